@@ -1,0 +1,21 @@
+"""What the engine knows of the call that it serves."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class Call:
+    """A call that is never given up and that nobody watches. Adapters override what they offer."""
+
+    def check(self) -> None:
+        """Raise `Cancelled` or `DeadlineExceeded` if the caller no longer waits."""
+
+    def may_read(self, namespace: str) -> bool:
+        """Whether a listing may show this namespace to the caller."""
+        return True
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        """Mark one step of the work, for metrics and traces. Never held across a `yield`."""
+        self.check()
+        yield

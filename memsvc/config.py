@@ -1,0 +1,159 @@
+"""Settings: from flags, then `MEMSVC_*` variables, then a TOML file."""
+
+import difflib
+import json
+import os
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+
+import platformdirs
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from memsvc.errors import InvalidArgument
+
+PREFIX = "MEMSVC_"
+OFF = "off"
+
+
+class Settings(BaseModel):
+    """Each description is the setting's entry in the manual."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    store: str = Field(
+        default_factory=lambda: platformdirs.user_data_dir("memsvc"),
+        min_length=1,
+        repr=False,
+        description="A directory (LMDB), `memory://`, `sqlite:///FILE`, `redis://…` or "
+        "`postgresql://…`. The default is the user's data directory.",
+    )
+    namespace: str = Field(default="", description="The namespace of the command line and MCP.")
+    require_namespace: bool = Field(default=False, description="Refuse an empty namespace.")
+    map_size_mb: int = Field(default=1 << 20, ge=1, description="The most that LMDB may hold.")
+    log_entries: int = Field(
+        default=10_000, ge=1, description="The most commits kept in a namespace's change log."
+    )
+    database_connections: int = Field(
+        default=10, ge=2, description="The size of the Postgres connection pool."
+    )
+
+    embedder: str = Field(
+        default="Xenova/all-MiniLM-L6-v2",
+        description="The embedding model: a hub name or a folder.",
+    )
+    entailment: str = Field(
+        default="cross-encoder/nli-MiniLM2-L6-H768",
+        description="The entailment model of dedup: a hub name, a folder or `off`.",
+    )
+    entailment_wait_seconds: float = Field(
+        default=20, ge=0, description="How long a write waits for the entailment model to load."
+    )
+    tokenizers: dict[str, str] = Field(
+        default={},
+        description="More tokenizers for `Recall`: each name with a hub name or a `tokenizer.json`.",
+    )
+
+    ivf_from: int = Field(
+        default=20_000, ge=256, description="The number of vectors from which search uses IVF."
+    )
+    snapshot_from: int = Field(
+        default=2000, ge=1, description="The number of memories from which an index is saved."
+    )
+    index_memory_mb: int = Field(
+        default=2048, ge=1, description="Past this, the least recently used indexes are dropped."
+    )
+    cache_mb: int = Field(
+        default=32, ge=0, description="The cache of query embeddings and decoded records."
+    )
+
+    summary_after_days: float = Field(
+        default=30, ge=0, description="Unused days until a memory becomes a summary; 0 is never."
+    )
+    keywords_after_days: float = Field(
+        default=90, ge=0, description="Unused days until it becomes keywords; 0 is never."
+    )
+    evict_after_days: float = Field(
+        default=365, ge=0, description="Unused days until it is evicted; 0 is never."
+    )
+    history_days: float = Field(
+        default=365, gt=0, description="How long a replaced memory stays in history."
+    )
+    decay_interval_seconds: float = Field(
+        default=3600, ge=0, description="The time between background passes; 0 runs none."
+    )
+    decay_threads: int = Field(default=2, ge=1, description="Namespaces that fade at one time.")
+    summarizer: str = Field(
+        default="",
+        description="`module:function`, from text to shorter text. The default is extractive.",
+    )
+    allow_simulated_time: bool = Field(
+        default=False, description="Let `Decay` take `now` without `dry_run`."
+    )
+
+    grpc: str = Field(default="127.0.0.1:50051", description="Where gRPC listens.")
+    http: str = Field(
+        default="127.0.0.1:8080",
+        description="Where REST, MCP, metrics and the inspector listen, or `off`.",
+    )
+    tls_cert: str = Field(default="", description="A PEM certificate chain, for both ports.")
+    tls_key: str = Field(default="", description="The PEM private key of `tls_cert`.")
+    insecure: bool = Field(default=False, description="Listen beyond loopback without API keys.")
+    allowed_hosts: list[str] = Field(
+        default=[], description="More host names under which the HTTP port may be called."
+    )
+    max_calls: int = Field(default=64, ge=1, description="Calls at once; more are refused.")
+    allow_bulk_forget: bool = Field(
+        default=False, description="Let the MCP tool `memory_forget` take filters."
+    )
+    also_read: list[str] = Field(default=[], description="More namespaces for MCP recall.")
+    log_level: Literal["debug", "info", "warning", "error"] = Field(
+        default="info", description="The least severe log records that are written."
+    )
+
+    server: str = Field(default="", description="Use the service at this address, not a store.")
+    api_key: str = Field(default="", repr=False, description="The API key to send to `server`.")
+    tls: bool = Field(default=False, description="Connect to `server` with TLS.")
+    tls_ca: str = Field(default="", description="PEM roots to trust for `server`; implies `tls`.")
+
+    @field_validator("allowed_hosts", "also_read", "tokenizers", mode="before")
+    @classmethod
+    def _from_variable(cls, value: object) -> object:
+        """A variable gives a collection as JSON, or a list with commas."""
+        if not isinstance(value, str):
+            return value
+        if value.lstrip().startswith(("[", "{")):
+            return json.loads(value)
+        return [part.strip() for part in value.split(",") if part.strip()]
+
+
+def load_settings(config: str | os.PathLike[str] | None = None, **flags: object) -> Settings:
+    """Merge the three sources. A flag that is `None` was not given."""
+    variables = {
+        name.removeprefix(PREFIX).lower(): value
+        for name, value in os.environ.items()
+        if name.startswith(PREFIX) and value
+    }
+    named_file = variables.pop("config", None)
+    given = {name: value for name, value in flags.items() if value is not None}
+    try:
+        return Settings.model_validate(_read_file(config or named_file) | variables | given)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name = str(fault["loc"][0])
+        label = PREFIX + name.upper() if name in variables and name not in given else name
+        if fault["type"] != "extra_forbidden":
+            raise InvalidArgument(f"setting {label}: {fault['msg']}") from None
+        close = difflib.get_close_matches(name, Settings.model_fields, n=1)
+        remedy = f"did you mean {close[0]}?" if close else "remove it"
+        raise InvalidArgument(f"unknown setting {label}; {remedy}") from None
+
+
+def _read_file(named: str | os.PathLike[str] | None) -> dict[str, Any]:
+    path = Path(named) if named else platformdirs.user_config_path("memsvc") / "config.toml"
+    if not named and not path.exists():
+        return {}
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InvalidArgument(f"cannot read the settings file {path}: {error}") from None

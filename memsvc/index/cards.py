@@ -1,0 +1,117 @@
+"""What search needs to know of a record. Every search derives its index from these cards."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import lru_cache
+from hashlib import blake2b
+
+from memsvc import records
+from memsvc.index.search import NEVER
+from memsvc.text.sameness import text_hash
+from memsvc.text.terms import name_of, terms
+from memsvc.text.tokens import estimate
+from memsvc.v1.record_pb2 import Record, Wording
+
+
+class Facet(StrEnum):
+    """The exact things by which a memory is looked up."""
+
+    TAG = "tag"
+    SOURCE = "source"
+    SESSION = "session"
+    KEY = "key"
+    METADATA = "metadata"
+    WORDING = "wording"
+    TAG_NAME = "tag name"  # a tag as a query would name it
+    SOURCE_NAME = "source name"
+
+
+@lru_cache(maxsize=1 << 15)
+def term_hash(term: str) -> int:
+    return _hash(term)
+
+
+def facet(kind: Facet, *values: str) -> int:
+    """The hash of a facet. Lengths keep ("ab", "c") apart from ("a", "bc")."""
+    return _hash("".join([f"\0{kind}", *(f"\0{len(value)}:{value}" for value in values)]))
+
+
+def wording_facet(digest: bytes, metadata: Mapping[str, str]) -> int:
+    """Found by an unkeyed entry with this text hash and exactly this metadata."""
+    pairs = (part for pair in sorted(metadata.items()) for part in pair)
+    return facet(Facet.WORDING, digest.hex(), *pairs)
+
+
+def wording_hash(wording: Wording) -> bytes:
+    """The hash of the text that this wording absorbs: the original one, if it has faded."""
+    return wording.original_hash or text_hash(wording.text)
+
+
+def _hash(text: str) -> int:
+    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest()) >> 1
+
+
+@dataclass(frozen=True, slots=True)
+class Card:
+    id: int
+    vectors: bytes  # as stored
+    terms: dict[int, int]  # how often each occurs; those of other wordings count once
+    length: int  # the terms in the shown text
+    facets: set[int]
+    sources: list[str]
+    tags: list[str]
+    session: int  # the facet of the session of the first write, or 0
+    first: int
+    last: int
+    expires: int
+    replaced: int
+    level: int
+    tokens: int
+    size: int
+    folded: int
+
+
+def card_of(record: Record, vectors: bytes, token_bits_size: int) -> Card:
+    text = records.text_of(record)
+    shown = terms(text)
+    counts = Counter(map(term_hash, shown))
+    for wording in record.wordings[1:]:
+        for term in terms(wording.text):
+            counts.setdefault(term_hash(term), 1)
+    witnesses = list(records.witnesses(record))
+    sources = sorted({witness.source for witness in witnesses} - {""})
+    return Card(
+        id=records.id_number(record.id),
+        vectors=vectors,
+        terms=counts,
+        length=len(shown),
+        facets=_facets(record, sources, {witness.session_id for witness in witnesses} - {""}),
+        sources=sources,
+        tags=list(record.tags),
+        session=facet(Facet.SESSION, record.session_id) if record.session_id else 0,
+        first=min(witness.first_us for witness in witnesses),
+        last=max(witness.last_us for witness in witnesses),
+        expires=record.expires_us if record.HasField("expires_us") else NEVER,
+        replaced=record.replaced_us if record.replaced_by else NEVER,
+        level=record.level,
+        tokens=estimate(text),
+        size=record.ByteSize() + len(vectors) + token_bits_size,
+        folded=sum(witness.count for witness in witnesses) - 1,
+    )
+
+
+def _facets(record: Record, sources: list[str], sessions: set[str]) -> set[int]:
+    found = {facet(Facet.SESSION, session) for session in sessions}
+    found.update(facet(Facet.METADATA, *pair) for pair in record.metadata.items())
+    for source in sources:
+        found |= {facet(Facet.SOURCE, source), facet(Facet.SOURCE_NAME, name_of(source))}
+    for tag in record.tags:
+        found |= {facet(Facet.TAG, tag), facet(Facet.TAG_NAME, name_of(tag))}
+    if record.key:
+        found.add(facet(Facet.KEY, record.key))
+    else:
+        worded = (wording for wording in record.wordings if wording.text)
+        found.update(wording_facet(wording_hash(each), record.metadata) for each in worded)
+    return found

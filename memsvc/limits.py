@@ -1,0 +1,19 @@
+"""The limits and defaults of the API, as the proto files state them."""
+
+KIB = 1024
+MESSAGE_BYTES = 4 * KIB * KIB
+TEXT_BYTES = 256 * KIB
+QUERY_BYTES = 16 * KIB
+METADATA_BYTES = 16 * KIB
+NAME_BYTES = 256  # a namespace, tag, source, session, key or request id
+ENTRIES = 1000
+TAGS = 64
+SUPERSEDES = 64
+IDS = 10_000
+BUDGET = 1_000_000
+PAGE_SIZE = 1000
+
+DEFAULT_NAMESPACE = "default"
+DEFAULT_BUDGET = 2000
+DEFAULT_RECENCY_WEIGHT = 0.1
+DEFAULT_PAGE_SIZE = 100

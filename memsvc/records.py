@@ -1,0 +1,54 @@
+"""Plain facts about a stored record: its id, its text, its times."""
+
+import re
+from collections.abc import Iterator
+
+from memsvc.v1.record_pb2 import Record, Witness
+
+SECOND = 1_000_000  # stored times are microseconds
+DAY = 86_400 * SECOND
+
+_ID = re.compile(r"[0-7][0-9a-f]{15}")
+
+
+def is_id(text: str) -> bool:
+    return _ID.fullmatch(text) is not None
+
+
+def id_number(memory_id: str) -> int:
+    """The id as search knows it."""
+    return int(memory_id, 16)
+
+
+def id_text(number: int) -> str:
+    return f"{number:016x}"
+
+
+def id_key(memory_id: str) -> bytes:
+    """The id as storage knows it."""
+    return bytes.fromhex(memory_id)
+
+
+def text_of(record: Record) -> str:
+    return record.wordings[0].text
+
+
+def witnesses(record: Record) -> Iterator[Witness]:
+    for wording in record.wordings:
+        yield from wording.witnesses
+
+
+def first_occurred(record: Record) -> int:
+    return min(witness.first_us for witness in witnesses(record))
+
+
+def last_occurred(record: Record) -> int:
+    return max(witness.last_us for witness in witnesses(record))
+
+
+def is_expired(record: Record, now: int) -> bool:
+    return record.HasField("expires_us") and record.expires_us <= now
+
+
+def is_live(record: Record, now: int) -> bool:
+    return not record.replaced_by and not is_expired(record, now)

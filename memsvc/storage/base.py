@@ -1,0 +1,125 @@
+"""The storage seam: for each namespace, ordered tables of bytes and a change log.
+
+Backends know nothing of what the bytes mean. They are thread-safe, and raise only memsvc's errors.
+"""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+SYSTEM = ""  # the namespace of the store's own tables, which no request can name
+
+
+class Table(StrEnum):
+    """Keys are 1 to 128 bytes; values are never empty."""
+
+    RECORDS = "records"  # memory id -> Record
+    VECTORS = "vectors"  # memory id -> one quantized vector for each window
+    TOKEN_BITS = "token_bits"  # memory id -> the sign bits of its token vectors
+    STAGED = "staged"  # what an unfinished reindex has embedded
+    RECEIPTS = "receipts"  # day, request id -> Receipt
+    QUOTES = "quotes"  # the same, for replies that hold a memory's text
+    SESSIONS = "sessions"  # session -> its head
+    SESSION_PARTS = "session_parts"  # session, key -> a piece of it
+    META = "meta"  # single values by name
+    API_KEYS = "api_keys"  # in SYSTEM
+
+
+class Head(NamedTuple):
+    """The last commit of a namespace.
+
+    The stamp is random, so a namespace that was removed and written again, or restored from a
+    backup, never passes for the one that a reader knew, even at the same revision.
+    """
+
+    revision: int
+    stamp: int  # below 2**63
+
+
+EMPTY = Head(0, 0)
+
+
+@dataclass
+class Batch:
+    """One atomic commit. It takes the next revision and appends `entry` to the log."""
+
+    stamp: int
+    entry: bytes
+    keep: int  # how many log entries remain afterwards, this one included
+    clear: set[Table] = field(default_factory=set)  # emptied before the writes
+    writes: defaultdict[Table, dict[bytes, bytes | None]] = field(  # None deletes
+        default_factory=lambda: defaultdict(dict)
+    )
+    drop: bool = False  # instead of all that, remove every trace of the namespace
+
+
+class Storage(ABC):
+    """Every read sees every commit that any process has acknowledged."""
+
+    snapshots: Path | None = None  # a private folder for saved indexes, if they are worth saving
+
+    @abstractmethod
+    def head(self, namespace: str) -> Head:
+        """`EMPTY` if the namespace does not exist."""
+
+    @abstractmethod
+    def log(self, namespace: str, after: int) -> list[tuple[int, bytes]]:
+        """The kept entries with a revision above `after`, in order, each with its revision."""
+
+    @abstractmethod
+    def read(self, namespace: str, table: Table, keys: Sequence[bytes]) -> list[bytes | None]:
+        """The value of each key."""
+
+    @abstractmethod
+    def scan(
+        self, namespace: str, table: Table, after: bytes, limit: int
+    ) -> list[tuple[bytes, bytes]]:
+        """The first `limit` rows with a key above `after`, in byte order."""
+
+    @abstractmethod
+    def namespaces(self, after: str, limit: int) -> list[str]:
+        """The first `limit` names above `after`, in the byte order of UTF-8; so never `SYSTEM`."""
+
+    @abstractmethod
+    def commit(self, namespace: str, build: Callable[[Head], Batch | None]) -> bool:
+        """Lock out the namespace's other writers, and durably apply what `build` returns.
+
+        `build` gets the current head, runs on the calling thread, and may read from this storage.
+        If it returns `None` or raises, nothing is written. Returns whether a batch was applied.
+        """
+
+    @abstractmethod
+    def exclusive(self) -> AbstractContextManager[None]:
+        """Keep other processes out, or raise `FailedPrecondition` if one has the store open."""
+
+    @abstractmethod
+    def compact(self) -> tuple[int, int]:
+        """Give back free space and erase deleted bytes. Returns the size before and after."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Release the store. Later calls raise `Unavailable`."""
+
+    def pages(
+        self, namespace: str, table: Table, prefix: bytes = b"", size: int = 500
+    ) -> Iterator[list[tuple[bytes, bytes]]]:
+        """The rows whose key extends `prefix`, a page at a time; commits may fall between pages."""
+        after = prefix
+        while True:
+            page = self.scan(namespace, table, after, size)
+            rows = [row for row in page if row[0].startswith(prefix)]
+            if rows:
+                yield rows
+            if len(rows) < size:
+                return
+            after = rows[-1][0]
+
+    def all_namespaces(self, after: str = "") -> Iterator[str]:
+        while names := self.namespaces(after, 500):
+            yield from names
+            after = names[-1]

@@ -1,0 +1,173 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Level(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    LEVEL_UNSPECIFIED: _ClassVar[Level]
+    LEVEL_FULL: _ClassVar[Level]
+    LEVEL_SUMMARY: _ClassVar[Level]
+    LEVEL_KEYWORDS: _ClassVar[Level]
+LEVEL_UNSPECIFIED: Level
+LEVEL_FULL: Level
+LEVEL_SUMMARY: Level
+LEVEL_KEYWORDS: Level
+
+class Record(_message.Message):
+    __slots__ = ("id", "wordings", "key", "tags", "metadata", "level", "pinned", "recorded_us", "expires_us", "referenced_us", "uses", "faded_us", "conflicts_with", "replaced_by", "replaced_us", "history", "edits", "changes", "session_id")
+    class MetadataEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    ID_FIELD_NUMBER: _ClassVar[int]
+    WORDINGS_FIELD_NUMBER: _ClassVar[int]
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    TAGS_FIELD_NUMBER: _ClassVar[int]
+    METADATA_FIELD_NUMBER: _ClassVar[int]
+    LEVEL_FIELD_NUMBER: _ClassVar[int]
+    PINNED_FIELD_NUMBER: _ClassVar[int]
+    RECORDED_US_FIELD_NUMBER: _ClassVar[int]
+    EXPIRES_US_FIELD_NUMBER: _ClassVar[int]
+    REFERENCED_US_FIELD_NUMBER: _ClassVar[int]
+    USES_FIELD_NUMBER: _ClassVar[int]
+    FADED_US_FIELD_NUMBER: _ClassVar[int]
+    CONFLICTS_WITH_FIELD_NUMBER: _ClassVar[int]
+    REPLACED_BY_FIELD_NUMBER: _ClassVar[int]
+    REPLACED_US_FIELD_NUMBER: _ClassVar[int]
+    HISTORY_FIELD_NUMBER: _ClassVar[int]
+    EDITS_FIELD_NUMBER: _ClassVar[int]
+    CHANGES_FIELD_NUMBER: _ClassVar[int]
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    wordings: _containers.RepeatedCompositeFieldContainer[Wording]
+    key: str
+    tags: _containers.RepeatedScalarFieldContainer[str]
+    metadata: _containers.ScalarMap[str, str]
+    level: Level
+    pinned: bool
+    recorded_us: int
+    expires_us: int
+    referenced_us: int
+    uses: int
+    faded_us: int
+    conflicts_with: _containers.RepeatedScalarFieldContainer[str]
+    replaced_by: str
+    replaced_us: int
+    history: _containers.RepeatedScalarFieldContainer[str]
+    edits: _containers.RepeatedCompositeFieldContainer[Edit]
+    changes: int
+    session_id: str
+    def __init__(self, id: _Optional[str] = ..., wordings: _Optional[_Iterable[_Union[Wording, _Mapping]]] = ..., key: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., level: _Optional[_Union[Level, str]] = ..., pinned: bool = ..., recorded_us: _Optional[int] = ..., expires_us: _Optional[int] = ..., referenced_us: _Optional[int] = ..., uses: _Optional[int] = ..., faded_us: _Optional[int] = ..., conflicts_with: _Optional[_Iterable[str]] = ..., replaced_by: _Optional[str] = ..., replaced_us: _Optional[int] = ..., history: _Optional[_Iterable[str]] = ..., edits: _Optional[_Iterable[_Union[Edit, _Mapping]]] = ..., changes: _Optional[int] = ..., session_id: _Optional[str] = ...) -> None: ...
+
+class Wording(_message.Message):
+    __slots__ = ("text", "witnesses", "meaning", "enriched_us", "original_hash")
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    WITNESSES_FIELD_NUMBER: _ClassVar[int]
+    MEANING_FIELD_NUMBER: _ClassVar[int]
+    ENRICHED_US_FIELD_NUMBER: _ClassVar[int]
+    ORIGINAL_HASH_FIELD_NUMBER: _ClassVar[int]
+    text: str
+    witnesses: _containers.RepeatedCompositeFieldContainer[Witness]
+    meaning: int
+    enriched_us: int
+    original_hash: bytes
+    def __init__(self, text: _Optional[str] = ..., witnesses: _Optional[_Iterable[_Union[Witness, _Mapping]]] = ..., meaning: _Optional[int] = ..., enriched_us: _Optional[int] = ..., original_hash: _Optional[bytes] = ...) -> None: ...
+
+class Witness(_message.Message):
+    __slots__ = ("source", "session_id", "first_us", "last_us", "count", "tags")
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    FIRST_US_FIELD_NUMBER: _ClassVar[int]
+    LAST_US_FIELD_NUMBER: _ClassVar[int]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    TAGS_FIELD_NUMBER: _ClassVar[int]
+    source: str
+    session_id: str
+    first_us: int
+    last_us: int
+    count: int
+    tags: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, source: _Optional[str] = ..., session_id: _Optional[str] = ..., first_us: _Optional[int] = ..., last_us: _Optional[int] = ..., count: _Optional[int] = ..., tags: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Edit(_message.Message):
+    __slots__ = ("text", "source", "occurred_us", "edited_us")
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    OCCURRED_US_FIELD_NUMBER: _ClassVar[int]
+    EDITED_US_FIELD_NUMBER: _ClassVar[int]
+    text: str
+    source: str
+    occurred_us: int
+    edited_us: int
+    def __init__(self, text: _Optional[str] = ..., source: _Optional[str] = ..., occurred_us: _Optional[int] = ..., edited_us: _Optional[int] = ...) -> None: ...
+
+class Item(_message.Message):
+    __slots__ = ("namespace", "memory", "session", "vector", "embedder")
+    NAMESPACE_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_FIELD_NUMBER: _ClassVar[int]
+    SESSION_FIELD_NUMBER: _ClassVar[int]
+    VECTOR_FIELD_NUMBER: _ClassVar[int]
+    EMBEDDER_FIELD_NUMBER: _ClassVar[int]
+    namespace: str
+    memory: Record
+    session: SessionPart
+    vector: bytes
+    embedder: str
+    def __init__(self, namespace: _Optional[str] = ..., memory: _Optional[_Union[Record, _Mapping]] = ..., session: _Optional[_Union[SessionPart, _Mapping]] = ..., vector: _Optional[bytes] = ..., embedder: _Optional[str] = ...) -> None: ...
+
+class SessionPart(_message.Message):
+    __slots__ = ("session_id", "key", "value")
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    session_id: str
+    key: bytes
+    value: bytes
+    def __init__(self, session_id: _Optional[str] = ..., key: _Optional[bytes] = ..., value: _Optional[bytes] = ...) -> None: ...
+
+class Change(_message.Message):
+    __slots__ = ("parent", "stamp", "changed", "touched", "reset")
+    PARENT_FIELD_NUMBER: _ClassVar[int]
+    STAMP_FIELD_NUMBER: _ClassVar[int]
+    CHANGED_FIELD_NUMBER: _ClassVar[int]
+    TOUCHED_FIELD_NUMBER: _ClassVar[int]
+    RESET_FIELD_NUMBER: _ClassVar[int]
+    parent: int
+    stamp: int
+    changed: _containers.RepeatedScalarFieldContainer[int]
+    touched: _containers.RepeatedScalarFieldContainer[int]
+    reset: bool
+    def __init__(self, parent: _Optional[int] = ..., stamp: _Optional[int] = ..., changed: _Optional[_Iterable[int]] = ..., touched: _Optional[_Iterable[int]] = ..., reset: bool = ...) -> None: ...
+
+class Receipt(_message.Message):
+    __slots__ = ("request_hash", "reply", "quotes")
+    REQUEST_HASH_FIELD_NUMBER: _ClassVar[int]
+    REPLY_FIELD_NUMBER: _ClassVar[int]
+    QUOTES_FIELD_NUMBER: _ClassVar[int]
+    request_hash: bytes
+    reply: bytes
+    quotes: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, request_hash: _Optional[bytes] = ..., reply: _Optional[bytes] = ..., quotes: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class StoreInfo(_message.Message):
+    __slots__ = ("format", "embedder", "embedder_identity", "dimension", "vector_encoding", "swapping")
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
+    EMBEDDER_FIELD_NUMBER: _ClassVar[int]
+    EMBEDDER_IDENTITY_FIELD_NUMBER: _ClassVar[int]
+    DIMENSION_FIELD_NUMBER: _ClassVar[int]
+    VECTOR_ENCODING_FIELD_NUMBER: _ClassVar[int]
+    SWAPPING_FIELD_NUMBER: _ClassVar[int]
+    format: int
+    embedder: str
+    embedder_identity: str
+    dimension: int
+    vector_encoding: str
+    swapping: bool
+    def __init__(self, format: _Optional[int] = ..., embedder: _Optional[str] = ..., embedder_identity: _Optional[str] = ..., dimension: _Optional[int] = ..., vector_encoding: _Optional[str] = ..., swapping: bool = ...) -> None: ...
