@@ -1,0 +1,28 @@
+"""When two texts are surely one text, with no model and no judgement."""
+
+import hashlib
+import re
+import unicodedata
+
+# Words and sentence punctuation only. In anything else, a run of spaces may be data.
+_PLAIN_LINE = re.compile(r"(?:[^\W_]|[ .,!?:-]|(?<=\w)['’](?=\w))*")
+
+
+def canonical(text: str) -> str:
+    """Drop only what cannot carry meaning: Unicode composition, line endings, idle spaces.
+
+    Case, symbols and indentation stay, since a password, a flag or a block of code turns on them.
+    """
+    text = unicodedata.normalize("NFC", text).replace("\r\n", "\n")
+    line = text.strip()
+    if "\n" in line:
+        return text.lstrip("\n").rstrip()
+    if "  " in line and _PLAIN_LINE.fullmatch(line):
+        return " ".join(line.split())
+    return line
+
+
+def text_hash(text: str) -> bytes:
+    """Sixteen bytes that are equal only for the same canonical text."""
+    data = canonical(text).encode("utf-8", "surrogatepass")
+    return hashlib.blake2b(data, digest_size=16).digest()
