@@ -1,0 +1,74 @@
+"""When a memory fades, and when it goes."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from memsvc.config import Settings
+from memsvc.records import DAY, SECOND, is_expired
+from memsvc.v1.record_pb2 import LEVEL_FULL, LEVEL_KEYWORDS, LEVEL_SUMMARY, Level, Record
+
+# Each tripling of a memory's uses adds its spans once more. One or two uses may be chance.
+USES_BASE = 3
+MAX_SLOWDOWN = 4  # what was popular once must still go in the end
+END_OF_TIME = 253_402_300_800 * SECOND  # the year 10000, which a Timestamp cannot hold
+
+
+class Step(NamedTuple):
+    level: Level | None  # None evicts
+    unused: int  # microseconds
+
+
+@dataclass(frozen=True)
+class Policy:
+    steps: tuple[Step, ...]  # those that are on, from the top down
+    history: int
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        days: dict[Level | None, float] = {
+            LEVEL_SUMMARY: settings.summary_after_days,
+            LEVEL_KEYWORDS: settings.keywords_after_days,
+            None: settings.evict_after_days,
+        }
+        steps = tuple(Step(level, _span(count)) for level, count in days.items() if count)
+        return cls(steps, _span(settings.history_days))
+
+    def next_step(self, record: Record) -> Step | None:
+        """The step that awaits the record, if any does."""
+        if record.pinned or record.key or record.replaced_by:
+            return None
+        for step in self.steps:
+            if step.level is None or step.level > record.level:
+                return step
+        return None
+
+    def due(self, record: Record) -> int | None:
+        """When the record takes its next step if nobody uses it. `None` is never."""
+        step = self.next_step(record)
+        if step is None:
+            return None
+        slowdown = min(max(math.log(record.uses + 1, USES_BASE), 1), MAX_SLOWDOWN)
+        due = record.referenced_us + int(step.unused * slowdown)
+        if record.level > LEVEL_FULL:
+            # It stays for its level's whole span, so a long pause costs one level and no more.
+            place = self.steps.index(step)
+            span = step.unused - (self.steps[place - 1].unused if place else 0)
+            due = max(due, record.faded_us + max(span, 1))
+        return due if due < END_OF_TIME else None
+
+    def is_due(self, record: Record, now: int) -> bool:
+        due = self.due(record)
+        return due is not None and due <= now
+
+    def is_spent(self, record: Record, now: int) -> bool:
+        """Whether it has expired, or has been history for long enough."""
+        if is_expired(record, now):
+            return True
+        # `replaced_us` is the writer's word and may lie years back, so memsvc's clock counts too.
+        since = max(record.replaced_us, record.referenced_us)
+        return bool(record.replaced_by) and since + self.history <= now
+
+
+def _span(days: float) -> int:
+    return round(min(days * DAY, END_OF_TIME))
