@@ -1,0 +1,140 @@
+"""The terms by which a text is found: stemmed words, whole identifiers and their parts.
+
+Texts and queries go through the same function, and no character has a meaning as syntax.
+"""
+
+import threading
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+
+import regex
+import Stemmer
+
+STOP_WORDS = frozenset(
+    regex.findall(
+        r"\w+",
+        """a about after again all also am an and any are as at be because been before being both
+        but by can could did do does doing during each for from had has have having he her here
+        hers herself him himself his how i if in into is it its itself just me my myself of on or
+        other our ours ourselves she should so some such than that the their theirs them themselves
+        then there these they this those through to too until very was we were what when where
+        which while who whom whose why will with would you your yours yourself""",
+    )
+)
+
+_CACHED_LENGTH = 48  # longer runs without a space seldom come twice
+
+# Scripts without spaces, and Korean, whose particles stick to the word.
+_DENSE = (
+    r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
+)
+_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{_DENSE}]"
+_WORD = rf"{_LETTER}+(?:_+{_LETTER}+)*(?:(?<=\p{{L}})(?:\+\+|\#)(?!{_LETTER}))?"
+_PIECES = regex.compile(
+    rf"(?P<dense>{_DENSE}+)"
+    rf"|(?P<compound>{_WORD}(?:(?:[-.@/\\]|::?){_WORD})*)"
+    r"|\p{Extended_Pictographic}",
+    regex.V1,
+)
+_WORDS = regex.compile(rf"{_WORD}|{_DENSE}|\p{{Extended_Pictographic}}", regex.V1)
+_PARTS = regex.compile(r"_+|(?<=[\p{Ll}\p{N}])(?=\p{Lu}\p{Ll})|(?<=\p{Ll})(?=\p{Lu})", regex.V1)
+_ACRONYM_END = regex.compile(r"(?<=\p{Lu}{2})(?=\p{Lu}\p{Ll}{2})")
+_SEGMENTS = regex.compile(r"[/\\@:]+")
+_QUANTITY = regex.compile(r"(\d+)(\p{L}{1,5})")
+_ACCENTS = regex.compile(r"[\u0300-\u036f\ufe00-\ufe0f\u00ad\u200c\u200d]")
+_CLITIC = regex.compile(r"(?<=\w)['’](?:s|d|m|re|ve|ll)\b", regex.I)
+_NOT = regex.compile(r"\b\p{L}{1,6}n['’]t\b", regex.I)
+_THOUSANDS = regex.compile(r"(?<=\d),(?=\d{3}\b)")
+_VERSION_MARK = regex.compile(r"\b[vV](?=\d+\.\d)")
+_STROKES = str.maketrans("øØłŁđĐı", "oOlLdDi")  # accents that Unicode does not take apart
+
+_threads = threading.local()
+
+
+def terms(text: str) -> list[str]:
+    """In order, with repeats. `getUserById` gives `getuserbyid`, `get`, `user` and `id`."""
+    found: list[str] = []
+    for run in text.split():
+        found += _cached_terms(run) if len(run) <= _CACHED_LENGTH else _terms(run)
+    return found
+
+
+def name_of(label: str) -> str:
+    """A source or tag as a query would name it: `Code-Reviews` and `code review` are one name."""
+    return " ".join(name_words(label))
+
+
+def name_words(text: str) -> list[str]:
+    """Every word in order, stemmed; a run of them, joined by spaces, is a name."""
+    found: list[str] = []
+    for run in text.split():
+        found += _cached_name_words(run) if len(run) <= _CACHED_LENGTH else _name_words(run)
+    return found
+
+
+def _name_words(run: str) -> tuple[str, ...]:
+    return tuple(
+        _stem(part) for word in _WORDS.findall(_fold(run)) for part in word.split("_") if part
+    )
+
+
+def _terms(run: str) -> tuple[str, ...]:
+    found: list[str] = []
+    for piece in _PIECES.finditer(_fold(run)):
+        text = piece[0]
+        if piece.lastgroup == "compound":
+            found += _compound_terms(text)
+        else:
+            found += text
+            found += (text[at : at + 2] for at in range(len(text) - 1))
+    return tuple(found)
+
+
+_cached_terms = lru_cache(maxsize=1 << 15)(_terms)
+_cached_name_words = lru_cache(maxsize=1 << 12)(_name_words)
+
+
+def _fold(run: str) -> str:
+    if not run.isascii():
+        bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", run))
+        run = unicodedata.normalize("NFC", bare).translate(_STROKES)
+    if run.isalpha():
+        return run
+    run = _CLITIC.sub("", _NOT.sub("not", run))
+    return _VERSION_MARK.sub("", _THOUSANDS.sub("", run))
+
+
+def _compound_terms(compound: str) -> Iterator[str]:
+    """A path, version or address counts whole, by its segments and by its words."""
+    words = _WORDS.findall(compound)
+    if len(words) > 1:
+        whole = compound.casefold().replace("\\", "/")
+        yield whole
+        segments = _SEGMENTS.split(whole)
+        if len(segments) > 1:
+            yield from (segment for segment in segments if "." in segment or "-" in segment)
+    for word in words:
+        yield from _word_terms(word)
+
+
+def _word_terms(word: str) -> Iterator[str]:
+    if quantity := _QUANTITY.fullmatch(word):
+        parts = list(quantity.groups())
+    else:
+        parts = _PARTS.split(_ACRONYM_END.sub("_", word))
+    if len(parts) > 1:
+        yield _stem("".join(parts))
+    for part in parts:
+        is_acronym = len(part) > 1 and part.isupper()
+        if part and (is_acronym or part.casefold() not in STOP_WORDS):
+            yield _stem(part)
+
+
+def _stem(word: str) -> str:
+    word = word.casefold()
+    if not word.isalpha():
+        return word
+    if not hasattr(_threads, "stemmer"):  # a stemmer must stay on one thread
+        _threads.stemmer = Stemmer.Stemmer("english", 0)
+    return str(_threads.stemmer.stemWord(word))
