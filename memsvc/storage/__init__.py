@@ -1,0 +1,56 @@
+"""The truth: records and a change log, in the backend that the `store` setting names."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from memsvc.config import Settings
+from memsvc.errors import FailedPrecondition, InvalidArgument
+from memsvc.storage.base import Storage
+
+# One slash, or none before user information, is a mistyped URL and must not become a directory.
+_SCHEME = re.compile(r"\s*([A-Za-z][A-Za-z0-9+.-]+):(?:/|.*@|$)")
+_KINDS = "a directory, memory://, sqlite:///FILE, redis://HOST or postgresql://HOST/DATABASE"
+
+
+def open_storage(settings: Settings) -> Storage:
+    """Open the store, creating it if it is new. Only the chosen backend is imported."""
+    found = _SCHEME.match(settings.store)
+    if not found:
+        from memsvc.storage.lmdb import LmdbStorage
+
+        return LmdbStorage(settings.store, settings.map_size_mb)
+    scheme = found[1].lower()
+    _, slashes, rest = settings.store.strip().partition("://")
+    if not slashes:
+        raise InvalidArgument(f"store: {scheme}: lacks its two slashes; use {_KINDS}")
+    match scheme:
+        case "memory":
+            from memsvc.storage.memory import MemoryStorage
+
+            return MemoryStorage()
+        case "sqlite":
+            from memsvc.storage.sqlite import SqliteStorage, file_of
+
+            return SqliteStorage(file_of(rest))
+        case "redis" | "rediss" | "valkey" | "valkeys":
+            with _extra("redis"):
+                from memsvc.storage.redis import RedisStorage
+
+            return RedisStorage(f"{scheme.replace('valkey', 'redis')}://{rest}")
+        case "postgresql" | "postgres":
+            with _extra("postgres"):
+                from memsvc.storage.postgres import PostgresStorage
+
+            return PostgresStorage(f"postgresql://{rest}", settings.database_connections)
+    raise InvalidArgument(f"store: unknown scheme {scheme}://; use {_KINDS}")
+
+
+@contextmanager
+def _extra(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError:
+        raise FailedPrecondition(
+            f"this store needs the {name} extra: pip install 'memsvc[{name}]'"
+        ) from None

@@ -13,6 +13,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 SYSTEM = ""  # the namespace of the store's own tables, which no request can name
+CLOSED = "the store is closed"
+IN_USE = "another process has the store open; stop it, then try again"
+LOCKED_OUT = "the store is being compacted or reindexed; try again when that has finished"
 
 
 class Table(StrEnum):

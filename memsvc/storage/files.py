@@ -1,0 +1,129 @@
+"""What the backends need of the file system: private folders, a lock, and plain errors."""
+
+import errno
+import fcntl
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import blake2b
+from pathlib import Path
+
+import platformdirs
+
+from memsvc.errors import FailedPrecondition, MemsvcError, ResourceExhausted, Unavailable
+from memsvc.storage.base import CLOSED, IN_USE, LOCKED_OUT
+
+PRIVATE_FOLDER = 0o700
+PRIVATE_FILE = 0o600
+
+
+class Presence:
+    """A shared file lock that says "this store is open". The system frees it when a process dies.
+
+    The lock belongs to the open file, so two of these in one process exclude each other too.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._folder = path.parent
+        self._file = os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT, PRIVATE_FILE), "rb", 0)
+        self._alone = False
+        if not self._try(fcntl.LOCK_SH):
+            self.close()
+            raise FailedPrecondition(LOCKED_OUT)
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        if self._file.closed:
+            raise Unavailable(CLOSED)
+        if self._alone:
+            yield
+            return
+        self._convert(fcntl.LOCK_EX)
+        self._alone = True
+        try:
+            yield
+        finally:
+            self._alone = False
+            if not self._file.closed:
+                self._convert(fcntl.LOCK_SH)
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _convert(self, kind: int) -> None:
+        # flock drops the old lock before it tries for the new one. Locking the folder meanwhile
+        # keeps a rival from finding itself alone in that gap.
+        with _opened(self._folder) as folder:
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            if not self._try(kind):
+                fcntl.flock(self._file, fcntl.LOCK_SH)
+                raise FailedPrecondition(IN_USE)
+
+    def _try(self, kind: int) -> bool:
+        try:
+            fcntl.flock(self._file, kind | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True
+
+
+def make_private(folder: Path) -> Path:
+    """Create the folder for its owner alone. One that exists keeps its permissions."""
+    folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
+    return folder
+
+
+def cache_folder(store: str) -> Path | None:
+    """Where this user keeps a store's saved indexes; `None` if the cache cannot be written."""
+    name = blake2b(os.fsencode(store), digest_size=12).hexdigest()
+    try:
+        return make_private(make_private(platformdirs.user_cache_path("memsvc") / "indexes") / name)
+    except OSError:
+        return None
+
+
+def empty(folder: Path | None) -> None:
+    if folder and folder.exists():
+        shutil.rmtree(folder)
+        make_private(folder)
+
+
+def size_of(*paths: Path | None) -> int:
+    """The bytes in these files and folders; a missing one has none."""
+    found = [each for path in paths if path for each in (path, *path.rglob("*"))]
+    return sum(each.stat().st_size for each in found if each.is_file())
+
+
+def sync(path: Path) -> None:
+    with _opened(path) as descriptor:
+        os.fsync(descriptor)
+
+
+def disk_full(path: Path) -> ResourceExhausted:
+    return ResourceExhausted(f"the disk of the store {path} is full; free some space, then retry")
+
+
+def damaged(path: Path) -> FailedPrecondition:
+    return FailedPrecondition(
+        f"the store {path} is damaged or was not made by memsvc; "
+        "choose another place, and import an export if you have one"
+    )
+
+
+def explain(error: OSError, path: Path) -> MemsvcError:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return disk_full(path)
+    return FailedPrecondition(
+        f"cannot write to the store {path}: {error.strerror}; "
+        "mend its permissions or choose another place"
+    )
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[int]:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)

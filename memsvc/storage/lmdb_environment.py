@@ -1,0 +1,227 @@
+"""The one LMDB environment that a process may have for a directory, and its transactions."""
+
+import errno
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from types import TracebackType
+from typing import Any, ClassVar, Self
+
+import lmdb
+
+from memsvc.errors import FailedPrecondition, MemsvcError, ResourceExhausted, Unavailable
+from memsvc.storage import files
+from memsvc.storage.base import CLOSED, Table
+
+_DATABASES = ("heads", "log", "keys", *Table)
+_READERS = 2048  # at one moment, over all processes; a slot takes 64 bytes
+_COMMITS_PER_SWEEP = 16  # until it is swept, a killed reader keeps freed pages from reuse
+_ROWS_PER_COPY = 10_000  # bounds the dirty pages that a rewrite holds in memory
+_DATA = "data.mdb"
+_REWRITTEN = "rewritten.mdb"
+
+
+class Transaction:
+    """Commits on leaving its block, or aborts on an exception. It never changes thread."""
+
+    def __init__(self, environment: "Environment", txn: Any, databases: dict[str, Any]) -> None:
+        self._environment = environment
+        self._txn = txn
+        self._databases = databases
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        txn, self._txn = self._txn, None  # a reader keeps its slot until the object is freed
+        try:
+            txn.commit() if kind is None else txn.abort()
+        except lmdb.Error as failure:
+            error = error or failure
+        if isinstance(error, lmdb.Error):
+            raise self._environment.explain(error) from None
+
+    def cursor(self, database: str) -> Any:
+        return self._txn.cursor(self._databases[database])
+
+    def get(self, database: str, key: bytes) -> bytes | None:
+        value: bytes | None = self._txn.get(key, None, self._databases[database])
+        return value
+
+    def get_many(self, database: str, keys: list[bytes]) -> list[bytes | None]:
+        return list(map(dict(self.cursor(database).getmulti(keys)).get, keys))
+
+    def put(self, database: str, key: bytes, value: bytes) -> None:
+        handle = self._databases[database]
+        # Appending leaves pages full, not half full. It is refused unless the key is the last.
+        if not self._txn.put(key, value, append=True, db=handle):
+            self._txn.put(key, value, db=handle)
+
+    def mark(self, database: str, key: bytes) -> None:
+        """Make sure that the key exists, without dirtying its page if it does."""
+        self._txn.put(key, b"", overwrite=False, db=self._databases[database])
+
+    def delete(self, database: str, key: bytes) -> None:
+        self._txn.delete(key, db=self._databases[database])
+
+
+class Environment:
+    """Shared by all who have the directory open in this process, and closed with the last."""
+
+    _open: ClassVar[dict[tuple[int, int], "Environment"]] = {}
+    _registry: ClassVar[threading.Lock] = threading.Lock()
+
+    @classmethod
+    def join(cls, path: Path, map_size_mb: int) -> "Environment":
+        status = path.stat()
+        identity = status.st_dev, status.st_ino
+        with cls._registry:
+            shared = cls._open.get(identity)
+            if shared and shared._pid != os.getpid():
+                shared._lmdb.close()  # the parent's, which LMDB forbids a child to use
+                shared = None
+            if shared is None:
+                shared = cls._open[identity] = cls(path, identity, map_size_mb)
+            shared._users += 1
+            return shared
+
+    def __init__(self, path: Path, identity: tuple[int, int], map_size_mb: int) -> None:
+        self._path = path
+        self._identity = identity
+        self._map_size_mb = map_size_mb
+        self._pid = os.getpid()
+        self._users = 0
+        self._commits = 0
+        self._writer = threading.Lock()
+        self._connect()
+
+    def leave(self) -> None:
+        if self._pid != os.getpid():
+            return
+        with self._registry:
+            self._users -= 1
+            if not self._users:
+                del self._open[self._identity]
+                with self._writer:
+                    self._lmdb.close()
+
+    def begin(self, write: bool = False) -> Transaction:
+        if self._pid != os.getpid():
+            raise Unavailable("the store was opened before a fork; open it again in this process")
+        try:
+            try:
+                txn = self._lmdb.begin(write=write)
+            except lmdb.ReadersFullError:
+                self._lmdb.reader_check()
+                txn = self._lmdb.begin(write=write)
+        except lmdb.Error as error:
+            raise self.explain(error) from None
+        return Transaction(self, txn, self._databases)
+
+    @contextmanager
+    def writing(self) -> Iterator[Transaction]:
+        with self._writer, self.begin(write=True) as txn:
+            self._commits += 1
+            if self._commits % _COMMITS_PER_SWEEP == 0:
+                self._lmdb.reader_check()
+            yield txn
+
+    def rewrite(self) -> None:
+        """Replace the file by one that has only ever held the live rows.
+
+        LMDB's own compacting copy takes whole pages, with the deleted bytes in their gaps.
+        The caller keeps other processes out. The one rename is the only change to the store.
+        """
+        fresh = self._path / _REWRITTEN
+        with self._writer:
+            try:
+                fresh.unlink(missing_ok=True)
+                self._copy(fresh)
+                files.sync(fresh)
+                self._lmdb.close()
+                try:
+                    fresh.replace(self._path / _DATA)
+                    files.sync(self._path)
+                finally:
+                    self._connect()
+            except lmdb.Error as error:
+                raise self.explain(error) from None
+            finally:
+                fresh.unlink(missing_ok=True)
+
+    def explain(self, error: Exception) -> MemsvcError:
+        if isinstance(error, lmdb.MapFullError | lmdb.MapResizedError):
+            return ResourceExhausted(
+                f"the store {self._path} has reached its limit of {self._map_size_mb} MiB; "
+                "raise the setting map_size_mb, or run memsvc compact"
+            )
+        if isinstance(error, lmdb.ReadersFullError):
+            return ResourceExhausted(f"the store has over {_READERS} readers at once; try again")
+        if isinstance(error, lmdb.MemoryError):
+            return ResourceExhausted(
+                f"cannot map {self._map_size_mb} MiB for the store; lower the setting map_size_mb"
+            )
+        # LMDB reports a write that the disk cut short as an I/O error.
+        if isinstance(error, lmdb.DiskError) or _names(error, errno.EIO, errno.EFBIG, errno.EDQUOT):
+            return files.disk_full(self._path)
+        for code in (errno.EACCES, errno.EPERM, errno.EROFS):
+            if _names(error, code):
+                return files.explain(OSError(code, os.strerror(code)), self._path)
+        if "closed" in str(error):
+            return Unavailable(CLOSED)
+        if isinstance(error, _DAMAGE):
+            return files.damaged(self._path)
+        return FailedPrecondition(f"cannot use the store {self._path}: {error}")
+
+    def _connect(self) -> None:
+        try:
+            self._lmdb = self._open_file(self._path, max_readers=_READERS)
+            try:
+                self._databases = self._open_databases()
+            except BaseException:
+                self._lmdb.close()
+                raise
+        except lmdb.Error as error:
+            raise self.explain(error) from None
+
+    def _open_databases(self) -> dict[str, Any]:
+        self._lmdb.reader_check()
+        with self._lmdb.begin() as txn:
+            names = list(islice(txn.cursor().iternext(values=False), 100))
+        if names and b"heads" not in names:
+            raise files.damaged(self._path)
+        with self._lmdb.begin(write=True) as txn:
+            return {name: self._lmdb.open_db(name.encode(), txn) for name in _DATABASES}
+
+    def _open_file(self, path: Path, **options: object) -> Any:
+        size, mode = self._map_size_mb << 20, files.PRIVATE_FILE
+        return lmdb.open(str(path), size, max_dbs=len(_DATABASES), mode=mode, **options)
+
+    def _copy(self, path: Path) -> None:
+        with self._open_file(path, subdir=False, lock=False, sync=False) as target:
+            for name in _DATABASES:
+                handle = target.open_db(name.encode())
+                with self.begin() as source:
+                    rows = iter(source.cursor(name))
+                    while some := list(islice(rows, _ROWS_PER_COPY)):
+                        with target.begin(handle, write=True) as txn:
+                            txn.cursor().putmulti(some, append=True)
+
+
+_DAMAGE = (
+    lmdb.InvalidError,
+    lmdb.CorruptedError,
+    lmdb.PageNotFoundError,
+    lmdb.VersionMismatchError,
+    lmdb.IncompatibleError,
+)
+
+
+def _names(error: Exception, *codes: int) -> bool:
+    """py-lmdb gives a system error as text only."""
+    return any(os.strerror(code) in str(error) for code in codes)

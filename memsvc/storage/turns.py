@@ -1,0 +1,21 @@
+"""Lets the writers of one process queue for a namespace without holding a connection."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from weakref import WeakValueDictionary
+
+
+class Turns:
+    """A lock for each name, which lasts as long as somebody holds or awaits it."""
+
+    def __init__(self) -> None:
+        self._locks: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
+        self._guard = threading.Lock()
+
+    @contextmanager
+    def take(self, name: str) -> Iterator[None]:
+        with self._guard:
+            lock = self._locks.setdefault(name, threading.Semaphore())
+        with lock:
+            yield
