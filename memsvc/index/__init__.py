@@ -1,0 +1,1 @@
+"""Candidate search: derived from storage, and rebuilt from it whenever in doubt."""

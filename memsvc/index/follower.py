@@ -1,0 +1,140 @@
+"""Keeps the index of one namespace in step with storage, by following its change log."""
+
+import threading
+from collections.abc import Callable, Sequence
+
+from memsvc.config import Settings
+from memsvc.index import snapshots
+from memsvc.index.cards import Card, card_of
+from memsvc.index.local import LocalIndex
+from memsvc.storage.base import EMPTY, Head, Storage, Table
+from memsvc.storage.changes import changes_since
+from memsvc.v1.record_pb2 import Record
+
+PAGE = 2000  # records read at a time
+STALE_ROWS = 2000  # rows of changed and removed memories that are never worth a rebuild
+UNSAVED_SHARE = 0.2  # of the rows: past this, a restart would spend longer on the log than the file
+
+
+class Follower:
+    def __init__(
+        self, storage: Storage, namespace: str, dimension: int, settings: Settings
+    ) -> None:
+        self._storage, self._namespace = storage, namespace
+        self._dimension, self._settings = dimension, settings
+        self._file = storage.snapshots and snapshots.path_of(storage.snapshots, namespace)
+        self._following = threading.Lock()
+        self._saving = threading.Lock()
+        self.index = LocalIndex(dimension)
+        self._head = self._saved_head = EMPTY
+        self._unsaved = 0  # memories that changed since `_saved_head`
+
+    def at(self, head: Head) -> LocalIndex:
+        """The index, with every commit up to `head` in it."""
+        if self._head != head:
+            with self._following:
+                if self._head != head:
+                    self._catch_up()
+        return self.index
+
+    def wants_upkeep(self) -> bool:
+        return self._is_stale() or self._wants_training(self.index) or self._is_worth_saving()
+
+    def upkeep(self, stopped: Callable[[], bool]) -> None:
+        """Rebuild, train and save as needed, while reads and writes go on."""
+        rebuilt = self._build(stopped) if self._is_stale() else None
+        index = rebuilt[0] if rebuilt else self.index
+        if trained := self._wants_training(index) and not stopped():
+            index.train(stopped)
+        if stopped():
+            return
+        if rebuilt:
+            with self._following:
+                if head := self._replay(*rebuilt):
+                    self.index, self._head = index, head
+        if rebuilt or trained or self._is_worth_saving():
+            self.save(again=True)
+
+    def save(self, again: bool = False) -> None:
+        """Write the index to its file, if it is large enough and has changed."""
+        with self._saving:
+            with self._following, self.index.lock.reading():
+                if not self._has_file() or (self._head == self._saved_head and not again):
+                    return
+                arrays = snapshots.capture(self.index, self._head)
+                self._saved_head, self._unsaved = self._head, 0
+            assert self._file
+            snapshots.save(self._file, arrays)
+
+    def save_if_far_behind(self) -> None:
+        """For a process that ends: a few commits are quicker to replay than the file is to write."""
+        if self._saved_head == EMPTY or self._unsaved > len(self.index.rows) // 100:
+            self.save()
+
+    def _has_file(self) -> bool:
+        return bool(self._file) and len(self.index.rows.row_of) >= self._settings.snapshot_from
+
+    def _is_stale(self) -> bool:
+        rows = self.index.rows
+        return len(rows) - len(rows.row_of) > max(STALE_ROWS, len(rows.row_of) // 2)
+
+    def _wants_training(self, index: LocalIndex) -> bool:
+        return index.vectors.wants_training(self._settings.ivf_from)
+
+    def _is_worth_saving(self) -> bool:
+        if not self._has_file():
+            return False
+        size = len(self.index.rows.row_of)
+        behind = self._head.revision - self._saved_head.revision
+        return self._unsaved > UNSAVED_SHARE * size or 2 * behind > log_length(self._settings, size)
+
+    def _catch_up(self) -> None:
+        if self._head == EMPTY and self._file and (saved := snapshots.load(self._file)):
+            if saved[0].vectors.dimension == self._dimension and (head := self._replay(*saved)):
+                self.index, self._head, self._saved_head = saved[0], head, saved[1]
+                return
+        elif self._head != EMPTY and (head := self._replay(self.index, self._head)):
+            self._head = head
+            return
+        if self._file:
+            self._file.unlink(missing_ok=True)
+        # Commits during the build are in the log after its head, and the next read applies them.
+        self.index, self._head = self._build(lambda: False)
+        self._saved_head, self._unsaved = EMPTY, len(self.index.rows)
+
+    def _replay(self, index: LocalIndex, known: Head) -> Head | None:
+        """Apply what followed `known`. `None` if the log no longer reaches back to it."""
+        if (changes := changes_since(self._storage, self._namespace, known)) is None:
+            return None
+        ids, stamp = sorted(changes.changed), changes.head.stamp
+        for start in range(0, len(ids), PAGE):
+            keys = [number.to_bytes(8) for number in ids[start : start + PAGE]]
+            cards = self._cards(keys, self._storage.read(self._namespace, Table.RECORDS, keys))
+            index.apply(cards, set(ids[start : start + PAGE]) - {c.id for c in cards}, (), stamp)
+        if changes.touched:
+            index.apply((), (), changes.touched, stamp)
+        self._unsaved += len(ids)
+        return changes.head
+
+    def _build(self, stopped: Callable[[], bool]) -> tuple[LocalIndex, Head]:
+        index, head = LocalIndex(self._dimension), self._storage.head(self._namespace)
+        for page in self._storage.pages(self._namespace, Table.RECORDS, size=PAGE):
+            if stopped():
+                break
+            keys, stored = zip(*page, strict=True)
+            index.apply(self._cards(keys, stored), (), (), head.stamp)
+        return index, head
+
+    def _cards(self, keys: Sequence[bytes], stored: Sequence[bytes | None]) -> list[Card]:
+        vectors = self._storage.read(self._namespace, Table.VECTORS, keys)
+        bits = self._storage.read(self._namespace, Table.TOKEN_BITS, keys)
+        return [
+            card_of(Record.FromString(record), vector, len(token_bits or b""))
+            for record, vector, token_bits in zip(stored, vectors, bits, strict=True)
+            if record and vector
+        ]
+
+
+def log_length(settings: Settings, memories: int) -> int:
+    """How many commits to keep. A small namespace is as quick to reload as a long log to replay."""
+    return min(settings.log_entries, max(200, memories // 4))

@@ -1,0 +1,94 @@
+"""The local indexes of a store: loaded on demand, kept up in the background, dropped under a cap."""
+
+import logging
+import threading
+from collections import OrderedDict
+from collections.abc import Callable
+
+from memsvc.config import Settings
+from memsvc.index.follower import Follower
+from memsvc.index.search import Search
+from memsvc.storage.base import Head, Storage
+
+log = logging.getLogger(__name__)
+
+RETRY_SECONDS = 30  # after upkeep has failed
+
+
+class Shelf:
+    """A `Searches` for every backend that has no search of its own."""
+
+    def __init__(self, storage: Storage, dimension: Callable[[], int], settings: Settings) -> None:
+        self._storage, self._dimension, self._settings = storage, dimension, settings
+        self._lock = threading.Lock()
+        self._followers: OrderedDict[str, Follower] = OrderedDict()  # least recently used first
+        self._measured: dict[str, tuple[tuple[int, int], int]] = {}  # at which head, how many bytes
+        self._bytes = 0
+        self._due: dict[Follower, None] = {}
+        self._keeper: threading.Thread | None = None
+        self._closed = threading.Event()
+
+    def search(self, namespace: str, head: tuple[int, int]) -> Search:
+        dimension = self._dimension()
+        with self._lock:
+            follower = self._followers.get(namespace)
+            if follower is None or follower.index.vectors.dimension != dimension:
+                follower = Follower(self._storage, namespace, dimension, self._settings)
+                self._followers[namespace] = follower
+            self._followers.move_to_end(namespace)
+            moved = self._measured.get(namespace, (None, 0))[0] != head
+        index = follower.at(Head(*head))
+        if moved:
+            self._after_change(namespace, follower, head)
+        return index
+
+    def gauges(self) -> dict[str, float]:
+        with self._lock:
+            indexes = [follower.index for follower in self._followers.values()]
+            return {
+                "index_bytes": self._bytes,
+                "index_namespaces": len(indexes),
+                "index_ivf_namespaces": sum(index.kind == "ivf" for index in indexes),
+                "index_memories": sum(len(index.rows.row_of) for index in indexes),
+            }
+
+    def close(self) -> None:
+        self._closed.set()
+        with self._lock:
+            keeper, followers = self._keeper, list(self._followers.values())
+            self._followers.clear()
+        if keeper:
+            keeper.join()
+        for follower in followers:
+            follower.save_if_far_behind()
+
+    def _after_change(self, namespace: str, follower: Follower, head: tuple[int, int]) -> None:
+        size, due = follower.index.nbytes, follower.wants_upkeep()
+        with self._lock:
+            if self._followers.get(namespace) is not follower:
+                return
+            self._bytes += size - self._measured.get(namespace, (None, 0))[1]
+            self._measured[namespace] = head, size
+            self._followers.move_to_end(namespace)
+            while self._bytes > self._settings.index_memory_mb << 20 and len(self._followers) > 1:
+                dropped, _ = self._followers.popitem(last=False)
+                self._bytes -= self._measured.pop(dropped, (None, 0))[1]
+            if due and not self._closed.is_set():
+                self._due[follower] = None
+                if self._keeper is None:
+                    self._keeper = threading.Thread(target=self._keep, name="index", daemon=True)
+                    self._keeper.start()
+
+    def _keep(self) -> None:
+        while True:
+            with self._lock:
+                if not self._due or self._closed.is_set():
+                    self._keeper = None
+                    return
+                follower = next(iter(self._due))
+                del self._due[follower]
+            try:
+                follower.upkeep(self._closed.is_set)
+            except Exception:
+                log.exception("index upkeep failed; search goes on with the index as it is")
+                self._closed.wait(RETRY_SECONDS)

@@ -1,0 +1,89 @@
+"""Saved indexes, so that a restart need neither read every record nor train again."""
+
+import json
+import logging
+import os
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any
+
+import faiss
+import numpy as np
+from numpy.typing import NDArray
+
+from memsvc.index.cards import Facet
+from memsvc.index.local import LocalIndex
+from memsvc.index.postings import Postings, Segment
+from memsvc.index.rows import COLUMNS, Rows
+from memsvc.index.vectors import Vectors
+from memsvc.storage.base import Head
+
+log = logging.getLogger(__name__)
+
+# Raise this when cards, terms, the token estimate or the layout change: older files are ignored.
+VERSION = 1
+
+
+def path_of(folder: Path, namespace: str) -> Path:
+    return folder / f"{blake2b(namespace.encode(), digest_size=16).hexdigest()}.index"
+
+
+def capture(index: LocalIndex, head: Head) -> dict[str, NDArray[Any]]:
+    """Copy what can change. The caller keeps writers out meanwhile."""
+    about = {
+        "version": VERSION,
+        "head": head,
+        "segments": len(index.postings.segments),
+        "labels": {kind: list(labels) for kind, labels in index.labels.items()},
+    }
+    arrays = {name: index.rows[name].copy() for name in COLUMNS}
+    arrays["about"] = np.frombuffer(json.dumps(about).encode(), np.uint8)
+    arrays["flat"] = faiss.serialize_index(index.vectors.flat)
+    if (ivf := index.vectors.ivf) is not None:
+        arrays["ivf"] = faiss.serialize_index(ivf)
+    for number, segment in enumerate(index.postings.segments):
+        arrays |= {f"{name}{number}": array for name, array in segment._asdict().items()}
+    return arrays
+
+
+def save(path: Path, arrays: dict[str, Any]) -> None:
+    """Best effort, with no sync: a file that is lost or torn costs only a rebuild."""
+    partial = path.with_suffix(
+        ".partial"
+    )  # a fixed name, so that kills leave one such file at most
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            np.savez(file, **arrays)
+        partial.replace(path)
+    except OSError as error:
+        partial.unlink(missing_ok=True)
+        log.warning("could not save an index: %s", error.strerror)
+
+
+def load(path: Path) -> tuple[LocalIndex, Head] | None:
+    """`None` if the file is missing, from another version, or fails its checksums."""
+    try:
+        with path.open("rb") as file, np.load(file) as arrays:
+            about = json.loads(arrays["about"].tobytes())
+            if about["version"] != VERSION:
+                return None
+            flat = faiss.deserialize_index(arrays["flat"])
+            ivf = faiss.deserialize_index(arrays["ivf"]) if "ivf" in arrays.files else None
+            index = LocalIndex(flat.d)
+            index.vectors = Vectors(flat.d, flat, ivf)
+            index.rows = Rows({name: arrays[name] for name in COLUMNS})
+            index.postings = Postings(
+                [
+                    Segment(*(arrays[f"{name}{number}"] for name in Segment._fields))
+                    for number in range(about["segments"])
+                ]
+            )
+            index.labels = {Facet(kind): set(labels) for kind, labels in about["labels"].items()}
+            index.find_owners()
+            return index, Head(*about["head"])
+    except FileNotFoundError:
+        return None
+    except Exception:  # damage shows as an error of zipfile, numpy, json or FAISS
+        log.warning("a saved index is damaged; rebuilding it from the store")
+        return None

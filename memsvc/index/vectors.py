@@ -1,0 +1,125 @@
+"""Vectors in FAISS, a byte to a dimension: searched exactly, or through IVF once it is trained.
+
+A slot is a vector's place in the order of adding. Slots are never removed, only masked.
+"""
+
+import math
+from typing import Any
+
+import faiss
+import numpy as np
+from numpy.typing import NDArray
+
+# Whole numbers from -127 to 127, which FAISS multiplies as integers: four times as fast as floats.
+_CODES = faiss.ScalarQuantizer.QT_8bit_direct_signed
+# A byte spans this many standard deviations of a unit vector's components, each way.
+SPREAD = 6
+# Up to this many allowed slots, copying them out is cheaper than a masked search.
+GATHERED = 1024
+# The vectors that IVF compares for a recall, and for dedup, whose matches are close and easy to find.
+THOROUGH, QUICK = 30_000, 3000
+# A recall also probes at least this share of the lists.
+THOROUGH_SHARE = 0.08
+TRAINING_POINTS_PER_LIST = 40  # the least that FAISS wants
+RETRAIN_GROWTH = 4
+
+
+class Vectors:
+    """Not thread-safe: the owner keeps `add` apart from everything else."""
+
+    def __init__(self, dimension: int, flat: Any = None, ivf: Any = None) -> None:
+        self.dimension = dimension
+        self.flat = flat or faiss.IndexScalarQuantizer(
+            dimension, _CODES, faiss.METRIC_INNER_PRODUCT
+        )
+        self.ivf = ivf
+
+    def __len__(self) -> int:
+        return int(self.flat.ntotal)
+
+    @property
+    def nbytes(self) -> int:
+        return len(self) * (self.dimension if self.ivf is None else 2 * self.dimension + 8)
+
+    def add(self, vectors: NDArray[np.float32]) -> None:
+        levels = self._levels(vectors)
+        self.flat.add(levels)
+        if self.ivf is not None:
+            self.ivf.add(levels)
+
+    def levels_at(self, slots: NDArray[Any] | slice) -> NDArray[np.float32]:
+        """The stored numbers of these slots, which point the way that their vectors did."""
+        if not len(self):
+            return np.empty((0, self.dimension), np.float32)
+        codes = faiss.rev_swig_ptr(self.flat.codes.data(), len(self) * self.dimension)
+        signed = (codes.reshape(-1, self.dimension)[slots] ^ 0x80).view(np.int8)
+        return np.asarray(signed, np.float32)
+
+    def at(self, slots: NDArray[Any]) -> NDArray[np.float32]:
+        """The unit vectors in these slots."""
+        levels = self.levels_at(slots)
+        levels /= np.maximum(np.sqrt(np.einsum("ij,ij->i", levels, levels)), 1e-6)[:, None]
+        return levels
+
+    def search(
+        self, queries: NDArray[np.float32], count: int, allowed: NDArray[np.bool_], effort: int
+    ) -> NDArray[np.int64]:
+        """For each query, the nearest `count` allowed slots, or all if fewer; best first."""
+        choice = int(np.count_nonzero(allowed))
+        count = min(count, choice)
+        if not count:
+            return np.empty((len(queries), 0), np.int64)
+        if choice <= GATHERED and choice * 8 <= len(self):
+            slots = allowed.nonzero()[0]
+            order = np.argsort(-(queries @ self.levels_at(slots).T), axis=1)
+            return np.asarray(slots[order[:, :count]], np.int64)
+
+        faiss.omp_set_num_threads(1)  # holds for the calling thread only
+        bitmap = np.packbits(allowed, bitorder="little")
+        selector = None if choice == len(self) else faiss.IDSelectorBitmap(bitmap)
+        levels = self._levels(queries)
+        if probes := self._probes(choice, max(effort, 10 * count)):
+            params = faiss.SearchParametersIVF(sel=selector, nprobe=probes)
+            found: NDArray[np.int64] = self.ivf.search(levels, count, params=params)[1]
+            # The selector sees only the probed lists, and a filter may favour the others.
+            if (found >= 0).all():
+                return found
+        found = self.flat.search(levels, count, params=faiss.SearchParameters(sel=selector))[1]
+        return found
+
+    def _probes(self, choice: int, effort: int) -> int:
+        """How many lists hold `effort` of the allowed vectors; 0 if exact search is as good."""
+        if self.ivf is None:
+            return 0
+        if effort >= THOROUGH:
+            effort = max(effort, int(THOROUGH_SHARE * len(self)))
+        return math.ceil(self.ivf.nlist * effort / choice) if choice > effort else 0
+
+    def wants_training(self, ivf_from: int) -> bool:
+        if self.ivf is None:
+            return len(self) >= ivf_from
+        return bool(lists_for(len(self) // RETRAIN_GROWTH) > self.ivf.nlist)
+
+    def training_sample(self) -> NDArray[np.float32]:
+        wanted = lists_for(len(self)) * TRAINING_POINTS_PER_LIST
+        return self.levels_at(np.random.default_rng(0).choice(len(self), wanted, replace=False))
+
+    def _levels(self, vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+        scale = 127 * math.sqrt(self.dimension) / SPREAD
+        return np.asarray(np.rint(vectors * scale).clip(-127, 127), np.float32)
+
+
+def lists_for(size: int) -> int:
+    return max(1, min(int(2 * math.sqrt(size)), size // TRAINING_POINTS_PER_LIST))
+
+
+def train_ivf(sample: NDArray[np.float32]) -> Any:
+    """An empty IVF index whose ids, given in order of adding, are slots."""
+    faiss.omp_set_num_threads(1)
+    dimension, lists = sample.shape[1], len(sample) // TRAINING_POINTS_PER_LIST
+    centroids = faiss.IndexFlatIP(dimension)
+    ivf = faiss.IndexIVFScalarQuantizer(
+        centroids, dimension, lists, _CODES, faiss.METRIC_INNER_PRODUCT, False
+    )
+    ivf.train(sample)
+    return ivf
