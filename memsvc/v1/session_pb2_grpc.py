@@ -99,7 +99,7 @@ class SessionServiceServicer(object):
 
     def CreateSession(self, request, context):
         """Starts a session. A live session with that id and the same settings is returned as it is; one
-        with other settings gives FAILED_PRECONDITION.
+        with other settings gives ALREADY_EXISTS.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -7,18 +7,28 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class SessionHead(_message.Message):
-    __slots__ = ("session", "incarnation", "messages", "summaries", "next_part")
+    __slots__ = ("session", "incarnation", "system", "summaries", "turns", "waiting", "next_part")
     SESSION_FIELD_NUMBER: _ClassVar[int]
     INCARNATION_FIELD_NUMBER: _ClassVar[int]
-    MESSAGES_FIELD_NUMBER: _ClassVar[int]
+    SYSTEM_FIELD_NUMBER: _ClassVar[int]
     SUMMARIES_FIELD_NUMBER: _ClassVar[int]
+    TURNS_FIELD_NUMBER: _ClassVar[int]
+    WAITING_FIELD_NUMBER: _ClassVar[int]
     NEXT_PART_FIELD_NUMBER: _ClassVar[int]
     session: _session_pb2.Session
     incarnation: int
-    messages: _containers.RepeatedCompositeFieldContainer[_session_pb2.ChatMessage]
+    system: _containers.RepeatedCompositeFieldContainer[_session_pb2.ChatMessage]
     summaries: _containers.RepeatedCompositeFieldContainer[SessionSummary]
+    turns: _containers.RepeatedCompositeFieldContainer[SessionTurn]
+    waiting: _containers.RepeatedCompositeFieldContainer[SessionTurn]
     next_part: int
-    def __init__(self, session: _Optional[_Union[_session_pb2.Session, _Mapping]] = ..., incarnation: _Optional[int] = ..., messages: _Optional[_Iterable[_Union[_session_pb2.ChatMessage, _Mapping]]] = ..., summaries: _Optional[_Iterable[_Union[SessionSummary, _Mapping]]] = ..., next_part: _Optional[int] = ...) -> None: ...
+    def __init__(self, session: _Optional[_Union[_session_pb2.Session, _Mapping]] = ..., incarnation: _Optional[int] = ..., system: _Optional[_Iterable[_Union[_session_pb2.ChatMessage, _Mapping]]] = ..., summaries: _Optional[_Iterable[_Union[SessionSummary, _Mapping]]] = ..., turns: _Optional[_Iterable[_Union[SessionTurn, _Mapping]]] = ..., waiting: _Optional[_Iterable[_Union[SessionTurn, _Mapping]]] = ..., next_part: _Optional[int] = ...) -> None: ...
+
+class SessionTurn(_message.Message):
+    __slots__ = ("messages",)
+    MESSAGES_FIELD_NUMBER: _ClassVar[int]
+    messages: _containers.RepeatedCompositeFieldContainer[_session_pb2.ChatMessage]
+    def __init__(self, messages: _Optional[_Iterable[_Union[_session_pb2.ChatMessage, _Mapping]]] = ...) -> None: ...
 
 class SessionSummary(_message.Message):
     __slots__ = ("text", "level")
