@@ -1,0 +1,69 @@
+"""Long-term memory for AI agents. Start with `memsvc.open` or `memsvc.connect`."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from memsvc.errors import (
+    Aborted,
+    AlreadyExists,
+    Cancelled,
+    DeadlineExceeded,
+    FailedPrecondition,
+    InvalidArgument,
+    MemsvcError,
+    NotFound,
+    PermissionDenied,
+    ResourceExhausted,
+    Unauthenticated,
+    Unavailable,
+)
+
+__all__ = [
+    "Aborted",
+    "AlreadyExists",
+    "AsyncClient",
+    "AsyncRecall",
+    "Cancelled",
+    "Client",
+    "DeadlineExceeded",
+    "Entry",
+    "FailedPrecondition",
+    "InvalidArgument",
+    "Level",
+    "Memory",
+    "MemsvcError",
+    "NotFound",
+    "Outcome",
+    "PermissionDenied",
+    "Recall",
+    "ResourceExhausted",
+    "Unauthenticated",
+    "Unavailable",
+    "connect",
+    "connect_async",
+    "open",
+    "open_async",
+]
+
+if TYPE_CHECKING:
+    from memsvc.client import AsyncClient, Client, connect, connect_async, open, open_async
+    from memsvc.streams import AsyncRecall, Recall
+    from memsvc.v1.memory_pb2 import Entry, Memory, Outcome
+    from memsvc.v1.record_pb2 import Level
+else:
+    # Loaded on first use, so that `memsvc.patterns` needs only the standard library.
+    _HOMES = {
+        "client": ("AsyncClient", "Client", "connect", "connect_async", "open", "open_async"),
+        "streams": ("AsyncRecall", "Recall"),
+        "v1.memory_pb2": ("Entry", "Memory", "Outcome"),
+        "v1.record_pb2": ("Level",),
+    }
+
+    def __getattr__(name):
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(importlib.import_module(f"memsvc.{module}"), name)
+        raise AttributeError(f"module 'memsvc' has no attribute {name!r}")
+
+    def __dir__():
+        return __all__

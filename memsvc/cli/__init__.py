@@ -1,0 +1,83 @@
+"""The `memsvc` command. A command's module is imported only when that command is asked for."""
+
+import importlib
+import io
+import os
+import sys
+from typing import Any
+
+import click
+
+from memsvc.cli.output import printable
+from memsvc.errors import MemsvcError
+
+# Each command, in the order of the help, with the module that has a function of its name.
+COMMANDS = {
+    "store": "writing",
+    "recall": "reading",
+    "list": "reading",
+    "get": "reading",
+    "update": "writing",
+    "split": "writing",
+    "forget": "writing",
+    "stats": "reading",
+    "namespaces": "reading",
+    "import": "transfer",
+    "export": "transfer",
+    "decay": "upkeep",
+    "compact": "upkeep",
+    "reindex": "upkeep",
+    "serve": "serve",
+    "mcp": "mcp",
+    "keys": "keys",
+    "demo": "demo",
+}
+
+# What a shell reports for a program that SIGINT or SIGPIPE ended.
+INTERRUPTED = 130
+BROKEN_PIPE = 141
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        names = vars(importlib.import_module(f"memsvc.cli.{COMMANDS[cmd_name]}"))
+        command: click.Command = names.get(f"{cmd_name}_") or names[cmd_name]
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.Abort, click.exceptions.Exit):
+            raise
+        except MemsvcError as error:
+            message, status = str(error), error.exit_code
+        except KeyboardInterrupt:
+            message, status = "interrupted", INTERRUPTED
+        except BrokenPipeError:
+            # Python would complain again when it flushes stdout on its way out.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(BROKEN_PIPE)
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            message, status = f"{where}{error.strerror or error}", MemsvcError.exit_code
+        except Exception as error:
+            message, status = f"unexpected {type(error).__name__}: {error}", MemsvcError.exit_code
+        click.echo(f"Error: {printable(message)}", err=True)
+        ctx.exit(status)
+
+
+@click.group("memsvc", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="memsvc", prog_name="memsvc")
+def cli() -> None:
+    """Long-term memory for AI agents. Try `memsvc demo`."""
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # the terminal may lack a script
+    cli(prog_name="memsvc")

@@ -1,0 +1,119 @@
+"""Options that commands share. Each is named as its setting, and is `None` unless it is given."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from memsvc.errors import InvalidArgument
+from memsvc.times import parse_time
+
+if TYPE_CHECKING:
+    from memsvc.client import Client
+    from memsvc.config import Settings
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    """One decorator for several options, which the help lists in this order."""
+
+    def decorate(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def time_option(name: str, help: str) -> Callable[[F], F]:
+    def parse(_: click.Context, __: click.Parameter, text: str | None) -> object:
+        return None if text is None else parse_time(text, name)
+
+    return click.option(name, metavar="TIME", callback=parse, help=help)
+
+
+def list_option(flag: str, name: str, help: str) -> Callable[[F], F]:
+    return click.option(
+        flag,
+        name,
+        multiple=True,
+        metavar=flag.removeprefix("--").upper(),
+        callback=lambda _, __, values: list(values) or None,
+        help=f"{help} Repeatable.",
+    )
+
+
+def metadata_option(help: str) -> Callable[[F], F]:
+    def parse(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> object:
+        if not all("=" in pair for pair in pairs):
+            raise InvalidArgument("--metadata: write each pair as NAME=VALUE")
+        return dict(pair.split("=", 1) for pair in pairs) or None
+
+    return click.option(
+        "--metadata",
+        multiple=True,
+        metavar="NAME=VALUE",
+        callback=parse,
+        help=f"{help} Repeatable.",
+    )
+
+
+store_option = click.option("--store", metavar="STORE", help="A directory, or a store's URL.")
+config_option = click.option("--config", metavar="FILE", help="A TOML file of settings.")
+namespace_option = click.option("--namespace", "-n", metavar="NAME", help="The namespace to use.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON lines.")
+server_options = together(
+    click.option("--server", metavar="HOST:PORT", help="Use a running service, not a store."),
+    click.option("--api-key", metavar="KEY", help="The server's API key; or set MEMSVC_API_KEY."),
+    click.option("--tls", is_flag=True, default=None, help="Connect to the server with TLS."),
+    click.option("--tls-ca", metavar="FILE", help="PEM roots to trust; implies --tls."),
+)
+client_options = together(store_option, server_options, namespace_option, config_option)
+_CLIENT_FLAGS = ("store", "server", "api_key", "tls", "tls_ca", "namespace", "config")
+
+
+def settings_from(**flags: Any) -> Settings:
+    """The settings under these flags. `--store` overrides a server that is set elsewhere."""
+    from memsvc.config import load_settings
+
+    # An unset shell variable must not send a command to the default store or namespace.
+    for name in ("store", "server", "namespace"):
+        if flags.get(name) == "":
+            raise InvalidArgument(f"--{name} is empty; give a value or leave it out")
+    if flags.get("store"):
+        if flags.get("server"):
+            raise InvalidArgument("give --store or --server, not both")
+        flags["server"] = ""
+    return load_settings(**flags)
+
+
+def open_client(settings: Settings) -> Client:
+    """A client of the server, if one is set, or else of the store."""
+    from memsvc import client
+
+    if not settings.server:
+        return client.open(**settings.model_dump())
+    return client.connect(
+        settings.server,
+        namespace=settings.namespace,
+        api_key=settings.api_key,
+        tls=settings.tls,
+        tls_ca=settings.tls_ca,
+    )
+
+
+def pass_client(command: Callable[..., None]) -> Callable[..., None]:
+    """Add `client_options`, and call the command with an open client in their place."""
+
+    @client_options
+    @functools.wraps(command)
+    def run(**options: Any) -> None:
+        settings = settings_from(**{name: options.pop(name) for name in _CLIENT_FLAGS})
+        with open_client(settings) as client:
+            command(client, **options)
+
+    return run

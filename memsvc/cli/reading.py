@@ -1,0 +1,182 @@
+"""The commands that read memories."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from memsvc import limits
+from memsvc.cli import options, output
+from memsvc.cli.stdin import text_or_stdin
+
+if TYPE_CHECKING:
+    from memsvc.client import Client
+    from memsvc.v1.memory_pb2 import Memory
+
+COMMONEST = 10  # sources and tags that `stats` shows without --json
+
+filters = options.together(
+    options.list_option("--tag", "tags", "Only memories with one of these tags."),
+    options.list_option("--key", "keys", "Only memories with one of these keys."),
+    click.option("--source", help="Only memories that this source said."),
+    click.option("--session-id", "--session", help="Only memories from this session."),
+    options.metadata_option("Only memories with this pair."),
+    options.time_option("--after", "Only what occurred at or after this time."),
+    options.time_option("--before", "Only what occurred before this time."),
+)
+
+
+@click.command()
+@click.argument("query", required=False)
+@click.option("--max-tokens", type=int, help=f"The budget; {limits.DEFAULT_BUDGET} by default.")
+@click.option("--max-results", type=int, help="The most memories to return.")
+@click.option("--overhead-per-memory", type=int, help="Tokens of your framing of each memory.")
+@click.option("--tokenizer", help="How to count tokens, such as o200k_base.")
+@click.option("--recency-weight", type=float, help="From 0 to 1: how much newer is favoured.")
+@click.option("--min-relevance", type=float, help="From 0 to 1: leave out weaker matches.")
+@filters
+@options.list_option("--exclude-id", "exclude_ids", "Leave out this memory.")
+@click.option("--exclude-session-id", help="Leave out memories from this session.")
+@options.time_option("--as-of", "Answer as of this time.")
+@click.option("--explain", is_flag=True, help="Show why each memory ranked where it did.")
+@options.json_option
+@options.pass_client
+def recall(client: Client, query: str | None, as_json: bool, **fields: Any) -> None:
+    """Stream the best memories within a token budget.
+
+    Without QUERY, or with -, it is read from stdin. With --json each memory is a line, and the
+    last line is {"stats": {...}}.
+    """
+    from memsvc.messages import to_json
+
+    with client.recall(text_or_stdin(query, "QUERY"), **fields) as found:
+        for memory in found:
+            if as_json:
+                output.print_json(memory)
+            else:
+                output.print_memory(memory, ranked=True)
+        if as_json:
+            output.print_json({"stats": to_json(found.stats)})
+        else:
+            output.print_recall_stats(found.stats)
+
+
+@click.command("list")
+@filters
+@click.option(
+    "--level", type=click.Choice(["full", "summary", "keywords"]), help="Only at this level."
+)
+@click.option("--newest-first", is_flag=True, help="Reverse the order.")
+@click.option(
+    "--limit", type=click.IntRange(1, 1 << 31), metavar="N", help="Stop after N memories."
+)
+@options.json_option
+@options.pass_client
+def list_(client: Client, limit: int | None, as_json: bool, **fields: Any) -> None:
+    """List memories, oldest first."""
+    page_size = min(limit or limits.PAGE_SIZE, limits.PAGE_SIZE)
+    for memory in islice(client.list(page_size=page_size, **fields), limit):
+        if as_json:
+            output.print_json(memory)
+        else:
+            output.print_memory(memory)
+
+
+@click.command()
+@click.argument("id", required=False)
+@click.option("--key", help="Find it by its key instead.")
+@options.json_option
+@options.pass_client
+def get(client: Client, id: str | None, key: str | None, as_json: bool) -> None:
+    """Show a memory with its sightings and earlier versions."""
+    memory = client.get(id, key=key)
+    if as_json:
+        output.print_json(memory)
+    else:
+        _print_whole(memory)
+
+
+@click.command()
+@options.json_option
+@options.pass_client
+def stats(client: Client, as_json: bool) -> None:
+    """Count what a namespace holds."""
+    reply = client.stats()
+    if as_json:
+        output.print_json(reply)
+        return
+    levels = {name.removeprefix("LEVEL_").lower(): n for name, n in reply.by_level.items()}
+    output.print_fields(
+        {
+            "memories": f"{reply.total_memories:,}",
+            "levels": _commonest(levels),
+            "sources": _commonest(reply.by_source),
+            "tags": _commonest(reply.by_tag),
+            "tokens": f"{reply.total_tokens:,}",
+            "bytes": f"{reply.total_bytes:,}",
+            "writes folded": f"{reply.writes_folded:,}",
+            "index": reply.index_kind,
+            "embedder": reply.embedder,
+            "entailment": reply.entailment,
+        }
+    )
+
+
+@click.command()
+@click.argument("prefix", default="")
+@options.json_option
+@options.pass_client
+def namespaces(client: Client, prefix: str, as_json: bool) -> None:
+    """List the namespaces, or those that start with PREFIX."""
+    for name in client.list_namespaces(prefix):
+        if as_json:
+            output.print_json({"namespace": name})
+        else:
+            output.say(name)
+
+
+def _print_whole(memory: Memory) -> None:
+    times = ("occurred_at", "recorded_at", "last_referenced", "expires_at", "fades_at")
+    is_set = {field.name for field, _ in memory.ListFields()}
+    output.print_fields(
+        {
+            "id": memory.id,
+            "text": memory.text,
+            "key": memory.key,
+            "source": memory.source,
+            "tags": ", ".join(memory.tags),
+            "metadata": ", ".join(f"{k}={v}" for k, v in sorted(memory.metadata.items())),
+            "level": output.level_name(memory.level) + (", pinned" if memory.pinned else ""),
+            **{t.replace("_", " "): output.when(getattr(memory, t)) for t in times if t in is_set},
+            "conflicts with": ", ".join(memory.conflicts_with),
+            "replaced by": memory.replaced_by,
+            "etag": memory.etag,
+        }
+    )
+    output.say("\nSightings")
+    for sighting in memory.sightings:
+        facts = [
+            output.when(sighting.occurred_at),
+            output.count(sighting.count, "time"),
+            sighting.source and f"from {sighting.source}",
+            sighting.session_id and f"in {sighting.session_id}",
+        ]
+        output.say("  ".join(filter(None, facts)), dim=True, indent=2)
+        output.say(sighting.text or "(faded)", indent=4)
+    if memory.versions:
+        output.say("\nEarlier versions")
+    for version in memory.versions:
+        span = f"{output.when(version.occurred_at)} to {output.when(version.replaced_at)}"
+        output.say(f"{version.id}  {span}", dim=True, indent=2)
+        output.say(version.text, indent=4)
+
+
+def _commonest(counts: Mapping[str, int]) -> str:
+    ranked = sorted((pair for pair in counts.items() if pair[1]), key=lambda p: (-p[1], p[0]))
+    shown = [f"{name or '(none)'} {number:,}" for name, number in ranked[:COMMONEST]]
+    if len(ranked) > COMMONEST:
+        shown.append(f"and {len(ranked) - COMMONEST} more")
+    return ", ".join(shown)

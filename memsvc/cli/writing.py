@@ -1,0 +1,151 @@
+"""The commands that change memories."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from memsvc.cli import options, output
+from memsvc.cli.stdin import text_or_stdin
+
+if TYPE_CHECKING:
+    from memsvc.client import Client
+
+request_id_option = click.option(
+    "--request-id", default="", metavar="ID", help="A repeat with this id changes nothing."
+)
+
+
+@click.command()
+@click.argument("text", required=False)
+@options.list_option("--tag", "tags", "A label.")
+@click.option("--source", help="Who or what said it.")
+@click.option("--session-id", "--session", default="", help="The conversation it comes from.")
+@options.metadata_option("A pair to keep with it.")
+@options.time_option("--occurred-at", "When it happened; by default, now.")
+@options.time_option("--expires-at", "When it is forgotten.")
+@click.option("--pin", "--pinned", "pinned", is_flag=True, help="Never let it fade.")
+@click.option("--key", help="Names a fact that changes: a new text replaces the old.")
+@options.list_option("--supersedes", "supersedes", "The id of a memory that it replaces.")
+@click.option("--keep-separate", is_flag=True, help="Never fold it into another memory.")
+@request_id_option
+@options.json_option
+@options.pass_client
+def store(client: Client, text: str | None, as_json: bool, **fields: Any) -> None:
+    """Write a memory, or fold it into one that says the same.
+
+    Without TEXT, or with -, all of stdin is one memory. To split a file, use `memsvc import`.
+    """
+    reply = client.store(text_or_stdin(text, "TEXT"), **fields)
+    if as_json:
+        output.print_json(reply)
+    else:
+        output.print_result(reply.results[0])
+
+
+@click.command()
+@click.argument("id")
+@click.argument("new_text", metavar="[TEXT]", required=False)
+@click.option("--text", help="The same as the argument TEXT.")
+@options.list_option("--tag", "tags", "A label of the new set.")
+@click.option("--source", help="The new source.")
+@options.metadata_option("A pair of the new metadata.")
+@options.time_option("--occurred-at", "The new time at which it happened.")
+@options.time_option("--expires-at", "The new expiry.")
+@click.option("--pin/--unpin", "pinned", default=None, help="Keep it from fading, or let it fade.")
+@click.option("--key", help="The new key.")
+@options.list_option("--supersedes", "supersedes", "The id of a memory that it replaces.")
+@click.option(
+    "--clear",
+    multiple=True,
+    type=click.Choice(["tags", "metadata", "expires_at", "key", "source"]),
+    help="Empty this field. Repeatable.",
+)
+@click.option("--etag", default="", help="Change it only if it still has this etag.")
+@request_id_option
+@options.json_option
+@options.pass_client
+def update(
+    client: Client,
+    id: str,
+    new_text: str | None,
+    clear: tuple[str, ...],
+    etag: str,
+    request_id: str,
+    as_json: bool,
+    **fields: Any,
+) -> None:
+    """Change a memory in place.
+
+    What is not given stays as it is. A TEXT of - is read from stdin.
+    """
+    if new_text is not None:
+        if fields["text"] is not None:
+            raise click.UsageError("give TEXT or --text, not both")
+        fields["text"] = new_text
+    if fields["text"] is not None:
+        fields["text"] = text_or_stdin(fields["text"], "TEXT")
+    given = {name for name, value in fields.items() if value is not None}
+    if both := given.intersection(clear):
+        raise click.UsageError(f"{both.pop()} is both given and cleared")
+    if not (mask := sorted(given.union(clear))):
+        raise click.UsageError("nothing to change; give TEXT or an option such as --tag")
+    memory = client.update(id, update_mask=mask, etag=etag, request_id=request_id, **fields)
+    if as_json:
+        output.print_json(memory)
+    else:
+        output.print_memory(memory)
+
+
+@click.command()
+@click.argument("id")
+@click.argument("text", required=False)
+@request_id_option
+@options.json_option
+@options.pass_client
+def split(client: Client, id: str, text: str | None, request_id: str, as_json: bool) -> None:
+    """Make a merged wording a memory of its own.
+
+    TEXT is the wording as `memsvc get ID` shows it. Without it, or with -, it is read from stdin.
+    """
+    reply = client.split(id, text_or_stdin(text, "TEXT"), request_id=request_id)
+    if as_json:
+        output.print_json(reply)
+    else:
+        output.print_memory(reply.memory)
+        output.print_memory(reply.split)
+
+
+@click.command()
+@click.argument("listed", metavar="[ID]...", nargs=-1)
+@options.list_option("--id", "ids", "The same as an argument.")
+@options.list_option("--tag", "tags", "Only memories with one of these tags.")
+@options.list_option("--key", "keys", "Only memories with one of these keys.")
+@click.option("--source", help="Only what this source said.")
+@click.option("--session-id", "--session", help="Only what was said in this session.")
+@options.metadata_option("Only memories with this pair.")
+@options.time_option("--older-than", "Only memories that last occurred before this time.")
+@click.option("--all", is_flag=True, help="Remove the whole namespace. Takes no filter.")
+@click.option("--dry-run", is_flag=True, help="Count, and remove nothing.")
+@request_id_option
+@options.json_option
+@options.pass_client
+def forget(
+    client: Client, listed: tuple[str, ...], ids: list[str] | None, as_json: bool, **fields: Any
+) -> None:
+    """Remove the memories that match every filter.
+
+    With no filter and no --all, nothing is removed.
+    """
+    reply = client.forget([*listed, *(ids or [])] or None, **fields)
+    if as_json:
+        output.print_json(reply)
+        return
+    parts = [output.count(reply.removed, "memory", "memories")]
+    if reply.trimmed:
+        parts.append(f"sightings of {reply.trimmed:,} more")
+    if reply.removed_from_history:
+        parts.append(f"{reply.removed_from_history:,} from history")
+    verb = "Would remove" if fields["dry_run"] else "Removed"
+    output.say(f"{verb} {', '.join(parts)}; the namespace holds {reply.total_memories:,}.")

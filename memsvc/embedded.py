@@ -1,0 +1,88 @@
+"""The clients' transport to an engine in this process."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+
+from memsvc.calls import Call
+from memsvc.engine import Engine
+from memsvc.errors import Cancelled, MemsvcError
+from memsvc.rpcs import Rpc
+
+
+class Embedded:
+    """Calls the engine on the caller's thread. Nothing can get lost, so nothing is retried."""
+
+    retries = False
+
+    def __init__(self, engine: Engine, *, owned: bool) -> None:
+        self._engine = engine
+        self._owned = owned
+
+    def unary(self, rpc: Rpc, request: Any, call: Call | None = None) -> Any:
+        with _our_errors(rpc):
+            return self._engine.call(rpc.name, request, call or Call())
+
+    def stream(
+        self, rpc: Rpc, request: Any, call: Call | None = None
+    ) -> Generator[Any, None, None]:
+        with _our_errors(rpc):
+            yield from self._engine.call(rpc.name, request, call or Call())
+
+    def close(self) -> None:
+        if self._owned:
+            self._engine.close()
+
+
+class AsyncEmbedded:
+    """Keeps the engine's work off the event loop, and stops it when the task is cancelled."""
+
+    retries = False
+
+    def __init__(self, engine: Engine, *, owned: bool) -> None:
+        self._blocking = Embedded(engine, owned=owned)
+
+    async def unary(self, rpc: Rpc, request: Any) -> Any:
+        call = _Awaited()
+        try:
+            return await asyncio.to_thread(self._blocking.unary, rpc, request, call)
+        finally:
+            call.given_up = True
+
+    async def stream(self, rpc: Rpc, request: Any) -> AsyncGenerator[Any, None]:
+        call = _Awaited()
+        replies = self._blocking.stream(rpc, request, call)
+        # One thread, so that closing waits its turn behind a step that is still running.
+        thread = ThreadPoolExecutor(1, "memsvc-stream")
+        try:
+            while (
+                reply := await asyncio.wrap_future(thread.submit(next, replies, None))
+            ) is not None:
+                yield reply
+        finally:
+            call.given_up = True
+            thread.submit(replies.close)
+            thread.shutdown(wait=False)
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._blocking.close)
+
+
+class _Awaited(Call):
+    given_up = False
+
+    def check(self) -> None:
+        if self.given_up:
+            raise Cancelled("the task was cancelled")
+
+
+@contextmanager
+def _our_errors(rpc: Rpc) -> Iterator[None]:
+    try:
+        yield
+    except MemsvcError:
+        raise
+    except Exception as error:
+        raise MemsvcError(f"{rpc.name} failed on an unexpected {type(error).__name__}") from error

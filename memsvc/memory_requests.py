@@ -1,0 +1,223 @@
+"""The methods of `MemoryService`, written once: `memsvc.client` binds each to both clients.
+
+Keywords are the fields of memory.proto, which is why a builder can hand on its `locals()`.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sized
+from dataclasses import dataclass
+from datetime import date
+from typing import Any, Generic, TypeAlias, TypeVar
+
+from google.protobuf.message import Message
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from memsvc.errors import InvalidArgument
+from memsvc.messages import batches, build, listed
+from memsvc.v1 import memory_pb2 as pb
+from memsvc.v1.record_pb2 import Item
+
+T = TypeVar("T")
+
+Time: TypeAlias = date | str | Timestamp
+Strings: TypeAlias = str | Iterable[str]
+EntryLike: TypeAlias = str | pb.Entry | Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Plan(Generic[T]):
+    """What to send, and what the caller gets of each reply."""
+
+    rpc: str
+    request: Any
+    result: Callable[[Any], T] = lambda reply: reply
+
+
+def store(
+    entries: EntryLike | Iterable[EntryLike] | None = None,
+    *,
+    text: str | None = None,
+    source: str | None = None,
+    tags: Strings | None = None,
+    metadata: Mapping[str, str] | None = None,
+    occurred_at: Time | None = None,
+    expires_at: Time | None = None,
+    pinned: bool | None = None,
+    key: str | None = None,
+    supersedes: Strings | None = None,
+    keep_separate: bool | None = None,
+    session_id: str = "",
+    namespace: str = "",
+    request_id: str = "",
+) -> Plan[pb.StoreResponse]:
+    """Write one entry or many, all or none. Keywords fill the fields that an entry leaves unset."""
+    given = dict(locals())
+    shared = {name: given.pop(name) for name in pb.Entry.DESCRIPTOR.fields_by_name}
+    defaults = _set_fields(build(pb.Entry, shared))
+    given["entries"] = [_filled(e, defaults) for e in listed({} if entries is None else entries)]
+    return Plan("Store", build(pb.StoreRequest, given))
+
+
+def _filled(entry: object, defaults: dict[str, object]) -> object:
+    if isinstance(entry, str):
+        return defaults | {"text": entry}
+    if isinstance(entry, pb.Entry) and defaults:
+        return defaults | _set_fields(entry)
+    if isinstance(entry, Mapping):
+        return defaults | {name: value for name, value in entry.items() if value is not None}
+    return entry
+
+
+def _set_fields(message: Message) -> dict[str, object]:
+    return {field.name: value for field, value in message.ListFields()}
+
+
+def recall(
+    query: str,
+    *,
+    max_tokens: int | None = None,
+    max_results: int | None = None,
+    overhead_per_memory: int | None = None,
+    tokenizer: str | None = None,
+    recency_weight: float | None = None,
+    min_relevance: float | None = None,
+    tags: Strings | None = None,
+    keys: Strings | None = None,
+    source: str | None = None,
+    session_id: str | None = None,
+    metadata: Mapping[str, str] | None = None,
+    after: Time | None = None,
+    before: Time | None = None,
+    exclude_ids: Strings | None = None,
+    exclude_session_id: str | None = None,
+    as_of: Time | None = None,
+    explain: bool = False,
+    namespace: str = "",
+) -> Plan[pb.RecallResponse]:
+    """Stream the best memories for a query, best first, within `max_tokens`."""
+    return Plan("Recall", build(pb.RecallRequest, locals()))
+
+
+def forget(
+    ids: Strings | None = None,
+    *,
+    tags: Strings | None = None,
+    keys: Strings | None = None,
+    source: str | None = None,
+    session_id: str | None = None,
+    metadata: Mapping[str, str] | None = None,
+    older_than: Time | None = None,
+    all: bool = False,
+    dry_run: bool = False,
+    namespace: str = "",
+    request_id: str = "",
+) -> Plan[pb.ForgetResponse]:
+    """Remove what matches every filter. An empty filter is refused, never ignored."""
+    given = dict(locals())
+    request = build(pb.ForgetRequest, given)
+    # On the wire an empty list is no list, so only the client can tell that one was given.
+    for name in ("ids", "tags", "keys", "source", "session_id", "metadata"):
+        sent: Sized = getattr(request, name)
+        if given[name] is not None and not len(sent):
+            raise InvalidArgument(f"{name}: the filter is empty; give a value or leave it out")
+    return Plan("Forget", request)
+
+
+def stats(*, namespace: str = "") -> Plan[pb.StatsResponse]:
+    """Count what the namespace holds."""
+    return Plan("Stats", build(pb.StatsRequest, locals()))
+
+
+def get(id: str | None = None, *, key: str | None = None, namespace: str = "") -> Plan[pb.Memory]:
+    """One memory, by id or key, with its sightings and earlier versions."""
+    return Plan("Get", build(pb.GetRequest, locals()), lambda reply: reply.memory)
+
+
+def list_(
+    *,
+    tags: Strings | None = None,
+    keys: Strings | None = None,
+    source: str | None = None,
+    session_id: str | None = None,
+    metadata: Mapping[str, str] | None = None,
+    after: Time | None = None,
+    before: Time | None = None,
+    level: int | str | None = None,
+    newest_first: bool = False,
+    page_size: int | None = None,
+    page_token: str | None = None,
+    namespace: str = "",
+) -> Plan[Iterable[pb.Memory]]:
+    """Every live memory that matches, oldest first. Pages are fetched as they are needed."""
+    return Plan("List", build(pb.ListRequest, locals()), lambda reply: reply.memories)
+
+
+def list_namespaces(
+    namespace: str = "", *, page_size: int | None = None, page_token: str | None = None
+) -> Plan[Iterable[str]]:
+    """The names of the namespaces that start with `namespace`."""
+    request = build(pb.ListNamespacesRequest, locals())
+    return Plan("ListNamespaces", request, lambda reply: reply.namespaces)
+
+
+def update(
+    id: str,
+    *,
+    text: str | None = None,
+    source: str | None = None,
+    tags: Strings | None = None,
+    metadata: Mapping[str, str] | None = None,
+    occurred_at: Time | None = None,
+    expires_at: Time | None = None,
+    pinned: bool | None = None,
+    key: str | None = None,
+    supersedes: Strings | None = None,
+    update_mask: Strings | None = None,
+    etag: str = "",
+    namespace: str = "",
+    request_id: str = "",
+) -> Plan[pb.Memory]:
+    """Change the fields that are given. One that `update_mask` names without a value is cleared."""
+    given = dict(locals())
+    if update_mask is None:
+        changed = [
+            name for name in pb.Entry.DESCRIPTOR.fields_by_name if given.get(name) is not None
+        ]
+        given["update_mask"] = changed or None
+    return Plan("Update", build(pb.UpdateRequest, given), lambda reply: reply.memory)
+
+
+def split(
+    id: str, text: str, *, namespace: str = "", request_id: str = ""
+) -> Plan[pb.SplitResponse]:
+    """Undo a merge: make one wording of a memory a memory of its own."""
+    return Plan("Split", build(pb.SplitRequest, locals()))
+
+
+def decay(
+    *, dry_run: bool = False, now: Time | None = None, namespace: str = "", request_id: str = ""
+) -> Plan[pb.DecayResponse]:
+    """Fade unused memories and purge expired ones."""
+    return Plan("Decay", build(pb.DecayRequest, locals()))
+
+
+def export(*, all_namespaces: bool = False, namespace: str = "") -> Plan[Iterable[Item]]:
+    """Stream whole records, which `import_` restores."""
+    return Plan("Export", build(pb.ExportRequest, locals()), lambda reply: reply.items)
+
+
+def import_(
+    items: Iterable[Item], *, all_namespaces: bool = False, namespace: str = ""
+) -> Plan[pb.ImportResponse]:
+    """Restore exported records, in messages that fit. Those already there are skipped."""
+    target = {"all_namespaces": all_namespaces, "namespace": namespace}
+    if not isinstance(items, Iterable):
+        raise InvalidArgument("items: must be the items of an export")
+    checked = (_item(item, f"items[{number}]") for number, item in enumerate(items))
+    requests = (build(pb.ImportRequest, {**target, "items": batch}) for batch in batches(checked))
+    return Plan("Import", requests)
+
+
+def _item(item: object, path: str) -> Item:
+    if not isinstance(item, Item):
+        raise InvalidArgument(f"{path}: must be an Item of an export, not {type(item).__name__}")
+    return item

@@ -1,0 +1,218 @@
+"""The clients' transport to a server, over gRPC."""
+
+import asyncio
+import ipaddress
+import json
+import os
+import re
+from collections.abc import AsyncGenerator, Generator, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import grpc
+
+from memsvc import limits
+from memsvc.errors import DeadlineExceeded, InvalidArgument, MemsvcError, Unavailable, from_code
+from memsvc.rpcs import RPCS, Rpc
+
+BULK_RPCS = ("Decay", "Export", "Import")  # their time grows with the store
+
+# gRPC retries only while no reply has arrived, and every mutation carries a request id.
+# The waits add up to 1.5 s: enough for a dropped connection, and a wrong address fails soon.
+_RETRIES = {
+    "name": [
+        {"service": r.service, "method": r.name} for r in RPCS.values() if not r.client_streams
+    ],
+    "retryPolicy": {
+        "maxAttempts": 5,
+        "initialBackoff": "0.1s",
+        "maxBackoff": "1s",
+        "backoffMultiplier": 2,
+        "retryableStatusCodes": ["UNAVAILABLE"],
+    },
+}
+_OPTIONS = (
+    ("grpc.service_config", json.dumps({"methodConfig": [_RETRIES]})),
+    ("grpc.service_config_disable_resolution", 1),
+    ("grpc.per_rpc_retry_buffer_size", 2 * limits.MESSAGE_BYTES),  # or large writes get no retry
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 1000),  # the default grows to two minutes
+)
+_ADDRESS = re.compile(r"(?:dns:///)?(?P<host>\[[0-9a-fA-F:.]+\]|[\w.-]+):(?P<port>\d{1,5})")
+_NO_CONNECTION = re.compile(r"failed to connect|DNS|errors resolving|Socket closed|recvmsg|sendmsg")
+
+
+class Endpoint:
+    """Where a server is and how to talk to it: all that the two transports share."""
+
+    def __init__(
+        self,
+        address: str,
+        api_key: str | None,
+        tls: bool,
+        tls_ca: str | os.PathLike[str] | None,
+        timeout: float | None,
+        bulk_timeout: float | None,
+    ) -> None:
+        parts = _ADDRESS.fullmatch(address) if isinstance(address, str) else None
+        if not parts or not 0 < int(parts["port"]) < 1 << 16:
+            raise InvalidArgument("address: must be the gRPC HOST:PORT, such as 127.0.0.1:50051")
+        self._address = address
+        self._options = [
+            *_OPTIONS,
+            ("grpc.enable_http_proxy", int(not _is_loopback(parts["host"]))),
+        ]
+        self._metadata = _authorization(api_key)
+        self._credentials = grpc.ssl_channel_credentials(_roots(tls_ca)) if tls or tls_ca else None
+        self._timeout = _seconds(timeout, "timeout")
+        self._bulk_timeout = _seconds(bulk_timeout, "bulk_timeout")
+
+    def channel(self, api: Any) -> Any:
+        """A channel of `grpc` or of `grpc.aio`."""
+        if self._credentials:
+            return api.secure_channel(self._address, self._credentials, self._options)
+        return api.insecure_channel(self._address, self._options)
+
+    def start(self, channel: Any, rpc: Rpc, request: Any) -> Any:
+        kind = "_".join(
+            "stream" if s else "unary" for s in (rpc.client_streams, rpc.server_streams)
+        )
+        method = getattr(channel, kind)(
+            rpc.path, rpc.request.SerializeToString, rpc.response.FromString
+        )
+        return method(request, timeout=self._timeout_of(rpc), metadata=self._metadata)
+
+    @contextmanager
+    def our_errors(self, rpc: Rpc) -> Iterator[None]:
+        try:
+            yield
+        except grpc.RpcError as error:
+            raise self._translate(rpc, error.code().name, error.details() or "") from None
+
+    def _translate(self, rpc: Rpc, code: str, details: str) -> MemsvcError:
+        if code == Unavailable.code and _NO_CONNECTION.search(details):
+            return Unavailable(
+                f"cannot reach memsvc at {self._address}; check that `memsvc serve` runs there, "
+                f"{'with' if self._credentials else 'without'} TLS ({details})"
+            )
+        if code == DeadlineExceeded.code and (seconds := self._timeout_of(rpc)):
+            return DeadlineExceeded(
+                f"{rpc.name} got no answer from {self._address} in {seconds:g} s"
+            )
+        return from_code(code, details or f"{rpc.name} failed with {code}")
+
+    def _timeout_of(self, rpc: Rpc) -> float | None:
+        return self._bulk_timeout if rpc.name in BULK_RPCS else self._timeout
+
+
+class Remote:
+    """A blocking channel, which threads may share."""
+
+    retries = True
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._channel = endpoint.channel(grpc)
+
+    def unary(self, rpc: Rpc, request: Any) -> Any:
+        with self._endpoint.our_errors(rpc), _outgoing(rpc, request) as outgoing:
+            return self._endpoint.start(self._channel, rpc, outgoing)
+
+    def stream(self, rpc: Rpc, request: Any) -> Generator[Any, None, None]:
+        call = self._endpoint.start(self._channel, rpc, request)
+        try:
+            with self._endpoint.our_errors(rpc):
+                yield from call
+        finally:
+            call.cancel()
+
+    def close(self) -> None:
+        self._channel.close()
+
+
+class AsyncRemote:
+    """A channel of the event loop that makes the first call."""
+
+    retries = True
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._channel: Any = None
+
+    async def unary(self, rpc: Rpc, request: Any) -> Any:
+        with self._endpoint.our_errors(rpc), _outgoing(rpc, request) as outgoing:
+            return await self._start(rpc, _off_loop(outgoing) if rpc.client_streams else outgoing)
+
+    async def stream(self, rpc: Rpc, request: Any) -> AsyncGenerator[Any, None]:
+        call = self._start(rpc, request)
+        try:
+            with self._endpoint.our_errors(rpc):
+                while (reply := await call.read()) is not grpc.aio.EOF:
+                    yield reply
+        finally:
+            call.cancel()
+
+    async def close(self) -> None:
+        if self._channel:
+            await self._channel.close()
+
+    def _start(self, rpc: Rpc, request: Any) -> Any:
+        self._channel = self._channel or self._endpoint.channel(grpc.aio)
+        return self._endpoint.start(self._channel, rpc, request)
+
+
+@contextmanager
+def _outgoing(rpc: Rpc, request: Any) -> Iterator[Any]:
+    """gRPC logs and drops the error of a request iterator. End the stream, and raise it after."""
+    failures: list[Exception] = []
+
+    def guarded(requests: Iterable[Any]) -> Iterator[Any]:
+        try:
+            yield from requests
+        except Exception as error:
+            failures.append(error)
+
+    try:
+        yield guarded(request) if rpc.client_streams else request
+    finally:
+        if failures:
+            raise failures[0]
+
+
+async def _off_loop(requests: Iterator[Any]) -> AsyncGenerator[Any, None]:
+    """The caller's iterator may read a file or another client."""
+    while (request := await asyncio.to_thread(next, requests, None)) is not None:
+        yield request
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host.strip("[]"))
+    except ValueError:
+        return host.lower().rstrip(".").rpartition(".")[2] == "localhost"
+    return address.is_loopback or address.is_unspecified
+
+
+def _authorization(api_key: str | None) -> tuple[tuple[str, str], ...]:
+    key = os.environ.get("MEMSVC_API_KEY", "") if api_key is None else api_key
+    if not isinstance(key, str) or not re.fullmatch(r"[!-~]*", key := key.strip()):
+        raise InvalidArgument("api_key: must be a key as `memsvc keys` printed it")
+    return (("authorization", f"Bearer {key}"),) if key else ()
+
+
+def _roots(path: str | os.PathLike[str] | None) -> bytes | None:
+    try:
+        roots = Path(path).read_bytes() if path else None
+    except OSError as error:
+        raise InvalidArgument(f"tls_ca: cannot read {path}: {error.strerror}") from None
+    if roots is not None and b"CERTIFICATE-----" not in roots:
+        raise InvalidArgument(f"tls_ca: {path} holds no PEM certificate")
+    return roots
+
+
+def _seconds(value: float | None, name: str) -> float | None:
+    # gRPC takes a deadline that overflows its clock for one that has passed.
+    if value is not None and not (isinstance(value, int | float) and 0 < value < 1e9):
+        raise InvalidArgument(f"{name}: must be a positive number of seconds, or None for no limit")
+    return value
