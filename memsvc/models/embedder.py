@@ -1,0 +1,128 @@
+"""The embedder: a sentence-transformers model on onnxruntime."""
+
+import contextlib
+import functools
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memsvc.errors import InvalidArgument, Unavailable
+from memsvc.models import files
+from memsvc.models.embedding import Embedding
+from memsvc.models.network import Network, graph_file
+from memsvc.models.windows import windows
+
+DEFAULT_WINDOW = 256  # MiniLM's; ONNX exports leave out the file that says so
+MAX_WINDOW = 512  # attention's cost is square, and one vector holds only so much
+BULK_NICENESS = 5  # a third of a query's share of a core: yielding, but never starved
+MAX_THREADS = 8  # a container may see many more cores than it is allowed to use
+
+POOLINGS: dict[str, Callable[[NDArray[np.float32]], NDArray[np.float32]]] = {
+    "mean": lambda tokens: tokens.sum(axis=0),  # the length is normalized afterwards
+    "cls": lambda tokens: tokens[0],
+    "max": lambda tokens: tokens.max(axis=0),
+    "lasttoken": lambda tokens: tokens[-1],
+}
+
+
+def load_embedder(name: str) -> "OnnxEmbedder":
+    """Load a hub name or a folder, downloading and converting on the first use."""
+    with files.loading(name):
+        return OnnxEmbedder(name, files.model_folder(name))
+
+
+class OnnxEmbedder:
+    """An `Embedder`."""
+
+    def __init__(self, name: str, folder: Path) -> None:
+        pooling = _pooling(name, folder)
+        self.name = name
+        self.identity = f"{files.fingerprint(files.weights_file(folder))}-{pooling}"
+        self._pool_tokens = POOLINGS[pooling]
+        self._network = Network(folder, graph_file(folder))
+        self._tokenizer = self._network.tokenizer
+        self._is_word = functools.cache(self._tokenizer.is_word)
+
+        stated = files.read_json(folder / files.SENTENCE_CONFIG, {}).get("max_seq_length")
+        self._window: int = min(stated or DEFAULT_WINDOW, self._network.max_tokens, MAX_WINDOW)
+        self._capacity = self._window - len(self._tokenizer.ids(""))
+
+        probe = self._network.run(self._tokenizer.ids("memory"))
+        if probe.ndim != 2:
+            raise InvalidArgument(f"the model {name} is no embedder: it gives no token vectors")
+        self.dimension: int = probe.shape[1]
+
+        self._threads = min(_cores(), MAX_THREADS)
+        self._pool = ThreadPoolExecutor(self._threads, "memsvc-embed", initializer=_yield_cores)
+
+    def windows(self, text: str) -> list[tuple[int, int]]:
+        """The character span behind each of the vectors that `embed` gives."""
+        return windows(text, self._capacity, self._tokenizer.count)
+
+    def embed(self, texts: Sequence[str]) -> list[Embedding]:
+        passages = [[text[start:end] for start, end in self.windows(text)] for text in texts]
+        if len(passages) == 1 and len(passages[0]) == 1:
+            return [self.embed_query(texts[0])]
+        parts = self._spread(passage for group in passages for passage in group)
+        return [_joined(list(islice(parts, len(group)))) for group in passages]
+
+    def embed_query(self, text: str) -> Embedding:
+        ids = self._tokenizer.ids(text)
+        del ids[self._window - 1 : -1]
+        tokens = self._network.run(ids)
+        vector = self._pool_tokens(tokens)
+        vector = vector / max(float(vector @ vector) ** 0.5, 1e-12)
+        words = tokens[list(map(self._is_word, ids))]
+        return Embedding(vector[None], np.packbits(words > 0, axis=1))
+
+    def close(self) -> None:
+        self._pool.shutdown()
+
+    def _spread(self, passages: Iterable[str]) -> Iterator[Embedding]:
+        """Queue only a few at a time, so that a small write never waits for a whole import."""
+        queued: deque[Future[Embedding]] = deque()
+        for passage in passages:
+            try:
+                queued.append(self._pool.submit(self.embed_query, passage))
+            except RuntimeError:
+                raise Unavailable("the embedder is closed") from None
+            if len(queued) >= 4 * self._threads:
+                yield queued.popleft().result()
+        while queued:
+            yield queued.popleft().result()
+
+
+def _joined(parts: list[Embedding]) -> Embedding:
+    return Embedding(
+        np.concatenate([part.vectors for part in parts]),
+        np.concatenate([part.token_bits for part in parts]),
+    )
+
+
+def _pooling(name: str, folder: Path) -> str:
+    if any("Dense" in module["type"] for module in files.read_json(folder / files.MODULES, [])):
+        raise InvalidArgument(f"the model {name} has a dense layer after pooling; choose another")
+    config = files.read_json(folder / files.POOLING, {})
+    flags = [key for key, on in config.items() if key.startswith("pooling_mode_") and on]
+    # sentence-transformers writes either a flag for each mode or the mode's name.
+    mode = config.get("pooling_mode") or "+".join(flag.split("_")[2] for flag in flags) or "mean"
+    if str(mode) not in POOLINGS:
+        raise InvalidArgument(f"the model {name} pools by {mode}, not by {', '.join(POOLINGS)}")
+    return str(mode)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def _yield_cores() -> None:
+    if sys.platform == "linux":  # elsewhere niceness belongs to the whole process
+        with contextlib.suppress(OSError):
+            os.nice(BULK_NICENESS)

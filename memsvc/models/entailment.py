@@ -1,0 +1,86 @@
+"""The entailment model of dedup: does one text follow from another, or contradict it?"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from memsvc.config import OFF
+from memsvc.errors import InvalidArgument
+from memsvc.models import files
+from memsvc.models.background import Background
+
+
+class Scores(NamedTuple):
+    """Probabilities that add up to 1."""
+
+    entailment: float
+    neutral: float
+    contradiction: float
+
+
+class Entailment:
+    """Thread-safe. Making one loads nothing."""
+
+    def __init__(self, name: str) -> None:
+        self._model = (
+            None
+            if name == OFF
+            else Background(
+                lambda: _Classifier(name),
+                "dedup is more cautious and finds no conflicts without the entailment model",
+            )
+        )
+
+    @property
+    def status(self) -> str:
+        model = self._model
+        if model is None:
+            return OFF
+        if model.value:
+            return "ready"
+        if error := model.error:
+            return f"unavailable: {error}"
+        return "loading" if model.started else "not loaded yet"
+
+    def start(self) -> None:
+        """Load in the background."""
+        if model := self._model:
+            model.start()
+
+    def wait(self, seconds: float) -> bool:
+        """Start if need be, and say whether the model is ready within that time."""
+        model = self._model
+        return model is not None and model.wait(seconds) is not None
+
+    def score(self, premise: str, hypothesis: str) -> Scores | None:
+        """None if the model is not ready, or if the pair does not fit its window."""
+        model = self._model
+        return model.value.score(premise, hypothesis) if model and model.value else None
+
+    def close(self) -> None:
+        self._model = None
+
+
+class _Classifier:
+    def __init__(self, name: str) -> None:
+        from memsvc.models.network import Network, graph_file  # slow to import
+
+        with files.loading(name):
+            folder = files.model_folder(name)
+            labels = files.read_json(folder / files.CONFIG).get("id2label") or {}
+            columns = {label.lower(): int(column) for column, label in labels.items()}
+            if set(columns) != set(Scores._fields):
+                raise InvalidArgument(
+                    f"the model {name} lacks the labels {', '.join(Scores._fields)}"
+                )
+            self._columns = [columns[label] for label in Scores._fields]
+            self._network = Network(folder, graph_file(folder))
+            self.score("It runs.", "It runs.")
+
+    def score(self, premise: str, hypothesis: str) -> Scores | None:
+        ids, segments = self._network.tokenizer.pair(premise, hypothesis)
+        if len(ids) > self._network.max_tokens:
+            return None
+        logits = self._network.run(ids, segments)[self._columns].astype(np.float64)
+        odds = np.exp(logits - logits.max())
+        return Scores(*(odds / odds.sum()).tolist())

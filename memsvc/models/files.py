@@ -1,0 +1,176 @@
+"""From a hub name or a folder to files on this machine. The hub is asked once, then never again."""
+
+import contextlib
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from memsvc.errors import InvalidArgument, MemsvcError, Unavailable
+
+TOKENIZER = "tokenizer.json"
+CONFIG = "config.json"
+POOLING = "1_Pooling/config.json"
+SENTENCE_CONFIG = "sentence_bert_config.json"
+MODULES = "modules.json"
+WEIGHTS = (  # best first
+    "onnx/model_quantized.onnx",
+    "model_quantized.onnx",
+    "onnx/model.onnx",
+    "model.onnx",
+    "model.safetensors",
+)
+
+# The default models are the same for everybody, whatever their publishers push later.
+REVISIONS = {
+    "Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9",
+    "cross-encoder/nli-MiniLM2-L6-H768": "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d",
+}
+HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
+HUB_TIMEOUT_SECONDS = 10
+
+# Training changes weights all through a file, so samples tell two models apart.
+SAMPLES, SAMPLE_BYTES = 256, 4096
+
+Needs = Sequence[Sequence[str]]  # one file out of each group
+
+
+def model_folder(name: str) -> Path:
+    needs = [[CONFIG], [TOKENIZER], WEIGHTS]
+    return _folder(name, needs, optional=[POOLING, SENTENCE_CONFIG, MODULES], ref="memsvc")
+
+
+def tokenizer_file(name: str) -> Path:
+    path = Path(os.path.expanduser(name))
+    if os.path.isfile(path):
+        return path
+    return _folder(name, [[TOKENIZER]], optional=[], ref="memsvc-tokenizer") / TOKENIZER
+
+
+def weights_file(folder: Path) -> Path:
+    return next(folder / file for file in WEIGHTS if (folder / file).is_file())
+
+
+def read_json(path: Path, missing: Any = None) -> Any:
+    return json.loads(path.read_bytes()) if path.exists() else missing
+
+
+def fingerprint(path: Path) -> str:
+    """Tell weights apart in a millisecond, whatever their size."""
+    size = path.stat().st_size
+    digest = hashlib.blake2b(str(size).encode(), digest_size=16)
+    with path.open("rb") as file:
+        for offset in range(0, size, max(SAMPLE_BYTES, size // SAMPLES)):
+            file.seek(offset)
+            digest.update(file.read(SAMPLE_BYTES))
+    return digest.hexdigest()
+
+
+@contextlib.contextmanager
+def loading(name: str) -> Iterator[None]:
+    """Turn whatever a library raises over a model's files into our own error."""
+    try:
+        yield
+    except MemsvcError:
+        raise
+    except Exception as error:
+        raise Unavailable(
+            f"cannot load the model {name} ({describe(error)}); if its files are damaged, "
+            "delete them and fetch them again"
+        ) from None
+
+
+def _folder(name: str, needs: Needs, optional: Sequence[str], ref: str) -> Path:
+    folder = Path(os.path.expanduser(name))
+    if name and os.path.isdir(folder):
+        if lacking := _lacking(folder, needs):
+            raise InvalidArgument(f"the model folder {name} has no {lacking}")
+        return folder
+    if not HUB_NAME.fullmatch(name):
+        raise InvalidArgument(f"the model {name!r} is neither a folder nor a hub name")
+
+    # A ref of our own in the hub's cache says that the download is whole, and keeps the model the
+    # same when another program moves `main`.
+    repository = _hub_cache() / f"models--{name.replace('/', '--')}"
+    if folder_in_cache := _snapshot(repository, _commit(repository, ref), needs):
+        return folder_in_cache
+    try:
+        folder = _download(name, needs, optional, repository.parent)
+    except Unavailable:
+        commit = REVISIONS.get(name) or _commit(repository, "main")
+        if left_by_others := _snapshot(repository, commit, needs):
+            return left_by_others
+        raise
+    with contextlib.suppress(OSError):  # a read-only cache that has the files serves as it is
+        (repository / "refs").mkdir(exist_ok=True)
+        (repository / "refs" / ref).write_text(folder.name)
+    return folder
+
+
+def _lacking(folder: Path, needs: Needs) -> str | None:
+    for group in needs:
+        if not any((folder / file).is_file() for file in group):
+            return " or ".join(group)
+    return None
+
+
+def _hub_cache() -> Path:
+    """Where huggingface_hub keeps files. Importing it to ask would slow every start."""
+    variable = os.environ.get
+    home = variable("HF_HOME") or f"{variable('XDG_CACHE_HOME') or '~/.cache'}/huggingface"
+    cache = variable("HF_HUB_CACHE") or variable("HUGGINGFACE_HUB_CACHE") or f"{home}/hub"
+    return Path(os.path.expandvars(os.path.expanduser(cache)))
+
+
+def _commit(repository: Path, ref: str) -> str | None:
+    path = repository / "refs" / ref
+    return path.read_text().strip() if path.is_file() else None
+
+
+def _snapshot(repository: Path, commit: str | None, needs: Needs) -> Path | None:
+    folder = repository / "snapshots" / commit if commit else None
+    return folder if folder and not _lacking(folder, needs) else None
+
+
+def _download(name: str, needs: Needs, optional: Sequence[str], cache: Path) -> Path:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    import huggingface_hub as hub
+    from huggingface_hub.errors import RepositoryNotFoundError
+
+    try:
+        # Unlike a download, this call does not retry, so a missing network shows at once.
+        info = hub.model_info(name, revision=REVISIONS.get(name), timeout=HUB_TIMEOUT_SECONDS)
+        offered = {sibling.rfilename for sibling in info.siblings or []}
+        wanted = [file for file in optional if file in offered]
+        for group in needs:
+            file = next((file for file in group if file in offered), None)
+            if file is None:
+                raise InvalidArgument(f"the model {name} has no {' or '.join(group)}")
+            wanted += sorted({f"{file}_data"} & offered)  # ONNX keeps weights past 2 GB apart
+            wanted.append(file)
+        for file in wanted:
+            path = hub.hf_hub_download(name, file, revision=info.sha, cache_dir=cache)
+    except InvalidArgument:
+        raise
+    except RepositoryNotFoundError:
+        raise Unavailable(
+            f"the model {name} is neither a folder nor on the hub; check the name, or set HF_TOKEN "
+            "if it is private"
+        ) from None
+    except Exception as error:  # the hub lets its HTTP library's errors through
+        raise Unavailable(
+            f"cannot download the model {name} ({describe(error)}); connect to the network once, "
+            f"or run `hf download {name} --local-dir FOLDER` on another machine, copy the folder "
+            "here and give its path instead of the name (MEMSVC_EMBEDDER, MEMSVC_ENTAILMENT or "
+            "MEMSVC_TOKENIZERS)"
+        ) from None
+    return Path(path.removesuffix(os.path.normpath(file)))
+
+
+def describe(error: BaseException) -> str:
+    """A library's error on one line."""
+    lines = str(error).strip().splitlines()
+    return lines[0][:200] if lines else type(error).__name__
