@@ -37,13 +37,24 @@ def open_storage(settings: Settings) -> Storage:
             with _extra("redis"):
                 from memsvc.storage.redis import RedisStorage
 
-            return RedisStorage(f"{scheme.replace('valkey', 'redis')}://{rest}")
+            return RedisStorage(f"{scheme.replace('valkey', 'redis')}://{_address(rest)}")
         case "postgresql" | "postgres":
             with _extra("postgres"):
                 from memsvc.storage.postgres import PostgresStorage
 
-            return PostgresStorage(f"postgresql://{rest}", settings.database_connections)
+            return PostgresStorage(f"postgresql://{_address(rest)}", settings.database_connections)
     raise InvalidArgument(f"store: unknown scheme {scheme}://; use {_KINDS}")
+
+
+def _address(rest: str) -> str:
+    """Make sure that no driver takes part of a password for the host, and shows it in an error."""
+    user, at, place = rest.rpartition("@")
+    if set(user) & set("/?#"):
+        raise InvalidArgument(
+            "store: the URL is ambiguous; percent-encode any / ? # or @ in its user name, "
+            "password and options"
+        )
+    return user.replace("@", "%40") + at + place
 
 
 @contextmanager

@@ -60,6 +60,22 @@ class Batch:
     )
     drop: bool = False  # instead of all that, remove every trace of the namespace
 
+    def insertions(self) -> list[tuple[Table, bytes, bytes]]:
+        return [
+            (table, key, value)
+            for table, rows in self.writes.items()
+            for key, value in rows.items()
+            if value is not None
+        ]
+
+    def deletions(self) -> list[tuple[Table, bytes]]:
+        return [
+            (table, key)
+            for table, rows in self.writes.items()
+            for key, value in rows.items()
+            if value is None
+        ]
+
 
 class Storage(ABC):
     """Every read sees every commit that any process has acknowledged."""

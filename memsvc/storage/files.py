@@ -54,8 +54,7 @@ class Presence:
     def _convert(self, kind: int) -> None:
         # flock drops the old lock before it tries for the new one. Locking the folder meanwhile
         # keeps a rival from finding itself alone in that gap.
-        with _opened(self._folder) as folder:
-            fcntl.flock(folder, fcntl.LOCK_EX)
+        with locked(self._folder):
             if not self._try(kind):
                 fcntl.flock(self._file, fcntl.LOCK_SH)
                 raise FailedPrecondition(IN_USE)
@@ -66,6 +65,14 @@ class Presence:
         except BlockingIOError:
             return False
         return True
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Take turns with other processes, for a moment."""
+    with _opened(folder) as descriptor:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
 
 
 def make_private(folder: Path) -> Path:

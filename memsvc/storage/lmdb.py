@@ -2,10 +2,10 @@
 
 A namespace has a four-byte number, which keys carry in place of its name:
 
-    heads     "/" name            -> number, revision, stamp
-    log       number, revision    -> entry
-    keys      number, table, key  -> nothing; the order in which `scan` walks
-    <table>   key, number         -> value
+    heads         "/" name          -> number, revision, stamp
+    log           number, revision  -> entry
+    <table>       key, number       -> value
+    <table>.keys  number, key       -> nothing; the order in which `scan` walks
 
 Values sit under their key first because LMDB fills its pages only when a row is the last of the
 whole database. Ids grow with time, so that holds however many namespaces write in turn.
@@ -21,23 +21,10 @@ from typing import Any
 from memsvc.errors import InvalidArgument, Unavailable
 from memsvc.storage import files
 from memsvc.storage.base import CLOSED, EMPTY, Batch, Head, Storage, Table
-from memsvc.storage.lmdb_environment import Environment, Transaction
+from memsvc.storage.lmdb_environment import KEYS, Environment, Transaction
 
 _HEAD = struct.Struct(">4sQQ")
 _LAST_NUMBER = b"#"  # in `heads`, before every name
-# These bytes are part of the stored format.
-_CODES = {
-    Table.RECORDS: b"r",
-    Table.VECTORS: b"v",
-    Table.TOKEN_BITS: b"t",
-    Table.STAGED: b"g",
-    Table.RECEIPTS: b"c",
-    Table.QUOTES: b"q",
-    Table.SESSIONS: b"s",
-    Table.SESSION_PARTS: b"p",
-    Table.META: b"m",
-    Table.API_KEYS: b"a",
-}
 
 
 class LmdbStorage(Storage):
@@ -82,7 +69,7 @@ class LmdbStorage(Storage):
     ) -> list[tuple[bytes, bytes]]:
         with self._environment.begin() as txn:
             number, _ = _find(txn, namespace)
-            rows = _walk(txn.cursor("keys"), number + _CODES[table], after)
+            rows = _walk(txn.cursor(KEYS[table]), number, after)
             keys = [key for key, _ in islice(rows, limit)]
             values = txn.get_many(table, [key + number for key in keys])
             return [(key, value) for key, value in zip(keys, values, strict=True) if value]
@@ -158,14 +145,13 @@ def _apply(txn: Transaction, namespace: str, number: bytes, head: Head, batch: B
     for table in batch.clear:
         _clear(txn, number, table)
     for table, writes in batch.writes.items():
-        listed = number + _CODES[table]
         for key, value in sorted(writes.items()):
             if value is None:
                 txn.delete(table, key + number)
-                txn.delete("keys", listed + key)
+                txn.delete(KEYS[table], number + key)
             else:
                 txn.put(table, key + number, value)
-                txn.mark("keys", listed + key)
+                txn.put(KEYS[table], number + key, b"", overwrite=False)
     revision = head.revision + 1
     txn.put("heads", b"/" + namespace.encode(), _HEAD.pack(number, revision, batch.stamp))
     txn.put("log", number + revision.to_bytes(8), batch.entry)
@@ -180,10 +166,9 @@ def _drop(txn: Transaction, namespace: str, number: bytes) -> None:
 
 
 def _clear(txn: Transaction, number: bytes, table: Table) -> None:
-    listed = number + _CODES[table]
-    for key, _ in list(_walk(txn.cursor("keys"), listed)):
+    for key, _ in list(_walk(txn.cursor(KEYS[table]), number)):
         txn.delete(table, key + number)
-        txn.delete("keys", listed + key)
+        txn.delete(KEYS[table], number + key)
 
 
 def _trim(txn: Transaction, number: bytes, through: int) -> None:

@@ -11,12 +11,14 @@ from types import TracebackType
 from typing import Any, ClassVar, Self
 
 import lmdb
+import lmdb.verify
 
 from memsvc.errors import FailedPrecondition, MemsvcError, ResourceExhausted, Unavailable
 from memsvc.storage import files
 from memsvc.storage.base import CLOSED, Table
 
-_DATABASES = ("heads", "log", "keys", *Table)
+KEYS = {table: f"{table}.keys" for table in Table}
+_DATABASES = ("heads", "log", *Table, *KEYS.values())
 _READERS = 2048  # at one moment, over all processes; a slot takes 64 bytes
 _COMMITS_PER_SWEEP = 16  # until it is swept, a killed reader keeps freed pages from reuse
 _ROWS_PER_COPY = 10_000  # bounds the dirty pages that a rewrite holds in memory
@@ -54,17 +56,15 @@ class Transaction:
         return value
 
     def get_many(self, database: str, keys: list[bytes]) -> list[bytes | None]:
-        return list(map(dict(self.cursor(database).getmulti(keys)).get, keys))
+        # Not `getmulti`: beside a busy thread it lost the interpreter lock more often.
+        get, handle = self._txn.get, self._databases[database]
+        return [get(key, None, handle) for key in keys]
 
-    def put(self, database: str, key: bytes, value: bytes) -> None:
+    def put(self, database: str, key: bytes, value: bytes, overwrite: bool = True) -> None:
         handle = self._databases[database]
         # Appending leaves pages full, not half full. It is refused unless the key is the last.
         if not self._txn.put(key, value, append=True, db=handle):
-            self._txn.put(key, value, db=handle)
-
-    def mark(self, database: str, key: bytes) -> None:
-        """Make sure that the key exists, without dirtying its page if it does."""
-        self._txn.put(key, b"", overwrite=False, db=self._databases[database])
+            self._txn.put(key, value, overwrite=overwrite, db=handle)
 
     def delete(self, database: str, key: bytes) -> None:
         self._txn.delete(key, db=self._databases[database])
@@ -191,12 +191,20 @@ class Environment:
 
     def _open_databases(self) -> dict[str, Any]:
         self._lmdb.reader_check()
-        with self._lmdb.begin() as txn:
-            names = list(islice(txn.cursor().iternext(values=False), 100))
-        if names and b"heads" not in names:
-            raise files.damaged(self._path)
         with self._lmdb.begin(write=True) as txn:
+            if self._is_cut_short() or (txn.cursor().first() and txn.get(b"heads") is None):
+                raise files.damaged(self._path)
             return {name: self._lmdb.open_db(name.encode(), txn) for name in _DATABASES}
+
+    def _is_cut_short(self) -> bool:
+        """Reading past the end of a mapped file kills the process, so look first."""
+        claimed = (self._lmdb.info()["last_pgno"] + 1) * self._lmdb.stat()["psize"]
+        if (self._path / _DATA).stat().st_size >= claimed:
+            return False
+        try:  # a sound file is short too if its last pages were freed before they were written
+            return bool(lmdb.verify.verify(str(self._path)))
+        except lmdb.verify.VerifyError:
+            return True
 
     def _open_file(self, path: Path, **options: object) -> Any:
         size, mode = self._map_size_mb << 20, files.PRIVATE_FILE
