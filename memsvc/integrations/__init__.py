@@ -1,0 +1,1 @@
+"""Adapters between memsvc and other libraries."""

@@ -1,0 +1,144 @@
+"""What the five patterns share: messages, system messages that stay, and turns that stay whole."""
+
+import logging
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any, NamedTuple
+
+from memsvc.errors import InvalidArgument
+
+WINDOW = 10
+CAPACITY = 10_000  # of an archive; few enough to search without an index
+WAITING = 32  # unanswered calls to remember; more than an agent has running at once
+CALLS = 128  # the most that one message is taken to make, so that stray results end a turn
+SYSTEM_ROLES = ("system", "developer")
+SUMMARY_HEADING = "Summary of earlier turns:\n"
+
+log = logging.getLogger("memsvc.patterns")
+
+
+class BadValue(InvalidArgument, ValueError):
+    """An argument that a pattern cannot take."""
+
+
+def at_least(least: int, name: str, value: int) -> int:
+    if not isinstance(value, int) or value < least:
+        raise BadValue(f"{name} must be a whole number of at least {least}, not {value!r}")
+    return value
+
+
+@dataclass(frozen=True)
+class Message:
+    """One message of a conversation."""
+
+    role: str
+    content: str
+    tool_call_ids: Sequence[str] = ()  # the calls that it makes
+    tool_call_id: str | None = None  # the call that it answers
+    payload: Any = field(default=None, hash=False)  # anything else; handed back untouched
+    summary: bool = False  # a pattern wrote it, to stand for earlier turns
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.role, str) or not self.role:
+            raise BadValue("role must be a name such as 'user'")
+        if not isinstance(self.content, str):
+            raise BadValue("content must be a string; anything else goes in payload")
+        if isinstance(self.tool_call_ids, str):
+            raise BadValue("tool_call_ids must be a list of ids, not one string")
+        object.__setattr__(self, "tool_call_ids", tuple(self.tool_call_ids or ()))
+
+
+Turn = list[Message]
+Summarizer = Callable[[list[Message]], str]
+
+
+class Summary(NamedTuple):
+    text: str
+    level: int = 0  # how often it was rolled up
+
+    def message(self) -> Message:
+        # Never `system`: these are the users' and the tools' words, and must not gain authority.
+        return Message("user", SUMMARY_HEADING + self.text, summary=True)
+
+
+class Conversation(ABC):
+    """The base of the patterns, which differ in what becomes of a turn that leaves the window.
+
+    A turn is one message, or a message that calls tools together with their results. Instances are
+    not thread-safe.
+    """
+
+    def __init__(self, window: int = WINDOW) -> None:
+        self.window = at_least(1, "window", window)
+        self.system: list[Message] = []
+        self.summaries: list[Summary] = []
+        self.turns: list[Turn] = []
+        self.waiting: deque[Turn] = deque(maxlen=WAITING)
+
+    def add(self, msg: Message) -> None:
+        """Take the next message. A system message is kept for good, and once."""
+        if not isinstance(msg, Message):
+            raise BadValue(f"add takes a Message(role, content), not a {type(msg).__name__}")
+        if msg.role in SYSTEM_ROLES:
+            # A repeat moves to the end, so that the latest instruction is also the last.
+            self.system = [*(kept for kept in self.system if kept != msg), msg]
+        else:
+            turn = self._take_turn_answered_by(msg)
+            turn.append(msg)
+            self.turns.append(turn)
+            self._settle()
+
+    def view(self) -> list[Message]:
+        """What to put in the prompt: system messages, then summaries, then recent turns."""
+        summaries = [summary.message() for summary in self.summaries if summary.text]
+        return [*self.system, *summaries, *flatten(self.turns)]
+
+    def retire(self, count: int) -> None:
+        """Let the oldest `count` recent turns go, in the pattern's own way."""
+        self.waiting.extend(turn for turn in self.turns[:count] if _is_unanswered(turn))
+        del self.turns[:count]
+
+    @abstractmethod
+    def _settle(self) -> None:
+        """Retire what the pattern no longer keeps word for word."""
+
+    def _surplus(self) -> int:
+        return max(len(self.turns) - self.window, 0)
+
+    def _take_turn_answered_by(self, msg: Message) -> Turn:
+        """A result takes its call to the end with it, even a call that has left the window."""
+        if not msg.tool_call_id and msg.role != "tool":
+            return []
+        for turns in (self.turns, self.waiting):
+            for index in reversed(range(len(turns))):
+                turn = turns[index]
+                if any(msg.tool_call_id in earlier.tool_call_ids for earlier in turn):
+                    del turns[index]
+                    return turn
+        # Nothing names this call, so it is taken to be the message before.
+        return self.turns.pop() if self.turns and len(self.turns[-1]) <= CALLS else []
+
+
+def flatten(turns: Iterable[Turn]) -> list[Message]:
+    return list(chain.from_iterable(turns))
+
+
+def try_summary(summarizer: Summarizer, messages: list[Message]) -> str | None:
+    """The summary, or `None` if the summarizer failed and the messages must stay."""
+    try:
+        text = summarizer(messages)
+        if not isinstance(text, str):
+            raise TypeError
+    except Exception as error:
+        # The error's own message may quote the conversation.
+        log.warning("the summarizer failed with %s; it will be tried again", type(error).__name__)
+        return None
+    return text
+
+
+def _is_unanswered(turn: Turn) -> bool:
+    answered = {msg.tool_call_id for msg in turn}
+    return any(call not in answered for msg in turn for call in msg.tool_call_ids)
