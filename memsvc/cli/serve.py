@@ -1,0 +1,86 @@
+"""`memsvc serve`."""
+
+import gc
+import logging
+import signal
+import time
+from typing import Any
+
+import click
+
+from memsvc.cli.options import (
+    config_option,
+    list_option,
+    namespace_option,
+    settings_from,
+    store_option,
+)
+
+log = logging.getLogger(__name__)
+
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+POLL_SECONDS = 0.1
+
+
+def _switch(flag: str, help: str) -> Any:
+    return click.option(flag, is_flag=True, default=None, help=help)
+
+
+@click.command()
+@store_option
+@click.option(
+    "--grpc", metavar="HOST:PORT", help="Default 127.0.0.1:50051; port 0 is any free one."
+)
+@click.option("--http", metavar="HOST:PORT", help="Default 127.0.0.1:8080; or `off`.")
+@click.option("--tls-cert", metavar="FILE", help="A PEM certificate chain, for both ports.")
+@click.option("--tls-key", metavar="FILE", help="Its PEM private key.")
+@_switch("--insecure", "Listen beyond loopback without API keys.")
+@list_option("--allowed-host", "allowed_hosts", "Another name of the HTTP port.")
+@click.option("--max-calls", type=int, metavar="N", help="Calls at once; more are refused.")
+@_switch("--require-namespace", "Refuse requests that name no namespace.")
+@click.option("--embedder", metavar="MODEL", help="The embedding model: a hub name or a folder.")
+@click.option("--entailment", metavar="MODEL", help="The entailment model of dedup, or `off`.")
+@click.option(
+    "--decay-interval-seconds", type=float, metavar="N", help="Between decay passes; 0 runs none."
+)
+@namespace_option
+@list_option("--also-read", "also_read", "Another namespace for MCP recall.")
+@_switch("--allow-bulk-forget", "Let the MCP tool memory_forget take filters.")
+@click.option("--log-level", type=click.Choice(["debug", "info", "warning", "error"]))
+@config_option
+def serve(**flags: Any) -> None:
+    """Serve a store over gRPC, REST and MCP.
+
+    Prints one line with the addresses once it is ready, and logs to stderr.
+    """
+    settings = settings_from(**flags)
+
+    from memsvc.engine import Engine
+    from memsvc.server.logs import json_logs
+    from memsvc.server.running import running
+
+    with json_logs(settings.log_level), Engine(settings) as engine, running(engine) as server:
+        gc.freeze()  # a full collection would walk every imported module in the middle of a call
+        caught = _catch_signals()
+        log.info("ready", extra={"fields": {"grpc": server.grpc, "http": server.http}})
+        click.echo(f"memsvc ready grpc={server.grpc} http={server.http}")
+        while not caught:
+            time.sleep(POLL_SECONDS)
+        log.info("stopping")
+
+
+def _catch_signals() -> list[int]:
+    """The first signal lands in the list, and a second ends the process at once.
+
+    Not an `Event`: a handler that sets one can deadlock with the `wait` that it interrupts.
+    """
+    caught: list[int] = []
+
+    def handle(number: int, _: object) -> None:
+        caught.append(number)
+        for each in STOP_SIGNALS:
+            signal.signal(each, signal.SIG_DFL)
+
+    for each in STOP_SIGNALS:
+        signal.signal(each, handle)
+    return caught

@@ -1,0 +1,70 @@
+"""Who may call what."""
+
+from google.protobuf.message import Message
+
+from memsvc.engine.core import Core
+from memsvc.errors import PermissionDenied, Unauthenticated
+from memsvc.server.keys import EVERY_NAMESPACE, Key, Keys, Rights
+
+# An RPC that is missing here is denied to every key.
+NEEDS = {
+    "Store": Rights.WRITE,
+    "Recall": Rights.READ,
+    "Forget": Rights.WRITE,
+    "Stats": Rights.READ,
+    "Get": Rights.READ,
+    "List": Rights.READ,
+    "ListNamespaces": Rights.READ,
+    "Update": Rights.WRITE,
+    "Split": Rights.WRITE,
+    "Decay": Rights.ADMIN,
+    "Export": Rights.READ,
+    "Import": Rights.WRITE,
+    "CreateSession": Rights.WRITE,
+    "AppendMessages": Rights.WRITE,
+    "ViewSession": Rights.READ,
+    "QuerySession": Rights.READ,
+    "RecordEpisode": Rights.WRITE,
+    "RecallEpisodes": Rights.READ,
+    "ListSessions": Rights.READ,
+    "DeleteSession": Rights.WRITE,
+}
+
+
+class Access:
+    """With `public`, a key is needed whatever the store says."""
+
+    def __init__(self, core: Core, *, public: bool) -> None:
+        self._core = core
+        self._keys = Keys(core)
+        self._public = public
+
+    def authenticate(self, secret: str) -> Key | None:
+        """The caller's key, or `None` where no key is needed."""
+        required, key = self._keys.look_up(secret)
+        if key or not (required or self._public):
+            return key
+        if secret:
+            raise Unauthenticated("the API key is unknown or revoked; see `memsvc keys list`")
+        raise Unauthenticated("this server needs an API key: send `authorization: Bearer KEY`")
+
+    def check_rights(self, key: Key, rpc: str) -> None:
+        needed = NEEDS.get(rpc)
+        if needed is None:
+            raise PermissionDenied(f"no API key may call {rpc}")
+        if key.rights < needed:
+            raise PermissionDenied(
+                f"{rpc} needs {needed.label} rights, and this API key has {key.rights.label}"
+            )
+
+    def check_namespace(self, key: Key, rpc: str, request: Message) -> None:
+        if getattr(request, "all_namespaces", False):
+            if key.rights < Rights.ADMIN or EVERY_NAMESPACE not in key.namespaces:
+                raise PermissionDenied("all_namespaces needs an admin key for the namespaces `*`")
+        elif rpc != "ListNamespaces":  # takes a prefix, and asks `Call.may_read` about each name
+            namespace = self._core.namespace(getattr(request, "namespace", ""))
+            if not key.covers(namespace):
+                raise PermissionDenied(
+                    f"this API key is not for the namespace {namespace!r}, "
+                    f"but for {', '.join(key.namespaces)}"
+                )

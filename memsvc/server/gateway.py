@@ -1,0 +1,189 @@
+"""The one way from any protocol to the engine: admission, access, telemetry and errors."""
+
+import logging
+import time
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from typing import Any
+
+from google.protobuf.message import Message
+
+from memsvc.calls import Call
+from memsvc.engine import Engine
+from memsvc.errors import Cancelled, InvalidArgument, MemsvcError
+from memsvc.rpcs import RPCS, Rpc
+from memsvc.server.access import Access
+from memsvc.server.admission import Admission, Seat
+from memsvc.server.keys import Key
+from memsvc.server.metrics import Metrics
+from memsvc.server.tracing import Tracer
+
+log = logging.getLogger(__name__)
+
+# Percent-encoded, this still fits the 8 KiB that gRPC clients allow for trailers.
+ERROR_BYTES = 2000
+
+
+class Caller:
+    """The other end of a call. Header names are in lower case."""
+
+    def __init__(self, protocol: str, headers: Mapping[str, str]) -> None:
+        self.protocol = protocol
+        self.headers = headers
+
+    @property
+    def secret(self) -> str:
+        scheme, _, secret = self.headers.get("authorization", "").partition(" ")
+        return secret.strip() if scheme.lower() == "bearer" else self.headers.get("x-api-key", "")
+
+    def check(self) -> None:
+        """Raise `Cancelled` or `DeadlineExceeded` if the caller no longer waits."""
+
+    def hang_up(self) -> None:
+        """Break off the call. Runs on another thread, and must not block."""
+
+
+class Gateway:
+    def __init__(self, engine: Engine, tracer: Tracer, *, public: bool) -> None:
+        self.engine = engine
+        self.tracer = tracer
+        self.access = Access(engine.core, public=public)
+        self.admission = Admission(engine.settings.max_calls)
+        self.metrics = Metrics(lambda: engine.gauges() | {"calls_in_progress": len(self.admission)})
+
+    def call(self, name: str, request: Message, caller: Caller) -> Any:
+        """Like `Engine.call`, for a request that is already in hand."""
+        rpc = RPCS[name]
+        replies = self.exchange(rpc, [request], caller)
+        if rpc.server_streams:
+            return replies
+        [reply] = replies
+        return reply
+
+    def exchange(
+        self, rpc: Rpc, requests: Iterable[Message], caller: Caller
+    ) -> Generator[Message, None, None]:
+        """Serve any kind of RPC as a stream each way. Raises only memsvc's errors.
+
+        `requests` is not touched until the call is admitted and its key is checked, so a lazy one
+        spends no memory on a call that is refused.
+        """
+        visit = _Visit(self, rpc, caller)
+        code = Cancelled.code  # stands if the caller closes the stream early
+        try:
+            self.admission.enter(visit.seat)
+            yield from visit.run(iter(requests))
+            code = "OK"
+        except Exception as error:
+            shown = presentable(error)
+            code = shown.code
+            raise shown from None
+        finally:
+            self.admission.leave(visit.seat)
+            visit.finish(code)
+
+
+def presentable(error: Exception) -> MemsvcError:
+    """What a caller may see of an error."""
+    if not isinstance(error, MemsvcError):
+        log.error("internal error", exc_info=error)
+        return MemsvcError("internal error; the server's log says where")
+    encoded = str(error).encode(errors="replace")
+    ellipsis = "…" if len(encoded) > ERROR_BYTES else ""
+    return type(error)(encoded[:ERROR_BYTES].decode(errors="ignore") + ellipsis)
+
+
+class _Visit(Call):
+    """One call on its way through the gateway."""
+
+    def __init__(self, gateway: Gateway, rpc: Rpc, caller: Caller) -> None:
+        self._gateway = gateway
+        self._rpc = rpc
+        self._caller = caller
+        self._key: Key | None = None
+        self._dry_run = False
+        self._started = time.perf_counter()
+        self._span = gateway.tracer.start(rpc, caller.protocol, caller.headers)
+        self.seat = Seat(caller.hang_up)
+
+    def check(self) -> None:
+        self._caller.check()
+
+    def may_read(self, namespace: str) -> bool:
+        return self._key is None or self._key.covers(namespace)
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        self._caller.check()
+        span = self._span.child(name)
+        started = time.perf_counter()
+        try:
+            yield
+        finally:
+            self._gateway.metrics.stage(self._rpc.name, name, time.perf_counter() - started)
+            span.end()
+
+    def run(self, requests: Iterator[Message]) -> Iterator[Message]:
+        rpc, engine = self._rpc, self._gateway.engine
+        self._authenticate()
+        request: Any = (
+            iter(lambda: self._receive(requests), None)
+            if rpc.client_streams
+            else self._receive(requests)
+        )
+        if request is None:
+            raise InvalidArgument(f"{rpc.name} needs a request message")
+        self._caller.check()
+        result: Any = engine.call(rpc.name, request, self)
+        if not rpc.server_streams:
+            self._count(result)
+            yield result
+            return
+        with closing(result):
+            for reply in result:
+                self._count(reply)
+                self.seat.idle()
+                yield reply
+                self.seat.busy()
+                self._caller.check()
+                if self._key:
+                    self._authenticate()
+
+    def finish(self, code: str) -> None:
+        seconds = time.perf_counter() - self._started
+        self._gateway.metrics.call(self._rpc.name, self._caller.protocol, code, seconds)
+        self._span.end(code)
+        level = logging.DEBUG if code == "OK" else logging.INFO
+        if log.isEnabledFor(level):
+            # The error's message stays out: it may quote what the caller sent.
+            fields = {
+                "rpc": self._rpc.name,
+                "protocol": self._caller.protocol,
+                "code": code,
+                "ms": round(seconds * 1000, 2),
+                "key_id": self._key.id if self._key else None,
+                "trace_id": self._span.trace_id,
+            }
+            log.log(level, "call", extra={"fields": fields})
+
+    def _authenticate(self) -> None:
+        self._key = self._gateway.access.authenticate(self._caller.secret)
+        if self._key:
+            self._gateway.access.check_rights(self._key, self._rpc.name)
+
+    def _receive(self, requests: Iterator[Message]) -> Message | None:
+        self.seat.idle()
+        request = next(requests, None)
+        self.seat.busy()
+        if request is None:
+            return None
+        if self._rpc.client_streams:
+            self._authenticate()
+        if self._key:
+            self._gateway.access.check_namespace(self._key, self._rpc.name, request)
+        self._dry_run = getattr(request, "dry_run", False)
+        return request
+
+    def _count(self, reply: Message) -> None:
+        if not self._dry_run:
+            self._gateway.metrics.reply(reply)

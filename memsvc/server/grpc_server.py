@@ -1,0 +1,159 @@
+"""The gRPC port: every RPC of the contract, health and reflection."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import grpc
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
+from google.protobuf.message import DecodeError, Message
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
+
+from memsvc import limits
+from memsvc.errors import Cancelled, DeadlineExceeded, InvalidArgument, MemsvcError
+from memsvc.rpcs import RPCS, SERVICES, Rpc
+from memsvc.server.comments import commented_files
+from memsvc.server.gateway import Caller, Gateway
+from memsvc.server.listening import Address
+from memsvc.server.readiness import Readiness
+
+# Up to here an oversized request gets memsvc's error and remedy; past it, gRPC's own refusal.
+RECEIVE_BYTES = 2 * limits.MESSAGE_BYTES
+SPARE_THREADS = 8  # to refuse calls while all places are taken
+BACKLOG_CALLS = 1024  # calls that wait to be refused, and health watchers
+FLUSH_SECONDS = 0.5  # for the last replies to leave
+
+
+class GrpcServer:
+    """Binds when made, and answers from `start` on."""
+
+    def __init__(self, address: Address, gateway: Gateway, readiness: Readiness) -> None:
+        settings = gateway.engine.settings
+        # Three pools, because an open stream holds a thread: none can starve another.
+        self._calls = ThreadPoolExecutor(settings.max_calls + SPARE_THREADS, "memsvc-grpc")
+        self._probes = ThreadPoolExecutor(SPARE_THREADS, "memsvc-probe")
+        self._reflections = ThreadPoolExecutor(settings.max_calls + SPARE_THREADS, "memsvc-reflect")
+        self._server = grpc.server(
+            self._probes,
+            options=[("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", RECEIVE_BYTES)],
+            maximum_concurrent_rpcs=settings.max_calls + BACKLOG_CALLS,
+        )
+        names = [service.full_name for service in SERVICES]
+        for name in names:
+            handlers = {
+                rpc.name: _handler(rpc, gateway, self._calls)
+                for rpc in RPCS.values()
+                if rpc.service == name
+            }
+            self._server.add_generic_rpc_handlers(
+                [grpc.method_handlers_generic_handler(name, handlers)]
+            )
+        self._add_health(["", *names], readiness)
+        self._add_reflection([*names, health.SERVICE_NAME, reflection.SERVICE_NAME])
+        self.address = address.at(self._bind(address, settings.tls_cert, settings.tls_key))
+
+    def start(self) -> None:
+        self._server.start()
+
+    def close(self) -> None:
+        self._server.stop(FLUSH_SECONDS).wait()
+        for pool in (self._calls, self._probes, self._reflections):
+            pool.shutdown()
+
+    def _bind(self, address: Address, cert: str, key: str) -> int:
+        address.listen().close()  # gRPC does not say why a bind fails
+        try:
+            if not cert:
+                return self._server.add_insecure_port(str(address))
+            pair = (Path(key).read_bytes(), Path(cert).read_bytes())
+            return self._server.add_secure_port(str(address), grpc.ssl_server_credentials([pair]))
+        except RuntimeError:
+            raise address.refused("gRPC refuses the address or the certificate") from None
+
+    def _add_health(self, names: list[str], readiness: Readiness) -> None:
+        servicer = health.HealthServicer()
+        status = health_pb2.HealthCheckResponse
+
+        def announce(ready: bool) -> None:
+            for name in names:
+                servicer.set(name, status.SERVING if ready else status.NOT_SERVING)
+
+        announce(readiness.ready)
+        readiness.listeners.append(announce)
+        health_pb2_grpc.add_HealthServicer_to_server(servicer, self._server)
+
+    def _add_reflection(self, names: list[str]) -> None:
+        servicer = reflection.ReflectionServicer(names)
+        plain = servicer.ServerReflectionInfo
+
+        def commented(requests: Iterator[Message], context: grpc.ServicerContext) -> Iterator[Any]:
+            for reply in plain(requests, context):
+                files = reply.file_descriptor_response.file_descriptor_proto
+                for index, packed in enumerate(files):
+                    if file := commented_files().get(FileDescriptorProto.FromString(packed).name):
+                        files[index] = file.SerializeToString()
+                yield reply
+
+        servicer.ServerReflectionInfo = _in_pool(self._reflections, commented)
+        reflection_pb2_grpc.add_ServerReflectionServicer_to_server(servicer, self._server)
+
+
+class _GrpcCaller(Caller):
+    def __init__(self, context: grpc.ServicerContext) -> None:
+        metadata = context.invocation_metadata()
+        super().__init__("grpc", {name: text for name, text in metadata if isinstance(text, str)})
+        self._context = context
+
+    def check(self) -> None:
+        if self._context.time_remaining() <= 0:
+            raise DeadlineExceeded("the call's deadline has passed")
+        if not self._context.is_active():
+            raise Cancelled("the call was cancelled")
+
+    def hang_up(self) -> None:
+        self._context.cancel()
+
+
+def _handler(rpc: Rpc, gateway: Gateway, pool: ThreadPoolExecutor) -> Any:
+    """On the wire one request is a stream of one. Taken so, it is read only after admission."""
+
+    def stream(packed: Iterator[bytes], context: grpc.ServicerContext) -> Iterator[Message]:
+        caller = _GrpcCaller(context)
+        try:
+            yield from gateway.exchange(rpc, _requests(rpc, packed, caller), caller)
+        except MemsvcError as error:
+            context.abort(grpc.StatusCode[error.code], str(error))
+
+    def single(packed: Iterator[bytes], context: grpc.ServicerContext) -> Message:
+        [reply] = stream(packed, context)
+        return reply
+
+    serialize = rpc.response.SerializeToString
+    if rpc.server_streams:
+        return grpc.stream_stream_rpc_method_handler(_in_pool(pool, stream), None, serialize)
+    return grpc.stream_unary_rpc_method_handler(_in_pool(pool, single), None, serialize)
+
+
+def _requests(rpc: Rpc, packed: Iterator[bytes], caller: Caller) -> Iterator[Message]:
+    try:
+        for message in packed:
+            if len(message) > limits.MESSAGE_BYTES:
+                raise InvalidArgument(
+                    f"the request has {len(message):,} bytes, and the limit is 4 MiB; "
+                    "split it into several requests"
+                )
+            yield rpc.request.FromString(message)
+    except DecodeError:
+        raise InvalidArgument(
+            f"the request is not a valid {rpc.request.__name__}; its strings must be UTF-8"
+        ) from None
+    except grpc.RpcError:
+        caller.check()
+        raise Cancelled("the call was cancelled") from None
+
+
+def _in_pool(pool: ThreadPoolExecutor, behaviour: Callable[..., Any]) -> Callable[..., Any]:
+    behaviour.experimental_thread_pool = pool  # type: ignore[attr-defined]
+    return behaviour

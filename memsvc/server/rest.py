@@ -1,0 +1,152 @@
+"""One RPC over REST. The whole exchange runs on a worker thread, so the event loop never parses."""
+
+import asyncio
+import json
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import Executor
+from contextlib import closing, suppress
+from itertools import chain
+
+from google.protobuf.json_format import MessageToDict
+from google.protobuf.message import Message
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from memsvc import limits
+from memsvc.errors import (
+    Cancelled,
+    InvalidArgument,
+    MemsvcError,
+    ResourceExhausted,
+    Unauthenticated,
+)
+from memsvc.rpcs import Rpc
+from memsvc.server.gateway import Gateway, presentable
+from memsvc.server.http_caller import HttpCaller
+from memsvc.server.json_requests import parse_body, parse_query, to_message
+from memsvc.server.routes import EVENTS, JSON, JSON_LINES, replies_in_lines
+
+BODY_BYTES = 2 * limits.MESSAGE_BYTES  # JSON's escapes double the size of Chinese
+LINE_BYTES = 8 * limits.MESSAGE_BYTES  # any line that an export can write
+ERROR_HEADERS = {
+    Unauthenticated.code: {"www-authenticate": "Bearer"},
+    ResourceExhausted.code: {"retry-after": "1"},
+}
+
+
+class RestEndpoint:
+    """An ASGI application."""
+
+    def __init__(self, rpc: Rpc, gateway: Gateway, pool: Executor) -> None:
+        self._rpc = rpc
+        self._gateway = gateway
+        self._pool = pool
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with closing(HttpCaller(scope, receive, send)) as caller:
+            loop = asyncio.get_running_loop()
+            response = await loop.run_in_executor(self._pool, self._serve, caller)
+        if response:
+            await response(scope, receive, send)
+
+    def _serve(self, caller: HttpCaller) -> Response | None:
+        """The response, unless it was streamed."""
+        rpc = self._rpc
+        try:
+            with closing(self._gateway.exchange(rpc, _requests(rpc, caller), caller)) as replies:
+                if replies_in_lines(rpc):
+                    _stream(caller, replies, JSON_LINES, b"%b\n", b"%b\n")
+                elif rpc.server_streams and EVENTS in caller.headers.get("accept", ""):
+                    _stream(caller, replies, EVENTS, b"data: %b\n\n", b"event: error\ndata: %b\n\n")
+                else:
+                    whole = next(replies)
+                    for reply in replies:
+                        whole.MergeFrom(reply)
+                    return Response(_encode(whole), media_type=JSON)
+        except Exception as error:
+            return error_response(presentable(error))
+        return None
+
+
+def error_response(error: MemsvcError, status: int | None = None) -> Response:
+    headers = ERROR_HEADERS.get(error.code)
+    return Response(_encode_error(error), status or error.http_status, headers, JSON)
+
+
+def _stream(
+    caller: HttpCaller,
+    replies: Generator[Message, None, None],
+    content_type: str,
+    frame: bytes,
+    error_frame: bytes,
+) -> None:
+    first = next(replies, None)  # an error up to here still gets its HTTP status
+    with suppress(Cancelled):
+        caller.start(content_type)
+        try:
+            for reply in chain([] if first is None else [first], replies):
+                caller.write(frame % _encode(reply))
+        except MemsvcError as error:
+            # The body is left unfinished, so that no client takes half an export for a whole one.
+            caller.write(error_frame % _encode_error(error))
+        else:
+            caller.write(b"", last=True)
+
+
+def _encode(message: Message) -> bytes:
+    fields = MessageToDict(
+        message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
+    )
+    return json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode()
+
+
+def _encode_error(error: MemsvcError) -> bytes:
+    return json.dumps({"error": {"code": error.code, "message": str(error)}}).encode()
+
+
+def _requests(rpc: Rpc, caller: HttpCaller) -> Iterator[Message]:
+    query = parse_query(rpc.request.DESCRIPTOR, caller.query)  # type: ignore[arg-type]
+    if rpc.client_streams:
+        bodies: Iterable[bytes] = _documents(caller.chunks())
+    else:
+        declared = caller.headers.get("content-length", "")
+        _check_size(int(declared) if declared.isdecimal() else 0, BODY_BYTES)
+        bodies = [_join(caller.chunks(), BODY_BYTES)]
+    for body in bodies:
+        request = to_message(rpc.request, query, parse_body(body))
+        _check_size(request.ByteSize(), limits.MESSAGE_BYTES)
+        yield request
+
+
+def _documents(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """JSON lines, or one indented document."""
+    lines = filter(bytes.strip, _lines(chunks))
+    for line in lines:
+        yield line if line.rstrip().endswith(b"}") else _join(chain([line], lines), BODY_BYTES)
+
+
+def _lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    line = bytearray()
+    for chunk in chunks:
+        *ends, rest = chunk.split(b"\n")
+        for end in ends:
+            yield bytes(line + end + b"\n")
+            line.clear()
+        line += rest
+        _check_size(len(line), LINE_BYTES)
+    yield bytes(line)
+
+
+def _join(chunks: Iterable[bytes], limit: int) -> bytes:
+    body = bytearray()
+    for chunk in chunks:
+        body += chunk
+        _check_size(len(body), limit)
+    return bytes(body)
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise InvalidArgument(
+            "the request is larger than the limit of 4 MiB; split it into several requests"
+        )

@@ -1,0 +1,74 @@
+"""Starts the parts of the server in order, and stops them in reverse."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+
+from memsvc.config import OFF
+from memsvc.engine import Engine
+from memsvc.engine.decaying import Decayer
+from memsvc.errors import FailedPrecondition
+from memsvc.server.gateway import Gateway
+from memsvc.server.grpc_server import GrpcServer
+from memsvc.server.http_server import HttpServer
+from memsvc.server.keys import Keys
+from memsvc.server.listening import Address, tls_context
+from memsvc.server.readiness import Readiness
+from memsvc.server.tracing import open_tracer
+
+log = logging.getLogger(__name__)
+
+GRACE_SECONDS = 5.0  # for calls in progress; container runtimes kill after 10
+
+
+@dataclass(frozen=True)
+class Running:
+    """The addresses that were bound. `http` may be `off`."""
+
+    grpc: str
+    http: str
+    gateway: Gateway
+
+
+@contextmanager
+def running(engine: Engine) -> Iterator[Running]:
+    """Serve an engine on the ports that its settings name."""
+    settings = engine.settings
+    grpc_address = Address.parse("grpc", settings.grpc)
+    http_address = None if settings.http == OFF else Address.parse("http", settings.http)
+    tls = tls_context(settings)
+    exposed = [at for at in (grpc_address, http_address) if at and not at.is_loopback]
+    if exposed:
+        _check_exposure(engine, exposed[0])
+
+    with ExitStack() as stack:
+        tracer = stack.enter_context(closing(open_tracer()))
+        gateway = Gateway(engine, tracer, public=bool(exposed) and not settings.insecure)
+        readiness = Readiness(engine.check)
+        # Ports first: a taken one should not cost a model's download to find out.
+        grpc = stack.enter_context(closing(GrpcServer(grpc_address, gateway, readiness)))
+        http = http_address and stack.enter_context(
+            closing(HttpServer(http_address, tls, gateway, readiness))
+        )
+        engine.warm_up()
+        decayer = stack.enter_context(closing(Decayer(engine.core, gateway.metrics.reply)))
+        for part in (grpc, http, readiness, decayer):
+            if part:
+                part.start()
+        stack.callback(gateway.admission.close, GRACE_SECONDS)
+        stack.callback(readiness.close)
+        yield Running(str(grpc.address), str(http.address) if http else OFF, gateway)
+
+
+def _check_exposure(engine: Engine, address: Address) -> None:
+    has_keys = bool(Keys(engine.core).all())
+    if not has_keys and not engine.settings.insecure:
+        raise FailedPrecondition(
+            f"{address} is beyond loopback, and the store has no API key; "
+            "make one with `memsvc keys create`, or pass --insecure to let anyone in"
+        )
+    if not has_keys:
+        log.warning("listening on %s without API keys", address)
+    elif not engine.settings.tls_cert:
+        log.warning("listening on %s without TLS: API keys travel in the clear", address)

@@ -1,0 +1,40 @@
+"""The tracing seam. These classes do nothing; OpenTelemetry loads only if the user sets it up."""
+
+import os
+from collections.abc import Mapping
+
+from memsvc.rpcs import Rpc
+
+
+class Span:
+    trace_id: str | None = None
+
+    def child(self, name: str) -> "Span":
+        return self
+
+    def end(self, code: str | None = None) -> None:
+        """`code` is the gRPC status of a whole call."""
+
+
+class Tracer:
+    def start(self, rpc: Rpc, protocol: str, headers: Mapping[str, str]) -> Span:
+        """The span of a call, within the trace that the headers name."""
+        return Span()
+
+    def close(self) -> None:
+        """Send the spans that are still held."""
+
+
+def open_tracer() -> Tracer:
+    exporter = os.environ.get("OTEL_TRACES_EXPORTER", "").strip().lower()
+    disabled = os.environ.get("OTEL_SDK_DISABLED", "").strip().lower() == "true"
+    if disabled or exporter == "none" or not (exporter or otlp_variable("ENDPOINT")):
+        return Tracer()
+    from memsvc.server.otel import OtelTracer
+
+    return OtelTracer(exporter or "otlp")
+
+
+def otlp_variable(name: str) -> str:
+    specific = os.environ.get(f"OTEL_EXPORTER_OTLP_TRACES_{name}")
+    return (specific or os.environ.get(f"OTEL_EXPORTER_OTLP_{name}", "")).strip()
