@@ -33,8 +33,9 @@ _SIGNS = (
 )
 QUESTION = 0.3  # a question seldom states a fact
 NOT_THE_USER = 0.6  # a model can say its part again, and a tool can be called again
-TELLING_WORDS = 3  # fewer than this is an "OK" or a "Thanks, Maria"
+FEW_WORDS = 4  # a sentence of this many has half its worth, which keeps out "Thanks, Maria"
 
+_NUMBER = re.compile(r"\d+")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[DMS][rst]\.)(?<!Mrs\.) |(?<=[。！？])")
 
 
@@ -63,13 +64,14 @@ class ExtractiveSummarizer:
         width = min(LONGEST_LINE, self.max_chars)
         said = [line for message in messages for line in _lines(message, width)]
         lines = list(dict.fromkeys(reversed(said)))  # newest first, which settles ties
-        vocabulary = {line: set(words(line.sentence)) for line in lines}
+        # A new number does not make a sentence new, or a run of log lines would push all else out.
+        vocabulary = {line: set(words(_NUMBER.sub("0", line.sentence))) for line in lines}
         frequency = Counter(word for line in said for word in vocabulary[line])
 
         def worth(line: _Line) -> float:
             own = vocabulary[line]
-            rarity = math.fsum(1 / frequency[word] for word in own) / max(len(own), TELLING_WORDS)
-            return _likeness_to_fact(line) * math.sqrt(rarity)
+            rarity = math.fsum(1 / frequency[word] for word in own) / (len(own) + FEW_WORDS)
+            return _likeness_to_fact(line) * rarity
 
         kept = set()
         room = self.max_chars + 1  # the last line needs no line break
