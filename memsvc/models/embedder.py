@@ -1,7 +1,6 @@
 """The embedder: a sentence-transformers model on onnxruntime."""
 
 import contextlib
-import functools
 import os
 import sys
 from collections import deque
@@ -48,7 +47,6 @@ class OnnxEmbedder:
         self._pool_tokens = POOLINGS[pooling]
         self._network = Network(folder, graph_file(folder))
         self._tokenizer = self._network.tokenizer
-        self._is_word = functools.cache(self._tokenizer.is_word)
 
         stated = files.read_json(folder / files.SENTENCE_CONFIG, {}).get("max_seq_length")
         self._window: int = min(stated or DEFAULT_WINDOW, self._network.max_tokens, MAX_WINDOW)
@@ -69,34 +67,46 @@ class OnnxEmbedder:
     def embed(self, texts: Sequence[str]) -> list[Embedding]:
         passages = [[text[start:end] for start, end in self.windows(text)] for text in texts]
         if len(passages) == 1 and len(passages[0]) == 1:
-            return [self.embed_query(texts[0])]
+            return [self._embed_passage(texts[0])]
         parts = self._spread(passage for group in passages for passage in group)
         return [_joined(list(islice(parts, len(group)))) for group in passages]
 
     def embed_query(self, text: str) -> Embedding:
         ids = self._tokenizer.ids(text)
         del ids[self._window - 1 : -1]
-        tokens = self._network.run(ids)
-        vector = self._pool_tokens(tokens)
-        vector = vector / max(float(vector @ vector) ** 0.5, 1e-12)
-        words = tokens[list(map(self._is_word, ids))]
-        return Embedding(vector[None], np.packbits(words > 0, axis=1))
+        vector, tokens = self._encode(ids)
+        return Embedding(vector, _signs(tokens), tokens, self._tokenizer.words(ids))
 
     def close(self) -> None:
         self._pool.shutdown()
+
+    def _embed_passage(self, passage: str) -> Embedding:
+        vector, tokens = self._encode(self._tokenizer.ids(passage))
+        return Embedding(vector, _signs(tokens))
+
+    def _encode(self, ids: list[int]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """One unit row for the whole, and a row for each token worth matching."""
+        tokens = self._network.run(ids)
+        vector = self._pool_tokens(tokens)
+        vector = vector / max(float(vector @ vector) ** 0.5, 1e-12)
+        return vector[None], tokens[list(map(self._tokenizer.is_word, ids))]
 
     def _spread(self, passages: Iterable[str]) -> Iterator[Embedding]:
         """Queue only a few at a time, so that a small write never waits for a whole import."""
         queued: deque[Future[Embedding]] = deque()
         for passage in passages:
             try:
-                queued.append(self._pool.submit(self.embed_query, passage))
+                queued.append(self._pool.submit(self._embed_passage, passage))
             except RuntimeError:
                 raise Unavailable("the embedder is closed") from None
             if len(queued) >= 4 * self._threads:
                 yield queued.popleft().result()
         while queued:
             yield queued.popleft().result()
+
+
+def _signs(tokens: NDArray[np.float32]) -> NDArray[np.uint8]:
+    return np.packbits(tokens > 0, axis=1)
 
 
 def _joined(parts: list[Embedding]) -> Embedding:

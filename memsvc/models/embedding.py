@@ -14,6 +14,9 @@ VECTOR_ENCODING = "int8"
 class Embedding:
     vectors: NDArray[np.float32]  # a unit row for each window of the text, at least one
     token_bits: NDArray[np.uint8]  # a row of packed sign bits for each token worth matching
+    # Only a query has these: the floats behind each row of bits, and the whole word of its token.
+    token_vectors: NDArray[np.float32] | None = None
+    token_words: Sequence[str] = ()
 
 
 class Embedder(Protocol):

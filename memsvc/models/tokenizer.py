@@ -1,9 +1,19 @@
 """A `tokenizer.json` that neither pads nor cuts, and for which all text is only text."""
 
+import functools
 import json
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import tokenizers
+
+SPACE_MARKS = "▁ĠĊ"  # SentencePiece's space, and byte-level BPE's space and newline
+
+
+class Piece(NamedTuple):
+    letters: str  # empty unless the token is part of a word
+    continues: bool
 
 
 class Tokenizer:
@@ -12,7 +22,7 @@ class Tokenizer:
     def __init__(self, path: Path) -> None:
         spec = json.loads(path.read_bytes())
         added = spec.get("added_tokens") or []
-        self.special_ids = frozenset(token["id"] for token in added if token["special"])
+        self._special_ids = frozenset(token["id"] for token in added if token["special"])
         spec.update(
             padding=None,
             truncation=None,
@@ -21,12 +31,14 @@ class Tokenizer:
         vocabulary = spec["model"]["vocab"]
         if isinstance(vocabulary, list):
             # Unigram finds `</s>` in its vocabulary too, but never a piece that has a space.
-            for index in self.special_ids:
+            for index in self._special_ids:
                 if index < len(vocabulary):
                     vocabulary[index][0] = f" {vocabulary[index][0]}"
         loaded = tokenizers.Tokenizer.from_str(json.dumps(spec))
         self._compiled = hasattr(loaded, "compile")
         self._tokenizer = loaded.compile() if self._compiled else loaded
+        self._continuation = spec["model"].get("continuing_subword_prefix")
+        self._piece = functools.cache(self._read_piece)
 
     def ids(self, text: str) -> list[int]:
         """The model's input, with the control tokens around it."""
@@ -43,7 +55,24 @@ class Tokenizer:
 
     def is_word(self, token_id: int) -> bool:
         """False for control tokens, the unknown token and punctuation."""
-        if token_id in self.special_ids:
-            return False
-        piece = self._tokenizer.id_to_token(token_id) or ""
-        return any(map(str.isalnum, piece.lstrip("ĠĊ")))  # byte-level marks of space and newline
+        return bool(self._piece(token_id).letters)
+
+    def words(self, ids: Sequence[int]) -> list[str]:
+        """For each token that `is_word`, the whole word of which it is a piece."""
+        words: list[list[str]] = [[]]
+        for piece in map(self._piece, ids):
+            if not (piece.letters and piece.continues):
+                words.append([])
+            if piece.letters:
+                words[-1].append(piece.letters)
+        return [word for pieces in words for word in ["".join(pieces)] * len(pieces)]
+
+    def _read_piece(self, token_id: int) -> Piece:
+        token = "" if token_id in self._special_ids else self._tokenizer.id_to_token(token_id) or ""
+        if self._continuation:
+            letters = token.removeprefix(self._continuation)
+            continues = letters != token
+        else:
+            letters = token.lstrip(SPACE_MARKS)
+            continues = letters == token
+        return Piece(letters if any(map(str.isalnum, letters)) else "", continues)
