@@ -4,11 +4,13 @@ import gc
 import logging
 import signal
 import time
+from collections.abc import Callable
 from typing import Any
 
 import click
 
 from memsvc.cli.options import (
+    F,
     config_option,
     list_option,
     namespace_option,
@@ -22,7 +24,7 @@ STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 POLL_SECONDS = 0.1
 
 
-def _switch(flag: str, help: str) -> Any:
+def _switch(flag: str, help: str) -> Callable[[F], F]:
     return click.option(flag, is_flag=True, default=None, help=help)
 
 

@@ -1,21 +1,37 @@
 """Everything that the HTTP port serves."""
 
 from concurrent.futures import Executor
+from functools import partial
+from pathlib import Path
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from memsvc.errors import InvalidArgument, NotFound, Unavailable
 from memsvc.rpcs import RPCS
 from memsvc.server import metrics
 from memsvc.server.gateway import Gateway, presentable
+from memsvc.server.lazy_mcp import LazyMcp
 from memsvc.server.openapi import openapi
 from memsvc.server.readiness import Readiness
 from memsvc.server.rest import RestEndpoint, error_response
 from memsvc.server.routes import methods_of, path_of
+
+INSPECTOR = Path(__file__).with_name("inspector")
+# Named here, because some systems' tables call a script plain text, which browsers refuse to run.
+PAGE_TYPES = {
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".svg": "image/svg+xml",
+}
+PAGE_HEADERS = {
+    "content-security-policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; "
+    "form-action 'self'; frame-ancestors 'none'"
+}
 
 
 def build_app(gateway: Gateway, readiness: Readiness, pool: Executor) -> Starlette:
@@ -30,6 +46,7 @@ def build_app(gateway: Gateway, readiness: Readiness, pool: Executor) -> Starlet
     def scrape(_: Request) -> Response:
         return Response(gateway.metrics.render(), media_type=metrics.CONTENT_TYPE)
 
+    mcp = LazyMcp(gateway, pool)
     routes: list[BaseRoute] = [
         *(
             Route(path_of(rpc), RestEndpoint(rpc, gateway, pool), methods=methods_of(rpc))
@@ -39,8 +56,31 @@ def build_app(gateway: Gateway, readiness: Readiness, pool: Executor) -> Starlet
         Route("/readyz", ready),
         Route("/metrics", scrape),
         Route("/openapi.json", lambda _: JSONResponse(openapi())),
+        Route("/mcp", mcp),
+        *_inspector_routes(),
     ]
-    return Starlette(routes=routes, exception_handlers={HTTPException: _error, Exception: _error})
+    return Starlette(
+        routes=routes,
+        exception_handlers={HTTPException: _error, Exception: _error},
+        lifespan=mcp.lifespan,
+    )
+
+
+def _inspector_routes() -> list[Route]:
+    """A route for each file, so that no request names a path on the disk."""
+    files = {
+        f"{prefix}/{file.relative_to(INSPECTOR).as_posix()}": file
+        for file in INSPECTOR.rglob("*")
+        if file.suffix in PAGE_TYPES
+        for prefix in ("", "/inspector")
+    }
+    if "/index.html" in files:
+        files["/"] = files["/index.html"]
+    return [Route(path, partial(_page, file)) for path, file in files.items()]
+
+
+async def _page(file: Path, _: Request) -> Response:
+    return FileResponse(file, headers=PAGE_HEADERS, media_type=PAGE_TYPES[file.suffix])
 
 
 async def _error(_: Request, error: Exception) -> Response:

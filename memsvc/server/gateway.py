@@ -60,6 +60,18 @@ class Gateway:
         [reply] = replies
         return reply
 
+    @contextmanager
+    def receiving(self, caller: Caller) -> Iterator[None]:
+        """Hold a place for a caller with a key, while it sends what is not yet an RPC."""
+        seat = Seat(caller.hang_up)
+        self.admission.enter(seat)
+        try:
+            self.access.authenticate(caller.secret)
+            seat.idle()
+            yield
+        finally:
+            self.admission.leave(seat)
+
     def exchange(
         self, rpc: Rpc, requests: Iterable[Message], caller: Caller
     ) -> Generator[Message, None, None]:

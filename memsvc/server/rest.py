@@ -7,7 +7,6 @@ from concurrent.futures import Executor
 from contextlib import closing, suppress
 from itertools import chain
 
-from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
@@ -20,6 +19,7 @@ from memsvc.errors import (
     ResourceExhausted,
     Unauthenticated,
 )
+from memsvc.messages import to_json
 from memsvc.rpcs import Rpc
 from memsvc.server.gateway import Gateway, presentable
 from memsvc.server.http_caller import HttpCaller
@@ -73,6 +73,12 @@ def error_response(error: MemsvcError, status: int | None = None) -> Response:
     return Response(_encode_error(error), status or error.http_status, headers, JSON)
 
 
+def read_body(caller: HttpCaller) -> bytes:
+    declared = caller.headers.get("content-length", "")
+    _check_size(int(declared) if declared.isdecimal() else 0, BODY_BYTES)
+    return _join(caller.chunks())
+
+
 def _stream(
     caller: HttpCaller,
     replies: Generator[Message, None, None],
@@ -94,10 +100,7 @@ def _stream(
 
 
 def _encode(message: Message) -> bytes:
-    fields = MessageToDict(
-        message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
-    )
-    return json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode()
+    return json.dumps(to_json(message), ensure_ascii=False, separators=(",", ":")).encode()
 
 
 def _encode_error(error: MemsvcError) -> bytes:
@@ -105,14 +108,8 @@ def _encode_error(error: MemsvcError) -> bytes:
 
 
 def _requests(rpc: Rpc, caller: HttpCaller) -> Iterator[Message]:
-    query = parse_query(rpc.request.DESCRIPTOR, caller.query)  # type: ignore[arg-type]
-    if rpc.client_streams:
-        bodies: Iterable[bytes] = _documents(caller.chunks())
-    else:
-        declared = caller.headers.get("content-length", "")
-        _check_size(int(declared) if declared.isdecimal() else 0, BODY_BYTES)
-        bodies = [_join(caller.chunks(), BODY_BYTES)]
-    for body in bodies:
+    query = parse_query(rpc.request, caller.query)
+    for body in _documents(caller.chunks()) if rpc.client_streams else [read_body(caller)]:
         request = to_message(rpc.request, query, parse_body(body))
         _check_size(request.ByteSize(), limits.MESSAGE_BYTES)
         yield request
@@ -122,7 +119,7 @@ def _documents(chunks: Iterator[bytes]) -> Iterator[bytes]:
     """JSON lines, or one indented document."""
     lines = filter(bytes.strip, _lines(chunks))
     for line in lines:
-        yield line if line.rstrip().endswith(b"}") else _join(chain([line], lines), BODY_BYTES)
+        yield line if line.rstrip().endswith(b"}") else _join(chain([line], lines))
 
 
 def _lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
@@ -137,11 +134,11 @@ def _lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
     yield bytes(line)
 
 
-def _join(chunks: Iterable[bytes], limit: int) -> bytes:
+def _join(chunks: Iterable[bytes]) -> bytes:
     body = bytearray()
     for chunk in chunks:
         body += chunk
-        _check_size(len(body), limit)
+        _check_size(len(body), BODY_BYTES)
     return bytes(body)
 
 

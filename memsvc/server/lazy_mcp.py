@@ -1,0 +1,63 @@
+"""The door to MCP over HTTP. The SDK takes over a second to import, so it loads at first use."""
+
+import asyncio
+import importlib
+from collections.abc import AsyncIterator
+from concurrent.futures import Executor
+from contextlib import asynccontextmanager, closing
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from memsvc.errors import MemsvcError
+from memsvc.server.gateway import Gateway, presentable
+from memsvc.server.http_caller import HttpCaller
+from memsvc.server.rest import error_response, read_body
+
+
+class LazyMcp:
+    """An ASGI application. A request reaches the SDK only with a key and a body of bounded size."""
+
+    def __init__(self, gateway: Gateway, pool: Executor) -> None:
+        self._gateway = gateway
+        self._pool = pool
+        self._wanted = asyncio.Event()
+        self._loaded = asyncio.Event()
+        self._app: ASGIApp
+
+    @asynccontextmanager
+    async def lifespan(self, _: object) -> AsyncIterator[None]:
+        task = asyncio.create_task(self._run())
+        yield
+        task.cancel()
+        await asyncio.wait([task])
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            with closing(HttpCaller(scope, receive, send)) as caller:
+                loop = asyncio.get_running_loop()
+                body = await loop.run_in_executor(self._pool, self._read, caller)
+        except MemsvcError as error:
+            return await error_response(presentable(error))(scope, receive, send)
+        unread: list[Message] = [{"type": "http.request", "body": body}]
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await receive()
+
+        self._wanted.set()
+        await self._loaded.wait()
+        return await self._app(scope, replay, send)
+
+    def _read(self, caller: HttpCaller) -> bytes:
+        with self._gateway.receiving(caller):
+            return read_body(caller)
+
+    async def _run(self) -> None:
+        await self._wanted.wait()
+        try:
+            module = await asyncio.to_thread(importlib.import_module, "memsvc.server.mcp_http")
+            async with module.mcp_app(self._gateway) as self._app:
+                self._loaded.set()
+                await asyncio.Event().wait()
+        except Exception as error:
+            self._app = error_response(presentable(error))
+            self._loaded.set()
