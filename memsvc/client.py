@@ -20,6 +20,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, Ty
 
 from memsvc import limits
 from memsvc import memory_requests as memories
+from memsvc import session_requests as sessions
 from memsvc.errors import FailedPrecondition, InvalidArgument
 from memsvc.memory_requests import Plan
 from memsvc.messages import build
@@ -163,6 +164,15 @@ class Client(_Base["Embedded | Remote"]):
     export = _method(memories.export, _many)
     import_ = _method(memories.import_, _one)
 
+    create_session = _method(sessions.create_session, _one)
+    append_messages = _method(sessions.append_messages, _one)
+    view_session = _method(sessions.view_session, _one)
+    query_session = _method(sessions.query_session, _one)
+    record_episode = _method(sessions.record_episode, _one)
+    recall_episodes = _method(sessions.recall_episodes, _one)
+    list_sessions = _method(sessions.list_sessions, _many)
+    delete_session = _method(sessions.delete_session, _one)
+
     @classmethod
     def over(cls, engine: Engine, namespace: str = "") -> Self:
         """A client of an engine that somebody else closes."""
@@ -197,6 +207,15 @@ class AsyncClient(_Base["AsyncEmbedded | AsyncRemote"]):
     decay = _method(memories.decay, _one_async)
     export = _method(memories.export, _many_async)
     import_ = _method(memories.import_, _one_async)
+
+    create_session = _method(sessions.create_session, _one_async)
+    append_messages = _method(sessions.append_messages, _one_async)
+    view_session = _method(sessions.view_session, _one_async)
+    query_session = _method(sessions.query_session, _one_async)
+    record_episode = _method(sessions.record_episode, _one_async)
+    recall_episodes = _method(sessions.recall_episodes, _one_async)
+    list_sessions = _method(sessions.list_sessions, _many_async)
+    delete_session = _method(sessions.delete_session, _one_async)
 
     @classmethod
     def over(cls, engine: Engine, namespace: str = "") -> Self:

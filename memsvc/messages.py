@@ -51,13 +51,13 @@ def to_json(message: Message) -> dict[str, Any]:
     )
 
 
-def batches(messages: Iterable[M], most: int = limits.ENTRIES) -> Iterator[list[M]]:
+def batches(messages: Iterable[M], most: int = limits.ENTRIES, most_bytes: int = _BATCH_BYTES) -> Iterator[list[M]]:
     """Runs of messages, each of which fits one request."""
     batch: list[M] = []
     total = 0
     for message in messages:
         size = message.ByteSize() + _FRAMING_BYTES
-        if batch and (len(batch) == most or total + size > _BATCH_BYTES):
+        if batch and (len(batch) == most or total + size > most_bytes):
             yield batch
             batch, total = [], 0
         batch.append(message)

@@ -61,14 +61,14 @@ class _Commands(click.Group):
         except BrokenPipeError:
             # Python would complain again when it flushes stdout on its way out.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            ctx.exit(BROKEN_PIPE)
+            sys.exit(BROKEN_PIPE)
         except OSError as error:
             where = f"{error.filename}: " if error.filename else ""
             message, status = f"{where}{error.strerror or error}", MemsvcError.exit_code
         except Exception as error:
             message, status = f"unexpected {type(error).__name__}: {error}", MemsvcError.exit_code
         click.echo(f"Error: {printable(message)}", err=True)
-        ctx.exit(status)
+        sys.exit(status)
 
 
 @click.group("memsvc", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

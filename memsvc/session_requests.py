@@ -1,0 +1,98 @@
+"""The methods of `SessionService`, in the manner of `memsvc.memory_requests`."""
+
+import dataclasses
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias
+
+from memsvc.memory_requests import Plan, Strings, Time
+from memsvc.messages import build, listed
+from memsvc.patterns import Message
+from memsvc.v1 import session_pb2 as pb
+
+MessageLike: TypeAlias = pb.ChatMessage | Message | Mapping[str, Any]
+
+
+def create_session(
+    session_id: str = "",
+    pattern: int | str | None = None,
+    *,
+    options: pb.PatternOptions | Mapping[str, int] | None = None,
+    expires_at: Time | None = None,
+    ttl_seconds: int | None = None,
+    namespace: str = "",
+    request_id: str = "",
+) -> Plan[pb.CreateSessionResponse]:
+    """Start a session, or find the same one again. `pattern` is such as `"sliding_window"`."""
+    return Plan("CreateSession", build(pb.CreateSessionRequest, locals()))
+
+
+def append_messages(
+    session_id: str,
+    messages: MessageLike | Iterable[MessageLike],
+    *,
+    namespace: str = "",
+    request_id: str = "",
+) -> Plan[pb.AppendMessagesResponse]:
+    """Add one message or many, in order, all or none."""
+    messages = [dataclasses.asdict(m) if isinstance(m, Message) else m for m in listed(messages)]
+    return Plan("AppendMessages", build(pb.AppendMessagesRequest, locals()))
+
+
+def view_session(
+    session_id: str,
+    *,
+    max_tokens: int | None = None,
+    query: str | None = None,
+    tokenizer: str | None = None,
+    overhead_per_message: int | None = None,
+    min_relevance: float | None = None,
+    tags: Strings | None = None,
+    namespace: str = "",
+) -> Plan[pb.ViewSessionResponse]:
+    """What to put in the next prompt; with `query`, long-term memories too, in the one budget."""
+    return Plan("ViewSession", build(pb.ViewSessionRequest, locals()))
+
+
+def query_session(
+    session_id: str, query: str, *, k: int | None = None, namespace: str = ""
+) -> Plan[pb.QuerySessionResponse]:
+    """Find the archived messages of a vector retrieval session by meaning."""
+    return Plan("QuerySession", build(pb.QuerySessionRequest, locals()))
+
+
+def record_episode(
+    session_id: str,
+    episode: pb.Episode | Mapping[str, Any],
+    *,
+    namespace: str = "",
+    request_id: str = "",
+) -> Plan[pb.RecordEpisodeResponse]:
+    """Record a `situation`, `action`, `outcome` and `tags` in an episodic session."""
+    return Plan("RecordEpisode", build(pb.RecordEpisodeRequest, locals()))
+
+
+def recall_episodes(
+    session_id: str,
+    situation: Mapping[str, str] | None = None,
+    *,
+    tags: Strings | None = None,
+    k: int | None = None,
+    namespace: str = "",
+) -> Plan[pb.RecallEpisodesResponse]:
+    """Find the episodes whose situation is most like this one."""
+    return Plan("RecallEpisodes", build(pb.RecallEpisodesRequest, locals()))
+
+
+def list_sessions(
+    *, page_size: int | None = None, page_token: str | None = None, namespace: str = ""
+) -> Plan[Iterable[pb.Session]]:
+    """Every live session. Pages are fetched as they are needed."""
+    request = build(pb.ListSessionsRequest, locals())
+    return Plan("ListSessions", request, lambda reply: reply.sessions)
+
+
+def delete_session(
+    session_id: str, *, namespace: str = "", request_id: str = ""
+) -> Plan[pb.DeleteSessionResponse]:
+    """Remove a session. Its long-term memories stay; `forget(session_id=...)` removes both."""
+    return Plan("DeleteSession", build(pb.DeleteSessionRequest, locals()))
