@@ -1,0 +1,84 @@
+"""What is left of a record after a step down."""
+
+import pkgutil
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memsvc import records
+from memsvc.errors import InvalidArgument
+from memsvc.index.cards import wording_hash
+from memsvc.models.embedding import Embedding
+from memsvc.text import summaries
+from memsvc.text.sameness import text_hash
+from memsvc.v1.record_pb2 import LEVEL_FULL, LEVEL_SUMMARY, Level, Record
+
+Summarizer = Callable[[str], object]
+
+
+class SummarizerFailed(Exception):
+    """Its message holds none of the user's text, so it may be logged."""
+
+
+def load_summarizer(name: str) -> Summarizer:
+    """The function that the setting `summarizer` names."""
+    if not name:
+        return summaries.summarize
+    try:
+        found: object = pkgutil.resolve_name(name)
+    except Exception as error:  # importing runs the user's code
+        raise InvalidArgument(
+            f"setting summarizer: cannot load {name!r} ({error}); give it as module:function"
+        ) from None
+    if not callable(found):
+        raise InvalidArgument(f"setting summarizer: {name!r} is no function; use module:function")
+    return found
+
+
+def shorten(record: Record, level: Level, summarizer: Summarizer) -> str:
+    """The record's text at that level."""
+    text = records.text_of(record)
+    if level == LEVEL_SUMMARY:
+        return _checked(summarizer, text)
+    summary = summaries.summarize(text) if record.level <= LEVEL_FULL else text
+    is_whole = text_hash(summary) == wording_hash(record.wordings[0])
+    return summaries.terse(summary) if is_whole else summaries.keywords(summary)
+
+
+def faded(record: Record, level: Level, text: str, now: int) -> Record:
+    """A copy with only this text. Every witness stays, so that filters and Forget remain exact."""
+    result = Record()
+    result.CopyFrom(record)
+    shown, *others = result.wordings
+    shown.original_hash = wording_hash(shown)
+    shown.text = text
+    for wording in others:
+        wording.ClearField("text")
+        wording.ClearField("original_hash")
+    result.ClearField("edits")
+    result.level, result.faded_us = level, now
+    return result
+
+
+def faded_embedding(vectors: NDArray[np.float32]) -> Embedding:
+    """One vector for all the windows of a text, and no token bits."""
+    mean = vectors.mean(axis=0, keepdims=True)
+    mean /= max(float(np.linalg.norm(mean)), 1e-12)
+    return Embedding(mean, np.zeros((0, 0), np.uint8))
+
+
+def _checked(summarizer: Summarizer, text: str) -> str:
+    try:
+        summary = summarizer(text)
+    except Exception as error:
+        raise SummarizerFailed(f"it raised {type(error).__name__}") from None
+    if not isinstance(summary, str):
+        raise SummarizerFailed(f"it returned {type(summary).__name__}, not str")
+    if summary != text and not (any(map(str.isalnum, summary)) and _is_unicode(summary)):
+        raise SummarizerFailed("it returned no words")
+    return summary if len(summary.encode()) < len(text.encode()) else text
+
+
+def _is_unicode(text: str) -> bool:
+    return not any("\ud800" <= character <= "\udfff" for character in text)
