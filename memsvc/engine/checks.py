@@ -1,0 +1,85 @@
+"""Checks of request fields. Each error names the field and the remedy, and quotes no value."""
+
+from collections.abc import Collection, Mapping
+
+from google.protobuf.message import Message
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from memsvc import limits
+from memsvc.errors import InvalidArgument
+from memsvc.records import SECOND
+
+EARLIEST = -62_135_596_800 * SECOND  # the years 1 to 9999, which a Timestamp can hold
+LATEST = 253_402_300_800 * SECOND - 1
+
+
+def message_size(request: Message) -> None:
+    if (size := request.ByteSize()) > limits.MESSAGE_BYTES:
+        raise InvalidArgument(
+            f"request: is {size:,} bytes, over the limit of 4 MiB; send it in smaller parts"
+        )
+
+
+def name(field: str, value: str) -> None:
+    """A namespace, source, session, key or request id, which may be empty."""
+    _size(field, value, limits.NAME_BYTES, "shorten it")
+
+
+def text(field: str, value: str, limit: int = limits.TEXT_BYTES) -> None:
+    if not value or value.isspace():
+        raise InvalidArgument(f"{field}: is empty; give some text")
+    _size(field, value, limit, "shorten or split it")
+
+
+def names(field: str, values: Collection[str], limit: int) -> None:
+    """Tags, keys or ids, none of which may be empty."""
+    count(field, values, limit)
+    for place, value in enumerate(values):
+        if not value:
+            raise InvalidArgument(f"{field}[{place}]: is empty; fill it in or leave it out")
+        name(f"{field}[{place}]", value)
+
+
+def count(field: str, values: Collection[object], limit: int) -> None:
+    if len(values) > limit:
+        raise InvalidArgument(
+            f"{field}: has {len(values):,} values, over the limit of {limit:,}; send fewer"
+        )
+
+
+def metadata(field: str, pairs: Mapping[str, str]) -> None:
+    if not pairs:
+        return
+    if "" in pairs:
+        raise InvalidArgument(f"{field}: has an empty key; name it")
+    joined = "".join(key + value for key, value in pairs.items())
+    _size(field, joined, limits.METADATA_BYTES, "move long values into the text")
+
+
+def between(field: str, value: float, low: float, high: float) -> None:
+    if not low <= value <= high:  # also refuses NaN
+        raise InvalidArgument(f"{field}: is {value}; give a value from {low:,} to {high:,}")
+
+
+def moment(message: Message, field: str, prefix: str = "") -> int | None:
+    """A Timestamp field in microseconds, or `None` if it is unset."""
+    if not message.HasField(field):
+        return None
+    stamp: Timestamp = getattr(message, field)
+    micros = stamp.seconds * SECOND + stamp.nanos // 1000
+    if not (0 <= stamp.nanos < 10**9 and EARLIEST <= micros <= LATEST):
+        raise InvalidArgument(
+            f"{prefix}{field}: is no time in the years 1 to 9999; count it in seconds since 1970"
+        )
+    return micros
+
+
+def page_size(size: int) -> int:
+    if size < 0:
+        raise InvalidArgument("page_size: is negative; give 0 for the default")
+    return min(size, limits.PAGE_SIZE) or limits.DEFAULT_PAGE_SIZE
+
+
+def _size(field: str, value: str, limit: int, remedy: str) -> None:
+    if (size := len(value.encode())) > limit:
+        raise InvalidArgument(f"{field}: is {size:,} bytes, over the limit of {limit:,}; {remedy}")

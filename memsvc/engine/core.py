@@ -1,0 +1,166 @@
+"""What handlers share: the store, its searches, the models, and the way to commit."""
+
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from typing import TypeVar
+
+from google.protobuf.message import Message
+
+from memsvc import limits
+from memsvc.calls import Call
+from memsvc.config import Settings
+from memsvc.engine import checks, receipts, store_info
+from memsvc.engine.cache import Cache
+from memsvc.engine.draft import Draft
+from memsvc.engine.references import References
+from memsvc.engine.views import View
+from memsvc.errors import InvalidArgument
+from memsvc.index.search import Searches
+from memsvc.index.shelf import Shelf
+from memsvc.models.counters import Counters
+from memsvc.models.embedder import load_embedder
+from memsvc.models.embedding import Embedder
+from memsvc.models.entailment import Entailment
+from memsvc.storage import open_storage
+from memsvc.storage.base import SYSTEM, Batch, Head, Storage, Table
+from memsvc.storage.changes import new_batch
+
+Reply = TypeVar("Reply", bound=Message)
+
+TRIES_WITHOUT_LOCK = 2
+
+
+class Core:
+    def __init__(
+        self,
+        settings: Settings,
+        embedder: Embedder | None = None,
+        clock: Callable[[], int] | None = None,
+    ) -> None:
+        self.settings = settings
+        self.now = clock or (lambda: time.time_ns() // 1000)
+        self.cache = Cache(settings.cache_mb << 20)
+        self.counters = Counters(settings.tokenizers)
+        self._given_embedder = embedder
+        self._embedder: Embedder | None = None
+        self._loading = threading.Lock()
+        self._parts = ExitStack()
+        with ExitStack() as on_failure:
+            on_failure.push(self._parts)
+            self.storage = open_storage(settings)
+            self._parts.callback(self.storage.close)
+            self.info = store_info.read(self.storage)
+            self.entailment = Entailment(settings.entailment)
+            self._parts.callback(self.entailment.close)
+            name = embedder.name if embedder else settings.embedder
+            if self.info and self.info.embedder != name:
+                self._load_embedder()  # another name may be the same model; if not, refuse now
+            self.searches = open_searches(self.storage, self.dimension, settings)
+            self._parts.callback(self.searches.close)
+            self.references = References(self)
+            self._parts.callback(self.references.close)
+            on_failure.pop_all()
+
+    def close(self) -> None:
+        self._parts.close()
+
+    @property
+    def embedder(self) -> Embedder:
+        return self._embedder or self._load_embedder()
+
+    def dimension(self) -> int:
+        """The length of the store's vectors; any will do until a model has claimed the store."""
+        self.info = self.info or store_info.read(self.storage)
+        return self.info.dimension if self.info else 1
+
+    def namespace(self, name: str) -> str:
+        """The namespace that a request means."""
+        checks.name("namespace", name)
+        if not name and self.settings.require_namespace:
+            raise InvalidArgument("namespace: is required here; name one")
+        return name or limits.DEFAULT_NAMESPACE
+
+    def view(self, namespace: str) -> View:
+        head = self.storage.head(namespace)
+        return View(self.storage, self.searches, namespace, head, self.now())
+
+    def mutate(
+        self,
+        namespace: str,
+        request: Message | None,
+        reply_type: type[Reply],
+        decide: Callable[[Draft], Reply],
+        call: Call,
+    ) -> Reply:
+        """Decide, then commit if nobody else has meanwhile; in the end, decide under the lock.
+
+        So `decide` may run several times, and should remember what it asked a model.
+        """
+        ticket = receipts.ticket_of(request)
+        reply, draft = reply_type(), None
+
+        def attempt(locked: bool) -> Batch | None:
+            nonlocal reply, draft
+            draft = Draft(self.view(namespace), locked)
+            if ticket and (earlier := receipts.replay(draft.view, ticket)) is not None:
+                reply = reply_type.FromString(earlier)
+                return None
+            reply = decide(draft)
+            if ticket:
+                receipts.keep(draft, ticket, reply)
+            call.check()
+            return draft.batch(self.settings)
+
+        for _ in range(TRIES_WITHOUT_LOCK):
+            batch = attempt(locked=False)
+            assert draft
+            if batch is None:
+                return reply
+            with call.stage("commit"):
+                if self.storage.commit(namespace, _if_at(draft.view.head, batch)):
+                    break
+        else:
+            self.storage.commit(namespace, lambda _: attempt(locked=True))
+        if draft and draft.changes_search:
+            self._index_now(namespace)
+        return reply
+
+    def commit_system(self, writes: Mapping[Table, Mapping[bytes, bytes | None]]) -> None:
+        """Write to the store's own tables."""
+
+        def build(head: Head) -> Batch:
+            batch = new_batch(head, keep=1)
+            for table, rows in writes.items():
+                batch.writes[table].update(rows)
+            return batch
+
+        self.storage.commit(SYSTEM, build)
+
+    def _index_now(self, namespace: str) -> None:
+        """The writer pays for indexing, so that the next recall does not."""
+        self.searches.search(namespace, self.storage.head(namespace))
+
+    def _load_embedder(self) -> Embedder:
+        with self._loading, ExitStack() as loaded:
+            if self._embedder is None:
+                embedder = self._given_embedder or load_embedder(self.settings.embedder)
+                if not self._given_embedder:
+                    loaded.callback(embedder.close)
+                self.info = store_info.claim(self.storage, embedder)
+                self._parts.push(loaded.pop_all())
+                self._embedder = embedder
+            return self._embedder
+
+
+def open_searches(storage: Storage, dimension: Callable[[], int], settings: Settings) -> Searches:
+    if not settings.store.strip().lower().startswith(("postgresql://", "postgres://")):
+        return Shelf(storage, dimension, settings)
+    from memsvc.index.postgres import PostgresSearches
+
+    return PostgresSearches(storage, dimension)
+
+
+def _if_at(expected: Head, batch: Batch) -> Callable[[Head], Batch | None]:
+    return lambda head: batch if head == expected else None

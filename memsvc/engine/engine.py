@@ -1,0 +1,114 @@
+"""The one way in: every adapter hands its requests to `Engine.call`."""
+
+import logging
+import traceback
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+from memsvc.calls import Call
+from memsvc.config import Settings
+from memsvc.engine import (
+    checks,
+    decaying,
+    forgetting,
+    reading,
+    recalling,
+    sessions,
+    storing,
+    transfer,
+    updating,
+)
+from memsvc.engine.core import Core
+from memsvc.errors import MemsvcError, Unavailable
+from memsvc.models.embedding import Embedder
+from memsvc.rpcs import RPCS
+from memsvc.storage.base import SYSTEM
+
+log = logging.getLogger(__name__)
+
+Handler = Callable[[Core, Any, Call], Any]
+
+HANDLERS: dict[str, Handler] = {
+    "Store": storing.store,
+    "Recall": recalling.recall,
+    "Forget": forgetting.forget,
+    "Stats": reading.stats,
+    "Get": reading.get,
+    "List": reading.list_memories,
+    "ListNamespaces": reading.list_namespaces,
+    "Update": updating.update,
+    "Split": updating.split,
+    "Decay": decaying.decay,
+    "Export": transfer.export,
+    "Import": transfer.import_,
+    **sessions.HANDLERS,
+}
+
+
+class Engine:
+    """Opens the store at once, and each model when it is first needed."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        *,
+        embedder: Embedder | None = None,
+        clock: Callable[[], int] | None = None,
+    ) -> None:
+        self.settings = settings
+        self.core = Core(settings, embedder, clock)
+        self.storage = self.core.storage
+        self._closed = False
+
+    def call(self, rpc: str, request: Any, call: Call | None = None) -> Any:
+        """The reply, or a generator of replies. A client stream is an iterable of requests."""
+        if self._closed:
+            raise Unavailable("the store is closed; open it again")
+        if not RPCS[rpc].client_streams:
+            checks.message_size(request)
+        with _own_errors(rpc):
+            reply = HANDLERS[rpc](self.core, request, call or Call())
+        return _stream(rpc, reply) if RPCS[rpc].server_streams else reply
+
+    def warm_up(self) -> None:
+        """Load the embedder now, and the other models in the background."""
+        self.core.embedder.embed_query("ready")
+        self.core.entailment.start()
+        self.core.counters.start()
+
+    def check(self) -> None:
+        """Raise `Unavailable` if the store cannot be reached."""
+        self.storage.head(SYSTEM)
+
+    def gauges(self) -> dict[str, float]:
+        return self.core.searches.gauges() | self.core.cache.gauges()
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            self.core.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _stream(rpc: str, replies: Iterator[Any]) -> Generator[Any, None, None]:
+    with _own_errors(rpc):
+        yield from replies
+
+
+@contextmanager
+def _own_errors(rpc: str) -> Iterator[None]:
+    try:
+        yield
+    except MemsvcError:
+        raise
+    except Exception as error:
+        # The error's own message stays out of the log and the reply: it may quote a user's text.
+        frames = "".join(traceback.format_tb(error.__traceback__))
+        log.error("%s failed with %s\n%s", rpc, type(error).__name__, frames)
+        raise MemsvcError(f"{rpc} met an internal error; the log has the details") from error

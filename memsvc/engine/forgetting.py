@@ -1,0 +1,137 @@
+"""Forget."""
+
+from google.protobuf.unknown_fields import UnknownFieldSet
+
+from memsvc import limits, records
+from memsvc.calls import Call
+from memsvc.engine import checks, links, receipts, sightings
+from memsvc.engine.core import Core
+from memsvc.engine.draft import Draft
+from memsvc.engine.neighbours import Embeddings
+from memsvc.engine.scopes import forget_scope
+from memsvc.engine.sessions import delete_session
+from memsvc.errors import InvalidArgument
+from memsvc.index.search import Scope
+from memsvc.storage.base import Table
+from memsvc.v1.memory_pb2 import ForgetRequest, ForgetResponse
+from memsvc.v1.record_pb2 import Record, Witness, Wording
+
+FILTERS = ("ids", "tags", "keys", "source", "session_id", "metadata", "older_than")
+
+
+def forget(core: Core, request: ForgetRequest, call: Call) -> ForgetResponse:
+    namespace = core.namespace(request.namespace)
+    filters = _checked_filters(request)
+    embeddings = Embeddings(core, call)
+
+    def decide(draft: Draft) -> ForgetResponse:
+        if request.all:
+            return _forget_namespace(draft, request)
+        matches = draft.fetch(_matches(draft, request, filters))
+        was_live = {record.id: records.is_live(record, draft.now) for record in matches}
+        if request.source or request.session_id:
+            _remove_sightings(draft, matches, request, embeddings)
+        else:
+            history = draft.fetch(each for record in matches for each in record.history)
+            was_live |= {record.id: False for record in history}
+            for record in [*matches, *history]:
+                links.unlink_conflicts(draft, record)
+                draft.remove(record.id)
+        if filters == ["session_id"]:
+            delete_session(draft, request.session_id)
+        if was_live:
+            quoting = {record.replaced_by for record in matches}
+            receipts.withdraw(draft, was_live.keys() | _successors(draft, quoting))
+        gone = [live for memory_id, live in was_live.items() if draft.get(memory_id) is None]
+        return ForgetResponse(
+            removed=sum(gone),
+            removed_from_history=len(gone) - sum(gone),
+            trimmed=len(was_live) - len(gone),
+            total_memories=draft.total_memories(),
+        )
+
+    if not request.dry_run:
+        return core.mutate(namespace, request, ForgetResponse, decide, call)
+    view = core.view(namespace)
+    reply = decide(Draft(view))
+    reply.total_memories = view.search.count(view.now)
+    return reply
+
+
+def _checked_filters(request: ForgetRequest) -> list[str]:
+    if unknown := list(UnknownFieldSet(request)):
+        raise InvalidArgument(
+            f"field {unknown[0].field_number}: is unknown to this server, and ignoring it could "
+            "forget too much; upgrade the server or leave the field out"
+        )
+    filters = [field.name for field, _ in request.ListFields() if field.name in FILTERS]
+    if request.all and filters:
+        raise InvalidArgument(f"all: cannot be combined with {filters[0]}; give one of them")
+    if not request.all and not filters:
+        raise InvalidArgument(
+            f"no filter is given; set one of {', '.join(FILTERS)}, or all to remove everything"
+        )
+    for field in ("source", "session_id"):
+        if field in filters and not getattr(request, field):
+            raise InvalidArgument(f"{field}: is set but empty; fill it in or leave it out")
+    checks.names("ids", request.ids, limits.IDS)
+    return filters
+
+
+def _matches(draft: Draft, request: ForgetRequest, filters: list[str]) -> list[str]:
+    if filters == ["ids"]:
+        return list(dict.fromkeys(request.ids))
+    found = map(records.id_text, draft.view.search.select(forget_scope(request, draft.now)))
+    named = set(request.ids)
+    return [each for each in found if each in named or not named]
+
+
+def _successors(draft: Draft, ids: set[str]) -> set[str]:
+    """These and all that replaced them in turn, whose replies show their history."""
+    found: set[str] = set()
+    while ids := ids - found - {""}:
+        found |= ids
+        ids = {record.replaced_by for record in draft.fetch(ids)}
+    return found
+
+
+def _forget_namespace(draft: Draft, request: ForgetRequest) -> ForgetResponse:
+    search = draft.view.search
+    live, held = search.count(draft.now), len(search.select(Scope(draft.now, history=True)))
+    # Receipts hold no text, and must stay: a late retry of a Store would bring its memories back.
+    if request.request_id or not draft.view.is_empty(Table.RECEIPTS):
+        draft.clear(set(Table) - {Table.RECEIPTS})
+    else:
+        draft.drop()
+    return ForgetResponse(removed=live, removed_from_history=held - live)
+
+
+def _remove_sightings(
+    draft: Draft, matches: list[Record], request: ForgetRequest, embeddings: Embeddings
+) -> None:
+    def goes(_: Wording, witness: Witness) -> bool:
+        by_source = request.source in ("", witness.source)
+        return by_source and request.session_id in ("", witness.session_id)
+
+    orphans = []
+    for record in matches:
+        if not any(goes(w, witness) for w in record.wordings for witness in w.witnesses):
+            continue
+        parts = sightings.without(record, goes)
+        text = records.text_of(record)
+        if not parts or records.text_of(parts[0]) != text:
+            links.unlink_conflicts(draft, record)
+        if not parts:
+            draft.remove(record.id)
+            orphans.append(record.history)
+        for part in parts:
+            del part.edits[:]  # who supplied those words is no longer known
+            if part.id == record.id:
+                part.conflicts_with[:], part.changes = record.conflicts_with, record.changes
+                record.CopyFrom(part)
+                part = record
+            changed = part is not record or records.text_of(part) != text
+            needed = changed and not request.dry_run
+            draft.put(part, embeddings[records.text_of(part)] if needed else None)
+    for history in orphans:
+        links.revive(draft, history)

@@ -1,0 +1,44 @@
+"""One call's way to read a namespace."""
+
+from collections.abc import Iterable, Sequence
+
+from memsvc import records
+from memsvc.index.search import Search, Searches
+from memsvc.storage.base import Head, Storage, Table
+from memsvc.v1.record_pb2 import Record
+
+
+class View:
+    """Sees every commit up to `head`, and perhaps later ones. It holds no transaction."""
+
+    def __init__(
+        self, storage: Storage, searches: Searches, namespace: str, head: Head, now: int
+    ) -> None:
+        self.storage, self.namespace, self.head, self.now = storage, namespace, head, now
+        self._searches = searches
+        self._search: Search | None = None
+
+    @property
+    def search(self) -> Search:
+        if self._search is None:
+            self._search = self._searches.search(self.namespace, self.head)
+        return self._search
+
+    def read(self, table: Table, keys: Sequence[bytes]) -> list[bytes | None]:
+        return self.storage.read(self.namespace, table, keys) if keys else []
+
+    def records(self, ids: Iterable[str]) -> dict[str, Record]:
+        """Those that exist, live or not, in the order asked. Any text may be given as an id."""
+        keys = [records.id_key(each) for each in dict.fromkeys(ids) if records.is_id(each)]
+        found = map(Record.FromString, filter(None, self.read(Table.RECORDS, keys)))
+        return {record.id: record for record in found}
+
+    def record(self, memory_id: str) -> Record | None:
+        return self.records([memory_id]).get(memory_id)
+
+    def live_ids(self, ids: Iterable[str]) -> set[str]:
+        found = self.records(ids).values()
+        return {record.id for record in found if records.is_live(record, self.now)}
+
+    def is_empty(self, *tables: Table) -> bool:
+        return not any(self.storage.scan(self.namespace, table, b"", 1) for table in tables)
