@@ -51,7 +51,9 @@ def to_json(message: Message) -> dict[str, Any]:
     )
 
 
-def batches(messages: Iterable[M], most: int = limits.ENTRIES, most_bytes: int = _BATCH_BYTES) -> Iterator[list[M]]:
+def batches(
+    messages: Iterable[M], most: int = limits.ENTRIES, most_bytes: int = _BATCH_BYTES
+) -> Iterator[list[M]]:
     """Runs of messages, each of which fits one request."""
     batch: list[M] = []
     total = 0

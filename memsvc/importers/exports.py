@@ -1,0 +1,103 @@
+"""The export file: a header line, one `Item` a line, and a closing line that counts them."""
+
+import io
+import json
+import re
+from collections.abc import Iterable
+from typing import IO, Any
+
+from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
+
+from memsvc.importers.rows import fault
+from memsvc.v1.record_pb2 import Item
+
+FORMAT = 1
+HEADER = "memsvc_export"
+CLOSING = "end_of_export"
+
+# Valid in JSON as they are, but a terminal obeys them or an editor breaks the line at them.
+_UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def write_export(items: Iterable[Item], file: IO[bytes]) -> int:
+    """The same records always give the same bytes. Returns how many there were."""
+    file.write(_line({HEADER: FORMAT}))
+    count = 0
+    for item in items:
+        file.write(_line(MessageToDict(item, preserving_proto_field_name=True)))
+        count += 1
+    file.write(_line({CLOSING: {"items": count}}))
+    return count
+
+
+def is_export(text: str) -> bool:
+    """Also true of one that has lost its header, so that it is refused as what it is."""
+    try:
+        first = json.JSONDecoder().raw_decode(text.lstrip())[0]
+    except (ValueError, RecursionError):
+        return text.lstrip().startswith(f'{{"{HEADER}"')
+    if not isinstance(first, dict):
+        return False
+    holds_item = any(isinstance(first.get(name), dict) for name in ("memory", "session"))
+    return HEADER in first or (holds_item and first.keys() <= Item.DESCRIPTOR.fields_by_name.keys())
+
+
+def read_export(text: str, name: str) -> list[Item]:
+    """The items of an export, or of several that were joined."""
+    items: list[Item] = []
+    opened_at: int | None = None
+    number = 0
+    for number, line in enumerate(io.StringIO(text), 1):
+        if not line.strip():
+            continue
+        value = _parse(line, name, number)
+        if opened_at is None:
+            _check_header(value, name, number)
+            opened_at = len(items)
+        elif CLOSING in value:
+            if value[CLOSING] != {"items": (found := len(items) - opened_at)}:
+                problem = f"{found:,} items are not what the closing line counts"
+                raise fault(name, number, f"{problem}; lines were lost or added")
+            opened_at = None
+        elif HEADER in value:
+            break
+        else:
+            items.append(_item(value, name, number))
+    if opened_at is not None:
+        raise fault(
+            name, number, "the export is cut short: it has no closing line; export it again"
+        )
+    return items
+
+
+def _line(value: dict[str, Any]) -> bytes:
+    line = json.dumps(value, ensure_ascii=False, sort_keys=True, separators=(",", ":"))
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", line).encode() + b"\n"
+
+
+def _parse(line: str, name: str, number: int) -> dict[str, Any]:
+    try:
+        value = json.loads(line)
+    except (ValueError, RecursionError):
+        value = None
+    if not isinstance(value, dict):
+        raise fault(name, number, "not one JSON object; the export is damaged or cut short")
+    return value
+
+
+def _check_header(value: dict[str, Any], name: str, number: int) -> None:
+    if HEADER not in value:
+        raise fault(name, number, f'an export starts with the line {{"{HEADER}":{FORMAT}}}')
+    if value[HEADER] != FORMAT:
+        problem = f"the export has format {value[HEADER]!r}, and this memsvc reads format {FORMAT}"
+        raise fault(name, number, f"{problem}; run `pip install --upgrade memsvc`")
+
+
+def _item(value: dict[str, Any], name: str, number: int) -> Item:
+    try:
+        item = ParseDict(value, Item())
+    except (ParseError, ValueError, TypeError) as error:
+        raise fault(name, number, str(error).partition("\n")[0][:200]) from None
+    if not item.WhichOneof("content"):
+        raise fault(name, number, "the item holds neither a memory nor a session")
+    return item

@@ -1,0 +1,169 @@
+"""From the bytes of a file to checked notes, or to the items of an export. Nothing is written."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePath
+
+from memsvc import limits
+from memsvc.errors import InvalidArgument
+from memsvc.importers.dates import DateOrder, infer_order
+from memsvc.importers.decoding import decode
+from memsvc.importers.exports import is_export, read_export
+from memsvc.importers.json_entries import read_json
+from memsvc.importers.notes import read_notes
+from memsvc.importers.rows import (
+    TIME_FIELDS,
+    Note,
+    Row,
+    at_line,
+    fault,
+    scalar_text,
+    sort_values,
+    to_entry,
+)
+from memsvc.importers.tables import find_header, read_table
+from memsvc.messages import build
+from memsvc.v1.memory_pb2 import Entry, StoreRequest
+from memsvc.v1.record_pb2 import Item
+
+STDIN = "stdin"
+READERS: dict[str, Callable[[str, str], Iterator[Row]]] = {
+    "json": read_json,
+    "csv": read_table,
+    "notes": read_notes,
+}
+_SUFFIXES = {
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
+    **dict.fromkeys((".csv", ".tsv"), "csv"),
+    **dict.fromkeys((".md", ".markdown", ".mdc", ".mdx"), "notes"),
+}
+_NOT_TEXT = {
+    b"PK\x03\x04": "a zip archive or an Office file; unpack it, or save it as CSV or text",
+    b"\xd0\xcf\x11\xe0": "an Office file; save it as CSV or text",
+    b"\x1f\x8b": "compressed; pipe it in, as in `gunzip -c FILE | memsvc import -`",
+    b"%PDF-": "a PDF; save it as text",
+    b"{\\rtf": "rich text; save it as plain text",
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user says about the files, beyond what they say themselves."""
+
+    format: str | None = None
+    encoding: str | None = None
+    date_order: DateOrder | None = None
+    source: str | None = None
+    session_id: str | None = None
+    tags: Sequence[str] | None = None
+    pinned: bool = False
+
+
+@dataclass
+class Contents:
+    notes: list[Note] = field(default_factory=list)
+    items: list[Item] = field(default_factory=list)
+    has_export: bool = False
+    kept_as_metadata: set[str] = field(default_factory=set)
+
+
+def read_file(data: bytes, name: str, options: Options) -> Contents:
+    """Everything in the file, or `InvalidArgument` with the line of the first fault."""
+    text = _text(data, name, options.encoding)
+    if not text.strip():
+        raise InvalidArgument(f"{name} is empty")
+    if is_export(text):
+        if options.tags or options.pinned or options.source or options.session_id:
+            raise InvalidArgument(
+                f"{name} is an export, which is restored as it is; "
+                "leave out --tag, --pin, --source and --session-id"
+            )
+        return Contents(items=read_export(text, name), has_export=True)
+    kind = options.format or _format(text, name)
+    source = options.source or (_file_source(name) if kind == "notes" else "")
+    rows = []
+    for row in READERS[kind](text, name):
+        with at_line(name, row.line):
+            rows.append((row.line, *sort_values(row.values)))
+    dates = (str(fields[time]) for _, fields, _ in rows for time in TIME_FIELDS if time in fields)
+    order = options.date_order or infer_order(dates)
+    contents = Contents()
+    for line, fields, others in rows:
+        with at_line(name, line):
+            entry = to_entry({"source": source} | fields, others, order)
+            entry.tags[:] = dict.fromkeys([*entry.tags, *build(Entry, {"tags": options.tags}).tags])
+            entry.pinned |= options.pinned
+            session = {"session_id": scalar_text(fields.get("session_id", options.session_id))}
+            session_id = build(StoreRequest, session).session_id
+            for piece in _pieces(entry):
+                _check(piece, session_id)
+                contents.notes.append(Note(f"{name}, line {line}", piece, session_id))
+        contents.kept_as_metadata.update(n for n in others if not n.startswith("metadata."))
+    return contents
+
+
+def _text(data: bytes, name: str, encoding: str | None) -> str:
+    for start, what in _NOT_TEXT.items():
+        if data.startswith(start):
+            raise InvalidArgument(f"{name} is {what}")
+    text = decode(data, name, encoding).rstrip("\0")
+    if (at := text.find("\0")) >= 0:
+        problem = "a NUL byte, so this is not text; if it is UTF-16, say --encoding utf-16-le"
+        raise fault(name, text.count("\n", 0, at) + 1, problem)
+    return text
+
+
+def _format(text: str, name: str) -> str:
+    by_suffix = _SUFFIXES.get(PurePath(name).suffix.lower())
+    if by_suffix != "notes" and re.match(r'\s*(\[\s*)?\{\s*"|\s*\[\s*("|\]\s*$)', text):
+        return "json"
+    if by_suffix:
+        return by_suffix
+    header = find_header(text)
+    # Prose can have "text" between commas too, but not among nothing but short names.
+    names = header.names if header else []
+    is_table = len(names) > 1 and all(re.fullmatch(r"(\w[\w.-]*( \w+)?)?", n) for n in names)
+    return "csv" if is_table and header and header.delimiter != "|" else "notes"
+
+
+def _file_source(name: str) -> str:
+    """The name without its folder, which is the same from wherever the import is run."""
+    return "" if name == STDIN else PurePath(name).name.encode(errors="replace").decode()
+
+
+def _pieces(entry: Entry) -> Iterator[Entry]:
+    """The entry, cut at the widest breaks if its text is over the limit."""
+    rest = entry.text.encode()
+    # Pieces under one key would replace each other, so such an entry is left to be refused.
+    if len(rest) <= limits.TEXT_BYTES or entry.key or entry.supersedes:
+        yield entry
+        return
+    while rest:
+        head = rest[: limits.TEXT_BYTES].decode(errors="ignore")
+        if len(rest) > limits.TEXT_BYTES:
+            cuts = (head.rfind(mark, len(head) // 2) for mark in ("\n\n", "\n", ". ", "。", " "))
+            head = head[: next((cut + 1 for cut in cuts if cut > 0), None)]
+        rest = rest[len(head.encode()) :].lstrip()
+        piece = Entry()
+        piece.CopyFrom(entry)
+        piece.text = head.rstrip()
+        yield piece
+
+
+def _check(entry: Entry, session_id: str) -> None:
+    """The service's limits, which it would apply only when earlier batches are already written."""
+    metadata = "".join(name + value for name, value in entry.metadata.items())
+    sizes = [
+        ("text", entry.text, limits.TEXT_BYTES),
+        ("metadata", metadata, limits.METADATA_BYTES),
+        ("source", entry.source, limits.NAME_BYTES),
+        ("key", entry.key, limits.NAME_BYTES),
+        ("session_id", session_id, limits.NAME_BYTES),
+        *(("tags", tag, limits.NAME_BYTES) for tag in entry.tags),
+    ]
+    for name, value, most in sizes:
+        if len(value.encode()) > most:
+            raise InvalidArgument(f"{name}: over the limit of {most:,} bytes; shorten it")
+    if len(entry.tags) > limits.TAGS:
+        raise InvalidArgument(f"tags: more than {limits.TAGS}; use fewer")

@@ -1,0 +1,118 @@
+"""Writing notes so that a second run adds nothing.
+
+A repeated text folds away by itself. Three kinds of note would not: an old value of a key, a note
+that is kept separate, and one that has expired. What to leave out is read from the store, never
+from a record of earlier runs, so that what was forgotten since comes back.
+"""
+
+import math
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from memsvc import limits
+from memsvc.client import Client
+from memsvc.errors import InvalidArgument, NotFound
+from memsvc.importers.rows import Note
+from memsvc.messages import batches
+from memsvc.v1.memory_pb2 import Entry, Memory
+
+# Small enough that the progress moves and that a request is embedded well within its timeout.
+BATCH_ENTRIES = 200
+BATCH_BYTES = limits.TEXT_BYTES
+
+
+@dataclass
+class Tally:
+    stored: int = 0
+    merged: int = 0
+    skipped: int = 0
+    total_memories: int = 0
+
+
+def load(client: Client, notes: Sequence[Note], progress: Callable[[int, int], None]) -> Tally:
+    """Write the notes that the store lacks, in the order of the file."""
+    now = time.time()
+    live = [note for note in notes if _seconds(note.entry, "expires_at") > now]
+    held = {
+        id(note) for note in (*_held_values(client, live, now), *_held_separately(client, live))
+    }
+    wanted = [note for note in live if id(note) not in held]
+    _drop_settled_supersedes(client, wanted)
+    tally = Tally(skipped=len(notes) - len(wanted))
+    for session_id, run in groupby(wanted, lambda note: note.session_id):
+        for batch in batches((note.entry for note in run), BATCH_ENTRIES, BATCH_BYTES):
+            reply = client.store(batch, session_id=session_id)
+            tally.stored += reply.stored
+            tally.merged += reply.merged
+            progress(tally.stored + tally.merged, len(wanted))
+    tally.total_memories = client.stats().total_memories
+    return tally
+
+
+def _held_values(client: Client, notes: Sequence[Note], now: float) -> Iterator[Note]:
+    """The values of each key that would only repeat its history."""
+    by_key = defaultdict(list)
+    for note in notes:
+        if note.entry.key:
+            by_key[note.entry.key].append(note)
+    for key, values in by_key.items():
+        try:
+            memory = client.get(key=key)
+        except NotFound:
+            continue
+        known = {memory.text, *(version.text for version in memory.versions)}
+        # A note without a time occurs now, and of two at one time the later line wins.
+        last = max(reversed(values), key=lambda note: _seconds(note.entry, "occurred_at", now))
+        for note in values:
+            if note is last:
+                outdated = _seconds(note.entry, "occurred_at") < _seconds(memory, "occurred_at")
+                repeats = note.entry.text in known and outdated
+            else:
+                # Without a time it cannot be put into the history of a key that is up to date.
+                too_late = last.entry.text == memory.text and not note.entry.HasField("occurred_at")
+                repeats = note.entry.text in known or too_late
+            if repeats:
+                yield note
+
+
+def _held_separately(client: Client, notes: Sequence[Note]) -> Iterator[Note]:
+    """As many `keep_separate` notes as there are memories that hold their words."""
+    separate = [note for note in notes if note.entry.keep_separate and not note.entry.key]
+    held: Counter[object] = Counter()
+    for source in {note.entry.source for note in separate}:
+        for memory in client.list(source=source, page_size=limits.PAGE_SIZE):
+            if memory.key:
+                continue
+            # Its sightings have the words too if it was enriched since.
+            held.update(
+                {
+                    (seen.text, source, seen.session_id, frozenset(memory.metadata.items()))
+                    for seen in client.get(memory.id).sightings
+                    if seen.source == source
+                }
+            )
+    for note in separate:
+        entry = note.entry
+        identity = (entry.text, entry.source, note.session_id, frozenset(entry.metadata.items()))
+        if held[identity]:
+            held[identity] -= 1
+            yield note
+
+
+def _drop_settled_supersedes(client: Client, notes: Sequence[Note]) -> None:
+    for note in notes:
+        try:
+            live = [id for id in note.entry.supersedes if not client.get(id).replaced_by]
+        except (NotFound, InvalidArgument) as error:
+            raise type(error)(f"{note.place}: supersedes: {error}") from None
+        note.entry.supersedes[:] = live
+
+
+def _seconds(message: Entry | Memory, field: str, unset: float = math.inf) -> float:
+    if not message.HasField(field):
+        return unset
+    microseconds: int = getattr(message, field).ToMicroseconds()
+    return microseconds / 1e6

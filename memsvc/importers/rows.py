@@ -1,0 +1,168 @@
+"""What every reader yields, and how its loose values become an `Entry`."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from memsvc.errors import InvalidArgument
+from memsvc.importers.dates import DateOrder, read_date
+from memsvc.messages import build
+from memsvc.v1.memory_pb2 import Entry, Memory
+
+FIELDS = (*Entry.DESCRIPTOR.fields_by_name, "session_id")
+TIME_FIELDS = ("occurred_at", "expires_at")
+
+# Other names for a field, the likeliest first. One counts only where the field's own is absent.
+ALIASES = {
+    "text": ("memory", "content", "note", "notes", "fact"),
+    "tags": ("tag", "labels"),
+    "session_id": ("session",),
+    "occurred_at": ("occurred", "timestamp", "datetime", "date", "when", "created_at", "created"),
+    "expires_at": ("expires", "expiry"),
+    "pinned": ("pin",),
+}
+_YES = {"true", "t", "yes", "y", "1", "1.0", "x", "on", "wahr", "ja", "vrai", "oui", "verdadero"}
+_NO = {"false", "f", "no", "n", "0", "0.0", "off", "falsch", "nein", "faux", "non", "falso"}
+# How databases and spreadsheets write "nothing". Only where the word cannot be a value.
+_NOTHING = {"null", "none", "nan", "nat", "na", "n/a", "#n/a", "-", "\\n"}
+
+
+@dataclass(frozen=True)
+class Row:
+    """One entry as a file has it."""
+
+    line: int
+    values: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Note:
+    """One entry, ready to write."""
+
+    place: str
+    entry: Entry
+    session_id: str
+
+
+def fault(name: str, line: int, message: str) -> InvalidArgument:
+    return InvalidArgument(f"{name}, line {line}: {message}")
+
+
+@contextmanager
+def at_line(name: str, line: int) -> Iterator[None]:
+    try:
+        yield
+    except InvalidArgument as error:
+        raise fault(name, line, str(error)) from None
+
+
+def plain_name(name: str) -> str:
+    """`Occurred At`, `occurredAt` and `OCCURRED_AT` are one name."""
+    return re.sub(r"[\W_]+", "", name).casefold()
+
+
+def field_names(names: Iterable[str]) -> dict[str, str]:
+    """Which of these columns or keys holds each field of an entry."""
+    by_plain: dict[str, list[str]] = {}
+    for name in names:
+        by_plain.setdefault(plain_name(name), []).append(name)
+    found = {}
+    for field in FIELDS:
+        spellings = map(plain_name, (field, *ALIASES.get(field, ())))
+        match next((by_plain[s] for s in spellings if s in by_plain), []):
+            case [name]:
+                found[field] = name
+            case [first, second, *_]:
+                raise InvalidArgument(f"{first!r} and {second!r} both give {field}; rename one")
+    return found
+
+
+def sort_values(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The values that are fields of an entry, under the fields' names, and all the others."""
+    names = field_names(values)
+    others = {name: value for name, value in values.items() if name not in names.values()}
+    if "etag" in others:  # a memory as memsvc prints it: the rest is its bookkeeping
+        others = {n: v for n, v in others.items() if n not in Memory.DESCRIPTOR.fields_by_name}
+    return _filled({field: values[name] for field, name in names.items()}), _filled(others)
+
+
+def to_entry(
+    fields: Mapping[str, Any], others: Mapping[str, Any], order: DateOrder | None
+) -> Entry:
+    """Values that are no field of an entry are kept as its metadata."""
+    if "text" not in fields:
+        raise InvalidArgument("no text; give this entry a `text`, or remove it")
+    entry = {"text": _stripped(fields["text"]), "metadata": _metadata(fields, others)}
+    for name, value in fields.items():
+        if name in ("source", "key"):
+            entry[name] = scalar_text(value)
+        elif name in ("tags", "supersedes"):
+            entry[name] = _list(value)
+        elif _is_nothing(value):
+            continue
+        elif name in ("pinned", "keep_separate"):
+            entry[name] = _flag(name, value)
+        elif name in TIME_FIELDS:
+            entry[name] = read_date(str(value), name, order)
+    return build(Entry, entry)
+
+
+def scalar_text(value: object) -> object:
+    """A number is its digits. What is no scalar stays, for `build` to refuse."""
+    return json.dumps(value) if isinstance(value, int | float) else _stripped(value)
+
+
+def _stripped(value: object) -> object:
+    return value.strip() if isinstance(value, str) else value
+
+
+def _filled(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if _stripped(value) not in (None, "")}
+
+
+def _is_nothing(value: object) -> bool:
+    return str(value).strip().casefold() in _NOTHING
+
+
+def _list(value: object) -> list[object]:
+    if isinstance(value, str):
+        try:
+            parsed = json.loads(value)
+        except (ValueError, RecursionError):
+            parsed = None
+        value = parsed if isinstance(parsed, list) else _split_list(value.strip())
+    items = map(scalar_text, value if isinstance(value, list) else [value])
+    return [item for item in items if item not in (None, "")]
+
+
+def _split_list(text: str) -> list[str]:
+    if text.startswith("[") and text.endswith("]"):  # as Python prints a list
+        return [part.strip().strip("'\"") for part in text[1:-1].split(",")]
+    return re.split(r"[,;|\n]", text)
+
+
+def _flag(name: str, value: object) -> bool:
+    word = str(value).strip().casefold()
+    if word not in _YES | _NO:
+        raise InvalidArgument(f"{name}: {word[:40]!r} is neither true nor false")
+    return word in _YES
+
+
+def _metadata(fields: Mapping[str, Any], others: Mapping[str, Any]) -> dict[str, str]:
+    given = fields.get("metadata", {})
+    if isinstance(given, str):
+        try:
+            given = {} if _is_nothing(given) else json.loads(given)
+        except (ValueError, RecursionError):
+            given = None
+    if not isinstance(given, dict):
+        raise InvalidArgument('metadata: must be a JSON object, such as {"project": "kiln"}')
+    pairs = {name.removeprefix("metadata."): _stripped(v) for name, v in others.items()} | given
+    return {
+        name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        for name, value in pairs.items()
+        if value is not None
+    }
