@@ -1,4 +1,4 @@
-"""The cache of the hot path. A key must name all that its value depends on: nothing is invalidated."""
+"""The hot path's cache. Nothing is invalidated, so a key names all that its value depends on."""
 
 import threading
 from collections import OrderedDict

@@ -1,4 +1,4 @@
-"""The model's side of a mutation, remembered from one try to the next: embeddings and neighbours."""
+"""A mutation's embeddings and neighbours, remembered from one try to the next."""
 
 from collections.abc import Iterable, Sequence
 

@@ -82,7 +82,7 @@ def show_whole(record: Record, fetch: Fetch, policy: Policy, now: int) -> Memory
 
 
 def _sightings(record: Record) -> Iterator[Sighting]:
-    """Each wording's first sighting comes before the repeats, so it is the last to lose its text."""
+    """Each wording's first sighting goes before the repeats, to be the last to lose its text."""
     pairs = [(place, w, each) for w in record.wordings for place, each in enumerate(w.witnesses)]
     for _, wording, witness in sorted(pairs, key=lambda pair: pair[0] > 0):
         yield Sighting(

@@ -133,10 +133,11 @@ def without(record: Record, goes: Callable[[Wording, Witness], bool]) -> list[Re
     fronts = [record.wordings[0], *(w for w in record.wordings if w.HasField("enriched_us"))]
     rank = {wording.meaning: place for place, wording in enumerate(fronts)}
     left.sort(key=lambda wording: (not wording.text, rank.get(wording.meaning, len(rank))))
-    groups: dict[int | None, list[Wording]] = {}
+    best = left[0].meaning
+    groups: dict[int, list[Wording]] = {}
     for wording in left:
-        held = rank.get(left[0].meaning) == 0 or wording.meaning in rank or not wording.text
-        groups.setdefault(None if held else wording.meaning, []).append(wording)
+        held = rank.get(best) == 0 or wording.meaning in rank or not wording.text
+        groups.setdefault(best if held else wording.meaning, []).append(wording)
     first, *others = groups.values()
     return [_part(record, first, record.id), *(_part(record, each, new_id()) for each in others)]
 

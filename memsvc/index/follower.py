@@ -67,7 +67,7 @@ class Follower:
             snapshots.save(self._file, arrays)
 
     def save_if_far_behind(self) -> None:
-        """For a process that ends: a few commits are quicker to replay than the file is to write."""
+        """For a process that ends. A few commits are quicker to replay than a file to write."""
         if self._saved_head == EMPTY or self._unsaved > len(self.index.rows) // 100:
             self.save()
 

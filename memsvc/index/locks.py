@@ -1,4 +1,4 @@
-"""A readers-writer lock. FAISS releases the GIL, and crashes if it is added to while it searches."""
+"""A readers-writer lock. FAISS releases the GIL, and crashes if added to while it searches."""
 
 import threading
 from collections.abc import Iterator

@@ -114,7 +114,7 @@ class Rows:
         return mask
 
     def around(self, rows: NDArray[Any]) -> NDArray[np.int32]:
-        """For each row, the two before and the two after it in its session; -1 where there is none."""
+        """For each row, the two before and the two after it in its session, or -1."""
         previous, following = self["previous"], self["next"]
         found = np.empty((len(rows), 4), np.int32)
         found[:, 1] = before = previous[rows]

@@ -1,4 +1,4 @@
-"""The local indexes of a store: loaded on demand, kept up in the background, dropped under a cap."""
+"""A store's local indexes: loaded on demand, kept up in the background, dropped under a cap."""
 
 import logging
 import threading

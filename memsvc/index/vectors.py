@@ -16,7 +16,7 @@ _CODES = faiss.ScalarQuantizer.QT_8bit_direct_signed
 SPREAD = 6
 # Up to this many allowed slots, copying them out is cheaper than a masked search.
 GATHERED = 1024
-# The vectors that IVF compares for a recall, and for dedup, whose matches are close and easy to find.
+# How many vectors IVF compares for a recall, and for dedup, whose close matches are easy to find.
 THOROUGH, QUICK = 30_000, 3000
 # A recall also probes at least this share of the lists.
 THOROUGH_SHARE = 0.08
@@ -84,8 +84,8 @@ class Vectors:
             # The selector sees only the probed lists, and a filter may favour the others.
             if (found >= 0).all():
                 return found
-        found = self.flat.search(levels, count, params=faiss.SearchParameters(sel=selector))[1]
-        return found
+        params = faiss.SearchParameters(sel=selector)
+        return np.asarray(self.flat.search(levels, count, params=params)[1], np.int64)
 
     def _probes(self, choice: int, effort: int) -> int:
         """How many lists hold `effort` of the allowed vectors; 0 if exact search is as good."""

@@ -1,0 +1,77 @@
+"""What benchmarks share: a real server, texts to store, and a way to print figures."""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from bench.corpus import notes, questions
+
+__all__ = ["Server", "notes", "percentile", "questions", "serve", "table"]
+
+STOP_SECONDS = 60
+
+
+@dataclass
+class Server:
+    grpc: str  # HOST:PORT
+    http: str  # HOST:PORT, or "off"
+    process: subprocess.Popen[str]
+    log: Path  # its standard error
+
+
+@contextmanager
+def serve(store: object, *flags: str, env: Mapping[str, str] | None = None) -> Iterator[Server]:
+    """Run `memsvc serve` on free loopback ports. Later flags win over these."""
+    command = [sys.executable, "-m", "memsvc", "serve", "--store", str(store)]
+    command += ["--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0", *flags]
+    with (
+        tempfile.NamedTemporaryFile(suffix=".log") as log,
+        subprocess.Popen(
+            command,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            text=True,
+            env={**os.environ, **(env or {})},
+        ) as process,
+    ):
+        try:
+            assert process.stdout
+            ready = re.match(r"memsvc ready grpc=(\S+) http=(\S+)", process.stdout.readline())
+            if not ready:
+                raise RuntimeError(f"the server did not start:\n{Path(log.name).read_text()}")
+            yield Server(ready[1], ready[2], process, Path(log.name))
+        finally:
+            process.terminate()
+            try:
+                process.wait(STOP_SECONDS)
+            except subprocess.TimeoutExpired:
+                process.kill()
+
+
+def percentile(values: Iterable[float], rank: float) -> float:
+    """`rank` is from 0 to 100."""
+    return float(np.percentile(list(values), rank))
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a Markdown table."""
+    lines = [list(header), *([_cell(value) for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    for line in lines:
+        print("| " + " | ".join(map(str.ljust, line, widths)) + " |")
+    print(flush=True)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:,.3f}" if abs(value) < 10 else f"{value:,.1f}"
+    return f"{value:,}" if isinstance(value, int) else str(value)

@@ -1,0 +1,58 @@
+"""What tests share: a fake embedder and clock for unit tests, and a real server."""
+
+import re
+import zlib
+from functools import cache
+
+import numpy as np
+
+from bench.harness import Server, notes, serve
+from memsvc.models.embedding import Embedding
+from memsvc.records import DAY, SECOND
+
+__all__ = ["Clock", "FakeEmbedder", "Server", "notes", "serve", "texts"]
+
+
+class Clock:
+    """Moves a millisecond each time that it is read, and further when told to."""
+
+    def __init__(self, now=1_750_000_000 * SECOND):
+        self.now = now
+
+    def __call__(self):
+        self.now += SECOND // 1000
+        return self.now
+
+    def advance(self, days=0, seconds=0):
+        self.now += int(days * DAY + seconds * SECOND)
+
+
+class FakeEmbedder:
+    """Gives each word a random direction, and a text their sum."""
+
+    def __init__(self, name="fake", dimension=64):
+        self.name, self.identity, self.dimension = name, f"{name}-{dimension}", dimension
+
+    def embed(self, texts):
+        return [self.embed_query(text) for text in texts]
+
+    def embed_query(self, text):
+        words = re.findall(r"\w+", text.lower())[:256] or [text]
+        tokens = np.stack([_direction(self.name + word, self.dimension) for word in words])
+        vector = tokens.sum(axis=0, keepdims=True)
+        return Embedding(vector / np.linalg.norm(vector), np.packbits(tokens > 0, axis=1))
+
+    def windows(self, text):
+        return [(0, len(text))]
+
+    def close(self):
+        pass
+
+
+@cache
+def _direction(word, dimension):
+    return np.random.default_rng(zlib.crc32(word.encode())).standard_normal(dimension, np.float32)
+
+
+def texts(memories):
+    return [memory.text for memory in memories]
