@@ -1,0 +1,205 @@
+"""The handlers of SessionService, and what the rest of the engine needs of sessions."""
+
+import re
+import secrets
+from collections.abc import Callable
+from itertools import islice
+from typing import Any
+
+from memsvc import limits
+from memsvc.calls import Call
+from memsvc.engine import checks
+from memsvc.engine import sessions_checks as check
+from memsvc.engine import sessions_patterns as patterns
+from memsvc.engine import sessions_stored as store
+from memsvc.engine.core import Core
+from memsvc.engine.draft import Draft
+from memsvc.engine.sessions_archive import StoredArchive, embed
+from memsvc.engine.sessions_stored import StoredSession, delete_session, purge_expired_sessions
+from memsvc.engine.sessions_transfer import export_sessions, import_session_part
+from memsvc.engine.sessions_view import view
+from memsvc.engine.views import View
+from memsvc.errors import AlreadyExists, FailedPrecondition, InvalidArgument
+from memsvc.patterns import structured_episodic, vector_retrieval
+from memsvc.patterns.structured_episodic import StructuredEpisodic
+from memsvc.patterns.vector_retrieval import VectorRetrieval, is_archived
+from memsvc.v1 import session_pb2 as pb
+from memsvc.v1.session_record_pb2 import SessionHead
+
+__all__ = [
+    "HANDLERS",
+    "delete_session",
+    "export_sessions",
+    "import_session_part",
+    "purge_expired_sessions",
+]
+
+INT32_MAX = 2**31 - 1
+
+
+def create(core: Core, request: pb.CreateSessionRequest, call: Call) -> pb.CreateSessionResponse:
+    namespace = core.namespace(request.namespace)
+    checks.name("session_id", request.session_id)
+    checks.between("ttl_seconds", request.ttl_seconds, 0, INT32_MAX)
+    expiry = checks.moment(request, "expires_at")
+    if expiry is not None and request.ttl_seconds:
+        raise InvalidArgument("expires_at: cannot be combined with ttl_seconds; give one of them")
+    pattern = request.pattern or pb.PATTERN_SLIDING_WINDOW
+    wanted = pb.Session(
+        session_id=request.session_id or secrets.token_hex(16),
+        pattern=pattern,
+        options=check.options(pattern, request.options),
+        ttl_seconds=request.ttl_seconds,
+    )
+    if expiry is not None:
+        wanted.expires_at.FromMicroseconds(expiry)
+
+    def decide(draft: Draft) -> pb.CreateSessionResponse:
+        if not store.is_live(wanted, draft.now):
+            raise InvalidArgument("expires_at: is in the past; give a later time")
+        if existing := store.find(draft.view, wanted.session_id):
+            if _settings(existing.session) != _settings(wanted):
+                raise AlreadyExists(
+                    "session_id: names a session with other settings; delete it or take another id"
+                )
+            return pb.CreateSessionResponse(session=existing.session)
+        delete_session(draft, wanted.session_id)
+        new = StoredSession(draft.view, SessionHead(session=wanted))
+        new.head.incarnation = secrets.randbits(64)
+        new.session.created_at.FromMicroseconds(draft.now)
+        new.save(draft)
+        return pb.CreateSessionResponse(session=new.session, created=True)
+
+    return core.mutate(namespace, request, pb.CreateSessionResponse, decide, call)
+
+
+def append(core: Core, request: pb.AppendMessagesRequest, call: Call) -> pb.AppendMessagesResponse:
+    namespace = core.namespace(request.namespace)
+    check.session_id(request.session_id)
+    if not request.messages:
+        raise InvalidArgument("messages: is empty; give at least one")
+    checks.count("messages", request.messages, limits.ENTRIES)
+    for place, said in enumerate(request.messages):
+        check.message(f"messages[{place}]", said)
+    messages = list(map(patterns.to_message, request.messages))
+    texts = [msg.content for msg in messages if is_archived(msg)]
+    embedded: dict[str, bytes] = {}
+
+    def decide(draft: Draft) -> pb.AppendMessagesResponse:
+        stored = store.require(draft.view, request.session_id)
+        session = stored.session
+        # The first try holds no lock, and later ones reuse its vectors.
+        archives = session.pattern == pb.PATTERN_VECTOR_RETRIEVAL
+        if archives and texts and not embedded and not draft.locked:
+            with call.stage("embed"):
+                embedded.update(embed(core.embedder, texts))
+        pattern = patterns.restore(stored.head, StoredArchive(core, stored, call, embedded))
+        for msg in messages:
+            pattern.add(msg)
+        patterns.capture(pattern, stored.head)
+        session.message_count = min(session.message_count + len(messages), INT32_MAX)
+        stored.save(draft)
+        return pb.AppendMessagesResponse(session=session)
+
+    return core.mutate(namespace, request, pb.AppendMessagesResponse, decide, call)
+
+
+def query(core: Core, request: pb.QuerySessionRequest, call: Call) -> pb.QuerySessionResponse:
+    namespace = core.namespace(request.namespace)
+    check.session_id(request.session_id)
+    checks.text("query", request.query, limits.QUERY_BYTES)
+    k = check.k(request.k, vector_retrieval.K)
+    stored = _require(core.view(namespace), request.session_id, pb.PATTERN_VECTOR_RETRIEVAL)
+    pattern = VectorRetrieval(archive=StoredArchive(core, stored, call))
+    reply, room = pb.QuerySessionResponse(), limits.MESSAGE_BYTES
+    for msg, score in pattern.search(request.query, k):
+        match = pb.Match(message=patterns.from_message(msg), score=score)
+        if (room := room - match.ByteSize() - check.FRAMING) < 0:
+            break
+        reply.matches.append(match)
+    return reply
+
+
+def record_episode(
+    core: Core, request: pb.RecordEpisodeRequest, call: Call
+) -> pb.RecordEpisodeResponse:
+    namespace = core.namespace(request.namespace)
+    check.session_id(request.session_id)
+    check.episode("episode", request.episode)
+
+    def decide(draft: Draft) -> pb.RecordEpisodeResponse:
+        stored = _require(draft.view, request.session_id, pb.PATTERN_STRUCTURED_EPISODIC)
+        pattern = StructuredEpisodic(episodes=patterns.StoredEpisodes(stored, call))
+        pattern.record_episode(patterns.to_episode(request.episode))
+        stored.session.episode_count = min(stored.session.episode_count + 1, INT32_MAX)
+        stored.save(draft)
+        return pb.RecordEpisodeResponse(session=stored.session)
+
+    return core.mutate(namespace, request, pb.RecordEpisodeResponse, decide, call)
+
+
+def recall_episodes(
+    core: Core, request: pb.RecallEpisodesRequest, call: Call
+) -> pb.RecallEpisodesResponse:
+    namespace = core.namespace(request.namespace)
+    check.session_id(request.session_id)
+    checks.metadata("situation", request.situation)
+    checks.names("tags", request.tags, limits.TAGS)
+    k = check.k(request.k, structured_episodic.K)
+    stored = _require(core.view(namespace), request.session_id, pb.PATTERN_STRUCTURED_EPISODIC)
+    pattern = StructuredEpisodic(episodes=patterns.StoredEpisodes(stored, call))
+    found = pattern.recall_episodes(request.situation, request.tags, k)
+    return pb.RecallEpisodesResponse(episodes=map(patterns.from_episode, found))
+
+
+def list_sessions(
+    core: Core, request: pb.ListSessionsRequest, call: Call
+) -> pb.ListSessionsResponse:
+    reading = core.view(core.namespace(request.namespace))
+    size = checks.page_size(request.page_size)
+    if not re.fullmatch(f"|[0-9a-f]{{{2 * store.KEY_BYTES}}}", request.page_token):
+        raise InvalidArgument("page_token: is not from ListSessions; leave it out to start again")
+    found = store.scan(reading, bytes.fromhex(request.page_token))
+    live = (each.session for each in found if store.is_live(each.session, reading.now))
+    reply = pb.ListSessionsResponse(sessions=islice(live, size))
+    if next(live, None) is not None:
+        reply.next_page_token = store.session_key(reply.sessions[-1].session_id).hex()
+    return reply
+
+
+def delete(core: Core, request: pb.DeleteSessionRequest, call: Call) -> pb.DeleteSessionResponse:
+    namespace = core.namespace(request.namespace)
+    check.session_id(request.session_id)
+
+    def decide(draft: Draft) -> pb.DeleteSessionResponse:
+        was_live = store.find(draft.view, request.session_id) is not None
+        delete_session(draft, request.session_id)
+        return pb.DeleteSessionResponse(deleted=was_live)
+
+    return core.mutate(namespace, request, pb.DeleteSessionResponse, decide, call)
+
+
+def _settings(session: pb.Session) -> tuple[object, ...]:
+    return session.pattern, session.options, session.ttl_seconds or session.expires_at
+
+
+def _require(reading: View, session_id: str, pattern: pb.Pattern) -> StoredSession:
+    stored = store.require(reading, session_id)
+    if stored.session.pattern != pattern:
+        raise FailedPrecondition(
+            f"session_id: names a session of {pb.Pattern.Name(stored.session.pattern)}; "
+            f"create one of {pb.Pattern.Name(pattern)} for this call"
+        )
+    return stored
+
+
+HANDLERS: dict[str, Callable[[Core, Any, Call], Any]] = {
+    "CreateSession": create,
+    "AppendMessages": append,
+    "ViewSession": view,
+    "QuerySession": query,
+    "RecordEpisode": record_episode,
+    "RecallEpisodes": recall_episodes,
+    "ListSessions": list_sessions,
+    "DeleteSession": delete,
+}

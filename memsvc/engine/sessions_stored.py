@@ -1,0 +1,129 @@
+"""How a session lies in storage: a bounded head, and numbered parts that are written once."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from hashlib import blake2b
+
+from memsvc.calls import Call
+from memsvc.engine.core import Core
+from memsvc.engine.draft import Draft
+from memsvc.engine.views import View
+from memsvc.errors import NotFound
+from memsvc.records import SECOND
+from memsvc.storage.base import Table
+from memsvc.v1.session_pb2 import DeleteSessionResponse, Session
+from memsvc.v1.session_record_pb2 import SessionHead
+
+MESSAGE, VECTORS, EPISODE = b"m", b"v", b"e"
+KEY_BYTES = 16
+HEADS_AT_ONCE = 32  # a head may have a few megabytes
+PARTS_AT_ONCE = 200  # and a part a few hundred kilobytes
+
+
+def session_key(session_id: str) -> bytes:
+    """An id may be longer than a key."""
+    return blake2b(session_id.encode(), digest_size=KEY_BYTES).digest()
+
+
+def is_live(session: Session, now: int) -> bool:
+    return not session.HasField("expires_at") or session.expires_at.ToMicroseconds() > now
+
+
+class StoredSession:
+    """One reading of a session. Changes to `head`, and new parts, wait for `save`."""
+
+    def __init__(self, view: View, head: SessionHead) -> None:
+        self.view, self.head, self.session = view, head, head.session
+        self.key = session_key(head.session.session_id)
+        self._writes: dict[bytes, bytes | None] = {}
+
+    @property
+    def numbers(self) -> range:
+        """Of the parts that are kept."""
+        end = self.head.next_part
+        return range(max(end - self.session.options.capacity, 0), end)
+
+    def part_key(self, kind: bytes, number: int) -> bytes:
+        return self.key + self.head.incarnation.to_bytes(8) + kind + number.to_bytes(8)
+
+    def read(self, kind: bytes, numbers: Sequence[int]) -> dict[int, bytes]:
+        """Those that are there: a part may have gone since the head was read."""
+        values = self.view.read(Table.SESSION_PARTS, [self.part_key(kind, n) for n in numbers])
+        return {number: value for number, value in zip(numbers, values, strict=True) if value}
+
+    def pages(self, call: Call) -> Iterator[range]:
+        """The numbers of the parts, newest first."""
+        numbers = self.numbers[::-1]
+        for start in range(0, len(numbers), PARTS_AT_ONCE):
+            call.check()
+            yield numbers[start : start + PARTS_AT_ONCE]
+
+    def push(self, values: Mapping[bytes, bytes | None]) -> None:
+        """Give these parts the next number, and drop those that fall out of the capacity."""
+        number = self.head.next_part
+        for kind, value in values.items():
+            self._writes[self.part_key(kind, number)] = value
+            if (oldest := number - self.session.options.capacity) >= 0:
+                self._writes[self.part_key(kind, oldest)] = None
+        self.head.next_part += 1
+
+    def save(self, draft: Draft) -> None:
+        self.session.updated_at.FromMicroseconds(draft.now)
+        if self.session.ttl_seconds:
+            self.session.expires_at.FromMicroseconds(draft.now + self.session.ttl_seconds * SECOND)
+        draft.write(Table.SESSIONS, self.key, self.head.SerializeToString())
+        for key, value in self._writes.items():
+            draft.write(Table.SESSION_PARTS, key, value)
+
+
+def find(view: View, session_id: str) -> StoredSession | None:
+    """The session, if it is live."""
+    (stored,) = view.read(Table.SESSIONS, [session_key(session_id)])
+    if stored is None:
+        return None
+    head = SessionHead.FromString(stored)
+    return StoredSession(view, head) if is_live(head.session, view.now) else None
+
+
+def require(view: View, session_id: str) -> StoredSession:
+    if found := find(view, session_id):
+        return found
+    raise NotFound("session_id: names no session, or one that has expired; create it first")
+
+
+def scan(view: View, after: bytes = b"") -> Iterator[StoredSession]:
+    """Every session with a key above `after`, expired or not."""
+    while rows := view.storage.scan(view.namespace, Table.SESSIONS, after, HEADS_AT_ONCE):
+        yield from (StoredSession(view, SessionHead.FromString(value)) for _, value in rows)
+        after = rows[-1][0]
+
+
+def part_keys(view: View, key: bytes) -> Iterator[bytes]:
+    """Of all parts under a session's key, also those that an interrupted import left."""
+    for page in view.storage.pages(view.namespace, Table.SESSION_PARTS, key, PARTS_AT_ONCE):
+        yield from (part for part, _ in page)
+
+
+def delete_session(draft: Draft, session_id: str) -> None:
+    """Remove all that is stored under this id, expired or not."""
+    key = session_key(session_id)
+    if any(draft.view.read(Table.SESSIONS, [key])):
+        draft.write(Table.SESSIONS, key, None)
+    for part in part_keys(draft.view, key):
+        draft.write(Table.SESSION_PARTS, part, None)
+
+
+def purge_expired_sessions(core: Core, namespace: str) -> int:
+    """Free the space of expired sessions, a commit for each. Returns how many there were."""
+
+    def purge(session_id: str) -> bool:
+        def decide(draft: Draft) -> DeleteSessionResponse:
+            expired = find(draft.view, session_id) is None  # it may have been created again
+            if expired:
+                delete_session(draft, session_id)
+            return DeleteSessionResponse(deleted=expired)
+
+        return core.mutate(namespace, None, DeleteSessionResponse, decide, Call()).deleted
+
+    view = core.view(namespace)
+    sessions = (stored.session for stored in scan(view))
+    return sum(purge(each.session_id) for each in sessions if not is_live(each, view.now))
