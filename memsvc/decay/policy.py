@@ -10,7 +10,7 @@ from memsvc.v1.record_pb2 import LEVEL_FULL, LEVEL_KEYWORDS, LEVEL_SUMMARY, Leve
 
 # Each tripling of a memory's uses adds its spans once more. One or two uses may be chance.
 USES_BASE = 3
-MAX_SLOWDOWN = 4  # what was popular once must still go in the end
+MAX_SLOWDOWN = 5  # what was popular once must still go in the end
 END_OF_TIME = 253_402_300_800 * SECOND  # the year 10000, which a Timestamp cannot hold
 
 

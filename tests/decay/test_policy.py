@@ -34,7 +34,7 @@ def test_steps_out_of_order_still_come_one_at_a_time():
 
 
 def test_use_slows_fading_up_to_a_point():
-    assert [round(due_day(uses=uses)) for uses in (1, 2, 8, 26, 10**6)] == [30, 30, 60, 90, 120]
+    assert [round(due_day(uses=uses)) for uses in (1, 2, 8, 26, 10**6)] == [30, 30, 60, 90, 150]
 
 
 @pytest.mark.parametrize("fields", [{"pinned": True}, {"key": "k"}, {"replaced_by": "1" * 16}])

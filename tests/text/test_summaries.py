@@ -96,7 +96,7 @@ def test_a_word_never_stays_without_what_turns_its_meaning(sentence, word, guard
             ["Ondine isst Muscheln nicht"],
         ),
         (
-            f"{BEFORE}\n```python\nif status != 200:\n    retry(delay=30)\nkill it -9\n```\n{AFTER}",
+            f"{BEFORE}\n```py\nif status != 200:\n    retry(delay=30)\nkill it -9\n```\n{AFTER}",
             ["if status != 200:\n    retry(delay=30)", "kill it -9"],
         ),
     ],

@@ -1,0 +1,44 @@
+"""Keeps a pass from slowing down the calls that share its interpreter."""
+
+import time
+from collections.abc import Callable
+
+# A recall gives up the interpreter lock many times, and each time it waits for whoever took it.
+SLICE_SECONDS = 0.001
+REST = 3  # slices of rest after one of work
+MAX_REST_SECONDS = 0.05
+# Other threads are at work if they used this share of a core, and count as such for a while.
+BUSY_SHARE = 0.05
+BUSY_FOR_SECONDS = 2.0
+BATCH_ALONE, BATCH_BUSY = 200, 8  # records a commit
+
+
+class Pace:
+    """Full speed while the process is otherwise idle, short slices while it is not. One thread's."""
+
+    def __init__(self, check: Callable[[], None]) -> None:
+        self._check = check
+        self._busy_until = 0.0
+        self._since, self._own, self._all = (
+            time.monotonic(),
+            time.thread_time(),
+            time.process_time(),
+        )
+
+    @property
+    def batch(self) -> int:
+        return BATCH_BUSY if time.monotonic() < self._busy_until else BATCH_ALONE
+
+    def breathe(self) -> None:
+        """Call this between small pieces of work. It raises if the pass is to stop."""
+        now = time.monotonic()
+        if now - self._since < SLICE_SECONDS:
+            return
+        self._check()
+        own, everyone = time.thread_time(), time.process_time()
+        worked = own - self._own
+        if everyone - self._all - worked > BUSY_SHARE * (now - self._since):
+            self._busy_until = now + BUSY_FOR_SECONDS
+        self._own, self._all = own, everyone
+        time.sleep(min(worked * REST, MAX_REST_SECONDS) if now < self._busy_until else 0)
+        self._since = time.monotonic()

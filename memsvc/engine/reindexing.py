@@ -1,0 +1,134 @@
+"""Moves a store to another embedding model.
+
+First every memory is embedded into the table `STAGED`, beside the vectors in use, so a run that is
+interrupted leaves the store as it was and the next one goes on from there. Only the swap, which
+runs no model, closes the store until it is finished.
+"""
+
+import struct
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing
+from hashlib import blake2b
+
+from memsvc import records
+from memsvc.config import Settings
+from memsvc.decay.fading import faded_embedding
+from memsvc.engine import store_info
+from memsvc.errors import FailedPrecondition
+from memsvc.models.embedder import load_embedder
+from memsvc.models.embedding import Embedder, Embedding, pack_vectors
+from memsvc.storage import open_storage
+from memsvc.storage.base import Batch, Head, Storage, Table
+from memsvc.storage.changes import new_batch
+from memsvc.v1.record_pb2 import LEVEL_FULL, Record
+
+PAGE = 256  # memories a commit
+
+# A staged row: a digest of what was embedded, the size of the vectors; the vectors; the token bits.
+_HEADER = struct.Struct(">16sI")
+
+Progress = Callable[[int, int], None]  # memories done, and in all
+
+
+def reindex(
+    settings: Settings, progress: Progress | None = None, *, embedder: Embedder | None = None
+) -> int:
+    """Move the store to `settings.embedder`. Returns how many memories have new vectors."""
+    with ExitStack() as stack:
+        storage = stack.enter_context(closing(open_storage(settings)))
+        stack.enter_context(storage.exclusive())
+        old = store_info.read(storage, reindexing=True)
+        embedder = embedder or stack.enter_context(closing(load_embedder(settings.embedder)))
+        new = store_info.describe(embedder)
+        is_same = old is None or old.embedder_identity == new.embedder_identity
+        if old and old.swapping and not is_same:
+            raise FailedPrecondition(
+                f"a reindex to {old.embedder} was interrupted; finish it first, with "
+                f"`memsvc reindex --embedder {old.embedder}`"
+            )
+        if not is_same:
+            _stage_all(storage, embedder, progress or (lambda done, total: None))
+            new.swapping = True
+            store_info.write(storage, new)
+        elif not (old and old.swapping):
+            discard_staged(storage)  # embedding again would only cost faded memories their vectors
+        moved = sum(_swap(storage, namespace) for namespace in storage.all_namespaces())
+        new.swapping = False
+        store_info.write(storage, new)
+        return moved
+
+
+def discard_staged(storage: Storage) -> None:
+    """Drop what an abandoned run has embedded."""
+    for namespace in storage.all_namespaces():
+        for page in storage.pages(namespace, Table.STAGED):
+            _commit(storage, namespace, {Table.STAGED: {key: None for key, _ in page}})
+
+
+def _stage_all(storage: Storage, embedder: Embedder, progress: Progress) -> None:
+    done, total = 0, sum(len(page) for _, page in _pages(storage))
+    progress(done, total)
+    for namespace, page in _pages(storage):
+        staged = storage.read(namespace, Table.STAGED, [key for key, _ in page])
+        due = {}
+        for (key, stored), row in zip(page, staged, strict=True):
+            record = Record.FromString(stored)
+            if not (row and row.startswith(_digest(embedder, record))):
+                due[key] = record
+        if due:
+            embedded = embedder.embed([records.text_of(record) for record in due.values()])
+            pairs = zip(due.items(), embedded, strict=True)
+            rows = {key: _row(embedder, record, embedding) for (key, record), embedding in pairs}
+            _commit(storage, namespace, {Table.STAGED: rows})
+        done += len(page)
+        progress(done, total)
+
+
+def _pages(storage: Storage) -> Iterator[tuple[str, list[tuple[bytes, bytes]]]]:
+    for namespace in storage.all_namespaces():
+        for page in storage.pages(namespace, Table.RECORDS, size=PAGE):
+            yield namespace, page
+
+
+def _digest(embedder: Embedder, record: Record) -> bytes:
+    """Between two runs the store is in use, and the second may be for yet another model."""
+    made_from = f"{embedder.identity}\0{record.level}\0{records.text_of(record)}"
+    return blake2b(made_from.encode(), digest_size=16).digest()
+
+
+def _row(embedder: Embedder, record: Record, embedding: Embedding) -> bytes:
+    if record.level != LEVEL_FULL:
+        embedding = faded_embedding(embedding.vectors)
+    vectors = pack_vectors(embedding.vectors)
+    header = _HEADER.pack(_digest(embedder, record), len(vectors))
+    return header + vectors + embedding.token_bits.tobytes()
+
+
+def _swap(storage: Storage, namespace: str) -> int:
+    moved = 0
+    for page in storage.pages(namespace, Table.STAGED, size=PAGE):
+        keys = [key for key, _ in page]
+        vectors: dict[bytes, bytes | None] = {}
+        bits: dict[bytes, bytes | None] = {}
+        for (key, row), record in zip(
+            page, storage.read(namespace, Table.RECORDS, keys), strict=True
+        ):
+            if record:
+                end = _HEADER.size + _HEADER.unpack_from(row)[1]
+                vectors[key], bits[key] = row[_HEADER.size : end], row[end:] or None
+        writes = {Table.VECTORS: vectors, Table.TOKEN_BITS: bits, Table.STAGED: dict.fromkeys(keys)}
+        _commit(storage, namespace, writes)
+        moved += len(vectors)
+    return moved
+
+
+def _commit(
+    storage: Storage, namespace: str, writes: Mapping[Table, Mapping[bytes, bytes | None]]
+) -> None:
+    def build(head: Head) -> Batch:
+        batch = new_batch(head, keep=1, reset=True)
+        for table, rows in writes.items():
+            batch.writes[table].update(rows)
+        return batch
+
+    storage.commit(namespace, build)
