@@ -1,0 +1,241 @@
+"""Tell a harmless change of word order from words that changed roles.
+
+English lets a few things move: the items of a list, whole sentences, a phrase of time or place,
+the two sides of "is", an owner. Two texts agree in order if exchanges of neighbouring stretches,
+each of one of these kinds, turn one into the other. Anything else counts as a change of roles.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from memsvc.text.meaning.lexicon import is_listed, stems
+from memsvc.text.meaning.pairing import Pairing
+from memsvc.text.meaning.reading import Tense, Word
+from memsvc.text.meaning.tokens import PAUSE, STOP
+from memsvc.text.meaning.vocabulary import ARTICLES, MONTHS, Kind, words
+
+_RANKING = stems("""then respectively order ordered priority rank ranking sequence step steps
+    pipeline route precedence fallback 1th next after before finally""")
+_OPENS_ADJUNCT = (Kind.TIME, Kind.CONDITION, Kind.RELATION)
+_REFERS_BACK = (Kind.PRONOUN, Kind.PERSON)
+_DEMONSTRATIVES = words("this that these those")
+_OWNER_LINKS = ("of", "for", "in", "on", "at")
+
+
+@dataclass(frozen=True, slots=True)
+class _Span:
+    """A stretch of one text."""
+
+    text: Sequence[Word]
+    start: int
+    end: int  # inclusive
+
+    @property
+    def words(self) -> Sequence[Word]:
+        return self.text[self.start : self.end + 1]
+
+    @property
+    def first(self) -> Word:
+        return self.text[self.start]
+
+    @property
+    def following(self) -> Word | None:
+        return self.text[self.end + 1] if self.end + 1 < len(self.text) else None
+
+    @property
+    def ends_clause(self) -> bool:
+        return self.following is None or self.following.opens_clause
+
+    def joined(self, other: "_Span") -> "_Span":
+        return _Span(self.text, min(self.start, other.start), max(self.end, other.end))
+
+
+@dataclass(frozen=True, slots=True)
+class _Block:
+    """A stretch that both texts have."""
+
+    a: _Span
+    b: _Span
+    low: int  # its ranks among the matched words of `b`
+    high: int
+    turned: bool = False  # it holds an inversion; a second one around it would swap two roles
+
+
+def keeps_roles(pairing: Pairing) -> bool:
+    places = list(pairing.partners.values())
+    if places == sorted(places):
+        return True
+    return _reduces(pairing, pairing.partners) or _reduces(pairing, _without_subjects(pairing))
+
+
+def _without_subjects(pairing: Pairing) -> dict[int, int]:
+    """In "although Ana has a car, she cycles", the name and the pronoun trade places harmlessly."""
+    a, b = pairing.a, pairing.b
+
+    def is_subordinate(text: Sequence[Word], at: int) -> bool:
+        return at > 0 and text[at - 1].kind in _OPENS_ADJUNCT and not text[at].link
+
+    traded = [
+        i
+        for i, j in pairing.partners.items()
+        if (is_subordinate(a, i) and b[j].opens_clause)
+        or (is_subordinate(b, j) and a[i].opens_clause)
+    ]
+    if len(traded) != 2 or sum(a[i].kind in _REFERS_BACK for i in traded) != 1:
+        return pairing.partners
+    return {i: j for i, j in pairing.partners.items() if i not in traded}
+
+
+def _reduces(pairing: Pairing, partners: dict[int, int]) -> bool:
+    ranks = {j: rank for rank, j in enumerate(sorted(partners.values()))}
+    stack: list[_Block] = []
+    for i, j in partners.items():
+        block = _Block(_Span(pairing.a, i, i), _Span(pairing.b, j, j), ranks[j], ranks[j])
+        while stack and (joined := _join(stack[-1], block)):
+            block = joined
+            stack.pop()
+        stack.append(block)
+    return len(stack) == 1
+
+
+def _join(x: _Block, y: _Block) -> _Block | None:
+    """Join neighbours of `a` that are neighbours in `b` too, in the same or a harmless order."""
+    turned = x.turned or y.turned
+    if y.high + 1 == x.low:
+        # Each rule sees the two stretches as one text has them, then as the other has them.
+        views = ((x.a, y.a, y.b, x.b), (y.b, x.b, x.a, y.a))
+        if not any(rule(*view) for rule in _MOVES for view in views):
+            if turned or not any(rule(*view) for rule in _INVERSIONS for view in views):
+                return None
+            turned = True
+    elif x.high + 1 != y.low:
+        return None
+    return _Block(x.a.joined(y.a), x.b.joined(y.b), min(x.low, y.low), max(x.high, y.high), turned)
+
+
+def _is_order(word: Word) -> bool:
+    """Whether a word seems to give an instruction, which makes its place a step in a sequence."""
+    bare = word.kind is Kind.WORD and not word.token.form and not word.token.owns
+    return bare and word.lead == (STOP,) and is_listed(word.key)
+
+
+def _sentences(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
+    spans = (x, y, y2, x2)
+    return (
+        all(span.first.opens_clause and span.ends_clause for span in spans)
+        and x.first.opens_sentence
+        and y2.first.opens_sentence
+        and all(len(span.words) > 1 for span in spans)
+        and not any(_is_order(span.first) or span.first.kind in _OPENS_ADJUNCT for span in spans)
+        and not any(_depends_on_place(word) for word in (*x.words, *y.words))
+    )
+
+
+def _depends_on_place(word: Word) -> bool:
+    refers_back = word.key in ("it", "they", "he", "she") or _DEMONSTRATIVES & set(word.lead)
+    return bool(refers_back) or word.key in _RANKING or word.tense is Tense.PAST
+
+
+def _list_items(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
+    sentence = [word for word in x.text if word.sentence == x.first.sentence]
+    if not any("and" in word.lead or word.key == "or" for word in sentence):
+        return False
+    if any(word.key in _RANKING for word in sentence):
+        return False
+    is_steps = _is_order(x.first) or _is_order(y2.first) or x.first.tense is Tense.PAST
+    return not is_steps and _is_list(x, y) and _is_list(y2, x2)
+
+
+def _is_list(left: _Span, right: _Span) -> bool:
+    """Whether two stretches are whole items, with no modifier that only one of them would keep."""
+    joiner = right.first.lead
+    if STOP in joiner or not ("and" in joiner or PAUSE in joiner):
+        return False
+    if right.first.link and right.first.link != left.first.link:
+        return False
+    before, after = left.text[left.start - 1], right.following
+    starts_free = bool(left.first.lead) or before.is_verb or before.kind is Kind.NEGATION
+    starts_free = starts_free or (left.first.kind is Kind.NAME and before.kind is Kind.WORD)
+    ends_free = after is None or bool(after.lead) or after.kind is not Kind.NAME
+    is_inside = any(word.link for word in (*left.words[1:], *right.words[1:]))
+    return starts_free and ends_free and (not is_inside or right.ends_clause)
+
+
+def _is_adjunct(span: _Span) -> bool:
+    first = span.first
+    if first.link:
+        return first.link != "of"
+    counts_time = first.key == "all" and any(w.kind is Kind.TIME for w in span.words[1:3])
+    return first.kind in _OPENS_ADJUNCT or counts_time or _is_manner(span)
+
+
+def _is_manner(span: _Span) -> bool:
+    word = span.first
+    return span.start == span.end and word.kind is Kind.WORD and word.token.lower.endswith("ly")
+
+
+def _adjunct(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
+    """A phrase `x` of time, place or manner that the other text has later in the sentence."""
+    if not (_is_adjunct(x) and _is_adjunct(x2)) or x.first.link != x2.first.link:
+        return False
+    if x.first.key in ("or", "than", "but", "so", "then"):
+        return False
+    if any(word.opens_sentence for word in (*y.words, *x2.words, *x.words[1:])):
+        return False
+    crosses_clauses = any(word.opens_clause and word.is_verb for word in y.words[1:])
+    crosses_clauses |= any(w.opens_clause and ARTICLES & set(w.lead) for w in y.words[1:])
+    is_time = any(word.kind is Kind.TIME for word in x.words) or _is_manner(x)
+    if x.first.opens_clause:
+        return not crosses_clauses or (x.first.opens_sentence and not is_time and x2.ends_clause)
+    return not crosses_clauses and (is_time or (_is_adjunct(y) and _is_adjunct(y2)))
+
+
+def _idiom(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
+    """ "9 May" and "May 9"; "does not have" and "has no"; "turn it off" and "turn off"."""
+    if x.start != x.end or y.start != y.end:
+        return False
+    is_date = x.first.kind is Kind.NUMBER and y.first.key in MONTHS
+    return is_date or (x.first.key == "not" and x2.first.token.lower == "no")
+
+
+def _owner(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
+    """ "The team's lead" or "the team lead", and "the lead of the team"."""
+    is_compound = x.end + 1 == y.start and not y.first.lead
+    if not is_compound or x2.first.link not in _OWNER_LINKS or y2.end + 1 != x2.start:
+        return False
+    is_one_phrase = not any(w.link or w.opens_clause for w in (*x.words[1:], *y.words[1:]))
+    return is_one_phrase and x.first.link == y2.first.link
+
+
+def _setting(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
+    """ "The project uses Go" and "we use Go in the project"."""
+    has_new_subject = y2.start > 0 and y2.text[y2.start - 1].key == "we"
+    is_moved = x.first.opens_sentence and not x.first.link and x2.first.link in _OWNER_LINKS
+    return has_new_subject and is_moved and x2.ends_clause
+
+
+def _predicate(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
+    """ "The bicycle is green" and "a green bicycle"."""
+    is_attribute = y2.end + 1 == x2.start and not x2.first.lead and not y2.text[y2.end].token.owns
+    return y.first.follows_be and not y.first.link and y.ends_clause and is_attribute
+
+
+def _two_sides_of_be(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
+    """ "Ana is the lead" and "the lead is Ana", but not "dogs are pets" and "pets are dogs"."""
+    return (
+        all(span.first.opens_clause and not span.first.link for span in (x, y2))
+        and all(s.first.follows_be and not s.first.link and s.ends_clause for s in (y, x2))
+        and (x2.first.kind in (Kind.NAME, Kind.NUMBER, Kind.LITERAL) or "the" in y.first.lead)
+        and not any(word.kind is Kind.RELATION for word in (*x.words, *y.words))
+    )
+
+
+def _agentless(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
+    """ "Logs are kept" and "we keep logs"."""
+    is_passive = y.words[-1].passive and not y2.words[-1].passive
+    has_no_agent = y2.first.opens_clause or y2.text[y2.start - 1].key == "we"
+    return is_passive and has_no_agent and x.first.opens_clause and not x2.first.link
+
+
+_MOVES = (_sentences, _list_items, _adjunct, _idiom, _two_sides_of_be)
+_INVERSIONS = (_owner, _setting, _predicate, _agentless)

@@ -1,0 +1,153 @@
+"""Cut a text into tokens, telling English words from numbers and from what must match exactly."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from memsvc.text.meaning import vocabulary
+from memsvc.text.meaning.lexicon import CLOSED, NUMBERS, PAST_FORMS, UNITS, stem
+from memsvc.text.meaning.vocabulary import ARTICLES, AUXILIARIES, FILLERS, LINKS, Kind
+
+STOP = "."
+PAUSE = ","
+LONGEST_WORD = 24  # anything longer is a hash or a run of text in an unspaced script
+
+_CHUNK = re.compile(r"""\(?(?:`[^`\n]+`|"[^"\n]+"|'[^'\n]+'(?!\w))[.,;:!?)]*(?!\S)|\n|[^\s]+""")
+_TYPOGRAPHY = re.compile(r"[“”‘’—]")
+_PLAIN = {"“": '"', "”": '"', "‘": "'", "’": "'", "—": " — "}
+_EDGES = re.compile(r"(\(?)(.*?)([.,;:!?)。]*)", re.DOTALL)
+_WORD = re.compile(r"(?:[A-Z][A-Za-z]*|[a-z]+)(n't|'[a-z]{1,2}|(?<=s)')?")
+_COMPOUND = re.compile(r"(?:[A-Za-z]+|\d+(?=-[a-z]))(?:-[A-Za-z]+)+(?:'s)?")
+_AMOUNT = re.compile(r"([$€£¥])?([-+−]?\d[\d,.:]*)(%|°?[A-Za-z]{1,4}(?:/[a-z]+)?|°|€)?")
+_THOUSANDS = re.compile(r"[-+−]?\d{1,3}(?:,\d{3})+(?:\.\d+)?")
+_JOINERS = ARTICLES | AUXILIARIES | FILLERS | LINKS.keys()
+_DASHES = frozenset("-–—•")
+_SHORT_FOR_IS = vocabulary.words("it he she that there what who here")
+_ACRONYMS = vocabulary.words("US IT WHO ME AS AT IN AN BE DO")
+
+
+class Token(NamedTuple):
+    text: str
+    lower: str
+    key: str
+    kind: Kind | None  # None for punctuation and for words that only join others
+    form: str = ""  # "s", "ed" or "ing"
+    owns: bool = False  # it ends in a possessive
+    exact: bool = False  # it is quoted or is code, so only the same characters match it
+    hyphenated: bool = False
+
+
+_STOP = Token(STOP, STOP, STOP, None)
+_PAUSE = Token(PAUSE, PAUSE, PAUSE, None)
+_QUESTION = Token("?", "?", "?", Kind.MODALITY)
+
+
+def tokenize(text: str) -> list[Token]:
+    if not text.isascii():
+        text = _TYPOGRAPHY.sub(lambda mark: _PLAIN[mark[0]], text)
+    return [
+        token
+        for chunk in _CHUNK.findall(text)
+        for token in (_remembered if len(chunk) <= LONGEST_WORD else _chunk)(chunk)
+    ]
+
+
+def _chunk(chunk: str) -> tuple[Token, ...]:
+    """The tokens of a run of characters between spaces, with its punctuation."""
+    if chunk == "\n":
+        return (_STOP,)
+    if chunk in _DASHES:
+        return (_PAUSE,)
+    edges = _EDGES.fullmatch(chunk)
+    assert edges is not None
+    opening, core, closing = edges.groups()
+    if not core:
+        return (_literal(chunk),)
+    while closing.startswith(")") and core.count("(") > core.count(")"):
+        core, closing = core + ")", closing[1:]
+    tokens = [_PAUSE] * bool(opening) + _core(core)
+    if tokens[-1].kind is Kind.LITERAL and closing.startswith(("!", "?", "..")):
+        return (*tokens[:-1], _literal(core + closing.rstrip(",")))
+    if "?" in closing:
+        tokens.append(_QUESTION)
+    if closing == "." and (core.lower() in vocabulary.ABBREVIATIONS):
+        return tuple(tokens)
+    if closing:
+        tokens.append(_STOP if closing.strip(",;:)") else _PAUSE)
+    return tuple(tokens)
+
+
+_remembered = lru_cache(maxsize=32_768)(_chunk)
+
+
+def _core(core: str) -> list[Token]:
+    if len(core) > 2 and core[0] == core[-1] and core[0] in "`\"'":
+        inner = core[1:-1]
+        tokens = _core(inner) if " " not in inner else []
+        if len(tokens) == 1 and tokens[0].kind in (Kind.WORD, Kind.NUMBER):
+            return [tokens[0]._replace(exact=True)]
+        return [_literal(inner)]
+    if spelt_out := vocabulary.EXPANSIONS.get(core.lower()):
+        return [_word(word) for word in spelt_out.split()]
+    if len(core) > LONGEST_WORD:
+        return [_literal(core)]
+    if word := _WORD.fullmatch(core):
+        return _with_ending(core) if word[1] or core.endswith("n't") else [_word(core)]
+    if _COMPOUND.fullmatch(core):
+        return [t._replace(hyphenated=True) for part in core.split("-") for t in _core(part)]
+    if amount := _AMOUNT.fullmatch(core):
+        return _amount(*amount.groups())
+    if core.endswith("'s"):
+        return [_literal(core[:-2])._replace(owns=True)]
+    return [_literal(core)]
+
+
+def _with_ending(core: str) -> list[Token]:
+    for ending, full in vocabulary.CONTRACTIONS.items():
+        if core.endswith(ending) and core != ending:
+            return [_word(core.removesuffix(ending)), _word(full)]
+    base, _, ending = core.partition("'")
+    if ending not in ("s", ""):
+        return [_literal(core)]
+    if base.lower() in _SHORT_FOR_IS:
+        return [_word(base), _word("is")]
+    return [_word(base)._replace(owns=True)]
+
+
+def _amount(currency: str | None, digits: str, suffix: str | None) -> list[Token]:
+    value = digits.replace(",", "") if _THOUSANDS.fullmatch(digits) else digits
+    if suffix in ("st", "nd", "rd", "th"):
+        value, suffix = value + "th", None
+    units = [Token(u, u, UNITS.get(u, u), Kind.UNIT) for u in (suffix, currency) if u]
+    return [Token(digits, digits, value, Kind.NUMBER), *units]
+
+
+def _literal(text: str) -> Token:
+    return Token(text, text, text, Kind.LITERAL, exact=True)
+
+
+def _word(text: str) -> Token:
+    lower = text.lower()
+    if text in _ACRONYMS or (len(text) == 1 and text not in "aAiI"):
+        return _literal(text)
+    if lower in _JOINERS:
+        return Token(text, lower, lower, None)
+    if lower in NUMBERS:
+        return Token(text, lower, NUMBERS[lower], Kind.NUMBER)
+    if lower in CLOSED:
+        kind, key = CLOSED[lower]
+        return Token(text, lower, key, kind)
+    key = stem(lower)
+    return Token(text, lower, key, Kind.WORD, _form(lower, key))
+
+
+def _form(word: str, key: str) -> str:
+    if word in PAST_FORMS:
+        return "ed"
+    if word in vocabulary.IRREGULAR_PLURALS:
+        return "s"
+    if word != key:
+        for ending in ("ed", "ing", "s"):
+            if word.endswith(ending) and not word.endswith(("ss", "ous")):
+                return ending
+    return ""
