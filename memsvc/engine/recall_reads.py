@@ -1,0 +1,98 @@
+"""What a recall reads from the model and the store, through the cache.
+
+A key holds the namespace, and the record's stamp, so no entry can be foreign or stale.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memsvc import records
+from memsvc.engine.core import Core
+from memsvc.engine.showing import show
+from memsvc.engine.views import View
+from memsvc.index.search import Pool
+from memsvc.models.embedding import Embedding
+from memsvc.storage.base import Table
+from memsvc.text.tokens import estimate
+from memsvc.v1.memory_pb2 import Memory
+from memsvc.v1.record_pb2 import Record
+
+DECODED_BYTES = 2500  # what a record and its memory cost in the process, beyond their contents
+
+
+@dataclass
+class Loaded:
+    """Shared between calls: never change it."""
+
+    record: Record
+    text: str
+    key: str
+    rivals: tuple[str, ...]
+    size: int
+    tokens: int  # by the default counter
+
+    @cached_property
+    def memory(self) -> Memory:
+        return show(self.record)
+
+
+def query_embedding(core: Core, namespace: str, text: str) -> Embedding:
+    key = ("query", namespace, text)
+    embedding: Embedding | None = core.cache.get(key)
+    if embedding is None:
+        embedding = core.embedder.embed_query(text)
+        size = embedding.vectors.nbytes * (len(embedding.token_bits) + 2) + len(text)
+        core.cache.put(key, embedding, size)
+    return embedding
+
+
+def token_bits(core: Core, view: View, pool: Pool, places: NDArray[np.intp]) -> dict[int, bytes]:
+    """By place, for those that have any."""
+    keys = _keys(Table.TOKEN_BITS, view, pool, places)
+    found = core.cache.get_many(keys)
+    if missing := [at for at, bits in enumerate(found) if bits is None]:
+        for at, bits in zip(missing, _read(view, keys, missing), strict=True):
+            found[at] = bits or b""
+        core.cache.put_many([(keys[at], found[at], len(found[at])) for at in missing])
+    return {place: bits for place, bits in zip(places.tolist(), found, strict=True) if bits}
+
+
+def loaded(core: Core, view: View, pool: Pool, places: NDArray[np.intp]) -> list[Loaded | None]:
+    """`None` for a memory that was forgotten since the search."""
+    keys = _keys(Table.RECORDS, view, pool, places)
+    found = core.cache.get_many(keys)
+    if missing := [at for at, each in enumerate(found) if each is None]:
+        rows = _read(view, keys, missing)
+        # After a commit, a text may no longer be the one whose tokens the search counted.
+        is_as_searched = core.storage.head(view.namespace) == view.head
+        counts = pool.tokens[places].tolist()
+        for at, row in zip(missing, rows, strict=True):
+            if row:
+                record = Record.FromString(row)
+                text = records.text_of(record)
+                tokens = counts[at] if is_as_searched else estimate(text)
+                rivals = tuple(record.conflicts_with)
+                found[at] = Loaded(record, text, record.key, rivals, len(row), tokens)
+        core.cache.put_many(
+            [
+                (keys[at], found[at], 3 * found[at].size + DECODED_BYTES)
+                for at in missing
+                if found[at]
+            ]
+        )
+    return found
+
+
+_Key = tuple[Table, str, int, int]
+
+
+def _keys(table: Table, view: View, pool: Pool, places: NDArray[np.intp]) -> list[_Key]:
+    pairs = zip(pool.ids[places].tolist(), pool.stamps[places].tolist(), strict=True)
+    return [(table, view.namespace, number, stamp) for number, stamp in pairs]
+
+
+def _read(view: View, keys: list[_Key], missing: list[int]) -> list[bytes | None]:
+    return view.read(keys[0][0], [keys[at][2].to_bytes(8) for at in missing])

@@ -1,0 +1,115 @@
+"""Late interaction: how well each part of the query is matched by some token of each memory.
+
+A part is a token of the model or, where the model is no judge, a term that must be there as written:
+a whole identifier, a number, or characters that the model does not know.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memsvc.index.search import Pool
+from memsvc.models.embedding import Embedding
+from memsvc.recall.query import Query
+from memsvc.text.terms import terms
+
+MOST_TOKENS = 16  # of the query, the rarest
+STOP_WEIGHT = 1.0  # added to each token's idf: even "when" says what kind of thing is asked
+LENIENCE = 1.5  # distances are raised to this power: a synonym is nearly as good as the word
+MISSING = 0.4  # what a term scores where it is absent: as much as a token does in unrelated text
+
+MOST_COMPARED = 30_000  # stored tokens a recall: about 1.5 ms
+
+# The more tokens a text has, the better its best one matches by chance.
+USUAL_TOKENS = 64
+CHANCE_GROWTH = 0.1
+
+# Without token bits, a match is a line in the cosine: one if the word is there, one if it is not.
+# Fitted to memories that have bits, so that fading neither helps nor harms a memory's rank.
+PRESENT = (0.68, 0.22)
+ABSENT = (0.2, 0.55)
+
+
+@dataclass(frozen=True)
+class Matches:
+    weights: NDArray[np.float32]  # [part], adding up to 1
+    best: NDArray[np.float32]  # [part, candidate], at most 1
+    understood: float  # the weight of the parts that are tokens: how far to trust the vectors
+
+    @cached_property
+    def overall(self) -> NDArray[np.float32]:
+        return self.weights @ self.best
+
+
+def worth_comparing(pool: Pool) -> NDArray[np.intp]:
+    """The places of the candidates whose token bits to load: all, or else the most promising."""
+    if pool.tokens.sum() <= MOST_COMPARED:
+        return np.arange(len(pool.ids))
+    order = np.argsort(-pool.cosine - pool.bm25 / max(float(pool.idf.sum()), 1.0))
+    order = order[pool.tokens[order] <= MOST_COMPARED // 2]
+    return np.asarray(order[pool.tokens[order].cumsum() <= MOST_COMPARED])
+
+
+def match(query: Query, pool: Pool, bits: Mapping[int, bytes]) -> Matches:
+    """`bits` has the stored token bits of candidates, by their place. Any may be missing."""
+    words = query.embedding.token_words or [""] * len(query.embedding.token_bits)
+    places = {term: place for place, term in enumerate(query.terms)}
+    rarity = [*pool.idf.tolist(), 0.0]  # place -1 is for a word that is no term
+    word_terms = {word: [places.get(term, -1) for term in terms(word)] for word in set(words)}
+    term_of = [max(word_terms[word], key=rarity.__getitem__, default=-1) for word in words]
+    # The pieces of a word share its weight, but not fully: a word in pieces is a rare one.
+    weights = [
+        (rarity[term] + STOP_WEIGHT) / words.count(word) ** 0.5
+        for term, word in zip(term_of, words, strict=True)
+    ]
+    rows = sorted(range(len(words)), key=weights.__getitem__, reverse=True)[:MOST_TOKENS]
+
+    present = np.vstack([pool.matched, np.zeros(len(pool.ids), np.bool_)])
+    best = _predict(pool.cosine, present[[term_of[row] for row in rows]])
+    if bits and rows:
+        best[:, list(bits)] = _compare(query.embedding, rows, list(bits.values()))
+
+    known = {place for found in word_terms.values() for place in found}
+    exact = [place for term, place in places.items() if place not in known or not term.isalpha()]
+    if not rows and not exact:
+        return Matches(np.ones(1, np.float32), _predict(pool.cosine, present[-1:]), 1.0)
+    shares = np.array([weights[row] for row in rows] + [rarity[at] for at in exact], np.float32)
+    shares /= shares.sum()
+    best = np.vstack([best, np.where(present[exact], np.float32(1), np.float32(MISSING))])
+    return Matches(shares, best, float(shares[: len(rows)].sum()))
+
+
+def _predict(cosine: NDArray[np.float32], present: NDArray[np.bool_]) -> NDArray[np.float32]:
+    return np.where(present, PRESENT[0] + PRESENT[1] * cosine, ABSENT[0] + ABSENT[1] * cosine)
+
+
+def _compare(query: Embedding, rows: list[int], stored: list[bytes]) -> NDArray[np.float32]:
+    """Signs are compared only in the half of the dimensions where the query's token is strongest.
+
+    That ranks as well as a product with the query's floats, at the cost of a Hamming distance.
+    """
+    signs = query.token_bits[rows]
+    strong = np.full_like(signs, 255)
+    if query.token_vectors is not None:
+        sizes = np.abs(query.token_vectors[rows])
+        middle = sizes.shape[1] // 2
+        strong = np.packbits(sizes >= np.partition(sizes, middle)[:, middle, None], axis=1)
+
+    width = signs.shape[1]
+    word = np.dtype(f"u{np.gcd(width, 8)}")
+    tokens = np.frombuffer(b"".join(stored), word).reshape(-1, width // word.itemsize).T.copy()
+    differing = np.empty((len(rows), tokens.shape[1]), np.uint16)
+    scratch = np.empty_like(tokens)
+    for out, sign, mask in zip(differing, signs.view(word), strong.view(word), strict=True):
+        np.bitwise_xor(tokens, sign[:, None], out=scratch)
+        scratch &= mask[:, None]
+        np.add.reduce(np.bitwise_count(scratch), axis=0, dtype=np.uint16, out=out)
+
+    counts = np.fromiter(map(len, stored), np.intp, len(stored)) // width
+    fewest = np.minimum.reduceat(differing, counts.cumsum() - counts, axis=1)
+    distance = fewest * (2 / np.bitwise_count(strong).sum(axis=1, keepdims=True))
+    distance *= np.maximum(counts / USUAL_TOKENS, 1) ** CHANCE_GROWTH
+    return np.asarray(1 - distance.clip(max=1) ** LENIENCE, np.float32)

@@ -1,0 +1,88 @@
+"""The final order: repeats fold away, lookalikes step back, and the newer of two rivals leads."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memsvc.text.alike import says_the_same
+
+ALIKE = 0.8  # the cosine from which two memories may be wordings of one fact
+COMPARED = 4  # how many of the most alike each memory is compared with, word by word
+CROWDING = 1.0  # the merit lost for having the very vector of a better memory
+BLOCK = 256  # repeats rank close together, so each is sought only this far up
+
+
+@dataclass(slots=True)
+class Candidate:
+    """A ranked memory whose record has been read."""
+
+    place: int  # in the pool
+    id: str
+    text: str
+    key: str
+    rivals: Sequence[str]  # the memories that contradict it
+    sighted: int
+    tokens: int
+    merit: float
+    relevance: float
+    crowding: float = 0.0  # lost to diversity; in `merit`
+    lift: float = 0.0  # gained to pass an older rival; in `merit`
+    repeats: int = 0
+    shortened: bool = False
+
+
+def newest_rivals_first(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Best first, once each has been lifted to the merit of any older one that it contradicts."""
+    rivals = {each.id: each for each in candidates if each.rivals}
+    for older in sorted(rivals.values(), key=_age):
+        for newer in filter(None, map(rivals.get, older.rivals)):
+            if _age(newer) > _age(older) and newer.merit < older.merit:
+                newer.lift += older.merit - newer.merit
+                newer.merit = older.merit
+    return sorted(candidates, key=lambda each: (each.merit, each.sighted, each.id), reverse=True)
+
+
+def distinct(ordered: Sequence[Candidate], vectors: NDArray[np.float32]) -> list[Candidate]:
+    """Leave one memory for each fact, and charge each for its likeness to a better one.
+
+    This is maximal marginal relevance in one pass: the charge is too small for the order in which
+    it is levied to matter, and so too small to bury a fact that differs only in a number.
+    """
+    stands_for = list(ordered)
+    for at, likeness, better in _lookalikes(vectors[[each.place for each in ordered]]):
+        candidate = ordered[at]
+        same = next((other for other in better if _repeats(candidate, ordered[other])), None)
+        if same is None:
+            candidate.crowding = CROWDING * (likeness - ALIKE) / (1 - ALIKE)
+            candidate.merit -= candidate.crowding
+        else:
+            stands_for[at] = stands_for[same]
+            stands_for[at].repeats += 1
+    kept = [each for each, standing in zip(ordered, stands_for, strict=True) if each is standing]
+    return newest_rivals_first(kept)
+
+
+def _age(candidate: Candidate) -> tuple[int, str]:
+    return candidate.sighted, candidate.id
+
+
+def _repeats(one: Candidate, other: Candidate) -> bool:
+    return (
+        one.key == other.key and other.id not in one.rivals and says_the_same(one.text, other.text)
+    )
+
+
+def _lookalikes(vectors: NDArray[np.float32]) -> Iterator[tuple[int, float, list[int]]]:
+    """Each row that is like an earlier one, its highest cosine, and the most alike of those."""
+    for start in range(0, len(vectors), BLOCK):
+        reach = max(start - BLOCK, 0)
+        cosines = vectors[start : start + BLOCK] @ vectors[reach : start + BLOCK].T
+        cosines *= np.tri(*cosines.shape, start - reach - 1, np.bool_)
+        rows = (cosines.max(axis=1) >= ALIKE).nonzero()[0]
+        nearest = np.argsort(-cosines[rows], axis=1)[:, :COMPARED]
+        values = cosines[rows[:, None], nearest].tolist()
+        for row, others, found in zip(rows.tolist(), nearest.tolist(), values, strict=True):
+            alike = [reach + at for at, value in zip(others, found, strict=True) if value >= ALIKE]
+            yield start + row, found[0], alike

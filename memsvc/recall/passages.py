@@ -1,0 +1,70 @@
+"""Cuts a memory that is too long to its best passage: a run of whole sentences, word for word."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+import regex
+
+from memsvc.text.terms import terms
+
+Span = tuple[int, int]
+
+LONGEST_SENTENCE = 240  # bytes; a longer one is cut between words, into pieces of `PIECE`
+PIECE = 60
+DECISIVE = 0.6  # a sentence with this share of the query's terms needs no model to choose it
+TERM_WEIGHT = 0.3  # of that share, beside a cosine
+MOST_JUDGED = 32  # sentences that the model reads
+
+_SENTENCE = regex.compile(r"\S.*?(?:[.!?][\"')\]]*(?=\s)|[。！？；]|$)", regex.MULTILINE)
+_WORDS = regex.compile(rf"\S.{{0,{PIECE}}}(?<=\S)(?!\S)|\S{{1,{PIECE // 3}}}")
+
+
+def sentences(text: str) -> list[Span]:
+    return list(_sentences(text))
+
+
+def best_sentence(
+    text: str,
+    spans: Sequence[Span],
+    idf: Mapping[str, float],
+    window: Callable[[], Span],
+    cosines: Callable[[list[str]], Sequence[float]],
+) -> int:
+    """By the query's terms if they decide; otherwise by the model, within the nearest window."""
+    held = [idf.keys() & terms(text[start:end]) for start, end in spans]
+    holders = Counter(term for found in held for term in found)
+    total = sum(idf.values()) or 1.0
+    # A term that is all over the text says little about where to look.
+    shares = [sum(idf[term] / holders[term] ** 0.5 for term in found) / total for found in held]
+    literal = max(range(len(spans)), key=shares.__getitem__)
+    if shares[literal] >= DECISIVE or len(spans) == 1:
+        return literal
+    low, high = window()
+    inside = [at for at, (start, end) in enumerate(spans) if end > low and start < high]
+    wordings = {text[slice(*spans[at])]: at for at in [*inside, literal]}
+    judged = list(wordings)[-MOST_JUDGED:]
+    scores = {wordings[each]: cosine for each, cosine in zip(judged, cosines(judged), strict=True)}
+    return max(scores, key=lambda at: scores[at] + TERM_WEIGHT * shares[at])
+
+
+def passage(
+    text: str, spans: Sequence[Span], at: int, count: Callable[[str], int], aim: int
+) -> str:
+    """The sentence `at`, with as many of those around it as fit `aim` tokens."""
+    low = high = at
+    grew = True
+    while grew:
+        grew = False
+        if high + 1 < len(spans) and count(text[spans[low][0] : spans[high + 1][1]]) <= aim:
+            high, grew = high + 1, True
+        if low and count(text[spans[low - 1][0] : spans[high][1]]) <= aim:
+            low, grew = low - 1, True
+    return text[spans[low][0] : spans[high][1]]
+
+
+def _sentences(text: str) -> Iterator[Span]:
+    for sentence in _SENTENCE.finditer(text):
+        if len(sentence[0].encode()) <= LONGEST_SENTENCE:
+            yield sentence.span()
+        else:
+            yield from (piece.span() for piece in _WORDS.finditer(text, *sentence.span()))

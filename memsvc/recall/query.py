@@ -1,0 +1,68 @@
+"""What a query asks for: a vector, terms, times, and perhaps a source or a tag by name."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from memsvc.index.cards import Facet, facet, term_hash
+from memsvc.index.search import Probe
+from memsvc.models.embedding import Embedding
+from memsvc.records import DAY
+from memsvc.text.dates import named_spans
+from memsvc.text.terms import STOP_WORDS, name_words, terms
+
+SOURCE, TAG, QUESTION = range(3)  # the rows of `Pool.marked`
+
+MOST_TERMS = 128  # a pasted page costs no more to search than a paragraph
+NAME_WORDS = 3  # the longest source or tag that a query can name
+EXPAND = 16  # seeds of each kind that bring their neighbours
+REPORTING_DELAY = 7 * DAY  # things are often written down some days after they happen
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+@dataclass(frozen=True)
+class Query:
+    embedding: Embedding
+    terms: list[str]  # distinct
+    spans: list[tuple[int, int]]
+    names: list[str]
+    now: int  # from when ages and relative dates count
+
+    @classmethod
+    def of(cls, text: str, embedding: Embedding, now: int) -> "Query":
+        spans = [
+            ((start - _EPOCH) // _MICROSECOND, (end - _EPOCH) // _MICROSECOND)
+            for start, end in named_spans(text, _EPOCH + now * _MICROSECOND)
+        ]
+        distinct = list(dict.fromkeys(terms(text)))
+        if len(distinct) > MOST_TERMS:  # long terms are the rare ones
+            distinct = sorted(distinct, key=len, reverse=True)[:MOST_TERMS]
+        return cls(embedding, distinct, spans, _names(text), now)
+
+    def probe(self, depth: int) -> Probe:
+        return Probe(
+            vector=self.embedding.vectors[0],
+            terms=[term_hash(term) for term in self.terms],
+            depth=depth,
+            expand=EXPAND,
+            spans=[(start, end + REPORTING_DELAY) for start, end in self.spans],
+            marks=[
+                [facet(Facet.SOURCE_NAME, name) for name in self.names],
+                [facet(Facet.TAG_NAME, name) for name in self.names],
+                [facet(Facet.QUESTION)],
+            ],
+        )
+
+
+def _names(text: str) -> list[str]:
+    """The runs of words that could be the name of a source or a tag."""
+    words = name_words(text)[:MOST_TERMS]
+    ends = [at for at, word in enumerate(words) if word not in STOP_WORDS]
+    runs = (
+        " ".join(words[start : end + 1])
+        for at, start in enumerate(ends)
+        for end in ends[at + 1 : at + NAME_WORDS]
+        if end - start < NAME_WORDS
+    )
+    return list(dict.fromkeys([*words, *runs]))

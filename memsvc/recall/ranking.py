@@ -1,0 +1,67 @@
+"""Weighs the signals into one ranking."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memsvc.index.search import Pool
+from memsvc.recall.matching import match
+from memsvc.recall.query import Query
+from memsvc.recall.relevance import relevance
+from memsvc.recall.signals import Column, signals
+
+# The weighted sum is a memory's merit: one point more makes it e times as likely to hold the
+# answer. Rounded from a softmax regression, but for `literal`, `tag` and `recency`, which are set
+# to keep promises: see docs/recall.md.
+WEIGHTS = {
+    "late": 20.0,
+    "cosine": 16.0,
+    "literal": 2.0,
+    "neighbours": 13.0,
+    "answer": 7.5,
+    "length": 0.7,
+    "source": 2.2,
+    "tag": 1.0,
+    "date": 5.5,
+    "recency": 8.0,  # times the request's `recency_weight`
+}
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Columns are by place in the pool."""
+
+    pool: Pool
+    order: NDArray[np.intp]  # the places that are relevant enough, best first
+    merit: Column
+    relevance: Column
+    parts: dict[str, Column]  # what each signal adds to the merit
+
+
+def rank(
+    query: Query, pool: Pool, bits: Mapping[int, bytes], recency_weight: float, min_relevance: float
+) -> Ranking:
+    if not len(pool.ids):
+        return Ranking(pool, np.empty(0, np.intp), np.empty(0), np.empty(0), {})
+    matches = match(query, pool, bits)
+    parts = {name: WEIGHTS[name] * column for name, column in signals(query, pool, matches).items()}
+    parts["recency"] *= recency_weight
+    merit = np.sum(list(parts.values()), axis=0)
+    relevant = relevance(pool, matches)
+    order = np.lexsort((pool.ids, pool.last, merit))[::-1]
+    return Ranking(pool, order[relevant[order] >= min_relevance], merit, relevant, parts)
+
+
+def shares(parts: Mapping[str, float], score: float) -> dict[str, float]:
+    """Split a score, which is exponential in the parts of a merit, into terms that add up to it."""
+    gained = sum(part for part in parts.values() if part > 0)
+    lost = sum(part for part in parts.values() if part < 0)
+    gross = score * math.exp(-lost)
+    return {
+        name: part * (gross / gained if part > 0 else (score - gross) / lost)
+        for name, part in parts.items()
+        if part
+    }

@@ -1,0 +1,21 @@
+"""How well a memory matches, on a scale that is the same for every query."""
+
+import numpy as np
+
+from memsvc.index.search import Pool
+from memsvc.recall.matching import Matches
+from memsvc.recall.signals import Column, coverage
+
+FLOOR = 0.3  # the `min_relevance` that silences off-topic queries and keeps answers
+CLEAR = 0.5  # from here a returned memory counts as used
+
+# A logistic curve over cosine plus late match. `python -m bench.relevance` checks it.
+MIDPOINT = 0.95
+STEEPNESS = 6.0
+
+
+def relevance(pool: Pool, matches: Matches) -> Column:
+    """It knows only the memory's own words: no boost, and no other candidate."""
+    whole = matches.understood * pool.cosine + (1 - matches.understood) * coverage(pool)
+    evidence = (whole + matches.overall).astype(np.float64)
+    return np.asarray(1 / (1 + np.exp(STEEPNESS * (MIDPOINT - evidence))))

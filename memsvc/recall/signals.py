@@ -1,0 +1,86 @@
+"""The evidence that a candidate is what the query asks for, as one column for each signal.
+
+No signal is normalized over the candidates, so a weight means the same for every query.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memsvc.index.search import Pool
+from memsvc.recall.matching import Matches
+from memsvc.recall.query import QUESTION, SOURCE, TAG, Query
+from memsvc.records import DAY
+
+Column = NDArray[np.floating]
+
+LITERAL_POWER = 4  # only a memory with nearly all of the query's terms is a literal match
+NEIGHBOUR_SHARES = np.array([[1], [1], [0.7], [0.7]], np.float32)  # writes -2, -1, +1 and +2
+
+# Neighbours in a conversation are about 0.2 more alike than other candidates; in a batch of
+# unrelated facts, no more at all.
+COHERENT = 0.1
+DOUBT = 8  # with fewer pairs of neighbours than this, a session is mostly judged by the others
+COSINE_IN_CONTEXT = 0.1  # the vector of a turn says more of its manner than of its matter
+
+USUAL_TOKENS, ENOUGH_TOKENS = 40, 80  # in a conversation, short turns are mostly courtesies
+DAYS_BEFORE, DAYS_AFTER = 1, 4  # this far from a named time, a memory gets half of the boost
+OLDEST_DAYS = 3650
+
+
+def signals(query: Query, pool: Pool, matches: Matches) -> dict[str, Column]:
+    coherence = coherence_of(pool)
+    in_context = float(coherence.mean())
+    # What the neighbours match and the memory does not. Place -1 is a neighbour that is absent.
+    padded = np.hstack([matches.best, np.zeros((len(matches.best), 1), np.float32)])
+    gains = np.maximum(padded[:, pool.around.T] - matches.best[:, None], 0)
+    after_question = pool.marked[QUESTION, pool.around[:, 1]]
+    return {
+        "late": matches.overall,
+        "cosine": pool.cosine * (matches.understood * (1 - in_context * (1 - COSINE_IN_CONTEXT))),
+        "literal": coverage(pool) ** LITERAL_POWER,
+        "neighbours": coherence * (matches.weights @ (gains * NEIGHBOUR_SHARES).max(axis=1)),
+        "answer": coherence * after_question * (matches.weights @ gains[:, 1]),
+        "length": coherence * np.log(pool.tokens.clip(1, ENOUGH_TOKENS) / USUAL_TOKENS),
+        "source": pool.marked[SOURCE].astype(np.float32),
+        "tag": pool.marked[TAG].astype(np.float32),
+        "date": _nearness(query, pool),
+        "recency": _freshness(query, pool),
+    }
+
+
+def coverage(pool: Pool) -> Column:
+    """The share of the query's terms that each candidate has, by idf."""
+    return pool.idf @ pool.matched / max(float(pool.idf.sum()), 1e-6)
+
+
+def coherence_of(pool: Pool) -> Column:
+    """From 0 in a session of unrelated facts to 1 in one whose writes follow from each other."""
+    places, sides = (pool.around[:, 2:] >= 0).nonzero()
+    if not len(places):
+        return np.zeros(len(pool.ids), np.float32)
+    centred = pool.vectors - pool.vectors.mean(axis=0)
+    likeness = np.einsum("ij,ij->i", centred[places], centred[pool.around[places, sides + 2]])
+    likeness /= max(float(np.vdot(centred, centred)) / len(centred), 1e-6)
+    overall = likeness.sum() / (len(likeness) + DOUBT)
+
+    session = np.sort(pool.sessions).searchsorted(pool.sessions)
+    sums = np.bincount(session[places], likeness, len(session))
+    pairs = np.bincount(session[places], minlength=len(session))
+    coherence = ((sums + DOUBT * overall) / (pairs + DOUBT) / COHERENT).clip(0, 1)
+    return np.asarray(coherence[session] * (pool.sessions != 0))
+
+
+def _nearness(query: Query, pool: Pool) -> Column:
+    nearest = np.zeros(len(pool.ids))
+    for start, end in query.spans:
+        early = np.maximum(start - pool.last, 0) / (DAYS_BEFORE * DAY)
+        late = np.maximum(pool.first - end, 0) / (DAYS_AFTER * DAY)
+        nearest = np.maximum(nearest, 1 / (1 + early + late))
+    return nearest
+
+
+def _freshness(query: Query, pool: Pool) -> Column:
+    """Each doubling of age costs the same, so the newer of two wins even when both are old."""
+    sighted = np.where(pool.last <= query.now, pool.last, pool.first)
+    days = ((query.now - sighted) / DAY).clip(0, OLDEST_DAYS)
+    return np.asarray(1 - np.log1p(days) / np.log1p(OLDEST_DAYS))
