@@ -6,7 +6,7 @@ export PYTHON
 
 .PHONY: demo test test-backends test-browser test-clients test-models lint generate
 
-demo: .venv/installed
+demo: .venv/runs
 	$(BIN)/memsvc demo
 
 test: .venv/installed
@@ -27,8 +27,11 @@ generate: .venv/installed
 	scripts/generate-python
 	$(BIN)/python scripts/generate-docs.py
 
-.venv/installed: pyproject.toml requirements-dev.txt
+.venv/runs: pyproject.toml requirements-dev.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python -r requirements-dev.txt -e .
+	$(BIN)/pip install --quiet --constraint requirements-dev.txt --editable .
+	touch $@
+
+.venv/installed: .venv/runs
+	$(BIN)/pip install --quiet --requirement requirements-dev.txt
 	touch $@

@@ -27,6 +27,7 @@ class References:
         self._lock = threading.Lock()
         self._flushing = threading.Lock()
         self._pending: dict[str, dict[str, int]] = {}  # namespace -> memory id -> when
+        self._writing: dict[str, dict[str, int]] = {}  # the same, while it is flushed
         self._timer: threading.Timer | None = None
 
     def add(self, namespace: str, ids: Iterable[str]) -> None:
@@ -39,14 +40,19 @@ class References:
                 self._timer.daemon = True
                 self._timer.start()
 
+    def pending(self, namespace: str) -> set[str]:
+        """The memories whose use may not be in their records yet."""
+        with self._lock:
+            return {*self._pending.get(namespace, ()), *self._writing.get(namespace, ())}
+
     def flush(self) -> None:
         with self._flushing:
             with self._lock:
-                pending, self._pending = self._pending, {}
+                self._writing, self._pending = self._pending, {}
                 timer, self._timer = self._timer, None
             if timer:
                 timer.cancel()
-            for namespace, used in pending.items():
+            for namespace, used in self._writing.items():
                 uses = list(used.items())
                 try:
                     for start in range(0, len(uses), BATCH):
@@ -54,6 +60,7 @@ class References:
                         self._core.mutate(namespace, None, Empty, note, Call())
                 except MemsvcError as error:
                     log.warning("could not note which memories were recalled: %s", error)
+            self._writing = {}
 
     def close(self) -> None:
         self.flush()

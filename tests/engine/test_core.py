@@ -1,0 +1,146 @@
+"""Commits: request ids, simultaneous writers, and the store's own description."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from memsvc.calls import Call
+from memsvc.client import Client
+from memsvc.engine import engine as engine_module
+from memsvc.engine import store_info
+from memsvc.errors import (
+    Cancelled,
+    FailedPrecondition,
+    InvalidArgument,
+    MemsvcError,
+    NotFound,
+)
+from memsvc.storage.base import Table
+from memsvc.v1 import memory_pb2 as pb
+from tests.support import FakeEmbedder, notes, texts
+
+
+def test_a_repeated_request_gets_the_first_reply_from_any_process(make_fake):
+    one, other = make_fake(), make_fake()
+    first = one.store("note", request_id="r")
+    assert other.store("note", request_id="r") == first
+    assert other.get(first.results[0].id).sightings[0].count == 1
+    with pytest.raises(InvalidArgument, match="request_id"):
+        other.store("another note", request_id="r")
+
+
+def test_a_late_retry_does_not_bring_back_what_was_forgotten(fake):
+    fake.store("note", request_id="r")
+    fake.forget(all=True)
+    fake.store("note", request_id="r")
+    assert fake.stats().total_memories == 0
+
+
+def test_a_kept_reply_does_not_quote_what_was_forgotten(fake):
+    memory_id = fake.store("note").results[0].id
+    first = fake.update(memory_id, text="secret", request_id="r")
+    assert fake.update(memory_id, text="secret", request_id="r") == first
+    fake.forget(memory_id)
+    with pytest.raises(NotFound, match="forgotten"):
+        fake.update(memory_id, text="secret", request_id="r")
+
+
+def test_request_ids_last_a_day_and_then_go(make_engine, clock):
+    engine = make_engine(embedder=FakeEmbedder(), clock=clock)
+    fake = Client.over(engine)
+    fake.store("note", request_id="r")
+    clock.advance(days=0.999)
+    assert fake.store("note", request_id="r").stored == 1
+    clock.advance(days=2)
+    assert fake.store("note", request_id="other").merged == 1
+    assert len(engine.storage.scan("default", Table.RECEIPTS, b"", 10)) == 1
+
+
+def test_simultaneous_writers_of_one_fact_make_one_memory(make_fake):
+    clients, start = [make_fake() for _ in range(4)], threading.Barrier(16)
+
+    def write(number):
+        start.wait()
+        return clients[number % 4].store("The kiln is in the yard")
+
+    with ThreadPoolExecutor(16) as pool:
+        replies = list(pool.map(write, range(16)))
+    assert (sum(r.stored for r in replies), sum(r.merged for r in replies)) == (1, 15)
+    assert clients[0].get(replies[0].results[0].id).sightings[0].count == 16
+
+
+class Overtaken(Call):
+    """Another writer commits each time that this call is about to."""
+
+    def __init__(self, write):
+        self.write, self.times = write, 0
+
+    def stage(self, name):
+        if name == "commit":
+            self.times += 1
+            self.write(self.times)
+        return super().stage(name)
+
+
+def test_a_large_batch_commits_amid_a_stream_of_small_writes(make_engine, fake):
+    batch = notes(300)
+    call = Overtaken(lambda times: fake.store([f"small write {times}", batch[times]]))
+    request = pb.StoreRequest(entries=[{"text": text} for text in batch])
+    reply = make_engine(embedder=FakeEmbedder()).call("Store", request, call)
+    assert call.times > 1
+    assert (reply.merged, reply.total_memories) == (call.times, 300 + call.times)
+
+
+def test_a_retry_judges_what_the_log_added(make_engine, memory):
+    call = Overtaken(lambda times: times == 1 and memory.store("Tobiah's bicycle is green"))
+    batch = ["Tobiah has a green bicycle", *notes(20)]
+    request = pb.StoreRequest(entries=[{"text": text} for text in batch])
+    assert make_engine().call("Store", request, call).results[0].outcome == pb.OUTCOME_DUPLICATE
+
+
+def test_a_cancelled_write_writes_nothing(make_engine):
+    class GivenUp(Call):
+        def check(self):
+            raise Cancelled("gone")
+
+    engine = make_engine(embedder=FakeEmbedder())
+    with pytest.raises(Cancelled):
+        engine.call("Store", pb.StoreRequest(entries=[{"text": "note"}]), GivenUp())
+    assert Client.over(engine).stats().revision == 0
+
+
+def test_a_librarys_error_shows_neither_to_the_caller_nor_in_the_log(fake, monkeypatch, caplog):
+    def broken(core, request, call):
+        raise KeyError(request.key)
+
+    monkeypatch.setitem(engine_module.HANDLERS, "Get", broken)
+    secret = "hush".upper()
+    with pytest.raises(MemsvcError) as caught:
+        fake.get(key=secret)
+    assert "KeyError" in caplog.text
+    assert secret not in str(caught.value) + caplog.text
+
+
+@pytest.mark.parametrize("dimension", [64, 32])
+def test_another_model_is_refused_at_the_start(make_engine, make_fake, dimension):
+    make_fake().store("note")
+    with pytest.raises(FailedPrecondition, match=r"fake .* other .*memsvc reindex"):
+        make_engine(embedder=FakeEmbedder("other", dimension))
+    assert texts(make_fake().recall("note")) == ["note"]
+
+
+def test_the_same_model_may_have_another_name(make_engine, fake):
+    fake.store("note")
+    moved = FakeEmbedder()
+    moved.name = "a folder"
+    assert Client.over(make_engine(embedder=moved)).store("note").merged == 1
+
+
+def test_a_newer_format_is_refused(make_engine):
+    engine = make_engine(embedder=FakeEmbedder())
+    info = store_info.describe(FakeEmbedder())
+    info.format += 1
+    store_info.write(engine.storage, info)
+    with pytest.raises(FailedPrecondition, match=r"format 2 .* upgrade|--upgrade"):
+        make_engine(embedder=FakeEmbedder())
