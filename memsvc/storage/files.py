@@ -81,13 +81,10 @@ def make_private(folder: Path) -> Path:
     return folder
 
 
-def cache_folder(store: str) -> Path | None:
-    """Where this user keeps a store's saved indexes; `None` if the cache cannot be written."""
+def cache_folder(store: str) -> Path:
+    """Where this user keeps a store's saved indexes. The first one to be saved creates it."""
     name = blake2b(os.fsencode(store), digest_size=12).hexdigest()
-    try:
-        return make_private(make_private(platformdirs.user_cache_path("memsvc") / "indexes") / name)
-    except OSError:
-        return None
+    return platformdirs.user_cache_path("memsvc") / "indexes" / name
 
 
 def empty(folder: Path | None) -> None:

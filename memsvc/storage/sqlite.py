@@ -212,4 +212,6 @@ def _apply(db: sqlite3.Connection, namespace: str, revision: int, batch: Batch) 
         [(number, *row) for row in batch.insertions()],
     )
     db.execute("INSERT INTO log VALUES (?, ?, ?)", [number, revision, batch.entry])
-    db.execute("DELETE FROM log WHERE number = ? AND revision <= ?", [number, revision - batch.keep])
+    db.execute(
+        "DELETE FROM log WHERE number = ? AND revision <= ?", [number, revision - batch.keep]
+    )

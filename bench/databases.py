@@ -1,0 +1,218 @@
+"""Real database servers on loopback, for the benchmarks and the tests. Each lives in a `with`."""
+
+import itertools
+import os
+import pwd
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+PASSWORD = "pa55-not-for-logs"
+HOST = "127.0.0.1"
+
+
+def free_port() -> int:
+    with socket.create_server((HOST, 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def wait_until(condition, what: str, seconds: float = 60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"gave up waiting until {what}")
+        time.sleep(0.05)
+    return result
+
+
+class Database:
+    """A server process with a folder and a port that outlast its restarts."""
+
+    stop_signal = signal.SIGKILL
+
+    def __init__(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="memsvc-db-"))
+        self.port = free_port()
+        self.process = None
+        self.account = {}
+
+    def __enter__(self):
+        try:
+            self.prepare()
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def prepare(self):
+        pass
+
+    def start(self):
+        with open(self.folder / "log", "ab") as log:
+            self.process = subprocess.Popen(
+                self.command(), cwd=self.folder, stdout=log, stderr=log, **self.account
+            )
+        wait_until(lambda: self.process.poll() is not None or self.answers(), "the server answers")
+        if self.process.poll() is not None:
+            raise RuntimeError(f"the server ended:\n{(self.folder / 'log').read_text()}")
+
+    def kill(self):
+        """Stop it with no chance to save anything."""
+        if self.process:
+            self.process.send_signal(self.stop_signal)
+            self.process.wait()
+
+
+class Postgres(Database):
+    programs = ("initdb", "postgres")
+    stop_signal = signal.SIGQUIT  # like a crash, but it takes its children along
+
+    def __init__(self, *settings: str):
+        super().__init__()
+        self.settings = settings
+        self.bin = Path(shutil.which("postgres")).resolve().parent
+        self._numbers = itertools.count()
+
+    def prepare(self):
+        (self.folder / "password").write_text(PASSWORD)
+        if os.geteuid() == 0:
+            self._give_up_root()
+        options = ["-U", "memsvc", "-A", "scram-sha-256", "--pwfile=password", "--no-sync"]
+        subprocess.run(
+            [self.bin / "initdb", "-D", "data", "-E", "UTF8", "--locale=C", *options],
+            cwd=self.folder,
+            check=True,
+            stdout=subprocess.DEVNULL,
+            **self.account,
+        )
+
+    def command(self):
+        settings = [f"listen_addresses={HOST}", "unix_socket_directories=", *self.settings]
+        flags = [f"--{setting}" for setting in settings]
+        return [self.bin / "postgres", "-D", "data", "-p", str(self.port), *flags]
+
+    def answers(self) -> bool:
+        import psycopg
+
+        try:
+            self.execute("SELECT 1")
+        except psycopg.OperationalError:
+            return False
+        return True
+
+    def url(self, database: str = "postgres") -> str:
+        return f"postgresql://memsvc:{PASSWORD}@{HOST}:{self.port}/{database}"
+
+    def execute(self, statement: str, url: str = "") -> list:
+        import psycopg
+
+        with psycopg.connect(url or self.url(), autocommit=True) as db:
+            cursor = db.execute(statement)
+            return cursor.fetchall() if cursor.description else []
+
+    def new_store(self) -> str:
+        name = f"store_{next(self._numbers)}"
+        self.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def _give_up_root(self):
+        """Postgres refuses to run as root, and `nobody` may be unable to read root's programs."""
+        nobody = pwd.getpwnam("nobody")
+        self.account = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+        if subprocess.run(["test", "-x", self.bin / "postgres"], **self.account).returncode:
+            shutil.copytree(self.bin.parent, self.folder / "programs", symlinks=True)
+            self.bin = self.folder / "programs" / self.bin.name
+        for path in (self.folder, self.folder / "password"):
+            os.chown(path, nobody.pw_uid, nobody.pw_gid)
+
+
+class Redis(Database):
+    programs = ("redis-server",)
+
+    def __init__(self, *flags: str):
+        super().__init__()
+        self.flags = flags
+        self._numbers = itertools.cycle(range(16))
+
+    def command(self):
+        durable = ["--appendonly", "yes", "--appendfsync", "always"]
+        place = ["--bind", HOST, "--port", str(self.port), "--requirepass", PASSWORD]
+        return [self.programs[0], *place, *durable, *self.flags]
+
+    def answers(self) -> bool:
+        import redis
+
+        try:
+            return self.execute("PING")
+        except redis.RedisError:
+            return False
+
+    def url(self, database: int = 0) -> str:
+        return f"redis://:{PASSWORD}@{HOST}:{self.port}/{database}"
+
+    def execute(self, *command, url: str = ""):
+        import redis
+
+        with redis.Redis.from_url(url or self.url(), protocol=2, retry=None) as client:
+            return client.execute_command(*command)
+
+    def new_store(self) -> str:
+        url = self.url(next(self._numbers))
+        self.execute("FLUSHDB", url=url)
+        return url
+
+
+class Valkey(Redis):
+    programs = ("valkey-server",)
+
+
+class RedisCluster:
+    """Three primaries. It holds one store at a time."""
+
+    programs = Redis.programs
+
+    def __enter__(self):
+        buses = [str(free_port()) for _ in range(3)]
+        with ExitStack() as stack:
+            self.nodes = [
+                stack.enter_context(Redis("--cluster-enabled", "yes", "--cluster-port", bus))
+                for bus in buses
+            ]
+            slots = itertools.pairwise((0, 5461, 10922, 16384))
+            for node, (first, end) in zip(self.nodes, slots, strict=True):
+                node.execute("CLUSTER", "ADDSLOTSRANGE", first, end - 1)
+            for node in self.nodes[1:]:
+                node.execute("CLUSTER", "MEET", HOST, self.nodes[0].port, buses[0])
+            wait_until(self.answers, "the cluster has formed")
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_):
+        self._stack.close()
+
+    def answers(self) -> bool:
+        return all(b"cluster_state:ok" in node.execute("CLUSTER", "INFO") for node in self.nodes)
+
+    def kill(self):
+        for node in self.nodes:
+            node.kill()
+
+    def start(self):
+        for node in self.nodes:
+            node.start()
+        wait_until(self.answers, "the cluster has formed again")
+
+    def new_store(self) -> str:
+        for node in self.nodes:
+            node.execute("FLUSHALL")
+        return self.nodes[0].url()

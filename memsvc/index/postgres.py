@@ -1,0 +1,235 @@
+"""Search inside Postgres, so that a replica holds no index.
+
+Vectors: pgvector ranks the scope by the Hamming distance of sign bits, then the best of those by
+cosine. Unlike a graph shared by all tenants, this never loses results to a filter or to a larger
+neighbour. Terms: text search finds each term's memories, and the shared formula scores them.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import faiss
+import numpy as np
+from numpy.typing import NDArray
+
+from memsvc.index import bm25
+from memsvc.index import postgres_queries as queries
+from memsvc.index.postgres_tables import SearchTables, Space, array, bit_string, signs
+from memsvc.index.search import Pool, Probe, Scope, Search, Totals
+from memsvc.models.embedding import unpack_vectors
+from memsvc.storage.base import Table
+from memsvc.storage.postgres import PostgresStorage
+
+# How many memories are ranked by cosine. A scope of this size or less is searched exactly.
+SHORTLIST = 1500
+DEDUP_SHORTLIST = 32  # its matches are close, and sign bits find them easily
+# From this many vectors on, it is quicker to fetch the sign bits once than to scan them for each.
+BULK_FROM = 4
+_POSTING = np.dtype([("id", ">i8"), ("count", ">i4"), ("length", ">i4")])
+
+
+class PostgresSearches:
+    def __init__(self, storage: PostgresStorage, dimension: Callable[[], int]) -> None:
+        self._storage = storage
+        self._tables = SearchTables(storage, dimension)
+        storage.on_commit = self._tables.follow
+
+    def search(self, namespace: str, head: tuple[int, int]) -> Search:
+        return PostgresSearch(self._storage, namespace, self._tables.current(namespace))
+
+    def gauges(self) -> dict[str, float]:
+        return {}
+
+    def close(self) -> None:
+        self._storage.on_commit = None
+
+
+class _Candidate(NamedTuple):
+    id: int
+    stamp: int
+    session: int
+    first: int
+    last: int
+    tokens: int
+    length: int
+    window: int
+    before: list[int]
+    after: list[int]
+    facets: list[int]
+    halfvec: bytes
+
+
+class PostgresSearch:
+    kind = "pgvector"
+
+    def __init__(self, storage: PostgresStorage, namespace: str, space: Space) -> None:
+        self._storage, self._namespace, self._space = storage, namespace, space
+        self._mean_length = space.length / max(space.memories, 1)
+
+    def pool(self, probe: Probe, scope: Scope) -> Pool:
+        where = queries.conditions(self._space, scope)
+        postings = self._postings(probe.terms)
+        idf = bm25.idf([len(posting) for posting in postings], self._space.memories)
+        seeds = [
+            self._by_vector(probe.vector, probe.depth, where),
+            self._by_terms(postings, idf, probe.depth, where),
+        ]
+        if probe.spans:
+            during = " OR ".join(f"last >= {a:d} AND first < {b:d}" for a, b in probe.spans)
+            seeds.append(self._by_vector(probe.vector, probe.depth // 2, f"{where} AND ({during})"))
+        rows = self._ask(
+            queries.candidates(where),
+            seeds=array(each for best in seeds for each in best),
+            leaders=array(each for best in seeds for each in best[: probe.expand]),
+            vector=_halfvec(probe.vector),
+        )
+        return self._pool_of(list(map(_Candidate._make, rows)), probe, postings, idf)
+
+    def nearest(
+        self, vectors: NDArray[np.float32], count: int, now: int
+    ) -> list[list[tuple[int, float]]]:
+        shortlists = self._shortlists(signs(vectors), max(DEDUP_SHORTLIST, 4 * count), now)
+        ids = list(set().union(*shortlists))
+        keys = [number.to_bytes(8) for number in ids]
+        stored = dict(
+            zip(ids, self._storage.read(self._namespace, Table.VECTORS, keys), strict=True)
+        )
+        found = []
+        for vector, shortlist in zip(vectors, shortlists, strict=True):
+            held = {each: packed for each in shortlist if (packed := stored[each])}
+            cosines = unpack_vectors(b"".join(held.values()), len(vector)) @ vector
+            owners = [each for each, packed in held.items() for _ in packed[:: len(vector)]]
+            best = dict(sorted(zip(owners, cosines.tolist(), strict=True)))  # of its windows
+            found.append(sorted(best.items(), key=lambda pair: -pair[1])[:count])
+        return found
+
+    def having(self, facets: Sequence[int], now: int) -> list[list[int]]:
+        rows = self._ask(queries.HOLDERS, facets=array(self._space.salted(facets)), now=now)
+        return [ids or [] for (ids,) in rows]
+
+    def select(
+        self, scope: Scope, past: int | None = None, limit: int | None = None, reverse: bool = False
+    ) -> list[int]:
+        where = queries.conditions(self._space, scope)
+        if past is not None:
+            where += f" AND id {'<' if reverse else '>'} {past:d}"
+        order = "DESC" if reverse else "ASC"
+        statement = f"SELECT id FROM memsvc_cards WHERE {where} ORDER BY id {order} LIMIT %(limit)s"
+        return self._ids(statement, limit=limit)
+
+    def count(self, now: int) -> int:
+        rows = self._ask(queries.LIVE_COUNT, name=self._namespace.encode(), now=now)
+        return int(rows[0][0]) if rows else 0
+
+    def totals(self, now: int) -> Totals:
+        totals = Totals()
+        rows = self._ask(queries.totals(queries.conditions(self._space, Scope(now))))
+        for kind, label, count, tokens, size, folded in rows:
+            if kind == "level":
+                totals.by_level[int.from_bytes(label)] = count
+            else:
+                (totals.by_tag if kind == "tag" else totals.by_source)[label.decode()] = count
+            totals.tokens += tokens
+            totals.size += size
+            totals.folded += folded
+        return totals
+
+    def _ask(self, statement: str, **parameters: object) -> list[Any]:
+        return self._storage.query(statement, {"space": self._space.number, **parameters})
+
+    def _ids(self, statement: str, **parameters: object) -> list[int]:
+        return [number for (number,) in self._ask(statement, **parameters)]
+
+    def _postings(self, terms: Sequence[int]) -> list[NDArray[Any]]:
+        """For each term, its holders in the whole namespace, by id."""
+        rows = self._ask(queries.POSTINGS, terms=array(self._space.lexemes(terms)))
+        found = [np.frombuffer(packed or b"", _POSTING) for (packed,) in rows]
+        return [each[each["id"].argsort(kind="stable")] for each in found]
+
+    def _by_vector(self, vector: NDArray[np.float32], count: int, where: str) -> list[int]:
+        return self._ids(
+            queries.by_vector(where),
+            vector=_halfvec(vector),
+            signs=bit_string(signs(vector)),
+            shortlist=max(SHORTLIST, 4 * count),
+            count=count,
+        )
+
+    def _by_terms(
+        self, postings: list[NDArray[Any]], idf: NDArray[np.float32], count: int, where: str
+    ) -> list[int]:
+        hits = np.concatenate([np.empty(0, _POSTING), *postings])
+        weights = idf.repeat([len(posting) for posting in postings])
+        weights *= bm25.saturate(hits["count"], hits["length"], self._mean_length)
+        ids, holder = np.unique(hits["id"], return_inverse=True)
+        ranked = ids[np.argsort(-np.bincount(holder, weights), kind="stable")]
+        # Most scopes admit the best matches, so the rest are checked only if those fall short.
+        best: list[int] = []
+        for part in np.split(ranked, [2 * count, 20 * count]):
+            if len(best) < count and (tried := part.tolist()):
+                admitted = set(self._ids(queries.among(where), ids=array(tried)))
+                best += (each for each in tried if each in admitted)
+        return best[:count]
+
+    def _shortlists(self, wanted: NDArray[np.uint8], size: int, now: int) -> list[list[int]]:
+        where = queries.conditions(self._space, Scope(now))
+        if len(wanted) < BULK_FROM:
+            bits = array(map(bit_string, wanted))
+            rows = self._ask(queries.shortlists(where), signs=bits, shortlist=size)
+            return [ids for (ids,) in rows]
+        [(packed,)] = self._ask(queries.all_signs(where))
+        layout = np.dtype([("id", ">i8"), ("bits", ">i4"), ("signs", np.uint8, wanted.shape[1:])])
+        windows = np.frombuffer(packed or b"", layout)
+        if not len(windows):
+            return [[] for _ in wanted]
+        faiss.omp_set_num_threads(1)  # holds for the calling thread only
+        known = np.ascontiguousarray(windows["signs"])
+        _, places = faiss.knn_hamming(wanted, known, min(size, len(windows)))
+        return list(windows["id"][places].tolist())
+
+    def _pool_of(
+        self,
+        rows: list[_Candidate],
+        probe: Probe,
+        postings: list[NDArray[Any]],
+        idf: NDArray[np.float32],
+    ) -> Pool:
+        def column(name: str) -> NDArray[np.int64]:
+            return np.array([getattr(row, name) for row in rows], np.int64)
+
+        ids = column("id")
+        counts = np.zeros((len(postings), len(rows)), np.int32)
+        for term, posting in zip(counts, postings, strict=True):
+            if len(posting):
+                nearest = posting.take(posting["id"].searchsorted(ids), mode="clip")
+                term[:] = nearest["count"] * (nearest["id"] == ids)
+        marks = [set(self._space.salted(group)) for group in probe.marks]
+        marked = [[not group.isdisjoint(row.facets) for row in rows] for group in marks]
+        place_of = {row.id: place for place, row in enumerate(rows)}
+        around = np.full((len(rows), 4), -1, np.int64)
+        for places, row in zip(around, rows, strict=True):
+            for sides, beside in (((1, 0), row.before), ((2, 3), row.after)):
+                for side, neighbour in zip(sides, beside, strict=False):
+                    places[side] = place_of.get(neighbour, -1)
+        levels = np.frombuffer(b"".join(row.halfvec[4:] for row in rows), ">f2")
+        vectors = unpack_vectors(levels.astype(np.int8).tobytes(), len(probe.vector))
+        return Pool(
+            ids=ids,
+            stamps=column("stamp"),
+            vectors=vectors,
+            windows=column("window"),
+            cosine=vectors @ probe.vector,
+            bm25=idf @ bm25.saturate(counts, column("length"), self._mean_length),
+            matched=counts > 0,
+            idf=idf,
+            marked=np.array(marked, np.bool_).reshape(len(marks), len(rows)),
+            sessions=column("session"),
+            around=around,
+            first=column("first"),
+            last=column("last"),
+            tokens=column("tokens"),
+        )
+
+
+def _halfvec(vector: NDArray[np.float32]) -> str:
+    return f"[{','.join(f'{part:.4g}' for part in vector.tolist())}]"

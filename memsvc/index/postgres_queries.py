@@ -1,0 +1,142 @@
+"""The statements of the search in Postgres.
+
+A new tenant is unknown to the planner's statistics, so each lookup is worded to fit one index only.
+"""
+
+from typing import Any
+
+from memsvc.index.postgres_tables import Space, array
+from memsvc.index.search import NEVER, Scope
+
+# Each term's matches as packed (id, count, length). FILTER leaves the GIN index as the only way in.
+POSTINGS = """
+SELECT (
+    SELECT string_agg(int8send(id) || int4send(count) || int4send(length), '')
+           FILTER (WHERE space = %(space)s)
+    FROM memsvc_words WHERE words @@ term
+) FROM unnest(%(terms)s::tsquery[]) WITH ORDINALITY AS t (term, place) ORDER BY place
+"""
+
+HOLDERS = f"""
+SELECT (
+    SELECT array_agg(id ORDER BY id)
+           FILTER (WHERE space = %(space)s AND replaced = {NEVER} AND expires > %(now)s)
+    FROM memsvc_cards WHERE facets @> ARRAY[facet]
+) FROM unnest(%(facets)s::bigint[]) WITH ORDINALITY AS f (facet, place) ORDER BY place
+"""
+
+LIVE_COUNT = f"""
+SELECT unreplaced - (
+    SELECT count(*) FROM memsvc_cards
+    WHERE space = %(space)s AND expires < {NEVER} AND expires <= %(now)s AND replaced = {NEVER}
+) FROM memsvc_spaces WHERE namespace = %(name)s
+"""
+
+_HAMMING = """
+CASE WHEN more_signs IS NULL THEN signs <~> {signs}
+ELSE least(signs <~> {signs}, (SELECT min(more <~> {signs}) FROM unnest(more_signs) AS more)) END
+"""
+_DISTANCE = "(levels <#> %(vector)s::halfvec) * scale"
+
+
+def conditions(space: Space, scope: Scope) -> str:
+    """The scope as a condition on memsvc_cards. Only integers go into it."""
+    found = [f"space = {space.number:d}"]
+    if not scope.history:
+        found.append(f"expires > {scope.now:d}")
+        if scope.as_of is None:
+            found.append(f"replaced = {NEVER}")
+        else:
+            found.append(f"first <= {scope.as_of:d} AND replaced > {scope.as_of:d}")
+    limits: dict[str, Any] = {
+        "last >=": scope.after,
+        "first <": scope.before,
+        "last <": scope.older_than,
+        "level =": scope.level or None,
+    }
+    found += (f"{test} {value:d}" for test, value in limits.items() if value is not None)
+    found += (f"facets && '{array(space.salted(group))}'" for group in scope.facets)
+    if scope.without:
+        found.append(f"NOT facets && '{array(space.salted(scope.without))}'")
+    if scope.exclude_ids:
+        found.append(f"id <> ALL('{array(map(int, scope.exclude_ids))}')")
+    return " AND ".join(found)
+
+
+def shortlist(where: str, signs: str) -> str:
+    """The memories whose sign bits are nearest: an eighth of the bytes, and no toasted column."""
+    distance = _HAMMING.format(signs=signs)
+    return f"SELECT id FROM memsvc_cards WHERE {where} ORDER BY {distance} LIMIT %(shortlist)s"
+
+
+def by_vector(where: str) -> str:
+    return f"""
+    SELECT id FROM memsvc_vectors
+    WHERE space = %(space)s AND id = ANY(ARRAY({shortlist(where, "%(signs)s::varbit")}))
+    GROUP BY id ORDER BY min({_DISTANCE}), id LIMIT %(count)s
+    """
+
+
+def shortlists(where: str) -> str:
+    return f"""
+    SELECT ARRAY({shortlist(where, "wanted")})
+    FROM unnest(%(signs)s::varbit[]) WITH ORDINALITY AS w (wanted, place) ORDER BY place
+    """
+
+
+def all_signs(where: str) -> str:
+    """Packed (id, length, sign bits) of every window."""
+    return f"""
+    SELECT string_agg(int8send(id) || varbit_send(signs), '')
+           || coalesce(string_agg(CASE WHEN more_signs IS NOT NULL THEN (
+                  SELECT string_agg(int8send(id) || varbit_send(more), '')
+                  FROM unnest(more_signs) AS more
+              ) END, ''), '')
+    FROM memsvc_cards WHERE {where}
+    """
+
+
+def among(where: str) -> str:
+    return f"SELECT id FROM memsvc_cards WHERE {where} AND id = ANY(%(ids)s::bigint[])"
+
+
+def _beside(comparison: str, order: str) -> str:
+    """The two writes on one side of card `c` in its session, nearest first."""
+    return f"""
+    CASE WHEN c.session = 0 THEN '{{}}' ELSE ARRAY(
+        SELECT id FROM (
+            SELECT space, session, id FROM memsvc_cards
+            WHERE session <> 0 AND (space, session, id) {comparison} (c.space, c.session, c.id)
+            ORDER BY space {order}, session {order}, id {order} LIMIT 2
+        ) AS near WHERE (space, session) = (c.space, c.session)
+    ) END
+    """
+
+
+def candidates(where: str) -> str:
+    """The seeds, and the neighbours of the leaders, with all that a pool tells of them."""
+    before, after = _beside("<", "DESC"), _beside(">", "ASC")
+    return f"""
+    SELECT id, stamp, session, first, last, tokens, length, place, {before} AS before,
+           {after} AS after, facets, halfvec_send(levels) AS levels
+    FROM memsvc_cards AS c, LATERAL (
+        SELECT place, levels FROM memsvc_vectors WHERE space = c.space AND id = c.id
+        ORDER BY {_DISTANCE}, place LIMIT 1
+    ) AS best
+    WHERE {where} AND id = ANY(%(seeds)s::bigint[] || ARRAY(
+        SELECT unnest({before} || {after}) FROM memsvc_cards AS c
+        WHERE space = %(space)s AND id = ANY(%(leaders)s::bigint[])
+    ))
+    ORDER BY id
+    """
+
+
+def totals(where: str) -> str:
+    """Rows of (what is counted, its label or level, count, tokens, size, folded)."""
+    return f"""
+    WITH live AS (SELECT level, tokens, size, folded, sources, tags FROM memsvc_cards WHERE {where})
+    SELECT 'level', int4send(level), count(*), sum(tokens), sum(size), sum(folded)
+    FROM live GROUP BY level
+    UNION ALL SELECT 'source', unnest(sources), count(*), 0, 0, 0 FROM live GROUP BY 2
+    UNION ALL SELECT 'tag', unnest(tags), count(*), 0, 0, 0 FROM live GROUP BY 2
+    """

@@ -1,0 +1,226 @@
+"""Keeps the search tables in Postgres in step with the records, in the same transaction."""
+
+import struct
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memsvc.index.cards import Card, card_of
+from memsvc.index.search import NEVER
+from memsvc.index.snapshots import VERSION
+from memsvc.storage.base import EMPTY, Batch, Head, Table
+from memsvc.storage.postgres import PostgresStorage
+from memsvc.storage.postgres_schema import BY_SPACE
+from memsvc.storage.postgres_server import Connection
+from memsvc.v1.record_pb2 import Change, Record
+
+_SOURCES = (Table.RECORDS, Table.VECTORS, Table.TOKEN_BITS)  # what a card is made from
+_PAGE = 2000
+_WORDS_PER_ROW = 64  # keeps a row within its page, and far below the size limit of a tsvector
+_MOST_REPEATS = 255  # of a term, as in the local index
+_COLUMNS = (
+    "id",
+    "expires",
+    "replaced",
+    "session",
+    "first",
+    "last",
+    "level",
+    "length",
+    "tokens",
+    "size",
+    "folded",
+)
+
+
+class Space(NamedTuple):
+    """A namespace in the search tables, with the sums that BM25 needs."""
+
+    number: int = 0
+    memories: int = 0
+    length: int = 0
+
+    def salted(self, hashes: Iterable[int]) -> list[int]:
+        """Terms or facets as this namespace stores them: no tenant walks another's postings."""
+        salt = self.number * 0x9E3779B97F4A7C15 % 2**63
+        return [each ^ salt for each in hashes]
+
+    def lexemes(self, terms: Iterable[int]) -> list[str]:
+        return [f"{term:x}" for term in self.salted(terms)]
+
+
+def array(values: Iterable[object]) -> str:
+    """An array literal of numbers or plain words; psycopg is slow to adapt a long list."""
+    return f"{{{','.join(map(str, values))}}}"
+
+
+def signs(vectors: NDArray[Any]) -> NDArray[np.uint8]:
+    return np.packbits(vectors > 0, axis=-1)
+
+
+def bit_string(packed: NDArray[np.uint8]) -> str:
+    return f"x{packed.tobytes().hex()}"
+
+
+class SearchTables:
+    """The tables note the commit, model size and version that they follow. If any is not the
+    current one, as after a write by a process with no search, they are derived again."""
+
+    def __init__(self, storage: PostgresStorage, dimension: Callable[[], int]) -> None:
+        self._storage, self._dimension = storage, dimension
+
+    def current(self, namespace: str) -> Space:
+        if space := self._find(namespace):
+            return space
+        with self._storage.locked(namespace) as db:
+            head = self._storage.head(namespace)
+            if head != EMPTY and not self._find(namespace):
+                self._rebuild(db, namespace, head.stamp)
+            return self._find(namespace) or Space()
+
+    def follow(self, db: Connection, namespace: str, head: Head, batch: Batch) -> None:
+        """The commit hook of the storage."""
+        keys = {key for table in _SOURCES for key in batch.writes.get(table, ())}
+        cleared = not batch.clear.isdisjoint(_SOURCES)
+        found = db.execute(
+            "UPDATE memsvc_spaces SET stamp = %s WHERE namespace = %s AND stamp = %s"
+            " RETURNING space, version, dimension",
+            [batch.stamp, namespace.encode(), head.stamp],
+        ).fetchone()
+        if not keys and not cleared:
+            return
+        if cleared or not found or found[1] < VERSION or found[2] != self._dimension():
+            self._rebuild(db, namespace, batch.stamp)
+            return
+        space, change = Space(found[0]), Change.FromString(batch.entry)
+        if touched := set(change.touched) - set(change.changed):
+            db.execute(
+                "UPDATE memsvc_cards SET stamp = %s WHERE space = %s AND id = ANY(%s::bigint[])",
+                [batch.stamp, space.number, array(touched)],
+            )
+        if changed := sorted(key for key in keys if int.from_bytes(key) not in touched):
+            _remove(db, namespace, space, map(int.from_bytes, changed))
+            self._add(db, namespace, space, batch.stamp, self._cards(namespace, changed, batch))
+
+    def _find(self, namespace: str) -> Space | None:
+        """`None` if the tables are behind."""
+        rows = self._storage.query(
+            """SELECT space, memories, length, s.stamp = h.stamp AND version >= %s, dimension
+               FROM memsvc_heads h LEFT JOIN memsvc_spaces s USING (namespace)
+               WHERE namespace = %s""",
+            [VERSION, namespace.encode()],
+        )
+        if not rows:
+            return Space()
+        [(number, memories, length, fresh, dimension)] = rows
+        return Space(number, memories, length) if fresh and dimension == self._dimension() else None
+
+    def _rebuild(self, db: Connection, namespace: str, stamp: int) -> None:
+        [(number,)] = db.execute(
+            """INSERT INTO memsvc_spaces (namespace, stamp, version, dimension)
+               VALUES (%s, %s, %s, %s) ON CONFLICT (namespace) DO UPDATE SET
+               stamp = excluded.stamp, version = excluded.version, dimension = excluded.dimension,
+               memories = 0, unreplaced = 0, length = 0 RETURNING space""",
+            [namespace.encode(), stamp, VERSION, self._dimension()],
+        )
+        for table in BY_SPACE:
+            db.execute(f"DELETE FROM {table} WHERE space = %s", [number])
+        for page in self._storage.pages(namespace, Table.RECORDS, size=_PAGE):
+            cards = self._cards(namespace, [key for key, _ in page])
+            self._add(db, namespace, Space(number), stamp, cards)
+
+    def _cards(self, namespace: str, keys: list[bytes], batch: Batch | None = None) -> list[Card]:
+        columns = []
+        for table in _SOURCES:
+            known = dict(batch.writes.get(table, {})) if batch else {}
+            if missing := [key for key in keys if key not in known]:
+                known.update(
+                    zip(missing, self._storage.read(namespace, table, missing), strict=True)
+                )
+            columns.append(map(known.get, keys))
+        dimension = self._dimension()
+        return [
+            card_of(Record.FromString(record), vectors, len(token_bits or b""))
+            for record, vectors, token_bits in zip(*columns, strict=True)
+            # Half-way through a reindex, some vectors are still those of the other model.
+            if record and vectors and len(vectors) % dimension == 0
+        ]
+
+    def _add(
+        self, db: Connection, namespace: str, space: Space, stamp: int, cards: Sequence[Card]
+    ) -> None:
+        if not cards:
+            return
+        dimension = self._dimension()
+        levels = [np.frombuffer(card.vectors, np.int8).reshape(-1, dimension) for card in cards]
+        both = list(zip(cards, levels, strict=True))
+        columns = f"space, stamp, {', '.join(_COLUMNS)}, signs, more_signs, facets, sources, tags"
+        with db.cursor() as cursor:
+            with cursor.copy(f"COPY memsvc_cards ({columns}) FROM STDIN") as copy:
+                for card, windows in both:
+                    copy.write_row((space.number, stamp, *_card_row(space, card, windows)))
+            with cursor.copy("COPY memsvc_words FROM STDIN") as copy:
+                for card in cards:
+                    for count, words in _word_rows(space, card):
+                        copy.write_row((space.number, card.id, count, card.length, words))
+            with cursor.copy("COPY memsvc_vectors FROM STDIN (FORMAT BINARY)") as copy:
+                copy.set_types(["int8", "int8", "int4", "float4", "bytea"])
+                for card, windows in both:
+                    for place, window in enumerate(windows):
+                        copy.write_row((space.number, card.id, place, *_vector_row(window)))
+        db.execute(
+            """UPDATE memsvc_spaces SET memories = memories + %s, unreplaced = unreplaced + %s,
+               length = length + %s WHERE namespace = %s""",
+            [
+                len(cards),
+                sum(card.replaced == NEVER for card in cards),
+                sum(card.length for card in cards),
+                namespace.encode(),
+            ],
+        )
+
+
+def _remove(db: Connection, namespace: str, space: Space, ids: Iterable[int]) -> None:
+    these = "WHERE space = %(space)s AND id = ANY(%(ids)s::bigint[])"
+    db.execute(
+        f"""WITH cards AS (DELETE FROM memsvc_cards {these} RETURNING replaced, length),
+                 vectors AS (DELETE FROM memsvc_vectors {these}),
+                 words AS (DELETE FROM memsvc_words {these})
+            UPDATE memsvc_spaces SET
+                memories = memories - (SELECT count(*) FROM cards),
+                unreplaced = unreplaced - (SELECT count(*) FROM cards WHERE replaced = {NEVER}),
+                length = length - (SELECT sum(length) FROM cards)
+            WHERE namespace = %(name)s AND EXISTS (SELECT FROM cards)""",
+        {"space": space.number, "ids": array(ids), "name": namespace.encode()},
+    )
+
+
+def _card_row(space: Space, card: Card, windows: NDArray[np.int8]) -> tuple[object, ...]:
+    first, *more = map(bit_string, signs(windows))
+    return (
+        *(getattr(card, column) for column in _COLUMNS),
+        first,
+        array(more) if more else None,
+        array(space.salted(card.facets)),
+        [source.encode() for source in card.sources],
+        [tag.encode() for tag in set(card.tags)],
+    )
+
+
+def _word_rows(space: Space, card: Card) -> Iterator[tuple[int, str]]:
+    """The terms that occur equally often share a tsvector, so that a match tells its count."""
+    by_count = defaultdict(list)
+    for lexeme, count in zip(space.lexemes(card.terms), card.terms.values(), strict=True):
+        by_count[min(count, _MOST_REPEATS)].append(lexeme)
+    for count, lexemes in by_count.items():
+        for start in range(0, len(lexemes), _WORDS_PER_ROW):
+            yield count, " ".join(lexemes[start : start + _WORDS_PER_ROW])
+
+
+def _vector_row(levels: NDArray[np.int8]) -> tuple[float, bytes]:
+    """What makes it a unit vector, and the vector as a halfvec, which holds its bytes exactly."""
+    scale = 1 / max(float(np.linalg.norm(levels)), 1.0)
+    return scale, struct.pack(">HH", len(levels), 0) + levels.astype(">f2").tobytes()

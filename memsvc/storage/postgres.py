@@ -1,0 +1,144 @@
+"""A store in Postgres, which any number of replicas may share."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from hashlib import blake2b
+from typing import Any
+
+from memsvc.storage.base import EMPTY, Batch, Head, Storage, Table
+from memsvc.storage.postgres_schema import BY_NAMESPACE, BY_SPACE, migrate
+from memsvc.storage.postgres_server import Connection, Server
+from memsvc.storage.turns import Turns
+
+_WRITE_SECONDS = 150  # a writer may wait out a frozen replica, which the server ends after 2 min
+_TABLES = (*BY_SPACE, *BY_NAMESPACE)
+_ROWS = "memsvc_rows WHERE namespace = %s AND kind = %s"
+_APPEND = """
+WITH written AS (
+    INSERT INTO memsvc_rows
+    SELECT %(name)s, * FROM unnest(%(kinds)b::text[], %(keys)b::bytea[], %(values)b::bytea[])
+    ON CONFLICT (namespace, kind, key) DO UPDATE SET value = excluded.value
+), logged AS (
+    INSERT INTO memsvc_log VALUES (%(name)s, %(revision)s, %(entry)s)
+), trimmed AS (
+    DELETE FROM memsvc_log WHERE namespace = %(name)s AND revision <= %(trim)s
+)
+INSERT INTO memsvc_heads VALUES (%(name)s, %(revision)s, %(stamp)s)
+ON CONFLICT (namespace) DO UPDATE SET revision = excluded.revision, stamp = excluded.stamp
+"""
+
+CommitHook = Callable[[Connection, str, Head, Batch], None]
+
+
+class PostgresStorage(Storage):
+    def __init__(self, url: str, connections: int) -> None:
+        self._server = Server(url, connections)
+        self._turns = Turns()
+        # Runs in a commit's transaction after its writes, and gets the head before them.
+        self.on_commit: CommitHook | None = None
+        try:
+            with self._server.connection(patience=None) as db:
+                migrate(db)
+        except BaseException:
+            self._server.close()
+            raise
+
+    def query(self, statement: str, parameters: Sequence[Any] | dict[str, Any]) -> list[Any]:
+        """The rows of one statement. Inside `locked` or a commit it joins that transaction."""
+        with self._server.connection() as db:
+            return db.execute(statement, parameters, binary=True).fetchall()
+
+    @contextmanager
+    def locked(self, namespace: str) -> Iterator[Connection]:
+        """A transaction that keeps out the writers of this namespace, and of no other."""
+        lock = int.from_bytes(blake2b(namespace.encode(), digest_size=8).digest(), signed=True)
+        with (
+            self._turns.take(namespace),
+            self._server.connection(_WRITE_SECONDS) as db,
+            db.transaction(),
+        ):
+            db.execute("SELECT pg_advisory_xact_lock(%s::bigint)", [lock])
+            yield db
+
+    def head(self, namespace: str) -> Head:
+        statement = "SELECT revision, stamp FROM memsvc_heads WHERE namespace = %s"
+        rows = self.query(statement, [namespace.encode()])
+        return Head(*rows[0]) if rows else EMPTY
+
+    def log(self, namespace: str, after: int) -> list[tuple[int, bytes]]:
+        statement = """SELECT revision, entry FROM memsvc_log
+                       WHERE namespace = %s AND revision > %s ORDER BY revision"""
+        return self.query(statement, [namespace.encode(), after])
+
+    def read(self, namespace: str, table: Table, keys: Sequence[bytes]) -> list[bytes | None]:
+        statement = f"SELECT key, value FROM {_ROWS} AND key = ANY(%b::bytea[])"
+        found = dict(self.query(statement, [namespace.encode(), table.value, list(keys)]))
+        return list(map(found.get, keys))
+
+    def scan(
+        self, namespace: str, table: Table, after: bytes, limit: int
+    ) -> list[tuple[bytes, bytes]]:
+        statement = f"SELECT key, value FROM {_ROWS} AND key > %s ORDER BY key LIMIT %s"
+        return self.query(statement, [namespace.encode(), table.value, after, limit])
+
+    def namespaces(self, after: str, limit: int) -> list[str]:
+        statement = "SELECT namespace FROM memsvc_heads WHERE namespace > %s ORDER BY 1 LIMIT %s"
+        return [name.decode() for (name,) in self.query(statement, [after.encode(), limit])]
+
+    def commit(self, namespace: str, build: Callable[[Head], Batch | None]) -> bool:
+        with self.locked(namespace) as db:
+            head = self.head(namespace)
+            batch = build(head)
+            if batch is None:
+                return False
+            if batch.drop:
+                _drop(db, namespace.encode())
+            else:
+                _apply(db, namespace.encode(), head.revision + 1, batch)
+                if self.on_commit:
+                    self.on_commit(db, namespace, head, batch)
+            return True
+
+    def exclusive(self) -> AbstractContextManager[None]:
+        return self._server.alone()
+
+    def compact(self) -> tuple[int, int]:
+        size = "SELECT sum(pg_total_relation_size(name))::bigint FROM unnest(%s::text[]) AS name"
+        with self.exclusive(), self._server.connection(patience=None) as db:
+            [(before,)] = db.execute(size, [list(_TABLES)])
+            db.execute(f"VACUUM (FULL, ANALYZE) {', '.join(_TABLES)}")
+            [(after,)] = db.execute(size, [list(_TABLES)])
+        return before, after
+
+    def close(self) -> None:
+        self._server.close()
+
+
+def _apply(db: Connection, name: bytes, revision: int, batch: Batch) -> None:
+    for table in batch.clear:
+        db.execute(f"DELETE FROM {_ROWS}", [name, table.value])
+    for table, writes in batch.writes.items():
+        if gone := [key for key, value in writes.items() if value is None]:
+            db.execute(f"DELETE FROM {_ROWS} AND key = ANY(%b)", [name, table.value, gone])
+    rows = batch.insertions()
+    db.execute(
+        _APPEND,
+        {
+            "name": name,
+            "revision": revision,
+            "trim": revision - batch.keep,
+            "stamp": batch.stamp,
+            "entry": batch.entry,
+            "kinds": [table.value for table, _, _ in rows],
+            "keys": [key for _, key, _ in rows],
+            "values": [value for _, _, value in rows],
+        },
+    )
+
+
+def _drop(db: Connection, name: bytes) -> None:
+    space = "(SELECT space FROM memsvc_spaces WHERE namespace = %s)"
+    for table in BY_SPACE:
+        db.execute(f"DELETE FROM {table} WHERE space = {space}", [name])
+    for table in BY_NAMESPACE:
+        db.execute(f"DELETE FROM {table} WHERE namespace = %s", [name])

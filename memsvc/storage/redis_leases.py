@@ -1,0 +1,119 @@
+"""Locks in Redis that lapse when their holder dies: of a namespace, and of the whole store."""
+
+import secrets
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from memsvc.errors import FailedPrecondition, MemsvcError, Unavailable
+from memsvc.storage.base import IN_USE, LOCKED_OUT
+from memsvc.storage.redis_server import Server
+
+LEASE_MS = 3000  # how long a killed process delays the others
+RENEW_SECONDS = 0.5
+_POLL_SECONDS = 0.003
+_WAIT_SECONDS = 60
+_STORE_KEYS = ("memsvc:{store}:open", "memsvc:{store}:alone")
+
+# Leases work on a full server too, or nothing could be forgotten to make room.
+_TAKE = """#!lua flags=allow-oom
+if (redis.call('GET', KEYS[1]) or ARGV[1]) ~= ARGV[1] then return false end
+redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2])
+return redis.call('GET', KEYS[2]) or ''
+"""
+_PROLONG = """#!lua flags=allow-oom
+if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('PEXPIRE', KEYS[1], ARGV[2]) end
+"""
+# Returns when the other processes' leases end, or nothing if one of them is working alone.
+_ANNOUNCE = """#!lua flags=allow-oom
+local open, alone, me, lease = KEYS[1], KEYS[2], ARGV[1], ARGV[2]
+if (redis.call('GET', alone) or me) ~= me then return false end
+local time = redis.call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+redis.call('ZREM', open, me)
+redis.call('ZREMRANGEBYSCORE', open, 0, now)
+local others = redis.call('ZRANGE', open, 0, -1, 'WITHSCORES')
+redis.call('ZADD', open, now + lease, me)
+redis.call('PEXPIRE', open, lease)
+if ARGV[3] == '1' and #others == 0 then
+  redis.call('SET', alone, me, 'PX', lease)
+else
+  redis.call('DEL', alone)
+end
+return others
+"""
+
+
+class Leases:
+    """Says that this process has the store open, and renews that and its locks from one thread."""
+
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._name = secrets.token_hex(16)
+        self._held: dict[str, str] = {}  # each lock with its token
+        self._alone = False
+        self._locked_out = False
+        self._announcing = threading.Lock()
+        self._stopped = threading.Event()
+        self._announce()
+        self._renewer = threading.Thread(target=self._renew, name="redis-leases", daemon=True)
+        self._renewer.start()
+
+    @contextmanager
+    def hold(self, lock: str, guarded: str) -> Iterator[tuple[str, bytes]]:
+        """Yields the token, and the value of `guarded` at the moment that the lock was taken."""
+        if self._locked_out:  # this process was away so long that another found itself alone
+            raise FailedPrecondition(LOCKED_OUT)
+        token, deadline = secrets.token_hex(16), time.monotonic() + _WAIT_SECONDS
+        with self._server.client() as client:
+            while (value := client.eval(_TAKE, 2, lock, guarded, token, LEASE_MS)) is None:
+                if time.monotonic() > deadline:
+                    raise Unavailable("another process keeps the namespace locked; try again")
+                time.sleep(_POLL_SECONDS)
+        self._held[lock] = token
+        try:
+            yield token, value
+        finally:
+            del self._held[lock]
+            with suppress(MemsvcError), self._server.client() as client:
+                client.eval(_PROLONG, 1, lock, token, 0)
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        was_alone, self._alone = self._alone, True
+        try:
+            # A process that is alive renews its lease, and a dead one's runs out.
+            first = others = self._announce()
+            while others:
+                if not others <= first:
+                    raise FailedPrecondition(IN_USE)
+                time.sleep(RENEW_SECONDS / 10)
+                others = self._announce()
+            yield
+        finally:
+            self._alone = was_alone
+            with suppress(MemsvcError):
+                self._announce()
+
+    def close(self) -> None:
+        self._stopped.set()
+        self._renewer.join()
+        with suppress(MemsvcError), self._server.client() as client:
+            client.zrem(_STORE_KEYS[0], self._name)
+
+    def _announce(self) -> set[tuple[bytes, bytes]]:
+        with self._announcing, self._server.client() as client:
+            others = client.eval(_ANNOUNCE, 2, *_STORE_KEYS, self._name, LEASE_MS, int(self._alone))
+            self._locked_out = others is None
+        if others is None:
+            raise FailedPrecondition(LOCKED_OUT)
+        return set(zip(others[::2], others[1::2], strict=True))
+
+    def _renew(self) -> None:
+        while not self._stopped.wait(RENEW_SECONDS):
+            for lock, token in self._held.copy().items():
+                with suppress(MemsvcError), self._server.client() as client:
+                    client.eval(_PROLONG, 1, lock, token, LEASE_MS)
+            with suppress(MemsvcError):
+                self._announce()

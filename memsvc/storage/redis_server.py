@@ -1,0 +1,139 @@
+"""The way to a Redis or Valkey server or cluster: connecting, errors, and its files on disk."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import redis
+from redis import exceptions
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from memsvc.errors import (
+    FailedPrecondition,
+    InvalidArgument,
+    MemsvcError,
+    ResourceExhausted,
+    Unavailable,
+)
+from memsvc.storage.base import CLOSED
+
+log = logging.getLogger(__name__)
+
+_OLDEST = 7  # the first version whose scripts take flags
+_OPTIONS: dict[str, Any] = {
+    "socket_connect_timeout": 2,
+    "socket_timeout": 5,
+    "max_connections": 1000,  # one for each thread that asks; the default of 100 refuses
+    "protocol": 2,
+}
+_POLL_SECONDS = 0.05
+
+
+class Server:
+    def __init__(self, url: str) -> None:
+        self._closed = False
+        # One more try replaces a connection that died while idle. Every command here is repeatable.
+        retry = Retry(NoBackoff(), 1, (exceptions.ConnectionError,))
+        try:
+            self._client: Any = redis.Redis.from_url(url, retry=retry, **_OPTIONS)
+            target: Any = self._client.connection_pool.make_connection()
+        except (ValueError, TypeError, exceptions.RedisError):
+            raise InvalidArgument(
+                "store: not a Redis URL; write redis://[USER:PASSWORD@]HOST[:PORT][/DATABASE]"
+            ) from None
+        self.place = f"{target.host}:{target.port}/{target.db}"
+        try:
+            with self.client() as client:
+                about = client.info()
+                if about.get("cluster_enabled"):
+                    client.close()
+                    self._client = redis.RedisCluster.from_url(
+                        url, retry=Retry(NoBackoff(), 1), require_full_coverage=False, **_OPTIONS
+                    )
+            self._review(about)
+        except BaseException:
+            self.close()
+            raise
+
+    @contextmanager
+    def client(self) -> Iterator[Any]:
+        if self._closed:
+            raise Unavailable(CLOSED)
+        try:
+            yield self._client
+        except (exceptions.RedisError, exceptions.RedisClusterException) as error:
+            raise self._explain(error) from None
+
+    def rewrite_files(self) -> tuple[int, int]:
+        """Have every node write its files anew from the live keys. Returns their sizes."""
+        before = after = 0
+        with self.client() as client:
+            cluster = isinstance(client, redis.RedisCluster)
+            nodes = map(client.get_redis_connection, client.get_nodes()) if cluster else [client]
+            for node in nodes:
+                before += _size(about := _when_idle(node))
+                if about["aof_enabled"]:
+                    node.bgrewriteaof()
+                    self._expect(_when_idle(node)["aof_last_bgrewrite_status"])
+                if about.get("rdb_saves") or node.config_get("save")["save"]:
+                    node.bgsave()
+                    self._expect(_when_idle(node)["rdb_last_bgsave_status"])
+                after += _size(node.info())
+        return before, after
+
+    def close(self) -> None:
+        self._closed = True
+        with suppress(exceptions.RedisError):
+            self._client.close()
+
+    def _expect(self, status: str) -> None:
+        if status != "ok":
+            raise FailedPrecondition(
+                f"Redis at {self.place} could not write its files; see its log"
+            )
+
+    def _review(self, about: dict[str, Any]) -> None:
+        if int(str(about.get("redis_version", _OLDEST)).partition(".")[0]) < _OLDEST:
+            raise FailedPrecondition(f"Redis at {self.place} is too old; use {_OLDEST} or later")
+        if about.get("aof_enabled") == 0:
+            log.warning(
+                "Redis at %s has appendonly off, so its restart loses memories; "
+                "set appendonly yes and appendfsync always",
+                self.place,
+            )
+        if (policy := about.get("maxmemory_policy", "noeviction")) != "noeviction":
+            log.warning(
+                "Redis at %s may evict keys (maxmemory-policy %s); set it to noeviction",
+                self.place,
+                policy,
+            )
+
+    def _explain(self, error: Exception) -> MemsvcError:
+        where = f"Redis at {self.place}"
+        if isinstance(error, exceptions.AuthenticationError):
+            return FailedPrecondition(f"{where} refused the user name or password in the store URL")
+        if isinstance(error, exceptions.OutOfMemoryError):
+            return ResourceExhausted(f"{where} is full; raise its maxmemory or forget memories")
+        if isinstance(error, exceptions.ReadOnlyError):
+            return Unavailable(f"{where} is a read-only replica; name the primary")
+        passing = exceptions.ClusterError | exceptions.AskError | exceptions.TryAgainError
+        if isinstance(error, exceptions.ResponseError) and not isinstance(error, passing):
+            # Redis goes on to quote the arguments of the command, which may be users' text.
+            reason = str(error).partition(", with args")[0]
+            kind = Unavailable if reason.startswith(("BUSY", "MISCONF")) else FailedPrecondition
+            return kind(f"{where} refused a command: {reason}")
+        return Unavailable(f"cannot reach {where}; check that it is running")
+
+
+def _when_idle(node: Any) -> dict[str, Any]:
+    busy = ("aof_rewrite_in_progress", "aof_rewrite_scheduled", "rdb_bgsave_in_progress")
+    while any(map((about := node.info()).get, busy)):
+        time.sleep(_POLL_SECONDS)
+    return dict(about)
+
+
+def _size(about: dict[str, Any]) -> int:
+    return int(about.get("aof_current_size", about["used_memory"]))
