@@ -1,14 +1,13 @@
 """The clients' transport to an engine in this process."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Generator, Iterator
+from collections.abc import AsyncGenerator, Generator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from typing import Any
 
 from memsvc.calls import Call
 from memsvc.engine import Engine
-from memsvc.errors import Cancelled, MemsvcError
+from memsvc.errors import Cancelled
 from memsvc.rpcs import Rpc
 
 
@@ -22,14 +21,12 @@ class Embedded:
         self._owned = owned
 
     def unary(self, rpc: Rpc, request: Any, call: Call | None = None) -> Any:
-        with _our_errors(rpc):
-            return self._engine.call(rpc.name, request, call or Call())
+        return self._engine.call(rpc.name, request, call or Call())
 
     def stream(
         self, rpc: Rpc, request: Any, call: Call | None = None
     ) -> Generator[Any, None, None]:
-        with _our_errors(rpc):
-            yield from self._engine.call(rpc.name, request, call or Call())
+        yield from self._engine.call(rpc.name, request, call or Call())
 
     def close(self) -> None:
         if self._owned:
@@ -76,13 +73,3 @@ class _Awaited(Call):
     def check(self) -> None:
         if self.given_up:
             raise Cancelled("the task was cancelled")
-
-
-@contextmanager
-def _our_errors(rpc: Rpc) -> Iterator[None]:
-    try:
-        yield
-    except MemsvcError:
-        raise
-    except Exception as error:
-        raise MemsvcError(f"{rpc.name} failed on an unexpected {type(error).__name__}") from error

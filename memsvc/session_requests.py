@@ -1,12 +1,12 @@
 """The methods of `SessionService`, in the manner of `memsvc.memory_requests`."""
 
-import dataclasses
 from collections.abc import Iterable, Mapping
+from dataclasses import asdict
 from typing import Any, TypeAlias
 
 from memsvc.memory_requests import Plan, Strings, Time
 from memsvc.messages import build, listed
-from memsvc.patterns import Message
+from memsvc.patterns import Episode, Message
 from memsvc.v1 import session_pb2 as pb
 
 MessageLike: TypeAlias = pb.ChatMessage | Message | Mapping[str, Any]
@@ -34,7 +34,7 @@ def append_messages(
     request_id: str = "",
 ) -> Plan[pb.AppendMessagesResponse]:
     """Add one message or many, in order, all or none."""
-    messages = [dataclasses.asdict(m) if isinstance(m, Message) else m for m in listed(messages)]
+    messages = [asdict(m) if isinstance(m, Message) else m for m in listed(messages)]
     return Plan("AppendMessages", build(pb.AppendMessagesRequest, locals()))
 
 
@@ -62,12 +62,13 @@ def query_session(
 
 def record_episode(
     session_id: str,
-    episode: pb.Episode | Mapping[str, Any],
+    episode: pb.Episode | Episode | Mapping[str, Any],
     *,
     namespace: str = "",
     request_id: str = "",
 ) -> Plan[pb.RecordEpisodeResponse]:
     """Record a `situation`, `action`, `outcome` and `tags` in an episodic session."""
+    episode = asdict(episode) if isinstance(episode, Episode) else episode
     return Plan("RecordEpisode", build(pb.RecordEpisodeRequest, locals()))
 
 

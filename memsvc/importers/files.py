@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 
 from memsvc import limits
+from memsvc.engine import checks
 from memsvc.errors import InvalidArgument
 from memsvc.importers.dates import DateOrder, infer_order
 from memsvc.importers.decoding import decode
@@ -81,6 +82,8 @@ def read_file(data: bytes, name: str, options: Options) -> Contents:
             )
         return Contents(items=read_export(text, name), has_export=True)
     kind = options.format or _format(text, name)
+    if kind != "notes":
+        text = _unfenced(text)
     source = options.source or (_file_source(name) if kind == "notes" else "")
     rows = []
     for row in READERS[kind](text, name):
@@ -112,6 +115,12 @@ def _text(data: bytes, name: str, encoding: str | None) -> str:
         problem = "a NUL byte, so this is not text; if it is UTF-16, say --encoding utf-16-le"
         raise fault(name, text.count("\n", 0, at) + 1, problem)
     return text
+
+
+def _unfenced(text: str) -> str:
+    """Data that was copied out of a chat, without the code fence around it."""
+    fenced = re.fullmatch(r"(\s*)```\w*[ \t]*(\n.*\n)```\s*", text, re.DOTALL)
+    return fenced[1] + fenced[2] if fenced else text
 
 
 def _format(text: str, name: str) -> str:
@@ -153,17 +162,10 @@ def _pieces(entry: Entry) -> Iterator[Entry]:
 
 def _check(entry: Entry, session_id: str) -> None:
     """The service's limits, which it would apply only when earlier batches are already written."""
-    metadata = "".join(name + value for name, value in entry.metadata.items())
-    sizes = [
-        ("text", entry.text, limits.TEXT_BYTES),
-        ("metadata", metadata, limits.METADATA_BYTES),
-        ("source", entry.source, limits.NAME_BYTES),
-        ("key", entry.key, limits.NAME_BYTES),
-        ("session_id", session_id, limits.NAME_BYTES),
-        *(("tags", tag, limits.NAME_BYTES) for tag in entry.tags),
-    ]
-    for name, value, most in sizes:
-        if len(value.encode()) > most:
-            raise InvalidArgument(f"{name}: over the limit of {most:,} bytes; shorten it")
-    if len(entry.tags) > limits.TAGS:
-        raise InvalidArgument(f"tags: more than {limits.TAGS}; use fewer")
+    checks.name("session_id", session_id)
+    checks.text("text", entry.text)
+    checks.name("source", entry.source)
+    checks.name("key", entry.key)
+    checks.names("tags", entry.tags, limits.TAGS)
+    checks.names("supersedes", entry.supersedes, limits.SUPERSEDES)
+    checks.metadata("metadata", entry.metadata)

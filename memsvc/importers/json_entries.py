@@ -7,7 +7,7 @@ from typing import Any
 
 from memsvc.importers.rows import Row, fault, field_names
 
-_SPACE = re.compile(r"\s*")
+_SPACE = re.compile(r"(?:\s+|(?://|#).*)*+")  # comments can stand only between top-level values
 _LISTS = ("entries", "memories", "results", "items", "data", "notes", "records")
 
 
@@ -91,8 +91,8 @@ class _Reader:
             return self._decoder.raw_decode(self._text, position)
         except json.JSONDecodeError as error:
             # What is missing at the end of a line is noticed only at the start of the next.
-            unfinished = error.colno == 1 or error.pos >= len(self._text)
-            at = max(position, len(self._text[: error.pos].rstrip())) if unfinished else error.pos
+            unfinished = error.pos > position and (error.colno == 1 or error.pos >= len(self._text))
+            at = len(self._text[: error.pos].rstrip()) if unfinished else error.pos
             where = "the end of the line" if unfinished else f"column {error.colno}"
             problem = f"not valid JSON: {error.msg.removesuffix(' at')} at {where}"
         except ValueError as error:

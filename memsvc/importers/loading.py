@@ -14,10 +14,11 @@ from itertools import groupby
 
 from memsvc import limits
 from memsvc.client import Client
+from memsvc.engine.links import HISTORY
 from memsvc.errors import InvalidArgument, NotFound
 from memsvc.importers.rows import Note
 from memsvc.messages import batches
-from memsvc.v1.memory_pb2 import Entry, Memory
+from memsvc.v1.memory_pb2 import Entry, Memory, Version
 
 # Small enough that the progress moves and that a request is embedded well within its timeout.
 BATCH_ENTRIES = 200
@@ -71,11 +72,20 @@ def _held_values(client: Client, notes: Sequence[Note], now: float) -> Iterator[
                 outdated = _seconds(note.entry, "occurred_at") < _seconds(memory, "occurred_at")
                 repeats = note.entry.text in known and outdated
             else:
-                # Without a time it cannot be put into the history of a key that is up to date.
-                too_late = last.entry.text == memory.text and not note.entry.HasField("occurred_at")
-                repeats = note.entry.text in known or too_late
+                up_to_date = last.entry.text == memory.text
+                repeats = note.entry.text in known or (
+                    up_to_date and not _fits_history(note, memory)
+                )
             if repeats:
                 yield note
+
+
+def _fits_history(note: Note, memory: Memory) -> bool:
+    """An older value needs a time to find its place, and a full history drops its oldest."""
+    if not note.entry.HasField("occurred_at"):
+        return False
+    times = [_seconds(version, "occurred_at") for version in memory.versions]
+    return len(times) < HISTORY or _seconds(note.entry, "occurred_at") > min(times)
 
 
 def _held_separately(client: Client, notes: Sequence[Note]) -> Iterator[Note]:
@@ -111,7 +121,7 @@ def _drop_settled_supersedes(client: Client, notes: Sequence[Note]) -> None:
         note.entry.supersedes[:] = live
 
 
-def _seconds(message: Entry | Memory, field: str, unset: float = math.inf) -> float:
+def _seconds(message: Entry | Memory | Version, field: str, unset: float = math.inf) -> float:
     if not message.HasField(field):
         return unset
     microseconds: int = getattr(message, field).ToMicroseconds()

@@ -22,6 +22,7 @@ _FRONT_MATTER = re.compile(
 )
 _OTHER_BULLETS = re.compile(r"^(\s*)[•◦▪‣●·–][ \t\xa0]+")
 _MARKER = re.compile(r"^\s*(?:[-*+•◦▪‣●·–]|\d+[.)])(?=\s|$)")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # in what was saved from a terminal
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 _LISTS = ("bullet_list", "ordered_list")
 _CODE = ("fence", "code_block")
@@ -30,7 +31,7 @@ _CODE = ("fence", "code_block")
 def read_notes(text: str, name: str) -> Iterator[Row]:
     if front := _FRONT_MATTER.match(text):
         text = "\n" * front[0].count("\n") + text[front.end() :]
-    lines = text.split("\n")
+    lines = _COLOUR.sub("", text).split("\n")
     parsed = "\n".join(_OTHER_BULLETS.sub(r"\1- ", line) for line in lines)
     return _Document(lines, name).rows(Node(_PARSER.parse(parsed)).children)
 

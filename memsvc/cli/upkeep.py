@@ -1,0 +1,100 @@
+"""The commands that look after a store."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from memsvc.cli import options, output
+from memsvc.errors import FailedPrecondition
+
+if TYPE_CHECKING:
+    from memsvc.client import Client
+    from memsvc.config import Settings
+
+# `--server` and `--namespace` are taken only to say that they do not apply.
+whole_store_options = options.together(
+    options.store_option,
+    options.config_option,
+    click.option("--server", hidden=True),
+    click.option("--namespace", "-n", hidden=True),
+)
+
+
+@click.command()
+@click.option("--dry-run", is_flag=True, help="Show before and after, and change nothing.")
+@options.time_option("--now", "Run as if it were then; needs --dry-run or allow_simulated_time.")
+@options.json_option
+@options.pass_client
+def decay(client: Client, dry_run: bool, now: datetime | None, as_json: bool) -> None:
+    """Fade unused memories and purge expired ones."""
+    reply = client.decay(dry_run=dry_run, now=now)
+    if as_json:
+        output.print_json(reply)
+        return
+    for fade in reply.preview:
+        output.say(
+            f"{fade.id}  {output.level_name(fade.level) if fade.level else 'evicted'}", dim=True
+        )
+        output.print_fields({"  before": fade.before, "  after": fade.after})
+    output.say(
+        f"{'Dry run: ' if dry_run else ''}{reply.summarized:,} summarized, "
+        f"{reply.reduced_to_keywords:,} reduced to keywords, {reply.evicted:,} evicted, "
+        f"{reply.purged:,} purged; {reply.tokens_before:,} tokens before, "
+        f"{reply.tokens_after:,} after."
+    )
+
+
+def _local_settings(command: str, flags: dict[str, Any]) -> Settings:
+    settings = options.settings_from(**flags)
+    if settings.server:
+        raise FailedPrecondition(
+            f"{command} needs the store to itself; stop the server, "
+            f"then run `memsvc {command} --store STORE` on its machine"
+        )
+    if flags["namespace"]:
+        click.echo(f"Note: {command} works on the whole store, not one namespace.", err=True)
+    return settings
+
+
+@click.command()
+@options.json_option
+@whole_store_options
+def compact(as_json: bool, **flags: Any) -> None:
+    """Shrink the store, and erase forgotten text from its files.
+
+    No other process may have the store open. It is safe to interrupt.
+    """
+    from memsvc.engine import compacting
+
+    before, after = compacting.compact(_local_settings("compact", flags))
+    if as_json:
+        output.print_json({"bytes_before": before, "bytes_after": after})
+    else:
+        output.say(f"Compacted the store from {before:,} to {after:,} bytes.")
+
+
+@click.command()
+@click.option("--embedder", metavar="MODEL", help="The new model: a hub name or a folder.")
+@options.json_option
+@whole_store_options
+def reindex(as_json: bool, **flags: Any) -> None:
+    """Move the store to another embedding model.
+
+    No other process may have the store open. It is safe to interrupt, and to run again.
+    """
+    from memsvc.engine import reindexing
+
+    settings = _local_settings("reindex", flags)
+    with output.progress("Embedding", "memories") as show:
+        moved = reindexing.reindex(settings, show)
+    if as_json:
+        output.print_json({"reindexed": moved, "embedder": settings.embedder})
+        return
+    output.say(
+        f"The store uses {settings.embedder}; {output.count(moved, 'memory', 'memories')} embedded anew."
+    )
+    if flags["embedder"]:
+        output.say("Name this model in the setting `embedder` (MEMSVC_EMBEDDER) from now on.")
