@@ -25,11 +25,10 @@ class Builder:
 
     def __init__(self, folder: Path) -> None:
         self.config = json.loads((folder / "config.json").read_bytes())
-        self.tensors: Any = safe_open(folder / "model.safetensors", "numpy")
-        self.names = {
-            name.removeprefix("bert.").removeprefix("roberta."): name
-            for name in list(self.tensors.keys())
-        }
+        tensors: Any = safe_open(folder / "model.safetensors", "numpy")
+        self.tensors = tensors
+        stored = tensors.keys()
+        self.names = {name.removeprefix("bert.").removeprefix("roberta."): name for name in stored}
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from memsvc.errors import InvalidArgument, Unavailable
 from memsvc.models import files
 from memsvc.models.embedding import Embedding
-from memsvc.models.network import Network, graph_file
+from memsvc.models.network import Network
 from memsvc.models.windows import windows
 
 DEFAULT_WINDOW = 256  # MiniLM's; ONNX exports leave out the file that says so
@@ -45,7 +45,7 @@ class OnnxEmbedder:
         self.name = name
         self.identity = f"{files.fingerprint(files.weights_file(folder))}-{pooling}"
         self._pool_tokens = POOLINGS[pooling]
-        self._network = Network(folder, graph_file(folder))
+        self._network = Network(folder)
         self._tokenizer = self._network.tokenizer
 
         stated = files.read_json(folder / files.SENTENCE_CONFIG, {}).get("max_seq_length")

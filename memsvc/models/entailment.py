@@ -1,5 +1,7 @@
 """The entailment model of dedup: does one text follow from another, or contradict it?"""
 
+import atexit
+import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +10,12 @@ from memsvc.config import OFF
 from memsvc.errors import InvalidArgument
 from memsvc.models import files
 from memsvc.models.background import Background
+from memsvc.models.graphs import graph_file
+
+# The process aborts if Python exits while a daemon thread is inside onnxruntime. So an exit waits
+# out that part of loading, under a second, and keeps the lock so that no thread begins it later.
+_delaying_exit = threading.Lock()
+atexit.register(_delaying_exit.acquire, timeout=10)
 
 
 class Scores(NamedTuple):
@@ -63,8 +71,6 @@ class Entailment:
 
 class _Classifier:
     def __init__(self, name: str) -> None:
-        from memsvc.models.network import Network, graph_file  # slow to import
-
         with files.loading(name):
             folder = files.model_folder(name)
             labels = files.read_json(folder / files.CONFIG).get("id2label") or {}
@@ -74,8 +80,12 @@ class _Classifier:
                     f"the model {name} lacks the labels {', '.join(Scores._fields)}"
                 )
             self._columns = [columns[label] for label in Scores._fields]
-            self._network = Network(folder, graph_file(folder))
-            self.score("It runs.", "It runs.")
+            graph_file(folder)  # a first conversion is too slow to hold up an exit for
+            with _delaying_exit:
+                from memsvc.models.network import Network  # slow to import
+
+                self._network = Network(folder)
+                self.score("It runs.", "It runs.")
 
     def score(self, premise: str, hypothesis: str) -> Scores | None:
         ids, segments = self._network.tokenizer.pair(premise, hypothesis)

@@ -79,7 +79,7 @@ def loading(name: str) -> Iterator[None]:
     except Exception as error:
         raise Unavailable(
             f"cannot load the model {name} ({describe(error)}); if its files are damaged, "
-            "delete them and fetch them again"
+            "delete them (a hub model's with `hf cache rm`) and fetch them again"
         ) from None
 
 
@@ -98,7 +98,7 @@ def _folder(name: str, needs: Needs, optional: Sequence[str], ref: str) -> Path:
     if folder_in_cache := _snapshot(repository, _commit(repository, ref), needs):
         return folder_in_cache
     try:
-        folder = _download(name, needs, optional, repository.parent)
+        folder = _download(name, needs, optional, repository)
     except Unavailable:
         commit = REVISIONS.get(name) or _commit(repository, "main")
         if left_by_others := _snapshot(repository, commit, needs):
@@ -135,7 +135,7 @@ def _snapshot(repository: Path, commit: str | None, needs: Needs) -> Path | None
     return folder if folder and not _lacking(folder, needs) else None
 
 
-def _download(name: str, needs: Needs, optional: Sequence[str], cache: Path) -> Path:
+def _download(name: str, needs: Needs, optional: Sequence[str], repository: Path) -> Path:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     import huggingface_hub as hub
     from huggingface_hub.errors import RepositoryNotFoundError
@@ -151,8 +151,8 @@ def _download(name: str, needs: Needs, optional: Sequence[str], cache: Path) -> 
                 raise InvalidArgument(f"the model {name} has no {' or '.join(group)}")
             wanted += sorted({f"{file}_data"} & offered)  # ONNX keeps weights past 2 GB apart
             wanted.append(file)
-        for file in wanted:
-            path = hub.hf_hub_download(name, file, revision=info.sha, cache_dir=cache)
+        for each in wanted:
+            hub.hf_hub_download(name, each, revision=info.sha, cache_dir=repository.parent)
     except InvalidArgument:
         raise
     except RepositoryNotFoundError:
@@ -167,7 +167,7 @@ def _download(name: str, needs: Needs, optional: Sequence[str], cache: Path) -> 
             "here and give its path instead of the name (MEMSVC_EMBEDDER, MEMSVC_ENTAILMENT or "
             "MEMSVC_TOKENIZERS)"
         ) from None
-    return Path(path.removesuffix(os.path.normpath(file)))
+    return repository / "snapshots" / str(info.sha)
 
 
 def describe(error: BaseException) -> str:

@@ -82,7 +82,7 @@ SCRIPTS: dict[int, float | None] = {
 STARTS = list(SCRIPTS)
 # National character sets list the frequent Han and Hangul characters in a range of their own.
 FREQUENT = (
-    ("gb2312", b"\xb0\xa1", b"\xd7\xf9", 1.05),
+    ("gb2312", b"\xb0\xa1", b"\xd7\xf9", 1.15),
     ("big5", b"\xa4\x40", b"\xc6\x7e", 1.7),
     ("shift_jis", b"\x88\x9f", b"\x98\x72", 1.7),
     ("euc_kr", b"\xb0\xa1", b"\xc8\xfe", 1.1),

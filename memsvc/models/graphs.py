@@ -1,0 +1,45 @@
+"""The ONNX file of a model, and the cache of converted ones."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock
+
+from memsvc.models import files
+
+CONVERSION = 2  # raise it when convert.py gives another graph
+CONVERSION_SECONDS = 600
+
+
+def graph_file(folder: Path) -> Path:
+    """The model's own ONNX file, or else its safetensors, converted once."""
+    weights = files.weights_file(folder)
+    if weights.suffix == ".onnx":
+        return weights
+    cache = platformdirs.user_cache_path("memsvc") / "models"
+    graph = cache / f"{files.fingerprint(weights)}-{CONVERSION}.onnx"
+    if not graph.exists():
+        cache.mkdir(parents=True, exist_ok=True)
+        with FileLock(graph.with_suffix(".lock"), timeout=CONVERSION_SECONDS):
+            if not graph.exists():
+                _convert(folder, graph)
+    return graph
+
+
+def _convert(folder: Path, graph: Path) -> None:
+    # Another process holds neither our GIL nor, afterwards, the float weights' memory. If we exit
+    # first it carries on, so that even short commands get the model in the end.
+    script = Path(__file__).with_name("convert.py")
+    done = subprocess.run(
+        [sys.executable, "-P", script, folder, graph],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=CONVERSION_SECONDS,
+    )
+    if done.returncode:
+        lines = done.stderr.strip().splitlines()
+        raise ValueError(lines[-1] if lines else f"conversion ended with code {done.returncode}")
