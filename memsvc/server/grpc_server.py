@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import grpc
-from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.message import DecodeError, Message
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
@@ -14,10 +14,10 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 from memsvc import limits
 from memsvc.errors import Cancelled, DeadlineExceeded, InvalidArgument, MemsvcError
 from memsvc.rpcs import RPCS, SERVICES, Rpc
-from memsvc.server.comments import commented_files
 from memsvc.server.gateway import Caller, Gateway
 from memsvc.server.listening import Address
 from memsvc.server.readiness import Readiness
+from memsvc.server.reflection import reflect
 
 # Up to here an oversized request gets memsvc's error and remedy; past it, gRPC's own refusal.
 RECEIVE_BYTES = 2 * limits.MESSAGE_BYTES
@@ -86,17 +86,9 @@ class GrpcServer:
 
     def _add_reflection(self, names: list[str]) -> None:
         servicer = reflection.ReflectionServicer(names)
-        plain = servicer.ServerReflectionInfo
-
-        def commented(requests: Iterator[Message], context: grpc.ServicerContext) -> Iterator[Any]:
-            for reply in plain(requests, context):
-                files = reply.file_descriptor_response.file_descriptor_proto
-                for index, packed in enumerate(files):
-                    if file := commented_files().get(FileDescriptorProto.FromString(packed).name):
-                        files[index] = file.SerializeToString()
-                yield reply
-
-        servicer.ServerReflectionInfo = _in_pool(self._reflections, commented)
+        servicer.ServerReflectionInfo = _in_pool(
+            self._reflections, partial(reflect, servicer.ServerReflectionInfo)
+        )
         reflection_pb2_grpc.add_ServerReflectionServicer_to_server(servicer, self._server)
 
 
@@ -139,11 +131,6 @@ def _handler(rpc: Rpc, gateway: Gateway, pool: ThreadPoolExecutor) -> Any:
 def _requests(rpc: Rpc, packed: Iterator[bytes], caller: Caller) -> Iterator[Message]:
     try:
         for message in packed:
-            if len(message) > limits.MESSAGE_BYTES:
-                raise InvalidArgument(
-                    f"the request has {len(message):,} bytes, and the limit is 4 MiB; "
-                    "split it into several requests"
-                )
             yield rpc.request.FromString(message)
     except DecodeError:
         raise InvalidArgument(

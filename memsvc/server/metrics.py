@@ -21,6 +21,7 @@ SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
 OUTCOMES = {
     number: name.removeprefix("OUTCOME_").lower() for name, number in Outcome.items() if number
 }
+EVER_GROWING = ("_hits", "_misses", "_total")
 DECAY_STEPS = ("summarized", "reduced_to_keywords", "evicted", "purged")
 
 
@@ -90,5 +91,5 @@ class _Gauges(Collector):
 
     def collect(self) -> Iterator[Metric]:
         for name, value in self._read().items():
-            family = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+            family = CounterMetricFamily if name.endswith(EVER_GROWING) else GaugeMetricFamily
             yield family(f"memsvc_{name}", name.replace("_", " ").capitalize() + ".", value=value)

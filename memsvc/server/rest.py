@@ -109,10 +109,14 @@ def _encode_error(error: MemsvcError) -> bytes:
 
 def _requests(rpc: Rpc, caller: HttpCaller) -> Iterator[Message]:
     query = parse_query(rpc.request, caller.query)
-    for body in _documents(caller.chunks()) if rpc.client_streams else [read_body(caller)]:
-        request = to_message(rpc.request, query, parse_body(body))
-        _check_size(request.ByteSize(), limits.MESSAGE_BYTES)
-        yield request
+    if not rpc.client_streams:
+        yield to_message(rpc.request, query, parse_body(read_body(caller)))
+        return
+    for number, body in enumerate(_documents(caller.chunks()), 1):
+        try:
+            yield to_message(rpc.request, query, parse_body(body))
+        except InvalidArgument as error:
+            raise InvalidArgument(f"message {number}: {error}") from None
 
 
 def _documents(chunks: Iterator[bytes]) -> Iterator[bytes]:
@@ -144,6 +148,4 @@ def _join(chunks: Iterable[bytes]) -> bytes:
 
 def _check_size(size: int, limit: int) -> None:
     if size > limit:
-        raise InvalidArgument(
-            "the request is larger than the limit of 4 MiB; split it into several requests"
-        )
+        raise InvalidArgument("request: is over the limit of 4 MiB; send it in smaller parts")

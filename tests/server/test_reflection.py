@@ -1,0 +1,58 @@
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import grpc
+import pytest
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
+from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
+
+from tests.support import serve
+
+TOUR = Path(__file__).parents[2] / "clients" / "grpcurl" / "tour.sh"
+
+
+def test_reflection_lists_the_services_and_has_the_comments(server):
+    ask = reflection_pb2.ServerReflectionRequest
+    method = "memsvc.v1.SessionService.ViewSession"
+    requests = [ask(list_services=""), ask(file_containing_symbol=method)]
+    with grpc.insecure_channel(server.grpc) as channel:
+        stub = reflection_pb2_grpc.ServerReflectionStub(channel)
+        listing, files = stub.ServerReflectionInfo(iter(requests))
+    assert {"memsvc.v1.MemoryService", "memsvc.v1.SessionService", "grpc.health.v1.Health"} <= {
+        service.name for service in listing.list_services_response.service
+    }
+    file = FileDescriptorProto.FromString(files.file_descriptor_response.file_descriptor_proto[0])
+    assert "Short-term memory for agents" in str(file.source_code_info)
+
+
+def tour(address, api_key=""):
+    if not shutil.which("grpcurl"):
+        (pytest.fail if os.environ.get("REQUIRE_TOOLS") == "1" else pytest.skip)("needs grpcurl")
+    env = os.environ | {"MEMSVC_API_KEY": api_key}
+    return subprocess.run(["sh", TOUR, address], env=env, capture_output=True, text=True)
+
+
+@pytest.mark.clients
+def test_grpcurl_lists_describes_stores_and_recalls(tmp_path):
+    with serve(tmp_path, "--entailment", "off") as server:
+        run = tour(server.grpc)
+    assert run.returncode == 0, run.stderr
+    expected = [
+        "memsvc.v1.MemoryService\n",
+        "// Streams the best memories",
+        '"stored": 2',
+        '"text": "The auth service uses JWT with RS256"',
+        '"stats": {',
+    ]
+    places = [run.stdout.index(text) for text in expected]
+    assert places == sorted(places)
+
+
+@pytest.mark.clients
+def test_grpcurl_sends_a_key(start):
+    server = start()
+    secret = server.key("write", "tour")
+    assert "Unauthenticated" in tour(server.grpc).stderr
+    assert '"stats": {' in tour(server.grpc, secret).stdout
