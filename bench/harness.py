@@ -14,7 +14,7 @@ import numpy as np
 
 from bench.corpus import notes, questions
 
-__all__ = ["Server", "notes", "percentile", "questions", "serve", "table"]
+__all__ = ["Server", "notes", "own_memory", "percentile", "questions", "serve", "table"]
 
 STOP_SECONDS = 60
 
@@ -54,6 +54,12 @@ def serve(store: object, *flags: str, env: Mapping[str, str] | None = None) -> I
                 process.wait(STOP_SECONDS)
             except subprocess.TimeoutExpired:
                 process.kill()
+
+
+def own_memory(server: Server) -> int:
+    """The server's resident bytes, without mapped files. Linux only."""
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    return int(status.split("RssAnon:")[1].split()[0]) * 1024
 
 
 def percentile(values: Iterable[float], rank: float) -> float:

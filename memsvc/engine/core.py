@@ -158,7 +158,9 @@ def open_searches(storage: Storage, dimension: Callable[[], int], settings: Sett
     if not settings.store.strip().lower().startswith(("postgresql://", "postgres://")):
         return Shelf(storage, dimension, settings)
     from memsvc.index.postgres import PostgresSearches
+    from memsvc.storage.postgres import PostgresStorage
 
+    assert isinstance(storage, PostgresStorage)
     return PostgresSearches(storage, dimension)
 
 

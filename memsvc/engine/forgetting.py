@@ -59,7 +59,7 @@ def forget(core: Core, request: ForgetRequest, call: Call) -> ForgetResponse:
 
 
 def _checked_filters(request: ForgetRequest) -> list[str]:
-    if unknown := list(UnknownFieldSet(request)):
+    if len(unknown := UnknownFieldSet(request)):
         raise InvalidArgument(
             f"field {unknown[0].field_number}: is unknown to this server, and ignoring it could "
             "forget too much; upgrade the server or leave the field out"

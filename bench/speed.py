@@ -1,0 +1,267 @@
+"""Speed and size beside Chroma and LanceDB, from 10,000 to a million memories.
+
+Run `make bench`. No query is asked twice, and the cache is off unless a row says otherwise.
+"""
+
+import argparse
+import json
+import random
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import memsvc
+from bench import peers, stores
+from bench.corpus import tagged_notes
+from bench.harness import Server, own_memory, percentile, questions, serve, table
+from memsvc import records
+from memsvc.config import Settings
+from memsvc.engine import Engine
+from memsvc.index.search import Probe, Scope
+from memsvc.models.embedder import load_embedder
+
+WARM_UP = 30
+QUERIES = iter(questions(100_000))
+Row = tuple[str, float, str]  # a measure, its figure and its target
+
+
+@contextmanager
+def served(store: Path, cache: bool = False) -> Iterator[tuple[Server, memsvc.Client]]:
+    env = {} if cache else {"MEMSVC_CACHE_MB": "0"}
+    with serve(store, "--http", "off", env=env) as server, memsvc.connect(server.grpc) as client:
+        yield server, client
+
+
+def settle(client: memsvc.Client) -> None:
+    """Wait for what a server loads after it starts to answer."""
+    while client.stats().entailment == "loading":
+        time.sleep(0.1)
+
+
+def timed(ask: Callable[[str], Iterable[object]]) -> tuple[float, float]:
+    """Milliseconds to the first result and to the last."""
+    query, start = next(QUERIES), time.perf_counter()
+    results = iter(ask(query))
+    next(results)
+    first = time.perf_counter()
+    for _ in results:
+        pass
+    return (first - start) * 1000, (time.perf_counter() - start) * 1000
+
+
+def latency(folders: dict[int, Path], rounds: int, save: Path | None) -> list[Row]:
+    small, *larger = folders
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        # A store of its own each, so that none pays for the references that another writes down.
+        copies = [shutil.copytree(folders[small], scratch / name) for name in ("one", "two")]
+        engine = stack.enter_context(Engine(Settings(store=str(copies[0]), cache_mb=0)))
+        embedder = engine.core.embedder
+        texts = [records.text_of(record) for record in stores.stored_records(engine)]
+        vectors = np.concatenate([page for _, page in stores.stored_vectors(engine)])
+        clients = {size: stack.enter_context(served(each))[1] for size, each in folders.items()}
+        cached = stack.enter_context(served(copies[1], cache=True))[1]
+        for client in [*clients.values(), cached]:
+            settle(client)
+        chroma, chroma_filtered = peers.chroma(embedder, texts, vectors, scratch / "chroma")
+        contenders = {
+            "the floor": peers.floor(embedder, vectors),
+            "memsvc embedded": memsvc.Client.over(engine).recall,
+            "memsvc": clients[small].recall,
+            "memsvc, cache on": cached.recall,
+            "memsvc, wide filter": partial(clients[small].recall, tags=stores.WIDE),
+            "memsvc, narrow filter": partial(clients[small].recall, tags=stores.NARROW),
+            **{f"memsvc at {size:,}": clients[size].recall for size in larger},
+            "Chroma embedded": chroma,
+            "Chroma, wide filter": chroma_filtered,
+            "LanceDB hybrid": peers.lancedb_hybrid(embedder, texts, vectors, scratch / "lance"),
+        }
+        times = _interleaved(contenders, rounds)
+
+    first = {name: percentile((f for f, _ in each), 50) for name, each in times.items()}
+    p50, p99 = (
+        {name: percentile((whole for _, whole in each), rank) for name, each in times.items()}
+        for rank in (50, 99)
+    )
+    table(
+        [f"At {small:,}, in ms", "first p50", "whole p50", "whole p99"],
+        [(name, first[name], p50[name], p99[name]) for name in times],
+    )
+    if save:
+        save.write_text(json.dumps(p50))
+    ours = p50["memsvc"]
+    return [
+        ("first memory ÷ the floor", first["memsvc"] / p50["the floor"], "≤ 2"),
+        ("whole recall ÷ the floor", ours / p50["the floor"], "≤ 2.5"),
+        ("whole recall ÷ LanceDB hybrid", ours / p50["LanceDB hybrid"], "≤ 0.5"),
+        ("embedded ÷ Chroma embedded", p50["memsvc embedded"] / p50["Chroma embedded"], "≤ 0.9"),
+        ("wide filter ÷ none", p50["memsvc, wide filter"] / ours, "≤ 1.2"),
+        ("narrow filter ÷ none", p50["memsvc, narrow filter"] / ours, "≤ 1.2"),
+        *(
+            (f"{size:,} ÷ {small:,}", p50[f"memsvc at {size:,}"] / ours, target)
+            for size, target in zip(larger, ("≤ 1.5", "≤ 3"), strict=False)
+        ),
+    ]
+
+
+def _interleaved(
+    contenders: dict[str, peers.Ask], rounds: int, turn: int = 10
+) -> dict[str, list[tuple[float, float]]]:
+    """Short turns in a shuffled order, so that the machine's moods fall on all alike."""
+    times: dict[str, list[tuple[float, float]]] = {name: [] for name in contenders}
+    rng = random.Random(0)
+    for _ in range((WARM_UP + rounds) // turn):
+        for name in rng.sample(list(contenders), len(contenders)):
+            times[name] += [timed(contenders[name]) for _ in range(turn)]
+    return {name: each[WARM_UP:] for name, each in times.items()}
+
+
+def ivf(folders: dict[int, Path]) -> list[Row]:
+    rows = []
+    for size, folder in list(folders.items())[1:]:
+        with Engine(Settings(store=str(folder))) as engine:
+            embed = engine.core.embedder.embed_query
+            queries = np.concatenate([embed(next(QUERIES)).vectors for _ in range(100)])
+            pages = [(ids, queries @ page.T) for ids, page in stores.stored_vectors(engine)]
+            ids = np.concatenate([ids for ids, _ in pages])
+            cosines = np.concatenate([part for _, part in pages], axis=1)
+            view = engine.core.view(stores.NAMESPACE)
+            shares = []
+            for query, row in zip(queries, cosines, strict=True):
+                exact = ids[np.argpartition(-row, peers.TOP)[: peers.TOP]]
+                found = view.search.pool(Probe(query, [], peers.TOP), Scope(view.now)).ids
+                shares.append(np.isin(exact, found).mean())
+            name = f"share of the exact top 50 at {size:,} ({view.search.kind})"
+            rows.append((name, float(np.mean(shares)), "≥ 0.95"))
+    return rows
+
+
+def load(folder: Path, rounds: int) -> list[Row]:
+    """Several clients at once, and recall while another client imports."""
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
+        server, client = stack.enter_context(served(shutil.copytree(folder, Path(scratch, "s"))))
+        clients = [stack.enter_context(memsvc.connect(server.grpc)) for _ in range(8)]
+        pool = stack.enter_context(ThreadPoolExecutor(8))
+        settle(client)
+
+        def run(one: memsvc.Client, count: int) -> list[float]:
+            return [timed(one.recall)[1] for _ in range(count)]
+
+        run(client, WARM_UP)
+        idle, alone, together = [], 0.0, 0.0
+        for _ in range(5):
+            alone += _seconds(lambda: idle.extend(run(client, rounds // 40 * 8)))
+            together += _seconds(lambda: list(pool.map(run, clients, [rounds // 40] * 8)))
+        importing = pool.submit(stores.write, clients[0], tagged_notes(5 * rounds, seed=1))
+        busy = []
+        while not importing.done():
+            busy += run(client, 1)
+        importing.result()
+    return [
+        ("throughput of 8 clients ÷ one", alone / together, "≥ 1.4"),
+        ("p99 during an import ÷ idle", percentile(busy, 99) / percentile(idle, 99), "≤ 3"),
+    ]
+
+
+def writes(folders: dict[int, Path], count: int) -> list[Row]:
+    embedder, (small, *_, large) = load_embedder(Settings().embedder), list(folders)
+    spent = dict.fromkeys(["embedding alone", small, large], 0.0)
+    with ExitStack() as stack:
+        clients = {size: stack.enter_context(served(folders[size]))[1] for size in (small, large)}
+        for client in clients.values():
+            settle(client)
+            stack.callback(client.forget, tags="extra")  # leaves the stores as they were
+        notes = [(text, "extra") for text, _ in tagged_notes(count, seed=2)]
+        for start in range(0, count, 500):
+            part = notes[start : start + 500]
+            spent["embedding alone"] += _seconds(partial(embedder.embed, [t for t, _ in part]))
+            for size, client in clients.items():
+                spent[size] += _seconds(partial(stores.write, client, part))
+    embedder.close()
+    table(["Writes", "texts a second"], [(name, count / time) for name, time in spent.items()])
+    return [
+        ("write rate ÷ embedding alone", spent["embedding alone"] / spent[small], "≥ 0.7"),
+        (f"write rate at {large:,} ÷ at {small:,}", spent[small] / spent[large], "≥ 0.5"),
+    ]
+
+
+def size(folders: dict[int, Path]) -> list[Row]:
+    """Memory, disk and the time from starting a server to its first answer."""
+    count, folder = list(folders.items())[-1]
+    restarts: dict[Path, list[float]] = {}
+    memory = {}
+    with tempfile.TemporaryDirectory() as empty:
+        for store in [Path(empty), folder] * 3:
+            start = time.perf_counter()
+            with served(store, cache=True) as (server, client):
+                list(client.recall(next(QUERIES)))
+                restarts.setdefault(store, []).append(time.perf_counter() - start)
+                settle(client)
+                for _ in range(200):
+                    list(client.recall(next(QUERIES)))
+                memory[store] = own_memory(server)
+    (idle, full), (quick, slow) = memory.values(), map(np.median, restarts.values())
+    print(f"Restart to first recall: {quick:.2f} s empty, {slow:.2f} s at {count:,}\n")
+    return [
+        (f"KB of memory a memory at {count:,}", (full - idle) / count / 1000, "≤ 1.5"),
+        *((f"KB of disk a memory at {n:,}", _kb(path) / n, "≤ 4") for n, path in folders.items()),
+        (f"restart at {count:,} ÷ empty", float(slow / quick), "≤ 5"),
+    ]
+
+
+def _kb(folder: Path) -> float:
+    return sum(file.stat().st_blocks * 512 for file in folder.rglob("*")) / 1000
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def build(home: Path, sizes: list[int], embed_up_to: int) -> dict[int, Path]:
+    """Make the stores that `home` does not hold from an earlier run."""
+    folders = {count: home / str(count) for count in sizes}
+    for count, folder in folders.items():
+        if not folder.exists():
+            shutil.rmtree(partial_folder := home / "partial", ignore_errors=True)
+            if count <= embed_up_to:
+                stores.store_through_grpc(partial_folder, count)
+            else:
+                real = max(each for each in sizes if each <= embed_up_to)
+                stores.load_directly(partial_folder, count, folders[real])
+            partial_folder.rename(folder)
+    return folders
+
+
+def main() -> None:
+    parts = ["latency", "ivf", "load", "size", "writes"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--dir", type=Path, help="keeps the stores for the next run")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000, 1_000_000])
+    parser.add_argument("--embed-up-to", type=int, default=100_000, help="larger ones are derived")
+    parser.add_argument("--rounds", type=int, default=500, help="recalls for each figure")
+    parser.add_argument("--only", nargs="*", choices=parts, default=parts)
+    parser.add_argument("--save", type=Path, help="a JSON file for `bench.chart`")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = build(args.dir or Path(scratch), args.sizes, args.embed_up_to)
+        runs = {
+            "latency": lambda: latency(folders, args.rounds, args.save),
+            "ivf": lambda: ivf(folders),
+            "load": lambda: load(folders[args.sizes[0]], args.rounds),
+            "size": lambda: size(folders),
+            "writes": lambda: writes(folders, 4 * args.rounds),
+        }
+        table(["Measure", "Figure", "Target"], [row for part in args.only for row in runs[part]()])
+
+
+if __name__ == "__main__":
+    main()
