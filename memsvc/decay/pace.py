@@ -14,7 +14,7 @@ BATCH_ALONE, BATCH_BUSY = 200, 8  # records a commit
 
 
 class Pace:
-    """Full speed while the process is otherwise idle, short slices while it is not. One thread's."""
+    """Full speed while the process is otherwise idle, and short slices while it is not."""
 
     def __init__(self, check: Callable[[], None]) -> None:
         self._check = check

@@ -69,7 +69,7 @@ class _UntilClosed(Call):
 
 
 class Decayer:
-    """Runs a round, one pass over every namespace, whenever the store's last one is too long ago."""
+    """Runs a round, one pass over every namespace, whenever the store's last is too long ago."""
 
     def __init__(self, core: Core, on_pass: Callable[[DecayResponse], None] | None = None) -> None:
         load_summarizer(core.settings.summarizer)  # a bad name stops the start, not a later pass
@@ -89,13 +89,18 @@ class Decayer:
         if self._thread.is_alive():
             self._thread.join()
 
+    def run_if_due(self) -> bool:
+        """Run a round on this thread, unless it is too early or another process is at it."""
+        if is_mine := self._claim():
+            self._round()
+        return is_mine
+
     def _serve(self) -> None:
         pause = 0.0
         while not self._call.closed.wait(pause):
             pause = self._claim_seconds
             try:
-                if self._claim():
-                    self._round()
+                self.run_if_due()
                 pause = min(self._seconds_left(), CLAIM_SECONDS)  # the machine may sleep meanwhile
             except Exception as error:
                 _report(error)
@@ -142,7 +147,7 @@ class Decayer:
         return not self._seconds_left() and self._note(claim)
 
     def _seconds_left(self) -> float:
-        """Until a round may begin. A time far ahead, from a clock that was wrong, delays nothing."""
+        """Until a round may begin. A time far ahead, from a wrong clock, delays nothing."""
         rota, now = self._rota(), self._core.now()
         waits = ((rota.finished, self._interval), (rota.claimed, self._claim_seconds))
         left = [(span - (now - since) / SECOND, span) for since, span in waits if since]
