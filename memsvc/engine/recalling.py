@@ -48,7 +48,6 @@ def recall(core: Core, request: RecallRequest, call: Call) -> Iterator[RecallRes
 
 
 def _wish(core: Core, request: RecallRequest, now: int) -> Wish:
-    checks.message_size(request)
     checks.text("query", request.query, limits.QUERY_BYTES)
     checks.between("max_tokens", request.max_tokens, 0, limits.BUDGET)
     checks.between("overhead_per_memory", request.overhead_per_memory, 0, limits.BUDGET)

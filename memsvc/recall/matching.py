@@ -1,6 +1,6 @@
 """Late interaction: how well each part of the query is matched by some token of each memory.
 
-A part is a token of the model or, where the model is no judge, a term that must be there as written:
+A part is a token of the model or, where the model is no judge, a term to be found as written:
 a whole identifier, a number, or characters that the model does not know.
 """
 

@@ -79,7 +79,7 @@ def _lookalikes(vectors: NDArray[np.float32]) -> Iterator[tuple[int, float, list
     for start in range(0, len(vectors), BLOCK):
         reach = max(start - BLOCK, 0)
         cosines = vectors[start : start + BLOCK] @ vectors[reach : start + BLOCK].T
-        cosines *= np.tri(*cosines.shape, start - reach - 1, np.bool_)
+        cosines *= np.tri(len(cosines), cosines.shape[1], start - reach - 1, np.bool_)
         rows = (cosines.max(axis=1) >= ALIKE).nonzero()[0]
         nearest = np.argsort(-cosines[rows], axis=1)[:, :COMPARED]
         values = cosines[rows[:, None], nearest].tolist()

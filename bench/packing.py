@@ -1,0 +1,66 @@
+"""How much of a budget recall uses, and how near its choice is to that of an exact knapsack."""
+
+from pathlib import Path
+
+import numpy as np
+
+from bench import retrieval
+from bench.harness import table
+from memsvc.client import Client
+
+BUDGETS = (200, 500, 2000)
+EVERYTHING = 6000  # tokens: a budget that lists all the candidates that a smaller one could use
+QUESTIONS = 40  # of each collection
+
+
+def main() -> None:
+    parser = retrieval.parser(__doc__)
+    parser.add_argument("locomo", type=Path, nargs="?", help="the path of locomo10.json")
+    parser.add_argument("--tokenizer", default="o200k_base")
+    arguments = parser.parse_args()
+    collections = [retrieval.agent_notes()]
+    collections += retrieval.locomo(arguments.locomo) if arguments.locomo else []
+
+    with retrieval.served(arguments.store, collections) as (client, _):
+        results = np.array(
+            [
+                _measure(client, question.text, each.namespace, arguments.tokenizer)
+                for each in collections
+                for question in each.questions[:QUESTIONS]
+            ]
+        )
+    table(
+        ["Budget", "used, mean", "used, least", "of the knapsack, mean", "of the knapsack, least"],
+        (
+            [budget, used.mean(), used.min(), value.mean(), value.min()]
+            for budget, (used, value) in zip(BUDGETS, results.transpose(1, 2, 0), strict=True)
+        ),
+    )
+
+
+def _measure(client: Client, query: str, namespace: str, tokenizer: str) -> list[list[float]]:
+    options = {"namespace": namespace, "tokenizer": tokenizer, "explain": True}
+    best, *others = client.recall(query, max_tokens=EVERYTHING, **options)
+    results = []
+    for budget in BUDGETS:
+        sent = list(client.recall(query, max_tokens=budget, **options))
+        scores = {memory.id: memory.explanation.score for memory in [best, *others]}
+        value = sum(scores.get(memory.id, 0) for memory in sent)
+        exact = best.explanation.score + knapsack(
+            [(memory.explanation.score, memory.tokens) for memory in others], budget - best.tokens
+        )
+        results.append([sum(memory.tokens for memory in sent) / budget, value / exact])
+    return results
+
+
+def knapsack(items: list[tuple[float, int]], room: int) -> float:
+    """The highest value that fits."""
+    best = np.zeros(max(room, 0) + 1)
+    for value, cost in items:
+        if cost <= room:
+            best[cost:] = np.maximum(best[cost:], best[:-cost] + value)
+    return float(best[-1])
+
+
+if __name__ == "__main__":
+    main()
