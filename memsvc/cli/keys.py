@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
 import click
@@ -106,11 +106,13 @@ def _open(flags: dict[str, str]) -> Iterator[Keys]:
     if settings.store.startswith("memory://"):
         raise InvalidArgument("no server could see a key in memory://; give a lasting --store")
 
-    from memsvc.engine import Engine
+    from memsvc.engine import store_info
     from memsvc.server.keys import Keys
+    from memsvc.storage import open_storage
 
-    with Engine(settings) as engine:
-        yield Keys(engine.core)
+    with closing(open_storage(settings)) as storage:
+        store_info.read(storage)  # refuses a newer format
+        yield Keys(storage)
 
 
 def _print(key: Key, as_json: bool, prefix: str = "") -> None:

@@ -36,7 +36,7 @@ class Access:
 
     def __init__(self, core: Core, *, public: bool) -> None:
         self._core = core
-        self._keys = Keys(core)
+        self._keys = Keys(core.storage)
         self._public = public
 
     def authenticate(self, secret: str) -> Key | None:

@@ -87,9 +87,9 @@ class Gateway:
             yield from visit.run(iter(requests))
             code = "OK"
         except Exception as error:
-            shown = presentable(error)
-            code = shown.code
-            raise shown from None
+            code = error.code if isinstance(error, MemsvcError) else MemsvcError.code
+            # Not through a variable: that cycle would hold the request until a collection.
+            raise presentable(error) from None
         finally:
             self.admission.leave(visit.seat)
             visit.finish(code)

@@ -21,6 +21,12 @@ from memsvc.server.reflection import reflect
 
 # Up to here an oversized request gets memsvc's error and remedy; past it, gRPC's own refusal.
 RECEIVE_BYTES = 2 * limits.MESSAGE_BYTES
+OPTIONS = (
+    ("grpc.so_reuseport", 0),  # or a second server shares the port in silence
+    ("grpc.max_receive_message_length", RECEIVE_BYTES),
+    # Probing widens every stream's window, and gRPC then buffers calls that will be refused.
+    ("grpc.http2.bdp_probe", 0),
+)
 SPARE_THREADS = 8  # to refuse calls while all places are taken
 BACKLOG_CALLS = 1024  # calls that wait to be refused, and health watchers
 FLUSH_SECONDS = 0.5  # for the last replies to leave
@@ -37,7 +43,7 @@ class GrpcServer:
         self._reflections = ThreadPoolExecutor(settings.max_calls + SPARE_THREADS, "memsvc-reflect")
         self._server = grpc.server(
             self._probes,
-            options=[("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", RECEIVE_BYTES)],
+            options=OPTIONS,
             maximum_concurrent_rpcs=settings.max_calls + BACKLOG_CALLS,
         )
         names = [service.full_name for service in SERVICES]

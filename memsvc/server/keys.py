@@ -9,9 +9,10 @@ from datetime import UTC, datetime
 from enum import IntEnum
 
 from memsvc import limits
-from memsvc.engine.core import Core
+from memsvc.engine import checks
 from memsvc.errors import FailedPrecondition, InvalidArgument, NotFound
-from memsvc.storage.base import SYSTEM, Table
+from memsvc.storage.base import SYSTEM, Batch, Head, Storage, Table
+from memsvc.storage.changes import new_batch
 
 EVERY_NAMESPACE = "*"
 # A row that outlives the keys, so that revoking the last one opens nothing.
@@ -59,8 +60,10 @@ class Key:
 
 
 class Keys:
-    def __init__(self, core: Core) -> None:
-        self._core = core
+    """Works on the storage alone, so that revoking a key never waits for a model."""
+
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
 
     def create(self, name: str, rights: Rights, namespaces: Sequence[str]) -> tuple[Key, str]:
         """A new key, with the secret that is never shown again."""
@@ -93,15 +96,20 @@ class Keys:
 
     def look_up(self, secret: str) -> tuple[bool, Key | None]:
         """Whether the store asks for keys, and the key with this secret."""
-        required, row = self._core.storage.read(SYSTEM, Table.API_KEYS, [REQUIRED, _digest(secret)])
+        required, row = self._storage.read(SYSTEM, Table.API_KEYS, [REQUIRED, _digest(secret)])
         return required is not None, Key.parse(row) if row else None
 
     def _by_digest(self) -> dict[bytes, Key]:
-        pages = self._core.storage.pages(SYSTEM, Table.API_KEYS)
+        pages = self._storage.pages(SYSTEM, Table.API_KEYS)
         return {at: Key.parse(row) for page in pages for at, row in page if at != REQUIRED}
 
     def _commit(self, rows: dict[bytes, bytes | None]) -> None:
-        self._core.commit_system({Table.API_KEYS: rows})
+        def build(head: Head) -> Batch:
+            batch = new_batch(head, keep=1)
+            batch.writes[Table.API_KEYS] = rows
+            return batch
+
+        self._storage.commit(SYSTEM, build)
 
     def _check(self, name: str, namespaces: Sequence[str]) -> None:
         if not name.isprintable() or len(name.encode()) > limits.NAME_BYTES:
@@ -111,7 +119,7 @@ class Keys:
         for pattern in namespaces:
             if not pattern or "*" in pattern[:-1]:
                 raise InvalidArgument("namespace: give a name, a prefix such as `cust/*`, or `*`")
-            self._core.namespace(pattern)
+            checks.name("namespace", pattern)
 
 
 def _digest(secret: str) -> bytes:

@@ -62,7 +62,7 @@ def running(engine: Engine) -> Iterator[Running]:
 
 
 def _check_exposure(engine: Engine, address: Address) -> None:
-    has_keys = bool(Keys(engine.core).all())
+    has_keys = bool(Keys(engine.storage).all())
     if not has_keys and not engine.settings.insecure:
         raise FailedPrecondition(
             f"{address} is beyond loopback, and the store has no API key; "

@@ -70,7 +70,7 @@ class Served:
         self.gateway = server.gateway
         self.grpc = server.grpc.replace("0.0.0.0", "127.0.0.1")
         self.http = server.http.replace("0.0.0.0", "127.0.0.1")
-        self.keys = Keys(engine.core)
+        self.keys = Keys(engine.storage)
         self.web = stack.enter_context(http_client(self.http))
         self._stack = stack
 

@@ -4,6 +4,7 @@ import httpx
 import pytest
 from starlette.responses import Response
 
+from memsvc.server import app
 from memsvc.server.browsers import BrowserGuard
 
 NOTE = {"entries": [{"text": "Written by a web page"}]}
@@ -39,6 +40,18 @@ def test_the_server_s_own_page_may_call_it(server, host):
     assert response.status_code == 200
     assert response.headers["x-frame-options"] == "DENY"
     assert not [name for name in response.headers if name.startswith("access-control")]
+
+
+def test_only_the_inspector_s_own_files_are_served(start, tmp_path, monkeypatch):
+    for name in ("index.html", "main.js", "private.py"):
+        (tmp_path / name).write_text(name)
+    monkeypatch.setattr(app, "INSPECTOR", tmp_path)
+    web = start().web
+    page = web.get("/", headers={"sec-fetch-site": "cross-site"})
+    assert page.text == "index.html"
+    assert "default-src 'self'" in page.headers["content-security-policy"]
+    assert web.get("/main.js").headers["content-type"].startswith("text/javascript")
+    assert web.get("/private.py").status_code == 404
 
 
 def passes(headers, allowed=(), *, loopback=False, insecure=False):

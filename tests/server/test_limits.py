@@ -1,8 +1,10 @@
 """Oversized requests, overload, slow clients and callers that give up."""
 
+import gc
 import http.client
 import json
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -73,6 +75,44 @@ def test_a_body_that_never_ends_is_cut_off(server, route, mebibytes):
         for _ in range(mebibytes):
             connection.send(b"100000\r\n" + b" " * (1 << 20) + b"\r\n")
         assert "4 MiB" in json.load(connection.getresponse())["error"]["message"]
+
+
+def test_a_failed_call_frees_its_request_without_a_collection(server, protocol, monkeypatch):
+    held = []
+
+    def fail(_name, _request, call):
+        held.append(weakref.ref(call))
+        raise errors.InvalidArgument("no")
+
+    monkeypatch.setattr(server.engine, "call", fail)
+    gc.disable()
+    try:
+        with pytest.raises(errors.InvalidArgument):
+            server.client(protocol).stats()
+        eventually(lambda: held[0]() is None, seconds=5)
+    finally:
+        gc.enable()
+
+
+def test_grpc_buffers_little_of_a_call_that_is_not_read(server, monkeypatch):
+    release, sent = threading.Event(), []
+
+    def chunks():
+        while not release.is_set():
+            sent.append(128 << 10)
+            yield bytes(sent[-1])
+
+    with grpc.insecure_channel(server.grpc) as channel:
+        for _ in range(3):  # traffic is what widens a window
+            channel.unary_unary(RPCS["Store"].path).future(bytes(4 << 20)).exception()
+        monkeypatch.setattr(server.engine, "call", lambda *_: release.wait(30) and StatsResponse())
+        call = channel.stream_unary(RPCS["Import"].path).future(chunks())
+        with pytest.raises(grpc.FutureTimeoutError):
+            call.result(timeout=0.5)
+        buffered = sum(sent)
+        release.set()
+        call.exception()
+    assert buffered < 1 << 20
 
 
 def healthy(server):

@@ -149,5 +149,11 @@ def test_a_bad_key_is_not_made(tmp_path, flags):
     assert keys("list", store=tmp_path).stdout == ""
 
 
+def test_keys_work_on_a_store_of_any_model(make_engine, tmp_path):
+    with make_engine(embedder=FakeEmbedder()) as engine:
+        engine.warm_up()
+    assert keys("create", "-n", "*", store=tmp_path / "store").exit_code == 0
+
+
 def test_keys_need_a_lasting_store():
     assert "memory://" in keys("create", "-n", "*", store="memory://").stderr
