@@ -9,9 +9,10 @@ from functools import cache
 
 from memsvc import limits
 from memsvc.calls import Call
-from memsvc.engine import checks, recalling
+from memsvc.engine import checks
 from memsvc.engine import sessions_checks as check
 from memsvc.engine.core import Core
+from memsvc.engine.recalling import recall
 from memsvc.engine.sessions_archive import StoredArchive
 from memsvc.engine.sessions_patterns import from_message, restore
 from memsvc.engine.sessions_stored import require
@@ -154,7 +155,7 @@ class _Found:
             overhead_per_memory=self._overhead,
             max_tokens=room,
         )
-        for reply in recalling.recall(core, asked, call):
+        for reply in recall(core, asked, call):
             self.memories += [m for m in reply.memories if self._admit(m.text, m.ByteSize())]
 
     def _admit(self, text: str, size: int) -> bool:

@@ -111,3 +111,14 @@ def test_an_archive_survives_a_reindex_and_is_embedded_again_once(
     assert first.matches[0].message.content == SAID[0].content
     monkeypatch.setattr(embedder, "embed", None)
     assert client.query_session("v", "foods to avoid") == first
+
+
+def test_every_backend_holds_and_removes_sessions(make_fake, store_url):
+    client = make_fake(store=store_url)
+    fill(client)
+    client.import_(list(client.export()), namespace="copy")
+    before = everything(client)
+    for session in "vhs":
+        assert client.delete_session(session).deleted
+    assert list(client.export()) == []
+    assert everything(client, namespace="copy") == before
