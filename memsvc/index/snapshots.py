@@ -1,8 +1,11 @@
 """Saved indexes, so that a restart need neither read every record nor train again."""
 
+import fcntl
 import json
 import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any
@@ -48,17 +51,32 @@ def capture(index: LocalIndex, head: Head) -> dict[str, NDArray[Any]]:
 
 def save(path: Path, arrays: dict[str, Any]) -> None:
     """Best effort, with no sync: a file that is lost or torn costs only a rebuild."""
-    partial = path.with_suffix(
-        ".partial"
-    )  # a fixed name, so that kills leave one such file at most
+    partial = path.with_name("partial")  # one name, so that kills leave one such file at most
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            np.savez(file, **arrays)
-        partial.replace(path)
+        with _alone_in(path.parent):
+            try:
+                with open(partial, "wb", opener=_privately) as file:
+                    np.savez(file, **arrays)
+                partial.replace(path)
+            finally:
+                partial.unlink(missing_ok=True)
     except OSError as error:
-        partial.unlink(missing_ok=True)
         log.warning("could not save an index: %s", error.strerror)
+
+
+def _privately(name: str, flags: int) -> int:
+    return os.open(name, flags, 0o600)
+
+
+@contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def load(path: Path) -> tuple[LocalIndex, Head] | None:

@@ -39,6 +39,9 @@ class Embedder(Protocol):
     def embed_query(self, text: str) -> Embedding:
         """Embed one query on the calling thread, as one window."""
 
+    def windows(self, text: str) -> list[tuple[int, int]]:
+        """The character span behind each of the vectors that `embed` gives."""
+
     def close(self) -> None: ...
 
 

@@ -2,11 +2,12 @@
 
 import shutil
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from memsvc.client import Client
-from memsvc.index import follower, local
+from memsvc.index import follower, local, snapshots
 from tests.support import FakeEmbedder, notes, texts
 
 NOTES = notes(400)
@@ -81,6 +82,14 @@ def test_a_damaged_file_is_rebuilt(reopen, saved, damage, caplog):
     saved.write_bytes(damage(saved.read_bytes()))
     assert texts(Client.over(reopen()).list()) == NOTES[:50]
     assert "damaged" in caplog.text
+
+
+def test_processes_that_save_at_once_do_not_tear_the_file(saved, caplog):
+    arrays = snapshots.capture(*snapshots.load(saved))
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(snapshots.save, [saved] * 40, [arrays] * 40))
+    assert snapshots.load(saved)
+    assert not caplog.text
 
 
 def test_a_file_from_after_a_restored_backup_is_not_trusted(reopen, saved, tmp_path):
