@@ -41,7 +41,7 @@ def list_option(flag: str, name: str, help: str) -> Callable[[F], F]:
         flag,
         name,
         multiple=True,
-        metavar=flag.removeprefix("--").upper(),
+        metavar="ID" if flag.endswith(("id", "supersedes")) else "NAME",
         callback=lambda _, __, values: list(values) or None,
         help=f"{help} Repeatable.",
     )

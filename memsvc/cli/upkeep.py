@@ -93,8 +93,6 @@ def reindex(as_json: bool, **flags: Any) -> None:
     if as_json:
         output.print_json({"reindexed": moved, "embedder": settings.embedder})
         return
-    output.say(
-        f"The store uses {settings.embedder}; {output.count(moved, 'memory', 'memories')} embedded anew."
-    )
+    output.say(f"Embedded {output.count(moved, 'memory', 'memories')} with {settings.embedder}.")
     if flags["embedder"]:
         output.say("Name this model in the setting `embedder` (MEMSVC_EMBEDDER) from now on.")

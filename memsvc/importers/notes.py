@@ -5,6 +5,7 @@ Each starts with its headings, because "Push to main" means little without "Neve
 
 import re
 import textwrap
+from collections import deque
 from collections.abc import Iterator, Sequence
 
 from markdown_it import MarkdownIt
@@ -65,25 +66,43 @@ class _Document:
             yield from rows
 
     def _blocks(self, blocks: Sequence[Node], context: list[str]) -> Iterator[Row]:
-        lead_in = ""
-        for block, following in zip(blocks, [*blocks[1:], None], strict=False):
-            if block.type in _LISTS:
-                for item in block.children:
-                    yield from self._item(item, [*context, lead_in])
-            elif block.type == "table":
-                yield from _table(block, [*context, lead_in])
-            elif block.type in _CODE:
-                yield from _row(block, context, f"{lead_in}\n{self._source(block)}")
-            elif block.type == "html_block":
-                words = _COMMENT.sub("", self._source(block))
-                if re.sub(r"</?\w+>", "", words).strip():
-                    yield from _row(block, context, words)
-            elif block.type != "hr":
-                if following and _introduces(block, words := self._source(block), following):
-                    lead_in = words
-                    continue
-                yield from _row(block, context, self._source(block))
-            lead_in = ""
+        waiting = deque(blocks)
+        while waiting:
+            block = waiting.popleft()
+            words = self._source(block)
+            if waiting and _introduces(block, words, waiting[0]):
+                introduced = list(self._block(waiting.popleft(), context, words))
+                yield from introduced or _row(block, context, words)
+            else:
+                yield from self._block(block, context, "")
+
+    def _block(self, block: Node, context: list[str], lead_in: str) -> Iterator[Row]:
+        if block.type in _LISTS:
+            for item in block.children:
+                yield from self._item(item, [*context, lead_in])
+        elif block.type == "table":
+            yield from self._table(block, [*context, lead_in])
+        elif block.type in _CODE:
+            yield from _row(block, context, f"{lead_in}\n{self._source(block)}")
+        elif block.type == "html_block":
+            words = _COMMENT.sub("", self._source(block))
+            if re.sub(r"</?\w+>", "", words).strip():
+                yield from _row(block, context, words)
+        elif block.type != "hr":
+            yield from _row(block, context, self._source(block))
+
+    def _table(self, table: Node, context: list[str]) -> Iterator[Row]:
+        head, *body = (row for part in table.children for row in part.children)
+        names = [cell.children[0].content for cell in head.children]
+        rows: list[Row] = []
+        for row in body:
+            cells = zip(names, (cell.children[0].content for cell in row.children), strict=False)
+            words = "; ".join(f"{name}: {cell}" if name else cell for name, cell in cells if cell)
+            # Markdown drops the cells that a row has too many, as where code holds a pipe.
+            written = self._source(row)
+            fits = len(re.findall(r"(?<!\\)\|", written.strip("|"))) < len(names)
+            rows += _row(row, context, words if fits else written)
+        yield from rows or _row(head, context, "; ".join(filter(None, names)))
 
     def _item(self, item: Node, context: list[str]) -> Iterator[Row]:
         words = self._source(item)
@@ -123,15 +142,6 @@ def _introduces(block: Node, words: str, following: Node) -> bool:
         return False
     repeated = following.type in (*_LISTS, "table") and len(words) <= LEAD_IN_CHARACTERS
     return repeated or following.type in _CODE
-
-
-def _table(table: Node, context: list[str]) -> Iterator[Row]:
-    head, *body = (row for part in table.children for row in part.children)
-    names = [cell.children[0].content for cell in head.children]
-    for row in body:
-        cells = zip(names, (cell.children[0].content for cell in row.children), strict=False)
-        words = "; ".join(f"{name}: {cell}" if name else cell for name, cell in cells if cell)
-        yield from _row(row, context, words)
 
 
 def _row(block: Node, context: list[str], words: str) -> Iterator[Row]:

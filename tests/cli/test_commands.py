@@ -1,0 +1,230 @@
+import json
+import os
+import signal
+import stat
+import subprocess
+import sys
+import uuid
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+import memsvc
+from memsvc.cli import cli
+from tests.support import FakeEmbedder, serve
+
+PROGRAM = [sys.executable, "-m", "memsvc"]
+
+
+@pytest.fixture(scope="module")
+def server():
+    with serve("memory://", "--http", "off") as running:
+        yield running
+
+
+@pytest.fixture
+def remote(server, monkeypatch):
+    """Points commands at the shared server, in a namespace of their own."""
+    monkeypatch.setenv("MEMSVC_SERVER", server.grpc)
+    monkeypatch.setenv("MEMSVC_NAMESPACE", uuid.uuid4().hex)
+
+
+def run(*arguments, stdin=None, status=0):
+    result = CliRunner().invoke(cli, list(map(str, arguments)), stdin, catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result.stderr if status else result.stdout
+
+
+def lines(*arguments, **options):
+    return [json.loads(line) for line in run(*arguments, "--json", **options).splitlines()]
+
+
+def stored(*arguments, **options):
+    return lines("store", *arguments, **options)[0]["results"][0]["id"]
+
+
+def test_json_lines(remote):
+    kiln = stored("The kiln fires at 1180 degrees.", "--tag", "pottery", "--metadata", "a=b=c")
+    stored("--key", "ferry", "--occurred-at", "2025-03-09", stdin="The ferry is late.\r\n")
+
+    *memories, last = lines("recall", "-", stdin="How hot is the kiln?")
+    assert (memories[0]["id"], memories[0]["metadata"]) == (kiln, {"a": "b=c"})
+    assert (memories[0]["pinned"], memories[0]["conflicts_with"]) == (False, [])
+    assert last["stats"]["returned"] == len(memories)
+
+    [ferry] = lines("list", "--after", "2025-03-09", "--before", "2025-03-10")
+    assert (ferry["text"], ferry["occurred_at"]) == ("The ferry is late.", "2025-03-09T00:00:00Z")
+    assert [m["id"] for m in lines("list", "--newest-first", "--limit", 1)] == [ferry["id"]]
+    assert lines("get", "--key", "ferry")[0]["id"] == ferry["id"]
+    assert {"namespace": os.environ["MEMSVC_NAMESPACE"]} in lines("namespaces")
+
+    [changed] = lines("update", kiln, "--pin", "--clear", "tags")
+    assert (changed["pinned"], changed["tags"], changed["metadata"]) == (True, [], {"a": "b=c"})
+    assert lines("update", kiln, "-", stdin="It is cold.")[0]["text"] == "It is cold."
+
+    assert lines("forget", "--all", "--dry-run")[0]["removed"] == 2
+    assert lines("forget", kiln)[0]["removed"] == 1
+    assert lines("stats")[0]["total_memories"] == 1
+
+
+def test_a_merge_is_shown_and_can_be_split(remote):
+    first = stored("Tobiah's bicycle is green", "--source", "mara")
+    assert run("store", "Tobiah has a green bicycle").startswith(f"duplicate {first}: ")
+    assert "Tobiah has a green bicycle" in run("get", first).partition("Sightings")[2]
+    assert "mara 1" in run("stats")
+    [reply] = lines("split", first, "Tobiah has a green bicycle")
+    assert (reply["memory"]["id"], reply["split"]["text"]) == (first, "Tobiah has a green bicycle")
+    assert run("forget", "--all") == "Removed 2 memories; the namespace holds 0.\n"
+
+
+def test_stored_text_cannot_drive_the_terminal(remote):
+    text = "title \x1b]0;new\x07 over\rwritten \x9b2J \u202e"
+    id = stored(text, "--tag", text, "--source", text)
+    future = ["decay", "--dry-run", "--now", "2999-01-01"]
+    for command in ["list"], ["get", id], ["recall", "title", "--explain"], ["stats"], future:
+        shown = run(*command)
+        assert r"title \x1b]0;new\x07 over\rwritten \x9b2J \u202e" in shown
+        assert shown.replace("\n", "").isprintable()
+    assert lines("get", id)[0]["text"] == text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["store", " "], 2, "text"),
+        (["store", "a", "--expires-at", "soon"], 2, "--expires-at"),
+        (["store", "a", "--metadata", "b"], 2, "NAME=VALUE"),
+        (["store", "a\udcff"], 2, "surrogate"),
+        (["get", "--key", "absent"], 3, "key"),
+        (["forget"], 2, "filter"),
+        (["forget", "--tag", "t", "--source", ""], 2, "source"),
+        (["forget", "--all", "--namespace", ""], 2, "--namespace is empty"),
+        (["update", "0" * 16], 2, "nothing to change"),
+        (["stats", "--store", "memory://", "--server", "127.0.0.1:1"], 2, "not both"),
+        (["import", "absent.md"], 2, "cannot read absent.md"),
+        (["export", "absent/backup.jsonl"], 1, "cannot write absent/backup.jsonl"),
+        (["compact"], 4, "stop the server"),
+    ],
+)
+def test_errors(remote, arguments, status, message):
+    assert message in run(*arguments, status=status)
+
+
+def test_a_store_flag_overrides_a_configured_server(remote, tmp_path):
+    stored("On the server.")
+    assert lines("stats", "--store", tmp_path)[0]["total_memories"] == 0
+
+
+def test_import_checks_every_file_before_it_writes(remote, tmp_path):
+    notes, table = tmp_path / "CLAUDE.md", tmp_path / "facts.csv"
+    notes.write_text("# Never\n- Push to main\n")
+    table.write_text("text;pinned\nMara likes tea;perhaps\n")
+    assert "facts.csv, line 2" in run("import", notes, table, status=2)
+    assert lines("import", notes, "--dry-run")[0]["text"] == "Never: Push to main"
+    assert lines("list") == []
+
+    assert lines("import", notes, "--pin", "--tag", "rules")[0]["stored"] == 1
+    assert lines("import", notes)[0]["stored"] == 0
+    [memory] = lines("list")
+    assert (memory["source"], memory["tags"], memory["pinned"]) == ("CLAUDE.md", ["rules"], True)
+
+
+def test_what_list_prints_can_be_imported(remote):
+    stored("Mara likes tea.", "--tag", "food", "--source", "mara")
+    copy = ["--namespace", uuid.uuid4().hex]
+    run("import", *copy, stdin=run("list", "--json"))
+    fields = ("text", "tags", "source", "metadata", "occurred_at")
+    [original], [copied] = lines("list"), lines("list", *copy)
+    assert [copied[name] for name in fields] == [original[name] for name in fields]
+
+
+def test_a_backup_is_private_and_restores_every_namespace(make_engine, tmp_path):
+    client = memsvc.Client.over(make_engine(entailment="off"))
+    client.store([{"text": town, "key": "depot"} for town in ("Tartu", "Narva")], namespace="a")
+    client.store("Mara likes tea.", namespace="b")
+    backup = tmp_path / "backup.jsonl"
+    old, new = ["--store", tmp_path / "store"], ["--store", f"sqlite:///{tmp_path}/new.db"]
+
+    assert lines("export", backup, "--all-namespaces", *old)[0]["exported"] == 3
+    assert stat.S_IMODE(backup.stat().st_mode) == 0o600
+    assert "--all-namespaces" in run("import", backup, "-n", "c", *new, status=2)
+    assert lines("import", backup, *new) == [{"imported": 3, "skipped": 0}]
+    assert run("export", "--all-namespaces", *new) == backup.read_text()
+
+    one = run("export", "-n", "b", *old)
+    assert lines("import", *new, stdin=one) == [{"imported": 0, "skipped": 1}]
+    assert lines("import", "-n", "c", *new, stdin=one) == [{"imported": 1, "skipped": 0}]
+
+
+def test_compact_erases_and_reindex_moves(make_engine, tmp_path):
+    store = tmp_path / "store"
+    with make_engine(embedder=FakeEmbedder()) as engine:
+        client = memsvc.Client.over(engine)
+        client.store(["The ferry is late.", "The password is swordfish."], source="a")
+        client.forget(next(client.list(newest_first=True)).id)
+    assert lines("compact", "--store", store)[0]["bytes_after"] > 0
+    assert not any(b"swordfish" in p.read_bytes() for p in store.rglob("*") if p.is_file())
+    assert "memsvc reindex" in run("recall", "boat", "--store", store, status=4)
+    assert lines("reindex", "--store", store)[0]["reindexed"] == 1
+    assert "The ferry is late." in run("recall", "boat", "--store", store)
+
+
+def test_a_failed_export_leaves_the_old_backup(remote, tmp_path, monkeypatch):
+    def breaking(client, **_):
+        yield from ()
+        raise memsvc.Unavailable("the server went away")
+
+    monkeypatch.setattr(memsvc.Client, "export", breaking)
+    (backup := tmp_path / "backup.jsonl").write_text("old")
+    run("export", backup, status=7)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_help_loads_nothing_heavy():
+    code = (
+        "import sys; from memsvc.cli import cli; cli(['--help'], standalone_mode=False); "
+        "print(*sys.modules)"
+    )
+    words = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert "recall" in words
+    assert not words & {"faiss", "grpc", "onnxruntime", "tokenizers", "numpy", "mcp.server"}
+
+
+def test_a_narrow_terminal_and_a_closed_pipe_give_no_traceback(remote):
+    stored("Zoë 仓库")
+    narrow = os.environ | {"PYTHONIOENCODING": "latin-1"}
+    assert b"Zo\xeb \\u4ed3" in subprocess.check_output([*PROGRAM, "list"], env=narrow)
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([*PROGRAM, "export"], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_ctrl_c_gives_no_traceback(remote, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with (
+        subprocess.Popen(
+            [*PROGRAM, "import", pipe],
+            stderr=subprocess.PIPE,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        ) as process,
+        pipe.open("w"),  # returns once the command has opened the other end
+    ):
+        process.send_signal(signal.SIGINT)
+        assert process.communicate()[1] == b"Error: interrupted\n"
+    assert process.returncode == 130
+
+
+def test_the_demo_uses_its_own_store_and_leaves_nothing(tmp_path):
+    env = os.environ | {"TMPDIR": str(tmp_path), "MEMSVC_STORE": str(tmp_path / "mine")}
+    shown = subprocess.check_output([*PROGRAM, "demo"], env=env, text=True)
+    assert (shown.count("\nstored "), shown.count("\nduplicate ")) == (5, 1)
+    assert "React" in shown.partition("memsvc recall")[2].splitlines()[2]
+    assert not [*tmp_path.glob("memsvc*"), *tmp_path.glob("mine")]
+
+
+def test_the_reference_pages_are_current():
+    script = Path(__file__).parents[2] / "scripts/generate-docs.py"
+    subprocess.run([sys.executable, script, "--check"], check=True)
