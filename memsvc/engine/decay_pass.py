@@ -107,7 +107,6 @@ class DecayPass:
 
     def _commit(self, moves: list[_Move]) -> None:
         self._pace.breathe()
-        self._core.references.flush()
         made: list[_Move] = []
         self._core.mutate(
             self._namespace, None, Empty, partial(self._make, moves, made), self._call
@@ -116,8 +115,10 @@ class DecayPass:
             self._count(move)
 
     def _make(self, moves: list[_Move], made: list[_Move], draft: Draft) -> Empty:
+        recalled = self._core.references.pending(self._namespace)
         current = {record.id: record for record in draft.fetch(m.record.id for m in moves)}
-        made[:] = [move for move in moves if self._holds(move, current.get(move.record.id))]
+        unused = (move for move in moves if move.spent or move.record.id not in recalled)
+        made[:] = [move for move in unused if self._holds(move, current.get(move.record.id))]
         keys = [records.id_key(move.record.id) for move in made]
         stored = draft.view.read(Table.VECTORS, keys)
         for move, vectors in zip(made, stored, strict=True):

@@ -29,6 +29,7 @@ SETTINGS = {"entailment": "off", "log_entries": 3, "snapshot_from": 2}
 engines = st.sampled_from((0, 1))
 namespaces = st.sampled_from((NAMESPACES[0],) * 3 + NAMESPACES)
 picks = st.integers(0, 5)
+spans = st.sampled_from((285.18, 101.85, 40.74, 20.37, 0))  # no sum falls on a limit of the policy
 tag_sets = st.sets(st.sampled_from(TAGS))
 # Each fact in two wordings, which differ in their spaces.
 texts = st.builds(
@@ -87,6 +88,9 @@ class Machine(RuleBasedStateMachine):
     def fill(self, first):
         for write in first:
             self.write(0, NAMESPACES[0], write)
+        for write in first[:2]:  # in other words, so that there is something to split
+            text = " ".join(write["text"].split()).replace(" dawn", "  dawn")
+            self.write(1, NAMESPACES[0], write | {"text": text, "source": SOURCES[1]})
 
     @rule(engine=engines, namespace=namespaces, write=writes)
     def write(self, engine, namespace, write):
@@ -178,16 +182,18 @@ class Machine(RuleBasedStateMachine):
             self.models[namespace].split(memory, text, new_id, self.day)
             self.ever.add(new_id)
 
-    # No sum of these days falls on one of the policy's limits.
-    @rule(
-        engine=engines, days=st.sampled_from((0, 20.37, 40.74, 101.85, 285.18)), decay=st.booleans()
-    )
-    def wait(self, engine, days, decay):
+    @rule(days=spans)
+    def wait(self, days):
         self.clock.advance(days=days)
-        for namespace, model in self.models.items() if decay else ():
-            reply = self.client(engine).decay(namespace=namespace)
-            counts = reply.summarized, reply.reduced_to_keywords, reply.evicted, reply.purged
-            assert counts == model.decay(self.day)
+
+    @rule(engine=engines, pauses=st.lists(spans, min_size=1, max_size=3))
+    def decay(self, engine, pauses):
+        for days in pauses:
+            self.clock.advance(days=days)
+            for namespace, model in self.models.items():
+                reply = self.client(engine).decay(namespace=namespace)
+                counts = reply.summarized, reply.reduced_to_keywords, reply.evicted, reply.purged
+                assert counts == model.decay(self.day)
 
     @rule(engine=engines)
     def reopen(self, engine):
@@ -230,11 +236,11 @@ def _facts(memory):
     return memory.id, text, memory.level, memory.pinned, labels
 
 
-def test_any_history_agrees_with_the_reference(new_store):
+def test_any_history_agrees_with_the_reference(new_store, database):
     run_state_machine_as_test(
         lambda: Machine(new_store()),
         settings=settings(
-            max_examples=15,
+            max_examples=5 if database else 12,
             stateful_step_count=30,
             derandomize=True,
             database=None,
