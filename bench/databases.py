@@ -121,6 +121,12 @@ class Postgres(Database):
             return cursor.fetchall() if cursor.description else []
 
     def new_store(self) -> str:
+        """A store in a schema of its own, which is far quicker to make than a database."""
+        name = f"store_{next(self._numbers)}"
+        self.execute(f"CREATE EXTENSION IF NOT EXISTS vector; CREATE SCHEMA {name}")
+        return f"{self.url()}?options=-csearch_path%3D{name},public"
+
+    def new_database(self) -> str:
         name = f"store_{next(self._numbers)}"
         self.execute(f"CREATE DATABASE {name}")
         return self.url(name)

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 SYSTEM = ""  # the namespace of the store's own tables, which no request can name
 CLOSED = "the store is closed"
@@ -123,6 +123,12 @@ class Storage(ABC):
     @abstractmethod
     def close(self) -> None:
         """Release the store. Later calls raise `Unavailable`."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def pages(
         self, namespace: str, table: Table, prefix: bytes = b"", size: int = 500

@@ -7,15 +7,15 @@ from weakref import WeakValueDictionary
 
 
 class Turns:
-    """A lock for each name, which lasts as long as somebody holds or awaits it."""
+    """A reentrant lock for each name, which lasts as long as somebody holds or awaits it."""
 
     def __init__(self) -> None:
-        self._locks: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
+        self._locks: WeakValueDictionary[str, threading.RLock] = WeakValueDictionary()
         self._guard = threading.Lock()
 
     @contextmanager
     def take(self, name: str) -> Iterator[None]:
         with self._guard:
-            lock = self._locks.setdefault(name, threading.Semaphore())
+            lock = self._locks.setdefault(name, threading.RLock())
         with lock:
             yield

@@ -4,7 +4,7 @@ import secrets
 import subprocess
 import sys
 import textwrap
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from memsvc.config import Settings
@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[2]
 
 
 def opened(url, **settings):
-    return closing(open_storage(Settings(store=str(url), **settings)))
+    return open_storage(Settings(store=str(url), **settings))
 
 
 def batch_of(rows=(), table=Table.RECORDS, entry=b"entry", keep=100, **more):
