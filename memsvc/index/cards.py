@@ -9,8 +9,9 @@ from hashlib import blake2b
 
 from memsvc import records
 from memsvc.index.search import NEVER
+from memsvc.text.cues import cues_in
 from memsvc.text.sameness import text_hash
-from memsvc.text.terms import asks, name_of, terms
+from memsvc.text.terms import name_of, terms
 from memsvc.text.tokens import estimate
 from memsvc.v1.record_pb2 import Record, Wording
 
@@ -26,7 +27,7 @@ class Facet(StrEnum):
     WORDING = "wording"
     TAG_NAME = "tag name"  # a tag as a query would name it
     SOURCE_NAME = "source name"
-    QUESTION = "question"  # has no value: the text asks something
+    CUE = "cue"  # the kind of thing that the text holds
 
 
 @lru_cache(maxsize=1 << 15)
@@ -110,8 +111,7 @@ def _facets(record: Record, sources: list[str], sessions: set[str]) -> set[int]:
         found |= {facet(Facet.SOURCE, source), facet(Facet.SOURCE_NAME, name_of(source))}
     for tag in record.tags:
         found |= {facet(Facet.TAG, tag), facet(Facet.TAG_NAME, name_of(tag))}
-    if asks(records.text_of(record)):
-        found.add(facet(Facet.QUESTION))
+    found.update(facet(Facet.CUE, cue) for cue in cues_in(records.text_of(record)))
     if record.key:
         found.add(facet(Facet.KEY, record.key))
     else:

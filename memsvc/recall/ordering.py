@@ -7,11 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsvc.text.alike import says_the_same
+from memsvc.text.terms import terms
 
 ALIKE = 0.8  # the cosine from which two memories may be wordings of one fact
 COMPARED = 4  # how many of the most alike each memory is compared with, word by word
+SHARED_WORDS = 0.65  # wordings of one fact share at least this much of the shorter one's terms
+GLANCED = 2000  # characters
+FRUITLESS_READINGS = 12  # then only copies fold: a recall among lookalikes must be quick too
 CROWDING = 1.0  # the merit lost for having the very vector of a better memory
 BLOCK = 256  # repeats rank close together, so each is sought only this far up
+
+Glance = tuple[set[str], set[str]]  # the numbers and the terms of a text
 
 
 @dataclass(slots=True)
@@ -31,6 +37,7 @@ class Candidate:
     lift: float = 0.0  # gained to pass an older rival; in `merit`
     repeats: int = 0
     shortened: bool = False
+    glance: Glance | None = None
 
 
 def newest_rivals_first(candidates: Sequence[Candidate]) -> list[Candidate]:
@@ -50,10 +57,16 @@ def distinct(ordered: Sequence[Candidate], vectors: NDArray[np.float32]) -> list
     This is maximal marginal relevance in one pass: the charge is too small for the order in which
     it is levied to matter, and so too small to bury a fact that differs only in a number.
     """
-    stands_for = list(ordered)
+    stands_for, readings = list(ordered), FRUITLESS_READINGS
     for at, likeness, better in _lookalikes(vectors[[each.place for each in ordered]]):
-        candidate = ordered[at]
-        same = next((other for other in better if _repeats(candidate, ordered[other])), None)
+        candidate, same = ordered[at], None
+        for other in better:
+            is_copy = candidate.text == ordered[other].text
+            if (is_copy or readings) and _may_repeat(candidate, ordered[other]):
+                if is_copy or says_the_same(candidate.text, ordered[other].text):
+                    same = other
+                    break
+                readings -= 1
         if same is None:
             candidate.crowding = CROWDING * (likeness - ALIKE) / (1 - ALIKE)
             candidate.merit -= candidate.crowding
@@ -68,10 +81,23 @@ def _age(candidate: Candidate) -> tuple[int, str]:
     return candidate.sighted, candidate.id
 
 
-def _repeats(one: Candidate, other: Candidate) -> bool:
-    return (
-        one.key == other.key and other.id not in one.rivals and says_the_same(one.text, other.text)
-    )
+def _may_repeat(one: Candidate, other: Candidate) -> bool:
+    """False if a glance shows a difference. Reading two texts costs fifty times as much."""
+    if one.key != other.key or other.id in one.rivals:
+        return False
+    if one.glance is None:
+        one.glance = _glance(one.text)
+    if other.glance is None:
+        other.glance = _glance(other.text)
+    (numbers, words), (other_numbers, other_words) = one.glance, other.glance
+    if not (numbers <= other_numbers or other_numbers <= numbers):
+        return False
+    return len(words & other_words) >= SHARED_WORDS * min(len(words), len(other_words))
+
+
+def _glance(text: str) -> Glance:
+    words = set(terms(text[:GLANCED]))
+    return set(filter(str.isdigit, words)), words
 
 
 def _lookalikes(vectors: NDArray[np.float32]) -> Iterator[tuple[int, float, list[int]]]:

@@ -2,17 +2,21 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 from memsvc.index.cards import Facet, facet, term_hash
 from memsvc.index.search import Probe
 from memsvc.models.embedding import Embedding
 from memsvc.records import DAY
+from memsvc.text.cues import Cue, cue_asked_for
 from memsvc.text.dates import named_spans
 from memsvc.text.terms import STOP_WORDS, name_words, terms
 
-SOURCE, TAG, QUESTION = range(3)  # the rows of `Pool.marked`
+# The rows of `Pool.marked`. From `SOURCES` on there is one for each name, in the order of the query.
+QUESTION, TIME, ASKED_FOR, TAG, SOURCES = range(5)
 
 MOST_TERMS = 128  # a pasted page costs no more to search than a paragraph
+MOST_WORDS = 32  # of the query, in which names are sought
 NAME_WORDS = 3  # the longest source or tag that a query can name
 EXPAND = 16  # seeds of each kind that bring their neighbours
 REPORTING_DELAY = 7 * DAY  # things are often written down some days after they happen
@@ -27,6 +31,7 @@ class Query:
     terms: list[str]  # distinct
     spans: list[tuple[int, int]]
     names: list[str]
+    asks_for: Cue | None
     now: int  # from when ages and relative dates count
 
     @classmethod
@@ -38,7 +43,7 @@ class Query:
         distinct = list(dict.fromkeys(terms(text)))
         if len(distinct) > MOST_TERMS:  # long terms are the rare ones
             distinct = sorted(distinct, key=len, reverse=True)[:MOST_TERMS]
-        return cls(embedding, distinct, spans, _names(text), now)
+        return cls(embedding, distinct, spans, _names(text), cue_asked_for(text), now)
 
     def probe(self, depth: int) -> Probe:
         return Probe(
@@ -48,21 +53,26 @@ class Query:
             expand=EXPAND,
             spans=[(start, end + REPORTING_DELAY) for start, end in self.spans],
             marks=[
-                [facet(Facet.SOURCE_NAME, name) for name in self.names],
-                [facet(Facet.TAG_NAME, name) for name in self.names],
-                [facet(Facet.QUESTION)],
+                [_facet(Facet.CUE, Cue.QUESTION)],
+                [_facet(Facet.CUE, Cue.TIME)],
+                [_facet(Facet.CUE, self.asks_for)] if self.asks_for else [],
+                [_facet(Facet.TAG_NAME, name) for name in self.names],
+                *([_facet(Facet.SOURCE_NAME, name)] for name in self.names),
             ],
         )
 
 
+_facet = lru_cache(maxsize=1 << 12)(facet)
+
+
 def _names(text: str) -> list[str]:
-    """The runs of words that could be the name of a source or a tag."""
-    words = name_words(text)[:MOST_TERMS]
-    ends = [at for at, word in enumerate(words) if word not in STOP_WORDS]
-    runs = (
-        " ".join(words[start : end + 1])
-        for at, start in enumerate(ends)
-        for end in ends[at + 1 : at + NAME_WORDS]
-        if end - start < NAME_WORDS
-    )
-    return list(dict.fromkeys([*words, *runs]))
+    """The runs of words that could be the name of a source or a tag, in order."""
+    words = name_words(text)[:MOST_WORDS]
+    names = []
+    for start, word in enumerate(words):
+        names.append(word)
+        if word not in STOP_WORDS:
+            for end in range(start + 1, min(start + NAME_WORDS, len(words))):
+                if words[end] not in STOP_WORDS:
+                    names.append(" ".join(words[start : end + 1]))
+    return list(dict.fromkeys(names))

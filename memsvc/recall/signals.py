@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from memsvc.index.search import Pool
 from memsvc.recall.matching import Matches
-from memsvc.recall.query import QUESTION, SOURCE, TAG, Query
+from memsvc.recall.query import ASKED_FOR, QUESTION, SOURCES, TAG, TIME, Query
 from memsvc.records import DAY
 
 Column = NDArray[np.floating]
@@ -19,11 +19,16 @@ NEIGHBOUR_SHARES = np.array([[1], [1], [0.7], [0.7]], np.float32)  # writes -2, 
 # Neighbours in a conversation are about 0.2 more alike than other candidates; in a batch of
 # unrelated facts, no more at all.
 COHERENT = 0.1
-DOUBT = 8  # with fewer pairs of neighbours than this, a session is mostly judged by the others
+DOUBT = 6  # with fewer pairs of neighbours than this, a session is mostly judged by the others
 COSINE_IN_CONTEXT = 0.1  # the vector of a turn says more of its manner than of its matter
 
 USUAL_TOKENS, ENOUGH_TOKENS = 40, 80  # in a conversation, short turns are mostly courtesies
-DAYS_BEFORE, DAYS_AFTER = 1, 4  # this far from a named time, a memory gets half of the boost
+LATER_SOURCE = 0.45  # of two sources that a query names, it is mostly about the first
+
+# How far from a named time a memory still gets half of the boost: so long, and such a share of
+# that time's length. What happened in March is often written down in April.
+EARLY, LATE = (DAY, 0.1), (3 * DAY, 0.5)
+LONGEST_SLACK = 60 * DAY
 OLDEST_DAYS = 3650
 
 
@@ -41,7 +46,9 @@ def signals(query: Query, pool: Pool, matches: Matches) -> dict[str, Column]:
         "neighbours": coherence * (matches.weights @ (gains * NEIGHBOUR_SHARES).max(axis=1)),
         "answer": coherence * after_question * (matches.weights @ gains[:, 1]),
         "length": coherence * np.log(pool.tokens.clip(1, ENOUGH_TOKENS) / USUAL_TOKENS),
-        "source": pool.marked[SOURCE].astype(np.float32),
+        "event": coherence * pool.marked[TIME],
+        "kind": in_context * pool.marked[ASKED_FOR],
+        "source": _named_source(pool),
         "tag": pool.marked[TAG].astype(np.float32),
         "date": _nearness(query, pool),
         "recency": _freshness(query, pool),
@@ -55,11 +62,11 @@ def coverage(pool: Pool) -> Column:
 
 def coherence_of(pool: Pool) -> Column:
     """From 0 in a session of unrelated facts to 1 in one whose writes follow from each other."""
-    places, sides = (pool.around[:, 2:] >= 0).nonzero()
+    places = (pool.around[:, 2] >= 0).nonzero()[0]
     if not len(places):
         return np.zeros(len(pool.ids), np.float32)
-    centred = pool.vectors - pool.vectors.mean(axis=0)
-    likeness = np.einsum("ij,ij->i", centred[places], centred[pool.around[places, sides + 2]])
+    centred = pool.vectors - np.full(len(pool.ids), 1 / len(pool.ids), np.float32) @ pool.vectors
+    likeness = np.vecdot(centred[places], centred[pool.around[places, 2]])
     likeness /= max(float(np.vdot(centred, centred)) / len(centred), 1e-6)
     overall = likeness.sum() / (len(likeness) + DOUBT)
 
@@ -70,11 +77,20 @@ def coherence_of(pool: Pool) -> Column:
     return np.asarray(coherence[session] * (pool.sessions != 0))
 
 
+def _named_source(pool: Pool) -> Column:
+    said = pool.marked[SOURCES:]
+    named = said.any(axis=1).nonzero()[0]
+    if not len(named):
+        return np.zeros(len(pool.ids))
+    return np.where(said[named[0]], 1.0, LATER_SOURCE * said[named].any(axis=0))
+
+
 def _nearness(query: Query, pool: Pool) -> Column:
     nearest = np.zeros(len(pool.ids))
     for start, end in query.spans:
-        early = np.maximum(start - pool.last, 0) / (DAYS_BEFORE * DAY)
-        late = np.maximum(pool.first - end, 0) / (DAYS_AFTER * DAY)
+        length = min(end - start, LONGEST_SLACK)
+        early = np.maximum(start - pool.last, 0) / (EARLY[0] + EARLY[1] * length)
+        late = np.maximum(pool.first - end, 0) / (LATE[0] + LATE[1] * length)
         nearest = np.maximum(nearest, 1 / (1 + early + late))
     return nearest
 

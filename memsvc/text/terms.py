@@ -47,7 +47,6 @@ _CLITIC = regex.compile(r"(?<=\w)['’](?:s|d|m|re|ve|ll)\b", regex.I)
 _NOT = regex.compile(r"\b\p{L}{1,6}n['’]t\b", regex.I)
 _THOUSANDS = regex.compile(r"(?<=\d),(?=\d{3}\b)")
 _VERSION_MARK = regex.compile(r"\b[vV](?=\d+\.\d)")
-_QUESTION = regex.compile(r"\?(?!\S)|[？؟]")
 _STROKES = str.maketrans("øØłŁđĐı", "oOlLdDi")  # accents that Unicode does not take apart
 
 _threads = threading.local()
@@ -72,11 +71,6 @@ def name_words(text: str) -> list[str]:
     for run in text.split():
         found += _cached_name_words(run) if len(run) <= _CACHED_LENGTH else _name_words(run)
     return found
-
-
-def asks(text: str) -> bool:
-    """Whether it holds a question."""
-    return _QUESTION.search(text) is not None
 
 
 def _name_words(run: str) -> tuple[str, ...]:

@@ -1,0 +1,45 @@
+"""Marks of the kind of thing that a text holds, and of the kind that a question asks for."""
+
+import re
+from enum import StrEnum
+
+
+class Cue(StrEnum):
+    QUESTION = "question"
+    TIME = "time"
+    NAME = "name"
+
+
+_HELD = {
+    Cue.QUESTION: re.compile(r"[?](?!\S)|[？؟]"),
+    Cue.NAME: re.compile(r'[a-z] [A-Z][a-z]|["“]'),
+}
+_TIME_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        """ago recently yesterday today tonight tomorrow week weeks weekend month months year years
+        monday tuesday wednesday thursday friday saturday sunday summer winter autumn january
+        february march april june july august september october november december""",
+    )
+)
+_WORDS = re.compile(r"[a-z]{3,}")
+_TIME_PHRASE = re.compile(r"last night|other day|this morning|\b(?:(?:19|20)\d\d\b|\d\d?:\d\d)")
+
+_ASKED = {
+    Cue.TIME: re.compile(r"^when\b|\bhow long\b|\b(?:what|which) (?:year|month|day|date|time)\b"),
+    Cue.NAME: re.compile(r"^(?:where|who|whom|which)\b|\b(?:names?|called)\b"),
+}
+
+
+def cues_in(text: str) -> list[Cue]:
+    cues = [cue for cue, pattern in _HELD.items() if pattern.search(text)]
+    lower = text.lower()
+    if not _TIME_WORDS.isdisjoint(_WORDS.findall(lower)) or _TIME_PHRASE.search(lower):
+        cues.append(Cue.TIME)
+    return cues
+
+
+def cue_asked_for(query: str) -> Cue | None:
+    """English only: "when" asks for a time, and "who" or "where" for a name."""
+    lower = query.lstrip().lower()
+    return next((cue for cue, pattern in _ASKED.items() if pattern.search(lower)), None)
