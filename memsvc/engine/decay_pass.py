@@ -10,13 +10,13 @@ from google.protobuf.empty_pb2 import Empty
 from memsvc import records
 from memsvc.calls import Call
 from memsvc.decay import fading
-from memsvc.decay.pace import Pace
 from memsvc.decay.policy import Policy
 from memsvc.engine import links, receipts
 from memsvc.engine.core import Core
 from memsvc.engine.draft import Draft
 from memsvc.engine.sessions import purge_expired_sessions
 from memsvc.models.embedding import unpack_vectors
+from memsvc.pace import Pace
 from memsvc.storage.base import EMPTY, Table
 from memsvc.text.tokens import estimate
 from memsvc.v1.memory_pb2 import DecayResponse
@@ -25,6 +25,7 @@ from memsvc.v1.record_pb2 import LEVEL_SUMMARY, Level, Record
 log = logging.getLogger(__name__)
 
 PAGE = 100  # records read at a time
+BATCH_ALONE, BATCH_BUSY = 200, 8  # records a commit; indexing them holds up recalls
 PREVIEW_STEPS, PREVIEW_CHARACTERS = 100, 2000
 
 
@@ -65,7 +66,7 @@ class DecayPass:
         batch: list[_Move] = []
         for move in self._moves():
             batch.append(move)
-            if len(batch) >= self._pace.batch:
+            if len(batch) >= (BATCH_BUSY if self._pace.is_busy else BATCH_ALONE):
                 self._commit(batch)
                 batch = []
         if batch:

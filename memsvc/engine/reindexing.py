@@ -14,6 +14,7 @@ from memsvc import records
 from memsvc.config import Settings
 from memsvc.decay.fading import faded_embedding
 from memsvc.engine import store_info
+from memsvc.engine.core import open_searches
 from memsvc.errors import FailedPrecondition
 from memsvc.models.embedder import load_embedder
 from memsvc.models.embedding import Embedder, Embedding, pack_vectors
@@ -55,6 +56,8 @@ def reindex(
         moved = sum(_swap(storage, namespace) for namespace in storage.all_namespaces())
         new.swapping = False
         store_info.write(storage, new)
+        if moved:
+            _index_all(storage, new.dimension, settings)
         return moved
 
 
@@ -120,6 +123,13 @@ def _swap(storage: Storage, namespace: str) -> int:
         _commit(storage, namespace, writes)
         moved += len(vectors)
     return moved
+
+
+def _index_all(storage: Storage, dimension: int, settings: Settings) -> None:
+    """So that no namespace's first recall has to wait for its new index."""
+    with closing(open_searches(storage, lambda: dimension, settings)) as searches:
+        for namespace in storage.all_namespaces():
+            searches.search(namespace, storage.head(namespace))
 
 
 def _commit(

@@ -1,4 +1,4 @@
-"""Keeps a pass from slowing down the calls that share its interpreter."""
+"""Keeps background work from slowing down the calls that share its interpreter."""
 
 import time
 from collections.abc import Callable
@@ -10,13 +10,12 @@ MAX_REST_SECONDS = 0.05
 # Other threads are at work if they used this share of a core, and count as such for a while.
 BUSY_SHARE = 0.05
 BUSY_FOR_SECONDS = 2.0
-BATCH_ALONE, BATCH_BUSY = 200, 8  # records a commit
 
 
 class Pace:
     """Full speed while the process is otherwise idle, and short slices while it is not."""
 
-    def __init__(self, check: Callable[[], None]) -> None:
+    def __init__(self, check: Callable[[], None] = lambda: None) -> None:
         self._check = check
         self._busy_until = 0.0
         self._since, self._own, self._all = (
@@ -26,11 +25,12 @@ class Pace:
         )
 
     @property
-    def batch(self) -> int:
-        return BATCH_BUSY if time.monotonic() < self._busy_until else BATCH_ALONE
+    def is_busy(self) -> bool:
+        """Whether other threads have been at work lately."""
+        return time.monotonic() < self._busy_until
 
     def breathe(self) -> None:
-        """Call this between small pieces of work. It raises if the pass is to stop."""
+        """Call this between small pieces of work. It raises if `check` does."""
         now = time.monotonic()
         if now - self._since < SLICE_SECONDS:
             return
