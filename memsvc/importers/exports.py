@@ -33,15 +33,17 @@ def write_export(items: Iterable[Item], file: IO[bytes]) -> int:
 
 
 def is_export(text: str) -> bool:
-    """Also true of one that has lost its header, so that it is refused as what it is."""
+    """Also true of one that was reshaped or lost its header, to refuse it as what it is."""
+    if re.match(rf'(?:[\s\[]|```\w*|//.*)*+\{{\s*"{HEADER}"', text):
+        return True
     try:
         first = json.JSONDecoder().raw_decode(text.lstrip())[0]
     except (ValueError, RecursionError):
-        return text.lstrip().startswith(f'{{"{HEADER}"')
+        return False
     if not isinstance(first, dict):
         return False
     holds_item = any(isinstance(first.get(name), dict) for name in ("memory", "session"))
-    return HEADER in first or (holds_item and set(first) <= set(Item.DESCRIPTOR.fields_by_name))
+    return holds_item and set(first) <= set(Item.DESCRIPTOR.fields_by_name)
 
 
 def read_export(text: str, name: str) -> list[Item]:
@@ -83,12 +85,12 @@ def _parse(line: str, name: str, number: int) -> dict[str, Any]:
     except (ValueError, RecursionError):
         value = None
     if not isinstance(value, dict):
-        raise fault(name, number, "not one JSON object; the export is damaged or cut short")
+        raise fault(name, number, "not one JSON object; the export is edited or cut short")
     return value
 
 
 def _check_header(value: dict[str, Any], name: str, number: int) -> None:
-    if HEADER not in value:
+    if not isinstance(value.get(HEADER), int):
         raise fault(name, number, f'an export starts with the line {{"{HEADER}":{FORMAT}}}')
     if value[HEADER] != FORMAT:
         problem = f"the export has format {value[HEADER]!r}, and this memsvc reads format {FORMAT}"

@@ -35,6 +35,8 @@ def test_an_export_is_known_by_content_and_read_back_whole(fake, lines):
         (lambda lines: lines[:-1] + lines, "cut short"),
         (lambda lines: [*lines[:2], lines[2][:20]], "line 3: .*cut short"),
         (lambda lines: lines[:1] + lines[2:], "lost or added"),
+        (lambda lines: ["[", ",".join(lines), "]"], "line 1: .*edited"),
+        (lambda lines: ['{"memsvc_export":null}', *lines[1:]], "line 1: an export starts"),
         (lambda lines: lines[1:], "line 1: an export starts"),
         (lambda lines: ['{"memsvc_export":2}', *lines[1:]], "format 2.*upgrade"),
         (lambda lines: [lines[0], '{"memory":{"uses":"many"}}', *lines[2:]], "line 2: .*uses"),
