@@ -155,7 +155,7 @@ def _only(column: str) -> Iterator[None]:
     """Steep enough that the budget is filled in the order of that one score."""
     weights = {column: {"cosine": 200, "bm25": 10}[column], "recency": 0}
 
-    def signals(_query, pool, _matches):
+    def signals(_query, pool, _matches, _coherence):
         return {column: getattr(pool, column), "recency": np.zeros(len(pool.ids))}
 
     with (

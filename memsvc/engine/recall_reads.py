@@ -4,7 +4,6 @@ A key holds the namespace, and the record's stamp, so no entry can be foreign or
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,20 +22,23 @@ from memsvc.v1.record_pb2 import Record
 DECODED_BYTES = 2500  # what a record and its memory cost in the process, beyond their contents
 
 
-@dataclass
+@dataclass(slots=True)
 class Loaded:
-    """Shared between calls: never change it."""
+    """A record, with the fields that ranking reads taken out. Calls share it."""
 
     record: Record
+    id: str
     text: str
     key: str
-    rivals: tuple[str, ...]
+    rivals: list[str]
     size: int
     tokens: int  # by the default counter
+    _memory: Memory | None = None
 
-    @cached_property
     def memory(self) -> Memory:
-        return show(self.record)
+        if self._memory is None:
+            self._memory = show(self.record)
+        return self._memory
 
 
 def query_embedding(core: Core, namespace: str, text: str) -> Embedding:
@@ -74,8 +76,8 @@ def loaded(core: Core, view: View, pool: Pool, places: NDArray[np.intp]) -> list
                 record = Record.FromString(row)
                 text = records.text_of(record)
                 tokens = counts[at] if is_as_searched else estimate(text)
-                rivals = tuple(record.conflicts_with)
-                found[at] = Loaded(record, text, record.key, rivals, len(row), tokens)
+                rivals = record.conflicts_with[:]
+                found[at] = Loaded(record, record.id, text, record.key, rivals, len(row), tokens)
         core.cache.put_many(
             [
                 (keys[at], found[at], 3 * found[at].size + DECODED_BYTES)

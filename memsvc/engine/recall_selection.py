@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,6 @@ from memsvc.engine.views import View
 from memsvc.index.search import Scope
 from memsvc.models.counters import ESTIMATE, Counter
 from memsvc.recall import passages
-from memsvc.recall.matching import worth_comparing
 from memsvc.recall.ordering import Candidate, distinct, newest_rivals_first
 from memsvc.recall.packing import FULL, pack, shortlist
 from memsvc.recall.query import Query
@@ -98,13 +98,12 @@ class Selection:
         return rest
 
     def _rank(self) -> Ranking:
+        wish, query, depth = self._wish, self._query, self._depth
         with self._call.stage("search"):
-            pool = self._view.search.pool(self._query.probe(self._depth), self._wish.scope)
+            pool = self._view.search.pool(query.probe(depth), wish.scope)
         with self._call.stage("rescore"):
-            bits = recall_reads.token_bits(self._core, self._view, pool, worth_comparing(pool))
-            return rank(
-                self._query, pool, bits, self._wish.recency_weight, self._wish.min_relevance
-            )
+            bits = partial(recall_reads.token_bits, self._core, self._view, pool)
+            return rank(query, pool, depth, bits, wish.recency_weight, wish.min_relevance)
 
     def _facts(self) -> list[Candidate]:
         """Enough distinct candidates to fill the budget, if there are as many, best first."""
@@ -160,11 +159,11 @@ class Selection:
             tokens = (
                 loaded.tokens if counter.name == ESTIMATE else max(counter.count(loaded.text), 1)
             )
-            self.loaded[id_ := loaded.record.id] = loaded
+            self.loaded[loaded.id] = loaded
             found.append(
                 Candidate(
                     place,
-                    id_,
+                    loaded.id,
                     loaded.text,
                     loaded.key,
                     loaded.rivals,

@@ -89,7 +89,7 @@ def _message(
     memories, used = message.memories, []
     for candidate in batch:
         memory = memories.add()
-        memory.CopyFrom(selection.loaded[candidate.id].memory)
+        memory.CopyFrom(selection.loaded[candidate.id].memory())
         memory.relevance, memory.tokens = candidate.relevance, candidate.tokens
         if candidate.shortened:
             memory.text, memory.shortened = candidate.text, True

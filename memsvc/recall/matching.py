@@ -17,10 +17,13 @@ from memsvc.recall.query import Query
 from memsvc.text.terms import terms
 
 MOST_TOKENS = 16  # of the query, the rarest
+ENOUGH_TOKENS = 7  # beyond so many, stop words change nothing
 STOP_WEIGHT = 1.0  # added to each token's idf: even "when" says what kind of thing is asked
 LENIENCE = 1.5  # distances are raised to this power: a synonym is nearly as good as the word
 MISSING = 0.4  # what a term scores where it is absent: as much as a token does in unrelated text
 
+COMPARED_A_SEED = 1.6
+FOLLOWS = 0.5  # the coherence of a conversation, at least
 MOST_COMPARED = 30_000  # stored tokens a recall: about 1.5 ms
 
 # The more tokens a text has, the better its best one matches by chance.
@@ -44,12 +47,15 @@ class Matches:
         return self.weights @ self.best
 
 
-def worth_comparing(pool: Pool) -> NDArray[np.intp]:
-    """The places of the candidates whose token bits to load: all, or else the most promising."""
-    if pool.tokens.sum() <= MOST_COMPARED:
-        return np.arange(len(pool.ids))
+def worth_comparing(pool: Pool, coherence: NDArray[np.floating], depth: int) -> NDArray[np.intp]:
+    """The places of the candidates whose token bits to load, the most promising first.
+
+    In a conversation that is all of them, since a poor match may answer its neighbour.
+    """
     order = np.argsort(-pool.cosine - pool.bm25 / max(float(pool.idf.sum()), 1.0))
-    order = order[pool.tokens[order] <= MOST_COMPARED // 2]
+    wanted = coherence[order] >= FOLLOWS
+    wanted[: int(depth * COMPARED_A_SEED)] = True
+    order = order[wanted & (pool.tokens[order] <= MOST_COMPARED // 2)]
     return np.asarray(order[pool.tokens[order].cumsum() <= MOST_COMPARED])
 
 
@@ -66,6 +72,7 @@ def match(query: Query, pool: Pool, bits: Mapping[int, bytes]) -> Matches:
         for term, word in zip(term_of, words, strict=True)
     ]
     rows = sorted(range(len(words)), key=weights.__getitem__, reverse=True)[:MOST_TOKENS]
+    rows[ENOUGH_TOKENS:] = [row for row in rows[ENOUGH_TOKENS:] if term_of[row] >= 0]
 
     present = np.vstack([pool.matched, np.zeros(len(pool.ids), np.bool_)])
     best = _predict(pool.cosine, present[[term_of[row] for row in rows]])

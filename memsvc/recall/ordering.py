@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,9 @@ GLANCED = 2000  # characters
 FRUITLESS_READINGS = 12  # then only copies fold: a recall among lookalikes must be quick too
 CROWDING = 1.0  # the merit lost for having the very vector of a better memory
 BLOCK = 256  # repeats rank close together, so each is sought only this far up
+
+_age = attrgetter("sighted", "id")
+_standing = attrgetter("merit", "sighted", "id")
 
 Glance = tuple[set[str], set[str]]  # the numbers and the terms of a text
 
@@ -48,7 +52,7 @@ def newest_rivals_first(candidates: Sequence[Candidate]) -> list[Candidate]:
             if _age(newer) > _age(older) and newer.merit < older.merit:
                 newer.lift += older.merit - newer.merit
                 newer.merit = older.merit
-    return sorted(candidates, key=lambda each: (each.merit, each.sighted, each.id), reverse=True)
+    return sorted(candidates, key=_standing, reverse=True)
 
 
 def distinct(ordered: Sequence[Candidate], vectors: NDArray[np.float32]) -> list[Candidate]:
@@ -75,10 +79,6 @@ def distinct(ordered: Sequence[Candidate], vectors: NDArray[np.float32]) -> list
             stands_for[at].repeats += 1
     kept = [each for each, standing in zip(ordered, stands_for, strict=True) if each is standing]
     return newest_rivals_first(kept)
-
-
-def _age(candidate: Candidate) -> tuple[int, str]:
-    return candidate.sighted, candidate.id
 
 
 def _may_repeat(one: Candidate, other: Candidate) -> bool:

@@ -8,8 +8,8 @@ NEAR_BEST = 0.99  # of the best possible value; the rest may be given up to fill
 CELLS = 2048  # in larger rooms the exact search counts tokens in bundles
 MOST_SEARCHED = 2000  # among more items than this, each is small and greed is good enough
 
-SURPLUS = 1.5  # the shortlist holds this many times what can be sent
-SPARE = 12  # and so many more of the next best, and of the smallest, to close gaps with
+SURPLUS = 1.25  # the shortlist holds this many times what can be sent
+SPARE = 8  # and so many more of the next best, and of the smallest, to close gaps with
 
 
 def shortlist(costs: NDArray[np.int64], room: int, most: int, reach: int) -> NDArray[np.intp]:

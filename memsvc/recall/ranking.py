@@ -1,17 +1,17 @@
 """Weighs the signals into one ranking."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from memsvc.index.search import Pool
-from memsvc.recall.matching import match
+from memsvc.recall.matching import match, worth_comparing
 from memsvc.recall.query import Query
 from memsvc.recall.relevance import relevance
-from memsvc.recall.signals import Column, signals
+from memsvc.recall.signals import Column, coherence_of, signals
 
 # The weighted sum is a memory's merit: one point more makes it e times as likely to hold the
 # answer. Rounded from a softmax regression, but for `literal`, `tag` and `recency`, which are set
@@ -44,12 +44,20 @@ class Ranking:
 
 
 def rank(
-    query: Query, pool: Pool, bits: Mapping[int, bytes], recency_weight: float, min_relevance: float
+    query: Query,
+    pool: Pool,
+    depth: int,
+    read_bits: Callable[[NDArray[np.intp]], Mapping[int, bytes]],
+    recency_weight: float,
+    min_relevance: float,
 ) -> Ranking:
+    """`read_bits` gives the token bits of the candidates in some places."""
     if not len(pool.ids):
         return Ranking(pool, np.empty(0, np.intp), np.empty(0), np.empty(0), {})
-    matches = match(query, pool, bits)
-    parts = {name: WEIGHTS[name] * column for name, column in signals(query, pool, matches).items()}
+    coherence = coherence_of(pool)
+    matches = match(query, pool, read_bits(worth_comparing(pool, coherence, depth)))
+    columns = signals(query, pool, matches, coherence)
+    parts = {name: WEIGHTS[name] * column for name, column in columns.items()}
     parts["recency"] *= recency_weight
     merit = np.sum(list(parts.values()), axis=0)
     relevant = relevance(pool, matches)

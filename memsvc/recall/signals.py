@@ -32,8 +32,7 @@ LONGEST_SLACK = 60 * DAY
 OLDEST_DAYS = 3650
 
 
-def signals(query: Query, pool: Pool, matches: Matches) -> dict[str, Column]:
-    coherence = coherence_of(pool)
+def signals(query: Query, pool: Pool, matches: Matches, coherence: Column) -> dict[str, Column]:
     in_context = float(coherence.mean())
     # What the neighbours match and the memory does not. Place -1 is a neighbour that is absent.
     padded = np.hstack([matches.best, np.zeros((len(matches.best), 1), np.float32)])
