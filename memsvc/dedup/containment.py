@@ -8,47 +8,52 @@ that describes, and must stand where it cannot narrow, condition, attribute, dat
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from memsvc.text.alike import is_idle, telling_words
-from memsvc.text.meaning.guards import are_opposites, veto_matched
-from memsvc.text.meaning.lexicon import is_listed, stems
+from memsvc.text.alike import is_idle, telling_places
+from memsvc.text.meaning.guards import veto_matched
+from memsvc.text.meaning.lexicon import stems
+from memsvc.text.meaning.opposites import are_opposites
 from memsvc.text.meaning.pairing import Pairing
-from memsvc.text.meaning.reading import Tense, Word
-from memsvc.text.meaning.tokens import PAUSE, STOP
-from memsvc.text.meaning.vocabulary import ARTICLES, MONTHS, Kind, words
+from memsvc.text.meaning.tokens import PAUSE
+from memsvc.text.meaning.vocabulary import ARTICLES, Kind, words
+from memsvc.text.meaning.words import Tense, Word, is_instruction
 
 # A note buried in a much longer one is harder to find and costs more of a budget to recall.
 MOST_ADDED_WORDS = 16
 
-_UNDERMINING = stems("""say said claim tell think believe suspect guess assume rumour rumor hear
-    report allege supposed doubt unsure unclear unconfirmed unverified unknown joke kidding dream
-    pretend imagine theory paper fiction story wish hope false untrue wrong incorrect mistake myth
-    lie outdated obsolete stale deny dispute retract revert undo undone reverse cancel withdraw
-    abandon scrap stop quit change switch move replace supersede ignore disregard correction
-    former previous old earlier past later future once fake toy imaginary pretend mock dummy
-    fictional potential prospective possible hypothetical would-be ex planned proposed pending
-    subject exception optional default temporary sell sold die died dead late lost gone left
-    fail failed refund expire""") | {"used to", "according to", "roll back", "call off", "give up"}
-_SETTINGS = stems("""staging production prod dev development test testing sandbox ci local mobile
+_ATTRIBUTING = """say claim tell think believe suspect guess assume rumor hear allege supposed doubt
+    unsure unclear unconfirmed unverified opinion"""
+_UNREAL = """joke kidding dream pretend imagine theory fiction fictional story game wish hope fake
+    toy imaginary mock dummy potential prospective hypothetical aspiring planned proposed pending
+    subject permitting exception optional default temporary"""
+_RETRACTING = """false untrue wrong incorrect mistake myth lie outdated obsolete stale deny dispute
+    retract revert undo undone reverse cancel withdraw abandon scrap stop quit change switch move
+    replace supersede ignore disregard correction former previous ex retired past later future
+    sell die dead late lose gone leave fail refund break"""
+_UNDERMINING = stems(f"{_ATTRIBUTING} {_UNREAL} {_RETRACTING}") | {
+    *("roll back", "call off", "give up", "put off", "used to"),
+    *("until", "since", "ago", "temporarily", "originally", "being", "then", "again"),
+}
+# Places and groups that a setting can be limited to.
+_SCOPES = stems("""staging production prod dev development test testing sandbox ci local mobile
     desktop windows linux macos mac android ios safari firefox chrome debug release beta preview
-    free premium enterprise trial guest admin new some certain work home holiday vacation
-    emergency case mode region environment branch""")
-_HARMLESS = frozenset({"mostly", "because", "so", "all", "up", "out", "under", "over", "within"})
-_DESCRIBING = ("with", "by", "from", "to", "as", "about", "of")
+    free paid premium enterprise trial guest admin work home holiday vacation emergency case mode
+    region environment branch""")
+_HARMLESS = frozenset({"mostly", "because", "so", "all", "up", "out", "under", "over"})
 _RELATIVES = words("which who where")
-_GENERAL = (Kind.NEGATION, Kind.MODALITY, Kind.CONDITION)
+_QUALIFYING = (Kind.NEGATION, Kind.MODALITY, Kind.CONDITION)
 _NAMING = stems("named called")
 _VALUES = (Kind.NUMBER, Kind.NAME, Kind.LITERAL)
 
 
 def only_adds(pairing: Pairing) -> bool:
     """Whether the second text has every word of the first, and more that leaves it standing."""
-    if telling_words(pairing) or not 0 < len(pairing.only_b) <= MOST_ADDED_WORDS:
+    if not 0 < len(pairing.only_b) <= MOST_ADDED_WORDS or len(pairing.partners) < 2:
+        return False
+    if telling_places(pairing) or not pairing.is_in_order:
         return False
     longer = pairing.mirrored()
     runs = [run for run in _runs(pairing.only_b) if not all(is_idle(longer, j) for j in run)]
-    if not runs or len(pairing.partners) < 2:
-        return False
-    if any(_undermines(pairing.b[j], pairing.a) for run in runs for j in run):
+    if not runs or any(_undermines(pairing.b[j], pairing.a) for run in runs for j in run):
         return False
     return all(_describes(pairing.b, run, pairing.a) for run in runs) and not veto_matched(pairing)
 
@@ -61,86 +66,98 @@ def _runs(places: list[int]) -> Iterator[range]:
 
 def _undermines(word: Word, shorter: Sequence[Word]) -> bool:
     if word.key == "without":
-        return all(word.sentence != other.sentence for other in shorter) is False
-    if word.kind in _GENERAL or word.key in _UNDERMINING:
+        return word.sentence <= shorter[-1].sentence
+    if word.kind in _QUALIFYING or word.key in _UNDERMINING or "actually" in word.lead:
         return True
     if word.kind in (Kind.QUANTITY, Kind.RELATION):
         return word.key not in _HARMLESS
-    if word.key in ("until", "since", "ago", "temporarily", "originally", "being", "then"):
-        return True
-    if word.kind is Kind.LITERAL and (word.key.startswith("-") or not word.key.isascii()):
-        return not word.key[0].isalpha()
+    if word.kind is Kind.LITERAL:
+        return not (word.key[0].isalnum() or word.key[0] in "/#@~.")  # a flag or an emoji
     return word.kind is Kind.WORD and any(are_opposites(word, other) for other in shorter)
 
 
 def _describes(text: Sequence[Word], run: range, shorter: Sequence[Word]) -> bool:
     added, first = text[run.start : run.stop], text[run.start]
     following = text[run.stop] if run.stop < len(text) else None
-    if first.opens_sentence and (following is None or following.opens_sentence):
-        # A later "it" would come to mean something else.
-        keeps_reference = following is None or following.kind not in (Kind.PRONOUN, Kind.PERSON)
-        return keeps_reference and run.start > 0 and _is_statement(added)
-    if run.start == 0 or first.opens_sentence:
+    if first.opens_sentence:
+        return run.start > 0 and _is_new_sentence(added, following)
+    if first.token.hyphenated and text[run.start - 1].token.hyphenated:
         return False
+    if following and not following.lead:
+        return _is_attribute(text, run)
+    if following and (following.follows_auxiliary or not _ends_a_phrase(following)):
+        return _is_aside(added, following)
 
     before = text[run.start - 1]
     sentence = [word for word in shorter if word.sentence == first.sentence]
-    if following is not None and not following.lead:
-        return _is_attribute(added, following)
-    if following is not None and following.follows_be or following and not _is_edge(following):
-        is_apposition = PAUSE in first.lead and PAUSE in following.lead and not first.link
-        if is_apposition or first.key in _NAMING:
-            return added[-1].kind in _VALUES or not _RELATIVES.isdisjoint(first.lead)
-        return False
     if not _RELATIVES.isdisjoint(first.lead):
         return PAUSE in first.lead
     if first.key in ("because", "so") or first.key in _NAMING:
         return True
+    is_rule = is_instruction(sentence) or any(word.kind in _QUALIFYING for word in sentence)
     if "and" in first.lead:
-        return not any(word.kind in _GENERAL for word in sentence) or len(added) > 2
-    if any(word.kind in _GENERAL for word in sentence):
-        return False  # whatever is added to a ban or a rule makes it cover less
+        return not is_rule or len(added) > 2
+    if is_rule or any(word.key in _SCOPES for word in added):
+        return False  # whatever is added to a ban or an instruction makes it cover less
     if first.link or first.kind in (Kind.TIME, Kind.RELATION) or first.key == "all":
-        return _is_circumstance(added, sentence)
-    if first.lead and PAUSE in first.lead:
-        return not any(word.key in _SETTINGS or word.kind is Kind.TIME for word in added[:1])
+        return _is_circumstance(added, before, sentence)
+    if PAUSE in first.lead:
+        return len(added) > 1 or first.kind in _VALUES or not ARTICLES.isdisjoint(first.lead)
     is_version = first.kind is Kind.NUMBER and before.kind is Kind.NAME and len(added) == 1
-    return is_version
+    return is_version or (first.token.form == "ed" and len(added) > 1 and bool(added[1].link))
 
 
-def _is_edge(word: Word) -> bool:
-    """Whether what comes before this word can end a phrase of the predicate."""
-    return bool(word.link) or STOP in word.lead or "and" in word.lead
+def _ends_a_phrase(following: Word) -> bool:
+    return bool(following.link) or following.opens_sentence or "and" in following.lead
 
 
-def _is_statement(added: Sequence[Word]) -> bool:
-    """A fragment such as "In staging." or "Last year." qualifies the sentence before it."""
+def _is_new_sentence(added: Sequence[Word], following: Word | None) -> bool:
+    """Not a fragment such as "In staging.", nor one that gives a later "it" another meaning."""
+    if following and (
+        not following.opens_sentence or following.kind in (Kind.PRONOUN, Kind.PERSON)
+    ):
+        return False
     return len(added) > 1 and not added[0].link and added[0].kind is not Kind.TIME
 
 
-def _is_attribute(added: Sequence[Word], noun: Word) -> bool:
+def _is_aside(added: Sequence[Word], following: Word) -> bool:
+    """Inside the subject, only a name or a clause between commas leaves it the same subject."""
+    first = added[0]
+    if first.key in _NAMING or (PAUSE in first.lead and PAUSE in following.lead and not first.link):
+        return (
+            added[-1].kind in _VALUES
+            or not _RELATIVES.isdisjoint(first.lead)
+            or first.is_indefinite
+        )
+    return False
+
+
+def _is_attribute(text: Sequence[Word], run: range) -> bool:
     """ "A lakeside cabin" is a cabin; "access logs" are only some of the logs."""
-    return (
-        not {"a", "an"}.isdisjoint(added[0].lead)
-        and not any(w.lead or w.token.owns for w in added[1:])
-        and not added[0].token.owns
+    start = run.start if text[run.start].lead else run.start - 1
+    phrase = text[start : run.stop]
+    is_one_phrase = not any(word.lead for word in phrase[1:]) and not any(
+        word.token.owns for word in phrase
     )
+    return phrase[0].is_indefinite and not phrase[0].opens_sentence and is_one_phrase
 
 
-def _is_circumstance(added: Sequence[Word], sentence: Sequence[Word]) -> bool:
+def _is_circumstance(added: Sequence[Word], before: Word, sentence: Sequence[Word]) -> bool:
     """Where, when and how describe one event, but they limit a habit or a state."""
     first = added[0]
-    is_event = any(
+    if any(
         w.tense is not Tense.PRESENT or (w.follows_be and w.token.form == "ing") for w in sentence
-    )
-    if any(word.key in _SETTINGS for word in added):
-        return False
-    if any(_is_time(word) for word in added):
-        is_scheduled = any(word.kind is Kind.TIME for word in sentence)
-        return is_event or is_scheduled
-    if is_event or first.link in _DESCRIBING:
+    ):
         return True
-    return first.link != "for"
+    if any(_is_time(word) for word in added):
+        return any(word.kind is Kind.TIME for word in sentence) and first.key != "all"
+    is_bound = first.kind is Kind.RELATION and any(word.kind is Kind.NUMBER for word in added[:2])
+    if is_bound or first.link in ("for", "as") or first.key == "all":
+        return False
+    if before.follows_be and before.kind is not Kind.NAME:
+        # "Access is granted" reads otherwise with "to managers"; "with Vault" only says how.
+        return first.link != "of" and any(word.kind is Kind.NAME for word in added)
+    return True
 
 
 def _is_time(word: Word) -> bool:

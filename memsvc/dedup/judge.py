@@ -1,35 +1,46 @@
 """Decide whether a memory already says what a new text says.
 
-The stages run cheapest first, and each can only veto: the same text; enough words in common;
-the guards of `text.meaning`; and, for the few pairs that are left, an entailment model.
+The stages run cheapest first, and each can only veto: enough words in common; the guards of
+`text.meaning`; and, for the few pairs that are left, an entailment model.
 """
 
+import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
-from memsvc.dedup.conflicts import Clash, clash
-from memsvc.dedup.containment import only_adds
+from memsvc.dedup.conflicts import LONGEST_VALUE, Clash, clash, reassigns
+from memsvc.dedup.containment import MOST_ADDED_WORDS, only_adds
 from memsvc.text.alike import Likeness, at_a_glance, compare
 from memsvc.text.meaning.pairing import Pairing, pair
 from memsvc.text.meaning.reading import Reading, read
+from memsvc.text.meaning.rewriting import is_free_rewrite
+from memsvc.text.meaning.sketch import distance
 from memsvc.text.meaning.vocabulary import Kind
 
 NEIGHBOURS = 8
-# Below this, two texts were neither wordings of one fact nor a fact and its denial in our pairs.
-MIN_COSINE = 0.6
-MODEL_CALLS = 6  # for one review, however many neighbours look alike
-MOST_CONFLICTS = 3
+# Low, because a denial or a synonym can move a short text far. The guards dismiss the rest cheaply.
+MIN_COSINE = 0.55
+MOST_REPLACED_WORDS = 4
+
+# Bounds on one review, however many neighbours look alike.
+MODEL_CALLS = 6
+CONFLICT_CHECKS = 3
 
 # The guards have explained the difference, and the model checks that a synonym fits its context.
-CONFIRMS = 0.6
-# The model alone vouches for words that no list knows. It gives 0.9 to many near misses.
+CONFIRMS = 0.8
+# The model alone vouches for a word that no list knows. It gives 0.9 to many near misses.
 VOUCHES = 0.97
-REWORDED_COSINE = 0.82
+# Its scores are lower all round when much of the wording changed.
+VOUCHES_FOR_REWRITE = 0.93
 CONTRADICTS = 0.9
-MOST_NEW_WORDS = 4
+# Near misses that fool the model, such as violin and viola, mostly fall below this cosine.
+REWORDED_COSINE = 0.82
+# Many near-identical memories come from a template, where each changed word is meant.
+CROWD = 4
+CROWD_COSINE = 0.7
 
 _SENTENCE_END = re.compile(r"(?<=[a-z0-9]{3}[.!?])\s+(?=[A-Z])")
 
@@ -62,28 +73,26 @@ class Neighbour:
 class Verdict:
     match: str | None
     relation: Relation
-    reason: str
+    reason: str  # never quotes a text
     conflicts: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class _Finding:
+class _Finding(NamedTuple):
     relation: Relation
     reason: str = ""  # with {} for the memory's id
-    pairing: Pairing | None = None
 
 
 _IDENTICAL = _Finding(Relation.SAME, "memory {} has the same words")
 _SAME = _Finding(Relation.SAME, "memory {} says the same in other words")
 _CONTAINED = _Finding(Relation.CONTAINED, "memory {} already says this, and more")
-_RICHER = _Finding(Relation.RICHER, "says all that memory {} said, and more")
+_RICHER = _Finding(Relation.RICHER, "it says all that memory {} said, and more")
 _UNRELATED = _Finding(Relation.NEW)
-_DOUBTED = "close to memory {}, but the entailment model doubts that they say the same"
-_UNCHECKED = "close to memory {}, but the entailment model could not check it, so both are kept"
+_DOUBTED = _Finding(Relation.NEW, "close to memory {}, but the entailment model sees a difference")
+_UNCHECKED = _Finding(Relation.NEW, "close to memory {}, but the entailment model could not check")
 
 
-def _differs(difference: str, pairing: Pairing | None = None) -> _Finding:
-    return _Finding(Relation.NEW, f"close to memory {{}}, but differs in {difference}", pairing)
+def _differs(difference: str) -> _Finding:
+    return _Finding(Relation.NEW, "close to memory {}, but differs in " + difference)
 
 
 class Judge:
@@ -93,79 +102,86 @@ class Judge:
         self._entail = entail
         self._scores: dict[tuple[str, str], Scores | None] = {}
         self._calls_left = 0
+        self._least_cosine = REWORDED_COSINE  # from which the model's word alone is taken
 
     def review(self, text: str, neighbours: Sequence[Neighbour], *, use_model: bool) -> Verdict:
         self._calls_left = MODEL_CALLS if use_model else 0
-        near = sorted((n for n in neighbours if n.cosine >= MIN_COSINE), key=lambda n: -n.cosine)
-        findings: list[tuple[Neighbour, _Finding]] = []
-        match: tuple[Neighbour, _Finding] | None = None
-        for neighbour in near[:NEIGHBOURS]:
-            finding = self._weigh(text, neighbour, may_merge=match is None)
-            if finding.relation is Relation.NEW:
-                findings.append((neighbour, finding))
-            else:
-                match = neighbour, finding
+        nearest = sorted(neighbours, key=lambda each: -each.cosine)[:NEIGHBOURS]
+        near = [each for each in nearest if _is_near(text, each)]
+        is_crowded = sum(each.cosine >= CROWD_COSINE for each in near) >= CROWD
+        self._least_cosine = math.inf if is_crowded else REWORDED_COSINE
+        match, relation, reason = None, Relation.NEW, ""
+        for neighbour in near:
+            if neighbour.mergeable:
+                finding = self._weigh(read(text), read(neighbour.text), neighbour)
+                if finding.relation is not Relation.NEW:
+                    match, relation = neighbour.id, finding.relation
+                    reason = finding.reason.format(match)
+                    break
+                reason = reason or finding.reason.format(neighbour.id)
 
-        conflicts: list[str] = []
-        for neighbour, finding in findings:
-            if len(conflicts) < MOST_CONFLICTS and self._contradicts(text, neighbour, finding):
-                conflicts.append(neighbour.id)
-        if match:
-            neighbour, finding = match
-            return Verdict(
-                neighbour.id, finding.relation, finding.reason.format(neighbour.id), conflicts
-            )
-        reasons = (finding.reason.format(n.id) for n, finding in findings if finding.reason)
-        reason = next(reasons, "no memory says this")
+        rivals = [each for each in near if each.id != match and _may_clash(text, each.text)]
+        conflicts = [each.id for each in rivals[:CONFLICT_CHECKS] if self._contradicts(text, each)]
+        reason = reason or "no memory says this"
         if conflicts:
             reason += f"; it contradicts memory {conflicts[0]}"
-        return Verdict(None, Relation.NEW, reason, conflicts)
+        return Verdict(match, relation, reason, conflicts)
 
-    def _weigh(self, text: str, neighbour: Neighbour, *, may_merge: bool) -> _Finding:
-        new, old = read(text), read(neighbour.text)
-        may_merge = may_merge and neighbour.mergeable
+    def _weigh(self, new: Reading, old: Reading, neighbour: Neighbour) -> _Finding:
         if glance := at_a_glance(new, old):
-            if glance.likeness is Likeness.IDENTICAL:
-                return _IDENTICAL if may_merge else _UNRELATED
-            return _differs(glance.difference)
-        if hopeless := _too_far_apart(new, old):
-            return hopeless
+            is_same = glance.likeness is Likeness.IDENTICAL
+            return _IDENTICAL if is_same else _differs(glance.difference)
+        if 2 * len(new.keys & old.keys) + 2 < min(len(new.keys), len(old.keys)):
+            return _UNRELATED
         pairing = pair(new, old)
-        if not may_merge:
-            return _Finding(Relation.NEW, "", pairing)
-
         comparison = compare(pairing)
         if comparison.likeness is Likeness.IDENTICAL:
             return _IDENTICAL
-        both_ways = [(new, old), (old, new)]
         if comparison.likeness is Likeness.EQUIVALENT:
-            return self._if_entailed(both_ways, CONFIRMS, _SAME, pairing)
+            # The model often hedges in one direction on plain synonyms, so either will do.
+            finding = self._if_entailed(old, new, CONFIRMS, _SAME)
+            return finding if finding is _SAME else self._if_entailed(new, old, CONFIRMS, _SAME)
         if comparison.likeness is Likeness.REWORDED:
-            if neighbour.cosine < REWORDED_COSINE:
-                return _differs(Kind.WORD.value, pairing)
-            return self._if_entailed(both_ways, VOUCHES, _SAME, pairing)
-        if not (new.is_speech or old.is_speech):
-            if only_adds(pairing):
-                return self._if_entailed([(old, new)], CONFIRMS, _CONTAINED, pairing)
-            if only_adds(pairing.mirrored()) and _stays_near(new, neighbour):
-                return self._if_entailed([(new, old)], CONFIRMS, _RICHER, pairing)
-        return _differs(comparison.difference, pairing)
+            is_close = neighbour.cosine >= self._least_cosine
+            return self._if_mutual(new, old, VOUCHES) if is_close else _differs(Kind.WORD.value)
+        return self._despite(pairing, new, old, neighbour) or _differs(comparison.difference)
+
+    def _despite(
+        self, pairing: Pairing, new: Reading, old: Reading, neighbour: Neighbour
+    ) -> _Finding | None:
+        """The ways in which texts that do not line up word for word can still be one memory."""
+        if new.is_speech or old.is_speech:
+            return None  # a turn of a dialogue is a record of its words
+        if only_adds(pairing):
+            return self._if_entailed(old, new, CONFIRMS, _CONTAINED)
+        if only_adds(pairing.mirrored()) and _keeps_origin(new, neighbour):
+            return self._if_entailed(new, old, CONFIRMS, _RICHER)
+        if neighbour.cosine >= self._least_cosine and is_free_rewrite(pairing):
+            is_long = len(pairing.only_a) + len(pairing.only_b) > 2
+            return self._if_mutual(new, old, VOUCHES_FOR_REWRITE if is_long else VOUCHES)
+        return None
+
+    def _if_mutual(self, new: Reading, old: Reading, least: float) -> _Finding:
+        finding = self._if_entailed(new, old, least, _SAME)
+        return self._if_entailed(old, new, least, _SAME) if finding is _SAME else finding
 
     def _if_entailed(
-        self, checks: list[tuple[Reading, Reading]], least: float, then: _Finding, pairing: Pairing
+        self, premise: Reading, hypothesis: Reading, least: float, then: _Finding
     ) -> _Finding:
-        for premise, hypothesis in checks:
-            scores = self._score(premise, hypothesis)
-            if scores is None or scores.entailment < least:
-                return _Finding(Relation.NEW, _DOUBTED if scores else _UNCHECKED, pairing)
-        return then
+        scores = self._score(premise, hypothesis)
+        if scores is None:
+            return _UNCHECKED
+        return then if scores.entailment >= least else _DOUBTED
 
-    def _contradicts(self, text: str, neighbour: Neighbour, finding: _Finding) -> bool:
-        found = clash(finding.pairing) if finding.pairing else Clash.NONE
-        if found is not Clash.POSSIBLE or neighbour.cosine < REWORDED_COSINE:
-            return found is Clash.CERTAIN
-        scores = self._score(read(text), read(neighbour.text))
-        return scores is not None and scores.contradiction >= CONTRADICTS
+    def _contradicts(self, text: str, neighbour: Neighbour) -> bool:
+        new, old = read(text), read(neighbour.text)
+        if new.verbatim or old.verbatim:
+            return reassigns(new.text, old.text)
+        found = clash(pair(new, old))
+        if found is Clash.POSSIBLE and neighbour.cosine >= self._least_cosine:
+            scores = self._score(new, old)
+            return scores is not None and scores.contradiction >= CONTRADICTS
+        return found is Clash.CERTAIN
 
     def _score(self, premise: Reading, hypothesis: Reading) -> Scores | None:
         question = _passages(premise.body, hypothesis.body)
@@ -173,6 +189,30 @@ class Judge:
             self._calls_left -= 1
             self._scores[question] = self._entail(*question)
         return self._scores.get(question)
+
+
+def _is_near(text: str, neighbour: Neighbour) -> bool:
+    """False for texts that can be neither one fact nor a fact and its denial."""
+    if neighbour.cosine < MIN_COSINE:
+        return False
+    apart = distance(text, neighbour.text)
+    return (
+        apart.words <= min(MOST_REPLACED_WORDS, apart.shared + 1)
+        and apart.added <= (MOST_ADDED_WORDS if apart.words <= 1 else MOST_REPLACED_WORDS)
+        and apart.figures <= 1
+    )
+
+
+def _may_clash(text: str, other: str) -> bool:
+    a, b = read(text), read(other)
+    if a.is_speech and b.is_speech and a.speaker != b.speaker:
+        return False
+    return max(len(a.keys - b.keys), len(b.keys - a.keys)) <= LONGEST_VALUE
+
+
+def _keeps_origin(new: Reading, neighbour: Neighbour) -> bool:
+    """A memory grows only while it still says what it first said, so that chains cannot drift."""
+    return neighbour.origin in ("", neighbour.text) or only_adds(pair(read(neighbour.origin), new))
 
 
 def _passages(premise: str, hypothesis: str) -> tuple[str, str]:
@@ -183,20 +223,3 @@ def _passages(premise: str, hypothesis: str) -> tuple[str, str]:
     while min(len(a), len(b)) > 1 and a[-1] == b[-1]:
         del a[-1], b[-1]
     return " ".join(a), " ".join(b)
-
-
-def _too_far_apart(new: Reading, old: Reading) -> _Finding | None:
-    """Dismiss, by set arithmetic, the pairs that can be neither one fact nor a conflict."""
-    only_new, only_old = len(new.keys - old.keys), len(old.keys - new.keys)
-    if min(only_new, only_old) > MOST_NEW_WORDS or only_new > 2 * len(new.keys) // 3 + 1:
-        return _UNRELATED
-    if min(len(new.fixed - old.fixed), len(old.fixed - new.fixed)) > 1:
-        return _differs("numbers or identifiers")
-    return None
-
-
-def _stays_near(new: Reading, neighbour: Neighbour) -> bool:
-    """A memory grows only while it still says what it first said, so that chains cannot drift."""
-    if neighbour.origin in ("", neighbour.text):
-        return True
-    return only_adds(pair(read(neighbour.origin), new))

@@ -4,11 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from memsvc.text.meaning.guards import veto_matched, veto_unmatched
+from memsvc.text.meaning.guards import (
+    ROLES,
+    veto_by_place,
+    veto_matched,
+    veto_tense,
+    veto_unmatched,
+)
 from memsvc.text.meaning.lexicon import stems
 from memsvc.text.meaning.pairing import Pairing, pair
-from memsvc.text.meaning.reading import Reading, Word, read
+from memsvc.text.meaning.reading import Reading, read
+from memsvc.text.meaning.sketch import distance
 from memsvc.text.meaning.vocabulary import Kind
+from memsvc.text.meaning.words import Word
 
 SPEAKER = "who is speaking"
 VERBATIM = "text that has to match exactly (code, another language or a long text)"
@@ -16,6 +24,12 @@ DETAIL = "a detail that only one of them has"
 
 _OURSELVES = stems("project codebase team")
 _IDLE_PARTICIPLES = stems("set named called")
+# Verbs that can come and go with "is": "runs on", "falls on", "works as", "goes swimming".
+_LIGHT_VERBS = stems("run go fall live sit work stay happen keep store") | {"can be find"}
+# Nouns that only say what sort of thing a name is: "the staging environment".
+_HEADS = stems("environment feature pipeline language framework library tool system period")
+_MOST_SYNONYMS = 4
+_MOST_REWORDED = 2  # words in one place
 
 
 class Likeness(Enum):
@@ -33,6 +47,9 @@ class Comparison:
 
 def says_the_same(a: str, b: str) -> bool:
     """True for changes of punctuation, grammar, order and listed synonyms; false in doubt."""
+    apart = distance(a, b)
+    if apart.figures or apart.words > _MOST_SYNONYMS:
+        return False
     first, second = read(a), read(b)
     if first.fixed != second.fixed:
         return False
@@ -47,7 +64,10 @@ def at_a_glance(a: Reading, b: Reading) -> Comparison | None:
     if a.speaker and b.speaker and a.speaker != b.speaker and (a.is_speech or b.is_speech):
         return Comparison(Likeness.DIFFERENT, SPEAKER)
     if not (a.verbatim or b.verbatim):
-        return None
+        if a.fixed <= b.fixed or b.fixed <= a.fixed:
+            return None
+        word = next(word for word in a.words if word.key in a.fixed - b.fixed)
+        return Comparison(Likeness.DIFFERENT, word.kind.value)
     if _unstopped(a.text) == _unstopped(b.text):
         return Comparison(Likeness.IDENTICAL)
     return Comparison(Likeness.DIFFERENT, VERBATIM)
@@ -58,36 +78,102 @@ def _unstopped(text: str) -> str:
 
 
 def compare(pairing: Pairing) -> Comparison:
-    only_a, only_b = telling_words(pairing), telling_words(pairing.mirrored())
-    if difference := veto_unmatched(pairing, only_a, only_b) or veto_matched(pairing):
+    mirrored = pairing.mirrored()
+    places_a, places_b = telling_places(pairing), telling_places(mirrored)
+    only_a, only_b = [pairing.a[i] for i in places_a], [pairing.b[j] for j in places_b]
+    if difference := (
+        veto_unmatched(only_a, only_b)
+        or veto_by_place(pairing.a, places_a)
+        or veto_by_place(pairing.b, places_b)
+        or veto_tense(pairing)
+        or veto_matched(pairing)
+    ):
         return Comparison(Likeness.DIFFERENT, difference)
-    if only_a and only_b:
-        return Comparison(Likeness.REWORDED)
     if only_a or only_b:
-        return Comparison(Likeness.DIFFERENT, DETAIL)
-    if not pairing.revoiced and _spelt_out(pairing.a) == _spelt_out(pairing.b):
+        return _reworded(pairing, _gaps(pairing, places_a), _gaps(mirrored, places_b))
+    if not pairing.rephrased and _spelt_out(pairing.a) == _spelt_out(pairing.b):
         return Comparison(Likeness.IDENTICAL)
     return Comparison(Likeness.EQUIVALENT)
+
+
+def _gaps(pairing: Pairing, places: list[int]) -> dict[int, list[int]]:
+    """Unmatched places, by how many matched words come before them."""
+    gaps: dict[int, list[int]] = {}
+    for at in places:
+        gaps.setdefault(sum(i < at for i in pairing.partners), []).append(at)
+    return gaps
+
+
+def _reworded(pairing: Pairing, a: dict[int, list[int]], b: dict[int, list[int]]) -> Comparison:
+    """A model may weigh a word or two that stand in for each other, but not an added detail."""
+    for gap in a.keys() | b.keys():
+        if gap not in a or gap not in b:
+            text, places = (pairing.a, a[gap]) if gap in a else (pairing.b, b[gap])
+            if not all(_is_light(text, at) for at in places):
+                return Comparison(Likeness.DIFFERENT, DETAIL)
+        elif max(len(a[gap]), len(b[gap])) > _MOST_REWORDED:
+            return Comparison(Likeness.DIFFERENT, Kind.WORD.value)
+        elif not pairing.is_in_order or _is_recast(pairing.a[a[gap][0]], pairing.b[b[gap][0]]):
+            return Comparison(Likeness.DIFFERENT, ROLES)
+    return Comparison(Likeness.REWORDED)
+
+
+def _is_recast(x: Word, y: Word) -> bool:
+    """ "Is afraid of dogs" and "scares dogs" give the subject opposite parts."""
+    is_plain = any(word.key in _LIGHT_VERBS or word.governs for word in (x, y))
+    return x.follows_be != y.follows_be and not is_plain
+
+
+def _is_light(text: Sequence[Word], at: int) -> bool:
+    word, before = text[at], text[at - 1]
+    if word.key in _HEADS:
+        return not word.lead
+    if word.key not in _LIGHT_VERBS or at == 0 or at + 1 == len(text):
+        return False
+    link = text[at + 1].link
+    if before.key == "user" or before.is_name or before.kind is Kind.PERSON:
+        # Of a person, "lives in" and "works in" say more than "is in".
+        return link == "as" or (word.key == "go" and text[at + 1].token.form == "ing")
+    return link in ("in", "on", "at") or text[at + 1].token.form == "ed"
 
 
 def _spelt_out(words: Sequence[Word]) -> list[tuple[str, str, str]]:
     return [(word.key, word.token.form, word.link) for word in words]
 
 
-def telling_words(pairing: Pairing) -> list[Word]:
-    """The words that only the first text has, but for those that add nothing."""
-    return [pairing.a[i] for i in pairing.only_a if not is_idle(pairing, i)]
+def telling_places(pairing: Pairing) -> list[int]:
+    """Where the first text has words of its own, but for those that add nothing."""
+    return [i for i in pairing.only_a if not is_idle(pairing, i)]
 
 
 def is_idle(pairing: Pairing, i: int) -> bool:
     word, rivals = pairing.a[i], [pairing.b[j] for j in pairing.only_b]
+    if word.key == "we":
+        return all(rival.kind is Kind.WORD for rival in rivals)
     if word.kind is Kind.PRONOUN:
-        if word.key == "we" and all(w.key in _OURSELVES or w.kind is Kind.WORD for w in rivals):
-            return True
-        return not rivals and word.token.lower in ("it", "its", "their")
+        return not rivals and word.token.lower in ("its", "their")
     if word.key in _OURSELVES:
         return any(rival.key == "we" for rival in rivals)
+    if word.key == "any":
+        return any(earlier.kind is Kind.NEGATION for earlier in pairing.a[:i])
     if word.key == "have":
-        owner = pairing.partners.get(i - 1)
-        return owner is not None and pairing.b[owner].token.owns
-    return word.key in _IDLE_PARTICIPLES and word.passive and not rivals
+        return _only_carries(pairing, i)
+    return (
+        word.key in _IDLE_PARTICIPLES and (word.passive or word.token.form == "ed") and not rivals
+    )
+
+
+def _only_carries(pairing: Pairing, have: int) -> bool:
+    """ "Ana has a bike" beside "Ana's bike", or "has a fear of" beside "is afraid of"."""
+    owner = pairing.partners.get(have - 1)
+    if owner is None or owner + 1 == len(pairing.b):
+        return False
+    then = pairing.b[owner + 1]
+    if pairing.b[owner].token.owns:
+        return True
+    nouns = [pairing.a[i] for i, j in pairing.partners.items() if j == owner + 1]
+    return (
+        any(noun.token.lower != then.token.lower for noun in nouns)
+        and not then.is_indefinite
+        and not then.passive
+    )

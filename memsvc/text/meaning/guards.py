@@ -1,132 +1,101 @@
-"""Vetoes: the kinds of difference that make two texts two facts, whatever a model thinks."""
+"""Vetoes: the kinds of difference that make two texts two facts, whatever a model thinks.
 
-from os.path import commonprefix
+Each guard returns the kind of difference that it found, in words that quote neither text.
+"""
 
-from memsvc.text.meaning.lexicon import CONTRASTS, american, is_listed, stems
+from collections.abc import Sequence
+
+from memsvc.text.meaning.lexicon import american, is_listed, stems
+from memsvc.text.meaning.opposites import are_opposites, look_alike
 from memsvc.text.meaning.order import keeps_roles
 from memsvc.text.meaning.pairing import Pairing
-from memsvc.text.meaning.reading import Tense, Word
 from memsvc.text.meaning.tokens import PAUSE
-from memsvc.text.meaning.vocabulary import HOMOGRAPHS, Kind
+from memsvc.text.meaning.vocabulary import CASE_MATTERS, HOMOGRAPHS, LABELLED, MONTHS, Kind
+from memsvc.text.meaning.words import MEANS, Tense, Word
 
 ROLES = "which word has which role"
 CASE = "letter case"
 OPPOSITES = "words that exclude each other"
+LOOK_ALIKES = "words that only look alike"
 COUNT = "singular and plural"
 COMPARISON = "a comparison"
 
 _PLACES = frozenset({"in", "on", "at"})
-_NAMING = stems("named called")
+_ABSTRACT = ("ence", "ance", "ion", "ment", "ing")
+_DOERS = ("lead", "head", "host", "cause", "coach")
 _CHANGED_BY_TO = stems("stop quit remember forget try regret")
-_REVERSING = "un in im il ir dis non de anti mis a".split()  # noqa: SIM905
-_OPPOSED_STARTS = [
-    set(group.split())
-    for group in (
-        "in im ex out de en",
-        "up down",
-        "over under",
-        "on off",
-        "pre post",
-        "hyper hypo",
-        "a de",
-        "inter intra",
-        "min max",
-    )
-]
-_SHARED_LETTERS = 4  # words that share this much are forms of one root, and differ on purpose
+
+
+def veto_unmatched(
+    only_a: Sequence[Word], only_b: Sequence[Word], *, derivations: bool = False
+) -> str | None:
+    """Look at the words that only one of the texts has."""
+    unmatched = (*only_a, *only_b)
+    kinds = [Kind.NAME if word.is_name else word.kind for word in unmatched]
+    kinds += [Kind.LITERAL for word in unmatched if word.token.exact]
+    if telling := [kind for kind in kinds if kind is not Kind.WORD and kind is not Kind.PRONOUN]:
+        return min(telling, key=_KINDS.index).value
+    for x in only_a:
+        for y in only_b:
+            if x.kind is Kind.PRONOUN and y.kind is Kind.PRONOUN:
+                return Kind.PERSON.value
+            if are_opposites(x, y):
+                return OPPOSITES
+            if x.token.hyphenated and y.token.hyphenated:
+                return Kind.LITERAL.value
+            if look_alike(x, y) and not (derivations and x.token.form != y.token.form):
+                return LOOK_ALIKES
+    return None
+
+
+_KINDS = list(Kind)
+
+
+def veto_by_place(text: Sequence[Word], places: Sequence[int]) -> str | None:
+    """Look at where unmatched words stand: after a number, before "than", beside "folder"."""
+    for at in places:
+        if at and text[at - 1].kind is Kind.NUMBER and not text[at].lead:
+            return Kind.UNIT.value
+        if any(word.key == "than" for word in text[at + 1 : at + 3]):
+            return COMPARISON
+        if _is_label(text, at):
+            return Kind.LITERAL.value
+    return None
+
+
+def veto_tense(pairing: Pairing) -> str | None:
+    a, b = ({word.tense for word in text} | {Tense.PRESENT} for text in (pairing.a, pairing.b))
+    is_met = all(any(x.agrees(y) for y in other) for one, other in ((a, b), (b, a)) for x in one)
+    return None if is_met else Kind.TIME.value
 
 
 def veto_matched(pairing: Pairing) -> str | None:
-    """The difference, if any, in how two texts use the words that they share."""
+    """Look at how the texts use the words that they share."""
     if not keeps_roles(pairing):
         return ROLES
     for i, j in pairing.partners.items():
         x, y = pairing.a[i], pairing.b[j]
-        if x.token.text != y.token.text and (difference := _spelling(pairing, i, j)):
+        if x.token.text != y.token.text and (difference := veto_spelling(pairing, i, j)):
             return difference
-        if x.tense is not y.tense and Tense.ANY not in (x.tense, y.tense):
+        if not x.tense.agrees(y.tense):
             return Kind.TIME.value
-        if x.link != y.link and not _links_agree(pairing, i, j):
-            return Kind.RELATION.value
-        if (x.lead != y.lead or x.passive != y.passive) and not _grammar_agrees(pairing, i, j):
-            return ROLES
+        if difference := veto_frame(pairing, i, j):
+            return difference
     return ROLES if _breaks_moved(pairing) else None
 
 
-def veto_unmatched(pairing: Pairing, only_a: list[Word], only_b: list[Word]) -> str | None:
-    """The difference, if any, in words that only one of the texts has."""
-    kinds = {Kind.NAME if is_name(word) else word.kind for word in only_a + only_b}
-    for kind in Kind:
-        if kind in kinds and kind not in (Kind.WORD, Kind.PRONOUN):
-            return kind.value
-    if any(word.token.exact for word in only_a + only_b):
-        return Kind.LITERAL.value
-    for x in only_a:
-        for y in only_b:
-            if difference := _substitution(x, y):
-                return difference
-    for text, places in ((pairing.a, pairing.only_a), (pairing.b, pairing.only_b)):
-        for at in places:
-            if at and text[at - 1].kind is Kind.NUMBER and not text[at].lead:
-                return Kind.UNIT.value
-            if any(word.key == "than" for word in text[at + 1 : at + 3]):
-                return COMPARISON
-            if only_a and only_b and _is_identifier(text[max(at - 1, 0) : at + 2], text[at]):
-                return Kind.LITERAL.value
-    return Kind.TIME.value if _tenses_differ(pairing) else None
-
-
-def is_name(word: Word) -> bool:
-    """A capital at the start of a sentence may be a name's, unless the word is known."""
-    if word.kind is Kind.WORD and word.token.text[0].isupper():
-        return not is_listed(word.key) and word.key != "user"
-    return word.kind is Kind.NAME
-
-
-def are_opposites(x: Word, y: Word) -> bool:
-    if CONTRASTS.get(x.key, frozenset()) & CONTRASTS.get(y.key, frozenset()):
-        return True
-    short, long = sorted((x.token.lower, y.token.lower), key=len)
-    root = commonprefix([short[::-1], long[::-1]])[::-1]
-    if len(root) < _SHARED_LETTERS:
-        return False
-    if root == short and long.removesuffix(root) in _REVERSING:
-        return True
-    return any(
-        short.startswith(p) and long.startswith(q) and short[len(p) :] == long[len(q) :]
-        for starts in _OPPOSED_STARTS
-        for p in starts
-        for q in starts - {p}
-    )
-
-
-def _substitution(x: Word, y: Word) -> str | None:
-    if x.kind is Kind.PRONOUN and y.kind is Kind.PRONOUN:
-        return Kind.PERSON.value
-    if are_opposites(x, y):
-        return OPPOSITES
-    if x.token.hyphenated and y.token.hyphenated:
-        return Kind.LITERAL.value
-    if x.kind is Kind.WORD and y.kind is Kind.WORD:
-        same_start = len(commonprefix([x.key, y.key])) >= _SHARED_LETTERS
-        same_end = len(commonprefix([x.key[::-1], y.key[::-1]])) >= _SHARED_LETTERS
-        if same_start or same_end or x.key in y.key or y.key in x.key:
-            return "words that look alike"
+def veto_frame(pairing: Pairing, i: int, j: int) -> str | None:
+    """Look at the small words that lead up to a matched word."""
+    x, y = pairing.a[i], pairing.b[j]
+    if x.link != y.link and not _links_agree(pairing, i, j):
+        return Kind.RELATION.value
+    if (x.lead != y.lead or x.passive != y.passive) and not _grammar_agrees(pairing, i, j):
+        return ROLES
     return None
 
 
-def _is_identifier(around: "list[Word] | tuple[Word, ...] | object", word: Word) -> bool:
-    assert isinstance(around, (list, tuple))
-    return any(w is not word and (w.names_things or w.key in _NAMING) for w in around)
-
-
-def _tenses_differ(pairing: Pairing) -> bool:
-    a, b = ({word.tense for word in text} - {Tense.PRESENT} for text in (pairing.a, pairing.b))
-    return a != b and Tense.ANY not in a | b
-
-
-def _spelling(pairing: Pairing, i: int, j: int) -> str | None:
-    """Matched words that are written differently: by case, by ending, or as synonyms."""
+def veto_spelling(pairing: Pairing, i: int, j: int) -> str | None:
+    """Look at matched words that are written differently: by case, by ending, or as synonyms."""
     x, y = pairing.a[i], pairing.b[j]
     if x.token.exact or y.token.exact:
         return None if x.kind is Kind.UNIT else Kind.LITERAL.value
@@ -134,59 +103,70 @@ def _spelling(pairing: Pairing, i: int, j: int) -> str | None:
         return CASE if _case_matters(pairing, x, y) else None
     if x.kind not in (Kind.WORD, Kind.NAME) or y.kind not in (Kind.WORD, Kind.NAME):
         return None
+    if i and j and pairing.a[i - 1].token.owns != pairing.b[j - 1].token.owns:
+        noun = x if pairing.a[i - 1].token.owns else y
+        is_recast = x.token.form != y.token.form and not noun.token.lower.endswith(_ABSTRACT)
+        if is_recast and pairing.follows_on(i):
+            return ROLES  # "Ana's manager" and "Ana manages"
+    if _is_done_to(pairing.a, i, y) or _is_done_to(pairing.b, j, x):
+        return ROLES
     if x.key != y.key:
-        beside = pairing.a[max(i - 1, 0) : i + 2]
-        is_label = not x.is_verb and not x.names_things and _is_identifier(beside, x)
-        if is_label or (x.token.hyphenated and y.token.hyphenated):
-            return Kind.LITERAL.value
-    elif is_name(x) and is_name(y):
+        is_compound = x.token.hyphenated and y.token.hyphenated
+        return Kind.LITERAL.value if is_compound or _is_label(pairing.a, i) else None
+    is_plural = {x.token.form, y.token.form} == {"", "s"}
+    if x.is_name and y.is_name and (is_plural or not x.opens_sentence):
         return Kind.NAME.value
-    if {x.token.form, y.token.form} == {"", "s"} and _is_counted(pairing, i, j):
-        return COUNT
-    if x.key == y.key and not x.token.form and not y.token.form:
-        return None if american(x.token.lower) == american(y.token.lower) else Kind.WORD.value
+    is_counted = _is_counted(pairing.a, i) or _is_counted(pairing.b, j)
+    if is_plural and is_counted and abs(len(x.token.lower) - len(y.token.lower)) <= 2:
+        return COUNT if pairing.follows_on(i) and x.follows_be == y.follows_be else None
+    if not x.token.form and not y.token.form and american(x.token.lower) != american(y.token.lower):
+        return LOOK_ALIKES
     return None
+
+
+def _is_done_to(text: Sequence[Word], at: int, verb: Word) -> bool:
+    """ "Is the maintainer of" means "maintains", but "is a dependency of" is not "depends on"."""
+    noun = text[at]
+    is_role = noun.follows_be and at + 1 < len(text) and text[at + 1].link == "of"
+    if not is_role or verb.follows_be or not verb.token.form or noun.key != verb.key:
+        return False
+    return not noun.token.lower.endswith(("er", "or")) and noun.token.lower not in _DOERS
+
+
+def _is_label(text: Sequence[Word], at: int) -> bool:
+    word = text[at]
+    if word.token.lower in LABELLED:
+        return False
+    if at + 1 < len(text) and not text[at + 1].lead and text[at + 1].token.lower in LABELLED:
+        return not text[at + 1].token.form
+    is_after = at > 0 and text[at - 1].token.lower in LABELLED and not word.link
+    return is_after and not word.token.form and (at + 1 == len(text) or text[at + 1].opens_clause)
 
 
 def _case_matters(pairing: Pairing, x: Word, y: Word) -> bool:
     if x.kind is not Kind.NAME and y.kind is not Kind.NAME:
         return False
-    if any(
-        all(w.token.text.isupper() or not w.token.text.isalpha() for w in text)
-        for text in (pairing.a, pairing.b)
-    ):
+    if _is_shouted(pairing.a) or _is_shouted(pairing.b):
         return False
     if x.token.text[1:] == y.token.text[1:] and (x.opens_sentence or y.opens_sentence):
         return False
-    is_shouted = x.token.text.isupper() or y.token.text.isupper()
-    return (
-        (is_shouted and is_listed(x.key) and len(x.key) > 3)
-        or (
-            x.token.lower in HOMOGRAPHS
-            and any(w.token.text[0].isupper() for w in (x, y))
-            and _both_use_capitals(pairing)
-        )
-        or any(word.names_things or word.key in _NAMING for word in pairing.a)
-    )
+    if x.token.text.isupper() or y.token.text.isupper():
+        is_constant = x.link == "to" or x.follows_be or (is_listed(x.key) and len(x.key) > 3)
+        if is_constant:
+            return True
+    return x.token.lower in HOMOGRAPHS or any(w.token.lower in CASE_MATTERS for w in pairing.a)
 
 
-def _both_use_capitals(pairing: Pairing) -> bool:
-    return True
+def _is_shouted(text: Sequence[Word]) -> bool:
+    return len(text) > 1 and all(word.token.text == word.token.text.upper() for word in text)
 
 
-def _is_counted(pairing: Pairing, i: int, j: int) -> bool:
-    """Whether an -s is a plural that says how many, as in "a cat" or "her sons"."""
-    for text, at in ((pairing.a, i), (pairing.b, j)):
-        for place in (at, at - 1):
-            if place > 0 and not text[place].opens_sentence:
-                before = text[place - 1]
-                is_owned = before.token.owns and place == at and not text[at].lead
-                if is_owned or (
-                    not {"a", "an"}.isdisjoint(text[place].lead)
-                    and (place == at or not text[at].lead and not text[at].token.form)
-                ):
-                    return True
-    return False
+def _is_counted(text: Sequence[Word], at: int) -> bool:
+    """Whether an -s here is a plural that says how many, as after "a", "a big" or "Ana's"."""
+    word, before = text[at], text[at - 1]
+    if word.opens_sentence or word.lead:
+        return word.is_indefinite and not word.opens_sentence
+    return before.token.owns or (before.is_indefinite and not before.opens_sentence)
 
 
 def _links_agree(pairing: Pairing, i: int, j: int) -> bool:
@@ -194,38 +174,46 @@ def _links_agree(pairing: Pairing, i: int, j: int) -> bool:
     x, y = pairing.a[i], pairing.b[j]
     links = {x.link, y.link}
     before_x, before_y = pairing.a[i - 1], pairing.b[j - 1]
-    if i and j and (before_x.governs or before_y.governs) and pairing.follows_on(i):
-        return before_x.key != before_y.key or bool(before_x.governs & before_y.governs)
-    if links == {"", "of"}:
+    follows_on = pairing.follows_on(i)
+    if follows_on and (before_x.governs or before_y.governs):
+        is_noun = before_x.is_indefinite != before_y.is_indefinite  # "a preference for"
+        if is_noun or before_x.key != before_y.key or before_x.governs & before_y.governs:
+            return True
+    if links == {"", "of"} or (MEANS in links and links <= {MEANS, "with", *_PLACES}):
         return True
-    if links <= _PLACES | {""} and x.kind is Kind.TIME:
-        return True
-    if links <= _PLACES and x.kind is Kind.NAME:
-        return True
-    if pairing.follows_on(i):
-        if links == {"", "with"} and x.kind is before_x.kind is Kind.NAME:
+    if links <= {"", *_PLACES}:
+        is_time = x.kind is Kind.TIME or x.key == "all" or _is_date(pairing.a, i)
+        is_label_value = any(not w.link and PAUSE in w.lead for w in (x, y))
+        if is_time or is_label_value or ("" not in links and x.kind is Kind.NAME):
+            return True
+    if follows_on:
+        if links == {"", "with"} and x.is_name and before_x.is_name:
             return "and" in x.lead + y.lead
         is_infinitive = links == {"", "to"} and "ing" in (x.token.form, y.token.form)
         return is_infinitive and before_x.key not in _CHANGED_BY_TO
-    if "" not in links:
-        return links <= _PLACES | {"of", "for"} and _is_reworded(pairing, i, j)
-    return links.isdisjoint({"from", "by"})
+    if i - 1 in pairing.only_a and j - 1 in pairing.only_b:
+        return links <= _PLACES or links == {"for", "of"}
+    return "" in links and links.isdisjoint({"from", "by"})
 
 
-def _is_reworded(pairing: Pairing, i: int, j: int) -> bool:
-    return i - 1 in pairing.only_a and j - 1 in pairing.only_b
+def _is_date(text: Sequence[Word], at: int) -> bool:
+    is_before_month = at + 1 < len(text) and text[at + 1].key in MONTHS
+    return text[at].kind is Kind.NUMBER and is_before_month
 
 
 def _grammar_agrees(pairing: Pairing, i: int, j: int) -> bool:
     """Catch "was fired" for "fired", "is a doctor" for "'s doctor", "no, stop" for "no stop"."""
     x, y = pairing.a[i], pairing.b[j]
+    if {"this", "that"} <= {*x.lead[-1:], *y.lead[-1:]}:
+        return False
     if not pairing.follows_on(i) or x.governs or y.governs:
         return True
     before = pairing.a[i - 1]
     if before.kind is Kind.NEGATION and x.opens_clause != y.opens_clause:
         return False
     if x.passive != y.passive:
-        return x.key != y.key and not (x.token.form and y.token.form)
+        is_open = Tense.ANY in (x.tense, y.tense) or x.token.lower in LABELLED
+        return is_open or (x.key != y.key and not (x.token.form and y.token.form))
     if x.follows_be == y.follows_be or x.key != y.key or x.link or x.token.form == "ing":
         return True
     if before.key != pairing.b[j - 1].key or x.kind is not Kind.WORD:
@@ -235,7 +223,9 @@ def _grammar_agrees(pairing: Pairing, i: int, j: int) -> bool:
 
 def _breaks_moved(pairing: Pairing) -> bool:
     """Whether a comma or a full stop moved, handing words from one clause to another."""
-    pairs = [
-        (pairing.a[i], pairing.b[j]) for i, j in pairing.partners.items() if pairing.follows_on(i)
-    ]
-    return {(x.opens_clause, y.opens_clause) for x, y in pairs} >= {(True, False), (False, True)}
+    breaks = {
+        (pairing.a[i].opens_clause, pairing.b[j].opens_clause)
+        for i, j in pairing.partners.items()
+        if pairing.follows_on(i)
+    }
+    return breaks >= {(True, False), (False, True)}

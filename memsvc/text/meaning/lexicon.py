@@ -11,7 +11,9 @@ import Stemmer
 from memsvc.text.meaning import vocabulary
 from memsvc.text.meaning.vocabulary import Kind
 
-_BRITISH = re.compile(r"(?<=\w{3})(?:our(?=s?$|ite|ed$|ing$)|is(?=e[ds]?$|ing$|ation)|re(?=s?$))")
+_BRITISH = re.compile(
+    r"(?<=\w{3})(?:our(?=s?$|ite|ed$|ing$)|is(?=e[ds]?$|ing$|ation)|(?<=[tb])re(?=s?$))"
+)
 _AMERICAN = {"our": "or", "is": "iz", "re": "er"}
 _stemmer = Stemmer.Stemmer("english", 0)
 _stemmer_lock = threading.Lock()

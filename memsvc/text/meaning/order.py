@@ -8,18 +8,19 @@ each of one of these kinds, turn one into the other. Anything else counts as a c
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from memsvc.text.meaning.lexicon import is_listed, stems
+from memsvc.text.meaning.lexicon import stems
 from memsvc.text.meaning.pairing import Pairing
-from memsvc.text.meaning.reading import Tense, Word
-from memsvc.text.meaning.tokens import PAUSE, STOP
-from memsvc.text.meaning.vocabulary import ARTICLES, MONTHS, Kind, words
+from memsvc.text.meaning.tokens import PAUSE
+from memsvc.text.meaning.vocabulary import MONTHS, Kind, words
+from memsvc.text.meaning.words import Tense, Word
 
 _RANKING = stems("""then respectively order ordered priority rank ranking sequence step steps
     pipeline route precedence fallback 1th next after before finally""")
 _OPENS_ADJUNCT = (Kind.TIME, Kind.CONDITION, Kind.RELATION)
 _REFERS_BACK = (Kind.PRONOUN, Kind.PERSON)
 _DEMONSTRATIVES = words("this that these those")
-_OWNER_LINKS = ("of", "for", "in", "on", "at")
+_GIVING = stems("give send lend owe show offer sell pay teach hand")
+_OWNER_LINKS = ("of", "for", "in", "on", "at", "to")
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,11 +60,11 @@ class _Block:
     low: int  # its ranks among the matched words of `b`
     high: int
     turned: bool = False  # it holds an inversion; a second one around it would swap two roles
+    moved: bool = False  # its last sentence holds a moved phrase; two can trade their owners
 
 
 def keeps_roles(pairing: Pairing) -> bool:
-    places = list(pairing.partners.values())
-    if places == sorted(places):
+    if pairing.is_in_order:
         return True
     return _reduces(pairing, pairing.partners) or _reduces(pairing, _without_subjects(pairing))
 
@@ -101,22 +102,22 @@ def _reduces(pairing: Pairing, partners: dict[int, int]) -> bool:
 def _join(x: _Block, y: _Block) -> _Block | None:
     """Join neighbours of `a` that are neighbours in `b` too, in the same or a harmless order."""
     turned = x.turned or y.turned
+    moved = y.moved or (x.moved and not y.a.first.opens_sentence)
     if y.high + 1 == x.low:
         # Each rule sees the two stretches as one text has them, then as the other has them.
         views = ((x.a, y.a, y.b, x.b), (y.b, x.b, x.a, y.a))
-        if not any(rule(*view) for rule in _MOVES for view in views):
-            if turned or not any(rule(*view) for rule in _INVERSIONS for view in views):
-                return None
+        if any(rule(*view) for rule in _EXCHANGES for view in views):
+            pass
+        elif not moved and any(_adjunct(*view) for view in views):
+            moved = True
+        elif not turned and any(rule(*view) for rule in _INVERSIONS for view in views):
             turned = True
-    elif x.high + 1 != y.low:
+        else:
+            return None
+    elif x.high + 1 != y.low or (x.moved and y.moved and not y.a.first.opens_sentence):
         return None
-    return _Block(x.a.joined(y.a), x.b.joined(y.b), min(x.low, y.low), max(x.high, y.high), turned)
-
-
-def _is_order(word: Word) -> bool:
-    """Whether a word seems to give an instruction, which makes its place a step in a sequence."""
-    bare = word.kind is Kind.WORD and not word.token.form and not word.token.owns
-    return bare and word.lead == (STOP,) and is_listed(word.key)
+    low, high = min(x.low, y.low), max(x.high, y.high)
+    return _Block(x.a.joined(y.a), x.b.joined(y.b), low, high, turned, moved)
 
 
 def _sentences(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
@@ -126,7 +127,7 @@ def _sentences(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
         and x.first.opens_sentence
         and y2.first.opens_sentence
         and all(len(span.words) > 1 for span in spans)
-        and not any(_is_order(span.first) or span.first.kind in _OPENS_ADJUNCT for span in spans)
+        and not any(span.first.is_command or span.first.kind in _OPENS_ADJUNCT for span in spans)
         and not any(_depends_on_place(word) for word in (*x.words, *y.words))
     )
 
@@ -138,27 +139,40 @@ def _depends_on_place(word: Word) -> bool:
 
 def _list_items(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
     sentence = [word for word in x.text if word.sentence == x.first.sentence]
-    if not any("and" in word.lead or word.key == "or" for word in sentence):
+    if any(word.key in _RANKING for word in sentence) or x.first.kind is Kind.NUMBER:
         return False
-    if any(word.key in _RANKING for word in sentence):
-        return False
-    is_steps = _is_order(x.first) or _is_order(y2.first) or x.first.tense is Tense.PAST
+    is_steps = x.first.is_command or y2.first.is_command or x.first.tense is Tense.PAST
     return not is_steps and _is_list(x, y) and _is_list(y2, x2)
 
 
 def _is_list(left: _Span, right: _Span) -> bool:
     """Whether two stretches are whole items, with no modifier that only one of them would keep."""
-    joiner = right.first.lead
-    if STOP in joiner or not ("and" in joiner or PAUSE in joiner):
+    if right.first.opens_sentence or right.first.link not in ("", left.first.link):
         return False
-    if right.first.link and right.first.link != left.first.link:
+    if "and" not in right.first.lead and not _runs_on_to_and(right):
         return False
     before, after = left.text[left.start - 1], right.following
-    starts_free = bool(left.first.lead) or before.is_verb or before.kind is Kind.NEGATION
-    starts_free = starts_free or (left.first.kind is Kind.NAME and before.kind is Kind.WORD)
-    ends_free = after is None or bool(after.lead) or after.kind is not Kind.NAME
-    is_inside = any(word.link for word in (*left.words[1:], *right.words[1:]))
-    return starts_free and ends_free and (not is_inside or right.ends_clause)
+    if after and not after.opens_sentence and "and" not in after.lead:
+        is_next_item = _runs_on_to_and(_Span(right.text, right.end + 1, right.end + 1))
+        if (PAUSE in after.lead and not is_next_item) or (not after.lead and after.is_name):
+            return False
+    if any(word.link for word in (*left.words[1:], *right.words[1:])):
+        return left.first.opens_clause and right.ends_clause
+    is_new_name = left.first.kind is Kind.NAME and before.kind is Kind.WORD
+    return bool(left.first.lead) or before.is_verb or before.kind is Kind.NEGATION or is_new_name
+
+
+def _runs_on_to_and(span: _Span) -> bool:
+    """Whether a comma is a list's, and not that of "Lyon, France" or "Ana, a singer"."""
+    kind = span.text[span.start - 1].is_name
+    for word in span.text[span.start :]:
+        if word.lead and (word.is_name != kind or word.kind is Kind.NUMBER):
+            return False
+        if "and" in word.lead:
+            return span.first.lead == (PAUSE,)
+        if word.lead not in ((), (PAUSE,)):
+            return False
+    return False
 
 
 def _is_adjunct(span: _Span) -> bool:
@@ -182,12 +196,13 @@ def _adjunct(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
         return False
     if any(word.opens_sentence for word in (*y.words, *x2.words, *x.words[1:])):
         return False
-    crosses_clauses = any(word.opens_clause and word.is_verb for word in y.words[1:])
-    crosses_clauses |= any(w.opens_clause and ARTICLES & set(w.lead) for w in y.words[1:])
     is_time = any(word.kind is Kind.TIME for word in x.words) or _is_manner(x)
+    crosses_clauses = any(word.opens_clause for word in (*y2.words[1:], *x.words[1:]))
     if x.first.opens_clause:
-        return not crosses_clauses or (x.first.opens_sentence and not is_time and x2.ends_clause)
-    return not crosses_clauses and (is_time or (_is_adjunct(y) and _is_adjunct(y2)))
+        is_front_to_end = x.first.opens_sentence and x2.ends_clause
+        return not crosses_clauses or (is_front_to_end and not is_time)
+    are_unlike = _is_adjunct(y) and _is_adjunct(y2) and x.first.link != y.first.link
+    return not crosses_clauses and not y.first.opens_clause and (is_time or are_unlike)
 
 
 def _idiom(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
@@ -201,6 +216,10 @@ def _idiom(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
 def _owner(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
     """ "The team's lead" or "the team lead", and "the lead of the team"."""
     is_compound = x.end + 1 == y.start and not y.first.lead
+    if x2.first.link == "to" and y.first.token.lower == y2.first.token.lower:
+        return (
+            False  # "a nut allergy" is "allergic to nuts", but "a Rome train" may come from there
+        )
     if not is_compound or x2.first.link not in _OWNER_LINKS or y2.end + 1 != x2.start:
         return False
     is_one_phrase = not any(w.link or w.opens_clause for w in (*x.words[1:], *y.words[1:]))
@@ -224,10 +243,18 @@ def _two_sides_of_be(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
     """ "Ana is the lead" and "the lead is Ana", but not "dogs are pets" and "pets are dogs"."""
     return (
         all(span.first.opens_clause and not span.first.link for span in (x, y2))
-        and all(s.first.follows_be and not s.first.link and s.ends_clause for s in (y, x2))
+        and all(span.first.follows_be and span.ends_clause for span in (y, x2))
+        and not y.first.link
+        and x2.first.link in ("", "at", "on")
         and (x2.first.kind in (Kind.NAME, Kind.NUMBER, Kind.LITERAL) or "the" in y.first.lead)
         and not any(word.kind is Kind.RELATION for word in (*x.words, *y.words))
     )
+
+
+def _recipient(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
+    """ "Gave the key to Ana" and "gave Ana the key"."""
+    is_bare = not (x.first.link or y2.first.link or x2.first.link)
+    return is_bare and y.first.link == "to" and x.start > 0 and x.text[x.start - 1].key in _GIVING
 
 
 def _agentless(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
@@ -237,5 +264,5 @@ def _agentless(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
     return is_passive and has_no_agent and x.first.opens_clause and not x2.first.link
 
 
-_MOVES = (_sentences, _list_items, _adjunct, _idiom, _two_sides_of_be)
-_INVERSIONS = (_owner, _setting, _predicate, _agentless)
+_EXCHANGES = (_sentences, _list_items, _idiom, _two_sides_of_be)
+_INVERSIONS = (_owner, _setting, _predicate, _recipient, _agentless)

@@ -2,17 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import chain
 
-from memsvc.text.meaning.reading import Reading, Word
-from memsvc.text.meaning.tokens import PAUSE, STOP
-from memsvc.text.meaning.vocabulary import ARTICLES, Kind
+from memsvc.text.meaning.reading import Reading
+from memsvc.text.meaning.rephrasing import in_voice_of, turnings
+from memsvc.text.meaning.vocabulary import Kind
+from memsvc.text.meaning.words import Word
 
 # Matching is quadratic in the words between the texts' common start and common end.
 WIDEST_DIFFERENCE = 80
-
-_WITH_THE_VERB = (Kind.NEGATION, Kind.MODALITY, Kind.QUANTITY, Kind.TIME)
-_ENDS_AN_AGENT = (Kind.QUANTITY, Kind.TIME, Kind.CONDITION, Kind.RELATION, Kind.NEGATION)
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,14 +21,16 @@ class Pairing:
     partners: dict[int, int]  # places in `b` by places in `a`, in the order of `a`
     only_a: list[int]
     only_b: list[int]
-    revoiced: bool  # a passive was turned round to meet the other text
+    rephrased: bool  # one text was turned round to meet the other
 
     def mirrored(self) -> "Pairing":
         partners = dict(sorted((j, i) for i, j in self.partners.items()))
-        return Pairing(self.b, self.a, partners, self.only_b, self.only_a, self.revoiced)
+        return Pairing(self.b, self.a, partners, self.only_b, self.only_a, self.rephrased)
 
-    def unmatched(self) -> list[Word]:
-        return [self.a[i] for i in self.only_a] + [self.b[j] for j in self.only_b]
+    @property
+    def is_in_order(self) -> bool:
+        places = list(self.partners.values())
+        return places == sorted(places)
 
     def follows_on(self, i: int) -> bool:
         """Whether a matched word comes straight after the same word in both texts."""
@@ -37,7 +38,18 @@ class Pairing:
 
 
 def pair(first: Reading, second: Reading) -> Pairing:
-    a, b = _in_voice_of(first.words, second.words), _in_voice_of(second.words, first.words)
+    a, b = in_voice_of(first.words, second.words), in_voice_of(second.words, first.words)
+    pairing = _paired(a, b, rephrased=a is not first.words or b is not second.words)
+    if pairing.is_in_order:
+        return pairing
+    turned = chain(
+        (_paired(words, second.words, rephrased=True) for words in turnings(first.words)),
+        (_paired(first.words, words, rephrased=True) for words in turnings(second.words)),
+    )
+    return next((other for other in turned if other.is_in_order), pairing)
+
+
+def _paired(a: Sequence[Word], b: Sequence[Word], *, rephrased: bool) -> Pairing:
     partners = _match_keys([word.key for word in a], [word.key for word in b])
     taken = set(partners.values())
     only_b = [j for j in range(len(b)) if j not in taken]
@@ -52,8 +64,7 @@ def pair(first: Reading, second: Reading) -> Pairing:
             only_b.remove(partners[i])
         else:
             only_a.append(i)
-    revoiced = a is not first.words or b is not second.words
-    return Pairing(a, b, dict(sorted(partners.items())), only_a, only_b, revoiced)
+    return Pairing(a, b, dict(sorted(partners.items())), only_a, only_b, rephrased)
 
 
 def _are_synonyms(x: Word, y: Word) -> bool:
@@ -72,11 +83,12 @@ def _match_keys(a: list[str], b: list[str]) -> dict[int, int]:
         start += 1
     while end < shorter - start and a[-1 - end] == b[-1 - end]:
         end += 1
-    if shorter - start - end > 0 and max(len(a), len(b)) <= WIDEST_DIFFERENCE // 2:
+    has_moves = not set(a[start : len(a) - end]).isdisjoint(b[start : len(b) - end])
+    if has_moves and max(len(a), len(b)) <= WIDEST_DIFFERENCE // 2:
         start = end = 0  # a word at the edge may belong to a run that moved
     partners = {i: i for i in range(start)}
     partners |= {len(a) - n: len(b) - n for n in range(1, end + 1)}
-    if max(len(a), len(b)) - start - end > WIDEST_DIFFERENCE:
+    if not has_moves or max(len(a), len(b)) - start - end > WIDEST_DIFFERENCE:
         return partners
 
     places = defaultdict(list)
@@ -93,58 +105,3 @@ def _match_keys(a: list[str], b: list[str]) -> dict[int, int]:
             taken.add(j)
             i, j = i + 1, j + 1
     return partners
-
-
-def _in_voice_of(words: Sequence[Word], other: Sequence[Word]) -> Sequence[Word]:
-    """Turn "B is paid by A" into "A pays B" wherever the other text has that verb active."""
-    for at in range(len(words)):
-        verb = words[at]
-        if verb.passive and not verb.governs:
-            alike = [w for w in other if w.key == verb.key or w.senses & verb.senses]
-            if alike and not any(w.passive for w in alike):
-                words = _made_active(words, at)
-    return words
-
-
-def _made_active(words: Sequence[Word], verb: int) -> Sequence[Word]:
-    agent = verb + 1
-    while agent < len(words) and words[agent].link != "by" and not words[agent].opens_clause:
-        agent += 1
-    if agent == len(words) or words[agent].link != "by":
-        return words
-    end = agent + 1
-    while end < len(words) and _extends_agent(words[end]):
-        end += 1
-
-    group = verb
-    while group > 0 and words[group - 1].kind in _WITH_THE_VERB and not words[group].opens_clause:
-        group -= 1
-    if group == 0 or words[group].opens_clause:
-        return words
-    subject = group - 1
-    while subject > 0 and not _starts_subject(words[subject]):
-        subject -= 1
-
-    opening = tuple(joiner for joiner in words[subject].lead if joiner in (STOP, PAUSE, "and"))
-    return [
-        *words[:subject],
-        replace(words[agent], lead=opening, link=""),
-        *words[agent + 1 : end],
-        *[replace(word, lead=(), passive=False) for word in words[group : verb + 1]],
-        replace(words[subject], lead=()),
-        *words[subject + 1 : group],
-        *words[verb + 1 : agent],
-        *words[end:],
-    ]
-
-
-def _extends_agent(word: Word) -> bool:
-    if word.kind is Kind.NAME and word.lead == ("and",):
-        return True
-    return word.link in ("", "of") and not word.opens_clause and word.kind not in _ENDS_AN_AGENT
-
-
-def _starts_subject(word: Word) -> bool:
-    if word.lead == ("and",):
-        return False
-    return word.opens_clause or (not word.link and not ARTICLES.isdisjoint(word.lead))

@@ -1,15 +1,17 @@
 """Read a text as a row of meaningful words, each with the grammar that leads up to it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from enum import Enum
 from functools import lru_cache
+from itertools import pairwise
 
 from memsvc.text.meaning import lexicon, vocabulary
 from memsvc.text.meaning.lexicon import CLOSED, CLOSED_PHRASES, SENSE_PHRASES, SENSES, UNITS
+from memsvc.text.meaning.rephrasing import plainly
 from memsvc.text.meaning.tokens import PAUSE, STOP, Token, tokenize
-from memsvc.text.meaning.vocabulary import ARTICLES, AUXILIARIES, BE, LINKS, Kind
+from memsvc.text.meaning.vocabulary import ARTICLES, AUXILIARIES, BE, LINKS, MONTHS, PERIODS, Kind
+from memsvc.text.meaning.words import NO_SENSES, Tense, Word
 from memsvc.text.sameness import canonical
 
 # Past this many characters the models see only a part of a text, so only a copy is a duplicate.
@@ -30,62 +32,19 @@ _FRAMING = re.compile(
 _AFTERTHOUGHT = re.compile(rf"(?:, | \()(?:{_ASIDE})\)?\.?$", re.IGNORECASE)
 _SPEAKER = re.compile(r"\[?([^\W\d][\w.'-]*(?: [\w.'-]+){0,2})(?::|\]:?)\s")
 _CODE = re.compile(r"\n[ \t]+[^\s*•-]|```|\s(?:[=!<>+*/|%:-]?=+|[<>*/|%^{}]+|&&)\s|[{}]|\);")
+_SECRET = re.compile(r"pass(?:word|phrase|code)(?: is|:) ", re.IGNORECASE)
 _QUOTED = re.compile(r"`[^`\n]+`")
-_NO_SENSES: frozenset[int] = frozenset()
 _ADVERBS = (Kind.NEGATION, Kind.MODALITY, Kind.QUANTITY, Kind.TIME)
 _HAVE = {"has": "s", "have": "", "had": "ed"}
 _PAST = vocabulary.words("was were did had")
-_CASE_MATTERS = frozenset(map(lexicon.stem, vocabulary.CASE_MATTERS))
-
-
-class Tense(Enum):
-    PRESENT = "present"
-    PAST = "past"
-    FUTURE = "future"
-    ANY = "any"  # put, cut, quit
-
-
-@dataclass(slots=True)
-class Word:
-    token: Token
-    key: str
-    kind: Kind
-    lead: tuple[str, ...]  # the punctuation and joining words since the word before
-    link: str  # the plain prepositions in the lead
-    sentence: int
-    tense: Tense = Tense.PRESENT
-    passive: bool = False
-    senses: frozenset[int] = _NO_SENSES
-    governs: frozenset[int] = _NO_SENSES  # the senses that it has with the preposition after it
-
-    @property
-    def opens_sentence(self) -> bool:
-        return STOP in self.lead
-
-    @property
-    def opens_clause(self) -> bool:
-        return STOP in self.lead or PAUSE in self.lead or "and" in self.lead
-
-    @property
-    def follows_be(self) -> bool:
-        return not BE.isdisjoint(self.lead)
-
-    @property
-    def is_verb(self) -> bool:
-        """A guess from the ending and the auxiliaries; a plural noun passes too."""
-        return bool(self.token.form) or not AUXILIARIES.isdisjoint(self.lead)
-
-    @property
-    def names_things(self) -> bool:
-        """Whether a word beside it is likely an identifier, as beside "branch" or "column"."""
-        return self.key in _CASE_MATTERS
+_NAMING = vocabulary.words("named called")
 
 
 @dataclass(frozen=True, slots=True)
 class Reading:
     text: str
     body: str  # without framing such as "Note:"
-    words: tuple[Word, ...]
+    words: Sequence[Word]
     keys: frozenset[str]
     fixed: frozenset[str]  # the keys that no other word can stand for
     speaker: str  # the label before a colon, if it starts with one
@@ -105,7 +64,7 @@ def _read(text: str) -> Reading:
     if "," in body[-30:] or "(" in body[-30:]:
         body = _AFTERTHOUGHT.sub("", body)
     tokens = tokenize(body)
-    words = tuple(_words(tokens))
+    words = plainly(tuple(_words(tokens)))
     speaker = _SPEAKER.match(body)
     return Reading(
         text,
@@ -115,7 +74,10 @@ def _read(text: str) -> Reading:
         frozenset([w.key for w in words if w.kind is Kind.NUMBER or w.kind is Kind.LITERAL]),
         speaker[1].lower() if speaker else "",
         is_speech=speaker is not None and _is_speech(speaker[1], body, words),
-        verbatim=not words or _is_code(body) or not _is_english(tokens),
+        verbatim=not words
+        or _is_code(body)
+        or _SECRET.search(body) is not None
+        or not _is_english(tokens),
     )
 
 
@@ -124,7 +86,7 @@ _read_short = lru_cache(maxsize=4_096)(_read)
 _read_long = lru_cache(maxsize=256)(_read)
 
 
-def _is_speech(label: str, text: str, words: tuple[Word, ...]) -> bool:
+def _is_speech(label: str, text: str, words: Sequence[Word]) -> bool:
     is_personal = any(word.key in ("i", "you", "we") for word in words)
     return is_personal or " " not in label or label.istitle() or "!" in text or "?" in text
 
@@ -142,7 +104,13 @@ def _is_english(tokens: list[Token]) -> bool:
         if token.kind is None:
             english += len(token.text) > 2 or token.lower in ("is", "of")
         elif token.kind is not Kind.LITERAL:
-            english += token.lower in CLOSED or token.key == "user" or lexicon.is_listed(token.key)
+            english += (
+                token.lower in CLOSED
+                or token.key == "user"
+                or lexicon.is_listed(token.key)
+                or token.lower in vocabulary.CASE_MATTERS
+                or token.form == "ed"
+            )
         if english > foreign:
             return True
     return False
@@ -164,7 +132,7 @@ def _words(tokens: list[Token]) -> Iterator[Word]:
                 helpers.append(token.key)
             lead.append(token.key)
             continue
-        word = Word(token, token.key, token.kind, (), "", sentence, governs=governs)
+        word = Word(token, token.key, token.kind, sentence, governs=governs)
         if lead:
             word.lead = tuple(lead)
             word.link = " ".join([LINKS[joiner] for joiner in lead if joiner in LINKS])
@@ -172,10 +140,10 @@ def _words(tokens: list[Token]) -> Iterator[Word]:
         _classify(word, previous)
         if word.kind not in _ADVERBS and not token.lower.endswith("ly"):
             if helpers or token.form == "ed" or token.lower in vocabulary.TENSELESS:
-                _conjugate(word, helpers, previous)
+                _conjugate(word, helpers, previous, tokens[at:])
                 helpers = []
         elif helpers and (at == len(tokens) or tokens[at].kind is None):
-            _conjugate(word, helpers, previous)
+            _conjugate(word, helpers, previous, tokens[at:])
         yield word
         previous = word
 
@@ -188,20 +156,28 @@ def _next_unit(tokens: list[Token], at: int, lead: list[str]) -> tuple[Token, in
             text = " ".join(phrase)
             if text != "used to" or BE.isdisjoint(lead):
                 kind, key = CLOSED[text]
-                return Token(text, text, key, kind), len(phrase), _NO_SENSES
+                return Token(text, text, key, kind), len(phrase), NO_SENSES
     for phrase in SENSE_PHRASES.get(token.key, ()):
         parts = tokens[at : at + len(phrase)]
         if phrase == tuple([t.lower if t.key in LINKS else t.key for t in parts]):
-            governs = SENSES[" ".join(phrase)] if phrase[-1] in LINKS else _NO_SENSES
+            governs = SENSES[" ".join(phrase)] if phrase[-1] in LINKS else NO_SENSES
             parts = parts[:-1] if governs else parts
             if len(parts) > 1:
                 text, key = " ".join([t.text for t in parts]), " ".join(phrase[: len(parts)])
-                form = token.form or parts[-1].form
+                form = token.form or ("s" if parts[-1].form == "s" else "")
                 token = Token(text, text.lower(), key, Kind.WORD, form, parts[-1].owns)
             return token, len(parts), governs
+    if token.lower in ("get", "gets") and at + 1 < len(tokens) and _is_participle(tokens[at + 1]):
+        return Token(token.text, "is", "is", None), 1, NO_SENSES
+    if (
+        token.lower in ("about", "around")
+        and tokens[at + 1 :]
+        and tokens[at + 1].kind is Kind.NUMBER
+    ):
+        return token._replace(key="approximately", kind=Kind.QUANTITY), 1, NO_SENSES
     if token.kind is None:
         token = _joiner_with_meaning(token, tokens[at + 1 : at + 4], lead) or token
-    return token, 1, _NO_SENSES
+    return token, 1, NO_SENSES
 
 
 def _joiner_with_meaning(token: Token, following: list[Token], lead: list[str]) -> Token | None:
@@ -209,15 +185,21 @@ def _joiner_with_meaning(token: Token, following: list[Token], lead: list[str]) 
     is_last = not following or following[0].key in (STOP, PAUSE)
     if token.key in _HAVE:
         verb = next((t for t in following if t.kind not in _ADVERBS and t.key != "also"), token)
-        if verb.form != "ed" and verb.key not in ("been", "had", "done", *vocabulary.TENSELESS):
+        if verb is token or not (_is_participle(verb) or verb.key in ("been", "had")):
             return Token(token.text, token.lower, "have", Kind.WORD, _HAVE[token.key])
     elif token.key == "a" and (is_last or (token.text == "A" and STOP not in lead)):
         return Token(token.text, token.text, token.text, Kind.LITERAL, exact=True)
     elif token.key in LINKS and (is_last or following[0].key in LINKS or following[0].key == "and"):
         return token._replace(kind=Kind.RELATION)
-    elif token.key == "about" and following[0].kind is Kind.NUMBER:
-        return token._replace(key="approximately", kind=Kind.QUANTITY)
-    elif token.text == "Will" or (token.key == "am" and not lead and is_last):
+    elif token.key in ("a", "an") and not lead and UNITS.get(following[0].lower) in PERIODS:
+        return token._replace(key="all", kind=Kind.QUANTITY)
+    elif (
+        token.key == "am"
+        and (is_last or token.text == "AM" or following[0].kind is None)
+        and not lead
+    ):
+        return token._replace(kind=Kind.UNIT)
+    elif token.text == "Will":
         return token._replace(kind=Kind.NAME)
     return None
 
@@ -225,31 +207,48 @@ def _joiner_with_meaning(token: Token, following: list[Token], lead: list[str]) 
 def _classify(word: Word, previous: Word | None) -> None:
     """Settle what depends on a word's place: units follow numbers, names are capitalized."""
     token = word.token
+    if previous and word.link in ("", "of"):
+        for day, month in ((previous, word), (word, previous)):
+            if day.kind is Kind.NUMBER and month.key in MONTHS:
+                day.key = day.key.removesuffix("th")
     if previous and previous.kind is Kind.NUMBER and not word.lead:
-        if token.text in UNITS or token.lower in UNITS and len(token.text) > 3:
+        if token.text in UNITS or (token.lower in UNITS and len(token.text) > 3):
             word.kind, word.key = Kind.UNIT, UNITS.get(token.text) or UNITS[token.lower]
             return
         if word.kind is Kind.WORD and len(token.text) <= 3 and token.text != token.lower:
             word.kind, word.key = Kind.UNIT, token.text
             return
     if word.kind is Kind.WORD:
-        if token.lower in UNITS and UNITS[token.lower] in vocabulary.PERIODS:
+        if token.lower in UNITS and UNITS[token.lower] in PERIODS:
             word.kind, word.key = Kind.TIME, UNITS[token.lower]
         elif token.text != token.lower and not (word.lead == (STOP,) and token.text.istitle()):
             word.kind = Kind.NAME
-        word.senses = SENSES.get(word.key, _NO_SENSES) | word.governs
+        word.senses = SENSES.get(word.key, NO_SENSES) | word.governs
     elif token.text == "May" and word.lead != (STOP,):
         word.kind = Kind.TIME
 
 
-def _conjugate(word: Word, helpers: list[str], previous: Word | None) -> None:
-    tenseless = word.token.lower in vocabulary.TENSELESS
-    participle = (tenseless or word.token.form == "ed") and ARTICLES.isdisjoint(word.lead)
-    participle = participle and not word.link
-    word.passive = participle and not BE.isdisjoint(helpers)
+def _is_participle(token: Token) -> bool:
+    return token.form == "ed" or token.lower in vocabulary.BARE_PARTICIPLES
+
+
+def _conjugate(word: Word, helpers: list[str], previous: Word | None, rest: list[Token]) -> None:
+    is_adjective = bool(word.link) or not ARTICLES.isdisjoint(word.lead)
+    if previous and not word.lead:
+        is_adjective = previous.token.owns or previous.kind is Kind.NUMBER
+        if word.token.lower in _NAMING and not previous.opens_sentence:
+            is_adjective = True
+    is_participle = _is_participle(word.token) and not is_adjective
+    word.passive = is_participle and not BE.isdisjoint(helpers)
     if "will" in helpers:
         word.tense = Tense.FUTURE
-    elif not _PAST.isdisjoint(helpers) or not _HAVE.keys().isdisjoint(helpers):
+    elif not _PAST.isdisjoint(helpers):
         word.tense = Tense.PAST
-    elif participle and not helpers and not (previous and previous.kind is Kind.NUMBER):
-        word.tense = Tense.ANY if tenseless else Tense.PAST
+    elif not _HAVE.keys().isdisjoint(helpers):
+        lasts = any(
+            token.key == "for" and span.kind is not Kind.NAME and span.kind is not None
+            for token, span in pairwise(rest)
+        )
+        word.tense = Tense.ONGOING if lasts else Tense.PAST
+    elif is_participle and not helpers:
+        word.tense = Tense.ANY if word.token.lower in vocabulary.TENSELESS else Tense.PAST

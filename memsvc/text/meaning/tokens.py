@@ -19,6 +19,7 @@ _EDGES = re.compile(r"(\(?)(.*?)([.,;:!?)。]*)", re.DOTALL)
 _WORD = re.compile(r"(?:[A-Z][A-Za-z]*|[a-z]+)(n't|'[a-z]{1,2}|(?<=s)')?")
 _COMPOUND = re.compile(r"(?:[A-Za-z]+|\d+(?=-[a-z]))(?:-[A-Za-z]+)+(?:'s)?")
 _AMOUNT = re.compile(r"([$€£¥])?([-+−]?\d[\d,.:]*)(%|°?[A-Za-z]{1,4}(?:/[a-z]+)?|°|€)?")
+_EMPHASIS = re.compile(r"(\*\*)([\w-]+)\1")
 _THOUSANDS = re.compile(r"[-+−]?\d{1,3}(?:,\d{3})+(?:\.\d+)?")
 _JOINERS = ARTICLES | AUXILIARIES | FILLERS | LINKS.keys()
 _DASHES = frozenset("-–—•")
@@ -87,6 +88,8 @@ def _core(core: str) -> list[Token]:
         if len(tokens) == 1 and tokens[0].kind in (Kind.WORD, Kind.NUMBER):
             return [tokens[0]._replace(exact=True)]
         return [_literal(inner)]
+    if emphasis := _EMPHASIS.fullmatch(core):
+        return _core(emphasis[2])
     if spelt_out := vocabulary.EXPANSIONS.get(core.lower()):
         return [_word(word) for word in spelt_out.split()]
     if len(core) > LONGEST_WORD:
@@ -97,7 +100,7 @@ def _core(core: str) -> list[Token]:
         return [t._replace(hyphenated=True) for part in core.split("-") for t in _core(part)]
     if amount := _AMOUNT.fullmatch(core):
         return _amount(*amount.groups())
-    if core.endswith("'s"):
+    if core.endswith("'s") and len(core) > 2:
         return [_literal(core[:-2])._replace(owns=True)]
     return [_literal(core)]
 

@@ -35,7 +35,7 @@ CLOSED = {
         must=have to=has to=need to=needs to, had to, should=ought to, shall, supposed to,
         probably=likely, unlikely, certainly=definitely=surely, certain, possible, impossible,
         apparently=seemingly=seems=seem, reportedly=allegedly=supposedly, hopefully, ideally,
-        tentatively=provisionally, according to""",
+        tentatively=provisionally=tentative=provisional, according to""",
     Kind.QUANTITY: """all=every=each=per, any, some, several, many=lots of=a lot of=plenty of, much,
         most, few, a few, fewer=less, more, least, both, either, half, other, another,
         only=solely=exclusively=just, always, usually=normally=typically=generally,
@@ -51,14 +51,13 @@ CLOSED = {
         temporarily=for now, permanently, being, about to,
         morning=mornings, afternoon=afternoons, evening=evenings, night=nights, noon=midday,
         midnight, weekend=weekends, weekday=weekdays, spring, summer, autumn, winter,
-        monday=mondays, tuesday=tuesdays, wednesday=wednesdays, thursday=thursdays,
-        friday=fridays, saturday=saturdays, sunday=sundays,
+        monday, tuesday, wednesday, thursday, friday, saturday, sunday,
         january, february=feb, march, april=apr, june, july, august=aug,
         september=sep=sept, october=oct, november=nov, december=dec""",
     Kind.CONDITION: """if=provided that=as long as, unless, when=whenever, whether, in case,
         except=apart from=other than=excluding, or, otherwise, but=however, assuming,
         although=though=even though, despite=in spite of, depending""",
-    Kind.RELATION: """because=because of=due to=owing to=as a result of, so=therefore=thus,
+    Kind.RELATION: """because=because of=due to=owing to=as a result of, result of=consequence of, so=therefore=thus,
         than, against=versus=vs, above, below, over, under=beneath=underneath, behind,
         in front of, between, among, inside, within, outside, beyond, across, around, toward=towards,
         up, down, off, out, away, plus, minus""",
@@ -78,6 +77,7 @@ UNITS = """ms=millisecond=milliseconds, second=seconds=sec=secs=s, minute=minute
     tsp=teaspoon=teaspoons, tbsp=tablespoon=tablespoons, degree=degrees=°,
     am=AM=a.m=a.m., pm=PM=p.m=p.m."""
 PERIODS = words("second minute hour day week month quarter year")
+WEEKDAYS = words("monday tuesday wednesday thursday friday saturday sunday")
 MONTHS = words("""january february march april may june july august september october november
     december""")
 
@@ -107,6 +107,7 @@ EXPANSIONS = {
     "yearly": "every year",
     "annually": "every year",
     "fortnightly": "every 2 weeks",
+    **{f"{day}s": f"every {day}" for day in WEEKDAYS},
 }
 CONTRACTIONS = {"n't": "not", "'ve": "have", "'ll": "will", "'re": "are", "'m": "am", "'d": "would"}
 ABBREVIATIONS = words("mr mrs ms dr prof st jr sr inc ltd vs etc approx e.g i.e")
@@ -117,7 +118,7 @@ BE = words("is are am was were be been")
 AUXILIARIES = BE | words("do does did has have had will")
 LINKS = {
     **{link: link for link in words("in on at of for from by with to as about")},
-    **{"into": "to", "onto": "to", "upon": "on", "via": "with", "through": "with"},
+    "into": "to", "onto": "to", "upon": "on", "via": "with", "through": "with",
     "using": "with",
 }
 FILLERS = words("""and which who whom where what there also please currently now really actually
@@ -140,6 +141,7 @@ IRREGULAR = """become became, begin began begun, bind bound, bite bitten, break 
 IRREGULAR_PLURALS = {"children": "child", "men": "man", "women": "woman", "feet": "foot"}
 # The same in the present, the past and the participle.
 TENSELESS = words("put set cut quit read let hit shut split cost hurt reset spread broadcast")
+BARE_PARTICIPLES = TENSELESS | words("run come become done")
 
 # Common in other languages written in Latin letters, and not English words.
 FOREIGN = words("""der das den dem ist nicht und ein eine einen mit für auf wird sind kein keine von
@@ -150,7 +152,10 @@ FOREIGN = words("""der das den dem ist nicht und ein eine einen mit für auf wir
 # A capital turns these into other words.
 HOMOGRAPHS = words("""polish turkey china apple amazon bill mark rose chile jersey reading nice go
     rust swift python java slack windows shell target""")
-# Near one of these, case is data.
+# Beside one of these, an ordinary word is probably an identifier.
+LABELLED = words("""folder directory branch table column field variable class function method tag
+    label bucket flag namespace named called""")
+# In a text with one of these, case is data.
 CASE_MATTERS = words("""password passphrase passcode username login handle variable var env branch
     tag key token secret class function method field column table file filename folder directory
-    path flag header label code id value string constant enum type bucket ssid case""")
+    path flag header label code id value string constant enum type bucket ssid case named called""")

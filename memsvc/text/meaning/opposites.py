@@ -1,0 +1,41 @@
+"""Pairs of words that a model takes for synonyms, though they are not."""
+
+from os.path import commonprefix
+
+from memsvc.text.meaning.lexicon import CONTRASTS
+from memsvc.text.meaning.vocabulary import words
+from memsvc.text.meaning.words import NO_SENSES, Word
+
+_ROOT_LETTERS = 4  # words that share this much are forms of one root, and differ on purpose
+_REVERSING = words("un in im il ir dis non de anti mis a")
+_RIVAL_STARTS = (
+    "in im ex out de en, up down, over under, on off, pre post, hyper hypo, a de, inter intra"
+)
+_RIVALS = [
+    (start, rival)
+    for group in map(words, _RIVAL_STARTS.split(","))
+    for start in group
+    for rival in group - {start}
+]
+
+
+def are_opposites(x: Word, y: Word) -> bool:
+    """Whether the words are listed as alternatives, or differ by a prefix that reverses."""
+    if x.key == y.key:
+        return False
+    if CONTRASTS.get(x.key, NO_SENSES) & CONTRASTS.get(y.key, NO_SENSES):
+        return True
+    short, long = sorted((x.token.lower, y.token.lower), key=len)
+    if len(short) < _ROOT_LETTERS or short[-_ROOT_LETTERS:] != long[-_ROOT_LETTERS:]:
+        return False
+    if long.endswith(short) and long.removesuffix(short) in _REVERSING:
+        return True
+    return any(
+        short.startswith(start) and long == rival + short[len(start) :] for start, rival in _RIVALS
+    )
+
+
+def look_alike(x: Word, y: Word) -> bool:
+    """Like "employer" and "employee", or "fast" and "faster"."""
+    start, end = commonprefix([x.key, y.key]), commonprefix([x.key[::-1], y.key[::-1]])
+    return max(len(start), len(end)) >= min(_ROOT_LETTERS, len(x.key), len(y.key))

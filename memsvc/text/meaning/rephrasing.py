@@ -1,0 +1,191 @@
+"""Put roundabout constructions into a plain form, so that two wordings of a fact line up."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from memsvc.text.meaning.lexicon import stems
+from memsvc.text.meaning.tokens import PAUSE, STOP
+from memsvc.text.meaning.vocabulary import ARTICLES, BE, Kind
+from memsvc.text.meaning.words import MEANS, Word
+
+# Links whose object can be made the subject: "kept in Redis", and "Redis keeps".
+_AGENT_LINKS = ("by", "with", "in", "on", MEANS)
+_WITH_THE_VERB = (Kind.NEGATION, Kind.MODALITY, Kind.QUANTITY, Kind.TIME)
+_ENDS_AN_AGENT = (*_WITH_THE_VERB, Kind.CONDITION, Kind.RELATION)
+_RATHER = ("over", "instead of")
+# "Go is the language that we use": the noun only says what sort of thing Go is.
+_SORTS_WITH_LINK = stems("year day place city town")
+_SORTS = _SORTS_WITH_LINK | stems("something thing language tool framework library instrument")
+_DOERS = stems("user we i team project")
+_LONGEST = 12  # words; in a longer sentence the patterns below would mostly be accidents
+
+
+def plainly(words: Sequence[Word]) -> Sequence[Word]:
+    """Undo "Y is what X does", "Y is used to do X" and the like, in a text of one short clause."""
+    if not _is_one_clause(words):
+        return words
+    for at in range(1, len(words) - 1):
+        before, word, after = words[:at], words[at], words[at + 1 :]
+        if word.follows_be and ("what" in word.lead or "where" in word.lead):
+            link = MEANS if "where" in word.lead else ""
+            return [_opening(word), *after, *_linked(before, link)]
+        if word.follows_be and word.key in _SORTS and after[0].key in _DOERS and not after[0].link:
+            link = MEANS if word.key in _SORTS_WITH_LINK else ""
+            return [_opening(after[0]), *after[1:], *_linked(before, link)]
+        if word.key == "use" and (purpose := _purpose(after)):
+            tool, verb, thing = purpose
+            if word.passive and not tool:
+                verb = _as(verb, word, "ed")
+                return [_opening(thing[0]), *thing[1:], verb, *_linked(before, MEANS)]
+            if tool and not word.passive:
+                verb = _as(verb, word, word.token.form)
+                return [*before, verb, *_linked(thing, ""), *_linked(tool, MEANS)]
+        if word.key in ("prefer", "favor") and not word.passive:
+            return [*before, word, after[0], *_with_to(after)]
+    return words
+
+
+def _is_one_clause(words: Sequence[Word]) -> bool:
+    breaks = (word.opens_clause and word.lead != ("and",) for word in words[1:])
+    return len(words) <= _LONGEST and not any(breaks)
+
+
+def _purpose(words: Sequence[Word]) -> tuple[Sequence[Word], Word, Sequence[Word]] | None:
+    """Split "Go to build it" or "Jira for bug tracking" into a tool, a verb and its object."""
+    at = next((n for n, word in enumerate(words) if word.link), len(words))
+    if len(words) - at < 2 or any(word.kind in _ENDS_AN_AGENT for word in words):
+        return None
+    first, last = words[at], words[-1]
+    if first.lead == ("to",) or (first.lead == ("for",) and first.token.form == "ing"):
+        return words[:at], first, words[at + 1 :]
+    if first.link == "for" and last.token.form == "ing" and not last.lead:
+        return words[:at], last, words[at:-1]
+    return None
+
+
+def _as(verb: Word, model: Word, form: str) -> Word:
+    """The verb, in the place and the tense of another."""
+    token = verb.token._replace(form=form)
+    return replace(model, token=token, key=verb.key, senses=verb.senses, governs=verb.governs)
+
+
+def _with_to(choices: Sequence[Word]) -> Iterator[Word]:
+    """After "prefers": "tea over coffee" and "tea rather than coffee" become "tea to coffee"."""
+    for before, word in pairwise(choices):
+        if before.key in _RATHER:
+            yield replace(word, lead=("to",), link="to")
+        elif word.key not in _RATHER or word is choices[-1]:
+            yield word
+
+
+def turnings(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
+    """The other ways round of "Ana is the team's lead": "the lead of the team is Ana" and so on."""
+    copulas = [at for at, word in enumerate(words) if word.follows_be]
+    if len(copulas) != 1 or not copulas[0] or not _is_one_clause(words):
+        return
+    left, right = words[: copulas[0]], words[copulas[0] :]
+    if right[0].link or right[0].passive or any(word.kind in _ENDS_AN_AGENT for word in words):
+        return
+    be = tuple(joiner for joiner in right[0].lead if joiner in BE)
+
+    def says(subject: Sequence[Word], predicate: Sequence[Word]) -> list[Word]:
+        first = replace(predicate[0], lead=be, link="", tense=right[0].tense)
+        return [
+            replace(_opening(subject[0]), tense=left[0].tense),
+            *subject[1:],
+            first,
+            *predicate[1:],
+        ]
+
+    for role, value in ((left, right), (right, left)):
+        if parts := _owner_and_owned(role):
+            owner, owned = parts
+            if [word.key for word in owned] == ["name"]:
+                yield says(_owning(owner, owns=False), value)
+            yield says([*_owning(owner, owns=True), *_linked(owned, "")], value)
+            yield says(value, [*owned, *_linked(_owning(owner, owns=False), "of")])
+
+
+def _owner_and_owned(phrase: Sequence[Word]) -> tuple[Sequence[Word], Sequence[Word]] | None:
+    for at in range(1, len(phrase)):
+        if phrase[at].link == "of":
+            return phrase[at:], phrase[:at]
+    for at in reversed(range(1, len(phrase))):
+        if phrase[at - 1].token.owns:
+            return phrase[:at], phrase[at:]
+    return None
+
+
+def _owning(owner: Sequence[Word], *, owns: bool) -> list[Word]:
+    return [*owner[:-1], replace(owner[-1], token=owner[-1].token._replace(owns=owns))]
+
+
+def _opening(word: Word) -> Word:
+    return replace(word, lead=(STOP,), link="")
+
+
+def _linked(phrase: Sequence[Word], link: str) -> list[Word]:
+    return [replace(phrase[0], lead=(link,) if link else (), link=link), *phrase[1:]]
+
+
+def in_voice_of(words: Sequence[Word], other: Sequence[Word]) -> Sequence[Word]:
+    """Turn "B is paid by A" into "A pays B" wherever the other text has that verb active."""
+    for at in range(len(words)):
+        verb = words[at]
+        if verb.passive:
+            alike = [n for n, w in enumerate(other) if w.key == verb.key or w.senses & verb.senses]
+            if alike and not any(other[n].passive for n in alike):
+                words = _made_active(words, at, {word.key for word in other[: alike[-1]]})
+    return words
+
+
+def _made_active(words: Sequence[Word], verb: int, subjects: set[str]) -> Sequence[Word]:
+    agent = _agent(words, verb, subjects)
+    group = verb
+    while group > 0 and words[group - 1].kind in _WITH_THE_VERB and not words[group].opens_clause:
+        group -= 1
+    if agent is None or words[group].opens_clause:
+        return words
+    end = agent + 1
+    while end < len(words) and _extends_agent(words[end]):
+        end += 1
+    subject = group - 1
+    while subject > 0 and not _starts_subject(words[subject]):
+        subject -= 1
+
+    opening = tuple(joiner for joiner in words[subject].lead if joiner in (STOP, PAUSE, "and"))
+    return [
+        *words[:subject],
+        replace(words[agent], lead=opening, link=""),
+        *words[agent + 1 : end],
+        *[replace(word, lead=(), passive=False) for word in words[group : verb + 1]],
+        replace(words[subject], lead=()),
+        *words[subject + 1 : group],
+        *words[verb + 1 : agent],
+        *words[end:],
+    ]
+
+
+def _agent(words: Sequence[Word], verb: int, subjects: set[str]) -> int | None:
+    for at in range(verb + 1, len(words)):
+        word = words[at]
+        if word.opens_clause:
+            break
+        if word.link == "by" and not words[verb].governs:
+            return at
+        if at == verb + 1 and word.link in _AGENT_LINKS and word.key in subjects:
+            return at if word.kind not in (Kind.TIME, Kind.NUMBER) else None
+    return None
+
+
+def _extends_agent(word: Word) -> bool:
+    if word.kind is Kind.NAME and word.lead == ("and",):
+        return True
+    return word.link in ("", "of") and not word.opens_clause and word.kind not in _ENDS_AN_AGENT
+
+
+def _starts_subject(word: Word) -> bool:
+    if word.lead == ("and",):
+        return False
+    return word.opens_clause or (not word.link and not ARTICLES.isdisjoint(word.lead))

@@ -1,0 +1,138 @@
+"""Guards for a free rewrite, where too many words changed for the others to line up.
+
+Only a model can say that such a pair means the same. These guards decide whether it may be asked:
+everything that it is known to overlook must be equal on both sides.
+"""
+
+from collections.abc import Sequence
+from itertools import combinations, pairwise
+
+from memsvc.text.meaning.guards import (
+    veto_by_place,
+    veto_frame,
+    veto_spelling,
+    veto_tense,
+    veto_unmatched,
+)
+from memsvc.text.meaning.lexicon import stems
+from memsvc.text.meaning.pairing import Pairing
+from memsvc.text.meaning.vocabulary import Kind
+from memsvc.text.meaning.words import Word
+
+# A few changed words are an edit, and an edit is usually made on purpose. In a short text, the
+# model also has too little to go on: it takes "teaches piano" for "takes piano lessons".
+FEWEST_NEW_WORDS = 2
+NEW_SHARE = 0.3
+FEWEST_CHANGES = 4  # new, reframed and moved words together
+LENGTHS = range(4, 17)
+# It is good, though, at telling padding ("keeps track of") from an added detail.
+MOST_PADDING = 2
+PADDED_LENGTHS = range(3, 10)
+
+# Grammar that comes and goes in a rewrite.
+_GLUE = frozenset({"when", "being", "it", "we", "something", "anything", "so", "because"})
+_DENIALS = frozenset({"not", "without", "nobody", "nothing", "none"})
+_DIRECTED = frozenset({"from", "to", "by"})
+# Most verbs change a fact ("tries to track", "had it fixed"), and the model lets them pass.
+_PADDING_VERBS = stems("go keep give suffer use make")
+_NEVER_PADDING = stems("live work stay")
+_INDIRECT = stems("try help get attempt pretend hope")
+
+
+def is_free_rewrite(pairing: Pairing) -> bool:
+    a, b = pairing.a, pairing.b
+    only_a, only_b = [a[i] for i in pairing.only_a], [b[j] for j in pairing.only_b]
+    if not (_is_thorough(pairing) or _is_padded(pairing, only_a, only_b)):
+        return False
+    if any(word.key in _INDIRECT for word in only_a + only_b):
+        return False
+    if sum(w.key in _DENIALS for w in only_a) != sum(w.key in _DENIALS for w in only_b):
+        return False
+    if (
+        veto_unmatched(_content(only_a), _content(only_b), derivations=True)
+        or veto_by_place(a, pairing.only_a)
+        or veto_by_place(b, pairing.only_b)
+        or veto_tense(pairing)
+    ):
+        return False
+    return all(_keeps_its_part(pairing, i, j) for i, j in pairing.partners.items()) and not any(
+        _traded(pairing, *two) for two in combinations(pairing.partners.items(), 2)
+    )
+
+
+def _is_thorough(pairing: Pairing) -> bool:
+    a, b = pairing.a, pairing.b
+    if len(a) not in LENGTHS or len(b) not in LENGTHS:
+        return False
+    new_words = len(pairing.only_a) + len(pairing.only_b)
+    reframed = sum(_frame(a[i]) != _frame(b[j]) for i, j in pairing.partners.items())
+    moved = sum(j > k for j, k in pairwise(pairing.partners.values()))
+    is_recast = [word.lead for word in a] != [word.lead for word in b]
+    new_share = new_words / max(len(a), len(b))
+    is_much = new_words >= FEWEST_NEW_WORDS and new_share >= NEW_SHARE
+    return is_recast and is_much and new_words + reframed + moved >= FEWEST_CHANGES
+
+
+def _frame(word: Word) -> tuple[str, bool, str]:
+    return word.link, word.follows_be, word.token.lower
+
+
+def _is_padded(pairing: Pairing, only_a: list[Word], only_b: list[Word]) -> bool:
+    none, padding = sorted(
+        ([w for w in side if w.key != "we"] for side in (only_a, only_b)), key=len
+    )
+    if none or not 0 < len(padding) <= MOST_PADDING:
+        return False
+    fits = len(pairing.a) in PADDED_LENGTHS and len(pairing.b) in PADDED_LENGTHS
+    return fits and all(map(_may_pad, padding))
+
+
+def _may_pad(word: Word) -> bool:
+    is_verb = bool(word.token.form) or word.key == "have"
+    return word.key in _PADDING_VERBS or not (is_verb or word.key in _NEVER_PADDING)
+
+
+def _content(words: Sequence[Word]) -> list[Word]:
+    return [word for word in words if word.key not in _GLUE and word.key not in _DENIALS]
+
+
+def _keeps_its_part(pairing: Pairing, i: int, j: int) -> bool:
+    x, y = pairing.a[i], pairing.b[j]
+    if x.token.text != y.token.text and veto_spelling(pairing, i, j):
+        return False
+    if pairing.follows_on(i) and veto_frame(pairing, i, j):
+        return False
+    if x.link != y.link and ({x.link, y.link} <= _DIRECTED or x.kind is Kind.NUMBER):
+        return False
+    if x.follows_be != y.follows_be and x.is_indefinite and y.is_indefinite:
+        return "as" in (x.link, y.link)  # "is a doctor" and "has a doctor"
+    return x.kind not in (Kind.NEGATION, Kind.NUMBER) or _same_neighbour(pairing, i, j)
+
+
+def _same_neighbour(pairing: Pairing, i: int, j: int) -> bool:
+    """Whether a number or a "not" still stands by something that it stood by."""
+    return any(pairing.partners.get(i + step) == j + step for step in (-1, 1))
+
+
+def _traded(pairing: Pairing, first: tuple[int, int], second: tuple[int, int]) -> bool:
+    """Whether two shared words changed order in a way that may have exchanged their roles."""
+    (i, j), (k, m) = first, second
+    if j < m:
+        return False
+    x, y = pairing.a[i], pairing.a[k]
+    if _is_party(x) and _is_party(y) and not (x.kind is y.kind is Kind.NAME and k == i + 1):
+        return True
+    return _takes_place(pairing, i, m) and _takes_place(pairing, k, j)
+
+
+def _is_party(word: Word) -> bool:
+    return word.is_name or word.kind in (Kind.LITERAL, Kind.PERSON) or word.key == "user"
+
+
+def _takes_place(pairing: Pairing, i: int, j: int) -> bool:
+    """Whether place `i` of one text and place `j` of the other have the same surroundings."""
+    x, y = pairing.a[i], pairing.b[j]
+    if (x.link and x.link == y.link) or (x.opens_sentence and y.opens_sentence):
+        return True
+    is_last = i + 1 == len(pairing.a) and j + 1 == len(pairing.b)
+    return is_last or _same_neighbour(pairing, i, j)

@@ -1,0 +1,83 @@
+"""A meaningful word, with the grammar that leads up to it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum
+
+from memsvc.text.meaning.lexicon import is_listed
+from memsvc.text.meaning.tokens import PAUSE, STOP, Token
+from memsvc.text.meaning.vocabulary import AUXILIARIES, BE, Kind
+
+NO_SENSES: frozenset[int] = frozenset()
+MEANS = "*"  # a link that a rephrasing supplies; it stands for "with", "in", "on" or "at"
+
+
+class Tense(Enum):
+    PRESENT = "present"
+    PAST = "past"
+    ONGOING = "ongoing"  # has lived there for years
+    FUTURE = "future"
+    ANY = "any"  # put, cut, quit
+
+    def agrees(self, other: "Tense") -> bool:
+        return self is other or (Tense.ANY in (self, other) and Tense.FUTURE not in (self, other))
+
+
+@dataclass(slots=True)
+class Word:
+    token: Token
+    key: str
+    kind: Kind
+    sentence: int
+    lead: tuple[str, ...] = ()  # the punctuation and joining words since the word before
+    link: str = ""  # the plain prepositions in the lead
+    tense: Tense = Tense.PRESENT
+    passive: bool = False
+    senses: frozenset[int] = NO_SENSES
+    governs: frozenset[int] = NO_SENSES  # the senses that it has with the preposition after it
+
+    @property
+    def opens_sentence(self) -> bool:
+        return STOP in self.lead
+
+    @property
+    def opens_clause(self) -> bool:
+        return STOP in self.lead or PAUSE in self.lead or "and" in self.lead
+
+    @property
+    def follows_be(self) -> bool:
+        return not BE.isdisjoint(self.lead)
+
+    @property
+    def follows_auxiliary(self) -> bool:
+        return not AUXILIARIES.isdisjoint(self.lead)
+
+    @property
+    def is_indefinite(self) -> bool:
+        return "a" in self.lead or "an" in self.lead
+
+    @property
+    def is_verb(self) -> bool:
+        """A guess from the ending and the auxiliaries; a plural noun passes too."""
+        return bool(self.token.form) or self.follows_auxiliary
+
+    @property
+    def is_command(self) -> bool:
+        """A guess: a known word in its bare form, at the very start of a sentence."""
+        is_bare = self.kind is Kind.WORD and not self.token.form and not self.token.owns
+        return is_bare and self.lead == (STOP,) and is_listed(self.key) and self.key != "user"
+
+    @property
+    def is_name(self) -> bool:
+        """A capital at the start of a sentence may be a name's, unless the word is known."""
+        if self.kind is Kind.WORD and self.token.text[0].isupper():
+            return not is_listed(self.key) and self.key != "user"
+        return self.kind is Kind.NAME
+
+
+def is_instruction(sentence: Sequence[Word]) -> bool:
+    """Like "delete the logs", and unlike "dark mode is on", which also starts with a bare word."""
+    has_subject = any(word.follows_auxiliary for word in sentence) or (
+        len(sentence) > 2 and bool(sentence[1].token.form) and not sentence[1].lead
+    )
+    return bool(sentence) and sentence[0].is_command and not has_subject
