@@ -6,6 +6,7 @@ The first 10,000 notes are embedded, and the rest are derived from pairs of them
 """
 
 import argparse
+import shutil
 import tempfile
 import time
 from collections.abc import Iterator
@@ -52,7 +53,7 @@ def make_rows(embedded: int, total: int) -> list[Row]:
         pages = [engine.storage.scan(stores.NAMESPACE, each, b"", embedded) for each in TABLES]
         rows = [(key, a, b, c) for (key, a), (_, b), (_, c) in zip(*pages, strict=True)]
         return rows + list(
-            islice(stores._derive(engine, engine.core.dimension()), total - len(rows))
+            islice(stores.derive(engine, engine.core.dimension()), total - len(rows))
         )
 
 
@@ -109,7 +110,10 @@ def measure(backend: str, rows: list[Row], args: argparse.Namespace) -> list[lis
     with ExitStack() as stack:
         store = stack.enter_context(new_store(backend))
         settings = Settings(store=store, grpc="127.0.0.1:0", http="off", cache_mb=0)
-        engine = stack.enter_context(Engine(settings))
+        engine = Engine(settings)
+        if engine.storage.snapshots:  # some backends keep them in the user's cache
+            stack.callback(shutil.rmtree, engine.storage.snapshots, ignore_errors=True)
+        stack.enter_context(engine)
         client = stack.enter_context(memsvc.connect(stack.enter_context(running(engine)).grpc))
         engine.core.entailment.wait(300)
         results, loaded = [], 0

@@ -57,7 +57,7 @@ def load_directly(folder: Path, size: int, real: Path) -> None:
     mean of their vectors. So the vectors cluster as real ones do, and rescoring costs what it does.
     """
     with Engine(Settings(store=str(real))) as source, Engine(Settings(store=str(folder))) as target:
-        derived = _derive(source, target.core.embedder.dimension)
+        derived = derive(source, target.core.embedder.dimension)
         for start in range(0, size, DIRECT_BATCH):
             rows = [next(derived) for _ in range(min(DIRECT_BATCH, size - start))]
 
@@ -85,7 +85,7 @@ def stored_records(engine: Engine) -> list[Record]:
     return [Record.FromString(data) for page in pages for _, data in page]
 
 
-def _derive(source: Engine, dimension: int) -> Iterator[tuple[bytes, ...]]:
+def derive(source: Engine, dimension: int) -> Iterator[tuple[bytes, ...]]:
     real = stored_records(source)
     vectors = np.concatenate([page for _, page in stored_vectors(source)])
     bits = source.storage.read(NAMESPACE, Table.TOKEN_BITS, [records.id_key(r.id) for r in real])

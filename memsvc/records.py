@@ -1,7 +1,6 @@
 """Plain facts about a stored record: its id, its text, its times."""
 
 import re
-from collections.abc import Iterator
 
 from memsvc.v1.record_pb2 import Record, Witness
 
@@ -33,9 +32,9 @@ def text_of(record: Record) -> str:
     return record.wordings[0].text
 
 
-def witnesses(record: Record) -> Iterator[Witness]:
-    for wording in record.wordings:
-        yield from wording.witnesses
+def witnesses(record: Record) -> list[Witness]:
+    # Slices, because walking a repeated field ends in an exception, which costs more than the walk.
+    return [witness for wording in record.wordings[:] for witness in wording.witnesses[:]]
 
 
 def first_occurred(record: Record) -> int:

@@ -16,8 +16,12 @@ Fetch = Callable[[Sequence[str]], Iterable[Record]]
 
 
 def timestamp(micros: int) -> Timestamp:
-    seconds, rest = divmod(micros, records.SECOND)
-    return Timestamp(seconds=seconds, nanos=rest * 1000)
+    _set(stamp := Timestamp(), micros)
+    return stamp
+
+
+def _set(stamp: Timestamp, micros: int) -> None:
+    stamp.seconds, stamp.nanos = divmod(micros * 1000, 10**9)
 
 
 def etag_of(record: Record) -> str:
@@ -26,27 +30,21 @@ def etag_of(record: Record) -> str:
 
 def show(record: Record, live: Container[str] = ()) -> Memory:
     """What recall shows. Of its conflicts, only those among the `live` ids."""
-    wording = record.wordings[0]
+    # A recall does this sixty times, and assigning is twice as quick as passing keywords.
+    memory, wording = Memory(), record.wordings[0]
     witness = wording.witnesses[0]
-    memory = Memory(
-        id=record.id,
-        text=wording.text,
-        key=record.key,
-        source=witness.source,
-        session_id=witness.session_id,
-        tags=record.tags,
-        level=record.level,
-        pinned=record.pinned,
-        etag=etag_of(record),
-        replaced_by=record.replaced_by,
-        occurred_at=timestamp(records.last_occurred(record)),
-        recorded_at=timestamp(record.recorded_us),
-        last_referenced=timestamp(record.referenced_us),
-    )
+    memory.id, memory.text, memory.key = record.id, wording.text, record.key
+    memory.source, memory.session_id = witness.source, witness.session_id
+    memory.level, memory.pinned = record.level, record.pinned
+    memory.etag, memory.replaced_by = etag_of(record), record.replaced_by
+    memory.tags.extend(record.tags[:])
+    _set(memory.occurred_at, records.last_occurred(record))
+    _set(memory.recorded_at, record.recorded_us)
+    _set(memory.last_referenced, record.referenced_us)
     if record.metadata:
         memory.metadata.update(record.metadata)
     if record.HasField("expires_us"):
-        memory.expires_at.CopyFrom(timestamp(record.expires_us))
+        _set(memory.expires_at, record.expires_us)
     if record.conflicts_with:
         memory.conflicts_with.extend(each for each in record.conflicts_with if each in live)
     return memory
@@ -55,7 +53,7 @@ def show(record: Record, live: Container[str] = ()) -> Memory:
 def show_listed(record: Record, live: Container[str], policy: Policy) -> Memory:
     memory = show(record, live)
     if (due := policy.due(record)) is not None:
-        memory.fades_at.CopyFrom(timestamp(due))
+        _set(memory.fades_at, due)
     return memory
 
 

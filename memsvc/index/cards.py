@@ -82,7 +82,7 @@ def card_of(record: Record, vectors: bytes, token_bits_size: int) -> Card:
     for wording in record.wordings[1:]:
         for term in terms(wording.text):
             counts.setdefault(term_hash(term), 1)
-    witnesses = list(records.witnesses(record))
+    witnesses = records.witnesses(record)
     sources = sorted({witness.source for witness in witnesses} - {""})
     return Card(
         id=records.id_number(record.id),

@@ -7,11 +7,13 @@ from memsvc.config import Settings
 from memsvc.index import snapshots
 from memsvc.index.cards import Card, card_of
 from memsvc.index.local import LocalIndex
+from memsvc.pace import Pace
 from memsvc.storage.base import EMPTY, Head, Storage, Table
 from memsvc.storage.changes import changes_since
 from memsvc.v1.record_pb2 import Record
 
 PAGE = 2000  # records read at a time
+GENTLE_PAGE = 100  # the same, beside an index that is in use
 STALE_ROWS = 2000  # rows of changed and removed memories that are never worth a rebuild
 UNSAVED_SHARE = 0.2  # of the rows: past this, a restart would spend longer on the log than the file
 
@@ -42,7 +44,7 @@ class Follower:
 
     def upkeep(self, stopped: Callable[[], bool]) -> None:
         """Rebuild, train and save as needed, while reads and writes go on."""
-        rebuilt = self._build(stopped) if self._is_stale() else None
+        rebuilt = self._build(stopped, Pace()) if self._is_stale() else None
         index = rebuilt[0] if rebuilt else self.index
         if trained := self._wants_training(index) and not stopped():
             index.train(stopped)
@@ -99,7 +101,7 @@ class Follower:
         if self._file:
             self._file.unlink(missing_ok=True)
         # Commits during the build are in the log after its head, and the next read applies them.
-        self.index, self._head = self._build(lambda: False)
+        self.index, self._head = self._build()
         self._saved_head, self._unsaved = EMPTY, len(self.index.rows)
 
     def _replay(self, index: LocalIndex, known: Head) -> Head | None:
@@ -116,23 +118,30 @@ class Follower:
         self._unsaved += len(ids)
         return changes.head
 
-    def _build(self, stopped: Callable[[], bool]) -> tuple[LocalIndex, Head]:
+    def _build(
+        self, stopped: Callable[[], bool] = lambda: False, pace: Pace | None = None
+    ) -> tuple[LocalIndex, Head]:
         index, head = LocalIndex(self._dimension), self._storage.head(self._namespace)
-        for page in self._storage.pages(self._namespace, Table.RECORDS, size=PAGE):
+        size = GENTLE_PAGE if pace else PAGE
+        for page in self._storage.pages(self._namespace, Table.RECORDS, size=size):
             if stopped():
                 break
             keys, stored = zip(*page, strict=True)
-            index.apply(self._cards(keys, stored), (), (), head.stamp)
+            index.apply(self._cards(keys, stored, pace), (), (), head.stamp)
         return index, head
 
-    def _cards(self, keys: Sequence[bytes], stored: Sequence[bytes | None]) -> list[Card]:
+    def _cards(
+        self, keys: Sequence[bytes], stored: Sequence[bytes | None], pace: Pace | None = None
+    ) -> list[Card]:
         vectors = self._storage.read(self._namespace, Table.VECTORS, keys)
         bits = self._storage.read(self._namespace, Table.TOKEN_BITS, keys)
-        return [
-            card_of(Record.FromString(record), vector, len(token_bits or b""))
-            for record, vector, token_bits in zip(stored, vectors, bits, strict=True)
-            if record and vector
-        ]
+        cards = []
+        for record, vector, token_bits in zip(stored, vectors, bits, strict=True):
+            if record and vector:
+                cards.append(card_of(Record.FromString(record), vector, len(token_bits or b"")))
+            if pace:
+                pace.breathe()
+        return cards
 
 
 def log_length(settings: Settings, memories: int) -> int:
