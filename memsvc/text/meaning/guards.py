@@ -20,6 +20,7 @@ LOOK_ALIKES = "words that only look alike"
 COUNT = "singular and plural"
 COMPARISON = "a comparison"
 
+_TELLING: list[Kind] = [kind for kind in Kind if kind not in (Kind.WORD, Kind.PRONOUN)]
 _PLACES = frozenset({"in", "on", "at"})
 _ABSTRACT = ("ence", "ance", "ion", "ment", "ing")
 _DOERS = ("lead", "head", "host", "cause", "coach")
@@ -29,12 +30,16 @@ _CHANGED_BY_TO = stems("stop quit remember forget try regret")
 def veto_unmatched(
     only_a: Sequence[Word], only_b: Sequence[Word], *, derivations: bool = False
 ) -> str | None:
-    """Look at the words that only one of the texts has."""
+    """Look at the words that only one of the texts has.
+
+    With `derivations`, a verb may meet a noun of its root, as "teaches" does "teacher".
+    """
     unmatched = (*only_a, *only_b)
     kinds = [Kind.NAME if word.is_name else word.kind for word in unmatched]
     kinds += [Kind.LITERAL for word in unmatched if word.token.exact]
-    if telling := [kind for kind in kinds if kind is not Kind.WORD and kind is not Kind.PRONOUN]:
-        return min(telling, key=_KINDS.index).value
+    for kind in _TELLING:
+        if kind in kinds:
+            return kind.value
     for x in only_a:
         for y in only_b:
             if x.kind is Kind.PRONOUN and y.kind is Kind.PRONOUN:
@@ -46,9 +51,6 @@ def veto_unmatched(
             if look_alike(x, y) and not (derivations and x.token.form != y.token.form):
                 return LOOK_ALIKES
     return None
-
-
-_KINDS = list(Kind)
 
 
 def veto_by_place(text: Sequence[Word], places: Sequence[int]) -> str | None:

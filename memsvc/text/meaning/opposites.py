@@ -1,7 +1,5 @@
 """Pairs of words that a model takes for synonyms, though they are not."""
 
-from os.path import commonprefix
-
 from memsvc.text.meaning.lexicon import CONTRASTS
 from memsvc.text.meaning.vocabulary import words
 from memsvc.text.meaning.words import NO_SENSES, Word
@@ -37,5 +35,5 @@ def are_opposites(x: Word, y: Word) -> bool:
 
 def look_alike(x: Word, y: Word) -> bool:
     """Like "employer" and "employee", or "fast" and "faster"."""
-    start, end = commonprefix([x.key, y.key]), commonprefix([x.key[::-1], y.key[::-1]])
-    return max(len(start), len(end)) >= min(_ROOT_LETTERS, len(x.key), len(y.key))
+    letters = min(_ROOT_LETTERS, len(x.key), len(y.key))
+    return x.key[:letters] == y.key[:letters] or x.key[-letters:] == y.key[-letters:]
