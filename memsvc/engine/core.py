@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TypeVar
 
@@ -24,8 +24,7 @@ from memsvc.models.embedder import load_embedder
 from memsvc.models.embedding import Embedder
 from memsvc.models.entailment import Entailment
 from memsvc.storage import open_storage
-from memsvc.storage.base import SYSTEM, Batch, Head, Storage, Table
-from memsvc.storage.changes import new_batch
+from memsvc.storage.base import Batch, Head, Storage
 
 Reply = TypeVar("Reply", bound=Message)
 
@@ -126,17 +125,6 @@ class Core:
         if draft and draft.changes_search:
             self._index_now(namespace)
         return reply
-
-    def commit_system(self, writes: Mapping[Table, Mapping[bytes, bytes | None]]) -> None:
-        """Write to the store's own tables."""
-
-        def build(head: Head) -> Batch:
-            batch = new_batch(head, keep=1)
-            for table, rows in writes.items():
-                batch.writes[table].update(rows)
-            return batch
-
-        self.storage.commit(SYSTEM, build)
 
     def _index_now(self, namespace: str) -> None:
         """The writer pays for indexing, so that the next recall does not."""

@@ -171,6 +171,7 @@ def test_the_overview_charts_levels_folds_and_the_next_pass(page, client, store,
     visit(page, client, "overview")
     for row in ["full 7", "folded away 6", "auth 3", "to summary 1", "evicted 0"]:
         expect(page.get_by_role("row", name=row, exact=True)).to_be_visible()
+    assert page.locator(".bar").first.bounding_box()["width"] > 100
     shoot(page, "overview")
     assert dict(client.stats().by_level) == {"LEVEL_FULL": 7}
     page.get_by_role("link", name="auth", exact=True).click()

@@ -59,6 +59,11 @@ const quiet = (text) => el("p.quiet", {}, text);
 const figure = (name, value) => el("div.panel", {}, el("dt", {}, name), el("dd", {}, value));
 const size = (bytes) => (bytes < 1e6 ? `${number(Math.ceil(bytes / 1e3))} kB` : `${number((bytes / 1e6).toFixed(1))} MB`);
 
+function outcome({ before, after }) {
+  if (!after) return "Would be evicted.";
+  return after === before ? "Moves down a level and keeps its words." : `Becomes: ${after}`;
+}
+
 function passChart(pass, namespace) {
   const steps = [
     ["to summary", pass.summarized],
@@ -72,7 +77,7 @@ function passChart(pass, namespace) {
       "li.card",
       {},
       el("a.text", { href: link("memory", namespace, { id: fade.id }), dir: "auto" }, fade.before),
-      el("p.quiet.text", {}, fade.after ? `Becomes: ${fade.after}` : "Would be evicted."),
+      el("p.quiet.text", {}, outcome(fade)),
     ),
   );
   return [

@@ -89,6 +89,6 @@ function reasons({ explanation, relevance, tokens }) {
       chip.style.setProperty("--share", `${100 * Math.abs(share)}%`);
       return chip;
     });
-  const figures = `relevance ${relevance.toFixed(2)} · score ${explanation.score.toPrecision(2)} · ${counted(tokens, "token")}`;
+  const figures = `relevance ${relevance.toFixed(2)} · ${counted(tokens, "token")}`;
   return el("div.about.why", { "aria-label": "Why it ranked here", role: "group" }, el("strong", {}, figures), shares);
 }
