@@ -1,0 +1,74 @@
+"""The store or the service behind `memsvc mcp`, opened after the handshake has been let through."""
+
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING, Any
+
+from memsvc.config import Settings
+from memsvc.errors import MemsvcError, Unavailable
+from memsvc.server.mcp_connection import Connection
+
+if TYPE_CHECKING:
+    from memsvc.engine import Engine
+
+log = logging.getLogger(__name__)
+
+
+class Backend:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._lock = threading.Lock()
+        self._parts = ExitStack()
+        self._engine: Engine | None = None
+        self._send: Callable[[str, Any], Any] | None = None
+        self._closed = False
+
+    def connect(self) -> Connection:
+        """Opens it if need be, so that a store which was mended works without a restart."""
+        with self._lock:
+            if self._closed:
+                raise Unavailable("the server is stopping")
+            try:
+                self._send = self._send or self._open()
+            except MemsvcError as error:
+                raise type(error)(f"the memory store cannot be opened: {error}") from None
+            return Connection(self._send, self._settings.namespace, self._settings.also_read)
+
+    def warm_up(self) -> None:
+        try:
+            self.connect()
+            if self._engine:
+                self._engine.warm_up()
+        except MemsvcError as error:
+            log.warning("%s; the next tool call tries again", error)
+
+    def flush(self) -> None:
+        """Write down which memories were recalled."""
+        if self._engine:
+            self._engine.core.references.flush()
+
+    def close(self) -> None:
+        self._closed = True
+        self._parts.close()
+
+    def _open(self) -> Callable[[str, Any], Any]:
+        settings = self._settings
+        if settings.server:
+            from memsvc.client import connect
+
+            client = connect(
+                settings.server, api_key=settings.api_key, tls=settings.tls, tls_ca=settings.tls_ca
+            )
+            return self._parts.enter_context(client).call
+
+        from memsvc.engine import Engine
+        from memsvc.engine.decaying import Decayer
+
+        with ExitStack() as parts:
+            engine = parts.enter_context(Engine(settings))
+            parts.enter_context(closing(Decayer(engine.core))).start()
+            self._parts.push(parts.pop_all())
+        self._engine = engine
+        return engine.call

@@ -1,0 +1,69 @@
+"""MCP over streamable HTTP. It keeps no sessions: each request brings its key and namespace."""
+
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from functools import partial
+from urllib.parse import parse_qs
+
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from memsvc.config import Settings
+from memsvc.errors import InvalidArgument
+from memsvc.server.gateway import Caller, Gateway
+from memsvc.server.mcp_connection import Connection
+from memsvc.server.mcp_server import Context, build_server
+from memsvc.server.rest import BODY_BYTES, error_response
+
+SPARE_THREADS = 8  # so that a call past `max_calls` reaches the gateway's refusal, not a queue
+
+
+@asynccontextmanager
+async def mcp_app(gateway: Gateway) -> AsyncIterator[ASGIApp]:
+    settings = gateway.engine.settings
+
+    def connect(context: Context) -> Connection:
+        assert context.request
+        send = partial(gateway.call, caller=Caller("mcp", dict(context.request.headers)))
+        return Connection(send, *_namespaces(context.request.scope, settings))
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            _namespaces(scope, settings)
+        except InvalidArgument as error:
+            return await error_response(error)(scope, receive, send)
+        return await manager.handle_request(scope, receive, send)
+
+    pool = ThreadPoolExecutor(settings.max_calls + SPARE_THREADS, "memsvc-mcp")
+    manager = StreamableHTTPSessionManager(
+        build_server(settings, connect, pool),
+        json_response=True,
+        stateless=True,
+        # The whole port has one Host and Origin check, and one cap on bodies.
+        security_settings=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+        max_request_body_size=BODY_BYTES,
+    )
+    try:
+        async with manager.run():
+            yield app
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _namespaces(scope: Scope, settings: Settings) -> tuple[str, list[str]]:
+    """The one to use and the others to read. A slip in the URL must not lead to the default."""
+    try:
+        query = parse_qs(scope["query_string"].decode(), keep_blank_values=True, errors="strict")
+    except ValueError:
+        raise InvalidArgument("the query string is not valid UTF-8") from None
+    if query.keys() - {"namespace", "also_read"}:
+        raise InvalidArgument("the URL of /mcp takes only the parameters namespace and also_read")
+    for name, values in query.items():
+        if not all(values):
+            raise InvalidArgument(f"{name}: is empty in the URL; give it a value or leave it out")
+    namespace, *more = query.get("namespace", [settings.namespace])
+    if more:
+        raise InvalidArgument("namespace: given twice in the URL; name the others in also_read")
+    return namespace, query.get("also_read", settings.also_read)

@@ -1,0 +1,33 @@
+"""A memory as a model reads it: `[id date marks] text`.
+
+Only memsvc starts a line. Each further line of a text starts with `|`, and a name that is not a
+plain word is quoted, so nothing that is stored can pose as another memory or as a note.
+"""
+
+import json
+import re
+
+from memsvc.v1.memory_pb2 import Memory
+from memsvc.v1.record_pb2 import LEVEL_FULL
+
+CONTINUATION = "\n| "
+PLAIN = re.compile(r"[\w.:/@#+-]+")
+
+
+def line(memory: Memory, namespace: str = "") -> str:
+    """With a namespace, the memory is marked as coming from there."""
+    named = {"key": memory.key, "source": memory.source, "namespace": namespace}
+    marks = [memory.id, memory.occurred_at.ToDatetime().date().isoformat()]
+    marks += [f"{name}={label(value)}" for name, value in named.items() if value]
+    if memory.conflicts_with:
+        marks.append(f"conflicts_with={','.join(memory.conflicts_with)}")
+    if memory.shortened:
+        marks.append("shortened")
+    if memory.level > LEVEL_FULL:
+        marks.append("faded")
+    return f"[{' '.join(marks)}] {CONTINUATION.join(memory.text.splitlines())}"
+
+
+def label(name: str) -> str:
+    """A key, source, tag or namespace."""
+    return name if PLAIN.fullmatch(name) else json.dumps(name, ensure_ascii=not name.isprintable())

@@ -1,0 +1,51 @@
+"""MCP over stdio, until the client closes stdin or sends a signal."""
+
+import signal
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import TextIO
+
+import anyio
+from mcp.server.stdio import stdio_server
+
+from memsvc.config import Settings
+from memsvc.server.mcp_backend import Backend
+from memsvc.server.mcp_server import build_server
+
+CALLS_AT_ONCE = 8
+CLOSE_SECONDS = 3.0  # clients kill a server about four seconds after they close its stdin
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+
+
+def serve_stdio(settings: Settings, wire: TextIO) -> None:
+    """Answers on `wire`. It may leave threads that wait for stdin or a model: exit after it."""
+    backend = Backend(settings)
+    pool = ThreadPoolExecutor(CALLS_AT_ONCE, "memsvc-mcp")
+    server = build_server(settings, lambda _: backend.connect(), pool)
+
+    async def talk() -> None:
+        async with stdio_server(stdout=anyio.wrap_file(wire)) as (incoming, outgoing):
+            _start(backend.warm_up)
+            await server.run(incoming, outgoing, server.create_initialization_options())
+
+    def close() -> None:
+        backend.flush()  # first, in case a call in progress outlasts the time to close
+        pool.shutdown(cancel_futures=True)
+        backend.close()
+
+    # The SDK's read of stdin cannot be cancelled, so it runs on a thread that can be left behind.
+    with suppress(KeyboardInterrupt):
+        for each in STOP_SIGNALS:
+            signal.signal(each, signal.default_int_handler)
+        _start(lambda: anyio.run(talk)).join()
+    for each in STOP_SIGNALS:
+        signal.signal(each, signal.SIG_IGN)
+    _start(close).join(CLOSE_SECONDS)
+
+
+def _start(work: Callable[[], None]) -> threading.Thread:
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    return thread
