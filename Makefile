@@ -4,7 +4,8 @@ BIN := .venv/bin
 export PATH := $(PATH):$(CURDIR)/.tools/conda/bin:$(CURDIR)/.tools/valkey/bin
 export PYTHON
 
-.PHONY: demo test test-backends test-browser test-clients test-models lint generate
+.PHONY: demo test test-backends test-browser test-clients test-models test-install
+.PHONY: lint generate check-generated bench
 
 demo: .venv/runs
 	$(BIN)/memsvc demo
@@ -26,6 +27,25 @@ lint: .venv/installed
 generate: .venv/installed
 	scripts/generate-python
 	$(BIN)/python scripts/generate-docs.py
+
+check-generated: .venv/installed
+	scripts/generate-python
+	git diff --exit-code --stat memsvc/v1
+	test -z "$$(git ls-files --others --exclude-standard memsvc/v1)"
+	$(BIN)/python scripts/generate-docs.py --check
+
+test-install:
+	scripts/test-install
+
+# The peers get an environment of their own. Pass options as in `make bench ARGS="--sizes 10000"`.
+bench: .tools/bench/installed
+	.tools/bench/bin/python -m bench.speed $(ARGS)
+
+.tools/bench/installed: pyproject.toml requirements-dev.txt
+	$(PYTHON) -m venv .tools/bench
+	.tools/bench/bin/pip install --quiet --constraint requirements-dev.txt --editable . \
+	  chromadb==1.5.9 lancedb==0.42.1 matplotlib
+	touch $@
 
 .venv/runs: pyproject.toml requirements-dev.txt
 	$(PYTHON) -m venv .venv
