@@ -1,0 +1,169 @@
+"""A LangGraph item as memories.
+
+The item is one keyed memory, so it never merges or fades. Its text is what search sees, and its
+metadata holds the value as JSON. JSON that is too long for that goes into further memories, the
+parts, which are written first and named by the item: a reader never meets half a write.
+"""
+
+import hashlib
+import json
+import uuid
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any, Self
+
+from langgraph.store.base import PutOp, get_text_at_path
+
+from memsvc import limits
+from memsvc.errors import InvalidArgument
+from memsvc.v1.memory_pb2 import Entry, Memory
+
+ROOT = "langgraph"  # LangGraph keeps this label from its users
+INDEXED = {"indexed": "true"}
+ROOM = limits.METADATA_BYTES - limits.KIB  # for JSON, beside the rest of the metadata
+TEXT_CHARACTERS = limits.TEXT_BYTES // 4
+NO_TEXT = "(LangGraph data)"
+
+
+def key_of(namespace: Sequence[str], key: str) -> str:
+    return _name(*namespace, key)
+
+
+def tag_of(prefix: Sequence[str]) -> str:
+    """The tag of every item under a prefix. Prefixes deeper than the tags reach share one."""
+    return _name(*prefix[: limits.TAGS - 1])
+
+
+def _name(*labels: str) -> str:
+    name = json.dumps([ROOT, *labels])
+    if len(name) <= limits.NAME_BYTES:
+        return name
+    return f"{ROOT}:{hashlib.sha256(name.encode()).hexdigest()}"
+
+
+@dataclass(frozen=True)
+class Stored:
+    """An item's own memory."""
+
+    memory: Memory
+    namespace: tuple[str, ...]
+    key: str
+
+    @classmethod
+    def of(cls, memory: Memory) -> Self:
+        *namespace, key = json.loads(memory.metadata["path"])
+        return cls(memory, tuple(namespace), key)
+
+    @property
+    def created_at(self) -> datetime:
+        return datetime.fromisoformat(self.memory.metadata["created_at"])
+
+    @property
+    def updated_at(self) -> datetime:
+        return datetime.fromisoformat(self.memory.metadata["updated_at"])
+
+    @property
+    def ttl(self) -> float | None:
+        return float(minutes) if (minutes := self.memory.metadata.get("ttl")) else None
+
+    @property
+    def parts(self) -> dict[str, str] | None:
+        """The metadata that its parts share, if it has any."""
+        return {"part_of": write} if (write := self.memory.metadata.get("write")) else None
+
+    def value(self, parts: Sequence[Memory]) -> dict[str, Any] | None:
+        """`None` if a part is missing."""
+        if len(parts) != int(self.memory.metadata.get("parts", 0)):
+            return None
+        ordered = sorted(parts, key=lambda part: int(part.metadata["place"]))
+        value: dict[str, Any] = json.loads(
+            "".join(each.metadata["json"] for each in ordered or [self.memory])
+        )
+        return value
+
+
+def entries_of(op: PutOp, fields: Sequence[str], created_at: datetime | None) -> list[Entry]:
+    """What a put writes: the parts, if any, and then the item."""
+    now, name = datetime.now(UTC), key_of(op.namespace, op.key)
+    path = json.dumps([*op.namespace, op.key])
+    if len(path) > ROOM:
+        raise InvalidArgument(f"key: with its namespace, is over {ROOM:,} bytes; shorten it")
+    value = _checked(op.value)
+    data = json.dumps(value, separators=(",", ":"))  # ASCII, so that it can be cut anywhere
+    text = "" if op.index is False else _text(value, fields if op.index is None else op.index)
+    metadata = {
+        "item": name,
+        "path": path,
+        "created_at": (created_at or now).isoformat(),
+        "updated_at": now.isoformat(),
+        **(INDEXED if text else {}),
+        **({} if op.ttl is None else {"ttl": str(op.ttl)}),
+    }
+    parts = []
+    if len(path) + len(data) <= ROOM:
+        metadata["json"] = data
+    else:
+        write = uuid.uuid4().hex
+        for place, start in enumerate(range(0, len(data), ROOM)):
+            part = {"item": name, "part_of": write, "place": str(place)}
+            part["json"] = data[start : start + ROOM]
+            parts.append(Entry(text=NO_TEXT, key=f"{ROOT}:{write}:{place}", metadata=part))
+        metadata |= {"write": write, "parts": str(len(parts))}
+    tags = {tag_of(op.namespace[:depth]): None for depth in range(len(op.namespace) + 1)}
+    entries = [*parts, Entry(text=text or NO_TEXT, key=name, tags=tags, metadata=metadata)]
+    if op.ttl is not None:
+        expires_at = expiry(op.ttl)
+        for entry in entries:
+            entry.expires_at.FromDatetime(expires_at)
+    return entries
+
+
+def expiry(minutes: float) -> datetime:
+    try:
+        if minutes > 0:
+            return datetime.now(UTC) + timedelta(minutes=minutes)
+    except (OverflowError, TypeError):
+        pass
+    raise InvalidArgument("ttl: must be a positive number of minutes, or None for no limit")
+
+
+def _checked(value: Any) -> dict[str, Any]:
+    try:
+        whole = dict(value)
+        json.dumps(whole)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InvalidArgument(f"value: must be a dict that JSON can hold ({error})") from None
+    _check_keys(whole)
+    return whole
+
+
+def _check_keys(value: Any) -> None:
+    if isinstance(value, dict):
+        if not all(isinstance(name, str) for name in value):
+            raise InvalidArgument("value: has a key that is no string, which JSON would change")
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        for each in value:
+            _check_keys(each)
+
+
+def _text(value: dict[str, Any], fields: Sequence[str]) -> str:
+    lines = (
+        line
+        for field in fields
+        for line in (_lines("", value) if field == "$" else get_text_at_path(value, field))
+    )
+    return "\n".join(lines).strip()[:TEXT_CHARACTERS].encode(errors="replace").decode()
+
+
+def _lines(name: str, value: Any) -> Iterator[str]:
+    """A line for each value, since JSON's punctuation and escapes would blur the embedding."""
+    if isinstance(value, dict):
+        for inner, each in value.items():
+            yield from _lines(inner, each)
+    elif isinstance(value, list | tuple):
+        for each in value:
+            yield from _lines(name, each)
+    elif value is not None:
+        yield f"{name}: {value}"
