@@ -29,7 +29,8 @@ GROWTH = 4  # of the shortlist and then the depth, while there is too little to 
 
 AMONG_BEST = 3  # these are cut if they are too long; others are passed over
 LONGEST_PASSAGE = 400  # tokens: past the window that matched, a long text is no better than others
-SHORTEST_FILLER = 24
+SHORTEST_FILLER = 16
+MOST_FILLERS = 5  # choosing a passage may take the model
 
 
 @dataclass(frozen=True)
@@ -92,8 +93,9 @@ class Selection:
         costs = np.array([each.tokens for each in others], np.int64) + self._wish.overhead
         chosen = pack(values, costs, self.room, self._wish.most - len(self.taken))
         rest = self._take([others[at] for at in chosen])
-        if filler := self._filler(others, set(chosen)):
-            rest = newest_rivals_first(rest + self._take(filler))
+        left_out = [others[at] for at in sorted(set(range(len(others))) - set(chosen))]
+        if fillers := self._take_fillers(left_out[:MOST_FILLERS]):
+            rest = newest_rivals_first(rest + fillers)
         self.repeats = sum(each.repeats for each in [*rest, *(f for f in facts if f.id in sent)])
         return rest
 
@@ -144,12 +146,13 @@ class Selection:
     def _candidates(self, places: NDArray[np.intp]) -> list[Candidate]:
         ranking, counter, as_of = self.ranking, self._wish.counter, self._wish.scope.as_of
         found = []
-        for place, loaded, sighted, merit, relevance in zip(
+        for place, loaded, sighted, merit, relevance, as_written in zip(
             places.tolist(),
             recall_reads.loaded(self._core, self._view, ranking.pool, places),
             ranking.pool.last[places].tolist(),
             ranking.merit[places].tolist(),
             ranking.relevance[places].tolist(),
+            ranking.as_written[places].tolist(),
             strict=True,
         ):
             if loaded is None:
@@ -171,6 +174,7 @@ class Selection:
                     tokens,
                     merit,
                     relevance,
+                    as_written,
                 )
             )
         return found
@@ -187,15 +191,16 @@ class Selection:
         has_room = self.room > self._wish.overhead and len(self.taken) < self._wish.most
         return has_room and candidate.relevance >= FLOOR and not candidate.shortened
 
-    def _filler(self, others: Sequence[Candidate], chosen: set[int]) -> list[Candidate]:
-        """A passage of the best memory that was left out, if whole ones leave a real gap."""
-        if self.room < max(SHORTEST_FILLER, (1 - FULL) * self._wish.budget):
-            return []
-        best = next((each for at, each in enumerate(others) if at not in chosen), None)
-        if best is None or not self._is_worth_cutting(best):
-            return []
-        best = self._cut(best, self.room)
-        return [best] if self._cost(best) <= self.room else []
+    def _take_fillers(self, left_out: Sequence[Candidate]) -> list[Candidate]:
+        """Passages of the best memories that were left out, while there is a real gap."""
+        fillers: list[Candidate] = []
+        for candidate in left_out:
+            if self.room < max(SHORTEST_FILLER, (1 - FULL) * self._wish.budget):
+                break
+            if self._is_worth_cutting(candidate):
+                passage = self._cut(candidate, self.room)
+                fillers += self._take([passage] if self._cost(passage) <= self.room else [])
+        return fillers
 
     def _cut(self, candidate: Candidate, aim: int) -> Candidate:
         """Its best passage, which passes `aim` only if one sentence does."""

@@ -28,7 +28,9 @@ MOST_COMPARED = 30_000  # stored tokens a recall: about 1.5 ms
 
 # The more tokens a text has, the better its best one matches by chance.
 USUAL_TOKENS = 64
-CHANCE_GROWTH = 0.1
+CHANCE_GROWTH = 0.06
+# And the less its vector shows of one sentence: the cosine is made up from the late match.
+DILUTION = 1.3
 
 # Without token bits, a match is a line in the cosine: one if the word is there, one if it is not.
 # Fitted to memories that have bits, so that fading neither helps nor harms a memory's rank.
@@ -40,11 +42,27 @@ ABSENT = (0.2, 0.55)
 class Matches:
     weights: NDArray[np.float32]  # [part], adding up to 1
     best: NDArray[np.float32]  # [part, candidate], at most 1
-    understood: float  # the weight of the parts that are tokens: how far to trust the vectors
+    tokens: int  # the first so many parts are tokens, and the others terms
 
     @cached_property
     def overall(self) -> NDArray[np.float32]:
         return self.weights @ self.best
+
+    @cached_property
+    def understood(self) -> float:
+        """The weight of the parts that are tokens: how far to trust the vectors."""
+        return 1 - min(float(self.weights[self.tokens :].sum()), 1)
+
+    @property
+    def as_written(self) -> NDArray[np.float32]:
+        """The part of `overall` that comes from terms."""
+        return self.weights[self.tokens :] @ self.best[self.tokens :]
+
+
+def undiluted_cosine(pool: Pool, matches: Matches) -> NDArray[np.floating]:
+    """About what the cosine would be of just the sentence that matches."""
+    surplus = 1 - USUAL_TOKENS / np.maximum(pool.tokens, USUAL_TOKENS)
+    return np.asarray(pool.cosine + DILUTION * surplus * np.maximum(matches.overall - MISSING, 0))
 
 
 def worth_comparing(pool: Pool, coherence: NDArray[np.floating], depth: int) -> NDArray[np.intp]:
@@ -82,11 +100,11 @@ def match(query: Query, pool: Pool, bits: Mapping[int, bytes]) -> Matches:
     known = {place for found in word_terms.values() for place in found}
     exact = [place for term, place in places.items() if place not in known or not term.isalpha()]
     if not rows and not exact:
-        return Matches(np.ones(1, np.float32), _predict(pool.cosine, present[-1:]), 1.0)
+        return Matches(np.ones(1, np.float32), _predict(pool.cosine, present[-1:]), 1)
     shares = np.array([weights[row] for row in rows] + [rarity[at] for at in exact], np.float32)
     shares /= shares.sum()
     best = np.vstack([best, np.where(present[exact], np.float32(1), np.float32(MISSING))])
-    return Matches(shares, best, float(shares[: len(rows)].sum()))
+    return Matches(shares, best, len(rows))
 
 
 def _predict(cosine: NDArray[np.float32], present: NDArray[np.bool_]) -> NDArray[np.float32]:

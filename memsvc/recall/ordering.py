@@ -8,20 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsvc.text.alike import says_the_same
-from memsvc.text.terms import terms
+from memsvc.text.meaning.sketch import distance
 
 ALIKE = 0.8  # the cosine from which two memories may be wordings of one fact
 COMPARED = 4  # how many of the most alike each memory is compared with, word by word
-SHARED_WORDS = 0.65  # wordings of one fact share at least this much of the shorter one's terms
-GLANCED = 2000  # characters
-FRUITLESS_READINGS = 12  # then only copies fold: a recall among lookalikes must be quick too
+MOST_REWORDED = 4
+FRUITLESS_READINGS = 16  # then only copies fold: a recall among lookalikes must be quick too
 CROWDING = 1.0  # the merit lost for having the very vector of a better memory
 BLOCK = 256  # repeats rank close together, so each is sought only this far up
 
 _age = attrgetter("sighted", "id")
 _standing = attrgetter("merit", "sighted", "id")
-
-Glance = tuple[set[str], set[str]]  # the numbers and the terms of a text
 
 
 @dataclass(slots=True)
@@ -37,19 +34,23 @@ class Candidate:
     tokens: int
     merit: float
     relevance: float
+    as_written: float = 0.0
     crowding: float = 0.0  # lost to diversity; in `merit`
     lift: float = 0.0  # gained to pass an older rival; in `merit`
     repeats: int = 0
     shortened: bool = False
-    glance: Glance | None = None
 
 
 def newest_rivals_first(candidates: Sequence[Candidate]) -> list[Candidate]:
-    """Best first, once each has been lifted to the merit of any older one that it contradicts."""
+    """Best first, once each has been lifted to the merit of any older one that it contradicts.
+
+    Not if only the older one has a number or an identifier of the query: that one is asked for.
+    """
     rivals = {each.id: each for each in candidates if each.rivals}
     for older in sorted(rivals.values(), key=_age):
         for newer in filter(None, map(rivals.get, older.rivals)):
-            if _age(newer) > _age(older) and newer.merit < older.merit:
+            is_passed_over = newer.as_written < older.as_written - 1e-6
+            if _age(newer) > _age(older) and newer.merit < older.merit and not is_passed_over:
                 newer.lift += older.merit - newer.merit
                 newer.merit = older.merit
     return sorted(candidates, key=_standing, reverse=True)
@@ -82,22 +83,11 @@ def distinct(ordered: Sequence[Candidate], vectors: NDArray[np.float32]) -> list
 
 
 def _may_repeat(one: Candidate, other: Candidate) -> bool:
-    """False if a glance shows a difference. Reading two texts costs fifty times as much."""
+    """Cheap, unlike a reading of both texts."""
     if one.key != other.key or other.id in one.rivals:
         return False
-    if one.glance is None:
-        one.glance = _glance(one.text)
-    if other.glance is None:
-        other.glance = _glance(other.text)
-    (numbers, words), (other_numbers, other_words) = one.glance, other.glance
-    if not (numbers <= other_numbers or other_numbers <= numbers):
-        return False
-    return len(words & other_words) >= SHARED_WORDS * min(len(words), len(other_words))
-
-
-def _glance(text: str) -> Glance:
-    words = set(terms(text[:GLANCED]))
-    return set(filter(str.isdigit, words)), words
+    apart = distance(one.text, other.text)
+    return not apart.figures and apart.words <= MOST_REWORDED
 
 
 def _lookalikes(vectors: NDArray[np.float32]) -> Iterator[tuple[int, float, list[int]]]:

@@ -41,7 +41,8 @@ def best_sentence(
         return literal
     low, high = window()
     inside = [at for at, (start, end) in enumerate(spans) if end > low and start < high]
-    wordings = {text[slice(*spans[at])]: at for at in [*inside, literal]}
+    inside += [literal] if shares[literal] or not inside else []
+    wordings = {text[slice(*spans[at])]: at for at in inside}
     judged = list(wordings)[-MOST_JUDGED:]
     scores = {wordings[each]: cosine for each, cosine in zip(judged, cosines(judged), strict=True)}
     return max(scores, key=lambda at: scores[at] + TERM_WEIGHT * shares[at])

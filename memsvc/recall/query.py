@@ -12,13 +12,13 @@ from memsvc.text.cues import Cue, cue_asked_for
 from memsvc.text.dates import named_spans
 from memsvc.text.terms import STOP_WORDS, name_words, terms
 
-# The rows of `Pool.marked`. From `SOURCES` on there is one for each name, in the order of the query.
-QUESTION, TIME, ASKED_FOR, TAG, SOURCES = range(5)
+# The rows of `Pool.marked`. From `SOURCES` on there is one for each name in the query.
+QUESTION, ASKED_FOR, TAG, SOURCES = range(4)
 
 MOST_TERMS = 128  # a pasted page costs no more to search than a paragraph
 MOST_WORDS = 32  # of the query, in which names are sought
 NAME_WORDS = 3  # the longest source or tag that a query can name
-EXPAND = 16  # seeds of each kind that bring their neighbours
+EXPAND = 24  # seeds of each kind that bring their neighbours
 REPORTING_DELAY = 7 * DAY  # things are often written down some days after they happen
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -54,7 +54,6 @@ class Query:
             spans=[(start, end + REPORTING_DELAY) for start, end in self.spans],
             marks=[
                 [_facet(Facet.CUE, Cue.QUESTION)],
-                [_facet(Facet.CUE, Cue.TIME)],
                 [_facet(Facet.CUE, self.asks_for)] if self.asks_for else [],
                 [_facet(Facet.TAG_NAME, name) for name in self.names],
                 *([_facet(Facet.SOURCE_NAME, name)] for name in self.names),

@@ -18,16 +18,15 @@ from memsvc.recall.signals import Column, coherence_of, signals
 # to keep promises: see docs/recall.md.
 WEIGHTS = {
     "late": 20.0,
-    "cosine": 16.0,
-    "literal": 2.0,
+    "cosine": 15.0,
+    "literal": 12.0,
     "neighbours": 14.0,
     "answer": 7.5,
     "length": 0.5,
-    "event": 0.4,
-    "kind": 1.6,
+    "kind": 1.8,
     "source": 2.3,
     "tag": 1.0,
-    "date": 5.5,
+    "date": 6.0,
     "recency": 8.0,  # times the request's `recency_weight`
 }
 
@@ -40,6 +39,7 @@ class Ranking:
     order: NDArray[np.intp]  # the places that are relevant enough, best first
     merit: Column
     relevance: Column
+    as_written: Column  # how much it has of the numbers and identifiers in the query
     parts: dict[str, Column]  # what each signal adds to the merit
 
 
@@ -53,7 +53,7 @@ def rank(
 ) -> Ranking:
     """`read_bits` gives the token bits of the candidates in some places."""
     if not len(pool.ids):
-        return Ranking(pool, np.empty(0, np.intp), np.empty(0), np.empty(0), {})
+        return Ranking(pool, np.empty(0, np.intp), np.empty(0), np.empty(0), np.empty(0), {})
     coherence = coherence_of(pool)
     matches = match(query, pool, read_bits(worth_comparing(pool, coherence, depth)))
     columns = signals(query, pool, matches, coherence)
@@ -62,7 +62,8 @@ def rank(
     merit = np.sum(list(parts.values()), axis=0)
     relevant = relevance(pool, matches)
     order = np.lexsort((pool.ids, pool.last, merit))[::-1]
-    return Ranking(pool, order[relevant[order] >= min_relevance], merit, relevant, parts)
+    order = order[relevant[order] >= min_relevance]
+    return Ranking(pool, order, merit, relevant, matches.as_written, parts)
 
 
 def shares(parts: Mapping[str, float], score: float) -> dict[str, float]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from memsvc.index.search import Pool
-from memsvc.recall.matching import Matches
+from memsvc.recall.matching import Matches, undiluted_cosine
 from memsvc.recall.signals import Column, coverage
 
 FLOOR = 0.3  # the `min_relevance` that silences off-topic queries and keeps answers
@@ -16,6 +16,7 @@ STEEPNESS = 6.0
 
 def relevance(pool: Pool, matches: Matches) -> Column:
     """It knows only the memory's own words: no boost, and no other candidate."""
-    whole = matches.understood * pool.cosine + (1 - matches.understood) * coverage(pool)
+    cosine = undiluted_cosine(pool, matches)
+    whole = matches.understood * cosine + (1 - matches.understood) * coverage(pool)
     evidence = (whole + matches.overall).astype(np.float64)
     return np.asarray(1 / (1 + np.exp(STEEPNESS * (MIDPOINT - evidence))))

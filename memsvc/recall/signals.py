@@ -7,19 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsvc.index.search import Pool
-from memsvc.recall.matching import Matches
-from memsvc.recall.query import ASKED_FOR, QUESTION, SOURCES, TAG, TIME, Query
+from memsvc.recall.matching import Matches, undiluted_cosine
+from memsvc.recall.query import ASKED_FOR, QUESTION, SOURCES, TAG, Query
 from memsvc.records import DAY
 
 Column = NDArray[np.floating]
 
 LITERAL_POWER = 4  # only a memory with nearly all of the query's terms is a literal match
+LITERAL_QUERY = 0.12  # a query is literal once this much of it must be found as written
 NEIGHBOUR_SHARES = np.array([[1], [1], [0.7], [0.7]], np.float32)  # writes -2, -1, +1 and +2
 
 # Neighbours in a conversation are about 0.2 more alike than other candidates; in a batch of
 # unrelated facts, no more at all.
-COHERENT = 0.1
-DOUBT = 6  # with fewer pairs of neighbours than this, a session is mostly judged by the others
+COHERENT = 0.07
+DOUBT = 10  # with fewer pairs of neighbours than this, a session is mostly judged by the others
 COSINE_IN_CONTEXT = 0.1  # the vector of a turn says more of its manner than of its matter
 
 USUAL_TOKENS, ENOUGH_TOKENS = 40, 80  # in a conversation, short turns are mostly courtesies
@@ -28,24 +29,26 @@ LATER_SOURCE = 0.45  # of two sources that a query names, it is mostly about the
 # How far from a named time a memory still gets half of the boost: so long, and such a share of
 # that time's length. What happened in March is often written down in April.
 EARLY, LATE = (DAY, 0.1), (3 * DAY, 0.5)
+OUTSIDE = 0.85  # the most that a memory gets outside it
 LONGEST_SLACK = 60 * DAY
 OLDEST_DAYS = 3650
 
 
 def signals(query: Query, pool: Pool, matches: Matches, coherence: Column) -> dict[str, Column]:
     in_context = float(coherence.mean())
+    trust = matches.understood * (1 - in_context * (1 - COSINE_IN_CONTEXT))
     # What the neighbours match and the memory does not. Place -1 is a neighbour that is absent.
     padded = np.hstack([matches.best, np.zeros((len(matches.best), 1), np.float32)])
     gains = np.maximum(padded[:, pool.around.T] - matches.best[:, None], 0)
     after_question = pool.marked[QUESTION, pool.around[:, 1]]
     return {
         "late": matches.overall,
-        "cosine": pool.cosine * (matches.understood * (1 - in_context * (1 - COSINE_IN_CONTEXT))),
-        "literal": coverage(pool) ** LITERAL_POWER,
+        "cosine": undiluted_cosine(pool, matches) * trust,
+        "literal": coverage(pool) ** LITERAL_POWER
+        * min((1 - matches.understood) / LITERAL_QUERY, 1),
         "neighbours": coherence * (matches.weights @ (gains * NEIGHBOUR_SHARES).max(axis=1)),
         "answer": coherence * after_question * (matches.weights @ gains[:, 1]),
         "length": coherence * np.log(pool.tokens.clip(1, ENOUGH_TOKENS) / USUAL_TOKENS),
-        "event": coherence * pool.marked[TIME],
         "kind": in_context * pool.marked[ASKED_FOR],
         "source": _named_source(pool),
         "tag": pool.marked[TAG].astype(np.float32),
@@ -61,11 +64,11 @@ def coverage(pool: Pool) -> Column:
 
 def coherence_of(pool: Pool) -> Column:
     """From 0 in a session of unrelated facts to 1 in one whose writes follow from each other."""
-    places = (pool.around[:, 2] >= 0).nonzero()[0]
+    places, sides = (pool.around[:, 2:] >= 0).nonzero()
     if not len(places):
         return np.zeros(len(pool.ids), np.float32)
     centred = pool.vectors - np.full(len(pool.ids), 1 / len(pool.ids), np.float32) @ pool.vectors
-    likeness = np.vecdot(centred[places], centred[pool.around[places, 2]])
+    likeness = np.vecdot(centred[places], centred[pool.around[places, sides + 2]])
     likeness /= max(float(np.vdot(centred, centred)) / len(centred), 1e-6)
     overall = likeness.sum() / (len(likeness) + DOUBT)
 
@@ -90,7 +93,8 @@ def _nearness(query: Query, pool: Pool) -> Column:
         length = min(end - start, LONGEST_SLACK)
         early = np.maximum(start - pool.last, 0) / (EARLY[0] + EARLY[1] * length)
         late = np.maximum(pool.first - end, 0) / (LATE[0] + LATE[1] * length)
-        nearest = np.maximum(nearest, 1 / (1 + early + late))
+        away = early + late
+        nearest = np.maximum(nearest, np.where(away, OUTSIDE / (1 + away), 1))
     return nearest
 
 

@@ -53,7 +53,7 @@ _threads = threading.local()
 
 
 def terms(text: str) -> list[str]:
-    """In order, with repeats. `getUserById` gives `getuserbyid`, `get`, `user` and `id`."""
+    """In order, with repeats. `getUserById` counts whole, and as `get`, `user` and `id`."""
     found: list[str] = []
     for run in text.split():
         found += _cached_terms(run) if len(run) <= _CACHED_LENGTH else _terms(run)
@@ -124,7 +124,9 @@ def _word_terms(word: str) -> Iterator[str]:
     else:
         parts = _PARTS.split(_ACRONYM_END.sub("_", word))
     if len(parts) > 1:
-        yield _stem("".join(parts))
+        yield _stem("".join(parts))  # so that `GitHub` is `github`
+    if len(parts) > 2 or "_" in word:
+        yield "_".join(parts).casefold()
     for part in parts:
         is_acronym = len(part) > 1 and part.isupper()
         if part and (is_acronym or part.casefold() not in STOP_WORDS):

@@ -1,0 +1,35 @@
+import numpy as np
+
+from memsvc.recall import ordering
+from memsvc.recall.ordering import Candidate, distinct, newest_rivals_first
+
+
+def candidate(place, text="", rivals=(), sighted=0, key=""):
+    return Candidate(place, str(place), text, key, rivals, sighted, 5, -0.01 * place, 0.9)
+
+
+def test_a_chain_of_rivals_comes_newest_first():
+    chain = [
+        candidate(0, rivals=["2"], sighted=1),
+        candidate(1),
+        candidate(2, rivals=["0", "3"], sighted=2),
+        candidate(3, rivals=["2"], sighted=3),
+    ]
+    assert [each.place for each in newest_rivals_first(chain)] == [3, 2, 0, 1]
+
+
+def test_repeats_fold_across_blocks():
+    many = [candidate(place, "The kiln is hot.") for place in range(3 * ordering.BLOCK)]
+    [kept] = distinct(many, np.ones((len(many), 1), np.float32))
+    assert (kept.place, kept.repeats) == (0, len(many) - 1)
+
+
+def test_one_value_under_two_keys_is_two_facts():
+    pair = [candidate(0, "Tartu", key="depot"), candidate(1, "Tartu", key="office")]
+    assert len(distinct(pair, np.ones((2, 1), np.float32))) == 2
+
+
+def test_a_lookalike_steps_behind_something_new():
+    three = [candidate(0, "Kiln 4 is hot."), candidate(1, "Kiln 5 is hot."), candidate(2, "Tea.")]
+    vectors = np.array([[1, 0], [1, 0], [0, 1]], np.float32)
+    assert [each.place for each in distinct(three, vectors)] == [0, 2, 1]
