@@ -22,7 +22,7 @@ MOST_ADDED_WORDS = 16
 
 _ATTRIBUTING = """say claim tell think believe suspect guess assume rumor hear allege supposed doubt
     unsure unclear unconfirmed unverified opinion"""
-_UNREAL = """joke kidding dream pretend imagine theory fiction fictional story game wish hope fake
+_UNREAL = """joke kidding dream pretend imagine theory fiction fictional story game simulation wish hope fake
     toy imaginary mock dummy potential prospective hypothetical aspiring planned proposed pending
     subject permitting exception optional default temporary"""
 _RETRACTING = """false untrue wrong incorrect mistake myth lie outdated obsolete stale deny dispute
@@ -68,6 +68,8 @@ def _undermines(word: Word, shorter: Sequence[Word]) -> bool:
     if word.key == "without":
         return word.sentence <= shorter[-1].sentence
     if word.kind in _QUALIFYING or word.key in _UNDERMINING or "actually" in word.lead:
+        return True
+    if word.token.lower == "per":
         return True
     if word.kind in (Kind.QUANTITY, Kind.RELATION):
         return word.key not in _HARMLESS
@@ -143,21 +145,32 @@ def _is_attribute(text: Sequence[Word], run: range) -> bool:
 
 
 def _is_circumstance(added: Sequence[Word], before: Word, sentence: Sequence[Word]) -> bool:
-    """Where, when and how describe one event, but they limit a habit or a state."""
+    """Where and how describe one event or one thing, but they limit a habit or a state."""
     first = added[0]
-    if any(
-        w.tense is not Tense.PRESENT or (w.follows_be and w.token.form == "ing") for w in sentence
-    ):
-        return True
+    is_under_way = any(
+        word.tense is Tense.FUTURE or (word.follows_be and word.token.form == "ing")
+        for word in sentence
+    )
     if any(_is_time(word) for word in added):
-        return any(word.kind is Kind.TIME for word in sentence) and first.key != "all"
-    is_bound = first.kind is Kind.RELATION and any(word.kind is Kind.NUMBER for word in added[:2])
-    if is_bound or first.link in ("for", "as") or first.key == "all":
+        is_scheduled = any(word.kind is Kind.TIME for word in sentence)
+        return (is_under_way or is_scheduled) and first.key != "all"
+    if is_under_way:
+        return True
+    if any(word.tense is Tense.PAST for word in sentence):
+        # "The tests passed on Ana's machine" says less than "the tests passed".
+        return before.tense is not Tense.PAST or first.link not in ("in", "on", "at", "for")
+    if first.link in ("for", "as") or first.key == "all":
         return False
+    if first.kind is Kind.RELATION:
+        return not any(word.kind is Kind.NUMBER for word in added[:2])
+    is_named = any(word.kind in (Kind.NAME, Kind.LITERAL) for word in added)
+    if "using" in first.lead or (first.link == "by" and first.kind is not Kind.NUMBER):
+        return True
     if before.follows_be and before.kind is not Kind.NAME:
         # "Access is granted" reads otherwise with "to managers"; "with Vault" only says how.
-        return first.link != "of" and any(word.kind is Kind.NAME for word in added)
-    return True
+        return is_named and (first.link == "with" or (before.passive and first.link == "in"))
+    is_one_thing = any(word.is_indefinite for word in sentence[-3:]) or before.kind is Kind.NAME
+    return is_one_thing or (is_named and first.link in ("with", "at"))
 
 
 def _is_time(word: Word) -> bool:

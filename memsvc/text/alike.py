@@ -16,7 +16,7 @@ from memsvc.text.meaning.pairing import Pairing, pair
 from memsvc.text.meaning.reading import Reading, read
 from memsvc.text.meaning.sketch import distance
 from memsvc.text.meaning.vocabulary import Kind
-from memsvc.text.meaning.words import Word
+from memsvc.text.meaning.words import Word, is_instruction
 
 SPEAKER = "who is speaking"
 VERBATIM = "text that has to match exactly (code, another language or a long text)"
@@ -25,7 +25,10 @@ DETAIL = "a detail that only one of them has"
 _OURSELVES = stems("project codebase team")
 _IDLE_PARTICIPLES = stems("set named called")
 # Verbs that can come and go with "is": "runs on", "falls on", "works as", "goes swimming".
-_LIGHT_VERBS = stems("run go fall live sit work stay happen keep store") | {"can be find"}
+_LIGHT_VERBS = stems("run go fall live sit work stay happen keep store") | {
+    "can be find",
+    "take place",
+}
 # Nouns that only say what sort of thing a name is: "the staging environment".
 _HEADS = stems("environment feature pipeline language framework library tool system period")
 _MOST_SYNONYMS = 4
@@ -131,7 +134,7 @@ def _is_light(text: Sequence[Word], at: int) -> bool:
     if word.key not in _LIGHT_VERBS or at == 0 or at + 1 == len(text):
         return False
     link = text[at + 1].link
-    if before.key == "user" or before.is_name or before.kind is Kind.PERSON:
+    if before.is_someone:
         # Of a person, "lives in" and "works in" say more than "is in".
         return link == "as" or (word.key == "go" and text[at + 1].token.form == "ing")
     return link in ("in", "on", "at") or text[at + 1].token.form == "ed"
@@ -153,13 +156,22 @@ def is_idle(pairing: Pairing, i: int) -> bool:
     if word.kind is Kind.PRONOUN:
         return not rivals and word.token.lower in ("its", "their")
     if word.key in _OURSELVES:
-        return any(rival.key == "we" for rival in rivals)
+        is_owner = i == 0 and word.token.owns and not rivals and word.key != "team"
+        return is_owner or any(rival.key == "we" for rival in rivals)
+    if word.key in ("must", "should"):
+        return not rivals and _gives_an_order(pairing.b)
     if word.key == "any":
         return any(earlier.kind is Kind.NEGATION for earlier in pairing.a[:i])
     if word.key == "have":
         return _only_carries(pairing, i)
     return (
         word.key in _IDLE_PARTICIPLES and (word.passive or word.token.form == "ed") and not rivals
+    )
+
+
+def _gives_an_order(words: Sequence[Word]) -> bool:
+    return (
+        words[0].key in ("not", "always") and words[0].token.lower != "no" or is_instruction(words)
     )
 
 

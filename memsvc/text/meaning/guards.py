@@ -10,7 +10,14 @@ from memsvc.text.meaning.opposites import are_opposites, look_alike
 from memsvc.text.meaning.order import keeps_roles
 from memsvc.text.meaning.pairing import Pairing
 from memsvc.text.meaning.tokens import PAUSE
-from memsvc.text.meaning.vocabulary import CASE_MATTERS, HOMOGRAPHS, LABELLED, MONTHS, Kind
+from memsvc.text.meaning.vocabulary import (
+    CASE_MATTERS,
+    HOMOGRAPHS,
+    LABELLED,
+    MONTHS,
+    PROGRAMS,
+    Kind,
+)
 from memsvc.text.meaning.words import MEANS, Tense, Word
 
 ROLES = "which word has which role"
@@ -66,9 +73,22 @@ def veto_by_place(text: Sequence[Word], places: Sequence[int]) -> str | None:
 
 
 def veto_tense(pairing: Pairing) -> str | None:
-    a, b = ({word.tense for word in text} | {Tense.PRESENT} for text in (pairing.a, pairing.b))
+    alike = {i: j for i, j in pairing.partners.items() if _is_as_dated(pairing.a[i], pairing.b[j])}
+    a, b = (
+        {Tense.PRESENT, *(word.tense for at, word in enumerate(text) if at not in settled)}
+        for text, settled in ((pairing.a, alike.keys()), (pairing.b, alike.values()))
+    )
     is_met = all(any(x.agrees(y) for y in other) for one, other in ((a, b), (b, a)) for x in one)
     return None if is_met else Kind.TIME.value
+
+
+def _is_as_dated(x: Word, y: Word) -> bool:
+    """The same bare "-ed" on both sides is the same tense, be it a verb or an adjective."""
+    is_bare = all(
+        word.tense in (Tense.PAST, Tense.PRESENT) and not (word.follows_auxiliary or word.passive)
+        for word in (x, y)
+    )
+    return is_bare and x.token.form == "ed" and x.token.lower == y.token.lower
 
 
 def veto_matched(pairing: Pairing) -> str | None:
@@ -79,7 +99,7 @@ def veto_matched(pairing: Pairing) -> str | None:
         x, y = pairing.a[i], pairing.b[j]
         if x.token.text != y.token.text and (difference := veto_spelling(pairing, i, j)):
             return difference
-        if not x.tense.agrees(y.tense):
+        if not x.tense.agrees(y.tense) and not _is_as_dated(x, y):
             return Kind.TIME.value
         if difference := veto_frame(pairing, i, j):
             return difference
@@ -112,9 +132,10 @@ def veto_spelling(pairing: Pairing, i: int, j: int) -> str | None:
             return ROLES  # "Ana's manager" and "Ana manages"
     if _is_done_to(pairing.a, i, y) or _is_done_to(pairing.b, j, x):
         return ROLES
+    if _is_label(pairing.a, i) or _is_label(pairing.b, j):
+        return Kind.LITERAL.value
     if x.key != y.key:
-        is_compound = x.token.hyphenated and y.token.hyphenated
-        return Kind.LITERAL.value if is_compound or _is_label(pairing.a, i) else None
+        return Kind.LITERAL.value if x.token.hyphenated and y.token.hyphenated else None
     is_plural = {x.token.form, y.token.form} == {"", "s"}
     if x.is_name and y.is_name and (is_plural or not x.opens_sentence):
         return Kind.NAME.value
@@ -141,8 +162,14 @@ def _is_label(text: Sequence[Word], at: int) -> bool:
         return False
     if at + 1 < len(text) and not text[at + 1].lead and text[at + 1].token.lower in LABELLED:
         return not text[at + 1].token.form
-    is_after = at > 0 and text[at - 1].token.lower in LABELLED and not word.link
-    return is_after and not word.token.form and (at + 1 == len(text) or text[at + 1].opens_clause)
+    if word.opens_sentence or word.link:
+        return False
+    before = text[at - 1]
+    is_target = before.token.lower == "make" and at > 1 and text[at - 2].key == "run"
+    if not word.lead and (before.token.lower in PROGRAMS or is_target):
+        return not word.token.form
+    is_last = at + 1 == len(text) or text[at + 1].opens_clause
+    return before.token.lower in LABELLED and is_last and word.token.form not in ("ed", "ing")
 
 
 def _case_matters(pairing: Pairing, x: Word, y: Word) -> bool:
@@ -179,6 +206,7 @@ def _links_agree(pairing: Pairing, i: int, j: int) -> bool:
     follows_on = pairing.follows_on(i)
     if follows_on and (before_x.governs or before_y.governs):
         is_noun = before_x.is_indefinite != before_y.is_indefinite  # "a preference for"
+        is_noun |= before_x.passive != before_y.passive and x.kind is Kind.NUMBER  # "limited to"
         if is_noun or before_x.key != before_y.key or before_x.governs & before_y.governs:
             return True
     if links == {"", "of"} or (MEANS in links and links <= {MEANS, "with", *_PLACES}):
@@ -191,6 +219,10 @@ def _links_agree(pairing: Pairing, i: int, j: int) -> bool:
     if follows_on:
         if links == {"", "with"} and x.is_name and before_x.is_name:
             return "and" in x.lead + y.lead
+        if links == {"", "for"} and before_x.token.lower in ("lasts", "lasted"):
+            return True
+        if links == {"on", "about"} and before_x.is_indefinite and x.kind is Kind.WORD:
+            return True  # a thesis on glaciers
         is_infinitive = links == {"", "to"} and "ing" in (x.token.form, y.token.form)
         return is_infinitive and before_x.key not in _CHANGED_BY_TO
     if i - 1 in pairing.only_a and j - 1 in pairing.only_b:
@@ -220,6 +252,8 @@ def _grammar_agrees(pairing: Pairing, i: int, j: int) -> bool:
         return True
     if before.key != pairing.b[j - 1].key or x.kind is not Kind.WORD:
         return True
+    if before.token.lower.endswith(_ABSTRACT) != pairing.b[j - 1].token.lower.endswith(_ABSTRACT):
+        return True  # "her preference is tea" and "she prefers tea"
     return PAUSE in x.lead + y.lead or x.token.form != y.token.form
 
 

@@ -46,7 +46,7 @@ def american(word: str) -> str:
 
 def stem(word: str) -> str:
     """The key under which the forms of a lower-case word meet."""
-    base = PAST_FORMS.get(word) or vocabulary.IRREGULAR_PLURALS.get(word, word)
+    base = PAST_FORMS.get(word) or vocabulary.IRREGULAR_S.get(word, word)
     with _stemmer_lock:
         return str(_stemmer.stemWord(american(base)))
 

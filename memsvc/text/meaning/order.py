@@ -12,10 +12,10 @@ from memsvc.text.meaning.lexicon import stems
 from memsvc.text.meaning.pairing import Pairing
 from memsvc.text.meaning.tokens import PAUSE
 from memsvc.text.meaning.vocabulary import MONTHS, Kind, words
-from memsvc.text.meaning.words import Tense, Word
+from memsvc.text.meaning.words import Tense, Word, is_instruction
 
 _RANKING = stems("""then respectively order ordered priority rank ranking sequence step steps
-    pipeline route precedence fallback 1th next after before finally""")
+    top pipeline route precedence fallback 1th next after before finally""")
 _OPENS_ADJUNCT = (Kind.TIME, Kind.CONDITION, Kind.RELATION)
 _REFERS_BACK = (Kind.PRONOUN, Kind.PERSON)
 _DEMONSTRATIVES = words("this that these those")
@@ -142,6 +142,8 @@ def _list_items(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
     if any(word.key in _RANKING for word in sentence) or x.first.kind is Kind.NUMBER:
         return False
     is_steps = x.first.is_command or y2.first.is_command or x.first.tense is Tense.PAST
+    if is_instruction(sentence):
+        is_steps |= any(word.lead for word in (*x.words[1:], *y.words[1:]))
     return not is_steps and _is_list(x, y) and _is_list(y2, x2)
 
 
@@ -236,7 +238,8 @@ def _setting(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
 def _predicate(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
     """ "The bicycle is green" and "a green bicycle"."""
     is_attribute = y2.end + 1 == x2.start and not x2.first.lead and not y2.text[y2.end].token.owns
-    return y.first.follows_be and not y.first.link and y.ends_clause and is_attribute
+    is_predicate = y.first.follows_be and (not y.first.link or y.first.lead == ("to", "be"))
+    return is_predicate and y.ends_clause and is_attribute
 
 
 def _two_sides_of_be(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:

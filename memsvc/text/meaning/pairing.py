@@ -72,6 +72,8 @@ def _are_synonyms(x: Word, y: Word) -> bool:
         return False
     if Kind.NAME not in (x.kind, y.kind):
         return True
+    if x.token.text.isupper() and y.token.text.isupper():
+        return False
     # "PostgreSQL" and "PR" have other spellings; "Mill Road" is not "Mill Street".
     return any(not (w.token.text.istitle() or w.token.text.islower()) for w in (x, y))
 

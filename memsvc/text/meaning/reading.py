@@ -36,6 +36,7 @@ _SECRET = re.compile(r"pass(?:word|phrase|code)(?: is|:) ", re.IGNORECASE)
 _QUOTED = re.compile(r"`[^`\n]+`")
 _ADVERBS = (Kind.NEGATION, Kind.MODALITY, Kind.QUANTITY, Kind.TIME)
 _HAVE = {"has": "s", "have": "", "had": "ed"}
+_LIKE_BE = vocabulary.words("get gets stay stays remain remains")
 _PAST = vocabulary.words("was were did had")
 _NAMING = vocabulary.words("named called")
 
@@ -151,6 +152,8 @@ def _words(tokens: list[Token]) -> Iterator[Word]:
 def _next_unit(tokens: list[Token], at: int, lead: list[str]) -> tuple[Token, int, frozenset[int]]:
     """The word or phrase that starts here, how many tokens it takes, and what it governs."""
     token = tokens[at]
+    if token.lower in _LIKE_BE and at + 1 < len(tokens) and _is_participle(tokens[at + 1]):
+        return Token(token.text, "is", "is", None), 1, NO_SENSES
     for phrase in CLOSED_PHRASES.get(token.lower, ()):
         if phrase == tuple([t.lower for t in tokens[at : at + len(phrase)]]):
             text = " ".join(phrase)
@@ -167,14 +170,16 @@ def _next_unit(tokens: list[Token], at: int, lead: list[str]) -> tuple[Token, in
                 form = token.form or ("s" if parts[-1].form == "s" else "")
                 token = Token(text, text.lower(), key, Kind.WORD, form, parts[-1].owns)
             return token, len(parts), governs
-    if token.lower in ("get", "gets") and at + 1 < len(tokens) and _is_participle(tokens[at + 1]):
-        return Token(token.text, "is", "is", None), 1, NO_SENSES
     if (
         token.lower in ("about", "around")
         and tokens[at + 1 :]
         and tokens[at + 1].kind is Kind.NUMBER
     ):
         return token._replace(key="approximately", kind=Kind.QUANTITY), 1, NO_SENSES
+    if token.key in ("a", "an") and tokens[at + 1 :] and tokens[at + 1].lower in PERIODS:
+        is_rate = not lead and any(t.kind is Kind.NUMBER for t in tokens[max(at - 3, 0) : at])
+        key, kind = ("all", Kind.QUANTITY) if is_rate else ("1", Kind.NUMBER)
+        return token._replace(key=key, kind=kind), 1, NO_SENSES
     if token.kind is None:
         token = _joiner_with_meaning(token, tokens[at + 1 : at + 4], lead) or token
     return token, 1, NO_SENSES
@@ -191,8 +196,6 @@ def _joiner_with_meaning(token: Token, following: list[Token], lead: list[str]) 
         return Token(token.text, token.text, token.text, Kind.LITERAL, exact=True)
     elif token.key in LINKS and (is_last or following[0].key in LINKS or following[0].key == "and"):
         return token._replace(kind=Kind.RELATION)
-    elif token.key in ("a", "an") and not lead and UNITS.get(following[0].lower) in PERIODS:
-        return token._replace(key="all", kind=Kind.QUANTITY)
     elif (
         token.key == "am"
         and (is_last or token.text == "AM" or following[0].kind is None)

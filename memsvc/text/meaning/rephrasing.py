@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from memsvc.text.meaning.lexicon import stems
+from memsvc.text.meaning.lexicon import SENSES, stems
 from memsvc.text.meaning.tokens import PAUSE, STOP
 from memsvc.text.meaning.vocabulary import ARTICLES, BE, Kind
 from memsvc.text.meaning.words import MEANS, Word
@@ -13,10 +13,14 @@ from memsvc.text.meaning.words import MEANS, Word
 _AGENT_LINKS = ("by", "with", "in", "on", MEANS)
 _WITH_THE_VERB = (Kind.NEGATION, Kind.MODALITY, Kind.QUANTITY, Kind.TIME)
 _ENDS_AN_AGENT = (*_WITH_THE_VERB, Kind.CONDITION, Kind.RELATION)
-_RATHER = ("over", "instead of")
+_RATHER = ("over", "instead of", "than")
+_BETTER = ("better", "more")
 # "Go is the language that we use": the noun only says what sort of thing Go is.
 _SORTS_WITH_LINK = stems("year day place city town")
-_SORTS = _SORTS_WITH_LINK | stems("something thing language tool framework library instrument")
+_SORTS = (
+    _SORTS_WITH_LINK | stems("thing language tool framework library instrument") | {"something"}
+)
+_NEEDING = stems("need require")
 _DOERS = stems("user we i team project")
 _LONGEST = 12  # words; in a longer sentence the patterns below would mostly be accidents
 
@@ -42,7 +46,12 @@ def plainly(words: Sequence[Word]) -> Sequence[Word]:
                 verb = _as(verb, word, word.token.form)
                 return [*before, verb, *_linked(thing, ""), *_linked(tool, MEANS)]
         if word.key in ("prefer", "favor") and not word.passive:
-            return [*before, word, after[0], *_with_to(after)]
+            first = replace(after[0], lead=(), link="") if "using" in after[0].lead else after[0]
+            return [*before, word, first, *_with_to(after)]
+        if word.key == "like" and sum(other.key in _BETTER for other in after[1:]) == 1:
+            choices = [other for other in after if other.key not in _BETTER]
+            prefers = replace(word, key="prefer", senses=SENSES["prefer"])
+            return [*before, prefers, choices[0], *_with_to(choices)]
     return words
 
 
@@ -81,6 +90,7 @@ def _with_to(choices: Sequence[Word]) -> Iterator[Word]:
 
 def turnings(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
     """The other ways round of "Ana is the team's lead": "the lead of the team is Ana" and so on."""
+    yield from _as_a_role(words)
     copulas = [at for at, word in enumerate(words) if word.follows_be]
     if len(copulas) != 1 or not copulas[0] or not _is_one_clause(words):
         return
@@ -105,6 +115,18 @@ def turnings(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
                 yield says(_owning(owner, owns=False), value)
             yield says([*_owning(owner, owns=True), *_linked(owned, "")], value)
             yield says(value, [*owned, *_linked(_owning(owner, owns=False), "of")])
+
+
+def _as_a_role(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
+    """ "We use Go as the language" is "the language is Go"."""
+    roles = [at for at in range(3, len(words)) if words[at].link == "as"]
+    is_use = len(roles) == 1 and words[0].key in _DOERS and words[1].key == "use"
+    if is_use and _is_one_clause(words):
+        role = [word for word in words[roles[0] :] if word.kind is not Kind.PRONOUN] or words[-1:]
+        value = replace(words[2], lead=("is",), tense=words[1].tense)
+        owner = [] if words[0].key == "we" else _owning(words[:1], owns=True)
+        subject = [*owner, *_linked(role, "")]
+        yield [_opening(subject[0]), *subject[1:], value, *words[3 : roles[0]]]
 
 
 def _owner_and_owned(phrase: Sequence[Word]) -> tuple[Sequence[Word], Sequence[Word]] | None:
@@ -174,8 +196,10 @@ def _agent(words: Sequence[Word], verb: int, subjects: set[str]) -> int | None:
             break
         if word.link == "by" and not words[verb].governs:
             return at
-        if at == verb + 1 and word.link in _AGENT_LINKS and word.key in subjects:
-            return at if word.kind not in (Kind.TIME, Kind.NUMBER) else None
+        is_needed_for = word.link == "for" and words[verb].key in _NEEDING
+        if at == verb + 1 and (word.link in _AGENT_LINKS or is_needed_for) and word.key in subjects:
+            is_company = word.link == "with" and words[verb - 1].is_someone  # met with Bo
+            return None if is_company or word.kind in (Kind.TIME, Kind.NUMBER) else at
     return None
 
 

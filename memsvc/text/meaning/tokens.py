@@ -140,6 +140,8 @@ def _word(text: str) -> Token:
     if lower in CLOSED:
         kind, key = CLOSED[lower]
         return Token(text, lower, key, kind)
+    if text[:-1].isupper() and text.endswith("s") and len(text) > 2:
+        return Token(text, lower, stem(lower[:-1]), Kind.WORD, "s")
     key = stem(lower)
     return Token(text, lower, key, Kind.WORD, _form(lower, key))
 
@@ -147,7 +149,7 @@ def _word(text: str) -> Token:
 def _form(word: str, key: str) -> str:
     if word in PAST_FORMS:
         return "ed"
-    if word in vocabulary.IRREGULAR_PLURALS:
+    if word in vocabulary.IRREGULAR_S:
         return "s"
     if word != key:
         for ending in ("ed", "ing", "s"):

@@ -119,7 +119,11 @@ BE = words("is are am was were be been")
 AUXILIARIES = BE | words("do does did has have had will")
 LINKS = {
     **{link: link for link in words("in on at of for from by with to as about")},
-    "into": "to", "onto": "to", "upon": "on", "via": "with", "through": "with",
+    "into": "to",
+    "onto": "to",
+    "upon": "on",
+    "via": "with",
+    "through": "with",
     "using": "with",
 }
 FILLERS = words("""and which who whom where what there also please currently now really actually
@@ -139,7 +143,7 @@ IRREGULAR = """become became, begin began begun, bind bound, bite bitten, break 
     steal stole stolen, stick stuck, swim swam swum, take took taken, teach taught, tear tore torn,
     tell told, think thought, throw threw thrown, understand understood, wake woke woken,
     wear wore worn, win won, write wrote written"""
-IRREGULAR_PLURALS = {"children": "child", "men": "man", "women": "woman", "feet": "foot"}
+IRREGULAR_S = {"goes": "go", "children": "child", "men": "man", "women": "woman", "feet": "foot"}
 # The same in the present, the past and the participle.
 TENSELESS = words("put set cut quit read let hit shut split cost hurt reset spread broadcast")
 BARE_PARTICIPLES = TENSELESS | words("run come become done")
@@ -155,7 +159,9 @@ HOMOGRAPHS = words("""polish turkey china apple amazon bill mark rose chile jers
     rust swift python java slack windows shell target""")
 # Beside one of these, an ordinary word is probably an identifier.
 LABELLED = words("""folder directory branch table column field variable class function method tag
-    label bucket flag namespace named called""")
+    label bucket flag namespace status state named called""")
+# After one of these, it is a subcommand.
+PROGRAMS = words("git npm pnpm yarn pip uv cargo docker kubectl helm terraform systemctl apt brew")
 # In a text with one of these, case is data.
 CASE_MATTERS = words("""password passphrase passcode username login handle variable var env branch
     tag key token secret class function method field column table file filename folder directory

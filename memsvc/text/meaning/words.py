@@ -74,6 +74,11 @@ class Word:
             return not is_listed(self.key) and self.key != "user"
         return self.kind is Kind.NAME
 
+    @property
+    def is_someone(self) -> bool:
+        is_singular_name = self.is_name and not self.token.form
+        return is_singular_name or self.kind is Kind.PERSON or self.key == "user"
+
 
 def is_instruction(sentence: Sequence[Word]) -> bool:
     """Like "delete the logs", and unlike "dark mode is on", which also starts with a bare word."""
