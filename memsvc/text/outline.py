@@ -28,7 +28,9 @@ _SPACED = rf"`[^`]{{1,200}}`|[^\s{DENSE}{_MARKS}]+"
 _CHINESE = regex.compile(rf"{_SPACED}|{CHINESE_FILLERS}|(?:(?!{CHINESE_FILLERS})[{DENSE}])+")
 _JAPANESE = regex.compile(rf"{_SPACED}|[\p{{Han}}\p{{Katakana}}ー]+\p{{Hiragana}}*|\p{{Hiragana}}+")
 _KANA = regex.compile(r"\p{Hiragana}")
-_ENGLISH = regex.compile(r"\b(?:the|and|with|that|from|this|are|not|to|is|of|for|it|on|at)\b")
+_ENGLISH = regex.compile(
+    r"\b(?:[Tt]h(?:e|at|is|ey)|[Yy]our?|[Ii]t|[Ss]he|and|with|from|are|not|to|is|of|for|on|at|my)\b"
+)
 _SENTENCE_END = regex.compile(r"[.!?…][\"'”’)*]*\s|[。！？؟।]")
 _PAUSE = regex.compile(r"[,;.!?]\s")
 _CLAUSE_END = regex.compile(r"[,;—，；、]")
@@ -155,7 +157,13 @@ def _tie(sentence: list[Word]) -> None:
             word.needs += _owners(word, before, after)
         elif any(other.role is Role.BOUND for other in before[-1:]):  # "tabs over spaces"
             word.needs += [before[-1], *_telling(before)[-1:]]
-        elif before and _is_name(word) and _is_name(before[-1]) and at > 1:
+        elif (
+            before
+            and _is_name(word)
+            and _is_name(before[-1])
+            and at > 1
+            and before[-1].end + 1 == word.start
+        ):
             word.needs.append(before[-1])
             before[-1].needs.append(word)
         if word.role in FACTS:

@@ -12,6 +12,7 @@ from itertools import pairwise
 import regex
 
 from memsvc.text import roles
+from memsvc.text.everyday import EVERYDAY
 from memsvc.text.outline import FACTS, Word, clauses, looks_like_code, outline, sentences
 from memsvc.text.roles import Role
 from memsvc.text.tokens import estimate
@@ -23,11 +24,15 @@ SHORT_TOKENS = 32  # a sentence or two is its own summary
 MIN_SUMMARY_TOKENS = 18
 MIN_KEYWORDS_TOKENS = 9
 OPENING_CLAUSES = 3
+PASSAGE_TOKENS = 4  # added to a passage's cost, so that scraps do not outrank statements
 MAX_TIED_WORDS = 40  # a word that drags more along is passed over, which keeps the work linear
 
-NAME_WEIGHT = 1.6
+NAME_WEIGHT = 1.3
+EVERYDAY_WEIGHT = 0.5
+ASIDE_WEIGHT = 0.5  # of questions and exclamations, which seldom state a fact
+REPEAT_WEIGHT = 0.3
 LEAD_WEIGHT = 1.6  # a note's first sentence mostly says what it is about
-VERB_WEIGHT = 0.55  # by its ending; things are searched for more than actions
+VERB_WEIGHT = 0.7  # by its ending; things are searched for more than actions
 WHOLE_SENTENCE_WEIGHT = 1.25  # it reads better than a clause
 
 _VERB_ENDING = regex.compile(r"(?:ed|ly|ing)$")
@@ -102,7 +107,11 @@ class _Extract:
         self.kept: set[Word] = set()
         self._clauses: set[int] = set()
         self._costs = _share_out(estimate(text), self.words)
-        self._worth = _weigh(self.words)
+        self._repeats = Counter(map(_stem, self.words))
+        self._worth = _weigh(self.words, self._repeats)
+        for sentence in self.sentences:
+            if text.startswith(("?", "!"), sentence[-1].end):
+                self._worth |= {word: self._worth[word] * ASIDE_WEIGHT for word in sentence}
         self.facts = _distinct_facts(self.words)
 
     def keep(self, words: Iterable[Word]) -> None:
@@ -130,7 +139,8 @@ class _Extract:
     def yield_of(self, passage: Sequence[Word]) -> float:
         """What a passage is worth for each token that it would add."""
         added = sum(self._costs[word] for word in passage if word not in self.kept)
-        return sum(self._worth[word] for word in passage) / (added + 2)
+        worth = sum(self._worth[word] / self._repeats[_stem(word)] for word in passage)
+        return worth / (added + PASSAGE_TOKENS)
 
     def result(self) -> str:
         if not self.kept:
@@ -206,20 +216,26 @@ def _distinct_facts(words: list[Word]) -> list[Word]:
     return list(first.values())
 
 
-def _weigh(words: list[Word]) -> dict[Word, float]:
-    """How much each word tells. Long words are rare words, and a repeated one is the topic."""
-    stems = {word: roles.bare(word.text)[:6] for word in words}
-    repeats = Counter(stems.values())
+def _stem(word: Word) -> str:
+    return roles.bare(word.text)[:6]
+
+
+def _weigh(words: list[Word], repeats: Counter[str]) -> dict[Word, float]:
+    """How much each word tells. Long and rare ones tell most; a repeated one is the topic."""
     worth = dict.fromkeys(words, 0.0)
     for at, word in enumerate(words):
         if word.role in (Role.FILLER, Role.BOUND, Role.HEDGE):
             continue
         length = len(word.text) * (2 if roles.is_dense(word.text) else 1)
-        value = math.sqrt(min(length, 9)) * (1 + math.log(min(repeats[stems[word]], 4)))
+        value = math.sqrt(min(length, 9)) * (
+            1 + REPEAT_WEIGHT * math.log(min(repeats[_stem(word)], 4))
+        )
         opens = at == 0 or words[at - 1].sentence != word.sentence
         if word.text[0].isupper() and (not opens or at == 0):
             value *= NAME_WEIGHT
         elif _VERB_ENDING.search(word.text):
             value *= VERB_WEIGHT
+        if (bare := roles.bare(word.text)) in EVERYDAY or bare.removesuffix("s") in EVERYDAY:
+            value *= EVERYDAY_WEIGHT
         worth[word] = value * (LEAD_WEIGHT if word.sentence == 0 else 1)
     return worth
