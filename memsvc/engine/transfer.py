@@ -45,7 +45,7 @@ def _items(core: Core, namespace: str, call: Call) -> Iterator[Item]:
             item.embedder = info.embedder_identity
         if not records.is_expired(item.memory, now):
             yield item
-    for part in export_sessions(core, namespace):
+    for part in export_sessions(core, namespace, call):
         yield Item(namespace=namespace, session=part)
 
 

@@ -1,10 +1,13 @@
 import pytest
 
+from memsvc.calls import Call
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine.reindexing import reindex
+from memsvc.engine.sessions import export_sessions
 from memsvc.errors import InvalidArgument, NotFound
 from memsvc.patterns import Message
+from memsvc.storage.base import Table
 from memsvc.v1.record_pb2 import Item
 from memsvc.v1.session_record_pb2 import SessionHead
 from tests.support import FakeEmbedder
@@ -47,6 +50,56 @@ def test_half_an_import_shows_no_session_and_can_be_finished(fake):
         fake.view_session("v", namespace="copy")
     assert fake.import_(items, namespace="copy").imported == 1
     assert fake.query_session("v", "lap", namespace="copy") == fake.query_session("v", "lap")
+
+
+def test_half_an_import_is_kept_for_a_day_and_then_purged(make_engine, clock):
+    engine = make_engine(embedder=FakeEmbedder(), clock=clock)
+    client = Client.over(engine)
+    fill(client)
+    *parts, head = [item for item in client.export() if item.session.session_id == "v"]
+    client.create_session("v", ttl_seconds=1, namespace="finished")
+    clock.advance(seconds=2)
+    for namespace in ("finished", "abandoned"):
+        client.import_(parts, namespace=namespace)
+        client.decay(namespace=namespace)
+    client.import_([head], namespace="finished")
+    assert "abandoned" in engine.storage.all_namespaces()
+    clock.advance(seconds=86_400)
+    for namespace in ("finished", "abandoned"):
+        client.decay(namespace=namespace)
+    assert "abandoned" not in engine.storage.all_namespaces()
+    assert engine.core.view("finished").is_empty(Table.META)
+    assert client.query_session("v", "lap", namespace="finished") == client.query_session(
+        "v", "lap"
+    )
+
+
+def test_a_session_that_is_written_during_its_export_comes_out_as_at_one_commit(make_engine):
+    engine = make_engine(embedder=FakeEmbedder())
+    client = Client.over(engine)
+    client.create_session("v", "vector_retrieval", options={"capacity": 250})
+    client.append_messages("v", [Message("user", f"Lap {lap}") for lap in range(250)])
+    export = export_sessions(engine.core, "default", Call())
+    first = next(export)
+    client.append_messages("v", [Message("user", f"Lap {lap}") for lap in range(250, 330)])
+    client.import_([Item(session=part) for part in (first, *export)], namespace="copy")
+    assert [i.session for i in client.export(namespace="copy")] == [
+        i.session for i in client.export()
+    ]
+    client.decay(namespace="copy")
+    assert len(engine.storage.scan("copy", Table.SESSION_PARTS, b"", 999)) == 250
+
+    export = export_sessions(engine.core, "default", Call())
+    next(export)
+    client.delete_session("v")
+    assert all(part.key for part in export)  # no head, so an import shows no session
+
+
+def test_a_session_with_gaps_is_exported_as_it_is(fake):
+    fill(fake)
+    items = [item for item in fake.export() if item.session.session_id == "v"][5:]
+    fake.import_(items, namespace="copy")
+    assert [i.session for i in fake.export(namespace="copy")] == [i.session for i in items]
 
 
 def test_an_import_takes_the_place_of_an_expired_session(fake, clock):

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
 from memsvc.calls import Call
-from memsvc.engine import sessions_checks as check
-from memsvc.engine.sessions_stored import EPISODE, StoredSession
+from memsvc.engine.sessions import checks as check
+from memsvc.engine.sessions.stored import EPISODE, StoredSession
 from memsvc.errors import InvalidArgument
 from memsvc.patterns.conversation import Conversation, Message, Summary
 from memsvc.patterns.extractive import ExtractiveSummarizer

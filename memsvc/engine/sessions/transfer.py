@@ -7,11 +7,12 @@ from google.protobuf.message import DecodeError, Message
 
 from memsvc.calls import Call
 from memsvc.engine import checks
-from memsvc.engine import sessions_checks as check
-from memsvc.engine import sessions_stored as store
 from memsvc.engine.core import Core
 from memsvc.engine.draft import Draft
-from memsvc.engine.sessions_stored import EPISODE, KEY_BYTES, MESSAGE, VECTORS
+from memsvc.engine.sessions import checks as check
+from memsvc.engine.sessions import stored as store
+from memsvc.engine.sessions.removal import mark_import
+from memsvc.engine.sessions.stored import EPISODE, KEY_BYTES, KIND, MESSAGE, VECTORS, StoredSession
 from memsvc.errors import InvalidArgument
 from memsvc.patterns.conversation import SYSTEM_ROLES
 from memsvc.patterns.hierarchical_summary import TOP_LEVEL
@@ -22,23 +23,43 @@ from memsvc.v1.session_record_pb2 import SessionHead
 
 Stored = TypeVar("Stored", bound=Message)
 
-_KIND = slice(8, 9)  # in an exported key, between the incarnation and the number
-_KEY_BYTES = 17
+_KEY_BYTES = 17  # of an exported part: the incarnation, the kind and the number
 
 
-def export_sessions(core: Core, namespace: str) -> Iterator[SessionPart]:
-    """The live sessions, each with its head last, so that half an import shows no session."""
+def export_sessions(core: Core, namespace: str, call: Call) -> Iterator[SessionPart]:
+    """The live sessions, each as it was at one commit."""
     view = core.view(namespace)
     for stored in store.scan(view):
-        if not store.is_live(stored.session, view.now):
-            continue
-        session_id = stored.session.session_id
-        kind = EPISODE if stored.session.pattern == pb.PATTERN_STRUCTURED_EPISODIC else MESSAGE
-        for numbers in stored.pages(Call()):
-            for number, value in stored.read(kind, numbers).items():
+        if store.is_live(stored.session, view.now):
+            yield from _exported(stored, call)
+
+
+def _exported(stored: StoredSession, call: Call) -> Iterator[SessionPart]:
+    """The head comes last, so that half an import shows no session.
+
+    Parts never change, so a head and all its parts are one consistent view. If appends push a part
+    out before it is read, the export moves on to the newer head and the parts that it added.
+    """
+    session_id, first = stored.session.session_id, 0
+    kind = EPISODE if stored.session.pattern == pb.PATTERN_STRUCTURED_EPISODIC else MESSAGE
+    while True:
+        is_whole = True
+        for numbers in stored.pages(call, first):
+            parts = stored.read(kind, numbers)
+            is_whole &= len(parts) == len(numbers)
+            for number, value in parts.items():
                 key = stored.part_key(kind, number)[KEY_BYTES:]
                 yield SessionPart(session_id=session_id, key=key, value=value)
-        yield SessionPart(session_id=session_id, value=stored.head.SerializeToString())
+        if is_whole:
+            break
+        newer = store.find(stored.view, session_id)
+        if newer is None:
+            return
+        if newer.head == stored.head:  # the gaps came with an import
+            break
+        first = stored.head.next_part if newer.head.incarnation == stored.head.incarnation else 0
+        stored = newer
+    yield SessionPart(session_id=session_id, value=stored.head.SerializeToString())
 
 
 def import_session_part(draft: Draft, part: SessionPart) -> bool:
@@ -49,21 +70,25 @@ def import_session_part(draft: Draft, part: SessionPart) -> bool:
     except InvalidArgument as error:
         raise InvalidArgument(f"session.{error}") from None
     table, value = Table.SESSION_PARTS if part.key else Table.SESSIONS, content.SerializeToString()
-    if store.find(draft.view, part.session_id) or value in draft.view.read(table, [key + part.key]):
+    if store.at_key(draft.view, key):
+        return False
+    if part.key:
+        mark_import(draft, key)
+    if value in draft.view.read(table, [key + part.key]):
         return False
     draft.write(table, key + part.key, value)
     if isinstance(content, SessionHead):
-        own = key + content.incarnation.to_bytes(8)
+        imported = StoredSession(draft.view, content)
         for left in store.part_keys(draft.view, key):  # by an expired session of the same id
-            if not left.startswith(own) or left[KEY_BYTES:][_KIND] == VECTORS:
+            if not imported.keeps(left) or left[KIND] == VECTORS:
                 draft.write(Table.SESSION_PARTS, left, None)
     return True
 
 
 def _checked_part(part: SessionPart) -> Message:
-    if len(part.key) != _KEY_BYTES or part.key[_KIND] not in (MESSAGE, EPISODE):
+    if len(part.key) != _KEY_BYTES or part.key[KIND] not in (MESSAGE, EPISODE):
         raise InvalidArgument("key: is not that of a session's part; export it again")
-    if part.key[_KIND] == EPISODE:
+    if part.key[KIND] == EPISODE:
         episode = _parse(pb.Episode, part.value)
         check.episode("value", episode)
         return episode

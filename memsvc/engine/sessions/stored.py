@@ -4,17 +4,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from hashlib import blake2b
 
 from memsvc.calls import Call
-from memsvc.engine.core import Core
 from memsvc.engine.draft import Draft
 from memsvc.engine.views import View
 from memsvc.errors import NotFound
 from memsvc.records import SECOND
 from memsvc.storage.base import Table
-from memsvc.v1.session_pb2 import DeleteSessionResponse, Session
+from memsvc.v1.session_pb2 import Session
 from memsvc.v1.session_record_pb2 import SessionHead
 
 MESSAGE, VECTORS, EPISODE = b"m", b"v", b"e"
 KEY_BYTES = 16
+KIND, NUMBER = slice(-9, -8), slice(-8, None)  # in a part's key
 HEADS_AT_ONCE = 32  # a head may have a few megabytes
 PARTS_AT_ONCE = 200  # and a part a few hundred kilobytes
 
@@ -45,14 +45,18 @@ class StoredSession:
     def part_key(self, kind: bytes, number: int) -> bytes:
         return self.key + self.head.incarnation.to_bytes(8) + kind + number.to_bytes(8)
 
+    def keeps(self, part_key: bytes) -> bool:
+        number = int.from_bytes(part_key[NUMBER])
+        return number in self.numbers and part_key == self.part_key(part_key[KIND], number)
+
     def read(self, kind: bytes, numbers: Sequence[int]) -> dict[int, bytes]:
         """Those that are there: a part may have gone since the head was read."""
         values = self.view.read(Table.SESSION_PARTS, [self.part_key(kind, n) for n in numbers])
         return {number: value for number, value in zip(numbers, values, strict=True) if value}
 
-    def pages(self, call: Call) -> Iterator[range]:
-        """The numbers of the parts, newest first."""
-        numbers = self.numbers[::-1]
+    def pages(self, call: Call, first: int = 0) -> Iterator[range]:
+        """The numbers of the parts from `first` on, newest first."""
+        numbers = range(max(self.numbers.start, first), self.numbers.stop)[::-1]
         for start in range(0, len(numbers), PARTS_AT_ONCE):
             call.check()
             yield numbers[start : start + PARTS_AT_ONCE]
@@ -77,7 +81,11 @@ class StoredSession:
 
 def find(view: View, session_id: str) -> StoredSession | None:
     """The session, if it is live."""
-    (stored,) = view.read(Table.SESSIONS, [session_key(session_id)])
+    return at_key(view, session_key(session_id))
+
+
+def at_key(view: View, key: bytes) -> StoredSession | None:
+    (stored,) = view.read(Table.SESSIONS, [key])
     if stored is None:
         return None
     head = SessionHead.FromString(stored)
@@ -101,29 +109,3 @@ def part_keys(view: View, key: bytes) -> Iterator[bytes]:
     """Of all parts under a session's key, also those that an interrupted import left."""
     for page in view.storage.pages(view.namespace, Table.SESSION_PARTS, key, PARTS_AT_ONCE):
         yield from (part for part, _ in page)
-
-
-def delete_session(draft: Draft, session_id: str) -> None:
-    """Remove all that is stored under this id, expired or not."""
-    key = session_key(session_id)
-    if any(draft.view.read(Table.SESSIONS, [key])):
-        draft.write(Table.SESSIONS, key, None)
-    for part in part_keys(draft.view, key):
-        draft.write(Table.SESSION_PARTS, part, None)
-
-
-def purge_expired_sessions(core: Core, namespace: str) -> int:
-    """Free the space of expired sessions, a commit for each. Returns how many there were."""
-
-    def purge(session_id: str) -> bool:
-        def decide(draft: Draft) -> DeleteSessionResponse:
-            expired = find(draft.view, session_id) is None  # it may have been created again
-            if expired:
-                delete_session(draft, session_id)
-            return DeleteSessionResponse(deleted=expired)
-
-        return core.mutate(namespace, None, DeleteSessionResponse, decide, Call()).deleted
-
-    view = core.view(namespace)
-    sessions = (stored.session for stored in scan(view))
-    return sum(purge(each.session_id) for each in sessions if not is_live(each, view.now))

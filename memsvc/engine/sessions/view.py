@@ -10,12 +10,12 @@ from functools import cache
 from memsvc import limits
 from memsvc.calls import Call
 from memsvc.engine import checks
-from memsvc.engine import sessions_checks as check
 from memsvc.engine.core import Core
 from memsvc.engine.recalling import recall
-from memsvc.engine.sessions_archive import StoredArchive
-from memsvc.engine.sessions_patterns import from_message, restore
-from memsvc.engine.sessions_stored import require
+from memsvc.engine.sessions import checks as check
+from memsvc.engine.sessions.archive import StoredArchive
+from memsvc.engine.sessions.patterns import from_message, restore
+from memsvc.engine.sessions.stored import require
 from memsvc.errors import InvalidArgument
 from memsvc.patterns.conversation import Conversation, Message, Summary, flatten
 from memsvc.patterns.extractive import SHORTEST_SUMMARY, ExtractiveSummarizer

@@ -1,4 +1,4 @@
-"""The handlers of SessionService, and what the rest of the engine needs of sessions."""
+"""The handlers of SessionService."""
 
 import re
 import secrets
@@ -9,15 +9,15 @@ from typing import Any
 from memsvc import limits
 from memsvc.calls import Call
 from memsvc.engine import checks
-from memsvc.engine import sessions_checks as check
-from memsvc.engine import sessions_patterns as patterns
-from memsvc.engine import sessions_stored as store
 from memsvc.engine.core import Core
 from memsvc.engine.draft import Draft
-from memsvc.engine.sessions_archive import StoredArchive, embed
-from memsvc.engine.sessions_stored import StoredSession, delete_session, purge_expired_sessions
-from memsvc.engine.sessions_transfer import export_sessions, import_session_part
-from memsvc.engine.sessions_view import view
+from memsvc.engine.sessions import checks as check
+from memsvc.engine.sessions import patterns
+from memsvc.engine.sessions import stored as store
+from memsvc.engine.sessions.archive import StoredArchive, embed
+from memsvc.engine.sessions.removal import delete_session
+from memsvc.engine.sessions.stored import StoredSession
+from memsvc.engine.sessions.view import view
 from memsvc.engine.views import View
 from memsvc.errors import AlreadyExists, FailedPrecondition, InvalidArgument
 from memsvc.patterns import structured_episodic, vector_retrieval
@@ -25,14 +25,6 @@ from memsvc.patterns.structured_episodic import StructuredEpisodic
 from memsvc.patterns.vector_retrieval import VectorRetrieval, is_archived
 from memsvc.v1 import session_pb2 as pb
 from memsvc.v1.session_record_pb2 import SessionHead
-
-__all__ = [
-    "HANDLERS",
-    "delete_session",
-    "export_sessions",
-    "import_session_part",
-    "purge_expired_sessions",
-]
 
 INT32_MAX = 2**31 - 1
 

@@ -1,0 +1,13 @@
+"""SessionService, and what the rest of the engine needs of sessions."""
+
+from memsvc.engine.sessions.handlers import HANDLERS
+from memsvc.engine.sessions.removal import delete_session, purge_expired_sessions
+from memsvc.engine.sessions.transfer import export_sessions, import_session_part
+
+__all__ = [
+    "HANDLERS",
+    "delete_session",
+    "export_sessions",
+    "import_session_part",
+    "purge_expired_sessions",
+]

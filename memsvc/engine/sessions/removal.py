@@ -1,0 +1,57 @@
+"""Removing sessions: on request, once expired, and where an import stopped halfway."""
+
+from functools import partial
+
+from memsvc.calls import Call
+from memsvc.engine.core import Core
+from memsvc.engine.draft import Draft
+from memsvc.engine.sessions import stored as store
+from memsvc.records import DAY
+from memsvc.storage.base import Table
+from memsvc.v1.session_pb2 import DeleteSessionResponse
+
+# An import brings a session's head last. Until then, only this mark in META tells of its parts.
+IMPORTING = b"importing/"
+IMPORT_PATIENCE = DAY  # after its latest part, an import is taken to have been given up
+
+
+def delete_session(draft: Draft, session_id: str) -> None:
+    """Remove all that is stored under this id, expired or not."""
+    _delete(draft, store.session_key(session_id))
+
+
+def mark_import(draft: Draft, key: bytes) -> None:
+    draft.write(Table.META, IMPORTING + key, draft.now.to_bytes(8))
+
+
+def purge_expired_sessions(core: Core, namespace: str) -> int:
+    """Free what no read can reach, a commit for each session. Returns how many went whole."""
+    view = core.view(namespace)
+    keys = {each.key for each in store.scan(view) if not store.is_live(each.session, view.now)}
+    for page in core.storage.pages(namespace, Table.META, IMPORTING):
+        keys.update(mark.removeprefix(IMPORTING) for mark, _ in page)
+    return sum(
+        core.mutate(namespace, None, DeleteSessionResponse, partial(_purge, key), Call()).deleted
+        for key in keys
+    )
+
+
+def _purge(key: bytes, draft: Draft) -> DeleteSessionResponse:
+    (mark,) = draft.view.read(Table.META, [IMPORTING + key])
+    if live := store.at_key(draft.view, key):  # imported, or created again meanwhile
+        draft.write(Table.META, IMPORTING + key, None)
+        for part in store.part_keys(draft.view, key):
+            if not live.keeps(part):
+                draft.write(Table.SESSION_PARTS, part, None)
+    elif not mark or int.from_bytes(mark) + IMPORT_PATIENCE <= draft.now:
+        _delete(draft, key)
+        return DeleteSessionResponse(deleted=True)
+    return DeleteSessionResponse()
+
+
+def _delete(draft: Draft, key: bytes) -> None:
+    for table, row in ((Table.SESSIONS, key), (Table.META, IMPORTING + key)):
+        if any(draft.view.read(table, [row])):
+            draft.write(table, row, None)
+    for part in store.part_keys(draft.view, key):
+        draft.write(Table.SESSION_PARTS, part, None)
