@@ -1,12 +1,13 @@
 """What the five patterns share: messages, system messages that stay, and turns that stay whole."""
 
+import inspect
 import logging
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from memsvc.errors import InvalidArgument
 
@@ -19,6 +20,8 @@ SUMMARY_HEADING = "Summary of earlier turns:\n"
 
 log = logging.getLogger("memsvc.patterns")
 
+Callback = TypeVar("Callback", bound=Callable[..., object])
+
 
 class BadValue(InvalidArgument, ValueError):
     """An argument that a pattern cannot take."""
@@ -30,6 +33,25 @@ def at_least(least: int, name: str, value: int) -> int:
     return value
 
 
+def strings(name: str, values: Iterable[str] | None) -> list[str]:
+    if values is None:
+        return []
+    if isinstance(values, Iterable) and not isinstance(values, str):
+        values = list(values)
+        if all(isinstance(value, str) for value in values):
+            return values
+    raise BadValue(f"{name} must be a list of strings")
+
+
+def callback(name: str, given: Callback | None, default: Callback) -> Callback:
+    """A callback that fails is tried again, so one that can never work is refused at once."""
+    if given is None:
+        return default
+    if not callable(given) or inspect.iscoroutinefunction(given):
+        raise BadValue(f"{name} must be a function, and not an async one")
+    return given
+
+
 @dataclass(frozen=True)
 class Message:
     """One message of a conversation."""
@@ -37,7 +59,7 @@ class Message:
     role: str
     content: str
     tool_call_ids: Sequence[str] = ()  # the calls that it makes
-    tool_call_id: str | None = None  # the call that it answers
+    tool_call_id: str | None = None  # the call that it answers; an assistant's makes that call
     payload: Any = field(default=None, hash=False)  # anything else; handed back untouched
     summary: bool = False  # a pattern wrote it, to stand for earlier turns
 
@@ -46,9 +68,8 @@ class Message:
             raise BadValue("role must be a name such as 'user'")
         if not isinstance(self.content, str):
             raise BadValue("content must be a string; anything else goes in payload")
-        if isinstance(self.tool_call_ids, str):
-            raise BadValue("tool_call_ids must be a list of ids, not one string")
-        object.__setattr__(self, "tool_call_ids", tuple(self.tool_call_ids or ()))
+        ids = tuple(strings("tool_call_ids", self.tool_call_ids))
+        object.__setattr__(self, "tool_call_ids", ids)
 
 
 Turn = list[Message]
@@ -110,12 +131,12 @@ class Conversation(ABC):
 
     def _take_turn_answered_by(self, msg: Message) -> Turn:
         """A result takes its call to the end with it, even a call that has left the window."""
-        if not msg.tool_call_id and msg.role != "tool":
+        if not _is_result(msg):
             return []
         for turns in (self.turns, self.waiting):
             for index in reversed(range(len(turns))):
                 turn = turns[index]
-                if any(msg.tool_call_id in earlier.tool_call_ids for earlier in turn):
+                if msg.tool_call_id in _calls(turn):
                     del turns[index]
                     return turn
         # Nothing names this call, so it is taken to be the message before.
@@ -128,17 +149,28 @@ def flatten(turns: Iterable[Turn]) -> list[Message]:
 
 def try_summary(summarizer: Summarizer, messages: list[Message]) -> str | None:
     """The summary, or `None` if the summarizer failed and the messages must stay."""
+    had_summary = any(msg.summary and msg.content != SUMMARY_HEADING for msg in messages)
     try:
         text = summarizer(messages)
         if not isinstance(text, str):
             raise TypeError
+        if had_summary and not text.strip():
+            raise ValueError  # an LLM that gives up would wipe out all that came before
     except Exception as error:
         # The error's own message may quote the conversation.
         log.warning("the summarizer failed with %s; it will be tried again", type(error).__name__)
         return None
-    return text
+    return text if text.strip() else ""
+
+
+def _is_result(msg: Message) -> bool:
+    return msg.role == "tool" or (bool(msg.tool_call_id) and msg.role != "assistant")
+
+
+def _calls(turn: Turn) -> set[str]:
+    single = {msg.tool_call_id for msg in turn if msg.tool_call_id and not _is_result(msg)}
+    return single.union(*(msg.tool_call_ids for msg in turn))
 
 
 def _is_unanswered(turn: Turn) -> bool:
-    answered = {msg.tool_call_id for msg in turn}
-    return any(call not in answered for msg in turn for call in msg.tool_call_ids)
+    return bool(_calls(turn) - {msg.tool_call_id for msg in turn if _is_result(msg)})

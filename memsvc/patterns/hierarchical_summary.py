@@ -20,6 +20,7 @@ from memsvc.patterns.conversation import (
     Summarizer,
     Summary,
     at_least,
+    callback,
     flatten,
     try_summary,
 )
@@ -47,7 +48,9 @@ class HierarchicalSummary(Conversation):
         super().__init__(window)
         self.chunk = at_least(1, "chunk", chunk)
         self.fanout = at_least(2, "fanout", fanout)
-        self.summarizer = ExtractiveSummarizer(SUMMARY_CHARS) if summarizer is None else summarizer
+        self.summarizer: Summarizer = callback(
+            "summarizer", summarizer, ExtractiveSummarizer(SUMMARY_CHARS)
+        )
 
     def retire(self, count: int) -> None:
         self._make_leaf(count)

@@ -20,7 +20,7 @@ from typing import Any, Protocol
 if not __package__:  # run as a script, perhaps from a checkout that is not installed
     sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
-from memsvc.patterns.conversation import CAPACITY, WINDOW, BadValue, at_least
+from memsvc.patterns.conversation import CAPACITY, WINDOW, BadValue, at_least, strings
 from memsvc.patterns.sliding_window import SlidingWindow
 from memsvc.patterns.words import fold
 
@@ -37,10 +37,10 @@ class Episode:
     tags: Sequence[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        _check(self.situation, self.tags)
+        _check(self.situation)
         # Copies, because an agent tends to reuse one dictionary for every step.
         object.__setattr__(self, "situation", deepcopy(dict(self.situation)))
-        object.__setattr__(self, "tags", list(self.tags or ()))
+        object.__setattr__(self, "tags", strings("tags", self.tags))
 
 
 class Episodes(Protocol):
@@ -85,8 +85,8 @@ class StructuredEpisodic(SlidingWindow):
         Either may be left out. The most shared pairs come first, then the most shared tags, then
         the newest. Keys and values are compared as text, case aside.
         """
-        _check(situation or {}, tags)
-        wanted_pairs, wanted_tags = _pairs(situation or {}), set(tags or ())
+        _check(situation or {})
+        wanted_pairs, wanted_tags = _pairs(situation or {}), set(strings("tags", tags))
 
         def matches() -> Iterator[tuple[int, int, Episode]]:
             for episode in reversed(self.episodes):
@@ -103,11 +103,9 @@ def _pairs(situation: Mapping[str, Any]) -> set[tuple[str, str]]:
     return {(fold(str(key)), fold(str(value))) for key, value in situation.items()}
 
 
-def _check(situation: object, tags: object) -> None:
+def _check(situation: object) -> None:
     if not isinstance(situation, Mapping):
         raise BadValue("situation must be a mapping, such as {'error': 'timeout'}")
-    if isinstance(tags, str):
-        raise BadValue("tags must be a list of labels, not one string")
 
 
 def _demo() -> None:

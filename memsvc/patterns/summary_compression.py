@@ -19,6 +19,7 @@ from memsvc.patterns.conversation import (
     Summarizer,
     Summary,
     at_least,
+    callback,
     flatten,
     try_summary,
 )
@@ -40,7 +41,7 @@ class SummaryCompression(Conversation):
     ) -> None:
         super().__init__(window)
         self.trigger = 2 * window if trigger is None else at_least(window, "trigger", trigger)
-        self.summarizer = ExtractiveSummarizer() if summarizer is None else summarizer
+        self.summarizer: Summarizer = callback("summarizer", summarizer, ExtractiveSummarizer())
 
     def retire(self, count: int) -> None:
         so_far = [summary.message() for summary in self.summaries]

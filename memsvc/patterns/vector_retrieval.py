@@ -30,6 +30,7 @@ from memsvc.patterns.conversation import (
     BadValue,
     Message,
     at_least,
+    callback,
     log,
 )
 from memsvc.patterns.sliding_window import SlidingWindow
@@ -79,7 +80,7 @@ class VectorRetrieval(SlidingWindow):
         archive: Archive | None = None,
     ) -> None:
         super().__init__(window)
-        embedder = hashed_bag_of_words if embedder is None else embedder
+        embedder = callback("embedder", embedder, hashed_bag_of_words)
         self.archive = _ArchiveInMemory(embedder, capacity) if archive is None else archive
 
     def add(self, msg: Message) -> None:

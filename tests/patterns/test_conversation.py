@@ -1,5 +1,6 @@
 """What holds for all five patterns."""
 
+import asyncio
 import subprocess
 import sys
 from pathlib import Path
@@ -90,6 +91,19 @@ def test_a_result_without_ids_stays_with_the_message_before():
     assert memory.view() == said
 
 
+def test_an_assistant_may_name_its_one_call_as_the_result_does():
+    memory = SlidingWindow(1)
+    slow = Message("assistant", "calling", tool_call_id="slow")
+    memory.add(slow)
+    for call in "abc":
+        turn = [Message(role, "", tool_call_id=call) for role in ("assistant", "tool")]
+        for message in turn:
+            memory.add(message)
+        assert memory.view() == turn
+    memory.add(late := Message("tool", "done", tool_call_id="slow"))
+    assert memory.view() == [slow, late]
+
+
 def test_calls_that_are_never_answered_and_stray_results_do_not_pile_up():
     memory = SlidingWindow(2)
     for number in range(500):
@@ -118,6 +132,11 @@ def test_calls_that_are_never_answered_and_stray_results_do_not_pile_up():
         (lambda: Message("", "hi"), "role"),
         (lambda: Message("user", None), "content"),
         (lambda: Message("assistant", "", "call_1"), "tool_call_ids"),
+        (lambda: Message("assistant", "", [{"id": "call_1"}]), "tool_call_ids"),
+        (lambda: StructuredEpisodic().record_episode({}, "a", "b", 5), "tags"),
+        (lambda: SummaryCompression(summarizer="an LLM"), "summarizer"),
+        (lambda: HierarchicalSummary(summarizer=asyncio.sleep), "summarizer"),
+        (lambda: VectorRetrieval(embedder="minilm"), "embedder"),
     ],
 )
 def test_a_bad_argument_is_named(attempt, named):

@@ -65,6 +65,15 @@ def test_a_summarizer_that_fails_loses_nothing_and_catches_up(build, faults):
     assert len(memory.turns) <= 3
 
 
+def test_a_blank_answer_drops_small_talk_but_never_an_earlier_summary():
+    answers = iter([" ", "", "<2>", "\n"])
+    memory = SummaryCompression(1, 1, lambda messages: next(answers))
+    chat(memory, range(3))
+    assert keep_all(memory.view()) == "<2>"
+    chat(memory, range(3, 5))
+    assert keep_all(memory.view()) == "<2><3><4>"
+
+
 def test_a_failure_is_logged_without_the_conversation(caplog):
     def quoting(messages):
         raise ValueError(messages[0].content)
