@@ -40,7 +40,7 @@ def mcp(print_config: bool, **flags: Any) -> None:
     settings = settings_from(**flags)
 
     from memsvc.server.logs import json_logs
-    from memsvc.server.mcp_stdio import serve_stdio
+    from memsvc.server.mcp.stdio import serve_stdio
 
     with json_logs(settings.log_level):
         serve_stdio(settings, wire)

@@ -14,7 +14,7 @@ from memsvc.errors import InvalidArgument, NotFound, Unavailable
 from memsvc.rpcs import RPCS
 from memsvc.server import metrics
 from memsvc.server.gateway import Gateway, presentable
-from memsvc.server.lazy_mcp import LazyMcp
+from memsvc.server.mcp.door import LazyMcp
 from memsvc.server.openapi import openapi
 from memsvc.server.readiness import Readiness
 from memsvc.server.rest import RestEndpoint, error_response

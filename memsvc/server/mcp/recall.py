@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from memsvc import limits
 from memsvc.errors import InvalidArgument, PermissionDenied
 from memsvc.recall.relevance import FLOOR
-from memsvc.server.mcp_connection import Connection, filled
-from memsvc.server.mcp_lines import label, line
+from memsvc.server.mcp.connection import Connection, filled
+from memsvc.server.mcp.lines import label, line
 from memsvc.text.tokens import estimate
 from memsvc.v1.memory_pb2 import Memory, RecallRequest
 

@@ -12,9 +12,9 @@ from mcp.server import Server, ServerRequestContext
 
 from memsvc.config import Settings
 from memsvc.errors import MemsvcError
-from memsvc.server.mcp_arguments import read_arguments
-from memsvc.server.mcp_catalog import INSTRUCTIONS, catalog
-from memsvc.server.mcp_connection import Connection
+from memsvc.server.mcp.arguments import read_arguments
+from memsvc.server.mcp.catalog import INSTRUCTIONS, catalog
+from memsvc.server.mcp.connection import Connection
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ def build_server(
         try:
             arguments = read_arguments(tools[params.name], params.arguments or {})
             connection = connect(context)
-            from memsvc.server.mcp_tools import TOOLS  # brings numpy, so not before the handshake
+            from memsvc.server.mcp.tools import TOOLS  # brings numpy, so not before the handshake
 
             return _result(TOOLS[params.name](connection, arguments), is_error=False)
         except MemsvcError as error:

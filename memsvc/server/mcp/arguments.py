@@ -13,7 +13,7 @@ from mcp.types import Tool
 
 from memsvc.errors import InvalidArgument
 from memsvc.server.json_requests import NAME_CHARACTERS
-from memsvc.server.mcp_catalog import BULK_FORGET, Schema
+from memsvc.server.mcp.catalog import BULK_FORGET, Schema
 
 
 def read_arguments(tool: Tool, given: Mapping[str, Any]) -> dict[str, Any]:

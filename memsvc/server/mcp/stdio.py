@@ -11,8 +11,8 @@ import anyio
 from mcp.server.stdio import stdio_server
 
 from memsvc.config import Settings
-from memsvc.server.mcp_backend import Backend
-from memsvc.server.mcp_server import build_server
+from memsvc.server.mcp.backend import Backend
+from memsvc.server.mcp.server import build_server
 
 CALLS_AT_ONCE = 8
 CLOSE_SECONDS = 3.0  # clients kill a server about four seconds after they close its stdin

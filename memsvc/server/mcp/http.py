@@ -13,8 +13,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from memsvc.config import Settings
 from memsvc.errors import InvalidArgument
 from memsvc.server.gateway import Caller, Gateway
-from memsvc.server.mcp_connection import Connection
-from memsvc.server.mcp_server import Context, build_server
+from memsvc.server.mcp.connection import Connection
+from memsvc.server.mcp.server import Context, build_server
 from memsvc.server.rest import BODY_BYTES, error_response
 
 SPARE_THREADS = 8  # so that a call past `max_calls` reaches the gateway's refusal, not a queue

@@ -17,7 +17,7 @@ import memsvc
 from memsvc.cli import cli
 from memsvc.client import Client
 from tests.server.harness import eventually
-from tests.server.mcp_harness import COMMAND, TOOLS, over_stdio
+from tests.server.mcp.harness import COMMAND, TOOLS, over_stdio
 
 QUICK = ("--entailment", "off")
 

@@ -7,10 +7,10 @@ import jsonschema
 import pytest
 from mcp import MCPError
 
-from memsvc.server.mcp_catalog import catalog
+from memsvc.server.mcp.catalog import catalog
 from memsvc.text.tokens import estimate
 from memsvc.v1 import memory_pb2 as pb
-from tests.server.mcp_harness import TOOLS, over_http
+from tests.server.mcp.harness import TOOLS, over_http
 from tests.support import texts
 
 

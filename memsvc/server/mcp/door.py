@@ -54,7 +54,7 @@ class LazyMcp:
     async def _run(self) -> None:
         await self._wanted.wait()
         try:
-            module = await asyncio.to_thread(importlib.import_module, "memsvc.server.mcp_http")
+            module = await asyncio.to_thread(importlib.import_module, "memsvc.server.mcp.http")
             async with module.mcp_app(self._gateway) as self._app:
                 self._loaded.set()
                 await asyncio.Event().wait()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from memsvc.config import Settings
 from memsvc.errors import MemsvcError, Unavailable
-from memsvc.server.mcp_connection import Connection
+from memsvc.server.mcp.connection import Connection
 
 if TYPE_CHECKING:
     from memsvc.engine import Engine

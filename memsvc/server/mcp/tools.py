@@ -6,9 +6,9 @@ from contextlib import suppress
 from typing import Any
 
 from memsvc.errors import InvalidArgument, MemsvcError, NotFound
-from memsvc.server.mcp_connection import Connection, filled
-from memsvc.server.mcp_lines import label, line
-from memsvc.server.mcp_recall import recall
+from memsvc.server.mcp.connection import Connection, filled
+from memsvc.server.mcp.lines import label, line
+from memsvc.server.mcp.recall import recall
 from memsvc.v1.memory_pb2 import Memory, Outcome, StoreResponse
 
 OF_ONE_ENTRY = ("text", "key", "supersedes")  # the other fields may be shared by a list of entries

@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 from tests.backends import require
-from tests.server.mcp_harness import COMMAND, TOOLS
+from tests.server.mcp.harness import COMMAND, TOOLS
 from tests.support import serve
 
 pytestmark = pytest.mark.clients
 
-PACKAGE = Path(__file__).with_name("mcp_client")
+PACKAGE = Path(__file__).with_name("typescript")
 
 
 @pytest.fixture(scope="module", params=["stdio", "http"])

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.server.mcp_harness import TOOLS, over_http
+from tests.server.mcp.harness import TOOLS, over_http
 from tests.support import serve
 
 

@@ -1,0 +1,1 @@
+"""MCP. `server` offers the `tools` of the `catalog`; `stdio` and `http` carry it."""
