@@ -1,0 +1,113 @@
+package memsvc
+
+import (
+	"context"
+	"iter"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/known/fieldmaskpb"
+
+	"memsvc.example/client/pb"
+)
+
+// Store writes entries, all or none, folding repeats into the memories that already say them.
+func (c *Client) Store(ctx context.Context, request *pb.StoreRequest) (*pb.StoreResponse, error) {
+	return c.memory.Store(ctx, request)
+}
+
+// Recall streams the best memories for a query, best first, within the token budget.
+// Each loop over the result is one call, and leaving the loop cancels it on the server.
+func (c *Client) Recall(ctx context.Context, request *pb.RecallRequest) iter.Seq2[*pb.Memory, error] {
+	return c.RecallWithStats(ctx, request, nil)
+}
+
+// RecallWithStats is [Client.Recall], and has filled stats once the loop has run to its end.
+func (c *Client) RecallWithStats(ctx context.Context, request *pb.RecallRequest, stats *pb.RecallStats) iter.Seq2[*pb.Memory, error] {
+	replies := streamed(ctx, c.connection, c.memory.Recall, request)
+	return flattened(replies, func(reply *pb.RecallResponse) []*pb.Memory {
+		if stats != nil && reply.Stats != nil {
+			stats.Reset()
+			proto.Merge(stats, reply.Stats)
+		}
+		return reply.Memories
+	})
+}
+
+// Forget removes what matches every filter. A nil slice or map is no filter. An empty one is
+// refused here, because the server cannot tell it from nil and would forget more than was meant.
+func (c *Client) Forget(ctx context.Context, request *pb.ForgetRequest) (*pb.ForgetResponse, error) {
+	for name, empty := range map[string]bool{
+		"ids":      isEmptySlice(request.GetIds()),
+		"tags":     isEmptySlice(request.GetTags()),
+		"keys":     isEmptySlice(request.GetKeys()),
+		"metadata": isEmptyMap(request.GetMetadata()),
+	} {
+		if empty {
+			return nil, invalid("%s: the filter is empty; give a value or leave it out", name)
+		}
+	}
+	return c.memory.Forget(ctx, request)
+}
+
+// Stats counts what the namespace holds.
+func (c *Client) Stats(ctx context.Context, request *pb.StatsRequest) (*pb.StatsResponse, error) {
+	return c.memory.Stats(ctx, request)
+}
+
+// Get returns one memory, by id or key, with its sightings and earlier versions.
+func (c *Client) Get(ctx context.Context, request *pb.GetRequest) (*pb.Memory, error) {
+	reply, err := c.memory.Get(ctx, request)
+	return reply.GetMemory(), err
+}
+
+// List yields every live memory that matches, oldest first.
+func (c *Client) List(ctx context.Context, request *pb.ListRequest) iter.Seq2[*pb.Memory, error] {
+	return flattened(paged(ctx, c.memory.List, request), (*pb.ListResponse).GetMemories)
+}
+
+// ListNamespaces yields the names that start with the request's Namespace.
+func (c *Client) ListNamespaces(ctx context.Context, request *pb.ListNamespacesRequest) iter.Seq2[string, error] {
+	return flattened(paged(ctx, c.memory.ListNamespaces, request), (*pb.ListNamespacesResponse).GetNamespaces)
+}
+
+// Update changes a memory in place. Without an UpdateMask it changes the fields that are not nil,
+// so empty Tags or Metadata clear the memory's.
+func (c *Client) Update(ctx context.Context, request *pb.UpdateRequest) (*pb.Memory, error) {
+	if request != nil && request.UpdateMask == nil {
+		mask := givenFields(request)
+		request = copied(request)
+		request.UpdateMask = mask
+	}
+	reply, err := c.memory.Update(ctx, request)
+	return reply.GetMemory(), err
+}
+
+// Split undoes a merge: one wording of a memory becomes a memory of its own.
+func (c *Client) Split(ctx context.Context, request *pb.SplitRequest) (*pb.SplitResponse, error) {
+	return c.memory.Split(ctx, request)
+}
+
+// Decay fades unused memories and purges expired ones.
+func (c *Client) Decay(ctx context.Context, request *pb.DecayRequest) (*pb.DecayResponse, error) {
+	return c.memory.Decay(ctx, request)
+}
+
+// givenFields names the fields of an entry that an update sets.
+func givenFields(request *pb.UpdateRequest) *fieldmaskpb.FieldMask {
+	cleared := map[protoreflect.Name]bool{
+		"tags":     isEmptySlice(request.Tags),
+		"metadata": isEmptyMap(request.Metadata),
+	}
+	mask, fields := &fieldmaskpb.FieldMask{}, (*pb.Entry)(nil).ProtoReflect().Descriptor().Fields()
+	for i := range fields.Len() {
+		if name := fields.Get(i).Name(); cleared[name] || isSet(request, name) {
+			mask.Paths = append(mask.Paths, string(name))
+		}
+	}
+	return mask
+}
+
+func isEmptySlice(values []string) bool { return values != nil && len(values) == 0 }
+
+func isEmptyMap(pairs map[string]string) bool { return pairs != nil && len(pairs) == 0 }

@@ -1,0 +1,181 @@
+import { type CallOptions, Connection, type Options, type Rpc } from "./connection.js";
+import * as m from "./generated/memsvc/v1/memory.js";
+import type { Item } from "./generated/memsvc/v1/record.js";
+import * as s from "./generated/memsvc/v1/session.js";
+import { batches, checkFilters, type Input, withMask } from "./requests.js";
+import { Items, Recall } from "./streams.js";
+
+const MEMORY = rpcsOf(m.MemoryServiceDefinition);
+const SESSIONS = rpcsOf(s.SessionServiceDefinition);
+
+/** Makes a client. The connection opens with the first call, and reopens when it breaks. */
+export function connect(options: Options = {}): Client {
+  return new Client(options);
+}
+
+/** MemoryService and SessionService. The comments of each request's fields are the reference. */
+export class Client {
+  readonly #connection: Connection;
+
+  constructor(options: Options = {}) {
+    this.#connection = new Connection(options);
+  }
+
+  /** Writes entries, all or none, folding repeats into the memories that already say them. */
+  store(request: Input<m.StoreRequest>, options?: CallOptions) {
+    return this.#connection.unary(MEMORY.store, request, options);
+  }
+
+  /** Streams the best memories for a query, best first, within `maxTokens`. */
+  recall(request: Input<m.RecallRequest>, options?: CallOptions): Recall {
+    const replies = () => this.#connection.stream(MEMORY.recall, request, options);
+    return new Recall(replies, options?.signal);
+  }
+
+  /** Removes what matches every filter. One that is empty or `undefined` is refused. */
+  async forget(request: Input<m.ForgetRequest>, options?: CallOptions) {
+    checkFilters(request);
+    return this.#connection.unary(MEMORY.forget, request, options);
+  }
+
+  /** Counts what the namespace holds. */
+  stats(request: Input<m.StatsRequest> = {}, options?: CallOptions) {
+    return this.#connection.unary(MEMORY.stats, request, options);
+  }
+
+  /** One memory, by id or key, with its sightings and earlier versions. */
+  async get(request: Input<m.GetRequest>, options?: CallOptions): Promise<m.Memory> {
+    return (await this.#connection.unary(MEMORY.get, request, options)).memory!;
+  }
+
+  /** Every live memory that matches, oldest first. Pages are fetched as they are needed. */
+  list(request: Input<m.ListRequest> = {}, options?: CallOptions): Items<m.Memory> {
+    return this.#paged(MEMORY.list, request, (page) => page.memories, options);
+  }
+
+  /** The names of the namespaces that start with the request's `namespace`. */
+  listNamespaces(request: Input<m.ListNamespacesRequest> = {}, options?: CallOptions) {
+    return this.#paged(MEMORY.listNamespaces, request, (page) => page.namespaces, options);
+  }
+
+  /** Changes the fields that are given. One that `updateMask` names without a value is cleared. */
+  async update(request: Input<m.UpdateRequest>, options?: CallOptions): Promise<m.Memory> {
+    return (await this.#connection.unary(MEMORY.update, withMask(request), options)).memory!;
+  }
+
+  /** Undoes a merge: one wording of a memory becomes a memory of its own. */
+  split(request: Input<m.SplitRequest>, options?: CallOptions) {
+    return this.#connection.unary(MEMORY.split, request, options);
+  }
+
+  /** Fades unused memories and purges expired ones. */
+  decay(request: Input<m.DecayRequest> = {}, options?: CallOptions) {
+    return this.#connection.unary(MEMORY.decay, request, options);
+  }
+
+  /** Streams whole records, which `import` restores. */
+  export(request: Input<m.ExportRequest> = {}, options?: CallOptions): Items<Item> {
+    const connection = this.#connection;
+    return new Items(async function* () {
+      for await (const reply of connection.stream(MEMORY.export, request, options)) {
+        yield reply.items;
+      }
+    }, options?.signal);
+  }
+
+  /** Restores exported items. Those already there are skipped, so it is safe to run again. */
+  async import(
+    items: Iterable<Item> | AsyncIterable<Item>,
+    target: { namespace?: string; allNamespaces?: boolean } = {},
+    options?: CallOptions,
+  ): Promise<m.ImportResponse> {
+    const total = { imported: 0, skipped: 0 };
+    for await (const batch of batches(items)) {
+      // On the wire a unary call is a stream of one message, and unlike a long stream it is retried.
+      const reply = await this.#connection.unary(
+        MEMORY.import,
+        { ...target, items: batch },
+        options,
+      );
+      total.imported += reply.imported;
+      total.skipped += reply.skipped;
+    }
+    return total;
+  }
+
+  /** Starts a session, or returns the live one with that id and the same settings. */
+  createSession(request: Input<s.CreateSessionRequest>, options?: CallOptions) {
+    return this.#connection.unary(SESSIONS.createSession, request, options);
+  }
+
+  /** Adds messages to a session in order, all or none. */
+  appendMessages(request: Input<s.AppendMessagesRequest>, options?: CallOptions) {
+    return this.#connection.unary(SESSIONS.appendMessages, request, options);
+  }
+
+  /** What to put in the next prompt, within one budget. */
+  viewSession(request: Input<s.ViewSessionRequest>, options?: CallOptions) {
+    return this.#connection.unary(SESSIONS.viewSession, request, options);
+  }
+
+  /** Finds archived messages by meaning. */
+  querySession(request: Input<s.QuerySessionRequest>, options?: CallOptions) {
+    return this.#connection.unary(SESSIONS.querySession, request, options);
+  }
+
+  /** Records what was done in a situation. */
+  recordEpisode(request: Input<s.RecordEpisodeRequest>, options?: CallOptions) {
+    return this.#connection.unary(SESSIONS.recordEpisode, request, options);
+  }
+
+  /** Finds episodes by their situation and tags. */
+  recallEpisodes(request: Input<s.RecallEpisodesRequest>, options?: CallOptions) {
+    return this.#connection.unary(SESSIONS.recallEpisodes, request, options);
+  }
+
+  /** Removes a session with its archive and episodes. Long-term memories stay. */
+  deleteSession(request: Input<s.DeleteSessionRequest>, options?: CallOptions) {
+    return this.#connection.unary(SESSIONS.deleteSession, request, options);
+  }
+
+  /** Every live session. */
+  listSessions(request: Input<s.ListSessionsRequest> = {}, options?: CallOptions) {
+    return this.#paged(SESSIONS.listSessions, request, (page) => page.sessions, options);
+  }
+
+  /** Frees the connection. Calls in progress finish. */
+  close(): void {
+    this.#connection.close();
+  }
+
+  #paged<Page extends { nextPageToken: string }, T>(
+    rpc: Rpc<Page>,
+    request: { pageToken?: string },
+    itemsOf: (page: Page) => T[],
+    options?: CallOptions,
+  ): Items<T> {
+    const connection = this.#connection;
+    return new Items(async function* () {
+      let pageToken = request.pageToken;
+      do {
+        const page = await connection.unary(rpc, { ...request, pageToken }, options);
+        yield itemsOf(page);
+        pageToken = page.nextPageToken;
+      } while (pageToken);
+    }, options?.signal);
+  }
+}
+
+/** A service's methods, each with the name of the service. */
+function rpcsOf<Methods extends Record<string, object>>(of: {
+  fullName: string;
+  methods: Methods;
+}) {
+  const named = Object.entries(of.methods).map(([key, rpc]) => [
+    key,
+    { ...rpc, service: of.fullName },
+  ]);
+  return Object.fromEntries(named) as {
+    [Key in keyof Methods]: Methods[Key] & { service: string };
+  };
+}

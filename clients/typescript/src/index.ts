@@ -1,0 +1,23 @@
+export { Client, connect } from "./client.js";
+export type { CallOptions, Options } from "./connection.js";
+export {
+  AbortedError,
+  AlreadyExistsError,
+  CancelledError,
+  DeadlineExceededError,
+  FailedPreconditionError,
+  InvalidArgumentError,
+  MemsvcError,
+  NotFoundError,
+  PermissionDeniedError,
+  ResourceExhaustedError,
+  UnauthenticatedError,
+  UnavailableError,
+} from "./errors.js";
+export type * from "./generated/memsvc/v1/memory.js";
+export { Outcome } from "./generated/memsvc/v1/memory.js";
+export { Item, Level } from "./generated/memsvc/v1/record.js";
+export type * from "./generated/memsvc/v1/session.js";
+export { Pattern } from "./generated/memsvc/v1/session.js";
+export type { Input } from "./requests.js";
+export type { Items, Recall } from "./streams.js";

@@ -1,0 +1,162 @@
+// Plays the part that the tests name, with the packed client, and prints what it saw as JSON.
+import { readFileSync } from "node:fs";
+
+import * as memsvc from "memsvc";
+
+const job = JSON.parse(readFileSync(0, "utf8"));
+const options: memsvc.Options = {
+  address: job.address,
+  namespace: job.namespace,
+  apiKey: job.key,
+  timeoutMs: job.timeout_ms,
+  tls: job.ca ? { ca: job.ca } : job.tls,
+};
+let memory: memsvc.Client;
+
+const KINDS = {
+  INVALID_ARGUMENT: memsvc.InvalidArgumentError,
+  NOT_FOUND: memsvc.NotFoundError,
+  ABORTED: memsvc.AbortedError,
+  UNAUTHENTICATED: memsvc.UnauthenticatedError,
+  UNAVAILABLE: memsvc.UnavailableError,
+  DEADLINE_EXCEEDED: memsvc.DeadlineExceededError,
+  CANCELLED: memsvc.CancelledError,
+};
+
+/** The kind of error, told by its class, and the field that it names. */
+async function failure(action: () => Promise<unknown>): Promise<string> {
+  try {
+    await action();
+    return "OK";
+  } catch (error) {
+    const [code] = Object.entries(KINDS).find(([, kind]) => error instanceof kind) ?? [];
+    if (!(error instanceof memsvc.MemsvcError) || error.code !== code) throw error;
+    return code === "INVALID_ARGUMENT" ? `${code} ${error.message.split(":")[0]}` : code;
+  }
+}
+
+const store = (...texts: string[]) =>
+  memory.store({ entries: texts.map((text) => ({ text, tags: ["fact"] })) });
+
+const parts: Record<string, () => Promise<unknown>> = {
+  async scenario() {
+    const occurredAt = new Date(job.occurred_at);
+    const stored = await memory.store({
+      entries: job.facts.map((text: string) => ({ text, occurredAt })),
+    });
+    const again = await memory.store({ entries: [{ text: job.facts[0], occurredAt }] });
+    const recall = memory.recall({ query: job.query, maxTokens: job.max_tokens });
+    const recalled = await recall.toArray();
+
+    const held = `held-${job.namespace}`;
+    await memory.store({ namespace: held, entries: [{ text: job.facts[0] }] });
+    let first;
+    for await (first of memory.recall({ namespace: held, query: job.query })) break;
+    await memory.stats({ namespace: held });
+
+    const { id } = stored.results[0];
+    const forgotten = await memory.forget({ ids: [id] });
+    const stranger = memsvc.connect({ ...options, apiKey: "wrong" });
+    const sessionId = "chat";
+    await memory.createSession({ sessionId, options: { window: 2 } });
+    await memory.appendMessages({
+      sessionId,
+      messages: job.messages.map((content: string) => ({ role: "user", content })),
+    });
+    const view = await memory.viewSession({ sessionId });
+    return {
+      stored: stored.results.map((result) => result.outcome),
+      duplicate: [again.results[0].outcome, again.results[0].id === id, again.totalMemories],
+      recalled: recalled.map((each) => [each.text, each.tokens, each.occurredAt?.toISOString()]),
+      token_count: recall.stats.tokenCount,
+      before_cancel: first?.text,
+      forgotten: [forgotten.removed, await failure(() => memory.get({ id }))],
+      bad_request: await failure(() => memory.recall({ query: "" }).toArray()),
+      wrong_key: await failure(() => stranger.stats()),
+      session: view.messages.map((message) => message.content),
+    };
+  },
+
+  async rest() {
+    const { results } = await store("one", "two", "three");
+    const { id } = results[0];
+    await memory.update({ id, pinned: true });
+    const kept = await memory.get({ id });
+    const cleared = await memory.update({ id, tags: [] });
+    await store("two ");
+    const { split } = await memory.split({ id: results[1].id, text: "two " });
+    const pattern = memsvc.Pattern;
+    await memory.createSession({ sessionId: "a", pattern: pattern.PATTERN_VECTOR_RETRIEVAL });
+    await memory.appendMessages({ sessionId: "a", messages: [{ role: "user", content: "hello" }] });
+    await memory.createSession({ sessionId: "b", pattern: "PATTERN_STRUCTURED_EPISODIC" });
+    await memory.recordEpisode({ sessionId: "b", episode: { action: "restart" } });
+    const { matches } = await memory.querySession({ sessionId: "a", query: "hello" });
+    const { episodes } = await memory.recallEpisodes({ sessionId: "b" });
+    return {
+      updated: [kept.tags.length, cleared.tags.length, cleared.pinned],
+      stale_etag: await failure(() => memory.update({ id, pinned: false, etag: kept.etag })),
+      split: split?.text,
+      listed: (await memory.list({ pageSize: 1 }).toArray()).map((each) => each.text),
+      namespaces: await memory.listNamespaces({ namespace: job.namespace }).toArray(),
+      evicted: (await memory.decay({ dryRun: true })).evicted,
+      found: [matches[0].message?.content, episodes[0].action],
+      sessions: (await memory.listSessions({ pageSize: 1 }).toArray()).length,
+      deleted: (await memory.deleteSession({ sessionId: "a" })).deleted,
+    };
+  },
+
+  async copy() {
+    const target = { namespace: `copy-${job.namespace}` };
+    const first = await memory.import(memory.export(), target);
+    const second = await memory.import(await memory.export().toArray(), target);
+    return [first.imported, second.skipped];
+  },
+
+  write: () => failure(() => store(...Array(job.copies ?? 1).fill(job.text))),
+
+  recall: () => failure(() => memory.recall({ query: "fact" }).toArray()),
+
+  async abort() {
+    const controller = new AbortController();
+    const { signal } = controller;
+    const midway = await failure(async () => {
+      for await (const _ of memory.recall({ query: "fact" }, { signal })) controller.abort();
+    });
+    await memory.stats();
+    return [midway, await failure(() => memory.stats({}, { signal }))];
+  },
+
+  "empty filters": () =>
+    Promise.all(
+      [{ ids: [] }, { tags: [] }, { keys: [] }, { metadata: {} }, { sessionId: "" }].map((empty) =>
+        failure(() => memory.forget({ source: "ann", ...empty })),
+      ),
+    ),
+
+  untyped: () =>
+    Promise.all(
+      [
+        () => memory.forget({ source: "ann", tag: "misspelt" } as never),
+        () => memory.forget({ source: "ann", olderThan: undefined }),
+        () => memory.forget({ source: "ann", olderThan: new Date("never") }),
+        () => memory.forget({ source: "ann", metadata: { project: undefined } }),
+        () => memory.forget({ all: "false" } as never),
+        () => memory.forget({ tags: "fact" } as never),
+        () => memory.store({ entries: [{ text: 7 }] } as never),
+        () => memory.store({ entries: [{ text: "a", metadata: { b: null } }] } as never),
+        () => memory.store({ entries: [{ text: "half \ud800" }] }),
+        () => memory.createSession({ pattern: "window" } as never),
+        () => memory.recall("a query" as never).toArray(),
+      ].map(failure),
+    ),
+
+  async awkward() {
+    const entry = { text: "\ufeffmarked\0", occurredAt: new Date(-1500) };
+    const { results } = await memory.store({ entries: [entry] });
+    const { text, occurredAt } = await memory.get({ id: results[0].id });
+    return [text, occurredAt?.getTime()];
+  },
+};
+
+const connected = await failure(async () => (memory = memsvc.connect(options)));
+console.log(JSON.stringify(connected === "OK" ? await parts[job.part]() : connected));

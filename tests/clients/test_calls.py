@@ -1,0 +1,137 @@
+"""What the hand-written layers of the TypeScript and Go clients promise."""
+
+import socket
+from datetime import UTC, datetime
+
+import pytest
+import trustme
+
+from tests.clients.projects import readme_code, run
+from tests.clients.trouble import PATIENCE, flaky_proxy
+from tests.server.harness import served
+from tests.support import FakeEmbedder
+
+pytestmark = pytest.mark.clients
+
+
+@pytest.fixture
+def memory(server, job):
+    return server.client("embedded", job["namespace"])
+
+
+def test_every_other_rpc_works(project, job):
+    assert project.play("rest", **job) == {
+        "updated": [1, 0, True],
+        "stale_etag": "ABORTED",
+        "split": "two ",
+        "listed": ["one", "two", "three", "two "],
+        "namespaces": [job["namespace"]],
+        "evicted": 0,
+        "found": ["hello", "restart"],
+        "sessions": 2,
+        "deleted": True,
+    }
+
+
+def test_an_export_of_many_messages_is_imported_whole(project):
+    with served(FakeEmbedder()) as server:
+        memory = server.client("embedded", "large")
+        # Its expiry in microseconds does not fit a JavaScript number.
+        memory.store("far", key="far", expires_at=datetime(9000, 1, 1, 0, 0, 0, 1, UTC))
+        memory.store([{"text": "small", "key": str(n)} for n in range(1000)])
+        for n in range(20):
+            memory.store("x" * 250_000, key=f"large {n}")
+        assert project.play("copy", address=server.grpc, namespace="large") == [1021, 1021]
+        copied = [item.memory for item in memory.export(namespace="copy-large")]
+        assert copied == [item.memory for item in memory.export()]
+
+
+@pytest.mark.parametrize("size", [1, 200_000], ids=["small", "past the default retry buffer"])
+def test_a_write_whose_reply_is_lost_is_retried_and_applied_once(project, size):
+    with served(FakeEmbedder()) as server:
+        memory = server.client("embedded")
+        with flaky_proxy(server.grpc, lambda: memory.stats().revision) as (address, broken):
+            assert project.play("write", address=address, text="x" * size, copies=8) == "OK"
+        assert broken.is_set()
+        assert server.metric("memsvc_calls_total", rpc="Store", code="OK") == 2
+        assert (memory.stats().total_memories, memory.stats().writes_folded) == (1, 7)
+
+
+def test_aborting_a_recall_cancels_it_on_the_server(project, job, server):
+    job["namespace"] = held = f"held-{job['namespace']}"
+    server.client("embedded", held).store("a fact")
+    assert project.play("abort", **job) == ["CANCELLED", "CANCELLED"]
+    assert server.holds.given_up[held].is_set()
+
+
+@pytest.mark.parametrize("part", ["write", "recall"])
+def test_the_clients_deadline_ends_a_call_on_both_sides(project, job, server, part):
+    job["namespace"] = stuck = f"stuck-{job['namespace']}"
+    assert project.play(part, **job, text="a fact", timeout_ms=2000) == "DEADLINE_EXCEEDED"
+    assert server.holds.given_up[stuck].wait(PATIENCE)
+
+
+def test_tls_needs_a_certificate_that_the_client_trusts(project, tmp_path):
+    authority = trustme.CA()
+    pem = str(tmp_path / "server.pem")
+    authority.issue_cert("localhost").private_key_and_cert_chain_pem.write_to_path(pem)
+    with served(FakeEmbedder(), tls_cert=pem, tls_key=pem) as server:
+        job = {"address": server.grpc.replace("127.0.0.1", "localhost"), "text": "a fact"}
+        assert project.play("write", **job, ca=authority.cert_pem.bytes().decode()) == "OK"
+        assert project.play("write", **job, tls=True) == "UNAVAILABLE"
+        assert project.play("write", **job) == "UNAVAILABLE"
+
+
+def test_a_server_that_is_away_is_unavailable(project):
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        assert project.play("recall", address=address) == "UNAVAILABLE"
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        {"address": "http://127.0.0.1:1"},
+        {"address": "127.0.0.1:99999"},
+        {"key": "two\nlines"},
+        {"timeout_ms": -1},
+        {"text": "x" * 250_000, "copies": 40},
+    ],
+    ids=["a URL", "port", "key", "timeout", "request size"],
+)
+def test_bad_options_and_oversized_requests_are_invalid(project, job, bad):
+    assert project.play("write", **job | {"text": "a fact"} | bad).startswith("INVALID_ARGUMENT")
+
+
+def test_forget_refuses_an_empty_filter_beside_another(project, job, memory):
+    memory.store("a fact", source="ann")
+    refusals = [
+        each.replace("sessionId", "session_id") for each in project.play("empty filters", **job)
+    ]
+    filters = ["ids", "tags", "keys", "metadata", "session_id"]
+    assert refusals == [f"INVALID_ARGUMENT {name}" for name in filters]
+    assert memory.stats().total_memories == 1
+
+
+def test_what_javascript_would_drop_or_coerce_is_refused(typescript, job, memory):
+    memory.store("a fact", source="ann", tags="fact")
+    fields = ["tag", "olderThan", "olderThan", "metadata.project", "all", "tags"]
+    fields += ["entries[0].text", "entries[0].metadata.b", "entries[0].text", "pattern", "request"]
+    assert typescript.play("untyped", **job) == [f"INVALID_ARGUMENT {name}" for name in fields]
+    assert memory.stats().total_memories == 1
+
+
+def test_javascript_keeps_a_byte_order_mark_and_a_time_before_1970(typescript, job):
+    assert typescript.play("awkward", **job) == ["\ufeffmarked\0", -1500]
+
+
+def test_the_readmes_programs_run(project, embedder):
+    *_, session, noted, remembered = readme_code(project.client, "console").splitlines()
+    said = session.split("'")[1].replace("\\n", "\n")
+    with served(embedder) as server:
+        env = {"MEMSVC_SERVER": server.grpc, "MEMSVC_API_KEY": server.key("write", "*")}
+        assert run(*project.command("readme"), **env) == "The auth service uses JWT with RS256\n"
+        assert run(*project.command("agent"), input=said, **env) == f"{noted}\n{remembered}\n"
+        stats = server.client("embedded", "agent").stats()
+        assert (stats.total_memories, stats.writes_folded) == (1, 0)

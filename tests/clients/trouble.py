@@ -1,0 +1,85 @@
+"""What makes a race certain: a server that pauses, and a connection that breaks."""
+
+import select
+import socket
+import socketserver
+import threading
+import time
+from collections import defaultdict
+from contextlib import closing, contextmanager, suppress
+
+from memsvc.errors import Cancelled, DeadlineExceeded
+
+PATIENCE = 30  # seconds
+
+
+class Holds:
+    """Pauses calls by the start of their namespace, until the server sees the caller give up.
+
+    In `held…` a recall pauses after its first message, and Stats waits for the end of that: a
+    client that asks for it shows that it cancelled while its connection was still open.
+    In `stuck…` every call pauses.
+    """
+
+    def __init__(self, engine):
+        self.given_up = defaultdict(threading.Event)
+        self._call, engine.call = engine.call, self._held
+
+    def _held(self, rpc, request, *call):
+        namespace = getattr(request, "namespace", "")
+        if namespace.startswith("stuck"):
+            self._pause(namespace, *call)
+        if namespace.startswith("held") and rpc == "Recall":
+            return self._recall(request, *call)
+        if namespace.startswith("held") and rpc == "Stats":
+            assert self.given_up[namespace].wait(PATIENCE), "the recall was not cancelled"
+        return self._call(rpc, request, *call)
+
+    def _recall(self, request, call):
+        with closing(self._call("Recall", request, call)) as replies:
+            try:
+                yield next(replies)
+            except GeneratorExit:  # the cancel overtook the sending
+                self.given_up[request.namespace].set()
+                raise
+            self._pause(request.namespace, call)
+            yield from replies
+
+    def _pause(self, namespace, call):
+        try:
+            for _ in range(PATIENCE * 100):
+                call.check()
+                time.sleep(0.01)
+        except (Cancelled, DeadlineExceeded):
+            self.given_up[namespace].set()
+            raise
+
+
+@contextmanager
+def flaky_proxy(target, has_committed):
+    """Breaks the connection once, when a write has been applied and its reply is still to come.
+
+    Gives its address, and an event that is set by the break.
+    """
+    broken = threading.Event()
+    host, port = target.split(":")
+
+    class Relay(socketserver.BaseRequestHandler):
+        def handle(self):
+            with socket.create_connection((host, port)) as server, suppress(ConnectionError):
+                other = {self.request: server, server: self.request}
+                while True:
+                    source = select.select(list(other), [], [])[0][0]
+                    if not (data := source.recv(1 << 16)):
+                        return
+                    if source is server and not broken.is_set() and has_committed():
+                        broken.set()
+                        return
+                    other[source].sendall(data)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as proxy:
+        threading.Thread(target=proxy.serve_forever, args=(0.01,)).start()
+        try:
+            yield f"127.0.0.1:{proxy.server_address[1]}", broken
+        finally:
+            proxy.shutdown()
