@@ -27,7 +27,8 @@ from memsvc.engine import Engine
 from memsvc.models.entailment import Entailment, Scores
 
 DATA = Path(__file__).parent / "data"
-PAIR_SETS = ("pairs", "fresh-pairs", "near-misses")
+PAIR_SETS = ("pairs", "fresh-pairs", "more-pairs", "near-misses")
+FACT_SETS = ("facts", "fresh-facts")
 COSINE_RULE = 0.85
 SESSIONS = 100
 BATCH = 500
@@ -160,7 +161,7 @@ def conflicts(bench: Bench, arguments: argparse.Namespace) -> None:
 def sessions(bench: Bench, arguments: argparse.Namespace) -> None:
     """Each session states every fact once, in one of its wordings."""
     lines = []
-    for name in ("facts",):
+    for name in FACT_SETS:
         facts, rng, namespace = rows(name), random.Random(0), bench.namespace()
         said = [[rng.choice(wordings) for wordings in facts] for _ in range(SESSIONS)]
         ids = []

@@ -36,9 +36,10 @@ _UNDERMINING = stems(f"{_ATTRIBUTING} {_UNREAL} {_RETRACTING}") | {
 # Places and groups that a setting can be limited to.
 _SCOPES = stems("""staging production prod dev development test testing sandbox ci local mobile
     desktop windows linux macos mac android ios safari firefox chrome debug release beta preview
-    free paid premium enterprise trial guest admin work home holiday vacation emergency case mode
+    free paid premium enterprise trial guest admin holiday vacation emergency case mode
     region environment branch""")
 _HARMLESS = frozenset({"mostly", "because", "so", "all", "up", "out", "under", "over"})
+_CORRECTING = words("but actually")
 _RELATIVES = words("which who where")
 _QUALIFYING = (Kind.NEGATION, Kind.MODALITY, Kind.CONDITION)
 _NAMING = stems("named called")
@@ -67,12 +68,16 @@ def _runs(places: list[int]) -> Iterator[range]:
 def _undermines(word: Word, shorter: Sequence[Word]) -> bool:
     if word.key == "without":
         return word.sentence <= shorter[-1].sentence
-    if word.kind in _QUALIFYING or word.key in _UNDERMINING or "actually" in word.lead:
+    if (
+        word.kind in _QUALIFYING
+        or word.key in _UNDERMINING
+        or not _CORRECTING.isdisjoint(word.lead)
+    ):
         return True
     if word.token.lower == "per":
         return True
     if word.kind in (Kind.QUANTITY, Kind.RELATION):
-        return word.key not in _HARMLESS
+        return word.key not in _HARMLESS and not (word.key == "usually" and PAUSE in word.lead)
     if word.kind is Kind.LITERAL:
         return not (word.key[0].isalnum() or word.key[0] in "/#@~.")  # a flag or an emoji
     return word.kind is Kind.WORD and any(are_opposites(word, other) for other in shorter)
@@ -99,7 +104,7 @@ def _describes(text: Sequence[Word], run: range, shorter: Sequence[Word]) -> boo
     is_rule = is_instruction(sentence) or any(word.kind in _QUALIFYING for word in sentence)
     if "and" in first.lead:
         return not is_rule or len(added) > 2
-    if is_rule or any(word.key in _SCOPES for word in added):
+    if not sentence or is_rule or any(word.key in _SCOPES for word in added):
         return False  # whatever is added to a ban or an instruction makes it cover less
     if first.link or first.kind in (Kind.TIME, Kind.RELATION) or first.key == "all":
         return _is_circumstance(added, before, sentence)
@@ -158,7 +163,8 @@ def _is_circumstance(added: Sequence[Word], before: Word, sentence: Sequence[Wor
         return True
     if any(word.tense is Tense.PAST for word in sentence):
         # "The tests passed on Ana's machine" says less than "the tests passed".
-        return before.tense is not Tense.PAST or first.link not in ("in", "on", "at", "for")
+        is_bare = before.tense is Tense.PAST and not before.passive
+        return not is_bare or first.link not in ("in", "on", "at", "for")
     if first.link in ("for", "as") or first.key == "all":
         return False
     if first.kind is Kind.RELATION:
@@ -170,7 +176,13 @@ def _is_circumstance(added: Sequence[Word], before: Word, sentence: Sequence[Wor
         # "Access is granted" reads otherwise with "to managers"; "with Vault" only says how.
         return is_named and (first.link == "with" or (before.passive and first.link == "in"))
     is_one_thing = any(word.is_indefinite for word in sentence[-3:]) or before.kind is Kind.NAME
-    return is_one_thing or (is_named and first.link in ("with", "at"))
+    is_one_place = sentence[0].is_someone and not ARTICLES.isdisjoint(first.lead)
+    return (
+        is_one_thing
+        or is_one_place
+        or first.link == "about"
+        or (is_named and first.link in ("with", "at"))
+    )
 
 
 def _is_time(word: Word) -> bool:

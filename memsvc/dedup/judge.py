@@ -4,7 +4,6 @@ The stages run cheapest first, and each can only veto: enough words in common; t
 `text.meaning`; and, for the few pairs that are left, an entailment model.
 """
 
-import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -32,12 +31,13 @@ CONFLICT_CHECKS = 3
 # The guards have explained the difference, and the model checks that a synonym fits its context.
 CONFIRMS = 0.8
 # The model alone vouches for a word that no list knows. It gives 0.9 to many near misses.
-VOUCHES = 0.97
+VOUCHES = 0.975
 # Its scores are lower all round when much of the wording changed.
 VOUCHES_FOR_REWRITE = 0.93
 CONTRADICTS = 0.9
 # Near misses that fool the model, such as violin and viola, mostly fall below this cosine.
-REWORDED_COSINE = 0.82
+REWORDED_COSINE = 0.86
+REWRITTEN_COSINE = 0.82
 # Many near-identical memories come from a template, where each changed word is meant.
 CROWD = 4
 CROWD_COSINE = 0.7
@@ -102,14 +102,13 @@ class Judge:
         self._entail = entail
         self._scores: dict[tuple[str, str], Scores | None] = {}
         self._calls_left = 0
-        self._least_cosine = REWORDED_COSINE  # from which the model's word alone is taken
+        self._trusts_model = True  # on words that the guards do not know
 
     def review(self, text: str, neighbours: Sequence[Neighbour], *, use_model: bool) -> Verdict:
         self._calls_left = MODEL_CALLS if use_model else 0
         nearest = sorted(neighbours, key=lambda each: -each.cosine)[:NEIGHBOURS]
         near = [each for each in nearest if _is_near(text, each)]
-        is_crowded = sum(each.cosine >= CROWD_COSINE for each in near) >= CROWD
-        self._least_cosine = math.inf if is_crowded else REWORDED_COSINE
+        self._trusts_model = sum(each.cosine >= CROWD_COSINE for each in near) < CROWD
         match, relation, reason = None, Relation.NEW, ""
         for neighbour in near:
             if neighbour.mergeable:
@@ -142,7 +141,7 @@ class Judge:
             finding = self._if_entailed(old, new, CONFIRMS, _SAME)
             return finding if finding is _SAME else self._if_entailed(new, old, CONFIRMS, _SAME)
         if comparison.likeness is Likeness.REWORDED:
-            is_close = neighbour.cosine >= self._least_cosine
+            is_close = self._trusts_model and neighbour.cosine >= REWORDED_COSINE
             return self._if_mutual(new, old, VOUCHES) if is_close else _differs(Kind.WORD.value)
         return self._despite(pairing, new, old, neighbour) or _differs(comparison.difference)
 
@@ -156,7 +155,8 @@ class Judge:
             return self._if_entailed(old, new, CONFIRMS, _CONTAINED)
         if only_adds(pairing.mirrored()) and _keeps_origin(new, neighbour):
             return self._if_entailed(new, old, CONFIRMS, _RICHER)
-        if neighbour.cosine >= self._least_cosine and is_free_rewrite(pairing):
+        is_close = self._trusts_model and neighbour.cosine >= REWRITTEN_COSINE
+        if is_close and is_free_rewrite(pairing):
             is_long = len(pairing.only_a) + len(pairing.only_b) > 2
             return self._if_mutual(new, old, VOUCHES_FOR_REWRITE if is_long else VOUCHES)
         return None
@@ -178,7 +178,7 @@ class Judge:
         if new.verbatim or old.verbatim:
             return reassigns(new.text, old.text)
         found = clash(pair(new, old))
-        if found is Clash.POSSIBLE and neighbour.cosine >= self._least_cosine:
+        if found is Clash.POSSIBLE and self._trusts_model and neighbour.cosine >= REWRITTEN_COSINE:
             scores = self._score(new, old)
             return scores is not None and scores.contradiction >= CONTRADICTS
         return found is Clash.CERTAIN

@@ -171,7 +171,7 @@ def is_idle(pairing: Pairing, i: int) -> bool:
 
 def _gives_an_order(words: Sequence[Word]) -> bool:
     return (
-        words[0].key in ("not", "always") and words[0].token.lower != "no" or is_instruction(words)
+        (words[0].key in ("not", "always") and words[0].token.lower != "no") or is_instruction(words)
     )
 
 

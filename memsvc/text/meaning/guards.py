@@ -122,7 +122,7 @@ def veto_spelling(pairing: Pairing, i: int, j: int) -> str | None:
     if x.token.exact or y.token.exact:
         return None if x.kind is Kind.UNIT else Kind.LITERAL.value
     if x.token.lower == y.token.lower:
-        return CASE if _case_matters(pairing, x, y) else None
+        return CASE if _case_matters(pairing, i, j) else None
     if x.kind not in (Kind.WORD, Kind.NAME) or y.kind not in (Kind.WORD, Kind.NAME):
         return None
     if i and j and pairing.a[i - 1].token.owns != pairing.b[j - 1].token.owns:
@@ -172,7 +172,8 @@ def _is_label(text: Sequence[Word], at: int) -> bool:
     return before.token.lower in LABELLED and is_last and word.token.form not in ("ed", "ing")
 
 
-def _case_matters(pairing: Pairing, x: Word, y: Word) -> bool:
+def _case_matters(pairing: Pairing, i: int, j: int) -> bool:
+    x, y = pairing.a[i], pairing.b[j]
     if x.kind is not Kind.NAME and y.kind is not Kind.NAME:
         return False
     if _is_shouted(pairing.a) or _is_shouted(pairing.b):
@@ -183,7 +184,9 @@ def _case_matters(pairing: Pairing, x: Word, y: Word) -> bool:
         is_constant = x.link == "to" or x.follows_be or (is_listed(x.key) and len(x.key) > 3)
         if is_constant:
             return True
-    return x.token.lower in HOMOGRAPHS or any(w.token.lower in CASE_MATTERS for w in pairing.a)
+    beside = [*pairing.a[max(i - 3, 0) : i], *pairing.a[i + 1 : i + 2]]
+    is_data = any(word.token.lower in CASE_MATTERS for word in beside)
+    return x.token.lower in HOMOGRAPHS or (is_data and x.token.lower not in CASE_MATTERS)
 
 
 def _is_shouted(text: Sequence[Word]) -> bool:
@@ -221,6 +224,8 @@ def _links_agree(pairing: Pairing, i: int, j: int) -> bool:
             return "and" in x.lead + y.lead
         if links == {"", "for"} and before_x.token.lower in ("lasts", "lasted"):
             return True
+        if links == {"for", "of"} and before_x.key != before_y.key:
+            return True  # the reason for, the cause of
         if links == {"on", "about"} and before_x.is_indefinite and x.kind is Kind.WORD:
             return True  # a thesis on glaciers
         is_infinitive = links == {"", "to"} and "ing" in (x.token.form, y.token.form)

@@ -20,6 +20,7 @@ _OPENS_ADJUNCT = (Kind.TIME, Kind.CONDITION, Kind.RELATION)
 _REFERS_BACK = (Kind.PRONOUN, Kind.PERSON)
 _DEMONSTRATIVES = words("this that these those")
 _GIVING = stems("give send lend owe show offer sell pay teach hand")
+_ADVERBS = words("usually often sometimes always probably ideally hopefully apparently")
 _OWNER_LINKS = ("of", "for", "in", "on", "at", "to")
 
 
@@ -160,8 +161,9 @@ def _is_list(left: _Span, right: _Span) -> bool:
             return False
     if any(word.link for word in (*left.words[1:], *right.words[1:])):
         return left.first.opens_clause and right.ends_clause
-    is_new_name = left.first.kind is Kind.NAME and before.kind is Kind.WORD
-    return bool(left.first.lead) or before.is_verb or before.kind is Kind.NEGATION or is_new_name
+    starts_afresh = left.first.kind is Kind.NAME and before.kind is Kind.WORD
+    starts_afresh |= before.is_someone and left.first.is_verb and right.first.is_verb
+    return bool(left.first.lead) or before.is_verb or before.kind is Kind.NEGATION or starts_afresh
 
 
 def _runs_on_to_and(span: _Span) -> bool:
@@ -182,12 +184,13 @@ def _is_adjunct(span: _Span) -> bool:
     if first.link:
         return first.link != "of"
     counts_time = first.key == "all" and any(w.kind is Kind.TIME for w in span.words[1:3])
-    return first.kind in _OPENS_ADJUNCT or counts_time or _is_manner(span)
+    return first.kind in _OPENS_ADJUNCT or first.key == "without" or counts_time or _is_manner(span)
 
 
 def _is_manner(span: _Span) -> bool:
     word = span.first
-    return span.start == span.end and word.kind is Kind.WORD and word.token.lower.endswith("ly")
+    is_adverb = word.key in _ADVERBS or (word.kind is Kind.WORD and word.token.lower.endswith("ly"))
+    return span.start == span.end and is_adverb
 
 
 def _adjunct(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
@@ -198,8 +201,12 @@ def _adjunct(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
         return False
     if any(word.opens_sentence for word in (*y.words, *x2.words, *x.words[1:])):
         return False
+    if _is_manner(x) and any(word.kind in (Kind.NEGATION, Kind.QUANTITY) for word in y.words):
+        return False
     is_time = any(word.kind is Kind.TIME for word in x.words) or _is_manner(x)
     crosses_clauses = any(word.opens_clause for word in (*y2.words[1:], *x.words[1:]))
+    if "and" in x.first.lead + x2.first.lead and x.first.lead != x2.first.lead:
+        return False
     if x.first.opens_clause:
         is_front_to_end = x.first.opens_sentence and x2.ends_clause
         return not crosses_clauses or (is_front_to_end and not is_time)

@@ -31,8 +31,8 @@ _FRAMING = re.compile(
 )
 _AFTERTHOUGHT = re.compile(rf"(?:, | \()(?:{_ASIDE})\)?\.?$", re.IGNORECASE)
 _SPEAKER = re.compile(r"\[?([^\W\d][\w.'-]*(?: [\w.'-]+){0,2})(?::|\]:?)\s")
-_CODE = re.compile(r"\n[ \t]+[^\s*•-]|```|\s(?:[=!<>+*/|%:-]?=+|[<>*/|%^{}]+|&&)\s|[{}]|\);")
-_SECRET = re.compile(r"pass(?:word|phrase|code)(?: is|:) ", re.IGNORECASE)
+_CODE = re.compile(r"\n[ \t]+[^\s*•-]|```|\s(?:[=!<>+*/|%:-]?=+|[<>*/|^{}]+|&&)\s|[{}]|\);")
+_SECRET = re.compile(r"pass(?:word|phrase|code)(?: is|:) \S+$", re.IGNORECASE)
 _QUOTED = re.compile(r"`[^`\n]+`")
 _ADVERBS = (Kind.NEGATION, Kind.MODALITY, Kind.QUANTITY, Kind.TIME)
 _HAVE = {"has": "s", "have": "", "had": "ed"}
@@ -131,7 +131,7 @@ def _words(tokens: list[Token]) -> Iterator[Word]:
                 helpers = []
             elif token.key in AUXILIARIES:
                 helpers.append(token.key)
-            lead.append(token.key)
+            lead += ("and", "but") if token.key == "but" else (token.key,)
             continue
         word = Word(token, token.key, token.kind, sentence, governs=governs)
         if lead:
@@ -141,10 +141,10 @@ def _words(tokens: list[Token]) -> Iterator[Word]:
         _classify(word, previous)
         if word.kind not in _ADVERBS and not token.lower.endswith("ly"):
             if helpers or token.form == "ed" or token.lower in vocabulary.TENSELESS:
-                _conjugate(word, helpers, previous, tokens[at:])
+                _conjugate(word, helpers, previous, tokens)
                 helpers = []
         elif helpers and (at == len(tokens) or tokens[at].kind is None):
-            _conjugate(word, helpers, previous, tokens[at:])
+            _conjugate(word, helpers, previous, tokens)
         yield word
         previous = word
 
@@ -154,6 +154,10 @@ def _next_unit(tokens: list[Token], at: int, lead: list[str]) -> tuple[Token, in
     token = tokens[at]
     if token.lower in _LIKE_BE and at + 1 < len(tokens) and _is_participle(tokens[at + 1]):
         return Token(token.text, "is", "is", None), 1, NO_SENSES
+    if token.lower == "but" and at and tokens[at - 1].kind not in (Kind.QUANTITY, Kind.NEGATION):
+        return token._replace(kind=None), 1, NO_SENSES
+    if token.lower == "is" and tokens[at + 1 :] and tokens[at + 1].key == "been":
+        return token._replace(key="has"), 1, NO_SENSES  # it's been
     for phrase in CLOSED_PHRASES.get(token.lower, ()):
         if phrase == tuple([t.lower for t in tokens[at : at + len(phrase)]]):
             text = " ".join(phrase)
@@ -168,7 +172,9 @@ def _next_unit(tokens: list[Token], at: int, lead: list[str]) -> tuple[Token, in
             if len(parts) > 1:
                 text, key = " ".join([t.text for t in parts]), " ".join(phrase[: len(parts)])
                 form = token.form or ("s" if parts[-1].form == "s" else "")
-                token = Token(text, text.lower(), key, Kind.WORD, form, parts[-1].owns)
+                token = Token(
+                    text, text.lower(), key, Kind.WORD, form, parts[-1].owns, parts[-1].exact
+                )
             return token, len(parts), governs
     if (
         token.lower in ("about", "around")
@@ -235,7 +241,7 @@ def _is_participle(token: Token) -> bool:
     return token.form == "ed" or token.lower in vocabulary.BARE_PARTICIPLES
 
 
-def _conjugate(word: Word, helpers: list[str], previous: Word | None, rest: list[Token]) -> None:
+def _conjugate(word: Word, helpers: list[str], previous: Word | None, tokens: list[Token]) -> None:
     is_adjective = bool(word.link) or not ARTICLES.isdisjoint(word.lead)
     if previous and not word.lead:
         is_adjective = previous.token.owns or previous.kind is Kind.NUMBER
@@ -248,10 +254,15 @@ def _conjugate(word: Word, helpers: list[str], previous: Word | None, rest: list
     elif not _PAST.isdisjoint(helpers):
         word.tense = Tense.PAST
     elif not _HAVE.keys().isdisjoint(helpers):
-        lasts = any(
-            token.key == "for" and span.kind is not Kind.NAME and span.kind is not None
-            for token, span in pairwise(rest)
-        )
-        word.tense = Tense.ONGOING if lasts else Tense.PAST
+        word.tense = Tense.ONGOING if _has_duration(tokens) else Tense.PAST
     elif is_participle and not helpers:
         word.tense = Tense.ANY if word.token.lower in vocabulary.TENSELESS else Tense.PAST
+
+
+def _has_duration(tokens: list[Token]) -> bool:
+    spans = (Kind.NUMBER, Kind.QUANTITY, Kind.TIME)
+    return any(
+        token.key == "for"
+        and (span.kind in spans or span.key in ("a", "an") or span.lower in UNITS)
+        for token, span in pairwise(tokens)
+    )

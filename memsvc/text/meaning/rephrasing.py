@@ -176,7 +176,11 @@ def _made_active(words: Sequence[Word], verb: int, subjects: set[str]) -> Sequen
     while subject > 0 and not _starts_subject(words[subject]):
         subject -= 1
 
-    opening = tuple(joiner for joiner in words[subject].lead if joiner in (STOP, PAUSE, "and"))
+    if words[verb + 1].kind is Kind.RELATION and not words[verb + 1].lead:
+        verb += 1  # taken over
+    opening = tuple(
+        joiner for joiner in words[subject].lead if joiner in (STOP, PAUSE, "and", "but")
+    )
     return [
         *words[:subject],
         replace(words[agent], lead=opening, link=""),

@@ -13,8 +13,8 @@ PAUSE = ","
 LONGEST_WORD = 24  # anything longer is a hash or a run of text in an unspaced script
 
 _CHUNK = re.compile(r"""\(?(?:`[^`\n]+`|"[^"\n]+"|'[^'\n]+'(?!\w))[.,;:!?)]*(?!\S)|\n|[^\s]+""")
-_TYPOGRAPHY = re.compile(r"[“”‘’—]")
-_PLAIN = {"“": '"', "”": '"', "‘": "'", "’": "'", "—": " — "}
+_TYPOGRAPHY = re.compile(r"[“”‘’—]|(?<=\w)–(?=\w)")
+_PLAIN = {"“": '"', "”": '"', "‘": "'", "’": "'", "—": " — ", "–": "-"}
 _EDGES = re.compile(r"(\(?)(.*?)([.,;:!?)。]*)", re.DOTALL)
 _WORD = re.compile(r"(?:[A-Z][A-Za-z]*|[a-z]+)(n't|'[a-z]{1,2}|(?<=s)')?")
 _COMPOUND = re.compile(r"(?:[A-Za-z]+|\d+(?=-[a-z]))(?:-[A-Za-z]+)+(?:'s)?")
@@ -59,6 +59,8 @@ def _chunk(chunk: str) -> tuple[Token, ...]:
         return (_STOP,)
     if chunk in _DASHES:
         return (_PAUSE,)
+    if " " in chunk and chunk.endswith('."') and chunk[-3].isalpha():
+        chunk = chunk[:-2] + '".'
     edges = _EDGES.fullmatch(chunk)
     assert edges is not None
     opening, core, closing = edges.groups()
@@ -81,13 +83,24 @@ def _chunk(chunk: str) -> tuple[Token, ...]:
 _remembered = lru_cache(maxsize=32_768)(_chunk)
 
 
+def _is_quoted(core: str) -> bool:
+    return len(core) > 2 and core[0] == core[-1] and core[0] in "`\"'"
+
+
+def _quotation(inner: str) -> list[Token]:
+    """Plain words stay words, so that they match with or without their quotes."""
+    parts = inner.split(" ")
+    if all(part.isalnum() for part in parts):
+        tokens = [token for part in parts for token in _core(part)]
+        is_plain = all(token.kind in (Kind.WORD, Kind.NUMBER) for token in tokens)
+        if is_plain and [token.text for token in tokens] == parts:
+            return [token._replace(exact=True) for token in tokens]
+    return [_literal(inner)]
+
+
 def _core(core: str) -> list[Token]:
-    if len(core) > 2 and core[0] == core[-1] and core[0] in "`\"'":
-        inner = core[1:-1]
-        tokens = _core(inner) if " " not in inner else []
-        if len(tokens) == 1 and tokens[0].kind in (Kind.WORD, Kind.NUMBER):
-            return [tokens[0]._replace(exact=True)]
-        return [_literal(inner)]
+    if _is_quoted(core):
+        return _quotation(core[1:-1])
     if emphasis := _EMPHASIS.fullmatch(core):
         return _core(emphasis[2])
     if spelt_out := vocabulary.EXPANSIONS.get(core.lower()):

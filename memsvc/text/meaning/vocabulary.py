@@ -39,7 +39,7 @@ CLOSED = {
     Kind.QUANTITY: """all=every=each=per, any, some, several, many=lots of=a lot of=plenty of, much,
         most, few, a few, fewer=less, more, least, both, either, half, other, another,
         only=solely=exclusively=just, always, usually=normally=typically=generally,
-        mostly=mainly=largely=primarily, often=frequently, sometimes=occasionally=at times,
+        mostly=mainly=largely=primarily, often=frequently=a lot, sometimes=occasionally=at times,
         rarely=seldom, almost=nearly, approximately=roughly, exactly=precisely,
         at least=no less than, at most=up to=no more than, fully=completely=entirely=totally,
         partly=partially, very=extremely=highly, slightly=a bit=a little=somewhat, too,
@@ -54,7 +54,7 @@ CLOSED = {
         monday, tuesday, wednesday, thursday, friday, saturday, sunday,
         january, february=feb, march, april=apr, june, july, august=aug,
         september=sep=sept, october=oct, november=nov, december=dec""",
-    Kind.CONDITION: """if=provided that=as long as, unless, when=whenever, whether, in case,
+    Kind.CONDITION: """if=provided that=as long as, unless, when=whenever, once, whether, in case,
         except=apart from=other than=excluding, or, otherwise, but=however, assuming,
         although=though=even though, despite=in spite of, depending""",
     Kind.RELATION: """because=because of=due to=owing to=as a result of, so=therefore=thus,
@@ -97,7 +97,6 @@ EXPANSIONS = {
     "shan't": "shall not",
     "let's": "we should",
     "&": "and",
-    "once": "1 time",
     "twice": "2 times",
     "hourly": "every hour",
     "daily": "every day",
@@ -162,7 +161,7 @@ LABELLED = words("""folder directory branch table column field variable class fu
     label bucket flag namespace status state named called""")
 # After one of these, it is a subcommand.
 PROGRAMS = words("git npm pnpm yarn pip uv cargo docker kubectl helm terraform systemctl apt brew")
-# In a text with one of these, case is data.
+# Near one of these, case is data.
 CASE_MATTERS = words("""password passphrase passcode username login handle variable var env branch
     tag key token secret class function method field column table file filename folder directory
     path flag header label code id value string constant enum type bucket ssid case named called""")
