@@ -2,21 +2,24 @@
 
 from bench import retrieval
 from bench.harness import table
-from bench.retrieval import CUTS, found
 
-SHUFFLES = 3
+CUTS = {"first": {"max_results": 1}} | retrieval.CUTS
+SIGNALS = ("late", "cosine", "literal", "neighbours")  # the others have nothing to go on here
 
 
 def main() -> None:
-    arguments = retrieval.parser(__doc__).parse_args()
-    collections = [retrieval.agent_notes(seed) for seed in range(SHUFFLES)]
+    parser = retrieval.parser(__doc__)
+    parser.add_argument("--seed", type=int, default=0, help="of the shuffle")
+    arguments = parser.parse_args()
+    notes = [retrieval.agent_notes(arguments.seed)]
+    ablations = retrieval.ablations()
+    rankers = retrieval.rankers() | {f"without {s}": ablations[f"without {s}"] for s in SIGNALS}
     rows = []
-    with retrieval.served(arguments.store, collections) as (client, _):
-        for name, ranker in (retrieval.rankers() | retrieval.ablations()).items():
+    with retrieval.served(arguments.store, notes) as (client, _):
+        for name, ranker in rankers.items():
             with ranker:
-                first = found(client, collections, {"first": {"max_results": 1}})
-                rows.append([name, first.mean(), *found(client, collections).mean(axis=0)])
-    table(["Ranking", "first", *CUTS], rows)
+                rows.append([name, *retrieval.found(client, notes, CUTS).mean(axis=0)])
+    table(["Ranking", *CUTS], rows)
 
 
 if __name__ == "__main__":

@@ -81,7 +81,7 @@ def coherence_of(pool: Pool) -> Column:
 
 def _named_source(pool: Pool) -> Column:
     said = pool.marked[SOURCES:]
-    named = said.any(axis=1).nonzero()[0]
+    named = np.flatnonzero(said.any(axis=1))
     if not len(named):
         return np.zeros(len(pool.ids))
     return np.where(said[named[0]], 1.0, LATER_SOURCE * said[named].any(axis=0))
