@@ -28,7 +28,7 @@ def only(*kinds):
 
 def require(*programs):
     if missing := [program for program in programs if not shutil.which(program)]:
-        reason = f"needs {' and '.join(missing)} on PATH; `make test-backends` installs them"
+        reason = f"needs {' and '.join(missing)} on PATH; see docs/backends.md"
         if os.environ.get("REQUIRE_TOOLS") == "1":
             pytest.fail(reason)
         pytest.skip(reason)

@@ -20,8 +20,10 @@ from memsvc.models.embedding import unpack_vectors
 from memsvc.storage.base import Table
 from memsvc.storage.postgres import PostgresStorage
 
-# How many memories are ranked by cosine. A scope of this size or less is searched exactly.
-SHORTLIST = 1500
+# How many memories are ranked by cosine: a scope of this size or less is searched exactly. Of
+# 100,000 notes, that many hold 0.99 of the true top 50; a larger namespace gets the same share.
+SHORTLIST = 800
+SHORTLIST_SHARE = 0.008
 DEDUP_SHORTLIST = 32  # its matches are close, and sign bits find them easily
 # From this many vectors on, it is quicker to fetch the sign bits once than to scan them for each.
 BULK_FROM = 4
@@ -151,7 +153,7 @@ class PostgresSearch:
             queries.by_vector(where),
             vector=_halfvec(vector),
             signs=bit_string(signs(vector)),
-            shortlist=max(SHORTLIST, 4 * count),
+            shortlist=max(SHORTLIST, int(SHORTLIST_SHARE * self._space.memories), 4 * count),
             count=count,
         )
 

@@ -64,7 +64,7 @@ def conditions(space: Space, scope: Scope) -> str:
 
 
 def shortlist(where: str, signs: str) -> str:
-    """The memories whose sign bits are nearest: an eighth of the bytes, and no toasted column."""
+    """The memories whose sign bits are nearest. They are a sixteenth of a halfvec."""
     distance = _HAMMING.format(signs=signs)
     return f"SELECT id FROM memsvc_cards WHERE {where} ORDER BY {distance} LIMIT %(shortlist)s"
 

@@ -89,8 +89,11 @@ def cache_folder(store: str) -> Path:
 
 def empty(folder: Path | None) -> None:
     if folder and folder.exists():
-        shutil.rmtree(folder)
-        make_private(folder)
+        try:
+            shutil.rmtree(folder)
+            make_private(folder)
+        except OSError as error:
+            raise explain(error, folder) from None
 
 
 def size_of(*paths: Path | None) -> int:

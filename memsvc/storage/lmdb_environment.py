@@ -14,7 +14,7 @@ import lmdb
 import lmdb.verify
 
 from memsvc.errors import FailedPrecondition, MemsvcError, ResourceExhausted, Unavailable
-from memsvc.storage import files
+from memsvc.storage import files, lmdb_forks
 from memsvc.storage.base import CLOSED, Table
 
 KEYS = {table: f"{table}.keys" for table in Table}
@@ -24,6 +24,13 @@ _COMMITS_PER_SWEEP = 16  # until it is swept, a killed reader keeps freed pages 
 _ROWS_PER_COPY = 10_000  # bounds the dirty pages that a rewrite holds in memory
 _DATA = "data.mdb"
 _REWRITTEN = "rewritten.mdb"
+_DAMAGE = (
+    lmdb.InvalidError,
+    lmdb.CorruptedError,
+    lmdb.PageNotFoundError,
+    lmdb.VersionMismatchError,
+    lmdb.IncompatibleError,
+)
 
 
 class Transaction:
@@ -45,6 +52,8 @@ class Transaction:
             txn.commit() if kind is None else txn.abort()
         except lmdb.Error as failure:
             error = error or failure
+        finally:
+            lmdb_forks.leave()
         if isinstance(error, lmdb.Error):
             raise self._environment.explain(error) from None
 
@@ -80,7 +89,7 @@ class Environment:
     def join(cls, path: Path, map_size_mb: int) -> "Environment":
         status = path.stat()
         identity = status.st_dev, status.st_ino
-        with cls._registry:
+        with lmdb_forks.held_off(), cls._registry:
             shared = cls._open.get(identity)
             if shared and shared._pid != os.getpid():
                 shared._lmdb.close()  # the parent's, which LMDB forbids a child to use
@@ -103,7 +112,7 @@ class Environment:
     def leave(self) -> None:
         if self._pid != os.getpid():
             return
-        with self._registry:
+        with lmdb_forks.held_off(), self._registry:
             self._users -= 1
             if not self._users:
                 del self._open[self._identity]
@@ -113,15 +122,12 @@ class Environment:
     def begin(self, write: bool = False) -> Transaction:
         if self._pid != os.getpid():
             raise Unavailable("the store was opened before a fork; open it again in this process")
+        lmdb_forks.enter()
         try:
-            try:
-                txn = self._lmdb.begin(write=write)
-            except lmdb.ReadersFullError:
-                self._lmdb.reader_check()
-                txn = self._lmdb.begin(write=write)
-        except lmdb.Error as error:
-            raise self.explain(error) from None
-        return Transaction(self, txn, self._databases)
+            return Transaction(self, self._start(write), self._databases)
+        except BaseException:
+            lmdb_forks.leave()
+            raise
 
     @contextmanager
     def writing(self) -> Iterator[Transaction]:
@@ -138,7 +144,7 @@ class Environment:
         The caller keeps other processes out. The one rename is the only change to the store.
         """
         fresh = self._path / _REWRITTEN
-        with self._writer:
+        with lmdb_forks.held_off(), self._writer:
             try:
                 fresh.unlink(missing_ok=True)
                 self._copy(fresh)
@@ -177,6 +183,16 @@ class Environment:
         if isinstance(error, _DAMAGE):
             return files.damaged(self._path)
         return FailedPrecondition(f"cannot use the store {self._path}: {error}")
+
+    def _start(self, write: bool) -> Any:
+        try:
+            try:
+                return self._lmdb.begin(write=write)
+            except lmdb.ReadersFullError:
+                self._lmdb.reader_check()
+                return self._lmdb.begin(write=write)
+        except lmdb.Error as error:
+            raise self.explain(error) from None
 
     def _connect(self) -> None:
         try:
@@ -219,15 +235,6 @@ class Environment:
                     while some := list(islice(rows, _ROWS_PER_COPY)):
                         with target.begin(handle, write=True) as txn:
                             txn.cursor().putmulti(some, append=True)
-
-
-_DAMAGE = (
-    lmdb.InvalidError,
-    lmdb.CorruptedError,
-    lmdb.PageNotFoundError,
-    lmdb.VersionMismatchError,
-    lmdb.IncompatibleError,
-)
 
 
 def _names(error: Exception, *codes: int) -> bool:

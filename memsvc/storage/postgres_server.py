@@ -115,13 +115,10 @@ class Server:
 
     def _join(self) -> Connection:
         """A new connection may follow a restart of the server, which forgets its locks."""
-        with self._presence_lock:
-            present = self._presence is not None and self._presence.is_usable()
-        db = self._connect()
+        db = self._connect()  # outside the lock, so that callers do not wait out an outage in turn
         try:
-            if not present:
-                with self._presence_lock:
-                    self._present()
+            with self._presence_lock:
+                self._present()
         except BaseException:
             db.close()
             raise

@@ -50,6 +50,7 @@ while at <= #ARGV do
   redis.call(ARGV[at], KEYS[tonumber(ARGV[at + 1])], unpack(ARGV, at + 3, last))
   at = last + 1
 end
+redis.call('DEL', KEYS[1]) -- here, it costs the server no sync of its own
 return 1
 """
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
+from urllib.parse import urlsplit
 
 import redis
 from redis import exceptions
@@ -40,6 +41,7 @@ class Server:
         try:
             self._client: Any = redis.Redis.from_url(url, retry=retry, **_OPTIONS)
             target: Any = self._client.connection_pool.make_connection()
+            int(urlsplit(url).path.strip("/") or 0)  # redis-py would take any other word for 0
         except (ValueError, TypeError, exceptions.RedisError):
             raise InvalidArgument(
                 "store: not a Redis URL; write redis://[USER:PASSWORD@]HOST[:PORT][/DATABASE]"
@@ -49,6 +51,8 @@ class Server:
             with self.client() as client:
                 about = client.info()
                 if about.get("cluster_enabled"):
+                    if target.db:
+                        raise InvalidArgument("store: a Redis cluster has only the database 0")
                     client.close()
                     self._client = redis.RedisCluster.from_url(
                         url, retry=Retry(NoBackoff(), 1), require_full_coverage=False, **_OPTIONS
@@ -125,6 +129,10 @@ class Server:
             reason = str(error).partition(", with args")[0]
             kind = Unavailable if reason.startswith(("BUSY", "MISCONF")) else FailedPrecondition
             return kind(f"{where} refused a command: {reason}")
+        if "certificate" in str(error):
+            return FailedPrecondition(
+                f"the certificate of {where} is not trusted; see ssl_ca_certs"
+            )
         return Unavailable(f"cannot reach {where}; check that it is running")
 
 

@@ -196,11 +196,12 @@ class SqliteStorage(Storage):
 
 
 def _apply(db: sqlite3.Connection, namespace: str, revision: int, batch: Batch) -> None:
-    [(number,)] = db.execute(
+    db.execute(
         """INSERT INTO heads (namespace, revision, stamp) VALUES (?, ?, ?) ON CONFLICT (namespace)
-           DO UPDATE SET revision = excluded.revision, stamp = excluded.stamp RETURNING number""",
+           DO UPDATE SET revision = excluded.revision, stamp = excluded.stamp""",
         [namespace.encode(), revision, batch.stamp],
     )
+    [(number,)] = db.execute("SELECT number FROM heads WHERE namespace = ?", [namespace.encode()])
     for table in batch.clear:
         db.execute("DELETE FROM rows WHERE number = ? AND kind = ?", [number, table])
     db.executemany(
@@ -208,7 +209,8 @@ def _apply(db: sqlite3.Connection, namespace: str, revision: int, batch: Batch) 
         [(number, table, key) for table, key in batch.deletions()],
     )
     db.executemany(
-        "INSERT INTO rows VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET value = excluded.value",
+        """INSERT INTO rows VALUES (?, ?, ?, ?)
+           ON CONFLICT (number, kind, key) DO UPDATE SET value = excluded.value""",
         [(number, *row) for row in batch.insertions()],
     )
     db.execute("INSERT INTO log VALUES (?, ?, ?)", [number, revision, batch.entry])

@@ -49,13 +49,21 @@ def test_another_name_for_the_directory_shares_its_environment(tmp_path):
         assert get(first, "a", b"k") == b"v"
 
 
-def test_a_forked_child_opens_its_own_environment(tmp_path):
+def test_a_forked_child_opens_its_own_environment_even_if_a_thread_was_writing(tmp_path):
     code = """
-        import os
+        import os, signal, threading
         from memsvc.errors import Unavailable
 
-        increment(storage, "a")
+        def slow(_):
+            inside.set()
+            time.sleep(0.2)
+            return batch_of({b"n": b"1"})
+
+        inside = threading.Event()
+        threading.Thread(target=storage.commit, args=("a", slow)).start()
+        inside.wait()
         if os.fork() == 0:
+            signal.alarm(30)
             try:
                 storage.head("a")
             except Unavailable as error:

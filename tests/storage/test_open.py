@@ -6,7 +6,7 @@ import traceback
 import pytest
 
 from bench.databases import HOST, PASSWORD, free_port
-from memsvc.errors import FailedPrecondition, InvalidArgument, Unavailable
+from memsvc.errors import FailedPrecondition, InvalidArgument, MemsvcError, Unavailable
 from tests.backends import SERVERS, only
 from tests.storage.stores import opened
 
@@ -30,6 +30,7 @@ def refusal(url, kind, secret="s3cret"):
         ("sqlite:///:memory:", "memory://"),
         ("redis://me:1/s3cret@127.0.0.1", "percent-encode"),
         ("postgresql://me:s3cret#@127.0.0.1", "percent-encode"),
+        ("redis://:s3cret@127.0.0.1:1/memories", "not a Redis URL"),
         ("redis://:s3cret@127.0.0.1:port", "not a Redis URL"),
         ("redis://:s3cret@127.0.0.1:1?colour=red", "not a Redis URL"),
         ("postgresql://me:s3cret@127.0.0.1:1/db?colour=red", "not a Postgres URL"),
@@ -58,6 +59,11 @@ def test_a_missing_extra_gets_the_command_that_installs_it(extra, driver, monkey
     monkeypatch.setitem(sys.modules, driver, None)
     message = refusal(f"{extra}://me:s3cret@{HOST}:{free_port()}", FailedPrecondition)
     assert f"pip install 'memsvc[{extra}]'" in message
+
+
+@only("cluster")
+def test_a_cluster_has_no_second_database(database):
+    assert "database" in refusal(database.nodes[0].url(3), MemsvcError, PASSWORD)
 
 
 @only(*SERVERS)
