@@ -51,7 +51,10 @@ def metadata_option(help: str) -> Callable[[F], F]:
     def parse(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> object:
         if not all("=" in pair for pair in pairs):
             raise InvalidArgument("--metadata: write each pair as NAME=VALUE")
-        return dict(pair.split("=", 1) for pair in pairs) or None
+        named = dict(pair.split("=", 1) for pair in pairs)
+        if len(named) < len(set(pairs)):
+            raise InvalidArgument("--metadata: a name has two values; give it one")
+        return named or None
 
     return click.option(
         "--metadata",

@@ -8,6 +8,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from memsvc import limits
 from memsvc.errors import InvalidArgument
 from memsvc.records import SECOND
+from memsvc.v1.memory_pb2 import Entry
 
 EARLIEST = -62_135_596_800 * SECOND  # the years 1 to 9999, which a Timestamp can hold
 LATEST = 253_402_300_800 * SECOND - 1
@@ -18,6 +19,17 @@ def message_size(request: Message) -> None:
         raise InvalidArgument(
             f"request: is {size:,} bytes, over the limit of 4 MiB; send it in smaller parts"
         )
+
+
+def entry(given: Entry, prefix: str = "") -> None:
+    text(prefix + "text", given.text)
+    name(prefix + "source", given.source)
+    name(prefix + "key", given.key)
+    names(prefix + "tags", given.tags, limits.TAGS)
+    names(prefix + "supersedes", given.supersedes, limits.SUPERSEDES)
+    metadata(prefix + "metadata", given.metadata)
+    moment(given, "occurred_at", prefix)
+    moment(given, "expires_at", prefix)
 
 
 def name(field: str, value: str) -> None:

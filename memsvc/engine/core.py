@@ -16,7 +16,7 @@ from memsvc.engine.cache import Cache
 from memsvc.engine.draft import Draft
 from memsvc.engine.references import References
 from memsvc.engine.views import View
-from memsvc.errors import InvalidArgument
+from memsvc.errors import Aborted, FailedPrecondition, InvalidArgument, NotFound
 from memsvc.index.search import Searches
 from memsvc.index.shelf import Shelf
 from memsvc.models.counters import Counters
@@ -113,7 +113,13 @@ class Core:
             return draft.batch(self.settings)
 
         for _ in range(TRIES_WITHOUT_LOCK):
-            batch = attempt(locked=False)
+            try:
+                batch = attempt(locked=False)
+            except (Aborted, FailedPrecondition, NotFound):
+                # It may have read half of another's commit, which may be this very request's.
+                if draft is None or draft.view.is_current():
+                    raise
+                continue
             assert draft
             if batch is None:
                 return reply

@@ -14,7 +14,7 @@ from memsvc.errors import InvalidArgument
 from memsvc.index.search import Scope
 from memsvc.storage.base import Table
 from memsvc.v1.memory_pb2 import ForgetRequest, ForgetResponse
-from memsvc.v1.record_pb2 import Record, Witness, Wording
+from memsvc.v1.record_pb2 import Record, Witness
 
 FILTERS = ("ids", "tags", "keys", "source", "session_id", "metadata", "older_than")
 
@@ -28,24 +28,23 @@ def forget(core: Core, request: ForgetRequest, call: Call) -> ForgetResponse:
         if request.all:
             return _forget_namespace(draft, request)
         matches = draft.fetch(_matches(draft, request, filters))
-        was_live = {record.id: records.is_live(record, draft.now) for record in matches}
         if request.source or request.session_id:
-            _remove_sightings(draft, matches, request, embeddings)
+            matches = [record for record in matches if _has_said(request, record)]
         else:
-            history = draft.fetch(each for record in matches for each in record.history)
-            was_live |= {record.id: False for record in history}
-            for record in [*matches, *history]:
-                links.unlink_conflicts(draft, record)
-                draft.remove(record.id)
+            matches += draft.fetch(each for record in matches for each in record.history)
+        was_live = {record.id: records.is_live(record, draft.now) for record in matches}
+        for record in matches:
+            _forget_in(draft, record, request, embeddings)
+        gone = {record.id: record for record in matches if draft.get(record.id) is None}
+        links.close_gaps(draft, gone)
         if filters == ["session_id"]:
             delete_session(draft, request.session_id)
         if was_live:
-            quoting = {record.replaced_by for record in matches}
-            receipts.withdraw(draft, was_live.keys() | _successors(draft, quoting))
-        gone = [live for memory_id, live in was_live.items() if draft.get(memory_id) is None]
+            receipts.withdraw(draft, was_live)
+        removed = sum(was_live[each] for each in gone)
         return ForgetResponse(
-            removed=sum(gone),
-            removed_from_history=len(gone) - sum(gone),
+            removed=removed,
+            removed_from_history=len(gone) - removed,
             trimmed=len(was_live) - len(gone),
             total_memories=draft.total_memories(),
         )
@@ -86,15 +85,6 @@ def _matches(draft: Draft, request: ForgetRequest, filters: list[str]) -> list[s
     return [each for each in found if each in named or not named]
 
 
-def _successors(draft: Draft, ids: set[str]) -> set[str]:
-    """These and all that replaced them in turn, whose replies show their history."""
-    found: set[str] = set()
-    while ids := ids - found - {""}:
-        found |= ids
-        ids = {record.replaced_by for record in draft.fetch(ids)}
-    return found
-
-
 def _forget_namespace(draft: Draft, request: ForgetRequest) -> ForgetResponse:
     search = draft.view.search
     live, held = search.count(draft.now), len(search.select(Scope(draft.now, history=True)))
@@ -106,32 +96,31 @@ def _forget_namespace(draft: Draft, request: ForgetRequest) -> ForgetResponse:
     return ForgetResponse(removed=live, removed_from_history=held - live)
 
 
-def _remove_sightings(
-    draft: Draft, matches: list[Record], request: ForgetRequest, embeddings: Embeddings
+def _forget_in(
+    draft: Draft, record: Record, request: ForgetRequest, embeddings: Embeddings
 ) -> None:
-    def goes(_: Wording, witness: Witness) -> bool:
-        by_source = request.source in ("", witness.source)
-        return by_source and request.session_id in ("", witness.session_id)
+    """Take out the sightings that the request names, which without a source or session is all."""
+    text = records.text_of(record)
+    parts = sightings.without(record, lambda _, witness: _is_meant(request, witness))
+    if not parts or records.text_of(parts[0]) != text:
+        links.unlink_conflicts(draft, record)
+    if not parts:
+        draft.remove(record.id)
+    for part in parts:
+        del part.edits[:]  # who supplied those words is no longer known
+        if part.id == record.id:
+            part.conflicts_with[:] = record.conflicts_with
+            record.CopyFrom(part)
+            part = record
+        changed = part is not record or records.text_of(part) != text
+        needed = changed and not request.dry_run
+        draft.put(part, embeddings[records.text_of(part)] if needed else None)
 
-    orphans = []
-    for record in matches:
-        if not any(goes(w, witness) for w in record.wordings for witness in w.witnesses):
-            continue
-        parts = sightings.without(record, goes)
-        text = records.text_of(record)
-        if not parts or records.text_of(parts[0]) != text:
-            links.unlink_conflicts(draft, record)
-        if not parts:
-            draft.remove(record.id)
-            orphans.append(record.history)
-        for part in parts:
-            del part.edits[:]  # who supplied those words is no longer known
-            if part.id == record.id:
-                part.conflicts_with[:], part.changes = record.conflicts_with, record.changes
-                record.CopyFrom(part)
-                part = record
-            changed = part is not record or records.text_of(part) != text
-            needed = changed and not request.dry_run
-            draft.put(part, embeddings[records.text_of(part)] if needed else None)
-    for history in orphans:
-        links.revive(draft, history)
+
+def _has_said(request: ForgetRequest, record: Record) -> bool:
+    earlier = (Witness(source=edit.source) for edit in record.edits)
+    return any(_is_meant(request, each) for each in (*records.witnesses(record), *earlier))
+
+
+def _is_meant(request: ForgetRequest, witness: Witness) -> bool:
+    return request.source in ("", witness.source) and request.session_id in ("", witness.session_id)

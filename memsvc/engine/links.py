@@ -1,13 +1,14 @@
 """The links between records: which replaced which, and which contradict each other."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from memsvc import records
+from memsvc import limits, records
 from memsvc.engine.draft import Draft
 from memsvc.errors import FailedPrecondition, NotFound
 from memsvc.v1.record_pb2 import Record
 
-HISTORY = 32  # replaced records behind a live one; older ones go
+# Replaced records behind a live one: all that one entry can replace at once. Older ones go.
+HISTORY = limits.SUPERSEDES + 1
 CONFLICTS = 8  # links of one record; older ones go
 
 
@@ -27,9 +28,9 @@ def superseded(draft: Draft, field: str, ids: Sequence[str]) -> list[Record]:
 
 def replace(draft: Draft, old: Record, new: Record, at: int) -> None:
     """Move `old`, with its history, into the history of `new`."""
-    inherited = [old.id, *old.history]
+    history = [old.id, *new.history, *old.history]
     _retire(draft, old, new.id, at)
-    _set_history(draft, new, [*inherited, *new.history])
+    _set_history(draft, new, history)
 
 
 def backdate(draft: Draft, old: Record, live: Record) -> None:
@@ -51,17 +52,24 @@ def backdate(draft: Draft, old: Record, live: Record) -> None:
     _set_history(draft, live, [*(r.id for r in later), *inherited, *live.history])
 
 
-def revive(draft: Draft, history: Sequence[str]) -> None:
-    """Bring back what a removed memory had replaced, as if it had never been written."""
-    left = {record.id: record for record in draft.fetch(history)}
-    revived = []
-    for record in left.values():
-        if record.replaced_by not in left and not (record.key and draft.holder(record.key)):
-            record.replaced_by, record.replaced_us = "", 0
-            draft.put(record)
-            revived.append(record)
-    if revived:
-        _set_history(draft, revived[0], [r.id for r in left.values() if r.replaced_by])
+def close_gaps(draft: Draft, gone: Mapping[str, Record]) -> None:
+    """Mend the histories that these removed records were part of, or led.
+
+    What a removed live memory had replaced comes back, as if that one had never been written.
+    """
+    heirs = {heir.id: heir for record in gone.values() if (heir := _heir(draft, record, gone))}
+    for heir in heirs.values():
+        left = draft.fetch(heir.history)
+        for record in left:
+            for _ in range(HISTORY):  # imported links may run in a circle
+                if not (between := gone.get(record.replaced_by)) or not between.replaced_by:
+                    break
+                record.replaced_by = between.replaced_by
+                draft.put(record)
+        if heir.id in gone:
+            _revive(draft, left)
+        else:
+            _set_history(draft, heir, [record.id for record in left])
 
 
 def link_conflict(draft: Draft, one: Record, other: Record) -> None:
@@ -78,6 +86,34 @@ def unlink_conflicts(draft: Draft, record: Record) -> None:
             rival.conflicts_with.remove(record.id)
             draft.put(rival)
     del record.conflicts_with[:]
+
+
+def _heir(draft: Draft, record: Record, gone: Mapping[str, Record]) -> Record | None:
+    """The end of its chain of replacements, which holds the history."""
+    for _ in range(HISTORY + 1):
+        if not record.replaced_by:
+            return record
+        if (successor := gone.get(record.replaced_by) or draft.get(record.replaced_by)) is None:
+            break
+        record = successor
+    return None
+
+
+def _revive(draft: Draft, history: list[Record]) -> None:
+    ids = {record.id for record in history}
+    revived: dict[str, list[str]] = {}  # each with its own history
+    for record in history:
+        if record.replaced_by not in ids and not (record.key and draft.holder(record.key)):
+            record.replaced_by, record.replaced_us = "", 0
+            draft.put(record)
+            revived[record.id] = []
+    for record in history:
+        if record.replaced_by and revived:
+            heir = _heir(draft, record, {})
+            owner = heir.id if heir and heir.id in revived else next(iter(revived))
+            revived[owner].append(record.id)
+    for record in draft.fetch(revived):
+        _set_history(draft, record, revived[record.id])
 
 
 def _retire(draft: Draft, record: Record, by: str, at: int) -> None:

@@ -11,13 +11,14 @@ from memsvc.engine import checks
 from memsvc.engine.core import Core
 from memsvc.engine.draft import Draft
 from memsvc.engine.scopes import list_scope
-from memsvc.engine.showing import show_listed, show_whole
-from memsvc.errors import InvalidArgument, NotFound
+from memsvc.engine.showing import FULL_DETAIL_BYTES, show_listed, show_whole
+from memsvc.errors import InvalidArgument, NotFound, Unavailable
 from memsvc.storage.base import Table
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import Level
 
 COMMONEST = 1000  # sources and tags in Stats
+KEY_LOOKUPS = 50  # a key can get a new value between the search and the read
 _BAD_TOKEN = "page_token: is not one that this call gave; start again without it"
 
 
@@ -26,12 +27,19 @@ def get(core: Core, request: pb.GetRequest, call: Call) -> pb.GetResponse:
         raise InvalidArgument("id: give either id or key")
     checks.name("id", request.id)
     checks.name("key", request.key)
-    reader = Draft(core.view(core.namespace(request.namespace)))
-    record = reader.holder(request.key) if request.key else reader.get(request.id)
+    namespace = core.namespace(request.namespace)
+    for _ in range(KEY_LOOKUPS):
+        reader = Draft(core.view(namespace))
+        record = reader.holder(request.key) if request.key else reader.get(request.id)
+        if record or not request.key or reader.view.is_current():
+            break
+    else:
+        raise Unavailable("the key changes faster than it can be read; try again")
     if record is None or records.is_expired(record, reader.now):
         raise NotFound(f"no memory in this namespace has that {'key' if request.key else 'id'}")
     policy = Policy.of(core.settings)
-    return pb.GetResponse(memory=show_whole(record, reader.fetch, policy, reader.now))
+    memory = show_whole(record, reader.fetch, policy, reader.now, FULL_DETAIL_BYTES)
+    return pb.GetResponse(memory=memory)
 
 
 def list_memories(core: Core, request: pb.ListRequest, call: Call) -> pb.ListResponse:

@@ -4,7 +4,7 @@ A key starts with the day of the request. A receipt is looked for under today an
 lasts at least a day, and old ones sort first, where each new one clears a few away.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -52,9 +52,10 @@ def replay(view: View, ticket: Ticket) -> bytes | None:
 
 
 def keep(draft: Draft, ticket: Ticket, reply: Message) -> None:
-    quotes = [value.id for _, value in reply.ListFields() if isinstance(value, Memory)]
+    shown = [value for _, value in reply.ListFields() if isinstance(value, Memory)]
+    quotes = {memory.id for memory in shown} | {v.id for memory in shown for v in memory.versions}
     receipt = Receipt(
-        request_hash=ticket.request_hash, reply=reply.SerializeToString(), quotes=quotes
+        request_hash=ticket.request_hash, reply=reply.SerializeToString(), quotes=sorted(quotes)
     )
     table = Table.QUOTES if quotes else Table.RECEIPTS
     _sweep(draft, table, SWEPT_BY_A_WRITE)
@@ -63,17 +64,29 @@ def keep(draft: Draft, ticket: Ticket, reply: Message) -> None:
 
 def withdraw(draft: Draft, ids: Collection[str]) -> None:
     """Erase the kept replies that quote these memories."""
-    for page in draft.view.storage.pages(draft.view.namespace, Table.QUOTES):
-        for key, stored in page:
-            receipt = Receipt.FromString(stored)
-            if any(each in ids for each in receipt.quotes):
-                emptied = Receipt(request_hash=receipt.request_hash)
-                draft.write(Table.QUOTES, key, emptied.SerializeToString())
+    for key, receipt in _quoting(draft, ids):
+        emptied = Receipt(request_hash=receipt.request_hash)
+        draft.write(Table.QUOTES, key, emptied.SerializeToString())
+
+
+def share(draft: Draft, memory_id: str, parts: Collection[str]) -> None:
+    """Words of a memory have moved to these parts, so its kept replies quote those too."""
+    for key, receipt in _quoting(draft, [memory_id]):
+        receipt.quotes.extend(parts)
+        draft.write(Table.QUOTES, key, receipt.SerializeToString())
 
 
 def purge(draft: Draft, limit: int = 500) -> int:
     """Remove up to `limit` receipts of each table that have had their day. Returns how many."""
     return sum(_sweep(draft, table, limit) for table in TABLES)
+
+
+def _quoting(draft: Draft, ids: Collection[str]) -> Iterator[tuple[bytes, Receipt]]:
+    for page in draft.view.storage.pages(draft.view.namespace, Table.QUOTES):
+        for key, stored in page:
+            receipt = Receipt.FromString(stored)
+            if any(each in ids for each in receipt.quotes):
+                yield key, receipt
 
 
 def _sweep(draft: Draft, table: Table, limit: int) -> int:

@@ -33,10 +33,14 @@ def list_scope(request: ListRequest, now: int) -> Scope:
 
 def forget_scope(request: ForgetRequest, now: int) -> Scope:
     older_than = checks.moment(request, "older_than")
-    return Scope(now, _facets(request), older_than=older_than, history=True)
+    facets = _facets(request, sources=(Facet.SOURCE, Facet.EDITED_SOURCE))
+    return Scope(now, facets, older_than=older_than, history=True)
 
 
-def _facets(request: RecallRequest | ListRequest | ForgetRequest) -> list[list[int]]:
+def _facets(
+    request: RecallRequest | ListRequest | ForgetRequest,
+    sources: tuple[Facet, ...] = (Facet.SOURCE,),
+) -> list[list[int]]:
     checks.names("tags", request.tags, limits.TAGS)
     checks.names("keys", request.keys, limits.IDS)
     checks.name("source", request.source)
@@ -45,7 +49,7 @@ def _facets(request: RecallRequest | ListRequest | ForgetRequest) -> list[list[i
     groups = [
         [facet(Facet.TAG, tag) for tag in request.tags],
         [facet(Facet.KEY, key) for key in request.keys],
-        [facet(Facet.SOURCE, request.source)] if request.source else [],
+        [facet(kind, request.source) for kind in sources] if request.source else [],
         [facet(Facet.SESSION, request.session_id)] if request.session_id else [],
         *([facet(Facet.METADATA, *pair)] for pair in request.metadata.items()),
     ]

@@ -11,6 +11,8 @@ from memsvc.v1.record_pb2 import Record, Wording
 
 # Two whole memories fit a reply, each with this much text in its sightings and as much in versions.
 DETAIL_BYTES = limits.MESSAGE_BYTES // 8
+# One alone has room for every wording that a record can hold, so that each can be split off.
+FULL_DETAIL_BYTES = limits.MESSAGE_BYTES // 3
 
 Fetch = Callable[[Sequence[str]], Iterable[Record]]
 
@@ -57,11 +59,13 @@ def show_listed(record: Record, live: Container[str], policy: Policy) -> Memory:
     return memory
 
 
-def show_whole(record: Record, fetch: Fetch, policy: Policy, now: int) -> Memory:
+def show_whole(
+    record: Record, fetch: Fetch, policy: Policy, now: int, detail: int = DETAIL_BYTES
+) -> Memory:
     """With its sightings and versions."""
     live = {other.id for other in fetch(record.conflicts_with) if records.is_live(other, now)}
     memory = show_listed(record, live, policy)
-    room = DETAIL_BYTES
+    room = detail
     for sighting in _sightings(record):
         if (room := room - len(sighting.text.encode())) < 0:
             sighting.text = ""
@@ -71,7 +75,7 @@ def show_whole(record: Record, fetch: Fetch, policy: Policy, now: int) -> Memory
     versions = [*_own_versions(record)]
     for old in replaced:
         versions += [_version(old, old.wordings[0], old.replaced_us), *_own_versions(old)]
-    room = DETAIL_BYTES
+    room = detail
     for version in versions:
         if (room := room - version.ByteSize()) < 0:
             break

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterable, MutableSequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from memsvc import limits, records
 from memsvc.engine.draft import new_id
+from memsvc.index.cards import wording_facet
 from memsvc.index.search import NEVER
+from memsvc.text.sameness import text_hash
 from memsvc.v1.memory_pb2 import Entry
 from memsvc.v1.record_pb2 import LEVEL_FULL, Record, Witness, Wording
 
@@ -24,6 +27,18 @@ class Sighting:
     session_id: str
     occurred: int
     expires: int  # or NEVER
+
+    @cached_property
+    def digest(self) -> bytes:
+        return text_hash(self.entry.text)
+
+    @cached_property
+    def facet(self) -> int:
+        return wording_facet(self.digest, self.entry.metadata)
+
+    def outlasts(self, record: Record) -> bool:
+        """If so, as a lesser wording it would keep alive details that were meant to expire."""
+        return self.expires > expiry(record)
 
     def witness(self) -> Witness:
         return Witness(
@@ -64,10 +79,11 @@ def has_room(record: Record, sighting: Sighting) -> bool:
     wording = next((each for each in record.wordings if each.text == entry.text), None)
     if wording is None and len(record.wordings) >= WORDINGS:
         return False
-    if wording and _find(wording, entry.source, sighting.session_id):
+    known = _find(wording, entry.source, sighting.session_id) if wording else None
+    if known and set(entry.tags) <= set(known.tags):
         return True
     added = 0 if wording else len(entry.text.encode())
-    witnesses = sum(len(each.witnesses) for each in record.wordings)
+    witnesses = 0 if known else sum(len(each.witnesses) for each in record.wordings)
     return witnesses < WITNESSES and record.ByteSize() + added <= RECORD_BYTES
 
 
@@ -130,6 +146,7 @@ def without(record: Record, goes: Callable[[Wording, Witness], bool]) -> list[Re
     if not worded:
         return []
     # Each text that has been in front says all that those before it said, so they stay together.
+    # So does a replaced record, which has one place in a history.
     fronts = [record.wordings[0], *(w for w in record.wordings if w.HasField("enriched_us"))]
     rank = {wording.meaning: place for place, wording in enumerate(fronts)}
     left.sort(key=lambda wording: (not wording.text, rank.get(wording.meaning, len(rank))))
@@ -137,7 +154,9 @@ def without(record: Record, goes: Callable[[Wording, Witness], bool]) -> list[Re
     groups: dict[int, list[Wording]] = {}
     for wording in left:
         held = rank.get(best) == 0 or wording.meaning in rank or not wording.text
-        groups.setdefault(best if held else wording.meaning, []).append(wording)
+        groups.setdefault(best if held or record.replaced_by else wording.meaning, []).append(
+            wording
+        )
     first, *others = groups.values()
     return [_part(record, first, record.id), *(_part(record, each, new_id()) for each in others)]
 
@@ -145,6 +164,27 @@ def without(record: Record, goes: Callable[[Wording, Witness], bool]) -> list[Re
 def apart(record: Record, wording: Wording) -> Record:
     """A new memory of this wording alone."""
     return _part(record, [wording], new_id())
+
+
+def take_until(record: Record, moment: int) -> Record | None:
+    """If it was sighted on both sides of `moment`, move the earlier sightings to a new record."""
+    spans = records.first_occurred(record) <= moment < records.last_occurred(record)
+    if not spans or len(record.wordings) > 1:
+        return None
+    wording = record.wordings[0]
+    earlier, later = Wording(text=wording.text, original_hash=wording.original_hash), []
+    for witness in wording.witnesses:
+        if witness.first_us <= moment:
+            earlier.witnesses.append(witness)
+        if witness.first_us <= moment < witness.last_us:  # only its first and last times are known
+            earlier.witnesses[-1].last_us, earlier.witnesses[-1].count = witness.first_us, 1
+            witness.first_us, witness.count = witness.last_us, max(witness.count - 1, 1)
+        if witness.first_us > moment:
+            later.append(witness)
+    part = apart(record, earlier)
+    part.key = record.key
+    record.CopyFrom(_part(record, [_with_witnesses(wording, later)], record.id))
+    return part
 
 
 def _part(record: Record, wordings: list[Wording], memory_id: str) -> Record:

@@ -3,7 +3,7 @@
 from memsvc import limits, records
 from memsvc.calls import Call
 from memsvc.decay.policy import Policy
-from memsvc.engine import checks, links, sightings
+from memsvc.engine import checks, links, receipts, sightings
 from memsvc.engine.core import Core
 from memsvc.engine.draft import Draft
 from memsvc.engine.neighbours import Embeddings
@@ -78,6 +78,7 @@ def split(core: Core, request: pb.SplitRequest, call: Call) -> pb.SplitResponse:
         new = sightings.apart(record, wording)
         for part in [*parts, new]:
             draft.put(part, embeddings[records.text_of(part)])
+        receipts.share(draft, record.id, [part.id for part in [*parts[1:], new]])
         return pb.SplitResponse(
             memory=_shown(core, draft, parts[0]), split=_shown(core, draft, new)
         )
@@ -125,20 +126,27 @@ def _live(draft: Draft, memory_id: str) -> Record:
 
 def _rewrite(draft: Draft, record: Record, text: str) -> None:
     """A correction: the old wordings must absorb nothing more, so their sightings move over."""
-    front = record.wordings[0]
-    edit = Edit(
-        text=front.text,
-        source=front.witnesses[0].source,
-        occurred_us=records.first_occurred(record),
-        edited_us=draft.now,
-    )
+    said: dict[int, Wording] = {}  # one wording of each meaning
+    for each in record.wordings:
+        if each.text and each.text != text:
+            said.setdefault(each.meaning, each)
+    edits = [
+        Edit(
+            text=each.text,
+            source=each.witnesses[0].source,
+            occurred_us=min(witness.first_us for witness in each.witnesses),
+            edited_us=each.enriched_us if each.HasField("enriched_us") else draft.now,
+        )
+        for each in said.values()
+    ]
     wording = Wording(text=text)
     for witness in records.witnesses(record):
         sightings.add_witness(wording, witness)
     del record.wordings[:]
     record.wordings.append(wording)
     record.level, record.faded_us = LEVEL_FULL, 0
-    record.edits.insert(0, edit)
+    for edit in reversed(edits):
+        record.edits.insert(0, edit)
     while len(record.edits) > EDITS or (
         len(record.edits) > 1 and record.ByteSize() > sightings.RECORD_BYTES
     ):

@@ -40,5 +40,9 @@ class View:
         found = self.records(ids).values()
         return {record.id for record in found if records.is_live(record, self.now)}
 
+    def is_current(self) -> bool:
+        """Whether all that it has read is as of `head`."""
+        return self.storage.head(self.namespace) == self.head
+
     def is_empty(self, *tables: Table) -> bool:
         return not any(self.storage.scan(self.namespace, table, b"", 1) for table in tables)

@@ -99,8 +99,10 @@ def read_file(data: bytes, name: str, options: Options) -> Contents:
             entry.pinned |= options.pinned
             session = {"session_id": scalar_text(fields.get("session_id", options.session_id))}
             session_id = build(StoreRequest, session).session_id
+            # The service would apply its limits only when earlier batches are already written.
+            checks.name("session_id", session_id)
             for piece in _pieces(entry):
-                _check(piece, session_id)
+                checks.entry(piece)
                 contents.notes.append(Note(f"{name}, line {line}", piece, session_id))
         contents.kept_as_metadata.update(n for n in others if not n.startswith("metadata."))
     return contents
@@ -158,14 +160,3 @@ def _pieces(entry: Entry) -> Iterator[Entry]:
         piece.CopyFrom(entry)
         piece.text = head.rstrip()
         yield piece
-
-
-def _check(entry: Entry, session_id: str) -> None:
-    """The service's limits, which it would apply only when earlier batches are already written."""
-    checks.name("session_id", session_id)
-    checks.text("text", entry.text)
-    checks.name("source", entry.source)
-    checks.name("key", entry.key)
-    checks.names("tags", entry.tags, limits.TAGS)
-    checks.names("supersedes", entry.supersedes, limits.SUPERSEDES)
-    checks.metadata("metadata", entry.metadata)

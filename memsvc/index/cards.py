@@ -21,6 +21,7 @@ class Facet(StrEnum):
 
     TAG = "tag"
     SOURCE = "source"
+    EDITED_SOURCE = "edited source"  # of a text that Update overwrote
     SESSION = "session"
     KEY = "key"
     METADATA = "metadata"
@@ -109,6 +110,7 @@ def _facets(record: Record, sources: list[str], sessions: set[str]) -> set[int]:
     found.update(facet(Facet.METADATA, *pair) for pair in record.metadata.items())
     for source in sources:
         found |= {facet(Facet.SOURCE, source), facet(Facet.SOURCE_NAME, name_of(source))}
+    found.update(facet(Facet.EDITED_SOURCE, edit.source) for edit in record.edits[:])
     for tag in record.tags:
         found |= {facet(Facet.TAG, tag), facet(Facet.TAG_NAME, name_of(tag))}
     found.update(facet(Facet.CUE, cue) for cue in cues_in(records.text_of(record)))

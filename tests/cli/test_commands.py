@@ -228,3 +228,8 @@ def test_the_demo_uses_its_own_store_and_leaves_nothing(tmp_path):
 def test_the_reference_pages_are_current():
     script = Path(__file__).parents[2] / "scripts/generate-docs.py"
     subprocess.run([sys.executable, script, "--check"], check=True)
+
+
+def test_a_metadata_filter_is_not_dropped_for_a_second_of_its_name(remote):
+    stored("The kiln is hot.", "--metadata", "room=2")
+    assert "two values" in run("forget", "--metadata", "room=1", "--metadata", "room=2", status=2)

@@ -9,6 +9,7 @@ from memsvc.calls import Call
 from memsvc.client import Client
 from memsvc.engine import engine as engine_module
 from memsvc.engine import store_info
+from memsvc.engine.views import View
 from memsvc.errors import (
     Cancelled,
     FailedPrecondition,
@@ -144,3 +145,36 @@ def test_a_newer_format_is_refused(make_engine):
     store_info.write(engine.storage, info)
     with pytest.raises(FailedPrecondition, match=r"format 2 .* upgrade|--upgrade"):
         make_engine(embedder=FakeEmbedder())
+
+
+def before_the_next_read(monkeypatch, write):
+    """Commit between a call's look at the head and its read of a record."""
+    read = View.records
+
+    def overtaken(view, ids):
+        monkeypatch.setattr(View, "records", read)
+        write()
+        return read(view, ids)
+
+    monkeypatch.setattr(View, "records", overtaken)
+
+
+def test_a_retry_that_overlaps_the_first_try_gets_its_reply(make_fake, monkeypatch):
+    one, other, replies = make_fake(), make_fake(), []
+    fields = {"text": "new", "supersedes": one.store("old").results[0].id, "request_id": "once"}
+    before_the_next_read(monkeypatch, lambda: replies.append(other.store(**fields)))
+    assert [one.store(**fields)] == replies
+
+
+def test_a_key_is_found_while_it_gets_a_new_value(make_fake, monkeypatch):
+    one, other = make_fake(), make_fake()
+    one.store("old", key="k")
+    before_the_next_read(monkeypatch, lambda: other.store("new", key="k"))
+    assert one.get(key="k").text == "new"
+
+
+def test_a_large_batch_is_overtaken_by_a_commit_that_adds_nothing(make_engine, fake):
+    gone = fake.store("soon gone").results[0].id
+    call = Overtaken(lambda _: fake.forget(gone))
+    request = pb.StoreRequest(entries=[{"text": text} for text in notes(40)])
+    assert make_engine(embedder=FakeEmbedder()).call("Store", request, call).total_memories == 40

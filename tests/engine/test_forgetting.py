@@ -2,6 +2,7 @@ import pytest
 
 from memsvc.errors import InvalidArgument, NotFound
 from memsvc.v1 import memory_pb2 as pb
+from memsvc.v1.record_pb2 import Item
 from tests.support import notes, texts
 
 PLAIN = "The deploy script runs on Fridays"
@@ -131,3 +132,73 @@ def test_forgetting_a_session_undoes_its_replacements(fake):
     assert (shown.text, texts(shown.versions)) == ("depot Parnu", ["depot Tartu"])
     fake.forget(session_id="a")
     assert texts(fake.get(key="depot").versions) == []
+
+
+def test_a_gap_in_a_history_brings_back_no_more_than_one_value(fake):
+    ids = []
+    for session in "abcd":
+        reply = fake.store(f"plan {session}", session_id=session, supersedes=ids[-1:])
+        ids.append(reply.results[0].id)
+    fake.forget(session_id="b")
+    assert fake.get(ids[0]).replaced_by == ids[2]
+    fake.forget(session_id="d")
+    assert texts(fake.list()) == ["plan c"]
+    assert texts(fake.get(ids[2]).versions) == ["plan a"]
+
+
+def test_each_memory_that_comes_back_has_its_own_history(fake):
+    fake.store(["depot Tartu", "depot Narva"], key="depot")
+    fake.store(["pier two", "pier nine"], key="pier")
+    fake.store("All closed", session_id="s", supersedes=[each.id for each in fake.list()])
+    fake.forget(session_id="s")
+    assert texts(fake.get(key="depot").versions) == ["depot Tartu"]
+    assert texts(fake.get(key="pier").versions) == ["pier two"]
+
+
+def test_a_replaced_memory_that_loses_a_wording_still_goes_with_its_heir(fake):
+    said = {"The cat is old and grey": "a", "The cat is old": "b", "The cat is grey": "b"}
+    wordings = [
+        {"text": text, "meaning": number, "witnesses": [{"session_id": session, "count": 1}]}
+        for number, (text, session) in enumerate(said.items())
+    ]
+    fake.import_([Item(memory={"id": "0" * 16, "level": "LEVEL_FULL", "wordings": wordings})])
+    heir = fake.store("We have a dog", supersedes="0" * 16).results[0].id
+    assert fake.forget(session_id="a").trimmed == 1
+    fake.forget(heir)
+    assert list(fake.export()) == []
+
+
+def test_a_source_and_a_session_must_meet_in_one_sighting(fake):
+    fake.store(PLAIN, source="mail", session_id="a")
+    fake.store(PLAIN, source="chat", session_id="b")
+    reply = fake.forget(source="mail", session_id="b")
+    assert (reply.removed, reply.trimmed) == (0, 0)
+
+
+def test_forgetting_a_source_reaches_a_version_that_it_supplied(fake):
+    memory_id = fake.store("the code is 1234", source="mail").results[0].id
+    fake.update(memory_id, text="the code is in the safe", source="chat")
+    assert list(fake.list(source="mail")) == []
+    assert fake.forget(source="mail").trimmed == 1
+    shown = fake.get(memory_id)
+    assert (shown.text, list(shown.versions)) == ("the code is in the safe", [])
+
+
+def test_a_kept_reply_does_not_quote_a_forgotten_version(fake):
+    ids = [each.id for each in fake.store(["a", "b", "c"], key="k").results]
+    fake.forget(ids[1])
+    assert texts(fake.update(ids[2], pinned=True, request_id="pin").versions) == ["a"]
+    fake.forget(ids[0])
+    with pytest.raises(NotFound, match="forgotten"):
+        fake.update(ids[2], pinned=True, request_id="pin")
+
+
+def test_a_kept_reply_does_not_quote_a_wording_that_was_split_off_and_forgotten(fake):
+    spaced = PLAIN.replace(" on", "  on")
+    memory_id = fake.store([PLAIN, spaced]).results[0].id
+    first = fake.update(memory_id, pinned=True, request_id="pin")
+    split = fake.split(memory_id, spaced).split
+    assert fake.update(memory_id, pinned=True, request_id="pin") == first
+    fake.forget(split.id)
+    with pytest.raises(NotFound, match="forgotten"):
+        fake.update(memory_id, pinned=True, request_id="pin")

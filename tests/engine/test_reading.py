@@ -84,3 +84,10 @@ def test_a_memory_of_another_namespace_is_not_found(fake):
 def test_a_bad_read_is_refused(fake, rpc, request_):
     with pytest.raises(InvalidArgument):
         fake.call(rpc, request_)
+
+
+def test_get_shows_every_wording_of_the_largest_memory(fake):
+    wordings = ["a" * 200_000 + " " * spaces for spaces in range(5)]
+    reply = fake.store(wordings)
+    assert reply.total_memories == 1
+    assert texts(fake.get(reply.results[0].id).sightings) == wordings

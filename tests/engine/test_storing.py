@@ -1,9 +1,11 @@
 """The write path: outcomes, sightings, keys and lifetimes. The judge has its own tests."""
 
 from datetime import UTC, datetime, timedelta
+from itertools import permutations
 
 import pytest
 
+from memsvc import limits
 from memsvc.engine import links, sightings
 from memsvc.errors import FailedPrecondition, InvalidArgument, NotFound
 from memsvc.storage.base import Table
@@ -189,3 +191,40 @@ def test_a_request_has_from_one_to_a_thousand_entries(fake, count):
 def test_a_namespace_can_be_required(make_fake):
     with pytest.raises(InvalidArgument, match="namespace: "):
         make_fake(require_namespace=True).store(PLAIN)
+
+
+def test_an_entry_that_has_already_expired_says_so(fake):
+    assert "has passed" in fake.store(PLAIN, expires_at="2001-01-01").results[0].reason
+
+
+def test_the_tags_of_known_sightings_do_not_grow_a_record_past_its_bound(fake, monkeypatch):
+    monkeypatch.setattr(sightings, "RECORD_BYTES", 20_000)
+    entries = [{"text": PLAIN, "source": f"agent {number}"} for number in range(50)]
+    fake.store(entries)
+    fake.store(entries, tags=[f"{number:0100}" for number in range(64)])
+    assert max(item.memory.ByteSize() for item in fake.export()) < 40_000
+    assert sum(s.count for m in fake.list() for s in fake.get(m.id).sightings) == 100
+
+
+def test_all_that_one_entry_supersedes_stays_in_history(fake):
+    fake.store([f"depot {number}" for number in range(10)], key="depot")
+    olds = fake.store([f"task {n} is open" for n in range(limits.SUPERSEDES)]).results
+    holder = fake.get(key="depot").id
+    fake.store("All is done", key="depot", supersedes=[each.id for each in olds])
+    versions = {version.id for version in fake.get(key="depot").versions}
+    assert versions == {holder, *(each.id for each in olds)}
+
+
+@pytest.mark.parametrize("order", list(permutations(range(4))))
+def test_as_of_gives_one_value_of_a_key_in_whatever_order_they_were_told(fake, order):
+    towns = ["Tartu", "Parnu", "Tartu", "Narva"]
+    for at in order:
+        fake.store(f"depot {towns[at]}", key="depot", occurred_at=f"2024-0{at + 1}-01")
+    seen = [texts(fake.recall("depot", as_of=f"2024-0{month}-15")) for month in range(1, 5)]
+    assert seen == [[f"depot {town}"] for town in towns]
+    assert texts(fake.get(key="depot").versions) == ["depot Tartu", "depot Parnu", "depot Tartu"]
+
+
+def test_a_value_older_than_a_full_history_says_that_it_is_not_kept(fake):
+    fake.store([f"depot {number}" for number in range(links.HISTORY + 1)], key="depot")
+    assert "not kept" in fake.store("none", key="depot", occurred_at="2001-01-01").results[0].reason

@@ -98,3 +98,8 @@ def test_split_needs_a_second_wording(fake):
         fake.split(memory_id, "something else")
     with pytest.raises(FailedPrecondition, match="only wording"):
         fake.split(memory_id, PLAIN)
+
+
+def test_new_text_keeps_the_versions_from_before_a_merge(memory):
+    memory_id = memory.store([PLAIN, RICHER]).results[0].id
+    assert texts(memory.update(memory_id, text="Deploys are daily").versions) == [RICHER, PLAIN]
