@@ -27,6 +27,24 @@ NO_DECAY = {"MEMSVC_DECAY_INTERVAL_SECONDS": "0"}
 HOSTILE = '<img src=x onerror="window.hit=1"><script>window.hit=1</script></p>"\'&amp;'
 PLAIN = "The deploy script runs on Fridays"
 RICHER = "The deploy script runs on Fridays. It needs the VPN."
+HOLD_AFTER_FIRST_EVENT = r"""
+const held = new Promise((resolve) => (window.release = resolve));
+const send = fetch;
+window.fetch = async (route, request) => {
+  const response = await send(route, request);
+  if (!route.endsWith("/recall")) return response;
+  const bytes = new Uint8Array(await response.arrayBuffer());
+  const cut = bytes.indexOf(10) + 20;  // within the second event
+  return new Response(new ReadableStream({
+    async start(stream) {
+      stream.enqueue(bytes.slice(0, cut));
+      await held;
+      stream.enqueue(bytes.slice(cut));
+      stream.close();
+    },
+  }));
+};
+"""
 PROJECT = [
     ("The auth service signs its JWTs with RS256", "code_review", ["auth"]),
     ("We switched from HS256 to RS256 in PR #142", "git", ["auth", "security"]),
@@ -141,6 +159,25 @@ def test_browsing_pages_and_filters(page, client):
     expect(page.get_by_text("No memory passes these filters.")).to_be_visible()
 
 
+def test_the_same_filter_looks_again_and_a_long_text_is_cut_between_characters(page, client):
+    visit(page, client, "browse", tag="new")
+    expect(page.get_by_text("No memory passes these filters.")).to_be_visible()
+    client.store("a" + "🙂" * 700, tags="new")
+    press(page, "Filter")
+    expect(listed(page)).to_have_text(["a" + "🙂" * 599 + "…"])
+
+
+def test_results_are_shown_before_the_stream_ends(page, client):
+    store_project(client)
+    page.add_init_script(HOLD_AFTER_FIRST_EVENT)
+    visit(page, client, "recall", query="auth tokens")
+    expect(listed(page, "Results")).to_have_count(1)
+    first = page.get_by_role("progressbar").evaluate("bar => bar.value")
+    page.evaluate("release()")
+    expect(page.get_by_role("status")).to_contain_text("candidates")
+    assert 0 < first < page.get_by_role("progressbar").evaluate("bar => bar.value")
+
+
 def test_a_recall_streams_within_its_budget_and_says_why(page, client):
     client.namespace = "my-project"
     store_project(client)
@@ -155,7 +192,7 @@ def test_a_recall_streams_within_its_budget_and_says_why(page, client):
     expect(page.get_by_role("status")).to_contain_text(f"{expected.stats.token_count} of 60 tokens")
     expect(page.get_by_role("progressbar")).to_have_js_property("value", expected.stats.token_count)
     reasons = page.get_by_role("group", name="Why it ranked here").first
-    expect(reasons).to_contain_text(re.compile(r"relevance 0\.\d\d.*matching words \d+%"))
+    expect(reasons).to_contain_text(re.compile(r"relevance 0\.\d\d.*word meanings \d+%"))
     shoot(page, "recall")
 
     page.get_by_label("Token budget").fill("1")
@@ -185,7 +222,7 @@ def test_a_memory_is_edited_pinned_and_forgotten(page, client):
         client.get(memory_id).fades_at.ToJsonString()[:10]
     )
     press(page, "Edit")
-    page.get_by_label("Text").fill("The deploy script runs on Mondays")
+    page.get_by_role("textbox", name="Text").fill("The deploy script runs on Mondays")
     shoot(page, "edit")
     press(page, "Save")
     expect(listed(page, "Earlier versions")).to_have_text([PLAIN])
@@ -202,6 +239,15 @@ def test_a_memory_is_edited_pinned_and_forgotten(page, client):
     press(page, "Forget for good")
     expect(page.get_by_text("The memory is forgotten.")).to_be_visible()
     assert client.stats().total_memories == 0
+
+
+def test_a_double_click_makes_one_change(page, client):
+    visit(page, client, "memory", id=client.store(PLAIN).results[0].id)
+    updates = []
+    page.on("request", lambda sent: sent.url.endswith("/update") and updates.append(sent))
+    page.get_by_role("button", name="Pin").evaluate("pin => { pin.click(); pin.click(); }")
+    expect(page.get_by_role("status")).to_contain_text("Pinned")
+    assert len(updates) == 1
 
 
 def test_a_wrong_merge_is_split(page, client):
@@ -225,6 +271,14 @@ def test_a_conflict_is_settled(page, client, choice, holds):
     press(page, f"{choice} holds")
     expect(page.get_by_role("status")).to_contain_text("Settled")
     assert texts(client.list()) == [rivals[holds]]
+
+
+def test_a_conflict_that_cannot_be_read_is_not_hidden(page, client):
+    stored = client.store(["Ondine eats shellfish", "Ondine does not eat shellfish"])
+    shown, rival = (result.id for result in stored.results)
+    page.route("**/get", lambda r: r.abort() if rival in r.request.post_data else r.continue_())
+    visit(page, client, "memory", id=shown)
+    expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
 
 
 def test_html_and_script_stay_text_in_every_view(page, client):
@@ -256,10 +310,10 @@ def test_errors_are_shown_in_words(page, client):
     visit(page, client, "memory", id=memory_id)
     press(page, "Edit")
     client.update(memory_id, pinned=True)
-    page.get_by_label("Text").fill("mine")
+    page.get_by_role("textbox", name="Text").fill("mine")
     press(page, "Save")
     expect(page.get_by_role("alert")).to_contain_text("Somebody changed this memory")
-    expect(page.get_by_label("Text")).to_have_value("mine")
+    expect(page.get_by_role("textbox", name="Text")).to_have_value("mine")
     shoot(page, "error")
     page.context.set_offline(True)
     page.get_by_role("link", name="Browse").click()
@@ -312,6 +366,7 @@ def test_it_asks_for_a_key_and_keeps_to_its_rights(browser, make_engine):
     for namespace in ("mine", "theirs"):
         Client.over(engine, namespace).store(PLAIN)
     _, secret = Keys(engine.storage).create("reader", Rights.READ, ["mine"])
+    _, newcomer = Keys(engine.storage).create("newcomer", Rights.WRITE, ["unwritten"])
     with serve(engine.settings.store) as server, watched(browser, server) as page:
         page.goto("/")
         page.get_by_label("API key").fill("wrong")
@@ -327,4 +382,8 @@ def test_it_asks_for_a_key_and_keeps_to_its_rights(browser, make_engine):
         press(page, "Pin")
         expect(page.get_by_role("alert")).to_contain_text("write")
         press(page, "Sign out")
-        expect(page.get_by_label("API key")).to_be_visible()
+        page.get_by_label("API key").fill(newcomer)
+        press(page, "Open")
+        page.get_by_label("Namespace").fill("unwritten")
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("Nothing is remembered here yet")).to_be_visible()

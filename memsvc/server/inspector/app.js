@@ -5,7 +5,7 @@ import { browse } from "./browse.js";
 import { button, el, field, fill, form, problem, select } from "./dom.js";
 import { memory } from "./memory.js";
 import { overview } from "./overview.js";
-import { link } from "./parts.js";
+import { go, link } from "./parts.js";
 import { tryRecall } from "./recall.js";
 
 const VIEWS = new Map(Object.entries({ overview, browse, recall: tryRecall, memory }));
@@ -19,17 +19,20 @@ async function show() {
   const [named, query] = location.hash.slice(1).split("?");
   const view = VIEWS.has(named) ? named : "overview";
   const params = Object.fromEntries(new URLSearchParams(query));
+  main.ariaBusy = "true";
   try {
     const listed = await call("list_namespaces", { page_size: 1000 }, signal);
     const names = listed.namespaces;
     const namespace = params.namespace || (names.includes("default") ? "default" : (names[0] ?? "default"));
     showHeader(view, namespace, listed);
     const content = await VIEWS.get(view)({ ...params, namespace }, signal);
-    if (!signal.aborted) fill(main, content);
+    if (signal.aborted) return;
+    fill(main, content);
   } catch (error) {
     if (signal.aborted) return;
     fill(main, error.code === "UNAUTHENTICATED" ? askForKey() : [problem(error), button("Try again", show)]);
   }
+  main.ariaBusy = "false";
   document.title = `${TABS[view] ?? "Memory"} · memsvc`;
   // Arrow keys change the namespace at once, so its picker keeps the focus.
   if (!document.activeElement.closest("#namespace")) (main.querySelector("[autofocus]") ?? main).focus();
@@ -42,10 +45,11 @@ function showHeader(view, namespace, listed) {
   fill(document.querySelector("nav"), tabs);
 
   const names = [...new Set([...listed.namespaces, namespace])];
-  const picker = listed.next_page_token
+  // A key for a namespace that is still empty lists none, and its name must be typed.
+  const picker = listed.next_page_token || !listed.namespaces.length
     ? el("input", { name: "namespace", value: namespace })
     : select("namespace", names.map((name) => [name, name]), namespace);
-  picker.addEventListener("change", () => (location.hash = link(view in TABS ? view : "browse", picker.value)));
+  picker.addEventListener("change", () => go(link(view in TABS ? view : "browse", picker.value)));
   const holder = document.querySelector("#namespace");
   const hadFocus = document.activeElement.name === "namespace";
   fill(holder, field("Namespace", picker), hasKey() && button("Sign out", signOut));

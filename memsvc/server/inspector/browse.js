@@ -2,7 +2,7 @@
 
 import { call } from "./api.js";
 import { button, el, field, fill, form, problem, select } from "./dom.js";
-import { LEVELS, counted, firstSteps, link, memoryCard } from "./parts.js";
+import { LEVELS, counted, firstSteps, go, link, memoryCard } from "./parts.js";
 
 const PAGE_SIZE = 50;
 
@@ -38,7 +38,7 @@ export async function browse({ namespace, tag, source, level, after, before, for
   const input = (name, value, type = "text") => el("input", { name, value, type });
   const controls = form(
     "row",
-    (values) => (location.hash = link("browse", namespace, values)),
+    (values) => go(link("browse", namespace, values)),
     field("Tag", input("tag", tag)),
     field("Source", input("source", source)),
     field("Level", select("level", [["", "any"], ...Object.entries(LEVELS)], level)),

@@ -7,12 +7,12 @@ import { LEVELS, badges, counted, link, memoryCard, when } from "./parts.js";
 export async function memory({ namespace, id }, signal) {
   const page = el("div");
   const message = el("div");
+  let isActing = false; // a double click must not make its change twice
   const get = async (which) => (await call("get", { namespace, id: which }, signal)).memory;
 
   async function draw() {
     const shown = await get(id);
-    const found = await Promise.allSettled(shown.conflicts_with.map(get));
-    const rivals = found.map(({ value }) => value).filter(Boolean);
+    const rivals = (await Promise.all(shown.conflicts_with.map((each) => get(each).catch(unlessGone)))).filter(Boolean);
     const actions = shown.replaced_by ? null : actionsOn(shown, namespace, act);
     fill(
       page,
@@ -27,6 +27,8 @@ export async function memory({ namespace, id }, signal) {
 
   // Makes one change, then shows the memory as it is now, or why the change failed.
   async function act(route, body, done) {
+    if (isActing) return;
+    isActing = true;
     try {
       const reply = await call(route, { namespace, ...body }, signal);
       await draw();
@@ -36,6 +38,7 @@ export async function memory({ namespace, id }, signal) {
       const stale = new Error("Somebody changed this memory meanwhile. Reload the page to see how, then try again.");
       fill(message, problem(isStale ? stale : error)).scrollIntoView({ block: "nearest" });
     }
+    isActing = false;
   }
 
   async function forget(shown) {
@@ -51,6 +54,10 @@ export async function memory({ namespace, id }, signal) {
 
   await draw();
   return page;
+}
+
+function unlessGone(error) {
+  if (error.code !== "NOT_FOUND") throw error;
 }
 
 function actionsOn(shown, namespace, act) {

@@ -82,7 +82,8 @@ function passChart(pass, namespace) {
   );
   return [
     bars(steps),
-    el("p", {}, `Tokens would go from ${number(pass.tokens_before)} to ${number(pass.tokens_after)}.`),
+    pass.tokens_after !== pass.tokens_before &&
+      el("p", {}, `Tokens would go from ${number(pass.tokens_before)} to ${number(pass.tokens_after)}.`),
     el("ul.cards", {}, previews),
   ];
 }

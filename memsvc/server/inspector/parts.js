@@ -3,7 +3,7 @@
 import { el } from "./dom.js";
 
 export const LEVELS = { LEVEL_FULL: "full", LEVEL_SUMMARY: "summary", LEVEL_KEYWORDS: "keywords" };
-const PREVIEW_CHARACTERS = 600;
+const PREVIEW = /^.{0,600}/su; // whole characters, where a slice could halve an emoji
 
 export const number = (value) => Number(value).toLocaleString("en");
 export const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
@@ -12,6 +12,12 @@ export const when = (time) => el("time", { datetime: time }, `${time.slice(0, 16
 export function link(view, namespace, more = {}) {
   const given = Object.entries({ namespace, ...more }).filter(([, value]) => value);
   return `#${view}?${new URLSearchParams(given)}`;
+}
+
+// Shows that view, afresh if it is the one on show.
+export function go(address) {
+  if (location.hash === address) dispatchEvent(new HashChangeEvent("hashchange"));
+  else location.hash = address;
 }
 
 export function badges(memory) {
@@ -26,8 +32,8 @@ export function badges(memory) {
 }
 
 export function memoryCard(memory, namespace, ...more) {
-  const isLong = memory.text.length > PREVIEW_CHARACTERS;
-  const text = isLong ? `${memory.text.slice(0, PREVIEW_CHARACTERS)}…` : memory.text;
+  const start = memory.text.match(PREVIEW)[0];
+  const text = start === memory.text ? start : `${start}…`;
   return el(
     "li.card",
     {},

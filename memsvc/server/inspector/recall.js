@@ -2,12 +2,12 @@
 
 import { recall } from "./api.js";
 import { el, field, fill, form, problem } from "./dom.js";
-import { counted, link, memoryCard, number } from "./parts.js";
+import { counted, go, link, memoryCard, number } from "./parts.js";
 
 // A signal that is not named here is shown under its own name.
 const SIGNALS = new Map(
   Object.entries({
-    late: "matching words",
+    late: "word meanings",
     cosine: "overall meaning",
     literal: "exact terms",
     neighbours: "nearby writes",
@@ -16,7 +16,6 @@ const SIGNALS = new Map(
     tag: "named tag",
     date: "named date",
     kind: "kind of answer",
-    event: "tells of an event",
     diversity: "like a better one",
     conflict: "newer than its rival",
   }),
@@ -26,11 +25,6 @@ const SMALLEST_SHARE = 0.01;
 export function tryRecall({ namespace, query, budget = "2000", recency = "0.1", floor = "0", tag }, signal) {
   const numeric = (name, value, min, max, step) => el("input", { name, value, min, max, step, type: "number", required: true });
   const results = el("div");
-  const submit = (values) => {
-    const next = link("recall", namespace, values);
-    if (location.hash === next) dispatchEvent(new HashChangeEvent("hashchange"));
-    else location.hash = next;
-  };
   if (query) {
     const request = { namespace, query, tags: tag && [tag], explain: true };
     stream(results, { ...request, max_tokens: +budget, recency_weight: +recency, min_relevance: +floor }, signal);
@@ -39,7 +33,7 @@ export function tryRecall({ namespace, query, budget = "2000", recency = "0.1", 
     el("h1", {}, "Recall"),
     form(
       "row.query",
-      submit,
+      (values) => go(link("recall", namespace, values)),
       field("Query", el("input", { name: "query", value: query, required: true, autofocus: true })),
       field("Token budget", numeric("budget", budget, 1, 1e6, 1)),
       field("Recency weight", numeric("recency", recency, 0, 1, "any")),
@@ -80,9 +74,9 @@ function summary(stats) {
 
 function reasons({ explanation, relevance, tokens }) {
   const parts = Object.entries(explanation.signals).sort(([, a], [, b]) => b - a);
-  const gained = parts.reduce((sum, [, part]) => sum + Math.max(part, 0), 0);
+  const whole = parts.reduce((sum, [, part]) => sum + Math.abs(part), 0);
   const shares = parts
-    .map(([name, part]) => [SIGNALS.get(name) ?? name, part / gained])
+    .map(([name, part]) => [SIGNALS.get(name) ?? name, part / whole])
     .filter(([, share]) => Math.abs(share) >= SMALLEST_SHARE)
     .map(([name, share]) => {
       const chip = el(share < 0 ? "span.signal.negative" : "span.signal", {}, `${name} ${Math.round(100 * share)}%`);
