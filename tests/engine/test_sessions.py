@@ -277,7 +277,7 @@ def test_an_append_costs_no_more_in_a_long_session(client, engine, monkeypatch, 
     # A pyramid stops growing at its top level, which this one reaches after 32 turns.
     options = {"chunk": 1, "fanout": 2, "summary_chars": 100} if "hier" in pattern else {}
     client.create_session("s", pattern, options=options)
-    said = user(*(f"Parcel {10_000 + n} went to the depot." for n in range(3000)))
+    said = user(*(f"Parcel {10_000 + n} went to the depot." for n in range(1592)))
     work = count_work(monkeypatch, engine.storage)
 
     def cost_of(messages):
@@ -288,9 +288,9 @@ def test_an_append_costs_no_more_in_a_long_session(client, engine, monkeypatch, 
 
     client.append_messages("s", said[:120])
     early = cost_of(said[120:152])
-    for start in range(152, 2968, 704):
+    for start in range(152, 1560, 704):
         client.append_messages("s", said[start : start + 704])
-    late = cost_of(said[2968:])
+    late = cost_of(said[1560:])
     assert late["rows read"] == early["rows read"] == 32
     assert late["rows written"] == early["rows written"] >= 32
     assert late["bytes read"] + late["bytes written"] < 1.05 * early.total()

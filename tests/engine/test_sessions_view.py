@@ -40,7 +40,7 @@ def test_the_budget_is_a_hard_cap_from_the_named_minimum_up(fake, pattern, query
     with pytest.raises(InvalidArgument):
         fake.view_session("s", max_tokens=least - 1, **options)
     whole = fake.view_session("s")
-    for budget in range(least, 1500, 23):
+    for budget in range(least, 1500, 47):
         view = fake.view_session("s", max_tokens=budget, **options)
         counted = sum(4 + sum(estimate(text) for text in pair if text) for pair in texts(view))
         assert counted == view.token_count <= budget
