@@ -28,7 +28,8 @@ def build(kind: type[M], fields: Mapping[str, object], path: str = "") -> M:
     message = kind()
     known: Mapping[str, Any] = kind.DESCRIPTOR.fields_by_name
     for name, value in fields.items():
-        if name not in known:
+        # protobuf's look-up raises on a lone surrogate, and reads a name only up to a NUL.
+        if not str(name).isidentifier() or name not in known:
             close = difflib.get_close_matches(str(name), list(known), n=1)
             remedy = f"did you mean {close[0]}?" if close else f"use {', '.join(known)}"
             raise InvalidArgument(f"{path}{name}: no such field; {remedy}")

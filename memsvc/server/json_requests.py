@@ -25,6 +25,7 @@ NAME_CHARACTERS = 100  # what an error shows of an unknown name
 MAY_BE_EMPTY_IN_FORGET = ("namespace", "request_id")
 TAKES_ONE_FOR_A_LIST = ("supersedes",)
 MAP_PARAMETER = re.compile(r"(\w+)\[(.*)\]", re.DOTALL)
+LOST_PLUS = re.compile(r"(T[\d:.]+) (?=\d\d:\d\d$)")  # a URL reads the + of an offset as a space
 INTEGER = re.compile(r"-?[0-9]{1,20}")
 DECIMAL = re.compile(r"-?[0-9]{0,20}\.?[0-9]{1,30}([eE][-+]?[0-9]{1,3})?")
 
@@ -71,6 +72,8 @@ def parse_query(kind: type[Message], query: bytes) -> dict[str, Any]:
             lists.setdefault(name, []).append(value)
         elif field and field.type == field.TYPE_BOOL:
             plain.append((name, {"true": True, "false": False}.get(value.lower(), value)))
+        elif field and field.message_type and field.message_type.full_name == TIMESTAMP:
+            plain.append((name, LOST_PLUS.sub(r"\1+", value)))
         else:
             plain.append((name, value))
     return _object([*plain, *lists.items(), *((name, _object(v)) for name, v in maps.items())])
@@ -134,7 +137,7 @@ def _plain_item(field: Any, value: Any, path: str) -> Any:
     if field.type == field.TYPE_STRING or (kind and kind.full_name == TIMESTAMP):
         return value
     if kind and kind.full_name == FIELD_MASK:
-        return _mask_paths(value)
+        return mask_paths(value)
     if kind:
         return _plain_fields(kind, value.items(), f"{path}.") if isinstance(value, dict) else value
     if field.type == field.TYPE_BYTES:
@@ -156,7 +159,7 @@ def _number(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def _mask_paths(value: Any) -> Any:
+def mask_paths(value: Any) -> Any:
     if isinstance(value, dict) and list(value) == ["paths"]:
         return value["paths"]
     if not isinstance(value, str):

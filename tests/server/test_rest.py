@@ -89,6 +89,13 @@ def test_a_read_takes_query_parameters(web):
     assert web("GET", "list", "metadata[team]=other").json()["memories"] == []
 
 
+def test_a_time_s_offset_needs_no_escape_in_a_url(web):
+    web("POST", "store", json={"entries": [{"text": "Ada came", "occurred_at": "2025-01-01"}]})
+    for offset, count in (("+01:00", 1), ("+03:00", 0)):
+        found = web("GET", "list", f"before=2025-01-01T02:00:00{offset}").json()["memories"]
+        assert len(found) == count
+
+
 def test_recall_streams_events_on_request(web):
     response = web("POST", "recall", json={"query": "JWT"}, headers={"accept": "text/event-stream"})
     assert response.headers["content-type"] == "text/event-stream"
@@ -136,6 +143,12 @@ def test_an_export_can_be_posted_back_as_it_is(server, web, namespace, indent):
     [
         ("forget", "", '{"tag": ["auth"], "all": true}', "tag: no such field; did you mean tags"),
         ("forget", "dryrun=true", '{"all": true}', "dryrun"),
+        ("stats", "", '{"a\\ud800": 1}', "no such field"),
+        ("stats", "", '{"namespace\\u0000": "a"}', "no such field"),
+        ("list", "", '{"level": "\\ud800"}', "level"),
+        ("update", "", '{"id": "a", "update_mask": "\\ud800"}', "update_mask"),
+        ("store", "", '{"entries": [{"text": "a", "metadata": {"\\ud800": "b"}}]}', "metadata"),
+        ("store", "", '{"entries": [{"text": "a", "occurred_at": "\\ud800"}]}', "occurred_at"),
         ("stats", "colour=red", "", "colour"),
         ("store", "", '{"entries": [{"text": "a"}, {"txt": "b"}]}', "entries[1].txt"),
         ("store", "", '{"entries": [{"text": 5}]}', "entries[0].text"),

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from memsvc.errors import InvalidArgument, MemsvcError, NotFound
+from memsvc.server.json_requests import mask_paths
 from memsvc.server.mcp.connection import Connection, filled
 from memsvc.server.mcp.lines import label, line
 from memsvc.server.mcp.recall import recall
@@ -68,7 +69,8 @@ def forget(connection: Connection, arguments: dict[str, Any]) -> str:
 
 def update(connection: Connection, arguments: dict[str, Any]) -> str:
     given = [name for name, value in arguments.items() if value is not None]
-    changed = arguments.get("update_mask") or [n for n in given if n not in ("id", "update_mask")]
+    mask = ",".join(map(str, arguments.get("update_mask") or ()))  # as REST's "text,tags"
+    changed = mask_paths(mask) or [name for name in given if name not in ("id", "update_mask")]
     if not changed:
         raise InvalidArgument("nothing to change; give text, supersedes or another field beside id")
     request = connection.request("Update", filled(arguments) | {"update_mask": changed})

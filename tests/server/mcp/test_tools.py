@@ -135,6 +135,29 @@ def test_bad_arguments_are_refused_by_name(tools, project, tool, arguments, mess
     assert texts(project.list()) == ["Kiln 4 is gas-fired"]
 
 
+def test_a_conflict_is_shown_and_settled(tools, server, entailment, monkeypatch):
+    monkeypatch.setattr(server.engine.core, "entailment", entailment)
+    old = tools.store("Ondine eats shellfish")
+    answer = tools.call("store", text="Ondine does not eat shellfish")
+    new = re.match(rf"1\. stored id=(\w+) conflicts_with={old}", answer)[1]
+    assert "] Ondine eats shellfish" in answer
+    assert "memory_update" in answer
+    first, second, advice = tools.call("recall", query="Ondine shellfish").splitlines()
+    assert re.match(rf"\[{new} \S+ conflicts_with={old}]", first)
+    assert re.match(rf"\[{old} \S+ conflicts_with={new}]", second)
+    assert "supersedes" in advice
+    assert f"only in history: {old}" in tools.call("update", id=new, supersedes=old)
+    settled = tools.call("recall", query="Ondine shellfish")
+    assert re.fullmatch(rf"\[{new} \S+] Ondine does not eat shellfish", settled)
+
+
+def test_the_default_floor_keeps_an_answer_in_other_words(tools):
+    tools.call("store", entries=["The auth service uses JWT with RS256", "Lunch is at noon"])
+    answer = tools.call("recall", query="How does authentication work in this project?")
+    assert answer.endswith("] The auth service uses JWT with RS256")
+    assert "nothing found" in tools.call("recall", query="How does billing work in this project?")
+
+
 def test_recall_shows_id_date_key_and_source_or_nothing(tools):
     text = "The depot is in Narva"
     id_ = tools.store(text, key="depot", source="Ada L", occurred_at="2025-03-09T23:30:00Z")
@@ -193,6 +216,14 @@ def test_update_changes_what_is_given_and_clears_what_is_empty(tools, project):
     assert memory.pinned
     tools.call("update", id=id_, pinned=False)
     assert not project.get(id_).pinned
+
+
+@pytest.mark.parametrize("mask", ["text, tags", ["text", "tags"], '["text", "tags"]'])
+def test_update_takes_a_mask_as_the_api_does(tools, project, mask):
+    id_ = tools.store("Kiln 4 is gas-fired", tags=["a"], source="Ada")
+    tools.call("update", id=id_, text="Kiln 4 is electric", source="Bo", update_mask=mask)
+    [memory] = project.list()
+    assert (memory.text, memory.tags, memory.source) == ("Kiln 4 is electric", [], "Ada")
 
 
 def test_forget_and_stats(tools):
