@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import click
@@ -72,13 +72,13 @@ def list_(as_json: bool, **flags: str) -> None:
 
 
 @keys.command()
-@click.argument("id_or_name")
+@click.argument("which", metavar="ID_OR_NAME_OR_KEY")
 @store_options
 @json_option
-def revoke(id_or_name: str, as_json: bool, **flags: str) -> None:
+def revoke(which: str, as_json: bool, **flags: str) -> None:
     """Stop a key at once, on every server of the store."""
     with _open(flags) as store:
-        key = store.revoke(id_or_name)
+        key = store.revoke(which)
         was_last = not store.all()
     _print(key, as_json, "revoked ")
     if was_last:
@@ -110,7 +110,7 @@ def _open(flags: dict[str, str]) -> Iterator[Keys]:
     from memsvc.server.keys import Keys
     from memsvc.storage import open_storage
 
-    with closing(open_storage(settings)) as storage:
+    with open_storage(settings) as storage:
         store_info.read(storage)  # refuses a newer format
         yield Keys(storage)
 

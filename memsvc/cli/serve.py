@@ -61,28 +61,21 @@ def serve(**flags: Any) -> None:
     from memsvc.server.logs import json_logs
     from memsvc.server.running import running
 
+    for each in STOP_SIGNALS:
+        signal.signal(each, _stop)
     with json_logs(settings.log_level), Engine(settings) as engine, running(engine) as server:
         gc.freeze()  # a full collection would walk every imported module in the middle of a call
-        caught = _catch_signals()
         log.info("ready", extra={"fields": {"grpc": server.grpc, "http": server.http}})
         click.echo(f"memsvc ready grpc={server.grpc} http={server.http}")
-        while not caught:
-            time.sleep(POLL_SECONDS)
-        log.info("stopping")
+        try:
+            while True:
+                time.sleep(POLL_SECONDS)  # a signal that lands on another thread wakes no sleeper
+        finally:
+            log.info("stopping")
 
 
-def _catch_signals() -> list[int]:
-    """The first signal lands in the list, and a second ends the process at once.
-
-    Not an `Event`: a handler that sets one can deadlock with the `wait` that it interrupts.
-    """
-    caught: list[int] = []
-
-    def handle(number: int, _: object) -> None:
-        caught.append(number)
-        for each in STOP_SIGNALS:
-            signal.signal(each, signal.SIG_DFL)
-
+def _stop(*_: object) -> None:
+    """The first signal closes whatever has started, and a second ends the process at once."""
     for each in STOP_SIGNALS:
-        signal.signal(each, handle)
-    return caught
+        signal.signal(each, signal.SIG_DFL)
+    raise SystemExit

@@ -78,10 +78,13 @@ class Keys:
     def all(self) -> list[Key]:
         return sorted(self._by_digest().values(), key=lambda key: (key.created_at, key.id))
 
-    def revoke(self, id_or_name: str) -> Key:
+    def revoke(self, which: str) -> Key:
+        """By id or name, or by the secret, which may be all that is known of a leaked key."""
         keys = self._by_digest()
-        found = [digest for digest, key in keys.items() if id_or_name in (key.id, key.name)]
-        if not found or not id_or_name:
+        found = [
+            at for at, key in keys.items() if which in (key.id, key.name) or at == _digest(which)
+        ]
+        if not found or not which:
             raise NotFound("no API key has that id or name; see `memsvc keys list`")
         if len(found) > 1:
             raise InvalidArgument(f"{len(found)} API keys have that name; give the id of one")

@@ -20,6 +20,23 @@ from memsvc.server.running import running
 
 LOOPBACK = "127.0.0.1:0"
 
+# Two imports and the model's load write to stdout in both ways, then wait for a file to appear.
+NOISY_AND_SLOW = """
+import os, pathlib, sys, time
+
+def hook(event, args):
+    if event in ("import", "open"):
+        name = os.path.basename(str(args[0]))
+        if name in ("anyio", "memsvc.engine", "tokenizer.json"):
+            print("noise from Python")
+            os.write(1, b"noise from C\\n")
+            pathlib.Path(__file__).with_name(name + ".reached").touch()
+            while not pathlib.Path(__file__).with_name(name + ".go").exists():
+                time.sleep(0.01)
+
+sys.addaudithook(hook)
+"""
+
 
 class Rest:
     retries = False
@@ -68,8 +85,8 @@ class Served:
     def __init__(self, engine, server, stack):
         self.engine = engine
         self.gateway = server.gateway
-        self.grpc = server.grpc.replace("0.0.0.0", "127.0.0.1")
-        self.http = server.http.replace("0.0.0.0", "127.0.0.1")
+        self.grpc = server.grpc
+        self.http = server.http
         self.keys = Keys(engine.storage)
         self.web = stack.enter_context(http_client(self.http))
         self._stack = stack
@@ -112,6 +129,14 @@ def served(embedder, **given):
         ExitStack() as stack,
     ):
         yield Served(engine, server, stack)
+
+
+def hooked(folder, *let_through):
+    """The variables of a process that is noisy, and waits at each step not yet let through."""
+    (folder / "sitecustomize.py").write_text(NOISY_AND_SLOW)
+    for name in let_through:
+        (folder / f"{name}.go").touch()
+    return {"PYTHONPATH": str(folder)}
 
 
 def eventually(condition, seconds=30):

@@ -14,7 +14,8 @@ from click.testing import CliRunner
 import memsvc
 from memsvc import errors
 from memsvc.cli import cli
-from tests.server.harness import eventually, http_client
+from tests.server.harness import eventually, hooked, http_client
+from tests.server.mcp.harness import over_http
 from tests.support import FakeEmbedder, serve
 
 QUICK = ("--entailment", "off")
@@ -24,10 +25,13 @@ def keys(*arguments, store):
     return CliRunner().invoke(cli, ["keys", *arguments, "--store", str(store)])
 
 
-def failed_start(store, *flags):
-    command = [sys.executable, "-m", "memsvc", "serve", "--store", str(store), *QUICK]
+def command(store, *flags):
     ports = ["--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0"]
-    run = subprocess.run([*command, *ports, *flags], capture_output=True, text=True, timeout=120)
+    return [sys.executable, "-m", "memsvc", "serve", "--store", str(store), *QUICK, *ports, *flags]
+
+
+def failed_start(store, *flags):
+    run = subprocess.run(command(store, *flags), capture_output=True, text=True, timeout=120)
     assert run.stdout == ""
     assert "Traceback" not in run.stderr
     return run.returncode, run.stderr
@@ -50,8 +54,11 @@ def test_a_server_s_life_with_keys_and_what_it_gives_away(tmp_path):
         assert web.get("/v1/memory/stats?namespace=quokka").status_code == 403
         assert web.post("/v1/memory/store", content="quokka").status_code == 400
         assert web.get("/quokka").status_code == 404
+        with over_http(server.http, "namespace=cust/quokka", secret) as tools:
+            assert "asleep" in tools.call("recall", query="quokka")
+            assert "quokka" in tools.refusal("store", quokka="quokka")
 
-        assert keys("revoke", "app", store=store).exit_code == 0
+        assert keys("revoke", secret, store=store).exit_code == 0
         with pytest.raises(errors.Unauthenticated):
             client.stats()
 
@@ -83,6 +90,17 @@ def test_a_server_without_http_fades_in_the_background_and_stops_on_ctrl_c(tmp_p
         imported = {line.rpartition("|")[2].strip() for line in server.log.read_text().splitlines()}
     assert "grpc" in imported
     assert not {"mcp", "opentelemetry"} & imported
+
+
+def test_a_signal_while_the_model_loads_is_a_clean_stop(tmp_path):
+    env = os.environ | hooked(tmp_path, "anyio", "memsvc.engine")  # the model never loads
+    with subprocess.Popen(command(tmp_path / "store"), env=env) as process:
+        try:
+            eventually((tmp_path / "tokenizer.json.reached").exists, 120)
+            process.terminate()
+            assert process.wait(60) == 0
+        finally:
+            process.kill()
 
 
 def test_a_taken_port_is_one_clear_line(tmp_path):

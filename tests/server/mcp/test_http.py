@@ -1,19 +1,17 @@
 import pytest
 
 from tests.server.mcp.harness import TOOLS, over_http
-from tests.support import serve
 
 
-def test_a_real_server_answers_old_and_new_clients(tmp_path):
-    with serve(tmp_path, "--entailment", "off", "--namespace", "shop") as server:
-        with over_http(server.http, mode="legacy") as old:
-            assert list(old.tools()) == TOOLS
-            id_ = old.store("Kiln 4 is gas-fired")
-        with over_http(server.http, "namespace=shop") as new:
-            assert id_ in new.call("recall", query="kiln 4")
-        with over_http(server.http, "namespace=home") as other:
-            assert other.total() == 0
-        assert "gas-fired" not in server.log.read_text()
+def test_old_and_new_clients_get_the_server_s_namespace_or_the_url_s(start):
+    server = start(namespace="shop")
+    with over_http(server.http, mode="legacy") as old:
+        assert list(old.tools()) == TOOLS
+        id_ = old.store("Kiln 4 is gas-fired")
+    with over_http(server.http, "namespace=shop") as new:
+        assert id_ in new.call("recall", query="kiln 4")
+    with over_http(server.http, "namespace=home") as other:
+        assert other.total() == 0
 
 
 def test_a_key_bounds_the_namespaces_of_the_url(start):

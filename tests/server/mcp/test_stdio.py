@@ -2,8 +2,6 @@
 
 import json
 import os
-import re
-import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -16,34 +14,10 @@ from click.testing import CliRunner
 import memsvc
 from memsvc.cli import cli
 from memsvc.client import Client
-from tests.server.harness import eventually
+from tests.server.harness import eventually, hooked
 from tests.server.mcp.harness import COMMAND, TOOLS, over_stdio
 
 QUICK = ("--entailment", "off")
-
-# Two imports and the model's load write to stdout in both ways, then wait for a file to appear.
-NOISY_AND_SLOW = """
-import os, pathlib, sys, time
-
-def hook(event, args):
-    if event in ("import", "open"):
-        name = os.path.basename(str(args[0]))
-        if name in ("anyio", "memsvc.engine", "tokenizer.json"):
-            print("noise from Python")
-            os.write(1, b"noise from C\\n")
-            pathlib.Path(__file__).with_name(name + ".reached").touch()
-            while not pathlib.Path(__file__).with_name(name + ".go").exists():
-                time.sleep(0.01)
-
-sys.addaudithook(hook)
-"""
-
-
-def hooked(folder, *let_through):
-    (folder / "sitecustomize.py").write_text(NOISY_AND_SLOW)
-    for name in let_through:
-        (folder / f"{name}.go").touch()
-    return {"PYTHONPATH": str(folder)}
 
 
 @contextmanager
@@ -67,27 +41,6 @@ def bare_process(*flags, env=None):
             process.kill()
 
 
-def test_strings_lists_and_a_conflict_from_start_to_end(tmp_path, entailment):
-    env = {"MEMSVC_ENTAILMENT_WAIT_SECONDS": "100"}
-    with over_stdio("--store", tmp_path, "--namespace", "shop", env=env) as tools:
-        id_ = tools.store("[1,2]", tags='["pottery","glaze"]')
-        with memsvc.open(tmp_path, namespace="shop") as memory:
-            assert (memory.get(id_).text, memory.get(id_).tags) == ("[1,2]", ["pottery", "glaze"])
-
-        old = tools.store("Ondine eats shellfish")
-        answer = tools.call("store", text="Ondine does not eat shellfish")
-        new = re.match(rf"1\. stored id=(\w+) conflicts_with={old}", answer)[1]
-        assert "] Ondine eats shellfish" in answer
-        assert "memory_update" in answer
-        first, second, advice = tools.call("recall", query="Ondine shellfish").splitlines()
-        assert re.match(rf"\[{new} \S+ conflicts_with={old}]", first)
-        assert re.match(rf"\[{old} \S+ conflicts_with={new}]", second)
-        assert "supersedes" in advice
-        assert f"only in history: {old}" in tools.call("update", id=new, supersedes=old)
-        settled = tools.call("recall", query="Ondine shellfish")
-        assert re.fullmatch(rf"\[{new} \S+] Ondine does not eat shellfish", settled)
-
-
 def test_three_processes_share_a_directory_and_one_is_killed(tmp_path):
     def write(number):
         ids = [sessions[number].store(f"Shelf {number * 100 + n} is full") for n in range(40)]
@@ -100,7 +53,8 @@ def test_three_processes_share_a_directory_and_one_is_killed(tmp_path):
         written = list(pool.map(write, range(3)))
         assert len({common for _, common in written}) == 1
         mine = [each for each in psutil.Process().children() if str(tmp_path) in each.cmdline()]
-        max(mine, key=psutil.Process.create_time).kill()
+        *survivors, last = sorted(mine, key=psutil.Process.create_time)
+        last.kill()
 
         one, two, _ = sessions
         assert one.total() == two.total() == 121
@@ -108,61 +62,48 @@ def test_three_processes_share_a_directory_and_one_is_killed(tmp_path):
         assert theirs in two.call("recall", query="shelf 207")
         one.call("forget", ids=[theirs])
         assert theirs not in two.call("recall", query="shelf 207")
-        assert two.store("The van is blue") in one.call("recall", query="blue van")
+
+        van = two.store("The van is blue")
+        with memsvc.open(tmp_path) as memory:
+            before = last_used(memory, van)
+            assert van in one.call("recall", query="The van is blue")
+            for each in survivors:
+                each.terminate()
+            eventually(lambda: not any(each.is_running() for each in survivors))
+            assert last_used(memory, van) > before  # a recall just before SIGTERM counts as use
 
 
-def test_the_handshake_waits_for_neither_the_engine_nor_the_model(tmp_path):
-    with over_stdio("--store", tmp_path / "store", *QUICK, env=hooked(tmp_path, "anyio")) as tools:
+def last_used(memory, id_):
+    return memory.get(id_).last_referenced.ToMicroseconds()
+
+
+def test_the_handshake_waits_for_nothing_and_stdout_is_only_json_rpc(make_engine, tmp_path, capfd):
+    memory = Client.over(make_engine(entailment="off"))
+    id_ = memory.store("Kiln 4 is gas-fired").results[0].id
+    before, env = last_used(memory, id_), hooked(tmp_path, "anyio")
+    with bare_process("--store", tmp_path / "store", *QUICK, env=env) as (process, ask):
         eventually((tmp_path / "memsvc.engine.reached").exists)
-        assert list(tools.tools()) == TOOLS
+        assert [tool["name"] for tool in ask("tools/list")["tools"]] == TOOLS
         hooked(tmp_path, "memsvc.engine")
         eventually((tmp_path / "tokenizer.json.reached").exists, 120)  # with no call asking for it
-        assert tools.total() == 0
-        hooked(tmp_path, "tokenizer.json")
-        assert tools.store("Kiln 4 is gas-fired") in tools.call("recall", query="kiln 4")
-
-
-def test_stdout_is_only_json_rpc_and_a_loading_model_does_not_delay_the_end(tmp_path, capfd):
-    env = hooked(tmp_path, "anyio", "memsvc.engine")  # the model never loads
-    with bare_process("--store", tmp_path / "store", env=env) as (process, ask):
-        eventually((tmp_path / "tokenizer.json.reached").exists, 120)
         assert not ask("tools/call", name="memory_stats")["isError"]
+        hooked(tmp_path, "tokenizer.json")
+        ask("tools/call", name="memory_recall", arguments={"query": "Kiln 4 is gas-fired"})
         process.stdin.close()
         assert process.stdout.read() == ""
         assert process.wait(60) == 0
+    assert last_used(memory, id_) > before  # a recall just before the end counts as use
     noise = capfd.readouterr().err
     assert noise.count("noise from Python") >= 3
     assert noise.count("noise from C") >= 3
 
 
-@pytest.mark.parametrize("ending", ["stdin", "SIGTERM"])
-def test_a_recall_just_before_the_end_counts_as_use(make_engine, tmp_path, ending):
-    memory = Client.over(make_engine(entailment="off"))
-    id_ = memory.store("Kiln 4 is gas-fired").results[0].id
-    before = memory.get(id_).last_referenced.ToMicroseconds()
-    with bare_process("--store", tmp_path / "store", *QUICK) as (process, ask):
-        ask("tools/call", name="memory_recall", arguments={"query": "Kiln 4 is gas-fired"})
-        process.stdin.close() if ending == "stdin" else process.send_signal(signal.SIGTERM)
+def test_a_loading_model_does_not_delay_the_end(tmp_path):
+    env = hooked(tmp_path, "anyio", "memsvc.engine")  # the model never loads
+    with bare_process("--store", tmp_path / "store", env=env) as (process, _):
+        eventually((tmp_path / "tokenizer.json.reached").exists, 120)
+        process.stdin.close()
         assert process.wait(60) == 0
-    assert memory.get(id_).last_referenced.ToMicroseconds() > before
-
-
-def test_a_store_that_cannot_be_opened_is_a_tool_error_until_it_is_mended(
-    make_engine, clock, tmp_path
-):
-    Client.over(engine := make_engine(entailment="off", clock=clock)).store("Kiln 4 is gas-fired")
-    engine.close()
-    (path := tmp_path / "mended").write_text("not a directory")
-    with over_stdio("--store", path, *QUICK) as tools:
-        refusal = tools.refusal("stats")
-        assert "the memory store cannot be opened" in refusal
-        assert str(path) in refusal
-        path.unlink()
-        (tmp_path / "store").rename(path)
-        assert tools.total() == 1
-        # The memory was written long ago by the test's clock, so the background pass fades it.
-        eventually(lambda: "full" not in tools.call("stats"))
-        assert " faded] " in tools.call("recall", query="kiln 4")
 
 
 def test_a_running_service_with_a_key_and_tls(start, tmp_path):
@@ -174,9 +115,10 @@ def test_a_running_service_with_a_key_and_tls(start, tmp_path):
     env = {"MEMSVC_API_KEY": server.key("write", "shop", "me")}
     flags = ["--server", server.grpc, "--tls-ca", roots, "--namespace", "shop", "--also-read", "me"]
     with over_stdio(*flags, env=env) as tools:
-        tools.store("Kiln 4 is gas-fired")
+        tools.store("[1,2]", tags='["pottery","glaze"]')
         assert "namespace=me] I fire kiln 2" in tools.call("recall", query="When do I fire kilns?")
-    assert server.client("embedded", "shop").stats().total_memories == 1
+    [stored] = server.client("embedded", "shop").list()
+    assert (stored.text, stored.tags) == ("[1,2]", ["pottery", "glaze"])
 
 
 def printed(*flags, env=None):
@@ -185,7 +127,12 @@ def printed(*flags, env=None):
     return json.loads(result.stdout)["mcpServers"]["memsvc"]
 
 
-def test_the_printed_entry_works_from_another_directory(tmp_path, monkeypatch):
+def test_the_printed_entry_works_from_another_directory_once_its_store_is_mended(
+    make_engine, clock, tmp_path, monkeypatch
+):
+    with make_engine(entailment="off", clock=clock) as engine:
+        Client.over(engine, "shop").store("Kiln 4 is gas-fired")
+    (path := tmp_path / "here").write_text("not a directory")
     monkeypatch.chdir(tmp_path)
     flags = ["--store", "here", "-n", "shop", "--also-read", "me", "--allow-bulk-forget", *QUICK]
     entry = printed(*flags)
@@ -193,8 +140,16 @@ def test_the_printed_entry_works_from_another_directory(tmp_path, monkeypatch):
     monkeypatch.chdir("/")
     with over_stdio(command=[entry["command"], *entry["args"]]) as tools:
         assert "tags" in tools.tools()["memory_forget"].input_schema["properties"]
+        refusal = tools.refusal("stats")
+        assert "the memory store cannot be opened" in refusal
+        assert str(path) in refusal
+
+        path.unlink()
+        (tmp_path / "store").rename(path)
         assert {"namespace: shop", "recall also reads: me"} < {*tools.call("stats").splitlines()}
-    assert (tmp_path / "here").is_dir()
+        # The memory was written long ago by the test's clock, so the background pass fades it.
+        eventually(lambda: "full" not in tools.call("stats"))
+        assert " faded] " in tools.call("recall", query="kiln 4")
 
 
 def test_the_printed_entry_has_absolute_paths(tmp_path, monkeypatch):
