@@ -14,7 +14,7 @@ from memsvc.errors import InvalidArgument, NotFound, Unavailable
 from memsvc.rpcs import RPCS
 from memsvc.server import metrics
 from memsvc.server.gateway import Gateway, presentable
-from memsvc.server.mcp.door import LazyMcp
+from memsvc.server.mcp.door import McpDoor
 from memsvc.server.openapi import openapi
 from memsvc.server.readiness import Readiness
 from memsvc.server.rest import RestEndpoint, error_response
@@ -46,7 +46,7 @@ def build_app(gateway: Gateway, readiness: Readiness, pool: Executor) -> Starlet
     def scrape(_: Request) -> Response:
         return Response(gateway.metrics.render(), media_type=metrics.CONTENT_TYPE)
 
-    mcp = LazyMcp(gateway, pool)
+    mcp = McpDoor(gateway, pool)
     routes: list[BaseRoute] = [
         *(
             Route(path_of(rpc), RestEndpoint(rpc, gateway, pool), methods=methods_of(rpc))
@@ -69,13 +69,8 @@ def build_app(gateway: Gateway, readiness: Readiness, pool: Executor) -> Starlet
 def _inspector_routes() -> list[Route]:
     """A route for each file, so that no request names a path on the disk."""
     files = {
-        f"{prefix}/{file.relative_to(INSPECTOR).as_posix()}": file
-        for file in INSPECTOR.rglob("*")
-        if file.suffix in PAGE_TYPES
-        for prefix in ("", "/inspector")
-    }
-    if "/index.html" in files:
-        files["/"] = files["/index.html"]
+        f"/inspector/{file.name}": file for file in INSPECTOR.iterdir() if file.suffix in PAGE_TYPES
+    } | {"/": INSPECTOR / "index.html"}
     return [Route(path, partial(_page, file)) for path, file in files.items()]
 
 

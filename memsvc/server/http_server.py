@@ -27,7 +27,7 @@ class HttpServer:
         self, address: Address, tls: ssl.SSLContext | None, gateway: Gateway, readiness: Readiness
     ) -> None:
         settings = gateway.engine.settings
-        self._pool = ThreadPoolExecutor(settings.max_calls + SPARE_THREADS, "memsvc-rest")
+        self._pool = ThreadPoolExecutor(settings.max_calls + SPARE_THREADS, "memsvc-http-call")
         app = BrowserGuard(
             build_app(gateway, readiness, self._pool),
             settings.allowed_hosts,

@@ -9,6 +9,7 @@ from memsvc.rpcs import RPCS, SERVICES
 from memsvc.server.access import NEEDS
 from memsvc.server.gateway import Caller
 from memsvc.server.keys import Rights
+from memsvc.server.listening import Address
 from memsvc.server.routes import methods_of, path_of
 from memsvc.v1.memory_pb2 import ExportRequest, ImportRequest
 from tests.server.harness import eventually, served
@@ -162,14 +163,20 @@ def test_listening_beyond_loopback_needs_keys(start, port):
         start(**{port: "0.0.0.0:0"})
 
 
-def test_insecure_listens_beyond_loopback_without_keys(start):
-    assert attempt(start(grpc="0.0.0.0:0", insecure=True).client("grpc"), "Stats") is None
+@pytest.fixture
+def exposed(monkeypatch):
+    """Servers take their address for a public one, so that no test opens a port to the network."""
+    monkeypatch.setattr(Address, "is_loopback", False)
 
 
-def test_a_public_server_never_does_without_keys(embedder, start, tmp_path):
-    with served(embedder, store=str(tmp_path)) as local:
+def test_insecure_listens_beyond_loopback_without_keys(start, exposed):
+    assert attempt(start(insecure=True).client("grpc"), "Stats") is None
+
+
+def test_a_public_server_never_does_without_keys(embedder, start, tmp_path, exposed):
+    with served(embedder, store=str(tmp_path), insecure=True) as local:
         key, secret = local.keys.create("", Rights.READ, ["*"])
-    server = start(store=str(tmp_path), grpc="0.0.0.0:0")
+    server = start(store=str(tmp_path))
     assert attempt(server.client("grpc", api_key=secret), "Stats") is None
     server.keys.revoke(key.id)
     server.keys.disable()

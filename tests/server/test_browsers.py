@@ -50,8 +50,8 @@ def test_only_the_inspector_s_own_files_are_served(start, tmp_path, monkeypatch)
     page = web.get("/", headers={"sec-fetch-site": "cross-site"})
     assert page.text == "index.html"
     assert "default-src 'self'" in page.headers["content-security-policy"]
-    assert web.get("/main.js").headers["content-type"].startswith("text/javascript")
-    assert web.get("/private.py").status_code == 404
+    assert web.get("/inspector/main.js").headers["content-type"].startswith("text/javascript")
+    assert web.get("/inspector/private.py").status_code == 404
 
 
 def passes(headers, allowed=(), *, loopback=False, insecure=False):

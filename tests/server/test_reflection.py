@@ -1,5 +1,4 @@
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import pytest
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
+from tests.backends import require
 from tests.support import serve
 
 TOUR = Path(__file__).parents[2] / "clients" / "grpcurl" / "tour.sh"
@@ -28,8 +28,7 @@ def test_reflection_lists_the_services_and_has_the_comments(server):
 
 
 def tour(address, api_key=""):
-    if not shutil.which("grpcurl"):
-        (pytest.fail if os.environ.get("REQUIRE_TOOLS") == "1" else pytest.skip)("needs grpcurl")
+    require("grpcurl")
     env = os.environ | {"MEMSVC_API_KEY": api_key}
     return subprocess.run(["sh", TOUR, address], env=env, capture_output=True, text=True)
 

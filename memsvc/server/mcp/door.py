@@ -14,7 +14,7 @@ from memsvc.server.http_caller import HttpCaller
 from memsvc.server.rest import error_response, read_body
 
 
-class LazyMcp:
+class McpDoor:
     """An ASGI application. A request reaches the SDK only with a key and a body of bounded size."""
 
     def __init__(self, gateway: Gateway, pool: Executor) -> None:
@@ -55,7 +55,7 @@ class LazyMcp:
         await self._wanted.wait()
         try:
             module = await asyncio.to_thread(importlib.import_module, "memsvc.server.mcp.http")
-            async with module.mcp_app(self._gateway) as self._app:
+            async with module.mcp_app(self._gateway, self._pool) as self._app:
                 self._loaded.set()
                 await asyncio.Event().wait()
         except Exception as error:

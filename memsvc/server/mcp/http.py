@@ -1,7 +1,7 @@
 """MCP over streamable HTTP. It keeps no sessions: each request brings its key and namespace."""
 
 from collections.abc import AsyncIterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor
 from contextlib import asynccontextmanager
 from functools import partial
 from urllib.parse import parse_qs
@@ -17,11 +17,9 @@ from memsvc.server.mcp.connection import Connection
 from memsvc.server.mcp.server import Context, build_server
 from memsvc.server.rest import BODY_BYTES, error_response
 
-SPARE_THREADS = 8  # so that a call past `max_calls` reaches the gateway's refusal, not a queue
-
 
 @asynccontextmanager
-async def mcp_app(gateway: Gateway) -> AsyncIterator[ASGIApp]:
+async def mcp_app(gateway: Gateway, pool: Executor) -> AsyncIterator[ASGIApp]:
     settings = gateway.engine.settings
 
     def connect(context: Context) -> Connection:
@@ -36,7 +34,6 @@ async def mcp_app(gateway: Gateway) -> AsyncIterator[ASGIApp]:
             return await error_response(error)(scope, receive, send)
         return await manager.handle_request(scope, receive, send)
 
-    pool = ThreadPoolExecutor(settings.max_calls + SPARE_THREADS, "memsvc-mcp")
     manager = StreamableHTTPSessionManager(
         build_server(settings, connect, pool),
         json_response=True,
@@ -45,11 +42,8 @@ async def mcp_app(gateway: Gateway) -> AsyncIterator[ASGIApp]:
         security_settings=TransportSecuritySettings(enable_dns_rebinding_protection=False),
         max_request_body_size=BODY_BYTES,
     )
-    try:
-        async with manager.run():
-            yield app
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+    async with manager.run():
+        yield app
 
 
 def _namespaces(scope: Scope, settings: Settings) -> tuple[str, list[str]]:
