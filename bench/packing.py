@@ -1,12 +1,14 @@
 """How much of a budget recall uses, and how near its choice is to that of an exact knapsack."""
 
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
 from bench import retrieval
 from bench.harness import table
 from memsvc.client import Client
+from memsvc.engine import recall_selection
 
 BUDGETS = (200, 500, 2000)
 EVERYTHING = 6000  # tokens: a budget that lists all the candidates that a smaller one could use
@@ -21,7 +23,9 @@ def main() -> None:
     collections = [retrieval.agent_notes()]
     collections += retrieval.locomo(arguments.locomo) if arguments.locomo else []
 
-    with retrieval.served(arguments.store, collections) as (client, _):
+    # A larger budget also searches deeper, which is not what is measured here.
+    same_depth = mock.patch.object(recall_selection, "TOKENS_A_SEED", EVERYTHING)
+    with retrieval.served(arguments.store, collections) as (client, _), same_depth:
         results = np.array(
             [
                 _measure(client, question.text, each.namespace, arguments.tokenizer)

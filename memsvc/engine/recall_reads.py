@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsvc import records
+from memsvc.engine import sightings
 from memsvc.engine.core import Core
 from memsvc.engine.showing import show
 from memsvc.engine.views import View
@@ -86,6 +87,17 @@ def loaded(core: Core, view: View, pool: Pool, places: NDArray[np.intp]) -> list
             ]
         )
     return found
+
+
+def as_it_was(now: Loaded, moment: int) -> Loaded | None:
+    """Without what was sighted later. `None` if the words of that time have faded."""
+    for record in sightings.without(now.record, lambda _, witness: witness.first_us > moment)[:1]:
+        for witness in records.witnesses(record):
+            if witness.last_us > moment:
+                witness.last_us = witness.first_us
+        text = records.text_of(record)
+        return Loaded(record, now.id, text, now.key, now.rivals, now.size, estimate(text))
+    return None
 
 
 _Key = tuple[Table, str, int, int]

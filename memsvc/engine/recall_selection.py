@@ -155,10 +155,11 @@ class Selection:
             ranking.as_written[places].tolist(),
             strict=True,
         ):
+            if loaded and as_of is not None and sighted > as_of:
+                loaded = recall_reads.as_it_was(loaded, as_of)
+                sighted = records.last_occurred(loaded.record) if loaded else sighted
             if loaded is None:
                 continue
-            if as_of is not None and sighted > as_of:
-                sighted = _sighted_by(loaded, as_of)
             tokens = (
                 loaded.tokens if counter.name == ESTIMATE else max(counter.count(loaded.text), 1)
             )
@@ -223,8 +224,3 @@ class Selection:
         aim = min(aim - self._wish.overhead, LONGEST_PASSAGE)
         cut = passages.passage(text, spans, at, count, aim)
         return replace(candidate, text=cut, tokens=max(count(cut), 1), shortened=True)
-
-
-def _sighted_by(loaded: Loaded, moment: int) -> int:
-    times = (t for each in records.witnesses(loaded.record) for t in (each.first_us, each.last_us))
-    return max((time for time in times if time <= moment), default=moment)

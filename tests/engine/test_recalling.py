@@ -9,6 +9,7 @@ from memsvc import limits
 from memsvc.calls import Call
 from memsvc.client import Client
 from memsvc.errors import Cancelled, InvalidArgument
+from memsvc.recall.relevance import FLOOR
 from memsvc.records import DAY, SECOND
 from memsvc.text.tokens import estimate
 from memsvc.v1.memory_pb2 import RecallRequest
@@ -191,6 +192,24 @@ def test_an_expired_rival_is_not_shown(make_engine, clock):
     clock.advance(days=2)
     [left] = client.recall("shellfish")
     assert not left.conflicts_with
+
+
+def test_as_of_shows_a_memory_as_it_was_then(memory):
+    plain = "The deploy script runs on Fridays"
+    memory.store(plain, occurred_at="2024-01-01")
+    memory.store(plain, occurred_at="2024-05-01")
+    assert memory.store(f"{plain}. It needs the VPN.", occurred_at="2024-06-01").merged
+    [then] = memory.recall("deploy script", as_of="2024-03-01")
+    assert (then.text, then.occurred_at.ToJsonString()) == (plain, "2024-01-01T00:00:00Z")
+    [now] = memory.recall("deploy script")
+    assert "VPN" in now.text
+    assert memory.get(now.id).occurred_at == now.occurred_at
+
+
+def test_a_query_that_is_a_tag_makes_its_memories_relevant(memory):
+    memory.store("We switched from HS256 to RS256.", tags=["auth"])
+    memory.store("We switched from npm to pnpm.")
+    assert texts(memory.recall("auth", min_relevance=FLOOR)) == ["We switched from HS256 to RS256."]
 
 
 def test_shares_add_up_to_the_score(client):
