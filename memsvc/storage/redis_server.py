@@ -51,8 +51,6 @@ class Server:
             with self.client() as client:
                 about = client.info()
                 if about.get("cluster_enabled"):
-                    if target.db:
-                        raise InvalidArgument("store: a Redis cluster has only the database 0")
                     client.close()
                     self._client = redis.RedisCluster.from_url(
                         url, retry=Retry(NoBackoff(), 1), require_full_coverage=False, **_OPTIONS

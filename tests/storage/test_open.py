@@ -6,7 +6,7 @@ import traceback
 import pytest
 
 from bench.databases import HOST, PASSWORD, free_port
-from memsvc.errors import FailedPrecondition, InvalidArgument, MemsvcError, Unavailable
+from memsvc.errors import FailedPrecondition, InvalidArgument, Unavailable
 from tests.backends import SERVERS, only
 from tests.storage.stores import opened
 
@@ -63,7 +63,7 @@ def test_a_missing_extra_gets_the_command_that_installs_it(extra, driver, monkey
 
 @only("cluster")
 def test_a_cluster_has_no_second_database(database):
-    assert "database" in refusal(database.nodes[0].url(3), MemsvcError, PASSWORD)
+    assert "cluster mode" in refusal(database.nodes[0].url(3), FailedPrecondition, PASSWORD)
 
 
 @only(*SERVERS)
