@@ -22,9 +22,9 @@ MOST_ADDED_WORDS = 16
 
 _ATTRIBUTING = """say claim tell think believe suspect guess assume rumor hear allege supposed doubt
     unsure unclear unconfirmed unverified opinion"""
-_UNREAL = """joke kidding dream pretend imagine theory fiction fictional story game simulation wish hope fake
-    toy imaginary mock dummy potential prospective hypothetical aspiring planned proposed pending
-    subject permitting exception optional default temporary"""
+_UNREAL = """joke kidding dream pretend imagine theory fiction fictional story game simulation wish
+    hope fake toy imaginary mock dummy potential prospective hypothetical aspiring planned proposed
+    pending subject permitting exception optional default temporary"""
 _RETRACTING = """false untrue wrong incorrect mistake myth lie outdated obsolete stale deny dispute
     retract revert undo undone reverse cancel withdraw abandon scrap stop quit change switch move
     replace supersede ignore disregard correction former previous ex retired past later future
@@ -159,6 +159,8 @@ def _is_circumstance(added: Sequence[Word], before: Word, sentence: Sequence[Wor
     if any(_is_time(word) for word in added):
         is_scheduled = any(word.kind is Kind.TIME for word in sentence)
         return (is_under_way or is_scheduled) and first.key != "all"
+    if first.link == "for" and first.kind is Kind.NUMBER:
+        return False
     if is_under_way:
         return True
     if any(word.tense is Tense.PAST for word in sentence):

@@ -87,6 +87,7 @@ _SAME = _Finding(Relation.SAME, "memory {} says the same in other words")
 _CONTAINED = _Finding(Relation.CONTAINED, "memory {} already says this, and more")
 _RICHER = _Finding(Relation.RICHER, "it says all that memory {} said, and more")
 _UNRELATED = _Finding(Relation.NEW)
+_DRIFTED = _Finding(Relation.NEW, "close to memory {}, but too far from its first wording")
 _DOUBTED = _Finding(Relation.NEW, "close to memory {}, but the entailment model sees a difference")
 _UNCHECKED = _Finding(Relation.NEW, "close to memory {}, but the entailment model could not check")
 
@@ -153,7 +154,9 @@ class Judge:
             return None  # a turn of a dialogue is a record of its words
         if only_adds(pairing):
             return self._if_entailed(old, new, CONFIRMS, _CONTAINED)
-        if only_adds(pairing.mirrored()) and _keeps_origin(new, neighbour):
+        if only_adds(pairing.mirrored()):
+            if not _keeps_origin(new, neighbour):
+                return _DRIFTED
             return self._if_entailed(new, old, CONFIRMS, _RICHER)
         is_close = self._trusts_model and neighbour.cosine >= REWRITTEN_COSINE
         if is_close and is_free_rewrite(pairing):

@@ -170,9 +170,7 @@ def is_idle(pairing: Pairing, i: int) -> bool:
 
 
 def _gives_an_order(words: Sequence[Word]) -> bool:
-    return (
-        (words[0].key in ("not", "always") and words[0].token.lower != "no") or is_instruction(words)
-    )
+    return words[0].token.lower in ("not", "never", "always") or is_instruction(words)
 
 
 def _only_carries(pairing: Pairing, have: int) -> bool:

@@ -127,9 +127,19 @@ def _sentences(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
         all(span.first.opens_clause and span.ends_clause for span in spans)
         and x.first.opens_sentence
         and y2.first.opens_sentence
-        and all(len(span.words) > 1 for span in spans)
+        and all(_is_statement(span) for span in spans)
         and not any(span.first.is_command or span.first.kind in _OPENS_ADJUNCT for span in spans)
         and not any(_depends_on_place(word) for word in (*x.words, *y.words))
+    )
+
+
+def _is_statement(span: _Span) -> bool:
+    """Whether it has a finite verb. Without one it may be a command, and so a step."""
+    return span.first.key == "we" or any(
+        word.follows_auxiliary
+        or word.kind is Kind.MODALITY
+        or (word.token.form == "s" and not word.lead)
+        for word in span.words[1:]
     )
 
 

@@ -7,9 +7,10 @@ from functools import lru_cache
 from itertools import pairwise
 
 from memsvc.text.meaning import lexicon, vocabulary
-from memsvc.text.meaning.lexicon import CLOSED, CLOSED_PHRASES, SENSE_PHRASES, SENSES, UNITS
+from memsvc.text.meaning.lexicon import CLOSED, SENSES, UNITS
+from memsvc.text.meaning.phrases import ADVERBS, HAVE, next_unit
 from memsvc.text.meaning.rephrasing import plainly
-from memsvc.text.meaning.tokens import PAUSE, STOP, Token, tokenize
+from memsvc.text.meaning.tokens import STOP, Token, tokenize
 from memsvc.text.meaning.vocabulary import ARTICLES, AUXILIARIES, BE, LINKS, MONTHS, PERIODS, Kind
 from memsvc.text.meaning.words import NO_SENSES, Tense, Word
 from memsvc.text.sameness import canonical
@@ -29,14 +30,15 @@ _FRAMING = re.compile(
     r"|(?:the )?user (?:mentioned|noted|confirmed) that )+",
     re.IGNORECASE,
 )
-_AFTERTHOUGHT = re.compile(rf"(?:, | \()(?:{_ASIDE})\)?\.?$", re.IGNORECASE)
+_AFTERTHOUGHT = re.compile(
+    r"(?:, | \()(?:fyi|btw|by the way|for (?:the record|reference)|just so you know"
+    r"|as (?:discussed|mentioned|noted)(?: before| earlier)?)\)?\.?$",
+    re.IGNORECASE,
+)
 _SPEAKER = re.compile(r"\[?([^\W\d][\w.'-]*(?: [\w.'-]+){0,2})(?::|\]:?)\s")
-_CODE = re.compile(r"\n[ \t]+[^\s*•-]|```|\s(?:[=!<>+*/|%:-]?=+|[<>*/|^{}]+|&&)\s|[{}]|\);")
+_CODE = re.compile(r"\n[ \t]+\S|```|\s(?:[=!<>+*/|%:-]?=+|[<>*/|^{}]+|&&)\s|[{}]|\);")
 _SECRET = re.compile(r"pass(?:word|phrase|code)(?: is|:) \S+$", re.IGNORECASE)
 _QUOTED = re.compile(r"`[^`\n]+`")
-_ADVERBS = (Kind.NEGATION, Kind.MODALITY, Kind.QUANTITY, Kind.TIME)
-_HAVE = {"has": "s", "have": "", "had": "ed"}
-_LIKE_BE = vocabulary.words("get gets stay stays remain remains")
 _PAST = vocabulary.words("was were did had")
 _NAMING = vocabulary.words("named called")
 
@@ -75,10 +77,7 @@ def _read(text: str) -> Reading:
         frozenset([w.key for w in words if w.kind is Kind.NUMBER or w.kind is Kind.LITERAL]),
         speaker[1].lower() if speaker else "",
         is_speech=speaker is not None and _is_speech(speaker[1], body, words),
-        verbatim=not words
-        or _is_code(body)
-        or _SECRET.search(body) is not None
-        or not _is_english(tokens),
+        verbatim=not words or _is_code(body) or not _is_english(tokens),
     )
 
 
@@ -93,6 +92,8 @@ def _is_speech(label: str, text: str, words: Sequence[Word]) -> bool:
 
 
 def _is_code(text: str) -> bool:
+    if _SECRET.search(text):
+        return True
     return _CODE.search(text) is not None and (
         "```" in text or _CODE.search(_QUOTED.sub("", text)) is not None
     )
@@ -123,7 +124,7 @@ def _words(tokens: list[Token]) -> Iterator[Word]:
     previous: Word | None = None
     sentence = at = 0
     while at < len(tokens):
-        token, length, governs = _next_unit(tokens, at, lead)
+        token, length, governs = next_unit(tokens, at, lead)
         at += length
         if token.kind is None:
             if token.key == STOP and STOP not in lead:
@@ -139,7 +140,7 @@ def _words(tokens: list[Token]) -> Iterator[Word]:
             word.link = " ".join([LINKS[joiner] for joiner in lead if joiner in LINKS])
             lead = []
         _classify(word, previous)
-        if word.kind not in _ADVERBS and not token.lower.endswith("ly"):
+        if word.kind not in ADVERBS and not token.lower.endswith("ly"):
             if helpers or token.form == "ed" or token.lower in vocabulary.TENSELESS:
                 _conjugate(word, helpers, previous, tokens)
                 helpers = []
@@ -147,70 +148,6 @@ def _words(tokens: list[Token]) -> Iterator[Word]:
             _conjugate(word, helpers, previous, tokens)
         yield word
         previous = word
-
-
-def _next_unit(tokens: list[Token], at: int, lead: list[str]) -> tuple[Token, int, frozenset[int]]:
-    """The word or phrase that starts here, how many tokens it takes, and what it governs."""
-    token = tokens[at]
-    if token.lower in _LIKE_BE and at + 1 < len(tokens) and _is_participle(tokens[at + 1]):
-        return Token(token.text, "is", "is", None), 1, NO_SENSES
-    if token.lower == "but" and at and tokens[at - 1].kind not in (Kind.QUANTITY, Kind.NEGATION):
-        return token._replace(kind=None), 1, NO_SENSES
-    if token.lower == "is" and tokens[at + 1 :] and tokens[at + 1].key == "been":
-        return token._replace(key="has"), 1, NO_SENSES  # it's been
-    for phrase in CLOSED_PHRASES.get(token.lower, ()):
-        if phrase == tuple([t.lower for t in tokens[at : at + len(phrase)]]):
-            text = " ".join(phrase)
-            if text != "used to" or BE.isdisjoint(lead):
-                kind, key = CLOSED[text]
-                return Token(text, text, key, kind), len(phrase), NO_SENSES
-    for phrase in SENSE_PHRASES.get(token.key, ()):
-        parts = tokens[at : at + len(phrase)]
-        if phrase == tuple([t.lower if t.key in LINKS else t.key for t in parts]):
-            governs = SENSES[" ".join(phrase)] if phrase[-1] in LINKS else NO_SENSES
-            parts = parts[:-1] if governs else parts
-            if len(parts) > 1:
-                text, key = " ".join([t.text for t in parts]), " ".join(phrase[: len(parts)])
-                form = token.form or ("s" if parts[-1].form == "s" else "")
-                token = Token(
-                    text, text.lower(), key, Kind.WORD, form, parts[-1].owns, parts[-1].exact
-                )
-            return token, len(parts), governs
-    if (
-        token.lower in ("about", "around")
-        and tokens[at + 1 :]
-        and tokens[at + 1].kind is Kind.NUMBER
-    ):
-        return token._replace(key="approximately", kind=Kind.QUANTITY), 1, NO_SENSES
-    if token.key in ("a", "an") and tokens[at + 1 :] and tokens[at + 1].lower in PERIODS:
-        is_rate = not lead and any(t.kind is Kind.NUMBER for t in tokens[max(at - 3, 0) : at])
-        key, kind = ("all", Kind.QUANTITY) if is_rate else ("1", Kind.NUMBER)
-        return token._replace(key=key, kind=kind), 1, NO_SENSES
-    if token.kind is None:
-        token = _joiner_with_meaning(token, tokens[at + 1 : at + 4], lead) or token
-    return token, 1, NO_SENSES
-
-
-def _joiner_with_meaning(token: Token, following: list[Token], lead: list[str]) -> Token | None:
-    """A joining word that is more than that here: "has a cat", "is on", "plan A", "about 20"."""
-    is_last = not following or following[0].key in (STOP, PAUSE)
-    if token.key in _HAVE:
-        verb = next((t for t in following if t.kind not in _ADVERBS and t.key != "also"), token)
-        if verb is token or not (_is_participle(verb) or verb.key in ("been", "had")):
-            return Token(token.text, token.lower, "have", Kind.WORD, _HAVE[token.key])
-    elif token.key == "a" and (is_last or (token.text == "A" and STOP not in lead)):
-        return Token(token.text, token.text, token.text, Kind.LITERAL, exact=True)
-    elif token.key in LINKS and (is_last or following[0].key in LINKS or following[0].key == "and"):
-        return token._replace(kind=Kind.RELATION)
-    elif (
-        token.key == "am"
-        and (is_last or token.text == "AM" or following[0].kind is None)
-        and not lead
-    ):
-        return token._replace(kind=Kind.UNIT)
-    elif token.text == "Will":
-        return token._replace(kind=Kind.NAME)
-    return None
 
 
 def _classify(word: Word, previous: Word | None) -> None:
@@ -237,23 +174,19 @@ def _classify(word: Word, previous: Word | None) -> None:
         word.kind = Kind.TIME
 
 
-def _is_participle(token: Token) -> bool:
-    return token.form == "ed" or token.lower in vocabulary.BARE_PARTICIPLES
-
-
 def _conjugate(word: Word, helpers: list[str], previous: Word | None, tokens: list[Token]) -> None:
     is_adjective = bool(word.link) or not ARTICLES.isdisjoint(word.lead)
     if previous and not word.lead:
         is_adjective = previous.token.owns or previous.kind is Kind.NUMBER
         if word.token.lower in _NAMING and not previous.opens_sentence:
             is_adjective = True
-    is_participle = _is_participle(word.token) and not is_adjective
+    is_participle = word.token.is_participle and not is_adjective
     word.passive = is_participle and not BE.isdisjoint(helpers)
     if "will" in helpers:
         word.tense = Tense.FUTURE
     elif not _PAST.isdisjoint(helpers):
         word.tense = Tense.PAST
-    elif not _HAVE.keys().isdisjoint(helpers):
+    elif not HAVE.keys().isdisjoint(helpers):
         word.tense = Tense.ONGOING if _has_duration(tokens) else Tense.PAST
     elif is_participle and not helpers:
         word.tense = Tense.ANY if word.token.lower in vocabulary.TENSELESS else Tense.PAST

@@ -37,6 +37,10 @@ class Token(NamedTuple):
     exact: bool = False  # it is quoted or is code, so only the same characters match it
     hyphenated: bool = False
 
+    @property
+    def is_participle(self) -> bool:
+        return self.form == "ed" or self.lower in vocabulary.BARE_PARTICIPLES
+
 
 _STOP = Token(STOP, STOP, STOP, None)
 _PAUSE = Token(PAUSE, PAUSE, PAUSE, None)

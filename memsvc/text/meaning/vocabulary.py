@@ -126,7 +126,7 @@ LINKS = {
     "using": "with",
 }
 FILLERS = words("""and which who whom where what there also please currently now really actually
-    basically simply indeed together located situated""")
+    basically simply indeed located situated""")
 
 IRREGULAR = """become became, begin began begun, bind bound, bite bitten, break broke broken,
     bring brought, build built, buy bought, catch caught, choose chose chosen, come came,

@@ -85,4 +85,9 @@ def is_instruction(sentence: Sequence[Word]) -> bool:
     has_subject = any(word.follows_auxiliary for word in sentence) or (
         len(sentence) > 2 and bool(sentence[1].token.form) and not sentence[1].lead
     )
-    return bool(sentence) and sentence[0].is_command and not has_subject
+    if not sentence or has_subject:
+        return False
+    first = sentence[0]
+    takes_object = len(sentence) > 1 and sentence[1].lead == ("the",)
+    is_bare = first.kind is Kind.WORD and first.lead == (STOP,) and not first.token.form
+    return first.is_command or (is_bare and takes_object)

@@ -1,0 +1,84 @@
+"""Read tokens in their context: join phrases, and settle small words that have several jobs."""
+
+from typing import NamedTuple
+
+from memsvc.text.meaning.lexicon import CLOSED, CLOSED_PHRASES, SENSE_PHRASES, SENSES
+from memsvc.text.meaning.tokens import PAUSE, STOP, Token
+from memsvc.text.meaning.vocabulary import BE, LINKS, PERIODS, Kind, words
+from memsvc.text.meaning.words import NO_SENSES
+
+ADVERBS = (Kind.NEGATION, Kind.MODALITY, Kind.QUANTITY, Kind.TIME)
+HAVE = {"has": "s", "have": "", "had": "ed"}
+
+_LIKE_BE = words("get gets stay stays remain remains")
+_SHIFTY = _LIKE_BE | words("but is about around a an am will together") | HAVE.keys() | LINKS.keys()
+_END = Token(STOP, STOP, STOP, None)
+
+
+class Unit(NamedTuple):
+    token: Token
+    length: int = 1  # in tokens
+    governs: frozenset[int] = NO_SENSES
+
+
+def next_unit(tokens: list[Token], at: int, lead: list[str]) -> Unit:
+    """The word or phrase that starts here. `lead` has the joining words just before it."""
+    token = tokens[at]
+    if token.lower in _LIKE_BE and at + 1 < len(tokens) and tokens[at + 1].is_participle:
+        return Unit(Token(token.text, "is", "is", None))
+    for phrase in CLOSED_PHRASES.get(token.lower, ()):
+        if phrase == tuple([t.lower for t in tokens[at : at + len(phrase)]]):
+            text = " ".join(phrase)
+            if text != "used to" or BE.isdisjoint(lead):
+                kind, key = CLOSED[text]
+                return Unit(Token(text, text, key, kind), len(phrase))
+    for phrase in SENSE_PHRASES.get(token.key, ()):
+        parts = tokens[at : at + len(phrase)]
+        if phrase == tuple([t.lower if t.key in LINKS else t.key for t in parts]):
+            if phrase[-1] not in LINKS:
+                return Unit(_joined(parts, phrase), len(parts))
+            head = _joined(parts[:-1], phrase[:-1]) if len(parts) > 2 else token
+            return Unit(head, len(parts) - 1, SENSES[" ".join(phrase)])
+    if token.lower in _SHIFTY:
+        before, after = tokens[max(at - 3, 0) : at], [*tokens[at + 1 : at + 4], _END]
+        return Unit(_in_context(token, before, after, lead) or token)
+    return Unit(token)
+
+
+def _joined(parts: list[Token], keys: tuple[str, ...]) -> Token:
+    text, last = " ".join([part.text for part in parts]), parts[-1]
+    form = parts[0].form or ("s" if last.form == "s" else "")
+    return Token(text, text.lower(), " ".join(keys), Kind.WORD, form, last.owns, last.exact)
+
+
+def _in_context(
+    token: Token, before: list[Token], after: list[Token], lead: list[str]
+) -> Token | None:
+    following = after[0]
+    is_last = following.key in (STOP, PAUSE)
+    match token.lower:
+        case "has" | "have" | "had":  # a verb of its own, unless a participle follows
+            verb = next(t for t in after if t.kind not in ADVERBS and t.key != "also")
+            if not (verb.is_participle or verb.key in ("been", "had")):
+                return Token(token.text, token.lower, "have", Kind.WORD, HAVE[token.lower])
+        case "is" if following.key == "been":  # it's been
+            return token._replace(key="has")
+        case "but" if before and before[-1].kind not in (Kind.QUANTITY, Kind.NEGATION):
+            return token._replace(kind=None)  # joins clauses, unlike that of "all but one"
+        case "together" if following.key == "with":
+            return token._replace(kind=None)
+        case "about" | "around" if following.kind is Kind.NUMBER:
+            return token._replace(key="approximately", kind=Kind.QUANTITY)
+        case "a" | "an" if following.lower in PERIODS:  # "5 km a day", or "for a day"
+            is_rate = not lead and any(t.kind is Kind.NUMBER for t in before)
+            key, kind = ("all", Kind.QUANTITY) if is_rate else ("1", Kind.NUMBER)
+            return token._replace(key=key, kind=kind)
+        case "a" if is_last or (token.text == "A" and STOP not in lead):  # plan A
+            return Token(token.text, token.text, token.text, Kind.LITERAL, exact=True)
+        case "am" if before and before[-1].kind is Kind.NUMBER:
+            return token._replace(kind=Kind.UNIT)
+        case "will" if token.text == "Will":
+            return token._replace(kind=Kind.NAME)
+        case link if link in LINKS and (is_last or following.key in (*LINKS, "and")):  # is on
+            return token._replace(kind=Kind.RELATION)
+    return None

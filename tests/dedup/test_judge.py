@@ -1,0 +1,213 @@
+"""The judge with a stand-in model that agrees to everything, so that only the rules decide."""
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from bench.corpus import notes
+from memsvc.dedup.judge import MODEL_CALLS, Judge, Neighbour, Relation
+from memsvc.models.entailment import Scores
+from memsvc.text.alike import says_the_same
+
+
+class Model:
+    def __init__(self, entailment=1.0):
+        self.asked, self._scores = [], Scores(entailment, 1 - entailment, 0.0)
+
+    def __call__(self, premise, hypothesis):
+        self.asked.append((premise, hypothesis))
+        return self._scores
+
+
+def review(old, new, model=None, **neighbour):
+    neighbours = [Neighbour("m1", old, 0.95, **neighbour)]
+    return Judge(model or Model()).review(new, neighbours, use_model=True)
+
+
+@pytest.mark.parametrize(
+    ("short", "long"),
+    [
+        ("The user owns a canoe.", "The user owns a wooden canoe."),
+        ("The user owns a canoe.", "The user owns a canoe with a sail."),
+        ("The user keeps hens.", "The user keeps hens and two ducks."),
+        ("The user's aunt sells maps.", "The user's aunt, Odile, sells maps."),
+        ("The index is rebuilt nightly.", "The index is rebuilt nightly by a cron job."),
+        ("The launch slipped.", "The launch slipped because the key was missing."),
+        ("The API returns JSON.", "The API returns JSON. Dates are in UTC."),
+    ],
+)
+def test_an_added_detail_enriches_and_the_shorter_text_is_contained(short, long):
+    assert review(short, long).relation is Relation.RICHER
+    assert review(long, short).relation is Relation.CONTAINED
+
+
+@pytest.mark.parametrize(
+    ("short", "long"),
+    [
+        ("The user lives in Oslo.", "The user's sister lives in Oslo."),
+        ("The user owns a motorbike.", "The user owns a motorbike helmet."),
+        ("The user is Ana's mother.", "The user is Ana's mother-in-law."),
+        ("The user is a doctor.", "The user is a retired doctor."),
+        ("The app uses React.", "The app uses React Native."),
+        ("Logging is disabled.", "Logging is disabled in staging."),
+        ("Shipping is free.", "Shipping is free in Germany."),
+        ("The user avoids nuts.", "The user avoids pine nuts."),
+        ("Delete the branches.", "Delete the branches with merged PRs."),
+        ("The user doesn't eat meat.", "The user doesn't eat meat from the market."),
+        ("The match is on Monday.", "The match is on Monday if the pitch is dry."),
+        ("The build is fixed.", "The build is fixed, according to Bo."),
+        ("The user drinks coffee.", "The user drinks coffee on Sundays."),
+        ("The user was vegan.", "The user was vegan in 2015."),
+        ("The build is fixed.", "The build is fixed. That turned out to be untrue."),
+        ("Run git push origin main.", "Run git push origin main --force."),
+    ],
+)
+def test_an_addition_that_narrows_conditions_attributes_dates_or_retracts(short, long):
+    def only_forwards(premise, hypothesis):
+        return Scores(float(len(premise) > len(hypothesis)), 0.0, 0.0)
+
+    assert review(short, long, only_forwards).relation is Relation.NEW
+    assert review(long, short, only_forwards).relation is Relation.NEW
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ("The user teaches piano.", "The user takes piano lessons."),
+        ("The user is afraid of dogs.", "The user scares dogs."),
+        ("The team tracks bugs in Linear.", "The team tries to track bugs in Linear."),
+        ("The outage caused the data loss.", "The outage was a result of the data loss."),
+        ("The tapes are encrypted.", "The tapes are unencrypted."),
+        ("The user is the employer.", "The user is the employee."),
+        ("The gateway calls the billing service.", "The billing service pings the gateway."),
+    ],
+)
+def test_the_model_is_not_believed_where_it_is_known_to_err(a, b):
+    assert review(a, b).match is None
+    assert review(b, a).match is None
+
+
+def test_an_unlisted_synonym_needs_the_models_word():
+    old, new = "The warning is harmless.", "The warning is benign."
+    assert review(old, new).relation is Relation.SAME
+    assert review(old, new, Model(0.9)).relation is Relation.NEW
+
+
+def test_without_the_model_only_the_same_words_merge():
+    def absent(premise, hypothesis):
+        return None
+
+    assert review("We don't use Perl.", "we do not use Perl", absent).relation is Relation.SAME
+    for new in ("The user possesses a canoe.", "The user owns a wooden canoe."):
+        verdict = review("The user owns a canoe.", new, absent)
+        assert verdict.match is None
+        assert "model" in verdict.reason
+
+
+def test_a_second_review_asks_the_model_nothing():
+    model, near = Model(), [Neighbour("m1", "The user owns a sofa.", 0.9)]
+    judge = Judge(model)
+    assert judge.review("The user owns a couch.", near, use_model=False).match is None
+    first = judge.review("The user owns a couch.", near, use_model=True)
+    assert first.match == "m1"
+    assert judge.review("The user owns a couch.", near, use_model=False) == first
+    assert len(model.asked) == 1
+
+
+def test_the_model_sees_only_the_sentences_that_differ():
+    model, start = Model(), "The hull was sanded. The mast is sound. "
+    review(start + "The sails are big.", start + "The sails are large.", model)
+    assert model.asked == [("The sails are big.", "The sails are large.")]
+
+
+def test_model_calls_are_bounded():
+    model = Model(0.0)
+    verbs = ["deletes", "removes", "erases", "purges", "wipes"]
+    near = [Neighbour(verb, f"The job {verb} old files.", 0.9) for verb in verbs]
+    Judge(model).review("The task deletes old files.", near, use_model=True)
+    assert len(model.asked) == MODEL_CALLS
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        notes(60),
+        [f"Worker finished job {number} without errors" for number in range(60)],
+        [f"The baker paints the {thing}." for thing in ("mast", "gate", "urn", "pew", "keg")],
+    ],
+)
+def test_distinct_texts_and_templates_do_not_reach_the_model(texts):
+    model = Model()
+    for text in texts:
+        near = [Neighbour(str(n), other, 0.95) for n, other in enumerate(texts) if other != text]
+        assert Judge(model).review(text, near, use_model=True).match is None
+    assert not model.asked
+
+
+def test_a_memory_grows_only_while_it_says_what_it_first_said():
+    text, richer = "The user keeps hens and ducks.", "The user keeps hens and ducks and a goat."
+    assert review(text, richer, origin="The user keeps hens.").relation is Relation.RICHER
+    assert review(text, richer, origin="The user keeps bantams.").relation is Relation.NEW
+
+
+def test_an_unmergeable_neighbour_is_only_checked_for_conflict():
+    assert review("The gate is open.", "The gate is open", mergeable=False).match is None
+    assert review("The gate is open.", "The gate is shut.", mergeable=False).conflicts == ["m1"]
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ("Kiln 4 fires at 1180 degrees.", "Kiln 4 fires at 1240 degrees."),
+        ("Invoice 1042 was paid.", "Invoice 1042 was not paid."),
+        ("Dark mode is enabled.", "Dark mode is disabled."),
+        ("Priya's manager is Tomasz.", "Priya's manager is Agnes."),
+        ("The meeting is on Monday.", "The meeting is on Friday."),
+        ("The user prefers tabs to spaces.", "The user prefers spaces to tabs."),
+        ("timeout = 30", "timeout = 60"),
+    ],
+)
+def test_a_denial_or_another_value_for_one_subject_conflicts(a, b):
+    verdict = review(a, b)
+    assert (verdict.match, verdict.conflicts) == (None, ["m1"])
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ("Invoice 1042 was paid.", "Invoice 1043 was paid."),
+        ("Kiln 4 fires at 1180 degrees.", "Kiln 5 fires at 1180 degrees."),
+        ("The north gate opens at 8:00.", "The south gate opens at 8:00."),
+        ("The user speaks French.", "The user speaks Polish."),
+        ("The user closed ticket 88.", "The user closed ticket 89."),
+        ("Connection from 10.0.0.4 closed.", "Connection from 10.0.0.9 closed."),
+        ("The user lived in Tartu.", "The user lives in Narva."),
+        ("Ana: I love hiking.", "Bo: I hate hiking."),
+    ],
+)
+def test_what_can_both_be_true_does_not(a, b):
+    verdict = review(a, b)
+    assert (verdict.match, verdict.conflicts) == (None, [])
+
+
+def test_a_reason_names_the_memory_and_the_kind_of_difference_but_no_words():
+    reason = review("Zebulon pays 40 zloty.", "Zebulon pays 45 zloty.").reason
+    assert reason.startswith("close to memory m1, but differs in a number")
+    assert not any(word in reason for word in ("Zebulon", "zloty", "40", "45"))
+
+
+PIECES = """the user Ana is was by a and but not of to use used what prefers more than has as we 9th
+    May an hour cat paid running 's n't , . ( ) " ' ` : ? ! - ** 猫"""
+jumbles = st.lists(st.sampled_from([*PIECES.split(), "\n"]), min_size=1, max_size=9)
+
+
+@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@given(jumbles.flatmap(lambda words: st.tuples(st.just(words), st.permutations(words))), jumbles)
+@example((['"' * 2000], ['"' * 1998]), ["'s"])
+def test_any_text_gets_a_verdict_and_matches_itself(shuffled, more):
+    text, other = map(" ".join, shuffled)
+    for new in (other, f"{text} {' '.join(more)}"):
+        verdict = review(text, new)
+        assert (verdict.match is None) == (verdict.relation is Relation.NEW)
+    assert says_the_same(text, text)
+    assert review(text, text).relation is Relation.SAME

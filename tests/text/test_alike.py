@@ -1,0 +1,123 @@
+import pytest
+
+from memsvc.text.alike import says_the_same
+
+
+def pairs(**kinds):
+    """Each kind's lines, `first | second`, as cases named for the kind."""
+    cases = [
+        pytest.param(*line.strip().split(" | "), id=f"{kind}-{number}")
+        for kind, lines in kinds.items()
+        for number, line in enumerate(lines.strip().splitlines())
+    ]
+    return pytest.mark.parametrize(("a", "b"), cases)
+
+
+@pairs(
+    surface="""
+        We don't ship on Fridays. | we do not ship on Fridays
+        The shed holds 12,000 pots. | The shed holds 12000 pots
+        The user has two kilns. | User has 2 kilns!
+        The fee is €60. | The fee is 60 euros.
+        The launch is on 14 March. | The launch is on March 14th.
+        The favourite colour is teal. | The favorite color is teal.
+        Run `make test` first. | Run make test first.""",
+    framing="""
+        Note: the gate sticks. | By the way, the gate sticks.
+        Remember that the gate sticks. | The gate sticks, as mentioned.""",
+    synonyms="""
+        Turn off autosave. | Disable autosave.
+        The user stores the photos in Immich. | The user keeps the pictures in Immich.
+        The service requires a token. | The service needs a token.""",
+    voice="""
+        Ilse signs the cheques. | The cheques are signed by Ilse.
+        Sessions are stored in Redis. | We store sessions in Redis.
+        Argon2 is used to hash tokens. | Tokens are hashed with Argon2.
+        Ilse has taken over the shop. | The shop has been taken over by Ilse.""",
+    order="""
+        In winter the user skis. | The user skis in winter.
+        The user speaks Dutch and Greek. | The user speaks Greek and Dutch.
+        The wiki uses Vue. The shop uses Elm. | The shop uses Elm. The wiki uses Vue.
+        Tobiah's bicycle is green. | Tobiah has a green bicycle.
+        Ilse is the team's lead. | The lead of the team is Ilse.
+        The user has rowed for two years. | For two years the user has rowed.""",
+)
+def test_wordings_of_one_fact(a, b):
+    assert says_the_same(a, b)
+    assert says_the_same(b, a)
+
+
+@pairs(
+    number="""
+        The app needs Python 3.1. | The app needs Python 3.10.
+        The freezer is at -4 degrees. | The freezer is at 4 degrees.
+        The farm has two cats and six dogs. | The farm has six cats and two dogs.
+        The job takes an hour. | The job takes every hour.""",
+    unit="""
+        The link carries 100 Mb/s. | The link carries 100 MB/s.
+        The tank holds 40 litres. | The tank holds 40 gallons.""",
+    code="""
+        Call getUserId() first. | Call getUserID() first.
+        Use the -v flag. | Use the -V flag.
+        The check is a == b | The check is a != b
+        Run git fetch first. | Run git pull first.
+        The table is called orders. | The table is called order.
+        The password is tulip. | The password is tulip!
+        The variable is count. | The variable is Count.""",
+    name="""
+        Daniel signs the cheques. | Danielle signs the cheques.
+        The shop is on Mill Road. | The shop is on Mill Street.""",
+    negation="""
+        The user eats pork. | The user never eats pork.
+        Use tabs, not spaces. | Use spaces, not tabs.
+        The user is not always late. | The user is always not late.
+        The user likes jazz. | The user doesn't like jazz.""",
+    modality="""
+        Guests must sign in. | Guests may sign in.
+        Backups must be encrypted. | Backups are encrypted.
+        Is the gate locked? | The gate is locked.""",
+    quantity="""
+        Some invoices are checked. | All invoices are checked.
+        The user has a cat. | The user has cats.""",
+    time="""
+        The user lived in Rome. | The user lives in Rome.
+        The user will call the bank. | The user called the bank.
+        The server is being patched. | The server is patched.
+        The class is on Friday. | The class is on Fridays.
+        The user has rowed for ten years. | The user rowed for ten years.""",
+    roles="""
+        Ilse mentors Ravi. | Ravi mentors Ilse.
+        Ilse hired Ravi. | Ilse was hired by Ravi.
+        Ilse's manager is Ravi. | Ilse manages Ravi.
+        We moved from MySQL to Postgres. | We moved to MySQL from Postgres.
+        The red car hit the truck. | The car hit the red truck.
+        The user likes milk chocolate. | The user likes chocolate milk.
+        The parser depends on the lexer. | The parser is a dependency of the lexer.
+        The user is a doctor. | The user has a doctor.
+        The hall is in Falun, Sweden, and the rink is new. | The hall is in Sweden, Falun.""",
+    steps="""
+        Drain the node. Reboot the host. | Reboot the host. Drain the node.
+        Copy the table and drop the index. | Drop the index and copy the table.""",
+    preposition="""
+        The gift is for Ilse. | The present is from Ilse.
+        Prices rose by 5%. | Prices rose to 5%.
+        The light is on. | The light is off.""",
+    opposite="""
+        The vent is open. | The vent is closed.
+        The user loves opera. | The user hates opera.""",
+    unseen="""
+        The build status is ✅ | The build status is ❌
+        小赵对虾过敏 | 小赵对蟹过敏
+        Er hat das Haus gekauft. | Er hat das Haus verkauft.""",
+    speaker="""
+        Ana: I love hiking. | Bo: I love hiking.
+        user: thanks, that works | assistant: thanks, that works""",
+)
+def test_different_facts(a, b):
+    assert not says_the_same(a, b)
+    assert not says_the_same(b, a)
+
+
+def test_the_nesting_of_a_list_is_meaning():
+    flat = "Things to pack:\n- tent\n- poles\n- pegs"
+    assert not says_the_same(flat, flat.replace("\n- pegs", "\n  - pegs"))
