@@ -20,7 +20,8 @@ SUMMARY_HEADING = "Summary of earlier turns:\n"
 
 log = logging.getLogger("memsvc.patterns")
 
-Callback = TypeVar("Callback", bound=Callable[..., object])
+In = TypeVar("In")
+Out = TypeVar("Out")
 
 
 class BadValue(InvalidArgument, ValueError):
@@ -43,7 +44,9 @@ def strings(name: str, values: Iterable[str] | None) -> list[str]:
     raise BadValue(f"{name} must be a list of strings")
 
 
-def callback(name: str, given: Callback | None, default: Callback) -> Callback:
+def callback(
+    name: str, given: Callable[[In], Out] | None, default: Callable[[In], Out]
+) -> Callable[[In], Out]:
     """A callback that fails is tried again, so one that can never work is refused at once."""
     if given is None:
         return default

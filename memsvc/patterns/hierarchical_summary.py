@@ -48,9 +48,7 @@ class HierarchicalSummary(Conversation):
         super().__init__(window)
         self.chunk = at_least(1, "chunk", chunk)
         self.fanout = at_least(2, "fanout", fanout)
-        self.summarizer: Summarizer = callback(
-            "summarizer", summarizer, ExtractiveSummarizer(SUMMARY_CHARS)
-        )
+        self.summarizer = callback("summarizer", summarizer, ExtractiveSummarizer(SUMMARY_CHARS))
 
     def retire(self, count: int) -> None:
         self._make_leaf(count)

@@ -41,7 +41,7 @@ class SummaryCompression(Conversation):
     ) -> None:
         super().__init__(window)
         self.trigger = 2 * window if trigger is None else at_least(window, "trigger", trigger)
-        self.summarizer: Summarizer = callback("summarizer", summarizer, ExtractiveSummarizer())
+        self.summarizer = callback("summarizer", summarizer, ExtractiveSummarizer())
 
     def retire(self, count: int) -> None:
         so_far = [summary.message() for summary in self.summaries]
