@@ -29,6 +29,10 @@ def pairs(**kinds):
         Turn off autosave. | Disable autosave.
         The user stores the photos in Immich. | The user keeps the pictures in Immich.
         The service requires a token. | The service needs a token.""",
+    stack="""
+        This project uses React with TypeScript | The project uses TypeScript and React
+        This project uses React with TypeScript | The project's stack is React + TypeScript.
+        The project is using both Go and Elm. | The project is written in Elm and Go.""",
     voice="""
         Ilse signs the cheques. | The cheques are signed by Ilse.
         Sessions are stored in Redis. | We store sessions in Redis.
@@ -87,6 +91,8 @@ def test_wordings_of_one_fact(a, b):
         The user has rowed for ten years. | The user rowed for ten years.""",
     roles="""
         Ilse mentors Ravi. | Ravi mentors Ilse.
+        We replaced React with Vue. | We replaced Vue with React.
+        We use Go to replace Perl with Ruby. | We use Go to replace Ruby with Perl.
         Ilse hired Ravi. | Ilse was hired by Ravi.
         Ilse's manager is Ravi. | Ilse manages Ravi.
         We moved from MySQL to Postgres. | We moved to MySQL from Postgres.

@@ -11,7 +11,8 @@ ADVERBS = (Kind.NEGATION, Kind.MODALITY, Kind.QUANTITY, Kind.TIME)
 HAVE = {"has": "s", "have": "", "had": "ed"}
 
 _LIKE_BE = words("get gets stay stays remain remains")
-_SHIFTY = _LIKE_BE | words("but is about around a an am will together") | HAVE.keys() | LINKS.keys()
+_SHIFTY = _LIKE_BE | HAVE.keys() | LINKS.keys()
+_SHIFTY |= words("but is around a an am will together along both")
 _END = Token(STOP, STOP, STOP, None)
 
 
@@ -65,8 +66,12 @@ def _in_context(
             return token._replace(key="has")
         case "but" if before and before[-1].kind not in (Kind.QUANTITY, Kind.NEGATION):
             return token._replace(kind=None)  # joins clauses, unlike that of "all but one"
-        case "together" if following.key == "with":
+        case "together" | "along" if following.key == "with":
             return token._replace(kind=None)
+        case "both" if following.key != "of" and any(t.key == "and" for t in after[1:]):
+            return token._replace(kind=None)
+        case "using" if not BE.isdisjoint(lead):
+            return Token(token.text, token.lower, "use", Kind.WORD, "ing")
         case "about" | "around" if following.kind is Kind.NUMBER:
             return token._replace(key="approximately", kind=Kind.QUANTITY)
         case "a" | "an" if following.lower in PERIODS:  # "5 km a day", or "for a day"

@@ -29,6 +29,7 @@ def plainly(words: Sequence[Word]) -> Sequence[Word]:
     """Undo "Y is what X does", "Y is used to do X" and the like, in a text of one short clause."""
     if not _is_one_clause(words):
         return words
+    words = _as_a_list(words)
     for at in range(1, len(words) - 1):
         before, word, after = words[:at], words[at], words[at + 1 :]
         if word.follows_be and ("what" in word.lead or "where" in word.lead):
@@ -37,6 +38,10 @@ def plainly(words: Sequence[Word]) -> Sequence[Word]:
         if word.follows_be and word.key in _SORTS and after[0].key in _DOERS and not after[0].link:
             link = MEANS if word.key in _SORTS_WITH_LINK else ""
             return [_opening(after[0]), *after[1:], *_linked(before, link)]
+        is_stack = word.key == "stack" and all(other.key == "tech" for other in before[1:])
+        if is_stack and before[0].key in _DOERS and after[0].lead == ("is",):
+            uses = replace(word, key="use", senses=SENSES["use"], lead=())
+            return [*_owning(before[:1], owns=False), uses, *_linked(after, "")]
         if word.key == "use" and (purpose := _purpose(after)):
             tool, verb, thing = purpose
             if word.passive and not tool:
@@ -53,6 +58,22 @@ def plainly(words: Sequence[Word]) -> Sequence[Word]:
             prefers = replace(word, key="prefer", senses=SENSES["prefer"])
             return [*before, prefers, choices[0], *_with_to(choices)]
     return words
+
+
+def _as_a_list(words: Sequence[Word]) -> Sequence[Word]:
+    """What is used together has no order: "React with Redux", "React + Redux"."""
+    is_of_use = any(word.key == "stack" or word.senses & SENSES["use"] for word in words)
+    if not is_of_use or any(word.link == "to" for word in words):
+        return words
+    listed = [words[0]]
+    for word in words[1:]:
+        is_after_plus = len(listed) > 1 and listed[-1].key == "+" and listed[-2].is_name
+        is_after_with = word.lead[-1:] == ("with",) and listed[-1].is_name
+        if word.kind is Kind.NAME and (is_after_plus or is_after_with):
+            del listed[len(listed) - is_after_plus :]
+            word = replace(word, lead=("and",), link="")
+        listed.append(word)
+    return listed
 
 
 def _is_one_clause(words: Sequence[Word]) -> bool:
