@@ -3,6 +3,8 @@ BIN := .venv/bin
 # Programs that `.ci/install` puts into the checkout come after the machine's own.
 export PATH := $(PATH):$(CURDIR)/.tools/conda/bin:$(CURDIR)/.tools/valkey/bin
 export PYTHON
+# Tests start dozens of processes, which would each compile the package anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-backends test-browser test-clients test-models test-install
 .PHONY: lint generate check-generated bench
@@ -26,6 +28,7 @@ lint: .venv/installed
 
 generate: .venv/installed
 	scripts/generate-python
+	scripts/generate-clients
 	$(BIN)/python scripts/generate-docs.py
 
 check-generated: .venv/installed
