@@ -460,7 +460,7 @@ func (x *Memory) GetFadesAt() *timestamppb.Timestamp {
 // The writes of one wording by one source in one session.
 type Sighting struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The words as written. Empty once they have faded.
+	// The words as written. Empty once they have faded, or if the reply has no room for them.
 	Text string `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
 	// Who said it.
 	Source string `protobuf:"bytes,2,opt,name=source,proto3" json:"source,omitempty"`

@@ -182,7 +182,7 @@ export interface Memory_MetadataEntry {
 
 /** The writes of one wording by one source in one session. */
 export interface Sighting {
-  /** The words as written. Empty once they have faded. */
+  /** The words as written. Empty once they have faded, or if the reply has no room for them. */
   text: string;
   /** Who said it. */
   source: string;
