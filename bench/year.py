@@ -34,6 +34,12 @@ class Notes(NamedTuple):
     others: Sequence[str] = ()
 
 
+class Figures(NamedTuple):
+    tokens: int
+    size: int  # bytes on disk
+    found: set[int]  # the questions that have their note in the top 10
+
+
 class Store:
     """An LMDB store with a clock of its own."""
 
@@ -72,8 +78,8 @@ def from_locomo(conversation: retrieval.Collection) -> Notes:
     return Notes(texts, [(question.text, places[question.evidence[0]]) for question in asked])
 
 
-def at_each_level(given: Notes) -> list[tuple[int, int, set[int]]]:
-    """Full, summary, keywords: tokens, bytes on disk, and the questions that find their note."""
+def at_each_level(given: Notes) -> list[Figures]:
+    """Full, summary and keywords."""
     figures = []
     with tempfile.TemporaryDirectory() as folder:
         store = Store(folder)
@@ -91,15 +97,16 @@ def at_each_level(given: Notes) -> list[tuple[int, int, set[int]]]:
                     if ids[place] in (m.id for m in client.recall(question, max_results=10))
                 }
             tokens = sum(estimate(memory.text) for memory in memories)
-            figures.append((tokens, store.compacted_bytes(), found))
+            figures.append(Figures(tokens, store.compacted_bytes(), found))
             store.now += 1000 * DAY  # long enough for those that the questions have just used
     return figures
 
 
 def quality(name: str, sets: Sequence[Notes]) -> Iterator[list[object]]:
     results = [at_each_level(each) for each in sets]
-    tokens, size = ([sum(r[level][part] for r in results) for level in range(3)] for part in (0, 1))
-    found = [sum(len(r[0][2] & r[level][2]) for r in results) for level in range(3)]
+    tokens = [sum(r[level].tokens for r in results) for level in range(3)]
+    size = [sum(r[level].size for r in results) for level in range(3)]
+    found = [sum(len(r[0].found & r[level].found) for r in results) for level in range(3)]
     for level, label in ((1, "summary"), (2, "keywords")):
         shares = [f"{each[level] / each[0]:.1%}" for each in (tokens, size, found)]
         yield [name, label, *shares, found[0]]
