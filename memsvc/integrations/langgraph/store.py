@@ -1,4 +1,4 @@
-"""A LangGraph store over memsvc, embedded or remote. Needs the extra `memsvc[langgraph]`."""
+"""The operations of a LangGraph store, as calls of a memsvc client."""
 
 import asyncio
 import heapq
@@ -24,8 +24,8 @@ from langgraph.store.base import (
 from memsvc import limits
 from memsvc.client import Client
 from memsvc.errors import FailedPrecondition, InvalidArgument, NotFound
-from memsvc.integrations.langgraph_items import INDEXED, Stored, entries_of, expiry, key_of, tag_of
-from memsvc.integrations.langgraph_matching import filter_of, meets
+from memsvc.integrations.langgraph.items import INDEXED, Stored, entries_of, expiry, key_of, tag_of
+from memsvc.integrations.langgraph.matching import filter_of, meets
 from memsvc.messages import batches
 from memsvc.v1.memory_pb2 import Memory
 
