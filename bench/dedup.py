@@ -162,7 +162,7 @@ def sessions(bench: Bench, arguments: argparse.Namespace) -> None:
     """Each session states every fact once, in one of its wordings."""
     lines = []
     for name in FACT_SETS:
-        facts, rng, namespace = rows(name), random.Random(0), bench.namespace()
+        facts, rng, namespace = rows(name), random.Random(arguments.seed), bench.namespace()
         said = [[rng.choice(wordings) for wordings in facts] for _ in range(SESSIONS)]
         ids = []
         for number, texts in enumerate(said):
@@ -243,6 +243,7 @@ def main() -> None:
     parser.add_argument("--skip", type=int, default=0, help="leave out their first rows")
     parser.add_argument("--limit", type=int, help="at most this many pairs of each of them")
     parser.add_argument("--entries", type=int, default=10_000, help="texts written in `cost`")
+    parser.add_argument("--seed", type=int, default=0, help="of the wordings in `sessions`")
     parser.add_argument("--entailment", default=Settings().entailment, help="a model, or off")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     arguments = parser.parse_args()

@@ -36,6 +36,8 @@ def pairs(**kinds):
     voice="""
         Ilse signs the cheques. | The cheques are signed by Ilse.
         Sessions are stored in Redis. | We store sessions in Redis.
+        Never commit secrets. | Secrets must not be committed.
+        We format the code with Black. | Black formats the code.
         Argon2 is used to hash tokens. | Tokens are hashed with Argon2.
         Ilse has taken over the shop. | The shop has been taken over by Ilse.""",
     order="""
@@ -93,6 +95,7 @@ def test_wordings_of_one_fact(a, b):
         Ilse mentors Ravi. | Ravi mentors Ilse.
         We replaced React with Vue. | We replaced Vue with React.
         We use Go to replace Perl with Ruby. | We use Go to replace Ruby with Perl.
+        Ravi was not fired. | Ravi did not fire.
         Ilse hired Ravi. | Ilse was hired by Ravi.
         Ilse's manager is Ravi. | Ilse manages Ravi.
         We moved from MySQL to Postgres. | We moved to MySQL from Postgres.

@@ -250,6 +250,8 @@ def _grammar_agrees(pairing: Pairing, i: int, j: int) -> bool:
     before = pairing.a[i - 1]
     if before.kind is Kind.NEGATION and x.opens_clause != y.opens_clause:
         return False
+    if x.passive != y.passive and before.kind is Kind.NEGATION and not pairing.is_in_order:
+        return True  # the subject moved with the voice
     if x.passive != y.passive:
         is_open = Tense.ANY in (x.tense, y.tense) or x.token.lower in LABELLED
         return is_open or (x.key != y.key and not (x.token.form and y.token.form))

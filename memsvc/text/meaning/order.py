@@ -48,6 +48,11 @@ class _Span:
     def ends_clause(self) -> bool:
         return self.following is None or self.following.opens_clause
 
+    @property
+    def starts_clause(self) -> bool:
+        before = self.text[self.start - 1]
+        return self.first.opens_clause or (before.token.lower == "our" and before.opens_clause)
+
     def joined(self, other: "_Span") -> "_Span":
         return _Span(self.text, min(self.start, other.start), max(self.end, other.end))
 
@@ -205,7 +210,8 @@ def _is_manner(span: _Span) -> bool:
 
 def _adjunct(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
     """A phrase `x` of time, place or manner that the other text has later in the sentence."""
-    if not (_is_adjunct(x) and _is_adjunct(x2)) or x.first.link != x2.first.link:
+    is_schedule = x.first.key == "all" and {x.first.link, x2.first.link} <= {"", "on"}
+    if not (_is_adjunct(x) and _is_adjunct(x2) and (x.first.link == x2.first.link or is_schedule)):
         return False
     if x.first.key in ("or", "than", "but", "so", "then"):
         return False
@@ -261,12 +267,18 @@ def _predicate(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
 
 def _two_sides_of_be(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
     """ "Ana is the lead" and "the lead is Ana", but not "dogs are pets" and "pets are dogs"."""
+    is_labelled = y.first.lead == (PAUSE,) and "the" in x2.first.lead
     return (
-        all(span.first.opens_clause and not span.first.link for span in (x, y2))
-        and all(span.first.follows_be and span.ends_clause for span in (y, x2))
+        all(span.starts_clause and not span.first.link for span in (x, y2))
+        and (x2.first.follows_be and x2.ends_clause)
+        and ((y.first.follows_be or y.first.lead == (PAUSE,)) and y.ends_clause)
         and not y.first.link
         and x2.first.link in ("", "at", "on")
-        and (x2.first.kind in (Kind.NAME, Kind.NUMBER, Kind.LITERAL) or "the" in y.first.lead)
+        and (
+            x2.first.kind in (Kind.NAME, Kind.NUMBER, Kind.LITERAL)
+            or "the" in y.first.lead
+            or is_labelled
+        )
         and not any(word.kind is Kind.RELATION for word in (*x.words, *y.words))
     )
 

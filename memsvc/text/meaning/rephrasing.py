@@ -112,6 +112,7 @@ def _with_to(choices: Sequence[Word]) -> Iterator[Word]:
 def turnings(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
     """The other ways round of "Ana is the team's lead": "the lead of the team is Ana" and so on."""
     yield from _as_a_role(words)
+    yield from _by_its_means(words)
     copulas = [at for at, word in enumerate(words) if word.follows_be]
     if len(copulas) != 1 or not copulas[0] or not _is_one_clause(words):
         return
@@ -148,6 +149,15 @@ def _as_a_role(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
         owner = [] if words[0].key == "we" else _owning(words[:1], owns=True)
         subject = [*owner, *_linked(role, "")]
         yield [_opening(subject[0]), *subject[1:], value, *words[3 : roles[0]]]
+
+
+def _by_its_means(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
+    """ "We format code with Black" is "Black formats code"."""
+    links = [at for at, word in enumerate(words) if word.link]
+    if words[0].token.lower == "we" and len(links) == 1 and links[0] > 2 and _is_one_clause(words):
+        tool = words[links[0] :]
+        if tool[0].link in ("with", MEANS) and all(word.kind is Kind.NAME for word in tool):
+            yield [_opening(tool[0]), *tool[1:], *words[1 : links[0]]]
 
 
 def _owner_and_owned(phrase: Sequence[Word]) -> tuple[Sequence[Word], Sequence[Word]] | None:
