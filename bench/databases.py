@@ -3,6 +3,7 @@
 import itertools
 import os
 import pwd
+import re
 import shutil
 import signal
 import socket
@@ -15,10 +16,16 @@ from pathlib import Path
 PASSWORD = "pa55-not-for-logs"
 HOST = "127.0.0.1"
 
+_ports: set[int] = set()
+
 
 def free_port() -> int:
-    with socket.create_server((HOST, 0)) as listener:
-        return listener.getsockname()[1]
+    """Never the same twice, since the first taker may not be listening yet."""
+    while True:
+        with socket.create_server((HOST, 0)) as listener:
+            if (port := listener.getsockname()[1]) not in _ports:
+                _ports.add(port)
+                return port
 
 
 def wait_until(condition, what: str, seconds: float = 60):
@@ -30,13 +37,49 @@ def wait_until(condition, what: str, seconds: float = 60):
     return result
 
 
+def postgres_with_pgvector() -> Path | None:
+    """Its programs' folder. The first Postgres on PATH is often the system's, which lacks it."""
+    for folder in os.get_exec_path():
+        if program := shutil.which("postgres", path=folder):
+            programs = Path(program).resolve().parent
+            if config := shutil.which("pg_config", path=programs):
+                share = subprocess.check_output([config, "--sharedir"], text=True).strip()
+                if Path(share, "extension", "vector.control").exists():
+                    return programs
+    return None
+
+
+def copy_postgres(programs: Path, target: Path) -> Path:
+    """Copy an installation. Returns the copy's programs' folder.
+
+    conda's Postgres looks for its files only where it was installed. That path is in the programs,
+    with NULs after it as room for another, and is replaced here as conda itself does it.
+    """
+    old, new = bytes(programs.parent), bytes(target)
+
+    def moved(found: re.Match[bytes]) -> bytes:
+        path = new + found[1]
+        return path.ljust(len(found[0]), b"\0") if len(path) < len(found[0]) else found[0]
+
+    for part in ("lib", "share"):
+        shutil.copytree(programs.parent / part, target / part, symlinks=True)
+    (target / "bin").mkdir()
+    for name in ("initdb", "postgres"):
+        copy = target / "bin" / name
+        copy.write_bytes(
+            re.sub(re.escape(old) + rb"([^\0]*)\0+", moved, (programs / name).read_bytes())
+        )
+        copy.chmod(0o700)
+    return target / "bin"
+
+
 class Database:
     """A server process with a folder and a port that outlast its restarts."""
 
     stop_signal = signal.SIGKILL
 
-    def __init__(self):
-        self.folder = Path(tempfile.mkdtemp(prefix="memsvc-db-"))
+    def __init__(self, parent: str | None = None):
+        self.folder = Path(tempfile.mkdtemp(prefix="memsvc-db-", dir=parent))
         self.port = free_port()
         self.process = None
         self.account = {}
@@ -74,13 +117,14 @@ class Database:
 
 
 class Postgres(Database):
-    programs = ("initdb", "postgres")
     stop_signal = signal.SIGQUIT  # like a crash, but it takes its children along
 
     def __init__(self, *settings: str):
-        super().__init__()
+        self.bin = postgres_with_pgvector()
+        if not self.bin:
+            raise RuntimeError("no postgres on PATH has pgvector; see docs/backends.md")
+        super().__init__("/tmp" if os.geteuid() == 0 else None)  # root's TMPDIR may be private
         self.settings = settings
-        self.bin = Path(shutil.which("postgres")).resolve().parent
         self._numbers = itertools.count()
 
     def prepare(self):
@@ -136,10 +180,9 @@ class Postgres(Database):
         nobody = pwd.getpwnam("nobody")
         self.account = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
         if subprocess.run(["test", "-x", self.bin / "postgres"], **self.account).returncode:
-            shutil.copytree(self.bin.parent, self.folder / "programs", symlinks=True)
-            self.bin = self.folder / "programs" / self.bin.name
-        for path in (self.folder, self.folder / "password"):
-            os.chown(path, nobody.pw_uid, nobody.pw_gid)
+            self.bin = copy_postgres(self.bin, self.folder / "programs")
+        for path in (self.folder, *self.folder.rglob("*")):
+            os.lchown(path, nobody.pw_uid, nobody.pw_gid)
 
 
 class Redis(Database):

@@ -10,7 +10,7 @@ import shutil
 
 import pytest
 
-from bench.databases import Postgres, Redis, RedisCluster, Valkey
+from bench.databases import Postgres, Redis, RedisCluster, Valkey, postgres_with_pgvector
 
 SERVERS = {"postgres": Postgres, "redis": Redis, "valkey": Valkey, "cluster": RedisCluster}
 FILES = ("lmdb", "sqlite")
@@ -28,10 +28,13 @@ def only(*kinds):
 
 def require(*programs):
     if missing := [program for program in programs if not shutil.which(program)]:
-        reason = f"needs {' and '.join(missing)} on PATH; see docs/backends.md"
-        if os.environ.get("REQUIRE_TOOLS") == "1":
-            pytest.fail(reason)
-        pytest.skip(reason)
+        lacking(f"{' and '.join(missing)} on PATH")
+
+
+def lacking(what):
+    """Skip the test, or fail it where every test must run."""
+    stop = pytest.fail if os.environ.get("REQUIRE_TOOLS") == "1" else pytest.skip
+    stop(f"needs {what}; see docs/backends.md")
 
 
 @pytest.fixture(scope="session")
@@ -50,9 +53,13 @@ def backend(request):
 @pytest.fixture
 def database(backend, running_servers):
     if backend in SERVERS and backend not in running_servers:
-        require(*SERVERS[backend].programs)
-        # The tests kill processes, never the machine, so Postgres need not wait for the disk.
-        server = Postgres("fsync=off") if backend == "postgres" else SERVERS[backend]()
+        if backend == "postgres":
+            if not postgres_with_pgvector():
+                lacking("a postgres with pgvector on PATH")
+            server = Postgres("fsync=off")  # the tests kill processes, never the machine
+        else:
+            require(*SERVERS[backend].programs)
+            server = SERVERS[backend]()
         running_servers[backend] = server.__enter__()
     return running_servers.get(backend)
 
