@@ -17,6 +17,8 @@ def open_storage(settings: Settings) -> Storage:
     """Open the store, creating it if it is new. Only the chosen backend is imported."""
     found = _SCHEME.match(settings.store)
     if not found:
+        if "://" in settings.store:  # as when the quotes in an environment file are kept
+            raise InvalidArgument(f"store: something stands before the URL's scheme; use {_KINDS}")
         from memsvc.storage.lmdb import LmdbStorage
 
         return LmdbStorage(settings.store, settings.map_size_mb)

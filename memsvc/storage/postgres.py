@@ -10,7 +10,6 @@ from memsvc.storage.postgres_schema import BY_NAMESPACE, BY_SPACE, migrate
 from memsvc.storage.postgres_server import Connection, Server
 from memsvc.storage.turns import Turns
 
-_WRITE_SECONDS = 150  # a writer may wait out a frozen replica, which the server ends after 2 min
 _TABLES = (*BY_SPACE, *BY_NAMESPACE)
 _ROWS = "memsvc_rows WHERE namespace = %s AND kind = %s"
 _APPEND = """
@@ -37,7 +36,7 @@ class PostgresStorage(Storage):
         # Runs in a commit's transaction after its writes, and gets the head before them.
         self.on_commit: CommitHook | None = None
         try:
-            with self._server.connection(patience=None) as db:
+            with self._server.connection() as db:
                 migrate(db)
         except BaseException:
             self._server.close()
@@ -52,11 +51,7 @@ class PostgresStorage(Storage):
     def locked(self, namespace: str) -> Iterator[Connection]:
         """A transaction that keeps out the writers of this namespace, and of no other."""
         lock = int.from_bytes(blake2b(namespace.encode(), digest_size=8).digest(), signed=True)
-        with (
-            self._turns.take(namespace),
-            self._server.connection(_WRITE_SECONDS) as db,
-            db.transaction(),
-        ):
+        with self._turns.take(namespace), self._server.connection() as db, db.transaction():
             db.execute("SELECT pg_advisory_xact_lock(%s::bigint)", [lock])
             yield db
 
@@ -104,7 +99,7 @@ class PostgresStorage(Storage):
 
     def compact(self) -> tuple[int, int]:
         size = "SELECT sum(pg_total_relation_size(name))::bigint FROM unnest(%s::text[]) AS name"
-        with self.exclusive(), self._server.connection(patience=None) as db:
+        with self.exclusive(), self._server.connection() as db:
             [(before,)] = db.execute(size, [list(_TABLES)])
             db.execute(f"VACUUM (FULL, ANALYZE) {', '.join(_TABLES)}")
             [(after,)] = db.execute(size, [list(_TABLES)])

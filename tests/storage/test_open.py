@@ -35,6 +35,11 @@ def refusal(url, kind, secret="s3cret"):
         ("redis://:s3cret@127.0.0.1:1?colour=red", "not a Redis URL"),
         ("postgresql://me:s3cret@127.0.0.1:1/db?colour=red", "not a Postgres URL"),
         ("postgresql://me:s3cret%zz@127.0.0.1:1/db", "not a Postgres URL"),
+        ("postgresql://127.0.0.1:s3cret/db", "not a Postgres URL"),
+        ("postgresql://me:s3cret@127.0.0.1:1/db?sslmode=on", "bad sslmode"),
+        ("postgresql://me:s3cret@127.0.0.1:1/db?connect_timeout=soon", "bad connect_timeout"),
+        ('"postgresql://me:s3cret@127.0.0.1:1/db"', "before the URL's scheme"),
+        ("jdbc:postgresql://127.0.0.1:1/db?password=s3cret", "before the URL's scheme"),
         ("a\0b", "not a usable path"),
     ],
 )

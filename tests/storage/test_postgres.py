@@ -1,12 +1,16 @@
+import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 
+import psutil
 import pytest
 
+from bench.databases import Postgres, copy_postgres
 from memsvc.errors import FailedPrecondition, Unavailable
-from memsvc.storage import postgres_schema
+from memsvc.storage import postgres_schema, postgres_server, watchdog
 from memsvc.storage.postgres_schema import MIGRATIONS
-from tests.backends import only
+from tests.backends import lacking, only
 from tests.storage.stores import batch_of, files_holding, get, opened, put
 
 pytestmark = only("postgres")
@@ -59,10 +63,31 @@ def test_an_ordinary_user_is_told_who_can_enable_pgvector(store_url, database):
         storage.compact()
 
 
-def test_a_server_without_a_usable_pgvector(store_url, monkeypatch):
+def test_a_server_without_pgvector_is_named_and_left_untouched(store_url, database):
+    if not database.execute("SELECT 1 FROM pg_settings WHERE name = 'extension_control_path'"):
+        lacking("Postgres 18 or later")
+    with pytest.raises(FailedPrecondition, match="lacks pgvector"):
+        opened(f"{store_url}?options=-cextension_control_path%3D{database.folder}")
+    tables = "SELECT count(*) FROM pg_tables WHERE tablename ~ 'memsvc'"
+    assert database.execute(tables, store_url) == [(0,)]
+
+
+def test_a_pgvector_that_is_too_old(store_url, monkeypatch):
     monkeypatch.setattr(postgres_schema, "_OLDEST_PGVECTOR", (99, 0))
     with pytest.raises(FailedPrecondition, match="lacks pgvector"):
         opened(store_url)
+
+
+def test_the_server_of_these_tests_starts_from_a_private_checkout(database, tmp_path, monkeypatch):
+    if not (database.bin.parent / "share").exists():
+        lacking("a Postgres that is installed in one folder")
+    tmp_path.chmod(0o700)
+    programs = copy_postgres(database.bin, tmp_path / "tools")
+    monkeypatch.setattr("bench.databases.postgres_with_pgvector", lambda: programs)
+    with Postgres("fsync=off") as server, opened(server.new_store()) as storage:
+        [(share,)] = storage.query("SELECT setting FROM pg_config WHERE name = 'SHAREDIR'", [])
+        assert share.startswith(str(server.bin.parent))
+    shutil.rmtree(programs.parent)
 
 
 def test_a_missing_database_is_named(database):
@@ -70,11 +95,40 @@ def test_a_missing_database_is_named(database):
         opened(database.url("absent"))
 
 
-def test_a_silent_server_counts_as_gone(store_url):
+@pytest.mark.parametrize("waiting", ["read", "write"])
+def test_a_frozen_server_counts_as_gone_until_it_thaws(store_url, database, monkeypatch, waiting):
+    monkeypatch.setattr(watchdog, "SUSPECT_SECONDS", 0.1)
+    monkeypatch.setattr(postgres_server, "_SILENT_SECONDS", 2)
     with opened(store_url) as storage:
-        with pytest.raises(Unavailable), storage._server.connection(patience=0.1) as db:
-            db.execute("SELECT pg_sleep(2)")
+        with ExitStack() as thaw:
+
+            def freeze(_=None):
+                server = psutil.Process(database.process.pid)
+                for process in (server, *server.children()):
+                    with suppress(psutil.NoSuchProcess):
+                        process.suspend()
+                        thaw.callback(resume, process)
+                return batch_of({b"k": b"never acknowledged"})
+
+            calls = {
+                "read": lambda: (freeze(), storage.head("a")),
+                "write": lambda: storage.commit("a", freeze),
+            }
+            with pytest.raises(Unavailable, match="cannot reach"):
+                calls[waiting]()
         put(storage, "a")
+        assert get(storage, "a", b"k") is None
+
+
+def resume(process):
+    with suppress(psutil.NoSuchProcess):
+        process.resume()
+
+
+def test_slow_work_on_a_live_server_is_waited_for(store_url, monkeypatch):
+    monkeypatch.setattr(watchdog, "SUSPECT_SECONDS", 0.05)
+    with opened(store_url) as storage:
+        assert storage.query("SELECT 7 FROM pg_sleep(0.5)", []) == [(7,)]
 
 
 def test_compaction_erases_deleted_text_from_the_tables(store_url, database):
