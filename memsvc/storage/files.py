@@ -5,7 +5,7 @@ import fcntl
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from hashlib import blake2b
 from pathlib import Path
 
@@ -88,12 +88,22 @@ def cache_folder(store: str) -> Path:
 
 
 def empty(folder: Path | None) -> None:
+    """Delete its files. The folder stays, and so does its owner."""
     if folder and folder.exists():
         try:
-            shutil.rmtree(folder)
-            make_private(folder)
+            for path in folder.iterdir():
+                path.unlink()
         except OSError as error:
             raise explain(error, folder) from None
+
+
+def copy_access(source: Path, target: Path) -> None:
+    """Give the target the source's mode, and its group and owner as far as this user may."""
+    status = source.stat()
+    with suppress(PermissionError):
+        os.chown(target, -1, status.st_gid)
+        os.chown(target, status.st_uid, -1)
+    shutil.copymode(source, target)
 
 
 def size_of(*paths: Path | None) -> int:

@@ -148,6 +148,7 @@ class Environment:
             try:
                 fresh.unlink(missing_ok=True)
                 self._copy(fresh)
+                files.copy_access(self._path / _DATA, fresh)  # root may be compacting
                 files.sync(fresh)
                 self._lmdb.close()
                 try:

@@ -35,6 +35,23 @@ def test_only_the_owner_can_read_them(store_url, tmp_path):
             storage.compact()
 
 
+def test_compaction_keeps_owners_and_permissions(store_url, tmp_path):
+    def access():
+        return {
+            p: (p.stat().st_uid, p.stat().st_gid, p.stat().st_mode) for p in tmp_path.rglob("*")
+        }
+
+    opened(store_url).close()
+    for path in tmp_path.rglob("*"):
+        path.chmod(0o770)
+        if os.geteuid() == 0:  # as with sudo, on the store of a service's user
+            os.chown(path, 65534, 65534)
+    before = access()
+    with opened(store_url) as storage:
+        storage.compact()
+    assert access() == before
+
+
 def test_compaction_leaves_no_deleted_byte(store_url, tmp_path):
     rng = random.Random(0)
     keys = [number.to_bytes(8) for number in range(600)]
