@@ -53,7 +53,7 @@ class Leases:
         self._name = secrets.token_hex(16)
         self._held: dict[str, str] = {}  # each lock with its token
         self._alone = False
-        self._locked_out = False
+        self._present_until = 0.0
         self._announcing = threading.Lock()
         self._stopped = threading.Event()
         self._announce()
@@ -63,8 +63,8 @@ class Leases:
     @contextmanager
     def hold(self, lock: str, guarded: str) -> Iterator[tuple[str, bytes]]:
         """Yields the token, and the value of `guarded` at the moment that the lock was taken."""
-        if self._locked_out:  # this process was away so long that another found itself alone
-            raise FailedPrecondition(LOCKED_OUT)
+        if time.monotonic() > self._present_until:  # another may have found itself alone since
+            self._announce()
         token, deadline = secrets.token_hex(16), time.monotonic() + _WAIT_SECONDS
         with self._server.client() as client:
             while (value := client.eval(_TAKE, 2, lock, guarded, token, LEASE_MS)) is None:
@@ -104,8 +104,9 @@ class Leases:
 
     def _announce(self) -> set[tuple[bytes, bytes]]:
         with self._announcing, self._server.client() as client:
+            until = time.monotonic() + LEASE_MS / 1000 / 2  # half, to leave time for a write
             others = client.eval(_ANNOUNCE, 2, *_STORE_KEYS, self._name, LEASE_MS, int(self._alone))
-            self._locked_out = others is None
+            self._present_until = 0.0 if others is None else until
         if others is None:
             raise FailedPrecondition(LOCKED_OUT)
         return set(zip(others[::2], others[1::2], strict=True))

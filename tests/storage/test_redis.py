@@ -2,7 +2,8 @@ import time
 
 import pytest
 
-from memsvc.errors import ResourceExhausted, Unavailable
+from bench.databases import wait_until
+from memsvc.errors import FailedPrecondition, ResourceExhausted, Unavailable
 from memsvc.storage import redis_leases
 from memsvc.storage.base import Table
 from memsvc.storage.redis import _key
@@ -21,6 +22,12 @@ def configure(database):
     yield configure
     for name, value in earlier.items():
         database.execute("CONFIG", "SET", name, value)
+
+    def durable():  # turning appendonly on again writes the file in the background
+        about = database.execute("INFO")
+        return not (about["aof_rewrite_in_progress"] or about["aof_rewrite_scheduled"])
+
+    wait_until(durable, "the append-only file is written")
 
 
 @only("redis", "valkey")
@@ -52,6 +59,17 @@ class TestOneServer:
         with opened(store_url) as storage:
             storage.commit("a", slow)
         assert held == [1]
+
+    def test_one_that_was_away_cannot_write_during_a_reindex(self, store_url, monkeypatch):
+        monkeypatch.setattr(redis_leases, "RENEW_SECONDS", 60)
+        monkeypatch.setattr(redis_leases, "LEASE_MS", 50)
+        with opened(store_url) as away:
+            time.sleep(0.1)
+            monkeypatch.setattr(redis_leases, "LEASE_MS", 60_000)
+            with opened(store_url) as other:
+                with other.exclusive(), pytest.raises(FailedPrecondition, match="reindexed"):
+                    put(away, "a")
+                put(away, "a")
 
     def test_a_full_server_refuses_growth_whole_but_reads_and_forgets(self, store_url, configure):
         with opened(store_url) as storage:
