@@ -224,6 +224,13 @@ def test_items_expire_after_their_ttl(client, clock):
     assert client.stats().total_memories == 1
 
 
+def test_an_expired_item_does_not_bring_back_the_value_before(store, clock):
+    store.put(("a",), "k", {"v": 1})
+    store.put(("a",), "k", {"v": 2}, ttl=1)
+    clock.advance(days=1)
+    assert store.get(("a",), "k") is None
+
+
 def test_a_read_renews_the_ttl_unless_told_not_to(store, client):
     def expiry():
         [moment] = {memory.expires_at.ToMicroseconds() for memory in client.list()}
@@ -259,6 +266,9 @@ def test_an_ordering_passes_over_missing_values_and_compares_texts(store):
         (PutOp(("a",), "k", {}, ttl=0), "ttl"),
         (PutOp(("a",), "k", {}, ttl=float("inf")), "ttl"),
         (SearchOp(("a",), {"v": {"$in": [1]}}), "filter"),
+        (PutOp(("a",), "k", {"text": "a"}, index="text"), "index"),
+        (PutOp(("a",), "k", {"text": "a"}, index=True), "index"),
+        (SearchOp(("a",), "kind"), "filter"),
         (SearchOp(("a",), offset=-1), "offset"),
         ("get", "ops"),
     ],
@@ -267,6 +277,17 @@ def test_a_bad_operation_is_refused_and_its_batch_writes_nothing(store, op, fiel
     with pytest.raises(memsvc.InvalidArgument, match=f"^{field}"):
         store.batch([PutOp(("a",), "good", {}), op])
     assert store.search(()) == []
+
+
+def test_a_bare_string_is_refused_as_the_fields_of_the_index(client):
+    with pytest.raises(memsvc.InvalidArgument, match=r"^index"):
+        MemsvcStore(client, index={"fields": "text"})
+
+
+def test_a_query_and_a_limit_may_be_of_any_size(store):
+    store.put(("a",), "k", {"text": "tea"})
+    [item] = store.search(("a",), query=" " * 20_000 + "tea " * 20_000, limit=10**20)
+    assert item.score is not None
 
 
 def test_an_async_client_is_refused():
@@ -297,6 +318,12 @@ def test_a_query_finds_by_meaning_and_never_merges(real):
     assert keys(others)[0] == "work"
     assert sorted(keys(others)) == ["again", "pet", "work"]
     assert real.search(("ann",), query="dog", filter={"kind": "none"}) == []
+
+
+def test_a_query_ranks_each_item_though_their_texts_are_equal(store):
+    for key in "ab":
+        store.put(("a",), key, {"text": "tea", "key": key}, index=["text"])
+    assert [item.score is not None for item in store.search(("a",), query="tea")] == [True, True]
 
 
 def test_the_fields_of_the_index_are_the_default(client):

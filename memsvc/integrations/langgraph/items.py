@@ -91,7 +91,7 @@ def entries_of(op: PutOp, fields: Sequence[str], created_at: datetime | None) ->
         raise InvalidArgument(f"key: with its namespace, is over {ROOM:,} bytes; shorten it")
     value = _checked(op.value)
     data = json.dumps(value, separators=(",", ":"))  # ASCII, so that it can be cut anywhere
-    text = "" if op.index is False else _text(value, fields if op.index is None else op.index)
+    text = _text(value, fields if op.index is None else fields_of(op.index))
     metadata = {
         "item": name,
         "path": path,
@@ -117,6 +117,15 @@ def entries_of(op: PutOp, fields: Sequence[str], created_at: datetime | None) ->
         for entry in entries:
             entry.expires_at.FromDatetime(expires_at)
     return entries
+
+
+def fields_of(index: object) -> Sequence[str]:
+    """A bare string is refused: read letter by letter, it would index nothing."""
+    if index is False:
+        return []
+    if isinstance(index, list | tuple) and all(isinstance(field, str) for field in index):
+        return index
+    raise InvalidArgument('index: must be a list of fields, such as ["text"], or False')
 
 
 def expiry(minutes: float) -> datetime:

@@ -16,6 +16,8 @@ ORDERINGS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte"
 
 def filter_of(fields: Mapping[str, Any]) -> Test:
     """The test of a dict, which may have more fields than these."""
+    if not isinstance(fields, Mapping):
+        raise InvalidArgument("filter: must be a dict of fields and their values")
     tests = {name: _test(wanted) for name, wanted in fields.items()}
     return lambda value: (
         isinstance(value, dict) and all(test(value.get(name)) for name, test in tests.items())

@@ -2,6 +2,7 @@
 
 import asyncio
 import heapq
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice, takewhile
@@ -24,7 +25,15 @@ from langgraph.store.base import (
 from memsvc import limits
 from memsvc.client import Client
 from memsvc.errors import FailedPrecondition, InvalidArgument, NotFound
-from memsvc.integrations.langgraph.items import INDEXED, Stored, entries_of, expiry, key_of, tag_of
+from memsvc.integrations.langgraph.items import (
+    INDEXED,
+    Stored,
+    entries_of,
+    expiry,
+    fields_of,
+    key_of,
+    tag_of,
+)
 from memsvc.integrations.langgraph.matching import filter_of, meets
 from memsvc.messages import batches
 from memsvc.v1.memory_pb2 import Memory
@@ -51,7 +60,7 @@ class MemsvcStore(BaseStore):
                 "client: must come from memsvc.open or memsvc.connect, for async graphs too"
             )
         self._client = client
-        self._fields = (index or {}).get("fields") or ["$"]
+        self._fields = fields_of((index or {}).get("fields") or ["$"])
         self.ttl_config = ttl
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
@@ -106,10 +115,10 @@ class MemsvcStore(BaseStore):
             if not op.filter or ((item := self._item(each)) and test(item.value))
         )
         ranked: list[Hit] = []
-        if op.query and op.query.strip():
+        if query := (op.query or "").strip():
             by_tag = not op.filter and len(op.namespace_prefix) < limits.TAGS
             among = None if by_tag else (passing := list(passing))
-            ranked = self._ranked(op.query, op.namespace_prefix, among, end)
+            ranked = self._ranked(query, op.namespace_prefix, among, end)
         seen = {each.memory.key for each, _ in ranked}
         rest = ((each, None) for each in passing if each.memory.key not in seen)
         page: Iterator[Hit] = islice(chain(ranked, rest), op.offset, end)
@@ -197,7 +206,7 @@ class MemsvcStore(BaseStore):
 def _end(op: SearchOp | ListNamespacesOp) -> int:
     if op.offset < 0 or op.limit < 0:
         raise InvalidArgument("offset, limit: must not be negative")
-    return op.offset + op.limit
+    return min(op.offset + op.limit, sys.maxsize)  # the most that islice takes
 
 
 def _runs(keys: list[str]) -> list[list[str]]:
