@@ -39,6 +39,8 @@ export interface Rpc<Reply> {
   responseType: Pick<Codec<Reply>, "decode">;
 }
 
+const OPTIONS = ["address", "namespace", "apiKey", "tls", "timeoutMs", "bulkTimeoutMs"];
+const CALL_OPTIONS = ["signal", "timeoutMs"];
 const DEFAULT_ADDRESS = "127.0.0.1:50051";
 const DEFAULT_TIMEOUT_MS = 120_000; // a full batch of long texts, after a wait for a model
 const DEFAULT_BULK_TIMEOUT_MS = 3_600_000;
@@ -78,9 +80,7 @@ export class Connection {
   #closed = false;
 
   constructor(options: Options) {
-    if (typeof options !== "object") {
-      throw new InvalidArgumentError("options: must be an object, such as { address }");
-    }
+    checkNames(options, OPTIONS);
     this.#address = checkedAddress(options.address || DEFAULT_ADDRESS);
     this.#namespace = options.namespace ?? "";
     this.#timeoutMs = checkedTimeout(options.timeoutMs ?? DEFAULT_TIMEOUT_MS);
@@ -131,6 +131,7 @@ export class Connection {
   /** The arguments of a gRPC call. */
   #prepare<Reply>(rpc: Rpc<Reply>, request: object, options: CallOptions) {
     if (this.#closed) throw new FailedPreconditionError("the client is closed");
+    checkNames(options, CALL_OPTIONS);
     checkNotAborted(options.signal);
     const usual = BULK_RPCS.includes(rpc.name) ? this.#bulkTimeoutMs : this.#timeoutMs;
     return [
@@ -174,6 +175,18 @@ function cancelOnAbort(call: { cancel(): void }, signal?: AbortSignal): () => vo
   const cancel = () => call.cancel();
   signal?.addEventListener("abort", cancel);
   return () => signal?.removeEventListener("abort", cancel);
+}
+
+/** A misspelt option would quietly mean no TLS, the default namespace or no way to cancel. */
+function checkNames(options: unknown, known: string[]): void {
+  const choices = `{ ${known.join(", ")} }`;
+  if (typeof options !== "object" || options === null) {
+    throw new InvalidArgumentError(`options: must be an object of ${choices}`);
+  }
+  // Inherited names count too, which catches a bare AbortSignal.
+  for (const name in options) {
+    if (!known.includes(name)) throw new InvalidArgumentError(`${name}: is none of ${choices}`);
+  }
 }
 
 function checkedAddress(address: string): string {

@@ -11,7 +11,7 @@ const FORGET_FILTERS = ["ids", "tags", "keys", "source", "sessionId", "metadata"
 export type Input<T> = T extends Date | Uint8Array
   ? T
   : T extends (infer Element)[]
-    ? Input<Element>[]
+    ? readonly Input<Element>[]
     : T extends object
       ? { [Field in keyof T]?: Input<T[Field]> }
       : T;

@@ -35,8 +35,9 @@ async function failure(action: () => Promise<unknown>): Promise<string> {
   }
 }
 
+const tags = ["fact"] as const; // a request takes read-only arrays
 const store = (...texts: string[]) =>
-  memory.store({ entries: texts.map((text) => ({ text, tags: ["fact"] })) });
+  memory.store({ entries: texts.map((text) => ({ text, tags })) });
 
 const parts: Record<string, () => Promise<unknown>> = {
   async scenario() {
@@ -147,6 +148,16 @@ const parts: Record<string, () => Promise<unknown>> = {
         () => memory.store({ entries: [{ text: "half \ud800" }] }),
         () => memory.createSession({ pattern: "window" } as never),
         () => memory.recall("a query" as never).toArray(),
+      ].map(failure),
+    ),
+
+  misspelt: () =>
+    Promise.all(
+      [
+        async () => memsvc.connect({ ...options, TLS: true } as never),
+        async () => memsvc.connect(null as never),
+        () => memory.stats({}, { timeout: 5 } as never),
+        () => memory.recall({ query: "fact" }, new AbortController().signal as never).toArray(),
       ].map(failure),
     ),
 
