@@ -122,16 +122,21 @@ def test_what_javascript_would_drop_or_coerce_is_refused(typescript, job, memory
     assert memory.stats().total_memories == 1
 
 
+def test_javascript_refuses_an_unknown_option(typescript, job):
+    names = ["TLS", "options", "timeout", "aborted"]
+    assert typescript.play("misspelt", **job) == [f"INVALID_ARGUMENT {name}" for name in names]
+
+
 def test_javascript_keeps_a_byte_order_mark_and_a_time_before_1970(typescript, job):
     assert typescript.play("awkward", **job) == ["\ufeffmarked\0", -1500]
 
 
 def test_the_readmes_programs_run(project, embedder):
-    *_, session, noted, remembered = readme_code(project.client, "console").splitlines()
+    session, printed = readme_code(project.client, "console").split("$ ")[-1].split("\n", 1)
     said = session.split("'")[1].replace("\\n", "\n")
     with served(embedder) as server:
         env = {"MEMSVC_SERVER": server.grpc, "MEMSVC_API_KEY": server.key("write", "*")}
         assert run(*project.command("readme"), **env) == "The auth service uses JWT with RS256\n"
-        assert run(*project.command("agent"), input=said, **env) == f"{noted}\n{remembered}\n"
+        assert run(*project.command("agent"), input=said, **env) == printed
         stats = server.client("embedded", "agent").stats()
         assert (stats.total_memories, stats.writes_folded) == (1, 0)

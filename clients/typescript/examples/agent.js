@@ -9,21 +9,24 @@ for await (const line of createInterface({ input: process.stdin })) {
   const said = line.trim();
   if (!said) continue;
 
-  const notes = [];
-  for await (const recalled of memory.recall({ query: said, maxTokens: 300 })) {
-    notes.push(recalled.text);
+  // Without minRelevance, unrelated memories would fill the budget.
+  const prompt = [];
+  for await (const recalled of memory.recall({ query: said, maxTokens: 300, minRelevance: 0.3 })) {
+    prompt.push({ role: "system", content: `I remember: ${recalled.text}` });
   }
+  prompt.push({ role: "user", content: said });
 
-  const { answer, learned } = model(notes, said);
+  const { answer, learned } = model(prompt);
   console.log(answer);
 
-  // Only what is new goes back: storing the notes or the answer would make memory feed on itself.
+  // Only what is new goes back: storing the prompt or the answer would make memory feed on itself.
   if (learned) await memory.store({ entries: [{ text: learned, source: "user" }] });
 }
 memory.close();
 
-/** Stands in for your LLM, whose prompt holds the notes and what the user said. */
-function model(notes, said) {
+/** Stands in for your LLM. */
+function model(prompt) {
+  const said = prompt.at(-1).content;
   if (!said.endsWith("?")) return { answer: "Noted.", learned: said };
-  return { answer: notes.length ? `I remember: ${notes[0]}` : "I don't know." };
+  return { answer: prompt.length > 1 ? prompt[0].content : "I don't know." };
 }

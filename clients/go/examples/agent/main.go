@@ -20,28 +20,36 @@ func main() {
 	}
 	defer memory.Close()
 
-	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+	lines := bufio.NewScanner(os.Stdin)
+	for lines.Scan() {
 		if said := strings.TrimSpace(lines.Text()); said != "" {
 			if err := turn(context.Background(), memory, said); err != nil {
 				log.Fatal(err)
 			}
 		}
 	}
+	if err := lines.Err(); err != nil {
+		log.Fatal(err)
+	}
 }
 
+type message struct{ role, content string }
+
 func turn(ctx context.Context, memory *memsvc.Client, said string) error {
-	var notes []string
-	for recalled, err := range memory.Recall(ctx, &pb.RecallRequest{Query: said, MaxTokens: 300}) {
+	// Without MinRelevance, unrelated memories would fill the budget.
+	var prompt []message
+	for recalled, err := range memory.Recall(ctx, &pb.RecallRequest{Query: said, MaxTokens: 300, MinRelevance: 0.3}) {
 		if err != nil {
 			return err
 		}
-		notes = append(notes, recalled.Text)
+		prompt = append(prompt, message{"system", "I remember: " + recalled.Text})
 	}
+	prompt = append(prompt, message{"user", said})
 
-	answer, learned := model(notes, said)
+	answer, learned := model(prompt)
 	fmt.Println(answer)
 
-	// Only what is new goes back: storing the notes or the answer would make memory feed on itself.
+	// Only what is new goes back: storing the prompt or the answer would make memory feed on itself.
 	if learned == "" {
 		return nil
 	}
@@ -49,13 +57,14 @@ func turn(ctx context.Context, memory *memsvc.Client, said string) error {
 	return err
 }
 
-// model stands in for your LLM, whose prompt holds the notes and what the user said.
-func model(notes []string, said string) (answer, learned string) {
+// model stands in for your LLM.
+func model(prompt []message) (answer, learned string) {
+	said := prompt[len(prompt)-1].content
 	switch {
 	case !strings.HasSuffix(said, "?"):
 		return "Noted.", said
-	case len(notes) == 0:
+	case len(prompt) == 1:
 		return "I don't know.", ""
 	}
-	return "I remember: " + notes[0], ""
+	return prompt[0].content, ""
 }
