@@ -85,6 +85,10 @@ def _substitution(text: Sequence[Word], places: list[int], theirs: list[Word]) -
     verbs = [word for n, word in enumerate(before) if n and _may_be_verb(word, before[n - 1])]
     if any(word.kind is Kind.NEGATION for word in before):
         return Clash.NONE
+    if before[0].is_indefinite and any(
+        word.follows_be and word.token.form == "ing" for word in text
+    ):
+        return Clash.NONE  # "a man is sitting" and "a man is standing" can be two men
     if {x.key, y.key} in _OPPOSED:
         return Clash.CERTAIN if x.tense is not Tense.PAST and not _is_event(before) else Clash.NONE
     is_of_many = any(_holds_of_many(word) for word in verbs) or is_instruction([*before, x])

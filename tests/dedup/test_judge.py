@@ -182,6 +182,7 @@ def test_a_denial_or_another_value_for_one_subject_conflicts(a, b):
         ("The user closed ticket 88.", "The user closed ticket 89."),
         ("Connection from 10.0.0.4 closed.", "Connection from 10.0.0.9 closed."),
         ("The user lived in Tartu.", "The user lives in Narva."),
+        ("A van is parking by the red gate.", "A van is parking by the green gate."),
         ("Ana: I love hiking.", "Bo: I hate hiking."),
     ],
 )
