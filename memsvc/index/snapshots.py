@@ -1,11 +1,8 @@
 """Saved indexes, so that a restart need neither read every record nor train again."""
 
-import fcntl
 import json
 import logging
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any
@@ -20,6 +17,7 @@ from memsvc.index.postings import Postings, Segment
 from memsvc.index.rows import COLUMNS, Rows
 from memsvc.index.vectors import Vectors
 from memsvc.storage.base import Head
+from memsvc.storage.files import locked, make_private
 
 log = logging.getLogger(__name__)
 
@@ -53,8 +51,7 @@ def save(path: Path, arrays: dict[str, Any]) -> None:
     """Best effort, with no sync: a file that is lost or torn costs only a rebuild."""
     partial = path.with_name("partial")  # one name, so that kills leave one such file at most
     try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with _alone_in(path.parent):
+        with locked(make_private(path.parent)):
             try:
                 with open(partial, "wb", opener=_privately) as file:
                     np.savez(file, **arrays)
@@ -67,16 +64,6 @@ def save(path: Path, arrays: dict[str, Any]) -> None:
 
 def _privately(name: str, flags: int) -> int:
     return os.open(name, flags, 0o600)
-
-
-@contextmanager
-def _alone_in(folder: Path) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def load(path: Path) -> tuple[LocalIndex, Head] | None:

@@ -1542,7 +1542,7 @@ type StatsResponse struct {
 	// The embedding model of the store.
 	Embedder string `protobuf:"bytes,10,opt,name=embedder,proto3" json:"embedder,omitempty"`
 	// The entailment model: `ready`, `not loaded yet`, `loading`, `off`, or `unavailable` and why.
-	// Without it dedup is more cautious and finds no conflicts.
+	// Without it dedup is more cautious and finds fewer conflicts.
 	Entailment    string `protobuf:"bytes,11,opt,name=entailment,proto3" json:"entailment,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -425,7 +425,7 @@ export interface StatsResponse {
   embedder: string;
   /**
    * The entailment model: `ready`, `not loaded yet`, `loading`, `off`, or `unavailable` and why.
-   * Without it dedup is more cautious and finds no conflicts.
+   * Without it dedup is more cautious and finds fewer conflicts.
    */
   entailment: string;
 }
