@@ -12,7 +12,7 @@ from memsvc.engine import recall_selection
 
 BUDGETS = (200, 500, 2000)
 EVERYTHING = 6000  # tokens: a budget that lists all the candidates that a smaller one could use
-QUESTIONS = 40  # of each collection
+QUESTIONS = 20  # of each collection
 
 
 def main() -> None:
@@ -23,8 +23,8 @@ def main() -> None:
     collections = [retrieval.agent_notes()]
     collections += retrieval.locomo(arguments.locomo) if arguments.locomo else []
 
-    # A larger budget also searches deeper, which is not what is measured here.
-    same_depth = mock.patch.object(recall_selection, "TOKENS_A_SEED", EVERYTHING)
+    # Every memory is a candidate at every budget, so that the knapsack has the same choice.
+    same_depth = mock.patch.object(recall_selection, "DEPTH", EVERYTHING)
     with retrieval.served(arguments.store, collections) as (client, _), same_depth:
         results = np.array(
             [

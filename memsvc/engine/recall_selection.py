@@ -23,7 +23,7 @@ from memsvc.recall.query import Query
 from memsvc.recall.ranking import Ranking, rank
 from memsvc.recall.relevance import FLOOR
 
-DEPTH = 50  # seeds of each kind; at a budget of 2,000, twice as many find only 0.002 more
+DEPTH = 50  # seeds of each kind; at the default budget, more find hardly any more evidence
 TOKENS_A_SEED = 40  # larger budgets search deeper
 GROWTH = 4  # of the shortlist and then the depth, while there is too little to fill the budget
 

@@ -22,9 +22,9 @@ STOP_WEIGHT = 1.0  # added to each token's idf: even "when" says what kind of th
 LENIENCE = 1.5  # distances are raised to this power: a synonym is nearly as good as the word
 MISSING = 0.4  # what a term scores where it is absent: as much as a token does in unrelated text
 
-COMPARED_A_SEED = 1.6
+COMPARED_A_SEED = 1.6  # among unrelated notes, comparing more changed no result
 FOLLOWS = 0.5  # the coherence of a conversation, at least
-MOST_COMPARED = 30_000  # stored tokens a recall: about 1.5 ms
+MOST_COMPARED = 30_000  # stored tokens a recall, which bounds its cost among long texts
 
 # The more tokens a text has, the better its best one matches by chance.
 USUAL_TOKENS = 64

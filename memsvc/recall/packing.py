@@ -9,6 +9,7 @@ CELLS = 2048  # in larger rooms the exact search counts tokens in bundles
 MOST_SEARCHED = 2000  # among more items than this, each is small and greed is good enough
 
 SURPLUS = 1.25  # the shortlist holds this many times what can be sent
+FEWEST = 48  # but a small budget needs as wide a choice as a large one
 SPARE = 8  # and so many more of the next best, and of the smallest, to close gaps with
 
 
@@ -19,7 +20,7 @@ def shortlist(costs: NDArray[np.int64], room: int, most: int, reach: int) -> NDA
     indexes = possible.nonzero()[0]
     fits = costs[indexes] <= room
     by_room = (costs[indexes] * fits).cumsum().searchsorted(SURPLUS * reach * room)
-    end = min(by_room, fits.cumsum().searchsorted(SURPLUS * reach * most)) + SPARE
+    end = min(max(by_room, FEWEST), fits.cumsum().searchsorted(SURPLUS * reach * most)) + SPARE
     rest = indexes[end:]
     return np.concatenate([indexes[:end], rest[np.argsort(costs[rest], kind="stable")[:SPARE]]])
 

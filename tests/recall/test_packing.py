@@ -45,4 +45,4 @@ def test_the_shortlist_has_the_best_and_the_smallest_but_not_all():
     costs = np.array([30] * 200 + [3])
     listed = shortlist(costs, 300, 1000, reach=1).tolist()
     assert {*range(12), 200} <= set(listed)
-    assert len(listed) < 40
+    assert len(listed) < 80
