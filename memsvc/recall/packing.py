@@ -19,8 +19,9 @@ def shortlist(costs: NDArray[np.int64], room: int, most: int, reach: int) -> NDA
     possible[:SPARE] = True  # these may be cut to fit
     indexes = possible.nonzero()[0]
     fits = costs[indexes] <= room
-    by_room = (costs[indexes] * fits).cumsum().searchsorted(SURPLUS * reach * room)
-    end = min(max(by_room, FEWEST), fits.cumsum().searchsorted(SURPLUS * reach * most)) + SPARE
+    by_room = int((costs[indexes] * fits).cumsum().searchsorted(SURPLUS * reach * room))
+    by_count = int(fits.cumsum().searchsorted(SURPLUS * reach * most))
+    end = min(max(by_room, FEWEST), by_count) + SPARE
     rest = indexes[end:]
     return np.concatenate([indexes[:end], rest[np.argsort(costs[rest], kind="stable")[:SPARE]]])
 
