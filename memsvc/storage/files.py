@@ -97,6 +97,17 @@ def empty(folder: Path | None) -> None:
             raise explain(error, folder) from None
 
 
+def reserve(path: Path, size: int) -> None:
+    """Give a new file its disk blocks now, where the system can."""
+    try:
+        if hasattr(os, "posix_fallocate") and size_of(path) < size:
+            with os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT, PRIVATE_FILE), "rb", 0) as file:
+                os.posix_fallocate(file.fileno(), 0, size)
+    except OSError as error:
+        if error.errno not in (errno.EOPNOTSUPP, errno.EINVAL):
+            raise explain(error, path.parent) from None
+
+
 def copy_access(source: Path, target: Path) -> None:
     """Give the target the source's mode, and its group and owner as far as this user may."""
     status = source.stat()

@@ -19,10 +19,12 @@ from memsvc.storage.base import CLOSED, Table
 
 KEYS = {table: f"{table}.keys" for table in Table}
 _DATABASES = ("heads", "log", *Table, *KEYS.values())
-_READERS = 2048  # at one moment, over all processes; a slot takes 64 bytes
+_READERS = 2048  # at one moment, over all processes
+_LOCK_BYTES = 128 + 64 * _READERS  # a header, and a slot for each
 _COMMITS_PER_SWEEP = 16  # until it is swept, a killed reader keeps freed pages from reuse
 _ROWS_PER_COPY = 10_000  # bounds the dirty pages that a rewrite holds in memory
 _DATA = "data.mdb"
+_LOCK = "lock.mdb"
 _REWRITTEN = "rewritten.mdb"
 _DAMAGE = (
     lmdb.InvalidError,
@@ -196,6 +198,8 @@ class Environment:
             raise self.explain(error) from None
 
     def _connect(self) -> None:
+        # LMDB would map a sparse file, and on a full disk its first write there kills the process.
+        files.reserve(self._path / _LOCK, _LOCK_BYTES)
         try:
             self._lmdb = self._open_file(self._path, max_readers=_READERS)
             try:

@@ -136,3 +136,10 @@ def test_closing_gives_back_every_descriptor(tmp_path):
         for _ in range(3):
             increment(stack.enter_context(opened(tmp_path)), "a")
     assert len(os.listdir("/dev/fd")) <= before
+
+
+@pytest.mark.skipif(not hasattr(os, "posix_fallocate"), reason="the system cannot reserve blocks")
+def test_the_mapped_lock_file_has_no_hole_for_a_full_disk_to_refuse(tmp_path):
+    with opened(tmp_path):
+        status = (tmp_path / "lock.mdb").stat()
+    assert status.st_blocks * 512 >= status.st_size
