@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, takewhile
 
 import regex
 
@@ -13,6 +13,7 @@ FACTS = (Role.NUMBER, Role.IDENTIFIER, Role.NEGATION)
 NEGATED_WORDS = 5  # a negation cut shorter than this often denies more than was meant
 SUBJECT_WORDS = 2
 CLAUSE_WORDS = 4
+INTERRUPTED_CLAUSES = 2  # an aside, and the clause that goes on after it
 REACH = 12  # how far a word looks for those it belongs to, which keeps the work linear
 
 _LINE = regex.compile(r"[^\n]+")
@@ -60,6 +61,7 @@ def outline(text: str) -> list[Word]:
             _tie_whole(clause)
     for sentence in sentences(words):
         _tie(sentence)
+        _tie_scopes(sentence)
     return words
 
 
@@ -141,22 +143,21 @@ def _tie_whole(clause: list[Word]) -> None:
 
 
 def _tie(sentence: list[Word]) -> None:
-    condition = next((word for word in sentence if word.text.casefold() in roles.CONDITIONS), None)
-    governor: Word | None = None  # the negation or hedge that is in force
     for at, word in enumerate(sentence):
-        before, after = sentence[max(at - REACH, 0) : at], sentence[at + 1 : at + 1 + REACH]
-        after = [other for other in after if other.clause == word.clause]
-        if before and before[-1].clause != word.clause and not _continues_list([word, *after]):
-            governor = None
-        word.needs += [other for other in (governor, condition) if other and other is not word]
+        before, after = sentence[max(at - REACH, 0) : at], _ahead(sentence, at)
         if word.role is Role.NEGATION:
             word.needs += _negated(word, before, after)
+            if _is_interrupted(sentence, at):
+                aside, *rest = clauses(sentence[at + 1 : at + 1 + REACH])[:INTERRUPTED_CLAUSES]
+                word.needs += aside[:NEGATED_WORDS]  # "never, commit" would say the opposite
+                for clause in (aside, *rest):
+                    word.needs += _telling(clause)[:NEGATED_WORDS]
         elif word.role is Role.HEDGE:
             word.needs += _telling(after)[:SUBJECT_WORDS]
         elif word.role in FACTS:
             word.needs += _owners(word, before, after)
         elif any(other.role is Role.BOUND for other in before[-1:]):  # "tabs over spaces"
-            word.needs += [before[-1], *_telling(before)[-1:]]
+            word.needs += _lead(before) + _telling(before)[-1:]
         elif (
             before
             and _is_name(word)
@@ -168,12 +169,49 @@ def _tie(sentence: list[Word]) -> None:
             before[-1].needs.append(word)
         if word.role in FACTS:
             word.subject = _subject(word, before)
-        if word.role in (Role.NEGATION, Role.HEDGE):
-            governor = word
         if word.role is Role.HEDGE and not _telling(after):  # as in "the launch was cancelled"
             for other in _telling(before):
                 if other.clause == word.clause:
                     other.needs.append(word)
+
+
+def _tie_scopes(sentence: list[Word]) -> None:
+    """Tie words to the negation, hedge or condition that is in force, and to what ends one."""
+    condition = next((word for word in sentence if word.text.casefold() in roles.CONDITIONS), None)
+    governor: Word | None = None
+    last_clause = 0  # that the governor surely reaches
+    turn: list[Word] = []  # without it, "not tea but coffee" would deny both
+    for at, word in enumerate(sentence):
+        if governor and word.text in roles.JOINTS:
+            is_inside = word.clause == sentence[at - 1].clause  # "stopped tea and now takes coffee"
+            turn = [word, *_ahead(sentence, at)[: SUBJECT_WORDS if is_inside else 0]]
+        if governor and word.clause > last_clause:
+            last_clause = word.clause
+            governor = governor if _continues_list([word, *_ahead(sentence, at)]) else None
+        word.needs += [o for o in (governor, condition, *turn) if o and o is not word]
+        if word.role in (Role.NEGATION, Role.HEDGE):
+            governor, turn = word, []
+            last_clause = word.clause + INTERRUPTED_CLAUSES * _is_interrupted(sentence, at)
+
+
+def _ahead(sentence: list[Word], at: int) -> list[Word]:
+    """The words that follow this one in its clause."""
+    following = sentence[at + 1 : at + 1 + REACH]
+    return [word for word in following if word.clause == sentence[at].clause]
+
+
+def _is_interrupted(sentence: list[Word], at: int) -> bool:
+    """As in "do not, for any reason, restart it"."""
+    if at + 1 == len(sentence) or roles.is_dense(sentence[at].text):
+        return False
+    return not _ahead(sentence, at) and sentence[at + 1].text not in roles.JOINTS
+
+
+def _lead(before: list[Word]) -> list[Word]:
+    """The words right in front that say how a value is meant: "from", "less than"."""
+    return list(
+        takewhile(lambda w: w.role is Role.BOUND or w.text.casefold() in roles.LEADS, before[::-1])
+    )
 
 
 def _telling(words: Sequence[Word]) -> list[Word]:
@@ -209,6 +247,8 @@ def _negated(word: Word, before: list[Word], after: list[Word]) -> list[Word]:
     own = _telling([other for other in before if other.clause == word.clause])
     if roles.is_dense(word.text):
         return own[-2:] + _telling(after)[:1]
+    if not own and before and before[-1].text == "but":  # "approved here but not there"
+        return _telling(before)[-NEGATED_WORDS:] + before[-1:] + _negated(word, [], after)
     denied = _telling(after)[:NEGATED_WORDS]
     reach = next((at for at, other in enumerate(after) if denied and other is denied[-1]), None)
     bounds = [other for other in after[:reach] if other.role is Role.BOUND]
@@ -222,10 +262,11 @@ def _owners(word: Word, before: list[Word], after: list[Word]) -> list[Word]:
     telling = _telling(before)
     owners = [other for other in telling[-1:] if other.clause == word.clause]
     if word.role is Role.NUMBER:
-        owners += [other for other in before[-1:] if other.role is Role.BOUND]
         unit = [other for other in after[:1] if not roles.is_grammar(other.text)]
-        owners += unit
         rest = after[len(unit) :]
+        if not owners:  # "apixaban, 5 mg at night"
+            owners = telling[-1:] + _telling(rest)[:1]
+        owners += _lead(before) + unit
         if not unit and len(rest) > 1 and rest[1].role is Role.NUMBER:  # "3 to 5", "2 of 7"
             owners += rest[:2]
         elif rest and rest[0].text in ("of", "for", "per"):  # "75 mg of carprofen"

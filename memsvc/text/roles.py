@@ -24,6 +24,8 @@ def _words(text: str) -> frozenset[str]:
 
 CONDITIONS = _words("if unless whether provided assuming")
 JOINTS = _words("and but because so which while whereas although though since however")
+# Fillers, but not in front of a number or a bound: "by 4%", "up to 5", "less than".
+LEADS = _words("from to by up more less fewer rather")
 DISPENSABLE = _words("a an the is are am be been being that very just also does do of")
 TITLES = _words("dr mr mrs ms prof st vs approx e.g i.e fig inc ltd")
 NUMBER_WORDS = _words(
@@ -41,7 +43,8 @@ _HEDGES = CONDITIONS | _words(
     """may might maybe perhaps possibly probably unlikely rarely seldom hardly barely except
     instead against avoid avoids avoided stop stops stopped refuse refuses refused reject rejects
     rejected deny denies denied dislike dislikes disliked hate hates hated unable cancelled
-    canceled forbidden banned former formerly previously"""
+    canceled forbid forbids forbidden banned prohibited disallowed former formerly previously
+    unlike lack lacks lacked fails failed"""
 )
 _BOUNDS = _words(
     """under over above below least most within until before after since every per than minus

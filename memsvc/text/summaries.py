@@ -67,7 +67,7 @@ def keywords(summary: str) -> str:
         return summary
     extract = _Extract(summary, max(tokens * KEYWORDS_SHARE, MIN_KEYWORDS_TOKENS))
     for fact in extract.facts:
-        extract.keep([fact])
+        extract.keep([fact, *fact.subject] if fact.role is Role.NUMBER else [fact])
     extract.keep(extract.by_worth()[:1])  # facts alone may not say what the note is about
     for fact in extract.facts:
         extract.offer(fact.subject)
@@ -171,7 +171,8 @@ class _Extract:
         parts = [kept[0].text]
         for before, word in pairwise(kept):
             if before.clause != word.clause and word.text not in roles.JOINTS:
-                parts.append("，" if roles.is_dense(word.text) else ", ")
+                pause = "; " if ";" in self.text[before.end : word.start] else ", "
+                parts.append("，" if roles.is_dense(word.text) else pause)
             elif before.end != word.start:
                 parts.append(" ")
             parts.append(word.text)
