@@ -25,6 +25,7 @@ _OTHER_BULLETS = re.compile(r"^(\s*)[•◦▪‣●·–][ \t\xa0]+")
 _MARKER = re.compile(r"^\s*(?:[-*+•◦▪‣●·–]|\d+[.)])(?=\s|$)")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")  # in what was saved from a terminal
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
+_BOLD_LINE = re.compile(r"\*\*[^*\n]+\*\*|__[^_\n]+__")  # a heading in all but its markup
 _LISTS = ("bullet_list", "ordered_list")
 _CODE = ("fence", "code_block")
 
@@ -138,7 +139,8 @@ class _Document:
 
 
 def _introduces(block: Node, words: str, following: Node) -> bool:
-    if block.type != "paragraph" or not words.rstrip("*_").endswith((":", "：")):
+    is_label = words.rstrip("*_").endswith((":", "：")) or _BOLD_LINE.fullmatch(words)
+    if block.type != "paragraph" or not is_label:
         return False
     repeated = following.type in (*_LISTS, "table") and len(words) <= LEAD_IN_CHARACTERS
     return repeated or following.type in _CODE

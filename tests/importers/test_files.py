@@ -190,6 +190,14 @@ def test_notes_are_split_with_their_context():
     ]
 
 
+def test_a_bold_line_leads_its_bullets_as_a_heading_would():
+    assert notes("**Do not**\n- Push to main\n\n__Do__\n\n- Use tabs\n\n**Be brief**\n") == [
+        "**Do not**: Push to main",
+        "__Do__: Use tabs",
+        "**Be brief**",
+    ]
+
+
 def test_a_long_nested_list_is_split_behind_its_parent():
     children = [f"Rule {number} is a rather long one." for number in range(20)]
     content = "- Rules:\n" + "".join(f"  - {child}\n" for child in children)
