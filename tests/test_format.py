@@ -1,0 +1,88 @@
+"""Stores and exports as format 1 first wrote them. If one fails, mend the code, not the archive."""
+
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from memsvc.client import Client
+from memsvc.engine.store_info import FORMAT
+from memsvc.importers.exports import read_export
+from memsvc.server.keys import Keys, Rights
+from memsvc.v1.memory_pb2 import OUTCOME_DUPLICATE, OUTCOME_STORED
+from memsvc.v1.record_pb2 import LEVEL_FULL, LEVEL_SUMMARY
+from tests.support import FakeEmbedder, texts
+
+HERE = Path(__file__).parent
+STORES = {"lmdb": "{}/lmdb", "sqlite": "sqlite:///{}/sqlite.db"}
+PARAGRAPH = (
+    "The allotment did well this year, and the neighbours were pleased. We talked for a long time "
+    "about what to plant next spring. The shed is on plot 7. Afterwards there was tea outside."
+)
+
+
+@pytest.fixture(params=STORES)
+def kind(request, tmp_path, clock):
+    with tarfile.open(HERE / "format-1.tar.xz") as archive:
+        for member in archive:
+            (path := tmp_path / member.name).parent.mkdir(exist_ok=True)
+            path.write_bytes(archive.extractfile(member).read())
+    clock.advance(days=31, seconds=60)  # just after they were written
+    return request.param
+
+
+@pytest.fixture
+def exported(kind, tmp_path):
+    return read_export((tmp_path / f"{kind}.jsonl").read_text("utf-8"), "export")
+
+
+def assert_whole(client, exported):
+    assert list(client.export(all_namespaces=True)) == exported
+
+    (merged,) = client.list(tags=["merged"])
+    assert {(seen.source, seen.text) for seen in client.get(merged.id).sightings} == {
+        ("ana", "The deploy script runs on Fridays"),
+        ("bo", "Note: the deploy script runs on Fridays."),
+    }
+    depot = client.get(key="depot")
+    assert [text.split()[-1] for text in texts([depot, *depot.versions])] == [
+        "Narva",
+        "Parnu",
+        "Tartu",
+    ]
+    assert texts(client.recall("depot", as_of="2022-06-01")) == ["The depot is in Parnu"]
+    one, other = client.list(tags=["conflict"])
+    assert (one.conflicts_with, other.conflicts_with) == ([other.id], [one.id])
+    assert [message.content for message in client.view_session("chat").messages] == ["Good morning"]
+    assert texts(client.list(namespace="other")) == ["仓库在三楼"]
+
+    # Only the stored vector still knows these words, and only the stored hash the whole text.
+    faded, *_ = client.recall("talked long time plant next spring")
+    assert (faded.tags, faded.level) == (["faded"], LEVEL_SUMMARY)
+    assert "spring" not in faded.text
+    assert client.store(PARAGRAPH).results[0].id == faded.id
+    assert client.get(faded.id).level == LEVEL_FULL
+    assert (
+        client.store("The ferry to the island is running").results[0].outcome == OUTCOME_DUPLICATE
+    )
+
+
+def test_a_store_opens_whole(kind, exported, make_engine, clock, tmp_path):
+    engine = make_engine(embedder=FakeEmbedder(), clock=clock, store=STORES[kind].format(tmp_path))
+    client = Client.over(engine)
+    assert_whole(client, exported)
+
+    is_required, key = Keys(engine.storage).look_up((tmp_path / f"{kind}.key").read_text())
+    assert is_required
+    assert (key.name, key.rights, key.namespaces) == ("agent", Rights.WRITE, ("default",))
+    repeated = client.store("仓库在三楼", namespace="other", request_id="first", pinned=True)
+    assert repeated.results[0].outcome == OUTCOME_STORED  # the first reply
+
+
+def test_an_export_imports_whole(exported, fake):
+    assert fake.import_(exported, all_namespaces=True).imported == len(exported)
+    assert_whole(fake, exported)
+
+
+def test_the_present_format_has_its_archive():
+    assert (HERE / f"format-{FORMAT}.tar.xz").exists(), "run scripts/make-format-fixture.py"
