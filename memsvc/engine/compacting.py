@@ -1,7 +1,5 @@
 """Shrinks a store, and erases what was forgotten from its files."""
 
-from contextlib import closing
-
 from memsvc.config import Settings
 from memsvc.engine import store_info
 from memsvc.engine.reindexing import discard_staged
@@ -10,7 +8,7 @@ from memsvc.storage import open_storage
 
 def compact(settings: Settings) -> tuple[int, int]:
     """Returns the bytes before and after. Loads no model."""
-    with closing(open_storage(settings)) as storage, storage.exclusive():
+    with open_storage(settings) as storage, storage.exclusive():
         info = store_info.read(storage, reindexing=True)
         if not (info and info.swapping):
             discard_staged(storage)  # it may hold the vectors of memories forgotten since

@@ -47,9 +47,9 @@ class DecayPass:
         self._policy = Policy.of(core.settings)
         self._summarizer = fading.load_summarizer(core.settings.summarizer)
         self._pace = Pace(call.check)
+        self._has_warned = False
         self.reply = DecayResponse()
         self.saved_tokens = 0
-        self.failures = 0  # memories that the summarizer failed on; they stay as they are
 
     def preview(self) -> None:
         for move in self._moves():
@@ -95,9 +95,9 @@ class DecayPass:
         try:
             text = fading.shorten(record, step.level, self._summarizer)
         except fading.SummarizerFailed as failure:
-            if not self.failures:
+            if not self._has_warned:
                 log.warning("the summarizer failed (%s); such memories stay as they are", failure)
-            self.failures += 1
+            self._has_warned = True
             return None
         saving = max(self._tokens(record) - estimate(text), 0)
         return _Move(record, level=step.level, text=text, saving=saving)

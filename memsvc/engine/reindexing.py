@@ -36,7 +36,7 @@ def reindex(
 ) -> int:
     """Move the store to `settings.embedder`. Returns how many memories have new vectors."""
     with ExitStack() as stack:
-        storage = stack.enter_context(closing(open_storage(settings)))
+        storage = stack.enter_context(open_storage(settings))
         stack.enter_context(storage.exclusive())
         old = store_info.read(storage, reindexing=True)
         embedder = embedder or stack.enter_context(closing(load_embedder(settings.embedder)))
