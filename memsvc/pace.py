@@ -1,44 +1,58 @@
-"""Keeps background work from slowing down the calls that share its interpreter."""
+"""Keeps bulk work from slowing down the recalls that share its interpreter.
 
+A recall gives up the interpreter lock a few hundred times, and each time it would wait up to five
+milliseconds for a busy thread to hand it back. So bulk work stands aside while a recall runs.
+"""
+
+import math
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
-# A recall gives up the interpreter lock many times, and each time it waits for whoever took it.
-SLICE_SECONDS = 0.001
-REST = 3  # slices of rest after one of work
-MAX_REST_SECONDS = 0.05
-# Other threads are at work if they used this share of a core, and count as such for a while.
-BUSY_SHARE = 0.05
+SLICE_SECONDS = 0.001  # of bulk work between two looks
+MOST_WAIT_SECONDS = 0.01  # so that endless recalls slow it down, and never stop it
 BUSY_FOR_SECONDS = 2.0
+
+_urgent: set[int] = set()  # the threads that somebody waits for
+_all_done = threading.Condition()
+_last_urgent = -math.inf
+
+
+@contextmanager
+def urgent() -> Iterator[None]:
+    """Work on this thread that bulk work makes way for."""
+    global _last_urgent
+    _urgent.add(thread := threading.get_ident())
+    try:
+        yield
+    finally:
+        with _all_done:
+            _urgent.discard(thread)
+            _last_urgent = time.monotonic()
+            if not _urgent:
+                _all_done.notify_all()
 
 
 class Pace:
-    """Full speed while the process is otherwise idle, and short slices while it is not."""
+    """Bulk work at full speed, except while urgent work runs on another thread."""
 
     def __init__(self, check: Callable[[], None] = lambda: None) -> None:
         self._check = check
-        self._busy_until = 0.0
-        self._since, self._own, self._all = (
-            time.monotonic(),
-            time.thread_time(),
-            time.process_time(),
-        )
+        self._since = time.monotonic()
 
     @property
     def is_busy(self) -> bool:
-        """Whether other threads have been at work lately."""
-        return time.monotonic() < self._busy_until
+        """Whether there has been urgent work lately."""
+        return time.monotonic() < _last_urgent + BUSY_FOR_SECONDS
 
     def breathe(self) -> None:
         """Call this between small pieces of work. It raises if `check` does."""
-        now = time.monotonic()
-        if now - self._since < SLICE_SECONDS:
+        if time.monotonic() - self._since < SLICE_SECONDS:
             return
         self._check()
-        own, everyone = time.thread_time(), time.process_time()
-        worked = own - self._own
-        if everyone - self._all - worked > BUSY_SHARE * (now - self._since):
-            self._busy_until = now + BUSY_FOR_SECONDS
-        self._own, self._all = own, everyone
-        time.sleep(min(worked * REST, MAX_REST_SECONDS) if now < self._busy_until else 0)
+        time.sleep(0)  # lets a call that is arriving get as far as `urgent`
+        if _urgent and threading.get_ident() not in _urgent:
+            with _all_done:
+                _all_done.wait_for(lambda: not _urgent, MOST_WAIT_SECONDS)
         self._since = time.monotonic()

@@ -39,6 +39,7 @@ _OPTIONS = (
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),  # the default grows to two minutes
 )
+_READ_ON_OWN_THREAD = ("SingleThreadedUnaryStream", 1)  # or gRPC starts a thread for each recall
 _ADDRESS = re.compile(r"(?:dns:///)?(?P<host>\[[0-9a-fA-F:.]+\]|[\w.-]+):(?P<port>\d{1,5})")
 _NO_CONNECTION = re.compile(r"failed to connect|DNS|errors resolving|Socket closed|recvmsg|sendmsg")
 
@@ -68,11 +69,12 @@ class Endpoint:
         self._timeout = _seconds(timeout, "timeout")
         self._bulk_timeout = _seconds(bulk_timeout, "bulk_timeout")
 
-    def channel(self, api: Any) -> Any:
+    def channel(self, api: Any, *more: tuple[str, int]) -> Any:
         """A channel of `grpc` or of `grpc.aio`."""
+        options = [*self._options, *more]
         if self._credentials:
-            return api.secure_channel(self._address, self._credentials, self._options)
-        return api.insecure_channel(self._address, self._options)
+            return api.secure_channel(self._address, self._credentials, options)
+        return api.insecure_channel(self._address, options)
 
     def start(self, channel: Any, rpc: Rpc, request: Any) -> Any:
         kind = "_".join(
@@ -113,7 +115,7 @@ class Remote:
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
-        self._channel = endpoint.channel(grpc)
+        self._channel = endpoint.channel(grpc, _READ_ON_OWN_THREAD)
 
     def unary(self, rpc: Rpc, request: Any) -> Any:
         with self._endpoint.our_errors(rpc), _outgoing(rpc, request) as outgoing:

@@ -1,4 +1,5 @@
-from types import SimpleNamespace
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -6,34 +7,31 @@ from memsvc import pace
 from memsvc.errors import Cancelled
 
 
-@pytest.fixture
-def machine(monkeypatch):
-    """Clocks that move only when told to, and the rests that were taken."""
-    state = SimpleNamespace(own=0.0, others=0.0, rests=[])
-    clocks = SimpleNamespace(
-        monotonic=lambda: state.own + sum(state.rests),
-        thread_time=lambda: state.own,
-        process_time=lambda: state.own + state.others,
-        sleep=state.rests.append,
-    )
-    monkeypatch.setattr(pace, "time", clocks)
-    return state
+@pytest.fixture(autouse=True)
+def _no_slice(monkeypatch):
+    monkeypatch.setattr(pace, "SLICE_SECONDS", 0)
 
 
-def test_it_rests_only_while_other_threads_work(machine):
-    work = pace.Pace()
-    for own, others in ((0.002, 0), (0.002, 0.002), (0.002, 0), (pace.BUSY_FOR_SECONDS, 0)):
-        machine.own += own
-        machine.others += others
-        work.breathe()
-    assert machine.rests == pytest.approx([0, 0.002 * pace.REST, 0.002 * pace.REST, 0])
+def test_bulk_work_waits_for_urgent_work_on_another_thread(monkeypatch):
+    monkeypatch.setattr(pace, "MOST_WAIT_SECONDS", threading.TIMEOUT_MAX)
+    with ThreadPoolExecutor(1) as pool:
+        with pace.urgent():
+            pace.Pace().breathe()  # never for its own thread
+            bulk = pool.submit(pace.Pace().breathe)
+            with pytest.raises(TimeoutError):
+                bulk.result(0.05)
+        bulk.result()
+    assert pace.Pace().is_busy
 
 
-def test_it_stops_when_the_caller_has_gone(machine):
+def test_endless_urgent_work_does_not_stop_it():
+    with ThreadPoolExecutor(1) as pool, pace.urgent():
+        assert pool.submit(pace.Pace().breathe).exception() is None
+
+
+def test_it_stops_when_the_caller_has_gone():
     def check():
         raise Cancelled
 
-    work = pace.Pace(check)
-    machine.own += 1
     with pytest.raises(Cancelled):
-        work.breathe()
+        pace.Pace(check).breathe()

@@ -45,6 +45,7 @@ class Core:
         self._given_embedder = embedder
         self._embedder: Embedder | None = None
         self._loading = threading.Lock()
+        self._unacknowledged: dict[int, Head] = {}  # a commit's stamp -> the head before it
         self._parts = ExitStack()
         with ExitStack() as on_failure:
             on_failure.push(self._parts)
@@ -85,6 +86,12 @@ class Core:
         head = self.storage.head(namespace)
         return View(self.storage, self.searches, namespace, head, self.now())
 
+    def acknowledged_view(self, namespace: str) -> View:
+        """Leaves out a last commit that this process is still indexing, rather than wait for it."""
+        view = self.view(namespace)
+        view.head = self._unacknowledged.get(view.head.stamp, view.head)
+        return view
+
     def mutate(
         self,
         namespace: str,
@@ -110,26 +117,30 @@ class Core:
             if ticket:
                 receipts.keep(draft, ticket, reply)
             call.check()
-            return draft.batch(self.settings)
+            if batch := draft.batch(self.settings):
+                self._unacknowledged[batch.stamp] = draft.view.head
+                acknowledging.callback(self._unacknowledged.pop, batch.stamp)
+            return batch
 
-        for _ in range(TRIES_WITHOUT_LOCK):
-            try:
-                batch = attempt(locked=False)
-            except (Aborted, FailedPrecondition, NotFound):
-                # It may have read half of another's commit, which may be this very request's.
-                if draft is None or draft.view.is_current():
-                    raise
-                continue
-            assert draft
-            if batch is None:
-                return reply
-            with call.stage("commit"):
-                if self.storage.commit(namespace, _if_at(draft.view.head, batch)):
-                    break
-        else:
-            self.storage.commit(namespace, lambda _: attempt(locked=True))
-        if draft and draft.changes_search:
-            self._index_now(namespace)
+        with ExitStack() as acknowledging:
+            for _ in range(TRIES_WITHOUT_LOCK):
+                try:
+                    batch = attempt(locked=False)
+                except (Aborted, FailedPrecondition, NotFound):
+                    # It may have read half of another's commit, which may be this very request's.
+                    if draft is None or draft.view.is_current():
+                        raise
+                    continue
+                assert draft
+                if batch is None:
+                    return reply
+                with call.stage("commit"):
+                    if self.storage.commit(namespace, _if_at(draft.view.head, batch)):
+                        break
+            else:
+                self.storage.commit(namespace, lambda _: attempt(locked=True))
+            if draft and draft.changes_search:
+                self._index_now(namespace)
         return reply
 
     def _index_now(self, namespace: str) -> None:

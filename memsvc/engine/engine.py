@@ -3,7 +3,7 @@
 import logging
 import traceback
 from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from typing import Any, Self
 
 from memsvc.calls import Call
@@ -22,6 +22,7 @@ from memsvc.engine import (
 from memsvc.engine.core import Core
 from memsvc.errors import MemsvcError, Unavailable
 from memsvc.models.embedding import Embedder
+from memsvc.pace import urgent
 from memsvc.rpcs import RPCS
 from memsvc.storage.base import SYSTEM
 
@@ -96,9 +97,15 @@ class Engine:
         self.close()
 
 
-def _stream(rpc: str, replies: Iterator[Any]) -> Generator[Any, None, None]:
-    with _own_errors(rpc):
-        yield from replies
+def _stream(rpc: str, replies: Generator[Any, None, None]) -> Generator[Any, None, None]:
+    pacing = urgent if rpc == "Recall" else nullcontext
+    with _own_errors(rpc), closing(replies):
+        while True:
+            with pacing():
+                reply = next(replies, None)
+            if reply is None:
+                return
+            yield reply
 
 
 @contextmanager

@@ -28,7 +28,7 @@ NOTHING_FITS = "memories matched, but did not fit the budget; raise max_tokens"
 
 
 def recall(core: Core, request: RecallRequest, call: Call) -> Iterator[RecallResponse]:
-    view = core.view(core.namespace(request.namespace))
+    view = core.acknowledged_view(core.namespace(request.namespace))
     wish = _wish(core, request, view.now)
     if view.head == EMPTY:
         yield RecallResponse(stats=RecallStats(tokenizer=wish.counter.name, note=NOTHING_STORED))

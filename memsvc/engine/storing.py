@@ -14,6 +14,7 @@ from memsvc.engine.sightings import Sighting
 from memsvc.errors import InvalidArgument
 from memsvc.index.search import NEVER
 from memsvc.models.entailment import Scores
+from memsvc.pace import Pace
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import LEVEL_FULL, Record
 
@@ -37,6 +38,7 @@ class _Writer:
         self._core, self._request, self._call = core, request, call
         self._embeddings = Embeddings(core, call)
         self._neighbours = Neighbours(self._embeddings)
+        self._pace = Pace(call.check)
         self._judge = Judge(self._entail)
         self._patience = core.settings.entailment_wait_seconds
 
@@ -74,7 +76,8 @@ class _Writer:
         return placing
 
     def _place(self, placing: Placing, sighting: Sighting, place: int) -> Placed:
-        self._call.check()
+        if not placing.draft.locked:
+            self._pace.breathe()
         if replacing.declares(sighting.entry):
             placed = replacing.place(placing, sighting, f"entries[{place}].")
         elif record := placing.repeat(sighting):

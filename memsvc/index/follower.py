@@ -26,6 +26,7 @@ class Follower:
         self._dimension, self._settings = dimension, settings
         self._file = storage.snapshots and snapshots.path_of(storage.snapshots, namespace)
         self._following = threading.Lock()
+        self._waiting: set[int] = set()  # the threads that wait for `_following`
         self._saving = threading.Lock()
         self.index = LocalIndex(dimension)
         self._head = self._saved_head = EMPTY
@@ -34,7 +35,9 @@ class Follower:
     def at(self, head: Head) -> LocalIndex:
         """The index, with every commit up to `head` in it."""
         if self._head != head:
+            self._waiting.add(thread := threading.get_ident())
             with self._following:
+                self._waiting.discard(thread)
                 if self._head != head:
                     self._catch_up()
         return self.index
@@ -44,7 +47,7 @@ class Follower:
 
     def upkeep(self, stopped: Callable[[], bool]) -> None:
         """Rebuild, train and save as needed, while reads and writes go on."""
-        rebuilt = self._build(stopped, Pace()) if self._is_stale() else None
+        rebuilt = self._build(stopped, GENTLE_PAGE) if self._is_stale() else None
         index = rebuilt[0] if rebuilt else self.index
         if trained := self._wants_training(index) and not stopped():
             index.train(stopped)
@@ -119,27 +122,24 @@ class Follower:
         return changes.head
 
     def _build(
-        self, stopped: Callable[[], bool] = lambda: False, pace: Pace | None = None
+        self, stopped: Callable[[], bool] = lambda: False, size: int = PAGE
     ) -> tuple[LocalIndex, Head]:
         index, head = LocalIndex(self._dimension), self._storage.head(self._namespace)
-        size = GENTLE_PAGE if pace else PAGE
         for page in self._storage.pages(self._namespace, Table.RECORDS, size=size):
             if stopped():
                 break
             keys, stored = zip(*page, strict=True)
-            index.apply(self._cards(keys, stored, pace), (), (), head.stamp)
+            index.apply(self._cards(keys, stored), (), (), head.stamp)
         return index, head
 
-    def _cards(
-        self, keys: Sequence[bytes], stored: Sequence[bytes | None], pace: Pace | None = None
-    ) -> list[Card]:
+    def _cards(self, keys: Sequence[bytes], stored: Sequence[bytes | None]) -> list[Card]:
         vectors = self._storage.read(self._namespace, Table.VECTORS, keys)
         bits = self._storage.read(self._namespace, Table.TOKEN_BITS, keys)
-        cards = []
+        cards, pace = [], Pace()
         for record, vector, token_bits in zip(stored, vectors, bits, strict=True):
             if record and vector:
                 cards.append(card_of(Record.FromString(record), vector, len(token_bits or b"")))
-            if pace:
+            if not self._waiting:
                 pace.breathe()
         return cards
 

@@ -94,7 +94,8 @@ def _lookalikes(vectors: NDArray[np.float32]) -> Iterator[tuple[int, float, list
     """Each row that is like an earlier one, its highest cosine, and the most alike of those."""
     for start in range(0, len(vectors), BLOCK):
         reach = max(start - BLOCK, 0)
-        cosines = vectors[start : start + BLOCK] @ vectors[reach : start + BLOCK].T
+        # Not a matrix product, for which BLAS wakes threads that spin and slow other recalls.
+        cosines = np.vecdot(vectors[start : start + BLOCK, None], vectors[reach : start + BLOCK])
         cosines *= np.tri(len(cosines), cosines.shape[1], start - reach - 1, np.bool_)
         rows = (cosines.max(axis=1) >= ALIKE).nonzero()[0]
         nearest = np.argsort(-cosines[rows], axis=1)[:, :COMPARED]

@@ -17,6 +17,7 @@ from memsvc.errors import (
     MemsvcError,
     NotFound,
 )
+from memsvc.index import follower
 from memsvc.storage.base import Table
 from memsvc.v1 import memory_pb2 as pb
 from tests.support import FakeEmbedder, notes, texts
@@ -98,6 +99,21 @@ def test_a_retry_judges_what_the_log_added(make_engine, memory):
     batch = ["Tobiah has a green bicycle", *notes(20)]
     request = pb.StoreRequest(entries=[{"text": text} for text in batch])
     assert make_engine().call("Store", request, call).results[0].outcome == pb.OUTCOME_DUPLICATE
+
+
+def test_a_recall_does_not_wait_for_a_write_that_is_being_indexed(fake, monkeypatch):
+    fake.store("the old note")
+    seen, card_of = [], follower.card_of
+
+    def slowly(*record):
+        with ThreadPoolExecutor(1) as pool:
+            seen.append(texts(pool.submit(fake.recall, "note").result()))
+        return card_of(*record)
+
+    monkeypatch.setattr(follower, "card_of", slowly)
+    fake.store("the new note")
+    assert seen == [["the old note"]]
+    assert len(list(fake.recall("note"))) == 2
 
 
 def test_a_cancelled_write_writes_nothing(make_engine):
