@@ -25,7 +25,7 @@ from memsvc.v1.record_pb2 import LEVEL_SUMMARY, Level, Record
 log = logging.getLogger(__name__)
 
 PAGE = 100  # records read at a time
-BATCH_ALONE, BATCH_BUSY = 200, 8  # records a commit; indexing them holds up recalls
+BATCH_ALONE, BATCH_BUSY = 200, 25  # records a commit, which does not pause for a recall
 PREVIEW_STEPS, PREVIEW_CHARACTERS = 100, 2000
 
 
