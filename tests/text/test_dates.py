@@ -32,6 +32,17 @@ def days(query, now=NOW):
         ("last weekend", "2025-06-14", "2025-06-16"),
         ("three days ago", "2025-06-15", "2025-06-16"),
         ("in the past 2 weeks", "2025-06-04", "2025-06-19"),
+        ("between March and May 2023", "2023-03-01", "2023-06-01"),
+        ("from November to February 2023", "2022-11-01", "2023-03-01"),
+        ("between August 11 and August 15 2023", "2023-08-11", "2023-08-16"),
+        ("from 3 to 7 May 2023", "2023-05-03", "2023-05-08"),
+        ("from 2021 to 2023", "2021-01-01", "2024-01-01"),
+        ("from 2023-05-03 until 2023-06-01", "2023-05-03", "2023-06-02"),
+        ("since March", "2025-03-01", "2025-06-19"),
+        ("in Q2 2023", "2023-04-01", "2023-07-01"),
+        ("last June", "2024-06-01", "2024-07-01"),
+        ("this June", "2025-06-01", "2025-07-01"),
+        ("this Wednesday", "2025-06-18", "2025-06-19"),
         ("the last week of August 2023", "2023-08-01", "2023-09-01"),
     ],
 )
@@ -45,7 +56,11 @@ def test_a_month_without_a_year_is_any_recent_one():
 
 @pytest.mark.parametrize(
     "query",
-    ["may I deploy?", "a buffer of size 2048", "31 February 2023", "2023-19-01", "the market fell"],
+    [
+        *("may I deploy?", "step 3 may fail", "this may be slow", "the market fell"),
+        *("a buffer of size 2048", "a buffer of 2048 bytes", "from 1900 to 2000 ms"),
+        *("31 February 2023", "2023-19-01", "from 31 to 3 February 2023"),
+    ],
 )
 def test_what_names_no_time(query):
     assert days(query) == []
