@@ -9,7 +9,7 @@ from memsvc.index.search import Probe
 from memsvc.models.embedding import Embedding
 from memsvc.records import DAY
 from memsvc.text.cues import Cue, cue_asked_for
-from memsvc.text.dates import named_spans
+from memsvc.text.dates import named_spans, without_times
 from memsvc.text.terms import STOP_WORDS, name_words, terms
 
 # The rows of `Pool.marked`. From `SOURCES` on there is one for each name in the query.
@@ -21,6 +21,9 @@ NAME_WORDS = 3  # the longest source or tag that a query can name
 EXPAND = 24  # seeds of each kind that bring their neighbours
 REPORTING_DELAY = 7 * DAY  # things are often written down some days after they happen
 
+# In "what happened yesterday?" or "what did Ines say?" these words name no subject.
+_ASKING = frozenset(terms("happen say said tell told mention talk discuss done work anything"))
+
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -29,7 +32,9 @@ _MICROSECOND = timedelta(microseconds=1)
 class Query:
     embedding: Embedding
     terms: list[str]  # distinct
+    subject: list[int]  # the places of the terms that do more than ask
     spans: list[tuple[int, int]]
+    about_time: float  # the share of the subject that only names the spans
     names: list[str]
     asks_for: Cue | None
     now: int  # from when ages and relative dates count
@@ -43,7 +48,13 @@ class Query:
         distinct = list(dict.fromkeys(terms(text)))
         if len(distinct) > MOST_TERMS:  # long terms are the rare ones
             distinct = sorted(distinct, key=len, reverse=True)[:MOST_TERMS]
-        return cls(embedding, distinct, spans, _names(text), cue_asked_for(text), now)
+        subject = [place for place, term in enumerate(distinct) if term not in _ASKING]
+        about_time = 0.0
+        if spans:
+            others = set(terms(without_times(text))) - _ASKING
+            about_time = max(1 - len(others) / max(len(subject), 1), 0)
+        names, cue = _names(text), cue_asked_for(text)
+        return cls(embedding, distinct, subject, spans, about_time, names, cue, now)
 
     def probe(self, depth: int) -> Probe:
         return Probe(

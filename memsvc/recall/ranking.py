@@ -60,7 +60,7 @@ def rank(
     parts = {name: WEIGHTS[name] * column for name, column in columns.items()}
     parts["recency"] *= recency_weight
     merit = np.sum(list(parts.values()), axis=0)
-    relevant = relevance(pool, matches)
+    relevant = relevance(query, pool, matches)
     order = np.lexsort((pool.ids, pool.last, merit))[::-1]
     order = order[relevant[order] >= min_relevance]
     return Ranking(pool, order, merit, relevant, matches.as_written, parts)

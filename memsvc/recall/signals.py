@@ -26,6 +26,10 @@ COSINE_IN_CONTEXT = 0.1  # the vector of a turn says more of its manner than of 
 USUAL_TOKENS, ENOUGH_TOKENS = 40, 80  # in a conversation, short turns are mostly courtesies
 LATER_SOURCE = 0.45  # of two sources that a query names, it is mostly about the first
 
+# The less else a query asks for, the more a time or a source that it names must decide: otherwise
+# "what happened last week?" finds the memories that have the word "week".
+WHOLE_QUERY = 4
+
 # How far from a named time a memory still gets half of the boost: so long, and such a share of
 # that time's length. What happened in March is often written down in April.
 EARLY, LATE = (DAY, 0.1), (3 * DAY, 0.5)
@@ -41,6 +45,7 @@ def signals(query: Query, pool: Pool, matches: Matches, coherence: Column) -> di
     padded = np.hstack([matches.best, np.zeros((len(matches.best), 1), np.float32)])
     gains = np.maximum(padded[:, pool.around.T] - matches.best[:, None], 0)
     after_question = pool.marked[QUESTION, pool.around[:, 1]]
+    timely = _emphasis(query.about_time)
     return {
         "late": matches.overall,
         "cosine": undiluted_cosine(pool, matches) * trust,
@@ -50,9 +55,9 @@ def signals(query: Query, pool: Pool, matches: Matches, coherence: Column) -> di
         "answer": coherence * after_question * (matches.weights @ gains[:, 1]),
         "length": coherence * np.log(pool.tokens.clip(1, ENOUGH_TOKENS) / USUAL_TOKENS),
         "kind": in_context * pool.marked[ASKED_FOR],
-        "source": _named_source(pool),
+        "source": _named_source(query, pool),
         "tag": pool.marked[TAG].astype(np.float32),
-        "date": _nearness(query, pool),
+        "date": timely * nearness(query, pool) ** timely,
         "recency": _freshness(query, pool),
     }
 
@@ -79,15 +84,24 @@ def coherence_of(pool: Pool) -> Column:
     return np.asarray(coherence[session] * (pool.sessions != 0))
 
 
-def _named_source(pool: Pool) -> Column:
+def _emphasis(share: float) -> float:
+    return 1 + (WHOLE_QUERY - 1) * share**3
+
+
+def _named_source(query: Query, pool: Pool) -> Column:
     said = pool.marked[SOURCES:]
     named = np.flatnonzero(said.any(axis=1))
     if not len(named):
         return np.zeros(len(pool.ids))
-    return np.where(said[named[0]], 1.0, LATER_SOURCE * said[named].any(axis=0))
+    words = query.names[named[0]].split()
+    places = [place for place in query.subject if query.terms[place] in words]
+    # A text that has the name has been rewarded for it already.
+    is_signed = pool.matched[places].any(axis=0)
+    first = np.where(is_signed, 1.0, _emphasis(len(places) / max(len(query.subject), 1)))
+    return np.where(said[named[0]], first, LATER_SOURCE * said[named].any(axis=0))
 
 
-def _nearness(query: Query, pool: Pool) -> Column:
+def nearness(query: Query, pool: Pool) -> Column:
     nearest = np.zeros(len(pool.ids))
     for start, end in query.spans:
         length = min(end - start, LONGEST_SLACK)

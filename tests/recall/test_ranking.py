@@ -12,6 +12,7 @@ from memsvc.recall.relevance import FLOOR
 from tests.support import texts
 
 NOW = datetime.now(UTC)
+DAY = timedelta(days=1)
 NOTES = agent_notes()
 
 
@@ -104,6 +105,19 @@ def test_a_named_source_tag_or_date_is_a_boost_and_no_filter(notes):
         assert thing in found[0]
         assert all("kiln" in text for text in found)
     assert "plug" in first(notes, "what did the kiln need last month?", as_of="2023-06-10")
+
+
+def test_a_query_that_is_only_a_time_or_a_source_finds_what_has_it(notes):
+    asked = {
+        "what did I do yesterday?": {"text": "Fixed a flaky test.", "occurred_at": NOW - DAY},
+        "what happened a week ago?": {"text": "Moved desks.", "occurred_at": NOW - 7 * DAY},
+        "what happened in May 2023?": {"text": "Bought a monitor.", "occurred_at": "2023-05-10"},
+        "what did Ines Ruiz say?": {"text": "Pin grpc, it leaks.", "source": "Ines Ruiz"},
+    }
+    notes.store(list(asked.values()))
+    for query, entry in asked.items():
+        assert first(notes, query, min_relevance=FLOOR) == entry["text"]
+    assert not list(notes.recall("who won the football yesterday?", min_relevance=FLOOR))
 
 
 @pytest.mark.parametrize("ages", [(60, 0), (0, 60), (1500, 200), (200, 1500)])
