@@ -4,6 +4,7 @@ One namespace a conversation, one memory a turn, default settings, questions of 
 The data is `locomo10.json` of github.com/snap-research/locomo (Maharana et al., ACL 2024).
 """
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,9 @@ import numpy as np
 from bench import retrieval
 from bench.harness import table
 from bench.retrieval import CATEGORIES, CUTS, found
+
+# Where a change shows most. The large budget would double the time of the run.
+SMALL_CUTS = {name: CUTS[name] for name in ("top 10", "500 tokens")}
 
 
 def main() -> None:
@@ -42,16 +46,15 @@ def main() -> None:
             return
 
         rows = []
+        changed = partial(found, client, cuts=SMALL_CUTS)
         for name, ablation in retrieval.ablations().items():
             with ablation:
-                rows.append([name, *found(client, conversations).mean(axis=0)])
-        rows.append(["recency 0.3", *found(client, conversations, recency_weight=0.3).mean(axis=0)])
+                rows.append([name, *changed(conversations).mean(axis=0)])
+        rows.append(["recency 0.3", *changed(conversations, recency_weight=0.3).mean(axis=0)])
         # Seen from today all turns are old. Recency bites hardest just after the last session.
-        soon = [
-            found(client, [each], recency_weight=0.3, as_of=_end(each)) for each in conversations
-        ]
+        soon = [changed([each], recency_weight=0.3, as_of=_end(each)) for each in conversations]
         rows.append(["recency 0.3, as of the last session", *np.vstack(soon).mean(axis=0)])
-        table(["Change", *CUTS], rows)
+        table(["Change", *SMALL_CUTS], rows)
 
 
 def _end(conversation: retrieval.Collection) -> object:
