@@ -25,7 +25,7 @@ def _words(text: str) -> frozenset[str]:
 CONDITIONS = _words("if unless whether provided assuming")
 JOINTS = _words("and but because so which while whereas although though since however")
 # Fillers, but not in front of a number or a bound: "by 4%", "up to 5", "less than".
-LEADS = _words("from to by up more less fewer rather")
+LEADS = _words("from to by up more less fewer rather $ € £ ¥")
 DISPENSABLE = _words("a an the is are am be been being that very just also does do of")
 TITLES = _words("dr mr mrs ms prof st vs approx e.g i.e fig inc ltd")
 NUMBER_WORDS = _words(

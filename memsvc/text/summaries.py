@@ -13,8 +13,9 @@ import regex
 
 from memsvc.text import roles
 from memsvc.text.everyday import EVERYDAY
-from memsvc.text.outline import FACTS, Word, clauses, looks_like_code, outline, sentences
+from memsvc.text.outline import FACTS, Word, clauses, looks_like_code, sentences
 from memsvc.text.roles import Role
+from memsvc.text.ties import tied_words
 from memsvc.text.tokens import estimate
 
 # The targets are 40% and 15% of the full text. The margins are for notes that are dense in facts.
@@ -102,7 +103,7 @@ class _Extract:
 
     def __init__(self, text: str, budget: float) -> None:
         self.text, self.budget, self.spent = text, budget, 0.0
-        self.words = outline(text)
+        self.words = tied_words(text)
         self.sentences = sentences(self.words)
         self.kept: set[Word] = set()
         self._clauses: set[int] = set()
@@ -148,11 +149,13 @@ class _Extract:
         parts: list[str] = []
         for sentence in self.sentences:
             if kept := [word for word in sentence if word in self.kept]:
+                is_listed = sentence[0].is_listed
                 if parts:
-                    is_code = kept[0].is_code or parts[-1].endswith("\n")
+                    breaks = kept[0].is_code or is_listed or parts[-1].endswith("\n")
                     parts[-1] = parts[-1].rstrip("\n")
-                    parts.append("\n" if is_code else "" if parts[-1].endswith("。") else " ")
-                parts.append(self._render(sentence, kept))
+                    parts.append("\n" if breaks else "" if parts[-1].endswith("。") else " ")
+                rendered = self._render(sentence, kept)
+                parts.append(f"- {rendered}\n" if is_listed else rendered)
         short = "".join(parts).strip()
         return short if estimate(short) < estimate(self.text) else self.text
 
@@ -162,7 +165,7 @@ class _Extract:
             return f"{first.text}\n" if looks_like_code(first.text) else f"`{first.text}`\n"
         closing = _CLOSING.match(self.text, last.end)
         end = closing[0] if closing else ""
-        mark = next((sign for sign in end if sign in "!?。！？"), ".")
+        mark = next((sign for sign in end if sign in "!?。！？"), ":" if first.leads_list else ".")
         if len(kept) == len(sentence):
             start = first.start
             while start and self.text[start - 1] in _OPENING:

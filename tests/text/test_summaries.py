@@ -46,9 +46,11 @@ def test_paragraphs_shrink_to_their_shares():
         ("The timeout went from 30 seconds to 90 seconds.", "timeout from 30 to 90"),
         ("Coverage fell by 4% to 81%.", "Coverage by 4% to 81%"),
         ("The parcel weighs less than 5 kg.", "parcel less than 5 kg"),
+        ("The budget is $ 400.", "budget $ 400"),
         ("The parking space costs 80 euros.", "parking space 80 euros"),
         ("He takes apixaban, 5 mg at night.", "apixaban 5 mg night"),
         ("Do not, for any reason, restart the database.", "not for any reason restart database"),
+        ("Never push to main.", "Never push main"),
         ("Never, ever commit secrets.", "Never ever commit secrets"),
         ("Adyen is approved for Europe but not for Canada.", "Adyen approved but not Canada"),
         ("Ondine does not eat meat and loves prawns.", "not eat meat and loves prawns"),
@@ -119,6 +121,20 @@ def test_other_languages_and_code(text, kept):
     short = keywords(summarize(text))
     assert estimate(short) < estimate(text) / 2
     assert [part for part in kept if part not in short] == []
+
+
+@pytest.mark.parametrize(
+    ("listed", "kept"),
+    [
+        ("Do not:\n- delete the backups\n- run it_all", "Do not: - delete backups - run it_all"),
+        ("## Never\n\n1. push to trunk\n2. use --force", "Never: - push trunk - --force"),
+        ("- Avoid:\n  - port 22\n- Open port 443", "Avoid: - port 22 port 443"),
+    ],
+)
+def test_a_list_stays_under_the_line_that_denies_it(listed, kept):
+    short = keywords(summarize(f"{BEFORE}\n{listed}\n\n{AFTER}"))
+    assert in_order(kept, short.replace(".\n", "\n"))
+    assert short.count("\n- ") == kept.count(" - ")
 
 
 def test_a_short_text_keeps_every_word_that_matters():
