@@ -16,7 +16,12 @@ TERM_WEIGHT = 0.3  # of that share, beside a cosine
 MOST_JUDGED = 32  # sentences that the model reads
 
 _SENTENCE = regex.compile(r"\S.*?(?:[.!?][\"')\]]*(?=\s)|[。！？；]|$)", regex.MULTILINE)
-_WORDS = regex.compile(rf"\S.{{0,{PIECE}}}(?<=\S)(?!\S)|\S{{1,{PIECE // 3}}}")
+# Without spaces, a piece ends with its clause, or at least not within a number or a Latin word.
+_WORDS = regex.compile(
+    rf"\S.{{0,{PIECE}}}(?<=\S)(?!\S)"
+    rf"|\S{{{PIECE // 6},{PIECE}}}?(?:[，、]|[,;](?!\d{{3}}\b))"
+    rf"|\S{{1,{PIECE // 3}}}(?:\.?[A-Za-z0-9]){{0,{PIECE // 3}}}"
+)
 
 
 def sentences(text: str) -> list[Span]:

@@ -37,3 +37,11 @@ def test_the_model_chooses_within_the_window():
         return [{"One came.": 0.9, "Two left!": 0.2, "Four": 0.5}.get(each, 0) for each in judged]
 
     assert best_sentence(TEXT, sentences(TEXT), {"boat": 2.0}, lambda: (10, 49), cosines) == 3
+
+
+def test_text_without_spaces_is_not_cut_within_a_value():
+    for joint in (",", "|"):
+        text = joint.join(f'"key_{n}":{{"port":{8000 + n}.25}}' for n in range(200))
+        ends = [end for _, end in sentences(text)[:-1]]
+        assert len(ends) > 50
+        assert not [end for end in ends if text[end - 1].isdigit() and text[end] in ".0123456789"]
