@@ -1,5 +1,6 @@
 """What a query asks for: a vector, terms, times, and perhaps a source or a tag by name."""
 
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
@@ -23,6 +24,8 @@ REPORTING_DELAY = 7 * DAY  # things are often written down some days after they 
 
 # In "what happened yesterday?" or "what did Ines say?" these words name no subject.
 _ASKING = frozenset(terms("happen say said tell told mention talk discuss done work anything"))
+# "What is on Monday?" asks for a text about Monday, not for what was written last Monday.
+_LOOKS_BACK = re.compile(r"\b(?:did|was|were|said|told|\w{3,}ed|last|past|ago|yesterday)\b", re.I)
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -34,7 +37,7 @@ class Query:
     terms: list[str]  # distinct
     subject: list[int]  # the places of the terms that do more than ask
     spans: list[tuple[int, int]]
-    about_time: float  # the share of the subject that only names the spans
+    about_time: float  # the share of the subject that only names a past time
     names: list[str]
     asks_for: Cue | None
     now: int  # from when ages and relative dates count
@@ -50,7 +53,7 @@ class Query:
             distinct = sorted(distinct, key=len, reverse=True)[:MOST_TERMS]
         subject = [place for place, term in enumerate(distinct) if term not in _ASKING]
         about_time = 0.0
-        if spans:
+        if spans and _LOOKS_BACK.search(text):
             others = set(terms(without_times(text))) - _ASKING
             about_time = max(1 - len(others) / max(len(subject), 1), 0)
         names, cue = _names(text), cue_asked_for(text)

@@ -13,18 +13,20 @@ CLEAR = 0.5  # from here a returned memory counts as used
 # A logistic curve over cosine plus late match. `python -m bench.relevance` checks it.
 MIDPOINT = 0.95
 STEEPNESS = 6.0
-LABEL_EVIDENCE = 0.6  # a query that is just a tag, a source or a time finds what has it
+TAG_EVIDENCE = 0.6  # shared among the terms: a query that is just a tag finds what has it
 
 
 def relevance(query: Query, pool: Pool, matches: Matches) -> Column:
     """It knows only the memory's own words, labels and time: nothing of other candidates."""
     cosine = undiluted_cosine(pool, matches)
     whole = matches.understood * cosine + (1 - matches.understood) * coverage(pool)
-    labelled = pool.marked[TAG] / max(len(pool.idf), 1)
+    tagged = pool.marked[TAG] * (TAG_EVIDENCE / max(len(pool.idf), 1))
+    evidence = (whole + matches.overall + tagged).astype(np.float64)
+    # A query that is only a time or a source is answered by whatever has it.
     subject = " ".join(query.terms[place] for place in query.subject)
     if query.about_time == 1:
-        labelled = labelled + (nearness(query, pool) == 1)
+        evidence = np.maximum(evidence, MIDPOINT * (nearness(query, pool) == 1))
     elif subject in query.names:
-        labelled = labelled + pool.marked[SOURCES + query.names.index(subject)]
-    evidence = (whole + matches.overall + LABEL_EVIDENCE * labelled).astype(np.float64)
+        said = pool.marked[SOURCES + query.names.index(subject)]
+        evidence = np.maximum(evidence, MIDPOINT * said)
     return np.asarray(1 / (1 + np.exp(STEEPNESS * (MIDPOINT - evidence))))

@@ -120,6 +120,12 @@ def test_a_query_that_is_only_a_time_or_a_source_finds_what_has_it(notes):
     assert not list(notes.recall("who won the football yesterday?", min_relevance=FLOOR))
 
 
+def test_a_question_about_a_coming_day_finds_the_text_that_names_it(notes):
+    notes.store("The pottery class is on Sunday.", occurred_at=NOW - 100 * DAY)
+    notes.store([{"text": f"Watered bed {n}.", "occurred_at": NOW - n * DAY} for n in range(8)])
+    assert "pottery" in first(notes, "what is on Sunday?")
+
+
 @pytest.mark.parametrize("ages", [(60, 0), (0, 60), (1500, 200), (200, 1500)])
 def test_the_newer_of_two_like_memories_wins(notes, ages):
     pair = ["The pottery class meets in room 12.", "The pottery class meets in room 31."]
