@@ -27,7 +27,7 @@ from memsvc.engine import Engine
 from memsvc.models.entailment import Entailment, Scores
 
 DATA = Path(__file__).parent / "data"
-PAIR_SETS = ("pairs", "fresh-pairs", "more-pairs", "near-misses")
+PAIR_SETS = ("pairs", "fresh-pairs", "more-pairs", "everyday-pairs", "near-misses")
 FACT_SETS = ("facts", "fresh-facts")
 COSINE_RULE = 0.85
 SESSIONS = 100

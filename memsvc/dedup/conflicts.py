@@ -63,7 +63,11 @@ def clash(pairing: Pairing) -> Clash:
     if any(word.key in _UNASSERTED for word in (*a, *b)) or veto_tense(pairing):
         return Clash.NONE
     if not changed:
-        is_one_way = any(word.key in _ONE_WAY for word in a)
+        # A clause that moved to the front, with its "before", has not changed direction.
+        is_one_way = any(
+            a[i].key in _ONE_WAY and a[i].opens_clause == b[j].opens_clause
+            for i, j in pairing.partners.items()
+        )
         return Clash.CERTAIN if is_one_way and not keeps_roles(pairing) else Clash.NONE
     if not keeps_roles(pairing):
         return Clash.NONE

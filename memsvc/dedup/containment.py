@@ -10,7 +10,7 @@ from itertools import groupby
 
 from memsvc.text.alike import is_idle, telling_places
 from memsvc.text.meaning.guards import veto_matched
-from memsvc.text.meaning.lexicon import stems
+from memsvc.text.meaning.lexicon import DESCRIPTIONS, stems
 from memsvc.text.meaning.opposites import are_opposites
 from memsvc.text.meaning.pairing import Pairing
 from memsvc.text.meaning.tokens import PAUSE
@@ -24,7 +24,7 @@ _ATTRIBUTING = """say claim tell think believe suspect guess assume rumor hear a
     unsure unclear unconfirmed unverified opinion"""
 _UNREAL = """joke kidding dream pretend imagine theory fiction fictional story game simulation wish
     hope fake toy imaginary mock dummy potential prospective hypothetical aspiring planned proposed
-    pending subject permitting exception optional default temporary"""
+    counterfeit replica stuffed pending subject permitting exception optional default temporary"""
 _RETRACTING = """false untrue wrong incorrect mistake myth lie outdated obsolete stale deny dispute
     retract revert undo undone reverse cancel withdraw abandon scrap stop quit change switch move
     replace supersede ignore disregard correction former previous ex retired past later future
@@ -39,6 +39,8 @@ _SCOPES = stems("""staging production prod dev development test testing sandbox 
     free paid premium enterprise trial guest admin holiday vacation emergency case mode
     region environment branch""")
 _HARMLESS = frozenset({"mostly", "because", "so", "all", "up", "out", "under", "over"})
+_PARTICLES = words("up out")
+_STORING = stems("store keep save cache track record log")
 _CORRECTING = words("but actually")
 _RELATIVES = words("which who where")
 _QUALIFYING = (Kind.NEGATION, Kind.MODALITY, Kind.CONDITION)
@@ -106,6 +108,8 @@ def _describes(text: Sequence[Word], run: range, shorter: Sequence[Word]) -> boo
         return not is_rule or len(added) > 2
     if not sentence or is_rule or any(word.key in _SCOPES for word in added):
         return False  # whatever is added to a ban or an instruction makes it cover less
+    if first.key in _PARTICLES or (first.kind is Kind.RELATION and len(added) == 1):
+        return False  # "passed out" and "fell over" have verbs of their own
     if first.link or first.kind in (Kind.TIME, Kind.RELATION) or first.key == "all":
         return _is_circumstance(added, before, sentence)
     if PAUSE in first.lead:
@@ -140,13 +144,27 @@ def _is_aside(added: Sequence[Word], following: Word) -> bool:
 
 
 def _is_attribute(text: Sequence[Word], run: range) -> bool:
-    """ "A lakeside cabin" is a cabin; "access logs" are only some of the logs."""
+    """ "A wooden cabin" is a cabin; "access logs" are only some of the logs."""
+    if not all(_only_describes(text, at) for at in run):
+        return False
     start = run.start if text[run.start].lead else run.start - 1
     phrase = text[start : run.stop]
     is_one_phrase = not any(word.lead for word in phrase[1:]) and not any(
         word.token.owns for word in phrase
     )
     return phrase[0].is_indefinite and not phrase[0].opens_sentence and is_one_phrase
+
+
+def _only_describes(text: Sequence[Word], at: int) -> bool:
+    """Any other modifier may make another thing, as in "a hot dog", and the model cannot tell."""
+    word = text[at]
+    is_measure = word.kind in (Kind.NUMBER, Kind.UNIT) or text[at - 1].kind is Kind.NUMBER
+    return (
+        is_measure
+        or word.kind in _VALUES
+        or word.token.hyphenated
+        or word.token.lower in DESCRIPTIONS
+    )
 
 
 def _is_circumstance(added: Sequence[Word], before: Word, sentence: Sequence[Word]) -> bool:
@@ -156,6 +174,8 @@ def _is_circumstance(added: Sequence[Word], before: Word, sentence: Sequence[Wor
         word.tense is Tense.FUTURE or (word.follows_be and word.token.form == "ing")
         for word in sentence
     )
+    if first.key == "while" and len(added) > 1 and added[1].token.form == "ing":
+        return any(word.tense is Tense.PAST and not word.follows_be for word in sentence)
     if any(_is_time(word) for word in added):
         is_scheduled = any(word.kind is Kind.TIME for word in sentence)
         return (is_under_way or is_scheduled) and first.key != "all"
@@ -183,6 +203,7 @@ def _is_circumstance(added: Sequence[Word], before: Word, sentence: Sequence[Wor
         is_one_thing
         or is_one_place
         or first.link == "about"
+        or (is_named and first.link == "in" and any(word.key in _STORING for word in sentence))
         or (is_named and first.link in ("with", "at"))
     )
 

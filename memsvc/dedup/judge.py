@@ -141,9 +141,10 @@ class Judge:
             # The model often hedges in one direction on plain synonyms, so either will do.
             finding = self._if_entailed(old, new, CONFIRMS, _SAME)
             return finding if finding is _SAME else self._if_entailed(new, old, CONFIRMS, _SAME)
-        if comparison.likeness is Likeness.REWORDED:
+        if comparison.likeness in (Likeness.PADDED, Likeness.REWORDED):
+            least = VOUCHES if comparison.likeness is Likeness.REWORDED else VOUCHES_FOR_REWRITE
             is_close = self._trusts_model and neighbour.cosine >= REWORDED_COSINE
-            return self._if_mutual(new, old, VOUCHES) if is_close else _differs(Kind.WORD.value)
+            return self._if_mutual(new, old, least) if is_close else _differs(Kind.WORD.value)
         return self._despite(pairing, new, old, neighbour) or _differs(comparison.difference)
 
     def _despite(

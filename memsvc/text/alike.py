@@ -15,6 +15,7 @@ from memsvc.text.meaning.lexicon import stems
 from memsvc.text.meaning.pairing import Pairing, pair
 from memsvc.text.meaning.reading import Reading, read
 from memsvc.text.meaning.sketch import distance
+from memsvc.text.meaning.tokens import STOP
 from memsvc.text.meaning.vocabulary import Kind
 from memsvc.text.meaning.words import Word, is_instruction
 
@@ -23,12 +24,16 @@ VERBATIM = "text that has to match exactly (code, another language or a long tex
 DETAIL = "a detail that only one of them has"
 
 _OURSELVES = stems("project codebase team")
+_REQUIRING = stems("must should need require")
 _IDLE_PARTICIPLES = stems("set named called")
 # Verbs that can come and go with "is": "runs on", "falls on", "works as", "goes swimming".
 _LIGHT_VERBS = stems("run go fall live sit work stay happen keep store") | {
     "can be find",
     "take place",
 }
+# "The fee is 5 euros" says what it costs.
+_MEASURING = stems("cost weigh measure")
+_STARTING = stems("start begin")
 # Nouns that only say what sort of thing a name is: "the staging environment".
 _HEADS = stems("environment feature pipeline language framework library tool system period")
 _MOST_SYNONYMS = 4
@@ -38,6 +43,7 @@ _MOST_REWORDED = 2  # words in one place
 class Likeness(Enum):
     IDENTICAL = "the same words"
     EQUIVALENT = "known synonyms or a harmless change of order"
+    PADDED = "a word more, of those that say little"
     REWORDED = "other words, which only a model can weigh"
     DIFFERENT = "a guard found a difference"
 
@@ -118,7 +124,7 @@ def _reworded(pairing: Pairing, a: dict[int, list[int]], b: dict[int, list[int]]
             return Comparison(Likeness.DIFFERENT, Kind.WORD.value)
         elif not pairing.is_in_order or _is_recast(pairing.a[a[gap][0]], pairing.b[b[gap][0]]):
             return Comparison(Likeness.DIFFERENT, ROLES)
-    return Comparison(Likeness.REWORDED)
+    return Comparison(Likeness.REWORDED if a.keys() & b.keys() else Likeness.PADDED)
 
 
 def _is_recast(x: Word, y: Word) -> bool:
@@ -131,13 +137,23 @@ def _is_light(text: Sequence[Word], at: int) -> bool:
     word, before = text[at], text[at - 1]
     if word.key in _HEADS:
         return not word.lead
-    if word.key not in _LIGHT_VERBS or at == 0 or at + 1 == len(text):
+    if at == 0 or at + 1 == len(text):
+        return False
+    if word.key in _MEASURING:
+        return text[at + 1].kind is Kind.NUMBER and not text[at + 1].lead
+    if word.key in _STARTING:
+        return text[at + 1].link == "at" and _is_clock_time(text[at + 1 : at + 3])
+    if word.key not in _LIGHT_VERBS:
         return False
     link = text[at + 1].link
     if before.is_someone:
         # Of a person, "lives in" and "works in" say more than "is in".
         return link == "as" or (word.key == "go" and text[at + 1].token.form == "ing")
     return link in ("in", "on", "at") or text[at + 1].token.form == "ed"
+
+
+def _is_clock_time(words: Sequence[Word]) -> bool:
+    return words[0].kind is Kind.NUMBER and (":" in words[0].key or words[-1].key in ("am", "pm"))
 
 
 def _spelt_out(words: Sequence[Word]) -> list[tuple[str, str, str]]:
@@ -160,6 +176,8 @@ def is_idle(pairing: Pairing, i: int) -> bool:
         return is_owner or any(rival.key == "we" for rival in rivals)
     if word.key in ("must", "should"):
         return not rivals and _gives_an_order(pairing.b)
+    if word.key == "all":
+        return i == 0 and not rivals and _is_general(pairing.b)
     if word.key == "any":
         return any(earlier.kind is Kind.NEGATION for earlier in pairing.a[:i])
     if word.key == "have":
@@ -167,6 +185,13 @@ def is_idle(pairing: Pairing, i: int) -> bool:
     return (
         word.key in _IDLE_PARTICIPLES and (word.passive or word.token.form == "ed") and not rivals
     )
+
+
+def _is_general(words: Sequence[Word]) -> bool:
+    """ "Visitors must sign in" speaks of all visitors, but "visitors come by bus" may not."""
+    verb = next((at for at, word in enumerate(words) if word.key in _REQUIRING), 0)
+    is_bare_plural = verb > 0 and words[verb - 1].token.form == "s" and words[0].lead == (STOP,)
+    return is_bare_plural and not any(word.kind is Kind.NEGATION for word in words)
 
 
 def _gives_an_order(words: Sequence[Word]) -> bool:

@@ -33,6 +33,9 @@ def review(old, new, model=None, **neighbour):
         ("The user's aunt sells maps.", "The user's aunt, Odile, sells maps."),
         ("The index is rebuilt nightly.", "The index is rebuilt nightly by a cron job."),
         ("The launch slipped.", "The launch slipped because the key was missing."),
+        ("The user owns a tent.", "The user owns a two-person tent."),
+        ("The app caches tiles.", "The app caches tiles in Redis."),
+        ("The user broke a toe.", "The user broke a toe while dancing."),
         ("The API returns JSON.", "The API returns JSON. Dates are in UTC."),
     ],
 )
@@ -48,6 +51,12 @@ def test_an_added_detail_enriches_and_the_shorter_text_is_contained(short, long)
         ("The user owns a motorbike.", "The user owns a motorbike helmet."),
         ("The user is Ana's mother.", "The user is Ana's mother-in-law."),
         ("The user is a doctor.", "The user is a retired doctor."),
+        ("The user wants a dog.", "The user wants a hot dog."),
+        ("The user is a manager.", "The user is an assistant manager."),
+        ("The user has a visa.", "The user has an expired visa."),
+        ("The user passed.", "The user passed out."),
+        ("The user paid the bill.", "The user paid the bill in part."),
+        ("The user hums.", "The user hums while cooking."),
         ("The app uses React.", "The app uses React Native."),
         ("Logging is disabled.", "Logging is disabled in staging."),
         ("Shipping is free.", "Shipping is free in Germany."),
@@ -77,6 +86,8 @@ def test_an_addition_that_narrows_conditions_attributes_dates_or_retracts(short,
         ("The user is afraid of dogs.", "The user scares dogs."),
         ("The team tracks bugs in Linear.", "The team tries to track bugs in Linear."),
         ("The outage caused the data loss.", "The outage was a result of the data loss."),
+        ("The user has a job.", "The user has a job offer."),
+        ("The user likes Ana.", "The user is like Ana."),
         ("The tapes are encrypted.", "The tapes are unencrypted."),
         ("The user is the employer.", "The user is the employee."),
         ("The gateway calls the billing service.", "The billing service pings the gateway."),
@@ -91,6 +102,18 @@ def test_an_unlisted_synonym_needs_the_models_word():
     old, new = "The warning is harmless.", "The warning is benign."
     assert review(old, new).relation is Relation.SAME
     assert review(old, new, Model(0.9)).relation is Relation.NEW
+
+
+@pytest.mark.parametrize(
+    ("plain", "padded"),
+    [
+        ("The ticket is 5 euros.", "The ticket costs 5 euros."),
+        ("The lecture is at 9:30.", "The lecture starts at 9:30."),
+    ],
+)
+def test_a_word_that_says_little_needs_less_of_the_model_than_an_unlisted_synonym(plain, padded):
+    assert review(plain, padded, Model(0.95)).relation is Relation.SAME
+    assert review(plain, padded, Model(0.9)).relation is Relation.NEW
 
 
 def test_without_the_model_only_the_same_words_merge():
@@ -183,6 +206,7 @@ def test_a_denial_or_another_value_for_one_subject_conflicts(a, b):
         ("Connection from 10.0.0.4 closed.", "Connection from 10.0.0.9 closed."),
         ("The user lived in Tartu.", "The user lives in Narva."),
         ("A van is parking by the red gate.", "A van is parking by the green gate."),
+        ("Before mailing a form, ask Bo to sign it.", "Ask Bo to sign a form before mailing it."),
         ("Ana: I love hiking.", "Bo: I hate hiking."),
     ],
 )

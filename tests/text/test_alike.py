@@ -47,6 +47,13 @@ def pairs(**kinds):
         Tobiah's bicycle is green. | Tobiah has a green bicycle.
         Ilse is the team's lead. | The lead of the team is Ilse.
         The user has rowed for two years. | For two years the user has rowed.""",
+    idiom="""
+        The job uses a timer instead of cron. | Instead of cron, the job uses a timer.
+        Visitors must sign in. | All visitors must sign in.
+        The team talks on Zulip. | The team talks via Zulip.
+        Bo carried out the audit. | Bo performed the audit.
+        Bo put together the shelf. | Bo assembled the shelf.
+        The build uses Ninja. | The build utilizes Ninja.""",
 )
 def test_wordings_of_one_fact(a, b):
     assert says_the_same(a, b)
@@ -121,6 +128,11 @@ def test_wordings_of_one_fact(a, b):
     speaker="""
         Ana: I love hiking. | Bo: I love hiking.
         user: thanks, that works | assistant: thanks, that works""",
+    near_idiom="""
+        The job uses a timer instead of cron. | Instead of a timer, the job uses cron.
+        Visitors come by bus. | All visitors come by bus.
+        Visitors must not sign in. | Not all visitors must sign in.
+        Bo works on Zulip. | Bo works with Zulip.""",
 )
 def test_different_facts(a, b):
     assert not says_the_same(a, b)

@@ -222,6 +222,8 @@ def _links_agree(pairing: Pairing, i: int, j: int) -> bool:
     if follows_on:
         if links == {"", "with"} and x.is_name and before_x.is_name:
             return "and" in x.lead + y.lead
+        if links == {"on", "with"} and x.is_name and y.is_name:
+            return not {"via", "using"}.isdisjoint(x.lead + y.lead)  # talks on Zulip, via Zulip
         if links == {"", "for"} and before_x.token.lower in ("lasts", "lasted"):
             return True
         if links == {"for", "of"} and before_x.key != before_y.key:

@@ -55,18 +55,25 @@ def stems(text: str) -> frozenset[str]:
     return frozenset(map(stem, text.split()))
 
 
+def _lines(name: str) -> list[str]:
+    lines = (files(__package__) / name).read_text("utf-8").splitlines()
+    return [line for line in lines if line and not line.startswith("#")]
+
+
 def _groups(name: str) -> dict[str, frozenset[int]]:
     """For each stemmed word or phrase of a word list, the lines that it is on."""
     lines: dict[str, set[int]] = defaultdict(set)
-    for number, line in enumerate((files(__package__) / name).read_text("utf-8").splitlines()):
-        if line and not line.startswith("#"):
-            for entry in line.split(","):
-                lines[" ".join(map(stem, entry.split()))].add(number)
+    for number, line in enumerate(_lines(name)):
+        for entry in line.split(","):
+            # A link keeps its spelling, or "built using" would also be "the build uses".
+            keys = [word if word in vocabulary.LINKS else stem(word) for word in entry.split()]
+            lines[" ".join(keys)].add(number)
     return {entry: frozenset(numbers) for entry, numbers in lines.items()}
 
 
 SENSES = _groups("synonyms.txt")
 CONTRASTS = _groups("contrasts.txt")
+DESCRIPTIONS = frozenset(word for line in _lines("descriptions.txt") for word in line.split())
 
 
 def _by_first_word(entries: Iterable[str]) -> dict[str, list[tuple[str, ...]]]:

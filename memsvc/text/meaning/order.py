@@ -199,7 +199,8 @@ def _is_adjunct(span: _Span) -> bool:
     if first.link:
         return first.link != "of"
     counts_time = first.key == "all" and any(w.kind is Kind.TIME for w in span.words[1:3])
-    return first.kind in _OPENS_ADJUNCT or first.key == "without" or counts_time or _is_manner(span)
+    leaves_out = first.key in ("without", "instead of")
+    return first.kind in _OPENS_ADJUNCT or leaves_out or counts_time or _is_manner(span)
 
 
 def _is_manner(span: _Span) -> bool:

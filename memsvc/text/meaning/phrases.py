@@ -12,7 +12,7 @@ HAVE = {"has": "s", "have": "", "had": "ed"}
 
 _LIKE_BE = words("get gets stay stays remain remains")
 _SHIFTY = _LIKE_BE | HAVE.keys() | LINKS.keys()
-_SHIFTY |= words("but is around a an am will together along both")
+_SHIFTY |= words("but is around a an am will together along both like")
 _END = Token(STOP, STOP, STOP, None)
 
 
@@ -66,6 +66,8 @@ def _in_context(
             return token._replace(key="has")
         case "but" if before and before[-1].kind not in (Kind.QUANTITY, Kind.NEGATION):
             return token._replace(kind=None)  # joins clauses, unlike that of "all but one"
+        case "like" if not BE.isdisjoint(lead):
+            return token._replace(kind=Kind.RELATION, key="similar to")
         case "together" | "along" if following.key == "with":
             return token._replace(kind=None)
         case "both" if following.key != "of" and any(t.key == "and" for t in after[1:]):

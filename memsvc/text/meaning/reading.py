@@ -141,7 +141,7 @@ def _words(tokens: list[Token]) -> Iterator[Word]:
             lead = []
         _classify(word, previous)
         if word.kind not in ADVERBS and not token.lower.endswith("ly"):
-            if helpers or token.form == "ed" or token.lower in vocabulary.TENSELESS:
+            if helpers or token.form == "ed" or token.is_tenseless:
                 _conjugate(word, helpers, previous, tokens)
                 helpers = []
         elif helpers and (at == len(tokens) or tokens[at].kind is None):
@@ -189,7 +189,7 @@ def _conjugate(word: Word, helpers: list[str], previous: Word | None, tokens: li
     elif not HAVE.keys().isdisjoint(helpers):
         word.tense = Tense.ONGOING if _has_duration(tokens) else Tense.PAST
     elif is_participle and not helpers:
-        word.tense = Tense.ANY if word.token.lower in vocabulary.TENSELESS else Tense.PAST
+        word.tense = Tense.ANY if word.token.is_tenseless else Tense.PAST
 
 
 def _has_duration(tokens: list[Token]) -> bool:

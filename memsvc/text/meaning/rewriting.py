@@ -84,7 +84,16 @@ def _is_padded(pairing: Pairing, only_a: list[Word], only_b: list[Word]) -> bool
     if none or not 0 < len(padding) <= MOST_PADDING:
         return False
     fits = len(pairing.a) in PADDED_LENGTHS and len(pairing.b) in PADDED_LENGTHS
-    return fits and all(map(_may_pad, padding))
+    return fits and all(map(_may_pad, padding)) and not _has_new_head(pairing)
+
+
+def _has_new_head(pairing: Pairing) -> bool:
+    """Whether "a job" became "a job offer", which is another thing."""
+    return any(
+        at > 0 and text[at - 1].is_indefinite and not text[at].lead and at - 1 not in places
+        for text, places in ((pairing.a, pairing.only_a), (pairing.b, pairing.only_b))
+        for at in places
+    )
 
 
 def _may_pad(word: Word) -> bool:

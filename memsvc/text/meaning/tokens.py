@@ -39,7 +39,12 @@ class Token(NamedTuple):
 
     @property
     def is_participle(self) -> bool:
-        return self.form == "ed" or self.lower in vocabulary.BARE_PARTICIPLES
+        return self.form == "ed" or self.lower.partition(" ")[0] in vocabulary.BARE_PARTICIPLES
+
+    @property
+    def is_tenseless(self) -> bool:
+        """Like "put" and "put together", which are also their own past."""
+        return self.lower.partition(" ")[0] in vocabulary.TENSELESS
 
 
 _STOP = Token(STOP, STOP, STOP, None)

@@ -42,7 +42,7 @@ CLOSED = {
         mostly=mainly=largely=primarily, often=frequently=a lot, sometimes=occasionally=at times,
         rarely=seldom, almost=nearly, approximately=roughly, exactly=precisely,
         at least=no less than, at most=up to=no more than, fully=completely=entirely=totally,
-        partly=partially, very=extremely=highly, slightly=a bit=a little=somewhat, too,
+        partly=partially=in part, very=extremely=highly, slightly=a bit=a little=somewhat, too,
         everyone=everybody, someone=somebody, anyone=anybody, everything, something, anything,
         everywhere, somewhere, anywhere""",
     Kind.TIME: """before=prior to=ahead of, after, during, while=whilst, since, until=till, ago,
