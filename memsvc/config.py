@@ -51,7 +51,7 @@ class Settings(BaseModel):
     )
     tokenizers: dict[str, str] = Field(
         default={},
-        description="More tokenizers for `Recall`: each name with a hub name or a `tokenizer.json`.",
+        description="More tokenizers for `Recall`: names, each with a hub name or a file.",
     )
 
     ivf_from: int = Field(
