@@ -72,7 +72,8 @@ class Selection:
         order = self.ranking.order
         for best in self._read(order[:1])[:1]:
             if self._cost(best) > self.room:
-                runners_up = self.ranking.pool.tokens[order[1:AMONG_BEST]] + self._wish.overhead
+                next_best = order[1 : min(AMONG_BEST, self._wish.most)]
+                runners_up = self.ranking.pool.tokens[next_best] + self._wish.overhead
                 spared = int(runners_up[runners_up < self.room].sum())
                 best = self._cut(best, max(self.room - spared, self.room // AMONG_BEST))
             if self._cost(best) <= self.room:

@@ -260,3 +260,11 @@ def test_a_commit_in_mid_stream_breaks_no_promise(client):
 
 def _at(micros):
     return datetime.fromtimestamp(micros / SECOND, UTC)
+
+
+def test_a_single_result_spares_no_room_for_others(client):
+    steps = " ".join(f"The boiler needs step {number} done." for number in range(40))
+    client.store([steps, *notes(2)])
+    (best,) = client.recall("boiler step 20", max_tokens=100, max_results=1)
+    assert best.shortened
+    assert best.tokens > 80
