@@ -51,7 +51,8 @@ class Pace:
         if time.monotonic() - self._since < SLICE_SECONDS:
             return
         self._check()
-        time.sleep(0)  # lets a call that is arriving get as far as `urgent`
+        if self.is_busy:
+            time.sleep(0)  # lets a call that is arriving get as far as `urgent`
         if _urgent and threading.get_ident() not in _urgent:
             with _all_done:
                 _all_done.wait_for(lambda: not _urgent, MOST_WAIT_SECONDS)

@@ -36,6 +36,7 @@ def term_hash(term: str) -> int:
     return _hash(term)
 
 
+@lru_cache(maxsize=256)  # the memories of a batch share their tags, source and session
 def facet(kind: Facet, *values: str) -> int:
     """The hash of a facet. Lengths keep ("ab", "c") apart from ("a", "bc")."""
     return _hash("".join([f"\0{kind}", *(f"\0{len(value)}:{value}" for value in values)]))
