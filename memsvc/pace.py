@@ -13,8 +13,10 @@ from contextlib import contextmanager
 SLICE_SECONDS = 0.001  # of bulk work between two looks
 MOST_WAIT_SECONDS = 0.01  # so that endless recalls slow it down, and never stop it
 BUSY_FOR_SECONDS = 2.0
+MOST_TURN_SECONDS = 0.1  # then a recall goes ahead anyway: one slow one must not hold up the rest
 
 _urgent: set[int] = set()  # the threads that somebody waits for
+_turn = threading.RLock()
 _all_done = threading.Condition()
 _last_urgent = -math.inf
 
@@ -32,6 +34,17 @@ def urgent() -> Iterator[None]:
             _last_urgent = time.monotonic()
             if not _urgent:
                 _all_done.notify_all()
+
+
+@contextmanager
+def in_turn() -> Iterator[None]:
+    """Work that needs the interpreter nearly throughout, and is quicker done one after another."""
+    is_mine = _turn.acquire(timeout=MOST_TURN_SECONDS)
+    try:
+        yield
+    finally:
+        if is_mine:
+            _turn.release()
 
 
 class Pace:

@@ -35,3 +35,13 @@ def test_it_stops_when_the_caller_has_gone():
 
     with pytest.raises(Cancelled):
         pace.Pace(check).breathe()
+
+
+def test_a_turn_that_never_ends_only_delays_the_next(monkeypatch):
+    def take_turn():
+        with pace.in_turn():
+            return "done"
+
+    monkeypatch.setattr(pace, "MOST_TURN_SECONDS", 0.001)
+    with ThreadPoolExecutor(1) as pool, pace.in_turn():
+        assert pool.submit(take_turn).result() == "done"

@@ -54,12 +54,10 @@ def query_embedding(core: Core, namespace: str, text: str) -> Embedding:
 
 def token_bits(core: Core, view: View, pool: Pool, places: NDArray[np.intp]) -> dict[int, bytes]:
     """By place, for those that have any."""
-    keys = _keys(Table.TOKEN_BITS, view, pool, places)
-    found = core.cache.get_many(keys)
-    if missing := [at for at, bits in enumerate(found) if bits is None]:
-        for at, bits in zip(missing, _read(view, keys, missing), strict=True):
-            found[at] = bits or b""
-        core.cache.put_many([(keys[at], found[at], len(found[at])) for at in missing])
+    if core.storage.is_remote:
+        found = _cached_bits(core, view, _keys(Table.TOKEN_BITS, view, pool, places))
+    else:  # the store is as quick as the cache, and there is nothing to decode
+        found = view.read(Table.TOKEN_BITS, [n.to_bytes(8) for n in pool.ids[places].tolist()])
     return {place: bits for place, bits in zip(places.tolist(), found, strict=True) if bits}
 
 
@@ -106,6 +104,15 @@ _Key = tuple[Table, str, int, int]
 def _keys(table: Table, view: View, pool: Pool, places: NDArray[np.intp]) -> list[_Key]:
     pairs = zip(pool.ids[places].tolist(), pool.stamps[places].tolist(), strict=True)
     return [(table, view.namespace, number, stamp) for number, stamp in pairs]
+
+
+def _cached_bits(core: Core, view: View, keys: list[_Key]) -> list[bytes | None]:
+    found = core.cache.get_many(keys)
+    if missing := [at for at, bits in enumerate(found) if bits is None]:
+        for at, bits in zip(missing, _read(view, keys, missing), strict=True):
+            found[at] = bits or b""
+        core.cache.put_many([(keys[at], found[at], len(found[at])) for at in missing])
+    return found
 
 
 def _read(view: View, keys: list[_Key], missing: list[int]) -> list[bytes | None]:

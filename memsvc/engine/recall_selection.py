@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -16,6 +17,7 @@ from memsvc.engine.recall_reads import Loaded
 from memsvc.engine.views import View
 from memsvc.index.search import Scope
 from memsvc.models.counters import ESTIMATE, Counter
+from memsvc.pace import in_turn
 from memsvc.recall import passages
 from memsvc.recall.ordering import Candidate, distinct, newest_rivals_first
 from memsvc.recall.packing import FULL, pack, shortlist
@@ -51,6 +53,7 @@ class Selection:
     def __init__(self, core: Core, view: View, wish: Wish, call: Call) -> None:
         self._core, self._view, self._wish, self._call = core, view, wish, call
         self.loaded: dict[str, Loaded] = {}
+        self.turn = nullcontext if core.storage.is_remote else in_turn
         self.room = wish.budget
         self.taken: list[Candidate] = []
         self.repeats = 0  # candidates that say what a taken one says
@@ -104,7 +107,7 @@ class Selection:
         wish, query, depth = self._wish, self._query, self._depth
         with self._call.stage("search"):
             pool = self._view.search.pool(query.probe(depth), wish.scope)
-        with self._call.stage("rescore"):
+        with self.turn(), self._call.stage("rescore"):
             bits = partial(recall_reads.token_bits, self._core, self._view, pool)
             return rank(query, pool, depth, bits, wish.recency_weight, wish.min_relevance)
 

@@ -37,7 +37,7 @@ def recall(core: Core, request: RecallRequest, call: Call) -> Iterator[RecallRes
     selection = Selection(core, view, wish, call)
     if best := selection.take_best():
         yield _message(core, view, selection, best, request.explain)
-    with call.stage("pack"):
+    with selection.turn(), call.stage("pack"):
         *batches, last = _batches(selection, selection.take_rest(), SECOND_BATCH if best else 1)
     for batch in batches:
         yield _message(core, view, selection, batch, request.explain)

@@ -81,6 +81,7 @@ class Storage(ABC):
     """Every read sees every commit that any process has acknowledged."""
 
     snapshots: Path | None = None  # a private folder for saved indexes, if they are worth saving
+    is_remote = False  # a read waits for the network
 
     @abstractmethod
     def head(self, namespace: str) -> Head:

@@ -30,6 +30,8 @@ CommitHook = Callable[[Connection, str, Head, Batch], None]
 
 
 class PostgresStorage(Storage):
+    is_remote = True
+
     def __init__(self, url: str, connections: int) -> None:
         self._server = Server(url, connections)
         self._turns = Turns()

@@ -56,6 +56,8 @@ return 1
 
 
 class RedisStorage(Storage):
+    is_remote = True
+
     def __init__(self, url: str) -> None:
         self._server = Server(url)
         self._turns = Turns()
