@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import urllib.request
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ import numpy as np
 
 from bench.corpus import notes, questions
 
-__all__ = ["Server", "notes", "own_memory", "percentile", "questions", "serve", "table"]
+__all__ = ["Server", "metrics", "notes", "own_memory", "percentile", "questions", "serve", "table"]
 
 STOP_SECONDS = 60
 
@@ -60,6 +61,14 @@ def own_memory(server: Server) -> int:
     """The server's resident bytes, without mapped files. Linux only."""
     status = Path(f"/proc/{server.process.pid}/status").read_text()
     return int(status.split("RssAnon:")[1].split()[0]) * 1024
+
+
+def metrics(server: Server) -> dict[str, float]:
+    """Each series of `/metrics`, by its name and labels as they are printed there."""
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with direct.open(f"http://{server.http}/metrics") as reply:
+        lines = [line.rpartition(" ") for line in reply.read().decode().splitlines()]
+    return {series: float(value) for series, _, value in lines if not series.startswith("#")}
 
 
 def percentile(values: Iterable[float], rank: float) -> float:

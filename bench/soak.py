@@ -4,22 +4,18 @@ import argparse
 import random
 import tempfile
 import time
-import urllib.request
 from collections import deque
 from itertools import cycle
 
 import memsvc
-from bench.harness import Server, notes, own_memory, questions, serve, table
+from bench.harness import Server, metrics, notes, own_memory, questions, serve, table
 
 CAP_MB = 64
 KEPT = 3000  # memories that the busy namespace holds at any time
 
 
 def index_mb(server: Server) -> float:
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with direct.open(f"http://{server.http}/metrics") as reply:
-        lines = reply.read().decode().splitlines()
-    return next(float(x.split()[-1]) for x in lines if x.startswith("memsvc_index_bytes")) / 2**20
+    return metrics(server)["memsvc_index_bytes"] / 2**20
 
 
 def main() -> None:

@@ -20,12 +20,13 @@ import numpy as np
 import memsvc
 from bench import peers, stores
 from bench.corpus import tagged_notes
-from bench.harness import Server, own_memory, percentile, questions, serve, table
+from bench.harness import Server, metrics, own_memory, percentile, questions, serve, table
 from memsvc import records
 from memsvc.config import Settings
 from memsvc.engine import Engine
 from memsvc.index.search import Probe, Scope
 from memsvc.models.embedder import load_embedder
+from memsvc.v1.memory_pb2 import ListRequest
 
 WARM_UP = 30
 QUERIES = iter(questions(100_000))
@@ -35,7 +36,7 @@ Row = tuple[str, float, str]  # a measure, its figure and its target
 @contextmanager
 def served(store: Path, cache: bool = False) -> Iterator[tuple[Server, memsvc.Client]]:
     env = {} if cache else {"MEMSVC_CACHE_MB": "0"}
-    with serve(store, "--http", "off", env=env) as server, memsvc.connect(server.grpc) as client:
+    with serve(store, env=env) as server, memsvc.connect(server.grpc) as client:
         yield server, client
 
 
@@ -121,6 +122,27 @@ def _interleaved(
         for name in rng.sample(list(contenders), len(contenders)):
             times[name] += [timed(contenders[name]) for _ in range(turn)]
     return {name: each[WARM_UP:] for name, each in times.items()}
+
+
+def profile(folders: dict[int, Path], rounds: int) -> list[Row]:
+    """Where a recall's time goes, by the server's own metrics; and a page of the inspector."""
+    stages, rows = ["embed", "search", "rescore", "pack"], []
+    series = [f'memsvc_stage_seconds_sum{{rpc="Recall",stage="{each}"}}' for each in stages]
+    series.append('memsvc_call_seconds_sum{rpc="Recall"}')
+    for count, folder in folders.items():
+        with served(folder) as (server, client):
+            settle(client)
+            for _ in range(WARM_UP):
+                timed(client.recall)
+            before = metrics(server)
+            whole = sum(timed(client.recall)[1] for _ in range(rounds)) / rounds
+            after = metrics(server)
+            page = ListRequest(tags=[stores.WIDE], page_size=50, newest_first=True)
+            listing = np.median([_seconds(partial(client.call, "List", page)) for _ in range(20)])
+        *spent, served_in = ((after[each] - before[each]) * 1000 / rounds for each in series)
+        rows.append([count, *spent, served_in - sum(spent), whole, float(listing) * 1000])
+    table(["Mean ms at", *stages, "the rest of the call", "at the client", "List of 50"], rows)
+    return []
 
 
 def ivf(folders: dict[int, Path]) -> list[Row]:
@@ -242,7 +264,7 @@ def build(home: Path, sizes: list[int], embed_up_to: int) -> dict[int, Path]:
 
 
 def main() -> None:
-    parts = ["latency", "ivf", "load", "size", "writes"]
+    parts = ["latency", "profile", "ivf", "load", "size", "writes"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--dir", type=Path, help="keeps the stores for the next run")
     parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000, 1_000_000])
@@ -255,6 +277,7 @@ def main() -> None:
         folders = build(args.dir or Path(scratch), args.sizes, args.embed_up_to)
         runs = {
             "latency": lambda: latency(folders, args.rounds, args.save),
+            "profile": lambda: profile(folders, args.rounds // 2),
             "ivf": lambda: ivf(folders),
             "load": lambda: load(folders[args.sizes[0]], args.rounds),
             "size": lambda: size(folders),
