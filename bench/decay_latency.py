@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -15,6 +16,7 @@ import memsvc
 from bench import stores
 from bench.corpus import tagged_notes
 from bench.harness import percentile, questions, serve, table
+from memsvc.errors import DeadlineExceeded
 
 EMBEDDED = 2000  # the other memories are made from these
 WARM_UP_SECONDS = 5
@@ -47,6 +49,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--memories", type=int, default=100_000)
     parser.add_argument("--idle-seconds", type=float, default=20)
+    parser.add_argument("--pass-seconds", type=float, help="end the pass after so long")
     arguments = parser.parse_args()
     queries = iter(questions(200_000))
     with (
@@ -56,7 +59,7 @@ def main() -> None:
             *("--http", "off", "--decay-interval-seconds", "0"),
             env=SETTINGS,
         ) as server,
-        memsvc.connect(server.grpc, bulk_timeout=None) as client,
+        memsvc.connect(server.grpc, bulk_timeout=arguments.pass_seconds) as client,
         ThreadPoolExecutor(1) as pool,
     ):
         ask(client, queries, after(WARM_UP_SECONDS))
@@ -64,7 +67,9 @@ def main() -> None:
         start = time.monotonic()
         work = pool.submit(client.decay, now=datetime.now(UTC) + timedelta(days=200))
         busy = ask(client, queries, work.done)
-        seconds, faded = time.monotonic() - start, work.result().summarized
+        with suppress(DeadlineExceeded):
+            work.result()
+        seconds, faded = time.monotonic() - start, client.stats().by_level["LEVEL_SUMMARY"]
 
     table(
         ["Recall", "Calls", "p50 ms", "p99 ms"],
