@@ -193,10 +193,10 @@ def load(folder: Path, rounds: int) -> list[Row]:
 
 
 def writes(folders: dict[int, Path], count: int) -> list[Row]:
-    embedder, (small, *_, large) = load_embedder(Settings().embedder), list(folders)
+    embedder, small, large = load_embedder(Settings().embedder), min(folders), max(folders)
     spent = dict.fromkeys(["embedding alone", small, large], 0.0)
     with ExitStack() as stack:
-        clients = {size: stack.enter_context(served(folders[size]))[1] for size in (small, large)}
+        clients = {size: stack.enter_context(served(folders[size]))[1] for size in {small, large}}
         for client in clients.values():
             settle(client)
             stack.callback(client.forget, tags="extra")  # leaves the stores as they were
