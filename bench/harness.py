@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import time
 import urllib.request
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,9 +14,20 @@ from pathlib import Path
 
 import numpy as np
 
+import memsvc
 from bench.corpus import notes, questions
 
-__all__ = ["Server", "metrics", "notes", "own_memory", "percentile", "questions", "serve", "table"]
+__all__ = [
+    "Server",
+    "metrics",
+    "notes",
+    "own_memory",
+    "percentile",
+    "questions",
+    "serve",
+    "settle",
+    "table",
+]
 
 STOP_SECONDS = 60
 
@@ -55,6 +67,12 @@ def serve(store: object, *flags: str, env: Mapping[str, str] | None = None) -> I
                 process.wait(STOP_SECONDS)
             except subprocess.TimeoutExpired:
                 process.kill()
+
+
+def settle(client: memsvc.Client) -> None:
+    """Wait for what a server loads after it starts to answer."""
+    while client.stats().entailment == "loading":
+        time.sleep(0.1)
 
 
 def own_memory(server: Server) -> int:

@@ -8,7 +8,7 @@ from collections import deque
 from itertools import cycle
 
 import memsvc
-from bench.harness import Server, metrics, notes, own_memory, questions, serve, table
+from bench.harness import Server, metrics, notes, own_memory, questions, serve, settle, table
 
 CAP_MB = 64
 KEPT = 3000  # memories that the busy namespace holds at any time
@@ -29,8 +29,7 @@ def main() -> None:
         serve(store, env={"MEMSVC_INDEX_MEMORY_MB": str(CAP_MB)}) as server,
         memsvc.connect(server.grpc) as client,
     ):
-        while client.stats().entailment == "loading":
-            time.sleep(0.1)
+        settle(client)
         rows = [("at the start", own_memory(server) / 2**20, index_mb(server))]
         for number in range(args.namespaces):
             client.store([next(texts), next(texts)], namespace=f"tenant/{number}")

@@ -20,7 +20,7 @@ import numpy as np
 import memsvc
 from bench import peers, stores
 from bench.corpus import tagged_notes
-from bench.harness import Server, metrics, own_memory, percentile, questions, serve, table
+from bench.harness import Server, metrics, own_memory, percentile, questions, serve, settle, table
 from memsvc import records
 from memsvc.config import Settings
 from memsvc.engine import Engine
@@ -38,12 +38,6 @@ def served(store: Path, cache: bool = False) -> Iterator[tuple[Server, memsvc.Cl
     env = {} if cache else {"MEMSVC_CACHE_MB": "0"}
     with serve(store, env=env) as server, memsvc.connect(server.grpc) as client:
         yield server, client
-
-
-def settle(client: memsvc.Client) -> None:
-    """Wait for what a server loads after it starts to answer."""
-    while client.stats().entailment == "loading":
-        time.sleep(0.1)
 
 
 def timed(ask: Callable[[str], Iterable[object]]) -> tuple[float, float]:

@@ -12,6 +12,7 @@ SUPERSEDES = 64
 IDS = 10_000
 BUDGET = 1_000_000
 PAGE_SIZE = 1000
+INT32_MAX = 2**31 - 1  # the most that a count can hold
 
 DEFAULT_NAMESPACE = "default"
 DEFAULT_BUDGET = 2000

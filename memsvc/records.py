@@ -6,6 +6,7 @@ from memsvc.v1.record_pb2 import Record, Witness
 
 SECOND = 1_000_000  # stored times are microseconds
 DAY = 86_400 * SECOND
+END_OF_TIME = 253_402_300_800 * SECOND  # the year 10000, which a Timestamp cannot hold
 
 _ID = re.compile(r"[0-7][0-9a-f]{15}")
 
@@ -26,6 +27,11 @@ def id_text(number: int) -> str:
 def id_key(memory_id: str) -> bytes:
     """The id as storage knows it."""
     return bytes.fromhex(memory_id)
+
+
+def number_key(number: int) -> bytes:
+    """The storage key of an id that search gave."""
+    return number.to_bytes(8)
 
 
 def text_of(record: Record) -> str:

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from memsvc.config import Settings
-from memsvc.records import DAY, SECOND, is_expired
+from memsvc.records import DAY, END_OF_TIME, is_expired
 from memsvc.v1.record_pb2 import LEVEL_FULL, LEVEL_KEYWORDS, LEVEL_SUMMARY, Level, Record
 
 # Each tripling of a memory's uses adds its spans once more. One or two uses may be chance.
 USES_BASE = 3
 MAX_SLOWDOWN = 5  # what was popular once must still go in the end
-END_OF_TIME = 253_402_300_800 * SECOND  # the year 10000, which a Timestamp cannot hold
 
 
 class Step(NamedTuple):

@@ -7,11 +7,11 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from memsvc import limits
 from memsvc.errors import InvalidArgument
-from memsvc.records import SECOND
+from memsvc.records import END_OF_TIME, SECOND
 from memsvc.v1.memory_pb2 import Entry
 
 EARLIEST = -62_135_596_800 * SECOND  # the years 1 to 9999, which a Timestamp can hold
-LATEST = 253_402_300_800 * SECOND - 1
+LATEST = END_OF_TIME - 1
 
 
 def message_size(request: Message) -> None:

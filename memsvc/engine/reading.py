@@ -96,7 +96,7 @@ def stats(core: Core, request: pb.StatsRequest, call: Call) -> pb.StatsResponse:
         by_tag=_commonest(totals.by_tag),
         total_tokens=totals.tokens,
         total_bytes=totals.size,
-        writes_folded=min(totals.folded, 2**31 - 1),
+        writes_folded=min(totals.folded, limits.INT32_MAX),
         index_kind=view.search.kind,
         revision=view.head.revision,
         embedder=core.info.embedder if core.info else core.settings.embedder,

@@ -57,7 +57,9 @@ def token_bits(core: Core, view: View, pool: Pool, places: NDArray[np.intp]) -> 
     if core.storage.is_remote:
         found = _cached_bits(core, view, _keys(Table.TOKEN_BITS, view, pool, places))
     else:  # the store is as quick as the cache, and there is nothing to decode
-        found = view.read(Table.TOKEN_BITS, [n.to_bytes(8) for n in pool.ids[places].tolist()])
+        found = view.read(
+            Table.TOKEN_BITS, list(map(records.number_key, pool.ids[places].tolist()))
+        )
     return {place: bits for place, bits in zip(places.tolist(), found, strict=True) if bits}
 
 
@@ -116,4 +118,4 @@ def _cached_bits(core: Core, view: View, keys: list[_Key]) -> list[bytes | None]
 
 
 def _read(view: View, keys: list[_Key], missing: list[int]) -> list[bytes | None]:
-    return view.read(keys[0][0], [keys[at][2].to_bytes(8) for at in missing])
+    return view.read(keys[0][0], [records.number_key(keys[at][2]) for at in missing])

@@ -51,7 +51,7 @@ def _wish(core: Core, request: RecallRequest, now: int) -> Wish:
     checks.text("query", request.query, limits.QUERY_BYTES)
     checks.between("max_tokens", request.max_tokens, 0, limits.BUDGET)
     checks.between("overhead_per_memory", request.overhead_per_memory, 0, limits.BUDGET)
-    checks.between("max_results", request.max_results, 0, 2**31 - 1)
+    checks.between("max_results", request.max_results, 0, limits.INT32_MAX)
     checks.between("recency_weight", request.recency_weight, 0, 1)
     checks.between("min_relevance", request.min_relevance, 0, 1)
     has_weight = request.HasField("recency_weight")

@@ -9,7 +9,6 @@ from memsvc.errors import InvalidArgument
 from memsvc.v1.record_pb2 import LEVEL_FULL, LEVEL_KEYWORDS, Record, Witness
 
 HASH_BYTES = 16
-MOST = 2**31 - 1
 MOST_TO_COUNT_ON = 2**30  # of a number that later writes add to
 
 
@@ -22,7 +21,7 @@ def check_record(record: Record, at: str) -> None:
     checks.names(f"{at}.tags", record.tags, limits.TAGS)
     checks.metadata(f"{at}.metadata", record.metadata)
     checks.between(f"{at}.level", record.level, LEVEL_FULL, LEVEL_KEYWORDS)
-    checks.between(f"{at}.uses", record.uses, 0, MOST)
+    checks.between(f"{at}.uses", record.uses, 0, limits.INT32_MAX)
     checks.between(f"{at}.changes", record.changes, 0, MOST_TO_COUNT_ON)
     _times(record, at, "recorded_us", "expires_us", "referenced_us", "faded_us", "replaced_us")
     _links(f"{at}.history", record.history, links.HISTORY, record.id)
@@ -72,7 +71,7 @@ def _witness(witness: Witness, at: str) -> None:
     checks.name(f"{at}.source", witness.source)
     checks.name(f"{at}.session_id", witness.session_id)
     checks.names(f"{at}.tags", witness.tags, limits.TAGS)
-    checks.between(f"{at}.count", witness.count, 1, MOST)
+    checks.between(f"{at}.count", witness.count, 1, limits.INT32_MAX)
     _times(witness, at, "first_us", "last_us")
     if witness.last_us < witness.first_us:
         raise InvalidArgument(f"{at}.last_us: is before first_us; give the latest time")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from google.protobuf.empty_pb2 import Empty
 
+from memsvc import limits
 from memsvc.calls import Call
 from memsvc.engine.draft import Draft
 from memsvc.errors import MemsvcError
@@ -69,6 +70,6 @@ class References:
 def _note(used: dict[str, int], draft: Draft) -> Empty:
     for record in draft.live(used):
         record.referenced_us = max(record.referenced_us, used[record.id])
-        record.uses = min(record.uses + 1, 2**31 - 1)
+        record.uses = min(record.uses + 1, limits.INT32_MAX)
         draft.touch(record)
     return Empty()

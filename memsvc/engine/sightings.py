@@ -6,7 +6,7 @@ from functools import cached_property
 
 from memsvc import limits, records
 from memsvc.engine.draft import new_id
-from memsvc.index.cards import wording_facet
+from memsvc.index.cards import expiry, wording_facet
 from memsvc.index.search import NEVER
 from memsvc.text.sameness import text_hash
 from memsvc.v1.memory_pb2 import Entry
@@ -16,7 +16,6 @@ from memsvc.v1.record_pb2 import LEVEL_FULL, Record, Witness, Wording
 WORDINGS = 100
 WITNESSES = 1000
 RECORD_BYTES = 1024 * limits.KIB
-_MOST = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -68,10 +67,6 @@ def new_record(sighting: Sighting, now: int) -> Record:
     )
 
 
-def expiry(record: Record) -> int:
-    return record.expires_us if record.HasField("expires_us") else NEVER
-
-
 def has_room(record: Record, sighting: Sighting) -> bool:
     entry = sighting.entry
     if entry.tags and len({*record.tags, *entry.tags}) > limits.TAGS:
@@ -100,14 +95,14 @@ def add(record: Record, sighting: Sighting, meaning: int, now: int) -> None:
     elif sighting.expires > expiry(record):
         record.expires_us = sighting.expires
     record.referenced_us = max(record.referenced_us, now)
-    record.uses = min(record.uses + 1, _MOST)
+    record.uses = min(record.uses + 1, limits.INT32_MAX)
 
 
 def add_witness(wording: Wording, witness: Witness) -> None:
     if known := _find(wording, witness.source, witness.session_id):
         known.first_us = min(known.first_us, witness.first_us)
         known.last_us = max(known.last_us, witness.last_us)
-        known.count = min(known.count + witness.count, _MOST)
+        known.count = min(known.count + witness.count, limits.INT32_MAX)
         _extend(known.tags, witness.tags)
     else:
         wording.witnesses.append(witness)

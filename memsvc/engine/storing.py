@@ -12,6 +12,7 @@ from memsvc.engine.neighbours import Embeddings, Neighbours
 from memsvc.engine.placing import Placed, Placing, repeated
 from memsvc.engine.sightings import Sighting
 from memsvc.errors import InvalidArgument
+from memsvc.index.cards import expiry
 from memsvc.index.search import NEVER
 from memsvc.models.entailment import Scores
 from memsvc.pace import Pace
@@ -129,7 +130,7 @@ def _follow(placing: Placing, verdict: Verdict, sighting: Sighting) -> Placed:
     if record is None or verdict.relation is Relation.NEW:
         reason = "keep_separate was set" if sighting.entry.keep_separate else reason
     elif verdict.relation is Relation.RICHER:
-        outlived = sighting.expires < sightings.expiry(record)
+        outlived = sighting.expires < expiry(record)
         if not outlived and sighting.entry.pinned >= record.pinned:
             sightings.enrich(record, sighting, draft.now)
             placing.put_text(record)

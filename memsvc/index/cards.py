@@ -77,6 +77,10 @@ class Card:
     folded: int
 
 
+def expiry(record: Record) -> int:
+    return record.expires_us if record.HasField("expires_us") else NEVER
+
+
 def card_of(record: Record, vectors: bytes, token_bits_size: int) -> Card:
     text = records.text_of(record)
     shown = terms(text)
@@ -97,7 +101,7 @@ def card_of(record: Record, vectors: bytes, token_bits_size: int) -> Card:
         session=facet(Facet.SESSION, record.session_id) if record.session_id else 0,
         first=min(witness.first_us for witness in witnesses),
         last=max(witness.last_us for witness in witnesses),
-        expires=record.expires_us if record.HasField("expires_us") else NEVER,
+        expires=expiry(record),
         replaced=record.replaced_us if record.replaced_by else NEVER,
         level=record.level,
         tokens=estimate(text),

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 
+from memsvc import records
 from memsvc.config import Settings
 from memsvc.index import snapshots
 from memsvc.index.cards import Card, card_of
@@ -113,7 +114,7 @@ class Follower:
             return None
         ids, stamp = sorted(changes.changed), changes.head.stamp
         for start in range(0, len(ids), PAGE):
-            keys = [number.to_bytes(8) for number in ids[start : start + PAGE]]
+            keys = [records.number_key(number) for number in ids[start : start + PAGE]]
             cards = self._cards(keys, self._storage.read(self._namespace, Table.RECORDS, keys))
             index.apply(cards, set(ids[start : start + PAGE]) - {c.id for c in cards}, (), stamp)
         if changes.touched:

@@ -12,6 +12,7 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
+from memsvc import records
 from memsvc.index import bm25
 from memsvc.index import postgres_queries as queries
 from memsvc.index.postgres_tables import SearchTables, Space, array, bit_string, signs
@@ -92,7 +93,7 @@ class PostgresSearch:
     ) -> list[list[tuple[int, float]]]:
         shortlists = self._shortlists(signs(vectors), max(DEDUP_SHORTLIST, 4 * count), now)
         ids = list(set().union(*shortlists))
-        keys = [number.to_bytes(8) for number in ids]
+        keys = [records.number_key(number) for number in ids]
         stored = dict(
             zip(ids, self._storage.read(self._namespace, Table.VECTORS, keys), strict=True)
         )

@@ -17,7 +17,7 @@ from memsvc.index.postings import Postings, Segment
 from memsvc.index.rows import COLUMNS, Rows
 from memsvc.index.vectors import Vectors
 from memsvc.storage.base import Head
-from memsvc.storage.files import locked, make_private
+from memsvc.storage.files import PRIVATE_FILE, locked, make_private
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ def save(path: Path, arrays: dict[str, Any]) -> None:
 
 
 def _privately(name: str, flags: int) -> int:
-    return os.open(name, flags, 0o600)
+    return os.open(name, flags, PRIVATE_FILE)
 
 
 def load(path: Path) -> tuple[LocalIndex, Head] | None:

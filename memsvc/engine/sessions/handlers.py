@@ -26,13 +26,11 @@ from memsvc.patterns.vector_retrieval import VectorRetrieval, is_archived
 from memsvc.v1 import session_pb2 as pb
 from memsvc.v1.session_record_pb2 import SessionHead
 
-INT32_MAX = 2**31 - 1
-
 
 def create(core: Core, request: pb.CreateSessionRequest, call: Call) -> pb.CreateSessionResponse:
     namespace = core.namespace(request.namespace)
     checks.name("session_id", request.session_id)
-    checks.between("ttl_seconds", request.ttl_seconds, 0, INT32_MAX)
+    checks.between("ttl_seconds", request.ttl_seconds, 0, limits.INT32_MAX)
     expiry = checks.moment(request, "expires_at")
     if expiry is not None and request.ttl_seconds:
         raise InvalidArgument("expires_at: cannot be combined with ttl_seconds; give one of them")
@@ -89,7 +87,7 @@ def append(core: Core, request: pb.AppendMessagesRequest, call: Call) -> pb.Appe
         for msg in messages:
             pattern.add(msg)
         patterns.capture(pattern, stored.head)
-        session.message_count = min(session.message_count + len(messages), INT32_MAX)
+        session.message_count = min(session.message_count + len(messages), limits.INT32_MAX)
         stored.save(draft)
         return pb.AppendMessagesResponse(session=session)
 
@@ -123,7 +121,7 @@ def record_episode(
         stored = _require(draft.view, request.session_id, pb.PATTERN_STRUCTURED_EPISODIC)
         pattern = StructuredEpisodic(episodes=patterns.StoredEpisodes(stored, call))
         pattern.record_episode(patterns.to_episode(request.episode))
-        stored.session.episode_count = min(stored.session.episode_count + 1, INT32_MAX)
+        stored.session.episode_count = min(stored.session.episode_count + 1, limits.INT32_MAX)
         stored.save(draft)
         return pb.RecordEpisodeResponse(session=stored.session)
 
