@@ -25,6 +25,7 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	buf lint proto
+	buf breaking proto --against proto/released.binpb
 
 generate: .venv/installed
 	scripts/generate-python
