@@ -1,13 +1,22 @@
 """Writes the stores that tests/test_format.py opens. Run it once for each new format.
 
-PYTHONPATH=. python scripts/make-format-fixture.py
+    PYTHONPATH=. python scripts/make-format-fixture.py
+
+It needs Redis, and Postgres with pgvector, on PATH.
 """
 
+import json
+import subprocess
 import sys
 import tarfile
 import tempfile
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
+import redis
+
+from bench.databases import Postgres, Redis
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine import Engine
@@ -17,7 +26,7 @@ from memsvc.importers.exports import write_export
 from memsvc.server.keys import Keys, Rights
 from tests.support import Clock, FakeEmbedder
 
-ARCHIVE = Path(__file__).parents[1] / "tests" / f"format-{FORMAT}.tar.xz"
+TESTS = Path(__file__).parents[1] / "tests"
 PARAGRAPH = (
     "The allotment did well this year, and the neighbours were pleased. We talked for a long time "
     "about what to plant next spring. The shed is on plot 7. Afterwards there was tea outside."
@@ -51,17 +60,57 @@ def make(folder: Path, name: str, store: str) -> None:
     compact(settings)
 
 
+def make_files(folder: Path) -> None:
+    make(folder, "lmdb", f"{folder}/lmdb")
+    make(folder, "sqlite", f"sqlite:///{folder}/sqlite.db")
+
+
+def make_dumps(folder: Path) -> None:
+    with Postgres() as postgres:
+        make(folder, "postgres", url := postgres.new_database())
+        (folder / "postgres.sql").write_text(dump_postgres(postgres.bin, url), "utf-8")
+    with Redis() as server:
+        make(folder, "redis", url := server.new_store())
+        (folder / "redis.json").write_text(json.dumps(list(dump_redis(url))), "utf-8")
+
+
+def dump_postgres(programs: Path, url: str) -> str:
+    """Plain SQL, without the backslash commands that only psql reads."""
+    command = [programs / "pg_dump", "--inserts", "--no-owner", "--no-privileges", url]
+    lines = subprocess.check_output(command, encoding="utf-8").splitlines(keepends=True)
+    return "".join(line for line in lines if not line.startswith("\\"))
+
+
+def dump_redis(url: str) -> Iterator[list[str]]:
+    """The commands that write each key, as Latin-1. A DUMP would tie them to one Redis version."""
+    with redis.Redis.from_url(url, protocol=2) as client:
+        for key in sorted(client.scan_iter()):
+            match client.type(key):
+                case b"string":
+                    command = [b"SET", key, client.get(key)]
+                case b"hash":
+                    command = [b"HSET", key, *chain(*client.hgetall(key).items())]
+                case b"zset":
+                    command = [b"ZADD", key]
+                    for member, score in client.zrange(key, 0, -1, withscores=True):
+                        command += repr(score).encode(), member
+                case kind:
+                    sys.exit(f"cannot dump {key!r}, a {kind.decode()}")
+            yield [part.decode("latin-1") for part in command]
+
+
 def main() -> None:
-    if ARCHIVE.exists():
-        sys.exit(f"{ARCHIVE.name} stands for the stores that users have, so it is never made again")
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        make(folder, "lmdb", f"{folder}/lmdb")
-        make(folder, "sqlite", f"sqlite:///{folder}/sqlite.db")
-        with tarfile.open(ARCHIVE, "w:xz") as archive:
-            for path in sorted(folder.rglob("*")):
-                if path.is_file() and "lock" not in path.name:
-                    archive.add(path, path.relative_to(folder))
+    makers = {f"format-{FORMAT}.tar.xz": make_files, f"format-{FORMAT}-servers.tar.xz": make_dumps}
+    for name, make_stores in makers.items():
+        if (TESTS / name).exists():
+            print(f"{name} stands for the stores that users have, so it is never made again")
+            continue
+        with tempfile.TemporaryDirectory() as temporary:
+            make_stores(folder := Path(temporary))
+            with tarfile.open(TESTS / name, "w:xz") as archive:
+                for path in sorted(folder.rglob("*")):
+                    if path.is_file() and "lock" not in path.name:
+                        archive.add(path, path.relative_to(folder))
 
 
 if __name__ == "__main__":

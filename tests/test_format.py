@@ -1,9 +1,11 @@
 """Stores and exports as format 1 first wrote them. If one fails, mend the code, not the archive."""
 
+import json
 import tarfile
 from pathlib import Path
 
 import pytest
+import redis
 
 from memsvc.client import Client
 from memsvc.engine.store_info import FORMAT
@@ -11,6 +13,7 @@ from memsvc.importers.exports import read_export
 from memsvc.server.keys import Keys, Rights
 from memsvc.v1.memory_pb2 import OUTCOME_DUPLICATE, OUTCOME_STORED
 from memsvc.v1.record_pb2 import LEVEL_FULL, LEVEL_SUMMARY
+from tests.backends import FILES, SHARED, only
 from tests.support import FakeEmbedder, texts
 
 HERE = Path(__file__).parent
@@ -21,14 +24,33 @@ PARAGRAPH = (
 )
 
 
-@pytest.fixture(params=STORES)
-def kind(request, tmp_path, clock):
-    with tarfile.open(HERE / "format-1.tar.xz") as archive:
+@pytest.fixture
+def kind(backend, tmp_path, clock):
+    """Unpacks the backend's archive, and gives the name of its files there."""
+    name = "format-1.tar.xz" if backend in FILES else "format-1-servers.tar.xz"
+    with tarfile.open(HERE / name) as archive:
         for member in archive:
             (path := tmp_path / member.name).parent.mkdir(exist_ok=True)
             path.write_bytes(archive.extractfile(member).read())
     clock.advance(days=31, seconds=60)  # just after they were written
-    return request.param
+    return "redis" if backend in ("valkey", "cluster") else backend
+
+
+@pytest.fixture
+def store(kind, backend, database, tmp_path):
+    """The old store's URL. A server gets its dump through the driver alone, not through memsvc."""
+    if kind in FILES:
+        return STORES[kind].format(tmp_path)
+    if kind == "postgres":
+        url = database.new_database()
+        database.execute((tmp_path / "postgres.sql").read_text("utf-8"), url)
+        return url
+    url = database.new_store()
+    driver = redis.RedisCluster if backend == "cluster" else redis.Redis
+    with driver.from_url(url, protocol=2) as client:
+        for name, *arguments in json.loads((tmp_path / "redis.json").read_bytes()):
+            client.execute_command(name, *(each.encode("latin-1") for each in arguments))
+    return url
 
 
 @pytest.fixture
@@ -67,8 +89,9 @@ def assert_whole(client, exported):
     )
 
 
-def test_a_store_opens_whole(kind, exported, make_engine, clock, tmp_path):
-    engine = make_engine(embedder=FakeEmbedder(), clock=clock, store=STORES[kind].format(tmp_path))
+@only(*SHARED)
+def test_a_store_opens_whole(kind, store, exported, make_engine, clock, tmp_path):
+    engine = make_engine(embedder=FakeEmbedder(), clock=clock, store=store)
     client = Client.over(engine)
     assert_whole(client, exported)
 
@@ -79,10 +102,12 @@ def test_a_store_opens_whole(kind, exported, make_engine, clock, tmp_path):
     assert repeated.results[0].outcome == OUTCOME_STORED  # the first reply
 
 
+@only(*FILES, "postgres", "redis")
 def test_an_export_imports_whole(exported, fake):
     assert fake.import_(exported, all_namespaces=True).imported == len(exported)
     assert_whole(fake, exported)
 
 
-def test_the_present_format_has_its_archive():
-    assert (HERE / f"format-{FORMAT}.tar.xz").exists(), "run scripts/make-format-fixture.py"
+@pytest.mark.parametrize("name", [f"format-{FORMAT}.tar.xz", f"format-{FORMAT}-servers.tar.xz"])
+def test_the_present_format_has_its_archive(name):
+    assert (HERE / name).exists(), "run scripts/make-format-fixture.py"
