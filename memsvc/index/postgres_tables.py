@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from memsvc.index.cards import Card, card_of
 from memsvc.index.search import NEVER
-from memsvc.index.snapshots import VERSION
+from memsvc.index.snapshots import full_version, is_current_or_later
 from memsvc.storage.base import EMPTY, Batch, Head, Table
 from memsvc.storage.postgres import PostgresStorage
 from memsvc.storage.postgres_schema import BY_SPACE
@@ -92,7 +92,7 @@ class SearchTables:
         ).fetchone()
         if not keys and not cleared:
             return
-        if cleared or not found or found[1] < VERSION or found[2] != self._dimension():
+        if cleared or not found or not self._fits(*found[1:]):
             self._rebuild(db, namespace, batch.stamp)
             return
         space, change = Space(found[0]), Change.FromString(batch.entry)
@@ -108,15 +108,19 @@ class SearchTables:
     def _find(self, namespace: str) -> Space | None:
         """`None` if the tables are behind."""
         rows = self._storage.query(
-            """SELECT space, memories, length, s.stamp = h.stamp AND version >= %s, dimension
+            """SELECT space, memories, length, s.stamp = h.stamp, version, dimension
                FROM memsvc_heads h LEFT JOIN memsvc_spaces s USING (namespace)
                WHERE namespace = %s""",
-            [VERSION, namespace.encode()],
+            [namespace.encode()],
         )
         if not rows:
             return Space()
-        [(number, memories, length, fresh, dimension)] = rows
-        return Space(number, memories, length) if fresh and dimension == self._dimension() else None
+        [(number, memories, length, fresh, version, dimension)] = rows
+        return Space(number, memories, length) if fresh and self._fits(version, dimension) else None
+
+    def _fits(self, version: int, dimension: int) -> bool:
+        """A later memsvc's tables are kept, so that replicas do not undo an upgrade under way."""
+        return is_current_or_later(version) and dimension == self._dimension()
 
     def _rebuild(self, db: Connection, namespace: str, stamp: int) -> None:
         [(number,)] = db.execute(
@@ -124,7 +128,7 @@ class SearchTables:
                VALUES (%s, %s, %s, %s) ON CONFLICT (namespace) DO UPDATE SET
                stamp = excluded.stamp, version = excluded.version, dimension = excluded.dimension,
                memories = 0, unreplaced = 0, length = 0 RETURNING space""",
-            [namespace.encode(), stamp, VERSION, self._dimension()],
+            [namespace.encode(), stamp, full_version(), self._dimension()],
         )
         for table in BY_SPACE:
             db.execute(f"DELETE FROM {table} WHERE space = %s", [number])

@@ -3,7 +3,9 @@
 import json
 import logging
 import os
+import zlib
 from hashlib import blake2b
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +25,18 @@ log = logging.getLogger(__name__)
 
 # Raise this when cards, terms, the token estimate or the layout change: older files are ignored.
 VERSION = 1
+STEMMER = metadata.version("pystemmer")
+_STEMMERS = 1_000_000
+
+
+def full_version() -> int:
+    """`VERSION`, then six digits for the stemmer, whose releases stem some words differently."""
+    return VERSION * _STEMMERS + zlib.crc32(STEMMER.encode()) % _STEMMERS
+
+
+def is_current_or_later(version: int) -> bool:
+    """Whether this full version is ours, or that of a later `VERSION` with any stemmer."""
+    return version == full_version() or version // _STEMMERS > VERSION
 
 
 def path_of(folder: Path, namespace: str) -> Path:
@@ -32,7 +46,7 @@ def path_of(folder: Path, namespace: str) -> Path:
 def capture(index: LocalIndex, head: Head) -> dict[str, NDArray[Any]]:
     """Copy what can change. The caller keeps writers out meanwhile."""
     about = {
-        "version": VERSION,
+        "version": full_version(),
         "head": head,
         "segments": len(index.postings.segments),
         "labels": {kind: list(labels) for kind, labels in index.labels.items()},
@@ -71,7 +85,7 @@ def load(path: Path) -> tuple[LocalIndex, Head] | None:
     try:
         with path.open("rb") as file, np.load(file) as arrays:
             about = json.loads(arrays["about"].tobytes())
-            if about["version"] != VERSION:
+            if about["version"] != full_version():
                 return None
             flat = faiss.deserialize_index(arrays["flat"])
             ivf = faiss.deserialize_index(arrays["ivf"]) if "ivf" in arrays.files else None

@@ -84,6 +84,14 @@ def test_a_damaged_file_is_rebuilt(reopen, saved, damage, caplog):
     assert "damaged" in caplog.text
 
 
+@pytest.mark.parametrize(("name", "other"), [("VERSION", 0), ("STEMMER", "0.1.0")])
+def test_a_file_of_another_version_or_stemmer_is_rebuilt(reopen, saved, monkeypatch, name, other):
+    assert snapshots.load(saved)
+    monkeypatch.setattr(snapshots, name, other)
+    assert snapshots.load(saved) is None
+    assert texts(Client.over(reopen()).list()) == NOTES[:50]
+
+
 def test_processes_that_save_at_once_do_not_tear_the_file(saved, caplog):
     arrays = snapshots.capture(*snapshots.load(saved))
     with ThreadPoolExecutor(4) as pool:

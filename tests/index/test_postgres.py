@@ -9,7 +9,7 @@ import pytest
 
 from memsvc import records
 from memsvc.config import Settings
-from memsvc.index import postgres
+from memsvc.index import postgres, snapshots
 from memsvc.index.cards import Facet, facet, term_hash
 from memsvc.index.postgres import PostgresSearches
 from memsvc.index.search import Pool, Probe, Scope
@@ -236,6 +236,31 @@ def test_nearest_finds_the_memory_behind_each_vector(both, inputs):
         ids, cosines = zip(*best, strict=True)
         assert len(set(ids) - {5000}) == 3
         assert cosines[0] > 0.9 > cosines[1] >= cosines[2]
+
+
+@pytest.mark.parametrize("writes_first", [False, True])
+@pytest.mark.parametrize(
+    ("name", "ours", "rebuilt"),
+    [
+        ("STEMMER", snapshots.STEMMER, False),
+        ("STEMMER", "0.1.0", True),
+        ("STEMMER", "99.0.0", True),
+        ("VERSION", snapshots.VERSION + 1, True),
+        ("VERSION", snapshots.VERSION - 1, False),
+    ],
+)
+def test_another_stemmer_or_a_later_version_derives_the_tables_again(
+    both, monkeypatch, name, ours, rebuilt, writes_first
+):
+    both.fill(5)
+    both.storage.query("UPDATE memsvc_cards SET tokens = -1 RETURNING id", [])
+    monkeypatch.setattr(snapshots, name, ours)
+    if writes_first:
+        both.fill(1)
+    else:
+        both.pair()
+    old = both.storage.query("SELECT id FROM memsvc_cards WHERE tokens = -1", [])
+    assert (not old) == rebuilt
 
 
 def test_neither_a_large_neighbour_nor_a_filter_costs_results(both, monkeypatch):
