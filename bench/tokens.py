@@ -10,7 +10,7 @@ import string
 import uuid
 from pathlib import Path
 
-from memsvc.text.tokens import estimate
+from memsvc.text.token_estimate import estimate
 
 HANDFUL = 5
 LANGUAGES = [

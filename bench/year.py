@@ -21,7 +21,7 @@ from memsvc.config import Settings
 from memsvc.engine import Engine
 from memsvc.engine.compacting import compact
 from memsvc.records import DAY, SECOND
-from memsvc.text.tokens import estimate
+from memsvc.text.token_estimate import estimate
 
 PARAGRAPH_TOKENS = 80
 OTHER_NOTES = 450  # beside the paragraphs, so that the top 10 is a choice

@@ -10,14 +10,14 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple, Protocol
 
-from memsvc.dedup.conflicts import LONGEST_VALUE, Clash, clash, reassigns
-from memsvc.dedup.containment import MOST_ADDED_WORDS, only_adds
-from memsvc.text.alike import Likeness, at_a_glance, compare
-from memsvc.text.meaning.pairing import Pairing, pair
-from memsvc.text.meaning.reading import Reading, read
-from memsvc.text.meaning.rewriting import is_free_rewrite
-from memsvc.text.meaning.sketch import distance
-from memsvc.text.meaning.vocabulary import Kind
+from memsvc.dedup.english.parser import Reading, read
+from memsvc.dedup.english.vocabulary import Kind
+from memsvc.dedup.prefilter import distance
+from memsvc.dedup.rules.alignment import Pairing, pair
+from memsvc.dedup.rules.compare import Likeness, at_a_glance, compare
+from memsvc.dedup.rules.conflicts import LONGEST_VALUE, Clash, clash, reassigns
+from memsvc.dedup.rules.containment import MOST_ADDED_WORDS, only_adds
+from memsvc.dedup.rules.paraphrase import is_free_rewrite
 
 NEIGHBOURS = 8
 # Low, because a denial or a synonym can move a short text far. The guards dismiss the rest cheaply.

@@ -9,7 +9,7 @@ from google.protobuf.empty_pb2 import Empty
 
 from memsvc import records
 from memsvc.calls import Call
-from memsvc.decay import fading
+from memsvc.decay import levels
 from memsvc.decay.policy import Policy
 from memsvc.engine import links, receipts
 from memsvc.engine.core import Core
@@ -18,7 +18,7 @@ from memsvc.engine.sessions import purge_expired_sessions
 from memsvc.models.embedding import unpack_vectors
 from memsvc.pace import Pace
 from memsvc.storage.base import EMPTY, Table
-from memsvc.text.tokens import estimate
+from memsvc.text.token_estimate import estimate
 from memsvc.v1.memory_pb2 import DecayResponse
 from memsvc.v1.record_pb2 import LEVEL_SUMMARY, Level, Record
 
@@ -45,7 +45,7 @@ class DecayPass:
     def __init__(self, core: Core, namespace: str, now: int, call: Call) -> None:
         self._core, self._namespace, self._now, self._call = core, namespace, now, call
         self._policy = Policy.of(core.settings)
-        self._summarizer = fading.load_summarizer(core.settings.summarizer)
+        self._summarizer = levels.load_summarizer(core.settings.summarizer)
         self._pace = Pace(call.check)
         self._has_warned = False
         self.reply = DecayResponse()
@@ -93,8 +93,8 @@ class DecayPass:
         if step.level is None:
             return _Move(record, saving=self._tokens(record))
         try:
-            text = fading.shorten(record, step.level, self._summarizer)
-        except fading.SummarizerFailed as failure:
+            text = levels.shorten(record, step.level, self._summarizer)
+        except levels.SummarizerFailed as failure:
             if not self._has_warned:
                 log.warning("the summarizer failed (%s); such memories stay as they are", failure)
             self._has_warned = True
@@ -129,8 +129,8 @@ class DecayPass:
                 links.unlink_conflicts(draft, record)
                 draft.remove(record.id)
             elif vectors:  # or it went this instant, and the commit will be tried again
-                embedding = fading.faded_embedding(unpack_vectors(vectors, self._core.dimension()))
-                draft.put(fading.faded(record, move.level, move.text, self._now), embedding)
+                embedding = levels.faded_embedding(unpack_vectors(vectors, self._core.dimension()))
+                draft.put(levels.faded(record, move.level, move.text, self._now), embedding)
         if removed := {move.record.id for move in made if move.level is None}:
             receipts.withdraw(draft, removed)
         return Empty()

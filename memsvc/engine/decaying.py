@@ -9,7 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from memsvc.calls import Call
-from memsvc.decay.fading import load_summarizer
+from memsvc.decay.levels import load_summarizer
 from memsvc.engine import checks, receipts
 from memsvc.engine.core import Core
 from memsvc.engine.decay_pass import DecayPass

@@ -16,7 +16,7 @@ from memsvc.engine.views import View
 from memsvc.index.search import Pool
 from memsvc.models.embedding import Embedding
 from memsvc.storage.base import Table
-from memsvc.text.tokens import estimate
+from memsvc.text.token_estimate import estimate
 from memsvc.v1.memory_pb2 import Memory
 from memsvc.v1.record_pb2 import Record
 

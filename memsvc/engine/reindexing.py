@@ -12,7 +12,7 @@ from hashlib import blake2b
 
 from memsvc import records
 from memsvc.config import Settings
-from memsvc.decay.fading import faded_embedding
+from memsvc.decay.levels import faded_embedding
 from memsvc.engine import store_info
 from memsvc.engine.core import open_searches
 from memsvc.errors import FailedPrecondition

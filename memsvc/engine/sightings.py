@@ -8,7 +8,7 @@ from memsvc import limits, records
 from memsvc.engine.draft import new_id
 from memsvc.index.cards import expiry, wording_facet
 from memsvc.index.search import NEVER
-from memsvc.text.sameness import text_hash
+from memsvc.text.content_hash import text_hash
 from memsvc.v1.memory_pb2 import Entry
 from memsvc.v1.record_pb2 import LEVEL_FULL, Record, Witness, Wording
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from memsvc import limits, records
 from memsvc.calls import Call
-from memsvc.decay.fading import faded_embedding
+from memsvc.decay.levels import faded_embedding
 from memsvc.engine import checks, links, store_info
 from memsvc.engine.core import Core
 from memsvc.engine.draft import Draft

@@ -9,10 +9,10 @@ from hashlib import blake2b
 
 from memsvc import records
 from memsvc.index.search import NEVER
+from memsvc.text.analyzer import name_of, terms
+from memsvc.text.content_hash import text_hash
 from memsvc.text.cues import cues_in
-from memsvc.text.sameness import text_hash
-from memsvc.text.terms import name_of, terms
-from memsvc.text.tokens import estimate
+from memsvc.text.token_estimate import estimate
 from memsvc.v1.record_pb2 import Record, Wording
 
 

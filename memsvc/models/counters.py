@@ -8,7 +8,7 @@ from functools import partial
 from memsvc.errors import InvalidArgument, Unavailable
 from memsvc.models import files
 from memsvc.models.background import Background
-from memsvc.text.tokens import estimate
+from memsvc.text.token_estimate import estimate
 
 ESTIMATE = "estimate"
 TIKTOKEN = ("o200k_base", "cl100k_base")

@@ -7,8 +7,8 @@ from operator import attrgetter
 import numpy as np
 from numpy.typing import NDArray
 
-from memsvc.text.alike import says_the_same
-from memsvc.text.meaning.sketch import distance
+from memsvc.dedup.prefilter import distance
+from memsvc.dedup.rules.compare import says_the_same
 
 ALIKE = 0.8  # the cosine from which two memories may be wordings of one fact
 COMPARED = 4  # how many of the most alike each memory is compared with, word by word

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import regex
 
-from memsvc.text.terms import terms
+from memsvc.text.analyzer import terms
 
 Span = tuple[int, int]
 

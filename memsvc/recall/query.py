@@ -8,10 +8,10 @@ from functools import lru_cache
 from memsvc.index.cards import Facet, facet, term_hash
 from memsvc.index.search import Probe
 from memsvc.models.embedding import Embedding
+from memsvc.recall.query_dates import named_spans, without_times
 from memsvc.records import DAY
+from memsvc.text.analyzer import STOP_WORDS, name_words, terms
 from memsvc.text.cues import Cue, cue_asked_for
-from memsvc.text.dates import named_spans, without_times
-from memsvc.text.terms import STOP_WORDS, name_words, terms
 
 # The rows of `Pool.marked`. From `SOURCES` on there is one for each name in the query.
 QUESTION, ASKED_FOR, TAG, SOURCES = range(4)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsvc.index.search import Pool
-from memsvc.recall.matching import match, worth_comparing
+from memsvc.recall.late_interaction import match, worth_comparing
 from memsvc.recall.query import Query
 from memsvc.recall.relevance import relevance
 from memsvc.recall.signals import Column, coherence_of, signals

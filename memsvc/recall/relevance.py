@@ -3,7 +3,7 @@
 import numpy as np
 
 from memsvc.index.search import Pool
-from memsvc.recall.matching import Matches, undiluted_cosine
+from memsvc.recall.late_interaction import Matches, undiluted_cosine
 from memsvc.recall.query import SOURCES, TAG, Query
 from memsvc.recall.signals import Column, coverage, nearness
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsvc.index.search import Pool
-from memsvc.recall.matching import Matches, undiluted_cosine
+from memsvc.recall.late_interaction import Matches, undiluted_cosine
 from memsvc.recall.query import ASKED_FOR, QUESTION, SOURCES, TAG, Query
 from memsvc.records import DAY
 

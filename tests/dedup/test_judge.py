@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from bench.corpus import notes
 from memsvc.dedup.judge import MODEL_CALLS, Judge, Neighbour, Relation
+from memsvc.dedup.rules.compare import says_the_same
 from memsvc.models.entailment import Scores
-from memsvc.text.alike import says_the_same
 
 
 class Model:

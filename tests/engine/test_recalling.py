@@ -11,7 +11,7 @@ from memsvc.client import Client
 from memsvc.errors import Cancelled, InvalidArgument
 from memsvc.recall.relevance import FLOOR
 from memsvc.records import DAY, SECOND
-from memsvc.text.tokens import estimate
+from memsvc.text.token_estimate import estimate
 from memsvc.v1.memory_pb2 import RecallRequest
 from tests.support import FakeEmbedder, notes, texts
 

@@ -6,7 +6,7 @@ from bench.planted import conversation
 from memsvc.errors import InvalidArgument
 from memsvc.models.counters import Counters
 from memsvc.patterns import Message
-from memsvc.text.tokens import estimate
+from memsvc.text.token_estimate import estimate
 
 SYSTEM = Message("system", "You are a careful assistant.")
 CALL = [

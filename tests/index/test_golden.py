@@ -12,8 +12,8 @@ from pathlib import Path
 from memsvc.index.cards import card_of
 from memsvc.index.snapshots import VERSION
 from memsvc.records import id_text
-from memsvc.text import cues, terms, tokens
-from memsvc.text.everyday import EVERYDAY
+from memsvc.text import analyzer, cues, token_estimate
+from memsvc.text.common_words import EVERYDAY
 from memsvc.v1.record_pb2 import Record, Witness, Wording
 
 GOLDEN = Path(__file__).with_name(f"golden-{VERSION}.json")
@@ -60,11 +60,13 @@ def derived_from(text):
     card = card_of(record, b"", 0)
     record.key = "depot"
     return {
-        "terms": " ".join(terms.terms(text)),
-        "name": terms.name_of(text),
+        "terms": " ".join(analyzer.terms(text)),
+        "name": analyzer.name_of(text),
         "cues": " ".join(cues.cues_in(text)),
         "tokens": card.tokens,
-        "tokens of 100": tokens.estimate(" ".join([text] * 100)),  # what rounding would hide
+        "tokens of 100": token_estimate.estimate(
+            " ".join([text] * 100)
+        ),  # what rounding would hide
         "term hashes": digest(card.terms.items()),
         "facet hashes": digest(card.facets | card_of(record, b"", 0).facets),
     }
@@ -73,11 +75,11 @@ def derived_from(text):
 def derived():
     """The samples cover the rules. No sample could cover the lists, so those count whole."""
     lists = {
-        "stop words": terms.STOP_WORDS,
+        "stop words": analyzer.STOP_WORDS,
         "time words": cues._TIME_WORDS,
         "everyday words": EVERYDAY,
-        "prices of scripts": tokens.SCRIPTS.items(),
-        "prices of frequent characters": tokens.FREQUENT,
+        "prices of scripts": token_estimate.SCRIPTS.items(),
+        "prices of frequent characters": token_estimate.FREQUENT,
     }
     digests = {name: digest(values) for name, values in lists.items()}
     return digests | {text: derived_from(text) for text in TEXTS}

@@ -18,7 +18,7 @@ from memsvc.models.embedding import pack_vectors
 from memsvc.storage.base import Table
 from memsvc.storage.changes import new_batch
 from memsvc.storage.postgres_schema import BY_NAMESPACE, BY_SPACE
-from memsvc.text.terms import terms
+from memsvc.text.analyzer import terms
 from memsvc.v1.record_pb2 import Record, Witness, Wording
 from tests.backends import only
 from tests.storage.stores import opened

@@ -9,7 +9,7 @@ from memsvc.config import Settings
 from memsvc.errors import InvalidArgument, Unavailable
 from memsvc.models import counters, files
 from memsvc.models.counters import Counters
-from memsvc.text.tokens import estimate
+from memsvc.text.token_estimate import estimate
 
 
 @pytest.mark.parametrize("name", ["", "estimate"])

@@ -11,7 +11,7 @@ from memsvc.errors import InvalidArgument, PermissionDenied
 from memsvc.recall.relevance import FLOOR
 from memsvc.server.mcp.connection import Connection, filled
 from memsvc.server.mcp.lines import label, line
-from memsvc.text.tokens import estimate
+from memsvc.text.token_estimate import estimate
 from memsvc.v1.memory_pb2 import Memory, RecallRequest
 
 FRAME_TOKENS = 20  # an id, a date and their brackets; lines with more marks are fitted afterwards

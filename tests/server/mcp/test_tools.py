@@ -8,7 +8,7 @@ import pytest
 from mcp import MCPError
 
 from memsvc.server.mcp.catalog import catalog
-from memsvc.text.tokens import estimate
+from memsvc.text.token_estimate import estimate
 from memsvc.v1 import memory_pb2 as pb
 from tests.server.mcp.harness import TOOLS, over_http
 from tests.support import texts

@@ -11,12 +11,12 @@ from itertools import pairwise
 
 import regex
 
-from memsvc.text import roles
-from memsvc.text.everyday import EVERYDAY
-from memsvc.text.outline import FACTS, Word, clauses, looks_like_code, sentences
-from memsvc.text.roles import Role
-from memsvc.text.ties import tied_words
-from memsvc.text.tokens import estimate
+from memsvc.decay.summarizer import word_classes
+from memsvc.decay.summarizer.dependencies import tied_words
+from memsvc.decay.summarizer.segment import FACTS, Word, clauses, looks_like_code, sentences
+from memsvc.decay.summarizer.word_classes import Role
+from memsvc.text.common_words import EVERYDAY
+from memsvc.text.token_estimate import estimate
 
 # The targets are 40% and 15% of the full text. The margins are for notes that are dense in facts.
 SUMMARY_SHARE = 0.38
@@ -81,7 +81,7 @@ def terse(text: str) -> str:
     extract = _Extract(text, math.inf)
     for word in extract.words:
         is_label = word.text.isupper() and word is not extract.words[0]  # as in "plan A"
-        if is_label or word.text.casefold() not in roles.DISPENSABLE:
+        if is_label or word.text.casefold() not in word_classes.DISPENSABLE:
             extract.keep([word])
     return extract.result()
 
@@ -132,10 +132,10 @@ class _Extract:
         return sorted(telling, key=lambda word: -self._worth[word])
 
     def offer_words(self, words: Iterable[Word]) -> None:
-        said = {roles.bare(word.text) for word in self.kept}
+        said = {word_classes.bare(word.text) for word in self.kept}
         for word in words:
-            if roles.bare(word.text) not in said and self.offer([word]):
-                said.add(roles.bare(word.text))
+            if word_classes.bare(word.text) not in said and self.offer([word]):
+                said.add(word_classes.bare(word.text))
 
     def yield_of(self, passage: Sequence[Word]) -> float:
         """What a passage is worth for each token that it would add."""
@@ -173,9 +173,9 @@ class _Extract:
             return self.text[start : last.end] + (end if mark in end else end + mark)
         parts = [kept[0].text]
         for before, word in pairwise(kept):
-            if before.clause != word.clause and word.text not in roles.JOINTS:
+            if before.clause != word.clause and word.text not in word_classes.JOINTS:
                 pause = "; " if ";" in self.text[before.end : word.start] else ", "
-                parts.append("，" if roles.is_dense(word.text) else pause)
+                parts.append("，" if word_classes.is_dense(word.text) else pause)
             elif before.end != word.start:
                 parts.append(" ")
             parts.append(word.text)
@@ -221,7 +221,7 @@ def _distinct_facts(words: list[Word]) -> list[Word]:
 
 
 def _stem(word: Word) -> str:
-    return roles.bare(word.text)[:6]
+    return word_classes.bare(word.text)[:6]
 
 
 def _weigh(words: list[Word], repeats: Counter[str]) -> dict[Word, float]:
@@ -230,7 +230,7 @@ def _weigh(words: list[Word], repeats: Counter[str]) -> dict[Word, float]:
     for at, word in enumerate(words):
         if word.role in (Role.FILLER, Role.BOUND, Role.HEDGE):
             continue
-        length = len(word.text) * (2 if roles.is_dense(word.text) else 1)
+        length = len(word.text) * (2 if word_classes.is_dense(word.text) else 1)
         value = math.sqrt(min(length, 9)) * (
             1 + REPEAT_WEIGHT * math.log(min(repeats[_stem(word)], 4))
         )
@@ -239,7 +239,7 @@ def _weigh(words: list[Word], repeats: Counter[str]) -> dict[Word, float]:
             value *= NAME_WEIGHT
         elif _VERB_ENDING.search(word.text):
             value *= VERB_WEIGHT
-        if (bare := roles.bare(word.text)) in EVERYDAY or bare.removesuffix("s") in EVERYDAY:
+        if (bare := word_classes.bare(word.text)) in EVERYDAY or bare.removesuffix("s") in EVERYDAY:
             value *= EVERYDAY_WEIGHT
         worth[word] = value * (LEAD_WEIGHT if word.sentence == 0 else 1)
     return worth

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench.tokens import HANDFUL, samples
-from memsvc.text.tokens import PIECES, estimate
+from memsvc.text.token_estimate import PIECES, estimate
 
 SAMPLES = samples()
 # From `python -m bench.tokens --record`, so that these tests need no vocabulary.

@@ -8,14 +8,14 @@ that describes, and must stand where it cannot narrow, condition, attribute, dat
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from memsvc.text.alike import is_idle, telling_places
-from memsvc.text.meaning.guards import veto_matched
-from memsvc.text.meaning.lexicon import DESCRIPTIONS, stems
-from memsvc.text.meaning.opposites import are_opposites
-from memsvc.text.meaning.pairing import Pairing
-from memsvc.text.meaning.tokens import PAUSE
-from memsvc.text.meaning.vocabulary import ARTICLES, Kind, words
-from memsvc.text.meaning.words import Tense, Word, is_instruction
+from memsvc.dedup.english.lexicon import DESCRIPTIONS, stems
+from memsvc.dedup.english.tokenizer import PAUSE
+from memsvc.dedup.english.vocabulary import ARTICLES, Kind, words
+from memsvc.dedup.english.word import Tense, Word, is_instruction
+from memsvc.dedup.rules.alignment import Pairing
+from memsvc.dedup.rules.antonyms import are_opposites
+from memsvc.dedup.rules.compare import is_idle, telling_places
+from memsvc.dedup.rules.guards import veto_matched
 
 # A note buried in a much longer one is harder to find and costs more of a budget to recall.
 MOST_ADDED_WORDS = 16

@@ -4,20 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from memsvc.text.meaning.guards import (
-    ROLES,
-    veto_by_place,
-    veto_matched,
-    veto_tense,
-    veto_unmatched,
-)
-from memsvc.text.meaning.lexicon import stems
-from memsvc.text.meaning.pairing import Pairing, pair
-from memsvc.text.meaning.reading import Reading, read
-from memsvc.text.meaning.sketch import distance
-from memsvc.text.meaning.tokens import STOP
-from memsvc.text.meaning.vocabulary import Kind
-from memsvc.text.meaning.words import Word, is_instruction
+from memsvc.dedup.english.lexicon import stems
+from memsvc.dedup.english.parser import Reading, read
+from memsvc.dedup.english.tokenizer import STOP
+from memsvc.dedup.english.vocabulary import Kind
+from memsvc.dedup.english.word import Word, is_instruction
+from memsvc.dedup.prefilter import distance
+from memsvc.dedup.rules.alignment import Pairing, pair
+from memsvc.dedup.rules.guards import ROLES, veto_by_place, veto_matched, veto_tense, veto_unmatched
 
 SPEAKER = "who is speaking"
 VERBATIM = "text that has to match exactly (code, another language or a long text)"

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 
-from memsvc.text.meaning import lexicon, vocabulary
-from memsvc.text.meaning.lexicon import CLOSED, SENSES, UNITS
-from memsvc.text.meaning.phrases import ADVERBS, HAVE, next_unit
-from memsvc.text.meaning.rephrasing import plainly
-from memsvc.text.meaning.tokens import STOP, Token, tokenize
-from memsvc.text.meaning.vocabulary import ARTICLES, AUXILIARIES, BE, LINKS, MONTHS, PERIODS, Kind
-from memsvc.text.meaning.words import NO_SENSES, Tense, Word
-from memsvc.text.sameness import canonical
+from memsvc.dedup.english import lexicon, vocabulary
+from memsvc.dedup.english.lexicon import CLOSED, SENSES, UNITS
+from memsvc.dedup.english.normalize import plainly
+from memsvc.dedup.english.phrases import ADVERBS, HAVE, next_unit
+from memsvc.dedup.english.tokenizer import STOP, Token, tokenize
+from memsvc.dedup.english.vocabulary import ARTICLES, AUXILIARIES, BE, LINKS, MONTHS, PERIODS, Kind
+from memsvc.dedup.english.word import NO_SENSES, Tense, Word
+from memsvc.text.content_hash import canonical
 
 # Past this many characters the models see only a part of a text, so only a copy is a duplicate.
 LONGEST_READ = 2_000

@@ -8,11 +8,11 @@ each of one of these kinds, turn one into the other. Anything else counts as a c
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from memsvc.text.meaning.lexicon import stems
-from memsvc.text.meaning.pairing import Pairing
-from memsvc.text.meaning.tokens import PAUSE
-from memsvc.text.meaning.vocabulary import MONTHS, Kind, words
-from memsvc.text.meaning.words import Tense, Word, is_instruction
+from memsvc.dedup.english.lexicon import stems
+from memsvc.dedup.english.tokenizer import PAUSE
+from memsvc.dedup.english.vocabulary import MONTHS, Kind, words
+from memsvc.dedup.english.word import Tense, Word, is_instruction
+from memsvc.dedup.rules.alignment import Pairing
 
 _RANKING = stems("""then respectively order ordered priority rank ranking sequence step steps
     top pipeline route precedence fallback 1th next after before finally""")

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from memsvc.text.meaning.reading import Reading
-from memsvc.text.meaning.rephrasing import in_voice_of, turnings
-from memsvc.text.meaning.vocabulary import Kind
-from memsvc.text.meaning.words import Word
+from memsvc.dedup.english.normalize import in_voice_of, turnings
+from memsvc.dedup.english.parser import Reading
+from memsvc.dedup.english.vocabulary import Kind
+from memsvc.dedup.english.word import Word
 
 # Matching is quadratic in the words between the texts' common start and common end.
 WIDEST_DIFFERENCE = 80

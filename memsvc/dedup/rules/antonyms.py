@@ -1,8 +1,8 @@
 """Pairs of words that a model takes for synonyms, though they are not."""
 
-from memsvc.text.meaning.lexicon import CONTRASTS
-from memsvc.text.meaning.vocabulary import words
-from memsvc.text.meaning.words import NO_SENSES, Word
+from memsvc.dedup.english.lexicon import CONTRASTS
+from memsvc.dedup.english.vocabulary import words
+from memsvc.dedup.english.word import NO_SENSES, Word
 
 _ROOT_LETTERS = 4  # words that share this much are forms of one root, and differ on purpose
 _REVERSING = words("un in im il ir dis non de anti mis a")

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from memsvc.text.meaning.lexicon import is_listed
-from memsvc.text.meaning.tokens import PAUSE, STOP, Token
-from memsvc.text.meaning.vocabulary import AUXILIARIES, BE, Kind
+from memsvc.dedup.english.lexicon import is_listed
+from memsvc.dedup.english.tokenizer import PAUSE, STOP, Token
+from memsvc.dedup.english.vocabulary import AUXILIARIES, BE, Kind
 
 NO_SENSES: frozenset[int] = frozenset()
 MEANS = "*"  # a link that a rephrasing supplies; it stands for "with", "in", "on" or "at"

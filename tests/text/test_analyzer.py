@@ -1,6 +1,6 @@
 import pytest
 
-from memsvc.text.terms import name_of, name_words, terms
+from memsvc.text.analyzer import name_of, name_words, terms
 
 
 @pytest.mark.parametrize(

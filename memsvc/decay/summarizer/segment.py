@@ -6,8 +6,8 @@ from itertools import groupby, pairwise
 
 import regex
 
-from memsvc.text import roles
-from memsvc.text.roles import CHINESE_FILLERS, DENSE, Role
+from memsvc.decay.summarizer import word_classes
+from memsvc.decay.summarizer.word_classes import CHINESE_FILLERS, DENSE, Role
 
 FACTS = (Role.NUMBER, Role.IDENTIFIER, Role.NEGATION)
 CLAUSE_WORDS = 4
@@ -74,7 +74,7 @@ def _words(text: str) -> Iterator[Word]:
         if _FENCE.match(line[0]) and line[0].count("```") < 2:
             fenced = not fenced
         elif fenced or looks_like_code(line[0]):
-            found = {roles.role_of(_trim(part)) for part in line[0].split()}
+            found = {word_classes.role_of(_trim(part)) for part in line[0].split()}
             role = Role.IDENTIFIER if found.intersection(FACTS) else Role.CONTENT
             if any(map(str.isalnum, line[0])):
                 yield Word(line[0].rstrip(), line.start(), role, is_code=True)
@@ -83,7 +83,9 @@ def _words(text: str) -> Iterator[Word]:
             start = line.start() + (bullet.end() if bullet else 0)
             for match in pattern.finditer(text, start, line.end()):
                 if word := _trim(match[0]):
-                    yield Word(word, match.start() + match[0].index(word), roles.role_of(word))
+                    yield Word(
+                        word, match.start() + match[0].index(word), word_classes.role_of(word)
+                    )
 
 
 def _trim(chunk: str) -> str:
@@ -100,7 +102,7 @@ def _number(text: str, words: list[Word]) -> None:
     for at, (last, word) in enumerate(pairwise(words), 1):
         gap = text[last.end : word.start]
         is_wrapped = gap.strip("\r ,") == "\n" and word.text[0].islower()
-        is_short_form = last.text.casefold() in roles.TITLES or (
+        is_short_form = last.text.casefold() in word_classes.TITLES or (
             last.text == "No" and word.role is Role.NUMBER
         )
         if is_short_form and "." in gap:
@@ -117,7 +119,7 @@ def _number(text: str, words: list[Word]) -> None:
             is_long = length > CLAUSE_WORDS and at + CLAUSE_WORDS < len(words)
             new_clause |= is_long and _PAUSE.search(ahead) is None
         else:
-            new_clause |= word.text in roles.JOINTS
+            new_clause |= word.text in word_classes.JOINTS
         length = 1 if new_clause else length + 1
         word.sentence = last.sentence + new_sentence
         word.clause = last.clause + new_clause

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import regex
 
-from memsvc.text.terms import STOP_WORDS
+from memsvc.text.analyzer import STOP_WORDS
 
 
 class Role(Enum):

@@ -5,9 +5,16 @@ from itertools import pairwise, takewhile
 
 import regex
 
-from memsvc.text import roles
-from memsvc.text.outline import FACTS, SENTENCE_END, Word, clauses, read_words, sentences
-from memsvc.text.roles import Role
+from memsvc.decay.summarizer import word_classes
+from memsvc.decay.summarizer.segment import (
+    FACTS,
+    SENTENCE_END,
+    Word,
+    clauses,
+    read_words,
+    sentences,
+)
+from memsvc.decay.summarizer.word_classes import Role
 
 NEGATED_WORDS = 5  # a negation cut shorter than this often denies more than was meant
 SUBJECT_WORDS = 2
@@ -35,7 +42,7 @@ def tied_words(text: str) -> list[Word]:
 
 def _tie_whole(clause: list[Word]) -> None:
     """In a language whose small words are unknown, any of them may be the one that matters."""
-    if not any(roles.is_dense(word.text) for word in clause):
+    if not any(word_classes.is_dense(word.text) for word in clause):
         for last, word in pairwise(clause):
             last.needs.append(word)
             word.needs.append(last)
@@ -76,12 +83,14 @@ def _tie(sentence: list[Word]) -> None:
 
 def _tie_scopes(sentence: list[Word]) -> None:
     """Tie words to the negation, hedge or condition that is in force, and to what ends one."""
-    condition = next((word for word in sentence if word.text.casefold() in roles.CONDITIONS), None)
+    condition = next(
+        (word for word in sentence if word.text.casefold() in word_classes.CONDITIONS), None
+    )
     governor: Word | None = None
     last_clause = 0  # that the governor surely reaches
     turn: list[Word] = []  # without it, "not tea but coffee" would deny both
     for at, word in enumerate(sentence):
-        if governor and word.text in roles.JOINTS:
+        if governor and word.text in word_classes.JOINTS:
             is_inside = word.clause == sentence[at - 1].clause  # "stopped tea and now takes coffee"
             turn = [word, *_ahead(sentence, at)[: SUBJECT_WORDS if is_inside else 0]]
         if governor and word.clause > last_clause:
@@ -132,15 +141,17 @@ def _ahead(sentence: list[Word], at: int) -> list[Word]:
 
 def _is_interrupted(sentence: list[Word], at: int) -> bool:
     """As in "do not, for any reason, restart it"."""
-    if at + 1 == len(sentence) or roles.is_dense(sentence[at].text):
+    if at + 1 == len(sentence) or word_classes.is_dense(sentence[at].text):
         return False
-    return not _ahead(sentence, at) and sentence[at + 1].text not in roles.JOINTS
+    return not _ahead(sentence, at) and sentence[at + 1].text not in word_classes.JOINTS
 
 
 def _lead(before: list[Word]) -> list[Word]:
     """The words right in front that say how a value is meant: "from", "less than"."""
     return list(
-        takewhile(lambda w: w.role is Role.BOUND or w.text.casefold() in roles.LEADS, before[::-1])
+        takewhile(
+            lambda w: w.role is Role.BOUND or w.text.casefold() in word_classes.LEADS, before[::-1]
+        )
     )
 
 
@@ -175,7 +186,7 @@ def _subject(word: Word, before: list[Word]) -> list[Word]:
 def _negated(word: Word, before: list[Word], after: list[Word]) -> list[Word]:
     """Who or what is meant, and what is denied of it."""
     own = _telling([other for other in before if other.clause == word.clause])
-    if roles.is_dense(word.text):
+    if word_classes.is_dense(word.text):
         return own[-2:] + _telling(after)[:1]
     if not own and before and before[-1].text == "but":  # "approved here but not there"
         return _telling(before)[-NEGATED_WORDS:] + before[-1:] + _negated(word, [], after)
@@ -183,13 +194,13 @@ def _negated(word: Word, before: list[Word], after: list[Word]) -> list[Word]:
     reach = next((at for at, other in enumerate(after) if denied and other is denied[-1]), None)
     bounds = [other for other in after[:reach] if other.role is Role.BOUND]
     # The next word stays even if it is a filler: "not only", "no longer", "not to go".
-    follower = [other for other in after[:2] if not roles.is_grammar(other.text)][:1]
+    follower = [other for other in after[:2] if not word_classes.is_grammar(other.text)][:1]
     return own[-1 if denied else -NEGATED_WORDS :] + follower + denied + bounds
 
 
 def _denied(words: list[Word]) -> list[Word]:
     """A short phrase keeps its fillers too: "never push" is not "never push to main"."""
-    phrase = [word for word in words if not roles.is_grammar(word.text)]
+    phrase = [word for word in words if not word_classes.is_grammar(word.text)]
     return phrase if len(phrase) <= NEGATED_WORDS else _telling(words)[:NEGATED_WORDS]
 
 
@@ -198,7 +209,7 @@ def _owners(word: Word, before: list[Word], after: list[Word]) -> list[Word]:
     telling = _telling(before)
     owners = [other for other in telling[-1:] if other.clause == word.clause]
     if word.role is Role.NUMBER:
-        unit = [other for other in after[:1] if not roles.is_grammar(other.text)]
+        unit = [other for other in after[:1] if not word_classes.is_grammar(other.text)]
         rest = after[len(unit) :]
         if not owners:  # "apixaban, 5 mg at night"
             owners = telling[-1:] + _telling(rest)[:1]

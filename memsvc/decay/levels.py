@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsvc import records
+from memsvc.decay.summarizer import extract
 from memsvc.errors import InvalidArgument
 from memsvc.index.cards import wording_hash
 from memsvc.models.embedding import Embedding
-from memsvc.text import summaries
-from memsvc.text.sameness import text_hash
+from memsvc.text.content_hash import text_hash
 from memsvc.v1.record_pb2 import LEVEL_FULL, LEVEL_SUMMARY, Level, Record
 
 Summarizer = Callable[[str], object]
@@ -24,7 +24,7 @@ class SummarizerFailed(Exception):
 def load_summarizer(name: str) -> Summarizer:
     """The function that the setting `summarizer` names."""
     if not name:
-        return summaries.summarize
+        return extract.summarize
     try:
         found: object = pkgutil.resolve_name(name)
     except Exception as error:  # importing runs the user's code
@@ -41,9 +41,9 @@ def shorten(record: Record, level: Level, summarizer: Summarizer) -> str:
     text = records.text_of(record)
     if level == LEVEL_SUMMARY:
         return _checked(summarizer, text)
-    summary = summaries.summarize(text) if record.level <= LEVEL_FULL else text
+    summary = extract.summarize(text) if record.level <= LEVEL_FULL else text
     is_whole = text_hash(summary) == wording_hash(record.wordings[0])
-    return summaries.terse(summary) if is_whole else summaries.keywords(summary)
+    return extract.terse(summary) if is_whole else extract.keywords(summary)
 
 
 def faded(record: Record, level: Level, text: str, now: int) -> Record:

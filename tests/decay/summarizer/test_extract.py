@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memsvc.text.summaries import keywords, summarize, terse
-from memsvc.text.tokens import estimate
+from memsvc.decay.summarizer.extract import keywords, summarize, terse
+from memsvc.text.token_estimate import estimate
 
-PARAGRAPHS = Path(__file__).parents[2] / "bench/data/paragraphs.jsonl"
+PARAGRAPHS = Path(__file__).parents[3] / "bench/data/paragraphs.jsonl"
 BEFORE = (
     "The group met in the library after lunch and talked at length about how the season had gone. "
     "Most people felt that the workshops were the best part and hoped for more of them. "

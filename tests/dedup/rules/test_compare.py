@@ -1,6 +1,6 @@
 import pytest
 
-from memsvc.text.alike import says_the_same
+from memsvc.dedup.rules.compare import says_the_same
 
 
 def pairs(**kinds):

@@ -10,7 +10,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from memsvc.text.everyday import EVERYDAY
+from memsvc.text.common_words import EVERYDAY
 
 # Every piece has a bounded length, which bounds the cache.
 PIECES = re.compile(

@@ -9,15 +9,15 @@ import re
 from collections.abc import Sequence
 from enum import Enum
 
-from memsvc.text.alike import telling_places
-from memsvc.text.meaning.guards import veto_tense
-from memsvc.text.meaning.lexicon import stems
-from memsvc.text.meaning.opposites import are_opposites
-from memsvc.text.meaning.order import keeps_roles
-from memsvc.text.meaning.pairing import Pairing
-from memsvc.text.meaning.tokens import PAUSE
-from memsvc.text.meaning.vocabulary import ARTICLES, LABELLED, Kind, words
-from memsvc.text.meaning.words import Tense, Word, is_instruction
+from memsvc.dedup.english.lexicon import stems
+from memsvc.dedup.english.tokenizer import PAUSE
+from memsvc.dedup.english.vocabulary import ARTICLES, LABELLED, Kind, words
+from memsvc.dedup.english.word import Tense, Word, is_instruction
+from memsvc.dedup.rules.alignment import Pairing
+from memsvc.dedup.rules.antonyms import are_opposites
+from memsvc.dedup.rules.compare import telling_places
+from memsvc.dedup.rules.guards import veto_tense
+from memsvc.dedup.rules.word_order import keeps_roles
 
 # A changed value is a word or a short phrase; more than that is another statement.
 LONGEST_VALUE = 3

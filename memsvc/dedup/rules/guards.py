@@ -5,12 +5,9 @@ Each guard returns the kind of difference that it found, in words that quote nei
 
 from collections.abc import Sequence
 
-from memsvc.text.meaning.lexicon import american, is_listed, stems
-from memsvc.text.meaning.opposites import are_opposites, look_alike
-from memsvc.text.meaning.order import keeps_roles
-from memsvc.text.meaning.pairing import Pairing
-from memsvc.text.meaning.tokens import PAUSE
-from memsvc.text.meaning.vocabulary import (
+from memsvc.dedup.english.lexicon import american, is_listed, stems
+from memsvc.dedup.english.tokenizer import PAUSE
+from memsvc.dedup.english.vocabulary import (
     CASE_MATTERS,
     HOMOGRAPHS,
     LABELLED,
@@ -18,7 +15,10 @@ from memsvc.text.meaning.vocabulary import (
     PROGRAMS,
     Kind,
 )
-from memsvc.text.meaning.words import MEANS, Tense, Word
+from memsvc.dedup.english.word import MEANS, Tense, Word
+from memsvc.dedup.rules.alignment import Pairing
+from memsvc.dedup.rules.antonyms import are_opposites, look_alike
+from memsvc.dedup.rules.word_order import keeps_roles
 
 ROLES = "which word has which role"
 CASE = "letter case"

@@ -8,8 +8,8 @@ from importlib.resources import files
 
 import Stemmer
 
-from memsvc.text.meaning import vocabulary
-from memsvc.text.meaning.vocabulary import Kind
+from memsvc.dedup.english import vocabulary
+from memsvc.dedup.english.vocabulary import Kind
 
 _BRITISH = re.compile(
     r"(?<=\w{3})(?:our(?=s?$|ite|ed$|ing$)|is(?=e[ds]?$|ing$|ation)|(?<=[tb])re(?=s?$))"

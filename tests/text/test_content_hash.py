@@ -1,6 +1,6 @@
 import pytest
 
-from memsvc.text.sameness import text_hash
+from memsvc.text.content_hash import text_hash
 
 
 @pytest.mark.parametrize(

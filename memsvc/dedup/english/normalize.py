@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from memsvc.text.meaning.lexicon import SENSES, stems
-from memsvc.text.meaning.tokens import PAUSE, STOP
-from memsvc.text.meaning.vocabulary import ARTICLES, BE, Kind
-from memsvc.text.meaning.words import MEANS, Word
+from memsvc.dedup.english.lexicon import SENSES, stems
+from memsvc.dedup.english.tokenizer import PAUSE, STOP
+from memsvc.dedup.english.vocabulary import ARTICLES, BE, Kind
+from memsvc.dedup.english.word import MEANS, Word
 
 # Links whose object can be made the subject: "kept in Redis", and "Redis keeps".
 _AGENT_LINKS = ("by", "with", "in", "on", MEANS)

@@ -7,17 +7,17 @@ everything that it is known to overlook must be equal on both sides.
 from collections.abc import Sequence
 from itertools import combinations, pairwise
 
-from memsvc.text.meaning.guards import (
+from memsvc.dedup.english.lexicon import stems
+from memsvc.dedup.english.vocabulary import Kind
+from memsvc.dedup.english.word import Word
+from memsvc.dedup.rules.alignment import Pairing
+from memsvc.dedup.rules.guards import (
     veto_by_place,
     veto_frame,
     veto_spelling,
     veto_tense,
     veto_unmatched,
 )
-from memsvc.text.meaning.lexicon import stems
-from memsvc.text.meaning.pairing import Pairing
-from memsvc.text.meaning.vocabulary import Kind
-from memsvc.text.meaning.words import Word
 
 # A few changed words are an edit, and an edit is usually made on purpose. In a short text, the
 # model also has too little to go on: it takes "teaches piano" for "takes piano lessons".

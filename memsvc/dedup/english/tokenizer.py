@@ -4,9 +4,9 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from memsvc.text.meaning import vocabulary
-from memsvc.text.meaning.lexicon import CLOSED, NUMBERS, PAST_FORMS, UNITS, stem
-from memsvc.text.meaning.vocabulary import ARTICLES, AUXILIARIES, FILLERS, LINKS, Kind
+from memsvc.dedup.english import vocabulary
+from memsvc.dedup.english.lexicon import CLOSED, NUMBERS, PAST_FORMS, UNITS, stem
+from memsvc.dedup.english.vocabulary import ARTICLES, AUXILIARIES, FILLERS, LINKS, Kind
 
 STOP = "."
 PAUSE = ","

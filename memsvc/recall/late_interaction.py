@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from memsvc.index.search import Pool
 from memsvc.models.embedding import Embedding
 from memsvc.recall.query import Query
-from memsvc.text.terms import terms
+from memsvc.text.analyzer import terms
 
 MOST_TOKENS = 16  # of the query, the rarest
 ENOUGH_TOKENS = 7  # beyond so many, stop words change nothing

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from memsvc.text.meaning.lexicon import CLOSED, CLOSED_PHRASES, SENSE_PHRASES, SENSES
-from memsvc.text.meaning.tokens import PAUSE, STOP, Token
-from memsvc.text.meaning.vocabulary import BE, LINKS, PERIODS, Kind, words
-from memsvc.text.meaning.words import NO_SENSES
+from memsvc.dedup.english.lexicon import CLOSED, CLOSED_PHRASES, SENSE_PHRASES, SENSES
+from memsvc.dedup.english.tokenizer import PAUSE, STOP, Token
+from memsvc.dedup.english.vocabulary import BE, LINKS, PERIODS, Kind, words
+from memsvc.dedup.english.word import NO_SENSES
 
 ADVERBS = (Kind.NEGATION, Kind.MODALITY, Kind.QUANTITY, Kind.TIME)
 HAVE = {"has": "s", "have": "", "had": "ed"}
