@@ -21,7 +21,7 @@ import memsvc
 from bench import peers, stores
 from bench.corpus import tagged_notes
 from bench.harness import Server, metrics, own_memory, percentile, questions, serve, settle, table
-from memsvc import records
+from memsvc.api import records
 from memsvc.config import Settings
 from memsvc.engine import Engine
 from memsvc.index.search import Probe, Scope

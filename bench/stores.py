@@ -10,7 +10,7 @@ import numpy as np
 import memsvc
 from bench.corpus import tagged_notes
 from bench.harness import serve
-from memsvc import records
+from memsvc.api import records
 from memsvc.config import Settings
 from memsvc.engine import Engine
 from memsvc.engine.draft import new_id

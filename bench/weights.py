@@ -11,12 +11,12 @@ import numpy as np
 from bench import retrieval
 from bench.harness import table
 from bench.retrieval import CUTS, Collection, found
-from memsvc.calls import Call
+from memsvc.api.context import Call
+from memsvc.api.records import id_text, text_of
 from memsvc.engine import Engine
 from memsvc.engine.recall_selection import Selection, Wish
 from memsvc.index.search import Scope
 from memsvc.recall.ranking import WEIGHTS
-from memsvc.records import id_text, text_of
 
 FITTED = [name for name in WEIGHTS if name not in ("literal", "tag", "recency")]
 RIDGE = 0.01

@@ -16,11 +16,11 @@ from typing import Any, NamedTuple
 
 from bench import retrieval
 from bench.harness import notes, table
+from memsvc.api.records import DAY, SECOND
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine import Engine
 from memsvc.engine.compacting import compact
-from memsvc.records import DAY, SECOND
 from memsvc.text.token_estimate import estimate
 
 PARAGRAPH_TOKENS = 80

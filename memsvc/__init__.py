@@ -47,14 +47,14 @@ __all__ = [
 
 if TYPE_CHECKING:
     from memsvc.client import AsyncClient, Client, connect, connect_async, open, open_async
-    from memsvc.streams import AsyncRecall, Recall
+    from memsvc.client.streams import AsyncRecall, Recall
     from memsvc.v1.memory_pb2 import Entry, Memory, Outcome
     from memsvc.v1.record_pb2 import Level
 else:
     # Loaded on first use, so that `memsvc.patterns` needs only the standard library.
     _HOMES = {
         "client": ("AsyncClient", "Client", "connect", "connect_async", "open", "open_async"),
-        "streams": ("AsyncRecall", "Recall"),
+        "client.streams": ("AsyncRecall", "Recall"),
         "v1.memory_pb2": ("Entry", "Memory", "Outcome"),
         "v1.record_pb2": ("Level",),
     }

@@ -7,8 +7,8 @@ from functools import cache
 import numpy as np
 
 from bench.harness import Server, notes, serve
+from memsvc.api.records import DAY, SECOND
 from memsvc.models.embedding import Embedding
-from memsvc.records import DAY, SECOND
 
 __all__ = ["Clock", "FakeEmbedder", "Server", "notes", "serve", "texts"]
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from memsvc.api.times import parse_time
 from memsvc.errors import InvalidArgument
-from memsvc.times import parse_time
 
 if TYPE_CHECKING:
     from memsvc.client import Client

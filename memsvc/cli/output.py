@@ -33,7 +33,7 @@ def say(text: str, *, dim: bool = False, indent: int = 0) -> None:
 
 
 def print_json(value: Message | Mapping[str, object]) -> None:
-    from memsvc.messages import to_json
+    from memsvc.api.messages import to_json
 
     click.echo(json.dumps(value if isinstance(value, Mapping) else to_json(value)))
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from memsvc import limits
+from memsvc.api import limits
 from memsvc.cli import options, output
 from memsvc.cli.stdin import text_or_stdin
 
@@ -50,7 +50,7 @@ def recall(client: Client, query: str | None, as_json: bool, **fields: Any) -> N
     Without QUERY, or with -, it is read from stdin. With --json each memory is a line, and the
     last line is {"stats": {...}}.
     """
-    from memsvc.messages import to_json
+    from memsvc.api.messages import to_json
 
     with client.recall(text_or_stdin(query, "QUERY"), **fields) as found:
         for memory in found:

@@ -164,7 +164,7 @@ def _read(files: Sequence[str], reading: Options) -> Contents:
 
 
 def _preview(contents: Contents, as_json: bool) -> None:
-    from memsvc.messages import to_json
+    from memsvc.api.messages import to_json
 
     for note in contents.notes:
         if as_json:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from memsvc import records
+from memsvc.api import records
 from memsvc.decay.summarizer import extract
 from memsvc.errors import InvalidArgument
 from memsvc.index.cards import wording_hash

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+from memsvc.api.records import DAY, END_OF_TIME, is_expired
 from memsvc.config import Settings
-from memsvc.records import DAY, END_OF_TIME, is_expired
 from memsvc.v1.record_pb2 import LEVEL_FULL, LEVEL_KEYWORDS, LEVEL_SUMMARY, Level, Record
 
 # Each tripling of a memory's uses adds its spans once more. One or two uses may be chance.

@@ -8,10 +8,10 @@ from typing import TypeVar
 
 from google.protobuf.message import Message
 
-from memsvc import limits
-from memsvc.calls import Call
+from memsvc.api import limits, validation
+from memsvc.api.context import Call
 from memsvc.config import Settings
-from memsvc.engine import checks, receipts, store_info
+from memsvc.engine import receipts, store_info
 from memsvc.engine.cache import Cache
 from memsvc.engine.draft import Draft
 from memsvc.engine.references import References
@@ -77,7 +77,7 @@ class Core:
 
     def namespace(self, name: str) -> str:
         """The namespace that a request means."""
-        checks.name("namespace", name)
+        validation.name("namespace", name)
         if not name and self.settings.require_namespace:
             raise InvalidArgument("namespace: is required here; name one")
         return name or limits.DEFAULT_NAMESPACE

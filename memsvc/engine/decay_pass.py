@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from google.protobuf.empty_pb2 import Empty
 
-from memsvc import records
-from memsvc.calls import Call
+from memsvc.api import records
+from memsvc.api.context import Call
 from memsvc.decay import levels
 from memsvc.decay.policy import Policy
 from memsvc.engine import links, receipts
@@ -16,7 +16,7 @@ from memsvc.engine.core import Core
 from memsvc.engine.draft import Draft
 from memsvc.engine.sessions import purge_expired_sessions
 from memsvc.models.embedding import unpack_vectors
-from memsvc.pace import Pace
+from memsvc.scheduling import Pace
 from memsvc.storage.base import EMPTY, Table
 from memsvc.text.token_estimate import estimate
 from memsvc.v1.memory_pb2 import DecayResponse

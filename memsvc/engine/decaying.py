@@ -8,13 +8,14 @@ from concurrent import futures
 from itertools import islice
 from typing import NamedTuple
 
-from memsvc.calls import Call
+from memsvc.api import validation
+from memsvc.api.context import Call
+from memsvc.api.records import SECOND
 from memsvc.decay.levels import load_summarizer
-from memsvc.engine import checks, receipts
+from memsvc.engine import receipts
 from memsvc.engine.core import Core
 from memsvc.engine.decay_pass import DecayPass
 from memsvc.errors import Cancelled, InvalidArgument, MemsvcError
-from memsvc.records import SECOND
 from memsvc.storage.base import SYSTEM, Batch, Head, Table
 from memsvc.storage.changes import new_batch
 from memsvc.v1.memory_pb2 import DecayRequest, DecayResponse
@@ -32,7 +33,7 @@ _LAYOUT = struct.Struct(">qq")
 
 def decay(core: Core, request: DecayRequest, call: Call) -> DecayResponse:
     namespace = core.namespace(request.namespace)
-    now = checks.moment(request, "now")
+    now = validation.moment(request, "now")
     if now is not None and not (request.dry_run or core.settings.allow_simulated_time):
         raise InvalidArgument(
             "now: would fade memories ahead of their time; add dry_run, "

@@ -6,7 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 
-from memsvc import records
+from memsvc.api import records
 from memsvc.config import Settings
 from memsvc.engine.views import View
 from memsvc.index.cards import Facet, facet

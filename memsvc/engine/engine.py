@@ -6,10 +6,11 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, nullcontext
 from typing import Any, Self
 
-from memsvc.calls import Call
+from memsvc.api import validation
+from memsvc.api.context import Call
+from memsvc.api.rpcs import RPCS
 from memsvc.config import Settings
 from memsvc.engine import (
-    checks,
     decaying,
     forgetting,
     reading,
@@ -22,8 +23,7 @@ from memsvc.engine import (
 from memsvc.engine.core import Core
 from memsvc.errors import MemsvcError, Unavailable
 from memsvc.models.embedding import Embedder
-from memsvc.pace import urgent
-from memsvc.rpcs import RPCS
+from memsvc.scheduling import urgent
 from memsvc.storage.base import SYSTEM
 
 log = logging.getLogger(__name__)
@@ -67,7 +67,7 @@ class Engine:
         if self._closed:
             raise Unavailable("the store is closed; open it again")
         if not RPCS[rpc].client_streams:
-            checks.message_size(request)
+            validation.message_size(request)
         with _own_errors(rpc):
             reply = HANDLERS[rpc](self.core, request, call or Call())
         return _stream(rpc, reply) if RPCS[rpc].server_streams else reply

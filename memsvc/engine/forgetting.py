@@ -2,9 +2,9 @@
 
 from google.protobuf.unknown_fields import UnknownFieldSet
 
-from memsvc import limits, records
-from memsvc.calls import Call
-from memsvc.engine import checks, links, receipts, sightings
+from memsvc.api import limits, records, validation
+from memsvc.api.context import Call
+from memsvc.engine import links, receipts, sightings
 from memsvc.engine.core import Core
 from memsvc.engine.draft import Draft
 from memsvc.engine.neighbours import Embeddings
@@ -73,7 +73,7 @@ def _checked_filters(request: ForgetRequest) -> list[str]:
     for field in ("source", "session_id"):
         if field in filters and not getattr(request, field):
             raise InvalidArgument(f"{field}: is set but empty; fill it in or leave it out")
-    checks.names("ids", request.ids, limits.IDS)
+    validation.names("ids", request.ids, limits.IDS)
     return filters
 
 

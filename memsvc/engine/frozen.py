@@ -10,8 +10,8 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO
 
-from memsvc import records
-from memsvc.calls import Call
+from memsvc.api import records
+from memsvc.api.context import Call
 from memsvc.errors import ResourceExhausted
 from memsvc.storage.base import Head, Storage, Table
 from memsvc.storage.changes import changes_since

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from memsvc import limits, records
+from memsvc.api import limits, records
 from memsvc.engine.draft import Draft
 from memsvc.errors import FailedPrecondition, NotFound
 from memsvc.v1.record_pb2 import Record

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from memsvc import records
-from memsvc.calls import Call
+from memsvc.api import records
+from memsvc.api.context import Call
 from memsvc.dedup.judge import MIN_COSINE, NEIGHBOURS
 from memsvc.engine.core import Core
 from memsvc.engine.views import View

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from memsvc import records
+from memsvc.api import records
 from memsvc.engine import sightings
 from memsvc.engine.draft import Draft
 from memsvc.engine.neighbours import Embeddings

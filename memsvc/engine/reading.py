@@ -4,10 +4,9 @@ import heapq
 from collections.abc import Iterator
 from itertools import chain, islice, takewhile
 
-from memsvc import limits, records
-from memsvc.calls import Call
+from memsvc.api import limits, records, validation
+from memsvc.api.context import Call
 from memsvc.decay.policy import Policy
-from memsvc.engine import checks
 from memsvc.engine.core import Core
 from memsvc.engine.draft import Draft
 from memsvc.engine.scopes import list_scope
@@ -25,8 +24,8 @@ _BAD_TOKEN = "page_token: is not one that this call gave; start again without it
 def get(core: Core, request: pb.GetRequest, call: Call) -> pb.GetResponse:
     if bool(request.id) == bool(request.key):
         raise InvalidArgument("id: give either id or key")
-    checks.name("id", request.id)
-    checks.name("key", request.key)
+    validation.name("id", request.id)
+    validation.name("key", request.key)
     namespace = core.namespace(request.namespace)
     for _ in range(KEY_LOOKUPS):
         reader = Draft(core.view(namespace))
@@ -43,7 +42,7 @@ def get(core: Core, request: pb.GetRequest, call: Call) -> pb.GetResponse:
 
 
 def list_memories(core: Core, request: pb.ListRequest, call: Call) -> pb.ListResponse:
-    size, token = checks.page_size(request.page_size), request.page_token
+    size, token = validation.page_size(request.page_size), request.page_token
     if token and not records.is_id(token):
         raise InvalidArgument(_BAD_TOKEN)
     view = core.view(core.namespace(request.namespace))
@@ -67,8 +66,8 @@ def list_memories(core: Core, request: pb.ListRequest, call: Call) -> pb.ListRes
 def list_namespaces(
     core: Core, request: pb.ListNamespacesRequest, call: Call
 ) -> pb.ListNamespacesResponse:
-    size, prefix = checks.page_size(request.page_size), request.namespace
-    checks.name("namespace", prefix)
+    size, prefix = validation.page_size(request.page_size), request.namespace
+    validation.name("namespace", prefix)
     try:
         after = bytes.fromhex(request.page_token).decode()
     except ValueError:

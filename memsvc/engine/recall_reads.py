@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from memsvc import records
+from memsvc.api import records
 from memsvc.engine import sightings
 from memsvc.engine.core import Core
 from memsvc.engine.showing import show

@@ -9,21 +9,21 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from memsvc import records
-from memsvc.calls import Call
+from memsvc.api import records
+from memsvc.api.context import Call
 from memsvc.engine import recall_reads
 from memsvc.engine.core import Core
 from memsvc.engine.recall_reads import Loaded
 from memsvc.engine.views import View
 from memsvc.index.search import Scope
 from memsvc.models.counters import ESTIMATE, Counter
-from memsvc.pace import in_turn
 from memsvc.recall import passages
 from memsvc.recall.ordering import Candidate, distinct, newest_rivals_first
 from memsvc.recall.packing import FULL, pack, shortlist
 from memsvc.recall.query import Query
 from memsvc.recall.ranking import Ranking, rank
 from memsvc.recall.relevance import FLOOR
+from memsvc.scheduling import in_turn
 
 DEPTH = 50  # seeds of each kind; at the default budget, more find hardly any more evidence
 TOKENS_A_SEED = 40  # larger budgets search deeper

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from memsvc import limits
-from memsvc.calls import Call
-from memsvc.engine import checks, scopes
+from memsvc.api import limits, validation
+from memsvc.api.context import Call
+from memsvc.engine import scopes
 from memsvc.engine.core import Core
 from memsvc.engine.recall_selection import Selection, Wish
 from memsvc.engine.views import View
@@ -48,12 +48,12 @@ def recall(core: Core, request: RecallRequest, call: Call) -> Iterator[RecallRes
 
 
 def _wish(core: Core, request: RecallRequest, now: int) -> Wish:
-    checks.text("query", request.query, limits.QUERY_BYTES)
-    checks.between("max_tokens", request.max_tokens, 0, limits.BUDGET)
-    checks.between("overhead_per_memory", request.overhead_per_memory, 0, limits.BUDGET)
-    checks.between("max_results", request.max_results, 0, limits.INT32_MAX)
-    checks.between("recency_weight", request.recency_weight, 0, 1)
-    checks.between("min_relevance", request.min_relevance, 0, 1)
+    validation.text("query", request.query, limits.QUERY_BYTES)
+    validation.between("max_tokens", request.max_tokens, 0, limits.BUDGET)
+    validation.between("overhead_per_memory", request.overhead_per_memory, 0, limits.BUDGET)
+    validation.between("max_results", request.max_results, 0, limits.INT32_MAX)
+    validation.between("recency_weight", request.recency_weight, 0, 1)
+    validation.between("min_relevance", request.min_relevance, 0, 1)
     has_weight = request.HasField("recency_weight")
     return Wish(
         text=request.query,

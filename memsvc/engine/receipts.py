@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from google.protobuf.message import Message
 
-from memsvc.engine import checks
+from memsvc.api import validation
+from memsvc.api.records import DAY
 from memsvc.engine.draft import Draft
 from memsvc.engine.views import View
 from memsvc.errors import InvalidArgument, NotFound
-from memsvc.records import DAY
 from memsvc.storage.base import Table
 from memsvc.v1.memory_pb2 import Memory
 from memsvc.v1.record_pb2 import Receipt
@@ -30,7 +30,7 @@ class Ticket(NamedTuple):
 
 def ticket_of(request: Message | None) -> Ticket | None:
     request_id = getattr(request, "request_id", "")
-    checks.name("request_id", request_id)
+    validation.name("request_id", request_id)
     if request is None or not request_id or getattr(request, "dry_run", False):
         return None
     body = request.DESCRIPTOR.name.encode() + request.SerializeToString(deterministic=True)

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from memsvc import limits, records
-from memsvc.engine import checks, links, sightings
+from memsvc.api import limits, records, validation
+from memsvc.engine import links, sightings
 from memsvc.engine.updating import EDITS
 from memsvc.errors import InvalidArgument
 from memsvc.v1.record_pb2 import LEVEL_FULL, LEVEL_KEYWORDS, Record, Witness
@@ -16,23 +16,23 @@ def check_record(record: Record, at: str) -> None:
     """`at` is the field that holds it, as `items[3].memory`."""
     _known_fields(record, at)
     _id(f"{at}.id", record.id)
-    checks.name(f"{at}.key", record.key)
-    checks.name(f"{at}.session_id", record.session_id)
-    checks.names(f"{at}.tags", record.tags, limits.TAGS)
-    checks.metadata(f"{at}.metadata", record.metadata)
-    checks.between(f"{at}.level", record.level, LEVEL_FULL, LEVEL_KEYWORDS)
-    checks.between(f"{at}.uses", record.uses, 0, limits.INT32_MAX)
-    checks.between(f"{at}.changes", record.changes, 0, MOST_TO_COUNT_ON)
+    validation.name(f"{at}.key", record.key)
+    validation.name(f"{at}.session_id", record.session_id)
+    validation.names(f"{at}.tags", record.tags, limits.TAGS)
+    validation.metadata(f"{at}.metadata", record.metadata)
+    validation.between(f"{at}.level", record.level, LEVEL_FULL, LEVEL_KEYWORDS)
+    validation.between(f"{at}.uses", record.uses, 0, limits.INT32_MAX)
+    validation.between(f"{at}.changes", record.changes, 0, MOST_TO_COUNT_ON)
     _times(record, at, "recorded_us", "expires_us", "referenced_us", "faded_us", "replaced_us")
     _links(f"{at}.history", record.history, links.HISTORY, record.id)
     _links(f"{at}.conflicts_with", record.conflicts_with, links.CONFLICTS, record.id)
     if record.replaced_by:
         _link(f"{at}.replaced_by", record.replaced_by, record.id)
     _wordings(record, f"{at}.wordings")
-    checks.count(f"{at}.edits", record.edits, EDITS)
+    validation.count(f"{at}.edits", record.edits, EDITS)
     for place, edit in enumerate(record.edits):
-        checks.text(f"{at}.edits[{place}].text", edit.text)
-        checks.name(f"{at}.edits[{place}].source", edit.source)
+        validation.text(f"{at}.edits[{place}].text", edit.text)
+        validation.name(f"{at}.edits[{place}].source", edit.source)
         _times(edit, f"{at}.edits[{place}]", "occurred_us", "edited_us")
 
 
@@ -47,12 +47,12 @@ def _known_fields(record: Record, at: str) -> None:
 def _wordings(record: Record, field: str) -> None:
     if not record.wordings:
         raise InvalidArgument(f"{field}: is empty; a memory needs at least one wording")
-    checks.count(field, record.wordings, sightings.WORDINGS)
+    validation.count(field, record.wordings, sightings.WORDINGS)
     for place, wording in enumerate(record.wordings):
         at = f"{field}[{place}]"
         if wording.text or place == 0:
-            checks.text(f"{at}.text", wording.text)
-        checks.between(f"{at}.meaning", wording.meaning, 0, MOST_TO_COUNT_ON)
+            validation.text(f"{at}.text", wording.text)
+        validation.between(f"{at}.meaning", wording.meaning, 0, MOST_TO_COUNT_ON)
         _times(wording, at, "enriched_us")
         is_shortened = place == 0 and record.level != LEVEL_FULL
         if len(wording.original_hash) not in (0, HASH_BYTES * is_shortened):
@@ -64,14 +64,14 @@ def _wordings(record: Record, field: str) -> None:
             raise InvalidArgument(f"{at}.witnesses: is empty; a wording needs at least one")
         for number, witness in enumerate(wording.witnesses):
             _witness(witness, f"{at}.witnesses[{number}]")
-    checks.count(f"{field}[].witnesses", list(records.witnesses(record)), sightings.WITNESSES)
+    validation.count(f"{field}[].witnesses", list(records.witnesses(record)), sightings.WITNESSES)
 
 
 def _witness(witness: Witness, at: str) -> None:
-    checks.name(f"{at}.source", witness.source)
-    checks.name(f"{at}.session_id", witness.session_id)
-    checks.names(f"{at}.tags", witness.tags, limits.TAGS)
-    checks.between(f"{at}.count", witness.count, 1, limits.INT32_MAX)
+    validation.name(f"{at}.source", witness.source)
+    validation.name(f"{at}.session_id", witness.session_id)
+    validation.names(f"{at}.tags", witness.tags, limits.TAGS)
+    validation.between(f"{at}.count", witness.count, 1, limits.INT32_MAX)
     _times(witness, at, "first_us", "last_us")
     if witness.last_us < witness.first_us:
         raise InvalidArgument(f"{at}.last_us: is before first_us; give the latest time")
@@ -79,7 +79,7 @@ def _witness(witness: Witness, at: str) -> None:
 
 def _times(message: object, at: str, *fields: str) -> None:
     for field in fields:
-        if not checks.EARLIEST <= getattr(message, field) <= checks.LATEST:
+        if not validation.EARLIEST <= getattr(message, field) <= validation.LATEST:
             raise InvalidArgument(
                 f"{at}.{field}: is no time in the years 1 to 9999; "
                 "count it in microseconds since 1970"
@@ -87,7 +87,7 @@ def _times(message: object, at: str, *fields: str) -> None:
 
 
 def _links(field: str, ids: Sequence[str], limit: int, own_id: str) -> None:
-    checks.count(field, ids, limit)
+    validation.count(field, ids, limit)
     for place, each in enumerate(ids):
         _link(f"{field}[{place}]", each, own_id)
 

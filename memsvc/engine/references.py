@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from google.protobuf.empty_pb2 import Empty
 
-from memsvc import limits
-from memsvc.calls import Call
+from memsvc.api import limits
+from memsvc.api.context import Call
 from memsvc.engine.draft import Draft
 from memsvc.errors import MemsvcError
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from hashlib import blake2b
 
-from memsvc import records
+from memsvc.api import records
 from memsvc.config import Settings
 from memsvc.decay.levels import faded_embedding
 from memsvc.engine import store_info

@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from memsvc import records
+from memsvc.api import records
 from memsvc.engine import links, sightings
 from memsvc.engine.draft import Draft
 from memsvc.engine.placing import Placed, Placing, repeated

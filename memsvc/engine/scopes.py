@@ -1,7 +1,6 @@
 """Turns a request's filters into the scope of a search."""
 
-from memsvc import limits, records
-from memsvc.engine import checks
+from memsvc.api import limits, records, validation
 from memsvc.errors import InvalidArgument
 from memsvc.index.cards import Facet, facet
 from memsvc.index.search import Scope
@@ -10,8 +9,8 @@ from memsvc.v1.record_pb2 import Level
 
 
 def recall_scope(request: RecallRequest, now: int) -> Scope:
-    checks.count("exclude_ids", request.exclude_ids, limits.IDS)
-    checks.name("exclude_session_id", session := request.exclude_session_id)
+    validation.count("exclude_ids", request.exclude_ids, limits.IDS)
+    validation.name("exclude_session_id", session := request.exclude_session_id)
     after, before = _period(request)
     return Scope(
         now,
@@ -20,7 +19,7 @@ def recall_scope(request: RecallRequest, now: int) -> Scope:
         exclude_ids=[records.id_number(e) for e in request.exclude_ids if records.is_id(e)],
         after=after,
         before=before,
-        as_of=checks.moment(request, "as_of"),
+        as_of=validation.moment(request, "as_of"),
     )
 
 
@@ -32,7 +31,7 @@ def list_scope(request: ListRequest, now: int) -> Scope:
 
 
 def forget_scope(request: ForgetRequest, now: int) -> Scope:
-    older_than = checks.moment(request, "older_than")
+    older_than = validation.moment(request, "older_than")
     facets = _facets(request, sources=(Facet.SOURCE, Facet.EDITED_SOURCE))
     return Scope(now, facets, older_than=older_than, history=True)
 
@@ -41,11 +40,11 @@ def _facets(
     request: RecallRequest | ListRequest | ForgetRequest,
     sources: tuple[Facet, ...] = (Facet.SOURCE,),
 ) -> list[list[int]]:
-    checks.names("tags", request.tags, limits.TAGS)
-    checks.names("keys", request.keys, limits.IDS)
-    checks.name("source", request.source)
-    checks.name("session_id", request.session_id)
-    checks.metadata("metadata", request.metadata)
+    validation.names("tags", request.tags, limits.TAGS)
+    validation.names("keys", request.keys, limits.IDS)
+    validation.name("source", request.source)
+    validation.name("session_id", request.session_id)
+    validation.metadata("metadata", request.metadata)
     groups = [
         [facet(Facet.TAG, tag) for tag in request.tags],
         [facet(Facet.KEY, key) for key in request.keys],
@@ -57,7 +56,7 @@ def _facets(
 
 
 def _period(request: RecallRequest | ListRequest) -> tuple[int | None, int | None]:
-    after, before = checks.moment(request, "after"), checks.moment(request, "before")
+    after, before = validation.moment(request, "after"), validation.moment(request, "before")
     if after is not None and before is not None and after > before:
         raise InvalidArgument("after: is later than before; swap them")
     return after, before

@@ -4,7 +4,7 @@ from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from memsvc import limits, records
+from memsvc.api import limits, records
 from memsvc.decay.policy import Policy
 from memsvc.v1.memory_pb2 import Memory, Sighting, Version
 from memsvc.v1.record_pb2 import Record, Wording

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, MutableSequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from memsvc import limits, records
+from memsvc.api import limits, records
 from memsvc.engine.draft import new_id
 from memsvc.index.cards import expiry, wording_facet
 from memsvc.index.search import NEVER

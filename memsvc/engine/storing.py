@@ -2,10 +2,10 @@
 
 import time
 
-from memsvc import limits, records
-from memsvc.calls import Call
+from memsvc.api import limits, records, validation
+from memsvc.api.context import Call
 from memsvc.dedup.judge import Judge, Neighbour, Relation, Verdict
-from memsvc.engine import checks, links, replacing, sightings
+from memsvc.engine import links, replacing, sightings
 from memsvc.engine.core import Core
 from memsvc.engine.draft import Draft
 from memsvc.engine.neighbours import Embeddings, Neighbours
@@ -15,19 +15,19 @@ from memsvc.errors import InvalidArgument
 from memsvc.index.cards import expiry
 from memsvc.index.search import NEVER
 from memsvc.models.entailment import Scores
-from memsvc.pace import Pace
+from memsvc.scheduling import Pace
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import LEVEL_FULL, Record
 
 
 def store(core: Core, request: pb.StoreRequest, call: Call) -> pb.StoreResponse:
     namespace = core.namespace(request.namespace)
-    checks.name("session_id", request.session_id)
+    validation.name("session_id", request.session_id)
     if not request.entries:
         raise InvalidArgument("entries: is empty; give at least one entry")
-    checks.count("entries", request.entries, limits.ENTRIES)
+    validation.count("entries", request.entries, limits.ENTRIES)
     for place, entry in enumerate(request.entries):
-        checks.entry(entry, f"entries[{place}].")
+        validation.entry(entry, f"entries[{place}].")
     writer = _Writer(core, request, call)
     return core.mutate(namespace, request, pb.StoreResponse, writer.decide, call)
 
@@ -109,7 +109,10 @@ class _Writer:
 
 
 def _sighting(entry: pb.Entry, session_id: str, now: int) -> Sighting:
-    occurred, expires = checks.moment(entry, "occurred_at"), checks.moment(entry, "expires_at")
+    occurred, expires = (
+        validation.moment(entry, "occurred_at"),
+        validation.moment(entry, "expires_at"),
+    )
     return Sighting(
         entry,
         session_id,

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from memsvc import limits, records
-from memsvc.calls import Call
+from memsvc.api import limits, records, validation
+from memsvc.api.context import Call
 from memsvc.decay.levels import faded_embedding
-from memsvc.engine import checks, links, store_info
+from memsvc.engine import links, store_info
 from memsvc.engine.core import Core
 from memsvc.engine.draft import Draft
 from memsvc.engine.frozen import frozen_items
@@ -63,12 +63,12 @@ def import_(core: Core, requests: Iterable[pb.ImportRequest], call: Call) -> pb.
 
 def _checked(core: Core, request: pb.ImportRequest) -> dict[str, list[Item]]:
     """The items of a message, by the namespace that takes them."""
-    checks.message_size(request)
-    checks.count("items", request.items, limits.ENTRIES)
+    validation.message_size(request)
+    validation.count("items", request.items, limits.ENTRIES)
     chosen = None if request.all_namespaces else core.namespace(request.namespace)
     found = defaultdict(list)
     for place, item in enumerate(request.items):
-        checks.name(f"items[{place}].namespace", item.namespace)
+        validation.name(f"items[{place}].namespace", item.namespace)
         if item.HasField("memory"):
             check_record(item.memory, f"items[{place}].memory")
         elif not item.HasField("session"):

@@ -1,9 +1,9 @@
 """Update and Split."""
 
-from memsvc import limits, records
-from memsvc.calls import Call
+from memsvc.api import limits, records, validation
+from memsvc.api.context import Call
 from memsvc.decay.policy import Policy
-from memsvc.engine import checks, links, receipts, sightings
+from memsvc.engine import links, receipts, sightings
 from memsvc.engine.core import Core
 from memsvc.engine.draft import Draft
 from memsvc.engine.neighbours import Embeddings
@@ -61,7 +61,7 @@ def update(core: Core, request: pb.UpdateRequest, call: Call) -> pb.UpdateRespon
 def split(core: Core, request: pb.SplitRequest, call: Call) -> pb.SplitResponse:
     namespace = core.namespace(request.namespace)
     _check_id(request.id)
-    checks.text("text", request.text)
+    validation.text("text", request.text)
     embeddings = Embeddings(core, call)
 
     def decide(draft: Draft) -> pb.SplitResponse:
@@ -95,14 +95,14 @@ def _checked_fields(request: pb.UpdateRequest) -> set[str]:
     if not fields:
         raise InvalidArgument(f"update_mask: nothing to change; set one of {', '.join(FIELDS)}")
     if "text" in fields:
-        checks.text("text", request.text)
-    checks.name("source", request.source)
-    checks.name("key", request.key)
-    checks.names("tags", request.tags, limits.TAGS)
-    checks.names("supersedes", request.supersedes, limits.SUPERSEDES)
-    checks.metadata("metadata", request.metadata)
-    checks.moment(request, "expires_at")
-    if checks.moment(request, "occurred_at") is None and "occurred_at" in fields:
+        validation.text("text", request.text)
+    validation.name("source", request.source)
+    validation.name("key", request.key)
+    validation.names("tags", request.tags, limits.TAGS)
+    validation.names("supersedes", request.supersedes, limits.SUPERSEDES)
+    validation.metadata("metadata", request.metadata)
+    validation.moment(request, "expires_at")
+    if validation.moment(request, "occurred_at") is None and "occurred_at" in fields:
         raise InvalidArgument("occurred_at: cannot be cleared; give a time")
     if request.id in request.supersedes:
         raise InvalidArgument("supersedes: names the memory itself; name the one that it replaces")
@@ -112,7 +112,7 @@ def _checked_fields(request: pb.UpdateRequest) -> set[str]:
 def _check_id(memory_id: str) -> None:
     if not memory_id:
         raise InvalidArgument("id: is empty; name a memory")
-    checks.name("id", memory_id)
+    validation.name("id", memory_id)
 
 
 def _live(draft: Draft, memory_id: str) -> Record:

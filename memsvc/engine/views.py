@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from memsvc import records
+from memsvc.api import records
 from memsvc.index.search import Search, Searches
 from memsvc.storage.base import Head, Storage, Table
 from memsvc.v1.record_pb2 import Record

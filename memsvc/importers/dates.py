@@ -8,8 +8,8 @@ from typing import Literal
 
 from dateutil import parser
 
+from memsvc.api.times import in_utc
 from memsvc.errors import InvalidArgument
-from memsvc.times import in_utc
 
 DateOrder = Literal["dmy", "mdy"]
 

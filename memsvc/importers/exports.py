@@ -8,7 +8,7 @@ from typing import IO, Any
 
 from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
 
-from memsvc.engine import checks
+from memsvc.api import validation
 from memsvc.engine.record_checks import check_record
 from memsvc.importers.rows import at_line, fault
 from memsvc.v1.record_pb2 import Item
@@ -105,7 +105,7 @@ def _item(value: dict[str, Any], name: str, number: int) -> Item:
     if not item.WhichOneof("content"):
         raise fault(name, number, "the item holds neither a memory nor a session")
     with at_line(name, number):
-        checks.name("namespace", item.namespace)
+        validation.name("namespace", item.namespace)
         if item.HasField("memory"):
             check_record(item.memory, "memory")
     return item

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
-from memsvc import limits
-from memsvc.engine import checks
+from memsvc.api import limits, validation
+from memsvc.api.messages import build
 from memsvc.errors import InvalidArgument
 from memsvc.importers.dates import DateOrder, infer_order
 from memsvc.importers.decoding import decode
@@ -24,7 +24,6 @@ from memsvc.importers.rows import (
     to_entry,
 )
 from memsvc.importers.tables import find_header, read_table
-from memsvc.messages import build
 from memsvc.v1.memory_pb2 import Entry, StoreRequest
 from memsvc.v1.record_pb2 import Item
 
@@ -100,9 +99,9 @@ def read_file(data: bytes, name: str, options: Options) -> Contents:
             session = {"session_id": scalar_text(fields.get("session_id", options.session_id))}
             session_id = build(StoreRequest, session).session_id
             # The service would apply its limits only when earlier batches are already written.
-            checks.name("session_id", session_id)
+            validation.name("session_id", session_id)
             for piece in _pieces(entry):
-                checks.entry(piece)
+                validation.entry(piece)
                 contents.notes.append(Note(f"{name}, line {line}", piece, session_id))
         contents.kept_as_metadata.update(n for n in others if not n.startswith("metadata."))
     return contents

@@ -12,12 +12,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from memsvc import limits
+from memsvc.api import limits
+from memsvc.api.messages import batches
 from memsvc.client import Client
 from memsvc.engine.links import HISTORY
 from memsvc.errors import InvalidArgument, NotFound
 from memsvc.importers.rows import Note
-from memsvc.messages import batches
 from memsvc.v1.memory_pb2 import Entry, Memory, Version
 
 # Small enough that the progress moves and that a request is embedded well within its timeout.

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from memsvc.api.messages import build
 from memsvc.errors import InvalidArgument
 from memsvc.importers.dates import DateOrder, read_date
-from memsvc.messages import build
 from memsvc.v1.memory_pb2 import Entry, Memory
 
 FIELDS = (*Entry.DESCRIPTOR.fields_by_name, "session_id")

@@ -7,7 +7,7 @@ from enum import StrEnum
 from functools import lru_cache
 from hashlib import blake2b
 
-from memsvc import records
+from memsvc.api import records
 from memsvc.index.search import NEVER
 from memsvc.text.analyzer import name_of, terms
 from memsvc.text.content_hash import text_hash

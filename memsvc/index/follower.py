@@ -3,12 +3,12 @@
 import threading
 from collections.abc import Callable, Sequence
 
-from memsvc import records
+from memsvc.api import records
 from memsvc.config import Settings
 from memsvc.index import snapshots
 from memsvc.index.cards import Card, card_of
 from memsvc.index.local import LocalIndex
-from memsvc.pace import Pace
+from memsvc.scheduling import Pace
 from memsvc.storage.base import EMPTY, Head, Storage, Table
 from memsvc.storage.changes import changes_since
 from memsvc.v1.record_pb2 import Record

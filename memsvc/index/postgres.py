@@ -12,7 +12,7 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from memsvc import records
+from memsvc.api import records
 from memsvc.index import bm25
 from memsvc.index import postgres_queries as queries
 from memsvc.index.postgres_tables import SearchTables, Space, array, bit_string, signs

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
+from memsvc.api.records import DAY
 from memsvc.index.cards import Facet, facet, term_hash
 from memsvc.index.search import Probe
 from memsvc.models.embedding import Embedding
 from memsvc.recall.query_dates import named_spans, without_times
-from memsvc.records import DAY
 from memsvc.text.analyzer import STOP_WORDS, name_words, terms
 from memsvc.text.cues import Cue, cue_asked_for
 

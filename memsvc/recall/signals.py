@@ -6,10 +6,10 @@ No signal is normalized over the candidates, so a weight means the same for ever
 import numpy as np
 from numpy.typing import NDArray
 
+from memsvc.api.records import DAY
 from memsvc.index.search import Pool
 from memsvc.recall.late_interaction import Matches, undiluted_cosine
 from memsvc.recall.query import ASKED_FOR, QUESTION, SOURCES, TAG, Query
-from memsvc.records import DAY
 
 Column = NDArray[np.floating]
 

@@ -10,8 +10,8 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
+from memsvc.api.rpcs import RPCS
 from memsvc.errors import InvalidArgument, NotFound, Unavailable
-from memsvc.rpcs import RPCS
 from memsvc.server import metrics
 from memsvc.server.gateway import Gateway, presentable
 from memsvc.server.mcp.door import McpDoor

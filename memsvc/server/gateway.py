@@ -8,10 +8,10 @@ from typing import Any
 
 from google.protobuf.message import Message
 
-from memsvc.calls import Call
+from memsvc.api.context import Call
+from memsvc.api.rpcs import RPCS, Rpc
 from memsvc.engine import Engine
 from memsvc.errors import Cancelled, InvalidArgument, MemsvcError
-from memsvc.rpcs import RPCS, Rpc
 from memsvc.server.access import Access
 from memsvc.server.admission import Admission, Seat
 from memsvc.server.keys import Key

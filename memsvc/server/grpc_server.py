@@ -11,9 +11,9 @@ from google.protobuf.message import DecodeError, Message
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 
-from memsvc import limits
+from memsvc.api import limits
+from memsvc.api.rpcs import RPCS, SERVICES, Rpc
 from memsvc.errors import Cancelled, DeadlineExceeded, InvalidArgument, MemsvcError
-from memsvc.rpcs import RPCS, SERVICES, Rpc
 from memsvc.server.gateway import Caller, Gateway
 from memsvc.server.listening import Address
 from memsvc.server.readiness import Readiness

@@ -14,8 +14,8 @@ from urllib.parse import parse_qsl
 
 from google.protobuf.message import Message
 
+from memsvc.api.messages import build
 from memsvc.errors import InvalidArgument
-from memsvc.messages import build
 from memsvc.v1.memory_pb2 import ForgetRequest
 
 TIMESTAMP = "google.protobuf.Timestamp"

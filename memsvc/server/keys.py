@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import IntEnum
 
-from memsvc import limits
-from memsvc.engine import checks
+from memsvc.api import limits, validation
 from memsvc.errors import FailedPrecondition, InvalidArgument, NotFound
 from memsvc.storage.base import SYSTEM, Batch, Head, Storage, Table
 from memsvc.storage.changes import new_batch
@@ -122,7 +121,7 @@ class Keys:
         for pattern in namespaces:
             if not pattern or "*" in pattern[:-1]:
                 raise InvalidArgument("namespace: give a name, a prefix such as `cust/*`, or `*`")
-            checks.name("namespace", pattern)
+            validation.name("namespace", pattern)
 
 
 def _digest(secret: str) -> bytes:

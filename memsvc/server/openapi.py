@@ -6,7 +6,7 @@ from typing import Any
 
 from google.protobuf.descriptor import FieldDescriptor
 
-from memsvc.rpcs import RPCS, SERVICES, Rpc
+from memsvc.api.rpcs import RPCS, SERVICES, Rpc
 from memsvc.server.comments import comments
 from memsvc.server.json_requests import FIELD_MASK, TIMESTAMP, is_list, is_map
 from memsvc.server.routes import EVENTS, JSON, JSON_LINES, methods_of, path_of, replies_in_lines

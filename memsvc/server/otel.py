@@ -8,8 +8,8 @@ from opentelemetry.sdk.resources import SERVICE_NAME, OTELResourceDetector, Reso
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, ConsoleSpanExporter, SpanExporter
 
+from memsvc.api.rpcs import Rpc
 from memsvc.errors import InvalidArgument
-from memsvc.rpcs import Rpc
 from memsvc.server.tracing import Span, Tracer, otlp_variable
 
 OTLP_GRPC_PORT = ":4317"

@@ -5,7 +5,7 @@ from typing import Any
 
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
-from memsvc.rpcs import RPCS
+from memsvc.api.rpcs import RPCS
 from memsvc.server.comments import commented_files
 
 SERVICE_OF = {f"{rpc.service}.{rpc.name}": rpc.service for rpc in RPCS.values()}

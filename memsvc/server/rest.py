@@ -11,7 +11,9 @@ from google.protobuf.message import Message
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from memsvc import limits
+from memsvc.api import limits
+from memsvc.api.messages import to_json
+from memsvc.api.rpcs import Rpc
 from memsvc.errors import (
     Cancelled,
     InvalidArgument,
@@ -19,8 +21,6 @@ from memsvc.errors import (
     ResourceExhausted,
     Unauthenticated,
 )
-from memsvc.messages import to_json
-from memsvc.rpcs import Rpc
 from memsvc.server.gateway import Gateway, presentable
 from memsvc.server.http_caller import HttpCaller
 from memsvc.server.json_requests import parse_body, parse_query, to_message

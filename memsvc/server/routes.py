@@ -2,7 +2,7 @@
 
 import re
 
-from memsvc.rpcs import Rpc
+from memsvc.api.rpcs import Rpc
 from memsvc.server.access import NEEDS
 from memsvc.server.keys import Rights
 

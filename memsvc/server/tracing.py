@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 
-from memsvc.rpcs import Rpc
+from memsvc.api.rpcs import Rpc
 
 
 class Span:

@@ -1,8 +1,8 @@
 import pytest
 
+from memsvc.api.records import DAY
 from memsvc.config import Settings
 from memsvc.decay.policy import Policy
-from memsvc.records import DAY
 from memsvc.v1.record_pb2 import LEVEL_FULL, LEVEL_KEYWORDS, LEVEL_SUMMARY, Record
 
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from memsvc.calls import Call
+from memsvc.api.context import Call
 from memsvc.client import Client
 from memsvc.engine import engine as engine_module
 from memsvc.engine import store_info

@@ -6,10 +6,10 @@ from queue import Queue
 
 import pytest
 
+from memsvc.api.records import SECOND
 from memsvc.client import Client
 from memsvc.engine.decaying import Decayer
 from memsvc.errors import InvalidArgument, NotFound, ResourceExhausted, Unavailable
-from memsvc.records import SECOND
 from memsvc.storage.base import Table
 from memsvc.v1.record_pb2 import LEVEL_FULL, LEVEL_KEYWORDS, LEVEL_SUMMARY
 from tests.support import FakeEmbedder, notes

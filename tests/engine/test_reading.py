@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from memsvc import limits
+from memsvc.api import limits
 from memsvc.errors import InvalidArgument, NotFound
 from memsvc.v1 import memory_pb2 as pb
 from tests.support import notes, texts

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from memsvc import limits
-from memsvc.calls import Call
+from memsvc.api import limits
+from memsvc.api.context import Call
+from memsvc.api.records import DAY, SECOND
 from memsvc.client import Client
 from memsvc.errors import Cancelled, InvalidArgument
 from memsvc.recall.relevance import FLOOR
-from memsvc.records import DAY, SECOND
 from memsvc.text.token_estimate import estimate
 from memsvc.v1.memory_pb2 import RecallRequest
 from tests.support import FakeEmbedder, notes, texts

@@ -8,7 +8,8 @@ import pytest
 
 import memsvc
 from bench.planted import conversation
-from memsvc import limits, patterns
+from memsvc import patterns
+from memsvc.api import limits
 from memsvc.client import Client
 from memsvc.engine.sessions import purge_expired_sessions
 from memsvc.errors import AlreadyExists, FailedPrecondition, InvalidArgument, NotFound

@@ -1,6 +1,6 @@
 import pytest
 
-from memsvc.calls import Call
+from memsvc.api.context import Call
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine.reindexing import reindex

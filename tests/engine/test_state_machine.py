@@ -14,11 +14,11 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from memsvc.api.records import DAY, SECOND
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine import Engine
 from memsvc.errors import NotFound
-from memsvc.records import DAY, SECOND
 from tests.engine import reference
 from tests.support import Clock, FakeEmbedder
 

@@ -5,7 +5,7 @@ from itertools import permutations
 
 import pytest
 
-from memsvc import limits
+from memsvc.api import limits
 from memsvc.engine import links, sightings
 from memsvc.errors import FailedPrecondition, InvalidArgument, NotFound
 from memsvc.storage.base import Table

@@ -2,8 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from memsvc import limits
-from memsvc.calls import Call
+from memsvc.api import limits
+from memsvc.api.context import Call
 from memsvc.client import Client
 from memsvc.engine import frozen
 from memsvc.errors import InvalidArgument

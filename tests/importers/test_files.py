@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memsvc import Entry, InvalidArgument, limits
+from memsvc import Entry, InvalidArgument
+from memsvc.api import limits
 from memsvc.importers.files import Options, read_file
 
 CSV = """text,tags,occurred_at,pinned

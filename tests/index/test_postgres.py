@@ -7,7 +7,7 @@ from dataclasses import fields, replace
 import numpy as np
 import pytest
 
-from memsvc import records
+from memsvc.api import records
 from memsvc.config import Settings
 from memsvc.index import postgres, snapshots
 from memsvc.index.cards import Facet, facet, term_hash

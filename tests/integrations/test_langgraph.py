@@ -13,10 +13,10 @@ from langgraph.store.base import GetOp, Item, ListNamespacesOp, PutOp, SearchOp
 from langgraph.store.memory import InMemoryStore
 
 import memsvc
-from memsvc import limits
+from memsvc.api import limits
+from memsvc.api.records import SECOND
 from memsvc.client import Client
 from memsvc.integrations.langgraph import MemsvcStore
-from memsvc.records import SECOND
 from tests.server.harness import served
 from tests.support import FakeEmbedder
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memsvc.limits import TEXT_BYTES
+from memsvc.api.limits import TEXT_BYTES
 from memsvc.models import files
 from memsvc.models.tokenizer import Tokenizer
 from memsvc.models.windows import windows

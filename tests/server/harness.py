@@ -9,11 +9,11 @@ from google.protobuf.json_format import ParseDict
 from prometheus_client.parser import text_string_to_metric_families
 
 import memsvc
+from memsvc.api.messages import to_json
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine import Engine
 from memsvc.errors import from_code
-from memsvc.messages import to_json
 from memsvc.server.keys import Keys, Rights
 from memsvc.server.routes import EVENTS, path_of
 from memsvc.server.running import running

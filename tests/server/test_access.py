@@ -5,7 +5,7 @@ from contextlib import suppress
 import pytest
 
 from memsvc import errors
-from memsvc.rpcs import RPCS, SERVICES
+from memsvc.api.rpcs import RPCS, SERVICES
 from memsvc.server.access import NEEDS
 from memsvc.server.gateway import Caller
 from memsvc.server.keys import Rights

@@ -15,7 +15,7 @@ from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as otlp
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2_grpc as otlp_grpc
 
 from memsvc import errors
-from memsvc.rpcs import RPCS
+from memsvc.api.rpcs import RPCS
 from memsvc.server import readiness
 from memsvc.server.logs import JsonFormatter
 from memsvc.server.tracing import Tracer, open_tracer

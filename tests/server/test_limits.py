@@ -14,8 +14,9 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 import memsvc
-from memsvc import errors, limits
-from memsvc.rpcs import RPCS
+from memsvc import errors
+from memsvc.api import limits
+from memsvc.api.rpcs import RPCS
 from memsvc.server import admission
 from memsvc.server.routes import path_of
 from memsvc.v1.memory_pb2 import Entry, ExportRequest, ExportResponse, StatsResponse

@@ -2,7 +2,7 @@ import os
 import subprocess
 import sys
 
-from memsvc.rpcs import RPCS
+from memsvc.api.rpcs import RPCS
 from memsvc.server.routes import path_of
 
 

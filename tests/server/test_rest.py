@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from memsvc import errors
-from memsvc.rpcs import RPCS
+from memsvc.api.rpcs import RPCS
 from memsvc.server.routes import methods_of, path_of
 from memsvc.v1.memory_pb2 import ExportResponse, RecallResponse
 

@@ -8,7 +8,7 @@ from hashlib import blake2b
 import numpy as np
 from google.protobuf.empty_pb2 import Empty
 
-from memsvc.calls import Call
+from memsvc.api.context import Call
 from memsvc.engine.core import Core
 from memsvc.engine.draft import Draft
 from memsvc.engine.sessions.patterns import from_message, to_message

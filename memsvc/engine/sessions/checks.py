@@ -1,7 +1,6 @@
 """The limits of a session, for requests and for imports alike."""
 
-from memsvc import limits
-from memsvc.engine import checks
+from memsvc.api import limits, validation
 from memsvc.errors import InvalidArgument
 from memsvc.patterns import conversation, extractive, hierarchical_summary
 from memsvc.v1 import session_pb2 as pb
@@ -29,7 +28,7 @@ _RANGES = {
 def session_id(value: str) -> str:
     if not value:
         raise InvalidArgument("session_id: is empty; name the session")
-    checks.name("session_id", value)
+    validation.name("session_id", value)
     return value
 
 
@@ -63,26 +62,26 @@ def options(pattern: int, given: pb.PatternOptions) -> pb.PatternOptions:
         values[field.name] = value
     for name, value in values.items():
         least, most = _RANGES[name]
-        checks.between(f"options.{name}", value, window if name == "trigger" else least, most)
+        validation.between(f"options.{name}", value, window if name == "trigger" else least, most)
     return pb.PatternOptions(**values)
 
 
 def message(field: str, said: pb.ChatMessage) -> None:
-    checks.text(f"{field}.role", said.role, limits.NAME_BYTES)
-    checks.names(f"{field}.tool_call_ids", said.tool_call_ids, conversation.CALLS)
-    checks.name(f"{field}.tool_call_id", said.tool_call_id)
+    validation.text(f"{field}.role", said.role, limits.NAME_BYTES)
+    validation.names(f"{field}.tool_call_ids", said.tool_call_ids, conversation.CALLS)
+    validation.name(f"{field}.tool_call_id", said.tool_call_id)
     length = len(said.content.encode()) + len(said.payload.encode())
     size(f"{field}.content", "has, with its payload,", length, limits.TEXT_BYTES)
 
 
 def episode(field: str, given: pb.Episode) -> None:
-    checks.text(f"{field}.action", given.action)
-    checks.names(f"{field}.tags", given.tags, limits.TAGS)
+    validation.text(f"{field}.action", given.action)
+    validation.names(f"{field}.tags", given.tags, limits.TAGS)
     size(field, "has", given.ByteSize(), EPISODE_BYTES)
 
 
 def k(value: int, default: int) -> int:
-    checks.between("k", value, 0, RESULTS)
+    validation.between("k", value, 0, RESULTS)
     return value or default
 
 

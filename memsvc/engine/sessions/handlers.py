@@ -6,9 +6,8 @@ from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
-from memsvc import limits
-from memsvc.calls import Call
-from memsvc.engine import checks
+from memsvc.api import limits, validation
+from memsvc.api.context import Call
 from memsvc.engine.core import Core
 from memsvc.engine.draft import Draft
 from memsvc.engine.sessions import checks as check
@@ -29,9 +28,9 @@ from memsvc.v1.session_record_pb2 import SessionHead
 
 def create(core: Core, request: pb.CreateSessionRequest, call: Call) -> pb.CreateSessionResponse:
     namespace = core.namespace(request.namespace)
-    checks.name("session_id", request.session_id)
-    checks.between("ttl_seconds", request.ttl_seconds, 0, limits.INT32_MAX)
-    expiry = checks.moment(request, "expires_at")
+    validation.name("session_id", request.session_id)
+    validation.between("ttl_seconds", request.ttl_seconds, 0, limits.INT32_MAX)
+    expiry = validation.moment(request, "expires_at")
     if expiry is not None and request.ttl_seconds:
         raise InvalidArgument("expires_at: cannot be combined with ttl_seconds; give one of them")
     pattern = request.pattern or pb.PATTERN_SLIDING_WINDOW
@@ -68,7 +67,7 @@ def append(core: Core, request: pb.AppendMessagesRequest, call: Call) -> pb.Appe
     check.session_id(request.session_id)
     if not request.messages:
         raise InvalidArgument("messages: is empty; give at least one")
-    checks.count("messages", request.messages, limits.ENTRIES)
+    validation.count("messages", request.messages, limits.ENTRIES)
     for place, said in enumerate(request.messages):
         check.message(f"messages[{place}]", said)
     messages = list(map(patterns.to_message, request.messages))
@@ -97,7 +96,7 @@ def append(core: Core, request: pb.AppendMessagesRequest, call: Call) -> pb.Appe
 def query(core: Core, request: pb.QuerySessionRequest, call: Call) -> pb.QuerySessionResponse:
     namespace = core.namespace(request.namespace)
     check.session_id(request.session_id)
-    checks.text("query", request.query, limits.QUERY_BYTES)
+    validation.text("query", request.query, limits.QUERY_BYTES)
     k = check.k(request.k, vector_retrieval.K)
     stored = _require(core.view(namespace), request.session_id, pb.PATTERN_VECTOR_RETRIEVAL)
     pattern = VectorRetrieval(archive=StoredArchive(core, stored, call))
@@ -133,8 +132,8 @@ def recall_episodes(
 ) -> pb.RecallEpisodesResponse:
     namespace = core.namespace(request.namespace)
     check.session_id(request.session_id)
-    checks.metadata("situation", request.situation)
-    checks.names("tags", request.tags, limits.TAGS)
+    validation.metadata("situation", request.situation)
+    validation.names("tags", request.tags, limits.TAGS)
     k = check.k(request.k, structured_episodic.K)
     stored = _require(core.view(namespace), request.session_id, pb.PATTERN_STRUCTURED_EPISODIC)
     pattern = StructuredEpisodic(episodes=patterns.StoredEpisodes(stored, call))
@@ -146,7 +145,7 @@ def list_sessions(
     core: Core, request: pb.ListSessionsRequest, call: Call
 ) -> pb.ListSessionsResponse:
     reading = core.view(core.namespace(request.namespace))
-    size = checks.page_size(request.page_size)
+    size = validation.page_size(request.page_size)
     if not re.fullmatch(f"|[0-9a-f]{{{2 * store.KEY_BYTES}}}", request.page_token):
         raise InvalidArgument("page_token: is not from ListSessions; leave it out to start again")
     found = store.scan(reading, bytes.fromhex(request.page_token))

@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from memsvc.calls import Call
+from memsvc.api.context import Call
+from memsvc.api.records import DAY
 from memsvc.engine.core import Core
 from memsvc.engine.draft import Draft
 from memsvc.engine.sessions import stored as store
-from memsvc.records import DAY
 from memsvc.storage.base import Table
 from memsvc.v1.session_pb2 import DeleteSessionResponse
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from hashlib import blake2b
 
-from memsvc.calls import Call
+from memsvc.api.context import Call
+from memsvc.api.records import SECOND
 from memsvc.engine.draft import Draft
 from memsvc.engine.views import View
 from memsvc.errors import NotFound
-from memsvc.records import SECOND
 from memsvc.storage.base import Table
 from memsvc.v1.session_pb2 import Session
 from memsvc.v1.session_record_pb2 import SessionHead

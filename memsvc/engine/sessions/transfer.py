@@ -5,8 +5,8 @@ from typing import TypeVar
 
 from google.protobuf.message import DecodeError, Message
 
-from memsvc.calls import Call
-from memsvc.engine import checks
+from memsvc.api import validation
+from memsvc.api.context import Call
 from memsvc.engine.core import Core
 from memsvc.engine.draft import Draft
 from memsvc.engine.sessions import checks as check
@@ -94,7 +94,7 @@ def _checked_part(part: SessionPart) -> Message:
         return episode
     message = _parse(pb.ChatMessage, part.value)
     check.message("value", message)
-    checks.text("value.content", message.content)
+    validation.text("value.content", message.content)
     _expect(message.role not in SYSTEM_ROLES, "role")
     return message
 
@@ -108,7 +108,7 @@ def _checked_head(part: SessionPart) -> SessionHead:
     _expect(min(session.ttl_seconds, session.message_count, session.episode_count) >= 0, "session")
     _expect(0 <= head.next_part < 2**62, "next_part")
     for field in ("created_at", "updated_at", "expires_at"):
-        checks.moment(session, field, "value.")
+        validation.moment(session, field, "value.")
     levels = [summary.level for summary in head.summaries]
     _expect(levels == sorted(levels, reverse=True), "summaries")
     _expect(len(levels) <= max((session.options.fanout - 1) * (TOP_LEVEL + 1), 1), "summaries")

@@ -7,9 +7,8 @@ remaining room, and whatever either side leaves goes to the other.
 from collections.abc import Callable, Iterable
 from functools import cache
 
-from memsvc import limits
-from memsvc.calls import Call
-from memsvc.engine import checks
+from memsvc.api import limits, validation
+from memsvc.api.context import Call
 from memsvc.engine.core import Core
 from memsvc.engine.recalling import recall
 from memsvc.engine.sessions import checks as check
@@ -70,12 +69,12 @@ def view(core: Core, request: pb.ViewSessionRequest, call: Call) -> pb.ViewSessi
 
 def _check(request: pb.ViewSessionRequest) -> None:
     check.session_id(request.session_id)
-    checks.between("max_tokens", request.max_tokens, 0, limits.BUDGET)
-    checks.between("overhead_per_message", request.overhead_per_message, 0, OVERHEAD)
-    checks.between("min_relevance", request.min_relevance, 0, 1)
-    checks.names("tags", request.tags, limits.TAGS)
+    validation.between("max_tokens", request.max_tokens, 0, limits.BUDGET)
+    validation.between("overhead_per_message", request.overhead_per_message, 0, OVERHEAD)
+    validation.between("min_relevance", request.min_relevance, 0, 1)
+    validation.names("tags", request.tags, limits.TAGS)
     if request.query:
-        checks.text("query", request.query, limits.QUERY_BYTES)
+        validation.text("query", request.query, limits.QUERY_BYTES)
 
 
 def _live(pattern: Conversation, room: int, cost: Cost) -> list[Message]:

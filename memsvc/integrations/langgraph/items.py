@@ -15,7 +15,7 @@ from typing import Any, Self
 
 from langgraph.store.base import PutOp, get_text_at_path
 
-from memsvc import limits
+from memsvc.api import limits
 from memsvc.errors import InvalidArgument
 from memsvc.v1.memory_pb2 import Entry, Memory
 

@@ -22,7 +22,8 @@ from langgraph.store.base import (
     TTLConfig,
 )
 
-from memsvc import limits
+from memsvc.api import limits
+from memsvc.api.messages import batches
 from memsvc.client import Client
 from memsvc.errors import FailedPrecondition, InvalidArgument, NotFound
 from memsvc.integrations.langgraph.items import (
@@ -35,7 +36,6 @@ from memsvc.integrations.langgraph.items import (
     tag_of,
 )
 from memsvc.integrations.langgraph.matching import filter_of, meets
-from memsvc.messages import batches
 from memsvc.v1.memory_pb2 import Memory
 
 # A recall's order depends a little on its depth. Pages within one step are cut from one order.

@@ -4,7 +4,7 @@ from typing import Any
 
 from mcp.types import Tool, ToolAnnotations
 
-from memsvc import limits
+from memsvc.api import limits
 
 Schema = dict[str, Any]
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from memsvc import limits
-from memsvc.rpcs import RPCS
+from memsvc.api import limits
+from memsvc.api.rpcs import RPCS
 from memsvc.server.json_requests import to_message
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from memsvc import limits
+from memsvc.api import limits
 from memsvc.errors import InvalidArgument, PermissionDenied
 from memsvc.recall.relevance import FLOOR
 from memsvc.server.mcp.connection import Connection, filled

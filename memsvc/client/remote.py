@@ -12,9 +12,9 @@ from typing import Any
 
 import grpc
 
-from memsvc import limits
+from memsvc.api import limits
+from memsvc.api.rpcs import RPCS, Rpc
 from memsvc.errors import DeadlineExceeded, InvalidArgument, MemsvcError, Unavailable, from_code
-from memsvc.rpcs import RPCS, Rpc
 
 BULK_RPCS = ("Decay", "Export", "Import")  # their time grows with the store
 

@@ -11,8 +11,8 @@ from typing import Any, Generic, TypeAlias, TypeVar
 from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
+from memsvc.api.messages import batches, build, listed
 from memsvc.errors import InvalidArgument
-from memsvc.messages import batches, build, listed
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import Item
 

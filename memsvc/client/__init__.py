@@ -18,21 +18,21 @@ from contextlib import aclosing
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
-from memsvc import limits
-from memsvc import memory_requests as memories
-from memsvc import session_requests as sessions
+from memsvc.api import limits
+from memsvc.api.messages import build
+from memsvc.api.rpcs import RPCS, Rpc
+from memsvc.client import memory_requests as memories
+from memsvc.client import session_requests as sessions
+from memsvc.client.memory_requests import Plan
+from memsvc.client.streams import AsyncRecall, Recall
 from memsvc.errors import FailedPrecondition, InvalidArgument
-from memsvc.memory_requests import Plan
-from memsvc.messages import build
-from memsvc.rpcs import RPCS, Rpc
-from memsvc.streams import AsyncRecall, Recall
 from memsvc.v1.memory_pb2 import StatsRequest
 
 # The transports are imported on use: a remote client loads no FAISS, an embedded one no gRPC.
 if TYPE_CHECKING:
-    from memsvc.embedded import AsyncEmbedded, Embedded
+    from memsvc.client.embedded import AsyncEmbedded, Embedded
+    from memsvc.client.remote import AsyncRemote, Remote
     from memsvc.engine import Engine
-    from memsvc.remote import AsyncRemote, Remote
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -176,7 +176,7 @@ class Client(_Base["Embedded | Remote"]):
     @classmethod
     def over(cls, engine: Engine, namespace: str = "") -> Self:
         """A client of an engine that somebody else closes."""
-        from memsvc.embedded import Embedded
+        from memsvc.client.embedded import Embedded
 
         return cls(Embedded(engine, owned=False), namespace)
 
@@ -220,7 +220,7 @@ class AsyncClient(_Base["AsyncEmbedded | AsyncRemote"]):
     @classmethod
     def over(cls, engine: Engine, namespace: str = "") -> Self:
         """A client of an engine that somebody else closes."""
-        from memsvc.embedded import AsyncEmbedded
+        from memsvc.client.embedded import AsyncEmbedded
 
         return cls(AsyncEmbedded(engine, owned=False), namespace)
 
@@ -240,7 +240,7 @@ def open(
     store: str | os.PathLike[str] | None = None, *, namespace: str = "", **settings: Any
 ) -> Client:
     """Use a store in this process. Settings not given come from `MEMSVC_*` and the TOML file."""
-    from memsvc.embedded import Embedded
+    from memsvc.client.embedded import Embedded
 
     return Client(Embedded(_engine(store, settings), owned=True), namespace)
 
@@ -249,7 +249,7 @@ def open_async(
     store: str | os.PathLike[str] | None = None, *, namespace: str = "", **settings: Any
 ) -> AsyncClient:
     """`open` for asyncio. The work runs on threads, off the event loop."""
-    from memsvc.embedded import AsyncEmbedded
+    from memsvc.client.embedded import AsyncEmbedded
 
     return AsyncClient(AsyncEmbedded(_engine(store, settings), owned=True), namespace)
 
@@ -268,7 +268,7 @@ def connect(
 
     Each call has `timeout` seconds, and `decay`, `export` and `import_` have `bulk_timeout`.
     """
-    from memsvc.remote import Endpoint, Remote
+    from memsvc.client.remote import Endpoint, Remote
 
     endpoint = Endpoint(address, api_key, tls, tls_ca, timeout, bulk_timeout)
     return Client(Remote(endpoint), namespace)
@@ -285,7 +285,7 @@ def connect_async(
     bulk_timeout: float | None = DEFAULT_BULK_TIMEOUT,
 ) -> AsyncClient:
     """`connect` for asyncio."""
-    from memsvc.remote import AsyncRemote, Endpoint
+    from memsvc.client.remote import AsyncRemote, Endpoint
 
     endpoint = Endpoint(address, api_key, tls, tls_ca, timeout, bulk_timeout)
     return AsyncClient(AsyncRemote(endpoint), namespace)

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any, TypeAlias
 
-from memsvc.memory_requests import Plan, Strings, Time
-from memsvc.messages import build, listed
+from memsvc.api.messages import build, listed
+from memsvc.client.memory_requests import Plan, Strings, Time
 from memsvc.patterns import Episode, Message
 from memsvc.v1 import session_pb2 as pb
 

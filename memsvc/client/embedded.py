@@ -5,10 +5,10 @@ from collections.abc import AsyncGenerator, Generator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from memsvc.calls import Call
+from memsvc.api.context import Call
+from memsvc.api.rpcs import Rpc
 from memsvc.engine import Engine
 from memsvc.errors import Cancelled
-from memsvc.rpcs import Rpc
 
 
 class Embedded:

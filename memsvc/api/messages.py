@@ -13,9 +13,9 @@ from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from memsvc import limits
+from memsvc.api import limits
+from memsvc.api.times import in_utc, parse_time
 from memsvc.errors import InvalidArgument
-from memsvc.times import in_utc, parse_time
 
 M = TypeVar("M", bound=Message)
 

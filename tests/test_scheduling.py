@@ -3,30 +3,30 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from memsvc import pace
+from memsvc import scheduling
 from memsvc.errors import Cancelled
 
 
 @pytest.fixture(autouse=True)
 def _no_slice(monkeypatch):
-    monkeypatch.setattr(pace, "SLICE_SECONDS", 0)
+    monkeypatch.setattr(scheduling, "SLICE_SECONDS", 0)
 
 
 def test_bulk_work_waits_for_urgent_work_on_another_thread(monkeypatch):
-    monkeypatch.setattr(pace, "MOST_WAIT_SECONDS", threading.TIMEOUT_MAX)
+    monkeypatch.setattr(scheduling, "MOST_WAIT_SECONDS", threading.TIMEOUT_MAX)
     with ThreadPoolExecutor(1) as pool:
-        with pace.urgent():
-            pace.Pace().breathe()  # never for its own thread
-            bulk = pool.submit(pace.Pace().breathe)
+        with scheduling.urgent():
+            scheduling.Pace().breathe()  # never for its own thread
+            bulk = pool.submit(scheduling.Pace().breathe)
             with pytest.raises(TimeoutError):
                 bulk.result(0.05)
         bulk.result()
-    assert pace.Pace().is_busy
+    assert scheduling.Pace().is_busy
 
 
 def test_endless_urgent_work_does_not_stop_it():
-    with ThreadPoolExecutor(1) as pool, pace.urgent():
-        assert pool.submit(pace.Pace().breathe).exception() is None
+    with ThreadPoolExecutor(1) as pool, scheduling.urgent():
+        assert pool.submit(scheduling.Pace().breathe).exception() is None
 
 
 def test_it_stops_when_the_caller_has_gone():
@@ -34,14 +34,14 @@ def test_it_stops_when_the_caller_has_gone():
         raise Cancelled
 
     with pytest.raises(Cancelled):
-        pace.Pace(check).breathe()
+        scheduling.Pace(check).breathe()
 
 
 def test_a_turn_that_never_ends_only_delays_the_next(monkeypatch):
     def take_turn():
-        with pace.in_turn():
+        with scheduling.in_turn():
             return "done"
 
-    monkeypatch.setattr(pace, "MOST_TURN_SECONDS", 0.001)
-    with ThreadPoolExecutor(1) as pool, pace.in_turn():
+    monkeypatch.setattr(scheduling, "MOST_TURN_SECONDS", 0.001)
+    with ThreadPoolExecutor(1) as pool, scheduling.in_turn():
         assert pool.submit(take_turn).result() == "done"

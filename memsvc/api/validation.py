@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping
 from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from memsvc import limits
+from memsvc.api import limits
+from memsvc.api.records import END_OF_TIME, SECOND
 from memsvc.errors import InvalidArgument
-from memsvc.records import END_OF_TIME, SECOND
 from memsvc.v1.memory_pb2 import Entry
 
 EARLIEST = -62_135_596_800 * SECOND  # the years 1 to 9999, which a Timestamp can hold
