@@ -44,7 +44,7 @@ SETTINGS = {
 COMPACT_FOR_A_MINUTE = """
 import sys, time
 from memsvc.config import Settings
-from memsvc.engine.compacting import compact
+from memsvc.engine.maintenance.compact import compact
 print(flush=True)
 end = time.monotonic() + 60
 while time.monotonic() < end:

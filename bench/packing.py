@@ -8,7 +8,7 @@ import numpy as np
 from bench import retrieval
 from bench.harness import table
 from memsvc.client import Client
-from memsvc.engine import recall_selection
+from memsvc.engine.recall import pipeline
 
 BUDGETS = (200, 500, 2000)
 EVERYTHING = 6000  # tokens: a budget that lists all the candidates that a smaller one could use
@@ -24,7 +24,7 @@ def main() -> None:
     collections += retrieval.locomo(arguments.locomo) if arguments.locomo else []
 
     # Every memory is a candidate at every budget, so that the knapsack has the same choice.
-    same_depth = mock.patch.object(recall_selection, "DEPTH", EVERYTHING)
+    same_depth = mock.patch.object(pipeline, "DEPTH", EVERYTHING)
     with retrieval.served(arguments.store, collections) as (client, _), same_depth:
         results = np.array(
             [

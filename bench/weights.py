@@ -14,7 +14,7 @@ from bench.retrieval import CUTS, Collection, found
 from memsvc.api.context import Call
 from memsvc.api.records import id_text, text_of
 from memsvc.engine import Engine
-from memsvc.engine.recall_selection import Selection, Wish
+from memsvc.engine.recall.pipeline import Selection, Wish
 from memsvc.index.search import Scope
 from memsvc.recall.ranking import WEIGHTS
 

@@ -20,7 +20,7 @@ from memsvc.api.records import DAY, SECOND
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine import Engine
-from memsvc.engine.compacting import compact
+from memsvc.engine.maintenance.compact import compact
 from memsvc.text.token_estimate import estimate
 
 PARAGRAPH_TOKENS = 80

@@ -20,7 +20,7 @@ from bench.databases import Postgres, Redis
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine import Engine
-from memsvc.engine.compacting import compact
+from memsvc.engine.maintenance.compact import compact
 from memsvc.engine.store_info import FORMAT
 from memsvc.importers.exports import write_export
 from memsvc.server.keys import Keys, Rights

@@ -67,7 +67,7 @@ def compact(as_json: bool, **flags: Any) -> None:
 
     No other process may have the store open. It is safe to interrupt.
     """
-    from memsvc.engine import compacting
+    from memsvc.engine.maintenance import compact as compacting
 
     before, after = compacting.compact(_local_settings("compact", flags))
     if as_json:
@@ -85,7 +85,7 @@ def reindex(as_json: bool, **flags: Any) -> None:
 
     No other process may have the store open. It is safe to interrupt, and to run again.
     """
-    from memsvc.engine import reindexing
+    from memsvc.engine.maintenance import reindex as reindexing
 
     settings = _local_settings("reindex", flags)
     with output.progress("Embedding", "memories") as show:

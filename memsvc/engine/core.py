@@ -11,11 +11,12 @@ from google.protobuf.message import Message
 from memsvc.api import limits, validation
 from memsvc.api.context import Call
 from memsvc.config import Settings
-from memsvc.engine import receipts, store_info
+from memsvc.engine import store_info
 from memsvc.engine.cache import Cache
-from memsvc.engine.draft import Draft
-from memsvc.engine.references import References
-from memsvc.engine.views import View
+from memsvc.engine.txn import idempotency
+from memsvc.engine.txn.read_view import View
+from memsvc.engine.txn.write_txn import Draft
+from memsvc.engine.usage import References
 from memsvc.errors import Aborted, FailedPrecondition, InvalidArgument, NotFound
 from memsvc.index.search import Searches
 from memsvc.index.shelf import Shelf
@@ -104,18 +105,18 @@ class Core:
 
         So `decide` may run several times, and should remember what it asked a model.
         """
-        ticket = receipts.ticket_of(request)
+        ticket = idempotency.ticket_of(request)
         reply, draft = reply_type(), None
 
         def attempt(locked: bool) -> Batch | None:
             nonlocal reply, draft
             draft = Draft(self.view(namespace), locked)
-            if ticket and (earlier := receipts.replay(draft.view, ticket)) is not None:
+            if ticket and (earlier := idempotency.replay(draft.view, ticket)) is not None:
                 reply = reply_type.FromString(earlier)
                 return None
             reply = decide(draft)
             if ticket:
-                receipts.keep(draft, ticket, reply)
+                idempotency.keep(draft, ticket, reply)
             call.check()
             if batch := draft.batch(self.settings):
                 self._unacknowledged[batch.stamp] = draft.view.head

@@ -10,17 +10,12 @@ from memsvc.api import validation
 from memsvc.api.context import Call
 from memsvc.api.rpcs import RPCS
 from memsvc.config import Settings
-from memsvc.engine import (
-    decaying,
-    forgetting,
-    reading,
-    recalling,
-    sessions,
-    storing,
-    transfer,
-    updating,
-)
+from memsvc.engine import forget, get_list, sessions, update
 from memsvc.engine.core import Core
+from memsvc.engine.maintenance import decay
+from memsvc.engine.recall import handler as recall_handler
+from memsvc.engine.store import handler as store_handler
+from memsvc.engine.transfer import handlers as transfer_handlers
 from memsvc.errors import MemsvcError, Unavailable
 from memsvc.models.embedding import Embedder
 from memsvc.scheduling import urgent
@@ -31,18 +26,18 @@ log = logging.getLogger(__name__)
 Handler = Callable[[Core, Any, Call], Any]
 
 HANDLERS: dict[str, Handler] = {
-    "Store": storing.store,
-    "Recall": recalling.recall,
-    "Forget": forgetting.forget,
-    "Stats": reading.stats,
-    "Get": reading.get,
-    "List": reading.list_memories,
-    "ListNamespaces": reading.list_namespaces,
-    "Update": updating.update,
-    "Split": updating.split,
-    "Decay": decaying.decay,
-    "Export": transfer.export,
-    "Import": transfer.import_,
+    "Store": store_handler.store,
+    "Recall": recall_handler.recall,
+    "Forget": forget.forget,
+    "Stats": get_list.stats,
+    "Get": get_list.get,
+    "List": get_list.list_memories,
+    "ListNamespaces": get_list.list_namespaces,
+    "Update": update.update,
+    "Split": update.split,
+    "Decay": decay.decay,
+    "Export": transfer_handlers.export,
+    "Import": transfer_handlers.import_,
     **sessions.HANDLERS,
 }
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from memsvc.config import OFF
 from memsvc.engine import Engine
-from memsvc.engine.decaying import Decayer
+from memsvc.engine.maintenance.decay import Decayer
 from memsvc.errors import FailedPrecondition
 from memsvc.server.gateway import Gateway
 from memsvc.server.grpc_server import GrpcServer

@@ -9,7 +9,7 @@ from memsvc.api.context import Call
 from memsvc.client import Client
 from memsvc.engine import engine as engine_module
 from memsvc.engine import store_info
-from memsvc.engine.views import View
+from memsvc.engine.txn.read_view import View
 from memsvc.errors import (
     Cancelled,
     FailedPrecondition,

@@ -10,9 +10,9 @@ from google.protobuf.empty_pb2 import Empty
 
 from memsvc.api.context import Call
 from memsvc.engine.core import Core
-from memsvc.engine.draft import Draft
 from memsvc.engine.sessions.patterns import from_message, to_message
 from memsvc.engine.sessions.stored import MESSAGE, VECTORS, StoredSession, find
+from memsvc.engine.txn.write_txn import Draft
 from memsvc.errors import ResourceExhausted
 from memsvc.models.embedding import Embedder, pack_vectors, unpack_vectors
 from memsvc.patterns.conversation import Message

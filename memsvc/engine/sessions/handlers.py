@@ -9,15 +9,15 @@ from typing import Any
 from memsvc.api import limits, validation
 from memsvc.api.context import Call
 from memsvc.engine.core import Core
-from memsvc.engine.draft import Draft
-from memsvc.engine.sessions import checks as check
 from memsvc.engine.sessions import patterns
 from memsvc.engine.sessions import stored as store
+from memsvc.engine.sessions import validation as check
 from memsvc.engine.sessions.archive import StoredArchive, embed
 from memsvc.engine.sessions.removal import delete_session
 from memsvc.engine.sessions.stored import StoredSession
 from memsvc.engine.sessions.view import view
-from memsvc.engine.views import View
+from memsvc.engine.txn.read_view import View
+from memsvc.engine.txn.write_txn import Draft
 from memsvc.errors import AlreadyExists, FailedPrecondition, InvalidArgument
 from memsvc.patterns import structured_episodic, vector_retrieval
 from memsvc.patterns.structured_episodic import StructuredEpisodic

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
 from memsvc.api.context import Call
-from memsvc.engine.sessions import checks as check
+from memsvc.engine.sessions import validation as check
 from memsvc.engine.sessions.stored import EPISODE, StoredSession
 from memsvc.errors import InvalidArgument
 from memsvc.patterns.conversation import Conversation, Message, Summary

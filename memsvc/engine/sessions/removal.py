@@ -5,8 +5,8 @@ from functools import partial
 from memsvc.api.context import Call
 from memsvc.api.records import DAY
 from memsvc.engine.core import Core
-from memsvc.engine.draft import Draft
 from memsvc.engine.sessions import stored as store
+from memsvc.engine.txn.write_txn import Draft
 from memsvc.storage.base import Table
 from memsvc.v1.session_pb2 import DeleteSessionResponse
 

@@ -5,8 +5,8 @@ from hashlib import blake2b
 
 from memsvc.api.context import Call
 from memsvc.api.records import SECOND
-from memsvc.engine.draft import Draft
-from memsvc.engine.views import View
+from memsvc.engine.txn.read_view import View
+from memsvc.engine.txn.write_txn import Draft
 from memsvc.errors import NotFound
 from memsvc.storage.base import Table
 from memsvc.v1.session_pb2 import Session

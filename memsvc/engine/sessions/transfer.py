@@ -8,11 +8,11 @@ from google.protobuf.message import DecodeError, Message
 from memsvc.api import validation
 from memsvc.api.context import Call
 from memsvc.engine.core import Core
-from memsvc.engine.draft import Draft
-from memsvc.engine.sessions import checks as check
 from memsvc.engine.sessions import stored as store
+from memsvc.engine.sessions import validation as check
 from memsvc.engine.sessions.removal import mark_import
 from memsvc.engine.sessions.stored import EPISODE, KEY_BYTES, KIND, MESSAGE, VECTORS, StoredSession
+from memsvc.engine.txn.write_txn import Draft
 from memsvc.errors import InvalidArgument
 from memsvc.patterns.conversation import SYSTEM_ROLES
 from memsvc.patterns.hierarchical_summary import TOP_LEVEL

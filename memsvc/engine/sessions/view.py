@@ -10,8 +10,8 @@ from functools import cache
 from memsvc.api import limits, validation
 from memsvc.api.context import Call
 from memsvc.engine.core import Core
-from memsvc.engine.recalling import recall
-from memsvc.engine.sessions import checks as check
+from memsvc.engine.recall.handler import recall
+from memsvc.engine.sessions import validation as check
 from memsvc.engine.sessions.archive import StoredArchive
 from memsvc.engine.sessions.patterns import from_message, restore
 from memsvc.engine.sessions.stored import require

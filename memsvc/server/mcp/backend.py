@@ -64,7 +64,7 @@ class Backend:
             return self._parts.enter_context(client).call
 
         from memsvc.engine import Engine
-        from memsvc.engine.decaying import Decayer
+        from memsvc.engine.maintenance.decay import Decayer
 
         with ExitStack() as parts:
             engine = parts.enter_context(Engine(settings))

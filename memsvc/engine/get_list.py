@@ -1,0 +1,107 @@
+"""Get, List, ListNamespaces and Stats."""
+
+import heapq
+from collections.abc import Iterator
+from itertools import chain, islice, takewhile
+
+from memsvc.api import limits, records, validation
+from memsvc.api.context import Call
+from memsvc.decay.policy import Policy
+from memsvc.engine.core import Core
+from memsvc.engine.filters import list_scope
+from memsvc.engine.records.to_proto import FULL_DETAIL_BYTES, show_listed, show_whole
+from memsvc.engine.txn.write_txn import Draft
+from memsvc.errors import InvalidArgument, NotFound, Unavailable
+from memsvc.storage.base import Table
+from memsvc.v1 import memory_pb2 as pb
+from memsvc.v1.record_pb2 import Level
+
+COMMONEST = 1000  # sources and tags in Stats
+KEY_LOOKUPS = 50  # a key can get a new value between the search and the read
+_BAD_TOKEN = "page_token: is not one that this call gave; start again without it"
+
+
+def get(core: Core, request: pb.GetRequest, call: Call) -> pb.GetResponse:
+    if bool(request.id) == bool(request.key):
+        raise InvalidArgument("id: give either id or key")
+    validation.name("id", request.id)
+    validation.name("key", request.key)
+    namespace = core.namespace(request.namespace)
+    for _ in range(KEY_LOOKUPS):
+        reader = Draft(core.view(namespace))
+        record = reader.holder(request.key) if request.key else reader.get(request.id)
+        if record or not request.key or reader.view.is_current():
+            break
+    else:
+        raise Unavailable("the key changes faster than it can be read; try again")
+    if record is None or records.is_expired(record, reader.now):
+        raise NotFound(f"no memory in this namespace has that {'key' if request.key else 'id'}")
+    policy = Policy.of(core.settings)
+    memory = show_whole(record, reader.fetch, policy, reader.now, FULL_DETAIL_BYTES)
+    return pb.GetResponse(memory=memory)
+
+
+def list_memories(core: Core, request: pb.ListRequest, call: Call) -> pb.ListResponse:
+    size, token = validation.page_size(request.page_size), request.page_token
+    if token and not records.is_id(token):
+        raise InvalidArgument(_BAD_TOKEN)
+    view = core.view(core.namespace(request.namespace))
+    past = records.id_number(token) if token else None
+    found = view.search.select(list_scope(request, view.now), past, size + 1, request.newest_first)
+    ids = [records.id_text(number) for number in found[:size]]
+    reply = pb.ListResponse(next_page_token=ids[-1] if len(found) > size else "")
+    policy, room = Policy.of(core.settings), limits.MESSAGE_BYTES - limits.KIB
+    for start in range(0, len(ids), limits.DEFAULT_PAGE_SIZE):
+        page = view.records(ids[start : start + limits.DEFAULT_PAGE_SIZE]).values()
+        live = view.live_ids(each for record in page for each in record.conflicts_with)
+        for record in page:
+            memory = show_listed(record, live, policy)
+            if (room := room - memory.ByteSize() - 8) < 0:
+                reply.next_page_token = reply.memories[-1].id
+                return reply
+            reply.memories.append(memory)
+    return reply
+
+
+def list_namespaces(
+    core: Core, request: pb.ListNamespacesRequest, call: Call
+) -> pb.ListNamespacesResponse:
+    size, prefix = validation.page_size(request.page_size), request.namespace
+    validation.name("namespace", prefix)
+    try:
+        after = bytes.fromhex(request.page_token).decode()
+    except ValueError:
+        raise InvalidArgument(_BAD_TOKEN) from None
+    names: Iterator[str] = core.storage.all_namespaces(max(after, prefix))
+    if prefix > after:
+        names = chain([prefix], names)
+    shown = (
+        name
+        for name in takewhile(lambda name: name.startswith(prefix), names)
+        if call.may_read(name) and not core.view(name).is_empty(Table.RECORDS, Table.SESSIONS)
+    )
+    page = list(islice(shown, size + 1))
+    token = page[size - 1].encode().hex() if len(page) > size else ""
+    return pb.ListNamespacesResponse(namespaces=page[:size], next_page_token=token)
+
+
+def stats(core: Core, request: pb.StatsRequest, call: Call) -> pb.StatsResponse:
+    view = core.view(core.namespace(request.namespace))
+    totals = view.search.totals(view.now)
+    return pb.StatsResponse(
+        total_memories=sum(totals.by_level.values()),
+        by_level={Level.Name(level): count for level, count in totals.by_level.items()},
+        by_source=_commonest(totals.by_source),
+        by_tag=_commonest(totals.by_tag),
+        total_tokens=totals.tokens,
+        total_bytes=totals.size,
+        writes_folded=min(totals.folded, limits.INT32_MAX),
+        index_kind=view.search.kind,
+        revision=view.head.revision,
+        embedder=core.info.embedder if core.info else core.settings.embedder,
+        entailment=core.entailment.status,
+    )
+
+
+def _commonest(counts: dict[str, int]) -> dict[str, int]:
+    return dict(heapq.nlargest(COMMONEST, counts.items(), key=lambda pair: pair[1]))

@@ -1,0 +1,175 @@
+"""Decay: on request, and in the background."""
+
+import logging
+import struct
+import threading
+from collections.abc import Callable
+from concurrent import futures
+from itertools import islice
+from typing import NamedTuple
+
+from memsvc.api import validation
+from memsvc.api.context import Call
+from memsvc.api.records import SECOND
+from memsvc.decay.levels import load_summarizer
+from memsvc.engine.core import Core
+from memsvc.engine.maintenance.decay_pass import DecayPass
+from memsvc.engine.txn import idempotency
+from memsvc.errors import Cancelled, InvalidArgument, MemsvcError
+from memsvc.storage.base import SYSTEM, Batch, Head, Table
+from memsvc.storage.changes import new_batch
+from memsvc.v1.memory_pb2 import DecayRequest, DecayResponse
+
+log = logging.getLogger(__name__)
+
+# How long the other processes leave a round to the one that began it, unless that one renews its
+# claim. So this is also the wait after a crash or a failure.
+CLAIM_SECONDS = 30.0
+NAMESPACES_AT_ONCE = 64  # queued for the pool
+
+_KEY = b"decay"
+_LAYOUT = struct.Struct(">qq")
+
+
+def decay(core: Core, request: DecayRequest, call: Call) -> DecayResponse:
+    namespace = core.namespace(request.namespace)
+    now = validation.moment(request, "now")
+    if now is not None and not (request.dry_run or core.settings.allow_simulated_time):
+        raise InvalidArgument(
+            "now: would fade memories ahead of their time; add dry_run, "
+            "or set MEMSVC_ALLOW_SIMULATED_TIME=1"
+        )
+    view, ticket = core.view(namespace), idempotency.ticket_of(request)
+    if ticket and (earlier := idempotency.replay(view, ticket)) is not None:
+        return DecayResponse.FromString(earlier)
+    tokens = view.search.totals(view.now).tokens
+    work = DecayPass(core, namespace, view.now if now is None else now, call)
+    if request.dry_run:
+        work.preview()
+    else:
+        work.run()
+    reply = work.reply
+    reply.tokens_before, reply.tokens_after = tokens, max(tokens - work.saved_tokens, 0)
+    return core.mutate(namespace, request, DecayResponse, lambda _: reply, call)
+
+
+class _Rota(NamedTuple):
+    """Kept in the store, so that a process that lives for minutes knows when a round is due."""
+
+    finished: int = 0
+    claimed: int = 0
+
+
+class _UntilClosed(Call):
+    def __init__(self) -> None:
+        self.closed = threading.Event()
+
+    def check(self) -> None:
+        if self.closed.is_set():
+            raise Cancelled("the store is closing")
+
+
+class Decayer:
+    """Runs a round, one pass over every namespace, whenever the store's last is too long ago."""
+
+    def __init__(self, core: Core, on_pass: Callable[[DecayResponse], None] | None = None) -> None:
+        load_summarizer(core.settings.summarizer)  # a bad name stops the start, not a later pass
+        self._core, self._on_pass = core, on_pass
+        self._interval = core.settings.decay_interval_seconds
+        self._claim_seconds = min(CLAIM_SECONDS, self._interval)
+        self._call = _UntilClosed()
+        self._thread = threading.Thread(target=self._serve, name="decay", daemon=True)
+
+    def start(self) -> None:
+        if self._interval:
+            self._thread.start()
+
+    def close(self) -> None:
+        """Stop after the batch in hand. The next process to open the store does the rest."""
+        self._call.closed.set()
+        if self._thread.is_alive():
+            self._thread.join()
+
+    def run_if_due(self) -> bool:
+        """Run a round on this thread, unless it is too early or another process is at it."""
+        if is_mine := self._claim():
+            self._round()
+        return is_mine
+
+    def _serve(self) -> None:
+        pause = 0.0
+        while not self._call.closed.wait(pause):
+            pause = self._claim_seconds
+            try:
+                self.run_if_due()
+                pause = min(self._seconds_left(), CLAIM_SECONDS)  # the machine may sleep meanwhile
+            except Exception as error:
+                _report(error)
+
+    def _round(self) -> None:
+        names, complete = self._core.storage.all_namespaces(), True
+        renewed = self._core.now()
+        with futures.ThreadPoolExecutor(self._core.settings.decay_threads, "decay") as pool:
+            running: set[futures.Future[bool]] = set()
+            while True:
+                if not self._call.closed.is_set():
+                    more = islice(names, NAMESPACES_AT_ONCE - len(running))
+                    running |= {pool.submit(self._pass, name) for name in more}
+                if not running:
+                    break
+                done, running = futures.wait(running, CLAIM_SECONDS / 3, futures.FIRST_COMPLETED)
+                complete &= all(each.result() for each in done)
+                if self._core.now() - renewed > CLAIM_SECONDS / 3 * SECOND:
+                    renewed = self._core.now()
+                    self._note(lambda rota: rota._replace(claimed=self._core.now()))
+        if self._call.closed.is_set():
+            self._note(lambda rota: rota._replace(claimed=0))
+        elif complete:
+            self._note(lambda _: _Rota(finished=self._core.now()))
+
+    def _pass(self, namespace: str) -> bool:
+        try:
+            self._call.check()
+            work = DecayPass(self._core, namespace, self._core.now(), self._call)
+            work.run()
+            if self._on_pass:
+                self._on_pass(work.reply)
+        except Cancelled:
+            return False
+        except Exception as error:
+            _report(error)
+            return False
+        return True
+
+    def _claim(self) -> bool:
+        def claim(rota: _Rota) -> _Rota | None:
+            return None if self._seconds_left() else rota._replace(claimed=self._core.now())
+
+        return not self._seconds_left() and self._note(claim)
+
+    def _seconds_left(self) -> float:
+        """Until a round may begin. A time far ahead, from a wrong clock, delays nothing."""
+        rota, now = self._rota(), self._core.now()
+        waits = ((rota.finished, self._interval), (rota.claimed, self._claim_seconds))
+        left = [(span - (now - since) / SECOND, span) for since, span in waits if since]
+        return max([0.0, *(seconds for seconds, span in left if seconds <= 2 * span)])
+
+    def _rota(self) -> _Rota:
+        (stored,) = self._core.storage.read(SYSTEM, Table.META, [_KEY])
+        return _Rota(*_LAYOUT.unpack(stored)) if stored else _Rota()
+
+    def _note(self, change: Callable[[_Rota], _Rota | None]) -> bool:
+        def build(head: Head) -> Batch | None:
+            if (rota := change(self._rota())) is None:
+                return None
+            batch = new_batch(head, keep=1)
+            batch.writes[Table.META][_KEY] = _LAYOUT.pack(*rota)
+            return batch
+
+        return self._core.storage.commit(SYSTEM, build)
+
+
+def _report(error: Exception) -> None:
+    # Only memsvc's own messages are sure to quote no user's text.
+    cause = error if isinstance(error, MemsvcError) else type(error).__name__
+    log.error("a decay pass failed and will be tried again: %s", cause)

@@ -1,0 +1,178 @@
+"""One decay pass over one namespace."""
+
+import logging
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+from google.protobuf.empty_pb2 import Empty
+
+from memsvc.api import records
+from memsvc.api.context import Call
+from memsvc.decay import levels
+from memsvc.decay.policy import Policy
+from memsvc.engine.core import Core
+from memsvc.engine.records import links
+from memsvc.engine.sessions import purge_expired_sessions
+from memsvc.engine.txn import idempotency
+from memsvc.engine.txn.write_txn import Draft
+from memsvc.models.embedding import unpack_vectors
+from memsvc.scheduling import Pace
+from memsvc.storage.base import EMPTY, Table
+from memsvc.text.token_estimate import estimate
+from memsvc.v1.memory_pb2 import DecayResponse
+from memsvc.v1.record_pb2 import LEVEL_SUMMARY, Level, Record
+
+log = logging.getLogger(__name__)
+
+PAGE = 100  # records read at a time
+BATCH_ALONE, BATCH_BUSY = 200, 25  # records a commit, which does not pause for a recall
+PREVIEW_STEPS, PREVIEW_CHARACTERS = 100, 2000
+
+
+class _Move(NamedTuple):
+    """What is to become of a record, as it was read."""
+
+    record: Record
+    spent: bool = False
+    level: Level | None = None  # None removes it
+    text: str = ""
+    saving: int = 0  # tokens
+
+
+class DecayPass:
+    """Texts are shortened outside the write lock; each commit checks that they still apply."""
+
+    def __init__(self, core: Core, namespace: str, now: int, call: Call) -> None:
+        self._core, self._namespace, self._now, self._call = core, namespace, now, call
+        self._policy = Policy.of(core.settings)
+        self._summarizer = levels.load_summarizer(core.settings.summarizer)
+        self._pace = Pace(call.check)
+        self._has_warned = False
+        self.reply = DecayResponse()
+        self.saved_tokens = 0
+
+    def preview(self) -> None:
+        for move in self._moves():
+            self._count(move)
+            if not move.spent and len(self.reply.preview) < PREVIEW_STEPS:
+                self.reply.preview.add(
+                    id=move.record.id,
+                    level=move.level,
+                    before=records.text_of(move.record)[:PREVIEW_CHARACTERS],
+                    after=move.text[:PREVIEW_CHARACTERS],
+                )
+
+    def run(self) -> None:
+        batch: list[_Move] = []
+        for move in self._moves():
+            batch.append(move)
+            if len(batch) >= (BATCH_BUSY if self._pace.is_busy else BATCH_ALONE):
+                self._commit(batch)
+                batch = []
+        if batch:
+            self._commit(batch)
+        purge_expired_sessions(self._core, self._namespace)
+        while self._purge_receipts():
+            self._pace.breathe()
+        self._core.mutate(self._namespace, None, Empty, _drop_if_empty, self._call)
+
+    def _moves(self) -> Iterator[_Move]:
+        self._core.references.flush()
+        for page in self._core.storage.pages(self._namespace, Table.RECORDS, size=PAGE):
+            for _, stored in page:
+                self._pace.breathe()
+                if move := self._move(Record.FromString(stored)):
+                    yield move
+
+    def _move(self, record: Record) -> _Move | None:
+        if self._policy.is_spent(record, self._now):
+            return _Move(record, spent=True, saving=self._tokens(record))
+        step = self._policy.next_step(record)
+        if step is None or not self._policy.is_due(record, self._now):
+            return None
+        if step.level is None:
+            return _Move(record, saving=self._tokens(record))
+        try:
+            text = levels.shorten(record, step.level, self._summarizer)
+        except levels.SummarizerFailed as failure:
+            if not self._has_warned:
+                log.warning("the summarizer failed (%s); such memories stay as they are", failure)
+            self._has_warned = True
+            return None
+        saving = max(self._tokens(record) - estimate(text), 0)
+        return _Move(record, level=step.level, text=text, saving=saving)
+
+    def _tokens(self, record: Record) -> int:
+        is_live = records.is_live(record, self._core.now())
+        return estimate(records.text_of(record)) if is_live else 0
+
+    def _commit(self, moves: list[_Move]) -> None:
+        self._pace.breathe()
+        made: list[_Move] = []
+        self._core.mutate(
+            self._namespace, None, Empty, partial(self._make, moves, made), self._call
+        )
+        for move in made:
+            self._count(move)
+
+    def _make(self, moves: list[_Move], made: list[_Move], draft: Draft) -> Empty:
+        recalled = self._core.references.pending(self._namespace)
+        current = {record.id: record for record in draft.fetch(m.record.id for m in moves)}
+        unused = (move for move in moves if move.spent or move.record.id not in recalled)
+        made[:] = [move for move in unused if self._holds(move, current.get(move.record.id))]
+        keys = [records.id_key(move.record.id) for move in made]
+        stored = draft.view.read(Table.VECTORS, keys)
+        for move, vectors in zip(made, stored, strict=True):
+            record = draft.get(move.record.id)
+            assert record
+            if move.level is None:
+                links.unlink_conflicts(draft, record)
+                draft.remove(record.id)
+            elif vectors:  # or it went this instant, and the commit will be tried again
+                embedding = levels.faded_embedding(unpack_vectors(vectors, self._core.dimension()))
+                draft.put(levels.faded(record, move.level, move.text, self._now), embedding)
+        if removed := {move.record.id for move in made if move.level is None}:
+            idempotency.withdraw(draft, removed)
+        return Empty()
+
+    def _holds(self, move: _Move, record: Record | None) -> bool:
+        """Whether nobody has used, changed, removed or faded the record since it was read."""
+        if record is None:
+            return False
+        if move.spent:
+            return self._policy.is_spent(record, self._now)
+        return (
+            record.level == move.record.level
+            and record.referenced_us == move.record.referenced_us
+            and records.text_of(record) == records.text_of(move.record)
+            and self._policy.is_due(record, self._now)
+        )
+
+    def _count(self, move: _Move) -> None:
+        self.saved_tokens += move.saving
+        if move.spent:
+            self.reply.purged += 1
+        elif move.level is None:
+            self.reply.evicted += 1
+        elif move.level == LEVEL_SUMMARY:
+            self.reply.summarized += 1
+        else:
+            self.reply.reduced_to_keywords += 1
+
+    def _purge_receipts(self) -> int:
+        purged = 0
+
+        def decide(draft: Draft) -> Empty:
+            nonlocal purged
+            purged = idempotency.purge(draft)
+            return Empty()
+
+        self._core.mutate(self._namespace, None, Empty, decide, self._call)
+        return purged
+
+
+def _drop_if_empty(draft: Draft) -> Empty:
+    if draft.view.head != EMPTY and draft.view.is_empty(*Table):
+        draft.drop()
+    return Empty()

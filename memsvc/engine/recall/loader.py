@@ -1,0 +1,121 @@
+"""What a recall reads from the model and the store, through the cache.
+
+A key holds the namespace, and the record's stamp, so no entry can be foreign or stale.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memsvc.api import records
+from memsvc.engine.core import Core
+from memsvc.engine.records import sightings
+from memsvc.engine.records.to_proto import show
+from memsvc.engine.txn.read_view import View
+from memsvc.index.search import Pool
+from memsvc.models.embedding import Embedding
+from memsvc.storage.base import Table
+from memsvc.text.token_estimate import estimate
+from memsvc.v1.memory_pb2 import Memory
+from memsvc.v1.record_pb2 import Record
+
+DECODED_BYTES = 2500  # what a record and its memory cost in the process, beyond their contents
+
+
+@dataclass(slots=True)
+class Loaded:
+    """A record, with the fields that ranking reads taken out. Calls share it."""
+
+    record: Record
+    id: str
+    text: str
+    key: str
+    rivals: list[str]
+    size: int
+    tokens: int  # by the default counter
+    _memory: Memory | None = None
+
+    def memory(self) -> Memory:
+        if self._memory is None:
+            self._memory = show(self.record)
+        return self._memory
+
+
+def query_embedding(core: Core, namespace: str, text: str) -> Embedding:
+    key = ("query", namespace, text)
+    embedding: Embedding | None = core.cache.get(key)
+    if embedding is None:
+        embedding = core.embedder.embed_query(text)
+        size = embedding.vectors.nbytes * (len(embedding.token_bits) + 2) + len(text)
+        core.cache.put(key, embedding, size)
+    return embedding
+
+
+def token_bits(core: Core, view: View, pool: Pool, places: NDArray[np.intp]) -> dict[int, bytes]:
+    """By place, for those that have any."""
+    if core.storage.is_remote:
+        found = _cached_bits(core, view, _keys(Table.TOKEN_BITS, view, pool, places))
+    else:  # the store is as quick as the cache, and there is nothing to decode
+        found = view.read(
+            Table.TOKEN_BITS, list(map(records.number_key, pool.ids[places].tolist()))
+        )
+    return {place: bits for place, bits in zip(places.tolist(), found, strict=True) if bits}
+
+
+def loaded(core: Core, view: View, pool: Pool, places: NDArray[np.intp]) -> list[Loaded | None]:
+    """`None` for a memory that was forgotten since the search."""
+    keys = _keys(Table.RECORDS, view, pool, places)
+    found = core.cache.get_many(keys)
+    if missing := [at for at, each in enumerate(found) if each is None]:
+        rows = _read(view, keys, missing)
+        # After a commit, a text may no longer be the one whose tokens the search counted.
+        is_as_searched = core.storage.head(view.namespace) == view.head
+        counts = pool.tokens[places].tolist()
+        for at, row in zip(missing, rows, strict=True):
+            if row:
+                record = Record.FromString(row)
+                text = records.text_of(record)
+                tokens = counts[at] if is_as_searched else estimate(text)
+                rivals = record.conflicts_with[:]
+                found[at] = Loaded(record, record.id, text, record.key, rivals, len(row), tokens)
+        core.cache.put_many(
+            [
+                (keys[at], found[at], 3 * found[at].size + DECODED_BYTES)
+                for at in missing
+                if found[at]
+            ]
+        )
+    return found
+
+
+def as_it_was(now: Loaded, moment: int) -> Loaded | None:
+    """Without what was sighted later. `None` if the words of that time have faded."""
+    for record in sightings.without(now.record, lambda _, witness: witness.first_us > moment)[:1]:
+        for witness in records.witnesses(record):
+            if witness.last_us > moment:
+                witness.last_us = witness.first_us
+        text = records.text_of(record)
+        return Loaded(record, now.id, text, now.key, now.rivals, now.size, estimate(text))
+    return None
+
+
+_Key = tuple[Table, str, int, int]
+
+
+def _keys(table: Table, view: View, pool: Pool, places: NDArray[np.intp]) -> list[_Key]:
+    pairs = zip(pool.ids[places].tolist(), pool.stamps[places].tolist(), strict=True)
+    return [(table, view.namespace, number, stamp) for number, stamp in pairs]
+
+
+def _cached_bits(core: Core, view: View, keys: list[_Key]) -> list[bytes | None]:
+    found = core.cache.get_many(keys)
+    if missing := [at for at, bits in enumerate(found) if bits is None]:
+        for at, bits in zip(missing, _read(view, keys, missing), strict=True):
+            found[at] = bits or b""
+        core.cache.put_many([(keys[at], found[at], len(found[at])) for at in missing])
+    return found
+
+
+def _read(view: View, keys: list[_Key], missing: list[int]) -> list[bytes | None]:
+    return view.read(keys[0][0], [records.number_key(keys[at][2]) for at in missing])

@@ -1,0 +1,230 @@
+"""The steps of one recall: search and rank, take the best memory, then fill the budget."""
+
+import math
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memsvc.api import records
+from memsvc.api.context import Call
+from memsvc.engine.core import Core
+from memsvc.engine.recall import loader
+from memsvc.engine.recall.loader import Loaded
+from memsvc.engine.txn.read_view import View
+from memsvc.index.search import Scope
+from memsvc.models.counters import ESTIMATE, Counter
+from memsvc.recall import passages
+from memsvc.recall.ordering import Candidate, distinct, newest_rivals_first
+from memsvc.recall.packing import FULL, pack, shortlist
+from memsvc.recall.query import Query
+from memsvc.recall.ranking import Ranking, rank
+from memsvc.recall.relevance import FLOOR
+from memsvc.scheduling import in_turn
+
+DEPTH = 50  # seeds of each kind; at the default budget, more find hardly any more evidence
+TOKENS_A_SEED = 40  # larger budgets search deeper
+GROWTH = 4  # of the shortlist and then the depth, while there is too little to fill the budget
+
+AMONG_BEST = 3  # these are cut if they are too long; others are passed over
+LONGEST_PASSAGE = 400  # tokens: past the window that matched, a long text is no better than others
+SHORTEST_FILLER = 16
+MOST_FILLERS = 5  # choosing a passage may take the model
+
+
+@dataclass(frozen=True)
+class Wish:
+    """A valid request."""
+
+    text: str
+    scope: Scope
+    budget: int
+    overhead: int
+    most: int
+    counter: Counter
+    recency_weight: float
+    min_relevance: float
+
+
+class Selection:
+    def __init__(self, core: Core, view: View, wish: Wish, call: Call) -> None:
+        self._core, self._view, self._wish, self._call = core, view, wish, call
+        self.loaded: dict[str, Loaded] = {}
+        self.turn = nullcontext if core.storage.is_remote else in_turn
+        self.room = wish.budget
+        self.taken: list[Candidate] = []
+        self.repeats = 0  # candidates that say what a taken one says
+        self.folded = 0  # candidates that say what any better one says
+        with call.stage("embed"):
+            embedding = loader.query_embedding(core, view.namespace, wish.text)
+        as_of = wish.scope.as_of
+        self._query = Query.of(wish.text, embedding, view.now if as_of is None else as_of)
+        self._depth = max(DEPTH, min(wish.budget // TOKENS_A_SEED, wish.most))
+        self.ranking = self._rank()
+        self._top = float(self.ranking.merit[self.ranking.order].max(initial=-math.inf))
+
+    def score(self, candidate: Candidate) -> float:
+        """How likely it is to hold the answer, where the best memory has 1."""
+        return math.exp(candidate.merit - self._top)
+
+    def take_best(self) -> list[Candidate]:
+        """The best memory, whole or cut, unless not even a sentence of it fits."""
+        order = self.ranking.order
+        for best in self._read(order[:1])[:1]:
+            if self._cost(best) > self.room:
+                next_best = order[1 : min(AMONG_BEST, self._wish.most)]
+                runners_up = self.ranking.pool.tokens[next_best] + self._wish.overhead
+                spared = int(runners_up[runners_up < self.room].sum())
+                best = self._cut(best, max(self.room - spared, self.room // AMONG_BEST))
+            if self._cost(best) <= self.room:
+                return self._take([best])
+        return []
+
+    def take_rest(self) -> list[Candidate]:
+        """The most valuable of the others that fit, best first."""
+        sent = {each.id for each in self.taken}
+        facts = self._facts()
+        self.folded = sum(each.repeats for each in facts)
+        others = [each for each in facts if each.id not in sent]
+        for at, each in enumerate(others[: AMONG_BEST - 1]):
+            if self._cost(each) > self.room and self._is_worth_cutting(each):
+                others[at] = self._cut(each, self.room // AMONG_BEST)
+
+        values = np.exp(np.array([each.merit for each in others]) - self._top)
+        costs = np.array([each.tokens for each in others], np.int64) + self._wish.overhead
+        chosen = pack(values, costs, self.room, self._wish.most - len(self.taken))
+        rest = self._take([others[at] for at in chosen])
+        left_out = [others[at] for at in sorted(set(range(len(others))) - set(chosen))]
+        if fillers := self._take_fillers(left_out[:MOST_FILLERS]):
+            rest = newest_rivals_first(rest + fillers)
+        self.repeats = sum(each.repeats for each in [*rest, *(f for f in facts if f.id in sent)])
+        return rest
+
+    def _rank(self) -> Ranking:
+        wish, query, depth = self._wish, self._query, self._depth
+        with self._call.stage("search"):
+            pool = self._view.search.pool(query.probe(depth), wish.scope)
+        with self.turn(), self._call.stage("rescore"):
+            bits = partial(loader.token_bits, self._core, self._view, pool)
+            return rank(query, pool, depth, bits, wish.recency_weight, wish.min_relevance)
+
+    def _facts(self) -> list[Candidate]:
+        """Enough distinct candidates to fill the budget, if there are as many, best first."""
+        wish, reach = self._wish, 1
+        while True:
+            pool, order = self.ranking.pool, self.ranking.order
+            costs = pool.tokens[order] + wish.overhead
+            listed = shortlist(costs, wish.budget, wish.most, reach)
+            read = self._read(order[listed])
+            if self.taken:  # what has been sent stands for its repeats, however they now rank
+                read.sort(key=lambda each: each.id != self.taken[0].id)
+            facts = distinct(read, pool.vectors)
+            fitting = [cost for cost in map(self._cost, facts) if cost <= wish.budget]
+            if len(fitting) >= wish.most or sum(fitting) >= wish.budget:
+                return facts
+            if len(shortlist(costs, wish.budget, wish.most, reach * GROWTH)) > len(listed):
+                reach *= GROWTH
+                self._call.check()
+                continue
+            has_more = len(pool.ids) >= self._depth and len(order) >= self._depth // 2
+            if not has_more or sum(map(self._cost, facts)) >= wish.budget:
+                return facts
+            self._depth *= GROWTH
+            self.ranking = self._rank()
+
+    def _read(self, places: NDArray[np.intp]) -> list[Candidate]:
+        """These candidates and any that contradict them, best first."""
+        pool, order = self.ranking.pool, self.ranking.order
+        found: dict[str, Candidate] = {}
+        while len(places):
+            fresh = self._candidates(places)
+            found.update((each.id, each) for each in fresh)
+            rivals = {rival for each in fresh for rival in each.rivals} - found.keys()
+            numbers = [records.id_number(rival) for rival in rivals]
+            places = order[np.isin(pool.ids[order], numbers)] if rivals else order[:0]
+        return newest_rivals_first(list(found.values()))
+
+    def _candidates(self, places: NDArray[np.intp]) -> list[Candidate]:
+        ranking, counter, as_of = self.ranking, self._wish.counter, self._wish.scope.as_of
+        found = []
+        for place, loaded, sighted, merit, relevance, as_written in zip(
+            places.tolist(),
+            loader.loaded(self._core, self._view, ranking.pool, places),
+            ranking.pool.last[places].tolist(),
+            ranking.merit[places].tolist(),
+            ranking.relevance[places].tolist(),
+            ranking.as_written[places].tolist(),
+            strict=True,
+        ):
+            if loaded and as_of is not None and sighted > as_of:
+                loaded = loader.as_it_was(loaded, as_of)
+                sighted = records.last_occurred(loaded.record) if loaded else sighted
+            if loaded is None:
+                continue
+            tokens = (
+                loaded.tokens if counter.name == ESTIMATE else max(counter.count(loaded.text), 1)
+            )
+            self.loaded[loaded.id] = loaded
+            found.append(
+                Candidate(
+                    place,
+                    loaded.id,
+                    loaded.text,
+                    loaded.key,
+                    loaded.rivals,
+                    sighted,
+                    tokens,
+                    merit,
+                    relevance,
+                    as_written,
+                )
+            )
+        return found
+
+    def _cost(self, candidate: Candidate) -> int:
+        return candidate.tokens + self._wish.overhead
+
+    def _take(self, chosen: list[Candidate]) -> list[Candidate]:
+        self.room -= sum(map(self._cost, chosen))
+        self.taken += chosen
+        return chosen
+
+    def _is_worth_cutting(self, candidate: Candidate) -> bool:
+        has_room = self.room > self._wish.overhead and len(self.taken) < self._wish.most
+        return has_room and candidate.relevance >= FLOOR and not candidate.shortened
+
+    def _take_fillers(self, left_out: Sequence[Candidate]) -> list[Candidate]:
+        """Passages of the best memories that were left out, while there is a real gap."""
+        fillers: list[Candidate] = []
+        for candidate in left_out:
+            if self.room < max(SHORTEST_FILLER, (1 - FULL) * self._wish.budget):
+                break
+            if self._is_worth_cutting(candidate):
+                passage = self._cut(candidate, self.room)
+                fillers += self._take([passage] if self._cost(passage) <= self.room else [])
+        return fillers
+
+    def _cut(self, candidate: Candidate, aim: int) -> Candidate:
+        """Its best passage, which passes `aim` only if one sentence does."""
+        text, pool, embedder = candidate.text, self.ranking.pool, self._core.embedder
+        spans = passages.sentences(text)
+        if len(spans) < 2:
+            return candidate
+
+        def window() -> passages.Span:
+            windows = embedder.windows(text)
+            return windows[min(pool.windows[candidate.place], len(windows) - 1)]
+
+        def cosines(texts: list[str]) -> list[float]:
+            vector = self._query.embedding.vectors[0]
+            return [float(embedder.embed_query(each).vectors[0] @ vector) for each in texts]
+
+        idf = dict(zip(self._query.terms, pool.idf.tolist(), strict=True))
+        at = passages.best_sentence(text, spans, idf, window, cosines)
+        count = self._wish.counter.count
+        aim = min(aim - self._wish.overhead, LONGEST_PASSAGE)
+        cut = passages.passage(text, spans, at, count, aim)
+        return replace(candidate, text=cut, tokens=max(count(cut), 1), shortened=True)

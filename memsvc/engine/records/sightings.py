@@ -1,0 +1,217 @@
+"""Who said a memory in which words: adding sightings to a record, and taking them out again."""
+
+from collections.abc import Callable, Iterable, MutableSequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from memsvc.api import limits, records
+from memsvc.engine.txn.write_txn import new_id
+from memsvc.index.cards import expiry, wording_facet
+from memsvc.index.search import NEVER
+from memsvc.text.content_hash import text_hash
+from memsvc.v1.memory_pb2 import Entry
+from memsvc.v1.record_pb2 import LEVEL_FULL, Record, Witness, Wording
+
+# Past any of these, a write becomes a memory of its own, so that nothing is dropped.
+WORDINGS = 100
+WITNESSES = 1000
+RECORD_BYTES = 1024 * limits.KIB
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """One write."""
+
+    entry: Entry
+    session_id: str
+    occurred: int
+    expires: int  # or NEVER
+
+    @cached_property
+    def digest(self) -> bytes:
+        return text_hash(self.entry.text)
+
+    @cached_property
+    def facet(self) -> int:
+        return wording_facet(self.digest, self.entry.metadata)
+
+    def outlasts(self, record: Record) -> bool:
+        """If so, as a lesser wording it would keep alive details that were meant to expire."""
+        return self.expires > expiry(record)
+
+    def witness(self) -> Witness:
+        return Witness(
+            source=self.entry.source,
+            session_id=self.session_id,
+            first_us=self.occurred,
+            last_us=self.occurred,
+            count=1,
+            tags=dict.fromkeys(self.entry.tags),
+        )
+
+
+def new_record(sighting: Sighting, now: int) -> Record:
+    entry, witness = sighting.entry, sighting.witness()
+    return Record(
+        id=new_id(),
+        wordings=[Wording(text=entry.text, witnesses=[witness])],
+        key=entry.key,
+        tags=witness.tags,
+        metadata=entry.metadata,
+        level=LEVEL_FULL,
+        pinned=entry.pinned,
+        recorded_us=now,
+        referenced_us=now,
+        expires_us=None if sighting.expires == NEVER else sighting.expires,
+        session_id=sighting.session_id,
+    )
+
+
+def has_room(record: Record, sighting: Sighting) -> bool:
+    entry = sighting.entry
+    if entry.tags and len({*record.tags, *entry.tags}) > limits.TAGS:
+        return False
+    wording = next((each for each in record.wordings if each.text == entry.text), None)
+    if wording is None and len(record.wordings) >= WORDINGS:
+        return False
+    known = _find(wording, entry.source, sighting.session_id) if wording else None
+    if known and set(entry.tags) <= set(known.tags):
+        return True
+    added = 0 if wording else len(entry.text.encode())
+    witnesses = 0 if known else sum(len(each.witnesses) for each in record.wordings)
+    return witnesses < WITNESSES and record.ByteSize() + added <= RECORD_BYTES
+
+
+def add(record: Record, sighting: Sighting, meaning: int, now: int) -> None:
+    """Note the sighting, under `meaning` if its wording is new, and give the longer life."""
+    entry = sighting.entry
+    wording = next((each for each in record.wordings if each.text == entry.text), None)
+    wording = wording or record.wordings.add(text=entry.text, meaning=meaning)
+    add_witness(wording, sighting.witness())
+    _extend(record.tags, entry.tags)
+    record.pinned |= entry.pinned
+    if sighting.expires == NEVER:
+        record.ClearField("expires_us")
+    elif sighting.expires > expiry(record):
+        record.expires_us = sighting.expires
+    record.referenced_us = max(record.referenced_us, now)
+    record.uses = min(record.uses + 1, limits.INT32_MAX)
+
+
+def add_witness(wording: Wording, witness: Witness) -> None:
+    if known := _find(wording, witness.source, witness.session_id):
+        known.first_us = min(known.first_us, witness.first_us)
+        known.last_us = max(known.last_us, witness.last_us)
+        known.count = min(known.count + witness.count, limits.INT32_MAX)
+        _extend(known.tags, witness.tags)
+    else:
+        wording.witnesses.append(witness)
+
+
+def new_meaning(record: Record) -> int:
+    return max(wording.meaning for wording in record.wordings) + 1
+
+
+def enrich(record: Record, sighting: Sighting, now: int) -> None:
+    """Put a richer wording in front."""
+    record.wordings[0].enriched_us = sighting.occurred
+    add(record, sighting, new_meaning(record), now)
+    record.wordings.sort(key=lambda wording: wording.text != sighting.entry.text)
+
+
+def restore(record: Record, text: str) -> None:
+    """Give a faded record its full text back."""
+    record.wordings[0].text = text
+    record.wordings[0].ClearField("original_hash")
+    record.level, record.faded_us = LEVEL_FULL, 0
+
+
+def without(record: Record, goes: Callable[[Wording, Witness], bool]) -> list[Record]:
+    """What is left once these sightings go, with the words and tags that only they supplied.
+
+    The first keeps the id. There are more if the wording that held lesser ones together went, and
+    none if no words survive.
+    """
+    left = [
+        _with_witnesses(wording, kept)
+        for wording in record.wordings
+        if (kept := [witness for witness in wording.witnesses if not goes(wording, witness)])
+    ]
+    worded = [wording for wording in left if wording.text]
+    if not worded:
+        return []
+    # Each text that has been in front says all that those before it said, so they stay together.
+    # So does a replaced record, which has one place in a history.
+    fronts = [record.wordings[0], *(w for w in record.wordings if w.HasField("enriched_us"))]
+    rank = {wording.meaning: place for place, wording in enumerate(fronts)}
+    left.sort(key=lambda wording: (not wording.text, rank.get(wording.meaning, len(rank))))
+    best = left[0].meaning
+    groups: dict[int, list[Wording]] = {}
+    for wording in left:
+        held = rank.get(best) == 0 or wording.meaning in rank or not wording.text
+        groups.setdefault(best if held or record.replaced_by else wording.meaning, []).append(
+            wording
+        )
+    first, *others = groups.values()
+    return [_part(record, first, record.id), *(_part(record, each, new_id()) for each in others)]
+
+
+def apart(record: Record, wording: Wording) -> Record:
+    """A new memory of this wording alone."""
+    return _part(record, [wording], new_id())
+
+
+def take_until(record: Record, moment: int) -> Record | None:
+    """If it was sighted on both sides of `moment`, move the earlier sightings to a new record."""
+    spans = records.first_occurred(record) <= moment < records.last_occurred(record)
+    if not spans or len(record.wordings) > 1:
+        return None
+    wording = record.wordings[0]
+    earlier, later = Wording(text=wording.text, original_hash=wording.original_hash), []
+    for witness in wording.witnesses:
+        if witness.first_us <= moment:
+            earlier.witnesses.append(witness)
+        if witness.first_us <= moment < witness.last_us:  # only its first and last times are known
+            earlier.witnesses[-1].last_us, earlier.witnesses[-1].count = witness.first_us, 1
+            witness.first_us, witness.count = witness.last_us, max(witness.count - 1, 1)
+        if witness.first_us > moment:
+            later.append(witness)
+    part = apart(record, earlier)
+    part.key = record.key
+    record.CopyFrom(_part(record, [_with_witnesses(wording, later)], record.id))
+    return part
+
+
+def _part(record: Record, wordings: list[Wording], memory_id: str) -> Record:
+    part = Record()
+    part.CopyFrom(record)
+    del part.wordings[:], part.tags[:]
+    part.wordings.extend(wordings)
+    part.wordings[0].ClearField("enriched_us")
+    supplied = {tag for witness in records.witnesses(record) for tag in witness.tags}
+    kept = {tag for witness in records.witnesses(part) for tag in witness.tags}
+    part.tags.extend(tag for tag in record.tags if tag in kept or tag not in supplied)
+    if all(witness.session_id != part.session_id for witness in records.witnesses(part)):
+        part.session_id = ""
+    if memory_id != record.id:
+        part.id, part.changes = memory_id, 0
+        del part.history[:], part.conflicts_with[:], part.edits[:]
+        part.ClearField("key")
+    return part
+
+
+def _with_witnesses(wording: Wording, witnesses: list[Witness]) -> Wording:
+    copy = Wording()
+    copy.CopyFrom(wording)
+    del copy.witnesses[:]
+    copy.witnesses.extend(witnesses)
+    return copy
+
+
+def _find(wording: Wording, source: str, session_id: str) -> Witness | None:
+    known = (w for w in wording.witnesses if w.session_id == session_id and w.source == source)
+    return next(known, None)
+
+
+def _extend(tags: MutableSequence[str], more: Iterable[str]) -> None:
+    tags.extend([tag for tag in dict.fromkeys(more) if tag not in tags])

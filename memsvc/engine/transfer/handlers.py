@@ -1,0 +1,137 @@
+"""Export and Import."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from memsvc.api import limits, records, validation
+from memsvc.api.context import Call
+from memsvc.decay.levels import faded_embedding
+from memsvc.engine import store_info
+from memsvc.engine.core import Core
+from memsvc.engine.records import links
+from memsvc.engine.sessions import export_sessions, import_session_part
+from memsvc.engine.store.neighbours import Embeddings
+from memsvc.engine.transfer.snapshot import frozen_items
+from memsvc.engine.transfer.validation import check_record
+from memsvc.engine.txn.write_txn import Draft
+from memsvc.errors import InvalidArgument
+from memsvc.models.embedding import Embedding, unpack_vectors
+from memsvc.v1 import memory_pb2 as pb
+from memsvc.v1.record_pb2 import LEVEL_FULL, Item, Record
+
+# Far enough below the limit that a message can be handed to Import as it is.
+MESSAGE_BYTES = limits.MESSAGE_BYTES // 4
+
+
+def export(core: Core, request: pb.ExportRequest, call: Call) -> Iterator[pb.ExportResponse]:
+    everything = request.all_namespaces
+    names = core.storage.all_namespaces() if everything else [core.namespace(request.namespace)]
+    core.references.flush()
+    reply, size = pb.ExportResponse(), 0
+    for item in (item for name in names for item in _items(core, name, call)):
+        size += item.ByteSize()
+        if reply.items and (size > MESSAGE_BYTES or len(reply.items) == limits.ENTRIES):
+            call.check()
+            yield reply
+            reply, size = pb.ExportResponse(), item.ByteSize()
+        reply.items.append(item)
+    if reply.items:
+        yield reply
+
+
+def _items(core: Core, namespace: str, call: Call) -> Iterator[Item]:
+    now, info = core.now(), store_info.read(core.storage)
+    for item in frozen_items(core.storage, namespace, call):
+        if item.vector and info:
+            item.embedder = info.embedder_identity
+        if not records.is_expired(item.memory, now):
+            yield item
+    for part in export_sessions(core, namespace, call):
+        yield Item(namespace=namespace, session=part)
+
+
+def import_(core: Core, requests: Iterable[pb.ImportRequest], call: Call) -> pb.ImportResponse:
+    total = pb.ImportResponse()
+    for request in requests:
+        for namespace, items in _checked(core, request).items():
+            importer = _Importer(core, items, call)
+            importer.prepare(namespace)
+            reply = core.mutate(namespace, request, pb.ImportResponse, importer.decide, call)
+            total.imported += reply.imported
+            total.skipped += reply.skipped
+    return total
+
+
+def _checked(core: Core, request: pb.ImportRequest) -> dict[str, list[Item]]:
+    """The items of a message, by the namespace that takes them."""
+    validation.message_size(request)
+    validation.count("items", request.items, limits.ENTRIES)
+    chosen = None if request.all_namespaces else core.namespace(request.namespace)
+    found = defaultdict(list)
+    for place, item in enumerate(request.items):
+        validation.name(f"items[{place}].namespace", item.namespace)
+        if item.HasField("memory"):
+            check_record(item.memory, f"items[{place}].memory")
+        elif not item.HasField("session"):
+            raise InvalidArgument(f"items[{place}]: is empty; give a memory or a session")
+        found[chosen or core.namespace(item.namespace)].append(item)
+    return found
+
+
+class _Importer:
+    def __init__(self, core: Core, items: list[Item], call: Call) -> None:
+        self._core, self._items = core, items
+        self._memories = [item for item in items if item.HasField("memory")]
+        self._embeddings = Embeddings(core, call)
+
+    def prepare(self, namespace: str) -> None:
+        """Embed what is new, before any lock is taken."""
+        there = self._core.view(namespace).records(item.memory.id for item in self._memories)
+        new = [item for item in self._memories if item.memory.id not in there]
+        unknown = [item for item in new if not self._brings_vector(item)]
+        self._embeddings.prepare(records.text_of(item.memory) for item in unknown)
+
+    def decide(self, draft: Draft) -> pb.ImportResponse:
+        draft.fetch(item.memory.id for item in self._memories)
+        draft.look_up_keys(item.memory.key for item in self._memories)
+        imported = sum(
+            self._restore(draft, item)
+            if item.HasField("memory")
+            else import_session_part(draft, item.session)
+            for item in self._items
+        )
+        return pb.ImportResponse(imported=imported, skipped=len(self._items) - imported)
+
+    def _restore(self, draft: Draft, item: Item) -> bool:
+        if draft.get(item.memory.id) is not None:
+            return False
+        record = Record()
+        record.CopyFrom(item.memory)
+        is_live = records.is_live(record, draft.now)
+        holder = draft.holder(record.key) if record.key and is_live else None
+        draft.put(record, self._embedding(item))
+        # The store may hold an older copy, in which what this one replaced is still live.
+        for old in draft.live(record.history):
+            links.replace(draft, old, record, records.first_occurred(record))
+        if holder and not holder.replaced_by:
+            if records.last_occurred(holder) > records.last_occurred(record):
+                links.backdate(draft, record, holder)
+            else:
+                links.replace(draft, holder, record, records.last_occurred(record))
+        return True
+
+    def _brings_vector(self, item: Item) -> bool:
+        """A faded memory's vector cannot be made again, since its full text is gone."""
+        embedder = self._core.embedder
+        return (
+            item.memory.level != LEVEL_FULL
+            and item.embedder == embedder.identity
+            and len(item.vector) == embedder.dimension
+            and any(item.vector)
+        )
+
+    def _embedding(self, item: Item) -> Embedding:
+        if self._brings_vector(item):
+            return faded_embedding(unpack_vectors(item.vector, len(item.vector)))
+        embedding = self._embeddings[records.text_of(item.memory)]
+        return embedding if item.memory.level == LEVEL_FULL else faded_embedding(embedding.vectors)

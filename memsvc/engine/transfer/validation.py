@@ -1,0 +1,105 @@
+"""Checks of an imported record, which must be one that memsvc could have written."""
+
+from collections.abc import Sequence
+
+from memsvc.api import limits, records, validation
+from memsvc.engine.records import links, sightings
+from memsvc.engine.update import EDITS
+from memsvc.errors import InvalidArgument
+from memsvc.v1.record_pb2 import LEVEL_FULL, LEVEL_KEYWORDS, Record, Witness
+
+HASH_BYTES = 16
+MOST_TO_COUNT_ON = 2**30  # of a number that later writes add to
+
+
+def check_record(record: Record, at: str) -> None:
+    """`at` is the field that holds it, as `items[3].memory`."""
+    _known_fields(record, at)
+    _id(f"{at}.id", record.id)
+    validation.name(f"{at}.key", record.key)
+    validation.name(f"{at}.session_id", record.session_id)
+    validation.names(f"{at}.tags", record.tags, limits.TAGS)
+    validation.metadata(f"{at}.metadata", record.metadata)
+    validation.between(f"{at}.level", record.level, LEVEL_FULL, LEVEL_KEYWORDS)
+    validation.between(f"{at}.uses", record.uses, 0, limits.INT32_MAX)
+    validation.between(f"{at}.changes", record.changes, 0, MOST_TO_COUNT_ON)
+    _times(record, at, "recorded_us", "expires_us", "referenced_us", "faded_us", "replaced_us")
+    _links(f"{at}.history", record.history, links.HISTORY, record.id)
+    _links(f"{at}.conflicts_with", record.conflicts_with, links.CONFLICTS, record.id)
+    if record.replaced_by:
+        _link(f"{at}.replaced_by", record.replaced_by, record.id)
+    _wordings(record, f"{at}.wordings")
+    validation.count(f"{at}.edits", record.edits, EDITS)
+    for place, edit in enumerate(record.edits):
+        validation.text(f"{at}.edits[{place}].text", edit.text)
+        validation.name(f"{at}.edits[{place}].source", edit.source)
+        _times(edit, f"{at}.edits[{place}]", "occurred_us", "edited_us")
+
+
+def _known_fields(record: Record, at: str) -> None:
+    known = Record()
+    known.CopyFrom(record)
+    known.DiscardUnknownFields()
+    if known.ByteSize() != record.ByteSize():
+        raise InvalidArgument(f"{at}: has fields that this memsvc does not know; upgrade it")
+
+
+def _wordings(record: Record, field: str) -> None:
+    if not record.wordings:
+        raise InvalidArgument(f"{field}: is empty; a memory needs at least one wording")
+    validation.count(field, record.wordings, sightings.WORDINGS)
+    for place, wording in enumerate(record.wordings):
+        at = f"{field}[{place}]"
+        if wording.text or place == 0:
+            validation.text(f"{at}.text", wording.text)
+        validation.between(f"{at}.meaning", wording.meaning, 0, MOST_TO_COUNT_ON)
+        _times(wording, at, "enriched_us")
+        is_shortened = place == 0 and record.level != LEVEL_FULL
+        if len(wording.original_hash) not in (0, HASH_BYTES * is_shortened):
+            raise InvalidArgument(
+                f"{at}.original_hash: must be empty, or {HASH_BYTES} bytes in the first wording "
+                "of a faded memory"
+            )
+        if not wording.witnesses:
+            raise InvalidArgument(f"{at}.witnesses: is empty; a wording needs at least one")
+        for number, witness in enumerate(wording.witnesses):
+            _witness(witness, f"{at}.witnesses[{number}]")
+    validation.count(f"{field}[].witnesses", list(records.witnesses(record)), sightings.WITNESSES)
+
+
+def _witness(witness: Witness, at: str) -> None:
+    validation.name(f"{at}.source", witness.source)
+    validation.name(f"{at}.session_id", witness.session_id)
+    validation.names(f"{at}.tags", witness.tags, limits.TAGS)
+    validation.between(f"{at}.count", witness.count, 1, limits.INT32_MAX)
+    _times(witness, at, "first_us", "last_us")
+    if witness.last_us < witness.first_us:
+        raise InvalidArgument(f"{at}.last_us: is before first_us; give the latest time")
+
+
+def _times(message: object, at: str, *fields: str) -> None:
+    for field in fields:
+        if not validation.EARLIEST <= getattr(message, field) <= validation.LATEST:
+            raise InvalidArgument(
+                f"{at}.{field}: is no time in the years 1 to 9999; "
+                "count it in microseconds since 1970"
+            )
+
+
+def _links(field: str, ids: Sequence[str], limit: int, own_id: str) -> None:
+    validation.count(field, ids, limit)
+    for place, each in enumerate(ids):
+        _link(f"{field}[{place}]", each, own_id)
+
+
+def _link(field: str, value: str, own_id: str) -> None:
+    _id(field, value)
+    if value == own_id:
+        raise InvalidArgument(f"{field}: names the memory itself; leave it out")
+
+
+def _id(field: str, value: str) -> None:
+    if not records.is_id(value):
+        raise InvalidArgument(
+            f"{field}: is no memory id; give 16 lower-case hexadecimal digits, the first below 8"
+        )

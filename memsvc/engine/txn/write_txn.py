@@ -1,0 +1,148 @@
+"""The writes of one mutation, before they are committed."""
+
+import secrets
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+
+from memsvc.api import records
+from memsvc.config import Settings
+from memsvc.engine.txn.read_view import View
+from memsvc.index.cards import Facet, facet
+from memsvc.index.follower import log_length
+from memsvc.models.embedding import Embedding, pack_vectors
+from memsvc.storage.base import Batch, Table
+from memsvc.storage.changes import new_batch
+from memsvc.v1.record_pb2 import Record
+
+_ID_NOISE_BITS = 10
+
+
+class Draft:
+    """Reads through it see its own writes. Change a record that it gave, then `put` it."""
+
+    def __init__(self, view: View, locked: bool = False) -> None:
+        self.view, self.now = view, view.now
+        self.locked = locked  # other writers are waiting, so ask no model that can be done without
+        self._records: dict[str, Record | None] = {}
+        self._was_live: dict[str, bool] = {}  # of each record that storage holds
+        self._changed: set[str] = set()
+        self._touched: set[str] = set()
+        self._keyed: dict[str, set[str]] = {}  # ids that hold each key, or have held it
+        self._writes: defaultdict[Table, dict[bytes, bytes | None]] = defaultdict(dict)
+        self._cleared: set[Table] = set()
+        self._dropped = False
+
+    @property
+    def changes_search(self) -> bool:
+        return bool(self._changed or self._cleared or self._dropped)
+
+    def fetch(self, ids: Iterable[str]) -> list[Record]:
+        """Those that exist, in the order asked, in one trip to storage."""
+        ids = list(ids)
+        if missing := [each for each in ids if each not in self._records]:
+            found = self.view.records(missing)
+            self._records |= dict.fromkeys(missing) | found
+            self._was_live |= {r.id: records.is_live(r, self.now) for r in found.values()}
+        return [record for each in ids if (record := self._records[each]) is not None]
+
+    def get(self, memory_id: str) -> Record | None:
+        found = self.fetch([memory_id])
+        return found[0] if found else None
+
+    def live(self, ids: Iterable[str]) -> list[Record]:
+        return [record for record in self.fetch(ids) if records.is_live(record, self.now)]
+
+    def look_up_keys(self, keys: Iterable[str]) -> None:
+        """Prepare `holder` for many keys in one search."""
+        if new := [key for key in set(keys) if key and key not in self._keyed]:
+            found = self.view.search.having([facet(Facet.KEY, key) for key in new], self.now)
+            for key, ids in zip(new, found, strict=True):
+                self._keyed[key] = set(map(records.id_text, ids))
+            self.fetch(each for key in new for each in self._keyed[key])
+
+    def holder(self, key: str) -> Record | None:
+        """The live memory with this key."""
+        self.look_up_keys([key])
+        holders = [r for r in self.live(self._keyed.get(key, ())) if r.key == key]
+        return holders[0] if holders else None
+
+    def put(self, record: Record, embedding: Embedding | None = None) -> None:
+        """Write a record. A new one, or one whose text changed, needs its embedding."""
+        if record.id in self._was_live and record.id not in self._changed:
+            record.changes += 1
+        self._records[record.id] = record
+        self._changed.add(record.id)
+        if record.key and not record.replaced_by:
+            self.look_up_keys([record.key])
+            self._keyed[record.key].add(record.id)
+        if embedding is not None:
+            key = records.id_key(record.id)
+            self.write(Table.VECTORS, key, pack_vectors(embedding.vectors))
+            self.write(Table.TOKEN_BITS, key, embedding.token_bits.tobytes() or None)
+
+    def touch(self, record: Record) -> None:
+        """Write a record that changed in nothing that is searched, and keep its etag."""
+        self._records[record.id] = record
+        self._touched.add(record.id)
+
+    def remove(self, memory_id: str) -> None:
+        if self.get(memory_id) is not None:
+            self._records[memory_id] = None
+            self._changed.add(memory_id)
+            for table in (Table.VECTORS, Table.TOKEN_BITS):
+                self.write(table, records.id_key(memory_id), None)
+
+    def write(self, table: Table, key: bytes, value: bytes | None) -> None:
+        self._writes[table][key] = value
+
+    def clear(self, tables: Iterable[Table]) -> None:
+        self._cleared.update(tables)
+
+    def drop(self) -> None:
+        """Remove every trace of the namespace, in place of all other writes."""
+        self._dropped = True
+
+    def total_memories(self) -> int:
+        """How many live memories there are once this is committed."""
+        gained = len(self.live(self._changed))
+        lost = sum(self._was_live.get(each, False) for each in self._changed)
+        return self.view.search.count(self.now) + gained - lost
+
+    def batch(self, settings: Settings) -> Batch | None:
+        """`None` if there is nothing to write."""
+        if not (self.changes_search or self._touched or self._writes):
+            return None
+        keep = settings.log_entries
+        if self._changed or self._touched:
+            keep = log_length(settings, self.view.search.count(self.now))
+        batch = new_batch(
+            self.view.head,
+            1 if self._cleared else keep,
+            changed=map(records.id_number, self._changed),
+            touched=map(records.id_number, self._touched - self._changed),
+            reset=bool(self._cleared),
+        )
+        for memory_id in sorted(self._changed | self._touched):
+            record = self._records[memory_id]
+            stored = None if record is None else record.SerializeToString()
+            self.write(Table.RECORDS, records.id_key(memory_id), stored)
+        batch.writes, batch.clear, batch.drop = self._writes, self._cleared, self._dropped
+        return batch
+
+
+_id_lock = threading.Lock()
+_last_id = 0
+
+
+def new_id() -> str:
+    """The microsecond and a few random bits, so that ids grow and records are stored in order.
+
+    Two writers cannot take one id: a draft commits only if no other has since it began.
+    """
+    global _last_id
+    with _id_lock:
+        fresh = time.time_ns() // 1000 << _ID_NOISE_BITS | secrets.randbits(_ID_NOISE_BITS)
+        _last_id = max(_last_id + 1, fresh)
+        return records.id_text(_last_id)

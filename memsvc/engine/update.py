@@ -1,0 +1,180 @@
+"""Update and Split."""
+
+from memsvc.api import limits, records, validation
+from memsvc.api.context import Call
+from memsvc.decay.policy import Policy
+from memsvc.engine.core import Core
+from memsvc.engine.records import links, sightings
+from memsvc.engine.records.to_proto import etag_of, show_whole
+from memsvc.engine.store.neighbours import Embeddings
+from memsvc.engine.txn import idempotency
+from memsvc.engine.txn.write_txn import Draft
+from memsvc.errors import Aborted, FailedPrecondition, InvalidArgument, NotFound
+from memsvc.v1 import memory_pb2 as pb
+from memsvc.v1.record_pb2 import LEVEL_FULL, Edit, Record, Wording
+
+FIELDS = (
+    "text",
+    "source",
+    "tags",
+    "metadata",
+    "pinned",
+    "occurred_at",
+    "expires_at",
+    "key",
+    "supersedes",
+)
+EDITS = 16  # overwritten texts that a record keeps
+
+
+def update(core: Core, request: pb.UpdateRequest, call: Call) -> pb.UpdateResponse:
+    namespace = core.namespace(request.namespace)
+    fields = _checked_fields(request)
+    embeddings = Embeddings(core, call)
+
+    def decide(draft: Draft) -> pb.UpdateResponse:
+        record = _live(draft, request.id)
+        if request.etag and request.etag != etag_of(record):
+            raise Aborted("etag: the memory has changed since it was read; read it again")
+        embedding = None
+        if "text" in fields and request.text != records.text_of(record):
+            _rewrite(draft, record, request.text)
+            embedding = embeddings[request.text]
+        _set_fields(record, request, fields)
+        if "supersedes" in fields:
+            for old in links.superseded(draft, "supersedes", request.supersedes):
+                mine = records.last_occurred(record)
+                at = mine if mine >= records.last_occurred(old) else draft.now
+                links.replace(draft, old, record, at)
+        if "key" in fields:
+            if request.key and (holder := draft.holder(request.key)) and holder is not record:
+                raise FailedPrecondition(
+                    f"key: belongs to memory {holder.id}; name that in supersedes to take it over"
+                )
+            record.key = request.key
+        record.referenced_us = max(record.referenced_us, draft.now)
+        draft.put(record, embedding)
+        return pb.UpdateResponse(memory=_shown(core, draft, record))
+
+    return core.mutate(namespace, request, pb.UpdateResponse, decide, call)
+
+
+def split(core: Core, request: pb.SplitRequest, call: Call) -> pb.SplitResponse:
+    namespace = core.namespace(request.namespace)
+    _check_id(request.id)
+    validation.text("text", request.text)
+    embeddings = Embeddings(core, call)
+
+    def decide(draft: Draft) -> pb.SplitResponse:
+        record = _live(draft, request.id)
+        wording = next((each for each in record.wordings if each.text == request.text), None)
+        if wording is None:
+            raise NotFound("text: the memory has no such wording; Get shows those that it has")
+        record.referenced_us = max(record.referenced_us, draft.now)
+        parts = sightings.without(record, lambda each, _: each.text == request.text)
+        if not parts:
+            raise FailedPrecondition(
+                "text: is the memory's only wording; there is nothing to split"
+            )
+        new = sightings.apart(record, wording)
+        for part in [*parts, new]:
+            draft.put(part, embeddings[records.text_of(part)])
+        idempotency.share(draft, record.id, [part.id for part in [*parts[1:], new]])
+        return pb.SplitResponse(
+            memory=_shown(core, draft, parts[0]), split=_shown(core, draft, new)
+        )
+
+    return core.mutate(namespace, request, pb.SplitResponse, decide, call)
+
+
+def _checked_fields(request: pb.UpdateRequest) -> set[str]:
+    _check_id(request.id)
+    named = set(request.update_mask.paths)
+    if named - set(FIELDS):
+        raise InvalidArgument(f"update_mask: may name only {', '.join(FIELDS)}")
+    fields = named or {field.name for field, _ in request.ListFields()} & set(FIELDS)
+    if not fields:
+        raise InvalidArgument(f"update_mask: nothing to change; set one of {', '.join(FIELDS)}")
+    if "text" in fields:
+        validation.text("text", request.text)
+    validation.name("source", request.source)
+    validation.name("key", request.key)
+    validation.names("tags", request.tags, limits.TAGS)
+    validation.names("supersedes", request.supersedes, limits.SUPERSEDES)
+    validation.metadata("metadata", request.metadata)
+    validation.moment(request, "expires_at")
+    if validation.moment(request, "occurred_at") is None and "occurred_at" in fields:
+        raise InvalidArgument("occurred_at: cannot be cleared; give a time")
+    if request.id in request.supersedes:
+        raise InvalidArgument("supersedes: names the memory itself; name the one that it replaces")
+    return fields
+
+
+def _check_id(memory_id: str) -> None:
+    if not memory_id:
+        raise InvalidArgument("id: is empty; name a memory")
+    validation.name("id", memory_id)
+
+
+def _live(draft: Draft, memory_id: str) -> Record:
+    record = draft.get(memory_id)
+    if record is None or records.is_expired(record, draft.now):
+        raise NotFound("no memory in this namespace has that id")
+    if record.replaced_by:
+        raise FailedPrecondition(f"id: was replaced by {record.replaced_by}; change that one")
+    return record
+
+
+def _rewrite(draft: Draft, record: Record, text: str) -> None:
+    """A correction: the old wordings must absorb nothing more, so their sightings move over."""
+    said: dict[int, Wording] = {}  # one wording of each meaning
+    for each in record.wordings:
+        if each.text and each.text != text:
+            said.setdefault(each.meaning, each)
+    edits = [
+        Edit(
+            text=each.text,
+            source=each.witnesses[0].source,
+            occurred_us=min(witness.first_us for witness in each.witnesses),
+            edited_us=each.enriched_us if each.HasField("enriched_us") else draft.now,
+        )
+        for each in said.values()
+    ]
+    wording = Wording(text=text)
+    for witness in records.witnesses(record):
+        sightings.add_witness(wording, witness)
+    del record.wordings[:]
+    record.wordings.append(wording)
+    record.level, record.faded_us = LEVEL_FULL, 0
+    for edit in reversed(edits):
+        record.edits.insert(0, edit)
+    while len(record.edits) > EDITS or (
+        len(record.edits) > 1 and record.ByteSize() > sightings.RECORD_BYTES
+    ):
+        record.edits.pop()
+    links.unlink_conflicts(draft, record)
+
+
+def _set_fields(record: Record, request: pb.UpdateRequest, fields: set[str]) -> None:
+    if "source" in fields:
+        record.wordings[0].witnesses[0].source = request.source
+    if "tags" in fields:
+        record.tags[:] = dict.fromkeys(request.tags)
+        for witness in records.witnesses(record):
+            witness.tags[:] = [tag for tag in witness.tags if tag in request.tags]
+    if "metadata" in fields:
+        record.metadata.clear()
+        record.metadata.update(request.metadata)
+    if "pinned" in fields:
+        record.pinned = request.pinned
+    if "occurred_at" in fields:
+        for witness in records.witnesses(record):
+            witness.first_us = witness.last_us = request.occurred_at.ToMicroseconds()
+    if "expires_at" in fields:
+        record.ClearField("expires_us")
+        if request.HasField("expires_at"):
+            record.expires_us = request.expires_at.ToMicroseconds()
+
+
+def _shown(core: Core, draft: Draft, record: Record) -> pb.Memory:
+    return show_whole(record, draft.fetch, Policy.of(core.settings), draft.now)

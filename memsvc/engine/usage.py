@@ -1,0 +1,75 @@
+"""Notes which memories a recall used, and writes that down later, off the read path."""
+
+import logging
+import threading
+from collections.abc import Iterable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from google.protobuf.empty_pb2 import Empty
+
+from memsvc.api import limits
+from memsvc.api.context import Call
+from memsvc.engine.txn.write_txn import Draft
+from memsvc.errors import MemsvcError
+
+if TYPE_CHECKING:
+    from memsvc.engine.core import Core
+
+log = logging.getLogger(__name__)
+
+DELAY_SECONDS = 2.0
+BATCH = 100  # records a commit: few enough that recalls do not feel it
+
+
+class References:
+    def __init__(self, core: "Core") -> None:
+        self._core = core
+        self._lock = threading.Lock()
+        self._flushing = threading.Lock()
+        self._pending: dict[str, dict[str, int]] = {}  # namespace -> memory id -> when
+        self._writing: dict[str, dict[str, int]] = {}  # the same, while it is flushed
+        self._timer: threading.Timer | None = None
+
+    def add(self, namespace: str, ids: Iterable[str]) -> None:
+        if not (used := dict.fromkeys(ids, self._core.now())):
+            return
+        with self._lock:
+            self._pending.setdefault(namespace, {}).update(used)
+            if self._timer is None:
+                self._timer = threading.Timer(DELAY_SECONDS, self.flush)
+                self._timer.daemon = True
+                self._timer.start()
+
+    def pending(self, namespace: str) -> set[str]:
+        """The memories whose use may not be in their records yet."""
+        with self._lock:
+            return {*self._pending.get(namespace, ()), *self._writing.get(namespace, ())}
+
+    def flush(self) -> None:
+        with self._flushing:
+            with self._lock:
+                self._writing, self._pending = self._pending, {}
+                timer, self._timer = self._timer, None
+            if timer:
+                timer.cancel()
+            for namespace, used in self._writing.items():
+                uses = list(used.items())
+                try:
+                    for start in range(0, len(uses), BATCH):
+                        note = partial(_note, dict(uses[start : start + BATCH]))
+                        self._core.mutate(namespace, None, Empty, note, Call())
+                except MemsvcError as error:
+                    log.warning("could not note which memories were recalled: %s", error)
+            self._writing = {}
+
+    def close(self) -> None:
+        self.flush()
+
+
+def _note(used: dict[str, int], draft: Draft) -> Empty:
+    for record in draft.live(used):
+        record.referenced_us = max(record.referenced_us, used[record.id])
+        record.uses = min(record.uses + 1, limits.INT32_MAX)
+        draft.touch(record)
+    return Empty()
