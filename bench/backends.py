@@ -21,7 +21,7 @@ from bench.databases import Postgres, Redis
 from bench.harness import percentile, questions, table
 from memsvc.config import Settings
 from memsvc.engine import Engine
-from memsvc.server.running import running
+from memsvc.server.lifecycle import running
 from memsvc.storage.base import Batch, Head, Table
 from memsvc.storage.changes import new_batch
 

@@ -20,7 +20,7 @@ from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine import Engine
 from memsvc.recall import ordering, ranking
-from memsvc.server.running import running
+from memsvc.server.lifecycle import running
 
 DATA = Path(__file__).parent / "data"
 CUTS = {

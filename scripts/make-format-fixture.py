@@ -23,7 +23,7 @@ from memsvc.engine import Engine
 from memsvc.engine.maintenance.compact import compact
 from memsvc.engine.store_info import FORMAT
 from memsvc.importers.exports import write_export
-from memsvc.server.keys import Keys, Rights
+from memsvc.server.auth.keys import Keys, Rights
 from tests.support import Clock, FakeEmbedder
 
 TESTS = Path(__file__).parents[1] / "tests"

@@ -10,7 +10,7 @@ import redis
 from memsvc.client import Client
 from memsvc.engine.store_info import FORMAT
 from memsvc.importers.exports import read_export
-from memsvc.server.keys import Keys, Rights
+from memsvc.server.auth.keys import Keys, Rights
 from memsvc.v1.memory_pb2 import OUTCOME_DUPLICATE, OUTCOME_STORED
 from memsvc.v1.record_pb2 import LEVEL_FULL, LEVEL_SUMMARY
 from tests.backends import FILES, SHARED, only

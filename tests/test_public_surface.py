@@ -21,7 +21,7 @@ import memsvc
 import memsvc.patterns
 from memsvc.cli import cli
 from memsvc.config import Settings
-from memsvc.server.app import build_app
+from memsvc.server.http.app import build_app
 from memsvc.server.mcp.catalog import catalog
 
 SNAPSHOT = Path(__file__).with_name("public-surface.txt")

@@ -13,7 +13,7 @@ from memsvc.cli.output import print_json, say
 from memsvc.errors import InvalidArgument
 
 if TYPE_CHECKING:
-    from memsvc.server.keys import Key, Keys
+    from memsvc.server.auth.keys import Key, Keys
 
 store_options = together(store_option, config_option)
 
@@ -47,7 +47,7 @@ def create(
     name: str, namespaces: tuple[str, ...], rights: str, as_json: bool, **flags: str
 ) -> None:
     """Make a key and print it, this once. From then on the store's servers ask for keys."""
-    from memsvc.server.keys import Rights
+    from memsvc.server.auth.keys import Rights
 
     with _open(flags) as store:
         key, secret = store.create(name, Rights[rights.upper()], namespaces)
@@ -107,7 +107,7 @@ def _open(flags: dict[str, str]) -> Iterator[Keys]:
         raise InvalidArgument("no server could see a key in memory://; give a lasting --store")
 
     from memsvc.engine import store_info
-    from memsvc.server.keys import Keys
+    from memsvc.server.auth.keys import Keys
     from memsvc.storage import open_storage
 
     with open_storage(settings) as storage:

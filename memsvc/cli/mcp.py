@@ -39,8 +39,8 @@ def mcp(print_config: bool, **flags: Any) -> None:
     wire = _take_stdout()
     settings = settings_from(**flags)
 
-    from memsvc.server.logs import json_logs
     from memsvc.server.mcp.stdio import serve_stdio
+    from memsvc.server.telemetry.logs import json_logs
 
     with json_logs(settings.log_level):
         serve_stdio(settings, wire)

@@ -58,8 +58,8 @@ def serve(**flags: Any) -> None:
     settings = settings_from(**flags)
 
     from memsvc.engine import Engine
-    from memsvc.server.logs import json_logs
-    from memsvc.server.running import running
+    from memsvc.server.lifecycle import running
+    from memsvc.server.telemetry.logs import json_logs
 
     for each in STOP_SIGNALS:
         signal.signal(each, _stop)

@@ -12,11 +12,11 @@ from memsvc.api.context import Call
 from memsvc.api.rpcs import RPCS, Rpc
 from memsvc.engine import Engine
 from memsvc.errors import Cancelled, InvalidArgument, MemsvcError
-from memsvc.server.access import Access
 from memsvc.server.admission import Admission, Seat
-from memsvc.server.keys import Key
-from memsvc.server.metrics import Metrics
-from memsvc.server.tracing import Tracer
+from memsvc.server.auth.access import Access
+from memsvc.server.auth.keys import Key
+from memsvc.server.telemetry.metrics import Metrics
+from memsvc.server.telemetry.tracing import Tracer
 
 log = logging.getLogger(__name__)
 

@@ -14,9 +14,9 @@ from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine import Engine
 from memsvc.errors import from_code
-from memsvc.server.keys import Keys, Rights
-from memsvc.server.routes import EVENTS, path_of
-from memsvc.server.running import running
+from memsvc.server.auth.keys import Keys, Rights
+from memsvc.server.http.routes import EVENTS, path_of
+from memsvc.server.lifecycle import running
 
 LOOPBACK = "127.0.0.1:0"
 

@@ -18,7 +18,7 @@ from memsvc import errors
 from memsvc.api import limits
 from memsvc.api.rpcs import RPCS
 from memsvc.server import admission
-from memsvc.server.routes import path_of
+from memsvc.server.http.routes import path_of
 from memsvc.v1.memory_pb2 import Entry, ExportRequest, ExportResponse, StatsResponse
 from memsvc.v1.record_pb2 import Item
 from tests.server.harness import eventually

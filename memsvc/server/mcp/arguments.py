@@ -12,7 +12,7 @@ from typing import Any
 from mcp.types import Tool
 
 from memsvc.errors import InvalidArgument
-from memsvc.server.json_requests import NAME_CHARACTERS
+from memsvc.server.http.json_requests import NAME_CHARACTERS
 from memsvc.server.mcp.catalog import BULK_FORGET, Schema
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from memsvc.api import limits
 from memsvc.api.rpcs import RPCS
-from memsvc.server.json_requests import to_message
+from memsvc.server.http.json_requests import to_message
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from memsvc.config import Settings
 from memsvc.errors import InvalidArgument
 from memsvc.server.gateway import Caller, Gateway
+from memsvc.server.http.rest import BODY_BYTES, error_response
 from memsvc.server.mcp.connection import Connection
 from memsvc.server.mcp.server import Context, build_server
-from memsvc.server.rest import BODY_BYTES, error_response
 
 
 @asynccontextmanager

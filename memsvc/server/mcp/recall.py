@@ -10,7 +10,7 @@ from memsvc.api import limits
 from memsvc.errors import InvalidArgument, PermissionDenied
 from memsvc.recall.relevance import FLOOR
 from memsvc.server.mcp.connection import Connection, filled
-from memsvc.server.mcp.lines import label, line
+from memsvc.server.mcp.format import label, line
 from memsvc.text.token_estimate import estimate
 from memsvc.v1.memory_pb2 import Memory, RecallRequest
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 from typing import Any
 
 from memsvc.errors import InvalidArgument, MemsvcError, NotFound
-from memsvc.server.json_requests import mask_paths
+from memsvc.server.http.json_requests import mask_paths
 from memsvc.server.mcp.connection import Connection, filled
-from memsvc.server.mcp.lines import label, line
+from memsvc.server.mcp.format import label, line
 from memsvc.server.mcp.recall import recall
 from memsvc.v1.memory_pb2 import Memory, Outcome, StoreResponse
 

@@ -6,11 +6,11 @@ import pytest
 
 from memsvc import errors
 from memsvc.api.rpcs import RPCS, SERVICES
-from memsvc.server.access import NEEDS
+from memsvc.server.auth.access import NEEDS
+from memsvc.server.auth.keys import Rights
 from memsvc.server.gateway import Caller
-from memsvc.server.keys import Rights
+from memsvc.server.http.routes import methods_of, path_of
 from memsvc.server.listening import Address
-from memsvc.server.routes import methods_of, path_of
 from memsvc.v1.memory_pb2 import ExportRequest, ImportRequest
 from tests.server.harness import eventually, served
 

@@ -10,7 +10,7 @@ from opentelemetry.sdk.trace.export import BatchSpanProcessor, ConsoleSpanExport
 
 from memsvc.api.rpcs import Rpc
 from memsvc.errors import InvalidArgument
-from memsvc.server.tracing import Span, Tracer, otlp_variable
+from memsvc.server.telemetry.tracing import Span, Tracer, otlp_variable
 
 OTLP_GRPC_PORT = ":4317"
 

@@ -12,13 +12,13 @@ from starlette.routing import BaseRoute, Route
 
 from memsvc.api.rpcs import RPCS
 from memsvc.errors import InvalidArgument, NotFound, Unavailable
-from memsvc.server import metrics
 from memsvc.server.gateway import Gateway, presentable
-from memsvc.server.mcp.door import McpDoor
-from memsvc.server.openapi import openapi
+from memsvc.server.http.openapi import openapi
+from memsvc.server.http.rest import RestEndpoint, error_response
+from memsvc.server.http.routes import methods_of, path_of
+from memsvc.server.mcp.lazy_app import McpDoor
 from memsvc.server.readiness import Readiness
-from memsvc.server.rest import RestEndpoint, error_response
-from memsvc.server.routes import methods_of, path_of
+from memsvc.server.telemetry import metrics
 
 INSPECTOR = Path(__file__).with_name("inspector")
 # Named here, because some systems' tables call a script plain text, which browsers refuse to run.

@@ -10,8 +10,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from memsvc.errors import MemsvcError
 from memsvc.server.gateway import Gateway, presentable
-from memsvc.server.http_caller import HttpCaller
-from memsvc.server.rest import error_response, read_body
+from memsvc.server.http.caller import HttpCaller
+from memsvc.server.http.rest import error_response, read_body
 
 
 class McpDoor:

@@ -7,9 +7,16 @@ from typing import Any
 from google.protobuf.descriptor import FieldDescriptor
 
 from memsvc.api.rpcs import RPCS, SERVICES, Rpc
-from memsvc.server.comments import comments
-from memsvc.server.json_requests import FIELD_MASK, TIMESTAMP, is_list, is_map
-from memsvc.server.routes import EVENTS, JSON, JSON_LINES, methods_of, path_of, replies_in_lines
+from memsvc.server.descriptors import comments
+from memsvc.server.http.json_requests import FIELD_MASK, TIMESTAMP, is_list, is_map
+from memsvc.server.http.routes import (
+    EVENTS,
+    JSON,
+    JSON_LINES,
+    methods_of,
+    path_of,
+    replies_in_lines,
+)
 
 Schema = dict[str, Any]
 

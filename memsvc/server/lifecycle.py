@@ -9,13 +9,13 @@ from memsvc.config import OFF
 from memsvc.engine import Engine
 from memsvc.engine.maintenance.decay import Decayer
 from memsvc.errors import FailedPrecondition
+from memsvc.server.auth.keys import Keys
 from memsvc.server.gateway import Gateway
-from memsvc.server.grpc_server import GrpcServer
-from memsvc.server.http_server import HttpServer
-from memsvc.server.keys import Keys
+from memsvc.server.grpc.server import GrpcServer
+from memsvc.server.http.server import HttpServer
 from memsvc.server.listening import Address, tls_context
 from memsvc.server.readiness import Readiness
-from memsvc.server.tracing import open_tracer
+from memsvc.server.telemetry.tracing import open_tracer
 
 log = logging.getLogger(__name__)
 

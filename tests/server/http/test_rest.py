@@ -10,7 +10,7 @@ import pytest
 
 from memsvc import errors
 from memsvc.api.rpcs import RPCS
-from memsvc.server.routes import methods_of, path_of
+from memsvc.server.http.routes import methods_of, path_of
 from memsvc.v1.memory_pb2 import ExportResponse, RecallResponse
 
 FACTS = ["The auth service uses JWT with RS256", "We switched from HS256 to RS256 in PR #142"]
@@ -228,7 +228,7 @@ def test_replies_are_not_held_back_by_nagle(server):
 
 
 def test_the_manual_lists_every_route():
-    manual = (Path(__file__).parents[2] / "docs" / "rest.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs" / "rest.md").read_text()
     for rpc in RPCS.values():
         also = "".join(f"`{method}` " for method in methods_of(rpc)[1:])
         assert f"| `{path_of(rpc)}` | `{rpc.name}` | {also}|" in manual

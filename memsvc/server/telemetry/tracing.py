@@ -30,7 +30,7 @@ def open_tracer() -> Tracer:
     disabled = os.environ.get("OTEL_SDK_DISABLED", "").strip().lower() == "true"
     if disabled or exporter == "none" or not (exporter or otlp_variable("ENDPOINT")):
         return Tracer()
-    from memsvc.server.otel import OtelTracer
+    from memsvc.server.telemetry.otel import OtelTracer
 
     return OtelTracer(exporter or "otlp")
 

@@ -6,7 +6,7 @@ from typing import Any
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 from memsvc.api.rpcs import RPCS
-from memsvc.server.comments import commented_files
+from memsvc.server.descriptors import commented_files
 
 SERVICE_OF = {f"{rpc.service}.{rpc.name}": rpc.service for rpc in RPCS.values()}
 

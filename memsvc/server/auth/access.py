@@ -4,7 +4,7 @@ from google.protobuf.message import Message
 
 from memsvc.engine.core import Core
 from memsvc.errors import PermissionDenied, Unauthenticated
-from memsvc.server.keys import EVERY_NAMESPACE, Key, Keys, Rights
+from memsvc.server.auth.keys import EVERY_NAMESPACE, Key, Keys, Rights
 
 # An RPC that is missing here is denied to every key.
 NEEDS = {

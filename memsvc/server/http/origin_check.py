@@ -7,7 +7,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from memsvc.errors import PermissionDenied
-from memsvc.server.rest import error_response
+from memsvc.server.http.rest import error_response
 
 DEFAULT_HEADERS = {
     b"cache-control": b"no-store",

@@ -10,7 +10,7 @@ from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 from tests.backends import require
 from tests.support import serve
 
-TOUR = Path(__file__).parents[2] / "clients" / "grpcurl" / "tour.sh"
+TOUR = Path(__file__).parents[3] / "clients" / "grpcurl" / "tour.sh"
 
 
 def test_reflection_lists_the_services_and_has_the_comments(server):

@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import memsvc
 from memsvc.client import Client
-from memsvc.server.keys import Keys, Rights
+from memsvc.server.auth.keys import Keys, Rights
 from tests.backends import require
 from tests.support import Clock, notes, serve, texts
 

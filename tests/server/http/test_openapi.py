@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 from memsvc.api.rpcs import RPCS
-from memsvc.server.routes import path_of
+from memsvc.server.http.routes import path_of
 
 
 def test_the_document_has_every_rpc_with_the_comments_of_the_proto(server):

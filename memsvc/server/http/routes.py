@@ -3,8 +3,8 @@
 import re
 
 from memsvc.api.rpcs import Rpc
-from memsvc.server.access import NEEDS
-from memsvc.server.keys import Rights
+from memsvc.server.auth.access import NEEDS
+from memsvc.server.auth.keys import Rights
 
 JSON = "application/json"
 JSON_LINES = "application/x-ndjson"

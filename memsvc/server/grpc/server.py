@@ -15,9 +15,9 @@ from memsvc.api import limits
 from memsvc.api.rpcs import RPCS, SERVICES, Rpc
 from memsvc.errors import Cancelled, DeadlineExceeded, InvalidArgument, MemsvcError
 from memsvc.server.gateway import Caller, Gateway
+from memsvc.server.grpc.reflection import reflect
 from memsvc.server.listening import Address
 from memsvc.server.readiness import Readiness
-from memsvc.server.reflection import reflect
 
 # Up to here an oversized request gets memsvc's error and remedy; past it, gRPC's own refusal.
 RECEIVE_BYTES = 2 * limits.MESSAGE_BYTES

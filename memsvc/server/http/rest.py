@@ -22,9 +22,9 @@ from memsvc.errors import (
     Unauthenticated,
 )
 from memsvc.server.gateway import Gateway, presentable
-from memsvc.server.http_caller import HttpCaller
-from memsvc.server.json_requests import parse_body, parse_query, to_message
-from memsvc.server.routes import EVENTS, JSON, JSON_LINES, replies_in_lines
+from memsvc.server.http.caller import HttpCaller
+from memsvc.server.http.json_requests import parse_body, parse_query, to_message
+from memsvc.server.http.routes import EVENTS, JSON, JSON_LINES, replies_in_lines
 
 BODY_BYTES = 2 * limits.MESSAGE_BYTES  # JSON's escapes double the size of Chinese
 LINE_BYTES = 8 * limits.MESSAGE_BYTES  # any line that an export can write

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import uvicorn
 
-from memsvc.server.app import build_app
-from memsvc.server.browsers import BrowserGuard
 from memsvc.server.gateway import Gateway
+from memsvc.server.http.app import build_app
+from memsvc.server.http.origin_check import BrowserGuard
 from memsvc.server.listening import Address
 from memsvc.server.readiness import Readiness
 

@@ -4,8 +4,8 @@ import httpx
 import pytest
 from starlette.responses import Response
 
-from memsvc.server import app
-from memsvc.server.browsers import BrowserGuard
+from memsvc.server.http import app
+from memsvc.server.http.origin_check import BrowserGuard
 
 NOTE = {"entries": [{"text": "Written by a web page"}]}
 
