@@ -23,7 +23,7 @@ from memsvc.config import Settings
 from memsvc.engine import Engine
 from memsvc.server.lifecycle import running
 from memsvc.storage.base import Batch, Head, Table
-from memsvc.storage.changes import new_batch
+from memsvc.storage.changelog import new_batch
 
 BACKENDS = ("lmdb", "memory", "sqlite", "redis", "postgres")
 TABLES = (Table.RECORDS, Table.VECTORS, Table.TOKEN_BITS)

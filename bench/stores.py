@@ -18,7 +18,7 @@ from memsvc.engine.txn.write_txn import new_id
 from memsvc.index.search import NEVER
 from memsvc.models.embedding import pack_vectors, unpack_vectors
 from memsvc.storage.base import Batch, Head, Table
-from memsvc.storage.changes import new_batch
+from memsvc.storage.changelog import new_batch
 from memsvc.v1.memory_pb2 import Entry
 from memsvc.v1.record_pb2 import Record
 

@@ -18,12 +18,12 @@ from memsvc.engine.txn.read_view import View
 from memsvc.engine.txn.write_txn import Draft
 from memsvc.engine.usage import References
 from memsvc.errors import Aborted, FailedPrecondition, InvalidArgument, NotFound
+from memsvc.index.local.manager import Shelf
 from memsvc.index.search import Searches
-from memsvc.index.shelf import Shelf
-from memsvc.models.counters import Counters
 from memsvc.models.embedder import load_embedder
 from memsvc.models.embedding import Embedder
 from memsvc.models.entailment import Entailment
+from memsvc.models.token_counters import Counters
 from memsvc.storage import open_storage
 from memsvc.storage.base import Batch, Head, Storage
 
@@ -163,7 +163,7 @@ class Core:
 def open_searches(storage: Storage, dimension: Callable[[], int], settings: Settings) -> Searches:
     if not settings.store.strip().lower().startswith(("postgresql://", "postgres://")):
         return Shelf(storage, dimension, settings)
-    from memsvc.index.postgres import PostgresSearches
+    from memsvc.index.postgres.search import PostgresSearches
     from memsvc.storage.postgres import PostgresStorage
 
     assert isinstance(storage, PostgresStorage)

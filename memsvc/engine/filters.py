@@ -2,7 +2,7 @@
 
 from memsvc.api import limits, records, validation
 from memsvc.errors import InvalidArgument
-from memsvc.index.cards import Facet, facet
+from memsvc.index.documents import Facet, facet
 from memsvc.index.search import Scope
 from memsvc.v1.memory_pb2 import ForgetRequest, ListRequest, RecallRequest
 from memsvc.v1.record_pb2 import Level

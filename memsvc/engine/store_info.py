@@ -3,7 +3,7 @@
 from memsvc.errors import FailedPrecondition
 from memsvc.models.embedding import VECTOR_ENCODING, Embedder
 from memsvc.storage.base import SYSTEM, Batch, Head, Storage, Table
-from memsvc.storage.changes import new_batch
+from memsvc.storage.changelog import new_batch
 from memsvc.v1.record_pb2 import StoreInfo
 
 FORMAT = 1

@@ -8,11 +8,12 @@ from pathlib import PurePath
 from memsvc.api import limits, validation
 from memsvc.api.messages import build
 from memsvc.errors import InvalidArgument
+from memsvc.importers.csv_rows import find_header, read_table
 from memsvc.importers.dates import DateOrder, infer_order
 from memsvc.importers.decoding import decode
 from memsvc.importers.exports import is_export, read_export
 from memsvc.importers.json_entries import read_json
-from memsvc.importers.notes import read_notes
+from memsvc.importers.markdown import read_notes
 from memsvc.importers.rows import (
     TIME_FIELDS,
     Note,
@@ -23,7 +24,6 @@ from memsvc.importers.rows import (
     sort_values,
     to_entry,
 )
-from memsvc.importers.tables import find_header, read_table
 from memsvc.v1.memory_pb2 import Entry, StoreRequest
 from memsvc.v1.record_pb2 import Item
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from memsvc.errors import MemsvcError, Unavailable
-from memsvc.models.files import describe
+from memsvc.models.download import describe
 
 RETRY_SECONDS = 60.0
 

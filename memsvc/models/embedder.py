@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsvc.errors import InvalidArgument, Unavailable
-from memsvc.models import files
+from memsvc.models import download
 from memsvc.models.embedding import Embedding
-from memsvc.models.network import Network
+from memsvc.models.onnx_session import Network
 from memsvc.models.windows import windows
 
 DEFAULT_WINDOW = 256  # MiniLM's; ONNX exports leave out the file that says so
@@ -33,8 +33,8 @@ POOLINGS: dict[str, Callable[[NDArray[np.float32]], NDArray[np.float32]]] = {
 
 def load_embedder(name: str) -> "OnnxEmbedder":
     """Load a hub name or a folder, downloading and converting on the first use."""
-    with files.loading(name):
-        return OnnxEmbedder(name, files.model_folder(name))
+    with download.loading(name):
+        return OnnxEmbedder(name, download.model_folder(name))
 
 
 class OnnxEmbedder:
@@ -43,12 +43,12 @@ class OnnxEmbedder:
     def __init__(self, name: str, folder: Path) -> None:
         pooling = _pooling(name, folder)
         self.name = name
-        self.identity = f"{files.fingerprint(files.weights_file(folder))}-{pooling}"
+        self.identity = f"{download.fingerprint(download.weights_file(folder))}-{pooling}"
         self._pool_tokens = POOLINGS[pooling]
         self._network = Network(folder)
         self._tokenizer = self._network.tokenizer
 
-        stated = files.read_json(folder / files.SENTENCE_CONFIG, {}).get("max_seq_length")
+        stated = download.read_json(folder / download.SENTENCE_CONFIG, {}).get("max_seq_length")
         self._window: int = min(stated or DEFAULT_WINDOW, self._network.max_tokens, MAX_WINDOW)
         self._capacity = self._window - len(self._tokenizer.ids(""))
 
@@ -117,9 +117,11 @@ def _joined(parts: list[Embedding]) -> Embedding:
 
 
 def _pooling(name: str, folder: Path) -> str:
-    if any("Dense" in module["type"] for module in files.read_json(folder / files.MODULES, [])):
+    if any(
+        "Dense" in module["type"] for module in download.read_json(folder / download.MODULES, [])
+    ):
         raise InvalidArgument(f"the model {name} has a dense layer after pooling; choose another")
-    config = files.read_json(folder / files.POOLING, {})
+    config = download.read_json(folder / download.POOLING, {})
     flags = [key for key, on in config.items() if key.startswith("pooling_mode_") and on]
     # sentence-transformers writes either a flag for each mode or the mode's name.
     mode = config.get("pooling_mode") or "+".join(flag.split("_")[2] for flag in flags) or "mean"

@@ -8,7 +8,7 @@ import numpy as np
 
 from memsvc.config import OFF
 from memsvc.errors import InvalidArgument
-from memsvc.models import files
+from memsvc.models import download
 from memsvc.models.background import Background
 from memsvc.models.graphs import graph_file
 
@@ -71,9 +71,9 @@ class Entailment:
 
 class _Classifier:
     def __init__(self, name: str) -> None:
-        with files.loading(name):
-            folder = files.model_folder(name)
-            labels = files.read_json(folder / files.CONFIG).get("id2label") or {}
+        with download.loading(name):
+            folder = download.model_folder(name)
+            labels = download.read_json(folder / download.CONFIG).get("id2label") or {}
             columns = {label.lower(): int(column) for column, label in labels.items()}
             if set(columns) != set(Scores._fields):
                 raise InvalidArgument(
@@ -82,7 +82,7 @@ class _Classifier:
             self._columns = [columns[label] for label in Scores._fields]
             graph_file(folder)  # a first conversion is too slow to hold up an exit for
             with _delaying_exit:
-                from memsvc.models.network import Network  # slow to import
+                from memsvc.models.onnx_session import Network  # slow to import
 
                 self._network = Network(folder)
                 self.score("It runs.", "It runs.")

@@ -7,7 +7,7 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
-from memsvc.models import files
+from memsvc.models import download
 
 CONVERSION = 2  # raise it when convert.py gives another graph
 CONVERSION_SECONDS = 600
@@ -15,11 +15,11 @@ CONVERSION_SECONDS = 600
 
 def graph_file(folder: Path) -> Path:
     """The model's own ONNX file, or else its safetensors, converted once."""
-    weights = files.weights_file(folder)
+    weights = download.weights_file(folder)
     if weights.suffix == ".onnx":
         return weights
     cache = platformdirs.user_cache_path("memsvc") / "models"
-    graph = cache / f"{files.fingerprint(weights)}-{CONVERSION}.onnx"
+    graph = cache / f"{download.fingerprint(weights)}-{CONVERSION}.onnx"
     if not graph.exists():
         cache.mkdir(parents=True, exist_ok=True)
         with FileLock(graph.with_suffix(".lock"), timeout=CONVERSION_SECONDS):

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
 from memsvc.api.records import DAY
-from memsvc.index.cards import Facet, facet, term_hash
+from memsvc.index.documents import Facet, facet, term_hash
 from memsvc.index.search import Probe
 from memsvc.models.embedding import Embedding
 from memsvc.recall.query_dates import named_spans, without_times

@@ -10,7 +10,7 @@ from pathlib import Path
 from memsvc.errors import FailedPrecondition, InvalidArgument, MemsvcError, Unavailable
 from memsvc.storage import files
 from memsvc.storage.base import EMPTY, IN_USE, Batch, Head, Storage, Table
-from memsvc.storage.pool import Pool
+from memsvc.storage.connection_pool import Pool
 
 _APPLICATION_ID = int.from_bytes(b"msvc")
 _CONNECTIONS = 16

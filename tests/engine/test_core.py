@@ -17,7 +17,7 @@ from memsvc.errors import (
     MemsvcError,
     NotFound,
 )
-from memsvc.index import follower
+from memsvc.index.local import follower
 from memsvc.storage.base import Table
 from memsvc.v1 import memory_pb2 as pb
 from tests.support import FakeEmbedder, notes, texts

@@ -10,8 +10,8 @@ from hashlib import blake2b
 from pathlib import Path
 
 from memsvc.api.records import id_text
-from memsvc.index.cards import card_of
-from memsvc.index.snapshots import VERSION
+from memsvc.index.documents import card_of
+from memsvc.index.local.snapshots import VERSION
 from memsvc.text import analyzer, cues, token_estimate
 from memsvc.text.common_words import EVERYDAY
 from memsvc.v1.record_pb2 import Record, Witness, Wording

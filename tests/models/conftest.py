@@ -9,7 +9,7 @@ import pytest
 from safetensors.numpy import save_file
 
 from memsvc.config import Settings
-from memsvc.models import files
+from memsvc.models import download
 
 
 @pytest.fixture(scope="session")
@@ -20,7 +20,7 @@ def reference():
 
 @pytest.fixture(scope="session")
 def minilm_folder():
-    return files.model_folder(Settings().embedder)
+    return download.model_folder(Settings().embedder)
 
 
 @pytest.fixture
@@ -58,9 +58,9 @@ def tiny_model(tmp_path, minilm_folder, graphs):
         folder = tmp_path / name
         folder.mkdir()
         save_file(tensors, folder / "model.safetensors")
-        (folder / files.TOKENIZER).write_bytes((minilm_folder / files.TOKENIZER).read_bytes())
+        (folder / download.TOKENIZER).write_bytes((minilm_folder / download.TOKENIZER).read_bytes())
         shape = {"num_hidden_layers": 1, "num_attention_heads": 2, "max_position_embeddings": 64}
-        (folder / files.CONFIG).write_text(json.dumps({"model_type": "bert"} | shape | config))
+        (folder / download.CONFIG).write_text(json.dumps({"model_type": "bert"} | shape | config))
         return folder
 
     return make

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from memsvc.errors import InvalidArgument, Unavailable
-from memsvc.models import files
+from memsvc.models import download
 from memsvc.models.embedder import BULK_NICENESS, load_embedder
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -88,8 +88,8 @@ def test_identity_follows_the_weights_and_not_the_place(
     copy = shutil.copytree(minilm_folder, tmp_path / "copy")
     assert load_embedder(str(copy)).identity == embedder.identity
     one, other = tiny_model("one", seed=1), tiny_model("other", seed=2)
-    assert files.fingerprint(files.weights_file(one)) != files.fingerprint(
-        files.weights_file(other)
+    assert download.fingerprint(download.weights_file(one)) != download.fingerprint(
+        download.weights_file(other)
     )
 
 
@@ -98,8 +98,8 @@ def test_the_models_own_pooling_and_window_are_used(tiny_model):
     mean = load_embedder(str(folder))
     (folder / "1_Pooling").mkdir()
     flags = {"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}
-    (folder / files.POOLING).write_text(json.dumps(flags))
-    (folder / files.SENTENCE_CONFIG).write_text('{"max_seq_length": 16}')
+    (folder / download.POOLING).write_text(json.dumps(flags))
+    (folder / download.SENTENCE_CONFIG).write_text('{"max_seq_length": 16}')
     first = load_embedder(str(folder))
     assert first.identity != mean.identity
     assert not np.allclose(first.embed_query("a cat").vectors, mean.embed_query("a cat").vectors)
@@ -109,8 +109,8 @@ def test_the_models_own_pooling_and_window_are_used(tiny_model):
 @pytest.mark.parametrize(
     ("file", "content", "cause"),
     [
-        (files.POOLING, {"pooling_mode_weightedmean_tokens": True}, "weightedmean"),
-        (files.MODULES, [{"type": "sentence_transformers.models.Dense"}], "dense layer"),
+        (download.POOLING, {"pooling_mode_weightedmean_tokens": True}, "weightedmean"),
+        (download.MODULES, [{"type": "sentence_transformers.models.Dense"}], "dense layer"),
     ],
 )
 def test_a_model_that_would_give_wrong_vectors_is_refused(tiny_model, file, content, cause):

@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from memsvc.config import Settings
-from memsvc.models import background, files
+from memsvc.models import background, download
 from memsvc.models.entailment import Entailment
 
 DEFAULT = Settings().entailment
@@ -43,7 +43,7 @@ def test_off():
 
 def test_it_loads_in_the_background_and_reads_its_labels(tiny_model, monkeypatch):
     folder, downloaded = tiny_model(logits=[0, 0, 9], id2label=LABELS), threading.Event()
-    monkeypatch.setattr(files, "model_folder", lambda name: downloaded.wait() and folder)
+    monkeypatch.setattr(download, "model_folder", lambda name: downloaded.wait() and folder)
     model = Entailment("slow/model")
     assert model.status == "not loaded yet"
     assert (model.wait(0.01), model.status, model.score("a", "b")) == (False, "loading", None)

@@ -2,13 +2,13 @@ import json
 
 import pytest
 
-from memsvc.models import files
+from memsvc.models import download
 from memsvc.models.tokenizer import Tokenizer
 
 
 @pytest.fixture(scope="module")
 def wordpiece(minilm_folder):
-    return Tokenizer(minilm_folder / files.TOKENIZER)
+    return Tokenizer(minilm_folder / download.TOKENIZER)
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def unigram(tmp_path):
         "pre_tokenizer": {"type": "Metaspace", "replacement": "▁", "add_prefix_space": True},
         "model": {"type": "Unigram", "unk_id": 0, "vocab": [[piece, -1.0] for piece in pieces]},
     }
-    path = tmp_path / files.TOKENIZER
+    path = tmp_path / download.TOKENIZER
     path.write_text(json.dumps(spec))
     return Tokenizer(path)
 

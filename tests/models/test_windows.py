@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memsvc.api.limits import TEXT_BYTES
-from memsvc.models import files
+from memsvc.models import download
 from memsvc.models.tokenizer import Tokenizer
 from memsvc.models.windows import windows
 
@@ -26,7 +26,7 @@ def test_windows_cover_any_text_and_fit(text, capacity):
 
 @pytest.mark.parametrize("unit", ["The cat sat down. ", "数据库。", "!", " ", "x"])
 def test_the_largest_text_takes_a_bounded_number_of_windows(minilm_folder, unit):
-    count = Tokenizer(minilm_folder / files.TOKENIZER).count
+    count = Tokenizer(minilm_folder / download.TOKENIZER).count
     text = unit * (TEXT_BYTES // len(unit.encode()))
     spans = check(text, 254, count)
     assert len(spans) <= max(count(text) / 170, len(text) / 1500)

@@ -17,7 +17,7 @@ from memsvc.engine.maintenance.decay_pass import DecayPass
 from memsvc.engine.txn import idempotency
 from memsvc.errors import Cancelled, InvalidArgument, MemsvcError
 from memsvc.storage.base import SYSTEM, Batch, Head, Table
-from memsvc.storage.changes import new_batch
+from memsvc.storage.changelog import new_batch
 from memsvc.v1.memory_pb2 import DecayRequest, DecayResponse
 
 log = logging.getLogger(__name__)

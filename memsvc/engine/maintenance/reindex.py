@@ -20,7 +20,7 @@ from memsvc.models.embedder import load_embedder
 from memsvc.models.embedding import Embedder, Embedding, pack_vectors
 from memsvc.storage import open_storage
 from memsvc.storage.base import Batch, Head, Storage, Table
-from memsvc.storage.changes import new_batch
+from memsvc.storage.changelog import new_batch
 from memsvc.v1.record_pb2 import LEVEL_FULL, Record
 
 PAGE = 256  # memories a commit

@@ -16,7 +16,7 @@ from memsvc.engine.recall import loader
 from memsvc.engine.recall.loader import Loaded
 from memsvc.engine.txn.read_view import View
 from memsvc.index.search import Scope
-from memsvc.models.counters import ESTIMATE, Counter
+from memsvc.models.token_counters import ESTIMATE, Counter
 from memsvc.recall import passages
 from memsvc.recall.ordering import Candidate, distinct, newest_rivals_first
 from memsvc.recall.packing import FULL, pack, shortlist

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from memsvc.api import limits, records
 from memsvc.engine.txn.write_txn import new_id
-from memsvc.index.cards import expiry, wording_facet
+from memsvc.index.documents import expiry, wording_facet
 from memsvc.index.search import NEVER
 from memsvc.text.content_hash import text_hash
 from memsvc.v1.memory_pb2 import Entry

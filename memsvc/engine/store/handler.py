@@ -13,7 +13,7 @@ from memsvc.engine.store.neighbours import Embeddings, Neighbours
 from memsvc.engine.store.write_batch import Placed, Placing, repeated
 from memsvc.engine.txn.write_txn import Draft
 from memsvc.errors import InvalidArgument
-from memsvc.index.cards import expiry
+from memsvc.index.documents import expiry
 from memsvc.index.search import NEVER
 from memsvc.models.entailment import Scores
 from memsvc.scheduling import Pace

@@ -12,7 +12,7 @@ from memsvc.engine.core import Core
 from memsvc.engine.txn.read_view import View
 from memsvc.models.embedding import Embedding, unpack_vectors
 from memsvc.storage.base import EMPTY, Table
-from memsvc.storage.changes import changes_since
+from memsvc.storage.changelog import changes_since
 
 EMBEDDED_AT_ONCE = 256  # between looks at whether the caller still waits
 FEW = 16  # for this many texts, searching again is cheaper than reading the log

@@ -8,7 +8,7 @@ from memsvc.engine.records import sightings
 from memsvc.engine.records.sightings import Sighting
 from memsvc.engine.store.neighbours import Embeddings
 from memsvc.engine.txn.write_txn import Draft
-from memsvc.index.cards import wording_hash
+from memsvc.index.documents import wording_hash
 from memsvc.v1.memory_pb2 import OUTCOME_DUPLICATE, Outcome
 from memsvc.v1.record_pb2 import LEVEL_FULL, Record
 

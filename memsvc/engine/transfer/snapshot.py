@@ -14,7 +14,7 @@ from memsvc.api import records
 from memsvc.api.context import Call
 from memsvc.errors import ResourceExhausted
 from memsvc.storage.base import Head, Storage, Table
-from memsvc.storage.changes import changes_since
+from memsvc.storage.changelog import changes_since
 from memsvc.v1.record_pb2 import LEVEL_FULL, Item, Record
 
 PAGE = 200

@@ -9,11 +9,11 @@ from collections.abc import Iterable
 from memsvc.api import records
 from memsvc.config import Settings
 from memsvc.engine.txn.read_view import View
-from memsvc.index.cards import Facet, facet
-from memsvc.index.follower import log_length
+from memsvc.index.documents import Facet, facet
+from memsvc.index.local.follower import log_length
 from memsvc.models.embedding import Embedding, pack_vectors
 from memsvc.storage.base import Batch, Table
-from memsvc.storage.changes import new_batch
+from memsvc.storage.changelog import new_batch
 from memsvc.v1.record_pb2 import Record
 
 _ID_NOISE_BITS = 10

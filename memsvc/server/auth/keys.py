@@ -11,7 +11,7 @@ from enum import IntEnum
 from memsvc.api import limits, validation
 from memsvc.errors import FailedPrecondition, InvalidArgument, NotFound
 from memsvc.storage.base import SYSTEM, Batch, Head, Storage, Table
-from memsvc.storage.changes import new_batch
+from memsvc.storage.changelog import new_batch
 
 EVERY_NAMESPACE = "*"
 # A row that outlives the keys, so that revoking the last one opens nothing.

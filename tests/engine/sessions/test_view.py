@@ -4,7 +4,7 @@ import pytest
 
 from bench.planted import conversation
 from memsvc.errors import InvalidArgument
-from memsvc.models.counters import Counters
+from memsvc.models.token_counters import Counters
 from memsvc.patterns import Message
 from memsvc.text.token_estimate import estimate
 

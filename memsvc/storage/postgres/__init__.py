@@ -6,9 +6,9 @@ from hashlib import blake2b
 from typing import Any
 
 from memsvc.storage.base import EMPTY, Batch, Head, Storage, Table
-from memsvc.storage.postgres_schema import BY_NAMESPACE, BY_SPACE, migrate
-from memsvc.storage.postgres_server import Connection, Server
-from memsvc.storage.turns import Turns
+from memsvc.storage.keyed_lock import Turns
+from memsvc.storage.postgres.connection import Connection, Server
+from memsvc.storage.postgres.migrations import BY_NAMESPACE, BY_SPACE, migrate
 
 _TABLES = (*BY_SPACE, *BY_NAMESPACE)
 _ROWS = "memsvc_rows WHERE namespace = %s AND kind = %s"

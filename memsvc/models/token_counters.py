@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from memsvc.errors import InvalidArgument, Unavailable
-from memsvc.models import files
+from memsvc.models import download
 from memsvc.models.background import Background
 from memsvc.text.token_estimate import estimate
 
@@ -77,5 +77,5 @@ def _load_tiktoken(name: str) -> Count:
 def _load_tokenizer(source: str) -> Count:
     from memsvc.models.tokenizer import Tokenizer  # slow to import
 
-    with files.loading(source):
-        return Tokenizer(files.tokenizer_file(source)).count
+    with download.loading(source):
+        return Tokenizer(download.tokenizer_file(source)).count

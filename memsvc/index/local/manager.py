@@ -6,7 +6,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 
 from memsvc.config import Settings
-from memsvc.index.follower import Follower
+from memsvc.index.local.follower import Follower
 from memsvc.index.search import Search
 from memsvc.storage.base import Head, Storage
 

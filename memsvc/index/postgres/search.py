@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from memsvc.api import records
 from memsvc.index import bm25
-from memsvc.index import postgres_queries as queries
-from memsvc.index.postgres_tables import SearchTables, Space, array, bit_string, signs
+from memsvc.index.postgres import queries as queries
+from memsvc.index.postgres.tables import SearchTables, Space, array, bit_string, signs
 from memsvc.index.search import Pool, Probe, Scope, Search, Totals
 from memsvc.models.embedding import unpack_vectors
 from memsvc.storage.base import Table

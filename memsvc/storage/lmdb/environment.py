@@ -14,8 +14,9 @@ import lmdb
 import lmdb.verify
 
 from memsvc.errors import FailedPrecondition, MemsvcError, ResourceExhausted, Unavailable
-from memsvc.storage import files, lmdb_forks
+from memsvc.storage import files
 from memsvc.storage.base import CLOSED, Table
+from memsvc.storage.lmdb import fork_guard
 
 KEYS = {table: f"{table}.keys" for table in Table}
 _DATABASES = ("heads", "log", *Table, *KEYS.values())
@@ -55,7 +56,7 @@ class Transaction:
         except lmdb.Error as failure:
             error = error or failure
         finally:
-            lmdb_forks.leave()
+            fork_guard.leave()
         if isinstance(error, lmdb.Error):
             raise self._environment.explain(error) from None
 
@@ -91,7 +92,7 @@ class Environment:
     def join(cls, path: Path, map_size_mb: int) -> "Environment":
         status = path.stat()
         identity = status.st_dev, status.st_ino
-        with lmdb_forks.held_off(), cls._registry:
+        with fork_guard.held_off(), cls._registry:
             shared = cls._open.get(identity)
             if shared and shared._pid != os.getpid():
                 shared._lmdb.close()  # the parent's, which LMDB forbids a child to use
@@ -114,7 +115,7 @@ class Environment:
     def leave(self) -> None:
         if self._pid != os.getpid():
             return
-        with lmdb_forks.held_off(), self._registry:
+        with fork_guard.held_off(), self._registry:
             self._users -= 1
             if not self._users:
                 del self._open[self._identity]
@@ -124,11 +125,11 @@ class Environment:
     def begin(self, write: bool = False) -> Transaction:
         if self._pid != os.getpid():
             raise Unavailable("the store was opened before a fork; open it again in this process")
-        lmdb_forks.enter()
+        fork_guard.enter()
         try:
             return Transaction(self, self._start(write), self._databases)
         except BaseException:
-            lmdb_forks.leave()
+            fork_guard.leave()
             raise
 
     @contextmanager
@@ -146,7 +147,7 @@ class Environment:
         The caller keeps other processes out. The one rename is the only change to the store.
         """
         fresh = self._path / _REWRITTEN
-        with lmdb_forks.held_off(), self._writer:
+        with fork_guard.held_off(), self._writer:
             try:
                 fresh.unlink(missing_ok=True)
                 self._copy(fresh)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from memsvc.models import files
+from memsvc.models import download
 from memsvc.models.graphs import graph_file
 from memsvc.models.tokenizer import Tokenizer
 
@@ -20,8 +20,8 @@ class Network:
     """Thread-safe. Runs one unpadded text a call, since quantized output depends on its batch."""
 
     def __init__(self, folder: Path) -> None:
-        config = files.read_json(folder / files.CONFIG)
-        self.tokenizer = Tokenizer(folder / files.TOKENIZER)
+        config = download.read_json(folder / download.CONFIG)
+        self.tokenizer = Tokenizer(folder / download.TOKENIZER)
         # RoBERTa's positions start at 2.
         self.max_tokens: int = config.get("max_position_embeddings", 512) - 2
         self._session = _open(folder)

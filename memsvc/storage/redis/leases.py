@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 from memsvc.errors import FailedPrecondition, MemsvcError, Unavailable
 from memsvc.storage.base import IN_USE, LOCKED_OUT
-from memsvc.storage.redis_server import Server
+from memsvc.storage.redis.connection import Server
 
 LEASE_MS = 3000  # how long a killed process delays the others
 RENEW_SECONDS = 0.5

@@ -20,8 +20,8 @@ from memsvc.errors import (
     Unavailable,
 )
 from memsvc.storage.base import CLOSED, IN_USE, LOCKED_OUT
-from memsvc.storage.pool import Pool
-from memsvc.storage.watchdog import Watchdog
+from memsvc.storage.connection_pool import Pool
+from memsvc.storage.postgres.watchdog import Watchdog
 
 Connection = psycopg.Connection[Any]
 

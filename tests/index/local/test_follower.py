@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from memsvc.client import Client
-from memsvc.index import follower, local, snapshots
+from memsvc.index.local import follower, index, snapshots
 from tests.support import FakeEmbedder, notes, texts
 
 NOTES = notes(400)

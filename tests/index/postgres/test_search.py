@@ -9,15 +9,16 @@ import pytest
 
 from memsvc.api import records
 from memsvc.config import Settings
-from memsvc.index import postgres, snapshots
-from memsvc.index.cards import Facet, facet, term_hash
-from memsvc.index.postgres import PostgresSearches
+from memsvc.index.documents import Facet, facet, term_hash
+from memsvc.index.local import snapshots
+from memsvc.index.local.manager import Shelf
+from memsvc.index.postgres import search
+from memsvc.index.postgres.search import PostgresSearches
 from memsvc.index.search import Pool, Probe, Scope
-from memsvc.index.shelf import Shelf
 from memsvc.models.embedding import pack_vectors
 from memsvc.storage.base import Table
-from memsvc.storage.changes import new_batch
-from memsvc.storage.postgres_schema import BY_NAMESPACE, BY_SPACE
+from memsvc.storage.changelog import new_batch
+from memsvc.storage.postgres.migrations import BY_NAMESPACE, BY_SPACE
 from memsvc.text.analyzer import terms
 from memsvc.v1.record_pb2 import Record, Witness, Wording
 from tests.backends import only
@@ -264,7 +265,7 @@ def test_another_stemmer_or_a_later_version_derives_the_tables_again(
 
 
 def test_neither_a_large_neighbour_nor_a_filter_costs_results(both, monkeypatch):
-    monkeypatch.setattr(postgres, "SHORTLIST", 100)
+    monkeypatch.setattr(search, "SHORTLIST", 100)
     near = QUERY + 0.05 * np.random.default_rng(4).standard_normal((3000, 1, DIMENSION))
     rows = {n: record_of(n, "kiln", tags=["red"] if n < 3 else []) for n in range(3000)}
     both.write(rows, {n: -vector if n < 3 else vector for n, vector in enumerate(near)})

@@ -7,8 +7,9 @@ import tiktoken
 
 from memsvc.config import Settings
 from memsvc.errors import InvalidArgument, Unavailable
-from memsvc.models import counters, files
-from memsvc.models.counters import Counters
+from memsvc.models import download as files
+from memsvc.models import token_counters
+from memsvc.models.token_counters import Counters
 from memsvc.text.token_estimate import estimate
 
 
@@ -62,13 +63,13 @@ def test_a_vocabulary_is_fetched_on_demand_and_never_holds_a_request(monkeypatch
         return each_byte
 
     monkeypatch.setattr(tiktoken, "get_encoding", download)
-    monkeypatch.setattr(counters, "WAIT_SECONDS", 0.01)
+    monkeypatch.setattr(token_counters, "WAIT_SECONDS", 0.01)
     known = Counters({})
     known.start()
     with pytest.raises(Unavailable, match="still loading"):
         known.get("o200k_base")
     arrived.set()
-    monkeypatch.setattr(counters, "WAIT_SECONDS", 60)
+    monkeypatch.setattr(token_counters, "WAIT_SECONDS", 60)
     assert known.get("o200k_base").count("<|endoftext|>") == len("<|endoftext|>")
     assert asked == ["o200k_base"]
 
@@ -83,6 +84,6 @@ def test_without_a_network_the_error_says_what_to_do(monkeypatch):
 
 
 @pytest.mark.skipif("TIKTOKEN_CACHE_DIR" not in os.environ, reason="needs the real vocabularies")
-@pytest.mark.parametrize("name", counters.TIKTOKEN)
+@pytest.mark.parametrize("name", token_counters.TIKTOKEN)
 def test_the_real_vocabularies(name):
     assert Counters({}).get(name).count("hello world") == 2

@@ -20,9 +20,9 @@ from itertools import chain, islice
 from memsvc.errors import Unavailable
 from memsvc.storage import files
 from memsvc.storage.base import EMPTY, Batch, Head, Storage, Table
-from memsvc.storage.redis_leases import Leases
-from memsvc.storage.redis_server import Server
-from memsvc.storage.turns import Turns
+from memsvc.storage.keyed_lock import Turns
+from memsvc.storage.redis.connection import Server
+from memsvc.storage.redis.leases import Leases
 
 GROUPS = 128  # part of the stored format: enough to spread over a cluster, few enough to list
 _HEAD = struct.Struct(">QQ")

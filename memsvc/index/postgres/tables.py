@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from memsvc.index.cards import Card, card_of
+from memsvc.index.documents import Card, card_of
+from memsvc.index.local.snapshots import full_version, is_current_or_later
 from memsvc.index.search import NEVER
-from memsvc.index.snapshots import full_version, is_current_or_later
 from memsvc.storage.base import EMPTY, Batch, Head, Table
 from memsvc.storage.postgres import PostgresStorage
-from memsvc.storage.postgres_schema import BY_SPACE
-from memsvc.storage.postgres_server import Connection
+from memsvc.storage.postgres.connection import Connection
+from memsvc.storage.postgres.migrations import BY_SPACE
 from memsvc.v1.record_pb2 import Change, Record
 
 _SOURCES = (Table.RECORDS, Table.VECTORS, Table.TOKEN_BITS)  # what a card is made from

@@ -4,9 +4,8 @@ import pytest
 
 from bench.databases import wait_until
 from memsvc.errors import FailedPrecondition, ResourceExhausted, Unavailable
-from memsvc.storage import redis_leases
 from memsvc.storage.base import Table
-from memsvc.storage.redis import _key
+from memsvc.storage.redis import _key, leases
 from tests.backends import only
 from tests.storage.stores import batch_of, files_holding, get, increment, opened, put
 
@@ -48,8 +47,8 @@ class TestOneServer:
             assert get(storage, "a", b"k") == (b"theirs" if rival == "wrote" else None)
 
     def test_a_slow_writer_keeps_its_lease(self, store_url, database, monkeypatch):
-        monkeypatch.setattr(redis_leases, "LEASE_MS", 1000)
-        monkeypatch.setattr(redis_leases, "RENEW_SECONDS", 0.05)
+        monkeypatch.setattr(leases, "LEASE_MS", 1000)
+        monkeypatch.setattr(leases, "RENEW_SECONDS", 0.05)
         held = []
 
         def slow(_):
@@ -61,11 +60,11 @@ class TestOneServer:
         assert held == [1]
 
     def test_one_that_was_away_cannot_write_during_a_reindex(self, store_url, monkeypatch):
-        monkeypatch.setattr(redis_leases, "RENEW_SECONDS", 60)
-        monkeypatch.setattr(redis_leases, "LEASE_MS", 50)
+        monkeypatch.setattr(leases, "RENEW_SECONDS", 60)
+        monkeypatch.setattr(leases, "LEASE_MS", 50)
         with opened(store_url) as away:
             time.sleep(0.1)
-            monkeypatch.setattr(redis_leases, "LEASE_MS", 60_000)
+            monkeypatch.setattr(leases, "LEASE_MS", 60_000)
             with opened(store_url) as other:
                 with other.exclusive(), pytest.raises(FailedPrecondition, match="reindexed"):
                     put(away, "a")

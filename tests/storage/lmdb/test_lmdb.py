@@ -6,8 +6,8 @@ import lmdb
 import pytest
 
 from memsvc.errors import FailedPrecondition, InvalidArgument, ResourceExhausted
-from memsvc.storage import lmdb_environment
 from memsvc.storage.base import Table
+from memsvc.storage.lmdb import environment
 from tests.storage.stores import batch_of, get, increment, opened, process, put
 
 SIZES = {Table.RECORDS: 300, Table.VECTORS: 384, Table.TOKEN_BITS: 1400}
@@ -94,7 +94,7 @@ def test_a_killed_reader_does_not_make_the_file_grow(tmp_path):
 
 def test_the_slots_of_killed_readers_are_taken_back(tmp_path):
     with opened(tmp_path) as storage:
-        with process(tmp_path, HOLD_READERS.format(lmdb_environment._READERS)) as child:
+        with process(tmp_path, HOLD_READERS.format(environment._READERS)) as child:
             assert child.stdout.readline()
             with pytest.raises(ResourceExhausted, match="readers"):
                 storage.head("a")
@@ -104,7 +104,7 @@ def test_the_slots_of_killed_readers_are_taken_back(tmp_path):
 def test_a_finished_reader_frees_its_slot_even_if_it_is_kept(tmp_path):
     with opened(tmp_path) as storage:
         kept = []
-        for _ in range(lmdb_environment._READERS + 1):
+        for _ in range(environment._READERS + 1):
             with storage._environment.begin() as txn:
                 kept.append(txn)
         assert storage.namespaces("", 1) == []

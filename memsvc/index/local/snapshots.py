@@ -13,11 +13,11 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from memsvc.index.cards import Facet
-from memsvc.index.local import LocalIndex
-from memsvc.index.postings import Postings, Segment
-from memsvc.index.rows import COLUMNS, Rows
-from memsvc.index.vectors import Vectors
+from memsvc.index.documents import Facet
+from memsvc.index.local.columns import COLUMNS, Rows
+from memsvc.index.local.index import LocalIndex
+from memsvc.index.local.postings import Postings, Segment
+from memsvc.index.local.vectors import Vectors
 from memsvc.storage.base import Head
 from memsvc.storage.files import PRIVATE_FILE, locked, make_private
 

@@ -8,8 +8,8 @@ import pytest
 
 from bench.databases import Postgres, copy_postgres
 from memsvc.errors import FailedPrecondition, Unavailable
-from memsvc.storage import postgres_schema, postgres_server, watchdog
-from memsvc.storage.postgres_schema import MIGRATIONS
+from memsvc.storage.postgres import connection, migrations, watchdog
+from memsvc.storage.postgres.migrations import MIGRATIONS
 from tests.backends import lacking, only
 from tests.storage.stores import batch_of, files_holding, get, opened, put
 
@@ -32,7 +32,7 @@ def test_a_later_migration_runs_and_locks_older_versions_out(store_url, database
     with opened(store_url) as storage:
         put(storage, "a", {b"k": b"v"})
     with monkeypatch.context() as patch:
-        patch.setattr(postgres_schema, "MIGRATIONS", (*MIGRATIONS, "CREATE TABLE later ()"))
+        patch.setattr(migrations, "MIGRATIONS", (*MIGRATIONS, "CREATE TABLE later ()"))
         with opened(store_url) as storage:
             assert get(storage, "a", b"k") == b"v"
     assert database.execute("SELECT count(*) FROM later", store_url) == [(0,)]
@@ -73,7 +73,7 @@ def test_a_server_without_pgvector_is_named_and_left_untouched(store_url, databa
 
 
 def test_a_pgvector_that_is_too_old(store_url, monkeypatch):
-    monkeypatch.setattr(postgres_schema, "_OLDEST_PGVECTOR", (99, 0))
+    monkeypatch.setattr(migrations, "_OLDEST_PGVECTOR", (99, 0))
     with pytest.raises(FailedPrecondition, match="lacks pgvector"):
         opened(store_url)
 
@@ -98,7 +98,7 @@ def test_a_missing_database_is_named(database):
 @pytest.mark.parametrize("waiting", ["read", "write"])
 def test_a_frozen_server_counts_as_gone_until_it_thaws(store_url, database, monkeypatch, waiting):
     monkeypatch.setattr(watchdog, "SUSPECT_SECONDS", 0.1)
-    monkeypatch.setattr(postgres_server, "_SILENT_SECONDS", 2)
+    monkeypatch.setattr(connection, "_SILENT_SECONDS", 2)
     with opened(store_url) as storage:
         with ExitStack() as thaw:
 

@@ -8,9 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memsvc.index import bm25, local, vectors
-from memsvc.index.cards import Card
-from memsvc.index.local import LocalIndex
+from memsvc.index import bm25
+from memsvc.index.documents import Card
+from memsvc.index.local import index as local
+from memsvc.index.local import vectors
+from memsvc.index.local.index import LocalIndex
 from memsvc.index.search import NEVER, Probe, Scope
 from memsvc.models.embedding import pack_vectors
 

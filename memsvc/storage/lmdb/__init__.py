@@ -21,7 +21,7 @@ from typing import Any
 from memsvc.errors import InvalidArgument, Unavailable
 from memsvc.storage import files
 from memsvc.storage.base import CLOSED, EMPTY, Batch, Head, Storage, Table
-from memsvc.storage.lmdb_environment import KEYS, Environment, Transaction
+from memsvc.storage.lmdb.environment import KEYS, Environment, Transaction
 
 _HEAD = struct.Struct(">4sQQ")
 _LAST_NUMBER = b"#"  # in `heads`, before every name

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 
 from memsvc.api import records
 from memsvc.config import Settings
-from memsvc.index import snapshots
-from memsvc.index.cards import Card, card_of
-from memsvc.index.local import LocalIndex
+from memsvc.index.documents import Card, card_of
+from memsvc.index.local import snapshots
+from memsvc.index.local.index import LocalIndex
 from memsvc.scheduling import Pace
 from memsvc.storage.base import EMPTY, Head, Storage, Table
-from memsvc.storage.changes import changes_since
+from memsvc.storage.changelog import changes_since
 from memsvc.v1.record_pb2 import Record
 
 PAGE = 2000  # records read at a time

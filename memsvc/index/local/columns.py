@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from memsvc.index.cards import Card
+from memsvc.index.documents import Card
 from memsvc.index.search import NEVER, Scope
 
 _FROM_CARD = {

@@ -5,7 +5,7 @@ A new tenant is unknown to the planner's statistics, so each lookup is worded to
 
 from typing import Any
 
-from memsvc.index.postgres_tables import Space, array
+from memsvc.index.postgres.tables import Space, array
 from memsvc.index.search import NEVER, Scope
 
 # Each term's matches as packed (id, count, length). FILTER leaves the GIN index as the only way in.

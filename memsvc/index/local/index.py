@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsvc.index import bm25
-from memsvc.index.cards import Card, Facet, facet
-from memsvc.index.locks import ReadWriteLock
-from memsvc.index.postings import Posting, Postings
-from memsvc.index.rows import Rows
+from memsvc.index.documents import Card, Facet, facet
+from memsvc.index.local.columns import Rows
+from memsvc.index.local.postings import Posting, Postings
+from memsvc.index.local.rwlock import ReadWriteLock
+from memsvc.index.local.vectors import QUICK, THOROUGH, Vectors, train_ivf
 from memsvc.index.search import Pool, Probe, Scope, Totals
-from memsvc.index.vectors import QUICK, THOROUGH, Vectors, train_ivf
 from memsvc.models.embedding import unpack_vectors
 
 # BM25 seeds come from the rarest terms, up to this many postings. Commoner terms only rescore.
