@@ -16,14 +16,14 @@ from pathlib import Path
 
 import memsvc
 from bench import retrieval, stores
-from bench.corpus import tagged_notes
-from bench.databases import Postgres, Redis
 from bench.harness import percentile, questions, table
 from memsvc.config import Settings
 from memsvc.engine import Engine
 from memsvc.server.lifecycle import running
 from memsvc.storage.base import Batch, Head, Table
 from memsvc.storage.changelog import new_batch
+from testkit.corpus import tagged_notes
+from testkit.databases import Postgres, Redis
 
 BACKENDS = ("lmdb", "memory", "sqlite", "redis", "postgres")
 TABLES = (Table.RECORDS, Table.VECTORS, Table.TOKEN_BITS)

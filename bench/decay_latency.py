@@ -14,9 +14,9 @@ from pathlib import Path
 
 import memsvc
 from bench import stores
-from bench.corpus import tagged_notes
 from bench.harness import percentile, questions, serve, table
 from memsvc.errors import DeadlineExceeded
+from testkit.corpus import tagged_notes
 
 EMBEDDED = 2000  # the other memories are made from these
 WARM_UP_SECONDS = 5

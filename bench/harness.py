@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 import memsvc
-from bench.corpus import notes, questions
+from testkit.corpus import notes, questions
 
 __all__ = [
     "Server",

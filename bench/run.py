@@ -18,7 +18,6 @@ from typing import Any, NamedTuple
 if not __package__:
     sys.path[0] = str(Path(__file__).resolve().parents[1])
 
-from bench.planted import FACT_TURN, Fact, conversation
 from memsvc.errors import MemsvcError
 from memsvc.patterns import (
     Conversation,
@@ -29,6 +28,7 @@ from memsvc.patterns import (
     SummaryCompression,
     VectorRetrieval,
 )
+from testkit.planted import FACT_TURN, Fact, conversation
 
 K = 3
 BUDGET = 500  # tokens of a composed view: about what a running summary and its tail take

@@ -19,7 +19,6 @@ import numpy as np
 
 import memsvc
 from bench import peers, stores
-from bench.corpus import tagged_notes
 from bench.harness import Server, metrics, own_memory, percentile, questions, serve, settle, table
 from memsvc.api import records
 from memsvc.config import Settings
@@ -27,6 +26,7 @@ from memsvc.engine import Engine
 from memsvc.index.search import Probe, Scope
 from memsvc.models.embedder import load_embedder
 from memsvc.v1.memory_pb2 import ListRequest
+from testkit.corpus import tagged_notes
 
 WARM_UP = 30
 QUERIES = iter(questions(100_000))

@@ -16,7 +16,6 @@ from pathlib import Path
 
 import redis
 
-from bench.databases import Postgres, Redis
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine import Engine
@@ -24,6 +23,7 @@ from memsvc.engine.maintenance.compact import compact
 from memsvc.engine.store_info import FORMAT
 from memsvc.importers.exports import write_export
 from memsvc.server.auth.keys import Keys, Rights
+from testkit.databases import Postgres, Redis
 from tests.support import Clock, FakeEmbedder
 
 TESTS = Path(__file__).parents[1] / "tests"

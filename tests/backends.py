@@ -10,7 +10,7 @@ import shutil
 
 import pytest
 
-from bench.databases import Postgres, Redis, RedisCluster, Valkey, postgres_with_pgvector
+from testkit.databases import Postgres, Redis, RedisCluster, Valkey, postgres_with_pgvector
 
 SERVERS = {"postgres": Postgres, "redis": Redis, "valkey": Valkey, "cluster": RedisCluster}
 FILES = ("lmdb", "sqlite")

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from bench.corpus import notes
 from memsvc.dedup.judge import MODEL_CALLS, Judge, Neighbour, Relation
 from memsvc.dedup.rules.compare import says_the_same
 from memsvc.models.entailment import Scores
+from testkit.corpus import notes
 
 
 class Model:

@@ -5,8 +5,8 @@ import traceback
 
 import pytest
 
-from bench.databases import HOST, PASSWORD, free_port
 from memsvc.errors import FailedPrecondition, InvalidArgument, Unavailable
+from testkit.databases import HOST, PASSWORD, free_port
 from tests.backends import SERVERS, only
 from tests.storage.stores import opened
 

@@ -12,8 +12,8 @@ from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
 import memsvc
-from bench.databases import PASSWORD, wait_until
 from memsvc.errors import Unavailable
+from testkit.databases import PASSWORD, wait_until
 from tests.backends import only
 from tests.support import Server, notes, serve
 

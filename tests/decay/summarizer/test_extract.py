@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from memsvc.decay.summarizer.extract import keywords, summarize, terse
 from memsvc.text.token_estimate import estimate
 
-PARAGRAPHS = Path(__file__).parents[3] / "bench/data/paragraphs.jsonl"
+PARAGRAPHS = Path(__file__).parents[3] / "testkit/data/paragraphs.jsonl"
 BEFORE = (
     "The group met in the library after lunch and talked at length about how the season had gone. "
     "Most people felt that the workshops were the best part and hoped for more of them. "

@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 import pytest
 
 import memsvc
-from bench.planted import conversation
 from memsvc import patterns
 from memsvc.api import limits
 from memsvc.client import Client
@@ -16,6 +15,7 @@ from memsvc.errors import AlreadyExists, FailedPrecondition, InvalidArgument, No
 from memsvc.patterns import Message
 from memsvc.storage.base import Table
 from memsvc.v1 import session_pb2 as pb
+from testkit.planted import conversation
 from tests.support import FakeEmbedder, serve
 
 LIBRARY = {

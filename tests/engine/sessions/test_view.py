@@ -2,11 +2,11 @@ import re
 
 import pytest
 
-from bench.planted import conversation
 from memsvc.errors import InvalidArgument
 from memsvc.models.token_counters import Counters
 from memsvc.patterns import Message
 from memsvc.text.token_estimate import estimate
+from testkit.planted import conversation
 
 SYSTEM = Message("system", "You are a careful assistant.")
 CALL = [

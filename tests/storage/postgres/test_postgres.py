@@ -6,10 +6,10 @@ from contextlib import ExitStack, suppress
 import psutil
 import pytest
 
-from bench.databases import Postgres, copy_postgres
 from memsvc.errors import FailedPrecondition, Unavailable
 from memsvc.storage.postgres import connection, migrations, watchdog
 from memsvc.storage.postgres.migrations import MIGRATIONS
+from testkit.databases import Postgres, copy_postgres
 from tests.backends import lacking, only
 from tests.storage.stores import batch_of, files_holding, get, opened, put
 

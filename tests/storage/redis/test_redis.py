@@ -2,10 +2,10 @@ import time
 
 import pytest
 
-from bench.databases import wait_until
 from memsvc.errors import FailedPrecondition, ResourceExhausted, Unavailable
 from memsvc.storage.base import Table
 from memsvc.storage.redis import _key, leases
+from testkit.databases import wait_until
 from tests.backends import only
 from tests.storage.stores import batch_of, files_holding, get, increment, opened, put
 
