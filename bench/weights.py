@@ -11,10 +11,10 @@ import numpy as np
 from bench import retrieval
 from bench.harness import table
 from bench.retrieval import CUTS, Collection, found
-from memsvc.api.context import Call
+from memsvc.api.context import CallContext
 from memsvc.api.records import id_text, text_of
 from memsvc.engine import Engine
-from memsvc.engine.recall.pipeline import Selection, Wish
+from memsvc.engine.recall.pipeline import RecallParams, Selection
 from memsvc.index.search import Scope
 from memsvc.recall.ranking import WEIGHTS
 
@@ -51,8 +51,8 @@ def _examples(engine: Engine, collection: Collection) -> list[Example]:
     view, counter = engine.core.view(collection.namespace), engine.core.counters.get("")
     examples = []
     for question in collection.questions:
-        wish = Wish(question.text, Scope(view.now), 2000, 0, 1000, counter, 0, 0)
-        ranking = Selection(engine.core, view, wish, Call()).ranking
+        params = RecallParams(question.text, Scope(view.now), 2000, 0, 1000, counter, 0, 0)
+        ranking = Selection(engine.core, view, params, CallContext()).ranking
         records = view.records(map(id_text, ranking.pool.ids.tolist())).values()
         answers = np.array([text_of(record) in question.evidence for record in records])
         signals = np.stack([ranking.parts[name] / WEIGHTS[name] for name in FITTED], axis=1)
@@ -66,8 +66,8 @@ def _fit(examples: list[Example]) -> np.ndarray:
     for _ in range(STEPS):
         slope, curve = RIDGE * weights, RIDGE * np.eye(len(weights))
         for signals, answers in examples:
-            merit = signals @ weights
-            chance = np.exp(merit - merit.max())
+            score = signals @ weights
+            chance = np.exp(score - score.max())
             chance /= chance.sum()
             centred = signals - chance @ signals
             slope = slope - answers @ centred

@@ -22,7 +22,7 @@ _last_urgent = -math.inf
 
 
 @contextmanager
-def urgent() -> Iterator[None]:
+def serving_recall() -> Iterator[None]:
     """Work on this thread that bulk work makes way for."""
     global _last_urgent
     _urgent.add(thread := threading.get_ident())
@@ -47,7 +47,7 @@ def in_turn() -> Iterator[None]:
             _turn.release()
 
 
-class Pace:
+class BulkWork:
     """Bulk work at full speed, except while urgent work runs on another thread."""
 
     def __init__(self, check: Callable[[], None] = lambda: None) -> None:
@@ -59,7 +59,7 @@ class Pace:
         """Whether there has been urgent work lately."""
         return time.monotonic() < _last_urgent + BUSY_FOR_SECONDS
 
-    def breathe(self) -> None:
+    def yield_to_recalls(self) -> None:
         """Call this between small pieces of work. It raises if `check` does."""
         if time.monotonic() - self._since < SLICE_SECONDS:
             return

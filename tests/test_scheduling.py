@@ -15,18 +15,18 @@ def _no_slice(monkeypatch):
 def test_bulk_work_waits_for_urgent_work_on_another_thread(monkeypatch):
     monkeypatch.setattr(scheduling, "MOST_WAIT_SECONDS", threading.TIMEOUT_MAX)
     with ThreadPoolExecutor(1) as pool:
-        with scheduling.urgent():
-            scheduling.Pace().breathe()  # never for its own thread
-            bulk = pool.submit(scheduling.Pace().breathe)
+        with scheduling.serving_recall():
+            scheduling.BulkWork().yield_to_recalls()  # never for its own thread
+            bulk = pool.submit(scheduling.BulkWork().yield_to_recalls)
             with pytest.raises(TimeoutError):
                 bulk.result(0.05)
         bulk.result()
-    assert scheduling.Pace().is_busy
+    assert scheduling.BulkWork().is_busy
 
 
 def test_endless_urgent_work_does_not_stop_it():
-    with ThreadPoolExecutor(1) as pool, scheduling.urgent():
-        assert pool.submit(scheduling.Pace().breathe).exception() is None
+    with ThreadPoolExecutor(1) as pool, scheduling.serving_recall():
+        assert pool.submit(scheduling.BulkWork().yield_to_recalls).exception() is None
 
 
 def test_it_stops_when_the_caller_has_gone():
@@ -34,7 +34,7 @@ def test_it_stops_when_the_caller_has_gone():
         raise Cancelled
 
     with pytest.raises(Cancelled):
-        scheduling.Pace(check).breathe()
+        scheduling.BulkWork(check).yield_to_recalls()
 
 
 def test_a_turn_that_never_ends_only_delays_the_next(monkeypatch):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 
-class Call:
+class CallContext:
     """A call that is never given up and that nobody watches. Adapters override what they offer."""
 
     def check(self) -> None:

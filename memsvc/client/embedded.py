@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, Generator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from memsvc.api.context import Call
+from memsvc.api.context import CallContext
 from memsvc.api.rpcs import Rpc
 from memsvc.engine import Engine
 from memsvc.errors import Cancelled
@@ -20,13 +20,13 @@ class Embedded:
         self._engine = engine
         self._owned = owned
 
-    def unary(self, rpc: Rpc, request: Any, call: Call | None = None) -> Any:
-        return self._engine.call(rpc.name, request, call or Call())
+    def unary(self, rpc: Rpc, request: Any, call: CallContext | None = None) -> Any:
+        return self._engine.call(rpc.name, request, call or CallContext())
 
     def stream(
-        self, rpc: Rpc, request: Any, call: Call | None = None
+        self, rpc: Rpc, request: Any, call: CallContext | None = None
     ) -> Generator[Any, None, None]:
-        yield from self._engine.call(rpc.name, request, call or Call())
+        yield from self._engine.call(rpc.name, request, call or CallContext())
 
     def close(self) -> None:
         if self._owned:
@@ -67,7 +67,7 @@ class AsyncEmbedded:
         await asyncio.to_thread(self._blocking.close)
 
 
-class _Awaited(Call):
+class _Awaited(CallContext):
     given_up = False
 
     def check(self) -> None:

@@ -46,7 +46,7 @@ def shorten(record: Record, level: Level, summarizer: Summarizer) -> str:
     return extract.terse(summary) if is_whole else extract.keywords(summary)
 
 
-def faded(record: Record, level: Level, text: str, now: int) -> Record:
+def decayed(record: Record, level: Level, text: str, now: int) -> Record:
     """A copy with only this text. Every witness stays, so that filters and Forget remain exact."""
     result = Record()
     result.CopyFrom(record)
@@ -61,7 +61,7 @@ def faded(record: Record, level: Level, text: str, now: int) -> Record:
     return result
 
 
-def faded_embedding(vectors: NDArray[np.float32]) -> Embedding:
+def decayed_embedding(vectors: NDArray[np.float32]) -> Embedding:
     """One vector for all the windows of a text, and no token bits."""
     mean = vectors.mean(axis=0, keepdims=True)
     mean /= max(float(np.linalg.norm(mean)), 1e-12)

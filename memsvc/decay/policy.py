@@ -1,4 +1,4 @@
-"""When a memory fades, and when it goes."""
+"""When a memory decays, and when it goes."""
 
 import math
 from dataclasses import dataclass

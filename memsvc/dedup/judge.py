@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple, Protocol
 
-from memsvc.dedup.english.parser import Reading, read
+from memsvc.dedup.english.parser import Parse, parse
 from memsvc.dedup.english.vocabulary import Kind
 from memsvc.dedup.prefilter import distance
-from memsvc.dedup.rules.alignment import Pairing, pair
+from memsvc.dedup.rules.alignment import Alignment, pair
 from memsvc.dedup.rules.compare import Likeness, at_a_glance, compare
 from memsvc.dedup.rules.conflicts import LONGEST_VALUE, Clash, clash, reassigns
 from memsvc.dedup.rules.containment import MOST_ADDED_WORDS, only_adds
@@ -113,28 +113,28 @@ class Judge:
         match, relation, reason = None, Relation.NEW, ""
         for neighbour in near:
             if neighbour.mergeable:
-                finding = self._weigh(read(text), read(neighbour.text), neighbour)
+                finding = self._weigh(parse(text), parse(neighbour.text), neighbour)
                 if finding.relation is not Relation.NEW:
                     match, relation = neighbour.id, finding.relation
                     reason = finding.reason.format(match)
                     break
                 reason = reason or finding.reason.format(neighbour.id)
 
-        rivals = [each for each in near if each.id != match and _may_clash(text, each.text)]
-        conflicts = [each.id for each in rivals[:CONFLICT_CHECKS] if self._contradicts(text, each)]
+        others = [each for each in near if each.id != match and _may_clash(text, each.text)]
+        conflicts = [each.id for each in others[:CONFLICT_CHECKS] if self._contradicts(text, each)]
         reason = reason or "no memory says this"
         if conflicts:
             reason += f"; it contradicts memory {conflicts[0]}"
         return Verdict(match, relation, reason, conflicts)
 
-    def _weigh(self, new: Reading, old: Reading, neighbour: Neighbour) -> _Finding:
+    def _weigh(self, new: Parse, old: Parse, neighbour: Neighbour) -> _Finding:
         if glance := at_a_glance(new, old):
             is_same = glance.likeness is Likeness.IDENTICAL
             return _IDENTICAL if is_same else _differs(glance.difference)
         if 2 * len(new.keys & old.keys) + 2 < min(len(new.keys), len(old.keys)):
             return _UNRELATED
-        pairing = pair(new, old)
-        comparison = compare(pairing)
+        alignment = pair(new, old)
+        comparison = compare(alignment)
         if comparison.likeness is Likeness.IDENTICAL:
             return _IDENTICAL
         if comparison.likeness is Likeness.EQUIVALENT:
@@ -145,32 +145,32 @@ class Judge:
             least = VOUCHES if comparison.likeness is Likeness.REWORDED else VOUCHES_FOR_REWRITE
             is_close = self._trusts_model and neighbour.cosine >= REWORDED_COSINE
             return self._if_mutual(new, old, least) if is_close else _differs(Kind.WORD.value)
-        return self._despite(pairing, new, old, neighbour) or _differs(comparison.difference)
+        return self._despite(alignment, new, old, neighbour) or _differs(comparison.difference)
 
     def _despite(
-        self, pairing: Pairing, new: Reading, old: Reading, neighbour: Neighbour
+        self, alignment: Alignment, new: Parse, old: Parse, neighbour: Neighbour
     ) -> _Finding | None:
         """The ways in which texts that do not line up word for word can still be one memory."""
         if new.is_speech or old.is_speech:
             return None  # a turn of a dialogue is a record of its words
-        if only_adds(pairing):
+        if only_adds(alignment):
             return self._if_entailed(old, new, CONFIRMS, _CONTAINED)
-        if only_adds(pairing.mirrored()):
+        if only_adds(alignment.mirrored()):
             if not _keeps_origin(new, neighbour):
                 return _DRIFTED
             return self._if_entailed(new, old, CONFIRMS, _RICHER)
         is_close = self._trusts_model and neighbour.cosine >= REWRITTEN_COSINE
-        if is_close and is_free_rewrite(pairing):
-            is_long = len(pairing.only_a) + len(pairing.only_b) > 2
+        if is_close and is_free_rewrite(alignment):
+            is_long = len(alignment.only_a) + len(alignment.only_b) > 2
             return self._if_mutual(new, old, VOUCHES_FOR_REWRITE if is_long else VOUCHES)
         return None
 
-    def _if_mutual(self, new: Reading, old: Reading, least: float) -> _Finding:
+    def _if_mutual(self, new: Parse, old: Parse, least: float) -> _Finding:
         finding = self._if_entailed(new, old, least, _SAME)
         return self._if_entailed(old, new, least, _SAME) if finding is _SAME else finding
 
     def _if_entailed(
-        self, premise: Reading, hypothesis: Reading, least: float, then: _Finding
+        self, premise: Parse, hypothesis: Parse, least: float, then: _Finding
     ) -> _Finding:
         scores = self._score(premise, hypothesis)
         if scores is None:
@@ -178,7 +178,7 @@ class Judge:
         return then if scores.entailment >= least else _DOUBTED
 
     def _contradicts(self, text: str, neighbour: Neighbour) -> bool:
-        new, old = read(text), read(neighbour.text)
+        new, old = parse(text), parse(neighbour.text)
         if new.verbatim or old.verbatim:
             return reassigns(new.text, old.text)
         found = clash(pair(new, old))
@@ -187,7 +187,7 @@ class Judge:
             return scores is not None and scores.contradiction >= CONTRADICTS
         return found is Clash.CERTAIN
 
-    def _score(self, premise: Reading, hypothesis: Reading) -> Scores | None:
+    def _score(self, premise: Parse, hypothesis: Parse) -> Scores | None:
         question = _passages(premise.body, hypothesis.body)
         if question not in self._scores and self._calls_left:
             self._calls_left -= 1
@@ -208,15 +208,15 @@ def _is_near(text: str, neighbour: Neighbour) -> bool:
 
 
 def _may_clash(text: str, other: str) -> bool:
-    a, b = read(text), read(other)
+    a, b = parse(text), parse(other)
     if a.is_speech and b.is_speech and a.speaker != b.speaker:
         return False
     return max(len(a.keys - b.keys), len(b.keys - a.keys)) <= LONGEST_VALUE
 
 
-def _keeps_origin(new: Reading, neighbour: Neighbour) -> bool:
+def _keeps_origin(new: Parse, neighbour: Neighbour) -> bool:
     """A memory grows only while it still says what it first said, so that chains cannot drift."""
-    return neighbour.origin in ("", neighbour.text) or only_adds(pair(read(neighbour.origin), new))
+    return neighbour.origin in ("", neighbour.text) or only_adds(pair(parse(neighbour.origin), new))
 
 
 def _passages(premise: str, hypothesis: str) -> tuple[str, str]:

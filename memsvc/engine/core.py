@@ -9,16 +9,16 @@ from typing import TypeVar
 from google.protobuf.message import Message
 
 from memsvc.api import limits, validation
-from memsvc.api.context import Call
+from memsvc.api.context import CallContext
 from memsvc.config import Settings
 from memsvc.engine import store_info
 from memsvc.engine.cache import Cache
 from memsvc.engine.txn import idempotency
-from memsvc.engine.txn.read_view import View
-from memsvc.engine.txn.write_txn import Draft
-from memsvc.engine.usage import References
+from memsvc.engine.txn.read_view import ReadView
+from memsvc.engine.txn.write_txn import WriteTxn
+from memsvc.engine.usage import UsageRecorder
 from memsvc.errors import Aborted, FailedPrecondition, InvalidArgument, NotFound
-from memsvc.index.local.manager import Shelf
+from memsvc.index.local.manager import IndexManager
 from memsvc.index.search import Searches
 from memsvc.models.embedder import load_embedder
 from memsvc.models.embedding import Embedder
@@ -60,8 +60,8 @@ class Core:
                 self._load_embedder()  # another name may be the same model; if not, refuse now
             self.searches = open_searches(self.storage, self.dimension, settings)
             self._parts.callback(self.searches.close)
-            self.references = References(self)
-            self._parts.callback(self.references.close)
+            self.usage = UsageRecorder(self)
+            self._parts.callback(self.usage.close)
             on_failure.pop_all()
 
     def close(self) -> None:
@@ -83,11 +83,11 @@ class Core:
             raise InvalidArgument("namespace: is required here; name one")
         return name or limits.DEFAULT_NAMESPACE
 
-    def view(self, namespace: str) -> View:
+    def view(self, namespace: str) -> ReadView:
         head = self.storage.head(namespace)
-        return View(self.storage, self.searches, namespace, head, self.now())
+        return ReadView(self.storage, self.searches, namespace, head, self.now())
 
-    def acknowledged_view(self, namespace: str) -> View:
+    def acknowledged_view(self, namespace: str) -> ReadView:
         """Leaves out a last commit that this process is still indexing, rather than wait for it."""
         view = self.view(namespace)
         view.head = self._unacknowledged.get(view.head.stamp, view.head)
@@ -98,28 +98,28 @@ class Core:
         namespace: str,
         request: Message | None,
         reply_type: type[Reply],
-        decide: Callable[[Draft], Reply],
-        call: Call,
+        decide: Callable[[WriteTxn], Reply],
+        call: CallContext,
     ) -> Reply:
         """Decide, then commit if nobody else has meanwhile; in the end, decide under the lock.
 
         So `decide` may run several times, and should remember what it asked a model.
         """
-        ticket = idempotency.ticket_of(request)
-        reply, draft = reply_type(), None
+        retry_key = idempotency.request_key(request)
+        reply, txn = reply_type(), None
 
         def attempt(locked: bool) -> Batch | None:
-            nonlocal reply, draft
-            draft = Draft(self.view(namespace), locked)
-            if ticket and (earlier := idempotency.replay(draft.view, ticket)) is not None:
+            nonlocal reply, txn
+            txn = WriteTxn(self.view(namespace), locked)
+            if retry_key and (earlier := idempotency.replay(txn.view, retry_key)) is not None:
                 reply = reply_type.FromString(earlier)
                 return None
-            reply = decide(draft)
-            if ticket:
-                idempotency.keep(draft, ticket, reply)
+            reply = decide(txn)
+            if retry_key:
+                idempotency.keep(txn, retry_key, reply)
             call.check()
-            if batch := draft.batch(self.settings):
-                self._unacknowledged[batch.stamp] = draft.view.head
+            if batch := txn.batch(self.settings):
+                self._unacknowledged[batch.stamp] = txn.view.head
                 acknowledging.callback(self._unacknowledged.pop, batch.stamp)
             return batch
 
@@ -129,18 +129,18 @@ class Core:
                     batch = attempt(locked=False)
                 except (Aborted, FailedPrecondition, NotFound):
                     # It may have read half of another's commit, which may be this very request's.
-                    if draft is None or draft.view.is_current():
+                    if txn is None or txn.view.is_current():
                         raise
                     continue
-                assert draft
+                assert txn
                 if batch is None:
                     return reply
                 with call.stage("commit"):
-                    if self.storage.commit(namespace, _if_at(draft.view.head, batch)):
+                    if self.storage.commit(namespace, _if_at(txn.view.head, batch)):
                         break
             else:
                 self.storage.commit(namespace, lambda _: attempt(locked=True))
-            if draft and draft.changes_search:
+            if txn and txn.changes_search:
                 self._index_now(namespace)
         return reply
 
@@ -162,7 +162,7 @@ class Core:
 
 def open_searches(storage: Storage, dimension: Callable[[], int], settings: Settings) -> Searches:
     if not settings.store.strip().lower().startswith(("postgresql://", "postgres://")):
-        return Shelf(storage, dimension, settings)
+        return IndexManager(storage, dimension, settings)
     from memsvc.index.postgres.search import PostgresSearches
     from memsvc.storage.postgres import PostgresStorage
 

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, nullcontext
 from typing import Any, Self
 
 from memsvc.api import validation
-from memsvc.api.context import Call
+from memsvc.api.context import CallContext
 from memsvc.api.rpcs import RPCS
 from memsvc.config import Settings
 from memsvc.engine import forget, get_list, sessions, update
@@ -18,12 +18,12 @@ from memsvc.engine.store import handler as store_handler
 from memsvc.engine.transfer import handlers as transfer_handlers
 from memsvc.errors import MemsvcError, Unavailable
 from memsvc.models.embedding import Embedder
-from memsvc.scheduling import urgent
+from memsvc.scheduling import serving_recall
 from memsvc.storage.base import SYSTEM
 
 log = logging.getLogger(__name__)
 
-Handler = Callable[[Core, Any, Call], Any]
+Handler = Callable[[Core, Any, CallContext], Any]
 
 HANDLERS: dict[str, Handler] = {
     "Store": store_handler.store,
@@ -57,14 +57,14 @@ class Engine:
         self.storage = self.core.storage
         self._closed = False
 
-    def call(self, rpc: str, request: Any, call: Call | None = None) -> Any:
+    def call(self, rpc: str, request: Any, call: CallContext | None = None) -> Any:
         """The reply, or a generator of replies. A client stream is an iterable of requests."""
         if self._closed:
             raise Unavailable("the store is closed; open it again")
         if not RPCS[rpc].client_streams:
             validation.message_size(request)
         with _own_errors(rpc):
-            reply = HANDLERS[rpc](self.core, request, call or Call())
+            reply = HANDLERS[rpc](self.core, request, call or CallContext())
         return _stream(rpc, reply) if RPCS[rpc].server_streams else reply
 
     def warm_up(self) -> None:
@@ -93,7 +93,7 @@ class Engine:
 
 
 def _stream(rpc: str, replies: Generator[Any, None, None]) -> Generator[Any, None, None]:
-    pacing = urgent if rpc == "Recall" else nullcontext
+    pacing = serving_recall if rpc == "Recall" else nullcontext
     with _own_errors(rpc), closing(replies):
         while True:
             with pacing():

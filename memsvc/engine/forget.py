@@ -3,14 +3,14 @@
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from memsvc.api import limits, records, validation
-from memsvc.api.context import Call
+from memsvc.api.context import CallContext
 from memsvc.engine.core import Core
 from memsvc.engine.filters import forget_scope
 from memsvc.engine.records import links, sightings
 from memsvc.engine.sessions import delete_session
 from memsvc.engine.store.neighbours import Embeddings
 from memsvc.engine.txn import idempotency
-from memsvc.engine.txn.write_txn import Draft
+from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import InvalidArgument
 from memsvc.index.search import Scope
 from memsvc.storage.base import Table
@@ -20,40 +20,40 @@ from memsvc.v1.record_pb2 import Record, Witness
 FILTERS = ("ids", "tags", "keys", "source", "session_id", "metadata", "older_than")
 
 
-def forget(core: Core, request: ForgetRequest, call: Call) -> ForgetResponse:
+def forget(core: Core, request: ForgetRequest, call: CallContext) -> ForgetResponse:
     namespace = core.namespace(request.namespace)
     filters = _checked_filters(request)
     embeddings = Embeddings(core, call)
 
-    def decide(draft: Draft) -> ForgetResponse:
+    def decide(txn: WriteTxn) -> ForgetResponse:
         if request.all:
-            return _forget_namespace(draft, request)
-        matches = draft.fetch(_matches(draft, request, filters))
+            return _forget_namespace(txn, request)
+        matches = txn.fetch(_matches(txn, request, filters))
         if request.source or request.session_id:
             matches = [record for record in matches if _has_said(request, record)]
         else:
-            matches += draft.fetch(each for record in matches for each in record.history)
-        was_live = {record.id: records.is_live(record, draft.now) for record in matches}
+            matches += txn.fetch(each for record in matches for each in record.history)
+        was_live = {record.id: records.is_live(record, txn.now) for record in matches}
         for record in matches:
-            _forget_in(draft, record, request, embeddings)
-        gone = {record.id: record for record in matches if draft.get(record.id) is None}
-        links.close_gaps(draft, gone)
+            _forget_in(txn, record, request, embeddings)
+        gone = {record.id: record for record in matches if txn.get(record.id) is None}
+        links.close_gaps(txn, gone)
         if filters == ["session_id"]:
-            delete_session(draft, request.session_id)
+            delete_session(txn, request.session_id)
         if was_live:
-            idempotency.withdraw(draft, was_live)
+            idempotency.withdraw(txn, was_live)
         removed = sum(was_live[each] for each in gone)
         return ForgetResponse(
             removed=removed,
             removed_from_history=len(gone) - removed,
             trimmed=len(was_live) - len(gone),
-            total_memories=draft.total_memories(),
+            total_memories=txn.total_memories(),
         )
 
     if not request.dry_run:
         return core.mutate(namespace, request, ForgetResponse, decide, call)
     view = core.view(namespace)
-    reply = decide(Draft(view))
+    reply = decide(WriteTxn(view))
     reply.total_memories = view.search.count(view.now)
     return reply
 
@@ -78,35 +78,35 @@ def _checked_filters(request: ForgetRequest) -> list[str]:
     return filters
 
 
-def _matches(draft: Draft, request: ForgetRequest, filters: list[str]) -> list[str]:
+def _matches(txn: WriteTxn, request: ForgetRequest, filters: list[str]) -> list[str]:
     if filters == ["ids"]:
         return list(dict.fromkeys(request.ids))
-    found = map(records.id_text, draft.view.search.select(forget_scope(request, draft.now)))
+    found = map(records.id_text, txn.view.search.select(forget_scope(request, txn.now)))
     named = set(request.ids)
     return [each for each in found if each in named or not named]
 
 
-def _forget_namespace(draft: Draft, request: ForgetRequest) -> ForgetResponse:
-    search = draft.view.search
-    live, held = search.count(draft.now), len(search.select(Scope(draft.now, history=True)))
+def _forget_namespace(txn: WriteTxn, request: ForgetRequest) -> ForgetResponse:
+    search = txn.view.search
+    live, held = search.count(txn.now), len(search.select(Scope(txn.now, history=True)))
     # Receipts hold no text, and must stay: a late retry of a Store would bring its memories back.
-    if request.request_id or not draft.view.is_empty(Table.RECEIPTS):
-        draft.clear(set(Table) - {Table.RECEIPTS})
+    if request.request_id or not txn.view.is_empty(Table.RECEIPTS):
+        txn.clear(set(Table) - {Table.RECEIPTS})
     else:
-        draft.drop()
+        txn.drop()
     return ForgetResponse(removed=live, removed_from_history=held - live)
 
 
 def _forget_in(
-    draft: Draft, record: Record, request: ForgetRequest, embeddings: Embeddings
+    txn: WriteTxn, record: Record, request: ForgetRequest, embeddings: Embeddings
 ) -> None:
     """Take out the sightings that the request names, which without a source or session is all."""
     text = records.text_of(record)
     parts = sightings.without(record, lambda _, witness: _is_meant(request, witness))
     if not parts or records.text_of(parts[0]) != text:
-        links.unlink_conflicts(draft, record)
+        links.unlink_conflicts(txn, record)
     if not parts:
-        draft.remove(record.id)
+        txn.remove(record.id)
     for part in parts:
         del part.edits[:]  # who supplied those words is no longer known
         if part.id == record.id:
@@ -115,7 +115,7 @@ def _forget_in(
             part = record
         changed = part is not record or records.text_of(part) != text
         needed = changed and not request.dry_run
-        draft.put(part, embeddings[records.text_of(part)] if needed else None)
+        txn.put(part, embeddings[records.text_of(part)] if needed else None)
 
 
 def _has_said(request: ForgetRequest, record: Record) -> bool:

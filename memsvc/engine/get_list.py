@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from itertools import chain, islice, takewhile
 
 from memsvc.api import limits, records, validation
-from memsvc.api.context import Call
+from memsvc.api.context import CallContext
 from memsvc.decay.policy import Policy
 from memsvc.engine.core import Core
 from memsvc.engine.filters import list_scope
-from memsvc.engine.records.to_proto import FULL_DETAIL_BYTES, show_listed, show_whole
-from memsvc.engine.txn.write_txn import Draft
+from memsvc.engine.records.to_proto import FULL_DETAIL_BYTES, to_full_memory, to_listed_memory
+from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import InvalidArgument, NotFound, Unavailable
 from memsvc.storage.base import Table
 from memsvc.v1 import memory_pb2 as pb
@@ -21,14 +21,14 @@ KEY_LOOKUPS = 50  # a key can get a new value between the search and the read
 _BAD_TOKEN = "page_token: is not one that this call gave; start again without it"
 
 
-def get(core: Core, request: pb.GetRequest, call: Call) -> pb.GetResponse:
+def get(core: Core, request: pb.GetRequest, call: CallContext) -> pb.GetResponse:
     if bool(request.id) == bool(request.key):
         raise InvalidArgument("id: give either id or key")
     validation.name("id", request.id)
     validation.name("key", request.key)
     namespace = core.namespace(request.namespace)
     for _ in range(KEY_LOOKUPS):
-        reader = Draft(core.view(namespace))
+        reader = WriteTxn(core.view(namespace))
         record = reader.holder(request.key) if request.key else reader.get(request.id)
         if record or not request.key or reader.view.is_current():
             break
@@ -37,11 +37,11 @@ def get(core: Core, request: pb.GetRequest, call: Call) -> pb.GetResponse:
     if record is None or records.is_expired(record, reader.now):
         raise NotFound(f"no memory in this namespace has that {'key' if request.key else 'id'}")
     policy = Policy.of(core.settings)
-    memory = show_whole(record, reader.fetch, policy, reader.now, FULL_DETAIL_BYTES)
+    memory = to_full_memory(record, reader.fetch, policy, reader.now, FULL_DETAIL_BYTES)
     return pb.GetResponse(memory=memory)
 
 
-def list_memories(core: Core, request: pb.ListRequest, call: Call) -> pb.ListResponse:
+def list_memories(core: Core, request: pb.ListRequest, call: CallContext) -> pb.ListResponse:
     size, token = validation.page_size(request.page_size), request.page_token
     if token and not records.is_id(token):
         raise InvalidArgument(_BAD_TOKEN)
@@ -55,7 +55,7 @@ def list_memories(core: Core, request: pb.ListRequest, call: Call) -> pb.ListRes
         page = view.records(ids[start : start + limits.DEFAULT_PAGE_SIZE]).values()
         live = view.live_ids(each for record in page for each in record.conflicts_with)
         for record in page:
-            memory = show_listed(record, live, policy)
+            memory = to_listed_memory(record, live, policy)
             if (room := room - memory.ByteSize() - 8) < 0:
                 reply.next_page_token = reply.memories[-1].id
                 return reply
@@ -64,7 +64,7 @@ def list_memories(core: Core, request: pb.ListRequest, call: Call) -> pb.ListRes
 
 
 def list_namespaces(
-    core: Core, request: pb.ListNamespacesRequest, call: Call
+    core: Core, request: pb.ListNamespacesRequest, call: CallContext
 ) -> pb.ListNamespacesResponse:
     size, prefix = validation.page_size(request.page_size), request.namespace
     validation.name("namespace", prefix)
@@ -85,7 +85,7 @@ def list_namespaces(
     return pb.ListNamespacesResponse(namespaces=page[:size], next_page_token=token)
 
 
-def stats(core: Core, request: pb.StatsRequest, call: Call) -> pb.StatsResponse:
+def stats(core: Core, request: pb.StatsRequest, call: CallContext) -> pb.StatsResponse:
     view = core.view(core.namespace(request.namespace))
     totals = view.search.totals(view.now)
     return pb.StatsResponse(

@@ -1,14 +1,14 @@
 """Update and Split."""
 
 from memsvc.api import limits, records, validation
-from memsvc.api.context import Call
+from memsvc.api.context import CallContext
 from memsvc.decay.policy import Policy
 from memsvc.engine.core import Core
 from memsvc.engine.records import links, sightings
-from memsvc.engine.records.to_proto import etag_of, show_whole
+from memsvc.engine.records.to_proto import etag_of, to_full_memory
 from memsvc.engine.store.neighbours import Embeddings
 from memsvc.engine.txn import idempotency
-from memsvc.engine.txn.write_txn import Draft
+from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import Aborted, FailedPrecondition, InvalidArgument, NotFound
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import LEVEL_FULL, Edit, Record, Wording
@@ -27,50 +27,50 @@ FIELDS = (
 EDITS = 16  # overwritten texts that a record keeps
 
 
-def update(core: Core, request: pb.UpdateRequest, call: Call) -> pb.UpdateResponse:
+def update(core: Core, request: pb.UpdateRequest, call: CallContext) -> pb.UpdateResponse:
     namespace = core.namespace(request.namespace)
     fields = _checked_fields(request)
     embeddings = Embeddings(core, call)
 
-    def decide(draft: Draft) -> pb.UpdateResponse:
-        record = _live(draft, request.id)
+    def decide(txn: WriteTxn) -> pb.UpdateResponse:
+        record = _live(txn, request.id)
         if request.etag and request.etag != etag_of(record):
             raise Aborted("etag: the memory has changed since it was read; read it again")
         embedding = None
         if "text" in fields and request.text != records.text_of(record):
-            _rewrite(draft, record, request.text)
+            _rewrite(txn, record, request.text)
             embedding = embeddings[request.text]
         _set_fields(record, request, fields)
         if "supersedes" in fields:
-            for old in links.superseded(draft, "supersedes", request.supersedes):
+            for old in links.superseded(txn, "supersedes", request.supersedes):
                 mine = records.last_occurred(record)
-                at = mine if mine >= records.last_occurred(old) else draft.now
-                links.replace(draft, old, record, at)
+                at = mine if mine >= records.last_occurred(old) else txn.now
+                links.replace(txn, old, record, at)
         if "key" in fields:
-            if request.key and (holder := draft.holder(request.key)) and holder is not record:
+            if request.key and (holder := txn.holder(request.key)) and holder is not record:
                 raise FailedPrecondition(
                     f"key: belongs to memory {holder.id}; name that in supersedes to take it over"
                 )
             record.key = request.key
-        record.referenced_us = max(record.referenced_us, draft.now)
-        draft.put(record, embedding)
-        return pb.UpdateResponse(memory=_shown(core, draft, record))
+        record.referenced_us = max(record.referenced_us, txn.now)
+        txn.put(record, embedding)
+        return pb.UpdateResponse(memory=_shown(core, txn, record))
 
     return core.mutate(namespace, request, pb.UpdateResponse, decide, call)
 
 
-def split(core: Core, request: pb.SplitRequest, call: Call) -> pb.SplitResponse:
+def split(core: Core, request: pb.SplitRequest, call: CallContext) -> pb.SplitResponse:
     namespace = core.namespace(request.namespace)
     _check_id(request.id)
     validation.text("text", request.text)
     embeddings = Embeddings(core, call)
 
-    def decide(draft: Draft) -> pb.SplitResponse:
-        record = _live(draft, request.id)
+    def decide(txn: WriteTxn) -> pb.SplitResponse:
+        record = _live(txn, request.id)
         wording = next((each for each in record.wordings if each.text == request.text), None)
         if wording is None:
             raise NotFound("text: the memory has no such wording; Get shows those that it has")
-        record.referenced_us = max(record.referenced_us, draft.now)
+        record.referenced_us = max(record.referenced_us, txn.now)
         parts = sightings.without(record, lambda each, _: each.text == request.text)
         if not parts:
             raise FailedPrecondition(
@@ -78,11 +78,9 @@ def split(core: Core, request: pb.SplitRequest, call: Call) -> pb.SplitResponse:
             )
         new = sightings.apart(record, wording)
         for part in [*parts, new]:
-            draft.put(part, embeddings[records.text_of(part)])
-        idempotency.share(draft, record.id, [part.id for part in [*parts[1:], new]])
-        return pb.SplitResponse(
-            memory=_shown(core, draft, parts[0]), split=_shown(core, draft, new)
-        )
+            txn.put(part, embeddings[records.text_of(part)])
+        idempotency.share(txn, record.id, [part.id for part in [*parts[1:], new]])
+        return pb.SplitResponse(memory=_shown(core, txn, parts[0]), split=_shown(core, txn, new))
 
     return core.mutate(namespace, request, pb.SplitResponse, decide, call)
 
@@ -116,16 +114,16 @@ def _check_id(memory_id: str) -> None:
     validation.name("id", memory_id)
 
 
-def _live(draft: Draft, memory_id: str) -> Record:
-    record = draft.get(memory_id)
-    if record is None or records.is_expired(record, draft.now):
+def _live(txn: WriteTxn, memory_id: str) -> Record:
+    record = txn.get(memory_id)
+    if record is None or records.is_expired(record, txn.now):
         raise NotFound("no memory in this namespace has that id")
     if record.replaced_by:
         raise FailedPrecondition(f"id: was replaced by {record.replaced_by}; change that one")
     return record
 
 
-def _rewrite(draft: Draft, record: Record, text: str) -> None:
+def _rewrite(txn: WriteTxn, record: Record, text: str) -> None:
     """A correction: the old wordings must absorb nothing more, so their sightings move over."""
     said: dict[int, Wording] = {}  # one wording of each meaning
     for each in record.wordings:
@@ -136,7 +134,7 @@ def _rewrite(draft: Draft, record: Record, text: str) -> None:
             text=each.text,
             source=each.witnesses[0].source,
             occurred_us=min(witness.first_us for witness in each.witnesses),
-            edited_us=each.enriched_us if each.HasField("enriched_us") else draft.now,
+            edited_us=each.enriched_us if each.HasField("enriched_us") else txn.now,
         )
         for each in said.values()
     ]
@@ -152,7 +150,7 @@ def _rewrite(draft: Draft, record: Record, text: str) -> None:
         len(record.edits) > 1 and record.ByteSize() > sightings.RECORD_BYTES
     ):
         record.edits.pop()
-    links.unlink_conflicts(draft, record)
+    links.unlink_conflicts(txn, record)
 
 
 def _set_fields(record: Record, request: pb.UpdateRequest, fields: set[str]) -> None:
@@ -176,5 +174,5 @@ def _set_fields(record: Record, request: pb.UpdateRequest, fields: set[str]) -> 
             record.expires_us = request.expires_at.ToMicroseconds()
 
 
-def _shown(core: Core, draft: Draft, record: Record) -> pb.Memory:
-    return show_whole(record, draft.fetch, Policy.of(core.settings), draft.now)
+def _shown(core: Core, txn: WriteTxn, record: Record) -> pb.Memory:
+    return to_full_memory(record, txn.fetch, Policy.of(core.settings), txn.now)

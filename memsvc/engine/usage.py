@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from google.protobuf.empty_pb2 import Empty
 
 from memsvc.api import limits
-from memsvc.api.context import Call
-from memsvc.engine.txn.write_txn import Draft
+from memsvc.api.context import CallContext
+from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import MemsvcError
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ DELAY_SECONDS = 2.0
 BATCH = 100  # records a commit: few enough that recalls do not feel it
 
 
-class References:
+class UsageRecorder:
     def __init__(self, core: "Core") -> None:
         self._core = core
         self._lock = threading.Lock()
@@ -58,7 +58,7 @@ class References:
                 try:
                     for start in range(0, len(uses), BATCH):
                         note = partial(_note, dict(uses[start : start + BATCH]))
-                        self._core.mutate(namespace, None, Empty, note, Call())
+                        self._core.mutate(namespace, None, Empty, note, CallContext())
                 except MemsvcError as error:
                     log.warning("could not note which memories were recalled: %s", error)
             self._writing = {}
@@ -67,9 +67,9 @@ class References:
         self.flush()
 
 
-def _note(used: dict[str, int], draft: Draft) -> Empty:
-    for record in draft.live(used):
+def _note(used: dict[str, int], txn: WriteTxn) -> Empty:
+    for record in txn.live(used):
         record.referenced_us = max(record.referenced_us, used[record.id])
         record.uses = min(record.uses + 1, limits.INT32_MAX)
-        draft.touch(record)
+        txn.touch(record)
     return Empty()

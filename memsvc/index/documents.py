@@ -1,4 +1,4 @@
-"""What search needs to know of a record. Every search derives its index from these cards."""
+"""What search needs to know of a record. Every search derives its index from these documents."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -49,7 +49,7 @@ def wording_facet(digest: bytes, metadata: Mapping[str, str]) -> int:
 
 
 def wording_hash(wording: Wording) -> bytes:
-    """The hash of the text that this wording absorbs: the original one, if it has faded."""
+    """The hash of the text that this wording absorbs: the original one, if it has decayed."""
     return wording.original_hash or text_hash(wording.text)
 
 
@@ -58,7 +58,7 @@ def _hash(text: str) -> int:
 
 
 @dataclass(frozen=True, slots=True)
-class Card:
+class IndexDocument:
     id: int
     vectors: bytes  # as stored
     terms: dict[int, int]  # how often each occurs; those of other wordings count once
@@ -81,7 +81,7 @@ def expiry(record: Record) -> int:
     return record.expires_us if record.HasField("expires_us") else NEVER
 
 
-def card_of(record: Record, vectors: bytes, token_bits_size: int) -> Card:
+def document_of(record: Record, vectors: bytes, token_bits_size: int) -> IndexDocument:
     text = records.text_of(record)
     shown = terms(text)
     counts = Counter(map(term_hash, shown))
@@ -90,7 +90,7 @@ def card_of(record: Record, vectors: bytes, token_bits_size: int) -> Card:
             counts.setdefault(term_hash(term), 1)
     witnesses = records.witnesses(record)
     sources = sorted({witness.source for witness in witnesses} - {""})
-    return Card(
+    return IndexDocument(
         id=records.id_number(record.id),
         vectors=vectors,
         terms=counts,

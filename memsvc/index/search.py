@@ -38,11 +38,11 @@ class Probe:
     depth: int  # the seeds: this many best by vector, and this many best by BM25
     expand: int = 0  # this many best seeds of each kind bring their session neighbours along
     spans: Sequence[tuple[int, int]] = ()  # more seeds: the `depth // 2` nearest in these times
-    marks: Sequence[Sequence[int]] = ()  # groups of facets to report on, as `Pool.marked`
+    marks: Sequence[Sequence[int]] = ()  # groups of facets to report on, as `CandidatePool.marked`
 
 
 @dataclass(frozen=True)
-class Pool:
+class CandidatePool:
     """The candidates of one recall, all within its scope, as columns of equal length."""
 
     ids: NDArray[np.int64]
@@ -80,7 +80,7 @@ class Search(Protocol):
     def kind(self) -> str:
         """As `Stats` shows it."""
 
-    def pool(self, probe: Probe, scope: Scope) -> Pool:
+    def pool(self, probe: Probe, scope: Scope) -> CandidatePool:
         """The scope applies before any cut, so a narrow filter loses nothing."""
 
     def nearest(

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from memsvc.errors import InvalidArgument, Unavailable
 from memsvc.models import download
 from memsvc.models.embedding import Embedding
-from memsvc.models.onnx_session import Network
+from memsvc.models.onnx_session import OnnxModel
 from memsvc.models.windows import windows
 
 DEFAULT_WINDOW = 256  # MiniLM's; ONNX exports leave out the file that says so
@@ -45,14 +45,14 @@ class OnnxEmbedder:
         self.name = name
         self.identity = f"{download.fingerprint(download.weights_file(folder))}-{pooling}"
         self._pool_tokens = POOLINGS[pooling]
-        self._network = Network(folder)
-        self._tokenizer = self._network.tokenizer
+        self._onnx = OnnxModel(folder)
+        self._tokenizer = self._onnx.tokenizer
 
         stated = download.read_json(folder / download.SENTENCE_CONFIG, {}).get("max_seq_length")
-        self._window: int = min(stated or DEFAULT_WINDOW, self._network.max_tokens, MAX_WINDOW)
+        self._window: int = min(stated or DEFAULT_WINDOW, self._onnx.max_tokens, MAX_WINDOW)
         self._capacity = self._window - len(self._tokenizer.ids(""))
 
-        probe = self._network.run(self._tokenizer.ids("memory"))
+        probe = self._onnx.run(self._tokenizer.ids("memory"))
         if probe.ndim != 2:
             raise InvalidArgument(f"the model {name} is no embedder: it gives no token vectors")
         self.dimension: int = probe.shape[1]
@@ -86,7 +86,7 @@ class OnnxEmbedder:
 
     def _encode(self, ids: list[int]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """One unit row for the whole, and a row for each token worth matching."""
-        tokens = self._network.run(ids)
+        tokens = self._onnx.run(ids)
         vector = self._pool_tokens(tokens)
         vector = vector / max(float(vector @ vector) ** 0.5, 1e-12)
         return vector[None], tokens[list(map(self._tokenizer.is_word, ids))]

@@ -82,15 +82,15 @@ class _Classifier:
             self._columns = [columns[label] for label in Scores._fields]
             graph_file(folder)  # a first conversion is too slow to hold up an exit for
             with _delaying_exit:
-                from memsvc.models.onnx_session import Network  # slow to import
+                from memsvc.models.onnx_session import OnnxModel  # slow to import
 
-                self._network = Network(folder)
+                self._onnx = OnnxModel(folder)
                 self.score("It runs.", "It runs.")
 
     def score(self, premise: str, hypothesis: str) -> Scores | None:
-        ids, segments = self._network.tokenizer.pair(premise, hypothesis)
-        if len(ids) > self._network.max_tokens:
+        ids, segments = self._onnx.tokenizer.pair(premise, hypothesis)
+        if len(ids) > self._onnx.max_tokens:
             return None
-        logits = self._network.run(ids, segments)[self._columns].astype(np.float64)
+        logits = self._onnx.run(ids, segments)[self._columns].astype(np.float64)
         odds = np.exp(logits - logits.max())
         return Scores(*(odds / odds.sum()).tolist())

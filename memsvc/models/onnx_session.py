@@ -16,7 +16,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read on import; it uploads by defau
 import onnxruntime
 
 
-class Network:
+class OnnxModel:
     """Thread-safe. Runs one unpadded text a call, since quantized output depends on its batch."""
 
     def __init__(self, folder: Path) -> None:

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from memsvc.index.search import Pool
+from memsvc.index.search import CandidatePool
 from memsvc.models.embedding import Embedding
 from memsvc.recall.query import Query
 from memsvc.text.analyzer import terms
@@ -33,7 +33,7 @@ CHANCE_GROWTH = 0.06
 DILUTION = 1.3
 
 # Without token bits, a match is a line in the cosine: one if the word is there, one if it is not.
-# Fitted to memories that have bits, so that fading neither helps nor harms a memory's rank.
+# Fitted to memories that have bits, so that decay neither helps nor harms a memory's rank.
 PRESENT = (0.68, 0.22)
 ABSENT = (0.2, 0.55)
 
@@ -59,13 +59,15 @@ class Matches:
         return self.weights[self.tokens :] @ self.best[self.tokens :]
 
 
-def undiluted_cosine(pool: Pool, matches: Matches) -> NDArray[np.floating]:
+def undiluted_cosine(pool: CandidatePool, matches: Matches) -> NDArray[np.floating]:
     """About what the cosine would be of just the sentence that matches."""
     surplus = 1 - USUAL_TOKENS / np.maximum(pool.tokens, USUAL_TOKENS)
     return np.asarray(pool.cosine + DILUTION * surplus * np.maximum(matches.overall - MISSING, 0))
 
 
-def worth_comparing(pool: Pool, coherence: NDArray[np.floating], depth: int) -> NDArray[np.intp]:
+def worth_comparing(
+    pool: CandidatePool, coherence: NDArray[np.floating], depth: int
+) -> NDArray[np.intp]:
     """The places of the candidates whose token bits to load, the most promising first.
 
     In a conversation that is all of them, since a poor match may answer its neighbour.
@@ -77,7 +79,7 @@ def worth_comparing(pool: Pool, coherence: NDArray[np.floating], depth: int) -> 
     return np.asarray(order[pool.tokens[order].cumsum() <= MOST_COMPARED])
 
 
-def match(query: Query, pool: Pool, bits: Mapping[int, bytes]) -> Matches:
+def match(query: Query, pool: CandidatePool, bits: Mapping[int, bytes]) -> Matches:
     """`bits` has the stored token bits of candidates, by their place. Any may be missing."""
     words = query.embedding.token_words or [""] * len(query.embedding.token_bits)
     places = {term: place for place, term in enumerate(query.terms)}

@@ -14,11 +14,11 @@ ALIKE = 0.8  # the cosine from which two memories may be wordings of one fact
 COMPARED = 4  # how many of the most alike each memory is compared with, word by word
 MOST_REWORDED = 4
 FRUITLESS_READINGS = 16  # then only copies fold: a recall among lookalikes must be quick too
-CROWDING = 1.0  # the merit lost for having the very vector of a better memory
+CROWDING = 1.0  # the score lost for having the very vector of a better memory
 BLOCK = 256  # repeats rank close together, so each is sought only this far up
 
 _age = attrgetter("sighted", "id")
-_standing = attrgetter("merit", "sighted", "id")
+_standing = attrgetter("score", "sighted", "id")
 
 
 @dataclass(slots=True)
@@ -29,30 +29,30 @@ class Candidate:
     id: str
     text: str
     key: str
-    rivals: Sequence[str]  # the memories that contradict it
+    conflicts: Sequence[str]  # the memories that contradict it
     sighted: int
     tokens: int
-    merit: float
+    score: float
     relevance: float
     as_written: float = 0.0
-    crowding: float = 0.0  # lost to diversity; in `merit`
-    lift: float = 0.0  # gained to pass an older rival; in `merit`
+    crowding: float = 0.0  # lost to diversity; in `score`
+    lift: float = 0.0  # gained to pass an older rival; in `score`
     repeats: int = 0
     shortened: bool = False
 
 
-def newest_rivals_first(candidates: Sequence[Candidate]) -> list[Candidate]:
-    """Best first, once each has been lifted to the merit of any older one that it contradicts.
+def newest_conflicts_first(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Best first, once each has been lifted to the score of any older one that it contradicts.
 
     Not if only the older one has a number or an identifier of the query: that one is asked for.
     """
-    rivals = {each.id: each for each in candidates if each.rivals}
-    for older in sorted(rivals.values(), key=_age):
-        for newer in filter(None, map(rivals.get, older.rivals)):
+    conflicts = {each.id: each for each in candidates if each.conflicts}
+    for older in sorted(conflicts.values(), key=_age):
+        for newer in filter(None, map(conflicts.get, older.conflicts)):
             is_passed_over = newer.as_written < older.as_written - 1e-6
-            if _age(newer) > _age(older) and newer.merit < older.merit and not is_passed_over:
-                newer.lift += older.merit - newer.merit
-                newer.merit = older.merit
+            if _age(newer) > _age(older) and newer.score < older.score and not is_passed_over:
+                newer.lift += older.score - newer.score
+                newer.score = older.score
     return sorted(candidates, key=_standing, reverse=True)
 
 
@@ -74,17 +74,17 @@ def distinct(ordered: Sequence[Candidate], vectors: NDArray[np.float32]) -> list
                 readings -= 1
         if same is None:
             candidate.crowding = CROWDING * (likeness - ALIKE) / (1 - ALIKE)
-            candidate.merit -= candidate.crowding
+            candidate.score -= candidate.crowding
         else:
             stands_for[at] = stands_for[same]
             stands_for[at].repeats += 1
     kept = [each for each, standing in zip(ordered, stands_for, strict=True) if each is standing]
-    return newest_rivals_first(kept)
+    return newest_conflicts_first(kept)
 
 
 def _may_repeat(one: Candidate, other: Candidate) -> bool:
     """Cheap, unlike a reading of both texts."""
-    if one.key != other.key or other.id in one.rivals:
+    if one.key != other.key or other.id in one.conflicts:
         return False
     apart = distance(one.text, other.text)
     return not apart.figures and apart.words <= MOST_REWORDED

@@ -13,7 +13,7 @@ from memsvc.recall.query_dates import named_spans, without_times
 from memsvc.text.analyzer import STOP_WORDS, name_words, terms
 from memsvc.text.cues import Cue, cue_asked_for
 
-# The rows of `Pool.marked`. From `SOURCES` on there is one for each name in the query.
+# The rows of `CandidatePool.marked`. From `SOURCES` on there is one for each name in the query.
 QUESTION, ASKED_FOR, TAG, SOURCES = range(4)
 
 MOST_TERMS = 128  # a pasted page costs no more to search than a paragraph

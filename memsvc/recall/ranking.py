@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from memsvc.index.search import Pool
+from memsvc.index.search import CandidatePool
 from memsvc.recall.late_interaction import match, worth_comparing
 from memsvc.recall.query import Query
 from memsvc.recall.relevance import relevance
 from memsvc.recall.signals import Column, coherence_of, signals
 
-# The weighted sum is a memory's merit: one point more makes it e times as likely to hold the
+# The weighted sum is a memory's score: one point more makes it e times as likely to hold the
 # answer. Rounded from a softmax regression, but for `literal`, `tag` and `recency`, which are set
 # to keep promises: see docs/recall.md.
 WEIGHTS = {
@@ -35,17 +35,17 @@ WEIGHTS = {
 class Ranking:
     """Columns are by place in the pool."""
 
-    pool: Pool
+    pool: CandidatePool
     order: NDArray[np.intp]  # the places that are relevant enough, best first
-    merit: Column
+    score: Column
     relevance: Column
     as_written: Column  # how much it has of the numbers and identifiers in the query
-    parts: dict[str, Column]  # what each signal adds to the merit
+    parts: dict[str, Column]  # what each signal adds to the score
 
 
 def rank(
     query: Query,
-    pool: Pool,
+    pool: CandidatePool,
     depth: int,
     read_bits: Callable[[NDArray[np.intp]], Mapping[int, bytes]],
     recency_weight: float,
@@ -59,15 +59,15 @@ def rank(
     columns = signals(query, pool, matches, coherence)
     parts = {name: WEIGHTS[name] * column for name, column in columns.items()}
     parts["recency"] *= recency_weight
-    merit = np.sum(list(parts.values()), axis=0)
+    score = np.sum(list(parts.values()), axis=0)
     relevant = relevance(query, pool, matches)
-    order = np.lexsort((pool.ids, pool.last, merit))[::-1]
+    order = np.lexsort((pool.ids, pool.last, score))[::-1]
     order = order[relevant[order] >= min_relevance]
-    return Ranking(pool, order, merit, relevant, matches.as_written, parts)
+    return Ranking(pool, order, score, relevant, matches.as_written, parts)
 
 
 def shares(parts: Mapping[str, float], score: float) -> dict[str, float]:
-    """Split a score, which is exponential in the parts of a merit, into terms that add up to it."""
+    """Split a score, which is exponential in the parts of a score, into terms that add up to it."""
     gained = sum(part for part in parts.values() if part > 0)
     lost = sum(part for part in parts.values() if part < 0)
     gross = score * math.exp(-lost)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from memsvc.index.search import Pool
+from memsvc.index.search import CandidatePool
 from memsvc.recall.late_interaction import Matches, undiluted_cosine
 from memsvc.recall.query import SOURCES, TAG, Query
 from memsvc.recall.signals import Column, coverage, nearness
@@ -16,7 +16,7 @@ STEEPNESS = 6.0
 TAG_EVIDENCE = 0.6  # shared among the terms: a query that is just a tag finds what has it
 
 
-def relevance(query: Query, pool: Pool, matches: Matches) -> Column:
+def relevance(query: Query, pool: CandidatePool, matches: Matches) -> Column:
     """It knows only the memory's own words, labels and time: nothing of other candidates."""
     cosine = undiluted_cosine(pool, matches)
     whole = matches.understood * cosine + (1 - matches.understood) * coverage(pool)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsvc.api.records import DAY
-from memsvc.index.search import Pool
+from memsvc.index.search import CandidatePool
 from memsvc.recall.late_interaction import Matches, undiluted_cosine
 from memsvc.recall.query import ASKED_FOR, QUESTION, SOURCES, TAG, Query
 
@@ -38,7 +38,9 @@ LONGEST_SLACK = 60 * DAY
 OLDEST_DAYS = 3650
 
 
-def signals(query: Query, pool: Pool, matches: Matches, coherence: Column) -> dict[str, Column]:
+def signals(
+    query: Query, pool: CandidatePool, matches: Matches, coherence: Column
+) -> dict[str, Column]:
     in_context = float(coherence.mean())
     trust = matches.understood * (1 - in_context * (1 - COSINE_IN_CONTEXT))
     # What the neighbours match and the memory does not. Place -1 is a neighbour that is absent.
@@ -62,12 +64,12 @@ def signals(query: Query, pool: Pool, matches: Matches, coherence: Column) -> di
     }
 
 
-def coverage(pool: Pool) -> Column:
+def coverage(pool: CandidatePool) -> Column:
     """The share of the query's terms that each candidate has, by idf."""
     return pool.idf @ pool.matched / max(float(pool.idf.sum()), 1e-6)
 
 
-def coherence_of(pool: Pool) -> Column:
+def coherence_of(pool: CandidatePool) -> Column:
     """From 0 in a session of unrelated facts to 1 in one whose writes follow from each other."""
     places, sides = (pool.around[:, 2:] >= 0).nonzero()
     if not len(places):
@@ -88,7 +90,7 @@ def _emphasis(share: float) -> float:
     return 1 + (WHOLE_QUERY - 1) * share**3
 
 
-def _named_source(query: Query, pool: Pool) -> Column:
+def _named_source(query: Query, pool: CandidatePool) -> Column:
     said = pool.marked[SOURCES:]
     named = np.flatnonzero(said.any(axis=1))
     if not len(named):
@@ -101,7 +103,7 @@ def _named_source(query: Query, pool: Pool) -> Column:
     return np.where(said[named[0]], first, LATER_SOURCE * said[named].any(axis=0))
 
 
-def nearness(query: Query, pool: Pool) -> Column:
+def nearness(query: Query, pool: CandidatePool) -> Column:
     nearest = np.zeros(len(pool.ids))
     for start, end in query.spans:
         length = min(end - start, LONGEST_SLACK)
@@ -112,7 +114,7 @@ def nearness(query: Query, pool: Pool) -> Column:
     return nearest
 
 
-def _freshness(query: Query, pool: Pool) -> Column:
+def _freshness(query: Query, pool: CandidatePool) -> Column:
     """Each doubling of age costs the same, so the newer of two wins even when both are old."""
     sighted = np.where(pool.last <= query.now, pool.last, pool.first)
     days = ((query.now - sighted) / DAY).clip(0, OLDEST_DAYS)

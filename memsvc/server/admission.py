@@ -12,7 +12,7 @@ from memsvc.errors import ResourceExhausted, Unavailable
 PATIENCE_SECONDS = 2.0
 
 
-class Seat:
+class Slot:
     """The place of one call. `hang_up` ends that call from another thread."""
 
     def __init__(self, hang_up: Callable[[], None]) -> None:
@@ -30,41 +30,41 @@ class Seat:
 class Admission:
     def __init__(self, limit: int) -> None:
         self._limit = limit
-        self._seats: set[Seat] = set()
+        self._slots: set[Slot] = set()
         self._changed = threading.Condition()
         self._closed = False
 
     def __len__(self) -> int:
-        return len(self._seats)
+        return len(self._slots)
 
-    def enter(self, seat: Seat) -> None:
+    def enter(self, slot: Slot) -> None:
         """Take a place or refuse at once; nothing queues."""
         with self._changed:
             if self._closed:
                 raise Unavailable("the server is stopping; try again")
-            if len(self._seats) >= self._limit:
+            if len(self._slots) >= self._limit:
                 self._make_room()
-            self._seats.add(seat)
+            self._slots.add(slot)
 
-    def leave(self, seat: Seat) -> None:
+    def leave(self, slot: Slot) -> None:
         with self._changed:
-            self._seats.discard(seat)
+            self._slots.discard(slot)
             self._changed.notify_all()
 
     def close(self, grace_seconds: float) -> None:
         """Refuse new calls, wait for those in progress, and hang up on what remains."""
         with self._changed:
             self._closed = True
-            self._changed.wait_for(lambda: not self._seats, grace_seconds)
-            for seat in self._seats:
-                seat.hang_up()
+            self._changed.wait_for(lambda: not self._slots, grace_seconds)
+            for slot in self._slots:
+                slot.hang_up()
 
     def _make_room(self) -> None:
-        idlest = min(self._seats, key=lambda seat: seat.idle_since)
+        idlest = min(self._slots, key=lambda slot: slot.idle_since)
         if time.monotonic() - idlest.idle_since < PATIENCE_SECONDS:
             raise ResourceExhausted(
                 f"the server is at its limit of {self._limit} calls at once; "
                 "try again shortly, or raise the setting max_calls"
             )
-        self._seats.remove(idlest)
+        self._slots.remove(idlest)
         idlest.hang_up()

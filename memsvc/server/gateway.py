@@ -8,11 +8,11 @@ from typing import Any
 
 from google.protobuf.message import Message
 
-from memsvc.api.context import Call
+from memsvc.api.context import CallContext
 from memsvc.api.rpcs import RPCS, Rpc
 from memsvc.engine import Engine
 from memsvc.errors import Cancelled, InvalidArgument, MemsvcError
-from memsvc.server.admission import Admission, Seat
+from memsvc.server.admission import Admission, Slot
 from memsvc.server.auth.access import Access
 from memsvc.server.auth.keys import Key
 from memsvc.server.telemetry.metrics import Metrics
@@ -63,14 +63,14 @@ class Gateway:
     @contextmanager
     def receiving(self, caller: Caller) -> Iterator[None]:
         """Hold a place for a caller with a key, while it sends what is not yet an RPC."""
-        seat = Seat(caller.hang_up)
-        self.admission.enter(seat)
+        slot = Slot(caller.hang_up)
+        self.admission.enter(slot)
         try:
             self.access.authenticate(caller.secret)
-            seat.idle()
+            slot.idle()
             yield
         finally:
-            self.admission.leave(seat)
+            self.admission.leave(slot)
 
     def exchange(
         self, rpc: Rpc, requests: Iterable[Message], caller: Caller
@@ -80,19 +80,19 @@ class Gateway:
         `requests` is not touched until the call is admitted and its key is checked, so a lazy one
         spends no memory on a call that is refused.
         """
-        visit = _Visit(self, rpc, caller)
+        context = _GatewayCall(self, rpc, caller)
         code = Cancelled.code  # stands if the caller closes the stream early
         try:
-            self.admission.enter(visit.seat)
-            yield from visit.run(iter(requests))
+            self.admission.enter(context.slot)
+            yield from context.run(iter(requests))
             code = "OK"
         except Exception as error:
             code = error.code if isinstance(error, MemsvcError) else MemsvcError.code
             # Not through a variable: that cycle would hold the request until a collection.
             raise presentable(error) from None
         finally:
-            self.admission.leave(visit.seat)
-            visit.finish(code)
+            self.admission.leave(context.slot)
+            context.finish(code)
 
 
 def presentable(error: Exception) -> MemsvcError:
@@ -105,7 +105,7 @@ def presentable(error: Exception) -> MemsvcError:
     return type(error)(encoded[:ERROR_BYTES].decode(errors="ignore") + ellipsis)
 
 
-class _Visit(Call):
+class _GatewayCall(CallContext):
     """One call on its way through the gateway."""
 
     def __init__(self, gateway: Gateway, rpc: Rpc, caller: Caller) -> None:
@@ -116,7 +116,7 @@ class _Visit(Call):
         self._dry_run = False
         self._started = time.perf_counter()
         self._span = gateway.tracer.start(rpc, caller.protocol, caller.headers)
-        self.seat = Seat(caller.hang_up)
+        self.slot = Slot(caller.hang_up)
 
     def check(self) -> None:
         self._caller.check()
@@ -154,9 +154,9 @@ class _Visit(Call):
         with closing(result):
             for reply in result:
                 self._count(reply)
-                self.seat.idle()
+                self.slot.idle()
                 yield reply
-                self.seat.busy()
+                self.slot.busy()
                 self._caller.check()
                 if self._key:
                     self._authenticate()
@@ -184,9 +184,9 @@ class _Visit(Call):
             self._gateway.access.check_rights(self._key, self._rpc.name)
 
     def _receive(self, requests: Iterator[Message]) -> Message | None:
-        self.seat.idle()
+        self.slot.idle()
         request = next(requests, None)
-        self.seat.busy()
+        self.slot.busy()
         if request is None:
             return None
         if self._rpc.client_streams:

@@ -18,7 +18,7 @@ class _Closable(Protocol):
 Connection = TypeVar("Connection", bound=_Closable)
 
 
-class Pool(Generic[Connection]):
+class ConnectionPool(Generic[Connection]):
     """Connects on the caller's thread, so an outage shows at once and ends with no back-off.
 
     A thread that already holds a connection gets the same one again. Reads inside a commit

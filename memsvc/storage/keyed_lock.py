@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from weakref import WeakValueDictionary
 
 
-class Turns:
+class KeyedLock:
     """A reentrant lock for each name, which lasts as long as somebody holds or awaits it."""
 
     def __init__(self) -> None:

@@ -10,7 +10,7 @@ from itertools import takewhile
 
 from memsvc.errors import Unavailable
 from memsvc.storage.base import CLOSED, EMPTY, Batch, Head, Storage, Table
-from memsvc.storage.keyed_lock import Turns
+from memsvc.storage.keyed_lock import KeyedLock
 
 
 @dataclass
@@ -49,7 +49,7 @@ class MemoryStorage(Storage):
     def __init__(self) -> None:
         self._namespaces: dict[str, _Namespace] = {}
         self._lock = threading.Lock()
-        self._turns = Turns()
+        self._writers = KeyedLock()
         self._closed = False
 
     def head(self, namespace: str) -> Head:
@@ -77,7 +77,7 @@ class MemoryStorage(Storage):
             return sorted(name for name in self._namespaces if name > after)[:limit]
 
     def commit(self, namespace: str, build: Callable[[Head], Batch | None]) -> bool:
-        with self._turns.take(namespace):
+        with self._writers.take(namespace):
             batch = build(self.head(namespace))
             if batch is None:
                 return False

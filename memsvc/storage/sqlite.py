@@ -10,7 +10,7 @@ from pathlib import Path
 from memsvc.errors import FailedPrecondition, InvalidArgument, MemsvcError, Unavailable
 from memsvc.storage import files
 from memsvc.storage.base import EMPTY, IN_USE, Batch, Head, Storage, Table
-from memsvc.storage.connection_pool import Pool
+from memsvc.storage.connection_pool import ConnectionPool
 
 _APPLICATION_ID = int.from_bytes(b"msvc")
 _CONNECTIONS = 16
@@ -59,7 +59,9 @@ class SqliteStorage(Storage):
     def __init__(self, path: Path) -> None:
         self._path = path
         self._writer = threading.Lock()
-        self._pool = Pool(self._connect, lambda each: not each.in_transaction, _CONNECTIONS)
+        self._pool = ConnectionPool(
+            self._connect, lambda each: not each.in_transaction, _CONNECTIONS
+        )
         if os.path.isdir(path):
             raise InvalidArgument(f"store: {path} is a directory; name a file after sqlite:///")
         try:

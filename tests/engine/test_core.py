@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from memsvc.api.context import Call
+from memsvc.api.context import CallContext
 from memsvc.client import Client
 from memsvc.engine import engine as engine_module
 from memsvc.engine import store_info
-from memsvc.engine.txn.read_view import View
+from memsvc.engine.txn.read_view import ReadView
 from memsvc.errors import (
     Cancelled,
     FailedPrecondition,
@@ -72,7 +72,7 @@ def test_simultaneous_writers_of_one_fact_make_one_memory(make_fake):
     assert clients[0].get(replies[0].results[0].id).sightings[0].count == 16
 
 
-class Overtaken(Call):
+class Overtaken(CallContext):
     """Another writer commits each time that this call is about to."""
 
     def __init__(self, write):
@@ -103,21 +103,21 @@ def test_a_retry_judges_what_the_log_added(make_engine, memory):
 
 def test_a_recall_does_not_wait_for_a_write_that_is_being_indexed(fake, monkeypatch):
     fake.store("the old note")
-    seen, card_of = [], follower.card_of
+    seen, document_of = [], follower.document_of
 
     def slowly(*record):
         with ThreadPoolExecutor(1) as pool:
             seen.append(texts(pool.submit(fake.recall, "note").result()))
-        return card_of(*record)
+        return document_of(*record)
 
-    monkeypatch.setattr(follower, "card_of", slowly)
+    monkeypatch.setattr(follower, "document_of", slowly)
     fake.store("the new note")
     assert seen == [["the old note"]]
     assert len(list(fake.recall("note"))) == 2
 
 
 def test_a_cancelled_write_writes_nothing(make_engine):
-    class GivenUp(Call):
+    class GivenUp(CallContext):
         def check(self):
             raise Cancelled("gone")
 
@@ -165,14 +165,14 @@ def test_a_newer_format_is_refused(make_engine):
 
 def before_the_next_read(monkeypatch, write):
     """Commit between a call's look at the head and its read of a record."""
-    read = View.records
+    read = ReadView.records
 
     def overtaken(view, ids):
-        monkeypatch.setattr(View, "records", read)
+        monkeypatch.setattr(ReadView, "records", read)
         write()
         return read(view, ids)
 
-    monkeypatch.setattr(View, "records", overtaken)
+    monkeypatch.setattr(ReadView, "records", overtaken)
 
 
 def test_a_retry_that_overlaps_the_first_try_gets_its_reply(make_fake, monkeypatch):

@@ -66,7 +66,7 @@ class Machine(RuleBasedStateMachine):
         engine = Engine(
             Settings(store=self.store, **SETTINGS), embedder=FakeEmbedder(), clock=self.clock
         )
-        engine.core.references.add = lambda *_: None  # looking at the store is no use of it
+        engine.core.usage.add = lambda *_: None  # looking at the store is no use of it
         return engine
 
     def teardown(self):

@@ -10,7 +10,7 @@ from hashlib import blake2b
 from pathlib import Path
 
 from memsvc.api.records import id_text
-from memsvc.index.documents import card_of
+from memsvc.index.documents import document_of
 from memsvc.index.local.snapshots import VERSION
 from memsvc.text import analyzer, cues, token_estimate
 from memsvc.text.common_words import EVERYDAY
@@ -57,18 +57,18 @@ def derived_from(text):
     witness = Witness(source="Code-Reviews", session_id="chat", count=1)
     wording = Wording(text=text, witnesses=[witness])
     record = Record(id=id_text(1), wordings=[wording], tags=["Deploys"], metadata={"team": "ops"})
-    card = card_of(record, b"", 0)
+    document = document_of(record, b"", 0)
     record.key = "depot"
     return {
         "terms": " ".join(analyzer.terms(text)),
         "name": analyzer.name_of(text),
         "cues": " ".join(cues.cues_in(text)),
-        "tokens": card.tokens,
+        "tokens": document.tokens,
         "tokens of 100": token_estimate.estimate(
             " ".join([text] * 100)
         ),  # what rounding would hide
-        "term hashes": digest(card.terms.items()),
-        "facet hashes": digest(card.facets | card_of(record, b"", 0).facets),
+        "term hashes": digest(document.terms.items()),
+        "facet hashes": digest(document.facets | document_of(record, b"", 0).facets),
     }
 
 

@@ -33,7 +33,7 @@ def test_the_largest_text_takes_a_bounded_number_of_windows(minilm_folder, unit)
 
 
 def test_a_sentence_on_a_border_is_whole_in_some_window():
-    sentences = [f"Shelf {number} holds the jars of plum jam. " for number in range(300)]
+    sentences = [f"IndexManager {number} holds the jars of plum jam. " for number in range(300)]
     text = "".join(sentences)
     parts = [text[start:end] for start, end in check(text, 200, lambda part: len(part.split()))]
     assert all(any(a + b in part for part in parts) for a, b in pairwise(sentences))

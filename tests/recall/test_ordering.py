@@ -1,21 +1,21 @@
 import numpy as np
 
 from memsvc.recall import ordering
-from memsvc.recall.ordering import Candidate, distinct, newest_rivals_first
+from memsvc.recall.ordering import Candidate, distinct, newest_conflicts_first
 
 
-def candidate(place, text="", rivals=(), sighted=0, key=""):
-    return Candidate(place, str(place), text, key, rivals, sighted, 5, -0.01 * place, 0.9)
+def candidate(place, text="", conflicts=(), sighted=0, key=""):
+    return Candidate(place, str(place), text, key, conflicts, sighted, 5, -0.01 * place, 0.9)
 
 
 def test_a_chain_of_rivals_comes_newest_first():
     chain = [
-        candidate(0, rivals=["2"], sighted=1),
+        candidate(0, conflicts=["2"], sighted=1),
         candidate(1),
-        candidate(2, rivals=["0", "3"], sighted=2),
-        candidate(3, rivals=["2"], sighted=3),
+        candidate(2, conflicts=["0", "3"], sighted=2),
+        candidate(3, conflicts=["2"], sighted=3),
     ]
-    assert [each.place for each in newest_rivals_first(chain)] == [3, 2, 0, 1]
+    assert [each.place for each in newest_conflicts_first(chain)] == [3, 2, 0, 1]
 
 
 def test_repeats_fold_across_blocks():

@@ -186,7 +186,7 @@ def test_a_sender_that_stalls_gives_way(impatient):
 
 @pytest.fixture
 def stopped_by(server, monkeypatch):
-    """Makes the engine work until `Call.check` stops it, and collects what that raised."""
+    """Makes the engine work until `CallContext.check` stops it, and collects what that raised."""
     raised = []
 
     def work(_name, _request, call):

@@ -44,7 +44,7 @@ _NAMING = vocabulary.words("named called")
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class Parse:
     text: str
     body: str  # without framing such as "Note:"
     words: Sequence[Word]
@@ -55,13 +55,13 @@ class Reading:
     verbatim: bool  # code, another language or too long: the rules of English do not apply
 
 
-def read(text: str) -> Reading:
+def parse(text: str) -> Parse:
     if len(text) > LONGEST_READ:
-        return Reading(canonical(text), "", (), frozenset(), frozenset(), "", False, verbatim=True)
-    return _read_short(text) if len(text) <= _SHORT else _read_long(text)
+        return Parse(canonical(text), "", (), frozenset(), frozenset(), "", False, verbatim=True)
+    return _parse_short(text) if len(text) <= _SHORT else _parse_long(text)
 
 
-def _read(text: str) -> Reading:
+def _parse(text: str) -> Parse:
     text = canonical(text)
     body = _FRAMING.sub("", text)
     if "," in body[-30:] or "(" in body[-30:]:
@@ -69,7 +69,7 @@ def _read(text: str) -> Reading:
     tokens = tokenize(body)
     words = plainly(tuple(_words(tokens)))
     speaker = _SPEAKER.match(body)
-    return Reading(
+    return Parse(
         text,
         body,
         words,
@@ -82,8 +82,8 @@ def _read(text: str) -> Reading:
 
 
 # Two caches, so that long texts cannot take more than a few megabytes.
-_read_short = lru_cache(maxsize=4_096)(_read)
-_read_long = lru_cache(maxsize=256)(_read)
+_parse_short = lru_cache(maxsize=4_096)(_parse)
+_parse_long = lru_cache(maxsize=256)(_parse)
 
 
 def _is_speech(label: str, text: str, words: Sequence[Word]) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from memsvc.dedup.english.normalize import in_voice_of, turnings
-from memsvc.dedup.english.parser import Reading
+from memsvc.dedup.english.parser import Parse
 from memsvc.dedup.english.vocabulary import Kind
 from memsvc.dedup.english.word import Word
 
@@ -15,7 +15,7 @@ WIDEST_DIFFERENCE = 80
 
 
 @dataclass(frozen=True, slots=True)
-class Pairing:
+class Alignment:
     a: Sequence[Word]
     b: Sequence[Word]
     partners: dict[int, int]  # places in `b` by places in `a`, in the order of `a`
@@ -23,9 +23,9 @@ class Pairing:
     only_b: list[int]
     rephrased: bool  # one text was turned round to meet the other
 
-    def mirrored(self) -> "Pairing":
+    def mirrored(self) -> "Alignment":
         partners = dict(sorted((j, i) for i, j in self.partners.items()))
-        return Pairing(self.b, self.a, partners, self.only_b, self.only_a, self.rephrased)
+        return Alignment(self.b, self.a, partners, self.only_b, self.only_a, self.rephrased)
 
     @property
     def is_in_order(self) -> bool:
@@ -37,19 +37,19 @@ class Pairing:
         return self.partners.get(i - 1) == self.partners[i] - 1
 
 
-def pair(first: Reading, second: Reading) -> Pairing:
+def pair(first: Parse, second: Parse) -> Alignment:
     a, b = in_voice_of(first.words, second.words), in_voice_of(second.words, first.words)
-    pairing = _paired(a, b, rephrased=a is not first.words or b is not second.words)
-    if pairing.is_in_order:
-        return pairing
+    alignment = _paired(a, b, rephrased=a is not first.words or b is not second.words)
+    if alignment.is_in_order:
+        return alignment
     turned = chain(
         (_paired(words, second.words, rephrased=True) for words in turnings(first.words)),
         (_paired(first.words, words, rephrased=True) for words in turnings(second.words)),
     )
-    return next((other for other in turned if other.is_in_order), pairing)
+    return next((other for other in turned if other.is_in_order), alignment)
 
 
-def _paired(a: Sequence[Word], b: Sequence[Word], *, rephrased: bool) -> Pairing:
+def _paired(a: Sequence[Word], b: Sequence[Word], *, rephrased: bool) -> Alignment:
     partners = _match_keys([word.key for word in a], [word.key for word in b])
     taken = set(partners.values())
     only_b = [j for j in range(len(b)) if j not in taken]
@@ -64,7 +64,7 @@ def _paired(a: Sequence[Word], b: Sequence[Word], *, rephrased: bool) -> Pairing
             only_b.remove(partners[i])
         else:
             only_a.append(i)
-    return Pairing(a, b, dict(sorted(partners.items())), only_a, only_b, rephrased)
+    return Alignment(a, b, dict(sorted(partners.items())), only_a, only_b, rephrased)
 
 
 def _are_synonyms(x: Word, y: Word) -> bool:

@@ -6,14 +6,14 @@ from memsvc.dedup.english.word import NO_SENSES, Word
 
 _ROOT_LETTERS = 4  # words that share this much are forms of one root, and differ on purpose
 _REVERSING = words("un in im il ir dis non de anti mis a")
-_RIVAL_STARTS = (
+_OPPOSED_STARTS = (
     "in im ex out de en, up down, over under, on off, pre post, hyper hypo, a de, inter intra"
 )
-_RIVALS = [
-    (start, rival)
-    for group in map(words, _RIVAL_STARTS.split(","))
+_OPPOSED = [
+    (start, other)
+    for group in map(words, _OPPOSED_STARTS.split(","))
     for start in group
-    for rival in group - {start}
+    for other in group - {start}
 ]
 
 
@@ -29,7 +29,7 @@ def are_opposites(x: Word, y: Word) -> bool:
     if long.endswith(short) and long.removesuffix(short) in _REVERSING:
         return True
     return any(
-        short.startswith(start) and long == rival + short[len(start) :] for start, rival in _RIVALS
+        short.startswith(start) and long == other + short[len(start) :] for start, other in _OPPOSED
     )
 
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from enum import Enum
 
 from memsvc.dedup.english.lexicon import stems
-from memsvc.dedup.english.parser import Reading, read
+from memsvc.dedup.english.parser import Parse, parse
 from memsvc.dedup.english.tokenizer import STOP
 from memsvc.dedup.english.vocabulary import Kind
 from memsvc.dedup.english.word import Word, is_instruction
 from memsvc.dedup.prefilter import distance
-from memsvc.dedup.rules.alignment import Pairing, pair
+from memsvc.dedup.rules.alignment import Alignment, pair
 from memsvc.dedup.rules.guards import ROLES, veto_by_place, veto_matched, veto_tense, veto_unmatched
 
 SPEAKER = "who is speaking"
@@ -53,14 +53,14 @@ def says_the_same(a: str, b: str) -> bool:
     apart = distance(a, b)
     if apart.figures or apart.words > _MOST_SYNONYMS:
         return False
-    first, second = read(a), read(b)
+    first, second = parse(a), parse(b)
     if first.fixed != second.fixed:
         return False
     comparison = at_a_glance(first, second) or compare(pair(first, second))
     return comparison.likeness in (Likeness.IDENTICAL, Likeness.EQUIVALENT)
 
 
-def at_a_glance(a: Reading, b: Reading) -> Comparison | None:
+def at_a_glance(a: Parse, b: Parse) -> Comparison | None:
     """Settle the pairs whose words need not, or must not, be matched."""
     if a.text == b.text:
         return Comparison(Likeness.IDENTICAL)
@@ -80,43 +80,45 @@ def _unstopped(text: str) -> str:
     return text[:-1] if text.endswith((".", "。")) and text[-2:-1].isalnum() else text
 
 
-def compare(pairing: Pairing) -> Comparison:
-    mirrored = pairing.mirrored()
-    places_a, places_b = telling_places(pairing), telling_places(mirrored)
-    only_a, only_b = [pairing.a[i] for i in places_a], [pairing.b[j] for j in places_b]
+def compare(alignment: Alignment) -> Comparison:
+    mirrored = alignment.mirrored()
+    places_a, places_b = telling_places(alignment), telling_places(mirrored)
+    only_a, only_b = [alignment.a[i] for i in places_a], [alignment.b[j] for j in places_b]
     if difference := (
         veto_unmatched(only_a, only_b)
-        or veto_by_place(pairing.a, places_a)
-        or veto_by_place(pairing.b, places_b)
-        or veto_tense(pairing)
-        or veto_matched(pairing)
+        or veto_by_place(alignment.a, places_a)
+        or veto_by_place(alignment.b, places_b)
+        or veto_tense(alignment)
+        or veto_matched(alignment)
     ):
         return Comparison(Likeness.DIFFERENT, difference)
     if only_a or only_b:
-        return _reworded(pairing, _gaps(pairing, places_a), _gaps(mirrored, places_b))
-    if not pairing.rephrased and _spelt_out(pairing.a) == _spelt_out(pairing.b):
+        return _reworded(alignment, _gaps(alignment, places_a), _gaps(mirrored, places_b))
+    if not alignment.rephrased and _spelt_out(alignment.a) == _spelt_out(alignment.b):
         return Comparison(Likeness.IDENTICAL)
     return Comparison(Likeness.EQUIVALENT)
 
 
-def _gaps(pairing: Pairing, places: list[int]) -> dict[int, list[int]]:
+def _gaps(alignment: Alignment, places: list[int]) -> dict[int, list[int]]:
     """Unmatched places, by how many matched words come before them."""
     gaps: dict[int, list[int]] = {}
     for at in places:
-        gaps.setdefault(sum(i < at for i in pairing.partners), []).append(at)
+        gaps.setdefault(sum(i < at for i in alignment.partners), []).append(at)
     return gaps
 
 
-def _reworded(pairing: Pairing, a: dict[int, list[int]], b: dict[int, list[int]]) -> Comparison:
+def _reworded(alignment: Alignment, a: dict[int, list[int]], b: dict[int, list[int]]) -> Comparison:
     """A model may weigh a word or two that stand in for each other, but not an added detail."""
     for gap in a.keys() | b.keys():
         if gap not in a or gap not in b:
-            text, places = (pairing.a, a[gap]) if gap in a else (pairing.b, b[gap])
+            text, places = (alignment.a, a[gap]) if gap in a else (alignment.b, b[gap])
             if not all(_is_light(text, at) for at in places):
                 return Comparison(Likeness.DIFFERENT, DETAIL)
         elif max(len(a[gap]), len(b[gap])) > _MOST_REWORDED:
             return Comparison(Likeness.DIFFERENT, Kind.WORD.value)
-        elif not pairing.is_in_order or _is_recast(pairing.a[a[gap][0]], pairing.b[b[gap][0]]):
+        elif not alignment.is_in_order or _is_recast(
+            alignment.a[a[gap][0]], alignment.b[b[gap][0]]
+        ):
             return Comparison(Likeness.DIFFERENT, ROLES)
     return Comparison(Likeness.REWORDED if a.keys() & b.keys() else Likeness.PADDED)
 
@@ -154,30 +156,30 @@ def _spelt_out(words: Sequence[Word]) -> list[tuple[str, str, str]]:
     return [(word.key, word.token.form, word.link) for word in words]
 
 
-def telling_places(pairing: Pairing) -> list[int]:
+def telling_places(alignment: Alignment) -> list[int]:
     """Where the first text has words of its own, but for those that add nothing."""
-    return [i for i in pairing.only_a if not is_idle(pairing, i)]
+    return [i for i in alignment.only_a if not is_idle(alignment, i)]
 
 
-def is_idle(pairing: Pairing, i: int) -> bool:
-    word, rivals = pairing.a[i], [pairing.b[j] for j in pairing.only_b]
+def is_idle(alignment: Alignment, i: int) -> bool:
+    word, others = alignment.a[i], [alignment.b[j] for j in alignment.only_b]
     if word.key == "we":
-        return all(rival.kind is Kind.WORD for rival in rivals)
+        return all(other.kind is Kind.WORD for other in others)
     if word.kind is Kind.PRONOUN:
-        return not rivals and word.token.lower in ("its", "their")
+        return not others and word.token.lower in ("its", "their")
     if word.key in _OURSELVES:
-        is_owner = i == 0 and word.token.owns and not rivals and word.key != "team"
-        return is_owner or any(rival.key == "we" for rival in rivals)
+        is_owner = i == 0 and word.token.owns and not others and word.key != "team"
+        return is_owner or any(other.key == "we" for other in others)
     if word.key in ("must", "should"):
-        return not rivals and _gives_an_order(pairing.b)
+        return not others and _gives_an_order(alignment.b)
     if word.key == "all":
-        return i == 0 and not rivals and _is_general(pairing.b)
+        return i == 0 and not others and _is_general(alignment.b)
     if word.key == "any":
-        return any(earlier.kind is Kind.NEGATION for earlier in pairing.a[:i])
+        return any(earlier.kind is Kind.NEGATION for earlier in alignment.a[:i])
     if word.key == "have":
-        return _only_carries(pairing, i)
+        return _only_carries(alignment, i)
     return (
-        word.key in _IDLE_PARTICIPLES and (word.passive or word.token.form == "ed") and not rivals
+        word.key in _IDLE_PARTICIPLES and (word.passive or word.token.form == "ed") and not others
     )
 
 
@@ -192,15 +194,15 @@ def _gives_an_order(words: Sequence[Word]) -> bool:
     return words[0].token.lower in ("not", "never", "always") or is_instruction(words)
 
 
-def _only_carries(pairing: Pairing, have: int) -> bool:
+def _only_carries(alignment: Alignment, have: int) -> bool:
     """ "Ana has a bike" beside "Ana's bike", or "has a fear of" beside "is afraid of"."""
-    owner = pairing.partners.get(have - 1)
-    if owner is None or owner + 1 == len(pairing.b):
+    owner = alignment.partners.get(have - 1)
+    if owner is None or owner + 1 == len(alignment.b):
         return False
-    then = pairing.b[owner + 1]
-    if pairing.b[owner].token.owns:
+    then = alignment.b[owner + 1]
+    if alignment.b[owner].token.owns:
         return True
-    nouns = [pairing.a[i] for i, j in pairing.partners.items() if j == owner + 1]
+    nouns = [alignment.a[i] for i, j in alignment.partners.items() if j == owner + 1]
     return (
         any(noun.token.lower != then.token.lower for noun in nouns)
         and not then.is_indefinite

@@ -13,7 +13,7 @@ from memsvc.dedup.english.lexicon import stems
 from memsvc.dedup.english.tokenizer import PAUSE
 from memsvc.dedup.english.vocabulary import ARTICLES, LABELLED, Kind, words
 from memsvc.dedup.english.word import Tense, Word, is_instruction
-from memsvc.dedup.rules.alignment import Pairing
+from memsvc.dedup.rules.alignment import Alignment
 from memsvc.dedup.rules.antonyms import are_opposites
 from memsvc.dedup.rules.compare import telling_places
 from memsvc.dedup.rules.guards import veto_tense
@@ -53,23 +53,23 @@ def reassigns(a: str, b: str) -> bool:
     return x is not None and y is not None and x[1] == y[1] and x[2] != y[2]
 
 
-def clash(pairing: Pairing) -> Clash:
-    a, b = pairing.a, pairing.b
-    in_a = [i for i in telling_places(pairing) if a[i].key not in _EMPHASIS]
-    in_b = [j for j in telling_places(pairing.mirrored()) if b[j].key not in _EMPHASIS]
+def clash(alignment: Alignment) -> Clash:
+    a, b = alignment.a, alignment.b
+    in_a = [i for i in telling_places(alignment) if a[i].key not in _EMPHASIS]
+    in_b = [j for j in telling_places(alignment.mirrored()) if b[j].key not in _EMPHASIS]
     changed = [a[i] for i in in_a] + [b[j] for j in in_b]
-    if max(len(in_a), len(in_b)) > LONGEST_VALUE or not pairing.partners:
+    if max(len(in_a), len(in_b)) > LONGEST_VALUE or not alignment.partners:
         return Clash.NONE
-    if any(word.key in _UNASSERTED for word in (*a, *b)) or veto_tense(pairing):
+    if any(word.key in _UNASSERTED for word in (*a, *b)) or veto_tense(alignment):
         return Clash.NONE
     if not changed:
         # A clause that moved to the front, with its "before", has not changed direction.
         is_one_way = any(
             a[i].key in _ONE_WAY and a[i].opens_clause == b[j].opens_clause
-            for i, j in pairing.partners.items()
+            for i, j in alignment.partners.items()
         )
-        return Clash.CERTAIN if is_one_way and not keeps_roles(pairing) else Clash.NONE
-    if not keeps_roles(pairing):
+        return Clash.CERTAIN if is_one_way and not keeps_roles(alignment) else Clash.NONE
+    if not keeps_roles(alignment):
         return Clash.NONE
     if any(word.key in _DENIALS for word in changed):
         return Clash.CERTAIN if len(changed) == 1 else Clash.NONE

@@ -12,7 +12,7 @@ from memsvc.dedup.english.lexicon import DESCRIPTIONS, stems
 from memsvc.dedup.english.tokenizer import PAUSE
 from memsvc.dedup.english.vocabulary import ARTICLES, Kind, words
 from memsvc.dedup.english.word import Tense, Word, is_instruction
-from memsvc.dedup.rules.alignment import Pairing
+from memsvc.dedup.rules.alignment import Alignment
 from memsvc.dedup.rules.antonyms import are_opposites
 from memsvc.dedup.rules.compare import is_idle, telling_places
 from memsvc.dedup.rules.guards import veto_matched
@@ -48,17 +48,19 @@ _NAMING = stems("named called")
 _VALUES = (Kind.NUMBER, Kind.NAME, Kind.LITERAL)
 
 
-def only_adds(pairing: Pairing) -> bool:
+def only_adds(alignment: Alignment) -> bool:
     """Whether the second text has every word of the first, and more that leaves it standing."""
-    if not 0 < len(pairing.only_b) <= MOST_ADDED_WORDS or len(pairing.partners) < 2:
+    if not 0 < len(alignment.only_b) <= MOST_ADDED_WORDS or len(alignment.partners) < 2:
         return False
-    if telling_places(pairing) or not pairing.is_in_order:
+    if telling_places(alignment) or not alignment.is_in_order:
         return False
-    longer = pairing.mirrored()
-    runs = [run for run in _runs(pairing.only_b) if not all(is_idle(longer, j) for j in run)]
-    if not runs or any(_undermines(pairing.b[j], pairing.a) for run in runs for j in run):
+    longer = alignment.mirrored()
+    runs = [run for run in _runs(alignment.only_b) if not all(is_idle(longer, j) for j in run)]
+    if not runs or any(_undermines(alignment.b[j], alignment.a) for run in runs for j in run):
         return False
-    return all(_describes(pairing.b, run, pairing.a) for run in runs) and not veto_matched(pairing)
+    return all(_describes(alignment.b, run, alignment.a) for run in runs) and not veto_matched(
+        alignment
+    )
 
 
 def _runs(places: list[int]) -> Iterator[range]:

@@ -16,7 +16,7 @@ from memsvc.dedup.english.vocabulary import (
     Kind,
 )
 from memsvc.dedup.english.word import MEANS, Tense, Word
-from memsvc.dedup.rules.alignment import Pairing
+from memsvc.dedup.rules.alignment import Alignment
 from memsvc.dedup.rules.antonyms import are_opposites, look_alike
 from memsvc.dedup.rules.word_order import keeps_roles
 
@@ -72,11 +72,13 @@ def veto_by_place(text: Sequence[Word], places: Sequence[int]) -> str | None:
     return None
 
 
-def veto_tense(pairing: Pairing) -> str | None:
-    alike = {i: j for i, j in pairing.partners.items() if _is_as_dated(pairing.a[i], pairing.b[j])}
+def veto_tense(alignment: Alignment) -> str | None:
+    alike = {
+        i: j for i, j in alignment.partners.items() if _is_as_dated(alignment.a[i], alignment.b[j])
+    }
     a, b = (
         {Tense.PRESENT, *(word.tense for at, word in enumerate(text) if at not in settled)}
-        for text, settled in ((pairing.a, alike.keys()), (pairing.b, alike.values()))
+        for text, settled in ((alignment.a, alike.keys()), (alignment.b, alike.values()))
     )
     is_met = all(any(x.agrees(y) for y in other) for one, other in ((a, b), (b, a)) for x in one)
     return None if is_met else Kind.TIME.value
@@ -91,57 +93,57 @@ def _is_as_dated(x: Word, y: Word) -> bool:
     return is_bare and x.token.form == "ed" and x.token.lower == y.token.lower
 
 
-def veto_matched(pairing: Pairing) -> str | None:
+def veto_matched(alignment: Alignment) -> str | None:
     """Look at how the texts use the words that they share."""
-    if not keeps_roles(pairing):
+    if not keeps_roles(alignment):
         return ROLES
-    for i, j in pairing.partners.items():
-        x, y = pairing.a[i], pairing.b[j]
-        if x.token.text != y.token.text and (difference := veto_spelling(pairing, i, j)):
+    for i, j in alignment.partners.items():
+        x, y = alignment.a[i], alignment.b[j]
+        if x.token.text != y.token.text and (difference := veto_spelling(alignment, i, j)):
             return difference
         if not x.tense.agrees(y.tense) and not _is_as_dated(x, y):
             return Kind.TIME.value
-        if difference := veto_frame(pairing, i, j):
+        if difference := veto_frame(alignment, i, j):
             return difference
-    return ROLES if _breaks_moved(pairing) else None
+    return ROLES if _breaks_moved(alignment) else None
 
 
-def veto_frame(pairing: Pairing, i: int, j: int) -> str | None:
+def veto_frame(alignment: Alignment, i: int, j: int) -> str | None:
     """Look at the small words that lead up to a matched word."""
-    x, y = pairing.a[i], pairing.b[j]
-    if x.link != y.link and not _links_agree(pairing, i, j):
+    x, y = alignment.a[i], alignment.b[j]
+    if x.link != y.link and not _links_agree(alignment, i, j):
         return Kind.RELATION.value
-    if (x.lead != y.lead or x.passive != y.passive) and not _grammar_agrees(pairing, i, j):
+    if (x.lead != y.lead or x.passive != y.passive) and not _grammar_agrees(alignment, i, j):
         return ROLES
     return None
 
 
-def veto_spelling(pairing: Pairing, i: int, j: int) -> str | None:
+def veto_spelling(alignment: Alignment, i: int, j: int) -> str | None:
     """Look at matched words that are written differently: by case, by ending, or as synonyms."""
-    x, y = pairing.a[i], pairing.b[j]
+    x, y = alignment.a[i], alignment.b[j]
     if x.token.exact or y.token.exact:
         return None if x.kind is Kind.UNIT else Kind.LITERAL.value
     if x.token.lower == y.token.lower:
-        return CASE if _case_matters(pairing, i, j) else None
+        return CASE if _case_matters(alignment, i, j) else None
     if x.kind not in (Kind.WORD, Kind.NAME) or y.kind not in (Kind.WORD, Kind.NAME):
         return None
-    if i and j and pairing.a[i - 1].token.owns != pairing.b[j - 1].token.owns:
-        noun = x if pairing.a[i - 1].token.owns else y
+    if i and j and alignment.a[i - 1].token.owns != alignment.b[j - 1].token.owns:
+        noun = x if alignment.a[i - 1].token.owns else y
         is_recast = x.token.form != y.token.form and not noun.token.lower.endswith(_ABSTRACT)
-        if is_recast and pairing.follows_on(i):
+        if is_recast and alignment.follows_on(i):
             return ROLES  # "Ana's manager" and "Ana manages"
-    if _is_done_to(pairing.a, i, y) or _is_done_to(pairing.b, j, x):
+    if _is_done_to(alignment.a, i, y) or _is_done_to(alignment.b, j, x):
         return ROLES
-    if _is_label(pairing.a, i) or _is_label(pairing.b, j):
+    if _is_label(alignment.a, i) or _is_label(alignment.b, j):
         return Kind.LITERAL.value
     if x.key != y.key:
         return Kind.LITERAL.value if x.token.hyphenated and y.token.hyphenated else None
     is_plural = {x.token.form, y.token.form} == {"", "s"}
     if x.is_name and y.is_name and (is_plural or not x.opens_sentence):
         return Kind.NAME.value
-    is_counted = _is_counted(pairing.a, i) or _is_counted(pairing.b, j)
+    is_counted = _is_counted(alignment.a, i) or _is_counted(alignment.b, j)
     if is_plural and is_counted and abs(len(x.token.lower) - len(y.token.lower)) <= 2:
-        return COUNT if pairing.follows_on(i) and x.follows_be == y.follows_be else None
+        return COUNT if alignment.follows_on(i) and x.follows_be == y.follows_be else None
     if not x.token.form and not y.token.form and american(x.token.lower) != american(y.token.lower):
         return LOOK_ALIKES
     return None
@@ -172,11 +174,11 @@ def _is_label(text: Sequence[Word], at: int) -> bool:
     return before.token.lower in LABELLED and is_last and word.token.form not in ("ed", "ing")
 
 
-def _case_matters(pairing: Pairing, i: int, j: int) -> bool:
-    x, y = pairing.a[i], pairing.b[j]
+def _case_matters(alignment: Alignment, i: int, j: int) -> bool:
+    x, y = alignment.a[i], alignment.b[j]
     if x.kind is not Kind.NAME and y.kind is not Kind.NAME:
         return False
-    if _is_shouted(pairing.a) or _is_shouted(pairing.b):
+    if _is_shouted(alignment.a) or _is_shouted(alignment.b):
         return False
     if x.token.text[1:] == y.token.text[1:] and (x.opens_sentence or y.opens_sentence):
         return False
@@ -184,7 +186,7 @@ def _case_matters(pairing: Pairing, i: int, j: int) -> bool:
         is_constant = x.link == "to" or x.follows_be or (is_listed(x.key) and len(x.key) > 3)
         if is_constant:
             return True
-    beside = [*pairing.a[max(i - 3, 0) : i], *pairing.a[i + 1 : i + 2]]
+    beside = [*alignment.a[max(i - 3, 0) : i], *alignment.a[i + 1 : i + 2]]
     is_data = any(word.token.lower in CASE_MATTERS for word in beside)
     return x.token.lower in HOMOGRAPHS or (is_data and x.token.lower not in CASE_MATTERS)
 
@@ -201,12 +203,12 @@ def _is_counted(text: Sequence[Word], at: int) -> bool:
     return before.token.owns or (before.is_indefinite and not before.opens_sentence)
 
 
-def _links_agree(pairing: Pairing, i: int, j: int) -> bool:
+def _links_agree(alignment: Alignment, i: int, j: int) -> bool:
     """Whether different prepositions before a shared word leave its role the same."""
-    x, y = pairing.a[i], pairing.b[j]
+    x, y = alignment.a[i], alignment.b[j]
     links = {x.link, y.link}
-    before_x, before_y = pairing.a[i - 1], pairing.b[j - 1]
-    follows_on = pairing.follows_on(i)
+    before_x, before_y = alignment.a[i - 1], alignment.b[j - 1]
+    follows_on = alignment.follows_on(i)
     if follows_on and (before_x.governs or before_y.governs):
         is_noun = before_x.is_indefinite != before_y.is_indefinite  # "a preference for"
         is_noun |= before_x.passive != before_y.passive and x.kind is Kind.NUMBER  # "limited to"
@@ -215,7 +217,7 @@ def _links_agree(pairing: Pairing, i: int, j: int) -> bool:
     if links == {"", "of"} or (MEANS in links and links <= {MEANS, "with", *_PLACES}):
         return True
     if links <= {"", *_PLACES}:
-        is_time = x.kind is Kind.TIME or x.key == "all" or _is_date(pairing.a, i)
+        is_time = x.kind is Kind.TIME or x.key == "all" or _is_date(alignment.a, i)
         is_label_value = any(not w.link and PAUSE in w.lead for w in (x, y))
         if is_time or is_label_value or ("" not in links and x.kind is Kind.NAME):
             return True
@@ -232,7 +234,7 @@ def _links_agree(pairing: Pairing, i: int, j: int) -> bool:
             return True  # a thesis on glaciers
         is_infinitive = links == {"", "to"} and "ing" in (x.token.form, y.token.form)
         return is_infinitive and before_x.key not in _CHANGED_BY_TO
-    if i - 1 in pairing.only_a and j - 1 in pairing.only_b:
+    if i - 1 in alignment.only_a and j - 1 in alignment.only_b:
         return links <= _PLACES or links == {"for", "of"}
     return "" in links and links.isdisjoint({"from", "by"})
 
@@ -242,35 +244,35 @@ def _is_date(text: Sequence[Word], at: int) -> bool:
     return text[at].kind is Kind.NUMBER and is_before_month
 
 
-def _grammar_agrees(pairing: Pairing, i: int, j: int) -> bool:
+def _grammar_agrees(alignment: Alignment, i: int, j: int) -> bool:
     """Catch "was fired" for "fired", "is a doctor" for "'s doctor", "no, stop" for "no stop"."""
-    x, y = pairing.a[i], pairing.b[j]
+    x, y = alignment.a[i], alignment.b[j]
     if {"this", "that"} <= {*x.lead[-1:], *y.lead[-1:]}:
         return False
-    if not pairing.follows_on(i) or x.governs or y.governs:
+    if not alignment.follows_on(i) or x.governs or y.governs:
         return True
-    before = pairing.a[i - 1]
+    before = alignment.a[i - 1]
     if before.kind is Kind.NEGATION and x.opens_clause != y.opens_clause:
         return False
-    if x.passive != y.passive and before.kind is Kind.NEGATION and not pairing.is_in_order:
+    if x.passive != y.passive and before.kind is Kind.NEGATION and not alignment.is_in_order:
         return True  # the subject moved with the voice
     if x.passive != y.passive:
         is_open = Tense.ANY in (x.tense, y.tense) or x.token.lower in LABELLED
         return is_open or (x.key != y.key and not (x.token.form and y.token.form))
     if x.follows_be == y.follows_be or x.key != y.key or x.link or x.token.form == "ing":
         return True
-    if before.key != pairing.b[j - 1].key or x.kind is not Kind.WORD:
+    if before.key != alignment.b[j - 1].key or x.kind is not Kind.WORD:
         return True
-    if before.token.lower.endswith(_ABSTRACT) != pairing.b[j - 1].token.lower.endswith(_ABSTRACT):
+    if before.token.lower.endswith(_ABSTRACT) != alignment.b[j - 1].token.lower.endswith(_ABSTRACT):
         return True  # "her preference is tea" and "she prefers tea"
     return PAUSE in x.lead + y.lead or x.token.form != y.token.form
 
 
-def _breaks_moved(pairing: Pairing) -> bool:
+def _breaks_moved(alignment: Alignment) -> bool:
     """Whether a comma or a full stop moved, handing words from one clause to another."""
     breaks = {
-        (pairing.a[i].opens_clause, pairing.b[j].opens_clause)
-        for i, j in pairing.partners.items()
-        if pairing.follows_on(i)
+        (alignment.a[i].opens_clause, alignment.b[j].opens_clause)
+        for i, j in alignment.partners.items()
+        if alignment.follows_on(i)
     }
     return breaks >= {(True, False), (False, True)}

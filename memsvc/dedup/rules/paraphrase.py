@@ -10,7 +10,7 @@ from itertools import combinations, pairwise
 from memsvc.dedup.english.lexicon import stems
 from memsvc.dedup.english.vocabulary import Kind
 from memsvc.dedup.english.word import Word
-from memsvc.dedup.rules.alignment import Pairing
+from memsvc.dedup.rules.alignment import Alignment
 from memsvc.dedup.rules.guards import (
     veto_by_place,
     veto_frame,
@@ -39,10 +39,10 @@ _NEVER_PADDING = stems("live work stay")
 _INDIRECT = stems("try help get attempt pretend hope")
 
 
-def is_free_rewrite(pairing: Pairing) -> bool:
-    a, b = pairing.a, pairing.b
-    only_a, only_b = [a[i] for i in pairing.only_a], [b[j] for j in pairing.only_b]
-    if not (_is_thorough(pairing) or _is_padded(pairing, only_a, only_b)):
+def is_free_rewrite(alignment: Alignment) -> bool:
+    a, b = alignment.a, alignment.b
+    only_a, only_b = [a[i] for i in alignment.only_a], [b[j] for j in alignment.only_b]
+    if not (_is_thorough(alignment) or _is_padded(alignment, only_a, only_b)):
         return False
     if any(word.key in _INDIRECT for word in only_a + only_b):
         return False
@@ -50,23 +50,23 @@ def is_free_rewrite(pairing: Pairing) -> bool:
         return False
     if (
         veto_unmatched(_content(only_a), _content(only_b), derivations=True)
-        or veto_by_place(a, pairing.only_a)
-        or veto_by_place(b, pairing.only_b)
-        or veto_tense(pairing)
+        or veto_by_place(a, alignment.only_a)
+        or veto_by_place(b, alignment.only_b)
+        or veto_tense(alignment)
     ):
         return False
-    return all(_keeps_its_part(pairing, i, j) for i, j in pairing.partners.items()) and not any(
-        _traded(pairing, *two) for two in combinations(pairing.partners.items(), 2)
+    return all(_keeps_its_part(alignment, i, j) for i, j in alignment.partners.items()) and not any(
+        _traded(alignment, *two) for two in combinations(alignment.partners.items(), 2)
     )
 
 
-def _is_thorough(pairing: Pairing) -> bool:
-    a, b = pairing.a, pairing.b
+def _is_thorough(alignment: Alignment) -> bool:
+    a, b = alignment.a, alignment.b
     if len(a) not in LENGTHS or len(b) not in LENGTHS:
         return False
-    new_words = len(pairing.only_a) + len(pairing.only_b)
-    reframed = sum(_frame(a[i]) != _frame(b[j]) for i, j in pairing.partners.items())
-    moved = sum(j > k for j, k in pairwise(pairing.partners.values()))
+    new_words = len(alignment.only_a) + len(alignment.only_b)
+    reframed = sum(_frame(a[i]) != _frame(b[j]) for i, j in alignment.partners.items())
+    moved = sum(j > k for j, k in pairwise(alignment.partners.values()))
     is_recast = [word.lead for word in a] != [word.lead for word in b]
     new_share = new_words / max(len(a), len(b))
     is_much = new_words >= FEWEST_NEW_WORDS and new_share >= NEW_SHARE
@@ -77,21 +77,21 @@ def _frame(word: Word) -> tuple[str, bool, str]:
     return word.link, word.follows_be, word.token.lower
 
 
-def _is_padded(pairing: Pairing, only_a: list[Word], only_b: list[Word]) -> bool:
+def _is_padded(alignment: Alignment, only_a: list[Word], only_b: list[Word]) -> bool:
     none, padding = sorted(
         ([w for w in side if w.key != "we"] for side in (only_a, only_b)), key=len
     )
     if none or not 0 < len(padding) <= MOST_PADDING:
         return False
-    fits = len(pairing.a) in PADDED_LENGTHS and len(pairing.b) in PADDED_LENGTHS
-    return fits and all(map(_may_pad, padding)) and not _has_new_head(pairing)
+    fits = len(alignment.a) in PADDED_LENGTHS and len(alignment.b) in PADDED_LENGTHS
+    return fits and all(map(_may_pad, padding)) and not _has_new_head(alignment)
 
 
-def _has_new_head(pairing: Pairing) -> bool:
+def _has_new_head(alignment: Alignment) -> bool:
     """Whether "a job" became "a job offer", which is another thing."""
     return any(
         at > 0 and text[at - 1].is_indefinite and not text[at].lead and at - 1 not in places
-        for text, places in ((pairing.a, pairing.only_a), (pairing.b, pairing.only_b))
+        for text, places in ((alignment.a, alignment.only_a), (alignment.b, alignment.only_b))
         for at in places
     )
 
@@ -105,43 +105,43 @@ def _content(words: Sequence[Word]) -> list[Word]:
     return [word for word in words if word.key not in _GLUE and word.key not in _DENIALS]
 
 
-def _keeps_its_part(pairing: Pairing, i: int, j: int) -> bool:
-    x, y = pairing.a[i], pairing.b[j]
-    if x.token.text != y.token.text and veto_spelling(pairing, i, j):
+def _keeps_its_part(alignment: Alignment, i: int, j: int) -> bool:
+    x, y = alignment.a[i], alignment.b[j]
+    if x.token.text != y.token.text and veto_spelling(alignment, i, j):
         return False
-    if pairing.follows_on(i) and veto_frame(pairing, i, j):
+    if alignment.follows_on(i) and veto_frame(alignment, i, j):
         return False
     if x.link != y.link and ({x.link, y.link} <= _DIRECTED or x.kind is Kind.NUMBER):
         return False
     if x.follows_be != y.follows_be and x.is_indefinite and y.is_indefinite:
         return "as" in (x.link, y.link)  # "is a doctor" and "has a doctor"
-    return x.kind not in (Kind.NEGATION, Kind.NUMBER) or _same_neighbour(pairing, i, j)
+    return x.kind not in (Kind.NEGATION, Kind.NUMBER) or _same_neighbour(alignment, i, j)
 
 
-def _same_neighbour(pairing: Pairing, i: int, j: int) -> bool:
+def _same_neighbour(alignment: Alignment, i: int, j: int) -> bool:
     """Whether a number or a "not" still stands by something that it stood by."""
-    return any(pairing.partners.get(i + step) == j + step for step in (-1, 1))
+    return any(alignment.partners.get(i + step) == j + step for step in (-1, 1))
 
 
-def _traded(pairing: Pairing, first: tuple[int, int], second: tuple[int, int]) -> bool:
+def _traded(alignment: Alignment, first: tuple[int, int], second: tuple[int, int]) -> bool:
     """Whether two shared words changed order in a way that may have exchanged their roles."""
     (i, j), (k, m) = first, second
     if j < m:
         return False
-    x, y = pairing.a[i], pairing.a[k]
+    x, y = alignment.a[i], alignment.a[k]
     if _is_party(x) and _is_party(y) and not (x.kind is y.kind is Kind.NAME and k == i + 1):
         return True
-    return _takes_place(pairing, i, m) and _takes_place(pairing, k, j)
+    return _takes_place(alignment, i, m) and _takes_place(alignment, k, j)
 
 
 def _is_party(word: Word) -> bool:
     return word.is_name or word.kind in (Kind.LITERAL, Kind.PERSON) or word.key == "user"
 
 
-def _takes_place(pairing: Pairing, i: int, j: int) -> bool:
+def _takes_place(alignment: Alignment, i: int, j: int) -> bool:
     """Whether place `i` of one text and place `j` of the other have the same surroundings."""
-    x, y = pairing.a[i], pairing.b[j]
+    x, y = alignment.a[i], alignment.b[j]
     if (x.link and x.link == y.link) or (x.opens_sentence and y.opens_sentence):
         return True
-    is_last = i + 1 == len(pairing.a) and j + 1 == len(pairing.b)
-    return is_last or _same_neighbour(pairing, i, j)
+    is_last = i + 1 == len(alignment.a) and j + 1 == len(alignment.b)
+    return is_last or _same_neighbour(alignment, i, j)

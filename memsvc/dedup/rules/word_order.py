@@ -12,7 +12,7 @@ from memsvc.dedup.english.lexicon import stems
 from memsvc.dedup.english.tokenizer import PAUSE
 from memsvc.dedup.english.vocabulary import MONTHS, Kind, words
 from memsvc.dedup.english.word import Tense, Word, is_instruction
-from memsvc.dedup.rules.alignment import Pairing
+from memsvc.dedup.rules.alignment import Alignment
 
 _RANKING = stems("""then respectively order ordered priority rank ranking sequence step steps
     top pipeline route precedence fallback 1th next after before finally""")
@@ -69,35 +69,37 @@ class _Block:
     moved: bool = False  # its last sentence holds a moved phrase; two can trade their owners
 
 
-def keeps_roles(pairing: Pairing) -> bool:
-    if pairing.is_in_order:
+def keeps_roles(alignment: Alignment) -> bool:
+    if alignment.is_in_order:
         return True
-    return _reduces(pairing, pairing.partners) or _reduces(pairing, _without_subjects(pairing))
+    return _reduces(alignment, alignment.partners) or _reduces(
+        alignment, _without_subjects(alignment)
+    )
 
 
-def _without_subjects(pairing: Pairing) -> dict[int, int]:
+def _without_subjects(alignment: Alignment) -> dict[int, int]:
     """In "although Ana has a car, she cycles", the name and the pronoun trade places harmlessly."""
-    a, b = pairing.a, pairing.b
+    a, b = alignment.a, alignment.b
 
     def is_subordinate(text: Sequence[Word], at: int) -> bool:
         return at > 0 and text[at - 1].kind in _OPENS_ADJUNCT and not text[at].link
 
     traded = [
         i
-        for i, j in pairing.partners.items()
+        for i, j in alignment.partners.items()
         if (is_subordinate(a, i) and b[j].opens_clause)
         or (is_subordinate(b, j) and a[i].opens_clause)
     ]
     if len(traded) != 2 or sum(a[i].kind in _REFERS_BACK for i in traded) != 1:
-        return pairing.partners
-    return {i: j for i, j in pairing.partners.items() if i not in traded}
+        return alignment.partners
+    return {i: j for i, j in alignment.partners.items() if i not in traded}
 
 
-def _reduces(pairing: Pairing, partners: dict[int, int]) -> bool:
+def _reduces(alignment: Alignment, partners: dict[int, int]) -> bool:
     ranks = {j: rank for rank, j in enumerate(sorted(partners.values()))}
     stack: list[_Block] = []
     for i, j in partners.items():
-        block = _Block(_Span(pairing.a, i, i), _Span(pairing.b, j, j), ranks[j], ranks[j])
+        block = _Block(_Span(alignment.a, i, i), _Span(alignment.b, j, j), ranks[j], ranks[j])
         while stack and (joined := _join(stack[-1], block)):
             block = joined
             stack.pop()

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from memsvc.api import validation
-from memsvc.api.context import Call
+from memsvc.api.context import CallContext
 from memsvc.api.records import SECOND
 from memsvc.decay.levels import load_summarizer
 from memsvc.engine.core import Core
@@ -31,7 +31,7 @@ _KEY = b"decay"
 _LAYOUT = struct.Struct(">qq")
 
 
-def decay(core: Core, request: DecayRequest, call: Call) -> DecayResponse:
+def decay(core: Core, request: DecayRequest, call: CallContext) -> DecayResponse:
     namespace = core.namespace(request.namespace)
     now = validation.moment(request, "now")
     if now is not None and not (request.dry_run or core.settings.allow_simulated_time):
@@ -39,8 +39,8 @@ def decay(core: Core, request: DecayRequest, call: Call) -> DecayResponse:
             "now: would fade memories ahead of their time; add dry_run, "
             "or set MEMSVC_ALLOW_SIMULATED_TIME=1"
         )
-    view, ticket = core.view(namespace), idempotency.ticket_of(request)
-    if ticket and (earlier := idempotency.replay(view, ticket)) is not None:
+    view, retry_key = core.view(namespace), idempotency.request_key(request)
+    if retry_key and (earlier := idempotency.replay(view, retry_key)) is not None:
         return DecayResponse.FromString(earlier)
     tokens = view.search.totals(view.now).tokens
     work = DecayPass(core, namespace, view.now if now is None else now, call)
@@ -53,14 +53,14 @@ def decay(core: Core, request: DecayRequest, call: Call) -> DecayResponse:
     return core.mutate(namespace, request, DecayResponse, lambda _: reply, call)
 
 
-class _Rota(NamedTuple):
+class _Schedule(NamedTuple):
     """Kept in the store, so that a process that lives for minutes knows when a round is due."""
 
     finished: int = 0
     claimed: int = 0
 
 
-class _UntilClosed(Call):
+class _UntilClosed(CallContext):
     def __init__(self) -> None:
         self.closed = threading.Event()
 
@@ -121,11 +121,11 @@ class Decayer:
                 complete &= all(each.result() for each in done)
                 if self._core.now() - renewed > CLAIM_SECONDS / 3 * SECOND:
                     renewed = self._core.now()
-                    self._note(lambda rota: rota._replace(claimed=self._core.now()))
+                    self._note(lambda schedule: schedule._replace(claimed=self._core.now()))
         if self._call.closed.is_set():
-            self._note(lambda rota: rota._replace(claimed=0))
+            self._note(lambda schedule: schedule._replace(claimed=0))
         elif complete:
-            self._note(lambda _: _Rota(finished=self._core.now()))
+            self._note(lambda _: _Schedule(finished=self._core.now()))
 
     def _pass(self, namespace: str) -> bool:
         try:
@@ -142,28 +142,28 @@ class Decayer:
         return True
 
     def _claim(self) -> bool:
-        def claim(rota: _Rota) -> _Rota | None:
-            return None if self._seconds_left() else rota._replace(claimed=self._core.now())
+        def claim(schedule: _Schedule) -> _Schedule | None:
+            return None if self._seconds_left() else schedule._replace(claimed=self._core.now())
 
         return not self._seconds_left() and self._note(claim)
 
     def _seconds_left(self) -> float:
         """Until a round may begin. A time far ahead, from a wrong clock, delays nothing."""
-        rota, now = self._rota(), self._core.now()
-        waits = ((rota.finished, self._interval), (rota.claimed, self._claim_seconds))
+        schedule, now = self._schedule(), self._core.now()
+        waits = ((schedule.finished, self._interval), (schedule.claimed, self._claim_seconds))
         left = [(span - (now - since) / SECOND, span) for since, span in waits if since]
         return max([0.0, *(seconds for seconds, span in left if seconds <= 2 * span)])
 
-    def _rota(self) -> _Rota:
+    def _schedule(self) -> _Schedule:
         (stored,) = self._core.storage.read(SYSTEM, Table.META, [_KEY])
-        return _Rota(*_LAYOUT.unpack(stored)) if stored else _Rota()
+        return _Schedule(*_LAYOUT.unpack(stored)) if stored else _Schedule()
 
-    def _note(self, change: Callable[[_Rota], _Rota | None]) -> bool:
+    def _note(self, change: Callable[[_Schedule], _Schedule | None]) -> bool:
         def build(head: Head) -> Batch | None:
-            if (rota := change(self._rota())) is None:
+            if (schedule := change(self._schedule())) is None:
                 return None
             batch = new_batch(head, keep=1)
-            batch.writes[Table.META][_KEY] = _LAYOUT.pack(*rota)
+            batch.writes[Table.META][_KEY] = _LAYOUT.pack(*schedule)
             return batch
 
         return self._core.storage.commit(SYSTEM, build)

@@ -8,16 +8,16 @@ from typing import NamedTuple
 from google.protobuf.empty_pb2 import Empty
 
 from memsvc.api import records
-from memsvc.api.context import Call
+from memsvc.api.context import CallContext
 from memsvc.decay import levels
 from memsvc.decay.policy import Policy
 from memsvc.engine.core import Core
 from memsvc.engine.records import links
 from memsvc.engine.sessions import purge_expired_sessions
 from memsvc.engine.txn import idempotency
-from memsvc.engine.txn.write_txn import Draft
+from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.models.embedding import unpack_vectors
-from memsvc.scheduling import Pace
+from memsvc.scheduling import BulkWork
 from memsvc.storage.base import EMPTY, Table
 from memsvc.text.token_estimate import estimate
 from memsvc.v1.memory_pb2 import DecayResponse
@@ -43,11 +43,11 @@ class _Move(NamedTuple):
 class DecayPass:
     """Texts are shortened outside the write lock; each commit checks that they still apply."""
 
-    def __init__(self, core: Core, namespace: str, now: int, call: Call) -> None:
+    def __init__(self, core: Core, namespace: str, now: int, call: CallContext) -> None:
         self._core, self._namespace, self._now, self._call = core, namespace, now, call
         self._policy = Policy.of(core.settings)
         self._summarizer = levels.load_summarizer(core.settings.summarizer)
-        self._pace = Pace(call.check)
+        self._bulk = BulkWork(call.check)
         self._has_warned = False
         self.reply = DecayResponse()
         self.saved_tokens = 0
@@ -67,21 +67,21 @@ class DecayPass:
         batch: list[_Move] = []
         for move in self._moves():
             batch.append(move)
-            if len(batch) >= (BATCH_BUSY if self._pace.is_busy else BATCH_ALONE):
+            if len(batch) >= (BATCH_BUSY if self._bulk.is_busy else BATCH_ALONE):
                 self._commit(batch)
                 batch = []
         if batch:
             self._commit(batch)
         purge_expired_sessions(self._core, self._namespace)
         while self._purge_receipts():
-            self._pace.breathe()
+            self._bulk.yield_to_recalls()
         self._core.mutate(self._namespace, None, Empty, _drop_if_empty, self._call)
 
     def _moves(self) -> Iterator[_Move]:
-        self._core.references.flush()
+        self._core.usage.flush()
         for page in self._core.storage.pages(self._namespace, Table.RECORDS, size=PAGE):
             for _, stored in page:
-                self._pace.breathe()
+                self._bulk.yield_to_recalls()
                 if move := self._move(Record.FromString(stored)):
                     yield move
 
@@ -108,7 +108,7 @@ class DecayPass:
         return estimate(records.text_of(record)) if is_live else 0
 
     def _commit(self, moves: list[_Move]) -> None:
-        self._pace.breathe()
+        self._bulk.yield_to_recalls()
         made: list[_Move] = []
         self._core.mutate(
             self._namespace, None, Empty, partial(self._make, moves, made), self._call
@@ -116,28 +116,30 @@ class DecayPass:
         for move in made:
             self._count(move)
 
-    def _make(self, moves: list[_Move], made: list[_Move], draft: Draft) -> Empty:
-        recalled = self._core.references.pending(self._namespace)
-        current = {record.id: record for record in draft.fetch(m.record.id for m in moves)}
+    def _make(self, moves: list[_Move], made: list[_Move], txn: WriteTxn) -> Empty:
+        recalled = self._core.usage.pending(self._namespace)
+        current = {record.id: record for record in txn.fetch(m.record.id for m in moves)}
         unused = (move for move in moves if move.spent or move.record.id not in recalled)
         made[:] = [move for move in unused if self._holds(move, current.get(move.record.id))]
         keys = [records.id_key(move.record.id) for move in made]
-        stored = draft.view.read(Table.VECTORS, keys)
+        stored = txn.view.read(Table.VECTORS, keys)
         for move, vectors in zip(made, stored, strict=True):
-            record = draft.get(move.record.id)
+            record = txn.get(move.record.id)
             assert record
             if move.level is None:
-                links.unlink_conflicts(draft, record)
-                draft.remove(record.id)
+                links.unlink_conflicts(txn, record)
+                txn.remove(record.id)
             elif vectors:  # or it went this instant, and the commit will be tried again
-                embedding = levels.faded_embedding(unpack_vectors(vectors, self._core.dimension()))
-                draft.put(levels.faded(record, move.level, move.text, self._now), embedding)
+                embedding = levels.decayed_embedding(
+                    unpack_vectors(vectors, self._core.dimension())
+                )
+                txn.put(levels.decayed(record, move.level, move.text, self._now), embedding)
         if removed := {move.record.id for move in made if move.level is None}:
-            idempotency.withdraw(draft, removed)
+            idempotency.withdraw(txn, removed)
         return Empty()
 
     def _holds(self, move: _Move, record: Record | None) -> bool:
-        """Whether nobody has used, changed, removed or faded the record since it was read."""
+        """Whether nobody has used, changed, removed or decayed the record since it was read."""
         if record is None:
             return False
         if move.spent:
@@ -163,16 +165,16 @@ class DecayPass:
     def _purge_receipts(self) -> int:
         purged = 0
 
-        def decide(draft: Draft) -> Empty:
+        def decide(txn: WriteTxn) -> Empty:
             nonlocal purged
-            purged = idempotency.purge(draft)
+            purged = idempotency.purge(txn)
             return Empty()
 
         self._core.mutate(self._namespace, None, Empty, decide, self._call)
         return purged
 
 
-def _drop_if_empty(draft: Draft) -> Empty:
-    if draft.view.head != EMPTY and draft.view.is_empty(*Table):
-        draft.drop()
+def _drop_if_empty(txn: WriteTxn) -> Empty:
+    if txn.view.head != EMPTY and txn.view.is_empty(*Table):
+        txn.drop()
     return Empty()

@@ -12,7 +12,7 @@ from hashlib import blake2b
 
 from memsvc.api import records
 from memsvc.config import Settings
-from memsvc.decay.levels import faded_embedding
+from memsvc.decay.levels import decayed_embedding
 from memsvc.engine import store_info
 from memsvc.engine.core import open_searches
 from memsvc.errors import FailedPrecondition
@@ -52,7 +52,9 @@ def reindex(
             new.swapping = True
             store_info.write(storage, new)
         elif not (old and old.swapping):
-            discard_staged(storage)  # embedding again would only cost faded memories their vectors
+            discard_staged(
+                storage
+            )  # embedding again would only cost decayed memories their vectors
         moved = sum(_swap(storage, namespace) for namespace in storage.all_namespaces())
         new.swapping = False
         store_info.write(storage, new)
@@ -101,7 +103,7 @@ def _digest(embedder: Embedder, record: Record) -> bytes:
 
 def _row(embedder: Embedder, record: Record, embedding: Embedding) -> bytes:
     if record.level != LEVEL_FULL:
-        embedding = faded_embedding(embedding.vectors)
+        embedding = decayed_embedding(embedding.vectors)
     vectors = pack_vectors(embedding.vectors)
     header = _HEADER.pack(_digest(embedder, record), len(vectors))
     return header + vectors + embedding.token_bits.tobytes()

@@ -1,13 +1,13 @@
-"""Recall: checks the request, and streams what `Selection` takes."""
+"""Recall: checks the request, and streams what `RecallPipeline` takes."""
 
 from collections.abc import Iterator, Sequence
 
 from memsvc.api import limits, validation
-from memsvc.api.context import Call
+from memsvc.api.context import CallContext
 from memsvc.engine import filters
 from memsvc.engine.core import Core
-from memsvc.engine.recall.pipeline import Selection, Wish
-from memsvc.engine.txn.read_view import View
+from memsvc.engine.recall.pipeline import RecallParams, RecallPipeline
+from memsvc.engine.txn.read_view import ReadView
 from memsvc.recall.ordering import Candidate
 from memsvc.recall.ranking import shares
 from memsvc.recall.relevance import CLEAR
@@ -27,27 +27,27 @@ NOTHING_RELEVANT = "no memory reaches min_relevance"
 NOTHING_FITS = "memories matched, but did not fit the budget; raise max_tokens"
 
 
-def recall(core: Core, request: RecallRequest, call: Call) -> Iterator[RecallResponse]:
+def recall(core: Core, request: RecallRequest, call: CallContext) -> Iterator[RecallResponse]:
     view = core.acknowledged_view(core.namespace(request.namespace))
-    wish = _wish(core, request, view.now)
+    params = _params(core, request, view.now)
     if view.head == EMPTY:
-        yield RecallResponse(stats=RecallStats(tokenizer=wish.counter.name, note=NOTHING_STORED))
+        yield RecallResponse(stats=RecallStats(tokenizer=params.counter.name, note=NOTHING_STORED))
         return
 
-    selection = Selection(core, view, wish, call)
-    if best := selection.take_best():
-        yield _message(core, view, selection, best, request.explain)
-    with selection.turn(), call.stage("pack"):
-        *batches, last = _batches(selection, selection.take_rest(), SECOND_BATCH if best else 1)
+    pipeline = RecallPipeline(core, view, params, call)
+    if best := pipeline.take_best():
+        yield _message(core, view, pipeline, best, request.explain)
+    with pipeline.turn(), call.stage("pack"):
+        *batches, last = _batches(pipeline, pipeline.take_rest(), SECOND_BATCH if best else 1)
     for batch in batches:
-        yield _message(core, view, selection, batch, request.explain)
+        yield _message(core, view, pipeline, batch, request.explain)
         call.check()
-    message = _message(core, view, selection, last, request.explain)
-    message.stats.CopyFrom(_stats(selection, wish))
+    message = _message(core, view, pipeline, last, request.explain)
+    message.stats.CopyFrom(_stats(pipeline, params))
     yield message
 
 
-def _wish(core: Core, request: RecallRequest, now: int) -> Wish:
+def _params(core: Core, request: RecallRequest, now: int) -> RecallParams:
     validation.text("query", request.query, limits.QUERY_BYTES)
     validation.between("max_tokens", request.max_tokens, 0, limits.BUDGET)
     validation.between("overhead_per_memory", request.overhead_per_memory, 0, limits.BUDGET)
@@ -55,7 +55,7 @@ def _wish(core: Core, request: RecallRequest, now: int) -> Wish:
     validation.between("recency_weight", request.recency_weight, 0, 1)
     validation.between("min_relevance", request.min_relevance, 0, 1)
     has_weight = request.HasField("recency_weight")
-    return Wish(
+    return RecallParams(
         text=request.query,
         scope=filters.recall_scope(request, now),
         budget=request.max_tokens or limits.DEFAULT_BUDGET,
@@ -67,12 +67,14 @@ def _wish(core: Core, request: RecallRequest, now: int) -> Wish:
     )
 
 
-def _batches(selection: Selection, chosen: Sequence[Candidate], most: int) -> list[list[Candidate]]:
+def _batches(
+    pipeline: RecallPipeline, chosen: Sequence[Candidate], most: int
+) -> list[list[Candidate]]:
     """At least one, for the stats to travel in."""
     batches: list[list[Candidate]] = [[]]
     filled = 0
     for candidate in chosen:
-        size = selection.loaded[candidate.id].size + MEMORY_EXTRA_BYTES
+        size = pipeline.loaded[candidate.id].size + MEMORY_EXTRA_BYTES
         if batches[-1] and (len(batches[-1]) >= most or filled + size > limits.MESSAGE_BYTES):
             batches.append([])
             filled, most = 0, max(most * BATCH_GROWTH, SECOND_BATCH)
@@ -82,44 +84,44 @@ def _batches(selection: Selection, chosen: Sequence[Candidate], most: int) -> li
 
 
 def _message(
-    core: Core, view: View, selection: Selection, batch: Sequence[Candidate], explain: bool
+    core: Core, view: ReadView, pipeline: RecallPipeline, batch: Sequence[Candidate], explain: bool
 ) -> RecallResponse:
-    live = view.live_ids(rival for each in batch for rival in each.rivals)
+    live = view.live_ids(other for each in batch for other in each.conflicts)
     message = RecallResponse()
     memories, used = message.memories, []
     for candidate in batch:
         memory = memories.add()
-        memory.CopyFrom(selection.loaded[candidate.id].memory())
+        memory.CopyFrom(pipeline.loaded[candidate.id].memory())
         memory.relevance, memory.tokens = candidate.relevance, candidate.tokens
         if candidate.shortened:
             memory.text, memory.shortened = candidate.text, True
-        if candidate.rivals:
-            memory.conflicts_with.extend(rival for rival in candidate.rivals if rival in live)
+        if candidate.conflicts:
+            memory.conflicts_with.extend(other for other in candidate.conflicts if other in live)
         if explain:
-            memory.explanation.CopyFrom(_explanation(selection, candidate))
-        if candidate.relevance >= CLEAR and selection.score(candidate) >= USED_SCORE:
+            memory.explanation.CopyFrom(_explanation(pipeline, candidate))
+        if candidate.relevance >= CLEAR and pipeline.relative_score(candidate) >= USED_SCORE:
             used.append(candidate.id)
-    core.references.add(view.namespace, used)
+    core.usage.add(view.namespace, used)
     return message
 
 
-def _explanation(selection: Selection, candidate: Candidate) -> Explanation:
-    parts = {name: float(part[candidate.place]) for name, part in selection.ranking.parts.items()}
+def _explanation(pipeline: RecallPipeline, candidate: Candidate) -> Explanation:
+    parts = {name: float(part[candidate.place]) for name, part in pipeline.ranking.parts.items()}
     parts |= {"diversity": -candidate.crowding, "conflict": candidate.lift}
-    score = selection.score(candidate)
+    score = pipeline.relative_score(candidate)
     return Explanation(score=score, signals=shares(parts, score))
 
 
-def _stats(selection: Selection, wish: Wish) -> RecallStats:
-    ranked, relevant = len(selection.ranking.pool.ids), len(selection.ranking.order)
-    returned = len(selection.taken)
+def _stats(pipeline: RecallPipeline, params: RecallParams) -> RecallStats:
+    ranked, relevant = len(pipeline.ranking.pool.ids), len(pipeline.ranking.order)
+    returned = len(pipeline.taken)
     note = NOTHING_FITS if relevant else NOTHING_RELEVANT if ranked else NOTHING_IN_SCOPE
     return RecallStats(
         candidates=ranked,
-        deduplicated=selection.repeats,
+        deduplicated=pipeline.repeats,
         returned=returned,
-        token_count=wish.budget - selection.room,
-        tokenizer=wish.counter.name,
-        did_not_fit=max(relevant - selection.folded - returned, 0) if returned < wish.most else 0,
+        token_count=params.budget - pipeline.room,
+        tokenizer=params.counter.name,
+        did_not_fit=max(relevant - pipeline.folded - returned, 0) if returned < params.most else 0,
         note="" if returned else note,
     )

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from memsvc.api import records
 from memsvc.engine.core import Core
 from memsvc.engine.records import sightings
-from memsvc.engine.records.to_proto import show
-from memsvc.engine.txn.read_view import View
-from memsvc.index.search import Pool
+from memsvc.engine.records.to_proto import to_memory
+from memsvc.engine.txn.read_view import ReadView
+from memsvc.index.search import CandidatePool
 from memsvc.models.embedding import Embedding
 from memsvc.storage.base import Table
 from memsvc.text.token_estimate import estimate
@@ -24,21 +24,21 @@ DECODED_BYTES = 2500  # what a record and its memory cost in the process, beyond
 
 
 @dataclass(slots=True)
-class Loaded:
+class LoadedRecord:
     """A record, with the fields that ranking reads taken out. Calls share it."""
 
     record: Record
     id: str
     text: str
     key: str
-    rivals: list[str]
+    conflicts: list[str]
     size: int
     tokens: int  # by the default counter
     _memory: Memory | None = None
 
     def memory(self) -> Memory:
         if self._memory is None:
-            self._memory = show(self.record)
+            self._memory = to_memory(self.record)
         return self._memory
 
 
@@ -52,7 +52,9 @@ def query_embedding(core: Core, namespace: str, text: str) -> Embedding:
     return embedding
 
 
-def token_bits(core: Core, view: View, pool: Pool, places: NDArray[np.intp]) -> dict[int, bytes]:
+def token_bits(
+    core: Core, view: ReadView, pool: CandidatePool, places: NDArray[np.intp]
+) -> dict[int, bytes]:
     """By place, for those that have any."""
     if core.storage.is_remote:
         found = _cached_bits(core, view, _keys(Table.TOKEN_BITS, view, pool, places))
@@ -63,7 +65,9 @@ def token_bits(core: Core, view: View, pool: Pool, places: NDArray[np.intp]) -> 
     return {place: bits for place, bits in zip(places.tolist(), found, strict=True) if bits}
 
 
-def loaded(core: Core, view: View, pool: Pool, places: NDArray[np.intp]) -> list[Loaded | None]:
+def loaded(
+    core: Core, view: ReadView, pool: CandidatePool, places: NDArray[np.intp]
+) -> list[LoadedRecord | None]:
     """`None` for a memory that was forgotten since the search."""
     keys = _keys(Table.RECORDS, view, pool, places)
     found = core.cache.get_many(keys)
@@ -77,8 +81,10 @@ def loaded(core: Core, view: View, pool: Pool, places: NDArray[np.intp]) -> list
                 record = Record.FromString(row)
                 text = records.text_of(record)
                 tokens = counts[at] if is_as_searched else estimate(text)
-                rivals = record.conflicts_with[:]
-                found[at] = Loaded(record, record.id, text, record.key, rivals, len(row), tokens)
+                conflicts = record.conflicts_with[:]
+                found[at] = LoadedRecord(
+                    record, record.id, text, record.key, conflicts, len(row), tokens
+                )
         core.cache.put_many(
             [
                 (keys[at], found[at], 3 * found[at].size + DECODED_BYTES)
@@ -89,26 +95,28 @@ def loaded(core: Core, view: View, pool: Pool, places: NDArray[np.intp]) -> list
     return found
 
 
-def as_it_was(now: Loaded, moment: int) -> Loaded | None:
-    """Without what was sighted later. `None` if the words of that time have faded."""
+def as_it_was(now: LoadedRecord, moment: int) -> LoadedRecord | None:
+    """Without what was sighted later. `None` if the words of that time have decayed."""
     for record in sightings.without(now.record, lambda _, witness: witness.first_us > moment)[:1]:
         for witness in records.witnesses(record):
             if witness.last_us > moment:
                 witness.last_us = witness.first_us
         text = records.text_of(record)
-        return Loaded(record, now.id, text, now.key, now.rivals, now.size, estimate(text))
+        return LoadedRecord(record, now.id, text, now.key, now.conflicts, now.size, estimate(text))
     return None
 
 
 _Key = tuple[Table, str, int, int]
 
 
-def _keys(table: Table, view: View, pool: Pool, places: NDArray[np.intp]) -> list[_Key]:
+def _keys(
+    table: Table, view: ReadView, pool: CandidatePool, places: NDArray[np.intp]
+) -> list[_Key]:
     pairs = zip(pool.ids[places].tolist(), pool.stamps[places].tolist(), strict=True)
     return [(table, view.namespace, number, stamp) for number, stamp in pairs]
 
 
-def _cached_bits(core: Core, view: View, keys: list[_Key]) -> list[bytes | None]:
+def _cached_bits(core: Core, view: ReadView, keys: list[_Key]) -> list[bytes | None]:
     found = core.cache.get_many(keys)
     if missing := [at for at, bits in enumerate(found) if bits is None]:
         for at, bits in zip(missing, _read(view, keys, missing), strict=True):
@@ -117,5 +125,5 @@ def _cached_bits(core: Core, view: View, keys: list[_Key]) -> list[bytes | None]
     return found
 
 
-def _read(view: View, keys: list[_Key], missing: list[int]) -> list[bytes | None]:
+def _read(view: ReadView, keys: list[_Key], missing: list[int]) -> list[bytes | None]:
     return view.read(keys[0][0], [records.number_key(keys[at][2]) for at in missing])

@@ -10,15 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsvc.api import records
-from memsvc.api.context import Call
+from memsvc.api.context import CallContext
 from memsvc.engine.core import Core
 from memsvc.engine.recall import loader
-from memsvc.engine.recall.loader import Loaded
-from memsvc.engine.txn.read_view import View
+from memsvc.engine.recall.loader import LoadedRecord
+from memsvc.engine.txn.read_view import ReadView
 from memsvc.index.search import Scope
 from memsvc.models.token_counters import ESTIMATE, Counter
 from memsvc.recall import passages
-from memsvc.recall.ordering import Candidate, distinct, newest_rivals_first
+from memsvc.recall.ordering import Candidate, distinct, newest_conflicts_first
 from memsvc.recall.packing import FULL, pack, shortlist
 from memsvc.recall.query import Query
 from memsvc.recall.ranking import Ranking, rank
@@ -36,7 +36,7 @@ MOST_FILLERS = 5  # choosing a passage may take the model
 
 
 @dataclass(frozen=True)
-class Wish:
+class RecallParams:
     """A valid request."""
 
     text: str
@@ -49,34 +49,34 @@ class Wish:
     min_relevance: float
 
 
-class Selection:
-    def __init__(self, core: Core, view: View, wish: Wish, call: Call) -> None:
-        self._core, self._view, self._wish, self._call = core, view, wish, call
-        self.loaded: dict[str, Loaded] = {}
+class RecallPipeline:
+    def __init__(self, core: Core, view: ReadView, params: RecallParams, call: CallContext) -> None:
+        self._core, self._view, self._params, self._call = core, view, params, call
+        self.loaded: dict[str, LoadedRecord] = {}
         self.turn = nullcontext if core.storage.is_remote else in_turn
-        self.room = wish.budget
+        self.room = params.budget
         self.taken: list[Candidate] = []
         self.repeats = 0  # candidates that say what a taken one says
         self.folded = 0  # candidates that say what any better one says
         with call.stage("embed"):
-            embedding = loader.query_embedding(core, view.namespace, wish.text)
-        as_of = wish.scope.as_of
-        self._query = Query.of(wish.text, embedding, view.now if as_of is None else as_of)
-        self._depth = max(DEPTH, min(wish.budget // TOKENS_A_SEED, wish.most))
+            embedding = loader.query_embedding(core, view.namespace, params.text)
+        as_of = params.scope.as_of
+        self._query = Query.of(params.text, embedding, view.now if as_of is None else as_of)
+        self._depth = max(DEPTH, min(params.budget // TOKENS_A_SEED, params.most))
         self.ranking = self._rank()
-        self._top = float(self.ranking.merit[self.ranking.order].max(initial=-math.inf))
+        self._top = float(self.ranking.score[self.ranking.order].max(initial=-math.inf))
 
-    def score(self, candidate: Candidate) -> float:
+    def relative_score(self, candidate: Candidate) -> float:
         """How likely it is to hold the answer, where the best memory has 1."""
-        return math.exp(candidate.merit - self._top)
+        return math.exp(candidate.score - self._top)
 
     def take_best(self) -> list[Candidate]:
         """The best memory, whole or cut, unless not even a sentence of it fits."""
         order = self.ranking.order
         for best in self._read(order[:1])[:1]:
             if self._cost(best) > self.room:
-                next_best = order[1 : min(AMONG_BEST, self._wish.most)]
-                runners_up = self.ranking.pool.tokens[next_best] + self._wish.overhead
+                next_best = order[1 : min(AMONG_BEST, self._params.most)]
+                runners_up = self.ranking.pool.tokens[next_best] + self._params.overhead
                 spared = int(runners_up[runners_up < self.room].sum())
                 best = self._cut(best, max(self.room - spared, self.room // AMONG_BEST))
             if self._cost(best) <= self.room:
@@ -93,44 +93,44 @@ class Selection:
             if self._cost(each) > self.room and self._is_worth_cutting(each):
                 others[at] = self._cut(each, self.room // AMONG_BEST)
 
-        values = np.exp(np.array([each.merit for each in others]) - self._top)
-        costs = np.array([each.tokens for each in others], np.int64) + self._wish.overhead
-        chosen = pack(values, costs, self.room, self._wish.most - len(self.taken))
+        values = np.exp(np.array([each.score for each in others]) - self._top)
+        costs = np.array([each.tokens for each in others], np.int64) + self._params.overhead
+        chosen = pack(values, costs, self.room, self._params.most - len(self.taken))
         rest = self._take([others[at] for at in chosen])
         left_out = [others[at] for at in sorted(set(range(len(others))) - set(chosen))]
         if fillers := self._take_fillers(left_out[:MOST_FILLERS]):
-            rest = newest_rivals_first(rest + fillers)
+            rest = newest_conflicts_first(rest + fillers)
         self.repeats = sum(each.repeats for each in [*rest, *(f for f in facts if f.id in sent)])
         return rest
 
     def _rank(self) -> Ranking:
-        wish, query, depth = self._wish, self._query, self._depth
+        params, query, depth = self._params, self._query, self._depth
         with self._call.stage("search"):
-            pool = self._view.search.pool(query.probe(depth), wish.scope)
+            pool = self._view.search.pool(query.probe(depth), params.scope)
         with self.turn(), self._call.stage("rescore"):
             bits = partial(loader.token_bits, self._core, self._view, pool)
-            return rank(query, pool, depth, bits, wish.recency_weight, wish.min_relevance)
+            return rank(query, pool, depth, bits, params.recency_weight, params.min_relevance)
 
     def _facts(self) -> list[Candidate]:
         """Enough distinct candidates to fill the budget, if there are as many, best first."""
-        wish, reach = self._wish, 1
+        params, reach = self._params, 1
         while True:
             pool, order = self.ranking.pool, self.ranking.order
-            costs = pool.tokens[order] + wish.overhead
-            listed = shortlist(costs, wish.budget, wish.most, reach)
+            costs = pool.tokens[order] + params.overhead
+            listed = shortlist(costs, params.budget, params.most, reach)
             read = self._read(order[listed])
             if self.taken:  # what has been sent stands for its repeats, however they now rank
                 read.sort(key=lambda each: each.id != self.taken[0].id)
             facts = distinct(read, pool.vectors)
-            fitting = [cost for cost in map(self._cost, facts) if cost <= wish.budget]
-            if len(fitting) >= wish.most or sum(fitting) >= wish.budget:
+            fitting = [cost for cost in map(self._cost, facts) if cost <= params.budget]
+            if len(fitting) >= params.most or sum(fitting) >= params.budget:
                 return facts
-            if len(shortlist(costs, wish.budget, wish.most, reach * GROWTH)) > len(listed):
+            if len(shortlist(costs, params.budget, params.most, reach * GROWTH)) > len(listed):
                 reach *= GROWTH
                 self._call.check()
                 continue
             has_more = len(pool.ids) >= self._depth and len(order) >= self._depth // 2
-            if not has_more or sum(map(self._cost, facts)) >= wish.budget:
+            if not has_more or sum(map(self._cost, facts)) >= params.budget:
                 return facts
             self._depth *= GROWTH
             self.ranking = self._rank()
@@ -142,19 +142,19 @@ class Selection:
         while len(places):
             fresh = self._candidates(places)
             found.update((each.id, each) for each in fresh)
-            rivals = {rival for each in fresh for rival in each.rivals} - found.keys()
-            numbers = [records.id_number(rival) for rival in rivals]
-            places = order[np.isin(pool.ids[order], numbers)] if rivals else order[:0]
-        return newest_rivals_first(list(found.values()))
+            conflicts = {other for each in fresh for other in each.conflicts} - found.keys()
+            numbers = [records.id_number(other) for other in conflicts]
+            places = order[np.isin(pool.ids[order], numbers)] if conflicts else order[:0]
+        return newest_conflicts_first(list(found.values()))
 
     def _candidates(self, places: NDArray[np.intp]) -> list[Candidate]:
-        ranking, counter, as_of = self.ranking, self._wish.counter, self._wish.scope.as_of
+        ranking, counter, as_of = self.ranking, self._params.counter, self._params.scope.as_of
         found = []
-        for place, loaded, sighted, merit, relevance, as_written in zip(
+        for place, loaded, sighted, score, relevance, as_written in zip(
             places.tolist(),
             loader.loaded(self._core, self._view, ranking.pool, places),
             ranking.pool.last[places].tolist(),
-            ranking.merit[places].tolist(),
+            ranking.score[places].tolist(),
             ranking.relevance[places].tolist(),
             ranking.as_written[places].tolist(),
             strict=True,
@@ -174,10 +174,10 @@ class Selection:
                     loaded.id,
                     loaded.text,
                     loaded.key,
-                    loaded.rivals,
+                    loaded.conflicts,
                     sighted,
                     tokens,
-                    merit,
+                    score,
                     relevance,
                     as_written,
                 )
@@ -185,7 +185,7 @@ class Selection:
         return found
 
     def _cost(self, candidate: Candidate) -> int:
-        return candidate.tokens + self._wish.overhead
+        return candidate.tokens + self._params.overhead
 
     def _take(self, chosen: list[Candidate]) -> list[Candidate]:
         self.room -= sum(map(self._cost, chosen))
@@ -193,14 +193,14 @@ class Selection:
         return chosen
 
     def _is_worth_cutting(self, candidate: Candidate) -> bool:
-        has_room = self.room > self._wish.overhead and len(self.taken) < self._wish.most
+        has_room = self.room > self._params.overhead and len(self.taken) < self._params.most
         return has_room and candidate.relevance >= FLOOR and not candidate.shortened
 
     def _take_fillers(self, left_out: Sequence[Candidate]) -> list[Candidate]:
         """Passages of the best memories that were left out, while there is a real gap."""
         fillers: list[Candidate] = []
         for candidate in left_out:
-            if self.room < max(SHORTEST_FILLER, (1 - FULL) * self._wish.budget):
+            if self.room < max(SHORTEST_FILLER, (1 - FULL) * self._params.budget):
                 break
             if self._is_worth_cutting(candidate):
                 passage = self._cut(candidate, self.room)
@@ -224,7 +224,7 @@ class Selection:
 
         idf = dict(zip(self._query.terms, pool.idf.tolist(), strict=True))
         at = passages.best_sentence(text, spans, idf, window, cosines)
-        count = self._wish.counter.count
-        aim = min(aim - self._wish.overhead, LONGEST_PASSAGE)
+        count = self._params.counter.count
+        aim = min(aim - self._params.overhead, LONGEST_PASSAGE)
         cut = passages.passage(text, spans, at, count, aim)
         return replace(candidate, text=cut, tokens=max(count(cut), 1), shortened=True)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from memsvc.api import limits, records
-from memsvc.engine.txn.write_txn import Draft
+from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import FailedPrecondition, NotFound
 from memsvc.v1.record_pb2 import Record
 
@@ -12,12 +12,12 @@ HISTORY = limits.SUPERSEDES + 1
 CONFLICTS = 8  # links of one record; older ones go
 
 
-def superseded(draft: Draft, field: str, ids: Sequence[str]) -> list[Record]:
+def superseded(txn: WriteTxn, field: str, ids: Sequence[str]) -> list[Record]:
     """The live memories that a `supersedes` field names."""
-    found = {record.id: record for record in draft.fetch(ids)}
+    found = {record.id: record for record in txn.fetch(ids)}
     for place, memory_id in enumerate(ids):
         record = found.get(memory_id)
-        if record is None or records.is_expired(record, draft.now):
+        if record is None or records.is_expired(record, txn.now):
             raise NotFound(f"{field}[{place}]: no memory in this namespace has that id")
         if record.replaced_by:
             raise FailedPrecondition(
@@ -26,17 +26,17 @@ def superseded(draft: Draft, field: str, ids: Sequence[str]) -> list[Record]:
     return list(found.values())
 
 
-def replace(draft: Draft, old: Record, new: Record, at: int) -> None:
+def replace(txn: WriteTxn, old: Record, new: Record, at: int) -> None:
     """Move `old`, with its history, into the history of `new`."""
     history = [old.id, *new.history, *old.history]
-    _retire(draft, old, new.id, at)
-    _set_history(draft, new, history)
+    _retire(txn, old, new.id, at)
+    _set_history(txn, new, history)
 
 
-def backdate(draft: Draft, old: Record, live: Record) -> None:
+def backdate(txn: WriteTxn, old: Record, live: Record) -> None:
     """Put a new record that occurred before `live` at its place in that one's history."""
     occurred = records.first_occurred(old)
-    history = draft.fetch(live.history)
+    history = txn.fetch(live.history)
     later = [record for record in history if records.first_occurred(record) > occurred]
     successor = min([*later, live], key=records.first_occurred)
     until = records.first_occurred(successor)
@@ -46,86 +46,86 @@ def backdate(draft: Draft, old: Record, live: Record) -> None:
             record.key == old.key
             and records.first_occurred(record) <= occurred < record.replaced_us
         ):
-            _retire(draft, record, old.id, occurred)
+            _retire(txn, record, old.id, occurred)
     inherited = [old.id, *old.history]
-    _retire(draft, old, successor.id, until)
-    _set_history(draft, live, [*(r.id for r in later), *inherited, *live.history])
+    _retire(txn, old, successor.id, until)
+    _set_history(txn, live, [*(r.id for r in later), *inherited, *live.history])
 
 
-def close_gaps(draft: Draft, gone: Mapping[str, Record]) -> None:
+def close_gaps(txn: WriteTxn, gone: Mapping[str, Record]) -> None:
     """Mend the histories that these removed records were part of, or led.
 
     What a removed live memory had replaced comes back, as if that one had never been written.
     """
-    heirs = {heir.id: heir for record in gone.values() if (heir := _heir(draft, record, gone))}
+    heirs = {heir.id: heir for record in gone.values() if (heir := _heir(txn, record, gone))}
     for heir in heirs.values():
-        left = draft.fetch(heir.history)
+        left = txn.fetch(heir.history)
         for record in left:
             for _ in range(HISTORY):  # imported links may run in a circle
                 if not (between := gone.get(record.replaced_by)) or not between.replaced_by:
                     break
                 record.replaced_by = between.replaced_by
-                draft.put(record)
+                txn.put(record)
         if heir.id in gone:
-            _revive(draft, left)
+            _revive(txn, left)
         else:
-            _set_history(draft, heir, [record.id for record in left])
+            _set_history(txn, heir, [record.id for record in left])
 
 
-def link_conflict(draft: Draft, one: Record, other: Record) -> None:
-    for record, rival in ((one, other), (other, one)):
-        if rival.id not in record.conflicts_with:
-            record.conflicts_with.append(rival.id)
+def link_conflict(txn: WriteTxn, one: Record, other: Record) -> None:
+    for record, other in ((one, other), (other, one)):
+        if other.id not in record.conflicts_with:
+            record.conflicts_with.append(other.id)
             del record.conflicts_with[:-CONFLICTS]
-            draft.put(record)
+            txn.put(record)
 
 
-def unlink_conflicts(draft: Draft, record: Record) -> None:
-    for rival in draft.fetch(record.conflicts_with):
-        if record.id in rival.conflicts_with:
-            rival.conflicts_with.remove(record.id)
-            draft.put(rival)
+def unlink_conflicts(txn: WriteTxn, record: Record) -> None:
+    for other in txn.fetch(record.conflicts_with):
+        if record.id in other.conflicts_with:
+            other.conflicts_with.remove(record.id)
+            txn.put(other)
     del record.conflicts_with[:]
 
 
-def _heir(draft: Draft, record: Record, gone: Mapping[str, Record]) -> Record | None:
+def _heir(txn: WriteTxn, record: Record, gone: Mapping[str, Record]) -> Record | None:
     """The end of its chain of replacements, which holds the history."""
     for _ in range(HISTORY + 1):
         if not record.replaced_by:
             return record
-        if (successor := gone.get(record.replaced_by) or draft.get(record.replaced_by)) is None:
+        if (successor := gone.get(record.replaced_by) or txn.get(record.replaced_by)) is None:
             break
         record = successor
     return None
 
 
-def _revive(draft: Draft, history: list[Record]) -> None:
+def _revive(txn: WriteTxn, history: list[Record]) -> None:
     ids = {record.id for record in history}
     revived: dict[str, list[str]] = {}  # each with its own history
     for record in history:
-        if record.replaced_by not in ids and not (record.key and draft.holder(record.key)):
+        if record.replaced_by not in ids and not (record.key and txn.holder(record.key)):
             record.replaced_by, record.replaced_us = "", 0
-            draft.put(record)
+            txn.put(record)
             revived[record.id] = []
     for record in history:
         if record.replaced_by and revived:
-            heir = _heir(draft, record, {})
+            heir = _heir(txn, record, {})
             owner = heir.id if heir and heir.id in revived else next(iter(revived))
             revived[owner].append(record.id)
-    for record in draft.fetch(revived):
-        _set_history(draft, record, revived[record.id])
+    for record in txn.fetch(revived):
+        _set_history(txn, record, revived[record.id])
 
 
-def _retire(draft: Draft, record: Record, by: str, at: int) -> None:
-    unlink_conflicts(draft, record)
-    record.replaced_by, record.replaced_us, record.referenced_us = by, at, draft.now
+def _retire(txn: WriteTxn, record: Record, by: str, at: int) -> None:
+    unlink_conflicts(txn, record)
+    record.replaced_by, record.replaced_us, record.referenced_us = by, at, txn.now
     del record.history[:]
-    draft.put(record)
+    txn.put(record)
 
 
-def _set_history(draft: Draft, record: Record, ids: list[str]) -> None:
+def _set_history(txn: WriteTxn, record: Record, ids: list[str]) -> None:
     ids = list(dict.fromkeys(ids))
     record.history[:] = ids[:HISTORY]
-    draft.put(record)
+    txn.put(record)
     for oldest in ids[HISTORY:]:
-        draft.remove(oldest)
+        txn.remove(oldest)

@@ -19,7 +19,7 @@ RECORD_BYTES = 1024 * limits.KIB
 
 
 @dataclass(frozen=True)
-class Sighting:
+class IncomingWrite:
     """One write."""
 
     entry: Entry
@@ -50,8 +50,8 @@ class Sighting:
         )
 
 
-def new_record(sighting: Sighting, now: int) -> Record:
-    entry, witness = sighting.entry, sighting.witness()
+def new_record(write: IncomingWrite, now: int) -> Record:
+    entry, witness = write.entry, write.witness()
     return Record(
         id=new_id(),
         wordings=[Wording(text=entry.text, witnesses=[witness])],
@@ -62,19 +62,19 @@ def new_record(sighting: Sighting, now: int) -> Record:
         pinned=entry.pinned,
         recorded_us=now,
         referenced_us=now,
-        expires_us=None if sighting.expires == NEVER else sighting.expires,
-        session_id=sighting.session_id,
+        expires_us=None if write.expires == NEVER else write.expires,
+        session_id=write.session_id,
     )
 
 
-def has_room(record: Record, sighting: Sighting) -> bool:
-    entry = sighting.entry
+def has_room(record: Record, write: IncomingWrite) -> bool:
+    entry = write.entry
     if entry.tags and len({*record.tags, *entry.tags}) > limits.TAGS:
         return False
     wording = next((each for each in record.wordings if each.text == entry.text), None)
     if wording is None and len(record.wordings) >= WORDINGS:
         return False
-    known = _find(wording, entry.source, sighting.session_id) if wording else None
+    known = _find(wording, entry.source, write.session_id) if wording else None
     if known and set(entry.tags) <= set(known.tags):
         return True
     added = 0 if wording else len(entry.text.encode())
@@ -82,18 +82,18 @@ def has_room(record: Record, sighting: Sighting) -> bool:
     return witnesses < WITNESSES and record.ByteSize() + added <= RECORD_BYTES
 
 
-def add(record: Record, sighting: Sighting, meaning: int, now: int) -> None:
+def add(record: Record, write: IncomingWrite, meaning: int, now: int) -> None:
     """Note the sighting, under `meaning` if its wording is new, and give the longer life."""
-    entry = sighting.entry
+    entry = write.entry
     wording = next((each for each in record.wordings if each.text == entry.text), None)
     wording = wording or record.wordings.add(text=entry.text, meaning=meaning)
-    add_witness(wording, sighting.witness())
+    add_witness(wording, write.witness())
     _extend(record.tags, entry.tags)
     record.pinned |= entry.pinned
-    if sighting.expires == NEVER:
+    if write.expires == NEVER:
         record.ClearField("expires_us")
-    elif sighting.expires > expiry(record):
-        record.expires_us = sighting.expires
+    elif write.expires > expiry(record):
+        record.expires_us = write.expires
     record.referenced_us = max(record.referenced_us, now)
     record.uses = min(record.uses + 1, limits.INT32_MAX)
 
@@ -112,15 +112,15 @@ def new_meaning(record: Record) -> int:
     return max(wording.meaning for wording in record.wordings) + 1
 
 
-def enrich(record: Record, sighting: Sighting, now: int) -> None:
+def enrich(record: Record, write: IncomingWrite, now: int) -> None:
     """Put a richer wording in front."""
-    record.wordings[0].enriched_us = sighting.occurred
-    add(record, sighting, new_meaning(record), now)
-    record.wordings.sort(key=lambda wording: wording.text != sighting.entry.text)
+    record.wordings[0].enriched_us = write.occurred
+    add(record, write, new_meaning(record), now)
+    record.wordings.sort(key=lambda wording: wording.text != write.entry.text)
 
 
 def restore(record: Record, text: str) -> None:
-    """Give a faded record its full text back."""
+    """Give a decayed record its full text back."""
     record.wordings[0].text = text
     record.wordings[0].ClearField("original_hash")
     record.level, record.faded_us = LEVEL_FULL, 0

@@ -30,7 +30,7 @@ def etag_of(record: Record) -> str:
     return f"{record.id[-6:]}-{record.changes}"
 
 
-def show(record: Record, live: Container[str] = ()) -> Memory:
+def to_memory(record: Record, live: Container[str] = ()) -> Memory:
     """What recall shows. Of its conflicts, only those among the `live` ids."""
     # A recall does this sixty times, and assigning is twice as quick as passing keywords.
     memory, wording = Memory(), record.wordings[0]
@@ -52,19 +52,19 @@ def show(record: Record, live: Container[str] = ()) -> Memory:
     return memory
 
 
-def show_listed(record: Record, live: Container[str], policy: Policy) -> Memory:
-    memory = show(record, live)
+def to_listed_memory(record: Record, live: Container[str], policy: Policy) -> Memory:
+    memory = to_memory(record, live)
     if (due := policy.due(record)) is not None:
         _set(memory.fades_at, due)
     return memory
 
 
-def show_whole(
+def to_full_memory(
     record: Record, fetch: Fetch, policy: Policy, now: int, detail: int = DETAIL_BYTES
 ) -> Memory:
     """With its sightings and versions."""
     live = {other.id for other in fetch(record.conflicts_with) if records.is_live(other, now)}
-    memory = show_listed(record, live, policy)
+    memory = to_listed_memory(record, live, policy)
     room = detail
     for sighting in _sightings(record):
         if (room := room - len(sighting.text.encode())) < 0:

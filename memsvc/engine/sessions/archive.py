@@ -8,11 +8,11 @@ from hashlib import blake2b
 import numpy as np
 from google.protobuf.empty_pb2 import Empty
 
-from memsvc.api.context import Call
+from memsvc.api.context import CallContext
 from memsvc.engine.core import Core
 from memsvc.engine.sessions.patterns import from_message, to_message
 from memsvc.engine.sessions.stored import MESSAGE, VECTORS, StoredSession, find
-from memsvc.engine.txn.write_txn import Draft
+from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import ResourceExhausted
 from memsvc.models.embedding import Embedder, pack_vectors, unpack_vectors
 from memsvc.patterns.conversation import Message
@@ -38,7 +38,7 @@ class StoredArchive:
         self,
         core: Core,
         stored: StoredSession,
-        call: Call,
+        call: CallContext,
         embedded: Mapping[str, bytes] | None = None,
     ) -> None:
         self._core, self._stored, self._call = core, stored, call
@@ -83,12 +83,12 @@ class StoredArchive:
         return packed
 
     def _save(self, values: dict[int, bytes]) -> None:
-        def decide(draft: Draft) -> Empty:
-            now = find(draft.view, self._stored.session.session_id)
+        def decide(txn: WriteTxn) -> Empty:
+            now = find(txn.view, self._stored.session.session_id)
             if now and now.head.incarnation == self._stored.head.incarnation:
                 for number, value in values.items():
                     if number in now.numbers:
-                        draft.write(Table.SESSION_PARTS, now.part_key(VECTORS, number), value)
+                        txn.write(Table.SESSION_PARTS, now.part_key(VECTORS, number), value)
             return Empty()
 
         self._core.mutate(self._stored.view.namespace, None, Empty, decide, self._call)

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from memsvc.api import limits, validation
-from memsvc.api.context import Call
+from memsvc.api.context import CallContext
 from memsvc.engine.core import Core
 from memsvc.engine.sessions import patterns
 from memsvc.engine.sessions import stored as store
@@ -16,8 +16,8 @@ from memsvc.engine.sessions.archive import StoredArchive, embed
 from memsvc.engine.sessions.removal import delete_session
 from memsvc.engine.sessions.stored import StoredSession
 from memsvc.engine.sessions.view import view
-from memsvc.engine.txn.read_view import View
-from memsvc.engine.txn.write_txn import Draft
+from memsvc.engine.txn.read_view import ReadView
+from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import AlreadyExists, FailedPrecondition, InvalidArgument
 from memsvc.patterns import structured_episodic, vector_retrieval
 from memsvc.patterns.structured_episodic import StructuredEpisodic
@@ -26,7 +26,9 @@ from memsvc.v1 import session_pb2 as pb
 from memsvc.v1.session_record_pb2 import SessionHead
 
 
-def create(core: Core, request: pb.CreateSessionRequest, call: Call) -> pb.CreateSessionResponse:
+def create(
+    core: Core, request: pb.CreateSessionRequest, call: CallContext
+) -> pb.CreateSessionResponse:
     namespace = core.namespace(request.namespace)
     validation.name("session_id", request.session_id)
     validation.between("ttl_seconds", request.ttl_seconds, 0, limits.INT32_MAX)
@@ -43,26 +45,28 @@ def create(core: Core, request: pb.CreateSessionRequest, call: Call) -> pb.Creat
     if expiry is not None:
         wanted.expires_at.FromMicroseconds(expiry)
 
-    def decide(draft: Draft) -> pb.CreateSessionResponse:
-        if not store.is_live(wanted, draft.now):
+    def decide(txn: WriteTxn) -> pb.CreateSessionResponse:
+        if not store.is_live(wanted, txn.now):
             raise InvalidArgument("expires_at: is in the past; give a later time")
-        if existing := store.find(draft.view, wanted.session_id):
+        if existing := store.find(txn.view, wanted.session_id):
             if _settings(existing.session) != _settings(wanted):
                 raise AlreadyExists(
                     "session_id: names a session with other settings; delete it or take another id"
                 )
             return pb.CreateSessionResponse(session=existing.session)
-        delete_session(draft, wanted.session_id)
-        new = StoredSession(draft.view, SessionHead(session=wanted))
+        delete_session(txn, wanted.session_id)
+        new = StoredSession(txn.view, SessionHead(session=wanted))
         new.head.incarnation = secrets.randbits(64)
-        new.session.created_at.FromMicroseconds(draft.now)
-        new.save(draft)
+        new.session.created_at.FromMicroseconds(txn.now)
+        new.save(txn)
         return pb.CreateSessionResponse(session=new.session, created=True)
 
     return core.mutate(namespace, request, pb.CreateSessionResponse, decide, call)
 
 
-def append(core: Core, request: pb.AppendMessagesRequest, call: Call) -> pb.AppendMessagesResponse:
+def append(
+    core: Core, request: pb.AppendMessagesRequest, call: CallContext
+) -> pb.AppendMessagesResponse:
     namespace = core.namespace(request.namespace)
     check.session_id(request.session_id)
     if not request.messages:
@@ -74,12 +78,12 @@ def append(core: Core, request: pb.AppendMessagesRequest, call: Call) -> pb.Appe
     texts = [msg.content for msg in messages if is_archived(msg)]
     embedded: dict[str, bytes] = {}
 
-    def decide(draft: Draft) -> pb.AppendMessagesResponse:
-        stored = store.require(draft.view, request.session_id)
+    def decide(txn: WriteTxn) -> pb.AppendMessagesResponse:
+        stored = store.require(txn.view, request.session_id)
         session = stored.session
         # The first try holds no lock, and later ones reuse its vectors.
         archives = session.pattern == pb.PATTERN_VECTOR_RETRIEVAL
-        if archives and texts and not embedded and not draft.locked:
+        if archives and texts and not embedded and not txn.locked:
             with call.stage("embed"):
                 embedded.update(embed(core.embedder, texts))
         pattern = patterns.restore(stored.head, StoredArchive(core, stored, call, embedded))
@@ -87,13 +91,15 @@ def append(core: Core, request: pb.AppendMessagesRequest, call: Call) -> pb.Appe
             pattern.add(msg)
         patterns.capture(pattern, stored.head)
         session.message_count = min(session.message_count + len(messages), limits.INT32_MAX)
-        stored.save(draft)
+        stored.save(txn)
         return pb.AppendMessagesResponse(session=session)
 
     return core.mutate(namespace, request, pb.AppendMessagesResponse, decide, call)
 
 
-def query(core: Core, request: pb.QuerySessionRequest, call: Call) -> pb.QuerySessionResponse:
+def query(
+    core: Core, request: pb.QuerySessionRequest, call: CallContext
+) -> pb.QuerySessionResponse:
     namespace = core.namespace(request.namespace)
     check.session_id(request.session_id)
     validation.text("query", request.query, limits.QUERY_BYTES)
@@ -110,25 +116,25 @@ def query(core: Core, request: pb.QuerySessionRequest, call: Call) -> pb.QuerySe
 
 
 def record_episode(
-    core: Core, request: pb.RecordEpisodeRequest, call: Call
+    core: Core, request: pb.RecordEpisodeRequest, call: CallContext
 ) -> pb.RecordEpisodeResponse:
     namespace = core.namespace(request.namespace)
     check.session_id(request.session_id)
     check.episode("episode", request.episode)
 
-    def decide(draft: Draft) -> pb.RecordEpisodeResponse:
-        stored = _require(draft.view, request.session_id, pb.PATTERN_STRUCTURED_EPISODIC)
+    def decide(txn: WriteTxn) -> pb.RecordEpisodeResponse:
+        stored = _require(txn.view, request.session_id, pb.PATTERN_STRUCTURED_EPISODIC)
         pattern = StructuredEpisodic(episodes=patterns.StoredEpisodes(stored, call))
         pattern.record_episode(patterns.to_episode(request.episode))
         stored.session.episode_count = min(stored.session.episode_count + 1, limits.INT32_MAX)
-        stored.save(draft)
+        stored.save(txn)
         return pb.RecordEpisodeResponse(session=stored.session)
 
     return core.mutate(namespace, request, pb.RecordEpisodeResponse, decide, call)
 
 
 def recall_episodes(
-    core: Core, request: pb.RecallEpisodesRequest, call: Call
+    core: Core, request: pb.RecallEpisodesRequest, call: CallContext
 ) -> pb.RecallEpisodesResponse:
     namespace = core.namespace(request.namespace)
     check.session_id(request.session_id)
@@ -142,7 +148,7 @@ def recall_episodes(
 
 
 def list_sessions(
-    core: Core, request: pb.ListSessionsRequest, call: Call
+    core: Core, request: pb.ListSessionsRequest, call: CallContext
 ) -> pb.ListSessionsResponse:
     reading = core.view(core.namespace(request.namespace))
     size = validation.page_size(request.page_size)
@@ -156,13 +162,15 @@ def list_sessions(
     return reply
 
 
-def delete(core: Core, request: pb.DeleteSessionRequest, call: Call) -> pb.DeleteSessionResponse:
+def delete(
+    core: Core, request: pb.DeleteSessionRequest, call: CallContext
+) -> pb.DeleteSessionResponse:
     namespace = core.namespace(request.namespace)
     check.session_id(request.session_id)
 
-    def decide(draft: Draft) -> pb.DeleteSessionResponse:
-        was_live = store.find(draft.view, request.session_id) is not None
-        delete_session(draft, request.session_id)
+    def decide(txn: WriteTxn) -> pb.DeleteSessionResponse:
+        was_live = store.find(txn.view, request.session_id) is not None
+        delete_session(txn, request.session_id)
         return pb.DeleteSessionResponse(deleted=was_live)
 
     return core.mutate(namespace, request, pb.DeleteSessionResponse, decide, call)
@@ -172,7 +180,7 @@ def _settings(session: pb.Session) -> tuple[object, ...]:
     return session.pattern, session.options, session.ttl_seconds or session.expires_at
 
 
-def _require(reading: View, session_id: str, pattern: pb.Pattern) -> StoredSession:
+def _require(reading: ReadView, session_id: str, pattern: pb.Pattern) -> StoredSession:
     stored = store.require(reading, session_id)
     if stored.session.pattern != pattern:
         raise FailedPrecondition(
@@ -182,7 +190,7 @@ def _require(reading: View, session_id: str, pattern: pb.Pattern) -> StoredSessi
     return stored
 
 
-HANDLERS: dict[str, Callable[[Core, Any, Call], Any]] = {
+HANDLERS: dict[str, Callable[[Core, Any, CallContext], Any]] = {
     "CreateSession": create,
     "AppendMessages": append,
     "ViewSession": view,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
-from memsvc.api.context import Call
+from memsvc.api.context import CallContext
 from memsvc.engine.sessions import validation as check
 from memsvc.engine.sessions.stored import EPISODE, StoredSession
 from memsvc.errors import InvalidArgument
@@ -82,7 +82,7 @@ def capture(pattern: Conversation, head: SessionHead) -> None:
 class StoredEpisodes:
     """The episodes of a session, where `StructuredEpisodic` can reach them."""
 
-    def __init__(self, stored: StoredSession, call: Call) -> None:
+    def __init__(self, stored: StoredSession, call: CallContext) -> None:
         self._stored, self._call = stored, call
 
     def append(self, episode: Episode) -> None:

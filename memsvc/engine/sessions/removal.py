@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from memsvc.api.context import Call
+from memsvc.api.context import CallContext
 from memsvc.api.records import DAY
 from memsvc.engine.core import Core
 from memsvc.engine.sessions import stored as store
-from memsvc.engine.txn.write_txn import Draft
+from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.storage.base import Table
 from memsvc.v1.session_pb2 import DeleteSessionResponse
 
@@ -15,13 +15,13 @@ IMPORTING = b"importing/"
 IMPORT_PATIENCE = DAY  # after its latest part, an import is taken to have been given up
 
 
-def delete_session(draft: Draft, session_id: str) -> None:
+def delete_session(txn: WriteTxn, session_id: str) -> None:
     """Remove all that is stored under this id, expired or not."""
-    _delete(draft, store.session_key(session_id))
+    _delete(txn, store.session_key(session_id))
 
 
-def mark_import(draft: Draft, key: bytes) -> None:
-    draft.write(Table.META, IMPORTING + key, draft.now.to_bytes(8))
+def mark_import(txn: WriteTxn, key: bytes) -> None:
+    txn.write(Table.META, IMPORTING + key, txn.now.to_bytes(8))
 
 
 def purge_expired_sessions(core: Core, namespace: str) -> int:
@@ -31,27 +31,29 @@ def purge_expired_sessions(core: Core, namespace: str) -> int:
     for page in core.storage.pages(namespace, Table.META, IMPORTING):
         keys.update(mark.removeprefix(IMPORTING) for mark, _ in page)
     return sum(
-        core.mutate(namespace, None, DeleteSessionResponse, partial(_purge, key), Call()).deleted
+        core.mutate(
+            namespace, None, DeleteSessionResponse, partial(_purge, key), CallContext()
+        ).deleted
         for key in keys
     )
 
 
-def _purge(key: bytes, draft: Draft) -> DeleteSessionResponse:
-    (mark,) = draft.view.read(Table.META, [IMPORTING + key])
-    if live := store.at_key(draft.view, key):  # imported, or created again meanwhile
-        draft.write(Table.META, IMPORTING + key, None)
-        for part in store.part_keys(draft.view, key):
+def _purge(key: bytes, txn: WriteTxn) -> DeleteSessionResponse:
+    (mark,) = txn.view.read(Table.META, [IMPORTING + key])
+    if live := store.at_key(txn.view, key):  # imported, or created again meanwhile
+        txn.write(Table.META, IMPORTING + key, None)
+        for part in store.part_keys(txn.view, key):
             if not live.keeps(part):
-                draft.write(Table.SESSION_PARTS, part, None)
-    elif not mark or int.from_bytes(mark) + IMPORT_PATIENCE <= draft.now:
-        _delete(draft, key)
+                txn.write(Table.SESSION_PARTS, part, None)
+    elif not mark or int.from_bytes(mark) + IMPORT_PATIENCE <= txn.now:
+        _delete(txn, key)
         return DeleteSessionResponse(deleted=True)
     return DeleteSessionResponse()
 
 
-def _delete(draft: Draft, key: bytes) -> None:
+def _delete(txn: WriteTxn, key: bytes) -> None:
     for table, row in ((Table.SESSIONS, key), (Table.META, IMPORTING + key)):
-        if any(draft.view.read(table, [row])):
-            draft.write(table, row, None)
-    for part in store.part_keys(draft.view, key):
-        draft.write(Table.SESSION_PARTS, part, None)
+        if any(txn.view.read(table, [row])):
+            txn.write(table, row, None)
+    for part in store.part_keys(txn.view, key):
+        txn.write(Table.SESSION_PARTS, part, None)

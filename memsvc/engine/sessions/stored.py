@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from hashlib import blake2b
 
-from memsvc.api.context import Call
+from memsvc.api.context import CallContext
 from memsvc.api.records import SECOND
-from memsvc.engine.txn.read_view import View
-from memsvc.engine.txn.write_txn import Draft
+from memsvc.engine.txn.read_view import ReadView
+from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import NotFound
 from memsvc.storage.base import Table
 from memsvc.v1.session_pb2 import Session
@@ -31,7 +31,7 @@ def is_live(session: Session, now: int) -> bool:
 class StoredSession:
     """One reading of a session. Changes to `head`, and new parts, wait for `save`."""
 
-    def __init__(self, view: View, head: SessionHead) -> None:
+    def __init__(self, view: ReadView, head: SessionHead) -> None:
         self.view, self.head, self.session = view, head, head.session
         self.key = session_key(head.session.session_id)
         self._writes: dict[bytes, bytes | None] = {}
@@ -54,7 +54,7 @@ class StoredSession:
         values = self.view.read(Table.SESSION_PARTS, [self.part_key(kind, n) for n in numbers])
         return {number: value for number, value in zip(numbers, values, strict=True) if value}
 
-    def pages(self, call: Call, first: int = 0) -> Iterator[range]:
+    def pages(self, call: CallContext, first: int = 0) -> Iterator[range]:
         """The numbers of the parts from `first` on, newest first."""
         numbers = range(max(self.numbers.start, first), self.numbers.stop)[::-1]
         for start in range(0, len(numbers), PARTS_AT_ONCE):
@@ -70,21 +70,21 @@ class StoredSession:
                 self._writes[self.part_key(kind, oldest)] = None
         self.head.next_part += 1
 
-    def save(self, draft: Draft) -> None:
-        self.session.updated_at.FromMicroseconds(draft.now)
+    def save(self, txn: WriteTxn) -> None:
+        self.session.updated_at.FromMicroseconds(txn.now)
         if self.session.ttl_seconds:
-            self.session.expires_at.FromMicroseconds(draft.now + self.session.ttl_seconds * SECOND)
-        draft.write(Table.SESSIONS, self.key, self.head.SerializeToString())
+            self.session.expires_at.FromMicroseconds(txn.now + self.session.ttl_seconds * SECOND)
+        txn.write(Table.SESSIONS, self.key, self.head.SerializeToString())
         for key, value in self._writes.items():
-            draft.write(Table.SESSION_PARTS, key, value)
+            txn.write(Table.SESSION_PARTS, key, value)
 
 
-def find(view: View, session_id: str) -> StoredSession | None:
+def find(view: ReadView, session_id: str) -> StoredSession | None:
     """The session, if it is live."""
     return at_key(view, session_key(session_id))
 
 
-def at_key(view: View, key: bytes) -> StoredSession | None:
+def at_key(view: ReadView, key: bytes) -> StoredSession | None:
     (stored,) = view.read(Table.SESSIONS, [key])
     if stored is None:
         return None
@@ -92,20 +92,20 @@ def at_key(view: View, key: bytes) -> StoredSession | None:
     return StoredSession(view, head) if is_live(head.session, view.now) else None
 
 
-def require(view: View, session_id: str) -> StoredSession:
+def require(view: ReadView, session_id: str) -> StoredSession:
     if found := find(view, session_id):
         return found
     raise NotFound("session_id: names no session, or one that has expired; create it first")
 
 
-def scan(view: View, after: bytes = b"") -> Iterator[StoredSession]:
+def scan(view: ReadView, after: bytes = b"") -> Iterator[StoredSession]:
     """Every session with a key above `after`, expired or not."""
     while rows := view.storage.scan(view.namespace, Table.SESSIONS, after, HEADS_AT_ONCE):
         yield from (StoredSession(view, SessionHead.FromString(value)) for _, value in rows)
         after = rows[-1][0]
 
 
-def part_keys(view: View, key: bytes) -> Iterator[bytes]:
+def part_keys(view: ReadView, key: bytes) -> Iterator[bytes]:
     """Of all parts under a session's key, also those that an interrupted import left."""
     for page in view.storage.pages(view.namespace, Table.SESSION_PARTS, key, PARTS_AT_ONCE):
         yield from (part for part, _ in page)

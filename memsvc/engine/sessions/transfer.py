@@ -6,13 +6,13 @@ from typing import TypeVar
 from google.protobuf.message import DecodeError, Message
 
 from memsvc.api import validation
-from memsvc.api.context import Call
+from memsvc.api.context import CallContext
 from memsvc.engine.core import Core
 from memsvc.engine.sessions import stored as store
 from memsvc.engine.sessions import validation as check
 from memsvc.engine.sessions.removal import mark_import
 from memsvc.engine.sessions.stored import EPISODE, KEY_BYTES, KIND, MESSAGE, VECTORS, StoredSession
-from memsvc.engine.txn.write_txn import Draft
+from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import InvalidArgument
 from memsvc.patterns.conversation import SYSTEM_ROLES
 from memsvc.patterns.hierarchical_summary import TOP_LEVEL
@@ -26,7 +26,7 @@ Stored = TypeVar("Stored", bound=Message)
 _KEY_BYTES = 17  # of an exported part: the incarnation, the kind and the number
 
 
-def export_sessions(core: Core, namespace: str, call: Call) -> Iterator[SessionPart]:
+def export_sessions(core: Core, namespace: str, call: CallContext) -> Iterator[SessionPart]:
     """The live sessions, each as it was at one commit."""
     view = core.view(namespace)
     for stored in store.scan(view):
@@ -34,7 +34,7 @@ def export_sessions(core: Core, namespace: str, call: Call) -> Iterator[SessionP
             yield from _exported(stored, call)
 
 
-def _exported(stored: StoredSession, call: Call) -> Iterator[SessionPart]:
+def _exported(stored: StoredSession, call: CallContext) -> Iterator[SessionPart]:
     """The head comes last, so that half an import shows no session.
 
     Parts never change, so a head and all its parts are one consistent view. If appends push a part
@@ -62,7 +62,7 @@ def _exported(stored: StoredSession, call: Call) -> Iterator[SessionPart]:
     yield SessionPart(session_id=session_id, value=stored.head.SerializeToString())
 
 
-def import_session_part(draft: Draft, part: SessionPart) -> bool:
+def import_session_part(txn: WriteTxn, part: SessionPart) -> bool:
     """Whether it was written. A live session of that id is left as it is."""
     try:
         key = store.session_key(check.session_id(part.session_id))
@@ -70,18 +70,18 @@ def import_session_part(draft: Draft, part: SessionPart) -> bool:
     except InvalidArgument as error:
         raise InvalidArgument(f"session.{error}") from None
     table, value = Table.SESSION_PARTS if part.key else Table.SESSIONS, content.SerializeToString()
-    if store.at_key(draft.view, key):
+    if store.at_key(txn.view, key):
         return False
     if part.key:
-        mark_import(draft, key)
-    if value in draft.view.read(table, [key + part.key]):
+        mark_import(txn, key)
+    if value in txn.view.read(table, [key + part.key]):
         return False
-    draft.write(table, key + part.key, value)
+    txn.write(table, key + part.key, value)
     if isinstance(content, SessionHead):
-        imported = StoredSession(draft.view, content)
-        for left in store.part_keys(draft.view, key):  # by an expired session of the same id
+        imported = StoredSession(txn.view, content)
+        for left in store.part_keys(txn.view, key):  # by an expired session of the same id
             if not imported.keeps(left) or left[KIND] == VECTORS:
-                draft.write(Table.SESSION_PARTS, left, None)
+                txn.write(Table.SESSION_PARTS, left, None)
     return True
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 
 from memsvc.api import limits, validation
-from memsvc.api.context import Call
+from memsvc.api.context import CallContext
 from memsvc.engine.core import Core
 from memsvc.engine.recall.handler import recall
 from memsvc.engine.sessions import validation as check
@@ -29,7 +29,7 @@ SHRINK = 0.8  # of a summary's length at each try to make it fit
 Cost = Callable[[Iterable[Message]], int]
 
 
-def view(core: Core, request: pb.ViewSessionRequest, call: Call) -> pb.ViewSessionResponse:
+def view(core: Core, request: pb.ViewSessionRequest, call: CallContext) -> pb.ViewSessionResponse:
     namespace = core.namespace(request.namespace)
     _check(request)
     counter = core.counters.get(request.tokenizer)
@@ -118,7 +118,7 @@ class _Found:
         self,
         core: Core,
         request: pb.ViewSessionRequest,
-        call: Call,
+        call: CallContext,
         pattern: Conversation,
         shown: list[Message],
         room: int,
@@ -144,7 +144,9 @@ class _Found:
             if fits and score > 0 and self._admit(msg.content, from_message(msg).ByteSize()):
                 self.retrieved[msg] = score
 
-    def _recall(self, core: Core, request: pb.ViewSessionRequest, call: Call, room: int) -> None:
+    def _recall(
+        self, core: Core, request: pb.ViewSessionRequest, call: CallContext, room: int
+    ) -> None:
         asked = RecallRequest(
             namespace=request.namespace,
             query=request.query,

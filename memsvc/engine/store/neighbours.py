@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsvc.api import records
-from memsvc.api.context import Call
+from memsvc.api.context import CallContext
 from memsvc.dedup.judge import MIN_COSINE, NEIGHBOURS
 from memsvc.engine.core import Core
-from memsvc.engine.txn.read_view import View
+from memsvc.engine.txn.read_view import ReadView
 from memsvc.models.embedding import Embedding, unpack_vectors
 from memsvc.storage.base import EMPTY, Table
 from memsvc.storage.changelog import changes_since
@@ -19,7 +19,7 @@ FEW = 16  # for this many texts, searching again is cheaper than reading the log
 
 
 class Embeddings:
-    def __init__(self, core: Core, call: Call) -> None:
+    def __init__(self, core: Core, call: CallContext) -> None:
         self._core, self._call = core, call
         self._known: dict[str, Embedding] = {}
 
@@ -45,7 +45,7 @@ class Neighbours:
         self._peers: dict[str, dict[str, float]] = {}  # text -> text of the request -> cosine
         self._head = EMPTY
 
-    def prepare(self, view: View, texts: Sequence[str]) -> None:
+    def prepare(self, view: ReadView, texts: Sequence[str]) -> None:
         """Search for the new texts, and check the known ones against what the log has added."""
         if self._near and view.head != self._head:
             self._catch_up(view)
@@ -61,7 +61,7 @@ class Neighbours:
     def stored_ids(self) -> set[str]:
         return {each for near in self._near.values() for each in near}
 
-    def of(self, view: View, text: str, written: dict[str, str]) -> dict[str, float]:
+    def of(self, view: ReadView, text: str, written: dict[str, str]) -> dict[str, float]:
         """Memory ids with their cosine, best first. `written` has the request's texts so far."""
         if text not in self._near:
             self.prepare(view, [text])
@@ -71,7 +71,7 @@ class Neighbours:
             near[written[peer]] = cosine
         return dict(sorted(near.items(), key=lambda pair: -pair[1])[:NEIGHBOURS])
 
-    def _catch_up(self, view: View) -> None:
+    def _catch_up(self, view: ReadView) -> None:
         changes = None
         if len(self._near) > FEW:
             changes = changes_since(view.storage, view.namespace, self._head)

@@ -4,9 +4,9 @@ import dataclasses
 
 from memsvc.api import records
 from memsvc.engine.records import links, sightings
-from memsvc.engine.records.sightings import Sighting
-from memsvc.engine.store.write_batch import Placed, Placing, repeated
-from memsvc.engine.txn.write_txn import Draft
+from memsvc.engine.records.sightings import IncomingWrite
+from memsvc.engine.store.write_batch import Placed, WriteBatch, repeated
+from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.v1.memory_pb2 import OUTCOME_REPLACED, OUTCOME_STORED, Entry
 from memsvc.v1.record_pb2 import LEVEL_FULL, Record
 
@@ -15,79 +15,79 @@ def declares(entry: Entry) -> bool:
     return bool(entry.key or entry.supersedes)
 
 
-def place(placing: Placing, sighting: Sighting, prefix: str) -> Placed:
+def place(batch: WriteBatch, write: IncomingWrite, prefix: str) -> Placed:
     """`prefix` names the entry in an error, as `entries[3].`."""
-    draft, entry = placing.draft, sighting.entry
-    olds = links.superseded(draft, prefix + "supersedes", entry.supersedes)
-    if entry.key and (holder := draft.holder(entry.key)) and holder.id not in entry.supersedes:
+    txn, entry = batch.txn, write.entry
+    olds = links.superseded(txn, prefix + "supersedes", entry.supersedes)
+    if entry.key and (holder := txn.holder(entry.key)) and holder.id not in entry.supersedes:
         olds.insert(0, holder)
     if not entry.HasField("occurred_at"):
-        sighting = _after(sighting, olds)
+        write = _after(write, olds)
 
-    record = next((old for old in olds if _repeats(draft, sighting, old)), None)
+    record = next((old for old in olds if _repeats(txn, write, old)), None)
     if record:
-        sightings.add(record, sighting, record.wordings[0].meaning, draft.now)
-        draft.put(record)
+        sightings.add(record, write, record.wordings[0].meaning, txn.now)
+        txn.put(record)
     elif not entry.key:
-        record = placing.repeat(sighting)
+        record = batch.repeat(write)
     olds = [old for old in olds if old is not record]
     if record and not olds:
         return repeated(record)
-    later = [] if record else [r for r in olds if records.last_occurred(r) > sighting.occurred]
-    record = record or placing.create(sighting)
+    later = [] if record else [r for r in olds if records.last_occurred(r) > write.occurred]
+    record = record or batch.create(write)
     if not olds:
         return Placed(record, OUTCOME_STORED, "no live memory has this key")
     for old in olds:
         if old not in later:
-            links.replace(draft, old, record, sighting.occurred)
+            links.replace(txn, old, record, write.occurred)
     if later:
-        return _backdate(placing, record, later[0])
+        return _backdate(batch, record, later[0])
     how = "supersedes" if entry.supersedes else "has the key of"
     return Placed(record, OUTCOME_REPLACED, f"it {how} memory {olds[0].id}, which is now history")
 
 
-def _backdate(placing: Placing, record: Record, live: Record) -> Placed:
-    draft, occurred = placing.draft, records.first_occurred(record)
-    values = [live, *draft.fetch(live.history)] if record.key else []
+def _backdate(batch: WriteBatch, record: Record, live: Record) -> Placed:
+    txn, occurred = batch.txn, records.first_occurred(record)
+    values = [live, *txn.fetch(live.history)] if record.key else []
     for value in values:
         # A value that was seen both before and after this one did not hold all along.
         if value.key == record.key and (earlier := sightings.take_until(value, occurred)):
-            draft.put(value)
-            placing.put_text(earlier)
-            links.backdate(draft, earlier, live)
+            txn.put(value)
+            batch.put_text(earlier)
+            links.backdate(txn, earlier, live)
             break
-    links.backdate(draft, record, live)
-    if draft.get(record.id):
+    links.backdate(txn, record, live)
+    if txn.get(record.id):
         reason = f"it occurred before memory {live.id}, so it went straight into history"
     else:
         reason = f"it occurred before all of memory {live.id}'s history, which is full: not kept"
     return Placed(record, OUTCOME_REPLACED, reason)
 
 
-def _repeats(draft: Draft, sighting: Sighting, record: Record) -> bool:
-    entry = sighting.entry
+def _repeats(txn: WriteTxn, write: IncomingWrite, record: Record) -> bool:
+    entry = write.entry
     return (
         records.text_of(record) == entry.text
         and record.level == LEVEL_FULL
         and record.key == entry.key
         and record.metadata == entry.metadata
-        and sightings.has_room(record, sighting)
-        and not _is_from_another_time(draft, sighting, record)
+        and sightings.has_room(record, write)
+        and not _is_from_another_time(txn, write, record)
     )
 
 
-def _is_from_another_time(draft: Draft, sighting: Sighting, record: Record) -> bool:
+def _is_from_another_time(txn: WriteTxn, write: IncomingWrite, record: Record) -> bool:
     """Whether the key had another value between the sighting and the record."""
-    if not sighting.entry.HasField("occurred_at"):
+    if not write.entry.HasField("occurred_at"):
         return False
-    return sighting.occurred < records.first_occurred(record) and any(
-        old.key == record.key and old.replaced_us > sighting.occurred
-        for old in draft.fetch(record.history)
+    return write.occurred < records.first_occurred(record) and any(
+        old.key == record.key and old.replaced_us > write.occurred
+        for old in txn.fetch(record.history)
     )
 
 
-def _after(sighting: Sighting, olds: list[Record]) -> Sighting:
+def _after(write: IncomingWrite, olds: list[Record]) -> IncomingWrite:
     """An undated write follows all that has been written, even by a clock that runs ahead."""
     times = [(records.last_occurred(old), old.referenced_us) for old in olds]
     written = [last for last, told in times if last <= told + records.SECOND]
-    return dataclasses.replace(sighting, occurred=max([sighting.occurred, *written]))
+    return dataclasses.replace(write, occurred=max([write.occurred, *written]))

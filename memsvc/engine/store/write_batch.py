@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from memsvc.api import records
 from memsvc.engine.records import sightings
-from memsvc.engine.records.sightings import Sighting
+from memsvc.engine.records.sightings import IncomingWrite
 from memsvc.engine.store.neighbours import Embeddings
-from memsvc.engine.txn.write_txn import Draft
+from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.index.documents import wording_hash
 from memsvc.v1.memory_pb2 import OUTCOME_DUPLICATE, Outcome
 from memsvc.v1.record_pb2 import LEVEL_FULL, Record
@@ -25,53 +25,55 @@ def repeated(record: Record) -> Placed:
     return Placed(record, OUTCOME_DUPLICATE, f"memory {record.id} has the same text")
 
 
-class Placing:
+class WriteBatch:
     """Lives for one try at a Store, and knows its writes, which search cannot yet see."""
 
-    def __init__(self, draft: Draft, embeddings: Embeddings, all_: Sequence[Sighting]) -> None:
-        self.draft, self._embeddings = draft, embeddings
+    def __init__(
+        self, txn: WriteTxn, embeddings: Embeddings, all_: Sequence[IncomingWrite]
+    ) -> None:
+        self.txn, self._embeddings = txn, embeddings
         self.written: dict[str, str] = {}  # a text that this request put in front -> its memory
-        facets = [sighting.facet for sighting in all_]
-        found = draft.view.search.having(facets, draft.now)
+        facets = [write.facet for write in all_]
+        found = txn.view.search.having(facets, txn.now)
         self._worded = {  # wording facet -> ids of the memories that may hold it
             facet: [records.id_text(number) for number in ids]
             for facet, ids in zip(facets, found, strict=True)
         }
-        draft.fetch(each for ids in self._worded.values() for each in ids)
+        txn.fetch(each for ids in self._worded.values() for each in ids)
 
-    def may_repeat(self, sighting: Sighting) -> bool:
-        return bool(self._worded[sighting.facet]) and not sighting.entry.keep_separate
+    def may_repeat(self, write: IncomingWrite) -> bool:
+        return bool(self._worded[write.facet]) and not write.entry.keep_separate
 
-    def note(self, sighting: Sighting, record: Record) -> None:
+    def note(self, write: IncomingWrite, record: Record) -> None:
         """Let later entries of the request find this wording."""
-        if not record.key and record.id not in self._worded[sighting.facet]:
-            self._worded[sighting.facet].append(record.id)
+        if not record.key and record.id not in self._worded[write.facet]:
+            self._worded[write.facet].append(record.id)
 
-    def create(self, sighting: Sighting) -> Record:
-        record = sightings.new_record(sighting, self.draft.now)
+    def create(self, write: IncomingWrite) -> Record:
+        record = sightings.new_record(write, self.txn.now)
         self.put_text(record)
         return record
 
     def put_text(self, record: Record) -> None:
         """Write a record whose text is new."""
         text = records.text_of(record)
-        self.draft.put(record, self._embeddings[text])
+        self.txn.put(record, self._embeddings[text])
         self.written[text] = record.id
 
-    def repeat(self, sighting: Sighting) -> Record | None:
+    def repeat(self, write: IncomingWrite) -> Record | None:
         """Add the sighting to an unkeyed memory that has this very wording, if one has room."""
-        if not self.may_repeat(sighting):
+        if not self.may_repeat(write):
             return None
-        for record in self.draft.live(self._worded[sighting.facet]):
+        for record in self.txn.live(self._worded[write.facet]):
             worded = (each for each in record.wordings if each.text)
-            same = next((w for w in worded if wording_hash(w) == sighting.digest), None)
-            if same is None or not sightings.has_room(record, sighting):
+            same = next((w for w in worded if wording_hash(w) == write.digest), None)
+            if same is None or not sightings.has_room(record, write):
                 continue
-            if same.meaning != record.wordings[0].meaning and sighting.outlasts(record):
+            if same.meaning != record.wordings[0].meaning and write.outlasts(record):
                 continue
-            if faded := record.level != LEVEL_FULL:
-                sightings.restore(record, sighting.entry.text)
-            sightings.add(record, sighting, same.meaning, self.draft.now)
-            (self.put_text if faded else self.draft.put)(record)
+            if decayed := record.level != LEVEL_FULL:
+                sightings.restore(record, write.entry.text)
+            sightings.add(record, write, same.meaning, self.txn.now)
+            (self.put_text if decayed else self.txn.put)(record)
             return record
         return None

@@ -4,16 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from memsvc.api import limits, records, validation
-from memsvc.api.context import Call
-from memsvc.decay.levels import faded_embedding
+from memsvc.api.context import CallContext
+from memsvc.decay.levels import decayed_embedding
 from memsvc.engine import store_info
 from memsvc.engine.core import Core
 from memsvc.engine.records import links
 from memsvc.engine.sessions import export_sessions, import_session_part
 from memsvc.engine.store.neighbours import Embeddings
-from memsvc.engine.transfer.snapshot import frozen_items
+from memsvc.engine.transfer.snapshot import snapshot_items
 from memsvc.engine.transfer.validation import check_record
-from memsvc.engine.txn.write_txn import Draft
+from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import InvalidArgument
 from memsvc.models.embedding import Embedding, unpack_vectors
 from memsvc.v1 import memory_pb2 as pb
@@ -23,10 +23,10 @@ from memsvc.v1.record_pb2 import LEVEL_FULL, Item, Record
 MESSAGE_BYTES = limits.MESSAGE_BYTES // 4
 
 
-def export(core: Core, request: pb.ExportRequest, call: Call) -> Iterator[pb.ExportResponse]:
+def export(core: Core, request: pb.ExportRequest, call: CallContext) -> Iterator[pb.ExportResponse]:
     everything = request.all_namespaces
     names = core.storage.all_namespaces() if everything else [core.namespace(request.namespace)]
-    core.references.flush()
+    core.usage.flush()
     reply, size = pb.ExportResponse(), 0
     for item in (item for name in names for item in _items(core, name, call)):
         size += item.ByteSize()
@@ -39,9 +39,9 @@ def export(core: Core, request: pb.ExportRequest, call: Call) -> Iterator[pb.Exp
         yield reply
 
 
-def _items(core: Core, namespace: str, call: Call) -> Iterator[Item]:
+def _items(core: Core, namespace: str, call: CallContext) -> Iterator[Item]:
     now, info = core.now(), store_info.read(core.storage)
-    for item in frozen_items(core.storage, namespace, call):
+    for item in snapshot_items(core.storage, namespace, call):
         if item.vector and info:
             item.embedder = info.embedder_identity
         if not records.is_expired(item.memory, now):
@@ -50,7 +50,9 @@ def _items(core: Core, namespace: str, call: Call) -> Iterator[Item]:
         yield Item(namespace=namespace, session=part)
 
 
-def import_(core: Core, requests: Iterable[pb.ImportRequest], call: Call) -> pb.ImportResponse:
+def import_(
+    core: Core, requests: Iterable[pb.ImportRequest], call: CallContext
+) -> pb.ImportResponse:
     total = pb.ImportResponse()
     for request in requests:
         for namespace, items in _checked(core, request).items():
@@ -79,7 +81,7 @@ def _checked(core: Core, request: pb.ImportRequest) -> dict[str, list[Item]]:
 
 
 class _Importer:
-    def __init__(self, core: Core, items: list[Item], call: Call) -> None:
+    def __init__(self, core: Core, items: list[Item], call: CallContext) -> None:
         self._core, self._items = core, items
         self._memories = [item for item in items if item.HasField("memory")]
         self._embeddings = Embeddings(core, call)
@@ -91,37 +93,37 @@ class _Importer:
         unknown = [item for item in new if not self._brings_vector(item)]
         self._embeddings.prepare(records.text_of(item.memory) for item in unknown)
 
-    def decide(self, draft: Draft) -> pb.ImportResponse:
-        draft.fetch(item.memory.id for item in self._memories)
-        draft.look_up_keys(item.memory.key for item in self._memories)
+    def decide(self, txn: WriteTxn) -> pb.ImportResponse:
+        txn.fetch(item.memory.id for item in self._memories)
+        txn.look_up_keys(item.memory.key for item in self._memories)
         imported = sum(
-            self._restore(draft, item)
+            self._restore(txn, item)
             if item.HasField("memory")
-            else import_session_part(draft, item.session)
+            else import_session_part(txn, item.session)
             for item in self._items
         )
         return pb.ImportResponse(imported=imported, skipped=len(self._items) - imported)
 
-    def _restore(self, draft: Draft, item: Item) -> bool:
-        if draft.get(item.memory.id) is not None:
+    def _restore(self, txn: WriteTxn, item: Item) -> bool:
+        if txn.get(item.memory.id) is not None:
             return False
         record = Record()
         record.CopyFrom(item.memory)
-        is_live = records.is_live(record, draft.now)
-        holder = draft.holder(record.key) if record.key and is_live else None
-        draft.put(record, self._embedding(item))
+        is_live = records.is_live(record, txn.now)
+        holder = txn.holder(record.key) if record.key and is_live else None
+        txn.put(record, self._embedding(item))
         # The store may hold an older copy, in which what this one replaced is still live.
-        for old in draft.live(record.history):
-            links.replace(draft, old, record, records.first_occurred(record))
+        for old in txn.live(record.history):
+            links.replace(txn, old, record, records.first_occurred(record))
         if holder and not holder.replaced_by:
             if records.last_occurred(holder) > records.last_occurred(record):
-                links.backdate(draft, record, holder)
+                links.backdate(txn, record, holder)
             else:
-                links.replace(draft, holder, record, records.last_occurred(record))
+                links.replace(txn, holder, record, records.last_occurred(record))
         return True
 
     def _brings_vector(self, item: Item) -> bool:
-        """A faded memory's vector cannot be made again, since its full text is gone."""
+        """A decayed memory's vector cannot be made again, since its full text is gone."""
         embedder = self._core.embedder
         return (
             item.memory.level != LEVEL_FULL
@@ -132,6 +134,8 @@ class _Importer:
 
     def _embedding(self, item: Item) -> Embedding:
         if self._brings_vector(item):
-            return faded_embedding(unpack_vectors(item.vector, len(item.vector)))
+            return decayed_embedding(unpack_vectors(item.vector, len(item.vector)))
         embedding = self._embeddings[records.text_of(item.memory)]
-        return embedding if item.memory.level == LEVEL_FULL else faded_embedding(embedding.vectors)
+        return (
+            embedding if item.memory.level == LEVEL_FULL else decayed_embedding(embedding.vectors)
+        )

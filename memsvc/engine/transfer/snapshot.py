@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import IO
 
 from memsvc.api import records
-from memsvc.api.context import Call
+from memsvc.api.context import CallContext
 from memsvc.errors import ResourceExhausted
 from memsvc.storage.base import Head, Storage, Table
 from memsvc.storage.changelog import changes_since
@@ -21,8 +21,8 @@ PAGE = 200
 IN_MEMORY_BYTES = 16 << 20  # past this, the copy goes to a file that has no name
 
 
-def frozen_items(storage: Storage, namespace: str, call: Call) -> Iterator[Item]:
-    """In the order of their ids, each faded one with its vector."""
+def snapshot_items(storage: Storage, namespace: str, call: CallContext) -> Iterator[Item]:
+    """In the order of their ids, each decayed one with its vector."""
     try:
         with tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES) as spool:
             copy = _Copy(storage, namespace, spool, call)
@@ -41,7 +41,9 @@ class _Copy:
     _stale: set[int]
     _newer: dict[str, Item | None]
 
-    def __init__(self, storage: Storage, namespace: str, spool: IO[bytes], call: Call) -> None:
+    def __init__(
+        self, storage: Storage, namespace: str, spool: IO[bytes], call: CallContext
+    ) -> None:
         self._storage, self._namespace, self._spool, self._call = storage, namespace, spool, call
 
     def take(self) -> None:
@@ -88,10 +90,10 @@ class _Copy:
 
     def _items(self, stored: Iterable[bytes]) -> list[Item]:
         items = [Item(namespace=self._namespace, memory=Record.FromString(each)) for each in stored]
-        if faded := [item for item in items if item.memory.level != LEVEL_FULL]:
-            keys = [records.id_key(item.memory.id) for item in faded]
+        if decayed := [item for item in items if item.memory.level != LEVEL_FULL]:
+            keys = [records.id_key(item.memory.id) for item in decayed]
             vectors = self._storage.read(self._namespace, Table.VECTORS, keys)
-            for item, vector in zip(faded, vectors, strict=True):
+            for item, vector in zip(decayed, vectors, strict=True):
                 item.vector = vector or b""
         return items
 

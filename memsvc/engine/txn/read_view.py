@@ -8,7 +8,7 @@ from memsvc.storage.base import Head, Storage, Table
 from memsvc.v1.record_pb2 import Record
 
 
-class View:
+class ReadView:
     """Sees every commit up to `head`, and perhaps later ones. It holds no transaction."""
 
     def __init__(

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from memsvc.api import records
 from memsvc.config import Settings
-from memsvc.engine.txn.read_view import View
+from memsvc.engine.txn.read_view import ReadView
 from memsvc.index.documents import Facet, facet
 from memsvc.index.local.follower import log_length
 from memsvc.models.embedding import Embedding, pack_vectors
@@ -19,10 +19,10 @@ from memsvc.v1.record_pb2 import Record
 _ID_NOISE_BITS = 10
 
 
-class Draft:
+class WriteTxn:
     """Reads through it see its own writes. Change a record that it gave, then `put` it."""
 
-    def __init__(self, view: View, locked: bool = False) -> None:
+    def __init__(self, view: ReadView, locked: bool = False) -> None:
         self.view, self.now = view, view.now
         self.locked = locked  # other writers are waiting, so ask no model that can be done without
         self._records: dict[str, Record | None] = {}
@@ -139,7 +139,7 @@ _last_id = 0
 def new_id() -> str:
     """The microsecond and a few random bits, so that ids grow and records are stored in order.
 
-    Two writers cannot take one id: a draft commits only if no other has since it began.
+    Two writers cannot take one id: a transaction commits only if no other has since it began.
     """
     global _last_id
     with _id_lock:

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from memsvc.index.documents import Card
+from memsvc.index.documents import IndexDocument
 from memsvc.index.search import NEVER, Scope
 
-_FROM_CARD = {
+_FROM_DOCUMENT = {
     **dict.fromkeys(("id", "session", "first", "last", "expires", "replaced"), np.int64),
     **dict.fromkeys(("length", "level", "tokens", "size", "folded"), np.int32),
 }
 COLUMNS: dict[str, Any] = {
-    **_FROM_CARD,
+    **_FROM_DOCUMENT,
     "stamp": np.int64,  # of the commit at which the record was last seen to change
     "present": np.bool_,
     "live_until": np.int64,  # `expires`, or `_GONE` if it is absent or replaced
@@ -30,7 +30,7 @@ _GONE = -NEVER
 _LOOKUP_BYTES = 110  # what an entry in `row_of` costs
 
 
-class Rows:
+class Columns:
     """Not thread-safe."""
 
     def __init__(self, columns: Mapping[str, NDArray[Any]] | None = None) -> None:
@@ -55,25 +55,27 @@ class Rows:
         lookups = _LOOKUP_BYTES * (len(self.row_of) + len(self._latest))
         return lookups + sum(column.nbytes for column in self._columns.values())
 
-    def add(self, cards: Sequence[Card], windows: Sequence[int], slot: int, stamp: int) -> None:
-        """Append these cards, whose vectors lie from `slot` on, in place of their earlier rows."""
+    def add(
+        self, documents: Sequence[IndexDocument], windows: Sequence[int], slot: int, stamp: int
+    ) -> None:
+        """Append these documents, whose vectors lie from `slot` on, in place of their earlier rows."""
         start = self._size
-        self._grow(len(cards))
+        self._grow(len(documents))
         new = {name: self[name][start:] for name in COLUMNS}
-        for name in _FROM_CARD:
-            new[name][:] = [getattr(card, name) for card in cards]
+        for name in _FROM_DOCUMENT:
+            new[name][:] = [getattr(document, name) for document in documents]
         new["stamp"][:] = stamp
         new["present"][:] = True
         new["live_until"][:] = np.where(new["replaced"] == NEVER, new["expires"], _GONE)
         new["windows"][:] = windows
         new["slot"][:] = slot + new["windows"].cumsum() - new["windows"]
         new["previous"][:] = new["next"][:] = -1
-        for row, card in enumerate(cards, start):
-            if card.session:
-                self._link(row, card)
-            self.remove([card.id])
-            self.row_of[card.id] = row
-            self.total_length += card.length
+        for row, document in enumerate(documents, start):
+            if document.session:
+                self._link(row, document)
+            self.remove([document.id])
+            self.row_of[document.id] = row
+            self.total_length += document.length
 
     def remove(self, ids: Iterable[int]) -> None:
         columns = self._columns
@@ -123,17 +125,17 @@ class Rows:
         found[:, 3] = np.where(after < 0, -1, following[after])
         return found
 
-    def _link(self, row: int, card: Card) -> None:
+    def _link(self, row: int, document: IndexDocument) -> None:
         """Put the row into its session's chain, which is in the order of ids."""
         ids, previous = self._columns["id"], self._columns["previous"]
-        before, after = self._latest.get(card.session, -1), -1
-        old = self.row_of.get(card.id)
-        if old is not None and self._columns["session"][old] == card.session:
+        before, after = self._latest.get(document.session, -1), -1
+        old = self.row_of.get(document.id)
+        if old is not None and self._columns["session"][old] == document.session:
             before, after = int(previous[old]), old
-        while before >= 0 and ids[before] > card.id:
+        while before >= 0 and ids[before] > document.id:
             before, after = int(previous[before]), before
-        self._join(card.session, before, row)
-        self._join(card.session, row, after)
+        self._join(document.session, before, row)
+        self._join(document.session, row, after)
 
     def _join(self, session: int, before: int, after: int) -> None:
         if before >= 0:

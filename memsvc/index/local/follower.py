@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 
 from memsvc.api import records
 from memsvc.config import Settings
-from memsvc.index.documents import Card, card_of
+from memsvc.index.documents import IndexDocument, document_of
 from memsvc.index.local import snapshots
 from memsvc.index.local.index import LocalIndex
-from memsvc.scheduling import Pace
+from memsvc.scheduling import BulkWork
 from memsvc.storage.base import EMPTY, Head, Storage, Table
 from memsvc.storage.changelog import changes_since
 from memsvc.v1.record_pb2 import Record
@@ -115,8 +115,12 @@ class Follower:
         ids, stamp = sorted(changes.changed), changes.head.stamp
         for start in range(0, len(ids), PAGE):
             keys = [records.number_key(number) for number in ids[start : start + PAGE]]
-            cards = self._cards(keys, self._storage.read(self._namespace, Table.RECORDS, keys))
-            index.apply(cards, set(ids[start : start + PAGE]) - {c.id for c in cards}, (), stamp)
+            documents = self._documents(
+                keys, self._storage.read(self._namespace, Table.RECORDS, keys)
+            )
+            index.apply(
+                documents, set(ids[start : start + PAGE]) - {c.id for c in documents}, (), stamp
+            )
         if changes.touched:
             index.apply((), (), changes.touched, stamp)
         self._unsaved += len(ids)
@@ -130,19 +134,23 @@ class Follower:
             if stopped():
                 break
             keys, stored = zip(*page, strict=True)
-            index.apply(self._cards(keys, stored), (), (), head.stamp)
+            index.apply(self._documents(keys, stored), (), (), head.stamp)
         return index, head
 
-    def _cards(self, keys: Sequence[bytes], stored: Sequence[bytes | None]) -> list[Card]:
+    def _documents(
+        self, keys: Sequence[bytes], stored: Sequence[bytes | None]
+    ) -> list[IndexDocument]:
         vectors = self._storage.read(self._namespace, Table.VECTORS, keys)
         bits = self._storage.read(self._namespace, Table.TOKEN_BITS, keys)
-        cards, pace = [], Pace()
+        documents, pace = [], BulkWork()
         for record, vector, token_bits in zip(stored, vectors, bits, strict=True):
             if record and vector:
-                cards.append(card_of(Record.FromString(record), vector, len(token_bits or b"")))
+                documents.append(
+                    document_of(Record.FromString(record), vector, len(token_bits or b""))
+                )
             if not self._waiting:
-                pace.breathe()
-        return cards
+                pace.yield_to_recalls()
+        return documents
 
 
 def log_length(settings: Settings, memories: int) -> int:

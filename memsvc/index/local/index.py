@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsvc.index import bm25
-from memsvc.index.documents import Card, Facet, facet
-from memsvc.index.local.columns import Rows
+from memsvc.index.documents import Facet, IndexDocument, facet
+from memsvc.index.local.columns import Columns
 from memsvc.index.local.postings import Posting, Postings
 from memsvc.index.local.rwlock import ReadWriteLock
 from memsvc.index.local.vectors import QUICK, THOROUGH, Vectors, train_ivf
-from memsvc.index.search import Pool, Probe, Scope, Totals
+from memsvc.index.search import CandidatePool, Probe, Scope, Totals
 from memsvc.models.embedding import unpack_vectors
 
 # BM25 seeds come from the rarest terms, up to this many postings. Commoner terms only rescore.
@@ -25,7 +25,7 @@ class LocalIndex:
     """A `Search`. One thread at a time may call `apply`."""
 
     def __init__(self, dimension: int) -> None:
-        self.rows = Rows()
+        self.rows = Columns()
         self.postings = Postings()
         self.vectors = Vectors(dimension)
         self.owners: NDArray[np.int32] | None = None  # each slot's row, unless they are equal
@@ -41,23 +41,27 @@ class LocalIndex:
         return _FIXED_BYTES + self.rows.nbytes + self.postings.nbytes + self.vectors.nbytes
 
     def apply(
-        self, cards: Sequence[Card], removed: Iterable[int], touched: Iterable[int], stamp: int
+        self,
+        documents: Sequence[IndexDocument],
+        removed: Iterable[int],
+        touched: Iterable[int],
+        stamp: int,
     ) -> None:
         dimension = self.vectors.dimension
-        vectors = unpack_vectors(b"".join(card.vectors for card in cards), dimension)
-        windows = [len(card.vectors) // dimension for card in cards]
-        holdings = [card.terms | dict.fromkeys(card.facets, 1) for card in cards]
+        vectors = unpack_vectors(b"".join(document.vectors for document in documents), dimension)
+        windows = [len(document.vectors) // dimension for document in documents]
+        holdings = [document.terms | dict.fromkeys(document.facets, 1) for document in documents]
         with self.lock.writing():
             self.rows.remove(removed)
             self.rows.touch(touched, stamp)
-            if cards:
+            if documents:
                 self.postings.add(len(self.rows), holdings)
-                self.rows.add(cards, windows, len(self.vectors), stamp)
+                self.rows.add(documents, windows, len(self.vectors), stamp)
                 self.vectors.add(vectors)
                 self.find_owners()
-            for card in cards:
-                self.labels[Facet.SOURCE].update(card.sources)
-                self.labels[Facet.TAG].update(card.tags)
+            for document in documents:
+                self.labels[Facet.SOURCE].update(document.sources)
+                self.labels[Facet.TAG].update(document.tags)
         self.postings.merge()
 
     def find_owners(self) -> None:
@@ -79,7 +83,7 @@ class LocalIndex:
                     self.vectors.ivf = ivf
                 return
 
-    def pool(self, probe: Probe, scope: Scope) -> Pool:
+    def pool(self, probe: Probe, scope: Scope) -> CandidatePool:
         with self.lock.reading():
             table = self.rows
             mask = self._mask(scope)
@@ -98,7 +102,7 @@ class LocalIndex:
             around = table.around(rows)
             places = rows.searchsorted(around)
             vectors, windows = self._best_windows(rows, probe.vector)
-            return Pool(
+            return CandidatePool(
                 ids=table["id"][rows],
                 stamps=table["stamp"][rows],
                 vectors=vectors,

@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 RETRY_SECONDS = 30  # after upkeep has failed
 
 
-class Shelf:
+class IndexManager:
     """A `Searches` for every backend that has no search of its own."""
 
     def __init__(self, storage: Storage, dimension: Callable[[], int], settings: Settings) -> None:

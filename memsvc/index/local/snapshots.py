@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsvc.index.documents import Facet
-from memsvc.index.local.columns import COLUMNS, Rows
+from memsvc.index.local.columns import COLUMNS, Columns
 from memsvc.index.local.index import LocalIndex
 from memsvc.index.local.postings import Postings, Segment
 from memsvc.index.local.vectors import Vectors
@@ -23,7 +23,7 @@ from memsvc.storage.files import PRIVATE_FILE, locked, make_private
 
 log = logging.getLogger(__name__)
 
-# Raise this when cards, terms, the token estimate or the layout change: older files are ignored.
+# Raise this when documents, terms, the token estimate or the layout change: older files are ignored.
 VERSION = 1
 STEMMER = metadata.version("pystemmer")
 _STEMMERS = 1_000_000
@@ -91,7 +91,7 @@ def load(path: Path) -> tuple[LocalIndex, Head] | None:
             ivf = faiss.deserialize_index(arrays["ivf"]) if "ivf" in arrays.files else None
             index = LocalIndex(flat.d)
             index.vectors = Vectors(flat.d, flat, ivf)
-            index.rows = Rows({name: arrays[name] for name in COLUMNS})
+            index.rows = Columns({name: arrays[name] for name in COLUMNS})
             index.postings = Postings(
                 [
                     Segment(*(arrays[f"{name}{number}"] for name in Segment._fields))

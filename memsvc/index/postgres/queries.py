@@ -101,7 +101,7 @@ def among(where: str) -> str:
 
 
 def _beside(comparison: str, order: str) -> str:
-    """The two writes on one side of card `c` in its session, nearest first."""
+    """The two writes on one side of document `c` in its session, nearest first."""
     return f"""
     CASE WHEN c.session = 0 THEN '{{}}' ELSE ARRAY(
         SELECT id FROM (
@@ -132,7 +132,7 @@ def candidates(where: str) -> str:
 
 
 def totals(where: str) -> str:
-    """Rows of (what is counted, its label or level, count, tokens, size, folded)."""
+    """Columns of (what is counted, its label or level, count, tokens, size, folded)."""
     return f"""
     WITH live AS (SELECT level, tokens, size, folded, sources, tags FROM memsvc_cards WHERE {where})
     SELECT 'level', int4send(level), count(*), sum(tokens), sum(size), sum(folded)

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from memsvc.api import records
 from memsvc.index import bm25
-from memsvc.index.postgres import queries as queries
+from memsvc.index.postgres import queries
 from memsvc.index.postgres.tables import SearchTables, Space, array, bit_string, signs
-from memsvc.index.search import Pool, Probe, Scope, Search, Totals
+from memsvc.index.search import CandidatePool, Probe, Scope, Search, Totals
 from memsvc.models.embedding import unpack_vectors
 from memsvc.storage.base import Table
 from memsvc.storage.postgres import PostgresStorage
@@ -69,7 +69,7 @@ class PostgresSearch:
         self._storage, self._namespace, self._space = storage, namespace, space
         self._mean_length = space.length / max(space.memories, 1)
 
-    def pool(self, probe: Probe, scope: Scope) -> Pool:
+    def pool(self, probe: Probe, scope: Scope) -> CandidatePool:
         where = queries.conditions(self._space, scope)
         postings = self._postings(probe.terms)
         idf = bm25.idf([len(posting) for posting in postings], self._space.memories)
@@ -196,7 +196,7 @@ class PostgresSearch:
         probe: Probe,
         postings: list[NDArray[Any]],
         idf: NDArray[np.float32],
-    ) -> Pool:
+    ) -> CandidatePool:
         def column(name: str) -> NDArray[np.int64]:
             return np.array([getattr(row, name) for row in rows], np.int64)
 
@@ -216,7 +216,7 @@ class PostgresSearch:
                     places[side] = place_of.get(neighbour, -1)
         levels = np.frombuffer(b"".join(row.halfvec[4:] for row in rows), ">f2")
         vectors = unpack_vectors(levels.astype(np.int8).tobytes(), len(probe.vector))
-        return Pool(
+        return CandidatePool(
             ids=ids,
             stamps=column("stamp"),
             vectors=vectors,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from memsvc.index.documents import Card, card_of
+from memsvc.index.documents import IndexDocument, document_of
 from memsvc.index.local.snapshots import full_version, is_current_or_later
 from memsvc.index.search import NEVER
 from memsvc.storage.base import EMPTY, Batch, Head, Table
@@ -17,7 +17,7 @@ from memsvc.storage.postgres.connection import Connection
 from memsvc.storage.postgres.migrations import BY_SPACE
 from memsvc.v1.record_pb2 import Change, Record
 
-_SOURCES = (Table.RECORDS, Table.VECTORS, Table.TOKEN_BITS)  # what a card is made from
+_SOURCES = (Table.RECORDS, Table.VECTORS, Table.TOKEN_BITS)  # what a document is made from
 _PAGE = 2000
 _WORDS_PER_ROW = 64  # keeps a row within its page, and far below the size limit of a tsvector
 _MOST_REPEATS = 255  # of a term, as in the local index
@@ -103,7 +103,7 @@ class SearchTables:
             )
         if changed := sorted(key for key in keys if int.from_bytes(key) not in touched):
             _remove(db, namespace, space, map(int.from_bytes, changed))
-            self._add(db, namespace, space, batch.stamp, self._cards(namespace, changed, batch))
+            self._add(db, namespace, space, batch.stamp, self._documents(namespace, changed, batch))
 
     def _find(self, namespace: str) -> Space | None:
         """`None` if the tables are behind."""
@@ -133,10 +133,12 @@ class SearchTables:
         for table in BY_SPACE:
             db.execute(f"DELETE FROM {table} WHERE space = %s", [number])
         for page in self._storage.pages(namespace, Table.RECORDS, size=_PAGE):
-            cards = self._cards(namespace, [key for key, _ in page])
-            self._add(db, namespace, Space(number), stamp, cards)
+            documents = self._documents(namespace, [key for key, _ in page])
+            self._add(db, namespace, Space(number), stamp, documents)
 
-    def _cards(self, namespace: str, keys: list[bytes], batch: Batch | None = None) -> list[Card]:
+    def _documents(
+        self, namespace: str, keys: list[bytes], batch: Batch | None = None
+    ) -> list[IndexDocument]:
         columns = []
         for table in _SOURCES:
             known = dict(batch.writes.get(table, {})) if batch else {}
@@ -147,41 +149,49 @@ class SearchTables:
             columns.append(map(known.get, keys))
         dimension = self._dimension()
         return [
-            card_of(Record.FromString(record), vectors, len(token_bits or b""))
+            document_of(Record.FromString(record), vectors, len(token_bits or b""))
             for record, vectors, token_bits in zip(*columns, strict=True)
             # Half-way through a reindex, some vectors are still those of the other model.
             if record and vectors and len(vectors) % dimension == 0
         ]
 
     def _add(
-        self, db: Connection, namespace: str, space: Space, stamp: int, cards: Sequence[Card]
+        self,
+        db: Connection,
+        namespace: str,
+        space: Space,
+        stamp: int,
+        documents: Sequence[IndexDocument],
     ) -> None:
-        if not cards:
+        if not documents:
             return
         dimension = self._dimension()
-        levels = [np.frombuffer(card.vectors, np.int8).reshape(-1, dimension) for card in cards]
-        both = list(zip(cards, levels, strict=True))
+        levels = [
+            np.frombuffer(document.vectors, np.int8).reshape(-1, dimension)
+            for document in documents
+        ]
+        both = list(zip(documents, levels, strict=True))
         columns = f"space, stamp, {', '.join(_COLUMNS)}, signs, more_signs, facets, sources, tags"
         with db.cursor() as cursor:
             with cursor.copy(f"COPY memsvc_cards ({columns}) FROM STDIN") as copy:
-                for card, windows in both:
-                    copy.write_row((space.number, stamp, *_card_row(space, card, windows)))
+                for document, windows in both:
+                    copy.write_row((space.number, stamp, *_card_row(space, document, windows)))
             with cursor.copy("COPY memsvc_words FROM STDIN") as copy:
-                for card in cards:
-                    for count, words in _word_rows(space, card):
-                        copy.write_row((space.number, card.id, count, card.length, words))
+                for document in documents:
+                    for count, words in _word_rows(space, document):
+                        copy.write_row((space.number, document.id, count, document.length, words))
             with cursor.copy("COPY memsvc_vectors FROM STDIN (FORMAT BINARY)") as copy:
                 copy.set_types(["int8", "int8", "int4", "float4", "bytea"])
-                for card, windows in both:
+                for document, windows in both:
                     for place, window in enumerate(windows):
-                        copy.write_row((space.number, card.id, place, *_vector_row(window)))
+                        copy.write_row((space.number, document.id, place, *_vector_row(window)))
         db.execute(
             """UPDATE memsvc_spaces SET memories = memories + %s, unreplaced = unreplaced + %s,
                length = length + %s WHERE namespace = %s""",
             [
-                len(cards),
-                sum(card.replaced == NEVER for card in cards),
-                sum(card.length for card in cards),
+                len(documents),
+                sum(document.replaced == NEVER for document in documents),
+                sum(document.length for document in documents),
                 namespace.encode(),
             ],
         )
@@ -202,22 +212,24 @@ def _remove(db: Connection, namespace: str, space: Space, ids: Iterable[int]) ->
     )
 
 
-def _card_row(space: Space, card: Card, windows: NDArray[np.int8]) -> tuple[object, ...]:
+def _card_row(
+    space: Space, document: IndexDocument, windows: NDArray[np.int8]
+) -> tuple[object, ...]:
     first, *more = map(bit_string, signs(windows))
     return (
-        *(getattr(card, column) for column in _COLUMNS),
+        *(getattr(document, column) for column in _COLUMNS),
         first,
         array(more) if more else None,
-        array(space.salted(card.facets)),
-        [source.encode() for source in card.sources],
-        [tag.encode() for tag in set(card.tags)],
+        array(space.salted(document.facets)),
+        [source.encode() for source in document.sources],
+        [tag.encode() for tag in set(document.tags)],
     )
 
 
-def _word_rows(space: Space, card: Card) -> Iterator[tuple[int, str]]:
+def _word_rows(space: Space, document: IndexDocument) -> Iterator[tuple[int, str]]:
     """The terms that occur equally often share a tsvector, so that a match tells its count."""
     by_count = defaultdict(list)
-    for lexeme, count in zip(space.lexemes(card.terms), card.terms.values(), strict=True):
+    for lexeme, count in zip(space.lexemes(document.terms), document.terms.values(), strict=True):
         by_count[min(count, _MOST_REPEATS)].append(lexeme)
     for count, lexemes in by_count.items():
         for start in range(0, len(lexemes), _WORDS_PER_ROW):

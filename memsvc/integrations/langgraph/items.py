@@ -1,6 +1,6 @@
 """A LangGraph item as memories.
 
-The item is one keyed memory, so it never merges or fades. Its text is what search sees, and its
+The item is one keyed memory, so it never merges or decays. Its text is what search sees, and its
 metadata holds the value as JSON. JSON that is too long for that goes into further memories, the
 parts, which are written first and named by the item: a reader never meets half a write.
 """

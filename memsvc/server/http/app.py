@@ -16,7 +16,7 @@ from memsvc.server.gateway import Gateway, presentable
 from memsvc.server.http.openapi import openapi
 from memsvc.server.http.rest import RestEndpoint, error_response
 from memsvc.server.http.routes import methods_of, path_of
-from memsvc.server.mcp.lazy_app import McpDoor
+from memsvc.server.mcp.lazy_app import LazyMcpApp
 from memsvc.server.readiness import Readiness
 from memsvc.server.telemetry import metrics
 
@@ -46,7 +46,7 @@ def build_app(gateway: Gateway, readiness: Readiness, pool: Executor) -> Starlet
     def scrape(_: Request) -> Response:
         return Response(gateway.metrics.render(), media_type=metrics.CONTENT_TYPE)
 
-    mcp = McpDoor(gateway, pool)
+    mcp = LazyMcpApp(gateway, pool)
     routes: list[BaseRoute] = [
         *(
             Route(path_of(rpc), RestEndpoint(rpc, gateway, pool), methods=methods_of(rpc))

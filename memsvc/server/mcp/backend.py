@@ -47,7 +47,7 @@ class Backend:
     def flush(self) -> None:
         """Write down which memories were recalled."""
         if self._engine:
-            self._engine.core.references.flush()
+            self._engine.core.usage.flush()
 
     def close(self) -> None:
         self._closed = True

@@ -14,7 +14,7 @@ from memsvc.server.http.caller import HttpCaller
 from memsvc.server.http.rest import error_response, read_body
 
 
-class McpDoor:
+class LazyMcpApp:
     """An ASGI application. A request reaches the SDK only with a key and a body of bounded size."""
 
     def __init__(self, gateway: Gateway, pool: Executor) -> None:

@@ -43,12 +43,12 @@ class Metrics:
         self._tokens = self._counter("recall_tokens", "Tokens returned by recalls.")
         self._recalled = self._counter("recall_memories", "Memories returned by recalls.")
         self._passes = self._counter("decay_passes", "Decay passes over a namespace.")
-        self._faded = self._counter("decay_memories", "Memories that decay changed.", "step")
+        self._decayed = self._counter("decay_memories", "Memories that decay changed.", "step")
         # A series that starts at zero lets `rate` see its first event.
         for outcome in OUTCOMES.values():
             self._outcomes.labels(outcome)
         for step in DECAY_STEPS:
-            self._faded.labels(step)
+            self._decayed.labels(step)
 
     def call(self, rpc: str, protocol: str, code: str, seconds: float) -> None:
         self._calls.labels(rpc, protocol, code).inc()
@@ -71,7 +71,7 @@ class Metrics:
         elif isinstance(reply, DecayResponse):
             self._passes.inc()
             for step in DECAY_STEPS:
-                self._faded.labels(step).inc(getattr(reply, step))
+                self._decayed.labels(step).inc(getattr(reply, step))
 
     def render(self) -> bytes:
         return generate_latest(self._registry)

@@ -6,7 +6,7 @@ from hashlib import blake2b
 from typing import Any
 
 from memsvc.storage.base import EMPTY, Batch, Head, Storage, Table
-from memsvc.storage.keyed_lock import Turns
+from memsvc.storage.keyed_lock import KeyedLock
 from memsvc.storage.postgres.connection import Connection, Server
 from memsvc.storage.postgres.migrations import BY_NAMESPACE, BY_SPACE, migrate
 
@@ -34,7 +34,7 @@ class PostgresStorage(Storage):
 
     def __init__(self, url: str, connections: int) -> None:
         self._server = Server(url, connections)
-        self._turns = Turns()
+        self._writers = KeyedLock()
         # Runs in a commit's transaction after its writes, and gets the head before them.
         self.on_commit: CommitHook | None = None
         try:
@@ -53,7 +53,7 @@ class PostgresStorage(Storage):
     def locked(self, namespace: str) -> Iterator[Connection]:
         """A transaction that keeps out the writers of this namespace, and of no other."""
         lock = int.from_bytes(blake2b(namespace.encode(), digest_size=8).digest(), signed=True)
-        with self._turns.take(namespace), self._server.connection() as db, db.transaction():
+        with self._writers.take(namespace), self._server.connection() as db, db.transaction():
             db.execute("SELECT pg_advisory_xact_lock(%s::bigint)", [lock])
             yield db
 

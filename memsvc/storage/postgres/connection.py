@@ -20,7 +20,7 @@ from memsvc.errors import (
     Unavailable,
 )
 from memsvc.storage.base import CLOSED, IN_USE, LOCKED_OUT
-from memsvc.storage.connection_pool import Pool
+from memsvc.storage.connection_pool import ConnectionPool
 from memsvc.storage.postgres.watchdog import Watchdog
 
 Connection = psycopg.Connection[Any]
@@ -60,7 +60,7 @@ class Server:
         if not re.fullmatch(r"[0-9,]*", port):  # with no @HOST, this is the password
             raise InvalidArgument(_BAD_URL)
         self._where = f"Postgres at {host}:{port}"
-        self._pool = Pool(self._join, _is_usable, connections)
+        self._pool = ConnectionPool(self._join, _is_usable, connections)
         self._presence: Connection | None = None  # holds a shared advisory lock
         self._presence_lock = threading.Lock()
         self._alone = self._closed = False

@@ -20,7 +20,7 @@ from itertools import chain, islice
 from memsvc.errors import Unavailable
 from memsvc.storage import files
 from memsvc.storage.base import EMPTY, Batch, Head, Storage, Table
-from memsvc.storage.keyed_lock import Turns
+from memsvc.storage.keyed_lock import KeyedLock
 from memsvc.storage.redis.connection import Server
 from memsvc.storage.redis.leases import Leases
 
@@ -60,7 +60,7 @@ class RedisStorage(Storage):
 
     def __init__(self, url: str) -> None:
         self._server = Server(url)
-        self._turns = Turns()
+        self._writers = KeyedLock()
         self.snapshots = files.cache_folder(f"redis://{self._server.place}")
         try:
             self._leases = Leases(self._server)
@@ -97,7 +97,7 @@ class RedisStorage(Storage):
 
     def commit(self, namespace: str, build: Callable[[Head], Batch | None]) -> bool:
         fence = _key(namespace, "lock"), _key(namespace, "head")
-        with self._turns.take(namespace), self._leases.hold(*fence) as (token, before):
+        with self._writers.take(namespace), self._leases.hold(*fence) as (token, before):
             head = _head(before)
             batch = build(head)
             if batch is None:

@@ -22,7 +22,7 @@ def write_secrets(client):
     client.store([f"{SECRET} {n} " * (1 + n * 9) for n in range(60)], tags=[f"{SECRET}-tag"])
     client.store([f"Old {SECRET}", "New value"], key=f"{SECRET}-key")
     client.store("With metadata", metadata={SECRET: SECRET}, request_id="kept")
-    edited = client.store(f"Draft {SECRET}").results[0].id
+    edited = client.store(f"WriteTxn {SECRET}").results[0].id
     client.update(edited, text="Final", request_id="quotes it")
     client.store("A shared fact", source="ana")
     client.store("A shared fact", source=f"{SECRET}-source", tags=[f"{SECRET}-own"])

@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from memsvc.api import limits
-from memsvc.api.context import Call
+from memsvc.api.context import CallContext
 from memsvc.api.records import DAY, SECOND
 from memsvc.client import Client
 from memsvc.errors import Cancelled, InvalidArgument
@@ -69,7 +69,7 @@ def test_the_stream_is_the_best_then_growing_batches_then_stats(client):
 
 
 def test_a_cancelled_call_stops_after_the_message_in_hand(engine, client):
-    class Impatient(Call):
+    class Impatient(CallContext):
         gone = False
 
         def check(self):
@@ -224,7 +224,7 @@ def test_only_a_clear_match_counts_as_used(engine, client, clock):
     client.store(["The kiln fires at dawn.", "Vets come on Thursday."])
     clock.advance(days=3)
     used, idle = client.recall("The kiln fires at dawn.")
-    engine.core.references.flush()
+    engine.core.usage.flush()
     assert client.get(used.id).last_referenced.seconds > used.last_referenced.seconds
     assert client.get(idle.id).last_referenced == idle.last_referenced
 

@@ -1,6 +1,6 @@
 import pytest
 
-from memsvc.api.context import Call
+from memsvc.api.context import CallContext
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine.maintenance.reindex import reindex
@@ -79,7 +79,7 @@ def test_a_session_that_is_written_during_its_export_comes_out_as_at_one_commit(
     client = Client.over(engine)
     client.create_session("v", "vector_retrieval", options={"capacity": 250})
     client.append_messages("v", [Message("user", f"Lap {lap}") for lap in range(250)])
-    export = export_sessions(engine.core, "default", Call())
+    export = export_sessions(engine.core, "default", CallContext())
     first = next(export)
     client.append_messages("v", [Message("user", f"Lap {lap}") for lap in range(250, 330)])
     client.import_([Item(session=part) for part in (first, *export)], namespace="copy")
@@ -89,7 +89,7 @@ def test_a_session_that_is_written_during_its_export_comes_out_as_at_one_commit(
     client.decay(namespace="copy")
     assert len(engine.storage.scan("copy", Table.SESSION_PARTS, b"", 999)) == 250
 
-    export = export_sessions(engine.core, "default", Call())
+    export = export_sessions(engine.core, "default", CallContext())
     next(export)
     client.delete_session("v")
     assert all(part.key for part in export)  # no head, so an import shows no session

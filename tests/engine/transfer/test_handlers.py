@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from memsvc.api import limits
-from memsvc.api.context import Call
+from memsvc.api.context import CallContext
 from memsvc.client import Client
 from memsvc.engine.transfer import snapshot
 from memsvc.errors import InvalidArgument
@@ -90,7 +90,7 @@ def test_an_export_shows_one_moment(make_engine, clock, store_url, monkeypatch, 
     ids = [result.id for result in client.store(notes(8, 1), keep_separate=True).results]
     client.store("Tartu", key="depot")
 
-    class Meddling(Call):
+    class Meddling(CallContext):
         """Changes rows that are already copied, and rows that are yet to be."""
 
         pages = 0

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from memsvc.client import Client
-from memsvc.index.local import follower, index, snapshots
+from memsvc.index.local import follower, snapshots
+from memsvc.index.local import index as local
 from tests.support import FakeEmbedder, notes, texts
 
 NOTES = notes(400)
@@ -49,7 +50,7 @@ def test_a_restart_neither_reads_every_record_nor_trains_again(reopen, monkeypat
         client.store(NOTES)
         eventually(lambda: client.stats().index_kind == "ivf")
         before = texts(client.recall(NOTES[5], recency_weight=0))
-    monkeypatch.delattr(follower, "card_of")
+    monkeypatch.delattr(follower, "document_of")
     monkeypatch.delattr(local, "train_ivf")
     client = Client.over(reopen(ivf_from=256))
     assert client.stats().index_kind == "ivf"

@@ -1,4 +1,4 @@
-"""The local index, against plain arithmetic on the same cards."""
+"""The local index, against plain arithmetic on the same documents."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memsvc.index import bm25
-from memsvc.index.documents import Card
+from memsvc.index.documents import IndexDocument
 from memsvc.index.local import index as local
 from memsvc.index.local import vectors
 from memsvc.index.local.index import LocalIndex
@@ -24,8 +24,8 @@ def unit(rows):
     return (rows / np.linalg.norm(rows, axis=-1, keepdims=True)).astype(np.float32)
 
 
-def card(number, vector, terms=(), facets=(), session=0):
-    return Card(
+def document(number, vector, terms=(), facets=(), session=0):
+    return IndexDocument(
         id=number,
         vectors=pack_vectors(np.atleast_2d(vector)),
         terms=dict(terms),
@@ -45,9 +45,9 @@ def card(number, vector, terms=(), facets=(), session=0):
     )
 
 
-def index_of(cards):
+def index_of(documents):
     index = LocalIndex(DIMENSION)
-    index.apply(cards, (), (), 1)
+    index.apply(documents, (), (), 1)
     return index
 
 
@@ -62,9 +62,9 @@ def sailing():
 @pytest.fixture(scope="module", params=["exact", "ivf"])
 def crowded(request, sailing):
     """The sailing notes, and 3 and 2,000 more with tags of their own on the far side."""
-    cards = [card(number, row) for number, row in enumerate(sailing)]
-    cards += [card(50_000 + n, -sailing[n], facets=[BAKING + (n > 2)]) for n in range(2003)]
-    index = index_of(cards)
+    documents = [document(number, row) for number, row in enumerate(sailing)]
+    documents += [document(50_000 + n, -sailing[n], facets=[BAKING + (n > 2)]) for n in range(2003)]
+    index = index_of(documents)
     if request.param == "ivf":
         index.train(lambda: False)
     assert index.kind == request.param
@@ -90,22 +90,24 @@ def test_search_finds_the_nearest(crowded, sailing):
 
 
 def test_a_long_text_does_not_crowd_out_the_rest(sailing):
-    index = index_of([card(0, sailing[[1] + [0] * 99]), card(1, sailing[2]), card(2, sailing[3])])
+    index = index_of(
+        [document(0, sailing[[1] + [0] * 99]), document(1, sailing[2]), document(2, sailing[3])]
+    )
     pool = index.pool(Probe(sailing[0], [], depth=3), Scope(0))
     assert (list(pool.ids), pool.windows[0]) == ([0, 1, 2], 1)
 
 
 def test_common_terms_still_decide_among_the_holders_of_a_rare_one(sailing, monkeypatch):
     monkeypatch.setattr(local, "SEED_POSTINGS", 20)
-    cards = [card(n, sailing[n], {1: 1}) for n in range(100)]
-    cards += [card(100 + n, -sailing[n], {2: 1, 1 if n == 3 else 3: 1}) for n in range(6)]
-    assert 103 in index_of(cards).pool(Probe(sailing[0], [1, 2], depth=1), Scope(0)).ids
+    documents = [document(n, sailing[n], {1: 1}) for n in range(100)]
+    documents += [document(100 + n, -sailing[n], {2: 1, 1 if n == 3 else 3: 1}) for n in range(6)]
+    assert 103 in index_of(documents).pool(Probe(sailing[0], [1, 2], depth=1), Scope(0)).ids
 
 
 def test_adding_and_training_go_on_during_searches(sailing, monkeypatch):
     monkeypatch.setattr(local, "THOROUGH", 100)
     monkeypatch.setattr(local, "FILL_STEP", 100)
-    index, done = index_of([card(n, sailing[n]) for n in range(1000)]), threading.Event()
+    index, done = index_of([document(n, sailing[n]) for n in range(1000)]), threading.Event()
 
     def search():
         while not done.is_set():
@@ -114,7 +116,7 @@ def test_adding_and_training_go_on_during_searches(sailing, monkeypatch):
     with ThreadPoolExecutor() as pool:
         jobs = [pool.submit(search), pool.submit(search), pool.submit(index.train, lambda: False)]
         for start in range(1000, 3000, 50):
-            index.apply([card(n, sailing[n]) for n in range(start, start + 50)], (), (), start)
+            index.apply([document(n, sailing[n]) for n in range(start, start + 50)], (), (), start)
         jobs[-1].result()
         done.set()
     assert [job.result() for job in jobs] == [None] * 3
@@ -135,9 +137,9 @@ def test_any_run_of_commits_gives_what_the_final_cards_give(run):
     vector = unit(np.ones(DIMENSION))
     index, model = LocalIndex(DIMENSION), {}
     for commit in run:
-        cards = {n: card(n, vector, w[0], session=w[1]) for n, w in commit.items() if w}
-        index.apply(list(cards.values()), commit.keys() - cards.keys(), (), 1)
-        model = {n: c for n, c in model.items() if n not in commit} | cards
+        documents = {n: document(n, vector, w[0], session=w[1]) for n, w in commit.items() if w}
+        index.apply(list(documents.values()), commit.keys() - documents.keys(), (), 1)
+        model = {n: c for n, c in model.items() if n not in commit} | documents
     assert index.select(Scope(0)) == sorted(model)
 
     pool = index.pool(Probe(vector, [1, 2], depth=20), Scope(0))

@@ -11,10 +11,10 @@ from memsvc.api import records
 from memsvc.config import Settings
 from memsvc.index.documents import Facet, facet, term_hash
 from memsvc.index.local import snapshots
-from memsvc.index.local.manager import Shelf
+from memsvc.index.local.manager import IndexManager
 from memsvc.index.postgres import search
 from memsvc.index.postgres.search import PostgresSearches
-from memsvc.index.search import Pool, Probe, Scope
+from memsvc.index.search import CandidatePool, Probe, Scope
 from memsvc.models.embedding import pack_vectors
 from memsvc.storage.base import Table
 from memsvc.storage.changelog import new_batch
@@ -67,7 +67,7 @@ class Both:
     def __init__(self, storage):
         self.storage, self.dimension = storage, DIMENSION
         self.searches = PostgresSearches(storage, lambda: self.dimension)
-        self.shelf = Shelf(storage, lambda: self.dimension, Settings(store="memory://"))
+        self.manager = IndexManager(storage, lambda: self.dimension, Settings(store="memory://"))
 
     def write(self, rows=(), vectors=(), *, touched=(), clear=(), namespace="n", storage=None):
         rows, vectors = dict(rows), dict(vectors)
@@ -89,7 +89,7 @@ class Both:
 
     def pair(self, namespace="n"):
         head = self.storage.head(namespace)
-        return self.searches.search(namespace, head), self.shelf.search(namespace, head)
+        return self.searches.search(namespace, head), self.manager.search(namespace, head)
 
     def fill(self, count, namespace="n", seed=0):
         rng, numbers = random.Random(seed), range(1, count + 1)
@@ -101,7 +101,7 @@ class Both:
         )
 
     def close(self):
-        self.shelf.close()
+        self.manager.close()
         self.searches.close()
 
 
@@ -118,7 +118,7 @@ def hashes(text):
 def by_id(pool):
     """The columns in the order of ids, with neighbours as ids."""
     order = pool.ids.argsort()
-    columns = {field.name: getattr(pool, field.name) for field in fields(Pool)}
+    columns = {field.name: getattr(pool, field.name) for field in fields(CandidatePool)}
     columns["around"] = np.append(pool.ids, -1)[pool.around]
     across = {name: columns.pop(name)[:, order] for name in ("matched", "marked")}
     return {"idf": columns.pop("idf"), **across, **{n: c[order] for n, c in columns.items()}}

@@ -104,7 +104,7 @@ def page(browser, site):
         yield page
 
 
-def visit(page, client, view, **params):
+def context(page, client, view, **params):
     more = "".join(f"&{name}={quote(str(value))}" for name, value in params.items())
     page.goto(f"/#{view}?namespace={quote(client.namespace)}{more}")
 
@@ -128,7 +128,7 @@ def store_project(client):
 
 def test_an_empty_namespace_shows_a_command_that_works(page, client):
     client.namespace = "it's new"
-    visit(page, client, "overview")
+    context(page, client, "overview")
     command = page.locator("pre").inner_text()
     shoot(page, "empty")
     assert os.system(f"{command} --silent --fail --noproxy '*' --output /dev/null") == 0
@@ -160,7 +160,7 @@ def test_browsing_pages_and_filters(page, client):
 
 
 def test_the_same_filter_looks_again_and_a_long_text_is_cut_between_characters(page, client):
-    visit(page, client, "browse", tag="new")
+    context(page, client, "browse", tag="new")
     expect(page.get_by_text("No memory passes these filters.")).to_be_visible()
     client.store("a" + "🙂" * 700, tags="new")
     press(page, "Filter")
@@ -170,7 +170,7 @@ def test_the_same_filter_looks_again_and_a_long_text_is_cut_between_characters(p
 def test_results_are_shown_before_the_stream_ends(page, client):
     store_project(client)
     page.add_init_script(HOLD_AFTER_FIRST_EVENT)
-    visit(page, client, "recall", query="auth tokens")
+    context(page, client, "recall", query="auth tokens")
     expect(listed(page, "Results")).to_have_count(1)
     first = page.get_by_role("progressbar").evaluate("bar => bar.value")
     page.evaluate("release()")
@@ -181,7 +181,7 @@ def test_results_are_shown_before_the_stream_ends(page, client):
 def test_a_recall_streams_within_its_budget_and_says_why(page, client):
     client.namespace = "my-project"
     store_project(client)
-    visit(page, client, "recall")
+    context(page, client, "recall")
     page.get_by_label("Query").fill(query := "How are the auth tokens signed?")
     page.get_by_label("Token budget").fill("60")
     with page.expect_response("**/recall") as answer:
@@ -205,7 +205,7 @@ def test_the_overview_charts_levels_folds_and_the_next_pass(page, client, store,
     long_ago.store("The old build server was in the basement. It was noisy. It ran Debian 7.")
     store_project(client)
     store_project(client)
-    visit(page, client, "overview")
+    context(page, client, "overview")
     for row in ["full 7", "folded away 6", "auth 3", "to summary 1", "evicted 0"]:
         expect(page.get_by_role("row", name=row, exact=True)).to_be_visible()
     assert page.locator(".bar").first.bounding_box()["width"] > 100
@@ -217,7 +217,7 @@ def test_the_overview_charts_levels_folds_and_the_next_pass(page, client, store,
 
 def test_a_memory_is_edited_pinned_and_forgotten(page, client):
     memory_id = client.store(PLAIN, tags="a,b", source="chat", session_id="s1").results[0].id
-    visit(page, client, "memory", id=memory_id)
+    context(page, client, "memory", id=memory_id)
     expect(page.get_by_text("unless it is used")).to_contain_text(
         client.get(memory_id).fades_at.ToJsonString()[:10]
     )
@@ -242,7 +242,7 @@ def test_a_memory_is_edited_pinned_and_forgotten(page, client):
 
 
 def test_a_double_click_makes_one_change(page, client):
-    visit(page, client, "memory", id=client.store(PLAIN).results[0].id)
+    context(page, client, "memory", id=client.store(PLAIN).results[0].id)
     updates = []
     page.on("request", lambda sent: sent.url.endswith("/update") and updates.append(sent))
     page.get_by_role("button", name="Pin").evaluate("pin => { pin.click(); pin.click(); }")
@@ -253,7 +253,7 @@ def test_a_double_click_makes_one_change(page, client):
 def test_a_wrong_merge_is_split(page, client):
     client.store(PLAIN, source="chat", session_id="monday")
     memory_id = client.store(RICHER, source="runbook", session_id="tuesday").results[0].id
-    visit(page, client, "memory", id=memory_id)
+    context(page, client, "memory", id=memory_id)
     expect(listed(page, "Sightings")).to_have_text([RICHER, PLAIN])
     shoot(page, "memory")
     page.get_by_role("button", name="Split off").last.click()
@@ -265,7 +265,7 @@ def test_a_wrong_merge_is_split(page, client):
 @pytest.mark.parametrize(("choice", "holds"), [("The memory above", 0), ("This other one", 1)])
 def test_a_conflict_is_settled(page, client, choice, holds):
     rivals = ["Ondine eats shellfish", "Ondine does not eat shellfish"]
-    visit(page, client, "memory", id=client.store(rivals).results[0].id)
+    context(page, client, "memory", id=client.store(rivals).results[0].id)
     expect(page.get_by_role("link", name=rivals[1])).to_be_visible()
     shoot(page, "conflict")
     press(page, f"{choice} holds")
@@ -277,7 +277,7 @@ def test_a_conflict_that_cannot_be_read_is_not_hidden(page, client):
     stored = client.store(["Ondine eats shellfish", "Ondine does not eat shellfish"])
     shown, rival = (result.id for result in stored.results)
     page.route("**/get", lambda r: r.abort() if rival in r.request.post_data else r.continue_())
-    visit(page, client, "memory", id=shown)
+    context(page, client, "memory", id=shown)
     expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
 
 
@@ -292,7 +292,7 @@ def test_html_and_script_stay_text_in_every_view(page, client):
         ("recall", "Recall", {"query": HOSTILE}),
         ("memory", "Memory", {"id": memory_id}),
     ]:
-        visit(page, client, view, **params)
+        context(page, client, view, **params)
         expect(page.locator("h1")).to_contain_text(heading)
         expect(page.locator("main").get_by_text(HOSTILE, exact=True).first).to_be_visible()
         assert page.locator("main img, main script").count() == 0
@@ -304,10 +304,10 @@ def test_html_and_script_stay_text_in_every_view(page, client):
 
 
 def test_errors_are_shown_in_words(page, client):
-    visit(page, client, "memory", id="0" * 16)
+    context(page, client, "memory", id="0" * 16)
     expect(page.get_by_role("alert")).to_contain_text("no memory in this namespace")
     memory_id = client.store(PLAIN).results[0].id
-    visit(page, client, "memory", id=memory_id)
+    context(page, client, "memory", id=memory_id)
     press(page, "Edit")
     client.update(memory_id, pinned=True)
     page.get_by_role("textbox", name="Text").fill("mine")
@@ -329,7 +329,7 @@ def test_it_works_by_keyboard(page, client):
         raise AssertionError(f"Tab never reaches {name}")
 
     client.store(PLAIN)
-    visit(page, client, "overview")
+    context(page, client, "overview")
     expect(page.locator(".figures")).to_be_visible()
     reach("Recall")
     expect(page.get_by_label("Query")).to_be_focused()
@@ -352,7 +352,7 @@ def test_every_view_fits_a_narrow_window(browser, site, client, scheme):
     size = {"width": 360, "height": 700}
     with watched(browser, site, viewport=size, color_scheme=scheme) as page:
         for view in ["overview", "browse", "recall", "memory"]:
-            visit(page, client, view, id=memory_id, query="auth")
+            context(page, client, view, id=memory_id, query="auth")
             expect(page.locator("h1")).to_contain_text(view, ignore_case=True)
             expect(page.locator("main").get_by_text("y" * 200).first).to_be_visible()
             assert page.evaluate("document.documentElement.scrollWidth") <= size["width"]

@@ -43,7 +43,9 @@ def bare_process(*flags, env=None):
 
 def test_three_processes_share_a_directory_and_one_is_killed(tmp_path):
     def write(number):
-        ids = [sessions[number].store(f"Shelf {number * 100 + n} is full") for n in range(40)]
+        ids = [
+            sessions[number].store(f"IndexManager {number * 100 + n} is full") for n in range(40)
+        ]
         return ids, sessions[number].store("The workshop opens at nine")
 
     with ExitStack() as stack, ThreadPoolExecutor(3) as pool:
