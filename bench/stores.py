@@ -10,11 +10,11 @@ import numpy as np
 import memsvc
 from bench.harness import serve
 from memsvc.api import records
+from memsvc.api.records import NEVER
 from memsvc.config import Settings
 from memsvc.engine import Engine
 from memsvc.engine.records.sightings import Sighting, new_record
 from memsvc.engine.txn.write_txn import new_id
-from memsvc.index.search import NEVER
 from memsvc.models.embedding import pack_vectors, unpack_vectors
 from memsvc.storage.base import Batch, Head, Table
 from memsvc.storage.changelog import new_batch

@@ -7,6 +7,7 @@ from memsvc.v1.record_pb2 import Record, Witness
 SECOND = 1_000_000  # stored times are microseconds
 DAY = 86_400 * SECOND
 END_OF_TIME = 253_402_300_800 * SECOND  # the year 10000, which a Timestamp cannot hold
+NEVER = 2**63 - 1  # the time of what does not expire, or is not replaced
 
 _ID = re.compile(r"[0-7][0-9a-f]{15}")
 
@@ -57,3 +58,7 @@ def is_expired(record: Record, now: int) -> bool:
 
 def is_live(record: Record, now: int) -> bool:
     return not record.replaced_by and not is_expired(record, now)
+
+
+def expiry(record: Record) -> int:
+    return record.expires_us if record.HasField("expires_us") else NEVER

@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 from memsvc.api import records
 from memsvc.decay.summarizer import extract
 from memsvc.errors import InvalidArgument
-from memsvc.index.documents import wording_hash
 from memsvc.models.embedding import Embedding
-from memsvc.text.content_hash import text_hash
+from memsvc.text.content_hash import text_hash, wording_hash
 from memsvc.v1.record_pb2 import LEVEL_FULL, LEVEL_SUMMARY, Level, Record
 
 Summarizer = Callable[[str], object]

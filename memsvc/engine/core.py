@@ -60,7 +60,7 @@ class Core:
                 self._load_embedder()  # another name may be the same model; if not, refuse now
             self.searches = open_searches(self.storage, self.dimension, settings)
             self._parts.callback(self.searches.close)
-            self.usage = UsageRecorder(self)
+            self.usage = UsageRecorder(self.mutate, self.now)
             self._parts.callback(self.usage.close)
             on_failure.pop_all()
 

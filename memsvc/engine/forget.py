@@ -8,8 +8,8 @@ from memsvc.engine.core import Core
 from memsvc.engine.filters import forget_scope
 from memsvc.engine.records import links, sightings
 from memsvc.engine.sessions import delete_session
-from memsvc.engine.store.neighbours import Embeddings
 from memsvc.engine.txn import idempotency
+from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import InvalidArgument
 from memsvc.index.search import Scope

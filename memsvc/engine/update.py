@@ -6,8 +6,8 @@ from memsvc.decay.policy import Policy
 from memsvc.engine.core import Core
 from memsvc.engine.records import links, sightings
 from memsvc.engine.records.to_proto import etag_of, to_full_memory
-from memsvc.engine.store.neighbours import Embeddings
 from memsvc.engine.txn import idempotency
+from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import Aborted, FailedPrecondition, InvalidArgument, NotFound
 from memsvc.v1 import memory_pb2 as pb

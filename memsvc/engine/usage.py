@@ -2,9 +2,8 @@
 
 import logging
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from google.protobuf.empty_pb2 import Empty
 
@@ -13,9 +12,6 @@ from memsvc.api.context import CallContext
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import MemsvcError
 
-if TYPE_CHECKING:
-    from memsvc.engine.core import Core
-
 log = logging.getLogger(__name__)
 
 DELAY_SECONDS = 2.0
@@ -23,8 +19,8 @@ BATCH = 100  # records a commit: few enough that recalls do not feel it
 
 
 class UsageRecorder:
-    def __init__(self, core: "Core") -> None:
-        self._core = core
+    def __init__(self, mutate: Callable[..., object], now: Callable[[], int]) -> None:
+        self._mutate, self._now = mutate, now
         self._lock = threading.Lock()
         self._flushing = threading.Lock()
         self._pending: dict[str, dict[str, int]] = {}  # namespace -> memory id -> when
@@ -32,7 +28,7 @@ class UsageRecorder:
         self._timer: threading.Timer | None = None
 
     def add(self, namespace: str, ids: Iterable[str]) -> None:
-        if not (used := dict.fromkeys(ids, self._core.now())):
+        if not (used := dict.fromkeys(ids, self._now())):
             return
         with self._lock:
             self._pending.setdefault(namespace, {}).update(used)
@@ -58,7 +54,7 @@ class UsageRecorder:
                 try:
                     for start in range(0, len(uses), BATCH):
                         note = partial(_note, dict(uses[start : start + BATCH]))
-                        self._core.mutate(namespace, None, Empty, note, CallContext())
+                        self._mutate(namespace, None, Empty, note, CallContext())
                 except MemsvcError as error:
                     log.warning("could not note which memories were recalled: %s", error)
             self._writing = {}

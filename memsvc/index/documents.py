@@ -8,12 +8,12 @@ from functools import lru_cache
 from hashlib import blake2b
 
 from memsvc.api import records
-from memsvc.index.search import NEVER
+from memsvc.api.records import NEVER, expiry
 from memsvc.text.analyzer import name_of, terms
-from memsvc.text.content_hash import text_hash
+from memsvc.text.content_hash import wording_hash
 from memsvc.text.cues import cues_in
 from memsvc.text.token_estimate import estimate
-from memsvc.v1.record_pb2 import Record, Wording
+from memsvc.v1.record_pb2 import Record
 
 
 class Facet(StrEnum):
@@ -48,11 +48,6 @@ def wording_facet(digest: bytes, metadata: Mapping[str, str]) -> int:
     return facet(Facet.WORDING, digest.hex(), *pairs)
 
 
-def wording_hash(wording: Wording) -> bytes:
-    """The hash of the text that this wording absorbs: the original one, if it has decayed."""
-    return wording.original_hash or text_hash(wording.text)
-
-
 def _hash(text: str) -> int:
     return int.from_bytes(blake2b(text.encode(), digest_size=8).digest()) >> 1
 
@@ -75,10 +70,6 @@ class IndexDocument:
     tokens: int
     size: int
     folded: int
-
-
-def expiry(record: Record) -> int:
-    return record.expires_us if record.HasField("expires_us") else NEVER
 
 
 def document_of(record: Record, vectors: bytes, token_bits_size: int) -> IndexDocument:

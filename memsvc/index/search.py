@@ -10,8 +10,6 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-NEVER = 2**63 - 1  # the time of what does not expire, or is not replaced
-
 
 @dataclass(frozen=True)
 class Scope:

@@ -4,6 +4,8 @@ import hashlib
 import re
 import unicodedata
 
+from memsvc.v1.record_pb2 import Wording
+
 # Words and sentence punctuation only. In anything else, a run of spaces may be data.
 _PLAIN_LINE = re.compile(r"(?:[^\W_]|[ .,!?:-]|(?<=\w)['’](?=\w))*")
 
@@ -26,3 +28,8 @@ def text_hash(text: str) -> bytes:
     """Sixteen bytes that are equal only for the same canonical text."""
     data = canonical(text).encode("utf-8", "surrogatepass")
     return hashlib.blake2b(data, digest_size=16).digest()
+
+
+def wording_hash(wording: Wording) -> bytes:
+    """The hash of the text that this wording absorbs: the original one, if it has decayed."""
+    return wording.original_hash or text_hash(wording.text)

@@ -73,9 +73,9 @@ def close_gaps(txn: WriteTxn, gone: Mapping[str, Record]) -> None:
 
 
 def link_conflict(txn: WriteTxn, one: Record, other: Record) -> None:
-    for record, other in ((one, other), (other, one)):
-        if other.id not in record.conflicts_with:
-            record.conflicts_with.append(other.id)
+    for record, target in ((one, other), (other, one)):
+        if target.id not in record.conflicts_with:
+            record.conflicts_with.append(target.id)
             del record.conflicts_with[:-CONFLICTS]
             txn.put(record)
 

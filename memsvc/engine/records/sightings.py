@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from memsvc.api import limits, records
+from memsvc.api.records import NEVER, expiry
 from memsvc.engine.txn.write_txn import new_id
-from memsvc.index.documents import expiry, wording_facet
-from memsvc.index.search import NEVER
+from memsvc.index.documents import wording_facet
 from memsvc.text.content_hash import text_hash
 from memsvc.v1.memory_pb2 import Entry
 from memsvc.v1.record_pb2 import LEVEL_FULL, Record, Witness, Wording

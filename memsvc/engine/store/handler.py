@@ -4,17 +4,17 @@ import time
 
 from memsvc.api import limits, records, validation
 from memsvc.api.context import CallContext
+from memsvc.api.records import NEVER, expiry
 from memsvc.dedup.judge import Judge, Neighbour, Relation, Verdict
 from memsvc.engine.core import Core
 from memsvc.engine.records import links, sightings
 from memsvc.engine.records.sightings import IncomingWrite
 from memsvc.engine.store import upsert
-from memsvc.engine.store.neighbours import Embeddings, Neighbours
+from memsvc.engine.store.neighbours import Neighbours
 from memsvc.engine.store.write_batch import Placed, WriteBatch, repeated
+from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import InvalidArgument
-from memsvc.index.documents import expiry
-from memsvc.index.search import NEVER
 from memsvc.models.entailment import Scores
 from memsvc.scheduling import BulkWork
 from memsvc.v1 import memory_pb2 as pb

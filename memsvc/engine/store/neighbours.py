@@ -1,39 +1,19 @@
 """A mutation's embeddings and neighbours, remembered from one try to the next."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from memsvc.api import records
-from memsvc.api.context import CallContext
 from memsvc.dedup.judge import MIN_COSINE, NEIGHBOURS
-from memsvc.engine.core import Core
+from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.read_view import ReadView
-from memsvc.models.embedding import Embedding, unpack_vectors
+from memsvc.models.embedding import unpack_vectors
 from memsvc.storage.base import EMPTY, Table
 from memsvc.storage.changelog import changes_since
 
-EMBEDDED_AT_ONCE = 256  # between looks at whether the caller still waits
 FEW = 16  # for this many texts, searching again is cheaper than reading the log
-
-
-class Embeddings:
-    def __init__(self, core: Core, call: CallContext) -> None:
-        self._core, self._call = core, call
-        self._known: dict[str, Embedding] = {}
-
-    def prepare(self, texts: Iterable[str]) -> None:
-        new = [text for text in dict.fromkeys(texts) if text not in self._known]
-        for start in range(0, len(new), EMBEDDED_AT_ONCE):
-            part = new[start : start + EMBEDDED_AT_ONCE]
-            with self._call.stage("embed"):
-                self._known |= zip(part, self._core.embedder.embed(part), strict=True)
-
-    def __getitem__(self, text: str) -> Embedding:
-        if text not in self._known:
-            self.prepare([text])
-        return self._known[text]
 
 
 class Neighbours:

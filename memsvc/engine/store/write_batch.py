@@ -6,9 +6,9 @@ from typing import NamedTuple
 from memsvc.api import records
 from memsvc.engine.records import sightings
 from memsvc.engine.records.sightings import IncomingWrite
-from memsvc.engine.store.neighbours import Embeddings
+from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
-from memsvc.index.documents import wording_hash
+from memsvc.text.content_hash import wording_hash
 from memsvc.v1.memory_pb2 import OUTCOME_DUPLICATE, Outcome
 from memsvc.v1.record_pb2 import LEVEL_FULL, Record
 

@@ -10,9 +10,9 @@ from memsvc.engine import store_info
 from memsvc.engine.core import Core
 from memsvc.engine.records import links
 from memsvc.engine.sessions import export_sessions, import_session_part
-from memsvc.engine.store.neighbours import Embeddings
 from memsvc.engine.transfer.snapshot import snapshot_items
 from memsvc.engine.transfer.validation import check_record
+from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import InvalidArgument
 from memsvc.models.embedding import Embedding, unpack_vectors

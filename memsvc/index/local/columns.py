@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from memsvc.api.records import NEVER
 from memsvc.index.documents import IndexDocument
-from memsvc.index.search import NEVER, Scope
+from memsvc.index.search import Scope
 
 _FROM_DOCUMENT = {
     **dict.fromkeys(("id", "session", "first", "last", "expires", "replaced"), np.int64),

@@ -5,8 +5,9 @@ A new tenant is unknown to the planner's statistics, so each lookup is worded to
 
 from typing import Any
 
+from memsvc.api.records import NEVER
 from memsvc.index.postgres.tables import Space, array
-from memsvc.index.search import NEVER, Scope
+from memsvc.index.search import Scope
 
 # Each term's matches as packed (id, count, length). FILTER leaves the GIN index as the only way in.
 POSTINGS = """

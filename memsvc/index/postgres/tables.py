@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from memsvc.api.records import NEVER
 from memsvc.index.documents import IndexDocument, document_of
 from memsvc.index.local.snapshots import full_version, is_current_or_later
-from memsvc.index.search import NEVER
 from memsvc.storage.base import EMPTY, Batch, Head, Table
 from memsvc.storage.postgres import PostgresStorage
 from memsvc.storage.postgres.connection import Connection

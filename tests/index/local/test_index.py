@@ -8,12 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from memsvc.api.records import NEVER
 from memsvc.index import bm25
 from memsvc.index.documents import IndexDocument
 from memsvc.index.local import index as local
 from memsvc.index.local import vectors
 from memsvc.index.local.index import LocalIndex
-from memsvc.index.search import NEVER, Probe, Scope
+from memsvc.index.search import Probe, Scope
 from memsvc.models.embedding import pack_vectors
 
 DIMENSION = 32
