@@ -1,6 +1,5 @@
 """Settings: from flags, then `MEMSVC_*` variables, then a TOML file."""
 
-import difflib
 import json
 import os
 import tomllib
@@ -10,7 +9,7 @@ from typing import Any, Literal
 import platformdirs
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from memsvc.errors import InvalidArgument
+from memsvc.errors import InvalidArgument, did_you_mean
 
 PREFIX = "MEMSVC_"
 OFF = "off"
@@ -144,8 +143,7 @@ def load_settings(config: str | os.PathLike[str] | None = None, **flags: object)
         label = PREFIX + name.upper() if name in variables and name not in given else name
         if fault["type"] != "extra_forbidden":
             raise InvalidArgument(f"setting {label}: {fault['msg']}") from None
-        close = difflib.get_close_matches(name, Settings.model_fields, n=1)
-        remedy = f"did you mean {close[0]}?" if close else "remove it"
+        remedy = did_you_mean(name, Settings.model_fields, "remove it")
         raise InvalidArgument(f"unknown setting {label}; {remedy}") from None
 
 

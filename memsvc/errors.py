@@ -1,5 +1,7 @@
 """The errors that callers see, and the one table that maps them to each protocol."""
 
+import difflib
+from collections.abc import Iterable
 from typing import ClassVar
 
 
@@ -81,3 +83,9 @@ def from_code(code: str, message: str) -> MemsvcError:
     """The error for the name of a gRPC status."""
     kinds = {kind.code: kind for kind in MemsvcError.__subclasses__()}
     return kinds.get(code, MemsvcError)(message)
+
+
+def did_you_mean(name: str, known: Iterable[str], otherwise: str) -> str:
+    """The remedy for an unknown name: the known one that it resembles, if there is one."""
+    close = difflib.get_close_matches(name, list(known), n=1)
+    return f"did you mean {close[0]}?" if close else otherwise

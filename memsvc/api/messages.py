@@ -1,6 +1,5 @@
 """Proto messages from plain Python values, with errors that name the field, and back to JSON."""
 
-import difflib
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping, MutableSequence
 from datetime import date
 from numbers import Integral, Real
@@ -15,7 +14,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from memsvc.api import limits
 from memsvc.api.times import in_utc, parse_time
-from memsvc.errors import InvalidArgument
+from memsvc.errors import InvalidArgument, did_you_mean
 
 M = TypeVar("M", bound=Message)
 
@@ -30,8 +29,7 @@ def build(kind: type[M], fields: Mapping[str, object], path: str = "") -> M:
     for name, value in fields.items():
         # protobuf's look-up raises on a lone surrogate, and reads a name only up to a NUL.
         if not str(name).isidentifier() or name not in known:
-            close = difflib.get_close_matches(str(name), list(known), n=1)
-            remedy = f"did you mean {close[0]}?" if close else f"use {', '.join(known)}"
+            remedy = did_you_mean(str(name), known, f"use {', '.join(known)}")
             raise InvalidArgument(f"{path}{name}: no such field; {remedy}")
         if value is not None:
             _set(message, known[name], value, path + name)

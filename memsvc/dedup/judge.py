@@ -4,7 +4,6 @@ The stages run cheapest first, and each can only veto: enough words in common; t
 `text.meaning`; and, for the few pairs that are left, an entailment model.
 """
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
@@ -18,6 +17,7 @@ from memsvc.dedup.rules.compare import Likeness, at_a_glance, compare
 from memsvc.dedup.rules.conflicts import LONGEST_VALUE, Clash, clash, reassigns
 from memsvc.dedup.rules.containment import MOST_ADDED_WORDS, only_adds
 from memsvc.dedup.rules.paraphrase import is_free_rewrite
+from memsvc.text.sentences import sentences
 
 NEIGHBOURS = 8
 # Low, because a denial or a synonym can move a short text far. The guards dismiss the rest cheaply.
@@ -41,8 +41,6 @@ REWRITTEN_COSINE = 0.82
 # Many near-identical memories come from a template, where each changed word is meant.
 CROWD = 4
 CROWD_COSINE = 0.7
-
-_SENTENCE_END = re.compile(r"(?<=[a-z0-9]{3}[.!?])\s+(?=[A-Z])")
 
 
 class Scores(Protocol):
@@ -221,7 +219,7 @@ def _keeps_origin(new: Parse, neighbour: Neighbour) -> bool:
 
 def _passages(premise: str, hypothesis: str) -> tuple[str, str]:
     """Leave out the sentences that both texts start and end with, which drown a difference."""
-    a, b = _SENTENCE_END.split(premise), _SENTENCE_END.split(hypothesis)
+    a, b = sentences(premise), sentences(hypothesis)
     while min(len(a), len(b)) > 1 and a[0] == b[0]:
         del a[0], b[0]
     while min(len(a), len(b)) > 1 and a[-1] == b[-1]:

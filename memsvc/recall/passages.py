@@ -1,13 +1,12 @@
 """Cuts a memory that is too long to its best passage: a run of whole sentences, word for word."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import regex
 
 from memsvc.text.analyzer import terms
-
-Span = tuple[int, int]
+from memsvc.text.sentences import Span, sentence_spans
 
 LONGEST_SENTENCE = 240  # bytes; a longer one is cut between words, into pieces of `PIECE`
 PIECE = 60
@@ -15,7 +14,6 @@ DECISIVE = 0.6  # a sentence with this share of the query's terms needs no model
 TERM_WEIGHT = 0.3  # of that share, beside a cosine
 MOST_JUDGED = 32  # sentences that the model reads
 
-_SENTENCE = regex.compile(r"\S.*?(?:[.!?][\"')\]]*(?=\s)|[。！？；]|$)", regex.MULTILINE)
 # Without spaces, a piece ends with its clause, or at least not within a number or a Latin word.
 _WORDS = regex.compile(
     rf"\S.{{0,{PIECE}}}(?<=\S)(?!\S)"
@@ -25,7 +23,14 @@ _WORDS = regex.compile(
 
 
 def sentences(text: str) -> list[Span]:
-    return list(_sentences(text))
+    """The units that a passage is made of: sentences, and the pieces of a very long one."""
+    spans = []
+    for start, end in sentence_spans(text):
+        if len(text[start:end].encode()) <= LONGEST_SENTENCE:
+            spans.append((start, end))
+        else:
+            spans += [piece.span() for piece in _WORDS.finditer(text, start, end)]
+    return spans
 
 
 def best_sentence(
@@ -66,11 +71,3 @@ def passage(
         if low and count(text[spans[low - 1][0] : spans[high][1]]) <= aim:
             low, grew = low - 1, True
     return text[spans[low][0] : spans[high][1]]
-
-
-def _sentences(text: str) -> Iterator[Span]:
-    for sentence in _SENTENCE.finditer(text):
-        if len(sentence[0].encode()) <= LONGEST_SENTENCE:
-            yield sentence.span()
-        else:
-            yield from (piece.span() for piece in _WORDS.finditer(text, *sentence.span()))

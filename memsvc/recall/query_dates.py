@@ -7,13 +7,14 @@ from datetime import UTC, datetime, timedelta
 
 from dateutil.relativedelta import relativedelta
 
+from memsvc.text.calendar_words import MONTHS, UNAMBIGUOUS_MONTHS, WEEKDAYS
+
 Span = tuple[datetime, datetime]  # from, and up to
 
 MOST_SPANS = 8
 _YEARS_BACK = 4  # a date without a year may be in this year or one of the last few
 
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+_SHORT_MONTHS = [month[:3] for month in MONTHS]
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}  # northern
 _NUMBERS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
 _UNITS = {
@@ -23,9 +24,9 @@ _UNITS = {
     "year": relativedelta(years=1),
 }
 
+_SURE_MONTH = "|".join(f"{month}|{month[:3]}" for month in UNAMBIGUOUS_MONTHS)
 _MONTH = (
-    r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|june?|july?|aug(?:ust)?"
-    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
+    rf"(?P<month>{_SURE_MONTH}|sept"
     r"|may(?! (?:be|not|have|need|take|fail|break|cause|help)\b))\b\.?"
 )
 _DAY = r"(?P<day>[0-3]?[0-9])(?:st|nd|rd|th)?\b"
@@ -91,7 +92,7 @@ def _since(found: dict[str, str], today: datetime) -> Iterator[Span]:
 def _calendar_date(found: dict[str, str], today: datetime) -> Iterator[Span]:
     month, day, length = 1, 1, _UNITS["year"]
     if name := found.get("month"):
-        month = int(name) if name.isdigit() else _MONTHS.index(name[:3]) + 1
+        month = int(name) if name.isdigit() else _SHORT_MONTHS.index(name[:3]) + 1
         length = _UNITS["month"]
     if name := found.get("season"):
         month, length = _SEASONS[name], _UNITS["month"] * 3
@@ -119,7 +120,7 @@ def _near_day(found: dict[str, str], today: datetime) -> Iterator[Span]:
 
 def _weekday(found: dict[str, str], today: datetime) -> Iterator[Span]:
     is_weekend = found["weekday"] == "weekend"
-    weekday = _WEEKDAYS.index("saturday" if is_weekend else found["weekday"])
+    weekday = WEEKDAYS.index("saturday" if is_weekend else found["weekday"])
     least = int(found["which"] == "last")
     start = today - timedelta(days=(today.weekday() - weekday - least) % 7 + least)
     yield start, start + timedelta(days=2 if is_weekend else 1)
@@ -157,7 +158,7 @@ def _count(words: str) -> int:
 
 _HINT = re.compile(
     rf"\b(?:{_MONTH}|19\d\d|20\d\d|q[1-4]|ago|last|past|previous|this|to(?:day|night)|yesterday"
-    rf"|{'|'.join([*_WEEKDAYS, *_SEASONS])})"
+    rf"|{'|'.join([*WEEKDAYS, *_SEASONS])})"
 )
 _SEASON = rf"(?P<season>{'|'.join(_SEASONS)})\b"
 
@@ -186,7 +187,7 @@ _FORMS: list[tuple[re.Pattern[str], Callable[[dict[str, str], datetime], Iterato
         (rf"(?:last|past) {_COUNT} {_UNIT}\b", _past),
         (rf"(?:past|in the last) (?P<count>){_UNIT}\b", _past),
         (r"(?P<which>last|previous|this) (?P<unit>week|month|year)\b(?! of)", _calendar_unit),
-        (rf"(?P<which>last|on|this) (?P<weekday>weekend|{'|'.join(_WEEKDAYS)})\b", _weekday),
+        (rf"(?P<which>last|on|this) (?P<weekday>weekend|{'|'.join(WEEKDAYS)})\b", _weekday),
         (
             r"(?:(?P<before>day before )?(?P<yesterday>yesterday|last night)"
             r"|today|tonight|this (?:morning|afternoon|evening))\b",

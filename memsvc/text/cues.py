@@ -3,6 +3,8 @@
 import re
 from enum import StrEnum
 
+from memsvc.text.calendar_words import UNAMBIGUOUS_MONTHS, WEEKDAYS
+
 
 class Cue(StrEnum):
     QUESTION = "question"
@@ -15,12 +17,9 @@ _HELD = {
     Cue.NAME: re.compile(r'[a-z] [A-Z][a-z]|["“]'),
 }
 _TIME_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        """ago recently yesterday today tonight tomorrow week weeks weekend month months year years
-        monday tuesday wednesday thursday friday saturday sunday summer winter autumn january
-        february march april june july august september october november december""",
-    )
+    {"ago", "recently", "yesterday", "today", "tonight", "tomorrow", "summer", "winter", "autumn"}
+    | {"week", "weeks", "weekend", "month", "months", "year", "years"}
+    | {*WEEKDAYS, *UNAMBIGUOUS_MONTHS}
 )
 _WORDS = re.compile(r"[a-z]{3,}")
 _TIME_PHRASE = re.compile(r"last night|other day|this morning|\b(?:(?:19|20)\d\d\b|\d\d?:\d\d)")

@@ -11,8 +11,9 @@ from memsvc.dedup.english.lexicon import CLOSED, SENSES, UNITS
 from memsvc.dedup.english.normalize import plainly
 from memsvc.dedup.english.phrases import ADVERBS, HAVE, next_unit
 from memsvc.dedup.english.tokenizer import STOP, Token, tokenize
-from memsvc.dedup.english.vocabulary import ARTICLES, AUXILIARIES, BE, LINKS, MONTHS, PERIODS, Kind
+from memsvc.dedup.english.vocabulary import ARTICLES, AUXILIARIES, BE, LINKS, PERIODS, Kind
 from memsvc.dedup.english.word import NO_SENSES, Tense, Word
+from memsvc.text.calendar_words import MONTHS
 from memsvc.text.content_hash import canonical
 
 # Past this many characters the models see only a part of a text, so only a copy is a duplicate.

@@ -5,6 +5,8 @@ In the tables, commas separate senses and `=` joins the wordings of one sense.
 
 from enum import Enum
 
+from memsvc.text.calendar_words import UNAMBIGUOUS_MONTHS, WEEKDAYS
+
 
 class Kind(Enum):
     """What a word does. The value names a difference in words of this kind, for people."""
@@ -28,6 +30,12 @@ def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+# "Jan", "Mar", "Jun" and "Jul" may be names.
+_MONTHS = [
+    month if month.startswith(("j", "m")) else f"{month}={month[:3]}" + "=sept" * (month[0] == "s")
+    for month in UNAMBIGUOUS_MONTHS
+]
+
 CLOSED = {
     Kind.NEGATION: """not=no=never=neither=nor, none, nobody=no one, nothing, nowhere, without, non,
         no longer=anymore=any more, instead of=rather than, instead, hardly=barely=scarcely""",
@@ -45,15 +53,13 @@ CLOSED = {
         partly=partially=in part, very=extremely=highly, slightly=a bit=a little=somewhat, too,
         everyone=everybody, someone=somebody, anyone=anybody, everything, something, anything,
         everywhere, somewhere, anywhere""",
-    Kind.TIME: """before=prior to=ahead of, after, during, while=whilst, since, until=till, ago,
+    Kind.TIME: f"""before=prior to=ahead of, after, during, while=whilst, since, until=till, ago,
         then, yesterday, today, tomorrow, tonight, last, next, used to=formerly=previously,
         still, already, yet, again, soon, recently=lately, eventually, originally=initially,
         temporarily=for now, permanently, being, about to,
         morning=mornings, afternoon=afternoons, evening=evenings, night=nights, noon=midday,
         midnight, weekend=weekends, weekday=weekdays, spring, summer, autumn, winter,
-        monday, tuesday, wednesday, thursday, friday, saturday, sunday,
-        january, february=feb, march, april=apr, june, july, august=aug,
-        september=sep=sept, october=oct, november=nov, december=dec""",
+        {", ".join(WEEKDAYS)}, {", ".join(_MONTHS)}""",
     Kind.CONDITION: """if=provided that=as long as, unless, when=whenever, once, whether, in case,
         except=apart from=other than=excluding, or, otherwise, but=however, assuming,
         although=though=even though, despite=in spite of, depending""",
@@ -78,9 +84,6 @@ UNITS = """ms=millisecond=milliseconds, second=seconds=sec=secs=s, minute=minute
     tsp=teaspoon=teaspoons, tbsp=tablespoon=tablespoons, degree=degrees=°,
     am=AM=a.m=a.m., pm=PM=p.m=p.m."""
 PERIODS = words("second minute hour day week month quarter year")
-WEEKDAYS = words("monday tuesday wednesday thursday friday saturday sunday")
-MONTHS = words("""january february march april may june july august september october november
-    december""")
 
 CARDINALS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
     fifteen sixteen seventeen eighteen nineteen"""

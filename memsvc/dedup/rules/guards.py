@@ -11,7 +11,6 @@ from memsvc.dedup.english.vocabulary import (
     CASE_MATTERS,
     HOMOGRAPHS,
     LABELLED,
-    MONTHS,
     PROGRAMS,
     Kind,
 )
@@ -19,6 +18,7 @@ from memsvc.dedup.english.word import MEANS, Tense, Word
 from memsvc.dedup.rules.alignment import Alignment
 from memsvc.dedup.rules.antonyms import are_opposites, look_alike
 from memsvc.dedup.rules.word_order import keeps_roles
+from memsvc.text.calendar_words import MONTHS
 
 ROLES = "which word has which role"
 CASE = "letter case"

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 
 from memsvc.dedup.english.lexicon import stems
 from memsvc.dedup.english.tokenizer import PAUSE
-from memsvc.dedup.english.vocabulary import MONTHS, Kind, words
+from memsvc.dedup.english.vocabulary import Kind, words
 from memsvc.dedup.english.word import Tense, Word, is_instruction
 from memsvc.dedup.rules.alignment import Alignment
+from memsvc.text.calendar_words import MONTHS
 
 _RANKING = stems("""then respectively order ordered priority rank ranking sequence step steps
     top pipeline route precedence fallback 1th next after before finally""")

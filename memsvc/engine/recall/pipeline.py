@@ -24,6 +24,7 @@ from memsvc.recall.query import Query
 from memsvc.recall.ranking import Ranking, rank
 from memsvc.recall.relevance import FLOOR
 from memsvc.scheduling import in_turn
+from memsvc.text.sentences import Span
 
 DEPTH = 50  # seeds of each kind; at the default budget, more find hardly any more evidence
 TOKENS_A_SEED = 40  # larger budgets search deeper
@@ -214,7 +215,7 @@ class RecallPipeline:
         if len(spans) < 2:
             return candidate
 
-        def window() -> passages.Span:
+        def window() -> Span:
             windows = embedder.windows(text)
             return windows[min(pool.windows[candidate.place], len(windows) - 1)]
 

@@ -4,14 +4,13 @@ The SDK's own layer ignores unknown arguments, so that a misspelt filter widens 
 schema decides what is decoded: a string stays as it is wherever a string belongs.
 """
 
-import difflib
 import json
 from collections.abc import Mapping
 from typing import Any
 
 from mcp.types import Tool
 
-from memsvc.errors import InvalidArgument
+from memsvc.errors import InvalidArgument, did_you_mean
 from memsvc.server.http.json_requests import NAME_CHARACTERS
 from memsvc.server.mcp.catalog import BULK_FORGET, Schema
 
@@ -36,8 +35,9 @@ def _fields(schema: Schema, given: Mapping[str, Any], prefix: str) -> dict[str, 
     known = schema["properties"]
     for name in given:
         if name not in known:
-            close = difflib.get_close_matches(name[:NAME_CHARACTERS], known, n=1)
-            remedy = f"did you mean {close[0]}?" if close else f"use {', '.join(known) or 'none'}"
+            remedy = did_you_mean(
+                name[:NAME_CHARACTERS], known, f"use {', '.join(known) or 'none'}"
+            )
             raise InvalidArgument(f"{prefix}{name[:NAME_CHARACTERS]}: no such argument; {remedy}")
     for name in schema.get("required", ()):
         if given.get(name) is None:

@@ -1,0 +1,16 @@
+"""The sentence splitter."""
+
+import regex
+
+Span = tuple[int, int]
+
+_SENTENCE = regex.compile(r"\S.*?(?:[.!?][\"')\]]*(?=\s)|[。！？；]|$)", regex.MULTILINE)
+
+
+def sentence_spans(text: str) -> list[Span]:
+    """Where each sentence starts and ends. A line break ends one too."""
+    return [sentence.span() for sentence in _SENTENCE.finditer(text)]
+
+
+def sentences(text: str) -> list[str]:
+    return [text[start:end] for start, end in sentence_spans(text)]
