@@ -2,6 +2,7 @@
 
 from bench import retrieval
 from bench.harness import table
+from testkit import datasets
 
 CUTS = {"first": {"max_results": 1}} | retrieval.CUTS
 SIGNALS = ("late", "cosine", "literal", "neighbours")  # the others have nothing to go on here
@@ -11,7 +12,7 @@ def main() -> None:
     parser = retrieval.parser(__doc__)
     parser.add_argument("--seed", type=int, default=0, help="of the shuffle")
     arguments = parser.parse_args()
-    notes = [retrieval.agent_notes(arguments.seed)]
+    notes = [datasets.agent_notes(arguments.seed)]
     ablations = retrieval.ablations()
     rankers = retrieval.rankers() | {f"without {s}": ablations[f"without {s}"] for s in SIGNALS}
     rows = []

@@ -15,14 +15,15 @@ from itertools import islice
 from pathlib import Path
 
 import memsvc
-from bench import retrieval, stores
-from bench.harness import percentile, questions, table
+from bench import retrieval
+from bench.harness import percentile, table
 from memsvc.config import Settings
 from memsvc.engine import Engine
 from memsvc.server.lifecycle import running
 from memsvc.storage.base import Batch, Head, Table
 from memsvc.storage.changelog import new_batch
-from testkit.corpus import tagged_notes
+from testkit import datasets, stores
+from testkit.corpus import questions, tagged_notes
 from testkit.databases import Postgres, Redis
 
 BACKENDS = ("lmdb", "memory", "sqlite", "redis", "postgres")
@@ -99,7 +100,7 @@ def small_tenant(client: memsvc.Client) -> str:
     return f"{len(list(client.recall(questions(1)[0], namespace='small')))} of {SMALL_TENANT}"
 
 
-def quality(client: memsvc.Client, conversations: list[retrieval.Collection]) -> float:
+def quality(client: memsvc.Client, conversations: list[datasets.Collection]) -> float:
     for each in conversations:
         for session, entries in each.sessions.items():
             client.store(entries, session_id=session, namespace=each.namespace)
@@ -124,7 +125,7 @@ def measure(backend: str, rows: list[Row], args: argparse.Namespace) -> list[lis
             rate = write_rate(client, args.writes)
             results.append([backend, size, round(rate), *times, small_tenant(client), ""])
         if args.locomo:
-            results[-1][-1] = quality(client, retrieval.locomo(args.locomo))
+            results[-1][-1] = quality(client, datasets.locomo(args.locomo))
         return results
 
 

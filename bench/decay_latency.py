@@ -14,9 +14,10 @@ from pathlib import Path
 
 import memsvc
 from bench import stores
-from bench.harness import percentile, questions, serve, table
+from bench.harness import percentile, table
 from memsvc.errors import DeadlineExceeded
-from testkit.corpus import tagged_notes
+from testkit.corpus import questions, tagged_notes
+from testkit.server import serve
 
 EMBEDDED = 2000  # the other memories are made from these
 WARM_UP_SECONDS = 5

@@ -8,25 +8,24 @@ Everything goes through the engine, in this process, so that its model calls can
 
 import argparse
 import csv
-import json
 import random
 import re
 import tempfile
-import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bench.harness import notes, table
+from bench.harness import table, timed
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine import Engine
 from memsvc.models.entailment import Entailment, Scores
+from testkit.corpus import notes
+from testkit.datasets import rows
 
-DATA = Path(__file__).parent / "data"
 PAIR_SETS = ("pairs", "fresh-pairs", "more-pairs", "everyday-pairs", "near-misses")
 FACT_SETS = ("facts", "fresh-facts")
 COSINE_RULE = 0.85
@@ -78,11 +77,6 @@ class Bench:
     def cosine_merges(self, pair: Pair) -> bool:
         first, second = self.vectors(pair)
         return bool(first @ second > COSINE_RULE)
-
-
-def rows(name: str) -> list[Any]:
-    lines = (DATA / f"{name}.jsonl").read_text(encoding="utf-8").splitlines()
-    return [json.loads(line) for line in lines]
 
 
 def share(flags: Iterable[bool]) -> str:
@@ -216,19 +210,13 @@ def cost(bench: Bench, arguments: argparse.Namespace) -> None:
         # Batch by batch, so that a change in the machine's load falls on both alike.
         for start in range(0, len(texts), BATCH):
             batch = texts[start : start + BATCH]
-            embedding += _seconds(bench.embedder.embed, batch)
-            writing += _seconds(bench.client.store, batch, namespace=namespace)
+            embedding += timed(bench.embedder.embed, batch)
+            writing += timed(bench.client.store, batch, namespace=namespace)
         kept = bench.client.stats(namespace=namespace).total_memories
         rates = len(texts) / writing, len(texts) / embedding, embedding / writing
         lines.append([name, len(texts), kept, (bench.model.calls - calls) / len(texts), *rates])
     header = ["Texts", "Written", "Kept", "Model calls an entry", "Writes/s", "Embeds/s", "Ratio"]
     table(header, lines)
-
-
-def _seconds(function: Callable[..., object], *args: object, **kwargs: object) -> float:
-    started = time.perf_counter()
-    function(*args, **kwargs)
-    return time.perf_counter() - started
 
 
 PARTS = {part.__name__: part for part in (pairs, public, conflicts, sessions, cost)}

@@ -1,72 +1,14 @@
-"""What benchmarks share: a real server, texts to store, and a way to print figures."""
+"""What benchmarks share: readings of a server, a stopwatch, and a way to print figures."""
 
-import os
-import re
-import subprocess
-import sys
-import tempfile
 import time
 import urllib.request
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 import memsvc
-from testkit.corpus import notes, questions
-
-__all__ = [
-    "Server",
-    "metrics",
-    "notes",
-    "own_memory",
-    "percentile",
-    "questions",
-    "serve",
-    "settle",
-    "table",
-]
-
-STOP_SECONDS = 60
-
-
-@dataclass
-class Server:
-    grpc: str  # HOST:PORT
-    http: str  # HOST:PORT, or "off"
-    process: subprocess.Popen[str]
-    log: Path  # its standard error
-
-
-@contextmanager
-def serve(store: object, *flags: str, env: Mapping[str, str] | None = None) -> Iterator[Server]:
-    """Run `memsvc serve` on free loopback ports. Later flags win over these."""
-    command = [sys.executable, "-m", "memsvc", "serve", "--store", str(store)]
-    command += ["--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0", *flags]
-    with (
-        tempfile.NamedTemporaryFile(suffix=".log") as log,
-        subprocess.Popen(
-            command,
-            stdout=subprocess.PIPE,
-            stderr=log,
-            text=True,
-            env={**os.environ, **(env or {})},
-        ) as process,
-    ):
-        try:
-            assert process.stdout
-            ready = re.match(r"memsvc ready grpc=(\S+) http=(\S+)", process.stdout.readline())
-            if not ready:
-                raise RuntimeError(f"the server did not start:\n{Path(log.name).read_text()}")
-            yield Server(ready[1], ready[2], process, Path(log.name))
-        finally:
-            process.terminate()
-            try:
-                process.wait(STOP_SECONDS)
-            except subprocess.TimeoutExpired:
-                process.kill()
+from testkit.server import Server
 
 
 def settle(client: memsvc.Client) -> None:
@@ -87,6 +29,13 @@ def metrics(server: Server) -> dict[str, float]:
     with direct.open(f"http://{server.http}/metrics") as reply:
         lines = [line.rpartition(" ") for line in reply.read().decode().splitlines()]
     return {series: float(value) for series, _, value in lines if not series.startswith("#")}
+
+
+def timed(work: Callable[..., object], *args: object, **kwargs: object) -> float:
+    """The seconds that it takes."""
+    started = time.perf_counter()
+    work(*args, **kwargs)
+    return time.perf_counter() - started
 
 
 def percentile(values: Iterable[float], rank: float) -> float:

@@ -11,7 +11,9 @@ import numpy as np
 
 from bench import retrieval
 from bench.harness import table
-from bench.retrieval import CATEGORIES, CUTS, found
+from bench.retrieval import CUTS, found
+from testkit import datasets
+from testkit.datasets import CATEGORIES
 
 # Where a change shows most. The large budget would double the time of the run.
 SMALL_CUTS = {name: CUTS[name] for name in ("top 10", "500 tokens")}
@@ -22,7 +24,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the path of locomo10.json")
     parser.add_argument("--quick", action="store_true", help="skip the signals and recency")
     arguments = parser.parse_args()
-    conversations = retrieval.locomo(arguments.data)
+    conversations = datasets.locomo(arguments.data)
     categories = np.array([q.category for each in conversations for q in each.questions])
     print(f"{len(conversations)} conversations, {len(categories):,} questions\n")
 
@@ -57,7 +59,7 @@ def main() -> None:
         table(["Change", *SMALL_CUTS], rows)
 
 
-def _end(conversation: retrieval.Collection) -> object:
+def _end(conversation: datasets.Collection) -> object:
     return max(entries[0]["occurred_at"] for entries in conversation.sessions.values())
 
 

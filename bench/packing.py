@@ -9,6 +9,8 @@ from bench import retrieval
 from bench.harness import table
 from memsvc.client import Client
 from memsvc.engine.recall import pipeline
+from testkit import datasets
+from testkit.knapsack import knapsack
 
 BUDGETS = (200, 500, 2000)
 EVERYTHING = 6000  # tokens: a budget that lists all the candidates that a smaller one could use
@@ -20,8 +22,8 @@ def main() -> None:
     parser.add_argument("locomo", type=Path, nargs="?", help="the path of locomo10.json")
     parser.add_argument("--tokenizer", default="o200k_base")
     arguments = parser.parse_args()
-    collections = [retrieval.agent_notes()]
-    collections += retrieval.locomo(arguments.locomo) if arguments.locomo else []
+    collections = [datasets.agent_notes()]
+    collections += datasets.locomo(arguments.locomo) if arguments.locomo else []
 
     # Every memory is a candidate at every budget, so that the knapsack has the same choice.
     same_depth = mock.patch.object(pipeline, "DEPTH", EVERYTHING)
@@ -55,15 +57,6 @@ def _measure(client: Client, query: str, namespace: str, tokenizer: str) -> list
         )
         results.append([sum(memory.tokens for memory in sent) / budget, value / exact])
     return results
-
-
-def knapsack(items: list[tuple[float, int]], room: int) -> float:
-    """The highest value that fits."""
-    best = np.zeros(max(room, 0) + 1)
-    for value, cost in items:
-        if cost <= room:
-            best[cost:] = np.maximum(best[cost:], best[:-cost] + value)
-    return float(best[-1])
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from bench import retrieval
 from bench.harness import table
 from memsvc.client import Client
 from memsvc.recall.relevance import FLOOR
+from testkit import datasets
 
 
 def main() -> None:
@@ -15,10 +16,10 @@ def main() -> None:
     parser.add_argument("locomo", type=Path, nargs="?", help="the path of locomo10.json")
     parser.add_argument("--floor", type=float, nargs="+", default=[FLOOR])
     arguments = parser.parse_args()
-    sets = {"agent notes": [retrieval.agent_notes()]}
+    sets = {"agent notes": [datasets.agent_notes()]}
     if arguments.locomo:
-        sets["LoCoMo"] = retrieval.locomo(arguments.locomo)
-    off_topic = (retrieval.DATA / "off_topic.txt").read_text(encoding="utf-8").splitlines()
+        sets["LoCoMo"] = datasets.locomo(arguments.locomo)
+    off_topic = (datasets.DATA / "off_topic.txt").read_text(encoding="utf-8").splitlines()
 
     rows = []
     with retrieval.served(arguments.store, [c for cs in sets.values() for c in cs]) as (client, _):
@@ -34,7 +35,7 @@ def main() -> None:
     table(["Set", "min_relevance", "off-topic gives nothing", "best hit is kept"], rows)
 
 
-def _best_hits(client: Client, collection: retrieval.Collection) -> list[float]:
+def _best_hits(client: Client, collection: datasets.Collection) -> list[float]:
     """The relevance of the first memory of each question."""
     return [
         next(client.recall(question.text, namespace=collection.namespace, max_results=1)).relevance

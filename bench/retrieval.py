@@ -1,15 +1,9 @@
-"""What the recall benchmarks share: labelled collections, a server that holds them, and scoring."""
+"""What the recall benchmarks share: a server that holds labelled collections, and scoring."""
 
 import argparse
-import json
-import random
-import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 from unittest import mock
 
@@ -21,75 +15,13 @@ from memsvc.config import Settings
 from memsvc.engine import Engine
 from memsvc.recall import ordering, ranking
 from memsvc.server.lifecycle import running
+from testkit.datasets import Collection
 
-DATA = Path(__file__).parent / "data"
 CUTS = {
     "top 10": {"max_results": 10},
     "500 tokens": {"max_tokens": 500},
     "2,000 tokens": {"max_tokens": 2000},
 }
-CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
-BATCH = 20  # unrelated notes that share a session
-
-
-@dataclass(frozen=True)
-class Question:
-    text: str
-    evidence: list[str]  # the texts that answer it
-    category: str = ""
-
-
-@dataclass(frozen=True)
-class Collection:
-    namespace: str
-    sessions: dict[str, list[dict[str, Any]]]  # the entries of each, in order
-    questions: list[Question]
-
-
-def locomo(path: Path) -> list[Collection]:
-    return [_conversation(sample) for sample in json.loads(path.read_text(encoding="utf-8"))]
-
-
-def _conversation(sample: dict[str, Any]) -> Collection:
-    conversation, sessions, texts = sample["conversation"], {}, {}
-    for name, turns in conversation.items():
-        if isinstance(turns, list):
-            when = datetime.strptime(conversation[f"{name}_date_time"], "%I:%M %p on %d %B, %Y")
-            sessions[name] = []
-            for turn in turns:
-                photo = f" [photo: {turn['blip_caption']}]" if turn.get("blip_caption") else ""
-                text = texts[turn["dia_id"]] = f"{turn['speaker']}: {turn['text']}{photo}"
-                sessions[name].append(
-                    {
-                        "text": text,
-                        "source": turn["speaker"],
-                        "occurred_at": when.replace(tzinfo=UTC),
-                    }
-                )
-    questions = []
-    for asked in sample["qa"]:
-        named = dict.fromkeys(re.findall(r"D\d+:\d+", " ".join(asked["evidence"])))
-        evidence = [texts[turn] for turn in named if turn in texts]
-        if evidence and asked["category"] in CATEGORIES:
-            questions.append(Question(asked["question"], evidence, CATEGORIES[asked["category"]]))
-    return Collection(sample["sample_id"], sessions, questions)
-
-
-def agent_notes(seed: int = 0) -> Collection:
-    """Shuffled, and without their topics, so that neither neighbours nor tags are any help."""
-    texts = {note["id"]: note["text"] for note in _lines("agent_notes.jsonl")}
-    entries = [{"text": text} for text in texts.values()]
-    random.Random(seed).shuffle(entries)
-    sessions = {f"batch-{at}": entries[at : at + BATCH] for at in range(0, len(entries), BATCH)}
-    questions = [
-        Question(asked["question"], [texts[note] for note in asked["evidence"]])
-        for asked in _lines("agent_questions.jsonl")
-    ]
-    return Collection(f"agent-notes-{seed}", sessions, questions)
-
-
-def _lines(name: str) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in (DATA / name).read_text(encoding="utf-8").splitlines()]
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:

@@ -8,7 +8,9 @@ from collections import deque
 from itertools import cycle
 
 import memsvc
-from bench.harness import Server, metrics, notes, own_memory, questions, serve, settle, table
+from bench.harness import metrics, own_memory, settle, table
+from testkit.corpus import notes, questions
+from testkit.server import Server, serve
 
 CAP_MB = 64
 KEPT = 3000  # memories that the busy namespace holds at any time

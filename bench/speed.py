@@ -19,14 +19,15 @@ import numpy as np
 
 import memsvc
 from bench import peers, stores
-from bench.harness import Server, metrics, own_memory, percentile, questions, serve, settle, table
+from bench.harness import metrics, own_memory, percentile, settle, table, timed
 from memsvc.api import records
 from memsvc.config import Settings
 from memsvc.engine import Engine
 from memsvc.index.search import Probe, Scope
 from memsvc.models.embedder import load_embedder
 from memsvc.v1.memory_pb2 import ListRequest
-from testkit.corpus import tagged_notes
+from testkit.corpus import questions, tagged_notes
+from testkit.server import Server, serve
 
 WARM_UP = 30
 QUERIES = iter(questions(100_000))
@@ -40,7 +41,7 @@ def served(store: Path, cache: bool = False) -> Iterator[tuple[Server, memsvc.Cl
         yield server, client
 
 
-def timed(ask: Callable[[str], Iterable[object]]) -> tuple[float, float]:
+def recall_times(ask: Callable[[str], Iterable[object]]) -> tuple[float, float]:
     """Milliseconds to the first result and to the last."""
     query, start = next(QUERIES), time.perf_counter()
     results = iter(ask(query))
@@ -114,7 +115,7 @@ def _interleaved(
     rng = random.Random(0)
     for _ in range((WARM_UP + rounds) // turn):
         for name in rng.sample(list(contenders), len(contenders)):
-            times[name] += [timed(contenders[name]) for _ in range(turn)]
+            times[name] += [recall_times(contenders[name]) for _ in range(turn)]
     return {name: each[WARM_UP:] for name, each in times.items()}
 
 
@@ -127,12 +128,12 @@ def profile(folders: dict[int, Path], rounds: int) -> list[Row]:
         with served(folder) as (server, client):
             settle(client)
             for _ in range(WARM_UP):
-                timed(client.recall)
+                recall_times(client.recall)
             before = metrics(server)
-            whole = sum(timed(client.recall)[1] for _ in range(rounds)) / rounds
+            whole = sum(recall_times(client.recall)[1] for _ in range(rounds)) / rounds
             after = metrics(server)
             page = ListRequest(tags=[stores.WIDE], page_size=50, newest_first=True)
-            listing = np.median([_seconds(partial(client.call, "List", page)) for _ in range(20)])
+            listing = np.median([timed(partial(client.call, "List", page)) for _ in range(20)])
         *spent, served_in = ((after[each] - before[each]) * 1000 / rounds for each in series)
         rows.append([count, *spent, served_in - sum(spent), whole, float(listing) * 1000])
     table(["Mean ms at", *stages, "the rest of the call", "at the client", "List of 50"], rows)
@@ -168,13 +169,13 @@ def load(folder: Path, rounds: int) -> list[Row]:
         settle(client)
 
         def run(one: memsvc.Client, count: int) -> list[float]:
-            return [timed(one.recall)[1] for _ in range(count)]
+            return [recall_times(one.recall)[1] for _ in range(count)]
 
         run(client, WARM_UP)
         idle, alone, together = [], 0.0, 0.0
         for _ in range(5):
-            alone += _seconds(lambda: idle.extend(run(client, rounds // 40 * 8)))
-            together += _seconds(lambda: list(pool.map(run, clients, [rounds // 40] * 8)))
+            alone += timed(lambda: idle.extend(run(client, rounds // 40 * 8)))
+            together += timed(lambda: list(pool.map(run, clients, [rounds // 40] * 8)))
         importing = pool.submit(stores.write, clients[0], tagged_notes(5 * rounds, seed=1))
         busy = []
         while not importing.done():
@@ -197,9 +198,9 @@ def writes(folders: dict[int, Path], count: int) -> list[Row]:
         notes = [(text, "extra") for text, _ in tagged_notes(count, seed=2)]
         for start in range(0, count, 500):
             part = notes[start : start + 500]
-            spent["embedding alone"] += _seconds(partial(embedder.embed, [t for t, _ in part]))
+            spent["embedding alone"] += timed(partial(embedder.embed, [t for t, _ in part]))
             for size, client in clients.items():
-                spent[size] += _seconds(partial(stores.write, client, part))
+                spent[size] += timed(partial(stores.write, client, part))
     embedder.close()
     table(["Writes", "texts a second"], [(name, count / time) for name, time in spent.items()])
     return [
@@ -234,12 +235,6 @@ def size(folders: dict[int, Path]) -> list[Row]:
 
 def _kb(folder: Path) -> float:
     return sum(file.stat().st_blocks * 512 for file in folder.rglob("*")) / 1000
-
-
-def _seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 def build(home: Path, sizes: list[int], embed_up_to: int) -> dict[int, Path]:

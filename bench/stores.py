@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 import memsvc
-from bench.harness import serve
 from memsvc.api import records
 from memsvc.api.records import NEVER
 from memsvc.config import Settings
@@ -21,6 +20,7 @@ from memsvc.storage.changelog import new_batch
 from memsvc.v1.memory_pb2 import Entry
 from memsvc.v1.record_pb2 import Record
 from testkit.corpus import tagged_notes
+from testkit.server import serve
 
 NAMESPACE = "default"
 WIDE, NARROW = "all", "rare"  # tags of every memory, and of one in a hundred

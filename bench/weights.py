@@ -10,13 +10,15 @@ import numpy as np
 
 from bench import retrieval
 from bench.harness import table
-from bench.retrieval import CUTS, Collection, found
+from bench.retrieval import CUTS, found
 from memsvc.api.context import CallContext
 from memsvc.api.records import id_text, text_of
 from memsvc.engine import Engine
 from memsvc.engine.recall.pipeline import RecallParams, Selection
 from memsvc.index.search import Scope
 from memsvc.recall.ranking import WEIGHTS
+from testkit import datasets
+from testkit.datasets import Collection
 
 FITTED = [name for name in WEIGHTS if name not in ("literal", "tag", "recency")]
 RIDGE = 0.01
@@ -29,8 +31,8 @@ def main() -> None:
     parser = retrieval.parser(__doc__)
     parser.add_argument("data", type=Path, help="the path of locomo10.json")
     arguments = parser.parse_args()
-    conversations = retrieval.locomo(arguments.data)
-    collections = [*conversations, retrieval.agent_notes()]
+    conversations = datasets.locomo(arguments.data)
+    collections = [*conversations, datasets.agent_notes()]
 
     rows, scores = [], []
     with retrieval.served(arguments.store, collections) as (client, engine):

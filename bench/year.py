@@ -14,14 +14,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bench import retrieval
-from bench.harness import notes, table
+from bench.harness import table
 from memsvc.api.records import DAY, SECOND
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine import Engine
 from memsvc.engine.maintenance.compact import compact
 from memsvc.text.token_estimate import estimate
+from testkit import datasets
+from testkit.corpus import notes
 
 PARAGRAPH_TOKENS = 80
 OTHER_NOTES = 450  # beside the paragraphs, so that the top 10 is a choice
@@ -57,7 +58,7 @@ class Store:
 
 
 def paragraphs() -> Notes:
-    lines = (retrieval.DATA / "paragraphs.jsonl").read_text(encoding="utf-8").splitlines()
+    lines = (datasets.DATA / "paragraphs.jsonl").read_text(encoding="utf-8").splitlines()
     rows = [json.loads(line) for line in lines]
     short = notes(3 * OTHER_NOTES)
     return Notes(
@@ -67,7 +68,7 @@ def paragraphs() -> Notes:
     )
 
 
-def from_locomo(conversation: retrieval.Collection) -> Notes:
+def from_locomo(conversation: datasets.Collection) -> Notes:
     texts, places = [""], {}
     for turn in (entry["text"] for entries in conversation.sessions.values() for entry in entries):
         if estimate(texts[-1]) >= PARAGRAPH_TOKENS:
@@ -160,7 +161,7 @@ def main() -> None:
 
     rows = list(quality("paragraphs", [paragraphs()]))
     if arguments.locomo:
-        rows += quality("LoCoMo", list(map(from_locomo, retrieval.locomo(arguments.locomo))))
+        rows += quality("LoCoMo", list(map(from_locomo, datasets.locomo(arguments.locomo))))
     table(["Notes", "Level", "Tokens", "Bytes on disk", "Still in the top 10", "Questions"], rows)
     if arguments.days:
         kinds = {"without decay": False, "with decay": True}

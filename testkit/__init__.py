@@ -1,0 +1,1 @@
+"""What tests and benchmarks share: servers, generated texts, labelled data and fault trials."""

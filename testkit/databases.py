@@ -19,15 +19,6 @@ HOST = "127.0.0.1"
 _ports: set[int] = set()
 
 
-def free_port() -> int:
-    """Never the same twice, since the first taker may not be listening yet."""
-    while True:
-        with socket.create_server((HOST, 0)) as listener:
-            if (port := listener.getsockname()[1]) not in _ports:
-                _ports.add(port)
-                return port
-
-
 def wait_until(condition, what: str, seconds: float = 60):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
@@ -35,6 +26,15 @@ def wait_until(condition, what: str, seconds: float = 60):
             raise TimeoutError(f"gave up waiting until {what}")
         time.sleep(0.05)
     return result
+
+
+def free_port() -> int:
+    """Never the same twice, since the first taker may not be listening yet."""
+    while True:
+        with socket.create_server((HOST, 0)) as listener:
+            if (port := listener.getsockname()[1]) not in _ports:
+                _ports.add(port)
+                return port
 
 
 def postgres_with_pgvector() -> Path | None:

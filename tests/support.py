@@ -1,16 +1,18 @@
 """What tests share: a fake embedder and clock for unit tests, and a real server."""
 
 import re
+import time
 import zlib
 from functools import cache
 
 import numpy as np
 
-from bench.harness import Server, notes, serve
 from memsvc.api.records import DAY, SECOND
 from memsvc.models.embedding import Embedding
+from testkit.corpus import notes
+from testkit.server import Server, serve
 
-__all__ = ["Clock", "FakeEmbedder", "Server", "notes", "serve", "texts"]
+__all__ = ["Clock", "FakeEmbedder", "Server", "eventually", "notes", "serve", "texts"]
 
 
 class Clock:
@@ -56,3 +58,10 @@ def _direction(word, dimension):
 
 def texts(memories):
     return [memory.text for memory in memories]
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.005)

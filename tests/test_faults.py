@@ -1,6 +1,6 @@
 import random
 
-from bench import faults
+from testkit import faults
 
 
 def test_a_kill_at_any_moment_loses_nothing_and_brings_nothing_back():

@@ -4,10 +4,11 @@ from itertools import count
 
 import pytest
 
-from bench.dedup import PAIR_SETS, rows
+from bench.dedup import PAIR_SETS
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine import Engine
+from testkit.datasets import rows
 from tests.support import texts
 
 pytestmark = pytest.mark.models

@@ -4,9 +4,9 @@ from itertools import pairwise
 
 import pytest
 
-from bench.dedup import rows
 from memsvc.client import Client
 from memsvc.v1 import memory_pb2 as pb
+from testkit.datasets import rows
 
 
 def put(memory, text, **fields):

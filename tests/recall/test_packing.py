@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bench.packing import knapsack
 from memsvc.recall.packing import pack, shortlist
+from testkit.knapsack import knapsack
 
 
 def packed(items, room, most=1000):

@@ -4,11 +4,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from bench.retrieval import DATA, agent_notes
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine import Engine
 from memsvc.recall.relevance import FLOOR
+from testkit.datasets import DATA, agent_notes
 from tests.support import texts
 
 NOW = datetime.now(UTC)

@@ -1,7 +1,6 @@
 """Real servers in this process, and a REST transport to put under the ordinary client."""
 
 import json
-import time
 from contextlib import ExitStack, contextmanager
 
 import httpx
@@ -17,6 +16,7 @@ from memsvc.errors import from_code
 from memsvc.server.auth.keys import Keys, Rights
 from memsvc.server.http.routes import EVENTS, path_of
 from memsvc.server.lifecycle import running
+from tests.support import eventually
 
 LOOPBACK = "127.0.0.1:0"
 
@@ -137,10 +137,3 @@ def hooked(folder, *let_through):
     for name in let_through:
         (folder / f"{name}.go").touch()
     return {"PYTHONPATH": str(folder)}
-
-
-def eventually(condition, seconds=30):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.005)

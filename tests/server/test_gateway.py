@@ -21,7 +21,8 @@ from memsvc.server.telemetry import open_tracer
 from memsvc.server.telemetry.logs import JsonFormatter
 from memsvc.server.telemetry.tracing import Tracer
 from memsvc.v1.memory_pb2 import RecallRequest
-from tests.server.harness import eventually, served
+from tests.server.harness import served
+from tests.support import eventually
 
 TRACE, PARENT = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
 

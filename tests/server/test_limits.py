@@ -21,7 +21,7 @@ from memsvc.server import admission
 from memsvc.server.http.routes import path_of
 from memsvc.v1.memory_pb2 import Entry, ExportRequest, ExportResponse, StatsResponse
 from memsvc.v1.record_pb2 import Item
-from tests.server.harness import eventually
+from tests.support import eventually
 
 FIVE_MIB = [Entry(text="x" * limits.TEXT_BYTES)] * 20
 

@@ -10,7 +10,8 @@ import trustme
 import memsvc
 from memsvc import errors
 from memsvc.server.listening import Address
-from tests.server.harness import eventually, served
+from tests.server.harness import served
+from tests.support import eventually
 
 
 @pytest.mark.parametrize(

@@ -14,9 +14,9 @@ from click.testing import CliRunner
 import memsvc
 from memsvc import errors
 from memsvc.cli import cli
-from tests.server.harness import eventually, hooked, http_client
+from tests.server.harness import hooked, http_client
 from tests.server.mcp.harness import over_http
-from tests.support import FakeEmbedder, serve
+from tests.support import FakeEmbedder, eventually, serve
 
 QUICK = ("--entailment", "off")
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bench.tokens import HANDFUL, samples
 from memsvc.text.token_estimate import PIECES, estimate
+from testkit.token_samples import HANDFUL, samples
 
 SAMPLES = samples()
 # From `python -m bench.tokens --record`, so that these tests need no vocabulary.

@@ -1,7 +1,6 @@
 """An index follows the log, is saved, and is rebuilt whenever its file cannot be trusted."""
 
 import shutil
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -9,7 +8,7 @@ import pytest
 from memsvc.client import Client
 from memsvc.index.local import follower, snapshots
 from memsvc.index.local import index as local
-from tests.support import FakeEmbedder, notes, texts
+from tests.support import FakeEmbedder, eventually, notes, texts
 
 NOTES = notes(400)
 
@@ -27,11 +26,6 @@ def saved(reopen):
         Client.over(engine).store(NOTES[:50])
     (file,) = engine.storage.snapshots.iterdir()
     return file
-
-
-def eventually(condition):
-    while not condition():  # the test's own timeout ends this
-        time.sleep(0.01)
 
 
 def test_a_process_that_fell_behind_the_trimmed_log_catches_up(make_fake):

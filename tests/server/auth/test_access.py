@@ -12,7 +12,8 @@ from memsvc.server.gateway import Caller
 from memsvc.server.http.routes import methods_of, path_of
 from memsvc.server.listening import Address
 from memsvc.v1.memory_pb2 import ExportRequest, ImportRequest
-from tests.server.harness import eventually, served
+from tests.server.harness import served
+from tests.support import eventually
 
 METHODS = [method for service in SERVICES for method in service.methods]
 REFUSALS = (errors.Unauthenticated, errors.PermissionDenied)

@@ -14,8 +14,9 @@ from click.testing import CliRunner
 import memsvc
 from memsvc.cli import cli
 from memsvc.client import Client
-from tests.server.harness import eventually, hooked
+from tests.server.harness import hooked
 from tests.server.mcp.harness import COMMAND, TOOLS, over_stdio
+from tests.support import eventually
 
 QUICK = ("--entailment", "off")
 
