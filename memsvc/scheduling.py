@@ -1,4 +1,4 @@
-"""Keeps bulk work from slowing down the recalls that share its interpreter.
+"""Cooperative scheduling: bulk work yields the interpreter to recalls.
 
 A recall gives up the interpreter lock a few hundred times, and each time it would wait up to five
 milliseconds for a busy thread to hand it back. So bulk work stands aside while a recall runs.
@@ -15,30 +15,30 @@ MOST_WAIT_SECONDS = 0.01  # so that endless recalls slow it down, and never stop
 BUSY_FOR_SECONDS = 2.0
 MOST_TURN_SECONDS = 0.1  # then a recall goes ahead anyway: one slow one must not hold up the rest
 
-_urgent: set[int] = set()  # the threads that somebody waits for
+_recalling: set[int] = set()  # the threads that serve a recall
 _turn = threading.RLock()
 _all_done = threading.Condition()
-_last_urgent = -math.inf
+_last_recall = -math.inf
 
 
 @contextmanager
 def serving_recall() -> Iterator[None]:
-    """Work on this thread that bulk work makes way for."""
-    global _last_urgent
-    _urgent.add(thread := threading.get_ident())
+    """Marks this thread as serving a recall. Imports and decay pause until it ends."""
+    global _last_recall
+    _recalling.add(thread := threading.get_ident())
     try:
         yield
     finally:
         with _all_done:
-            _urgent.discard(thread)
-            _last_urgent = time.monotonic()
-            if not _urgent:
+            _recalling.discard(thread)
+            _last_recall = time.monotonic()
+            if not _recalling:
                 _all_done.notify_all()
 
 
 @contextmanager
 def in_turn() -> Iterator[None]:
-    """Work that needs the interpreter nearly throughout, and is quicker done one after another."""
+    """Serializes CPU-bound steps of recalls, which finish sooner than if they share the GIL."""
     is_mine = _turn.acquire(timeout=MOST_TURN_SECONDS)
     try:
         yield
@@ -48,7 +48,7 @@ def in_turn() -> Iterator[None]:
 
 
 class BulkWork:
-    """Bulk work at full speed, except while urgent work runs on another thread."""
+    """A bulk job, which runs at full speed except while another thread serves a recall."""
 
     def __init__(self, check: Callable[[], None] = lambda: None) -> None:
         self._check = check
@@ -56,8 +56,8 @@ class BulkWork:
 
     @property
     def is_busy(self) -> bool:
-        """Whether there has been urgent work lately."""
-        return time.monotonic() < _last_urgent + BUSY_FOR_SECONDS
+        """Whether a recall was served lately."""
+        return time.monotonic() < _last_recall + BUSY_FOR_SECONDS
 
     def yield_to_recalls(self) -> None:
         """Call this between small pieces of work. It raises if `check` does."""
@@ -65,8 +65,8 @@ class BulkWork:
             return
         self._check()
         if self.is_busy:
-            time.sleep(0)  # lets a call that is arriving get as far as `urgent`
-        if _urgent and threading.get_ident() not in _urgent:
+            time.sleep(0)  # lets a call that is arriving get as far as `serving_recall`
+        if _recalling and threading.get_ident() not in _recalling:
             with _all_done:
-                _all_done.wait_for(lambda: not _urgent, MOST_WAIT_SECONDS)
+                _all_done.wait_for(lambda: not _recalling, MOST_WAIT_SECONDS)
         self._since = time.monotonic()

@@ -1,0 +1,1 @@
+"""The contract in Python: RPCs, messages, limits and validation. It imports nothing itself."""

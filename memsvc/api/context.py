@@ -1,4 +1,4 @@
-"""What the engine knows of the call that it serves."""
+"""The context of a call: cancellation, access and tracing, as the engine sees them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""Plain facts about a stored record: its id, its text, its times."""
+"""Accessors of a stored record: its id, its text and its times."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""What is left of a record after a step down."""
+"""The text and the embedding of a record at a lower level."""
 
 import pkgutil
 from collections.abc import Callable

@@ -1,0 +1,1 @@
+"""Deduplication: whether a text repeats, extends or contradicts a stored one."""

@@ -1,4 +1,4 @@
-"""A glance at a text that costs microseconds, so that most pairs are never read."""
+"""A cheap prefilter by shared words and numbers, so that most pairs are never parsed."""
 
 import re
 from functools import lru_cache

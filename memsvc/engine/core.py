@@ -1,4 +1,4 @@
-"""What handlers share: the store, its searches, the models, and the way to commit."""
+"""The state that handlers share: storage, indexes, models, and the commit protocol."""
 
 import threading
 import time
@@ -101,9 +101,10 @@ class Core:
         decide: Callable[[WriteTxn], Reply],
         call: CallContext,
     ) -> Reply:
-        """Decide, then commit if nobody else has meanwhile; in the end, decide under the lock.
+        """Optimistic concurrency: decides outside the lock, and commits if the head has not moved.
 
-        So `decide` may run several times, and should remember what it asked a model.
+        The last try decides under the lock. So `decide` may run several times, and should cache
+        what it asks a model.
         """
         retry_key = idempotency.request_key(request)
         reply, txn = reply_type(), None

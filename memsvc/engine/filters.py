@@ -1,4 +1,4 @@
-"""Turns a request's filters into the scope of a search."""
+"""The filters of Recall, List and Forget: validates them, and turns them into a search `Scope`."""
 
 from memsvc.api import limits, records, validation
 from memsvc.errors import InvalidArgument

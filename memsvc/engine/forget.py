@@ -1,4 +1,4 @@
-"""Forget."""
+"""The Forget RPC."""
 
 from google.protobuf.unknown_fields import UnknownFieldSet
 

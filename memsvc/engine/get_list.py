@@ -1,4 +1,4 @@
-"""Get, List, ListNamespaces and Stats."""
+"""The Get, List, ListNamespaces and Stats RPCs."""
 
 import heapq
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Update and Split."""
+"""The Update and Split RPCs."""
 
 from memsvc.api import limits, records, validation
 from memsvc.api.context import CallContext

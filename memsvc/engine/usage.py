@@ -1,4 +1,4 @@
-"""Notes which memories a recall used, and writes that down later, off the read path."""
+"""Usage tracking: collects the memories that recalls used, and commits that in the background."""
 
 import logging
 import threading

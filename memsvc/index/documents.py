@@ -1,4 +1,4 @@
-"""What search needs to know of a record. Every search derives its index from these documents."""
+"""Index documents: the terms, facets and columns that every index derives from a record."""
 
 from collections import Counter
 from collections.abc import Mapping

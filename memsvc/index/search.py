@@ -1,4 +1,4 @@
-"""The search seam: finds the memories of one namespace by vector, term and filter.
+"""The interface of an index: finds the memories of one namespace by vector, term and filter.
 
 Memory ids are integers here, times are microseconds, and terms and facets are 63-bit hashes.
 """

@@ -1,4 +1,4 @@
-"""From a hub name or a folder to files on this machine. The hub is asked once, then never again."""
+"""Downloads a model from the hub, once, or finds it in a folder."""
 
 import contextlib
 import hashlib

@@ -1,4 +1,4 @@
-"""The one loader: a model's folder to a tokenizer and an onnxruntime session."""
+"""Loads a model's folder as a tokenizer and an onnxruntime session."""
 
 import os
 from collections.abc import Sequence

@@ -1,0 +1,1 @@
+"""Ranking and packing, as functions over plain data."""

@@ -1,4 +1,4 @@
-"""The final order: repeats fold away, lookalikes step back, and the newer of two rivals leads."""
+"""The final order: folds repeats, applies diversity, and puts the newer of a conflict first."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Weighs the signals into one ranking."""
+"""Ranking: the weighted sum of the signals. Each signal's weight is here."""
 
 import math
 from collections.abc import Callable, Mapping

@@ -1,4 +1,4 @@
-"""The evidence that a candidate is what the query asks for, as one column for each signal.
+"""The ranking signals: one column of evidence for each, over the candidates.
 
 No signal is normalized over the candidates, so a weight means the same for every query.
 """

@@ -1,0 +1,1 @@
+"""The service: gRPC, HTTP and MCP over one gateway to the engine."""

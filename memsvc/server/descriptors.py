@@ -1,4 +1,4 @@
-"""The proto files with their comments, which the generated modules leave out."""
+"""The proto descriptors with their comments, which the generated modules leave out."""
 
 from functools import cache
 from importlib.resources import files

@@ -1,4 +1,4 @@
-"""The truth: records and a change log, in the backend that the `store` setting names."""
+"""Storage backends. `open_storage` picks one by the URL in the `store` setting."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The storage seam: for each namespace, ordered tables of bytes and a change log.
+"""The interface of a storage backend: for each namespace, ordered tables and a change log.
 
 Backends know nothing of what the bytes mean. They are thread-safe, and raise only memsvc's errors.
 """

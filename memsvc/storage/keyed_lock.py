@@ -1,4 +1,4 @@
-"""Lets the writers of one process queue for a namespace without holding a connection."""
+"""A keyed lock, on which the writers of a namespace queue without holding a connection."""
 
 import threading
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The terms by which a text is found: stemmed words, whole identifiers and their parts.
+"""The search analyzer: a text as stemmed words, whole identifiers and their parts.
 
 Texts and queries go through the same function, and no character has a meaning as syntax.
 """

@@ -1,4 +1,4 @@
-"""When two texts are surely one text, with no model and no judgement."""
+"""The content hash of a text, which is equal for copies."""
 
 import hashlib
 import re

@@ -1,4 +1,4 @@
-"""Ties each word of a text to those that it must not be parted from."""
+"""Dependencies between words: those that a summary must keep or drop together."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, takewhile

@@ -1,4 +1,4 @@
-"""Read a text as a row of meaningful words, each with the grammar that leads up to it."""
+"""Parses a text into content words, each with the function words that lead up to it."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,0 +1,1 @@
+"""Rules over two parsed texts, which veto a merge or find a conflict."""

@@ -1,4 +1,4 @@
-"""Match each word of one text with the word that does its job in the other."""
+"""Word alignment: matches each word of one text with its counterpart in the other."""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Pairs of words that a model takes for synonyms, though they are not."""
+"""Antonyms and look-alikes: pairs of words that a model mistakes for synonyms."""
 
 from memsvc.dedup.english.lexicon import CONTRASTS
 from memsvc.dedup.english.vocabulary import words

@@ -1,0 +1,1 @@
+"""Work on a whole namespace or store: decay, compaction and reindexing."""

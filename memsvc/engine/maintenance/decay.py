@@ -1,4 +1,4 @@
-"""Decay: on request, and in the background."""
+"""The Decay RPC, and the schedule of background passes."""
 
 import logging
 import struct

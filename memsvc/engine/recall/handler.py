@@ -1,4 +1,4 @@
-"""Recall: checks the request, and streams what `RecallPipeline` takes."""
+"""The Recall handler: validates the request, and streams what the pipeline selects."""
 
 from collections.abc import Iterator, Sequence
 

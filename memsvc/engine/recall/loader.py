@@ -1,4 +1,4 @@
-"""What a recall reads from the model and the store, through the cache.
+"""The cached reads of a recall: query embeddings, token bits and records.
 
 A key holds the namespace, and the record's stamp, so no entry can be foreign or stale.
 """

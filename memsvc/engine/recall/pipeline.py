@@ -38,7 +38,7 @@ MOST_FILLERS = 5  # choosing a passage may take the model
 
 @dataclass(frozen=True)
 class RecallParams:
-    """A valid request."""
+    """A validated RecallRequest, with its defaults filled in."""
 
     text: str
     scope: Scope

@@ -1,0 +1,1 @@
+"""Operations on stored records that several RPCs share."""

@@ -20,7 +20,7 @@ RECORD_BYTES = 1024 * limits.KIB
 
 @dataclass(frozen=True)
 class IncomingWrite:
-    """One write."""
+    """An entry of a Store, with its session and its times filled in."""
 
     entry: Entry
     session_id: str

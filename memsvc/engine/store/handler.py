@@ -1,4 +1,4 @@
-"""Store: gives each entry its outcome."""
+"""The Store handler: validates the entries, and decides the outcome of each."""
 
 import time
 
@@ -34,7 +34,7 @@ def store(core: Core, request: pb.StoreRequest, call: CallContext) -> pb.StoreRe
 
 
 class _Writer:
-    """Lives for one request, and remembers what the models said from one try to the next."""
+    """Decides one Store, and caches what the models said across its retries."""
 
     def __init__(self, core: Core, request: pb.StoreRequest, call: CallContext) -> None:
         self._core, self._request, self._call = core, request, call

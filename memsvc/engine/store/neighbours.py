@@ -1,4 +1,4 @@
-"""A mutation's embeddings and neighbours, remembered from one try to the next."""
+"""The nearest neighbours of the entries of a Store, kept across its retries."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Stores an entry with a key or `supersedes`, which no model judges."""
+"""Upserts: an entry with a key or `supersedes` replaces what it names."""
 
 import dataclasses
 

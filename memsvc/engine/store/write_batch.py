@@ -1,4 +1,4 @@
-"""The steps that every way of storing an entry shares: a new memory, or a repeat of a wording."""
+"""The entries of one Store as they are written: new memories, and exact repeats."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -26,7 +26,7 @@ def repeated(record: Record) -> Placed:
 
 
 class WriteBatch:
-    """Lives for one try at a Store, and knows its writes, which search cannot yet see."""
+    """One attempt at a Store. It tracks its own writes, which the index cannot see yet."""
 
     def __init__(
         self, txn: WriteTxn, embeddings: Embeddings, all_: Sequence[IncomingWrite]

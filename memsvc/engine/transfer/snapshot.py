@@ -1,4 +1,4 @@
-"""All the records of a namespace as they were at one commit, while writers go on.
+"""A consistent snapshot of the records of a namespace, taken while writers go on.
 
 No backend is asked to hold a transaction for that. The records are copied page by page, the change
 log tells which of them changed meanwhile, and those are read again. Writers wait only for the last

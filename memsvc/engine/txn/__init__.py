@@ -1,0 +1,1 @@
+"""Reading a namespace at one commit, and writing the next."""

@@ -1,4 +1,4 @@
-"""Replies kept under their `request_id`, so that a retry changes nothing twice.
+"""Idempotency: a reply is kept under its `request_id` as a receipt, and a retry gets it again.
 
 A key starts with the day of the request. A receipt is looked for under today and yesterday, so it
 lasts at least a day, and old ones sort first, where each new one clears a few away.

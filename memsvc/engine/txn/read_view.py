@@ -1,4 +1,4 @@
-"""One call's way to read a namespace."""
+"""A read view of one namespace, for one call."""
 
 from collections.abc import Iterable, Sequence
 

@@ -1,4 +1,4 @@
-"""The writes of one mutation, before they are committed."""
+"""A write transaction: the buffered writes of one mutation, before they are committed."""
 
 import secrets
 import threading
@@ -20,7 +20,7 @@ _ID_NOISE_BITS = 10
 
 
 class WriteTxn:
-    """Reads through it see its own writes. Change a record that it gave, then `put` it."""
+    """Buffers writes, and reads its own. To change a record: `get` it, edit it, `put` it."""
 
     def __init__(self, view: ReadView, locked: bool = False) -> None:
         self.view, self.now = view, view.now

@@ -1,0 +1,1 @@
+"""The in-process index, for every backend but Postgres."""

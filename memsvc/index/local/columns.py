@@ -1,4 +1,4 @@
-"""The facts about each indexed memory, as columns.
+"""The attributes of the indexed memories, as NumPy columns.
 
 Rows are only appended. A changed memory gets a new row, and its old one is marked absent.
 """
@@ -59,7 +59,7 @@ class Columns:
     def add(
         self, documents: Sequence[IndexDocument], windows: Sequence[int], slot: int, stamp: int
     ) -> None:
-        """Append these documents, whose vectors lie from `slot` on, in place of their earlier rows."""
+        """Append these documents in place of their earlier rows. Vectors lie from `slot` on."""
         start = self._size
         self._grow(len(documents))
         new = {name: self[name][start:] for name in COLUMNS}

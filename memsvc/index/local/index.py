@@ -22,7 +22,7 @@ _FIXED_BYTES = 16_000  # what an empty index costs
 
 
 class LocalIndex:
-    """A `Search`. One thread at a time may call `apply`."""
+    """The local `Search`. One thread at a time may call `apply`."""
 
     def __init__(self, dimension: int) -> None:
         self.rows = Columns()

@@ -1,4 +1,4 @@
-"""A store's local indexes: loaded on demand, kept up in the background, dropped under a cap."""
+"""The index manager: loads a namespace's index on demand, and evicts under a memory cap."""
 
 import logging
 import threading
@@ -16,7 +16,7 @@ RETRY_SECONDS = 30  # after upkeep has failed
 
 
 class IndexManager:
-    """A `Searches` for every backend that has no search of its own."""
+    """The `Searches` of every backend that has no index of its own."""
 
     def __init__(self, storage: Storage, dimension: Callable[[], int], settings: Settings) -> None:
         self._storage, self._dimension, self._settings = storage, dimension, settings

@@ -1,0 +1,1 @@
+"""The HTTP port: REST, probes and the inspector."""

@@ -1,4 +1,4 @@
-"""Keeps other sites' pages out: a browser lets any of them send requests to a local port."""
+"""Host and Origin checks: a browser lets any site's page send requests to a local port."""
 
 import ipaddress
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""All that a model reads before it calls: the instructions, and each tool with its arguments."""
+"""The catalog of MCP tools: their names, descriptions and argument schemas."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""A memory as a model reads it: `[id date marks] text`.
+"""Formats a memory for a model: `[id date marks] text`.
 
 Only memsvc starts a line. Each further line of a text starts with `|`, and a name that is not a
 plain word is quoted, so nothing that is stored can pose as another memory or as a note.

@@ -1,4 +1,4 @@
-"""The door to MCP over HTTP. The SDK takes over a second to import, so it loads at first use."""
+"""MCP over HTTP, loaded at first use, because the SDK takes over a second to import."""
 
 import asyncio
 import importlib

@@ -1,4 +1,4 @@
-"""The tools: each makes a request of its arguments, and says in words what came of it."""
+"""The handlers of the MCP tools: each makes a request, and words the reply for a model."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping

@@ -1,4 +1,4 @@
-"""The way to a Postgres server: pooled connections, the lock that says "open", and errors."""
+"""Connections to Postgres: the pool, the lock that marks the store open, and errors."""
 
 import os
 import re

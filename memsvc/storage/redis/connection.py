@@ -1,4 +1,4 @@
-"""The way to a Redis or Valkey server or cluster: connecting, errors, and its files on disk."""
+"""Connections to a Redis or Valkey server or cluster, its errors, and its files on disk."""
 
 import logging
 import time
