@@ -24,9 +24,8 @@ from memsvc.config import Settings
 from memsvc.engine import Engine
 from memsvc.models.entailment import Entailment, Scores
 from testkit.corpus import notes
-from testkit.datasets import rows
+from testkit.datasets import PAIR_SETS, rows
 
-PAIR_SETS = ("pairs", "fresh-pairs", "more-pairs", "everyday-pairs", "near-misses")
 FACT_SETS = ("facts", "fresh-facts")
 COSINE_RULE = 0.85
 SESSIONS = 100

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 DATA = Path(__file__).parent / "data"
+PAIR_SETS = ("pairs", "fresh-pairs", "more-pairs", "everyday-pairs", "near-misses")
 CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
 BATCH = 20  # unrelated notes that share a session
 

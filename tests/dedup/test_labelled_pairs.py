@@ -4,11 +4,10 @@ from itertools import count
 
 import pytest
 
-from bench.dedup import PAIR_SETS
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine import Engine
-from testkit.datasets import rows
+from testkit.datasets import PAIR_SETS, rows
 from tests.support import texts
 
 pytestmark = pytest.mark.models

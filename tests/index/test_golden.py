@@ -11,7 +11,7 @@ from pathlib import Path
 
 from memsvc.api.records import id_text
 from memsvc.index.documents import document_of
-from memsvc.index.local.snapshots import VERSION
+from memsvc.index.version import VERSION
 from memsvc.text import analyzer, cues, token_estimate
 from memsvc.text.common_words import EVERYDAY
 from memsvc.v1.record_pb2 import Record, Witness, Wording
@@ -64,9 +64,8 @@ def derived_from(text):
         "name": analyzer.name_of(text),
         "cues": " ".join(cues.cues_in(text)),
         "tokens": document.tokens,
-        "tokens of 100": token_estimate.estimate(
-            " ".join([text] * 100)
-        ),  # what rounding would hide
+        # What rounding would hide.
+        "tokens of 100": token_estimate.estimate(" ".join([text] * 100)),
         "term hashes": digest(document.terms.items()),
         "facet hashes": digest(document.facets | document_of(record, b"", 0).facets),
     }

@@ -3,9 +3,7 @@
 import json
 import logging
 import os
-import zlib
 from hashlib import blake2b
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -18,25 +16,11 @@ from memsvc.index.local.columns import COLUMNS, Columns
 from memsvc.index.local.index import LocalIndex
 from memsvc.index.local.postings import Postings, Segment
 from memsvc.index.local.vectors import Vectors
+from memsvc.index.version import full_version
 from memsvc.storage.base import Head
 from memsvc.storage.files import PRIVATE_FILE, locked, make_private
 
 log = logging.getLogger(__name__)
-
-# Raise this when documents, terms, the token estimate or the layout change: older files are ignored.
-VERSION = 1
-STEMMER = metadata.version("pystemmer")
-_STEMMERS = 1_000_000
-
-
-def full_version() -> int:
-    """`VERSION`, then six digits for the stemmer, whose releases stem some words differently."""
-    return VERSION * _STEMMERS + zlib.crc32(STEMMER.encode()) % _STEMMERS
-
-
-def is_current_or_later(version: int) -> bool:
-    """Whether this full version is ours, or that of a later `VERSION` with any stemmer."""
-    return version == full_version() or version // _STEMMERS > VERSION
 
 
 def path_of(folder: Path, namespace: str) -> Path:

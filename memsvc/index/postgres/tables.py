@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from memsvc.api.records import NEVER
 from memsvc.index.documents import IndexDocument, document_of
-from memsvc.index.local.snapshots import full_version, is_current_or_later
+from memsvc.index.version import full_version, is_current_or_later
 from memsvc.storage.base import EMPTY, Batch, Head, Table
 from memsvc.storage.postgres import PostgresStorage
 from memsvc.storage.postgres.connection import Connection

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from memsvc.client import Client
+from memsvc.index import version
 from memsvc.index.local import follower, snapshots
 from memsvc.index.local import index as local
 from tests.support import FakeEmbedder, eventually, notes, texts
@@ -82,7 +83,7 @@ def test_a_damaged_file_is_rebuilt(reopen, saved, damage, caplog):
 @pytest.mark.parametrize(("name", "other"), [("VERSION", 0), ("STEMMER", "0.1.0")])
 def test_a_file_of_another_version_or_stemmer_is_rebuilt(reopen, saved, monkeypatch, name, other):
     assert snapshots.load(saved)
-    monkeypatch.setattr(snapshots, name, other)
+    monkeypatch.setattr(version, name, other)
     assert snapshots.load(saved) is None
     assert texts(Client.over(reopen()).list()) == NOTES[:50]
 

@@ -9,8 +9,8 @@ import pytest
 
 from memsvc.api import records
 from memsvc.config import Settings
+from memsvc.index import version as index_version
 from memsvc.index.documents import Facet, facet, term_hash
-from memsvc.index.local import snapshots
 from memsvc.index.local.manager import IndexManager
 from memsvc.index.postgres import search
 from memsvc.index.postgres.search import PostgresSearches
@@ -243,11 +243,11 @@ def test_nearest_finds_the_memory_behind_each_vector(both, inputs):
 @pytest.mark.parametrize(
     ("name", "ours", "rebuilt"),
     [
-        ("STEMMER", snapshots.STEMMER, False),
+        ("STEMMER", index_version.STEMMER, False),
         ("STEMMER", "0.1.0", True),
         ("STEMMER", "99.0.0", True),
-        ("VERSION", snapshots.VERSION + 1, True),
-        ("VERSION", snapshots.VERSION - 1, False),
+        ("VERSION", index_version.VERSION + 1, True),
+        ("VERSION", index_version.VERSION - 1, False),
     ],
 )
 def test_another_stemmer_or_a_later_version_derives_the_tables_again(
@@ -255,7 +255,7 @@ def test_another_stemmer_or_a_later_version_derives_the_tables_again(
 ):
     both.fill(5)
     both.storage.query("UPDATE memsvc_cards SET tokens = -1 RETURNING id", [])
-    monkeypatch.setattr(snapshots, name, ours)
+    monkeypatch.setattr(index_version, name, ours)
     if writes_first:
         both.fill(1)
     else:
