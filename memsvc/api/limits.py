@@ -9,10 +9,19 @@ NAME_BYTES = 256  # a namespace, tag, source, session, key or request id
 ENTRIES = 1000
 TAGS = 64
 SUPERSEDES = 64
+HISTORY = SUPERSEDES + 1  # replaced records behind a live one: all that an entry can replace
 IDS = 10_000
 BUDGET = 1_000_000
 PAGE_SIZE = 1000
 INT32_MAX = 2**31 - 1  # the most that a count can hold
+
+# Of one stored record. Past the first three a write becomes a memory of its own, so that nothing
+# is dropped; past the others the oldest go.
+WORDINGS = 100
+WITNESSES = 1000
+RECORD_BYTES = 1024 * KIB
+EDITS = 16
+CONFLICTS = 8
 
 DEFAULT_NAMESPACE = "default"
 DEFAULT_BUDGET = 2000

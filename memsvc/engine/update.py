@@ -24,7 +24,6 @@ FIELDS = (
     "key",
     "supersedes",
 )
-EDITS = 16  # overwritten texts that a record keeps
 
 
 def update(core: Core, request: pb.UpdateRequest, call: CallContext) -> pb.UpdateResponse:
@@ -146,8 +145,8 @@ def _rewrite(txn: WriteTxn, record: Record, text: str) -> None:
     record.level, record.faded_us = LEVEL_FULL, 0
     for edit in reversed(edits):
         record.edits.insert(0, edit)
-    while len(record.edits) > EDITS or (
-        len(record.edits) > 1 and record.ByteSize() > sightings.RECORD_BYTES
+    while len(record.edits) > limits.EDITS or (
+        len(record.edits) > 1 and record.ByteSize() > limits.RECORD_BYTES
     ):
         record.edits.pop()
     links.unlink_conflicts(txn, record)

@@ -9,7 +9,7 @@ from typing import IO, Any
 from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
 
 from memsvc.api import validation
-from memsvc.engine.transfer.validation import check_record
+from memsvc.api.record_validation import check_record
 from memsvc.importers.rows import at_line, fault
 from memsvc.v1.record_pb2 import Item
 

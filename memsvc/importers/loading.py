@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from memsvc.api import limits
+from memsvc.api.limits import HISTORY
 from memsvc.api.messages import batches
 from memsvc.client import Client
-from memsvc.engine.records.links import HISTORY
 from memsvc.errors import InvalidArgument, NotFound
 from memsvc.importers.rows import Note
 from memsvc.v1.memory_pb2 import Entry, Memory, Version

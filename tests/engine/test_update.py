@@ -1,6 +1,6 @@
 import pytest
 
-from memsvc.engine import update
+from memsvc.api import limits
 from memsvc.errors import Aborted, FailedPrecondition, InvalidArgument, NotFound
 from memsvc.v1 import memory_pb2 as pb
 from tests.support import texts
@@ -21,9 +21,9 @@ def test_new_text_is_found_and_the_old_is_only_a_version(fake):
 
 def test_versions_are_bounded(fake):
     memory_id = fake.store("draft").results[0].id
-    for number in range(update.EDITS + 3):
+    for number in range(limits.EDITS + 3):
         shown = fake.update(memory_id, text=f"draft {number}")
-    assert len(shown.versions) == update.EDITS
+    assert len(shown.versions) == limits.EDITS
 
 
 def test_the_mask_clears_what_it_names_and_leaves_the_rest(fake):

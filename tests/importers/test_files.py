@@ -1,6 +1,8 @@
 import itertools
 import json
 import re
+import subprocess
+import sys
 from datetime import datetime
 
 import pytest
@@ -240,3 +242,23 @@ def test_any_file_is_read_or_refused_by_name(pieces, name):
     except InvalidArgument as error:
         outcome = str(error).startswith(name)
     assert outcome
+
+
+def test_reading_a_file_loads_no_index_and_no_model():
+    code = (
+        "import sys, memsvc.importers.loading; from memsvc.importers import files; "
+        "files.read_file(b'- A note', 'notes.md', files.Options()); print(*sys.modules)"
+    )
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert "markdown_it" in loaded
+    assert not loaded & {"faiss", "onnxruntime"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_without_a_mark_may_start_in_any_script(encoding):
+    text = "Привет, мир: это заметка"
+    assert [entry.text for entry in read(text.encode(encoding), "f.txt")] == [text]
+
+
+def test_a_byte_order_mark_overrules_a_named_encoding():
+    assert read("text\nZoë\n".encode("utf-8-sig"), encoding="cp1252") == [Entry(text="Zoë")]

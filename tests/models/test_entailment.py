@@ -83,9 +83,9 @@ def test_a_failure_is_logged_once_and_tried_again_later(monkeypatch, caplog):
 def test_exit_does_not_wait_for_a_download(python):
     done = python(
         "import threading\n"
-        "from memsvc.models import entailment, files\n"
+        "from memsvc.models import download, entailment\n"
         "asked = threading.Event()\n"
-        "files.model_folder = lambda name: asked.set() or threading.Event().wait()\n"
+        "download.model_folder = lambda name: asked.set() or threading.Event().wait()\n"
         "entailment.Entailment('slow/model').start()\n"
         "asked.wait()"
     )
@@ -95,14 +95,14 @@ def test_exit_does_not_wait_for_a_download(python):
 def test_exit_amid_onnxruntimes_loading_is_clean(python, model):
     done = python(
         "import threading\n"
-        "from memsvc.models import entailment, network\n"
-        "inside, load = threading.Event(), network._session\n"
+        "from memsvc.models import entailment, onnx_session\n"
+        "inside, load = threading.Event(), onnx_session._session\n"
         "def session(graph):\n"
         "    inside.set()\n"
         "    loaded = load(graph)\n"
         "    print('loaded')\n"
         "    return loaded\n"
-        "network._session = session\n"
+        "onnx_session._session = session\n"
         f"entailment.Entailment({DEFAULT!r}).start()\n"
         "inside.wait()"
     )

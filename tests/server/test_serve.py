@@ -125,7 +125,7 @@ def test_a_store_of_another_model_is_refused_at_start(make_engine, tmp_path):
 def test_a_log_that_nobody_reads_blocks_nothing():
     script = (
         "import logging\n"
-        "from memsvc.server import logs\n"
+        "from memsvc.server.telemetry import logs\n"
         "logs.BACKLOG_LINES, logs.FLUSH_SECONDS = 10, 0.01\n"
         "with logs.json_logs('info'):\n"
         "    for _ in range(100): logging.getLogger('memsvc').info('x' * 100_000)\n"

@@ -7,10 +7,6 @@ from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import FailedPrecondition, NotFound
 from memsvc.v1.record_pb2 import Record
 
-# Replaced records behind a live one: all that one entry can replace at once. Older ones go.
-HISTORY = limits.SUPERSEDES + 1
-CONFLICTS = 8  # links of one record; older ones go
-
 
 def superseded(txn: WriteTxn, field: str, ids: Sequence[str]) -> list[Record]:
     """The live memories that a `supersedes` field names."""
@@ -61,7 +57,7 @@ def close_gaps(txn: WriteTxn, gone: Mapping[str, Record]) -> None:
     for heir in heirs.values():
         left = txn.fetch(heir.history)
         for record in left:
-            for _ in range(HISTORY):  # imported links may run in a circle
+            for _ in range(limits.HISTORY):  # imported links may run in a circle
                 if not (between := gone.get(record.replaced_by)) or not between.replaced_by:
                     break
                 record.replaced_by = between.replaced_by
@@ -76,7 +72,7 @@ def link_conflict(txn: WriteTxn, one: Record, other: Record) -> None:
     for record, target in ((one, other), (other, one)):
         if target.id not in record.conflicts_with:
             record.conflicts_with.append(target.id)
-            del record.conflicts_with[:-CONFLICTS]
+            del record.conflicts_with[: -limits.CONFLICTS]
             txn.put(record)
 
 
@@ -90,7 +86,7 @@ def unlink_conflicts(txn: WriteTxn, record: Record) -> None:
 
 def _heir(txn: WriteTxn, record: Record, gone: Mapping[str, Record]) -> Record | None:
     """The end of its chain of replacements, which holds the history."""
-    for _ in range(HISTORY + 1):
+    for _ in range(limits.HISTORY + 1):
         if not record.replaced_by:
             return record
         if (successor := gone.get(record.replaced_by) or txn.get(record.replaced_by)) is None:
@@ -125,7 +121,7 @@ def _retire(txn: WriteTxn, record: Record, by: str, at: int) -> None:
 
 def _set_history(txn: WriteTxn, record: Record, ids: list[str]) -> None:
     ids = list(dict.fromkeys(ids))
-    record.history[:] = ids[:HISTORY]
+    record.history[:] = ids[: limits.HISTORY]
     txn.put(record)
-    for oldest in ids[HISTORY:]:
+    for oldest in ids[limits.HISTORY :]:
         txn.remove(oldest)

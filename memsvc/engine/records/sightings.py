@@ -12,11 +12,6 @@ from memsvc.text.content_hash import text_hash
 from memsvc.v1.memory_pb2 import Entry
 from memsvc.v1.record_pb2 import LEVEL_FULL, Record, Witness, Wording
 
-# Past any of these, a write becomes a memory of its own, so that nothing is dropped.
-WORDINGS = 100
-WITNESSES = 1000
-RECORD_BYTES = 1024 * limits.KIB
-
 
 @dataclass(frozen=True)
 class IncomingWrite:
@@ -72,14 +67,14 @@ def has_room(record: Record, write: IncomingWrite) -> bool:
     if entry.tags and len({*record.tags, *entry.tags}) > limits.TAGS:
         return False
     wording = next((each for each in record.wordings if each.text == entry.text), None)
-    if wording is None and len(record.wordings) >= WORDINGS:
+    if wording is None and len(record.wordings) >= limits.WORDINGS:
         return False
     known = _find(wording, entry.source, write.session_id) if wording else None
     if known and set(entry.tags) <= set(known.tags):
         return True
     added = 0 if wording else len(entry.text.encode())
     witnesses = 0 if known else sum(len(each.witnesses) for each in record.wordings)
-    return witnesses < WITNESSES and record.ByteSize() + added <= RECORD_BYTES
+    return witnesses < limits.WITNESSES and record.ByteSize() + added <= limits.RECORD_BYTES
 
 
 def add(record: Record, write: IncomingWrite, meaning: int, now: int) -> None:

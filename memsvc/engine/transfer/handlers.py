@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 
 from memsvc.api import limits, records, validation
 from memsvc.api.context import CallContext
+from memsvc.api.record_validation import check_record
 from memsvc.decay.levels import decayed_embedding
 from memsvc.engine import store_info
 from memsvc.engine.core import Core
 from memsvc.engine.records import links
 from memsvc.engine.sessions import export_sessions, import_session_part
 from memsvc.engine.transfer.snapshot import snapshot_items
-from memsvc.engine.transfer.validation import check_record
 from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import InvalidArgument

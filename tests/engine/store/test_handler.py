@@ -6,7 +6,6 @@ from itertools import permutations
 import pytest
 
 from memsvc.api import limits
-from memsvc.engine.records import links, sightings
 from memsvc.errors import FailedPrecondition, InvalidArgument, NotFound
 from memsvc.storage.base import Table
 from memsvc.v1 import memory_pb2 as pb
@@ -148,13 +147,13 @@ def test_many_rewrites_of_one_key_leave_the_store_flat(make_engine, fake, tmp_pa
 
     before = size_after(range(300))
     assert size_after(range(300, 900)) <= before * 1.15
-    assert len(fake.get(key="counter").versions) == links.HISTORY
+    assert len(fake.get(key="counter").versions) == limits.HISTORY
     kept = make_engine(embedder=FakeEmbedder()).storage
-    assert len(kept.scan("default", Table.VECTORS, b"", 1000)) == links.HISTORY + 1
+    assert len(kept.scan("default", Table.VECTORS, b"", 1000)) == limits.HISTORY + 1
 
 
 def test_past_its_bounds_a_memory_takes_no_more(fake, monkeypatch):
-    monkeypatch.setattr(sightings, "WITNESSES", 3)
+    monkeypatch.setattr(limits, "WITNESSES", 3)
     ids = [fake.store(PLAIN, session_id=f"s{n}").results[0].id for n in range(5)]
     assert ids == [ids[0]] * 3 + [ids[3]] * 2
     assert ids[0] != ids[3]
@@ -198,7 +197,7 @@ def test_an_entry_that_has_already_expired_says_so(fake):
 
 
 def test_the_tags_of_known_sightings_do_not_grow_a_record_past_its_bound(fake, monkeypatch):
-    monkeypatch.setattr(sightings, "RECORD_BYTES", 20_000)
+    monkeypatch.setattr(limits, "RECORD_BYTES", 20_000)
     entries = [{"text": PLAIN, "source": f"agent {number}"} for number in range(50)]
     fake.store(entries)
     fake.store(entries, tags=[f"{number:0100}" for number in range(64)])
@@ -226,5 +225,5 @@ def test_as_of_gives_one_value_of_a_key_in_whatever_order_they_were_told(fake, o
 
 
 def test_a_value_older_than_a_full_history_says_that_it_is_not_kept(fake):
-    fake.store([f"depot {number}" for number in range(links.HISTORY + 1)], key="depot")
+    fake.store([f"depot {number}" for number in range(limits.HISTORY + 1)], key="depot")
     assert "not kept" in fake.store("none", key="depot", occurred_at="2001-01-01").results[0].reason

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 
 from memsvc.api import limits, records, validation
-from memsvc.engine.records import links, sightings
-from memsvc.engine.update import EDITS
 from memsvc.errors import InvalidArgument
 from memsvc.v1.record_pb2 import LEVEL_FULL, LEVEL_KEYWORDS, Record, Witness
 
@@ -24,12 +22,12 @@ def check_record(record: Record, at: str) -> None:
     validation.between(f"{at}.uses", record.uses, 0, limits.INT32_MAX)
     validation.between(f"{at}.changes", record.changes, 0, MOST_TO_COUNT_ON)
     _times(record, at, "recorded_us", "expires_us", "referenced_us", "faded_us", "replaced_us")
-    _links(f"{at}.history", record.history, links.HISTORY, record.id)
-    _links(f"{at}.conflicts_with", record.conflicts_with, links.CONFLICTS, record.id)
+    _links(f"{at}.history", record.history, limits.HISTORY, record.id)
+    _links(f"{at}.conflicts_with", record.conflicts_with, limits.CONFLICTS, record.id)
     if record.replaced_by:
         _link(f"{at}.replaced_by", record.replaced_by, record.id)
     _wordings(record, f"{at}.wordings")
-    validation.count(f"{at}.edits", record.edits, EDITS)
+    validation.count(f"{at}.edits", record.edits, limits.EDITS)
     for place, edit in enumerate(record.edits):
         validation.text(f"{at}.edits[{place}].text", edit.text)
         validation.name(f"{at}.edits[{place}].source", edit.source)
@@ -47,7 +45,7 @@ def _known_fields(record: Record, at: str) -> None:
 def _wordings(record: Record, field: str) -> None:
     if not record.wordings:
         raise InvalidArgument(f"{field}: is empty; a memory needs at least one wording")
-    validation.count(field, record.wordings, sightings.WORDINGS)
+    validation.count(field, record.wordings, limits.WORDINGS)
     for place, wording in enumerate(record.wordings):
         at = f"{field}[{place}]"
         if wording.text or place == 0:
@@ -64,7 +62,7 @@ def _wordings(record: Record, field: str) -> None:
             raise InvalidArgument(f"{at}.witnesses: is empty; a wording needs at least one")
         for number, witness in enumerate(wording.witnesses):
             _witness(witness, f"{at}.witnesses[{number}]")
-    validation.count(f"{field}[].witnesses", list(records.witnesses(record)), sightings.WITNESSES)
+    validation.count(f"{field}[].witnesses", list(records.witnesses(record)), limits.WITNESSES)
 
 
 def _witness(witness: Witness, at: str) -> None:
