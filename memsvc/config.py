@@ -48,6 +48,18 @@ class Settings(BaseModel):
     entailment_wait_seconds: float = Field(
         default=20, ge=0, description="How long a write waits for the entailment model to load."
     )
+    entailment_seconds: float = Field(
+        default=2,
+        ge=0,
+        description="The most time that a write spends in the entailment model. "
+        "What is left goes to the review queue.",
+    )
+    review_queue_limit: int = Field(
+        default=10_000,
+        ge=0,
+        description="The most memories in a namespace's review queue. "
+        "Past that, they wait for `Consolidate`.",
+    )
     tokenizers: dict[str, str] = Field(
         default={},
         description="More tokenizers for `Recall`: names, each with a hub name or a file.",
@@ -77,6 +89,9 @@ class Settings(BaseModel):
     )
     history_days: float = Field(
         default=365, gt=0, description="How long a replaced memory stays in history."
+    )
+    keep_originals: bool = Field(
+        default=True, description="Keep the words of a faded memory until it is evicted."
     )
     decay_interval_seconds: float = Field(
         default=3600, ge=0, description="The time between background passes; 0 runs none."

@@ -1,14 +1,16 @@
 """Accessors of a stored record: its id, its text and its times."""
 
 import re
+import zlib
 
-from memsvc.v1.record_pb2 import Record, Witness
+from memsvc.v1.record_pb2 import Record, Witness, Wording
 
 SECOND = 1_000_000  # stored times are microseconds
 DAY = 86_400 * SECOND
 END_OF_TIME = 253_402_300_800 * SECOND  # the year 10000, which a Timestamp cannot hold
 NEVER = 2**63 - 1  # the time of what does not expire, or is not replaced
 
+_RAW = -15  # zlib's name for DEFLATE without a header
 _ID = re.compile(r"[0-7][0-9a-f]{15}")
 
 
@@ -37,6 +39,16 @@ def number_key(number: int) -> bytes:
 
 def text_of(record: Record) -> str:
     return record.wordings[0].text
+
+
+def words_of(wording: Wording) -> str:
+    """A wording as it was written. Where decay has erased that, what is left, if anything."""
+    return zlib.decompress(wording.original, _RAW).decode() if wording.original else wording.text
+
+
+def compressed(text: str) -> bytes:
+    """The text as `Wording.original` holds it."""
+    return zlib.compress(text.encode(), 9, _RAW)
 
 
 def witnesses(record: Record) -> list[Witness]:

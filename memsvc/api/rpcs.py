@@ -14,6 +14,21 @@ SERVICES = (
     session_pb2.DESCRIPTOR.services_by_name["SessionService"],
 )
 
+# What the `update_mask` of an Update may name.
+UPDATE_FIELDS = (
+    "text",
+    "source",
+    "tags",
+    "metadata",
+    "pinned",
+    "occurred_at",
+    "expires_at",
+    "key",
+    "supersedes",
+    "both_true",
+    "reinstates",
+)
+
 
 @dataclass(frozen=True)
 class Rpc:

@@ -160,7 +160,11 @@ class Client(_Base["Embedded | Remote"]):
     list_namespaces = _method(memories.list_namespaces, _many)
     update = _method(memories.update, _one)
     split = _method(memories.split, _one)
+    consolidate = _method(memories.consolidate, _many)
     decay = _method(memories.decay, _one)
+    get_policy = _method(memories.get_policy, _one)
+    set_policy = _method(memories.set_policy, _one)
+    compact = _method(memories.compact, _one)
     export = _method(memories.export, _many)
     import_ = _method(memories.import_, _one)
 
@@ -204,7 +208,11 @@ class AsyncClient(_Base["AsyncEmbedded | AsyncRemote"]):
     list_namespaces = _method(memories.list_namespaces, _many_async)
     update = _method(memories.update, _one_async)
     split = _method(memories.split, _one_async)
+    consolidate = _method(memories.consolidate, _many_async)
     decay = _method(memories.decay, _one_async)
+    get_policy = _method(memories.get_policy, _one_async)
+    set_policy = _method(memories.set_policy, _one_async)
+    compact = _method(memories.compact, _one_async)
     export = _method(memories.export, _many_async)
     import_ = _method(memories.import_, _one_async)
 
@@ -266,7 +274,8 @@ def connect(
 ) -> Client:
     """Use a server. `api_key` defaults to `MEMSVC_API_KEY`; `tls_ca` is a file of PEM roots.
 
-    Each call has `timeout` seconds, and `decay`, `export` and `import_` have `bulk_timeout`.
+    Each call has `timeout` seconds. `consolidate`, `decay`, `compact`, `export` and `import_` have
+    `bulk_timeout`.
     """
     from memsvc.client.remote import Endpoint, Remote
 

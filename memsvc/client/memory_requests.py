@@ -12,6 +12,7 @@ from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from memsvc.api.messages import batches, build, listed
+from memsvc.api.rpcs import UPDATE_FIELDS
 from memsvc.errors import InvalidArgument
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import Item
@@ -107,6 +108,7 @@ def forget(
     metadata: Mapping[str, str] | None = None,
     older_than: Time | None = None,
     all: bool = False,
+    etag: str = "",
     dry_run: bool = False,
     namespace: str = "",
     request_id: str = "",
@@ -142,6 +144,7 @@ def list_(
     after: Time | None = None,
     before: Time | None = None,
     level: int | str | None = None,
+    conflicting: bool = False,
     newest_first: bool = False,
     page_size: int | None = None,
     page_token: str | None = None,
@@ -171,6 +174,8 @@ def update(
     pinned: bool | None = None,
     key: str | None = None,
     supersedes: Strings | None = None,
+    both_true: Strings | None = None,
+    reinstates: Strings | None = None,
     update_mask: Strings | None = None,
     etag: str = "",
     namespace: str = "",
@@ -179,18 +184,21 @@ def update(
     """Change the fields that are given. One that `update_mask` names without a value is cleared."""
     given = dict(locals())
     if update_mask is None:
-        changed = [
-            name for name in pb.Entry.DESCRIPTOR.fields_by_name if given.get(name) is not None
-        ]
+        changed = [name for name in UPDATE_FIELDS if given[name] is not None]
         given["update_mask"] = changed or None
     return Plan("Update", build(pb.UpdateRequest, given), lambda reply: reply.memory)
 
 
 def split(
-    id: str, text: str, *, namespace: str = "", request_id: str = ""
+    id: str, text: str = "", *, linked_id: str = "", namespace: str = "", request_id: str = ""
 ) -> Plan[pb.SplitResponse]:
-    """Undo a merge: make one wording of a memory a memory of its own."""
+    """Undo a merge: make one wording of a memory a memory of its own. Or undo a link."""
     return Plan("Split", build(pb.SplitRequest, locals()))
+
+
+def consolidate(*, namespace: str = "") -> Plan[Iterable[pb.ConsolidateResponse]]:
+    """Link the repeats and conflicts among unreviewed memories. It works as you iterate."""
+    return Plan("Consolidate", build(pb.ConsolidateRequest, locals()), lambda reply: [reply])
 
 
 def decay(
@@ -198,6 +206,34 @@ def decay(
 ) -> Plan[pb.DecayResponse]:
     """Fade unused memories and purge expired ones."""
     return Plan("Decay", build(pb.DecayRequest, locals()))
+
+
+def get_policy(*, namespace: str = "") -> Plan[pb.GetPolicyResponse]:
+    """The decay policy of the namespace, with the values that it and the store set."""
+    return Plan("GetPolicy", build(pb.GetPolicyRequest, locals()))
+
+
+def set_policy(
+    *,
+    summary_after_days: float | None = None,
+    keywords_after_days: float | None = None,
+    evict_after_days: float | None = None,
+    history_days: float | None = None,
+    keep_originals: bool | None = None,
+    unset: Strings | None = None,
+    all_namespaces: bool = False,
+    namespace: str = "",
+    request_id: str = "",
+) -> Plan[pb.SetPolicyResponse]:
+    """Change the decay policy of the namespace, or with `all_namespaces` that of the store."""
+    given = dict(locals())
+    given["policy"] = {name: given.pop(name) for name in pb.DecayPolicy.DESCRIPTOR.fields_by_name}
+    return Plan("SetPolicy", build(pb.SetPolicyRequest, given))
+
+
+def compact() -> Plan[pb.CompactResponse]:
+    """Erase forgotten bytes from the files of the whole store, while it stays in use."""
+    return Plan("Compact", pb.CompactRequest())
 
 
 def export(*, all_namespaces: bool = False, namespace: str = "") -> Plan[Iterable[Item]]:

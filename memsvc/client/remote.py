@@ -16,7 +16,7 @@ from memsvc.api import limits
 from memsvc.api.rpcs import RPCS, Rpc
 from memsvc.errors import DeadlineExceeded, InvalidArgument, MemsvcError, Unavailable, from_code
 
-BULK_RPCS = ("Decay", "Export", "Import")  # their time grows with the store
+BULK_RPCS = ("Consolidate", "Decay", "Compact", "Export", "Import")  # slower as a store grows
 
 # gRPC retries only while no reply has arrived, and every mutation carries a request id.
 # The waits add up to 1.5 s: enough for a dropped connection, and a wrong address fails soon.

@@ -2,6 +2,7 @@
 
 from memsvc.api import limits, records, validation
 from memsvc.api.context import CallContext
+from memsvc.api.rpcs import UPDATE_FIELDS
 from memsvc.decay.policy import Policy
 from memsvc.engine.core import Core
 from memsvc.engine.records import links, sightings
@@ -12,18 +13,6 @@ from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import Aborted, FailedPrecondition, InvalidArgument, NotFound
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import LEVEL_FULL, Edit, Record, Wording
-
-FIELDS = (
-    "text",
-    "source",
-    "tags",
-    "metadata",
-    "pinned",
-    "occurred_at",
-    "expires_at",
-    "key",
-    "supersedes",
-)
 
 
 def update(core: Core, request: pb.UpdateRequest, call: CallContext) -> pb.UpdateResponse:
@@ -87,11 +76,13 @@ def split(core: Core, request: pb.SplitRequest, call: CallContext) -> pb.SplitRe
 def _checked_fields(request: pb.UpdateRequest) -> set[str]:
     _check_id(request.id)
     named = set(request.update_mask.paths)
-    if named - set(FIELDS):
-        raise InvalidArgument(f"update_mask: may name only {', '.join(FIELDS)}")
-    fields = named or {field.name for field, _ in request.ListFields()} & set(FIELDS)
+    if named - set(UPDATE_FIELDS):
+        raise InvalidArgument(f"update_mask: may name only {', '.join(UPDATE_FIELDS)}")
+    fields = named or {field.name for field, _ in request.ListFields()} & set(UPDATE_FIELDS)
     if not fields:
-        raise InvalidArgument(f"update_mask: nothing to change; set one of {', '.join(FIELDS)}")
+        raise InvalidArgument(
+            f"update_mask: nothing to change; set one of {', '.join(UPDATE_FIELDS)}"
+        )
     if "text" in fields:
         validation.text("text", request.text)
     validation.name("source", request.source)

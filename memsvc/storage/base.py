@@ -27,6 +27,7 @@ class Table(StrEnum):
     STAGED = "staged"  # what an unfinished reindex has embedded
     RECEIPTS = "receipts"  # day, request id -> Receipt
     QUOTES = "quotes"  # the same, for replies that hold a memory's text
+    REVIEW_QUEUE = "review_queue"  # memory id -> a mark, while it waits for the entailment model
     SESSIONS = "sessions"  # session -> its head
     SESSION_PARTS = "session_parts"  # session, key -> a piece of it
     META = "meta"  # single values by name

@@ -94,10 +94,30 @@ class MemoryServiceStub(object):
                 request_serializer=memsvc_dot_v1_dot_memory__pb2.SplitRequest.SerializeToString,
                 response_deserializer=memsvc_dot_v1_dot_memory__pb2.SplitResponse.FromString,
                 _registered_method=True)
+        self.Consolidate = channel.unary_stream(
+                '/memsvc.v1.MemoryService/Consolidate',
+                request_serializer=memsvc_dot_v1_dot_memory__pb2.ConsolidateRequest.SerializeToString,
+                response_deserializer=memsvc_dot_v1_dot_memory__pb2.ConsolidateResponse.FromString,
+                _registered_method=True)
         self.Decay = channel.unary_unary(
                 '/memsvc.v1.MemoryService/Decay',
                 request_serializer=memsvc_dot_v1_dot_memory__pb2.DecayRequest.SerializeToString,
                 response_deserializer=memsvc_dot_v1_dot_memory__pb2.DecayResponse.FromString,
+                _registered_method=True)
+        self.GetPolicy = channel.unary_unary(
+                '/memsvc.v1.MemoryService/GetPolicy',
+                request_serializer=memsvc_dot_v1_dot_memory__pb2.GetPolicyRequest.SerializeToString,
+                response_deserializer=memsvc_dot_v1_dot_memory__pb2.GetPolicyResponse.FromString,
+                _registered_method=True)
+        self.SetPolicy = channel.unary_unary(
+                '/memsvc.v1.MemoryService/SetPolicy',
+                request_serializer=memsvc_dot_v1_dot_memory__pb2.SetPolicyRequest.SerializeToString,
+                response_deserializer=memsvc_dot_v1_dot_memory__pb2.SetPolicyResponse.FromString,
+                _registered_method=True)
+        self.Compact = channel.unary_unary(
+                '/memsvc.v1.MemoryService/Compact',
+                request_serializer=memsvc_dot_v1_dot_memory__pb2.CompactRequest.SerializeToString,
+                response_deserializer=memsvc_dot_v1_dot_memory__pb2.CompactResponse.FromString,
                 _registered_method=True)
         self.Export = channel.unary_stream(
                 '/memsvc.v1.MemoryService/Export',
@@ -190,8 +210,19 @@ class MemoryServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Split(self, request, context):
-        """Undoes a merge: one wording of a memory becomes a memory of its own, with its sightings.
-        NOT_FOUND if the memory or the wording is absent; FAILED_PRECONDITION if it is the only wording.
+        """Undoes a merge: one wording of a memory becomes a memory of its own, with its sightings. Or
+        undoes a link to another memory. Either way the two are recalled apart and not linked again.
+        NOT_FOUND if the memory, wording or link is absent; FAILED_PRECONDITION if it is the only wording.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Consolidate(self, request, context):
+        """Reviews every memory that the entailment model has not yet compared with its neighbours: those
+        in the review queue, imported ones, and those of an earlier release. It links repeats and
+        conflicts, and joins or retires nothing. Streams its progress; safe to interrupt and to repeat.
+        UNAVAILABLE if the model cannot be loaded; FAILED_PRECONDITION if it is off.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -200,6 +231,30 @@ class MemoryServiceServicer(object):
     def Decay(self, request, context):
         """Runs a pass that fades unused memories and purges expired ones. Needs admin rights.
         A pass commits in small batches, and a repeat fades nothing twice.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetPolicy(self, request, context):
+        """Shows the decay policy that holds for a namespace, and where each value comes from.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetPolicy(self, request, context):
+        """Changes the decay policy of a namespace or of the store. Needs admin rights. Every process that
+        has the store open follows it from its next pass.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Compact(self, request, context):
+        """Erases forgotten bytes from the files of the whole store, and gives back free space. Reads go on
+        or wait briefly, and no write is lost. Needs an admin key for every namespace. Safe to retry.
+        FAILED_PRECONDITION, with the cause, if it cannot be sure that the bytes are gone.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -268,10 +323,30 @@ def add_MemoryServiceServicer_to_server(servicer, server):
                     request_deserializer=memsvc_dot_v1_dot_memory__pb2.SplitRequest.FromString,
                     response_serializer=memsvc_dot_v1_dot_memory__pb2.SplitResponse.SerializeToString,
             ),
+            'Consolidate': grpc.unary_stream_rpc_method_handler(
+                    servicer.Consolidate,
+                    request_deserializer=memsvc_dot_v1_dot_memory__pb2.ConsolidateRequest.FromString,
+                    response_serializer=memsvc_dot_v1_dot_memory__pb2.ConsolidateResponse.SerializeToString,
+            ),
             'Decay': grpc.unary_unary_rpc_method_handler(
                     servicer.Decay,
                     request_deserializer=memsvc_dot_v1_dot_memory__pb2.DecayRequest.FromString,
                     response_serializer=memsvc_dot_v1_dot_memory__pb2.DecayResponse.SerializeToString,
+            ),
+            'GetPolicy': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetPolicy,
+                    request_deserializer=memsvc_dot_v1_dot_memory__pb2.GetPolicyRequest.FromString,
+                    response_serializer=memsvc_dot_v1_dot_memory__pb2.GetPolicyResponse.SerializeToString,
+            ),
+            'SetPolicy': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetPolicy,
+                    request_deserializer=memsvc_dot_v1_dot_memory__pb2.SetPolicyRequest.FromString,
+                    response_serializer=memsvc_dot_v1_dot_memory__pb2.SetPolicyResponse.SerializeToString,
+            ),
+            'Compact': grpc.unary_unary_rpc_method_handler(
+                    servicer.Compact,
+                    request_deserializer=memsvc_dot_v1_dot_memory__pb2.CompactRequest.FromString,
+                    response_serializer=memsvc_dot_v1_dot_memory__pb2.CompactResponse.SerializeToString,
             ),
             'Export': grpc.unary_stream_rpc_method_handler(
                     servicer.Export,
@@ -553,6 +628,33 @@ class MemoryService(object):
             _registered_method=True)
 
     @staticmethod
+    def Consolidate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/memsvc.v1.MemoryService/Consolidate',
+            memsvc_dot_v1_dot_memory__pb2.ConsolidateRequest.SerializeToString,
+            memsvc_dot_v1_dot_memory__pb2.ConsolidateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def Decay(request,
             target,
             options=(),
@@ -569,6 +671,87 @@ class MemoryService(object):
             '/memsvc.v1.MemoryService/Decay',
             memsvc_dot_v1_dot_memory__pb2.DecayRequest.SerializeToString,
             memsvc_dot_v1_dot_memory__pb2.DecayResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetPolicy(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memsvc.v1.MemoryService/GetPolicy',
+            memsvc_dot_v1_dot_memory__pb2.GetPolicyRequest.SerializeToString,
+            memsvc_dot_v1_dot_memory__pb2.GetPolicyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetPolicy(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memsvc.v1.MemoryService/SetPolicy',
+            memsvc_dot_v1_dot_memory__pb2.SetPolicyRequest.SerializeToString,
+            memsvc_dot_v1_dot_memory__pb2.SetPolicyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Compact(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memsvc.v1.MemoryService/Compact',
+            memsvc_dot_v1_dot_memory__pb2.CompactRequest.SerializeToString,
+            memsvc_dot_v1_dot_memory__pb2.CompactResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -17,7 +17,11 @@ NEEDS = {
     "ListNamespaces": Rights.READ,
     "Update": Rights.WRITE,
     "Split": Rights.WRITE,
+    "Consolidate": Rights.WRITE,
     "Decay": Rights.ADMIN,
+    "GetPolicy": Rights.READ,
+    "SetPolicy": Rights.ADMIN,
+    "Compact": Rights.ADMIN,
     "Export": Rights.READ,
     "Import": Rights.WRITE,
     "CreateSession": Rights.WRITE,
@@ -61,9 +65,7 @@ class Access:
         if getattr(request, "all_namespaces", False):
             if key.rights < Rights.ADMIN or EVERY_NAMESPACE not in key.namespaces:
                 raise PermissionDenied("all_namespaces needs an admin key for the namespaces `*`")
-        elif (
-            rpc != "ListNamespaces"
-        ):  # takes a prefix, and asks `CallContext.may_read` about each name
+        elif rpc != "ListNamespaces":  # takes a prefix, and asks `may_read` about each name
             namespace = self._core.namespace(getattr(request, "namespace", ""))
             if not key.covers(namespace):
                 raise PermissionDenied(
