@@ -1,11 +1,10 @@
 """What fading saves and what it costs: a simulated year, and questions asked at each level.
 
-The paragraphs in `data/paragraphs.jsonl` and their questions are model-labelled. With `--locomo`,
+The paragraphs in `testkit/data/paragraphs.jsonl` and their questions are model-labelled. With `--locomo`,
 runs of turns from `locomo10.json` (Maharana et al., ACL 2024) serve as a second set.
 """
 
 import argparse
-import json
 import random
 import re
 import tempfile
@@ -39,6 +38,7 @@ class Figures(NamedTuple):
     tokens: int
     size: int  # bytes on disk
     found: set[int]  # the questions that have their note in the top 10
+    whole: set[int]  # those of them that get it in its original words
 
 
 class Store:
@@ -49,8 +49,10 @@ class Store:
         self.now = 1_750_000_000 * SECOND
 
     @contextmanager
-    def opened(self) -> Iterator[Client]:
+    def opened(self, uses_count: bool = True) -> Iterator[Client]:
         with Engine(self.settings, clock=lambda: self.now) as engine:
+            if not uses_count:  # or a question would restore its note for the next one
+                engine.core.usage.add = lambda *_: None
             yield Client.over(engine)
 
     def compacted_bytes(self) -> int:
@@ -58,8 +60,7 @@ class Store:
 
 
 def paragraphs() -> Notes:
-    lines = (datasets.DATA / "paragraphs.jsonl").read_text(encoding="utf-8").splitlines()
-    rows = [json.loads(line) for line in lines]
+    rows = datasets.rows("paragraphs")
     short = notes(3 * OTHER_NOTES)
     return Notes(
         [row["text"] for row in rows],
@@ -88,18 +89,21 @@ def at_each_level(given: Notes) -> list[Figures]:
             stored = client.store([*given.texts, *given.others], keep_separate=True)
         ids = [result.id for result in stored.results[: len(given.texts)]]
         for level in (1, 2, 3):
-            with store.opened() as client:
+            with store.opened(uses_count=False) as client:
                 client.decay()
                 memories = [client.get(each) for each in ids]
                 assert {memory.level for memory in memories} == {level}
-                found = {
-                    number
+                hits = {
+                    number: memory.text == given.texts[place]
                     for number, (question, place) in enumerate(given.questions)
-                    if ids[place] in (m.id for m in client.recall(question, max_results=10))
+                    for memory in client.recall(question, max_results=10)
+                    if memory.id == ids[place]
                 }
             tokens = sum(estimate(memory.text) for memory in memories)
-            figures.append(Figures(tokens, store.compacted_bytes(), found))
-            store.now += 1000 * DAY  # long enough for those that the questions have just used
+            figures.append(
+                Figures(tokens, store.compacted_bytes(), set(hits), set(filter(hits.get, hits)))
+            )
+            store.now += 100 * DAY
     return figures
 
 
@@ -108,8 +112,9 @@ def quality(name: str, sets: Sequence[Notes]) -> Iterator[list[object]]:
     tokens = [sum(r[level].tokens for r in results) for level in range(3)]
     size = [sum(r[level].size for r in results) for level in range(3)]
     found = [sum(len(r[0].found & r[level].found) for r in results) for level in range(3)]
+    whole = [sum(len(r[0].found & r[level].whole) for r in results) for level in range(3)]
     for level, label in ((1, "summary"), (2, "keywords")):
-        shares = [f"{each[level] / each[0]:.1%}" for each in (tokens, size, found)]
+        shares = [f"{each[level] / each[0]:.1%}" for each in (tokens, size, found, whole)]
         yield [name, label, *shares, found[0]]
 
 
@@ -162,7 +167,8 @@ def main() -> None:
     rows = list(quality("paragraphs", [paragraphs()]))
     if arguments.locomo:
         rows += quality("LoCoMo", list(map(from_locomo, datasets.locomo(arguments.locomo))))
-    table(["Notes", "Level", "Tokens", "Bytes on disk", "Still in the top 10", "Questions"], rows)
+    found = ["Still in the top 10", "In its original words", "Questions"]
+    table(["Notes", "Level", "Tokens", "Bytes on disk", *found], rows)
     if arguments.days:
         kinds = {"without decay": False, "with decay": True}
         years = {label: live_a_year(arguments.days, decay) for label, decay in kinds.items()}

@@ -16,11 +16,11 @@ from pathlib import Path
 
 import redis
 
+from memsvc.api.records import FORMAT
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine import Engine
 from memsvc.engine.maintenance.compact import compact
-from memsvc.engine.store_info import FORMAT
 from memsvc.importers.exports import write_export
 from memsvc.server.auth.keys import Keys, Rights
 from testkit.databases import Postgres, Redis

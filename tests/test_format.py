@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 import redis
 
+from memsvc.api.records import FORMAT
 from memsvc.client import Client
-from memsvc.engine.store_info import FORMAT
 from memsvc.importers.exports import read_export
 from memsvc.server.auth.keys import Keys, Rights
 from memsvc.v1.memory_pb2 import OUTCOME_DUPLICATE, OUTCOME_STORED

@@ -1,5 +1,6 @@
 """Checks of an imported record, which must be one that memsvc could have written."""
 
+import zlib
 from collections.abc import Sequence
 
 from memsvc.api import limits, records, validation
@@ -32,6 +33,9 @@ def check_record(record: Record, at: str) -> None:
         validation.text(f"{at}.edits[{place}].text", edit.text)
         validation.name(f"{at}.edits[{place}].source", edit.source)
         _times(edit, f"{at}.edits[{place}]", "occurred_us", "edited_us")
+        validation.count(f"{at}.edits[{place}].witnesses", edit.witnesses, limits.WITNESSES)
+        for number, witness in enumerate(edit.witnesses):
+            _witness(witness, f"{at}.edits[{place}].witnesses[{number}]")
 
 
 def _known_fields(record: Record, at: str) -> None:
@@ -58,11 +62,26 @@ def _wordings(record: Record, field: str) -> None:
                 f"{at}.original_hash: must be empty, or {HASH_BYTES} bytes in the first wording "
                 "of a faded memory"
             )
+        if wording.original:
+            _original(wording.original, f"{at}.original", record.level)
         if not wording.witnesses:
             raise InvalidArgument(f"{at}.witnesses: is empty; a wording needs at least one")
         for number, witness in enumerate(wording.witnesses):
             _witness(witness, f"{at}.witnesses[{number}]")
     validation.count(f"{field}[].witnesses", list(records.witnesses(record)), limits.WITNESSES)
+
+
+def _original(data: bytes, at: str, level: int) -> None:
+    if level == LEVEL_FULL:
+        raise InvalidArgument(f"{at}: must be empty in a memory at the full level")
+    inflater = zlib.decompressobj(records.RAW_DEFLATE)
+    try:
+        text = inflater.decompress(data, limits.TEXT_BYTES + 1).decode()
+    except (zlib.error, UnicodeError):
+        text = ""
+    if not (text and inflater.eof):
+        raise InvalidArgument(f"{at}: is no compressed text of at most 256 KiB; export it again")
+    validation.text(at, text)
 
 
 def _witness(witness: Witness, at: str) -> None:

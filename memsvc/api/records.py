@@ -5,12 +5,14 @@ import zlib
 
 from memsvc.v1.record_pb2 import Record, Witness, Wording
 
+FORMAT = 2  # of a store and of an export
+
 SECOND = 1_000_000  # stored times are microseconds
 DAY = 86_400 * SECOND
 END_OF_TIME = 253_402_300_800 * SECOND  # the year 10000, which a Timestamp cannot hold
 NEVER = 2**63 - 1  # the time of what does not expire, or is not replaced
 
-_RAW = -15  # zlib's name for DEFLATE without a header
+RAW_DEFLATE = -15  # zlib's name for DEFLATE without a header
 _ID = re.compile(r"[0-7][0-9a-f]{15}")
 
 
@@ -43,17 +45,34 @@ def text_of(record: Record) -> str:
 
 def words_of(wording: Wording) -> str:
     """A wording as it was written. Where decay has erased that, what is left, if anything."""
-    return zlib.decompress(wording.original, _RAW).decode() if wording.original else wording.text
+    return (
+        zlib.decompress(wording.original, RAW_DEFLATE).decode()
+        if wording.original
+        else wording.text
+    )
+
+
+def has_words(wording: Wording) -> bool:
+    return bool(wording.text or wording.original)
 
 
 def compressed(text: str) -> bytes:
     """The text as `Wording.original` holds it."""
-    return zlib.compress(text.encode(), 9, _RAW)
+    return zlib.compress(text.encode(), 9, RAW_DEFLATE)
 
 
 def witnesses(record: Record) -> list[Witness]:
     # Slices, because walking a repeated field ends in an exception, which costs more than the walk.
     return [witness for wording in record.wordings[:] for witness in wording.witnesses[:]]
+
+
+def edit_witnesses(record: Record) -> list[Witness]:
+    """The writes of the words that Update has overwritten."""
+    return [witness for edit in record.edits[:] for witness in edit.witnesses[:]]
+
+
+def is_anonymous_edit(witness: Witness) -> bool:
+    return witness.is_edit and not witness.source
 
 
 def first_occurred(record: Record) -> int:

@@ -25,6 +25,7 @@ COMMANDS = {
     "import": "transfer",
     "export": "transfer",
     "decay": "upkeep",
+    "policy": "policy",
     "compact": "upkeep",
     "reindex": "upkeep",
     "serve": "serve",

@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from memsvc.cli.options import config_option, json_option, settings_from, store_option, together
+from memsvc.cli.options import (
+    IfMissing,
+    config_option,
+    existing,
+    json_option,
+    settings_from,
+    store_option,
+    together,
+)
 from memsvc.cli.output import print_json, say
 from memsvc.errors import InvalidArgument
 
@@ -49,7 +57,7 @@ def create(
     """Make a key and print it, this once. From then on the store's servers ask for keys."""
     from memsvc.server.auth.keys import Rights
 
-    with _open(flags) as store:
+    with _open(flags, IfMissing.CREATE_AND_SAY) as store:
         key, secret = store.create(name, Rights[rights.upper()], namespaces)
     if as_json:
         print_json(key.as_dict() | {"key": secret})
@@ -99,7 +107,9 @@ def disable(**flags: str) -> None:
 
 
 @contextmanager
-def _open(flags: dict[str, str]) -> Iterator[Keys]:
+def _open(
+    flags: dict[str, str], if_missing: IfMissing = IfMissing.ANSWER_AS_EMPTY
+) -> Iterator[Keys]:
     settings = settings_from(**flags)
     if settings.server:
         raise InvalidArgument("keys are managed on the store, not through a server; give --store")
@@ -110,7 +120,7 @@ def _open(flags: dict[str, str]) -> Iterator[Keys]:
     from memsvc.server.auth.keys import Keys
     from memsvc.storage import open_storage
 
-    with open_storage(settings) as storage:
+    with open_storage(existing(settings, if_missing)) as storage:
         store_info.read(storage)  # refuses a newer format
         yield Keys(storage)
 

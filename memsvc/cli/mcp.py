@@ -102,9 +102,9 @@ def _portable(setting: str, value: str) -> str:
     if setting == "api_key":
         return PLACEHOLDER
     if setting == "store" and value.strip().lower().startswith("sqlite://"):
-        from memsvc.storage.sqlite import file_of
+        from memsvc.storage import location
 
-        return f"sqlite:///{_absolute(file_of(value.strip().partition('://')[2]))}"
+        return f"sqlite:///{location(value)}"
     if setting == "store" and re.search(r"://|:.*@", value):
         return PASSWORD.sub(lambda found: (found[1] or found[2]) + PLACEHOLDER, value)
     if setting in ("store", *PATHS) or (setting in MODELS and Path(value).is_dir()):

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from memsvc.api.times import parse_time
-from memsvc.errors import InvalidArgument
+from memsvc.cli.output import printable
+from memsvc.errors import InvalidArgument, NotFound
 
 if TYPE_CHECKING:
     from memsvc.client import Client
@@ -94,12 +96,38 @@ def settings_from(**flags: Any) -> Settings:
     return load_settings(**flags)
 
 
+class IfMissing(Enum):
+    """What a command does if the store that was named does not exist."""
+
+    CREATE = auto()
+    CREATE_AND_SAY = auto()
+    ANSWER_AS_EMPTY = auto()  # scripts recall before they first store
+    FAIL = auto()
+
+
+def existing(settings: Settings, if_missing: IfMissing = IfMissing.ANSWER_AS_EMPTY) -> Settings:
+    """The settings to open, so that a mistyped path does not become a new store unnoticed."""
+    from memsvc.storage import is_missing
+
+    is_named = "store" in settings.model_fields_set and not settings.server
+    if if_missing is IfMissing.CREATE or not is_named or not is_missing(settings.store):
+        return settings
+    problem = f"there is no store at {printable(settings.store)}"
+    if if_missing is IfMissing.FAIL:
+        raise NotFound(f"{problem}; check the path")
+    if if_missing is IfMissing.CREATE_AND_SAY:
+        click.echo(f"Note: {problem}, so a new one is made.", err=True)
+        return settings
+    click.echo(f"Warning: {problem}; answering as for an empty one.", err=True)
+    return settings.model_copy(update={"store": "memory://"})
+
+
 def open_client(settings: Settings) -> Client:
     """A client of the server, if one is set, or else of the store."""
     from memsvc import client
 
     if not settings.server:
-        return client.open(**settings.model_dump())
+        return client.open(**settings.model_dump(exclude_unset=True))
     return client.connect(
         settings.server,
         namespace=settings.namespace,
@@ -109,14 +137,20 @@ def open_client(settings: Settings) -> Client:
     )
 
 
-def pass_client(command: Callable[..., None]) -> Callable[..., None]:
+def with_client(if_missing: IfMissing) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Add `client_options`, and call the command with an open client in their place."""
 
-    @client_options
-    @functools.wraps(command)
-    def run(**options: Any) -> None:
-        settings = settings_from(**{name: options.pop(name) for name in _CLIENT_FLAGS})
-        with open_client(settings) as client:
-            command(client, **options)
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @client_options
+        @functools.wraps(command)
+        def run(**options: Any) -> None:
+            settings = settings_from(**{name: options.pop(name) for name in _CLIENT_FLAGS})
+            with open_client(existing(settings, if_missing)) as client:
+                command(client, **options)
 
-    return run
+        return run
+
+    return decorate
+
+
+pass_client = with_client(IfMissing.ANSWER_AS_EMPTY)

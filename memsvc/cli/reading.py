@@ -145,6 +145,7 @@ def _print_whole(memory: Memory) -> None:
         {
             "id": memory.id,
             "text": memory.text,
+            "original": memory.original_text or ("(erased by fading)" * memory.original_erased),
             "key": memory.key,
             "source": memory.source,
             "tags": ", ".join(memory.tags),

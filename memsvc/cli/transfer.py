@@ -14,7 +14,7 @@ from typing import IO, TYPE_CHECKING, Any
 import click
 
 from memsvc.cli import options, output
-from memsvc.errors import InvalidArgument, MemsvcError
+from memsvc.errors import FailedPrecondition, InvalidArgument, MemsvcError
 
 if TYPE_CHECKING:
     from memsvc.client import Client
@@ -27,17 +27,24 @@ if TYPE_CHECKING:
 @click.argument("file", required=False)
 @click.option("--output", "-o", "named", metavar="FILE", help="The same as the argument.")
 @click.option("--all-namespaces", is_flag=True, help="Export every namespace.")
+@click.option("--force", is_flag=True, help="Replace FILE even if there is nothing to export.")
 @options.json_option
-@options.pass_client
+@options.with_client(options.IfMissing.FAIL)
 def export(
-    client: Client, file: str | None, named: str | None, all_namespaces: bool, as_json: bool
+    client: Client,
+    file: str | None,
+    named: str | None,
+    all_namespaces: bool,
+    force: bool,
+    as_json: bool,
 ) -> None:
     """Write whole records as JSON Lines: the backup.
 
-    FILE is readable by its owner only, and is replaced only by a complete export. Without it, or
-    with -, the export goes to stdout.
+    FILE is readable by its owner only. It is replaced only by a complete export that holds
+    something, and never if it is a store. Without it, or with -, the export goes to stdout.
     """
     from memsvc.importers.exports import write_export
+    from memsvc.storage import is_store_file
 
     if file and named:
         raise click.UsageError("give FILE or --output, not both")
@@ -48,8 +55,15 @@ def export(
         sys.stdout.buffer.flush()
         return
     try:
+        if is_store_file(path := Path(file).resolve()):
+            raise InvalidArgument(f"{file} is part of a store; export to another file")
         with _replacing(Path(file)) as target:
             exported = write_export(items, target)
+            if not (exported or force) and path.is_file() and path.stat().st_size > target.tell():
+                raise FailedPrecondition(
+                    f"there is nothing to export, so {file} is left as it is; check --store and "
+                    "--namespace, or say --force to empty it"
+                )
     except OSError as error:
         raise MemsvcError(f"cannot write {file}: {error.strerror}") from None
     if as_json:

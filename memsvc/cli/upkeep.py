@@ -45,6 +45,11 @@ def decay(client: Client, dry_run: bool, now: datetime | None, as_json: bool) ->
         f"{reply.purged:,} purged; {reply.tokens_before:,} tokens before, "
         f"{reply.tokens_after:,} after."
     )
+    if reply.postponed:
+        output.say(
+            f"{reply.postponed:,} more are due to go, but the last pass was over a week ago by "
+            "this clock. If it is right, a pass from tomorrow on removes them."
+        )
 
 
 def _local_settings(command: str, flags: dict[str, Any]) -> Settings:
@@ -87,7 +92,7 @@ def reindex(as_json: bool, **flags: Any) -> None:
     """
     from memsvc.engine.maintenance import reindex as reindexing
 
-    settings = _local_settings("reindex", flags)
+    settings = options.existing(_local_settings("reindex", flags))
     with output.progress("Embedding", "memories") as show:
         moved = reindexing.reindex(settings, show)
     if as_json:

@@ -31,7 +31,7 @@ request_id_option = click.option(
 @click.option("--keep-separate", is_flag=True, help="Never fold it into another memory.")
 @request_id_option
 @options.json_option
-@options.pass_client
+@options.with_client(options.IfMissing.CREATE)
 def store(client: Client, text: str | None, as_json: bool, **fields: Any) -> None:
     """Write a memory, or fold it into one that says the same.
 
@@ -127,6 +127,7 @@ def split(client: Client, id: str, text: str | None, request_id: str, as_json: b
 @options.metadata_option("Only memories with this pair.")
 @options.time_option("--older-than", "Only memories that last occurred before this time.")
 @click.option("--all", is_flag=True, help="Remove the whole namespace. Takes no filter.")
+@click.option("--etag", default="", help="With one ID: remove it only if it still has this etag.")
 @click.option("--dry-run", is_flag=True, help="Count, and remove nothing.")
 @request_id_option
 @options.json_option
@@ -147,5 +148,9 @@ def forget(
         parts.append(f"sightings of {reply.trimmed:,} more")
     if reply.removed_from_history:
         parts.append(f"{reply.removed_from_history:,} from history")
+    if reply.removed_sessions:
+        parts.append(output.count(reply.removed_sessions, "session"))
+    if reply.note:
+        click.echo(f"Note: {reply.note}.", err=True)
     verb = "Would remove" if fields["dry_run"] else "Removed"
     output.say(f"{verb} {', '.join(parts)}; the namespace holds {reply.total_memories:,}.")

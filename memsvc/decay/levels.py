@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsvc.api import records
-from memsvc.decay.summarizer import extract
+from memsvc.decay.summarizer import keywords, summarize
 from memsvc.errors import InvalidArgument
 from memsvc.models.embedding import Embedding
 from memsvc.text.content_hash import text_hash, wording_hash
@@ -23,7 +23,7 @@ class SummarizerFailed(Exception):
 def load_summarizer(name: str) -> Summarizer:
     """The function that the setting `summarizer` names."""
     if not name:
-        return extract.summarize
+        return summarize
     try:
         found: object = pkgutil.resolve_name(name)
     except Exception as error:  # importing runs the user's code
@@ -37,27 +37,46 @@ def load_summarizer(name: str) -> Summarizer:
 
 def shorten(record: Record, level: Level, summarizer: Summarizer) -> str:
     """The record's text at that level."""
-    text = records.text_of(record)
-    if level == LEVEL_SUMMARY:
-        return _checked(summarizer, text)
-    summary = extract.summarize(text) if record.level <= LEVEL_FULL else text
-    is_whole = text_hash(summary) == wording_hash(record.wordings[0])
-    return extract.terse(summary) if is_whole else extract.keywords(summary)
+    text = records.words_of(record.wordings[0])
+    return _checked(summarizer, text) if level == LEVEL_SUMMARY else keywords(text)
 
 
-def decayed(record: Record, level: Level, text: str, now: int) -> Record:
-    """A copy with only this text. Every witness stays, so that filters and Forget remain exact."""
+def decayed(record: Record, level: Level, text: str, now: int, keep_originals: bool) -> Record:
+    """A copy that shows this text. Every witness stays, so that filters and Forget remain exact."""
     result = Record()
     result.CopyFrom(record)
-    shown, *others = result.wordings
+    shown = result.wordings[0]
     shown.original_hash = wording_hash(shown)
-    shown.text = text
-    for wording in others:
-        wording.ClearField("text")
-        wording.ClearField("original_hash")
-    result.ClearField("edits")
+    keeps = keep_originals and not is_erased(record)
+    for wording in result.wordings:
+        words = records.words_of(wording)
+        wording.text = text if wording is shown else ""
+        is_kept = keeps and words not in ("", wording.text)
+        wording.original = records.compressed(words) if is_kept else b""
+    if not keep_originals:
+        result.ClearField("edits")
     result.level, result.faded_us = level, now
     return result
+
+
+def is_erased(record: Record) -> bool:
+    """Whether decay has destroyed the words that the record showed."""
+    shown = record.wordings[0]
+    if record.level == LEVEL_FULL or shown.original:
+        return False
+    return text_hash(shown.text) != shown.original_hash
+
+
+def can_restore(record: Record) -> bool:
+    return record.level != LEVEL_FULL and not is_erased(record)
+
+
+def restore(record: Record) -> None:
+    """Put a decayed record back at the full level. It then needs its embedding again."""
+    for wording in record.wordings:
+        wording.text = records.words_of(wording)
+        wording.original = wording.original_hash = b""
+    record.level, record.faded_us = LEVEL_FULL, 0
 
 
 def decayed_embedding(vectors: NDArray[np.float32]) -> Embedding:

@@ -6,7 +6,11 @@ from typing import NamedTuple, Self
 
 from memsvc.api.records import DAY, END_OF_TIME, is_expired
 from memsvc.config import Settings
+from memsvc.v1.memory_pb2 import DecayPolicy
 from memsvc.v1.record_pb2 import LEVEL_FULL, LEVEL_KEYWORDS, LEVEL_SUMMARY, Level, Record
+
+FIELDS = tuple(DecayPolicy.DESCRIPTOR.fields_by_name)  # each is a setting too
+_DEFAULTS = {name: Settings.model_fields[name].default for name in FIELDS}
 
 # Each tripling of a memory's uses adds its spans once more. One or two uses may be chance.
 USES_BASE = 3
@@ -22,16 +26,17 @@ class Step(NamedTuple):
 class Policy:
     steps: tuple[Step, ...]  # those that are on, from the top down
     history: int
+    keep_originals: bool
 
     @classmethod
-    def of(cls, settings: Settings) -> Self:
+    def of(cls, policy: DecayPolicy) -> Self:
         days: dict[Level | None, float] = {
-            LEVEL_SUMMARY: settings.summary_after_days,
-            LEVEL_KEYWORDS: settings.keywords_after_days,
-            None: settings.evict_after_days,
+            LEVEL_SUMMARY: policy.summary_after_days,
+            LEVEL_KEYWORDS: policy.keywords_after_days,
+            None: policy.evict_after_days,
         }
         steps = tuple(Step(level, _span(count)) for level, count in days.items() if count)
-        return cls(steps, _span(settings.history_days))
+        return cls(steps, _span(policy.history_days), policy.keep_originals)
 
     def next_step(self, record: Record) -> Step | None:
         """The step that awaits the record, if any does."""
@@ -67,6 +72,14 @@ class Policy:
         # `replaced_us` is the writer's word and may lie years back, so memsvc's clock counts too.
         since = max(record.replaced_us, record.referenced_us)
         return bool(record.replaced_by) and since + self.history <= now
+
+
+def effective(*layers: DecayPolicy) -> DecayPolicy:
+    """The defaults, overridden by each layer in turn."""
+    policy = DecayPolicy(**_DEFAULTS)
+    for layer in layers:
+        policy.MergeFrom(layer)
+    return policy
 
 
 def _span(days: float) -> int:

@@ -11,7 +11,7 @@ from google.protobuf.message import Message
 from memsvc.api import limits, validation
 from memsvc.api.context import CallContext
 from memsvc.config import Settings
-from memsvc.engine import store_info
+from memsvc.engine import store_info, stored_policy
 from memsvc.engine.cache import Cache
 from memsvc.engine.txn import idempotency
 from memsvc.engine.txn.read_view import ReadView
@@ -58,9 +58,12 @@ class Core:
             name = embedder.name if embedder else settings.embedder
             if self.info and self.info.embedder != name:
                 self._load_embedder()  # another name may be the same model; if not, refuse now
+            store_info.upgrade(self.storage)
+            stored_policy.record_settings(self.storage, settings)
+            stored_policy.start_clock(self.storage, self.now())
             self.searches = open_searches(self.storage, self.dimension, settings)
             self._parts.callback(self.searches.close)
-            self.usage = UsageRecorder(self.mutate, self.now)
+            self.usage = UsageRecorder(self.mutate, self.now, lambda: self.embedder)
             self._parts.callback(self.usage.close)
             on_failure.pop_all()
 
@@ -116,6 +119,8 @@ class Core:
                 reply = reply_type.FromString(earlier)
                 return None
             reply = decide(txn)
+            if txn.erased:
+                idempotency.withdraw(txn, txn.erased)
             if retry_key:
                 idempotency.keep(txn, retry_key, reply)
             call.check()

@@ -1,14 +1,16 @@
 """The Forget RPC."""
 
+from functools import partial
+
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from memsvc.api import limits, records, validation
 from memsvc.api.context import CallContext
 from memsvc.engine.core import Core
 from memsvc.engine.filters import forget_scope
-from memsvc.engine.records import links, sightings
-from memsvc.engine.sessions import delete_session
-from memsvc.engine.txn import idempotency
+from memsvc.engine.records import edits, links, sightings
+from memsvc.engine.records.to_proto import check_etag
+from memsvc.engine.sessions import count_sessions, delete_session
 from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import InvalidArgument
@@ -18,6 +20,8 @@ from memsvc.v1.memory_pb2 import ForgetRequest, ForgetResponse
 from memsvc.v1.record_pb2 import Record, Witness
 
 FILTERS = ("ids", "tags", "keys", "source", "session_id", "metadata", "older_than")
+NO_SUCH_NAMESPACE = "no namespace has that name"
+NO_WILDCARD = "; * is no wildcard here"
 
 
 def forget(core: Core, request: ForgetRequest, call: CallContext) -> ForgetResponse:
@@ -26,9 +30,15 @@ def forget(core: Core, request: ForgetRequest, call: CallContext) -> ForgetRespo
     embeddings = Embeddings(core, call)
 
     def decide(txn: WriteTxn) -> ForgetResponse:
-        if request.all:
-            return _forget_namespace(txn, request)
+        reply = _forget_namespace(txn, request) if request.all else forget_matches(txn)
+        if txn.view.is_empty(Table.RECORDS, Table.SESSIONS):
+            reply.note = NO_SUCH_NAMESPACE + NO_WILDCARD * ("*" in namespace)
+        return reply
+
+    def forget_matches(txn: WriteTxn) -> ForgetResponse:
         matches = txn.fetch(_matches(txn, request, filters))
+        for record in matches:
+            check_etag(record, request.etag)
         if request.source or request.session_id:
             matches = [record for record in matches if _has_said(request, record)]
         else:
@@ -38,14 +48,13 @@ def forget(core: Core, request: ForgetRequest, call: CallContext) -> ForgetRespo
             _forget_in(txn, record, request, embeddings)
         gone = {record.id: record for record in matches if txn.get(record.id) is None}
         links.close_gaps(txn, gone)
-        if filters == ["session_id"]:
-            delete_session(txn, request.session_id)
-        if was_live:
-            idempotency.withdraw(txn, was_live)
+        had_session = filters == ["session_id"] and delete_session(txn, request.session_id)
+        txn.erased.update(was_live)
         removed = sum(was_live[each] for each in gone)
         return ForgetResponse(
             removed=removed,
             removed_from_history=len(gone) - removed,
+            removed_sessions=int(had_session),
             trimmed=len(was_live) - len(gone),
             total_memories=txn.total_memories(),
         )
@@ -74,6 +83,8 @@ def _checked_filters(request: ForgetRequest) -> list[str]:
     for field in ("source", "session_id"):
         if field in filters and not getattr(request, field):
             raise InvalidArgument(f"{field}: is set but empty; fill it in or leave it out")
+    if request.etag and len(request.ids) != 1:
+        raise InvalidArgument("etag: belongs to one memory; give exactly one of ids")
     validation.names("ids", request.ids, limits.IDS)
     return filters
 
@@ -94,33 +105,33 @@ def _forget_namespace(txn: WriteTxn, request: ForgetRequest) -> ForgetResponse:
         txn.clear(set(Table) - {Table.RECEIPTS})
     else:
         txn.drop()
-    return ForgetResponse(removed=live, removed_from_history=held - live)
+    sessions = count_sessions(txn.view)
+    return ForgetResponse(removed=live, removed_from_history=held - live, removed_sessions=sessions)
 
 
 def _forget_in(
     txn: WriteTxn, record: Record, request: ForgetRequest, embeddings: Embeddings
 ) -> None:
     """Take out the sightings that the request names, which without a source or session is all."""
-    text = records.text_of(record)
-    parts = sightings.without(record, lambda _, witness: _is_meant(request, witness))
+    text, level = records.text_of(record), record.level
+    parts = edits.without(record, partial(_is_meant, request))
     if not parts or records.text_of(parts[0]) != text:
         links.unlink_conflicts(txn, record)
     if not parts:
         txn.remove(record.id)
     for part in parts:
-        del part.edits[:]  # who supplied those words is no longer known
         if part.id == record.id:
             part.conflicts_with[:] = record.conflicts_with
             record.CopyFrom(part)
             part = record
-        changed = part is not record or records.text_of(part) != text
+        changed = part is not record or (records.text_of(part), part.level) != (text, level)
         needed = changed and not request.dry_run
         txn.put(part, embeddings[records.text_of(part)] if needed else None)
 
 
 def _has_said(request: ForgetRequest, record: Record) -> bool:
-    earlier = (Witness(source=edit.source) for edit in record.edits)
-    return any(_is_meant(request, each) for each in (*records.witnesses(record), *earlier))
+    of_format_1 = (Witness(source=edit.source) for edit in record.edits if not edit.witnesses)
+    return any(_is_meant(request, w) for w in (*sightings.all_witnesses(record), *of_format_1))
 
 
 def _is_meant(request: ForgetRequest, witness: Witness) -> bool:

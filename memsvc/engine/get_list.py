@@ -6,7 +6,7 @@ from itertools import chain, islice, takewhile
 
 from memsvc.api import limits, records, validation
 from memsvc.api.context import CallContext
-from memsvc.decay.policy import Policy
+from memsvc.engine import stored_policy
 from memsvc.engine.core import Core
 from memsvc.engine.filters import list_scope
 from memsvc.engine.records.to_proto import FULL_DETAIL_BYTES, to_full_memory, to_listed_memory
@@ -36,7 +36,7 @@ def get(core: Core, request: pb.GetRequest, call: CallContext) -> pb.GetResponse
         raise Unavailable("the key changes faster than it can be read; try again")
     if record is None or records.is_expired(record, reader.now):
         raise NotFound(f"no memory in this namespace has that {'key' if request.key else 'id'}")
-    policy = Policy.of(core.settings)
+    policy = stored_policy.of(core.storage, namespace)
     memory = to_full_memory(record, reader.fetch, policy, reader.now, FULL_DETAIL_BYTES)
     return pb.GetResponse(memory=memory)
 
@@ -50,7 +50,7 @@ def list_memories(core: Core, request: pb.ListRequest, call: CallContext) -> pb.
     found = view.search.select(list_scope(request, view.now), past, size + 1, request.newest_first)
     ids = [records.id_text(number) for number in found[:size]]
     reply = pb.ListResponse(next_page_token=ids[-1] if len(found) > size else "")
-    policy, room = Policy.of(core.settings), limits.MESSAGE_BYTES - limits.KIB
+    policy, room = stored_policy.of(core.storage, view.namespace), limits.MESSAGE_BYTES - limits.KIB
     for start in range(0, len(ids), limits.DEFAULT_PAGE_SIZE):
         page = view.records(ids[start : start + limits.DEFAULT_PAGE_SIZE]).values()
         live = view.live_ids(each for record in page for each in record.conflicts_with)

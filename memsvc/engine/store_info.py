@@ -1,19 +1,18 @@
 """A store's format version and embedding model, and the refusal to open it with others."""
 
+from memsvc.api.records import FORMAT
+from memsvc.engine.txn import meta
 from memsvc.errors import FailedPrecondition
 from memsvc.models.embedding import VECTOR_ENCODING, Embedder
-from memsvc.storage.base import SYSTEM, Batch, Head, Storage, Table
-from memsvc.storage.changelog import new_batch
+from memsvc.storage.base import Storage
 from memsvc.v1.record_pb2 import StoreInfo
 
-FORMAT = 1
 _KEY = b"info"
 
 
 def read(storage: Storage, *, reindexing: bool = False) -> StoreInfo | None:
     """`None` for a store that no model has claimed yet."""
-    (stored,) = storage.read(SYSTEM, Table.META, [_KEY])
-    if stored is None:
+    if not (stored := meta.read(storage, _KEY)):
         return None
     info = StoreInfo.FromString(stored)
     if info.format > FORMAT:
@@ -39,14 +38,28 @@ def describe(embedder: Embedder) -> StoreInfo:
 
 
 def write(storage: Storage, info: StoreInfo) -> None:
-    storage.commit(SYSTEM, lambda head: _batch(head, info))
+    meta.update(storage, _KEY, lambda _: info.SerializeToString())
+
+
+def upgrade(storage: Storage) -> None:
+    """Mark an older store with this format, so that a release which would drop words refuses it.
+
+    Format 2 only adds fields and a table, so no record is rewritten.
+    """
+
+    def marked(stored: bytes) -> bytes:
+        info = StoreInfo.FromString(stored)
+        info.format = max(info.format, FORMAT)
+        return info.SerializeToString() if stored else stored
+
+    meta.update(storage, _KEY, marked)
 
 
 def claim(storage: Storage, embedder: Embedder) -> StoreInfo:
     """Tie a new store to this model, or check that an old one was made with it."""
     if (info := read(storage)) is None:
         mine = describe(embedder)
-        storage.commit(SYSTEM, lambda head: None if read(storage) else _batch(head, mine))
+        meta.update(storage, _KEY, lambda stored: stored or mine.SerializeToString())
         info = read(storage) or mine
     if info.embedder_identity != embedder.identity:
         raise FailedPrecondition(
@@ -55,9 +68,3 @@ def claim(storage: Storage, embedder: Embedder) -> StoreInfo:
             f"the store with `memsvc reindex --embedder {embedder.name}`"
         )
     return info
-
-
-def _batch(head: Head, info: StoreInfo) -> Batch:
-    batch = new_batch(head, keep=1)
-    batch.writes[Table.META][_KEY] = info.SerializeToString()
-    return batch

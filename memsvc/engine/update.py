@@ -3,16 +3,17 @@
 from memsvc.api import limits, records, validation
 from memsvc.api.context import CallContext
 from memsvc.api.rpcs import UPDATE_FIELDS
-from memsvc.decay.policy import Policy
+from memsvc.decay import levels
+from memsvc.engine import stored_policy
 from memsvc.engine.core import Core
-from memsvc.engine.records import links, sightings
-from memsvc.engine.records.to_proto import etag_of, to_full_memory
+from memsvc.engine.records import edits, links, sightings
+from memsvc.engine.records.to_proto import check_etag, to_full_memory
 from memsvc.engine.txn import idempotency
 from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
-from memsvc.errors import Aborted, FailedPrecondition, InvalidArgument, NotFound
+from memsvc.errors import FailedPrecondition, InvalidArgument, NotFound
 from memsvc.v1 import memory_pb2 as pb
-from memsvc.v1.record_pb2 import LEVEL_FULL, Edit, Record, Wording
+from memsvc.v1.record_pb2 import Record
 
 
 def update(core: Core, request: pb.UpdateRequest, call: CallContext) -> pb.UpdateResponse:
@@ -22,11 +23,16 @@ def update(core: Core, request: pb.UpdateRequest, call: CallContext) -> pb.Updat
 
     def decide(txn: WriteTxn) -> pb.UpdateResponse:
         record = _live(txn, request.id)
-        if request.etag and request.etag != etag_of(record):
-            raise Aborted("etag: the memory has changed since it was read; read it again")
+        check_etag(record, request.etag)
         embedding = None
-        if "text" in fields and request.text != records.text_of(record):
-            _rewrite(txn, record, request.text)
+        is_edit = "text" in fields and request.text != records.text_of(record)
+        if levels.can_restore(record) and request.text == records.words_of(record.wordings[0]):
+            is_edit, embedding = False, embeddings[request.text]
+            levels.restore(record)
+        if is_edit:
+            source = request.source if "source" in fields else ""
+            edits.overwrite(record, request.text, source, txn.now)
+            links.unlink_conflicts(txn, record)
             embedding = embeddings[request.text]
         _set_fields(record, request, fields)
         if "supersedes" in fields:
@@ -55,6 +61,8 @@ def split(core: Core, request: pb.SplitRequest, call: CallContext) -> pb.SplitRe
 
     def decide(txn: WriteTxn) -> pb.SplitResponse:
         record = _live(txn, request.id)
+        if levels.can_restore(record):
+            levels.restore(record)
         wording = next((each for each in record.wordings if each.text == request.text), None)
         if wording is None:
             raise NotFound("text: the memory has no such wording; Get shows those that it has")
@@ -113,48 +121,20 @@ def _live(txn: WriteTxn, memory_id: str) -> Record:
     return record
 
 
-def _rewrite(txn: WriteTxn, record: Record, text: str) -> None:
-    """A correction: the old wordings must absorb nothing more, so their sightings move over."""
-    said: dict[int, Wording] = {}  # one wording of each meaning
-    for each in record.wordings:
-        if each.text and each.text != text:
-            said.setdefault(each.meaning, each)
-    edits = [
-        Edit(
-            text=each.text,
-            source=each.witnesses[0].source,
-            occurred_us=min(witness.first_us for witness in each.witnesses),
-            edited_us=each.enriched_us if each.HasField("enriched_us") else txn.now,
-        )
-        for each in said.values()
-    ]
-    wording = Wording(text=text)
-    for witness in records.witnesses(record):
-        sightings.add_witness(wording, witness)
-    del record.wordings[:]
-    record.wordings.append(wording)
-    record.level, record.faded_us = LEVEL_FULL, 0
-    for edit in reversed(edits):
-        record.edits.insert(0, edit)
-    while len(record.edits) > limits.EDITS or (
-        len(record.edits) > 1 and record.ByteSize() > limits.RECORD_BYTES
-    ):
-        record.edits.pop()
-    links.unlink_conflicts(txn, record)
-
-
 def _set_fields(record: Record, request: pb.UpdateRequest, fields: set[str]) -> None:
     if "source" in fields:
         record.wordings[0].witnesses[0].source = request.source
     if "tags" in fields:
         record.tags[:] = dict.fromkeys(request.tags)
-        for witness in records.witnesses(record):
+        for witness in sightings.all_witnesses(record):
             witness.tags[:] = [tag for tag in witness.tags if tag in request.tags]
     if "metadata" in fields:
         record.metadata.clear()
         record.metadata.update(request.metadata)
     if "pinned" in fields:
         record.pinned = request.pinned
+        for witness in sightings.all_witnesses(record):
+            witness.pinned = False  # the pin is now the memory's own
     if "occurred_at" in fields:
         for witness in records.witnesses(record):
             witness.first_us = witness.last_us = request.occurred_at.ToMicroseconds()
@@ -165,4 +145,5 @@ def _set_fields(record: Record, request: pb.UpdateRequest, fields: set[str]) -> 
 
 
 def _shown(core: Core, txn: WriteTxn, record: Record) -> pb.Memory:
-    return to_full_memory(record, txn.fetch, Policy.of(core.settings), txn.now)
+    policy = stored_policy.of(core.storage, txn.view.namespace)
+    return to_full_memory(record, txn.fetch, policy, txn.now)

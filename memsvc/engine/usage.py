@@ -1,16 +1,21 @@
 """Usage tracking: collects the memories that recalls used, and commits that in the background."""
 
+import atexit
 import logging
+import os
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 
 from google.protobuf.empty_pb2 import Empty
 
-from memsvc.api import limits
+from memsvc.api import limits, records
 from memsvc.api.context import CallContext
+from memsvc.decay import levels
 from memsvc.engine.txn.write_txn import WriteTxn
-from memsvc.errors import MemsvcError
+from memsvc.errors import MemsvcError, Unavailable
+from memsvc.models.embedding import Embedder
 
 log = logging.getLogger(__name__)
 
@@ -19,13 +24,20 @@ BATCH = 100  # records a commit: few enough that recalls do not feel it
 
 
 class UsageRecorder:
-    def __init__(self, mutate: Callable[..., object], now: Callable[[], int]) -> None:
-        self._mutate, self._now = mutate, now
+    def __init__(
+        self,
+        mutate: Callable[..., object],
+        now: Callable[[], int],
+        embedder: Callable[[], Embedder],
+    ) -> None:
+        self._mutate, self._now, self._embedder = mutate, now, embedder
         self._lock = threading.Lock()
         self._flushing = threading.Lock()
         self._pending: dict[str, dict[str, int]] = {}  # namespace -> memory id -> when
         self._writing: dict[str, dict[str, int]] = {}  # the same, while it is flushed
         self._timer: threading.Timer | None = None
+        self._process = os.getpid()  # in which the pending uses happened
+        atexit.register(self._flush_at_exit)
 
     def add(self, namespace: str, ids: Iterable[str]) -> None:
         if not (used := dict.fromkeys(ids, self._now())):
@@ -36,6 +48,7 @@ class UsageRecorder:
                 self._timer = threading.Timer(DELAY_SECONDS, self.flush)
                 self._timer.daemon = True
                 self._timer.start()
+                self._process = os.getpid()
 
     def pending(self, namespace: str) -> set[str]:
         """The memories whose use may not be in their records yet."""
@@ -53,19 +66,29 @@ class UsageRecorder:
                 uses = list(used.items())
                 try:
                     for start in range(0, len(uses), BATCH):
-                        note = partial(_note, dict(uses[start : start + BATCH]))
+                        note = partial(self._note, dict(uses[start : start + BATCH]))
                         self._mutate(namespace, None, Empty, note, CallContext())
                 except MemsvcError as error:
                     log.warning("could not note which memories were recalled: %s", error)
             self._writing = {}
 
     def close(self) -> None:
+        atexit.unregister(self._flush_at_exit)
         self.flush()
 
+    def _flush_at_exit(self) -> None:
+        if self._process == os.getpid():  # a forked child leaves its parent's uses to the parent
+            self.flush()
 
-def _note(used: dict[str, int], txn: WriteTxn) -> Empty:
-    for record in txn.live(used):
-        record.referenced_us = max(record.referenced_us, used[record.id])
-        record.uses = min(record.uses + 1, limits.INT32_MAX)
-        txn.touch(record)
-    return Empty()
+    def _note(self, used: dict[str, int], txn: WriteTxn) -> Empty:
+        for record in txn.live(used):
+            record.referenced_us = max(record.referenced_us, used[record.id])
+            record.uses = min(record.uses + 1, limits.INT32_MAX)
+            txn.touch(record)
+            if levels.can_restore(record):
+                # A long text needs threads, which an exit has stopped. Its next use restores it.
+                with suppress(Unavailable):
+                    [embedding] = self._embedder().embed([records.words_of(record.wordings[0])])
+                    levels.restore(record)
+                    txn.put(record, embedding)
+        return Empty()

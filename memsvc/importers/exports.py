@@ -10,10 +10,10 @@ from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
 
 from memsvc.api import validation
 from memsvc.api.record_validation import check_record
+from memsvc.api.records import FORMAT
 from memsvc.importers.rows import at_line, fault
 from memsvc.v1.record_pb2 import Item
 
-FORMAT = 1
 HEADER = "memsvc_export"
 CLOSING = "end_of_export"
 
@@ -92,8 +92,8 @@ def _parse(line: str, name: str, number: int) -> dict[str, Any]:
 def _check_header(value: dict[str, Any], name: str, number: int) -> None:
     if not isinstance(value.get(HEADER), int):
         raise fault(name, number, f'an export starts with the line {{"{HEADER}":{FORMAT}}}')
-    if value[HEADER] != FORMAT:
-        problem = f"the export has format {value[HEADER]!r}, and this memsvc reads format {FORMAT}"
+    if not 1 <= value[HEADER] <= FORMAT:
+        problem = f"the export has format {value[HEADER]!r}, and this memsvc reads up to {FORMAT}"
         raise fault(name, number, f"{problem}; run `pip install --upgrade memsvc`")
 
 

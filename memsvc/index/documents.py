@@ -80,13 +80,16 @@ def document_of(record: Record, vectors: bytes, token_bits_size: int) -> IndexDo
         for term in terms(wording.text):
             counts.setdefault(term_hash(term), 1)
     witnesses = records.witnesses(record)
-    sources = sorted({witness.source for witness in witnesses} - {""})
+    ever = witnesses + records.edit_witnesses(record)
+    # After a correction by nobody, a filter by source still finds what that source had said.
+    credited = ever if any(map(records.is_anonymous_edit, witnesses)) else witnesses
+    sources = sorted({witness.source for witness in credited} - {""})
     return IndexDocument(
         id=records.id_number(record.id),
         vectors=vectors,
         terms=counts,
         length=len(shown),
-        facets=_facets(record, sources, {witness.session_id for witness in witnesses} - {""}),
+        facets=_facets(record, sources, {witness.session_id for witness in ever} - {""}),
         sources=sources,
         tags=list(record.tags),
         session=facet(Facet.SESSION, record.session_id) if record.session_id else 0,
@@ -106,13 +109,14 @@ def _facets(record: Record, sources: list[str], sessions: set[str]) -> set[int]:
     found.update(facet(Facet.METADATA, *pair) for pair in record.metadata.items())
     for source in sources:
         found |= {facet(Facet.SOURCE, source), facet(Facet.SOURCE_NAME, name_of(source))}
-    found.update(facet(Facet.EDITED_SOURCE, edit.source) for edit in record.edits[:])
+    for edit in record.edits[:]:
+        found.update(facet(Facet.EDITED_SOURCE, each.source) for each in (edit, *edit.witnesses))
     for tag in record.tags:
         found |= {facet(Facet.TAG, tag), facet(Facet.TAG_NAME, name_of(tag))}
     found.update(facet(Facet.CUE, cue) for cue in cues_in(records.text_of(record)))
     if record.key:
         found.add(facet(Facet.KEY, record.key))
     else:
-        worded = (wording for wording in record.wordings if wording.text)
+        worded = filter(records.has_words, record.wordings)
         found.update(wording_facet(wording_hash(each), record.metadata) for each in worded)
     return found

@@ -1,8 +1,10 @@
 """Storage backends. `open_storage` picks one by the URL in the `store` setting."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from memsvc.config import Settings
 from memsvc.errors import FailedPrecondition, InvalidArgument
@@ -10,6 +12,8 @@ from memsvc.storage.base import Storage
 
 # One slash, or none before user information, is a mistyped URL and must not become a directory.
 _SCHEME = re.compile(r"\s*([A-Za-z][A-Za-z0-9+.-]+):(?:/|.*@|$)")
+_SQLITE_HEADER = b"SQLite format 3\0"
+LMDB_DATA = "data.mdb"
 _KINDS = "a directory, memory://, sqlite:///FILE, redis://HOST or postgresql://HOST/DATABASE"
 
 
@@ -46,6 +50,39 @@ def open_storage(settings: Settings) -> Storage:
 
             return PostgresStorage(f"postgresql://{_address(rest)}", settings.database_connections)
     raise InvalidArgument(f"store: unknown scheme {scheme}://; use {_KINDS}")
+
+
+def location(store: str) -> Path | None:
+    """The directory or the file of a store on this machine; `None` for any other kind."""
+    scheme, slashes, rest = store.strip().partition("://")
+    if slashes and scheme.lower() == "sqlite":
+        from memsvc.storage.sqlite import file_of
+
+        return file_of(rest)
+    return None if slashes or _SCHEME.match(store) else Path(os.path.expanduser(store))
+
+
+def is_missing(store: str) -> bool:
+    """Whether opening it would make a new store. If it is unusable, opening it says why."""
+    if (path := location(store)) is None:
+        return False
+    is_folder = not store.strip().lower().startswith("sqlite://")
+    try:
+        (path / LMDB_DATA if is_folder else path).stat()
+    except (OSError, ValueError) as error:
+        return isinstance(error, FileNotFoundError)
+    return False
+
+
+def is_store_file(path: Path) -> bool:
+    """Whether the path belongs to any LMDB or SQLite store, by its place or its first bytes."""
+    if path.suffix in (".mdb", ".lock") and (path.parent / LMDB_DATA).exists():
+        return True
+    database = path.with_name(re.sub(r"-(wal|shm|journal)$", "", path.name))
+    if not database.is_file():
+        return False
+    with database.open("rb") as file:
+        return file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
 
 
 def _address(rest: str) -> str:

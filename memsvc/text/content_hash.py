@@ -4,6 +4,7 @@ import hashlib
 import re
 import unicodedata
 
+from memsvc.api.records import words_of
 from memsvc.v1.record_pb2 import Wording
 
 # Words and sentence punctuation only. In anything else, a run of spaces may be data.
@@ -32,4 +33,4 @@ def text_hash(text: str) -> bytes:
 
 def wording_hash(wording: Wording) -> bytes:
     """The hash of the text that this wording absorbs: the original one, if it has decayed."""
-    return wording.original_hash or text_hash(wording.text)
+    return wording.original_hash or text_hash(words_of(wording))

@@ -593,7 +593,7 @@ class Fade(_message.Message):
     def __init__(self, id: _Optional[str] = ..., level: _Optional[_Union[_record_pb2.Level, str]] = ..., before: _Optional[str] = ..., after: _Optional[str] = ...) -> None: ...
 
 class DecayResponse(_message.Message):
-    __slots__ = ("summarized", "reduced_to_keywords", "evicted", "tokens_before", "tokens_after", "purged", "preview")
+    __slots__ = ("summarized", "reduced_to_keywords", "evicted", "tokens_before", "tokens_after", "purged", "preview", "postponed")
     SUMMARIZED_FIELD_NUMBER: _ClassVar[int]
     REDUCED_TO_KEYWORDS_FIELD_NUMBER: _ClassVar[int]
     EVICTED_FIELD_NUMBER: _ClassVar[int]
@@ -601,6 +601,7 @@ class DecayResponse(_message.Message):
     TOKENS_AFTER_FIELD_NUMBER: _ClassVar[int]
     PURGED_FIELD_NUMBER: _ClassVar[int]
     PREVIEW_FIELD_NUMBER: _ClassVar[int]
+    POSTPONED_FIELD_NUMBER: _ClassVar[int]
     summarized: int
     reduced_to_keywords: int
     evicted: int
@@ -608,7 +609,8 @@ class DecayResponse(_message.Message):
     tokens_after: int
     purged: int
     preview: _containers.RepeatedCompositeFieldContainer[Fade]
-    def __init__(self, summarized: _Optional[int] = ..., reduced_to_keywords: _Optional[int] = ..., evicted: _Optional[int] = ..., tokens_before: _Optional[int] = ..., tokens_after: _Optional[int] = ..., purged: _Optional[int] = ..., preview: _Optional[_Iterable[_Union[Fade, _Mapping]]] = ...) -> None: ...
+    postponed: int
+    def __init__(self, summarized: _Optional[int] = ..., reduced_to_keywords: _Optional[int] = ..., evicted: _Optional[int] = ..., tokens_before: _Optional[int] = ..., tokens_after: _Optional[int] = ..., purged: _Optional[int] = ..., preview: _Optional[_Iterable[_Union[Fade, _Mapping]]] = ..., postponed: _Optional[int] = ...) -> None: ...
 
 class DecayPolicy(_message.Message):
     __slots__ = ("summary_after_days", "keywords_after_days", "evict_after_days", "history_days", "keep_originals")

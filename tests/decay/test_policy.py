@@ -1,13 +1,15 @@
 import pytest
 
 from memsvc.api.records import DAY
-from memsvc.config import Settings
-from memsvc.decay.policy import Policy
+from memsvc.decay.policy import Policy, effective
+from memsvc.v1.memory_pb2 import DecayPolicy
 from memsvc.v1.record_pb2 import LEVEL_FULL, LEVEL_KEYWORDS, LEVEL_SUMMARY, Record
 
 
 def due_day(settings=None, **fields):
-    due = Policy.of(Settings(**settings or {})).due(Record(**{"level": LEVEL_FULL} | fields))
+    due = Policy.of(effective(DecayPolicy(**settings or {}))).due(
+        Record(**{"level": LEVEL_FULL} | fields)
+    )
     return due and due / DAY
 
 
@@ -47,7 +49,7 @@ def test_a_time_that_no_timestamp_holds_is_never():
 
 
 def test_history_is_kept_from_when_memsvc_last_saw_it():
-    policy = Policy.of(Settings(history_days=10))
+    policy = Policy.of(effective(DecayPolicy(history_days=10)))
     backdated = Record(replaced_by="1" * 16, replaced_us=DAY, referenced_us=100 * DAY)
     assert not policy.is_spent(backdated, 109 * DAY)
     assert policy.is_spent(backdated, 110 * DAY)

@@ -8,6 +8,7 @@ FULL, SUMMARY, KEYWORDS = 1, 2, 3
 UNUSED_DAYS = {FULL: 30, SUMMARY: 90, KEYWORDS: 365}
 DAYS_AT_LEVEL = {FULL: 0, SUMMARY: 60, KEYWORDS: 275}
 HISTORY_DAYS = 365
+EDITS = 16
 
 
 @dataclass
@@ -16,11 +17,12 @@ class Sighting:
     session: str
     tags: set[str]
     day: float
+    pinned: bool = False
 
 
 @dataclass
 class Wording:
-    text: str  # empty once it has faded away behind the first
+    text: str
     sightings: list[Sighting]
 
 
@@ -38,6 +40,7 @@ class Memory:
     faded: float = -math.inf
     uses: int = 0
     replaced: bool = False
+    edits: list[Wording] = field(default_factory=list)  # newest first
 
     @property
     def text(self):
@@ -47,17 +50,39 @@ class Memory:
     def sightings(self):
         return [each for wording in self.wordings for each in wording.sightings]
 
-    def keep_only(self, stays):
-        """Drop the other sightings, with the words and tags that only they supplied."""
-        supplied = {tag for each in self.sightings for tag in each.tags}
-        for wording in self.wordings:
-            wording.sightings = [each for each in wording.sightings if stays(wording, each)]
-        self.wordings = sorted((w for w in self.wordings if w.sightings), key=lambda w: not w.text)
-        self.tags -= supplied - {tag for each in self.sightings for tag in each.tags}
-
     @property
-    def has_words(self):
-        return any(wording.text for wording in self.wordings)
+    def all_sightings(self):
+        return [each for wording in self.wordings + self.edits for each in wording.sightings]
+
+    def restore(self):
+        self.level, self.faded = FULL, -math.inf
+
+    def use(self, day):
+        self.restore()
+        self.used, self.uses = day, self.uses + 1
+
+    def keep_only(self, stays):
+        """Drop the other sightings, with the words, tags and pin that only they supplied."""
+        had, shown = self.all_sightings, self.wordings[0]
+        for wording in self.wordings + self.edits:
+            wording.sightings = [each for each in wording.sightings if stays(wording, each)]
+        self.edits = [edit for edit in self.edits if edit.sightings]
+        self.wordings = [wording for wording in self.wordings if wording.sightings]
+        if not self.wordings and self.edits:
+            self.wordings.append(self.edits.pop(0))
+        if not shown.sightings:
+            self.restore()
+        has = self.all_sightings
+        self.tags -= {t for each in had for t in each.tags} - {t for each in has for t in each.tags}
+        self.pinned &= any(each.pinned for each in has) or not any(each.pinned for each in had)
+
+    def rewrite(self, text, source):
+        if text != self.text:
+            days = max(each.day for each in self.sightings)
+            own = [each for w in self.wordings if w.text == text for each in w.sightings]
+            self.edits = ([w for w in self.wordings if w.text != text] + self.edits)[:EDITS]
+            self.wordings = [Wording(text, [Sighting(source, "", set(), days), *own])]
+        self.restore()
 
 
 class Namespace:
@@ -79,9 +104,7 @@ class Namespace:
     def store(self, memory_id, text, sighting, key, metadata, pinned, expires):
         day = sighting.day
         if memory := self.absorber(text, key, metadata, day):
-            if memory.level != FULL:
-                memory.wordings[0].text, memory.level, memory.faded = text, FULL, -math.inf
-            memory.uses += 1
+            memory.use(day)
         else:
             for old in self.live(day):
                 if key and old.key == key:
@@ -91,6 +114,8 @@ class Namespace:
             memory.wordings.append(Wording(text, []))
         next(w for w in memory.wordings if w.text == text).sightings.append(sighting)
         memory.tags |= sighting.tags
+        is_own_pin = memory.pinned and not any(each.pinned for each in memory.all_sightings)
+        sighting.pinned = pinned and not is_own_pin
         memory.pinned |= pinned
         memory.used, memory.expires = day, max(memory.expires, expires)
 
@@ -103,34 +128,31 @@ class Namespace:
     def forget_sightings(self, goes):
         for memory in self.held.values():
             memory.keep_only(lambda _, sighting: not goes(sighting))
-        self.held = {i: memory for i, memory in self.held.items() if memory.has_words}
+        self.held = {i: memory for i, memory in self.held.items() if memory.wordings}
         for newest in {memory.key: memory for memory in self.held.values() if memory.key}.values():
             newest.replaced = False
 
-    def rewrite(self, memory, text):
-        if memory.level != FULL or text != memory.text:
-            memory.wordings = [Wording(text, memory.sightings)]
-            memory.level, memory.faded = FULL, -math.inf
-
     def split(self, memory, text, new_id, day):
         memory.used = day
+        memory.restore()
         new = self.held[new_id] = deepcopy(memory)
         new.id = new_id
-        new.keep_only(lambda wording, _: wording.text == text)
-        memory.keep_only(lambda wording, _: wording.text != text)
+        taken = next(at for at, wording in enumerate(memory.wordings) if wording.text == text)
+        theirs, ours = new.wordings[taken], memory.wordings[taken]
+        new.keep_only(lambda wording, _: wording is theirs)
+        memory.keep_only(lambda wording, _: wording is not ours)
 
-    def decay(self, day):
+    def decay(self, day, trusted):
         """How many were summarized, reduced to keywords, evicted and purged."""
         counts = dict.fromkeys((FULL, SUMMARY, KEYWORDS, "purged"), 0)
         for memory in list(self.held.values()):
-            if memory.expires <= day or (memory.replaced and memory.used + HISTORY_DAYS <= day):
+            spent = min(memory.expires, memory.used + HISTORY_DAYS if memory.replaced else math.inf)
+            if spent <= trusted:
                 counts["purged"] += 1
                 del self.held[memory.id]
-            elif _is_due(memory, day):
+            elif spent > day and _is_due(memory, trusted if memory.level == KEYWORDS else day):
                 counts[memory.level] += 1
                 memory.level, memory.faded = memory.level + 1, day
-                for wording in memory.wordings[1:]:
-                    wording.text = ""
                 if memory.level > KEYWORDS:
                     del self.held[memory.id]
         return tuple(counts.values())

@@ -2,9 +2,11 @@
 
 import math
 from datetime import UTC, datetime
+from functools import partial
+from unittest import mock
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -61,6 +63,7 @@ class Machine(RuleBasedStateMachine):
         self.engines = [self.open() for _ in range(1 + self.is_shared)]
         self.models = {name: reference.Namespace() for name in NAMESPACES}
         self.ever = set()
+        self.last_pass = self.trusted = self.day
 
     def open(self):
         engine = Engine(
@@ -163,24 +166,40 @@ class Machine(RuleBasedStateMachine):
     )
     def update(self, engine, namespace, pick, change):
         if memory := self.pick(namespace, pick):
-            self.client(engine).update(memory.id, namespace=namespace, **change)
+            editor = (
+                {"source": SOURCES[pick % 2]}
+                if change.get("text", memory.text) != memory.text
+                else {}
+            )
+            self.client(engine).update(memory.id, namespace=namespace, **change, **editor)
             memory.used, memory.pinned = self.day, change.get("pinned", memory.pinned)
             if "text" in change:
-                self.models[namespace].rewrite(memory, change["text"])
+                memory.rewrite(change["text"], editor.get("source"))
             if "tags" in change:
                 memory.tags = set(change["tags"])
-                for sighting in memory.sightings:
-                    sighting.tags = sighting.tags & memory.tags
+            for sighting in memory.all_sightings:
+                sighting.tags = sighting.tags & memory.tags
+                sighting.pinned &= "pinned" not in change
 
     @rule(engine=engines, namespace=namespaces, pick=picks)
     def split(self, engine, namespace, pick):
-        if memory := self.pick(
-            namespace, pick, lambda m: sum(w.text != "" for w in m.wordings) > 1
-        ):
-            text = [wording.text for wording in memory.wordings if wording.text][pick % 2]
+        if memory := self.pick(namespace, pick, lambda m: len(m.wordings) > 1):
+            text = memory.wordings[pick % 2].text
             new_id = self.client(engine).split(memory.id, text, namespace=namespace).split.id
             self.models[namespace].split(memory, text, new_id, self.day)
             self.ever.add(new_id)
+
+    @rule(engine=engines, namespace=namespaces, pick=picks)
+    def revive(self, engine, namespace, pick):
+        """A recall of its own words gives a faded memory whole, and restores what it uses."""
+        if memory := self.pick(namespace, pick, lambda m: m.level != reference.FULL):
+            usage = self.engines[engine % len(self.engines)].core.usage
+            with mock.patch.object(usage, "add", partial(type(usage).add, usage)):
+                [best] = self.client(engine).recall(memory.text, max_results=1, namespace=namespace)
+            usage.flush()
+            memory = self.models[namespace].held[best.id]
+            assert (best.text, best.level) == (memory.text, reference.FULL)
+            memory.use(self.day)
 
     @rule(days=spans)
     def wait(self, days):
@@ -190,10 +209,13 @@ class Machine(RuleBasedStateMachine):
     def decay(self, engine, pauses):
         for days in pauses:
             self.clock.advance(days=days)
+            if self.day > self.last_pass + 1:  # every pause is a jump, and confirms the one before
+                self.trusted, self.last_pass = self.last_pass, self.day
+            trusted = self.day if self.last_pass == self.trusted else self.trusted
             for namespace, model in self.models.items():
                 reply = self.client(engine).decay(namespace=namespace)
                 counts = reply.summarized, reply.reduced_to_keywords, reply.evicted, reply.purged
-                assert counts == model.decay(self.day)
+                assert counts == model.decay(self.day, trusted)
 
     @rule(engine=engines)
     def reopen(self, engine):
@@ -245,6 +267,7 @@ def test_any_history_agrees_with_the_reference(new_store, database):
             derandomize=True,
             database=None,
             deadline=None,
+            phases=[Phase.generate],  # shrinking a history takes many minutes
             suppress_health_check=list(HealthCheck),
         ),
     )

@@ -13,7 +13,8 @@ def test_new_text_is_found_and_the_old_is_only_a_version(fake):
     memory_id = fake.store("the port is 8080", tags="net", source="chat").results[0].id
     assert texts(fake.recall("port")) == ["the port is 8080"]
     shown = fake.update(memory_id, text="the port is 9090")
-    assert (list(shown.tags), shown.source) == (["net"], "chat")
+    assert (list(shown.tags), shown.source, shown.versions[0].source) == (["net"], "", "chat")
+    assert texts(fake.list(source="chat")) == ["the port is 9090"]
     assert texts(shown.versions) == ["the port is 8080"]
     assert texts(fake.recall("port")) == ["the port is 9090"]
     assert fake.store("the port is 8080").stored == fake.store("the port is 9090").merged == 1

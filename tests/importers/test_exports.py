@@ -38,7 +38,7 @@ def test_an_export_is_known_by_content_and_read_back_whole(fake, lines):
         (lambda lines: ["[", ",".join(lines), "]"], "line 1: .*edited"),
         (lambda lines: ['{"memsvc_export":null}', *lines[1:]], "line 1: an export starts"),
         (lambda lines: lines[1:], "line 1: an export starts"),
-        (lambda lines: ['{"memsvc_export":2}', *lines[1:]], "format 2.*upgrade"),
+        (lambda lines: ['{"memsvc_export":3}', *lines[1:]], "format 3.*upgrade"),
         (lambda lines: [lines[0], '{"memory":{"uses":"many"}}', *lines[2:]], "line 2: .*uses"),
         (lambda lines: [lines[0], '{"memory":{"id":"7"}}', *lines[2:]], "line 2: .*id"),
         (lambda lines: [lines[0], "{}", *lines[2:]], "line 2: "),

@@ -14,10 +14,8 @@ from memsvc.api.records import SECOND
 from memsvc.decay.levels import load_summarizer
 from memsvc.engine.core import Core
 from memsvc.engine.maintenance.decay_pass import DecayPass
-from memsvc.engine.txn import idempotency
+from memsvc.engine.txn import idempotency, meta
 from memsvc.errors import Cancelled, InvalidArgument, MemsvcError
-from memsvc.storage.base import SYSTEM, Batch, Head, Table
-from memsvc.storage.changelog import new_batch
 from memsvc.v1.memory_pb2 import DecayRequest, DecayResponse
 
 log = logging.getLogger(__name__)
@@ -43,11 +41,8 @@ def decay(core: Core, request: DecayRequest, call: CallContext) -> DecayResponse
     if retry_key and (earlier := idempotency.replay(view, retry_key)) is not None:
         return DecayResponse.FromString(earlier)
     tokens = view.search.totals(view.now).tokens
-    work = DecayPass(core, namespace, view.now if now is None else now, call)
-    if request.dry_run:
-        work.preview()
-    else:
-        work.run()
+    work = DecayPass(core, namespace, call, now, dry_run=request.dry_run)
+    work.run()
     reply = work.reply
     reply.tokens_before, reply.tokens_after = tokens, max(tokens - work.saved_tokens, 0)
     return core.mutate(namespace, request, DecayResponse, lambda _: reply, call)
@@ -130,7 +125,7 @@ class Decayer:
     def _pass(self, namespace: str) -> bool:
         try:
             self._call.check()
-            work = DecayPass(self._core, namespace, self._core.now(), self._call)
+            work = DecayPass(self._core, namespace, self._call)
             work.run()
             if self._on_pass:
                 self._on_pass(work.reply)
@@ -142,31 +137,26 @@ class Decayer:
         return True
 
     def _claim(self) -> bool:
-        def claim(schedule: _Schedule) -> _Schedule | None:
-            return None if self._seconds_left() else schedule._replace(claimed=self._core.now())
+        def claim(schedule: _Schedule) -> _Schedule:
+            return schedule if self._seconds_left() else schedule._replace(claimed=self._core.now())
 
         return not self._seconds_left() and self._note(claim)
 
     def _seconds_left(self) -> float:
         """Until a round may begin. A time far ahead, from a wrong clock, delays nothing."""
-        schedule, now = self._schedule(), self._core.now()
+        schedule, now = _schedule(meta.read(self._core.storage, _KEY)), self._core.now()
         waits = ((schedule.finished, self._interval), (schedule.claimed, self._claim_seconds))
         left = [(span - (now - since) / SECOND, span) for since, span in waits if since]
         return max([0.0, *(seconds for seconds, span in left if seconds <= 2 * span)])
 
-    def _schedule(self) -> _Schedule:
-        (stored,) = self._core.storage.read(SYSTEM, Table.META, [_KEY])
-        return _Schedule(*_LAYOUT.unpack(stored)) if stored else _Schedule()
+    def _note(self, change: Callable[[_Schedule], _Schedule]) -> bool:
+        return meta.update(
+            self._core.storage, _KEY, lambda stored: _LAYOUT.pack(*change(_schedule(stored)))
+        )
 
-    def _note(self, change: Callable[[_Schedule], _Schedule | None]) -> bool:
-        def build(head: Head) -> Batch | None:
-            if (schedule := change(self._schedule())) is None:
-                return None
-            batch = new_batch(head, keep=1)
-            batch.writes[Table.META][_KEY] = _LAYOUT.pack(*schedule)
-            return batch
 
-        return self._core.storage.commit(SYSTEM, build)
+def _schedule(stored: bytes) -> _Schedule:
+    return _Schedule(*_LAYOUT.unpack(stored)) if stored else _Schedule()
 
 
 def _report(error: Exception) -> None:

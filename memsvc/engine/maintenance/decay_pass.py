@@ -10,7 +10,7 @@ from google.protobuf.empty_pb2 import Empty
 from memsvc.api import records
 from memsvc.api.context import CallContext
 from memsvc.decay import levels
-from memsvc.decay.policy import Policy
+from memsvc.engine import stored_policy
 from memsvc.engine.core import Core
 from memsvc.engine.records import links
 from memsvc.engine.sessions import purge_expired_sessions
@@ -43,16 +43,30 @@ class _Move(NamedTuple):
 class DecayPass:
     """Texts are shortened outside the write lock; each commit checks that they still apply."""
 
-    def __init__(self, core: Core, namespace: str, now: int, call: CallContext) -> None:
-        self._core, self._namespace, self._now, self._call = core, namespace, now, call
-        self._policy = Policy.of(core.settings)
+    def __init__(
+        self,
+        core: Core,
+        namespace: str,
+        call: CallContext,
+        simulated: int | None = None,
+        *,
+        dry_run: bool = False,
+    ) -> None:
+        self._core, self._namespace, self._call, self._dry_run = core, namespace, call, dry_run
+        self._now = self._trusted = core.now() if simulated is None else simulated
+        if simulated is None:
+            self._trusted = stored_policy.trusted_time(core.storage, self._now, record=not dry_run)
+        self._policy = stored_policy.of(core.storage, namespace)
         self._summarizer = levels.load_summarizer(core.settings.summarizer)
         self._bulk = BulkWork(call.check)
         self._has_warned = False
         self.reply = DecayResponse()
         self.saved_tokens = 0
 
-    def preview(self) -> None:
+    def run(self) -> None:
+        (self._preview if self._dry_run else self._apply)()
+
+    def _preview(self) -> None:
         for move in self._moves():
             self._count(move)
             if not move.spent and len(self.reply.preview) < PREVIEW_STEPS:
@@ -63,7 +77,7 @@ class DecayPass:
                     after=move.text[:PREVIEW_CHARACTERS],
                 )
 
-    def run(self) -> None:
+    def _apply(self) -> None:
         batch: list[_Move] = []
         for move in self._moves():
             batch.append(move)
@@ -72,7 +86,9 @@ class DecayPass:
                 batch = []
         if batch:
             self._commit(batch)
-        purge_expired_sessions(self._core, self._namespace)
+        if self.reply.postponed:
+            log.warning("the clock has jumped ahead, so nothing is destroyed until it holds a day")
+        purge_expired_sessions(self._core, self._namespace, self._trusted)
         while self._purge_receipts():
             self._bulk.yield_to_recalls()
         self._core.mutate(self._namespace, None, Empty, _drop_if_empty, self._call)
@@ -83,7 +99,17 @@ class DecayPass:
             for _, stored in page:
                 self._bulk.yield_to_recalls()
                 if move := self._move(Record.FromString(stored)):
-                    yield move
+                    if self._is_safe(move):
+                        yield move
+                    else:
+                        self.reply.postponed += 1
+
+    def _is_safe(self, move: _Move) -> bool:
+        """What cannot be undone must be due by the trusted time too."""
+        if move.spent:
+            return self._policy.is_spent(move.record, self._trusted)
+        is_reversible = move.level is not None and self._policy.keep_originals
+        return is_reversible or self._policy.is_due(move.record, self._trusted)
 
     def _move(self, record: Record) -> _Move | None:
         if self._policy.is_spent(record, self._now):
@@ -117,6 +143,9 @@ class DecayPass:
             self._count(move)
 
     def _make(self, moves: list[_Move], made: list[_Move], txn: WriteTxn) -> Empty:
+        if stored_policy.of(self._core.storage, self._namespace) != self._policy:
+            made.clear()  # the next pass follows the new one
+            return Empty()
         recalled = self._core.usage.pending(self._namespace)
         current = {record.id: record for record in txn.fetch(m.record.id for m in moves)}
         unused = (move for move in moves if move.spent or move.record.id not in recalled)
@@ -133,9 +162,8 @@ class DecayPass:
                 embedding = levels.decayed_embedding(
                     unpack_vectors(vectors, self._core.dimension())
                 )
-                txn.put(levels.decayed(record, move.level, move.text, self._now), embedding)
-        if removed := {move.record.id for move in made if move.level is None}:
-            idempotency.withdraw(txn, removed)
+                keep = self._policy.keep_originals
+                txn.put(levels.decayed(record, move.level, move.text, self._now, keep), embedding)
         return Empty()
 
     def _holds(self, move: _Move, record: Record | None) -> bool:

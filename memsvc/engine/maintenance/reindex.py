@@ -81,7 +81,9 @@ def _stage_all(storage: Storage, embedder: Embedder, progress: Progress) -> None
             if not (row and row.startswith(_digest(embedder, record))):
                 due[key] = record
         if due:
-            embedded = embedder.embed([records.text_of(record) for record in due.values()])
+            embedded = embedder.embed(
+                [records.words_of(record.wordings[0]) for record in due.values()]
+            )
             pairs = zip(due.items(), embedded, strict=True)
             rows = {key: _row(embedder, record, embedding) for (key, record), embedding in pairs}
             _commit(storage, namespace, {Table.STAGED: rows})
@@ -97,7 +99,7 @@ def _pages(storage: Storage) -> Iterator[tuple[str, list[tuple[bytes, bytes]]]]:
 
 def _digest(embedder: Embedder, record: Record) -> bytes:
     """Between two runs the store is in use, and the second may be for yet another model."""
-    made_from = f"{embedder.identity}\0{record.level}\0{records.text_of(record)}"
+    made_from = f"{embedder.identity}\0{record.level}\0{records.words_of(record.wordings[0])}"
     return blake2b(made_from.encode(), digest_size=16).digest()
 
 

@@ -3,12 +3,14 @@
 A key holds the namespace, and the record's stamp, so no entry can be foreign or stale.
 """
 
-from dataclasses import dataclass
+import copy
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from memsvc.api import records
+from memsvc.decay import levels
 from memsvc.engine.core import Core
 from memsvc.engine.records import sightings
 from memsvc.engine.records.to_proto import to_memory
@@ -35,6 +37,18 @@ class LoadedRecord:
     size: int
     tokens: int  # by the default counter
     _memory: Memory | None = None
+
+    def restored(self) -> "LoadedRecord | None":
+        """At the full level, if it has decayed and its words are kept."""
+        if not levels.can_restore(self.record):
+            return None
+        record = copy.copy(self.record)
+        levels.restore(record)
+        text = records.text_of(record)
+        size = self.size + len(text.encode())
+        return replace(
+            self, record=record, text=text, size=size, tokens=estimate(text), _memory=None
+        )
 
     def memory(self) -> Memory:
         if self._memory is None:

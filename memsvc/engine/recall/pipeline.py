@@ -22,7 +22,7 @@ from memsvc.recall.ordering import Candidate, distinct, newest_conflicts_first
 from memsvc.recall.packing import FULL, pack, shortlist
 from memsvc.recall.query import Query
 from memsvc.recall.ranking import Ranking, rank
-from memsvc.recall.relevance import FLOOR
+from memsvc.recall.relevance import CLEAR, FLOOR
 from memsvc.scheduling import in_turn
 from memsvc.text.sentences import Span
 
@@ -75,6 +75,8 @@ class RecallPipeline:
         """The best memory, whole or cut, unless not even a sentence of it fits."""
         order = self.ranking.order
         for best in self._read(order[:1])[:1]:
+            if best.relevance >= FLOOR:
+                best = self._in_original_words(best, self.room)
             if self._cost(best) > self.room:
                 next_best = order[1 : min(AMONG_BEST, self._params.most)]
                 runners_up = self.ranking.pool.tokens[next_best] + self._params.overhead
@@ -90,6 +92,11 @@ class RecallPipeline:
         facts = self._facts()
         self.folded = sum(each.repeats for each in facts)
         others = [each for each in facts if each.id not in sent]
+        room = self.room
+        for at, each in enumerate(others[: self._params.most]):
+            if each.relevance >= CLEAR:
+                others[at] = self._in_original_words(each, room)
+                room -= self._cost(others[at])
         for at, each in enumerate(others[: AMONG_BEST - 1]):
             if self._cost(each) > self.room and self._is_worth_cutting(each):
                 others[at] = self._cut(each, self.room // AMONG_BEST)
@@ -149,7 +156,7 @@ class RecallPipeline:
         return newest_conflicts_first(list(found.values()))
 
     def _candidates(self, places: NDArray[np.intp]) -> list[Candidate]:
-        ranking, counter, as_of = self.ranking, self._params.counter, self._params.scope.as_of
+        ranking, as_of = self.ranking, self._params.scope.as_of
         found = []
         for place, loaded, sighted, score, relevance, as_written in zip(
             places.tolist(),
@@ -165,9 +172,6 @@ class RecallPipeline:
                 sighted = records.last_occurred(loaded.record) if loaded else sighted
             if loaded is None:
                 continue
-            tokens = (
-                loaded.tokens if counter.name == ESTIMATE else max(counter.count(loaded.text), 1)
-            )
             self.loaded[loaded.id] = loaded
             found.append(
                 Candidate(
@@ -177,13 +181,25 @@ class RecallPipeline:
                     loaded.key,
                     loaded.conflicts,
                     sighted,
-                    tokens,
+                    self._tokens(loaded),
                     score,
                     relevance,
                     as_written,
                 )
             )
         return found
+
+    def _in_original_words(self, candidate: Candidate, room: int) -> Candidate:
+        """A decayed memory as it was written, if that is kept and fits."""
+        restored = self.loaded[candidate.id].restored()
+        if restored is None or (tokens := self._tokens(restored)) + self._params.overhead > room:
+            return candidate
+        self.loaded[candidate.id] = restored
+        return replace(candidate, text=restored.text, tokens=tokens)
+
+    def _tokens(self, loaded: LoadedRecord) -> int:
+        counter = self._params.counter
+        return loaded.tokens if counter.name == ESTIMATE else max(counter.count(loaded.text), 1)
 
     def _cost(self, candidate: Candidate) -> int:
         return candidate.tokens + self._params.overhead

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from memsvc.api import limits, records
 from memsvc.api.records import NEVER, expiry
+from memsvc.decay import levels
 from memsvc.engine.txn.write_txn import new_id
 from memsvc.index.documents import wording_facet
 from memsvc.text.content_hash import text_hash
@@ -42,6 +43,7 @@ class IncomingWrite:
             last_us=self.occurred,
             count=1,
             tags=dict.fromkeys(self.entry.tags),
+            pinned=self.entry.pinned,
         )
 
 
@@ -66,7 +68,7 @@ def has_room(record: Record, write: IncomingWrite) -> bool:
     entry = write.entry
     if entry.tags and len({*record.tags, *entry.tags}) > limits.TAGS:
         return False
-    wording = next((each for each in record.wordings if each.text == entry.text), None)
+    wording = next((w for w in record.wordings if records.words_of(w) == entry.text), None)
     if wording is None and len(record.wordings) >= limits.WORDINGS:
         return False
     known = _find(wording, entry.source, write.session_id) if wording else None
@@ -82,7 +84,9 @@ def add(record: Record, write: IncomingWrite, meaning: int, now: int) -> None:
     entry = write.entry
     wording = next((each for each in record.wordings if each.text == entry.text), None)
     wording = wording or record.wordings.add(text=entry.text, meaning=meaning)
-    add_witness(wording, write.witness())
+    witness = write.witness()
+    witness.pinned &= not record.pinned or _is_pinned(all_witnesses(record))  # or Update pinned it
+    add_witness(wording, witness)
     _extend(record.tags, entry.tags)
     record.pinned |= entry.pinned
     if write.expires == NEVER:
@@ -98,6 +102,8 @@ def add_witness(wording: Wording, witness: Witness) -> None:
         known.first_us = min(known.first_us, witness.first_us)
         known.last_us = max(known.last_us, witness.last_us)
         known.count = min(known.count + witness.count, limits.INT32_MAX)
+        known.pinned |= witness.pinned
+        known.is_edit &= witness.is_edit
         _extend(known.tags, witness.tags)
     else:
         wording.witnesses.append(witness)
@@ -114,15 +120,8 @@ def enrich(record: Record, write: IncomingWrite, now: int) -> None:
     record.wordings.sort(key=lambda wording: wording.text != write.entry.text)
 
 
-def restore(record: Record, text: str) -> None:
-    """Give a decayed record its full text back."""
-    record.wordings[0].text = text
-    record.wordings[0].ClearField("original_hash")
-    record.level, record.faded_us = LEVEL_FULL, 0
-
-
 def without(record: Record, goes: Callable[[Wording, Witness], bool]) -> list[Record]:
-    """What is left once these sightings go, with the words and tags that only they supplied.
+    """What is left once these sightings go, with the words, tags and pin that only they supplied.
 
     The first keeps the id. There are more if the wording that held lesser ones together went, and
     none if no words survive.
@@ -132,18 +131,19 @@ def without(record: Record, goes: Callable[[Wording, Witness], bool]) -> list[Re
         for wording in record.wordings
         if (kept := [witness for witness in wording.witnesses if not goes(wording, witness)])
     ]
-    worded = [wording for wording in left if wording.text]
-    if not worded:
+    if not any(map(records.has_words, left)):
         return []
     # Each text that has been in front says all that those before it said, so they stay together.
     # So does a replaced record, which has one place in a history.
     fronts = [record.wordings[0], *(w for w in record.wordings if w.HasField("enriched_us"))]
     rank = {wording.meaning: place for place, wording in enumerate(fronts)}
-    left.sort(key=lambda wording: (not wording.text, rank.get(wording.meaning, len(rank))))
+    left.sort(
+        key=lambda wording: (not records.has_words(wording), rank.get(wording.meaning, len(rank)))
+    )
     best = left[0].meaning
     groups: dict[int, list[Wording]] = {}
     for wording in left:
-        held = rank.get(best) == 0 or wording.meaning in rank or not wording.text
+        held = rank.get(best) == 0 or wording.meaning in rank or not records.has_words(wording)
         groups.setdefault(best if held or record.replaced_by else wording.meaning, []).append(
             wording
         )
@@ -162,7 +162,7 @@ def take_until(record: Record, moment: int) -> Record | None:
     if not spans or len(record.wordings) > 1:
         return None
     wording = record.wordings[0]
-    earlier, later = Wording(text=wording.text, original_hash=wording.original_hash), []
+    earlier, later = _with_witnesses(wording, []), []
     for witness in wording.witnesses:
         if witness.first_us <= moment:
             earlier.witnesses.append(witness)
@@ -177,21 +177,37 @@ def take_until(record: Record, moment: int) -> Record | None:
     return part
 
 
+def withdraw_labels(record: Record, before: Record) -> None:
+    """Drop the tags, pin and session that only sightings which it has lost since had supplied."""
+    had, has = all_witnesses(before), all_witnesses(record)
+    lost = {tag for each in had for tag in each.tags} - {tag for each in has for tag in each.tags}
+    record.tags[:] = [tag for tag in before.tags if tag not in lost]
+    record.pinned = before.pinned and (_is_pinned(has) or not _is_pinned(had))
+    if all(witness.session_id != record.session_id for witness in has):
+        record.session_id = ""
+
+
+def all_witnesses(record: Record) -> list[Witness]:
+    return records.witnesses(record) + records.edit_witnesses(record)
+
+
+def _is_pinned(witnesses: list[Witness]) -> bool:
+    return any(witness.pinned for witness in witnesses)
+
+
 def _part(record: Record, wordings: list[Wording], memory_id: str) -> Record:
     part = Record()
     part.CopyFrom(record)
-    del part.wordings[:], part.tags[:]
+    del part.wordings[:]
     part.wordings.extend(wordings)
     part.wordings[0].ClearField("enriched_us")
-    supplied = {tag for witness in records.witnesses(record) for tag in witness.tags}
-    kept = {tag for witness in records.witnesses(part) for tag in witness.tags}
-    part.tags.extend(tag for tag in record.tags if tag in kept or tag not in supplied)
-    if all(witness.session_id != part.session_id for witness in records.witnesses(part)):
-        part.session_id = ""
+    if not part.wordings[0].text:  # it was kept behind the summary of another wording
+        levels.restore(part)
     if memory_id != record.id:
         part.id, part.changes = memory_id, 0
         del part.history[:], part.conflicts_with[:], part.edits[:]
         part.ClearField("key")
+    withdraw_labels(part, record)
     return part
 
 

@@ -5,9 +5,11 @@ from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from memsvc.api import limits, records
+from memsvc.decay import levels
 from memsvc.decay.policy import Policy
+from memsvc.errors import Aborted
 from memsvc.v1.memory_pb2 import Memory, Sighting, Version
-from memsvc.v1.record_pb2 import Record, Wording
+from memsvc.v1.record_pb2 import LEVEL_FULL, Record, Wording
 
 # Two whole memories fit a reply, each with this much text in its sightings and as much in versions.
 DETAIL_BYTES = limits.MESSAGE_BYTES // 8
@@ -30,6 +32,11 @@ def etag_of(record: Record) -> str:
     return f"{record.id[-6:]}-{record.changes}"
 
 
+def check_etag(record: Record, etag: str) -> None:
+    if etag and etag != etag_of(record):
+        raise Aborted("etag: the memory has changed since it was read; read it again")
+
+
 def to_memory(record: Record, live: Container[str] = ()) -> Memory:
     """What recall shows. Of its conflicts, only those among the `live` ids."""
     # A recall does this sixty times, and assigning is twice as quick as passing keywords.
@@ -43,6 +50,8 @@ def to_memory(record: Record, live: Container[str] = ()) -> Memory:
     _set(memory.occurred_at, records.last_occurred(record))
     _set(memory.recorded_at, record.recorded_us)
     _set(memory.last_referenced, record.referenced_us)
+    if record.level != LEVEL_FULL:
+        memory.original_erased = levels.is_erased(record)
     if record.metadata:
         memory.metadata.update(record.metadata)
     if record.HasField("expires_us"):
@@ -65,6 +74,8 @@ def to_full_memory(
     """With its sightings and versions."""
     live = {other.id for other in fetch(record.conflicts_with) if records.is_live(other, now)}
     memory = to_listed_memory(record, live, policy)
+    if levels.can_restore(record):
+        memory.original_text = records.words_of(record.wordings[0])
     room = detail
     for sighting in _sightings(record):
         if (room := room - len(sighting.text.encode())) < 0:
@@ -88,7 +99,7 @@ def _sightings(record: Record) -> Iterator[Sighting]:
     pairs = [(place, w, each) for w in record.wordings for place, each in enumerate(w.witnesses)]
     for _, wording, witness in sorted(pairs, key=lambda pair: pair[0] > 0):
         yield Sighting(
-            text=wording.text,
+            text=records.words_of(wording),
             source=witness.source,
             session_id=witness.session_id,
             occurred_at=timestamp(witness.last_us),
@@ -99,7 +110,7 @@ def _sightings(record: Record) -> Iterator[Sighting]:
 
 def _own_versions(record: Record) -> Iterator[Version]:
     for wording in record.wordings:
-        if wording.HasField("enriched_us") and wording.text:
+        if wording.HasField("enriched_us") and records.has_words(wording):
             yield _version(record, wording, wording.enriched_us)
     for edit in record.edits:
         yield Version(
@@ -114,7 +125,7 @@ def _own_versions(record: Record) -> Iterator[Version]:
 def _version(record: Record, wording: Wording, until: int) -> Version:
     return Version(
         id=record.id,
-        text=wording.text,
+        text=records.words_of(wording),
         source=wording.witnesses[0].source,
         occurred_at=timestamp(min(witness.first_us for witness in wording.witnesses)),
         replaced_at=timestamp(until),

@@ -3,9 +3,10 @@
 from functools import partial
 
 from memsvc.api.context import CallContext
-from memsvc.api.records import DAY
+from memsvc.api.records import DAY, NEVER
 from memsvc.engine.core import Core
 from memsvc.engine.sessions import stored as store
+from memsvc.engine.txn.read_view import ReadView
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.storage.base import Table
 from memsvc.v1.session_pb2 import DeleteSessionResponse
@@ -15,19 +16,29 @@ IMPORTING = b"importing/"
 IMPORT_PATIENCE = DAY  # after its latest part, an import is taken to have been given up
 
 
-def delete_session(txn: WriteTxn, session_id: str) -> None:
-    """Remove all that is stored under this id, expired or not."""
-    _delete(txn, store.session_key(session_id))
+def delete_session(txn: WriteTxn, session_id: str) -> bool:
+    """Remove all that is stored under this id, expired or not. True if a live session went."""
+    was_live = store.at_key(txn.view, key := store.session_key(session_id)) is not None
+    _delete(txn, key)
+    return was_live
+
+
+def count_sessions(view: ReadView) -> int:
+    return sum(store.is_live(each.session, view.now) for each in store.scan(view))
 
 
 def mark_import(txn: WriteTxn, key: bytes) -> None:
     txn.write(Table.META, IMPORTING + key, txn.now.to_bytes(8))
 
 
-def purge_expired_sessions(core: Core, namespace: str) -> int:
-    """Free what no read can reach, a commit for each session. Returns how many went whole."""
+def purge_expired_sessions(core: Core, namespace: str, until: int = NEVER) -> int:
+    """Free what no read can reach, a commit for each session. Returns how many went whole.
+
+    A session that expired after `until` stays.
+    """
     view = core.view(namespace)
-    keys = {each.key for each in store.scan(view) if not store.is_live(each.session, view.now)}
+    until = min(until, view.now)
+    keys = {each.key for each in store.scan(view) if not store.is_live(each.session, until)}
     for page in core.storage.pages(namespace, Table.META, IMPORTING):
         keys.update(mark.removeprefix(IMPORTING) for mark, _ in page)
     return sum(

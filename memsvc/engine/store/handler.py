@@ -53,12 +53,16 @@ class _Writer:
         with self._call.stage("dedup"):
             placed = [self._place(batch, each, place) for place, each in enumerate(all_)]
         reply = pb.StoreResponse(total_memories=txn.total_memories())
-        for record, outcome, reason in placed:
+        for record, outcome, reason, live_id in placed:
             if records.is_expired(record, txn.now):
                 reason += "; its expires_at has passed, so no read shows it"
             conflicts = [other.id for other in txn.live(record.conflicts_with)]
             reply.results.add(
-                id=record.id, outcome=outcome, reason=reason, conflicts_with=conflicts
+                id=record.id,
+                outcome=outcome,
+                reason=reason,
+                conflicts_with=conflicts,
+                live_id=live_id,
             )
             if outcome in (pb.OUTCOME_DUPLICATE, pb.OUTCOME_MERGED):
                 reply.merged += 1

@@ -61,7 +61,10 @@ def _backdate(batch: WriteBatch, record: Record, live: Record) -> Placed:
         reason = f"it occurred before memory {live.id}, so it went straight into history"
     else:
         reason = f"it occurred before all of memory {live.id}'s history, which is full: not kept"
-    return Placed(record, OUTCOME_REPLACED, reason)
+    reason += f"; memory {live.id} stays live"
+    if records.last_occurred(live) > txn.now + records.DAY:
+        reason += ", because it is dated in the future: if that is a slip, update its occurred_at"
+    return Placed(record, OUTCOME_REPLACED, reason, live.id)
 
 
 def _repeats(txn: WriteTxn, write: IncomingWrite, record: Record) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from memsvc.api import records
+from memsvc.decay import levels
 from memsvc.engine.records import sightings
 from memsvc.engine.records.sightings import IncomingWrite
 from memsvc.engine.txn.embeddings import Embeddings
@@ -19,6 +20,7 @@ class Placed(NamedTuple):
     record: Record
     outcome: Outcome
     reason: str
+    live_id: str = ""  # if it went straight into history
 
 
 def repeated(record: Record) -> Placed:
@@ -65,14 +67,16 @@ class WriteBatch:
         if not self.may_repeat(write):
             return None
         for record in self.txn.live(self._worded[write.facet]):
-            worded = (each for each in record.wordings if each.text)
+            worded = filter(records.has_words, record.wordings)
             same = next((w for w in worded if wording_hash(w) == write.digest), None)
             if same is None or not sightings.has_room(record, write):
                 continue
             if same.meaning != record.wordings[0].meaning and write.outlasts(record):
                 continue
             if decayed := record.level != LEVEL_FULL:
-                sightings.restore(record, write.entry.text)
+                if levels.is_erased(record):
+                    same.text = write.entry.text
+                levels.restore(record)
             sightings.add(record, write, same.meaning, self.txn.now)
             (self.put_text if decayed else self.txn.put)(record)
             return record

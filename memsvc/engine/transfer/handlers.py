@@ -91,7 +91,7 @@ class _Importer:
         there = self._core.view(namespace).records(item.memory.id for item in self._memories)
         new = [item for item in self._memories if item.memory.id not in there]
         unknown = [item for item in new if not self._brings_vector(item)]
-        self._embeddings.prepare(records.text_of(item.memory) for item in unknown)
+        self._embeddings.prepare(records.words_of(item.memory.wordings[0]) for item in unknown)
 
     def decide(self, txn: WriteTxn) -> pb.ImportResponse:
         txn.fetch(item.memory.id for item in self._memories)
@@ -123,7 +123,7 @@ class _Importer:
         return True
 
     def _brings_vector(self, item: Item) -> bool:
-        """A decayed memory's vector cannot be made again, since its full text is gone."""
+        """A decayed memory's vector cannot be made again if its full text was erased."""
         embedder = self._core.embedder
         return (
             item.memory.level != LEVEL_FULL
@@ -135,7 +135,7 @@ class _Importer:
     def _embedding(self, item: Item) -> Embedding:
         if self._brings_vector(item):
             return decayed_embedding(unpack_vectors(item.vector, len(item.vector)))
-        embedding = self._embeddings[records.text_of(item.memory)]
+        embedding = self._embeddings[records.words_of(item.memory.wordings[0])]
         return (
             embedding if item.memory.level == LEVEL_FULL else decayed_embedding(embedding.vectors)
         )

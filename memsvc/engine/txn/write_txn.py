@@ -33,6 +33,7 @@ class WriteTxn:
         self._writes: defaultdict[Table, dict[bytes, bytes | None]] = defaultdict(dict)
         self._cleared: set[Table] = set()
         self._dropped = False
+        self.erased: set[str] = set()  # memories whose words no kept reply may quote any more
 
     @property
     def changes_search(self) -> bool:
@@ -91,6 +92,7 @@ class WriteTxn:
         if self.get(memory_id) is not None:
             self._records[memory_id] = None
             self._changed.add(memory_id)
+            self.erased.add(memory_id)
             for table in (Table.VECTORS, Table.TOKEN_BITS):
                 self.write(table, records.id_key(memory_id), None)
 

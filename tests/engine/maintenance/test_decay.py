@@ -18,7 +18,10 @@ NOTE = (
     "The staging database was moved to a new host over the weekend, as part of the effort to "
     "retire the old hardware in the basement. It listens on port 5433. People who keep their own "
     "local overrides will have to change those by hand. The move went smoothly overall, although "
-    "the first attempt at restoring the dump stalled for a while."
+    "the first attempt at restoring the dump stalled for a while. Somebody had left a long "
+    "report running against the old host, and nobody could tell at first whose it was or whether "
+    "it could safely be stopped. The remaining machines will follow during the autumn, one at a "
+    "time, so that the people who depend on them have plenty of warning."
 )
 WAIT = 60  # seconds, for what takes milliseconds
 
@@ -33,6 +36,12 @@ def put(client, text=NOTE, **fields):
 
 def steps(reply):
     return reply.summarized, reply.reduced_to_keywords, reply.evicted, reply.purged
+
+
+def confirm_clock(client, clock):
+    """A pass straight after a jump destroys nothing. The next day's may."""
+    assert steps(client.decay(namespace="no such")) == (0, 0, 0, 0)
+    clock.advance(days=1)
 
 
 @pytest.fixture
@@ -70,7 +79,7 @@ def test_chinese_keywords_are_still_found(make_engine, clock):
         clock.advance(days=days)
         memory.decay()
     best = next(iter(memory.recall("备用钥匙")))
-    assert (best.id, best.level) == (wanted, LEVEL_KEYWORDS)
+    assert (best.id, memory.get(wanted).level) == (wanted, LEVEL_KEYWORDS)
 
 
 def test_a_long_pause_costs_one_level_each_span(fake, clock):
@@ -78,7 +87,9 @@ def test_a_long_pause_costs_one_level_each_span(fake, clock):
     clock.advance(days=730)
     sizes = [fake.stats()]
     for expected, days in (((1, 0, 0, 0), 61), ((0, 1, 0, 0), 276), ((0, 0, 1, 0), 0)):
-        assert "port 5433" in fake.get(memory_id).text
+        assert "5433" in fake.get(memory_id).text
+        if expected[2]:
+            confirm_clock(fake, clock)
         reply = fake.decay()
         sizes.append(fake.stats())
         assert steps(reply) == expected
@@ -90,17 +101,20 @@ def test_a_long_pause_costs_one_level_each_span(fake, clock):
         fake.get(memory_id)
 
 
-def test_fading_frees_wordings_edits_and_token_bits_and_keeps_the_filters(make_engine, clock):
-    engine = make_engine(embedder=FakeEmbedder(), clock=clock)
+def test_erasure_frees_wordings_edits_and_token_bits_and_keeps_the_filters(make_engine, clock):
+    engine = make_engine(embedder=FakeEmbedder(), clock=clock, keep_originals=False)
     client = Client.over(engine)
-    memory_id = put(client, "A first draft", source="ana")
-    client.update(memory_id, text=NOTE)
+    memory_id = put(client, "A first draft", source="cy")
+    client.update(memory_id, text=NOTE, source="ana")
     put(client, NOTE.replace(" ", "  "), source="bo")
     vectors = engine.storage.scan("default", Table.VECTORS, b"", 9)
     assert engine.storage.scan("default", Table.TOKEN_BITS, b"", 9)
     clock.advance(days=31)
+    confirm_clock(client, clock)
     client.decay()
     memory = client.get(memory_id)
+    assert (memory.original_erased, memory.original_text) == (True, "")
+    assert next(iter(client.recall(NOTE))).text == memory.text != NOTE
     assert [(s.source, s.text) for s in memory.sightings] == [("ana", memory.text), ("bo", "")]
     assert not memory.versions
     assert [each.id for each in client.list(source="bo")] == [memory_id]
@@ -168,6 +182,7 @@ def test_all_that_is_spent_goes_even_with_fading_off(make_engine, clock):
         session_id="chat", pattern="sliding_window", ttl_seconds=9, namespace="brief"
     )
     clock.advance(days=4000)
+    confirm_clock(client, clock)
     assert steps(client.decay()) == steps(client.decay(namespace="brief")) == (0, 0, 0, 1)
     assert [item.memory.id for item in client.export()] == kept
     assert list(engine.storage.all_namespaces()) == ["default"]

@@ -1,0 +1,89 @@
+"""Edits: overwriting the words of a record, and going back when their source is forgotten."""
+
+from collections.abc import Callable
+from itertools import dropwhile
+
+from memsvc.api import limits, records
+from memsvc.decay import levels
+from memsvc.engine.records import sightings
+from memsvc.v1.record_pb2 import Edit, Record, Witness, Wording
+
+
+def overwrite(record: Record, text: str, source: str, now: int) -> None:
+    """A correction is a sighting of its own, and keeps the times of what it corrects.
+
+    The old wordings become edits, so that they absorb no more writes.
+    """
+    first, last = records.first_occurred(record), records.last_occurred(record)
+    levels.restore(record)
+    witness = Witness(source=source, first_us=first, last_us=last, count=1, is_edit=True)
+    new = Wording(text=text, witnesses=[witness])
+    edits = []
+    for wording in record.wordings:
+        if wording.text == text:
+            for each in wording.witnesses:
+                sightings.add_witness(new, each)
+        elif wording.text:
+            edits.append(_edit(wording, now))
+        elif edits:  # decay has erased its words, but filters and Forget still need its writes
+            edits[0].witnesses.extend(wording.witnesses)
+    del record.wordings[:]
+    record.wordings.append(new)
+    for edit in reversed(edits):
+        record.edits.insert(0, edit)
+    while len(record.edits) > limits.EDITS or (
+        len(record.edits) > 1 and record.ByteSize() > limits.RECORD_BYTES
+    ):
+        record.edits.pop()
+
+
+def without(record: Record, goes: Callable[[Witness], bool]) -> list[Record]:
+    """`sightings.without`, for the edits too. If no words are left, the latest edit's come back.
+
+    A correction that names no source goes with the words that it corrected.
+    """
+    oldest_first = [_without(edit, goes) for edit in reversed(record.edits)]
+    is_uprooted = bool(oldest_first) and any(map(goes, record.edits[-1].witnesses))
+    left = [edit for edit in oldest_first if edit.witnesses]
+    if is_uprooted:
+        left = list(
+            dropwhile(lambda edit: all(map(records.is_anonymous_edit, edit.witnesses)), left)
+        )
+    is_uprooted &= not left
+
+    parts = sightings.without(
+        record,
+        lambda _, witness: goes(witness) or (is_uprooted and records.is_anonymous_edit(witness)),
+    )
+    if not parts and left:
+        parts = [_reverted(record, left.pop())]
+    for part in parts[:1]:
+        del part.edits[:]
+        part.edits.extend(reversed(left))
+        sightings.withdraw_labels(part, record)
+    return parts
+
+
+def _edit(wording: Wording, now: int) -> Edit:
+    return Edit(
+        text=wording.text,
+        source=wording.witnesses[0].source,
+        occurred_us=min(witness.first_us for witness in wording.witnesses),
+        edited_us=wording.enriched_us if wording.HasField("enriched_us") else now,
+        witnesses=wording.witnesses,
+    )
+
+
+def _without(edit: Edit, goes: Callable[[Witness], bool]) -> Edit:
+    """One of format 1 is left with no witness, since who supplied its words is not known."""
+    kept = [witness for witness in edit.witnesses if not goes(witness)]
+    return _edit(Wording(text=edit.text, witnesses=kept), edit.edited_us) if kept else Edit()
+
+
+def _reverted(record: Record, edit: Edit) -> Record:
+    reverted = Record()
+    reverted.CopyFrom(record)
+    del reverted.wordings[:]
+    reverted.wordings.add(text=edit.text, witnesses=edit.witnesses)
+    levels.restore(reverted)
+    return reverted
