@@ -18,7 +18,7 @@ from memsvc.api.records import DAY, SECOND
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine import Engine
-from memsvc.engine.maintenance.compact import compact
+from memsvc.engine.maintenance.compact import compact_offline
 from memsvc.text.token_estimate import estimate
 from testkit import datasets
 from testkit.corpus import notes
@@ -56,7 +56,7 @@ class Store:
             yield Client.over(engine)
 
     def compacted_bytes(self) -> int:
-        return compact(self.settings)[1]
+        return compact_offline(self.settings)[1]
 
 
 def paragraphs() -> Notes:

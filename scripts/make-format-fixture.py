@@ -20,7 +20,7 @@ from memsvc.api.records import FORMAT
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine import Engine
-from memsvc.engine.maintenance.compact import compact
+from memsvc.engine.maintenance.compact import compact_offline
 from memsvc.importers.exports import write_export
 from memsvc.server.auth.keys import Keys, Rights
 from testkit.databases import Postgres, Redis
@@ -57,7 +57,7 @@ def make(folder: Path, name: str, store: str) -> None:
         (folder / f"{name}.key").write_text(secret)
         with (folder / f"{name}.jsonl").open("wb") as file:
             write_export(client.export(all_namespaces=True), file)
-    compact(settings)
+    compact_offline(settings)
 
 
 def make_files(folder: Path) -> None:

@@ -56,7 +56,8 @@ def database(backend, running_servers):
         if backend == "postgres":
             if not postgres_with_pgvector():
                 lacking("a postgres with pgvector on PATH")
-            server = Postgres("fsync=off")  # the tests kill processes, never the machine
+            # The tests kill processes, never the machine; and compaction overwrites the whole log.
+            server = Postgres("fsync=off", "max_wal_size=80MB")
         else:
             require(*SERVERS[backend].programs)
             server = SERVERS[backend]()

@@ -52,13 +52,8 @@ def decay(client: Client, dry_run: bool, now: datetime | None, as_json: bool) ->
         )
 
 
-def _local_settings(command: str, flags: dict[str, Any]) -> Settings:
-    settings = options.settings_from(**flags)
-    if settings.server:
-        raise FailedPrecondition(
-            f"{command} needs the store to itself; stop the server, "
-            f"then run `memsvc {command} --store STORE` on its machine"
-        )
+def _whole_store_settings(command: str, flags: dict[str, Any]) -> Settings:
+    settings = options.existing(options.settings_from(**flags))
     if flags["namespace"]:
         click.echo(f"Note: {command} works on the whole store, not one namespace.", err=True)
     return settings
@@ -66,15 +61,25 @@ def _local_settings(command: str, flags: dict[str, Any]) -> Settings:
 
 @click.command()
 @options.json_option
-@whole_store_options
+@options.store_option
+@options.server_options
+@options.config_option
+@click.option("--namespace", "-n", hidden=True)
 def compact(as_json: bool, **flags: Any) -> None:
     """Shrink the store, and erase forgotten text from its files.
 
-    No other process may have the store open. It is safe to interrupt.
+    A server does it while it serves. Without one, no other process may have the store open.
+    It is safe to interrupt.
     """
-    from memsvc.engine.maintenance import compact as compacting
+    settings = _whole_store_settings("compact", flags)
+    if settings.server:
+        with options.open_client(settings) as client:
+            reply = client.compact()
+        before, after = reply.bytes_before, reply.bytes_after
+    else:
+        from memsvc.engine.maintenance.compact import compact_offline
 
-    before, after = compacting.compact(_local_settings("compact", flags))
+        before, after = compact_offline(settings)
     if as_json:
         output.print_json({"bytes_before": before, "bytes_after": after})
     else:
@@ -92,7 +97,12 @@ def reindex(as_json: bool, **flags: Any) -> None:
     """
     from memsvc.engine.maintenance import reindex as reindexing
 
-    settings = options.existing(_local_settings("reindex", flags))
+    settings = _whole_store_settings("reindex", flags)
+    if settings.server:
+        raise FailedPrecondition(
+            "reindex needs the store to itself; stop the server, "
+            "then run `memsvc reindex --store STORE` on its machine"
+        )
     with output.progress("Embedding", "memories") as show:
         moved = reindexing.reindex(settings, show)
     if as_json:

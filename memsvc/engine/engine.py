@@ -12,7 +12,7 @@ from memsvc.api.rpcs import RPCS
 from memsvc.config import Settings
 from memsvc.engine import forget, get_list, sessions, update
 from memsvc.engine.core import Core
-from memsvc.engine.maintenance import decay, policy
+from memsvc.engine.maintenance import compact, decay, policy
 from memsvc.engine.recall import handler as recall_handler
 from memsvc.engine.store import handler as store_handler
 from memsvc.engine.transfer import handlers as transfer_handlers
@@ -38,6 +38,7 @@ HANDLERS: dict[str, Handler] = {
     "Decay": decay.decay,
     "GetPolicy": policy.get_policy,
     "SetPolicy": policy.set_policy,
+    "Compact": compact.compact,
     "Export": transfer_handlers.export,
     "Import": transfer_handlers.import_,
     **sessions.HANDLERS,

@@ -1,9 +1,9 @@
 """A store's format version and embedding model, and the refusal to open it with others."""
 
 from memsvc.api.records import FORMAT
-from memsvc.engine.txn import meta
 from memsvc.errors import FailedPrecondition
 from memsvc.models.embedding import VECTOR_ENCODING, Embedder
+from memsvc.storage import meta
 from memsvc.storage.base import Storage
 from memsvc.v1.record_pb2 import StoreInfo
 

@@ -7,7 +7,7 @@ from memsvc.api.records import SECOND
 from memsvc.config import Settings
 from memsvc.decay.clock import TrustedTime
 from memsvc.decay.policy import FIELDS, Policy, effective
-from memsvc.engine.txn import meta
+from memsvc.storage import meta
 from memsvc.storage.base import SYSTEM, Storage
 from memsvc.v1.memory_pb2 import DecayPolicy
 

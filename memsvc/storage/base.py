@@ -120,7 +120,14 @@ class Storage(ABC):
 
     @abstractmethod
     def compact(self) -> tuple[int, int]:
-        """Give back free space and erase deleted bytes. Returns the size before and after."""
+        """Give back free space, and erase the saved indexes and all that has been deleted so far.
+
+        Other threads may read and write meanwhile. Raises if it cannot be sure that the bytes are
+        gone. Returns the size before and after.
+        """
+
+    def erase_server_log(self) -> None:  # noqa: B027
+        """Erase them also from a log that the store shares with others, where there is one."""
 
     @abstractmethod
     def close(self) -> None:

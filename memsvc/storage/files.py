@@ -4,6 +4,7 @@ import errno
 import fcntl
 import os
 import shutil
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from hashlib import blake2b
@@ -28,25 +29,28 @@ class Presence:
         self._folder = path.parent
         self._file = os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT, PRIVATE_FILE), "rb", 0)
         self._alone = False
+        self._turn = threading.RLock()
         if not self._try(fcntl.LOCK_SH):
             self.close()
             raise FailedPrecondition(LOCKED_OUT)
 
     @contextmanager
     def alone(self) -> Iterator[None]:
-        if self._file.closed:
-            raise Unavailable(CLOSED)
-        if self._alone:
-            yield
-            return
-        self._convert(fcntl.LOCK_EX)
-        self._alone = True
-        try:
-            yield
-        finally:
-            self._alone = False
-            if not self._file.closed:
-                self._convert(fcntl.LOCK_SH)
+        """Keep other processes out. The threads of this one take turns."""
+        with self._turn:
+            if self._file.closed:
+                raise Unavailable(CLOSED)
+            if self._alone:
+                yield
+                return
+            self._convert(fcntl.LOCK_EX)
+            self._alone = True
+            try:
+                yield
+            finally:
+                self._alone = False
+                if not self._file.closed:
+                    self._convert(fcntl.LOCK_SH)
 
     def close(self) -> None:
         self._file.close()
@@ -91,8 +95,9 @@ def empty(folder: Path | None) -> None:
     """Delete its files. The folder stays, and so does its owner."""
     if folder and folder.exists():
         try:
-            for path in folder.iterdir():
-                path.unlink()
+            with locked(folder):  # waits for one that is being written
+                for path in folder.iterdir():
+                    path.unlink(missing_ok=True)
         except OSError as error:
             raise explain(error, folder) from None
 
@@ -119,8 +124,11 @@ def copy_access(source: Path, target: Path) -> None:
 
 def size_of(*paths: Path | None) -> int:
     """The bytes in these files and folders; a missing one has none."""
-    found = [each for path in paths if path for each in (path, *path.rglob("*"))]
-    return sum(each.stat().st_size for each in found if each.is_file())
+    size = 0
+    for each in [each for path in paths if path for each in (path, *path.rglob("*"))]:
+        with suppress(FileNotFoundError):
+            size += each.stat().st_size if each.is_file() else 0
+    return size
 
 
 def sync(path: Path) -> None:

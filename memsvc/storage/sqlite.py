@@ -3,15 +3,18 @@
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from memsvc.errors import FailedPrecondition, InvalidArgument, MemsvcError, Unavailable
 from memsvc.storage import files
-from memsvc.storage.base import EMPTY, IN_USE, Batch, Head, Storage, Table
+from memsvc.storage.base import EMPTY, Batch, Head, Storage, Table
 from memsvc.storage.connection_pool import ConnectionPool
 
+PATIENCE_SECONDS = 10.0  # of compaction, with a reader of the old pages
+_CHECKPOINT_MS = 200  # writers wait while a checkpoint does, so it tries briefly and often
 _APPLICATION_ID = int.from_bytes(b"msvc")
 _CONNECTIONS = 16
 _BUSY_SECONDS = 60  # how long a writer waits for those of other processes
@@ -131,19 +134,33 @@ class SqliteStorage(Storage):
 
     def compact(self) -> tuple[int, int]:
         parts = self._path, self._beside("wal"), self.snapshots
-        with self.exclusive(), self._writer, self._connection() as db:
-            before = files.size_of(*parts)
-            files.empty(self.snapshots)
+        before = files.size_of(*parts)
+        files.empty(self.snapshots)
+        with self._writer, self._connection() as db:
             db.execute("VACUUM")
-            # The old pages stay in the file and in its write-ahead log until this.
-            [(blocked, _, _)] = db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-            if blocked:
-                raise FailedPrecondition(IN_USE)
-            return before, files.size_of(*parts)
+        # The old pages stay in the file and in its write-ahead log until this.
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not self._empty_log():
+            if time.monotonic() > deadline:
+                raise FailedPrecondition(
+                    f"an open transaction of another program keeps forgotten text in {self._path}; "
+                    "let it finish or end it, then try again"
+                )
+            time.sleep(_CHECKPOINT_MS / 1000)
+        return before, files.size_of(*parts)
 
     def close(self) -> None:
         self._pool.close()
         self._presence.close()
+
+    def _empty_log(self) -> bool:
+        with self._writer, self._connection() as db:
+            db.execute(f"PRAGMA busy_timeout = {_CHECKPOINT_MS}")
+            try:
+                [(blocked, _, _)] = db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            finally:
+                db.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+        return not blocked
 
     def _beside(self, suffix: str) -> Path:
         return self._path.with_name(f"{self._path.name}-{suffix}")

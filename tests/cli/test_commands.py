@@ -104,7 +104,7 @@ def test_stored_text_cannot_drive_the_terminal(remote):
         (["stats", "--store", "memory://", "--server", "127.0.0.1:1"], 2, "not both"),
         (["import", "absent.md"], 2, "cannot read absent.md"),
         (["export", "absent/backup.jsonl"], 1, "cannot write absent/backup.jsonl"),
-        (["compact"], 4, "stop the server"),
+        (["reindex"], 4, "stop the server"),
     ],
 )
 def test_errors(remote, arguments, status, message):
@@ -155,6 +155,13 @@ def test_a_backup_is_private_and_restores_every_namespace(make_engine, tmp_path)
     one = run("export", "-n", "b", *old)
     assert lines("import", *new, stdin=one) == [{"imported": 0, "skipped": 1}]
     assert lines("import", "-n", "c", *new, stdin=one) == [{"imported": 1, "skipped": 0}]
+
+
+def test_compact_asks_a_server(remote, server, monkeypatch):
+    stored("On the server.")
+    assert lines("compact")[0]["bytes_after"] > 0
+    monkeypatch.delenv("MEMSVC_SERVER")
+    assert "Compacted" in run("compact", "--server", server.grpc)
 
 
 def test_compact_erases_and_reindex_moves(make_engine, tmp_path):

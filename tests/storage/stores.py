@@ -4,7 +4,7 @@ import secrets
 import subprocess
 import sys
 import textwrap
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from memsvc.config import Settings
@@ -55,4 +55,8 @@ def process(url, code):
 
 
 def files_holding(folder, needle):
-    return [p.name for p in Path(folder).rglob("*") if p.is_file() and needle in p.read_bytes()]
+    def holds(path):
+        with suppress(FileNotFoundError):  # a running server may remove it
+            return path.is_file() and needle in path.read_bytes()
+
+    return [path.name for path in Path(folder).rglob("*") if holds(path)]

@@ -220,11 +220,15 @@ class TestSharing:
         with opened(store_url) as storage:
             with process(store_url, code) as child:
                 assert child.stdout.readline() == "locked\n"
-                with pytest.raises(FailedPrecondition, match="another process"):
-                    storage.compact()
+                with (
+                    pytest.raises(FailedPrecondition, match="another process"),
+                    storage.exclusive(),
+                ):
+                    pass
             increment(storage, "a")
             assert get(storage, "a", b"n") == b"2"
-            storage.compact()
+            with storage.exclusive():
+                storage.compact()
 
     def test_exclusive_work_needs_the_store_alone_and_keeps_it_so(self, store_url):
         with opened(store_url) as first:

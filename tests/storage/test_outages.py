@@ -37,5 +37,9 @@ def test_a_restart_between_calls_goes_unnoticed_and_the_store_is_still_in_use(st
         database.kill()
         database.start()
         increment(storage, "a")
-        with opened(store_url) as other, pytest.raises(FailedPrecondition, match="another process"):
-            other.compact()
+        with (
+            opened(store_url) as other,
+            pytest.raises(FailedPrecondition, match="another process"),
+            other.exclusive(),
+        ):
+            pass

@@ -5,8 +5,9 @@ from contextlib import closing
 import pytest
 
 from memsvc.errors import FailedPrecondition, InvalidArgument
+from memsvc.storage import sqlite
 from memsvc.storage.sqlite import file_of
-from tests.storage.stores import get, opened, put
+from tests.storage.stores import files_holding, get, opened, put
 
 
 def test_both_readings_of_three_slashes(tmp_path, monkeypatch):
@@ -42,3 +43,16 @@ def test_a_directory_or_a_foreign_database_is_refused(tmp_path):
         db.execute("CREATE TABLE theirs (x)")
     with pytest.raises(FailedPrecondition, match="not made by memsvc"):
         opened(f"sqlite:///{tmp_path}/other.db")
+
+
+def test_compaction_beside_an_old_reader_fails_until_that_has_ended(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite, "PATIENCE_SECONDS", 0)
+    with opened(f"sqlite:///{tmp_path}/a.db") as storage:
+        put(storage, "a", {b"k": b"SECRET"})
+        with closing(sqlite3.connect(tmp_path / "a.db")) as reader:
+            reader.execute("BEGIN").execute("SELECT * FROM rows").fetchall()
+            put(storage, "a", {b"k": None})
+            with pytest.raises(FailedPrecondition, match="open transaction"):
+                storage.compact()
+        storage.compact()
+        assert files_holding(tmp_path, b"SECRET") == []

@@ -1,15 +1,39 @@
-"""Shrinks a store, and erases what was forgotten from its files."""
+"""Compaction: shrinks a store, and erases from its files what was forgotten before it began."""
 
+import logging
+
+from memsvc.api.context import CallContext
 from memsvc.config import Settings
 from memsvc.engine import store_info
+from memsvc.engine.core import Core
 from memsvc.engine.maintenance.reindex import discard_staged
+from memsvc.errors import FailedPrecondition
+from memsvc.index.local import snapshots
 from memsvc.storage import open_storage
+from memsvc.v1.memory_pb2 import CompactRequest, CompactResponse
+
+log = logging.getLogger(__name__)
 
 
-def compact(settings: Settings) -> tuple[int, int]:
-    """Returns the bytes before and after. Loads no model."""
+def compact(core: Core, request: CompactRequest, call: CallContext) -> CompactResponse:
+    storage = core.storage
+    with call.stage("compact"):
+        discard_staged(storage, core.settings)
+        snapshots.start_generation(storage)
+        before, after = storage.compact()
+        storage.erase_server_log()
+    return CompactResponse(bytes_before=before, bytes_after=after)
+
+
+def compact_offline(settings: Settings) -> tuple[int, int]:
+    """Compact a store that nobody has open. Returns the bytes before and after. Loads no model."""
     with open_storage(settings) as storage, storage.exclusive():
         info = store_info.read(storage, reindexing=True)
         if not (info and info.swapping):
-            discard_staged(storage)  # it may hold the vectors of memories forgotten since
-        return storage.compact()
+            discard_staged(storage, settings)
+        sizes = storage.compact()
+        try:
+            storage.erase_server_log()
+        except FailedPrecondition as error:
+            log.warning("%s", error)
+        return sizes

@@ -14,8 +14,9 @@ from memsvc.api.records import SECOND
 from memsvc.decay.levels import load_summarizer
 from memsvc.engine.core import Core
 from memsvc.engine.maintenance.decay_pass import DecayPass
-from memsvc.engine.txn import idempotency, meta
+from memsvc.engine.txn import idempotency
 from memsvc.errors import Cancelled, InvalidArgument, MemsvcError
+from memsvc.storage import meta
 from memsvc.v1.memory_pb2 import DecayRequest, DecayResponse
 
 log = logging.getLogger(__name__)

@@ -19,7 +19,7 @@ from memsvc.errors import FailedPrecondition
 from memsvc.models.embedder import load_embedder
 from memsvc.models.embedding import Embedder, Embedding, pack_vectors
 from memsvc.storage import open_storage
-from memsvc.storage.base import Batch, Head, Storage, Table
+from memsvc.storage.base import EMPTY, Batch, Head, Storage, Table
 from memsvc.storage.changelog import new_batch
 from memsvc.v1.record_pb2 import LEVEL_FULL, Record
 
@@ -52,9 +52,8 @@ def reindex(
             new.swapping = True
             store_info.write(storage, new)
         elif not (old and old.swapping):
-            discard_staged(
-                storage
-            )  # embedding again would only cost decayed memories their vectors
+            # Embedding again would only cost decayed memories their vectors.
+            discard_staged(storage, settings)
         moved = sum(_swap(storage, namespace) for namespace in storage.all_namespaces())
         new.swapping = False
         store_info.write(storage, new)
@@ -63,11 +62,17 @@ def reindex(
         return moved
 
 
-def discard_staged(storage: Storage) -> None:
-    """Drop what an abandoned run has embedded."""
+def discard_staged(storage: Storage, settings: Settings) -> None:
+    """Drop what an abandoned run has embedded, which may be of memories forgotten since."""
+
+    def build(head: Head) -> Batch | None:
+        batch = new_batch(head, settings.log_entries)
+        batch.clear.add(Table.STAGED)
+        return None if head == EMPTY else batch
+
     for namespace in storage.all_namespaces():
-        for page in storage.pages(namespace, Table.STAGED):
-            _commit(storage, namespace, {Table.STAGED: {key: None for key, _ in page}})
+        if storage.scan(namespace, Table.STAGED, b"", 1):
+            storage.commit(namespace, build)
 
 
 def _stage_all(storage: Storage, embedder: Embedder, progress: Progress) -> None:

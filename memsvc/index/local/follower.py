@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from memsvc.api import records
 from memsvc.config import Settings
+from memsvc.errors import MemsvcError
 from memsvc.index.documents import IndexDocument, document_of
 from memsvc.index.local import snapshots
 from memsvc.index.local.index import LocalIndex
@@ -67,10 +68,10 @@ class Follower:
             with self._following, self.index.lock.reading():
                 if not self._has_file() or (self._head == self._saved_head and not again):
                     return
-                arrays = snapshots.capture(self.index, self._head)
+                index, arrays = self.index, snapshots.capture(self.index, self._head)
                 self._saved_head, self._unsaved = self._head, 0
             assert self._file
-            snapshots.save(self._file, arrays)
+            snapshots.save(self._file, arrays, lambda: self._is_outdated(index))
 
     def save_if_far_behind(self) -> None:
         """For a process that ends. A few commits are quicker to replay than a file to write."""
@@ -82,7 +83,19 @@ class Follower:
 
     def _is_stale(self) -> bool:
         rows = self.index.rows
-        return len(rows) - len(rows.row_of) > max(STALE_ROWS, len(rows.row_of) // 2)
+        if len(rows) - len(rows.row_of) > max(STALE_ROWS, len(rows.row_of) // 2):
+            return True
+        return self._has_file() and self._is_outdated(self.index)
+
+    def _is_outdated(self, index: LocalIndex) -> bool:
+        """Whether it may hold what compaction has erased. Then it serves, but is never saved."""
+        try:
+            return index.generation != self._generation()
+        except MemsvcError:  # a process must be able to end while the store is away
+            return True
+
+    def _generation(self) -> int:
+        return snapshots.generation(self._storage) if self._file else 0
 
     def _wants_training(self, index: LocalIndex) -> bool:
         return index.vectors.wants_training(self._settings.ivf_from)
@@ -95,7 +108,7 @@ class Follower:
         return self._unsaved > UNSAVED_SHARE * size or 2 * behind > log_length(self._settings, size)
 
     def _catch_up(self) -> None:
-        if self._head == EMPTY and self._file and (saved := snapshots.load(self._file)):
+        if self._head == EMPTY and (saved := self._load()):
             if saved[0].vectors.dimension == self._dimension and (head := self._replay(*saved)):
                 self.index, self._head, self._saved_head = saved[0], head, saved[1]
                 return
@@ -107,6 +120,9 @@ class Follower:
         # Commits during the build are in the log after its head, and the next read applies them.
         self.index, self._head = self._build()
         self._saved_head, self._unsaved = EMPTY, len(self.index.rows)
+
+    def _load(self) -> tuple[LocalIndex, Head] | None:
+        return snapshots.load(self._file, self._generation()) if self._file else None
 
     def _replay(self, index: LocalIndex, known: Head) -> Head | None:
         """Apply what followed `known`. `None` if the log no longer reaches back to it."""
@@ -129,7 +145,8 @@ class Follower:
     def _build(
         self, stopped: Callable[[], bool] = lambda: False, size: int = PAGE
     ) -> tuple[LocalIndex, Head]:
-        index, head = LocalIndex(self._dimension), self._storage.head(self._namespace)
+        index = LocalIndex(self._dimension, self._generation())
+        head = self._storage.head(self._namespace)
         for page in self._storage.pages(self._namespace, Table.RECORDS, size=size):
             if stopped():
                 break

@@ -10,10 +10,10 @@ from memsvc.index import bm25
 from memsvc.index.documents import Facet, IndexDocument, facet
 from memsvc.index.local.columns import Columns
 from memsvc.index.local.postings import Posting, Postings
-from memsvc.index.local.rwlock import ReadWriteLock
 from memsvc.index.local.vectors import QUICK, THOROUGH, Vectors, train_ivf
 from memsvc.index.search import CandidatePool, Probe, Scope, Totals
 from memsvc.models.embedding import unpack_vectors
+from memsvc.storage.rwlock import ReadWriteLock
 
 # BM25 seeds come from the rarest terms, up to this many postings. Commoner terms only rescore.
 SEED_POSTINGS = 40_000
@@ -24,13 +24,14 @@ _FIXED_BYTES = 16_000  # what an empty index costs
 class LocalIndex:
     """The local `Search`. One thread at a time may call `apply`."""
 
-    def __init__(self, dimension: int) -> None:
+    def __init__(self, dimension: int, generation: int = 0) -> None:
+        self.generation = generation  # of the store, when the first record was read
         self.rows = Columns()
         self.postings = Postings()
         self.vectors = Vectors(dimension)
         self.owners: NDArray[np.int32] | None = None  # each slot's row, unless they are equal
         self.labels: dict[Facet, set[str]] = {Facet.SOURCE: set(), Facet.TAG: set()}
-        self.lock = ReadWriteLock()
+        self.lock = ReadWriteLock()  # FAISS crashes if it is added to while it searches
 
     @property
     def kind(self) -> str:

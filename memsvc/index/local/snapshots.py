@@ -1,8 +1,14 @@
-"""Saved indexes, so that a restart need neither read every record nor train again."""
+"""Saved indexes, so that a restart need neither read every record nor train again.
+
+An index keeps the vectors and tags of removed memories until it is rebuilt. So compaction starts a
+new generation of the store, and no process saves or loads an index that it began in an earlier one.
+"""
 
 import json
 import logging
 import os
+import secrets
+from collections.abc import Callable
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any
@@ -17,10 +23,22 @@ from memsvc.index.local.index import LocalIndex
 from memsvc.index.local.postings import Postings, Segment
 from memsvc.index.local.vectors import Vectors
 from memsvc.index.version import full_version
-from memsvc.storage.base import Head
+from memsvc.storage import meta
+from memsvc.storage.base import Head, Storage
 from memsvc.storage.files import PRIVATE_FILE, locked, make_private
 
 log = logging.getLogger(__name__)
+
+_GENERATION = b"generation"
+
+
+def generation(storage: Storage) -> int:
+    return int.from_bytes(meta.read(storage, _GENERATION))
+
+
+def start_generation(storage: Storage) -> None:
+    if storage.snapshots:
+        meta.update(storage, _GENERATION, lambda _: secrets.token_bytes(8))
 
 
 def path_of(folder: Path, namespace: str) -> Path:
@@ -31,6 +49,7 @@ def capture(index: LocalIndex, head: Head) -> dict[str, NDArray[Any]]:
     """Copy what can change. The caller keeps writers out meanwhile."""
     about = {
         "version": full_version(),
+        "generation": index.generation,
         "head": head,
         "segments": len(index.postings.segments),
         "labels": {kind: list(labels) for kind, labels in index.labels.items()},
@@ -45,11 +64,16 @@ def capture(index: LocalIndex, head: Head) -> dict[str, NDArray[Any]]:
     return arrays
 
 
-def save(path: Path, arrays: dict[str, Any]) -> None:
-    """Best effort, with no sync: a file that is lost or torn costs only a rebuild."""
+def save(path: Path, arrays: dict[str, Any], outdated: Callable[[], bool] = lambda: False) -> None:
+    """Best effort, with no sync: a file that is lost or torn costs only a rebuild.
+
+    `outdated` is asked under the lock that compaction takes to empty the folder.
+    """
     partial = path.with_name("partial")  # one name, so that kills leave one such file at most
     try:
         with locked(make_private(path.parent)):
+            if outdated():
+                return
             try:
                 with open(partial, "wb", opener=_privately) as file:
                     np.savez(file, **arrays)
@@ -64,16 +88,16 @@ def _privately(name: str, flags: int) -> int:
     return os.open(name, flags, PRIVATE_FILE)
 
 
-def load(path: Path) -> tuple[LocalIndex, Head] | None:
-    """`None` if the file is missing, from another version, or fails its checksums."""
+def load(path: Path, generation: int) -> tuple[LocalIndex, Head] | None:
+    """`None` if the file is missing, of another version or generation, or fails its checksums."""
     try:
         with path.open("rb") as file, np.load(file) as arrays:
             about = json.loads(arrays["about"].tobytes())
-            if about["version"] != full_version():
+            if (about["version"], about.get("generation", 0)) != (full_version(), generation):
                 return None
             flat = faiss.deserialize_index(arrays["flat"])
             ivf = faiss.deserialize_index(arrays["ivf"]) if "ivf" in arrays.files else None
-            index = LocalIndex(flat.d)
+            index = LocalIndex(flat.d, generation)
             index.vectors = Vectors(flat.d, flat, ivf)
             index.rows = Columns({name: arrays[name] for name in COLUMNS})
             index.postings = Postings(

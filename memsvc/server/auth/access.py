@@ -62,9 +62,10 @@ class Access:
             )
 
     def check_namespace(self, key: Key, rpc: str, request: Message) -> None:
-        if getattr(request, "all_namespaces", False):
+        if rpc == "Compact" or getattr(request, "all_namespaces", False):
             if key.rights < Rights.ADMIN or EVERY_NAMESPACE not in key.namespaces:
-                raise PermissionDenied("all_namespaces needs an admin key for the namespaces `*`")
+                what = rpc if rpc == "Compact" else "all_namespaces"
+                raise PermissionDenied(f"{what} needs an admin key for the namespaces `*`")
         elif rpc != "ListNamespaces":  # takes a prefix, and asks `may_read` about each name
             namespace = self._core.namespace(getattr(request, "namespace", ""))
             if not key.covers(namespace):

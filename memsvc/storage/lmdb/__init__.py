@@ -95,7 +95,7 @@ class LmdbStorage(Storage):
         return self._presence.alone()
 
     def compact(self) -> tuple[int, int]:
-        with self.exclusive():
+        with self.exclusive():  # another process would go on with the file that is replaced
             try:
                 before = files.size_of(self._path)
                 files.empty(self.snapshots)

@@ -17,6 +17,7 @@ from memsvc.errors import FailedPrecondition, MemsvcError, ResourceExhausted, Un
 from memsvc.storage import files
 from memsvc.storage.base import CLOSED, Table
 from memsvc.storage.lmdb import fork_guard
+from memsvc.storage.rwlock import ReadWriteLock
 
 KEYS = {table: f"{table}.keys" for table in Table}
 _DATABASES = ("heads", "log", *Table, *KEYS.values())
@@ -55,8 +56,6 @@ class Transaction:
             txn.commit() if kind is None else txn.abort()
         except lmdb.Error as failure:
             error = error or failure
-        finally:
-            fork_guard.leave()
         if isinstance(error, lmdb.Error):
             raise self._environment.explain(error) from None
 
@@ -110,6 +109,7 @@ class Environment:
         self._users = 0
         self._commits = 0
         self._writer = threading.Lock()
+        self._file = ReadWriteLock()  # transactions share it, and replacing the file takes it alone
         self._connect()
 
     def leave(self) -> None:
@@ -122,15 +122,16 @@ class Environment:
                 with self._writer:
                     self._lmdb.close()
 
-    def begin(self, write: bool = False) -> Transaction:
+    @contextmanager
+    def begin(self, write: bool = False) -> Iterator[Transaction]:
         if self._pid != os.getpid():
             raise Unavailable("the store was opened before a fork; open it again in this process")
-        fork_guard.enter()
-        try:
-            return Transaction(self, self._start(write), self._databases)
-        except BaseException:
-            fork_guard.leave()
-            raise
+        with (
+            fork_guard.held_off(),
+            self._file.reading(),
+            Transaction(self, self._start(write), self._databases) as txn,
+        ):
+            yield txn
 
     @contextmanager
     def writing(self) -> Iterator[Transaction]:
@@ -145,6 +146,7 @@ class Environment:
 
         LMDB's own compacting copy takes whole pages, with the deleted bytes in their gaps.
         The caller keeps other processes out. The one rename is the only change to the store.
+        Writers wait throughout, and readers only for the rename.
         """
         fresh = self._path / _REWRITTEN
         with fork_guard.held_off(), self._writer:
@@ -153,12 +155,13 @@ class Environment:
                 self._copy(fresh)
                 files.copy_access(self._path / _DATA, fresh)  # root may be compacting
                 files.sync(fresh)
-                self._lmdb.close()
-                try:
-                    fresh.replace(self._path / _DATA)
-                    files.sync(self._path)
-                finally:
-                    self._connect()
+                with self._file.writing():
+                    self._lmdb.close()
+                    try:
+                        fresh.replace(self._path / _DATA)
+                        files.sync(self._path)
+                    finally:
+                        self._connect()
             except lmdb.Error as error:
                 raise self.explain(error) from None
             finally:

@@ -14,27 +14,18 @@ _idle = threading.Condition(_lock)
 _transactions = 0
 
 
-def enter() -> None:
+@contextmanager
+def held_off() -> Iterator[None]:
     global _transactions
     with _lock:
         _transactions += 1
-
-
-def leave() -> None:
-    global _transactions
-    with _lock:
-        _transactions -= 1
-        if not _transactions:
-            _idle.notify_all()
-
-
-@contextmanager
-def held_off() -> Iterator[None]:
-    enter()
     try:
         yield
     finally:
-        leave()
+        with _lock:
+            _transactions -= 1
+            if not _transactions:
+                _idle.notify_all()
 
 
 def _before_fork() -> None:

@@ -7,10 +7,10 @@ from typing import Any
 
 from memsvc.storage.base import EMPTY, Batch, Head, Storage, Table
 from memsvc.storage.keyed_lock import KeyedLock
+from memsvc.storage.postgres import erasure
 from memsvc.storage.postgres.connection import Connection, Server
 from memsvc.storage.postgres.migrations import BY_NAMESPACE, BY_SPACE, migrate
 
-_TABLES = (*BY_SPACE, *BY_NAMESPACE)
 _ROWS = "memsvc_rows WHERE namespace = %s AND kind = %s"
 _APPEND = """
 WITH written AS (
@@ -100,12 +100,12 @@ class PostgresStorage(Storage):
         return self._server.alone()
 
     def compact(self) -> tuple[int, int]:
-        size = "SELECT sum(pg_total_relation_size(name))::bigint FROM unnest(%s::text[]) AS name"
-        with self.exclusive(), self._server.connection() as db:
-            [(before,)] = db.execute(size, [list(_TABLES)])
-            db.execute(f"VACUUM (FULL, ANALYZE) {', '.join(_TABLES)}")
-            [(after,)] = db.execute(size, [list(_TABLES)])
-        return before, after
+        with self._server.own_connection() as db:
+            return erasure.rewrite_tables(db)
+
+    def erase_server_log(self) -> None:
+        with self._server.own_connection() as db:
+            erasure.overwrite_log(db)
 
     def close(self) -> None:
         self._server.close()

@@ -5,7 +5,7 @@ import re
 import select
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import psycopg
@@ -70,6 +70,12 @@ class Server:
     def connection(self) -> Iterator[Connection]:
         """A pooled connection; or the one that this thread holds, with its transaction."""
         with self._explaining(), self._pool.borrow() as db, self._watchdog.over(db.fileno()):
+            yield db
+
+    @contextmanager
+    def own_connection(self) -> Iterator[Connection]:
+        """A connection outside the pool, for long work. Its settings and locks end with it."""
+        with self._explaining(), closing(self._join()) as db, self._watchdog.over(db.fileno()):
             yield db
 
     @contextmanager

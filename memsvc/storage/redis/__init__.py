@@ -63,7 +63,7 @@ class RedisStorage(Storage):
         self._writers = KeyedLock()
         self.snapshots = files.cache_folder(f"redis://{self._server.place}")
         try:
-            self._leases = Leases(self._server)
+            self._leases = Leases(self._server, clean_up=lambda: files.empty(self.snapshots))
         except BaseException:
             self._server.close()
             raise
@@ -117,9 +117,8 @@ class RedisStorage(Storage):
         return self._leases.alone()
 
     def compact(self) -> tuple[int, int]:
-        with self.exclusive():
-            files.empty(self.snapshots)
-            return self._server.rewrite_files()
+        self._leases.clean_up_everywhere()
+        return self._server.rewrite_files()
 
     def close(self) -> None:
         self._leases.close()

@@ -73,16 +73,12 @@ class Server:
         """Have every node write its files anew from the live keys. Returns their sizes."""
         before = after = 0
         with self.client() as client:
-            cluster = isinstance(client, redis.RedisCluster)
-            nodes = map(client.get_redis_connection, client.get_nodes()) if cluster else [client]
-            for node in nodes:
-                before += _size(about := _when_idle(node))
+            for node in _nodes(client):
+                before += _size(about := node.info())
                 if about["aof_enabled"]:
-                    node.bgrewriteaof()
-                    self._expect(_when_idle(node)["aof_last_bgrewrite_status"])
-                if about.get("rdb_saves") or node.config_get("save")["save"]:
-                    node.bgsave()
-                    self._expect(_when_idle(node)["rdb_last_bgsave_status"])
+                    self._expect(_run(node, "BGREWRITEAOF")["aof_last_bgrewrite_status"])
+                if _has_snapshot(node, about):
+                    self._expect(_run(node, "BGSAVE")["rdb_last_bgsave_status"])
                 after += _size(node.info())
         return before, after
 
@@ -132,6 +128,31 @@ class Server:
                 f"the certificate of {where} is not trusted; see ssl_ca_certs"
             )
         return Unavailable(f"cannot reach {where}; check that it is running")
+
+
+def _nodes(client: Any) -> list[Any]:
+    if isinstance(client, redis.Redis):
+        return [client]
+    client.nodes_manager.initialize()  # nodes may have joined since the store was opened
+    return [client.get_redis_connection(node) for node in client.get_nodes()]
+
+
+def _has_snapshot(node: Any, about: dict[str, Any]) -> bool:
+    started_from_one = not about["aof_enabled"] and about.get("rdb_last_load_keys_loaded")
+    return bool(started_from_one or about.get("rdb_saves") or node.config_get("save")["save"])
+
+
+def _run(node: Any, command: str) -> dict[str, Any]:
+    """Run a background command to its end, after any other. Returns the node's INFO."""
+    while True:
+        _when_idle(node)
+        try:
+            node.execute_command(command)
+        except exceptions.ResponseError as error:
+            if not any(busy in str(error) for busy in ("in progress", "child process is active")):
+                raise
+        else:
+            return _when_idle(node)
 
 
 def _when_idle(node: Any) -> dict[str, Any]:

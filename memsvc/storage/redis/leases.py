@@ -1,9 +1,12 @@
-"""Locks in Redis that lapse when their holder dies: of a namespace, and of the whole store."""
+"""Locks in Redis that lapse when their holder dies: of a namespace, and of the whole store.
+
+They tell who has the store open, so compaction reaches the other processes through them too.
+"""
 
 import secrets
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from memsvc.errors import FailedPrecondition, MemsvcError, Unavailable
@@ -12,9 +15,11 @@ from memsvc.storage.redis.connection import Server
 
 LEASE_MS = 3000  # how long a killed process delays the others
 RENEW_SECONDS = 0.5
+PATIENCE_SECONDS = 10.0  # with a process that is asked to clean up
 _POLL_SECONDS = 0.003
 _WAIT_SECONDS = 60
 _STORE_KEYS = ("memsvc:{store}:open", "memsvc:{store}:alone")
+_ASKED = "memsvc:{store}:asked"  # process -> the latest request to clean up, until it has
 
 # Leases work on a full server too, or nothing could be forgotten to make room.
 _TAKE = """#!lua flags=allow-oom
@@ -43,13 +48,17 @@ else
 end
 return others
 """
+_ANSWER = """#!lua flags=allow-oom
+if redis.call('HGET', KEYS[1], ARGV[1]) == ARGV[2] then redis.call('HDEL', KEYS[1], ARGV[1]) end
+"""
 
 
 class Leases:
     """Says that this process has the store open, and renews that and its locks from one thread."""
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: Server, clean_up: Callable[[], None]) -> None:
         self._server = server
+        self._clean_up = clean_up  # deletes this process's saved indexes
         self._name = secrets.token_hex(16)
         self._held: dict[str, str] = {}  # each lock with its token
         self._alone = False
@@ -96,11 +105,35 @@ class Leases:
             with suppress(MemsvcError):
                 self._announce()
 
+    def clean_up_everywhere(self) -> None:
+        """Have every process that has the store open run its `clean_up`, and wait until it has."""
+        self._clean_up()
+        if not (others := [name for name, _ in self._announce()]):
+            return
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        with self._server.client() as client:
+            client.hset(_ASKED, mapping=dict.fromkeys(others, secrets.token_hex(16)))
+            while any(client.hmget(_ASKED, others)):
+                if time.monotonic() > deadline:
+                    raise FailedPrecondition(
+                        "another process that had the store open has not deleted its saved "
+                        "indexes; stop it, delete memsvc/indexes in its cache directory, "
+                        "then try again"
+                    )
+                time.sleep(RENEW_SECONDS / 10)
+
     def close(self) -> None:
         self._stopped.set()
         self._renewer.join()
         with suppress(MemsvcError), self._server.client() as client:
             client.zrem(_STORE_KEYS[0], self._name)
+            self._answer()
+
+    def _answer(self) -> None:
+        with self._server.client() as client:
+            if request := client.hget(_ASKED, self._name):
+                self._clean_up()
+                client.eval(_ANSWER, 1, _ASKED, self._name, request)
 
     def _announce(self) -> set[tuple[bytes, bytes]]:
         with self._announcing, self._server.client() as client:
@@ -118,3 +151,4 @@ class Leases:
                     client.eval(_PROLONG, 1, lock, token, LEASE_MS)
             with suppress(MemsvcError):
                 self._announce()
+                self._answer()

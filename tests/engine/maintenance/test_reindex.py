@@ -3,7 +3,7 @@ import pytest
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine.maintenance import reindex as reindexing
-from memsvc.engine.maintenance.compact import compact
+from memsvc.engine.maintenance.compact import compact_offline
 from memsvc.engine.maintenance.reindex import reindex
 from memsvc.errors import FailedPrecondition
 from memsvc.storage.base import Table
@@ -114,7 +114,7 @@ def test_an_interrupted_swap_must_be_finished(opened, store_url, monkeypatch):
     for attempt in (opened, lambda old: reindex(settings, embedder=old)):
         with pytest.raises(FailedPrecondition, match="memsvc reindex --embedder new"):
             attempt(FakeEmbedder("old"))
-    compact(settings)
+    compact_offline(settings)
     reindex(settings, embedder=new)
     assert_all_found(opened(new))
 

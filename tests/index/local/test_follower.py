@@ -89,10 +89,10 @@ def test_a_file_of_another_version_or_stemmer_is_rebuilt(reopen, saved, monkeypa
 
 
 def test_processes_that_save_at_once_do_not_tear_the_file(saved, caplog):
-    arrays = snapshots.capture(*snapshots.load(saved))
+    arrays = snapshots.capture(*snapshots.load(saved, generation=0))
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(snapshots.save, [saved] * 40, [arrays] * 40))
-    assert snapshots.load(saved)
+    assert snapshots.load(saved, generation=0)
     assert not caplog.text
 
 

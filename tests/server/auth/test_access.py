@@ -43,7 +43,7 @@ def attempt(client, name, **fields):
 def test_every_rpc_has_rights_and_every_mutation_needs_more_than_read():
     assert {method.name for method in METHODS} == set(NEEDS)
     for method in METHODS:
-        mutates = "request_id" in method.input_type.fields_by_name
+        mutates = "request_id" in method.input_type.fields_by_name or method.name == "Compact"
         assert (NEEDS[method.name] > Rights.READ) == mutates, method.name
     assert NEEDS["Decay"] is Rights.ADMIN
 
@@ -65,7 +65,8 @@ def test_no_route_is_open_by_any_method(server):
 def test_a_key_calls_just_what_its_rights_allow(server, protocol, rights):
     client = server.client(protocol, "mine", server.key(rights.label, "mine"))
     for method in METHODS:
-        expected = None if rights >= NEEDS[method.name] else errors.PermissionDenied
+        allowed = rights >= NEEDS[method.name] and method.name != "Compact"  # which needs `*`
+        expected = None if allowed else errors.PermissionDenied
         assert attempt(client, method.name) is expected, method.name
 
 
@@ -92,6 +93,17 @@ def test_all_namespaces_needs_an_admin_of_all(server, protocol, name):
 
     assert tried("write", "*") is tried("admin", "default") is errors.PermissionDenied
     assert tried("admin", "*") is None
+
+
+def test_compact_needs_an_admin_of_all_and_no_namespace(start, protocol):
+    server = start(require_namespace=True)
+
+    def client(rights, namespace):
+        return server.client(protocol, api_key=server.key(rights, namespace))
+
+    assert attempt(client("write", "*"), "Compact") is errors.PermissionDenied
+    assert attempt(client("admin", "mine"), "Compact", namespace="mine") is errors.PermissionDenied
+    assert client("admin", "*").compact().bytes_after > 0
 
 
 def test_an_rpc_without_rights_is_denied(server, monkeypatch):

@@ -80,7 +80,11 @@ def test_a_forked_child_opens_its_own_environment_even_if_a_thread_was_writing(t
         assert child.stdout.read().splitlines() == ["True", "b'3'"]
 
 
-HOLD_READERS = "held = [storage._environment.begin() for _ in range({})]; print(); time.sleep(60)"
+HOLD_READERS = """
+    held = [storage._environment._start(write=False) for _ in range({})]
+    print()
+    time.sleep(60)
+"""
 
 
 def test_a_killed_reader_does_not_make_the_file_grow(tmp_path):

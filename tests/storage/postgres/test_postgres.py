@@ -11,7 +11,7 @@ from memsvc.storage.postgres import connection, migrations, watchdog
 from memsvc.storage.postgres.migrations import MIGRATIONS
 from testkit.databases import Postgres, copy_postgres
 from tests.backends import lacking, only
-from tests.storage.stores import batch_of, files_holding, get, opened, put
+from tests.storage.stores import batch_of, get, opened, put
 
 pytestmark = only("postgres")
 
@@ -129,20 +129,3 @@ def test_slow_work_on_a_live_server_is_waited_for(store_url, monkeypatch):
     monkeypatch.setattr(watchdog, "SUSPECT_SECONDS", 0.05)
     with opened(store_url) as storage:
         assert storage.query("SELECT 7 FROM pg_sleep(0.5)", []) == [(7,)]
-
-
-def test_compaction_erases_deleted_text_from_the_tables(store_url, database):
-    [(oid,)] = database.execute(
-        "SELECT oid FROM pg_database WHERE datname = current_database()", store_url
-    )
-    folder = database.folder / "data" / "base" / str(oid)
-    with opened(store_url) as storage:
-        keys = [b"%d" % number for number in range(50)]
-        put(storage, "a", dict.fromkeys(keys, b"SECRET"))
-        database.execute("ANALYZE", store_url)
-        database.execute("CHECKPOINT")
-        assert files_holding(folder, b"SECRET")
-        put(storage, "a", dict.fromkeys(keys))
-        storage.compact()
-    database.execute("CHECKPOINT")
-    assert files_holding(folder, b"SECRET") == []

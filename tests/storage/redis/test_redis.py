@@ -117,3 +117,12 @@ def test_a_namespace_has_one_slot_and_namespaces_spread(store_url, database):
             keys = [_key(name, part) for part in ("head", "log", *Table)]
             assert len({database.nodes[0].execute("CLUSTER", "KEYSLOT", key) for key in keys}) == 1
     assert all(node.execute("KEYS", "*:head:*") for node in database.nodes)
+
+
+@only("redis")
+def test_compaction_fails_if_another_process_keeps_its_saved_indexes(store_url, monkeypatch):
+    monkeypatch.setattr(leases, "PATIENCE_SECONDS", 0)
+    with opened(store_url) as storage, opened(store_url) as stalled:
+        monkeypatch.setattr(stalled._leases, "_answer", lambda: None)
+        with pytest.raises(FailedPrecondition, match="has not deleted its saved indexes"):
+            storage.compact()

@@ -1,4 +1,4 @@
-"""A readers-writer lock. FAISS releases the GIL, and crashes if added to while it searches."""
+"""A readers-writer lock."""
 
 import threading
 from collections.abc import Iterator
