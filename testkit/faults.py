@@ -1,4 +1,4 @@
-"""Kills memsvc at random moments of writes, decay, index training and compaction.
+"""Kills memsvc at random moments of writes, decay, index training and both kinds of compaction.
 
 After each kill the store is opened again and compared with what clients were told: every
 acknowledged write is there, nothing forgotten is, and a write in flight is there whole or not at
@@ -29,9 +29,9 @@ from memsvc.models.embedding import Embedder
 from testkit.corpus import notes
 from testkit.server import serve
 
-KINDS = ("writes", "decay", "training", "compaction")
+KINDS = ("writes", "decay", "training", "compaction", "online compaction")
 FAULTS = ("lost", "returned", "torn", "unindexed")
-LONGEST_WAIT = {"writes": 0.6, "decay": 0.6, "training": 0.05, "compaction": 0.3}  # seconds
+LONGEST_WAIT = dict.fromkeys(KINDS, 0.6) | {"training": 0.05, "compaction": 0.3}  # seconds
 WRITERS, BATCH, PROBES = 2, 4, 3
 SETTINGS = {
     "entailment": "off",
@@ -44,11 +44,11 @@ SETTINGS = {
 COMPACT_FOR_A_MINUTE = """
 import sys, time
 from memsvc.config import Settings
-from memsvc.engine.maintenance.compact import compact
+from memsvc.engine.maintenance.compact import compact_offline
 print(flush=True)
 end = time.monotonic() + 60
 while time.monotonic() < end:
-    compact(Settings(store=sys.argv[1]))
+    compact_offline(Settings(store=sys.argv[1]))
 """
 _MARK = re.compile(r"\bnote_\d+_\d+\b")  # an identifier, so it outlives fading
 
@@ -156,7 +156,8 @@ class Trial:
             memsvc.connect(server.grpc) as client,
         ):
             client.stats()
-            jobs = [writer.work for writer in self.writers] + [self._decay] * (kind == "decay")
+            upkeep = {"decay": [self._decay], "online compaction": [_compact]}.get(kind, [])
+            jobs = [writer.work for writer in self.writers] + upkeep
             running = [pool.submit(_until_killed, job, client) for job in jobs]
             time.sleep(wait)
             server.process.kill()
@@ -166,6 +167,11 @@ class Trial:
     def _decay(self, client: memsvc.Client) -> None:
         while True:
             client.decay(now=datetime.now(UTC) + timedelta(days=next(self._days)))
+
+
+def _compact(client: memsvc.Client) -> None:
+    while True:
+        client.compact()
 
 
 def _until_killed(job: Callable[[memsvc.Client], None], client: memsvc.Client) -> None:

@@ -4,8 +4,8 @@ from testkit import faults
 
 
 def test_a_kill_at_any_moment_loses_nothing_and_brings_nothing_back():
-    results = faults.run(kills=4, memories=300)
-    assert [counts["kills"] for counts in results.values()] == [1, 1, 1, 1]
+    results = faults.run(kills=len(faults.KINDS), memories=300)
+    assert [counts["kills"] for counts in results.values()] == [1] * len(faults.KINDS)
     assert [(k, f) for k, counts in results.items() for f in faults.FAULTS if counts[f]] == []
 
 
