@@ -1,6 +1,7 @@
 """Random histories on two engines that share a store, checked against `reference.py`."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from functools import partial
 from unittest import mock
@@ -222,6 +223,18 @@ class Machine(RuleBasedStateMachine):
         if self.is_shared:
             self.engines[engine].close()
             self.engines[engine] = self.open()
+
+    @rule(engine=engines, namespace=namespaces, meanwhile=st.lists(writes, min_size=1, max_size=3))
+    def compact_under_writes(self, engine, namespace, meanwhile):
+        if alone := "://" not in self.store:  # LMDB
+            self.engines[1 - engine].close()
+        with ThreadPoolExecutor(1) as thread:
+            compacting = thread.submit(self.client(engine).compact)
+            for turn, write in enumerate(meanwhile):
+                self.write(engine if alone else turn, namespace, write)
+            compacting.result()
+        if alone:
+            self.reopen(1 - engine)
 
     @rule(engine=engines)
     def the_other_reads_agree(self, engine):
