@@ -83,7 +83,7 @@ def test_the_server_of_these_tests_starts_from_a_private_checkout(database, tmp_
         lacking("a Postgres that is installed in one folder")
     tmp_path.chmod(0o700)
     programs = copy_postgres(database.bin, tmp_path / "tools")
-    monkeypatch.setattr("bench.databases.postgres_with_pgvector", lambda: programs)
+    monkeypatch.setattr("testkit.databases.postgres_with_pgvector", lambda: programs)
     with Postgres("fsync=off") as server, opened(server.new_store()) as storage:
         [(share,)] = storage.query("SELECT setting FROM pg_config WHERE name = 'SHAREDIR'", [])
         assert share.startswith(str(server.bin.parent))

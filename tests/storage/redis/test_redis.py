@@ -126,3 +126,12 @@ def test_compaction_fails_if_another_process_keeps_its_saved_indexes(store_url, 
         monkeypatch.setattr(stalled._leases, "_answer", lambda: None)
         with pytest.raises(FailedPrecondition, match="has not deleted its saved indexes"):
             storage.compact()
+
+
+@only("redis", "cluster")
+def test_compaction_deletes_the_saved_indexes_of_another_machine(store_url, tmp_path):
+    with opened(store_url) as storage, opened(store_url) as other:
+        other.snapshots = tmp_path
+        (tmp_path / "saved.index").touch()
+        storage.compact()
+        assert list(tmp_path.iterdir()) == []
