@@ -12,7 +12,7 @@ from memsvc.text.token_estimate import estimate
 
 SHORT_TOKENS = 100  # up to here a note is its own summary: cutting it saves little and costs sense
 SUMMARY_SHARE = 0.5  # of the tokens
-KEYWORDS_SHARE = 0.3
+KEYWORDS_SHARE = 0.5  # with less, too few questions about a passing detail find their note
 FEWEST_KEYWORD_TOKENS = 16
 
 # How much a word tells.

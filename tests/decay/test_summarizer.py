@@ -53,9 +53,9 @@ def test_keywords_are_a_list_of_the_most_telling_words():
     assert [word for word in words[:-3] if not word.isalpha() or word in ("the", "and")] == []
 
 
-def test_paragraphs_as_keywords_take_under_a_third_of_their_tokens():
+def test_paragraphs_as_keywords_take_under_half_of_their_tokens():
     full = sum(map(estimate, PARAGRAPHS))
-    assert 0.15 * full < sum(estimate(keywords(each)) for each in PARAGRAPHS) <= full / 3
+    assert 0.15 * full < sum(estimate(keywords(each)) for each in PARAGRAPHS) <= full / 2
 
 
 @pytest.mark.parametrize("piece", [" ", "Aa ", "not ", "{ ", "的", "`", "a/", ")", "A.\n"])
