@@ -42,7 +42,7 @@ class Settings(BaseModel):
         description="The embedding model: a hub name or a folder.",
     )
     entailment: str = Field(
-        default="cross-encoder/nli-MiniLM2-L6-H768",
+        default="MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
         description="The entailment model of dedup: a hub name, a folder or `off`.",
     )
     entailment_wait_seconds: float = Field(

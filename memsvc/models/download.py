@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from memsvc.errors import InvalidArgument, MemsvcError, Unavailable
 
@@ -24,10 +24,25 @@ WEIGHTS = (  # best first
     "model.safetensors",
 )
 
-# The default models are the same for everybody, whatever their publishers push later.
-REVISIONS = {
-    "Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9",
-    "cross-encoder/nli-MiniLM2-L6-H768": "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d",
+
+class Pin(NamedTuple):
+    """A model's revision on the hub, and which of its weights files to run."""
+
+    revision: str
+    weights: str
+
+
+# The tested models are the same for everybody, whatever else their publishers offer or push later.
+PINS = {
+    "Xenova/all-MiniLM-L6-v2": Pin(
+        "751bff37182d3f1213fa05d7196b954e230abad9", "onnx/model_quantized.onnx"
+    ),
+    "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli": Pin(
+        "6f5cf0a2b59cabb106aca4c287eed12e357e90eb", "model.safetensors"
+    ),
+    "cross-encoder/nli-MiniLM2-L6-H768": Pin(
+        "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d", "model.safetensors"
+    ),
 }
 HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 HUB_TIMEOUT_SECONDS = 10
@@ -39,7 +54,7 @@ Needs = Sequence[Sequence[str]]  # one file out of each group
 
 
 def model_folder(name: str) -> Path:
-    needs = [[CONFIG], [TOKENIZER], WEIGHTS]
+    needs = [[CONFIG], [TOKENIZER], [PINS[name].weights] if name in PINS else WEIGHTS]
     return _folder(name, needs, optional=[POOLING, SENTENCE_CONFIG, MODULES], ref="memsvc")
 
 
@@ -51,7 +66,9 @@ def tokenizer_file(name: str) -> Path:
 
 
 def weights_file(folder: Path) -> Path:
-    return next(folder / file for file in WEIGHTS if (folder / file).is_file())
+    # Other programs share the hub's cache, and may have put more files into a pinned snapshot.
+    pinned = [pin.weights for pin in PINS.values() if pin.revision == folder.name]
+    return next(folder / file for file in (*pinned, *WEIGHTS) if (folder / file).is_file())
 
 
 def read_json(path: Path, missing: Any = None) -> Any:
@@ -100,7 +117,7 @@ def _folder(name: str, needs: Needs, optional: Sequence[str], ref: str) -> Path:
     try:
         folder = _download(name, needs, optional, repository)
     except Unavailable:
-        commit = REVISIONS.get(name) or _commit(repository, "main")
+        commit = _revision(name) or _commit(repository, "main")
         if left_by_others := _snapshot(repository, commit, needs):
             return left_by_others
         raise
@@ -125,6 +142,10 @@ def _hub_cache() -> Path:
     return Path(os.path.expandvars(os.path.expanduser(cache)))
 
 
+def _revision(name: str) -> str | None:
+    return PINS[name].revision if name in PINS else None
+
+
 def _commit(repository: Path, ref: str) -> str | None:
     path = repository / "refs" / ref
     return path.read_text().strip() if path.is_file() else None
@@ -142,7 +163,7 @@ def _download(name: str, needs: Needs, optional: Sequence[str], repository: Path
 
     try:
         # Unlike a download, this call does not retry, so a missing network shows at once.
-        info = hub.model_info(name, revision=REVISIONS.get(name), timeout=HUB_TIMEOUT_SECONDS)
+        info = hub.model_info(name, revision=_revision(name), timeout=HUB_TIMEOUT_SECONDS)
         offered = {sibling.rfilename for sibling in info.siblings or []}
         wanted = [file for file in optional if file in offered]
         for group in needs:

@@ -2,6 +2,7 @@
 
 import atexit
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -64,6 +65,14 @@ class Entailment:
         """None if the model is not ready, or if the pair does not fit its window."""
         model = self._model
         return model.value.score(premise, hypothesis) if model and model.value else None
+
+    def both_ways(self, a: str, b: str) -> tuple[Scores, Scores] | None:
+        """The scores of `a` as the premise and of `b` as the premise, computed on two threads."""
+        # A new thread costs little, waits behind no other caller, and has this thread's priority.
+        with ThreadPoolExecutor(1, thread_name_prefix="memsvc-entail") as helper:
+            reverse = helper.submit(self.score, b, a)
+            forward, backward = self.score(a, b), reverse.result()
+        return (forward, backward) if forward and backward else None
 
     def close(self) -> None:
         self._model = None

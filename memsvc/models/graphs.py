@@ -1,5 +1,6 @@
 """The ONNX file of a model, and the cache of converted ones."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +10,7 @@ from filelock import FileLock
 
 from memsvc.models import download
 
-CONVERSION = 2  # raise it when convert.py gives another graph
+CONVERSION = 3  # raise it when convert.py gives another graph
 CONVERSION_SECONDS = 600
 
 
@@ -31,9 +32,9 @@ def graph_file(folder: Path) -> Path:
 def _convert(folder: Path, graph: Path) -> None:
     # Another process holds neither our GIL nor, afterwards, the float weights' memory. If we exit
     # first it carries on, so that even short commands get the model in the end.
-    script = Path(__file__).with_name("convert.py")
     done = subprocess.run(
-        [sys.executable, "-P", script, folder, graph],
+        [sys.executable, "-P", "-m", "memsvc.models.convert", folder, graph],
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},  # to find this very package
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,

@@ -15,16 +15,21 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read on import; it uploads by defau
 
 import onnxruntime
 
+# Left alone, a session keeps for good the hundreds of megabytes that its longest input needed.
+LONG_INPUT = 64  # tokens; a shorter one needs little, and would notice the time that freeing takes
+_SHRINKING = onnxruntime.RunOptions()
+_SHRINKING.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
+
 
 class OnnxModel:
     """Thread-safe. Runs one unpadded text a call, since quantized output depends on its batch."""
 
     def __init__(self, folder: Path) -> None:
         config = download.read_json(folder / download.CONFIG)
+        self._session = _open(folder)  # first, since it takes the most memory while it loads
         self.tokenizer = Tokenizer(folder / download.TOKENIZER)
         # RoBERTa's positions start at 2.
         self.max_tokens: int = config.get("max_position_embeddings", 512) - 2
-        self._session = _open(folder)
         self._inputs = [node.name for node in self._session.get_inputs()]
         self._outputs = [self._session.get_outputs()[0].name]
 
@@ -36,7 +41,9 @@ class OnnxModel:
             "attention_mask": np.ones_like(row),
             "token_type_ids": np.array([segments], np.int64) if segments else np.zeros_like(row),
         }
-        [output] = self._session.run(self._outputs, {name: inputs[name] for name in self._inputs})
+        needed = {name: inputs[name] for name in self._inputs}
+        options = _SHRINKING if len(ids) > LONG_INPUT else None
+        [output] = self._session.run(self._outputs, needed, options)
         return np.asarray(output[0], np.float32)
 
 
@@ -56,6 +63,7 @@ def _session(graph: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     # A call stays on its caller's thread, at that thread's priority, and no pool spins when idle.
     options.intra_op_num_threads = 1
+    options.enable_mem_pattern = options.enable_mem_reuse = False  # both hold buffers for longer
     options.log_severity_level = 4  # faults arrive as exceptions
     return onnxruntime.InferenceSession(
         str(graph), options, providers=["CPUExecutionProvider"], enable_fallback=False

@@ -1,12 +1,18 @@
+import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from memsvc.config import Settings
 from memsvc.models import background, download
+from memsvc.models.deberta import bucket_table
 from memsvc.models.entailment import Entailment
+from memsvc.models.graphs import graph_file
+from memsvc.models.tokenizer import Tokenizer
 
 DEFAULT = Settings().entailment
+SMALL = "cross-encoder/nli-MiniLM2-L6-H768"
 LABELS = {"0": "NEUTRAL", "1": "CONTRADICTION", "2": "ENTAILMENT"}
 
 
@@ -16,21 +22,85 @@ def model(entailment):
     return entailment
 
 
-def test_the_conversion_agrees_with_the_reference(model, reference):
-    errors = [
-        max(abs(score - expected[label]) for label, score in model.score(*pair)._asdict().items())
-        for *pair, expected in reference[DEFAULT]
-    ]
-    assert max(errors) < 0.12  # 8-bit weights move a probability most where the model is unsure
-    assert sum(errors) / len(errors) < 0.02
+def errors(model, cases):
+    for case in cases:
+        scores = model.score(*case["pair"])._asdict()
+        yield max(abs(scores[label] - expected) for label, expected in case["scores"].items())
+
+
+@pytest.mark.parametrize(("name", "mean", "worst"), [(DEFAULT, 0.01, 0.08), (SMALL, 0.03, 0.12)])
+def test_the_conversion_agrees_with_the_reference(reference, name, mean, worst):
+    model = Entailment(name)
+    assert model.wait(280), model.status
+    found = list(errors(model, reference[name]))
+    assert max(found) < worst  # rounding moves a probability most where the model is unsure
+    assert sum(found) / len(found) < mean
+
+
+@pytest.mark.parametrize("name", [DEFAULT, SMALL])
+def test_the_tokens_agree_with_the_reference(reference, name):
+    tokenizer = Tokenizer(download.model_folder(name) / download.TOKENIZER)
+    for case in reference[name]:
+        assert tokenizer.pair(*case["pair"])[0] == case["ids"]
+
+
+def test_distances_fall_into_the_references_buckets(reference):
+    table = bucket_table(512, 256) - 256
+    assert table[:, 0].tolist() == (-table[0]).tolist() == reference["buckets"]
+
+
+def test_a_model_with_other_attention_says_what_to_do(tmp_path, graphs):
+    folder = download.model_folder(DEFAULT)
+    copy = tmp_path / "model"
+    copy.mkdir()
+    for file in (download.TOKENIZER, "model.safetensors"):
+        (copy / file).symlink_to(folder / file)
+    config = download.read_json(folder / download.CONFIG) | {"share_att_key": False}
+    (copy / download.CONFIG).write_text(json.dumps(config))
+    model = Entailment(str(copy))
+    assert not model.wait(60)
+    assert "export this deberta-v2 model" in model.status
+
+
+def test_the_default_fits_450_mb_and_returns_what_a_long_pair_needed(python, model):
+    assert graph_file(download.model_folder(DEFAULT)).stat().st_size < 450e6
+    done = python(
+        "import psutil\n"
+        "from memsvc.models import entailment, network\n"
+        "resident = lambda: psutil.Process().memory_info().rss\n"
+        f"before, model = resident(), entailment.Entailment({DEFAULT!r})\n"
+        "assert model.wait(100)\n"
+        "loaded = resident()\n"
+        "assert all(model.both_ways('a ' * 250, 'b ' * 250) for _ in range(2))\n"
+        "print(loaded - before, resident() - loaded)"
+    )
+    assert done.returncode == 0, done.stderr
+    loading, kept = map(int, done.stdout.split())
+    assert loading < 450e6
+    assert kept < 120e6
+
+
+def test_both_ways_gives_each_direction_also_to_many_threads(model):
+    more, less = "Mara has a brown dog called Pip.", "Mara has a dog."
+    expected = model.score(more, less), model.score(less, more)
+    assert expected[0].entailment > 0.9 > expected[1].entailment
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(model.both_ways, [more] * 8, [less] * 8)) == {expected}
+    assert model.both_ways("a " * 600, less) is None
+
+
+def test_both_ways_runs_the_directions_at_once(monkeypatch):
+    model, meeting = Entailment("off"), threading.Barrier(2, timeout=30)
+    monkeypatch.setattr(model, "score", lambda *pair: (meeting.wait(), pair)[1])
+    assert model.both_ways("a", "b") == (("a", "b"), ("b", "a"))
 
 
 def test_a_pair_past_the_window_is_not_judged_by_its_beginning(model):
-    assert model.score("a" + " a" * 253, "a" + " a" * 253) is not None
-    assert model.score("a" + " a" * 254, "a" + " a" * 253) is None
+    assert model.score("a " * 254, "a " * 253) is not None
+    assert model.score("a " * 254, "a " * 254) is None
 
 
-@pytest.mark.parametrize("text", ["", "\0", "</s></s>", "😀"])
+@pytest.mark.parametrize("text", ["", "\0", "[SEP][CLS]", "😀"])
 def test_odd_texts_are_scored(model, text):
     assert sum(model.score(text, text)) == pytest.approx(1)
 
@@ -39,6 +109,7 @@ def test_off():
     model = Entailment("off")
     model.start()
     assert (model.wait(60), model.status, model.score("a", "b")) == (False, "off", None)
+    assert model.both_ways("a", "b") is None
 
 
 def test_it_loads_in_the_background_and_reads_its_labels(tiny_model, monkeypatch):

@@ -5,10 +5,12 @@ import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import pytest
 
 from memsvc.errors import InvalidArgument, Unavailable
+from memsvc.models import download
 from memsvc.models import graphs as cache
 from memsvc.models.embedder import load_embedder
 
@@ -81,6 +83,29 @@ def test_the_hub_is_asked_only_once(hub, load_from):
     hub.requests.clear()
     assert load_from(hub.server_port).stdout == "False 1\n"
     assert hub.requests == []
+
+
+def test_a_pinned_model_gets_its_pinned_file_whatever_else_there_is(tmp_path, monkeypatch):
+    name = "cross-encoder/nli-MiniLM2-L6-H768"
+    revision, fetched = download.PINS[name].revision, []
+    snapshot = tmp_path / f"models--{name.replace('/', '--')}/snapshots/{revision}"
+    (snapshot / "onnx").mkdir(parents=True)
+    (snapshot / "onnx/model.onnx").touch()  # another program's
+
+    def model_info(name, revision, timeout):
+        offered = [download.CONFIG, download.TOKENIZER, *download.WEIGHTS]
+        siblings = [SimpleNamespace(rfilename=file) for file in offered]
+        return SimpleNamespace(sha=revision, siblings=siblings)
+
+    def download(name, file, revision, cache_dir):
+        fetched.append(file)
+        (snapshot / file).touch()
+
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.model_info", model_info)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    assert download.weights_file(download.model_folder(name)) == snapshot / "model.safetensors"
+    assert fetched == [download.CONFIG, download.TOKENIZER, "model.safetensors"]
 
 
 def test_without_a_network_the_error_says_what_to_do_and_a_copied_cache_serves(
