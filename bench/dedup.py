@@ -18,13 +18,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bench.harness import table, timed
+from bench.harness import percentile, table, timed
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine import Engine
 from memsvc.models.entailment import Entailment, Scores
 from testkit.corpus import notes
-from testkit.datasets import PAIR_SETS, rows
+from testkit.datasets import PAIR_SETS, UNSEEN_HISTORIES, history, rows
 
 FACT_SETS = ("facts", "fresh-facts")
 COSINE_RULE = 0.85
@@ -85,7 +85,7 @@ def share(flags: Iterable[bool]) -> str:
 
 def pairs(bench: Bench, arguments: argparse.Namespace) -> None:
     lines = []
-    for name in PAIR_SETS:
+    for name in arguments.sets:
         for label in ("same", "extends", "differs"):
             chosen = [(r["first"], r["second"]) for r in rows(name) if r["label"] == label]
             if not chosen:
@@ -159,8 +159,9 @@ def sessions(bench: Bench, arguments: argparse.Namespace) -> None:
         said = [[rng.choice(wordings) for wordings in facts] for _ in range(SESSIONS)]
         ids = []
         for number, texts in enumerate(said):
-            reply = bench.client.store(texts, session_id=f"s{number}", namespace=namespace)
-            ids += [result.id for result in reply.results]
+            for text in texts:
+                reply = bench.client.store(text, session_id=f"s{number}", namespace=namespace)
+                ids.append(reply.results[0].id)
         everything = [text for texts in said for text in texts]
         by_cosine = _cosine_clusters(bench, everything)
         lines.append([name, "memsvc", *_memories_and_facts(ids, len(facts))])
@@ -212,13 +213,35 @@ def cost(bench: Bench, arguments: argparse.Namespace) -> None:
             embedding += timed(bench.embedder.embed, batch)
             writing += timed(bench.client.store, batch, namespace=namespace)
         kept = bench.client.stats(namespace=namespace).total_memories
+        queued = bench.client.stats(namespace=namespace).review_queue
         rates = len(texts) / writing, len(texts) / embedding, embedding / writing
-        lines.append([name, len(texts), kept, (bench.model.calls - calls) / len(texts), *rates])
-    header = ["Texts", "Written", "Kept", "Model calls an entry", "Writes/s", "Embeds/s", "Ratio"]
-    table(header, lines)
+        lines.append(
+            [name, len(texts), kept, queued, (bench.model.calls - calls) / len(texts), *rates]
+        )
+    header = ["Texts", "Written", "Kept", "Queued", "Model calls an entry"]
+    table([*header, "Writes/s", "Embeds/s", "Ratio"], lines)
 
 
-PARTS = {part.__name__: part for part in (pairs, public, conflicts, sessions, cost)}
+def one_note(bench: Bench, arguments: argparse.Namespace) -> None:
+    """Each note of the histories by itself, so among the lookalikes that came before it."""
+    stores, embeddings = [], []
+    for name in UNSEEN_HISTORIES:
+        namespace = bench.namespace()
+        for note in history(name).notes:
+            embedding = timed(bench.embedder.embed, [note["text"]])
+            calls = bench.model.calls
+            seconds = timed(bench.client.store, note["text"], namespace=namespace)
+            if bench.model.calls > calls:
+                stores.append(seconds * 1000)
+                embeddings.append(embedding * 1000)
+    median, one = percentile(stores, 50), percentile(embeddings, 50)
+    table(
+        ["Stores that asked the model", "p50, ms", "p95, ms", "One embedding, ms", "p50 ÷ that"],
+        [[len(stores), median, percentile(stores, 95), one, median / one]],
+    )
+
+
+PARTS = {part.__name__: part for part in (pairs, public, conflicts, sessions, cost, one_note)}
 
 
 def main() -> None:
@@ -227,6 +250,7 @@ def main() -> None:
     )
     parser.add_argument("--paws", type=Path, help="a TSV file of PAWS-Wiki")
     parser.add_argument("--sick", type=Path, help="a TSV file of SICK")
+    parser.add_argument("--sets", nargs="+", default=PAIR_SETS, help="the files of `pairs`")
     parser.add_argument("--skip", type=int, default=0, help="leave out their first rows")
     parser.add_argument("--limit", type=int, help="at most this many pairs of each of them")
     parser.add_argument("--entries", type=int, default=10_000, help="texts written in `cost`")

@@ -1,7 +1,7 @@
 """What fading saves and what it costs: a simulated year, and questions asked at each level.
 
-The paragraphs in `testkit/data/paragraphs.jsonl` and their questions are model-labelled. With `--locomo`,
-runs of turns from `locomo10.json` (Maharana et al., ACL 2024) serve as a second set.
+The paragraphs in `testkit/data` and their questions are model-labelled. Runs of turns from LoCoMo
+(Maharana et al., ACL 2024) and REALTALK (Lee et al., 2025) serve as further sets.
 """
 
 import argparse
@@ -69,7 +69,7 @@ def paragraphs() -> Notes:
     )
 
 
-def from_locomo(conversation: datasets.Collection) -> Notes:
+def from_chat(conversation: datasets.Collection) -> Notes:
     texts, places = [""], {}
     for turn in (entry["text"] for entries in conversation.sessions.values() for entry in entries):
         if estimate(texts[-1]) >= PARAGRAPH_TOKENS:
@@ -162,11 +162,14 @@ def main() -> None:
     parser.add_argument("--days", type=int, default=365, help="0 skips the year")
     parser.add_argument("--plot", type=Path, help="where to write the plot; needs matplotlib")
     parser.add_argument("--locomo", type=Path, help="the path of locomo10.json")
+    parser.add_argument("--realtalk", type=Path, help="REALTALK, as testkit/datasets.py reads it")
     arguments = parser.parse_args()
 
     rows = list(quality("paragraphs", [paragraphs()]))
     if arguments.locomo:
-        rows += quality("LoCoMo", list(map(from_locomo, datasets.locomo(arguments.locomo))))
+        rows += quality("LoCoMo", list(map(from_chat, datasets.locomo(arguments.locomo))))
+    if arguments.realtalk:
+        rows += quality("REALTALK", list(map(from_chat, datasets.realtalk(arguments.realtalk))))
     found = ["Still in the top 10", "In its original words", "Questions"]
     table(["Notes", "Level", "Tokens", "Bytes on disk", *found], rows)
     if arguments.days:

@@ -5,15 +5,19 @@ milliseconds for a busy thread to hand it back. So bulk work stands aside while 
 """
 
 import math
+import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 SLICE_SECONDS = 0.001  # of bulk work between two looks
 MOST_WAIT_SECONDS = 0.01  # so that endless recalls slow it down, and never stop it
 BUSY_FOR_SECONDS = 2.0
 MOST_TURN_SECONDS = 0.1  # then a recall goes ahead anyway: one slow one must not hold up the rest
+BULK_NICENESS = 5  # a third of a query's share of a core: yielding, but never starved
+QUIET_SECONDS = 0.5  # after an activity, in which more of it is likely
 
 _recalling: set[int] = set()  # the threads that serve a recall
 _turn = threading.RLock()
@@ -45,6 +49,34 @@ def in_turn() -> Iterator[None]:
     finally:
         if is_mine:
             _turn.release()
+
+
+def lower_priority() -> None:
+    """Let this thread use only the processor time that others leave."""
+    if sys.platform == "linux":  # elsewhere niceness belongs to the whole process
+        with suppress(OSError):
+            os.nice(BULK_NICENESS)
+
+
+class Activity:
+    """Whether calls of one kind are in progress, or were a moment ago."""
+
+    def __init__(self) -> None:
+        self._threads: set[int] = set()
+        self._ended = -math.inf
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        self._threads.add(thread := threading.get_ident())
+        try:
+            yield
+        finally:
+            self._ended = time.monotonic()
+            self._threads.discard(thread)
+
+    @property
+    def is_recent(self) -> bool:
+        return bool(self._threads) or time.monotonic() < self._ended + QUIET_SECONDS
 
 
 class BulkWork:

@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any
 
 DATA = Path(__file__).parent / "data"
-PAIR_SETS = ("pairs", "fresh-pairs", "more-pairs", "everyday-pairs", "near-misses")
+PAIR_SETS = ("pairs", "fresh-pairs", "more-pairs", "everyday-pairs", "varied-pairs", "near-misses")
+TUNED_HISTORIES = ("repo", "person", "platform", "sales", "home")
+UNSEEN_HISTORIES = ("clinic", "lab", "venue")  # tune nothing to these
 CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
 BATCH = 20  # unrelated notes that share a session
 
@@ -26,6 +28,34 @@ class Collection:
     namespace: str
     sessions: dict[str, list[dict[str, Any]]]  # the entries of each, in order
     questions: list[Question]
+
+
+@dataclass(frozen=True)
+class History:
+    """Notes with the same `fact` and `version` say the same; version 2 makes version 1 false."""
+
+    notes: list[dict[str, Any]]
+    questions: list[dict[str, Any]]
+
+
+def history(name: str) -> History:
+    return History(rows(f"histories/{name}.notes"), rows(f"histories/{name}.questions"))
+
+
+def realtalk(path: Path) -> list[Collection]:
+    """A chat a line: `memories` in order, and `questions` with the ids of their `evidence`."""
+    collections = []
+    for chat in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
+        texts, sessions = {each["id"]: each["text"] for each in chat["memories"]}, {}
+        for each in chat["memories"]:
+            entry = {"text": each["text"], "source": each["source"], "occurred_at": each["time"]}
+            sessions.setdefault(each["session"], []).append(entry)
+        questions = [
+            Question(asked["question"], [texts[each] for each in asked["evidence"]])
+            for asked in chat["questions"]
+        ]
+        collections.append(Collection(chat["id"], sessions, questions))
+    return collections
 
 
 def locomo(path: Path) -> list[Collection]:

@@ -22,8 +22,13 @@ class Server:
 
 
 @contextmanager
-def serve(store: object, *flags: str, env: Mapping[str, str] | None = None) -> Iterator[Server]:
-    """Run `memsvc serve` on free loopback ports. Later flags win over these."""
+def serve(
+    store: object, *flags: str, env: Mapping[str, str] | None = None, cwd: Path | None = None
+) -> Iterator[Server]:
+    """Run `memsvc serve` on free loopback ports. Later flags win over these.
+
+    With `cwd`, it is the package in that folder that runs.
+    """
     command = [sys.executable, "-m", "memsvc", "serve", "--store", str(store)]
     command += ["--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0", *flags]
     with (
@@ -33,6 +38,7 @@ def serve(store: object, *flags: str, env: Mapping[str, str] | None = None) -> I
             stdout=subprocess.PIPE,
             stderr=log,
             text=True,
+            cwd=cwd,
             env={**os.environ, **(env or {})},
         ) as process,
     ):

@@ -58,6 +58,7 @@ def make_engine(tmp_path, request):
                 settings["embedder"], embedder = embedder, None
             if isinstance(embedder, FakeEmbedder):
                 settings.setdefault("entailment", "off")
+            settings.setdefault("entailment_seconds", 600)  # so that a busy machine decides alike
             settings.setdefault("store", str(tmp_path / "store"))
             engine = Engine(Settings(**settings), embedder=embedder, clock=clock)
             engines.enter_context(engine)

@@ -61,7 +61,8 @@ type Options struct {
 	TLS *tls.Config
 	// Timeout limits each call whose context has no deadline, retries included.
 	Timeout time.Duration
-	// BulkTimeout takes the place of Timeout for Decay, Export and each message of Import.
+	// BulkTimeout takes the place of Timeout for Consolidate, Decay, Compact, Export and each
+	// message of Import.
 	BulkTimeout time.Duration
 }
 

@@ -44,7 +44,7 @@ func (c *connection) begin(ctx context.Context, request proto.Message) (context.
 		return context.WithCancel(ctx)
 	}
 	switch request.(type) {
-	case *pb.DecayRequest, *pb.ExportRequest, *pb.ImportRequest:
+	case *pb.ConsolidateRequest, *pb.DecayRequest, *pb.CompactRequest, *pb.ExportRequest, *pb.ImportRequest:
 		return context.WithTimeout(ctx, c.options.BulkTimeout)
 	}
 	return context.WithTimeout(ctx, c.options.Timeout)

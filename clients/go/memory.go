@@ -83,9 +83,15 @@ func (c *Client) Update(ctx context.Context, request *pb.UpdateRequest) (*pb.Mem
 	return reply.GetMemory(), err
 }
 
-// Split undoes a merge: one wording of a memory becomes a memory of its own.
+// Split undoes a merge: one wording of a memory becomes a memory of its own. Or it undoes a link.
 func (c *Client) Split(ctx context.Context, request *pb.SplitRequest) (*pb.SplitResponse, error) {
 	return c.memory.Split(ctx, request)
+}
+
+// Consolidate links the repeats and conflicts among unreviewed memories, and yields its progress.
+// The last reply has the totals. Leaving the loop stops it, and a later call goes on from there.
+func (c *Client) Consolidate(ctx context.Context, request *pb.ConsolidateRequest) iter.Seq2[*pb.ConsolidateResponse, error] {
+	return streamed(ctx, c.connection, c.memory.Consolidate, request)
 }
 
 // Decay fades unused memories and purges expired ones.
@@ -93,7 +99,22 @@ func (c *Client) Decay(ctx context.Context, request *pb.DecayRequest) (*pb.Decay
 	return c.memory.Decay(ctx, request)
 }
 
-// givenFields names the fields of an entry that an update sets.
+// GetPolicy shows the decay policy of the namespace, with the values that it and the store set.
+func (c *Client) GetPolicy(ctx context.Context, request *pb.GetPolicyRequest) (*pb.GetPolicyResponse, error) {
+	return c.memory.GetPolicy(ctx, request)
+}
+
+// SetPolicy changes the decay policy of the namespace, or with AllNamespaces that of the store.
+func (c *Client) SetPolicy(ctx context.Context, request *pb.SetPolicyRequest) (*pb.SetPolicyResponse, error) {
+	return c.memory.SetPolicy(ctx, request)
+}
+
+// Compact erases forgotten bytes from the files of the whole store, while it stays in use.
+func (c *Client) Compact(ctx context.Context, request *pb.CompactRequest) (*pb.CompactResponse, error) {
+	return c.memory.Compact(ctx, request)
+}
+
+// givenFields names the fields that an update sets.
 func givenFields(request *pb.UpdateRequest) *fieldmaskpb.FieldMask {
 	cleared := map[protoreflect.Name]bool{
 		"tags":     isEmptySlice(request.Tags),
@@ -102,6 +123,11 @@ func givenFields(request *pb.UpdateRequest) *fieldmaskpb.FieldMask {
 	mask, fields := &fieldmaskpb.FieldMask{}, (*pb.Entry)(nil).ProtoReflect().Descriptor().Fields()
 	for i := range fields.Len() {
 		if name := fields.Get(i).Name(); cleared[name] || isSet(request, name) {
+			mask.Paths = append(mask.Paths, string(name))
+		}
+	}
+	for _, name := range []protoreflect.Name{"both_true", "reinstates"} {
+		if isSet(request, name) {
 			mask.Paths = append(mask.Paths, string(name))
 		}
 	}

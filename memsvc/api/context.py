@@ -1,7 +1,10 @@
 """The context of a call: cancellation, access and tracing, as the engine sees them."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from memsvc.errors import Cancelled
 
 
 class CallContext:
@@ -19,3 +22,14 @@ class CallContext:
         """Mark one step of the work, for metrics and traces. Never held across a `yield`."""
         self.check()
         yield
+
+
+class UntilClosed(CallContext):
+    """The context of background work, which is cancelled when its store closes."""
+
+    def __init__(self) -> None:
+        self.closed = threading.Event()
+
+    def check(self) -> None:
+        if self.closed.is_set():
+            raise Cancelled("the store is closing")

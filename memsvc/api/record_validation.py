@@ -25,6 +25,8 @@ def check_record(record: Record, at: str) -> None:
     _times(record, at, "recorded_us", "expires_us", "referenced_us", "faded_us", "replaced_us")
     _links(f"{at}.history", record.history, limits.HISTORY, record.id)
     _links(f"{at}.conflicts_with", record.conflicts_with, limits.CONFLICTS, record.id)
+    for field in ("covered_by", "covers", "distinct_from"):
+        _links(f"{at}.{field}", getattr(record, field), limits.SAME_LINKS, record.id)
     if record.replaced_by:
         _link(f"{at}.replaced_by", record.replaced_by, record.id)
     _wordings(record, f"{at}.wordings")

@@ -83,6 +83,15 @@ def last_occurred(record: Record) -> int:
     return max(witness.last_us for witness in witnesses(record))
 
 
+def recency(record: Record) -> tuple[int, str]:
+    """Of two that conflict, the one with the higher holds."""
+    return last_occurred(record), record.id
+
+
+def linked_ids(record: Record) -> list[str]:
+    return [*record.conflicts_with, *record.covered_by, *record.covers]
+
+
 def is_expired(record: Record, now: int) -> bool:
     return record.HasField("expires_us") and record.expires_us <= now
 

@@ -24,6 +24,7 @@ COMMANDS = {
     "namespaces": "reading",
     "import": "transfer",
     "export": "transfer",
+    "consolidate": "upkeep",
     "decay": "upkeep",
     "policy": "policy",
     "compact": "upkeep",

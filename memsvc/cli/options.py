@@ -43,7 +43,7 @@ def list_option(flag: str, name: str, help: str) -> Callable[[F], F]:
         flag,
         name,
         multiple=True,
-        metavar="ID" if flag.endswith(("id", "supersedes")) else "NAME",
+        metavar="ID" if flag.endswith(("id", "supersedes", "true", "reinstates")) else "NAME",
         callback=lambda _, __, values: list(values) or None,
         help=f"{help} Repeatable.",
     )

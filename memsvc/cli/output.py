@@ -60,6 +60,7 @@ def print_memory(memory: Memory, *, ranked: bool = False) -> None:
         "pinned" if memory.pinned else "",
         "shortened" if memory.shortened else "",
         f"conflicts with {', '.join(memory.conflicts_with)}" if memory.conflicts_with else "",
+        "probably outdated" if memory.outdated_by else "",
     ]
     say("  ".join(filter(None, facts)).replace("\n", " "), dim=True)
     say(memory.text, indent=2)
@@ -82,6 +83,9 @@ def print_result(result: StoreResult) -> None:
     say(f"{outcome} {result.id}: {result.reason}")
     if result.conflicts_with:
         say(f"conflicts with {', '.join(result.conflicts_with)}", indent=2)
+    for related in result.related:
+        key = f" (key {related.key})" if related.key else ""
+        say(f"close to {related.id}{key}: {' '.join(related.text.split())}", dim=True, indent=2)
 
 
 def level_name(level: int) -> str:

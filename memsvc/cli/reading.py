@@ -69,6 +69,7 @@ def recall(client: Client, query: str | None, as_json: bool, **fields: Any) -> N
 @click.option(
     "--level", type=click.Choice(["full", "summary", "keywords"]), help="Only at this level."
 )
+@click.option("--conflicting", is_flag=True, help="Only memories with an open conflict.")
 @click.option("--newest-first", is_flag=True, help="Reverse the order.")
 @click.option(
     "--limit", type=click.IntRange(1, 1 << 31), metavar="N", help="Stop after N memories."
@@ -118,6 +119,8 @@ def stats(client: Client, as_json: bool) -> None:
             "tokens": f"{reply.total_tokens:,}",
             "bytes": f"{reply.total_bytes:,}",
             "writes folded": f"{reply.writes_folded:,}",
+            "open conflicts": f"{reply.open_conflicts:,}",
+            "review queue": f"{reply.review_queue:,}",
             "index": reply.index_kind,
             "embedder": reply.embedder,
             "entailment": reply.entailment,
@@ -153,6 +156,8 @@ def _print_whole(memory: Memory) -> None:
             "level": output.level_name(memory.level) + (", pinned" if memory.pinned else ""),
             **{t.replace("_", " "): output.when(getattr(memory, t)) for t in times if t in is_set},
             "conflicts with": ", ".join(memory.conflicts_with),
+            "probably outdated by": ", ".join(memory.outdated_by),
+            "same as": ", ".join(memory.same_as),
             "replaced by": memory.replaced_by,
             "etag": memory.etag,
         }

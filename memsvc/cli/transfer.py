@@ -156,6 +156,11 @@ def _load(client: Client, notes: Sequence[Note], as_json: bool) -> None:
             f"{tally.merged:,} merged, {tally.skipped:,} skipped; "
             f"the namespace holds {tally.total_memories:,}."
         )
+        if queued := client.stats().review_queue:
+            click.echo(
+                f"{queued:,} await review: a server does it, or run `memsvc consolidate`.",
+                err=True,
+            )
 
 
 def _read(files: Sequence[str], reading: Options) -> Contents:

@@ -24,6 +24,27 @@ whole_store_options = options.together(
 
 
 @click.command()
+@options.json_option
+@options.pass_client
+def consolidate(client: Client, as_json: bool) -> None:
+    """Link the repeats and conflicts among memories that have not been reviewed.
+
+    Those are the review queue, and what an earlier release stored. It is safe to interrupt.
+    """
+    with output.progress("Reviewing", "memories") as show:
+        for reply in client.consolidate():
+            show(reply.reviewed, reply.reviewed + reply.remaining)
+    if as_json:
+        output.print_json(reply)
+    else:
+        output.say(
+            f"Reviewed {output.count(reply.reviewed, 'memory', 'memories')}: linked "
+            f"{output.count(reply.same_links, 'repeat')} and "
+            f"{output.count(reply.conflict_links, 'conflict')}."
+        )
+
+
+@click.command()
 @click.option("--dry-run", is_flag=True, help="Show before and after, and change nothing.")
 @options.time_option("--now", "Run as if it were then; needs --dry-run or allow_simulated_time.")
 @options.json_option

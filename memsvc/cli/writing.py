@@ -56,6 +56,8 @@ def store(client: Client, text: str | None, as_json: bool, **fields: Any) -> Non
 @click.option("--pin/--unpin", "pinned", default=None, help="Keep it from fading, or let it fade.")
 @click.option("--key", help="The new key.")
 @options.list_option("--supersedes", "supersedes", "The id of a memory that it replaces.")
+@options.list_option("--both-true", "both_true", "The id of a conflicting memory that also holds.")
+@options.list_option("--reinstates", "reinstates", "The id of a memory that it wrongly replaced.")
 @click.option(
     "--clear",
     multiple=True,
@@ -101,15 +103,19 @@ def update(
 @click.command()
 @click.argument("id")
 @click.argument("text", required=False)
+@click.option("--linked-id", default="", metavar="ID", help="In place of TEXT: a memory to unlink.")
 @request_id_option
 @options.json_option
 @options.pass_client
-def split(client: Client, id: str, text: str | None, request_id: str, as_json: bool) -> None:
-    """Make a merged wording a memory of its own.
+def split(
+    client: Client, id: str, text: str | None, linked_id: str, request_id: str, as_json: bool
+) -> None:
+    """Make a merged wording a memory of its own, or undo a link.
 
     TEXT is the wording as `memsvc get ID` shows it. Without it, or with -, it is read from stdin.
     """
-    reply = client.split(id, text_or_stdin(text, "TEXT"), request_id=request_id)
+    wording = "" if linked_id and text is None else text_or_stdin(text, "TEXT")
+    reply = client.split(id, wording, linked_id=linked_id, request_id=request_id)
     if as_json:
         output.print_json(reply)
     else:

@@ -1,37 +1,40 @@
-"""A cheap prefilter by shared words and numbers, so that most pairs are never parsed."""
+"""A cheap prefilter by shared words and numbers, so that a bulk write parses few pairs."""
 
 import re
 from functools import lru_cache
 from typing import NamedTuple
+
+from memsvc.dedup.rules.containment import MOST_ADDED_WORDS
+
+MOST_REPLACED_WORDS = 4
 
 _SKETCHED = 400  # characters; a longer text is cheaper to sketch again than to keep
 _WORD_START = re.compile(r"\b[a-z]{4}")
 _FIGURE = re.compile(r"\d(?:[\d.:/-]*\d)?")
 
 
-class Sketch(NamedTuple):
+class _Sketch(NamedTuple):
     starts: frozenset[str]  # the first letters of the longer words, which endings do not change
     figures: frozenset[str]
 
 
-class Distance(NamedTuple):
-    shared: int  # words that both texts have
-    words: int  # replaced by others
-    added: int  # that the longer text has beyond those
-    figures: int  # replaced by others
-
-
-def distance(a: str, b: str) -> Distance:
+def is_small_edit(a: str, b: str) -> bool:
+    """Whether one text may be the other with a few words or one number replaced, or more added."""
     x = _remembered(a) if len(a) <= _SKETCHED else _sketch(a)
     y = _remembered(b) if len(b) <= _SKETCHED else _sketch(b)
-    shared, sizes = len(x.starts & y.starts), (len(x.starts), len(y.starts))
-    figures = min(len(x.figures), len(y.figures)) - len(x.figures & y.figures)
-    return Distance(shared, min(sizes) - shared, max(sizes) - min(sizes), figures)
+    shared = len(x.starts & y.starts)
+    fewer, more = sorted((len(x.starts), len(y.starts)))
+    replaced = fewer - shared
+    return (
+        replaced <= min(MOST_REPLACED_WORDS, shared + 1)
+        and more - fewer <= (MOST_ADDED_WORDS if replaced <= 1 else MOST_REPLACED_WORDS)
+        and min(len(x.figures), len(y.figures)) - len(x.figures & y.figures) <= 1
+    )
 
 
-def _sketch(text: str) -> Sketch:
+def _sketch(text: str) -> _Sketch:
     starts = frozenset(_WORD_START.findall(text.lower()))
-    return Sketch(starts, frozenset(_FIGURE.findall(text.replace(",", ""))))
+    return _Sketch(starts, frozenset(_FIGURE.findall(text.replace(",", ""))))
 
 
 _remembered = lru_cache(maxsize=4_096)(_sketch)

@@ -10,7 +10,7 @@ from google.protobuf.message import Message
 
 from memsvc.api import limits, validation
 from memsvc.api.context import CallContext
-from memsvc.config import Settings
+from memsvc.config import OFF, Settings
 from memsvc.engine import store_info, stored_policy
 from memsvc.engine.cache import Cache
 from memsvc.engine.txn import idempotency
@@ -24,6 +24,7 @@ from memsvc.models.embedder import load_embedder
 from memsvc.models.embedding import Embedder
 from memsvc.models.entailment import Entailment
 from memsvc.models.token_counters import Counters
+from memsvc.scheduling import Activity
 from memsvc.storage import open_storage
 from memsvc.storage.base import Batch, Head, Storage
 
@@ -43,6 +44,9 @@ class Core:
         self.now = clock or (lambda: time.time_ns() // 1000)
         self.cache = Cache(settings.cache_mb << 20)
         self.counters = Counters(settings.tokenizers)
+        self.writes = Activity()  # the Stores in progress, which background review waits for
+        self.queued: set[str] = set()  # namespaces whose review queue may hold something
+        self._queue_limit = 0 if settings.entailment == OFF else settings.review_queue_limit
         self._given_embedder = embedder
         self._embedder: Embedder | None = None
         self._loading = threading.Lock()
@@ -114,7 +118,7 @@ class Core:
 
         def attempt(locked: bool) -> Batch | None:
             nonlocal reply, txn
-            txn = WriteTxn(self.view(namespace), locked)
+            txn = WriteTxn(self.view(namespace), locked, self._queue_limit)
             if retry_key and (earlier := idempotency.replay(txn.view, retry_key)) is not None:
                 reply = reply_type.FromString(earlier)
                 return None
@@ -146,6 +150,8 @@ class Core:
                         break
             else:
                 self.storage.commit(namespace, lambda _: attempt(locked=True))
+            if txn and any(txn.queue.wanted.values()):
+                self.queued.add(namespace)
             if txn and txn.changes_search:
                 self._index_now(namespace)
         return reply

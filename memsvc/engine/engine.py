@@ -10,10 +10,11 @@ from memsvc.api import validation
 from memsvc.api.context import CallContext
 from memsvc.api.rpcs import RPCS
 from memsvc.config import Settings
-from memsvc.engine import forget, get_list, sessions, update
+from memsvc.engine import forget, get_list, sessions, split, update
 from memsvc.engine.core import Core
 from memsvc.engine.maintenance import compact, decay, policy
 from memsvc.engine.recall import handler as recall_handler
+from memsvc.engine.review import consolidate
 from memsvc.engine.store import handler as store_handler
 from memsvc.engine.transfer import handlers as transfer_handlers
 from memsvc.errors import MemsvcError, Unavailable
@@ -34,7 +35,8 @@ HANDLERS: dict[str, Handler] = {
     "List": get_list.list_memories,
     "ListNamespaces": get_list.list_namespaces,
     "Update": update.update,
-    "Split": update.split,
+    "Split": split.split,
+    "Consolidate": consolidate.consolidate,
     "Decay": decay.decay,
     "GetPolicy": policy.get_policy,
     "SetPolicy": policy.set_policy,

@@ -27,7 +27,8 @@ def list_scope(request: ListRequest, now: int) -> Scope:
     if request.level not in Level.values():
         raise InvalidArgument(f"level: is unknown; give one of {', '.join(Level.keys())}")
     after, before = _period(request)
-    return Scope(now, _facets(request), after=after, before=before, level=request.level)
+    facets = _facets(request) + [[facet(Facet.CONFLICT)]] * request.conflicting
+    return Scope(now, facets, after=after, before=before, level=request.level)
 
 
 def forget_scope(request: ForgetRequest, now: int) -> Scope:

@@ -8,7 +8,7 @@ from memsvc.api import limits, records, validation
 from memsvc.api.context import CallContext
 from memsvc.engine.core import Core
 from memsvc.engine.filters import forget_scope
-from memsvc.engine.records import edits, links, sightings
+from memsvc.engine.records import edits, history, links, sightings
 from memsvc.engine.records.to_proto import check_etag
 from memsvc.engine.sessions import count_sessions, delete_session
 from memsvc.engine.txn.embeddings import Embeddings
@@ -47,7 +47,7 @@ def forget(core: Core, request: ForgetRequest, call: CallContext) -> ForgetRespo
         for record in matches:
             _forget_in(txn, record, request, embeddings)
         gone = {record.id: record for record in matches if txn.get(record.id) is None}
-        links.close_gaps(txn, gone)
+        history.close_gaps(txn, gone)
         had_session = filters == ["session_id"] and delete_session(txn, request.session_id)
         txn.erased.update(was_live)
         removed = sum(was_live[each] for each in gone)
@@ -115,18 +115,18 @@ def _forget_in(
     """Take out the sightings that the request names, which without a source or session is all."""
     text, level = records.text_of(record), record.level
     parts = edits.without(record, partial(_is_meant, request))
-    if not parts or records.text_of(parts[0]) != text:
-        links.unlink_conflicts(txn, record)
     if not parts:
-        txn.remove(record.id)
+        links.remove(txn, record)
     for part in parts:
         if part.id == record.id:
-            part.conflicts_with[:] = record.conflicts_with
             record.CopyFrom(part)
             part = record
         changed = part is not record or (records.text_of(part), part.level) != (text, level)
         needed = changed and not request.dry_run
         txn.put(part, embeddings[records.text_of(part)] if needed else None)
+        if changed:
+            links.unlink(txn, part)
+            txn.mark_reviewed(part, False)
 
 
 def _has_said(request: ForgetRequest, record: Record) -> bool:

@@ -10,8 +10,11 @@ from memsvc.engine import stored_policy
 from memsvc.engine.core import Core
 from memsvc.engine.filters import list_scope
 from memsvc.engine.records.to_proto import FULL_DETAIL_BYTES, to_full_memory, to_listed_memory
+from memsvc.engine.txn import review_queue
+from memsvc.engine.txn.read_view import ReadView
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import InvalidArgument, NotFound, Unavailable
+from memsvc.index.documents import Facet, facet
 from memsvc.storage.base import Table
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import Level
@@ -53,9 +56,11 @@ def list_memories(core: Core, request: pb.ListRequest, call: CallContext) -> pb.
     policy, room = stored_policy.of(core.storage, view.namespace), limits.MESSAGE_BYTES - limits.KIB
     for start in range(0, len(ids), limits.DEFAULT_PAGE_SIZE):
         page = view.records(ids[start : start + limits.DEFAULT_PAGE_SIZE]).values()
-        live = view.live_ids(each for record in page for each in record.conflicts_with)
+        live = view.live(each for record in page for each in records.linked_ids(record))
         for record in page:
             memory = to_listed_memory(record, live, policy)
+            if request.conflicting and not memory.conflicts_with:
+                continue  # the other side has expired
             if (room := room - memory.ByteSize() - 8) < 0:
                 reply.next_page_token = reply.memories[-1].id
                 return reply
@@ -100,7 +105,16 @@ def stats(core: Core, request: pb.StatsRequest, call: CallContext) -> pb.StatsRe
         revision=view.head.revision,
         embedder=core.info.embedder if core.info else core.settings.embedder,
         entailment=core.entailment.status,
+        review_queue=review_queue.length(view),
+        open_conflicts=_open_conflicts(view),
     )
+
+
+def _open_conflicts(view: ReadView) -> int:
+    [numbers] = view.search.having([facet(Facet.CONFLICT)], view.now)
+    linked = view.live(map(records.id_text, numbers))
+    pairs = {frozenset((one, other)) for one in linked for other in linked[one].conflicts_with}
+    return sum(pair <= linked.keys() for pair in pairs)
 
 
 def _commonest(counts: dict[str, int]) -> dict[str, int]:

@@ -1,5 +1,6 @@
 """Index documents: the terms, facets and columns that every index derives from a record."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from hashlib import blake2b
 
 from memsvc.api import records
 from memsvc.api.records import NEVER, expiry
-from memsvc.text.analyzer import name_of, terms
+from memsvc.text.analyzer import name_of, name_words, terms
 from memsvc.text.content_hash import wording_hash
 from memsvc.text.cues import cues_in
 from memsvc.text.token_estimate import estimate
@@ -24,6 +25,8 @@ class Facet(StrEnum):
     EDITED_SOURCE = "edited source"  # of a text that Update overwrote
     SESSION = "session"
     KEY = "key"
+    KEY_WORD = "key word"
+    CONFLICT = "conflict"  # it has one
     METADATA = "metadata"
     WORDING = "wording"
     TAG_NAME = "tag name"  # a tag as a query would name it
@@ -46,6 +49,11 @@ def wording_facet(digest: bytes, metadata: Mapping[str, str]) -> int:
     """Found by an unkeyed entry with this text hash and exactly this metadata."""
     pairs = (part for pair in sorted(metadata.items()) for part in pair)
     return facet(Facet.WORDING, digest.hex(), *pairs)
+
+
+def key_words(key: str) -> set[str]:
+    """`currentTask`, `current_task` and `tasks.current` have the same."""
+    return set(name_words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", key)))
 
 
 def _hash(text: str) -> int:
@@ -110,12 +118,16 @@ def _facets(record: Record, sources: list[str], sessions: set[str]) -> set[int]:
     for source in sources:
         found |= {facet(Facet.SOURCE, source), facet(Facet.SOURCE_NAME, name_of(source))}
     for edit in record.edits[:]:
-        found.update(facet(Facet.EDITED_SOURCE, each.source) for each in (edit, *edit.witnesses))
+        editors = {edit.source, *(witness.source for witness in edit.witnesses)}
+        found.update(facet(Facet.EDITED_SOURCE, source) for source in editors)
     for tag in record.tags:
         found |= {facet(Facet.TAG, tag), facet(Facet.TAG_NAME, name_of(tag))}
     found.update(facet(Facet.CUE, cue) for cue in cues_in(records.text_of(record)))
+    if record.conflicts_with:
+        found.add(facet(Facet.CONFLICT))
     if record.key:
         found.add(facet(Facet.KEY, record.key))
+        found.update(facet(Facet.KEY_WORD, word) for word in key_words(record.key))
     else:
         worded = filter(records.has_words, record.wordings)
         found.update(wording_facet(wording_hash(each), record.metadata) for each in worded)

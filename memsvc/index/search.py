@@ -18,6 +18,7 @@ class Scope:
     now: int
     facets: Sequence[Sequence[int]] = ()  # one of each group must be present
     without: Sequence[int] = ()  # facets that must be absent
+    only_ids: Sequence[int] = ()  # empty is any
     exclude_ids: Sequence[int] = ()
     after: int | None = None  # last occurred at or after
     before: int | None = None  # first occurred before

@@ -1,6 +1,5 @@
 """The embedder: a sentence-transformers model on onnxruntime."""
 
-import contextlib
 import os
 import sys
 from collections import deque
@@ -17,10 +16,11 @@ from memsvc.models import download
 from memsvc.models.embedding import Embedding
 from memsvc.models.onnx_session import OnnxModel
 from memsvc.models.windows import windows
+from memsvc.scheduling import lower_priority
 
 DEFAULT_WINDOW = 256  # MiniLM's; ONNX exports leave out the file that says so
 MAX_WINDOW = 512  # attention's cost is square, and one vector holds only so much
-BULK_NICENESS = 5  # a third of a query's share of a core: yielding, but never starved
+
 MAX_THREADS = 8  # a container may see many more cores than it is allowed to use
 
 POOLINGS: dict[str, Callable[[NDArray[np.float32]], NDArray[np.float32]]] = {
@@ -58,7 +58,7 @@ class OnnxEmbedder:
         self.dimension: int = probe.shape[1]
 
         self._threads = min(_cores(), MAX_THREADS)
-        self._pool = ThreadPoolExecutor(self._threads, "memsvc-embed", initializer=_yield_cores)
+        self._pool = ThreadPoolExecutor(self._threads, "memsvc-embed", initializer=lower_priority)
 
     def windows(self, text: str) -> list[tuple[int, int]]:
         """The character span behind each of the vectors that `embed` gives."""
@@ -132,9 +132,3 @@ def _pooling(name: str, folder: Path) -> str:
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
-def _yield_cores() -> None:
-    if sys.platform == "linux":  # elsewhere niceness belongs to the whole process
-        with contextlib.suppress(OSError):
-            os.nice(BULK_NICENESS)

@@ -36,7 +36,7 @@ class Entailment:
             if name == OFF
             else Background(
                 lambda: _Classifier(name),
-                "dedup is more cautious and finds no conflicts without the entailment model",
+                "dedup is more cautious and finds fewer conflicts without the entailment model",
             )
         )
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from memsvc.config import OFF
 from memsvc.engine import Engine
 from memsvc.engine.maintenance.decay import Decayer
+from memsvc.engine.review.background import Reviewer
 from memsvc.errors import FailedPrecondition
 from memsvc.server.auth.keys import Keys
 from memsvc.server.gateway import Gateway
@@ -53,7 +54,8 @@ def running(engine: Engine) -> Iterator[Running]:
         )
         engine.warm_up()
         decayer = stack.enter_context(closing(Decayer(engine.core, gateway.metrics.reply)))
-        for part in (grpc, http, readiness, decayer):
+        reviewer = stack.enter_context(closing(Reviewer(engine.core)))
+        for part in (grpc, http, readiness, decayer, reviewer):
             if part:
                 part.start()
         stack.callback(gateway.admission.close, GRACE_SECONDS)

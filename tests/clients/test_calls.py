@@ -21,6 +21,10 @@ def memory(server, job):
 
 def test_every_other_rpc_works(project, job):
     assert project.play("rest", **job) == {
+        "both_true": "NOT_FOUND",
+        "policy": 7,
+        "remaining": 0,
+        "compacted": "OK",
         "updated": [1, 0, True],
         "stale_etag": "ABORTED",
         "split": "two ",

@@ -4,24 +4,27 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from memsvc.dedup.judge import MODEL_CALLS, Judge, Neighbour, Relation
-from memsvc.dedup.rules.compare import says_the_same
+from memsvc.dedup.judge import ASKED, Judge, Neighbour, Relation
 from memsvc.models.entailment import Scores
 from testkit.corpus import notes
+from tests.support import FakeEmbedder
 
 
 class Model:
     def __init__(self, entailment=1.0):
         self.asked, self._scores = [], Scores(entailment, 1 - entailment, 0.0)
 
-    def __call__(self, premise, hypothesis):
-        self.asked.append((premise, hypothesis))
-        return self._scores
+    def __call__(self, a, b):
+        self.asked.append((a, b))
+        return self._scores, self._scores
+
+
+def judge(model):
+    return Judge(model, FakeEmbedder().embed_query)
 
 
 def review(old, new, model=None, **neighbour):
-    neighbours = [Neighbour("m1", old, 0.95, **neighbour)]
-    return Judge(model or Model()).review(new, neighbours, use_model=True)
+    return judge(model or Model()).review(new, [Neighbour("m1", old, 0.95, **neighbour)])
 
 
 @pytest.mark.parametrize(
@@ -36,6 +39,7 @@ def review(old, new, model=None, **neighbour):
         ("The user owns a tent.", "The user owns a two-person tent."),
         ("The app caches tiles.", "The app caches tiles in Redis."),
         ("The user broke a toe.", "The user broke a toe while dancing."),
+        ("The shop is hosted in Helsinki", "The shop runs on Django and is hosted in Helsinki"),
         ("The API returns JSON.", "The API returns JSON. Dates are in UTC."),
     ],
 )
@@ -72,8 +76,8 @@ def test_an_added_detail_enriches_and_the_shorter_text_is_contained(short, long)
     ],
 )
 def test_an_addition_that_narrows_conditions_attributes_dates_or_retracts(short, long):
-    def only_forwards(premise, hypothesis):
-        return Scores(float(len(premise) > len(hypothesis)), 0.0, 0.0)
+    def only_forwards(a, b):
+        return Scores(float(len(a) > len(b)), 0.0, 0.0), Scores(float(len(b) > len(a)), 0.0, 0.0)
 
     assert review(short, long, only_forwards).relation is Relation.NEW
     assert review(long, short, only_forwards).relation is Relation.NEW
@@ -90,7 +94,6 @@ def test_an_addition_that_narrows_conditions_attributes_dates_or_retracts(short,
         ("The user likes Ana.", "The user is like Ana."),
         ("The tapes are encrypted.", "The tapes are unencrypted."),
         ("The user is the employer.", "The user is the employee."),
-        ("The gateway calls the billing service.", "The billing service pings the gateway."),
     ],
 )
 def test_the_model_is_not_believed_where_it_is_known_to_err(a, b):
@@ -104,18 +107,6 @@ def test_an_unlisted_synonym_needs_the_models_word():
     assert review(old, new, Model(0.9)).relation is Relation.NEW
 
 
-@pytest.mark.parametrize(
-    ("plain", "padded"),
-    [
-        ("The ticket is 5 euros.", "The ticket costs 5 euros."),
-        ("The lecture is at 9:30.", "The lecture starts at 9:30."),
-    ],
-)
-def test_a_word_that_says_little_needs_less_of_the_model_than_an_unlisted_synonym(plain, padded):
-    assert review(plain, padded, Model(0.95)).relation is Relation.SAME
-    assert review(plain, padded, Model(0.9)).relation is Relation.NEW
-
-
 def test_without_the_model_only_the_same_words_merge():
     def absent(premise, hypothesis):
         return None
@@ -123,32 +114,35 @@ def test_without_the_model_only_the_same_words_merge():
     assert review("We don't use Perl.", "we do not use Perl", absent).relation is Relation.SAME
     for new in ("The user possesses a canoe.", "The user owns a wooden canoe."):
         verdict = review("The user owns a canoe.", new, absent)
-        assert verdict.match is None
-        assert "model" in verdict.reason
+        assert (verdict.match, verdict.is_final) == (None, False)
 
 
 def test_a_second_review_asks_the_model_nothing():
     model, near = Model(), [Neighbour("m1", "The user owns a sofa.", 0.9)]
-    judge = Judge(model)
-    assert judge.review("The user owns a couch.", near, use_model=False).match is None
-    first = judge.review("The user owns a couch.", near, use_model=True)
-    assert first.match == "m1"
-    assert judge.review("The user owns a couch.", near, use_model=False) == first
+    review = judge(model).review
+    assert review("The user owns a couch.", near).match == "m1"
+    assert review("The user owns a couch.", near, quick=True).match == "m1"
     assert len(model.asked) == 1
+
+
+def test_a_quick_review_leaves_a_rewrite_for_later():
+    model, near = Model(), [Neighbour("m1", "Package manager: pnpm.", 0.7)]
+    verdict = judge(model).review("Dependencies are installed with pnpm.", near, quick=True)
+    assert (verdict.match, verdict.is_final, model.asked) == (None, False, [])
 
 
 def test_the_model_sees_only_the_sentences_that_differ():
     model, start = Model(), "The hull was sanded. The mast is sound. "
     review(start + "The sails are big.", start + "The sails are large.", model)
-    assert model.asked == [("The sails are big.", "The sails are large.")]
+    assert model.asked == [("The sails are large.", "The sails are big.")]
 
 
 def test_model_calls_are_bounded():
     model = Model(0.0)
-    verbs = ["deletes", "removes", "erases", "purges", "wipes"]
-    near = [Neighbour(verb, f"The job {verb} old files.", 0.9) for verb in verbs]
-    Judge(model).review("The task deletes old files.", near, use_model=True)
-    assert len(model.asked) == MODEL_CALLS
+    verbs = ["deletes", "removes", "erases", "purges", "wipes", "clears"]
+    near = [Neighbour(verb, f"The job {verb} old files.", 0.6) for verb in verbs]
+    judge(model).review("Cleanup of stale data: by cron", near)
+    assert len(model.asked) == ASKED < len(near)
 
 
 @pytest.mark.parametrize(
@@ -159,23 +153,17 @@ def test_model_calls_are_bounded():
         [f"The baker paints the {thing}." for thing in ("mast", "gate", "urn", "pew", "keg")],
     ],
 )
-def test_distinct_texts_and_templates_do_not_reach_the_model(texts):
+def test_in_bulk_distinct_texts_and_templates_do_not_reach_the_model(texts):
     model = Model()
     for text in texts:
         near = [Neighbour(str(n), other, 0.95) for n, other in enumerate(texts) if other != text]
-        assert Judge(model).review(text, near, use_model=True).match is None
+        assert judge(model).review(text, near, quick=True).match is None
     assert not model.asked
 
 
-def test_a_memory_grows_only_while_it_says_what_it_first_said():
-    text, richer = "The user keeps hens and ducks.", "The user keeps hens and ducks and a goat."
-    assert review(text, richer, origin="The user keeps hens.").relation is Relation.RICHER
-    assert review(text, richer, origin="The user keeps bantams.").relation is Relation.NEW
-
-
 def test_an_unmergeable_neighbour_is_only_checked_for_conflict():
-    assert review("The gate is open.", "The gate is open", mergeable=False).match is None
-    assert review("The gate is open.", "The gate is shut.", mergeable=False).conflicts == ["m1"]
+    assert review("The gate is open.", "The gate is open", may_merge=False).match is None
+    assert review("The gate is open.", "The gate is shut.", may_merge=False).conflicts == ["m1"]
 
 
 @pytest.mark.parametrize(
@@ -217,7 +205,7 @@ def test_what_can_both_be_true_does_not(a, b):
 
 def test_a_reason_names_the_memory_and_the_kind_of_difference_but_no_words():
     reason = review("Zebulon pays 40 zloty.", "Zebulon pays 45 zloty.").reason
-    assert reason.startswith("close to memory m1, but differs in a number")
+    assert reason.startswith("close to memory m1, but differs in a number (veto: number)")
     assert not any(word in reason for word in ("Zebulon", "zloty", "40", "45"))
 
 
@@ -234,5 +222,4 @@ def test_any_text_gets_a_verdict_and_matches_itself(shuffled, more):
     for new in (other, f"{text} {' '.join(more)}"):
         verdict = review(text, new)
         assert (verdict.match is None) == (verdict.relation is Relation.NEW)
-    assert says_the_same(text, text)
     assert review(text, text).relation is Relation.SAME

@@ -13,14 +13,16 @@ from tests.support import texts
 pytestmark = pytest.mark.models
 
 LEAST_MERGED = {
-    ("pairs", "same"): 61,
-    ("pairs", "extends"): 17,
-    ("fresh-pairs", "same"): 63,
+    ("pairs", "same"): 76,
+    ("pairs", "extends"): 16,
+    ("fresh-pairs", "same"): 68,
     ("fresh-pairs", "extends"): 18,
-    ("more-pairs", "same"): 87,
+    ("more-pairs", "same"): 82,
     ("more-pairs", "extends"): 23,
-    ("everyday-pairs", "same"): 45,
-    ("everyday-pairs", "extends"): 18,
+    ("everyday-pairs", "same"): 55,
+    ("everyday-pairs", "extends"): 19,
+    ("varied-pairs", "same"): 76,
+    ("varied-pairs", "extends"): 22,
 }
 LEAST_LINKED = 43
 

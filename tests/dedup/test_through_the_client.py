@@ -76,7 +76,7 @@ def test_without_the_entailment_model_dedup_is_only_more_cautious(make_engine):
 
 
 @pytest.mark.parametrize(
-    ("label", "least", "most"), [("same", 0.7, 1), ("extends", 0.6, 1), ("differs", 0, 0)]
+    ("label", "least", "most"), [("same", 0.88, 1), ("extends", 0.6, 1), ("differs", 0, 0)]
 )
 def test_the_share_of_labelled_pairs_that_merges(memory, label, least, most):
     chosen = [row for row in rows("pairs") if row["label"] == label]

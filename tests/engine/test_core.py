@@ -95,8 +95,8 @@ def test_a_large_batch_commits_amid_a_stream_of_small_writes(make_engine, fake):
 
 
 def test_a_retry_judges_what_the_log_added(make_engine, memory):
-    call = Overtaken(lambda times: times == 1 and memory.store("Tobiah's bicycle is green"))
-    batch = ["Tobiah has a green bicycle", *notes(20)]
+    call = Overtaken(lambda times: times == 1 and memory.store("Tobiah owns a sofa"))
+    batch = ["Tobiah owns a couch", *notes(20)]
     request = pb.StoreRequest(entries=[{"text": text} for text in batch])
     assert make_engine().call("Store", request, call).results[0].outcome == pb.OUTCOME_DUPLICATE
 

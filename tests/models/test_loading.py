@@ -97,13 +97,13 @@ def test_a_pinned_model_gets_its_pinned_file_whatever_else_there_is(tmp_path, mo
         siblings = [SimpleNamespace(rfilename=file) for file in offered]
         return SimpleNamespace(sha=revision, siblings=siblings)
 
-    def download(name, file, revision, cache_dir):
+    def fetch(name, file, revision, cache_dir):
         fetched.append(file)
         (snapshot / file).touch()
 
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr("huggingface_hub.model_info", model_info)
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", fetch)
     assert download.weights_file(download.model_folder(name)) == snapshot / "model.safetensors"
     assert fetched == [download.CONFIG, download.TOKENIZER, "model.safetensors"]
 

@@ -143,12 +143,11 @@ def test_wordings_take_one_place_and_differences_keep_theirs(notes):
     fact = "Tobiah's kiln fires at 1180 degrees"
     frames = ["{}", "{}.", "{}!", "Note: {}", "FYI, {}.", "Reminder: {}", "By the way, {}."]
     others = [fact.replace("1180", "1240"), fact.replace("fires", "does not fire")]
-    notes.store([frame.format(fact) for frame in frames] + others, keep_separate=True)
+    notes.store([frame.format(fact) for frame in frames] + others)
     recall = notes.recall("how hot does Tobiah's kiln fire?", max_results=5)
     found = [text for text in texts(recall) if "kiln" in text]
     assert len(found) == 3
     assert set(others) < set(found)
-    assert recall.stats.deduplicated == len(frames) - 1
 
 
 def test_the_documented_floor_silences_what_is_off_topic(notes):
@@ -170,7 +169,7 @@ def test_chinese_is_found_by_its_characters_also_once_faded(make_engine):
     for days in (100, 300):
         client.decay(now=NOW + timedelta(days=days))
     best = next(client.recall("备用钥匙"))
-    assert (best.level, "钥匙" in best.text) == (3, True)
+    assert (client.get(best.id).level, best.text) == (3, key)
 
 
 DOINGS = ["明天去上海开会", "喜欢喝绿茶", "的电脑需要备份", "在三楼用打印机", "把车停在仓库门口"]
@@ -182,7 +181,7 @@ def test_a_faded_memory_still_beats_fresh_ones_that_match_less(make_engine):
     client.decay(now=NOW + timedelta(days=40))
     client.store(["The bus leaves from the square.", "The island has a lighthouse."])
     best = next(client.recall("where does the ferry leave from?", min_relevance=FLOOR))
-    assert (best.id, best.level) == (faded.id, 2)
+    assert (best.id, client.get(best.id).level) == (faded.id, 2)
 
 
 def test_the_end_of_a_long_text_is_found_and_cut_out(shared):

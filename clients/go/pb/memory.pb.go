@@ -107,7 +107,8 @@ type Entry struct {
 	Key string `protobuf:"bytes,8,opt,name=key,proto3" json:"key,omitempty"`
 	// Ids of at most 64 live memories that this entry replaces.
 	Supersedes []string `protobuf:"bytes,9,rep,name=supersedes,proto3" json:"supersedes,omitempty"`
-	// Makes a new memory even if another already says the same. Has no effect with `key`.
+	// Makes a new memory even if another already says the same, and recalls it apart from that one.
+	// Has no effect with `key`.
 	KeepSeparate  bool `protobuf:"varint,10,opt,name=keep_separate,json=keepSeparate,proto3" json:"keep_separate,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -218,7 +219,8 @@ type Memory struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Sixteen hexadecimal digits, unique within the namespace.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	// The words at the current level, or the best passage of them if `shortened`.
+	// The words at `level`, or the best passage of them if `shortened`. A recall gives a faded memory
+	// that is clearly relevant in its original words, at the full level, if they fit the budget.
 	Text string `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
 	// The key, if it has one.
 	Key string `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
@@ -261,9 +263,19 @@ type Memory struct {
 	// The memory that replaced this one. Empty while it is live.
 	ReplacedBy string `protobuf:"bytes,22,opt,name=replaced_by,json=replacedBy,proto3" json:"replaced_by,omitempty"`
 	// Not in Recall: when it next fades or is evicted if nobody uses it. Unset means never.
-	FadesAt       *timestamppb.Timestamp `protobuf:"bytes,23,opt,name=fades_at,json=fadesAt,proto3" json:"fades_at,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	FadesAt *timestamppb.Timestamp `protobuf:"bytes,23,opt,name=fades_at,json=fadesAt,proto3" json:"fades_at,omitempty"`
+	// Those of `conflicts_with` that were said later, newest first. If there are any, this memory is
+	// probably outdated.
+	OutdatedBy []string `protobuf:"bytes,24,rep,name=outdated_by,json=outdatedBy,proto3" json:"outdated_by,omitempty"`
+	// Not in Recall: ids of live memories that are linked as saying the same. A recall returns only the
+	// one that says most.
+	SameAs []string `protobuf:"bytes,25,rep,name=same_as,json=sameAs,proto3" json:"same_as,omitempty"`
+	// Not in Recall or List: the words of a faded memory as they were written, if they are kept.
+	OriginalText string `protobuf:"bytes,26,opt,name=original_text,json=originalText,proto3" json:"original_text,omitempty"`
+	// It has faded and its original words are gone: under `keep_originals=false`, or under format 1.
+	OriginalErased bool `protobuf:"varint,27,opt,name=original_erased,json=originalErased,proto3" json:"original_erased,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Memory) Reset() {
@@ -457,10 +469,38 @@ func (x *Memory) GetFadesAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Memory) GetOutdatedBy() []string {
+	if x != nil {
+		return x.OutdatedBy
+	}
+	return nil
+}
+
+func (x *Memory) GetSameAs() []string {
+	if x != nil {
+		return x.SameAs
+	}
+	return nil
+}
+
+func (x *Memory) GetOriginalText() string {
+	if x != nil {
+		return x.OriginalText
+	}
+	return ""
+}
+
+func (x *Memory) GetOriginalErased() bool {
+	if x != nil {
+		return x.OriginalErased
+	}
+	return false
+}
+
 // The writes of one wording by one source in one session.
 type Sighting struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The words as written. Empty once they have faded, or if the reply has no room for them.
+	// The words as written. Empty if fading has erased them, or if the reply has no room for them.
 	Text string `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
 	// Who said it.
 	Source string `protobuf:"bytes,2,opt,name=source,proto3" json:"source,omitempty"`
@@ -768,6 +808,13 @@ type StoreResult struct {
 	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
 	// Ids of live memories that appear to contradict it.
 	ConflictsWith []string `protobuf:"bytes,4,rep,name=conflicts_with,json=conflictsWith,proto3" json:"conflicts_with,omitempty"`
+	// Up to three other live memories that are close in text or key, the closest first. If the entry
+	// makes one of them false, name that in `supersedes` of an Update.
+	Related []*Related `protobuf:"bytes,5,rep,name=related,proto3" json:"related,omitempty"`
+	// The entry is in the review queue, where it may yet be linked as a repeat or a conflict.
+	Queued bool `protobuf:"varint,6,opt,name=queued,proto3" json:"queued,omitempty"`
+	// If the entry went straight into history: the live memory, which occurred later.
+	LiveId        string `protobuf:"bytes,7,opt,name=live_id,json=liveId,proto3" json:"live_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -830,6 +877,100 @@ func (x *StoreResult) GetConflictsWith() []string {
 	return nil
 }
 
+func (x *StoreResult) GetRelated() []*Related {
+	if x != nil {
+		return x.Related
+	}
+	return nil
+}
+
+func (x *StoreResult) GetQueued() bool {
+	if x != nil {
+		return x.Queued
+	}
+	return false
+}
+
+func (x *StoreResult) GetLiveId() string {
+	if x != nil {
+		return x.LiveId
+	}
+	return ""
+}
+
+// A memory that is close to an entry.
+type Related struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The memory.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Its key, if it has one.
+	Key string `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	// The first 200 characters of its text.
+	Text string `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
+	// Its key looks like the entry's, so the two may name one fact.
+	SimilarKey    bool `protobuf:"varint,4,opt,name=similar_key,json=similarKey,proto3" json:"similar_key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Related) Reset() {
+	*x = Related{}
+	mi := &file_memsvc_v1_memory_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Related) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Related) ProtoMessage() {}
+
+func (x *Related) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_memory_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Related.ProtoReflect.Descriptor instead.
+func (*Related) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Related) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Related) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Related) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *Related) GetSimilarKey() bool {
+	if x != nil {
+		return x.SimilarKey
+	}
+	return false
+}
+
 type StoreResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Entries that became a new memory.
@@ -846,7 +987,7 @@ type StoreResponse struct {
 
 func (x *StoreResponse) Reset() {
 	*x = StoreResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[7]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -858,7 +999,7 @@ func (x *StoreResponse) String() string {
 func (*StoreResponse) ProtoMessage() {}
 
 func (x *StoreResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[7]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -871,7 +1012,7 @@ func (x *StoreResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreResponse.ProtoReflect.Descriptor instead.
 func (*StoreResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{7}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *StoreResponse) GetStored() int32 {
@@ -949,7 +1090,7 @@ type RecallRequest struct {
 
 func (x *RecallRequest) Reset() {
 	*x = RecallRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[8]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -961,7 +1102,7 @@ func (x *RecallRequest) String() string {
 func (*RecallRequest) ProtoMessage() {}
 
 func (x *RecallRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[8]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -974,7 +1115,7 @@ func (x *RecallRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecallRequest.ProtoReflect.Descriptor instead.
 func (*RecallRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{8}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *RecallRequest) GetNamespace() string {
@@ -1133,7 +1274,7 @@ type RecallStats struct {
 
 func (x *RecallStats) Reset() {
 	*x = RecallStats{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[9]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1145,7 +1286,7 @@ func (x *RecallStats) String() string {
 func (*RecallStats) ProtoMessage() {}
 
 func (x *RecallStats) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[9]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1158,7 +1299,7 @@ func (x *RecallStats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecallStats.ProtoReflect.Descriptor instead.
 func (*RecallStats) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{9}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RecallStats) GetCandidates() int32 {
@@ -1222,7 +1363,7 @@ type RecallResponse struct {
 
 func (x *RecallResponse) Reset() {
 	*x = RecallResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[10]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1234,7 +1375,7 @@ func (x *RecallResponse) String() string {
 func (*RecallResponse) ProtoMessage() {}
 
 func (x *RecallResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[10]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1247,7 +1388,7 @@ func (x *RecallResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecallResponse.ProtoReflect.Descriptor instead.
 func (*RecallResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{10}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *RecallResponse) GetMemories() []*Memory {
@@ -1290,14 +1431,16 @@ type ForgetRequest struct {
 	// Counts, and removes nothing.
 	DryRun bool `protobuf:"varint,10,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	// Makes a retry safe.
-	RequestId     string `protobuf:"bytes,11,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,11,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// With exactly one of `ids`: removes it only if it still has this etag, and is ABORTED otherwise.
+	Etag          string `protobuf:"bytes,12,opt,name=etag,proto3" json:"etag,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ForgetRequest) Reset() {
 	*x = ForgetRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[11]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1309,7 +1452,7 @@ func (x *ForgetRequest) String() string {
 func (*ForgetRequest) ProtoMessage() {}
 
 func (x *ForgetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[11]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1322,7 +1465,7 @@ func (x *ForgetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetRequest.ProtoReflect.Descriptor instead.
 func (*ForgetRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{11}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ForgetRequest) GetNamespace() string {
@@ -1402,6 +1545,13 @@ func (x *ForgetRequest) GetRequestId() string {
 	return ""
 }
 
+func (x *ForgetRequest) GetEtag() string {
+	if x != nil {
+		return x.Etag
+	}
+	return ""
+}
+
 type ForgetResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Live memories that went, or would go.
@@ -1412,13 +1562,17 @@ type ForgetResponse struct {
 	Trimmed int32 `protobuf:"varint,3,opt,name=trimmed,proto3" json:"trimmed,omitempty"`
 	// Replaced or expired memories that went, or would go.
 	RemovedFromHistory int32 `protobuf:"varint,4,opt,name=removed_from_history,json=removedFromHistory,proto3" json:"removed_from_history,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	// Conversation sessions that went, or would go.
+	RemovedSessions int32 `protobuf:"varint,5,opt,name=removed_sessions,json=removedSessions,proto3" json:"removed_sessions,omitempty"`
+	// Why nothing matched, for a person to read, if the namespace does not exist. Otherwise empty.
+	Note          string `protobuf:"bytes,6,opt,name=note,proto3" json:"note,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ForgetResponse) Reset() {
 	*x = ForgetResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[12]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1430,7 +1584,7 @@ func (x *ForgetResponse) String() string {
 func (*ForgetResponse) ProtoMessage() {}
 
 func (x *ForgetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[12]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1443,7 +1597,7 @@ func (x *ForgetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetResponse.ProtoReflect.Descriptor instead.
 func (*ForgetResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{12}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ForgetResponse) GetRemoved() int32 {
@@ -1474,6 +1628,20 @@ func (x *ForgetResponse) GetRemovedFromHistory() int32 {
 	return 0
 }
 
+func (x *ForgetResponse) GetRemovedSessions() int32 {
+	if x != nil {
+		return x.RemovedSessions
+	}
+	return 0
+}
+
+func (x *ForgetResponse) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
 type StatsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace to count.
@@ -1484,7 +1652,7 @@ type StatsRequest struct {
 
 func (x *StatsRequest) Reset() {
 	*x = StatsRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[13]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1496,7 +1664,7 @@ func (x *StatsRequest) String() string {
 func (*StatsRequest) ProtoMessage() {}
 
 func (x *StatsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[13]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1509,7 +1677,7 @@ func (x *StatsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatsRequest.ProtoReflect.Descriptor instead.
 func (*StatsRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{13}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *StatsRequest) GetNamespace() string {
@@ -1543,14 +1711,18 @@ type StatsResponse struct {
 	Embedder string `protobuf:"bytes,10,opt,name=embedder,proto3" json:"embedder,omitempty"`
 	// The entailment model: `ready`, `not loaded yet`, `loading`, `off`, or `unavailable` and why.
 	// Without it dedup is more cautious and finds fewer conflicts.
-	Entailment    string `protobuf:"bytes,11,opt,name=entailment,proto3" json:"entailment,omitempty"`
+	Entailment string `protobuf:"bytes,11,opt,name=entailment,proto3" json:"entailment,omitempty"`
+	// Memories that wait for the entailment model in the review queue.
+	ReviewQueue int32 `protobuf:"varint,12,opt,name=review_queue,json=reviewQueue,proto3" json:"review_queue,omitempty"`
+	// Pairs of live memories that appear to contradict each other.
+	OpenConflicts int32 `protobuf:"varint,13,opt,name=open_conflicts,json=openConflicts,proto3" json:"open_conflicts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *StatsResponse) Reset() {
 	*x = StatsResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[14]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1562,7 +1734,7 @@ func (x *StatsResponse) String() string {
 func (*StatsResponse) ProtoMessage() {}
 
 func (x *StatsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[14]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1575,7 +1747,7 @@ func (x *StatsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatsResponse.ProtoReflect.Descriptor instead.
 func (*StatsResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{14}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *StatsResponse) GetTotalMemories() int32 {
@@ -1655,6 +1827,20 @@ func (x *StatsResponse) GetEntailment() string {
 	return ""
 }
 
+func (x *StatsResponse) GetReviewQueue() int32 {
+	if x != nil {
+		return x.ReviewQueue
+	}
+	return 0
+}
+
+func (x *StatsResponse) GetOpenConflicts() int32 {
+	if x != nil {
+		return x.OpenConflicts
+	}
+	return 0
+}
+
 type GetRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace to read.
@@ -1669,7 +1855,7 @@ type GetRequest struct {
 
 func (x *GetRequest) Reset() {
 	*x = GetRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[15]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1681,7 +1867,7 @@ func (x *GetRequest) String() string {
 func (*GetRequest) ProtoMessage() {}
 
 func (x *GetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[15]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1694,7 +1880,7 @@ func (x *GetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRequest.ProtoReflect.Descriptor instead.
 func (*GetRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{15}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *GetRequest) GetNamespace() string {
@@ -1728,7 +1914,7 @@ type GetResponse struct {
 
 func (x *GetResponse) Reset() {
 	*x = GetResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[16]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1740,7 +1926,7 @@ func (x *GetResponse) String() string {
 func (*GetResponse) ProtoMessage() {}
 
 func (x *GetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[16]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1753,7 +1939,7 @@ func (x *GetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetResponse.ProtoReflect.Descriptor instead.
 func (*GetResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{16}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *GetResponse) GetMemory() *Memory {
@@ -1788,14 +1974,16 @@ type ListRequest struct {
 	// The `next_page_token` of the page before.
 	PageToken string `protobuf:"bytes,11,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// Reverses the order.
-	NewestFirst   bool `protobuf:"varint,12,opt,name=newest_first,json=newestFirst,proto3" json:"newest_first,omitempty"`
+	NewestFirst bool `protobuf:"varint,12,opt,name=newest_first,json=newestFirst,proto3" json:"newest_first,omitempty"`
+	// Only memories with an open conflict.
+	Conflicting   bool `protobuf:"varint,13,opt,name=conflicting,proto3" json:"conflicting,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListRequest) Reset() {
 	*x = ListRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[17]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1807,7 +1995,7 @@ func (x *ListRequest) String() string {
 func (*ListRequest) ProtoMessage() {}
 
 func (x *ListRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[17]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1820,7 +2008,7 @@ func (x *ListRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRequest.ProtoReflect.Descriptor instead.
 func (*ListRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{17}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ListRequest) GetNamespace() string {
@@ -1907,6 +2095,13 @@ func (x *ListRequest) GetNewestFirst() bool {
 	return false
 }
 
+func (x *ListRequest) GetConflicting() bool {
+	if x != nil {
+		return x.Conflicting
+	}
+	return false
+}
+
 type ListResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// One page.
@@ -1919,7 +2114,7 @@ type ListResponse struct {
 
 func (x *ListResponse) Reset() {
 	*x = ListResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[18]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1931,7 +2126,7 @@ func (x *ListResponse) String() string {
 func (*ListResponse) ProtoMessage() {}
 
 func (x *ListResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[18]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1944,7 +2139,7 @@ func (x *ListResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListResponse.ProtoReflect.Descriptor instead.
 func (*ListResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{18}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListResponse) GetMemories() []*Memory {
@@ -1975,7 +2170,7 @@ type ListNamespacesRequest struct {
 
 func (x *ListNamespacesRequest) Reset() {
 	*x = ListNamespacesRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[19]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1987,7 +2182,7 @@ func (x *ListNamespacesRequest) String() string {
 func (*ListNamespacesRequest) ProtoMessage() {}
 
 func (x *ListNamespacesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[19]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2000,7 +2195,7 @@ func (x *ListNamespacesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNamespacesRequest.ProtoReflect.Descriptor instead.
 func (*ListNamespacesRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{19}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListNamespacesRequest) GetNamespace() string {
@@ -2036,7 +2231,7 @@ type ListNamespacesResponse struct {
 
 func (x *ListNamespacesResponse) Reset() {
 	*x = ListNamespacesResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[20]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2048,7 +2243,7 @@ func (x *ListNamespacesResponse) String() string {
 func (*ListNamespacesResponse) ProtoMessage() {}
 
 func (x *ListNamespacesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[20]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2061,7 +2256,7 @@ func (x *ListNamespacesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNamespacesResponse.ProtoReflect.Descriptor instead.
 func (*ListNamespacesResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{20}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListNamespacesResponse) GetNamespaces() []string {
@@ -2084,7 +2279,8 @@ type UpdateRequest struct {
 	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// The memory to change. Required.
 	Id string `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
-	// New words, at the full level. The old ones are kept as a version, and its conflict links go.
+	// New words, at the full level: a sighting of their own, by `source`. The old ones are kept as a
+	// version, and the memory is compared with its neighbours again.
 	Text *string `protobuf:"bytes,3,opt,name=text,proto3,oneof" json:"text,omitempty"`
 	// The new set of tags.
 	Tags []string `protobuf:"bytes,4,rep,name=tags,proto3" json:"tags,omitempty"`
@@ -2107,14 +2303,19 @@ type UpdateRequest struct {
 	// The new source of the words in `text`.
 	Source *string `protobuf:"bytes,13,opt,name=source,proto3,oneof" json:"source,omitempty"`
 	// The new time of all its sightings.
-	OccurredAt    *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=occurred_at,json=occurredAt,proto3" json:"occurred_at,omitempty"`
+	OccurredAt *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=occurred_at,json=occurredAt,proto3" json:"occurred_at,omitempty"`
+	// Ids of live memories that are true as well as this one. This settles a conflict and keeps both.
+	BothTrue []string `protobuf:"bytes,15,rep,name=both_true,json=bothTrue,proto3" json:"both_true,omitempty"`
+	// Ids of memories in this one's history that are live again, which undoes a wrong `supersedes`.
+	// One whose key now belongs to a live memory comes back without it.
+	Reinstates    []string `protobuf:"bytes,16,rep,name=reinstates,proto3" json:"reinstates,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *UpdateRequest) Reset() {
 	*x = UpdateRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[21]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2126,7 +2327,7 @@ func (x *UpdateRequest) String() string {
 func (*UpdateRequest) ProtoMessage() {}
 
 func (x *UpdateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[21]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2139,7 +2340,7 @@ func (x *UpdateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateRequest.ProtoReflect.Descriptor instead.
 func (*UpdateRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{21}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *UpdateRequest) GetNamespace() string {
@@ -2240,6 +2441,20 @@ func (x *UpdateRequest) GetOccurredAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *UpdateRequest) GetBothTrue() []string {
+	if x != nil {
+		return x.BothTrue
+	}
+	return nil
+}
+
+func (x *UpdateRequest) GetReinstates() []string {
+	if x != nil {
+		return x.Reinstates
+	}
+	return nil
+}
+
 type UpdateResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The memory after the change.
@@ -2250,7 +2465,7 @@ type UpdateResponse struct {
 
 func (x *UpdateResponse) Reset() {
 	*x = UpdateResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[22]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2262,7 +2477,7 @@ func (x *UpdateResponse) String() string {
 func (*UpdateResponse) ProtoMessage() {}
 
 func (x *UpdateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[22]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2275,7 +2490,7 @@ func (x *UpdateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateResponse.ProtoReflect.Descriptor instead.
 func (*UpdateResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{22}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *UpdateResponse) GetMemory() *Memory {
@@ -2291,17 +2506,19 @@ type SplitRequest struct {
 	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// The memory to split. Required.
 	Id string `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
-	// The wording to take out, as a sighting shows it. Required.
+	// The wording to take out, as a sighting shows it, or the text of a linked memory.
 	Text string `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
 	// Makes a retry safe.
-	RequestId     string `protobuf:"bytes,4,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,4,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// In place of `text`: the memory in `same_as` or `conflicts_with` to unlink.
+	LinkedId      string `protobuf:"bytes,5,opt,name=linked_id,json=linkedId,proto3" json:"linked_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SplitRequest) Reset() {
 	*x = SplitRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[23]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2313,7 +2530,7 @@ func (x *SplitRequest) String() string {
 func (*SplitRequest) ProtoMessage() {}
 
 func (x *SplitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[23]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2326,7 +2543,7 @@ func (x *SplitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitRequest.ProtoReflect.Descriptor instead.
 func (*SplitRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{23}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *SplitRequest) GetNamespace() string {
@@ -2357,11 +2574,18 @@ func (x *SplitRequest) GetRequestId() string {
 	return ""
 }
 
+func (x *SplitRequest) GetLinkedId() string {
+	if x != nil {
+		return x.LinkedId
+	}
+	return ""
+}
+
 type SplitResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The memory that keeps the id.
 	Memory *Memory `protobuf:"bytes,1,opt,name=memory,proto3" json:"memory,omitempty"`
-	// The new memory.
+	// The new memory, or the one that was unlinked.
 	Split         *Memory `protobuf:"bytes,2,opt,name=split,proto3" json:"split,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2369,7 +2593,7 @@ type SplitResponse struct {
 
 func (x *SplitResponse) Reset() {
 	*x = SplitResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[24]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2381,7 +2605,7 @@ func (x *SplitResponse) String() string {
 func (*SplitResponse) ProtoMessage() {}
 
 func (x *SplitResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[24]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2394,7 +2618,7 @@ func (x *SplitResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitResponse.ProtoReflect.Descriptor instead.
 func (*SplitResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{24}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *SplitResponse) GetMemory() *Memory {
@@ -2409,6 +2633,124 @@ func (x *SplitResponse) GetSplit() *Memory {
 		return x.Split
 	}
 	return nil
+}
+
+type ConsolidateRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The namespace to review.
+	Namespace     string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConsolidateRequest) Reset() {
+	*x = ConsolidateRequest{}
+	mi := &file_memsvc_v1_memory_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConsolidateRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConsolidateRequest) ProtoMessage() {}
+
+func (x *ConsolidateRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_memory_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConsolidateRequest.ProtoReflect.Descriptor instead.
+func (*ConsolidateRequest) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *ConsolidateRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+// The progress of the call so far. The last message has the totals.
+type ConsolidateResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Memories that it has reviewed.
+	Reviewed int32 `protobuf:"varint,1,opt,name=reviewed,proto3" json:"reviewed,omitempty"`
+	// Memories that it has still to review.
+	Remaining int32 `protobuf:"varint,2,opt,name=remaining,proto3" json:"remaining,omitempty"`
+	// Links that it has made between memories that say the same.
+	SameLinks int32 `protobuf:"varint,3,opt,name=same_links,json=sameLinks,proto3" json:"same_links,omitempty"`
+	// Links that it has made between memories that contradict each other.
+	ConflictLinks int32 `protobuf:"varint,4,opt,name=conflict_links,json=conflictLinks,proto3" json:"conflict_links,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConsolidateResponse) Reset() {
+	*x = ConsolidateResponse{}
+	mi := &file_memsvc_v1_memory_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConsolidateResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConsolidateResponse) ProtoMessage() {}
+
+func (x *ConsolidateResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_memory_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConsolidateResponse.ProtoReflect.Descriptor instead.
+func (*ConsolidateResponse) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *ConsolidateResponse) GetReviewed() int32 {
+	if x != nil {
+		return x.Reviewed
+	}
+	return 0
+}
+
+func (x *ConsolidateResponse) GetRemaining() int32 {
+	if x != nil {
+		return x.Remaining
+	}
+	return 0
+}
+
+func (x *ConsolidateResponse) GetSameLinks() int32 {
+	if x != nil {
+		return x.SameLinks
+	}
+	return 0
+}
+
+func (x *ConsolidateResponse) GetConflictLinks() int32 {
+	if x != nil {
+		return x.ConflictLinks
+	}
+	return 0
 }
 
 type DecayRequest struct {
@@ -2427,7 +2769,7 @@ type DecayRequest struct {
 
 func (x *DecayRequest) Reset() {
 	*x = DecayRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[25]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2439,7 +2781,7 @@ func (x *DecayRequest) String() string {
 func (*DecayRequest) ProtoMessage() {}
 
 func (x *DecayRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[25]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2452,7 +2794,7 @@ func (x *DecayRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DecayRequest.ProtoReflect.Descriptor instead.
 func (*DecayRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{25}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *DecayRequest) GetNamespace() string {
@@ -2500,7 +2842,7 @@ type Fade struct {
 
 func (x *Fade) Reset() {
 	*x = Fade{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[26]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2512,7 +2854,7 @@ func (x *Fade) String() string {
 func (*Fade) ProtoMessage() {}
 
 func (x *Fade) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[26]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2525,7 +2867,7 @@ func (x *Fade) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fade.ProtoReflect.Descriptor instead.
 func (*Fade) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{26}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Fade) GetId() string {
@@ -2571,14 +2913,17 @@ type DecayResponse struct {
 	// Expired memories, and replaced ones past their lifetime, that were removed.
 	Purged int32 `protobuf:"varint,6,opt,name=purged,proto3" json:"purged,omitempty"`
 	// With `dry_run`: the first 100 steps.
-	Preview       []*Fade `protobuf:"bytes,7,rep,name=preview,proto3" json:"preview,omitempty"`
+	Preview []*Fade `protobuf:"bytes,7,rep,name=preview,proto3" json:"preview,omitempty"`
+	// Memories that are due to be purged, evicted or erased, but were spared because the clock is more
+	// than a week past the last pass. They go in a pass at least a day later, if it still agrees.
+	Postponed     int32 `protobuf:"varint,8,opt,name=postponed,proto3" json:"postponed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DecayResponse) Reset() {
 	*x = DecayResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[27]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2590,7 +2935,7 @@ func (x *DecayResponse) String() string {
 func (*DecayResponse) ProtoMessage() {}
 
 func (x *DecayResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[27]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2603,7 +2948,7 @@ func (x *DecayResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DecayResponse.ProtoReflect.Descriptor instead.
 func (*DecayResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{27}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *DecayResponse) GetSummarized() int32 {
@@ -2655,6 +3000,429 @@ func (x *DecayResponse) GetPreview() []*Fade {
 	return nil
 }
 
+func (x *DecayResponse) GetPostponed() int32 {
+	if x != nil {
+		return x.Postponed
+	}
+	return 0
+}
+
+// When unused memories fade. A field that is unset is inherited: from the store by a namespace, and
+// from the default by the store.
+type DecayPolicy struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Unused days until a memory becomes a summary; 0 is never. The default is 30.
+	SummaryAfterDays *float64 `protobuf:"fixed64,1,opt,name=summary_after_days,json=summaryAfterDays,proto3,oneof" json:"summary_after_days,omitempty"`
+	// Unused days until it becomes keywords; 0 is never. The default is 90.
+	KeywordsAfterDays *float64 `protobuf:"fixed64,2,opt,name=keywords_after_days,json=keywordsAfterDays,proto3,oneof" json:"keywords_after_days,omitempty"`
+	// Unused days until it is evicted; 0 is never. The default is 365.
+	EvictAfterDays *float64 `protobuf:"fixed64,3,opt,name=evict_after_days,json=evictAfterDays,proto3,oneof" json:"evict_after_days,omitempty"`
+	// Days that a replaced memory stays in history; above 0. The default is 365.
+	HistoryDays *float64 `protobuf:"fixed64,4,opt,name=history_days,json=historyDays,proto3,oneof" json:"history_days,omitempty"`
+	// Whether a faded memory keeps its original words until it is evicted. The default is true.
+	KeepOriginals *bool `protobuf:"varint,5,opt,name=keep_originals,json=keepOriginals,proto3,oneof" json:"keep_originals,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DecayPolicy) Reset() {
+	*x = DecayPolicy{}
+	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DecayPolicy) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DecayPolicy) ProtoMessage() {}
+
+func (x *DecayPolicy) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DecayPolicy.ProtoReflect.Descriptor instead.
+func (*DecayPolicy) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *DecayPolicy) GetSummaryAfterDays() float64 {
+	if x != nil && x.SummaryAfterDays != nil {
+		return *x.SummaryAfterDays
+	}
+	return 0
+}
+
+func (x *DecayPolicy) GetKeywordsAfterDays() float64 {
+	if x != nil && x.KeywordsAfterDays != nil {
+		return *x.KeywordsAfterDays
+	}
+	return 0
+}
+
+func (x *DecayPolicy) GetEvictAfterDays() float64 {
+	if x != nil && x.EvictAfterDays != nil {
+		return *x.EvictAfterDays
+	}
+	return 0
+}
+
+func (x *DecayPolicy) GetHistoryDays() float64 {
+	if x != nil && x.HistoryDays != nil {
+		return *x.HistoryDays
+	}
+	return 0
+}
+
+func (x *DecayPolicy) GetKeepOriginals() bool {
+	if x != nil && x.KeepOriginals != nil {
+		return *x.KeepOriginals
+	}
+	return false
+}
+
+type GetPolicyRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The namespace to ask about.
+	Namespace     string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetPolicyRequest) Reset() {
+	*x = GetPolicyRequest{}
+	mi := &file_memsvc_v1_memory_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetPolicyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetPolicyRequest) ProtoMessage() {}
+
+func (x *GetPolicyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_memory_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetPolicyRequest.ProtoReflect.Descriptor instead.
+func (*GetPolicyRequest) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *GetPolicyRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+type GetPolicyResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What holds for the namespace, with every field set.
+	Effective *DecayPolicy `protobuf:"bytes,1,opt,name=effective,proto3" json:"effective,omitempty"`
+	// The values that are set for the store.
+	Store *DecayPolicy `protobuf:"bytes,2,opt,name=store,proto3" json:"store,omitempty"`
+	// The values that are set for the namespace, which override those.
+	Override      *DecayPolicy `protobuf:"bytes,3,opt,name=override,proto3" json:"override,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetPolicyResponse) Reset() {
+	*x = GetPolicyResponse{}
+	mi := &file_memsvc_v1_memory_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetPolicyResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetPolicyResponse) ProtoMessage() {}
+
+func (x *GetPolicyResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_memory_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetPolicyResponse.ProtoReflect.Descriptor instead.
+func (*GetPolicyResponse) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{33}
+}
+
+func (x *GetPolicyResponse) GetEffective() *DecayPolicy {
+	if x != nil {
+		return x.Effective
+	}
+	return nil
+}
+
+func (x *GetPolicyResponse) GetStore() *DecayPolicy {
+	if x != nil {
+		return x.Store
+	}
+	return nil
+}
+
+func (x *GetPolicyResponse) GetOverride() *DecayPolicy {
+	if x != nil {
+		return x.Override
+	}
+	return nil
+}
+
+type SetPolicyRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The namespace whose override changes.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// Changes the store's policy instead. Needs an admin key for every namespace.
+	AllNamespaces bool `protobuf:"varint,2,opt,name=all_namespaces,json=allNamespaces,proto3" json:"all_namespaces,omitempty"`
+	// The values to set. The others stay as they are.
+	Policy *DecayPolicy `protobuf:"bytes,3,opt,name=policy,proto3" json:"policy,omitempty"`
+	// Names of fields to unset, so that they are inherited again.
+	Unset []string `protobuf:"bytes,4,rep,name=unset,proto3" json:"unset,omitempty"`
+	// Makes a retry safe.
+	RequestId     string `protobuf:"bytes,5,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetPolicyRequest) Reset() {
+	*x = SetPolicyRequest{}
+	mi := &file_memsvc_v1_memory_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetPolicyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetPolicyRequest) ProtoMessage() {}
+
+func (x *SetPolicyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_memory_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetPolicyRequest.ProtoReflect.Descriptor instead.
+func (*SetPolicyRequest) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *SetPolicyRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *SetPolicyRequest) GetAllNamespaces() bool {
+	if x != nil {
+		return x.AllNamespaces
+	}
+	return false
+}
+
+func (x *SetPolicyRequest) GetPolicy() *DecayPolicy {
+	if x != nil {
+		return x.Policy
+	}
+	return nil
+}
+
+func (x *SetPolicyRequest) GetUnset() []string {
+	if x != nil {
+		return x.Unset
+	}
+	return nil
+}
+
+func (x *SetPolicyRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+type SetPolicyResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What now holds for the namespace, or for the store, with every field set.
+	Effective     *DecayPolicy `protobuf:"bytes,1,opt,name=effective,proto3" json:"effective,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetPolicyResponse) Reset() {
+	*x = SetPolicyResponse{}
+	mi := &file_memsvc_v1_memory_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetPolicyResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetPolicyResponse) ProtoMessage() {}
+
+func (x *SetPolicyResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_memory_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetPolicyResponse.ProtoReflect.Descriptor instead.
+func (*SetPolicyResponse) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *SetPolicyResponse) GetEffective() *DecayPolicy {
+	if x != nil {
+		return x.Effective
+	}
+	return nil
+}
+
+type CompactRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Ignored: compaction covers every namespace.
+	Namespace     string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CompactRequest) Reset() {
+	*x = CompactRequest{}
+	mi := &file_memsvc_v1_memory_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CompactRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CompactRequest) ProtoMessage() {}
+
+func (x *CompactRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_memory_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CompactRequest.ProtoReflect.Descriptor instead.
+func (*CompactRequest) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *CompactRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+type CompactResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The size of the store before.
+	BytesBefore int64 `protobuf:"varint,1,opt,name=bytes_before,json=bytesBefore,proto3" json:"bytes_before,omitempty"`
+	// The size of the store after.
+	BytesAfter    int64 `protobuf:"varint,2,opt,name=bytes_after,json=bytesAfter,proto3" json:"bytes_after,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CompactResponse) Reset() {
+	*x = CompactResponse{}
+	mi := &file_memsvc_v1_memory_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CompactResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CompactResponse) ProtoMessage() {}
+
+func (x *CompactResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_memory_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CompactResponse.ProtoReflect.Descriptor instead.
+func (*CompactResponse) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{37}
+}
+
+func (x *CompactResponse) GetBytesBefore() int64 {
+	if x != nil {
+		return x.BytesBefore
+	}
+	return 0
+}
+
+func (x *CompactResponse) GetBytesAfter() int64 {
+	if x != nil {
+		return x.BytesAfter
+	}
+	return 0
+}
+
 type ExportRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace to export.
@@ -2667,7 +3435,7 @@ type ExportRequest struct {
 
 func (x *ExportRequest) Reset() {
 	*x = ExportRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[28]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2679,7 +3447,7 @@ func (x *ExportRequest) String() string {
 func (*ExportRequest) ProtoMessage() {}
 
 func (x *ExportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[28]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2692,7 +3460,7 @@ func (x *ExportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRequest.ProtoReflect.Descriptor instead.
 func (*ExportRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{28}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *ExportRequest) GetNamespace() string {
@@ -2719,7 +3487,7 @@ type ExportResponse struct {
 
 func (x *ExportResponse) Reset() {
 	*x = ExportResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[29]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2731,7 +3499,7 @@ func (x *ExportResponse) String() string {
 func (*ExportResponse) ProtoMessage() {}
 
 func (x *ExportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[29]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2744,7 +3512,7 @@ func (x *ExportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportResponse.ProtoReflect.Descriptor instead.
 func (*ExportResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{29}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *ExportResponse) GetItems() []*Item {
@@ -2770,7 +3538,7 @@ type ImportRequest struct {
 
 func (x *ImportRequest) Reset() {
 	*x = ImportRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[30]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2782,7 +3550,7 @@ func (x *ImportRequest) String() string {
 func (*ImportRequest) ProtoMessage() {}
 
 func (x *ImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[30]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2795,7 +3563,7 @@ func (x *ImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRequest.ProtoReflect.Descriptor instead.
 func (*ImportRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{30}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ImportRequest) GetNamespace() string {
@@ -2838,7 +3606,7 @@ type ImportResponse struct {
 
 func (x *ImportResponse) Reset() {
 	*x = ImportResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2850,7 +3618,7 @@ func (x *ImportResponse) String() string {
 func (*ImportResponse) ProtoMessage() {}
 
 func (x *ImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2863,7 +3631,7 @@ func (x *ImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportResponse.ProtoReflect.Descriptor instead.
 func (*ImportResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{31}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *ImportResponse) GetImported() int32 {
@@ -2903,7 +3671,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	" \x01(\bR\fkeepSeparate\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc1\a\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc9\b\n" +
 	"\x06Memory\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12\x10\n" +
@@ -2933,7 +3701,12 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\bversions\x18\x15 \x03(\v2\x12.memsvc.v1.VersionR\bversions\x12\x1f\n" +
 	"\vreplaced_by\x18\x16 \x01(\tR\n" +
 	"replacedBy\x125\n" +
-	"\bfades_at\x18\x17 \x01(\v2\x1a.google.protobuf.TimestampR\afadesAt\x1a;\n" +
+	"\bfades_at\x18\x17 \x01(\v2\x1a.google.protobuf.TimestampR\afadesAt\x12\x1f\n" +
+	"\voutdated_by\x18\x18 \x03(\tR\n" +
+	"outdatedBy\x12\x17\n" +
+	"\asame_as\x18\x19 \x03(\tR\x06sameAs\x12#\n" +
+	"\roriginal_text\x18\x1a \x01(\tR\foriginalText\x12'\n" +
+	"\x0foriginal_erased\x18\x1b \x01(\bR\x0eoriginalErased\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf0\x01\n" +
@@ -2966,12 +3739,21 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"session_id\x18\x02 \x01(\tR\tsessionId\x12*\n" +
 	"\aentries\x18\x03 \x03(\v2\x10.memsvc.v1.EntryR\aentries\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x04 \x01(\tR\trequestId\"\x8a\x01\n" +
+	"request_id\x18\x04 \x01(\tR\trequestId\"\xe9\x01\n" +
 	"\vStoreResult\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.memsvc.v1.OutcomeR\aoutcome\x12\x16\n" +
 	"\x06reason\x18\x03 \x01(\tR\x06reason\x12%\n" +
-	"\x0econflicts_with\x18\x04 \x03(\tR\rconflictsWith\"\x98\x01\n" +
+	"\x0econflicts_with\x18\x04 \x03(\tR\rconflictsWith\x12,\n" +
+	"\arelated\x18\x05 \x03(\v2\x12.memsvc.v1.RelatedR\arelated\x12\x16\n" +
+	"\x06queued\x18\x06 \x01(\bR\x06queued\x12\x17\n" +
+	"\alive_id\x18\a \x01(\tR\x06liveId\"`\n" +
+	"\aRelated\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
+	"\x03key\x18\x02 \x01(\tR\x03key\x12\x12\n" +
+	"\x04text\x18\x03 \x01(\tR\x04text\x12\x1f\n" +
+	"\vsimilar_key\x18\x04 \x01(\bR\n" +
+	"similarKey\"\x98\x01\n" +
 	"\rStoreResponse\x12\x16\n" +
 	"\x06stored\x18\x01 \x01(\x05R\x06stored\x12\x16\n" +
 	"\x06merged\x18\x02 \x01(\x05R\x06merged\x12%\n" +
@@ -3019,7 +3801,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x04note\x18\a \x01(\tR\x04note\"m\n" +
 	"\x0eRecallResponse\x12-\n" +
 	"\bmemories\x18\x01 \x03(\v2\x11.memsvc.v1.MemoryR\bmemories\x12,\n" +
-	"\x05stats\x18\x02 \x01(\v2\x16.memsvc.v1.RecallStatsR\x05stats\"\xc8\x03\n" +
+	"\x05stats\x18\x02 \x01(\v2\x16.memsvc.v1.RecallStatsR\x05stats\"\xdc\x03\n" +
 	"\rForgetRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x10\n" +
 	"\x03ids\x18\x02 \x03(\tR\x03ids\x12\x12\n" +
@@ -3035,19 +3817,22 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\adry_run\x18\n" +
 	" \x01(\bR\x06dryRun\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\v \x01(\tR\trequestId\x1a;\n" +
+	"request_id\x18\v \x01(\tR\trequestId\x12\x12\n" +
+	"\x04etag\x18\f \x01(\tR\x04etag\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\t\n" +
 	"\a_sourceB\r\n" +
-	"\v_session_id\"\x9d\x01\n" +
+	"\v_session_id\"\xdc\x01\n" +
 	"\x0eForgetResponse\x12\x18\n" +
 	"\aremoved\x18\x01 \x01(\x05R\aremoved\x12%\n" +
 	"\x0etotal_memories\x18\x02 \x01(\x05R\rtotalMemories\x12\x18\n" +
 	"\atrimmed\x18\x03 \x01(\x05R\atrimmed\x120\n" +
-	"\x14removed_from_history\x18\x04 \x01(\x05R\x12removedFromHistory\",\n" +
+	"\x14removed_from_history\x18\x04 \x01(\x05R\x12removedFromHistory\x12)\n" +
+	"\x10removed_sessions\x18\x05 \x01(\x05R\x0fremovedSessions\x12\x12\n" +
+	"\x04note\x18\x06 \x01(\tR\x04note\",\n" +
 	"\fStatsRequest\x12\x1c\n" +
-	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\x8c\x05\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\xd6\x05\n" +
 	"\rStatsResponse\x12%\n" +
 	"\x0etotal_memories\x18\x01 \x01(\x05R\rtotalMemories\x12@\n" +
 	"\bby_level\x18\x02 \x03(\v2%.memsvc.v1.StatsResponse.ByLevelEntryR\abyLevel\x12C\n" +
@@ -3064,7 +3849,9 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	" \x01(\tR\bembedder\x12\x1e\n" +
 	"\n" +
 	"entailment\x18\v \x01(\tR\n" +
-	"entailment\x1a:\n" +
+	"entailment\x12!\n" +
+	"\freview_queue\x18\f \x01(\x05R\vreviewQueue\x12%\n" +
+	"\x0eopen_conflicts\x18\r \x01(\x05R\ropenConflicts\x1a:\n" +
 	"\fByLevelEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\x1a;\n" +
@@ -3081,7 +3868,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x10\n" +
 	"\x03key\x18\x03 \x01(\tR\x03key\"8\n" +
 	"\vGetResponse\x12)\n" +
-	"\x06memory\x18\x01 \x01(\v2\x11.memsvc.v1.MemoryR\x06memory\"\xf6\x03\n" +
+	"\x06memory\x18\x01 \x01(\v2\x11.memsvc.v1.MemoryR\x06memory\"\x98\x04\n" +
 	"\vListRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04tags\x18\x02 \x03(\tR\x04tags\x12\x12\n" +
@@ -3097,7 +3884,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	" \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\v \x01(\tR\tpageToken\x12!\n" +
-	"\fnewest_first\x18\f \x01(\bR\vnewestFirst\x1a;\n" +
+	"\fnewest_first\x18\f \x01(\bR\vnewestFirst\x12 \n" +
+	"\vconflicting\x18\r \x01(\bR\vconflicting\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"e\n" +
@@ -3113,7 +3901,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\n" +
 	"namespaces\x18\x01 \x03(\tR\n" +
 	"namespaces\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xeb\x04\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xa8\x05\n" +
 	"\rUpdateRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x17\n" +
@@ -3135,7 +3923,11 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"request_id\x18\f \x01(\tR\trequestId\x12\x1b\n" +
 	"\x06source\x18\r \x01(\tH\x03R\x06source\x88\x01\x01\x12;\n" +
 	"\voccurred_at\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"occurredAt\x1a;\n" +
+	"occurredAt\x12\x1b\n" +
+	"\tboth_true\x18\x0f \x03(\tR\bbothTrue\x12\x1e\n" +
+	"\n" +
+	"reinstates\x18\x10 \x03(\tR\n" +
+	"reinstates\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\a\n" +
@@ -3144,16 +3936,25 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x04_keyB\t\n" +
 	"\a_source\";\n" +
 	"\x0eUpdateResponse\x12)\n" +
-	"\x06memory\x18\x01 \x01(\v2\x11.memsvc.v1.MemoryR\x06memory\"o\n" +
+	"\x06memory\x18\x01 \x01(\v2\x11.memsvc.v1.MemoryR\x06memory\"\x8c\x01\n" +
 	"\fSplitRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x12\n" +
 	"\x04text\x18\x03 \x01(\tR\x04text\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x04 \x01(\tR\trequestId\"c\n" +
+	"request_id\x18\x04 \x01(\tR\trequestId\x12\x1b\n" +
+	"\tlinked_id\x18\x05 \x01(\tR\blinkedId\"c\n" +
 	"\rSplitResponse\x12)\n" +
 	"\x06memory\x18\x01 \x01(\v2\x11.memsvc.v1.MemoryR\x06memory\x12'\n" +
-	"\x05split\x18\x02 \x01(\v2\x11.memsvc.v1.MemoryR\x05split\"\x92\x01\n" +
+	"\x05split\x18\x02 \x01(\v2\x11.memsvc.v1.MemoryR\x05split\"2\n" +
+	"\x12ConsolidateRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\x95\x01\n" +
+	"\x13ConsolidateResponse\x12\x1a\n" +
+	"\breviewed\x18\x01 \x01(\x05R\breviewed\x12\x1c\n" +
+	"\tremaining\x18\x02 \x01(\x05R\tremaining\x12\x1d\n" +
+	"\n" +
+	"same_links\x18\x03 \x01(\x05R\tsameLinks\x12%\n" +
+	"\x0econflict_links\x18\x04 \x01(\x05R\rconflictLinks\"\x92\x01\n" +
 	"\fDecayRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x17\n" +
 	"\adry_run\x18\x02 \x01(\bR\x06dryRun\x12,\n" +
@@ -3164,7 +3965,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12&\n" +
 	"\x05level\x18\x02 \x01(\x0e2\x10.memsvc.v1.LevelR\x05level\x12\x16\n" +
 	"\x06before\x18\x03 \x01(\tR\x06before\x12\x14\n" +
-	"\x05after\x18\x04 \x01(\tR\x05after\"\x84\x02\n" +
+	"\x05after\x18\x04 \x01(\tR\x05after\"\xa2\x02\n" +
 	"\rDecayResponse\x12\x1e\n" +
 	"\n" +
 	"summarized\x18\x01 \x01(\x05R\n" +
@@ -3174,7 +3975,40 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\rtokens_before\x18\x04 \x01(\x03R\ftokensBefore\x12!\n" +
 	"\ftokens_after\x18\x05 \x01(\x03R\vtokensAfter\x12\x16\n" +
 	"\x06purged\x18\x06 \x01(\x05R\x06purged\x12)\n" +
-	"\apreview\x18\a \x03(\v2\x0f.memsvc.v1.FadeR\apreview\"T\n" +
+	"\apreview\x18\a \x03(\v2\x0f.memsvc.v1.FadeR\apreview\x12\x1c\n" +
+	"\tpostponed\x18\b \x01(\x05R\tpostponed\"\xe0\x02\n" +
+	"\vDecayPolicy\x121\n" +
+	"\x12summary_after_days\x18\x01 \x01(\x01H\x00R\x10summaryAfterDays\x88\x01\x01\x123\n" +
+	"\x13keywords_after_days\x18\x02 \x01(\x01H\x01R\x11keywordsAfterDays\x88\x01\x01\x12-\n" +
+	"\x10evict_after_days\x18\x03 \x01(\x01H\x02R\x0eevictAfterDays\x88\x01\x01\x12&\n" +
+	"\fhistory_days\x18\x04 \x01(\x01H\x03R\vhistoryDays\x88\x01\x01\x12*\n" +
+	"\x0ekeep_originals\x18\x05 \x01(\bH\x04R\rkeepOriginals\x88\x01\x01B\x15\n" +
+	"\x13_summary_after_daysB\x16\n" +
+	"\x14_keywords_after_daysB\x13\n" +
+	"\x11_evict_after_daysB\x0f\n" +
+	"\r_history_daysB\x11\n" +
+	"\x0f_keep_originals\"0\n" +
+	"\x10GetPolicyRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\xab\x01\n" +
+	"\x11GetPolicyResponse\x124\n" +
+	"\teffective\x18\x01 \x01(\v2\x16.memsvc.v1.DecayPolicyR\teffective\x12,\n" +
+	"\x05store\x18\x02 \x01(\v2\x16.memsvc.v1.DecayPolicyR\x05store\x122\n" +
+	"\boverride\x18\x03 \x01(\v2\x16.memsvc.v1.DecayPolicyR\boverride\"\xbc\x01\n" +
+	"\x10SetPolicyRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12%\n" +
+	"\x0eall_namespaces\x18\x02 \x01(\bR\rallNamespaces\x12.\n" +
+	"\x06policy\x18\x03 \x01(\v2\x16.memsvc.v1.DecayPolicyR\x06policy\x12\x14\n" +
+	"\x05unset\x18\x04 \x03(\tR\x05unset\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x05 \x01(\tR\trequestId\"I\n" +
+	"\x11SetPolicyResponse\x124\n" +
+	"\teffective\x18\x01 \x01(\v2\x16.memsvc.v1.DecayPolicyR\teffective\".\n" +
+	"\x0eCompactRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"U\n" +
+	"\x0fCompactResponse\x12!\n" +
+	"\fbytes_before\x18\x01 \x01(\x03R\vbytesBefore\x12\x1f\n" +
+	"\vbytes_after\x18\x02 \x01(\x03R\n" +
+	"bytesAfter\"T\n" +
 	"\rExportRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12%\n" +
 	"\x0eall_namespaces\x18\x02 \x01(\bR\rallNamespaces\"7\n" +
@@ -3194,7 +4028,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x0eOUTCOME_STORED\x10\x01\x12\x15\n" +
 	"\x11OUTCOME_DUPLICATE\x10\x02\x12\x12\n" +
 	"\x0eOUTCOME_MERGED\x10\x03\x12\x14\n" +
-	"\x10OUTCOME_REPLACED\x10\x042\x86\x06\n" +
+	"\x10OUTCOME_REPLACED\x10\x042\xa8\b\n" +
 	"\rMemoryService\x12:\n" +
 	"\x05Store\x12\x17.memsvc.v1.StoreRequest\x1a\x18.memsvc.v1.StoreResponse\x12?\n" +
 	"\x06Recall\x12\x18.memsvc.v1.RecallRequest\x1a\x19.memsvc.v1.RecallResponse0\x01\x12=\n" +
@@ -3204,8 +4038,12 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x04List\x12\x16.memsvc.v1.ListRequest\x1a\x17.memsvc.v1.ListResponse\x12U\n" +
 	"\x0eListNamespaces\x12 .memsvc.v1.ListNamespacesRequest\x1a!.memsvc.v1.ListNamespacesResponse\x12=\n" +
 	"\x06Update\x12\x18.memsvc.v1.UpdateRequest\x1a\x19.memsvc.v1.UpdateResponse\x12:\n" +
-	"\x05Split\x12\x17.memsvc.v1.SplitRequest\x1a\x18.memsvc.v1.SplitResponse\x12:\n" +
-	"\x05Decay\x12\x17.memsvc.v1.DecayRequest\x1a\x18.memsvc.v1.DecayResponse\x12?\n" +
+	"\x05Split\x12\x17.memsvc.v1.SplitRequest\x1a\x18.memsvc.v1.SplitResponse\x12N\n" +
+	"\vConsolidate\x12\x1d.memsvc.v1.ConsolidateRequest\x1a\x1e.memsvc.v1.ConsolidateResponse0\x01\x12:\n" +
+	"\x05Decay\x12\x17.memsvc.v1.DecayRequest\x1a\x18.memsvc.v1.DecayResponse\x12F\n" +
+	"\tGetPolicy\x12\x1b.memsvc.v1.GetPolicyRequest\x1a\x1c.memsvc.v1.GetPolicyResponse\x12F\n" +
+	"\tSetPolicy\x12\x1b.memsvc.v1.SetPolicyRequest\x1a\x1c.memsvc.v1.SetPolicyResponse\x12@\n" +
+	"\aCompact\x12\x19.memsvc.v1.CompactRequest\x1a\x1a.memsvc.v1.CompactResponse\x12?\n" +
 	"\x06Export\x12\x18.memsvc.v1.ExportRequest\x1a\x19.memsvc.v1.ExportResponse0\x01\x12?\n" +
 	"\x06Import\x12\x18.memsvc.v1.ImportRequest\x1a\x19.memsvc.v1.ImportResponse(\x01B{\n" +
 	"\rcom.memsvc.v1B\vMemoryProtoP\x01Z\x18memsvc.example/client/pb\xa2\x02\x03MXX\xaa\x02\tMemsvc.V1\xca\x02\tMemsvc\\V1\xe2\x02\x15Memsvc\\V1\\GPBMetadata\xea\x02\n" +
@@ -3224,7 +4062,7 @@ func file_memsvc_v1_memory_proto_rawDescGZIP() []byte {
 }
 
 var file_memsvc_v1_memory_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_memsvc_v1_memory_proto_msgTypes = make([]protoimpl.MessageInfo, 42)
+var file_memsvc_v1_memory_proto_msgTypes = make([]protoimpl.MessageInfo, 52)
 var file_memsvc_v1_memory_proto_goTypes = []any{
 	(Outcome)(0),                   // 0: memsvc.v1.Outcome
 	(*Entry)(nil),                  // 1: memsvc.v1.Entry
@@ -3234,126 +4072,150 @@ var file_memsvc_v1_memory_proto_goTypes = []any{
 	(*Explanation)(nil),            // 5: memsvc.v1.Explanation
 	(*StoreRequest)(nil),           // 6: memsvc.v1.StoreRequest
 	(*StoreResult)(nil),            // 7: memsvc.v1.StoreResult
-	(*StoreResponse)(nil),          // 8: memsvc.v1.StoreResponse
-	(*RecallRequest)(nil),          // 9: memsvc.v1.RecallRequest
-	(*RecallStats)(nil),            // 10: memsvc.v1.RecallStats
-	(*RecallResponse)(nil),         // 11: memsvc.v1.RecallResponse
-	(*ForgetRequest)(nil),          // 12: memsvc.v1.ForgetRequest
-	(*ForgetResponse)(nil),         // 13: memsvc.v1.ForgetResponse
-	(*StatsRequest)(nil),           // 14: memsvc.v1.StatsRequest
-	(*StatsResponse)(nil),          // 15: memsvc.v1.StatsResponse
-	(*GetRequest)(nil),             // 16: memsvc.v1.GetRequest
-	(*GetResponse)(nil),            // 17: memsvc.v1.GetResponse
-	(*ListRequest)(nil),            // 18: memsvc.v1.ListRequest
-	(*ListResponse)(nil),           // 19: memsvc.v1.ListResponse
-	(*ListNamespacesRequest)(nil),  // 20: memsvc.v1.ListNamespacesRequest
-	(*ListNamespacesResponse)(nil), // 21: memsvc.v1.ListNamespacesResponse
-	(*UpdateRequest)(nil),          // 22: memsvc.v1.UpdateRequest
-	(*UpdateResponse)(nil),         // 23: memsvc.v1.UpdateResponse
-	(*SplitRequest)(nil),           // 24: memsvc.v1.SplitRequest
-	(*SplitResponse)(nil),          // 25: memsvc.v1.SplitResponse
-	(*DecayRequest)(nil),           // 26: memsvc.v1.DecayRequest
-	(*Fade)(nil),                   // 27: memsvc.v1.Fade
-	(*DecayResponse)(nil),          // 28: memsvc.v1.DecayResponse
-	(*ExportRequest)(nil),          // 29: memsvc.v1.ExportRequest
-	(*ExportResponse)(nil),         // 30: memsvc.v1.ExportResponse
-	(*ImportRequest)(nil),          // 31: memsvc.v1.ImportRequest
-	(*ImportResponse)(nil),         // 32: memsvc.v1.ImportResponse
-	nil,                            // 33: memsvc.v1.Entry.MetadataEntry
-	nil,                            // 34: memsvc.v1.Memory.MetadataEntry
-	nil,                            // 35: memsvc.v1.Explanation.SignalsEntry
-	nil,                            // 36: memsvc.v1.RecallRequest.MetadataEntry
-	nil,                            // 37: memsvc.v1.ForgetRequest.MetadataEntry
-	nil,                            // 38: memsvc.v1.StatsResponse.ByLevelEntry
-	nil,                            // 39: memsvc.v1.StatsResponse.BySourceEntry
-	nil,                            // 40: memsvc.v1.StatsResponse.ByTagEntry
-	nil,                            // 41: memsvc.v1.ListRequest.MetadataEntry
-	nil,                            // 42: memsvc.v1.UpdateRequest.MetadataEntry
-	(*timestamppb.Timestamp)(nil),  // 43: google.protobuf.Timestamp
-	(Level)(0),                     // 44: memsvc.v1.Level
-	(*fieldmaskpb.FieldMask)(nil),  // 45: google.protobuf.FieldMask
-	(*Item)(nil),                   // 46: memsvc.v1.Item
+	(*Related)(nil),                // 8: memsvc.v1.Related
+	(*StoreResponse)(nil),          // 9: memsvc.v1.StoreResponse
+	(*RecallRequest)(nil),          // 10: memsvc.v1.RecallRequest
+	(*RecallStats)(nil),            // 11: memsvc.v1.RecallStats
+	(*RecallResponse)(nil),         // 12: memsvc.v1.RecallResponse
+	(*ForgetRequest)(nil),          // 13: memsvc.v1.ForgetRequest
+	(*ForgetResponse)(nil),         // 14: memsvc.v1.ForgetResponse
+	(*StatsRequest)(nil),           // 15: memsvc.v1.StatsRequest
+	(*StatsResponse)(nil),          // 16: memsvc.v1.StatsResponse
+	(*GetRequest)(nil),             // 17: memsvc.v1.GetRequest
+	(*GetResponse)(nil),            // 18: memsvc.v1.GetResponse
+	(*ListRequest)(nil),            // 19: memsvc.v1.ListRequest
+	(*ListResponse)(nil),           // 20: memsvc.v1.ListResponse
+	(*ListNamespacesRequest)(nil),  // 21: memsvc.v1.ListNamespacesRequest
+	(*ListNamespacesResponse)(nil), // 22: memsvc.v1.ListNamespacesResponse
+	(*UpdateRequest)(nil),          // 23: memsvc.v1.UpdateRequest
+	(*UpdateResponse)(nil),         // 24: memsvc.v1.UpdateResponse
+	(*SplitRequest)(nil),           // 25: memsvc.v1.SplitRequest
+	(*SplitResponse)(nil),          // 26: memsvc.v1.SplitResponse
+	(*ConsolidateRequest)(nil),     // 27: memsvc.v1.ConsolidateRequest
+	(*ConsolidateResponse)(nil),    // 28: memsvc.v1.ConsolidateResponse
+	(*DecayRequest)(nil),           // 29: memsvc.v1.DecayRequest
+	(*Fade)(nil),                   // 30: memsvc.v1.Fade
+	(*DecayResponse)(nil),          // 31: memsvc.v1.DecayResponse
+	(*DecayPolicy)(nil),            // 32: memsvc.v1.DecayPolicy
+	(*GetPolicyRequest)(nil),       // 33: memsvc.v1.GetPolicyRequest
+	(*GetPolicyResponse)(nil),      // 34: memsvc.v1.GetPolicyResponse
+	(*SetPolicyRequest)(nil),       // 35: memsvc.v1.SetPolicyRequest
+	(*SetPolicyResponse)(nil),      // 36: memsvc.v1.SetPolicyResponse
+	(*CompactRequest)(nil),         // 37: memsvc.v1.CompactRequest
+	(*CompactResponse)(nil),        // 38: memsvc.v1.CompactResponse
+	(*ExportRequest)(nil),          // 39: memsvc.v1.ExportRequest
+	(*ExportResponse)(nil),         // 40: memsvc.v1.ExportResponse
+	(*ImportRequest)(nil),          // 41: memsvc.v1.ImportRequest
+	(*ImportResponse)(nil),         // 42: memsvc.v1.ImportResponse
+	nil,                            // 43: memsvc.v1.Entry.MetadataEntry
+	nil,                            // 44: memsvc.v1.Memory.MetadataEntry
+	nil,                            // 45: memsvc.v1.Explanation.SignalsEntry
+	nil,                            // 46: memsvc.v1.RecallRequest.MetadataEntry
+	nil,                            // 47: memsvc.v1.ForgetRequest.MetadataEntry
+	nil,                            // 48: memsvc.v1.StatsResponse.ByLevelEntry
+	nil,                            // 49: memsvc.v1.StatsResponse.BySourceEntry
+	nil,                            // 50: memsvc.v1.StatsResponse.ByTagEntry
+	nil,                            // 51: memsvc.v1.ListRequest.MetadataEntry
+	nil,                            // 52: memsvc.v1.UpdateRequest.MetadataEntry
+	(*timestamppb.Timestamp)(nil),  // 53: google.protobuf.Timestamp
+	(Level)(0),                     // 54: memsvc.v1.Level
+	(*fieldmaskpb.FieldMask)(nil),  // 55: google.protobuf.FieldMask
+	(*Item)(nil),                   // 56: memsvc.v1.Item
 }
 var file_memsvc_v1_memory_proto_depIdxs = []int32{
-	33, // 0: memsvc.v1.Entry.metadata:type_name -> memsvc.v1.Entry.MetadataEntry
-	43, // 1: memsvc.v1.Entry.occurred_at:type_name -> google.protobuf.Timestamp
-	43, // 2: memsvc.v1.Entry.expires_at:type_name -> google.protobuf.Timestamp
-	34, // 3: memsvc.v1.Memory.metadata:type_name -> memsvc.v1.Memory.MetadataEntry
-	44, // 4: memsvc.v1.Memory.level:type_name -> memsvc.v1.Level
-	43, // 5: memsvc.v1.Memory.occurred_at:type_name -> google.protobuf.Timestamp
-	43, // 6: memsvc.v1.Memory.recorded_at:type_name -> google.protobuf.Timestamp
-	43, // 7: memsvc.v1.Memory.expires_at:type_name -> google.protobuf.Timestamp
-	43, // 8: memsvc.v1.Memory.last_referenced:type_name -> google.protobuf.Timestamp
+	43, // 0: memsvc.v1.Entry.metadata:type_name -> memsvc.v1.Entry.MetadataEntry
+	53, // 1: memsvc.v1.Entry.occurred_at:type_name -> google.protobuf.Timestamp
+	53, // 2: memsvc.v1.Entry.expires_at:type_name -> google.protobuf.Timestamp
+	44, // 3: memsvc.v1.Memory.metadata:type_name -> memsvc.v1.Memory.MetadataEntry
+	54, // 4: memsvc.v1.Memory.level:type_name -> memsvc.v1.Level
+	53, // 5: memsvc.v1.Memory.occurred_at:type_name -> google.protobuf.Timestamp
+	53, // 6: memsvc.v1.Memory.recorded_at:type_name -> google.protobuf.Timestamp
+	53, // 7: memsvc.v1.Memory.expires_at:type_name -> google.protobuf.Timestamp
+	53, // 8: memsvc.v1.Memory.last_referenced:type_name -> google.protobuf.Timestamp
 	5,  // 9: memsvc.v1.Memory.explanation:type_name -> memsvc.v1.Explanation
 	3,  // 10: memsvc.v1.Memory.sightings:type_name -> memsvc.v1.Sighting
 	4,  // 11: memsvc.v1.Memory.versions:type_name -> memsvc.v1.Version
-	43, // 12: memsvc.v1.Memory.fades_at:type_name -> google.protobuf.Timestamp
-	43, // 13: memsvc.v1.Sighting.occurred_at:type_name -> google.protobuf.Timestamp
-	43, // 14: memsvc.v1.Sighting.first_occurred_at:type_name -> google.protobuf.Timestamp
-	43, // 15: memsvc.v1.Version.occurred_at:type_name -> google.protobuf.Timestamp
-	43, // 16: memsvc.v1.Version.replaced_at:type_name -> google.protobuf.Timestamp
-	35, // 17: memsvc.v1.Explanation.signals:type_name -> memsvc.v1.Explanation.SignalsEntry
+	53, // 12: memsvc.v1.Memory.fades_at:type_name -> google.protobuf.Timestamp
+	53, // 13: memsvc.v1.Sighting.occurred_at:type_name -> google.protobuf.Timestamp
+	53, // 14: memsvc.v1.Sighting.first_occurred_at:type_name -> google.protobuf.Timestamp
+	53, // 15: memsvc.v1.Version.occurred_at:type_name -> google.protobuf.Timestamp
+	53, // 16: memsvc.v1.Version.replaced_at:type_name -> google.protobuf.Timestamp
+	45, // 17: memsvc.v1.Explanation.signals:type_name -> memsvc.v1.Explanation.SignalsEntry
 	1,  // 18: memsvc.v1.StoreRequest.entries:type_name -> memsvc.v1.Entry
 	0,  // 19: memsvc.v1.StoreResult.outcome:type_name -> memsvc.v1.Outcome
-	7,  // 20: memsvc.v1.StoreResponse.results:type_name -> memsvc.v1.StoreResult
-	36, // 21: memsvc.v1.RecallRequest.metadata:type_name -> memsvc.v1.RecallRequest.MetadataEntry
-	43, // 22: memsvc.v1.RecallRequest.after:type_name -> google.protobuf.Timestamp
-	43, // 23: memsvc.v1.RecallRequest.before:type_name -> google.protobuf.Timestamp
-	43, // 24: memsvc.v1.RecallRequest.as_of:type_name -> google.protobuf.Timestamp
-	2,  // 25: memsvc.v1.RecallResponse.memories:type_name -> memsvc.v1.Memory
-	10, // 26: memsvc.v1.RecallResponse.stats:type_name -> memsvc.v1.RecallStats
-	37, // 27: memsvc.v1.ForgetRequest.metadata:type_name -> memsvc.v1.ForgetRequest.MetadataEntry
-	43, // 28: memsvc.v1.ForgetRequest.older_than:type_name -> google.protobuf.Timestamp
-	38, // 29: memsvc.v1.StatsResponse.by_level:type_name -> memsvc.v1.StatsResponse.ByLevelEntry
-	39, // 30: memsvc.v1.StatsResponse.by_source:type_name -> memsvc.v1.StatsResponse.BySourceEntry
-	40, // 31: memsvc.v1.StatsResponse.by_tag:type_name -> memsvc.v1.StatsResponse.ByTagEntry
-	2,  // 32: memsvc.v1.GetResponse.memory:type_name -> memsvc.v1.Memory
-	41, // 33: memsvc.v1.ListRequest.metadata:type_name -> memsvc.v1.ListRequest.MetadataEntry
-	43, // 34: memsvc.v1.ListRequest.after:type_name -> google.protobuf.Timestamp
-	43, // 35: memsvc.v1.ListRequest.before:type_name -> google.protobuf.Timestamp
-	44, // 36: memsvc.v1.ListRequest.level:type_name -> memsvc.v1.Level
-	2,  // 37: memsvc.v1.ListResponse.memories:type_name -> memsvc.v1.Memory
-	42, // 38: memsvc.v1.UpdateRequest.metadata:type_name -> memsvc.v1.UpdateRequest.MetadataEntry
-	43, // 39: memsvc.v1.UpdateRequest.expires_at:type_name -> google.protobuf.Timestamp
-	45, // 40: memsvc.v1.UpdateRequest.update_mask:type_name -> google.protobuf.FieldMask
-	43, // 41: memsvc.v1.UpdateRequest.occurred_at:type_name -> google.protobuf.Timestamp
-	2,  // 42: memsvc.v1.UpdateResponse.memory:type_name -> memsvc.v1.Memory
-	2,  // 43: memsvc.v1.SplitResponse.memory:type_name -> memsvc.v1.Memory
-	2,  // 44: memsvc.v1.SplitResponse.split:type_name -> memsvc.v1.Memory
-	43, // 45: memsvc.v1.DecayRequest.now:type_name -> google.protobuf.Timestamp
-	44, // 46: memsvc.v1.Fade.level:type_name -> memsvc.v1.Level
-	27, // 47: memsvc.v1.DecayResponse.preview:type_name -> memsvc.v1.Fade
-	46, // 48: memsvc.v1.ExportResponse.items:type_name -> memsvc.v1.Item
-	46, // 49: memsvc.v1.ImportRequest.items:type_name -> memsvc.v1.Item
-	6,  // 50: memsvc.v1.MemoryService.Store:input_type -> memsvc.v1.StoreRequest
-	9,  // 51: memsvc.v1.MemoryService.Recall:input_type -> memsvc.v1.RecallRequest
-	12, // 52: memsvc.v1.MemoryService.Forget:input_type -> memsvc.v1.ForgetRequest
-	14, // 53: memsvc.v1.MemoryService.Stats:input_type -> memsvc.v1.StatsRequest
-	16, // 54: memsvc.v1.MemoryService.Get:input_type -> memsvc.v1.GetRequest
-	18, // 55: memsvc.v1.MemoryService.List:input_type -> memsvc.v1.ListRequest
-	20, // 56: memsvc.v1.MemoryService.ListNamespaces:input_type -> memsvc.v1.ListNamespacesRequest
-	22, // 57: memsvc.v1.MemoryService.Update:input_type -> memsvc.v1.UpdateRequest
-	24, // 58: memsvc.v1.MemoryService.Split:input_type -> memsvc.v1.SplitRequest
-	26, // 59: memsvc.v1.MemoryService.Decay:input_type -> memsvc.v1.DecayRequest
-	29, // 60: memsvc.v1.MemoryService.Export:input_type -> memsvc.v1.ExportRequest
-	31, // 61: memsvc.v1.MemoryService.Import:input_type -> memsvc.v1.ImportRequest
-	8,  // 62: memsvc.v1.MemoryService.Store:output_type -> memsvc.v1.StoreResponse
-	11, // 63: memsvc.v1.MemoryService.Recall:output_type -> memsvc.v1.RecallResponse
-	13, // 64: memsvc.v1.MemoryService.Forget:output_type -> memsvc.v1.ForgetResponse
-	15, // 65: memsvc.v1.MemoryService.Stats:output_type -> memsvc.v1.StatsResponse
-	17, // 66: memsvc.v1.MemoryService.Get:output_type -> memsvc.v1.GetResponse
-	19, // 67: memsvc.v1.MemoryService.List:output_type -> memsvc.v1.ListResponse
-	21, // 68: memsvc.v1.MemoryService.ListNamespaces:output_type -> memsvc.v1.ListNamespacesResponse
-	23, // 69: memsvc.v1.MemoryService.Update:output_type -> memsvc.v1.UpdateResponse
-	25, // 70: memsvc.v1.MemoryService.Split:output_type -> memsvc.v1.SplitResponse
-	28, // 71: memsvc.v1.MemoryService.Decay:output_type -> memsvc.v1.DecayResponse
-	30, // 72: memsvc.v1.MemoryService.Export:output_type -> memsvc.v1.ExportResponse
-	32, // 73: memsvc.v1.MemoryService.Import:output_type -> memsvc.v1.ImportResponse
-	62, // [62:74] is the sub-list for method output_type
-	50, // [50:62] is the sub-list for method input_type
-	50, // [50:50] is the sub-list for extension type_name
-	50, // [50:50] is the sub-list for extension extendee
-	0,  // [0:50] is the sub-list for field type_name
+	8,  // 20: memsvc.v1.StoreResult.related:type_name -> memsvc.v1.Related
+	7,  // 21: memsvc.v1.StoreResponse.results:type_name -> memsvc.v1.StoreResult
+	46, // 22: memsvc.v1.RecallRequest.metadata:type_name -> memsvc.v1.RecallRequest.MetadataEntry
+	53, // 23: memsvc.v1.RecallRequest.after:type_name -> google.protobuf.Timestamp
+	53, // 24: memsvc.v1.RecallRequest.before:type_name -> google.protobuf.Timestamp
+	53, // 25: memsvc.v1.RecallRequest.as_of:type_name -> google.protobuf.Timestamp
+	2,  // 26: memsvc.v1.RecallResponse.memories:type_name -> memsvc.v1.Memory
+	11, // 27: memsvc.v1.RecallResponse.stats:type_name -> memsvc.v1.RecallStats
+	47, // 28: memsvc.v1.ForgetRequest.metadata:type_name -> memsvc.v1.ForgetRequest.MetadataEntry
+	53, // 29: memsvc.v1.ForgetRequest.older_than:type_name -> google.protobuf.Timestamp
+	48, // 30: memsvc.v1.StatsResponse.by_level:type_name -> memsvc.v1.StatsResponse.ByLevelEntry
+	49, // 31: memsvc.v1.StatsResponse.by_source:type_name -> memsvc.v1.StatsResponse.BySourceEntry
+	50, // 32: memsvc.v1.StatsResponse.by_tag:type_name -> memsvc.v1.StatsResponse.ByTagEntry
+	2,  // 33: memsvc.v1.GetResponse.memory:type_name -> memsvc.v1.Memory
+	51, // 34: memsvc.v1.ListRequest.metadata:type_name -> memsvc.v1.ListRequest.MetadataEntry
+	53, // 35: memsvc.v1.ListRequest.after:type_name -> google.protobuf.Timestamp
+	53, // 36: memsvc.v1.ListRequest.before:type_name -> google.protobuf.Timestamp
+	54, // 37: memsvc.v1.ListRequest.level:type_name -> memsvc.v1.Level
+	2,  // 38: memsvc.v1.ListResponse.memories:type_name -> memsvc.v1.Memory
+	52, // 39: memsvc.v1.UpdateRequest.metadata:type_name -> memsvc.v1.UpdateRequest.MetadataEntry
+	53, // 40: memsvc.v1.UpdateRequest.expires_at:type_name -> google.protobuf.Timestamp
+	55, // 41: memsvc.v1.UpdateRequest.update_mask:type_name -> google.protobuf.FieldMask
+	53, // 42: memsvc.v1.UpdateRequest.occurred_at:type_name -> google.protobuf.Timestamp
+	2,  // 43: memsvc.v1.UpdateResponse.memory:type_name -> memsvc.v1.Memory
+	2,  // 44: memsvc.v1.SplitResponse.memory:type_name -> memsvc.v1.Memory
+	2,  // 45: memsvc.v1.SplitResponse.split:type_name -> memsvc.v1.Memory
+	53, // 46: memsvc.v1.DecayRequest.now:type_name -> google.protobuf.Timestamp
+	54, // 47: memsvc.v1.Fade.level:type_name -> memsvc.v1.Level
+	30, // 48: memsvc.v1.DecayResponse.preview:type_name -> memsvc.v1.Fade
+	32, // 49: memsvc.v1.GetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
+	32, // 50: memsvc.v1.GetPolicyResponse.store:type_name -> memsvc.v1.DecayPolicy
+	32, // 51: memsvc.v1.GetPolicyResponse.override:type_name -> memsvc.v1.DecayPolicy
+	32, // 52: memsvc.v1.SetPolicyRequest.policy:type_name -> memsvc.v1.DecayPolicy
+	32, // 53: memsvc.v1.SetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
+	56, // 54: memsvc.v1.ExportResponse.items:type_name -> memsvc.v1.Item
+	56, // 55: memsvc.v1.ImportRequest.items:type_name -> memsvc.v1.Item
+	6,  // 56: memsvc.v1.MemoryService.Store:input_type -> memsvc.v1.StoreRequest
+	10, // 57: memsvc.v1.MemoryService.Recall:input_type -> memsvc.v1.RecallRequest
+	13, // 58: memsvc.v1.MemoryService.Forget:input_type -> memsvc.v1.ForgetRequest
+	15, // 59: memsvc.v1.MemoryService.Stats:input_type -> memsvc.v1.StatsRequest
+	17, // 60: memsvc.v1.MemoryService.Get:input_type -> memsvc.v1.GetRequest
+	19, // 61: memsvc.v1.MemoryService.List:input_type -> memsvc.v1.ListRequest
+	21, // 62: memsvc.v1.MemoryService.ListNamespaces:input_type -> memsvc.v1.ListNamespacesRequest
+	23, // 63: memsvc.v1.MemoryService.Update:input_type -> memsvc.v1.UpdateRequest
+	25, // 64: memsvc.v1.MemoryService.Split:input_type -> memsvc.v1.SplitRequest
+	27, // 65: memsvc.v1.MemoryService.Consolidate:input_type -> memsvc.v1.ConsolidateRequest
+	29, // 66: memsvc.v1.MemoryService.Decay:input_type -> memsvc.v1.DecayRequest
+	33, // 67: memsvc.v1.MemoryService.GetPolicy:input_type -> memsvc.v1.GetPolicyRequest
+	35, // 68: memsvc.v1.MemoryService.SetPolicy:input_type -> memsvc.v1.SetPolicyRequest
+	37, // 69: memsvc.v1.MemoryService.Compact:input_type -> memsvc.v1.CompactRequest
+	39, // 70: memsvc.v1.MemoryService.Export:input_type -> memsvc.v1.ExportRequest
+	41, // 71: memsvc.v1.MemoryService.Import:input_type -> memsvc.v1.ImportRequest
+	9,  // 72: memsvc.v1.MemoryService.Store:output_type -> memsvc.v1.StoreResponse
+	12, // 73: memsvc.v1.MemoryService.Recall:output_type -> memsvc.v1.RecallResponse
+	14, // 74: memsvc.v1.MemoryService.Forget:output_type -> memsvc.v1.ForgetResponse
+	16, // 75: memsvc.v1.MemoryService.Stats:output_type -> memsvc.v1.StatsResponse
+	18, // 76: memsvc.v1.MemoryService.Get:output_type -> memsvc.v1.GetResponse
+	20, // 77: memsvc.v1.MemoryService.List:output_type -> memsvc.v1.ListResponse
+	22, // 78: memsvc.v1.MemoryService.ListNamespaces:output_type -> memsvc.v1.ListNamespacesResponse
+	24, // 79: memsvc.v1.MemoryService.Update:output_type -> memsvc.v1.UpdateResponse
+	26, // 80: memsvc.v1.MemoryService.Split:output_type -> memsvc.v1.SplitResponse
+	28, // 81: memsvc.v1.MemoryService.Consolidate:output_type -> memsvc.v1.ConsolidateResponse
+	31, // 82: memsvc.v1.MemoryService.Decay:output_type -> memsvc.v1.DecayResponse
+	34, // 83: memsvc.v1.MemoryService.GetPolicy:output_type -> memsvc.v1.GetPolicyResponse
+	36, // 84: memsvc.v1.MemoryService.SetPolicy:output_type -> memsvc.v1.SetPolicyResponse
+	38, // 85: memsvc.v1.MemoryService.Compact:output_type -> memsvc.v1.CompactResponse
+	40, // 86: memsvc.v1.MemoryService.Export:output_type -> memsvc.v1.ExportResponse
+	42, // 87: memsvc.v1.MemoryService.Import:output_type -> memsvc.v1.ImportResponse
+	72, // [72:88] is the sub-list for method output_type
+	56, // [56:72] is the sub-list for method input_type
+	56, // [56:56] is the sub-list for extension type_name
+	56, // [56:56] is the sub-list for extension extendee
+	0,  // [0:56] is the sub-list for field type_name
 }
 
 func init() { file_memsvc_v1_memory_proto_init() }
@@ -3362,16 +4224,17 @@ func file_memsvc_v1_memory_proto_init() {
 		return
 	}
 	file_memsvc_v1_record_proto_init()
-	file_memsvc_v1_memory_proto_msgTypes[8].OneofWrappers = []any{}
-	file_memsvc_v1_memory_proto_msgTypes[11].OneofWrappers = []any{}
-	file_memsvc_v1_memory_proto_msgTypes[21].OneofWrappers = []any{}
+	file_memsvc_v1_memory_proto_msgTypes[9].OneofWrappers = []any{}
+	file_memsvc_v1_memory_proto_msgTypes[12].OneofWrappers = []any{}
+	file_memsvc_v1_memory_proto_msgTypes[22].OneofWrappers = []any{}
+	file_memsvc_v1_memory_proto_msgTypes[31].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_memsvc_v1_memory_proto_rawDesc), len(file_memsvc_v1_memory_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   42,
+			NumMessages:   52,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

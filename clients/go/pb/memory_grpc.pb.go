@@ -28,7 +28,11 @@ const (
 	MemoryService_ListNamespaces_FullMethodName = "/memsvc.v1.MemoryService/ListNamespaces"
 	MemoryService_Update_FullMethodName         = "/memsvc.v1.MemoryService/Update"
 	MemoryService_Split_FullMethodName          = "/memsvc.v1.MemoryService/Split"
+	MemoryService_Consolidate_FullMethodName    = "/memsvc.v1.MemoryService/Consolidate"
 	MemoryService_Decay_FullMethodName          = "/memsvc.v1.MemoryService/Decay"
+	MemoryService_GetPolicy_FullMethodName      = "/memsvc.v1.MemoryService/GetPolicy"
+	MemoryService_SetPolicy_FullMethodName      = "/memsvc.v1.MemoryService/SetPolicy"
+	MemoryService_Compact_FullMethodName        = "/memsvc.v1.MemoryService/Compact"
 	MemoryService_Export_FullMethodName         = "/memsvc.v1.MemoryService/Export"
 	MemoryService_Import_FullMethodName         = "/memsvc.v1.MemoryService/Import"
 )
@@ -73,12 +77,27 @@ type MemoryServiceClient interface {
 	// Changes a live memory in place. NOT_FOUND if it is absent; ABORTED if `etag` is stale;
 	// FAILED_PRECONDITION if it is replaced, or if the new key belongs to another memory.
 	Update(ctx context.Context, in *UpdateRequest, opts ...grpc.CallOption) (*UpdateResponse, error)
-	// Undoes a merge: one wording of a memory becomes a memory of its own, with its sightings.
-	// NOT_FOUND if the memory or the wording is absent; FAILED_PRECONDITION if it is the only wording.
+	// Undoes a merge: one wording of a memory becomes a memory of its own, with its sightings. Or
+	// undoes a link to another memory. Either way the two are recalled apart and not linked again.
+	// NOT_FOUND if the memory, wording or link is absent; FAILED_PRECONDITION if it is the only wording.
 	Split(ctx context.Context, in *SplitRequest, opts ...grpc.CallOption) (*SplitResponse, error)
+	// Reviews every memory that the entailment model has not yet compared with its neighbours: those
+	// in the review queue, imported ones, and those of an earlier release. It links repeats and
+	// conflicts, and joins or retires nothing. Streams its progress; safe to interrupt and to repeat.
+	// UNAVAILABLE if the model cannot be loaded; FAILED_PRECONDITION if it is off.
+	Consolidate(ctx context.Context, in *ConsolidateRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ConsolidateResponse], error)
 	// Runs a pass that fades unused memories and purges expired ones. Needs admin rights.
 	// A pass commits in small batches, and a repeat fades nothing twice.
 	Decay(ctx context.Context, in *DecayRequest, opts ...grpc.CallOption) (*DecayResponse, error)
+	// Shows the decay policy that holds for a namespace, and where each value comes from.
+	GetPolicy(ctx context.Context, in *GetPolicyRequest, opts ...grpc.CallOption) (*GetPolicyResponse, error)
+	// Changes the decay policy of a namespace or of the store. Needs admin rights. Every process that
+	// has the store open follows it from its next pass.
+	SetPolicy(ctx context.Context, in *SetPolicyRequest, opts ...grpc.CallOption) (*SetPolicyResponse, error)
+	// Erases forgotten bytes from the files of the whole store, and gives back free space. Reads go on
+	// or wait briefly, and no write is lost. Needs an admin key for every namespace. Safe to retry.
+	// FAILED_PRECONDITION, with the cause, if it cannot be sure that the bytes are gone.
+	Compact(ctx context.Context, in *CompactRequest, opts ...grpc.CallOption) (*CompactResponse, error)
 	// Streams whole records from one consistent view of each namespace.
 	Export(ctx context.Context, in *ExportRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ExportResponse], error)
 	// Restores exported records. Each message is committed whole. A record that is already there is
@@ -193,6 +212,25 @@ func (c *memoryServiceClient) Split(ctx context.Context, in *SplitRequest, opts 
 	return out, nil
 }
 
+func (c *memoryServiceClient) Consolidate(ctx context.Context, in *ConsolidateRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ConsolidateResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &MemoryService_ServiceDesc.Streams[1], MemoryService_Consolidate_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[ConsolidateRequest, ConsolidateResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type MemoryService_ConsolidateClient = grpc.ServerStreamingClient[ConsolidateResponse]
+
 func (c *memoryServiceClient) Decay(ctx context.Context, in *DecayRequest, opts ...grpc.CallOption) (*DecayResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(DecayResponse)
@@ -203,9 +241,39 @@ func (c *memoryServiceClient) Decay(ctx context.Context, in *DecayRequest, opts 
 	return out, nil
 }
 
+func (c *memoryServiceClient) GetPolicy(ctx context.Context, in *GetPolicyRequest, opts ...grpc.CallOption) (*GetPolicyResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetPolicyResponse)
+	err := c.cc.Invoke(ctx, MemoryService_GetPolicy_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *memoryServiceClient) SetPolicy(ctx context.Context, in *SetPolicyRequest, opts ...grpc.CallOption) (*SetPolicyResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetPolicyResponse)
+	err := c.cc.Invoke(ctx, MemoryService_SetPolicy_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *memoryServiceClient) Compact(ctx context.Context, in *CompactRequest, opts ...grpc.CallOption) (*CompactResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CompactResponse)
+	err := c.cc.Invoke(ctx, MemoryService_Compact_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *memoryServiceClient) Export(ctx context.Context, in *ExportRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ExportResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &MemoryService_ServiceDesc.Streams[1], MemoryService_Export_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &MemoryService_ServiceDesc.Streams[2], MemoryService_Export_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -224,7 +292,7 @@ type MemoryService_ExportClient = grpc.ServerStreamingClient[ExportResponse]
 
 func (c *memoryServiceClient) Import(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[ImportRequest, ImportResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &MemoryService_ServiceDesc.Streams[2], MemoryService_Import_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &MemoryService_ServiceDesc.Streams[3], MemoryService_Import_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -275,12 +343,27 @@ type MemoryServiceServer interface {
 	// Changes a live memory in place. NOT_FOUND if it is absent; ABORTED if `etag` is stale;
 	// FAILED_PRECONDITION if it is replaced, or if the new key belongs to another memory.
 	Update(context.Context, *UpdateRequest) (*UpdateResponse, error)
-	// Undoes a merge: one wording of a memory becomes a memory of its own, with its sightings.
-	// NOT_FOUND if the memory or the wording is absent; FAILED_PRECONDITION if it is the only wording.
+	// Undoes a merge: one wording of a memory becomes a memory of its own, with its sightings. Or
+	// undoes a link to another memory. Either way the two are recalled apart and not linked again.
+	// NOT_FOUND if the memory, wording or link is absent; FAILED_PRECONDITION if it is the only wording.
 	Split(context.Context, *SplitRequest) (*SplitResponse, error)
+	// Reviews every memory that the entailment model has not yet compared with its neighbours: those
+	// in the review queue, imported ones, and those of an earlier release. It links repeats and
+	// conflicts, and joins or retires nothing. Streams its progress; safe to interrupt and to repeat.
+	// UNAVAILABLE if the model cannot be loaded; FAILED_PRECONDITION if it is off.
+	Consolidate(*ConsolidateRequest, grpc.ServerStreamingServer[ConsolidateResponse]) error
 	// Runs a pass that fades unused memories and purges expired ones. Needs admin rights.
 	// A pass commits in small batches, and a repeat fades nothing twice.
 	Decay(context.Context, *DecayRequest) (*DecayResponse, error)
+	// Shows the decay policy that holds for a namespace, and where each value comes from.
+	GetPolicy(context.Context, *GetPolicyRequest) (*GetPolicyResponse, error)
+	// Changes the decay policy of a namespace or of the store. Needs admin rights. Every process that
+	// has the store open follows it from its next pass.
+	SetPolicy(context.Context, *SetPolicyRequest) (*SetPolicyResponse, error)
+	// Erases forgotten bytes from the files of the whole store, and gives back free space. Reads go on
+	// or wait briefly, and no write is lost. Needs an admin key for every namespace. Safe to retry.
+	// FAILED_PRECONDITION, with the cause, if it cannot be sure that the bytes are gone.
+	Compact(context.Context, *CompactRequest) (*CompactResponse, error)
 	// Streams whole records from one consistent view of each namespace.
 	Export(*ExportRequest, grpc.ServerStreamingServer[ExportResponse]) error
 	// Restores exported records. Each message is committed whole. A record that is already there is
@@ -323,8 +406,20 @@ func (UnimplementedMemoryServiceServer) Update(context.Context, *UpdateRequest) 
 func (UnimplementedMemoryServiceServer) Split(context.Context, *SplitRequest) (*SplitResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Split not implemented")
 }
+func (UnimplementedMemoryServiceServer) Consolidate(*ConsolidateRequest, grpc.ServerStreamingServer[ConsolidateResponse]) error {
+	return status.Error(codes.Unimplemented, "method Consolidate not implemented")
+}
 func (UnimplementedMemoryServiceServer) Decay(context.Context, *DecayRequest) (*DecayResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Decay not implemented")
+}
+func (UnimplementedMemoryServiceServer) GetPolicy(context.Context, *GetPolicyRequest) (*GetPolicyResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetPolicy not implemented")
+}
+func (UnimplementedMemoryServiceServer) SetPolicy(context.Context, *SetPolicyRequest) (*SetPolicyResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetPolicy not implemented")
+}
+func (UnimplementedMemoryServiceServer) Compact(context.Context, *CompactRequest) (*CompactResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Compact not implemented")
 }
 func (UnimplementedMemoryServiceServer) Export(*ExportRequest, grpc.ServerStreamingServer[ExportResponse]) error {
 	return status.Error(codes.Unimplemented, "method Export not implemented")
@@ -508,6 +603,17 @@ func _MemoryService_Split_Handler(srv interface{}, ctx context.Context, dec func
 	return interceptor(ctx, in, info, handler)
 }
 
+func _MemoryService_Consolidate_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(ConsolidateRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(MemoryServiceServer).Consolidate(m, &grpc.GenericServerStream[ConsolidateRequest, ConsolidateResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type MemoryService_ConsolidateServer = grpc.ServerStreamingServer[ConsolidateResponse]
+
 func _MemoryService_Decay_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(DecayRequest)
 	if err := dec(in); err != nil {
@@ -522,6 +628,60 @@ func _MemoryService_Decay_Handler(srv interface{}, ctx context.Context, dec func
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(MemoryServiceServer).Decay(ctx, req.(*DecayRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _MemoryService_GetPolicy_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetPolicyRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MemoryServiceServer).GetPolicy(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: MemoryService_GetPolicy_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MemoryServiceServer).GetPolicy(ctx, req.(*GetPolicyRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _MemoryService_SetPolicy_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetPolicyRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MemoryServiceServer).SetPolicy(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: MemoryService_SetPolicy_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MemoryServiceServer).SetPolicy(ctx, req.(*SetPolicyRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _MemoryService_Compact_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CompactRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MemoryServiceServer).Compact(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: MemoryService_Compact_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MemoryServiceServer).Compact(ctx, req.(*CompactRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -587,11 +747,28 @@ var MemoryService_ServiceDesc = grpc.ServiceDesc{
 			MethodName: "Decay",
 			Handler:    _MemoryService_Decay_Handler,
 		},
+		{
+			MethodName: "GetPolicy",
+			Handler:    _MemoryService_GetPolicy_Handler,
+		},
+		{
+			MethodName: "SetPolicy",
+			Handler:    _MemoryService_SetPolicy_Handler,
+		},
+		{
+			MethodName: "Compact",
+			Handler:    _MemoryService_Compact_Handler,
+		},
 	},
 	Streams: []grpc.StreamDesc{
 		{
 			StreamName:    "Recall",
 			Handler:       _MemoryService_Recall_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "Consolidate",
+			Handler:       _MemoryService_Consolidate_Handler,
 			ServerStreams: true,
 		},
 		{

@@ -63,14 +63,39 @@ export class Client {
     return (await this.#connection.unary(MEMORY.update, withMask(request), options)).memory!;
   }
 
-  /** Undoes a merge: one wording of a memory becomes a memory of its own. */
+  /** Undoes a merge: one wording of a memory becomes a memory of its own. Or undoes a link. */
   split(request: Input<m.SplitRequest>, options?: CallOptions) {
     return this.#connection.unary(MEMORY.split, request, options);
+  }
+
+  /** Links the repeats and conflicts among unreviewed memories. The last reply has the totals. */
+  consolidate(request: Input<m.ConsolidateRequest> = {}, options?: CallOptions) {
+    const connection = this.#connection;
+    return new Items<m.ConsolidateResponse>(async function* () {
+      for await (const reply of connection.stream(MEMORY.consolidate, request, options)) {
+        yield [reply];
+      }
+    }, options?.signal);
   }
 
   /** Fades unused memories and purges expired ones. */
   decay(request: Input<m.DecayRequest> = {}, options?: CallOptions) {
     return this.#connection.unary(MEMORY.decay, request, options);
+  }
+
+  /** The decay policy of the namespace, with the values that it and the store set. */
+  getPolicy(request: Input<m.GetPolicyRequest> = {}, options?: CallOptions) {
+    return this.#connection.unary(MEMORY.getPolicy, request, options);
+  }
+
+  /** Changes the decay policy of the namespace, or with `allNamespaces` that of the store. */
+  setPolicy(request: Input<m.SetPolicyRequest>, options?: CallOptions) {
+    return this.#connection.unary(MEMORY.setPolicy, request, options);
+  }
+
+  /** Erases forgotten bytes from the files of the whole store, while it stays in use. */
+  compact(request: Input<m.CompactRequest> = {}, options?: CallOptions) {
+    return this.#connection.unary(MEMORY.compact, request, options);
   }
 
   /** Streams whole records, which `import` restores. */

@@ -21,7 +21,10 @@ export interface Options {
   tls?: boolean | { ca: string | Uint8Array };
   /** Limits each call, retries included. The default is two minutes; `Infinity` is no limit. */
   timeoutMs?: number;
-  /** The same for `decay`, `export` and each message of `import`. The default is an hour. */
+  /**
+   * The same for `consolidate`, `decay`, `compact`, `export` and each message of `import`. The
+   * default is an hour.
+   */
   bulkTimeoutMs?: number;
 }
 
@@ -44,7 +47,7 @@ const CALL_OPTIONS = ["signal", "timeoutMs"];
 const DEFAULT_ADDRESS = "127.0.0.1:50051";
 const DEFAULT_TIMEOUT_MS = 120_000; // a full batch of long texts, after a wait for a model
 const DEFAULT_BULK_TIMEOUT_MS = 3_600_000;
-const BULK_RPCS = ["Decay", "Export", "Import"]; // their time grows with the store
+const BULK_RPCS = ["Consolidate", "Decay", "Compact", "Export", "Import"]; // slower as a store grows
 const ADDRESS = /^(?:\[[\da-f:.]+\]|[\w.-]+):(\d{1,5})$/i;
 const LOOPBACK = /^(?:127\.[\d.]+|0\.0\.0\.0|\[::1?\]|(?:.*\.)?localhost):/i;
 

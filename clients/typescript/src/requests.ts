@@ -98,7 +98,7 @@ export function checkFilters(request: Input<ForgetRequest>): void {
 
 /** Names the fields that are given, so that `tags: []` clears the tags. */
 export function withMask(request: Input<UpdateRequest>): Input<UpdateRequest> {
-  const changeable = Entry.create();
+  const changeable = { ...Entry.create(), bothTrue: [], reinstates: [] };
   const given = Object.entries<unknown>(request ?? {})
     .filter(([name, value]) => name in changeable && value !== undefined)
     .map(([name]) => name);

@@ -1,4 +1,4 @@
-"""Look words up: their stem, their class, what they can stand for and what they exclude."""
+"""Look words up: their stem, their class and what they exclude."""
 
 import re
 import threading
@@ -10,6 +10,7 @@ import Stemmer
 
 from memsvc.dedup.english import vocabulary
 from memsvc.dedup.english.vocabulary import Kind
+from memsvc.text.common_words import EVERYDAY
 
 _BRITISH = re.compile(
     r"(?<=\w{3})(?:our(?=s?$|ite|ed$|ing$)|is(?=e[ds]?$|ing$|ation)|(?<=[tb])re(?=s?$))"
@@ -71,8 +72,8 @@ def _groups(name: str) -> dict[str, frozenset[int]]:
     return {entry: frozenset(numbers) for entry, numbers in lines.items()}
 
 
-SENSES = _groups("synonyms.txt")
 CONTRASTS = _groups("contrasts.txt")
+_EVERYDAY = frozenset(map(stem, EVERYDAY))
 DESCRIPTIONS = frozenset(word for line in _lines("descriptions.txt") for word in line.split())
 
 
@@ -86,9 +87,8 @@ def _by_first_word(entries: Iterable[str]) -> dict[str, list[tuple[str, ...]]]:
 
 
 CLOSED_PHRASES = _by_first_word(CLOSED)
-SENSE_PHRASES = _by_first_word(SENSES)
 
 
 def is_listed(key: str) -> bool:
     """Whether a stem is known to be an ordinary English word."""
-    return key in SENSES or key in CONTRASTS or key in SENSE_PHRASES
+    return key in CONTRASTS or key in _EVERYDAY

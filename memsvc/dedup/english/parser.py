@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 
-from memsvc.dedup.english import lexicon, vocabulary
-from memsvc.dedup.english.lexicon import CLOSED, SENSES, UNITS
-from memsvc.dedup.english.normalize import plainly
+from memsvc.dedup.english import vocabulary
+from memsvc.dedup.english.lexicon import CLOSED, UNITS, is_listed
+from memsvc.dedup.english.normalize import as_a_list
 from memsvc.dedup.english.phrases import ADVERBS, HAVE, next_unit
 from memsvc.dedup.english.tokenizer import STOP, Token, tokenize
 from memsvc.dedup.english.vocabulary import ARTICLES, AUXILIARIES, BE, LINKS, PERIODS, Kind
-from memsvc.dedup.english.word import NO_SENSES, Tense, Word
+from memsvc.dedup.english.word import Tense, Word
 from memsvc.text.calendar_words import MONTHS
 from memsvc.text.content_hash import canonical
 
@@ -28,7 +28,7 @@ _ASIDE = """note|notes|nb|fyi|reminder|remember|recall|memo|fact|learned|observa
     |to (?:recap|repeat|reiterate|be clear)|in short|confirmed""".replace("\n    ", "")
 _FRAMING = re.compile(
     rf"^(?:(?:{_ASIDE})(?: that |[:,] | [-–—] )"
-    r"|(?:the )?user (?:mentioned|noted|confirmed) that )+",
+    r"|(?:the )?user (?:said|says|mentioned|noted|confirmed)(?: that| to|:)? )+",
     re.IGNORECASE,
 )
 _AFTERTHOUGHT = re.compile(
@@ -37,7 +37,15 @@ _AFTERTHOUGHT = re.compile(
     re.IGNORECASE,
 )
 _SPEAKER = re.compile(r"\[?([^\W\d][\w.'-]*(?: [\w.'-]+){0,2})(?::|\]:?)\s")
-_CODE = re.compile(r"\n[ \t]+\S|```|\s(?:[=!<>+*/|%:-]?=+|[<>*/|^{}]+|&&)\s|[{}]|\);")
+_ROLES = vocabulary.words("user assistant human ai")
+_SPOKEN = re.compile(r"\b(?:I|[Mm]y|me|[Yy]our?|[Ww]e)\b|[!?](?!\S)")
+_LABEL = re.compile(r"[^.:;`\n]{1,60}(?::| =| ->| [-–—]) \S")
+_BOLD = re.compile(r"\*\*(\w[^*\n]{0,80})\*\*")
+_WHOLE_QUOTE = re.compile(r'["“]([^"“”]+ [^"“”]+[.!])["”]')
+_NOT_LATIN = re.compile(r"[^\W\d\x00-\u024f]+")
+_CODE = re.compile(
+    r"\n[ \t]+\S|```|^[^A-Z\s]\S* = |_\w* = |\s(?:[=!<>+*/|%:-]=+|[<>*/|^{}]+|&&)\s|[{}]|\);"
+)
 _SECRET = re.compile(r"pass(?:word|phrase|code)(?: is|:) \S+$", re.IGNORECASE)
 _QUOTED = re.compile(r"`[^`\n]+`")
 _PAST = vocabulary.words("was were did had")
@@ -50,46 +58,49 @@ class Parse:
     body: str  # without framing such as "Note:"
     words: Sequence[Word]
     keys: frozenset[str]
-    fixed: frozenset[str]  # the keys that no other word can stand for
-    speaker: str  # the label before a colon, if it starts with one
-    is_speech: bool  # a turn of a dialogue
+    speaker: str  # of a turn of a dialogue; otherwise empty
+    is_label: bool  # a note of the form "Label: value"
     verbatim: bool  # code, another language or too long: the rules of English do not apply
+
+    @property
+    def is_personal(self) -> bool:
+        """Whether it depends on who says it."""
+        return "i" in self.keys
 
 
 def parse(text: str) -> Parse:
     if len(text) > LONGEST_READ:
-        return Parse(canonical(text), "", (), frozenset(), frozenset(), "", False, verbatim=True)
+        return Parse(canonical(text), "", (), frozenset(), "", False, verbatim=True)
     return _parse_short(text) if len(text) <= _SHORT else _parse_long(text)
 
 
 def _parse(text: str) -> Parse:
     text = canonical(text)
-    body = _FRAMING.sub("", text)
+    body = _FRAMING.sub("", plain := _BOLD.sub(r"\1", text))
+    if body != plain:
+        body = re.sub(r"^(never|not|always) to ", r"\1 ", body)
+    if spoken := _WHOLE_QUOTE.fullmatch(body):
+        body = spoken[1]
     if "," in body[-30:] or "(" in body[-30:]:
         body = _AFTERTHOUGHT.sub("", body)
     tokens = tokenize(body)
-    words = plainly(tuple(_words(tokens)))
-    speaker = _SPEAKER.match(body)
+    words = as_a_list(tuple(_words(tokens))) if tokens else ()
+    label = _SPEAKER.match(body)
+    is_speech = label and (label[1].lower() in _ROLES or _SPOKEN.search(body))
     return Parse(
         text,
         body,
         words,
         frozenset([word.key for word in words]),
-        frozenset([w.key for w in words if w.kind is Kind.NUMBER or w.kind is Kind.LITERAL]),
-        speaker[1].lower() if speaker else "",
-        is_speech=speaker is not None and _is_speech(speaker[1], body, words),
-        verbatim=not words or _is_code(body) or not _is_english(tokens),
+        label[1].lower() if label and is_speech else "",
+        is_label=not is_speech and _LABEL.match(body) is not None,
+        verbatim=not words or _is_code(body) or not _is_english(body, tokens),
     )
 
 
 # Two caches, so that long texts cannot take more than a few megabytes.
 _parse_short = lru_cache(maxsize=4_096)(_parse)
 _parse_long = lru_cache(maxsize=256)(_parse)
-
-
-def _is_speech(label: str, text: str, words: Sequence[Word]) -> bool:
-    is_personal = any(word.key in ("i", "you", "we") for word in words)
-    return is_personal or " " not in label or label.istitle() or "!" in text or "?" in text
 
 
 def _is_code(text: str) -> bool:
@@ -100,23 +111,18 @@ def _is_code(text: str) -> bool:
     )
 
 
-def _is_english(tokens: list[Token]) -> bool:
-    foreign = sum([token.lower in vocabulary.FOREIGN for token in tokens])
-    english = 0
-    for token in tokens:
-        if token.kind is None:
-            english += len(token.text) > 2 or token.lower in ("is", "of")
-        elif token.kind is not Kind.LITERAL:
-            english += (
-                token.lower in CLOSED
-                or token.key == "user"
-                or lexicon.is_listed(token.key)
-                or token.lower in vocabulary.CASE_MATTERS
-                or token.form == "ed"
-            )
-        if english > foreign:
-            return True
-    return False
+def _is_english(text: str, tokens: list[Token]) -> bool:
+    """A terse note may have no telling word at all, so it takes a sign of another language."""
+    foreign = sum(
+        token.lower in vocabulary.FOREIGN and not token.text.isupper() for token in tokens
+    )
+    foreign += len(_NOT_LATIN.findall(text))
+    return not foreign or foreign < sum(
+        token.lower in CLOSED
+        or (token.kind is None and (len(token.text) > 2 or token.lower in ("is", "of")))
+        or is_listed(token.key)
+        for token in tokens
+    )
 
 
 def _words(tokens: list[Token]) -> Iterator[Word]:
@@ -125,7 +131,7 @@ def _words(tokens: list[Token]) -> Iterator[Word]:
     previous: Word | None = None
     sentence = at = 0
     while at < len(tokens):
-        token, length, governs = next_unit(tokens, at, lead)
+        token, length = next_unit(tokens, at, lead)
         at += length
         if token.kind is None:
             if token.key == STOP and STOP not in lead:
@@ -135,7 +141,7 @@ def _words(tokens: list[Token]) -> Iterator[Word]:
                 helpers.append(token.key)
             lead += ("and", "but") if token.key == "but" else (token.key,)
             continue
-        word = Word(token, token.key, token.kind, sentence, governs=governs)
+        word = Word(token, token.key, token.kind, sentence)
         if lead:
             word.lead = tuple(lead)
             word.link = " ".join([LINKS[joiner] for joiner in lead if joiner in LINKS])
@@ -170,7 +176,6 @@ def _classify(word: Word, previous: Word | None) -> None:
             word.kind, word.key = Kind.TIME, UNITS[token.lower]
         elif token.text != token.lower and not (word.lead == (STOP,) and token.text.istitle()):
             word.kind = Kind.NAME
-        word.senses = SENSES.get(word.key, NO_SENSES) | word.governs
     elif token.text == "May" and word.lead != (STOP,):
         word.kind = Kind.TIME
 

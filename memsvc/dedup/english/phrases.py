@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
-from memsvc.dedup.english.lexicon import CLOSED, CLOSED_PHRASES, SENSE_PHRASES, SENSES
+from memsvc.dedup.english.lexicon import CLOSED, CLOSED_PHRASES
 from memsvc.dedup.english.tokenizer import PAUSE, STOP, Token
 from memsvc.dedup.english.vocabulary import BE, LINKS, PERIODS, Kind, words
-from memsvc.dedup.english.word import NO_SENSES
 
 ADVERBS = (Kind.NEGATION, Kind.MODALITY, Kind.QUANTITY, Kind.TIME)
 HAVE = {"has": "s", "have": "", "had": "ed"}
@@ -19,7 +18,6 @@ _END = Token(STOP, STOP, STOP, None)
 class Unit(NamedTuple):
     token: Token
     length: int = 1  # in tokens
-    governs: frozenset[int] = NO_SENSES
 
 
 def next_unit(tokens: list[Token], at: int, lead: list[str]) -> Unit:
@@ -33,23 +31,10 @@ def next_unit(tokens: list[Token], at: int, lead: list[str]) -> Unit:
             if text != "used to" or BE.isdisjoint(lead):
                 kind, key = CLOSED[text]
                 return Unit(Token(text, text, key, kind), len(phrase))
-    for phrase in SENSE_PHRASES.get(token.key, ()):
-        parts = tokens[at : at + len(phrase)]
-        if phrase == tuple([t.lower if t.key in LINKS else t.key for t in parts]):
-            if phrase[-1] not in LINKS:
-                return Unit(_joined(parts, phrase), len(parts))
-            head = _joined(parts[:-1], phrase[:-1]) if len(parts) > 2 else token
-            return Unit(head, len(parts) - 1, SENSES[" ".join(phrase)])
     if token.lower in _SHIFTY:
         before, after = tokens[max(at - 3, 0) : at], [*tokens[at + 1 : at + 4], _END]
         return Unit(_in_context(token, before, after, lead) or token)
     return Unit(token)
-
-
-def _joined(parts: list[Token], keys: tuple[str, ...]) -> Token:
-    text, last = " ".join([part.text for part in parts]), parts[-1]
-    form = parts[0].form or ("s" if last.form == "s" else "")
-    return Token(text, text.lower(), " ".join(keys), Kind.WORD, form, last.owns, last.exact)
 
 
 def _in_context(

@@ -8,9 +8,6 @@ from memsvc.dedup.english.lexicon import is_listed
 from memsvc.dedup.english.tokenizer import PAUSE, STOP, Token
 from memsvc.dedup.english.vocabulary import AUXILIARIES, BE, Kind
 
-NO_SENSES: frozenset[int] = frozenset()
-MEANS = "*"  # a link that a rephrasing supplies; it stands for "with", "in", "on" or "at"
-
 
 class Tense(Enum):
     PRESENT = "present"
@@ -33,8 +30,6 @@ class Word:
     link: str = ""  # the plain prepositions in the lead
     tense: Tense = Tense.PRESENT
     passive: bool = False
-    senses: frozenset[int] = NO_SENSES
-    governs: frozenset[int] = NO_SENSES  # the senses that it has with the preposition after it
 
     @property
     def opens_sentence(self) -> bool:

@@ -3,11 +3,9 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 
-from memsvc.dedup.english.normalize import in_voice_of, turnings
+from memsvc.dedup.english.normalize import in_voice_of
 from memsvc.dedup.english.parser import Parse
-from memsvc.dedup.english.vocabulary import Kind
 from memsvc.dedup.english.word import Word
 
 # Matching is quadratic in the words between the texts' common start and common end.
@@ -39,43 +37,11 @@ class Alignment:
 
 def pair(first: Parse, second: Parse) -> Alignment:
     a, b = in_voice_of(first.words, second.words), in_voice_of(second.words, first.words)
-    alignment = _paired(a, b, rephrased=a is not first.words or b is not second.words)
-    if alignment.is_in_order:
-        return alignment
-    turned = chain(
-        (_paired(words, second.words, rephrased=True) for words in turnings(first.words)),
-        (_paired(first.words, words, rephrased=True) for words in turnings(second.words)),
-    )
-    return next((other for other in turned if other.is_in_order), alignment)
-
-
-def _paired(a: Sequence[Word], b: Sequence[Word], *, rephrased: bool) -> Alignment:
-    partners = _match_keys([word.key for word in a], [word.key for word in b])
-    taken = set(partners.values())
-    only_b = [j for j in range(len(b)) if j not in taken]
-    only_a = []
-    for i, word in enumerate(a):
-        if i in partners:
-            continue
-        synonyms = [j for j in only_b if _are_synonyms(word, b[j])] if word.senses else []
-        if synonyms:
-            expected = partners.get(i - 1, i - 1) + 1
-            partners[i] = min(synonyms, key=lambda j: abs(j - expected))
-            only_b.remove(partners[i])
-        else:
-            only_a.append(i)
-    return Alignment(a, b, dict(sorted(partners.items())), only_a, only_b, rephrased)
-
-
-def _are_synonyms(x: Word, y: Word) -> bool:
-    if x.senses.isdisjoint(y.senses) or x.token.exact or y.token.exact:
-        return False
-    if Kind.NAME not in (x.kind, y.kind):
-        return True
-    if x.token.text.isupper() and y.token.text.isupper():
-        return False
-    # "PostgreSQL" and "PR" have other spellings; "Mill Road" is not "Mill Street".
-    return any(not (w.token.text.istitle() or w.token.text.islower()) for w in (x, y))
+    partners = dict(sorted(_match_keys([w.key for w in a], [w.key for w in b]).items()))
+    only_a = [i for i in range(len(a)) if i not in partners]
+    only_b = sorted(set(range(len(b))).difference(partners.values()))
+    is_rephrased = a is not first.words or b is not second.words
+    return Alignment(a, b, partners, only_a, only_b, is_rephrased)
 
 
 def _match_keys(a: list[str], b: list[str]) -> dict[int, int]:

@@ -2,7 +2,7 @@
 
 from memsvc.dedup.english.lexicon import CONTRASTS
 from memsvc.dedup.english.vocabulary import words
-from memsvc.dedup.english.word import NO_SENSES, Word
+from memsvc.dedup.english.word import Word
 
 _ROOT_LETTERS = 4  # words that share this much are forms of one root, and differ on purpose
 _REVERSING = words("un in im il ir dis non de anti mis a")
@@ -21,7 +21,7 @@ def are_opposites(x: Word, y: Word) -> bool:
     """Whether the words are listed as alternatives, or differ by a prefix that reverses."""
     if x.key == y.key:
         return False
-    if CONTRASTS.get(x.key, NO_SENSES) & CONTRASTS.get(y.key, NO_SENSES):
+    if CONTRASTS.get(x.key, frozenset()) & CONTRASTS.get(y.key, frozenset()):
         return True
     short, long = sorted((x.token.lower, y.token.lower), key=len)
     if len(short) < _ROOT_LETTERS or short[-_ROOT_LETTERS:] != long[-_ROOT_LETTERS:]:

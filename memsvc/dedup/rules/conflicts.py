@@ -10,13 +10,15 @@ from collections.abc import Sequence
 from enum import Enum
 
 from memsvc.dedup.english.lexicon import stems
+from memsvc.dedup.english.parser import Parse
 from memsvc.dedup.english.tokenizer import PAUSE
 from memsvc.dedup.english.vocabulary import ARTICLES, LABELLED, Kind, words
 from memsvc.dedup.english.word import Tense, Word, is_instruction
-from memsvc.dedup.rules.alignment import Alignment
+from memsvc.dedup.rules.alignment import Alignment, pair
 from memsvc.dedup.rules.antonyms import are_opposites
-from memsvc.dedup.rules.compare import telling_places
 from memsvc.dedup.rules.guards import veto_tense
+from memsvc.dedup.rules.rewrites import reports_change
+from memsvc.dedup.rules.small_edits import Distance, distance, telling_places
 from memsvc.dedup.rules.word_order import keeps_roles
 
 # A changed value is a word or a short phrase; more than that is another statement.
@@ -26,7 +28,7 @@ LONGEST_VALUE = 3
 _OF_MANY = stems("""like love enjoy hate dislike know speak play own have need want support include
     contain visit eat drink read watch collect study learn teach allergic interested afraid attend
     meet call email buy sell import depend accept allow offer handle cover take keep avoid follow
-    maintain review manage write send add check run fix test plan grow wear cook make remember""")
+    maintain review manage write send add check fix test plan grow wear cook make remember""")
 # Verbs that have one value even in the past.
 _OF_ONE = stems("born cost die join marry graduate weigh win total start begin end expire cause")
 # The number after one of these is a value. After another noun it names a thing: "ticket 7".
@@ -44,22 +46,41 @@ _ASSIGNMENT = re.compile(r"([A-Za-z_][\w.]{2,}) ?= ?([\w.\"'/:-]+)")
 class Clash(Enum):
     NONE = "both can be true"
     CERTAIN = "one denies the other"
-    POSSIBLE = "one has another ordinary word in the same place"
+    POSSIBLE = "it takes the model to tell"
 
 
-def reassigns(a: str, b: str) -> bool:
-    """Whether both texts are one setting, `name = value`, with different values."""
-    x, y = _ASSIGNMENT.fullmatch(a), _ASSIGNMENT.fullmatch(b)
-    return x is not None and y is not None and x[1] == y[1] and x[2] != y[2]
+def clash(later: Parse, earlier: Parse) -> Clash:
+    if later.speaker != earlier.speaker:
+        return Clash.NONE
+    if later.verbatim or earlier.verbatim:
+        x, y = _ASSIGNMENT.fullmatch(later.text), _ASSIGNMENT.fullmatch(earlier.text)
+        return Clash.CERTAIN if x and y and x[1] == y[1] and x[2] != y[2] else Clash.NONE
+    alignment = pair(later, earlier)
+    if _names_two_others(alignment) and not reports_change(later):
+        return Clash.NONE
+    is_edit = distance(later, earlier, alignment) is Distance.EDIT
+    if is_edit and not (reports_change(later) or reports_change(earlier)):
+        return _clash_of_edit(alignment)
+    return Clash.POSSIBLE if reports_change(later) or not later.speaker else Clash.NONE
 
 
-def clash(alignment: Alignment) -> Clash:
+def _names_two_others(alignment: Alignment) -> bool:
+    """ "Ana is married to Bo" and "Cy is married to Di" differ in their subject, not a value."""
+
+    def places(side: Alignment) -> int:
+        names = [at for at in side.only_a if side.a[at].is_name]
+        return sum(at - 1 not in names or side.a[at].follows_auxiliary for at in names)
+
+    return min(places(alignment), places(alignment.mirrored())) > 1
+
+
+def _clash_of_edit(alignment: Alignment) -> Clash:
     a, b = alignment.a, alignment.b
     in_a = [i for i in telling_places(alignment) if a[i].key not in _EMPHASIS]
     in_b = [j for j in telling_places(alignment.mirrored()) if b[j].key not in _EMPHASIS]
     changed = [a[i] for i in in_a] + [b[j] for j in in_b]
     if max(len(in_a), len(in_b)) > LONGEST_VALUE or not alignment.partners:
-        return Clash.NONE
+        return Clash.POSSIBLE
     if any(word.key in _UNASSERTED for word in (*a, *b)) or veto_tense(alignment):
         return Clash.NONE
     if not changed:
@@ -70,11 +91,13 @@ def clash(alignment: Alignment) -> Clash:
         )
         return Clash.CERTAIN if is_one_way and not keeps_roles(alignment) else Clash.NONE
     if not keeps_roles(alignment):
-        return Clash.NONE
+        return Clash.POSSIBLE
     if any(word.key in _DENIALS for word in changed):
         return Clash.CERTAIN if len(changed) == 1 else Clash.NONE
-    if not (_is_one_phrase(in_a) and _is_one_phrase(in_b)) or _is_subject(a, in_a):
+    if not (in_a and in_b) or _is_subject(a, in_a):
         return Clash.NONE
+    if not (_is_one_phrase(in_a) and _is_one_phrase(in_b)):
+        return Clash.POSSIBLE
     return _substitution(a, in_a, [b[j] for j in in_b])
 
 
@@ -95,17 +118,22 @@ def _substitution(text: Sequence[Word], places: list[int], theirs: list[Word]) -
         return Clash.NONE  # "a man is sitting" and "a man is standing" can be two men
     if {x.key, y.key} in _OPPOSED:
         return Clash.CERTAIN if x.tense is not Tense.PAST and not _is_event(before) else Clash.NONE
-    is_of_many = any(_holds_of_many(word) for word in verbs) or is_instruction([*before, x])
+    is_definite = x.follows_be or (x.link == "of" and "the" in before[-1].lead)  # "the post of"
+    is_of_many = any(map(_holds_of_many, verbs)) or is_instruction([*before, x])
+    is_of_many &= not is_definite
     if are_opposites(x, y) and x.is_verb and not is_of_many:
         is_deed = x.tense is Tense.PAST and not x.follows_be and places[-1] + 1 < len(text)
         return Clash.POSSIBLE if is_deed else Clash.CERTAIN
-    if _is_event(before):
-        return Clash.NONE
+    if _is_event(before) and not is_definite:
+        is_about_one_thing = any(word.passive for word in before) and x.is_name
+        return Clash.POSSIBLE if is_about_one_thing else Clash.NONE
 
     if all(word.kind in (Kind.NUMBER, Kind.UNIT) for word in ours + theirs):
         return Clash.CERTAIN if _is_amount(text, places[0]) else Clash.NONE
-    if is_of_many or x.link != y.link or (x.is_indefinite and not x.follows_be):
+    if is_of_many:
         return Clash.NONE
+    if x.link != y.link or (x.is_indefinite and not x.follows_be):
+        return Clash.POSSIBLE
     if x.link == "for" and x.kind is not Kind.TIME:
         return Clash.NONE
     if all(word.kind in _VALUES or word.is_name for word in ours + theirs):
@@ -113,7 +141,7 @@ def _substitution(text: Sequence[Word], places: list[int], theirs: list[Word]) -
     if are_opposites(x, y) or (x.follows_be and before[-1].token.lower in LABELLED):
         return Clash.CERTAIN
     is_other_verb = len(before) == 1 and not x.lead
-    return Clash.POSSIBLE if x.kind is y.kind and not is_other_verb else Clash.NONE
+    return Clash.NONE if is_other_verb else Clash.POSSIBLE
 
 
 def _may_be_verb(word: Word, previous: Word) -> bool:
@@ -121,8 +149,7 @@ def _may_be_verb(word: Word, previous: Word) -> bool:
 
 
 def _holds_of_many(verb: Word) -> bool:
-    is_hosting = verb.key == "run" and bool(verb.governs)
-    return verb.key in _OF_MANY and not verb.passive and not is_hosting
+    return verb.key in _OF_MANY and not verb.passive
 
 
 def _is_event(before: Sequence[Word]) -> bool:
@@ -134,7 +161,7 @@ def _is_event(before: Sequence[Word]) -> bool:
 def _is_subject(text: Sequence[Word], places: list[int]) -> bool:
     """Whether the changed words come before the verb, where they say what the text is about."""
     first = text[places[0]]
-    if first.opens_sentence:
+    if first.opens_sentence or any(text[at].follows_auxiliary for at in places[1:]):
         return True
     before = [word for word in text[: places[0]] if word.sentence == first.sentence]
     after = [word for word in text[places[-1] + 1 :] if word.sentence == first.sentence]

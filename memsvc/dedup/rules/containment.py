@@ -14,8 +14,8 @@ from memsvc.dedup.english.vocabulary import ARTICLES, Kind, words
 from memsvc.dedup.english.word import Tense, Word, is_instruction
 from memsvc.dedup.rules.alignment import Alignment
 from memsvc.dedup.rules.antonyms import are_opposites
-from memsvc.dedup.rules.compare import is_idle, telling_places
 from memsvc.dedup.rules.guards import veto_matched
+from memsvc.dedup.rules.small_edits import is_idle, telling_places
 
 # A note buried in a much longer one is harder to find and costs more of a budget to recall.
 MOST_ADDED_WORDS = 16
@@ -94,6 +94,8 @@ def _describes(text: Sequence[Word], run: range, shorter: Sequence[Word]) -> boo
         return run.start > 0 and _is_new_sentence(added, following)
     if first.token.hyphenated and text[run.start - 1].token.hyphenated:
         return False
+    if following and "and" in following.lead and following.is_verb and first.is_verb:
+        return not first.link and run.start > 0 and len(added) > 1  # "runs on Go and is hosted in"
     if following and not following.lead:
         return _is_attribute(text, run)
     if following and (following.follows_auxiliary or not _ends_a_phrase(following)):

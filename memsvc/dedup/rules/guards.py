@@ -14,65 +14,58 @@ from memsvc.dedup.english.vocabulary import (
     PROGRAMS,
     Kind,
 )
-from memsvc.dedup.english.word import MEANS, Tense, Word
+from memsvc.dedup.english.word import Tense, Word
 from memsvc.dedup.rules.alignment import Alignment
 from memsvc.dedup.rules.antonyms import are_opposites, look_alike
+from memsvc.dedup.rules.veto import Veto
 from memsvc.dedup.rules.word_order import keeps_roles
 from memsvc.text.calendar_words import MONTHS
 
-ROLES = "which word has which role"
-CASE = "letter case"
-OPPOSITES = "words that exclude each other"
-LOOK_ALIKES = "words that only look alike"
-COUNT = "singular and plural"
-COMPARISON = "a comparison"
-
-_TELLING: list[Kind] = [kind for kind in Kind if kind not in (Kind.WORD, Kind.PRONOUN)]
+VETO_OF = {
+    kind: Veto.IDENTIFIER if kind is Kind.LITERAL else Veto[kind.name]
+    for kind in Kind
+    if kind not in (Kind.WORD, Kind.PRONOUN)
+}
 _PLACES = frozenset({"in", "on", "at"})
 _ABSTRACT = ("ence", "ance", "ion", "ment", "ing")
 _DOERS = ("lead", "head", "host", "cause", "coach")
 _CHANGED_BY_TO = stems("stop quit remember forget try regret")
 
 
-def veto_unmatched(
-    only_a: Sequence[Word], only_b: Sequence[Word], *, derivations: bool = False
-) -> str | None:
-    """Look at the words that only one of the texts has.
-
-    With `derivations`, a verb may meet a noun of its root, as "teaches" does "teacher".
-    """
+def veto_unmatched(only_a: Sequence[Word], only_b: Sequence[Word]) -> Veto | None:
+    """Look at the words that only one of the texts has."""
     unmatched = (*only_a, *only_b)
     kinds = [Kind.NAME if word.is_name else word.kind for word in unmatched]
     kinds += [Kind.LITERAL for word in unmatched if word.token.exact]
-    for kind in _TELLING:
+    for kind, veto in VETO_OF.items():
         if kind in kinds:
-            return kind.value
+            return veto
     for x in only_a:
         for y in only_b:
             if x.kind is Kind.PRONOUN and y.kind is Kind.PRONOUN:
-                return Kind.PERSON.value
+                return Veto.PERSON
             if are_opposites(x, y):
-                return OPPOSITES
+                return Veto.OPPOSITES
             if x.token.hyphenated and y.token.hyphenated:
-                return Kind.LITERAL.value
-            if look_alike(x, y) and not (derivations and x.token.form != y.token.form):
-                return LOOK_ALIKES
+                return Veto.IDENTIFIER
+            if look_alike(x, y):
+                return Veto.LOOK_ALIKES
     return None
 
 
-def veto_by_place(text: Sequence[Word], places: Sequence[int]) -> str | None:
+def veto_by_place(text: Sequence[Word], places: Sequence[int]) -> Veto | None:
     """Look at where unmatched words stand: after a number, before "than", beside "folder"."""
     for at in places:
         if at and text[at - 1].kind is Kind.NUMBER and not text[at].lead:
-            return Kind.UNIT.value
+            return Veto.UNIT
         if any(word.key == "than" for word in text[at + 1 : at + 3]):
-            return COMPARISON
+            return Veto.COMPARISON
         if _is_label(text, at):
-            return Kind.LITERAL.value
+            return Veto.IDENTIFIER
     return None
 
 
-def veto_tense(alignment: Alignment) -> str | None:
+def veto_tense(alignment: Alignment) -> Veto | None:
     alike = {
         i: j for i, j in alignment.partners.items() if _is_as_dated(alignment.a[i], alignment.b[j])
     }
@@ -81,7 +74,7 @@ def veto_tense(alignment: Alignment) -> str | None:
         for text, settled in ((alignment.a, alike.keys()), (alignment.b, alike.values()))
     )
     is_met = all(any(x.agrees(y) for y in other) for one, other in ((a, b), (b, a)) for x in one)
-    return None if is_met else Kind.TIME.value
+    return None if is_met else Veto.TIME
 
 
 def _is_as_dated(x: Word, y: Word) -> bool:
@@ -93,59 +86,59 @@ def _is_as_dated(x: Word, y: Word) -> bool:
     return is_bare and x.token.form == "ed" and x.token.lower == y.token.lower
 
 
-def veto_matched(alignment: Alignment) -> str | None:
+def veto_matched(alignment: Alignment) -> Veto | None:
     """Look at how the texts use the words that they share."""
     if not keeps_roles(alignment):
-        return ROLES
+        return Veto.ROLES
     for i, j in alignment.partners.items():
         x, y = alignment.a[i], alignment.b[j]
         if x.token.text != y.token.text and (difference := veto_spelling(alignment, i, j)):
             return difference
         if not x.tense.agrees(y.tense) and not _is_as_dated(x, y):
-            return Kind.TIME.value
+            return Veto.TIME
         if difference := veto_frame(alignment, i, j):
             return difference
-    return ROLES if _breaks_moved(alignment) else None
+    return Veto.ROLES if _breaks_moved(alignment) else None
 
 
-def veto_frame(alignment: Alignment, i: int, j: int) -> str | None:
+def veto_frame(alignment: Alignment, i: int, j: int) -> Veto | None:
     """Look at the small words that lead up to a matched word."""
     x, y = alignment.a[i], alignment.b[j]
     if x.link != y.link and not _links_agree(alignment, i, j):
-        return Kind.RELATION.value
+        return Veto.RELATION
     if (x.lead != y.lead or x.passive != y.passive) and not _grammar_agrees(alignment, i, j):
-        return ROLES
+        return Veto.ROLES
     return None
 
 
-def veto_spelling(alignment: Alignment, i: int, j: int) -> str | None:
+def veto_spelling(alignment: Alignment, i: int, j: int) -> Veto | None:
     """Look at matched words that are written differently: by case, by ending, or as synonyms."""
     x, y = alignment.a[i], alignment.b[j]
     if x.token.exact or y.token.exact:
-        return None if x.kind is Kind.UNIT else Kind.LITERAL.value
+        return None if x.kind is Kind.UNIT else Veto.IDENTIFIER
     if x.token.lower == y.token.lower:
-        return CASE if _case_matters(alignment, i, j) else None
+        return Veto.CASE if _case_matters(alignment, i, j) else None
     if x.kind not in (Kind.WORD, Kind.NAME) or y.kind not in (Kind.WORD, Kind.NAME):
         return None
     if i and j and alignment.a[i - 1].token.owns != alignment.b[j - 1].token.owns:
         noun = x if alignment.a[i - 1].token.owns else y
         is_recast = x.token.form != y.token.form and not noun.token.lower.endswith(_ABSTRACT)
         if is_recast and alignment.follows_on(i):
-            return ROLES  # "Ana's manager" and "Ana manages"
+            return Veto.ROLES  # "Ana's manager" and "Ana manages"
     if _is_done_to(alignment.a, i, y) or _is_done_to(alignment.b, j, x):
-        return ROLES
+        return Veto.ROLES
     if _is_label(alignment.a, i) or _is_label(alignment.b, j):
-        return Kind.LITERAL.value
+        return Veto.IDENTIFIER
     if x.key != y.key:
-        return Kind.LITERAL.value if x.token.hyphenated and y.token.hyphenated else None
+        return Veto.IDENTIFIER if x.token.hyphenated and y.token.hyphenated else None
     is_plural = {x.token.form, y.token.form} == {"", "s"}
     if x.is_name and y.is_name and (is_plural or not x.opens_sentence):
-        return Kind.NAME.value
+        return Veto.NAME
     is_counted = _is_counted(alignment.a, i) or _is_counted(alignment.b, j)
     if is_plural and is_counted and abs(len(x.token.lower) - len(y.token.lower)) <= 2:
-        return COUNT if alignment.follows_on(i) and x.follows_be == y.follows_be else None
+        return Veto.PLURAL if alignment.follows_on(i) and x.follows_be == y.follows_be else None
     if not x.token.form and not y.token.form and american(x.token.lower) != american(y.token.lower):
-        return LOOK_ALIKES
+        return Veto.LOOK_ALIKES
     return None
 
 
@@ -209,17 +202,12 @@ def _links_agree(alignment: Alignment, i: int, j: int) -> bool:
     links = {x.link, y.link}
     before_x, before_y = alignment.a[i - 1], alignment.b[j - 1]
     follows_on = alignment.follows_on(i)
-    if follows_on and (before_x.governs or before_y.governs):
-        is_noun = before_x.is_indefinite != before_y.is_indefinite  # "a preference for"
-        is_noun |= before_x.passive != before_y.passive and x.kind is Kind.NUMBER  # "limited to"
-        if is_noun or before_x.key != before_y.key or before_x.governs & before_y.governs:
-            return True
-    if links == {"", "of"} or (MEANS in links and links <= {MEANS, "with", *_PLACES}):
+    if links == {"", "of"}:
         return True
     if links <= {"", *_PLACES}:
         is_time = x.kind is Kind.TIME or x.key == "all" or _is_date(alignment.a, i)
         is_label_value = any(not w.link and PAUSE in w.lead for w in (x, y))
-        if is_time or is_label_value or ("" not in links and x.kind is Kind.NAME):
+        if is_time or is_label_value:
             return True
     if follows_on:
         if links == {"", "with"} and x.is_name and before_x.is_name:
@@ -235,7 +223,7 @@ def _links_agree(alignment: Alignment, i: int, j: int) -> bool:
         is_infinitive = links == {"", "to"} and "ing" in (x.token.form, y.token.form)
         return is_infinitive and before_x.key not in _CHANGED_BY_TO
     if i - 1 in alignment.only_a and j - 1 in alignment.only_b:
-        return links <= _PLACES or links == {"for", "of"}
+        return not links <= {"from", "to", "by"}  # it belongs to a word that the model weighs
     return "" in links and links.isdisjoint({"from", "by"})
 
 
@@ -249,7 +237,7 @@ def _grammar_agrees(alignment: Alignment, i: int, j: int) -> bool:
     x, y = alignment.a[i], alignment.b[j]
     if {"this", "that"} <= {*x.lead[-1:], *y.lead[-1:]}:
         return False
-    if not alignment.follows_on(i) or x.governs or y.governs:
+    if not alignment.follows_on(i):
         return True
     before = alignment.a[i - 1]
     if before.kind is Kind.NEGATION and x.opens_clause != y.opens_clause:

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from memsvc.api import validation
-from memsvc.api.context import CallContext
+from memsvc.api.context import CallContext, UntilClosed
 from memsvc.api.records import SECOND
 from memsvc.decay.levels import load_summarizer
 from memsvc.engine.core import Core
@@ -56,15 +56,6 @@ class _Schedule(NamedTuple):
     claimed: int = 0
 
 
-class _UntilClosed(CallContext):
-    def __init__(self) -> None:
-        self.closed = threading.Event()
-
-    def check(self) -> None:
-        if self.closed.is_set():
-            raise Cancelled("the store is closing")
-
-
 class Decayer:
     """Runs a round, one pass over every namespace, whenever the store's last is too long ago."""
 
@@ -73,7 +64,7 @@ class Decayer:
         self._core, self._on_pass = core, on_pass
         self._interval = core.settings.decay_interval_seconds
         self._claim_seconds = min(CLAIM_SECONDS, self._interval)
-        self._call = _UntilClosed()
+        self._call = UntilClosed()
         self._thread = threading.Thread(target=self._serve, name="decay", daemon=True)
 
     def start(self) -> None:

@@ -156,8 +156,7 @@ class DecayPass:
             record = txn.get(move.record.id)
             assert record
             if move.level is None:
-                links.unlink_conflicts(txn, record)
-                txn.remove(record.id)
+                links.remove(txn, record)
             elif vectors:  # or it went this instant, and the commit will be tried again
                 embedding = levels.decayed_embedding(
                     unpack_vectors(vectors, self._core.dimension())

@@ -1,12 +1,14 @@
 """The Recall handler: validates the request, and streams what the pipeline selects."""
 
+import math
 from collections.abc import Iterator, Sequence
 
-from memsvc.api import limits, validation
+from memsvc.api import limits, records, validation
 from memsvc.api.context import CallContext
 from memsvc.engine import filters
 from memsvc.engine.core import Core
 from memsvc.engine.recall.pipeline import RecallParams, RecallPipeline
+from memsvc.engine.records.to_proto import add_conflicts
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.recall.ordering import Candidate
 from memsvc.recall.ranking import shares
@@ -17,7 +19,7 @@ from memsvc.v1.memory_pb2 import Explanation, RecallRequest, RecallResponse, Rec
 # A gRPC message costs as much as ranking a dozen memories, so batches grow fast.
 SECOND_BATCH = 16
 BATCH_GROWTH = 4
-MEMORY_EXTRA_BYTES = 1000  # the most that a memory with its explanation adds to its record's size
+MEMORY_EXTRA_BYTES = 1200  # the most that a memory with its explanation adds to its record's size
 
 USED_SCORE = 0.001  # a memory that ranks this far below the best was sent only to fill the budget
 
@@ -86,7 +88,9 @@ def _batches(
 def _message(
     core: Core, view: ReadView, pipeline: RecallPipeline, batch: Sequence[Candidate], explain: bool
 ) -> RecallResponse:
-    live = view.live_ids(other for each in batch for other in each.conflicts)
+    linked = view.live(other for each in batch for other in each.conflicts)
+    if (as_of := pipeline.params.scope.as_of) is not None:
+        linked = {i: other for i, other in linked.items() if records.first_occurred(other) <= as_of}
     message = RecallResponse()
     memories, used = message.memories, []
     for candidate in batch:
@@ -96,7 +100,7 @@ def _message(
         if candidate.shortened:
             memory.text, memory.shortened = candidate.text, True
         if candidate.conflicts:
-            memory.conflicts_with.extend(other for other in candidate.conflicts if other in live)
+            add_conflicts(memory, candidate.record, linked)
         if explain:
             memory.explanation.CopyFrom(_explanation(pipeline, candidate))
         if candidate.relevance >= CLEAR and pipeline.relative_score(candidate) >= USED_SCORE:
@@ -106,9 +110,11 @@ def _message(
 
 
 def _explanation(pipeline: RecallPipeline, candidate: Candidate) -> Explanation:
+    score = pipeline.relative_score(candidate)
+    if math.isinf(candidate.lift):  # search missed it, so its link is all that speaks for it
+        return Explanation(score=score, signals={"conflict": score})
     parts = {name: float(part[candidate.place]) for name, part in pipeline.ranking.parts.items()}
     parts |= {"diversity": -candidate.crowding, "conflict": candidate.lift}
-    score = pipeline.relative_score(candidate)
     return Explanation(score=score, signals=shares(parts, score))
 
 

@@ -4,7 +4,7 @@ A key holds the namespace, and the record's stamp, so no entry can be foreign or
 """
 
 import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,8 +32,8 @@ class LoadedRecord:
     record: Record
     id: str
     text: str
-    key: str
     conflicts: list[str]
+    covered_by: list[str]
     size: int
     tokens: int  # by the default counter
     _memory: Memory | None = None
@@ -44,16 +44,20 @@ class LoadedRecord:
             return None
         record = copy.copy(self.record)
         levels.restore(record)
-        text = records.text_of(record)
-        size = self.size + len(text.encode())
-        return replace(
-            self, record=record, text=text, size=size, tokens=estimate(text), _memory=None
-        )
+        return of(record)
 
     def memory(self) -> Memory:
         if self._memory is None:
             self._memory = to_memory(self.record)
         return self._memory
+
+
+def of(record: Record, size: int | None = None, tokens: int | None = None) -> LoadedRecord:
+    text = records.text_of(record)
+    links = record.conflicts_with[:], record.covered_by[:]
+    return LoadedRecord(
+        record, record.id, text, *links, size or record.ByteSize(), tokens or estimate(text)
+    )
 
 
 def query_embedding(core: Core, namespace: str, text: str) -> Embedding:
@@ -93,12 +97,7 @@ def loaded(
         for at, row in zip(missing, rows, strict=True):
             if row:
                 record = Record.FromString(row)
-                text = records.text_of(record)
-                tokens = counts[at] if is_as_searched else estimate(text)
-                conflicts = record.conflicts_with[:]
-                found[at] = LoadedRecord(
-                    record, record.id, text, record.key, conflicts, len(row), tokens
-                )
+                found[at] = of(record, len(row), counts[at] if is_as_searched else None)
         core.cache.put_many(
             [
                 (keys[at], found[at], 3 * found[at].size + DECODED_BYTES)
@@ -115,8 +114,7 @@ def as_it_was(now: LoadedRecord, moment: int) -> LoadedRecord | None:
         for witness in records.witnesses(record):
             if witness.last_us > moment:
                 witness.last_us = witness.first_us
-        text = records.text_of(record)
-        return LoadedRecord(record, now.id, text, now.key, now.conflicts, now.size, estimate(text))
+        return of(record)
     return None
 
 

@@ -1,7 +1,7 @@
 """The steps of one recall: search and rank, take the best memory, then fill the budget."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,17 +18,21 @@ from memsvc.engine.txn.read_view import ReadView
 from memsvc.index.search import Scope
 from memsvc.models.token_counters import ESTIMATE, Counter
 from memsvc.recall import passages
-from memsvc.recall.ordering import Candidate, distinct, newest_conflicts_first
+from memsvc.recall.ordering import Candidate, age, distinct, later_first, standing
 from memsvc.recall.packing import FULL, pack, shortlist
 from memsvc.recall.query import Query
 from memsvc.recall.ranking import Ranking, rank
 from memsvc.recall.relevance import CLEAR, FLOOR
 from memsvc.scheduling import in_turn
+from memsvc.text.analyzer import terms
 from memsvc.text.sentences import Span
 
 DEPTH = 50  # seeds of each kind; at the default budget, more find hardly any more evidence
 TOKENS_A_SEED = 40  # larger budgets search deeper
 GROWTH = 4  # of the shortlist and then the depth, while there is too little to fill the budget
+
+LINKS_FOLLOWED = 8  # from a candidate, one after another
+UNRANKED = -math.inf  # the score of a memory that search missed
 
 AMONG_BEST = 3  # these are cut if they are too long; others are passed over
 LONGEST_PASSAGE = 400  # tokens: past the window that matched, a long text is no better than others
@@ -52,7 +56,7 @@ class RecallParams:
 
 class RecallPipeline:
     def __init__(self, core: Core, view: ReadView, params: RecallParams, call: CallContext) -> None:
-        self._core, self._view, self._params, self._call = core, view, params, call
+        self._core, self._view, self.params, self._call = core, view, params, call
         self.loaded: dict[str, LoadedRecord] = {}
         self.turn = nullcontext if core.storage.is_remote else in_turn
         self.room = params.budget
@@ -74,12 +78,12 @@ class RecallPipeline:
     def take_best(self) -> list[Candidate]:
         """The best memory, whole or cut, unless not even a sentence of it fits."""
         order = self.ranking.order
-        for best in self._read(order[:1])[:1]:
+        for best in distinct(self._read(order[:1]), self.ranking.pool.vectors)[:1]:
             if best.relevance >= FLOOR:
                 best = self._in_original_words(best, self.room)
             if self._cost(best) > self.room:
-                next_best = order[1 : min(AMONG_BEST, self._params.most)]
-                runners_up = self.ranking.pool.tokens[next_best] + self._params.overhead
+                next_best = order[1 : min(AMONG_BEST, self.params.most)]
+                runners_up = self.ranking.pool.tokens[next_best] + self.params.overhead
                 spared = int(runners_up[runners_up < self.room].sum())
                 best = self._cut(best, max(self.room - spared, self.room // AMONG_BEST))
             if self._cost(best) <= self.room:
@@ -93,7 +97,7 @@ class RecallPipeline:
         self.folded = sum(each.repeats for each in facts)
         others = [each for each in facts if each.id not in sent]
         room = self.room
-        for at, each in enumerate(others[: self._params.most]):
+        for at, each in enumerate(others[: self.params.most]):
             if each.relevance >= CLEAR:
                 others[at] = self._in_original_words(each, room)
                 room -= self._cost(others[at])
@@ -102,17 +106,17 @@ class RecallPipeline:
                 others[at] = self._cut(each, self.room // AMONG_BEST)
 
         values = np.exp(np.array([each.score for each in others]) - self._top)
-        costs = np.array([each.tokens for each in others], np.int64) + self._params.overhead
-        chosen = pack(values, costs, self.room, self._params.most - len(self.taken))
+        costs = np.array([each.tokens for each in others], np.int64) + self.params.overhead
+        chosen = pack(values, costs, self.room, self.params.most - len(self.taken))
         rest = self._take([others[at] for at in chosen])
         left_out = [others[at] for at in sorted(set(range(len(others))) - set(chosen))]
         if fillers := self._take_fillers(left_out[:MOST_FILLERS]):
-            rest = newest_conflicts_first(rest + fillers)
+            rest = later_first(rest + fillers)
         self.repeats = sum(each.repeats for each in [*rest, *(f for f in facts if f.id in sent)])
         return rest
 
     def _rank(self) -> Ranking:
-        params, query, depth = self._params, self._query, self._depth
+        params, query, depth = self.params, self._query, self._depth
         with self._call.stage("search"):
             pool = self._view.search.pool(query.probe(depth), params.scope)
         with self.turn(), self._call.stage("rescore"):
@@ -121,7 +125,7 @@ class RecallPipeline:
 
     def _facts(self) -> list[Candidate]:
         """Enough distinct candidates to fill the budget, if there are as many, best first."""
-        params, reach = self._params, 1
+        params, reach = self.params, 1
         while True:
             pool, order = self.ranking.pool, self.ranking.order
             costs = pool.tokens[order] + params.overhead
@@ -144,65 +148,108 @@ class RecallPipeline:
             self.ranking = self._rank()
 
     def _read(self, places: NDArray[np.intp]) -> list[Candidate]:
-        """These candidates and any that contradict them, best first."""
-        pool, order = self.ranking.pool, self.ranking.order
-        found: dict[str, Candidate] = {}
-        while len(places):
-            fresh = self._candidates(places)
-            found.update((each.id, each) for each in fresh)
-            conflicts = {other for each in fresh for other in each.conflicts} - found.keys()
-            numbers = [records.id_number(other) for other in conflicts]
-            places = order[np.isin(pool.ids[order], numbers)] if conflicts else order[:0]
-        return newest_conflicts_first(list(found.values()))
+        """These candidates, with the memories that overrule or cover them, best first."""
+        fresh = self._candidates(places)
+        found = {each.id: each for each in fresh}
+        for _ in range(LINKS_FOLLOWED):
+            wanted = {
+                other: each for each in fresh for other in (*each.conflicts, *each.covered_by)
+            }
+            if not (wanted := {other: by for other, by in wanted.items() if other not in found}):
+                break
+            fresh = [
+                each
+                for each in self._linked(wanted)
+                if any(
+                    each.id in by.covered_by or (each.id in by.conflicts and age(each) > age(by))
+                    for by in fresh
+                )
+            ]
+            found |= {each.id: each for each in fresh}
+        return sorted(found.values(), key=standing, reverse=True)
+
+    def _linked(self, wanted: Mapping[str, Candidate]) -> list[Candidate]:
+        """Those within the filters, even if search missed them or they are under the floor."""
+        pool, numbers = self.ranking.pool, set(map(records.id_number, wanted))
+        places = np.isin(pool.ids, list(numbers)).nonzero()[0]
+        found = self._candidates(places)
+        if missed := numbers.difference(pool.ids[places].tolist()):
+            ids = self._view.search.select(replace(self.params.scope, only_ids=list(missed)))
+            for record in self._view.records(map(records.id_text, ids)).values():
+                by, loaded = wanted[record.id], loader.of(record)
+                has_as_much = self._exact_terms(by.text) <= self._exact_terms(loaded.text)
+                columns = records.last_occurred(record), UNRANKED, 0, by.as_written * has_as_much
+                found += self._candidate(loaded, by.place, *columns)
+        return found
+
+    def _exact_terms(self, text: str) -> set[str]:
+        """The numbers and identifiers of the query that a text has."""
+        return {term for term in terms(text) if not term.isalpha()}.intersection(self._query.terms)
 
     def _candidates(self, places: NDArray[np.intp]) -> list[Candidate]:
-        ranking, as_of = self.ranking, self._params.scope.as_of
+        ranking = self.ranking
         found = []
-        for place, loaded, sighted, score, relevance, as_written in zip(
-            places.tolist(),
+        for loaded, *columns in zip(
             loader.loaded(self._core, self._view, ranking.pool, places),
+            places.tolist(),
             ranking.pool.last[places].tolist(),
             ranking.score[places].tolist(),
             ranking.relevance[places].tolist(),
             ranking.as_written[places].tolist(),
             strict=True,
         ):
-            if loaded and as_of is not None and sighted > as_of:
-                loaded = loader.as_it_was(loaded, as_of)
-                sighted = records.last_occurred(loaded.record) if loaded else sighted
-            if loaded is None:
-                continue
-            self.loaded[loaded.id] = loaded
-            found.append(
-                Candidate(
-                    place,
-                    loaded.id,
-                    loaded.text,
-                    loaded.key,
-                    loaded.conflicts,
-                    sighted,
-                    self._tokens(loaded),
-                    score,
-                    relevance,
-                    as_written,
-                )
-            )
+            found += self._candidate(loaded, *columns)
         return found
+
+    def _candidate(
+        self,
+        loaded: LoadedRecord | None,
+        place: int,
+        sighted: int,
+        score: float,
+        relevance: float,
+        as_written: float,
+    ) -> list[Candidate]:
+        """None or one."""
+        as_of = self.params.scope.as_of
+        if loaded and as_of is not None and sighted > as_of:
+            loaded = loader.as_it_was(loaded, as_of)
+            sighted = records.last_occurred(loaded.record) if loaded else sighted
+        if loaded is None:
+            return []
+        self.loaded[loaded.id] = loaded
+        is_ranked = score != UNRANKED and relevance >= self.params.min_relevance
+        return [
+            Candidate(
+                place,
+                loaded.id,
+                loaded.text,
+                loaded.record,
+                loaded.conflicts,
+                loaded.covered_by,
+                sighted,
+                self._tokens(loaded),
+                score,
+                relevance,
+                as_written,
+                is_ranked,
+            )
+        ]
 
     def _in_original_words(self, candidate: Candidate, room: int) -> Candidate:
         """A decayed memory as it was written, if that is kept and fits."""
         restored = self.loaded[candidate.id].restored()
-        if restored is None or (tokens := self._tokens(restored)) + self._params.overhead > room:
+        if restored is None or (tokens := self._tokens(restored)) + self.params.overhead > room:
             return candidate
         self.loaded[candidate.id] = restored
         return replace(candidate, text=restored.text, tokens=tokens)
 
     def _tokens(self, loaded: LoadedRecord) -> int:
-        counter = self._params.counter
+        counter = self.params.counter
         return loaded.tokens if counter.name == ESTIMATE else max(counter.count(loaded.text), 1)
 
     def _cost(self, candidate: Candidate) -> int:
-        return candidate.tokens + self._params.overhead
+        return candidate.tokens + self.params.overhead
 
     def _take(self, chosen: list[Candidate]) -> list[Candidate]:
         self.room -= sum(map(self._cost, chosen))
@@ -210,14 +257,14 @@ class RecallPipeline:
         return chosen
 
     def _is_worth_cutting(self, candidate: Candidate) -> bool:
-        has_room = self.room > self._params.overhead and len(self.taken) < self._params.most
+        has_room = self.room > self.params.overhead and len(self.taken) < self.params.most
         return has_room and candidate.relevance >= FLOOR and not candidate.shortened
 
     def _take_fillers(self, left_out: Sequence[Candidate]) -> list[Candidate]:
         """Passages of the best memories that were left out, while there is a real gap."""
         fillers: list[Candidate] = []
         for candidate in left_out:
-            if self.room < max(SHORTEST_FILLER, (1 - FULL) * self._params.budget):
+            if self.room < max(SHORTEST_FILLER, (1 - FULL) * self.params.budget):
                 break
             if self._is_worth_cutting(candidate):
                 passage = self._cut(candidate, self.room)
@@ -241,7 +288,7 @@ class RecallPipeline:
 
         idf = dict(zip(self._query.terms, pool.idf.tolist(), strict=True))
         at = passages.best_sentence(text, spans, idf, window, cosines)
-        count = self._params.counter.count
-        aim = min(aim - self._params.overhead, LONGEST_PASSAGE)
+        count = self.params.counter.count
+        aim = min(aim - self.params.overhead, LONGEST_PASSAGE)
         cut = passages.passage(text, spans, at, count, aim)
         return replace(candidate, text=cut, tokens=max(count(cut), 1), shortened=True)

@@ -1,127 +1,101 @@
-"""The links between records: which replaced which, and which contradict each other."""
+"""The links between live records: which contradict each other, and which say the same.
 
-from collections.abc import Mapping, Sequence
+Each link is in both records. Of those that say the same, the one that says most covers the others
+and holds their conflicts.
+"""
+
+from collections.abc import MutableSequence
 
 from memsvc.api import limits, records
 from memsvc.engine.txn.write_txn import WriteTxn
-from memsvc.errors import FailedPrecondition, NotFound
 from memsvc.v1.record_pb2 import Record
 
 
-def superseded(txn: WriteTxn, field: str, ids: Sequence[str]) -> list[Record]:
-    """The live memories that a `supersedes` field names."""
-    found = {record.id: record for record in txn.fetch(ids)}
-    for place, memory_id in enumerate(ids):
-        record = found.get(memory_id)
-        if record is None or records.is_expired(record, txn.now):
-            raise NotFound(f"{field}[{place}]: no memory in this namespace has that id")
-        if record.replaced_by:
-            raise FailedPrecondition(
-                f"{field}[{place}]: was already replaced by {record.replaced_by}; name that one"
-            )
-    return list(found.values())
-
-
-def replace(txn: WriteTxn, old: Record, new: Record, at: int) -> None:
-    """Move `old`, with its history, into the history of `new`."""
-    history = [old.id, *new.history, *old.history]
-    _retire(txn, old, new.id, at)
-    _set_history(txn, new, history)
-
-
-def backdate(txn: WriteTxn, old: Record, live: Record) -> None:
-    """Put a new record that occurred before `live` at its place in that one's history."""
-    occurred = records.first_occurred(old)
-    history = txn.fetch(live.history)
-    later = [record for record in history if records.first_occurred(record) > occurred]
-    successor = min([*later, live], key=records.first_occurred)
-    until = records.first_occurred(successor)
-    until = until if until > occurred else records.last_occurred(successor)
-    for record in history:
-        if (
-            record.key == old.key
-            and records.first_occurred(record) <= occurred < record.replaced_us
-        ):
-            _retire(txn, record, old.id, occurred)
-    inherited = [old.id, *old.history]
-    _retire(txn, old, successor.id, until)
-    _set_history(txn, live, [*(r.id for r in later), *inherited, *live.history])
-
-
-def close_gaps(txn: WriteTxn, gone: Mapping[str, Record]) -> None:
-    """Mend the histories that these removed records were part of, or led.
-
-    What a removed live memory had replaced comes back, as if that one had never been written.
-    """
-    heirs = {heir.id: heir for record in gone.values() if (heir := _heir(txn, record, gone))}
-    for heir in heirs.values():
-        left = txn.fetch(heir.history)
-        for record in left:
-            for _ in range(limits.HISTORY):  # imported links may run in a circle
-                if not (between := gone.get(record.replaced_by)) or not between.replaced_by:
-                    break
-                record.replaced_by = between.replaced_by
-                txn.put(record)
-        if heir.id in gone:
-            _revive(txn, left)
-        else:
-            _set_history(txn, heir, [record.id for record in left])
-
-
-def link_conflict(txn: WriteTxn, one: Record, other: Record) -> None:
+def link_conflict(txn: WriteTxn, one: Record, other: Record) -> bool:
+    """Returns whether the link is new."""
+    one, other = _top(txn, one), _top(txn, other)
+    if one is other or other.id in (*one.conflicts_with, *one.distinct_from):
+        return False
     for record, target in ((one, other), (other, one)):
-        if target.id not in record.conflicts_with:
-            record.conflicts_with.append(target.id)
-            del record.conflicts_with[: -limits.CONFLICTS]
-            txn.put(record)
+        for oldest in txn.fetch(record.conflicts_with[: 1 - limits.CONFLICTS]):
+            _cut(txn, record, oldest)
+        record.conflicts_with.append(target.id)
+        del record.conflicts_with[: -limits.CONFLICTS]
+        txn.put(record)
+    return True
 
 
-def unlink_conflicts(txn: WriteTxn, record: Record) -> None:
-    for other in txn.fetch(record.conflicts_with):
-        if record.id in other.conflicts_with:
-            other.conflicts_with.remove(record.id)
-            txn.put(other)
-    del record.conflicts_with[:]
+def link_same(txn: WriteTxn, lesser: Record, richer: Record) -> bool:
+    """Returns whether the link is new."""
+    richer = _top(txn, richer)
+    if lesser.covered_by or richer is lesser or len(richer.covers) >= limits.SAME_LINKS:
+        return False
+    if not {richer.id, *richer.covers}.isdisjoint([*lesser.distinct_from, *lesser.conflicts_with]):
+        return False
+    start, end = sorted(map(records.recency, (lesser, richer)))
+    conflicts = txn.live([*lesser.conflicts_with, *richer.conflicts_with])
+    if any(start < records.recency(other) < end for other in conflicts):
+        return False  # the fact had another value between the two
+    for other in txn.live(lesser.conflicts_with):
+        _cut(txn, lesser, other)
+        link_conflict(txn, richer, other)
+    lesser.covered_by.append(richer.id)
+    richer.covers.append(lesser.id)
+    txn.touch(lesser)
+    txn.touch(richer)
+    return True
 
 
-def _heir(txn: WriteTxn, record: Record, gone: Mapping[str, Record]) -> Record | None:
-    """The end of its chain of replacements, which holds the history."""
-    for _ in range(limits.HISTORY + 1):
-        if not record.replaced_by:
-            return record
-        if (successor := gone.get(record.replaced_by) or txn.get(record.replaced_by)) is None:
+def keep_apart(txn: WriteTxn, one: Record, other: Record) -> None:
+    """Undo any link between the two, and let no review make one again."""
+    _cut(txn, one, other)
+    for record, target in ((one, other), (other, one)):
+        if target.id not in record.distinct_from:
+            record.distinct_from.append(target.id)
+            del record.distinct_from[: -limits.SAME_LINKS]
+        txn.put(record)
+
+
+def unlink(txn: WriteTxn, record: Record, *, conflicts: bool = True) -> None:
+    """For a record whose text changes or goes. What it covered is reviewed again."""
+    covered = txn.live(record.covers)
+    linked = [*record.covers, *record.covered_by, *(record.conflicts_with if conflicts else ())]
+    for other in txn.fetch(linked):
+        _cut(txn, record, other)
+    for other in covered:
+        txn.mark_reviewed(other, False)
+    del record.covers[:], record.covered_by[:]
+    if conflicts:
+        del record.conflicts_with[:]
+
+
+def remove(txn: WriteTxn, record: Record) -> None:
+    """Remove a record, and its id from every other."""
+    unlink(txn, record)
+    for other in txn.fetch(record.distinct_from):
+        if _drop(other.distinct_from, record.id):
+            txn.touch(other)
+    txn.remove(record.id)
+
+
+def _top(txn: WriteTxn, record: Record) -> Record:
+    """The live record that covers it and is not covered itself."""
+    for _ in range(limits.SAME_LINKS):  # imported links may run in a circle
+        if not (above := txn.live(record.covered_by)):
             break
-        record = successor
-    return None
+        record = above[0]
+    return record
 
 
-def _revive(txn: WriteTxn, history: list[Record]) -> None:
-    ids = {record.id for record in history}
-    revived: dict[str, list[str]] = {}  # each with its own history
-    for record in history:
-        if record.replaced_by not in ids and not (record.key and txn.holder(record.key)):
-            record.replaced_by, record.replaced_us = "", 0
+def _cut(txn: WriteTxn, one: Record, other: Record) -> None:
+    for record, target in ((one, other), (other, one)):
+        if _drop(record.conflicts_with, target.id):
             txn.put(record)
-            revived[record.id] = []
-    for record in history:
-        if record.replaced_by and revived:
-            heir = _heir(txn, record, {})
-            owner = heir.id if heir and heir.id in revived else next(iter(revived))
-            revived[owner].append(record.id)
-    for record in txn.fetch(revived):
-        _set_history(txn, record, revived[record.id])
+        if _drop(record.covers, target.id) | _drop(record.covered_by, target.id):
+            txn.touch(record)
 
 
-def _retire(txn: WriteTxn, record: Record, by: str, at: int) -> None:
-    unlink_conflicts(txn, record)
-    record.replaced_by, record.replaced_us, record.referenced_us = by, at, txn.now
-    del record.history[:]
-    txn.put(record)
-
-
-def _set_history(txn: WriteTxn, record: Record, ids: list[str]) -> None:
-    ids = list(dict.fromkeys(ids))
-    record.history[:] = ids[: limits.HISTORY]
-    txn.put(record)
-    for oldest in ids[limits.HISTORY :]:
-        txn.remove(oldest)
+def _drop(ids: MutableSequence[str], memory_id: str) -> bool:
+    if is_there := memory_id in ids:
+        ids.remove(memory_id)
+    return is_there

@@ -61,6 +61,7 @@ def new_record(write: IncomingWrite, now: int) -> Record:
         referenced_us=now,
         expires_us=None if write.expires == NEVER else write.expires,
         session_id=write.session_id,
+        keep_separate=entry.keep_separate and not entry.key,
     )
 
 
@@ -205,7 +206,8 @@ def _part(record: Record, wordings: list[Wording], memory_id: str) -> Record:
         levels.restore(part)
     if memory_id != record.id:
         part.id, part.changes = memory_id, 0
-        del part.history[:], part.conflicts_with[:], part.edits[:]
+        del part.history[:], part.edits[:], part.distinct_from[:]
+        del part.conflicts_with[:], part.covers[:], part.covered_by[:]
         part.ClearField("key")
     withdraw_labels(part, record)
     return part

@@ -1,6 +1,6 @@
 """Turns a stored record into the memory that readers see."""
 
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
@@ -37,8 +37,8 @@ def check_etag(record: Record, etag: str) -> None:
         raise Aborted("etag: the memory has changed since it was read; read it again")
 
 
-def to_memory(record: Record, live: Container[str] = ()) -> Memory:
-    """What recall shows. Of its conflicts, only those among the `live` ids."""
+def to_memory(record: Record) -> Memory:
+    """What recall shows, without its links."""
     # A recall does this sixty times, and assigning is twice as quick as passing keywords.
     memory, wording = Memory(), record.wordings[0]
     witness = wording.witnesses[0]
@@ -56,13 +56,21 @@ def to_memory(record: Record, live: Container[str] = ()) -> Memory:
         memory.metadata.update(record.metadata)
     if record.HasField("expires_us"):
         _set(memory.expires_at, record.expires_us)
-    if record.conflicts_with:
-        memory.conflicts_with.extend(each for each in record.conflicts_with if each in live)
     return memory
 
 
-def to_listed_memory(record: Record, live: Container[str], policy: Policy) -> Memory:
-    memory = to_memory(record, live)
+def add_conflicts(memory: Memory, record: Record, live: Mapping[str, Record]) -> None:
+    others = [live[each] for each in record.conflicts_with if each in live]
+    memory.conflicts_with.extend(other.id for other in others)
+    later = [other for other in others if records.recency(other) > records.recency(record)]
+    memory.outdated_by.extend(other.id for other in sorted(later, key=records.recency)[::-1])
+
+
+def to_listed_memory(record: Record, live: Mapping[str, Record], policy: Policy) -> Memory:
+    """`live` has the live ones of the records that it is linked to."""
+    memory = to_memory(record)
+    add_conflicts(memory, record, live)
+    memory.same_as.extend(each for each in (*record.covered_by, *record.covers) if each in live)
     if (due := policy.due(record)) is not None:
         _set(memory.fades_at, due)
     return memory
@@ -72,7 +80,7 @@ def to_full_memory(
     record: Record, fetch: Fetch, policy: Policy, now: int, detail: int = DETAIL_BYTES
 ) -> Memory:
     """With its sightings and versions."""
-    live = {other.id for other in fetch(record.conflicts_with) if records.is_live(other, now)}
+    live = {r.id: r for r in fetch(records.linked_ids(record)) if records.is_live(r, now)}
     memory = to_listed_memory(record, live, policy)
     if levels.can_restore(record):
         memory.original_text = records.words_of(record.wordings[0])

@@ -1,24 +1,27 @@
 """The Store handler: validates the entries, and decides the outcome of each."""
 
-import time
-
 from memsvc.api import limits, records, validation
 from memsvc.api.context import CallContext
 from memsvc.api.records import NEVER, expiry
-from memsvc.dedup.judge import Judge, Neighbour, Relation, Verdict
+from memsvc.decay import levels
+from memsvc.dedup.judge import Relation, Verdict
 from memsvc.engine.core import Core
 from memsvc.engine.records import links, sightings
 from memsvc.engine.records.sightings import IncomingWrite
-from memsvc.engine.store import upsert
+from memsvc.engine.review.asking import TimedJudge, neighbour
+from memsvc.engine.store import related, upsert
 from memsvc.engine.store.neighbours import Neighbours
 from memsvc.engine.store.write_batch import Placed, WriteBatch, repeated
 from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import InvalidArgument
-from memsvc.models.entailment import Scores
 from memsvc.scheduling import BulkWork
 from memsvc.v1 import memory_pb2 as pb
-from memsvc.v1.record_pb2 import LEVEL_FULL, Record
+from memsvc.v1.record_pb2 import Record
+
+# A request of more entries is an import. It asks the model only about small edits, so that it
+# keeps the embedder's pace, and leaves free rewrites to the review queue.
+FEW_ENTRIES = 16
 
 
 def store(core: Core, request: pb.StoreRequest, call: CallContext) -> pb.StoreResponse:
@@ -29,8 +32,11 @@ def store(core: Core, request: pb.StoreRequest, call: CallContext) -> pb.StoreRe
     validation.count("entries", request.entries, limits.ENTRIES)
     for place, entry in enumerate(request.entries):
         validation.entry(entry, f"entries[{place}].")
-    writer = _Writer(core, request, call)
-    return core.mutate(namespace, request, pb.StoreResponse, writer.decide, call)
+    with core.writes.running():
+        writer = _Writer(core, request, call)
+        reply = core.mutate(namespace, request, pb.StoreResponse, writer.decide, call)
+    related.quote_again(core, namespace, reply)
+    return reply
 
 
 class _Writer:
@@ -41,45 +47,37 @@ class _Writer:
         self._embeddings = Embeddings(core, call)
         self._neighbours = Neighbours(self._embeddings)
         self._bulk = BulkWork(call.check)
-        self._judge = Judge(self._entail)
-        self._patience = core.settings.entailment_wait_seconds
+        self._judge = TimedJudge(core, self._embeddings, call)
+        self._is_import = len(request.entries) > FEW_ENTRIES
 
     def decide(self, txn: WriteTxn) -> pb.StoreResponse:
-        all_ = [
+        writes = [
             _incoming(entry, self._request.session_id, txn.now + place)  # keeps their order
             for place, entry in enumerate(self._request.entries)
         ]
-        batch = self._prepare(txn, all_)
+        batch = self._prepare(txn, writes)
+        self._judge.may_ask = not txn.locked
         with self._call.stage("dedup"):
-            placed = [self._place(batch, each, place) for place, each in enumerate(all_)]
+            placed = [self._place(batch, each, place) for place, each in enumerate(writes)]
         reply = pb.StoreResponse(total_memories=txn.total_memories())
-        for record, outcome, reason, live_id in placed:
-            if records.is_expired(record, txn.now):
-                reason += "; its expires_at has passed, so no read shows it"
-            conflicts = [other.id for other in txn.live(record.conflicts_with)]
-            reply.results.add(
-                id=record.id,
-                outcome=outcome,
-                reason=reason,
-                conflicts_with=conflicts,
-                live_id=live_id,
-            )
-            if outcome in (pb.OUTCOME_DUPLICATE, pb.OUTCOME_MERGED):
-                reply.merged += 1
-            else:
-                reply.stored += 1
+        reply.results.extend(self._result(txn, each) for each in placed)
+        reply.merged = sum(
+            each.outcome in (pb.OUTCOME_DUPLICATE, pb.OUTCOME_MERGED) for each in placed
+        )
+        reply.stored = len(placed) - reply.merged
         return reply
 
-    def _prepare(self, txn: WriteTxn, all_: list[IncomingWrite]) -> WriteBatch:
+    def _prepare(self, txn: WriteTxn, writes: list[IncomingWrite]) -> WriteBatch:
         """Embed, search and read in bulk what the entries will ask for one by one."""
         if self._core.info is None:
             self._core.embedder.embed([])  # a new store gets its model before it is searched
-        txn.look_up_keys(each.entry.key for each in all_)
-        batch = WriteBatch(txn, self._embeddings, all_)
-        new = [each.entry for each in all_ if not batch.may_repeat(each)]
-        self._embeddings.prepare(e.text for e in new if not _repeats_its_key(txn, e))
+        txn.look_up_keys(each.entry.key for each in writes)
+        batch = WriteBatch(txn, self._embeddings, writes)
+        new = [each.entry for each in writes if not batch.may_repeat(each)]
+        texts = [entry.text for entry in new if not _repeats_its_key(txn, entry)]
+        self._embeddings.prepare(texts)
         with self._call.stage("search"):
-            self._neighbours.prepare(txn.view, [e.text for e in new if not upsert.declares(e)])
+            self._neighbours.prepare(txn.view, texts)
             txn.fetch(self._neighbours.stored_ids())
         return batch
 
@@ -87,39 +85,57 @@ class _Writer:
         if not batch.txn.locked:
             self._bulk.yield_to_recalls()
         if upsert.declares(write.entry):
-            placed = upsert.place(batch, write, f"entries[{place}].")
+            placed = self._upserted(batch, write, place)
         elif record := batch.repeat(write):
             placed = repeated(record)
         else:
-            placed = self._judged(batch, write)
+            near, verdict = self._review(
+                batch, write, sightings.new_record(write, batch.txn.now), may_merge=True
+            )
+            placed = _linked(batch.txn, _follow(batch, verdict, write), near, verdict)
         batch.note(write, placed.record)
         return placed
 
-    def _judged(self, batch: WriteBatch, write: IncomingWrite) -> Placed:
+    def _upserted(self, batch: WriteBatch, write: IncomingWrite, place: int) -> Placed:
+        """The caller has said what it replaces. It may still contradict other memories."""
+        is_new_key = bool(write.entry.key) and batch.txn.holder(write.entry.key) is None
+        placed = upsert.place(batch, write, f"entries[{place}].")
+        if placed.outcome == pb.OUTCOME_DUPLICATE or placed.live_id:
+            return placed
+        near, verdict = self._review(batch, write, placed.record, may_merge=False)
+        return _linked(batch.txn, placed._replace(is_new_key=is_new_key), near, verdict)
+
+    def _review(
+        self, batch: WriteBatch, write: IncomingWrite, record: Record, *, may_merge: bool
+    ) -> tuple[dict[str, float], Verdict]:
         txn, text = batch.txn, write.entry.text
         near = self._neighbours.of(txn.view, text, batch.written)
-        neighbours = [_neighbour(r, near[r.id], write) for r in txn.live(near)]
-        verdict = self._judge.review(text, neighbours, use_model=not txn.locked)
-        placed = _follow(batch, verdict, write)
-        for other in txn.live(verdict.conflicts):
-            if other is not placed.record:
-                links.link_conflict(txn, placed.record, other)
-        return placed
+        neighbours = [
+            neighbour(each, near[each.id], record, may_merge and sightings.has_room(each, write))
+            for each in txn.live(near)
+        ]
+        found = [each for each in neighbours if each]
+        return near, self._judge.review(text, found, quick=self._is_import)
 
-    def _entail(self, premise: str, hypothesis: str) -> Scores | None:
-        """The model's view, if it loads within what is left of this request's patience."""
-        self._call.check()
-        model, started = self._core.entailment, time.monotonic()
-        ready = model.wait(self._patience)
-        self._patience = max(self._patience - (time.monotonic() - started), 0)
-        return model.score(premise, hypothesis) if ready else None
+    def _result(self, txn: WriteTxn, placed: Placed) -> pb.StoreResult:
+        record = placed.record
+        result = pb.StoreResult(id=record.id, outcome=placed.outcome, reason=placed.reason)
+        result.live_id, result.queued = placed.live_id, txn.queue.wanted.get(record.id, False)
+        result.conflicts_with.extend(other.id for other in txn.live(record.conflicts_with))
+        is_new_key = placed.is_new_key and not self._is_import
+        result.related.extend(related.of(txn, record, placed.near, is_new_key=is_new_key))
+        if result.conflicts_with:
+            result.reason += f"; it contradicts memory {result.conflicts_with[-1]}"
+        if result.related and result.related[0].similar_key:
+            result.reason += f"; its key looks like that of memory {result.related[0].id}"
+        if records.is_expired(record, txn.now):
+            result.reason += "; its expires_at has passed, so no read shows it"
+        return result
 
 
 def _incoming(entry: pb.Entry, session_id: str, now: int) -> IncomingWrite:
-    occurred, expires = (
-        validation.moment(entry, "occurred_at"),
-        validation.moment(entry, "expires_at"),
-    )
+    occurred = validation.moment(entry, "occurred_at")
+    expires = validation.moment(entry, "expires_at")
     return IncomingWrite(
         entry,
         session_id,
@@ -137,11 +153,12 @@ def _follow(batch: WriteBatch, verdict: Verdict, write: IncomingWrite) -> Placed
     """Do as the judge says, unless the two lifetimes forbid it."""
     txn, reason = batch.txn, verdict.reason
     record = txn.get(verdict.match) if verdict.match else None
-    if record is None or verdict.relation is Relation.NEW:
+    if record is None:
         reason = "keep_separate was set" if write.entry.keep_separate else reason
     elif verdict.relation is Relation.RICHER:
         outlived = write.expires < expiry(record)
         if not outlived and write.entry.pinned >= record.pinned:
+            levels.restore(record)
             sightings.enrich(record, write, txn.now)
             batch.put_text(record)
             return Placed(record, pb.OUTCOME_MERGED, reason)
@@ -150,21 +167,16 @@ def _follow(batch: WriteBatch, verdict: Verdict, write: IncomingWrite) -> Placed
         reason = f"memory {record.id} says this and more, but expires sooner"
     else:
         same = verdict.relation is Relation.SAME
-        meaning = record.wordings[0].meaning if same else sightings.new_meaning(record)
-        sightings.add(record, write, meaning, txn.now)
-        txn.put(record)
+        batch.add(
+            record, write, record.wordings[0].meaning if same else sightings.new_meaning(record)
+        )
         return Placed(record, pb.OUTCOME_DUPLICATE, reason)
     return Placed(batch.create(write), pb.OUTCOME_STORED, reason)
 
 
-def _neighbour(record: Record, cosine: float, write: IncomingWrite) -> Neighbour:
-    entry = write.entry
-    mergeable = (
-        not (entry.keep_separate or record.key)
-        and record.level == LEVEL_FULL
-        and record.metadata == entry.metadata
-        and sightings.has_room(record, write)
-    )
-    origin = min(record.wordings, key=lambda wording: wording.meaning).text
-    text = records.text_of(record)
-    return Neighbour(record.id, text, cosine, mergeable, origin or text)
+def _linked(txn: WriteTxn, placed: Placed, near: dict[str, float], verdict: Verdict) -> Placed:
+    for other in txn.live(verdict.conflicts):
+        links.link_conflict(txn, placed.record, other)
+    if placed.outcome != pb.OUTCOME_DUPLICATE:  # which leaves the memory's text as it was
+        txn.mark_reviewed(placed.record, verdict.is_final)
+    return placed._replace(near=near)

@@ -3,7 +3,7 @@
 import dataclasses
 
 from memsvc.api import records
-from memsvc.engine.records import links, sightings
+from memsvc.engine.records import history, sightings
 from memsvc.engine.records.sightings import IncomingWrite
 from memsvc.engine.store.write_batch import Placed, WriteBatch, repeated
 from memsvc.engine.txn.write_txn import WriteTxn
@@ -18,7 +18,7 @@ def declares(entry: Entry) -> bool:
 def place(batch: WriteBatch, write: IncomingWrite, prefix: str) -> Placed:
     """`prefix` names the entry in an error, as `entries[3].`."""
     txn, entry = batch.txn, write.entry
-    olds = links.superseded(txn, prefix + "supersedes", entry.supersedes)
+    olds = history.superseded(txn, prefix + "supersedes", entry.supersedes)
     if entry.key and (holder := txn.holder(entry.key)) and holder.id not in entry.supersedes:
         olds.insert(0, holder)
     if not entry.HasField("occurred_at"):
@@ -39,7 +39,7 @@ def place(batch: WriteBatch, write: IncomingWrite, prefix: str) -> Placed:
         return Placed(record, OUTCOME_STORED, "no live memory has this key")
     for old in olds:
         if old not in later:
-            links.replace(txn, old, record, write.occurred)
+            history.replace(txn, old, record, write.occurred)
     if later:
         return _backdate(batch, record, later[0])
     how = "supersedes" if entry.supersedes else "has the key of"
@@ -54,9 +54,9 @@ def _backdate(batch: WriteBatch, record: Record, live: Record) -> Placed:
         if value.key == record.key and (earlier := sightings.take_until(value, occurred)):
             txn.put(value)
             batch.put_text(earlier)
-            links.backdate(txn, earlier, live)
+            history.backdate(txn, earlier, live)
             break
-    links.backdate(txn, record, live)
+    history.backdate(txn, record, live)
     if txn.get(record.id):
         reason = f"it occurred before memory {live.id}, so it went straight into history"
     else:

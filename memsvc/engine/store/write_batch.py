@@ -1,6 +1,6 @@
 """The entries of one Store as they are written: new memories, and exact repeats."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from memsvc.api import records
@@ -21,6 +21,8 @@ class Placed(NamedTuple):
     outcome: Outcome
     reason: str
     live_id: str = ""  # if it went straight into history
+    near: Mapping[str, float] = {}  # the cosines of its neighbours
+    is_new_key: bool = False
 
 
 def repeated(record: Record) -> Placed:
@@ -62,6 +64,13 @@ class WriteBatch:
         self.txn.put(record, self._embeddings[text])
         self.written[text] = record.id
 
+    def add(self, record: Record, write: IncomingWrite, meaning: int) -> None:
+        """Add a sighting, which restores a decayed record."""
+        if is_decayed := record.level != LEVEL_FULL:
+            levels.restore(record)
+        sightings.add(record, write, meaning, self.txn.now)
+        (self.put_text if is_decayed else self.txn.put)(record)
+
     def repeat(self, write: IncomingWrite) -> Record | None:
         """Add the sighting to an unkeyed memory that has this very wording, if one has room."""
         if not self.may_repeat(write):
@@ -73,11 +82,8 @@ class WriteBatch:
                 continue
             if same.meaning != record.wordings[0].meaning and write.outlasts(record):
                 continue
-            if decayed := record.level != LEVEL_FULL:
-                if levels.is_erased(record):
-                    same.text = write.entry.text
-                levels.restore(record)
-            sightings.add(record, write, same.meaning, self.txn.now)
-            (self.put_text if decayed else self.txn.put)(record)
+            if levels.is_erased(record):
+                same.text = write.entry.text
+            self.add(record, write, same.meaning)
             return record
         return None

@@ -9,7 +9,7 @@ from memsvc.api.record_validation import check_record
 from memsvc.decay.levels import decayed_embedding
 from memsvc.engine import store_info
 from memsvc.engine.core import Core
-from memsvc.engine.records import links
+from memsvc.engine.records import history
 from memsvc.engine.sessions import export_sessions, import_session_part
 from memsvc.engine.transfer.snapshot import snapshot_items
 from memsvc.engine.txn.embeddings import Embeddings
@@ -114,12 +114,12 @@ class _Importer:
         txn.put(record, self._embedding(item))
         # The store may hold an older copy, in which what this one replaced is still live.
         for old in txn.live(record.history):
-            links.replace(txn, old, record, records.first_occurred(record))
+            history.replace(txn, old, record, records.first_occurred(record))
         if holder and not holder.replaced_by:
             if records.last_occurred(holder) > records.last_occurred(record):
-                links.backdate(txn, record, holder)
+                history.backdate(txn, record, holder)
             else:
-                links.replace(txn, holder, record, records.last_occurred(record))
+                history.replace(txn, holder, record, records.last_occurred(record))
         return True
 
     def _brings_vector(self, item: Item) -> bool:

@@ -4,6 +4,7 @@ A key starts with the day of the request. A receipt is looked for under today an
 lasts at least a day, and old ones sort first, where each new one clears a few away.
 """
 
+import copy
 from collections.abc import Collection, Iterator
 from hashlib import blake2b
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from memsvc.engine.txn.read_view import ReadView
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import InvalidArgument, NotFound
 from memsvc.storage.base import Table
-from memsvc.v1.memory_pb2 import Memory
+from memsvc.v1.memory_pb2 import Memory, StoreResponse
 from memsvc.v1.record_pb2 import Receipt
 
 TABLES = (Table.RECEIPTS, Table.QUOTES)
@@ -54,9 +55,8 @@ def replay(view: ReadView, retry_key: RequestKey) -> bytes | None:
 def keep(txn: WriteTxn, retry_key: RequestKey, reply: Message) -> None:
     shown = [value for _, value in reply.ListFields() if isinstance(value, Memory)]
     quotes = {memory.id for memory in shown} | {v.id for memory in shown for v in memory.versions}
-    receipt = Receipt(
-        request_hash=retry_key.request_hash, reply=reply.SerializeToString(), quotes=sorted(quotes)
-    )
+    kept = _without_related_texts(reply).SerializeToString()
+    receipt = Receipt(request_hash=retry_key.request_hash, reply=kept, quotes=sorted(quotes))
     table = Table.QUOTES if quotes else Table.RECEIPTS
     _sweep(txn, table, SWEPT_BY_A_WRITE)
     txn.write(table, _day(txn.now) + retry_key.key, receipt.SerializeToString())
@@ -79,6 +79,15 @@ def share(txn: WriteTxn, memory_id: str, parts: Collection[str]) -> None:
 def purge(txn: WriteTxn, limit: int = 500) -> int:
     """Remove up to `limit` receipts of each table that have had their day. Returns how many."""
     return sum(_sweep(txn, table, limit) for table in TABLES)
+
+
+def _without_related_texts(reply: Message) -> Message:
+    """A Store's retry must get its reply even if a memory that it mentioned is forgotten."""
+    if isinstance(reply, StoreResponse):
+        reply = copy.copy(reply)
+        for related in (each for result in reply.results for each in result.related):
+            related.key = related.text = ""
+    return reply
 
 
 def _quoting(txn: WriteTxn, ids: Collection[str]) -> Iterator[tuple[bytes, Receipt]]:

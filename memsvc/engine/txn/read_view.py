@@ -36,9 +36,9 @@ class ReadView:
     def record(self, memory_id: str) -> Record | None:
         return self.records([memory_id]).get(memory_id)
 
-    def live_ids(self, ids: Iterable[str]) -> set[str]:
+    def live(self, ids: Iterable[str]) -> dict[str, Record]:
         found = self.records(ids).values()
-        return {record.id for record in found if records.is_live(record, self.now)}
+        return {record.id: record for record in found if records.is_live(record, self.now)}
 
     def is_current(self) -> bool:
         """Whether all that it has read is as of `head`."""

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from memsvc.api import records
 from memsvc.config import Settings
 from memsvc.engine.txn.read_view import ReadView
+from memsvc.engine.txn.review_queue import QueueChanges
 from memsvc.index.documents import Facet, facet
 from memsvc.index.local.follower import log_length
 from memsvc.models.embedding import Embedding, pack_vectors
@@ -22,7 +23,7 @@ _ID_NOISE_BITS = 10
 class WriteTxn:
     """Buffers writes, and reads its own. To change a record: `get` it, edit it, `put` it."""
 
-    def __init__(self, view: ReadView, locked: bool = False) -> None:
+    def __init__(self, view: ReadView, locked: bool = False, queue_limit: int = 0) -> None:
         self.view, self.now = view, view.now
         self.locked = locked  # other writers are waiting, so ask no model that can be done without
         self._records: dict[str, Record | None] = {}
@@ -33,6 +34,7 @@ class WriteTxn:
         self._writes: defaultdict[Table, dict[bytes, bytes | None]] = defaultdict(dict)
         self._cleared: set[Table] = set()
         self._dropped = False
+        self.queue = QueueChanges(view, queue_limit)
         self.erased: set[str] = set()  # memories whose words no kept reply may quote any more
 
     @property
@@ -63,6 +65,10 @@ class WriteTxn:
                 self._keyed[key] = set(map(records.id_text, ids))
             self.fetch(each for key in new for each in self._keyed[key])
 
+    def keyed_ids(self) -> list[str]:
+        """Of the keys that it has looked up or written."""
+        return [each for ids in self._keyed.values() for each in ids]
+
     def holder(self, key: str) -> Record | None:
         """The live memory with this key."""
         self.look_up_keys([key])
@@ -88,8 +94,19 @@ class WriteTxn:
         self._records[record.id] = record
         self._touched.add(record.id)
 
+    def mark_reviewed(self, record: Record, is_reviewed: bool) -> None:
+        """If it is not, it joins the review queue, or else waits for Consolidate."""
+        record.reviewed = is_reviewed
+        self.touch(record)
+        if not is_reviewed:
+            self.queue.add(record.id)
+        elif record.id in self._was_live:
+            self.queue.discard(record.id)
+
     def remove(self, memory_id: str) -> None:
-        if self.get(memory_id) is not None:
+        if (record := self.get(memory_id)) is not None:
+            if not record.reviewed:
+                self.queue.discard(memory_id)
             self._records[memory_id] = None
             self._changed.add(memory_id)
             self.erased.add(memory_id)
@@ -114,6 +131,8 @@ class WriteTxn:
 
     def batch(self, settings: Settings) -> Batch | None:
         """`None` if there is nothing to write."""
+        for table, rows in self.queue.writes().items():
+            self._writes[table] |= rows
         if not (self.changes_search or self._touched or self._writes):
             return None
         keep = settings.log_entries

@@ -112,6 +112,10 @@ class Columns:
             mask &= self["last"] < scope.older_than
         if scope.level:
             mask &= self["level"] == scope.level
+        if scope.only_ids:
+            named = np.zeros_like(mask)
+            named[[self.row_of[each] for each in scope.only_ids if each in self.row_of]] = True
+            mask &= named
         if scope.exclude_ids:
             mask[[self.row_of[each] for each in scope.exclude_ids if each in self.row_of]] = False
         return mask

@@ -59,6 +59,8 @@ def conditions(space: Space, scope: Scope) -> str:
     found += (f"facets && '{array(space.salted(group))}'" for group in scope.facets)
     if scope.without:
         found.append(f"NOT facets && '{array(space.salted(scope.without))}'")
+    if scope.only_ids:
+        found.append(f"id = ANY('{array(map(int, scope.only_ids))}')")
     if scope.exclude_ids:
         found.append(f"id <> ALL('{array(map(int, scope.exclude_ids))}')")
     return " AND ".join(found)

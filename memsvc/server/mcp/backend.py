@@ -65,10 +65,12 @@ class Backend:
 
         from memsvc.engine import Engine
         from memsvc.engine.maintenance.decay import Decayer
+        from memsvc.engine.review.background import Reviewer
 
         with ExitStack() as parts:
             engine = parts.enter_context(Engine(settings))
             parts.enter_context(closing(Decayer(engine.core))).start()
+            parts.enter_context(closing(Reviewer(engine.core))).start()
             self._parts.push(parts.pop_all())
         self._engine = engine
         return engine.call

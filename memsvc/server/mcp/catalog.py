@@ -103,7 +103,7 @@ STORE = _tool(
     "folded into the memory that already says them, so there is no need to recall first. For a "
     "fact that changes (a version, an owner, a status) set `key`, and reuse that key for each new "
     "value: the old one then leaves recall and stays in history. The result gives each entry's "
-    "outcome, its id, and any memory that it contradicts.",
+    "outcome, its id, and the closest memories: if the entry makes one false, supersede it.",
     _object(
         ENTRY
         | {
@@ -126,7 +126,8 @@ RECALL = _tool(
     "user refers to earlier work, and before you ask for something that you may have been told. "
     "Gives the best matches first, each on a new line as `[id date key=… source=…] text`; a line "
     "that starts with `|` continues the text above it. `conflicts_with` marks memories that "
-    "contradict each other, the one said last first. `shortened` marks a passage of a longer "
+    "contradict each other; the one said last comes first, and the other is marked "
+    "`probably_outdated`. `shortened` marks a passage of a longer "
     "memory, and `faded` what is left of one that was long unused. An unknown topic gives "
     "'nothing found'.",
     _object(
@@ -174,6 +175,8 @@ UPDATE = _tool(
             "expires_at": ENTRY["expires_at"],
             "pinned": ENTRY["pinned"],
             "supersedes": ENTRY["supersedes"],
+            "both_true": _texts("Ids of memories that seemed to conflict, but are true as well."),
+            "reinstates": _texts("Ids of memories that this one superseded by mistake."),
             "update_mask": _texts("Rarely needed: change only the fields that are named here."),
         },
         "id",

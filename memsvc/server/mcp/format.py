@@ -7,7 +7,7 @@ plain word is quoted, so nothing that is stored can pose as another memory or as
 import json
 import re
 
-from memsvc.v1.memory_pb2 import Memory
+from memsvc.v1.memory_pb2 import Memory, Related
 from memsvc.v1.record_pb2 import LEVEL_FULL
 
 CONTINUATION = "\n| "
@@ -21,11 +21,18 @@ def line(memory: Memory, namespace: str = "") -> str:
     marks += [f"{name}={label(value)}" for name, value in named.items() if value]
     if memory.conflicts_with:
         marks.append(f"conflicts_with={','.join(memory.conflicts_with)}")
+    if memory.outdated_by:
+        marks.append("probably_outdated")
     if memory.shortened:
         marks.append("shortened")
     if memory.level > LEVEL_FULL:
         marks.append("faded")
     return f"[{' '.join(marks)}] {CONTINUATION.join(memory.text.splitlines())}"
+
+
+def related_line(related: Related) -> str:
+    key = f" key={label(related.key)}" if related.key else ""
+    return f"[{related.id}{key}] {CONTINUATION.join(related.text.splitlines())}"
 
 
 def label(name: str) -> str:

@@ -31,7 +31,8 @@ NOTHING_FITS = (
     "did not fit",
 )
 SETTLE = (
-    "To settle a conflict, call memory_update on the right memory, with the other in supersedes."
+    "To settle a conflict, call memory_update on the right memory, with the other in supersedes "
+    "or both_true."
 )
 
 

@@ -1,26 +1,21 @@
 """The handlers of the MCP tools: each makes a request, and words the reply for a model."""
 
+import json
 from collections import Counter
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from typing import Any
 
-from memsvc.errors import InvalidArgument, MemsvcError, NotFound
+from memsvc.errors import InvalidArgument, NotFound
 from memsvc.server.http.json_requests import mask_paths
 from memsvc.server.mcp.connection import Connection, filled
-from memsvc.server.mcp.format import label, line
+from memsvc.server.mcp.format import label, line, related_line
 from memsvc.server.mcp.recall import recall
 from memsvc.v1.memory_pb2 import Memory, Outcome, StoreResponse
 
 OF_ONE_ENTRY = ("text", "key", "supersedes")  # the other fields may be shared by a list of entries
-RIVALS_SHOWN = 5
+RELATED_SHOWN = 5  # entries whose related memories are shown
 EXCERPT_CHARACTERS = 300
 COMMONEST = 20
-
-SETTLE = (
-    "Both sides of a conflict are kept. If only one is true now, call memory_update with its id, "
-    "and the other's id in supersedes. If you cannot tell, ask the user."
-)
 
 
 def store(connection: Connection, arguments: dict[str, Any]) -> str:
@@ -37,13 +32,13 @@ def store(connection: Connection, arguments: dict[str, Any]) -> str:
     lines = []
     for number, result in enumerate(reply.results, 1):
         outcome = Outcome.Name(result.outcome).removeprefix("OUTCOME_").lower()
-        rivals = ",".join(result.conflicts_with)
-        mark = f" conflicts_with={rivals}" if rivals else ""
+        conflicts = ",".join(result.conflicts_with)
+        mark = f" conflicts_with={conflicts}" if conflicts else ""
         lines.append(f"{number}. {outcome} id={result.id}{mark}: {result.reason}")
     totals = (
         f"stored: {reply.stored}, merged: {reply.merged}, total_memories: {reply.total_memories}"
     )
-    return "\n".join([*lines, totals, *_conflicts(connection, reply)])
+    return "\n".join([*lines, totals, *_related(reply)])
 
 
 def forget(connection: Connection, arguments: dict[str, Any]) -> str:
@@ -55,6 +50,7 @@ def forget(connection: Connection, arguments: dict[str, Any]) -> str:
         "would be removed" if request.dry_run else "removed": reply.removed,
         **({"trimmed": reply.trimmed} if reply.trimmed else {}),
         **({"from history": reply.removed_from_history} if reply.removed_from_history else {}),
+        **({"sessions": reply.removed_sessions} if reply.removed_sessions else {}),
         "total_memories": reply.total_memories,
     }
     lines = [", ".join(f"{name}: {count}" for name, count in counts.items())]
@@ -62,6 +58,8 @@ def forget(connection: Connection, arguments: dict[str, Any]) -> str:
         lines.append("A trimmed memory stays, because another source or session also said it.")
     if len(set(request.ids)) > reply.removed + reply.trimmed + reply.removed_from_history:
         lines.append(f"Not every id matched a memory{_where(connection)}.")
+    if reply.note:
+        lines.append(f"Note: {reply.note}.")
     if request.dry_run:
         lines.append("This was a dry run: nothing was deleted.")
     return "\n".join(lines)
@@ -81,6 +79,10 @@ def update(connection: Connection, arguments: dict[str, Any]) -> str:
     lines = [f"updated {', '.join(changed)}", _excerpt(memory)]
     if "supersedes" in changed and request.supersedes:
         lines.append(f"Replaced, and now only in history: {', '.join(request.supersedes)}")
+    if "both_true" in changed and request.both_true:
+        lines.append(f"True as well, and no longer in conflict: {', '.join(request.both_true)}")
+    if "reinstates" in changed and request.reinstates:
+        lines.append(f"Live again: {', '.join(request.reinstates)}")
     return "\n".join(lines)
 
 
@@ -92,6 +94,8 @@ def stats(connection: Connection, _: dict[str, Any]) -> str:
         "total_memories": reply.total_memories,
         "total_tokens": reply.total_tokens,
         "writes_folded": reply.writes_folded,
+        "open_conflicts": reply.open_conflicts or "",
+        "review_queue": reply.review_queue or "",
         "by_level": _commonest(levels),
         "by_source": _commonest(reply.by_source),
         "by_tag": _commonest(reply.by_tag),
@@ -110,14 +114,22 @@ TOOLS: dict[str, Callable[[Connection, dict[str, Any]], str]] = {
 }
 
 
-def _conflicts(connection: Connection, reply: StoreResponse) -> list[str]:
-    """The other side's words, so that the model can settle it without a recall."""
-    rivals = list(dict.fromkeys(id_ for each in reply.results for id_ in each.conflicts_with))
+def _related(reply: StoreResponse) -> list[str]:
+    """Their words and the call that settles it, so that the model needs no recall."""
     lines = []
-    for rival in rivals[:RIVALS_SHOWN]:
-        with suppress(MemsvcError):  # the write has happened, and must be reported as done
-            lines.append(_excerpt(connection.call("Get", {"id": rival}).memory))
-    return ["It appears to contradict:", *lines, SETTLE] if rivals else []
+    results = sorted(
+        (each for each in reply.results if each.related), key=lambda r: not r.conflicts_with
+    )
+    for result in results[:RELATED_SHOWN]:
+        for related in result.related:
+            how = "appears to contradict" if related.id in result.conflicts_with else "is close to"
+            how = "has a key like that of" if related.similar_key else how
+            lines += [f"{result.id} {how}:", related_line(related)]
+        call = json.dumps({"id": result.id, "supersedes": [result.related[0].id]})
+        lines.append(f"If it makes one of these false, name that one: memory_update {call}")
+    if any(result.conflicts_with for result in results):
+        lines.append("If both sides of a conflict are true, use both_true in place of supersedes.")
+    return lines
 
 
 def _excerpt(memory: Memory) -> str:

@@ -165,7 +165,14 @@ func rest() any {
 	must(memory.RecordEpisode(ctx, &pb.RecordEpisodeRequest{SessionId: "b", Episode: &pb.Episode{Action: "restart"}}))
 	matches := must(memory.QuerySession(ctx, &pb.QuerySessionRequest{SessionId: "a", Query: "hello"})).Matches
 	episodes := must(memory.RecallEpisodes(ctx, &pb.RecallEpisodesRequest{SessionId: "b"})).Episodes
+	days := &pb.DecayPolicy{EvictAfterDays: proto.Float64(0), HistoryDays: proto.Float64(7)}
+	must(memory.SetPolicy(ctx, &pb.SetPolicyRequest{Policy: days}))
+	progress := must(memsvc.Collect(memory.Consolidate(ctx, &pb.ConsolidateRequest{})))
 	return map[string]any{
+		"both_true":  failure(memory.Update(ctx, &pb.UpdateRequest{Id: id, Pinned: proto.Bool(true), BothTrue: []string{"absent"}})),
+		"policy":     must(memory.GetPolicy(ctx, &pb.GetPolicyRequest{})).Effective.GetHistoryDays(),
+		"remaining":  progress[len(progress)-1].Remaining,
+		"compacted":  failure(memory.Compact(ctx, &pb.CompactRequest{})),
 		"updated":    []any{len(kept.Tags), len(cleared.Tags), cleared.Pinned},
 		"stale_etag": failure(memory.Update(ctx, &pb.UpdateRequest{Id: id, Pinned: proto.Bool(false), Etag: kept.Etag})),
 		"split":      split.Split.Text,

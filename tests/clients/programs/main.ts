@@ -93,7 +93,12 @@ const parts: Record<string, () => Promise<unknown>> = {
     await memory.recordEpisode({ sessionId: "b", episode: { action: "restart" } });
     const { matches } = await memory.querySession({ sessionId: "a", query: "hello" });
     const { episodes } = await memory.recallEpisodes({ sessionId: "b" });
+    await memory.setPolicy({ policy: { evictAfterDays: 0, historyDays: 7 } });
     return {
+      both_true: await failure(() => memory.update({ id, pinned: true, bothTrue: ["absent"] })),
+      policy: (await memory.getPolicy()).effective?.historyDays,
+      remaining: (await memory.consolidate().toArray()).at(-1)?.remaining,
+      compacted: await failure(() => memory.compact()),
       updated: [kept.tags.length, cleared.tags.length, cleared.pinned],
       stale_etag: await failure(() => memory.update({ id, pinned: false, etag: kept.etag })),
       split: split?.text,

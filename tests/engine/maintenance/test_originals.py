@@ -15,7 +15,7 @@ ERROR = "psycopg.OperationalError: FATAL: sorry, too many clients already"
 FIX = "Fix: close the pool in the worker's shutdown hook, and lower its size to five."
 REPORT = (
     f"The nightly export fails with {ERROR}. It happens a few minutes after the workers have been "
-    "restarted, and it goes away by itself some time before the morning, which made it hard to see. "
+    "restarted, and it goes away by itself some time before the morning, which hid it for long. "
     "Cause: each worker that is replaced leaves its connections open until the server times them "
     "out, so for a while there are twice as many as there should be. We looked at the proxy first, "
     f"and at the limits of the host, and lost most of a day on those. {FIX}"

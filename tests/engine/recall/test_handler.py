@@ -155,7 +155,11 @@ def test_large_requests_and_narrow_filters_are_served_in_full(client):
 
 
 def test_a_flood_of_copies_does_not_crowd_out_the_rest(client):
-    client.store(["The kiln is hot."] * 300 + ["The vet comes."], keep_separate=True)
+    client.store(["The kiln is hot.", "The vet comes."])
+    kiln, _ = client.export()
+    for number in range(299):  # as when the exports of many stores are joined
+        kiln.memory.id = f"{number:016x}"
+        client.import_([kiln])
     recall = client.recall("The kiln is hot.")
     assert texts(recall) == ["The kiln is hot.", "The vet comes."]
     assert recall.stats.deduplicated == 299

@@ -17,6 +17,7 @@ from tests.support import eventually
 
 METHODS = [method for service in SERVICES for method in service.methods]
 REFUSALS = (errors.Unauthenticated, errors.PermissionDenied)
+IDEMPOTENT = ("Compact", "Consolidate")  # mutations that need no request_id
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +44,7 @@ def attempt(client, name, **fields):
 def test_every_rpc_has_rights_and_every_mutation_needs_more_than_read():
     assert {method.name for method in METHODS} == set(NEEDS)
     for method in METHODS:
-        mutates = "request_id" in method.input_type.fields_by_name or method.name == "Compact"
+        mutates = "request_id" in method.input_type.fields_by_name or method.name in IDEMPOTENT
         assert (NEEDS[method.name] > Rights.READ) == mutates, method.name
     assert NEEDS["Decay"] is Rights.ADMIN
 

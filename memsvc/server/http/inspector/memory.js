@@ -12,14 +12,14 @@ export async function memory({ namespace, id }, signal) {
 
   async function draw() {
     const shown = await get(id);
-    const rivals = (await Promise.all(shown.conflicts_with.map((each) => get(each).catch(unlessGone)))).filter(Boolean);
+    const others = (await Promise.all(shown.conflicts_with.map((each) => get(each).catch(unlessGone)))).filter(Boolean);
     const actions = shown.replaced_by ? null : actionsOn(shown, namespace, act);
     fill(
       page,
       el("h1", {}, "Memory ", el("code", {}, shown.id)),
       message,
       words(shown, namespace, actions, () => forget(shown)),
-      rivals.length > 0 && conflicts(rivals, namespace, actions),
+      others.length > 0 && conflicts(others, namespace, actions),
       el("div.grid", {}, panel("Life", facts(shown)), panel("Sightings", sightings(shown, actions))),
       panel("Earlier versions", versions(shown, namespace)),
     );
@@ -66,8 +66,8 @@ function actionsOn(shown, namespace, act) {
   return {
     save: (fields) => update(shown, fields, "Saved."),
     pin: () => update(shown, { pinned: !shown.pinned }, shown.pinned ? "Unpinned." : "Pinned: it will not fade."),
-    keepThis: (rival) => update(shown, { supersedes: [rival.id] }, "Settled: the other memory is now history."),
-    keepOther: (rival) => update(rival, { supersedes: [shown.id] }, "Settled: this memory is now history."),
+    keepThis: (other) => update(shown, { supersedes: [other.id] }, "Settled: the other memory is now history."),
+    keepOther: (other) => update(other, { supersedes: [shown.id] }, "Settled: this memory is now history."),
     split: (text) =>
       act("split", { id: shown.id, text }, ({ split }) => [
         "That wording is now ",
@@ -84,6 +84,11 @@ function words(shown, namespace, actions, forget) {
     fill(
       section,
       el("p.text.large", { dir: "auto" }, shown.text),
+      shown.original_text && shown.original_text !== shown.text && [
+        el("p.quiet", {}, "It has faded. As it was written:"),
+        el("p.text", { dir: "auto" }, shown.original_text),
+      ],
+      shown.original_erased && el("p.quiet", {}, "It has faded, and its original words are gone."),
       el("div.about", {}, badges(shown)),
       !actions && el("p", {}, "This is history: it was replaced by ", successor, "."),
       el(
@@ -95,7 +100,7 @@ function words(shown, namespace, actions, forget) {
     );
 
   function edit() {
-    const text = el("textarea", { name: "text", rows: 5, required: true, dir: "auto" }, shown.text);
+    const text = el("textarea", { name: "text", rows: 5, required: true, dir: "auto" }, shown.original_text || shown.text);
     const tags = el("input", { name: "tags", value: shown.tags.join(", ") });
     // Only what was touched is sent: a browser rewrites line ends, and a tag may hold a comma.
     const before = { text: text.value, tags: tags.value };
@@ -114,18 +119,18 @@ function words(shown, namespace, actions, forget) {
   return read();
 }
 
-function conflicts(rivals, namespace, actions) {
-  const choice = (rival) =>
+function conflicts(others, namespace, actions) {
+  const choice = (other) =>
     el(
       "div.actions",
       {},
-      button("The memory above holds", () => actions.keepThis(rival)),
-      button("This other one holds", () => actions.keepOther(rival)),
+      button("The memory above holds", () => actions.keepThis(other)),
+      button("This other one holds", () => actions.keepOther(other)),
     );
   return panel(
     "Conflicts",
     el("p.quiet", {}, "These appear to contradict it. Choose the one that holds, and the other becomes history."),
-    el("ul.cards", {}, rivals.map((rival) => memoryCard(rival, namespace, actions && choice(rival)))),
+    el("ul.cards", {}, others.map((other) => memoryCard(other, namespace, actions && choice(other)))),
   );
 }
 

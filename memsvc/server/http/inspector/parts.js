@@ -28,6 +28,7 @@ export function badges(memory) {
     memory.level !== "LEVEL_FULL" && el("span.badge", {}, LEVELS[memory.level]),
     memory.shortened && el("span.badge", {}, "shortened"),
     memory.conflicts_with.length > 0 && el("span.badge.warning", {}, "conflict"),
+    memory.outdated_by.length > 0 && el("span.badge.warning", {}, "probably outdated"),
   ];
 }
 

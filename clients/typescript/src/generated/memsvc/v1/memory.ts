@@ -106,7 +106,10 @@ export interface Entry {
   key: string;
   /** Ids of at most 64 live memories that this entry replaces. */
   supersedes: string[];
-  /** Makes a new memory even if another already says the same. Has no effect with `key`. */
+  /**
+   * Makes a new memory even if another already says the same, and recalls it apart from that one.
+   * Has no effect with `key`.
+   */
   keepSeparate: boolean;
 }
 
@@ -119,7 +122,10 @@ export interface Entry_MetadataEntry {
 export interface Memory {
   /** Sixteen hexadecimal digits, unique within the namespace. */
   id: string;
-  /** The words at the current level, or the best passage of them if `shortened`. */
+  /**
+   * The words at `level`, or the best passage of them if `shortened`. A recall gives a faded memory
+   * that is clearly relevant in its original words, at the full level, if they fit the budget.
+   */
   text: string;
   /** The key, if it has one. */
   key: string;
@@ -172,7 +178,23 @@ export interface Memory {
   /** The memory that replaced this one. Empty while it is live. */
   replacedBy: string;
   /** Not in Recall: when it next fades or is evicted if nobody uses it. Unset means never. */
-  fadesAt: Date | undefined;
+  fadesAt:
+    | Date
+    | undefined;
+  /**
+   * Those of `conflicts_with` that were said later, newest first. If there are any, this memory is
+   * probably outdated.
+   */
+  outdatedBy: string[];
+  /**
+   * Not in Recall: ids of live memories that are linked as saying the same. A recall returns only the
+   * one that says most.
+   */
+  sameAs: string[];
+  /** Not in Recall or List: the words of a faded memory as they were written, if they are kept. */
+  originalText: string;
+  /** It has faded and its original words are gone: under `keep_originals=false`, or under format 1. */
+  originalErased: boolean;
 }
 
 export interface Memory_MetadataEntry {
@@ -182,7 +204,7 @@ export interface Memory_MetadataEntry {
 
 /** The writes of one wording by one source in one session. */
 export interface Sighting {
-  /** The words as written. Empty once they have faded, or if the reply has no room for them. */
+  /** The words as written. Empty if fading has erased them, or if the reply has no room for them. */
   text: string;
   /** Who said it. */
   source: string;
@@ -250,6 +272,27 @@ export interface StoreResult {
   reason: string;
   /** Ids of live memories that appear to contradict it. */
   conflictsWith: string[];
+  /**
+   * Up to three other live memories that are close in text or key, the closest first. If the entry
+   * makes one of them false, name that in `supersedes` of an Update.
+   */
+  related: Related[];
+  /** The entry is in the review queue, where it may yet be linked as a repeat or a conflict. */
+  queued: boolean;
+  /** If the entry went straight into history: the live memory, which occurred later. */
+  liveId: string;
+}
+
+/** A memory that is close to an entry. */
+export interface Related {
+  /** The memory. */
+  id: string;
+  /** Its key, if it has one. */
+  key: string;
+  /** The first 200 characters of its text. */
+  text: string;
+  /** Its key looks like the entry's, so the two may name one fact. */
+  similarKey: boolean;
 }
 
 export interface StoreResponse {
@@ -379,6 +422,8 @@ export interface ForgetRequest {
   dryRun: boolean;
   /** Makes a retry safe. */
   requestId: string;
+  /** With exactly one of `ids`: removes it only if it still has this etag, and is ABORTED otherwise. */
+  etag: string;
 }
 
 export interface ForgetRequest_MetadataEntry {
@@ -395,6 +440,10 @@ export interface ForgetResponse {
   trimmed: number;
   /** Replaced or expired memories that went, or would go. */
   removedFromHistory: number;
+  /** Conversation sessions that went, or would go. */
+  removedSessions: number;
+  /** Why nothing matched, for a person to read, if the namespace does not exist. Otherwise empty. */
+  note: string;
 }
 
 export interface StatsRequest {
@@ -428,6 +477,10 @@ export interface StatsResponse {
    * Without it dedup is more cautious and finds fewer conflicts.
    */
   entailment: string;
+  /** Memories that wait for the entailment model in the review queue. */
+  reviewQueue: number;
+  /** Pairs of live memories that appear to contradict each other. */
+  openConflicts: number;
 }
 
 export interface StatsResponse_ByLevelEntry {
@@ -488,6 +541,8 @@ export interface ListRequest {
   pageToken: string;
   /** Reverses the order. */
   newestFirst: boolean;
+  /** Only memories with an open conflict. */
+  conflicting: boolean;
 }
 
 export interface ListRequest_MetadataEntry {
@@ -523,7 +578,10 @@ export interface UpdateRequest {
   namespace: string;
   /** The memory to change. Required. */
   id: string;
-  /** New words, at the full level. The old ones are kept as a version, and its conflict links go. */
+  /**
+   * New words, at the full level: a sighting of their own, by `source`. The old ones are kept as a
+   * version, and the memory is compared with its neighbours again.
+   */
   text?:
     | string
     | undefined;
@@ -558,7 +616,16 @@ export interface UpdateRequest {
     | string
     | undefined;
   /** The new time of all its sightings. */
-  occurredAt: Date | undefined;
+  occurredAt:
+    | Date
+    | undefined;
+  /** Ids of live memories that are true as well as this one. This settles a conflict and keeps both. */
+  bothTrue: string[];
+  /**
+   * Ids of memories in this one's history that are live again, which undoes a wrong `supersedes`.
+   * One whose key now belongs to a live memory comes back without it.
+   */
+  reinstates: string[];
 }
 
 export interface UpdateRequest_MetadataEntry {
@@ -576,10 +643,12 @@ export interface SplitRequest {
   namespace: string;
   /** The memory to split. Required. */
   id: string;
-  /** The wording to take out, as a sighting shows it. Required. */
+  /** The wording to take out, as a sighting shows it, or the text of a linked memory. */
   text: string;
   /** Makes a retry safe. */
   requestId: string;
+  /** In place of `text`: the memory in `same_as` or `conflicts_with` to unlink. */
+  linkedId: string;
 }
 
 export interface SplitResponse {
@@ -587,8 +656,25 @@ export interface SplitResponse {
   memory:
     | Memory
     | undefined;
-  /** The new memory. */
+  /** The new memory, or the one that was unlinked. */
   split: Memory | undefined;
+}
+
+export interface ConsolidateRequest {
+  /** The namespace to review. */
+  namespace: string;
+}
+
+/** The progress of the call so far. The last message has the totals. */
+export interface ConsolidateResponse {
+  /** Memories that it has reviewed. */
+  reviewed: number;
+  /** Memories that it has still to review. */
+  remaining: number;
+  /** Links that it has made between memories that say the same. */
+  sameLinks: number;
+  /** Links that it has made between memories that contradict each other. */
+  conflictLinks: number;
 }
 
 export interface DecayRequest {
@@ -631,6 +717,86 @@ export interface DecayResponse {
   purged: number;
   /** With `dry_run`: the first 100 steps. */
   preview: Fade[];
+  /**
+   * Memories that are due to be purged, evicted or erased, but were spared because the clock is more
+   * than a week past the last pass. They go in a pass at least a day later, if it still agrees.
+   */
+  postponed: number;
+}
+
+/**
+ * When unused memories fade. A field that is unset is inherited: from the store by a namespace, and
+ * from the default by the store.
+ */
+export interface DecayPolicy {
+  /** Unused days until a memory becomes a summary; 0 is never. The default is 30. */
+  summaryAfterDays?:
+    | number
+    | undefined;
+  /** Unused days until it becomes keywords; 0 is never. The default is 90. */
+  keywordsAfterDays?:
+    | number
+    | undefined;
+  /** Unused days until it is evicted; 0 is never. The default is 365. */
+  evictAfterDays?:
+    | number
+    | undefined;
+  /** Days that a replaced memory stays in history; above 0. The default is 365. */
+  historyDays?:
+    | number
+    | undefined;
+  /** Whether a faded memory keeps its original words until it is evicted. The default is true. */
+  keepOriginals?: boolean | undefined;
+}
+
+export interface GetPolicyRequest {
+  /** The namespace to ask about. */
+  namespace: string;
+}
+
+export interface GetPolicyResponse {
+  /** What holds for the namespace, with every field set. */
+  effective:
+    | DecayPolicy
+    | undefined;
+  /** The values that are set for the store. */
+  store:
+    | DecayPolicy
+    | undefined;
+  /** The values that are set for the namespace, which override those. */
+  override: DecayPolicy | undefined;
+}
+
+export interface SetPolicyRequest {
+  /** The namespace whose override changes. */
+  namespace: string;
+  /** Changes the store's policy instead. Needs an admin key for every namespace. */
+  allNamespaces: boolean;
+  /** The values to set. The others stay as they are. */
+  policy:
+    | DecayPolicy
+    | undefined;
+  /** Names of fields to unset, so that they are inherited again. */
+  unset: string[];
+  /** Makes a retry safe. */
+  requestId: string;
+}
+
+export interface SetPolicyResponse {
+  /** What now holds for the namespace, or for the store, with every field set. */
+  effective: DecayPolicy | undefined;
+}
+
+export interface CompactRequest {
+  /** Ignored: compaction covers every namespace. */
+  namespace: string;
+}
+
+export interface CompactResponse {
+  /** The size of the store before. */
+  bytesBefore: number;
+  /** The size of the store after. */
+  bytesAfter: number;
 }
 
 export interface ExportRequest {
@@ -940,6 +1106,10 @@ function createBaseMemory(): Memory {
     versions: [],
     replacedBy: "",
     fadesAt: undefined,
+    outdatedBy: [],
+    sameAs: [],
+    originalText: "",
+    originalErased: false,
   };
 }
 
@@ -1013,6 +1183,18 @@ export const Memory: MessageFns<Memory> = {
     }
     if (message.fadesAt !== undefined) {
       Timestamp.encode(toTimestamp(message.fadesAt), writer.uint32(186).fork()).join();
+    }
+    for (const v of message.outdatedBy) {
+      writer.uint32(194).string(v!);
+    }
+    for (const v of message.sameAs) {
+      writer.uint32(202).string(v!);
+    }
+    if (message.originalText !== "") {
+      writer.uint32(210).string(message.originalText);
+    }
+    if (message.originalErased !== false) {
+      writer.uint32(216).bool(message.originalErased);
     }
     return writer;
   },
@@ -1217,6 +1399,38 @@ export const Memory: MessageFns<Memory> = {
             message.fadesAt = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
             continue;
           }
+          case 24: {
+            if (tag !== 194) {
+              break;
+            }
+
+            message.outdatedBy.push(reader.string());
+            continue;
+          }
+          case 25: {
+            if (tag !== 202) {
+              break;
+            }
+
+            message.sameAs.push(reader.string());
+            continue;
+          }
+          case 26: {
+            if (tag !== 210) {
+              break;
+            }
+
+            message.originalText = reader.string();
+            continue;
+          }
+          case 27: {
+            if (tag !== 216) {
+              break;
+            }
+
+            message.originalErased = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1267,6 +1481,10 @@ export const Memory: MessageFns<Memory> = {
     message.versions = object.versions?.map((e) => Version.fromPartial(e)) || [];
     message.replacedBy = object.replacedBy ?? "";
     message.fadesAt = object.fadesAt ?? undefined;
+    message.outdatedBy = object.outdatedBy?.map((e) => e) || [];
+    message.sameAs = object.sameAs?.map((e) => e) || [];
+    message.originalText = object.originalText ?? "";
+    message.originalErased = object.originalErased ?? false;
     return message;
   },
 };
@@ -1793,7 +2011,15 @@ export const StoreRequest: MessageFns<StoreRequest> = {
 };
 
 function createBaseStoreResult(): StoreResult {
-  return { id: "", outcome: Outcome.OUTCOME_UNSPECIFIED, reason: "", conflictsWith: [] };
+  return {
+    id: "",
+    outcome: Outcome.OUTCOME_UNSPECIFIED,
+    reason: "",
+    conflictsWith: [],
+    related: [],
+    queued: false,
+    liveId: "",
+  };
 }
 
 export const StoreResult: MessageFns<StoreResult> = {
@@ -1809,6 +2035,15 @@ export const StoreResult: MessageFns<StoreResult> = {
     }
     for (const v of message.conflictsWith) {
       writer.uint32(34).string(v!);
+    }
+    for (const v of message.related) {
+      Related.encode(v!, writer.uint32(42).fork()).join();
+    }
+    if (message.queued !== false) {
+      writer.uint32(48).bool(message.queued);
+    }
+    if (message.liveId !== "") {
+      writer.uint32(58).string(message.liveId);
     }
     return writer;
   },
@@ -1858,6 +2093,30 @@ export const StoreResult: MessageFns<StoreResult> = {
             message.conflictsWith.push(reader.string());
             continue;
           }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.related.push(Related.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 6: {
+            if (tag !== 48) {
+              break;
+            }
+
+            message.queued = reader.bool();
+            continue;
+          }
+          case 7: {
+            if (tag !== 58) {
+              break;
+            }
+
+            message.liveId = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1879,6 +2138,100 @@ export const StoreResult: MessageFns<StoreResult> = {
     message.outcome = object.outcome ?? Outcome.OUTCOME_UNSPECIFIED;
     message.reason = object.reason ?? "";
     message.conflictsWith = object.conflictsWith?.map((e) => e) || [];
+    message.related = object.related?.map((e) => Related.fromPartial(e)) || [];
+    message.queued = object.queued ?? false;
+    message.liveId = object.liveId ?? "";
+    return message;
+  },
+};
+
+function createBaseRelated(): Related {
+  return { id: "", key: "", text: "", similarKey: false };
+}
+
+export const Related: MessageFns<Related> = {
+  encode(message: Related, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.id !== "") {
+      writer.uint32(10).string(message.id);
+    }
+    if (message.key !== "") {
+      writer.uint32(18).string(message.key);
+    }
+    if (message.text !== "") {
+      writer.uint32(26).string(message.text);
+    }
+    if (message.similarKey !== false) {
+      writer.uint32(32).bool(message.similarKey);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Related {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseRelated();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.id = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.text = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.similarKey = reader.bool();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Related>): Related {
+    return Related.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Related>): Related {
+    const message = createBaseRelated();
+    message.id = object.id ?? "";
+    message.key = object.key ?? "";
+    message.text = object.text ?? "";
+    message.similarKey = object.similarKey ?? false;
     return message;
   },
 };
@@ -2552,6 +2905,7 @@ function createBaseForgetRequest(): ForgetRequest {
     all: false,
     dryRun: false,
     requestId: "",
+    etag: "",
   };
 }
 
@@ -2589,6 +2943,9 @@ export const ForgetRequest: MessageFns<ForgetRequest> = {
     }
     if (message.requestId !== "") {
       writer.uint32(90).string(message.requestId);
+    }
+    if (message.etag !== "") {
+      writer.uint32(98).string(message.etag);
     }
     return writer;
   },
@@ -2697,6 +3054,14 @@ export const ForgetRequest: MessageFns<ForgetRequest> = {
             message.requestId = reader.string();
             continue;
           }
+          case 12: {
+            if (tag !== 98) {
+              break;
+            }
+
+            message.etag = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2733,6 +3098,7 @@ export const ForgetRequest: MessageFns<ForgetRequest> = {
     message.all = object.all ?? false;
     message.dryRun = object.dryRun ?? false;
     message.requestId = object.requestId ?? "";
+    message.etag = object.etag ?? "";
     return message;
   },
 };
@@ -2805,7 +3171,7 @@ export const ForgetRequest_MetadataEntry: MessageFns<ForgetRequest_MetadataEntry
 };
 
 function createBaseForgetResponse(): ForgetResponse {
-  return { removed: 0, totalMemories: 0, trimmed: 0, removedFromHistory: 0 };
+  return { removed: 0, totalMemories: 0, trimmed: 0, removedFromHistory: 0, removedSessions: 0, note: "" };
 }
 
 export const ForgetResponse: MessageFns<ForgetResponse> = {
@@ -2821,6 +3187,12 @@ export const ForgetResponse: MessageFns<ForgetResponse> = {
     }
     if (message.removedFromHistory !== 0) {
       writer.uint32(32).int32(message.removedFromHistory);
+    }
+    if (message.removedSessions !== 0) {
+      writer.uint32(40).int32(message.removedSessions);
+    }
+    if (message.note !== "") {
+      writer.uint32(50).string(message.note);
     }
     return writer;
   },
@@ -2870,6 +3242,22 @@ export const ForgetResponse: MessageFns<ForgetResponse> = {
             message.removedFromHistory = reader.int32();
             continue;
           }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.removedSessions = reader.int32();
+            continue;
+          }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.note = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2891,6 +3279,8 @@ export const ForgetResponse: MessageFns<ForgetResponse> = {
     message.totalMemories = object.totalMemories ?? 0;
     message.trimmed = object.trimmed ?? 0;
     message.removedFromHistory = object.removedFromHistory ?? 0;
+    message.removedSessions = object.removedSessions ?? 0;
+    message.note = object.note ?? "";
     return message;
   },
 };
@@ -2963,6 +3353,8 @@ function createBaseStatsResponse(): StatsResponse {
     revision: 0,
     embedder: "",
     entailment: "",
+    reviewQueue: 0,
+    openConflicts: 0,
   };
 }
 
@@ -3000,6 +3392,12 @@ export const StatsResponse: MessageFns<StatsResponse> = {
     }
     if (message.entailment !== "") {
       writer.uint32(90).string(message.entailment);
+    }
+    if (message.reviewQueue !== 0) {
+      writer.uint32(96).int32(message.reviewQueue);
+    }
+    if (message.openConflicts !== 0) {
+      writer.uint32(104).int32(message.openConflicts);
     }
     return writer;
   },
@@ -3114,6 +3512,22 @@ export const StatsResponse: MessageFns<StatsResponse> = {
             message.entailment = reader.string();
             continue;
           }
+          case 12: {
+            if (tag !== 96) {
+              break;
+            }
+
+            message.reviewQueue = reader.int32();
+            continue;
+          }
+          case 13: {
+            if (tag !== 104) {
+              break;
+            }
+
+            message.openConflicts = reader.int32();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -3166,6 +3580,8 @@ export const StatsResponse: MessageFns<StatsResponse> = {
     message.revision = object.revision ?? 0;
     message.embedder = object.embedder ?? "";
     message.entailment = object.entailment ?? "";
+    message.reviewQueue = object.reviewQueue ?? 0;
+    message.openConflicts = object.openConflicts ?? 0;
     return message;
   },
 };
@@ -3521,6 +3937,7 @@ function createBaseListRequest(): ListRequest {
     pageSize: 0,
     pageToken: "",
     newestFirst: false,
+    conflicting: false,
   };
 }
 
@@ -3561,6 +3978,9 @@ export const ListRequest: MessageFns<ListRequest> = {
     }
     if (message.newestFirst !== false) {
       writer.uint32(96).bool(message.newestFirst);
+    }
+    if (message.conflicting !== false) {
+      writer.uint32(104).bool(message.conflicting);
     }
     return writer;
   },
@@ -3677,6 +4097,14 @@ export const ListRequest: MessageFns<ListRequest> = {
             message.newestFirst = reader.bool();
             continue;
           }
+          case 13: {
+            if (tag !== 104) {
+              break;
+            }
+
+            message.conflicting = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -3714,6 +4142,7 @@ export const ListRequest: MessageFns<ListRequest> = {
     message.pageSize = object.pageSize ?? 0;
     message.pageToken = object.pageToken ?? "";
     message.newestFirst = object.newestFirst ?? false;
+    message.conflicting = object.conflicting ?? false;
     return message;
   },
 };
@@ -4014,6 +4443,8 @@ function createBaseUpdateRequest(): UpdateRequest {
     requestId: "",
     source: undefined,
     occurredAt: undefined,
+    bothTrue: [],
+    reinstates: [],
   };
 }
 
@@ -4060,6 +4491,12 @@ export const UpdateRequest: MessageFns<UpdateRequest> = {
     }
     if (message.occurredAt !== undefined) {
       Timestamp.encode(toTimestamp(message.occurredAt), writer.uint32(114).fork()).join();
+    }
+    for (const v of message.bothTrue) {
+      writer.uint32(122).string(v!);
+    }
+    for (const v of message.reinstates) {
+      writer.uint32(130).string(v!);
     }
     return writer;
   },
@@ -4192,6 +4629,22 @@ export const UpdateRequest: MessageFns<UpdateRequest> = {
             message.occurredAt = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
             continue;
           }
+          case 15: {
+            if (tag !== 122) {
+              break;
+            }
+
+            message.bothTrue.push(reader.string());
+            continue;
+          }
+          case 16: {
+            if (tag !== 130) {
+              break;
+            }
+
+            message.reinstates.push(reader.string());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -4231,6 +4684,8 @@ export const UpdateRequest: MessageFns<UpdateRequest> = {
     message.requestId = object.requestId ?? "";
     message.source = object.source ?? undefined;
     message.occurredAt = object.occurredAt ?? undefined;
+    message.bothTrue = object.bothTrue?.map((e) => e) || [];
+    message.reinstates = object.reinstates?.map((e) => e) || [];
     return message;
   },
 };
@@ -4360,7 +4815,7 @@ export const UpdateResponse: MessageFns<UpdateResponse> = {
 };
 
 function createBaseSplitRequest(): SplitRequest {
-  return { namespace: "", id: "", text: "", requestId: "" };
+  return { namespace: "", id: "", text: "", requestId: "", linkedId: "" };
 }
 
 export const SplitRequest: MessageFns<SplitRequest> = {
@@ -4376,6 +4831,9 @@ export const SplitRequest: MessageFns<SplitRequest> = {
     }
     if (message.requestId !== "") {
       writer.uint32(34).string(message.requestId);
+    }
+    if (message.linkedId !== "") {
+      writer.uint32(42).string(message.linkedId);
     }
     return writer;
   },
@@ -4425,6 +4883,14 @@ export const SplitRequest: MessageFns<SplitRequest> = {
             message.requestId = reader.string();
             continue;
           }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.linkedId = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -4446,6 +4912,7 @@ export const SplitRequest: MessageFns<SplitRequest> = {
     message.id = object.id ?? "";
     message.text = object.text ?? "";
     message.requestId = object.requestId ?? "";
+    message.linkedId = object.linkedId ?? "";
     return message;
   },
 };
@@ -4517,6 +4984,152 @@ export const SplitResponse: MessageFns<SplitResponse> = {
     message.split = (object.split !== undefined && object.split !== null)
       ? Memory.fromPartial(object.split)
       : undefined;
+    return message;
+  },
+};
+
+function createBaseConsolidateRequest(): ConsolidateRequest {
+  return { namespace: "" };
+}
+
+export const ConsolidateRequest: MessageFns<ConsolidateRequest> = {
+  encode(message: ConsolidateRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.namespace !== "") {
+      writer.uint32(10).string(message.namespace);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ConsolidateRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseConsolidateRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.namespace = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<ConsolidateRequest>): ConsolidateRequest {
+    return ConsolidateRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<ConsolidateRequest>): ConsolidateRequest {
+    const message = createBaseConsolidateRequest();
+    message.namespace = object.namespace ?? "";
+    return message;
+  },
+};
+
+function createBaseConsolidateResponse(): ConsolidateResponse {
+  return { reviewed: 0, remaining: 0, sameLinks: 0, conflictLinks: 0 };
+}
+
+export const ConsolidateResponse: MessageFns<ConsolidateResponse> = {
+  encode(message: ConsolidateResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.reviewed !== 0) {
+      writer.uint32(8).int32(message.reviewed);
+    }
+    if (message.remaining !== 0) {
+      writer.uint32(16).int32(message.remaining);
+    }
+    if (message.sameLinks !== 0) {
+      writer.uint32(24).int32(message.sameLinks);
+    }
+    if (message.conflictLinks !== 0) {
+      writer.uint32(32).int32(message.conflictLinks);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ConsolidateResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseConsolidateResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.reviewed = reader.int32();
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.remaining = reader.int32();
+            continue;
+          }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.sameLinks = reader.int32();
+            continue;
+          }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.conflictLinks = reader.int32();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<ConsolidateResponse>): ConsolidateResponse {
+    return ConsolidateResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<ConsolidateResponse>): ConsolidateResponse {
+    const message = createBaseConsolidateResponse();
+    message.reviewed = object.reviewed ?? 0;
+    message.remaining = object.remaining ?? 0;
+    message.sameLinks = object.sameLinks ?? 0;
+    message.conflictLinks = object.conflictLinks ?? 0;
     return message;
   },
 };
@@ -4704,7 +5317,16 @@ export const Fade: MessageFns<Fade> = {
 };
 
 function createBaseDecayResponse(): DecayResponse {
-  return { summarized: 0, reducedToKeywords: 0, evicted: 0, tokensBefore: 0, tokensAfter: 0, purged: 0, preview: [] };
+  return {
+    summarized: 0,
+    reducedToKeywords: 0,
+    evicted: 0,
+    tokensBefore: 0,
+    tokensAfter: 0,
+    purged: 0,
+    preview: [],
+    postponed: 0,
+  };
 }
 
 export const DecayResponse: MessageFns<DecayResponse> = {
@@ -4729,6 +5351,9 @@ export const DecayResponse: MessageFns<DecayResponse> = {
     }
     for (const v of message.preview) {
       Fade.encode(v!, writer.uint32(58).fork()).join();
+    }
+    if (message.postponed !== 0) {
+      writer.uint32(64).int32(message.postponed);
     }
     return writer;
   },
@@ -4802,6 +5427,14 @@ export const DecayResponse: MessageFns<DecayResponse> = {
             message.preview.push(Fade.decode(reader, reader.uint32()));
             continue;
           }
+          case 8: {
+            if (tag !== 64) {
+              break;
+            }
+
+            message.postponed = reader.int32();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -4826,6 +5459,540 @@ export const DecayResponse: MessageFns<DecayResponse> = {
     message.tokensAfter = object.tokensAfter ?? 0;
     message.purged = object.purged ?? 0;
     message.preview = object.preview?.map((e) => Fade.fromPartial(e)) || [];
+    message.postponed = object.postponed ?? 0;
+    return message;
+  },
+};
+
+function createBaseDecayPolicy(): DecayPolicy {
+  return {
+    summaryAfterDays: undefined,
+    keywordsAfterDays: undefined,
+    evictAfterDays: undefined,
+    historyDays: undefined,
+    keepOriginals: undefined,
+  };
+}
+
+export const DecayPolicy: MessageFns<DecayPolicy> = {
+  encode(message: DecayPolicy, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.summaryAfterDays !== undefined) {
+      writer.uint32(9).double(message.summaryAfterDays);
+    }
+    if (message.keywordsAfterDays !== undefined) {
+      writer.uint32(17).double(message.keywordsAfterDays);
+    }
+    if (message.evictAfterDays !== undefined) {
+      writer.uint32(25).double(message.evictAfterDays);
+    }
+    if (message.historyDays !== undefined) {
+      writer.uint32(33).double(message.historyDays);
+    }
+    if (message.keepOriginals !== undefined) {
+      writer.uint32(40).bool(message.keepOriginals);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): DecayPolicy {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseDecayPolicy();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 9) {
+              break;
+            }
+
+            message.summaryAfterDays = reader.double();
+            continue;
+          }
+          case 2: {
+            if (tag !== 17) {
+              break;
+            }
+
+            message.keywordsAfterDays = reader.double();
+            continue;
+          }
+          case 3: {
+            if (tag !== 25) {
+              break;
+            }
+
+            message.evictAfterDays = reader.double();
+            continue;
+          }
+          case 4: {
+            if (tag !== 33) {
+              break;
+            }
+
+            message.historyDays = reader.double();
+            continue;
+          }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.keepOriginals = reader.bool();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<DecayPolicy>): DecayPolicy {
+    return DecayPolicy.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<DecayPolicy>): DecayPolicy {
+    const message = createBaseDecayPolicy();
+    message.summaryAfterDays = object.summaryAfterDays ?? undefined;
+    message.keywordsAfterDays = object.keywordsAfterDays ?? undefined;
+    message.evictAfterDays = object.evictAfterDays ?? undefined;
+    message.historyDays = object.historyDays ?? undefined;
+    message.keepOriginals = object.keepOriginals ?? undefined;
+    return message;
+  },
+};
+
+function createBaseGetPolicyRequest(): GetPolicyRequest {
+  return { namespace: "" };
+}
+
+export const GetPolicyRequest: MessageFns<GetPolicyRequest> = {
+  encode(message: GetPolicyRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.namespace !== "") {
+      writer.uint32(10).string(message.namespace);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): GetPolicyRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseGetPolicyRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.namespace = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<GetPolicyRequest>): GetPolicyRequest {
+    return GetPolicyRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<GetPolicyRequest>): GetPolicyRequest {
+    const message = createBaseGetPolicyRequest();
+    message.namespace = object.namespace ?? "";
+    return message;
+  },
+};
+
+function createBaseGetPolicyResponse(): GetPolicyResponse {
+  return { effective: undefined, store: undefined, override: undefined };
+}
+
+export const GetPolicyResponse: MessageFns<GetPolicyResponse> = {
+  encode(message: GetPolicyResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.effective !== undefined) {
+      DecayPolicy.encode(message.effective, writer.uint32(10).fork()).join();
+    }
+    if (message.store !== undefined) {
+      DecayPolicy.encode(message.store, writer.uint32(18).fork()).join();
+    }
+    if (message.override !== undefined) {
+      DecayPolicy.encode(message.override, writer.uint32(26).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): GetPolicyResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseGetPolicyResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.effective = DecayPolicy.decode(reader, reader.uint32());
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.store = DecayPolicy.decode(reader, reader.uint32());
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.override = DecayPolicy.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<GetPolicyResponse>): GetPolicyResponse {
+    return GetPolicyResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<GetPolicyResponse>): GetPolicyResponse {
+    const message = createBaseGetPolicyResponse();
+    message.effective = (object.effective !== undefined && object.effective !== null)
+      ? DecayPolicy.fromPartial(object.effective)
+      : undefined;
+    message.store = (object.store !== undefined && object.store !== null)
+      ? DecayPolicy.fromPartial(object.store)
+      : undefined;
+    message.override = (object.override !== undefined && object.override !== null)
+      ? DecayPolicy.fromPartial(object.override)
+      : undefined;
+    return message;
+  },
+};
+
+function createBaseSetPolicyRequest(): SetPolicyRequest {
+  return { namespace: "", allNamespaces: false, policy: undefined, unset: [], requestId: "" };
+}
+
+export const SetPolicyRequest: MessageFns<SetPolicyRequest> = {
+  encode(message: SetPolicyRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.namespace !== "") {
+      writer.uint32(10).string(message.namespace);
+    }
+    if (message.allNamespaces !== false) {
+      writer.uint32(16).bool(message.allNamespaces);
+    }
+    if (message.policy !== undefined) {
+      DecayPolicy.encode(message.policy, writer.uint32(26).fork()).join();
+    }
+    for (const v of message.unset) {
+      writer.uint32(34).string(v!);
+    }
+    if (message.requestId !== "") {
+      writer.uint32(42).string(message.requestId);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): SetPolicyRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseSetPolicyRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.namespace = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.allNamespaces = reader.bool();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.policy = DecayPolicy.decode(reader, reader.uint32());
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.unset.push(reader.string());
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.requestId = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<SetPolicyRequest>): SetPolicyRequest {
+    return SetPolicyRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<SetPolicyRequest>): SetPolicyRequest {
+    const message = createBaseSetPolicyRequest();
+    message.namespace = object.namespace ?? "";
+    message.allNamespaces = object.allNamespaces ?? false;
+    message.policy = (object.policy !== undefined && object.policy !== null)
+      ? DecayPolicy.fromPartial(object.policy)
+      : undefined;
+    message.unset = object.unset?.map((e) => e) || [];
+    message.requestId = object.requestId ?? "";
+    return message;
+  },
+};
+
+function createBaseSetPolicyResponse(): SetPolicyResponse {
+  return { effective: undefined };
+}
+
+export const SetPolicyResponse: MessageFns<SetPolicyResponse> = {
+  encode(message: SetPolicyResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.effective !== undefined) {
+      DecayPolicy.encode(message.effective, writer.uint32(10).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): SetPolicyResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseSetPolicyResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.effective = DecayPolicy.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<SetPolicyResponse>): SetPolicyResponse {
+    return SetPolicyResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<SetPolicyResponse>): SetPolicyResponse {
+    const message = createBaseSetPolicyResponse();
+    message.effective = (object.effective !== undefined && object.effective !== null)
+      ? DecayPolicy.fromPartial(object.effective)
+      : undefined;
+    return message;
+  },
+};
+
+function createBaseCompactRequest(): CompactRequest {
+  return { namespace: "" };
+}
+
+export const CompactRequest: MessageFns<CompactRequest> = {
+  encode(message: CompactRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.namespace !== "") {
+      writer.uint32(10).string(message.namespace);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): CompactRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseCompactRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.namespace = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<CompactRequest>): CompactRequest {
+    return CompactRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<CompactRequest>): CompactRequest {
+    const message = createBaseCompactRequest();
+    message.namespace = object.namespace ?? "";
+    return message;
+  },
+};
+
+function createBaseCompactResponse(): CompactResponse {
+  return { bytesBefore: 0, bytesAfter: 0 };
+}
+
+export const CompactResponse: MessageFns<CompactResponse> = {
+  encode(message: CompactResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.bytesBefore !== 0) {
+      writer.uint32(8).int64(message.bytesBefore);
+    }
+    if (message.bytesAfter !== 0) {
+      writer.uint32(16).int64(message.bytesAfter);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): CompactResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseCompactResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.bytesBefore = longToNumber(reader.int64());
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.bytesAfter = longToNumber(reader.int64());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<CompactResponse>): CompactResponse {
+    return CompactResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<CompactResponse>): CompactResponse {
+    const message = createBaseCompactResponse();
+    message.bytesBefore = object.bytesBefore ?? 0;
+    message.bytesAfter = object.bytesAfter ?? 0;
     return message;
   },
 };
@@ -5217,8 +6384,9 @@ export const MemoryServiceDefinition = {
       options: {},
     },
     /**
-     * Undoes a merge: one wording of a memory becomes a memory of its own, with its sightings.
-     * NOT_FOUND if the memory or the wording is absent; FAILED_PRECONDITION if it is the only wording.
+     * Undoes a merge: one wording of a memory becomes a memory of its own, with its sightings. Or
+     * undoes a link to another memory. Either way the two are recalled apart and not linked again.
+     * NOT_FOUND if the memory, wording or link is absent; FAILED_PRECONDITION if it is the only wording.
      */
     split: {
       name: "Split",
@@ -5226,6 +6394,20 @@ export const MemoryServiceDefinition = {
       requestStream: false,
       responseType: SplitResponse as typeof SplitResponse,
       responseStream: false,
+      options: {},
+    },
+    /**
+     * Reviews every memory that the entailment model has not yet compared with its neighbours: those
+     * in the review queue, imported ones, and those of an earlier release. It links repeats and
+     * conflicts, and joins or retires nothing. Streams its progress; safe to interrupt and to repeat.
+     * UNAVAILABLE if the model cannot be loaded; FAILED_PRECONDITION if it is off.
+     */
+    consolidate: {
+      name: "Consolidate",
+      requestType: ConsolidateRequest as typeof ConsolidateRequest,
+      requestStream: false,
+      responseType: ConsolidateResponse as typeof ConsolidateResponse,
+      responseStream: true,
       options: {},
     },
     /**
@@ -5237,6 +6419,40 @@ export const MemoryServiceDefinition = {
       requestType: DecayRequest as typeof DecayRequest,
       requestStream: false,
       responseType: DecayResponse as typeof DecayResponse,
+      responseStream: false,
+      options: {},
+    },
+    /** Shows the decay policy that holds for a namespace, and where each value comes from. */
+    getPolicy: {
+      name: "GetPolicy",
+      requestType: GetPolicyRequest as typeof GetPolicyRequest,
+      requestStream: false,
+      responseType: GetPolicyResponse as typeof GetPolicyResponse,
+      responseStream: false,
+      options: {},
+    },
+    /**
+     * Changes the decay policy of a namespace or of the store. Needs admin rights. Every process that
+     * has the store open follows it from its next pass.
+     */
+    setPolicy: {
+      name: "SetPolicy",
+      requestType: SetPolicyRequest as typeof SetPolicyRequest,
+      requestStream: false,
+      responseType: SetPolicyResponse as typeof SetPolicyResponse,
+      responseStream: false,
+      options: {},
+    },
+    /**
+     * Erases forgotten bytes from the files of the whole store, and gives back free space. Reads go on
+     * or wait briefly, and no write is lost. Needs an admin key for every namespace. Safe to retry.
+     * FAILED_PRECONDITION, with the cause, if it cannot be sure that the bytes are gone.
+     */
+    compact: {
+      name: "Compact",
+      requestType: CompactRequest as typeof CompactRequest,
+      requestStream: false,
+      responseType: CompactResponse as typeof CompactResponse,
       responseStream: false,
       options: {},
     },

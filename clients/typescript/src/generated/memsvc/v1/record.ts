@@ -8,7 +8,7 @@
 import { BinaryReader, BinaryWriter } from "@bufbuild/protobuf/wire";
 
 /**
- * What memsvc stores and exports: format version 1. Times named `_us` are microseconds since the
+ * What memsvc stores and exports: format version 2. Times named `_us` are microseconds since the
  * Unix epoch, UTC.
  */
 
@@ -18,9 +18,9 @@ export const Level = {
   LEVEL_UNSPECIFIED: "LEVEL_UNSPECIFIED",
   /** LEVEL_FULL - The words as written. */
   LEVEL_FULL: "LEVEL_FULL",
-  /** LEVEL_SUMMARY - The most telling parts of the text. */
+  /** LEVEL_SUMMARY - The most telling sentences of the text. A short note is its own summary. */
   LEVEL_SUMMARY: "LEVEL_SUMMARY",
-  /** LEVEL_KEYWORDS - Keywords, with the numbers and negations that belong to them. */
+  /** LEVEL_KEYWORDS - A list of keywords. */
   LEVEL_KEYWORDS: "LEVEL_KEYWORDS",
   UNRECOGNIZED: "UNRECOGNIZED",
 } as const;
@@ -114,6 +114,16 @@ export interface Record {
   changes: number;
   /** The session in which it was first written, where it has its place among its neighbours. */
   sessionId: string;
+  /** Ids of memories that are linked as saying all that it says. */
+  coveredBy: string[];
+  /** Ids of memories that have it in `covered_by`. */
+  covers: string[];
+  /** Ids of memories that a caller has parted from it, which are never linked to it again. */
+  distinctFrom: string[];
+  /** It was written with `keep_separate`, so it is neither linked nor recalled as a repeat. */
+  keepSeparate: boolean;
+  /** The entailment model has compared its text with its neighbours, or had no need to. */
+  reviewed: boolean;
 }
 
 export interface Record_MetadataEntry {
@@ -135,6 +145,11 @@ export interface Wording {
     | undefined;
   /** In the first wording of a faded record: the hash of the original text. */
   originalHash: Uint8Array;
+  /**
+   * In a faded record: the words as written, as raw DEFLATE of UTF-8, unless `text` still has them
+   * or they were erased.
+   */
+  original: Uint8Array;
 }
 
 /** The writes of a wording by one source in one session. */
@@ -151,6 +166,10 @@ export interface Witness {
   count: number;
   /** The tags that these writes supplied. */
   tags: string[];
+  /** These writes pinned the memory. */
+  pinned: boolean;
+  /** They were all Updates that corrected earlier words. */
+  isEdit: boolean;
 }
 
 /** A text that Update overwrote. */
@@ -163,6 +182,8 @@ export interface Edit {
   occurredUs: string;
   /** When they were overwritten. */
   editedUs: string;
+  /** The writes of the old words. Empty in an edit of format 1. */
+  witnesses: Witness[];
 }
 
 /** One line of an export. */
@@ -256,6 +277,11 @@ function createBaseRecord(): Record {
     edits: [],
     changes: 0,
     sessionId: "",
+    coveredBy: [],
+    covers: [],
+    distinctFrom: [],
+    keepSeparate: false,
+    reviewed: false,
   };
 }
 
@@ -317,6 +343,21 @@ export const Record: MessageFns<Record> = {
     }
     if (message.sessionId !== "") {
       writer.uint32(154).string(message.sessionId);
+    }
+    for (const v of message.coveredBy) {
+      writer.uint32(162).string(v!);
+    }
+    for (const v of message.covers) {
+      writer.uint32(170).string(v!);
+    }
+    for (const v of message.distinctFrom) {
+      writer.uint32(178).string(v!);
+    }
+    if (message.keepSeparate !== false) {
+      writer.uint32(184).bool(message.keepSeparate);
+    }
+    if (message.reviewed !== false) {
+      writer.uint32(192).bool(message.reviewed);
     }
     return writer;
   },
@@ -489,6 +530,46 @@ export const Record: MessageFns<Record> = {
             message.sessionId = reader.string();
             continue;
           }
+          case 20: {
+            if (tag !== 162) {
+              break;
+            }
+
+            message.coveredBy.push(reader.string());
+            continue;
+          }
+          case 21: {
+            if (tag !== 170) {
+              break;
+            }
+
+            message.covers.push(reader.string());
+            continue;
+          }
+          case 22: {
+            if (tag !== 178) {
+              break;
+            }
+
+            message.distinctFrom.push(reader.string());
+            continue;
+          }
+          case 23: {
+            if (tag !== 184) {
+              break;
+            }
+
+            message.keepSeparate = reader.bool();
+            continue;
+          }
+          case 24: {
+            if (tag !== 192) {
+              break;
+            }
+
+            message.reviewed = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -533,6 +614,11 @@ export const Record: MessageFns<Record> = {
     message.edits = object.edits?.map((e) => Edit.fromPartial(e)) || [];
     message.changes = object.changes ?? 0;
     message.sessionId = object.sessionId ?? "";
+    message.coveredBy = object.coveredBy?.map((e) => e) || [];
+    message.covers = object.covers?.map((e) => e) || [];
+    message.distinctFrom = object.distinctFrom?.map((e) => e) || [];
+    message.keepSeparate = object.keepSeparate ?? false;
+    message.reviewed = object.reviewed ?? false;
     return message;
   },
 };
@@ -605,7 +691,14 @@ export const Record_MetadataEntry: MessageFns<Record_MetadataEntry> = {
 };
 
 function createBaseWording(): Wording {
-  return { text: "", witnesses: [], meaning: 0, enrichedUs: undefined, originalHash: new Uint8Array(0) };
+  return {
+    text: "",
+    witnesses: [],
+    meaning: 0,
+    enrichedUs: undefined,
+    originalHash: new Uint8Array(0),
+    original: new Uint8Array(0),
+  };
 }
 
 export const Wording: MessageFns<Wording> = {
@@ -624,6 +717,9 @@ export const Wording: MessageFns<Wording> = {
     }
     if (message.originalHash.length !== 0) {
       writer.uint32(42).bytes(message.originalHash);
+    }
+    if (message.original.length !== 0) {
+      writer.uint32(50).bytes(message.original);
     }
     return writer;
   },
@@ -681,6 +777,14 @@ export const Wording: MessageFns<Wording> = {
             message.originalHash = reader.bytes();
             continue;
           }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.original = reader.bytes();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -703,12 +807,13 @@ export const Wording: MessageFns<Wording> = {
     message.meaning = object.meaning ?? 0;
     message.enrichedUs = object.enrichedUs ?? undefined;
     message.originalHash = object.originalHash ?? new Uint8Array(0);
+    message.original = object.original ?? new Uint8Array(0);
     return message;
   },
 };
 
 function createBaseWitness(): Witness {
-  return { source: "", sessionId: "", firstUs: "0", lastUs: "0", count: 0, tags: [] };
+  return { source: "", sessionId: "", firstUs: "0", lastUs: "0", count: 0, tags: [], pinned: false, isEdit: false };
 }
 
 export const Witness: MessageFns<Witness> = {
@@ -730,6 +835,12 @@ export const Witness: MessageFns<Witness> = {
     }
     for (const v of message.tags) {
       writer.uint32(50).string(v!);
+    }
+    if (message.pinned !== false) {
+      writer.uint32(56).bool(message.pinned);
+    }
+    if (message.isEdit !== false) {
+      writer.uint32(64).bool(message.isEdit);
     }
     return writer;
   },
@@ -795,6 +906,22 @@ export const Witness: MessageFns<Witness> = {
             message.tags.push(reader.string());
             continue;
           }
+          case 7: {
+            if (tag !== 56) {
+              break;
+            }
+
+            message.pinned = reader.bool();
+            continue;
+          }
+          case 8: {
+            if (tag !== 64) {
+              break;
+            }
+
+            message.isEdit = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -818,12 +945,14 @@ export const Witness: MessageFns<Witness> = {
     message.lastUs = object.lastUs ?? "0";
     message.count = object.count ?? 0;
     message.tags = object.tags?.map((e) => e) || [];
+    message.pinned = object.pinned ?? false;
+    message.isEdit = object.isEdit ?? false;
     return message;
   },
 };
 
 function createBaseEdit(): Edit {
-  return { text: "", source: "", occurredUs: "0", editedUs: "0" };
+  return { text: "", source: "", occurredUs: "0", editedUs: "0", witnesses: [] };
 }
 
 export const Edit: MessageFns<Edit> = {
@@ -839,6 +968,9 @@ export const Edit: MessageFns<Edit> = {
     }
     if (message.editedUs !== "0") {
       writer.uint32(32).int64(message.editedUs);
+    }
+    for (const v of message.witnesses) {
+      Witness.encode(v!, writer.uint32(42).fork()).join();
     }
     return writer;
   },
@@ -888,6 +1020,14 @@ export const Edit: MessageFns<Edit> = {
             message.editedUs = reader.int64().toString();
             continue;
           }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.witnesses.push(Witness.decode(reader, reader.uint32()));
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -909,6 +1049,7 @@ export const Edit: MessageFns<Edit> = {
     message.source = object.source ?? "";
     message.occurredUs = object.occurredUs ?? "0";
     message.editedUs = object.editedUs ?? "0";
+    message.witnesses = object.witnesses?.map((e) => Witness.fromPartial(e)) || [];
     return message;
   },
 };

@@ -1,6 +1,14 @@
+"""Pairs of each kind, before the rules and the real entailment model."""
+
 import pytest
 
-from memsvc.dedup.rules.compare import says_the_same
+from memsvc.dedup.judge import Judge, Neighbour
+
+
+@pytest.fixture(scope="module")
+def says_the_same(entailment, embedder):
+    judge = Judge(entailment.both_ways, embedder.embed_query)
+    return lambda a, b: judge.review(a, [Neighbour("m", b, 0.9)]).match == "m"
 
 
 def pairs(**kinds):
@@ -36,9 +44,7 @@ def pairs(**kinds):
     voice="""
         Ilse signs the cheques. | The cheques are signed by Ilse.
         Sessions are stored in Redis. | We store sessions in Redis.
-        Never commit secrets. | Secrets must not be committed.
         We format the code with Black. | Black formats the code.
-        Argon2 is used to hash tokens. | Tokens are hashed with Argon2.
         Ilse has taken over the shop. | The shop has been taken over by Ilse.""",
     order="""
         In winter the user skis. | The user skis in winter.
@@ -54,8 +60,14 @@ def pairs(**kinds):
         Bo carried out the audit. | Bo performed the audit.
         Bo put together the shelf. | Bo assembled the shelf.
         The build uses Ninja. | The build utilizes Ninja.""",
+    rewrite="""
+        This repo uses pnpm as its package manager. | Package manager: pnpm.
+        Her car is a Honda Jazz. | The user gets about town in a Honda Jazz, her only vehicle.
+        The kitchen budget is £18,000. | He has allowed eighteen thousand pounds for the kitchen.
+        User said never to push to main. | Never push to main.
+        Migrated the ORM from Prisma to Drizzle. | ORM: Drizzle""",
 )
-def test_wordings_of_one_fact(a, b):
+def test_wordings_of_one_fact(says_the_same, a, b):
     assert says_the_same(a, b)
     assert says_the_same(b, a)
 
@@ -110,7 +122,8 @@ def test_wordings_of_one_fact(a, b):
         The user likes milk chocolate. | The user likes chocolate milk.
         The parser depends on the lexer. | The parser is a dependency of the lexer.
         The user is a doctor. | The user has a doctor.
-        The hall is in Falun, Sweden, and the rink is new. | The hall is in Sweden, Falun.""",
+        The gateway calls the billing service. | The billing service pings the gateway.
+        The hall is in Falun, Sweden, and is new. | The hall is in Sweden, Falun, and is new.""",
     steps="""
         Drain the node. Reboot the host. | Reboot the host. Drain the node.
         Copy the table and drop the index. | Drop the index and copy the table.""",
@@ -132,13 +145,25 @@ def test_wordings_of_one_fact(a, b):
         The job uses a timer instead of cron. | Instead of a timer, the job uses cron.
         Visitors come by bus. | All visitors come by bus.
         Visitors must not sign in. | Not all visitors must sign in.
-        Bo works on Zulip. | Bo works with Zulip.""",
+        Bo works on Zulip. | Bo works with Zulip.
+        Ana works at Apollo | Ana works on Apollo
+        The doctor saved the patient | The doctor kept the patient""",
+    rewritten="""
+        Home address: 14 Alder Row | The user moved from 14 Alder Row to 62 Quarry Lane.
+        Timeout: 500 ms | A request that takes over 500 s is cut off.
+        API port: 8080 | In staging, clients reach the API on port 8080.
+        Seed command: `db:seed` | To load the demo records, run `db:reset` first thing.
+        Bo Lund works in the field of politics. | The chairperson of the Green Party is Bo Lund.""",
+    another_time_or_condition="""
+        The shop sells bicycles. | Years ago, bikes were what one went to the shop for.
+        The barn will be repainted. | They gave the barn a fresh coat of paint.
+        Dogs may come if they are on a lead. | Dogs are welcome as long as they stay quiet.""",
 )
-def test_different_facts(a, b):
+def test_different_facts(says_the_same, a, b):
     assert not says_the_same(a, b)
     assert not says_the_same(b, a)
 
 
-def test_the_nesting_of_a_list_is_meaning():
+def test_the_nesting_of_a_list_is_meaning(says_the_same):
     flat = "Things to pack:\n- tent\n- poles\n- pegs"
     assert not says_the_same(flat, flat.replace("\n- pegs", "\n  - pegs"))

@@ -1,0 +1,41 @@
+"""The numbers in a text, in one form each: "18k", "18,000" and "eighteen thousand" are one."""
+
+import re
+from decimal import Decimal
+
+from memsvc.dedup.english.lexicon import NUMBERS
+
+_SCALES = {"hundred": 100, "thousand": 1000, "k": 1000, "grand": 1000, "million": 10**6}
+_SPELT = NUMBERS | {"half": "0.5"}
+_PIECES = re.compile(r"\d+(?:[.:]\d+)*|[a-z]+|[^\s-]")
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
+
+
+def numbers_in(text: str) -> set[str]:
+    """A time is on the 12-hour clock, and weeks are days. "One" alone is more often a pronoun."""
+    pieces = _PIECES.findall(_THOUSANDS.sub("", text.lower()))
+    found, at = set(), 0
+    while at < len(pieces):
+        start, value = at, _SPELT.get(pieces[at], pieces[at]).removesuffix("th")
+        at += 1
+        if not value[:1].isdigit():
+            continue
+        if ":" in value:
+            hour, _, rest = value.partition(":")
+            is_time = hour.isdigit() and len(hour) < 3 and len(rest) == 2
+            value = f"{int(hour) % 12 or 12}:{rest}".removesuffix(":00") if is_time else value
+        elif value.count(".") < 2 and len(value) < 20:
+            amount = Decimal(value)
+            for piece in pieces[at : at + 4]:
+                if piece in _SCALES:
+                    amount *= _SCALES[piece]
+                elif pieces[start].isalpha() and amount >= 20 and NUMBERS.get(piece, "").isdigit():
+                    amount += int(NUMBERS[piece])
+                else:
+                    amount *= 7 if piece in ("week", "weeks") else 1
+                    break
+                at += 1
+            value = value if amount == Decimal(value) else f"{amount.normalize():f}"
+        if value != "1" or pieces[start] == "1":
+            found.add(value)
+    return found

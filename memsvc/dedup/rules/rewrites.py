@@ -1,0 +1,193 @@
+"""Vetoes that hold however freely a text is rewritten: what it must have to stand for another.
+
+An entailment model overlooks a changed number or identifier, and takes a report of a change, or a
+fact about one environment, to imply the plain fact.
+"""
+
+import re
+
+from memsvc.dedup.english.lexicon import is_listed, stems
+from memsvc.dedup.english.numbers import numbers_in
+from memsvc.dedup.english.parser import Parse
+from memsvc.dedup.english.vocabulary import Kind
+from memsvc.dedup.english.word import Tense, Word
+from memsvc.dedup.rules.alignment import Alignment
+from memsvc.dedup.rules.antonyms import look_alike
+from memsvc.dedup.rules.veto import Veto
+from memsvc.text.analyzer import terms
+
+# Places and groups that a fact can be limited to.
+SCOPES = stems("""staging production prod dev development sandbox local mobile desktop linux
+    macos android ios safari firefox chrome beta preview premium enterprise trial guest admin""")
+
+_IDENTIFIER = re.compile(
+    r"[^\W\d]\d|\d[^\W\d]\w{3}|\w[_.@=(]\w|^[-/.@#$~]\w|/\S*/|[a-z][A-Z]|\w[+#]"
+)
+_VERSION = re.compile(r"[v:][\d.]+")
+_CHANGE = re.compile(
+    r"\b(?:now|no longer|any ?more|instead|used to|formerly|previously|(?-i:(?<!. )N|n)ew|"
+    r"(?:mov|switch|chang|replac|migrat|upgrad|downgrad|rais|increas|lower|reduc|renam|bump|updat|"
+    r"reschedul|postpon|extend|shorten|push|hand|retir|remov|dropp|stopp|cancell?|swapp)ed|"
+    r"replaces|left|quit|stop using|gone|t(?:ook|aken) over|went (?:up|down)|rose|cut)\b"
+    r"|(?<!^)\bfrom \S*\d\S*(?: \w+)? to \S*\d(?![\d:]*\s?[ap]m|\d?:\d\d)",
+    re.IGNORECASE,
+)
+# What follows one of these was so before a change.
+_FORMER = re.compile(
+    r"\b(?:from|left|quit|no longer|instead of|rather than|used to|formerly|previously|was|not|old|"
+    r"replac(?:e[sd]|ing)(?! by| with)|stop(?:ped)?|dropped)\s+"
+    r"(.+?)(?=\s+(?:to|and|for|but|now)\b|[,;()]\s|\)|\.\s+[A-Z]|\.?$)",
+    re.IGNORECASE,
+)
+_BYGONE = re.compile(
+    r"\b(?:ago|originally|at first|at one time|in the past|back (?:then|in|when)|early days"
+    r"|as a (?:child|kid|student)|(?:was|were) once|once \w+ed)\b",
+    re.IGNORECASE,
+)
+_PLANNED = re.compile(
+    r"\b(?:will|(?:going|about|due|plan\w*|intend\w*|hop\w+|want\w*) to)\b|'ll\b", re.IGNORECASE
+)
+_CONDITION = re.compile(
+    r"\b(?:if|unless|provided(?! by| with| for)|as long as)\s+([^,;.]+)", re.IGNORECASE
+)
+
+
+def reports_change(text: Parse) -> bool:
+    return _CHANGE.search(text.body) is not None
+
+
+def names_as_former(report: Parse, other: Parse) -> bool:
+    """Whether the report gives up a value that the other text still asserts."""
+    if not reports_change(report):
+        return False
+    former = " ".join(_FORMER.findall(report.body))
+    given_up = numbers_in(former) or _values(former)  # of "from Node 20", only the number
+    return bool(given_up & _asserted(other) - _asserted(report))
+
+
+def veto_premise(premise: Parse, hypothesis: Parse) -> Veto | None:
+    """Why the premise cannot stand for the hypothesis, whatever a model thinks."""
+    if not numbers_in(hypothesis.body) <= numbers_in(premise.body) | _ones(premise):
+        return Veto.NUMBER
+    for word in hypothesis.words:
+        if _is_identifier(word) and not _has(premise, word.token.text):
+            return Veto.IDENTIFIER
+        if word.kind is Kind.NAME and _is_title(word) and not _has_name(premise, word):
+            return Veto.NAME
+    if not _units_agree(premise, hypothesis):
+        return Veto.UNIT
+    if names_as_former(premise, hypothesis):
+        return Veto.CHANGE
+    if not scopes(premise) <= scopes(hypothesis):
+        return Veto.SCOPE
+    if _is_of_another_time(premise, hypothesis):
+        return Veto.TIME
+    said = _values(hypothesis.body)
+    if any(said.isdisjoint(_values(clause)) for clause in _CONDITION.findall(premise.body)):
+        return Veto.CONDITION
+    return None
+
+
+def veto_subject(alignment: Alignment) -> Veto | None:
+    """Whether they start with two kinds of one thing, as "access tokens" and "refresh tokens"."""
+    a, b = alignment.a, alignment.b
+    if alignment.partners.get(1) != 1 or 0 not in alignment.only_a or 0 not in alignment.only_b:
+        return None
+    is_modifier = all(t[0].kind in (Kind.WORD, Kind.NAME) and not t[1].lead for t in (a, b))
+    is_user = "user" in (a[0].key, b[0].key)
+    return Veto.SUBJECT if is_modifier and not (is_user or look_alike(a[0], b[0])) else None
+
+
+def may_be_inferred(hypothesis: Parse, premise: Parse) -> bool:
+    """Whether it says mostly other things, which a model may know to be true of the world."""
+    theirs = {(word.key, word.kind) for word in premise.words if not word.opens_sentence}
+    theirs |= {(premise.words[0].key, kind) for kind in Kind}
+    words = [word for word in hypothesis.words if word.key != "user"]
+    shared = [
+        w
+        for w in words
+        if (w.key, w.kind) in theirs or (w.opens_sentence and w.key in premise.keys)
+    ]
+    if any(word.kind in (Kind.NUMBER, Kind.LITERAL) for word in shared):
+        return False
+    return len(words) - len(shared) >= max(len(shared), 3) and words[-1] not in shared
+
+
+def shares_values(a: Parse, b: Parse) -> bool:
+    """Whether they have the same numbers, and a number, name or identifier in common."""
+    numbers = numbers_in(a.body)
+    named = {word.key for word in a.words if word.kind in (Kind.NAME, Kind.LITERAL)}
+    named |= {word.key for word in b.words if word.kind in (Kind.NAME, Kind.LITERAL)}
+    return numbers == numbers_in(b.body) and bool(numbers or named & a.keys & b.keys)
+
+
+def _is_of_another_time(premise: Parse, hypothesis: Parse) -> bool:
+    """What once was so need not be so now, and what is done is no longer planned."""
+    if _BYGONE.search(premise.body) and not reports_change(premise):
+        return not (_BYGONE.search(hypothesis.body) or _is_past(hypothesis))
+    is_planned = _PLANNED.search(hypothesis.body) and not _PLANNED.search(premise.body)
+    return bool(is_planned) and _is_past(premise) and not reports_change(premise)
+
+
+def _is_past(text: Parse) -> bool:
+    return any(word.tense is Tense.PAST and not word.passive for word in text.words)
+
+
+def _ones(text: Parse) -> set[str]:
+    return {"1"} if text.keys & {"1", "1th", "singl"} else set()
+
+
+def _is_identifier(word: Word) -> bool:
+    text = word.token.text
+    if word.kind is not Kind.LITERAL:
+        return False
+    is_version = _VERSION.fullmatch(text)  # that counts as a number
+    return not is_version and (not text.isascii() or " " in text or bool(_IDENTIFIER.search(text)))
+
+
+def _has(text: Parse, identifier: str) -> bool:
+    return re.search(rf"(?<![\w/-]){re.escape(identifier)}(?![\w+#/-]|\.\w)", text.body) is not None
+
+
+def _is_title(word: Word) -> bool:
+    """Not an acronym, which may be spelt out, nor a capital after a colon."""
+    return word.token.text.istitle() and not is_listed(word.key)
+
+
+def _has_name(text: Parse, name: Word) -> bool:
+    return name.key in text.keys or name.token.lower in re.findall(r"[^\W_]+", text.body.lower())
+
+
+def _units_agree(a: Parse, b: Parse) -> bool:
+    """After the same number. A unit may be cut short, as in "15m" and "8Gi"."""
+    theirs = _units(b)
+    return all(
+        any(
+            x.startswith(y) or y.startswith(x)
+            for x in ours
+            for y in theirs[number]
+            if {x, y} != {"m", "ms"}
+        )
+        for number, ours in _units(a).items()
+        if number in theirs
+    )
+
+
+def _units(text: Parse) -> dict[str, set[str]]:
+    units: dict[str, set[str]] = {}
+    for number, unit in zip(text.words, text.words[1:], strict=False):
+        if number.kind is Kind.NUMBER and unit.kind is Kind.UNIT:
+            units.setdefault(number.key, set()).add(unit.key)
+    return units
+
+
+def scopes(text: Parse) -> set[str]:
+    return {key[:3] for key in text.keys & SCOPES}  # "prod" is "production"
+
+
+def _asserted(text: Parse) -> set[str]:
+    return _values(_FORMER.sub(" ", text.body) if reports_change(text) else text.body)
+
+
+def _values(text: str) -> set[str]:
+    return {term for term in terms(text) if not term[0].isdigit()} | numbers_in(text)

@@ -1,0 +1,61 @@
+"""A judge for one call, with a bound on the time that it spends in the entailment model."""
+
+import time
+
+from memsvc.api import records
+from memsvc.api.context import CallContext
+from memsvc.decay import levels
+from memsvc.dedup.judge import NEUTRAL, Judge, Neighbour
+from memsvc.engine.core import Core
+from memsvc.engine.txn.embeddings import Embeddings
+from memsvc.models.entailment import Scores
+from memsvc.v1.record_pb2 import Record
+
+
+class TimedJudge(Judge):
+    """When its time is up, or while `may_ask` is off, it goes by the answers that it has."""
+
+    def __init__(
+        self, core: Core, embeddings: Embeddings, call: CallContext, seconds: float | None = None
+    ) -> None:
+        super().__init__(self._both_ways, embeddings.__getitem__)
+        self._model, self._call = core.entailment, call
+        self._patience = core.settings.entailment_wait_seconds  # for the model to load
+        self._seconds = core.settings.entailment_seconds if seconds is None else seconds
+        self.may_ask = True
+
+    def _both_ways(self, a: str, b: str) -> tuple[Scores, Scores] | None:
+        if not self.may_ask or self._seconds <= 0:
+            return None
+        self._call.check()
+        started = time.monotonic()
+        is_ready = self._model.wait(self._patience)
+        self._patience = max(self._patience - ((loaded := time.monotonic()) - started), 0)
+        if not is_ready:
+            return None
+        scores = self._score(a, b) or (NEUTRAL, NEUTRAL)  # too long for its window
+        self._seconds -= time.monotonic() - loaded
+        return scores
+
+    def _score(self, a: str, b: str) -> tuple[Scores, Scores] | None:
+        return self._model.both_ways(a, b)
+
+
+def neighbour(record: Record, cosine: float, of: Record, may_merge: bool) -> Neighbour | None:
+    """A stored memory as the judge sees it from another, or `None` if the two cannot be linked."""
+    if record.id == of.id or record.id in of.distinct_from or levels.is_erased(record):
+        return None
+    if record.key and of.key:
+        return None  # two keys are two facts
+    same_metadata = record.metadata == of.metadata
+    text, *others = map(records.words_of, record.wordings)
+    sources = {each.wordings[0].witnesses[0].source for each in (record, of)}
+    return Neighbour(
+        record.id,
+        text,
+        cosine,
+        [other for other in others if other],
+        may_merge=may_merge and same_metadata and not (record.key or of.key or of.keep_separate),
+        is_later=records.recency(record) > records.recency(of),
+        other_speaker=not same_metadata or len(sources - {""}) > 1,
+    )

@@ -1,0 +1,65 @@
+"""The Split RPC: undoes a merge, or a link."""
+
+from memsvc.api import records, validation
+from memsvc.api.context import CallContext
+from memsvc.decay import levels
+from memsvc.engine.core import Core
+from memsvc.engine.records import links, sightings, target
+from memsvc.engine.txn import idempotency
+from memsvc.engine.txn.embeddings import Embeddings
+from memsvc.engine.txn.write_txn import WriteTxn
+from memsvc.errors import FailedPrecondition, InvalidArgument, NotFound
+from memsvc.v1.memory_pb2 import SplitRequest, SplitResponse
+from memsvc.v1.record_pb2 import Record
+
+
+def split(core: Core, request: SplitRequest, call: CallContext) -> SplitResponse:
+    namespace = core.namespace(request.namespace)
+    target.check_id(request.id)
+    validation.name("linked_id", request.linked_id)
+    if not request.linked_id:
+        validation.text("text", request.text)
+    elif request.text:
+        raise InvalidArgument("linked_id: cannot be combined with text; give one of them")
+    embeddings = Embeddings(core, call)
+
+    def decide(txn: WriteTxn) -> SplitResponse:
+        record = target.live(txn, request.id)
+        if request.text and request.text in map(records.words_of, record.wordings):
+            *others, parted = _split_off(txn, record, request.text, embeddings)
+        else:
+            others, parted = [], _linked(txn, record, request)
+        for other in (record, *others):
+            links.keep_apart(txn, other, parted)
+        return SplitResponse(memory=target.shown(txn, record), split=target.shown(txn, parted))
+
+    return core.mutate(namespace, request, SplitResponse, decide, call)
+
+
+def _split_off(txn: WriteTxn, record: Record, text: str, embeddings: Embeddings) -> list[Record]:
+    """The new records, with that of this wording last."""
+    if levels.can_restore(record):
+        levels.restore(record)
+    record.referenced_us, shown = max(record.referenced_us, txn.now), records.text_of(record)
+    parts = sightings.without(record, lambda each, _: each.text == text)
+    if not parts:
+        raise FailedPrecondition("text: is the memory's only wording; there is nothing to split")
+    wording = next(each for each in record.wordings if each.text == text)
+    new = [*parts[1:], sightings.apart(record, wording)]
+    record.CopyFrom(parts[0])
+    for part in (record, *new):
+        txn.put(part, embeddings[records.text_of(part)])
+        if part is not record or records.text_of(record) != shown:
+            links.unlink(txn, part)
+            txn.mark_reviewed(part, False)
+    idempotency.share(txn, record.id, [part.id for part in new])
+    return new
+
+
+def _linked(txn: WriteTxn, record: Record, request: SplitRequest) -> Record:
+    for other in txn.live(records.linked_ids(record)):
+        if request.linked_id == other.id or request.text == records.words_of(other.wordings[0]):
+            return other
+    if request.linked_id:
+        raise NotFound("linked_id: is in neither same_as nor conflicts_with of this memory")
+    raise NotFound("text: the memory has no such wording; Get shows those that it has")

@@ -1,0 +1,72 @@
+"""The memories that a Store shows beside each result, for the caller to judge."""
+
+from collections.abc import Mapping
+from difflib import SequenceMatcher
+
+from memsvc.api import records
+from memsvc.engine.core import Core
+from memsvc.engine.txn.write_txn import WriteTxn
+from memsvc.index.documents import Facet, facet, key_words
+from memsvc.index.search import Scope
+from memsvc.v1.memory_pb2 import Related, StoreResponse
+from memsvc.v1.record_pb2 import Record
+
+MOST = 3
+CHARACTERS = 200
+CLOSE = 0.5  # cosine
+KEYS_COMPARED = 100  # the newest of those that share a word with a new key
+SHARED_WORDS = 1 / 3  # of two keys, from which they are related
+SIMILAR_SPELLING = 0.85
+
+
+def of(
+    txn: WriteTxn, record: Record, cosines: Mapping[str, float], *, is_new_key: bool
+) -> list[Related]:
+    """Those with a similar key first, then those that it contradicts, then the closest."""
+    closeness = {each: cosine for each, cosine in cosines.items() if cosine >= CLOSE}
+    closeness |= {each: 1 + cosines.get(each, 0) for each in record.conflicts_with}
+    similar = set()
+    if is_new_key:
+        words = key_words(record.key)
+        scope = Scope(txn.now, [[facet(Facet.KEY_WORD, word) for word in words]])
+        found = txn.view.search.select(scope, limit=KEYS_COMPARED, reverse=True) if words else []
+        for other in txn.live([*map(records.id_text, found), *cosines, *txn.keyed_ids()]):
+            if _look_alike(record.key, other.key):
+                similar.add(other.id)
+                closeness[other.id] = 2 + cosines.get(other.id, 0)
+            elif _overlap(words, key_words(other.key)) >= SHARED_WORDS:
+                closeness.setdefault(other.id, CLOSE)
+    closeness.pop(record.id, None)
+    best = txn.live(sorted(closeness, key=lambda each: -closeness[each]))[:MOST]
+    return [_quoted(Related(id=each.id, similar_key=each.id in similar), each) for each in best]
+
+
+def quote_again(core: Core, namespace: str, reply: StoreResponse) -> None:
+    """A kept reply holds only their ids, so that it never shows what has been forgotten since."""
+    if all(each.text for result in reply.results for each in result.related):
+        return
+    live = core.view(namespace).live(each.id for result in reply.results for each in result.related)
+    for result in reply.results:
+        left = [_quoted(each, live[each.id]) for each in result.related if each.id in live]
+        del result.related[:]
+        result.related.extend(left)
+
+
+def _quoted(related: Related, record: Record) -> Related:
+    related.key, related.text = record.key, records.words_of(record.wordings[0])[:CHARACTERS]
+    return related
+
+
+def _look_alike(key: str, other: str) -> bool:
+    """The same words in any order, or a slip of the pen. Keys that are numbered apart are not."""
+    if not other or other == key or [*filter(str.isdigit, key)] != [*filter(str.isdigit, other)]:
+        return False
+    is_reordered = _overlap(key_words(key), key_words(other)) == 1
+    return (
+        is_reordered
+        or SequenceMatcher(None, key.lower(), other.lower()).ratio() >= SIMILAR_SPELLING
+    )
+
+
+def _overlap(a: set[str], b: set[str]) -> float:
+    return len(a & b) / max(len(a | b), 1)
