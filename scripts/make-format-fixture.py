@@ -31,11 +31,17 @@ PARAGRAPH = (
     "The allotment did well this year, and the neighbours were pleased. We talked for a long time "
     "about what to plant next spring. The shed is on plot 7. Afterwards there was tea outside."
 )
+REPORT = " ".join(
+    f"Bed {number} was dug over and raked before the frost came." for number in range(12)
+)
 
 
 def fill(client: Client, clock: Clock) -> None:
     client.store(PARAGRAPH, tags=["faded"])
+    client.store(REPORT, namespace="kept")
     clock.advance(days=31)
+    client.decay(namespace="kept")
+    client.set_policy(evict_after_days=0, namespace="kept")
     client.decay()
     client.store("The deploy script runs on Fridays", source="ana", tags=["merged"])
     client.store("Note: the deploy script runs on Fridays.", source="bo")
@@ -44,6 +50,8 @@ def fill(client: Client, clock: Clock) -> None:
     client.store("The ferry to the island is running", tags=["conflict"])
     client.store("The ferry to the island is not running", tags=["conflict"])
     client.store("仓库在三楼", namespace="other", request_id="first", pinned=True)
+    edited = client.store("The gate is green", source="ana", namespace="edited").results[0].id
+    client.update(edited, text="The gate is blue", source="bo", namespace="edited")
     client.create_session("chat", "sliding_window")
     client.append_messages("chat", [{"role": "user", "content": "Good morning"}])
 

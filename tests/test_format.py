@@ -1,4 +1,4 @@
-"""Stores and exports as format 1 first wrote them. If one fails, mend the code, not the archive."""
+"""Stores and exports as each format first wrote them. If one fails, mend the code, not the data."""
 
 import json
 import tarfile
@@ -9,6 +9,7 @@ import redis
 
 from memsvc.api.records import FORMAT
 from memsvc.client import Client
+from memsvc.engine import store_info
 from memsvc.importers.exports import read_export
 from memsvc.server.auth.keys import Keys, Rights
 from memsvc.v1.memory_pb2 import OUTCOME_DUPLICATE, OUTCOME_STORED
@@ -24,10 +25,15 @@ PARAGRAPH = (
 )
 
 
+@pytest.fixture(params=range(1, FORMAT + 1), ids="format{}".format)
+def version(request):
+    return request.param
+
+
 @pytest.fixture
-def kind(backend, tmp_path, clock):
+def kind(backend, version, tmp_path, clock):
     """Unpacks the backend's archive, and gives the name of its files there."""
-    name = "format-1.tar.xz" if backend in FILES else "format-1-servers.tar.xz"
+    name = f"format-{version}{'' if backend in FILES else '-servers'}.tar.xz"
     with tarfile.open(HERE / name) as archive:
         for member in archive:
             (path := tmp_path / member.name).parent.mkdir(exist_ok=True)
@@ -58,7 +64,7 @@ def exported(kind, tmp_path):
     return read_export((tmp_path / f"{kind}.jsonl").read_text("utf-8"), "export")
 
 
-def assert_whole(client, exported):
+def assert_whole(client, exported, version):
     assert list(client.export(all_namespaces=True)) == exported
 
     (merged,) = client.list(tags=["merged"])
@@ -78,10 +84,18 @@ def assert_whole(client, exported):
     assert [message.content for message in client.view_session("chat").messages] == ["Good morning"]
     assert texts(client.list(namespace="other")) == ["仓库在三楼"]
 
-    # Only the stored vector still knows these words, and only the stored hash the whole text.
-    faded, *_ = client.recall("talked long time plant next spring")
+    if version > 1:
+        (kept,) = client.list(namespace="kept")
+        assert len(kept.text) < len(client.get(kept.id, namespace="kept").original_text)
+        assert client.get_policy(namespace="kept").effective.evict_after_days == 0
+        client.forget(source="bo", namespace="edited")
+        assert texts(client.list(namespace="edited")) == ["The gate is green"]
+
+    # In format 1, only the stored vector knows these words, and only the hash the whole text.
+    (faded,) = client.list(tags=["faded"])
+    assert next(iter(client.recall("talked long time plant next spring"))).id == faded.id
     assert (faded.tags, faded.level) == (["faded"], LEVEL_SUMMARY)
-    assert "spring" not in faded.text
+    assert faded.original_erased == ("spring" not in faded.text) == (version == 1)
     assert client.store(PARAGRAPH).results[0].id == faded.id
     assert client.get(faded.id).level == LEVEL_FULL
     assert (
@@ -90,10 +104,11 @@ def assert_whole(client, exported):
 
 
 @only(*SHARED)
-def test_a_store_opens_whole(kind, store, exported, make_engine, clock, tmp_path):
+def test_a_store_opens_whole(kind, version, store, exported, make_engine, clock, tmp_path):
     engine = make_engine(embedder=FakeEmbedder(), clock=clock, store=store)
     client = Client.over(engine)
-    assert_whole(client, exported)
+    assert_whole(client, exported, version)
+    assert store_info.read(engine.storage).format == FORMAT
 
     is_required, key = Keys(engine.storage).look_up((tmp_path / f"{kind}.key").read_text())
     assert is_required
@@ -103,11 +118,17 @@ def test_a_store_opens_whole(kind, store, exported, make_engine, clock, tmp_path
 
 
 @only(*FILES, "postgres", "redis")
-def test_an_export_imports_whole(exported, fake):
+def test_an_export_imports_whole(exported, version, fake):
     assert fake.import_(exported, all_namespaces=True).imported == len(exported)
-    assert_whole(fake, exported)
+    assert_whole(fake, exported, version)
 
 
-@pytest.mark.parametrize("name", [f"format-{FORMAT}.tar.xz", f"format-{FORMAT}-servers.tar.xz"])
-def test_the_present_format_has_its_archive(name):
-    assert (HERE / name).exists(), "run scripts/make-format-fixture.py"
+@only(*SHARED)
+def test_consolidate_reviews_all_that_a_store_held(store, make_engine, clock, entailment):
+    engine = make_engine(embedder=FakeEmbedder(), clock=clock, store=store)
+    engine.core.entailment = entailment
+    client = Client.over(engine)
+    before = texts(client.list())
+    assert list(client.consolidate())[-1].reviewed >= 1
+    assert list(client.consolidate())[-1].reviewed == 0
+    assert texts(client.list()) == before

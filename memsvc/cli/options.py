@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -137,6 +138,20 @@ def open_client(settings: Settings) -> Client:
     )
 
 
+@contextmanager
+def _open_for_dry_run(settings: Settings) -> Iterator[Client]:
+    """Decay settings can be tried out this way: they do not become the store's policy."""
+    if settings.server:
+        with open_client(settings) as client:
+            yield client
+        return
+    from memsvc.client import Client
+    from memsvc.engine import Engine
+
+    with Engine(settings, records_policy=False) as engine:
+        yield Client.over(engine, namespace=settings.namespace)
+
+
 def with_client(if_missing: IfMissing) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Add `client_options`, and call the command with an open client in their place."""
 
@@ -145,7 +160,8 @@ def with_client(if_missing: IfMissing) -> Callable[[Callable[..., None]], Callab
         @functools.wraps(command)
         def run(**options: Any) -> None:
             settings = settings_from(**{name: options.pop(name) for name in _CLIENT_FLAGS})
-            with open_client(existing(settings, if_missing)) as client:
+            opener = _open_for_dry_run if options.get("dry_run") else open_client
+            with opener(existing(settings, if_missing)) as client:
                 command(client, **options)
 
         return run

@@ -6,20 +6,21 @@ import click
 
 from memsvc.cli import options, output
 
-DAYS = {
+SPANS = {
     "summary_after_days": "Unused days until a summary; 0 is never.",
     "keywords_after_days": "Unused days until keywords; 0 is never.",
     "evict_after_days": "Unused days until eviction; 0 is never.",
     "history_days": "Days that a replaced memory stays in history.",
+    "decay_interval_seconds": "Between background passes; 0 runs none. For the whole store.",
 }
-NAMES = (*DAYS, "keep_originals")
+NAMES = (*SPANS, "keep_originals")
 
 
 @click.command()
 @options.together(
     *(
         click.option(f"--{name.replace('_', '-')}", type=float, metavar="N", help=help)
-        for name, help in DAYS.items()
+        for name, help in SPANS.items()
     )
 )
 @click.option(
@@ -55,6 +56,6 @@ def policy(unset: tuple[str, ...], all_namespaces: bool, as_json: bool, **flags:
     origins = dict.fromkeys(NAMES, "default")
     origins |= {field.name: "store" for field, _ in reply.store.ListFields()}
     origins |= {field.name: "namespace" for field, _ in reply.override.ListFields()}
-    shown = {name: f"{getattr(reply.effective, name):g}" for name in DAYS}
+    shown = {name: f"{getattr(reply.effective, name):g}" for name in SPANS}
     shown["keep_originals"] = str(reply.effective.keep_originals).lower()
     output.print_fields({name: f"{shown[name]} ({origins[name]})" for name in NAMES})

@@ -55,11 +55,11 @@ def decay(client: Client, dry_run: bool, now: datetime | None, as_json: bool) ->
     if as_json:
         output.print_json(reply)
         return
-    for fade in reply.preview:
+    for step in reply.preview:
         output.say(
-            f"{fade.id}  {output.level_name(fade.level) if fade.level else 'evicted'}", dim=True
+            f"{step.id}  {output.level_name(step.level) if step.level else 'evicted'}", dim=True
         )
-        output.print_fields({"  before": fade.before, "  after": fade.after})
+        output.print_fields({"  before": step.before, "  after": step.after})
     output.say(
         f"{'Dry run: ' if dry_run else ''}{reply.summarized:,} summarized, "
         f"{reply.reduced_to_keywords:,} reduced to keywords, {reply.evicted:,} evicted, "

@@ -247,7 +247,10 @@ class AsyncClient(_Base["AsyncEmbedded | AsyncRemote"]):
 def open(
     store: str | os.PathLike[str] | None = None, *, namespace: str = "", **settings: Any
 ) -> Client:
-    """Use a store in this process. Settings not given come from `MEMSVC_*` and the TOML file."""
+    """Use a store in this process. Settings not given come from `MEMSVC_*` and the TOML file.
+
+    It does no work in the background: call `consolidate` after a large batch, and `decay`.
+    """
     from memsvc.client.embedded import Embedded
 
     return Client(Embedded(_engine(store, settings), owned=True), namespace)

@@ -15,7 +15,7 @@ from memsvc.api.messages import batches, build, listed
 from memsvc.api.rpcs import UPDATE_FIELDS
 from memsvc.errors import InvalidArgument
 from memsvc.v1 import memory_pb2 as pb
-from memsvc.v1.record_pb2 import Item
+from memsvc.v1.record_pb2 import DecayPolicy, Item
 
 T = TypeVar("T")
 
@@ -214,12 +214,14 @@ def get_policy(*, namespace: str = "") -> Plan[pb.GetPolicyResponse]:
 
 
 def set_policy(
+    policy: DecayPolicy | Mapping[str, float | bool] | None = None,
     *,
     summary_after_days: float | None = None,
     keywords_after_days: float | None = None,
     evict_after_days: float | None = None,
     history_days: float | None = None,
     keep_originals: bool | None = None,
+    decay_interval_seconds: float | None = None,
     unset: Strings | None = None,
     all_namespaces: bool = False,
     namespace: str = "",
@@ -227,8 +229,10 @@ def set_policy(
 ) -> Plan[pb.SetPolicyResponse]:
     """Change the decay policy of the namespace, or with `all_namespaces` that of the store."""
     given = dict(locals())
-    given["policy"] = {name: given.pop(name) for name in pb.DecayPolicy.DESCRIPTOR.fields_by_name}
-    return Plan("SetPolicy", build(pb.SetPolicyRequest, given))
+    values = {name: given.pop(name) for name in DecayPolicy.DESCRIPTOR.fields_by_name}
+    request = build(pb.SetPolicyRequest, given)
+    request.policy.MergeFrom(build(DecayPolicy, values))
+    return Plan("SetPolicy", request)
 
 
 def compact() -> Plan[pb.CompactResponse]:

@@ -1,4 +1,4 @@
-"""The methods of `SessionService`, in the manner of `memsvc.memory_requests`."""
+"""The methods of `SessionService`, in the manner of `memory_requests`."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict

@@ -54,9 +54,25 @@ def decayed(record: Record, level: Level, text: str, now: int, keep_originals: b
         is_kept = keeps and words not in ("", wording.text)
         wording.original = records.compressed(words) if is_kept else b""
     if not keep_originals:
-        result.ClearField("edits")
+        _erase_edits(result)
     result.level, result.faded_us = level, now
     return result
+
+
+def _erase_edits(record: Record) -> None:
+    """A correction that names no source passes to those whom it corrected, to go with them."""
+    witnesses = record.wordings[0].witnesses
+    for edit in record.edits:
+        if edit.witnesses and all(map(records.is_anonymous_edit, witnesses)):
+            del witnesses[:]
+            witnesses.extend(edit.witnesses)
+    record.ClearField("edits")
+
+
+def has_originals(record: Record) -> bool:
+    """Whether it has decayed, and still holds words that it does not show."""
+    is_kept = any(wording.original for wording in record.wordings) or bool(record.edits)
+    return record.level != LEVEL_FULL and is_kept
 
 
 def is_erased(record: Record) -> bool:

@@ -6,8 +6,14 @@ from typing import NamedTuple, Self
 
 from memsvc.api.records import DAY, END_OF_TIME, is_expired
 from memsvc.config import Settings
-from memsvc.v1.memory_pb2 import DecayPolicy
-from memsvc.v1.record_pb2 import LEVEL_FULL, LEVEL_KEYWORDS, LEVEL_SUMMARY, Level, Record
+from memsvc.v1.record_pb2 import (
+    LEVEL_FULL,
+    LEVEL_KEYWORDS,
+    LEVEL_SUMMARY,
+    DecayPolicy,
+    Level,
+    Record,
+)
 
 FIELDS = tuple(DecayPolicy.DESCRIPTOR.fields_by_name)  # each is a setting too
 _DEFAULTS = {name: Settings.model_fields[name].default for name in FIELDS}

@@ -16,14 +16,17 @@ KEYWORDS_SHARE = 0.5  # with less, too few questions about a passing detail find
 FEWEST_KEYWORD_TOKENS = 16
 
 # How much a word tells.
-EXACT, NAME, RARE, COMMON = 3.0, 2.5, 1.5, 0.5
+DENIED, EXACT, NAME, RARE, COMMON = 4.0, 3.0, 2.5, 1.5, 0.5
 
 _WORD = regex.compile(r"`[^`\n]{1,80}`|[^\s,;!?()\[\]{}\"“”，。、；：！？（）「」]{1,80}")
 _EXACT = regex.compile(r"\d|^[`-]|\w[_./=@:]\w|\p{Ll}\p{Lu}")
 # What cannot end a passage: a lead-in, a clause, an initial or a title.
 _UNFINISHED = regex.compile(r"(?:[:,;：；]|\b\p{Lu}\p{Ll}{0,2}\.)$")
-# What cannot start one: the rest of a sentence, a list item, or an indented line.
-_CONTINUES = regex.compile(r"\s*(?:\p{Ll}|[-*+•]\s|\d{1,2}[.)]\s)|\s*\n[ \t]+")
+# What cannot start one: the rest of a sentence, a list item, a retort, or an indented line.
+_CONTINUES = regex.compile(
+    r"\s*(?:\p{Ll}|[-*+•]\s|\d{1,2}[.)]\s|(?:That|But|However|Instead)\b)|\s*\n[ \t]+"
+)
+_NEGATION = regex.compile(r"(?i)not?|never|without|cannot|neither|nor|\w+n['’]t")
 
 
 def summarize(text: str) -> str:
@@ -76,14 +79,28 @@ def _passages(text: str) -> list[Span]:
 
 
 def _worth_of_words(text: str) -> dict[str, float]:
-    """Each word in its first form, without stop words. One that recurs is the topic."""
+    """Each word in its first form, without stop words. One that recurs is the topic.
+
+    A negation is one with the word after it, or the list would say the opposite.
+    """
     forms: dict[tuple[str, ...], tuple[str, float]] = {}
     counts: Counter[tuple[str, ...]] = Counter()
+    negation = ""
     for found in _WORD.finditer(text):
         word = found[0].rstrip(".:'’*").lstrip("'‘*")
-        if key := tuple(terms(word)):
-            forms.setdefault(key, (word, _worth(word)))
+        if not negation and _NEGATION.fullmatch(word):
+            negation = word
+        elif key := tuple(terms(word)):
+            key, form = (
+                ((negation, *key), (f"{negation} {word}", DENIED))
+                if negation
+                else (key, (word, _worth(word)))
+            )
+            forms.setdefault(key, form)
             counts[key] += 1
+            negation = ""
+        if found[0].endswith(".") or text.startswith((",", "!", "?"), found.end()):
+            negation = ""
     return {word: worth * (1 + math.log(counts[key]) / 3) for key, (word, worth) in forms.items()}
 
 

@@ -49,7 +49,6 @@ class Neighbour:
     wordings: Sequence[str] = ()  # its others
     may_merge: bool = True  # if not, it is checked for conflict only
     is_later: bool = False  # it occurred after the text
-    other_speaker: bool = False  # an "I" in it would be somebody else
 
 
 @dataclass
@@ -119,8 +118,7 @@ class _Pair:
     ) -> None:
         self._judge, self._neighbour, self._quick, self._may_ask = judge, neighbour, quick, may_ask
         self._new, self._old = new, parse(neighbour.text)
-        self._is_of_others = neighbour.other_speaker and (new.is_personal or self._old.is_personal)
-        self._bar = Veto.SPEAKER if self._is_of_others else bar_for(new, self._old, is_crowded)
+        self._bar = bar_for(new, self._old, is_crowded)
         self.has_asked = False
 
     def weigh_repeat(self, verdict: Verdict) -> None:
@@ -137,7 +135,7 @@ class _Pair:
             )
 
     def chance_of_conflict(self) -> float:
-        if self._is_of_others or self._bar is SAME_WORDS:
+        if self._bar is SAME_WORDS:
             return 0
         later, earlier = (
             (self._old, self._new) if self._neighbour.is_later else (self._new, self._old)
@@ -149,7 +147,9 @@ class _Pair:
             raise _Postponed
         vectors = self._judge.embed(later.text), self._judge.embed(earlier.text)
         features = conflict_model.text_features(later, earlier, *vectors)
-        if conflict_model.chance(features) >= conflict_model.LIKELY:
+        if features["names the old value"]:  # and so the model takes it to entail that
+            features["contradiction"] = 0
+        elif conflict_model.chance(features) >= conflict_model.LIKELY:
             features |= conflict_model.contradiction(*self._scores(later, earlier))
         return conflict_model.chance(features)
 

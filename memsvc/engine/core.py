@@ -39,8 +39,10 @@ class Core:
         settings: Settings,
         embedder: Embedder | None = None,
         clock: Callable[[], int] | None = None,
+        records_policy: bool = True,
     ) -> None:
         self.settings = settings
+        self.unrecorded_policy = [] if records_policy else [stored_policy.given(settings)]
         self.now = clock or (lambda: time.time_ns() // 1000)
         self.cache = Cache(settings.cache_mb << 20)
         self.counters = Counters(settings.tokenizers)
@@ -63,12 +65,13 @@ class Core:
             if self.info and self.info.embedder != name:
                 self._load_embedder()  # another name may be the same model; if not, refuse now
             store_info.upgrade(self.storage)
-            stored_policy.record_settings(self.storage, settings)
+            if records_policy:
+                stored_policy.record_settings(self.storage, settings)
             stored_policy.start_clock(self.storage, self.now())
             self.searches = open_searches(self.storage, self.dimension, settings)
             self._parts.callback(self.searches.close)
             self.usage = UsageRecorder(self.mutate, self.now, lambda: self.embedder)
-            self._parts.callback(self.usage.close)
+            self._parts.callback(self.usage.flush)
             on_failure.pop_all()
 
     def close(self) -> None:

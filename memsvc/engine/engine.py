@@ -56,9 +56,11 @@ class Engine:
         *,
         embedder: Embedder | None = None,
         clock: Callable[[], int] | None = None,
+        records_policy: bool = True,
     ) -> None:
+        """Without `records_policy`, the decay settings hold only for this engine's passes."""
         self.settings = settings
-        self.core = Core(settings, embedder, clock)
+        self.core = Core(settings, embedder, clock, records_policy)
         self.storage = self.core.storage
         self._closed = False
 

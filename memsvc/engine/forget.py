@@ -6,6 +6,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 
 from memsvc.api import limits, records, validation
 from memsvc.api.context import CallContext
+from memsvc.engine import stored_policy
 from memsvc.engine.core import Core
 from memsvc.engine.filters import forget_scope
 from memsvc.engine.records import edits, history, links, sightings
@@ -101,8 +102,11 @@ def _forget_namespace(txn: WriteTxn, request: ForgetRequest) -> ForgetResponse:
     search = txn.view.search
     live, held = search.count(txn.now), len(search.select(Scope(txn.now, history=True)))
     # Receipts hold no text, and must stay: a late retry of a Store would bring its memories back.
-    if request.request_id or not txn.view.is_empty(Table.RECEIPTS):
+    # So must its policy, or what is written next would decay against its owner's will.
+    policy = stored_policy.read(txn.view.storage, txn.view.namespace)
+    if request.request_id or policy.ListFields() or not txn.view.is_empty(Table.RECEIPTS):
         txn.clear(set(Table) - {Table.RECEIPTS})
+        stored_policy.write(txn, policy)
     else:
         txn.drop()
     sessions = count_sessions(txn.view)

@@ -1,15 +1,18 @@
 """The decay policy as the store holds it, and the time that decay may trust."""
 
 import logging
+import math
 import struct
 
 from memsvc.api.records import SECOND
 from memsvc.config import Settings
 from memsvc.decay.clock import TrustedTime
 from memsvc.decay.policy import FIELDS, Policy, effective
+from memsvc.engine.txn.write_txn import WriteTxn
+from memsvc.errors import InvalidArgument
 from memsvc.storage import meta
-from memsvc.storage.base import SYSTEM, Storage
-from memsvc.v1.memory_pb2 import DecayPolicy
+from memsvc.storage.base import SYSTEM, Storage, Table
+from memsvc.v1.record_pb2 import DecayPolicy
 
 log = logging.getLogger(__name__)
 
@@ -24,22 +27,62 @@ def read(storage: Storage, namespace: str = SYSTEM) -> DecayPolicy:
     return DecayPolicy.FromString(meta.read(storage, KEY, namespace))
 
 
-def of(storage: Storage, namespace: str) -> Policy:
-    return Policy.of(effective(read(storage), read(storage, namespace)))
+def of(storage: Storage, namespace: str, *unrecorded: DecayPolicy) -> Policy:
+    return Policy.of(effective(read(storage), *unrecorded, read(storage, namespace)))
+
+
+def given(settings: Settings) -> DecayPolicy:
+    """The values that were set explicitly."""
+    return DecayPolicy(**settings.model_dump(include=set(FIELDS), exclude_unset=True))
 
 
 def record_settings(storage: Storage, settings: Settings) -> None:
     """Make the settings that were given explicitly the store's. Defaults overrule nothing."""
-    given = {name: getattr(settings, name) for name in FIELDS if name in settings.model_fields_set}
+    explicit = given(settings)
 
     def merged(stored: bytes) -> bytes:
         policy = DecayPolicy.FromString(stored)
-        policy.MergeFrom(DecayPolicy(**given))
+        policy.MergeFrom(explicit)
         return policy.SerializeToString()
 
-    if given and meta.update(storage, KEY, merged):
-        values = ", ".join(f"{name}={value}" for name, value in given.items())
+    if explicit.ListFields() and meta.update(storage, KEY, merged):
+        values = ", ".join(f"{field.name}={value}" for field, value in explicit.ListFields())
         log.warning("the store's decay policy now has %s, for every process that opens it", values)
+
+
+def for_export(storage: Storage, namespace: str) -> DecayPolicy:
+    policy = read(storage)
+    policy.MergeFrom(read(storage, namespace))
+    policy.ClearField("decay_interval_seconds")
+    return policy
+
+
+def restore(txn: WriteTxn, exported: DecayPolicy) -> None:
+    """Override what the namespace would inherit, where its export had other values."""
+    storage, namespace = txn.view.storage, txn.view.namespace
+    inherited = effective(read(storage))
+    policy = DecayPolicy(
+        **{
+            f.name: value
+            for f, value in exported.ListFields()
+            if value != getattr(inherited, f.name)
+        }
+    )
+    policy.ClearField("decay_interval_seconds")
+    policy.MergeFrom(read(storage, namespace))
+    write(txn, policy)
+
+
+def write(txn: WriteTxn, policy: DecayPolicy) -> None:
+    txn.write(Table.META, KEY, policy.SerializeToString() or None)
+
+
+def check(policy: DecayPolicy, at: str) -> None:
+    for field, value in policy.ListFields():
+        if not 0 <= value < math.inf:
+            raise InvalidArgument(f"{at}.{field.name}: is {value}; give a number, 0 or more")
+    if policy.HasField("history_days") and not policy.history_days:
+        raise InvalidArgument(f"{at}.history_days: is 0; give a number of days above 0")
 
 
 def start_clock(storage: Storage, now: int) -> None:

@@ -27,8 +27,10 @@ def update(core: Core, request: pb.UpdateRequest, call: CallContext) -> pb.Updat
         check_etag(record, request.etag)
         embedding = None
         is_edit = "text" in fields and request.text != records.text_of(record)
-        if levels.can_restore(record) and request.text == records.words_of(record.wordings[0]):
-            is_edit, embedding = False, embeddings[request.text]
+        words = records.words_of(record.wordings[0])
+        is_kept_whole = not is_edit and (request.pinned or request.key)
+        if levels.can_restore(record) and (request.text == words or is_kept_whole):
+            is_edit, embedding = False, embeddings[words]
             levels.restore(record)
         if is_edit:
             source = request.source if "source" in fields else ""
@@ -36,7 +38,12 @@ def update(core: Core, request: pb.UpdateRequest, call: CallContext) -> pb.Updat
             links.unlink(txn, record)
             embedding = embeddings[request.text]
         labels = record.key, dict(record.metadata)
+        old_tags, was_pinned = set(record.tags), record.pinned
         _set_fields(record, request, fields)
+        if is_edit and request.source:  # what came with the words goes with them
+            editor = record.wordings[0].witnesses[0]
+            editor.tags.extend(tag for tag in record.tags if tag not in old_tags)
+            editor.pinned = record.pinned and not was_pinned
         if "supersedes" in fields:
             for old in history.superseded(txn, "supersedes", request.supersedes):
                 mine = records.last_occurred(record)

@@ -4,6 +4,7 @@ import atexit
 import logging
 import os
 import threading
+import weakref
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
@@ -37,7 +38,7 @@ class UsageRecorder:
         self._writing: dict[str, dict[str, int]] = {}  # the same, while it is flushed
         self._timer: threading.Timer | None = None
         self._process = os.getpid()  # in which the pending uses happened
-        atexit.register(self._flush_at_exit)
+        _recorders.add(self)
 
     def add(self, namespace: str, ids: Iterable[str]) -> None:
         if not (used := dict.fromkeys(ids, self._now())):
@@ -72,11 +73,7 @@ class UsageRecorder:
                     log.warning("could not note which memories were recalled: %s", error)
             self._writing = {}
 
-    def close(self) -> None:
-        atexit.unregister(self._flush_at_exit)
-        self.flush()
-
-    def _flush_at_exit(self) -> None:
+    def flush_at_exit(self) -> None:
         if self._process == os.getpid():  # a forked child leaves its parent's uses to the parent
             self.flush()
 
@@ -90,5 +87,15 @@ class UsageRecorder:
                 with suppress(Unavailable):
                     [embedding] = self._embedder().embed([records.words_of(record.wordings[0])])
                     levels.restore(record)
-                    txn.put(record, embedding)
+                    txn.put(record, embedding, keeps_etag=True)  # the recall showed it so
         return Empty()
+
+
+# Weak, so that a client that was dropped lets go of its store. A timer holds one with pending uses.
+_recorders = weakref.WeakSet[UsageRecorder]()
+
+
+@atexit.register
+def _flush_all() -> None:
+    for recorder in list(_recorders):
+        recorder.flush_at_exit()

@@ -10,6 +10,7 @@ from operator import attrgetter
 import numpy as np
 from numpy.typing import NDArray
 
+from memsvc.text.content_hash import wording_hash
 from memsvc.v1.record_pb2 import Record
 
 ALIKE = 0.8  # the cosine from which a memory steps back behind a better one
@@ -109,7 +110,9 @@ def _top(candidate: Candidate, by_id: dict[str, Candidate]) -> Candidate:
 def _are_copies(one: Candidate, other: Candidate) -> bool:
     a, b = one.record, other.record
     is_apart = a.keep_separate or b.keep_separate or b.id in a.distinct_from
-    return not is_apart and a.key == b.key and a.metadata == b.metadata
+    if is_apart or a.key != b.key or a.metadata != b.metadata:
+        return False
+    return wording_hash(a.wordings[0]) == wording_hash(b.wordings[0])  # keywords may coincide
 
 
 def _lookalikes(vectors: NDArray[np.float32]) -> Iterator[tuple[int, float]]:

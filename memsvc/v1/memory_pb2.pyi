@@ -194,16 +194,18 @@ class StoreResult(_message.Message):
     def __init__(self, id: _Optional[str] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., reason: _Optional[str] = ..., conflicts_with: _Optional[_Iterable[str]] = ..., related: _Optional[_Iterable[_Union[Related, _Mapping]]] = ..., queued: bool = ..., live_id: _Optional[str] = ...) -> None: ...
 
 class Related(_message.Message):
-    __slots__ = ("id", "key", "text", "similar_key")
+    __slots__ = ("id", "key", "text", "similar_key", "is_later")
     ID_FIELD_NUMBER: _ClassVar[int]
     KEY_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     SIMILAR_KEY_FIELD_NUMBER: _ClassVar[int]
+    IS_LATER_FIELD_NUMBER: _ClassVar[int]
     id: str
     key: str
     text: str
     similar_key: bool
-    def __init__(self, id: _Optional[str] = ..., key: _Optional[str] = ..., text: _Optional[str] = ..., similar_key: bool = ...) -> None: ...
+    is_later: bool
+    def __init__(self, id: _Optional[str] = ..., key: _Optional[str] = ..., text: _Optional[str] = ..., similar_key: bool = ..., is_later: bool = ...) -> None: ...
 
 class StoreResponse(_message.Message):
     __slots__ = ("stored", "merged", "total_memories", "results")
@@ -612,20 +614,6 @@ class DecayResponse(_message.Message):
     postponed: int
     def __init__(self, summarized: _Optional[int] = ..., reduced_to_keywords: _Optional[int] = ..., evicted: _Optional[int] = ..., tokens_before: _Optional[int] = ..., tokens_after: _Optional[int] = ..., purged: _Optional[int] = ..., preview: _Optional[_Iterable[_Union[Fade, _Mapping]]] = ..., postponed: _Optional[int] = ...) -> None: ...
 
-class DecayPolicy(_message.Message):
-    __slots__ = ("summary_after_days", "keywords_after_days", "evict_after_days", "history_days", "keep_originals")
-    SUMMARY_AFTER_DAYS_FIELD_NUMBER: _ClassVar[int]
-    KEYWORDS_AFTER_DAYS_FIELD_NUMBER: _ClassVar[int]
-    EVICT_AFTER_DAYS_FIELD_NUMBER: _ClassVar[int]
-    HISTORY_DAYS_FIELD_NUMBER: _ClassVar[int]
-    KEEP_ORIGINALS_FIELD_NUMBER: _ClassVar[int]
-    summary_after_days: float
-    keywords_after_days: float
-    evict_after_days: float
-    history_days: float
-    keep_originals: bool
-    def __init__(self, summary_after_days: _Optional[float] = ..., keywords_after_days: _Optional[float] = ..., evict_after_days: _Optional[float] = ..., history_days: _Optional[float] = ..., keep_originals: bool = ...) -> None: ...
-
 class GetPolicyRequest(_message.Message):
     __slots__ = ("namespace",)
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
@@ -637,10 +625,10 @@ class GetPolicyResponse(_message.Message):
     EFFECTIVE_FIELD_NUMBER: _ClassVar[int]
     STORE_FIELD_NUMBER: _ClassVar[int]
     OVERRIDE_FIELD_NUMBER: _ClassVar[int]
-    effective: DecayPolicy
-    store: DecayPolicy
-    override: DecayPolicy
-    def __init__(self, effective: _Optional[_Union[DecayPolicy, _Mapping]] = ..., store: _Optional[_Union[DecayPolicy, _Mapping]] = ..., override: _Optional[_Union[DecayPolicy, _Mapping]] = ...) -> None: ...
+    effective: _record_pb2.DecayPolicy
+    store: _record_pb2.DecayPolicy
+    override: _record_pb2.DecayPolicy
+    def __init__(self, effective: _Optional[_Union[_record_pb2.DecayPolicy, _Mapping]] = ..., store: _Optional[_Union[_record_pb2.DecayPolicy, _Mapping]] = ..., override: _Optional[_Union[_record_pb2.DecayPolicy, _Mapping]] = ...) -> None: ...
 
 class SetPolicyRequest(_message.Message):
     __slots__ = ("namespace", "all_namespaces", "policy", "unset", "request_id")
@@ -651,16 +639,16 @@ class SetPolicyRequest(_message.Message):
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     all_namespaces: bool
-    policy: DecayPolicy
+    policy: _record_pb2.DecayPolicy
     unset: _containers.RepeatedScalarFieldContainer[str]
     request_id: str
-    def __init__(self, namespace: _Optional[str] = ..., all_namespaces: bool = ..., policy: _Optional[_Union[DecayPolicy, _Mapping]] = ..., unset: _Optional[_Iterable[str]] = ..., request_id: _Optional[str] = ...) -> None: ...
+    def __init__(self, namespace: _Optional[str] = ..., all_namespaces: bool = ..., policy: _Optional[_Union[_record_pb2.DecayPolicy, _Mapping]] = ..., unset: _Optional[_Iterable[str]] = ..., request_id: _Optional[str] = ...) -> None: ...
 
 class SetPolicyResponse(_message.Message):
     __slots__ = ("effective",)
     EFFECTIVE_FIELD_NUMBER: _ClassVar[int]
-    effective: DecayPolicy
-    def __init__(self, effective: _Optional[_Union[DecayPolicy, _Mapping]] = ...) -> None: ...
+    effective: _record_pb2.DecayPolicy
+    def __init__(self, effective: _Optional[_Union[_record_pb2.DecayPolicy, _Mapping]] = ...) -> None: ...
 
 class CompactRequest(_message.Message):
     __slots__ = ("namespace",)

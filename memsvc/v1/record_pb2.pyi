@@ -127,18 +127,36 @@ class Edit(_message.Message):
     def __init__(self, text: _Optional[str] = ..., source: _Optional[str] = ..., occurred_us: _Optional[int] = ..., edited_us: _Optional[int] = ..., witnesses: _Optional[_Iterable[_Union[Witness, _Mapping]]] = ...) -> None: ...
 
 class Item(_message.Message):
-    __slots__ = ("namespace", "memory", "session", "vector", "embedder")
+    __slots__ = ("namespace", "memory", "session", "vector", "embedder", "policy")
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     MEMORY_FIELD_NUMBER: _ClassVar[int]
     SESSION_FIELD_NUMBER: _ClassVar[int]
     VECTOR_FIELD_NUMBER: _ClassVar[int]
     EMBEDDER_FIELD_NUMBER: _ClassVar[int]
+    POLICY_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     memory: Record
     session: SessionPart
     vector: bytes
     embedder: str
-    def __init__(self, namespace: _Optional[str] = ..., memory: _Optional[_Union[Record, _Mapping]] = ..., session: _Optional[_Union[SessionPart, _Mapping]] = ..., vector: _Optional[bytes] = ..., embedder: _Optional[str] = ...) -> None: ...
+    policy: DecayPolicy
+    def __init__(self, namespace: _Optional[str] = ..., memory: _Optional[_Union[Record, _Mapping]] = ..., session: _Optional[_Union[SessionPart, _Mapping]] = ..., vector: _Optional[bytes] = ..., embedder: _Optional[str] = ..., policy: _Optional[_Union[DecayPolicy, _Mapping]] = ...) -> None: ...
+
+class DecayPolicy(_message.Message):
+    __slots__ = ("summary_after_days", "keywords_after_days", "evict_after_days", "history_days", "keep_originals", "decay_interval_seconds")
+    SUMMARY_AFTER_DAYS_FIELD_NUMBER: _ClassVar[int]
+    KEYWORDS_AFTER_DAYS_FIELD_NUMBER: _ClassVar[int]
+    EVICT_AFTER_DAYS_FIELD_NUMBER: _ClassVar[int]
+    HISTORY_DAYS_FIELD_NUMBER: _ClassVar[int]
+    KEEP_ORIGINALS_FIELD_NUMBER: _ClassVar[int]
+    DECAY_INTERVAL_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    summary_after_days: float
+    keywords_after_days: float
+    evict_after_days: float
+    history_days: float
+    keep_originals: bool
+    decay_interval_seconds: float
+    def __init__(self, summary_after_days: _Optional[float] = ..., keywords_after_days: _Optional[float] = ..., evict_after_days: _Optional[float] = ..., history_days: _Optional[float] = ..., keep_originals: bool = ..., decay_interval_seconds: _Optional[float] = ...) -> None: ...
 
 class SessionPart(_message.Message):
     __slots__ = ("session_id", "key", "value")

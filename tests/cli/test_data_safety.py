@@ -76,6 +76,15 @@ def test_no_export_replaces_a_store(store, tmp_path):
     assert "kiln" in run("list", "--store", store).stdout
 
 
+def test_a_dry_run_tries_a_setting_without_recording_it(store, monkeypatch):
+    with monkeypatch.context() as changed:
+        changed.setenv("MEMSVC_SUMMARY_AFTER_DAYS", "1e-9")
+        assert json.loads(run("decay", "--dry-run", "--store", store, "--json").stdout)[
+            "summarized"
+        ]
+    assert json.loads(run("policy", "--store", store, "--json").stdout)["store"] == {}
+
+
 def test_policy_shows_where_each_value_comes_from(store):
     run("policy", "--store", store, "--evict-after-days", 0, "--history-days", 10)
     shown = run("policy", "--store", store, "-n", "chat", "--erase-originals").stdout

@@ -2,8 +2,7 @@ import pytest
 
 from memsvc.api.records import DAY
 from memsvc.decay.policy import Policy, effective
-from memsvc.v1.memory_pb2 import DecayPolicy
-from memsvc.v1.record_pb2 import LEVEL_FULL, LEVEL_KEYWORDS, LEVEL_SUMMARY, Record
+from memsvc.v1.record_pb2 import LEVEL_FULL, LEVEL_KEYWORDS, LEVEL_SUMMARY, DecayPolicy, Record
 
 
 def due_day(settings=None, **fields):
@@ -35,12 +34,12 @@ def test_steps_out_of_order_still_come_one_at_a_time():
     assert due_day({"keywords_after_days": 5}, level=LEVEL_SUMMARY, faded_us=30 * DAY) > 30
 
 
-def test_use_slows_fading_up_to_a_point():
+def test_use_slows_decay_up_to_a_point():
     assert [round(due_day(uses=uses)) for uses in (1, 2, 8, 26, 10**6)] == [30, 30, 60, 90, 150]
 
 
 @pytest.mark.parametrize("fields", [{"pinned": True}, {"key": "k"}, {"replaced_by": "1" * 16}])
-def test_some_never_fade(fields):
+def test_some_never_decay(fields):
     assert due_day(**fields) is None
 
 

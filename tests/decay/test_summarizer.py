@@ -74,3 +74,17 @@ def test_no_text_grows_or_vanishes(text):
         short = shorten(text)
         assert estimate(short) <= estimate(text)
         assert short.strip() or not text.strip()
+
+
+def test_a_keyword_keeps_its_negation():
+    note = "Alice is not allergic to peanuts or to any of the tree nuts, and she doesn't eat meat"
+    assert {"not allergic", "doesn't eat"} <= set(keywords(note).split(", "))
+
+
+def test_a_sentence_is_not_kept_without_its_retraction():
+    advice, retraction = (
+        "Run `DROP SCHEMA public` on db-01.",
+        "That was the old way, so never do it.",
+    )
+    summary = summarize(f"{CHATTER} {advice} {retraction} {CHATTER}")
+    assert (advice in summary) == (retraction in summary)

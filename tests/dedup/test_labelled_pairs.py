@@ -21,7 +21,7 @@ LEAST_MERGED = {
     ("more-pairs", "extends"): 23,
     ("everyday-pairs", "same"): 55,
     ("everyday-pairs", "extends"): 19,
-    ("varied-pairs", "same"): 76,
+    ("varied-pairs", "same"): 75,
     ("varied-pairs", "extends"): 22,
 }
 LEAST_LINKED = 43

@@ -157,7 +157,11 @@ def test_wordings_of_one_fact(says_the_same, a, b):
     another_time_or_condition="""
         The shop sells bicycles. | Years ago, bikes were what one went to the shop for.
         The barn will be repainted. | They gave the barn a fresh coat of paint.
-        Dogs may come if they are on a lead. | Dogs are welcome as long as they stay quiet.""",
+        Dogs may come if they are on a lead. | Dogs are welcome as long as they stay quiet.
+        Deploys need approval from Maria. | On Fridays, Maria has to approve any deploy.
+        Emails go through Postmark. | For password resets we rely on Postmark to send email.
+        Ask before deleting files. | Outside the repo, get consent prior to removing a file.
+        The user went to the dentist. | The user had another dental appointment today.""",
 )
 def test_different_facts(says_the_same, a, b):
     assert not says_the_same(a, b)

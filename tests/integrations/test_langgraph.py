@@ -200,7 +200,7 @@ def test_a_long_item_that_lost_a_part_is_an_error(store, client):
         store.get(("a",), "k")
 
 
-def test_nothing_fades(store, client, clock):
+def test_nothing_decays(store, client, clock):
     store.put(("a",), "k", LONG)
     client.store("An ordinary memory")
     for _ in range(4):

@@ -10,7 +10,8 @@ import pytest
 
 from memsvc.errors import InvalidArgument, Unavailable
 from memsvc.models import download
-from memsvc.models.embedder import BULK_NICENESS, load_embedder
+from memsvc.models.embedder import load_embedder
+from memsvc.scheduling import BULK_NICENESS
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

@@ -66,7 +66,7 @@ def test_the_default_fits_450_mb_and_returns_what_a_long_pair_needed(python, mod
     assert graph_file(download.model_folder(DEFAULT)).stat().st_size < 450e6
     done = python(
         "import psutil\n"
-        "from memsvc.models import entailment, network\n"
+        "from memsvc.models import entailment, onnx_session\n"
         "resident = lambda: psutil.Process().memory_info().rss\n"
         f"before, model = resident(), entailment.Entailment({DEFAULT!r})\n"
         "assert model.wait(100)\n"

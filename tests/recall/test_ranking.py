@@ -157,7 +157,7 @@ def test_the_documented_floor_silences_what_is_off_topic(notes):
     assert "argon2id" in first(notes, "how are passwords stored?", min_relevance=FLOOR)
 
 
-def test_chinese_is_found_by_its_characters_also_once_faded(make_engine):
+def test_chinese_is_found_by_its_characters_also_once_decayed(make_engine):
     client = Client.over(make_engine(entailment="off", allow_simulated_time=True))
     key = "仓库的备用钥匙放在三楼"
     others = [f"{who}{what}" for who in ("小王", "老李", "经理", "客户") for what in DOINGS]
@@ -175,7 +175,7 @@ def test_chinese_is_found_by_its_characters_also_once_faded(make_engine):
 DOINGS = ["明天去上海开会", "喜欢喝绿茶", "的电脑需要备份", "在三楼用打印机", "把车停在仓库门口"]
 
 
-def test_a_faded_memory_still_beats_fresh_ones_that_match_less(make_engine):
+def test_a_decayed_memory_still_beats_fresh_ones_that_match_less(make_engine):
     client = Client.over(make_engine(entailment="off", allow_simulated_time=True))
     [faded] = client.store("The ferry to the island leaves from pier 9.").results
     client.decay(now=NOW + timedelta(days=40))

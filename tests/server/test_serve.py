@@ -78,7 +78,7 @@ def test_a_server_s_life_with_keys_and_what_it_gives_away(tmp_path):
         assert path.is_dir() or secret.encode() not in path.read_bytes()
 
 
-def test_a_server_without_http_fades_in_the_background_and_stops_on_ctrl_c(tmp_path):
+def test_a_server_without_http_decays_in_the_background_and_stops_on_ctrl_c(tmp_path):
     flags = ("--http", "off", "--decay-interval-seconds", "0.05")
     env = {"MEMSVC_SUMMARY_AFTER_DAYS": "0.000001", "PYTHONPROFILEIMPORTTIME": "1"}
     with serve(tmp_path, *QUICK, *flags, env=env) as server, memsvc.connect(server.grpc) as client:

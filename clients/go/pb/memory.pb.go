@@ -908,7 +908,9 @@ type Related struct {
 	// The first 200 characters of its text.
 	Text string `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
 	// Its key looks like the entry's, so the two may name one fact.
-	SimilarKey    bool `protobuf:"varint,4,opt,name=similar_key,json=similarKey,proto3" json:"similar_key,omitempty"`
+	SimilarKey bool `protobuf:"varint,4,opt,name=similar_key,json=similarKey,proto3" json:"similar_key,omitempty"`
+	// It occurred after the entry, so it is the one to supersede the other.
+	IsLater       bool `protobuf:"varint,5,opt,name=is_later,json=isLater,proto3" json:"is_later,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -967,6 +969,13 @@ func (x *Related) GetText() string {
 func (x *Related) GetSimilarKey() bool {
 	if x != nil {
 		return x.SimilarKey
+	}
+	return false
+}
+
+func (x *Related) GetIsLater() bool {
+	if x != nil {
+		return x.IsLater
 	}
 	return false
 }
@@ -3007,89 +3016,6 @@ func (x *DecayResponse) GetPostponed() int32 {
 	return 0
 }
 
-// When unused memories fade. A field that is unset is inherited: from the store by a namespace, and
-// from the default by the store.
-type DecayPolicy struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Unused days until a memory becomes a summary; 0 is never. The default is 30.
-	SummaryAfterDays *float64 `protobuf:"fixed64,1,opt,name=summary_after_days,json=summaryAfterDays,proto3,oneof" json:"summary_after_days,omitempty"`
-	// Unused days until it becomes keywords; 0 is never. The default is 90.
-	KeywordsAfterDays *float64 `protobuf:"fixed64,2,opt,name=keywords_after_days,json=keywordsAfterDays,proto3,oneof" json:"keywords_after_days,omitempty"`
-	// Unused days until it is evicted; 0 is never. The default is 365.
-	EvictAfterDays *float64 `protobuf:"fixed64,3,opt,name=evict_after_days,json=evictAfterDays,proto3,oneof" json:"evict_after_days,omitempty"`
-	// Days that a replaced memory stays in history; above 0. The default is 365.
-	HistoryDays *float64 `protobuf:"fixed64,4,opt,name=history_days,json=historyDays,proto3,oneof" json:"history_days,omitempty"`
-	// Whether a faded memory keeps its original words until it is evicted. The default is true.
-	KeepOriginals *bool `protobuf:"varint,5,opt,name=keep_originals,json=keepOriginals,proto3,oneof" json:"keep_originals,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *DecayPolicy) Reset() {
-	*x = DecayPolicy{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *DecayPolicy) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*DecayPolicy) ProtoMessage() {}
-
-func (x *DecayPolicy) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use DecayPolicy.ProtoReflect.Descriptor instead.
-func (*DecayPolicy) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{31}
-}
-
-func (x *DecayPolicy) GetSummaryAfterDays() float64 {
-	if x != nil && x.SummaryAfterDays != nil {
-		return *x.SummaryAfterDays
-	}
-	return 0
-}
-
-func (x *DecayPolicy) GetKeywordsAfterDays() float64 {
-	if x != nil && x.KeywordsAfterDays != nil {
-		return *x.KeywordsAfterDays
-	}
-	return 0
-}
-
-func (x *DecayPolicy) GetEvictAfterDays() float64 {
-	if x != nil && x.EvictAfterDays != nil {
-		return *x.EvictAfterDays
-	}
-	return 0
-}
-
-func (x *DecayPolicy) GetHistoryDays() float64 {
-	if x != nil && x.HistoryDays != nil {
-		return *x.HistoryDays
-	}
-	return 0
-}
-
-func (x *DecayPolicy) GetKeepOriginals() bool {
-	if x != nil && x.KeepOriginals != nil {
-		return *x.KeepOriginals
-	}
-	return false
-}
-
 type GetPolicyRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace to ask about.
@@ -3100,7 +3026,7 @@ type GetPolicyRequest struct {
 
 func (x *GetPolicyRequest) Reset() {
 	*x = GetPolicyRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[32]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3112,7 +3038,7 @@ func (x *GetPolicyRequest) String() string {
 func (*GetPolicyRequest) ProtoMessage() {}
 
 func (x *GetPolicyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[32]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3125,7 +3051,7 @@ func (x *GetPolicyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPolicyRequest.ProtoReflect.Descriptor instead.
 func (*GetPolicyRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{32}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *GetPolicyRequest) GetNamespace() string {
@@ -3149,7 +3075,7 @@ type GetPolicyResponse struct {
 
 func (x *GetPolicyResponse) Reset() {
 	*x = GetPolicyResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[33]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3161,7 +3087,7 @@ func (x *GetPolicyResponse) String() string {
 func (*GetPolicyResponse) ProtoMessage() {}
 
 func (x *GetPolicyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[33]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3174,7 +3100,7 @@ func (x *GetPolicyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPolicyResponse.ProtoReflect.Descriptor instead.
 func (*GetPolicyResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{33}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *GetPolicyResponse) GetEffective() *DecayPolicy {
@@ -3216,7 +3142,7 @@ type SetPolicyRequest struct {
 
 func (x *SetPolicyRequest) Reset() {
 	*x = SetPolicyRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[34]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3228,7 +3154,7 @@ func (x *SetPolicyRequest) String() string {
 func (*SetPolicyRequest) ProtoMessage() {}
 
 func (x *SetPolicyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[34]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3241,7 +3167,7 @@ func (x *SetPolicyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPolicyRequest.ProtoReflect.Descriptor instead.
 func (*SetPolicyRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{34}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *SetPolicyRequest) GetNamespace() string {
@@ -3289,7 +3215,7 @@ type SetPolicyResponse struct {
 
 func (x *SetPolicyResponse) Reset() {
 	*x = SetPolicyResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[35]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3301,7 +3227,7 @@ func (x *SetPolicyResponse) String() string {
 func (*SetPolicyResponse) ProtoMessage() {}
 
 func (x *SetPolicyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[35]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3314,7 +3240,7 @@ func (x *SetPolicyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPolicyResponse.ProtoReflect.Descriptor instead.
 func (*SetPolicyResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{35}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *SetPolicyResponse) GetEffective() *DecayPolicy {
@@ -3334,7 +3260,7 @@ type CompactRequest struct {
 
 func (x *CompactRequest) Reset() {
 	*x = CompactRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[36]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3346,7 +3272,7 @@ func (x *CompactRequest) String() string {
 func (*CompactRequest) ProtoMessage() {}
 
 func (x *CompactRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[36]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3359,7 +3285,7 @@ func (x *CompactRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompactRequest.ProtoReflect.Descriptor instead.
 func (*CompactRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{36}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *CompactRequest) GetNamespace() string {
@@ -3381,7 +3307,7 @@ type CompactResponse struct {
 
 func (x *CompactResponse) Reset() {
 	*x = CompactResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[37]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3393,7 +3319,7 @@ func (x *CompactResponse) String() string {
 func (*CompactResponse) ProtoMessage() {}
 
 func (x *CompactResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[37]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3406,7 +3332,7 @@ func (x *CompactResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompactResponse.ProtoReflect.Descriptor instead.
 func (*CompactResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{37}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *CompactResponse) GetBytesBefore() int64 {
@@ -3435,7 +3361,7 @@ type ExportRequest struct {
 
 func (x *ExportRequest) Reset() {
 	*x = ExportRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[38]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3447,7 +3373,7 @@ func (x *ExportRequest) String() string {
 func (*ExportRequest) ProtoMessage() {}
 
 func (x *ExportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[38]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3460,7 +3386,7 @@ func (x *ExportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRequest.ProtoReflect.Descriptor instead.
 func (*ExportRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{38}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *ExportRequest) GetNamespace() string {
@@ -3487,7 +3413,7 @@ type ExportResponse struct {
 
 func (x *ExportResponse) Reset() {
 	*x = ExportResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[39]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3499,7 +3425,7 @@ func (x *ExportResponse) String() string {
 func (*ExportResponse) ProtoMessage() {}
 
 func (x *ExportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[39]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3512,7 +3438,7 @@ func (x *ExportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportResponse.ProtoReflect.Descriptor instead.
 func (*ExportResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{39}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *ExportResponse) GetItems() []*Item {
@@ -3538,7 +3464,7 @@ type ImportRequest struct {
 
 func (x *ImportRequest) Reset() {
 	*x = ImportRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[40]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3550,7 +3476,7 @@ func (x *ImportRequest) String() string {
 func (*ImportRequest) ProtoMessage() {}
 
 func (x *ImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[40]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3563,7 +3489,7 @@ func (x *ImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRequest.ProtoReflect.Descriptor instead.
 func (*ImportRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{40}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *ImportRequest) GetNamespace() string {
@@ -3606,7 +3532,7 @@ type ImportResponse struct {
 
 func (x *ImportResponse) Reset() {
 	*x = ImportResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[41]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3618,7 +3544,7 @@ func (x *ImportResponse) String() string {
 func (*ImportResponse) ProtoMessage() {}
 
 func (x *ImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[41]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3631,7 +3557,7 @@ func (x *ImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportResponse.ProtoReflect.Descriptor instead.
 func (*ImportResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{41}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ImportResponse) GetImported() int32 {
@@ -3747,13 +3673,14 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x0econflicts_with\x18\x04 \x03(\tR\rconflictsWith\x12,\n" +
 	"\arelated\x18\x05 \x03(\v2\x12.memsvc.v1.RelatedR\arelated\x12\x16\n" +
 	"\x06queued\x18\x06 \x01(\bR\x06queued\x12\x17\n" +
-	"\alive_id\x18\a \x01(\tR\x06liveId\"`\n" +
+	"\alive_id\x18\a \x01(\tR\x06liveId\"{\n" +
 	"\aRelated\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\tR\x03key\x12\x12\n" +
 	"\x04text\x18\x03 \x01(\tR\x04text\x12\x1f\n" +
 	"\vsimilar_key\x18\x04 \x01(\bR\n" +
-	"similarKey\"\x98\x01\n" +
+	"similarKey\x12\x19\n" +
+	"\bis_later\x18\x05 \x01(\bR\aisLater\"\x98\x01\n" +
 	"\rStoreResponse\x12\x16\n" +
 	"\x06stored\x18\x01 \x01(\x05R\x06stored\x12\x16\n" +
 	"\x06merged\x18\x02 \x01(\x05R\x06merged\x12%\n" +
@@ -3976,18 +3903,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\ftokens_after\x18\x05 \x01(\x03R\vtokensAfter\x12\x16\n" +
 	"\x06purged\x18\x06 \x01(\x05R\x06purged\x12)\n" +
 	"\apreview\x18\a \x03(\v2\x0f.memsvc.v1.FadeR\apreview\x12\x1c\n" +
-	"\tpostponed\x18\b \x01(\x05R\tpostponed\"\xe0\x02\n" +
-	"\vDecayPolicy\x121\n" +
-	"\x12summary_after_days\x18\x01 \x01(\x01H\x00R\x10summaryAfterDays\x88\x01\x01\x123\n" +
-	"\x13keywords_after_days\x18\x02 \x01(\x01H\x01R\x11keywordsAfterDays\x88\x01\x01\x12-\n" +
-	"\x10evict_after_days\x18\x03 \x01(\x01H\x02R\x0eevictAfterDays\x88\x01\x01\x12&\n" +
-	"\fhistory_days\x18\x04 \x01(\x01H\x03R\vhistoryDays\x88\x01\x01\x12*\n" +
-	"\x0ekeep_originals\x18\x05 \x01(\bH\x04R\rkeepOriginals\x88\x01\x01B\x15\n" +
-	"\x13_summary_after_daysB\x16\n" +
-	"\x14_keywords_after_daysB\x13\n" +
-	"\x11_evict_after_daysB\x0f\n" +
-	"\r_history_daysB\x11\n" +
-	"\x0f_keep_originals\"0\n" +
+	"\tpostponed\x18\b \x01(\x05R\tpostponed\"0\n" +
 	"\x10GetPolicyRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\xab\x01\n" +
 	"\x11GetPolicyResponse\x124\n" +
@@ -4062,7 +3978,7 @@ func file_memsvc_v1_memory_proto_rawDescGZIP() []byte {
 }
 
 var file_memsvc_v1_memory_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_memsvc_v1_memory_proto_msgTypes = make([]protoimpl.MessageInfo, 52)
+var file_memsvc_v1_memory_proto_msgTypes = make([]protoimpl.MessageInfo, 51)
 var file_memsvc_v1_memory_proto_goTypes = []any{
 	(Outcome)(0),                   // 0: memsvc.v1.Outcome
 	(*Entry)(nil),                  // 1: memsvc.v1.Entry
@@ -4096,87 +4012,87 @@ var file_memsvc_v1_memory_proto_goTypes = []any{
 	(*DecayRequest)(nil),           // 29: memsvc.v1.DecayRequest
 	(*Fade)(nil),                   // 30: memsvc.v1.Fade
 	(*DecayResponse)(nil),          // 31: memsvc.v1.DecayResponse
-	(*DecayPolicy)(nil),            // 32: memsvc.v1.DecayPolicy
-	(*GetPolicyRequest)(nil),       // 33: memsvc.v1.GetPolicyRequest
-	(*GetPolicyResponse)(nil),      // 34: memsvc.v1.GetPolicyResponse
-	(*SetPolicyRequest)(nil),       // 35: memsvc.v1.SetPolicyRequest
-	(*SetPolicyResponse)(nil),      // 36: memsvc.v1.SetPolicyResponse
-	(*CompactRequest)(nil),         // 37: memsvc.v1.CompactRequest
-	(*CompactResponse)(nil),        // 38: memsvc.v1.CompactResponse
-	(*ExportRequest)(nil),          // 39: memsvc.v1.ExportRequest
-	(*ExportResponse)(nil),         // 40: memsvc.v1.ExportResponse
-	(*ImportRequest)(nil),          // 41: memsvc.v1.ImportRequest
-	(*ImportResponse)(nil),         // 42: memsvc.v1.ImportResponse
-	nil,                            // 43: memsvc.v1.Entry.MetadataEntry
-	nil,                            // 44: memsvc.v1.Memory.MetadataEntry
-	nil,                            // 45: memsvc.v1.Explanation.SignalsEntry
-	nil,                            // 46: memsvc.v1.RecallRequest.MetadataEntry
-	nil,                            // 47: memsvc.v1.ForgetRequest.MetadataEntry
-	nil,                            // 48: memsvc.v1.StatsResponse.ByLevelEntry
-	nil,                            // 49: memsvc.v1.StatsResponse.BySourceEntry
-	nil,                            // 50: memsvc.v1.StatsResponse.ByTagEntry
-	nil,                            // 51: memsvc.v1.ListRequest.MetadataEntry
-	nil,                            // 52: memsvc.v1.UpdateRequest.MetadataEntry
-	(*timestamppb.Timestamp)(nil),  // 53: google.protobuf.Timestamp
-	(Level)(0),                     // 54: memsvc.v1.Level
-	(*fieldmaskpb.FieldMask)(nil),  // 55: google.protobuf.FieldMask
+	(*GetPolicyRequest)(nil),       // 32: memsvc.v1.GetPolicyRequest
+	(*GetPolicyResponse)(nil),      // 33: memsvc.v1.GetPolicyResponse
+	(*SetPolicyRequest)(nil),       // 34: memsvc.v1.SetPolicyRequest
+	(*SetPolicyResponse)(nil),      // 35: memsvc.v1.SetPolicyResponse
+	(*CompactRequest)(nil),         // 36: memsvc.v1.CompactRequest
+	(*CompactResponse)(nil),        // 37: memsvc.v1.CompactResponse
+	(*ExportRequest)(nil),          // 38: memsvc.v1.ExportRequest
+	(*ExportResponse)(nil),         // 39: memsvc.v1.ExportResponse
+	(*ImportRequest)(nil),          // 40: memsvc.v1.ImportRequest
+	(*ImportResponse)(nil),         // 41: memsvc.v1.ImportResponse
+	nil,                            // 42: memsvc.v1.Entry.MetadataEntry
+	nil,                            // 43: memsvc.v1.Memory.MetadataEntry
+	nil,                            // 44: memsvc.v1.Explanation.SignalsEntry
+	nil,                            // 45: memsvc.v1.RecallRequest.MetadataEntry
+	nil,                            // 46: memsvc.v1.ForgetRequest.MetadataEntry
+	nil,                            // 47: memsvc.v1.StatsResponse.ByLevelEntry
+	nil,                            // 48: memsvc.v1.StatsResponse.BySourceEntry
+	nil,                            // 49: memsvc.v1.StatsResponse.ByTagEntry
+	nil,                            // 50: memsvc.v1.ListRequest.MetadataEntry
+	nil,                            // 51: memsvc.v1.UpdateRequest.MetadataEntry
+	(*timestamppb.Timestamp)(nil),  // 52: google.protobuf.Timestamp
+	(Level)(0),                     // 53: memsvc.v1.Level
+	(*fieldmaskpb.FieldMask)(nil),  // 54: google.protobuf.FieldMask
+	(*DecayPolicy)(nil),            // 55: memsvc.v1.DecayPolicy
 	(*Item)(nil),                   // 56: memsvc.v1.Item
 }
 var file_memsvc_v1_memory_proto_depIdxs = []int32{
-	43, // 0: memsvc.v1.Entry.metadata:type_name -> memsvc.v1.Entry.MetadataEntry
-	53, // 1: memsvc.v1.Entry.occurred_at:type_name -> google.protobuf.Timestamp
-	53, // 2: memsvc.v1.Entry.expires_at:type_name -> google.protobuf.Timestamp
-	44, // 3: memsvc.v1.Memory.metadata:type_name -> memsvc.v1.Memory.MetadataEntry
-	54, // 4: memsvc.v1.Memory.level:type_name -> memsvc.v1.Level
-	53, // 5: memsvc.v1.Memory.occurred_at:type_name -> google.protobuf.Timestamp
-	53, // 6: memsvc.v1.Memory.recorded_at:type_name -> google.protobuf.Timestamp
-	53, // 7: memsvc.v1.Memory.expires_at:type_name -> google.protobuf.Timestamp
-	53, // 8: memsvc.v1.Memory.last_referenced:type_name -> google.protobuf.Timestamp
+	42, // 0: memsvc.v1.Entry.metadata:type_name -> memsvc.v1.Entry.MetadataEntry
+	52, // 1: memsvc.v1.Entry.occurred_at:type_name -> google.protobuf.Timestamp
+	52, // 2: memsvc.v1.Entry.expires_at:type_name -> google.protobuf.Timestamp
+	43, // 3: memsvc.v1.Memory.metadata:type_name -> memsvc.v1.Memory.MetadataEntry
+	53, // 4: memsvc.v1.Memory.level:type_name -> memsvc.v1.Level
+	52, // 5: memsvc.v1.Memory.occurred_at:type_name -> google.protobuf.Timestamp
+	52, // 6: memsvc.v1.Memory.recorded_at:type_name -> google.protobuf.Timestamp
+	52, // 7: memsvc.v1.Memory.expires_at:type_name -> google.protobuf.Timestamp
+	52, // 8: memsvc.v1.Memory.last_referenced:type_name -> google.protobuf.Timestamp
 	5,  // 9: memsvc.v1.Memory.explanation:type_name -> memsvc.v1.Explanation
 	3,  // 10: memsvc.v1.Memory.sightings:type_name -> memsvc.v1.Sighting
 	4,  // 11: memsvc.v1.Memory.versions:type_name -> memsvc.v1.Version
-	53, // 12: memsvc.v1.Memory.fades_at:type_name -> google.protobuf.Timestamp
-	53, // 13: memsvc.v1.Sighting.occurred_at:type_name -> google.protobuf.Timestamp
-	53, // 14: memsvc.v1.Sighting.first_occurred_at:type_name -> google.protobuf.Timestamp
-	53, // 15: memsvc.v1.Version.occurred_at:type_name -> google.protobuf.Timestamp
-	53, // 16: memsvc.v1.Version.replaced_at:type_name -> google.protobuf.Timestamp
-	45, // 17: memsvc.v1.Explanation.signals:type_name -> memsvc.v1.Explanation.SignalsEntry
+	52, // 12: memsvc.v1.Memory.fades_at:type_name -> google.protobuf.Timestamp
+	52, // 13: memsvc.v1.Sighting.occurred_at:type_name -> google.protobuf.Timestamp
+	52, // 14: memsvc.v1.Sighting.first_occurred_at:type_name -> google.protobuf.Timestamp
+	52, // 15: memsvc.v1.Version.occurred_at:type_name -> google.protobuf.Timestamp
+	52, // 16: memsvc.v1.Version.replaced_at:type_name -> google.protobuf.Timestamp
+	44, // 17: memsvc.v1.Explanation.signals:type_name -> memsvc.v1.Explanation.SignalsEntry
 	1,  // 18: memsvc.v1.StoreRequest.entries:type_name -> memsvc.v1.Entry
 	0,  // 19: memsvc.v1.StoreResult.outcome:type_name -> memsvc.v1.Outcome
 	8,  // 20: memsvc.v1.StoreResult.related:type_name -> memsvc.v1.Related
 	7,  // 21: memsvc.v1.StoreResponse.results:type_name -> memsvc.v1.StoreResult
-	46, // 22: memsvc.v1.RecallRequest.metadata:type_name -> memsvc.v1.RecallRequest.MetadataEntry
-	53, // 23: memsvc.v1.RecallRequest.after:type_name -> google.protobuf.Timestamp
-	53, // 24: memsvc.v1.RecallRequest.before:type_name -> google.protobuf.Timestamp
-	53, // 25: memsvc.v1.RecallRequest.as_of:type_name -> google.protobuf.Timestamp
+	45, // 22: memsvc.v1.RecallRequest.metadata:type_name -> memsvc.v1.RecallRequest.MetadataEntry
+	52, // 23: memsvc.v1.RecallRequest.after:type_name -> google.protobuf.Timestamp
+	52, // 24: memsvc.v1.RecallRequest.before:type_name -> google.protobuf.Timestamp
+	52, // 25: memsvc.v1.RecallRequest.as_of:type_name -> google.protobuf.Timestamp
 	2,  // 26: memsvc.v1.RecallResponse.memories:type_name -> memsvc.v1.Memory
 	11, // 27: memsvc.v1.RecallResponse.stats:type_name -> memsvc.v1.RecallStats
-	47, // 28: memsvc.v1.ForgetRequest.metadata:type_name -> memsvc.v1.ForgetRequest.MetadataEntry
-	53, // 29: memsvc.v1.ForgetRequest.older_than:type_name -> google.protobuf.Timestamp
-	48, // 30: memsvc.v1.StatsResponse.by_level:type_name -> memsvc.v1.StatsResponse.ByLevelEntry
-	49, // 31: memsvc.v1.StatsResponse.by_source:type_name -> memsvc.v1.StatsResponse.BySourceEntry
-	50, // 32: memsvc.v1.StatsResponse.by_tag:type_name -> memsvc.v1.StatsResponse.ByTagEntry
+	46, // 28: memsvc.v1.ForgetRequest.metadata:type_name -> memsvc.v1.ForgetRequest.MetadataEntry
+	52, // 29: memsvc.v1.ForgetRequest.older_than:type_name -> google.protobuf.Timestamp
+	47, // 30: memsvc.v1.StatsResponse.by_level:type_name -> memsvc.v1.StatsResponse.ByLevelEntry
+	48, // 31: memsvc.v1.StatsResponse.by_source:type_name -> memsvc.v1.StatsResponse.BySourceEntry
+	49, // 32: memsvc.v1.StatsResponse.by_tag:type_name -> memsvc.v1.StatsResponse.ByTagEntry
 	2,  // 33: memsvc.v1.GetResponse.memory:type_name -> memsvc.v1.Memory
-	51, // 34: memsvc.v1.ListRequest.metadata:type_name -> memsvc.v1.ListRequest.MetadataEntry
-	53, // 35: memsvc.v1.ListRequest.after:type_name -> google.protobuf.Timestamp
-	53, // 36: memsvc.v1.ListRequest.before:type_name -> google.protobuf.Timestamp
-	54, // 37: memsvc.v1.ListRequest.level:type_name -> memsvc.v1.Level
+	50, // 34: memsvc.v1.ListRequest.metadata:type_name -> memsvc.v1.ListRequest.MetadataEntry
+	52, // 35: memsvc.v1.ListRequest.after:type_name -> google.protobuf.Timestamp
+	52, // 36: memsvc.v1.ListRequest.before:type_name -> google.protobuf.Timestamp
+	53, // 37: memsvc.v1.ListRequest.level:type_name -> memsvc.v1.Level
 	2,  // 38: memsvc.v1.ListResponse.memories:type_name -> memsvc.v1.Memory
-	52, // 39: memsvc.v1.UpdateRequest.metadata:type_name -> memsvc.v1.UpdateRequest.MetadataEntry
-	53, // 40: memsvc.v1.UpdateRequest.expires_at:type_name -> google.protobuf.Timestamp
-	55, // 41: memsvc.v1.UpdateRequest.update_mask:type_name -> google.protobuf.FieldMask
-	53, // 42: memsvc.v1.UpdateRequest.occurred_at:type_name -> google.protobuf.Timestamp
+	51, // 39: memsvc.v1.UpdateRequest.metadata:type_name -> memsvc.v1.UpdateRequest.MetadataEntry
+	52, // 40: memsvc.v1.UpdateRequest.expires_at:type_name -> google.protobuf.Timestamp
+	54, // 41: memsvc.v1.UpdateRequest.update_mask:type_name -> google.protobuf.FieldMask
+	52, // 42: memsvc.v1.UpdateRequest.occurred_at:type_name -> google.protobuf.Timestamp
 	2,  // 43: memsvc.v1.UpdateResponse.memory:type_name -> memsvc.v1.Memory
 	2,  // 44: memsvc.v1.SplitResponse.memory:type_name -> memsvc.v1.Memory
 	2,  // 45: memsvc.v1.SplitResponse.split:type_name -> memsvc.v1.Memory
-	53, // 46: memsvc.v1.DecayRequest.now:type_name -> google.protobuf.Timestamp
-	54, // 47: memsvc.v1.Fade.level:type_name -> memsvc.v1.Level
+	52, // 46: memsvc.v1.DecayRequest.now:type_name -> google.protobuf.Timestamp
+	53, // 47: memsvc.v1.Fade.level:type_name -> memsvc.v1.Level
 	30, // 48: memsvc.v1.DecayResponse.preview:type_name -> memsvc.v1.Fade
-	32, // 49: memsvc.v1.GetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
-	32, // 50: memsvc.v1.GetPolicyResponse.store:type_name -> memsvc.v1.DecayPolicy
-	32, // 51: memsvc.v1.GetPolicyResponse.override:type_name -> memsvc.v1.DecayPolicy
-	32, // 52: memsvc.v1.SetPolicyRequest.policy:type_name -> memsvc.v1.DecayPolicy
-	32, // 53: memsvc.v1.SetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
+	55, // 49: memsvc.v1.GetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
+	55, // 50: memsvc.v1.GetPolicyResponse.store:type_name -> memsvc.v1.DecayPolicy
+	55, // 51: memsvc.v1.GetPolicyResponse.override:type_name -> memsvc.v1.DecayPolicy
+	55, // 52: memsvc.v1.SetPolicyRequest.policy:type_name -> memsvc.v1.DecayPolicy
+	55, // 53: memsvc.v1.SetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
 	56, // 54: memsvc.v1.ExportResponse.items:type_name -> memsvc.v1.Item
 	56, // 55: memsvc.v1.ImportRequest.items:type_name -> memsvc.v1.Item
 	6,  // 56: memsvc.v1.MemoryService.Store:input_type -> memsvc.v1.StoreRequest
@@ -4190,11 +4106,11 @@ var file_memsvc_v1_memory_proto_depIdxs = []int32{
 	25, // 64: memsvc.v1.MemoryService.Split:input_type -> memsvc.v1.SplitRequest
 	27, // 65: memsvc.v1.MemoryService.Consolidate:input_type -> memsvc.v1.ConsolidateRequest
 	29, // 66: memsvc.v1.MemoryService.Decay:input_type -> memsvc.v1.DecayRequest
-	33, // 67: memsvc.v1.MemoryService.GetPolicy:input_type -> memsvc.v1.GetPolicyRequest
-	35, // 68: memsvc.v1.MemoryService.SetPolicy:input_type -> memsvc.v1.SetPolicyRequest
-	37, // 69: memsvc.v1.MemoryService.Compact:input_type -> memsvc.v1.CompactRequest
-	39, // 70: memsvc.v1.MemoryService.Export:input_type -> memsvc.v1.ExportRequest
-	41, // 71: memsvc.v1.MemoryService.Import:input_type -> memsvc.v1.ImportRequest
+	32, // 67: memsvc.v1.MemoryService.GetPolicy:input_type -> memsvc.v1.GetPolicyRequest
+	34, // 68: memsvc.v1.MemoryService.SetPolicy:input_type -> memsvc.v1.SetPolicyRequest
+	36, // 69: memsvc.v1.MemoryService.Compact:input_type -> memsvc.v1.CompactRequest
+	38, // 70: memsvc.v1.MemoryService.Export:input_type -> memsvc.v1.ExportRequest
+	40, // 71: memsvc.v1.MemoryService.Import:input_type -> memsvc.v1.ImportRequest
 	9,  // 72: memsvc.v1.MemoryService.Store:output_type -> memsvc.v1.StoreResponse
 	12, // 73: memsvc.v1.MemoryService.Recall:output_type -> memsvc.v1.RecallResponse
 	14, // 74: memsvc.v1.MemoryService.Forget:output_type -> memsvc.v1.ForgetResponse
@@ -4206,11 +4122,11 @@ var file_memsvc_v1_memory_proto_depIdxs = []int32{
 	26, // 80: memsvc.v1.MemoryService.Split:output_type -> memsvc.v1.SplitResponse
 	28, // 81: memsvc.v1.MemoryService.Consolidate:output_type -> memsvc.v1.ConsolidateResponse
 	31, // 82: memsvc.v1.MemoryService.Decay:output_type -> memsvc.v1.DecayResponse
-	34, // 83: memsvc.v1.MemoryService.GetPolicy:output_type -> memsvc.v1.GetPolicyResponse
-	36, // 84: memsvc.v1.MemoryService.SetPolicy:output_type -> memsvc.v1.SetPolicyResponse
-	38, // 85: memsvc.v1.MemoryService.Compact:output_type -> memsvc.v1.CompactResponse
-	40, // 86: memsvc.v1.MemoryService.Export:output_type -> memsvc.v1.ExportResponse
-	42, // 87: memsvc.v1.MemoryService.Import:output_type -> memsvc.v1.ImportResponse
+	33, // 83: memsvc.v1.MemoryService.GetPolicy:output_type -> memsvc.v1.GetPolicyResponse
+	35, // 84: memsvc.v1.MemoryService.SetPolicy:output_type -> memsvc.v1.SetPolicyResponse
+	37, // 85: memsvc.v1.MemoryService.Compact:output_type -> memsvc.v1.CompactResponse
+	39, // 86: memsvc.v1.MemoryService.Export:output_type -> memsvc.v1.ExportResponse
+	41, // 87: memsvc.v1.MemoryService.Import:output_type -> memsvc.v1.ImportResponse
 	72, // [72:88] is the sub-list for method output_type
 	56, // [56:72] is the sub-list for method input_type
 	56, // [56:56] is the sub-list for extension type_name
@@ -4227,14 +4143,13 @@ func file_memsvc_v1_memory_proto_init() {
 	file_memsvc_v1_memory_proto_msgTypes[9].OneofWrappers = []any{}
 	file_memsvc_v1_memory_proto_msgTypes[12].OneofWrappers = []any{}
 	file_memsvc_v1_memory_proto_msgTypes[22].OneofWrappers = []any{}
-	file_memsvc_v1_memory_proto_msgTypes[31].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_memsvc_v1_memory_proto_rawDesc), len(file_memsvc_v1_memory_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   52,
+			NumMessages:   51,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -632,7 +632,10 @@ type Item struct {
 	// For a faded memory: the vector of its original text, as signed bytes.
 	Vector []byte `protobuf:"bytes,4,opt,name=vector,proto3" json:"vector,omitempty"`
 	// The embedding model that made `vector`.
-	Embedder      string `protobuf:"bytes,5,opt,name=embedder,proto3" json:"embedder,omitempty"`
+	Embedder string `protobuf:"bytes,5,opt,name=embedder,proto3" json:"embedder,omitempty"`
+	// On the first item of a namespace: the values of its decay policy that were set, for it or for
+	// the store. An import into an empty namespace keeps them.
+	Policy        *DecayPolicy `protobuf:"bytes,6,opt,name=policy,proto3" json:"policy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -713,6 +716,13 @@ func (x *Item) GetEmbedder() string {
 	return ""
 }
 
+func (x *Item) GetPolicy() *DecayPolicy {
+	if x != nil {
+		return x.Policy
+	}
+	return nil
+}
+
 type isItem_Content interface {
 	isItem_Content()
 }
@@ -731,6 +741,99 @@ func (*Item_Memory) isItem_Content() {}
 
 func (*Item_Session) isItem_Content() {}
 
+// When unused memories fade. A field that is unset is inherited: from the store by a namespace, and
+// from the default by the store.
+type DecayPolicy struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Unused days until a memory becomes a summary; 0 is never. The default is 30.
+	SummaryAfterDays *float64 `protobuf:"fixed64,1,opt,name=summary_after_days,json=summaryAfterDays,proto3,oneof" json:"summary_after_days,omitempty"`
+	// Unused days until it becomes keywords; 0 is never. The default is 90.
+	KeywordsAfterDays *float64 `protobuf:"fixed64,2,opt,name=keywords_after_days,json=keywordsAfterDays,proto3,oneof" json:"keywords_after_days,omitempty"`
+	// Unused days until it is evicted; 0 is never. The default is 365.
+	EvictAfterDays *float64 `protobuf:"fixed64,3,opt,name=evict_after_days,json=evictAfterDays,proto3,oneof" json:"evict_after_days,omitempty"`
+	// Days that a replaced memory stays in history; above 0. The default is 365.
+	HistoryDays *float64 `protobuf:"fixed64,4,opt,name=history_days,json=historyDays,proto3,oneof" json:"history_days,omitempty"`
+	// Whether a faded memory keeps its original words until it is evicted. The default is true.
+	KeepOriginals *bool `protobuf:"varint,5,opt,name=keep_originals,json=keepOriginals,proto3,oneof" json:"keep_originals,omitempty"`
+	// Seconds between background passes; 0 runs none. The default is 3,600. Only the store has it, and
+	// a process that was given the setting keeps its own.
+	DecayIntervalSeconds *float64 `protobuf:"fixed64,6,opt,name=decay_interval_seconds,json=decayIntervalSeconds,proto3,oneof" json:"decay_interval_seconds,omitempty"`
+	unknownFields        protoimpl.UnknownFields
+	sizeCache            protoimpl.SizeCache
+}
+
+func (x *DecayPolicy) Reset() {
+	*x = DecayPolicy{}
+	mi := &file_memsvc_v1_record_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DecayPolicy) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DecayPolicy) ProtoMessage() {}
+
+func (x *DecayPolicy) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_record_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DecayPolicy.ProtoReflect.Descriptor instead.
+func (*DecayPolicy) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *DecayPolicy) GetSummaryAfterDays() float64 {
+	if x != nil && x.SummaryAfterDays != nil {
+		return *x.SummaryAfterDays
+	}
+	return 0
+}
+
+func (x *DecayPolicy) GetKeywordsAfterDays() float64 {
+	if x != nil && x.KeywordsAfterDays != nil {
+		return *x.KeywordsAfterDays
+	}
+	return 0
+}
+
+func (x *DecayPolicy) GetEvictAfterDays() float64 {
+	if x != nil && x.EvictAfterDays != nil {
+		return *x.EvictAfterDays
+	}
+	return 0
+}
+
+func (x *DecayPolicy) GetHistoryDays() float64 {
+	if x != nil && x.HistoryDays != nil {
+		return *x.HistoryDays
+	}
+	return 0
+}
+
+func (x *DecayPolicy) GetKeepOriginals() bool {
+	if x != nil && x.KeepOriginals != nil {
+		return *x.KeepOriginals
+	}
+	return false
+}
+
+func (x *DecayPolicy) GetDecayIntervalSeconds() float64 {
+	if x != nil && x.DecayIntervalSeconds != nil {
+		return *x.DecayIntervalSeconds
+	}
+	return 0
+}
+
 // A piece of a stored session. A session's pieces follow each other, and its head comes last.
 type SessionPart struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -746,7 +849,7 @@ type SessionPart struct {
 
 func (x *SessionPart) Reset() {
 	*x = SessionPart{}
-	mi := &file_memsvc_v1_record_proto_msgTypes[5]
+	mi := &file_memsvc_v1_record_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -758,7 +861,7 @@ func (x *SessionPart) String() string {
 func (*SessionPart) ProtoMessage() {}
 
 func (x *SessionPart) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_record_proto_msgTypes[5]
+	mi := &file_memsvc_v1_record_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -771,7 +874,7 @@ func (x *SessionPart) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SessionPart.ProtoReflect.Descriptor instead.
 func (*SessionPart) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{5}
+	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *SessionPart) GetSessionId() string {
@@ -814,7 +917,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_memsvc_v1_record_proto_msgTypes[6]
+	mi := &file_memsvc_v1_record_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -826,7 +929,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_record_proto_msgTypes[6]
+	mi := &file_memsvc_v1_record_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -839,7 +942,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{6}
+	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Change) GetParent() uint64 {
@@ -892,7 +995,7 @@ type Receipt struct {
 
 func (x *Receipt) Reset() {
 	*x = Receipt{}
-	mi := &file_memsvc_v1_record_proto_msgTypes[7]
+	mi := &file_memsvc_v1_record_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -904,7 +1007,7 @@ func (x *Receipt) String() string {
 func (*Receipt) ProtoMessage() {}
 
 func (x *Receipt) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_record_proto_msgTypes[7]
+	mi := &file_memsvc_v1_record_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -917,7 +1020,7 @@ func (x *Receipt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Receipt.ProtoReflect.Descriptor instead.
 func (*Receipt) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{7}
+	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Receipt) GetRequestHash() []byte {
@@ -962,7 +1065,7 @@ type StoreInfo struct {
 
 func (x *StoreInfo) Reset() {
 	*x = StoreInfo{}
-	mi := &file_memsvc_v1_record_proto_msgTypes[8]
+	mi := &file_memsvc_v1_record_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -974,7 +1077,7 @@ func (x *StoreInfo) String() string {
 func (*StoreInfo) ProtoMessage() {}
 
 func (x *StoreInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_record_proto_msgTypes[8]
+	mi := &file_memsvc_v1_record_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -987,7 +1090,7 @@ func (x *StoreInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreInfo.ProtoReflect.Descriptor instead.
 func (*StoreInfo) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{8}
+	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *StoreInfo) GetFormat() int32 {
@@ -1098,14 +1201,28 @@ const file_memsvc_v1_record_proto_rawDesc = "" +
 	"\voccurred_us\x18\x03 \x01(\x03B\x020\x01R\n" +
 	"occurredUs\x12\x1f\n" +
 	"\tedited_us\x18\x04 \x01(\x03B\x020\x01R\beditedUs\x120\n" +
-	"\twitnesses\x18\x05 \x03(\v2\x12.memsvc.v1.WitnessR\twitnesses\"\xc4\x01\n" +
+	"\twitnesses\x18\x05 \x03(\v2\x12.memsvc.v1.WitnessR\twitnesses\"\xf4\x01\n" +
 	"\x04Item\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12+\n" +
 	"\x06memory\x18\x02 \x01(\v2\x11.memsvc.v1.RecordH\x00R\x06memory\x122\n" +
 	"\asession\x18\x03 \x01(\v2\x16.memsvc.v1.SessionPartH\x00R\asession\x12\x16\n" +
 	"\x06vector\x18\x04 \x01(\fR\x06vector\x12\x1a\n" +
-	"\bembedder\x18\x05 \x01(\tR\bembedderB\t\n" +
-	"\acontent\"T\n" +
+	"\bembedder\x18\x05 \x01(\tR\bembedder\x12.\n" +
+	"\x06policy\x18\x06 \x01(\v2\x16.memsvc.v1.DecayPolicyR\x06policyB\t\n" +
+	"\acontent\"\xb6\x03\n" +
+	"\vDecayPolicy\x121\n" +
+	"\x12summary_after_days\x18\x01 \x01(\x01H\x00R\x10summaryAfterDays\x88\x01\x01\x123\n" +
+	"\x13keywords_after_days\x18\x02 \x01(\x01H\x01R\x11keywordsAfterDays\x88\x01\x01\x12-\n" +
+	"\x10evict_after_days\x18\x03 \x01(\x01H\x02R\x0eevictAfterDays\x88\x01\x01\x12&\n" +
+	"\fhistory_days\x18\x04 \x01(\x01H\x03R\vhistoryDays\x88\x01\x01\x12*\n" +
+	"\x0ekeep_originals\x18\x05 \x01(\bH\x04R\rkeepOriginals\x88\x01\x01\x129\n" +
+	"\x16decay_interval_seconds\x18\x06 \x01(\x01H\x05R\x14decayIntervalSeconds\x88\x01\x01B\x15\n" +
+	"\x13_summary_after_daysB\x16\n" +
+	"\x14_keywords_after_daysB\x13\n" +
+	"\x11_evict_after_daysB\x0f\n" +
+	"\r_history_daysB\x11\n" +
+	"\x0f_keep_originalsB\x19\n" +
+	"\x17_decay_interval_seconds\"T\n" +
 	"\vSessionPart\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x10\n" +
@@ -1151,7 +1268,7 @@ func file_memsvc_v1_record_proto_rawDescGZIP() []byte {
 }
 
 var file_memsvc_v1_record_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_memsvc_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_memsvc_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_memsvc_v1_record_proto_goTypes = []any{
 	(Level)(0),          // 0: memsvc.v1.Level
 	(*Record)(nil),      // 1: memsvc.v1.Record
@@ -1159,26 +1276,28 @@ var file_memsvc_v1_record_proto_goTypes = []any{
 	(*Witness)(nil),     // 3: memsvc.v1.Witness
 	(*Edit)(nil),        // 4: memsvc.v1.Edit
 	(*Item)(nil),        // 5: memsvc.v1.Item
-	(*SessionPart)(nil), // 6: memsvc.v1.SessionPart
-	(*Change)(nil),      // 7: memsvc.v1.Change
-	(*Receipt)(nil),     // 8: memsvc.v1.Receipt
-	(*StoreInfo)(nil),   // 9: memsvc.v1.StoreInfo
-	nil,                 // 10: memsvc.v1.Record.MetadataEntry
+	(*DecayPolicy)(nil), // 6: memsvc.v1.DecayPolicy
+	(*SessionPart)(nil), // 7: memsvc.v1.SessionPart
+	(*Change)(nil),      // 8: memsvc.v1.Change
+	(*Receipt)(nil),     // 9: memsvc.v1.Receipt
+	(*StoreInfo)(nil),   // 10: memsvc.v1.StoreInfo
+	nil,                 // 11: memsvc.v1.Record.MetadataEntry
 }
 var file_memsvc_v1_record_proto_depIdxs = []int32{
 	2,  // 0: memsvc.v1.Record.wordings:type_name -> memsvc.v1.Wording
-	10, // 1: memsvc.v1.Record.metadata:type_name -> memsvc.v1.Record.MetadataEntry
+	11, // 1: memsvc.v1.Record.metadata:type_name -> memsvc.v1.Record.MetadataEntry
 	0,  // 2: memsvc.v1.Record.level:type_name -> memsvc.v1.Level
 	4,  // 3: memsvc.v1.Record.edits:type_name -> memsvc.v1.Edit
 	3,  // 4: memsvc.v1.Wording.witnesses:type_name -> memsvc.v1.Witness
 	3,  // 5: memsvc.v1.Edit.witnesses:type_name -> memsvc.v1.Witness
 	1,  // 6: memsvc.v1.Item.memory:type_name -> memsvc.v1.Record
-	6,  // 7: memsvc.v1.Item.session:type_name -> memsvc.v1.SessionPart
-	8,  // [8:8] is the sub-list for method output_type
-	8,  // [8:8] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	7,  // 7: memsvc.v1.Item.session:type_name -> memsvc.v1.SessionPart
+	6,  // 8: memsvc.v1.Item.policy:type_name -> memsvc.v1.DecayPolicy
+	9,  // [9:9] is the sub-list for method output_type
+	9,  // [9:9] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_memsvc_v1_record_proto_init() }
@@ -1192,14 +1311,15 @@ func file_memsvc_v1_record_proto_init() {
 		(*Item_Memory)(nil),
 		(*Item_Session)(nil),
 	}
-	file_memsvc_v1_record_proto_msgTypes[7].OneofWrappers = []any{}
+	file_memsvc_v1_record_proto_msgTypes[5].OneofWrappers = []any{}
+	file_memsvc_v1_record_proto_msgTypes[8].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_memsvc_v1_record_proto_rawDesc), len(file_memsvc_v1_record_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

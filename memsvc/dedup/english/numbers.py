@@ -24,7 +24,7 @@ def numbers_in(text: str) -> set[str]:
             hour, _, rest = value.partition(":")
             is_time = hour.isdigit() and len(hour) < 3 and len(rest) == 2
             value = f"{int(hour) % 12 or 12}:{rest}".removesuffix(":00") if is_time else value
-        elif value.count(".") < 2 and len(value) < 20:
+        elif value.replace(".", "", 1).isdecimal() and len(value) < 20:  # not "²"
             amount = Decimal(value)
             for piece in pieces[at : at + 4]:
                 if piece in _SCALES:

@@ -62,11 +62,6 @@ class Parse:
     is_label: bool  # a note of the form "Label: value"
     verbatim: bool  # code, another language or too long: the rules of English do not apply
 
-    @property
-    def is_personal(self) -> bool:
-        """Whether it depends on who says it."""
-        return "i" in self.keys
-
 
 def parse(text: str) -> Parse:
     if len(text) > LONGEST_READ:

@@ -17,7 +17,7 @@ from memsvc.dedup.english.word import Tense, Word, is_instruction
 from memsvc.dedup.rules.alignment import Alignment, pair
 from memsvc.dedup.rules.antonyms import are_opposites
 from memsvc.dedup.rules.guards import veto_tense
-from memsvc.dedup.rules.rewrites import reports_change
+from memsvc.dedup.rules.rewrites import reports_change, scopes
 from memsvc.dedup.rules.small_edits import Distance, distance, telling_places
 from memsvc.dedup.rules.word_order import keeps_roles
 
@@ -58,8 +58,12 @@ def clash(later: Parse, earlier: Parse) -> Clash:
     alignment = pair(later, earlier)
     if _names_two_others(alignment) and not reports_change(later):
         return Clash.NONE
-    is_edit = distance(later, earlier, alignment) is Distance.EDIT
-    if is_edit and not (reports_change(later) or reports_change(earlier)):
+    ours, theirs = scopes(later), scopes(earlier)
+    if ours and theirs and ours.isdisjoint(theirs) and not _differs_first_in_a_value(alignment):
+        return Clash.NONE
+    reports = reports_change(later) + reports_change(earlier)
+    is_plain = not reports or (reports == 2 and not _differs_first_in_a_value(alignment))
+    if is_plain and distance(later, earlier, alignment) is Distance.EDIT:
         return _clash_of_edit(alignment)
     return Clash.POSSIBLE if reports_change(later) or not later.speaker else Clash.NONE
 
@@ -72,6 +76,12 @@ def _names_two_others(alignment: Alignment) -> bool:
         return sum(at - 1 not in names or side.a[at].follows_auxiliary for at in names)
 
     return min(places(alignment), places(alignment.mirrored())) > 1
+
+
+def _differs_first_in_a_value(alignment: Alignment) -> bool:
+    """As "bumped numpy to 2.1" and "to 2.2" do. "Bumped pandas to 2.2" is about another thing."""
+    firsts = [side.a[at] for side in (alignment, alignment.mirrored()) for at in side.only_a[:1]]
+    return all(word.link in ("to", "from") for word in firsts)
 
 
 def _clash_of_edit(alignment: Alignment) -> Clash:
@@ -97,7 +107,8 @@ def _clash_of_edit(alignment: Alignment) -> Clash:
     if not (in_a and in_b) or _is_subject(a, in_a):
         return Clash.NONE
     if not (_is_one_phrase(in_a) and _is_one_phrase(in_b)):
-        return Clash.POSSIBLE
+        is_numbered = a[in_a[0]].kind is Kind.NUMBER and _is_subject(a, in_a[:1])  # "ticket 41 is"
+        return Clash.NONE if is_numbered else Clash.POSSIBLE
     return _substitution(a, in_a, [b[j] for j in in_b])
 
 

@@ -15,6 +15,7 @@ from memsvc.dedup.english.word import Tense, Word, is_instruction
 from memsvc.dedup.rules.alignment import Alignment
 from memsvc.dedup.rules.antonyms import are_opposites
 from memsvc.dedup.rules.guards import veto_matched
+from memsvc.dedup.rules.rewrites import SCOPES
 from memsvc.dedup.rules.small_edits import is_idle, telling_places
 
 # A note buried in a much longer one is harder to find and costs more of a budget to recall.
@@ -33,11 +34,9 @@ _UNDERMINING = stems(f"{_ATTRIBUTING} {_UNREAL} {_RETRACTING}") | {
     *("roll back", "call off", "give up", "put off", "used to"),
     *("until", "since", "ago", "temporarily", "originally", "being", "then", "again"),
 }
-# Places and groups that a setting can be limited to.
-_SCOPES = stems("""staging production prod dev development test testing sandbox ci local mobile
-    desktop windows linux macos mac android ios safari firefox chrome debug release beta preview
-    free paid premium enterprise trial guest admin holiday vacation emergency case mode
-    region environment branch""")
+# These have other senses too, but limit a fact where they are all that is added to it.
+_SCOPES = SCOPES | stems("""test testing ci windows mac debug release free paid holiday vacation
+    emergency case mode region environment branch""")
 _HARMLESS = frozenset({"mostly", "because", "so", "all", "up", "out", "under", "over"})
 _PARTICLES = words("up out")
 _STORING = stems("store keep save cache track record log")

@@ -1,7 +1,4 @@
-"""Vetoes: the kinds of difference that make two texts two facts, whatever a model thinks.
-
-Each guard returns the kind of difference that it found, in words that quote neither text.
-"""
+"""The checks of single words that `small_edits.veto_edit` runs: each returns a veto or `None`."""
 
 from collections.abc import Sequence
 

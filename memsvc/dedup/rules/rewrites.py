@@ -47,9 +47,13 @@ _BYGONE = re.compile(
 _PLANNED = re.compile(
     r"\b(?:will|(?:going|about|due|plan\w*|intend\w*|hop\w+|want\w*) to)\b|'ll\b", re.IGNORECASE
 )
+# What follows one of these limits a fact to some cases. So does a phrase that opens the sentence.
 _CONDITION = re.compile(
-    r"\b(?:if|unless|provided(?! by| with| for)|as long as)\s+([^,;.]+)", re.IGNORECASE
+    r"(?:\b(?:if|unless|provided(?! by| with| for)|as long as|when(?:ever)?|during|except|outside)"
+    r"|^(?:on|for|in|at|with|after|before))\s+([^,;.]+?)(?=[,;.]| (?:we|I|you|use)\b|$)",
+    re.IGNORECASE,
 )
+_ANOTHER = re.compile(r"\b(?:another|a second)\b", re.IGNORECASE)
 
 
 def reports_change(text: Parse) -> bool:
@@ -82,6 +86,8 @@ def veto_premise(premise: Parse, hypothesis: Parse) -> Veto | None:
         return Veto.SCOPE
     if _is_of_another_time(premise, hypothesis):
         return Veto.TIME
+    if bool(_ANOTHER.search(premise.body)) != bool(_ANOTHER.search(hypothesis.body)):
+        return Veto.QUANTITY
     said = _values(hypothesis.body)
     if any(said.isdisjoint(_values(clause)) for clause in _CONDITION.findall(premise.body)):
         return Veto.CONDITION

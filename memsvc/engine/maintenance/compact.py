@@ -1,18 +1,13 @@
 """Compaction: shrinks a store, and erases from its files what was forgotten before it began."""
 
-import logging
-
 from memsvc.api.context import CallContext
 from memsvc.config import Settings
 from memsvc.engine import store_info
 from memsvc.engine.core import Core
 from memsvc.engine.maintenance.reindex import discard_staged
-from memsvc.errors import FailedPrecondition
 from memsvc.index.local import snapshots
 from memsvc.storage import open_storage
 from memsvc.v1.memory_pb2 import CompactRequest, CompactResponse
-
-log = logging.getLogger(__name__)
 
 
 def compact(core: Core, request: CompactRequest, call: CallContext) -> CompactResponse:
@@ -32,8 +27,5 @@ def compact_offline(settings: Settings) -> tuple[int, int]:
         if not (info and info.swapping):
             discard_staged(storage, settings)
         sizes = storage.compact()
-        try:
-            storage.erase_server_log()
-        except FailedPrecondition as error:
-            log.warning("%s", error)
+        storage.erase_server_log()
         return sizes

@@ -1,6 +1,7 @@
 """The Decay RPC, and the schedule of background passes."""
 
 import logging
+import math
 import struct
 import threading
 from collections.abc import Callable
@@ -12,6 +13,8 @@ from memsvc.api import validation
 from memsvc.api.context import CallContext, UntilClosed
 from memsvc.api.records import SECOND
 from memsvc.decay.levels import load_summarizer
+from memsvc.decay.policy import effective
+from memsvc.engine import stored_policy
 from memsvc.engine.core import Core
 from memsvc.engine.maintenance.decay_pass import DecayPass
 from memsvc.engine.txn import idempotency
@@ -62,13 +65,12 @@ class Decayer:
     def __init__(self, core: Core, on_pass: Callable[[DecayResponse], None] | None = None) -> None:
         load_summarizer(core.settings.summarizer)  # a bad name stops the start, not a later pass
         self._core, self._on_pass = core, on_pass
-        self._interval = core.settings.decay_interval_seconds
-        self._claim_seconds = min(CLAIM_SECONDS, self._interval)
+        self._claim_seconds = min(CLAIM_SECONDS, core.settings.decay_interval_seconds)
         self._call = UntilClosed()
         self._thread = threading.Thread(target=self._serve, name="decay", daemon=True)
 
     def start(self) -> None:
-        if self._interval:
+        if self._core.settings.decay_interval_seconds:
             self._thread.start()
 
     def close(self) -> None:
@@ -136,8 +138,11 @@ class Decayer:
 
     def _seconds_left(self) -> float:
         """Until a round may begin. A time far ahead, from a wrong clock, delays nothing."""
-        schedule, now = _schedule(meta.read(self._core.storage, _KEY)), self._core.now()
-        waits = ((schedule.finished, self._interval), (schedule.claimed, self._claim_seconds))
+        storage, given = self._core.storage, stored_policy.given(self._core.settings)
+        if not (interval := effective(stored_policy.read(storage), given).decay_interval_seconds):
+            return math.inf
+        schedule, now = _schedule(meta.read(storage, _KEY)), self._core.now()
+        waits = ((schedule.finished, interval), (schedule.claimed, self._claim_seconds))
         left = [(span - (now - since) / SECOND, span) for since, span in waits if since]
         return max([0.0, *(seconds for seconds, span in left if seconds <= 2 * span)])
 

@@ -10,6 +10,7 @@ from google.protobuf.empty_pb2 import Empty
 from memsvc.api import records
 from memsvc.api.context import CallContext
 from memsvc.decay import levels
+from memsvc.decay.policy import Policy
 from memsvc.engine import stored_policy
 from memsvc.engine.core import Core
 from memsvc.engine.records import links
@@ -39,6 +40,10 @@ class _Move(NamedTuple):
     text: str = ""
     saving: int = 0  # tokens
 
+    @property
+    def only_erases(self) -> bool:
+        return self.level == self.record.level
+
 
 class DecayPass:
     """Texts are shortened outside the write lock; each commit checks that they still apply."""
@@ -56,7 +61,7 @@ class DecayPass:
         self._now = self._trusted = core.now() if simulated is None else simulated
         if simulated is None:
             self._trusted = stored_policy.trusted_time(core.storage, self._now, record=not dry_run)
-        self._policy = stored_policy.of(core.storage, namespace)
+        self._policy = self._current_policy()
         self._summarizer = levels.load_summarizer(core.settings.summarizer)
         self._bulk = BulkWork(call.check)
         self._has_warned = False
@@ -66,10 +71,14 @@ class DecayPass:
     def run(self) -> None:
         (self._preview if self._dry_run else self._apply)()
 
+    def _current_policy(self) -> Policy:
+        core = self._core
+        return stored_policy.of(core.storage, self._namespace, *core.unrecorded_policy)
+
     def _preview(self) -> None:
         for move in self._moves():
             self._count(move)
-            if not move.spent and len(self.reply.preview) < PREVIEW_STEPS:
+            if not (move.spent or move.only_erases) and len(self.reply.preview) < PREVIEW_STEPS:
                 self.reply.preview.add(
                     id=move.record.id,
                     level=move.level,
@@ -109,14 +118,16 @@ class DecayPass:
         if move.spent:
             return self._policy.is_spent(move.record, self._trusted)
         is_reversible = move.level is not None and self._policy.keep_originals
-        return is_reversible or self._policy.is_due(move.record, self._trusted)
+        return is_reversible or move.only_erases or self._policy.is_due(move.record, self._trusted)
 
     def _move(self, record: Record) -> _Move | None:
         if self._policy.is_spent(record, self._now):
             return _Move(record, spent=True, saving=self._tokens(record))
         step = self._policy.next_step(record)
         if step is None or not self._policy.is_due(record, self._now):
-            return None
+            if self._policy.keep_originals or not levels.has_originals(record):
+                return None
+            return _Move(record, level=record.level, text=records.text_of(record))
         if step.level is None:
             return _Move(record, saving=self._tokens(record))
         try:
@@ -143,7 +154,7 @@ class DecayPass:
             self._count(move)
 
     def _make(self, moves: list[_Move], made: list[_Move], txn: WriteTxn) -> Empty:
-        if stored_policy.of(self._core.storage, self._namespace) != self._policy:
+        if self._current_policy() != self._policy:
             made.clear()  # the next pass follows the new one
             return Empty()
         recalled = self._core.usage.pending(self._namespace)
@@ -162,7 +173,8 @@ class DecayPass:
                     unpack_vectors(vectors, self._core.dimension())
                 )
                 keep = self._policy.keep_originals
-                txn.put(levels.decayed(record, move.level, move.text, self._now, keep), embedding)
+                since = record.faded_us if move.only_erases else self._now
+                txn.put(levels.decayed(record, move.level, move.text, since, keep), embedding)
         return Empty()
 
     def _holds(self, move: _Move, record: Record | None) -> bool:
@@ -175,11 +187,13 @@ class DecayPass:
             record.level == move.record.level
             and record.referenced_us == move.record.referenced_us
             and records.text_of(record) == records.text_of(move.record)
-            and self._policy.is_due(record, self._now)
+            and (move.only_erases or self._policy.is_due(record, self._now))
         )
 
     def _count(self, move: _Move) -> None:
         self.saved_tokens += move.saving
+        if move.only_erases:
+            return
         if move.spent:
             self.reply.purged += 1
         elif move.level is None:
@@ -194,7 +208,7 @@ class DecayPass:
 
         def decide(txn: WriteTxn) -> Empty:
             nonlocal purged
-            purged = idempotency.purge(txn)
+            purged = idempotency.purge(txn, self._trusted)
             return Empty()
 
         self._core.mutate(self._namespace, None, Empty, decide, self._call)

@@ -1,14 +1,12 @@
 """The GetPolicy and SetPolicy RPCs."""
 
-import math
-
 from memsvc.api.context import CallContext
 from memsvc.decay.policy import FIELDS, effective
 from memsvc.engine import stored_policy
 from memsvc.engine.core import Core
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import InvalidArgument
-from memsvc.storage.base import SYSTEM, Table
+from memsvc.storage.base import SYSTEM
 from memsvc.v1 import memory_pb2 as pb
 
 
@@ -29,7 +27,7 @@ def set_policy(core: Core, request: pb.SetPolicyRequest, call: CallContext) -> p
         policy.MergeFrom(request.policy)
         for name in request.unset:
             policy.ClearField(name)
-        txn.write(Table.META, stored_policy.KEY, policy.SerializeToString() or None)
+        stored_policy.write(txn, policy)
         inherited = [] if request.all_namespaces else [stored_policy.read(core.storage)]
         return pb.SetPolicyResponse(effective=effective(*inherited, policy))
 
@@ -44,8 +42,8 @@ def _check(request: pb.SetPolicyRequest) -> None:
         raise InvalidArgument(
             f"unset: may name only {', '.join(FIELDS)}, and none that is also set"
         )
-    for name, value in given.items():
-        if not 0 <= value < math.inf:
-            raise InvalidArgument(f"policy.{name}: is {value}; give a number of days, 0 or more")
-    if given.get("history_days") == 0:
-        raise InvalidArgument("policy.history_days: is 0; give a number of days above 0")
+    if "decay_interval_seconds" in given and not request.all_namespaces:
+        raise InvalidArgument(
+            "policy.decay_interval_seconds: belongs to the store; set all_namespaces"
+        )
+    stored_policy.check(request.policy, "policy")

@@ -1,7 +1,6 @@
 """Edits: overwriting the words of a record, and going back when their source is forgotten."""
 
 from collections.abc import Callable
-from itertools import dropwhile
 
 from memsvc.api import limits, records
 from memsvc.decay import levels
@@ -34,7 +33,7 @@ def overwrite(record: Record, text: str, source: str, now: int) -> None:
     while len(record.edits) > limits.EDITS or (
         len(record.edits) > 1 and record.ByteSize() > limits.RECORD_BYTES
     ):
-        record.edits.pop()
+        del record.edits[_most_dispensable(record)]
 
 
 def without(record: Record, goes: Callable[[Witness], bool]) -> list[Record]:
@@ -42,15 +41,12 @@ def without(record: Record, goes: Callable[[Witness], bool]) -> list[Record]:
 
     A correction that names no source goes with the words that it corrected.
     """
-    oldest_first = [_without(edit, goes) for edit in reversed(record.edits)]
-    is_uprooted = bool(oldest_first) and any(map(goes, record.edits[-1].witnesses))
-    left = [edit for edit in oldest_first if edit.witnesses]
-    if is_uprooted:
-        left = list(
-            dropwhile(lambda edit: all(map(records.is_anonymous_edit, edit.witnesses)), left)
-        )
-    is_uprooted &= not left
-
+    left, is_uprooted = [], False
+    for edit in reversed(record.edits):
+        if not (is_uprooted and _is_anonymous(edit)):
+            kept = _without(edit, goes)
+            left += [kept] if kept.witnesses else []
+            is_uprooted = bool(edit.witnesses) and not kept.witnesses
     parts = sightings.without(
         record,
         lambda _, witness: goes(witness) or (is_uprooted and records.is_anonymous_edit(witness)),
@@ -62,6 +58,23 @@ def without(record: Record, goes: Callable[[Witness], bool]) -> list[Record]:
         part.edits.extend(reversed(left))
         sightings.withdraw_labels(part, record)
     return parts
+
+
+def _most_dispensable(record: Record) -> int:
+    """The oldest edit whose authors also wrote later words, so that Forget still finds them all."""
+    authors = [
+        {(each.source, each.session_id) for each in witnesses} - {("", "")}
+        for witnesses in (record.wordings[0].witnesses, *(edit.witnesses for edit in record.edits))
+    ]
+    for at in range(len(record.edits), 0, -1):
+        is_corrected = bool(authors[at]) and not authors[at - 1]  # those words go with its own
+        if not is_corrected and authors[at] <= set().union(*authors[:at]):
+            return at - 1
+    return -1
+
+
+def _is_anonymous(edit: Edit) -> bool:
+    return bool(edit.witnesses) and all(map(records.is_anonymous_edit, edit.witnesses))
 
 
 def _edit(wording: Wording, now: int) -> Edit:

@@ -26,8 +26,11 @@ def superseded(txn: WriteTxn, field: str, ids: Sequence[str]) -> list[Record]:
 def replace(txn: WriteTxn, old: Record, new: Record, at: int) -> None:
     """Move `old`, with its history, into the history of `new`."""
     history = [old.id, *new.history, *old.history]
+    covered = txn.live(old.covers)
     _retire(txn, old, new.id, at)
     _set_history(txn, new, history)
+    for record in covered:  # recall hid them behind it, so the caller could not name them
+        links.link_conflict(txn, record, new)
 
 
 def backdate(txn: WriteTxn, old: Record, live: Record) -> None:

@@ -22,7 +22,24 @@ def link_conflict(txn: WriteTxn, one: Record, other: Record) -> bool:
         record.conflicts_with.append(target.id)
         del record.conflicts_with[: -limits.CONFLICTS]
         txn.put(record)
+    for covered in txn.live([*one.covers, *other.covers]):
+        uncover_if_back(txn, covered)
     return True
+
+
+def uncover_if_back(txn: WriteTxn, record: Record) -> None:
+    """If it was said after a value that overruled its cover, it stands alone and overrules that."""
+    for cover in txn.live(record.covered_by):
+        for other in overruling(txn, cover):
+            if records.recency(other) < records.recency(record):
+                _cut(txn, record, cover)
+                link_conflict(txn, record, other)
+
+
+def overruling(txn: WriteTxn, record: Record) -> list[Record]:
+    """The later memories that contradict it."""
+    others = txn.live(record.conflicts_with)
+    return [each for each in others if records.recency(each) > records.recency(record)]
 
 
 def link_same(txn: WriteTxn, lesser: Record, richer: Record) -> bool:

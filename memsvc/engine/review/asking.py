@@ -1,5 +1,6 @@
 """A judge for one call, with a bound on the time that it spends in the entailment model."""
 
+import re
 import time
 
 from memsvc.api import records
@@ -10,6 +11,11 @@ from memsvc.engine.core import Core
 from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.models.entailment import Scores
 from memsvc.v1.record_pb2 import Record
+
+# Metadata that says whose fact it is. Other metadata, such as a turn's number, hides no conflict.
+_OWNER = re.compile(
+    r"(?i)(?:speaker|user|author|person|customer|tenant|project|repo|env|environment)(?:_?(?:id|name))?"
+)
 
 
 class TimedJudge(Judge):
@@ -48,8 +54,9 @@ def neighbour(record: Record, cosine: float, of: Record, may_merge: bool) -> Nei
     if record.key and of.key:
         return None  # two keys are two facts
     same_metadata = record.metadata == of.metadata
+    if any(_OWNER.fullmatch(k) and of.metadata.get(k, v) != v for k, v in record.metadata.items()):
+        return None
     text, *others = map(records.words_of, record.wordings)
-    sources = {each.wordings[0].witnesses[0].source for each in (record, of)}
     return Neighbour(
         record.id,
         text,
@@ -57,5 +64,4 @@ def neighbour(record: Record, cosine: float, of: Record, may_merge: bool) -> Nei
         [other for other in others if other],
         may_merge=may_merge and same_metadata and not (record.key or of.key or of.keep_separate),
         is_later=records.recency(record) > records.recency(of),
-        other_speaker=not same_metadata or len(sources - {""}) > 1,
     )

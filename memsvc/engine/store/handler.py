@@ -165,6 +165,8 @@ def _follow(batch: WriteBatch, verdict: Verdict, write: IncomingWrite) -> Placed
         reason = f"it says more than memory {record.id}, but has a shorter life"
     elif verdict.relation is Relation.CONTAINED and write.outlasts(record):
         reason = f"memory {record.id} says this and more, but expires sooner"
+    elif verdict.relation is Relation.CONTAINED and _is_not_renewed(txn, record, verdict):
+        reason = f"memory {record.id} says this and more, but is probably outdated"
     else:
         same = verdict.relation is Relation.SAME
         batch.add(
@@ -172,6 +174,11 @@ def _follow(batch: WriteBatch, verdict: Verdict, write: IncomingWrite) -> Placed
         )
         return Placed(record, pb.OUTCOME_DUPLICATE, reason)
     return Placed(batch.create(write), pb.OUTCOME_STORED, reason)
+
+
+def _is_not_renewed(txn: WriteTxn, record: Record, verdict: Verdict) -> bool:
+    """The part of a memory that is still true must not bring back the part that was overruled."""
+    return any(later.id not in verdict.conflicts for later in links.overruling(txn, record))
 
 
 def _linked(txn: WriteTxn, placed: Placed, near: dict[str, float], verdict: Verdict) -> Placed:

@@ -38,7 +38,13 @@ def of(
                 closeness.setdefault(other.id, CLOSE)
     closeness.pop(record.id, None)
     best = txn.live(sorted(closeness, key=lambda each: -closeness[each]))[:MOST]
-    return [_quoted(Related(id=each.id, similar_key=each.id in similar), each) for each in best]
+    later = {each.id for each in best if records.recency(each) > records.recency(record)}
+    return [
+        _quoted(
+            Related(id=each.id, similar_key=each.id in similar, is_later=each.id in later), each
+        )
+        for each in best
+    ]
 
 
 def quote_again(core: Core, namespace: str, reply: StoreResponse) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from memsvc.api import records
 from memsvc.decay import levels
-from memsvc.engine.records import sightings
+from memsvc.engine.records import links, sightings
 from memsvc.engine.records.sightings import IncomingWrite
 from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
@@ -70,6 +70,7 @@ class WriteBatch:
             levels.restore(record)
         sightings.add(record, write, meaning, self.txn.now)
         (self.put_text if is_decayed else self.txn.put)(record)
+        links.uncover_if_back(self.txn, record)
 
     def repeat(self, write: IncomingWrite) -> Record | None:
         """Add the sighting to an unkeyed memory that has this very wording, if one has room."""
@@ -80,7 +81,8 @@ class WriteBatch:
             same = next((w for w in worded if wording_hash(w) == write.digest), None)
             if same is None or not sightings.has_room(record, write):
                 continue
-            if same.meaning != record.wordings[0].meaning and write.outlasts(record):
+            is_lesser = same.meaning != record.wordings[0].meaning
+            if is_lesser and (write.outlasts(record) or links.overruling(self.txn, record)):
                 continue
             if levels.is_erased(record):
                 same.text = write.entry.text

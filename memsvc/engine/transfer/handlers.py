@@ -7,7 +7,7 @@ from memsvc.api import limits, records, validation
 from memsvc.api.context import CallContext
 from memsvc.api.record_validation import check_record
 from memsvc.decay.levels import decayed_embedding
-from memsvc.engine import store_info
+from memsvc.engine import store_info, stored_policy
 from memsvc.engine.core import Core
 from memsvc.engine.records import history
 from memsvc.engine.sessions import export_sessions, import_session_part
@@ -16,6 +16,7 @@ from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import InvalidArgument
 from memsvc.models.embedding import Embedding, unpack_vectors
+from memsvc.storage.base import Table
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import LEVEL_FULL, Item, Record
 
@@ -40,6 +41,14 @@ def export(core: Core, request: pb.ExportRequest, call: CallContext) -> Iterator
 
 
 def _items(core: Core, namespace: str, call: CallContext) -> Iterator[Item]:
+    policy = stored_policy.for_export(core.storage, namespace)
+    for place, item in enumerate(_contents(core, namespace, call)):
+        if not place and policy.ListFields():
+            item.policy.CopyFrom(policy)
+        yield item
+
+
+def _contents(core: Core, namespace: str, call: CallContext) -> Iterator[Item]:
     now, info = core.now(), store_info.read(core.storage)
     for item in snapshot_items(core.storage, namespace, call):
         if item.vector and info:
@@ -54,9 +63,11 @@ def import_(
     core: Core, requests: Iterable[pb.ImportRequest], call: CallContext
 ) -> pb.ImportResponse:
     total = pb.ImportResponse()
+    was_empty: dict[str, bool] = {}
     for request in requests:
         for namespace, items in _checked(core, request).items():
-            importer = _Importer(core, items, call)
+            is_empty = core.view(namespace).is_empty(Table.RECORDS, Table.SESSIONS)
+            importer = _Importer(core, items, call, was_empty.setdefault(namespace, is_empty))
             importer.prepare(namespace)
             reply = core.mutate(namespace, request, pb.ImportResponse, importer.decide, call)
             total.imported += reply.imported
@@ -72,6 +83,7 @@ def _checked(core: Core, request: pb.ImportRequest) -> dict[str, list[Item]]:
     found = defaultdict(list)
     for place, item in enumerate(request.items):
         validation.name(f"items[{place}].namespace", item.namespace)
+        stored_policy.check(item.policy, f"items[{place}].policy")
         if item.HasField("memory"):
             check_record(item.memory, f"items[{place}].memory")
         elif not item.HasField("session"):
@@ -81,8 +93,9 @@ def _checked(core: Core, request: pb.ImportRequest) -> dict[str, list[Item]]:
 
 
 class _Importer:
-    def __init__(self, core: Core, items: list[Item], call: CallContext) -> None:
+    def __init__(self, core: Core, items: list[Item], call: CallContext, is_restore: bool) -> None:
         self._core, self._items = core, items
+        self._is_restore = is_restore  # the namespace was empty when the import began
         self._memories = [item for item in items if item.HasField("memory")]
         self._embeddings = Embeddings(core, call)
 
@@ -94,6 +107,8 @@ class _Importer:
         self._embeddings.prepare(records.words_of(item.memory.wordings[0]) for item in unknown)
 
     def decide(self, txn: WriteTxn) -> pb.ImportResponse:
+        if self._is_restore and self._items[0].HasField("policy"):
+            stored_policy.restore(txn, self._items[0].policy)
         txn.fetch(item.memory.id for item in self._memories)
         txn.look_up_keys(item.memory.key for item in self._memories)
         imported = sum(
@@ -109,6 +124,7 @@ class _Importer:
             return False
         record = Record()
         record.CopyFrom(item.memory)
+        record.reviewed &= self._is_restore  # or it has new neighbours
         is_live = records.is_live(record, txn.now)
         holder = txn.holder(record.key) if record.key and is_live else None
         txn.put(record, self._embedding(item))

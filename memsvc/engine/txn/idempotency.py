@@ -58,7 +58,7 @@ def keep(txn: WriteTxn, retry_key: RequestKey, reply: Message) -> None:
     kept = _without_related_texts(reply).SerializeToString()
     receipt = Receipt(request_hash=retry_key.request_hash, reply=kept, quotes=sorted(quotes))
     table = Table.QUOTES if quotes else Table.RECEIPTS
-    _sweep(txn, table, SWEPT_BY_A_WRITE)
+    _sweep(txn, table, SWEPT_BY_A_WRITE, txn.now)
     txn.write(table, _day(txn.now) + retry_key.key, receipt.SerializeToString())
 
 
@@ -76,9 +76,9 @@ def share(txn: WriteTxn, memory_id: str, parts: Collection[str]) -> None:
         txn.write(Table.QUOTES, key, receipt.SerializeToString())
 
 
-def purge(txn: WriteTxn, limit: int = 500) -> int:
+def purge(txn: WriteTxn, now: int, limit: int = 500) -> int:
     """Remove up to `limit` receipts of each table that have had their day. Returns how many."""
-    return sum(_sweep(txn, table, limit) for table in TABLES)
+    return sum(_sweep(txn, table, limit, now) for table in TABLES)
 
 
 def _without_related_texts(reply: Message) -> Message:
@@ -98,9 +98,9 @@ def _quoting(txn: WriteTxn, ids: Collection[str]) -> Iterator[tuple[bytes, Recei
                 yield key, receipt
 
 
-def _sweep(txn: WriteTxn, table: Table, limit: int) -> int:
+def _sweep(txn: WriteTxn, table: Table, limit: int, now: int) -> int:
     oldest = txn.view.storage.scan(txn.view.namespace, table, b"", limit)
-    spent = [key for key, _ in oldest if key < _day(txn.now - DAY)]
+    spent = [key for key, _ in oldest if key < _day(now - DAY)]
     for key in spent:
         txn.write(table, key, None)
     return len(spent)

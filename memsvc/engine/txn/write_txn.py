@@ -75,9 +75,11 @@ class WriteTxn:
         holders = [r for r in self.live(self._keyed.get(key, ())) if r.key == key]
         return holders[0] if holders else None
 
-    def put(self, record: Record, embedding: Embedding | None = None) -> None:
+    def put(
+        self, record: Record, embedding: Embedding | None = None, *, keeps_etag: bool = False
+    ) -> None:
         """Write a record. A new one, or one whose text changed, needs its embedding."""
-        if record.id in self._was_live and record.id not in self._changed:
+        if record.id in self._was_live and record.id not in self._changed and not keeps_etag:
             record.changes += 1
         self._records[record.id] = record
         self._changed.add(record.id)

@@ -175,7 +175,7 @@ class SearchTables:
         with db.cursor() as cursor:
             with cursor.copy(f"COPY memsvc_cards ({columns}) FROM STDIN") as copy:
                 for document, windows in both:
-                    copy.write_row((space.number, stamp, *_card_row(space, document, windows)))
+                    copy.write_row((space.number, stamp, *_document_row(space, document, windows)))
             with cursor.copy("COPY memsvc_words FROM STDIN") as copy:
                 for document in documents:
                     for count, words in _word_rows(space, document):
@@ -200,19 +200,19 @@ class SearchTables:
 def _remove(db: Connection, namespace: str, space: Space, ids: Iterable[int]) -> None:
     these = "WHERE space = %(space)s AND id = ANY(%(ids)s::bigint[])"
     db.execute(
-        f"""WITH cards AS (DELETE FROM memsvc_cards {these} RETURNING replaced, length),
+        f"""WITH documents AS (DELETE FROM memsvc_cards {these} RETURNING replaced, length),
                  vectors AS (DELETE FROM memsvc_vectors {these}),
                  words AS (DELETE FROM memsvc_words {these})
             UPDATE memsvc_spaces SET
-                memories = memories - (SELECT count(*) FROM cards),
-                unreplaced = unreplaced - (SELECT count(*) FROM cards WHERE replaced = {NEVER}),
-                length = length - (SELECT sum(length) FROM cards)
-            WHERE namespace = %(name)s AND EXISTS (SELECT FROM cards)""",
+                memories = memories - (SELECT count(*) FROM documents),
+                unreplaced = unreplaced - (SELECT count(*) FROM documents WHERE replaced = {NEVER}),
+                length = length - (SELECT sum(length) FROM documents)
+            WHERE namespace = %(name)s AND EXISTS (SELECT FROM documents)""",
         {"space": space.number, "ids": array(ids), "name": namespace.encode()},
     )
 
 
-def _card_row(
+def _document_row(
     space: Space, document: IndexDocument, windows: NDArray[np.int8]
 ) -> tuple[object, ...]:
     first, *more = map(bit_string, signs(windows))

@@ -125,8 +125,10 @@ def _related(reply: StoreResponse) -> list[str]:
             how = "appears to contradict" if related.id in result.conflicts_with else "is close to"
             how = "has a key like that of" if related.similar_key else how
             lines += [f"{result.id} {how}:", related_line(related)]
-        call = json.dumps({"id": result.id, "supersedes": [result.related[0].id]})
-        lines.append(f"If it makes one of these false, name that one: memory_update {call}")
+        first = result.related[0]
+        later, earlier = (first.id, result.id) if first.is_later else (result.id, first.id)
+        call = json.dumps({"id": later, "supersedes": [earlier]})
+        lines.append(f"If the later makes the earlier false, retire that: memory_update {call}")
     if any(result.conflicts_with for result in results):
         lines.append("If both sides of a conflict are true, use both_true in place of supersedes.")
     return lines

@@ -55,7 +55,7 @@ def summarizing(make_fake, monkeypatch):
     return make
 
 
-def test_the_used_and_the_pinned_stay_while_the_untouched_fades(make_engine, clock):
+def test_the_used_and_the_pinned_stay_while_the_untouched_decays(make_engine, clock):
     memory = Client.over(make_engine(clock=clock, entailment="off"))
     used = put(memory, "The ferry to the island leaves from pier 9")
     pinned = put(memory, "Ondine is allergic to shellfish", pinned=True)
@@ -133,7 +133,7 @@ def test_a_text_of_many_windows_keeps_one_vector(make_engine, clock, embedder):
     assert size() == embedder.dimension
 
 
-def test_the_original_text_brings_a_faded_memory_back(fake, clock):
+def test_the_original_text_brings_a_decayed_memory_back(fake, clock):
     memory_id = put(fake)
     for days in (31, 61):
         clock.advance(days=days)
@@ -171,7 +171,7 @@ def test_a_repeated_request_gets_the_first_reply(fake, clock):
     assert fake.decay(request_id="pass") == first
 
 
-def test_all_that_is_spent_goes_even_with_fading_off(make_engine, clock):
+def test_all_that_is_spent_goes_even_with_decay_off(make_engine, clock):
     off = {"summary_after_days": 0, "keywords_after_days": 0, "evict_after_days": 0}
     engine = make_engine(embedder=FakeEmbedder(), clock=clock, history_days=5, **off)
     client = Client.over(engine)
@@ -289,7 +289,7 @@ def test_the_store_knows_when_the_next_round_is_due(make_engine, fake, clock):
     assert first.decayer.run_if_due()
 
 
-def test_simultaneous_passes_fade_each_memory_once(make_fake, clock):
+def test_simultaneous_passes_decay_each_memory_once(make_fake, clock):
     clients = [make_fake() for _ in range(3)]
     stored = clients[0].store(notes(150, 3), keep_separate=True).stored
     clock.advance(days=400)

@@ -1,11 +1,15 @@
 """Fading keeps the words, and a recall that needs them brings them back."""
 
+import gc
 import subprocess
 import sys
+import weakref
 
 import pytest
 
 from memsvc.client import Client
+from memsvc.config import Settings
+from memsvc.engine import Engine
 from memsvc.errors import InvalidArgument
 from memsvc.text.token_estimate import estimate
 from memsvc.v1.record_pb2 import LEVEL_FULL, LEVEL_KEYWORDS, LEVEL_SUMMARY
@@ -92,7 +96,7 @@ def two_wordings(fake, clock):
     return memory_id, f"Note: {other}"
 
 
-def test_a_merged_wording_outlives_fading_and_its_fellow(fake, two_wordings):
+def test_a_merged_wording_outlives_decay_and_its_fellow(fake, two_wordings):
     memory_id, other = two_wordings
     assert texts(fake.get(memory_id).sightings) == [REPORT, other]
     fake.forget(source="ana")
@@ -100,7 +104,7 @@ def test_a_merged_wording_outlives_fading_and_its_fellow(fake, two_wordings):
     assert texts(fake.recall("shutdown hook")) == [other]
 
 
-def test_a_faded_wording_can_be_split_off(fake, two_wordings):
+def test_a_decayed_wording_can_be_split_off(fake, two_wordings):
     memory_id, other = two_wordings
     assert texts(fake.split(memory_id, other).split.sightings) == [other]
     assert texts(fake.list()) == [REPORT, other]
@@ -130,3 +134,46 @@ def test_a_use_is_written_down_at_an_exit_without_close(make_engine, tmp_path):
     assert (done.returncode, done.stderr) == (0, b"")
     used = client.get(written.id).last_referenced
     assert used.ToMicroseconds() > written.last_referenced.ToMicroseconds()
+
+
+def test_memories_whose_keywords_coincide_are_both_recalled(fake, clock):
+    move = "On each payday we move the money {} savings {} checking before the rent is due"
+    fake.store([move.format("from", "to"), move.format("to", "from")])
+    fade(fake, clock, 31, 61)
+    assert len(set(texts(fake.list()))) == 1
+    assert len(list(fake.recall("payday"))) == 2
+
+
+def test_the_etag_of_a_recall_outlasts_the_revival(engine, clock):
+    client = Client.over(engine)
+    client.store(REPORT)
+    fade(client, clock, 31)
+    [hit] = client.recall(ERROR)
+    engine.core.usage.flush()
+    assert client.get(hit.id).level == LEVEL_FULL
+    assert client.update(hit.id, tags="export", etag=hit.etag).tags == ["export"]
+
+
+def test_a_pin_restores_the_words(fake, clock):
+    memory_id = fake.store(REPORT).results[0].id
+    fade(fake, clock, 31)
+    assert fake.update(memory_id, pinned=True).text == REPORT
+
+
+def test_the_next_pass_erases_originals_that_are_no_longer_wanted(fake, clock):
+    memory_id = fake.store(REPORT).results[0].id
+    fade(fake, clock, 31, 61)
+    before = fake.get(memory_id)
+    fake.set_policy(keep_originals=False)
+    fake.decay()
+    after = fake.get(memory_id)
+    assert (after.original_text, after.original_erased) == ("", True)
+    assert (after.text, after.fades_at) == (before.text, before.fades_at)
+
+
+def test_a_client_that_is_dropped_lets_go_of_its_store():
+    engine = Engine(Settings(store="memory://"))
+    storage = weakref.ref(engine.storage)
+    del engine
+    gc.collect()
+    assert storage() is None

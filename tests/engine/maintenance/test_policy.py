@@ -7,6 +7,7 @@ import pytest
 from memsvc.api.records import SECOND
 from memsvc.engine.maintenance.decay import Decayer
 from memsvc.errors import InvalidArgument
+from memsvc.v1.record_pb2 import DecayPolicy
 from tests.backends import SHARED, only
 from tests.support import FakeEmbedder
 
@@ -102,3 +103,43 @@ def test_a_jump_of_the_clock_alone_destroys_nothing(make_fake, store_url, clock)
     clock.advance(days=1)
     reply = client.decay()
     assert (reply.purged, reply.evicted, reply.postponed) == (2, 1, 0)
+
+
+def test_a_jump_of_the_clock_spares_request_ids(fake, clock):
+    fake.forget(fake.store("The kiln is in the barn", request_id="once").results[0].id)
+    clock.advance(days=730)
+    fake.decay()
+    clock.advance(days=-730)
+    fake.store("The kiln is in the barn", request_id="once")
+    assert not list(fake.list())
+
+
+@only(*SHARED)
+def test_passes_that_were_turned_off_stay_off(make_fake, make_engine, store_url, clock):
+    server = make_fake(store=store_url, decay_interval_seconds=0)
+    other = make_engine(embedder=FakeEmbedder(), clock=clock, store=store_url)
+    assert not Decayer(other.core).run_if_due()
+    server.set_policy(unset="decay_interval_seconds", all_namespaces=True)
+    assert Decayer(other.core).run_if_due()
+
+
+def test_an_override_outlasts_forgetting_everything(make_fake, store_url):
+    client = make_fake(store=store_url)
+    client.set_policy(**OFF)
+    client.store("The kiln is in the barn")
+    assert client.forget(all=True).removed == 1
+    assert client.get_policy().effective.evict_after_days == 0
+
+
+def test_a_backup_restores_its_policy_but_changes_none_in_use(make_fake):
+    client = make_fake(store="memory://", evict_after_days=0, history_days=365)
+    client.set_policy(summary_after_days=0)
+    client.store("The kiln is in the barn")
+    other = make_fake(store="memory://")
+    other.store("The ferry is late", namespace="used")
+    for name in ("empty", "used"):
+        other.import_(client.export(), namespace=name)
+    assert other.get_policy(namespace="empty").override == DecayPolicy(
+        summary_after_days=0, evict_after_days=0
+    )
+    assert other.get_policy(namespace="used").override == DecayPolicy()

@@ -120,7 +120,7 @@ def test_an_interrupted_swap_must_be_finished(opened, store_url, monkeypatch):
 
 
 @only("lmdb")
-def test_the_same_model_keeps_the_vectors_of_faded_memories(opened, store_url):
+def test_the_same_model_keeps_the_vectors_of_decayed_memories(opened, store_url):
     same = Counting("old")
     assert reindex(Settings(store=store_url), embedder=same) == same.embedded == 0
 

@@ -105,3 +105,37 @@ def test_forget_says_that_a_namespace_is_not_there_and_counts_sessions(client):
     for fields in ({"all": True, "dry_run": True}, {"session_id": "chat"}):
         reply = client.forget(**fields)
         assert (reply.removed_sessions, reply.note) == (1, "")
+
+
+def test_a_correction_by_nobody_goes_with_the_edit_that_it_corrected(client, memory_id):
+    client.update(memory_id, text=f"{CAROLS}, teh code is 4471", source="carol")
+    client.update(memory_id, text=f"{CAROLS}, the code is 4471")
+    client.forget(source="carol")
+    assert "4471" not in str(list(client.export()))
+    assert client.get(memory_id).text == ALICES
+
+
+@pytest.mark.parametrize(
+    ("editor", "forgotten", "left"), [("", "alice", []), ("carol", "carol", [ALICES])]
+)
+def test_many_edits_lose_no_author(client, memory_id, editor, forgotten, left):
+    for number in range(20):
+        client.update(memory_id, text=f"{CAROLS} at {number}", source=editor or None)
+    client.forget(source=forgotten)
+    assert texts(client.list()) == left
+
+
+def test_erasing_the_edits_leaves_a_correction_with_its_source(client, memory_id, clock):
+    client.set_policy(keep_originals=False)
+    client.update(memory_id, text=f"{ALICES}.")
+    for _ in range(2):
+        clock.advance(days=40)
+        client.decay()
+    assert not client.get(memory_id).versions
+    assert client.forget(source="alice").removed == 1
+
+
+def test_the_tags_and_pin_of_an_edit_go_with_it(client, memory_id):
+    client.update(memory_id, text=CAROLS, source="carol", pinned=True, tags=["pottery", "hers"])
+    client.forget(source="carol")
+    assert (client.get(memory_id).tags, client.get(memory_id).pinned) == (["pottery"], False)

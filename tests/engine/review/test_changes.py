@@ -61,12 +61,45 @@ def test_copies_that_were_kept_apart_are_recalled_apart(memory, fields):
     assert len(ids) == 2
 
 
-def test_the_i_of_another_source_is_somebody_else(memory):
-    put(memory, "I live in Lisbon", source="ana")
-    moved = put(memory, "I live in Porto", source="bo")
-    reworded = put(memory, "My home is in Lisbon", source="cy")
-    assert (moved.conflicts_with, memory.stats().total_memories) == ([], 3)
-    assert "veto: speaker" in reworded.reason
+@pytest.mark.parametrize(
+    ("name", "is_linked"), [("speaker", False), ("user_id", False), ("turn", True)]
+)
+def test_only_metadata_that_names_an_owner_hides_a_conflict(memory, name, is_linked):
+    put(memory, "I live in Lisbon", source="chat-1", metadata={name: "a"})
+    moved = put(memory, "I live in Porto", source="chat-2", metadata={name: "b"})
+    assert bool(moved.conflicts_with) == is_linked
+
+
+@pytest.mark.parametrize("digits", ["80 m²", "CO₂", "10⁶", "①"])
+def test_digits_that_are_no_decimals(memory, digits):
+    put(memory, f"The flat has {digits} and costs 900 euros.")
+    assert put(memory, "The rent for the apartment is 900 euros.").id
+
+
+@pytest.mark.parametrize("is_known", [False, True])
+def test_the_true_half_of_a_memory_does_not_renew_its_stale_half(memory, is_known):
+    put(memory, "The shop runs on Django and is hosted in Helsinki")
+    if is_known:
+        put(memory, "The shop runs on Django")
+    moved = put(memory, "The shop is now hosted in Frankfurt")
+    put(memory, "The shop runs on Django")
+    assert asked(memory, "Where is the shop hosted?")[0].id == moved.id
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_linked"),
+    [
+        ("Bumped numpy to 2.1.", "Bumped numpy to 2.2.", True),
+        ("Bumped numpy to 2.1.", "Bumped pandas to 2.2.", False),
+        ("Updated the README.", "Updated the changelog.", False),
+        ("Removed the legacy billing endpoint.", "Removed the legacy search endpoint.", False),
+        ("Ticket 41 was moved to done.", "Ticket 42 was moved to review.", False),
+        ("Staging now runs on port 8081.", "Production now runs on port 443.", False),
+    ],
+)
+def test_two_changes_conflict_only_if_they_change_one_thing(memory, first, second, is_linked):
+    put(memory, first)
+    assert bool(put(memory, second).conflicts_with) == is_linked
 
 
 def test_a_wording_that_is_split_off_is_recalled_apart_for_good(memory):

@@ -34,11 +34,11 @@ def test_consolidate_links_what_was_queued_and_joins_nothing(hurried):
     client = Client.over(hurried)
     results = client.store([TERSE, RICH, MOVED]).results
     terse, rich, moved = (result.id for result in results)
-    assert [result.queued for result in results] == [False, True, True]
-    assert client.stats().review_queue == 2
+    assert [result.queued for result in results] == [False, True, False]
+    assert client.stats().review_queue == 1
 
     first, *_, last = client.consolidate()
-    assert (first.remaining, last.remaining, last.reviewed, last.same_links) == (2, 0, 2, 1)
+    assert (first.remaining, last.remaining, last.reviewed, last.same_links) == (1, 0, 1, 1)
     assert (client.stats().review_queue, client.stats().open_conflicts) == (0, 1)
     assert (client.get(terse).same_as, client.get(rich).outdated_by) == ([rich], [moved])
     with client.recall(TERSE) as found:
@@ -89,9 +89,33 @@ def test_a_value_that_comes_back_is_not_linked_across_the_change(make_engine):
     assert texts(client.recall("Which port is the API on?"))[0] == said[2]
 
 
+def test_a_repeat_of_a_covered_memory_brings_its_value_back(linked):
+    client, terse, _ = linked
+    client.store(MOVED)
+    list(client.consolidate())
+    assert texts(client.recall("home address"))[0] == MOVED
+    client.store(TERSE)
+    assert next(iter(client.recall("home address"))).id == terse
+
+
+def test_what_a_superseded_memory_covered_is_marked(linked):
+    client, terse, rich = linked
+    new = client.store("The user is a nomad these days", supersedes=rich).results[0].id
+    found = [(each.id, each.outdated_by) for each in client.recall("home address")]
+    assert found == [(new, []), (terse, [new])]
+
+
+def test_consolidate_reviews_an_export_among_its_new_neighbours(memory):
+    memory.store(TERSE, namespace="elsewhere")
+    memory.store(MOVED)
+    memory.import_(list(memory.export(namespace="elsewhere")))
+    assert list(memory.consolidate())[-1].conflict_links == 1
+
+
 def test_past_its_limit_the_queue_leaves_the_rest_to_consolidate(make_engine):
     client = Client.over(make_engine(entailment_seconds=0, review_queue_limit=1))
-    assert [r.queued for r in client.store([TERSE, RICH, MOVED]).results] == [False, True, False]
+    said = [TERSE, RICH, "Post for the user goes to 14 Alder Row, where they live."]
+    assert [r.queued for r in client.store(said).results] == [False, True, False]
     assert client.stats().review_queue == 1
     assert list(client.consolidate())[-1].reviewed == 2
 
@@ -128,7 +152,7 @@ def test_the_background_works_off_every_namespace(hurried):
 def test_a_kill_during_review_loses_nothing(store_url):
     towns = ("Alder", "Birch", "Cedar", "Hazel", "Larch", "Maple")
     said = [
-        {"text": text.replace("Alder", town), "metadata": {"town": town}}
+        {"text": text.replace("Alder", town), "metadata": {"user": town}}
         for text in (TERSE, RICH)
         for town in towns
     ]

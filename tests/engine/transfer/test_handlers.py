@@ -62,7 +62,7 @@ def test_an_import_goes_to_the_namespace_that_it_names(fake):
     assert [each.namespace for each in fake.export(all_namespaces=True)] == ["one", "two"]
 
 
-def test_another_model_embeds_a_faded_memory_again(fake, make_engine, clock, tmp_path):
+def test_another_model_embeds_a_decayed_memory_again(fake, make_engine, clock, tmp_path):
     fill(fake, clock)
     engine = make_engine(embedder=FakeEmbedder("other"), clock=clock, store=str(tmp_path / "b"))
     (faded,) = (each for each in fake.export() if each.vector)

@@ -82,9 +82,9 @@ def test_a_damaged_file_is_rebuilt(reopen, saved, damage, caplog):
 
 @pytest.mark.parametrize(("name", "other"), [("VERSION", 0), ("STEMMER", "0.1.0")])
 def test_a_file_of_another_version_or_stemmer_is_rebuilt(reopen, saved, monkeypatch, name, other):
-    assert snapshots.load(saved)
+    assert snapshots.load(saved, generation=0)
     monkeypatch.setattr(version, name, other)
-    assert snapshots.load(saved) is None
+    assert snapshots.load(saved, generation=0) is None
     assert texts(Client.over(reopen()).list()) == NOTES[:50]
 
 

@@ -144,11 +144,21 @@ def test_a_conflict_is_shown_and_settled(tools, server, entailment, monkeypatch)
     assert "memory_update" in answer
     first, second, advice = tools.call("recall", query="Ondine shellfish").splitlines()
     assert re.match(rf"\[{new} \S+ conflicts_with={old}]", first)
-    assert re.match(rf"\[{old} \S+ conflicts_with={new}]", second)
+    assert re.match(rf"\[{old} \S+ conflicts_with={new} probably_outdated]", second)
     assert "supersedes" in advice
     assert f"only in history: {old}" in tools.call("update", id=new, supersedes=old)
     settled = tools.call("recall", query="Ondine shellfish")
     assert re.fullmatch(rf"\[{new} \S+] Ondine does not eat shellfish", settled)
+
+
+@pytest.mark.parametrize("is_backdated", [False, True])
+def test_store_shows_a_close_memory_and_the_call_that_supersedes_the_earlier(tools, is_backdated):
+    first = tools.store("The kiln is fired on Fridays")
+    when = "2020-01-01" if is_backdated else None
+    answer = tools.call("store", text="The kiln is fired by Ondine", occurred_at=when)
+    assert f"[{first}] The kiln is fired on Fridays" in answer
+    tools.call("update", **json.loads(re.search(r"memory_update (\{.*})", answer)[1]))
+    assert tools.call("recall", query="kiln").endswith("Fridays" if is_backdated else "Ondine")
 
 
 def test_the_default_floor_keeps_an_answer_in_other_words(tools):
@@ -212,7 +222,7 @@ def test_update_changes_what_is_given_and_clears_what_is_empty(tools, project):
     answer = tools.call("update", id=id_, text="Kiln 4 is electric", tags=[], source=None)
     assert answer.startswith(f"updated text, tags\n[{id_} ")
     [memory] = project.list()
-    assert (memory.text, memory.tags, memory.source) == ("Kiln 4 is electric", [], "Ada")
+    assert (memory.text, memory.tags, memory.source) == ("Kiln 4 is electric", [], "")
     assert memory.pinned
     tools.call("update", id=id_, pinned=False)
     assert not project.get(id_).pinned
@@ -223,7 +233,7 @@ def test_update_takes_a_mask_as_the_api_does(tools, project, mask):
     id_ = tools.store("Kiln 4 is gas-fired", tags=["a"], source="Ada")
     tools.call("update", id=id_, text="Kiln 4 is electric", source="Bo", update_mask=mask)
     [memory] = project.list()
-    assert (memory.text, memory.tags, memory.source) == ("Kiln 4 is electric", [], "Ada")
+    assert (memory.text, memory.tags, memory.source) == ("Kiln 4 is electric", [], "")
 
 
 def test_forget_and_stats(tools):

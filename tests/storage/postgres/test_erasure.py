@@ -123,10 +123,10 @@ def test_a_role_that_may_not_vacuum_is_named(server, url):
         compact_offline(Settings(store=url))
 
 
-def test_an_owner_is_told_the_grants_that_erase_the_log(server, url, make_fake, caplog):
+def test_an_owner_is_told_the_grants_that_erase_the_log(server, url, make_fake):
     owned = as_role(server, url, "tenant", "CREATE ON SCHEMA public")
-    assert compact_offline(Settings(store=owned))[1] > 0
-    assert "write-ahead log still holds" in caplog.text
+    with pytest.raises(FailedPrecondition, match="write-ahead log still holds"):
+        compact_offline(Settings(store=owned))
     client = make_fake(store=owned)
     client.forget(client.store(SECRET.decode()).results[0].id)
     with pytest.raises(FailedPrecondition, match="role tenant may not overwrite") as refusal:

@@ -8,7 +8,7 @@
 import { BinaryReader, BinaryWriter } from "@bufbuild/protobuf/wire";
 import { FieldMask } from "../../google/protobuf/field_mask.js";
 import { Timestamp } from "../../google/protobuf/timestamp.js";
-import { Item, Level, levelFromJSON, levelToNumber } from "./record.js";
+import { DecayPolicy, Item, Level, levelFromJSON, levelToNumber } from "./record.js";
 
 /** What a write did. */
 export const Outcome = {
@@ -293,6 +293,8 @@ export interface Related {
   text: string;
   /** Its key looks like the entry's, so the two may name one fact. */
   similarKey: boolean;
+  /** It occurred after the entry, so it is the one to supersede the other. */
+  isLater: boolean;
 }
 
 export interface StoreResponse {
@@ -722,31 +724,6 @@ export interface DecayResponse {
    * than a week past the last pass. They go in a pass at least a day later, if it still agrees.
    */
   postponed: number;
-}
-
-/**
- * When unused memories fade. A field that is unset is inherited: from the store by a namespace, and
- * from the default by the store.
- */
-export interface DecayPolicy {
-  /** Unused days until a memory becomes a summary; 0 is never. The default is 30. */
-  summaryAfterDays?:
-    | number
-    | undefined;
-  /** Unused days until it becomes keywords; 0 is never. The default is 90. */
-  keywordsAfterDays?:
-    | number
-    | undefined;
-  /** Unused days until it is evicted; 0 is never. The default is 365. */
-  evictAfterDays?:
-    | number
-    | undefined;
-  /** Days that a replaced memory stays in history; above 0. The default is 365. */
-  historyDays?:
-    | number
-    | undefined;
-  /** Whether a faded memory keeps its original words until it is evicted. The default is true. */
-  keepOriginals?: boolean | undefined;
 }
 
 export interface GetPolicyRequest {
@@ -2146,7 +2123,7 @@ export const StoreResult: MessageFns<StoreResult> = {
 };
 
 function createBaseRelated(): Related {
-  return { id: "", key: "", text: "", similarKey: false };
+  return { id: "", key: "", text: "", similarKey: false, isLater: false };
 }
 
 export const Related: MessageFns<Related> = {
@@ -2162,6 +2139,9 @@ export const Related: MessageFns<Related> = {
     }
     if (message.similarKey !== false) {
       writer.uint32(32).bool(message.similarKey);
+    }
+    if (message.isLater !== false) {
+      writer.uint32(40).bool(message.isLater);
     }
     return writer;
   },
@@ -2211,6 +2191,14 @@ export const Related: MessageFns<Related> = {
             message.similarKey = reader.bool();
             continue;
           }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.isLater = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2232,6 +2220,7 @@ export const Related: MessageFns<Related> = {
     message.key = object.key ?? "";
     message.text = object.text ?? "";
     message.similarKey = object.similarKey ?? false;
+    message.isLater = object.isLater ?? false;
     return message;
   },
 };
@@ -5460,115 +5449,6 @@ export const DecayResponse: MessageFns<DecayResponse> = {
     message.purged = object.purged ?? 0;
     message.preview = object.preview?.map((e) => Fade.fromPartial(e)) || [];
     message.postponed = object.postponed ?? 0;
-    return message;
-  },
-};
-
-function createBaseDecayPolicy(): DecayPolicy {
-  return {
-    summaryAfterDays: undefined,
-    keywordsAfterDays: undefined,
-    evictAfterDays: undefined,
-    historyDays: undefined,
-    keepOriginals: undefined,
-  };
-}
-
-export const DecayPolicy: MessageFns<DecayPolicy> = {
-  encode(message: DecayPolicy, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
-    if (message.summaryAfterDays !== undefined) {
-      writer.uint32(9).double(message.summaryAfterDays);
-    }
-    if (message.keywordsAfterDays !== undefined) {
-      writer.uint32(17).double(message.keywordsAfterDays);
-    }
-    if (message.evictAfterDays !== undefined) {
-      writer.uint32(25).double(message.evictAfterDays);
-    }
-    if (message.historyDays !== undefined) {
-      writer.uint32(33).double(message.historyDays);
-    }
-    if (message.keepOriginals !== undefined) {
-      writer.uint32(40).bool(message.keepOriginals);
-    }
-    return writer;
-  },
-
-  decode(input: BinaryReader | Uint8Array, length?: number): DecayPolicy {
-    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
-    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
-    if (previousRecursionDepth >= 100) {
-      throw new globalThis.Error("protobuf decode recursion limit exceeded");
-    }
-    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
-    try {
-      const end = length === undefined ? reader.len : reader.pos + length;
-      const message = createBaseDecayPolicy();
-      while (reader.pos < end) {
-        const tag = reader.uint32();
-        switch (tag >>> 3) {
-          case 1: {
-            if (tag !== 9) {
-              break;
-            }
-
-            message.summaryAfterDays = reader.double();
-            continue;
-          }
-          case 2: {
-            if (tag !== 17) {
-              break;
-            }
-
-            message.keywordsAfterDays = reader.double();
-            continue;
-          }
-          case 3: {
-            if (tag !== 25) {
-              break;
-            }
-
-            message.evictAfterDays = reader.double();
-            continue;
-          }
-          case 4: {
-            if (tag !== 33) {
-              break;
-            }
-
-            message.historyDays = reader.double();
-            continue;
-          }
-          case 5: {
-            if (tag !== 40) {
-              break;
-            }
-
-            message.keepOriginals = reader.bool();
-            continue;
-          }
-        }
-        if ((tag & 7) === 4 || tag === 0) {
-          break;
-        }
-        reader.skip(tag & 7);
-      }
-      return message;
-    } finally {
-      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
-    }
-  },
-
-  create(base?: DeepPartial<DecayPolicy>): DecayPolicy {
-    return DecayPolicy.fromPartial(base ?? {});
-  },
-  fromPartial(object: DeepPartial<DecayPolicy>): DecayPolicy {
-    const message = createBaseDecayPolicy();
-    message.summaryAfterDays = object.summaryAfterDays ?? undefined;
-    message.keywordsAfterDays = object.keywordsAfterDays ?? undefined;
-    message.evictAfterDays = object.evictAfterDays ?? undefined;
-    message.historyDays = object.historyDays ?? undefined;
-    message.keepOriginals = object.keepOriginals ?? undefined;
     return message;
   },
 };

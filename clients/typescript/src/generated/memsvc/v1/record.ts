@@ -202,6 +202,43 @@ export interface Item {
   vector: Uint8Array;
   /** The embedding model that made `vector`. */
   embedder: string;
+  /**
+   * On the first item of a namespace: the values of its decay policy that were set, for it or for
+   * the store. An import into an empty namespace keeps them.
+   */
+  policy: DecayPolicy | undefined;
+}
+
+/**
+ * When unused memories fade. A field that is unset is inherited: from the store by a namespace, and
+ * from the default by the store.
+ */
+export interface DecayPolicy {
+  /** Unused days until a memory becomes a summary; 0 is never. The default is 30. */
+  summaryAfterDays?:
+    | number
+    | undefined;
+  /** Unused days until it becomes keywords; 0 is never. The default is 90. */
+  keywordsAfterDays?:
+    | number
+    | undefined;
+  /** Unused days until it is evicted; 0 is never. The default is 365. */
+  evictAfterDays?:
+    | number
+    | undefined;
+  /** Days that a replaced memory stays in history; above 0. The default is 365. */
+  historyDays?:
+    | number
+    | undefined;
+  /** Whether a faded memory keeps its original words until it is evicted. The default is true. */
+  keepOriginals?:
+    | boolean
+    | undefined;
+  /**
+   * Seconds between background passes; 0 runs none. The default is 3,600. Only the store has it, and
+   * a process that was given the setting keeps its own.
+   */
+  decayIntervalSeconds?: number | undefined;
 }
 
 /** A piece of a stored session. A session's pieces follow each other, and its head comes last. */
@@ -1055,7 +1092,14 @@ export const Edit: MessageFns<Edit> = {
 };
 
 function createBaseItem(): Item {
-  return { namespace: "", memory: undefined, session: undefined, vector: new Uint8Array(0), embedder: "" };
+  return {
+    namespace: "",
+    memory: undefined,
+    session: undefined,
+    vector: new Uint8Array(0),
+    embedder: "",
+    policy: undefined,
+  };
 }
 
 export const Item: MessageFns<Item> = {
@@ -1074,6 +1118,9 @@ export const Item: MessageFns<Item> = {
     }
     if (message.embedder !== "") {
       writer.uint32(42).string(message.embedder);
+    }
+    if (message.policy !== undefined) {
+      DecayPolicy.encode(message.policy, writer.uint32(50).fork()).join();
     }
     return writer;
   },
@@ -1131,6 +1178,14 @@ export const Item: MessageFns<Item> = {
             message.embedder = reader.string();
             continue;
           }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.policy = DecayPolicy.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1157,6 +1212,131 @@ export const Item: MessageFns<Item> = {
       : undefined;
     message.vector = object.vector ?? new Uint8Array(0);
     message.embedder = object.embedder ?? "";
+    message.policy = (object.policy !== undefined && object.policy !== null)
+      ? DecayPolicy.fromPartial(object.policy)
+      : undefined;
+    return message;
+  },
+};
+
+function createBaseDecayPolicy(): DecayPolicy {
+  return {
+    summaryAfterDays: undefined,
+    keywordsAfterDays: undefined,
+    evictAfterDays: undefined,
+    historyDays: undefined,
+    keepOriginals: undefined,
+    decayIntervalSeconds: undefined,
+  };
+}
+
+export const DecayPolicy: MessageFns<DecayPolicy> = {
+  encode(message: DecayPolicy, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.summaryAfterDays !== undefined) {
+      writer.uint32(9).double(message.summaryAfterDays);
+    }
+    if (message.keywordsAfterDays !== undefined) {
+      writer.uint32(17).double(message.keywordsAfterDays);
+    }
+    if (message.evictAfterDays !== undefined) {
+      writer.uint32(25).double(message.evictAfterDays);
+    }
+    if (message.historyDays !== undefined) {
+      writer.uint32(33).double(message.historyDays);
+    }
+    if (message.keepOriginals !== undefined) {
+      writer.uint32(40).bool(message.keepOriginals);
+    }
+    if (message.decayIntervalSeconds !== undefined) {
+      writer.uint32(49).double(message.decayIntervalSeconds);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): DecayPolicy {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseDecayPolicy();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 9) {
+              break;
+            }
+
+            message.summaryAfterDays = reader.double();
+            continue;
+          }
+          case 2: {
+            if (tag !== 17) {
+              break;
+            }
+
+            message.keywordsAfterDays = reader.double();
+            continue;
+          }
+          case 3: {
+            if (tag !== 25) {
+              break;
+            }
+
+            message.evictAfterDays = reader.double();
+            continue;
+          }
+          case 4: {
+            if (tag !== 33) {
+              break;
+            }
+
+            message.historyDays = reader.double();
+            continue;
+          }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.keepOriginals = reader.bool();
+            continue;
+          }
+          case 6: {
+            if (tag !== 49) {
+              break;
+            }
+
+            message.decayIntervalSeconds = reader.double();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<DecayPolicy>): DecayPolicy {
+    return DecayPolicy.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<DecayPolicy>): DecayPolicy {
+    const message = createBaseDecayPolicy();
+    message.summaryAfterDays = object.summaryAfterDays ?? undefined;
+    message.keywordsAfterDays = object.keywordsAfterDays ?? undefined;
+    message.evictAfterDays = object.evictAfterDays ?? undefined;
+    message.historyDays = object.historyDays ?? undefined;
+    message.keepOriginals = object.keepOriginals ?? undefined;
+    message.decayIntervalSeconds = object.decayIntervalSeconds ?? undefined;
     return message;
   },
 };

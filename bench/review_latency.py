@@ -1,0 +1,54 @@
+"""Recall's latency through gRPC while the background works off the review queue.
+
+The histories are stored in one batch, which queues them. One client then asks without a pause.
+"""
+
+import argparse
+import tempfile
+import time
+
+import memsvc
+from bench import stores
+from bench.decay_latency import WARM_UP_SECONDS, after, ask
+from bench.harness import percentile, settle, table
+from testkit.corpus import questions, tagged_notes
+from testkit.datasets import TUNED_HISTORIES, history
+from testkit.server import serve
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--memories", type=int, default=2000)
+    parser.add_argument("--seconds", type=float, default=20, help="of each measurement")
+    arguments = parser.parse_args()
+    queries = iter(questions(200_000))
+    notes = [note["text"] for name in TUNED_HISTORIES for note in history(name).notes]
+    with tempfile.TemporaryDirectory() as store:
+        with memsvc.open(store, entailment="off") as client:
+            stores.write(client, tagged_notes(arguments.memories))
+        with (
+            serve(store, env={"MEMSVC_CACHE_MB": "0"}) as server,
+            memsvc.connect(server.grpc) as client,
+        ):
+            settle(client)
+            ask(client, queries, after(WARM_UP_SECONDS))
+            idle = ask(client, queries, after(arguments.seconds))
+            client.store(notes, namespace="queued")
+            time.sleep(WARM_UP_SECONDS)  # the review waits for writes to pause
+            queued = client.stats(namespace="queued").review_queue
+            busy = ask(client, queries, after(arguments.seconds))
+            left = client.stats(namespace="queued").review_queue
+
+    table(
+        ["Recall", "Calls", "p50 ms", "p99 ms"],
+        (
+            [name, len(times), percentile(times, 50), percentile(times, 99)]
+            for name, times in (("idle", idle), ("during the review", busy))
+        ),
+    )
+    print(f"p99 is {percentile(busy, 99) / percentile(idle, 99):.2f} times idle (target: 2).")
+    print(f"The queue went from {queued:,} to {left:,} in {arguments.seconds:.0f} s.")
+
+
+if __name__ == "__main__":
+    main()
