@@ -235,9 +235,9 @@ def set_policy(
     return Plan("SetPolicy", request)
 
 
-def compact() -> Plan[pb.CompactResponse]:
+def compact(*, namespace: str = "") -> Plan[pb.CompactResponse]:
     """Erase forgotten bytes from the files of the whole store, while it stays in use."""
-    return Plan("Compact", pb.CompactRequest())
+    return Plan("Compact", pb.CompactRequest(namespace=namespace))
 
 
 def export(*, all_namespaces: bool = False, namespace: str = "") -> Plan[Iterable[Item]]:

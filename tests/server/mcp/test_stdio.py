@@ -152,7 +152,8 @@ def test_the_printed_entry_works_from_another_directory_once_its_store_is_mended
         assert {"namespace: shop", "recall also reads: me"} < {*tools.call("stats").splitlines()}
         # The memory was written long ago by the test's clock, so the background pass fades it.
         eventually(lambda: "full" not in tools.call("stats"))
-        assert " faded] " in tools.call("recall", query="kiln 4")
+        assert " faded] " in tools.call("recall", query="umbrella", min_relevance=0)
+        assert " faded] " not in tools.call("recall", query="kiln 4")
 
 
 def test_the_printed_entry_has_absolute_paths(tmp_path, monkeypatch):
