@@ -46,6 +46,17 @@ def after(seconds: float) -> Callable[[], bool]:
     return lambda: time.monotonic() > end
 
 
+def report(idle: list[float], busy: list[float], during: str) -> None:
+    table(
+        ["Recall", "Calls", "p50 ms", "p99 ms"],
+        (
+            [name, len(times), percentile(times, 50), percentile(times, 99)]
+            for name, times in (("idle", idle), (during, busy))
+        ),
+    )
+    print(f"p99 is {percentile(busy, 99) / percentile(idle, 99):.2f} times idle (target: 2).")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--memories", type=int, default=100_000)
@@ -72,14 +83,7 @@ def main() -> None:
             work.result()
         seconds, faded = time.monotonic() - start, client.stats().by_level["LEVEL_SUMMARY"]
 
-    table(
-        ["Recall", "Calls", "p50 ms", "p99 ms"],
-        (
-            [name, len(times), percentile(times, 50), percentile(times, 99)]
-            for name, times in (("idle", idle), ("during the pass", busy))
-        ),
-    )
-    print(f"p99 is {percentile(busy, 99) / percentile(idle, 99):.2f} times idle (target: 2).")
+    report(idle, busy, "during the pass")
     print(f"The pass faded {faded:,} of {arguments.memories:,} memories in {seconds:.0f} s.")
 
 

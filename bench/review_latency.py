@@ -9,8 +9,8 @@ import time
 
 import memsvc
 from bench import stores
-from bench.decay_latency import WARM_UP_SECONDS, after, ask
-from bench.harness import percentile, settle, table
+from bench.decay_latency import WARM_UP_SECONDS, after, ask, report
+from bench.harness import settle
 from testkit.corpus import questions, tagged_notes
 from testkit.datasets import TUNED_HISTORIES, history
 from testkit.server import serve
@@ -39,14 +39,7 @@ def main() -> None:
             busy = ask(client, queries, after(arguments.seconds))
             left = client.stats(namespace="queued").review_queue
 
-    table(
-        ["Recall", "Calls", "p50 ms", "p99 ms"],
-        (
-            [name, len(times), percentile(times, 50), percentile(times, 99)]
-            for name, times in (("idle", idle), ("during the review", busy))
-        ),
-    )
-    print(f"p99 is {percentile(busy, 99) / percentile(idle, 99):.2f} times idle (target: 2).")
+    report(idle, busy, "during the review")
     print(f"The queue went from {queued:,} to {left:,} in {arguments.seconds:.0f} s.")
 
 

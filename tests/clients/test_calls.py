@@ -47,7 +47,10 @@ def test_an_export_of_many_messages_is_imported_whole(project):
             memory.store("x" * 250_000, key=f"large {n}")
         assert project.play("copy", address=server.grpc, namespace="large") == [1021, 1021]
         copied = [item.memory for item in memory.export(namespace="copy-large")]
-        assert copied == [item.memory for item in memory.export()]
+        original = [item.memory for item in memory.export()]
+        for record in copied + original:  # what joins other memories awaits a new review
+            record.ClearField("reviewed")
+        assert copied == original
 
 
 @pytest.mark.parametrize("size", [1, 200_000], ids=["small", "past the default retry buffer"])

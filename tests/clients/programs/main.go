@@ -167,7 +167,7 @@ func rest() any {
 	episodes := must(memory.RecallEpisodes(ctx, &pb.RecallEpisodesRequest{SessionId: "b"})).Episodes
 	days := &pb.DecayPolicy{EvictAfterDays: proto.Float64(0), HistoryDays: proto.Float64(7)}
 	must(memory.SetPolicy(ctx, &pb.SetPolicyRequest{Policy: days}))
-	progress := must(memsvc.Collect(memory.Consolidate(ctx, &pb.ConsolidateRequest{})))
+	progress := must(memsvc.Collect(memory.Consolidate(ctx, &pb.ConsolidateRequest{Namespace: "empty"})))
 	return map[string]any{
 		"both_true":  failure(memory.Update(ctx, &pb.UpdateRequest{Id: id, Pinned: proto.Bool(true), BothTrue: []string{"absent"}})),
 		"policy":     must(memory.GetPolicy(ctx, &pb.GetPolicyRequest{})).Effective.GetHistoryDays(),

@@ -97,7 +97,7 @@ const parts: Record<string, () => Promise<unknown>> = {
     return {
       both_true: await failure(() => memory.update({ id, pinned: true, bothTrue: ["absent"] })),
       policy: (await memory.getPolicy()).effective?.historyDays,
-      remaining: (await memory.consolidate().toArray()).at(-1)?.remaining,
+      remaining: (await memory.consolidate({ namespace: "empty" }).toArray()).at(-1)?.remaining,
       compacted: await failure(() => memory.compact()),
       updated: [kept.tags.length, cleared.tags.length, cleared.pinned],
       stale_etag: await failure(() => memory.update({ id, pinned: false, etag: kept.etag })),
