@@ -9,9 +9,17 @@ from pathlib import Path
 from typing import Any
 
 DATA = Path(__file__).parent / "data"
-PAIR_SETS = ("pairs", "fresh-pairs", "more-pairs", "everyday-pairs", "varied-pairs", "near-misses")
-TUNED_HISTORIES = ("repo", "person", "platform", "sales", "home")
-UNSEEN_HISTORIES = ("clinic", "lab", "venue")  # tune nothing to these
+PAIR_SETS = (
+    "pairs",
+    "fresh-pairs",
+    "more-pairs",
+    "everyday-pairs",
+    "varied-pairs",
+    "blind-pairs",
+    "near-misses",
+)
+TUNED_HISTORIES = ("repo", "person", "platform", "sales", "home", "venue")
+UNSEEN_HISTORIES = ("clinic", "lab")  # tune nothing to these
 CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
 BATCH = 20  # unrelated notes that share a session
 

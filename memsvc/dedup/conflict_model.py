@@ -24,18 +24,18 @@ RUNNER_UP = 0.2  # a text mostly overrules one fact, so a chance this far below 
 
 # Printed by `python -m bench.conflict_weights`.
 WEIGHTS = {
-    "bias": -5.33,
-    "cosine": 2.81,
-    "later subject": 3.28,
-    "earlier subject": 3.24,
-    "other modifier": -3.95,
-    "other scope": -2.18,
-    "other name and figure": -2.23,
-    "one has no number": -1.74,
-    "reports a change": 0.89,
-    "names the old value": 2.64,
-    "one-off": -1.27,
-    "contradiction": 3.4,
+    "bias": -5.66,
+    "cosine": 3.61,
+    "later subject": 2.82,
+    "earlier subject": 2.55,
+    "other modifier": -1.65,
+    "other scope": -1.04,
+    "other name and figure": -2.09,
+    "one has no number": -0.86,
+    "reports a change": 1.03,
+    "names the old value": 1.94,
+    "one-off": -0.96,
+    "contradiction": 3.47,
 }
 
 SUREST = 0.999  # of the model's scores; past that, their odds are noise
@@ -52,13 +52,16 @@ def text_features(
     later: Parse, earlier: Parse, later_vectors: Embedding, earlier_vectors: Embedding
 ) -> dict[str, float]:
     likeness = _tokens(later_vectors) @ _tokens(earlier_vectors).T
+    aligned = pair(later, earlier)
     ours, theirs = _own_values(later, earlier), _own_values(earlier, later)
     return {
         "bias": 1,
         "cosine": float(later_vectors.vectors[0] @ earlier_vectors.vectors[0]),
         "later subject": _subject_match(likeness),
         "earlier subject": _subject_match(likeness.T),
-        "other modifier": rewrites.veto_subject(pair(later, earlier)) is not None,
+        "other modifier": bool(
+            rewrites.veto_subject(aligned) or rewrites.swaps_a_modifier(aligned)
+        ),
         "other scope": rewrites.scopes(later) != rewrites.scopes(earlier),
         "other name and figure": len(ours) == len(theirs) == 2,
         "one has no number": bool(numbers_in(later.body)) != bool(numbers_in(earlier.body)),
@@ -68,11 +71,12 @@ def text_features(
     }
 
 
-def contradiction(*scores: Scores) -> dict[str, float]:
+def contradiction(features: dict[str, float], *scores: Scores) -> dict[str, float]:
     """The one feature from the model: its log odds in both directions, from -1 to 1."""
     chances = np.clip([each.contradiction for each in scores], 1 - SUREST, SUREST)
     odds = np.log(chances / (1 - chances)).mean() / math.log(SUREST / (1 - SUREST))
-    return {"contradiction": float(odds)}
+    # The model takes "moved from A to B" to entail A, so there its doubt counts for nothing.
+    return {"contradiction": max(float(odds), 0 if features["names the old value"] else -1)}
 
 
 def chance(features: dict[str, float]) -> float:

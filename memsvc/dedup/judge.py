@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from memsvc.dedup import conflict_model, prefilter
+from memsvc.dedup.english.numbers import on_the_12_hour_clock
 from memsvc.dedup.english.parser import Parse, parse
 from memsvc.dedup.repeats import SAME_WORDS, Bar, bar_for
 from memsvc.dedup.rules.conflicts import Clash, clash
@@ -94,7 +95,7 @@ class Judge:
         return verdict
 
     def scores(self, a: Parse, b: Parse) -> tuple[Scores, Scores]:
-        x, y = _differing(a.body, b.body)
+        x, y = map(on_the_12_hour_clock, _differing(a.body, b.body))
         if len(x) + len(y) > LONGEST_ASKED:
             return NEUTRAL, NEUTRAL
         if (x, y) not in self._scores:
@@ -147,10 +148,8 @@ class _Pair:
             raise _Postponed
         vectors = self._judge.embed(later.text), self._judge.embed(earlier.text)
         features = conflict_model.text_features(later, earlier, *vectors)
-        if features["names the old value"]:  # and so the model takes it to entail that
-            features["contradiction"] = 0
-        elif conflict_model.chance(features) >= conflict_model.LIKELY:
-            features |= conflict_model.contradiction(*self._scores(later, earlier))
+        if conflict_model.chance(features) >= conflict_model.LIKELY:
+            features |= conflict_model.contradiction(features, *self._scores(later, earlier))
         return conflict_model.chance(features)
 
     def _relation(self, bar: Bar) -> Relation:

@@ -76,6 +76,8 @@ def bar_for(new: Parse, old: Parse, among_lookalikes: bool = False) -> Bar | Vet
         return veto
     else:
         least, mutual = VOUCHES_ONE_WAY if is_anchored else math.inf, VOUCHES_FOR_RECAST
+    if rewrites.swaps_a_modifier(alignment):
+        least, mutual = math.inf, VOUCHES
     reverse = (
         NO_INFERENCE * rewrites.may_be_inferred(old, new),
         NO_INFERENCE * rewrites.may_be_inferred(new, old),

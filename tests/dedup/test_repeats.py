@@ -161,6 +161,8 @@ def test_wordings_of_one_fact(says_the_same, a, b):
         Deploys need approval from Maria. | On Fridays, Maria has to approve any deploy.
         Emails go through Postmark. | For password resets we rely on Postmark to send email.
         Ask before deleting files. | Outside the repo, get consent prior to removing a file.
+        We ship by rail. | Rail used to be one of our ways of shipping goods.
+        The billing page has no tests. | Test coverage of the search page is zero.
         The user went to the dentist. | The user had another dental appointment today.""",
 )
 def test_different_facts(says_the_same, a, b):

@@ -9,6 +9,12 @@ _SCALES = {"hundred": 100, "thousand": 1000, "k": 1000, "grand": 1000, "million"
 _SPELT = NUMBERS | {"half": "0.5"}
 _PIECES = re.compile(r"\d+(?:[.:]\d+)*|[a-z]+|[^\s-]")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
+_AFTERNOON = re.compile(r"(?<![\w:.])(1[3-9]|2[0-3]):([0-5]\d)(?![\w:]| ?[ap]m)")
+
+
+def on_the_12_hour_clock(text: str) -> str:
+    """A model does not know that 22:30 is 10:30pm."""
+    return _AFTERNOON.sub(lambda at: f"{int(at[1]) - 12}:{at[2]}".removesuffix(":00") + "pm", text)
 
 
 def numbers_in(text: str) -> set[str]:

@@ -40,6 +40,10 @@ _ONE_WAY = words("than before after prefer")
 _OPPOSED = [words(pair) for pair in ("before after", "above below", "on off", "up down", "in out")]
 _SUBJECTS = words("i you he she it we they")
 _VALUES = (Kind.NUMBER, Kind.UNIT, Kind.LITERAL, Kind.NAME, Kind.TIME)
+# An exception leaves the rule standing.
+_EXCEPTION = re.compile(
+    r"(?i)\b(?:(?:this|last) (?:week|month|time) only|just this once|one-off)\b"
+)
 _ASSIGNMENT = re.compile(r"([A-Za-z_][\w.]{2,}) ?= ?([\w.\"'/:-]+)")
 
 
@@ -57,6 +61,8 @@ def clash(later: Parse, earlier: Parse) -> Clash:
         return Clash.CERTAIN if x and y and x[1] == y[1] and x[2] != y[2] else Clash.NONE
     alignment = pair(later, earlier)
     if _names_two_others(alignment) and not reports_change(later):
+        return Clash.NONE
+    if _EXCEPTION.search(later.body):
         return Clash.NONE
     ours, theirs = scopes(later), scopes(earlier)
     if ours and theirs and ours.isdisjoint(theirs) and not _differs_first_in_a_value(alignment):

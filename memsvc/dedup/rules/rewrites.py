@@ -41,7 +41,7 @@ _FORMER = re.compile(
 )
 _BYGONE = re.compile(
     r"\b(?:ago|originally|at first|at one time|in the past|back (?:then|in|when)|early days"
-    r"|as a (?:child|kid|student)|(?:was|were) once|once \w+ed)\b",
+    r"|as a (?:child|kid|student)|(?:was|were) once|once \w+ed|used to be|formerly|previously)\b",
     re.IGNORECASE,
 )
 _PLANNED = re.compile(
@@ -104,6 +104,22 @@ def veto_subject(alignment: Alignment) -> Veto | None:
     return Veto.SUBJECT if is_modifier and not (is_user or look_alike(a[0], b[0])) else None
 
 
+def swaps_a_modifier(alignment: Alignment) -> bool:
+    """As "the login form" and "the signup form" do, or "short answers" and "brief answers"."""
+    a, b = alignment.a, alignment.b
+    return any(
+        i - 1 in alignment.only_a
+        and j - 1 in alignment.only_b
+        and all(not word.lead and word.kind is Kind.WORD for word in (a[i], b[j]))
+        and all(
+            word.kind in (Kind.WORD, Kind.NAME) and not word.is_verb
+            for word in (a[i - 1], b[j - 1])
+        )
+        and not look_alike(a[i - 1], b[j - 1])
+        for i, j in alignment.partners.items()
+    )
+
+
 def may_be_inferred(hypothesis: Parse, premise: Parse) -> bool:
     """Whether it says mostly other things, which a model may know to be true of the world."""
     theirs = {(word.key, word.kind) for word in premise.words if not word.opens_sentence}
@@ -129,7 +145,7 @@ def shares_values(a: Parse, b: Parse) -> bool:
 
 def _is_of_another_time(premise: Parse, hypothesis: Parse) -> bool:
     """What once was so need not be so now, and what is done is no longer planned."""
-    if _BYGONE.search(premise.body) and not reports_change(premise):
+    if _BYGONE.search(premise.body) and not _CHANGE.search(_BYGONE.sub("", premise.body)):
         return not (_BYGONE.search(hypothesis.body) or _is_past(hypothesis))
     is_planned = _PLANNED.search(hypothesis.body) and not _PLANNED.search(premise.body)
     return bool(is_planned) and _is_past(premise) and not reports_change(premise)

@@ -91,13 +91,19 @@ def test_the_true_half_of_a_memory_does_not_renew_its_stale_half(memory, is_know
     [
         ("Bumped numpy to 2.1.", "Bumped numpy to 2.2.", True),
         ("Bumped numpy to 2.1.", "Bumped pandas to 2.2.", False),
+        ("Bo swims on Thursdays.", "Bo swims on Friday this week only, because of a play.", False),
+        (
+            "Bar closing time: 23:00.",
+            "Drinks are served at the bar until it closes at 11pm.",
+            False,
+        ),
         ("Updated the README.", "Updated the changelog.", False),
         ("Removed the legacy billing endpoint.", "Removed the legacy search endpoint.", False),
         ("Ticket 41 was moved to done.", "Ticket 42 was moved to review.", False),
         ("Staging now runs on port 8081.", "Production now runs on port 443.", False),
     ],
 )
-def test_two_changes_conflict_only_if_they_change_one_thing(memory, first, second, is_linked):
+def test_only_a_lasting_change_of_one_thing_is_a_conflict(memory, first, second, is_linked):
     put(memory, first)
     assert bool(put(memory, second).conflicts_with) == is_linked
 

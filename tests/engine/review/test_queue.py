@@ -34,11 +34,11 @@ def test_consolidate_links_what_was_queued_and_joins_nothing(hurried):
     client = Client.over(hurried)
     results = client.store([TERSE, RICH, MOVED]).results
     terse, rich, moved = (result.id for result in results)
-    assert [result.queued for result in results] == [False, True, False]
-    assert client.stats().review_queue == 1
+    assert [result.queued for result in results] == [False, True, True]
+    assert client.stats().review_queue == 2
 
     first, *_, last = client.consolidate()
-    assert (first.remaining, last.remaining, last.reviewed, last.same_links) == (1, 0, 1, 1)
+    assert (first.remaining, last.remaining, last.reviewed, last.same_links) == (2, 0, 2, 1)
     assert (client.stats().review_queue, client.stats().open_conflicts) == (0, 1)
     assert (client.get(terse).same_as, client.get(rich).outdated_by) == ([rich], [moved])
     with client.recall(TERSE) as found:
@@ -114,8 +114,7 @@ def test_consolidate_reviews_an_export_among_its_new_neighbours(memory):
 
 def test_past_its_limit_the_queue_leaves_the_rest_to_consolidate(make_engine):
     client = Client.over(make_engine(entailment_seconds=0, review_queue_limit=1))
-    said = [TERSE, RICH, "Post for the user goes to 14 Alder Row, where they live."]
-    assert [r.queued for r in client.store(said).results] == [False, True, False]
+    assert [r.queued for r in client.store([TERSE, RICH, MOVED]).results] == [False, True, False]
     assert client.stats().review_queue == 1
     assert list(client.consolidate())[-1].reviewed == 2
 
