@@ -72,6 +72,11 @@ class Judge:
         self._entail, self.embed = entail, embed
         self._scores: dict[tuple[str, str], tuple[Scores, Scores]] = {}
 
+    @property
+    def is_spent(self) -> bool:
+        """Whether it will get no more answers from the model."""
+        return False
+
     def review(self, text: str, neighbours: Sequence[Neighbour], *, quick: bool = False) -> Verdict:
         """`quick` weighs only small edits of the text, and leaves the rest for a later review."""
         nearest = sorted(neighbours, key=lambda each: -each.cosine)[:NEIGHBOURS]
@@ -144,7 +149,7 @@ class _Pair:
         found = clash(later, earlier)
         if found is not Clash.POSSIBLE or not self._may_ask:
             return float(found is Clash.CERTAIN)
-        if self._quick:
+        if self._quick or self._judge.is_spent:  # spare the embeddings too
             raise _Postponed
         vectors = self._judge.embed(later.text), self._judge.embed(earlier.text)
         features = conflict_model.text_features(later, earlier, *vectors)

@@ -5,6 +5,7 @@ import time
 
 from memsvc.api import records
 from memsvc.api.context import CallContext
+from memsvc.config import OFF
 from memsvc.decay import levels
 from memsvc.dedup.judge import NEUTRAL, Judge, Neighbour
 from memsvc.engine.core import Core
@@ -30,8 +31,12 @@ class TimedJudge(Judge):
         self._seconds = core.settings.entailment_seconds if seconds is None else seconds
         self.may_ask = True
 
+    @property
+    def is_spent(self) -> bool:
+        return self._seconds <= 0 or self._model.status == OFF
+
     def _both_ways(self, a: str, b: str) -> tuple[Scores, Scores] | None:
-        if not self.may_ask or self._seconds <= 0:
+        if not self.may_ask or self.is_spent:
             return None
         self._call.check()
         started = time.monotonic()
