@@ -15,14 +15,14 @@ from itertools import islice
 from pathlib import Path
 
 import memsvc
-from bench import retrieval
+from bench import retrieval, stores
 from bench.harness import percentile, table
 from memsvc.config import Settings
 from memsvc.engine import Engine
 from memsvc.server.lifecycle import running
 from memsvc.storage.base import Batch, Head, Table
 from memsvc.storage.changelog import new_batch
-from testkit import datasets, stores
+from testkit import datasets
 from testkit.corpus import questions, tagged_notes
 from testkit.databases import Postgres, Redis
 

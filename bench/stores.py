@@ -12,7 +12,7 @@ from memsvc.api import records
 from memsvc.api.records import NEVER
 from memsvc.config import Settings
 from memsvc.engine import Engine
-from memsvc.engine.records.sightings import Sighting, new_record
+from memsvc.engine.records.sightings import IncomingWrite, new_record
 from memsvc.engine.txn.write_txn import new_id
 from memsvc.models.embedding import pack_vectors, unpack_vectors
 from memsvc.storage.base import Batch, Head, Table
@@ -105,7 +105,7 @@ def derive(source: Engine, dimension: int) -> Iterator[tuple[bytes, ...]]:
             notes.append((" ".join(halves), field))
             pairs.append((one, other))
         for entry, (one, other) in zip(entries(notes), pairs, strict=True):
-            record = new_record(Sighting(entry, session, now, NEVER), now)
+            record = new_record(IncomingWrite(entry, session, now, NEVER), now)
             first, second = bits[one] or b"", bits[other] or b""
             yield (
                 records.id_key(record.id),

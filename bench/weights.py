@@ -14,7 +14,7 @@ from bench.retrieval import CUTS, found
 from memsvc.api.context import CallContext
 from memsvc.api.records import id_text, text_of
 from memsvc.engine import Engine
-from memsvc.engine.recall.pipeline import RecallParams, Selection
+from memsvc.engine.recall.pipeline import RecallParams, RecallPipeline
 from memsvc.index.search import Scope
 from memsvc.recall.ranking import WEIGHTS
 from testkit import datasets
@@ -54,7 +54,7 @@ def _examples(engine: Engine, collection: Collection) -> list[Example]:
     examples = []
     for question in collection.questions:
         params = RecallParams(question.text, Scope(view.now), 2000, 0, 1000, counter, 0, 0)
-        ranking = Selection(engine.core, view, params, CallContext()).ranking
+        ranking = RecallPipeline(engine.core, view, params, CallContext()).ranking
         records = view.records(map(id_text, ranking.pool.ids.tolist())).values()
         answers = np.array([text_of(record) in question.evidence for record in records])
         signals = np.stack([ranking.parts[name] / WEIGHTS[name] for name in FITTED], axis=1)

@@ -54,6 +54,19 @@ class Clash(Enum):
 
 
 def clash(later: Parse, earlier: Parse) -> Clash:
+    found = _clash(later, earlier)
+    if found is Clash.POSSIBLE and (_is_a_scene(later.words) or _is_a_scene(earlier.words)):
+        return Clash.NONE
+    return found
+
+
+def _is_a_scene(text: Sequence[Word]) -> bool:
+    """ "A man is sitting" and "a man is standing" can be two men."""
+    is_indefinite = text[0].is_indefinite or text[0].kind in (Kind.NUMBER, Kind.QUANTITY)
+    return is_indefinite and any(word.follows_be and word.token.form == "ing" for word in text)
+
+
+def _clash(later: Parse, earlier: Parse) -> Clash:
     if later.speaker != earlier.speaker:
         return Clash.NONE
     if later.verbatim or earlier.verbatim:
@@ -129,10 +142,8 @@ def _substitution(text: Sequence[Word], places: list[int], theirs: list[Word]) -
     verbs = [word for n, word in enumerate(before) if n and _may_be_verb(word, before[n - 1])]
     if any(word.kind is Kind.NEGATION for word in before):
         return Clash.NONE
-    if before[0].is_indefinite and any(
-        word.follows_be and word.token.form == "ing" for word in text
-    ):
-        return Clash.NONE  # "a man is sitting" and "a man is standing" can be two men
+    if _is_a_scene(text):
+        return Clash.NONE
     if {x.key, y.key} in _OPPOSED:
         return Clash.CERTAIN if x.tense is not Tense.PAST and not _is_event(before) else Clash.NONE
     is_definite = x.follows_be or (x.link == "of" and "the" in before[-1].lead)  # "the post of"

@@ -97,6 +97,7 @@ def test_the_true_half_of_a_memory_does_not_renew_its_stale_half(memory, is_know
             "Drinks are served at the bar until it closes at 11pm.",
             False,
         ),
+        ("A courier is waiting at the front door.", "A courier is leaving by bicycle.", False),
         ("Updated the README.", "Updated the changelog.", False),
         ("Removed the legacy billing endpoint.", "Removed the legacy search endpoint.", False),
         ("Ticket 41 was moved to done.", "Ticket 42 was moved to review.", False),
