@@ -88,6 +88,10 @@ def recency(record: Record) -> tuple[int, str]:
     return last_occurred(record), record.id
 
 
+def is_later(record: Record, other: Record) -> bool:
+    return recency(record) > recency(other)
+
+
 def linked_ids(record: Record) -> list[str]:
     return [*record.conflicts_with, *record.covered_by, *record.covers]
 

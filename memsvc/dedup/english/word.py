@@ -75,6 +75,11 @@ class Word:
         return is_singular_name or self.kind is Kind.PERSON or self.key == "user"
 
 
+def is_past(words: Sequence[Word]) -> bool:
+    """Whether they tell of something done. A passive may only describe how a thing is."""
+    return any(word.tense is Tense.PAST and not word.passive for word in words)
+
+
 def is_instruction(sentence: Sequence[Word]) -> bool:
     """Like "delete the logs", and unlike "dark mode is on", which also starts with a bare word."""
     has_subject = any(word.follows_auxiliary for word in sentence) or (

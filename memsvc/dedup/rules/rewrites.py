@@ -10,7 +10,7 @@ from memsvc.dedup.english.lexicon import is_listed, stems
 from memsvc.dedup.english.numbers import numbers_in
 from memsvc.dedup.english.parser import Parse
 from memsvc.dedup.english.vocabulary import Kind
-from memsvc.dedup.english.word import Tense, Word
+from memsvc.dedup.english.word import Word, is_past
 from memsvc.dedup.rules.alignment import Alignment
 from memsvc.dedup.rules.antonyms import look_alike
 from memsvc.dedup.rules.veto import Veto
@@ -146,13 +146,9 @@ def shares_values(a: Parse, b: Parse) -> bool:
 def _is_of_another_time(premise: Parse, hypothesis: Parse) -> bool:
     """What once was so need not be so now, and what is done is no longer planned."""
     if _BYGONE.search(premise.body) and not _CHANGE.search(_BYGONE.sub("", premise.body)):
-        return not (_BYGONE.search(hypothesis.body) or _is_past(hypothesis))
+        return not (_BYGONE.search(hypothesis.body) or is_past(hypothesis.words))
     is_planned = _PLANNED.search(hypothesis.body) and not _PLANNED.search(premise.body)
-    return bool(is_planned) and _is_past(premise) and not reports_change(premise)
-
-
-def _is_past(text: Parse) -> bool:
-    return any(word.tense is Tense.PAST and not word.passive for word in text.words)
+    return bool(is_planned) and is_past(premise.words) and not reports_change(premise)
 
 
 def _ones(text: Parse) -> set[str]:

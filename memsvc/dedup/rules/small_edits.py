@@ -9,7 +9,7 @@ from memsvc.dedup.english.lexicon import stems
 from memsvc.dedup.english.parser import Parse
 from memsvc.dedup.english.tokenizer import STOP
 from memsvc.dedup.english.vocabulary import Kind
-from memsvc.dedup.english.word import Tense, Word, is_instruction
+from memsvc.dedup.english.word import Word, is_instruction, is_past
 from memsvc.dedup.rules import guards
 from memsvc.dedup.rules.alignment import Alignment
 from memsvc.dedup.rules.antonyms import are_opposites
@@ -94,7 +94,7 @@ def veto_recast(a: Parse, b: Parse, alignment: Alignment) -> Veto | None:
             return Veto.RELATION
     if reports_change(a) or reports_change(b):
         return None
-    is_dated = any(w.tense is Tense.PAST and not w.passive for w in (*alignment.a, *alignment.b))
+    is_dated = is_past(alignment.a) or is_past(alignment.b)
     return guards.veto_tense(alignment) if is_one_sided or is_dated else None
 
 

@@ -31,7 +31,7 @@ def uncover_if_back(txn: WriteTxn, record: Record) -> None:
     """If it was said after a value that overruled its cover, it stands alone and overrules that."""
     for cover in txn.live(record.covered_by):
         for other in overruling(txn, cover):
-            if records.recency(other) < records.recency(record):
+            if records.is_later(record, other):
                 _cut(txn, record, cover)
                 link_conflict(txn, record, other)
 
@@ -39,7 +39,7 @@ def uncover_if_back(txn: WriteTxn, record: Record) -> None:
 def overruling(txn: WriteTxn, record: Record) -> list[Record]:
     """The later memories that contradict it."""
     others = txn.live(record.conflicts_with)
-    return [each for each in others if records.recency(each) > records.recency(record)]
+    return [each for each in others if records.is_later(each, record)]
 
 
 def link_same(txn: WriteTxn, lesser: Record, richer: Record) -> bool:

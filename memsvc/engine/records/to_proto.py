@@ -62,7 +62,7 @@ def to_memory(record: Record) -> Memory:
 def add_conflicts(memory: Memory, record: Record, live: Mapping[str, Record]) -> None:
     others = [live[each] for each in record.conflicts_with if each in live]
     memory.conflicts_with.extend(other.id for other in others)
-    later = [other for other in others if records.recency(other) > records.recency(record)]
+    later = [other for other in others if records.is_later(other, record)]
     memory.outdated_by.extend(other.id for other in sorted(later, key=records.recency)[::-1])
 
 

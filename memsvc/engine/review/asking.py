@@ -68,5 +68,5 @@ def neighbour(record: Record, cosine: float, of: Record, may_merge: bool) -> Nei
         cosine,
         [other for other in others if other],
         may_merge=may_merge and same_metadata and not (record.key or of.key or of.keep_separate),
-        is_later=records.recency(record) > records.recency(of),
+        is_later=records.is_later(record, of),
     )
