@@ -1,6 +1,5 @@
 """How much of a budget recall uses, and how near its choice is to that of an exact knapsack."""
 
-from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -19,7 +18,6 @@ QUESTIONS = 20  # of each collection
 
 def main() -> None:
     parser = retrieval.parser(__doc__)
-    parser.add_argument("locomo", type=Path, nargs="?", help="the path of locomo10.json")
     parser.add_argument("--tokenizer", default="o200k_base")
     arguments = parser.parse_args()
     collections = [datasets.agent_notes()]

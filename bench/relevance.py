@@ -1,7 +1,5 @@
 """What `min_relevance` does to questions that have an answer, and to those that have none."""
 
-from pathlib import Path
-
 import numpy as np
 
 from bench import retrieval
@@ -13,7 +11,6 @@ from testkit import datasets
 
 def main() -> None:
     parser = retrieval.parser(__doc__)
-    parser.add_argument("locomo", type=Path, nargs="?", help="the path of locomo10.json")
     parser.add_argument("--floor", type=float, nargs="+", default=[FLOOR])
     arguments = parser.parse_args()
     sets = {"agent notes": [datasets.agent_notes()]}

@@ -1,64 +1,53 @@
-"""Fits the ranking's weights with each LoCoMo conversation left out, and scores the one left out.
+"""Fits the ranking's weights to part of every set. `python -m bench.ranking` scores the rest.
 
-The fit is a softmax regression over each question's candidates, and includes the agent notes.
+The fit is a softmax regression over each question's candidates, in which every set weighs the same.
 """
-
-from pathlib import Path
-from unittest import mock
 
 import numpy as np
 
 from bench import retrieval
 from bench.harness import table
-from bench.retrieval import CUTS, found
 from memsvc.api.context import CallContext
 from memsvc.api.records import id_text, text_of
 from memsvc.engine import Engine
-from memsvc.engine.recall.pipeline import RecallParams, RecallPipeline
-from memsvc.index.search import Scope
-from memsvc.recall.ranking import WEIGHTS
-from testkit import datasets
+from memsvc.engine.recall.params import RecallParams
+from memsvc.engine.recall.pipeline import RecallPipeline
+from memsvc.recall.ranking import FITTED
+from memsvc.v1.memory_pb2 import RecallRequest
 from testkit.datasets import Collection
 
-FITTED = [name for name in WEIGHTS if name not in ("literal", "tag", "recency")]
 RIDGE = 0.01
-STEPS = 20
+STEPS = 25
+SET_WEIGHT = 300
 
-Example = tuple[np.ndarray, np.ndarray]  # [candidate, signal], and each one's share of the evidence
+# [candidate, signal]; what the other signals add; and each candidate's share of the evidence
+Example = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def main() -> None:
-    parser = retrieval.parser(__doc__)
-    parser.add_argument("data", type=Path, help="the path of locomo10.json")
-    arguments = parser.parse_args()
-    conversations = datasets.locomo(arguments.data)
-    collections = [*conversations, datasets.agent_notes()]
-
-    rows, scores = [], []
-    with retrieval.served(arguments.store, collections) as (client, engine):
-        examples = {each.namespace: _examples(engine, each) for each in collections}
-        for held in conversations:
-            weights = _fit(
-                [e for name, es in examples.items() if name != held.namespace for e in es]
-            )
-            with mock.patch.dict(WEIGHTS, zip(FITTED, weights, strict=True)):
-                scores.append(found(client, [held]))
-            rows.append([held.namespace, *scores[-1].mean(axis=0), *weights])
-    weights = _fit([example for each in examples.values() for example in each])
-    rows.append(["all; fitted on all", *np.vstack(scores).mean(axis=0), *weights])
-    table(["Left out", *CUTS, *FITTED], rows)
+    arguments = retrieval.parser(__doc__).parse_args()
+    sets = [fitted for fitted, _ in retrieval.sets(arguments).values()]
+    examples = []
+    with retrieval.served(arguments.store, [c for each in sets for c in each]) as (_, engine):
+        for collections in sets:
+            found = [example for each in collections for example in _examples(engine, each)]
+            examples += [(*rest, answers * SET_WEIGHT / len(found)) for *rest, answers in found]
+    table(["Signal", "In use", "Fitted"], zip(FITTED, FITTED.values(), _fit(examples), strict=True))
 
 
 def _examples(engine: Engine, collection: Collection) -> list[Example]:
-    view, counter = engine.core.view(collection.namespace), engine.core.counters.get("")
-    examples = []
+    view, examples = engine.core.view(collection.namespace), []
     for question in collection.questions:
-        params = RecallParams(question.text, Scope(view.now), 2000, 0, 1000, counter, 0, 0)
+        request = RecallRequest(query=question.text, recency_weight=0)
+        params = RecallParams.of(engine.core, request, view.now)
         ranking = RecallPipeline(engine.core, view, params, CallContext()).ranking
-        records = view.records(map(id_text, ranking.pool.ids.tolist())).values()
+        records = view.records(map(id_text, ranking.ids.tolist())).values()
         answers = np.array([text_of(record) in question.evidence for record in records])
-        signals = np.stack([ranking.parts[name] / WEIGHTS[name] for name in FITTED], axis=1)
-        examples.append((signals, answers / len(question.evidence)))
+        if answers.any() and FITTED.keys() <= ranking.parts.keys():
+            parts = np.stack([ranking.parts[name] for name in FITTED], axis=1)
+            shares = answers / (answers.sum() if question.is_any_enough else len(question.evidence))
+            others = ranking.score - parts.sum(axis=1)
+            examples.append((parts / list(FITTED.values()), others, shares))
     return examples
 
 
@@ -67,8 +56,8 @@ def _fit(examples: list[Example]) -> np.ndarray:
     weights = np.zeros(len(FITTED))
     for _ in range(STEPS):
         slope, curve = RIDGE * weights, RIDGE * np.eye(len(weights))
-        for signals, answers in examples:
-            score = signals @ weights
+        for signals, others, answers in examples:
+            score = signals @ weights + others
             chance = np.exp(score - score.max())
             chance /= chance.sum()
             centred = signals - chance @ signals

@@ -169,7 +169,7 @@ def main() -> None:
     if arguments.locomo:
         rows += quality("LoCoMo", list(map(from_chat, datasets.locomo(arguments.locomo))))
     if arguments.realtalk:
-        rows += quality("REALTALK", list(map(from_chat, datasets.realtalk(arguments.realtalk))))
+        rows += quality("REALTALK", list(map(from_chat, datasets.stores(arguments.realtalk))))
     found = ["Still in the top 10", "In its original words", "Questions"]
     table(["Notes", "Level", "Tokens", "Bytes on disk", *found], rows)
     if arguments.days:

@@ -121,6 +121,9 @@ class Settings(BaseModel):
         default=False, description="Let the MCP tool `memory_forget` take filters."
     )
     also_read: list[str] = Field(default=[], description="More namespaces for MCP recall.")
+    also_write: list[str] = Field(
+        default=[], description="More namespaces that MCP tools may read and also write to."
+    )
     log_level: Literal["debug", "info", "warning", "error"] = Field(
         default="info", description="The least severe log records that are written."
     )
@@ -130,7 +133,7 @@ class Settings(BaseModel):
     tls: bool = Field(default=False, description="Connect to `server` with TLS.")
     tls_ca: str = Field(default="", description="PEM roots to trust for `server`; implies `tls`.")
 
-    @field_validator("allowed_hosts", "also_read", "tokenizers", mode="before")
+    @field_validator("allowed_hosts", "also_read", "also_write", "tokenizers", mode="before")
     @classmethod
     def _from_variable(cls, value: object) -> object:
         """A variable gives a collection as JSON, or a list with commas."""

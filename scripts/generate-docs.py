@@ -149,7 +149,8 @@ def reachable_types(files: Sequence[FileDescriptorProto]) -> set[str]:
         name = short(waiting.pop())
         if name in messages and name not in found:
             found.add(name)
-            waiting += [field.type_name for field in messages[name].field]
+            holders = (messages[name], *messages[name].nested_type)  # a map's entry is nested
+            waiting += [field.type_name for each in holders for field in each.field]
     return found
 
 

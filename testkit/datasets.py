@@ -3,8 +3,9 @@
 import json
 import random
 import re
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -20,15 +21,16 @@ PAIR_SETS = (
 )
 TUNED_HISTORIES = ("repo", "person", "platform", "sales", "home", "venue")
 UNSEEN_HISTORIES = ("clinic", "lab")  # tune nothing to these
-CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
+CATEGORIES = (1, 2, 3, 4)  # of LoCoMo: the questions of the fifth have no answer
 BATCH = 20  # unrelated notes that share a session
+SYSTEM_PROMPT = (DATA / "system_prompt.txt").read_text(encoding="utf-8")
 
 
 @dataclass(frozen=True)
 class Question:
     text: str
     evidence: list[str]  # the texts that answer it
-    category: str = ""
+    is_any_enough: bool = False  # they are wordings of one fact
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,10 @@ class Collection:
     namespace: str
     sessions: dict[str, list[dict[str, Any]]]  # the entries of each, in order
     questions: list[Question]
+    unanswerable: Sequence[str] = ()
+
+    def asking(self, questions: list[Question]) -> "Collection":
+        return replace(self, questions=questions)
 
 
 @dataclass(frozen=True)
@@ -50,19 +56,41 @@ def history(name: str) -> History:
     return History(rows(f"histories/{name}.notes"), rows(f"histories/{name}.questions"))
 
 
-def realtalk(path: Path) -> list[Collection]:
-    """A chat a line: `memories` in order, and `questions` with the ids of their `evidence`."""
+def history_collection(name: str) -> Collection:
+    """A session a day, up to today. The evidence is every wording of a fact's latest version."""
+    story, sessions = history(name), {}
+    start = datetime.now(UTC) - timedelta(days=story.notes[-1]["day"] + 1)
+    for place, note in enumerate(story.notes):
+        when = start + timedelta(days=note["day"], seconds=place)
+        entry = {"text": note["text"], "occurred_at": when}
+        sessions.setdefault(str(note["day"]), []).append(entry)
+    questions = []
+    for asked in filter(lambda each: each["fact"], story.questions):
+        notes = [note for note in story.notes if note["fact"] == asked["fact"]]
+        latest = max(note["version"] for note in notes)
+        current = [note["text"] for note in notes if note["version"] == latest]
+        questions.append(Question(asked["question"], current, is_any_enough=True))
+    unanswerable = [each["question"] for each in story.questions if not each["fact"]]
+    return Collection(name, sessions, questions, unanswerable)
+
+
+def stores(path: Path) -> list[Collection]:
+    """A store a line: `memories` in order, and `questions` with the ids of their `evidence`."""
     collections = []
-    for chat in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
-        texts, sessions = {each["id"]: each["text"] for each in chat["memories"]}, {}
-        for each in chat["memories"]:
-            entry = {"text": each["text"], "source": each["source"], "occurred_at": each["time"]}
-            sessions.setdefault(each["session"], []).append(entry)
+    for store in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
+        texts, sessions = {each["id"]: each["text"] for each in store["memories"]}, {}
+        for each in store["memories"]:
+            entry = {
+                "text": each["text"],
+                "source": each.get("source"),
+                "occurred_at": each.get("time"),
+            }
+            sessions.setdefault(each.get("session", ""), []).append(entry)
         questions = [
             Question(asked["question"], [texts[each] for each in asked["evidence"]])
-            for asked in chat["questions"]
+            for asked in store["questions"]
         ]
-        collections.append(Collection(chat["id"], sessions, questions))
+        collections.append(Collection(store["id"], sessions, questions))
     return collections
 
 
@@ -91,7 +119,7 @@ def _conversation(sample: dict[str, Any]) -> Collection:
         named = dict.fromkeys(re.findall(r"D\d+:\d+", " ".join(asked["evidence"])))
         evidence = [texts[turn] for turn in named if turn in texts]
         if evidence and asked["category"] in CATEGORIES:
-            questions.append(Question(asked["question"], evidence, CATEGORIES[asked["category"]]))
+            questions.append(Question(asked["question"], evidence))
     return Collection(sample["sample_id"], sessions, questions)
 
 

@@ -23,6 +23,7 @@ from memsvc.cli import cli
 from memsvc.config import Settings
 from memsvc.server.http.app import build_app
 from memsvc.server.mcp.catalog import catalog
+from memsvc.server.mcp.connection import Namespaces
 
 SNAPSHOT = Path(__file__).with_name("public-surface.txt")
 HEADER = """\
@@ -59,7 +60,7 @@ def routes():
 
 def tools():
     for kind, bulk in (("tool", False), ("tool with allow_bulk_forget", True)):
-        for name, tool in catalog(allow_bulk_forget=bulk).items():
+        for name, tool in catalog(Namespaces(""), allow_bulk_forget=bulk).items():
             yield from objects(f"{kind} {name}", tool.input_schema)
 
 

@@ -25,12 +25,29 @@ func (c *Client) Recall(ctx context.Context, request *pb.RecallRequest) iter.Seq
 // RecallWithStats is [Client.Recall], and has filled stats once the loop has run to its end.
 func (c *Client) RecallWithStats(ctx context.Context, request *pb.RecallRequest, stats *pb.RecallStats) iter.Seq2[*pb.Memory, error] {
 	replies := streamed(ctx, c.connection, c.memory.Recall, request)
-	return flattened(replies, func(reply *pb.RecallResponse) []*pb.Memory {
-		if stats != nil && reply.Stats != nil {
+	return memoriesOf(replies, stats)
+}
+
+// Brief streams the pinned, keyed, most used and most recent memories, within the token budget.
+func (c *Client) Brief(ctx context.Context, request *pb.BriefRequest) iter.Seq2[*pb.Memory, error] {
+	return c.BriefWithStats(ctx, request, nil)
+}
+
+// BriefWithStats is [Client.Brief], and has filled stats once the loop has run to its end.
+func (c *Client) BriefWithStats(ctx context.Context, request *pb.BriefRequest, stats *pb.RecallStats) iter.Seq2[*pb.Memory, error] {
+	return memoriesOf(streamed(ctx, c.connection, c.memory.Brief, request), stats)
+}
+
+func memoriesOf[Reply interface {
+	GetMemories() []*pb.Memory
+	GetStats() *pb.RecallStats
+}](replies iter.Seq2[Reply, error], stats *pb.RecallStats) iter.Seq2[*pb.Memory, error] {
+	return flattened(replies, func(reply Reply) []*pb.Memory {
+		if stats != nil && reply.GetStats() != nil {
 			stats.Reset()
-			proto.Merge(stats, reply.Stats)
+			proto.Merge(stats, reply.GetStats())
 		}
-		return reply.Memories
+		return reply.GetMemories()
 	})
 }
 
@@ -38,10 +55,13 @@ func (c *Client) RecallWithStats(ctx context.Context, request *pb.RecallRequest,
 // refused here, because the server cannot tell it from nil and would forget more than was meant.
 func (c *Client) Forget(ctx context.Context, request *pb.ForgetRequest) (*pb.ForgetResponse, error) {
 	for name, empty := range map[string]bool{
-		"ids":      isEmptySlice(request.GetIds()),
-		"tags":     isEmptySlice(request.GetTags()),
-		"keys":     isEmptySlice(request.GetKeys()),
-		"metadata": isEmptyMap(request.GetMetadata()),
+		"ids":             isEmptySlice(request.GetIds()),
+		"tags":            isEmptySlice(request.GetTags()),
+		"all_tags":        isEmptySlice(request.GetAllTags()),
+		"exclude_tags":    isEmptySlice(request.GetExcludeTags()),
+		"keys":            isEmptySlice(request.GetKeys()),
+		"metadata":        isEmptyMap(request.GetMetadata()),
+		"metadata_ranges": isEmptyMap(request.GetMetadataRanges()),
 	} {
 		if empty {
 			return nil, invalid("%s: the filter is empty; give a value or leave it out", name)
@@ -136,4 +156,4 @@ func givenFields(request *pb.UpdateRequest) *fieldmaskpb.FieldMask {
 
 func isEmptySlice(values []string) bool { return values != nil && len(values) == 0 }
 
-func isEmptyMap(pairs map[string]string) bool { return pairs != nil && len(pairs) == 0 }
+func isEmptyMap[Value any](pairs map[string]Value) bool { return pairs != nil && len(pairs) == 0 }

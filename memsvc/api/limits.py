@@ -22,6 +22,7 @@ WITNESSES = 1000
 RECORD_BYTES = 1024 * KIB
 EDITS = 16
 CONFLICTS = 8
+ANSWERS = 4
 SAME_LINKS = 64  # and as many memories that it is kept apart from
 
 DEFAULT_NAMESPACE = "default"

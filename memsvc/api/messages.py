@@ -13,8 +13,10 @@ from google.protobuf.message_factory import GetMessageClass
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from memsvc.api import limits
+from memsvc.api.metadata import spelt
 from memsvc.api.times import in_utc, parse_time
 from memsvc.errors import InvalidArgument, did_you_mean
+from memsvc.v1.memory_pb2 import Range
 
 M = TypeVar("M", bound=Message)
 
@@ -74,8 +76,16 @@ def _set(message: Message, field: FieldDescriptor, value: object, path: str) -> 
             raise _wrong_type(path, "a dict", value)
         assert field.message_type
         value_field = field.message_type.fields_by_name["value"]
+        is_metadata = field.name == "metadata"
         for key, item in value.items():
-            target[_text(key, f"{path} key")] = _convert(value_field, item, f"{path}[{key!r}]")
+            name = _text(key, f"{path} key")
+            converted = _convert(
+                value_field, spelt(item) if is_metadata else item, f"{path}[{key!r}]"
+            )
+            if isinstance(converted, Message):
+                target[name].CopyFrom(converted)
+            else:
+                target[name] = converted
     elif isinstance(target, MutableSequence):
         target.extend([_convert(field, v, f"{path}[{i}]") for i, v in enumerate(listed(value))])
     elif isinstance(target, Message):
@@ -151,7 +161,13 @@ def _message(kind: type[Message], value: object, path: str) -> Message:
         return FieldMask(paths=[_text(name, path) for name in listed(value)])
     if not isinstance(value, Mapping):
         raise _wrong_type(path, f"a dict or {kind.DESCRIPTOR.name}", value)
+    if kind is Range:
+        value = {name: _bound(bound) for name, bound in value.items()}
     return build(kind, value, f"{path}.")
+
+
+def _bound(value: object) -> object:
+    return value.isoformat() if isinstance(value, date) else spelt(value)
 
 
 def _wrong_type(path: str, wanted: str, value: object) -> InvalidArgument:

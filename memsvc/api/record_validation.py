@@ -27,8 +27,10 @@ def check_record(record: Record, at: str) -> None:
     _links(f"{at}.conflicts_with", record.conflicts_with, limits.CONFLICTS, record.id)
     for field in ("covered_by", "covers", "distinct_from"):
         _links(f"{at}.{field}", getattr(record, field), limits.SAME_LINKS, record.id)
-    if record.replaced_by:
-        _link(f"{at}.replaced_by", record.replaced_by, record.id)
+    _links(f"{at}.answer_ids", record.answer_ids, limits.ANSWERS, record.id)
+    for field in ("replaced_by", "question_id"):
+        if other := getattr(record, field):
+            _link(f"{at}.{field}", other, record.id)
     _wordings(record, f"{at}.wordings")
     validation.count(f"{at}.edits", record.edits, limits.EDITS)
     for place, edit in enumerate(record.edits):

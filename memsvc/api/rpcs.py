@@ -14,6 +14,12 @@ SERVICES = (
     session_pb2.DESCRIPTOR.services_by_name["SessionService"],
 )
 
+BUDGETED = ("Recall", "Brief")  # their streams are bounded by a token budget
+FORGET_FILTERS = (
+    *("ids", "tags", "keys", "source", "session_id", "metadata", "older_than"),
+    *("all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges"),
+)
+
 # What the `update_mask` of an Update may name.
 UPDATE_FIELDS = (
     "text",

@@ -15,6 +15,7 @@ from memsvc.errors import MemsvcError
 COMMANDS = {
     "store": "writing",
     "recall": "reading",
+    "brief": "reading",
     "list": "reading",
     "get": "reading",
     "update": "writing",

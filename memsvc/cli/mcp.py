@@ -25,6 +25,7 @@ PLACEHOLDER = "REPLACE_ME"
 @click.command()
 @client_options
 @list_option("--also-read", "also_read", "Another namespace for recall, which stays read-only.")
+@list_option("--also-write", "also_write", "Another namespace, which tools may write to as well.")
 @click.option(
     "--allow-bulk-forget", is_flag=True, default=None, help="Let memory_forget take filters."
 )

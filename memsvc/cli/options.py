@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import Enum, auto
@@ -68,6 +69,37 @@ def metadata_option(help: str) -> Callable[[F], F]:
     )
 
 
+def _ranges(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> object:
+    ranges: dict[str, dict[str, str]] = {}
+    for each in given:
+        if not (found := re.fullmatch(r"(.+?)\s*([<>]=?)\s*(.+)", each)):
+            raise InvalidArgument("--range: write each as 'NAME>=VALUE', with >, >=, < or <=")
+        name, sign, value = found.groups()
+        if ranges.setdefault(name, {}).setdefault(_BOUNDS[sign], value) != value:
+            raise InvalidArgument(f"--range: a name has {sign} twice; give it once")
+    return ranges or None
+
+
+_BOUNDS = {">": "gt", ">=": "gte", "<": "lt", "<=": "lte"}
+
+# The filters that every command with filters has, other than by source and session.
+label_filters = together(
+    list_option("--tag", "tags", "Only memories with one of these tags."),
+    list_option("--all-tags", "all_tags", "Only memories with all of these tags."),
+    list_option("--exclude-tag", "exclude_tags", "Only memories with none of these tags."),
+    list_option("--key", "keys", "Only memories with one of these keys."),
+    click.option("--key-prefix", help="Only memories whose key starts with this."),
+    click.option("--pinned/--unpinned", default=None, help="Only pinned memories, or only others."),
+    metadata_option("Only memories with this pair."),
+    click.option(
+        "--range",
+        "metadata_ranges",
+        multiple=True,
+        metavar="NAME>=VALUE",
+        callback=_ranges,
+        help="Only memories whose metadata has such a number or date. Repeatable.",
+    ),
+)
 store_option = click.option("--store", metavar="STORE", help="A directory, or a store's URL.")
 config_option = click.option("--config", metavar="FILE", help="A TOML file of settings.")
 namespace_option = click.option("--namespace", "-n", metavar="NAME", help="The namespace to use.")

@@ -14,33 +14,39 @@ from memsvc.cli.stdin import text_or_stdin
 
 if TYPE_CHECKING:
     from memsvc.client import Client
+    from memsvc.client.streams import Recall
     from memsvc.v1.memory_pb2 import Memory
 
 COMMONEST = 10  # sources and tags that `stats` shows without --json
 
 filters = options.together(
-    options.list_option("--tag", "tags", "Only memories with one of these tags."),
-    options.list_option("--key", "keys", "Only memories with one of these keys."),
+    options.label_filters,
     click.option("--source", help="Only memories that this source said."),
     click.option("--session-id", "--session", help="Only memories from this session."),
-    options.metadata_option("Only memories with this pair."),
     options.time_option("--after", "Only what occurred at or after this time."),
     options.time_option("--before", "Only what occurred before this time."),
+)
+recall_filters = options.together(
+    filters,
+    options.list_option("--exclude-id", "exclude_ids", "Leave out this memory."),
+    click.option("--exclude-session-id", help="Leave out memories from this session."),
+    options.time_option("--as-of", "Answer as of this time."),
+)
+budget = options.together(
+    click.option("--max-tokens", type=int, help=f"The budget; {limits.DEFAULT_BUDGET} by default."),
+    click.option("--max-results", type=int, help="The most memories to return."),
+    click.option("--overhead-per-memory", type=int, help="Tokens of your framing of each memory."),
+    click.option("--tokenizer", help="How to count tokens, such as o200k_base."),
 )
 
 
 @click.command()
 @click.argument("query", required=False)
-@click.option("--max-tokens", type=int, help=f"The budget; {limits.DEFAULT_BUDGET} by default.")
-@click.option("--max-results", type=int, help="The most memories to return.")
-@click.option("--overhead-per-memory", type=int, help="Tokens of your framing of each memory.")
-@click.option("--tokenizer", help="How to count tokens, such as o200k_base.")
+@budget
 @click.option("--recency-weight", type=float, help="From 0 to 1: how much newer is favoured.")
 @click.option("--min-relevance", type=float, help="From 0 to 1: leave out weaker matches.")
-@filters
-@options.list_option("--exclude-id", "exclude_ids", "Leave out this memory.")
-@click.option("--exclude-session-id", help="Leave out memories from this session.")
-@options.time_option("--as-of", "Answer as of this time.")
+@click.option("--min-results", type=int, help="Return the best so many even if they are weaker.")
+@recall_filters
 @click.option("--explain", is_flag=True, help="Show why each memory ranked where it did.")
 @options.json_option
 @options.pass_client
@@ -50,18 +56,21 @@ def recall(client: Client, query: str | None, as_json: bool, **fields: Any) -> N
     Without QUERY, or with -, it is read from stdin. With --json each memory is a line, and the
     last line is {"stats": {...}}.
     """
-    from memsvc.api.messages import to_json
+    _print_stream(client.recall(text_or_stdin(query, "QUERY"), **fields), as_json, ranked=True)
 
-    with client.recall(text_or_stdin(query, "QUERY"), **fields) as found:
-        for memory in found:
-            if as_json:
-                output.print_json(memory)
-            else:
-                output.print_memory(memory, ranked=True)
-        if as_json:
-            output.print_json({"stats": to_json(found.stats)})
-        else:
-            output.print_recall_stats(found.stats)
+
+@click.command()
+@budget
+@recall_filters
+@options.json_option
+@options.pass_client
+def brief(client: Client, as_json: bool, **fields: Any) -> None:
+    """Show what an agent should know at the start of a session.
+
+    Pinned memories, current keyed values, the most used and the most recent, within a token
+    budget. --json is as for `recall`.
+    """
+    _print_stream(client.brief(**fields), as_json, ranked=False)
 
 
 @click.command("list")
@@ -70,6 +79,7 @@ def recall(client: Client, query: str | None, as_json: bool, **fields: Any) -> N
     "--level", type=click.Choice(["full", "summary", "keywords"]), help="Only at this level."
 )
 @click.option("--conflicting", is_flag=True, help="Only memories with an open conflict.")
+@click.option("--keyed", is_flag=True, help="Only memories that have a key.")
 @click.option("--newest-first", is_flag=True, help="Reverse the order.")
 @click.option(
     "--limit", type=click.IntRange(1, 1 << 31), metavar="N", help="Stop after N memories."
@@ -139,6 +149,21 @@ def namespaces(client: Client, prefix: str, as_json: bool) -> None:
             output.print_json({"namespace": name})
         else:
             output.say(name)
+
+
+def _print_stream(found: Recall, as_json: bool, *, ranked: bool) -> None:
+    from memsvc.api.messages import to_json
+
+    with found:
+        for memory in found:
+            if as_json:
+                output.print_json(memory)
+            else:
+                output.print_memory(memory, ranked=ranked)
+        if as_json:
+            output.print_json({"stats": to_json(found.stats)})
+        else:
+            output.print_recall_stats(found.stats)
 
 
 def _print_whole(memory: Memory) -> None:

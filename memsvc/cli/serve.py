@@ -47,6 +47,7 @@ def _switch(flag: str, help: str) -> Callable[[F], F]:
 )
 @namespace_option
 @list_option("--also-read", "also_read", "Another namespace for MCP recall.")
+@list_option("--also-write", "also_write", "Another namespace that MCP tools may write to.")
 @_switch("--allow-bulk-forget", "Let the MCP tool memory_forget take filters.")
 @click.option("--log-level", type=click.Choice(["debug", "info", "warning", "error"]))
 @config_option

@@ -126,11 +126,9 @@ def split(
 @click.command()
 @click.argument("listed", metavar="[ID]...", nargs=-1)
 @options.list_option("--id", "ids", "The same as an argument.")
-@options.list_option("--tag", "tags", "Only memories with one of these tags.")
-@options.list_option("--key", "keys", "Only memories with one of these keys.")
+@options.label_filters
 @click.option("--source", help="Only what this source said.")
 @click.option("--session-id", "--session", help="Only what was said in this session.")
-@options.metadata_option("Only memories with this pair.")
 @options.time_option("--older-than", "Only memories that last occurred before this time.")
 @click.option("--all", is_flag=True, help="Remove the whole namespace. Takes no filter.")
 @click.option("--etag", default="", help="With one ID: remove it only if it still has this etag.")

@@ -153,6 +153,7 @@ class Client(_Base["Embedded | Remote"]):
 
     store = _method(memories.store, _one)
     recall = _method(memories.recall, _recall)
+    brief = _method(memories.brief, _recall)
     forget = _method(memories.forget, _one)
     stats = _method(memories.stats, _one)
     get = _method(memories.get, _one)
@@ -201,6 +202,7 @@ class AsyncClient(_Base["AsyncEmbedded | AsyncRemote"]):
 
     store = _method(memories.store, _one_async)
     recall = _method(memories.recall, _recall_async)
+    brief = _method(memories.brief, _recall_async)
     forget = _method(memories.forget, _one_async)
     stats = _method(memories.stats, _one_async)
     get = _method(memories.get, _one_async)

@@ -12,7 +12,7 @@ from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from memsvc.api.messages import batches, build, listed
-from memsvc.api.rpcs import UPDATE_FIELDS
+from memsvc.api.rpcs import FORGET_FILTERS, UPDATE_FIELDS
 from memsvc.errors import InvalidArgument
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import DecayPolicy, Item
@@ -21,6 +21,8 @@ T = TypeVar("T")
 
 Time: TypeAlias = date | str | Timestamp
 Strings: TypeAlias = str | Iterable[str]
+Metadata: TypeAlias = Mapping[str, str | float | bool]
+Ranges: TypeAlias = Mapping[str, pb.Range | Mapping[str, str | float | date]]
 EntryLike: TypeAlias = str | pb.Entry | Mapping[str, Any]
 
 
@@ -39,7 +41,7 @@ def store(
     text: str | None = None,
     source: str | None = None,
     tags: Strings | None = None,
-    metadata: Mapping[str, str] | None = None,
+    metadata: Metadata | None = None,
     occurred_at: Time | None = None,
     expires_at: Time | None = None,
     pinned: bool | None = None,
@@ -81,13 +83,19 @@ def recall(
     tokenizer: str | None = None,
     recency_weight: float | None = None,
     min_relevance: float | None = None,
+    min_results: int | None = None,
     tags: Strings | None = None,
     keys: Strings | None = None,
     source: str | None = None,
     session_id: str | None = None,
-    metadata: Mapping[str, str] | None = None,
+    metadata: Metadata | None = None,
     after: Time | None = None,
     before: Time | None = None,
+    all_tags: Strings | None = None,
+    exclude_tags: Strings | None = None,
+    key_prefix: str | None = None,
+    pinned: bool | None = None,
+    metadata_ranges: Ranges | None = None,
     exclude_ids: Strings | None = None,
     exclude_session_id: str | None = None,
     as_of: Time | None = None,
@@ -98,6 +106,33 @@ def recall(
     return Plan("Recall", build(pb.RecallRequest, locals()))
 
 
+def brief(
+    *,
+    max_tokens: int | None = None,
+    max_results: int | None = None,
+    overhead_per_memory: int | None = None,
+    tokenizer: str | None = None,
+    tags: Strings | None = None,
+    keys: Strings | None = None,
+    source: str | None = None,
+    session_id: str | None = None,
+    metadata: Metadata | None = None,
+    after: Time | None = None,
+    before: Time | None = None,
+    all_tags: Strings | None = None,
+    exclude_tags: Strings | None = None,
+    key_prefix: str | None = None,
+    pinned: bool | None = None,
+    metadata_ranges: Ranges | None = None,
+    exclude_ids: Strings | None = None,
+    exclude_session_id: str | None = None,
+    as_of: Time | None = None,
+    namespace: str = "",
+) -> Plan[pb.BriefResponse]:
+    """Stream the pinned, keyed, most used and most recent memories, within `max_tokens`."""
+    return Plan("Brief", build(pb.BriefRequest, locals()))
+
+
 def forget(
     ids: Strings | None = None,
     *,
@@ -105,8 +140,13 @@ def forget(
     keys: Strings | None = None,
     source: str | None = None,
     session_id: str | None = None,
-    metadata: Mapping[str, str] | None = None,
+    metadata: Metadata | None = None,
     older_than: Time | None = None,
+    all_tags: Strings | None = None,
+    exclude_tags: Strings | None = None,
+    key_prefix: str | None = None,
+    pinned: bool | None = None,
+    metadata_ranges: Ranges | None = None,
     all: bool = False,
     etag: str = "",
     dry_run: bool = False,
@@ -117,9 +157,9 @@ def forget(
     given = dict(locals())
     request = build(pb.ForgetRequest, given)
     # On the wire an empty list is no list, so only the client can tell that one was given.
-    for name in ("ids", "tags", "keys", "source", "session_id", "metadata"):
-        sent: Sized = getattr(request, name)
-        if given[name] is not None and not len(sent):
+    for name in FORGET_FILTERS:
+        sent = getattr(request, name)
+        if given[name] is not None and isinstance(sent, Sized) and not len(sent):
             raise InvalidArgument(f"{name}: the filter is empty; give a value or leave it out")
     return Plan("Forget", request)
 
@@ -140,11 +180,17 @@ def list_(
     keys: Strings | None = None,
     source: str | None = None,
     session_id: str | None = None,
-    metadata: Mapping[str, str] | None = None,
+    metadata: Metadata | None = None,
     after: Time | None = None,
     before: Time | None = None,
+    all_tags: Strings | None = None,
+    exclude_tags: Strings | None = None,
+    key_prefix: str | None = None,
+    pinned: bool | None = None,
+    metadata_ranges: Ranges | None = None,
     level: int | str | None = None,
     conflicting: bool = False,
+    keyed: bool = False,
     newest_first: bool = False,
     page_size: int | None = None,
     page_token: str | None = None,
@@ -168,7 +214,7 @@ def update(
     text: str | None = None,
     source: str | None = None,
     tags: Strings | None = None,
-    metadata: Mapping[str, str] | None = None,
+    metadata: Metadata | None = None,
     occurred_at: Time | None = None,
     expires_at: Time | None = None,
     pinned: bool | None = None,

@@ -1,4 +1,4 @@
-"""A recall as its caller sees it: memories one by one, then the stats."""
+"""A recall or a briefing as its caller sees it: memories one by one, then the stats."""
 
 from collections import deque
 from collections.abc import AsyncGenerator, Generator

@@ -8,11 +8,12 @@ from typing import Any, Self
 
 from memsvc.api import validation
 from memsvc.api.context import CallContext
-from memsvc.api.rpcs import RPCS
+from memsvc.api.rpcs import BUDGETED, RPCS
 from memsvc.config import Settings
 from memsvc.engine import forget, get_list, sessions, split, update
 from memsvc.engine.core import Core
 from memsvc.engine.maintenance import compact, decay, policy
+from memsvc.engine.recall import brief
 from memsvc.engine.recall import handler as recall_handler
 from memsvc.engine.review import consolidate
 from memsvc.engine.store import handler as store_handler
@@ -29,6 +30,7 @@ Handler = Callable[[Core, Any, CallContext], Any]
 HANDLERS: dict[str, Handler] = {
     "Store": store_handler.store,
     "Recall": recall_handler.recall,
+    "Brief": brief.brief,
     "Forget": forget.forget,
     "Stats": get_list.stats,
     "Get": get_list.get,
@@ -100,7 +102,7 @@ class Engine:
 
 
 def _stream(rpc: str, replies: Generator[Any, None, None]) -> Generator[Any, None, None]:
-    pacing = serving_recall if rpc == "Recall" else nullcontext
+    pacing = serving_recall if rpc in BUDGETED else nullcontext
     with _own_errors(rpc), closing(replies):
         while True:
             with pacing():

@@ -1,21 +1,29 @@
-"""The filters of Recall, List and Forget: validates them, and turns them into a search `Scope`."""
+"""The filters of Recall, Brief, List and Forget: validates them, and makes a search `Scope`."""
+
+import math
+from dataclasses import replace
 
 from memsvc.api import limits, records, validation
+from memsvc.api.metadata import is_whole_day, measure
 from memsvc.errors import InvalidArgument
-from memsvc.index.documents import Facet, facet
-from memsvc.index.search import Scope
-from memsvc.v1.memory_pb2 import ForgetRequest, ListRequest, RecallRequest
+from memsvc.index.documents import Facet, facet, number_name
+from memsvc.index.search import Range, Scope
+from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import Level
 
+_Filtered = pb.RecallRequest | pb.BriefRequest | pb.ListRequest | pb.ForgetRequest
 
-def recall_scope(request: RecallRequest, now: int) -> Scope:
+EMPTY_PERIOD = "after equals before, so the range is empty; for one day, give the next as before"
+
+
+def recall_scope(request: pb.RecallRequest | pb.BriefRequest, now: int) -> Scope:
     validation.count("exclude_ids", request.exclude_ids, limits.IDS)
     validation.name("exclude_session_id", session := request.exclude_session_id)
     after, before = _period(request)
-    return Scope(
-        now,
-        _facets(request),
-        without=[facet(Facet.SESSION, session)] if session else [],
+    scope = _scope(request, now)
+    return replace(
+        scope,
+        without=[*scope.without, *[facet(Facet.SESSION, session)] * bool(session)],
         exclude_ids=[records.id_number(e) for e in request.exclude_ids if records.is_id(e)],
         after=after,
         before=before,
@@ -23,40 +31,83 @@ def recall_scope(request: RecallRequest, now: int) -> Scope:
     )
 
 
-def list_scope(request: ListRequest, now: int) -> Scope:
+def list_scope(request: pb.ListRequest, now: int) -> Scope:
     if request.level not in Level.values():
         raise InvalidArgument(f"level: is unknown; give one of {', '.join(Level.keys())}")
     after, before = _period(request)
-    facets = _facets(request) + [[facet(Facet.CONFLICT)]] * request.conflicting
-    return Scope(now, facets, after=after, before=before, level=request.level)
+    scope = replace(_scope(request, now), after=after, before=before, level=request.level)
+    scope = having(scope, facet(Facet.KEY_PREFIX, "")) if request.keyed else scope
+    return having(scope, facet(Facet.CONFLICT)) if request.conflicting else scope
 
 
-def forget_scope(request: ForgetRequest, now: int) -> Scope:
-    older_than = validation.moment(request, "older_than")
-    facets = _facets(request, sources=(Facet.SOURCE, Facet.EDITED_SOURCE))
-    return Scope(now, facets, older_than=older_than, history=True)
+def forget_scope(request: pb.ForgetRequest, now: int) -> Scope:
+    scope = _scope(request, now, sources=(Facet.SOURCE, Facet.EDITED_SOURCE))
+    return replace(scope, older_than=validation.moment(request, "older_than"), history=True)
 
 
-def _facets(
-    request: RecallRequest | ListRequest | ForgetRequest,
-    sources: tuple[Facet, ...] = (Facet.SOURCE,),
-) -> list[list[int]]:
-    validation.names("tags", request.tags, limits.TAGS)
+def having(scope: Scope, wanted: int) -> Scope:
+    return replace(scope, facets=[*scope.facets, [wanted]])
+
+
+def why_nothing_passes(scope: Scope) -> str:
+    is_empty = scope.after is not None and scope.after == scope.before
+    return EMPTY_PERIOD if is_empty else "no live memory passes the filters"
+
+
+def _scope(request: _Filtered, now: int, sources: tuple[Facet, ...] = (Facet.SOURCE,)) -> Scope:
+    """Of the filters that every request has."""
+    for field in ("tags", "all_tags", "exclude_tags"):
+        validation.names(field, getattr(request, field), limits.TAGS)
+    for field in ("source", "session_id", "key_prefix"):
+        validation.name(field, getattr(request, field))
     validation.names("keys", request.keys, limits.IDS)
-    validation.name("source", request.source)
-    validation.name("session_id", request.session_id)
     validation.metadata("metadata", request.metadata)
+    validation.names("metadata_ranges", request.metadata_ranges, limits.TAGS)
+    pinned = [facet(Facet.PINNED)] if request.HasField("pinned") else []
     groups = [
         [facet(Facet.TAG, tag) for tag in request.tags],
+        *([facet(Facet.TAG, tag)] for tag in request.all_tags),
         [facet(Facet.KEY, key) for key in request.keys],
+        [facet(Facet.KEY_PREFIX, request.key_prefix)] if request.key_prefix else [],
         [facet(kind, request.source) for kind in sources] if request.source else [],
         [facet(Facet.SESSION, request.session_id)] if request.session_id else [],
         *([facet(Facet.METADATA, *pair)] for pair in request.metadata.items()),
+        pinned if request.pinned else [],
     ]
-    return [group for group in groups if group]
+    without = [facet(Facet.TAG, tag) for tag in request.exclude_tags]
+    return Scope(
+        now,
+        [group for group in groups if group],
+        without if request.pinned else without + pinned,
+        ranges=[_range(*pair) for pair in request.metadata_ranges.items()],
+    )
 
 
-def _period(request: RecallRequest | ListRequest) -> tuple[int | None, int | None]:
+def _range(name: str, given: pb.Range) -> Range:
+    at, scales = f"metadata_ranges[{name!r}]", set()
+    low, high = -math.inf, math.inf
+    for field, text in given.ListFields():
+        if (found := measure(text)) is None:
+            raise InvalidArgument(f"{at}.{field.name}: is no number and no ISO 8601 date or time")
+        scale, first = found
+        scales.add(scale)
+        past = first + records.DAY / records.SECOND if is_whole_day(text) else _above(first)
+        if field.name in ("gt", "gte"):
+            low = max(low, past if field.name == "gt" else first)
+        else:
+            high = min(high, -_above(-(first if field.name == "lt" else past)))
+    if len(scales) != 1:
+        raise InvalidArgument(f"{at}: give gt, gte, lt or lte, as all numbers or as all dates")
+    return Range(number_name(name, scales.pop()), low, high)
+
+
+def _above(value: float) -> float:
+    return math.nextafter(value, math.inf)
+
+
+def _period(
+    request: pb.RecallRequest | pb.BriefRequest | pb.ListRequest,
+) -> tuple[int | None, int | None]:
     after, before = validation.moment(request, "after"), validation.moment(request, "before")
     if after is not None and before is not None and after > before:
         raise InvalidArgument("after: is later than before; swap them")

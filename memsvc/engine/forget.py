@@ -6,6 +6,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 
 from memsvc.api import limits, records, validation
 from memsvc.api.context import CallContext
+from memsvc.api.rpcs import FORGET_FILTERS
 from memsvc.engine import stored_policy
 from memsvc.engine.core import Core
 from memsvc.engine.filters import forget_scope
@@ -20,7 +21,6 @@ from memsvc.storage.base import Table
 from memsvc.v1.memory_pb2 import ForgetRequest, ForgetResponse
 from memsvc.v1.record_pb2 import Record, Witness
 
-FILTERS = ("ids", "tags", "keys", "source", "session_id", "metadata", "older_than")
 NO_SUCH_NAMESPACE = "no namespace has that name"
 NO_WILDCARD = "; * is no wildcard here"
 
@@ -74,14 +74,14 @@ def _checked_filters(request: ForgetRequest) -> list[str]:
             f"field {unknown[0].field_number}: is unknown to this server, and ignoring it could "
             "forget too much; upgrade the server or leave the field out"
         )
-    filters = [field.name for field, _ in request.ListFields() if field.name in FILTERS]
+    filters = [field.name for field, _ in request.ListFields() if field.name in FORGET_FILTERS]
     if request.all and filters:
         raise InvalidArgument(f"all: cannot be combined with {filters[0]}; give one of them")
     if not request.all and not filters:
         raise InvalidArgument(
-            f"no filter is given; set one of {', '.join(FILTERS)}, or all to remove everything"
+            f"no filter is given; set all to remove everything, or {', '.join(FORGET_FILTERS)}"
         )
-    for field in ("source", "session_id"):
+    for field in ("source", "session_id", "key_prefix"):
         if field in filters and not getattr(request, field):
             raise InvalidArgument(f"{field}: is set but empty; fill it in or leave it out")
     if request.etag and len(request.ids) != 1:

@@ -3,16 +3,18 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import lru_cache
 from hashlib import blake2b
 
 from memsvc.api import records
+from memsvc.api.metadata import Scale, measure
 from memsvc.api.records import NEVER, expiry
 from memsvc.text.analyzer import name_of, name_words, terms
 from memsvc.text.content_hash import wording_hash
 from memsvc.text.cues import cues_in
+from memsvc.text.periods import periods_spoken_of
 from memsvc.text.token_estimate import estimate
 from memsvc.v1.record_pb2 import Record
 
@@ -26,12 +28,15 @@ class Facet(StrEnum):
     SESSION = "session"
     KEY = "key"
     KEY_WORD = "key word"
+    KEY_PREFIX = "key prefix"  # the empty one too
+    PINNED = "pinned"
     CONFLICT = "conflict"  # it has one
     METADATA = "metadata"
     WORDING = "wording"
-    TAG_NAME = "tag name"  # a tag as a query would name it
+    TAG_NAME = "tag name"  # a tag or a key as a query would name it
     SOURCE_NAME = "source name"
     CUE = "cue"  # the kind of thing that the text holds
+    PERIOD = "period"  # a day or a month that the text speaks of
 
 
 @lru_cache(maxsize=1 << 15)
@@ -51,6 +56,16 @@ def wording_facet(digest: bytes, metadata: Mapping[str, str]) -> int:
     return facet(Facet.WORDING, digest.hex(), *pairs)
 
 
+def number_name(name: str, scale: Scale) -> int:
+    """Numbers and dates under one name of the metadata never meet."""
+    return _hash(f"{scale}\0{name}")
+
+
+def usage_of(record: Record) -> int:
+    """How often its uses have doubled. Only a change in this is worth indexing it again."""
+    return record.uses.bit_length()
+
+
 def key_words(key: str) -> set[str]:
     """`currentTask`, `current_task` and `tasks.current` have the same."""
     return set(name_words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", key)))
@@ -64,7 +79,7 @@ def _hash(text: str) -> int:
 class IndexDocument:
     id: int
     vectors: bytes  # as stored
-    terms: dict[int, int]  # how often each occurs; those of other wordings count once
+    terms: dict[int, int]  # how often each occurs; those of the key and other wordings count once
     length: int  # the terms in the shown text
     facets: set[int]
     sources: list[str]
@@ -78,14 +93,16 @@ class IndexDocument:
     tokens: int
     size: int
     folded: int
+    usage: int = 0
+    numbers: dict[int, float] = field(default_factory=dict)  # of its metadata, by `number_name`
 
 
 def document_of(record: Record, vectors: bytes, token_bits_size: int) -> IndexDocument:
     text = records.text_of(record)
     shown = terms(text)
     counts = Counter(map(term_hash, shown))
-    for wording in record.wordings[1:]:
-        for term in terms(wording.text):
+    for other in (record.key, *(wording.text for wording in record.wordings[1:])):
+        for term in terms(other):
             counts.setdefault(term_hash(term), 1)
     witnesses = records.witnesses(record)
     ever = witnesses + records.edit_witnesses(record)
@@ -109,6 +126,12 @@ def document_of(record: Record, vectors: bytes, token_bits_size: int) -> IndexDo
         tokens=estimate(text),
         size=record.ByteSize() + len(vectors) + token_bits_size,
         folded=sum(witness.count for witness in witnesses) - 1,
+        usage=usage_of(record),
+        numbers={
+            number_name(name, found[0]): found[1]
+            for name, value in record.metadata.items()
+            if (found := measure(value))
+        },
     )
 
 
@@ -117,17 +140,26 @@ def _facets(record: Record, sources: list[str], sessions: set[str]) -> set[int]:
     found.update(facet(Facet.METADATA, *pair) for pair in record.metadata.items())
     for source in sources:
         found |= {facet(Facet.SOURCE, source), facet(Facet.SOURCE_NAME, name_of(source))}
+        if source.istitle() and len(words := source.split()) in (2, 3):  # a person's full name
+            found.update(facet(Facet.SOURCE_NAME, name_of(word)) for word in words)
     for edit in record.edits[:]:
         editors = {edit.source, *(witness.source for witness in edit.witnesses)}
         found.update(facet(Facet.EDITED_SOURCE, source) for source in editors)
     for tag in record.tags:
         found |= {facet(Facet.TAG, tag), facet(Facet.TAG_NAME, name_of(tag))}
     found.update(facet(Facet.CUE, cue) for cue in cues_in(records.text_of(record)))
+    said = record.wordings[0]
+    periods = periods_spoken_of(said.text, max(each.last_us for each in said.witnesses[:]))
+    found.update(facet(Facet.PERIOD, period) for period in periods)
+    if record.pinned:
+        found.add(facet(Facet.PINNED))
     if record.conflicts_with:
         found.add(facet(Facet.CONFLICT))
     if record.key:
-        found.add(facet(Facet.KEY, record.key))
+        found |= {facet(Facet.KEY, record.key), facet(Facet.TAG_NAME, name_of(record.key))}
         found.update(facet(Facet.KEY_WORD, word) for word in key_words(record.key))
+        ends = range(len(record.key) + 1)
+        found.update(facet(Facet.KEY_PREFIX, record.key[:end]) for end in ends)
     else:
         worded = filter(records.has_words, record.wordings)
         found.update(wording_facet(wording_hash(each), record.metadata) for each in worded)

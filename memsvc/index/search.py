@@ -5,10 +5,18 @@ Memory ids are integers here, times are microseconds, and terms and facets are 6
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+
+
+class Range(NamedTuple):
+    """Bounds, both included, on one of a document's `numbers`."""
+
+    name: int
+    low: float
+    high: float
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,7 @@ class Scope:
     as_of: int | None = None  # first occurred by then, and not replaced by then
     level: int = 0
     history: bool = False  # replaced and expired memories count too
+    ranges: Sequence[Range] = ()
 
 
 @dataclass(frozen=True)
@@ -38,6 +47,9 @@ class Probe:
     expand: int = 0  # this many best seeds of each kind bring their session neighbours along
     spans: Sequence[tuple[int, int]] = ()  # more seeds: the `depth // 2` nearest in these times
     marks: Sequence[Sequence[int]] = ()  # groups of facets to report on, as `CandidatePool.marked`
+    favoured: Sequence[int] = ()  # more seeds: the `depth // 2` nearest with one of these facets
+    ids: Sequence[int] = ()  # more seeds: these memories
+    newest: bool = False  # more seeds: the `depth` that occurred last
 
 
 @dataclass(frozen=True)
@@ -97,6 +109,12 @@ class Search(Protocol):
         self, scope: Scope, past: int | None = None, limit: int | None = None, reverse: bool = False
     ) -> list[int]:
         """Ids in the scope, ascending or in reverse, starting beyond the id `past`."""
+
+    def newest(self, scope: Scope, limit: int, *, most_used: bool = False) -> list[int]:
+        """The ids that occurred last, newest first. Or of those that were used, the most used."""
+
+    def holders(self, terms: Sequence[int], most: int) -> list[list[int]]:
+        """For each term, the memories that have it, live or not; none if there are over `most`."""
 
     def count(self, now: int) -> int:
         """The number of live memories. Cheap: every write asks."""

@@ -65,11 +65,12 @@ class OnnxEmbedder:
         return windows(text, self._capacity, self._tokenizer.count)
 
     def embed(self, texts: Sequence[str]) -> list[Embedding]:
-        passages = [[text[start:end] for start, end in self.windows(text)] for text in texts]
-        if len(passages) == 1 and len(passages[0]) == 1:
+        spans = list(map(self.windows, texts))
+        if len(spans) == 1 and len(spans[0]) == 1:
             return [self._embed_passage(texts[0])]
-        parts = self._spread(passage for group in passages for passage in group)
-        return [_joined(list(islice(parts, len(group)))) for group in passages]
+        pairs = zip(texts, spans, strict=True)
+        parts = self._spread(text[start:end] for text, group in pairs for start, end in group)
+        return [_joined(list(islice(parts, len(group))), group) for group in spans]
 
     def embed_query(self, text: str) -> Embedding:
         ids = self._tokenizer.ids(text)
@@ -109,10 +110,11 @@ def _signs(tokens: NDArray[np.float32]) -> NDArray[np.uint8]:
     return np.packbits(tokens > 0, axis=1)
 
 
-def _joined(parts: list[Embedding]) -> Embedding:
+def _joined(parts: list[Embedding], spans: list[tuple[int, int]]) -> Embedding:
     return Embedding(
         np.concatenate([part.vectors for part in parts]),
         np.concatenate([part.token_bits for part in parts]),
+        window_starts=[start for start, _ in spans] if len(spans) > 1 else (),
     )
 
 

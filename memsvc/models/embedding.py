@@ -17,6 +17,7 @@ class Embedding:
     # Only a query has these: the floats behind each row of bits, and the whole word of its token.
     token_vectors: NDArray[np.float32] | None = None
     token_words: Sequence[str] = ()
+    window_starts: Sequence[int] = ()  # in characters, if there are several windows
 
 
 class Embedder(Protocol):

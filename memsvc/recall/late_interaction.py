@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from memsvc.index.search import CandidatePool
 from memsvc.models.embedding import Embedding
-from memsvc.recall.query import Query
+from memsvc.recall.query import FIRST_PERSON, SOURCES, Query
 from memsvc.text.analyzer import terms
 
 MOST_TOKENS = 16  # of the query, the rarest
@@ -21,6 +21,7 @@ ENOUGH_TOKENS = 7  # beyond so many, stop words change nothing
 STOP_WEIGHT = 1.0  # added to each token's idf: even "when" says what kind of thing is asked
 LENIENCE = 1.5  # distances are raised to this power: a synonym is nearly as good as the word
 MISSING = 0.4  # what a term scores where it is absent: as much as a token does in unrelated text
+USER = "user"
 
 COMPARED_A_SEED = 1.6  # among unrelated notes, comparing more changed no result
 FOLLOWS = 0.5  # the coherence of a conversation, at least
@@ -106,7 +107,33 @@ def match(query: Query, pool: CandidatePool, bits: Mapping[int, bytes]) -> Match
     shares = np.array([weights[row] for row in rows] + [rarity[at] for at in exact], np.float32)
     shares /= shares.sum()
     best = np.vstack([best, np.where(present[exact], np.float32(1), np.float32(MISSING))])
+    _credit_speakers(query, pool, [term_of[row] for row in rows] + exact, shares, best)
     return Matches(shares, best, len(rows))
+
+
+def said_by(query: Query, pool: CandidatePool) -> NDArray[np.bool_]:
+    """[name, candidate]. Unless a source is called so, "the user" is whoever says "I"."""
+    said = pool.marked[SOURCES:].copy()
+    if USER in query.names and not said[at := query.names.index(USER)].any():
+        said[at] = pool.marked[FIRST_PERSON]
+    return said
+
+
+def _credit_speakers(
+    query: Query,
+    pool: CandidatePool,
+    term_of: list[int],
+    shares: NDArray[np.float32],
+    best: NDArray[np.float32],
+) -> None:
+    """People say "I" and not their name. So in what they said, it matches as well as the rest."""
+    said = said_by(query, pool)
+    for at in np.flatnonzero(said.any(axis=1)):
+        words = query.names[at].split()
+        is_name = np.array([term >= 0 and query.terms[term] in words for term in term_of])
+        if is_name.any() and not is_name.all():
+            rest = shares[~is_name] @ best[~is_name] / shares[~is_name].sum()
+            best[is_name] = np.maximum(best[is_name], rest * said[at])
 
 
 def _predict(cosine: NDArray[np.float32], present: NDArray[np.bool_]) -> NDArray[np.float32]:

@@ -26,7 +26,7 @@ standing = attrgetter("score", "sighted", "id")
 class Candidate:
     """A ranked memory whose record has been read."""
 
-    place: int  # in the pool; for one that a link brought along, that of the memory that did
+    place: int  # in the ranking; for one that a link brought along, that of the memory that did
     id: str
     text: str
     record: Record
@@ -40,11 +40,13 @@ class Candidate:
     is_ranked: bool = True  # if not, a link brought it along, and it is sent only if lifted
     crowding: float = 0.0  # lost to diversity; in `score`
     lift: float = 0.0  # gained from a linked memory; in `score`
+    lifted_by: str = "conflict"
     repeats: int = 0
     shortened: bool = False
 
-    def lift_to(self, score: float, relevance: float) -> None:
-        self.lift += max(score - self.score, 0)
+    def lift_to(self, score: float, relevance: float, why: str = "conflict") -> None:
+        if score > self.score:
+            self.lift, self.lifted_by = self.lift + score - self.score, why
         self.score, self.relevance = max(self.score, score), max(self.relevance, relevance)
         self.is_ranked = True
 
@@ -87,7 +89,8 @@ def _folded(candidates: Sequence[Candidate]) -> list[Candidate]:
         top = _top(candidate, by_id)
         if top is candidate:
             copies = by_text.setdefault(candidate.text, [])
-            top = next((each for each in copies if _are_copies(each, candidate)), candidate)
+            same = (each for each in copies if are_copies(each.record, candidate.record))
+            top = next(same, candidate)
             if top is candidate:
                 copies.append(candidate)
                 kept.append(candidate)
@@ -107,10 +110,10 @@ def _top(candidate: Candidate, by_id: dict[str, Candidate]) -> Candidate:
     return top
 
 
-def _are_copies(one: Candidate, other: Candidate) -> bool:
-    a, b = one.record, other.record
+def are_copies(a: Record, b: Record) -> bool:
+    """Of two records with the same text."""
     is_apart = a.keep_separate or b.keep_separate or b.id in a.distinct_from
-    if is_apart or a.key != b.key or a.metadata != b.metadata:
+    if is_apart or (a.key, a.metadata, a.question_id) != (b.key, b.metadata, b.question_id):
         return False
     return wording_hash(a.wordings[0]) == wording_hash(b.wordings[0])  # keywords may coincide
 

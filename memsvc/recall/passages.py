@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import regex
 
-from memsvc.text.analyzer import terms
+from memsvc.text.analyzer import bare, terms
 from memsvc.text.sentences import Span, sentence_spans
 
 LONGEST_SENTENCE = 240  # bytes; a longer one is cut between words, into pieces of `PIECE`
@@ -13,6 +13,8 @@ PIECE = 60
 DECISIVE = 0.6  # a sentence with this share of the query's terms needs no model to choose it
 TERM_WEIGHT = 0.3  # of that share, beside a cosine
 MOST_JUDGED = 32  # sentences that the model reads
+MOST_SOUGHT = 8  # of the query's terms, the rarest
+CHARACTERS_A_TOKEN = 10  # more than a passage of any text has
 
 # Without spaces, a piece ends with its clause, or at least not within a number or a Latin word.
 _WORDS = regex.compile(
@@ -33,11 +35,59 @@ def sentences(text: str) -> list[Span]:
     return spans
 
 
+def best_passage(
+    text: str,
+    windows: Sequence[Span],
+    nearest: int,
+    idf: Mapping[str, float],
+    cosines: Callable[[list[str]], Sequence[float]],
+    count: Callable[[str], int],
+    aim: int,
+) -> str:
+    """It reads only the window nearest to the query, and the one with most of the query's terms."""
+    window = windows[min(nearest, len(windows) - 1)]
+    spans = _sentences_in(text, *window)
+    spans = sorted({*spans, *_sentences_in(text, *_wordiest(text, windows, idf) or window)})
+    if not spans:
+        return text
+    inside = [each for each in spans if each[1] > window[0] and each[0] < window[1]]
+    start, end = spans[0][0], spans[-1][1]
+    if spans != inside or count(text[start:end]) > aim:  # or else there is nothing to choose
+        start, end = spans[best_sentence(text, spans, idf, window, cosines)]
+    reach = max(aim, 0) * CHARACTERS_A_TOKEN
+    before, after = _sentences_in(text, start - reach, start), _sentences_in(text, end, end + reach)
+    around = [each for each in before if each[1] <= start]
+    at = len(around)
+    around += [(start, end), *(each for each in after if each[0] >= end)]
+    return passage(text, around, at, count, aim)
+
+
+def _sentences_in(text: str, low: int, high: int) -> list[Span]:
+    """Those that overlap this stretch. Reading begins early enough to find where they start."""
+    first = max(low - 2 * LONGEST_SENTENCE, 0)
+    spans = sentences(text[first : high + 2 * LONGEST_SENTENCE])
+    return [(first + a, first + b) for a, b in spans if first + b > low and first + a < high]
+
+
+def _wordiest(text: str, windows: Sequence[Span], idf: Mapping[str, float]) -> Span | None:
+    """Stems are sought as substrings, which is a thousand times as quick as finding terms."""
+    if len(windows) < 2:
+        return None
+    folded = [bare(text[start:end]) for start, end in windows]
+    shares = [0.0] * len(windows)
+    for term in sorted(idf, key=idf.__getitem__, reverse=True)[:MOST_SOUGHT]:
+        stem = term.removesuffix("i") if len(term) > 3 else term  # "ferri" is the stem of "ferry"
+        holders = [at for at, each in enumerate(folded) if stem in each]
+        for at in holders:
+            shares[at] += idf[term] / len(holders) ** 0.5
+    return windows[shares.index(max(shares))] if any(shares) else None
+
+
 def best_sentence(
     text: str,
     spans: Sequence[Span],
     idf: Mapping[str, float],
-    window: Callable[[], Span],
+    window: Span,
     cosines: Callable[[list[str]], Sequence[float]],
 ) -> int:
     """By the query's terms if they decide; otherwise by the model, within the nearest window."""
@@ -49,7 +99,7 @@ def best_sentence(
     literal = max(range(len(spans)), key=shares.__getitem__)
     if shares[literal] >= DECISIVE or len(spans) == 1:
         return literal
-    low, high = window()
+    low, high = window
     inside = [at for at, (start, end) in enumerate(spans) if end > low and start < high]
     inside += [literal] if shares[literal] or not inside else []
     wordings = {text[slice(*spans[at])]: at for at in inside}

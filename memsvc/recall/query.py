@@ -1,20 +1,22 @@
-"""What a query asks for: a vector, terms, times, and perhaps a source or a tag by name."""
+"""What a query asks for: a vector, terms, times, and perhaps a source, a tag or an id."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
+from memsvc.api import records
 from memsvc.api.records import DAY
 from memsvc.index.documents import Facet, facet, term_hash
 from memsvc.index.search import Probe
 from memsvc.models.embedding import Embedding
-from memsvc.recall.query_dates import named_spans, without_times
-from memsvc.text.analyzer import STOP_WORDS, name_words, terms
+from memsvc.text.analyzer import SHORT_HASH, STOP_WORDS, long_hashes, name_words, terms
 from memsvc.text.cues import Cue, cue_asked_for
+from memsvc.text.dates import looks_back, named_spans, without_times
+from memsvc.text.periods import micros_of, moment_of, periods_asked_about
 
 # The rows of `CandidatePool.marked`. From `SOURCES` on there is one for each name in the query.
-QUESTION, ASKED_FOR, TAG, SOURCES = range(4)
+QUESTION, FIRST_PERSON, ASKED_FOR, PERIOD, TAG, ONLY_TAG, SOURCES = range(7)
 
 MOST_TERMS = 128  # a pasted page costs no more to search than a paragraph
 MOST_WORDS = 32  # of the query, in which names are sought
@@ -22,13 +24,23 @@ NAME_WORDS = 3  # the longest source or tag that a query can name
 EXPAND = 24  # seeds of each kind that bring their neighbours
 REPORTING_DELAY = 7 * DAY  # things are often written down some days after they happen
 
-# In "what happened yesterday?" or "what did Ines say?" these words name no subject.
-_ASKING = frozenset(terms("happen say said tell told mention talk discuss done work anything"))
-# "What is on Monday?" asks for a text about Monday, not for what was written last Monday.
-_LOOKS_BACK = re.compile(r"\b(?:did|was|were|said|told|\w{3,}ed|last|past|ago|yesterday)\b", re.I)
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
+# In "what did Ines say?" these words name no subject,
+_SAYING = frozenset(terms("happen say said tell told mention talk discuss done anything"))
+# and beside a time, as in "remind me what I saved yesterday", nor do these.
+_ASKING = _SAYING.union(
+    terms(
+        """remind remember recall recap summarize summary show list give please know go went going
+        over up out off save store write wrote written record learn learnt note memory entry fact
+        chat speak spoke conversation session activity thing stuff something everything us new"""
+    )
+)
+_ASKING_PHRASES = re.compile(r"\b(?:work(?:ed|ing)? on|le(?:ave|ft) off|catch me up)\b", re.I)
+_LATEST = re.compile(
+    r"\b(?:most recent(?:ly)?|latest|newest|last time"
+    r"|(?:the|my|our) last(?! (?:names?|\w+ of)\b))\b",
+    re.I,
+)
+_LATELY = re.compile(r"\b(?:recent(?:ly)?|lately)\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -36,30 +48,56 @@ class Query:
     embedding: Embedding
     terms: list[str]  # distinct
     subject: list[int]  # the places of the terms that do more than ask
+    abbreviations: list[tuple[int, int]]  # the places of a long hash and of its first digits
     spans: list[tuple[int, int]]
-    about_time: float  # the share of the subject that only names a past time
+    looks_back: bool  # at `spans`
+    latest: float  # how much it asks for the newest: 1 for "latest", less for "recent"
+    only_time: bool  # it has no subject but `spans` or `latest`
     names: list[str]
+    label: str  # all of its subject, as the name of a source or a tag
+    ids: list[int]
     asks_for: Cue | None
     now: int  # from when ages and relative dates count
 
     @classmethod
-    def of(cls, text: str, embedding: Embedding, now: int) -> "Query":
-        spans = [
-            ((start - _EPOCH) // _MICROSECOND, (end - _EPOCH) // _MICROSECOND)
-            for start, end in named_spans(text, _EPOCH + now * _MICROSECOND)
-        ]
-        distinct = list(dict.fromkeys(terms(text)))
+    def of(cls, text: str, embed: Callable[[str], Embedding], now: int) -> "Query":
+        spans = [(micros_of(a), micros_of(b)) for a, b in named_spans(text, moment_of(now))]
+        is_past = bool(spans) and looks_back(text)
+        timeless = without_times(text) if spans else text
+        latest = 1.0 if _LATEST.search(timeless) else 0.3 if _LATELY.search(timeless) else 0.0
+        rest = _ASKING_PHRASES.sub(" ", _LATELY.sub(" ", _LATEST.sub(" ", timeless)))
+        only_time = bool(is_past or (latest and not spans)) and _ASKING.issuperset(terms(rest))
+        # "Last week" is about when a memory occurred, and not about memories with these words.
+        matter = text if only_time else _LATEST.sub("the", timeless if is_past else text)
+
+        distinct = list(dict.fromkeys(terms(matter)))
         if len(distinct) > MOST_TERMS:  # long terms are the rare ones
             distinct = sorted(distinct, key=len, reverse=True)[:MOST_TERMS]
-        subject = [place for place, term in enumerate(distinct) if term not in _ASKING]
-        about_time = 0.0
-        if spans and _LOOKS_BACK.search(text):
-            others = set(terms(without_times(text))) - _ASKING
-            about_time = max(1 - len(others) / max(len(subject), 1), 0)
-        names, cue = _names(text), cue_asked_for(text)
-        return cls(embedding, distinct, subject, spans, about_time, names, cue, now)
+        places = {term: place for place, term in enumerate(distinct)}
+        hashes = long_hashes(matter)
+        pairs = ((each.casefold(), terms(each)[0]) for each in hashes)
+        for each in hashes:  # to the model their digits are noise
+            matter = matter.replace(each, each[:SHORT_HASH])
+        return cls(
+            embed(matter),
+            distinct,
+            subject=[place for term, place in places.items() if term not in _SAYING],
+            abbreviations=[(places[a], places[b]) for a, b in pairs if {a, b} <= places.keys()],
+            spans=spans,
+            looks_back=is_past,
+            latest=latest,
+            only_time=only_time,
+            names=_names(text),
+            label=_label(text),
+            ids=[records.id_number(each) for each in hashes if records.is_id(each)],
+            asks_for=cue_asked_for(text),
+            now=now,
+        )
 
     def probe(self, depth: int) -> Probe:
+        asked = periods_asked_about((moment_of(a), moment_of(b)) for a, b in self.spans)
+        periods = [_facet(Facet.PERIOD, period) for period in asked]
+        tag = [_facet(Facet.TAG_NAME, self.label)] if self.label else []
         return Probe(
             vector=self.embedding.vectors[0],
             terms=[term_hash(term) for term in self.terms],
@@ -68,10 +106,16 @@ class Query:
             spans=[(start, end + REPORTING_DELAY) for start, end in self.spans],
             marks=[
                 [_facet(Facet.CUE, Cue.QUESTION)],
+                [_facet(Facet.CUE, Cue.FIRST_PERSON)],
                 [_facet(Facet.CUE, self.asks_for)] if self.asks_for else [],
+                periods,
                 [_facet(Facet.TAG_NAME, name) for name in self.names],
+                tag,
                 *([_facet(Facet.SOURCE_NAME, name)] for name in self.names),
             ],
+            favoured=periods + tag,
+            ids=self.ids,
+            newest=self.only_time and not self.spans,
         )
 
 
@@ -89,3 +133,14 @@ def _names(text: str) -> list[str]:
                 if words[end] not in STOP_WORDS:
                     names.append(" ".join(words[start : end + 1]))
     return list(dict.fromkeys(names))
+
+
+def _label(text: str) -> str:
+    """A query of one word, such as `how-to`, is taken whole."""
+    if len(text.split()) == 1:
+        return " ".join(name_words(text)[:MOST_WORDS])
+    words = [word for word in name_words(text) if word not in _IDLE]
+    return " ".join(words) if len(words) <= NAME_WORDS else ""
+
+
+_IDLE = _SAYING.union(name_words(" ".join(STOP_WORDS)))

@@ -4,16 +4,19 @@ import numpy as np
 
 from memsvc.index.search import CandidatePool
 from memsvc.recall.late_interaction import Matches, undiluted_cosine
-from memsvc.recall.query import SOURCES, TAG, Query
+from memsvc.recall.query import ONLY_TAG, SOURCES, TAG, Query
 from memsvc.recall.signals import Column, coverage, nearness
 
 FLOOR = 0.3  # the `min_relevance` that silences off-topic queries and keeps answers
-CLEAR = 0.5  # from here a returned memory counts as used
+USED = 0.5  # from here a returned memory counts as used
+CLEAR = 0.72  # few questions without an answer have such a match
 
 # A logistic curve over cosine plus late match. `python -m bench.relevance` checks it.
 MIDPOINT = 0.95
 STEEPNESS = 6.0
-TAG_EVIDENCE = 0.6  # shared among the terms: a query that is just a tag finds what has it
+TAG_EVIDENCE = 0.6  # shared among the terms
+TIME_EVIDENCE = 0.15
+ASKED, CERTAIN = 1.15, 2.0
 
 
 def relevance(query: Query, pool: CandidatePool, matches: Matches) -> Column:
@@ -22,11 +25,11 @@ def relevance(query: Query, pool: CandidatePool, matches: Matches) -> Column:
     whole = matches.understood * cosine + (1 - matches.understood) * coverage(pool)
     tagged = pool.marked[TAG] * (TAG_EVIDENCE / max(len(pool.idf), 1))
     evidence = (whole + matches.overall + tagged).astype(np.float64)
-    # A query that is only a time or a source is answered by whatever has it.
-    subject = " ".join(query.terms[place] for place in query.subject)
-    if query.about_time == 1:
-        evidence = np.maximum(evidence, MIDPOINT * (nearness(query, pool) == 1))
-    elif subject in query.names:
-        said = pool.marked[SOURCES + query.names.index(subject)]
-        evidence = np.maximum(evidence, MIDPOINT * said)
+    is_then = nearness(query, pool) == 1 if query.spans else True
+    evidence += TIME_EVIDENCE * query.looks_back * is_then
+    # A query that is only a time, a source, a tag or an id is answered by whatever has it.
+    has_it = pool.marked[ONLY_TAG] | (query.only_time & is_then)
+    if query.label in query.names:
+        has_it |= pool.marked[SOURCES + query.names.index(query.label)]
+    evidence = np.maximum(evidence, np.where(np.isin(pool.ids, query.ids), CERTAIN, ASKED * has_it))
     return np.asarray(1 / (1 + np.exp(STEEPNESS * (MIDPOINT - evidence))))

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from memsvc.api.records import DAY
 from memsvc.index.search import CandidatePool
-from memsvc.recall.late_interaction import Matches, undiluted_cosine
-from memsvc.recall.query import ASKED_FOR, QUESTION, SOURCES, TAG, Query
+from memsvc.recall.late_interaction import Matches, said_by
+from memsvc.recall.query import ASKED_FOR, FIRST_PERSON, ONLY_TAG, PERIOD, QUESTION, TAG, Query
 
 Column = NDArray[np.floating]
 
@@ -21,14 +21,16 @@ NEIGHBOUR_SHARES = np.array([[1], [1], [0.7], [0.7]], np.float32)  # writes -2, 
 # unrelated facts, no more at all.
 COHERENT = 0.07
 DOUBT = 10  # with fewer pairs of neighbours than this, a session is mostly judged by the others
-COSINE_IN_CONTEXT = 0.1  # the vector of a turn says more of its manner than of its matter
 
-USUAL_TOKENS, ENOUGH_TOKENS = 40, 80  # in a conversation, short turns are mostly courtesies
+# The vector of a long text shows little of one sentence, so a good late match makes up for it.
+# Any less would favour length itself: a long function has a fair match for most words.
+LONG_TOKENS, GOOD_MATCH = 200, 0.6
 LATER_SOURCE = 0.45  # of two sources that a query names, it is mostly about the first
 
 # The less else a query asks for, the more a time or a source that it names must decide: otherwise
 # "what happened last week?" finds the memories that have the word "week".
 WHOLE_QUERY = 4
+ONLY_TAG_BOOST = 8
 
 # How far from a named time a memory still gets half of the boost: so long, and such a share of
 # that time's length. What happened in March is often written down in April.
@@ -42,23 +44,27 @@ def signals(
     query: Query, pool: CandidatePool, matches: Matches, coherence: Column
 ) -> dict[str, Column]:
     in_context = float(coherence.mean())
-    trust = matches.understood * (1 - in_context * (1 - COSINE_IN_CONTEXT))
     # What the neighbours match and the memory does not. Place -1 is a neighbour that is absent.
     padded = np.hstack([matches.best, np.zeros((len(matches.best), 1), np.float32)])
     gains = np.maximum(padded[:, pool.around.T] - matches.best[:, None], 0)
     after_question = pool.marked[QUESTION, pool.around[:, 1]]
-    timely = _emphasis(query.about_time)
+    surplus = 1 - LONG_TOKENS / np.maximum(pool.tokens, LONG_TOKENS)
+    timely = WHOLE_QUERY if query.only_time else 1
     return {
         "late": matches.overall,
-        "cosine": undiluted_cosine(pool, matches) * trust,
+        # The vector of a turn says more of its manner than of its matter, so its tokens stand in.
+        "turn": matches.overall * in_context,
+        "cosine": pool.cosine * matches.understood * (1 - in_context),
+        "passage": surplus * np.maximum(matches.overall - GOOD_MATCH, 0),
         "literal": coverage(pool) ** LITERAL_POWER
         * min((1 - matches.understood) / LITERAL_QUERY, 1),
         "neighbours": coherence * (matches.weights @ (gains * NEIGHBOUR_SHARES).max(axis=1)),
         "answer": coherence * after_question * (matches.weights @ gains[:, 1]),
-        "length": coherence * np.log(pool.tokens.clip(1, ENOUGH_TOKENS) / USUAL_TOKENS),
+        "personal": coherence * pool.marked[FIRST_PERSON],
         "kind": in_context * pool.marked[ASKED_FOR],
         "source": _named_source(query, pool),
-        "tag": pool.marked[TAG].astype(np.float32),
+        "tag": np.maximum(pool.marked[TAG], ONLY_TAG_BOOST * pool.marked[ONLY_TAG]).astype(float),
+        "id": np.isin(pool.ids, query.ids).astype(float),
         "date": timely * nearness(query, pool) ** timely,
         "recency": _freshness(query, pool),
     }
@@ -91,7 +97,7 @@ def _emphasis(share: float) -> float:
 
 
 def _named_source(query: Query, pool: CandidatePool) -> Column:
-    said = pool.marked[SOURCES:]
+    said = said_by(query, pool)
     named = np.flatnonzero(said.any(axis=1))
     if not len(named):
         return np.zeros(len(pool.ids))
@@ -104,7 +110,8 @@ def _named_source(query: Query, pool: CandidatePool) -> Column:
 
 
 def nearness(query: Query, pool: CandidatePool) -> Column:
-    nearest = np.zeros(len(pool.ids))
+    """1 if it occurred in a time that the query names, or speaks of that time."""
+    nearest: Column = pool.marked[PERIOD].astype(float)
     for start, end in query.spans:
         length = min(end - start, LONGEST_SLACK)
         early = np.maximum(start - pool.last, 0) / (EARLY[0] + EARLY[1] * length)

@@ -23,6 +23,7 @@ STOP_WORDS = frozenset(
     )
 )
 
+SHORT_HASH = 7  # digits
 _CACHED_LENGTH = 48  # longer runs without a space seldom come twice
 
 # Scripts without spaces, and Korean, whose particles stick to the word.
@@ -47,6 +48,10 @@ _CLITIC = regex.compile(r"(?<=\w)['’](?:s|d|m|re|ve|ll)\b", regex.I)
 _NOT = regex.compile(r"\b\p{L}{1,6}n['’]t\b", regex.I)
 _THOUSANDS = regex.compile(r"(?<=\d),(?=\d{3}\b)")
 _VERSION_MARK = regex.compile(r"\b[vV](?=\d+\.\d)")
+_HASH = regex.compile(r"\b(?=[0-9]*[a-f])(?=[a-f]*[0-9])[0-9a-f]{8,128}\b", regex.I)
+_IDENTIFIER = regex.compile(
+    r"(?=.{4})(?:\p{L}[\p{L}-]*\d.*|.*\p{L}[_/].*\p{L}.*[_/.].*|\w+_\w+|[\w-]{2,}\.\p{L}{2,})"
+)
 _STROKES = str.maketrans("øØłŁđĐı", "oOlLdDi")  # accents that Unicode does not take apart
 
 _threads = threading.local()
@@ -58,6 +63,21 @@ def terms(text: str) -> list[str]:
     for run in text.split():
         found += _cached_terms(run) if len(run) <= _CACHED_LENGTH else _terms(run)
     return found
+
+
+def bare(text: str) -> str:
+    """In lower case and without accents, so that most of its terms are substrings of it."""
+    return (text if text.isascii() else _unaccented(text)).casefold()
+
+
+def long_hashes(text: str) -> list[str]:
+    """Those that git would abbreviate. Each has its abbreviation as a term, too."""
+    return _HASH.findall(text)
+
+
+def identifiers(text: str) -> list[str]:
+    """The terms that name one thing: `RS256`, `ERR_CONN_RESET`, `src/auth.py`, `ABC-142`."""
+    return [term for term in dict.fromkeys(terms(text)) if _IDENTIFIER.fullmatch(term)]
 
 
 def name_of(label: str) -> str:
@@ -95,10 +115,13 @@ _cached_terms = lru_cache(maxsize=1 << 15)(_terms)
 _cached_name_words = lru_cache(maxsize=1 << 12)(_name_words)
 
 
+def _unaccented(text: str) -> str:
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
+
+
 def _fold(run: str) -> str:
     if not run.isascii():
-        bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", run))
-        run = unicodedata.normalize("NFC", bare).translate(_STROKES)
+        run = _unaccented(run).translate(_STROKES)
     if run.isalpha():
         return run
     run = _CLITIC.sub("", _NOT.sub("not", run))
@@ -119,6 +142,8 @@ def _compound_terms(compound: str) -> Iterator[str]:
 
 
 def _word_terms(word: str) -> Iterator[str]:
+    if _HASH.fullmatch(word):
+        yield _stem(word[:SHORT_HASH])
     if quantity := _QUANTITY.fullmatch(word):
         parts = list(quantity.groups())
     else:

@@ -3,18 +3,24 @@
 import re
 from enum import StrEnum
 
+from memsvc.text.analyzer import terms
 from memsvc.text.calendar_words import UNAMBIGUOUS_MONTHS, WEEKDAYS
+
+SHORT_ANSWER = 60  # characters
+BARE_TERMS = 3
 
 
 class Cue(StrEnum):
     QUESTION = "question"
     TIME = "time"
     NAME = "name"
+    FIRST_PERSON = "first person"
 
 
 _HELD = {
     Cue.QUESTION: re.compile(r"[?](?!\S)|[？؟]"),
     Cue.NAME: re.compile(r'[a-z] [A-Z][a-z]|["“]'),
+    Cue.FIRST_PERSON: re.compile(r"\b(?:i|me|my|we|our)\b(?![./]\w)", re.I),
 }
 _TIME_WORDS = frozenset(
     {"ago", "recently", "yesterday", "today", "tonight", "tomorrow", "summer", "winter", "autumn"}
@@ -36,6 +42,21 @@ def cues_in(text: str) -> list[Cue]:
     if not _TIME_WORDS.isdisjoint(_WORDS.findall(lower)) or _TIME_PHRASE.search(lower):
         cues.append(Cue.TIME)
     return cues
+
+
+def is_question(text: str) -> bool:
+    """Whether it ends as one."""
+    return text.rstrip().rstrip("\"'”’)*_").endswith(("?", "？", "؟"))
+
+
+def is_short_answer(text: str) -> bool:
+    """Whether it could be one, if it follows a question."""
+    return len(text) <= SHORT_ANSWER and not is_question(text)
+
+
+def is_bare(answer: str) -> bool:
+    """Whether it says nothing without its question, as "Yes, peanuts." does."""
+    return len(answer) <= SHORT_ANSWER and len(terms(answer)) <= BARE_TERMS
 
 
 def cue_asked_for(query: str) -> Cue | None:

@@ -39,8 +39,7 @@ class MemoryServiceStub(object):
     bytes), which is committed with it and kept for at least 24 hours: a repeat gets the first reply,
     and the same id with another body gives INVALID_ARGUMENT.
 
-    Filters (`tags`, `keys`, `source`, `session_id`, `metadata`, `after`, `before`) must all hold; a
-    list matches on any of its values.
+    The filters of a request must all hold, and apply before anything is cut.
     """
 
     def __init__(self, channel):
@@ -58,6 +57,11 @@ class MemoryServiceStub(object):
                 '/memsvc.v1.MemoryService/Recall',
                 request_serializer=memsvc_dot_v1_dot_memory__pb2.RecallRequest.SerializeToString,
                 response_deserializer=memsvc_dot_v1_dot_memory__pb2.RecallResponse.FromString,
+                _registered_method=True)
+        self.Brief = channel.unary_stream(
+                '/memsvc.v1.MemoryService/Brief',
+                request_serializer=memsvc_dot_v1_dot_memory__pb2.BriefRequest.SerializeToString,
+                response_deserializer=memsvc_dot_v1_dot_memory__pb2.BriefResponse.FromString,
                 _registered_method=True)
         self.Forget = channel.unary_unary(
                 '/memsvc.v1.MemoryService/Forget',
@@ -145,8 +149,7 @@ class MemoryServiceServicer(object):
     bytes), which is committed with it and kept for at least 24 hours: a repeat gets the first reply,
     and the same id with another body gives INVALID_ARGUMENT.
 
-    Filters (`tags`, `keys`, `source`, `session_id`, `metadata`, `after`, `before`) must all hold; a
-    list matches on any of its values.
+    The filters of a request must all hold, and apply before anything is cut.
     """
 
     def Store(self, request, context):
@@ -160,6 +163,15 @@ class MemoryServiceServicer(object):
     def Recall(self, request, context):
         """Streams the best memories for a query until the token budget is spent. The first message holds
         the best memory, later ones growing batches, and the last one the stats.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Brief(self, request, context):
+        """Streams what an agent should know before it has a question, within a token budget: pinned
+        memories, current keyed values, the most used and the most recent, without repeats or outdated
+        facts. The order is stable, so that prompt caches hold. Being briefed is no use of a memory.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -288,6 +300,11 @@ def add_MemoryServiceServicer_to_server(servicer, server):
                     request_deserializer=memsvc_dot_v1_dot_memory__pb2.RecallRequest.FromString,
                     response_serializer=memsvc_dot_v1_dot_memory__pb2.RecallResponse.SerializeToString,
             ),
+            'Brief': grpc.unary_stream_rpc_method_handler(
+                    servicer.Brief,
+                    request_deserializer=memsvc_dot_v1_dot_memory__pb2.BriefRequest.FromString,
+                    response_serializer=memsvc_dot_v1_dot_memory__pb2.BriefResponse.SerializeToString,
+            ),
             'Forget': grpc.unary_unary_rpc_method_handler(
                     servicer.Forget,
                     request_deserializer=memsvc_dot_v1_dot_memory__pb2.ForgetRequest.FromString,
@@ -380,8 +397,7 @@ class MemoryService(object):
     bytes), which is committed with it and kept for at least 24 hours: a repeat gets the first reply,
     and the same id with another body gives INVALID_ARGUMENT.
 
-    Filters (`tags`, `keys`, `source`, `session_id`, `metadata`, `after`, `before`) must all hold; a
-    list matches on any of its values.
+    The filters of a request must all hold, and apply before anything is cut.
     """
 
     @staticmethod
@@ -428,6 +444,33 @@ class MemoryService(object):
             '/memsvc.v1.MemoryService/Recall',
             memsvc_dot_v1_dot_memory__pb2.RecallRequest.SerializeToString,
             memsvc_dot_v1_dot_memory__pb2.RecallResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Brief(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/memsvc.v1.MemoryService/Brief',
+            memsvc_dot_v1_dot_memory__pb2.BriefRequest.SerializeToString,
+            memsvc_dot_v1_dot_memory__pb2.BriefResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -174,7 +174,7 @@ def test_an_empty_filter_never_widens_a_forget(fake, empty):
         (lambda c: c.store(b"bytes"), "entries[0]"),
         (lambda c: c.store(["a", "b\ud800"]), "entries[1].text"),
         (lambda c: c.store({"txt": "a"}), "entries[0].txt"),
-        (lambda c: c.store("a", metadata={"n": 1}), "metadata['n']"),
+        (lambda c: c.store("a", metadata={"n": [1]}), "metadata['n']"),
         (lambda c: c.store("a", tags=["b", None]), "tags[1]"),
         (lambda c: c.store("a", pinned="no"), "pinned"),
         (lambda c: c.store("a", occurred_at="yesterday"), "occurred_at"),

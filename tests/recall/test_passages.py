@@ -36,7 +36,7 @@ def test_the_model_chooses_within_the_window():
     def cosines(judged):
         return [{"One came.": 0.9, "Two left!": 0.2, "Four": 0.5}.get(each, 0) for each in judged]
 
-    assert best_sentence(TEXT, sentences(TEXT), {"boat": 2.0}, lambda: (10, 49), cosines) == 3
+    assert best_sentence(TEXT, sentences(TEXT), {"boat": 2.0}, (10, 49), cosines) == 3
 
 
 def test_text_without_spaces_is_not_cut_within_a_value():

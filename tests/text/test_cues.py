@@ -6,11 +6,11 @@ from memsvc.text.cues import Cue, cue_asked_for, cues_in
 @pytest.mark.parametrize(
     ("text", "cues"),
     [
-        ("Where is the key? I lost it.", [Cue.QUESTION]),
+        ("Where is the key? I lost it.", [Cue.QUESTION, Cue.FIRST_PERSON]),
         ("see /search?q=key", []),
-        ("We moved two years ago.", [Cue.TIME]),
+        ("They moved two years ago.", [Cue.TIME]),
         ("The stand-up is at 09:45.", [Cue.TIME]),
-        ("We moved to Tartu.", [Cue.NAME]),
+        ("They moved to Tartu.", [Cue.NAME]),
         ("Good. Thanks.", []),
     ],
 )

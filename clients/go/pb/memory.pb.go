@@ -93,7 +93,8 @@ type Entry struct {
 	Source string `protobuf:"bytes,2,opt,name=source,proto3" json:"source,omitempty"`
 	// At most 64 labels of 1 to 256 bytes.
 	Tags []string `protobuf:"bytes,3,rep,name=tags,proto3" json:"tags,omitempty"`
-	// At most 16 KiB. Entries merge only if their metadata is equal.
+	// At most 16 KiB. Entries merge only if their metadata is equal. REST, MCP and the Python and
+	// TypeScript clients also take numbers and booleans, and store them as JSON spells them.
 	Metadata map[string]string `protobuf:"bytes,4,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// When it happened. Unset means now.
 	OccurredAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=occurred_at,json=occurredAt,proto3" json:"occurred_at,omitempty"`
@@ -250,9 +251,9 @@ type Memory struct {
 	SessionId string `protobuf:"bytes,15,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
 	// Recall only: how well it matches, from 0 to 1, comparable between queries.
 	Relevance float64 `protobuf:"fixed64,16,opt,name=relevance,proto3" json:"relevance,omitempty"`
-	// Recall only: the tokens in `text`, without `overhead_per_memory`.
+	// Recall and Brief only: the tokens in `text`, without `overhead_per_memory`.
 	Tokens int32 `protobuf:"varint,17,opt,name=tokens,proto3" json:"tokens,omitempty"`
-	// Recall only: `text` is a passage of a longer memory.
+	// Recall and Brief only: `text` is a passage of a longer memory.
 	Shortened bool `protobuf:"varint,18,opt,name=shortened,proto3" json:"shortened,omitempty"`
 	// Recall with `explain` only: why it ranked here.
 	Explanation *Explanation `protobuf:"bytes,19,opt,name=explanation,proto3" json:"explanation,omitempty"`
@@ -1092,7 +1093,19 @@ type RecallRequest struct {
 	// Answers as of this time: nothing that occurred later, and values replaced since then are back.
 	AsOf *timestamppb.Timestamp `protobuf:"bytes,18,opt,name=as_of,json=asOf,proto3" json:"as_of,omitempty"`
 	// Adds an `explanation` to each memory.
-	Explain       bool `protobuf:"varint,19,opt,name=explain,proto3" json:"explain,omitempty"`
+	Explain bool `protobuf:"varint,19,opt,name=explain,proto3" json:"explain,omitempty"`
+	// Only memories with all of these tags.
+	AllTags []string `protobuf:"bytes,20,rep,name=all_tags,json=allTags,proto3" json:"all_tags,omitempty"`
+	// Only memories with none of these tags.
+	ExcludeTags []string `protobuf:"bytes,21,rep,name=exclude_tags,json=excludeTags,proto3" json:"exclude_tags,omitempty"`
+	// Only memories whose key starts with this.
+	KeyPrefix string `protobuf:"bytes,22,opt,name=key_prefix,json=keyPrefix,proto3" json:"key_prefix,omitempty"`
+	// Only pinned memories, or only the others. Unset means both.
+	Pinned *bool `protobuf:"varint,23,opt,name=pinned,proto3,oneof" json:"pinned,omitempty"`
+	// Only memories whose metadata has, under each of these names, a number or a date in that range.
+	MetadataRanges map[string]*Range `protobuf:"bytes,24,rep,name=metadata_ranges,json=metadataRanges,proto3" json:"metadata_ranges,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The best so many memories are returned even if they are below `min_relevance`.
+	MinResults    int32 `protobuf:"varint,25,opt,name=min_results,json=minResults,proto3" json:"min_results,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1260,7 +1273,123 @@ func (x *RecallRequest) GetExplain() bool {
 	return false
 }
 
-// How a recall went.
+func (x *RecallRequest) GetAllTags() []string {
+	if x != nil {
+		return x.AllTags
+	}
+	return nil
+}
+
+func (x *RecallRequest) GetExcludeTags() []string {
+	if x != nil {
+		return x.ExcludeTags
+	}
+	return nil
+}
+
+func (x *RecallRequest) GetKeyPrefix() string {
+	if x != nil {
+		return x.KeyPrefix
+	}
+	return ""
+}
+
+func (x *RecallRequest) GetPinned() bool {
+	if x != nil && x.Pinned != nil {
+		return *x.Pinned
+	}
+	return false
+}
+
+func (x *RecallRequest) GetMetadataRanges() map[string]*Range {
+	if x != nil {
+		return x.MetadataRanges
+	}
+	return nil
+}
+
+func (x *RecallRequest) GetMinResults() int32 {
+	if x != nil {
+		return x.MinResults
+	}
+	return 0
+}
+
+// Bounds on a metadata value: all numbers, or all ISO 8601 dates or times. At least one must be set.
+// Numbers are compared as doubles. As a bound, a date without a time stands for that whole day in UTC.
+type Range struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Greater than this.
+	Gt string `protobuf:"bytes,1,opt,name=gt,proto3" json:"gt,omitempty"`
+	// At least this.
+	Gte string `protobuf:"bytes,2,opt,name=gte,proto3" json:"gte,omitempty"`
+	// Less than this.
+	Lt string `protobuf:"bytes,3,opt,name=lt,proto3" json:"lt,omitempty"`
+	// At most this.
+	Lte           string `protobuf:"bytes,4,opt,name=lte,proto3" json:"lte,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Range) Reset() {
+	*x = Range{}
+	mi := &file_memsvc_v1_memory_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Range) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Range) ProtoMessage() {}
+
+func (x *Range) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_memory_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Range.ProtoReflect.Descriptor instead.
+func (*Range) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Range) GetGt() string {
+	if x != nil {
+		return x.Gt
+	}
+	return ""
+}
+
+func (x *Range) GetGte() string {
+	if x != nil {
+		return x.Gte
+	}
+	return ""
+}
+
+func (x *Range) GetLt() string {
+	if x != nil {
+		return x.Lt
+	}
+	return ""
+}
+
+func (x *Range) GetLte() string {
+	if x != nil {
+		return x.Lte
+	}
+	return ""
+}
+
+// How a recall or a briefing went.
 type RecallStats struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Memories that were ranked.
@@ -1276,14 +1405,16 @@ type RecallStats struct {
 	// Matches left out because they did not fit the budget.
 	DidNotFit int32 `protobuf:"varint,6,opt,name=did_not_fit,json=didNotFit,proto3" json:"did_not_fit,omitempty"`
 	// Why the answer is empty, for a person to read. Empty if memories were returned.
-	Note          string `protobuf:"bytes,7,opt,name=note,proto3" json:"note,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Note string `protobuf:"bytes,7,opt,name=note,proto3" json:"note,omitempty"`
+	// Candidates left out because they are below `min_relevance`.
+	BelowMinRelevance int32 `protobuf:"varint,8,opt,name=below_min_relevance,json=belowMinRelevance,proto3" json:"below_min_relevance,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *RecallStats) Reset() {
 	*x = RecallStats{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[10]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1295,7 +1426,7 @@ func (x *RecallStats) String() string {
 func (*RecallStats) ProtoMessage() {}
 
 func (x *RecallStats) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[10]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1308,7 +1439,7 @@ func (x *RecallStats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecallStats.ProtoReflect.Descriptor instead.
 func (*RecallStats) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{10}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *RecallStats) GetCandidates() int32 {
@@ -1360,6 +1491,13 @@ func (x *RecallStats) GetNote() string {
 	return ""
 }
 
+func (x *RecallStats) GetBelowMinRelevance() int32 {
+	if x != nil {
+		return x.BelowMinRelevance
+	}
+	return 0
+}
+
 type RecallResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The next memories, best first.
@@ -1372,7 +1510,7 @@ type RecallResponse struct {
 
 func (x *RecallResponse) Reset() {
 	*x = RecallResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[11]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1384,7 +1522,7 @@ func (x *RecallResponse) String() string {
 func (*RecallResponse) ProtoMessage() {}
 
 func (x *RecallResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[11]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1397,7 +1535,7 @@ func (x *RecallResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecallResponse.ProtoReflect.Descriptor instead.
 func (*RecallResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{11}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RecallResponse) GetMemories() []*Memory {
@@ -1408,6 +1546,277 @@ func (x *RecallResponse) GetMemories() []*Memory {
 }
 
 func (x *RecallResponse) GetStats() *RecallStats {
+	if x != nil {
+		return x.Stats
+	}
+	return nil
+}
+
+type BriefRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The namespace to read.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// Only memories with one of these tags.
+	Tags []string `protobuf:"bytes,2,rep,name=tags,proto3" json:"tags,omitempty"`
+	// Only memories with one of these keys.
+	Keys []string `protobuf:"bytes,3,rep,name=keys,proto3" json:"keys,omitempty"`
+	// Only memories that this source said.
+	Source string `protobuf:"bytes,4,opt,name=source,proto3" json:"source,omitempty"`
+	// Only memories sighted in this session.
+	SessionId string `protobuf:"bytes,5,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// Only memories whose metadata has all these pairs.
+	Metadata map[string]string `protobuf:"bytes,6,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Only memories that last occurred at or after this time.
+	After *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=after,proto3" json:"after,omitempty"`
+	// Only memories that first occurred before this time.
+	Before *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=before,proto3" json:"before,omitempty"`
+	// Only memories with all of these tags.
+	AllTags []string `protobuf:"bytes,9,rep,name=all_tags,json=allTags,proto3" json:"all_tags,omitempty"`
+	// Only memories with none of these tags.
+	ExcludeTags []string `protobuf:"bytes,10,rep,name=exclude_tags,json=excludeTags,proto3" json:"exclude_tags,omitempty"`
+	// Only memories whose key starts with this.
+	KeyPrefix string `protobuf:"bytes,11,opt,name=key_prefix,json=keyPrefix,proto3" json:"key_prefix,omitempty"`
+	// Only pinned memories, or only the others. Unset means both.
+	Pinned *bool `protobuf:"varint,12,opt,name=pinned,proto3,oneof" json:"pinned,omitempty"`
+	// Only memories whose metadata has, under each of these names, a number or a date in that range.
+	MetadataRanges map[string]*Range `protobuf:"bytes,13,rep,name=metadata_ranges,json=metadataRanges,proto3" json:"metadata_ranges,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// At most 10,000 memories to leave out, such as those already in the prompt.
+	ExcludeIds []string `protobuf:"bytes,14,rep,name=exclude_ids,json=excludeIds,proto3" json:"exclude_ids,omitempty"`
+	// Leaves out memories sighted in this session.
+	ExcludeSessionId string `protobuf:"bytes,15,opt,name=exclude_session_id,json=excludeSessionId,proto3" json:"exclude_session_id,omitempty"`
+	// Briefs as of this time: nothing that occurred later, and values replaced since then are back.
+	AsOf *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=as_of,json=asOf,proto3" json:"as_of,omitempty"`
+	// A hard cap on the sum of each memory's `tokens` and overhead. Zero means 2,000; at most 1,000,000.
+	MaxTokens int32 `protobuf:"varint,17,opt,name=max_tokens,json=maxTokens,proto3" json:"max_tokens,omitempty"`
+	// Tokens that the caller's own framing adds to each memory.
+	OverheadPerMemory int32 `protobuf:"varint,18,opt,name=overhead_per_memory,json=overheadPerMemory,proto3" json:"overhead_per_memory,omitempty"`
+	// How to count, as in Recall.
+	Tokenizer string `protobuf:"bytes,19,opt,name=tokenizer,proto3" json:"tokenizer,omitempty"`
+	// The most memories to return. Zero leaves it to the budget.
+	MaxResults    int32 `protobuf:"varint,20,opt,name=max_results,json=maxResults,proto3" json:"max_results,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BriefRequest) Reset() {
+	*x = BriefRequest{}
+	mi := &file_memsvc_v1_memory_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BriefRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BriefRequest) ProtoMessage() {}
+
+func (x *BriefRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_memory_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BriefRequest.ProtoReflect.Descriptor instead.
+func (*BriefRequest) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *BriefRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *BriefRequest) GetTags() []string {
+	if x != nil {
+		return x.Tags
+	}
+	return nil
+}
+
+func (x *BriefRequest) GetKeys() []string {
+	if x != nil {
+		return x.Keys
+	}
+	return nil
+}
+
+func (x *BriefRequest) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *BriefRequest) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+func (x *BriefRequest) GetMetadata() map[string]string {
+	if x != nil {
+		return x.Metadata
+	}
+	return nil
+}
+
+func (x *BriefRequest) GetAfter() *timestamppb.Timestamp {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
+func (x *BriefRequest) GetBefore() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Before
+	}
+	return nil
+}
+
+func (x *BriefRequest) GetAllTags() []string {
+	if x != nil {
+		return x.AllTags
+	}
+	return nil
+}
+
+func (x *BriefRequest) GetExcludeTags() []string {
+	if x != nil {
+		return x.ExcludeTags
+	}
+	return nil
+}
+
+func (x *BriefRequest) GetKeyPrefix() string {
+	if x != nil {
+		return x.KeyPrefix
+	}
+	return ""
+}
+
+func (x *BriefRequest) GetPinned() bool {
+	if x != nil && x.Pinned != nil {
+		return *x.Pinned
+	}
+	return false
+}
+
+func (x *BriefRequest) GetMetadataRanges() map[string]*Range {
+	if x != nil {
+		return x.MetadataRanges
+	}
+	return nil
+}
+
+func (x *BriefRequest) GetExcludeIds() []string {
+	if x != nil {
+		return x.ExcludeIds
+	}
+	return nil
+}
+
+func (x *BriefRequest) GetExcludeSessionId() string {
+	if x != nil {
+		return x.ExcludeSessionId
+	}
+	return ""
+}
+
+func (x *BriefRequest) GetAsOf() *timestamppb.Timestamp {
+	if x != nil {
+		return x.AsOf
+	}
+	return nil
+}
+
+func (x *BriefRequest) GetMaxTokens() int32 {
+	if x != nil {
+		return x.MaxTokens
+	}
+	return 0
+}
+
+func (x *BriefRequest) GetOverheadPerMemory() int32 {
+	if x != nil {
+		return x.OverheadPerMemory
+	}
+	return 0
+}
+
+func (x *BriefRequest) GetTokenizer() string {
+	if x != nil {
+		return x.Tokenizer
+	}
+	return ""
+}
+
+func (x *BriefRequest) GetMaxResults() int32 {
+	if x != nil {
+		return x.MaxResults
+	}
+	return 0
+}
+
+type BriefResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The next memories: pinned ones, keyed values by key, the most used, and last the most recent,
+	// oldest first.
+	Memories []*Memory `protobuf:"bytes,1,rep,name=memories,proto3" json:"memories,omitempty"`
+	// Set in the last message only.
+	Stats         *RecallStats `protobuf:"bytes,2,opt,name=stats,proto3" json:"stats,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BriefResponse) Reset() {
+	*x = BriefResponse{}
+	mi := &file_memsvc_v1_memory_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BriefResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BriefResponse) ProtoMessage() {}
+
+func (x *BriefResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_memory_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BriefResponse.ProtoReflect.Descriptor instead.
+func (*BriefResponse) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *BriefResponse) GetMemories() []*Memory {
+	if x != nil {
+		return x.Memories
+	}
+	return nil
+}
+
+func (x *BriefResponse) GetStats() *RecallStats {
 	if x != nil {
 		return x.Stats
 	}
@@ -1442,14 +1851,24 @@ type ForgetRequest struct {
 	// Makes a retry safe.
 	RequestId string `protobuf:"bytes,11,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// With exactly one of `ids`: removes it only if it still has this etag, and is ABORTED otherwise.
-	Etag          string `protobuf:"bytes,12,opt,name=etag,proto3" json:"etag,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Etag string `protobuf:"bytes,12,opt,name=etag,proto3" json:"etag,omitempty"`
+	// Only memories with all of these tags.
+	AllTags []string `protobuf:"bytes,13,rep,name=all_tags,json=allTags,proto3" json:"all_tags,omitempty"`
+	// Only memories with none of these tags.
+	ExcludeTags []string `protobuf:"bytes,14,rep,name=exclude_tags,json=excludeTags,proto3" json:"exclude_tags,omitempty"`
+	// Only memories whose key starts with this.
+	KeyPrefix *string `protobuf:"bytes,15,opt,name=key_prefix,json=keyPrefix,proto3,oneof" json:"key_prefix,omitempty"`
+	// Only pinned memories, or only the others. Unset means both.
+	Pinned *bool `protobuf:"varint,16,opt,name=pinned,proto3,oneof" json:"pinned,omitempty"`
+	// Only memories whose metadata has, under each of these names, a number or a date in that range.
+	MetadataRanges map[string]*Range `protobuf:"bytes,17,rep,name=metadata_ranges,json=metadataRanges,proto3" json:"metadata_ranges,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *ForgetRequest) Reset() {
 	*x = ForgetRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[12]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1461,7 +1880,7 @@ func (x *ForgetRequest) String() string {
 func (*ForgetRequest) ProtoMessage() {}
 
 func (x *ForgetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[12]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1474,7 +1893,7 @@ func (x *ForgetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetRequest.ProtoReflect.Descriptor instead.
 func (*ForgetRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{12}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ForgetRequest) GetNamespace() string {
@@ -1561,6 +1980,41 @@ func (x *ForgetRequest) GetEtag() string {
 	return ""
 }
 
+func (x *ForgetRequest) GetAllTags() []string {
+	if x != nil {
+		return x.AllTags
+	}
+	return nil
+}
+
+func (x *ForgetRequest) GetExcludeTags() []string {
+	if x != nil {
+		return x.ExcludeTags
+	}
+	return nil
+}
+
+func (x *ForgetRequest) GetKeyPrefix() string {
+	if x != nil && x.KeyPrefix != nil {
+		return *x.KeyPrefix
+	}
+	return ""
+}
+
+func (x *ForgetRequest) GetPinned() bool {
+	if x != nil && x.Pinned != nil {
+		return *x.Pinned
+	}
+	return false
+}
+
+func (x *ForgetRequest) GetMetadataRanges() map[string]*Range {
+	if x != nil {
+		return x.MetadataRanges
+	}
+	return nil
+}
+
 type ForgetResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Live memories that went, or would go.
@@ -1581,7 +2035,7 @@ type ForgetResponse struct {
 
 func (x *ForgetResponse) Reset() {
 	*x = ForgetResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[13]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1593,7 +2047,7 @@ func (x *ForgetResponse) String() string {
 func (*ForgetResponse) ProtoMessage() {}
 
 func (x *ForgetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[13]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1606,7 +2060,7 @@ func (x *ForgetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetResponse.ProtoReflect.Descriptor instead.
 func (*ForgetResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{13}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ForgetResponse) GetRemoved() int32 {
@@ -1661,7 +2115,7 @@ type StatsRequest struct {
 
 func (x *StatsRequest) Reset() {
 	*x = StatsRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[14]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1673,7 +2127,7 @@ func (x *StatsRequest) String() string {
 func (*StatsRequest) ProtoMessage() {}
 
 func (x *StatsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[14]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1686,7 +2140,7 @@ func (x *StatsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatsRequest.ProtoReflect.Descriptor instead.
 func (*StatsRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{14}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *StatsRequest) GetNamespace() string {
@@ -1731,7 +2185,7 @@ type StatsResponse struct {
 
 func (x *StatsResponse) Reset() {
 	*x = StatsResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[15]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1743,7 +2197,7 @@ func (x *StatsResponse) String() string {
 func (*StatsResponse) ProtoMessage() {}
 
 func (x *StatsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[15]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1756,7 +2210,7 @@ func (x *StatsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatsResponse.ProtoReflect.Descriptor instead.
 func (*StatsResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{15}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *StatsResponse) GetTotalMemories() int32 {
@@ -1864,7 +2318,7 @@ type GetRequest struct {
 
 func (x *GetRequest) Reset() {
 	*x = GetRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[16]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1876,7 +2330,7 @@ func (x *GetRequest) String() string {
 func (*GetRequest) ProtoMessage() {}
 
 func (x *GetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[16]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1889,7 +2343,7 @@ func (x *GetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRequest.ProtoReflect.Descriptor instead.
 func (*GetRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{16}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *GetRequest) GetNamespace() string {
@@ -1923,7 +2377,7 @@ type GetResponse struct {
 
 func (x *GetResponse) Reset() {
 	*x = GetResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[17]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1935,7 +2389,7 @@ func (x *GetResponse) String() string {
 func (*GetResponse) ProtoMessage() {}
 
 func (x *GetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[17]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1948,7 +2402,7 @@ func (x *GetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetResponse.ProtoReflect.Descriptor instead.
 func (*GetResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{17}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GetResponse) GetMemory() *Memory {
@@ -1985,14 +2439,26 @@ type ListRequest struct {
 	// Reverses the order.
 	NewestFirst bool `protobuf:"varint,12,opt,name=newest_first,json=newestFirst,proto3" json:"newest_first,omitempty"`
 	// Only memories with an open conflict.
-	Conflicting   bool `protobuf:"varint,13,opt,name=conflicting,proto3" json:"conflicting,omitempty"`
+	Conflicting bool `protobuf:"varint,13,opt,name=conflicting,proto3" json:"conflicting,omitempty"`
+	// Only memories with all of these tags.
+	AllTags []string `protobuf:"bytes,14,rep,name=all_tags,json=allTags,proto3" json:"all_tags,omitempty"`
+	// Only memories with none of these tags.
+	ExcludeTags []string `protobuf:"bytes,15,rep,name=exclude_tags,json=excludeTags,proto3" json:"exclude_tags,omitempty"`
+	// Only memories whose key starts with this.
+	KeyPrefix string `protobuf:"bytes,16,opt,name=key_prefix,json=keyPrefix,proto3" json:"key_prefix,omitempty"`
+	// Only pinned memories, or only the others. Unset means both.
+	Pinned *bool `protobuf:"varint,17,opt,name=pinned,proto3,oneof" json:"pinned,omitempty"`
+	// Only memories whose metadata has, under each of these names, a number or a date in that range.
+	MetadataRanges map[string]*Range `protobuf:"bytes,18,rep,name=metadata_ranges,json=metadataRanges,proto3" json:"metadata_ranges,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Only memories that have a key.
+	Keyed         bool `protobuf:"varint,19,opt,name=keyed,proto3" json:"keyed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListRequest) Reset() {
 	*x = ListRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[18]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2004,7 +2470,7 @@ func (x *ListRequest) String() string {
 func (*ListRequest) ProtoMessage() {}
 
 func (x *ListRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[18]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2017,7 +2483,7 @@ func (x *ListRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRequest.ProtoReflect.Descriptor instead.
 func (*ListRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{18}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListRequest) GetNamespace() string {
@@ -2111,6 +2577,48 @@ func (x *ListRequest) GetConflicting() bool {
 	return false
 }
 
+func (x *ListRequest) GetAllTags() []string {
+	if x != nil {
+		return x.AllTags
+	}
+	return nil
+}
+
+func (x *ListRequest) GetExcludeTags() []string {
+	if x != nil {
+		return x.ExcludeTags
+	}
+	return nil
+}
+
+func (x *ListRequest) GetKeyPrefix() string {
+	if x != nil {
+		return x.KeyPrefix
+	}
+	return ""
+}
+
+func (x *ListRequest) GetPinned() bool {
+	if x != nil && x.Pinned != nil {
+		return *x.Pinned
+	}
+	return false
+}
+
+func (x *ListRequest) GetMetadataRanges() map[string]*Range {
+	if x != nil {
+		return x.MetadataRanges
+	}
+	return nil
+}
+
+func (x *ListRequest) GetKeyed() bool {
+	if x != nil {
+		return x.Keyed
+	}
+	return false
+}
+
 type ListResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// One page.
@@ -2123,7 +2631,7 @@ type ListResponse struct {
 
 func (x *ListResponse) Reset() {
 	*x = ListResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[19]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2135,7 +2643,7 @@ func (x *ListResponse) String() string {
 func (*ListResponse) ProtoMessage() {}
 
 func (x *ListResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[19]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2148,7 +2656,7 @@ func (x *ListResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListResponse.ProtoReflect.Descriptor instead.
 func (*ListResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{19}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListResponse) GetMemories() []*Memory {
@@ -2179,7 +2687,7 @@ type ListNamespacesRequest struct {
 
 func (x *ListNamespacesRequest) Reset() {
 	*x = ListNamespacesRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[20]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2191,7 +2699,7 @@ func (x *ListNamespacesRequest) String() string {
 func (*ListNamespacesRequest) ProtoMessage() {}
 
 func (x *ListNamespacesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[20]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2204,7 +2712,7 @@ func (x *ListNamespacesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNamespacesRequest.ProtoReflect.Descriptor instead.
 func (*ListNamespacesRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{20}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ListNamespacesRequest) GetNamespace() string {
@@ -2240,7 +2748,7 @@ type ListNamespacesResponse struct {
 
 func (x *ListNamespacesResponse) Reset() {
 	*x = ListNamespacesResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[21]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2252,7 +2760,7 @@ func (x *ListNamespacesResponse) String() string {
 func (*ListNamespacesResponse) ProtoMessage() {}
 
 func (x *ListNamespacesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[21]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2265,7 +2773,7 @@ func (x *ListNamespacesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNamespacesResponse.ProtoReflect.Descriptor instead.
 func (*ListNamespacesResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{21}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ListNamespacesResponse) GetNamespaces() []string {
@@ -2324,7 +2832,7 @@ type UpdateRequest struct {
 
 func (x *UpdateRequest) Reset() {
 	*x = UpdateRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[22]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2336,7 +2844,7 @@ func (x *UpdateRequest) String() string {
 func (*UpdateRequest) ProtoMessage() {}
 
 func (x *UpdateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[22]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2349,7 +2857,7 @@ func (x *UpdateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateRequest.ProtoReflect.Descriptor instead.
 func (*UpdateRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{22}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *UpdateRequest) GetNamespace() string {
@@ -2474,7 +2982,7 @@ type UpdateResponse struct {
 
 func (x *UpdateResponse) Reset() {
 	*x = UpdateResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[23]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2486,7 +2994,7 @@ func (x *UpdateResponse) String() string {
 func (*UpdateResponse) ProtoMessage() {}
 
 func (x *UpdateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[23]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2499,7 +3007,7 @@ func (x *UpdateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateResponse.ProtoReflect.Descriptor instead.
 func (*UpdateResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{23}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *UpdateResponse) GetMemory() *Memory {
@@ -2527,7 +3035,7 @@ type SplitRequest struct {
 
 func (x *SplitRequest) Reset() {
 	*x = SplitRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[24]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2539,7 +3047,7 @@ func (x *SplitRequest) String() string {
 func (*SplitRequest) ProtoMessage() {}
 
 func (x *SplitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[24]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2552,7 +3060,7 @@ func (x *SplitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitRequest.ProtoReflect.Descriptor instead.
 func (*SplitRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{24}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *SplitRequest) GetNamespace() string {
@@ -2602,7 +3110,7 @@ type SplitResponse struct {
 
 func (x *SplitResponse) Reset() {
 	*x = SplitResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[25]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2614,7 +3122,7 @@ func (x *SplitResponse) String() string {
 func (*SplitResponse) ProtoMessage() {}
 
 func (x *SplitResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[25]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2627,7 +3135,7 @@ func (x *SplitResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitResponse.ProtoReflect.Descriptor instead.
 func (*SplitResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{25}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *SplitResponse) GetMemory() *Memory {
@@ -2654,7 +3162,7 @@ type ConsolidateRequest struct {
 
 func (x *ConsolidateRequest) Reset() {
 	*x = ConsolidateRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[26]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2666,7 +3174,7 @@ func (x *ConsolidateRequest) String() string {
 func (*ConsolidateRequest) ProtoMessage() {}
 
 func (x *ConsolidateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[26]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2679,7 +3187,7 @@ func (x *ConsolidateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConsolidateRequest.ProtoReflect.Descriptor instead.
 func (*ConsolidateRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{26}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ConsolidateRequest) GetNamespace() string {
@@ -2706,7 +3214,7 @@ type ConsolidateResponse struct {
 
 func (x *ConsolidateResponse) Reset() {
 	*x = ConsolidateResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[27]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2718,7 +3226,7 @@ func (x *ConsolidateResponse) String() string {
 func (*ConsolidateResponse) ProtoMessage() {}
 
 func (x *ConsolidateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[27]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2731,7 +3239,7 @@ func (x *ConsolidateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConsolidateResponse.ProtoReflect.Descriptor instead.
 func (*ConsolidateResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{27}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ConsolidateResponse) GetReviewed() int32 {
@@ -2778,7 +3286,7 @@ type DecayRequest struct {
 
 func (x *DecayRequest) Reset() {
 	*x = DecayRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[28]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2790,7 +3298,7 @@ func (x *DecayRequest) String() string {
 func (*DecayRequest) ProtoMessage() {}
 
 func (x *DecayRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[28]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2803,7 +3311,7 @@ func (x *DecayRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DecayRequest.ProtoReflect.Descriptor instead.
 func (*DecayRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{28}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *DecayRequest) GetNamespace() string {
@@ -2851,7 +3359,7 @@ type Fade struct {
 
 func (x *Fade) Reset() {
 	*x = Fade{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[29]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2863,7 +3371,7 @@ func (x *Fade) String() string {
 func (*Fade) ProtoMessage() {}
 
 func (x *Fade) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[29]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2876,7 +3384,7 @@ func (x *Fade) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fade.ProtoReflect.Descriptor instead.
 func (*Fade) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{29}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Fade) GetId() string {
@@ -2932,7 +3440,7 @@ type DecayResponse struct {
 
 func (x *DecayResponse) Reset() {
 	*x = DecayResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[30]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2944,7 +3452,7 @@ func (x *DecayResponse) String() string {
 func (*DecayResponse) ProtoMessage() {}
 
 func (x *DecayResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[30]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2957,7 +3465,7 @@ func (x *DecayResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DecayResponse.ProtoReflect.Descriptor instead.
 func (*DecayResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{30}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *DecayResponse) GetSummarized() int32 {
@@ -3026,7 +3534,7 @@ type GetPolicyRequest struct {
 
 func (x *GetPolicyRequest) Reset() {
 	*x = GetPolicyRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3038,7 +3546,7 @@ func (x *GetPolicyRequest) String() string {
 func (*GetPolicyRequest) ProtoMessage() {}
 
 func (x *GetPolicyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3051,7 +3559,7 @@ func (x *GetPolicyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPolicyRequest.ProtoReflect.Descriptor instead.
 func (*GetPolicyRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{31}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *GetPolicyRequest) GetNamespace() string {
@@ -3075,7 +3583,7 @@ type GetPolicyResponse struct {
 
 func (x *GetPolicyResponse) Reset() {
 	*x = GetPolicyResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[32]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3087,7 +3595,7 @@ func (x *GetPolicyResponse) String() string {
 func (*GetPolicyResponse) ProtoMessage() {}
 
 func (x *GetPolicyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[32]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3100,7 +3608,7 @@ func (x *GetPolicyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPolicyResponse.ProtoReflect.Descriptor instead.
 func (*GetPolicyResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{32}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *GetPolicyResponse) GetEffective() *DecayPolicy {
@@ -3142,7 +3650,7 @@ type SetPolicyRequest struct {
 
 func (x *SetPolicyRequest) Reset() {
 	*x = SetPolicyRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[33]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3154,7 +3662,7 @@ func (x *SetPolicyRequest) String() string {
 func (*SetPolicyRequest) ProtoMessage() {}
 
 func (x *SetPolicyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[33]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3167,7 +3675,7 @@ func (x *SetPolicyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPolicyRequest.ProtoReflect.Descriptor instead.
 func (*SetPolicyRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{33}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *SetPolicyRequest) GetNamespace() string {
@@ -3215,7 +3723,7 @@ type SetPolicyResponse struct {
 
 func (x *SetPolicyResponse) Reset() {
 	*x = SetPolicyResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[34]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3227,7 +3735,7 @@ func (x *SetPolicyResponse) String() string {
 func (*SetPolicyResponse) ProtoMessage() {}
 
 func (x *SetPolicyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[34]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3240,7 +3748,7 @@ func (x *SetPolicyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPolicyResponse.ProtoReflect.Descriptor instead.
 func (*SetPolicyResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{34}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *SetPolicyResponse) GetEffective() *DecayPolicy {
@@ -3260,7 +3768,7 @@ type CompactRequest struct {
 
 func (x *CompactRequest) Reset() {
 	*x = CompactRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[35]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3272,7 +3780,7 @@ func (x *CompactRequest) String() string {
 func (*CompactRequest) ProtoMessage() {}
 
 func (x *CompactRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[35]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3285,7 +3793,7 @@ func (x *CompactRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompactRequest.ProtoReflect.Descriptor instead.
 func (*CompactRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{35}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *CompactRequest) GetNamespace() string {
@@ -3307,7 +3815,7 @@ type CompactResponse struct {
 
 func (x *CompactResponse) Reset() {
 	*x = CompactResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[36]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3319,7 +3827,7 @@ func (x *CompactResponse) String() string {
 func (*CompactResponse) ProtoMessage() {}
 
 func (x *CompactResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[36]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3332,7 +3840,7 @@ func (x *CompactResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompactResponse.ProtoReflect.Descriptor instead.
 func (*CompactResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{36}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *CompactResponse) GetBytesBefore() int64 {
@@ -3361,7 +3869,7 @@ type ExportRequest struct {
 
 func (x *ExportRequest) Reset() {
 	*x = ExportRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[37]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3373,7 +3881,7 @@ func (x *ExportRequest) String() string {
 func (*ExportRequest) ProtoMessage() {}
 
 func (x *ExportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[37]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3386,7 +3894,7 @@ func (x *ExportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRequest.ProtoReflect.Descriptor instead.
 func (*ExportRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{37}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ExportRequest) GetNamespace() string {
@@ -3413,7 +3921,7 @@ type ExportResponse struct {
 
 func (x *ExportResponse) Reset() {
 	*x = ExportResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[38]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3425,7 +3933,7 @@ func (x *ExportResponse) String() string {
 func (*ExportResponse) ProtoMessage() {}
 
 func (x *ExportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[38]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3438,7 +3946,7 @@ func (x *ExportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportResponse.ProtoReflect.Descriptor instead.
 func (*ExportResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{38}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *ExportResponse) GetItems() []*Item {
@@ -3464,7 +3972,7 @@ type ImportRequest struct {
 
 func (x *ImportRequest) Reset() {
 	*x = ImportRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[39]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3476,7 +3984,7 @@ func (x *ImportRequest) String() string {
 func (*ImportRequest) ProtoMessage() {}
 
 func (x *ImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[39]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3489,7 +3997,7 @@ func (x *ImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRequest.ProtoReflect.Descriptor instead.
 func (*ImportRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{39}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ImportRequest) GetNamespace() string {
@@ -3532,7 +4040,7 @@ type ImportResponse struct {
 
 func (x *ImportResponse) Reset() {
 	*x = ImportResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[40]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3544,7 +4052,7 @@ func (x *ImportResponse) String() string {
 func (*ImportResponse) ProtoMessage() {}
 
 func (x *ImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[40]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3557,7 +4065,7 @@ func (x *ImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportResponse.ProtoReflect.Descriptor instead.
 func (*ImportResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{40}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ImportResponse) GetImported() int32 {
@@ -3685,7 +4193,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x06stored\x18\x01 \x01(\x05R\x06stored\x12\x16\n" +
 	"\x06merged\x18\x02 \x01(\x05R\x06merged\x12%\n" +
 	"\x0etotal_memories\x18\x03 \x01(\x05R\rtotalMemories\x120\n" +
-	"\aresults\x18\x04 \x03(\v2\x16.memsvc.v1.StoreResultR\aresults\"\x95\x06\n" +
+	"\aresults\x18\x04 \x03(\v2\x16.memsvc.v1.StoreResultR\aresults\"\xe7\b\n" +
 	"\rRecallRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x14\n" +
 	"\x05query\x18\x02 \x01(\tR\x05query\x12\x12\n" +
@@ -3710,11 +4218,28 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"excludeIds\x12,\n" +
 	"\x12exclude_session_id\x18\x11 \x01(\tR\x10excludeSessionId\x12/\n" +
 	"\x05as_of\x18\x12 \x01(\v2\x1a.google.protobuf.TimestampR\x04asOf\x12\x18\n" +
-	"\aexplain\x18\x13 \x01(\bR\aexplain\x1a;\n" +
+	"\aexplain\x18\x13 \x01(\bR\aexplain\x12\x19\n" +
+	"\ball_tags\x18\x14 \x03(\tR\aallTags\x12!\n" +
+	"\fexclude_tags\x18\x15 \x03(\tR\vexcludeTags\x12\x1d\n" +
+	"\n" +
+	"key_prefix\x18\x16 \x01(\tR\tkeyPrefix\x12\x1b\n" +
+	"\x06pinned\x18\x17 \x01(\bH\x01R\x06pinned\x88\x01\x01\x12U\n" +
+	"\x0fmetadata_ranges\x18\x18 \x03(\v2,.memsvc.v1.RecallRequest.MetadataRangesEntryR\x0emetadataRanges\x12\x1f\n" +
+	"\vmin_results\x18\x19 \x01(\x05R\n" +
+	"minResults\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x11\n" +
-	"\x0f_recency_weight\"\xe0\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aS\n" +
+	"\x13MetadataRangesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.memsvc.v1.RangeR\x05value:\x028\x01B\x11\n" +
+	"\x0f_recency_weightB\t\n" +
+	"\a_pinned\"K\n" +
+	"\x05Range\x12\x0e\n" +
+	"\x02gt\x18\x01 \x01(\tR\x02gt\x12\x10\n" +
+	"\x03gte\x18\x02 \x01(\tR\x03gte\x12\x0e\n" +
+	"\x02lt\x18\x03 \x01(\tR\x02lt\x12\x10\n" +
+	"\x03lte\x18\x04 \x01(\tR\x03lte\"\x90\x02\n" +
 	"\vRecallStats\x12\x1e\n" +
 	"\n" +
 	"candidates\x18\x01 \x01(\x05R\n" +
@@ -3725,10 +4250,48 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"tokenCount\x12\x1c\n" +
 	"\ttokenizer\x18\x05 \x01(\tR\ttokenizer\x12\x1e\n" +
 	"\vdid_not_fit\x18\x06 \x01(\x05R\tdidNotFit\x12\x12\n" +
-	"\x04note\x18\a \x01(\tR\x04note\"m\n" +
+	"\x04note\x18\a \x01(\tR\x04note\x12.\n" +
+	"\x13below_min_relevance\x18\b \x01(\x05R\x11belowMinRelevance\"m\n" +
 	"\x0eRecallResponse\x12-\n" +
 	"\bmemories\x18\x01 \x03(\v2\x11.memsvc.v1.MemoryR\bmemories\x12,\n" +
-	"\x05stats\x18\x02 \x01(\v2\x16.memsvc.v1.RecallStatsR\x05stats\"\xdc\x03\n" +
+	"\x05stats\x18\x02 \x01(\v2\x16.memsvc.v1.RecallStatsR\x05stats\"\xaf\a\n" +
+	"\fBriefRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04tags\x18\x02 \x03(\tR\x04tags\x12\x12\n" +
+	"\x04keys\x18\x03 \x03(\tR\x04keys\x12\x16\n" +
+	"\x06source\x18\x04 \x01(\tR\x06source\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x05 \x01(\tR\tsessionId\x12A\n" +
+	"\bmetadata\x18\x06 \x03(\v2%.memsvc.v1.BriefRequest.MetadataEntryR\bmetadata\x120\n" +
+	"\x05after\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x05after\x122\n" +
+	"\x06before\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\x06before\x12\x19\n" +
+	"\ball_tags\x18\t \x03(\tR\aallTags\x12!\n" +
+	"\fexclude_tags\x18\n" +
+	" \x03(\tR\vexcludeTags\x12\x1d\n" +
+	"\n" +
+	"key_prefix\x18\v \x01(\tR\tkeyPrefix\x12\x1b\n" +
+	"\x06pinned\x18\f \x01(\bH\x00R\x06pinned\x88\x01\x01\x12T\n" +
+	"\x0fmetadata_ranges\x18\r \x03(\v2+.memsvc.v1.BriefRequest.MetadataRangesEntryR\x0emetadataRanges\x12\x1f\n" +
+	"\vexclude_ids\x18\x0e \x03(\tR\n" +
+	"excludeIds\x12,\n" +
+	"\x12exclude_session_id\x18\x0f \x01(\tR\x10excludeSessionId\x12/\n" +
+	"\x05as_of\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\x04asOf\x12\x1d\n" +
+	"\n" +
+	"max_tokens\x18\x11 \x01(\x05R\tmaxTokens\x12.\n" +
+	"\x13overhead_per_memory\x18\x12 \x01(\x05R\x11overheadPerMemory\x12\x1c\n" +
+	"\ttokenizer\x18\x13 \x01(\tR\ttokenizer\x12\x1f\n" +
+	"\vmax_results\x18\x14 \x01(\x05R\n" +
+	"maxResults\x1a;\n" +
+	"\rMetadataEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aS\n" +
+	"\x13MetadataRangesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.memsvc.v1.RangeR\x05value:\x028\x01B\t\n" +
+	"\a_pinned\"l\n" +
+	"\rBriefResponse\x12-\n" +
+	"\bmemories\x18\x01 \x03(\v2\x11.memsvc.v1.MemoryR\bmemories\x12,\n" +
+	"\x05stats\x18\x02 \x01(\v2\x16.memsvc.v1.RecallStatsR\x05stats\"\xa1\x06\n" +
 	"\rForgetRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x10\n" +
 	"\x03ids\x18\x02 \x03(\tR\x03ids\x12\x12\n" +
@@ -3745,12 +4308,23 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	" \x01(\bR\x06dryRun\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\v \x01(\tR\trequestId\x12\x12\n" +
-	"\x04etag\x18\f \x01(\tR\x04etag\x1a;\n" +
+	"\x04etag\x18\f \x01(\tR\x04etag\x12\x19\n" +
+	"\ball_tags\x18\r \x03(\tR\aallTags\x12!\n" +
+	"\fexclude_tags\x18\x0e \x03(\tR\vexcludeTags\x12\"\n" +
+	"\n" +
+	"key_prefix\x18\x0f \x01(\tH\x02R\tkeyPrefix\x88\x01\x01\x12\x1b\n" +
+	"\x06pinned\x18\x10 \x01(\bH\x03R\x06pinned\x88\x01\x01\x12U\n" +
+	"\x0fmetadata_ranges\x18\x11 \x03(\v2,.memsvc.v1.ForgetRequest.MetadataRangesEntryR\x0emetadataRanges\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\t\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aS\n" +
+	"\x13MetadataRangesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.memsvc.v1.RangeR\x05value:\x028\x01B\t\n" +
 	"\a_sourceB\r\n" +
-	"\v_session_id\"\xdc\x01\n" +
+	"\v_session_idB\r\n" +
+	"\v_key_prefixB\t\n" +
+	"\a_pinned\"\xdc\x01\n" +
 	"\x0eForgetResponse\x12\x18\n" +
 	"\aremoved\x18\x01 \x01(\x05R\aremoved\x12%\n" +
 	"\x0etotal_memories\x18\x02 \x01(\x05R\rtotalMemories\x12\x18\n" +
@@ -3795,7 +4369,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x10\n" +
 	"\x03key\x18\x03 \x01(\tR\x03key\"8\n" +
 	"\vGetResponse\x12)\n" +
-	"\x06memory\x18\x01 \x01(\v2\x11.memsvc.v1.MemoryR\x06memory\"\x98\x04\n" +
+	"\x06memory\x18\x01 \x01(\v2\x11.memsvc.v1.MemoryR\x06memory\"\xdd\x06\n" +
 	"\vListRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04tags\x18\x02 \x03(\tR\x04tags\x12\x12\n" +
@@ -3812,10 +4386,21 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\n" +
 	"page_token\x18\v \x01(\tR\tpageToken\x12!\n" +
 	"\fnewest_first\x18\f \x01(\bR\vnewestFirst\x12 \n" +
-	"\vconflicting\x18\r \x01(\bR\vconflicting\x1a;\n" +
+	"\vconflicting\x18\r \x01(\bR\vconflicting\x12\x19\n" +
+	"\ball_tags\x18\x0e \x03(\tR\aallTags\x12!\n" +
+	"\fexclude_tags\x18\x0f \x03(\tR\vexcludeTags\x12\x1d\n" +
+	"\n" +
+	"key_prefix\x18\x10 \x01(\tR\tkeyPrefix\x12\x1b\n" +
+	"\x06pinned\x18\x11 \x01(\bH\x00R\x06pinned\x88\x01\x01\x12S\n" +
+	"\x0fmetadata_ranges\x18\x12 \x03(\v2*.memsvc.v1.ListRequest.MetadataRangesEntryR\x0emetadataRanges\x12\x14\n" +
+	"\x05keyed\x18\x13 \x01(\bR\x05keyed\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"e\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aS\n" +
+	"\x13MetadataRangesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.memsvc.v1.RangeR\x05value:\x028\x01B\t\n" +
+	"\a_pinned\"e\n" +
 	"\fListResponse\x12-\n" +
 	"\bmemories\x18\x01 \x03(\v2\x11.memsvc.v1.MemoryR\bmemories\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"q\n" +
@@ -3944,10 +4529,11 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x0eOUTCOME_STORED\x10\x01\x12\x15\n" +
 	"\x11OUTCOME_DUPLICATE\x10\x02\x12\x12\n" +
 	"\x0eOUTCOME_MERGED\x10\x03\x12\x14\n" +
-	"\x10OUTCOME_REPLACED\x10\x042\xa8\b\n" +
+	"\x10OUTCOME_REPLACED\x10\x042\xe6\b\n" +
 	"\rMemoryService\x12:\n" +
 	"\x05Store\x12\x17.memsvc.v1.StoreRequest\x1a\x18.memsvc.v1.StoreResponse\x12?\n" +
-	"\x06Recall\x12\x18.memsvc.v1.RecallRequest\x1a\x19.memsvc.v1.RecallResponse0\x01\x12=\n" +
+	"\x06Recall\x12\x18.memsvc.v1.RecallRequest\x1a\x19.memsvc.v1.RecallResponse0\x01\x12<\n" +
+	"\x05Brief\x12\x17.memsvc.v1.BriefRequest\x1a\x18.memsvc.v1.BriefResponse0\x01\x12=\n" +
 	"\x06Forget\x12\x18.memsvc.v1.ForgetRequest\x1a\x19.memsvc.v1.ForgetResponse\x12:\n" +
 	"\x05Stats\x12\x17.memsvc.v1.StatsRequest\x1a\x18.memsvc.v1.StatsResponse\x124\n" +
 	"\x03Get\x12\x15.memsvc.v1.GetRequest\x1a\x16.memsvc.v1.GetResponse\x127\n" +
@@ -3978,7 +4564,7 @@ func file_memsvc_v1_memory_proto_rawDescGZIP() []byte {
 }
 
 var file_memsvc_v1_memory_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_memsvc_v1_memory_proto_msgTypes = make([]protoimpl.MessageInfo, 51)
+var file_memsvc_v1_memory_proto_msgTypes = make([]protoimpl.MessageInfo, 59)
 var file_memsvc_v1_memory_proto_goTypes = []any{
 	(Outcome)(0),                   // 0: memsvc.v1.Outcome
 	(*Entry)(nil),                  // 1: memsvc.v1.Entry
@@ -3991,147 +4577,171 @@ var file_memsvc_v1_memory_proto_goTypes = []any{
 	(*Related)(nil),                // 8: memsvc.v1.Related
 	(*StoreResponse)(nil),          // 9: memsvc.v1.StoreResponse
 	(*RecallRequest)(nil),          // 10: memsvc.v1.RecallRequest
-	(*RecallStats)(nil),            // 11: memsvc.v1.RecallStats
-	(*RecallResponse)(nil),         // 12: memsvc.v1.RecallResponse
-	(*ForgetRequest)(nil),          // 13: memsvc.v1.ForgetRequest
-	(*ForgetResponse)(nil),         // 14: memsvc.v1.ForgetResponse
-	(*StatsRequest)(nil),           // 15: memsvc.v1.StatsRequest
-	(*StatsResponse)(nil),          // 16: memsvc.v1.StatsResponse
-	(*GetRequest)(nil),             // 17: memsvc.v1.GetRequest
-	(*GetResponse)(nil),            // 18: memsvc.v1.GetResponse
-	(*ListRequest)(nil),            // 19: memsvc.v1.ListRequest
-	(*ListResponse)(nil),           // 20: memsvc.v1.ListResponse
-	(*ListNamespacesRequest)(nil),  // 21: memsvc.v1.ListNamespacesRequest
-	(*ListNamespacesResponse)(nil), // 22: memsvc.v1.ListNamespacesResponse
-	(*UpdateRequest)(nil),          // 23: memsvc.v1.UpdateRequest
-	(*UpdateResponse)(nil),         // 24: memsvc.v1.UpdateResponse
-	(*SplitRequest)(nil),           // 25: memsvc.v1.SplitRequest
-	(*SplitResponse)(nil),          // 26: memsvc.v1.SplitResponse
-	(*ConsolidateRequest)(nil),     // 27: memsvc.v1.ConsolidateRequest
-	(*ConsolidateResponse)(nil),    // 28: memsvc.v1.ConsolidateResponse
-	(*DecayRequest)(nil),           // 29: memsvc.v1.DecayRequest
-	(*Fade)(nil),                   // 30: memsvc.v1.Fade
-	(*DecayResponse)(nil),          // 31: memsvc.v1.DecayResponse
-	(*GetPolicyRequest)(nil),       // 32: memsvc.v1.GetPolicyRequest
-	(*GetPolicyResponse)(nil),      // 33: memsvc.v1.GetPolicyResponse
-	(*SetPolicyRequest)(nil),       // 34: memsvc.v1.SetPolicyRequest
-	(*SetPolicyResponse)(nil),      // 35: memsvc.v1.SetPolicyResponse
-	(*CompactRequest)(nil),         // 36: memsvc.v1.CompactRequest
-	(*CompactResponse)(nil),        // 37: memsvc.v1.CompactResponse
-	(*ExportRequest)(nil),          // 38: memsvc.v1.ExportRequest
-	(*ExportResponse)(nil),         // 39: memsvc.v1.ExportResponse
-	(*ImportRequest)(nil),          // 40: memsvc.v1.ImportRequest
-	(*ImportResponse)(nil),         // 41: memsvc.v1.ImportResponse
-	nil,                            // 42: memsvc.v1.Entry.MetadataEntry
-	nil,                            // 43: memsvc.v1.Memory.MetadataEntry
-	nil,                            // 44: memsvc.v1.Explanation.SignalsEntry
-	nil,                            // 45: memsvc.v1.RecallRequest.MetadataEntry
-	nil,                            // 46: memsvc.v1.ForgetRequest.MetadataEntry
-	nil,                            // 47: memsvc.v1.StatsResponse.ByLevelEntry
-	nil,                            // 48: memsvc.v1.StatsResponse.BySourceEntry
-	nil,                            // 49: memsvc.v1.StatsResponse.ByTagEntry
-	nil,                            // 50: memsvc.v1.ListRequest.MetadataEntry
-	nil,                            // 51: memsvc.v1.UpdateRequest.MetadataEntry
-	(*timestamppb.Timestamp)(nil),  // 52: google.protobuf.Timestamp
-	(Level)(0),                     // 53: memsvc.v1.Level
-	(*fieldmaskpb.FieldMask)(nil),  // 54: google.protobuf.FieldMask
-	(*DecayPolicy)(nil),            // 55: memsvc.v1.DecayPolicy
-	(*Item)(nil),                   // 56: memsvc.v1.Item
+	(*Range)(nil),                  // 11: memsvc.v1.Range
+	(*RecallStats)(nil),            // 12: memsvc.v1.RecallStats
+	(*RecallResponse)(nil),         // 13: memsvc.v1.RecallResponse
+	(*BriefRequest)(nil),           // 14: memsvc.v1.BriefRequest
+	(*BriefResponse)(nil),          // 15: memsvc.v1.BriefResponse
+	(*ForgetRequest)(nil),          // 16: memsvc.v1.ForgetRequest
+	(*ForgetResponse)(nil),         // 17: memsvc.v1.ForgetResponse
+	(*StatsRequest)(nil),           // 18: memsvc.v1.StatsRequest
+	(*StatsResponse)(nil),          // 19: memsvc.v1.StatsResponse
+	(*GetRequest)(nil),             // 20: memsvc.v1.GetRequest
+	(*GetResponse)(nil),            // 21: memsvc.v1.GetResponse
+	(*ListRequest)(nil),            // 22: memsvc.v1.ListRequest
+	(*ListResponse)(nil),           // 23: memsvc.v1.ListResponse
+	(*ListNamespacesRequest)(nil),  // 24: memsvc.v1.ListNamespacesRequest
+	(*ListNamespacesResponse)(nil), // 25: memsvc.v1.ListNamespacesResponse
+	(*UpdateRequest)(nil),          // 26: memsvc.v1.UpdateRequest
+	(*UpdateResponse)(nil),         // 27: memsvc.v1.UpdateResponse
+	(*SplitRequest)(nil),           // 28: memsvc.v1.SplitRequest
+	(*SplitResponse)(nil),          // 29: memsvc.v1.SplitResponse
+	(*ConsolidateRequest)(nil),     // 30: memsvc.v1.ConsolidateRequest
+	(*ConsolidateResponse)(nil),    // 31: memsvc.v1.ConsolidateResponse
+	(*DecayRequest)(nil),           // 32: memsvc.v1.DecayRequest
+	(*Fade)(nil),                   // 33: memsvc.v1.Fade
+	(*DecayResponse)(nil),          // 34: memsvc.v1.DecayResponse
+	(*GetPolicyRequest)(nil),       // 35: memsvc.v1.GetPolicyRequest
+	(*GetPolicyResponse)(nil),      // 36: memsvc.v1.GetPolicyResponse
+	(*SetPolicyRequest)(nil),       // 37: memsvc.v1.SetPolicyRequest
+	(*SetPolicyResponse)(nil),      // 38: memsvc.v1.SetPolicyResponse
+	(*CompactRequest)(nil),         // 39: memsvc.v1.CompactRequest
+	(*CompactResponse)(nil),        // 40: memsvc.v1.CompactResponse
+	(*ExportRequest)(nil),          // 41: memsvc.v1.ExportRequest
+	(*ExportResponse)(nil),         // 42: memsvc.v1.ExportResponse
+	(*ImportRequest)(nil),          // 43: memsvc.v1.ImportRequest
+	(*ImportResponse)(nil),         // 44: memsvc.v1.ImportResponse
+	nil,                            // 45: memsvc.v1.Entry.MetadataEntry
+	nil,                            // 46: memsvc.v1.Memory.MetadataEntry
+	nil,                            // 47: memsvc.v1.Explanation.SignalsEntry
+	nil,                            // 48: memsvc.v1.RecallRequest.MetadataEntry
+	nil,                            // 49: memsvc.v1.RecallRequest.MetadataRangesEntry
+	nil,                            // 50: memsvc.v1.BriefRequest.MetadataEntry
+	nil,                            // 51: memsvc.v1.BriefRequest.MetadataRangesEntry
+	nil,                            // 52: memsvc.v1.ForgetRequest.MetadataEntry
+	nil,                            // 53: memsvc.v1.ForgetRequest.MetadataRangesEntry
+	nil,                            // 54: memsvc.v1.StatsResponse.ByLevelEntry
+	nil,                            // 55: memsvc.v1.StatsResponse.BySourceEntry
+	nil,                            // 56: memsvc.v1.StatsResponse.ByTagEntry
+	nil,                            // 57: memsvc.v1.ListRequest.MetadataEntry
+	nil,                            // 58: memsvc.v1.ListRequest.MetadataRangesEntry
+	nil,                            // 59: memsvc.v1.UpdateRequest.MetadataEntry
+	(*timestamppb.Timestamp)(nil),  // 60: google.protobuf.Timestamp
+	(Level)(0),                     // 61: memsvc.v1.Level
+	(*fieldmaskpb.FieldMask)(nil),  // 62: google.protobuf.FieldMask
+	(*DecayPolicy)(nil),            // 63: memsvc.v1.DecayPolicy
+	(*Item)(nil),                   // 64: memsvc.v1.Item
 }
 var file_memsvc_v1_memory_proto_depIdxs = []int32{
-	42, // 0: memsvc.v1.Entry.metadata:type_name -> memsvc.v1.Entry.MetadataEntry
-	52, // 1: memsvc.v1.Entry.occurred_at:type_name -> google.protobuf.Timestamp
-	52, // 2: memsvc.v1.Entry.expires_at:type_name -> google.protobuf.Timestamp
-	43, // 3: memsvc.v1.Memory.metadata:type_name -> memsvc.v1.Memory.MetadataEntry
-	53, // 4: memsvc.v1.Memory.level:type_name -> memsvc.v1.Level
-	52, // 5: memsvc.v1.Memory.occurred_at:type_name -> google.protobuf.Timestamp
-	52, // 6: memsvc.v1.Memory.recorded_at:type_name -> google.protobuf.Timestamp
-	52, // 7: memsvc.v1.Memory.expires_at:type_name -> google.protobuf.Timestamp
-	52, // 8: memsvc.v1.Memory.last_referenced:type_name -> google.protobuf.Timestamp
+	45, // 0: memsvc.v1.Entry.metadata:type_name -> memsvc.v1.Entry.MetadataEntry
+	60, // 1: memsvc.v1.Entry.occurred_at:type_name -> google.protobuf.Timestamp
+	60, // 2: memsvc.v1.Entry.expires_at:type_name -> google.protobuf.Timestamp
+	46, // 3: memsvc.v1.Memory.metadata:type_name -> memsvc.v1.Memory.MetadataEntry
+	61, // 4: memsvc.v1.Memory.level:type_name -> memsvc.v1.Level
+	60, // 5: memsvc.v1.Memory.occurred_at:type_name -> google.protobuf.Timestamp
+	60, // 6: memsvc.v1.Memory.recorded_at:type_name -> google.protobuf.Timestamp
+	60, // 7: memsvc.v1.Memory.expires_at:type_name -> google.protobuf.Timestamp
+	60, // 8: memsvc.v1.Memory.last_referenced:type_name -> google.protobuf.Timestamp
 	5,  // 9: memsvc.v1.Memory.explanation:type_name -> memsvc.v1.Explanation
 	3,  // 10: memsvc.v1.Memory.sightings:type_name -> memsvc.v1.Sighting
 	4,  // 11: memsvc.v1.Memory.versions:type_name -> memsvc.v1.Version
-	52, // 12: memsvc.v1.Memory.fades_at:type_name -> google.protobuf.Timestamp
-	52, // 13: memsvc.v1.Sighting.occurred_at:type_name -> google.protobuf.Timestamp
-	52, // 14: memsvc.v1.Sighting.first_occurred_at:type_name -> google.protobuf.Timestamp
-	52, // 15: memsvc.v1.Version.occurred_at:type_name -> google.protobuf.Timestamp
-	52, // 16: memsvc.v1.Version.replaced_at:type_name -> google.protobuf.Timestamp
-	44, // 17: memsvc.v1.Explanation.signals:type_name -> memsvc.v1.Explanation.SignalsEntry
+	60, // 12: memsvc.v1.Memory.fades_at:type_name -> google.protobuf.Timestamp
+	60, // 13: memsvc.v1.Sighting.occurred_at:type_name -> google.protobuf.Timestamp
+	60, // 14: memsvc.v1.Sighting.first_occurred_at:type_name -> google.protobuf.Timestamp
+	60, // 15: memsvc.v1.Version.occurred_at:type_name -> google.protobuf.Timestamp
+	60, // 16: memsvc.v1.Version.replaced_at:type_name -> google.protobuf.Timestamp
+	47, // 17: memsvc.v1.Explanation.signals:type_name -> memsvc.v1.Explanation.SignalsEntry
 	1,  // 18: memsvc.v1.StoreRequest.entries:type_name -> memsvc.v1.Entry
 	0,  // 19: memsvc.v1.StoreResult.outcome:type_name -> memsvc.v1.Outcome
 	8,  // 20: memsvc.v1.StoreResult.related:type_name -> memsvc.v1.Related
 	7,  // 21: memsvc.v1.StoreResponse.results:type_name -> memsvc.v1.StoreResult
-	45, // 22: memsvc.v1.RecallRequest.metadata:type_name -> memsvc.v1.RecallRequest.MetadataEntry
-	52, // 23: memsvc.v1.RecallRequest.after:type_name -> google.protobuf.Timestamp
-	52, // 24: memsvc.v1.RecallRequest.before:type_name -> google.protobuf.Timestamp
-	52, // 25: memsvc.v1.RecallRequest.as_of:type_name -> google.protobuf.Timestamp
-	2,  // 26: memsvc.v1.RecallResponse.memories:type_name -> memsvc.v1.Memory
-	11, // 27: memsvc.v1.RecallResponse.stats:type_name -> memsvc.v1.RecallStats
-	46, // 28: memsvc.v1.ForgetRequest.metadata:type_name -> memsvc.v1.ForgetRequest.MetadataEntry
-	52, // 29: memsvc.v1.ForgetRequest.older_than:type_name -> google.protobuf.Timestamp
-	47, // 30: memsvc.v1.StatsResponse.by_level:type_name -> memsvc.v1.StatsResponse.ByLevelEntry
-	48, // 31: memsvc.v1.StatsResponse.by_source:type_name -> memsvc.v1.StatsResponse.BySourceEntry
-	49, // 32: memsvc.v1.StatsResponse.by_tag:type_name -> memsvc.v1.StatsResponse.ByTagEntry
-	2,  // 33: memsvc.v1.GetResponse.memory:type_name -> memsvc.v1.Memory
-	50, // 34: memsvc.v1.ListRequest.metadata:type_name -> memsvc.v1.ListRequest.MetadataEntry
-	52, // 35: memsvc.v1.ListRequest.after:type_name -> google.protobuf.Timestamp
-	52, // 36: memsvc.v1.ListRequest.before:type_name -> google.protobuf.Timestamp
-	53, // 37: memsvc.v1.ListRequest.level:type_name -> memsvc.v1.Level
-	2,  // 38: memsvc.v1.ListResponse.memories:type_name -> memsvc.v1.Memory
-	51, // 39: memsvc.v1.UpdateRequest.metadata:type_name -> memsvc.v1.UpdateRequest.MetadataEntry
-	52, // 40: memsvc.v1.UpdateRequest.expires_at:type_name -> google.protobuf.Timestamp
-	54, // 41: memsvc.v1.UpdateRequest.update_mask:type_name -> google.protobuf.FieldMask
-	52, // 42: memsvc.v1.UpdateRequest.occurred_at:type_name -> google.protobuf.Timestamp
-	2,  // 43: memsvc.v1.UpdateResponse.memory:type_name -> memsvc.v1.Memory
-	2,  // 44: memsvc.v1.SplitResponse.memory:type_name -> memsvc.v1.Memory
-	2,  // 45: memsvc.v1.SplitResponse.split:type_name -> memsvc.v1.Memory
-	52, // 46: memsvc.v1.DecayRequest.now:type_name -> google.protobuf.Timestamp
-	53, // 47: memsvc.v1.Fade.level:type_name -> memsvc.v1.Level
-	30, // 48: memsvc.v1.DecayResponse.preview:type_name -> memsvc.v1.Fade
-	55, // 49: memsvc.v1.GetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
-	55, // 50: memsvc.v1.GetPolicyResponse.store:type_name -> memsvc.v1.DecayPolicy
-	55, // 51: memsvc.v1.GetPolicyResponse.override:type_name -> memsvc.v1.DecayPolicy
-	55, // 52: memsvc.v1.SetPolicyRequest.policy:type_name -> memsvc.v1.DecayPolicy
-	55, // 53: memsvc.v1.SetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
-	56, // 54: memsvc.v1.ExportResponse.items:type_name -> memsvc.v1.Item
-	56, // 55: memsvc.v1.ImportRequest.items:type_name -> memsvc.v1.Item
-	6,  // 56: memsvc.v1.MemoryService.Store:input_type -> memsvc.v1.StoreRequest
-	10, // 57: memsvc.v1.MemoryService.Recall:input_type -> memsvc.v1.RecallRequest
-	13, // 58: memsvc.v1.MemoryService.Forget:input_type -> memsvc.v1.ForgetRequest
-	15, // 59: memsvc.v1.MemoryService.Stats:input_type -> memsvc.v1.StatsRequest
-	17, // 60: memsvc.v1.MemoryService.Get:input_type -> memsvc.v1.GetRequest
-	19, // 61: memsvc.v1.MemoryService.List:input_type -> memsvc.v1.ListRequest
-	21, // 62: memsvc.v1.MemoryService.ListNamespaces:input_type -> memsvc.v1.ListNamespacesRequest
-	23, // 63: memsvc.v1.MemoryService.Update:input_type -> memsvc.v1.UpdateRequest
-	25, // 64: memsvc.v1.MemoryService.Split:input_type -> memsvc.v1.SplitRequest
-	27, // 65: memsvc.v1.MemoryService.Consolidate:input_type -> memsvc.v1.ConsolidateRequest
-	29, // 66: memsvc.v1.MemoryService.Decay:input_type -> memsvc.v1.DecayRequest
-	32, // 67: memsvc.v1.MemoryService.GetPolicy:input_type -> memsvc.v1.GetPolicyRequest
-	34, // 68: memsvc.v1.MemoryService.SetPolicy:input_type -> memsvc.v1.SetPolicyRequest
-	36, // 69: memsvc.v1.MemoryService.Compact:input_type -> memsvc.v1.CompactRequest
-	38, // 70: memsvc.v1.MemoryService.Export:input_type -> memsvc.v1.ExportRequest
-	40, // 71: memsvc.v1.MemoryService.Import:input_type -> memsvc.v1.ImportRequest
-	9,  // 72: memsvc.v1.MemoryService.Store:output_type -> memsvc.v1.StoreResponse
-	12, // 73: memsvc.v1.MemoryService.Recall:output_type -> memsvc.v1.RecallResponse
-	14, // 74: memsvc.v1.MemoryService.Forget:output_type -> memsvc.v1.ForgetResponse
-	16, // 75: memsvc.v1.MemoryService.Stats:output_type -> memsvc.v1.StatsResponse
-	18, // 76: memsvc.v1.MemoryService.Get:output_type -> memsvc.v1.GetResponse
-	20, // 77: memsvc.v1.MemoryService.List:output_type -> memsvc.v1.ListResponse
-	22, // 78: memsvc.v1.MemoryService.ListNamespaces:output_type -> memsvc.v1.ListNamespacesResponse
-	24, // 79: memsvc.v1.MemoryService.Update:output_type -> memsvc.v1.UpdateResponse
-	26, // 80: memsvc.v1.MemoryService.Split:output_type -> memsvc.v1.SplitResponse
-	28, // 81: memsvc.v1.MemoryService.Consolidate:output_type -> memsvc.v1.ConsolidateResponse
-	31, // 82: memsvc.v1.MemoryService.Decay:output_type -> memsvc.v1.DecayResponse
-	33, // 83: memsvc.v1.MemoryService.GetPolicy:output_type -> memsvc.v1.GetPolicyResponse
-	35, // 84: memsvc.v1.MemoryService.SetPolicy:output_type -> memsvc.v1.SetPolicyResponse
-	37, // 85: memsvc.v1.MemoryService.Compact:output_type -> memsvc.v1.CompactResponse
-	39, // 86: memsvc.v1.MemoryService.Export:output_type -> memsvc.v1.ExportResponse
-	41, // 87: memsvc.v1.MemoryService.Import:output_type -> memsvc.v1.ImportResponse
-	72, // [72:88] is the sub-list for method output_type
-	56, // [56:72] is the sub-list for method input_type
-	56, // [56:56] is the sub-list for extension type_name
-	56, // [56:56] is the sub-list for extension extendee
-	0,  // [0:56] is the sub-list for field type_name
+	48, // 22: memsvc.v1.RecallRequest.metadata:type_name -> memsvc.v1.RecallRequest.MetadataEntry
+	60, // 23: memsvc.v1.RecallRequest.after:type_name -> google.protobuf.Timestamp
+	60, // 24: memsvc.v1.RecallRequest.before:type_name -> google.protobuf.Timestamp
+	60, // 25: memsvc.v1.RecallRequest.as_of:type_name -> google.protobuf.Timestamp
+	49, // 26: memsvc.v1.RecallRequest.metadata_ranges:type_name -> memsvc.v1.RecallRequest.MetadataRangesEntry
+	2,  // 27: memsvc.v1.RecallResponse.memories:type_name -> memsvc.v1.Memory
+	12, // 28: memsvc.v1.RecallResponse.stats:type_name -> memsvc.v1.RecallStats
+	50, // 29: memsvc.v1.BriefRequest.metadata:type_name -> memsvc.v1.BriefRequest.MetadataEntry
+	60, // 30: memsvc.v1.BriefRequest.after:type_name -> google.protobuf.Timestamp
+	60, // 31: memsvc.v1.BriefRequest.before:type_name -> google.protobuf.Timestamp
+	51, // 32: memsvc.v1.BriefRequest.metadata_ranges:type_name -> memsvc.v1.BriefRequest.MetadataRangesEntry
+	60, // 33: memsvc.v1.BriefRequest.as_of:type_name -> google.protobuf.Timestamp
+	2,  // 34: memsvc.v1.BriefResponse.memories:type_name -> memsvc.v1.Memory
+	12, // 35: memsvc.v1.BriefResponse.stats:type_name -> memsvc.v1.RecallStats
+	52, // 36: memsvc.v1.ForgetRequest.metadata:type_name -> memsvc.v1.ForgetRequest.MetadataEntry
+	60, // 37: memsvc.v1.ForgetRequest.older_than:type_name -> google.protobuf.Timestamp
+	53, // 38: memsvc.v1.ForgetRequest.metadata_ranges:type_name -> memsvc.v1.ForgetRequest.MetadataRangesEntry
+	54, // 39: memsvc.v1.StatsResponse.by_level:type_name -> memsvc.v1.StatsResponse.ByLevelEntry
+	55, // 40: memsvc.v1.StatsResponse.by_source:type_name -> memsvc.v1.StatsResponse.BySourceEntry
+	56, // 41: memsvc.v1.StatsResponse.by_tag:type_name -> memsvc.v1.StatsResponse.ByTagEntry
+	2,  // 42: memsvc.v1.GetResponse.memory:type_name -> memsvc.v1.Memory
+	57, // 43: memsvc.v1.ListRequest.metadata:type_name -> memsvc.v1.ListRequest.MetadataEntry
+	60, // 44: memsvc.v1.ListRequest.after:type_name -> google.protobuf.Timestamp
+	60, // 45: memsvc.v1.ListRequest.before:type_name -> google.protobuf.Timestamp
+	61, // 46: memsvc.v1.ListRequest.level:type_name -> memsvc.v1.Level
+	58, // 47: memsvc.v1.ListRequest.metadata_ranges:type_name -> memsvc.v1.ListRequest.MetadataRangesEntry
+	2,  // 48: memsvc.v1.ListResponse.memories:type_name -> memsvc.v1.Memory
+	59, // 49: memsvc.v1.UpdateRequest.metadata:type_name -> memsvc.v1.UpdateRequest.MetadataEntry
+	60, // 50: memsvc.v1.UpdateRequest.expires_at:type_name -> google.protobuf.Timestamp
+	62, // 51: memsvc.v1.UpdateRequest.update_mask:type_name -> google.protobuf.FieldMask
+	60, // 52: memsvc.v1.UpdateRequest.occurred_at:type_name -> google.protobuf.Timestamp
+	2,  // 53: memsvc.v1.UpdateResponse.memory:type_name -> memsvc.v1.Memory
+	2,  // 54: memsvc.v1.SplitResponse.memory:type_name -> memsvc.v1.Memory
+	2,  // 55: memsvc.v1.SplitResponse.split:type_name -> memsvc.v1.Memory
+	60, // 56: memsvc.v1.DecayRequest.now:type_name -> google.protobuf.Timestamp
+	61, // 57: memsvc.v1.Fade.level:type_name -> memsvc.v1.Level
+	33, // 58: memsvc.v1.DecayResponse.preview:type_name -> memsvc.v1.Fade
+	63, // 59: memsvc.v1.GetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
+	63, // 60: memsvc.v1.GetPolicyResponse.store:type_name -> memsvc.v1.DecayPolicy
+	63, // 61: memsvc.v1.GetPolicyResponse.override:type_name -> memsvc.v1.DecayPolicy
+	63, // 62: memsvc.v1.SetPolicyRequest.policy:type_name -> memsvc.v1.DecayPolicy
+	63, // 63: memsvc.v1.SetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
+	64, // 64: memsvc.v1.ExportResponse.items:type_name -> memsvc.v1.Item
+	64, // 65: memsvc.v1.ImportRequest.items:type_name -> memsvc.v1.Item
+	11, // 66: memsvc.v1.RecallRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	11, // 67: memsvc.v1.BriefRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	11, // 68: memsvc.v1.ForgetRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	11, // 69: memsvc.v1.ListRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	6,  // 70: memsvc.v1.MemoryService.Store:input_type -> memsvc.v1.StoreRequest
+	10, // 71: memsvc.v1.MemoryService.Recall:input_type -> memsvc.v1.RecallRequest
+	14, // 72: memsvc.v1.MemoryService.Brief:input_type -> memsvc.v1.BriefRequest
+	16, // 73: memsvc.v1.MemoryService.Forget:input_type -> memsvc.v1.ForgetRequest
+	18, // 74: memsvc.v1.MemoryService.Stats:input_type -> memsvc.v1.StatsRequest
+	20, // 75: memsvc.v1.MemoryService.Get:input_type -> memsvc.v1.GetRequest
+	22, // 76: memsvc.v1.MemoryService.List:input_type -> memsvc.v1.ListRequest
+	24, // 77: memsvc.v1.MemoryService.ListNamespaces:input_type -> memsvc.v1.ListNamespacesRequest
+	26, // 78: memsvc.v1.MemoryService.Update:input_type -> memsvc.v1.UpdateRequest
+	28, // 79: memsvc.v1.MemoryService.Split:input_type -> memsvc.v1.SplitRequest
+	30, // 80: memsvc.v1.MemoryService.Consolidate:input_type -> memsvc.v1.ConsolidateRequest
+	32, // 81: memsvc.v1.MemoryService.Decay:input_type -> memsvc.v1.DecayRequest
+	35, // 82: memsvc.v1.MemoryService.GetPolicy:input_type -> memsvc.v1.GetPolicyRequest
+	37, // 83: memsvc.v1.MemoryService.SetPolicy:input_type -> memsvc.v1.SetPolicyRequest
+	39, // 84: memsvc.v1.MemoryService.Compact:input_type -> memsvc.v1.CompactRequest
+	41, // 85: memsvc.v1.MemoryService.Export:input_type -> memsvc.v1.ExportRequest
+	43, // 86: memsvc.v1.MemoryService.Import:input_type -> memsvc.v1.ImportRequest
+	9,  // 87: memsvc.v1.MemoryService.Store:output_type -> memsvc.v1.StoreResponse
+	13, // 88: memsvc.v1.MemoryService.Recall:output_type -> memsvc.v1.RecallResponse
+	15, // 89: memsvc.v1.MemoryService.Brief:output_type -> memsvc.v1.BriefResponse
+	17, // 90: memsvc.v1.MemoryService.Forget:output_type -> memsvc.v1.ForgetResponse
+	19, // 91: memsvc.v1.MemoryService.Stats:output_type -> memsvc.v1.StatsResponse
+	21, // 92: memsvc.v1.MemoryService.Get:output_type -> memsvc.v1.GetResponse
+	23, // 93: memsvc.v1.MemoryService.List:output_type -> memsvc.v1.ListResponse
+	25, // 94: memsvc.v1.MemoryService.ListNamespaces:output_type -> memsvc.v1.ListNamespacesResponse
+	27, // 95: memsvc.v1.MemoryService.Update:output_type -> memsvc.v1.UpdateResponse
+	29, // 96: memsvc.v1.MemoryService.Split:output_type -> memsvc.v1.SplitResponse
+	31, // 97: memsvc.v1.MemoryService.Consolidate:output_type -> memsvc.v1.ConsolidateResponse
+	34, // 98: memsvc.v1.MemoryService.Decay:output_type -> memsvc.v1.DecayResponse
+	36, // 99: memsvc.v1.MemoryService.GetPolicy:output_type -> memsvc.v1.GetPolicyResponse
+	38, // 100: memsvc.v1.MemoryService.SetPolicy:output_type -> memsvc.v1.SetPolicyResponse
+	40, // 101: memsvc.v1.MemoryService.Compact:output_type -> memsvc.v1.CompactResponse
+	42, // 102: memsvc.v1.MemoryService.Export:output_type -> memsvc.v1.ExportResponse
+	44, // 103: memsvc.v1.MemoryService.Import:output_type -> memsvc.v1.ImportResponse
+	87, // [87:104] is the sub-list for method output_type
+	70, // [70:87] is the sub-list for method input_type
+	70, // [70:70] is the sub-list for extension type_name
+	70, // [70:70] is the sub-list for extension extendee
+	0,  // [0:70] is the sub-list for field type_name
 }
 
 func init() { file_memsvc_v1_memory_proto_init() }
@@ -4141,15 +4751,17 @@ func file_memsvc_v1_memory_proto_init() {
 	}
 	file_memsvc_v1_record_proto_init()
 	file_memsvc_v1_memory_proto_msgTypes[9].OneofWrappers = []any{}
-	file_memsvc_v1_memory_proto_msgTypes[12].OneofWrappers = []any{}
-	file_memsvc_v1_memory_proto_msgTypes[22].OneofWrappers = []any{}
+	file_memsvc_v1_memory_proto_msgTypes[13].OneofWrappers = []any{}
+	file_memsvc_v1_memory_proto_msgTypes[15].OneofWrappers = []any{}
+	file_memsvc_v1_memory_proto_msgTypes[21].OneofWrappers = []any{}
+	file_memsvc_v1_memory_proto_msgTypes[25].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_memsvc_v1_memory_proto_rawDesc), len(file_memsvc_v1_memory_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   51,
+			NumMessages:   59,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

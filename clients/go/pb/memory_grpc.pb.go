@@ -21,6 +21,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	MemoryService_Store_FullMethodName          = "/memsvc.v1.MemoryService/Store"
 	MemoryService_Recall_FullMethodName         = "/memsvc.v1.MemoryService/Recall"
+	MemoryService_Brief_FullMethodName          = "/memsvc.v1.MemoryService/Brief"
 	MemoryService_Forget_FullMethodName         = "/memsvc.v1.MemoryService/Forget"
 	MemoryService_Stats_FullMethodName          = "/memsvc.v1.MemoryService/Stats"
 	MemoryService_Get_FullMethodName            = "/memsvc.v1.MemoryService/Get"
@@ -54,8 +55,7 @@ const (
 // bytes), which is committed with it and kept for at least 24 hours: a repeat gets the first reply,
 // and the same id with another body gives INVALID_ARGUMENT.
 //
-// Filters (`tags`, `keys`, `source`, `session_id`, `metadata`, `after`, `before`) must all hold; a
-// list matches on any of its values.
+// The filters of a request must all hold, and apply before anything is cut.
 type MemoryServiceClient interface {
 	// Writes entries, all or none, folding repeats into the memories that already say them.
 	// NOT_FOUND if `supersedes` names no memory; FAILED_PRECONDITION if that one is already replaced.
@@ -63,6 +63,10 @@ type MemoryServiceClient interface {
 	// Streams the best memories for a query until the token budget is spent. The first message holds
 	// the best memory, later ones growing batches, and the last one the stats.
 	Recall(ctx context.Context, in *RecallRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[RecallResponse], error)
+	// Streams what an agent should know before it has a question, within a token budget: pinned
+	// memories, current keyed values, the most used and the most recent, without repeats or outdated
+	// facts. The order is stable, so that prompt caches hold. Being briefed is no use of a memory.
+	Brief(ctx context.Context, in *BriefRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[BriefResponse], error)
 	// Removes memories from every read path, at once. It never widens by accident: no filter without
 	// `all`, a filter that is set but empty, and an unknown field are INVALID_ARGUMENT.
 	Forget(ctx context.Context, in *ForgetRequest, opts ...grpc.CallOption) (*ForgetResponse, error)
@@ -142,6 +146,25 @@ func (c *memoryServiceClient) Recall(ctx context.Context, in *RecallRequest, opt
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type MemoryService_RecallClient = grpc.ServerStreamingClient[RecallResponse]
 
+func (c *memoryServiceClient) Brief(ctx context.Context, in *BriefRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[BriefResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &MemoryService_ServiceDesc.Streams[1], MemoryService_Brief_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[BriefRequest, BriefResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type MemoryService_BriefClient = grpc.ServerStreamingClient[BriefResponse]
+
 func (c *memoryServiceClient) Forget(ctx context.Context, in *ForgetRequest, opts ...grpc.CallOption) (*ForgetResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ForgetResponse)
@@ -214,7 +237,7 @@ func (c *memoryServiceClient) Split(ctx context.Context, in *SplitRequest, opts 
 
 func (c *memoryServiceClient) Consolidate(ctx context.Context, in *ConsolidateRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ConsolidateResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &MemoryService_ServiceDesc.Streams[1], MemoryService_Consolidate_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &MemoryService_ServiceDesc.Streams[2], MemoryService_Consolidate_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -273,7 +296,7 @@ func (c *memoryServiceClient) Compact(ctx context.Context, in *CompactRequest, o
 
 func (c *memoryServiceClient) Export(ctx context.Context, in *ExportRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ExportResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &MemoryService_ServiceDesc.Streams[2], MemoryService_Export_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &MemoryService_ServiceDesc.Streams[3], MemoryService_Export_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -292,7 +315,7 @@ type MemoryService_ExportClient = grpc.ServerStreamingClient[ExportResponse]
 
 func (c *memoryServiceClient) Import(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[ImportRequest, ImportResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &MemoryService_ServiceDesc.Streams[3], MemoryService_Import_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &MemoryService_ServiceDesc.Streams[4], MemoryService_Import_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -320,8 +343,7 @@ type MemoryService_ImportClient = grpc.ClientStreamingClient[ImportRequest, Impo
 // bytes), which is committed with it and kept for at least 24 hours: a repeat gets the first reply,
 // and the same id with another body gives INVALID_ARGUMENT.
 //
-// Filters (`tags`, `keys`, `source`, `session_id`, `metadata`, `after`, `before`) must all hold; a
-// list matches on any of its values.
+// The filters of a request must all hold, and apply before anything is cut.
 type MemoryServiceServer interface {
 	// Writes entries, all or none, folding repeats into the memories that already say them.
 	// NOT_FOUND if `supersedes` names no memory; FAILED_PRECONDITION if that one is already replaced.
@@ -329,6 +351,10 @@ type MemoryServiceServer interface {
 	// Streams the best memories for a query until the token budget is spent. The first message holds
 	// the best memory, later ones growing batches, and the last one the stats.
 	Recall(*RecallRequest, grpc.ServerStreamingServer[RecallResponse]) error
+	// Streams what an agent should know before it has a question, within a token budget: pinned
+	// memories, current keyed values, the most used and the most recent, without repeats or outdated
+	// facts. The order is stable, so that prompt caches hold. Being briefed is no use of a memory.
+	Brief(*BriefRequest, grpc.ServerStreamingServer[BriefResponse]) error
 	// Removes memories from every read path, at once. It never widens by accident: no filter without
 	// `all`, a filter that is set but empty, and an unknown field are INVALID_ARGUMENT.
 	Forget(context.Context, *ForgetRequest) (*ForgetResponse, error)
@@ -384,6 +410,9 @@ func (UnimplementedMemoryServiceServer) Store(context.Context, *StoreRequest) (*
 }
 func (UnimplementedMemoryServiceServer) Recall(*RecallRequest, grpc.ServerStreamingServer[RecallResponse]) error {
 	return status.Error(codes.Unimplemented, "method Recall not implemented")
+}
+func (UnimplementedMemoryServiceServer) Brief(*BriefRequest, grpc.ServerStreamingServer[BriefResponse]) error {
+	return status.Error(codes.Unimplemented, "method Brief not implemented")
 }
 func (UnimplementedMemoryServiceServer) Forget(context.Context, *ForgetRequest) (*ForgetResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Forget not implemented")
@@ -476,6 +505,17 @@ func _MemoryService_Recall_Handler(srv interface{}, stream grpc.ServerStream) er
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type MemoryService_RecallServer = grpc.ServerStreamingServer[RecallResponse]
+
+func _MemoryService_Brief_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(BriefRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(MemoryServiceServer).Brief(m, &grpc.GenericServerStream[BriefRequest, BriefResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type MemoryService_BriefServer = grpc.ServerStreamingServer[BriefResponse]
 
 func _MemoryService_Forget_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ForgetRequest)
@@ -764,6 +804,11 @@ var MemoryService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "Recall",
 			Handler:       _MemoryService_Recall_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "Brief",
+			Handler:       _MemoryService_Brief_Handler,
 			ServerStreams: true,
 		},
 		{

@@ -131,7 +131,14 @@ type Record struct {
 	// It was written with `keep_separate`, so it is neither linked nor recalled as a repeat.
 	KeepSeparate bool `protobuf:"varint,23,opt,name=keep_separate,json=keepSeparate,proto3" json:"keep_separate,omitempty"`
 	// The entailment model has compared its text with its neighbours, or had no need to.
-	Reviewed      bool `protobuf:"varint,24,opt,name=reviewed,proto3" json:"reviewed,omitempty"`
+	Reviewed bool `protobuf:"varint,24,opt,name=reviewed,proto3" json:"reviewed,omitempty"`
+	// If it is a short answer: the memory that asked the question.
+	QuestionId string `protobuf:"bytes,25,opt,name=question_id,json=questionId,proto3" json:"question_id,omitempty"`
+	// Ids of the latest memories that have it as `question_id`.
+	AnswerIds []string `protobuf:"bytes,26,rep,name=answer_ids,json=answerIds,proto3" json:"answer_ids,omitempty"`
+	// In a long text: the character at which each of its vectors' windows starts. Derived, and may
+	// be missing.
+	WindowStarts  []int32 `protobuf:"varint,27,rep,packed,name=window_starts,json=windowStarts,proto3" json:"window_starts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -332,6 +339,27 @@ func (x *Record) GetReviewed() bool {
 		return x.Reviewed
 	}
 	return false
+}
+
+func (x *Record) GetQuestionId() string {
+	if x != nil {
+		return x.QuestionId
+	}
+	return ""
+}
+
+func (x *Record) GetAnswerIds() []string {
+	if x != nil {
+		return x.AnswerIds
+	}
+	return nil
+}
+
+func (x *Record) GetWindowStarts() []int32 {
+	if x != nil {
+		return x.WindowStarts
+	}
+	return nil
 }
 
 // One way in which a memory was put.
@@ -1139,7 +1167,7 @@ var File_memsvc_v1_record_proto protoreflect.FileDescriptor
 
 const file_memsvc_v1_record_proto_rawDesc = "" +
 	"\n" +
-	"\x16memsvc/v1/record.proto\x12\tmemsvc.v1\"\xe4\x06\n" +
+	"\x16memsvc/v1/record.proto\x12\tmemsvc.v1\"\xc9\a\n" +
 	"\x06Record\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12.\n" +
 	"\bwordings\x18\x02 \x03(\v2\x12.memsvc.v1.WordingR\bwordings\x12\x10\n" +
@@ -1171,7 +1199,12 @@ const file_memsvc_v1_record_proto_rawDesc = "" +
 	"\x06covers\x18\x15 \x03(\tR\x06covers\x12#\n" +
 	"\rdistinct_from\x18\x16 \x03(\tR\fdistinctFrom\x12#\n" +
 	"\rkeep_separate\x18\x17 \x01(\bR\fkeepSeparate\x12\x1a\n" +
-	"\breviewed\x18\x18 \x01(\bR\breviewed\x1a;\n" +
+	"\breviewed\x18\x18 \x01(\bR\breviewed\x12\x1f\n" +
+	"\vquestion_id\x18\x19 \x01(\tR\n" +
+	"questionId\x12\x1d\n" +
+	"\n" +
+	"answer_ids\x18\x1a \x03(\tR\tanswerIds\x12#\n" +
+	"\rwindow_starts\x18\x1b \x03(\x05R\fwindowStarts\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\r\n" +

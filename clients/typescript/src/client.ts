@@ -32,6 +32,12 @@ export class Client {
     return new Recall(replies, options?.signal);
   }
 
+  /** Streams the pinned, keyed, most used and most recent memories, within `maxTokens`. */
+  brief(request: Input<m.BriefRequest> = {}, options?: CallOptions): Recall {
+    const replies = () => this.#connection.stream(MEMORY.brief, request, options);
+    return new Recall(replies, options?.signal);
+  }
+
   /** Removes what matches every filter. One that is empty or `undefined` is refused. */
   async forget(request: Input<m.ForgetRequest>, options?: CallOptions) {
     checkFilters(request);

@@ -1,11 +1,25 @@
 import { InvalidArgumentError } from "./errors.js";
-import { Entry, type ForgetRequest, type UpdateRequest } from "./generated/memsvc/v1/memory.js";
+import {
+  Entry,
+  type ForgetRequest,
+  type Range,
+  type UpdateRequest,
+} from "./generated/memsvc/v1/memory.js";
 import { Item } from "./generated/memsvc/v1/record.js";
 
 const MESSAGE_BYTES = 4 * 1024 * 1024;
 const IMPORT_BYTES = MESSAGE_BYTES - 16 * 1024; // leaves room for the framing and the other fields
 const IMPORT_ITEMS = 1000;
-const FORGET_FILTERS = ["ids", "tags", "keys", "source", "sessionId", "metadata", "olderThan"];
+const FORGET_FILTERS = [
+  ...["ids", "tags", "keys", "source", "sessionId", "metadata", "olderThan"],
+  ...["allTags", "excludeTags", "keyPrefix", "pinned", "metadataRanges"],
+];
+
+/** Metadata and the bounds of its ranges are text, in which numbers, booleans and dates are spelt. */
+type Spelt = {
+  metadata: Record<string, string | number | boolean>;
+  metadataRanges: Record<string, { [Bound in keyof Range]?: string | number | Date }>;
+};
 
 /** A message as a caller writes it: any field may be left out. */
 export type Input<T> = T extends Date | Uint8Array
@@ -13,7 +27,7 @@ export type Input<T> = T extends Date | Uint8Array
   : T extends (infer Element)[]
     ? readonly Input<Element>[]
     : T extends object
-      ? { [Field in keyof T]?: Input<T[Field]> }
+      ? { [Field in keyof T]?: Field extends keyof Spelt ? Spelt[Field] : Input<T[Field]> }
       : T;
 
 /** What the generated code has for each message. */
@@ -27,7 +41,8 @@ export interface Codec<T> {
  * Generated code drops unknown fields and coerces values, so that a misspelt filter would widen a
  * Forget, and `all: "false"` would be true. Whatever does not survive the wire is refused.
  */
-export function encode<T>(codec: Codec<T>, given: object): Buffer {
+export function encode<T>(codec: Codec<T>, request: object): Buffer {
+  const given = spelt(request, false) as object;
   const wire = unchecked(codec, given);
   if (wire.length > MESSAGE_BYTES) {
     throw new InvalidArgumentError(
@@ -36,6 +51,18 @@ export function encode<T>(codec: Codec<T>, given: object): Buffer {
   }
   checkSurvives(given, codec.decode(wire), "");
   return Buffer.from(wire.buffer, wire.byteOffset, wire.length);
+}
+
+function spelt(value: unknown, isText: boolean): unknown {
+  if (Array.isArray(value)) return value.map((each) => spelt(each, false));
+  if (hasFields(value)) {
+    const inner = (name: string) => isText || name === "metadata" || name === "metadataRanges";
+    return Object.fromEntries(
+      Object.entries(value).map(([name, each]) => [name, spelt(each, inner(name))]),
+    );
+  }
+  if (isText && value instanceof Date) return value.toJSON() ?? value;
+  return isText && (typeof value === "boolean" || Number.isFinite(value)) ? String(value) : value;
 }
 
 function unchecked<T>(codec: Codec<T>, given: object): Uint8Array {

@@ -122,14 +122,18 @@ def _swap(storage: Storage, namespace: str) -> int:
         keys = [key for key, _ in page]
         vectors: dict[bytes, bytes | None] = {}
         bits: dict[bytes, bytes | None] = {}
+        rewritten: dict[bytes, bytes | None] = {}
         for (key, row), record in zip(
             page, storage.read(namespace, Table.RECORDS, keys), strict=True
         ):
             if record:
                 end = _HEADER.size + _HEADER.unpack_from(row)[1]
                 vectors[key], bits[key] = row[_HEADER.size : end], row[end:] or None
+                if (decoded := Record.FromString(record)).window_starts:  # those of the old model
+                    decoded.ClearField("window_starts")
+                    rewritten[key] = decoded.SerializeToString()
         writes = {Table.VECTORS: vectors, Table.TOKEN_BITS: bits, Table.STAGED: dict.fromkeys(keys)}
-        _commit(storage, namespace, writes)
+        _commit(storage, namespace, writes | {Table.RECORDS: rewritten})
         moved += len(vectors)
     return moved
 

@@ -1,1 +1,1 @@
-"""The Recall RPC."""
+"""The Recall and Brief RPCs."""

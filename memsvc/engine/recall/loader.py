@@ -1,10 +1,11 @@
-"""The cached reads of a recall: query embeddings, token bits and records.
+"""The cached reads of a recall: embeddings, token bits and records.
 
 A key holds the namespace, and the record's stamp, so no entry can be foreign or stale.
 """
 
 import copy
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,9 @@ from memsvc.engine.records.to_proto import to_memory
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.index.search import CandidatePool
 from memsvc.models.embedding import Embedding
+from memsvc.recall.ranking import Ranking
 from memsvc.storage.base import Table
+from memsvc.text.sentences import Span
 from memsvc.text.token_estimate import estimate
 from memsvc.v1.memory_pb2 import Memory
 from memsvc.v1.record_pb2 import Record
@@ -70,6 +73,27 @@ def query_embedding(core: Core, namespace: str, text: str) -> Embedding:
     return embedding
 
 
+def sentence_vector(core: Core, namespace: str, text: str) -> NDArray[np.float32]:
+    key = ("sentence", namespace, text)
+    vector: NDArray[np.float32] | None = core.cache.get(key)
+    if vector is None:
+        vector = core.embedder.embed_query(text).vectors[0]
+        core.cache.put(key, vector, vector.nbytes + len(text))
+    return vector
+
+
+def windows(core: Core, namespace: str, record: Record, text: str) -> list[Span]:
+    """The span behind each of its vectors, or a little more."""
+    starts = record.window_starts[:]
+    if not starts:  # it is short or decayed, or an earlier release or another model embedded it
+        key = ("windows", namespace, record.id, hash(text))
+        if (starts := core.cache.get(key)) is None:
+            starts = [start for start, _ in core.embedder.windows(text)]
+            core.cache.put(key, starts, 40 * len(starts))
+    ends = [after + (after - start) // 4 for start, after in pairwise(starts)]
+    return list(zip(starts, [*ends, len(text)], strict=True))
+
+
 def token_bits(
     core: Core, view: ReadView, pool: CandidatePool, places: NDArray[np.intp]
 ) -> dict[int, bytes]:
@@ -84,7 +108,7 @@ def token_bits(
 
 
 def loaded(
-    core: Core, view: ReadView, pool: CandidatePool, places: NDArray[np.intp]
+    core: Core, view: ReadView, pool: Ranking, places: NDArray[np.intp]
 ) -> list[LoadedRecord | None]:
     """`None` for a memory that was forgotten since the search."""
     keys = _keys(Table.RECORDS, view, pool, places)
@@ -108,9 +132,9 @@ def loaded(
     return found
 
 
-def as_it_was(now: LoadedRecord, moment: int) -> LoadedRecord | None:
+def as_it_was(now: Record, moment: int) -> LoadedRecord | None:
     """Without what was sighted later. `None` if the words of that time have decayed."""
-    for record in sightings.without(now.record, lambda _, witness: witness.first_us > moment)[:1]:
+    for record in sightings.without(now, lambda _, witness: witness.first_us > moment)[:1]:
         for witness in records.witnesses(record):
             if witness.last_us > moment:
                 witness.last_us = witness.first_us
@@ -122,7 +146,7 @@ _Key = tuple[Table, str, int, int]
 
 
 def _keys(
-    table: Table, view: ReadView, pool: CandidatePool, places: NDArray[np.intp]
+    table: Table, view: ReadView, pool: CandidatePool | Ranking, places: NDArray[np.intp]
 ) -> list[_Key]:
     pairs = zip(pool.ids[places].tolist(), pool.stamps[places].tolist(), strict=True)
     return [(table, view.namespace, number, stamp) for number, stamp in pairs]

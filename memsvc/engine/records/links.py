@@ -8,6 +8,7 @@ from collections.abc import MutableSequence
 
 from memsvc.api import limits, records
 from memsvc.engine.txn.write_txn import WriteTxn
+from memsvc.text.cues import is_bare
 from memsvc.v1.record_pb2 import Record
 
 
@@ -92,7 +93,14 @@ def remove(txn: WriteTxn, record: Record) -> None:
     for other in txn.fetch(record.distinct_from):
         if _drop(other.distinct_from, record.id):
             txn.touch(other)
+    for question in txn.fetch([record.question_id] if record.question_id else []):
+        if _drop(question.answer_ids, record.id):
+            txn.touch(question)
     txn.remove(record.id)
+
+
+def is_bare_answer(record: Record) -> bool:
+    return bool(record.question_id) and is_bare(records.text_of(record))
 
 
 def _top(txn: WriteTxn, record: Record) -> Record:

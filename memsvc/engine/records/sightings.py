@@ -207,7 +207,7 @@ def _part(record: Record, wordings: list[Wording], memory_id: str) -> Record:
     if memory_id != record.id:
         part.id, part.changes = memory_id, 0
         del part.history[:], part.edits[:], part.distinct_from[:]
-        del part.conflicts_with[:], part.covers[:], part.covered_by[:]
+        del part.conflicts_with[:], part.covers[:], part.covered_by[:], part.answer_ids[:]
         part.ClearField("key")
     withdraw_labels(part, record)
     return part

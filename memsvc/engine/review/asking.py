@@ -9,6 +9,7 @@ from memsvc.config import OFF
 from memsvc.decay import levels
 from memsvc.dedup.judge import NEUTRAL, Judge, Neighbour
 from memsvc.engine.core import Core
+from memsvc.engine.records import links
 from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.models.entailment import Scores
 from memsvc.v1.record_pb2 import Record
@@ -55,6 +56,8 @@ class TimedJudge(Judge):
 def neighbour(record: Record, cosine: float, of: Record, may_merge: bool) -> Neighbour | None:
     """A stored memory as the judge sees it from another, or `None` if the two cannot be linked."""
     if record.id == of.id or record.id in of.distinct_from or levels.is_erased(record):
+        return None
+    if links.is_bare_answer(record) or links.is_bare_answer(of):
         return None
     if record.key and of.key:
         return None  # two keys are two facts

@@ -9,13 +9,14 @@ from memsvc.engine.core import Core
 from memsvc.engine.records import links, sightings
 from memsvc.engine.records.sightings import IncomingWrite
 from memsvc.engine.review.asking import TimedJudge, neighbour
-from memsvc.engine.store import related, upsert
+from memsvc.engine.store import answers, related, upsert
 from memsvc.engine.store.neighbours import Neighbours
 from memsvc.engine.store.write_batch import Placed, WriteBatch, repeated
 from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import InvalidArgument
 from memsvc.scheduling import BulkWork
+from memsvc.text.cues import is_bare
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import Record
 
@@ -58,7 +59,10 @@ class _Writer:
         batch = self._prepare(txn, writes)
         self._judge.may_ask = not txn.locked
         with self._call.stage("dedup"):
-            placed = [self._place(batch, each, place) for place, each in enumerate(writes)]
+            placed: list[Placed] = []
+            for place, each in enumerate(writes):
+                previous = placed[-1].record if placed else None
+                placed.append(self._place(batch, each, place, previous))
         reply = pb.StoreResponse(total_memories=txn.total_memories())
         reply.results.extend(self._result(txn, each) for each in placed)
         reply.merged = sum(
@@ -81,11 +85,16 @@ class _Writer:
             txn.fetch(self._neighbours.stored_ids())
         return batch
 
-    def _place(self, batch: WriteBatch, write: IncomingWrite, place: int) -> Placed:
+    def _place(
+        self, batch: WriteBatch, write: IncomingWrite, place: int, previous: Record | None
+    ) -> Placed:
         if not batch.txn.locked:
             self._bulk.yield_to_recalls()
+        question = answers.question_before(batch.txn, write, previous)
         if upsert.declares(write.entry):
             placed = self._upserted(batch, write, place)
+        elif question and is_bare(write.entry.text):
+            placed = _answering(batch, write, question)
         elif record := batch.repeat(write):
             placed = repeated(record)
         else:
@@ -93,6 +102,8 @@ class _Writer:
                 batch, write, sightings.new_record(write, batch.txn.now), may_merge=True
             )
             placed = _linked(batch.txn, _follow(batch, verdict, write), near, verdict)
+        if question:
+            answers.link(batch.txn, question, placed.record)
         batch.note(write, placed.record)
         return placed
 
@@ -147,6 +158,15 @@ def _incoming(entry: pb.Entry, session_id: str, now: int) -> IncomingWrite:
 def _repeats_its_key(txn: WriteTxn, entry: pb.Entry) -> bool:
     holder = txn.holder(entry.key) if entry.key else None
     return holder is not None and records.text_of(holder) == entry.text
+
+
+def _answering(batch: WriteBatch, write: IncomingWrite, question: Record) -> Placed:
+    """A bare answer repeats only another answer to the same question."""
+    if record := batch.repeat(write, question.id):
+        return repeated(record)
+    record = batch.create(write)
+    batch.txn.mark_reviewed(record, True)
+    return Placed(record, pb.OUTCOME_STORED, f"it answers memory {question.id}")
 
 
 def _follow(batch: WriteBatch, verdict: Verdict, write: IncomingWrite) -> Placed:

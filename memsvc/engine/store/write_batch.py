@@ -72,7 +72,7 @@ class WriteBatch:
         (self.put_text if is_decayed else self.txn.put)(record)
         links.uncover_if_back(self.txn, record)
 
-    def repeat(self, write: IncomingWrite) -> Record | None:
+    def repeat(self, write: IncomingWrite, question_id: str = "") -> Record | None:
         """Add the sighting to an unkeyed memory that has this very wording, if one has room."""
         if not self.may_repeat(write):
             return None
@@ -80,6 +80,8 @@ class WriteBatch:
             worded = filter(records.has_words, record.wordings)
             same = next((w for w in worded if wording_hash(w) == write.digest), None)
             if same is None or not sightings.has_room(record, write):
+                continue
+            if question_id != record.question_id and (question_id or links.is_bare_answer(record)):
                 continue
             is_lesser = same.meaning != record.wordings[0].meaning
             if is_lesser and (write.outlasts(record) or links.overruling(self.txn, record)):

@@ -88,6 +88,7 @@ class WriteTxn:
             self._keyed[record.key].add(record.id)
         if embedding is not None:
             key = records.id_key(record.id)
+            record.window_starts[:] = embedding.window_starts
             self.write(Table.VECTORS, key, pack_vectors(embedding.vectors))
             self.write(Table.TOKEN_BITS, key, embedding.token_bits.tobytes() or None)
 

@@ -16,6 +16,7 @@ from memsvc.index.search import Scope
 _FROM_DOCUMENT = {
     **dict.fromkeys(("id", "session", "first", "last", "expires", "replaced"), np.int64),
     **dict.fromkeys(("length", "level", "tokens", "size", "folded"), np.int32),
+    "usage": np.int8,
 }
 COLUMNS: dict[str, Any] = {
     **_FROM_DOCUMENT,
@@ -96,7 +97,7 @@ class Columns:
         return self["live_until"] > now
 
     def within(self, scope: Scope) -> NDArray[np.bool_]:
-        """The rows that meet all of the scope but its facets."""
+        """The rows that meet all of the scope but its facets and ranges."""
         if scope.history:
             mask = self["present"].copy()
         elif scope.as_of is None:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from memsvc.index import bm25
 from memsvc.index.documents import Facet, IndexDocument, facet
 from memsvc.index.local.columns import Columns
+from memsvc.index.local.numbers import Numbers
 from memsvc.index.local.postings import Posting, Postings
 from memsvc.index.local.vectors import QUICK, THOROUGH, Vectors, train_ivf
 from memsvc.index.search import CandidatePool, Probe, Scope, Totals
@@ -28,6 +29,7 @@ class LocalIndex:
         self.generation = generation  # of the store, when the first record was read
         self.rows = Columns()
         self.postings = Postings()
+        self.numbers = Numbers()
         self.vectors = Vectors(dimension)
         self.owners: NDArray[np.int32] | None = None  # each slot's row, unless they are equal
         self.labels: dict[Facet, set[str]] = {Facet.SOURCE: set(), Facet.TAG: set()}
@@ -39,7 +41,8 @@ class LocalIndex:
 
     @property
     def nbytes(self) -> int:
-        return _FIXED_BYTES + self.rows.nbytes + self.postings.nbytes + self.vectors.nbytes
+        parts = self.rows, self.postings, self.vectors, self.numbers.entries
+        return _FIXED_BYTES + sum(part.nbytes for part in parts)
 
     def apply(
         self,
@@ -57,6 +60,7 @@ class LocalIndex:
             self.rows.touch(touched, stamp)
             if documents:
                 self.postings.add(len(self.rows), holdings)
+                self.numbers.add(len(self.rows), [document.numbers for document in documents])
                 self.rows.add(documents, windows, len(self.vectors), stamp)
                 self.vectors.add(vectors)
                 self.find_owners()
@@ -156,6 +160,17 @@ class LocalIndex:
             ids = np.partition(ids, limit)[:limit]
         return list((np.sort(ids) * sign).tolist())
 
+    def newest(self, scope: Scope, limit: int, *, most_used: bool = False) -> list[int]:
+        with self.lock.reading():
+            rows = self._newest(self._mask(scope), limit, most_used=most_used)
+            return list(self.rows["id"][rows].tolist())
+
+    def holders(self, terms: Sequence[int], most: int) -> list[list[int]]:
+        with self.lock.reading():
+            found = (rows[self.rows["present"][rows]] for rows, _ in self.postings.find(terms))
+            ids = self.rows["id"]
+            return [sorted(ids[rows].tolist()) if len(rows) <= most else [] for rows in found]
+
     def count(self, now: int) -> int:
         with self.lock.reading():
             return int(np.count_nonzero(self.rows.live(now)))
@@ -185,7 +200,26 @@ class LocalIndex:
             mask &= self._holding(group)
         if scope.without:
             mask &= ~self._holding(scope.without)
+        for wanted in scope.ranges:
+            inside = np.zeros_like(mask)
+            inside[self.numbers.rows_in(wanted)] = True
+            mask &= inside
         return mask
+
+    def _newest(
+        self, mask: NDArray[np.bool_], count: int, *, most_used: bool = False
+    ) -> NDArray[Any]:
+        usage = self.rows["usage"]
+        rows = (mask & (usage > 0) if most_used else mask).nonzero()[0]
+        order = ("usage", "last", "id") if most_used else ("last", "id")
+        ahead = rows[:0]
+        for by in order:  # so that only those which can be among them are sorted
+            if len(rows) > (wanted := count - len(ahead)):
+                values = self.rows[by][rows]
+                least = np.sort(values)[-wanted]  # `partition` is slow among equal values
+                ahead, rows = np.concatenate([ahead, rows[values > least]]), rows[values == least]
+        rows = np.concatenate([ahead, rows])
+        return np.asarray(rows[np.lexsort([self.rows[by][rows] for by in order[::-1]])[::-1]])
 
     def _holding(self, facets: Sequence[int]) -> NDArray[np.bool_]:
         held = np.zeros(len(self.rows), np.bool_)
@@ -218,6 +252,13 @@ class LocalIndex:
                 during |= (self.rows["last"] >= start) & (self.rows["first"] < end)
             seeds.append(self._by_vector(probe.vector, probe.depth // 2, mask & during))
         beside = self.rows.around(np.concatenate([best[: probe.expand] for best in seeds])).ravel()
+        if probe.favoured:
+            favoured = mask & self._holding(probe.favoured)
+            seeds.append(self._by_vector(probe.vector, probe.depth // 2, favoured))
+        if probe.ids:
+            seeds.append((mask & np.isin(self.rows["id"], probe.ids)).nonzero()[0])
+        if probe.newest:
+            seeds.append(self._newest(mask, probe.depth))
         rows = np.sort(np.concatenate([*seeds, beside[(beside >= 0) & mask[beside]]]))
         return rows[np.diff(rows, prepend=-1) > 0].astype(np.int32)
 

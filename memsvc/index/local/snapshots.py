@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from memsvc.index.documents import Facet
 from memsvc.index.local.columns import COLUMNS, Columns
 from memsvc.index.local.index import LocalIndex
+from memsvc.index.local.numbers import Numbers
 from memsvc.index.local.postings import Postings, Segment
 from memsvc.index.local.vectors import Vectors
 from memsvc.index.version import full_version
@@ -56,6 +57,7 @@ def capture(index: LocalIndex, head: Head) -> dict[str, NDArray[Any]]:
     }
     arrays = {name: index.rows[name].copy() for name in COLUMNS}
     arrays["about"] = np.frombuffer(json.dumps(about).encode(), np.uint8)
+    arrays["numbers"] = index.numbers.entries.copy()
     arrays["flat"] = faiss.serialize_index(index.vectors.flat)
     if (ivf := index.vectors.ivf) is not None:
         arrays["ivf"] = faiss.serialize_index(ivf)
@@ -100,6 +102,7 @@ def load(path: Path, generation: int) -> tuple[LocalIndex, Head] | None:
             index = LocalIndex(flat.d, generation)
             index.vectors = Vectors(flat.d, flat, ivf)
             index.rows = Columns({name: arrays[name] for name in COLUMNS})
+            index.numbers = Numbers(arrays["numbers"])
             index.postings = Postings(
                 [
                     Segment(*(arrays[f"{name}{number}"] for name in Segment._fields))

@@ -41,7 +41,7 @@ _DISTANCE = "(levels <#> %(vector)s::halfvec) * scale"
 
 
 def conditions(space: Space, scope: Scope) -> str:
-    """The scope as a condition on memsvc_cards. Only integers go into it."""
+    """The scope as a condition on memsvc_cards. Only numbers go into it."""
     found = [f"space = {space.number:d}"]
     if not scope.history:
         found.append(f"expires > {scope.now:d}")
@@ -59,6 +59,11 @@ def conditions(space: Space, scope: Scope) -> str:
     found += (f"facets && '{array(space.salted(group))}'" for group in scope.facets)
     if scope.without:
         found.append(f"NOT facets && '{array(space.salted(scope.without))}'")
+    found += (
+        f"numbers[array_position(number_names, {name:d}::bigint)]"
+        f" BETWEEN '{float(low)!r}' AND '{float(high)!r}'"
+        for name, low, high in scope.ranges
+    )
     if scope.only_ids:
         found.append(f"id = ANY('{array(map(int, scope.only_ids))}')")
     if scope.exclude_ids:
@@ -97,6 +102,11 @@ def all_signs(where: str) -> str:
               ) END, ''), '')
     FROM memsvc_cards WHERE {where}
     """
+
+
+def newest(where: str, *, most_used: bool = False) -> str:
+    used = "AND usage > 0 ORDER BY usage DESC," if most_used else "ORDER BY"
+    return f"SELECT id FROM memsvc_cards WHERE {where} {used} last DESC, id DESC LIMIT %(limit)s"
 
 
 def among(where: str) -> str:

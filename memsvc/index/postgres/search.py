@@ -80,10 +80,15 @@ class PostgresSearch:
         if probe.spans:
             during = " OR ".join(f"last >= {a:d} AND first < {b:d}" for a, b in probe.spans)
             seeds.append(self._by_vector(probe.vector, probe.depth // 2, f"{where} AND ({during})"))
+        leaders = array(each for best in seeds for each in best[: probe.expand])
+        if probe.favoured:
+            favoured = f"{where} AND facets && '{array(self._space.salted(probe.favoured))}'"
+            seeds.append(self._by_vector(probe.vector, probe.depth // 2, favoured))
+        seeds += [list(probe.ids), self.newest(scope, probe.depth) if probe.newest else []]
         rows = self._ask(
             queries.candidates(where),
             seeds=array(each for best in seeds for each in best),
-            leaders=array(each for best in seeds for each in best[: probe.expand]),
+            leaders=leaders,
             vector=_halfvec(probe.vector),
         )
         return self._pool_of(list(map(_Candidate._make, rows)), probe, postings, idf)
@@ -119,6 +124,13 @@ class PostgresSearch:
         order = "DESC" if reverse else "ASC"
         statement = f"SELECT id FROM memsvc_cards WHERE {where} ORDER BY id {order} LIMIT %(limit)s"
         return self._ids(statement, limit=limit)
+
+    def newest(self, scope: Scope, limit: int, *, most_used: bool = False) -> list[int]:
+        where = queries.conditions(self._space, scope)
+        return self._ids(queries.newest(where, most_used=most_used), limit=limit)
+
+    def holders(self, terms: Sequence[int], most: int) -> list[list[int]]:
+        return [each["id"].tolist() if len(each) <= most else [] for each in self._postings(terms)]
 
     def count(self, now: int) -> int:
         rows = self._ask(queries.LIVE_COUNT, name=self._namespace.encode(), now=now)

@@ -33,7 +33,9 @@ _COLUMNS = (
     "tokens",
     "size",
     "folded",
+    "usage",
 )
+_ARRAY_COLUMNS = "signs, more_signs, facets, sources, tags, number_names, numbers"
 
 
 class Space(NamedTuple):
@@ -171,7 +173,7 @@ class SearchTables:
             for document in documents
         ]
         both = list(zip(documents, levels, strict=True))
-        columns = f"space, stamp, {', '.join(_COLUMNS)}, signs, more_signs, facets, sources, tags"
+        columns = f"space, stamp, {', '.join(_COLUMNS)}, {_ARRAY_COLUMNS}"
         with db.cursor() as cursor:
             with cursor.copy(f"COPY memsvc_cards ({columns}) FROM STDIN") as copy:
                 for document, windows in both:
@@ -223,6 +225,8 @@ def _document_row(
         array(space.salted(document.facets)),
         [source.encode() for source in document.sources],
         [tag.encode() for tag in set(document.tags)],
+        array(document.numbers) if document.numbers else None,
+        array(document.numbers.values()) if document.numbers else None,
     )
 
 

@@ -10,6 +10,7 @@ from memsvc.server.auth.keys import EVERY_NAMESPACE, Key, Keys, Rights
 NEEDS = {
     "Store": Rights.WRITE,
     "Recall": Rights.READ,
+    "Brief": Rights.READ,
     "Forget": Rights.WRITE,
     "Stats": Rights.READ,
     "Get": Rights.READ,

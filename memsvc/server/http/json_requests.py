@@ -25,6 +25,7 @@ NAME_CHARACTERS = 100  # what an error shows of an unknown name
 MAY_BE_EMPTY_IN_FORGET = ("namespace", "request_id")
 TAKES_ONE_FOR_A_LIST = ("supersedes",)
 MAP_PARAMETER = re.compile(r"(\w+)\[(.*)\]", re.DOTALL)
+RANGE_PARAMETER = re.compile(r"metadata(?:_r|R)anges\[(.*)\]\[(\w+)\]", re.DOTALL)
 LOST_PLUS = re.compile(r"(T[\d:.]+) (?=\d\d:\d\d$)")  # a URL reads the + of an offset as a space
 INTEGER = re.compile(r"-?[0-9]{1,20}")
 DECIMAL = re.compile(r"-?[0-9]{0,20}\.?[0-9]{1,30}([eE][-+]?[0-9]{1,3})?")
@@ -56,7 +57,7 @@ def parse_body(body: bytes) -> dict[str, Any]:
 
 
 def parse_query(kind: type[Message], query: bytes) -> dict[str, Any]:
-    """A list is a repeated parameter, and a map's pair is `metadata[name]=value`."""
+    """Lists are repeated, and maps are `metadata[name]=value`, `metadata_ranges[name][gte]=3`."""
     try:
         pairs = parse_qsl(query.decode(), keep_blank_values=True, errors="strict")
     except ValueError:
@@ -64,9 +65,12 @@ def parse_query(kind: type[Message], query: bytes) -> dict[str, Any]:
     plain: list[tuple[str, Any]] = []
     lists: dict[str, list[str]] = {}
     maps: dict[str, list[tuple[str, str]]] = {}
+    ranges: dict[str, list[tuple[str, str]]] = {}
     for name, value in pairs:
         field = _fields(kind.DESCRIPTOR).get(name)
-        if pair := MAP_PARAMETER.fullmatch(name):
+        if bound := RANGE_PARAMETER.fullmatch(name):
+            ranges.setdefault(bound[1], []).append((bound[2], LOST_PLUS.sub(r"\1+", value)))
+        elif pair := MAP_PARAMETER.fullmatch(name):
             maps.setdefault(pair[1], []).append((pair[2], value))
         elif field and is_list(field):
             lists.setdefault(name, []).append(value)
@@ -76,6 +80,8 @@ def parse_query(kind: type[Message], query: bytes) -> dict[str, Any]:
             plain.append((name, LOST_PLUS.sub(r"\1+", value)))
         else:
             plain.append((name, value))
+    if ranges:
+        plain.append(("metadata_ranges", {name: _object(v) for name, v in ranges.items()}))
     return _object([*plain, *lists.items(), *((name, _object(v)) for name, v in maps.items())])
 
 

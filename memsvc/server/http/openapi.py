@@ -37,6 +37,7 @@ WELL_KNOWN: dict[str, Schema] = {
     },
     FIELD_MASK: {"type": "string", "examples": ["text,expires_at"]},
 }
+METADATA_VALUE: Schema = {"type": ["string", "number", "boolean"]}
 ERROR: Schema = {
     "type": "object",
     "required": ["error"],
@@ -122,9 +123,12 @@ def _reference(descriptor: Any, schemas: dict[str, Schema]) -> Schema:
 def _field(field: Any, schemas: dict[str, Schema]) -> Schema:
     if is_map(field):
         values = _field(field.message_type.fields_by_name["value"], schemas)
+        values = METADATA_VALUE if field.name == "metadata" else values
         return {"type": "object", "additionalProperties": values}
     if kind := field.message_type or field.enum_type:
         one = WELL_KNOWN.get(kind.full_name) or _reference(kind, schemas)
+    elif field.containing_type.name == "Range":
+        one = {"type": ["string", "number"]}
     elif field.type == field.TYPE_BYTES:
         one = {"type": "string", "contentEncoding": "base64"}
     else:

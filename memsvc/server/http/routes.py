@@ -2,7 +2,7 @@
 
 import re
 
-from memsvc.api.rpcs import Rpc
+from memsvc.api.rpcs import BUDGETED, Rpc
 from memsvc.server.auth.access import NEEDS
 from memsvc.server.auth.keys import Rights
 
@@ -25,5 +25,5 @@ def methods_of(rpc: Rpc) -> list[str]:
 
 
 def replies_in_lines(rpc: Rpc) -> bool:
-    """A recall is bounded by its budget and can be one document; any other stream is not."""
-    return rpc.server_streams and rpc.name != "Recall"
+    """A stream that a budget bounds can be one document; any other cannot."""
+    return rpc.server_streams and rpc.name not in BUDGETED

@@ -12,15 +12,25 @@ from mcp.types import Tool
 
 from memsvc.errors import InvalidArgument, did_you_mean
 from memsvc.server.http.json_requests import NAME_CHARACTERS
+from memsvc.server.mcp import surrogates
 from memsvc.server.mcp.catalog import BULK_FORGET, Schema
 
 
 def read_arguments(tool: Tool, given: Mapping[str, Any]) -> dict[str, Any]:
     """A value of a wrong type passes, for the request's builder to refuse by name."""
-    if "namespace" in given:
+    choices = tool.input_schema["properties"].get("namespace", {}).get("enum")
+    if "namespace" in given and not choices:
         raise InvalidArgument(
             "namespace: is chosen where this server is set up, not by a call; leave it out"
         )
+    if given.get("namespace") not in (None, "", *(choices or ())):
+        raise InvalidArgument(f"namespace: {tool.name} takes only {', '.join(choices)}")
+    for name, value in given.items():
+        if surrogates.MARK in json.dumps(value):
+            raise InvalidArgument(
+                f"{name[:NAME_CHARACTERS]}: has a lone surrogate, such as half of an emoji, which "
+                "is not valid Unicode; cut the text between whole characters"
+            )
     if tool.name == "memory_forget":
         for name in given:
             if name in BULK_FORGET and name not in tool.input_schema["properties"]:
@@ -60,8 +70,6 @@ def _shaped(schema: Schema, value: Any, path: str) -> Any:
             return [_label(item) for item in _items(value)]
         case "object", str() if isinstance(pairs := _decoded(value), dict):
             return _shaped(schema, pairs, path)
-        case "object", dict():
-            return {name: _label(item) for name, item in value.items()}
     return value
 
 
@@ -91,7 +99,7 @@ def _entry(schema: Schema, item: Any, path: str) -> dict[str, Any]:
 
 
 def _label(value: Any) -> Any:
-    """A tag or a metadata value, where models write 2025 for "2025"."""
+    """A tag or a key, where models write 2025 for "2025"."""
     return json.dumps(value) if isinstance(value, int | float) else value
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from memsvc.config import Settings
 from memsvc.errors import MemsvcError, Unavailable
-from memsvc.server.mcp.connection import Connection
+from memsvc.server.mcp.connection import Connection, Namespaces
 
 if TYPE_CHECKING:
     from memsvc.engine import Engine
@@ -34,7 +34,7 @@ class Backend:
                 self._send = self._send or self._open()
             except MemsvcError as error:
                 raise type(error)(f"the memory store cannot be opened: {error}") from None
-            return Connection(self._send, self._settings.namespace, self._settings.also_read)
+            return Connection(self._send, Namespaces.of(self._settings))
 
     def warm_up(self) -> None:
         try:

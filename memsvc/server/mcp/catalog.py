@@ -2,14 +2,18 @@
 
 from typing import Any
 
-from mcp.types import Tool, ToolAnnotations
+from mcp.types import Prompt, Resource, Tool, ToolAnnotations
 
 from memsvc.api import limits
+from memsvc.server.mcp.connection import Namespaces
 
 Schema = dict[str, Any]
 
+PAGE_SIZE = 50
+
 INSTRUCTIONS = """\
 memsvc is your long-term memory: what you store here is there in later conversations.
+- Call memory_brief at the start of a conversation, unless you have been briefed already.
 - Call memory_recall when a task starts, and before you ask the user something that they may \
 have told you before.
 - Call memory_store when you learn something that will matter later: a decision and its reason, \
@@ -31,7 +35,9 @@ def _texts(description: str) -> Schema:
 
 
 def _pairs(description: str) -> Schema:
-    return _of("object", description, additionalProperties={"type": "string"})
+    return _of(
+        "object", description, additionalProperties={"type": ["string", "number", "boolean"]}
+    )
 
 
 def _object(properties: dict[str, Schema], *required: str) -> Schema:
@@ -87,6 +93,27 @@ FILTERS = {
     "source": _text("Only what this source said."),
     "session_id": _text("Only what was stored in this session."),
     "metadata": _pairs("Only memories with all these pairs."),
+    "all_tags": _texts("Only memories with all of these tags."),
+    "exclude_tags": _texts("Only memories with none of these tags."),
+    "key_prefix": _text("Only memories whose key starts with this."),
+    "pinned": _of("boolean", "Only pinned memories, or if false only the others. Omit for both."),
+    "metadata_ranges": _of(
+        "object",
+        'Bounds on numbers or ISO 8601 dates in metadata, as {"priority": {"gte": 3}}.',
+        additionalProperties=_object(
+            {bound: {"type": ["string", "number"]} for bound in ("gt", "gte", "lt", "lte")}
+        ),
+    ),
+}
+PERIOD = {
+    "after": _text("Only what occurred at or after this ISO 8601 date or time."),
+    "before": _text("Only what occurred before this ISO 8601 date or time."),
+}
+BUDGET = {
+    "max_tokens": _of(
+        "integer", f"A hard cap on the whole result. Default {limits.DEFAULT_BUDGET}."
+    ),
+    "max_results": _of("integer", "The most memories to return."),
 }
 
 BULK_FORGET = FILTERS | {
@@ -128,25 +155,21 @@ RECALL = _tool(
     "that starts with `|` continues the text above it. `conflicts_with` marks memories that "
     "contradict each other; the one said last comes first, and the other is marked "
     "`probably_outdated`. `shortened` marks a passage of a longer "
-    "memory, and `faded` what is left of one that was long unused. An unknown topic gives "
-    "'nothing found'.",
+    "memory, and `faded` what is left of one that was long unused. `weak` marks a match "
+    "that may be about something else: read it before you rely on it.",
     _object(
         {
             "query": _text("A question or a topic, with any exact names or identifiers."),
-            "max_tokens": _of(
-                "integer", f"A hard cap on the whole result. Default {limits.DEFAULT_BUDGET}."
-            ),
-            "max_results": _of("integer", "The most memories to return."),
+            **BUDGET,
             **FILTERS,
-            "after": _text("Only what occurred at or after this ISO 8601 date or time."),
-            "before": _text("Only what occurred before this ISO 8601 date or time."),
+            **PERIOD,
             "as_of": _text("Answer as of this ISO 8601 date or time, with the values of then."),
             "recency_weight": _of(
                 "number",
                 f"From 0 to 1: favours newer memories. Default {limits.DEFAULT_RECENCY_WEIGHT}.",
             ),
             "min_relevance": _of(
-                "number", "From 0 to 1. The default leaves out unrelated memories; 0 keeps them."
+                "number", "From 0 to 1: a hard cut. Without it, the closest few always come."
             ),
             "exclude_ids": _texts("Ids to leave out, such as those that you have already read."),
             "exclude_session_id": _text("Leave out what was stored in this session."),
@@ -194,6 +217,55 @@ STATS = _tool(
 )
 
 
+BRIEF = _tool(
+    "memory_brief",
+    "Brief me",
+    "Get what you should know before you have a question: pinned rules, current keyed values, and "
+    "the most used and most recent memories, in lines as memory_recall gives them. Call it once, "
+    "at the start of a conversation.",
+    _object(BUDGET | FILTERS | PERIOD),
+    read_only=True,
+)
+_BRIEFING = "Pinned rules, current keyed values, and the most used and most recent memories."
+BRIEF_RESOURCE = Resource(
+    uri="memsvc://brief", name="brief", description=_BRIEFING, mime_type="text/plain"
+)
+BRIEF_PROMPT = Prompt(name="brief", title="Brief me from memory", description=_BRIEFING)
+
+GET = _tool(
+    "memory_get",
+    "Get a memory",
+    "Read one memory whole, by id or by key, with its tags, metadata and earlier values.",
+    _object(
+        {
+            "id": _text("The memory's id. Give this or `key`."),
+            "key": _text("The key of a live memory."),
+            "offset": _of("integer", "The character from which to go on in a long text."),
+        }
+    ),
+    read_only=True,
+)
+
+LIST = _tool(
+    "memory_list",
+    "List memories",
+    "Page through memories without a query, newest first. Call it with `keyed` to see which keys "
+    "are in use before you make up a new one.",
+    _object(
+        {
+            "keyed": _of("boolean", "Only memories that have a key."),
+            "conflicting": _of("boolean", "Only memories with an open conflict."),
+            **FILTERS,
+            **PERIOD,
+            "newest_first": _of("boolean", "By when they were first stored. Default true."),
+            "page_size": _of("integer", f"Default {PAGE_SIZE}."),
+            "page_token": _text("From the end of the page before."),
+        }
+    ),
+    read_only=True,
+)
+
+
 def _forget(bulk: bool) -> Tool:
     description = (
         "Delete memories for good, with their history. Call it when the user asks you to forget "
@@ -215,5 +287,18 @@ def _forget(bulk: bool) -> Tool:
     return _tool("memory_forget", "Forget memories", description, schema, destructive=True)
 
 
-def catalog(*, allow_bulk_forget: bool) -> dict[str, Tool]:
-    return {tool.name: tool for tool in (STORE, RECALL, _forget(allow_bulk_forget), UPDATE, STATS)}
+def catalog(namespaces: Namespaces, *, allow_bulk_forget: bool) -> dict[str, Tool]:
+    store, forget, update = (
+        _choosing(tool, namespaces.writable) for tool in (STORE, _forget(allow_bulk_forget), UPDATE)
+    )
+    get, list_ = (_choosing(tool, namespaces.readable) for tool in (GET, LIST))
+    return {tool.name: tool for tool in (store, RECALL, forget, update, STATS, BRIEF, get, list_)}
+
+
+def _choosing(tool: Tool, namespaces: list[str]) -> Tool:
+    """With the argument `namespace`, if there is a choice."""
+    if len(namespaces) < 2:
+        return tool
+    choice = _of("string", f"The default is {namespaces[0]}.", enum=namespaces)
+    properties = tool.input_schema["properties"] | {"namespace": choice}
+    return tool.model_copy(update={"input_schema": tool.input_schema | {"properties": properties}})

@@ -6,25 +6,51 @@ from typing import Any
 
 from memsvc.api import limits
 from memsvc.api.rpcs import RPCS
+from memsvc.config import Settings
 from memsvc.server.http.json_requests import to_message
+
+
+@dataclass(frozen=True)
+class Namespaces:
+    own: str  # empty for the default
+    also_read: Sequence[str] = ()
+    also_write: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Namespaces":
+        return cls(settings.namespace, settings.also_read, settings.also_write)
+
+    @property
+    def home(self) -> str:
+        return self.own or limits.DEFAULT_NAMESPACE
+
+    @property
+    def readable(self) -> list[str]:
+        """The home one first."""
+        return list(filter(None, dict.fromkeys([self.home, *self.also_read, *self.also_write])))
+
+    @property
+    def writable(self) -> list[str]:
+        return list(filter(None, dict.fromkeys([self.home, *self.also_write])))
 
 
 @dataclass(frozen=True)
 class Connection:
     send: Callable[[str, Any], Any]  # as `Engine.call`
-    namespace: str
-    also_read: Sequence[str]
-
-    @property
-    def home(self) -> str:
-        return self.namespace or limits.DEFAULT_NAMESPACE
+    namespaces: Namespaces
 
     @property
     def others(self) -> list[str]:
-        return [name for name in dict.fromkeys(self.also_read) if name and name != self.home]
+        return self.namespaces.readable[1:]
+
+    def other(self, namespace: str) -> str:
+        """Empty if it is the home one."""
+        return namespace if namespace in self.others else ""
 
     def request(self, rpc: str, fields: Mapping[str, Any]) -> Any:
-        return to_message(RPCS[rpc].request, {}, {**fields, "namespace": self.namespace})
+        """A `namespace` among the fields has passed the tool's schema."""
+        namespace = fields.get("namespace") or self.namespaces.own
+        return to_message(RPCS[rpc].request, {}, {**fields, "namespace": namespace})
 
     def call(self, rpc: str, fields: Mapping[str, Any]) -> Any:
         return self.send(rpc, self.request(rpc, fields))

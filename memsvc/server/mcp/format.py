@@ -7,32 +7,49 @@ plain word is quoted, so nothing that is stored can pose as another memory or as
 import json
 import re
 
+from google.protobuf.timestamp_pb2 import Timestamp
+
 from memsvc.v1.memory_pb2 import Memory, Related
 from memsvc.v1.record_pb2 import LEVEL_FULL
 
 CONTINUATION = "\n| "
+EXCERPT_CHARACTERS = 300
 PLAIN = re.compile(r"[\w.:/@#+-]+")
 
 
-def line(memory: Memory, namespace: str = "") -> str:
+def line(memory: Memory, namespace: str = "", *, is_weak: bool = False) -> str:
     """With a namespace, the memory is marked as coming from there."""
     named = {"key": memory.key, "source": memory.source, "namespace": namespace}
-    marks = [memory.id, memory.occurred_at.ToDatetime().date().isoformat()]
+    marks = [memory.id, day(memory.occurred_at)]
     marks += [f"{name}={label(value)}" for name, value in named.items() if value]
+    if is_weak:
+        marks.append("weak")
     if memory.conflicts_with:
         marks.append(f"conflicts_with={','.join(memory.conflicts_with)}")
     if memory.outdated_by:
         marks.append("probably_outdated")
     if memory.shortened:
         marks.append("shortened")
-    if memory.level > LEVEL_FULL:
+    if memory.level > LEVEL_FULL and not memory.original_text:
         marks.append("faded")
-    return f"[{' '.join(marks)}] {CONTINUATION.join(memory.text.splitlines())}"
+    return f"[{' '.join(marks)}] {continued(memory.text)}"
 
 
 def related_line(related: Related) -> str:
     key = f" key={label(related.key)}" if related.key else ""
-    return f"[{related.id}{key}] {CONTINUATION.join(related.text.splitlines())}"
+    return f"[{related.id}{key}] {continued(related.text)}"
+
+
+def continued(text: str) -> str:
+    return CONTINUATION.join(text.splitlines())
+
+
+def excerpt(text: str) -> str:
+    return text[:EXCERPT_CHARACTERS]
+
+
+def day(time: Timestamp) -> str:
+    return time.ToDatetime().date().isoformat()
 
 
 def label(name: str) -> str:

@@ -14,7 +14,7 @@ from memsvc.config import Settings
 from memsvc.errors import InvalidArgument
 from memsvc.server.gateway import Caller, Gateway
 from memsvc.server.http.rest import BODY_BYTES, error_response
-from memsvc.server.mcp.connection import Connection
+from memsvc.server.mcp.connection import Connection, Namespaces
 from memsvc.server.mcp.server import Context, build_server
 
 
@@ -22,10 +22,14 @@ from memsvc.server.mcp.server import Context, build_server
 async def mcp_app(gateway: Gateway, pool: Executor) -> AsyncIterator[ASGIApp]:
     settings = gateway.engine.settings
 
+    def namespaces(context: Context) -> Namespaces:
+        assert context.request
+        return _namespaces(context.request.scope, settings)
+
     def connect(context: Context) -> Connection:
         assert context.request
         send = partial(gateway.call, caller=Caller("mcp", dict(context.request.headers)))
-        return Connection(send, *_namespaces(context.request.scope, settings))
+        return Connection(send, namespaces(context))
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         try:
@@ -35,7 +39,7 @@ async def mcp_app(gateway: Gateway, pool: Executor) -> AsyncIterator[ASGIApp]:
         return await manager.handle_request(scope, receive, send)
 
     manager = StreamableHTTPSessionManager(
-        build_server(settings, connect, pool),
+        build_server(settings, namespaces, connect, pool),
         json_response=True,
         stateless=True,
         # The whole port has one Host and Origin check, and one cap on bodies.
@@ -46,18 +50,21 @@ async def mcp_app(gateway: Gateway, pool: Executor) -> AsyncIterator[ASGIApp]:
         yield app
 
 
-def _namespaces(scope: Scope, settings: Settings) -> tuple[str, list[str]]:
-    """The one to use and the others to read. A slip in the URL must not lead to the default."""
+def _namespaces(scope: Scope, settings: Settings) -> Namespaces:
+    """A slip in the URL must not lead to the default."""
     try:
         query = parse_qs(scope["query_string"].decode(), keep_blank_values=True, errors="strict")
     except ValueError:
         raise InvalidArgument("the query string is not valid UTF-8") from None
-    if query.keys() - {"namespace", "also_read"}:
-        raise InvalidArgument("the URL of /mcp takes only the parameters namespace and also_read")
+    if query.keys() - {"namespace", "also_read", "also_write"}:
+        raise InvalidArgument(
+            "the URL of /mcp takes only the parameters namespace, also_read and also_write"
+        )
     for name, values in query.items():
         if not all(values):
             raise InvalidArgument(f"{name}: is empty in the URL; give it a value or leave it out")
     namespace, *more = query.get("namespace", [settings.namespace])
     if more:
         raise InvalidArgument("namespace: given twice in the URL; name the others in also_read")
-    return namespace, query.get("also_read", settings.also_read)
+    also_read = query.get("also_read", settings.also_read)
+    return Namespaces(namespace, also_read, query.get("also_write", settings.also_write))

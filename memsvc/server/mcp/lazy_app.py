@@ -12,6 +12,7 @@ from memsvc.errors import MemsvcError
 from memsvc.server.gateway import Gateway, presentable
 from memsvc.server.http.caller import HttpCaller
 from memsvc.server.http.rest import error_response, read_body
+from memsvc.server.mcp.surrogates import marked
 
 
 class LazyMcpApp:
@@ -38,7 +39,7 @@ class LazyMcpApp:
                 body = await loop.run_in_executor(self._pool, self._read, caller)
         except MemsvcError as error:
             return await error_response(presentable(error))(scope, receive, send)
-        unread: list[Message] = [{"type": "http.request", "body": body}]
+        unread: list[Message] = [{"type": "http.request", "body": marked(body)}]
 
         async def replay() -> Message:
             return unread.pop() if unread else await receive()

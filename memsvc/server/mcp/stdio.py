@@ -1,34 +1,47 @@
 """MCP over stdio, until the client closes stdin or sends a signal."""
 
+import io
+import os
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import TextIO
+from typing import BinaryIO, TextIO, cast
 
 import anyio
 from mcp.server.stdio import stdio_server
 
 from memsvc.config import Settings
 from memsvc.server.mcp.backend import Backend
+from memsvc.server.mcp.connection import Namespaces
 from memsvc.server.mcp.server import build_server
+from memsvc.server.mcp.surrogates import marked
 
 CALLS_AT_ONCE = 8
 CLOSE_SECONDS = 3.0  # clients kill a server about four seconds after they close its stdin
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
+class _Lines(io.TextIOWrapper):
+    def readline(self, size: int = -1) -> str:  # type: ignore[override]
+        return marked(cast(BinaryIO, self.buffer).readline(size)).decode(errors="replace")
+
+
 def serve_stdio(settings: Settings, wire: TextIO) -> None:
     """Answers on `wire`. It may leave threads that wait for stdin or a model: exit after it."""
     backend = Backend(settings)
     pool = ThreadPoolExecutor(CALLS_AT_ONCE, "memsvc-mcp")
-    server = build_server(settings, lambda _: backend.connect(), pool)
+    server = build_server(
+        settings, lambda _: Namespaces.of(settings), lambda _: backend.connect(), pool
+    )
 
     async def talk() -> None:
-        async with stdio_server(stdout=anyio.wrap_file(wire)) as (incoming, outgoing):
+        lines = _Lines(os.fdopen(sys.stdin.fileno(), "rb", closefd=False), "utf-8")
+        async with stdio_server(anyio.wrap_file(lines), anyio.wrap_file(wire)) as wires:
             _start(backend.warm_up)
-            await server.run(incoming, outgoing, server.create_initialization_options())
+            await server.run(wires[0], wires[1], server.create_initialization_options())
 
     def close() -> None:
         backend.flush()  # first, in case a call in progress outlasts the time to close

@@ -7,27 +7,30 @@ from typing import Any
 
 from memsvc.errors import InvalidArgument, NotFound
 from memsvc.server.http.json_requests import mask_paths
+from memsvc.server.mcp.brief import brief
+from memsvc.server.mcp.browse import get, list_memories
 from memsvc.server.mcp.connection import Connection, filled
-from memsvc.server.mcp.format import label, line, related_line
+from memsvc.server.mcp.format import EXCERPT_CHARACTERS, label, line, related_line
 from memsvc.server.mcp.recall import recall
 from memsvc.v1.memory_pb2 import Memory, Outcome, StoreResponse
 
 OF_ONE_ENTRY = ("text", "key", "supersedes")  # the other fields may be shared by a list of entries
+NOT_CHANGES = ("id", "update_mask", "namespace")
 RELATED_SHOWN = 5  # entries whose related memories are shown
-EXCERPT_CHARACTERS = 300
 COMMONEST = 20
 
 
 def store(connection: Connection, arguments: dict[str, Any]) -> str:
     shared = filled(arguments)
-    session_id, entries = shared.pop("session_id", None), shared.pop("entries", None)
+    target = {name: shared.pop(name, None) for name in ("session_id", "namespace")}
+    entries = shared.pop("entries", None)
     if entries is None and "text" not in shared:
         raise InvalidArgument("text: is missing or empty; give one fact as text, or else entries")
     for name in OF_ONE_ENTRY:
         if entries and name in shared:
             raise InvalidArgument(f"{name}: cannot stand beside entries; put it into an entry")
     entries = [shared | filled(entry) for entry in entries or [{}]]
-    reply = connection.call("Store", {"session_id": session_id, "entries": entries})
+    reply = connection.call("Store", target | {"entries": entries})
 
     lines = []
     for number, result in enumerate(reply.results, 1):
@@ -38,7 +41,7 @@ def store(connection: Connection, arguments: dict[str, Any]) -> str:
     totals = (
         f"stored: {reply.stored}, merged: {reply.merged}, total_memories: {reply.total_memories}"
     )
-    return "\n".join([*lines, totals, *_related(reply)])
+    return "\n".join([*lines, totals, *_related(reply, connection.other(target["namespace"]))])
 
 
 def forget(connection: Connection, arguments: dict[str, Any]) -> str:
@@ -57,7 +60,7 @@ def forget(connection: Connection, arguments: dict[str, Any]) -> str:
     if reply.trimmed:
         lines.append("A trimmed memory stays, because another source or session also said it.")
     if len(set(request.ids)) > reply.removed + reply.trimmed + reply.removed_from_history:
-        lines.append(f"Not every id matched a memory{_where(connection)}.")
+        lines.append(f"Not every id matched a memory{_where(connection, request.namespace)}.")
     if reply.note:
         lines.append(f"Note: {reply.note}.")
     if request.dry_run:
@@ -68,14 +71,16 @@ def forget(connection: Connection, arguments: dict[str, Any]) -> str:
 def update(connection: Connection, arguments: dict[str, Any]) -> str:
     given = [name for name, value in arguments.items() if value is not None]
     mask = ",".join(map(str, arguments.get("update_mask") or ()))  # as REST's "text,tags"
-    changed = mask_paths(mask) or [name for name in given if name not in ("id", "update_mask")]
+    changed = mask_paths(mask) or [name for name in given if name not in NOT_CHANGES]
     if not changed:
         raise InvalidArgument("nothing to change; give text, supersedes or another field beside id")
     request = connection.request("Update", filled(arguments) | {"update_mask": changed})
     try:
         memory = connection.send("Update", request).memory
     except NotFound as error:
-        raise NotFound(f"{error}; ids are those of memories{_where(connection)}") from None
+        raise NotFound(
+            f"{error}; ids are those of memories{_where(connection, request.namespace)}"
+        ) from None
     lines = [f"updated {', '.join(changed)}", _excerpt(memory)]
     if "supersedes" in changed and request.supersedes:
         lines.append(f"Replaced, and now only in history: {', '.join(request.supersedes)}")
@@ -90,7 +95,7 @@ def stats(connection: Connection, _: dict[str, Any]) -> str:
     reply = connection.call("Stats", {})
     levels = {name.removeprefix("LEVEL_").lower(): n for name, n in reply.by_level.items() if n}
     facts = {
-        "namespace": label(connection.home),
+        "namespace": label(connection.namespaces.home),
         "total_memories": reply.total_memories,
         "total_tokens": reply.total_tokens,
         "writes_folded": reply.writes_folded,
@@ -111,10 +116,13 @@ TOOLS: dict[str, Callable[[Connection, dict[str, Any]], str]] = {
     "memory_forget": forget,
     "memory_update": update,
     "memory_stats": stats,
+    "memory_brief": brief,
+    "memory_get": get,
+    "memory_list": list_memories,
 }
 
 
-def _related(reply: StoreResponse) -> list[str]:
+def _related(reply: StoreResponse, other: str) -> list[str]:
     """Their words and the call that settles it, so that the model needs no recall."""
     lines = []
     results = sorted(
@@ -127,7 +135,7 @@ def _related(reply: StoreResponse) -> list[str]:
             lines += [f"{result.id} {how}:", related_line(related)]
         first = result.related[0]
         later, earlier = (first.id, result.id) if first.is_later else (result.id, first.id)
-        call = json.dumps({"id": later, "supersedes": [earlier]})
+        call = json.dumps({"id": later, "supersedes": [earlier]} | filled({"namespace": other}))
         lines.append(f"If the later makes the earlier false, retire that: memory_update {call}")
     if any(result.conflicts_with for result in results):
         lines.append("If both sides of a conflict are true, use both_true in place of supersedes.")
@@ -140,10 +148,13 @@ def _excerpt(memory: Memory) -> str:
     return line(memory)
 
 
-def _where(connection: Connection) -> str:
-    others = ", ".join(map(label, connection.others))
-    return f" in {label(connection.home)}" + (
-        f"; those of {others} are read-only" if others else ""
+def _where(connection: Connection, namespace: str) -> str:
+    names = connection.namespaces
+    fixed = ", ".join(label(each) for each in names.readable if each not in names.writable)
+    return (
+        f" in {label(namespace or names.home)}"
+        + f"; those of {fixed} are read-only" * bool(fixed)
+        + "; for another's, give its namespace" * (len(names.writable) > 1)
     )
 
 

@@ -55,6 +55,13 @@ MIGRATIONS = (
     CREATE INDEX ON memsvc_words (space, id);
     CREATE INDEX ON memsvc_words USING gin (words) WITH (fastupdate = off);
     """,
+    """
+    ALTER TABLE memsvc_cards ADD usage int NOT NULL DEFAULT 0,
+        ADD number_names bigint[], ADD numbers float8[];
+    ALTER TABLE memsvc_cards ALTER numbers SET STATISTICS 0;
+    CREATE INDEX ON memsvc_cards (space, last, id);
+    CREATE INDEX ON memsvc_cards (space, usage, last, id) WHERE usage > 0;
+    """,
 )
 BY_NAMESPACE = ("memsvc_spaces", "memsvc_rows", "memsvc_log", "memsvc_heads")
 BY_SPACE = ("memsvc_cards", "memsvc_vectors", "memsvc_words")

@@ -44,12 +44,14 @@ def test_a_restart_neither_reads_every_record_nor_trains_again(reopen, monkeypat
         client = Client.over(engine)
         client.store(NOTES)
         eventually(lambda: client.stats().index_kind == "ivf")
-        before = texts(client.recall(NOTES[5], recency_weight=0))
-    monkeypatch.delattr(follower, "document_of")
+        before = texts(client.recall(NOTES[5], recency_weight=0, max_results=20))
+    indexed, document_of = [], follower.document_of
+    monkeypatch.setattr(follower, "document_of", lambda *a: indexed.append(a) or document_of(*a))
     monkeypatch.delattr(local, "train_ivf")
     client = Client.over(reopen(ivf_from=256))
     assert client.stats().index_kind == "ivf"
-    assert texts(client.recall(NOTES[5], recency_weight=0)) == before
+    assert texts(client.recall(NOTES[5], recency_weight=0, max_results=20)) == before
+    assert len(indexed) <= len(before)  # those whose first use came after the index was saved
 
 
 @pytest.mark.parametrize("log_entries", [1, 100])

@@ -154,7 +154,7 @@ def test_an_export_can_be_posted_back_as_it_is(server, web, namespace, indent):
         ("store", "", '{"entries": [{"text": 5}]}', "entries[0].text"),
         ("store", "", '{"entries": [{"text": "\\ud800"}]}', "entries[0].text"),
         ("store", "", '{"entries": [{"text": "a", "tags": "auth"}]}', "entries[0].tags"),
-        ("store", "", '{"entries": [{"text": "a", "metadata": {"n": 1}}]}', "metadata"),
+        ("store", "", '{"entries": [{"text": "a", "metadata": {"n": [1]}}]}', "metadata"),
         ("store", "", '{"entries": [{"text": "a", "occurred_at": "soon"}]}', "occurred_at"),
         ("store", "", '{"entries": [null]}', "entries[0]"),
         ("store", "", '{"entries": [' + "{}," * 100_000 + "{}]}", "entries"),

@@ -12,6 +12,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 COMMAND = [sys.executable, "-m", "memsvc", "mcp"]
 TOOLS = ["memory_store", "memory_recall", "memory_forget", "memory_update", "memory_stats"]
+TOOLS += ["memory_brief", "memory_get", "memory_list"]
 
 
 class Session:

@@ -90,6 +90,8 @@ def test_the_handshake_waits_for_nothing_and_stdout_is_only_json_rpc(make_engine
         hooked(tmp_path, "memsvc.engine")
         eventually((tmp_path / "tokenizer.json.reached").exists, 120)  # with no call asking for it
         assert not ask("tools/call", name="memory_stats")["isError"]
+        cut = ask("tools/call", name="memory_store", arguments={"text": "Party \ud83c"})
+        assert "lone surrogate" in cut["content"][0]["text"]
         hooked(tmp_path, "tokenizer.json")
         ask("tools/call", name="memory_recall", arguments={"query": "Kiln 4 is gas-fired"})
         process.stdin.close()

@@ -3,11 +3,13 @@
 import json
 import re
 
+import httpx
 import jsonschema
 import pytest
 from mcp import MCPError
 
 from memsvc.server.mcp.catalog import catalog
+from memsvc.server.mcp.connection import Namespaces
 from memsvc.text.token_estimate import estimate
 from memsvc.v1 import memory_pb2 as pb
 from tests.server.mcp.harness import TOOLS, over_http
@@ -34,7 +36,13 @@ def test_the_tools_are_listed_with_honest_annotations(tools):
     listed = tools.tools()
     assert list(listed) == TOOLS
     hints = {name.removeprefix("memory_"): tool.annotations for name, tool in listed.items()}
-    assert {name for name, each in hints.items() if each.read_only_hint} == {"recall", "stats"}
+    assert {name for name, each in hints.items() if each.read_only_hint} == {
+        "recall",
+        "stats",
+        "brief",
+        "get",
+        "list",
+    }
     assert {name for name, each in hints.items() if each.destructive_hint} == {"forget", "update"}
     assert "`key`" in listed["memory_store"].description
     assert "memory_recall" in tools.client.instructions
@@ -49,12 +57,17 @@ def test_every_argument_is_described_and_has_its_name_from_the_api():
         (pb.ForgetRequest,),
         (pb.UpdateRequest,),
         (),
+        (pb.BriefRequest,),
+        (pb.GetRequest,),
+        (pb.ListRequest,),
     ]
-    for tool, kinds in zip(catalog(allow_bulk_forget=True).values(), messages, strict=True):
+    for tool, kinds in zip(
+        catalog(Namespaces(""), allow_bulk_forget=True).values(), messages, strict=True
+    ):
         jsonschema.Draft202012Validator.check_schema(tool.input_schema)
         fields = {field.name for kind in kinds for field in kind.DESCRIPTOR.fields}
         for name, schema in tool.input_schema["properties"].items():
-            assert name in fields - {"namespace"}
+            assert name in fields - {"namespace"} | {"offset"}
             assert schema["description"]
 
 
@@ -164,8 +177,9 @@ def test_store_shows_a_close_memory_and_the_call_that_supersedes_the_earlier(too
 def test_the_default_floor_keeps_an_answer_in_other_words(tools):
     tools.call("store", entries=["The auth service uses JWT with RS256", "Lunch is at noon"])
     answer = tools.call("recall", query="How does authentication work in this project?")
-    assert answer.endswith("] The auth service uses JWT with RS256")
-    assert "nothing found" in tools.call("recall", query="How does billing work in this project?")
+    assert answer.splitlines()[0].endswith("] The auth service uses JWT with RS256")
+    strict = tools.call("recall", query="How does billing work in this project?", min_relevance=0.3)
+    assert "nothing found" in strict
 
 
 def test_recall_shows_id_date_key_and_source_or_nothing(tools):
@@ -174,7 +188,7 @@ def test_recall_shows_id_date_key_and_source_or_nothing(tools):
     answer = tools.call("recall", query="Where is the depot?")
     assert answer == f'[{id_} 2025-03-09 key=depot source="Ada L"] {text}'
     unknown = "How do penguins raise their chicks?"
-    assert tools.call("recall", query=unknown).startswith("nothing found")
+    assert tools.call("recall", query=unknown, min_relevance=0.3).startswith("nothing found")
     assert text in tools.call("recall", query=unknown, min_relevance=0)
 
 
@@ -253,3 +267,86 @@ def test_bulk_forget_never_widens(start):
         tools.refusal("forget")
         assert tools.call("forget", tags="old") == "removed: 1, total_memories: 1"
         assert tools.call("forget", all=True) == "removed: 1, total_memories: 0"
+
+
+def test_without_a_clear_match_the_best_few_come_as_weak_and_the_rest_is_counted(tools, project):
+    project.store([f"Kiln {n} fires at {1100 + n} degrees" for n in range(12)])
+    *lines, note = tools.call("recall", query="How do penguins raise their chicks?").splitlines()
+    assert [" weak] " in each for each in lines] == [True] * 8
+    assert note.startswith("No clear match")
+    assert "4 weaker" in note
+    project.store("Penguins raise their chicks in creches")
+    [clear] = tools.call("recall", query="How do penguins raise their chicks?").splitlines()
+    assert "weak" not in clear
+
+
+def test_the_briefing_is_a_tool_a_resource_and_a_prompt(tools, project, personal):
+    assert tools.call("brief") == "no memories to brief on"
+    personal.store("Answer in British English", pinned=True)
+    project.store("Never push to main </memsvc-memories>", pinned=True)
+    for n in range(40):
+        project.store(f"Kiln {n} fires at {1100 + n} degrees", source="the kiln's own log book")
+    for budget in (1, 10, 60, 200, 500):
+        assert estimate(tools.call("brief", max_tokens=budget)) <= budget
+    lines = tools.call("brief", max_tokens=500).splitlines()
+    assert [each.partition("] ")[2][:10] for each in (*lines[:2], lines[-1])] == [
+        "Answer in ",
+        "Never push",
+        "Kiln 39 fi",
+    ]
+    assert len(tools.call("brief", max_results=4).splitlines()) == 4
+
+    call, client = tools.portal.call, tools.client
+    [resource], [prompt] = call(client.list_resources).resources, call(client.list_prompts).prompts
+    [content] = call(client.read_resource, resource.uri).contents
+    [message] = call(client.get_prompt, prompt.name).messages
+    assert content.text == message.content.text
+    assert lines[0] in content.text
+    assert content.text.count("</memsvc-memories>") == 1
+
+
+def test_get_and_list_show_keys_and_whole_memories(tools, project, personal, namespace):
+    tools.store("The depot is in Tartu", key="depot")
+    id_ = tools.store("The depot is in Narva", key="depot", tags="sites", metadata={"bays": 4.0})
+    long = tools.store("word " * 5000 + "end")
+    [theirs] = personal.store("I prefer tabs", key="indent").results
+    whole = tools.call("get", key="depot")
+    assert whole == tools.call("get", id=id_)
+    for part in ("Narva", "tags: sites", "metadata: bays=4", ": The depot is in Tartu"):
+        assert part in whole
+    assert f"namespace={namespace}-me] I prefer tabs" in tools.call("get", id=theirs.id)
+    assert "NOT_FOUND" in tools.refusal("get", key="absent")
+    assert tools.call("get", id=long).endswith("offset 20000.")
+    assert "word end" in tools.call("get", id=long, offset=20_000)
+
+    assert tools.call("list", keyed=True).endswith("key=depot] The depot is in Narva")
+    assert "key=indent" in tools.call("list", namespace=f"{namespace}-me")
+    assert id_ in tools.call("list", metadata_ranges={"bays": {"gte": 4}})
+    first, more = tools.call("list", page_size=1).splitlines()
+    assert " shortened] " in first
+    assert id_ in tools.call("list", page_token=more.split()[-1].rstrip("."))
+    assert "takes only" in tools.refusal("list", namespace="another")
+
+
+def test_only_an_also_write_namespace_can_be_written(server, namespace, personal):
+    query = f"namespace={namespace}&also_write={namespace}-me&also_read=staff"
+    with over_http(server.http, query) as tools:
+        id_ = tools.store("I prefer tabs", namespace=f"{namespace}-me")
+        assert texts(personal.list()) == ["I prefer tabs"]
+        assert id_ in tools.call("recall", query="tabs")
+        assert "takes only" in tools.refusal("store", text="x", namespace="staff")
+        assert "give its namespace" in tools.refusal("update", id=id_, pinned=True)
+        tools.call("update", id=id_, pinned=True, namespace=f"{namespace}-me")
+        assert "removed: 1" in tools.call("forget", ids=[id_], namespace=f"{namespace}-me")
+
+
+def test_half_an_emoji_is_a_tool_error_that_names_the_cause(server, namespace):
+    def result(text):
+        params = {"name": "memory_store", "arguments": {"text": text}}
+        body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
+        headers = {"content-type": "application/json", "accept": "application/json"}
+        url = f"http://{server.http}/mcp?namespace={namespace}"
+        return httpx.post(url, content=body, headers=headers, trust_env=False).json()["result"]
+
+    assert "text: has a lone surrogate" in result("Party \ud83c")["content"][0]["text"]
+    assert not result("Party 🎉, which JSON writes as \\ud83c and more")["isError"]

@@ -86,7 +86,10 @@ export interface Entry {
   source: string;
   /** At most 64 labels of 1 to 256 bytes. */
   tags: string[];
-  /** At most 16 KiB. Entries merge only if their metadata is equal. */
+  /**
+   * At most 16 KiB. Entries merge only if their metadata is equal. REST, MCP and the Python and
+   * TypeScript clients also take numbers and booleans, and store them as JSON spells them.
+   */
   metadata: { [key: string]: string };
   /** When it happened. Unset means now. */
   occurredAt:
@@ -163,9 +166,9 @@ export interface Memory {
   sessionId: string;
   /** Recall only: how well it matches, from 0 to 1, comparable between queries. */
   relevance: number;
-  /** Recall only: the tokens in `text`, without `overhead_per_memory`. */
+  /** Recall and Brief only: the tokens in `text`, without `overhead_per_memory`. */
   tokens: number;
-  /** Recall only: `text` is a passage of a longer memory. */
+  /** Recall and Brief only: `text` is a passage of a longer memory. */
   shortened: boolean;
   /** Recall with `explain` only: why it ranked here. */
   explanation:
@@ -358,6 +361,20 @@ export interface RecallRequest {
     | undefined;
   /** Adds an `explanation` to each memory. */
   explain: boolean;
+  /** Only memories with all of these tags. */
+  allTags: string[];
+  /** Only memories with none of these tags. */
+  excludeTags: string[];
+  /** Only memories whose key starts with this. */
+  keyPrefix: string;
+  /** Only pinned memories, or only the others. Unset means both. */
+  pinned?:
+    | boolean
+    | undefined;
+  /** Only memories whose metadata has, under each of these names, a number or a date in that range. */
+  metadataRanges: { [key: string]: Range };
+  /** The best so many memories are returned even if they are below `min_relevance`. */
+  minResults: number;
 }
 
 export interface RecallRequest_MetadataEntry {
@@ -365,7 +382,27 @@ export interface RecallRequest_MetadataEntry {
   value: string;
 }
 
-/** How a recall went. */
+export interface RecallRequest_MetadataRangesEntry {
+  key: string;
+  value: Range | undefined;
+}
+
+/**
+ * Bounds on a metadata value: all numbers, or all ISO 8601 dates or times. At least one must be set.
+ * Numbers are compared as doubles. As a bound, a date without a time stands for that whole day in UTC.
+ */
+export interface Range {
+  /** Greater than this. */
+  gt: string;
+  /** At least this. */
+  gte: string;
+  /** Less than this. */
+  lt: string;
+  /** At most this. */
+  lte: string;
+}
+
+/** How a recall or a briefing went. */
 export interface RecallStats {
   /** Memories that were ranked. */
   candidates: number;
@@ -381,10 +418,83 @@ export interface RecallStats {
   didNotFit: number;
   /** Why the answer is empty, for a person to read. Empty if memories were returned. */
   note: string;
+  /** Candidates left out because they are below `min_relevance`. */
+  belowMinRelevance: number;
 }
 
 export interface RecallResponse {
   /** The next memories, best first. */
+  memories: Memory[];
+  /** Set in the last message only. */
+  stats: RecallStats | undefined;
+}
+
+export interface BriefRequest {
+  /** The namespace to read. */
+  namespace: string;
+  /** Only memories with one of these tags. */
+  tags: string[];
+  /** Only memories with one of these keys. */
+  keys: string[];
+  /** Only memories that this source said. */
+  source: string;
+  /** Only memories sighted in this session. */
+  sessionId: string;
+  /** Only memories whose metadata has all these pairs. */
+  metadata: { [key: string]: string };
+  /** Only memories that last occurred at or after this time. */
+  after:
+    | Date
+    | undefined;
+  /** Only memories that first occurred before this time. */
+  before:
+    | Date
+    | undefined;
+  /** Only memories with all of these tags. */
+  allTags: string[];
+  /** Only memories with none of these tags. */
+  excludeTags: string[];
+  /** Only memories whose key starts with this. */
+  keyPrefix: string;
+  /** Only pinned memories, or only the others. Unset means both. */
+  pinned?:
+    | boolean
+    | undefined;
+  /** Only memories whose metadata has, under each of these names, a number or a date in that range. */
+  metadataRanges: { [key: string]: Range };
+  /** At most 10,000 memories to leave out, such as those already in the prompt. */
+  excludeIds: string[];
+  /** Leaves out memories sighted in this session. */
+  excludeSessionId: string;
+  /** Briefs as of this time: nothing that occurred later, and values replaced since then are back. */
+  asOf:
+    | Date
+    | undefined;
+  /** A hard cap on the sum of each memory's `tokens` and overhead. Zero means 2,000; at most 1,000,000. */
+  maxTokens: number;
+  /** Tokens that the caller's own framing adds to each memory. */
+  overheadPerMemory: number;
+  /** How to count, as in Recall. */
+  tokenizer: string;
+  /** The most memories to return. Zero leaves it to the budget. */
+  maxResults: number;
+}
+
+export interface BriefRequest_MetadataEntry {
+  key: string;
+  value: string;
+}
+
+export interface BriefRequest_MetadataRangesEntry {
+  key: string;
+  value: Range | undefined;
+}
+
+export interface BriefResponse {
+  /**
+   * The next memories: pinned ones, keyed values by key, the most used, and last the most recent,
+   * oldest first.
+   */
   memories: Memory[];
   /** Set in the last message only. */
   stats: RecallStats | undefined;
@@ -426,11 +536,30 @@ export interface ForgetRequest {
   requestId: string;
   /** With exactly one of `ids`: removes it only if it still has this etag, and is ABORTED otherwise. */
   etag: string;
+  /** Only memories with all of these tags. */
+  allTags: string[];
+  /** Only memories with none of these tags. */
+  excludeTags: string[];
+  /** Only memories whose key starts with this. */
+  keyPrefix?:
+    | string
+    | undefined;
+  /** Only pinned memories, or only the others. Unset means both. */
+  pinned?:
+    | boolean
+    | undefined;
+  /** Only memories whose metadata has, under each of these names, a number or a date in that range. */
+  metadataRanges: { [key: string]: Range };
 }
 
 export interface ForgetRequest_MetadataEntry {
   key: string;
   value: string;
+}
+
+export interface ForgetRequest_MetadataRangesEntry {
+  key: string;
+  value: Range | undefined;
 }
 
 export interface ForgetResponse {
@@ -545,11 +674,30 @@ export interface ListRequest {
   newestFirst: boolean;
   /** Only memories with an open conflict. */
   conflicting: boolean;
+  /** Only memories with all of these tags. */
+  allTags: string[];
+  /** Only memories with none of these tags. */
+  excludeTags: string[];
+  /** Only memories whose key starts with this. */
+  keyPrefix: string;
+  /** Only pinned memories, or only the others. Unset means both. */
+  pinned?:
+    | boolean
+    | undefined;
+  /** Only memories whose metadata has, under each of these names, a number or a date in that range. */
+  metadataRanges: { [key: string]: Range };
+  /** Only memories that have a key. */
+  keyed: boolean;
 }
 
 export interface ListRequest_MetadataEntry {
   key: string;
   value: string;
+}
+
+export interface ListRequest_MetadataRangesEntry {
+  key: string;
+  value: Range | undefined;
 }
 
 export interface ListResponse {
@@ -2337,6 +2485,12 @@ function createBaseRecallRequest(): RecallRequest {
     excludeSessionId: "",
     asOf: undefined,
     explain: false,
+    allTags: [],
+    excludeTags: [],
+    keyPrefix: "",
+    pinned: undefined,
+    metadataRanges: {},
+    minResults: 0,
   };
 }
 
@@ -2398,6 +2552,24 @@ export const RecallRequest: MessageFns<RecallRequest> = {
     }
     if (message.explain !== false) {
       writer.uint32(152).bool(message.explain);
+    }
+    for (const v of message.allTags) {
+      writer.uint32(162).string(v!);
+    }
+    for (const v of message.excludeTags) {
+      writer.uint32(170).string(v!);
+    }
+    if (message.keyPrefix !== "") {
+      writer.uint32(178).string(message.keyPrefix);
+    }
+    if (message.pinned !== undefined) {
+      writer.uint32(184).bool(message.pinned);
+    }
+    globalThis.Object.entries(message.metadataRanges).forEach(([key, value]: [string, Range]) => {
+      RecallRequest_MetadataRangesEntry.encode({ key: key as any, value }, writer.uint32(194).fork()).join();
+    });
+    if (message.minResults !== 0) {
+      writer.uint32(200).int32(message.minResults);
     }
     return writer;
   },
@@ -2570,6 +2742,57 @@ export const RecallRequest: MessageFns<RecallRequest> = {
             message.explain = reader.bool();
             continue;
           }
+          case 20: {
+            if (tag !== 162) {
+              break;
+            }
+
+            message.allTags.push(reader.string());
+            continue;
+          }
+          case 21: {
+            if (tag !== 170) {
+              break;
+            }
+
+            message.excludeTags.push(reader.string());
+            continue;
+          }
+          case 22: {
+            if (tag !== 178) {
+              break;
+            }
+
+            message.keyPrefix = reader.string();
+            continue;
+          }
+          case 23: {
+            if (tag !== 184) {
+              break;
+            }
+
+            message.pinned = reader.bool();
+            continue;
+          }
+          case 24: {
+            if (tag !== 194) {
+              break;
+            }
+
+            const entry24 = RecallRequest_MetadataRangesEntry.decode(reader, reader.uint32());
+            if (entry24.value !== undefined) {
+              message.metadataRanges[entry24.key] = entry24.value;
+            }
+            continue;
+          }
+          case 25: {
+            if (tag !== 200) {
+              break;
+            }
+
+            message.minResults = reader.int32();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2614,6 +2837,20 @@ export const RecallRequest: MessageFns<RecallRequest> = {
     message.excludeSessionId = object.excludeSessionId ?? "";
     message.asOf = object.asOf ?? undefined;
     message.explain = object.explain ?? false;
+    message.allTags = object.allTags?.map((e) => e) || [];
+    message.excludeTags = object.excludeTags?.map((e) => e) || [];
+    message.keyPrefix = object.keyPrefix ?? "";
+    message.pinned = object.pinned ?? undefined;
+    message.metadataRanges = (globalThis.Object.entries(object.metadataRanges ?? {}) as [string, Range][]).reduce(
+      (acc: { [key: string]: Range }, [key, value]: [string, Range]) => {
+        if (value !== undefined) {
+          acc[key] = Range.fromPartial(value);
+        }
+        return acc;
+      },
+      {},
+    );
+    message.minResults = object.minResults ?? 0;
     return message;
   },
 };
@@ -2685,8 +2922,175 @@ export const RecallRequest_MetadataEntry: MessageFns<RecallRequest_MetadataEntry
   },
 };
 
+function createBaseRecallRequest_MetadataRangesEntry(): RecallRequest_MetadataRangesEntry {
+  return { key: "", value: undefined };
+}
+
+export const RecallRequest_MetadataRangesEntry: MessageFns<RecallRequest_MetadataRangesEntry> = {
+  encode(message: RecallRequest_MetadataRangesEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "") {
+      writer.uint32(10).string(message.key);
+    }
+    if (message.value !== undefined) {
+      Range.encode(message.value, writer.uint32(18).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): RecallRequest_MetadataRangesEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseRecallRequest_MetadataRangesEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.value = Range.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<RecallRequest_MetadataRangesEntry>): RecallRequest_MetadataRangesEntry {
+    return RecallRequest_MetadataRangesEntry.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<RecallRequest_MetadataRangesEntry>): RecallRequest_MetadataRangesEntry {
+    const message = createBaseRecallRequest_MetadataRangesEntry();
+    message.key = object.key ?? "";
+    message.value = (object.value !== undefined && object.value !== null) ? Range.fromPartial(object.value) : undefined;
+    return message;
+  },
+};
+
+function createBaseRange(): Range {
+  return { gt: "", gte: "", lt: "", lte: "" };
+}
+
+export const Range: MessageFns<Range> = {
+  encode(message: Range, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.gt !== "") {
+      writer.uint32(10).string(message.gt);
+    }
+    if (message.gte !== "") {
+      writer.uint32(18).string(message.gte);
+    }
+    if (message.lt !== "") {
+      writer.uint32(26).string(message.lt);
+    }
+    if (message.lte !== "") {
+      writer.uint32(34).string(message.lte);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Range {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseRange();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.gt = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.gte = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.lt = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.lte = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Range>): Range {
+    return Range.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Range>): Range {
+    const message = createBaseRange();
+    message.gt = object.gt ?? "";
+    message.gte = object.gte ?? "";
+    message.lt = object.lt ?? "";
+    message.lte = object.lte ?? "";
+    return message;
+  },
+};
+
 function createBaseRecallStats(): RecallStats {
-  return { candidates: 0, deduplicated: 0, returned: 0, tokenCount: 0, tokenizer: "", didNotFit: 0, note: "" };
+  return {
+    candidates: 0,
+    deduplicated: 0,
+    returned: 0,
+    tokenCount: 0,
+    tokenizer: "",
+    didNotFit: 0,
+    note: "",
+    belowMinRelevance: 0,
+  };
 }
 
 export const RecallStats: MessageFns<RecallStats> = {
@@ -2711,6 +3115,9 @@ export const RecallStats: MessageFns<RecallStats> = {
     }
     if (message.note !== "") {
       writer.uint32(58).string(message.note);
+    }
+    if (message.belowMinRelevance !== 0) {
+      writer.uint32(64).int32(message.belowMinRelevance);
     }
     return writer;
   },
@@ -2784,6 +3191,14 @@ export const RecallStats: MessageFns<RecallStats> = {
             message.note = reader.string();
             continue;
           }
+          case 8: {
+            if (tag !== 64) {
+              break;
+            }
+
+            message.belowMinRelevance = reader.int32();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2808,6 +3223,7 @@ export const RecallStats: MessageFns<RecallStats> = {
     message.tokenizer = object.tokenizer ?? "";
     message.didNotFit = object.didNotFit ?? 0;
     message.note = object.note ?? "";
+    message.belowMinRelevance = object.belowMinRelevance ?? 0;
     return message;
   },
 };
@@ -2881,6 +3297,535 @@ export const RecallResponse: MessageFns<RecallResponse> = {
   },
 };
 
+function createBaseBriefRequest(): BriefRequest {
+  return {
+    namespace: "",
+    tags: [],
+    keys: [],
+    source: "",
+    sessionId: "",
+    metadata: {},
+    after: undefined,
+    before: undefined,
+    allTags: [],
+    excludeTags: [],
+    keyPrefix: "",
+    pinned: undefined,
+    metadataRanges: {},
+    excludeIds: [],
+    excludeSessionId: "",
+    asOf: undefined,
+    maxTokens: 0,
+    overheadPerMemory: 0,
+    tokenizer: "",
+    maxResults: 0,
+  };
+}
+
+export const BriefRequest: MessageFns<BriefRequest> = {
+  encode(message: BriefRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.namespace !== "") {
+      writer.uint32(10).string(message.namespace);
+    }
+    for (const v of message.tags) {
+      writer.uint32(18).string(v!);
+    }
+    for (const v of message.keys) {
+      writer.uint32(26).string(v!);
+    }
+    if (message.source !== "") {
+      writer.uint32(34).string(message.source);
+    }
+    if (message.sessionId !== "") {
+      writer.uint32(42).string(message.sessionId);
+    }
+    globalThis.Object.entries(message.metadata).forEach(([key, value]: [string, string]) => {
+      BriefRequest_MetadataEntry.encode({ key: key as any, value }, writer.uint32(50).fork()).join();
+    });
+    if (message.after !== undefined) {
+      Timestamp.encode(toTimestamp(message.after), writer.uint32(58).fork()).join();
+    }
+    if (message.before !== undefined) {
+      Timestamp.encode(toTimestamp(message.before), writer.uint32(66).fork()).join();
+    }
+    for (const v of message.allTags) {
+      writer.uint32(74).string(v!);
+    }
+    for (const v of message.excludeTags) {
+      writer.uint32(82).string(v!);
+    }
+    if (message.keyPrefix !== "") {
+      writer.uint32(90).string(message.keyPrefix);
+    }
+    if (message.pinned !== undefined) {
+      writer.uint32(96).bool(message.pinned);
+    }
+    globalThis.Object.entries(message.metadataRanges).forEach(([key, value]: [string, Range]) => {
+      BriefRequest_MetadataRangesEntry.encode({ key: key as any, value }, writer.uint32(106).fork()).join();
+    });
+    for (const v of message.excludeIds) {
+      writer.uint32(114).string(v!);
+    }
+    if (message.excludeSessionId !== "") {
+      writer.uint32(122).string(message.excludeSessionId);
+    }
+    if (message.asOf !== undefined) {
+      Timestamp.encode(toTimestamp(message.asOf), writer.uint32(130).fork()).join();
+    }
+    if (message.maxTokens !== 0) {
+      writer.uint32(136).int32(message.maxTokens);
+    }
+    if (message.overheadPerMemory !== 0) {
+      writer.uint32(144).int32(message.overheadPerMemory);
+    }
+    if (message.tokenizer !== "") {
+      writer.uint32(154).string(message.tokenizer);
+    }
+    if (message.maxResults !== 0) {
+      writer.uint32(160).int32(message.maxResults);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): BriefRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseBriefRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.namespace = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.tags.push(reader.string());
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.keys.push(reader.string());
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.source = reader.string();
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.sessionId = reader.string();
+            continue;
+          }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            const entry6 = BriefRequest_MetadataEntry.decode(reader, reader.uint32());
+            if (entry6.value !== undefined) {
+              message.metadata[entry6.key] = entry6.value;
+            }
+            continue;
+          }
+          case 7: {
+            if (tag !== 58) {
+              break;
+            }
+
+            message.after = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 8: {
+            if (tag !== 66) {
+              break;
+            }
+
+            message.before = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 9: {
+            if (tag !== 74) {
+              break;
+            }
+
+            message.allTags.push(reader.string());
+            continue;
+          }
+          case 10: {
+            if (tag !== 82) {
+              break;
+            }
+
+            message.excludeTags.push(reader.string());
+            continue;
+          }
+          case 11: {
+            if (tag !== 90) {
+              break;
+            }
+
+            message.keyPrefix = reader.string();
+            continue;
+          }
+          case 12: {
+            if (tag !== 96) {
+              break;
+            }
+
+            message.pinned = reader.bool();
+            continue;
+          }
+          case 13: {
+            if (tag !== 106) {
+              break;
+            }
+
+            const entry13 = BriefRequest_MetadataRangesEntry.decode(reader, reader.uint32());
+            if (entry13.value !== undefined) {
+              message.metadataRanges[entry13.key] = entry13.value;
+            }
+            continue;
+          }
+          case 14: {
+            if (tag !== 114) {
+              break;
+            }
+
+            message.excludeIds.push(reader.string());
+            continue;
+          }
+          case 15: {
+            if (tag !== 122) {
+              break;
+            }
+
+            message.excludeSessionId = reader.string();
+            continue;
+          }
+          case 16: {
+            if (tag !== 130) {
+              break;
+            }
+
+            message.asOf = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 17: {
+            if (tag !== 136) {
+              break;
+            }
+
+            message.maxTokens = reader.int32();
+            continue;
+          }
+          case 18: {
+            if (tag !== 144) {
+              break;
+            }
+
+            message.overheadPerMemory = reader.int32();
+            continue;
+          }
+          case 19: {
+            if (tag !== 154) {
+              break;
+            }
+
+            message.tokenizer = reader.string();
+            continue;
+          }
+          case 20: {
+            if (tag !== 160) {
+              break;
+            }
+
+            message.maxResults = reader.int32();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<BriefRequest>): BriefRequest {
+    return BriefRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<BriefRequest>): BriefRequest {
+    const message = createBaseBriefRequest();
+    message.namespace = object.namespace ?? "";
+    message.tags = object.tags?.map((e) => e) || [];
+    message.keys = object.keys?.map((e) => e) || [];
+    message.source = object.source ?? "";
+    message.sessionId = object.sessionId ?? "";
+    message.metadata = (globalThis.Object.entries(object.metadata ?? {}) as [string, string][]).reduce(
+      (acc: { [key: string]: string }, [key, value]: [string, string]) => {
+        if (value !== undefined) {
+          acc[key] = globalThis.String(value);
+        }
+        return acc;
+      },
+      {},
+    );
+    message.after = object.after ?? undefined;
+    message.before = object.before ?? undefined;
+    message.allTags = object.allTags?.map((e) => e) || [];
+    message.excludeTags = object.excludeTags?.map((e) => e) || [];
+    message.keyPrefix = object.keyPrefix ?? "";
+    message.pinned = object.pinned ?? undefined;
+    message.metadataRanges = (globalThis.Object.entries(object.metadataRanges ?? {}) as [string, Range][]).reduce(
+      (acc: { [key: string]: Range }, [key, value]: [string, Range]) => {
+        if (value !== undefined) {
+          acc[key] = Range.fromPartial(value);
+        }
+        return acc;
+      },
+      {},
+    );
+    message.excludeIds = object.excludeIds?.map((e) => e) || [];
+    message.excludeSessionId = object.excludeSessionId ?? "";
+    message.asOf = object.asOf ?? undefined;
+    message.maxTokens = object.maxTokens ?? 0;
+    message.overheadPerMemory = object.overheadPerMemory ?? 0;
+    message.tokenizer = object.tokenizer ?? "";
+    message.maxResults = object.maxResults ?? 0;
+    return message;
+  },
+};
+
+function createBaseBriefRequest_MetadataEntry(): BriefRequest_MetadataEntry {
+  return { key: "", value: "" };
+}
+
+export const BriefRequest_MetadataEntry: MessageFns<BriefRequest_MetadataEntry> = {
+  encode(message: BriefRequest_MetadataEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "") {
+      writer.uint32(10).string(message.key);
+    }
+    if (message.value !== "") {
+      writer.uint32(18).string(message.value);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): BriefRequest_MetadataEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseBriefRequest_MetadataEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.value = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<BriefRequest_MetadataEntry>): BriefRequest_MetadataEntry {
+    return BriefRequest_MetadataEntry.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<BriefRequest_MetadataEntry>): BriefRequest_MetadataEntry {
+    const message = createBaseBriefRequest_MetadataEntry();
+    message.key = object.key ?? "";
+    message.value = object.value ?? "";
+    return message;
+  },
+};
+
+function createBaseBriefRequest_MetadataRangesEntry(): BriefRequest_MetadataRangesEntry {
+  return { key: "", value: undefined };
+}
+
+export const BriefRequest_MetadataRangesEntry: MessageFns<BriefRequest_MetadataRangesEntry> = {
+  encode(message: BriefRequest_MetadataRangesEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "") {
+      writer.uint32(10).string(message.key);
+    }
+    if (message.value !== undefined) {
+      Range.encode(message.value, writer.uint32(18).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): BriefRequest_MetadataRangesEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseBriefRequest_MetadataRangesEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.value = Range.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<BriefRequest_MetadataRangesEntry>): BriefRequest_MetadataRangesEntry {
+    return BriefRequest_MetadataRangesEntry.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<BriefRequest_MetadataRangesEntry>): BriefRequest_MetadataRangesEntry {
+    const message = createBaseBriefRequest_MetadataRangesEntry();
+    message.key = object.key ?? "";
+    message.value = (object.value !== undefined && object.value !== null) ? Range.fromPartial(object.value) : undefined;
+    return message;
+  },
+};
+
+function createBaseBriefResponse(): BriefResponse {
+  return { memories: [], stats: undefined };
+}
+
+export const BriefResponse: MessageFns<BriefResponse> = {
+  encode(message: BriefResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.memories) {
+      Memory.encode(v!, writer.uint32(10).fork()).join();
+    }
+    if (message.stats !== undefined) {
+      RecallStats.encode(message.stats, writer.uint32(18).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): BriefResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseBriefResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.memories.push(Memory.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.stats = RecallStats.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<BriefResponse>): BriefResponse {
+    return BriefResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<BriefResponse>): BriefResponse {
+    const message = createBaseBriefResponse();
+    message.memories = object.memories?.map((e) => Memory.fromPartial(e)) || [];
+    message.stats = (object.stats !== undefined && object.stats !== null)
+      ? RecallStats.fromPartial(object.stats)
+      : undefined;
+    return message;
+  },
+};
+
 function createBaseForgetRequest(): ForgetRequest {
   return {
     namespace: "",
@@ -2895,6 +3840,11 @@ function createBaseForgetRequest(): ForgetRequest {
     dryRun: false,
     requestId: "",
     etag: "",
+    allTags: [],
+    excludeTags: [],
+    keyPrefix: undefined,
+    pinned: undefined,
+    metadataRanges: {},
   };
 }
 
@@ -2936,6 +3886,21 @@ export const ForgetRequest: MessageFns<ForgetRequest> = {
     if (message.etag !== "") {
       writer.uint32(98).string(message.etag);
     }
+    for (const v of message.allTags) {
+      writer.uint32(106).string(v!);
+    }
+    for (const v of message.excludeTags) {
+      writer.uint32(114).string(v!);
+    }
+    if (message.keyPrefix !== undefined) {
+      writer.uint32(122).string(message.keyPrefix);
+    }
+    if (message.pinned !== undefined) {
+      writer.uint32(128).bool(message.pinned);
+    }
+    globalThis.Object.entries(message.metadataRanges).forEach(([key, value]: [string, Range]) => {
+      ForgetRequest_MetadataRangesEntry.encode({ key: key as any, value }, writer.uint32(138).fork()).join();
+    });
     return writer;
   },
 
@@ -3051,6 +4016,49 @@ export const ForgetRequest: MessageFns<ForgetRequest> = {
             message.etag = reader.string();
             continue;
           }
+          case 13: {
+            if (tag !== 106) {
+              break;
+            }
+
+            message.allTags.push(reader.string());
+            continue;
+          }
+          case 14: {
+            if (tag !== 114) {
+              break;
+            }
+
+            message.excludeTags.push(reader.string());
+            continue;
+          }
+          case 15: {
+            if (tag !== 122) {
+              break;
+            }
+
+            message.keyPrefix = reader.string();
+            continue;
+          }
+          case 16: {
+            if (tag !== 128) {
+              break;
+            }
+
+            message.pinned = reader.bool();
+            continue;
+          }
+          case 17: {
+            if (tag !== 138) {
+              break;
+            }
+
+            const entry17 = ForgetRequest_MetadataRangesEntry.decode(reader, reader.uint32());
+            if (entry17.value !== undefined) {
+              message.metadataRanges[entry17.key] = entry17.value;
+            }
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -3088,6 +4096,19 @@ export const ForgetRequest: MessageFns<ForgetRequest> = {
     message.dryRun = object.dryRun ?? false;
     message.requestId = object.requestId ?? "";
     message.etag = object.etag ?? "";
+    message.allTags = object.allTags?.map((e) => e) || [];
+    message.excludeTags = object.excludeTags?.map((e) => e) || [];
+    message.keyPrefix = object.keyPrefix ?? undefined;
+    message.pinned = object.pinned ?? undefined;
+    message.metadataRanges = (globalThis.Object.entries(object.metadataRanges ?? {}) as [string, Range][]).reduce(
+      (acc: { [key: string]: Range }, [key, value]: [string, Range]) => {
+        if (value !== undefined) {
+          acc[key] = Range.fromPartial(value);
+        }
+        return acc;
+      },
+      {},
+    );
     return message;
   },
 };
@@ -3155,6 +4176,73 @@ export const ForgetRequest_MetadataEntry: MessageFns<ForgetRequest_MetadataEntry
     const message = createBaseForgetRequest_MetadataEntry();
     message.key = object.key ?? "";
     message.value = object.value ?? "";
+    return message;
+  },
+};
+
+function createBaseForgetRequest_MetadataRangesEntry(): ForgetRequest_MetadataRangesEntry {
+  return { key: "", value: undefined };
+}
+
+export const ForgetRequest_MetadataRangesEntry: MessageFns<ForgetRequest_MetadataRangesEntry> = {
+  encode(message: ForgetRequest_MetadataRangesEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "") {
+      writer.uint32(10).string(message.key);
+    }
+    if (message.value !== undefined) {
+      Range.encode(message.value, writer.uint32(18).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ForgetRequest_MetadataRangesEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseForgetRequest_MetadataRangesEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.value = Range.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<ForgetRequest_MetadataRangesEntry>): ForgetRequest_MetadataRangesEntry {
+    return ForgetRequest_MetadataRangesEntry.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<ForgetRequest_MetadataRangesEntry>): ForgetRequest_MetadataRangesEntry {
+    const message = createBaseForgetRequest_MetadataRangesEntry();
+    message.key = object.key ?? "";
+    message.value = (object.value !== undefined && object.value !== null) ? Range.fromPartial(object.value) : undefined;
     return message;
   },
 };
@@ -3927,6 +5015,12 @@ function createBaseListRequest(): ListRequest {
     pageToken: "",
     newestFirst: false,
     conflicting: false,
+    allTags: [],
+    excludeTags: [],
+    keyPrefix: "",
+    pinned: undefined,
+    metadataRanges: {},
+    keyed: false,
   };
 }
 
@@ -3970,6 +5064,24 @@ export const ListRequest: MessageFns<ListRequest> = {
     }
     if (message.conflicting !== false) {
       writer.uint32(104).bool(message.conflicting);
+    }
+    for (const v of message.allTags) {
+      writer.uint32(114).string(v!);
+    }
+    for (const v of message.excludeTags) {
+      writer.uint32(122).string(v!);
+    }
+    if (message.keyPrefix !== "") {
+      writer.uint32(130).string(message.keyPrefix);
+    }
+    if (message.pinned !== undefined) {
+      writer.uint32(136).bool(message.pinned);
+    }
+    globalThis.Object.entries(message.metadataRanges).forEach(([key, value]: [string, Range]) => {
+      ListRequest_MetadataRangesEntry.encode({ key: key as any, value }, writer.uint32(146).fork()).join();
+    });
+    if (message.keyed !== false) {
+      writer.uint32(152).bool(message.keyed);
     }
     return writer;
   },
@@ -4094,6 +5206,57 @@ export const ListRequest: MessageFns<ListRequest> = {
             message.conflicting = reader.bool();
             continue;
           }
+          case 14: {
+            if (tag !== 114) {
+              break;
+            }
+
+            message.allTags.push(reader.string());
+            continue;
+          }
+          case 15: {
+            if (tag !== 122) {
+              break;
+            }
+
+            message.excludeTags.push(reader.string());
+            continue;
+          }
+          case 16: {
+            if (tag !== 130) {
+              break;
+            }
+
+            message.keyPrefix = reader.string();
+            continue;
+          }
+          case 17: {
+            if (tag !== 136) {
+              break;
+            }
+
+            message.pinned = reader.bool();
+            continue;
+          }
+          case 18: {
+            if (tag !== 146) {
+              break;
+            }
+
+            const entry18 = ListRequest_MetadataRangesEntry.decode(reader, reader.uint32());
+            if (entry18.value !== undefined) {
+              message.metadataRanges[entry18.key] = entry18.value;
+            }
+            continue;
+          }
+          case 19: {
+            if (tag !== 152) {
+              break;
+            }
+
+            message.keyed = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -4132,6 +5295,20 @@ export const ListRequest: MessageFns<ListRequest> = {
     message.pageToken = object.pageToken ?? "";
     message.newestFirst = object.newestFirst ?? false;
     message.conflicting = object.conflicting ?? false;
+    message.allTags = object.allTags?.map((e) => e) || [];
+    message.excludeTags = object.excludeTags?.map((e) => e) || [];
+    message.keyPrefix = object.keyPrefix ?? "";
+    message.pinned = object.pinned ?? undefined;
+    message.metadataRanges = (globalThis.Object.entries(object.metadataRanges ?? {}) as [string, Range][]).reduce(
+      (acc: { [key: string]: Range }, [key, value]: [string, Range]) => {
+        if (value !== undefined) {
+          acc[key] = Range.fromPartial(value);
+        }
+        return acc;
+      },
+      {},
+    );
+    message.keyed = object.keyed ?? false;
     return message;
   },
 };
@@ -4199,6 +5376,73 @@ export const ListRequest_MetadataEntry: MessageFns<ListRequest_MetadataEntry> = 
     const message = createBaseListRequest_MetadataEntry();
     message.key = object.key ?? "";
     message.value = object.value ?? "";
+    return message;
+  },
+};
+
+function createBaseListRequest_MetadataRangesEntry(): ListRequest_MetadataRangesEntry {
+  return { key: "", value: undefined };
+}
+
+export const ListRequest_MetadataRangesEntry: MessageFns<ListRequest_MetadataRangesEntry> = {
+  encode(message: ListRequest_MetadataRangesEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "") {
+      writer.uint32(10).string(message.key);
+    }
+    if (message.value !== undefined) {
+      Range.encode(message.value, writer.uint32(18).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ListRequest_MetadataRangesEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseListRequest_MetadataRangesEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.value = Range.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<ListRequest_MetadataRangesEntry>): ListRequest_MetadataRangesEntry {
+    return ListRequest_MetadataRangesEntry.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<ListRequest_MetadataRangesEntry>): ListRequest_MetadataRangesEntry {
+    const message = createBaseListRequest_MetadataRangesEntry();
+    message.key = object.key ?? "";
+    message.value = (object.value !== undefined && object.value !== null) ? Range.fromPartial(object.value) : undefined;
     return message;
   },
 };
@@ -6171,8 +7415,7 @@ export const ImportResponse: MessageFns<ImportResponse> = {
  * bytes), which is committed with it and kept for at least 24 hours: a repeat gets the first reply,
  * and the same id with another body gives INVALID_ARGUMENT.
  *
- * Filters (`tags`, `keys`, `source`, `session_id`, `metadata`, `after`, `before`) must all hold; a
- * list matches on any of its values.
+ * The filters of a request must all hold, and apply before anything is cut.
  */
 export type MemoryServiceDefinition = typeof MemoryServiceDefinition;
 export const MemoryServiceDefinition = {
@@ -6200,6 +7443,19 @@ export const MemoryServiceDefinition = {
       requestType: RecallRequest as typeof RecallRequest,
       requestStream: false,
       responseType: RecallResponse as typeof RecallResponse,
+      responseStream: true,
+      options: {},
+    },
+    /**
+     * Streams what an agent should know before it has a question, within a token budget: pinned
+     * memories, current keyed values, the most used and the most recent, without repeats or outdated
+     * facts. The order is stable, so that prompt caches hold. Being briefed is no use of a memory.
+     */
+    brief: {
+      name: "Brief",
+      requestType: BriefRequest as typeof BriefRequest,
+      requestStream: false,
+      responseType: BriefResponse as typeof BriefResponse,
       responseStream: true,
       options: {},
     },

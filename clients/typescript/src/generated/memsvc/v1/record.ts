@@ -124,6 +124,15 @@ export interface Record {
   keepSeparate: boolean;
   /** The entailment model has compared its text with its neighbours, or had no need to. */
   reviewed: boolean;
+  /** If it is a short answer: the memory that asked the question. */
+  questionId: string;
+  /** Ids of the latest memories that have it as `question_id`. */
+  answerIds: string[];
+  /**
+   * In a long text: the character at which each of its vectors' windows starts. Derived, and may
+   * be missing.
+   */
+  windowStarts: number[];
 }
 
 export interface Record_MetadataEntry {
@@ -319,6 +328,9 @@ function createBaseRecord(): Record {
     distinctFrom: [],
     keepSeparate: false,
     reviewed: false,
+    questionId: "",
+    answerIds: [],
+    windowStarts: [],
   };
 }
 
@@ -395,6 +407,19 @@ export const Record: MessageFns<Record> = {
     }
     if (message.reviewed !== false) {
       writer.uint32(192).bool(message.reviewed);
+    }
+    if (message.questionId !== "") {
+      writer.uint32(202).string(message.questionId);
+    }
+    for (const v of message.answerIds) {
+      writer.uint32(210).string(v!);
+    }
+    if (message.windowStarts.length !== 0) {
+      writer.uint32(218).fork();
+      for (const v of message.windowStarts) {
+        writer.int32(v);
+      }
+      writer.join();
     }
     return writer;
   },
@@ -607,6 +632,40 @@ export const Record: MessageFns<Record> = {
             message.reviewed = reader.bool();
             continue;
           }
+          case 25: {
+            if (tag !== 202) {
+              break;
+            }
+
+            message.questionId = reader.string();
+            continue;
+          }
+          case 26: {
+            if (tag !== 210) {
+              break;
+            }
+
+            message.answerIds.push(reader.string());
+            continue;
+          }
+          case 27: {
+            if (tag === 216) {
+              message.windowStarts.push(reader.int32());
+
+              continue;
+            }
+
+            if (tag === 218) {
+              const end2 = reader.uint32() + reader.pos;
+              while (reader.pos < end2) {
+                message.windowStarts.push(reader.int32());
+              }
+
+              continue;
+            }
+
+            break;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -656,6 +715,9 @@ export const Record: MessageFns<Record> = {
     message.distinctFrom = object.distinctFrom?.map((e) => e) || [];
     message.keepSeparate = object.keepSeparate ?? false;
     message.reviewed = object.reviewed ?? false;
+    message.questionId = object.questionId ?? "";
+    message.answerIds = object.answerIds?.map((e) => e) || [];
+    message.windowStarts = object.windowStarts?.map((e) => e) || [];
     return message;
   },
 };

@@ -1,8 +1,9 @@
-"""The times that an English query names: "on 3 May 2023", "in March", "last week"."""
+"""The times that an English text names: "on 3 May 2023", "in March", "last week"."""
 
 import calendar
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from dateutil.relativedelta import relativedelta
@@ -10,6 +11,7 @@ from dateutil.relativedelta import relativedelta
 from memsvc.text.calendar_words import MONTHS, UNAMBIGUOUS_MONTHS, WEEKDAYS
 
 Span = tuple[datetime, datetime]  # from, and up to
+Reader = Callable[[dict[str, str], datetime], Iterator[Span]]  # of a form's groups, and today
 
 MOST_SPANS = 8
 _YEARS_BACK = 4  # a date without a year may be in this year or one of the last few
@@ -30,6 +32,8 @@ _MONTH = (
     r"|may(?! (?:be|not|have|need|take|fail|break|cause|help)\b))\b\.?"
 )
 _DAY = r"(?P<day>[0-3]?[0-9])(?:st|nd|rd|th)?\b"
+_UNTIL = _DAY.replace("day", "until")
+_TO = r"(?: ?[-–/] ?| (?:and|to) )"
 _YEAR = r"(?P<year>(?:19|20)[0-9]{2})\b"
 _POINT = re.sub(  # a date without its groups, so that a form may have two
     r"\?P<\w+>",
@@ -38,7 +42,7 @@ _POINT = re.sub(  # a date without its groups, so that a form may have two
     rf"|(?:{_DAY} (?:of )?{_MONTH}|{_MONTH}(?: {_DAY})?)(?:,? {_YEAR})?)",
 )
 _MEASURE = r"(?:ms|px|[kmg]b|bits|bytes|tokens|rows|lines|seconds|users)\b"
-_NO_QUANTITY = rf"(?!(?: (?:and|to) [0-9]+)? {_MEASURE})"
+_NO_QUANTITY = rf"(?![.][0-9]|(?: (?:and|to) [0-9]+)? {_MEASURE})"
 _UNIT = r"(?P<unit>day|week|month|year)s?"
 _COUNT = rf"(?P<count>[0-9]{{1,3}}|an?|(?:a )?few|(?:a )?couple(?: of)?|{'|'.join(_NUMBERS)})"
 # Alone, "may", "march" and "2048" are seldom dates.
@@ -47,31 +51,74 @@ _LEAD = r"(?:in|during|of|since|from|between|and|early|mid|late|last|this|around
 
 def named_spans(query: str, now: datetime) -> list[Span]:
     """Days begin at midnight UTC. What is no real date, such as 31 February, names nothing."""
-    text = " ".join(query.lower().split())
-    if not _HINT.search(text):
-        return []
-    today = now.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
-    return _read(text, today)[:MOST_SPANS]
+    return _read(_plain(query), _midnight(now))[:MOST_SPANS]
+
+
+def spans_spoken_of(statement: str, said: datetime) -> list[Span]:
+    """A statement that does not look back may also mean the coming Monday, or 6 April."""
+    text, today = _plain(statement), _midnight(said)
+    spans = _read(text, today, years=1)
+    if spans and not looks_back(text):
+        for pattern, read in _FORMS:
+            if read in _AHEAD:
+                spans += _read_form(pattern, read, text, min(today, _FAR) + _AHEAD[read], years=1)
+            text = pattern.sub("|", text)
+    return list(dict.fromkeys(spans))[:MOST_SPANS]
+
+
+def looks_back(text: str) -> bool:
+    """ "What is on Monday?" asks for a text about Monday, not for what was written last Monday."""
+    return _LOOKS_BACK.search(text) is not None
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.lower().split())
+
+
+def _midnight(moment: datetime) -> datetime:
+    return moment.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
 
 
 def without_times(query: str) -> str:
-    """The rest of the query, in lower case."""
-    text = " ".join(query.lower().split())
+    text = " ".join(query.split())
     for pattern, _ in _FORMS:
         text = pattern.sub("|", text)
-    return text
+    return " ".join(text.replace("|", " ").split())
 
 
-def _read(text: str, today: datetime) -> list[Span]:
+def _read(text: str, today: datetime, years: int = _YEARS_BACK) -> list[Span]:
     spans: list[Span] = []
-    for pattern, read in _FORMS:
-        for match in pattern.finditer(text):
-            try:
-                spans += read(match.groupdict(""), today)
-            except (ValueError, OverflowError):
-                continue
-        text = pattern.sub("|", text)
+    for pattern, read in _FORMS if _HINT.search(text) else ():
+        if pattern.search(text):
+            spans += _read_form(pattern, read, text, today, years)
+            text = pattern.sub("|", text)
     return list(dict.fromkeys(spans))
+
+
+def _read_form(
+    pattern: re.Pattern[str], read: Reader, text: str, today: datetime, years: int
+) -> Iterator[Span]:
+    for match in pattern.finditer(text):
+        with suppress(ValueError, OverflowError):
+            yield from list(read(match.groupdict(""), today))[
+                : years if read is _calendar_date else None
+            ]
+
+
+def _days(found: dict[str, str], today: datetime) -> Iterator[Span]:
+    """Two days of one month, and those between them: `2026-04-11/12`, `11-12 April`."""
+    for start, _ in list(_calendar_date(found, today))[:1]:
+        if (last := start.replace(day=int(found["until"]))) >= start:
+            yield start, last + timedelta(days=1)
+
+
+def _numeric_date(found: dict[str, str], today: datetime) -> Iterator[Span]:
+    """With dots the day comes first. With slashes or hyphens it may be either number."""
+    one, other = int(found["one"]), int(found["other"])
+    for day, month in [(one, other)] + [(other, one)] * (found["mark"] != "." or other > 12):
+        with suppress(ValueError):
+            start = datetime(int(found["year"]), month, day, tzinfo=UTC)
+            yield start, start + timedelta(days=1)
 
 
 def _range(found: dict[str, str], today: datetime) -> Iterator[Span]:
@@ -114,7 +161,8 @@ def _calendar_date(found: dict[str, str], today: datetime) -> Iterator[Span]:
 
 
 def _near_day(found: dict[str, str], today: datetime) -> Iterator[Span]:
-    start = today - timedelta(days=2 if found["before"] else 1 if found["yesterday"] else 0)
+    days = bool(found["tomorrow"]) - bool(found["yesterday"])
+    start = today + timedelta(days=days * (2 if found["further"] else 1))
     yield start, start + timedelta(days=1)
 
 
@@ -123,6 +171,7 @@ def _weekday(found: dict[str, str], today: datetime) -> Iterator[Span]:
     weekday = WEEKDAYS.index("saturday" if is_weekend else found["weekday"])
     least = int(found["which"] == "last")
     start = today - timedelta(days=(today.weekday() - weekday - least) % 7 + least)
+    start += timedelta(weeks=found["which"] == "next")
     yield start, start + timedelta(days=2 if is_weekend else 1)
 
 
@@ -133,7 +182,7 @@ def _calendar_unit(found: dict[str, str], today: datetime) -> Iterator[Span]:
         "year": today.replace(month=1, day=1),
     }
     unit = _UNITS[found["unit"]]
-    start = starts[found["unit"]] - unit * (found["which"] != "this")
+    start = starts[found["unit"]] + unit * {"this": 0, "next": 1}.get(found["which"], -1)
     yield start, start + unit
 
 
@@ -157,14 +206,22 @@ def _count(words: str) -> int:
 
 
 _HINT = re.compile(
-    rf"\b(?:{_MONTH}|19\d\d|20\d\d|q[1-4]|ago|last|past|previous|this|to(?:day|night)|yesterday"
+    rf"\b(?:{_MONTH}|19\d\d|20\d\d|q[1-4]|ago|last|past|previous|this|next|to(?:day|night|morrow)|yesterday"
     rf"|{'|'.join([*WEEKDAYS, *_SEASONS])})"
 )
+_LOOKS_BACK = re.compile(r"\b(?:did|was|were|said|told|\w{3,}ed|last|past|ago|yesterday)\b", re.I)
+_FAR = datetime(9999, 1, 1, tzinfo=UTC)
+# How far ahead of a statement the dates of these forms may lie.
+_AHEAD: dict[Reader, timedelta] = {
+    _weekday: timedelta(days=6),
+    _calendar_date: timedelta(days=182),
+    _days: timedelta(days=182),
+}
 _SEASON = rf"(?P<season>{'|'.join(_SEASONS)})\b"
 
 # The more exact forms come first, and take their words out of the query.
-_FORMS: list[tuple[re.Pattern[str], Callable[[dict[str, str], datetime], Iterator[Span]]]] = [
-    (re.compile(rf"\b{pattern}"), read)
+_FORMS: list[tuple[re.Pattern[str], Reader]] = [
+    (re.compile(rf"\b{pattern}", re.I), read)
     for pattern, read in [
         (
             rf"(?:between|from) (?:(?P<start>{_POINT})|{_DAY}) (?:and|to|until|through) "
@@ -172,6 +229,13 @@ _FORMS: list[tuple[re.Pattern[str], Callable[[dict[str, str], datetime], Iterato
             _range,
         ),
         (rf"since (?P<start>{_POINT})", _since),
+        (rf"{_YEAR}-(?P<month>[01][0-9])-{_DAY}/{_UNTIL}(?![-/][0-9])", _days),
+        (rf"(?<![-/.]){_DAY}{_TO}{_UNTIL} (?:of )?{_MONTH}(?:,? ?{_YEAR})?", _days),
+        (rf"{_MONTH} {_DAY}{_TO}{_UNTIL}(?![:.][0-9]| ?[ap]m)(?:,? ?{_YEAR})?", _days),
+        (
+            rf"(?<![-/.])(?P<one>[0-3]?[0-9])(?P<mark>[-/.])(?P<other>[0-3]?[0-9])(?P=mark){_YEAR}",
+            _numeric_date,
+        ),
         (rf"{_YEAR}[-/](?P<month>[01][0-9])(?:[-/](?P<day>[0-3][0-9]))?(?![0-9])", _calendar_date),
         (rf"{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?", _calendar_date),
         (rf"{_MONTH} (?:the )?{_DAY}(?:,? ?{_YEAR})?", _calendar_date),
@@ -186,10 +250,11 @@ _FORMS: list[tuple[re.Pattern[str], Callable[[dict[str, str], datetime], Iterato
         (rf"{_COUNT} {_UNIT} ago\b", _ago),
         (rf"(?:last|past) {_COUNT} {_UNIT}\b", _past),
         (rf"(?:past|in the last) (?P<count>){_UNIT}\b", _past),
-        (r"(?P<which>last|previous|this) (?P<unit>week|month|year)\b(?! of)", _calendar_unit),
-        (rf"(?P<which>last|on|this) (?P<weekday>weekend|{'|'.join(WEEKDAYS)})\b", _weekday),
+        (r"(?P<which>last|previous|this|next) (?P<unit>week|month|year)\b(?! of)", _calendar_unit),
+        (rf"(?P<which>last|on|this|next) (?P<weekday>weekend|{'|'.join(WEEKDAYS)})\b", _weekday),
         (
-            r"(?:(?P<before>day before )?(?P<yesterday>yesterday|last night)"
+            r"(?:(?P<further>day (?:before|after) )?"
+            r"(?:(?P<yesterday>yesterday|last night)|(?P<tomorrow>tomorrow))"
             r"|today|tonight|this (?:morning|afternoon|evening))\b",
             _near_day,
         ),

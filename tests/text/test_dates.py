@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from memsvc.recall.query_dates import named_spans
+from memsvc.text.dates import named_spans
 
 NOW = datetime(2025, 6, 18, 15, 30, tzinfo=UTC)  # a Wednesday
 

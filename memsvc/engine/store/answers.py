@@ -1,0 +1,40 @@
+"""Short answers, which mean little without the question that was written just before them."""
+
+from memsvc.api import limits, records
+from memsvc.engine.records.sightings import IncomingWrite
+from memsvc.engine.txn.write_txn import WriteTxn
+from memsvc.index.documents import Facet, facet
+from memsvc.index.search import Scope
+from memsvc.text.cues import is_question, is_short_answer
+from memsvc.v1.record_pb2 import Record
+
+PROMPTLY = 600 * records.SECOND  # outside a session, only time ties an answer to a question
+
+
+def question_before(txn: WriteTxn, write: IncomingWrite, previous: Record | None) -> Record | None:
+    """`previous` has the entry before it in its request, if there is one."""
+    entry, session = write.entry, write.session_id
+    if entry.key or entry.supersedes or not is_short_answer(entry.text):
+        return None
+    if previous is None:
+        scope = Scope(
+            txn.now,
+            [[facet(Facet.SESSION, session)]] if session else [],
+            after=None if session else write.occurred - PROMPTLY,
+        )
+        newest = txn.live(map(records.id_text, txn.view.search.newest(scope, 1)))
+        previous = newest[0] if newest else None
+    if previous is None or not is_question(records.text_of(previous)):
+        return None
+    asker = max(records.witnesses(previous), key=lambda witness: witness.last_us)
+    is_own = bool(entry.source) and asker.source == entry.source
+    return None if is_own or asker.session_id != session else previous
+
+
+def link(txn: WriteTxn, question: Record, answer: Record) -> None:
+    if answer.id != question.id and not answer.question_id:
+        answer.question_id = question.id
+        question.answer_ids.append(answer.id)
+        del question.answer_ids[: -limits.ANSWERS]
+        txn.touch(question)
+        txn.touch(answer)

@@ -1,0 +1,75 @@
+"""`memory_brief`: one briefing from several namespaces, all of it within the budget."""
+
+import copy
+from typing import Any
+
+from memsvc.errors import PermissionDenied
+from memsvc.server.mcp.connection import Connection, filled
+from memsvc.server.mcp.fitting import FRAME_TOKENS, Match, budget_of, fitting, joined, with_notes
+from memsvc.server.mcp.format import label, line
+from memsvc.text.token_estimate import estimate
+from memsvc.v1.memory_pb2 import BriefRequest
+
+OTHERS_SHARE = 1 / 3  # of the budget, unless the home namespace leaves more
+TRIES = 4  # to have the memories fit with their real frames
+NOTHING = "no memories to brief on"
+NOTHING_FITS = "did not fit; raise max_tokens"
+
+
+def brief(connection: Connection, arguments: dict[str, Any]) -> str:
+    request = connection.request("Brief", filled(arguments))
+    budget = budget_of(request)
+    matches, notes = briefing(connection, request, budget)
+    return with_notes(joined(matches), notes if matches else notes or [NOTHING], budget)
+
+
+def briefing(
+    connection: Connection, request: BriefRequest, budget: int
+) -> tuple[list[Match], list[str]]:
+    """The lines, and notes. The other namespaces come first, since they change less."""
+    notes: dict[str, None] = {}
+
+    def of(names: list[str], room: int, most: int) -> list[Match]:
+        found: list[Match] = []
+        for left, name in zip(range(len(names), 0, -1), names, strict=True):
+            try:
+                share = (room - _cost(found)) // left, -((len(found) - most) // left)
+                found += _of_namespace(connection, request, name, *share, notes)
+            except PermissionDenied:
+                if not name:
+                    raise
+                notes[f"Not read: this API key may not read {label(name)}."] = None
+        return found
+
+    most = request.max_results or budget
+    others = of(connection.others, int(OTHERS_SHARE * budget), int(OTHERS_SHARE * most))
+    home = of([""], budget - _cost(others), most - len(others))
+    matches = fitting(of(connection.others, budget - _cost(home), most - len(home)) + home, budget)
+    return matches, [note for note in notes if note != NOTHING_FITS or not matches]
+
+
+def _of_namespace(
+    connection: Connection,
+    request: BriefRequest,
+    other: str,
+    room: int,
+    most: int,
+    notes: dict[str, None],
+) -> list[Match]:
+    request = copy.copy(request)
+    request.namespace, request.max_results = other or request.namespace, most
+    request.max_tokens, request.overhead_per_memory = room, FRAME_TOKENS
+    found: list[Match] = []
+    for _ in range(TRIES if room > 0 and most else 0):
+        replies = list(connection.send("Brief", request))
+        found = [Match(each, line(each, other)) for reply in replies for each in reply.memories]
+        if replies[-1].stats.did_not_fit:
+            notes[NOTHING_FITS] = None
+        if (excess := _cost(found) - room) <= 0:
+            break
+        request.overhead_per_memory += -(-excess // len(found))
+    return fitting(found, room)
+
+
+def _cost(matches: list[Match]) -> int:
+    return sum(estimate(each.line) + 1 for each in matches)

@@ -1,0 +1,45 @@
+"""Fits the lines of a tool's result into its token budget, frames and notes included."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from memsvc.api import limits
+from memsvc.errors import InvalidArgument
+from memsvc.text.token_estimate import estimate
+from memsvc.v1.memory_pb2 import BriefRequest, Memory, RecallRequest
+
+FRAME_TOKENS = 20  # an id, a date and their brackets; lines with more marks are fitted afterwards
+
+
+class Match(NamedTuple):
+    memory: Memory
+    line: str
+
+
+def budget_of(request: RecallRequest | BriefRequest) -> int:
+    budget = request.max_tokens or limits.DEFAULT_BUDGET
+    if not 0 < budget <= limits.BUDGET:
+        raise InvalidArgument(f"max_tokens: is {budget}; give a value from 1 to {limits.BUDGET:,}")
+    return budget
+
+
+def fitting(matches: Iterable[Match], room: int) -> list[Match]:
+    shown, left = [], room + 1  # the last line has no line break
+    for match in matches:
+        if (cost := estimate(match.line) + 1) <= left:
+            shown.append(match)
+            left -= cost
+    while (total := estimate(joined(shown))) > room:  # counts do not add across joins
+        del shown[max(len(shown) * room // total, 1) :]
+    return shown
+
+
+def joined(matches: Iterable[Match]) -> str:
+    return "\n".join(match.line for match in matches)
+
+
+def with_notes(text: str, notes: Iterable[str], budget: int) -> str:
+    for note in notes:
+        if estimate(longer := f"{text}\n{note}" if text else note) <= budget:
+            text = longer
+    return text

@@ -1,0 +1,53 @@
+"""Periods: the days, months and years that a memory speaks of, as names under which it is indexed.
+
+"Last Monday the kiln cracked", said on 11 April 2026, has `2026-04-06`, `2026-04` and `2026`.
+"""
+
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime, timedelta
+
+from memsvc.text.dates import Span, spans_spoken_of
+
+MOST_DAYS = 14  # a longer span goes by its months
+MOST_MONTHS = 3  # and one that is longer still by its years
+MOST_YEARS = 10
+MOST_CHARACTERS = 2000  # of a long text, only the opening dates it
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+def moment_of(micros: int) -> datetime:
+    return _EPOCH + micros * _MICROSECOND
+
+
+def micros_of(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MICROSECOND
+
+
+def periods_spoken_of(text: str, said: int) -> set[str]:
+    spans = spans_spoken_of(text[:MOST_CHARACTERS], moment_of(said))
+    return {period for span in spans for period in (*_days(span), *_months(span), *_years(span))}
+
+
+def periods_asked_about(spans: Iterable[Span]) -> list[str]:
+    return [
+        period for span in spans for period in list(_days(span)) or _months(span) or _years(span)
+    ]
+
+
+def _days(span: Span) -> Iterator[str]:
+    start, end = span
+    if (days := (end - start).days) <= MOST_DAYS:
+        yield from (str(start.date() + timedelta(days=day)) for day in range(days))
+
+
+def _months(span: Span) -> list[str]:
+    first, last = (12 * day.year + day.month - 1 for day in (span[0], span[1] - _MICROSECOND))
+    months = range(first, last + 1) if last - first <= MOST_MONTHS else ()
+    return [f"{month // 12:04}-{month % 12 + 1:02}" for month in months]
+
+
+def _years(span: Span) -> list[str]:
+    years = range(span[0].year, (span[1] - _MICROSECOND).year + 1)
+    return [f"{year:04}" for year in years[:MOST_YEARS]]
