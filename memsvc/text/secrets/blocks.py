@@ -1,0 +1,56 @@
+"""Secrets with a first and a last line: private keys and `<private>` spans."""
+
+import re
+from collections.abc import Iterator
+
+from memsvc.text.secrets.secret import Secret
+from memsvc.text.secrets.values import is_digest, is_random
+
+_TAG = re.compile(r"""<(/?)private(?:\s++[\w-]++=(?:"[^"<]*+"|'[^'<]*+'))*+\s*+>""", re.IGNORECASE)
+_ARMOR = re.compile(
+    r"[-–—]{1,5} ?(?:(BEGIN)|END) [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)? ?[-–—]{0,5}"
+    r"|(Private-Lines): \d+"  # PuTTY
+)
+_BASE64 = re.compile(r"[A-Za-z0-9+/]{16,}")
+# The lines of a key without its last one, also as JSON, source code and quoted mail break them.
+_BODY = re.compile(
+    r"""
+    (?:
+        (?: [\s"'>\#,] | \\++[nr]? | \+(?=\s) )*+
+        (?: (?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{0,80}+ | (?:[A-Za-z0-9+/=]|\\/){16,}+ )
+    )++
+    (?: (?:\s|\\++[nr])++ [A-Za-z0-9+/=]++ (?= [\r\n"'\\…] | \.\.\. | \Z ) )?
+    """,
+    re.VERBOSE,
+)
+
+
+def private_spans(text: str) -> Iterator[Secret]:
+    depth = start = 0
+    for tag in _TAG.finditer(text):
+        if not tag[1]:
+            start = start if depth else tag.start()
+            depth += 1
+        elif depth:
+            depth -= 1
+            if not depth:
+                yield Secret("private span", start, tag.end())
+    if depth:
+        yield Secret("private span", start, len(text))
+
+
+def private_keys(text: str) -> Iterator[Secret]:
+    """Whole blocks, also those that are cut off. A first line with no key after it is no secret."""
+    lines = list(_ARMOR.finditer(text))
+    for line, following in zip(lines, [*lines[1:], None], strict=False):
+        if not line.lastindex:
+            continue
+        limit = following.start() if following else len(text)
+        if following and not following.lastindex and _has_key(text[line.end() : limit]):
+            yield Secret("private key", line.start(), following.end())
+        elif (body := _BODY.match(text, line.end(), limit)) and _has_key(body[0]):
+            yield Secret("private key", line.start(), body.end())
+
+
+def _has_key(body: str) -> bool:
+    return any(is_random(run) and not is_digest(run) for run in _BASE64.findall(body))

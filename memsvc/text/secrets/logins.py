@@ -1,0 +1,54 @@
+"""Credentials in the places that protocols and programs keep for them."""
+
+import base64
+import re
+from collections.abc import Iterator
+
+from memsvc.text.secrets.secret import Secret
+from memsvc.text.secrets.values import is_placeholder, is_random
+
+# People do not escape the `@`, `#` or `/` of a password. Digits before a path are a port.
+_URL = re.compile(
+    r"""://[^\s/:?\#\["'<>]*+:(?!\d++[/?\#,"')])"""
+    r"""((?:(?!://)[^\s@"`])*+(?:@[^\s@/"'`,]*+(?=@))*+)@(?=[\w\[${<%/])"""
+)
+_BEARER = re.compile(
+    r"""(?:bearer|authorization[\\"'\]]*+ ?[:=,] ?[\\"']*+(?!basic|bearer)[a-z-]{3,12}+):?[ \t]++"""
+    r"""["'`]?([!#-&*-+\--:=?-Z^_a-z|~]{8,}(?<![.:]))""",
+    re.IGNORECASE | re.ASCII,
+)
+_BASIC = re.compile(r"\bbasic[ \t]++([A-Za-z0-9+/]{8,}+)={0,2}", re.IGNORECASE | re.ASCII)
+_COMMAND = re.compile(
+    r"""
+    \b (?: curl \b (?:[^\n]|(?<=\\)\n){0,200}? \s (?:-u\ ?|--user[ =]) ["']? [^\s:]{0,80}+ :
+         | (?:mysql\w{0,5}|mariadb) \b [^\n]{0,100}? \ -p
+         | (?:sshpass|(?:docker|podman|az)\ login|mongosh) \b [^\n]{0,100}? (?<=\ )-p\ ?
+         | redis-cli \b [^\n]{0,100}? (?<=\ )-a\  )
+    (?: '([^'\n]{1,200}+)' | "([^"\n]{1,200}+)" | ([^\s"'`]++) )
+    """,
+    re.VERBOSE,
+)
+
+
+def find(text: str) -> Iterator[Secret]:
+    for match in _URL.finditer(text):
+        if match[1] and not is_placeholder(match[1]):
+            yield Secret("password in a URL", *match.span(1))
+    for match in _BEARER.finditer(text):
+        if is_random(match[1]) and not is_placeholder(match[1]):
+            yield Secret("bearer token", *match.span(1))
+    for match in _BASIC.finditer(text):
+        if _is_login(match[1]):
+            yield Secret("basic credentials", match.start(1), match.end())
+    for match in _COMMAND.finditer(text):
+        group = match.lastindex or 0
+        if not is_placeholder(match[group]):
+            yield Secret("password", *match.span(group))
+
+
+def _is_login(coded: str) -> bool:
+    """Whether it is `user:password` in base64."""
+    if len(coded) % 4 == 1:
+        return False
+    login = base64.b64decode(coded + "==").decode(errors="surrogateescape")
+    return ":" in login and login.isprintable()

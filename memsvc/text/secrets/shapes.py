@@ -1,0 +1,96 @@
+"""Keys that their shape gives away, wherever they stand: Kingfisher's rules, and a few more."""
+
+import re
+import threading
+from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING
+
+from memsvc.text.secrets.secret import Secret
+from memsvc.text.secrets.values import changes_in, is_digest, is_placeholder
+
+if TYPE_CHECKING:
+    from kingfisher_sdk import Scanner
+
+# A word may be a whole URL or assignment, so its parts are tried too.
+_WORD = re.compile(r"[\w.:/+=~@-]{20,}(?<![.:])", re.ASCII)
+_PART = re.compile(r"[\w-]{20,}", re.ASCII)
+_LONGEST = 2048  # Kingfisher sees this much of a word: some of its rules are not linear
+_CHANGES = 3  # fewer, and a word is a name
+_KEY_END = re.compile(r"[\w-]*", re.ASCII)
+
+# Kingfisher lacks some of these. It wants an AWS id beside its secret, and the others at one
+# exact length, which a key that was cut short or a provider's next format does not have.
+_PREFIXED = re.compile(
+    r"""
+    (?: (?<![A-Za-z0-9]) | (?<=\\[nrt]) )
+    (?: (?P<memsvc_API_key> msk_ [\w-]{43,}+ )
+      | (?P<AWS_access_key_id> A[KS]IA [A-Z0-9]{16} (?![A-Za-z0-9]) )
+      | (?P<Google_token> ya29\. [\w.-]{20,} (?<!\.) )
+      | (?P<JWT> eyJ [\w-]{10,}+ (?: \. [\w-]{2,}+ ){0,4}+ )
+      | (?P<API_key>
+          (?: sk- | [sr]k_(?:live|test)_ | gh[pousr]_ | github_pat_ | glpat- | xox[a-z]- | hf_
+            | npm_ | pypi- | AIza ) [\w-]{20,}+ )
+    )
+    """,
+    re.VERBOSE | re.ASCII,
+)
+_loading = threading.Lock()
+
+
+def known(text: str) -> Iterator[Secret]:
+    """What Kingfisher finds in the random words of `text`.
+
+    It sees each word alone, since its rules for source code miss a key before a comma or a
+    bracket, and take a commit hash after a provider's name for a key.
+    """
+    for word in _WORD.finditer(text):
+        parts = [part for part in _PART.finditer(text, *word.span()) if part[0] != word[0]]
+        for each in [word, *parts]:
+            head = each[0][:_LONGEST]
+            if changes_in(head) >= _CHANGES and not is_digest(head):
+                for kind, start, end in _scan(head):
+                    rest = _KEY_END.match(each[0], end)
+                    assert rest
+                    yield Secret(kind, each.start() + start, each.start() + rest.end())
+
+
+def prefixed(text: str) -> Iterator[Secret]:
+    for match in _PREFIXED.finditer(text):
+        key, kind = match[0], str(match.lastgroup).replace("_", " ")
+        if kind == "JWT" and key.count(".") < 2:
+            continue
+        if not is_placeholder(key) and (kind != "API key" or changes_in(key) >= _CHANGES):
+            yield Secret(kind, *match.span())
+
+
+def _scan(word: str) -> Iterator[Secret]:
+    with _loading:
+        kingfisher = scanner()
+    for finding in kingfisher.scan(word):
+        key = finding.secret
+        if finding.visible and not (is_digest(key) or is_placeholder(key)):
+            start = word.index(key)
+            yield Secret(kind_of(finding.rule_id, finding.rule_name), start, start + len(key))
+
+
+@cache
+def scanner() -> "Scanner":
+    """Compiling the rules takes seconds. Kingfisher keeps the result in the user's cache folder."""
+    from kingfisher_sdk import Scanner
+
+    return Scanner(base64=False)
+
+
+@cache
+def kind_of(rule_id: str, description: str) -> str:
+    """ "GitHub token" for `betterleaks.github-pat`, spelled as the rule's description does."""
+    words = re.findall(r"[a-z0-9]+", rule_id.partition(".")[2].removeprefix("secrets/"))
+    if words[0] == "jwt":
+        return "JWT"
+    spelled = re.search(" ?".join(words[0]), description, re.IGNORECASE)
+    provider = spelled[0] if spelled else words[0].title()
+    noun = next(
+        (noun for noun in ("webhook", "password", "secret", "key") if noun in words), "token"
+    )
+    return f"{provider} {noun}"
