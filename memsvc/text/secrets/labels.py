@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from memsvc.text.common_words import EVERYDAY
 from memsvc.text.secrets.secret import Secret
@@ -16,11 +17,13 @@ from memsvc.text.secrets.values import (
 # The last word of a name. The short ones must start a word, as `monkey` and `bypass` do not.
 _LABEL = re.compile(
     r"""
-    (?=[AaCcKkPpSsTtIi])
-    (?: (?P<password> (?i: pass(?:word|wd|phrase|code) | identified\ by )
+    (?=[AaCcEeIiKkLlMmPpSsTtXxПп密パ비])
+    (?: (?P<password> (?i: pass(?:wor[dt]|wd|phrase|code) | identified\ by | mot\ de\ passe
+                         | contraseña | senha | пароль | 密码 | パスワード | 비밀번호 )
                     | (?:(?<![A-Za-z])(?i:pass|pwd?) | (?<=[a-z])P(?:ass|wd)) )
       | (?P<secret> (?i: secret (?:[-_\ ]?key)? ) )
-      | (?P<token> (?i: token | credentials? ) | (?<![A-Za-z])(?i:auth|pat) )
+      | (?P<token> (?i: token | credentials? ) | (?<![A-Za-z])(?i:auth|pat)
+                 | (?<=[?&])(?:sig|X-Amz-Signature) )
       | (?P<key> (?i: (?:api|access|account|private|auth|signing|encryption|licen[sc]e|subscription)
                       [-_\ ]?key ) )
       | (?P<any_key> (?<![A-Za-z])(?i:key) | (?<=[a-z])Key )
@@ -37,10 +40,12 @@ _LINK = re.compile(
             \s{1,40}+ value: | ,\s{0,40}+"value": | \ value=     # a list of names and values
           | (?: :\ ?[Ss]tr(?:ing)? )? [ \t]{0,40}+ (?: := | => | =(?!=) | [:：] ) (?:\*\*(?=\s))?
           | > (?=[^<\n]{1,200}+</) )
-      | (?: \ (?: for|of|on|to|in|at|from|I|we|you ) (?: \ [\w.@/'-]{1,40}+ ){1,6}? | \ \([^)\n]{1,40}+\) )?
-        (?P<says> : | (?: \ (?:is|was|to|be) | ['’]s | \ (?:set|changed|reset)\ to )
+      | (?: \ (?: for|of|on|to|in|at|from|I|we|you ) (?: \ [\w.@/'-]{1,40}+ ){1,6}?
+          | \ \([^)\n]{1,40}+\) )?
+        (?P<says> : | [是は]
+                  | (?i: \ (?:is|was|to|be|[ie]st|es|é) | ['’]s | \ (?:set|changed|reset)\ to )
                       (?: \ (?:now|still|just|set\ to|changed\ to) )? :? (?=\s) | \ = )
-      | (?<=["']), | \ [-–—|] (?=\ ) | (?=[ \t])
+      | (?<=["']), (?=\ ?["']) | \ [-–—|] (?=\ ) | (?=[ \t])
     )
     [ \t]{0,40}+ (?P<next_line> (?:\r?\n){1,2}+ [ \t]{0,40}+ (?:```\w{0,12}\r?\n)? )?
     """,
@@ -48,14 +53,20 @@ _LINK = re.compile(
 )
 _VALUE = re.compile(
     r"""
-      (?P<quote> \\{0,3}+["'] | ` | \*\*(?!\*) ) (?P<quoted> (?: (?!(?P=quote)) (?:\\.|[^\n]) )*+ ) (?P=quote)
+      (?P<quote> \\{0,3}+["'] | ` | \*\*(?!\*) )
+      (?P<quoted> (?: [^\n\\"'`*]++ | (?!(?P=quote)) (?:\\.|[^\n]) )*+ ) (?P=quote)
     | [“‘] (?P<curly> [^\n“‘”’]++ ) [”’]
-    | \\{0,3}+["'`]? (?P<bare>
-        (?: (?! [&;,][\w-]{1,30}+[=:] | </ | \\[nr"] ) [^\s"'`\u2000-\u9fff\uff00-\uffef] )+ (?<![.,;:)\]}\\]) )
+    | \\{0,3}+["'`]?
+      (?P<bare>                                  # up to a space, or the next `&name=` or `,name:`
+        (?: [.:)\]}]*+
+            (?: [^\s"'`.:)\]}&;,<\\\u2000-\u9fff\uff00-\uffef]++
+              | [&;,] (?![\w-]{1,30}+[=:]) (?=[^\s"'\\]) | <(?!/) | \\(?![nr"\\])
+              | (?<=\w)'(?=\w) )
+        )++ )
     """,
     re.VERBOSE,
 )
-_JUDGED = 256  # characters of a value; reading all after every label would not be linear
+_JUDGED = 100  # characters of a value; reading all of it after every label would not be linear
 _NOT_SECRET = re.compile(
     r"(?:pub(?:lic|lishable)?|cache|idempotency|primary|foreign|partition|sort|object|host|gpg|ssh"
     r"|site|page|next|continuation|sync|cancel(?:lation)?)[-_ ]?$",
@@ -63,19 +74,64 @@ _NOT_SECRET = re.compile(
 )
 # What people say of a password, and what programs have in the place of one.
 _TERM = re.compile(
-    r"(?:(?:sha|md|aes|rsa|utf|base|argon|pbkdf|oauth|auth|ed|[hre]s|x|v)-?\d++(?:id?|d)?|1password"
-    r"|\d++(?=-?[a-z]{2})-?(?:char(?:acter)?|digit|bit|byte|day)s?|[2m]fa|\d{4}-\d\d-\d\d"
+    r"(?:(?:sha|md|aes|rsa|utf|base|argon|pbkdf|oauth|auth|ed|[hre]s|x|v)-?[\d.]++(?:id?|d)?"
+    r"|\d++-?(?:char(?:acter)?|digit|bit|byte|day)s?|1password|[2m]fa|\d{4}-\d\d-\d\d"
     r"|true|false|none|null|nil|undefined|empty|required|optional|str|string|text|yes|prompt)"
     r"(?:-[a-z]++)*+",
     re.IGNORECASE,
 )
+_NAME = re.compile(r"[A-Z]++(?:_[A-Z0-9]++)++")
+_NAME_IN_CODE = re.compile(r"[a-z_]*(?:pass(?:word)?|secret|str(?:ing)?|hash)\d?", re.IGNORECASE)
+_HEX = re.compile(r"(?:[0-9a-f]-?){32,}")
 _WORDS = re.compile(r"[^\W\d]++(?:[-/'’ ][^\W\d]++)*+[!?]*+")
+_SENTENCE = re.compile(r"[Pp]assword|[.:?]\s*$|^[A-Z][a-z]+ [a-z]")
 _CLAUSE_END = re.compile(r"[.,;!?)]*+(?:[ \t]*+(?:[\r\n]|\Z)|(?<=[.,;])\s| and\b)")
+_LINE_END = re.compile(r"[ \t]*+(?:[\r\n#]|\Z)")
 _ADJECTIVE = re.compile(
     r".*(?:ed|ing|ly|ble|ive|ful|less|ous|al|[ae]nt|[ao]ry|ic|er|est|[dtk]en|wn)"
     r"|(?:in|un)?(?:correct|valid|secure|safe|set|clear)|unique|complex|obsolete|plaintext|random"
 )
-_KINDS = {"password": "password", "secret": "secret", "token": "token"}
+
+
+@dataclass(frozen=True)
+class _Labelled:
+    """A label, what links it to a value, and the value: `password`, `: ` and `"…"`."""
+
+    label: re.Match[str]
+    link: re.Match[str]
+    written: re.Match[str]
+
+    @property
+    def value(self) -> str:
+        return self.written[str(self.written.lastgroup)]
+
+    @property
+    def before(self) -> str:
+        return self.label.string[max(0, self.label.start() - 30) : self.label.start()]
+
+    @property
+    def quoted(self) -> bool:
+        return self.written.lastgroup != "bare"
+
+    @property
+    def linked(self) -> bool:
+        """Whether more than a space says that the value is the label's."""
+        flag = self.before.rpartition(" ")[2].startswith("--")
+        return bool(self.link["assigns"] or self.link["says"] or flag)
+
+    @property
+    def in_environment(self) -> bool:
+        return self.label[0].isupper() and self.link[0] == "="
+
+    @property
+    def in_yaml(self) -> bool:
+        key = not self.label[0].istitle()  # "Password: forgotten" is prose
+        starts_line = " " not in self.before.rpartition("\n")[2].lstrip(" -")
+        entry = "value:" in self.link[0] or (key and starts_line and self.link[0] == ": ")
+        return entry and self.ends(_LINE_END)
+
+    def ends(self, ending: re.Pattern[str]) -> bool:
+        return bool(ending.match(self.written.string, self.written.end()))
 
 
 def find(text: str) -> Iterator[Secret]:
@@ -84,59 +140,58 @@ def find(text: str) -> Iterator[Secret]:
         at = label.end()
         link = _LINK.match(text, at)
         value = link and _VALUE.match(text, link.end(), link.end() + _JUDGED)
-        if link and value and _is_secret(text, label, link, value):
-            whole = _VALUE.match(text, link.end()) if value.end() - at > _JUDGED - 8 else value
-            assert whole
+        if link and value and _is_secret(_Labelled(label, link, value)):
+            whole = _VALUE.match(text, link.end()) or value
             start, at = whole.span(str(whole.lastgroup))
-            yield Secret(_KINDS.get(str(label.lastgroup), "API key"), start, at)
+            kind = str(label.lastgroup)
+            yield Secret("API key" if kind.endswith("key") else kind, start, at)
 
 
-def _is_secret(text: str, label: re.Match[str], link: re.Match[str], match: re.Match[str]) -> bool:
-    value, kind = match[str(match.lastgroup)], label.lastgroup
+def _is_secret(found: _Labelled) -> bool:
+    value, kind = found.value, found.label.lastgroup
     if len(value) < 4 or is_placeholder(value) or is_reference(value) or _TERM.fullmatch(value):
         return False
-    before = text[max(0, label.start() - 20) : label.start()]
-    if kind != "password" and _NOT_SECRET.search(before):
+    if kind != "password" and _NOT_SECRET.search(found.before):
         return False
-    linked = bool(link["assigns"] or link["says"] or re.search(r"(?<!\S)--[\w-]*$", before))
-    variable = label[0].isupper() and link[0] == "="  # as in a shell or a `.env` file
-    quoted = match.lastgroup != "bare"
-    if is_random(value) and " " not in value and len(value) >= (8 if linked else 16):
-        if kind == "any_key":
-            in_url = before.endswith(("?", "&"))
-            return len(value) >= 20 and (variable or in_url or not is_digest(value))
+    generated = " " not in value and (is_random(value) or _HEX.fullmatch(value))
+    if kind == "any_key" or found.label[0].lower() in ("auth", "pat"):  # often no secret's label
+        of_a_service = found.in_environment or found.before.endswith(("?", "&"))
+        return bool(generated) and len(value) >= 20 and (of_a_service or not is_digest(value))
+    if generated and len(value) >= (8 if found.linked else 16):
         return True
-    if link["next_line"]:
+    if found.link["next_line"] or _NAME.fullmatch(value):
         return False
     if kind == "password":
-        if label[0].lower() == "pass" and not before.endswith(("_", ".")) and not link["assigns"]:
-            return False  # the verb
-        if label[0].lower() == "identified by" and not quoted:
-            return False
-        literal = variable or (quoted and "`" not in match[0] and (linked or label[0].isupper()))
-        stated = link[0].strip() in (":", "is", "is:") or "value" in link[0] or value.isdigit()
-        stated = linked and stated and bool(_CLAUSE_END.match(text, match.end()))
-        return _is_password(value, literal=literal, linked=linked, stated=stated)
-    if kind == "any_key" or not link["assigns"] or " " in value or len(value) < 8:
+        return _is_password(found)
+    if not found.link["assigns"] or " " in value or len(value) < 8:
         return False
-    if kind == "secret" and variable:
-        return not re.fullmatch(r"[A-Z_]+", value)
-    return (variable or quoted) and bool(re.search(r"[A-Za-z]\d{3}|\d{3}[A-Za-z]", value))
+    if kind == "secret" and found.in_environment:
+        return True
+    numbered = bool(re.search(r"[A-Za-z]\d{3}|\d{3}[A-Za-z]", value))
+    return (numbered or changes_in(value) >= 5) and (found.in_environment or found.quoted)
 
 
-def _is_password(value: str, *, literal: bool, linked: bool, stated: bool) -> bool:
-    """People choose passwords, so any value can be one. The plainer it is, the more proof it needs."""
-    if re.fullmatch(r"[A-Z]+(?:_[A-Z0-9]+)+", value):
-        return False  # a variable's name
-    if literal:
-        return " " not in value or not re.search(
-            r"(?i)password|[.:?]\s*$|^[A-Z][a-z]+ [a-z]", value
-        )
+def _is_password(found: _Labelled) -> bool:
+    """People choose passwords, so any value can be one. A plainer one needs a plainer link."""
+    value, label = found.value, found.label[0]
+    may_be_verb = label in ("pass", "Pass") and not found.before[-1:].strip()
+    if may_be_verb and (value.isdigit() or not found.link["assigns"]):
+        return False
+    if label.lower() == "identified by":
+        return found.quoted and (label.isupper() or not value.isalpha())
+    in_quotes = found.quoted and found.written["quote"] not in ("`", "**")
+    if found.in_environment or (in_quotes and (found.linked or label.isupper())):
+        return " " not in value or not _SENTENCE.search(value)
+    if _NAME_IN_CODE.fullmatch(value):
+        return False
+    if found.in_yaml and not may_be_verb:
+        return True
+    stated = found.linked and found.ends(_CLAUSE_END)
     if _WORDS.fullmatch(value):
-        return stated and _is_odd_word(value)
+        return stated and found.link[0].strip() in (":", "is", "is:") and _is_odd_word(value)
     if not re.search(r"[^\W\d]", value):
         return stated and value.isdigit()
-    return len(value) >= 6 and (linked or bool(re.search(r"\d\d|\d[!@#$%*]", value)))
+    return len(value) >= 6 and (found.linked or bool(re.search(r"\d[\d!@#$%*]", value)))
 
 
 def _is_odd_word(value: str) -> bool:

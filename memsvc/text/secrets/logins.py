@@ -10,7 +10,8 @@ from memsvc.text.secrets.values import is_placeholder, is_random
 # People do not escape the `@`, `#` or `/` of a password. Digits before a path are a port.
 _URL = re.compile(
     r"""://[^\s/:?\#\["'<>]*+:(?!\d++[/?\#,"')])"""
-    r"""((?:(?!://)[^\s@"`])*+(?:@[^\s@/"'`,]*+(?=@))*+)@(?=[\w\[${<%/])"""
+    r"""((?:(?!://)[^\s@"`])*+"""
+    r"""(?:@(?![\w.:-]++/)(?:(?!://)[^\s@"'`,])*+(?=@))*+)@(?=[\w\[${<%/])"""
 )
 _BEARER = re.compile(
     r"""(?:bearer|authorization[\\"'\]]*+ ?[:=,] ?[\\"']*+(?!basic|bearer)[a-z-]{3,12}+):?[ \t]++"""
@@ -18,6 +19,8 @@ _BEARER = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _BASIC = re.compile(r"\bbasic[ \t]++([A-Za-z0-9+/]{8,}+)={0,2}", re.IGNORECASE | re.ASCII)
+_COOKIES = re.compile(r"""cookie["']?: ?["']?([^\r\n"']++)""", re.IGNORECASE)
+_COOKIE = re.compile(r"=([^\s;]{20,}+)")
 _COMMAND = re.compile(
     r"""
     \b (?: curl \b (?:[^\n]|(?<=\\)\n){0,200}? \s (?:-u\ ?|--user[ =]) ["']? [^\s:]{0,80}+ :
@@ -40,6 +43,10 @@ def find(text: str) -> Iterator[Secret]:
     for match in _BASIC.finditer(text):
         if _is_login(match[1]):
             yield Secret("basic credentials", match.start(1), match.end())
+    for header in _COOKIES.finditer(text):
+        for match in _COOKIE.finditer(text, *header.span(1)):
+            if is_random(match[1]) and not is_placeholder(match[1]):
+                yield Secret("cookie", *match.span(1))
     for match in _COMMAND.finditer(text):
         group = match.lastindex or 0
         if not is_placeholder(match[group]):

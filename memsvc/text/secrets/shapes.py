@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from kingfisher_sdk import Scanner
 
 # A word may be a whole URL or assignment, so its parts are tried too.
-_WORD = re.compile(r"[\w.:/+=~@-]{20,}(?<![.:])", re.ASCII)
+_WORD = re.compile(r"\w[\w.:/+=~-]{19,}", re.ASCII)
 _PART = re.compile(r"[\w-]{20,}", re.ASCII)
 _LONGEST = 2048  # Kingfisher sees this much of a word: some of its rules are not linear
 _CHANGES = 3  # fewer, and a word is a name
@@ -27,10 +27,11 @@ _PREFIXED = re.compile(
     (?: (?P<memsvc_API_key> msk_ [\w-]{43,}+ )
       | (?P<AWS_access_key_id> A[KS]IA [A-Z0-9]{16} (?![A-Za-z0-9]) )
       | (?P<Google_token> ya29\. [\w.-]{20,} (?<!\.) )
+      | (?P<Telegram_token> (?:bot)? \d{8,10} :AA [\w-]{33,}+ )
       | (?P<JWT> eyJ [\w-]{10,}+ (?: \. [\w-]{2,}+ ){0,4}+ )
       | (?P<API_key>
           (?: sk- | [sr]k_(?:live|test)_ | gh[pousr]_ | github_pat_ | glpat- | xox[a-z]- | hf_
-            | npm_ | pypi- | AIza ) [\w-]{20,}+ )
+            | npm_ | pypi- | AIza | GOCSPX- | whsec_ ) [\w-]{20,}+ )
     )
     """,
     re.VERBOSE | re.ASCII,
@@ -47,7 +48,7 @@ def known(text: str) -> Iterator[Secret]:
     for word in _WORD.finditer(text):
         parts = [part for part in _PART.finditer(text, *word.span()) if part[0] != word[0]]
         for each in [word, *parts]:
-            head = each[0][:_LONGEST]
+            head = each[0][:_LONGEST].rstrip(".:")
             if changes_in(head) >= _CHANGES and not is_digest(head):
                 for kind, start, end in _scan(head):
                     rest = _KEY_END.match(each[0], end)
@@ -67,7 +68,7 @@ def prefixed(text: str) -> Iterator[Secret]:
 def _scan(word: str) -> Iterator[Secret]:
     with _loading:
         kingfisher = scanner()
-    for finding in kingfisher.scan(word):
+    for finding in sorted(kingfisher.scan(word), key=lambda each: each.rule_id):
         key = finding.secret
         if finding.visible and not (is_digest(key) or is_placeholder(key)):
             start = word.index(key)
@@ -84,13 +85,15 @@ def scanner() -> "Scanner":
 
 @cache
 def kind_of(rule_id: str, description: str) -> str:
-    """ "GitHub token" for `betterleaks.github-pat`, spelled as the rule's description does."""
-    words = re.findall(r"[a-z0-9]+", rule_id.partition(".")[2].removeprefix("secrets/"))
-    if words[0] == "jwt":
+    """The provider and a noun, such as "GitHub token" for the rule `betterleaks.github-pat`."""
+    family, _, name = rule_id.partition(".")
+    if name.startswith("jwt"):
         return "JWT"
-    spelled = re.search(" ?".join(words[0]), description, re.IGNORECASE)
-    provider = spelled[0] if spelled else words[0].title()
-    noun = next(
-        (noun for noun in ("webhook", "password", "secret", "key") if noun in words), "token"
-    )
-    return f"{provider} {noun}"
+    if family == "betterleaks":  # its ids start with the provider, and its descriptions do not
+        provider = re.split(r"\W", name)[0]
+        spelled = re.search(r"\.? ?".join(provider), description, re.IGNORECASE)
+        provider = spelled[0] if spelled else provider.title()
+    else:
+        provider = description.split()[0]
+    nouns = ("webhook", "password", "key", "secret")
+    return f"{provider} {next((noun for noun in nouns if noun in name), 'token')}"
