@@ -139,7 +139,7 @@ def open_client(settings: Settings) -> Client:
 
 
 @contextmanager
-def _open_for_dry_run(settings: Settings) -> Iterator[Client]:
+def open_for_dry_run(settings: Settings) -> Iterator[Client]:
     """Decay settings can be tried out this way: they do not become the store's policy."""
     if settings.server:
         with open_client(settings) as client:
@@ -160,7 +160,7 @@ def with_client(if_missing: IfMissing) -> Callable[[Callable[..., None]], Callab
         @functools.wraps(command)
         def run(**options: Any) -> None:
             settings = settings_from(**{name: options.pop(name) for name in _CLIENT_FLAGS})
-            opener = _open_for_dry_run if options.get("dry_run") else open_client
+            opener = open_for_dry_run if options.get("dry_run") else open_client
             with opener(existing(settings, if_missing)) as client:
                 command(client, **options)
 

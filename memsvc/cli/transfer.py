@@ -6,8 +6,9 @@ import dataclasses
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -73,7 +74,11 @@ def export(
 
 
 @click.command("import")
-@click.argument("files", metavar="[FILE]...", nargs=-1)
+@click.argument("paths", metavar="[PATH]...", nargs=-1)
+@click.option("--sync", is_flag=True, help="Also retire what was removed or changed there.")
+@click.option(
+    "--origin", metavar="NAME", help="What --sync knows these by, if their place changes."
+)
 @options.list_option("--tag", "tags", "A label to add to every entry.")
 @click.option("--pin", "pinned", is_flag=True, help="Never let these entries fade.")
 @click.option("--source", help="For entries that name none; for notes, the file's name by default.")
@@ -83,6 +88,7 @@ def export(
     type=click.Choice(["json", "csv", "notes"]),
     help="By default, told from the name and the content.",
 )
+@click.option("--text-column", metavar="NAME", help="The CSV column or JSON key with the text.")
 @click.option("--encoding", help="Such as cp1252. UTF-8 and UTF-16 need no naming.")
 @click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 03/09/2025.")
 @click.option("--all-namespaces", is_flag=True, help="Restore an export to its own namespaces.")
@@ -90,34 +96,61 @@ def export(
 @options.json_option
 @options.client_options
 def import_(
-    files: tuple[str, ...], all_namespaces: bool, dry_run: bool, as_json: bool, **flags: Any
+    paths: tuple[str, ...],
+    sync: bool,
+    origin: str | None,
+    all_namespaces: bool,
+    dry_run: bool,
+    as_json: bool,
+    **flags: Any,
 ) -> None:
-    """Read exports, JSON, CSV, or Markdown and text notes.
+    """Read notes, folders of them, CSV, JSON, chats, or exports.
 
-    Every file is checked before anything is written, and a second run adds nothing. Without FILE,
+    Every file is checked before anything is written, and a second run adds nothing. Without PATH,
     or with -, stdin is read.
     """
-    from memsvc.importers.files import Options
+    from memsvc.importers.files import Contents, Options
 
     reading = Options(
         **{field.name: flags.pop(field.name) for field in dataclasses.fields(Options)}
     )
     settings = options.settings_from(**flags)
-    contents = _read(files, reading)
     if all_namespaces and flags["namespace"]:
         raise click.UsageError("give --namespace or --all-namespaces, not both")
+    if reading.session_id and (sync or origin):
+        raise click.UsageError("--sync and --origin set the session; leave out --session-id")
+    by_session = _read(paths, reading, origin)
+    contents = Contents()
+    for part in by_session.values():
+        contents.add(part)
     destination = _destination(contents.items, "" if all_namespaces else settings.namespace)
-    if contents.kept_as_metadata:
-        names = output.printable(", ".join(sorted(contents.kept_as_metadata)))
-        click.echo(f"Kept as metadata: {names}", err=True)
+    if sync:
+        _check_sync(by_session, contents)
+    if contents.chats and (reading.tags or reading.pinned or reading.source or reading.session_id):
+        contents.warnings.append("--tag, --pin, --source and --session-id do not apply to chats")
+    chats = _check_chats(contents)
+    _warn(contents)
     if dry_run:
-        _preview(contents, as_json)
+        if sync:
+            with options.open_for_dry_run(options.existing(settings)) as client:
+                _preview_sync(client, by_session, as_json)
+        _preview(contents, [] if sync else contents.notes, chats, as_json)
         return
     with options.open_client(settings) as client:
         if contents.has_export:
             _restore(client, contents.items, destination, as_json)
-        if contents.notes or not contents.has_export:
-            _load(client, contents.notes, as_json)
+        if contents.notes or contents.chats:
+            _load(client, contents, by_session if sync else None, chats, as_json)
+
+
+@dataclasses.dataclass
+class _ChatCount:
+    conversations: int = 0
+    messages: int = 0
+
+    def __str__(self) -> str:
+        conversations = output.count(self.conversations, "conversation")
+        return f"{output.count(self.messages, 'message')} in {conversations}"
 
 
 def _destination(items: Sequence[Item], named: str) -> dict[str, Any]:
@@ -143,58 +176,156 @@ def _restore(client: Client, items: Sequence[Item], where: dict[str, Any], as_js
         output.say(f"Restored {imported}; {reply.skipped:,} already there.")
 
 
-def _load(client: Client, notes: Sequence[Note], as_json: bool) -> None:
-    from memsvc.importers.loading import load
+def _load(
+    client: Client,
+    contents: Contents,
+    to_sync: Mapping[str, Contents] | None,
+    chats: _ChatCount,
+    as_json: bool,
+) -> None:
+    from memsvc.importers import sync
+    from memsvc.importers.loading import Tally, load, remember
 
+    tally, retired = Tally(), 0
     with output.progress("Importing", "entries") as show:
-        tally = load(client, notes, show)
+        if not to_sync:
+            tally = load(client, contents.notes, show)
+        for session_id, part in (to_sync or {}).items():
+            changes = sync.compare(client, part.notes, session_id, part.unread)
+            tally.add(sync.apply(client, changes, show))
+            retired += len(changes.retired)
+    with output.progress("Remembering", "conversations") as show:
+        conversations = (each for chat in contents.chats for each in chat.conversations(Counter()))
+        for done, conversation in enumerate(conversations, 1):
+            tally.add(remember(client, conversation))
+            show(done, chats.conversations)
     if as_json:
-        output.print_json(dataclasses.asdict(tally))
-    else:
-        output.say(
-            f"Read {output.count(len(notes), 'entry', 'entries')}: {tally.stored:,} stored, "
-            f"{tally.merged:,} merged, {tally.skipped:,} skipped; "
-            f"the namespace holds {tally.total_memories:,}."
+        output.print_json(dataclasses.asdict(tally) | ({"retired": retired} if to_sync else {}))
+        return
+    read = [output.count(len(contents.notes), "entry", "entries")] * bool(contents.notes)
+    read += [str(chats)] * bool(chats.messages)
+    output.say(
+        f"Read {' and '.join(read)}: {tally.stored:,} stored, {tally.merged:,} merged, "
+        f"{tally.skipped:,} skipped{f', {retired:,} retired' if to_sync else ''}; "
+        f"the namespace holds {tally.total_memories:,}."
+    )
+    if queued := client.stats().review_queue:
+        click.echo(
+            f"{queued:,} await review: a server does it, or run `memsvc consolidate`.", err=True
         )
-        if queued := client.stats().review_queue:
-            click.echo(
-                f"{queued:,} await review: a server does it, or run `memsvc consolidate`.",
-                err=True,
-            )
 
 
-def _read(files: Sequence[str], reading: Options) -> Contents:
-    from memsvc.importers.files import STDIN, Contents, read_file
+def _read(paths: Sequence[str], reading: Options, origin: str | None) -> dict[str, Contents]:
+    """The contents, by the session that their entries get if they name none."""
+    from memsvc.api import validation
+    from memsvc.importers.files import Contents
+    from memsvc.importers.paths import read_path, session_of
 
-    if not files and sys.stdin.isatty():
-        raise click.UsageError("give a FILE, or pipe one in")
-    whole = Contents()
-    for name in files or ["-"]:
-        try:
-            data = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
-        except OSError as error:
-            raise InvalidArgument(f"cannot read {name}: {error.strerror}") from None
-        contents = read_file(data, STDIN if name == "-" else name, reading)
-        whole.notes += contents.notes
-        whole.items += contents.items
-        whole.has_export |= contents.has_export
-        whole.kept_as_metadata |= contents.kept_as_metadata
-    return whole
+    if not paths and sys.stdin.isatty():
+        raise click.UsageError("give a PATH, or pipe a file in")
+    scratch = click.get_current_context().with_resource(ExitStack())
+    by_session: dict[str, Contents] = {}
+    for name in paths or ["-"]:
+        contents, session_id = read_path(name, reading, scratch), session_of(name, origin)
+        validation.name("--origin", session_id)
+        contents.notes = [
+            dataclasses.replace(note, session_id=note.session_id or session_id)
+            for note in contents.notes
+        ]
+        by_session.setdefault(session_id, Contents()).add(contents)
+    return by_session
 
 
-def _preview(contents: Contents, as_json: bool) -> None:
+def _check_sync(by_session: Mapping[str, Contents], contents: Contents) -> None:
+    if contents.has_export:
+        raise InvalidArgument("an export is restored as it is; leave out --sync")
+    if "" in by_session:
+        raise InvalidArgument("--sync knows a file by its place; name a pipe with --origin")
+    if contents.chats:
+        contents.warnings.append("--sync adds to chats, but retires nothing of them")
+    if named := sum(note.session_id not in by_session for note in contents.notes):
+        contents.warnings.append(
+            f"--sync never retires an entry that names a session of its own; there are {named:,}"
+        )
+
+
+def _check_chats(contents: Contents) -> _ChatCount:
+    """Reads them through, so that a fault at the end of one is found before the first write."""
+    count, empty = _ChatCount(), []
+    with output.progress("Reading", "conversations") as show:
+        for chat in contents.chats:
+            before = count.conversations
+            for conversation in chat.conversations(contents.passed_over):
+                count.conversations += 1
+                count.messages += len(conversation.messages)
+                show(count.conversations, 0)
+            if count.conversations == before:
+                empty.append(f"{chat.name} holds no message of a user or an assistant")
+    if empty and not (count.messages or contents.notes or contents.has_export):
+        raise InvalidArgument(f"{empty[0]}; passed over: {_by_kind(contents.passed_over)}")
+    contents.warnings += empty
+    return count
+
+
+def _warn(contents: Contents) -> None:
+    lines = [f"Warning: {warning}" for warning in contents.warnings]
+    if contents.passed_over:
+        lines.append(f"Passed over: {_by_kind(contents.passed_over)}")
+    if contents.kept_as_metadata:
+        lines.append(f"Kept as metadata: {', '.join(sorted(contents.kept_as_metadata))}")
+    for line in lines:
+        click.echo(output.printable(line), err=True)
+
+
+def _by_kind(counts: Counter[str]) -> str:
+    return ", ".join(f"{kind} ({count:,})" for kind, count in counts.most_common()) or "nothing"
+
+
+def _preview(contents: Contents, notes: Sequence[Note], chats: _ChatCount, as_json: bool) -> None:
+    _show(notes, as_json)
+    if chats.messages and as_json:
+        output.print_json(dataclasses.asdict(chats) | {"passed_over": contents.passed_over})
+    elif chats.messages:
+        output.say(f"{chats}.")
+    if contents.has_export and as_json:
+        output.print_json({"items": len(contents.items)})
+    elif contents.has_export:
+        output.say(f"A complete export of {output.count(len(contents.items), 'item')}.")
+
+
+def _preview_sync(client: Client, by_session: Mapping[str, Contents], as_json: bool) -> None:
+    from memsvc.importers.sync import compare
+
+    counts = {"to_write": 0, "unchanged": 0, "retired": 0}
+    for session_id, part in by_session.items():
+        changes = compare(client, part.notes, session_id, part.unread)
+        _show(changes.to_write, as_json)
+        for sighting in changes.retired:
+            memory_id, source = sighting.unit
+            if as_json:
+                output.print_json({"retire": memory_id, "source": source, "text": sighting.text})
+            else:
+                output.say(f"retire {memory_id}  {source}", dim=True)
+                output.say(sighting.text, indent=2)
+        counts["to_write"] += len(changes.to_write)
+        counts["unchanged"] += changes.unchanged
+        counts["retired"] += len(changes.retired)
+    if as_json:
+        output.print_json(counts)
+    else:
+        summary = "Would write {to_write:,} and retire {retired:,}; {unchanged:,} unchanged."
+        output.say(summary.format_map(counts))
+
+
+def _show(notes: Sequence[Note], as_json: bool) -> None:
     from memsvc.api.messages import to_json
 
-    for note in contents.notes:
+    for note in notes:
         if as_json:
             output.print_json(to_json(note.entry) | {"session_id": note.session_id})
         else:
             output.say(note.place, dim=True)
             output.say(note.entry.text, indent=2)
-    if contents.has_export and as_json:
-        output.print_json({"items": len(contents.items)})
-    elif contents.has_export:
-        output.say(f"A complete export of {output.count(len(contents.items), 'item')}.")
 
 
 def _counted(items: Sequence[Item], show: Callable[[int, int], None]) -> Iterator[Item]:

@@ -6,13 +6,14 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
-from memsvc.importers.rows import ALIASES, Row, at_line, fault, field_names, plain_name
+from memsvc.importers.rows import ALIASES, NoEntries, Row, at_line, fault, field_names, plain_name
 
 _DELIMITERS = ",;\t|"
 _ONE_COLUMN = "\x1f"  # no delimiter: a comma in a file of one column belongs to the text
 _TITLE_LINES = 50  # how far down the header may be
+_NAME = re.compile(r"[^\W\d][\w.-]*(?: \w+)?")
 _CELL_CHARACTERS = (1 << 31) - 1
 
 
@@ -23,22 +24,31 @@ class Header:
     names: list[str]
 
 
-def find_header(text: str) -> Header | None:
+def find_header(text: str, text_column: str | None = None) -> Header | None:
     """The first line that names a text column. What is above it is a title."""
+    wanted = (plain_name(text_column),) if text_column else ("text", *ALIASES["text"])
+    lines = list(_splits(text))
     candidates = []
-    for line, content in enumerate(islice(io.StringIO(text), _TITLE_LINES), 1):
-        splits = [Header(line, d, _cells(content, d)) for d in (_ONE_COLUMN, *_DELIMITERS)]
-        if named := [split for split in splits if _names_text(split)]:
+    for splits in lines:
+        if named := [split for split in splits if _names_one_of(split, wanted)]:
             candidates.append(max(named, key=lambda split: len(split.names)))
+    if text_column:
+        return max(candidates, key=lambda header: len(header.names) > 1, default=None)
+    candidates = [h for h in candidates if not _is_in_another_table(h, lines)]
     # A title may be the one word "Notes".
     sure = (h for h in candidates if "text" in map(plain_name, h.names) or _known(h) > 1)
     return next(sure, candidates[0] if candidates else None)
 
 
-def read_table(text: str, name: str) -> Iterator[Row]:
-    header = find_header(text)
+def read_table(text: str, name: str, text_column: str | None) -> Iterator[Row]:
+    header = find_header(text, text_column)
     if not header:
-        raise fault(name, 1, "no `text` column; add a header line that names one")
+        widest = max(chain(*_splits(text)), key=lambda split: (_is_names(split), len(split.names)))
+        raise NoEntries(
+            f"{name}, line {widest.line}: no `{text_column or 'text'}` column among "
+            f"{', '.join(widest.names)[:200]}; which column is the text? Name it with "
+            "--text-column, or add a header line"
+        )
     with at_line(name, header.line):
         field_names(header.names)
     if twice := [n for n in header.names if n and header.names.count(n) > 1]:
@@ -87,10 +97,42 @@ def _cells(line: str, delimiter: str) -> list[str]:
     return []
 
 
-def _names_text(header: Header) -> bool:
+def _splits(text: str) -> Iterator[list[Header]]:
+    """Each of the first lines, as each delimiter would split it."""
+    for line, content in enumerate(islice(io.StringIO(text), _TITLE_LINES), 1):
+        yield [Header(line, d, _cells(content, d)) for d in (_ONE_COLUMN, *_DELIMITERS)]
+
+
+def _is_in_another_table(header: Header, lines: list[list[Header]]) -> bool:
+    """A row can have "fact" or "note" in a cell, and the title of a table can be "Notes"."""
+    if len(header.names) > 1:
+        above = chain(*lines[: header.line - 1])
+        shape = header.delimiter, len(header.names)
+        is_under_names = any((h.delimiter, len(h.names)) == shape and _is_names(h) for h in above)
+        has_prose = any(name and not _NAME.fullmatch(name) for name in header.names)
+        has_value = any(name.isdigit() for name in header.names)
+        is_doubtful = _known(header) == 1 and "text" not in map(plain_name, header.names)
+        return (is_under_names and (_known(header) == 1 or has_prose or has_value)) or (
+            is_doubtful and has_prose and has_value
+        )
+    if plain_name(header.names[0]) == "text":
+        return False
+    below = [splits for splits in lines[header.line :] if any(splits[0].names)]
+    return any(map(_is_names, chain(*lines[: header.line - 1]))) or any(
+        len(column) > 1 and _is_names(column[0]) and len({len(h.names) for h in column}) == 1
+        for column in zip(*below, strict=True)
+    )
+
+
+def _is_names(header: Header) -> bool:
+    names = header.names[1:] if header.names[:1] == [""] else header.names  # pandas' row numbers
+    return len(names) > 1 and all(map(_NAME.fullmatch, names))
+
+
+def _names_one_of(header: Header, wanted: tuple[str, ...]) -> bool:
     if header.delimiter == _ONE_COLUMN and re.search(f"[{_DELIMITERS}]", "".join(header.names)):
         return False
-    return any(plain_name(name) in ("text", *ALIASES["text"]) for name in header.names)
+    return any(plain_name(name) in wanted for name in header.names)
 
 
 def _known(header: Header) -> int:

@@ -1,39 +1,40 @@
 """From the bytes of a file to checked notes, or to the items of an export. Nothing is written."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from pathlib import PurePath
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import PurePath, PurePosixPath
 
 from memsvc.api import limits, validation
 from memsvc.api.messages import build
 from memsvc.errors import InvalidArgument
+from memsvc.importers import graph, mem0
+from memsvc.importers.chats import Chat, chat_of
 from memsvc.importers.csv_rows import find_header, read_table
 from memsvc.importers.dates import DateOrder, infer_order
 from memsvc.importers.decoding import decode
 from memsvc.importers.exports import is_export, read_export
 from memsvc.importers.json_entries import read_json
-from memsvc.importers.markdown import read_notes
+from memsvc.importers.notes import file_label, read_note
 from memsvc.importers.rows import (
     TIME_FIELDS,
+    NoEntries,
     Note,
+    Notice,
     Row,
     at_line,
-    fault,
     scalar_text,
     sort_values,
     to_entry,
+    with_text_from,
 )
 from memsvc.v1.memory_pb2 import Entry, StoreRequest
 from memsvc.v1.record_pb2 import Item
 
 STDIN = "stdin"
-READERS: dict[str, Callable[[str, str], Iterator[Row]]] = {
-    "json": read_json,
-    "csv": read_table,
-    "notes": read_notes,
-}
-_SUFFIXES = {
+SUFFIXES = {
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
     **dict.fromkeys((".csv", ".tsv"), "csv"),
     **dict.fromkeys((".md", ".markdown", ".mdc", ".mdx"), "notes"),
@@ -54,26 +55,55 @@ class Options:
     format: str | None = None
     encoding: str | None = None
     date_order: DateOrder | None = None
+    text_column: str | None = None
     source: str | None = None
     session_id: str | None = None
     tags: Sequence[str] | None = None
     pinned: bool = False
 
 
+@dataclass(frozen=True)
+class Place:
+    """Where a file stands in the folder that is imported."""
+
+    path: PurePosixPath
+    is_ambiguous: bool = False  # another file there has its name
+
+
 @dataclass
 class Contents:
     notes: list[Note] = field(default_factory=list)
+    chats: list[Chat] = field(default_factory=list)
     items: list[Item] = field(default_factory=list)
     has_export: bool = False
     kept_as_metadata: set[str] = field(default_factory=set)
+    warnings: list[str] = field(default_factory=list)
+    passed_over: Counter[str] = field(default_factory=Counter)  # files and records, by kind
+    unread: set[str] = field(default_factory=set)  # sources that are there, but could not be read
+
+    def add(self, other: "Contents") -> None:
+        self.notes += other.notes
+        self.chats += other.chats
+        self.items += other.items
+        self.has_export |= other.has_export
+        self.kept_as_metadata |= other.kept_as_metadata
+        self.warnings += other.warnings
+        self.passed_over += other.passed_over
+        self.unread |= other.unread
 
 
-def read_file(data: bytes, name: str, options: Options) -> Contents:
+class NotText(InvalidArgument):
+    """A binary file."""
+
+
+def read_file(data: bytes, name: str, options: Options, place: Place | None = None) -> Contents:
     """Everything in the file, or `InvalidArgument` with the line of the first fault."""
     text = _text(data, name, options.encoding)
     if not text.strip():
-        raise InvalidArgument(f"{name} is empty")
+        raise NoEntries(f"{name} is empty")
     if is_export(text):
+        if place:
+            raise NoEntries(f"{name} is an export, which is restored only if you name it")
         if options.tags or options.pinned or options.source or options.session_id:
             raise InvalidArgument(
                 f"{name} is an export, which is restored as it is; "
@@ -81,16 +111,62 @@ def read_file(data: bytes, name: str, options: Options) -> Contents:
             )
         return Contents(items=read_export(text, name), has_export=True)
     kind = options.format or _format(text, name)
-    if kind != "notes":
-        text = _unfenced(text)
-    source = options.source or (_file_source(name) if kind == "notes" else "")
-    rows = []
-    for row in READERS[kind](text, name):
+    path = source_name(place.path if place else "" if name == STDIN else PurePath(name).name)
+    found: Iterable[Row | Notice]
+    if kind == "csv":
+        found = read_table(_unfenced(text), name, options.text_column)
+    elif kind == "json":
+        found = list(read_json(_unfenced(text), name))
+        records = [row.values for row in found if isinstance(row, Row)]
+        if not (options.format or options.text_column) and (chat := chat_of(name, records)):
+            return Contents(chats=[chat])
+        found = _from_other_memories(found)
+    elif mem0.is_export(text):
+        found = mem0.read_export(text)
+    else:
+        label = file_label(PurePosixPath(path), bool(place and place.is_ambiguous))
+        found = read_note(text, path, label, options.date_order)
+    source = options.source or (path if place or kind == "notes" else "")
+    return _checked(found, name, source, replace(options, format=kind))
+
+
+def source_name(path: PurePath | str) -> str:
+    """A path as a source: valid Unicode, the same on every system, and within the limit."""
+    whole = unicodedata.normalize("NFC", str(path)).encode(errors="replace")
+    return whole[-limits.NAME_BYTES :].decode(errors="ignore")
+
+
+def _from_other_memories(found: Iterable[Row | Notice]) -> Iterator[Row | Notice]:
+    for row in found:
+        if isinstance(row, Notice):
+            yield row
+        else:
+            entries = graph.entries(row.values) or [mem0.entry(row.values) or row.values]
+            yield from (Row(row.line, values) for values in entries)
+
+
+def _checked(found: Iterable[Row | Notice], name: str, source: str, options: Options) -> Contents:
+    contents = Contents()
+    rows, keys = [], dict[str, None]()
+    for row in found:
+        if isinstance(row, Notice):
+            contents.warnings.append(f"{name}, line {row.line}: {row.message}")
+            continue
+        column = options.format != "notes" and options.text_column
         with at_line(name, row.line):
-            rows.append((row.line, *sort_values(row.values)))
+            fields, others = sort_values(
+                with_text_from(row.values, column) if column else row.values
+            )
+        if "text" in fields:
+            rows.append((row.line, fields, others))
+        else:
+            contents.warnings.append(f"{name}, line {row.line}: no text, so it is skipped")
+            keys |= dict.fromkeys(row.values)
+    if not rows:
+        question = f"; which of {', '.join(keys)[:200]} is the text? Name it with --text-column"
+        raise NoEntries(f"{name} holds no text to import{question if keys else ''}")
     dates = (str(fields[time]) for _, fields, _ in rows for time in TIME_FIELDS if time in fields)
     order = options.date_order or infer_order(dates)
-    contents = Contents()
     for line, fields, others in rows:
         with at_line(name, line):
             entry = to_entry({"source": source} | fields, others, order)
@@ -110,11 +186,12 @@ def read_file(data: bytes, name: str, options: Options) -> Contents:
 def _text(data: bytes, name: str, encoding: str | None) -> str:
     for start, what in _NOT_TEXT.items():
         if data.startswith(start):
-            raise InvalidArgument(f"{name} is {what}")
+            raise NotText(f"{name} is {what}")
     text = decode(data, name, encoding).rstrip("\0")
     if (at := text.find("\0")) >= 0:
         problem = "a NUL byte, so this is not text; if it is UTF-16, say --encoding utf-16-le"
-        raise fault(name, text.count("\n", 0, at) + 1, problem)
+        line = text.count("\n", 0, at) + 1
+        raise NotText(f"{name}, line {line}: {problem}")
     return text
 
 
@@ -125,7 +202,7 @@ def _unfenced(text: str) -> str:
 
 
 def _format(text: str, name: str) -> str:
-    by_suffix = _SUFFIXES.get(PurePath(name).suffix.lower())
+    by_suffix = SUFFIXES.get(PurePath(name).suffix.lower())
     if by_suffix != "notes" and re.match(r'\s*(\[\s*)?\{\s*"|\s*\[\s*("|\]\s*$)', text):
         return "json"
     if by_suffix:
@@ -135,11 +212,6 @@ def _format(text: str, name: str) -> str:
     names = header.names if header else []
     is_table = len(names) > 1 and all(re.fullmatch(r"(\w[\w.-]*( \w+)?)?", n) for n in names)
     return "csv" if is_table and header and header.delimiter != "|" else "notes"
-
-
-def _file_source(name: str) -> str:
-    """The name without its folder, which is the same from wherever the import is run."""
-    return "" if name == STDIN else PurePath(name).name.encode(errors="replace").decode()
 
 
 def _pieces(entry: Entry) -> Iterator[Entry]:

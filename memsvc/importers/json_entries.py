@@ -3,15 +3,16 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
-from memsvc.importers.rows import Row, fault, field_names
+from memsvc.importers.rows import Notice, Row, fault, field_names
 
 _SPACE = re.compile(r"(?:\s+|(?://|#).*)*+")  # comments can stand only between top-level values
-_LISTS = ("entries", "memories", "results", "items", "data", "notes", "records")
+_LISTS = ("entries", "memories", "results", "items", "data", "notes", "records", "entities")
 
 
-def read_json(text: str, name: str) -> Iterator[Row]:
+def read_json(text: str, name: str) -> Iterator[Row | Notice]:
     reader = _Reader(text, name)
     for start, value in reader.values():
         if isinstance(value, dict) and list(value) == ["stats"]:
@@ -19,8 +20,10 @@ def read_json(text: str, name: str) -> Iterator[Row]:
         shared: dict[str, Any] = {}
         if isinstance(value, list):
             entries = reader.elements(start)
-        elif wrapper := _wrapper(value):
-            entries = reader.elements(reader.member(start, wrapper))
+        elif keys := _lists(value):
+            entries = chain(*(reader.elements(reader.member(start, key)) for key in keys))
+            if isinstance(value.get("next"), str) and value["next"]:
+                yield Notice(reader.line_at(start), "this is one page of several; import each")
             shared = {"session_id": value["session_id"]} if "session_id" in value else {}
         else:
             entries = iter([(start, value)])
@@ -33,12 +36,15 @@ def read_json(text: str, name: str) -> Iterator[Row]:
             yield Row(line, shared | entry)
 
 
-def _wrapper(value: object) -> str | None:
-    """The key of the entries, in such as the body of a Store request or a List reply."""
+def _lists(value: object) -> list[str]:
+    """The keys of the entries, in such as the body of a Store request, a List reply or a graph."""
     if not isinstance(value, dict):
-        return None
-    key = next((key for key in _LISTS if isinstance(value.get(key), list)), None)
-    return key if key and "text" not in field_names(value.keys() - {key}) else None
+        return []
+    arrays = [key for key in value if isinstance(value[key], list)]
+    first = next((key for key in _LISTS if key in arrays), None)
+    if not first or "text" in field_names(value.keys() - {first}):
+        return []
+    return [key for key in arrays if key in (first, "relations")]
 
 
 class _Reader:

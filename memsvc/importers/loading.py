@@ -17,12 +17,15 @@ from memsvc.api.limits import HISTORY
 from memsvc.api.messages import batches
 from memsvc.client import Client
 from memsvc.errors import InvalidArgument, NotFound
+from memsvc.importers.chats import Conversation
 from memsvc.importers.rows import Note
 from memsvc.v1.memory_pb2 import Entry, Memory, Version
 
 # Small enough that the progress moves and that a request is embedded well within its timeout.
 BATCH_ENTRIES = 200
 BATCH_BYTES = limits.TEXT_BYTES
+
+IMPORT_SESSION = "import:"  # starts the session of entries that name none
 
 
 @dataclass
@@ -31,6 +34,12 @@ class Tally:
     merged: int = 0
     skipped: int = 0
     total_memories: int = 0
+
+    def add(self, later: "Tally") -> None:
+        self.stored += later.stored
+        self.merged += later.merged
+        self.skipped += later.skipped
+        self.total_memories = later.total_memories
 
 
 def load(client: Client, notes: Sequence[Note], progress: Callable[[int, int], None]) -> Tally:
@@ -42,15 +51,27 @@ def load(client: Client, notes: Sequence[Note], progress: Callable[[int, int], N
     }
     wanted = [note for note in live if id(note) not in held]
     _drop_settled_supersedes(client, wanted)
-    tally = Tally(skipped=len(notes) - len(wanted))
-    for session_id, run in groupby(wanted, lambda note: note.session_id):
+    tally = write(client, wanted, progress)
+    tally.skipped = len(notes) - len(wanted)
+    tally.total_memories = client.stats().total_memories
+    return tally
+
+
+def write(client: Client, notes: Sequence[Note], progress: Callable[[int, int], None]) -> Tally:
+    tally = Tally()
+    for session_id, run in groupby(notes, lambda note: note.session_id):
         for batch in batches((note.entry for note in run), BATCH_ENTRIES, BATCH_BYTES):
             reply = client.store(batch, session_id=session_id)
             tally.stored += reply.stored
             tally.merged += reply.merged
-            progress(tally.stored + tally.merged, len(wanted))
-    tally.total_memories = client.stats().total_memories
+            progress(tally.stored + tally.merged, len(notes))
     return tally
+
+
+def remember(client: Client, conversation: Conversation) -> Tally:
+    """The service knows which messages it has had."""
+    reply = client.remember(conversation.messages, session_id=conversation.session_id)  # type: ignore[attr-defined]
+    return Tally(reply.stored, reply.merged, reply.skipped, reply.total_memories)
 
 
 def _held_values(client: Client, notes: Sequence[Note], now: float) -> Iterator[Note]:
@@ -99,17 +120,23 @@ def _held_separately(client: Client, notes: Sequence[Note]) -> Iterator[Note]:
             # Its sightings have the words too if it was enriched since.
             held.update(
                 {
-                    (seen.text, source, seen.session_id, frozenset(memory.metadata.items()))
+                    (seen.text, source, _named(seen.session_id), frozenset(memory.metadata.items()))
                     for seen in client.get(memory.id).sightings
                     if seen.source == source
                 }
             )
     for note in separate:
         entry = note.entry
-        identity = (entry.text, entry.source, note.session_id, frozenset(entry.metadata.items()))
+        session_id = _named(note.session_id)
+        identity = (entry.text, entry.source, session_id, frozenset(entry.metadata.items()))
         if held[identity]:
             held[identity] -= 1
             yield note
+
+
+def _named(session_id: str) -> str:
+    """The session that the file gave. A copy of the file elsewhere repeats the same notes."""
+    return "" if session_id.startswith(IMPORT_SESSION) else session_id
 
 
 def _drop_settled_supersedes(client: Client, notes: Sequence[Note]) -> None:

@@ -1,121 +1,224 @@
-"""Markdown and plain notes: one memory for each paragraph, bullet, table row or code block.
+"""Markdown and plain text, in pieces: a paragraph, a bullet, a table row or a code block.
 
-Each starts with its headings, because "Push to main" means little without "Never do this".
+Each must be true when read alone, so it keeps its headings, the sentence that leads it, its step's
+number and its reason: "Push to main" means little without "Never do this".
 """
 
 import re
 import textwrap
 from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
 
-from memsvc.importers.rows import Row, fault
+from memsvc.importers.rows import Notice
+from memsvc.text.sentences import sentences
 
 WHOLE_BULLET_CHARACTERS = 400  # up to here a bullet and the bullets under it are one thought
 LEAD_IN_CHARACTERS = 200  # a longer paragraph would drown each bullet that it introduces
+_FRAGMENT_CHARACTERS = 16  # "For example:" needs the sentence before it
 
 _PARSER = MarkdownIt("commonmark", {"inline_definitions": True, "maxNesting": 100})
 _PARSER.enable("table").disable("inline")
-_FRONT_MATTER = re.compile(
-    r"\s*---[ \t]*\n[\w-]+:(?:[ \t].*)?\n(?:(?:[\w-]+:|[ \t#-]).*\n)*?---[ \t]*$", re.M
-)
-_OTHER_BULLETS = re.compile(r"^(\s*)[•◦▪‣●·–][ \t\xa0]+")
+_OTHER_BULLETS = re.compile(r"^(\s*)[•◦▪‣●·–][ \t]+")
+# Word processors and web pages put other spaces where Markdown wants a plain one.
+_MARKUP = re.compile(r"^\s*+(?:(?:[-*+•◦▪‣●·–>]|\d+[.)]|#+)\s++)*+")
 _MARKER = re.compile(r"^\s*(?:[-*+•◦▪‣●·–]|\d+[.)])(?=\s|$)")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")  # in what was saved from a terminal
-_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
-_BOLD_LINE = re.compile(r"\*\*[^*\n]+\*\*|__[^_\n]+__")  # a heading in all but its markup
+_COMMENT = re.compile(r"<!--.*?(?:-->|(\Z))", re.DOTALL)
+_NO_COMMENT = "<\u200b!--"
+_REASON = re.compile(
+    r"(?i)[>\s*_]*+(?:because\b|(?:why|reason|rationale|how to apply|exception)s?[*_]*[:：?])"
+)
+_INCLUDE = re.compile(r"@(?:README|\S+\.(?:mdc?|txt|json|toml|ya?ml)|\S*/[^\s/]+\.[a-z]{1,4})")
+_EMBED = re.compile(r"!\[\[[^\[\]]*\]\]")
 _LISTS = ("bullet_list", "ordered_list")
 _CODE = ("fence", "code_block")
 
 
-def read_notes(text: str, name: str) -> Iterator[Row]:
-    if front := _FRONT_MATTER.match(text):
-        text = "\n" * front[0].count("\n") + text[front.end() :]
-    lines = _COLOUR.sub("", text).split("\n")
-    parsed = "\n".join(_OTHER_BULLETS.sub(r"\1- ", line) for line in lines)
-    return _Document(lines, name).rows(Node(_PARSER.parse(parsed)).children)
+@dataclass(frozen=True)
+class Piece:
+    line: int
+    context: list[str]  # what stands in front of the words, the outermost first
+    words: str
+    headings: Sequence[str] = ()
 
 
-class _Document:
-    def __init__(self, lines: list[str], name: str) -> None:
-        self._lines = lines
-        self._name = name
+def labelled(context: Sequence[str], words: str) -> str:
+    labels = (re.sub(r"[:：]([*_]*)$", r"\1", " ".join(label.split())) for label in context)
+    prefix = " > ".join(filter(None, labels))
+    gap = "\n" if words.startswith(("```", "~~~")) else " "
+    return f"{prefix}:{gap}{words}" if prefix else words
 
-    def rows(self, blocks: Sequence[Node]) -> Iterator[Row]:
-        sections: list[tuple[Node | None, list[Node]]] = [(None, [])]
-        for block in blocks:
+
+class Document:
+    def __init__(self, text: str) -> None:
+        self._lines = [
+            _MARKUP.sub(lambda markup: re.sub(r"[^\S\t]", " ", markup[0]), line)
+            for line in _COLOUR.sub("", text).split("\n")
+        ]
+        parsed = "\n".join(_OTHER_BULLETS.sub(r"\1- ", line) for line in self._lines)
+        # A comment that never ends is text. The parser would hide the rest of the file in it.
+        closed, mark, rest = parsed.rpartition("-->")
+        self._root = Node(_PARSER.parse(closed + mark + rest.replace("<!--", _NO_COMMENT)))
+        self._sections: list[tuple[Node | None, list[Node]]] = [(None, [])]
+        for block in self._root.children:
             if block.type == "heading":
-                sections.append((block, []))
+                self._sections.append((block, []))
             else:
-                self._check_closed(block)
-                sections[-1][1].append(block)
-        levels = [_level(heading) for heading, _ in sections]
-        # The one heading above all others is the title, which says nothing of a single note.
-        has_title = len(levels) > 2 and levels[1] < min(levels[2:])
-        path: dict[int, str] = {}
-        for number, (heading, body) in enumerate(sections):
-            if heading:
-                path = {level: words for level, words in path.items() if level < levels[number]}
-                path[levels[number]] = heading.children[0].content
-            context = list(path.values())[1 if has_title and number > 1 else 0 :]
-            rows = list(self._blocks(body, context))
-            is_leaf = number + 1 == len(levels) or levels[number + 1] <= levels[number]
-            if heading and is_leaf and not rows:
-                rows = list(_row(heading, context[:-1], context[-1]))  # the heading is the note
-            yield from rows
+                self._sections[-1][1].append(block)
+        headings = [heading for heading, _ in self._sections if heading]
+        levels = list(map(_level, headings))
+        self.has_headings = bool(headings)
+        # The one heading above all others is the title.
+        has_title = bool(levels) and levels[0] < min(levels[1:], default=2)
+        self._title = headings[0] if has_title and not self._has_preamble() else None
+        self.title = _inline(self._title) if self._title else ""
 
-    def _blocks(self, blocks: Sequence[Node], context: list[str]) -> Iterator[Row]:
-        waiting = deque(blocks)
+    def pieces(self) -> Iterator[Piece | Notice]:
+        """The context of each leaves out the title."""
+        yield from self._notices()
+        levels = [_level(heading) for heading, _ in self._sections]
+        path: dict[int, str] = {}
+        for number, (heading, body) in enumerate(self._sections):
+            is_named = heading is not None and heading is not self._title
+            if heading and is_named:
+                path = {level: words for level, words in path.items() if level < levels[number]}
+                path[levels[number]] = _inline(heading)
+            context = list(path.values())
+            pieces = list(self._blocks(body, context))
+            is_leaf = number + 1 == len(levels) or levels[number + 1] <= levels[number]
+            if heading and is_named and is_leaf and not body:
+                pieces = list(_piece(heading, context[:-1], context[-1]))  # the heading is the note
+            yield from (replace(piece, headings=context) for piece in pieces)
+
+    def _has_preamble(self) -> bool:
+        """A heading in the middle of a note is the title of no more than what follows it."""
+        return any(block.type in _LISTS for block in self._sections[0][1])
+
+    def _notices(self) -> Iterator[Notice]:
+        for block in self._root.walk(include_self=False):
+            if block.type == "paragraph":
+                for number, line in enumerate(self._source(block).split("\n"), _span(block)[0] + 1):
+                    if _INCLUDE.fullmatch(line.strip()):
+                        yield Notice(
+                            number, f"{line.strip()} is not followed; import that file too"
+                        )
+        for block in self._root.children[-1:]:
+            start, end = _span(block)
+            is_closed = end - start > 1 and self._lines[end - 1].strip().startswith(block.markup)
+            if block.type == "fence" and not is_closed:
+                yield Notice(start + 1, "this code block never ends, so it is read to the end")
+
+    def _blocks(self, blocks: Sequence[Node], context: list[str]) -> Iterator[Piece]:
+        waiting = deque(block for block in blocks if self._words(block))
         while waiting:
             block = waiting.popleft()
-            words = self._source(block)
-            if waiting and _introduces(block, words, waiting[0]):
-                introduced = list(self._block(waiting.popleft(), context, words))
-                yield from introduced or _row(block, context, words)
+            if block.type in (*_LISTS, "table"):
+                yield from self._listing(block, context, waiting)
+                continue
+            parts = [block]
+            while waiting and self._continues(parts[-1], waiting[0]):
+                parts.append(waiting.popleft())
+            words = self._joined(parts)
+            if parts[-1].type == "paragraph" and waiting and waiting[0].type in (*_LISTS, "table"):
+                lead_in = words if len(words) <= LEAD_IN_CHARACTERS else _last_sentence(words)
+                listed = list(self._listing(waiting.popleft(), [*context, lead_in], waiting))
+                is_label = lead_in == words and not words.rstrip("*_").endswith((".", "!", "。"))
+                yield from [] if is_label and listed else _piece(block, context, words)
+                yield from listed
             else:
-                yield from self._block(block, context, "")
+                yield from _piece(block, context, words)
 
-    def _block(self, block: Node, context: list[str], lead_in: str) -> Iterator[Row]:
-        if block.type in _LISTS:
-            for item in block.children:
-                yield from self._item(item, [*context, lead_in])
-        elif block.type == "table":
-            yield from self._table(block, [*context, lead_in])
-        elif block.type in _CODE:
-            yield from _row(block, context, f"{lead_in}\n{self._source(block)}")
-        elif block.type == "html_block":
-            words = _COMMENT.sub("", self._source(block))
-            if re.sub(r"</?\w+>", "", words).strip():
-                yield from _row(block, context, words)
-        elif block.type != "hr":
-            yield from _row(block, context, self._source(block))
+    def _continues(self, block: Node, following: Node) -> bool:
+        """Whether the second would be misread without the first, or the first without it."""
+        words = self._words(block)
+        if following.type in (*_LISTS, "table"):
+            return block.type == "paragraph" and bool(_REASON.match(words))
+        if following.type in _CODE or _REASON.match(self._words(following)):
+            return True
+        is_open = words.rstrip("*_").endswith((":", "："))
+        is_unfinished = following.type == "blockquote" and words[-1].isalnum()
+        return block.type == "paragraph" and (is_open or is_unfinished)
 
-    def _table(self, table: Node, context: list[str]) -> Iterator[Row]:
+    def _listing(self, block: Node, context: list[str], waiting: deque[Node]) -> Iterator[Piece]:
+        """A list or a table, with the reasons that follow it."""
+        pieces = list((self._table if block.type == "table" else self._list)(block, context))
+        reasons: list[Node] = []
+        while waiting and waiting[0].type not in _LISTS and _REASON.match(self._words(waiting[0])):
+            reasons.append(waiting.popleft())
+            while waiting and self._continues(reasons[-1], waiting[0]):
+                reasons.append(waiting.popleft())
+        if not reasons or not pieces:
+            yield from pieces or _piece(block, context, self._joined(reasons))
+        elif len(pieces) > 1 and len(self._source(block)) <= WHOLE_BULLET_CHARACTERS:
+            # The reason may be for the last item or for all of them.
+            yield from _piece(block, context, self._joined([block, *reasons]))
+        else:
+            yield from pieces[:-1]
+            yield replace(pieces[-1], words=f"{pieces[-1].words}\n\n{self._joined(reasons)}")
+
+    def _list(self, block: Node, context: list[str]) -> Iterator[Piece]:
+        numbers = [item.info for item in block.children]
+        if block.type == "ordered_list" and len(set(numbers)) == 1:  # each is written "1."
+            numbers = [str(int(numbers[0]) + place) for place in range(len(numbers))]
+        pieces: list[Piece] = []
+        for item, number in zip(block.children, numbers, strict=True):
+            words = self._words(item)
+            if pieces and not number and _REASON.match(words):
+                pieces[-1] = replace(pieces[-1], words=f"{pieces[-1].words}\n{words}")
+            else:
+                pieces += self._item(item, context, f"{number}. " if number else "")
+        yield from pieces
+
+    def _item(self, item: Node, context: list[str], number: str) -> Iterator[Piece]:
+        words = self._words(item)
+        nested = any(child.type in _LISTS for child in item.children)
+        if not nested or len(words) <= WHOLE_BULLET_CHARACTERS:
+            yield from _piece(item, context, words and number + words)
+            return
+        first, *rest = item.children
+        if first.type != "paragraph":
+            yield from self._blocks(item.children, [*context, number])
+            return
+        head = self._words(first)
+        if len(head) > LEAD_IN_CHARACTERS:
+            yield from _piece(first, context, number + head)
+            head = _last_sentence(head)
+        pieces = list(self._blocks(rest, [*context, number + head]))
+        yield from pieces or _piece(first, context, number + head)
+
+    def _table(self, table: Node, context: list[str]) -> Iterator[Piece]:
         head, *body = (row for part in table.children for row in part.children)
-        names = [cell.children[0].content for cell in head.children]
-        rows: list[Row] = []
+        names = list(map(_inline, head.children))
+        pieces: list[Piece] = []
         for row in body:
-            cells = zip(names, (cell.children[0].content for cell in row.children), strict=False)
+            cells = zip(names, map(_inline, row.children), strict=False)
             words = "; ".join(f"{name}: {cell}" if name else cell for name, cell in cells if cell)
             # Markdown drops the cells that a row has too many, as where code holds a pipe.
             written = self._source(row)
             fits = len(re.findall(r"(?<!\\)\|", written.strip("|"))) < len(names)
-            rows += _row(row, context, words if fits else written)
-        yield from rows or _row(head, context, "; ".join(filter(None, names)))
+            pieces += _piece(row, context, words if fits else written)
+        yield from pieces or _piece(head, context, "; ".join(filter(None, names)))
 
-    def _item(self, item: Node, context: list[str]) -> Iterator[Row]:
-        words = self._source(item)
-        nested = any(child.type in _LISTS for child in item.children)
-        if not nested or len(words) <= WHOLE_BULLET_CHARACTERS:
-            yield from _row(item, context, words)
-            return
-        first, *rest = item.children
-        if first.type == "paragraph" and len(head := self._source(first)) <= LEAD_IN_CHARACTERS:
-            yield from self._blocks(rest, [*context, head])
-        else:
-            yield from self._blocks(item.children, context)
+    def _joined(self, blocks: Sequence[Node]) -> str:
+        gaps = ("\n" if block.type in (*_CODE, *_LISTS) else "\n\n" for block in blocks)
+        return "".join(g + self._words(b) for g, b in zip(gaps, blocks, strict=True)).lstrip("\n")
+
+    def _words(self, block: Node) -> str:
+        """What the block says: nothing, if it is only markup or points to another file."""
+        words = self._source(block)
+        if block.type == "html_block":
+            words = _COMMENT.sub(lambda found: "" if found[1] is None else found[0], words)
+            return words.strip() if re.sub(r"</?\w+>", "", words).strip() else ""
+        if block.type in ("paragraph", "list_item"):
+            lines = words.split("\n")
+            is_plain = all(child.type in ("inline", "paragraph") for child in block.children)
+            return "\n".join(line for line in lines if not (is_plain and _is_pointer(line))).strip()
+        is_blank = block.type == "fence" and not (block.content + block.info).strip()
+        return "" if block.type == "hr" or is_blank else words
 
     def _source(self, block: Node) -> str:
         """The block as written, without the bullet in front of it."""
@@ -129,31 +232,25 @@ class _Document:
             return f"{first.strip()}\n{textwrap.dedent(chr(10).join(rest))}".strip()
         return textwrap.dedent("\n".join([first, *rest])).strip("\n")
 
-    def _check_closed(self, block: Node) -> None:
-        """An open fence would swallow the rest of the file into one memory."""
-        start, end = _span(block)
-        if block.type == "fence" and not (
-            end - start > 1 and self._lines[end - 1].strip().startswith(block.markup)
-        ):
-            raise fault(self._name, start + 1, f"this code block never ends; add {block.markup}")
+
+def _is_pointer(line: str) -> bool:
+    return bool(_INCLUDE.fullmatch(line.strip()) or _EMBED.fullmatch(line.strip()))
 
 
-def _introduces(block: Node, words: str, following: Node) -> bool:
-    is_label = words.rstrip("*_").endswith((":", "：")) or _BOLD_LINE.fullmatch(words)
-    if block.type != "paragraph" or not is_label:
-        return False
-    repeated = following.type in (*_LISTS, "table") and len(words) <= LEAD_IN_CHARACTERS
-    return repeated or following.type in _CODE
+def _last_sentence(paragraph: str) -> str:
+    *before, last = sentences(" ".join(paragraph.split()))
+    while before and (last[0].islower() or len(last) < _FRAGMENT_CHARACTERS):  # as after "e.g."
+        last = f"{before.pop()} {last}"
+    return last
 
 
-def _row(block: Node, context: list[str], words: str) -> Iterator[Row]:
-    if not words.strip():
-        return
-    labels = (re.sub(r"[:：]([*_]*)$", r"\1", " ".join(label.split())) for label in context)
-    prefix = " > ".join(filter(None, labels))
-    gap = "\n" if words.startswith(("\n", "```", "~~~")) else " "
-    text = f"{prefix}:{gap}{words.lstrip(chr(10))}" if prefix else words
-    yield Row(_span(block)[0] + 1, {"text": text})
+def _piece(block: Node, context: list[str], words: str) -> Iterator[Piece]:
+    if words.strip():
+        yield Piece(_span(block)[0] + 1, context, words)
+
+
+def _inline(block: Node) -> str:
+    return block.children[0].content.replace(_NO_COMMENT, "<!--")
 
 
 def _level(heading: Node | None) -> int:

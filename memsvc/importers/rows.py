@@ -21,7 +21,7 @@ ALIASES = {
     "tags": ("tag", "labels"),
     "session_id": ("session",),
     "occurred_at": ("occurred", "timestamp", "datetime", "date", "when", "created_at", "created"),
-    "expires_at": ("expires", "expiry"),
+    "expires_at": ("expires", "expiry", "expiration_date"),
     "pinned": ("pin",),
 }
 _YES = {"true", "t", "yes", "y", "1", "1.0", "x", "on", "wahr", "ja", "vrai", "oui", "verdadero"}
@@ -36,6 +36,18 @@ class Row:
 
     line: int
     values: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A warning about a line of a file that is read all the same."""
+
+    line: int
+    message: str
+
+
+class NoEntries(InvalidArgument):
+    """A file that is sound, but holds nothing to import."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +92,12 @@ def field_names(names: Iterable[str]) -> dict[str, str]:
     return found
 
 
+def with_text_from(values: Mapping[str, Any], column: str) -> dict[str, Any]:
+    """The values, with the column or key that the user named as their `text`."""
+    names = {"text": "metadata.text", plain_name(column): "text"}
+    return {names.get(plain_name(name), name): value for name, value in values.items()}
+
+
 def sort_values(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The values that are fields of an entry, under the fields' names, and all the others."""
     names = field_names(values)
@@ -93,8 +111,6 @@ def to_entry(
     fields: Mapping[str, Any], others: Mapping[str, Any], order: DateOrder | None
 ) -> Entry:
     """Values that are no field of an entry are kept as its metadata."""
-    if "text" not in fields:
-        raise InvalidArgument("no text; give this entry a `text`, or remove it")
     entry = {"text": _stripped(fields["text"]), "metadata": _metadata(fields, others)}
     for name, value in fields.items():
         if name in ("source", "key"):

@@ -1,0 +1,69 @@
+"""ChatGPT's `conversations.json`."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from memsvc.importers.chats.conversation import (
+    Conversation,
+    Message,
+    Record,
+    inner,
+    is_set,
+    kind,
+    message,
+    text_of,
+)
+
+_CITATION = re.compile(" ?\ue200(?:file)?cite\ue202[^\ue200\ue201]*\ue201")
+
+
+def recognises(record: Any) -> bool:
+    return any("message" in inner(node) for node in inner(record, "mapping").values())
+
+
+def read(records: Iterable[Any], passed: Counter[str]) -> Iterator[Conversation]:
+    for record in records:
+        if not inner(record, "mapping"):
+            passed["unknown record"] += 1
+        elif is_set(record.get("is_do_not_remember")):
+            passed["marked do not remember"] += 1
+        else:
+            session_id = record.get("conversation_id") or record.get("id") or ""
+            yield Conversation(str(session_id), list(_messages(record, passed)))
+
+
+def _messages(record: Record, passed: Counter[str]) -> Iterator[Message]:
+    latest = None
+    for said in _branch(record, passed):
+        content, metadata = inner(said, "content"), inner(said, "metadata")
+        if is_set(metadata.get("is_visually_hidden_from_conversation")):
+            passed["hidden"] += 1
+        elif said.get("recipient") not in (None, "all"):
+            passed["tool call"] += 1
+        elif content.get("content_type") not in (None, "text", "multimodal_text"):
+            passed[kind("content", content["content_type"])] += 1
+        else:
+            words = _CITATION.sub("", text_of(content.get("parts")))
+            time = said.get("create_time") or record.get("create_time")
+            for each in message(inner(said, "author").get("role"), words, time, passed):
+                # A reply is often stamped before its question.
+                latest = max(filter(None, (latest, each["created_at"])), default=None)
+                each["created_at"] = latest
+                yield each
+
+
+def _branch(record: Record, passed: Counter[str]) -> list[Record]:
+    """The messages from the root to the current node. Edits and retries leave other branches."""
+    nodes = {name: inner(node) for name, node in record["mapping"].items()}
+    name = str(record.get("current_node"))
+    if name not in nodes:
+        parents = {str(node.get("parent")) for node in nodes.values()}
+        name = next((each for each in reversed(nodes) if each not in parents), "")
+    branch = []
+    while node := nodes.pop(name, None):
+        branch.append(inner(node, "message"))
+        name = str(node.get("parent"))
+    passed.update("on another branch" for node in nodes.values() if node.get("message"))
+    return [said for said in reversed(branch) if said]

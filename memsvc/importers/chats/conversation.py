@@ -1,0 +1,88 @@
+"""What the readers of chats give, and what they share."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal, NotRequired, TypedDict
+
+from memsvc.errors import InvalidArgument
+from memsvc.importers.dates import read_date
+
+Record = Mapping[str, Any]
+_TEXT_PARTS = (None, "text", "input_text", "output_text", "audio_transcription")
+
+
+class Message(TypedDict):
+    role: Literal["user", "assistant"]
+    content: str
+    created_at: datetime | None
+    name: NotRequired[str]
+
+
+@dataclass(frozen=True)
+class Conversation:
+    session_id: str
+    messages: list[Message]
+
+
+# Reads the records of a file, and counts what it passes over, by kind.
+Reader = Callable[[Iterable[Any], Counter[str]], Iterator[Conversation]]
+
+
+def message(role: object, content: str, time: object, passed: Counter[str]) -> Iterator[Message]:
+    """The message, if it is a user's or an assistant's and has words."""
+    speaker = str(role).strip().lower()
+    if speaker not in ("user", "human", "assistant"):
+        passed[kind("role", role)] += 1
+    elif content.strip():
+        yield Message(
+            role="assistant" if speaker == "assistant" else "user",
+            content=content.strip(),
+            created_at=_moment(time, passed),
+        )
+    else:
+        passed["no text"] += 1
+
+
+def text_parts(content: object) -> list[str]:
+    """The words of a message that is a string, or parts among which are images and tool calls."""
+    parts = content if isinstance(content, list) else [content]
+    texts = (
+        part.get("text")
+        if isinstance(part, dict) and part.get("type", part.get("content_type")) in _TEXT_PARTS
+        else part
+        for part in parts
+    )
+    return [text for text in texts if isinstance(text, str) and text.strip()]
+
+
+def text_of(content: object) -> str:
+    return "\n\n".join(text_parts(content))
+
+
+def inner(record: object, *keys: str) -> Record:
+    """The object under these keys. These formats drift, so anything else counts as an empty one."""
+    for key in keys:
+        record = record.get(key) if isinstance(record, dict) else None
+    return record if isinstance(record, dict) else {}
+
+
+def is_set(flag: object) -> bool:
+    return str(flag).lower() in ("true", "1")
+
+
+def kind(what: str, name: object) -> str:
+    """A label to count under. It never holds a message's words."""
+    is_name = isinstance(name, str) and len(name) <= 40 and " " not in name
+    return f"{what} {name}" if is_name else f"unknown {what}"
+
+
+def _moment(time: object, passed: Counter[str]) -> datetime | None:
+    if not time:
+        return None
+    with suppress(InvalidArgument):
+        return read_date(str(time), "time", None)
+    passed["unreadable time"] += 1
+    return None

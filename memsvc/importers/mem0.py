@@ -1,0 +1,59 @@
+"""Mem0's memories as entries: those of `get_all`, and the Markdown export of its plugin."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from memsvc.importers.front_matter import Properties, flat, front_matter
+from memsvc.importers.rows import Row
+
+_MARKS = {"hash", "user_id", "agent_id", "run_id", "categories"}
+# As metadata, these would keep every memory apart from its repeats.
+_BOOKKEEPING = {"id", "hash", "updated_at", "structured_attributes", "score", "confidence"}
+
+
+def entry(record: Mapping[str, Any]) -> dict[str, Any] | None:
+    """`None` if the record is not Mem0's."""
+    if "text" in record or not ({"id", "memory"} <= record.keys() and record.keys() & _MARKS):
+        return None
+    names = {"categories": "tags", "run_id": "session_id"}
+    values = {
+        names[name] if name in names and names[name] not in record else name: value
+        for name, value in record.items()
+        if name not in _BOOKKEEPING
+    }
+    text, owner = record["memory"], record.get("user_id") or record.get("agent_id")
+    if owner and isinstance(text, str) and text.strip():  # "Is allergic to sesame" names nobody
+        values["memory"] = f"{owner}: {text.strip()}"
+    return values
+
+
+def is_export(text: str) -> bool:
+    """A note can have an id and a date too, but it has them once."""
+    blocks = _blocks(text)
+    properties, start, _ = next(blocks, (None, 0, 0))
+    if not properties or text[:start].strip():
+        return False
+    return {"confidence", "categories"} <= properties.keys() or next(blocks, None) is not None
+
+
+def read_export(text: str) -> Iterator[Row]:
+    blocks = list(_blocks(text))
+    line, counted = 1, 0
+    stops = [start for _, start, _ in blocks[1:]] + [len(text)]
+    for (properties, start, end), stop in zip(blocks, stops, strict=True):
+        line, counted = line + text.count("\n", counted, start), start
+        values = {n: ", ".join(flat(v)) for n, v in properties.items() if n not in _BOOKKEEPING}
+        tags = ",".join(values.pop(name, "") for name in ("type", "categories", "tags"))
+        yield Row(line, values | {"text": text[end:stop], "tags": tags})
+
+
+def _blocks(text: str) -> Iterator[tuple[Properties, int, int]]:
+    """The front matter of each memory, with its start and its end."""
+    end = 0
+    for rule in re.finditer(r"(?m)^---", text):
+        if rule.start() >= end:
+            properties, after = front_matter(text, rule.start())
+            if {"id", "created_at"} <= properties.keys():
+                end = after
+                yield properties, rule.start(), end

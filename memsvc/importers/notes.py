@@ -1,0 +1,187 @@
+"""A note as a whole: the title, scope, date and tags that each of its pieces keeps."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date
+from pathlib import PurePosixPath
+
+from memsvc.errors import InvalidArgument
+from memsvc.importers.dates import DateOrder, read_date
+from memsvc.importers.front_matter import Properties, flat, front_matter
+from memsvc.importers.markdown import LEAD_IN_CHARACTERS, Document, labelled
+from memsvc.importers.rows import Notice, Row, plain_name
+
+# These names say what kind of file it is. What it is about is its folder.
+_GENERIC = {"claude", "claudelocal", "agents", "gemini", "copilotinstructions", "cursorrules"}
+_GENERIC |= {"windsurfrules", "clinerules", "readme", "index", "memory", "notes", "skill", "rule"}
+_GLOBS = ("globs", "paths", "applyto")
+_EVERY_FILE = {"*", "**", "**/*", "*.*", "**/*.*"}
+_BOOKKEEPING = ("permalink", "cssclass", "cssclasses", "alwaysapply", "nodetype", "originsessionid")
+_BOOKKEEPING_TIMES = ("updated", "modified", "datemodified", "lastmod")  # editors keep these
+_DAY = re.compile(
+    r"(?<!\d)((?:19|20)\d\d)([-_./ ]?)(\d\d)\2(\d\d)(?!\d)|(?<!\d)(20\d\d)(\d\d)(\d\d)"
+)
+# The lines of a decision record.
+_DATE_LINE = re.compile(r"(?im)^[-*_ ]*date[*_]*:[*_ ]*(\d{4}-\d\d-\d\d)[*_ ]*$")
+_NOT_IN_FORCE = re.compile(
+    r"(?im)^[-*_# ]*status[\W_]{1,9}(superseded|superceded|deprecated|rejected|proposed)\b"
+)
+
+
+def file_label(path: PurePosixPath, is_ambiguous: bool) -> str:
+    """What a file's place in its folder says of its subject."""
+    if plain_name(path.stem) in _GENERIC:
+        return "/".join(path.parent.parts)
+    return "/".join([*path.parent.parts, path.stem]) if is_ambiguous else path.stem
+
+
+def read_note(text: str, path: str, label: str, order: DateOrder | None) -> Iterator[Row | Notice]:
+    """`label` is the file's `file_label`."""
+    properties, end = front_matter(text)
+    front = _Front(properties)
+    body = "\n" * text.count("\n", 0, end) + text[end:]
+    document = Document(body)
+    is_one_memory = front.is_agent_memory() and not document.has_headings
+
+    title = front.text("title") or front.text("name")
+    if title and "/" in label:
+        label = label.rpartition("/")[0] if _says(title, label.rpartition("/")[2]) else label
+    elif title:
+        label = ""
+    titles = _distinct([label, title, document.title])
+    if front.is_rule() and not (document.title and front.peek(*_GLOBS)):
+        titles += [front.text("description", LEAD_IN_CHARACTERS)]
+    status = _NOT_IN_FORCE.search(f"status: {front.peek('status')}\n{body}")
+    remarks = filter(None, [status and status[1].lower(), front.scope()])
+    context = [*filter(None, titles)]
+    if remark := "; ".join(remarks):
+        context[-1:] = [f"{context[-1]} ({remark})" if context else remark]
+
+    tags = [*front.tags(), *([front.text("type")] if is_one_memory else [])]
+    day = front.date(order, "date") or _day_in_name(path, order)
+    day = day or front.date(order, "created", "createdat", "datecreated", "creationdate")
+    day = day or _day(document.title) or ((line := _DATE_LINE.search(body)) and _day(line[1]))
+    yield from front.notices
+
+    def row(line: int, words: str, section_day: str | None = None) -> Row:
+        return Row(line, {"text": words, "tags": tags, "occurred_at": section_day or day})
+
+    if is_one_memory:
+        summary = front.text("description")
+        words = "\n\n".join(filter(None, [*_distinct([summary, body.strip()]), front.rest()]))
+        yield row(1, labelled(context, words))
+        return
+    if facts := front.rest():
+        yield row(1, labelled(context, facts))
+    is_empty = not facts
+    for piece in document.pieces():
+        if isinstance(piece, Notice):
+            yield piece
+            continue
+        is_empty = False
+        section_day = next(filter(None, map(_day_of_heading, reversed(piece.headings))), None)
+        yield row(piece.line, labelled([*context, *piece.context], piece.words), section_day)
+    if is_empty and (title or document.title):
+        yield row(1, " > ".join(context))  # the heading is the note
+
+
+class _Front:
+    """Hands out properties by their meaning. Those that nobody takes are the note's own facts."""
+
+    def __init__(self, properties: Properties) -> None:
+        nested = properties.get("metadata")
+        if isinstance(nested, dict):
+            properties = nested | {n: v for n, v in properties.items() if n != "metadata"}
+        self._left = properties
+        self.notices: list[Notice] = []
+
+    def peek(self, *meanings: str) -> str:
+        return ", ".join(flat([self._left[name] for name in self._names(meanings)]))
+
+    def text(self, meaning: str, most: int | None = None) -> str:
+        words = self.peek(meaning)
+        return "" if most and len(words) > most else ", ".join(self._take(meaning))
+
+    def tags(self) -> list[str]:
+        tags = []
+        for words in self._take("tags", "tag"):
+            tags += re.split(r"[,;]|\s(?=#)", words)
+        return [bare for tag in tags if (bare := tag.strip(" #[]\"'"))]
+
+    def date(self, order: DateOrder | None, *meanings: str) -> str | None:
+        for name in self._names(meanings):
+            if words := ", ".join(flat(self._left[name])):
+                try:
+                    moment = read_date(words, name, order)
+                except InvalidArgument as error:
+                    self.notices.append(Notice(1, f"{error}; it is kept as text"))
+                else:
+                    del self._left[name]
+                    return moment.isoformat()
+        return None
+
+    def is_agent_memory(self) -> bool:
+        """A file of Claude Code's memory folder."""
+        return all(map(self.peek, ("name", "description", "type")))
+
+    def is_rule(self) -> bool:
+        """A rule that holds only where its description or its globs say."""
+        return bool(self._names((*_GLOBS, "alwaysapply"))) and not self._always_applies()
+
+    def scope(self) -> str:
+        is_scoped, globs = self.is_rule(), ", ".join(self._take(*_GLOBS))
+        is_narrow = not _EVERY_FILE & {glob.strip(" \"'[]") for glob in globs.split(",")}
+        return f"for files {globs}" if is_scoped and globs and is_narrow else ""
+
+    def rest(self) -> str:
+        self._take(*_BOOKKEEPING, *_BOOKKEEPING_TIMES, *["type"] * (self.peek("type") == "note"))
+        return "; ".join(flat(self._left))
+
+    def _always_applies(self) -> bool:
+        return self.peek("alwaysapply").lower() == "true"
+
+    def _names(self, meanings: tuple[str, ...]) -> list[str]:
+        return [name for name in self._left if plain_name(name) in meanings]
+
+    def _take(self, *meanings: str) -> list[str]:
+        return list(flat([self._left.pop(name) for name in self._names(meanings)]))
+
+
+def _distinct(texts: list[str]) -> list[str]:
+    """Without each text whose words a later one has too."""
+    return [
+        text
+        for place, text in enumerate(texts)
+        if text and not any(_says(later, text) for later in texts[place + 1 :])
+    ]
+
+
+def _says(text: str, other: str) -> bool:
+    words, other_words = (
+        {word.lstrip("0") for word in re.findall(r"[^\W_]+", each.casefold())}
+        for each in (text, other)
+    )
+    return bool(other_words) and other_words <= words
+
+
+def _day(text: str) -> str | None:
+    if found := _DAY.search(text):
+        with suppress(ValueError):
+            return date(*map(int, filter(str.isdigit, found.groups("")))).isoformat()
+    return None
+
+
+def _day_of_heading(heading: str) -> str | None:
+    """A journal or a change log has a section for each day."""
+    return _day(heading) if _DAY.match(heading.lstrip("[")) else None
+
+
+def _day_in_name(path: str, order: DateOrder | None) -> str | None:
+    stem = PurePosixPath(path).stem
+    if day := _day(stem) or _day(path):
+        return day
+    if re.search(r"(?<!\d)(?:19|20)\d\d(?!\d)", stem):
+        with suppress(InvalidArgument):
+            return read_date(stem, "name", order).isoformat()
+    return None

@@ -1,0 +1,116 @@
+"""What the user names: a file, a folder or stdin."""
+
+import hashlib
+import os
+import shutil
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path, PurePosixPath
+from typing import NoReturn
+
+from memsvc.errors import InvalidArgument
+from memsvc.importers.chats import find_chats
+from memsvc.importers.files import (
+    STDIN,
+    SUFFIXES,
+    Contents,
+    NotText,
+    Options,
+    Place,
+    read_file,
+    source_name,
+)
+from memsvc.importers.loading import IMPORT_SESSION
+from memsvc.importers.rows import NoEntries
+
+_IN_A_FOLDER = {*SUFFIXES, ".txt", ".text", ".rst"}
+
+
+def read_path(name: str, options: Options, scratch: ExitStack) -> Contents:
+    """`-` is stdin. Chats are read again later, so a pipe is copied to a file in `scratch`."""
+    path = Path(name)
+    try:
+        if not name:
+            raise InvalidArgument("a path is empty; for the current folder, say .")
+        if name != "-" and path.is_dir():
+            return _read_folder(path, options)
+        if name == "-" or not path.is_file():
+            pipe = sys.stdin.buffer if name == "-" else scratch.enter_context(path.open("rb"))
+            path = Path(scratch.enter_context(tempfile.TemporaryDirectory()), path.name)
+            with path.open("wb") as copy:
+                shutil.copyfileobj(pipe, copy)
+        return _read(path, STDIN if name == "-" else name, options, None)
+    except OSError as error:
+        raise InvalidArgument(f"cannot read {error.filename or name}: {error.strerror}") from None
+
+
+def session_of(name: str, origin: str | None) -> str:
+    """The session that tells the writes of this file or folder from those of any other.
+
+    It is empty for a pipe, which has no place to be known by.
+    """
+    if origin:
+        return IMPORT_SESSION + origin
+    path = Path(name).resolve()
+    if name == "-" or not (path.is_file() or path.is_dir()):
+        return ""
+    place = hashlib.blake2b(os.fsencode(path), digest_size=5).hexdigest()
+    return f"{IMPORT_SESSION}{source_name(path.name)[:50]}:{place}"
+
+
+def _read(path: Path, name: str, options: Options, place: Place | None) -> Contents:
+    is_note = SUFFIXES.get(path.suffix.lower()) == "notes"
+    if not (options.format or options.text_column or is_note):
+        passed: Counter[str] = Counter()
+        if chats := find_chats(lambda: path.open("rb"), name, options.encoding, passed):
+            return Contents(chats=chats, passed_over=passed)
+    return read_file(path.read_bytes(), name, options, place)
+
+
+def _read_folder(folder: Path, options: Options) -> Contents:
+    contents = Contents()
+    paths = list(_files(folder, contents))
+    stems = Counter(path.stem.casefold() for path in paths)
+    for path in paths:
+        place = Place(PurePosixPath(path.relative_to(folder)), stems[path.stem.casefold()] > 1)
+        try:
+            contents.add(_read(path, str(path), options, place))
+        except NotText:
+            contents.passed_over["binary file"] += 1
+            contents.unread.add(source_name(place.path))
+        except NoEntries as error:
+            contents.warnings.append(str(error))
+            if SUFFIXES.get(path.suffix.lower(), "notes") != "notes":
+                contents.unread.add(source_name(place.path))
+    if not contents.notes and not contents.chats:
+        kinds = ", ".join(f"{kind} ({n:,})" for kind, n in contents.passed_over.most_common(5))
+        why = contents.warnings[:3] + [f"passed over: {kinds}"] * bool(kinds)
+        raise NoEntries("; ".join([f"{folder} holds nothing to import", *why]))
+    return contents
+
+
+def _files(folder: Path, contents: Contents) -> Iterator[Path]:
+    """Those to read, in the order of their paths. The others are counted in `contents`."""
+    for parent, folders, files in os.walk(folder, onerror=_fail):
+        links = [name for name in folders if Path(parent, name).is_symlink()]
+        contents.passed_over.update("hidden folder" for name in folders if name.startswith("."))
+        contents.passed_over.update("link to a folder" for name in links if name[0] != ".")
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for path in sorted(Path(parent, name) for name in files):
+            if path.name.startswith((".", "~$")):
+                contents.passed_over["hidden file"] += 1
+            elif path.suffix.lower() not in _IN_A_FOLDER:
+                contents.passed_over[f"{path.suffix.lower() or 'other'} file"] += 1
+            elif path.is_file():
+                yield path
+            else:
+                contents.warnings.append(f"{path} is a broken link, or no file")
+                contents.unread.add(source_name(path.relative_to(folder).as_posix()))
+
+
+def _fail(error: OSError) -> NoReturn:
+    """A folder that cannot be listed must not look as if its files were deleted."""
+    raise error

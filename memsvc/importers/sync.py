@@ -1,0 +1,209 @@
+"""Making the store follow a file or a folder.
+
+Its writes are the sightings in its session, so the store itself says what an earlier run wrote.
+Only those are ever forgotten: a memory that another source also said stays.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from memsvc.api import limits, records
+from memsvc.client import Client
+from memsvc.importers.loading import Tally, load, write
+from memsvc.importers.rows import Note
+from memsvc.text.content_hash import text_hash, wording_hash
+from memsvc.v1.memory_pb2 import Entry
+from memsvc.v1.record_pb2 import Edit, Record, Witness, Wording
+
+
+class _Fact(NamedTuple):
+    """What makes two writes one memory."""
+
+    digest: bytes
+    key: str
+    metadata: frozenset[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A write of an earlier run."""
+
+    fact: _Fact
+    text: str
+    record: Record
+    witness: Witness
+
+    @property
+    def unit(self) -> tuple[str, str]:
+        """Forget removes all that a source wrote to a memory, or none of it."""
+        return self.record.id, self.witness.source
+
+    @property
+    def is_alone(self) -> bool:
+        return len(records.witnesses(self.record)) == 1 and not self.record.edits
+
+
+@dataclass
+class Changes:
+    session_id: str
+    unchanged: int = 0
+    to_write: list[Note] = field(default_factory=list)
+    retired: list[Sighting] = field(default_factory=list)  # their words are in no file now
+    # These are written again, as for a new tag or file name, and their memories must outlive that.
+    carried: list[tuple[Sighting, Note]] = field(default_factory=list)
+    to_forget: set[tuple[str, str]] = field(default_factory=set)
+
+
+def compare(
+    client: Client, notes: Sequence[Note], session_id: str, unread: Collection[str]
+) -> Changes:
+    """What `apply` would do. What came from the `unread` sources is left as it is."""
+    now = time.time_ns() // 1000
+    wanted = defaultdict(list)
+    for note in notes:
+        if note.session_id == session_id and _expiry(note.entry) > now:
+            wanted[_fact(note.entry), note.entry.source].append(note)
+    held = [each for each in _sightings(client, session_id) if each.witness.source not in unread]
+    changes = Changes(session_id)
+
+    current: dict[tuple[_Fact, str], list[Sighting]] = defaultdict(list)
+    for sighting in held:
+        same = wanted.get(slot := (sighting.fact, sighting.witness.source))
+        is_spare = same and sighting.record.keep_separate and len(current[slot]) >= len(same)
+        if same and _agrees(sighting, same) and not is_spare:
+            current[slot].append(sighting)
+        else:
+            changes.to_forget.add(sighting.unit)
+    settled: set[int] = set()
+    for slot, sightings in current.items():
+        staying = sum(each.unit not in changes.to_forget for each in sightings)
+        if staying >= max(sum(note.entry.keep_separate for note in wanted[slot]), 1):
+            settled.update(map(id, wanted[slot]))
+    # Which value of a key is live depends on all of them.
+    open_keys = {note.entry.key for note in notes if id(note) not in settled} - {""}
+    changes.to_write = [n for n in notes if id(n) not in settled or n.entry.key in open_keys]
+    changes.unchanged = len(notes) - len(changes.to_write)
+
+    new = [note for same in wanted.values() for note in same if id(note) not in settled]
+    by_fact = {fact: same[0] for (fact, _), same in wanted.items()}
+    renamed = _Renamed(held, new, {note.entry.source for note in notes})
+    for sighting in (each for each in held if each.unit in changes.to_forget):
+        successor = by_fact.get(sighting.fact) or renamed.successor(sighting)
+        if successor is None:
+            changes.retired += [sighting] * (sighting.witness.source != session_id)
+        elif _can_carry(sighting, successor, now):
+            changes.carried.append((sighting, successor))
+    return changes
+
+
+def apply(client: Client, changes: Changes, progress: Callable[[int, int], None]) -> Tally:
+    """Forgets first, or an edited line would fold into the line that it replaces.
+
+    Meanwhile a stand-in sighting, whose source is the session, holds each memory that is carried
+    over. The next run finds and removes any that an interruption leaves.
+    """
+    session_id, stand_ins = changes.session_id, []
+    for sighting, note in changes.carried:
+        if sighting.fact != _fact(note.entry):
+            client.update(sighting.record.id, text=note.entry.text, source=session_id)
+        if not note.entry.HasField("occurred_at"):
+            note.entry.occurred_at.FromMicroseconds(sighting.witness.last_us)
+        stand_in = Entry()
+        stand_in.CopyFrom(note.entry)
+        stand_in.source, stand_in.pinned = session_id, False
+        del stand_in.tags[:], stand_in.supersedes[:]
+        stand_ins.append(Note(note.place, stand_in, session_id))
+    write(client, stand_ins, lambda done, total: None)
+
+    by_source = defaultdict(list)
+    for memory_id, source in sorted(changes.to_forget):
+        by_source[source].append(memory_id)
+    has_stand_ins = bool(by_source.pop(session_id, None) or stand_ins)
+    for source, ids in by_source.items():
+        for start in range(0, len(ids), limits.IDS):
+            some = ids[start : start + limits.IDS]
+            client.forget(some, source=source or None, session_id=session_id)
+
+    tally = load(client, changes.to_write, progress)
+    if has_stand_ins:
+        tally.total_memories = client.forget(source=session_id).total_memories
+    tally.skipped += changes.unchanged
+    return tally
+
+
+class _Renamed:
+    """Pairs the pieces of a file that is gone with those of a new one, whatever their names."""
+
+    def __init__(self, held: list[Sighting], new: list[Note], sources: set[str]) -> None:
+        known = {sighting.witness.source for sighting in held}
+        self._sources = sources
+        self._notes = {
+            _unnamed(note.entry.text, note.entry.source): note
+            for note in new
+            if note.entry.source not in known and not (note.entry.key or note.entry.metadata)
+        }
+
+    def successor(self, sighting: Sighting) -> Note | None:
+        source, fact = sighting.witness.source, sighting.fact
+        if source in self._sources or fact.key or fact.metadata or not sighting.is_alone:
+            return None
+        return self._notes.pop(_unnamed(sighting.text, source), None)
+
+
+def _unnamed(text: str, source: str) -> str:
+    path = PurePosixPath(source)
+    names = (f"{path.parent}/{path.stem}", path.stem, str(path.parent))
+    name = next((name for name in names if text.startswith(name)), None)
+    return text[len(name) :].lstrip(" >:") if name else text
+
+
+def _sightings(client: Client, session_id: str) -> Iterator[Sighting]:
+    """Also those of memories that were corrected or replaced since, which must not come back."""
+    for item in client.export():
+        record = item.memory
+        metadata = frozenset(record.metadata.items())
+        wordings: list[Wording | Edit] = [*record.wordings, *record.edits]
+        for wording in wordings:
+            for witness in wording.witnesses:
+                if session_id in (witness.session_id, witness.source):
+                    if isinstance(wording, Edit):
+                        text, digest = wording.text, text_hash(wording.text)
+                    else:
+                        text, digest = records.words_of(wording), wording_hash(wording)
+                    yield Sighting(_Fact(digest, record.key, metadata), text, record, witness)
+
+
+def _agrees(sighting: Sighting, notes: list[Note]) -> bool:
+    """Whether the store has the tags, pin and times that the file gives these words."""
+    witness, entries = sighting.witness, [note.entry for note in notes]
+    pinned = any(entry.pinned for entry in entries)
+    times = [e.occurred_at.ToMicroseconds() for e in entries if e.HasField("occurred_at")]
+    is_dated = len(times) == len(entries)
+    expires, held_until = max(map(_expiry, entries)), records.expiry(sighting.record)
+    return (
+        set(witness.tags) == {tag for entry in entries for tag in entry.tags}
+        and witness.pinned <= pinned <= sighting.record.pinned
+        # The times of a key's value may be spread over its history.
+        and (not is_dated or {witness.first_us, witness.last_us} <= set(times))
+        and (not is_dated or bool(sighting.record.key) or witness.last_us == max(times))
+        and (held_until == expires if sighting.is_alone else held_until >= expires)
+    )
+
+
+def _can_carry(sighting: Sighting, note: Note, now: int) -> bool:
+    """A repeat finds only a live memory that merges, and cannot shorten its life."""
+    record = sighting.record
+    merges = not (record.keep_separate or note.entry.keep_separate)
+    return records.is_live(record, now) and merges and records.expiry(record) <= _expiry(note.entry)
+
+
+def _fact(entry: Entry) -> _Fact:
+    return _Fact(text_hash(entry.text), entry.key, frozenset(entry.metadata.items()))
+
+
+def _expiry(entry: Entry) -> int:
+    return entry.expires_at.ToMicroseconds() if entry.HasField("expires_at") else records.NEVER
