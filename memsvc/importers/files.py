@@ -25,6 +25,8 @@ from memsvc.importers.rows import (
     Notice,
     Row,
     at_line,
+    field_names,
+    plain_name,
     scalar_text,
     sort_values,
     to_entry,
@@ -163,8 +165,10 @@ def _checked(found: Iterable[Row | Notice], name: str, source: str, options: Opt
             contents.warnings.append(f"{name}, line {row.line}: no text, so it is skipped")
             keys |= dict.fromkeys(row.values)
     if not rows:
+        problem = contents.warnings[0] if contents.warnings else f"{name} has no text"
         question = f"; which of {', '.join(keys)[:200]} is the text? Name it with --text-column"
-        raise NoEntries(f"{name} holds no text to import{question if keys else ''}")
+        is_unnamed = keys and "text" not in field_names(set(map(plain_name, keys)))
+        raise NoEntries(f"{problem}; it gives no entries{question if is_unnamed else ''}")
     dates = (str(fields[time]) for _, fields, _ in rows for time in TIME_FIELDS if time in fields)
     order = options.date_order or infer_order(dates)
     for line, fields, others in rows:
@@ -187,7 +191,10 @@ def _text(data: bytes, name: str, encoding: str | None) -> str:
     for start, what in _NOT_TEXT.items():
         if data.startswith(start):
             raise NotText(f"{name} is {what}")
-    text = decode(data, name, encoding).rstrip("\0")
+    try:
+        text = decode(data, name, encoding).rstrip("\0")
+    except InvalidArgument as error:
+        raise (NotText(str(error)) if b"\0" in data and not encoding else error) from None
     if (at := text.find("\0")) >= 0:
         problem = "a NUL byte, so this is not text; if it is UTF-16, say --encoding utf-16-le"
         line = text.count("\n", 0, at) + 1

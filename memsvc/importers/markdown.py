@@ -47,7 +47,10 @@ class Piece:
 
 
 def labelled(context: Sequence[str], words: str) -> str:
-    labels = (re.sub(r"[:：]([*_]*)$", r"\1", " ".join(label.split())) for label in context)
+    labels = (
+        re.sub(r"(?:[:：]|(?<=[a-z]{3})\.)([*_]*)$", r"\1", " ".join(label.split()))
+        for label in context
+    )
     prefix = " > ".join(filter(None, labels))
     gap = "\n" if words.startswith(("```", "~~~")) else " "
     return f"{prefix}:{gap}{words}" if prefix else words
@@ -90,7 +93,7 @@ class Document:
             context = list(path.values())
             pieces = list(self._blocks(body, context))
             is_leaf = number + 1 == len(levels) or levels[number + 1] <= levels[number]
-            if heading and is_named and is_leaf and not body:
+            if heading and is_named and is_leaf and not pieces:
                 pieces = list(_piece(heading, context[:-1], context[-1]))  # the heading is the note
             yield from (replace(piece, headings=context) for piece in pieces)
 

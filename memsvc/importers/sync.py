@@ -85,6 +85,7 @@ def compare(
             settled.update(map(id, wanted[slot]))
     # Which value of a key is live depends on all of them.
     open_keys = {note.entry.key for note in notes if id(note) not in settled} - {""}
+    open_keys |= _reordered_keys(held, notes)
     changes.to_write = [n for n in notes if id(n) not in settled or n.entry.key in open_keys]
     changes.unchanged = len(notes) - len(changes.to_write)
 
@@ -175,6 +176,18 @@ def _sightings(client: Client, session_id: str) -> Iterator[Sighting]:
                     else:
                         text, digest = records.words_of(wording), wording_hash(wording)
                     yield Sighting(_Fact(digest, record.key, metadata), text, record, witness)
+
+
+def _reordered_keys(held: list[Sighting], notes: Sequence[Note]) -> set[str]:
+    """The keys whose live value is from these files, but is no longer their last line for it."""
+    last = {note.entry.key: note.entry for note in notes if note.entry.key}
+    return {
+        key
+        for each in held
+        if (key := each.fact.key) in last
+        and not (each.record.replaced_by or last[key].HasField("occurred_at"))
+        and each.fact != _fact(last[key])
+    }
 
 
 def _agrees(sighting: Sighting, notes: list[Note]) -> bool:

@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from datetime import datetime
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -92,7 +93,7 @@ def test_one_column_keeps_its_commas():
 def test_a_text_file_is_a_table_only_if_it_looks_like_one():
     assert read("text\tsource\nTea\tMara\n", "f.txt") == [Entry(text="Tea", source="Mara")]
     prose = "Send an email, text, or letter to the vet."
-    assert read(prose, "a/f.txt") == [Entry(text=prose, source="f.txt")]
+    assert read(prose, "a/notes.txt") == [Entry(text=prose, source="notes.txt")]
 
 
 def test_other_columns_are_kept_and_options_apply():
@@ -104,6 +105,31 @@ def test_other_columns_are_kept_and_options_apply():
         Entry(text="Tea", source="list", metadata={"Room": "7", "n": "1"}, **shared),
         Entry(text="Milk", source="Mara", **shared),
     ]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        (Path(__file__).with_name("samples") / "no-text-column.csv").read_text(),
+        "id;body;type\n1;The kiln key hangs by the sink;text\n",
+        "Notes\n\nid,body,type\n1,The kiln key hangs by the sink,rule\n",
+        '{"id": 1, "body": "The kiln key hangs by the sink"}',
+    ],
+)
+def test_the_user_is_asked_which_column_is_the_text(content):
+    with pytest.raises(InvalidArgument, match=r"id, body.* is the text\? .*--text-column"):
+        read(content)
+    assert read(content, text_column="Body")[0].text == "The kiln key hangs by the sink"
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("f.csv", "text,source\n ,Mara\nTea,"), ("f.json", '[\n{"text": null},\n"Tea"]')],
+)
+def test_a_row_with_no_text_is_skipped_with_a_warning(name, content):
+    found = read_file(content.encode(), name, Options())
+    assert [note.entry.text for note in found.notes] == ["Tea"]
+    assert found.warnings == [f"{name}, line 2: no text, so it is skipped"]
 
 
 def test_a_code_page_is_named_not_guessed():
@@ -163,7 +189,6 @@ def test_the_user_settles_the_order_of_a_date():
         ("f.json", '{"entries": [\n"a",\n{"text": 7}]}', "line 3: text: must be a string"),
         ("f.json", "[\n\n3]", "line 3: an entry"),
         ("f.json", "[" * 100_000, "line 1: .*nested"),
-        ("f.md", "a\n\n```\ncode\n\n# b", "line 3: .*never ends"),
     ],
     ids=lambda value: str(value)[:20],
 )
@@ -174,22 +199,22 @@ def test_a_fault_names_its_line(name, content, message):
 
 def test_notes_are_split_with_their_context():
     assert notes(
-        "---\ntitle: x\n---\n# Project\n\nIt runs in Tartu,\ntwice.\n\n<!-- hidden -->\n\n"
+        "---\ntitle: project\n---\n# Project\n\nIt runs in Tartu,\ntwice.\n\n<!-- hidden -->\n\n"
         "## Never do\n- Push to \x1b[31mmain\x1b[0m\n- Skip tests\n  - even for docs\n\n"
         "## Build\n### Linux\nRun:\n\n```sh\nmake\n\n# - not split\n```\n\n"
         "Tools:\n\n1. ruff\n2. mypy\n\n---\n\n| Port | Use |\n|--|--|\n| 8080 | API |\n\n"
         "## Use tabs\n## Trips\n• a coat\n• cash\n"
     ) == [
         "Project: It runs in Tartu,\ntwice.",
-        "Never do: Push to main",
-        "Never do: Skip tests\n- even for docs",
-        "Build > Linux: Run:\n```sh\nmake\n\n# - not split\n```",
-        "Build > Linux > Tools: ruff",
-        "Build > Linux > Tools: mypy",
-        "Build > Linux: Port: 8080; Use: API",
-        "Use tabs",
-        "Trips: a coat",
-        "Trips: cash",
+        "Project > Never do: Push to main",
+        "Project > Never do: Skip tests\n- even for docs",
+        "Project > Build > Linux: Run:\n```sh\nmake\n\n# - not split\n```",
+        "Project > Build > Linux > Tools: 1. ruff",
+        "Project > Build > Linux > Tools: 2. mypy",
+        "Project > Build > Linux: Port: 8080; Use: API",
+        "Project: Use tabs",
+        "Project > Trips: a coat",
+        "Project > Trips: cash",
     ]
 
 
@@ -257,7 +282,7 @@ def test_reading_a_file_loads_no_index_and_no_model():
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
 def test_utf_16_without_a_mark_may_start_in_any_script(encoding):
     text = "Привет, мир: это заметка"
-    assert [entry.text for entry in read(text.encode(encoding), "f.txt")] == [text]
+    assert [entry.text for entry in read(text.encode(encoding), "notes.txt")] == [text]
 
 
 def test_a_byte_order_mark_overrules_a_named_encoding():

@@ -1,0 +1,87 @@
+from pathlib import Path
+
+import pytest
+
+from tests.support import texts
+
+SAMPLES = Path(__file__).with_name("samples")
+
+
+def test_a_folder_passes_over_what_is_no_note(run_import, folder):
+    vault = folder(
+        {
+            "People/Ana.md": "- Likes tea",
+            "facts.csv": "text\nMilk",
+            "Untitled.md": "",
+            "settings.json": '{"theme": "dark"}',
+            "backup.jsonl": '{"memsvc_export":2}\n{"end_of_export":{"items":0}}',
+            ".obsidian/app.md": "hidden",
+            "People/._Ana.md": b"\0\5",
+            "scan.png": b"\x89PNG",
+            "damaged.md": b"\x89\xff\0\1\xfe\0\0\2\x80",
+        }
+    )
+    (vault / "loop").symlink_to(vault)
+    (vault / "gone.md").symlink_to("nowhere")
+    result = run_import(None, vault, "--dry-run")
+    assert [(line["source"], line["text"]) for line in result.lines] == [
+        ("facts.csv", "Milk"),
+        ("People/Ana.md", "Ana: Likes tea"),
+    ]
+    for told in (
+        "Untitled.md is empty",
+        "settings.json",
+        "backup.jsonl",
+        "gone.md",
+        "binary file (1)",
+    ):
+        assert told in result.said
+
+
+def test_the_folder_is_named_where_the_name_of_a_file_does_not_tell(run_import, folder):
+    names = ["Acme/Terms.md", "Bolt/Terms.md", "api/CLAUDE.md"]
+    result = run_import(None, folder(dict.fromkeys(names, "Net 30")), "--dry-run")
+    assert [line["text"] for line in result.lines] == [
+        "Acme/Terms: Net 30",
+        "Bolt/Terms: Net 30",
+        "api: Net 30",
+    ]
+
+
+def test_a_long_path_is_no_fault(run_import, folder):
+    result = run_import(None, folder({f"{'д' * 100}/{'я' * 100}/a.md": "Tea"}), "--dry-run")
+    assert result.last["source"].endswith("я/a.md")
+
+
+def test_a_fault_in_one_file_stops_the_folder(fake, run_import, folder):
+    vault = folder({"a.md": "Tea", "b.csv": "text,pinned\nMilk,perhaps"})
+    assert "b.csv, line 2" in run_import(fake, vault, status=2).said
+    assert not texts(fake.list())
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        *(("a.md", content) for content in ("<!-- c -->", "---\ntags: a\n---", "![[a.png]]")),
+        *(("a.json", content) for content in ("[]", '{"entries": []}', '[{"body": "Tea"}]')),
+        ("a.csv", "text,tags\n"),
+        ("a.json", '[{"role": "system", "content": "Be brief."}]'),
+        (".hidden", "Tea"),
+    ],
+)
+def test_no_entries_is_never_a_success(run_import, folder, name, content):
+    vault = folder({name: content})
+    for path in [vault] if name == ".hidden" else [vault, vault / name]:
+        assert str(vault) in run_import(None, path, status=2).said
+
+
+def test_a_second_run_adds_nothing(fake, run_import):
+    paths = [SAMPLES / "vault", SAMPLES / "claude-memory", *SAMPLES.glob("m*")]
+    first = run_import(fake, *paths).last
+    second = run_import(fake, *paths).last
+    assert (second["stored"], second["total_memories"]) == (0, first["stored"])
+
+
+def test_a_copy_elsewhere_adds_no_separate_entry(fake, run_import, folder):
+    files = {"a.jsonl": '{"text": "Tea", "keep_separate": true}'}
+    assert [run_import(fake, folder(files, name)).last["stored"] for name in "ab"] == [1, 0]

@@ -1,0 +1,177 @@
+import json
+
+import pytest
+
+from memsvc import Unavailable
+from tests.support import notes, texts
+
+
+@pytest.fixture
+def sync(fake, run_import, folder):
+    def run(files, *flags, name="vault", status=0):
+        return run_import(fake, folder(files, name), "--sync", *flags, status=status)
+
+    return run
+
+
+def ids(client):
+    return {memory.text: memory.id for memory in client.list()}
+
+
+def held(client):
+    return [item.memory for item in client.export()]
+
+
+def rows(*entries):
+    return {"a.json": json.dumps(entries)}
+
+
+def test_what_changed_is_retired_and_the_rest_is_not_touched(fake, sync):
+    sync({"Ana.md": "- Tea\n- Room 4\n- Cats", "Bo.md": "- Milk"})
+    tea = held(fake)[0]
+    result = sync({"Ana.md": "- Room 5\n- Tea", "Bo.md": None}).last
+    assert result == {"stored": 1, "merged": 0, "skipped": 1, "retired": 3, "total_memories": 2}
+    assert texts(fake.list()) == ["Ana: Tea", "Ana: Room 5"]
+    assert held(fake)[0] == tea
+
+    before = fake.stats().revision
+    assert sync({}).last["skipped"] == 2
+    assert fake.stats().revision == before
+
+
+def test_it_follows_what_a_plain_import_wrote(fake, run_import, folder):
+    run_import(fake, folder({"a.csv": "text\nTea\nMilk"}) / "a.csv")
+    run_import(fake, folder({"a.csv": "text\nTea"}) / "a.csv", "--sync")
+    assert texts(fake.list()) == ["Tea"]
+
+
+def test_what_another_source_also_said_stays(fake, sync):
+    sync({"notes.md": "- Tea\n- Milk\n- Jam"})
+    fake.store("Tea", source="ana")
+    fake.store("Milk", source="notes.md")
+    sync({"notes.md": "- Jam"})
+    assert [(m.text, m.source) for m in fake.list()][:2] == [("Tea", "ana"), ("Milk", "notes.md")]
+
+
+def test_two_folders_with_equal_names_and_paths_stay_apart(fake, sync):
+    sync({"notes.md": "- Tea\n- Milk"}, name="one/docs")
+    assert sync({"notes.md": "- Tea\n- Jam"}, name="two/docs").last["retired"] == 0
+    sync({"notes.md": "- Rye"}, name="one/docs")
+    assert texts(fake.list()) == ["Tea", "Jam", "Rye"]
+
+
+def test_an_origin_follows_a_folder_that_moves(fake, sync, run_import):
+    sync({"notes.md": "- Tea\n- Milk"}, "--origin", "docs", name="one")
+    sync({"notes.md": "- Tea"}, "--origin", "docs", name="two")
+    assert texts(fake.list()) == ["Tea"]
+    assert "--origin" in run_import(fake, "--sync", stdin="Jam", status=2).said
+
+
+@pytest.mark.parametrize(
+    ("path", "text"), [("People/Ana.md", "Ana: Tea"), ("Ana Ruiz.md", "Ana Ruiz: Tea")]
+)
+def test_a_file_that_is_moved_or_renamed_keeps_its_ids(fake, sync, path, text):
+    sync({"Ana.md": "- Tea"})
+    [before] = fake.list()
+    assert sync({"Ana.md": None, path: "- Tea"}).last["retired"] == 0
+    [after] = fake.list()
+    assert (after.id, after.text, after.occurred_at) == (before.id, text, before.occurred_at)
+    assert [seen.source for seen in fake.get(after.id).sightings] == [path]
+    assert not fake.get(after.id).versions
+    sync({path: "- Milk"})
+    assert len(held(fake)) == 1
+
+
+def test_new_tags_and_dates_reach_the_same_memory(fake, sync):
+    sync({"notes.md": "---\ntags: a\ndate: 2025-03-09\n---\nTea"}, "--pin")
+    [before] = fake.list()
+    sync({"notes.md": "---\ntags: b\ndate: 2024-01-01\n---\nTea"})
+    [after] = fake.list()
+    assert (after.id, after.tags, after.pinned) == (before.id, ["b"], False)
+    assert after.occurred_at.ToJsonString() == "2024-01-01T00:00:00Z"
+
+
+def test_a_line_that_loses_a_detail_loses_it_in_the_store(memory, run_import, folder):
+    rich, plain = "The user owns a wooden canoe.", "The user owns a canoe."
+    run_import(memory, folder({"notes.md": f"- {rich}\n- {plain}"}), "--sync")
+    [before] = memory.list()
+    run_import(memory, folder({"notes.md": f"- {plain}"}), "--sync")
+    assert ids(memory) == {plain: before.id}
+    for text in rich, plain:
+        run_import(memory, folder({"notes.md": f"- {text}"}), "--sync")
+        assert texts(memory.list()) == [text]
+
+
+def test_corrections_outlast_a_line_that_has_not_changed(fake, sync):
+    sync({"notes.md": "- Tea\n- Milk"})
+    fake.update(ids(fake)["Tea"], text="Green tea", pinned=True)
+    fake.store("Cream", supersedes=ids(fake)["Milk"])
+    assert sync({}).last["skipped"] == 2
+    assert texts(fake.list()) == ["Green tea", "Cream"]
+
+
+def test_a_faded_memory_is_known_without_its_words(fake, clock, sync):
+    fake.set_policy(keep_originals=False)
+    sync({"notes.md": " ".join(notes(12))})
+    clock.advance(days=100)
+    fake.decay()
+    clock.advance(days=2)
+    fake.decay()
+    assert next(fake.list()).original_erased
+    assert sync({}).last["skipped"] == 1
+
+
+def test_keys_follow_their_file(fake, sync):
+    for values in ["Tartu"], ["Tartu", "Narva"], ["Narva", "Tartu"], ["Narva"], ["Parnu"]:
+        sync(rows(*({"key": "depot", "text": value} for value in values)))
+        assert fake.get(key="depot").text == values[-1]
+        assert sync({}).last["stored"] == 0
+    sync(rows("Tea"))
+    assert len(held(fake)) == 1
+
+
+def test_separate_entries_and_expiry_follow_their_file(fake, sync):
+    for count in 2, 3, 1:
+        sync(rows(*[{"text": "Tea", "keep_separate": True}] * count))
+        assert texts(fake.list()) == ["Tea"] * count
+    for year in 2200, 2100:
+        sync(rows({"text": "Milk", "expires_at": f"{year}-01-01"}))
+        assert [memory.expires_at.ToDatetime().year for memory in fake.list()] == [year]
+
+
+def test_a_dry_run_shows_the_changes_and_makes_none(fake, sync):
+    sync({"notes.md": "- Tea\n- Milk"})
+    before = held(fake)
+    new, old, counts = sync({"notes.md": "- Tea\n- Jam"}, "--dry-run").lines
+    assert (new["text"], old["text"], old["retire"]) == ("Jam", "Milk", ids(fake)["Milk"])
+    assert counts == {"to_write": 1, "unchanged": 1, "retired": 1}
+    assert held(fake) == before
+
+
+def test_a_mistake_wipes_nothing(fake, sync, run_import, tmp_path):
+    sync({"Ana.md": "- Tea", "b.csv": "text\nMilk", "Bo.md": "- Jam"})
+    before = held(fake)
+    run_import(fake, tmp_path / "valut", "--sync", status=2)
+    run_import(fake, "", "--sync", status=2)
+    assert sync({"Ana.md": b"\0\0Tea\0\0\0a", "b.csv": "txet\nMilk"}).last["retired"] == 0
+    sync({"Ana.md": None, "b.csv": None, "Bo.md": None}, status=2)
+    assert held(fake) == before
+
+
+def test_an_interrupted_run_is_finished_by_the_next(fake, sync, monkeypatch):
+    def fail(*_):
+        raise Unavailable("the server went away")
+
+    sync({"Ana.md": "- Tea\n- Milk"})
+    before = ids(fake)
+    with monkeypatch.context() as patch:
+        patch.setattr("memsvc.importers.sync.load", fail)
+        sync({"Ana.md": None, "People/Ana.md": "- Tea\n- Milk"}, status=7)
+    sync({"People/Ana.md": "- Tea"})
+    assert ids(fake) == {"Ana: Tea": before["Ana: Tea"]}
+    assert fake.stats().by_source == {"People/Ana.md": 1}
+
+
+def test_what_cannot_be_followed_is_said(sync):
+    assert "session of its own" in sync(rows({"text": "Tea", "session": "s"})).said
+    assert "--session-id" in sync({}, "--session-id", "s", status=2).said
