@@ -11,6 +11,7 @@ SECOND = 1_000_000  # stored times are microseconds
 DAY = 86_400 * SECOND
 END_OF_TIME = 253_402_300_800 * SECOND  # the year 10000, which a Timestamp cannot hold
 NEVER = 2**63 - 1  # the time of what does not expire, or is not replaced
+IMPORT_SESSION = "import:"  # starts a session that stands for a file or a folder
 
 RAW_DEFLATE = -15  # zlib's name for DEFLATE without a header
 _ID = re.compile(r"[0-7][0-9a-f]{15}")

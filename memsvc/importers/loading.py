@@ -15,6 +15,7 @@ from itertools import groupby
 from memsvc.api import limits
 from memsvc.api.limits import HISTORY
 from memsvc.api.messages import batches
+from memsvc.api.records import IMPORT_SESSION
 from memsvc.client import Client
 from memsvc.errors import InvalidArgument, NotFound
 from memsvc.importers.chats import Conversation
@@ -24,8 +25,6 @@ from memsvc.v1.memory_pb2 import Entry, Memory, Version
 # Small enough that the progress moves and that a request is embedded well within its timeout.
 BATCH_ENTRIES = 200
 BATCH_BYTES = limits.TEXT_BYTES
-
-IMPORT_SESSION = "import:"  # starts the session of entries that name none
 
 
 @dataclass

@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 from typing import NoReturn
 
+from memsvc.api.records import IMPORT_SESSION
 from memsvc.errors import InvalidArgument
 from memsvc.importers.chats import find_chats
 from memsvc.importers.files import (
@@ -23,7 +24,6 @@ from memsvc.importers.files import (
     read_file,
     source_name,
 )
-from memsvc.importers.loading import IMPORT_SESSION
 from memsvc.importers.rows import NoEntries
 
 _IN_A_FOLDER = {*SUFFIXES, ".txt", ".text", ".rst"}

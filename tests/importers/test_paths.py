@@ -82,6 +82,20 @@ def test_a_second_run_adds_nothing(fake, run_import):
     assert (second["stored"], second["total_memories"]) == (0, first["stored"])
 
 
+def test_the_session_of_an_import_changes_no_rank(fake, run_import, folder):
+    files = {f"{name}.md": "- Tea\n- Milk\n- Jam" for name in ("Ana", "Bo", "Cy")}
+    run_import(fake, folder(files))
+    fake.store(texts(fake.list()), namespace="plain")
+    imported, plain = (
+        [
+            hit.explanation.score
+            for hit in fake.recall("Tea", explain=True, recency_weight=0, namespace=name)
+        ]
+        for name in ("default", "plain")
+    )
+    assert imported == pytest.approx(plain)
+
+
 def test_a_copy_elsewhere_adds_no_separate_entry(fake, run_import, folder):
     files = {"a.jsonl": '{"text": "Tea", "keep_separate": true}'}
     assert [run_import(fake, folder(files, name)).last["stored"] for name in "ab"] == [1, 0]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from memsvc.api import limits, records
-from memsvc.api.records import NEVER, expiry
+from memsvc.api.records import IMPORT_SESSION, NEVER, expiry
 from memsvc.decay import levels
 from memsvc.engine.txn.write_txn import new_id
 from memsvc.index.documents import wording_facet
@@ -60,7 +60,8 @@ def new_record(write: IncomingWrite, now: int) -> Record:
         recorded_us=now,
         referenced_us=now,
         expires_us=None if write.expires == NEVER else write.expires,
-        session_id=write.session_id,
+        # The lines of a file do not answer each other, so they get no neighbours.
+        session_id="" if write.session_id.startswith(IMPORT_SESSION) else write.session_id,
         keep_separate=entry.keep_separate and not entry.key,
     )
 
