@@ -26,7 +26,6 @@ _OTHER_BULLETS = re.compile(r"^(\s*)[•◦▪‣●·–][ \t]+")
 # Word processors and web pages put other spaces where Markdown wants a plain one.
 _MARKUP = re.compile(r"^\s*+(?:(?:[-*+•◦▪‣●·–>]|\d+[.)]|#+)\s++)*+")
 _MARKER = re.compile(r"^\s*(?:[-*+•◦▪‣●·–]|\d+[.)])(?=\s|$)")
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # in what was saved from a terminal
 _COMMENT = re.compile(r"<!--.*?(?:-->|(\Z))", re.DOTALL)
 _NO_COMMENT = "<\u200b!--"
 _REASON = re.compile(
@@ -47,10 +46,7 @@ class Piece:
 
 
 def labelled(context: Sequence[str], words: str) -> str:
-    labels = (
-        re.sub(r"(?:[:：]|(?<=[a-z]{3})\.)([*_]*)$", r"\1", " ".join(label.split()))
-        for label in context
-    )
+    labels = (re.sub(r"[:：]([*_]*)$", r"\1", " ".join(label.split())) for label in context)
     prefix = " > ".join(filter(None, labels))
     gap = "\n" if words.startswith(("```", "~~~")) else " "
     return f"{prefix}:{gap}{words}" if prefix else words
@@ -60,7 +56,7 @@ class Document:
     def __init__(self, text: str) -> None:
         self._lines = [
             _MARKUP.sub(lambda markup: re.sub(r"[^\S\t]", " ", markup[0]), line)
-            for line in _COLOUR.sub("", text).split("\n")
+            for line in text.split("\n")
         ]
         parsed = "\n".join(_OTHER_BULLETS.sub(r"\1- ", line) for line in self._lines)
         # A comment that never ends is text. The parser would hide the rest of the file in it.
@@ -127,13 +123,25 @@ class Document:
                 parts.append(waiting.popleft())
             words = self._joined(parts)
             if parts[-1].type == "paragraph" and waiting and waiting[0].type in (*_LISTS, "table"):
-                lead_in = words if len(words) <= LEAD_IN_CHARACTERS else _last_sentence(words)
-                listed = list(self._listing(waiting.popleft(), [*context, lead_in], waiting))
-                is_label = lead_in == words and not words.rstrip("*_").endswith((".", "!", "。"))
-                yield from [] if is_label and listed else _piece(block, context, words)
-                yield from listed
+                yield from self._led(block, words, context, waiting)
             else:
                 yield from _piece(block, context, words)
+
+    def _led(
+        self, block: Node, words: str, context: list[str], waiting: deque[Node]
+    ) -> Iterator[Piece]:
+        """A paragraph, and the list or table that follows it."""
+        lead_in = words if len(words) <= LEAD_IN_CHARACTERS else _last_sentence(words)
+        is_label = not words.rstrip("*_").endswith((".", "!", "。"))
+        pieces = list(self._listing(waiting.popleft(), [*context, lead_in], waiting))
+        if not (pieces and is_label and lead_in == words):
+            yield from _piece(block, context, words)
+        for piece in pieces:
+            if is_label or len(piece.context) > len(context) + 1:
+                yield piece
+            else:  # a whole sentence may not be about the list, so both stand as written
+                bullet = "" if _MARKER.match(piece.words) else "- "
+                yield Piece(piece.line, context, f"{lead_in}\n{bullet}{piece.words}")
 
     def _continues(self, block: Node, following: Node) -> bool:
         """Whether the second would be misread without the first, or the first without it."""

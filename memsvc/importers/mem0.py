@@ -24,7 +24,7 @@ def entry(record: Mapping[str, Any]) -> dict[str, Any] | None:
     }
     text, owner = record["memory"], record.get("user_id") or record.get("agent_id")
     if owner and isinstance(text, str) and text.strip():  # "Is allergic to sesame" names nobody
-        values["memory"] = f"{owner}: {text.strip()}"
+        values["memory"] = f"{str(owner).strip()}: {text.strip()}"
     return values
 
 

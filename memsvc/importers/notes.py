@@ -15,6 +15,7 @@ from memsvc.importers.rows import Notice, Row, plain_name
 # These names say what kind of file it is. What it is about is its folder.
 _GENERIC = {"claude", "claudelocal", "agents", "gemini", "copilotinstructions", "cursorrules"}
 _GENERIC |= {"windsurfrules", "clinerules", "readme", "index", "memory", "notes", "skill", "rule"}
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # in what was saved from a terminal
 _GLOBS = ("globs", "paths", "applyto")
 _EVERY_FILE = {"*", "**", "**/*", "*.*", "**/*.*"}
 _BOOKKEEPING = ("permalink", "cssclass", "cssclasses", "alwaysapply", "nodetype", "originsessionid")
@@ -38,6 +39,7 @@ def file_label(path: PurePosixPath, is_ambiguous: bool) -> str:
 
 def read_note(text: str, path: str, label: str, order: DateOrder | None) -> Iterator[Row | Notice]:
     """`label` is the file's `file_label`."""
+    text = "\n".join(line.rstrip() for line in _COLOUR.sub("", text).split("\n"))
     properties, end = front_matter(text)
     front = _Front(properties)
     body = "\n" * text.count("\n", 0, end) + text[end:]

@@ -78,8 +78,8 @@ def _read_folder(folder: Path, options: Options) -> Contents:
         place = Place(PurePosixPath(path.relative_to(folder)), stems[path.stem.casefold()] > 1)
         try:
             contents.add(_read(path, str(path), options, place))
-        except NotText:
-            contents.passed_over["binary file"] += 1
+        except NotText as error:
+            contents.warnings.append(f"{error}; it is passed over")
             contents.unread.add(source_name(place.path))
         except NoEntries as error:
             contents.warnings.append(str(error))

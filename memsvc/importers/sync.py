@@ -84,9 +84,12 @@ def compare(
         if staying >= max(sum(note.entry.keep_separate for note in wanted[slot]), 1):
             settled.update(map(id, wanted[slot]))
     # Which value of a key is live depends on all of them.
-    open_keys = {note.entry.key for note in notes if id(note) not in settled} - {""}
-    open_keys |= _reordered_keys(held, notes)
-    changes.to_write = [n for n in notes if id(n) not in settled or n.entry.key in open_keys]
+    open_keys = set(_open_keys(notes, settled, held))
+    changes.to_write = [
+        note
+        for note in notes
+        if (note.entry.key in open_keys if note.entry.key else id(note) not in settled)
+    ]
     changes.unchanged = len(notes) - len(changes.to_write)
 
     new = [note for same in wanted.values() for note in same if id(note) not in settled]
@@ -141,11 +144,13 @@ class _Renamed:
 
     def __init__(self, held: list[Sighting], new: list[Note], sources: set[str]) -> None:
         known = {sighting.witness.source for sighting in held}
+        facts = {sighting.fact for sighting in held}
         self._sources = sources
         self._notes = {
             _unnamed(note.entry.text, note.entry.source): note
             for note in new
-            if note.entry.source not in known and not (note.entry.key or note.entry.metadata)
+            if note.entry.source not in known
+            and not (note.entry.key or note.entry.metadata or _fact(note.entry) in facts)
         }
 
     def successor(self, sighting: Sighting) -> Note | None:
@@ -178,16 +183,25 @@ def _sightings(client: Client, session_id: str) -> Iterator[Sighting]:
                     yield Sighting(_Fact(digest, record.key, metadata), text, record, witness)
 
 
-def _reordered_keys(held: list[Sighting], notes: Sequence[Note]) -> set[str]:
-    """The keys whose live value is from these files, but is no longer their last line for it."""
-    last = {note.entry.key: note.entry for note in notes if note.entry.key}
-    return {
-        key
-        for each in held
-        if (key := each.fact.key) in last
-        and not (each.record.replaced_by or last[key].HasField("occurred_at"))
-        and each.fact != _fact(last[key])
-    }
+def _open_keys(notes: Sequence[Note], settled: set[int], held: list[Sighting]) -> Iterator[str]:
+    """The keys whose values the store does not have as the files give them."""
+    values, sightings = defaultdict(list), defaultdict(list)
+    for note in notes:
+        values[note.entry.key].append(note)
+    for each in held:
+        sightings[each.fact.key].append(each)
+    for key in values.keys() - {""}:
+        last = max(reversed(values[key]), key=_time)
+        is_dated = _time(last) != records.NEVER
+        # An older value needs a time to find a place in the history.
+        placed = [note for note in values[key] if note is last or _time(note) != records.NEVER]
+        if any(id(note) not in settled for note in placed) or any(
+            each.fact != _fact(last.entry)
+            or (is_dated and records.last_occurred(each.record) < _time(last))
+            for each in sightings[key]
+            if not each.record.replaced_by
+        ):
+            yield key
 
 
 def _agrees(sighting: Sighting, notes: list[Note]) -> bool:
@@ -208,14 +222,22 @@ def _agrees(sighting: Sighting, notes: list[Note]) -> bool:
 
 
 def _can_carry(sighting: Sighting, note: Note, now: int) -> bool:
-    """A repeat finds only a live memory that merges, and cannot shorten its life."""
+    """A repeat needs a live memory that merges. It cannot shorten a life or redate a key."""
     record = sighting.record
     merges = not (record.keep_separate or note.entry.keep_separate)
-    return records.is_live(record, now) and merges and records.expiry(record) <= _expiry(note.entry)
+    is_redated = note.entry.HasField("occurred_at") and _time(note) != sighting.witness.last_us
+    outlives = records.expiry(record) > _expiry(note.entry)
+    return records.is_live(record, now) and merges and not (outlives or (record.key and is_redated))
 
 
 def _fact(entry: Entry) -> _Fact:
     return _Fact(text_hash(entry.text), entry.key, frozenset(entry.metadata.items()))
+
+
+def _time(note: Note) -> int:
+    """One without a time occurs now, after all that have one."""
+    entry = note.entry
+    return entry.occurred_at.ToMicroseconds() if entry.HasField("occurred_at") else records.NEVER
 
 
 def _expiry(entry: Entry) -> int:

@@ -130,6 +130,14 @@ def test_import_checks_every_file_before_it_writes(remote, tmp_path):
     assert (memory["source"], memory["tags"], memory["pinned"]) == ("CLAUDE.md", ["rules"], True)
 
 
+def test_a_folder_is_followed_on_a_server(remote, tmp_path):
+    (note := tmp_path / "Ana.md").write_text("- Likes tea\n- Has room 4\n")
+    run("import", tmp_path)
+    note.write_text("- Likes tea\n")
+    assert run("import", tmp_path, "--sync", "--dry-run").endswith("retire 1; 1 unchanged.\n")
+    assert "1 skipped, 1 retired; the namespace holds 1." in run("import", tmp_path, "--sync")
+
+
 def test_what_list_prints_can_be_imported(remote):
     stored("Mara likes tea.", "--tag", "food", "--source", "mara")
     copy = ["--namespace", uuid.uuid4().hex]

@@ -82,6 +82,11 @@ def test_a_dry_run_counts_and_prints_no_message(run_import, name):
         assert "glaze" not in f"{result.lines}{result.said}".lower()
 
 
+@pytest.mark.parametrize("name", CHATS)
+def test_a_role_is_known_however_it_is_typed(read, name):
+    assert said(read((SAMPLES / name).read_text().replace('"user"', '"User "'))[0]) == EXCHANGE
+
+
 def test_chatgpt_follows_the_current_branch_without_its_noise(read, passed):
     [record] = records("chatgpt-conversations.json")
     nodes = record["mapping"]

@@ -131,6 +131,12 @@ def test_properties_stay_text():
     ]
 
 
+@pytest.mark.parametrize("path", ["rule.mdc", "claude-memory/feedback_migrations.md"])
+def test_colour_codes_and_trailing_spaces_change_nothing(path):
+    saved = (SAMPLES / path).read_text().replace("\n", " \n\x1b[0m")
+    assert entries(saved, path) == sample(path)
+
+
 def test_prose_between_two_rules_is_no_front_matter():
     assert pieces("---\n\nTea is at five.\n\n---\n") == ["Tea is at five."]
 
@@ -193,7 +199,7 @@ def test_a_list_keeps_the_last_sentence_of_a_long_paragraph():
     ("content", "expected"),
     [
         ("Never do these\n- Push", ["Never do these: Push"]),
-        ("Never do these.\n- Push", ["Never do these.", "Never do these: Push"]),
+        ("Never do these.\n- Push", ["Never do these.", "Never do these.\n- Push"]),
         ("Never say:\n\n> It is easy", ["Never say:\n\n> It is easy"]),
         ("Never:\n\n<!-- c -->\n\n- Push", ["Never: Push"]),
         ("1. Stop\n1. Copy\n1. Start", ["1. Stop", "2. Copy", "3. Start"]),

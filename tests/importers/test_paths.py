@@ -33,7 +33,7 @@ def test_a_folder_passes_over_what_is_no_note(run_import, folder):
         "settings.json",
         "backup.jsonl",
         "gone.md",
-        "binary file (1)",
+        "damaged.md",
     ):
         assert told in result.said
 
@@ -82,18 +82,10 @@ def test_a_second_run_adds_nothing(fake, run_import):
     assert (second["stored"], second["total_memories"]) == (0, first["stored"])
 
 
-def test_the_session_of_an_import_changes_no_rank(fake, run_import, folder):
-    files = {f"{name}.md": "- Tea\n- Milk\n- Jam" for name in ("Ana", "Bo", "Cy")}
-    run_import(fake, folder(files))
-    fake.store(texts(fake.list()), namespace="plain")
-    imported, plain = (
-        [
-            hit.explanation.score
-            for hit in fake.recall("Tea", explain=True, recency_weight=0, namespace=name)
-        ]
-        for name in ("default", "plain")
-    )
-    assert imported == pytest.approx(plain)
+def test_the_session_of_an_import_gives_no_neighbours_and_undoes_it(fake, run_import, folder):
+    run_import(fake, folder({"Ana.md": "- Tea\n- Milk"}))
+    assert [item.memory.session_id for item in fake.export()] == ["", ""]
+    assert fake.forget(session_id=next(fake.list()).session_id).removed == 2
 
 
 def test_a_copy_elsewhere_adds_no_separate_entry(fake, run_import, folder):

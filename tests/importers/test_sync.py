@@ -82,6 +82,12 @@ def test_a_file_that_is_moved_or_renamed_keeps_its_ids(fake, sync, path, text):
     assert len(held(fake)) == 1
 
 
+def test_a_rename_makes_no_second_memory_of_one_text(fake, sync):
+    sync({"Ana.md": "- Tea", "notes.md": "- Tea"})
+    sync({"Ana.md": None, "README.md": "- Tea"})
+    assert texts(fake.list()) == ["Tea"]
+
+
 def test_new_tags_and_dates_reach_the_same_memory(fake, sync):
     sync({"notes.md": "---\ntags: a\ndate: 2025-03-09\n---\nTea"}, "--pin")
     [before] = fake.list()
@@ -128,6 +134,15 @@ def test_keys_follow_their_file(fake, sync):
         assert sync({}).last["stored"] == 0
     sync(rows("Tea"))
     assert len(held(fake)) == 1
+
+
+def test_a_key_follows_its_dates(fake, sync):
+    for values in ["Tartu@2021", "Narva@2023"], ["Narva@2020"], ["Narva@2020", "Narva@2022"]:
+        dated = [value.split("@") for value in values]
+        sync(rows(*({"key": "k", "text": text, "date": f"{year}-01-01"} for text, year in dated)))
+        live = fake.get(key="k")
+        assert f"{live.text}@{live.occurred_at.ToDatetime().year}" == values[-1]
+        assert sync({}).last["skipped"] == len(values)
 
 
 def test_separate_entries_and_expiry_follow_their_file(fake, sync):

@@ -11,6 +11,7 @@ from memsvc.importers.chats.conversation import (
     Record,
     inner,
     is_set,
+    keyword,
     kind,
     message,
     text_parts,
@@ -31,7 +32,9 @@ _INJECTED = re.compile(r"<(system-reminder|ide_[a-z_]+)>(?:(?!</?\1>).)*+</\1>",
 
 def recognises(record: Any) -> bool:
     line = inner(record)
-    is_turn = line.get("type") in ("user", "assistant") and "content" in inner(line, "message")
+    is_turn = keyword(line.get("type")) in ("user", "assistant") and "content" in inner(
+        line, "message"
+    )
     return is_turn or "leafUuid" in line or line.get("type") == "file-history-snapshot"
 
 
@@ -49,7 +52,7 @@ def read(records: Iterable[Any], passed: Counter[str]) -> Iterator[Conversation]
         session_id = str(line.get("sessionId") or session_id)
         messages, said = sessions.setdefault(session_id, []), line["message"]
         parts = text_parts(said.get("content"))
-        if line["type"] == "user":
+        if keyword(line["type"]) == "user":
             own = [_INJECTED.sub("", part).strip() for part in parts if not _ECHO.match(part)]
             if parts and not (parts := list(filter(None, own))):
                 passed["command echo or injected text"] += 1
@@ -65,7 +68,7 @@ def read(records: Iterable[Any], passed: Counter[str]) -> Iterator[Conversation]
 
 
 def _noise(line: Record) -> str | None:
-    if line.get("type") not in ("user", "assistant") or not inner(line, "message"):
+    if keyword(line.get("type")) not in ("user", "assistant") or not inner(line, "message"):
         return kind("record", line.get("type"))
     if line["message"].get("model") == "<synthetic>":
         return "meta line"

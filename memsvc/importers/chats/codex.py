@@ -5,7 +5,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from memsvc.importers.chats.conversation import Conversation, Message, inner, kind, message, text_of
+from memsvc.importers.chats.conversation import (
+    Conversation,
+    Message,
+    inner,
+    keyword,
+    kind,
+    message,
+    text_of,
+)
 
 _EVENTS = {"user_message": "user", "agent_message": "assistant"}
 _INJECTED = re.compile(r"# AGENTS\.md instructions|<([a-z]+_[a-z_]+|skill)>.*</\1>\Z", re.DOTALL)
@@ -21,7 +29,7 @@ def read(records: Iterable[Any], passed: Counter[str]) -> Iterator[Conversation]
     turns: list[tuple[bool, Message]] = []  # each with whether it was an event
     for line in map(inner, records):
         payload, time = inner(line, "payload"), line.get("timestamp")
-        what = line.get("type"), str(payload.get("type"))
+        what = keyword(line.get("type")), keyword(payload.get("type"))
         if what[0] == "session_meta":
             if turns:  # rollouts that were joined
                 yield Conversation(session_id, _once(turns, passed))

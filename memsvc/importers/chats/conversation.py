@@ -1,5 +1,6 @@
 """What the readers of chats give, and what they share."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -33,7 +34,7 @@ Reader = Callable[[Iterable[Any], Counter[str]], Iterator[Conversation]]
 
 def message(role: object, content: str, time: object, passed: Counter[str]) -> Iterator[Message]:
     """The message, if it is a user's or an assistant's and has words."""
-    speaker = str(role).strip().lower()
+    speaker = keyword(role)
     if speaker not in ("user", "human", "assistant"):
         passed[kind("role", role)] += 1
     elif content.strip():
@@ -69,8 +70,13 @@ def inner(record: object, *keys: str) -> Record:
     return record if isinstance(record, dict) else {}
 
 
+def keyword(value: object) -> str:
+    """A role or a type, however it was typed."""
+    return unicodedata.normalize("NFKC", str(value)).strip(" .").lower()
+
+
 def is_set(flag: object) -> bool:
-    return str(flag).lower() in ("true", "1")
+    return keyword(flag) in ("true", "1")
 
 
 def kind(what: str, name: object) -> str:

@@ -4,7 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from memsvc.importers.chats.conversation import Conversation, Message, inner, message, text_of
+from memsvc.importers.chats.conversation import (
+    Conversation,
+    Message,
+    inner,
+    keyword,
+    message,
+    text_of,
+)
 from memsvc.importers.chats.json_stream import END_OF_ARRAY
 
 _ROLES = ("user", "assistant", "system", "developer", "tool", "function")
@@ -31,7 +38,7 @@ def read(records: Iterable[Any], passed: Counter[str]) -> Iterator[Conversation]
 
 def _is_message(record: Any) -> bool:
     said = inner(record)
-    has_role = str(said.get("role")).strip().lower() in _ROLES
+    has_role = keyword(said.get("role")) in _ROLES
     return has_role and "content" in said and not said.keys() & _ENTRY_FIELDS
 
 

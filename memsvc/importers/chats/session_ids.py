@@ -1,6 +1,7 @@
 """Session ids for conversations that bring none."""
 
 import hashlib
+import unicodedata
 from collections import Counter
 
 from memsvc.importers.chats.conversation import Message
@@ -20,7 +21,8 @@ class SessionIds:
         running, prefixes = hashlib.blake2b(digest_size=8), []
         for message in messages:
             said = f"{message['role']}\0{message.get('name')}\0{message['created_at']}\0"
-            running.update(f"{said}{message['content']}\0".encode())
+            words = " ".join(unicodedata.normalize("NFC", message["content"]).split())
+            running.update(f"{said}{words}\0".encode(errors="replace"))
             prefixes.append(running.hexdigest())
         if earlier := next((each for each in prefixes[::-1] if each in self._by_content), None):
             session_id = self._by_content.pop(earlier)
