@@ -39,6 +39,7 @@ __all__ = [
     "ResourceExhausted",
     "Unauthenticated",
     "Unavailable",
+    "as_written",
     "connect",
     "connect_async",
     "open",
@@ -46,6 +47,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from memsvc.api.chat import as_written
     from memsvc.client import AsyncClient, Client, connect, connect_async, open, open_async
     from memsvc.client.streams import AsyncRecall, Recall
     from memsvc.v1.memory_pb2 import Entry, Memory, Outcome
@@ -53,6 +55,7 @@ if TYPE_CHECKING:
 else:
     # Loaded on first use, so that `memsvc.patterns` needs only the standard library.
     _HOMES = {
+        "api.chat": ("as_written",),
         "client": ("AsyncClient", "Client", "connect", "connect_async", "open", "open_async"),
         "client.streams": ("AsyncRecall", "Recall"),
         "v1.memory_pb2": ("Entry", "Memory", "Outcome"),

@@ -65,6 +65,18 @@ class Settings(BaseModel):
         description="More tokenizers for `Recall`: names, each with a hub name or a file.",
     )
 
+    secrets: Literal["warn", "redact", "refuse"] = Field(
+        default="warn", description="What `Store` and `Update` do about a secret in a text."
+    )
+    capture_secrets: Literal["warn", "redact", "refuse"] = Field(
+        default="redact", description="The same for `Remember`, unless `secrets` is stricter."
+    )
+    extractor: str = Field(
+        default="",
+        description="`module:function`, from messages to the entries that `Remember` stores. "
+        "The default keeps the words that were said.",
+    )
+
     ivf_from: int = Field(
         default=20_000, ge=256, description="The number of vectors from which search uses IVF."
     )

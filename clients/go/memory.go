@@ -16,6 +16,11 @@ func (c *Client) Store(ctx context.Context, request *pb.StoreRequest) (*pb.Store
 	return c.memory.Store(ctx, request)
 }
 
+// Remember makes memories of the messages of a conversation that are new.
+func (c *Client) Remember(ctx context.Context, request *pb.RememberRequest) (*pb.RememberResponse, error) {
+	return c.memory.Remember(ctx, request)
+}
+
 // Recall streams the best memories for a query, best first, within the token budget.
 // Each loop over the result is one call, and leaving the loop cancels it on the server.
 func (c *Client) Recall(ctx context.Context, request *pb.RecallRequest) iter.Seq2[*pb.Memory, error] {

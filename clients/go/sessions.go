@@ -17,6 +17,12 @@ func (c *Client) AppendMessages(ctx context.Context, request *pb.AppendMessagesR
 	return c.sessions.AppendMessages(ctx, request)
 }
 
+// PopMessage removes and returns the last message of a session, or nil if there is none.
+func (c *Client) PopMessage(ctx context.Context, request *pb.PopMessageRequest) (*pb.ChatMessage, error) {
+	reply, err := c.sessions.PopMessage(ctx, request)
+	return reply.GetMessage(), err
+}
+
 // ViewSession returns what to put in the next prompt, within one budget.
 func (c *Client) ViewSession(ctx context.Context, request *pb.ViewSessionRequest) (*pb.ViewSessionResponse, error) {
 	return c.sessions.ViewSession(ctx, request)

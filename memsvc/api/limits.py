@@ -7,6 +7,7 @@ QUERY_BYTES = 16 * KIB
 METADATA_BYTES = 16 * KIB
 NAME_BYTES = 256  # a namespace, tag, source, session, key or request id
 ENTRIES = 1000
+MESSAGES = 10_000  # of a conversation to remember
 TAGS = 64
 SUPERSEDES = 64
 HISTORY = SUPERSEDES + 1  # replaced records behind a live one: all that an entry can replace

@@ -13,10 +13,12 @@ from google.protobuf.message_factory import GetMessageClass
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from memsvc.api import limits
+from memsvc.api.chat import wrapped
 from memsvc.api.metadata import spelt
 from memsvc.api.times import in_utc, parse_time
 from memsvc.errors import InvalidArgument, did_you_mean
-from memsvc.v1.memory_pb2 import Range
+from memsvc.v1.memory_pb2 import ConversationMessage, Range
+from memsvc.v1.session_pb2 import ChatMessage
 
 M = TypeVar("M", bound=Message)
 
@@ -159,6 +161,8 @@ def _message(kind: type[Message], value: object, path: str) -> Message:
         return stamp
     if kind is FieldMask:
         return FieldMask(paths=[_text(name, path) for name in listed(value)])
+    if kind in (ChatMessage, ConversationMessage):
+        value = wrapped(value, kind, path)
     if not isinstance(value, Mapping):
         raise _wrong_type(path, f"a dict or {kind.DESCRIPTOR.name}", value)
     if kind is Range:

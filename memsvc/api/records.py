@@ -76,6 +76,11 @@ def is_anonymous_edit(witness: Witness) -> bool:
     return witness.is_edit and not witness.source
 
 
+def is_captured(record: Record) -> bool:
+    """Whether nobody has stored it on purpose."""
+    return not record.pinned and all(witness.captured for witness in witnesses(record))
+
+
 def first_occurred(record: Record) -> int:
     return min(witness.first_us for witness in witnesses(record))
 

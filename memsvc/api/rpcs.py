@@ -17,7 +17,7 @@ SERVICES = (
 BUDGETED = ("Recall", "Brief")  # their streams are bounded by a token budget
 FORGET_FILTERS = (
     *("ids", "tags", "keys", "source", "session_id", "metadata", "older_than"),
-    *("all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges"),
+    *("all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured"),
 )
 
 # What the `update_mask` of an Update may name.

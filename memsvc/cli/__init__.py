@@ -25,6 +25,7 @@ COMMANDS = {
     "namespaces": "reading",
     "import": "transfer",
     "export": "transfer",
+    "scan": "scan",
     "consolidate": "upkeep",
     "decay": "upkeep",
     "policy": "policy",

@@ -90,6 +90,11 @@ label_filters = together(
     list_option("--key", "keys", "Only memories with one of these keys."),
     click.option("--key-prefix", help="Only memories whose key starts with this."),
     click.option("--pinned/--unpinned", default=None, help="Only pinned memories, or only others."),
+    click.option(
+        "--captured/--not-captured",
+        default=None,
+        help="Only memories that were captured from conversations, or only others.",
+    ),
     metadata_option("Only memories with this pair."),
     click.option(
         "--range",

@@ -58,6 +58,7 @@ def print_memory(memory: Memory, *, ranked: bool = False) -> None:
         " ".join(f"#{tag}" for tag in memory.tags),
         level_name(memory.level) if memory.level != LEVEL_FULL else "",
         "pinned" if memory.pinned else "",
+        "captured" if memory.captured else "",
         "shortened" if memory.shortened else "",
         f"conflicts with {', '.join(memory.conflicts_with)}" if memory.conflicts_with else "",
         "probably outdated" if memory.outdated_by else "",

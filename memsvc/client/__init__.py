@@ -152,6 +152,7 @@ class Client(_Base["Embedded | Remote"]):
     """Made by `memsvc.open` or `memsvc.connect`. Threads may share one."""
 
     store = _method(memories.store, _one)
+    remember = _method(memories.remember, _one)
     recall = _method(memories.recall, _recall)
     brief = _method(memories.brief, _recall)
     forget = _method(memories.forget, _one)
@@ -171,6 +172,7 @@ class Client(_Base["Embedded | Remote"]):
 
     create_session = _method(sessions.create_session, _one)
     append_messages = _method(sessions.append_messages, _one)
+    pop_message = _method(sessions.pop_message, _one)
     view_session = _method(sessions.view_session, _one)
     query_session = _method(sessions.query_session, _one)
     record_episode = _method(sessions.record_episode, _one)
@@ -201,6 +203,7 @@ class AsyncClient(_Base["AsyncEmbedded | AsyncRemote"]):
     """`Client` for asyncio, made by `memsvc.open_async` or `memsvc.connect_async`."""
 
     store = _method(memories.store, _one_async)
+    remember = _method(memories.remember, _one_async)
     recall = _method(memories.recall, _recall_async)
     brief = _method(memories.brief, _recall_async)
     forget = _method(memories.forget, _one_async)
@@ -220,6 +223,7 @@ class AsyncClient(_Base["AsyncEmbedded | AsyncRemote"]):
 
     create_session = _method(sessions.create_session, _one_async)
     append_messages = _method(sessions.append_messages, _one_async)
+    pop_message = _method(sessions.pop_message, _one_async)
     view_session = _method(sessions.view_session, _one_async)
     query_session = _method(sessions.query_session, _one_async)
     record_episode = _method(sessions.record_episode, _one_async)

@@ -4,7 +4,7 @@ Keywords are the fields of memory.proto, which is why a builder can hand on its 
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sized
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import date
 from typing import Any, Generic, TypeAlias, TypeVar
 
@@ -14,8 +14,10 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from memsvc.api.messages import batches, build, listed
 from memsvc.api.rpcs import FORGET_FILTERS, UPDATE_FIELDS
 from memsvc.errors import InvalidArgument
+from memsvc.patterns import Message as PatternMessage
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import DecayPolicy, Item
+from memsvc.v1.session_pb2 import ChatMessage
 
 T = TypeVar("T")
 
@@ -74,6 +76,31 @@ def _set_fields(message: Message) -> dict[str, object]:
     return {field.name: value for field, value in message.ListFields()}
 
 
+def remember(
+    messages: object,
+    *,
+    session_id: str = "",
+    tags: Strings | None = None,
+    metadata: Metadata | None = None,
+    occurred_at: Time | None = None,
+    namespace: str = "",
+    request_id: str = "",
+) -> Plan[pb.RememberResponse]:
+    """Make memories of one message or many, as OpenAI or Anthropic write them, if they are new."""
+    messages = messages_in(messages)
+    return Plan("Remember", build(pb.RememberRequest, locals()))
+
+
+def messages_in(given: object) -> list[object]:
+    found = [given] if hasattr(given, "model_dump") else listed(given)  # a model is iterable
+    return [
+        build(ChatMessage, asdict(each), f"messages[{at}].")
+        if isinstance(each, PatternMessage)
+        else each
+        for at, each in enumerate(found)
+    ]
+
+
 def recall(
     query: str,
     *,
@@ -95,6 +122,7 @@ def recall(
     exclude_tags: Strings | None = None,
     key_prefix: str | None = None,
     pinned: bool | None = None,
+    captured: bool | None = None,
     metadata_ranges: Ranges | None = None,
     exclude_ids: Strings | None = None,
     exclude_session_id: str | None = None,
@@ -123,6 +151,7 @@ def brief(
     exclude_tags: Strings | None = None,
     key_prefix: str | None = None,
     pinned: bool | None = None,
+    captured: bool | None = None,
     metadata_ranges: Ranges | None = None,
     exclude_ids: Strings | None = None,
     exclude_session_id: str | None = None,
@@ -146,6 +175,7 @@ def forget(
     exclude_tags: Strings | None = None,
     key_prefix: str | None = None,
     pinned: bool | None = None,
+    captured: bool | None = None,
     metadata_ranges: Ranges | None = None,
     all: bool = False,
     etag: str = "",
@@ -187,6 +217,7 @@ def list_(
     exclude_tags: Strings | None = None,
     key_prefix: str | None = None,
     pinned: bool | None = None,
+    captured: bool | None = None,
     metadata_ranges: Ranges | None = None,
     level: int | str | None = None,
     conflicting: bool = False,

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
-from typing import Any, TypeAlias
+from typing import Any
 
-from memsvc.api.messages import build, listed
-from memsvc.client.memory_requests import Plan, Strings, Time
-from memsvc.patterns import Episode, Message
+from memsvc.api.messages import build
+from memsvc.client.memory_requests import Plan, Strings, Time, messages_in
+from memsvc.patterns import Episode
 from memsvc.v1 import session_pb2 as pb
-
-MessageLike: TypeAlias = pb.ChatMessage | Message | Mapping[str, Any]
 
 
 def create_session(
@@ -19,6 +17,7 @@ def create_session(
     options: pb.PatternOptions | Mapping[str, int] | None = None,
     expires_at: Time | None = None,
     ttl_seconds: int | None = None,
+    remember: bool = False,
     namespace: str = "",
     request_id: str = "",
 ) -> Plan[pb.CreateSessionResponse]:
@@ -28,14 +27,22 @@ def create_session(
 
 def append_messages(
     session_id: str,
-    messages: MessageLike | Iterable[MessageLike],
+    messages: object,
     *,
     namespace: str = "",
     request_id: str = "",
 ) -> Plan[pb.AppendMessagesResponse]:
-    """Add one message or many, in order, all or none."""
-    messages = [asdict(m) if isinstance(m, Message) else m for m in listed(messages)]
+    """Add one message or many, also as OpenAI or Anthropic write them: in order, all or none."""
+    messages = messages_in(messages)
     return Plan("AppendMessages", build(pb.AppendMessagesRequest, locals()))
+
+
+def pop_message(
+    session_id: str, *, namespace: str = "", request_id: str = ""
+) -> Plan[pb.ChatMessage | None]:
+    """Remove and give the last message, if there is one."""
+    request = build(pb.PopMessageRequest, locals())
+    return Plan("PopMessage", request, lambda r: r.message if r.HasField("message") else None)
 
 
 def view_session(

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from memsvc.api.records import DAY, END_OF_TIME, is_expired
+from memsvc.api.records import DAY, END_OF_TIME, is_captured, is_expired
 from memsvc.config import Settings
 from memsvc.v1.record_pb2 import (
     LEVEL_FULL,
@@ -21,6 +21,7 @@ _DEFAULTS = {name: Settings.model_fields[name].default for name in FIELDS}
 # Each tripling of a memory's uses adds its spans once more. One or two uses may be chance.
 USES_BASE = 3
 MAX_SLOWDOWN = 5  # what was popular once must still go in the end
+CAPTURED_SPANS = 0.5  # of each span, for a memory that nobody stored on purpose
 
 
 class Step(NamedTuple):
@@ -59,12 +60,13 @@ class Policy:
         if step is None:
             return None
         slowdown = min(max(math.log(record.uses + 1, USES_BASE), 1), MAX_SLOWDOWN)
-        due = record.referenced_us + int(step.unused * slowdown)
+        pace = CAPTURED_SPANS if is_captured(record) else 1
+        due = record.referenced_us + int(step.unused * slowdown * pace)
         if record.level > LEVEL_FULL:
             # It stays for its level's whole span, so a long pause costs one level and no more.
             place = self.steps.index(step)
             span = step.unused - (self.steps[place - 1].unused if place else 0)
-            due = max(due, record.faded_us + max(span, 1))
+            due = max(due, record.faded_us + max(int(span * pace), 1))
         return due if due < END_OF_TIME else None
 
     def is_due(self, record: Record, now: int) -> bool:

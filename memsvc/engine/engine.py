@@ -1,6 +1,7 @@
 """The one way in: every adapter hands its requests to `Engine.call`."""
 
 import logging
+import threading
 import traceback
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, nullcontext
@@ -15,6 +16,7 @@ from memsvc.engine.core import Core
 from memsvc.engine.maintenance import compact, decay, policy
 from memsvc.engine.recall import brief
 from memsvc.engine.recall import handler as recall_handler
+from memsvc.engine.remember import handler as remember_handler
 from memsvc.engine.review import consolidate
 from memsvc.engine.store import handler as store_handler
 from memsvc.engine.transfer import handlers as transfer_handlers
@@ -22,6 +24,7 @@ from memsvc.errors import MemsvcError, Unavailable
 from memsvc.models.embedding import Embedder
 from memsvc.scheduling import serving_recall
 from memsvc.storage.base import SYSTEM
+from memsvc.text.secrets import shapes
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +32,7 @@ Handler = Callable[[Core, Any, CallContext], Any]
 
 HANDLERS: dict[str, Handler] = {
     "Store": store_handler.store,
+    "Remember": remember_handler.remember,
     "Recall": recall_handler.recall,
     "Brief": brief.brief,
     "Forget": forget.forget,
@@ -81,6 +85,7 @@ class Engine:
         self.core.embedder.embed_query("ready")
         self.core.entailment.start()
         self.core.counters.start()
+        threading.Thread(target=shapes.scanner, name="memsvc-secrets").start()
 
     def check(self) -> None:
         """Raise `Unavailable` if the store cannot be reached."""

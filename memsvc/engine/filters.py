@@ -22,8 +22,7 @@ def recall_scope(request: pb.RecallRequest | pb.BriefRequest, now: int) -> Scope
     after, before = _period(request)
     scope = _scope(request, now)
     return replace(
-        scope,
-        without=[*scope.without, *[facet(Facet.SESSION, session)] * bool(session)],
+        lacking(scope, facet(Facet.SESSION, session)) if session else scope,
         exclude_ids=[records.id_number(e) for e in request.exclude_ids if records.is_id(e)],
         after=after,
         before=before,
@@ -49,6 +48,10 @@ def having(scope: Scope, wanted: int) -> Scope:
     return replace(scope, facets=[*scope.facets, [wanted]])
 
 
+def lacking(scope: Scope, unwanted: int) -> Scope:
+    return replace(scope, without=[*scope.without, unwanted])
+
+
 def why_nothing_passes(scope: Scope) -> str:
     is_empty = scope.after is not None and scope.after == scope.before
     return EMPTY_PERIOD if is_empty else "no live memory passes the filters"
@@ -63,7 +66,11 @@ def _scope(request: _Filtered, now: int, sources: tuple[Facet, ...] = (Facet.SOU
     validation.names("keys", request.keys, limits.IDS)
     validation.metadata("metadata", request.metadata)
     validation.names("metadata_ranges", request.metadata_ranges, limits.TAGS)
-    pinned = [facet(Facet.PINNED)] if request.HasField("pinned") else []
+    flags = {
+        facet(Facet(name)): getattr(request, name)
+        for name in ("pinned", "captured")
+        if request.HasField(name)
+    }
     groups = [
         [facet(Facet.TAG, tag) for tag in request.tags],
         *([facet(Facet.TAG, tag)] for tag in request.all_tags),
@@ -72,13 +79,13 @@ def _scope(request: _Filtered, now: int, sources: tuple[Facet, ...] = (Facet.SOU
         [facet(kind, request.source) for kind in sources] if request.source else [],
         [facet(Facet.SESSION, request.session_id)] if request.session_id else [],
         *([facet(Facet.METADATA, *pair)] for pair in request.metadata.items()),
-        pinned if request.pinned else [],
+        *([flag] for flag, is_wanted in flags.items() if is_wanted),
     ]
     without = [facet(Facet.TAG, tag) for tag in request.exclude_tags]
     return Scope(
         now,
         [group for group in groups if group],
-        without if request.pinned else without + pinned,
+        without + [flag for flag, is_wanted in flags.items() if not is_wanted],
         ranges=[_range(*pair) for pair in request.metadata_ranges.items()],
     )
 

@@ -12,6 +12,7 @@ from memsvc.engine.core import Core
 from memsvc.engine.filters import forget_scope
 from memsvc.engine.records import edits, history, links, sightings
 from memsvc.engine.records.to_proto import check_etag
+from memsvc.engine.remember import ledger
 from memsvc.engine.sessions import count_sessions, delete_session
 from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
@@ -50,6 +51,8 @@ def forget(core: Core, request: ForgetRequest, call: CallContext) -> ForgetRespo
         gone = {record.id: record for record in matches if txn.get(record.id) is None}
         history.close_gaps(txn, gone)
         had_session = filters == ["session_id"] and delete_session(txn, request.session_id)
+        if filters == ["session_id"]:
+            ledger.delete(txn, request.session_id)
         txn.erased.update(was_live)
         removed = sum(was_live[each] for each in gone)
         return ForgetResponse(

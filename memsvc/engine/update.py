@@ -1,5 +1,7 @@
 """The Update RPC."""
 
+import copy
+
 from memsvc.api import limits, records, validation
 from memsvc.api.context import CallContext
 from memsvc.api.rpcs import UPDATE_FIELDS
@@ -9,6 +11,7 @@ from memsvc.engine.records import edits, history, links, sightings, target
 from memsvc.engine.records.to_proto import check_etag
 from memsvc.engine.review import linking
 from memsvc.engine.review.asking import TimedJudge
+from memsvc.engine.screening import Screen
 from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import FailedPrecondition, InvalidArgument, NotFound
@@ -16,8 +19,11 @@ from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import Record
 
 
-def update(core: Core, request: pb.UpdateRequest, call: CallContext) -> pb.UpdateResponse:
-    namespace = core.namespace(request.namespace)
+def update(core: Core, given: pb.UpdateRequest, call: CallContext) -> pb.UpdateResponse:
+    namespace = core.namespace(given.namespace)
+    _checked_fields(given)
+    request, screen = copy.copy(given), Screen(core.settings.secrets)
+    screen.require(request, "text or metadata")
     fields = _checked_fields(request)
     embeddings = Embeddings(core, call)
     judge = TimedJudge(core, embeddings, call)
@@ -70,9 +76,9 @@ def update(core: Core, request: pb.UpdateRequest, call: CallContext) -> pb.Updat
         txn.put(record, embedding)
         if is_edit:
             linking.review(txn, record, embeddings[request.text].vectors[0], judge, is_edit=True)
-        return pb.UpdateResponse(memory=target.shown(txn, record))
+        return pb.UpdateResponse(memory=target.shown(txn, record), secrets=screen.found)
 
-    return core.mutate(namespace, request, pb.UpdateResponse, decide, call)
+    return core.mutate(namespace, given, pb.UpdateResponse, decide, call)
 
 
 def _checked_fields(request: pb.UpdateRequest) -> set[str]:

@@ -14,13 +14,13 @@ from itertools import groupby
 
 from memsvc.api import limits
 from memsvc.api.limits import HISTORY
-from memsvc.api.messages import batches
+from memsvc.api.messages import batches, build
 from memsvc.api.records import IMPORT_SESSION
 from memsvc.client import Client
 from memsvc.errors import InvalidArgument, NotFound
 from memsvc.importers.chats import Conversation
 from memsvc.importers.rows import Note
-from memsvc.v1.memory_pb2 import Entry, Memory, Version
+from memsvc.v1.memory_pb2 import ConversationMessage, Entry, Memory, Version
 
 # Small enough that the progress moves and that a request is embedded well within its timeout.
 BATCH_ENTRIES = 200
@@ -69,8 +69,12 @@ def write(client: Client, notes: Sequence[Note], progress: Callable[[int, int], 
 
 def remember(client: Client, conversation: Conversation) -> Tally:
     """The service knows which messages it has had."""
-    reply = client.remember(conversation.messages, session_id=conversation.session_id)  # type: ignore[attr-defined]
-    return Tally(reply.stored, reply.merged, reply.skipped, reply.total_memories)
+    tally = Tally()
+    messages = (build(ConversationMessage, each) for each in conversation.messages)
+    for batch in batches(messages, BATCH_ENTRIES, BATCH_BYTES):
+        reply = client.remember(batch, session_id=conversation.session_id)
+        tally.add(Tally(reply.stored, reply.merged, reply.skipped, reply.total_memories))
+    return tally
 
 
 def _held_values(client: Client, notes: Sequence[Note], now: float) -> Iterator[Note]:

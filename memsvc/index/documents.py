@@ -30,6 +30,7 @@ class Facet(StrEnum):
     KEY_WORD = "key word"
     KEY_PREFIX = "key prefix"  # the empty one too
     PINNED = "pinned"
+    CAPTURED = "captured"
     CONFLICT = "conflict"  # it has one
     METADATA = "metadata"
     WORDING = "wording"
@@ -153,6 +154,8 @@ def _facets(record: Record, sources: list[str], sessions: set[str]) -> set[int]:
     found.update(facet(Facet.PERIOD, period) for period in periods)
     if record.pinned:
         found.add(facet(Facet.PINNED))
+    if records.is_captured(record):
+        found.add(facet(Facet.CAPTURED))
     if record.conflicts_with:
         found.add(facet(Facet.CONFLICT))
     if record.key:

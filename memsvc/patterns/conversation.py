@@ -65,14 +65,16 @@ class Message:
     tool_call_id: str | None = None  # the call that it answers; an assistant's makes that call
     payload: Any = field(default=None, hash=False)  # anything else; handed back untouched
     summary: bool = False  # a pattern wrote it, to stand for earlier turns
+    original: str = ""  # the message as its provider writes it, in JSON
+    more_tool_call_ids: Sequence[str] = ()  # the other calls that it answers
 
     def __post_init__(self) -> None:
         if not isinstance(self.role, str) or not self.role:
             raise BadValue("role must be a name such as 'user'")
         if not isinstance(self.content, str):
             raise BadValue("content must be a string; anything else goes in payload")
-        ids = tuple(strings("tool_call_ids", self.tool_call_ids))
-        object.__setattr__(self, "tool_call_ids", ids)
+        for name in ("tool_call_ids", "more_tool_call_ids"):
+            object.__setattr__(self, name, tuple(strings(name, getattr(self, name))))
 
 
 Turn = list[Message]
@@ -91,8 +93,8 @@ class Summary(NamedTuple):
 class Conversation(ABC):
     """The base of the patterns, which differ in what becomes of a turn that leaves the window.
 
-    A turn is one message, or a message that calls tools together with their results. Instances are
-    not thread-safe.
+    A turn is one message, or the messages that call tools together with their results. Instances
+    are not thread-safe.
     """
 
     def __init__(self, window: int = WINDOW) -> None:
@@ -120,6 +122,15 @@ class Conversation(ABC):
         summaries = [summary.message() for summary in self.summaries if summary.text]
         return [*self.system, *summaries, *flatten(self.turns)]
 
+    def pop(self) -> Message | None:
+        """Remove the last message of the recent turns, if there is one."""
+        if not self.turns:
+            return None
+        msg = self.turns[-1].pop()
+        if not self.turns[-1]:
+            self.turns.pop()
+        return msg
+
     def retire(self, count: int) -> None:
         """Let the oldest `count` recent turns go, in the pattern's own way."""
         self.waiting.extend(turn for turn in self.turns[:count] if _is_unanswered(turn))
@@ -135,7 +146,7 @@ class Conversation(ABC):
     def _take_turn_answered_by(self, msg: Message) -> Turn:
         """A result takes its call to the end with it, even a call that has left the window."""
         if not _is_result(msg):
-            return []
+            return self.turns.pop() if self.turns and _continues(self.turns[-1], msg) else []
         for turns in (self.turns, self.waiting):
             for index in reversed(range(len(turns))):
                 turn = turns[index]
@@ -176,4 +187,16 @@ def _calls(turn: Turn) -> set[str]:
 
 
 def _is_unanswered(turn: Turn) -> bool:
-    return bool(_calls(turn) - {msg.tool_call_id for msg in turn if _is_result(msg)})
+    results = (msg for msg in turn if _is_result(msg))
+    answered = {each for msg in results for each in (msg.tool_call_id, *msg.more_tool_call_ids)}
+    return bool(_calls(turn) - answered)
+
+
+def _continues(turn: Turn, msg: Message) -> bool:
+    """Parallel calls may come as a message each, and reasoning belongs to what follows it."""
+    last = turn[-1]
+    if msg.role != "assistant" or len(turn) >= CALLS:
+        return False
+    if last.role == "assistant" and last.original and not (last.content or _calls([last])):
+        return True
+    return _is_unanswered(turn) and bool(msg.original or (_calls([msg]) and not msg.content))

@@ -16,7 +16,7 @@ from memsvc.text.dates import looks_back, named_spans, without_times
 from memsvc.text.periods import micros_of, moment_of, periods_asked_about
 
 # The rows of `CandidatePool.marked`. From `SOURCES` on there is one for each name in the query.
-QUESTION, FIRST_PERSON, ASKED_FOR, PERIOD, TAG, ONLY_TAG, SOURCES = range(7)
+CAPTURED, QUESTION, FIRST_PERSON, ASKED_FOR, PERIOD, TAG, ONLY_TAG, SOURCES = range(8)
 
 MOST_TERMS = 128  # a pasted page costs no more to search than a paragraph
 MOST_WORDS = 32  # of the query, in which names are sought
@@ -105,6 +105,7 @@ class Query:
             expand=EXPAND,
             spans=[(start, end + REPORTING_DELAY) for start, end in self.spans],
             marks=[
+                [_facet(Facet.CAPTURED)],
                 [_facet(Facet.CUE, Cue.QUESTION)],
                 [_facet(Facet.CUE, Cue.FIRST_PERSON)],
                 [_facet(Facet.CUE, self.asks_for)] if self.asks_for else [],

@@ -33,6 +33,7 @@ WEIGHTS = FITTED | {
     "literal": 12.0,
     "tag": 1.0,
     "id": 50.0,
+    "captured": 3.0,
     "recency": 8.0,  # times the request's `recency_weight`
 }
 

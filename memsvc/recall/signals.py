@@ -9,7 +9,16 @@ from numpy.typing import NDArray
 from memsvc.api.records import DAY
 from memsvc.index.search import CandidatePool
 from memsvc.recall.late_interaction import Matches, said_by
-from memsvc.recall.query import ASKED_FOR, FIRST_PERSON, ONLY_TAG, PERIOD, QUESTION, TAG, Query
+from memsvc.recall.query import (
+    ASKED_FOR,
+    CAPTURED,
+    FIRST_PERSON,
+    ONLY_TAG,
+    PERIOD,
+    QUESTION,
+    TAG,
+    Query,
+)
 
 Column = NDArray[np.floating]
 
@@ -66,6 +75,7 @@ def signals(
         "tag": np.maximum(pool.marked[TAG], ONLY_TAG_BOOST * pool.marked[ONLY_TAG]).astype(float),
         "id": np.isin(pool.ids, query.ids).astype(float),
         "date": timely * nearness(query, pool) ** timely,
+        "captured": -pool.marked[CAPTURED].astype(float),
         "recency": _freshness(query, pool),
     }
 

@@ -5,8 +5,10 @@ from enum import StrEnum
 
 from memsvc.text.analyzer import terms
 from memsvc.text.calendar_words import UNAMBIGUOUS_MONTHS, WEEKDAYS
+from memsvc.text.sentences import sentences
 
 SHORT_ANSWER = 60  # characters
+LONGEST_QUESTION = 300
 BARE_TERMS = 3
 
 
@@ -47,6 +49,11 @@ def cues_in(text: str) -> list[Cue]:
 def is_question(text: str) -> bool:
     """Whether it ends as one."""
     return text.rstrip().rstrip("\"'”’)*_").endswith(("?", "？", "؟"))
+
+
+def is_only_question(text: str) -> bool:
+    """Whether it is short, and tells nothing."""
+    return len(text) <= LONGEST_QUESTION and all(map(is_question, sentences(text)))
 
 
 def is_short_answer(text: str) -> bool:

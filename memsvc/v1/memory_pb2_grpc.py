@@ -53,6 +53,11 @@ class MemoryServiceStub(object):
                 request_serializer=memsvc_dot_v1_dot_memory__pb2.StoreRequest.SerializeToString,
                 response_deserializer=memsvc_dot_v1_dot_memory__pb2.StoreResponse.FromString,
                 _registered_method=True)
+        self.Remember = channel.unary_unary(
+                '/memsvc.v1.MemoryService/Remember',
+                request_serializer=memsvc_dot_v1_dot_memory__pb2.RememberRequest.SerializeToString,
+                response_deserializer=memsvc_dot_v1_dot_memory__pb2.RememberResponse.FromString,
+                _registered_method=True)
         self.Recall = channel.unary_stream(
                 '/memsvc.v1.MemoryService/Recall',
                 request_serializer=memsvc_dot_v1_dot_memory__pb2.RecallRequest.SerializeToString,
@@ -155,6 +160,16 @@ class MemoryServiceServicer(object):
     def Store(self, request, context):
         """Writes entries, all or none, folding repeats into the memories that already say them.
         NOT_FOUND if `supersedes` names no memory; FAILED_PRECONDITION if that one is already replaced.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Remember(self, request, context):
+        """Makes memories of a conversation, all or none, leaving out system prompts, tool output,
+        reasoning, courtesies and memories that memsvc injected. Secrets are redacted. Messages that the
+        session has had before are skipped, so a conversation can be sent again as it grows.
+        UNAVAILABLE if the setting `extractor` names a function and that fails.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -295,6 +310,11 @@ def add_MemoryServiceServicer_to_server(servicer, server):
                     request_deserializer=memsvc_dot_v1_dot_memory__pb2.StoreRequest.FromString,
                     response_serializer=memsvc_dot_v1_dot_memory__pb2.StoreResponse.SerializeToString,
             ),
+            'Remember': grpc.unary_unary_rpc_method_handler(
+                    servicer.Remember,
+                    request_deserializer=memsvc_dot_v1_dot_memory__pb2.RememberRequest.FromString,
+                    response_serializer=memsvc_dot_v1_dot_memory__pb2.RememberResponse.SerializeToString,
+            ),
             'Recall': grpc.unary_stream_rpc_method_handler(
                     servicer.Recall,
                     request_deserializer=memsvc_dot_v1_dot_memory__pb2.RecallRequest.FromString,
@@ -417,6 +437,33 @@ class MemoryService(object):
             '/memsvc.v1.MemoryService/Store',
             memsvc_dot_v1_dot_memory__pb2.StoreRequest.SerializeToString,
             memsvc_dot_v1_dot_memory__pb2.StoreResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Remember(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memsvc.v1.MemoryService/Remember',
+            memsvc_dot_v1_dot_memory__pb2.RememberRequest.SerializeToString,
+            memsvc_dot_v1_dot_memory__pb2.RememberResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -99,7 +99,7 @@ class Wording(_message.Message):
     def __init__(self, text: _Optional[str] = ..., witnesses: _Optional[_Iterable[_Union[Witness, _Mapping]]] = ..., meaning: _Optional[int] = ..., enriched_us: _Optional[int] = ..., original_hash: _Optional[bytes] = ..., original: _Optional[bytes] = ...) -> None: ...
 
 class Witness(_message.Message):
-    __slots__ = ("source", "session_id", "first_us", "last_us", "count", "tags", "pinned", "is_edit")
+    __slots__ = ("source", "session_id", "first_us", "last_us", "count", "tags", "pinned", "is_edit", "captured")
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     FIRST_US_FIELD_NUMBER: _ClassVar[int]
@@ -108,6 +108,7 @@ class Witness(_message.Message):
     TAGS_FIELD_NUMBER: _ClassVar[int]
     PINNED_FIELD_NUMBER: _ClassVar[int]
     IS_EDIT_FIELD_NUMBER: _ClassVar[int]
+    CAPTURED_FIELD_NUMBER: _ClassVar[int]
     source: str
     session_id: str
     first_us: int
@@ -116,7 +117,8 @@ class Witness(_message.Message):
     tags: _containers.RepeatedScalarFieldContainer[str]
     pinned: bool
     is_edit: bool
-    def __init__(self, source: _Optional[str] = ..., session_id: _Optional[str] = ..., first_us: _Optional[int] = ..., last_us: _Optional[int] = ..., count: _Optional[int] = ..., tags: _Optional[_Iterable[str]] = ..., pinned: bool = ..., is_edit: bool = ...) -> None: ...
+    captured: bool
+    def __init__(self, source: _Optional[str] = ..., session_id: _Optional[str] = ..., first_us: _Optional[int] = ..., last_us: _Optional[int] = ..., count: _Optional[int] = ..., tags: _Optional[_Iterable[str]] = ..., pinned: bool = ..., is_edit: bool = ..., captured: bool = ...) -> None: ...
 
 class Edit(_message.Message):
     __slots__ = ("text", "source", "occurred_us", "edited_us", "witnesses")

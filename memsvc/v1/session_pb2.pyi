@@ -40,20 +40,24 @@ class PatternOptions(_message.Message):
     def __init__(self, window: _Optional[int] = ..., trigger: _Optional[int] = ..., chunk: _Optional[int] = ..., fanout: _Optional[int] = ..., summary_chars: _Optional[int] = ..., capacity: _Optional[int] = ...) -> None: ...
 
 class ChatMessage(_message.Message):
-    __slots__ = ("role", "content", "tool_call_ids", "tool_call_id", "payload", "summary")
+    __slots__ = ("role", "content", "tool_call_ids", "tool_call_id", "payload", "summary", "original", "more_tool_call_ids")
     ROLE_FIELD_NUMBER: _ClassVar[int]
     CONTENT_FIELD_NUMBER: _ClassVar[int]
     TOOL_CALL_IDS_FIELD_NUMBER: _ClassVar[int]
     TOOL_CALL_ID_FIELD_NUMBER: _ClassVar[int]
     PAYLOAD_FIELD_NUMBER: _ClassVar[int]
     SUMMARY_FIELD_NUMBER: _ClassVar[int]
+    ORIGINAL_FIELD_NUMBER: _ClassVar[int]
+    MORE_TOOL_CALL_IDS_FIELD_NUMBER: _ClassVar[int]
     role: str
     content: str
     tool_call_ids: _containers.RepeatedScalarFieldContainer[str]
     tool_call_id: str
     payload: str
     summary: bool
-    def __init__(self, role: _Optional[str] = ..., content: _Optional[str] = ..., tool_call_ids: _Optional[_Iterable[str]] = ..., tool_call_id: _Optional[str] = ..., payload: _Optional[str] = ..., summary: bool = ...) -> None: ...
+    original: str
+    more_tool_call_ids: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, role: _Optional[str] = ..., content: _Optional[str] = ..., tool_call_ids: _Optional[_Iterable[str]] = ..., tool_call_id: _Optional[str] = ..., payload: _Optional[str] = ..., summary: bool = ..., original: _Optional[str] = ..., more_tool_call_ids: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Episode(_message.Message):
     __slots__ = ("situation", "action", "outcome", "tags")
@@ -75,7 +79,7 @@ class Episode(_message.Message):
     def __init__(self, situation: _Optional[_Mapping[str, str]] = ..., action: _Optional[str] = ..., outcome: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Session(_message.Message):
-    __slots__ = ("session_id", "pattern", "options", "created_at", "updated_at", "expires_at", "ttl_seconds", "message_count", "episode_count")
+    __slots__ = ("session_id", "pattern", "options", "created_at", "updated_at", "expires_at", "ttl_seconds", "message_count", "episode_count", "remember")
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     PATTERN_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
@@ -85,6 +89,7 @@ class Session(_message.Message):
     TTL_SECONDS_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_COUNT_FIELD_NUMBER: _ClassVar[int]
     EPISODE_COUNT_FIELD_NUMBER: _ClassVar[int]
+    REMEMBER_FIELD_NUMBER: _ClassVar[int]
     session_id: str
     pattern: Pattern
     options: PatternOptions
@@ -94,10 +99,11 @@ class Session(_message.Message):
     ttl_seconds: int
     message_count: int
     episode_count: int
-    def __init__(self, session_id: _Optional[str] = ..., pattern: _Optional[_Union[Pattern, str]] = ..., options: _Optional[_Union[PatternOptions, _Mapping]] = ..., created_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., updated_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., ttl_seconds: _Optional[int] = ..., message_count: _Optional[int] = ..., episode_count: _Optional[int] = ...) -> None: ...
+    remember: bool
+    def __init__(self, session_id: _Optional[str] = ..., pattern: _Optional[_Union[Pattern, str]] = ..., options: _Optional[_Union[PatternOptions, _Mapping]] = ..., created_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., updated_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., ttl_seconds: _Optional[int] = ..., message_count: _Optional[int] = ..., episode_count: _Optional[int] = ..., remember: bool = ...) -> None: ...
 
 class CreateSessionRequest(_message.Message):
-    __slots__ = ("namespace", "session_id", "pattern", "options", "expires_at", "ttl_seconds", "request_id")
+    __slots__ = ("namespace", "session_id", "pattern", "options", "expires_at", "ttl_seconds", "request_id", "remember")
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     PATTERN_FIELD_NUMBER: _ClassVar[int]
@@ -105,6 +111,7 @@ class CreateSessionRequest(_message.Message):
     EXPIRES_AT_FIELD_NUMBER: _ClassVar[int]
     TTL_SECONDS_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    REMEMBER_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     session_id: str
     pattern: Pattern
@@ -112,7 +119,8 @@ class CreateSessionRequest(_message.Message):
     expires_at: _timestamp_pb2.Timestamp
     ttl_seconds: int
     request_id: str
-    def __init__(self, namespace: _Optional[str] = ..., session_id: _Optional[str] = ..., pattern: _Optional[_Union[Pattern, str]] = ..., options: _Optional[_Union[PatternOptions, _Mapping]] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., ttl_seconds: _Optional[int] = ..., request_id: _Optional[str] = ...) -> None: ...
+    remember: bool
+    def __init__(self, namespace: _Optional[str] = ..., session_id: _Optional[str] = ..., pattern: _Optional[_Union[Pattern, str]] = ..., options: _Optional[_Union[PatternOptions, _Mapping]] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., ttl_seconds: _Optional[int] = ..., request_id: _Optional[str] = ..., remember: bool = ...) -> None: ...
 
 class CreateSessionResponse(_message.Message):
     __slots__ = ("session", "created")
@@ -139,6 +147,24 @@ class AppendMessagesResponse(_message.Message):
     SESSION_FIELD_NUMBER: _ClassVar[int]
     session: Session
     def __init__(self, session: _Optional[_Union[Session, _Mapping]] = ...) -> None: ...
+
+class PopMessageRequest(_message.Message):
+    __slots__ = ("namespace", "session_id", "request_id")
+    NAMESPACE_FIELD_NUMBER: _ClassVar[int]
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    namespace: str
+    session_id: str
+    request_id: str
+    def __init__(self, namespace: _Optional[str] = ..., session_id: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class PopMessageResponse(_message.Message):
+    __slots__ = ("message", "session")
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    SESSION_FIELD_NUMBER: _ClassVar[int]
+    message: ChatMessage
+    session: Session
+    def __init__(self, message: _Optional[_Union[ChatMessage, _Mapping]] = ..., session: _Optional[_Union[Session, _Mapping]] = ...) -> None: ...
 
 class ViewSessionRequest(_message.Message):
     __slots__ = ("namespace", "session_id", "max_tokens", "query", "tokenizer", "overhead_per_message", "min_relevance", "tags")

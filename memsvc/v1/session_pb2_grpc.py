@@ -29,7 +29,7 @@ class SessionServiceStub(object):
     """Short-term memory for agents: what to keep of a running conversation.
 
     A session takes messages and shows what its pattern keeps of them. System messages are always
-    kept. A turn is one other message, or a message that calls tools together with their results,
+    kept. A turn is one other message, or the messages that call tools together with their results,
     and is kept or dropped whole.
 
     Namespaces, errors, the 4 MiB limit and `request_id` are as in MemoryService. A `session_id` has
@@ -52,6 +52,11 @@ class SessionServiceStub(object):
                 '/memsvc.v1.SessionService/AppendMessages',
                 request_serializer=memsvc_dot_v1_dot_session__pb2.AppendMessagesRequest.SerializeToString,
                 response_deserializer=memsvc_dot_v1_dot_session__pb2.AppendMessagesResponse.FromString,
+                _registered_method=True)
+        self.PopMessage = channel.unary_unary(
+                '/memsvc.v1.SessionService/PopMessage',
+                request_serializer=memsvc_dot_v1_dot_session__pb2.PopMessageRequest.SerializeToString,
+                response_deserializer=memsvc_dot_v1_dot_session__pb2.PopMessageResponse.FromString,
                 _registered_method=True)
         self.ViewSession = channel.unary_unary(
                 '/memsvc.v1.SessionService/ViewSession',
@@ -89,7 +94,7 @@ class SessionServiceServicer(object):
     """Short-term memory for agents: what to keep of a running conversation.
 
     A session takes messages and shows what its pattern keeps of them. System messages are always
-    kept. A turn is one other message, or a message that calls tools together with their results,
+    kept. A turn is one other message, or the messages that call tools together with their results,
     and is kept or dropped whole.
 
     Namespaces, errors, the 4 MiB limit and `request_id` are as in MemoryService. A `session_id` has
@@ -108,6 +113,14 @@ class SessionServiceServicer(object):
     def AppendMessages(self, request, context):
         """Adds messages in order, all or none. The cost does not grow with the session's length, and of
         simultaneous appends none is lost or interleaved.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PopMessage(self, request, context):
+        """Removes and returns the message that was appended last, of those that the session still keeps
+        word for word. What Remember made of it stays.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -169,6 +182,11 @@ def add_SessionServiceServicer_to_server(servicer, server):
                     request_deserializer=memsvc_dot_v1_dot_session__pb2.AppendMessagesRequest.FromString,
                     response_serializer=memsvc_dot_v1_dot_session__pb2.AppendMessagesResponse.SerializeToString,
             ),
+            'PopMessage': grpc.unary_unary_rpc_method_handler(
+                    servicer.PopMessage,
+                    request_deserializer=memsvc_dot_v1_dot_session__pb2.PopMessageRequest.FromString,
+                    response_serializer=memsvc_dot_v1_dot_session__pb2.PopMessageResponse.SerializeToString,
+            ),
             'ViewSession': grpc.unary_unary_rpc_method_handler(
                     servicer.ViewSession,
                     request_deserializer=memsvc_dot_v1_dot_session__pb2.ViewSessionRequest.FromString,
@@ -211,7 +229,7 @@ class SessionService(object):
     """Short-term memory for agents: what to keep of a running conversation.
 
     A session takes messages and shows what its pattern keeps of them. System messages are always
-    kept. A turn is one other message, or a message that calls tools together with their results,
+    kept. A turn is one other message, or the messages that call tools together with their results,
     and is kept or dropped whole.
 
     Namespaces, errors, the 4 MiB limit and `request_id` are as in MemoryService. A `session_id` has
@@ -263,6 +281,33 @@ class SessionService(object):
             '/memsvc.v1.SessionService/AppendMessages',
             memsvc_dot_v1_dot_session__pb2.AppendMessagesRequest.SerializeToString,
             memsvc_dot_v1_dot_session__pb2.AppendMessagesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PopMessage(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memsvc.v1.SessionService/PopMessage',
+            memsvc_dot_v1_dot_session__pb2.PopMessageRequest.SerializeToString,
+            memsvc_dot_v1_dot_session__pb2.PopMessageResponse.FromString,
             options,
             channel_credentials,
             insecure,

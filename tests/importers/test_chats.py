@@ -68,7 +68,7 @@ def test_each_format_gives_the_exchange(read, name, encoding):
     assert said(found) == EXCHANGE
     if CHATS[name]:
         assert found.session_id == CHATS[name]
-        asked, answered = (message["created_at"] for message in found.messages)
+        asked, answered = (message["occurred_at"] for message in found.messages)
         assert datetime(2025, 3, 9, 10, tzinfo=UTC) < asked <= answered
 
 

@@ -275,8 +275,10 @@ type Memory struct {
 	OriginalText string `protobuf:"bytes,26,opt,name=original_text,json=originalText,proto3" json:"original_text,omitempty"`
 	// It has faded and its original words are gone: under `keep_originals=false`, or under format 1.
 	OriginalErased bool `protobuf:"varint,27,opt,name=original_erased,json=originalErased,proto3" json:"original_erased,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Only Remember has written it, and it is not pinned. So it ranks lower and fades twice as fast.
+	Captured      bool `protobuf:"varint,28,opt,name=captured,proto3" json:"captured,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Memory) Reset() {
@@ -494,6 +496,13 @@ func (x *Memory) GetOriginalText() string {
 func (x *Memory) GetOriginalErased() bool {
 	if x != nil {
 		return x.OriginalErased
+	}
+	return false
+}
+
+func (x *Memory) GetCaptured() bool {
+	if x != nil {
+		return x.Captured
 	}
 	return false
 }
@@ -815,7 +824,10 @@ type StoreResult struct {
 	// The entry is in the review queue, where it may yet be linked as a repeat or a conflict.
 	Queued bool `protobuf:"varint,6,opt,name=queued,proto3" json:"queued,omitempty"`
 	// If the entry went straight into history: the live memory, which occurred later.
-	LiveId        string `protobuf:"bytes,7,opt,name=live_id,json=liveId,proto3" json:"live_id,omitempty"`
+	LiveId string `protobuf:"bytes,7,opt,name=live_id,json=liveId,proto3" json:"live_id,omitempty"`
+	// The kinds of secret in the entry, such as `GitHub token`. The setting `secrets` says whether they
+	// were stored or redacted.
+	Secrets       []string `protobuf:"bytes,8,rep,name=secrets,proto3" json:"secrets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -897,6 +909,13 @@ func (x *StoreResult) GetLiveId() string {
 		return x.LiveId
 	}
 	return ""
+}
+
+func (x *StoreResult) GetSecrets() []string {
+	if x != nil {
+		return x.Secrets
+	}
+	return nil
 }
 
 // A memory that is close to an entry.
@@ -1053,6 +1072,296 @@ func (x *StoreResponse) GetResults() []*StoreResult {
 	return nil
 }
 
+// One message of a conversation to remember.
+type ConversationMessage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Such as `user` or `assistant`. Required, unless `original` has it.
+	Role string `protobuf:"bytes,1,opt,name=role,proto3" json:"role,omitempty"`
+	// The words.
+	Content string `protobuf:"bytes,2,opt,name=content,proto3" json:"content,omitempty"`
+	// Who spoke, in at most 256 bytes: the memory's source. Empty means the role.
+	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	// When. Unset means the request's `occurred_at`.
+	OccurredAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=occurred_at,json=occurredAt,proto3" json:"occurred_at,omitempty"`
+	// In place of the first three: the message as OpenAI or Anthropic writes it, in JSON. REST and the
+	// Python and TypeScript clients fill this in when they are given such a message.
+	Original      string `protobuf:"bytes,5,opt,name=original,proto3" json:"original,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConversationMessage) Reset() {
+	*x = ConversationMessage{}
+	mi := &file_memsvc_v1_memory_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConversationMessage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConversationMessage) ProtoMessage() {}
+
+func (x *ConversationMessage) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_memory_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConversationMessage.ProtoReflect.Descriptor instead.
+func (*ConversationMessage) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *ConversationMessage) GetRole() string {
+	if x != nil {
+		return x.Role
+	}
+	return ""
+}
+
+func (x *ConversationMessage) GetContent() string {
+	if x != nil {
+		return x.Content
+	}
+	return ""
+}
+
+func (x *ConversationMessage) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ConversationMessage) GetOccurredAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.OccurredAt
+	}
+	return nil
+}
+
+func (x *ConversationMessage) GetOriginal() string {
+	if x != nil {
+		return x.Original
+	}
+	return ""
+}
+
+type RememberRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The namespace to write to.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// The conversation, in at most 256 bytes. Empty makes up a name from its first message.
+	SessionId string `protobuf:"bytes,2,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// From 1 to 10,000 messages, in order: the whole conversation, or what is new of it.
+	Messages []*ConversationMessage `protobuf:"bytes,3,rep,name=messages,proto3" json:"messages,omitempty"`
+	// The tags of every memory.
+	Tags []string `protobuf:"bytes,4,rep,name=tags,proto3" json:"tags,omitempty"`
+	// The metadata of every memory.
+	Metadata map[string]string `protobuf:"bytes,5,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// When the messages that have no time were said. Unset means now.
+	OccurredAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=occurred_at,json=occurredAt,proto3" json:"occurred_at,omitempty"`
+	// Makes a retry safe.
+	RequestId     string `protobuf:"bytes,7,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RememberRequest) Reset() {
+	*x = RememberRequest{}
+	mi := &file_memsvc_v1_memory_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RememberRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RememberRequest) ProtoMessage() {}
+
+func (x *RememberRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_memory_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RememberRequest.ProtoReflect.Descriptor instead.
+func (*RememberRequest) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *RememberRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *RememberRequest) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+func (x *RememberRequest) GetMessages() []*ConversationMessage {
+	if x != nil {
+		return x.Messages
+	}
+	return nil
+}
+
+func (x *RememberRequest) GetTags() []string {
+	if x != nil {
+		return x.Tags
+	}
+	return nil
+}
+
+func (x *RememberRequest) GetMetadata() map[string]string {
+	if x != nil {
+		return x.Metadata
+	}
+	return nil
+}
+
+func (x *RememberRequest) GetOccurredAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.OccurredAt
+	}
+	return nil
+}
+
+func (x *RememberRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+type RememberResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// New memories.
+	Stored int32 `protobuf:"varint,1,opt,name=stored,proto3" json:"stored,omitempty"`
+	// Pieces that were folded into an existing memory.
+	Merged int32 `protobuf:"varint,2,opt,name=merged,proto3" json:"merged,omitempty"`
+	// Messages that the session had before: the same words by the same speaker at the same time.
+	Skipped int32 `protobuf:"varint,3,opt,name=skipped,proto3" json:"skipped,omitempty"`
+	// Messages with nothing to remember, or with a secret under the setting `refuse`.
+	LeftOut int32 `protobuf:"varint,4,opt,name=left_out,json=leftOut,proto3" json:"left_out,omitempty"`
+	// Live memories in the namespace after the write.
+	TotalMemories int32 `protobuf:"varint,5,opt,name=total_memories,json=totalMemories,proto3" json:"total_memories,omitempty"`
+	// The memory that holds each piece, in order.
+	Ids []string `protobuf:"bytes,6,rep,name=ids,proto3" json:"ids,omitempty"`
+	// The kinds of secret that were found.
+	Secrets []string `protobuf:"bytes,7,rep,name=secrets,proto3" json:"secrets,omitempty"`
+	// The session under which they are stored.
+	SessionId     string `protobuf:"bytes,8,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RememberResponse) Reset() {
+	*x = RememberResponse{}
+	mi := &file_memsvc_v1_memory_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RememberResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RememberResponse) ProtoMessage() {}
+
+func (x *RememberResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_memory_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RememberResponse.ProtoReflect.Descriptor instead.
+func (*RememberResponse) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *RememberResponse) GetStored() int32 {
+	if x != nil {
+		return x.Stored
+	}
+	return 0
+}
+
+func (x *RememberResponse) GetMerged() int32 {
+	if x != nil {
+		return x.Merged
+	}
+	return 0
+}
+
+func (x *RememberResponse) GetSkipped() int32 {
+	if x != nil {
+		return x.Skipped
+	}
+	return 0
+}
+
+func (x *RememberResponse) GetLeftOut() int32 {
+	if x != nil {
+		return x.LeftOut
+	}
+	return 0
+}
+
+func (x *RememberResponse) GetTotalMemories() int32 {
+	if x != nil {
+		return x.TotalMemories
+	}
+	return 0
+}
+
+func (x *RememberResponse) GetIds() []string {
+	if x != nil {
+		return x.Ids
+	}
+	return nil
+}
+
+func (x *RememberResponse) GetSecrets() []string {
+	if x != nil {
+		return x.Secrets
+	}
+	return nil
+}
+
+func (x *RememberResponse) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
 type RecallRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace to read.
@@ -1104,6 +1413,8 @@ type RecallRequest struct {
 	Pinned *bool `protobuf:"varint,23,opt,name=pinned,proto3,oneof" json:"pinned,omitempty"`
 	// Only memories whose metadata has, under each of these names, a number or a date in that range.
 	MetadataRanges map[string]*Range `protobuf:"bytes,24,rep,name=metadata_ranges,json=metadataRanges,proto3" json:"metadata_ranges,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Only memories that Remember captured, or only the others. Unset means both.
+	Captured *bool `protobuf:"varint,26,opt,name=captured,proto3,oneof" json:"captured,omitempty"`
 	// The best so many memories are returned even if they are below `min_relevance`.
 	MinResults    int32 `protobuf:"varint,25,opt,name=min_results,json=minResults,proto3" json:"min_results,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1112,7 +1423,7 @@ type RecallRequest struct {
 
 func (x *RecallRequest) Reset() {
 	*x = RecallRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[9]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1124,7 +1435,7 @@ func (x *RecallRequest) String() string {
 func (*RecallRequest) ProtoMessage() {}
 
 func (x *RecallRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[9]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1137,7 +1448,7 @@ func (x *RecallRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecallRequest.ProtoReflect.Descriptor instead.
 func (*RecallRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{9}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RecallRequest) GetNamespace() string {
@@ -1308,6 +1619,13 @@ func (x *RecallRequest) GetMetadataRanges() map[string]*Range {
 	return nil
 }
 
+func (x *RecallRequest) GetCaptured() bool {
+	if x != nil && x.Captured != nil {
+		return *x.Captured
+	}
+	return false
+}
+
 func (x *RecallRequest) GetMinResults() int32 {
 	if x != nil {
 		return x.MinResults
@@ -1333,7 +1651,7 @@ type Range struct {
 
 func (x *Range) Reset() {
 	*x = Range{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[10]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1345,7 +1663,7 @@ func (x *Range) String() string {
 func (*Range) ProtoMessage() {}
 
 func (x *Range) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[10]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1358,7 +1676,7 @@ func (x *Range) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Range.ProtoReflect.Descriptor instead.
 func (*Range) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{10}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Range) GetGt() string {
@@ -1414,7 +1732,7 @@ type RecallStats struct {
 
 func (x *RecallStats) Reset() {
 	*x = RecallStats{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[11]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1426,7 +1744,7 @@ func (x *RecallStats) String() string {
 func (*RecallStats) ProtoMessage() {}
 
 func (x *RecallStats) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[11]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1439,7 +1757,7 @@ func (x *RecallStats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecallStats.ProtoReflect.Descriptor instead.
 func (*RecallStats) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{11}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RecallStats) GetCandidates() int32 {
@@ -1510,7 +1828,7 @@ type RecallResponse struct {
 
 func (x *RecallResponse) Reset() {
 	*x = RecallResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[12]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1522,7 +1840,7 @@ func (x *RecallResponse) String() string {
 func (*RecallResponse) ProtoMessage() {}
 
 func (x *RecallResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[12]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1535,7 +1853,7 @@ func (x *RecallResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecallResponse.ProtoReflect.Descriptor instead.
 func (*RecallResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{12}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *RecallResponse) GetMemories() []*Memory {
@@ -1580,6 +1898,8 @@ type BriefRequest struct {
 	Pinned *bool `protobuf:"varint,12,opt,name=pinned,proto3,oneof" json:"pinned,omitempty"`
 	// Only memories whose metadata has, under each of these names, a number or a date in that range.
 	MetadataRanges map[string]*Range `protobuf:"bytes,13,rep,name=metadata_ranges,json=metadataRanges,proto3" json:"metadata_ranges,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Only memories that Remember captured, or only the others. Unset means both.
+	Captured *bool `protobuf:"varint,21,opt,name=captured,proto3,oneof" json:"captured,omitempty"`
 	// At most 10,000 memories to leave out, such as those already in the prompt.
 	ExcludeIds []string `protobuf:"bytes,14,rep,name=exclude_ids,json=excludeIds,proto3" json:"exclude_ids,omitempty"`
 	// Leaves out memories sighted in this session.
@@ -1600,7 +1920,7 @@ type BriefRequest struct {
 
 func (x *BriefRequest) Reset() {
 	*x = BriefRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[13]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1612,7 +1932,7 @@ func (x *BriefRequest) String() string {
 func (*BriefRequest) ProtoMessage() {}
 
 func (x *BriefRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[13]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1625,7 +1945,7 @@ func (x *BriefRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BriefRequest.ProtoReflect.Descriptor instead.
 func (*BriefRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{13}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *BriefRequest) GetNamespace() string {
@@ -1719,6 +2039,13 @@ func (x *BriefRequest) GetMetadataRanges() map[string]*Range {
 	return nil
 }
 
+func (x *BriefRequest) GetCaptured() bool {
+	if x != nil && x.Captured != nil {
+		return *x.Captured
+	}
+	return false
+}
+
 func (x *BriefRequest) GetExcludeIds() []string {
 	if x != nil {
 		return x.ExcludeIds
@@ -1781,7 +2108,7 @@ type BriefResponse struct {
 
 func (x *BriefResponse) Reset() {
 	*x = BriefResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[14]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1793,7 +2120,7 @@ func (x *BriefResponse) String() string {
 func (*BriefResponse) ProtoMessage() {}
 
 func (x *BriefResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[14]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1806,7 +2133,7 @@ func (x *BriefResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BriefResponse.ProtoReflect.Descriptor instead.
 func (*BriefResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{14}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *BriefResponse) GetMemories() []*Memory {
@@ -1862,13 +2189,15 @@ type ForgetRequest struct {
 	Pinned *bool `protobuf:"varint,16,opt,name=pinned,proto3,oneof" json:"pinned,omitempty"`
 	// Only memories whose metadata has, under each of these names, a number or a date in that range.
 	MetadataRanges map[string]*Range `protobuf:"bytes,17,rep,name=metadata_ranges,json=metadataRanges,proto3" json:"metadata_ranges,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Only memories that Remember captured, or only the others. Unset means both.
+	Captured      *bool `protobuf:"varint,18,opt,name=captured,proto3,oneof" json:"captured,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ForgetRequest) Reset() {
 	*x = ForgetRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[15]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1880,7 +2209,7 @@ func (x *ForgetRequest) String() string {
 func (*ForgetRequest) ProtoMessage() {}
 
 func (x *ForgetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[15]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1893,7 +2222,7 @@ func (x *ForgetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetRequest.ProtoReflect.Descriptor instead.
 func (*ForgetRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{15}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ForgetRequest) GetNamespace() string {
@@ -2015,6 +2344,13 @@ func (x *ForgetRequest) GetMetadataRanges() map[string]*Range {
 	return nil
 }
 
+func (x *ForgetRequest) GetCaptured() bool {
+	if x != nil && x.Captured != nil {
+		return *x.Captured
+	}
+	return false
+}
+
 type ForgetResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Live memories that went, or would go.
@@ -2035,7 +2371,7 @@ type ForgetResponse struct {
 
 func (x *ForgetResponse) Reset() {
 	*x = ForgetResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[16]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2047,7 +2383,7 @@ func (x *ForgetResponse) String() string {
 func (*ForgetResponse) ProtoMessage() {}
 
 func (x *ForgetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[16]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2060,7 +2396,7 @@ func (x *ForgetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetResponse.ProtoReflect.Descriptor instead.
 func (*ForgetResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{16}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ForgetResponse) GetRemoved() int32 {
@@ -2115,7 +2451,7 @@ type StatsRequest struct {
 
 func (x *StatsRequest) Reset() {
 	*x = StatsRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[17]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2127,7 +2463,7 @@ func (x *StatsRequest) String() string {
 func (*StatsRequest) ProtoMessage() {}
 
 func (x *StatsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[17]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2140,7 +2476,7 @@ func (x *StatsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatsRequest.ProtoReflect.Descriptor instead.
 func (*StatsRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{17}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *StatsRequest) GetNamespace() string {
@@ -2185,7 +2521,7 @@ type StatsResponse struct {
 
 func (x *StatsResponse) Reset() {
 	*x = StatsResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[18]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2197,7 +2533,7 @@ func (x *StatsResponse) String() string {
 func (*StatsResponse) ProtoMessage() {}
 
 func (x *StatsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[18]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2210,7 +2546,7 @@ func (x *StatsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatsResponse.ProtoReflect.Descriptor instead.
 func (*StatsResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{18}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *StatsResponse) GetTotalMemories() int32 {
@@ -2318,7 +2654,7 @@ type GetRequest struct {
 
 func (x *GetRequest) Reset() {
 	*x = GetRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[19]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2330,7 +2666,7 @@ func (x *GetRequest) String() string {
 func (*GetRequest) ProtoMessage() {}
 
 func (x *GetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[19]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2343,7 +2679,7 @@ func (x *GetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRequest.ProtoReflect.Descriptor instead.
 func (*GetRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{19}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *GetRequest) GetNamespace() string {
@@ -2377,7 +2713,7 @@ type GetResponse struct {
 
 func (x *GetResponse) Reset() {
 	*x = GetResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[20]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2389,7 +2725,7 @@ func (x *GetResponse) String() string {
 func (*GetResponse) ProtoMessage() {}
 
 func (x *GetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[20]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2402,7 +2738,7 @@ func (x *GetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetResponse.ProtoReflect.Descriptor instead.
 func (*GetResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{20}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *GetResponse) GetMemory() *Memory {
@@ -2450,6 +2786,8 @@ type ListRequest struct {
 	Pinned *bool `protobuf:"varint,17,opt,name=pinned,proto3,oneof" json:"pinned,omitempty"`
 	// Only memories whose metadata has, under each of these names, a number or a date in that range.
 	MetadataRanges map[string]*Range `protobuf:"bytes,18,rep,name=metadata_ranges,json=metadataRanges,proto3" json:"metadata_ranges,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Only memories that Remember captured, or only the others. Unset means both.
+	Captured *bool `protobuf:"varint,20,opt,name=captured,proto3,oneof" json:"captured,omitempty"`
 	// Only memories that have a key.
 	Keyed         bool `protobuf:"varint,19,opt,name=keyed,proto3" json:"keyed,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -2458,7 +2796,7 @@ type ListRequest struct {
 
 func (x *ListRequest) Reset() {
 	*x = ListRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[21]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2470,7 +2808,7 @@ func (x *ListRequest) String() string {
 func (*ListRequest) ProtoMessage() {}
 
 func (x *ListRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[21]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2483,7 +2821,7 @@ func (x *ListRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRequest.ProtoReflect.Descriptor instead.
 func (*ListRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{21}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ListRequest) GetNamespace() string {
@@ -2612,6 +2950,13 @@ func (x *ListRequest) GetMetadataRanges() map[string]*Range {
 	return nil
 }
 
+func (x *ListRequest) GetCaptured() bool {
+	if x != nil && x.Captured != nil {
+		return *x.Captured
+	}
+	return false
+}
+
 func (x *ListRequest) GetKeyed() bool {
 	if x != nil {
 		return x.Keyed
@@ -2631,7 +2976,7 @@ type ListResponse struct {
 
 func (x *ListResponse) Reset() {
 	*x = ListResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[22]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2643,7 +2988,7 @@ func (x *ListResponse) String() string {
 func (*ListResponse) ProtoMessage() {}
 
 func (x *ListResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[22]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2656,7 +3001,7 @@ func (x *ListResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListResponse.ProtoReflect.Descriptor instead.
 func (*ListResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{22}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ListResponse) GetMemories() []*Memory {
@@ -2687,7 +3032,7 @@ type ListNamespacesRequest struct {
 
 func (x *ListNamespacesRequest) Reset() {
 	*x = ListNamespacesRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[23]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2699,7 +3044,7 @@ func (x *ListNamespacesRequest) String() string {
 func (*ListNamespacesRequest) ProtoMessage() {}
 
 func (x *ListNamespacesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[23]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2712,7 +3057,7 @@ func (x *ListNamespacesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNamespacesRequest.ProtoReflect.Descriptor instead.
 func (*ListNamespacesRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{23}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ListNamespacesRequest) GetNamespace() string {
@@ -2748,7 +3093,7 @@ type ListNamespacesResponse struct {
 
 func (x *ListNamespacesResponse) Reset() {
 	*x = ListNamespacesResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[24]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2760,7 +3105,7 @@ func (x *ListNamespacesResponse) String() string {
 func (*ListNamespacesResponse) ProtoMessage() {}
 
 func (x *ListNamespacesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[24]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2773,7 +3118,7 @@ func (x *ListNamespacesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNamespacesResponse.ProtoReflect.Descriptor instead.
 func (*ListNamespacesResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{24}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ListNamespacesResponse) GetNamespaces() []string {
@@ -2832,7 +3177,7 @@ type UpdateRequest struct {
 
 func (x *UpdateRequest) Reset() {
 	*x = UpdateRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[25]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2844,7 +3189,7 @@ func (x *UpdateRequest) String() string {
 func (*UpdateRequest) ProtoMessage() {}
 
 func (x *UpdateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[25]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2857,7 +3202,7 @@ func (x *UpdateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateRequest.ProtoReflect.Descriptor instead.
 func (*UpdateRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{25}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *UpdateRequest) GetNamespace() string {
@@ -2975,14 +3320,16 @@ func (x *UpdateRequest) GetReinstates() []string {
 type UpdateResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The memory after the change.
-	Memory        *Memory `protobuf:"bytes,1,opt,name=memory,proto3" json:"memory,omitempty"`
+	Memory *Memory `protobuf:"bytes,1,opt,name=memory,proto3" json:"memory,omitempty"`
+	// The kinds of secret in the new text or metadata, as in StoreResult.
+	Secrets       []string `protobuf:"bytes,2,rep,name=secrets,proto3" json:"secrets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *UpdateResponse) Reset() {
 	*x = UpdateResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[26]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2994,7 +3341,7 @@ func (x *UpdateResponse) String() string {
 func (*UpdateResponse) ProtoMessage() {}
 
 func (x *UpdateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[26]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3007,12 +3354,19 @@ func (x *UpdateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateResponse.ProtoReflect.Descriptor instead.
 func (*UpdateResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{26}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *UpdateResponse) GetMemory() *Memory {
 	if x != nil {
 		return x.Memory
+	}
+	return nil
+}
+
+func (x *UpdateResponse) GetSecrets() []string {
+	if x != nil {
+		return x.Secrets
 	}
 	return nil
 }
@@ -3035,7 +3389,7 @@ type SplitRequest struct {
 
 func (x *SplitRequest) Reset() {
 	*x = SplitRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[27]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3047,7 +3401,7 @@ func (x *SplitRequest) String() string {
 func (*SplitRequest) ProtoMessage() {}
 
 func (x *SplitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[27]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3060,7 +3414,7 @@ func (x *SplitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitRequest.ProtoReflect.Descriptor instead.
 func (*SplitRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{27}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *SplitRequest) GetNamespace() string {
@@ -3110,7 +3464,7 @@ type SplitResponse struct {
 
 func (x *SplitResponse) Reset() {
 	*x = SplitResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[28]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3122,7 +3476,7 @@ func (x *SplitResponse) String() string {
 func (*SplitResponse) ProtoMessage() {}
 
 func (x *SplitResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[28]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3135,7 +3489,7 @@ func (x *SplitResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitResponse.ProtoReflect.Descriptor instead.
 func (*SplitResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{28}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *SplitResponse) GetMemory() *Memory {
@@ -3162,7 +3516,7 @@ type ConsolidateRequest struct {
 
 func (x *ConsolidateRequest) Reset() {
 	*x = ConsolidateRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[29]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3174,7 +3528,7 @@ func (x *ConsolidateRequest) String() string {
 func (*ConsolidateRequest) ProtoMessage() {}
 
 func (x *ConsolidateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[29]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3187,7 +3541,7 @@ func (x *ConsolidateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConsolidateRequest.ProtoReflect.Descriptor instead.
 func (*ConsolidateRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{29}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ConsolidateRequest) GetNamespace() string {
@@ -3214,7 +3568,7 @@ type ConsolidateResponse struct {
 
 func (x *ConsolidateResponse) Reset() {
 	*x = ConsolidateResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[30]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3226,7 +3580,7 @@ func (x *ConsolidateResponse) String() string {
 func (*ConsolidateResponse) ProtoMessage() {}
 
 func (x *ConsolidateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[30]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3239,7 +3593,7 @@ func (x *ConsolidateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConsolidateResponse.ProtoReflect.Descriptor instead.
 func (*ConsolidateResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{30}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ConsolidateResponse) GetReviewed() int32 {
@@ -3286,7 +3640,7 @@ type DecayRequest struct {
 
 func (x *DecayRequest) Reset() {
 	*x = DecayRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3298,7 +3652,7 @@ func (x *DecayRequest) String() string {
 func (*DecayRequest) ProtoMessage() {}
 
 func (x *DecayRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3311,7 +3665,7 @@ func (x *DecayRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DecayRequest.ProtoReflect.Descriptor instead.
 func (*DecayRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{31}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *DecayRequest) GetNamespace() string {
@@ -3359,7 +3713,7 @@ type Fade struct {
 
 func (x *Fade) Reset() {
 	*x = Fade{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[32]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3371,7 +3725,7 @@ func (x *Fade) String() string {
 func (*Fade) ProtoMessage() {}
 
 func (x *Fade) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[32]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3384,7 +3738,7 @@ func (x *Fade) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fade.ProtoReflect.Descriptor instead.
 func (*Fade) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{32}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Fade) GetId() string {
@@ -3440,7 +3794,7 @@ type DecayResponse struct {
 
 func (x *DecayResponse) Reset() {
 	*x = DecayResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[33]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3452,7 +3806,7 @@ func (x *DecayResponse) String() string {
 func (*DecayResponse) ProtoMessage() {}
 
 func (x *DecayResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[33]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3465,7 +3819,7 @@ func (x *DecayResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DecayResponse.ProtoReflect.Descriptor instead.
 func (*DecayResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{33}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *DecayResponse) GetSummarized() int32 {
@@ -3534,7 +3888,7 @@ type GetPolicyRequest struct {
 
 func (x *GetPolicyRequest) Reset() {
 	*x = GetPolicyRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[34]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3546,7 +3900,7 @@ func (x *GetPolicyRequest) String() string {
 func (*GetPolicyRequest) ProtoMessage() {}
 
 func (x *GetPolicyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[34]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3559,7 +3913,7 @@ func (x *GetPolicyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPolicyRequest.ProtoReflect.Descriptor instead.
 func (*GetPolicyRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{34}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *GetPolicyRequest) GetNamespace() string {
@@ -3583,7 +3937,7 @@ type GetPolicyResponse struct {
 
 func (x *GetPolicyResponse) Reset() {
 	*x = GetPolicyResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[35]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3595,7 +3949,7 @@ func (x *GetPolicyResponse) String() string {
 func (*GetPolicyResponse) ProtoMessage() {}
 
 func (x *GetPolicyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[35]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3608,7 +3962,7 @@ func (x *GetPolicyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPolicyResponse.ProtoReflect.Descriptor instead.
 func (*GetPolicyResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{35}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *GetPolicyResponse) GetEffective() *DecayPolicy {
@@ -3650,7 +4004,7 @@ type SetPolicyRequest struct {
 
 func (x *SetPolicyRequest) Reset() {
 	*x = SetPolicyRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[36]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3662,7 +4016,7 @@ func (x *SetPolicyRequest) String() string {
 func (*SetPolicyRequest) ProtoMessage() {}
 
 func (x *SetPolicyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[36]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3675,7 +4029,7 @@ func (x *SetPolicyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPolicyRequest.ProtoReflect.Descriptor instead.
 func (*SetPolicyRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{36}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *SetPolicyRequest) GetNamespace() string {
@@ -3723,7 +4077,7 @@ type SetPolicyResponse struct {
 
 func (x *SetPolicyResponse) Reset() {
 	*x = SetPolicyResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[37]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3735,7 +4089,7 @@ func (x *SetPolicyResponse) String() string {
 func (*SetPolicyResponse) ProtoMessage() {}
 
 func (x *SetPolicyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[37]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3748,7 +4102,7 @@ func (x *SetPolicyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPolicyResponse.ProtoReflect.Descriptor instead.
 func (*SetPolicyResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{37}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *SetPolicyResponse) GetEffective() *DecayPolicy {
@@ -3768,7 +4122,7 @@ type CompactRequest struct {
 
 func (x *CompactRequest) Reset() {
 	*x = CompactRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[38]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3780,7 +4134,7 @@ func (x *CompactRequest) String() string {
 func (*CompactRequest) ProtoMessage() {}
 
 func (x *CompactRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[38]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3793,7 +4147,7 @@ func (x *CompactRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompactRequest.ProtoReflect.Descriptor instead.
 func (*CompactRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{38}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *CompactRequest) GetNamespace() string {
@@ -3815,7 +4169,7 @@ type CompactResponse struct {
 
 func (x *CompactResponse) Reset() {
 	*x = CompactResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[39]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3827,7 +4181,7 @@ func (x *CompactResponse) String() string {
 func (*CompactResponse) ProtoMessage() {}
 
 func (x *CompactResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[39]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3840,7 +4194,7 @@ func (x *CompactResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompactResponse.ProtoReflect.Descriptor instead.
 func (*CompactResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{39}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *CompactResponse) GetBytesBefore() int64 {
@@ -3869,7 +4223,7 @@ type ExportRequest struct {
 
 func (x *ExportRequest) Reset() {
 	*x = ExportRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[40]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3881,7 +4235,7 @@ func (x *ExportRequest) String() string {
 func (*ExportRequest) ProtoMessage() {}
 
 func (x *ExportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[40]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3894,7 +4248,7 @@ func (x *ExportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRequest.ProtoReflect.Descriptor instead.
 func (*ExportRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{40}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ExportRequest) GetNamespace() string {
@@ -3921,7 +4275,7 @@ type ExportResponse struct {
 
 func (x *ExportResponse) Reset() {
 	*x = ExportResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[41]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3933,7 +4287,7 @@ func (x *ExportResponse) String() string {
 func (*ExportResponse) ProtoMessage() {}
 
 func (x *ExportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[41]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3946,7 +4300,7 @@ func (x *ExportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportResponse.ProtoReflect.Descriptor instead.
 func (*ExportResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{41}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *ExportResponse) GetItems() []*Item {
@@ -3972,7 +4326,7 @@ type ImportRequest struct {
 
 func (x *ImportRequest) Reset() {
 	*x = ImportRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[42]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3984,7 +4338,7 @@ func (x *ImportRequest) String() string {
 func (*ImportRequest) ProtoMessage() {}
 
 func (x *ImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[42]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3997,7 +4351,7 @@ func (x *ImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRequest.ProtoReflect.Descriptor instead.
 func (*ImportRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{42}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *ImportRequest) GetNamespace() string {
@@ -4040,7 +4394,7 @@ type ImportResponse struct {
 
 func (x *ImportResponse) Reset() {
 	*x = ImportResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[43]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4052,7 +4406,7 @@ func (x *ImportResponse) String() string {
 func (*ImportResponse) ProtoMessage() {}
 
 func (x *ImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[43]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4065,7 +4419,7 @@ func (x *ImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportResponse.ProtoReflect.Descriptor instead.
 func (*ImportResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{43}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *ImportResponse) GetImported() int32 {
@@ -4105,7 +4459,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	" \x01(\bR\fkeepSeparate\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc9\b\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe5\b\n" +
 	"\x06Memory\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12\x10\n" +
@@ -4140,7 +4494,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"outdatedBy\x12\x17\n" +
 	"\asame_as\x18\x19 \x03(\tR\x06sameAs\x12#\n" +
 	"\roriginal_text\x18\x1a \x01(\tR\foriginalText\x12'\n" +
-	"\x0foriginal_erased\x18\x1b \x01(\bR\x0eoriginalErased\x1a;\n" +
+	"\x0foriginal_erased\x18\x1b \x01(\bR\x0eoriginalErased\x12\x1a\n" +
+	"\bcaptured\x18\x1c \x01(\bR\bcaptured\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf0\x01\n" +
@@ -4173,7 +4528,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"session_id\x18\x02 \x01(\tR\tsessionId\x12*\n" +
 	"\aentries\x18\x03 \x03(\v2\x10.memsvc.v1.EntryR\aentries\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x04 \x01(\tR\trequestId\"\xe9\x01\n" +
+	"request_id\x18\x04 \x01(\tR\trequestId\"\x83\x02\n" +
 	"\vStoreResult\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.memsvc.v1.OutcomeR\aoutcome\x12\x16\n" +
@@ -4181,7 +4536,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x0econflicts_with\x18\x04 \x03(\tR\rconflictsWith\x12,\n" +
 	"\arelated\x18\x05 \x03(\v2\x12.memsvc.v1.RelatedR\arelated\x12\x16\n" +
 	"\x06queued\x18\x06 \x01(\bR\x06queued\x12\x17\n" +
-	"\alive_id\x18\a \x01(\tR\x06liveId\"{\n" +
+	"\alive_id\x18\a \x01(\tR\x06liveId\x12\x18\n" +
+	"\asecrets\x18\b \x03(\tR\asecrets\"{\n" +
 	"\aRelated\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\tR\x03key\x12\x12\n" +
@@ -4193,7 +4549,38 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x06stored\x18\x01 \x01(\x05R\x06stored\x12\x16\n" +
 	"\x06merged\x18\x02 \x01(\x05R\x06merged\x12%\n" +
 	"\x0etotal_memories\x18\x03 \x01(\x05R\rtotalMemories\x120\n" +
-	"\aresults\x18\x04 \x03(\v2\x16.memsvc.v1.StoreResultR\aresults\"\xe7\b\n" +
+	"\aresults\x18\x04 \x03(\v2\x16.memsvc.v1.StoreResultR\aresults\"\xb0\x01\n" +
+	"\x13ConversationMessage\x12\x12\n" +
+	"\x04role\x18\x01 \x01(\tR\x04role\x12\x18\n" +
+	"\acontent\x18\x02 \x01(\tR\acontent\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12;\n" +
+	"\voccurred_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"occurredAt\x12\x1a\n" +
+	"\boriginal\x18\x05 \x01(\tR\boriginal\"\xfd\x02\n" +
+	"\x0fRememberRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x02 \x01(\tR\tsessionId\x12:\n" +
+	"\bmessages\x18\x03 \x03(\v2\x1e.memsvc.v1.ConversationMessageR\bmessages\x12\x12\n" +
+	"\x04tags\x18\x04 \x03(\tR\x04tags\x12D\n" +
+	"\bmetadata\x18\x05 \x03(\v2(.memsvc.v1.RememberRequest.MetadataEntryR\bmetadata\x12;\n" +
+	"\voccurred_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"occurredAt\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\a \x01(\tR\trequestId\x1a;\n" +
+	"\rMetadataEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe9\x01\n" +
+	"\x10RememberResponse\x12\x16\n" +
+	"\x06stored\x18\x01 \x01(\x05R\x06stored\x12\x16\n" +
+	"\x06merged\x18\x02 \x01(\x05R\x06merged\x12\x18\n" +
+	"\askipped\x18\x03 \x01(\x05R\askipped\x12\x19\n" +
+	"\bleft_out\x18\x04 \x01(\x05R\aleftOut\x12%\n" +
+	"\x0etotal_memories\x18\x05 \x01(\x05R\rtotalMemories\x12\x10\n" +
+	"\x03ids\x18\x06 \x03(\tR\x03ids\x12\x18\n" +
+	"\asecrets\x18\a \x03(\tR\asecrets\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\b \x01(\tR\tsessionId\"\x95\t\n" +
 	"\rRecallRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x14\n" +
 	"\x05query\x18\x02 \x01(\tR\x05query\x12\x12\n" +
@@ -4225,6 +4612,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"key_prefix\x18\x16 \x01(\tR\tkeyPrefix\x12\x1b\n" +
 	"\x06pinned\x18\x17 \x01(\bH\x01R\x06pinned\x88\x01\x01\x12U\n" +
 	"\x0fmetadata_ranges\x18\x18 \x03(\v2,.memsvc.v1.RecallRequest.MetadataRangesEntryR\x0emetadataRanges\x12\x1f\n" +
+	"\bcaptured\x18\x1a \x01(\bH\x02R\bcaptured\x88\x01\x01\x12\x1f\n" +
 	"\vmin_results\x18\x19 \x01(\x05R\n" +
 	"minResults\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
@@ -4234,7 +4622,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
 	"\x05value\x18\x02 \x01(\v2\x10.memsvc.v1.RangeR\x05value:\x028\x01B\x11\n" +
 	"\x0f_recency_weightB\t\n" +
-	"\a_pinned\"K\n" +
+	"\a_pinnedB\v\n" +
+	"\t_captured\"K\n" +
 	"\x05Range\x12\x0e\n" +
 	"\x02gt\x18\x01 \x01(\tR\x02gt\x12\x10\n" +
 	"\x03gte\x18\x02 \x01(\tR\x03gte\x12\x0e\n" +
@@ -4254,7 +4643,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x13below_min_relevance\x18\b \x01(\x05R\x11belowMinRelevance\"m\n" +
 	"\x0eRecallResponse\x12-\n" +
 	"\bmemories\x18\x01 \x03(\v2\x11.memsvc.v1.MemoryR\bmemories\x12,\n" +
-	"\x05stats\x18\x02 \x01(\v2\x16.memsvc.v1.RecallStatsR\x05stats\"\xaf\a\n" +
+	"\x05stats\x18\x02 \x01(\v2\x16.memsvc.v1.RecallStatsR\x05stats\"\xdd\a\n" +
 	"\fBriefRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04tags\x18\x02 \x03(\tR\x04tags\x12\x12\n" +
@@ -4272,6 +4661,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"key_prefix\x18\v \x01(\tR\tkeyPrefix\x12\x1b\n" +
 	"\x06pinned\x18\f \x01(\bH\x00R\x06pinned\x88\x01\x01\x12T\n" +
 	"\x0fmetadata_ranges\x18\r \x03(\v2+.memsvc.v1.BriefRequest.MetadataRangesEntryR\x0emetadataRanges\x12\x1f\n" +
+	"\bcaptured\x18\x15 \x01(\bH\x01R\bcaptured\x88\x01\x01\x12\x1f\n" +
 	"\vexclude_ids\x18\x0e \x03(\tR\n" +
 	"excludeIds\x12,\n" +
 	"\x12exclude_session_id\x18\x0f \x01(\tR\x10excludeSessionId\x12/\n" +
@@ -4288,10 +4678,11 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x13MetadataRangesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
 	"\x05value\x18\x02 \x01(\v2\x10.memsvc.v1.RangeR\x05value:\x028\x01B\t\n" +
-	"\a_pinned\"l\n" +
+	"\a_pinnedB\v\n" +
+	"\t_captured\"l\n" +
 	"\rBriefResponse\x12-\n" +
 	"\bmemories\x18\x01 \x03(\v2\x11.memsvc.v1.MemoryR\bmemories\x12,\n" +
-	"\x05stats\x18\x02 \x01(\v2\x16.memsvc.v1.RecallStatsR\x05stats\"\xa1\x06\n" +
+	"\x05stats\x18\x02 \x01(\v2\x16.memsvc.v1.RecallStatsR\x05stats\"\xcf\x06\n" +
 	"\rForgetRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x10\n" +
 	"\x03ids\x18\x02 \x03(\tR\x03ids\x12\x12\n" +
@@ -4314,7 +4705,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\n" +
 	"key_prefix\x18\x0f \x01(\tH\x02R\tkeyPrefix\x88\x01\x01\x12\x1b\n" +
 	"\x06pinned\x18\x10 \x01(\bH\x03R\x06pinned\x88\x01\x01\x12U\n" +
-	"\x0fmetadata_ranges\x18\x11 \x03(\v2,.memsvc.v1.ForgetRequest.MetadataRangesEntryR\x0emetadataRanges\x1a;\n" +
+	"\x0fmetadata_ranges\x18\x11 \x03(\v2,.memsvc.v1.ForgetRequest.MetadataRangesEntryR\x0emetadataRanges\x12\x1f\n" +
+	"\bcaptured\x18\x12 \x01(\bH\x04R\bcaptured\x88\x01\x01\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aS\n" +
@@ -4324,7 +4716,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\a_sourceB\r\n" +
 	"\v_session_idB\r\n" +
 	"\v_key_prefixB\t\n" +
-	"\a_pinned\"\xdc\x01\n" +
+	"\a_pinnedB\v\n" +
+	"\t_captured\"\xdc\x01\n" +
 	"\x0eForgetResponse\x12\x18\n" +
 	"\aremoved\x18\x01 \x01(\x05R\aremoved\x12%\n" +
 	"\x0etotal_memories\x18\x02 \x01(\x05R\rtotalMemories\x12\x18\n" +
@@ -4369,7 +4762,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x10\n" +
 	"\x03key\x18\x03 \x01(\tR\x03key\"8\n" +
 	"\vGetResponse\x12)\n" +
-	"\x06memory\x18\x01 \x01(\v2\x11.memsvc.v1.MemoryR\x06memory\"\xdd\x06\n" +
+	"\x06memory\x18\x01 \x01(\v2\x11.memsvc.v1.MemoryR\x06memory\"\x8b\a\n" +
 	"\vListRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04tags\x18\x02 \x03(\tR\x04tags\x12\x12\n" +
@@ -4392,7 +4785,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\n" +
 	"key_prefix\x18\x10 \x01(\tR\tkeyPrefix\x12\x1b\n" +
 	"\x06pinned\x18\x11 \x01(\bH\x00R\x06pinned\x88\x01\x01\x12S\n" +
-	"\x0fmetadata_ranges\x18\x12 \x03(\v2*.memsvc.v1.ListRequest.MetadataRangesEntryR\x0emetadataRanges\x12\x14\n" +
+	"\x0fmetadata_ranges\x18\x12 \x03(\v2*.memsvc.v1.ListRequest.MetadataRangesEntryR\x0emetadataRanges\x12\x1f\n" +
+	"\bcaptured\x18\x14 \x01(\bH\x01R\bcaptured\x88\x01\x01\x12\x14\n" +
 	"\x05keyed\x18\x13 \x01(\bR\x05keyed\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -4400,7 +4794,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x13MetadataRangesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
 	"\x05value\x18\x02 \x01(\v2\x10.memsvc.v1.RangeR\x05value:\x028\x01B\t\n" +
-	"\a_pinned\"e\n" +
+	"\a_pinnedB\v\n" +
+	"\t_captured\"e\n" +
 	"\fListResponse\x12-\n" +
 	"\bmemories\x18\x01 \x03(\v2\x11.memsvc.v1.MemoryR\bmemories\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"q\n" +
@@ -4446,9 +4841,10 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x05_textB\t\n" +
 	"\a_pinnedB\x06\n" +
 	"\x04_keyB\t\n" +
-	"\a_source\";\n" +
+	"\a_source\"U\n" +
 	"\x0eUpdateResponse\x12)\n" +
-	"\x06memory\x18\x01 \x01(\v2\x11.memsvc.v1.MemoryR\x06memory\"\x8c\x01\n" +
+	"\x06memory\x18\x01 \x01(\v2\x11.memsvc.v1.MemoryR\x06memory\x12\x18\n" +
+	"\asecrets\x18\x02 \x03(\tR\asecrets\"\x8c\x01\n" +
 	"\fSplitRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x12\n" +
@@ -4529,9 +4925,10 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x0eOUTCOME_STORED\x10\x01\x12\x15\n" +
 	"\x11OUTCOME_DUPLICATE\x10\x02\x12\x12\n" +
 	"\x0eOUTCOME_MERGED\x10\x03\x12\x14\n" +
-	"\x10OUTCOME_REPLACED\x10\x042\xe6\b\n" +
+	"\x10OUTCOME_REPLACED\x10\x042\xab\t\n" +
 	"\rMemoryService\x12:\n" +
-	"\x05Store\x12\x17.memsvc.v1.StoreRequest\x1a\x18.memsvc.v1.StoreResponse\x12?\n" +
+	"\x05Store\x12\x17.memsvc.v1.StoreRequest\x1a\x18.memsvc.v1.StoreResponse\x12C\n" +
+	"\bRemember\x12\x1a.memsvc.v1.RememberRequest\x1a\x1b.memsvc.v1.RememberResponse\x12?\n" +
 	"\x06Recall\x12\x18.memsvc.v1.RecallRequest\x1a\x19.memsvc.v1.RecallResponse0\x01\x12<\n" +
 	"\x05Brief\x12\x17.memsvc.v1.BriefRequest\x1a\x18.memsvc.v1.BriefResponse0\x01\x12=\n" +
 	"\x06Forget\x12\x18.memsvc.v1.ForgetRequest\x1a\x19.memsvc.v1.ForgetResponse\x12:\n" +
@@ -4564,7 +4961,7 @@ func file_memsvc_v1_memory_proto_rawDescGZIP() []byte {
 }
 
 var file_memsvc_v1_memory_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_memsvc_v1_memory_proto_msgTypes = make([]protoimpl.MessageInfo, 59)
+var file_memsvc_v1_memory_proto_msgTypes = make([]protoimpl.MessageInfo, 63)
 var file_memsvc_v1_memory_proto_goTypes = []any{
 	(Outcome)(0),                   // 0: memsvc.v1.Outcome
 	(*Entry)(nil),                  // 1: memsvc.v1.Entry
@@ -4576,172 +4973,182 @@ var file_memsvc_v1_memory_proto_goTypes = []any{
 	(*StoreResult)(nil),            // 7: memsvc.v1.StoreResult
 	(*Related)(nil),                // 8: memsvc.v1.Related
 	(*StoreResponse)(nil),          // 9: memsvc.v1.StoreResponse
-	(*RecallRequest)(nil),          // 10: memsvc.v1.RecallRequest
-	(*Range)(nil),                  // 11: memsvc.v1.Range
-	(*RecallStats)(nil),            // 12: memsvc.v1.RecallStats
-	(*RecallResponse)(nil),         // 13: memsvc.v1.RecallResponse
-	(*BriefRequest)(nil),           // 14: memsvc.v1.BriefRequest
-	(*BriefResponse)(nil),          // 15: memsvc.v1.BriefResponse
-	(*ForgetRequest)(nil),          // 16: memsvc.v1.ForgetRequest
-	(*ForgetResponse)(nil),         // 17: memsvc.v1.ForgetResponse
-	(*StatsRequest)(nil),           // 18: memsvc.v1.StatsRequest
-	(*StatsResponse)(nil),          // 19: memsvc.v1.StatsResponse
-	(*GetRequest)(nil),             // 20: memsvc.v1.GetRequest
-	(*GetResponse)(nil),            // 21: memsvc.v1.GetResponse
-	(*ListRequest)(nil),            // 22: memsvc.v1.ListRequest
-	(*ListResponse)(nil),           // 23: memsvc.v1.ListResponse
-	(*ListNamespacesRequest)(nil),  // 24: memsvc.v1.ListNamespacesRequest
-	(*ListNamespacesResponse)(nil), // 25: memsvc.v1.ListNamespacesResponse
-	(*UpdateRequest)(nil),          // 26: memsvc.v1.UpdateRequest
-	(*UpdateResponse)(nil),         // 27: memsvc.v1.UpdateResponse
-	(*SplitRequest)(nil),           // 28: memsvc.v1.SplitRequest
-	(*SplitResponse)(nil),          // 29: memsvc.v1.SplitResponse
-	(*ConsolidateRequest)(nil),     // 30: memsvc.v1.ConsolidateRequest
-	(*ConsolidateResponse)(nil),    // 31: memsvc.v1.ConsolidateResponse
-	(*DecayRequest)(nil),           // 32: memsvc.v1.DecayRequest
-	(*Fade)(nil),                   // 33: memsvc.v1.Fade
-	(*DecayResponse)(nil),          // 34: memsvc.v1.DecayResponse
-	(*GetPolicyRequest)(nil),       // 35: memsvc.v1.GetPolicyRequest
-	(*GetPolicyResponse)(nil),      // 36: memsvc.v1.GetPolicyResponse
-	(*SetPolicyRequest)(nil),       // 37: memsvc.v1.SetPolicyRequest
-	(*SetPolicyResponse)(nil),      // 38: memsvc.v1.SetPolicyResponse
-	(*CompactRequest)(nil),         // 39: memsvc.v1.CompactRequest
-	(*CompactResponse)(nil),        // 40: memsvc.v1.CompactResponse
-	(*ExportRequest)(nil),          // 41: memsvc.v1.ExportRequest
-	(*ExportResponse)(nil),         // 42: memsvc.v1.ExportResponse
-	(*ImportRequest)(nil),          // 43: memsvc.v1.ImportRequest
-	(*ImportResponse)(nil),         // 44: memsvc.v1.ImportResponse
-	nil,                            // 45: memsvc.v1.Entry.MetadataEntry
-	nil,                            // 46: memsvc.v1.Memory.MetadataEntry
-	nil,                            // 47: memsvc.v1.Explanation.SignalsEntry
-	nil,                            // 48: memsvc.v1.RecallRequest.MetadataEntry
-	nil,                            // 49: memsvc.v1.RecallRequest.MetadataRangesEntry
-	nil,                            // 50: memsvc.v1.BriefRequest.MetadataEntry
-	nil,                            // 51: memsvc.v1.BriefRequest.MetadataRangesEntry
-	nil,                            // 52: memsvc.v1.ForgetRequest.MetadataEntry
-	nil,                            // 53: memsvc.v1.ForgetRequest.MetadataRangesEntry
-	nil,                            // 54: memsvc.v1.StatsResponse.ByLevelEntry
-	nil,                            // 55: memsvc.v1.StatsResponse.BySourceEntry
-	nil,                            // 56: memsvc.v1.StatsResponse.ByTagEntry
-	nil,                            // 57: memsvc.v1.ListRequest.MetadataEntry
-	nil,                            // 58: memsvc.v1.ListRequest.MetadataRangesEntry
-	nil,                            // 59: memsvc.v1.UpdateRequest.MetadataEntry
-	(*timestamppb.Timestamp)(nil),  // 60: google.protobuf.Timestamp
-	(Level)(0),                     // 61: memsvc.v1.Level
-	(*fieldmaskpb.FieldMask)(nil),  // 62: google.protobuf.FieldMask
-	(*DecayPolicy)(nil),            // 63: memsvc.v1.DecayPolicy
-	(*Item)(nil),                   // 64: memsvc.v1.Item
+	(*ConversationMessage)(nil),    // 10: memsvc.v1.ConversationMessage
+	(*RememberRequest)(nil),        // 11: memsvc.v1.RememberRequest
+	(*RememberResponse)(nil),       // 12: memsvc.v1.RememberResponse
+	(*RecallRequest)(nil),          // 13: memsvc.v1.RecallRequest
+	(*Range)(nil),                  // 14: memsvc.v1.Range
+	(*RecallStats)(nil),            // 15: memsvc.v1.RecallStats
+	(*RecallResponse)(nil),         // 16: memsvc.v1.RecallResponse
+	(*BriefRequest)(nil),           // 17: memsvc.v1.BriefRequest
+	(*BriefResponse)(nil),          // 18: memsvc.v1.BriefResponse
+	(*ForgetRequest)(nil),          // 19: memsvc.v1.ForgetRequest
+	(*ForgetResponse)(nil),         // 20: memsvc.v1.ForgetResponse
+	(*StatsRequest)(nil),           // 21: memsvc.v1.StatsRequest
+	(*StatsResponse)(nil),          // 22: memsvc.v1.StatsResponse
+	(*GetRequest)(nil),             // 23: memsvc.v1.GetRequest
+	(*GetResponse)(nil),            // 24: memsvc.v1.GetResponse
+	(*ListRequest)(nil),            // 25: memsvc.v1.ListRequest
+	(*ListResponse)(nil),           // 26: memsvc.v1.ListResponse
+	(*ListNamespacesRequest)(nil),  // 27: memsvc.v1.ListNamespacesRequest
+	(*ListNamespacesResponse)(nil), // 28: memsvc.v1.ListNamespacesResponse
+	(*UpdateRequest)(nil),          // 29: memsvc.v1.UpdateRequest
+	(*UpdateResponse)(nil),         // 30: memsvc.v1.UpdateResponse
+	(*SplitRequest)(nil),           // 31: memsvc.v1.SplitRequest
+	(*SplitResponse)(nil),          // 32: memsvc.v1.SplitResponse
+	(*ConsolidateRequest)(nil),     // 33: memsvc.v1.ConsolidateRequest
+	(*ConsolidateResponse)(nil),    // 34: memsvc.v1.ConsolidateResponse
+	(*DecayRequest)(nil),           // 35: memsvc.v1.DecayRequest
+	(*Fade)(nil),                   // 36: memsvc.v1.Fade
+	(*DecayResponse)(nil),          // 37: memsvc.v1.DecayResponse
+	(*GetPolicyRequest)(nil),       // 38: memsvc.v1.GetPolicyRequest
+	(*GetPolicyResponse)(nil),      // 39: memsvc.v1.GetPolicyResponse
+	(*SetPolicyRequest)(nil),       // 40: memsvc.v1.SetPolicyRequest
+	(*SetPolicyResponse)(nil),      // 41: memsvc.v1.SetPolicyResponse
+	(*CompactRequest)(nil),         // 42: memsvc.v1.CompactRequest
+	(*CompactResponse)(nil),        // 43: memsvc.v1.CompactResponse
+	(*ExportRequest)(nil),          // 44: memsvc.v1.ExportRequest
+	(*ExportResponse)(nil),         // 45: memsvc.v1.ExportResponse
+	(*ImportRequest)(nil),          // 46: memsvc.v1.ImportRequest
+	(*ImportResponse)(nil),         // 47: memsvc.v1.ImportResponse
+	nil,                            // 48: memsvc.v1.Entry.MetadataEntry
+	nil,                            // 49: memsvc.v1.Memory.MetadataEntry
+	nil,                            // 50: memsvc.v1.Explanation.SignalsEntry
+	nil,                            // 51: memsvc.v1.RememberRequest.MetadataEntry
+	nil,                            // 52: memsvc.v1.RecallRequest.MetadataEntry
+	nil,                            // 53: memsvc.v1.RecallRequest.MetadataRangesEntry
+	nil,                            // 54: memsvc.v1.BriefRequest.MetadataEntry
+	nil,                            // 55: memsvc.v1.BriefRequest.MetadataRangesEntry
+	nil,                            // 56: memsvc.v1.ForgetRequest.MetadataEntry
+	nil,                            // 57: memsvc.v1.ForgetRequest.MetadataRangesEntry
+	nil,                            // 58: memsvc.v1.StatsResponse.ByLevelEntry
+	nil,                            // 59: memsvc.v1.StatsResponse.BySourceEntry
+	nil,                            // 60: memsvc.v1.StatsResponse.ByTagEntry
+	nil,                            // 61: memsvc.v1.ListRequest.MetadataEntry
+	nil,                            // 62: memsvc.v1.ListRequest.MetadataRangesEntry
+	nil,                            // 63: memsvc.v1.UpdateRequest.MetadataEntry
+	(*timestamppb.Timestamp)(nil),  // 64: google.protobuf.Timestamp
+	(Level)(0),                     // 65: memsvc.v1.Level
+	(*fieldmaskpb.FieldMask)(nil),  // 66: google.protobuf.FieldMask
+	(*DecayPolicy)(nil),            // 67: memsvc.v1.DecayPolicy
+	(*Item)(nil),                   // 68: memsvc.v1.Item
 }
 var file_memsvc_v1_memory_proto_depIdxs = []int32{
-	45, // 0: memsvc.v1.Entry.metadata:type_name -> memsvc.v1.Entry.MetadataEntry
-	60, // 1: memsvc.v1.Entry.occurred_at:type_name -> google.protobuf.Timestamp
-	60, // 2: memsvc.v1.Entry.expires_at:type_name -> google.protobuf.Timestamp
-	46, // 3: memsvc.v1.Memory.metadata:type_name -> memsvc.v1.Memory.MetadataEntry
-	61, // 4: memsvc.v1.Memory.level:type_name -> memsvc.v1.Level
-	60, // 5: memsvc.v1.Memory.occurred_at:type_name -> google.protobuf.Timestamp
-	60, // 6: memsvc.v1.Memory.recorded_at:type_name -> google.protobuf.Timestamp
-	60, // 7: memsvc.v1.Memory.expires_at:type_name -> google.protobuf.Timestamp
-	60, // 8: memsvc.v1.Memory.last_referenced:type_name -> google.protobuf.Timestamp
+	48, // 0: memsvc.v1.Entry.metadata:type_name -> memsvc.v1.Entry.MetadataEntry
+	64, // 1: memsvc.v1.Entry.occurred_at:type_name -> google.protobuf.Timestamp
+	64, // 2: memsvc.v1.Entry.expires_at:type_name -> google.protobuf.Timestamp
+	49, // 3: memsvc.v1.Memory.metadata:type_name -> memsvc.v1.Memory.MetadataEntry
+	65, // 4: memsvc.v1.Memory.level:type_name -> memsvc.v1.Level
+	64, // 5: memsvc.v1.Memory.occurred_at:type_name -> google.protobuf.Timestamp
+	64, // 6: memsvc.v1.Memory.recorded_at:type_name -> google.protobuf.Timestamp
+	64, // 7: memsvc.v1.Memory.expires_at:type_name -> google.protobuf.Timestamp
+	64, // 8: memsvc.v1.Memory.last_referenced:type_name -> google.protobuf.Timestamp
 	5,  // 9: memsvc.v1.Memory.explanation:type_name -> memsvc.v1.Explanation
 	3,  // 10: memsvc.v1.Memory.sightings:type_name -> memsvc.v1.Sighting
 	4,  // 11: memsvc.v1.Memory.versions:type_name -> memsvc.v1.Version
-	60, // 12: memsvc.v1.Memory.fades_at:type_name -> google.protobuf.Timestamp
-	60, // 13: memsvc.v1.Sighting.occurred_at:type_name -> google.protobuf.Timestamp
-	60, // 14: memsvc.v1.Sighting.first_occurred_at:type_name -> google.protobuf.Timestamp
-	60, // 15: memsvc.v1.Version.occurred_at:type_name -> google.protobuf.Timestamp
-	60, // 16: memsvc.v1.Version.replaced_at:type_name -> google.protobuf.Timestamp
-	47, // 17: memsvc.v1.Explanation.signals:type_name -> memsvc.v1.Explanation.SignalsEntry
+	64, // 12: memsvc.v1.Memory.fades_at:type_name -> google.protobuf.Timestamp
+	64, // 13: memsvc.v1.Sighting.occurred_at:type_name -> google.protobuf.Timestamp
+	64, // 14: memsvc.v1.Sighting.first_occurred_at:type_name -> google.protobuf.Timestamp
+	64, // 15: memsvc.v1.Version.occurred_at:type_name -> google.protobuf.Timestamp
+	64, // 16: memsvc.v1.Version.replaced_at:type_name -> google.protobuf.Timestamp
+	50, // 17: memsvc.v1.Explanation.signals:type_name -> memsvc.v1.Explanation.SignalsEntry
 	1,  // 18: memsvc.v1.StoreRequest.entries:type_name -> memsvc.v1.Entry
 	0,  // 19: memsvc.v1.StoreResult.outcome:type_name -> memsvc.v1.Outcome
 	8,  // 20: memsvc.v1.StoreResult.related:type_name -> memsvc.v1.Related
 	7,  // 21: memsvc.v1.StoreResponse.results:type_name -> memsvc.v1.StoreResult
-	48, // 22: memsvc.v1.RecallRequest.metadata:type_name -> memsvc.v1.RecallRequest.MetadataEntry
-	60, // 23: memsvc.v1.RecallRequest.after:type_name -> google.protobuf.Timestamp
-	60, // 24: memsvc.v1.RecallRequest.before:type_name -> google.protobuf.Timestamp
-	60, // 25: memsvc.v1.RecallRequest.as_of:type_name -> google.protobuf.Timestamp
-	49, // 26: memsvc.v1.RecallRequest.metadata_ranges:type_name -> memsvc.v1.RecallRequest.MetadataRangesEntry
-	2,  // 27: memsvc.v1.RecallResponse.memories:type_name -> memsvc.v1.Memory
-	12, // 28: memsvc.v1.RecallResponse.stats:type_name -> memsvc.v1.RecallStats
-	50, // 29: memsvc.v1.BriefRequest.metadata:type_name -> memsvc.v1.BriefRequest.MetadataEntry
-	60, // 30: memsvc.v1.BriefRequest.after:type_name -> google.protobuf.Timestamp
-	60, // 31: memsvc.v1.BriefRequest.before:type_name -> google.protobuf.Timestamp
-	51, // 32: memsvc.v1.BriefRequest.metadata_ranges:type_name -> memsvc.v1.BriefRequest.MetadataRangesEntry
-	60, // 33: memsvc.v1.BriefRequest.as_of:type_name -> google.protobuf.Timestamp
-	2,  // 34: memsvc.v1.BriefResponse.memories:type_name -> memsvc.v1.Memory
-	12, // 35: memsvc.v1.BriefResponse.stats:type_name -> memsvc.v1.RecallStats
-	52, // 36: memsvc.v1.ForgetRequest.metadata:type_name -> memsvc.v1.ForgetRequest.MetadataEntry
-	60, // 37: memsvc.v1.ForgetRequest.older_than:type_name -> google.protobuf.Timestamp
-	53, // 38: memsvc.v1.ForgetRequest.metadata_ranges:type_name -> memsvc.v1.ForgetRequest.MetadataRangesEntry
-	54, // 39: memsvc.v1.StatsResponse.by_level:type_name -> memsvc.v1.StatsResponse.ByLevelEntry
-	55, // 40: memsvc.v1.StatsResponse.by_source:type_name -> memsvc.v1.StatsResponse.BySourceEntry
-	56, // 41: memsvc.v1.StatsResponse.by_tag:type_name -> memsvc.v1.StatsResponse.ByTagEntry
-	2,  // 42: memsvc.v1.GetResponse.memory:type_name -> memsvc.v1.Memory
-	57, // 43: memsvc.v1.ListRequest.metadata:type_name -> memsvc.v1.ListRequest.MetadataEntry
-	60, // 44: memsvc.v1.ListRequest.after:type_name -> google.protobuf.Timestamp
-	60, // 45: memsvc.v1.ListRequest.before:type_name -> google.protobuf.Timestamp
-	61, // 46: memsvc.v1.ListRequest.level:type_name -> memsvc.v1.Level
-	58, // 47: memsvc.v1.ListRequest.metadata_ranges:type_name -> memsvc.v1.ListRequest.MetadataRangesEntry
-	2,  // 48: memsvc.v1.ListResponse.memories:type_name -> memsvc.v1.Memory
-	59, // 49: memsvc.v1.UpdateRequest.metadata:type_name -> memsvc.v1.UpdateRequest.MetadataEntry
-	60, // 50: memsvc.v1.UpdateRequest.expires_at:type_name -> google.protobuf.Timestamp
-	62, // 51: memsvc.v1.UpdateRequest.update_mask:type_name -> google.protobuf.FieldMask
-	60, // 52: memsvc.v1.UpdateRequest.occurred_at:type_name -> google.protobuf.Timestamp
-	2,  // 53: memsvc.v1.UpdateResponse.memory:type_name -> memsvc.v1.Memory
-	2,  // 54: memsvc.v1.SplitResponse.memory:type_name -> memsvc.v1.Memory
-	2,  // 55: memsvc.v1.SplitResponse.split:type_name -> memsvc.v1.Memory
-	60, // 56: memsvc.v1.DecayRequest.now:type_name -> google.protobuf.Timestamp
-	61, // 57: memsvc.v1.Fade.level:type_name -> memsvc.v1.Level
-	33, // 58: memsvc.v1.DecayResponse.preview:type_name -> memsvc.v1.Fade
-	63, // 59: memsvc.v1.GetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
-	63, // 60: memsvc.v1.GetPolicyResponse.store:type_name -> memsvc.v1.DecayPolicy
-	63, // 61: memsvc.v1.GetPolicyResponse.override:type_name -> memsvc.v1.DecayPolicy
-	63, // 62: memsvc.v1.SetPolicyRequest.policy:type_name -> memsvc.v1.DecayPolicy
-	63, // 63: memsvc.v1.SetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
-	64, // 64: memsvc.v1.ExportResponse.items:type_name -> memsvc.v1.Item
-	64, // 65: memsvc.v1.ImportRequest.items:type_name -> memsvc.v1.Item
-	11, // 66: memsvc.v1.RecallRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	11, // 67: memsvc.v1.BriefRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	11, // 68: memsvc.v1.ForgetRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	11, // 69: memsvc.v1.ListRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	6,  // 70: memsvc.v1.MemoryService.Store:input_type -> memsvc.v1.StoreRequest
-	10, // 71: memsvc.v1.MemoryService.Recall:input_type -> memsvc.v1.RecallRequest
-	14, // 72: memsvc.v1.MemoryService.Brief:input_type -> memsvc.v1.BriefRequest
-	16, // 73: memsvc.v1.MemoryService.Forget:input_type -> memsvc.v1.ForgetRequest
-	18, // 74: memsvc.v1.MemoryService.Stats:input_type -> memsvc.v1.StatsRequest
-	20, // 75: memsvc.v1.MemoryService.Get:input_type -> memsvc.v1.GetRequest
-	22, // 76: memsvc.v1.MemoryService.List:input_type -> memsvc.v1.ListRequest
-	24, // 77: memsvc.v1.MemoryService.ListNamespaces:input_type -> memsvc.v1.ListNamespacesRequest
-	26, // 78: memsvc.v1.MemoryService.Update:input_type -> memsvc.v1.UpdateRequest
-	28, // 79: memsvc.v1.MemoryService.Split:input_type -> memsvc.v1.SplitRequest
-	30, // 80: memsvc.v1.MemoryService.Consolidate:input_type -> memsvc.v1.ConsolidateRequest
-	32, // 81: memsvc.v1.MemoryService.Decay:input_type -> memsvc.v1.DecayRequest
-	35, // 82: memsvc.v1.MemoryService.GetPolicy:input_type -> memsvc.v1.GetPolicyRequest
-	37, // 83: memsvc.v1.MemoryService.SetPolicy:input_type -> memsvc.v1.SetPolicyRequest
-	39, // 84: memsvc.v1.MemoryService.Compact:input_type -> memsvc.v1.CompactRequest
-	41, // 85: memsvc.v1.MemoryService.Export:input_type -> memsvc.v1.ExportRequest
-	43, // 86: memsvc.v1.MemoryService.Import:input_type -> memsvc.v1.ImportRequest
-	9,  // 87: memsvc.v1.MemoryService.Store:output_type -> memsvc.v1.StoreResponse
-	13, // 88: memsvc.v1.MemoryService.Recall:output_type -> memsvc.v1.RecallResponse
-	15, // 89: memsvc.v1.MemoryService.Brief:output_type -> memsvc.v1.BriefResponse
-	17, // 90: memsvc.v1.MemoryService.Forget:output_type -> memsvc.v1.ForgetResponse
-	19, // 91: memsvc.v1.MemoryService.Stats:output_type -> memsvc.v1.StatsResponse
-	21, // 92: memsvc.v1.MemoryService.Get:output_type -> memsvc.v1.GetResponse
-	23, // 93: memsvc.v1.MemoryService.List:output_type -> memsvc.v1.ListResponse
-	25, // 94: memsvc.v1.MemoryService.ListNamespaces:output_type -> memsvc.v1.ListNamespacesResponse
-	27, // 95: memsvc.v1.MemoryService.Update:output_type -> memsvc.v1.UpdateResponse
-	29, // 96: memsvc.v1.MemoryService.Split:output_type -> memsvc.v1.SplitResponse
-	31, // 97: memsvc.v1.MemoryService.Consolidate:output_type -> memsvc.v1.ConsolidateResponse
-	34, // 98: memsvc.v1.MemoryService.Decay:output_type -> memsvc.v1.DecayResponse
-	36, // 99: memsvc.v1.MemoryService.GetPolicy:output_type -> memsvc.v1.GetPolicyResponse
-	38, // 100: memsvc.v1.MemoryService.SetPolicy:output_type -> memsvc.v1.SetPolicyResponse
-	40, // 101: memsvc.v1.MemoryService.Compact:output_type -> memsvc.v1.CompactResponse
-	42, // 102: memsvc.v1.MemoryService.Export:output_type -> memsvc.v1.ExportResponse
-	44, // 103: memsvc.v1.MemoryService.Import:output_type -> memsvc.v1.ImportResponse
-	87, // [87:104] is the sub-list for method output_type
-	70, // [70:87] is the sub-list for method input_type
-	70, // [70:70] is the sub-list for extension type_name
-	70, // [70:70] is the sub-list for extension extendee
-	0,  // [0:70] is the sub-list for field type_name
+	64, // 22: memsvc.v1.ConversationMessage.occurred_at:type_name -> google.protobuf.Timestamp
+	10, // 23: memsvc.v1.RememberRequest.messages:type_name -> memsvc.v1.ConversationMessage
+	51, // 24: memsvc.v1.RememberRequest.metadata:type_name -> memsvc.v1.RememberRequest.MetadataEntry
+	64, // 25: memsvc.v1.RememberRequest.occurred_at:type_name -> google.protobuf.Timestamp
+	52, // 26: memsvc.v1.RecallRequest.metadata:type_name -> memsvc.v1.RecallRequest.MetadataEntry
+	64, // 27: memsvc.v1.RecallRequest.after:type_name -> google.protobuf.Timestamp
+	64, // 28: memsvc.v1.RecallRequest.before:type_name -> google.protobuf.Timestamp
+	64, // 29: memsvc.v1.RecallRequest.as_of:type_name -> google.protobuf.Timestamp
+	53, // 30: memsvc.v1.RecallRequest.metadata_ranges:type_name -> memsvc.v1.RecallRequest.MetadataRangesEntry
+	2,  // 31: memsvc.v1.RecallResponse.memories:type_name -> memsvc.v1.Memory
+	15, // 32: memsvc.v1.RecallResponse.stats:type_name -> memsvc.v1.RecallStats
+	54, // 33: memsvc.v1.BriefRequest.metadata:type_name -> memsvc.v1.BriefRequest.MetadataEntry
+	64, // 34: memsvc.v1.BriefRequest.after:type_name -> google.protobuf.Timestamp
+	64, // 35: memsvc.v1.BriefRequest.before:type_name -> google.protobuf.Timestamp
+	55, // 36: memsvc.v1.BriefRequest.metadata_ranges:type_name -> memsvc.v1.BriefRequest.MetadataRangesEntry
+	64, // 37: memsvc.v1.BriefRequest.as_of:type_name -> google.protobuf.Timestamp
+	2,  // 38: memsvc.v1.BriefResponse.memories:type_name -> memsvc.v1.Memory
+	15, // 39: memsvc.v1.BriefResponse.stats:type_name -> memsvc.v1.RecallStats
+	56, // 40: memsvc.v1.ForgetRequest.metadata:type_name -> memsvc.v1.ForgetRequest.MetadataEntry
+	64, // 41: memsvc.v1.ForgetRequest.older_than:type_name -> google.protobuf.Timestamp
+	57, // 42: memsvc.v1.ForgetRequest.metadata_ranges:type_name -> memsvc.v1.ForgetRequest.MetadataRangesEntry
+	58, // 43: memsvc.v1.StatsResponse.by_level:type_name -> memsvc.v1.StatsResponse.ByLevelEntry
+	59, // 44: memsvc.v1.StatsResponse.by_source:type_name -> memsvc.v1.StatsResponse.BySourceEntry
+	60, // 45: memsvc.v1.StatsResponse.by_tag:type_name -> memsvc.v1.StatsResponse.ByTagEntry
+	2,  // 46: memsvc.v1.GetResponse.memory:type_name -> memsvc.v1.Memory
+	61, // 47: memsvc.v1.ListRequest.metadata:type_name -> memsvc.v1.ListRequest.MetadataEntry
+	64, // 48: memsvc.v1.ListRequest.after:type_name -> google.protobuf.Timestamp
+	64, // 49: memsvc.v1.ListRequest.before:type_name -> google.protobuf.Timestamp
+	65, // 50: memsvc.v1.ListRequest.level:type_name -> memsvc.v1.Level
+	62, // 51: memsvc.v1.ListRequest.metadata_ranges:type_name -> memsvc.v1.ListRequest.MetadataRangesEntry
+	2,  // 52: memsvc.v1.ListResponse.memories:type_name -> memsvc.v1.Memory
+	63, // 53: memsvc.v1.UpdateRequest.metadata:type_name -> memsvc.v1.UpdateRequest.MetadataEntry
+	64, // 54: memsvc.v1.UpdateRequest.expires_at:type_name -> google.protobuf.Timestamp
+	66, // 55: memsvc.v1.UpdateRequest.update_mask:type_name -> google.protobuf.FieldMask
+	64, // 56: memsvc.v1.UpdateRequest.occurred_at:type_name -> google.protobuf.Timestamp
+	2,  // 57: memsvc.v1.UpdateResponse.memory:type_name -> memsvc.v1.Memory
+	2,  // 58: memsvc.v1.SplitResponse.memory:type_name -> memsvc.v1.Memory
+	2,  // 59: memsvc.v1.SplitResponse.split:type_name -> memsvc.v1.Memory
+	64, // 60: memsvc.v1.DecayRequest.now:type_name -> google.protobuf.Timestamp
+	65, // 61: memsvc.v1.Fade.level:type_name -> memsvc.v1.Level
+	36, // 62: memsvc.v1.DecayResponse.preview:type_name -> memsvc.v1.Fade
+	67, // 63: memsvc.v1.GetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
+	67, // 64: memsvc.v1.GetPolicyResponse.store:type_name -> memsvc.v1.DecayPolicy
+	67, // 65: memsvc.v1.GetPolicyResponse.override:type_name -> memsvc.v1.DecayPolicy
+	67, // 66: memsvc.v1.SetPolicyRequest.policy:type_name -> memsvc.v1.DecayPolicy
+	67, // 67: memsvc.v1.SetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
+	68, // 68: memsvc.v1.ExportResponse.items:type_name -> memsvc.v1.Item
+	68, // 69: memsvc.v1.ImportRequest.items:type_name -> memsvc.v1.Item
+	14, // 70: memsvc.v1.RecallRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	14, // 71: memsvc.v1.BriefRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	14, // 72: memsvc.v1.ForgetRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	14, // 73: memsvc.v1.ListRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	6,  // 74: memsvc.v1.MemoryService.Store:input_type -> memsvc.v1.StoreRequest
+	11, // 75: memsvc.v1.MemoryService.Remember:input_type -> memsvc.v1.RememberRequest
+	13, // 76: memsvc.v1.MemoryService.Recall:input_type -> memsvc.v1.RecallRequest
+	17, // 77: memsvc.v1.MemoryService.Brief:input_type -> memsvc.v1.BriefRequest
+	19, // 78: memsvc.v1.MemoryService.Forget:input_type -> memsvc.v1.ForgetRequest
+	21, // 79: memsvc.v1.MemoryService.Stats:input_type -> memsvc.v1.StatsRequest
+	23, // 80: memsvc.v1.MemoryService.Get:input_type -> memsvc.v1.GetRequest
+	25, // 81: memsvc.v1.MemoryService.List:input_type -> memsvc.v1.ListRequest
+	27, // 82: memsvc.v1.MemoryService.ListNamespaces:input_type -> memsvc.v1.ListNamespacesRequest
+	29, // 83: memsvc.v1.MemoryService.Update:input_type -> memsvc.v1.UpdateRequest
+	31, // 84: memsvc.v1.MemoryService.Split:input_type -> memsvc.v1.SplitRequest
+	33, // 85: memsvc.v1.MemoryService.Consolidate:input_type -> memsvc.v1.ConsolidateRequest
+	35, // 86: memsvc.v1.MemoryService.Decay:input_type -> memsvc.v1.DecayRequest
+	38, // 87: memsvc.v1.MemoryService.GetPolicy:input_type -> memsvc.v1.GetPolicyRequest
+	40, // 88: memsvc.v1.MemoryService.SetPolicy:input_type -> memsvc.v1.SetPolicyRequest
+	42, // 89: memsvc.v1.MemoryService.Compact:input_type -> memsvc.v1.CompactRequest
+	44, // 90: memsvc.v1.MemoryService.Export:input_type -> memsvc.v1.ExportRequest
+	46, // 91: memsvc.v1.MemoryService.Import:input_type -> memsvc.v1.ImportRequest
+	9,  // 92: memsvc.v1.MemoryService.Store:output_type -> memsvc.v1.StoreResponse
+	12, // 93: memsvc.v1.MemoryService.Remember:output_type -> memsvc.v1.RememberResponse
+	16, // 94: memsvc.v1.MemoryService.Recall:output_type -> memsvc.v1.RecallResponse
+	18, // 95: memsvc.v1.MemoryService.Brief:output_type -> memsvc.v1.BriefResponse
+	20, // 96: memsvc.v1.MemoryService.Forget:output_type -> memsvc.v1.ForgetResponse
+	22, // 97: memsvc.v1.MemoryService.Stats:output_type -> memsvc.v1.StatsResponse
+	24, // 98: memsvc.v1.MemoryService.Get:output_type -> memsvc.v1.GetResponse
+	26, // 99: memsvc.v1.MemoryService.List:output_type -> memsvc.v1.ListResponse
+	28, // 100: memsvc.v1.MemoryService.ListNamespaces:output_type -> memsvc.v1.ListNamespacesResponse
+	30, // 101: memsvc.v1.MemoryService.Update:output_type -> memsvc.v1.UpdateResponse
+	32, // 102: memsvc.v1.MemoryService.Split:output_type -> memsvc.v1.SplitResponse
+	34, // 103: memsvc.v1.MemoryService.Consolidate:output_type -> memsvc.v1.ConsolidateResponse
+	37, // 104: memsvc.v1.MemoryService.Decay:output_type -> memsvc.v1.DecayResponse
+	39, // 105: memsvc.v1.MemoryService.GetPolicy:output_type -> memsvc.v1.GetPolicyResponse
+	41, // 106: memsvc.v1.MemoryService.SetPolicy:output_type -> memsvc.v1.SetPolicyResponse
+	43, // 107: memsvc.v1.MemoryService.Compact:output_type -> memsvc.v1.CompactResponse
+	45, // 108: memsvc.v1.MemoryService.Export:output_type -> memsvc.v1.ExportResponse
+	47, // 109: memsvc.v1.MemoryService.Import:output_type -> memsvc.v1.ImportResponse
+	92, // [92:110] is the sub-list for method output_type
+	74, // [74:92] is the sub-list for method input_type
+	74, // [74:74] is the sub-list for extension type_name
+	74, // [74:74] is the sub-list for extension extendee
+	0,  // [0:74] is the sub-list for field type_name
 }
 
 func init() { file_memsvc_v1_memory_proto_init() }
@@ -4750,18 +5157,18 @@ func file_memsvc_v1_memory_proto_init() {
 		return
 	}
 	file_memsvc_v1_record_proto_init()
-	file_memsvc_v1_memory_proto_msgTypes[9].OneofWrappers = []any{}
-	file_memsvc_v1_memory_proto_msgTypes[13].OneofWrappers = []any{}
-	file_memsvc_v1_memory_proto_msgTypes[15].OneofWrappers = []any{}
-	file_memsvc_v1_memory_proto_msgTypes[21].OneofWrappers = []any{}
-	file_memsvc_v1_memory_proto_msgTypes[25].OneofWrappers = []any{}
+	file_memsvc_v1_memory_proto_msgTypes[12].OneofWrappers = []any{}
+	file_memsvc_v1_memory_proto_msgTypes[16].OneofWrappers = []any{}
+	file_memsvc_v1_memory_proto_msgTypes[18].OneofWrappers = []any{}
+	file_memsvc_v1_memory_proto_msgTypes[24].OneofWrappers = []any{}
+	file_memsvc_v1_memory_proto_msgTypes[28].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_memsvc_v1_memory_proto_rawDesc), len(file_memsvc_v1_memory_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   59,
+			NumMessages:   63,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -20,6 +20,7 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	MemoryService_Store_FullMethodName          = "/memsvc.v1.MemoryService/Store"
+	MemoryService_Remember_FullMethodName       = "/memsvc.v1.MemoryService/Remember"
 	MemoryService_Recall_FullMethodName         = "/memsvc.v1.MemoryService/Recall"
 	MemoryService_Brief_FullMethodName          = "/memsvc.v1.MemoryService/Brief"
 	MemoryService_Forget_FullMethodName         = "/memsvc.v1.MemoryService/Forget"
@@ -60,6 +61,11 @@ type MemoryServiceClient interface {
 	// Writes entries, all or none, folding repeats into the memories that already say them.
 	// NOT_FOUND if `supersedes` names no memory; FAILED_PRECONDITION if that one is already replaced.
 	Store(ctx context.Context, in *StoreRequest, opts ...grpc.CallOption) (*StoreResponse, error)
+	// Makes memories of a conversation, all or none, leaving out system prompts, tool output,
+	// reasoning, courtesies and memories that memsvc injected. Secrets are redacted. Messages that the
+	// session has had before are skipped, so a conversation can be sent again as it grows.
+	// UNAVAILABLE if the setting `extractor` names a function and that fails.
+	Remember(ctx context.Context, in *RememberRequest, opts ...grpc.CallOption) (*RememberResponse, error)
 	// Streams the best memories for a query until the token budget is spent. The first message holds
 	// the best memory, later ones growing batches, and the last one the stats.
 	Recall(ctx context.Context, in *RecallRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[RecallResponse], error)
@@ -121,6 +127,16 @@ func (c *memoryServiceClient) Store(ctx context.Context, in *StoreRequest, opts 
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(StoreResponse)
 	err := c.cc.Invoke(ctx, MemoryService_Store_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *memoryServiceClient) Remember(ctx context.Context, in *RememberRequest, opts ...grpc.CallOption) (*RememberResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RememberResponse)
+	err := c.cc.Invoke(ctx, MemoryService_Remember_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -348,6 +364,11 @@ type MemoryServiceServer interface {
 	// Writes entries, all or none, folding repeats into the memories that already say them.
 	// NOT_FOUND if `supersedes` names no memory; FAILED_PRECONDITION if that one is already replaced.
 	Store(context.Context, *StoreRequest) (*StoreResponse, error)
+	// Makes memories of a conversation, all or none, leaving out system prompts, tool output,
+	// reasoning, courtesies and memories that memsvc injected. Secrets are redacted. Messages that the
+	// session has had before are skipped, so a conversation can be sent again as it grows.
+	// UNAVAILABLE if the setting `extractor` names a function and that fails.
+	Remember(context.Context, *RememberRequest) (*RememberResponse, error)
 	// Streams the best memories for a query until the token budget is spent. The first message holds
 	// the best memory, later ones growing batches, and the last one the stats.
 	Recall(*RecallRequest, grpc.ServerStreamingServer[RecallResponse]) error
@@ -407,6 +428,9 @@ type UnimplementedMemoryServiceServer struct{}
 
 func (UnimplementedMemoryServiceServer) Store(context.Context, *StoreRequest) (*StoreResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Store not implemented")
+}
+func (UnimplementedMemoryServiceServer) Remember(context.Context, *RememberRequest) (*RememberResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Remember not implemented")
 }
 func (UnimplementedMemoryServiceServer) Recall(*RecallRequest, grpc.ServerStreamingServer[RecallResponse]) error {
 	return status.Error(codes.Unimplemented, "method Recall not implemented")
@@ -491,6 +515,24 @@ func _MemoryService_Store_Handler(srv interface{}, ctx context.Context, dec func
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(MemoryServiceServer).Store(ctx, req.(*StoreRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _MemoryService_Remember_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RememberRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MemoryServiceServer).Remember(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: MemoryService_Remember_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MemoryServiceServer).Remember(ctx, req.(*RememberRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -754,6 +796,10 @@ var MemoryService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Store",
 			Handler:    _MemoryService_Store_Handler,
+		},
+		{
+			MethodName: "Remember",
+			Handler:    _MemoryService_Remember_Handler,
 		},
 		{
 			MethodName: "Forget",

@@ -472,7 +472,9 @@ type Witness struct {
 	// These writes pinned the memory.
 	Pinned bool `protobuf:"varint,7,opt,name=pinned,proto3" json:"pinned,omitempty"`
 	// They were all Updates that corrected earlier words.
-	IsEdit        bool `protobuf:"varint,8,opt,name=is_edit,json=isEdit,proto3" json:"is_edit,omitempty"`
+	IsEdit bool `protobuf:"varint,8,opt,name=is_edit,json=isEdit,proto3" json:"is_edit,omitempty"`
+	// They were all made by Remember.
+	Captured      bool `protobuf:"varint,9,opt,name=captured,proto3" json:"captured,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -559,6 +561,13 @@ func (x *Witness) GetPinned() bool {
 func (x *Witness) GetIsEdit() bool {
 	if x != nil {
 		return x.IsEdit
+	}
+	return false
+}
+
+func (x *Witness) GetCaptured() bool {
+	if x != nil {
+		return x.Captured
 	}
 	return false
 }
@@ -1217,7 +1226,7 @@ const file_memsvc_v1_record_proto_rawDesc = "" +
 	"enrichedUs\x88\x01\x01\x12#\n" +
 	"\roriginal_hash\x18\x05 \x01(\fR\foriginalHash\x12\x1a\n" +
 	"\boriginal\x18\x06 \x01(\fR\boriginalB\x0e\n" +
-	"\f_enriched_us\"\xd7\x01\n" +
+	"\f_enriched_us\"\xf3\x01\n" +
 	"\aWitness\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x1d\n" +
 	"\n" +
@@ -1227,7 +1236,8 @@ const file_memsvc_v1_record_proto_rawDesc = "" +
 	"\x05count\x18\x05 \x01(\x05R\x05count\x12\x12\n" +
 	"\x04tags\x18\x06 \x03(\tR\x04tags\x12\x16\n" +
 	"\x06pinned\x18\a \x01(\bR\x06pinned\x12\x17\n" +
-	"\ais_edit\x18\b \x01(\bR\x06isEdit\"\xaa\x01\n" +
+	"\ais_edit\x18\b \x01(\bR\x06isEdit\x12\x1a\n" +
+	"\bcaptured\x18\t \x01(\bR\bcaptured\"\xaa\x01\n" +
 	"\x04Edit\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\x12#\n" +

@@ -197,9 +197,15 @@ type ChatMessage struct {
 	Payload string `protobuf:"bytes,5,opt,name=payload,proto3" json:"payload,omitempty"`
 	// In a view: memsvc wrote this message, with the role `user`, to stand for earlier turns.
 	// Ignored in an append.
-	Summary       bool `protobuf:"varint,6,opt,name=summary,proto3" json:"summary,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Summary bool `protobuf:"varint,6,opt,name=summary,proto3" json:"summary,omitempty"`
+	// The message as OpenAI or Anthropic writes it, in JSON. Returned as written. If `role` is empty, the
+	// other fields are read from it. REST and the Python and TypeScript clients fill this in when they
+	// are given such a message.
+	Original string `protobuf:"bytes,7,opt,name=original,proto3" json:"original,omitempty"`
+	// If it answers several tool calls: the ids of those after `tool_call_id`.
+	MoreToolCallIds []string `protobuf:"bytes,8,rep,name=more_tool_call_ids,json=moreToolCallIds,proto3" json:"more_tool_call_ids,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *ChatMessage) Reset() {
@@ -272,6 +278,20 @@ func (x *ChatMessage) GetSummary() bool {
 		return x.Summary
 	}
 	return false
+}
+
+func (x *ChatMessage) GetOriginal() string {
+	if x != nil {
+		return x.Original
+	}
+	return ""
+}
+
+func (x *ChatMessage) GetMoreToolCallIds() []string {
+	if x != nil {
+		return x.MoreToolCallIds
+	}
+	return nil
 }
 
 // What was done in a situation, and how it went. At most 16 KiB in all.
@@ -364,10 +384,12 @@ type Session struct {
 	ExpiresAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
 	// How long it lives after each write. Zero if that is not limited.
 	TtlSeconds int32 `protobuf:"varint,7,opt,name=ttl_seconds,json=ttlSeconds,proto3" json:"ttl_seconds,omitempty"`
-	// Messages ever appended, kept or not.
+	// Messages ever appended and not popped, kept or not.
 	MessageCount int32 `protobuf:"varint,8,opt,name=message_count,json=messageCount,proto3" json:"message_count,omitempty"`
 	// Episodes ever recorded, kept or not.
-	EpisodeCount  int32 `protobuf:"varint,9,opt,name=episode_count,json=episodeCount,proto3" json:"episode_count,omitempty"`
+	EpisodeCount int32 `protobuf:"varint,9,opt,name=episode_count,json=episodeCount,proto3" json:"episode_count,omitempty"`
+	// Its appends go through Remember.
+	Remember      bool `protobuf:"varint,10,opt,name=remember,proto3" json:"remember,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -465,6 +487,13 @@ func (x *Session) GetEpisodeCount() int32 {
 	return 0
 }
 
+func (x *Session) GetRemember() bool {
+	if x != nil {
+		return x.Remember
+	}
+	return false
+}
+
 type CreateSessionRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace to write to.
@@ -480,7 +509,10 @@ type CreateSessionRequest struct {
 	// It expires this long after its latest write.
 	TtlSeconds int32 `protobuf:"varint,6,opt,name=ttl_seconds,json=ttlSeconds,proto3" json:"ttl_seconds,omitempty"`
 	// Makes a retry safe.
-	RequestId     string `protobuf:"bytes,7,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,7,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// Each append also makes long-term memories, as Remember does and in the same commit. Secrets are
+	// then redacted in the session's own messages too.
+	Remember      bool `protobuf:"varint,8,opt,name=remember,proto3" json:"remember,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -562,6 +594,13 @@ func (x *CreateSessionRequest) GetRequestId() string {
 		return x.RequestId
 	}
 	return ""
+}
+
+func (x *CreateSessionRequest) GetRemember() bool {
+	if x != nil {
+		return x.Remember
+	}
+	return false
 }
 
 type CreateSessionResponse struct {
@@ -735,6 +774,123 @@ func (x *AppendMessagesResponse) GetSession() *Session {
 	return nil
 }
 
+type PopMessageRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The namespace of the session.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// The session. Required.
+	SessionId string `protobuf:"bytes,2,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// Makes a retry safe. The retry removes nothing more, but has no `message`.
+	RequestId     string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PopMessageRequest) Reset() {
+	*x = PopMessageRequest{}
+	mi := &file_memsvc_v1_session_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PopMessageRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PopMessageRequest) ProtoMessage() {}
+
+func (x *PopMessageRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_session_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PopMessageRequest.ProtoReflect.Descriptor instead.
+func (*PopMessageRequest) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_session_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *PopMessageRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *PopMessageRequest) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+func (x *PopMessageRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+type PopMessageResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The message. Unset if there was none.
+	Message *ChatMessage `protobuf:"bytes,1,opt,name=message,proto3" json:"message,omitempty"`
+	// The session after the write.
+	Session       *Session `protobuf:"bytes,2,opt,name=session,proto3" json:"session,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PopMessageResponse) Reset() {
+	*x = PopMessageResponse{}
+	mi := &file_memsvc_v1_session_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PopMessageResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PopMessageResponse) ProtoMessage() {}
+
+func (x *PopMessageResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_session_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PopMessageResponse.ProtoReflect.Descriptor instead.
+func (*PopMessageResponse) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_session_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *PopMessageResponse) GetMessage() *ChatMessage {
+	if x != nil {
+		return x.Message
+	}
+	return nil
+}
+
+func (x *PopMessageResponse) GetSession() *Session {
+	if x != nil {
+		return x.Session
+	}
+	return nil
+}
+
 type ViewSessionRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace of the session, and of the memories to recall.
@@ -761,7 +917,7 @@ type ViewSessionRequest struct {
 
 func (x *ViewSessionRequest) Reset() {
 	*x = ViewSessionRequest{}
-	mi := &file_memsvc_v1_session_proto_msgTypes[8]
+	mi := &file_memsvc_v1_session_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -773,7 +929,7 @@ func (x *ViewSessionRequest) String() string {
 func (*ViewSessionRequest) ProtoMessage() {}
 
 func (x *ViewSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_session_proto_msgTypes[8]
+	mi := &file_memsvc_v1_session_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -786,7 +942,7 @@ func (x *ViewSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ViewSessionRequest.ProtoReflect.Descriptor instead.
 func (*ViewSessionRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_session_proto_rawDescGZIP(), []int{8}
+	return file_memsvc_v1_session_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ViewSessionRequest) GetNamespace() string {
@@ -868,7 +1024,7 @@ type ViewSessionResponse struct {
 
 func (x *ViewSessionResponse) Reset() {
 	*x = ViewSessionResponse{}
-	mi := &file_memsvc_v1_session_proto_msgTypes[9]
+	mi := &file_memsvc_v1_session_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -880,7 +1036,7 @@ func (x *ViewSessionResponse) String() string {
 func (*ViewSessionResponse) ProtoMessage() {}
 
 func (x *ViewSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_session_proto_msgTypes[9]
+	mi := &file_memsvc_v1_session_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -893,7 +1049,7 @@ func (x *ViewSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ViewSessionResponse.ProtoReflect.Descriptor instead.
 func (*ViewSessionResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_session_proto_rawDescGZIP(), []int{9}
+	return file_memsvc_v1_session_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ViewSessionResponse) GetMessages() []*ChatMessage {
@@ -958,7 +1114,7 @@ type Match struct {
 
 func (x *Match) Reset() {
 	*x = Match{}
-	mi := &file_memsvc_v1_session_proto_msgTypes[10]
+	mi := &file_memsvc_v1_session_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -970,7 +1126,7 @@ func (x *Match) String() string {
 func (*Match) ProtoMessage() {}
 
 func (x *Match) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_session_proto_msgTypes[10]
+	mi := &file_memsvc_v1_session_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -983,7 +1139,7 @@ func (x *Match) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Match.ProtoReflect.Descriptor instead.
 func (*Match) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_session_proto_rawDescGZIP(), []int{10}
+	return file_memsvc_v1_session_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Match) GetMessage() *ChatMessage {
@@ -1016,7 +1172,7 @@ type QuerySessionRequest struct {
 
 func (x *QuerySessionRequest) Reset() {
 	*x = QuerySessionRequest{}
-	mi := &file_memsvc_v1_session_proto_msgTypes[11]
+	mi := &file_memsvc_v1_session_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1028,7 +1184,7 @@ func (x *QuerySessionRequest) String() string {
 func (*QuerySessionRequest) ProtoMessage() {}
 
 func (x *QuerySessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_session_proto_msgTypes[11]
+	mi := &file_memsvc_v1_session_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1041,7 +1197,7 @@ func (x *QuerySessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QuerySessionRequest.ProtoReflect.Descriptor instead.
 func (*QuerySessionRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_session_proto_rawDescGZIP(), []int{11}
+	return file_memsvc_v1_session_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *QuerySessionRequest) GetNamespace() string {
@@ -1082,7 +1238,7 @@ type QuerySessionResponse struct {
 
 func (x *QuerySessionResponse) Reset() {
 	*x = QuerySessionResponse{}
-	mi := &file_memsvc_v1_session_proto_msgTypes[12]
+	mi := &file_memsvc_v1_session_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1094,7 +1250,7 @@ func (x *QuerySessionResponse) String() string {
 func (*QuerySessionResponse) ProtoMessage() {}
 
 func (x *QuerySessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_session_proto_msgTypes[12]
+	mi := &file_memsvc_v1_session_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1107,7 +1263,7 @@ func (x *QuerySessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QuerySessionResponse.ProtoReflect.Descriptor instead.
 func (*QuerySessionResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_session_proto_rawDescGZIP(), []int{12}
+	return file_memsvc_v1_session_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *QuerySessionResponse) GetMatches() []*Match {
@@ -1133,7 +1289,7 @@ type RecordEpisodeRequest struct {
 
 func (x *RecordEpisodeRequest) Reset() {
 	*x = RecordEpisodeRequest{}
-	mi := &file_memsvc_v1_session_proto_msgTypes[13]
+	mi := &file_memsvc_v1_session_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1145,7 +1301,7 @@ func (x *RecordEpisodeRequest) String() string {
 func (*RecordEpisodeRequest) ProtoMessage() {}
 
 func (x *RecordEpisodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_session_proto_msgTypes[13]
+	mi := &file_memsvc_v1_session_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1158,7 +1314,7 @@ func (x *RecordEpisodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordEpisodeRequest.ProtoReflect.Descriptor instead.
 func (*RecordEpisodeRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_session_proto_rawDescGZIP(), []int{13}
+	return file_memsvc_v1_session_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *RecordEpisodeRequest) GetNamespace() string {
@@ -1199,7 +1355,7 @@ type RecordEpisodeResponse struct {
 
 func (x *RecordEpisodeResponse) Reset() {
 	*x = RecordEpisodeResponse{}
-	mi := &file_memsvc_v1_session_proto_msgTypes[14]
+	mi := &file_memsvc_v1_session_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1211,7 +1367,7 @@ func (x *RecordEpisodeResponse) String() string {
 func (*RecordEpisodeResponse) ProtoMessage() {}
 
 func (x *RecordEpisodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_session_proto_msgTypes[14]
+	mi := &file_memsvc_v1_session_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1224,7 +1380,7 @@ func (x *RecordEpisodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordEpisodeResponse.ProtoReflect.Descriptor instead.
 func (*RecordEpisodeResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_session_proto_rawDescGZIP(), []int{14}
+	return file_memsvc_v1_session_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *RecordEpisodeResponse) GetSession() *Session {
@@ -1252,7 +1408,7 @@ type RecallEpisodesRequest struct {
 
 func (x *RecallEpisodesRequest) Reset() {
 	*x = RecallEpisodesRequest{}
-	mi := &file_memsvc_v1_session_proto_msgTypes[15]
+	mi := &file_memsvc_v1_session_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1264,7 +1420,7 @@ func (x *RecallEpisodesRequest) String() string {
 func (*RecallEpisodesRequest) ProtoMessage() {}
 
 func (x *RecallEpisodesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_session_proto_msgTypes[15]
+	mi := &file_memsvc_v1_session_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1277,7 +1433,7 @@ func (x *RecallEpisodesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecallEpisodesRequest.ProtoReflect.Descriptor instead.
 func (*RecallEpisodesRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_session_proto_rawDescGZIP(), []int{15}
+	return file_memsvc_v1_session_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *RecallEpisodesRequest) GetNamespace() string {
@@ -1325,7 +1481,7 @@ type RecallEpisodesResponse struct {
 
 func (x *RecallEpisodesResponse) Reset() {
 	*x = RecallEpisodesResponse{}
-	mi := &file_memsvc_v1_session_proto_msgTypes[16]
+	mi := &file_memsvc_v1_session_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1337,7 +1493,7 @@ func (x *RecallEpisodesResponse) String() string {
 func (*RecallEpisodesResponse) ProtoMessage() {}
 
 func (x *RecallEpisodesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_session_proto_msgTypes[16]
+	mi := &file_memsvc_v1_session_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1350,7 +1506,7 @@ func (x *RecallEpisodesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecallEpisodesResponse.ProtoReflect.Descriptor instead.
 func (*RecallEpisodesResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_session_proto_rawDescGZIP(), []int{16}
+	return file_memsvc_v1_session_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RecallEpisodesResponse) GetEpisodes() []*Episode {
@@ -1374,7 +1530,7 @@ type ListSessionsRequest struct {
 
 func (x *ListSessionsRequest) Reset() {
 	*x = ListSessionsRequest{}
-	mi := &file_memsvc_v1_session_proto_msgTypes[17]
+	mi := &file_memsvc_v1_session_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1386,7 +1542,7 @@ func (x *ListSessionsRequest) String() string {
 func (*ListSessionsRequest) ProtoMessage() {}
 
 func (x *ListSessionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_session_proto_msgTypes[17]
+	mi := &file_memsvc_v1_session_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1399,7 +1555,7 @@ func (x *ListSessionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSessionsRequest.ProtoReflect.Descriptor instead.
 func (*ListSessionsRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_session_proto_rawDescGZIP(), []int{17}
+	return file_memsvc_v1_session_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListSessionsRequest) GetNamespace() string {
@@ -1435,7 +1591,7 @@ type ListSessionsResponse struct {
 
 func (x *ListSessionsResponse) Reset() {
 	*x = ListSessionsResponse{}
-	mi := &file_memsvc_v1_session_proto_msgTypes[18]
+	mi := &file_memsvc_v1_session_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1447,7 +1603,7 @@ func (x *ListSessionsResponse) String() string {
 func (*ListSessionsResponse) ProtoMessage() {}
 
 func (x *ListSessionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_session_proto_msgTypes[18]
+	mi := &file_memsvc_v1_session_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1460,7 +1616,7 @@ func (x *ListSessionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSessionsResponse.ProtoReflect.Descriptor instead.
 func (*ListSessionsResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_session_proto_rawDescGZIP(), []int{18}
+	return file_memsvc_v1_session_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListSessionsResponse) GetSessions() []*Session {
@@ -1491,7 +1647,7 @@ type DeleteSessionRequest struct {
 
 func (x *DeleteSessionRequest) Reset() {
 	*x = DeleteSessionRequest{}
-	mi := &file_memsvc_v1_session_proto_msgTypes[19]
+	mi := &file_memsvc_v1_session_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1503,7 +1659,7 @@ func (x *DeleteSessionRequest) String() string {
 func (*DeleteSessionRequest) ProtoMessage() {}
 
 func (x *DeleteSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_session_proto_msgTypes[19]
+	mi := &file_memsvc_v1_session_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1516,7 +1672,7 @@ func (x *DeleteSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteSessionRequest.ProtoReflect.Descriptor instead.
 func (*DeleteSessionRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_session_proto_rawDescGZIP(), []int{19}
+	return file_memsvc_v1_session_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *DeleteSessionRequest) GetNamespace() string {
@@ -1550,7 +1706,7 @@ type DeleteSessionResponse struct {
 
 func (x *DeleteSessionResponse) Reset() {
 	*x = DeleteSessionResponse{}
-	mi := &file_memsvc_v1_session_proto_msgTypes[20]
+	mi := &file_memsvc_v1_session_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1562,7 +1718,7 @@ func (x *DeleteSessionResponse) String() string {
 func (*DeleteSessionResponse) ProtoMessage() {}
 
 func (x *DeleteSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_session_proto_msgTypes[20]
+	mi := &file_memsvc_v1_session_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1575,7 +1731,7 @@ func (x *DeleteSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteSessionResponse.ProtoReflect.Descriptor instead.
 func (*DeleteSessionResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_session_proto_rawDescGZIP(), []int{20}
+	return file_memsvc_v1_session_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *DeleteSessionResponse) GetDeleted() bool {
@@ -1596,7 +1752,7 @@ const file_memsvc_v1_session_proto_rawDesc = "" +
 	"\x05chunk\x18\x03 \x01(\x05R\x05chunk\x12\x16\n" +
 	"\x06fanout\x18\x04 \x01(\x05R\x06fanout\x12#\n" +
 	"\rsummary_chars\x18\x05 \x01(\x05R\fsummaryChars\x12\x1a\n" +
-	"\bcapacity\x18\x06 \x01(\x05R\bcapacity\"\xb5\x01\n" +
+	"\bcapacity\x18\x06 \x01(\x05R\bcapacity\"\xfe\x01\n" +
 	"\vChatMessage\x12\x12\n" +
 	"\x04role\x18\x01 \x01(\tR\x04role\x12\x18\n" +
 	"\acontent\x18\x02 \x01(\tR\acontent\x12\"\n" +
@@ -1604,7 +1760,9 @@ const file_memsvc_v1_session_proto_rawDesc = "" +
 	"\ftool_call_id\x18\x04 \x01(\tR\n" +
 	"toolCallId\x12\x18\n" +
 	"\apayload\x18\x05 \x01(\tR\apayload\x12\x18\n" +
-	"\asummary\x18\x06 \x01(\bR\asummary\"\xce\x01\n" +
+	"\asummary\x18\x06 \x01(\bR\asummary\x12\x1a\n" +
+	"\boriginal\x18\a \x01(\tR\boriginal\x12+\n" +
+	"\x12more_tool_call_ids\x18\b \x03(\tR\x0fmoreToolCallIds\"\xce\x01\n" +
 	"\aEpisode\x12?\n" +
 	"\tsituation\x18\x01 \x03(\v2!.memsvc.v1.Episode.SituationEntryR\tsituation\x12\x16\n" +
 	"\x06action\x18\x02 \x01(\tR\x06action\x12\x18\n" +
@@ -1612,7 +1770,7 @@ const file_memsvc_v1_session_proto_rawDesc = "" +
 	"\x04tags\x18\x04 \x03(\tR\x04tags\x1a<\n" +
 	"\x0eSituationEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa7\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc3\x03\n" +
 	"\aSession\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12,\n" +
@@ -1627,7 +1785,9 @@ const file_memsvc_v1_session_proto_rawDesc = "" +
 	"\vttl_seconds\x18\a \x01(\x05R\n" +
 	"ttlSeconds\x12#\n" +
 	"\rmessage_count\x18\b \x01(\x05R\fmessageCount\x12#\n" +
-	"\repisode_count\x18\t \x01(\x05R\fepisodeCount\"\xb1\x02\n" +
+	"\repisode_count\x18\t \x01(\x05R\fepisodeCount\x12\x1a\n" +
+	"\bremember\x18\n" +
+	" \x01(\bR\bremember\"\xcd\x02\n" +
 	"\x14CreateSessionRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1d\n" +
 	"\n" +
@@ -1639,7 +1799,8 @@ const file_memsvc_v1_session_proto_rawDesc = "" +
 	"\vttl_seconds\x18\x06 \x01(\x05R\n" +
 	"ttlSeconds\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\a \x01(\tR\trequestId\"_\n" +
+	"request_id\x18\a \x01(\tR\trequestId\x12\x1a\n" +
+	"\bremember\x18\b \x01(\bR\bremember\"_\n" +
 	"\x15CreateSessionResponse\x12,\n" +
 	"\asession\x18\x01 \x01(\v2\x12.memsvc.v1.SessionR\asession\x12\x18\n" +
 	"\acreated\x18\x02 \x01(\bR\acreated\"\xa7\x01\n" +
@@ -1651,7 +1812,16 @@ const file_memsvc_v1_session_proto_rawDesc = "" +
 	"\n" +
 	"request_id\x18\x04 \x01(\tR\trequestId\"F\n" +
 	"\x16AppendMessagesResponse\x12,\n" +
-	"\asession\x18\x01 \x01(\v2\x12.memsvc.v1.SessionR\asession\"\x8f\x02\n" +
+	"\asession\x18\x01 \x01(\v2\x12.memsvc.v1.SessionR\asession\"o\n" +
+	"\x11PopMessageRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x02 \x01(\tR\tsessionId\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x03 \x01(\tR\trequestId\"t\n" +
+	"\x12PopMessageResponse\x120\n" +
+	"\amessage\x18\x01 \x01(\v2\x16.memsvc.v1.ChatMessageR\amessage\x12,\n" +
+	"\asession\x18\x02 \x01(\v2\x12.memsvc.v1.SessionR\asession\"\x8f\x02\n" +
 	"\x12ViewSessionRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1d\n" +
 	"\n" +
@@ -1726,10 +1896,12 @@ const file_memsvc_v1_session_proto_rawDesc = "" +
 	"\x1bPATTERN_SUMMARY_COMPRESSION\x10\x02\x12 \n" +
 	"\x1cPATTERN_HIERARCHICAL_SUMMARY\x10\x03\x12\x1c\n" +
 	"\x18PATTERN_VECTOR_RETRIEVAL\x10\x04\x12\x1f\n" +
-	"\x1bPATTERN_STRUCTURED_EPISODIC\x10\x052\xaa\x05\n" +
+	"\x1bPATTERN_STRUCTURED_EPISODIC\x10\x052\xf5\x05\n" +
 	"\x0eSessionService\x12R\n" +
 	"\rCreateSession\x12\x1f.memsvc.v1.CreateSessionRequest\x1a .memsvc.v1.CreateSessionResponse\x12U\n" +
-	"\x0eAppendMessages\x12 .memsvc.v1.AppendMessagesRequest\x1a!.memsvc.v1.AppendMessagesResponse\x12L\n" +
+	"\x0eAppendMessages\x12 .memsvc.v1.AppendMessagesRequest\x1a!.memsvc.v1.AppendMessagesResponse\x12I\n" +
+	"\n" +
+	"PopMessage\x12\x1c.memsvc.v1.PopMessageRequest\x1a\x1d.memsvc.v1.PopMessageResponse\x12L\n" +
 	"\vViewSession\x12\x1d.memsvc.v1.ViewSessionRequest\x1a\x1e.memsvc.v1.ViewSessionResponse\x12O\n" +
 	"\fQuerySession\x12\x1e.memsvc.v1.QuerySessionRequest\x1a\x1f.memsvc.v1.QuerySessionResponse\x12R\n" +
 	"\rRecordEpisode\x12\x1f.memsvc.v1.RecordEpisodeRequest\x1a .memsvc.v1.RecordEpisodeResponse\x12U\n" +
@@ -1752,7 +1924,7 @@ func file_memsvc_v1_session_proto_rawDescGZIP() []byte {
 }
 
 var file_memsvc_v1_session_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_memsvc_v1_session_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_memsvc_v1_session_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_memsvc_v1_session_proto_goTypes = []any{
 	(Pattern)(0),                   // 0: memsvc.v1.Pattern
 	(*PatternOptions)(nil),         // 1: memsvc.v1.PatternOptions
@@ -1763,69 +1935,75 @@ var file_memsvc_v1_session_proto_goTypes = []any{
 	(*CreateSessionResponse)(nil),  // 6: memsvc.v1.CreateSessionResponse
 	(*AppendMessagesRequest)(nil),  // 7: memsvc.v1.AppendMessagesRequest
 	(*AppendMessagesResponse)(nil), // 8: memsvc.v1.AppendMessagesResponse
-	(*ViewSessionRequest)(nil),     // 9: memsvc.v1.ViewSessionRequest
-	(*ViewSessionResponse)(nil),    // 10: memsvc.v1.ViewSessionResponse
-	(*Match)(nil),                  // 11: memsvc.v1.Match
-	(*QuerySessionRequest)(nil),    // 12: memsvc.v1.QuerySessionRequest
-	(*QuerySessionResponse)(nil),   // 13: memsvc.v1.QuerySessionResponse
-	(*RecordEpisodeRequest)(nil),   // 14: memsvc.v1.RecordEpisodeRequest
-	(*RecordEpisodeResponse)(nil),  // 15: memsvc.v1.RecordEpisodeResponse
-	(*RecallEpisodesRequest)(nil),  // 16: memsvc.v1.RecallEpisodesRequest
-	(*RecallEpisodesResponse)(nil), // 17: memsvc.v1.RecallEpisodesResponse
-	(*ListSessionsRequest)(nil),    // 18: memsvc.v1.ListSessionsRequest
-	(*ListSessionsResponse)(nil),   // 19: memsvc.v1.ListSessionsResponse
-	(*DeleteSessionRequest)(nil),   // 20: memsvc.v1.DeleteSessionRequest
-	(*DeleteSessionResponse)(nil),  // 21: memsvc.v1.DeleteSessionResponse
-	nil,                            // 22: memsvc.v1.Episode.SituationEntry
-	nil,                            // 23: memsvc.v1.RecallEpisodesRequest.SituationEntry
-	(*timestamppb.Timestamp)(nil),  // 24: google.protobuf.Timestamp
-	(*Memory)(nil),                 // 25: memsvc.v1.Memory
+	(*PopMessageRequest)(nil),      // 9: memsvc.v1.PopMessageRequest
+	(*PopMessageResponse)(nil),     // 10: memsvc.v1.PopMessageResponse
+	(*ViewSessionRequest)(nil),     // 11: memsvc.v1.ViewSessionRequest
+	(*ViewSessionResponse)(nil),    // 12: memsvc.v1.ViewSessionResponse
+	(*Match)(nil),                  // 13: memsvc.v1.Match
+	(*QuerySessionRequest)(nil),    // 14: memsvc.v1.QuerySessionRequest
+	(*QuerySessionResponse)(nil),   // 15: memsvc.v1.QuerySessionResponse
+	(*RecordEpisodeRequest)(nil),   // 16: memsvc.v1.RecordEpisodeRequest
+	(*RecordEpisodeResponse)(nil),  // 17: memsvc.v1.RecordEpisodeResponse
+	(*RecallEpisodesRequest)(nil),  // 18: memsvc.v1.RecallEpisodesRequest
+	(*RecallEpisodesResponse)(nil), // 19: memsvc.v1.RecallEpisodesResponse
+	(*ListSessionsRequest)(nil),    // 20: memsvc.v1.ListSessionsRequest
+	(*ListSessionsResponse)(nil),   // 21: memsvc.v1.ListSessionsResponse
+	(*DeleteSessionRequest)(nil),   // 22: memsvc.v1.DeleteSessionRequest
+	(*DeleteSessionResponse)(nil),  // 23: memsvc.v1.DeleteSessionResponse
+	nil,                            // 24: memsvc.v1.Episode.SituationEntry
+	nil,                            // 25: memsvc.v1.RecallEpisodesRequest.SituationEntry
+	(*timestamppb.Timestamp)(nil),  // 26: google.protobuf.Timestamp
+	(*Memory)(nil),                 // 27: memsvc.v1.Memory
 }
 var file_memsvc_v1_session_proto_depIdxs = []int32{
-	22, // 0: memsvc.v1.Episode.situation:type_name -> memsvc.v1.Episode.SituationEntry
+	24, // 0: memsvc.v1.Episode.situation:type_name -> memsvc.v1.Episode.SituationEntry
 	0,  // 1: memsvc.v1.Session.pattern:type_name -> memsvc.v1.Pattern
 	1,  // 2: memsvc.v1.Session.options:type_name -> memsvc.v1.PatternOptions
-	24, // 3: memsvc.v1.Session.created_at:type_name -> google.protobuf.Timestamp
-	24, // 4: memsvc.v1.Session.updated_at:type_name -> google.protobuf.Timestamp
-	24, // 5: memsvc.v1.Session.expires_at:type_name -> google.protobuf.Timestamp
+	26, // 3: memsvc.v1.Session.created_at:type_name -> google.protobuf.Timestamp
+	26, // 4: memsvc.v1.Session.updated_at:type_name -> google.protobuf.Timestamp
+	26, // 5: memsvc.v1.Session.expires_at:type_name -> google.protobuf.Timestamp
 	0,  // 6: memsvc.v1.CreateSessionRequest.pattern:type_name -> memsvc.v1.Pattern
 	1,  // 7: memsvc.v1.CreateSessionRequest.options:type_name -> memsvc.v1.PatternOptions
-	24, // 8: memsvc.v1.CreateSessionRequest.expires_at:type_name -> google.protobuf.Timestamp
+	26, // 8: memsvc.v1.CreateSessionRequest.expires_at:type_name -> google.protobuf.Timestamp
 	4,  // 9: memsvc.v1.CreateSessionResponse.session:type_name -> memsvc.v1.Session
 	2,  // 10: memsvc.v1.AppendMessagesRequest.messages:type_name -> memsvc.v1.ChatMessage
 	4,  // 11: memsvc.v1.AppendMessagesResponse.session:type_name -> memsvc.v1.Session
-	2,  // 12: memsvc.v1.ViewSessionResponse.messages:type_name -> memsvc.v1.ChatMessage
-	25, // 13: memsvc.v1.ViewSessionResponse.memories:type_name -> memsvc.v1.Memory
-	11, // 14: memsvc.v1.ViewSessionResponse.retrieved:type_name -> memsvc.v1.Match
-	4,  // 15: memsvc.v1.ViewSessionResponse.session:type_name -> memsvc.v1.Session
-	2,  // 16: memsvc.v1.Match.message:type_name -> memsvc.v1.ChatMessage
-	11, // 17: memsvc.v1.QuerySessionResponse.matches:type_name -> memsvc.v1.Match
-	3,  // 18: memsvc.v1.RecordEpisodeRequest.episode:type_name -> memsvc.v1.Episode
-	4,  // 19: memsvc.v1.RecordEpisodeResponse.session:type_name -> memsvc.v1.Session
-	23, // 20: memsvc.v1.RecallEpisodesRequest.situation:type_name -> memsvc.v1.RecallEpisodesRequest.SituationEntry
-	3,  // 21: memsvc.v1.RecallEpisodesResponse.episodes:type_name -> memsvc.v1.Episode
-	4,  // 22: memsvc.v1.ListSessionsResponse.sessions:type_name -> memsvc.v1.Session
-	5,  // 23: memsvc.v1.SessionService.CreateSession:input_type -> memsvc.v1.CreateSessionRequest
-	7,  // 24: memsvc.v1.SessionService.AppendMessages:input_type -> memsvc.v1.AppendMessagesRequest
-	9,  // 25: memsvc.v1.SessionService.ViewSession:input_type -> memsvc.v1.ViewSessionRequest
-	12, // 26: memsvc.v1.SessionService.QuerySession:input_type -> memsvc.v1.QuerySessionRequest
-	14, // 27: memsvc.v1.SessionService.RecordEpisode:input_type -> memsvc.v1.RecordEpisodeRequest
-	16, // 28: memsvc.v1.SessionService.RecallEpisodes:input_type -> memsvc.v1.RecallEpisodesRequest
-	18, // 29: memsvc.v1.SessionService.ListSessions:input_type -> memsvc.v1.ListSessionsRequest
-	20, // 30: memsvc.v1.SessionService.DeleteSession:input_type -> memsvc.v1.DeleteSessionRequest
-	6,  // 31: memsvc.v1.SessionService.CreateSession:output_type -> memsvc.v1.CreateSessionResponse
-	8,  // 32: memsvc.v1.SessionService.AppendMessages:output_type -> memsvc.v1.AppendMessagesResponse
-	10, // 33: memsvc.v1.SessionService.ViewSession:output_type -> memsvc.v1.ViewSessionResponse
-	13, // 34: memsvc.v1.SessionService.QuerySession:output_type -> memsvc.v1.QuerySessionResponse
-	15, // 35: memsvc.v1.SessionService.RecordEpisode:output_type -> memsvc.v1.RecordEpisodeResponse
-	17, // 36: memsvc.v1.SessionService.RecallEpisodes:output_type -> memsvc.v1.RecallEpisodesResponse
-	19, // 37: memsvc.v1.SessionService.ListSessions:output_type -> memsvc.v1.ListSessionsResponse
-	21, // 38: memsvc.v1.SessionService.DeleteSession:output_type -> memsvc.v1.DeleteSessionResponse
-	31, // [31:39] is the sub-list for method output_type
-	23, // [23:31] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	2,  // 12: memsvc.v1.PopMessageResponse.message:type_name -> memsvc.v1.ChatMessage
+	4,  // 13: memsvc.v1.PopMessageResponse.session:type_name -> memsvc.v1.Session
+	2,  // 14: memsvc.v1.ViewSessionResponse.messages:type_name -> memsvc.v1.ChatMessage
+	27, // 15: memsvc.v1.ViewSessionResponse.memories:type_name -> memsvc.v1.Memory
+	13, // 16: memsvc.v1.ViewSessionResponse.retrieved:type_name -> memsvc.v1.Match
+	4,  // 17: memsvc.v1.ViewSessionResponse.session:type_name -> memsvc.v1.Session
+	2,  // 18: memsvc.v1.Match.message:type_name -> memsvc.v1.ChatMessage
+	13, // 19: memsvc.v1.QuerySessionResponse.matches:type_name -> memsvc.v1.Match
+	3,  // 20: memsvc.v1.RecordEpisodeRequest.episode:type_name -> memsvc.v1.Episode
+	4,  // 21: memsvc.v1.RecordEpisodeResponse.session:type_name -> memsvc.v1.Session
+	25, // 22: memsvc.v1.RecallEpisodesRequest.situation:type_name -> memsvc.v1.RecallEpisodesRequest.SituationEntry
+	3,  // 23: memsvc.v1.RecallEpisodesResponse.episodes:type_name -> memsvc.v1.Episode
+	4,  // 24: memsvc.v1.ListSessionsResponse.sessions:type_name -> memsvc.v1.Session
+	5,  // 25: memsvc.v1.SessionService.CreateSession:input_type -> memsvc.v1.CreateSessionRequest
+	7,  // 26: memsvc.v1.SessionService.AppendMessages:input_type -> memsvc.v1.AppendMessagesRequest
+	9,  // 27: memsvc.v1.SessionService.PopMessage:input_type -> memsvc.v1.PopMessageRequest
+	11, // 28: memsvc.v1.SessionService.ViewSession:input_type -> memsvc.v1.ViewSessionRequest
+	14, // 29: memsvc.v1.SessionService.QuerySession:input_type -> memsvc.v1.QuerySessionRequest
+	16, // 30: memsvc.v1.SessionService.RecordEpisode:input_type -> memsvc.v1.RecordEpisodeRequest
+	18, // 31: memsvc.v1.SessionService.RecallEpisodes:input_type -> memsvc.v1.RecallEpisodesRequest
+	20, // 32: memsvc.v1.SessionService.ListSessions:input_type -> memsvc.v1.ListSessionsRequest
+	22, // 33: memsvc.v1.SessionService.DeleteSession:input_type -> memsvc.v1.DeleteSessionRequest
+	6,  // 34: memsvc.v1.SessionService.CreateSession:output_type -> memsvc.v1.CreateSessionResponse
+	8,  // 35: memsvc.v1.SessionService.AppendMessages:output_type -> memsvc.v1.AppendMessagesResponse
+	10, // 36: memsvc.v1.SessionService.PopMessage:output_type -> memsvc.v1.PopMessageResponse
+	12, // 37: memsvc.v1.SessionService.ViewSession:output_type -> memsvc.v1.ViewSessionResponse
+	15, // 38: memsvc.v1.SessionService.QuerySession:output_type -> memsvc.v1.QuerySessionResponse
+	17, // 39: memsvc.v1.SessionService.RecordEpisode:output_type -> memsvc.v1.RecordEpisodeResponse
+	19, // 40: memsvc.v1.SessionService.RecallEpisodes:output_type -> memsvc.v1.RecallEpisodesResponse
+	21, // 41: memsvc.v1.SessionService.ListSessions:output_type -> memsvc.v1.ListSessionsResponse
+	23, // 42: memsvc.v1.SessionService.DeleteSession:output_type -> memsvc.v1.DeleteSessionResponse
+	34, // [34:43] is the sub-list for method output_type
+	25, // [25:34] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_memsvc_v1_session_proto_init() }
@@ -1840,7 +2018,7 @@ func file_memsvc_v1_session_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_memsvc_v1_session_proto_rawDesc), len(file_memsvc_v1_session_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   23,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -21,6 +21,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	SessionService_CreateSession_FullMethodName  = "/memsvc.v1.SessionService/CreateSession"
 	SessionService_AppendMessages_FullMethodName = "/memsvc.v1.SessionService/AppendMessages"
+	SessionService_PopMessage_FullMethodName     = "/memsvc.v1.SessionService/PopMessage"
 	SessionService_ViewSession_FullMethodName    = "/memsvc.v1.SessionService/ViewSession"
 	SessionService_QuerySession_FullMethodName   = "/memsvc.v1.SessionService/QuerySession"
 	SessionService_RecordEpisode_FullMethodName  = "/memsvc.v1.SessionService/RecordEpisode"
@@ -36,7 +37,7 @@ const (
 // Short-term memory for agents: what to keep of a running conversation.
 //
 // A session takes messages and shows what its pattern keeps of them. System messages are always
-// kept. A turn is one other message, or a message that calls tools together with their results,
+// kept. A turn is one other message, or the messages that call tools together with their results,
 // and is kept or dropped whole.
 //
 // Namespaces, errors, the 4 MiB limit and `request_id` are as in MemoryService. A `session_id` has
@@ -49,6 +50,9 @@ type SessionServiceClient interface {
 	// Adds messages in order, all or none. The cost does not grow with the session's length, and of
 	// simultaneous appends none is lost or interleaved.
 	AppendMessages(ctx context.Context, in *AppendMessagesRequest, opts ...grpc.CallOption) (*AppendMessagesResponse, error)
+	// Removes and returns the message that was appended last, of those that the session still keeps
+	// word for word. What Remember made of it stays.
+	PopMessage(ctx context.Context, in *PopMessageRequest, opts ...grpc.CallOption) (*PopMessageResponse, error)
 	// Returns what to put in the next prompt, within one budget. INVALID_ARGUMENT, naming the minimum,
 	// if `max_tokens` cannot hold the system messages and the latest turn.
 	ViewSession(ctx context.Context, in *ViewSessionRequest, opts ...grpc.CallOption) (*ViewSessionResponse, error)
@@ -86,6 +90,16 @@ func (c *sessionServiceClient) AppendMessages(ctx context.Context, in *AppendMes
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(AppendMessagesResponse)
 	err := c.cc.Invoke(ctx, SessionService_AppendMessages_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *sessionServiceClient) PopMessage(ctx context.Context, in *PopMessageRequest, opts ...grpc.CallOption) (*PopMessageResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PopMessageResponse)
+	err := c.cc.Invoke(ctx, SessionService_PopMessage_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -159,7 +173,7 @@ func (c *sessionServiceClient) DeleteSession(ctx context.Context, in *DeleteSess
 // Short-term memory for agents: what to keep of a running conversation.
 //
 // A session takes messages and shows what its pattern keeps of them. System messages are always
-// kept. A turn is one other message, or a message that calls tools together with their results,
+// kept. A turn is one other message, or the messages that call tools together with their results,
 // and is kept or dropped whole.
 //
 // Namespaces, errors, the 4 MiB limit and `request_id` are as in MemoryService. A `session_id` has
@@ -172,6 +186,9 @@ type SessionServiceServer interface {
 	// Adds messages in order, all or none. The cost does not grow with the session's length, and of
 	// simultaneous appends none is lost or interleaved.
 	AppendMessages(context.Context, *AppendMessagesRequest) (*AppendMessagesResponse, error)
+	// Removes and returns the message that was appended last, of those that the session still keeps
+	// word for word. What Remember made of it stays.
+	PopMessage(context.Context, *PopMessageRequest) (*PopMessageResponse, error)
 	// Returns what to put in the next prompt, within one budget. INVALID_ARGUMENT, naming the minimum,
 	// if `max_tokens` cannot hold the system messages and the latest turn.
 	ViewSession(context.Context, *ViewSessionRequest) (*ViewSessionResponse, error)
@@ -200,6 +217,9 @@ func (UnimplementedSessionServiceServer) CreateSession(context.Context, *CreateS
 }
 func (UnimplementedSessionServiceServer) AppendMessages(context.Context, *AppendMessagesRequest) (*AppendMessagesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method AppendMessages not implemented")
+}
+func (UnimplementedSessionServiceServer) PopMessage(context.Context, *PopMessageRequest) (*PopMessageResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method PopMessage not implemented")
 }
 func (UnimplementedSessionServiceServer) ViewSession(context.Context, *ViewSessionRequest) (*ViewSessionResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ViewSession not implemented")
@@ -272,6 +292,24 @@ func _SessionService_AppendMessages_Handler(srv interface{}, ctx context.Context
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(SessionServiceServer).AppendMessages(ctx, req.(*AppendMessagesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SessionService_PopMessage_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PopMessageRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SessionServiceServer).PopMessage(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SessionService_PopMessage_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SessionServiceServer).PopMessage(ctx, req.(*PopMessageRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -398,6 +436,10 @@ var SessionService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "AppendMessages",
 			Handler:    _SessionService_AppendMessages_Handler,
+		},
+		{
+			MethodName: "PopMessage",
+			Handler:    _SessionService_PopMessage_Handler,
 		},
 		{
 			MethodName: "ViewSession",

@@ -2,6 +2,7 @@ import { type CallOptions, Connection, type Options, type Rpc } from "./connecti
 import * as m from "./generated/memsvc/v1/memory.js";
 import type { Item } from "./generated/memsvc/v1/record.js";
 import * as s from "./generated/memsvc/v1/session.js";
+import { type WithMessages, wrapped } from "./messages.js";
 import { batches, checkFilters, type Input, withMask } from "./requests.js";
 import { Items, Recall } from "./streams.js";
 
@@ -24,6 +25,12 @@ export class Client {
   /** Writes entries, all or none, folding repeats into the memories that already say them. */
   store(request: Input<m.StoreRequest>, options?: CallOptions) {
     return this.#connection.unary(MEMORY.store, request, options);
+  }
+
+  /** Makes memories of the messages that are new. They may be as OpenAI or Anthropic write them. */
+  async remember(request: WithMessages<m.RememberRequest>, options?: CallOptions) {
+    const fields = m.ConversationMessage.create();
+    return this.#connection.unary(MEMORY.remember, wrapped(request, fields), options);
   }
 
   /** Streams the best memories for a query, best first, within `maxTokens`. */
@@ -139,9 +146,15 @@ export class Client {
     return this.#connection.unary(SESSIONS.createSession, request, options);
   }
 
-  /** Adds messages to a session in order, all or none. */
-  appendMessages(request: Input<s.AppendMessagesRequest>, options?: CallOptions) {
-    return this.#connection.unary(SESSIONS.appendMessages, request, options);
+  /** Adds messages in order, all or none. They may be as OpenAI or Anthropic write them. */
+  async appendMessages(request: WithMessages<s.AppendMessagesRequest>, options?: CallOptions) {
+    const fields = s.ChatMessage.create();
+    return this.#connection.unary(SESSIONS.appendMessages, wrapped(request, fields), options);
+  }
+
+  /** Removes and gives the last message of a session, if there is one. */
+  async popMessage(request: Input<s.PopMessageRequest>, options?: CallOptions) {
+    return (await this.#connection.unary(SESSIONS.popMessage, request, options)).message;
   }
 
   /** What to put in the next prompt, within one budget. */

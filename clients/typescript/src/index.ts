@@ -19,5 +19,6 @@ export { Outcome } from "./generated/memsvc/v1/memory.js";
 export { Item, Level } from "./generated/memsvc/v1/record.js";
 export type * from "./generated/memsvc/v1/session.js";
 export { Pattern } from "./generated/memsvc/v1/session.js";
+export { asWritten } from "./messages.js";
 export type { Input } from "./requests.js";
 export type { Items, Recall } from "./streams.js";

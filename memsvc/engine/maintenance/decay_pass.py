@@ -14,6 +14,7 @@ from memsvc.decay.policy import Policy
 from memsvc.engine import stored_policy
 from memsvc.engine.core import Core
 from memsvc.engine.records import links
+from memsvc.engine.remember import ledger
 from memsvc.engine.sessions import purge_expired_sessions
 from memsvc.engine.txn import idempotency
 from memsvc.engine.txn.write_txn import WriteTxn
@@ -98,6 +99,7 @@ class DecayPass:
         if self.reply.postponed:
             log.warning("the clock has jumped ahead, so nothing is destroyed until it holds a day")
         purge_expired_sessions(self._core, self._namespace, self._trusted)
+        ledger.purge(self._core, self._namespace, min(self._trusted, self._core.now()))
         while self._purge_receipts():
             self._bulk.yield_to_recalls()
         self._core.mutate(self._namespace, None, Empty, _drop_if_empty, self._call)

@@ -21,6 +21,7 @@ from memsvc.index.search import Scope
 from memsvc.recall import passages
 from memsvc.recall.ordering import are_copies
 from memsvc.storage.base import EMPTY
+from memsvc.text.cues import is_only_question
 from memsvc.v1.memory_pb2 import BriefRequest, BriefResponse, RecallStats
 from memsvc.v1.record_pb2 import LEVEL_FULL, Record
 
@@ -35,6 +36,7 @@ class Section(NamedTuple):
     narrow: Callable[[Scope], Scope]
     order: Callable[[Record], Any]
     most_used: bool = False
+    joins: bool = False  # it is sorted together with the section before
 
 
 # Those that change least come first, and each is in an order that a new memory or a use upsets
@@ -43,7 +45,8 @@ SECTIONS = (
     Section(1, lambda scope: filters.having(scope, facet(Facet.PINNED)), lambda r: r.id),
     Section(0.5, lambda s: filters.having(s, facet(Facet.KEY_PREFIX, "")), lambda r: (r.key, r.id)),
     Section(0.4, lambda scope: replace(scope, level=LEVEL_FULL), lambda r: r.id, most_used=True),
-    Section(1, lambda scope: scope, records.recency),
+    Section(0.7, lambda scope: filters.lacking(scope, facet(Facet.CAPTURED)), records.recency),
+    Section(1, lambda scope: scope, records.recency, joins=True),
 )
 
 
@@ -62,7 +65,11 @@ def brief(core: Core, request: BriefRequest, call: CallContext) -> Iterator[Brie
         return
     briefing = _Briefing(view, scope, budget, call)
     with call.stage("pack"):
-        chosen = [each for section in SECTIONS for each in briefing.fill(section)]
+        runs: list[list[_Chosen]] = []
+        for section in SECTIONS:
+            run = briefing.fill(section) + (runs.pop() if section.joins else [])
+            runs.append(sorted(run, key=lambda each: section.order(each.loaded.record)))
+    chosen = [each for run in runs for each in run]
     for batch in batches([each.loaded.size for each in chosen], SECOND_BATCH):
         call.check()
         message = BriefResponse()
@@ -75,6 +82,11 @@ def brief(core: Core, request: BriefRequest, call: CallContext) -> Iterator[Brie
         if batch.stop == len(chosen):
             message.stats.CopyFrom(briefing.stats())
         yield message
+
+
+def _tells_nothing(record: Record) -> bool:
+    is_question = records.is_captured(record) and is_only_question(records.text_of(record))
+    return is_question or links.is_bare_answer(record)
 
 
 class _Briefing:
@@ -90,7 +102,7 @@ class _Briefing:
         self._in_scope: set[str] = set()  # of those
 
     def fill(self, section: Section) -> list[_Chosen]:
-        """The newest or most used of a section that fit its share, in its order."""
+        """The newest or most used of a section that fit its share."""
         room, slots = int(section.share * self._room), math.ceil(section.share * self._slots)
         limit = min(room // (FEWEST_TOKENS + self._budget.overhead), 2 * slots) + PAGE
         scope = section.narrow(self._scope)
@@ -112,7 +124,7 @@ class _Briefing:
                 misses += not record.pinned
                 self._missed.add(record.id)
         self._slots -= len(chosen)
-        return sorted(chosen, key=lambda each: section.order(each.loaded.record))
+        return chosen
 
     def stats(self) -> RecallStats:
         returned, missed = self._budget.most - self._slots, len(self._missed - self._settled)
@@ -146,7 +158,7 @@ class _Briefing:
         copies = self._by_text.get(records.text_of(record), ())
         is_copy = any(are_copies(record, each) for each in copies)
         self._repeats += bool(covers or is_copy)
-        is_aside = links.is_bare_answer(record) and not record.pinned
+        is_aside = not record.pinned and _tells_nothing(record)
         # A link may be wrong, so it never hides what is pinned: that comes marked instead.
         if (record.pinned or not later) and not (covers or is_copy or is_aside):
             yield record

@@ -22,6 +22,7 @@ class IncomingWrite:
     session_id: str
     occurred: int
     expires: int  # or NEVER
+    captured: bool = False
 
     @cached_property
     def digest(self) -> bytes:
@@ -44,6 +45,7 @@ class IncomingWrite:
             count=1,
             tags=dict.fromkeys(self.entry.tags),
             pinned=self.entry.pinned,
+            captured=self.captured,
         )
 
 
@@ -106,6 +108,7 @@ def add_witness(wording: Wording, witness: Witness) -> None:
         known.count = min(known.count + witness.count, limits.INT32_MAX)
         known.pinned |= witness.pinned
         known.is_edit &= witness.is_edit
+        known.captured &= witness.captured
         _extend(known.tags, witness.tags)
     else:
         wording.witnesses.append(witness)

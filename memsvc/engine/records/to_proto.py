@@ -50,6 +50,8 @@ def to_memory(record: Record) -> Memory:
     _set(memory.occurred_at, records.last_occurred(record))
     _set(memory.recorded_at, record.recorded_us)
     _set(memory.last_referenced, record.referenced_us)
+    if witness.captured:
+        memory.captured = records.is_captured(record)
     if record.level != LEVEL_FULL:
         memory.original_erased = levels.is_erased(record)
     if record.metadata:

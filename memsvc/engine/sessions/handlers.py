@@ -12,7 +12,8 @@ from memsvc.engine.core import Core
 from memsvc.engine.sessions import patterns
 from memsvc.engine.sessions import stored as store
 from memsvc.engine.sessions import validation as check
-from memsvc.engine.sessions.archive import StoredArchive, embed
+from memsvc.engine.sessions.archive import StoredArchive
+from memsvc.engine.sessions.messages import append, pop
 from memsvc.engine.sessions.removal import delete_session
 from memsvc.engine.sessions.stored import StoredSession
 from memsvc.engine.sessions.view import view
@@ -21,7 +22,7 @@ from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import AlreadyExists, FailedPrecondition, InvalidArgument
 from memsvc.patterns import structured_episodic, vector_retrieval
 from memsvc.patterns.structured_episodic import StructuredEpisodic
-from memsvc.patterns.vector_retrieval import VectorRetrieval, is_archived
+from memsvc.patterns.vector_retrieval import VectorRetrieval
 from memsvc.v1 import session_pb2 as pb
 from memsvc.v1.session_record_pb2 import SessionHead
 
@@ -41,6 +42,7 @@ def create(
         pattern=pattern,
         options=check.options(pattern, request.options),
         ttl_seconds=request.ttl_seconds,
+        remember=request.remember,
     )
     if expiry is not None:
         wanted.expires_at.FromMicroseconds(expiry)
@@ -62,39 +64,6 @@ def create(
         return pb.CreateSessionResponse(session=new.session, created=True)
 
     return core.mutate(namespace, request, pb.CreateSessionResponse, decide, call)
-
-
-def append(
-    core: Core, request: pb.AppendMessagesRequest, call: CallContext
-) -> pb.AppendMessagesResponse:
-    namespace = core.namespace(request.namespace)
-    check.session_id(request.session_id)
-    if not request.messages:
-        raise InvalidArgument("messages: is empty; give at least one")
-    validation.count("messages", request.messages, limits.ENTRIES)
-    for place, said in enumerate(request.messages):
-        check.message(f"messages[{place}]", said)
-    messages = list(map(patterns.to_message, request.messages))
-    texts = [msg.content for msg in messages if is_archived(msg)]
-    embedded: dict[str, bytes] = {}
-
-    def decide(txn: WriteTxn) -> pb.AppendMessagesResponse:
-        stored = store.require(txn.view, request.session_id)
-        session = stored.session
-        # The first try holds no lock, and later ones reuse its vectors.
-        archives = session.pattern == pb.PATTERN_VECTOR_RETRIEVAL
-        if archives and texts and not embedded and not txn.locked:
-            with call.stage("embed"):
-                embedded.update(embed(core.embedder, texts))
-        pattern = patterns.restore(stored.head, StoredArchive(core, stored, call, embedded))
-        for msg in messages:
-            pattern.add(msg)
-        patterns.capture(pattern, stored.head)
-        session.message_count = min(session.message_count + len(messages), limits.INT32_MAX)
-        stored.save(txn)
-        return pb.AppendMessagesResponse(session=session)
-
-    return core.mutate(namespace, request, pb.AppendMessagesResponse, decide, call)
 
 
 def query(
@@ -177,7 +146,8 @@ def delete(
 
 
 def _settings(session: pb.Session) -> tuple[object, ...]:
-    return session.pattern, session.options, session.ttl_seconds or session.expires_at
+    lifetime = session.ttl_seconds or session.expires_at
+    return session.pattern, session.options, lifetime, session.remember
 
 
 def _require(reading: ReadView, session_id: str, pattern: pb.Pattern) -> StoredSession:
@@ -193,6 +163,7 @@ def _require(reading: ReadView, session_id: str, pattern: pb.Pattern) -> StoredS
 HANDLERS: dict[str, Callable[[Core, Any, CallContext], Any]] = {
     "CreateSession": create,
     "AppendMessages": append,
+    "PopMessage": pop,
     "ViewSession": view,
     "QuerySession": query,
     "RecordEpisode": record_episode,

@@ -20,7 +20,13 @@ from memsvc.v1.session_record_pb2 import SessionHead, SessionSummary, SessionTur
 
 def to_message(said: pb.ChatMessage) -> Message:
     return Message(
-        said.role, said.content, said.tool_call_ids, said.tool_call_id or None, said.payload or None
+        said.role,
+        said.content,
+        said.tool_call_ids,
+        said.tool_call_id or None,
+        said.payload or None,
+        original=said.original,
+        more_tool_call_ids=said.more_tool_call_ids,
     )
 
 
@@ -32,6 +38,8 @@ def from_message(msg: Message) -> pb.ChatMessage:
         tool_call_id=msg.tool_call_id,
         payload=msg.payload,
         summary=msg.summary,
+        original=msg.original,
+        more_tool_call_ids=msg.more_tool_call_ids,
     )
 
 

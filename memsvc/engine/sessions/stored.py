@@ -70,6 +70,12 @@ class StoredSession:
                 self._writes[self.part_key(kind, oldest)] = None
         self.head.next_part += 1
 
+    def pop(self) -> None:
+        """Take back the last archived message."""
+        self.head.next_part -= 1
+        for kind in (MESSAGE, VECTORS):
+            self._writes[self.part_key(kind, self.head.next_part)] = None
+
     def save(self, txn: WriteTxn) -> None:
         self.session.updated_at.FromMicroseconds(txn.now)
         if self.session.ttl_seconds:

@@ -10,6 +10,7 @@ SYSTEM_BYTES = 512 * limits.KIB
 TURNS_BYTES = 1024 * limits.KIB
 WAITING_BYTES = 512 * limits.KIB
 HEAD_BYTES = 3584 * limits.KIB
+ORIGINAL_BYTES = 704 * limits.KIB  # with its content and payload it fits a turn
 SYSTEM_MESSAGES = 256
 EPISODE_BYTES = 16 * limits.KIB
 RESULTS = 100
@@ -69,6 +70,8 @@ def options(pattern: int, given: pb.PatternOptions) -> pb.PatternOptions:
 def message(field: str, said: pb.ChatMessage) -> None:
     validation.text(f"{field}.role", said.role, limits.NAME_BYTES)
     validation.names(f"{field}.tool_call_ids", said.tool_call_ids, conversation.CALLS)
+    validation.names(f"{field}.more_tool_call_ids", said.more_tool_call_ids, conversation.CALLS)
+    size(f"{field}.original", "has", len(said.original.encode()), ORIGINAL_BYTES)
     validation.name(f"{field}.tool_call_id", said.tool_call_id)
     length = len(said.content.encode()) + len(said.payload.encode())
     size(f"{field}.content", "has, with its payload,", length, limits.TEXT_BYTES)

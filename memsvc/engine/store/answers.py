@@ -2,6 +2,7 @@
 
 from memsvc.api import limits, records
 from memsvc.engine.records.sightings import IncomingWrite
+from memsvc.engine.txn.read_view import ReadView
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.index.documents import Facet, facet
 from memsvc.index.search import Scope
@@ -14,21 +15,22 @@ PROMPTLY = 600 * records.SECOND  # outside a session, only time ties an answer t
 def question_before(txn: WriteTxn, write: IncomingWrite, previous: Record | None) -> Record | None:
     """`previous` has the entry before it in its request, if there is one."""
     entry, session = write.entry, write.session_id
-    if entry.key or entry.supersedes or not is_short_answer(entry.text):
+    if write.captured or entry.key or entry.supersedes or not is_short_answer(entry.text):
         return None
     if previous is None:
-        scope = Scope(
-            txn.now,
-            [[facet(Facet.SESSION, session)]] if session else [],
-            after=None if session else write.occurred - PROMPTLY,
-        )
-        newest = txn.live(map(records.id_text, txn.view.search.newest(scope, 1)))
-        previous = newest[0] if newest else None
+        newest = newest_in(txn.view, session, None if session else write.occurred - PROMPTLY)
+        previous = txn.get(newest.id) if newest else None
     if previous is None or not is_question(records.text_of(previous)):
         return None
     asker = max(records.witnesses(previous), key=lambda witness: witness.last_us)
     is_own = bool(entry.source) and asker.source == entry.source
     return None if is_own or asker.session_id != session else previous
+
+
+def newest_in(view: ReadView, session_id: str, after: int | None = None) -> Record | None:
+    facets = [[facet(Facet.SESSION, session_id)]] if session_id else []
+    found = view.search.newest(Scope(view.now, facets, after=after), 1)
+    return next(iter(view.live(map(records.id_text, found)).values()), None)
 
 
 def link(txn: WriteTxn, question: Record, answer: Record) -> None:

@@ -1,5 +1,7 @@
 """The Store handler: validates the entries, and decides the outcome of each."""
 
+import copy
+
 from memsvc.api import limits, records, validation
 from memsvc.api.context import CallContext
 from memsvc.api.records import NEVER, expiry
@@ -9,6 +11,7 @@ from memsvc.engine.core import Core
 from memsvc.engine.records import links, sightings
 from memsvc.engine.records.sightings import IncomingWrite
 from memsvc.engine.review.asking import TimedJudge, neighbour
+from memsvc.engine.screening import Screen
 from memsvc.engine.store import answers, related, upsert
 from memsvc.engine.store.neighbours import Neighbours
 from memsvc.engine.store.write_batch import Placed, WriteBatch, repeated
@@ -33,17 +36,33 @@ def store(core: Core, request: pb.StoreRequest, call: CallContext) -> pb.StoreRe
     validation.count("entries", request.entries, limits.ENTRIES)
     for place, entry in enumerate(request.entries):
         validation.entry(entry, f"entries[{place}].")
+    screened, screens = copy.copy(request), []
+    for place, entry in enumerate(screened.entries):
+        screens.append(Screen(core.settings.secrets))
+        screens[-1].require(entry, f"entries[{place}]")
+        validation.entry(entry, f"entries[{place}].")  # the mark of a redaction may be longer
+    writer = Writer(core, screened, call)
+
+    def decide(txn: WriteTxn) -> pb.StoreResponse:
+        reply = writer.decide(txn)
+        for result, screen in zip(reply.results, screens, strict=True):
+            result.secrets.extend(screen.found)
+            result.reason += screen.verdict if screen.found else ""
+        return reply
+
     with core.writes.running():
-        writer = _Writer(core, request, call)
-        reply = core.mutate(namespace, request, pb.StoreResponse, writer.decide, call)
+        reply = core.mutate(namespace, request, pb.StoreResponse, decide, call)
     related.quote_again(core, namespace, reply)
     return reply
 
 
-class _Writer:
+class Writer:
     """Decides one Store, and caches what the models said across its retries."""
 
-    def __init__(self, core: Core, request: pb.StoreRequest, call: CallContext) -> None:
+    def __init__(
+        self, core: Core, request: pb.StoreRequest, call: CallContext, *, captured: bool = False
+    ) -> None:
+        self._captured = captured
         self._core, self._request, self._call = core, request, call
         self._embeddings = Embeddings(core, call)
         self._neighbours = Neighbours(self._embeddings)
@@ -53,7 +72,8 @@ class _Writer:
 
     def decide(self, txn: WriteTxn) -> pb.StoreResponse:
         writes = [
-            _incoming(entry, self._request.session_id, txn.now + place)  # keeps their order
+            # A microsecond apart, which keeps their order.
+            _incoming(entry, self._request.session_id, txn.now + place, self._captured)
             for place, entry in enumerate(self._request.entries)
         ]
         batch = self._prepare(txn, writes)
@@ -144,7 +164,7 @@ class _Writer:
         return result
 
 
-def _incoming(entry: pb.Entry, session_id: str, now: int) -> IncomingWrite:
+def _incoming(entry: pb.Entry, session_id: str, now: int, captured: bool) -> IncomingWrite:
     occurred = validation.moment(entry, "occurred_at")
     expires = validation.moment(entry, "expires_at")
     return IncomingWrite(
@@ -152,6 +172,7 @@ def _incoming(entry: pb.Entry, session_id: str, now: int) -> IncomingWrite:
         session_id,
         now if occurred is None else occurred,
         NEVER if expires is None else expires,
+        captured,
     )
 
 
@@ -176,7 +197,7 @@ def _follow(batch: WriteBatch, verdict: Verdict, write: IncomingWrite) -> Placed
     if record is None:
         reason = "keep_separate was set" if write.entry.keep_separate else reason
     elif verdict.relation is Relation.RICHER:
-        outlived = write.expires < expiry(record)
+        outlived = write.expires < expiry(record) or write.captured > records.is_captured(record)
         if not outlived and write.entry.pinned >= record.pinned:
             levels.restore(record)
             sightings.enrich(record, write, txn.now)

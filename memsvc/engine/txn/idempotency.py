@@ -19,6 +19,7 @@ from memsvc.errors import InvalidArgument, NotFound
 from memsvc.storage.base import Table
 from memsvc.v1.memory_pb2 import Memory, StoreResponse
 from memsvc.v1.record_pb2 import Receipt
+from memsvc.v1.session_pb2 import PopMessageResponse
 
 TABLES = (Table.RECEIPTS, Table.QUOTES)
 SWEPT_BY_A_WRITE = 4
@@ -55,7 +56,7 @@ def replay(view: ReadView, retry_key: RequestKey) -> bytes | None:
 def keep(txn: WriteTxn, retry_key: RequestKey, reply: Message) -> None:
     shown = [value for _, value in reply.ListFields() if isinstance(value, Memory)]
     quotes = {memory.id for memory in shown} | {v.id for memory in shown for v in memory.versions}
-    kept = _without_related_texts(reply).SerializeToString()
+    kept = _without_others_words(reply).SerializeToString()
     receipt = Receipt(request_hash=retry_key.request_hash, reply=kept, quotes=sorted(quotes))
     table = Table.QUOTES if quotes else Table.RECEIPTS
     _sweep(txn, table, SWEPT_BY_A_WRITE, txn.now)
@@ -81,8 +82,10 @@ def purge(txn: WriteTxn, now: int, limit: int = 500) -> int:
     return sum(_sweep(txn, table, limit, now) for table in TABLES)
 
 
-def _without_related_texts(reply: Message) -> Message:
-    """A Store's retry must get its reply even if a memory that it mentioned is forgotten."""
+def _without_others_words(reply: Message) -> Message:
+    """A retry must get its reply even if what that mentioned is forgotten."""
+    if isinstance(reply, PopMessageResponse):
+        return PopMessageResponse(session=reply.session)
     if isinstance(reply, StoreResponse):
         reply = copy.copy(reply)
         for related in (each for result in reply.results for each in result.related):

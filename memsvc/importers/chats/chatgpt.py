@@ -49,8 +49,8 @@ def _messages(record: Record, passed: Counter[str]) -> Iterator[Message]:
             time = said.get("create_time") or record.get("create_time")
             for each in message(inner(said, "author").get("role"), words, time, passed):
                 # A reply is often stamped before its question.
-                latest = max(filter(None, (latest, each["created_at"])), default=None)
-                each["created_at"] = latest
+                latest = max(filter(None, (latest, each["occurred_at"])), default=None)
+                each["occurred_at"] = latest
                 yield each
 
 

@@ -18,7 +18,7 @@ _TEXT_PARTS = (None, "text", "input_text", "output_text", "audio_transcription")
 class Message(TypedDict):
     role: Literal["user", "assistant"]
     content: str
-    created_at: datetime | None
+    occurred_at: datetime | None
     name: NotRequired[str]
 
 
@@ -41,7 +41,7 @@ def message(role: object, content: str, time: object, passed: Counter[str]) -> I
         yield Message(
             role="assistant" if speaker == "assistant" else "user",
             content=content.strip(),
-            created_at=_moment(time, passed),
+            occurred_at=_moment(time, passed),
         )
     else:
         passed["no text"] += 1

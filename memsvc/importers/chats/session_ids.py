@@ -20,7 +20,7 @@ class SessionIds:
     def of(self, messages: list[Message]) -> str:
         running, prefixes = hashlib.blake2b(digest_size=8), []
         for message in messages:
-            said = f"{message['role']}\0{message.get('name')}\0{message['created_at']}\0"
+            said = f"{message['role']}\0{message.get('name')}\0{message['occurred_at']}\0"
             words = " ".join(unicodedata.normalize("NFC", message["content"]).split())
             running.update(f"{said}{words}\0".encode(errors="replace"))
             prefixes.append(running.hexdigest())

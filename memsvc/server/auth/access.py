@@ -9,6 +9,7 @@ from memsvc.server.auth.keys import EVERY_NAMESPACE, Key, Keys, Rights
 # An RPC that is missing here is denied to every key.
 NEEDS = {
     "Store": Rights.WRITE,
+    "Remember": Rights.WRITE,
     "Recall": Rights.READ,
     "Brief": Rights.READ,
     "Forget": Rights.WRITE,
@@ -27,6 +28,7 @@ NEEDS = {
     "Import": Rights.WRITE,
     "CreateSession": Rights.WRITE,
     "AppendMessages": Rights.WRITE,
+    "PopMessage": Rights.WRITE,
     "ViewSession": Rights.READ,
     "QuerySession": Rights.READ,
     "RecordEpisode": Rights.WRITE,

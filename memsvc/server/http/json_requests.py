@@ -13,10 +13,13 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from google.protobuf.message import Message
+from google.protobuf.message_factory import GetMessageClass
 
+from memsvc.api.chat import wrapped
 from memsvc.api.messages import build
 from memsvc.errors import InvalidArgument
-from memsvc.v1.memory_pb2 import ForgetRequest
+from memsvc.v1.memory_pb2 import ConversationMessage, ForgetRequest
+from memsvc.v1.session_pb2 import ChatMessage
 
 TIMESTAMP = "google.protobuf.Timestamp"
 FIELD_MASK = "google.protobuf.FieldMask"
@@ -144,6 +147,8 @@ def _plain_item(field: Any, value: Any, path: str) -> Any:
         return value
     if kind and kind.full_name == FIELD_MASK:
         return mask_paths(value)
+    if kind in (ChatMessage.DESCRIPTOR, ConversationMessage.DESCRIPTOR):
+        value = wrapped(value, GetMessageClass(kind), path)
     if kind:
         return _plain_fields(kind, value.items(), f"{path}.") if isinstance(value, dict) else value
     if field.type == field.TYPE_BYTES:

@@ -15,7 +15,7 @@ REMOVERS = ("Forget", "DeleteSession")
 def path_of(rpc: Rpc) -> str:
     if rpc.service.endswith(".MemoryService"):
         return f"/v1/memory/{rpc.snake_name}"
-    return "/v1/sessions/" + re.sub(r"_(sessions?|messages)$", "", rpc.snake_name)
+    return "/v1/sessions/" + re.sub(r"_(sessions?|messages?)$", "", rpc.snake_name)
 
 
 def methods_of(rpc: Rpc) -> list[str]:

@@ -97,6 +97,7 @@ FILTERS = {
     "exclude_tags": _texts("Only memories with none of these tags."),
     "key_prefix": _text("Only memories whose key starts with this."),
     "pinned": _of("boolean", "Only pinned memories, or if false only the others. Omit for both."),
+    "captured": _of("boolean", "Only what was captured from talk, or if false only the rest."),
     "metadata_ranges": _of(
         "object",
         'Bounds on numbers or ISO 8601 dates in metadata, as {"priority": {"gte": 3}}.',

@@ -28,6 +28,8 @@ def line(memory: Memory, namespace: str = "", *, is_weak: bool = False) -> str:
         marks.append(f"conflicts_with={','.join(memory.conflicts_with)}")
     if memory.outdated_by:
         marks.append("probably_outdated")
+    if memory.captured:
+        marks.append("captured")
     if memory.shortened:
         marks.append("shortened")
     if memory.level > LEVEL_FULL and not memory.original_text:

@@ -76,12 +76,14 @@ def update(connection: Connection, arguments: dict[str, Any]) -> str:
         raise InvalidArgument("nothing to change; give text, supersedes or another field beside id")
     request = connection.request("Update", filled(arguments) | {"update_mask": changed})
     try:
-        memory = connection.send("Update", request).memory
+        reply = connection.send("Update", request)
     except NotFound as error:
         raise NotFound(
             f"{error}; ids are those of memories{_where(connection, request.namespace)}"
         ) from None
-    lines = [f"updated {', '.join(changed)}", _excerpt(memory)]
+    lines = [f"updated {', '.join(changed)}", _excerpt(reply.memory)]
+    if reply.secrets:
+        lines.append(f"Warning: what you gave holds a secret ({', '.join(reply.secrets)}).")
     if "supersedes" in changed and request.supersedes:
         lines.append(f"Replaced, and now only in history: {', '.join(request.supersedes)}")
     if "both_true" in changed and request.both_true:

@@ -198,6 +198,8 @@ export interface Memory {
   originalText: string;
   /** It has faded and its original words are gone: under `keep_originals=false`, or under format 1. */
   originalErased: boolean;
+  /** Only Remember has written it, and it is not pinned. So it ranks lower and fades twice as fast. */
+  captured: boolean;
 }
 
 export interface Memory_MetadataEntry {
@@ -284,6 +286,11 @@ export interface StoreResult {
   queued: boolean;
   /** If the entry went straight into history: the live memory, which occurred later. */
   liveId: string;
+  /**
+   * The kinds of secret in the entry, such as `GitHub token`. The setting `secrets` says whether they
+   * were stored or redacted.
+   */
+  secrets: string[];
 }
 
 /** A memory that is close to an entry. */
@@ -309,6 +316,68 @@ export interface StoreResponse {
   totalMemories: number;
   /** One for each entry, in order. */
   results: StoreResult[];
+}
+
+/** One message of a conversation to remember. */
+export interface ConversationMessage {
+  /** Such as `user` or `assistant`. Required, unless `original` has it. */
+  role: string;
+  /** The words. */
+  content: string;
+  /** Who spoke, in at most 256 bytes: the memory's source. Empty means the role. */
+  name: string;
+  /** When. Unset means the request's `occurred_at`. */
+  occurredAt:
+    | Date
+    | undefined;
+  /**
+   * In place of the first three: the message as OpenAI or Anthropic writes it, in JSON. REST and the
+   * Python and TypeScript clients fill this in when they are given such a message.
+   */
+  original: string;
+}
+
+export interface RememberRequest {
+  /** The namespace to write to. */
+  namespace: string;
+  /** The conversation, in at most 256 bytes. Empty makes up a name from its first message. */
+  sessionId: string;
+  /** From 1 to 10,000 messages, in order: the whole conversation, or what is new of it. */
+  messages: ConversationMessage[];
+  /** The tags of every memory. */
+  tags: string[];
+  /** The metadata of every memory. */
+  metadata: { [key: string]: string };
+  /** When the messages that have no time were said. Unset means now. */
+  occurredAt:
+    | Date
+    | undefined;
+  /** Makes a retry safe. */
+  requestId: string;
+}
+
+export interface RememberRequest_MetadataEntry {
+  key: string;
+  value: string;
+}
+
+export interface RememberResponse {
+  /** New memories. */
+  stored: number;
+  /** Pieces that were folded into an existing memory. */
+  merged: number;
+  /** Messages that the session had before: the same words by the same speaker at the same time. */
+  skipped: number;
+  /** Messages with nothing to remember, or with a secret under the setting `refuse`. */
+  leftOut: number;
+  /** Live memories in the namespace after the write. */
+  totalMemories: number;
+  /** The memory that holds each piece, in order. */
+  ids: string[];
+  /** The kinds of secret that were found. */
+  secrets: string[];
+  /** The session under which they are stored. */
+  sessionId: string;
 }
 
 export interface RecallRequest {
@@ -373,6 +442,10 @@ export interface RecallRequest {
     | undefined;
   /** Only memories whose metadata has, under each of these names, a number or a date in that range. */
   metadataRanges: { [key: string]: Range };
+  /** Only memories that Remember captured, or only the others. Unset means both. */
+  captured?:
+    | boolean
+    | undefined;
   /** The best so many memories are returned even if they are below `min_relevance`. */
   minResults: number;
 }
@@ -462,6 +535,10 @@ export interface BriefRequest {
     | undefined;
   /** Only memories whose metadata has, under each of these names, a number or a date in that range. */
   metadataRanges: { [key: string]: Range };
+  /** Only memories that Remember captured, or only the others. Unset means both. */
+  captured?:
+    | boolean
+    | undefined;
   /** At most 10,000 memories to leave out, such as those already in the prompt. */
   excludeIds: string[];
   /** Leaves out memories sighted in this session. */
@@ -550,6 +627,8 @@ export interface ForgetRequest {
     | undefined;
   /** Only memories whose metadata has, under each of these names, a number or a date in that range. */
   metadataRanges: { [key: string]: Range };
+  /** Only memories that Remember captured, or only the others. Unset means both. */
+  captured?: boolean | undefined;
 }
 
 export interface ForgetRequest_MetadataEntry {
@@ -686,6 +765,10 @@ export interface ListRequest {
     | undefined;
   /** Only memories whose metadata has, under each of these names, a number or a date in that range. */
   metadataRanges: { [key: string]: Range };
+  /** Only memories that Remember captured, or only the others. Unset means both. */
+  captured?:
+    | boolean
+    | undefined;
   /** Only memories that have a key. */
   keyed: boolean;
 }
@@ -785,7 +868,11 @@ export interface UpdateRequest_MetadataEntry {
 
 export interface UpdateResponse {
   /** The memory after the change. */
-  memory: Memory | undefined;
+  memory:
+    | Memory
+    | undefined;
+  /** The kinds of secret in the new text or metadata, as in StoreResult. */
+  secrets: string[];
 }
 
 export interface SplitRequest {
@@ -1235,6 +1322,7 @@ function createBaseMemory(): Memory {
     sameAs: [],
     originalText: "",
     originalErased: false,
+    captured: false,
   };
 }
 
@@ -1320,6 +1408,9 @@ export const Memory: MessageFns<Memory> = {
     }
     if (message.originalErased !== false) {
       writer.uint32(216).bool(message.originalErased);
+    }
+    if (message.captured !== false) {
+      writer.uint32(224).bool(message.captured);
     }
     return writer;
   },
@@ -1556,6 +1647,14 @@ export const Memory: MessageFns<Memory> = {
             message.originalErased = reader.bool();
             continue;
           }
+          case 28: {
+            if (tag !== 224) {
+              break;
+            }
+
+            message.captured = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1610,6 +1709,7 @@ export const Memory: MessageFns<Memory> = {
     message.sameAs = object.sameAs?.map((e) => e) || [];
     message.originalText = object.originalText ?? "";
     message.originalErased = object.originalErased ?? false;
+    message.captured = object.captured ?? false;
     return message;
   },
 };
@@ -2144,6 +2244,7 @@ function createBaseStoreResult(): StoreResult {
     related: [],
     queued: false,
     liveId: "",
+    secrets: [],
   };
 }
 
@@ -2169,6 +2270,9 @@ export const StoreResult: MessageFns<StoreResult> = {
     }
     if (message.liveId !== "") {
       writer.uint32(58).string(message.liveId);
+    }
+    for (const v of message.secrets) {
+      writer.uint32(66).string(v!);
     }
     return writer;
   },
@@ -2242,6 +2346,14 @@ export const StoreResult: MessageFns<StoreResult> = {
             message.liveId = reader.string();
             continue;
           }
+          case 8: {
+            if (tag !== 66) {
+              break;
+            }
+
+            message.secrets.push(reader.string());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2266,6 +2378,7 @@ export const StoreResult: MessageFns<StoreResult> = {
     message.related = object.related?.map((e) => Related.fromPartial(e)) || [];
     message.queued = object.queued ?? false;
     message.liveId = object.liveId ?? "";
+    message.secrets = object.secrets?.map((e) => e) || [];
     return message;
   },
 };
@@ -2464,6 +2577,453 @@ export const StoreResponse: MessageFns<StoreResponse> = {
   },
 };
 
+function createBaseConversationMessage(): ConversationMessage {
+  return { role: "", content: "", name: "", occurredAt: undefined, original: "" };
+}
+
+export const ConversationMessage: MessageFns<ConversationMessage> = {
+  encode(message: ConversationMessage, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.role !== "") {
+      writer.uint32(10).string(message.role);
+    }
+    if (message.content !== "") {
+      writer.uint32(18).string(message.content);
+    }
+    if (message.name !== "") {
+      writer.uint32(26).string(message.name);
+    }
+    if (message.occurredAt !== undefined) {
+      Timestamp.encode(toTimestamp(message.occurredAt), writer.uint32(34).fork()).join();
+    }
+    if (message.original !== "") {
+      writer.uint32(42).string(message.original);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ConversationMessage {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseConversationMessage();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.role = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.content = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.name = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.occurredAt = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.original = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<ConversationMessage>): ConversationMessage {
+    return ConversationMessage.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<ConversationMessage>): ConversationMessage {
+    const message = createBaseConversationMessage();
+    message.role = object.role ?? "";
+    message.content = object.content ?? "";
+    message.name = object.name ?? "";
+    message.occurredAt = object.occurredAt ?? undefined;
+    message.original = object.original ?? "";
+    return message;
+  },
+};
+
+function createBaseRememberRequest(): RememberRequest {
+  return { namespace: "", sessionId: "", messages: [], tags: [], metadata: {}, occurredAt: undefined, requestId: "" };
+}
+
+export const RememberRequest: MessageFns<RememberRequest> = {
+  encode(message: RememberRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.namespace !== "") {
+      writer.uint32(10).string(message.namespace);
+    }
+    if (message.sessionId !== "") {
+      writer.uint32(18).string(message.sessionId);
+    }
+    for (const v of message.messages) {
+      ConversationMessage.encode(v!, writer.uint32(26).fork()).join();
+    }
+    for (const v of message.tags) {
+      writer.uint32(34).string(v!);
+    }
+    globalThis.Object.entries(message.metadata).forEach(([key, value]: [string, string]) => {
+      RememberRequest_MetadataEntry.encode({ key: key as any, value }, writer.uint32(42).fork()).join();
+    });
+    if (message.occurredAt !== undefined) {
+      Timestamp.encode(toTimestamp(message.occurredAt), writer.uint32(50).fork()).join();
+    }
+    if (message.requestId !== "") {
+      writer.uint32(58).string(message.requestId);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): RememberRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseRememberRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.namespace = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.sessionId = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.messages.push(ConversationMessage.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.tags.push(reader.string());
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            const entry5 = RememberRequest_MetadataEntry.decode(reader, reader.uint32());
+            if (entry5.value !== undefined) {
+              message.metadata[entry5.key] = entry5.value;
+            }
+            continue;
+          }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.occurredAt = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 7: {
+            if (tag !== 58) {
+              break;
+            }
+
+            message.requestId = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<RememberRequest>): RememberRequest {
+    return RememberRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<RememberRequest>): RememberRequest {
+    const message = createBaseRememberRequest();
+    message.namespace = object.namespace ?? "";
+    message.sessionId = object.sessionId ?? "";
+    message.messages = object.messages?.map((e) => ConversationMessage.fromPartial(e)) || [];
+    message.tags = object.tags?.map((e) => e) || [];
+    message.metadata = (globalThis.Object.entries(object.metadata ?? {}) as [string, string][]).reduce(
+      (acc: { [key: string]: string }, [key, value]: [string, string]) => {
+        if (value !== undefined) {
+          acc[key] = globalThis.String(value);
+        }
+        return acc;
+      },
+      {},
+    );
+    message.occurredAt = object.occurredAt ?? undefined;
+    message.requestId = object.requestId ?? "";
+    return message;
+  },
+};
+
+function createBaseRememberRequest_MetadataEntry(): RememberRequest_MetadataEntry {
+  return { key: "", value: "" };
+}
+
+export const RememberRequest_MetadataEntry: MessageFns<RememberRequest_MetadataEntry> = {
+  encode(message: RememberRequest_MetadataEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "") {
+      writer.uint32(10).string(message.key);
+    }
+    if (message.value !== "") {
+      writer.uint32(18).string(message.value);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): RememberRequest_MetadataEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseRememberRequest_MetadataEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.value = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<RememberRequest_MetadataEntry>): RememberRequest_MetadataEntry {
+    return RememberRequest_MetadataEntry.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<RememberRequest_MetadataEntry>): RememberRequest_MetadataEntry {
+    const message = createBaseRememberRequest_MetadataEntry();
+    message.key = object.key ?? "";
+    message.value = object.value ?? "";
+    return message;
+  },
+};
+
+function createBaseRememberResponse(): RememberResponse {
+  return { stored: 0, merged: 0, skipped: 0, leftOut: 0, totalMemories: 0, ids: [], secrets: [], sessionId: "" };
+}
+
+export const RememberResponse: MessageFns<RememberResponse> = {
+  encode(message: RememberResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.stored !== 0) {
+      writer.uint32(8).int32(message.stored);
+    }
+    if (message.merged !== 0) {
+      writer.uint32(16).int32(message.merged);
+    }
+    if (message.skipped !== 0) {
+      writer.uint32(24).int32(message.skipped);
+    }
+    if (message.leftOut !== 0) {
+      writer.uint32(32).int32(message.leftOut);
+    }
+    if (message.totalMemories !== 0) {
+      writer.uint32(40).int32(message.totalMemories);
+    }
+    for (const v of message.ids) {
+      writer.uint32(50).string(v!);
+    }
+    for (const v of message.secrets) {
+      writer.uint32(58).string(v!);
+    }
+    if (message.sessionId !== "") {
+      writer.uint32(66).string(message.sessionId);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): RememberResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseRememberResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.stored = reader.int32();
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.merged = reader.int32();
+            continue;
+          }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.skipped = reader.int32();
+            continue;
+          }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.leftOut = reader.int32();
+            continue;
+          }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.totalMemories = reader.int32();
+            continue;
+          }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.ids.push(reader.string());
+            continue;
+          }
+          case 7: {
+            if (tag !== 58) {
+              break;
+            }
+
+            message.secrets.push(reader.string());
+            continue;
+          }
+          case 8: {
+            if (tag !== 66) {
+              break;
+            }
+
+            message.sessionId = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<RememberResponse>): RememberResponse {
+    return RememberResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<RememberResponse>): RememberResponse {
+    const message = createBaseRememberResponse();
+    message.stored = object.stored ?? 0;
+    message.merged = object.merged ?? 0;
+    message.skipped = object.skipped ?? 0;
+    message.leftOut = object.leftOut ?? 0;
+    message.totalMemories = object.totalMemories ?? 0;
+    message.ids = object.ids?.map((e) => e) || [];
+    message.secrets = object.secrets?.map((e) => e) || [];
+    message.sessionId = object.sessionId ?? "";
+    return message;
+  },
+};
+
 function createBaseRecallRequest(): RecallRequest {
   return {
     namespace: "",
@@ -2490,6 +3050,7 @@ function createBaseRecallRequest(): RecallRequest {
     keyPrefix: "",
     pinned: undefined,
     metadataRanges: {},
+    captured: undefined,
     minResults: 0,
   };
 }
@@ -2568,6 +3129,9 @@ export const RecallRequest: MessageFns<RecallRequest> = {
     globalThis.Object.entries(message.metadataRanges).forEach(([key, value]: [string, Range]) => {
       RecallRequest_MetadataRangesEntry.encode({ key: key as any, value }, writer.uint32(194).fork()).join();
     });
+    if (message.captured !== undefined) {
+      writer.uint32(208).bool(message.captured);
+    }
     if (message.minResults !== 0) {
       writer.uint32(200).int32(message.minResults);
     }
@@ -2785,6 +3349,14 @@ export const RecallRequest: MessageFns<RecallRequest> = {
             }
             continue;
           }
+          case 26: {
+            if (tag !== 208) {
+              break;
+            }
+
+            message.captured = reader.bool();
+            continue;
+          }
           case 25: {
             if (tag !== 200) {
               break;
@@ -2850,6 +3422,7 @@ export const RecallRequest: MessageFns<RecallRequest> = {
       },
       {},
     );
+    message.captured = object.captured ?? undefined;
     message.minResults = object.minResults ?? 0;
     return message;
   },
@@ -3312,6 +3885,7 @@ function createBaseBriefRequest(): BriefRequest {
     keyPrefix: "",
     pinned: undefined,
     metadataRanges: {},
+    captured: undefined,
     excludeIds: [],
     excludeSessionId: "",
     asOf: undefined,
@@ -3363,6 +3937,9 @@ export const BriefRequest: MessageFns<BriefRequest> = {
     globalThis.Object.entries(message.metadataRanges).forEach(([key, value]: [string, Range]) => {
       BriefRequest_MetadataRangesEntry.encode({ key: key as any, value }, writer.uint32(106).fork()).join();
     });
+    if (message.captured !== undefined) {
+      writer.uint32(168).bool(message.captured);
+    }
     for (const v of message.excludeIds) {
       writer.uint32(114).string(v!);
     }
@@ -3510,6 +4087,14 @@ export const BriefRequest: MessageFns<BriefRequest> = {
             }
             continue;
           }
+          case 21: {
+            if (tag !== 168) {
+              break;
+            }
+
+            message.captured = reader.bool();
+            continue;
+          }
           case 14: {
             if (tag !== 114) {
               break;
@@ -3612,6 +4197,7 @@ export const BriefRequest: MessageFns<BriefRequest> = {
       },
       {},
     );
+    message.captured = object.captured ?? undefined;
     message.excludeIds = object.excludeIds?.map((e) => e) || [];
     message.excludeSessionId = object.excludeSessionId ?? "";
     message.asOf = object.asOf ?? undefined;
@@ -3845,6 +4431,7 @@ function createBaseForgetRequest(): ForgetRequest {
     keyPrefix: undefined,
     pinned: undefined,
     metadataRanges: {},
+    captured: undefined,
   };
 }
 
@@ -3901,6 +4488,9 @@ export const ForgetRequest: MessageFns<ForgetRequest> = {
     globalThis.Object.entries(message.metadataRanges).forEach(([key, value]: [string, Range]) => {
       ForgetRequest_MetadataRangesEntry.encode({ key: key as any, value }, writer.uint32(138).fork()).join();
     });
+    if (message.captured !== undefined) {
+      writer.uint32(144).bool(message.captured);
+    }
     return writer;
   },
 
@@ -4059,6 +4649,14 @@ export const ForgetRequest: MessageFns<ForgetRequest> = {
             }
             continue;
           }
+          case 18: {
+            if (tag !== 144) {
+              break;
+            }
+
+            message.captured = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -4109,6 +4707,7 @@ export const ForgetRequest: MessageFns<ForgetRequest> = {
       },
       {},
     );
+    message.captured = object.captured ?? undefined;
     return message;
   },
 };
@@ -5020,6 +5619,7 @@ function createBaseListRequest(): ListRequest {
     keyPrefix: "",
     pinned: undefined,
     metadataRanges: {},
+    captured: undefined,
     keyed: false,
   };
 }
@@ -5080,6 +5680,9 @@ export const ListRequest: MessageFns<ListRequest> = {
     globalThis.Object.entries(message.metadataRanges).forEach(([key, value]: [string, Range]) => {
       ListRequest_MetadataRangesEntry.encode({ key: key as any, value }, writer.uint32(146).fork()).join();
     });
+    if (message.captured !== undefined) {
+      writer.uint32(160).bool(message.captured);
+    }
     if (message.keyed !== false) {
       writer.uint32(152).bool(message.keyed);
     }
@@ -5249,6 +5852,14 @@ export const ListRequest: MessageFns<ListRequest> = {
             }
             continue;
           }
+          case 20: {
+            if (tag !== 160) {
+              break;
+            }
+
+            message.captured = reader.bool();
+            continue;
+          }
           case 19: {
             if (tag !== 152) {
               break;
@@ -5308,6 +5919,7 @@ export const ListRequest: MessageFns<ListRequest> = {
       },
       {},
     );
+    message.captured = object.captured ?? undefined;
     message.keyed = object.keyed ?? false;
     return message;
   },
@@ -5991,13 +6603,16 @@ export const UpdateRequest_MetadataEntry: MessageFns<UpdateRequest_MetadataEntry
 };
 
 function createBaseUpdateResponse(): UpdateResponse {
-  return { memory: undefined };
+  return { memory: undefined, secrets: [] };
 }
 
 export const UpdateResponse: MessageFns<UpdateResponse> = {
   encode(message: UpdateResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
     if (message.memory !== undefined) {
       Memory.encode(message.memory, writer.uint32(10).fork()).join();
+    }
+    for (const v of message.secrets) {
+      writer.uint32(18).string(v!);
     }
     return writer;
   },
@@ -6023,6 +6638,14 @@ export const UpdateResponse: MessageFns<UpdateResponse> = {
             message.memory = Memory.decode(reader, reader.uint32());
             continue;
           }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.secrets.push(reader.string());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -6043,6 +6666,7 @@ export const UpdateResponse: MessageFns<UpdateResponse> = {
     message.memory = (object.memory !== undefined && object.memory !== null)
       ? Memory.fromPartial(object.memory)
       : undefined;
+    message.secrets = object.secrets?.map((e) => e) || [];
     return message;
   },
 };
@@ -7431,6 +8055,20 @@ export const MemoryServiceDefinition = {
       requestType: StoreRequest as typeof StoreRequest,
       requestStream: false,
       responseType: StoreResponse as typeof StoreResponse,
+      responseStream: false,
+      options: {},
+    },
+    /**
+     * Makes memories of a conversation, all or none, leaving out system prompts, tool output,
+     * reasoning, courtesies and memories that memsvc injected. Secrets are redacted. Messages that the
+     * session has had before are skipped, so a conversation can be sent again as it grows.
+     * UNAVAILABLE if the setting `extractor` names a function and that fails.
+     */
+    remember: {
+      name: "Remember",
+      requestType: RememberRequest as typeof RememberRequest,
+      requestStream: false,
+      responseType: RememberResponse as typeof RememberResponse,
       responseStream: false,
       options: {},
     },

@@ -179,6 +179,8 @@ export interface Witness {
   pinned: boolean;
   /** They were all Updates that corrected earlier words. */
   isEdit: boolean;
+  /** They were all made by Remember. */
+  captured: boolean;
 }
 
 /** A text that Update overwrote. */
@@ -912,7 +914,17 @@ export const Wording: MessageFns<Wording> = {
 };
 
 function createBaseWitness(): Witness {
-  return { source: "", sessionId: "", firstUs: "0", lastUs: "0", count: 0, tags: [], pinned: false, isEdit: false };
+  return {
+    source: "",
+    sessionId: "",
+    firstUs: "0",
+    lastUs: "0",
+    count: 0,
+    tags: [],
+    pinned: false,
+    isEdit: false,
+    captured: false,
+  };
 }
 
 export const Witness: MessageFns<Witness> = {
@@ -940,6 +952,9 @@ export const Witness: MessageFns<Witness> = {
     }
     if (message.isEdit !== false) {
       writer.uint32(64).bool(message.isEdit);
+    }
+    if (message.captured !== false) {
+      writer.uint32(72).bool(message.captured);
     }
     return writer;
   },
@@ -1021,6 +1036,14 @@ export const Witness: MessageFns<Witness> = {
             message.isEdit = reader.bool();
             continue;
           }
+          case 9: {
+            if (tag !== 72) {
+              break;
+            }
+
+            message.captured = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1046,6 +1069,7 @@ export const Witness: MessageFns<Witness> = {
     message.tags = object.tags?.map((e) => e) || [];
     message.pinned = object.pinned ?? false;
     message.isEdit = object.isEdit ?? false;
+    message.captured = object.captured ?? false;
     return message;
   },
 };

@@ -130,6 +130,14 @@ export interface ChatMessage {
    * Ignored in an append.
    */
   summary: boolean;
+  /**
+   * The message as OpenAI or Anthropic writes it, in JSON. Returned as written. If `role` is empty, the
+   * other fields are read from it. REST and the Python and TypeScript clients fill this in when they
+   * are given such a message.
+   */
+  original: string;
+  /** If it answers several tool calls: the ids of those after `tool_call_id`. */
+  moreToolCallIds: string[];
 }
 
 /** What was done in a situation, and how it went. At most 16 KiB in all. */
@@ -173,10 +181,12 @@ export interface Session {
     | undefined;
   /** How long it lives after each write. Zero if that is not limited. */
   ttlSeconds: number;
-  /** Messages ever appended, kept or not. */
+  /** Messages ever appended and not popped, kept or not. */
   messageCount: number;
   /** Episodes ever recorded, kept or not. */
   episodeCount: number;
+  /** Its appends go through Remember. */
+  remember: boolean;
 }
 
 export interface CreateSessionRequest {
@@ -198,6 +208,11 @@ export interface CreateSessionRequest {
   ttlSeconds: number;
   /** Makes a retry safe. */
   requestId: string;
+  /**
+   * Each append also makes long-term memories, as Remember does and in the same commit. Secrets are
+   * then redacted in the session's own messages too.
+   */
+  remember: boolean;
 }
 
 export interface CreateSessionResponse {
@@ -221,6 +236,24 @@ export interface AppendMessagesRequest {
 }
 
 export interface AppendMessagesResponse {
+  /** The session after the write. */
+  session: Session | undefined;
+}
+
+export interface PopMessageRequest {
+  /** The namespace of the session. */
+  namespace: string;
+  /** The session. Required. */
+  sessionId: string;
+  /** Makes a retry safe. The retry removes nothing more, but has no `message`. */
+  requestId: string;
+}
+
+export interface PopMessageResponse {
+  /** The message. Unset if there was none. */
+  message:
+    | ChatMessage
+    | undefined;
   /** The session after the write. */
   session: Session | undefined;
 }
@@ -483,7 +516,16 @@ export const PatternOptions: MessageFns<PatternOptions> = {
 };
 
 function createBaseChatMessage(): ChatMessage {
-  return { role: "", content: "", toolCallIds: [], toolCallId: "", payload: "", summary: false };
+  return {
+    role: "",
+    content: "",
+    toolCallIds: [],
+    toolCallId: "",
+    payload: "",
+    summary: false,
+    original: "",
+    moreToolCallIds: [],
+  };
 }
 
 export const ChatMessage: MessageFns<ChatMessage> = {
@@ -505,6 +547,12 @@ export const ChatMessage: MessageFns<ChatMessage> = {
     }
     if (message.summary !== false) {
       writer.uint32(48).bool(message.summary);
+    }
+    if (message.original !== "") {
+      writer.uint32(58).string(message.original);
+    }
+    for (const v of message.moreToolCallIds) {
+      writer.uint32(66).string(v!);
     }
     return writer;
   },
@@ -570,6 +618,22 @@ export const ChatMessage: MessageFns<ChatMessage> = {
             message.summary = reader.bool();
             continue;
           }
+          case 7: {
+            if (tag !== 58) {
+              break;
+            }
+
+            message.original = reader.string();
+            continue;
+          }
+          case 8: {
+            if (tag !== 66) {
+              break;
+            }
+
+            message.moreToolCallIds.push(reader.string());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -593,6 +657,8 @@ export const ChatMessage: MessageFns<ChatMessage> = {
     message.toolCallId = object.toolCallId ?? "";
     message.payload = object.payload ?? "";
     message.summary = object.summary ?? false;
+    message.original = object.original ?? "";
+    message.moreToolCallIds = object.moreToolCallIds?.map((e) => e) || [];
     return message;
   },
 };
@@ -777,6 +843,7 @@ function createBaseSession(): Session {
     ttlSeconds: 0,
     messageCount: 0,
     episodeCount: 0,
+    remember: false,
   };
 }
 
@@ -808,6 +875,9 @@ export const Session: MessageFns<Session> = {
     }
     if (message.episodeCount !== 0) {
       writer.uint32(72).int32(message.episodeCount);
+    }
+    if (message.remember !== false) {
+      writer.uint32(80).bool(message.remember);
     }
     return writer;
   },
@@ -897,6 +967,14 @@ export const Session: MessageFns<Session> = {
             message.episodeCount = reader.int32();
             continue;
           }
+          case 10: {
+            if (tag !== 80) {
+              break;
+            }
+
+            message.remember = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -925,6 +1003,7 @@ export const Session: MessageFns<Session> = {
     message.ttlSeconds = object.ttlSeconds ?? 0;
     message.messageCount = object.messageCount ?? 0;
     message.episodeCount = object.episodeCount ?? 0;
+    message.remember = object.remember ?? false;
     return message;
   },
 };
@@ -938,6 +1017,7 @@ function createBaseCreateSessionRequest(): CreateSessionRequest {
     expiresAt: undefined,
     ttlSeconds: 0,
     requestId: "",
+    remember: false,
   };
 }
 
@@ -963,6 +1043,9 @@ export const CreateSessionRequest: MessageFns<CreateSessionRequest> = {
     }
     if (message.requestId !== "") {
       writer.uint32(58).string(message.requestId);
+    }
+    if (message.remember !== false) {
+      writer.uint32(64).bool(message.remember);
     }
     return writer;
   },
@@ -1036,6 +1119,14 @@ export const CreateSessionRequest: MessageFns<CreateSessionRequest> = {
             message.requestId = reader.string();
             continue;
           }
+          case 8: {
+            if (tag !== 64) {
+              break;
+            }
+
+            message.remember = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1062,6 +1153,7 @@ export const CreateSessionRequest: MessageFns<CreateSessionRequest> = {
     message.expiresAt = object.expiresAt ?? undefined;
     message.ttlSeconds = object.ttlSeconds ?? 0;
     message.requestId = object.requestId ?? "";
+    message.remember = object.remember ?? false;
     return message;
   },
 };
@@ -1276,6 +1368,156 @@ export const AppendMessagesResponse: MessageFns<AppendMessagesResponse> = {
   },
   fromPartial(object: DeepPartial<AppendMessagesResponse>): AppendMessagesResponse {
     const message = createBaseAppendMessagesResponse();
+    message.session = (object.session !== undefined && object.session !== null)
+      ? Session.fromPartial(object.session)
+      : undefined;
+    return message;
+  },
+};
+
+function createBasePopMessageRequest(): PopMessageRequest {
+  return { namespace: "", sessionId: "", requestId: "" };
+}
+
+export const PopMessageRequest: MessageFns<PopMessageRequest> = {
+  encode(message: PopMessageRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.namespace !== "") {
+      writer.uint32(10).string(message.namespace);
+    }
+    if (message.sessionId !== "") {
+      writer.uint32(18).string(message.sessionId);
+    }
+    if (message.requestId !== "") {
+      writer.uint32(26).string(message.requestId);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): PopMessageRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBasePopMessageRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.namespace = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.sessionId = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.requestId = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<PopMessageRequest>): PopMessageRequest {
+    return PopMessageRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<PopMessageRequest>): PopMessageRequest {
+    const message = createBasePopMessageRequest();
+    message.namespace = object.namespace ?? "";
+    message.sessionId = object.sessionId ?? "";
+    message.requestId = object.requestId ?? "";
+    return message;
+  },
+};
+
+function createBasePopMessageResponse(): PopMessageResponse {
+  return { message: undefined, session: undefined };
+}
+
+export const PopMessageResponse: MessageFns<PopMessageResponse> = {
+  encode(message: PopMessageResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.message !== undefined) {
+      ChatMessage.encode(message.message, writer.uint32(10).fork()).join();
+    }
+    if (message.session !== undefined) {
+      Session.encode(message.session, writer.uint32(18).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): PopMessageResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBasePopMessageResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.message = ChatMessage.decode(reader, reader.uint32());
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.session = Session.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<PopMessageResponse>): PopMessageResponse {
+    return PopMessageResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<PopMessageResponse>): PopMessageResponse {
+    const message = createBasePopMessageResponse();
+    message.message = (object.message !== undefined && object.message !== null)
+      ? ChatMessage.fromPartial(object.message)
+      : undefined;
     message.session = (object.session !== undefined && object.session !== null)
       ? Session.fromPartial(object.session)
       : undefined;
@@ -2445,7 +2687,7 @@ export const DeleteSessionResponse: MessageFns<DeleteSessionResponse> = {
  * Short-term memory for agents: what to keep of a running conversation.
  *
  * A session takes messages and shows what its pattern keeps of them. System messages are always
- * kept. A turn is one other message, or a message that calls tools together with their results,
+ * kept. A turn is one other message, or the messages that call tools together with their results,
  * and is kept or dropped whole.
  *
  * Namespaces, errors, the 4 MiB limit and `request_id` are as in MemoryService. A `session_id` has
@@ -2478,6 +2720,18 @@ export const SessionServiceDefinition = {
       requestType: AppendMessagesRequest as typeof AppendMessagesRequest,
       requestStream: false,
       responseType: AppendMessagesResponse as typeof AppendMessagesResponse,
+      responseStream: false,
+      options: {},
+    },
+    /**
+     * Removes and returns the message that was appended last, of those that the session still keeps
+     * word for word. What Remember made of it stays.
+     */
+    popMessage: {
+      name: "PopMessage",
+      requestType: PopMessageRequest as typeof PopMessageRequest,
+      requestStream: false,
+      responseType: PopMessageResponse as typeof PopMessageResponse,
       responseStream: false,
       options: {},
     },

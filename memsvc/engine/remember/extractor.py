@@ -1,0 +1,42 @@
+"""The setting `extractor`: a user's function from the new messages to entries."""
+
+import logging
+import pkgutil
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from memsvc.api import validation
+from memsvc.api.messages import build, listed
+from memsvc.errors import InvalidArgument, Unavailable
+from memsvc.v1.memory_pb2 import Entry
+
+log = logging.getLogger(__name__)
+
+Extractor = Callable[[list[dict[str, Any]]], Iterable[str | dict[str, Any]] | None]
+
+
+def load_extractor(name: str) -> Extractor:
+    try:
+        extractor: Extractor = pkgutil.resolve_name(name)
+    except Exception as error:
+        raise InvalidArgument(f"setting extractor: cannot load {name}: {error}") from None
+    if not callable(extractor):
+        raise InvalidArgument(f"setting extractor: {name} is no function; give module:function")
+    return extractor
+
+
+def extracted(extractor: Extractor, messages: Sequence[dict[str, Any]]) -> list[Entry]:
+    try:
+        found = listed(extractor(list(messages)) or [])
+    except Exception as error:
+        kind = type(error).__name__  # its message may quote the conversation
+        log.warning("the extractor failed with %s", kind)
+        raise Unavailable(f"the extractor failed with {kind}; nothing was remembered") from None
+    entries = []
+    for place, each in enumerate(found):
+        at = f"the extractor's entries[{place}]"
+        if not isinstance(each, str | dict):
+            raise InvalidArgument(f"{at}: must be a text, or a dict of an entry's fields")
+        entries.append(build(Entry, {"text": each} if isinstance(each, str) else each, f"{at}."))
+        validation.entry(entries[-1], f"{at}.")
+    return entries

@@ -1,0 +1,179 @@
+"""The Remember handler: makes entries of the messages that are new, and stores them as captured."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from memsvc.api import chat, limits, records, validation
+from memsvc.api.context import CallContext
+from memsvc.capture.noise import is_courtesy, without_asides
+from memsvc.capture.turns import Turn, question_answered, texts_of
+from memsvc.engine.core import Core
+from memsvc.engine.remember import ledger
+from memsvc.engine.remember.extractor import extracted
+from memsvc.engine.screening import Screen
+from memsvc.engine.store import answers
+from memsvc.engine.store.handler import Writer
+from memsvc.engine.txn.read_view import ReadView
+from memsvc.engine.txn.write_txn import WriteTxn
+from memsvc.errors import InvalidArgument
+from memsvc.patterns.conversation import SYSTEM_ROLES
+from memsvc.v1 import memory_pb2 as pb
+
+SILENT_ROLES = (*SYSTEM_ROLES, "tool", "function", "reasoning")
+
+
+def remember(core: Core, request: pb.RememberRequest, call: CallContext) -> pb.RememberResponse:
+    namespace = core.namespace(request.namespace)
+    validation.name("session_id", request.session_id)
+    validation.names("tags", request.tags, limits.TAGS)
+    validation.metadata("metadata", request.metadata)
+    validation.moment(request, "occurred_at")
+    validation.count("messages", request.messages, limits.MESSAGES)
+    if not request.messages:
+        raise InvalidArgument("messages: is empty; give at least one")
+    with core.writes.running():
+        capture = Capture(core, request, call)
+        return core.mutate(namespace, request, pb.RememberResponse, capture.decide, call)
+
+
+@dataclass(frozen=True)
+class _Said:
+    """A message that has words of its speaker's own."""
+
+    message: pb.ConversationMessage
+    role: str
+    turn: Turn
+    mark: bytes
+
+
+class Capture:
+    """Decides one Remember, and keeps what it has made of the messages across its retries."""
+
+    def __init__(self, core: Core, request: pb.RememberRequest, call: CallContext) -> None:
+        self._core, self._request, self._call = core, request, call
+        self._screen = Screen.for_capture(core.settings)
+        self._said = _spoken(request)
+        opening = self._said[0].mark if self._said else b""
+        self._session_id = request.session_id or f"conversation-{opening.hex()}"
+        self._writers: dict[tuple[int, ...], tuple[Writer | None, int]] = {}
+
+    def decide(self, txn: WriteTxn) -> pb.RememberResponse:
+        marks = ledger.read(txn.view, self._session_id)
+        known = set(marks)
+        new = tuple(at for at, said in enumerate(self._said) if said.mark not in known)
+        if new not in self._writers:
+            self._writers[new] = self._prepare(txn.view, new)
+        writer, used = self._writers[new]
+        stored = writer.decide(txn) if writer else pb.StoreResponse()
+        if new:
+            ledger.write(txn, self._session_id, marks + [self._said[at].mark for at in new])
+        skipped = len(self._said) - len(new)
+        return pb.RememberResponse(
+            stored=stored.stored,
+            merged=stored.merged,
+            skipped=skipped,
+            left_out=len(self._request.messages) - skipped - used,
+            total_memories=txn.total_memories(),
+            ids=[result.id for result in stored.results],
+            secrets=self._screen.found,
+            session_id=self._session_id,
+        )
+
+    def _prepare(self, view: ReadView, new: tuple[int, ...]) -> tuple[Writer | None, int]:
+        """The writer of their entries if there are any, and how many messages these come from."""
+        needed = {*new, *(at - 1 for at in new if at)}
+        turns = {at: self._screened(self._said[at].turn) for at in sorted(needed)}
+        if new[:1] == (0,):
+            turns[-1] = self._last_stored(view)
+        kept = {at: turn for at in new if (turn := turns[at])}
+        entries: list[pb.Entry] = []
+        used = set()
+        for at, turn in kept.items():
+            following = kept.get(at + 1)
+            is_quoted = following is not None and question_answered(following, turn) == turn.text
+            # A mere question is kept in its answer, unless it is an answer itself.
+            is_needless = is_quoted and not question_answered(turn, turns[at - 1])
+            texts = [] if is_needless else texts_of(turn, turns[at - 1])
+            entries += (self._entry(pb.Entry(text=text), self._said[at]) for text in texts)
+            used |= {at} if texts or is_needless else set()
+        if self._core.extractor and used:
+            entries = self._extracted(turns, sorted(used))
+        request = pb.StoreRequest(session_id=self._session_id, entries=entries)
+        writer = Writer(self._core, request, self._call, captured=True) if entries else None
+        return writer, len(used)
+
+    def _screened(self, turn: Turn) -> Turn | None:
+        text = self._screen.text(turn.text)
+        return None if text is None else replace(turn, text=text)
+
+    def _last_stored(self, view: ReadView) -> Turn | None:
+        """What was said before these messages, if an earlier call brought it."""
+        record = answers.newest_in(view, self._session_id)
+        if record is None:
+            return None
+        speaker = max(records.witnesses(record), key=lambda witness: witness.last_us).source
+        text = records.text_of(record).rpartition(f"\n{speaker}: ")[2]
+        return Turn(speaker, text) if speaker else None
+
+    def _extracted(self, turns: dict[int, Turn | None], used: list[int]) -> list[pb.Entry]:
+        assert self._core.extractor
+        messages = []
+        for at in used:
+            said, turn, before = self._said[at], turns[at], turns[at - 1]
+            assert turn
+            question = question_answered(turn, before)
+            if question or not is_courtesy(turn.text):
+                when = self._entry(pb.Entry(), said).occurred_at
+                messages.append(
+                    {
+                        "role": said.role,
+                        "name": turn.speaker,
+                        "content": turn.text,
+                        "question": question,
+                        "occurred_at": when.ToJsonString() if when.ByteSize() else None,
+                    }
+                )
+        found = extracted(self._core.extractor, messages)
+        entries = (self._entry(each, self._said[used[-1]], speaks=False) for each in found)
+        return [entry for entry in entries if self._screen.passes(entry)]
+
+    def _entry(self, entry: pb.Entry, said: _Said, *, speaks: bool = True) -> pb.Entry:
+        """With what it lacks of the request's labels, and of the message's speaker and time."""
+        entry.source = said.turn.speaker if speaks else entry.source
+        entry.tags[:] = list(dict.fromkeys([*entry.tags, *self._request.tags]))[: limits.TAGS]
+        for name, value in self._request.metadata.items():
+            entry.metadata.setdefault(name, value)
+        timed = [each for each in (entry, said.message, self._request) if _has_time(each)]
+        if timed:
+            entry.occurred_at.CopyFrom(timed[0].occurred_at)
+        return entry
+
+
+def _has_time(message: pb.Entry | pb.ConversationMessage | pb.RememberRequest) -> bool:
+    return message.HasField("occurred_at")
+
+
+def _spoken(request: pb.RememberRequest) -> list[_Said]:
+    said: list[_Said] = []
+    seen = Counter[bytes]()
+    for place, message in enumerate(request.messages):
+        at, role, name, text = f"messages[{place}]", message.role, message.name, message.content
+        if message.original:
+            reading = chat.read(message.original, at)
+            role, name = role or reading.role, name or reading.name
+            text = text or "\n\n".join(reading.said)
+        validation.text(f"{at}.role", role, limits.NAME_BYTES)
+        validation.name(f"{at}.name", name)
+        when = validation.moment(message, "occurred_at", f"{at}.")
+        role = role.strip().lower()
+        if role not in SILENT_ROLES and (text := without_asides(text)):
+            turn = Turn(name or role, text, is_named=bool(name))
+            said.append(_Said(message, role, turn, _mark(turn, when, seen)))
+    return said
+
+
+def _mark(turn: Turn, when: int | None, seen: Counter[bytes]) -> bytes:
+    """The second "Yes." of a conversation is another message than the first."""
+    mark = ledger.mark_of(turn.speaker, turn.text, when)
+    seen[mark] += 1
+    return ledger.mark_of(mark, seen[mark])

@@ -1,0 +1,58 @@
+"""The ledger of a conversation: a hash of each message that Remember has had.
+
+It outlives the memories, so that a conversation which is sent again brings back none that was
+forgotten, edited or evicted. It is one row in META: the time of its last write, and the hashes.
+"""
+
+from hashlib import blake2b
+
+from google.protobuf.empty_pb2 import Empty
+
+from memsvc.api.context import CallContext
+from memsvc.api.records import DAY
+from memsvc.engine.core import Core
+from memsvc.engine.txn.read_view import ReadView
+from memsvc.engine.txn.write_txn import WriteTxn
+from memsvc.storage.base import Table
+
+_PREFIX = b"remembered/"
+_BYTES = 8  # of a time, and of a hash
+MOST_MARKS = 20_000
+LIFETIME = 365 * DAY  # after its last new message
+
+
+def mark_of(*parts: object) -> bytes:
+    return blake2b(ascii(parts).encode(), digest_size=_BYTES).digest()
+
+
+def read(view: ReadView, session_id: str) -> list[bytes]:
+    row = view.read(Table.META, [_key(session_id)])[0] or b""
+    return [row[at : at + _BYTES] for at in range(_BYTES, len(row), _BYTES)]
+
+
+def write(txn: WriteTxn, session_id: str, marks: list[bytes]) -> None:
+    txn.write(Table.META, _key(session_id), b"".join([txn.now.to_bytes(8), *marks[-MOST_MARKS:]]))
+
+
+def delete(txn: WriteTxn, session_id: str) -> None:
+    if read(txn.view, session_id):
+        txn.write(Table.META, _key(session_id), None)
+
+
+def purge(core: Core, namespace: str, now: int) -> None:
+    def is_spent(row: bytes | None) -> bool:
+        return row is not None and int.from_bytes(row[:_BYTES]) + LIFETIME <= now
+
+    def decide(txn: WriteTxn) -> Empty:
+        for key, row in zip(keys, txn.view.read(Table.META, keys), strict=True):
+            if is_spent(row):
+                txn.write(Table.META, key, None)
+        return Empty()
+
+    pages = core.storage.pages(namespace, Table.META, _PREFIX)
+    if keys := [key for page in pages for key, row in page if is_spent(row)]:
+        core.mutate(namespace, None, Empty, decide, CallContext())
+
+
+def _key(session_id: str) -> bytes:
+    return _PREFIX + blake2b(session_id.encode(), digest_size=16).digest()

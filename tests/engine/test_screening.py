@@ -1,0 +1,91 @@
+"""Secrets in what is written: warned of, redacted or refused, and found later by `memsvc scan`."""
+
+import json
+import random
+
+import pytest
+from click.testing import CliRunner
+
+import memsvc
+from memsvc.cli import cli
+from memsvc.client import Client
+from memsvc.errors import InvalidArgument
+from testkit.fake_secrets import fill
+from tests.support import texts
+
+TOKEN = "ghp_" + fill("{a36}", random.Random(0))
+TEXT = f"Deploy with {TOKEN} from CI"
+
+
+def on_disk(folder):
+    return any(TOKEN.encode() in p.read_bytes() for p in folder.rglob("*") if p.is_file())
+
+
+def test_store_warns_by_default_and_names_the_kind(fake):
+    clean, result = fake.store(["Deploy from CI", TEXT]).results
+    assert not clean.secrets
+    assert "GitHub" in result.secrets[0]
+    assert result.secrets[0] in result.reason
+    assert TOKEN not in result.reason
+    assert fake.get(result.id).text == TEXT
+
+
+def test_redact_covers_texts_metadata_and_updates(make_fake, tmp_path):
+    client = make_fake(secrets="redact")
+    [result] = client.store(TEXT, metadata={"token": TOKEN, "team": "core"}, request_id="r").results
+    assert client.get(result.id).text.startswith("Deploy with [redacted: ")
+    assert client.get(result.id).metadata["team"] == "core"
+    assert "[redacted: " in client.update(result.id, text=f"Now {TOKEN}", request_id="u").text
+    assert not on_disk(tmp_path)
+
+
+def test_refuse_writes_nothing_and_a_conversation_loses_only_that_message(make_fake):
+    client = make_fake(secrets="refuse")
+    with pytest.raises(InvalidArgument, match=r"entries\[1\]: holds a secret") as error:
+        client.store(["Deploy from CI", TEXT])
+    assert TOKEN not in str(error.value)
+    reply = client.remember([{"role": "user", "content": each} for each in (TEXT, "Use uv")])
+    assert (reply.left_out, len(reply.secrets), texts(client.list())) == (1, 1, ["Use uv"])
+    with pytest.raises(InvalidArgument, match="holds a secret"):
+        client.update(reply.ids[0], text=TEXT)
+
+
+def test_capture_redacts_by_default_in_the_session_too(fake, tmp_path):
+    arguments = json.dumps({"token": TOKEN})
+    call = {"id": "c", "type": "function", "function": {"name": "f", "arguments": arguments}}
+    messages = [
+        {"role": "user", "content": TEXT},
+        {"role": "assistant", "content": f"Is it {TOKEN}?", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c", "content": TEXT},
+        {"role": "user", "content": "Yes."},
+    ]
+    assert fake.remember(messages, request_id="r").secrets
+    fake.create_session("s", "vector_retrieval", remember=True)
+    fake.append_messages("s", messages)
+    [kept] = memsvc.as_written(fake.view_session("s").messages[1])["tool_calls"]
+    assert json.loads(kept["function"]["arguments"])["token"].startswith("[redacted: ")
+    assert not on_disk(tmp_path)
+
+
+def test_scan_finds_secrets_in_versions_and_sessions_and_prints_none(make_engine, tmp_path):
+    client = Client.over(make_engine(entailment="off"))
+
+    def scan():
+        client._transport._engine.close()
+        return CliRunner().invoke(cli, ["scan", "--store", str(tmp_path / "store"), "--json"])
+
+    [edited] = client.store(TEXT).results
+    client.update(edited.id, text="Deploy from CI")
+    [replaced] = client.store(f"It is {TOKEN}", key="token").results
+    client.store(["It is in the vault"], key="token")
+    client.create_session("s")
+    client.append_messages("s", {"role": "user", "content": TEXT})
+    result = scan()
+    found = {(each["id"], each["place"]) for each in map(json.loads, result.stdout.splitlines())}
+    assert found == {
+        (edited.id, "earlier version"),
+        (replaced.id, "replaced value"),
+        ("s", "session"),
+    }
+    assert result.exit_code == 1
+    assert TOKEN not in result.output
