@@ -151,7 +151,10 @@ class Conversation(ABC):
             for index in reversed(range(len(turns))):
                 turn = turns[index]
                 if msg.tool_call_id in _calls(turn):
-                    del turns[index]
+                    together = _parallel(turns, index)
+                    turn = flatten(turns[at] for at in together)
+                    for _ in together:
+                        del turns[together.start]
                     return turn
         # Nothing names this call, so it is taken to be the message before.
         return self.turns.pop() if self.turns and len(self.turns[-1]) <= CALLS else []
@@ -192,11 +195,26 @@ def _is_unanswered(turn: Turn) -> bool:
     return bool(_calls(turn) - answered)
 
 
+def _parallel(turns: Sequence[Turn], index: int) -> range:
+    """The run of turns around this one that are each a call and nothing else."""
+
+    def is_bare_call(at: int) -> bool:
+        turn = turns[at] if 0 <= at < len(turns) and abs(at - index) < CALLS // 2 else []
+        return len(turn) == 1 and not turn[0].content and bool(_calls(turn))
+
+    start = end = index
+    while is_bare_call(start) and is_bare_call(start - 1):
+        start -= 1
+    while is_bare_call(end) and is_bare_call(end + 1):
+        end += 1
+    return range(start, end + 1)
+
+
 def _continues(turn: Turn, msg: Message) -> bool:
-    """Parallel calls may come as a message each, and reasoning belongs to what follows it."""
+    """A provider's reply may be several items: reasoning, words, and a call each."""
     last = turn[-1]
     if msg.role != "assistant" or len(turn) >= CALLS:
         return False
     if last.role == "assistant" and last.original and not (last.content or _calls([last])):
         return True
-    return _is_unanswered(turn) and bool(msg.original or (_calls([msg]) and not msg.content))
+    return _is_unanswered(turn) and bool(msg.original)

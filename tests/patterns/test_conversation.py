@@ -153,3 +153,13 @@ def test_the_demo_runs_on_the_standard_library_alone(pattern, tmp_path):
     as_script = subprocess.check_output([*bare, script], cwd=tmp_path)
     assert as_script
     assert subprocess.check_output([*bare, "-m", module], cwd=FOLDER.parents[1]) == as_script
+
+
+@pytest.mark.parametrize("answered", ["ab", "ba"])
+def test_parallel_calls_of_a_message_each_keep_their_order(answered):
+    messages = [Message("assistant", "", [each]) for each in "ab"]
+    messages += [Message("tool", "done", tool_call_id=each) for each in answered]
+    memory = SlidingWindow(2)
+    for message in messages:
+        memory.add(message)
+    assert memory.view() == messages
