@@ -1,6 +1,6 @@
 import asyncio
 import random
-import re
+import runpy
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
@@ -121,6 +121,138 @@ def test_the_same_calls_give_what_langgraphs_own_store_gives(protocol):
         for name, args, options in calls + [some_call(chance) for _ in range(250)]:
             expected = getattr(theirs, name)(*args, **options)
             assert plain(getattr(ours, name)(*args, **options)) == plain(expected), (name, options)
+
+
+@pytest.mark.parametrize("depth", [1, 2])
+def test_tenants_give_the_same_items_as_one_namespace(client, depth):
+    ours, theirs = MemsvcStore(client, tenant_depth=depth), InMemoryStore()
+    chance = random.Random(depth)
+    namespaces = [each for each in NAMESPACES if len(each[-2:][0]) < 100]
+    for namespace in namespaces:
+        for key in "ab":
+            op = PutOp(namespace, key, some_value(chance))
+            ours.batch([op]), theirs.batch([op])
+    for store in (ours, theirs):
+        store.delete(("users", "ann"), "a")
+    assert ours.list_namespaces() == theirs.list_namespaces()
+    for prefix in {namespace[:size] for namespace in namespaces for size in range(4)}:
+        assert plain(ours.get(prefix or ("none",), "a")) == plain(theirs.get(prefix, "a"))
+        for options in ({}, {"query": "fact"}, {"query": "fact", "filter": {"kind": "fact"}}):
+            found, expected = (
+                sorted((i.namespace, i.key, str(i.value)) for i in items)
+                for items in (each.search(prefix, limit=99, **options) for each in (ours, theirs))
+            )
+            assert found == expected
+
+
+def test_api_keys_part_tenants():
+    users = ["ann", "anna", "ann/notes", "ann%2Fnotes", "*", "ann*"]
+    with served(FakeEmbedder()) as server:
+        every = MemsvcStore(server.client("embedded", "graph"), tenant_depth=2)
+        for user in users:
+            every.put(("users", user, "notes"), "k", {"user": user})
+        key = server.key("write", "graph/users/ann", "graph/users/ann/*")
+        ann = MemsvcStore(server.client("grpc", "graph", key), tenant_depth=2)
+        assert len(every.search(("users",))) == len(users)
+        for prefix in [(), ("users",), ("users", "ann")]:
+            for query in (None, "user"):
+                assert [item.value for item in ann.search(prefix, query=query)] == [{"user": "ann"}]
+        assert ann.list_namespaces() == [("users", "ann", "notes")]
+        for user in users[1:]:
+            with pytest.raises(memsvc.PermissionDenied):
+                ann.get(("users", user, "notes"), "k")
+
+
+@pytest.mark.parametrize("user", ["", "x" * 300])
+def test_a_tenant_without_a_usable_name_is_refused_with_its_batch(client, user):
+    store = MemsvcStore(client, tenant_depth=2)
+    with pytest.raises(memsvc.InvalidArgument, match=r"^namespace"):
+        store.batch([PutOp(("users", "ann"), "k", {}), PutOp(("users", user), "k", {})])
+    assert store.search(()) == []
+
+
+@pytest.mark.parametrize("options", [{"tenant_depth": -1}, {"tenant_depth": True}, {"fold": True}])
+def test_a_bad_option_is_refused(client, options):
+    with pytest.raises(memsvc.InvalidArgument, match=f"^{next(iter(options))}"):
+        MemsvcStore(client, **options)
+
+
+@pytest.mark.parametrize("depth", [0, 1])
+def test_repeats_fold_and_each_key_still_reads_and_deletes(memory, depth):
+    store = MemsvcStore(memory, fold="text", tenant_depth=depth)
+    first = {"text": "This project uses React with TypeScript", "kind": "fact"}
+    again = first | {"text": "The project uses TypeScript and React"}
+    store.put(("ann",), "first", first)
+    store.put(("ann",), "again", again)
+    store.put(("ann",), "wish", first | {"kind": "wish"})
+    store.put(("bob",), "bobs", first)
+    for query in (None, "frontend"):
+        assert keys(store.search(("ann",), query=query, filter={"kind": "fact"})) == ["first"]
+        assert sorted(keys(store.search(("ann",), query=query))) == ["first", "wish"]
+    assert store.search(("ann",), query="React", filter={"kind": "fact"})[0].score > 0.3
+    assert plain(store.get(("ann",), "again"))[1:4] == (("ann",), "again", first)
+    store.delete(("ann",), "first")
+    assert store.get(("ann",), "first") is None
+    assert [(i.key, i.value) for i in store.search(("ann",), limit=1)] == [("again", again)]
+    assert keys(store.search(("bob",), query="React")) == ["bobs"]
+
+
+def test_a_put_replaces_a_folded_value_even_with_a_poorer_one(memory):
+    store = MemsvcStore(memory, fold="text")
+    texts = ["Ann likes green tea and coffee", "Ann likes green tea", "Ann has a dog"]
+    for value in [*({"text": text} for text in [*texts, texts[-1]]), {"n": 1}, {"text": texts[0]}]:
+        store.put(("a",), "k", value)
+        assert store.get(("a",), "k").value == value
+        assert [item.value for item in store.search(("a",))] == [value]
+    assert len(list(memory.export())) == 1
+
+
+def test_folded_values_fade_and_the_others_stay(client, clock):
+    store = MemsvcStore(client, fold="text")
+    value = {"text": "Ann has been repairing all of the old bicycles in the yard since the spring"}
+    store.put(("a",), "folded", value)
+    kept = {
+        "no text": PutOp(("a",), "no text", {"text": 1}),
+        "blank": PutOp(("a",), "blank", {"text": " "}),
+        "long": PutOp(("a",), "long", value | {"more": "x" * 20_000}),
+        "k" * 300: PutOp(("a",), "k" * 300, value),
+        "unranked": PutOp(("a",), "unranked", value, index=False),
+        "timed": PutOp(("a",), "timed", value, ttl=10**7),
+    }
+    store.batch(kept.values())
+    for _ in range(2):
+        clock.advance(days=100)
+        client.decay()
+    assert len(store.search(("a",), limit=1)[0].value["text"]) < len(value["text"])
+    assert store.get(("a",), "folded").value == value
+    for days in (400, 2):  # a pass evicts nothing until a jump of the clock has held
+        clock.advance(days=days)
+        client.decay()
+    left = {item.key: item.value for item in store.search(("a",))}
+    assert left == {key: op.value for key, op in kept.items()}
+
+
+def test_a_folded_value_that_was_edited_in_memsvc_goes_by_its_id(client):
+    store = MemsvcStore(client, fold="text")
+    store.put(("a",), "k", {"text": "tea"})
+    key = client.update(next(client.list()).id, text="coffee").id
+    for query in (None, "coffee"):
+        assert keys(store.search(("a",), query=query)) == [key]
+    assert store.get(("a",), key).value == {"text": "coffee"}
+    assert store.get(("b",), key) is store.get(("a",), "") is None
+    store.delete(("a",), key)
+    assert list(client.export()) == []
+
+
+def test_items_work_with_and_without_fold_whichever_wrote_them(client):
+    exact, folding = MemsvcStore(client), MemsvcStore(client, fold="text")
+    for writer, other in [(exact, folding), (folding, exact)]:
+        writer.put(("a",), "k", {"text": "tea"})
+        assert other.get(("a",), "k").value == {"text": "tea"}
+        other.put(("a",), "k", {"text": "coffee"})
+        assert [item.value for item in writer.search((), query="tea")] == [{"text": "coffee"}]
+        writer.delete(("a",), "k")
+        assert list(client.export()) == []
 
 
 def test_the_async_calls_give_the_same_too(store):
@@ -365,9 +497,7 @@ def test_a_graph_remembers_across_runs_sync_and_async(real):
     assert reply["messages"][-1].content == "I live in Lisbon"
 
 
-def test_the_example_in_the_manual_runs(make_engine, monkeypatch, capsys):
-    page = (Path(__file__).parents[2] / "docs/clients.md").read_text()
-    [code] = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+def test_the_example_runs(make_engine, monkeypatch, capsys):
     monkeypatch.setattr(memsvc, "open", lambda _, namespace: Client.over(make_engine(), namespace))
-    exec(code, {})
+    runpy.run_path(str(Path(__file__).parents[2] / "examples/langgraph_store.py"))
     assert capsys.readouterr().out == "I live in Lisbon\n"

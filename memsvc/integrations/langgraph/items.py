@@ -3,6 +3,10 @@
 The item is one keyed memory, so it never merges or decays. Its text is what search sees, and its
 metadata holds the value as JSON. JSON that is too long for that goes into further memories, the
 parts, which are written first and named by the item: a reader never meets half a write.
+
+A folded item is an ordinary memory instead. Its text is one field of the value, and its metadata
+holds the other fields and the namespace, so only items that agree in those merge. Its key is the
+session of its sighting: each key can be read and deleted, though several share the memory.
 """
 
 import hashlib
@@ -21,6 +25,7 @@ from memsvc.v1.memory_pb2 import Entry, Memory
 
 ROOT = "langgraph"  # LangGraph keeps this label from its users
 INDEXED = {"indexed": "true"}
+FOLDED = {"folded": "true"}
 ROOM = limits.METADATA_BYTES - limits.KIB  # for JSON, beside the rest of the metadata
 TEXT_CHARACTERS = limits.TEXT_BYTES // 4
 NO_TEXT = "(LangGraph data)"
@@ -52,15 +57,31 @@ class Stored:
 
     @classmethod
     def of(cls, memory: Memory) -> Self:
+        """An edit, as in the inspector, replaces the sightings that hold a folded item's keys."""
+        if "folded" in memory.metadata:
+            key = json.loads(memory.session_id)[-1] if memory.session_id else memory.id
+            return cls(memory, tuple(json.loads(memory.metadata["namespace"])), key)
         *namespace, key = json.loads(memory.metadata["path"])
         return cls(memory, tuple(namespace), key)
 
     @property
+    def name(self) -> str:
+        return key_of(self.namespace, self.key)
+
+    @property
+    def is_folded(self) -> bool:
+        return "folded" in self.memory.metadata
+
+    @property
     def created_at(self) -> datetime:
+        if self.is_folded:
+            return self.memory.recorded_at.ToDatetime(UTC)
         return datetime.fromisoformat(self.memory.metadata["created_at"])
 
     @property
     def updated_at(self) -> datetime:
+        if self.is_folded:
+            return self.memory.occurred_at.ToDatetime(UTC)
         return datetime.fromisoformat(self.memory.metadata["updated_at"])
 
     @property
@@ -80,7 +101,30 @@ class Stored:
         value: dict[str, Any] = json.loads(
             "".join(each.metadata["json"] for each in ordered or [self.memory])
         )
+        if self.is_folded:
+            value[self.memory.metadata["field"]] = self.memory.original_text or self.memory.text
         return value
+
+
+def folded_entry_of(op: PutOp, field: str) -> Entry | None:
+    """`None` unless an ordinary memory can hold all that the put asks for."""
+    value = _checked(op.value)
+    text = value.pop(field, None)
+    metadata = {
+        "namespace": json.dumps(op.namespace),
+        "field": field,
+        "json": json.dumps(value, separators=(",", ":"), sort_keys=True),
+    }
+    fits = (
+        isinstance(text, str)
+        and text.strip()
+        and text == _storable(text)
+        and key_of(op.namespace, op.key).startswith("[")  # a hash would not give the key back
+        and sum(map(len, metadata.values())) <= ROOM
+    )
+    if not fits or op.ttl is not None or op.index is not None:
+        return None
+    return Entry(text=text, tags=_tags(op.namespace), metadata=metadata | INDEXED | FOLDED)
 
 
 def entries_of(op: PutOp, fields: Sequence[str], created_at: datetime | None) -> list[Entry]:
@@ -110,13 +154,17 @@ def entries_of(op: PutOp, fields: Sequence[str], created_at: datetime | None) ->
             part["json"] = data[start : start + ROOM]
             parts.append(Entry(text=NO_TEXT, key=f"{ROOT}:{write}:{place}", metadata=part))
         metadata |= {"write": write, "parts": str(len(parts))}
-    tags = {tag_of(op.namespace[:depth]): None for depth in range(len(op.namespace) + 1)}
+    tags = _tags(op.namespace)
     entries = [*parts, Entry(text=text or NO_TEXT, key=name, tags=tags, metadata=metadata)]
     if op.ttl is not None:
         expires_at = expiry(op.ttl)
         for entry in entries:
             entry.expires_at.FromDatetime(expires_at)
     return entries
+
+
+def _tags(namespace: Sequence[str]) -> list[str]:
+    return list({tag_of(namespace[:depth]): None for depth in range(len(namespace) + 1)})
 
 
 def fields_of(index: object) -> Sequence[str]:
@@ -163,7 +211,11 @@ def _text(value: dict[str, Any], fields: Sequence[str]) -> str:
         for field in fields
         for line in (_lines("", value) if field == "$" else get_text_at_path(value, field))
     )
-    return "\n".join(lines).strip()[:TEXT_CHARACTERS].encode(errors="replace").decode()
+    return _storable("\n".join(lines).strip())
+
+
+def _storable(text: str) -> str:
+    return text[:TEXT_CHARACTERS].encode(errors="replace").decode()
 
 
 def _lines(name: str, value: Any) -> Iterator[str]:

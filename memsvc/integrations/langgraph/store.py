@@ -3,8 +3,9 @@
 import asyncio
 import heapq
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, islice, takewhile
 from typing import Any
 
@@ -27,16 +28,20 @@ from memsvc.api.messages import batches
 from memsvc.client import Client
 from memsvc.errors import FailedPrecondition, InvalidArgument, NotFound
 from memsvc.integrations.langgraph.items import (
+    FOLDED,
     INDEXED,
     Stored,
     entries_of,
     expiry,
     fields_of,
+    folded_entry_of,
     key_of,
     tag_of,
 )
 from memsvc.integrations.langgraph.matching import filter_of, meets
-from memsvc.v1.memory_pb2 import Memory
+from memsvc.integrations.namespaces import namespace_of
+from memsvc.v1.memory_pb2 import Entry, Memory
+from memsvc.v1.record_pb2 import LEVEL_FULL
 
 # A recall's order depends a little on its depth. Pages within one step are cut from one order.
 RANKING_STEP = 100
@@ -47,19 +52,31 @@ Hit = tuple[Stored, float | None]  # with its score
 class MemsvcStore(BaseStore):
     """Keeps LangGraph's items in the namespace of `client`, which stays the caller's to close.
 
-    Of `index`, only `fields` is read: memsvc has its own embedding model.
+    Of `index`, only `fields` is read: memsvc has its own embedding model. With `tenant_depth`, so
+    many leading labels of an item's namespace name a memsvc namespace under that of `client`.
+    `fold` names the field of a value whose text merges with its repeats, and fades.
     """
 
     supports_ttl = True
 
     def __init__(
-        self, client: Client, *, index: IndexConfig | None = None, ttl: TTLConfig | None = None
+        self,
+        client: Client,
+        *,
+        index: IndexConfig | None = None,
+        ttl: TTLConfig | None = None,
+        tenant_depth: int = 0,
+        fold: str | None = None,
     ) -> None:
         if not isinstance(client, Client):
             raise InvalidArgument(
                 "client: must come from memsvc.open or memsvc.connect, for async graphs too"
             )
-        self._client = client
+        if type(tenant_depth) is not int or tenant_depth < 0:
+            raise InvalidArgument("tenant_depth: must be a number of labels, such as 2")
+        if fold is not None and not (isinstance(fold, str) and fold):
+            raise InvalidArgument('fold: must name the field that holds the text, such as "text"')
+        self._client, self._depth, self._fold = client, tenant_depth, fold
         self._fields = fields_of((index or {}).get("fields") or ["$"])
         self.ttl_config = ttl
 
@@ -68,7 +85,7 @@ class MemsvcStore(BaseStore):
         ops = list(ops)
         results = [self._read(op) for op in ops]
         puts = {key_of(op.namespace, op.key): op for op in ops if isinstance(op, PutOp)}
-        self._write(puts)
+        self._write(list(puts.values()))
         return results
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
@@ -85,25 +102,82 @@ class MemsvcStore(BaseStore):
             return None
         raise InvalidArgument(f"ops: {type(op).__name__} is no operation of a LangGraph store")
 
-    def _write(self, puts: dict[str, PutOp]) -> None:
-        kept = {name: op for name, op in puts.items() if op.value is not None}
-        old = {each.memory.key: each for each in self._by_keys(list(kept))}
-        entries = [
-            entry
-            for name, op in kept.items()
-            for entry in entries_of(op, self._fields, old[name].created_at if name in old else None)
-        ]
-        for batch in batches(entries):
-            self._client.store(batch)
-        for replaced in old.values():
-            if replaced.parts:
-                self._client.forget(metadata=replaced.parts)
-        for name in puts.keys() - kept.keys():
-            self._client.forget(metadata={"item": name})
+    def _home(self, namespace: Sequence[str]) -> str:
+        """The memsvc namespace of the items in a LangGraph one."""
+        if not self._depth:
+            return self._client.namespace
+        return namespace_of(self._client.namespace, *namespace[: self._depth], field="namespace")
+
+    def _homes(self, prefix: Sequence[str]) -> list[str]:
+        """A prefix that names no whole tenant spans all those that the API key may read."""
+        home = self._home(prefix)
+        if len(prefix) >= self._depth:
+            return [home]
+        names = self._client.list_namespaces(home)
+        return [name for name in names if name.startswith(f"{home}/") or (prefix and name == home)]
+
+    def _write(self, puts: list[PutOp]) -> None:
+        homes: dict[str, list[PutOp]] = {}
+        for op in puts:
+            homes.setdefault(self._home(op.namespace), []).append(op)
+        # Every put is checked before the first is written.
+        for write in [self._prepare(home, ops) for home, ops in homes.items()]:
+            write()
+
+    def _prepare(self, home: str, puts: list[PutOp]) -> Callable[[], None]:
+        old = self._find(home, puts)
+        entries: list[Entry] = []
+        folded: dict[str, Entry] = {}
+        deleted: list[str] = []
+        for op in puts:
+            name = key_of(op.namespace, op.key)
+            if op.value is None:
+                deleted.append(name)
+            elif self._fold and (entry := folded_entry_of(op, self._fold)):
+                folded[name] = entry
+            else:
+                born = old[name].created_at if name in old else None
+                entries += entries_of(op, self._fields, born)
+
+        def write() -> None:
+            for batch in batches(entries):
+                self._client.store(batch, namespace=home)
+            for name, entry in folded.items():
+                self._fold_in(home, name, entry, old.get(name))
+            for name, replaced in old.items():
+                if replaced.is_folded and name not in folded:
+                    self._unfold(home, replaced)
+                if replaced.parts:
+                    self._client.forget(metadata=replaced.parts, namespace=home)
+            for name in deleted:
+                self._client.forget(metadata={"item": name}, namespace=home)
+
+        return write
+
+    def _fold_in(self, home: str, name: str, entry: Entry, old: Stored | None) -> None:
+        """The new value is written before the old one goes."""
+        [result] = self._client.store(entry, session_id=name, namespace=home).results
+        if old is None:
+            return
+        if not old.is_folded:
+            self._client.forget(metadata={"item": name}, namespace=home)
+        elif result.id != old.memory.id:
+            self._unfold(home, old)
+        elif entry.text != old.memory.text:  # it merged with the words that it is to replace
+            self._unfold(home, old)
+            self._client.store(entry, session_id=name, namespace=home)
+
+    def _unfold(self, home: str, item: Stored) -> None:
+        """Forgets its sightings, which are all the memory's if it goes by the memory's id."""
+        only = None if item.key == item.memory.id else item.name
+        self._client.forget(item.memory.id, session_id=only, namespace=home)
 
     def _get(self, op: GetOp) -> Item | None:
-        found = self._by_keys([key_of(op.namespace, op.key)])
-        item = self._item(found[0], refresh=op.refresh_ttl) if found else None
+        home = self._home(op.namespace)
+        found = self._find(home, [op]).get(key_of(op.namespace, op.key))
+        if found and found.memory.level > LEVEL_FULL:  # only Get has the original words
+            found = replace(found, memory=self._client.get(found.memory.id, namespace=home))
+        item = self._item(found, refresh=op.refresh_ttl) if found else None
         return item and Item(**{name: getattr(item, name) for name in Item.__slots__})
 
     def _search(self, op: SearchOp) -> list[SearchItem]:
@@ -119,8 +193,8 @@ class MemsvcStore(BaseStore):
             by_tag = not op.filter and len(op.namespace_prefix) < limits.TAGS
             among = None if by_tag else (passing := list(passing))
             ranked = self._ranked(query, op.namespace_prefix, among, end)
-        seen = {each.memory.key for each, _ in ranked}
-        rest = ((each, None) for each in passing if each.memory.key not in seen)
+        seen = {each.name for each, _ in ranked}
+        rest = ((each, None) for each in passing if each.name not in seen)
         page: Iterator[Hit] = islice(chain(ranked, rest), op.offset, end)
         items = (self._item(each, score, refresh=op.refresh_ttl) for each, score in page)
         return [item for item in items if item]
@@ -128,25 +202,35 @@ class MemsvcStore(BaseStore):
     def _ranked(
         self, query: str, prefix: tuple[str, ...], among: list[Stored] | None, count: int
     ) -> list[Hit]:
-        def recall(keys: list[str] | None) -> Iterator[tuple[Stored, float]]:
-            score = 1.0
+        def recall(home: str, **filters: Any) -> Iterator[tuple[Stored, float]]:
+            score, options = 1.0, dict[str, Any](metadata=INDEXED, max_results=depth) | filters
             for memory in self._client.recall(
                 query.encode(errors="replace")[: limits.QUERY_BYTES].decode(errors="ignore"),
                 tags=tag_of(prefix),
-                keys=keys,
-                metadata=INDEXED,
                 max_tokens=limits.BUDGET,
-                max_results=min(count + -count % RANKING_STEP, limits.BUDGET),
                 recency_weight=0,
+                namespace=home,
+                **options,
             ):
                 # Relevance need not fall along a recall, and LangGraph's scores do.
                 score = min(score, memory.relevance)
                 yield Stored.of(memory), score
 
-        if among is None:
-            return list(recall(None))
-        recalls = map(recall, _runs([each.memory.key for each in among]))
-        return list(heapq.merge(*recalls, key=lambda hit: -hit[1]))
+        def recalls(home: str) -> Iterator[Iterator[tuple[Stored, float]]]:
+            if among is None:
+                yield recall(home)
+                return
+            here = [each for each in among if self._home(each.namespace) == home]
+            for run in _runs([each.name for each in here if not each.is_folded]):
+                yield recall(home, keys=run)
+            if ids := {each.memory.id for each in here if each.is_folded}:  # they have no key
+                hits = recall(home, metadata=FOLDED, max_results=0)
+                yield (hit for hit in hits if hit[0].memory.id in ids)
+
+        depth = min(count + -count % RANKING_STEP, limits.BUDGET)
+        # Each is read to its end, so that a search of many tenants holds one stream at a time.
+        rankings = [list(each) for home in self._homes(prefix) for each in recalls(home)]
+        return list(heapq.merge(*rankings, key=lambda hit: -hit[1]))
 
     def _namespaces(self, op: ListNamespacesOp) -> list[tuple[str, ...]]:
         end, conditions = _end(op), op.match_conditions or ()
@@ -161,46 +245,69 @@ class MemsvcStore(BaseStore):
 
     def _under(self, prefix: tuple[str, ...]) -> Iterator[Stored]:
         """In the order of `InMemoryStore`: by namespace, and each oldest first."""
-        listed = map(Stored.of, self._list(tags=tag_of(prefix)))
+        listed = (
+            Stored.of(memory)
+            for home in self._homes(prefix)
+            for memory in self._list(home, tags=tag_of(prefix))
+        )
         # An item that is replaced between two pages is listed twice.
-        latest = {each.memory.key: each for each in listed}
+        latest = {each.name: each for each in listed}
         namespaces: dict[tuple[str, ...], list[Stored]] = {}
         for each in sorted(latest.values(), key=lambda each: each.created_at):
             if each.namespace[: len(prefix)] == tuple(prefix):
                 namespaces.setdefault(each.namespace, []).append(each)
         yield from chain.from_iterable(namespaces.values())
 
-    def _by_keys(self, keys: list[str]) -> list[Stored]:
-        return [Stored.of(memory) for run in _runs(keys) for memory in self._list(keys=run)]
+    def _find(self, home: str, ops: Sequence[GetOp | PutOp | Stored]) -> dict[str, Stored]:
+        """The items at their namespaces and keys, by name."""
+        wanted = {key_of(op.namespace, op.key): op for op in ops}
+        keyed = (memory for run in _runs(list(wanted)) for memory in self._list(home, keys=run))
+        found = {memory.key: Stored.of(memory) for memory in keyed}
+        missing = {name: op for name, op in wanted.items() if name not in found}
+        # Also without `fold`, which may have been set when they were written.
+        if missing and any(self._client.list(metadata=FOLDED, page_size=1, namespace=home)):
+            for name, op in missing.items():
+                for memory in self._list(home, session_id=name) or self._edited(home, op.key, name):
+                    found[name] = Stored(memory, tuple(op.namespace), op.key)
+        return found
 
-    def _list(self, **filters: Any) -> list[Memory]:
-        return list(self._client.list(page_size=limits.PAGE_SIZE, **filters))
+    def _edited(self, home: str, key: str, name: str) -> list[Memory]:
+        """The memory of the folded item that goes by its id, if there is one."""
+        with suppress(NotFound, InvalidArgument):  # most keys are no id
+            memory = self._client.get(key, namespace=home)
+            if "folded" in memory.metadata and Stored.of(memory).name == name:
+                return [memory]
+        return []
+
+    def _list(self, home: str, **filters: Any) -> list[Memory]:
+        return list(self._client.list(page_size=limits.PAGE_SIZE, namespace=home, **filters))
 
     def _item(
         self, stored: Stored, score: float | None = None, *, refresh: bool = False
     ) -> SearchItem | None:
         """The whole item. If a write took its parts away meanwhile, the one that is there now."""
+        home = self._home(stored.namespace)
         while True:
-            parts = self._list(metadata=stored.parts) if stored.parts else []
+            parts = self._list(home, metadata=stored.parts) if stored.parts else []
             if (value := stored.value(parts)) is not None:
                 break
-            current = self._by_keys([stored.memory.key])
+            current = self._find(home, [stored]).get(stored.name)
             if not current:
                 return None
-            if current[0].memory.id == stored.memory.id:
+            if current.memory.id == stored.memory.id:
                 raise FailedPrecondition("parts of a long item were forgotten; put or delete it")
-            stored = current[0]
+            stored = current
         if refresh and stored.ttl:
-            self._prolong([*parts, stored.memory], stored.ttl)
+            self._prolong(home, [*parts, stored.memory], stored.ttl)
         return SearchItem(
             stored.namespace, stored.key, value, stored.created_at, stored.updated_at, score
         )
 
-    def _prolong(self, memories: Sequence[Memory], minutes: float) -> None:
+    def _prolong(self, home: str, memories: Sequence[Memory], minutes: float) -> None:
         expires_at = expiry(minutes)
         with suppress(NotFound, FailedPrecondition):  # it went, or was replaced, since the read
             for memory in memories:
-                self._client.update(memory.id, expires_at=expires_at)
+                self._client.update(memory.id, expires_at=expires_at, namespace=home)
 
 
 def _end(op: SearchOp | ListNamespacesOp) -> int:
