@@ -1,12 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
+RUNTIMES := .tools/runtimes/bin
 # Programs that `.ci/install` puts into the checkout come after the machine's own.
 export PATH := $(PATH):$(CURDIR)/.tools/conda/bin:$(CURDIR)/.tools/valkey/bin
 export PYTHON
 # Tests start dozens of processes, which would each compile the package anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-backends test-browser test-clients test-models test-install
+.PHONY: demo test test-backends test-browser test-clients test-models test-runtimes test-install
 .PHONY: lint generate check-generated bench
 
 demo: .venv/runs
@@ -14,10 +15,16 @@ demo: .venv/runs
 
 test: .venv/installed
 	$(BIN)/pytest -m "not (backends or browser or clients or models)"
-	@echo "Left out: test-backends (Postgres, Redis), test-browser, test-clients and test-models."
+	@echo "Left out: test-backends (Postgres, Redis), test-browser, test-clients, test-models, test-runtimes."
 
 test-backends test-browser test-clients test-models: test-%: .venv/installed
 	REQUIRE_TOOLS=1 $(BIN)/pytest -m $*
+
+# The agent frameworks get an environment of their own: ADK holds back OpenTelemetry and others.
+test-runtimes: .tools/runtimes/installed
+	$(RUNTIMES)/mypy --cache-dir .tools/runtimes/mypy --follow-imports silent \
+	  $(addprefix memsvc/integrations/,google_adk.py openai_agents/*.py pydantic_ai.py)
+	$(RUNTIMES)/pytest -m runtimes tests/integrations/runtimes
 
 lint: .venv/installed
 	$(BIN)/ruff check
@@ -49,6 +56,12 @@ bench: .tools/bench/installed
 	$(PYTHON) -m venv .tools/bench
 	.tools/bench/bin/pip install --quiet --constraint requirements-dev.txt --editable . \
 	  chromadb==1.5.9 lancedb==0.42.1 matplotlib
+	touch $@
+
+.tools/runtimes/installed: pyproject.toml requirements-runtimes.txt
+	$(PYTHON) -m venv .tools/runtimes
+	$(RUNTIMES)/pip install --quiet --no-compile --requirement requirements-runtimes.txt \
+	  --editable '.[google-adk,openai-agents,pydantic-ai]'
 	touch $@
 
 .venv/runs: pyproject.toml requirements-dev.txt

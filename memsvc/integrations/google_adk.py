@@ -1,0 +1,142 @@
+"""A memory service of Google's ADK over memsvc. Needs the extra `memsvc[google-adk]`."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+
+from google.adk.events import Event
+from google.adk.memory.base_memory_service import BaseMemoryService, SearchMemoryResponse
+from google.adk.memory.memory_entry import MemoryEntry
+from google.adk.sessions import Session
+from google.genai.types import Content, Part
+
+from memsvc.api.messages import batches, build
+from memsvc.client import AsyncClient
+from memsvc.errors import InvalidArgument
+from memsvc.integrations.namespaces import namespace_of
+from memsvc.integrations.service import TIMEOUT, Service
+from memsvc.integrations.user_memory import MAX_TOKENS, MIN_RESULTS, Said, UserMemory
+from memsvc.v1.memory_pb2 import Entry, Memory
+
+_ID = re.compile(r"[0-9a-f]{16}")
+
+
+class MemsvcMemoryService(BaseMemoryService):
+    """Each user of each app has a namespace under that of `client`."""
+
+    def __init__(
+        self,
+        client: AsyncClient,
+        *,
+        max_tokens: int = MAX_TOKENS,
+        min_results: int = MIN_RESULTS,
+        timeout: float = TIMEOUT,
+        required: bool = False,
+    ) -> None:
+        self._client, self._service = client, Service(client, timeout, required)
+        self._memory = UserMemory(self._service, max_tokens, min_results)
+
+    async def add_session_to_memory(self, session: Session) -> None:
+        await self.add_events_to_memory(
+            app_name=session.app_name,
+            user_id=session.user_id,
+            events=session.events,
+            session_id=session.id,
+        )
+
+    async def add_events_to_memory(
+        self,
+        *,
+        app_name: str,
+        user_id: str,
+        events: Sequence[Event],
+        session_id: str | None = None,
+        custom_metadata: Mapping[str, object] | None = None,
+    ) -> None:
+        said = (each for event in events if not event.partial for each in _said(event))
+        namespace, metadata = self._namespace(app_name, user_id), _metadata(custom_metadata)
+        await self._memory.remember(namespace, session_id or "", said, metadata)
+
+    async def add_memory(
+        self,
+        *,
+        app_name: str,
+        user_id: str,
+        memories: Sequence[MemoryEntry],
+        custom_metadata: Mapping[str, object] | None = None,
+    ) -> None:
+        """An entry's `id` is its key, so a later entry with that id replaces it."""
+        namespace = self._namespace(app_name, user_id)
+        entries = [
+            build(Entry, _fields(each, custom_metadata), f"memories[{at}].")
+            for at, each in enumerate(memories)
+        ]
+
+        async def write() -> None:
+            for batch in batches(entries):
+                await self._client.store(batch, namespace=namespace)
+
+        await self._service.write("Store", write)
+
+    async def search_memory(
+        self, *, app_name: str, user_id: str, query: str
+    ) -> SearchMemoryResponse:
+        found = await self._memory.search(self._namespace(app_name, user_id), query)
+        return SearchMemoryResponse(memories=list(map(_entry, found)))
+
+    async def delete_memory(
+        self, *, app_name: str, user_id: str, memory_id: str | None = None
+    ) -> None:
+        """An outage is an error, since the memory would come back."""
+        namespace = self._namespace(app_name, user_id)
+        if not memory_id:
+            raise InvalidArgument("memory_id: is empty; give an id from search_memory")
+        await self._service.timed(self._client.forget(keys=memory_id, namespace=namespace))
+        if _ID.fullmatch(memory_id):
+            await self._service.timed(self._client.forget(memory_id, namespace=namespace))
+
+    def _namespace(self, app_name: str, user_id: str) -> str:
+        return namespace_of(
+            namespace_of(self._client.namespace, app_name, field="app_name"), user_id
+        )
+
+
+def _said(event: Event) -> Iterator[Said]:
+    at = datetime.fromtimestamp(event.timestamp, UTC)
+    yield Said("user" if event.author == "user" else "assistant", _words(event.content), at)
+    spoken = {"user": event.input_transcription, "assistant": event.output_transcription}
+    yield from (Said(role, each.text, at) for role, each in spoken.items() if each and each.text)
+
+
+def _words(content: Content | None) -> str:
+    parts = (content.parts if content else None) or []
+    return "\n\n".join(part.text for part in parts if part.text and not part.thought)
+
+
+def _fields(entry: MemoryEntry, shared: Mapping[str, object] | None) -> dict[str, object]:
+    return {
+        "text": _words(entry.content),
+        "key": entry.id,
+        "source": entry.author,
+        "occurred_at": entry.timestamp,
+        "metadata": _metadata(shared) | _metadata(entry.custom_metadata),
+    }
+
+
+def _metadata(given: Mapping[str, object] | None) -> dict[str, str]:
+    return {
+        name: value if isinstance(value, str) else json.dumps(value, default=str)
+        for name, value in (given or {}).items()
+    }
+
+
+def _entry(memory: Memory) -> MemoryEntry:
+    role = "model" if memory.source == "assistant" else "user"
+    return MemoryEntry(
+        content=Content(role=role, parts=[Part(text=memory.text)]),
+        id=memory.key or memory.id,
+        author=memory.source or None,
+        timestamp=memory.occurred_at.ToDatetime(UTC).isoformat(timespec="seconds"),
+        custom_metadata=dict(memory.metadata),
+    )

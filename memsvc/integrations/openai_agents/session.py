@@ -1,0 +1,125 @@
+"""The SDK's `Session`, and a `call_model_input_filter` that recalls."""
+
+import asyncio
+import json
+import uuid
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from agents import SessionSettings, TResponseInputItem
+from agents.run_config import CallModelData, ModelInputData
+
+from memsvc.client import AsyncClient
+from memsvc.integrations.namespaces import namespace_of
+from memsvc.integrations.openai_agents.item_log import WINDOW, ItemLog, encoded
+from memsvc.integrations.service import TIMEOUT, Service
+from memsvc.integrations.user_memory import MAX_TOKENS, MIN_RESULTS, Said, UserMemory
+
+
+class _Write(NamedTuple):
+    items: list[str]
+    said: list[Said]
+
+
+class MemsvcSession:
+    """One conversation of one user. What is said in it also becomes that user's memories."""
+
+    session_settings: SessionSettings | None
+
+    def __init__(
+        self,
+        client: AsyncClient,
+        session_id: str,
+        *,
+        user_id: str,
+        session_settings: SessionSettings | None = None,
+        remember: bool = True,
+        max_tokens: int = MAX_TOKENS,
+        min_results: int = MIN_RESULTS,
+        timeout: float = TIMEOUT,
+        required: bool = False,
+    ) -> None:
+        self._service = Service(client, timeout, required)
+        self._memory = UserMemory(self._service, max_tokens, min_results)
+        self.session_id, self.namespace = session_id, namespace_of(client.namespace, user_id)
+        # Under a limit, the SDK drops a tool's output whose call has left the window.
+        self.session_settings = SessionSettings(limit=WINDOW).resolve(session_settings)
+        self._log = ItemLog(self._service, self.namespace, session_id)
+        self._remembers = remember
+        self._unsent: dict[str, _Write] = {}  # by id, oldest first
+        self._sending = asyncio.Lock()
+        self._recalled = "", ""  # the latest prompt, and its memories
+
+    async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
+        """During an outage, only the items that wait to be written."""
+        if limit is None:
+            limit = self.session_settings.limit if self.session_settings else None
+        if (count := WINDOW if limit is None else limit) <= 0:
+            return []
+        with self._service.optional("the session's history"):
+            await self._send()
+            return await self._log.last(count)
+        waiting = [item for write in self._unsent.values() for item in write.items]
+        return list(map(json.loads, waiting[-count:]))
+
+    async def add_items(self, items: list[TResponseInputItem]) -> None:
+        """During an outage the items wait in this object, and its next call writes them."""
+        now = datetime.now(UTC)
+        said = [Said(_role(item), text, now) for item in items if (text := _words(item))]
+        write_id = uuid.uuid4().hex
+        self._unsent[write_id] = _Write(list(map(encoded, items)), said)
+        try:
+            with self._service.optional("saving the session, for now"):
+                await self._send()
+        except BaseException:  # the caller has the error, and may add the items again
+            self._unsent.pop(write_id, None)
+            raise
+
+    async def pop_item(self) -> TResponseInputItem | None:
+        """Its memories stay. An outage is an error, since the item would come back."""
+        await self._send()
+        item: TResponseInputItem | None = await self._log.pop()
+        return item
+
+    async def clear_session(self) -> None:
+        """Its memories stay. An outage is an error, since the items would come back."""
+        async with self._sending:
+            await self._log.clear()
+            self._unsent.clear()
+
+    async def recall(self, data: CallModelData[Any]) -> ModelInputData:
+        """Puts memories before the latest prompt, for one call of the model and not the history."""
+        items, instructions = data.model_data.input, data.model_data.instructions
+        at = max((n for n, item in enumerate(items) if _role(item) == "user"), default=None)
+        if at is None:
+            return data.model_data
+        prompt = _words(items[at])
+        asked, memories = self._recalled
+        if at == len(items) - 1 or prompt != asked:  # between tool calls, the input stays the same
+            history = map(_words, items)
+            memories = await self._memory.context(self.namespace, prompt, self.session_id, history)
+            self._recalled = prompt, memories
+        if memories:
+            items = [*items[:at], {"role": "user", "content": memories}, *items[at:]]
+        return ModelInputData(items, instructions)
+
+    async def _send(self) -> None:
+        async with self._sending:
+            while self._unsent:
+                write_id, write = next(iter(self._unsent.items()))
+                await self._log.append(write.items, write_id)
+                self._unsent.pop(write_id, None)
+                if self._remembers:
+                    await self._memory.remember(self.namespace, self.session_id, write.said)
+
+
+def _role(item: Any) -> str:
+    return str(item.get("role", ""))
+
+
+def _words(item: Any) -> str:
+    """What the user or the assistant says in an item."""
+    content = item.get("content") if _role(item) in ("user", "assistant") else None
+    if isinstance(content, str):
+        return content
+    return "\n\n".join(part["text"] for part in content or () if part.get("text"))

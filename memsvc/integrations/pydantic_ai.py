@@ -1,0 +1,121 @@
+"""A capability of Pydantic AI that recalls and remembers. Needs the extra `memsvc[pydantic-ai]`."""
+
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+from pydantic_ai import AgentRunResult, RunContext
+from pydantic_ai.capabilities import AbstractCapability
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelRequest,
+    RetryPromptPart,
+    TextContent,
+    TextPart,
+    ToolReturnPart,
+    UserPromptPart,
+)
+from pydantic_ai.models import ModelRequestContext
+
+from memsvc.client import AsyncClient
+from memsvc.integrations.namespaces import namespace_of
+from memsvc.integrations.service import TIMEOUT, Service
+from memsvc.integrations.user_memory import MAX_TOKENS, MIN_RESULTS, Said, UserMemory
+
+
+class MemsvcMemory(AbstractCapability[Any]):
+    """The user is the run's `user_id`, unless a function of the run's context names one."""
+
+    def __init__(
+        self,
+        client: AsyncClient,
+        *,
+        user_id: Callable[[RunContext[Any]], str | None] = lambda ctx: ctx.user_id,
+        remember: bool = True,
+        max_tokens: int = MAX_TOKENS,
+        min_results: int = MIN_RESULTS,
+        timeout: float = TIMEOUT,
+        required: bool = False,
+    ) -> None:
+        self._memory = UserMemory(Service(client, timeout, required), max_tokens, min_results)
+        self._root, self._user_id, self._remembers = client.namespace, user_id, remember
+        self._recalled = "", ""  # of one run: its latest prompt, and the memories for that
+
+    @classmethod
+    def get_serialization_name(cls) -> None:
+        """An agent's spec cannot hold a client."""
+
+    async def for_run(self, ctx: RunContext[Any]) -> Self:
+        return copy.copy(self)
+
+    async def prepare_model_request(
+        self, ctx: RunContext[Any], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        """Puts memories before the latest prompt, for this request and not the history.
+
+        After `before_model_request`, a later capability's history processor would keep them.
+        """
+        namespace, messages = self._namespace(ctx), list(request_context.messages)
+        if (at := _latest_prompt(ctx, messages)) is None:
+            return request_context
+        request = messages[at]
+        assert isinstance(request, ModelRequest)
+        prompts = _prompts(ctx, request)
+        prompt = "\n\n".join(map(_words, prompts))
+        if prompt != self._recalled[0]:
+            history = [each.text for each in _said(ctx, messages)]
+            found = await self._memory.context(namespace, prompt, _session_id(ctx), history)
+            self._recalled = prompt, found
+        if memories := self._recalled[1]:
+            parts = list(request.parts)
+            parts.insert(parts.index(prompts[0]), UserPromptPart(memories))
+            messages[at] = replace(request, parts=parts)
+            request_context.messages = messages
+        return request_context
+
+    async def after_run(
+        self, ctx: RunContext[Any], *, result: AgentRunResult[Any]
+    ) -> AgentRunResult[Any]:
+        if self._remembers:
+            messages = result.all_messages()
+            start = len(messages) - len(result.new_messages())
+            # A run may take its prompt from the history, as those of the UI adapters do.
+            if (at := _latest_prompt(ctx, messages)) is not None:
+                start = min(start, at)
+            said = _said(ctx, messages[start:])
+            await self._memory.remember(self._namespace(ctx), _session_id(ctx), said)
+        return result
+
+    def _namespace(self, ctx: RunContext[Any]) -> str:
+        return namespace_of(self._root, self._user_id(ctx) or "")
+
+
+def _session_id(ctx: RunContext[Any]) -> str:
+    return ctx.conversation_id or ""
+
+
+def _latest_prompt(ctx: RunContext[Any], messages: Sequence[ModelMessage]) -> int | None:
+    return max((at for at, each in enumerate(messages) if _prompts(ctx, each)), default=None)
+
+
+def _prompts(ctx: RunContext[Any], message: ModelMessage) -> list[UserPromptPart]:
+    """Beside a tool's return, a user's part is more of its output, unless it is the run's own."""
+    has_output = any(isinstance(part, ToolReturnPart | RetryPromptPart) for part in message.parts)
+    prompts = [part for part in message.parts if isinstance(part, UserPromptPart)]
+    return [part for part in prompts if not has_output or part.content == ctx.prompt]
+
+
+def _said(ctx: RunContext[Any], messages: Sequence[ModelMessage]) -> Iterator[Said]:
+    for message in messages:
+        if isinstance(message, ModelRequest):
+            yield from (Said("user", _words(p), p.timestamp) for p in _prompts(ctx, message))
+        else:
+            texts = (part.content for part in message.parts if isinstance(part, TextPart))
+            yield Said("assistant", "\n\n".join(texts), message.timestamp)
+
+
+def _words(prompt: UserPromptPart) -> str:
+    content = [prompt.content] if isinstance(prompt.content, str) else prompt.content
+    texts = (each.content if isinstance(each, TextContent) else each for each in content)
+    return "\n\n".join(text for text in texts if isinstance(text, str))

@@ -1,0 +1,81 @@
+"""memsvc as an agent depends on it: with a deadline, and by default optional."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from memsvc.client import AsyncClient
+from memsvc.errors import (
+    Cancelled,
+    DeadlineExceeded,
+    InvalidArgument,
+    MemsvcError,
+    ResourceExhausted,
+    Unavailable,
+)
+
+T = TypeVar("T")
+
+TIMEOUT = 5.0
+# Any other error, such as a wrong API key, is the caller's to fix, and waiting would not mend it.
+OUTAGES = (Unavailable, DeadlineExceeded, ResourceExhausted, Cancelled, MemsvcError)
+
+log = logging.getLogger("memsvc.integrations")
+_running: set[asyncio.Task[None]] = set()  # the event loop holds its tasks only weakly
+
+
+class Service:
+    def __init__(self, client: AsyncClient, timeout: float, required: bool) -> None:
+        if not isinstance(client, AsyncClient):
+            raise InvalidArgument(
+                "client: must come from memsvc.open_async or memsvc.connect_async"
+            )
+        if not (isinstance(timeout, int | float) and timeout > 0):
+            raise InvalidArgument("timeout: must be a positive number of seconds")
+        self.client, self._timeout, self._required = client, timeout, required
+
+    @contextmanager
+    def optional(self, what: str) -> Iterator[None]:
+        """Turns an outage into a warning, unless the service is required."""
+        try:
+            yield
+        except MemsvcError as error:
+            if self._required or type(error) not in OUTAGES:
+                raise
+            log.warning("going on without %s: %s", what, error)
+
+    async def timed(self, call: Awaitable[T]) -> T:
+        try:
+            return await asyncio.wait_for(call, self._timeout)
+        except TimeoutError:
+            raise DeadlineExceeded(f"memsvc gave no answer in {self._timeout:g} s") from None
+
+    async def read(self, stream: AsyncIterator[T], most: int | None = None) -> list[T]:
+        async def collect() -> list[T]:
+            found: list[T] = []
+            async for each in stream:
+                found.append(each)
+                if len(found) == most:
+                    break
+            return found
+
+        return await self.timed(collect())
+
+    async def write(self, what: str, writing: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        """A write that is only slow, as while a model loads, goes on behind the agent."""
+
+        def report(task: asyncio.Task[None]) -> None:
+            if error := "it was cancelled" if task.cancelled() else task.exception():
+                log.warning("%s failed after the agent had gone on: %s", what, error)
+
+        task = asyncio.create_task(writing())
+        _running.add(task)
+        task.add_done_callback(_running.discard)
+        try:
+            with self.optional(f"waiting for {what}"):
+                await self.timed(asyncio.shield(task))
+        finally:
+            if not task.done():
+                task.add_done_callback(report)

@@ -1,0 +1,126 @@
+"""Recall before a model's turn and Remember after it, for any runtime."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from memsvc.api import limits
+from memsvc.api.messages import batches
+from memsvc.errors import InvalidArgument
+from memsvc.integrations.service import Service
+from memsvc.recall.relevance import FLOOR
+from memsvc.server.mcp.fitting import FRAME_TOKENS, Match, fitting, joined
+from memsvc.server.mcp.format import line
+from memsvc.text.framing import framed, unframed
+from memsvc.text.token_estimate import estimate
+from memsvc.v1.memory_pb2 import ConversationMessage, Memory
+
+MAX_TOKENS = 1000
+MIN_RESULTS = 5  # "I am vegetarian" is under the floor for "What should I cook?"
+FEWEST_TOKENS = 100  # the frame, and a short memory
+RECENT = 300  # memories of the running conversation that are compared with the model's input
+
+_SPEAKER = re.compile(r"^(?:user|assistant): ", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Said:
+    """The words of one message. Its time tells it from an equal one."""
+
+    role: str
+    text: str
+    at: datetime
+
+
+class UserMemory:
+    """Each call names the namespace of its user."""
+
+    def __init__(self, service: Service, max_tokens: int, min_results: int) -> None:
+        if not (isinstance(max_tokens, int) and FEWEST_TOKENS <= max_tokens <= limits.BUDGET):
+            raise InvalidArgument(f"max_tokens: must be from {FEWEST_TOKENS} to {limits.BUDGET:,}")
+        if not (isinstance(min_results, int) and min_results >= 0):
+            raise InvalidArgument("min_results: must be a whole number, from 0")
+        self._service, self._client = service, service.client
+        self._max_tokens, self._min_results = max_tokens, min_results
+
+    async def search(self, namespace: str, prompt: str) -> list[Memory]:
+        if query := _query(prompt):
+            with self._service.optional("memories"):
+                return await self._recall(namespace, query, self._max_tokens)
+        return []
+
+    async def context(
+        self, namespace: str, prompt: str, session_id: str, history: Iterable[str]
+    ) -> str:
+        """The framed memories for a prompt, if any, but for those that the model sees anyway."""
+        shown: list[Match] = []
+        if query := _query(prompt):
+            room = self._max_tokens - estimate(framed("")) - 1
+            with self._service.optional("memories"):
+                known = await self._in_view(namespace, session_id, "\n".join(history))
+                found = await self._recall(namespace, query, room, known)
+                lines = (Match(m, line(m, is_weak=m.relevance < FLOOR)) for m in found)
+                shown = fitting(lines, room)
+        return framed(joined(shown)) if shown else ""
+
+    async def remember(
+        self,
+        namespace: str,
+        session_id: str,
+        said: Iterable[Said],
+        metadata: dict[str, str] | None = None,
+    ) -> None:
+        async def write() -> None:
+            for batch in batches(messages):
+                await self._client.remember(
+                    batch, session_id=session_id, metadata=metadata, namespace=namespace
+                )
+
+        if messages := list(_messages(said)):
+            await self._service.write("Remember", write)
+
+    async def _recall(
+        self, namespace: str, query: str, max_tokens: int, known: Sequence[str] = ()
+    ) -> list[Memory]:
+        recall = self._client.recall(
+            query,
+            max_tokens=max_tokens,
+            overhead_per_memory=FRAME_TOKENS,
+            min_relevance=FLOOR,
+            min_results=self._min_results,
+            exclude_ids=known,
+            namespace=namespace,
+        )
+        return await self._service.read(recall)
+
+    async def _in_view(self, namespace: str, session_id: str, history: str) -> list[str]:
+        """Not the whole session: what was trimmed from the history must stay within reach."""
+        recent = self._client.list(
+            session_id=session_id, newest_first=True, page_size=RECENT, namespace=namespace
+        )
+        return [
+            memory.id
+            for memory in await self._service.read(recent, RECENT)
+            if all(each in history for each in _SPEAKER.sub("", memory.text).splitlines())
+        ]
+
+
+def _query(prompt: str) -> str:
+    """Of a long prompt, the start and the end: the question is seldom in the middle."""
+    data, half = unframed(prompt).strip().encode(errors="replace"), limits.QUERY_BYTES // 2 - 1
+    if len(data) > limits.QUERY_BYTES:
+        data = data[:half] + b"\n\n" + data[-half:]
+    return data.decode(errors="ignore")
+
+
+def _messages(said: Iterable[Said]) -> Iterator[ConversationMessage]:
+    """A text too long for one request goes as several messages."""
+    for each in said:
+        text = unframed(each.text).strip().encode(errors="replace").decode()
+        for start in range(0, len(text), limits.TEXT_BYTES):
+            message = ConversationMessage(
+                role=each.role, content=text[start : start + limits.TEXT_BYTES]
+            )
+            message.occurred_at.FromDatetime(each.at)
+            yield message

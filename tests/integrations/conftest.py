@@ -1,0 +1,1 @@
+collect_ignore = ["runtimes"]  # their frameworks are only where `make test-runtimes` puts them
