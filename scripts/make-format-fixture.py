@@ -54,6 +54,10 @@ def fill(client: Client, clock: Clock) -> None:
     client.update(edited, text="The gate is blue", source="bo", namespace="edited")
     client.create_session("chat", "sliding_window")
     client.append_messages("chat", [{"role": "user", "content": "Good morning"}])
+    client.remember({"role": "user", "content": "I grow leeks"}, namespace="talk")
+    client.store(["Any pets?", "Two cats."], namespace="talk")
+    client.create_session("items", remember=True, namespace="talk")
+    client.append_messages("items", {"type": "reasoning", "summary": []}, namespace="talk")
 
 
 def make(folder: Path, name: str, store: str) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import redis
 
+from memsvc import as_written
 from memsvc.api.records import FORMAT
 from memsvc.client import Client
 from memsvc.engine import store_info
@@ -90,6 +91,10 @@ def assert_whole(client, exported, version):
         assert client.get_policy(namespace="kept").effective.evict_after_days == 0
         client.forget(source="bo", namespace="edited")
         assert texts(client.list(namespace="edited")) == ["The gate is green"]
+        assert texts(client.list(captured=True, namespace="talk")) == ["I grow leeks"]
+        found = client.recall("pets", namespace="talk", max_results=2)
+        assert texts(found) == ["Any pets?", "Two cats."]
+        assert as_written(client.pop_message("items", namespace="talk"))["type"] == "reasoning"
 
     # In format 1, only the stored vector knows these words, and only the hash the whole text.
     (faded,) = client.list(tags=["faded"])

@@ -14,6 +14,7 @@ from memsvc.dedup.rules.alignment import Alignment, pair
 from memsvc.dedup.rules.containment import only_adds
 from memsvc.dedup.rules.small_edits import Distance
 from memsvc.dedup.rules.veto import Veto
+from memsvc.text.analyzer import terms
 
 CONFIRMS = 0.8  # the rules have explained the difference
 VOUCHES = 0.955  # for a word in place of another. The model gives 0.9 to many near misses.
@@ -58,6 +59,8 @@ def bar_for(new: Parse, old: Parse, among_lookalikes: bool = False) -> Bar | Vet
         return SAME_WORDS if _unstopped(new.text) == _unstopped(old.text) else Veto.VERBATIM
     if new.text == old.text:
         return SAME_WORDS
+    if _is_said_of_another(new, old):
+        return Veto.SUBJECT
     if _unhyphenated(new) == _unhyphenated(old) and new.body.count("-") != old.body.count("-"):
         return Bar(both_ways=VOUCHES)  # "e-mail" is "email", but "re-sign" is not "resign"
     alignment = pair(new, old)
@@ -94,6 +97,14 @@ def _for_edit(alignment: Alignment, among_lookalikes: bool, is_speech: bool) -> 
     if small_edits.telling_places(alignment):
         return Veto.TEMPLATE if among_lookalikes else Bar(both_ways=VOUCHES)
     return SAME_WORDS if small_edits.has_same_words(alignment) else Bar(CONFIRMS)
+
+
+def _is_said_of_another(new: Parse, old: Parse) -> bool:
+    """ "Ana Ruiz: likes tea" and "anna: likes tea" have the same words under unrelated titles."""
+    (a, _, rest_a), (b, _, rest_b) = (each.body.partition(": ") for each in (new, old))
+    if not (new.is_label and old.is_label and " " in rest_a):
+        return False
+    return terms(rest_a) == terms(rest_b) and set(terms(a)).isdisjoint(terms(b))
 
 
 def _unhyphenated(text: Parse) -> str:

@@ -173,3 +173,7 @@ def test_different_facts(says_the_same, a, b):
 def test_the_nesting_of_a_list_is_meaning(says_the_same):
     flat = "Things to pack:\n- tent\n- poles\n- pegs"
     assert not says_the_same(flat, flat.replace("\n- pegs", "\n  - pegs"))
+
+
+def test_the_same_words_under_another_title_stay_apart(says_the_same):
+    assert not says_the_same("anna: Likes tea", "Ana Ruiz: Likes tea")

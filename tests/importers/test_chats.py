@@ -212,3 +212,13 @@ def test_an_export_is_never_held_whole(folder):
     tracemalloc.stop()
     assert count == 400
     assert peak < 5_000_000  # of 20 MB
+
+
+@pytest.mark.parametrize("name", CHATS)
+def test_a_chat_is_remembered_and_a_second_run_adds_nothing(run_import, fake, name):
+    assert run_import(fake, SAMPLES / name).last["stored"] >= 1
+    memories, revision = list(fake.list()), fake.stats().revision
+    assert all(each.captured and each.session_id for each in memories)
+    assert any("glaze" in each.text.lower() for each in memories)
+    assert run_import(fake, SAMPLES / name).last["skipped"] == 2
+    assert fake.stats().revision == revision
