@@ -1,7 +1,6 @@
 """What the recall benchmarks share: a server that holds labelled collections, and scoring."""
 
 import argparse
-import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -18,8 +17,9 @@ from memsvc.engine import Engine
 from memsvc.engine.recall import pipeline
 from memsvc.engine.recall.candidates import Candidates
 from memsvc.index.search import CandidatePool
-from memsvc.recall import ordering, query, ranking
+from memsvc.recall import ordering, ranking
 from memsvc.recall.prompts import Part
+from memsvc.recall.when import When
 from memsvc.server.lifecycle import running
 from testkit import datasets
 from testkit.datasets import Collection
@@ -141,14 +141,13 @@ def _only(score: Callable[[CandidatePool], np.ndarray]) -> Iterator[None]:
 
     The store is the same, so repeats are still folded and the later of a conflict still leads.
     """
-    never = re.compile("(?!)")
 
     def signals(_query, pool, _matches, _coherence):
         return {"only": score(pool), "recency": np.zeros(len(pool.ids))}
 
     with (
         mock.patch.multiple(ranking, signals=signals, WEIGHTS={"only": 1, "recency": 0}),
-        mock.patch.multiple(query, named_spans=lambda *_: [], _LATEST=never, _LATELY=never),
+        mock.patch.object(When, "of", lambda text, *_, **__: When([], False, 0, False, text)),
         mock.patch.object(pipeline, "parts_of", lambda text: [Part(text, 1)]),
         mock.patch.object(Candidates, "_add_companions"),
         mock.patch.object(ordering, "CROWDING", 0),

@@ -30,3 +30,6 @@ DEFAULT_NAMESPACE = "default"
 DEFAULT_BUDGET = 2000
 DEFAULT_RECENCY_WEIGHT = 0.1
 DEFAULT_PAGE_SIZE = 100
+
+
+EMPTY_PERIOD = "after equals before, so the range is empty; for one day, give the next as before"

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 
 from memsvc.api import limits
 from memsvc.capture.noise import is_courtesy
-from memsvc.text.cues import is_only_question, is_question
-from memsvc.text.sentences import sentences
+from memsvc.text.cues import closing_question, is_only_question, is_question, is_yes_or_no
 
 SHORT_REPLY = 120  # characters: it may mean nothing without its question
-LONGEST_QUOTE = 300
 PIECE = 800  # a longer turn is split, and its paragraphs are joined up to this
 MOST_PIECES = 20  # past that the pieces grow, so that a pasted log does not flood the store
 LONGEST_PIECE = limits.TEXT_BYTES // 5  # characters, with room for a name and a question
@@ -17,7 +15,6 @@ LONGEST_PIECE = limits.TEXT_BYTES // 5  # characters, with room for a name and a
 _FENCE = re.compile(r"^ {0,3}(?:```|~~~)", re.MULTILINE)
 _BREAK = re.compile(r"\n[ \t\r]*\n")
 _LEAD_IN = re.compile(r"(?:^#{1,6} .*|:\**)\Z", re.MULTILINE)
-_ANSWERS = re.compile(r"\W*(?:y(?:es|eah|ep|up)|no(?:pe)?|sure|ok(?:ay)?|of course|go)\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -32,15 +29,15 @@ class Turn:
 
 def question_answered(turn: Turn, before: Turn | None) -> str:
     """The question that ends the turn before, if this one needs it to be understood."""
-    if before is None or before.speaker == turn.speaker or not is_question(before.text):
+    if before is None or before.speaker == turn.speaker or not closing_question(before.text):
         return ""
     if is_only_question(before.text):
         question = before.text
     elif len(turn.text) <= SHORT_REPLY and not is_question(turn.text):
-        question = sentences(before.text[-LONGEST_QUOTE:])[-1]
+        question = closing_question(before.text)
     else:
         return ""
-    is_idle = is_courtesy(turn.text) and not _ANSWERS.match(turn.text)
+    is_idle = is_courtesy(turn.text) and not is_yes_or_no(turn.text)
     return "" if is_idle or is_courtesy(question.removeprefix(f"{before.speaker}:")) else question
 
 

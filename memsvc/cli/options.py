@@ -72,7 +72,7 @@ def metadata_option(help: str) -> Callable[[F], F]:
 def _ranges(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> object:
     ranges: dict[str, dict[str, str]] = {}
     for each in given:
-        if not (found := re.fullmatch(r"(.+?)\s*([<>]=?)\s*(.+)", each)):
+        if not (found := re.fullmatch(r"([^<>=]+?)\s*([<>]=?)\s*(.+)", each)):
             raise InvalidArgument("--range: write each as 'NAME>=VALUE', with >, >=, < or <=")
         name, sign, value = found.groups()
         if ranges.setdefault(name, {}).setdefault(_BOUNDS[sign], value) != value:

@@ -13,8 +13,6 @@ from memsvc.v1.record_pb2 import Level
 
 _Filtered = pb.RecallRequest | pb.BriefRequest | pb.ListRequest | pb.ForgetRequest
 
-EMPTY_PERIOD = "after equals before, so the range is empty; for one day, give the next as before"
-
 
 def recall_scope(request: pb.RecallRequest | pb.BriefRequest, now: int) -> Scope:
     validation.count("exclude_ids", request.exclude_ids, limits.IDS)
@@ -54,7 +52,7 @@ def lacking(scope: Scope, unwanted: int) -> Scope:
 
 def why_nothing_passes(scope: Scope) -> str:
     is_empty = scope.after is not None and scope.after == scope.before
-    return EMPTY_PERIOD if is_empty else "no live memory passes the filters"
+    return limits.EMPTY_PERIOD if is_empty else "no live memory passes the filters"
 
 
 def _scope(request: _Filtered, now: int, sources: tuple[Facet, ...] = (Facet.SOURCE,)) -> Scope:
@@ -103,6 +101,8 @@ def _range(name: str, given: pb.Range) -> Range:
             low = max(low, past if field.name == "gt" else first)
         else:
             high = min(high, -_above(-(first if field.name == "lt" else past)))
+    if len(scales) == 1 and low > high:
+        raise InvalidArgument(f"{at}: its bounds leave no value between them; swap them")
     if len(scales) != 1:
         raise InvalidArgument(f"{at}: give gt, gte, lt or lte, as all numbers or as all dates")
     return Range(number_name(name, scales.pop()), low, high)

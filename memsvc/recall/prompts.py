@@ -15,12 +15,14 @@ SHORT = 160  # characters: up to here a query is one thought
 READ_WHOLE = 600  # and up to here it is also searched as one
 PART = 120  # the least that a part has of the rest
 LEAD_UP = 2  # sentences
-MOST_PARTS = 4  # of the rest
-MOST_QUESTIONS = 3
+TAIL = 3  # sentences
+MOST_PARTS = 3  # of the rest
+MOST_QUESTIONS = 2
 FEW_TERMS = 2  # a question such as "How do I fix it?" needs the sentence before it
 
 LAST_QUESTION, LIKELY, REST = 1.0, 0.3, 0.1
 
+_MARKUP = re.compile(r"</?[a-z][\w-]{0,40}>|^\w{1,12}:[ \t]*$", re.MULTILINE)  # tags, a bare role
 # Where a question starts after text that has no full stop: a capital, or a clause of its own.
 _OPENING = re.compile(
     r"\b(?:Wh(?:at|ere|en|ich|o|y)|How|Do|Does|Did|Is|Are|Can|Could|Should)(?= [a-zI]|'s)"
@@ -34,7 +36,7 @@ class Part(NamedTuple):
 
 
 def parts_of(prompt: str) -> list[Part]:
-    texts = sentences(prompt) if len(prompt) > SHORT else []
+    texts = sentences(_MARKUP.sub("\n", prompt)) if len(prompt) > SHORT else []
     worded = [at for at, text in enumerate(texts) if terms(text)]
     if not worded:
         return [Part(prompt, LAST_QUESTION)]
@@ -43,7 +45,7 @@ def parts_of(prompt: str) -> list[Part]:
     asked = questions[-1] if questions else last
     # A request stands at either end of what was pasted with it, or leads up to a question.
     before = [at for at in worded if at < asked][-LEAD_UP:]
-    apart = [worded[0], *questions[-MOST_QUESTIONS:], *before, last]
+    apart = [worded[0], *questions[-MOST_QUESTIONS:], *before, *worded[-TAIL:]]
     parts = {_end(texts[at]): LIKELY for at in apart} | {_end(texts[asked]): LAST_QUESTION}
     parts.setdefault(texts[asked][-READ_WHOLE:], LIKELY)
     if asked and len(terms(texts[asked])) <= FEW_TERMS:

@@ -1,7 +1,6 @@
 """What a query asks for: a vector, terms, times, and perhaps a source, a tag or an id."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -10,10 +9,10 @@ from memsvc.api.records import DAY
 from memsvc.index.documents import Facet, facet, term_hash
 from memsvc.index.search import Probe
 from memsvc.models.embedding import Embedding
+from memsvc.recall.when import SAYING, Embed, When
 from memsvc.text.analyzer import SHORT_HASH, STOP_WORDS, long_hashes, name_words, terms
 from memsvc.text.cues import Cue, cue_asked_for
-from memsvc.text.dates import looks_back, named_spans, without_times
-from memsvc.text.periods import micros_of, moment_of, periods_asked_about
+from memsvc.text.periods import moment_of, periods_asked_about
 
 # The rows of `CandidatePool.marked`. From `SOURCES` on there is one for each name in the query.
 CAPTURED, QUESTION, FIRST_PERSON, ASKED_FOR, PERIOD, TAG, ONLY_TAG, SOURCES = range(8)
@@ -24,23 +23,8 @@ NAME_WORDS = 3  # the longest source or tag that a query can name
 EXPAND = 24  # seeds of each kind that bring their neighbours
 REPORTING_DELAY = 7 * DAY  # things are often written down some days after they happen
 
-# In "what did Ines say?" these words name no subject,
-_SAYING = frozenset(terms("happen say said tell told mention talk discuss done anything"))
-# and beside a time, as in "remind me what I saved yesterday", nor do these.
-_ASKING = _SAYING.union(
-    terms(
-        """remind remember recall recap summarize summary show list give please know go went going
-        over up out off save store write wrote written record learn learnt note memory entry fact
-        chat speak spoke conversation session activity thing stuff something everything us new"""
-    )
-)
-_ASKING_PHRASES = re.compile(r"\b(?:work(?:ed|ing)? on|le(?:ave|ft) off|catch me up)\b", re.I)
-_LATEST = re.compile(
-    r"\b(?:most recent(?:ly)?|latest|newest|last time"
-    r"|(?:the|my|our) last(?! (?:names?|\w+ of)\b))\b",
-    re.I,
-)
-_LATELY = re.compile(r"\b(?:recent(?:ly)?|lately)\b", re.I)
+_TAGGED = re.compile(r"^(?:\w+ )?tagged (?:as |with )?|^tags?: ?", re.I)
+_ABOUT_ME = re.compile(r"\babout me\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -49,10 +33,7 @@ class Query:
     terms: list[str]  # distinct
     subject: list[int]  # the places of the terms that do more than ask
     abbreviations: list[tuple[int, int]]  # the places of a long hash and of its first digits
-    spans: list[tuple[int, int]]
-    looks_back: bool  # at `spans`
-    latest: float  # how much it asks for the newest: 1 for "latest", less for "recent"
-    only_time: bool  # it has no subject but `spans` or `latest`
+    when: When
     names: list[str]
     label: str  # all of its subject, as the name of a source or a tag
     ids: list[int]
@@ -60,16 +41,10 @@ class Query:
     now: int  # from when ages and relative dates count
 
     @classmethod
-    def of(cls, text: str, embed: Callable[[str], Embedding], now: int) -> "Query":
-        spans = [(micros_of(a), micros_of(b)) for a, b in named_spans(text, moment_of(now))]
-        is_past = bool(spans) and looks_back(text)
-        timeless = without_times(text) if spans else text
-        latest = 1.0 if _LATEST.search(timeless) else 0.3 if _LATELY.search(timeless) else 0.0
-        rest = _ASKING_PHRASES.sub(" ", _LATELY.sub(" ", _LATEST.sub(" ", timeless)))
-        only_time = bool(is_past or (latest and not spans)) and _ASKING.issuperset(terms(rest))
-        # "Last week" is about when a memory occurred, and not about memories with these words.
-        matter = text if only_time else _LATEST.sub("the", timeless if is_past else text)
-
+    def of(cls, text: str, embed: Embed, now: int, *, is_part: bool = False) -> "Query":
+        """`is_part` if the text is one part of a long prompt."""
+        when = When.of(text, embed, now, is_part=is_part)
+        matter = when.matter
         distinct = list(dict.fromkeys(terms(matter)))
         if len(distinct) > MOST_TERMS:  # long terms are the rare ones
             distinct = sorted(distinct, key=len, reverse=True)[:MOST_TERMS]
@@ -78,24 +53,22 @@ class Query:
         pairs = ((each.casefold(), terms(each)[0]) for each in hashes)
         for each in hashes:  # to the model their digits are noise
             matter = matter.replace(each, each[:SHORT_HASH])
+        named = _ABOUT_ME.sub("about the user", _TAGGED.sub("", text))
         return cls(
             embed(matter),
             distinct,
-            subject=[place for term, place in places.items() if term not in _SAYING],
+            subject=[place for term, place in places.items() if term not in SAYING],
             abbreviations=[(places[a], places[b]) for a, b in pairs if {a, b} <= places.keys()],
-            spans=spans,
-            looks_back=is_past,
-            latest=latest,
-            only_time=only_time,
-            names=_names(text),
-            label=_label(text),
-            ids=[records.id_number(each) for each in hashes if records.is_id(each)],
+            when=when,
+            names=_names(named),
+            label=_label(named),
+            ids=[records.id_number(each) for each in hashes if records.is_id(each.lower())],
             asks_for=cue_asked_for(text),
             now=now,
         )
 
     def probe(self, depth: int) -> Probe:
-        asked = periods_asked_about((moment_of(a), moment_of(b)) for a, b in self.spans)
+        asked = periods_asked_about((moment_of(a), moment_of(b)) for a, b in self.when.spans)
         periods = [_facet(Facet.PERIOD, period) for period in asked]
         tag = [_facet(Facet.TAG_NAME, self.label)] if self.label else []
         return Probe(
@@ -103,7 +76,7 @@ class Query:
             terms=[term_hash(term) for term in self.terms],
             depth=depth,
             expand=EXPAND,
-            spans=[(start, end + REPORTING_DELAY) for start, end in self.spans],
+            spans=[(start, end + REPORTING_DELAY) for start, end in self.when.spans],
             marks=[
                 [_facet(Facet.CAPTURED)],
                 [_facet(Facet.CUE, Cue.QUESTION)],
@@ -116,7 +89,7 @@ class Query:
             ],
             favoured=periods + tag,
             ids=self.ids,
-            newest=self.only_time and not self.spans,
+            newest=self.when.is_all and not self.when.spans,
         )
 
 
@@ -144,4 +117,4 @@ def _label(text: str) -> str:
     return " ".join(words) if len(words) <= NAME_WORDS else ""
 
 
-_IDLE = _SAYING.union(name_words(" ".join(STOP_WORDS)))
+_IDLE = SAYING.union(name_words(" ".join(STOP_WORDS)))

@@ -87,16 +87,24 @@ def rank(
     parts = {name: WEIGHTS[name] * column for name, column in found.items()}
     parts["recency"] *= recency_weight
     relevant = relevance(query, pool, matches)
-    if query.only_time and not query.spans:
+    if query.when.is_all and not query.when.spans:
         parts = {"latest": len(pool.ids) - _age_ranks(pool, np.ones(len(pool.ids), np.bool_))}
-    elif query.latest:
-        margin = query.latest * ON_TOPIC * (1 - (1 - TOPIC_IN_CONTEXT) * float(coherence.mean()))
+    elif query.when.latest and not _says_last(query, pool, parts):
+        margin = (
+            query.when.latest * ON_TOPIC * (1 - (1 - TOPIC_IN_CONTEXT) * float(coherence.mean()))
+        )
         score = np.sum(list(parts.values()), axis=0)
         on_topic = (score >= score.max() - margin) & (relevant >= min(FLOOR, relevant.max() / 2))
         parts["latest"] = on_topic * 2 * margin * 0.5 ** _age_ranks(pool, on_topic)
     score = np.sum(list(parts.values()), axis=0)
     asked = Asked(query, dict(zip(query.terms, pool.idf.tolist(), strict=True)))
     return Ranking(*columns, score, relevant, matches.as_written, parts, [asked] * len(score))
+
+
+def _says_last(query: Query, pool: CandidatePool, parts: Mapping[str, Column]) -> bool:
+    """Whether the best match has the word itself, as a note on the last train does."""
+    places = [place for place, term in enumerate(query.terms) if term in ("last", "latest")]
+    return bool(pool.matched[places, np.sum(list(parts.values()), axis=0).argmax()].any())
 
 
 def _age_ranks(pool: CandidatePool, among: NDArray[np.bool_]) -> Column:

@@ -25,10 +25,10 @@ def relevance(query: Query, pool: CandidatePool, matches: Matches) -> Column:
     whole = matches.understood * cosine + (1 - matches.understood) * coverage(pool)
     tagged = pool.marked[TAG] * (TAG_EVIDENCE / max(len(pool.idf), 1))
     evidence = (whole + matches.overall + tagged).astype(np.float64)
-    is_then = nearness(query, pool) == 1 if query.spans else True
-    evidence += TIME_EVIDENCE * query.looks_back * is_then
+    is_then = nearness(query, pool) == 1 if query.when.spans else True
+    evidence += TIME_EVIDENCE * query.when.looks_back * is_then
     # A query that is only a time, a source, a tag or an id is answered by whatever has it.
-    has_it = pool.marked[ONLY_TAG] | (query.only_time & is_then)
+    has_it = pool.marked[ONLY_TAG] | (query.when.is_all & is_then)
     if query.label in query.names:
         has_it |= pool.marked[SOURCES + query.names.index(query.label)]
     evidence = np.maximum(evidence, np.where(np.isin(pool.ids, query.ids), CERTAIN, ASKED * has_it))

@@ -58,7 +58,7 @@ def signals(
     gains = np.maximum(padded[:, pool.around.T] - matches.best[:, None], 0)
     after_question = pool.marked[QUESTION, pool.around[:, 1]]
     surplus = 1 - LONG_TOKENS / np.maximum(pool.tokens, LONG_TOKENS)
-    timely = WHOLE_QUERY if query.only_time else 1
+    timely = WHOLE_QUERY if query.when.is_all else 1
     return {
         "late": matches.overall,
         # The vector of a turn says more of its manner than of its matter, so its tokens stand in.
@@ -122,7 +122,7 @@ def _named_source(query: Query, pool: CandidatePool) -> Column:
 def nearness(query: Query, pool: CandidatePool) -> Column:
     """1 if it occurred in a time that the query names, or speaks of that time."""
     nearest: Column = pool.marked[PERIOD].astype(float)
-    for start, end in query.spans:
+    for start, end in query.when.spans:
         length = min(end - start, LONGEST_SLACK)
         early = np.maximum(start - pool.last, 0) / (EARLY[0] + EARLY[1] * length)
         late = np.maximum(pool.first - end, 0) / (LATE[0] + LATE[1] * length)

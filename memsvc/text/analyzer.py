@@ -52,6 +52,7 @@ _HASH = regex.compile(r"\b(?=[0-9]*[a-f])(?=[a-f]*[0-9])[0-9a-f]{8,128}\b", rege
 _IDENTIFIER = regex.compile(
     r"(?=.{4})(?:\p{L}[\p{L}-]*\d.*|.*\p{L}[_/].*\p{L}.*[_/.].*|\w+_\w+|[\w-]{2,}\.\p{L}{2,})"
 )
+_ISSUE_NUMBER = regex.compile(r"(?<=#)\d{2,}\b")
 _STROKES = str.maketrans("øØłŁđĐı", "oOlLdDi")  # accents that Unicode does not take apart
 
 _threads = threading.local()
@@ -76,8 +77,9 @@ def long_hashes(text: str) -> list[str]:
 
 
 def identifiers(text: str) -> list[str]:
-    """The terms that name one thing: `RS256`, `ERR_CONN_RESET`, `src/auth.py`, `ABC-142`."""
-    return [term for term in dict.fromkeys(terms(text)) if _IDENTIFIER.fullmatch(term)]
+    """The terms that name one thing: `RS256`, `ERR_CONN_RESET`, `src/auth.py`, `#142`."""
+    named = [term for term in terms(text) if _IDENTIFIER.fullmatch(term)]
+    return list(dict.fromkeys(named + _ISSUE_NUMBER.findall(text)))
 
 
 def name_of(label: str) -> str:

@@ -9,7 +9,7 @@ from memsvc.text.sentences import sentences
 
 SHORT_ANSWER = 60  # characters
 LONGEST_QUESTION = 300
-BARE_TERMS = 3
+BARE_TERMS = 2
 
 
 class Cue(StrEnum):
@@ -31,6 +31,15 @@ _TIME_WORDS = frozenset(
 )
 _WORDS = re.compile(r"[a-z]{3,}")
 _TIME_PHRASE = re.compile(r"last night|other day|this morning|\b(?:(?:19|20)\d\d\b|\d\d?:\d\d)")
+
+_YES_OR_NO = re.compile(
+    r"\W*(?:y(?:es|eah|ep|up)|no(?:pe)?|sure|ok(?:ay)?|of course|go ahead)(?=[,.!]|$| please| I )",
+    re.I,
+)
+# A subject or a verb, with something after it: "I live in Porto", but not "Yes, I do".
+_CLAUSE = re.compile(
+    r"\b(?:i|we|he|she|they|is|are|was|were|has|never|always)\b[' ]\w+\W+\w|\b(?:is|are) \d", re.I
+)
 
 _ASKED = {
     Cue.TIME: re.compile(r"^when\b|\bhow long\b|\b(?:what|which) (?:year|month|day|date|time)\b"),
@@ -56,14 +65,25 @@ def is_only_question(text: str) -> bool:
     return len(text) <= LONGEST_QUESTION and all(map(is_question, sentences(text)))
 
 
+def closing_question(text: str) -> str:
+    """A question among its last two sentences, or else nothing."""
+    return next(filter(is_question, sentences(text[-LONGEST_QUESTION:])[:-3:-1]), "")
+
+
 def is_short_answer(text: str) -> bool:
     """Whether it could be one, if it follows a question."""
     return len(text) <= SHORT_ANSWER and not is_question(text)
 
 
+def is_yes_or_no(answer: str) -> bool:
+    return _YES_OR_NO.match(answer) is not None
+
+
 def is_bare(answer: str) -> bool:
-    """Whether it says nothing without its question, as "Yes, peanuts." does."""
-    return len(answer) <= SHORT_ANSWER and len(terms(answer)) <= BARE_TERMS
+    """Whether it says nothing without its question: "Yes, peanuts." or "In Lisbon."."""
+    if len(answer) > SHORT_ANSWER or _CLAUSE.search(answer):
+        return False
+    return len(terms(answer)) <= BARE_TERMS + is_yes_or_no(answer)
 
 
 def cue_asked_for(query: str) -> Cue | None:

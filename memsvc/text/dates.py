@@ -43,6 +43,7 @@ _POINT = re.sub(  # a date without its groups, so that a form may have two
 )
 _MEASURE = r"(?:ms|px|[kmg]b|bits|bytes|tokens|rows|lines|seconds|users)\b"
 _NO_QUANTITY = rf"(?![.][0-9]|(?: (?:and|to) [0-9]+)? {_MEASURE})"
+_WEEKDAY = "|".join(WEEKDAYS)
 _UNIT = r"(?P<unit>day|week|month|year)s?"
 _COUNT = rf"(?P<count>[0-9]{{1,3}}|an?|(?:a )?few|(?:a )?couple(?: of)?|{'|'.join(_NUMBERS)})"
 # Alone, "may", "march" and "2048" are seldom dates.
@@ -83,7 +84,7 @@ def without_times(query: str) -> str:
     text = " ".join(query.split())
     for pattern, _ in _FORMS:
         text = pattern.sub("|", text)
-    return " ".join(text.replace("|", " ").split())
+    return " ".join(re.sub(r"\|(?:['’]s\b)?", " ", text).split())
 
 
 def _read(text: str, today: datetime, years: int = _YEARS_BACK) -> list[Span]:
@@ -209,7 +210,9 @@ _HINT = re.compile(
     rf"\b(?:{_MONTH}|19\d\d|20\d\d|q[1-4]|ago|last|past|previous|this|next|to(?:day|night|morrow)|yesterday"
     rf"|{'|'.join([*WEEKDAYS, *_SEASONS])})"
 )
-_LOOKS_BACK = re.compile(r"\b(?:did|was|were|said|told|\w{3,}ed|last|past|ago|yesterday)\b", re.I)
+_LOOKS_BACK = re.compile(
+    r"\b(?:did|was|were|said|told|done|been|\w{3,}ed|last|past|ago|yesterday)\b", re.I
+)
 _FAR = datetime(9999, 1, 1, tzinfo=UTC)
 # How far ahead of a statement the dates of these forms may lie.
 _AHEAD: dict[Reader, timedelta] = {
@@ -229,6 +232,7 @@ _FORMS: list[tuple[re.Pattern[str], Reader]] = [
             _range,
         ),
         (rf"since (?P<start>{_POINT})", _since),
+        (rf"since (?P<start>yesterday|(?:last |this )?(?:week|month|year|{_WEEKDAY}))\b", _since),
         (rf"{_YEAR}-(?P<month>[01][0-9])-{_DAY}/{_UNTIL}(?![-/][0-9])", _days),
         (rf"(?<![-/.]){_DAY}{_TO}{_UNTIL} (?:of )?{_MONTH}(?:,? ?{_YEAR})?", _days),
         (rf"{_MONTH} {_DAY}{_TO}{_UNTIL}(?![:.][0-9]| ?[ap]m)(?:,? ?{_YEAR})?", _days),
@@ -251,10 +255,15 @@ _FORMS: list[tuple[re.Pattern[str], Reader]] = [
         (rf"(?:last|past) {_COUNT} {_UNIT}\b", _past),
         (rf"(?:past|in the last) (?P<count>){_UNIT}\b", _past),
         (r"(?P<which>last|previous|this|next) (?P<unit>week|month|year)\b(?! of)", _calendar_unit),
-        (rf"(?P<which>last|on|this|next) (?P<weekday>weekend|{'|'.join(WEEKDAYS)})\b", _weekday),
+        (rf"(?P<which>last|on|this|next) (?P<weekday>weekend|{_WEEKDAY})\b", _weekday),
+        (
+            rf"(?<!\ba )(?<!every )(?<!each )(?P<which>)(?P<weekday>{_WEEKDAY})(?=\W{{0,3}}$)",
+            _weekday,
+        ),
         (
             r"(?:(?P<further>day (?:before|after) )?"
             r"(?:(?P<yesterday>yesterday|last night)|(?P<tomorrow>tomorrow))"
+            r"|(?:an?|few|[0-9]{1,2}) (?:hour|minute)s? ago"
             r"|today|tonight|this (?:morning|afternoon|evening))\b",
             _near_day,
         ),

@@ -70,6 +70,7 @@ def test_ranges_hold_after_a_restart_from_a_saved_index(make_engine, tmp_path):
         ({"metadata_ranges": {"n": {}}}, "give gt, gte, lt or lte"),
         ({"metadata_ranges": {"n": {"gt": "soon"}}}, r"\['n'\].gt: is no number"),
         ({"metadata_ranges": {"n": {"gt": 1, "lt": "2025-01-01"}}}, "all numbers or as all dates"),
+        ({"metadata_ranges": {"n": {"gt": 5, "lt": 1}}}, "no value between them"),
         ({"metadata_ranges": {"n": {"min": 1}}}, "no such field"),
         ({"metadata": {"n": float("nan")}}, "must be a string"),
         ({"metadata_ranges": {}, "tags": "x"}, "the filter is empty"),

@@ -219,3 +219,76 @@ def test_cutting_a_long_memory_reads_only_a_little_of_it(notes, monkeypatch):
     [found] = notes.recall("Where is the key to the kiln room?", max_tokens=60, max_results=1)
     assert KEY in found.text
     assert 0 < sum(read) < len(filler) / 2
+
+
+@pytest.mark.parametrize(
+    "tail",
+    [
+        "Tell me where the key to the kiln room is. Thanks.",
+        "Find the key to the kiln room. Keep it short.",
+        "where is the key to the kiln room\n\nAssistant:",
+        "<user>Tell me where the key to the kiln room is.</user>\n<reminder>Be brief.</reminder>",
+    ],
+)
+def test_a_request_with_no_question_mark_is_found_before_what_follows_it(notes, tail):
+    notes.store(KEY)
+    assert KEY in asked(notes, f"{SYSTEM_PROMPT}\n{tail}")[:3]
+
+
+def test_a_stray_word_of_time_in_a_long_prompt_brings_nothing_up(notes):
+    prompt = "Explain how plants turn light into sugar, and why leaves are green. " * 3
+    assert not asked(notes, prompt + "What is the latest? Cite sources.")
+
+
+def test_last_is_a_time_unless_a_memory_says_it(notes):
+    notes.store(train := "The last train home leaves at 23:40", occurred_at=NOW - 50 * DAY)
+    notes.store("Went to the dentist for a check-up", occurred_at=NOW - 200 * DAY)
+    notes.store(["The first train to work leaves at 06:10", tooth := "The dentist filled a tooth"])
+    assert asked(notes, "When does the last train leave?")[0] == train
+    assert asked(notes, "when did I last go to the dentist?")[0] == tooth
+    assert not asked(notes, "what did I say about The Last of Us?")
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "today's notes",
+        "what have we done today?",
+        "summarize this week",
+        "what did we cover today?",
+        "what happened earlier today?",
+        "any recent updates?",
+        "what happened since yesterday?",
+        "what's happened since Monday?",
+        "what did I say an hour ago?",
+        "show me my last 5 memories",
+        "where did we leave off?",
+        "what's new?",
+        f"{NOW:%Y-%m-%d}",
+        f"what happened {NOW:%A}?",
+    ],
+)
+def test_a_question_with_no_subject_but_its_time_finds_what_is_of_that_time(notes, query):
+    notes.store(KEY, occurred_at=NOW)
+    assert asked(notes, query)[0] == KEY
+
+
+@pytest.mark.parametrize("query", ["what did I eat today?", "who won the match yesterday?"])
+def test_a_time_is_not_enough_for_a_question_that_has_a_subject(notes, query):
+    notes.store([KEY], occurred_at=NOW)
+    notes.store("The van needs new tyres", occurred_at=NOW - DAY)
+    assert not asked(notes, query)
+
+
+@pytest.mark.parametrize(
+    "fact", ["I live in Porto", "User likes coffee", "Never push to main", "The API port is 8081"]
+)
+def test_a_fact_that_follows_a_question_is_a_fact_like_any_other(notes, fact):
+    notes.store(fact)
+    assert notes.store(["Is the cache still needed?", fact]).merged == 1
+    assert fact not in asked(notes, "is the cache needed?")
+
+
+def test_a_question_need_not_end_its_turn(notes):
+    notes.store(["What's your favourite colour? I'll use it for the theme.", "Teal"])
+    assert "Teal" in asked(notes, "favourite colour")

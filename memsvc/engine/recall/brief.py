@@ -1,6 +1,7 @@
 """The Brief RPC: what an agent should know before it has a question."""
 
 import math
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from memsvc.engine import filters
 from memsvc.engine.core import Core
 from memsvc.engine.recall import loader
 from memsvc.engine.recall.budget import SECOND_BATCH, Budget, batches
+from memsvc.engine.recall.candidates import LINKS_FOLLOWED
 from memsvc.engine.recall.handler import NOTHING_FITS, NOTHING_STORED
 from memsvc.engine.recall.loader import LoadedRecord
 from memsvc.engine.records import links
@@ -28,25 +30,46 @@ from memsvc.v1.record_pb2 import LEVEL_FULL, Record
 LONGEST = 300  # tokens: of a longer memory that is not pinned, the opening is enough
 FEWEST_TOKENS = 6  # of most memories, which bounds how many ids are worth fetching
 PAGE = 24  # records that are read at a time
-MISSES = 8  # memories that do not fit, after which a section is full
+SPARE = 100  # more ids are fetched, for the repeats and for those that do not fit
+FULL = 40  # tokens: with less room, the first memory that does not fit ends a section
+SLACK = 0.2  # of the most recent, at most, are given up for a stable start
 
 
 class Section(NamedTuple):
     share: float  # of the room that the sections before it have left
     narrow: Callable[[Scope], Scope]
-    order: Callable[[Record], Any]
     most_used: bool = False
-    joins: bool = False  # it is sorted together with the section before
+    whole: bool = False  # it takes no memory that would have to be cut
 
 
-# Those that change least come first, and each is in an order that a new memory or a use upsets
+class Run(NamedTuple):
+    """Sections that are sorted together."""
+
+    order: Callable[[Record], Any]
+    sections: tuple[Section, ...]
+
+
+def _having(*wanted: Any) -> Callable[[Scope], Scope]:
+    return lambda scope: filters.having(scope, facet(*wanted))
+
+
+# What changes least comes first, and each run is in an order that a new memory or a use upsets
 # little. So two briefings share a long prefix.
-SECTIONS = (
-    Section(1, lambda scope: filters.having(scope, facet(Facet.PINNED)), lambda r: r.id),
-    Section(0.5, lambda s: filters.having(s, facet(Facet.KEY_PREFIX, "")), lambda r: (r.key, r.id)),
-    Section(0.4, lambda scope: replace(scope, level=LEVEL_FULL), lambda r: r.id, most_used=True),
-    Section(0.7, lambda scope: filters.lacking(scope, facet(Facet.CAPTURED)), records.recency),
-    Section(1, lambda scope: scope, records.recency, joins=True),
+PINNED = Run(
+    lambda record: record.id,
+    (Section(1, _having(Facet.PINNED), whole=True), Section(0.75, _having(Facet.PINNED))),
+)
+KEYED = Run(lambda record: (record.key, record.id), (Section(0.5, _having(Facet.KEY_PREFIX, "")),))
+USED = Run(
+    lambda record: record.id,
+    (Section(0.4, lambda scope: replace(scope, level=LEVEL_FULL), most_used=True),),
+)
+RECENT = Run(
+    records.recency,
+    (
+        Section(0.7, lambda scope: filters.lacking(scope, facet(Facet.CAPTURED))),
+        Section(1, lambda scope: scope),
+    ),
 )
 
 
@@ -65,11 +88,8 @@ def brief(core: Core, request: BriefRequest, call: CallContext) -> Iterator[Brie
         return
     briefing = _Briefing(view, scope, budget, call)
     with call.stage("pack"):
-        runs: list[list[_Chosen]] = []
-        for section in SECTIONS:
-            run = briefing.fill(section) + (runs.pop() if section.joins else [])
-            runs.append(sorted(run, key=lambda each: section.order(each.loaded.record)))
-    chosen = [each for run in runs for each in run]
+        chosen = [each for run in (PINNED, KEYED, USED) for each in briefing.take(run)]
+        chosen += briefing.anchored(briefing.take(RECENT))
     for batch in batches([each.loaded.size for each in chosen], SECOND_BATCH):
         call.check()
         message = BriefResponse()
@@ -84,11 +104,6 @@ def brief(core: Core, request: BriefRequest, call: CallContext) -> Iterator[Brie
         yield message
 
 
-def _tells_nothing(record: Record) -> bool:
-    is_question = records.is_captured(record) and is_only_question(records.text_of(record))
-    return is_question or links.is_bare_answer(record)
-
-
 class _Briefing:
     def __init__(self, view: ReadView, scope: Scope, budget: Budget, call: CallContext) -> None:
         self._view, self._scope, self._budget, self._call = view, scope, budget, call
@@ -101,28 +116,44 @@ class _Briefing:
         self.linked: dict[str, Record] = {}  # the current memories that links lead to
         self._in_scope: set[str] = set()  # of those
 
-    def fill(self, section: Section) -> list[_Chosen]:
+    def take(self, run: Run) -> list[_Chosen]:
+        chosen = [each for section in run.sections for each in self._fill(section)]
+        return sorted(chosen, key=lambda each: run.order(each.loaded.record))
+
+    def anchored(self, recent: list[_Chosen]) -> list[_Chosen]:
+        """If each new memory pushed the oldest out, the first line would differ every time.
+
+        So a full run starts at the lowest hash among its oldest, which stays that for a while.
+        """
+        oldest = recent[: int(SLACK * len(recent))] if self._missed - self._settled else []
+        hashes = [zlib.crc32(each.loaded.id.encode()) for each in oldest]
+        start = hashes.index(min(hashes)) if hashes and self._slots else 0
+        for each in recent[:start]:
+            self._room += each.tokens + self._budget.overhead
+            self._slots += 1
+        return recent[start:]
+
+    def _fill(self, section: Section) -> list[_Chosen]:
         """The newest or most used of a section that fit its share."""
         room, slots = int(section.share * self._room), math.ceil(section.share * self._slots)
-        limit = min(room // (FEWEST_TOKENS + self._budget.overhead), 2 * slots) + PAGE
-        scope = section.narrow(self._scope)
+        limit = min(room // (FEWEST_TOKENS + self._budget.overhead), 2 * slots) + SPARE
         found = self._view.search.newest(
-            scope, limit + len(self._settled), most_used=section.most_used
+            section.narrow(self._scope), limit + len(self._settled), most_used=section.most_used
         )
         chosen: list[_Chosen] = []
-        misses = 0
         for record in self._current(list(map(records.id_text, found))):
-            if len(chosen) == slots or misses == MISSES:
+            if len(chosen) == slots:
                 break
-            if fitted := self._fitted(record, room):
+            if fitted := self._fitted(record, room, whole=section.whole):
                 chosen.append(fitted)
                 room -= (cost := fitted.tokens + self._budget.overhead)
                 self._room -= cost
                 self._settled.add(record.id)
                 self._by_text.setdefault(records.text_of(record), []).append(record)
-            else:
-                misses += not record.pinned
-                self._missed.add(record.id)
+                continue
+            self._missed.add(record.id)
+            if chosen and room < FULL + self._budget.overhead and not record.pinned:
+                break
         self._slots -= len(chosen)
         return chosen
 
@@ -148,28 +179,31 @@ class _Briefing:
             for record in page:
                 yield from self._standing_for(record)
 
-    def _standing_for(self, record: Record) -> Iterator[Record]:
-        if record.id in self._settled:
+    def _standing_for(self, record: Record, depth: int = 0) -> Iterator[Record]:
+        if record.id in self._settled or depth > LINKS_FOLLOWED:
             return
         self._follow([record])
-        conflicts = filter(None, map(self.linked.get, record.conflicts_with[:]))
+        conflicts = (self.linked[i] for i in record.conflicts_with[:] if i in self._in_scope)
         later = [each for each in conflicts if records.is_later(each, record)]
         covers = [self.linked[each] for each in record.covered_by[:] if each in self._in_scope]
         copies = self._by_text.get(records.text_of(record), ())
         is_copy = any(are_copies(record, each) for each in copies)
         self._repeats += bool(covers or is_copy)
-        is_aside = not record.pinned and _tells_nothing(record)
+        is_idle = records.is_captured(record) and is_only_question(records.text_of(record))
         # A link may be wrong, so it never hides what is pinned: that comes marked instead.
-        if (record.pinned or not later) and not (covers or is_copy or is_aside):
-            yield record
-        else:
+        if covers or is_copy or is_idle or (later and not record.pinned):
             self._settled.add(record.id)
+        elif record.pinned or not links.is_bare_answer(record):
+            yield record
+        elif record.question_id in self._in_scope:
+            yield from self._standing_for(self.linked[record.question_id], depth + 1)
+            yield from [record] * (record.question_id in self._settled)
         for other in covers + later:
-            if other.id in self._in_scope:
-                yield from self._standing_for(other)
+            yield from self._standing_for(other, depth + 1)
 
     def _follow(self, found: list[Record]) -> None:
         others = {each for r in found for each in (*r.conflicts_with[:], *r.covered_by[:])}
+        others |= {record.question_id for record in found} - {""}
         if not (new := others - self._followed):
             return
         self._followed |= new
@@ -185,16 +219,17 @@ class _Briefing:
             return found
         return [then.record for now in found if (then := loader.as_it_was(now, as_of))]
 
-    def _fitted(self, record: Record, room: int) -> _Chosen | None:
-        """Whole, or else its opening sentences."""
+    def _fitted(self, record: Record, room: int, *, whole: bool) -> _Chosen | None:
+        """As it is, or if it is long its opening sentences."""
         count, room = self._budget.counter.count, room - self._budget.overhead
-        aim = room if record.pinned else min(room, LONGEST)
-        whole = records.text_of(record)
-        text = whole[: max(aim, 1) * passages.CHARACTERS_A_TOKEN]
-        if (tokens := count(text)) > aim or len(text) < len(whole):
-            if tokens <= LONGEST and len(text) == len(whole) and not record.pinned:
+        aim = room if record.pinned and not whole else min(room, LONGEST)
+        full = records.text_of(record)
+        text = full[: max(aim, LONGEST) * passages.CHARACTERS_A_TOKEN]
+        tokens, is_all = count(text), len(text) == len(full)
+        if tokens > aim or not is_all:
+            if whole or (is_all and tokens <= LONGEST):
                 return None  # a short memory may mean something else without its end
-            spans = passages.sentences(text)[: None if len(text) == len(whole) else -1]
+            spans = passages.sentences(text)[: None if is_all else -1]
             text = passages.passage(text, spans, 0, count, aim) if spans else ""
             tokens = count(text)
         is_sent = text and tokens <= aim

@@ -46,7 +46,10 @@ class RecallPipeline:
             embed = partial(loader.query_embedding, core, view.namespace)
             now = view.now if params.scope.as_of is None else params.scope.as_of
             self._parts = parts_of(params.text)
-            self._queries = [Query.of(part.text, embed, now) for part in self._parts]
+            self._queries = [
+                Query.of(part.text, embed, now, is_part=part.text != params.text)
+                for part in self._parts
+            ]
         self._depth = max(DEPTH, min(self.room // TOKENS_A_SEED, params.budget.most))
         self.candidates = self._rank()
         self._top = float(self.ranking.score[self.candidates.order].max(initial=-math.inf))

@@ -1,15 +1,18 @@
 """Short answers, which mean little without the question that was written just before them."""
 
+import re
+
 from memsvc.api import limits, records
 from memsvc.engine.records.sightings import IncomingWrite
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.index.documents import Facet, facet
 from memsvc.index.search import Scope
-from memsvc.text.cues import is_question, is_short_answer
+from memsvc.text.cues import closing_question, is_bare, is_short_answer, is_yes_or_no
 from memsvc.v1.record_pb2 import Record
 
 PROMPTLY = 600 * records.SECOND  # outside a session, only time ties an answer to a question
+_YOU = re.compile(r"\byour?\b", re.I)
 
 
 def question_before(txn: WriteTxn, write: IncomingWrite, previous: Record | None) -> Record | None:
@@ -20,11 +23,14 @@ def question_before(txn: WriteTxn, write: IncomingWrite, previous: Record | None
     if previous is None:
         newest = newest_in(txn.view, session, None if session else write.occurred - PROMPTLY)
         previous = txn.get(newest.id) if newest else None
-    if previous is None or not is_question(records.text_of(previous)):
+    if previous is None or not (question := closing_question(records.text_of(previous))):
         return None
     asker = max(records.witnesses(previous), key=lambda witness: witness.last_us)
-    is_own = bool(entry.source) and asker.source == entry.source
-    return None if is_own or asker.session_id != session else previous
+    if asker.source and entry.source:
+        is_reply = asker.source != entry.source
+    else:  # an agent's notes have no speakers, and a note that follows a question is just the next
+        is_reply = is_bare(entry.text) or is_yes_or_no(entry.text) or bool(_YOU.search(question))
+    return previous if is_reply and asker.session_id == session else None
 
 
 def newest_in(view: ReadView, session_id: str, after: int | None = None) -> Record | None:

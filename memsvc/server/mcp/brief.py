@@ -5,7 +5,15 @@ from typing import Any
 
 from memsvc.errors import PermissionDenied
 from memsvc.server.mcp.connection import Connection, filled
-from memsvc.server.mcp.fitting import FRAME_TOKENS, Match, budget_of, fitting, joined, with_notes
+from memsvc.server.mcp.fitting import (
+    FRAME_TOKENS,
+    Match,
+    budget_of,
+    fitting,
+    joined,
+    notes_on_filters,
+    with_notes,
+)
 from memsvc.server.mcp.format import label, line
 from memsvc.text.token_estimate import estimate
 from memsvc.v1.memory_pb2 import BriefRequest
@@ -20,7 +28,11 @@ def brief(connection: Connection, arguments: dict[str, Any]) -> str:
     request = connection.request("Brief", filled(arguments))
     budget = budget_of(request)
     matches, notes = briefing(connection, request, budget)
-    return with_notes(joined(matches), notes if matches else notes or [NOTHING], budget)
+    return with_notes(
+        joined(matches),
+        notes if matches else (notes or [NOTHING]) + notes_on_filters(request),
+        budget,
+    )
 
 
 def briefing(

@@ -16,11 +16,13 @@ VERSIONS_SHOWN = 10
 
 def get(connection: Connection, arguments: dict[str, Any]) -> str:
     fields = filled(arguments)
-    offset = fields.pop("offset", 0)
-    if not str(offset).isdecimal():
+    offset = str(fields.pop("offset", 0)).removesuffix(".0")
+    if not offset.isdecimal():
         raise InvalidArgument("offset: must be a whole number, 0 or more")
     memory, other = _found(connection, fields)
     text, start = memory.original_text or memory.text, int(offset)
+    if start >= len(text):
+        raise InvalidArgument(f"offset: is past the end; the text has {len(text)} characters")
     memory.text, rest = text[start : start + TEXT_CHARACTERS], len(text) - start - TEXT_CHARACTERS
     memory.shortened = len(memory.text) < len(text)
     facts = {

@@ -23,6 +23,14 @@ def budget_of(request: RecallRequest | BriefRequest) -> int:
     return budget
 
 
+def notes_on_filters(request: RecallRequest | BriefRequest) -> list[str]:
+    """For an empty result."""
+    is_empty = (
+        request.HasField("after") and request.HasField("before") and request.after == request.before
+    )
+    return [f"Note: {limits.EMPTY_PERIOD}."] * is_empty
+
+
 def fitting(matches: Iterable[Match], room: int) -> list[Match]:
     shown, left = [], room + 1  # the last line has no line break
     for match in matches:

@@ -9,7 +9,15 @@ from typing import Any
 from memsvc.errors import PermissionDenied
 from memsvc.recall.relevance import CLEAR, FLOOR
 from memsvc.server.mcp.connection import Connection, filled
-from memsvc.server.mcp.fitting import FRAME_TOKENS, Match, budget_of, fitting, joined, with_notes
+from memsvc.server.mcp.fitting import (
+    FRAME_TOKENS,
+    Match,
+    budget_of,
+    fitting,
+    joined,
+    notes_on_filters,
+    with_notes,
+)
 from memsvc.server.mcp.format import label, line
 from memsvc.text.token_estimate import estimate
 from memsvc.v1.memory_pb2 import RecallRequest
@@ -69,7 +77,7 @@ def recall(connection: Connection, arguments: dict[str, Any]) -> str:
     if not shown:
         wordings = NOTHING_FITS if left_out else NOTHING_FOUND
         text = next((each for each in wordings if estimate(each) <= budget), "")
-        return with_notes(text, notes, budget)
+        return with_notes(text, notes + notes_on_filters(request), budget)
     if shows_weak and all(each.memory.relevance < CLEAR for each in shown):
         weaker = len(every) - len(kept) + sum(each.too_weak for each in found)
         notes.append(NO_CLEAR_MATCH + f" Left out: {weaker} weaker ones." * bool(weaker))

@@ -1,5 +1,7 @@
 """The briefing: what it holds, in which order, and within which budget."""
 
+from itertools import pairwise
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -32,7 +34,7 @@ def test_it_holds_the_pinned_the_keyed_the_used_and_the_recent_in_that_order(bus
     shown = texts(found)
     assert shown[:4] == [RULE, "Vim", "Region is south", "Wedge the clay twice"]
     assert shown[-1] == "The van broke down"
-    assert 300 < found.stats.token_count <= 400
+    assert 250 < found.stats.token_count <= 400
     assert found.stats.returned == len(shown) == len(set(shown))
     assert texts(busy.brief(max_results=1)) == [RULE]
     assert texts(busy.brief(key_prefix="reg")) == ["Region is south"]
@@ -96,3 +98,34 @@ def test_the_budget_is_a_hard_cap(fake):
         assert len(shown) <= (most or budget)
 
     check()
+
+
+def test_long_memories_crowd_out_no_short_ones(fake):
+    fake.store(RULE, pinned=True)
+    fake.store(" ".join(f"Rule {n} is to indent by four." for n in range(600)), pinned=True)
+    assert texts(fake.brief())[0] == RULE
+    fake.store("The van is blue", namespace="reports")
+    fake.store([" ".join(notes(7, seed)) for seed in range(10)], namespace="reports")
+    assert texts(fake.brief(max_tokens=100, namespace="reports")) == ["The van is blue"]
+
+
+def test_a_new_memory_seldom_changes_what_comes_before_it(fake):
+    fake.store(notes(150), keep_separate=True)
+    briefings = []
+    for text in notes(20, seed=1):
+        fake.store(text, keep_separate=True)
+        briefings.append(texts(fake.brief()))
+    assert sum(old[:30] == new[:30] for old, new in pairwise(briefings)) >= 6
+
+
+def test_a_bare_answer_comes_with_its_question_or_not_at_all(fake):
+    fake.store(["Any allergies?", {"text": "Yes, peanuts.", "tags": "food"}])
+    assert texts(fake.brief()) == ["Any allergies?", "Yes, peanuts."]
+    assert not texts(fake.brief(tags="food"))
+
+
+def test_a_fact_whose_successor_the_filters_exclude_comes_marked(memory):
+    memory.store("The API listens on port 8080", key="port", occurred_at="2025-01-01")
+    memory.store("The API listens on port 8081")
+    [found] = memory.brief(key_prefix="po")
+    assert found.outdated_by
