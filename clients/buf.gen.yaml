@@ -4,6 +4,7 @@ clean: true
 inputs:
   - directory: proto
     paths:
+      - proto/memsvc/v1/api_key.proto
       - proto/memsvc/v1/memory.proto
       - proto/memsvc/v1/record.proto
       - proto/memsvc/v1/session.proto
