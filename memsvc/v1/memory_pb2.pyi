@@ -461,7 +461,7 @@ class BriefResponse(_message.Message):
     def __init__(self, memories: _Optional[_Iterable[_Union[Memory, _Mapping]]] = ..., stats: _Optional[_Union[RecallStats, _Mapping]] = ...) -> None: ...
 
 class ForgetRequest(_message.Message):
-    __slots__ = ("namespace", "ids", "tags", "keys", "source", "session_id", "metadata", "older_than", "all", "dry_run", "request_id", "etag", "all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured")
+    __slots__ = ("namespace", "ids", "tags", "keys", "source", "session_id", "metadata", "older_than", "all", "dry_run", "request_id", "etag", "all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured", "namespace_prefix")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -494,6 +494,7 @@ class ForgetRequest(_message.Message):
     PINNED_FIELD_NUMBER: _ClassVar[int]
     METADATA_RANGES_FIELD_NUMBER: _ClassVar[int]
     CAPTURED_FIELD_NUMBER: _ClassVar[int]
+    NAMESPACE_PREFIX_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     ids: _containers.RepeatedScalarFieldContainer[str]
     tags: _containers.RepeatedScalarFieldContainer[str]
@@ -512,23 +513,28 @@ class ForgetRequest(_message.Message):
     pinned: bool
     metadata_ranges: _containers.MessageMap[str, Range]
     captured: bool
-    def __init__(self, namespace: _Optional[str] = ..., ids: _Optional[_Iterable[str]] = ..., tags: _Optional[_Iterable[str]] = ..., keys: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., older_than: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., all: bool = ..., dry_run: bool = ..., request_id: _Optional[str] = ..., etag: _Optional[str] = ..., all_tags: _Optional[_Iterable[str]] = ..., exclude_tags: _Optional[_Iterable[str]] = ..., key_prefix: _Optional[str] = ..., pinned: bool = ..., metadata_ranges: _Optional[_Mapping[str, Range]] = ..., captured: bool = ...) -> None: ...
+    namespace_prefix: str
+    def __init__(self, namespace: _Optional[str] = ..., ids: _Optional[_Iterable[str]] = ..., tags: _Optional[_Iterable[str]] = ..., keys: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., older_than: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., all: bool = ..., dry_run: bool = ..., request_id: _Optional[str] = ..., etag: _Optional[str] = ..., all_tags: _Optional[_Iterable[str]] = ..., exclude_tags: _Optional[_Iterable[str]] = ..., key_prefix: _Optional[str] = ..., pinned: bool = ..., metadata_ranges: _Optional[_Mapping[str, Range]] = ..., captured: bool = ..., namespace_prefix: _Optional[str] = ...) -> None: ...
 
 class ForgetResponse(_message.Message):
-    __slots__ = ("removed", "total_memories", "trimmed", "removed_from_history", "removed_sessions", "note")
+    __slots__ = ("removed", "total_memories", "trimmed", "removed_from_history", "removed_sessions", "note", "namespaces", "namespace_count")
     REMOVED_FIELD_NUMBER: _ClassVar[int]
     TOTAL_MEMORIES_FIELD_NUMBER: _ClassVar[int]
     TRIMMED_FIELD_NUMBER: _ClassVar[int]
     REMOVED_FROM_HISTORY_FIELD_NUMBER: _ClassVar[int]
     REMOVED_SESSIONS_FIELD_NUMBER: _ClassVar[int]
     NOTE_FIELD_NUMBER: _ClassVar[int]
+    NAMESPACES_FIELD_NUMBER: _ClassVar[int]
+    NAMESPACE_COUNT_FIELD_NUMBER: _ClassVar[int]
     removed: int
     total_memories: int
     trimmed: int
     removed_from_history: int
     removed_sessions: int
     note: str
-    def __init__(self, removed: _Optional[int] = ..., total_memories: _Optional[int] = ..., trimmed: _Optional[int] = ..., removed_from_history: _Optional[int] = ..., removed_sessions: _Optional[int] = ..., note: _Optional[str] = ...) -> None: ...
+    namespaces: _containers.RepeatedScalarFieldContainer[str]
+    namespace_count: int
+    def __init__(self, removed: _Optional[int] = ..., total_memories: _Optional[int] = ..., trimmed: _Optional[int] = ..., removed_from_history: _Optional[int] = ..., removed_sessions: _Optional[int] = ..., note: _Optional[str] = ..., namespaces: _Optional[_Iterable[str]] = ..., namespace_count: _Optional[int] = ...) -> None: ...
 
 class StatsRequest(_message.Message):
     __slots__ = ("namespace",)

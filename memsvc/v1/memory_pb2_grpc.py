@@ -194,7 +194,8 @@ class MemoryServiceServicer(object):
 
     def Forget(self, request, context):
         """Removes memories from every read path, at once. It never widens by accident: no filter without
-        `all`, a filter that is set but empty, and an unknown field are INVALID_ARGUMENT.
+        `all`, a filter that is set but empty, and an unknown field are INVALID_ARGUMENT. With
+        `namespace_prefix` it commits one namespace at a time, and is safe to interrupt and to repeat.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

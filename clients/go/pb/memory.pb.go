@@ -2190,9 +2190,13 @@ type ForgetRequest struct {
 	// Only memories whose metadata has, under each of these names, a number or a date in that range.
 	MetadataRanges map[string]*Range `protobuf:"bytes,17,rep,name=metadata_ranges,json=metadataRanges,proto3" json:"metadata_ranges,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Only memories that Remember captured, or only the others. Unset means both.
-	Captured      *bool `protobuf:"varint,18,opt,name=captured,proto3,oneof" json:"captured,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Captured *bool `protobuf:"varint,18,opt,name=captured,proto3,oneof" json:"captured,omitempty"`
+	// In place of `namespace`: the namespace of this name and all below it. `u/ann` reaches `u/ann`
+	// and `u/ann/work`, but not `u/anna`. It may not be empty or end in `/`, and `*` is no wildcard.
+	// Takes `all` or filters, but no `etag`. Needs an admin key that covers `u/ann` and `u/ann/*`.
+	NamespacePrefix *string `protobuf:"bytes,19,opt,name=namespace_prefix,json=namespacePrefix,proto3,oneof" json:"namespace_prefix,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *ForgetRequest) Reset() {
@@ -2351,11 +2355,18 @@ func (x *ForgetRequest) GetCaptured() bool {
 	return false
 }
 
+func (x *ForgetRequest) GetNamespacePrefix() string {
+	if x != nil && x.NamespacePrefix != nil {
+		return *x.NamespacePrefix
+	}
+	return ""
+}
+
 type ForgetResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Live memories that went, or would go.
 	Removed int32 `protobuf:"varint,1,opt,name=removed,proto3" json:"removed,omitempty"`
-	// Live memories in the namespace now.
+	// Live memories in the namespace now, or in all those of `namespace_prefix`.
 	TotalMemories int32 `protobuf:"varint,2,opt,name=total_memories,json=totalMemories,proto3" json:"total_memories,omitempty"`
 	// Memories that lost sightings and stay.
 	Trimmed int32 `protobuf:"varint,3,opt,name=trimmed,proto3" json:"trimmed,omitempty"`
@@ -2364,9 +2375,14 @@ type ForgetResponse struct {
 	// Conversation sessions that went, or would go.
 	RemovedSessions int32 `protobuf:"varint,5,opt,name=removed_sessions,json=removedSessions,proto3" json:"removed_sessions,omitempty"`
 	// Why nothing matched, for a person to read, if the namespace does not exist. Otherwise empty.
-	Note          string `protobuf:"bytes,6,opt,name=note,proto3" json:"note,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Note string `protobuf:"bytes,6,opt,name=note,proto3" json:"note,omitempty"`
+	// With `namespace_prefix`: the first 1,000 namespaces, in byte order, that add to the counts of
+	// what went or would go.
+	Namespaces []string `protobuf:"bytes,7,rep,name=namespaces,proto3" json:"namespaces,omitempty"`
+	// How many such namespaces there are in all.
+	NamespaceCount int32 `protobuf:"varint,8,opt,name=namespace_count,json=namespaceCount,proto3" json:"namespace_count,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *ForgetResponse) Reset() {
@@ -2439,6 +2455,20 @@ func (x *ForgetResponse) GetNote() string {
 		return x.Note
 	}
 	return ""
+}
+
+func (x *ForgetResponse) GetNamespaces() []string {
+	if x != nil {
+		return x.Namespaces
+	}
+	return nil
+}
+
+func (x *ForgetResponse) GetNamespaceCount() int32 {
+	if x != nil {
+		return x.NamespaceCount
+	}
+	return 0
 }
 
 type StatsRequest struct {
@@ -4682,7 +4712,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\t_captured\"l\n" +
 	"\rBriefResponse\x12-\n" +
 	"\bmemories\x18\x01 \x03(\v2\x11.memsvc.v1.MemoryR\bmemories\x12,\n" +
-	"\x05stats\x18\x02 \x01(\v2\x16.memsvc.v1.RecallStatsR\x05stats\"\xcf\x06\n" +
+	"\x05stats\x18\x02 \x01(\v2\x16.memsvc.v1.RecallStatsR\x05stats\"\x94\a\n" +
 	"\rForgetRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x10\n" +
 	"\x03ids\x18\x02 \x03(\tR\x03ids\x12\x12\n" +
@@ -4706,7 +4736,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"key_prefix\x18\x0f \x01(\tH\x02R\tkeyPrefix\x88\x01\x01\x12\x1b\n" +
 	"\x06pinned\x18\x10 \x01(\bH\x03R\x06pinned\x88\x01\x01\x12U\n" +
 	"\x0fmetadata_ranges\x18\x11 \x03(\v2,.memsvc.v1.ForgetRequest.MetadataRangesEntryR\x0emetadataRanges\x12\x1f\n" +
-	"\bcaptured\x18\x12 \x01(\bH\x04R\bcaptured\x88\x01\x01\x1a;\n" +
+	"\bcaptured\x18\x12 \x01(\bH\x04R\bcaptured\x88\x01\x01\x12.\n" +
+	"\x10namespace_prefix\x18\x13 \x01(\tH\x05R\x0fnamespacePrefix\x88\x01\x01\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aS\n" +
@@ -4717,14 +4748,19 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\v_session_idB\r\n" +
 	"\v_key_prefixB\t\n" +
 	"\a_pinnedB\v\n" +
-	"\t_captured\"\xdc\x01\n" +
+	"\t_capturedB\x13\n" +
+	"\x11_namespace_prefix\"\xa5\x02\n" +
 	"\x0eForgetResponse\x12\x18\n" +
 	"\aremoved\x18\x01 \x01(\x05R\aremoved\x12%\n" +
 	"\x0etotal_memories\x18\x02 \x01(\x05R\rtotalMemories\x12\x18\n" +
 	"\atrimmed\x18\x03 \x01(\x05R\atrimmed\x120\n" +
 	"\x14removed_from_history\x18\x04 \x01(\x05R\x12removedFromHistory\x12)\n" +
 	"\x10removed_sessions\x18\x05 \x01(\x05R\x0fremovedSessions\x12\x12\n" +
-	"\x04note\x18\x06 \x01(\tR\x04note\",\n" +
+	"\x04note\x18\x06 \x01(\tR\x04note\x12\x1e\n" +
+	"\n" +
+	"namespaces\x18\a \x03(\tR\n" +
+	"namespaces\x12'\n" +
+	"\x0fnamespace_count\x18\b \x01(\x05R\x0enamespaceCount\",\n" +
 	"\fStatsRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\xd6\x05\n" +
 	"\rStatsResponse\x12%\n" +

@@ -74,7 +74,8 @@ type MemoryServiceClient interface {
 	// facts. The order is stable, so that prompt caches hold. Being briefed is no use of a memory.
 	Brief(ctx context.Context, in *BriefRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[BriefResponse], error)
 	// Removes memories from every read path, at once. It never widens by accident: no filter without
-	// `all`, a filter that is set but empty, and an unknown field are INVALID_ARGUMENT.
+	// `all`, a filter that is set but empty, and an unknown field are INVALID_ARGUMENT. With
+	// `namespace_prefix` it commits one namespace at a time, and is safe to interrupt and to repeat.
 	Forget(ctx context.Context, in *ForgetRequest, opts ...grpc.CallOption) (*ForgetResponse, error)
 	// Counts what a namespace holds.
 	Stats(ctx context.Context, in *StatsRequest, opts ...grpc.CallOption) (*StatsResponse, error)
@@ -377,7 +378,8 @@ type MemoryServiceServer interface {
 	// facts. The order is stable, so that prompt caches hold. Being briefed is no use of a memory.
 	Brief(*BriefRequest, grpc.ServerStreamingServer[BriefResponse]) error
 	// Removes memories from every read path, at once. It never widens by accident: no filter without
-	// `all`, a filter that is set but empty, and an unknown field are INVALID_ARGUMENT.
+	// `all`, a filter that is set but empty, and an unknown field are INVALID_ARGUMENT. With
+	// `namespace_prefix` it commits one namespace at a time, and is safe to interrupt and to repeat.
 	Forget(context.Context, *ForgetRequest) (*ForgetResponse, error)
 	// Counts what a namespace holds.
 	Stats(context.Context, *StatsRequest) (*StatsResponse, error)

@@ -628,7 +628,15 @@ export interface ForgetRequest {
   /** Only memories whose metadata has, under each of these names, a number or a date in that range. */
   metadataRanges: { [key: string]: Range };
   /** Only memories that Remember captured, or only the others. Unset means both. */
-  captured?: boolean | undefined;
+  captured?:
+    | boolean
+    | undefined;
+  /**
+   * In place of `namespace`: the namespace of this name and all below it. `u/ann` reaches `u/ann`
+   * and `u/ann/work`, but not `u/anna`. It may not be empty or end in `/`, and `*` is no wildcard.
+   * Takes `all` or filters, but no `etag`. Needs an admin key that covers `u/ann` and `u/ann/*`.
+   */
+  namespacePrefix?: string | undefined;
 }
 
 export interface ForgetRequest_MetadataEntry {
@@ -644,7 +652,7 @@ export interface ForgetRequest_MetadataRangesEntry {
 export interface ForgetResponse {
   /** Live memories that went, or would go. */
   removed: number;
-  /** Live memories in the namespace now. */
+  /** Live memories in the namespace now, or in all those of `namespace_prefix`. */
   totalMemories: number;
   /** Memories that lost sightings and stay. */
   trimmed: number;
@@ -654,6 +662,13 @@ export interface ForgetResponse {
   removedSessions: number;
   /** Why nothing matched, for a person to read, if the namespace does not exist. Otherwise empty. */
   note: string;
+  /**
+   * With `namespace_prefix`: the first 1,000 namespaces, in byte order, that add to the counts of
+   * what went or would go.
+   */
+  namespaces: string[];
+  /** How many such namespaces there are in all. */
+  namespaceCount: number;
 }
 
 export interface StatsRequest {
@@ -4432,6 +4447,7 @@ function createBaseForgetRequest(): ForgetRequest {
     pinned: undefined,
     metadataRanges: {},
     captured: undefined,
+    namespacePrefix: undefined,
   };
 }
 
@@ -4490,6 +4506,9 @@ export const ForgetRequest: MessageFns<ForgetRequest> = {
     });
     if (message.captured !== undefined) {
       writer.uint32(144).bool(message.captured);
+    }
+    if (message.namespacePrefix !== undefined) {
+      writer.uint32(154).string(message.namespacePrefix);
     }
     return writer;
   },
@@ -4657,6 +4676,14 @@ export const ForgetRequest: MessageFns<ForgetRequest> = {
             message.captured = reader.bool();
             continue;
           }
+          case 19: {
+            if (tag !== 154) {
+              break;
+            }
+
+            message.namespacePrefix = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -4708,6 +4735,7 @@ export const ForgetRequest: MessageFns<ForgetRequest> = {
       {},
     );
     message.captured = object.captured ?? undefined;
+    message.namespacePrefix = object.namespacePrefix ?? undefined;
     return message;
   },
 };
@@ -4847,7 +4875,16 @@ export const ForgetRequest_MetadataRangesEntry: MessageFns<ForgetRequest_Metadat
 };
 
 function createBaseForgetResponse(): ForgetResponse {
-  return { removed: 0, totalMemories: 0, trimmed: 0, removedFromHistory: 0, removedSessions: 0, note: "" };
+  return {
+    removed: 0,
+    totalMemories: 0,
+    trimmed: 0,
+    removedFromHistory: 0,
+    removedSessions: 0,
+    note: "",
+    namespaces: [],
+    namespaceCount: 0,
+  };
 }
 
 export const ForgetResponse: MessageFns<ForgetResponse> = {
@@ -4869,6 +4906,12 @@ export const ForgetResponse: MessageFns<ForgetResponse> = {
     }
     if (message.note !== "") {
       writer.uint32(50).string(message.note);
+    }
+    for (const v of message.namespaces) {
+      writer.uint32(58).string(v!);
+    }
+    if (message.namespaceCount !== 0) {
+      writer.uint32(64).int32(message.namespaceCount);
     }
     return writer;
   },
@@ -4934,6 +4977,22 @@ export const ForgetResponse: MessageFns<ForgetResponse> = {
             message.note = reader.string();
             continue;
           }
+          case 7: {
+            if (tag !== 58) {
+              break;
+            }
+
+            message.namespaces.push(reader.string());
+            continue;
+          }
+          case 8: {
+            if (tag !== 64) {
+              break;
+            }
+
+            message.namespaceCount = reader.int32();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -4957,6 +5016,8 @@ export const ForgetResponse: MessageFns<ForgetResponse> = {
     message.removedFromHistory = object.removedFromHistory ?? 0;
     message.removedSessions = object.removedSessions ?? 0;
     message.note = object.note ?? "";
+    message.namespaces = object.namespaces?.map((e) => e) || [];
+    message.namespaceCount = object.namespaceCount ?? 0;
     return message;
   },
 };
@@ -8099,7 +8160,8 @@ export const MemoryServiceDefinition = {
     },
     /**
      * Removes memories from every read path, at once. It never widens by accident: no filter without
-     * `all`, a filter that is set but empty, and an unknown field are INVALID_ARGUMENT.
+     * `all`, a filter that is set but empty, and an unknown field are INVALID_ARGUMENT. With
+     * `namespace_prefix` it commits one namespace at a time, and is safe to interrupt and to repeat.
      */
     forget: {
       name: "Forget",
