@@ -16,13 +16,14 @@ from pathlib import Path
 
 import redis
 
+from memsvc.api.keys import Rights
 from memsvc.api.records import FORMAT
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine import Engine
+from memsvc.engine.api_keys.stored import Keys
 from memsvc.engine.maintenance.compact import compact_offline
 from memsvc.importers.exports import write_export
-from memsvc.server.auth.keys import Keys, Rights
 from testkit.databases import Postgres, Redis
 from tests.support import Clock, FakeEmbedder
 

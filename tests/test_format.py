@@ -8,11 +8,12 @@ import pytest
 import redis
 
 from memsvc import as_written
+from memsvc.api.keys import Rights
 from memsvc.api.records import FORMAT
 from memsvc.client import Client
 from memsvc.engine import store_info
+from memsvc.engine.api_keys.stored import Keys
 from memsvc.importers.exports import read_export
-from memsvc.server.auth.keys import Keys, Rights
 from memsvc.v1.memory_pb2 import OUTCOME_DUPLICATE, OUTCOME_STORED
 from memsvc.v1.record_pb2 import LEVEL_FULL, LEVEL_SUMMARY
 from tests.backends import FILES, SHARED, only

@@ -31,7 +31,7 @@ const (
 // gRPC retries only while no reply has arrived, and every mutation carries a request id.
 // The waits add up to 1.5 s: enough for a dropped connection, and a wrong address fails soon.
 const retries = `{"methodConfig": [{
-	"name": [{"service": "memsvc.v1.MemoryService"}, {"service": "memsvc.v1.SessionService"}],
+	"name": [{"service": "memsvc.v1.MemoryService"}, {"service": "memsvc.v1.SessionService"}, {"service": "memsvc.v1.ApiKeyService"}],
 	"retryPolicy": {
 		"maxAttempts": 5,
 		"initialBackoff": "0.1s",

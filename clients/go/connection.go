@@ -54,7 +54,7 @@ func (c *connection) begin(ctx context.Context, request proto.Message) (context.
 func (c *connection) complete(given proto.Message) (proto.Message, error) {
 	request := copied(given)
 	_, listsNamespaces := request.(*pb.ListNamespacesRequest)
-	if !listsNamespaces && !isSet(request, "all_namespaces") {
+	if !listsNamespaces && !isSet(request, "all_namespaces") && !isSet(request, "namespace_prefix") {
 		fill(request, "namespace", c.options.Namespace)
 	}
 	if !isSet(request, "dry_run") {

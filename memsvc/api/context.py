@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from memsvc.api.keys import Key
 from memsvc.errors import Cancelled
 
 
@@ -16,6 +17,10 @@ class CallContext:
     def may_read(self, namespace: str) -> bool:
         """Whether a listing may show this namespace to the caller."""
         return True
+
+    def admin_key(self) -> Key | None:
+        """The key by which the caller manages keys, checked anew; `None` if it opened the store."""
+        return None
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:

@@ -12,6 +12,7 @@ TAGS = 64
 SUPERSEDES = 64
 HISTORY = SUPERSEDES + 1  # replaced records behind a live one: all that an entry can replace
 IDS = 10_000
+KEY_NAMESPACES = 1000  # of an API key that is made by RPC
 BUDGET = 1_000_000
 PAGE_SIZE = 1000
 INT32_MAX = 2**31 - 1  # the most that a count can hold

@@ -7,14 +7,16 @@ from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
-from memsvc.v1 import memory_pb2, session_pb2
+from memsvc.v1 import api_key_pb2, memory_pb2, session_pb2
 
 SERVICES = (
     memory_pb2.DESCRIPTOR.services_by_name["MemoryService"],
     session_pb2.DESCRIPTOR.services_by_name["SessionService"],
+    api_key_pb2.DESCRIPTOR.services_by_name["ApiKeyService"],
 )
 
 BUDGETED = ("Recall", "Brief")  # their streams are bounded by a token budget
+KEY_RPCS = ("CreateApiKey", "ListApiKeys", "RevokeApiKey")  # their requests have no namespace
 FORGET_FILTERS = (
     *("ids", "tags", "keys", "source", "session_id", "metadata", "older_than"),
     *("all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured"),

@@ -37,6 +37,17 @@ def name(field: str, value: str) -> None:
     _size(field, value, limits.NAME_BYTES, "shorten it")
 
 
+def namespace_prefix(value: str) -> None:
+    name("namespace_prefix", value)
+    if not value:
+        raise InvalidArgument("namespace_prefix: is set but empty; fill it in or leave it out")
+    if value.endswith("/"):  # as `u/{user}` does when the user is missing
+        raise InvalidArgument(
+            "namespace_prefix: ends in /, as if its last part were missing; end it with a name, "
+            "as in u/ann, which reaches u/ann and all under u/ann/"
+        )
+
+
 def text(field: str, value: str, limit: int = limits.TEXT_BYTES) -> None:
     if not value or value.isspace():
         raise InvalidArgument(f"{field}: is empty; give some text")

@@ -1,10 +1,10 @@
-"""`memsvc keys`. It works on the store itself, so no call to a server can make a key."""
+"""`memsvc keys`, on a store or through a server."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,6 +13,8 @@ from memsvc.cli.options import (
     config_option,
     existing,
     json_option,
+    open_client,
+    server_options,
     settings_from,
     store_option,
     together,
@@ -21,14 +23,22 @@ from memsvc.cli.output import print_json, say
 from memsvc.errors import InvalidArgument
 
 if TYPE_CHECKING:
-    from memsvc.server.auth.keys import Key, Keys
+    from memsvc.api.keys import Key, Rights
+    from memsvc.client import Client
+    from memsvc.config import Settings
+    from memsvc.engine.api_keys.stored import Keys
+    from memsvc.v1.api_key_pb2 import ApiKey
 
-store_options = together(store_option, config_option)
+key_options = together(store_option, server_options, config_option)
 
 
 @click.group()
 def keys() -> None:
-    """Make, list and revoke API keys."""
+    """Make, list and revoke API keys.
+
+    With --server this needs an admin key, and reaches the keys within its namespaces. The first
+    key is made on the store.
+    """
 
 
 @keys.command()
@@ -49,15 +59,15 @@ def keys() -> None:
     show_default=True,
     help="Each includes the ones before it.",
 )
-@store_options
+@key_options
 @json_option
 def create(
-    name: str, namespaces: tuple[str, ...], rights: str, as_json: bool, **flags: str
+    name: str, namespaces: tuple[str, ...], rights: str, as_json: bool, **flags: Any
 ) -> None:
     """Make a key and print it, this once. From then on the store's servers ask for keys."""
-    from memsvc.server.auth.keys import Rights
+    from memsvc.api.keys import Rights
 
-    with _open(flags, IfMissing.CREATE_AND_SAY) as store:
+    with _open(settings_from(**flags), IfMissing.CREATE_AND_SAY) as store:
         key, secret = store.create(name, Rights[rights.upper()], namespaces)
     if as_json:
         print_json(key.as_dict() | {"key": secret})
@@ -67,13 +77,13 @@ def create(
 
 
 @keys.command("list")
-@store_options
+@key_options
 @json_option
-def list_(as_json: bool, **flags: str) -> None:
+def list_(as_json: bool, **flags: Any) -> None:
     """Show each key's id, rights, namespaces and name."""
-    with _open(flags) as store:
+    with _open(settings_from(**flags)) as store:
         found = store.all()
-    for key in found:
+    for key in sorted(found, key=lambda key: (key.created_at, key.id)):
         _print(key, as_json)
     if not found:
         click.echo("The store has no API keys.", err=True)
@@ -81,13 +91,14 @@ def list_(as_json: bool, **flags: str) -> None:
 
 @keys.command()
 @click.argument("which", metavar="ID_OR_NAME_OR_KEY")
-@store_options
+@key_options
 @json_option
-def revoke(which: str, as_json: bool, **flags: str) -> None:
+def revoke(which: str, as_json: bool, **flags: Any) -> None:
     """Stop a key at once, on every server of the store."""
-    with _open(flags) as store:
+    settings = settings_from(**flags)
+    with _open(settings) as store:
         key = store.revoke(which)
-        was_last = not store.all()
+        was_last = not settings.server and not store.all()
     _print(key, as_json, "revoked ")
     if was_last:
         click.echo(
@@ -98,26 +109,63 @@ def revoke(which: str, as_json: bool, **flags: str) -> None:
 
 
 @keys.command()
-@store_options
-def disable(**flags: str) -> None:
+@store_option
+@config_option
+def disable(**flags: Any) -> None:
     """Stop asking for keys, once all are revoked."""
-    with _open(flags) as store:
+    settings = settings_from(**flags)
+    if settings.server:
+        raise InvalidArgument("keys are disabled on the store, not through a server; give --store")
+    with _open_store(settings) as store:
         store.disable()
     say("Servers on loopback, or with --insecure, no longer ask for a key.")
 
 
+class _ServerKeys:
+    """The keys of a server, with the methods of `Keys`."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    def create(self, name: str, rights: Rights, namespaces: Sequence[str]) -> tuple[Key, str]:
+        reply = self._client.create_api_key(namespaces, rights=rights.label, name=name)
+        return _key(reply.api_key), reply.secret
+
+    def all(self) -> list[Key]:
+        return [_key(key) for key in self._client.list_api_keys()]
+
+    def revoke(self, which: str) -> Key:
+        return _key(self._client.revoke_api_key(which))
+
+
+def _key(sent: ApiKey) -> Key:
+    from memsvc.api.keys import Key, Rights
+
+    created_at = sent.created_at.ToJsonString()
+    return Key(sent.id, sent.name, Rights(sent.rights), tuple(sent.namespaces), created_at)
+
+
 @contextmanager
 def _open(
-    flags: dict[str, str], if_missing: IfMissing = IfMissing.ANSWER_AS_EMPTY
-) -> Iterator[Keys]:
-    settings = settings_from(**flags)
+    settings: Settings, if_missing: IfMissing = IfMissing.ANSWER_AS_EMPTY
+) -> Iterator[Keys | _ServerKeys]:
     if settings.server:
-        raise InvalidArgument("keys are managed on the store, not through a server; give --store")
+        with open_client(settings) as client:
+            yield _ServerKeys(client)
+    else:
+        with _open_store(settings, if_missing) as store:
+            yield store
+
+
+@contextmanager
+def _open_store(
+    settings: Settings, if_missing: IfMissing = IfMissing.ANSWER_AS_EMPTY
+) -> Iterator[Keys]:
     if settings.store.startswith("memory://"):
         raise InvalidArgument("no server could see a key in memory://; give a lasting --store")
 
     from memsvc.engine import store_info
-    from memsvc.server.auth.keys import Keys
+    from memsvc.engine.api_keys.stored import Keys
     from memsvc.storage import open_storage
 
     with open_storage(existing(settings, if_missing)) as storage:

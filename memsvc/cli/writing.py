@@ -131,6 +131,11 @@ def split(
 @click.option("--session-id", "--session", help="Only what was said in this session.")
 @options.time_option("--older-than", "Only memories that last occurred before this time.")
 @click.option("--all", is_flag=True, help="Remove the whole namespace. Takes no filter.")
+@click.option(
+    "--namespace-prefix",
+    metavar="NAME",
+    help="In place of --namespace: NAME and every namespace under NAME/.",
+)
 @click.option("--etag", default="", help="With one ID: remove it only if it still has this etag.")
 @click.option("--dry-run", is_flag=True, help="Count, and remove nothing.")
 @request_id_option
@@ -143,6 +148,9 @@ def forget(
 
     With no filter and no --all, nothing is removed.
     """
+    prefix = fields["namespace_prefix"]
+    if prefix is not None and click.get_current_context().params["namespace"]:
+        raise click.UsageError("give --namespace or --namespace-prefix, not both")
     reply = client.forget([*listed, *(ids or [])] or None, **fields)
     if as_json:
         output.print_json(reply)
@@ -157,4 +165,14 @@ def forget(
     if reply.note:
         click.echo(f"Note: {reply.note}.", err=True)
     verb = "Would remove" if fields["dry_run"] else "Removed"
-    output.say(f"{verb} {', '.join(parts)}; the namespace holds {reply.total_memories:,}.")
+    if prefix is None:
+        output.say(f"{verb} {', '.join(parts)}; the namespace holds {reply.total_memories:,}.")
+        return
+    reached = output.count(reply.namespace_count, "namespace")
+    output.say(
+        f"{verb} {', '.join(parts)} in {reached}; the prefix holds {reply.total_memories:,}."
+    )
+    for name in reply.namespaces:
+        output.say(name, indent=2)
+    if unnamed := reply.namespace_count - len(reply.namespaces):
+        output.say(f"and {unnamed:,} more", indent=2)

@@ -20,7 +20,8 @@ from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, Ty
 
 from memsvc.api import limits
 from memsvc.api.messages import build
-from memsvc.api.rpcs import RPCS, Rpc
+from memsvc.api.rpcs import KEY_RPCS, RPCS, Rpc
+from memsvc.client import key_requests as keys
 from memsvc.client import memory_requests as memories
 from memsvc.client import session_requests as sessions
 from memsvc.client.memory_requests import Plan
@@ -135,7 +136,11 @@ class _Base(Generic[Transport]):
         if not isinstance(given, rpc.request):
             raise InvalidArgument(f"request: {rpc.name} takes a {rpc.request.__name__}")
         request: Any = copy.copy(given)
-        spans_namespaces = rpc.name == "ListNamespaces" or getattr(request, "all_namespaces", False)
+        spans_namespaces = (
+            rpc.name in ("ListNamespaces", *KEY_RPCS)
+            or getattr(request, "all_namespaces", False)
+            or (rpc.name == "Forget" and request.HasField("namespace_prefix"))
+        )
         if not spans_namespaces:
             request.namespace = request.namespace or self.namespace
         writes = hasattr(request, "request_id") and not getattr(request, "dry_run", False)
@@ -179,6 +184,10 @@ class Client(_Base["Embedded | Remote"]):
     recall_episodes = _method(sessions.recall_episodes, _one)
     list_sessions = _method(sessions.list_sessions, _many)
     delete_session = _method(sessions.delete_session, _one)
+
+    create_api_key = _method(keys.create_api_key, _one)
+    list_api_keys = _method(keys.list_api_keys, _many)
+    revoke_api_key = _method(keys.revoke_api_key, _one)
 
     @classmethod
     def over(cls, engine: Engine, namespace: str = "") -> Self:
@@ -230,6 +239,10 @@ class AsyncClient(_Base["AsyncEmbedded | AsyncRemote"]):
     recall_episodes = _method(sessions.recall_episodes, _one_async)
     list_sessions = _method(sessions.list_sessions, _many_async)
     delete_session = _method(sessions.delete_session, _one_async)
+
+    create_api_key = _method(keys.create_api_key, _one_async)
+    list_api_keys = _method(keys.list_api_keys, _many_async)
+    revoke_api_key = _method(keys.revoke_api_key, _one_async)
 
     @classmethod
     def over(cls, engine: Engine, namespace: str = "") -> Self:

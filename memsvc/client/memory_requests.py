@@ -181,9 +181,13 @@ def forget(
     etag: str = "",
     dry_run: bool = False,
     namespace: str = "",
+    namespace_prefix: str | None = None,
     request_id: str = "",
 ) -> Plan[pb.ForgetResponse]:
-    """Remove what matches every filter. An empty filter is refused, never ignored."""
+    """Remove what matches every filter. An empty filter is refused, never ignored.
+
+    `namespace_prefix="u/ann"` reaches `u/ann` and all under `u/ann/`, not the client's namespace.
+    """
     given = dict(locals())
     request = build(pb.ForgetRequest, given)
     # On the wire an empty list is no list, so only the client can tell that one was given.

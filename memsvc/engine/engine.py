@@ -12,6 +12,7 @@ from memsvc.api.context import CallContext
 from memsvc.api.rpcs import BUDGETED, RPCS
 from memsvc.config import Settings
 from memsvc.engine import forget, get_list, sessions, split, update
+from memsvc.engine.api_keys import handlers as key_handlers
 from memsvc.engine.core import Core
 from memsvc.engine.maintenance import compact, decay, policy
 from memsvc.engine.recall import brief
@@ -49,6 +50,9 @@ HANDLERS: dict[str, Handler] = {
     "Compact": compact.compact,
     "Export": transfer_handlers.export,
     "Import": transfer_handlers.import_,
+    "CreateApiKey": key_handlers.create,
+    "ListApiKeys": key_handlers.list_,
+    "RevokeApiKey": key_handlers.revoke,
     **sessions.HANDLERS,
 }
 

@@ -1,6 +1,10 @@
 """The Forget RPC."""
 
+import bisect
+import copy
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import takewhile
 
 from google.protobuf.unknown_fields import UnknownFieldSet
 
@@ -14,6 +18,7 @@ from memsvc.engine.records import edits, history, links, sightings
 from memsvc.engine.records.to_proto import check_etag
 from memsvc.engine.remember import ledger
 from memsvc.engine.sessions import count_sessions, delete_session
+from memsvc.engine.txn import idempotency
 from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import InvalidArgument
@@ -24,18 +29,85 @@ from memsvc.v1.record_pb2 import Record, Witness
 
 NO_SUCH_NAMESPACE = "no namespace has that name"
 NO_WILDCARD = "; * is no wildcard here"
+_REMOVALS = ("removed", "trimmed", "removed_from_history", "removed_sessions")
 
 
 def forget(core: Core, request: ForgetRequest, call: CallContext) -> ForgetResponse:
-    namespace = core.namespace(request.namespace)
     filters = _checked_filters(request)
+    if request.HasField("namespace_prefix"):
+        return _forget_prefix(core, request, filters, call)
+    return _forget_one(core, core.namespace(request.namespace), request, filters, call)
+
+
+def _forget_prefix(
+    core: Core, request: ForgetRequest, filters: list[str], call: CallContext
+) -> ForgetResponse:
+    """A commit for each namespace, with a receipt, so that a retry goes on where this one stopped.
+
+    The namespace of the prefix itself comes last, and its receipt holds the whole reply. So a late
+    retry does not reach the namespaces that were made since.
+    """
+    validation.namespace_prefix(prefix := request.namespace_prefix)
+    for field in ("namespace", "etag"):
+        if getattr(request, field):
+            raise InvalidArgument(
+                f"namespace_prefix: cannot be combined with {field}; give one of them"
+            )
+    retry_key = idempotency.request_key(request)
+    if retry_key and (earlier := idempotency.replay(core.view(prefix), retry_key)) is not None:
+        return ForgetResponse.FromString(earlier)
+    below = ForgetResponse(note=_no_such(prefix))
+    for namespace in _names_below(core, prefix):
+        call.check()
+        _add(below, namespace, _forget_one(core, namespace, request, filters, call))
+
+    def with_those_below(own: ForgetResponse) -> ForgetResponse:
+        total = copy.copy(below)
+        _add(total, prefix, own)
+        return total
+
+    return _forget_one(core, prefix, request, filters, call, with_those_below)
+
+
+def _names_below(core: Core, prefix: str) -> Iterator[str]:
+    """Also those that no listing shows: one with no memory left may still hold a ledger."""
+    alike = takewhile(lambda name: name.startswith(prefix), core.storage.all_namespaces(prefix))
+    return (name for name in alike if name.startswith(f"{prefix}/"))
+
+
+def _add(total: ForgetResponse, namespace: str, part: ForgetResponse) -> None:
+    for count in (*_REMOVALS, "total_memories"):
+        setattr(total, count, getattr(total, count) + getattr(part, count))
+    if not part.note:
+        total.note = ""
+    if any(getattr(part, count) for count in _REMOVALS):
+        total.namespace_count += 1
+        bisect.insort(total.namespaces, namespace)
+        del total.namespaces[limits.PAGE_SIZE :]
+
+
+def _no_such(namespace: str) -> str:
+    return NO_SUCH_NAMESPACE + NO_WILDCARD * ("*" in namespace)
+
+
+def _forget_one(
+    core: Core,
+    namespace: str,
+    request: ForgetRequest,
+    filters: list[str],
+    call: CallContext,
+    complete: Callable[[ForgetResponse], ForgetResponse] = lambda reply: reply,
+) -> ForgetResponse:
+    """One commit. `complete` makes the reply that is kept and returned."""
     embeddings = Embeddings(core, call)
 
     def decide(txn: WriteTxn) -> ForgetResponse:
         reply = _forget_namespace(txn, request) if request.all else forget_matches(txn)
         if txn.view.is_empty(Table.RECORDS, Table.SESSIONS):
-            reply.note = NO_SUCH_NAMESPACE + NO_WILDCARD * ("*" in namespace)
-        return reply
+            reply.note = _no_such(namespace)
+        if request.dry_run:
+            reply.total_memories = txn.view.search.count(txn.now)
+        return complete(reply)
 
     def forget_matches(txn: WriteTxn) -> ForgetResponse:
         matches = txn.fetch(_matches(txn, request, filters))
@@ -63,12 +135,9 @@ def forget(core: Core, request: ForgetRequest, call: CallContext) -> ForgetRespo
             total_memories=txn.total_memories(),
         )
 
-    if not request.dry_run:
-        return core.mutate(namespace, request, ForgetResponse, decide, call)
-    view = core.view(namespace)
-    reply = decide(WriteTxn(view))
-    reply.total_memories = view.search.count(view.now)
-    return reply
+    if request.dry_run:
+        return decide(WriteTxn(core.view(namespace)))
+    return core.mutate(namespace, request, ForgetResponse, decide, call)
 
 
 def _checked_filters(request: ForgetRequest) -> list[str]:

@@ -9,12 +9,12 @@ from typing import Any
 from google.protobuf.message import Message
 
 from memsvc.api.context import CallContext
+from memsvc.api.keys import Key
 from memsvc.api.rpcs import RPCS, Rpc
 from memsvc.engine import Engine
 from memsvc.errors import Cancelled, InvalidArgument, MemsvcError
 from memsvc.server.admission import Admission, Slot
 from memsvc.server.auth.access import Access
-from memsvc.server.auth.keys import Key
 from memsvc.server.telemetry.metrics import Metrics
 from memsvc.server.telemetry.tracing import Tracer
 
@@ -124,6 +124,10 @@ class _GatewayCall(CallContext):
     def may_read(self, namespace: str) -> bool:
         return self._key is None or self._key.covers(namespace)
 
+    def admin_key(self) -> Key | None:
+        self._authenticate()
+        return self._key
+
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
         self._caller.check()
@@ -180,8 +184,7 @@ class _GatewayCall(CallContext):
 
     def _authenticate(self) -> None:
         self._key = self._gateway.access.authenticate(self._caller.secret)
-        if self._key:
-            self._gateway.access.check_rights(self._key, self._rpc.name)
+        self._gateway.access.check_rights(self._key, self._rpc.name)
 
     def _receive(self, requests: Iterator[Message]) -> Message | None:
         self.slot.idle()

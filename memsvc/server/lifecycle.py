@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from memsvc.config import OFF
 from memsvc.engine import Engine
+from memsvc.engine.api_keys.stored import Keys
 from memsvc.engine.maintenance.decay import Decayer
 from memsvc.engine.review.background import Reviewer
 from memsvc.errors import FailedPrecondition
-from memsvc.server.auth.keys import Keys
 from memsvc.server.gateway import Gateway
 from memsvc.server.grpc.server import GrpcServer
 from memsvc.server.http.server import HttpServer

@@ -48,6 +48,20 @@ def test_setting_up_a_store_says_that_it_made_one(tmp_path, command):
     assert "new one" not in run(*arguments).stderr
 
 
+def test_forget_shows_the_namespaces_of_a_prefix_and_takes_no_other(store, monkeypatch):
+    for name in ("u/ann", "u/ann/work", "u/anna"):
+        run("store", "A note", "--store", store, "-n", name)
+    monkeypatch.setenv("MEMSVC_NAMESPACE", "u/anna")
+    forget = "forget", "--all", "--store", store, "--namespace-prefix"
+    for slip in ([""], ["u/"], ["u", "-n", "u/ann"]):
+        assert run(*forget, *slip).exit_code == 2
+    assert run(*forget, "u/ann", "--dry-run").stdout == (
+        "Would remove 2 memories in 2 namespaces; the prefix holds 2.\n  u/ann\n  u/ann/work\n"
+    )
+    assert run(*forget, "u/ann").stdout.startswith("Removed 2 memories")
+    assert run("namespaces", "--store", store).stdout.split() == ["default", "u/anna"]
+
+
 def test_an_export_from_a_mistyped_store_fails(store, backup, tmp_path):
     before = backup.read_bytes(), sorted(tmp_path.iterdir())
     result = run("export", backup, "--store", store.replace("memory", "memroy"))

@@ -121,6 +121,20 @@ def test_forget_refuses_an_empty_filter_beside_another(project, job, memory):
     assert memory.stats().total_memories == 1
 
 
+def test_a_prefix_is_forgotten_in_place_of_the_clients_namespace(project, job, memory):
+    user = f"{job['namespace']}/ann"
+    for name in (job["namespace"], user, f"{user}/work", f"{user}a"):
+        memory.store("a fact", namespace=name)
+    refused = "INVALID_ARGUMENT"
+    assert project.play("prefix", **job, text=user) == [refused, [user, f"{user}/work"]]
+    assert list(memory.list_namespaces(job["namespace"])) == [job["namespace"], f"{user}a"]
+
+
+def test_api_keys_are_made_listed_and_revoked(project, job, server):
+    job["key"] = server.key("admin", job["namespace"])
+    assert project.play("keys", **job) == ["OK", ["", "bot"], "bot", "UNAUTHENTICATED"]
+
+
 def test_what_javascript_would_drop_or_coerce_is_refused(typescript, job, memory):
     memory.store("a fact", source="ann", tags="fact")
     fields = ["tag", "olderThan", "olderThan", "metadata.project", "all", "tags"]

@@ -8,12 +8,13 @@ from google.protobuf.json_format import ParseDict
 from prometheus_client.parser import text_string_to_metric_families
 
 import memsvc
+from memsvc.api.keys import Rights
 from memsvc.api.messages import to_json
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine import Engine
+from memsvc.engine.api_keys.stored import Keys
 from memsvc.errors import from_code
-from memsvc.server.auth.keys import Keys, Rights
 from memsvc.server.http.routes import EVENTS, path_of
 from memsvc.server.lifecycle import running
 from tests.support import eventually

@@ -1,4 +1,5 @@
 import { type CallOptions, Connection, type Options, type Rpc } from "./connection.js";
+import * as k from "./generated/memsvc/v1/api_key.js";
 import * as m from "./generated/memsvc/v1/memory.js";
 import type { Item } from "./generated/memsvc/v1/record.js";
 import * as s from "./generated/memsvc/v1/session.js";
@@ -8,13 +9,14 @@ import { Items, Recall } from "./streams.js";
 
 const MEMORY = rpcsOf(m.MemoryServiceDefinition);
 const SESSIONS = rpcsOf(s.SessionServiceDefinition);
+const KEYS = rpcsOf(k.ApiKeyServiceDefinition);
 
 /** Makes a client. The connection opens with the first call, and reopens when it breaks. */
 export function connect(options: Options = {}): Client {
   return new Client(options);
 }
 
-/** MemoryService and SessionService. The comments of each request's fields are the reference. */
+/** A method for each RPC. The comments of each request's fields are the reference. */
 export class Client {
   readonly #connection: Connection;
 
@@ -185,6 +187,21 @@ export class Client {
   /** Every live session. */
   listSessions(request: Input<s.ListSessionsRequest> = {}, options?: CallOptions) {
     return this.#paged(SESSIONS.listSessions, request, (page) => page.sessions, options);
+  }
+
+  /** Makes an API key within the caller's namespaces. Only this reply has its secret. */
+  createApiKey(request: Input<k.CreateApiKeyRequest>, options?: CallOptions) {
+    return this.#connection.unary(KEYS.createApiKey, request, options);
+  }
+
+  /** The API keys within the caller's namespaces, without their secrets. */
+  listApiKeys(request: Input<k.ListApiKeysRequest> = {}, options?: CallOptions) {
+    return this.#paged(KEYS.listApiKeys, request, (page) => page.apiKeys, options);
+  }
+
+  /** Stops the API key with this id, secret or name, at once. */
+  async revokeApiKey(request: Input<k.RevokeApiKeyRequest>, options?: CallOptions) {
+    return (await this.#connection.unary(KEYS.revokeApiKey, request, options)).apiKey!;
   }
 
   /** Frees the connection. Calls in progress finish. */

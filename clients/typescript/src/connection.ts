@@ -54,7 +54,7 @@ const LOOPBACK = /^(?:127\.[\d.]+|0\.0\.0\.0|\[::1?\]|(?:.*\.)?localhost):/i;
 // gRPC retries only while no reply has arrived, and every mutation carries a request id.
 // The waits add up to 1.5 s: enough for a dropped connection, and a wrong address fails soon.
 const RETRIES = {
-  name: [{ service: "memsvc.v1.MemoryService" }, { service: "memsvc.v1.SessionService" }],
+  name: ["Memory", "Session", "ApiKey"].map((name) => ({ service: `memsvc.v1.${name}Service` })),
   retryPolicy: {
     maxAttempts: 5,
     initialBackoff: "0.1s",
@@ -152,10 +152,12 @@ export class Connection {
       throw new InvalidArgumentError(`request: must be an object with the fields of ${rpc.name}`);
     }
     const request: Record<string, unknown> = { ...given };
-    if (rpc.name !== "ListNamespaces" && !request.allNamespaces) {
+    const fields = rpc.requestType.fromPartial({} as never);
+    const spans = rpc.name === "ListNamespaces" || request.allNamespaces || request.namespacePrefix;
+    if ("namespace" in fields && !spans) {
       request.namespace ||= this.#namespace;
     }
-    if ("requestId" in rpc.requestType.fromPartial({} as never) && !request.dryRun) {
+    if ("requestId" in fields && !request.dryRun) {
       request.requestId ||= randomUUID();
     }
     return request;

@@ -14,6 +14,8 @@ export {
   UnauthenticatedError,
   UnavailableError,
 } from "./errors.js";
+export type * from "./generated/memsvc/v1/api_key.js";
+export { Rights } from "./generated/memsvc/v1/api_key.js";
 export type * from "./generated/memsvc/v1/memory.js";
 export { Outcome } from "./generated/memsvc/v1/memory.js";
 export { Item, Level } from "./generated/memsvc/v1/record.js";

@@ -13,6 +13,7 @@ const IMPORT_ITEMS = 1000;
 const FORGET_FILTERS = [
   ...["ids", "tags", "keys", "source", "sessionId", "metadata", "olderThan"],
   ...["allTags", "excludeTags", "keyPrefix", "pinned", "metadataRanges", "captured"],
+  "namespacePrefix", // without it, the client's own namespace would be forgotten
 ];
 
 /** Metadata and the bounds of its ranges are text, in which numbers, booleans and dates are spelt. */

@@ -1,1 +1,1 @@
-"""API keys and rights."""
+"""Authentication, and the rights that each RPC needs."""

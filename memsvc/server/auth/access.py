@@ -2,9 +2,13 @@
 
 from google.protobuf.message import Message
 
+from memsvc.api import validation
+from memsvc.api.keys import EVERY_NAMESPACE, Key, Rights
+from memsvc.api.rpcs import KEY_RPCS
+from memsvc.engine.api_keys.stored import Keys
 from memsvc.engine.core import Core
 from memsvc.errors import PermissionDenied, Unauthenticated
-from memsvc.server.auth.keys import EVERY_NAMESPACE, Key, Keys, Rights
+from memsvc.v1.memory_pb2 import ForgetRequest
 
 # An RPC that is missing here is denied to every key.
 NEEDS = {
@@ -35,6 +39,7 @@ NEEDS = {
     "RecallEpisodes": Rights.READ,
     "ListSessions": Rights.READ,
     "DeleteSession": Rights.WRITE,
+    **dict.fromkeys(KEY_RPCS, Rights.ADMIN),
 }
 
 
@@ -55,7 +60,14 @@ class Access:
             raise Unauthenticated("the API key is unknown or revoked; see `memsvc keys list`")
         raise Unauthenticated("this server needs an API key: send `authorization: Bearer KEY`")
 
-    def check_rights(self, key: Key, rpc: str) -> None:
+    def check_rights(self, key: Key | None, rpc: str) -> None:
+        if key is None:
+            if rpc in KEY_RPCS:  # or any caller could make the first key, and lock the others out
+                raise PermissionDenied(
+                    f"{rpc} needs an admin key, and this server has no keys; make the first with "
+                    "`memsvc keys create --store STORE --rights admin`"
+                )
+            return
         needed = NEEDS.get(rpc)
         if needed is None:
             raise PermissionDenied(f"no API key may call {rpc}")
@@ -69,7 +81,16 @@ class Access:
             if key.rights < Rights.ADMIN or EVERY_NAMESPACE not in key.namespaces:
                 what = rpc if rpc == "Compact" else "all_namespaces"
                 raise PermissionDenied(f"{what} needs an admin key for the namespaces `*`")
-        elif rpc != "ListNamespaces":  # takes a prefix, and asks `may_read` about each name
+        elif isinstance(request, ForgetRequest) and request.HasField("namespace_prefix"):
+            prefix = request.namespace_prefix
+            validation.namespace_prefix(prefix)
+            if key.rights < Rights.ADMIN or not (
+                key.covers(prefix) and key.covers_prefix(f"{prefix}/")
+            ):
+                raise PermissionDenied(
+                    f"namespace_prefix needs an admin key for both {prefix!r} and {prefix + '/*'!r}"
+                )
+        elif rpc not in ("ListNamespaces", *KEY_RPCS):  # these ask the call about each name or key
             namespace = self._core.namespace(getattr(request, "namespace", ""))
             if not key.covers(namespace):
                 raise PermissionDenied(

@@ -50,7 +50,7 @@ func main() {
 	}
 	parts := map[string]func() any{
 		"scenario": scenario, "rest": rest, "copy": copyAll, "write": write, "recall": recall,
-		"abort": abort, "empty filters": emptyFilters,
+		"abort": abort, "empty filters": emptyFilters, "prefix": prefix, "keys": keys,
 	}
 	var seen any
 	var err error
@@ -208,6 +208,27 @@ func abort() any {
 	}
 	must(memory.Stats(ctx, nil))
 	return []string{midway, failure(memory.Stats(aborted, nil))}
+}
+
+func prefix() any {
+	empty := failure(memory.Forget(ctx, &pb.ForgetRequest{NamespacePrefix: proto.String(""), All: true}))
+	reply := must(memory.Forget(ctx, &pb.ForgetRequest{NamespacePrefix: &job.Text, All: true}))
+	return []any{strings.Fields(empty)[0], reply.Namespaces}
+}
+
+func keys() any {
+	request := &pb.CreateApiKeyRequest{Namespaces: []string{job.Namespace}, Rights: pb.Rights_RIGHTS_READ, Name: "bot"}
+	made := must(memory.CreateApiKey(ctx, request))
+	options.APIKey = made.Secret
+	holder := must(memsvc.Connect(options))
+	names := each(must(memsvc.Collect(memory.ListApiKeys(ctx, &pb.ListApiKeysRequest{PageSize: 1}))), (*pb.ApiKey).GetName)
+	slices.Sort(names)
+	return []any{
+		failure(holder.Stats(ctx, nil)),
+		names,
+		must(memory.RevokeApiKey(ctx, &pb.RevokeApiKeyRequest{Key: made.ApiKey.Id})).Name,
+		failure(holder.Stats(ctx, nil)),
+	}
 }
 
 func emptyFilters() any {

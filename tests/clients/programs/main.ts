@@ -139,6 +139,24 @@ const parts: Record<string, () => Promise<unknown>> = {
       ),
     ),
 
+  async prefix() {
+    const unset = await failure(() => memory.forget({ namespacePrefix: undefined, all: true }));
+    const { namespaces } = await memory.forget({ namespacePrefix: job.text, all: true });
+    return [unset.split(" ")[0], namespaces];
+  },
+
+  async keys() {
+    const rights = memsvc.Rights.RIGHTS_READ;
+    const made = await memory.createApiKey({ namespaces: [job.namespace], rights, name: "bot" });
+    const holder = memsvc.connect({ ...options, apiKey: made.secret });
+    return [
+      await failure(() => holder.stats()),
+      (await memory.listApiKeys({ pageSize: 1 }).toArray()).map((key) => key.name).sort(),
+      (await memory.revokeApiKey({ key: made.apiKey?.id })).name,
+      await failure(() => holder.stats()),
+    ];
+  },
+
   untyped: () =>
     Promise.all(
       [

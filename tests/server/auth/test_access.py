@@ -5,9 +5,9 @@ from contextlib import suppress
 import pytest
 
 from memsvc import errors
-from memsvc.api.rpcs import RPCS, SERVICES
+from memsvc.api.keys import Rights
+from memsvc.api.rpcs import KEY_RPCS, RPCS, SERVICES
 from memsvc.server.auth.access import NEEDS
-from memsvc.server.auth.keys import Rights
 from memsvc.server.gateway import Caller
 from memsvc.server.http.routes import methods_of, path_of
 from memsvc.server.listening import Address
@@ -45,7 +45,9 @@ def test_every_rpc_has_rights_and_every_mutation_needs_more_than_read():
     assert {method.name for method in METHODS} == set(NEEDS)
     for method in METHODS:
         mutates = "request_id" in method.input_type.fields_by_name or method.name in IDEMPOTENT
-        assert (NEEDS[method.name] > Rights.READ) == mutates, method.name
+        assert (NEEDS[method.name] > Rights.READ) == (mutates or method.name in KEY_RPCS), (
+            method.name
+        )
     assert NEEDS["Decay"] is Rights.ADMIN
 
 
@@ -75,7 +77,7 @@ def test_a_key_calls_just_what_its_rights_allow(server, protocol, rights):
 def test_a_key_stays_in_its_namespaces(server, protocol, other):
     client = server.client(protocol, api_key=server.key("admin", "mine", "cust/*"))
     assert attempt(client, "Stats", namespace="cust/1") is None
-    for name in set(RPCS) - {"ListNamespaces"}:
+    for name in set(RPCS) - {"ListNamespaces", *KEY_RPCS}:
         assert attempt(client, name, namespace=other) is errors.PermissionDenied, name
 
 
@@ -94,6 +96,37 @@ def test_all_namespaces_needs_an_admin_of_all(server, protocol, name):
 
     assert tried("write", "*") is tried("admin", "default") is errors.PermissionDenied
     assert tried("admin", "*") is None
+
+
+@pytest.mark.parametrize(
+    ("key", "refusal"),
+    [
+        ("admin *", None),
+        ("admin u/*", None),
+        ("admin u/ann*", None),
+        ("admin u/ann u/ann/*", None),
+        ("write *", errors.PermissionDenied),
+        ("admin default", errors.PermissionDenied),
+        ("admin u/ann", errors.PermissionDenied),
+        ("admin u/ann/*", errors.PermissionDenied),
+        ("admin u/ann u/ann/ u/ann/h*", errors.PermissionDenied),
+    ],
+)
+def test_forgetting_a_prefix_needs_an_admin_of_all_of_it(server, protocol, key, refusal):
+    owner = server.client("embedded", "u/ann/home")
+    owner.store("A note")
+    client = server.client(protocol, api_key=server.key(*key.split()))
+    for dry_run in (True, False):
+        fields = {"namespace_prefix": "u/ann", "all": True, "dry_run": dry_run}
+        assert attempt(client, "Forget", **fields) is refusal
+    assert owner.stats().total_memories == (1 if refusal else 0)
+
+
+@pytest.mark.parametrize("prefix", ["", None])
+def test_an_empty_prefix_in_json_is_not_the_default_namespace(server, prefix):
+    headers = {"x-api-key": server.key("admin", "*")}
+    body = {"namespace_prefix": prefix, "all": True}
+    assert server.web.post("/v1/memory/forget", json=body, headers=headers).status_code == 400
 
 
 def test_compact_needs_an_admin_of_all_and_no_namespace(start, protocol):

@@ -10,8 +10,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import memsvc
+from memsvc.api.keys import Rights
 from memsvc.client import Client
-from memsvc.server.auth.keys import Keys, Rights
+from memsvc.engine.api_keys.stored import Keys
 from tests.backends import require
 from tests.support import Clock, notes, serve, texts
 

@@ -1,0 +1,59 @@
+"""An API key: its rights, and the namespaces that it covers."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Self
+
+from memsvc.v1 import api_key_pb2 as pb
+
+EVERY_NAMESPACE = "*"
+
+
+class Rights(IntEnum):
+    """Each includes the ones before it."""
+
+    READ = pb.RIGHTS_READ
+    WRITE = pb.RIGHTS_WRITE
+    ADMIN = pb.RIGHTS_ADMIN
+
+    @property
+    def label(self) -> str:
+        return self.name.lower()
+
+
+@dataclass(frozen=True)
+class Key:
+    """What a key may do. Its id is the start of its hash, and no secret."""
+
+    id: str
+    name: str
+    rights: Rights
+    namespaces: tuple[str, ...]
+    created_at: str
+
+    def covers(self, namespace: str) -> bool:
+        return namespace in self.namespaces or self.covers_prefix(namespace)
+
+    def covers_prefix(self, prefix: str) -> bool:
+        """Whether it covers every name that starts so."""
+        return any(own.endswith("*") and prefix.startswith(own[:-1]) for own in self.namespaces)
+
+    def includes(self, other: Self) -> bool:
+        """Whether it may do all that the other may."""
+        return self.rights >= other.rights and all(
+            self.covers_prefix(pattern[:-1]) if pattern.endswith("*") else self.covers(pattern)
+            for pattern in other.namespaces
+        )
+
+    def as_dict(self) -> dict[str, object]:
+        return vars(self) | {"rights": self.rights.label}
+
+    def to_proto(self) -> pb.ApiKey:
+        key = pb.ApiKey(
+            id=self.id,
+            name=self.name,
+            rights=f"RIGHTS_{self.rights.name}",
+            namespaces=self.namespaces,
+        )
+        key.created_at.FromJsonString(self.created_at)
+        return key

@@ -1,0 +1,1 @@
+"""API keys: how the store holds them, and ApiKeyService."""
