@@ -115,7 +115,7 @@ def _reference(descriptor: Any, schemas: dict[str, Schema]) -> Schema:
         if hasattr(descriptor, "fields"):
             fields = {f.name: _field(f, schemas) | _described(f) for f in descriptor.fields}
             schema |= {"type": "object", "properties": fields, "additionalProperties": False}
-            if "original" in fields:  # it may also be a message as a provider writes it
+            if {"original", "content"} <= fields.keys():  # may also be as a provider writes it
                 schema["additionalProperties"] = True
                 fields["content"]["type"] = ["string", "array", "null"]
         else:

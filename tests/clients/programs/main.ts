@@ -163,7 +163,7 @@ const parts: Record<string, () => Promise<unknown>> = {
         () => memory.forget({ source: "ann", tag: "misspelt" } as never),
         () => memory.forget({ source: "ann", olderThan: undefined }),
         () => memory.forget({ source: "ann", olderThan: new Date("never") }),
-        () => memory.forget({ source: "ann", metadata: { project: undefined } }),
+        () => memory.forget({ source: "ann", metadata: { project: undefined } } as never),
         () => memory.forget({ all: "false" } as never),
         () => memory.forget({ tags: "fact" } as never),
         () => memory.store({ entries: [{ text: 7 }] } as never),
