@@ -8,6 +8,8 @@ import jsonschema
 import pytest
 from mcp import MCPError
 
+from memsvc.errors import InvalidArgument
+from memsvc.server.mcp.arguments import read_arguments
 from memsvc.server.mcp.catalog import catalog
 from memsvc.server.mcp.connection import Namespaces
 from memsvc.text.token_estimate import estimate
@@ -350,3 +352,9 @@ def test_half_an_emoji_is_a_tool_error_that_names_the_cause(server, namespace):
 
     assert "text: has a lone surrogate" in result("Party \ud83c")["content"][0]["text"]
     assert not result("Party 🎉, which JSON writes as \\ud83c and more")["isError"]
+
+
+def test_no_tool_forgets_across_a_prefix():
+    tool = catalog(Namespaces(""), allow_bulk_forget=True)["memory_forget"]
+    with pytest.raises(InvalidArgument, match="namespace_prefix"):
+        read_arguments(tool, {"namespace_prefix": "u", "all": True})
