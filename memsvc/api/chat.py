@@ -15,6 +15,7 @@ from memsvc.v1.session_pb2 import ChatMessage
 
 _TEXTS = ("text", "input_text", "output_text")
 _THEIRS = ("content", "tool_calls", "function_call", "type")  # one of these marks such a message
+_LARGE = 16_000  # characters: of a message with an image or a long output, Remember gets the words
 _RESULT_ENDINGS = ("_output", "_result", "_response")
 
 
@@ -45,9 +46,17 @@ def wrapped(message: object, kind: type[Message], path: str) -> object:
     times = {k: message[k] for k in ("occurred_at", "occurredAt") if k in own and k in message}
     try:
         rest = {name: value for name, value in message.items() if name not in times}
-        return times | {"original": json.dumps(rest, ensure_ascii=False, allow_nan=False)}
+        original = json.dumps(rest, ensure_ascii=False, allow_nan=False)
     except (TypeError, ValueError, RecursionError):
         raise InvalidArgument(f"{path}: must hold only what JSON can") from None
+    if kind is ChatMessage or len(original) <= _LARGE:
+        return times | {"original": original}
+    reading = read(original, path)
+    return times | {
+        "role": reading.role,
+        "name": reading.name,
+        "content": "\n\n".join(reading.said),
+    }
 
 
 def as_written(message: ChatMessage) -> dict[str, Any]:
@@ -72,7 +81,7 @@ def read(original: str, path: str) -> Reading:
         raise InvalidArgument(f"{path}.original: must be a JSON object")
     reading = Reading(_text(message, "role"), _text(message, "name"))
     if not reading.role:
-        if _text(message, "type") in ("", "message"):
+        if _text(message, "type") in ("", "message") or isinstance(message.get("content"), str):
             raise InvalidArgument(f"{path}.role: is empty; give one such as user or assistant")
         _read_block(message, reading)  # an item of the Responses API
         reading.role = "tool" if reading.result_ids else "assistant"

@@ -8,22 +8,30 @@ from memsvc.text.framing import unframed
 
 # Tags in which models think aloud, and in which their hosts speak.
 _TAGS = "think|thinking|reasoning|system-reminder|task-notification|local-command-stdout"
-_ASIDE = re.compile(rf"(?:^[ \t]*|(?<=>))<({_TAGS})>.*?(?:</\1>|\Z)", re.DOTALL | re.MULTILINE)
+_ASIDE = re.compile(rf"(?:^[ \t]*|(?<=>))<({_TAGS})>.*?</\1>", re.DOTALL | re.MULTILINE)
 # A memory as the MCP tools show it.
 _RECALLED = re.compile(r"^\[[0-9a-f]{16} \d{4}-\d\d-\d\d\b.*(?:\n\|.*)*", re.MULTILINE)
 
-# A list and no model, because "Thanks, Oslo it is" must never pass for a courtesy.
-_COURTESIES = frozenset(
+# What an agent says between two tool calls.
+_NARRATION = re.compile(
+    r"(?:(?:now|next|first),? )?(?:let me|let's|i'll|i will)\b[^.\n]*[.:…]*", re.I
+)
+
+# Lists and no model, because "Thanks, Oslo it is" must never pass for a courtesy.
+_GREETINGS = frozenset(
+    terms("hi hello hey hiya bye goodbye thanks thank thx ty cheers much wow oh ah hmm haha lol")
+)
+_COURTESIES = _GREETINGS.union(
     terms(
-        """hi hello hey hiya morning afternoon evening night good bye goodbye see later soon take
-        care thanks thank thx ty cheers appreciate much lot lots many welcome please sorry apologies
-        ok okay alright right yes yeah yep yup no nope sure course certainly absolutely problem
-        worries great perfect awesome cool nice fine excellent wonderful sounds looks got understood
-        noted makes sense wow oh ah hmm haha lol well glad happy help helpful assist today day
-        let know need anything else further questions feel free ask more keep mind remember
-        go ahead going continue proceed done lgtm"""
+        """morning afternoon evening night good see later soon take care appreciate lot lots many
+        welcome please sorry apologies apologize confusion ok okay alright right yes yeah yep yup no
+        nope sure course certainly absolutely problem worries great perfect awesome cool nice fine
+        excellent wonderful sounds looks got understood noted makes sense well worked glad happy
+        help helpful assist today day let know need anything else further questions feel free ask
+        more keep mind remember go ahead going continue proceed try done lgtm"""
     )
 )
+_NAME = re.compile(r"[a-z] (?!I\b|You\b)[A-Z]")  # as in "I'm from Nice"
 LONGEST_COURTESY = 200
 
 
@@ -33,7 +41,20 @@ def without_asides(text: str) -> str:
     return _RECALLED.sub("", _ASIDE.sub("", unframed(text))).strip()
 
 
+def is_narration(text: str) -> bool:
+    return len(text) <= LONGEST_COURTESY and _NARRATION.fullmatch(text) is not None
+
+
 def is_courtesy(text: str) -> bool:
-    if len(text) > LONGEST_COURTESY:
+    return _has_only(_COURTESIES, text)
+
+
+def is_greeting(text: str) -> bool:
+    """Or thanks: the courtesies that answer no question. "Nice" and "A" may."""
+    return bool(terms(text)) and _has_only(_GREETINGS, text)
+
+
+def _has_only(words: frozenset[str], text: str) -> bool:
+    if len(text) > LONGEST_COURTESY or _NAME.search(text):
         return False
-    return all(term in _COURTESIES or not any(map(str.isalnum, term)) for term in terms(text))
+    return all(term in words or not any(map(str.isalnum, term)) for term in terms(text))

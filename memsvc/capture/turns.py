@@ -4,15 +4,22 @@ import re
 from dataclasses import dataclass
 
 from memsvc.api import limits
-from memsvc.capture.noise import is_courtesy
-from memsvc.text.cues import closing_question, is_only_question, is_question, is_yes_or_no
+from memsvc.capture.noise import is_courtesy, is_greeting
+from memsvc.text.cues import closing_question, is_bare, is_only_question, is_question
+from memsvc.text.sentences import sentences
+
+SUMMARY = "summary"  # the role of a text that sums a conversation up, and answers nothing
 
 SHORT_REPLY = 120  # characters: it may mean nothing without its question
+LONGEST_QUOTE = 300
 PIECE = 800  # a longer turn is split, and its paragraphs are joined up to this
 MOST_PIECES = 20  # past that the pieces grow, so that a pasted log does not flood the store
 LONGEST_PIECE = limits.TEXT_BYTES // 5  # characters, with room for a name and a question
 
 _FENCE = re.compile(r"^ {0,3}(?:```|~~~)", re.MULTILINE)
+_HEADING = re.compile(r"#{1,6} .{1,120}|\*\*[^*\n]{1,120}\*\*:?(?=\n)")
+_REQUEST = re.compile(r"\b(?:(?:tell|give|send) me|let me know|please)\b", re.I)
+_OWN = re.compile(r"\b(?:my|our|I'm|I am)\b", re.I)
 _BREAK = re.compile(r"\n[ \t\r]*\n")
 _LEAD_IN = re.compile(r"(?:^#{1,6} .*|:\**)\Z", re.MULTILINE)
 
@@ -28,17 +35,28 @@ class Turn:
 
 
 def question_answered(turn: Turn, before: Turn | None) -> str:
-    """The question that ends the turn before, if this one needs it to be understood."""
-    if before is None or before.speaker == turn.speaker or not closing_question(before.text):
+    """As much of the turn before as this one needs to be understood."""
+    if before is None or turn.speaker in (before.speaker, SUMMARY) or is_greeting(turn.text):
+        return ""
+    last, question = sentences(before.text[-LONGEST_QUOTE:]), closing_question(before.text)
+    asks = [at for at, sentence in enumerate(last) if is_question(sentence)]
+    if is_courtesy(last[asks[-1] if asks else -1].removeprefix(f"{before.speaker}:")):
         return ""
     if is_only_question(before.text):
-        question = before.text
-    elif len(turn.text) <= SHORT_REPLY and not is_question(turn.text):
-        question = closing_question(before.text)
-    else:
+        return before.text
+    if len(turn.text) > SHORT_REPLY or is_question(turn.text):
         return ""
-    is_idle = is_courtesy(turn.text) and not is_yes_or_no(turn.text)
-    return "" if is_idle or is_courtesy(question.removeprefix(f"{before.speaker}:")) else question
+    is_requested = _REQUEST.search(last[-1]) and not is_courtesy(turn.text)
+    if not (is_bare(turn.text) and (asks or is_requested)):
+        return question
+    # "Yes" and "2" need what led up to the question, and the choices after it.
+    start = last[max(asks[-1] - 1, 0) if asks else -1]
+    return before.text[before.text.rindex(start) :]
+
+
+def tells_nothing(question: Turn) -> bool:
+    """Whether its answer, which quotes it, is all that need be kept."""
+    return is_only_question(question.text) and not _OWN.search(question.text)
 
 
 def texts_of(turn: Turn, before: Turn | None) -> list[str]:
@@ -55,12 +73,15 @@ def texts_of(turn: Turn, before: Turn | None) -> list[str]:
 def _pieces(text: str) -> list[str]:
     if len(text) <= PIECE:
         return [text]
-    size, pieces = max(PIECE, len(text) // MOST_PIECES), list[str]()
+    size, pieces, heading = max(PIECE, len(text) // MOST_PIECES), list[str](), ""
     for paragraph in _paragraphs(text):
-        if pieces and len(pieces[-1]) + len(paragraph) <= size // 2:
+        if opening := _HEADING.match(paragraph):
+            heading = opening[0]
+        is_small = bool(pieces) and len(pieces[-1]) + len(paragraph) <= size // 2
+        if is_small and (not opening or len(pieces) >= MOST_PIECES):
             pieces[-1] += f"\n\n{paragraph}"
         elif not is_courtesy(paragraph):
-            pieces.append(paragraph)
+            pieces.append(paragraph if opening or not heading else f"{heading}\n\n{paragraph}")
     cut = [p[at : at + LONGEST_PIECE] for p in pieces for at in range(0, len(p), LONGEST_PIECE)]
     return [piece for piece in cut if piece.strip()] or [text[:PIECE]]
 

@@ -1,6 +1,7 @@
 """Screens what is written for secrets, as the settings `secrets` and `capture_secrets` say."""
 
 import json
+import re
 from typing import Self
 
 from memsvc.config import Settings
@@ -9,8 +10,11 @@ from memsvc.text import secrets
 from memsvc.v1.memory_pb2 import Entry, UpdateRequest
 
 STRICTNESS = ("warn", "redact", "refuse")
-# In a provider's message these hold ciphertext or an image, which must come back as they were.
-OPAQUE = ("signature", "encrypted_content", "data")
+# Ciphertext or an image in a provider's message, which must come back as it was.
+_OPAQUE = re.compile(r"(?:data:[\w/+.-]+;base64,)?[A-Za-z0-9+/_-]{400,}={0,2}")
+_ASKS_FOR_ONE = re.compile(r"\b(?:pass(?:word|phrase)|(?:api|access) key|token|secret)\b", re.I)
+_KEY_LIKE = re.compile(r"(?<!\S)(?=\S*[0-9])(?=\S*[A-Za-z])[^\s/]{8,}(?!\S)")
+REPLY_CHARACTERS = 200
 
 
 class Screen:
@@ -33,13 +37,29 @@ class Screen:
             return None
         return secrets.redact(text) if self.policy == "redact" else text
 
+    def reply(self, text: str, question: str) -> str | None:
+        """`text`, for a reply. It is the question before it that gives a bare password away."""
+        if len(text) <= REPLY_CHARACTERS and _ASKS_FOR_ONE.search(question[-REPLY_CHARACTERS:]):
+            for word in _KEY_LIKE.findall(text) if len(text.split()) <= 3 else ():
+                if (kept := self._labelled("password", word)) is None:
+                    return None
+                text = text.replace(word, kept)
+        return self.text(text)
+
+    def _labelled(self, name: str, value: str) -> str | None:
+        kept = self.text(f"{name}: {value}")
+        return kept and kept.removeprefix(f"{name}: ")
+
     def passes(self, entry: Entry | UpdateRequest) -> bool:
-        """Whether it may be stored. Its text and metadata are redacted in place."""
+        """Whether it may be stored. Its text, tags and metadata are redacted in place."""
         for name, value in list(entry.metadata.items()):
-            label = f"{name}: "  # it is the name that gives a password away
-            if (kept := self.text(label + value)) is None:
+            if (kept := self._labelled(name, value)) is None:
                 return False
-            entry.metadata[name] = kept.removeprefix(label)
+            entry.metadata[name] = kept
+        for place, tag in enumerate(entry.tags[:]):
+            if (kept := self.text(tag)) is None:
+                return False
+            entry.tags[place] = kept
         if entry.text:
             if (kept := self.text(entry.text)) is None:
                 return False
@@ -73,15 +93,12 @@ def redacted_json(text: str) -> str:
 def _redacted(value: object, name: str = "") -> object:
     match value:
         case dict():
-            return {
-                k: v if k in OPAQUE and isinstance(v, str) else _redacted(v, k)
-                for k, v in value.items()
-            }
+            return {key: _redacted(each, key) for key, each in value.items()}
         case list():
             return [_redacted(each) for each in value]
         case str() if value.startswith(("{", "[")):  # the arguments of a tool call
             return redacted_json(value)
-        case str() if not value.startswith("data:"):
+        case str() if not _OPAQUE.fullmatch(value):
             label = f"{name}: "
             return secrets.redact(label + value).removeprefix(label)
     return value

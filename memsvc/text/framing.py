@@ -9,7 +9,8 @@ PREAMBLE = (
 )
 
 _TAG = re.compile(r"<(?=\s*/?\s*memsvc-memories)", re.I)
-_FRAMED = re.compile(rf"{OPEN}.*?(?:{CLOSE}|\Z)", re.DOTALL)
+# One that is cut off counts only with its preamble: a person may also just name the tag.
+_FRAMED = re.compile(rf"{OPEN}(?:(?:(?!{OPEN}).)*?{CLOSE}|\s*{re.escape(PREAMBLE)}.*)", re.DOTALL)
 
 
 def framed(memories: str) -> str:

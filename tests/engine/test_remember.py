@@ -67,7 +67,7 @@ def test_a_short_answer_keeps_its_question(fake, at_once):
         fake.remember(part, session_id="s")
     assert texts(fake.list(source="user")) == [
         "Book a table",
-        "assistant: Any allergies?\nuser: Yes, peanuts.",
+        "assistant: For eight, then. Any allergies?\nuser: Yes, peanuts.",
         "assistant: Outdoors?\nuser: Yes.",
     ]
     assert ("Outdoors?" in texts(fake.list())) != at_once
@@ -78,7 +78,12 @@ def test_a_long_turn_is_split_at_paragraphs_and_nothing_is_lost(fake):
     prose = [" ".join(f"Batch {n}{k} needs slow cooling." for k in range(16)) for n in range(3)]
     code = "Run this:\n\n```sh\nkiln start\n\nkiln hold 40\n```"
     fake.remember(talk("\n\n".join([prose[0], code, f"## Later\n\n{prose[1]}", prose[2]])))
-    assert texts(fake.list()) == [prose[0], code, f"## Later\n\n{prose[1]}", prose[2]]
+    assert texts(fake.list()) == [
+        prose[0],
+        code,
+        f"## Later\n\n{prose[1]}",
+        f"## Later\n\n{prose[2]}",
+    ]
 
 
 def test_a_longer_conversation_adds_only_what_is_new(make_fake, store_url):
@@ -180,9 +185,66 @@ def test_an_extractor_sees_each_message_once_and_without_secrets(make_fake, monk
         ([{"role": "user", "contnet": "x"}], r"messages\[0\].contnet"),
         ([{"role": "user", "content": 7}], r"messages\[0\].content"),
         ([{"role": "user", "content": [{"type": "text", "text": "\ud83c"}]}], "surrogate"),
+        ([{"type": "human", "content": "x"}], r"messages\[0\].role"),
         ([{"original": "[1"}], r"messages\[0\].original"),
     ],
 )
 def test_a_bad_message_is_refused_by_name(fake, messages, field):
     with pytest.raises(InvalidArgument, match=field):
         fake.remember(messages)
+
+
+@pytest.mark.parametrize(
+    ("asked", "answer"),
+    [
+        ("Which language should the service be in?", "Go"),
+        ("Where do you live?", "Nice"),
+        ("Shall I book the 9:40 train to Lyon?", "Sounds good"),
+        ("I can move the cache to Redis. Want me to do that?", "yes"),
+        ("Which database do you want?\n\n1. Postgres\n2. SQLite", "2"),
+        ("Please tell me your daughter's name.", "Mira"),
+    ],
+)
+def test_an_answer_that_looks_like_nothing_is_kept_with_what_it_answers(fake, asked, answer):
+    fake.remember(talk("Hi", asked, answer))
+    assert texts(fake.list(source="user")) == [f"assistant: {asked}\nuser: {answer}"]
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "We are going with Go",
+        "The parser must strip <memsvc-memories> tags. We deploy on Fridays.",
+        "<thinking> tags should be hidden",
+        "Can you plan my daughter's birthday on 3 May?",
+    ],
+)
+def test_a_user_s_own_words_are_kept(fake, said):
+    fake.remember(talk(said, "Here is a plan."))
+    assert texts(fake.list(source="user")) == [said]
+
+
+def test_a_reply_is_paired_only_with_the_message_just_before_it(fake):
+    for message in talk("Hi", "Should I drop the orders table?", "Hmm", "Anything else?", "Yes"):
+        fake.remember(message, session_id="s")
+    assert not texts(fake.list(source="user"))
+
+
+def test_the_same_reply_to_a_new_question_is_new(fake):
+    for question in ("Are you vegetarian?", "Do you have a nut allergy?"):
+        fake.remember(talk("Hi", question, "Yes")[1:], session_id="s")
+    assert len(texts(fake.list(source="user"))) == 2
+
+
+def test_a_question_is_paired_with_the_answer_and_not_with_narration(fake):
+    steps = [
+        {"role": "assistant", "content": t} for t in ("Let me check the config.", "It is 8443.")
+    ]
+    fake.remember([*talk("Which port does the API use?"), *steps])
+    assert texts(fake.list()) == ["user: Which port does the API use?\nassistant: It is 8443."]
+
+
+def test_an_image_of_any_size_is_left_at_home(fake):
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "A" * 6_000_000}}
+    fake.remember({"role": "user", "content": [{"type": "text", "text": "My kiln"}, image]})
+    assert texts(fake.list()) == ["My kiln"]

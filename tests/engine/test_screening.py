@@ -89,3 +89,21 @@ def test_scan_finds_secrets_in_versions_and_sessions_and_prints_none(make_engine
     }
     assert result.exit_code == 1
     assert TOKEN not in result.output
+
+
+def test_no_place_in_a_captured_message_hides_a_secret(fake, tmp_path):
+    call = {"type": "tool_use", "id": "a", "name": "f", "input": {"data": f"token={TOKEN}"}}
+    fake.create_session("s", remember=True)
+    fake.append_messages("s", {"role": "assistant", "content": [call]})
+    said = {"role": "user", "content": [{"type": "text", "text": f"data: {TOKEN}"}]}
+    fake.append_messages("s", said)
+    fake.remember({"role": "user", "content": "Use uv"}, metadata={"token": TOKEN}, tags=TOKEN)
+    assert not on_disk(tmp_path)
+
+
+def test_a_password_that_is_given_as_an_answer_is_redacted(fake):
+    fake.remember(
+        {"role": "assistant", "content": "What is the database password?"}, session_id="s"
+    )
+    fake.remember({"role": "user", "content": "Xk29mfQ7pLw3"}, session_id="s")
+    assert "[redacted: " in texts(fake.list())[-1]

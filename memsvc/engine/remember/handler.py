@@ -2,22 +2,22 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from memsvc.api import chat, limits, records, validation
 from memsvc.api.context import CallContext
-from memsvc.capture.noise import is_courtesy, without_asides
-from memsvc.capture.turns import Turn, question_answered, texts_of
+from memsvc.capture.noise import is_courtesy, is_narration, without_asides
+from memsvc.capture.turns import SHORT_REPLY, Turn, question_answered, tells_nothing, texts_of
 from memsvc.engine.core import Core
 from memsvc.engine.remember import ledger
 from memsvc.engine.remember.extractor import extracted
 from memsvc.engine.screening import Screen
-from memsvc.engine.store import answers
 from memsvc.engine.store.handler import Writer
-from memsvc.engine.txn.read_view import ReadView
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import InvalidArgument
 from memsvc.patterns.conversation import SYSTEM_ROLES
 from memsvc.v1 import memory_pb2 as pb
+from memsvc.v1.record_pb2 import Record
 
 SILENT_ROLES = (*SYSTEM_ROLES, "tool", "function", "reasoning")
 
@@ -46,52 +46,69 @@ class _Said:
     mark: bytes
 
 
+class _Plan(NamedTuple):
+    writer: Writer | None  # of the entries, if there are any
+    used: set[int]  # the messages that they come from
+
+
 class Capture:
     """Decides one Remember, and keeps what it has made of the messages across its retries."""
 
     def __init__(self, core: Core, request: pb.RememberRequest, call: CallContext) -> None:
         self._core, self._request, self._call = core, request, call
         self._screen = Screen.for_capture(core.settings)
+        self._labels = pb.Entry(tags=request.tags, metadata=request.metadata)
+        self._screen.require(self._labels, "tags or metadata")
         self._said = _spoken(request)
         opening = self._said[0].mark if self._said else b""
         self._session_id = request.session_id or f"conversation-{opening.hex()}"
-        self._writers: dict[tuple[int, ...], tuple[Writer | None, int]] = {}
+        self._plans: dict[tuple[int, ...], _Plan] = {}
 
     def decide(self, txn: WriteTxn) -> pb.RememberResponse:
-        marks = ledger.read(txn.view, self._session_id)
-        known = set(marks)
-        new = tuple(at for at, said in enumerate(self._said) if said.mark not in known)
-        if new not in self._writers:
-            self._writers[new] = self._prepare(txn.view, new)
-        writer, used = self._writers[new]
+        had = ledger.read(txn.view, self._session_id)
+        new = self._new(set(had.marks))
+        if new not in self._plans:
+            self._plans[new] = self._plan(new, txn.view.live([had.last_id]).get(had.last_id))
+        writer, used = self._plans[new]
         stored = writer.decide(txn) if writer else pb.StoreResponse()
+        ids = [result.id for result in stored.results]
         if new:
-            ledger.write(txn, self._session_id, marks + [self._said[at].mark for at in new])
+            has_last = ids and len(self._said) - 1 in used and not self._core.extractor
+            marks = had.marks + [self._said[at].mark for at in new]
+            ledger.write(txn, self._session_id, ledger.Ledger(marks, ids[-1] if has_last else ""))
         skipped = len(self._said) - len(new)
         return pb.RememberResponse(
             stored=stored.stored,
             merged=stored.merged,
             skipped=skipped,
-            left_out=len(self._request.messages) - skipped - used,
+            left_out=len(self._request.messages) - skipped - len(used),
             total_memories=txn.total_memories(),
-            ids=[result.id for result in stored.results],
+            ids=ids,
             secrets=self._screen.found,
             session_id=self._session_id,
         )
 
-    def _prepare(self, view: ReadView, new: tuple[int, ...]) -> tuple[Writer | None, int]:
-        """The writer of their entries if there are any, and how many messages these come from."""
-        needed = {*new, *(at - 1 for at in new if at)}
-        turns = {at: self._screened(self._said[at].turn) for at in sorted(needed)}
-        if new[:1] == (0,):
-            turns[-1] = self._last_stored(view)
+    def _new(self, known: set[bytes]) -> tuple[int, ...]:
+        """A short reply to a new message is new, even if it is the second "Yes." of the session."""
+        new: list[int] = []
+        for at, said in enumerate(self._said):
+            is_reply = new[-1:] == [at - 1] and len(said.turn.text) <= SHORT_REPLY
+            new += [at] * (is_reply or said.mark not in known)
+        return tuple(new)
+
+    def _plan(self, new: tuple[int, ...], last: Record | None) -> _Plan:
+        """`last` holds what was said just before this request's messages."""
+        turns: dict[int, Turn | None] = {-1: _turn_of(last) if last else None}
+        for at in sorted({*new, *(at - 1 for at in new if at)}):
+            turns[at] = self._screened(
+                self._said[at].turn, self._said[at - 1].turn if at else turns[-1]
+            )
         kept = {at: turn for at in new if (turn := turns[at])}
         entries: list[pb.Entry] = []
         used = set()
         for at, turn in kept.items():
             following = kept.get(at + 1)
-            is_quoted = following is not None and question_answered(following, turn) == turn.text
-            # A mere question is kept in its answer, unless it is an answer itself.
+            is_quoted = following and tells_nothing(turn) and question_answered(following, turn)
             is_needless = is_quoted and not question_answered(turn, turns[at - 1])
             texts = [] if is_needless else texts_of(turn, turns[at - 1])
             entries += (self._entry(pb.Entry(text=text), self._said[at]) for text in texts)
@@ -99,21 +116,13 @@ class Capture:
         if self._core.extractor and used:
             entries = self._extracted(turns, sorted(used))
         request = pb.StoreRequest(session_id=self._session_id, entries=entries)
-        writer = Writer(self._core, request, self._call, captured=True) if entries else None
-        return writer, len(used)
+        return _Plan(
+            Writer(self._core, request, self._call, captured=True) if entries else None, used
+        )
 
-    def _screened(self, turn: Turn) -> Turn | None:
-        text = self._screen.text(turn.text)
+    def _screened(self, turn: Turn, before: Turn | None) -> Turn | None:
+        text = self._screen.reply(turn.text, before.text if before else "")
         return None if text is None else replace(turn, text=text)
-
-    def _last_stored(self, view: ReadView) -> Turn | None:
-        """What was said before these messages, if an earlier call brought it."""
-        record = answers.newest_in(view, self._session_id)
-        if record is None:
-            return None
-        speaker = max(records.witnesses(record), key=lambda witness: witness.last_us).source
-        text = records.text_of(record).rpartition(f"\n{speaker}: ")[2]
-        return Turn(speaker, text) if speaker else None
 
     def _extracted(self, turns: dict[int, Turn | None], used: list[int]) -> list[pb.Entry]:
         assert self._core.extractor
@@ -140,8 +149,8 @@ class Capture:
     def _entry(self, entry: pb.Entry, said: _Said, *, speaks: bool = True) -> pb.Entry:
         """With what it lacks of the request's labels, and of the message's speaker and time."""
         entry.source = said.turn.speaker if speaks else entry.source
-        entry.tags[:] = list(dict.fromkeys([*entry.tags, *self._request.tags]))[: limits.TAGS]
-        for name, value in self._request.metadata.items():
+        entry.tags[:] = list(dict.fromkeys([*entry.tags, *self._labels.tags]))[: limits.TAGS]
+        for name, value in self._labels.metadata.items():
             entry.metadata.setdefault(name, value)
         timed = [each for each in (entry, said.message, self._request) if _has_time(each)]
         if timed:
@@ -153,22 +162,28 @@ def _has_time(message: pb.Entry | pb.ConversationMessage | pb.RememberRequest) -
     return message.HasField("occurred_at")
 
 
+def _turn_of(record: Record) -> Turn:
+    speaker = max(records.witnesses(record), key=lambda witness: witness.last_us).source
+    return Turn(speaker, records.text_of(record).rpartition(f"\n{speaker}: ")[2])
+
+
 def _spoken(request: pb.RememberRequest) -> list[_Said]:
     said: list[_Said] = []
     seen = Counter[bytes]()
     for place, message in enumerate(request.messages):
         at, role, name, text = f"messages[{place}]", message.role, message.name, message.content
-        if message.original:
-            reading = chat.read(message.original, at)
-            role, name = role or reading.role, name or reading.name
-            text = text or "\n\n".join(reading.said)
+        reading = chat.read(message.original, at) if message.original else chat.Reading()
+        role, name = role or reading.role, name or reading.name
         validation.text(f"{at}.role", role, limits.NAME_BYTES)
         validation.name(f"{at}.name", name)
         when = validation.moment(message, "occurred_at", f"{at}.")
-        role = role.strip().lower()
-        if role not in SILENT_ROLES and (text := without_asides(text)):
-            turn = Turn(name or role, text, is_named=bool(name))
-            said.append(_Said(message, role, turn, _mark(turn, when, seen)))
+        role, text = role.strip().lower(), without_asides(text or "\n\n".join(reading.said))
+        if role in SILENT_ROLES or not text or (reading.call_ids and is_narration(text)):
+            continue
+        if said and said[-1].role == role == "assistant" and is_narration(said[-1].turn.text):
+            said.pop()
+        turn = Turn(name or role, text, is_named=bool(name))
+        said.append(_Said(message, role, turn, _mark(turn, when, seen)))
     return said
 
 

@@ -1,10 +1,11 @@
 """The ledger of a conversation: a hash of each message that Remember has had.
 
 It outlives the memories, so that a conversation which is sent again brings back none that was
-forgotten, edited or evicted. It is one row in META: the time of its last write, and the hashes.
+forgotten, edited or evicted. It is one row in META: the time of its last write, then the rest.
 """
 
 from hashlib import blake2b
+from typing import NamedTuple
 
 from google.protobuf.empty_pb2 import Empty
 
@@ -16,26 +17,33 @@ from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.storage.base import Table
 
 _PREFIX = b"remembered/"
-_BYTES = 8  # of a time, and of a hash
+_BYTES = 8  # of a time, an id and a hash
 MOST_MARKS = 20_000
 LIFETIME = 365 * DAY  # after its last new message
+
+
+class Ledger(NamedTuple):
+    marks: list[bytes]
+    last_id: str  # the memory that holds the end of the last message, if one does
 
 
 def mark_of(*parts: object) -> bytes:
     return blake2b(ascii(parts).encode(), digest_size=_BYTES).digest()
 
 
-def read(view: ReadView, session_id: str) -> list[bytes]:
+def read(view: ReadView, session_id: str) -> Ledger:
     row = view.read(Table.META, [_key(session_id)])[0] or b""
-    return [row[at : at + _BYTES] for at in range(_BYTES, len(row), _BYTES)]
+    marks = [row[at : at + _BYTES] for at in range(2 * _BYTES, len(row), _BYTES)]
+    return Ledger(marks, row[_BYTES : 2 * _BYTES].hex())
 
 
-def write(txn: WriteTxn, session_id: str, marks: list[bytes]) -> None:
-    txn.write(Table.META, _key(session_id), b"".join([txn.now.to_bytes(8), *marks[-MOST_MARKS:]]))
+def write(txn: WriteTxn, session_id: str, ledger: Ledger) -> None:
+    head = txn.now.to_bytes(_BYTES), bytes.fromhex(ledger.last_id).rjust(_BYTES, b"\0")
+    txn.write(Table.META, _key(session_id), b"".join([*head, *ledger.marks[-MOST_MARKS:]]))
 
 
 def delete(txn: WriteTxn, session_id: str) -> None:
-    if read(txn.view, session_id):
+    if read(txn.view, session_id).marks:
         txn.write(Table.META, _key(session_id), None)
 
 

@@ -21,7 +21,7 @@ def question_before(txn: WriteTxn, write: IncomingWrite, previous: Record | None
     if write.captured or entry.key or entry.supersedes or not is_short_answer(entry.text):
         return None
     if previous is None:
-        newest = newest_in(txn.view, session, None if session else write.occurred - PROMPTLY)
+        newest = _newest_in(txn.view, session, None if session else write.occurred - PROMPTLY)
         previous = txn.get(newest.id) if newest else None
     if previous is None or not (question := closing_question(records.text_of(previous))):
         return None
@@ -33,7 +33,7 @@ def question_before(txn: WriteTxn, write: IncomingWrite, previous: Record | None
     return previous if is_reply and asker.session_id == session else None
 
 
-def newest_in(view: ReadView, session_id: str, after: int | None = None) -> Record | None:
+def _newest_in(view: ReadView, session_id: str, after: int | None = None) -> Record | None:
     facets = [[facet(Facet.SESSION, session_id)]] if session_id else []
     found = view.search.newest(Scope(view.now, facets, after=after), 1)
     return next(iter(view.live(map(records.id_text, found)).values()), None)
