@@ -2,16 +2,14 @@
 
 import json
 import os
-import tomllib
-from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-import platformdirs
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from memsvc.errors import InvalidArgument, did_you_mean
+from memsvc.setting_sources import PREFIX as PREFIX
+from memsvc.setting_sources import Sources, default_store, read_sources
 
-PREFIX = "MEMSVC_"
 OFF = "off"
 
 
@@ -21,7 +19,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     store: str = Field(
-        default_factory=lambda: platformdirs.user_data_dir("memsvc"),
+        default_factory=default_store,
         min_length=1,
         repr=False,
         description="A directory (LMDB), `memory://`, `sqlite:///FILE`, `redis://…` or "
@@ -136,6 +134,27 @@ class Settings(BaseModel):
     also_write: list[str] = Field(
         default=[], description="More namespaces that MCP tools may read and also write to."
     )
+    project: bool = Field(
+        default=False,
+        description="Give `memsvc mcp` the namespaces of `memsvc hook`: the project's, unless "
+        "`namespace` is set, and `personal`.",
+    )
+    personal: str = Field(
+        default="personal", description="The namespace that every project reads; empty is none."
+    )
+    resident: bool = Field(
+        default=False, description="Let `memsvc mcp` use the resident process, as hooks do."
+    )
+    idle_exit_seconds: float = Field(
+        default=1800,
+        ge=0,
+        description="The time without a call after which the resident process exits; 0 is never.",
+    )
+    socket_folder: str = Field(
+        default="",
+        description="The private folder of the resident process's socket. "
+        "The default is `/tmp/memsvc-UID`.",
+    )
     log_level: Literal["debug", "info", "warning", "error"] = Field(
         default="info", description="The least severe log records that are written."
     )
@@ -158,30 +177,18 @@ class Settings(BaseModel):
 
 def load_settings(config: str | os.PathLike[str] | None = None, **flags: object) -> Settings:
     """Merge the three sources. A flag that is `None` was not given."""
-    variables = {
-        name.removeprefix(PREFIX).lower(): value
-        for name, value in os.environ.items()
-        if name.startswith(PREFIX) and value
-    }
-    named_file = variables.pop("config", None)
-    given = {name: value for name, value in flags.items() if value is not None}
+    return validated(read_sources(config, **flags))
+
+
+def validated(sources: Sources) -> Settings:
     try:
-        return Settings.model_validate(_read_file(config or named_file) | variables | given)
+        return Settings.model_validate(sources.merged)
     except ValidationError as error:
         fault = error.errors()[0]
         name = str(fault["loc"][0])
-        label = PREFIX + name.upper() if name in variables and name not in given else name
+        is_variable = name in sources.variables and name not in sources.flags
+        label = PREFIX + name.upper() if is_variable else name
         if fault["type"] != "extra_forbidden":
             raise InvalidArgument(f"setting {label}: {fault['msg']}") from None
         remedy = did_you_mean(name, Settings.model_fields, "remove it")
         raise InvalidArgument(f"unknown setting {label}; {remedy}") from None
-
-
-def _read_file(named: str | os.PathLike[str] | None) -> dict[str, Any]:
-    path = Path(named) if named else platformdirs.user_config_path("memsvc") / "config.toml"
-    if not named and not path.exists():
-        return {}
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise InvalidArgument(f"cannot read the settings file {path}: {error}") from None

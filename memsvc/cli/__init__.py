@@ -31,6 +31,9 @@ COMMANDS = {
     "policy": "policy",
     "compact": "upkeep",
     "reindex": "upkeep",
+    "hook": "hook",
+    "status": "resident",
+    "stop": "resident",
     "serve": "serve",
     "mcp": "mcp",
     "keys": "keys",
@@ -52,6 +55,17 @@ class _Commands(click.Group):
         names = vars(importlib.import_module(f"memsvc.cli.{COMMANDS[cmd_name]}"))
         command: click.Command = names.get(f"{cmd_name}_") or names[cmd_name]
         return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        is_hook = next(filter(COMMANDS.__contains__, args), None) == "hook"
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            if is_hook:  # as in `memsvc --store S hook`
+                from memsvc.cli.hook import excuse_usage
+
+                excuse_usage(error)
+            raise
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

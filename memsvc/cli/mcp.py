@@ -10,7 +10,13 @@ from typing import Any, TextIO
 
 import click
 
-from memsvc.cli.options import client_options, list_option, settings_from
+from memsvc.cli.options import (
+    client_options,
+    list_option,
+    personal_option,
+    settings_from,
+    sources_from,
+)
 
 STDOUT, STDERR = 1, 2
 
@@ -31,6 +37,13 @@ PLACEHOLDER = "REPLACE_ME"
 )
 @click.option("--embedder", metavar="MODEL", help="The embedding model: a hub name or a folder.")
 @click.option("--entailment", metavar="MODEL", help="The entailment model of dedup, or `off`.")
+@click.option(
+    "--project", is_flag=True, default=None, help="Use the namespaces that `memsvc hook` uses here."
+)
+@personal_option
+@click.option(
+    "--resident", is_flag=True, default=None, help="Share the models of the resident process."
+)
 @click.option("--print-config", is_flag=True, help="Print a client's entry for these options.")
 def mcp(print_config: bool, **flags: Any) -> None:
     """Serve the memory tools over MCP, on stdin and stdout."""
@@ -40,11 +53,20 @@ def mcp(print_config: bool, **flags: Any) -> None:
     wire = _take_stdout()
     settings = settings_from(**flags)
 
+    from memsvc.server.hooks.project import project_folder, with_project
+    from memsvc.server.mcp.backend import Backend, ResidentBackend
     from memsvc.server.mcp.stdio import serve_stdio
     from memsvc.server.telemetry.logs import json_logs
 
+    if settings.project:
+        settings = with_project(settings, project_folder())
+    backend = (
+        ResidentBackend(settings, lambda: sources_from(**flags))
+        if settings.resident
+        else Backend(settings)
+    )
     with json_logs(settings.log_level):
-        serve_stdio(settings, wire)
+        serve_stdio(settings, backend, wire)
     os._exit(0)  # a plain exit would wait for a read of stdin, or for a model's download
 
 

@@ -18,6 +18,7 @@ from memsvc.errors import InvalidArgument, NotFound
 if TYPE_CHECKING:
     from memsvc.client import Client
     from memsvc.config import Settings
+    from memsvc.setting_sources import Sources
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -108,6 +109,9 @@ label_filters = together(
 store_option = click.option("--store", metavar="STORE", help="A directory, or a store's URL.")
 config_option = click.option("--config", metavar="FILE", help="A TOML file of settings.")
 namespace_option = click.option("--namespace", "-n", metavar="NAME", help="The namespace to use.")
+personal_option = click.option(
+    "--personal", metavar="NAME", help="The namespace that every project reads; default `personal`."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON lines.")
 server_options = together(
     click.option("--server", metavar="HOST:PORT", help="Use a running service, not a store."),
@@ -120,8 +124,14 @@ _CLIENT_FLAGS = ("store", "server", "api_key", "tls", "tls_ca", "namespace", "co
 
 
 def settings_from(**flags: Any) -> Settings:
+    from memsvc.config import validated
+
+    return validated(sources_from(**flags))
+
+
+def sources_from(**flags: Any) -> Sources:
     """The settings under these flags. `--store` overrides a server that is set elsewhere."""
-    from memsvc.config import load_settings
+    from memsvc.setting_sources import read_sources
 
     # An unset shell variable must not send a command to the default store or namespace.
     for name in ("store", "server", "namespace"):
@@ -131,7 +141,7 @@ def settings_from(**flags: Any) -> Settings:
         if flags.get("server"):
             raise InvalidArgument("give --store or --server, not both")
         flags["server"] = ""
-    return load_settings(**flags)
+    return read_sources(**flags)
 
 
 class IfMissing(Enum):

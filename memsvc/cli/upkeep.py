@@ -80,6 +80,14 @@ def _whole_store_settings(command: str, flags: dict[str, Any]) -> Settings:
     return settings
 
 
+def _stop_resident(settings: Settings) -> None:
+    from memsvc.server.resident import link
+    from memsvc.server.resident.place import Place
+
+    if link.stop(Place.of(settings.model_dump())):
+        click.echo("Note: the resident process was stopped; it starts again on demand.", err=True)
+
+
 @click.command()
 @options.json_option
 @options.store_option
@@ -100,6 +108,7 @@ def compact(as_json: bool, **flags: Any) -> None:
     else:
         from memsvc.engine.maintenance.compact import compact_offline
 
+        _stop_resident(settings)
         before, after = compact_offline(settings)
     if as_json:
         output.print_json({"bytes_before": before, "bytes_after": after})
@@ -124,6 +133,7 @@ def reindex(as_json: bool, **flags: Any) -> None:
             "reindex needs the store to itself; stop the server, "
             "then run `memsvc reindex --store STORE` on its machine"
         )
+    _stop_resident(settings)
     with output.progress("Embedding", "memories") as show:
         moved = reindexing.reindex(settings, show)
     if as_json:

@@ -65,6 +65,11 @@ def tokenizer_file(name: str) -> Path:
     return _folder(name, [[TOKENIZER]], optional=[], ref="memsvc-tokenizer") / TOKENIZER
 
 
+def is_local(name: str) -> bool:
+    """Whether the model loads without asking the hub."""
+    return os.path.isdir(os.path.expanduser(name)) or bool(_commit(_repository(name), "memsvc"))
+
+
 def weights_file(folder: Path) -> Path:
     # Other programs share the hub's cache, and may have put more files into a pinned snapshot.
     pinned = [pin.weights for pin in PINS.values() if pin.revision == folder.name]
@@ -111,7 +116,7 @@ def _folder(name: str, needs: Needs, optional: Sequence[str], ref: str) -> Path:
 
     # A ref of our own in the hub's cache says that the download is whole, and keeps the model the
     # same when another program moves `main`.
-    repository = _hub_cache() / f"models--{name.replace('/', '--')}"
+    repository = _repository(name)
     if folder_in_cache := _snapshot(repository, _commit(repository, ref), needs):
         return folder_in_cache
     try:
@@ -140,6 +145,10 @@ def _hub_cache() -> Path:
     home = variable("HF_HOME") or f"{variable('XDG_CACHE_HOME') or '~/.cache'}/huggingface"
     cache = variable("HF_HUB_CACHE") or variable("HUGGINGFACE_HUB_CACHE") or f"{home}/hub"
     return Path(os.path.expandvars(os.path.expanduser(cache)))
+
+
+def _repository(name: str) -> Path:
+    return _hub_cache() / f"models--{name.replace('/', '--')}"
 
 
 def _revision(name: str) -> str | None:

@@ -1,6 +1,5 @@
 """Storage backends. `open_storage` picks one by the URL in the `store` setting."""
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,10 +7,10 @@ from pathlib import Path
 
 from memsvc.config import Settings
 from memsvc.errors import FailedPrecondition, InvalidArgument
+from memsvc.locations import SCHEME, file_of
+from memsvc.locations import location as location
 from memsvc.storage.base import Storage
 
-# One slash, or none before user information, is a mistyped URL and must not become a directory.
-_SCHEME = re.compile(r"\s*([A-Za-z][A-Za-z0-9+.-]+):(?:/|.*@|$)")
 _SQLITE_HEADER = b"SQLite format 3\0"
 LMDB_DATA = "data.mdb"
 _KINDS = "a directory, memory://, sqlite:///FILE, redis://HOST or postgresql://HOST/DATABASE"
@@ -19,7 +18,7 @@ _KINDS = "a directory, memory://, sqlite:///FILE, redis://HOST or postgresql://H
 
 def open_storage(settings: Settings) -> Storage:
     """Open the store, creating it if it is new. Only the chosen backend is imported."""
-    found = _SCHEME.match(settings.store)
+    found = SCHEME.match(settings.store)
     if not found:
         if "://" in settings.store:  # as when the quotes in an environment file are kept
             raise InvalidArgument(f"store: something stands before the URL's scheme; use {_KINDS}")
@@ -36,7 +35,7 @@ def open_storage(settings: Settings) -> Storage:
 
             return MemoryStorage()
         case "sqlite":
-            from memsvc.storage.sqlite import SqliteStorage, file_of
+            from memsvc.storage.sqlite import SqliteStorage
 
             return SqliteStorage(file_of(rest))
         case "redis" | "rediss" | "valkey" | "valkeys":
@@ -50,16 +49,6 @@ def open_storage(settings: Settings) -> Storage:
 
             return PostgresStorage(f"postgresql://{_address(rest)}", settings.database_connections)
     raise InvalidArgument(f"store: unknown scheme {scheme}://; use {_KINDS}")
-
-
-def location(store: str) -> Path | None:
-    """The directory or the file of a store on this machine; `None` for any other kind."""
-    scheme, slashes, rest = store.strip().partition("://")
-    if slashes and scheme.lower() == "sqlite":
-        from memsvc.storage.sqlite import file_of
-
-        return file_of(rest)
-    return None if slashes or _SCHEME.match(store) else Path(os.path.expanduser(store))
 
 
 def is_missing(store: str) -> bool:

@@ -39,25 +39,6 @@ COMMIT;
 _OF_NAMESPACE = "number = (SELECT number FROM heads WHERE namespace = ?)"
 
 
-def file_of(rest: str) -> Path:
-    """The file that `sqlite://` + `rest` names.
-
-    By convention three slashes start a relative path and four an absolute one, but people write
-    `sqlite:///var/lib/x.db` too. The reading of which more exists wins; in a tie, the relative.
-    """
-    name = rest.removeprefix("/")
-    if name in ("", "/", ":memory:") or "\0" in name:
-        raise InvalidArgument("store: name the file, as in sqlite:///memory.db, or use memory://")
-    relative, absolute = Path(os.path.expanduser(name)).absolute(), Path("/", name)
-    if not rest.startswith("/") or name.startswith(("~", ".")):
-        return relative.resolve()
-    return min(relative, absolute, key=_missing_parts).resolve()
-
-
-def _missing_parts(path: Path) -> int:
-    return sum(not os.path.exists(part) for part in (path, *path.parents))
-
-
 class SqliteStorage(Storage):
     def __init__(self, path: Path) -> None:
         self._path = path

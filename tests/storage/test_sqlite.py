@@ -5,8 +5,8 @@ from contextlib import closing
 import pytest
 
 from memsvc.errors import FailedPrecondition, InvalidArgument
+from memsvc.locations import file_of
 from memsvc.storage import sqlite
-from memsvc.storage.sqlite import file_of
 from tests.storage.stores import files_holding, get, opened, put
 
 

@@ -9,11 +9,15 @@ from typing import TYPE_CHECKING, Any
 from memsvc.config import Settings
 from memsvc.errors import MemsvcError, Unavailable
 from memsvc.server.mcp.connection import Connection, Namespaces
+from memsvc.server.resident import link, rpc
+from memsvc.setting_sources import Sources
 
 if TYPE_CHECKING:
     from memsvc.engine import Engine
 
 log = logging.getLogger(__name__)
+
+CALL_SECONDS = 600.0  # the first call may wait for a model's download
 
 
 class Backend:
@@ -21,7 +25,7 @@ class Backend:
         self._settings = settings
         self._lock = threading.Lock()
         self._parts = ExitStack()
-        self._engine: Engine | None = None
+        self.engine: Engine | None = None
         self._send: Callable[[str, Any], Any] | None = None
         self._closed = False
 
@@ -39,15 +43,15 @@ class Backend:
     def warm_up(self) -> None:
         try:
             self.connect()
-            if self._engine:
-                self._engine.warm_up()
+            if self.engine:
+                self.engine.warm_up()
         except MemsvcError as error:
             log.warning("%s; the next tool call tries again", error)
 
     def flush(self) -> None:
         """Write down which memories were recalled."""
-        if self._engine:
-            self._engine.core.usage.flush()
+        if self.engine:
+            self.engine.core.usage.flush()
 
     def close(self) -> None:
         self._closed = True
@@ -72,5 +76,26 @@ class Backend:
             parts.enter_context(closing(Decayer(engine.core))).start()
             parts.enter_context(closing(Reviewer(engine.core))).start()
             self._parts.push(parts.pop_all())
-        self._engine = engine
+        self.engine = engine
         return engine.call
+
+
+class ResidentBackend(Backend):
+    """Holds no connection: each call finds the resident process, or starts it."""
+
+    def __init__(self, settings: Settings, read_sources: Callable[[], Sources]) -> None:
+        super().__init__(settings)
+        self._read_sources = read_sources  # at each call, as a hook does: the file may change
+
+    def warm_up(self) -> None:
+        try:
+            link.ask(self._read_sources(), {"op": "start"}, CALL_SECONDS)
+        except MemsvcError as error:
+            log.warning("%s; the next tool call tries again", error)
+
+    def _open(self) -> Callable[[str, Any], Any]:
+        def send(name: str, request: Any) -> Any:
+            answer = link.ask(self._read_sources(), rpc.request_of(name, request), CALL_SECONDS)
+            return rpc.reply_in(name, answer)
+
+        return send

@@ -29,9 +29,8 @@ class _Lines(io.TextIOWrapper):
         return marked(cast(BinaryIO, self.buffer).readline(size)).decode(errors="replace")
 
 
-def serve_stdio(settings: Settings, wire: TextIO) -> None:
+def serve_stdio(settings: Settings, backend: Backend, wire: TextIO) -> None:
     """Answers on `wire`. It may leave threads that wait for stdin or a model: exit after it."""
-    backend = Backend(settings)
     pool = ThreadPoolExecutor(CALLS_AT_ONCE, "memsvc-mcp")
     server = build_server(
         settings, lambda _: Namespaces.of(settings), lambda _: backend.connect(), pool

@@ -1,0 +1,70 @@
+"""`memsvc hook`. It runs before every prompt, so it imports no pydantic, protobuf or numpy."""
+
+import os
+import sys
+from contextlib import suppress
+from typing import Any, NoReturn
+
+import click
+
+from memsvc.cli import options
+from memsvc.errors import InvalidArgument
+from memsvc.server.hooks.payload import read_event
+from memsvc.server.resident import link, problems
+from memsvc.server.resident.place import Place
+
+STDOUT, STDERR = 1, 2
+# Then the hook goes on without an answer. The process still gets what was said.
+PROMPT_SECONDS, OTHER_SECONDS = 4.0, 8.0
+
+
+class _Hook(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            excuse_usage(error)
+
+
+@click.command(cls=_Hook)
+@options.client_options
+@options.personal_option
+def hook(**flags: Any) -> None:
+    """Remember and recall for Claude Code, as its hook.
+
+    Reads the event's JSON on stdin, and prints the memories to add to the context. It always
+    exits with 0; `memsvc status` shows what went wrong.
+    """
+    place = None
+    try:
+        if sys.stdin is None or sys.stdin.isatty():
+            raise InvalidArgument("stdin: pipe in the JSON of a hook")
+        if event := read_event(sys.stdin.buffer):
+            sources = options.sources_from(**flags)
+            place = Place.of(sources.merged)
+            seconds = PROMPT_SECONDS if event["name"] == "UserPromptSubmit" else OTHER_SECONDS
+            _print(link.ask(sources, {"op": "hook", **event}, seconds)["output"])
+    except (Exception, KeyboardInterrupt) as error:
+        _excuse(problems.cause_of(error), place)
+
+
+def excuse_usage(error: click.UsageError) -> NoReturn:
+    """click would exit with 2, which makes the assistant reject the prompt."""
+    names_option = isinstance(error, click.NoSuchOption | click.BadOptionUsage)
+    cause = error.format_message() if names_option else "It takes no arguments."  # or a password
+    _excuse(f"the command line of `memsvc hook` is wrong: {cause}", None)
+    sys.exit(0)
+
+
+def _excuse(cause: str, place: Place | None) -> None:
+    with suppress(Exception):
+        problems.note(cause, place)
+    with suppress(OSError):
+        os.write(STDERR, f"memsvc hook: {cause}\n".encode(errors="replace"))
+
+
+def _print(text: str) -> None:
+    """Unbuffered, or a closed pipe would fail again as Python exits, and change the status."""
+    data = text.encode()
+    while data:
+        data = data[os.write(STDOUT, data) :]

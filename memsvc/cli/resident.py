@@ -1,0 +1,64 @@
+"""`memsvc status` and `memsvc stop`."""
+
+from typing import Any
+
+import click
+
+from memsvc.cli import options, output
+from memsvc.errors import MemsvcError
+from memsvc.server.hooks.project import project_folder, with_project
+from memsvc.server.resident import link, problems
+from memsvc.server.resident.place import Place
+
+
+@click.command()
+@options.json_option
+@options.client_options
+def status(as_json: bool, **flags: Any) -> None:
+    """Show the store's resident process, and what last went wrong in a hook.
+
+    It starts nothing, and exits with 0 whether or not the process is running.
+    """
+    facts: dict[str, Any] = {"running": False}
+    place = None
+    try:
+        place = Place.of(options.sources_from(**flags).merged)
+        facts |= {"pending": len(place.pending()), "socket": str(place.socket)}
+        facts["log"] = str(place.log)
+        if process := link.status(place):
+            facts |= {"running": True, **process}
+        settings = with_project(options.settings_from(**flags), project_folder())
+        facts["namespace"] = settings.namespace
+    except (MemsvcError, OSError) as error:
+        facts["problem"] = problems.cause_of(error)
+    facts["problem"] = facts.get("problem") or problems.unwritable()
+    facts["last_problem"] = last = problems.last(place)
+    if as_json:
+        output.print_json(facts)
+        return
+    output.print_fields(
+        {
+            "running": "yes" if facts["running"] else "no",
+            **{name: facts.get(name) or "" for name in ("pid", "version")},
+            **facts.get("models", {}),
+            **{name: facts.get(name, "") for name in ("namespace", "pending", "socket", "log")},
+            "overridden settings": ", ".join(facts.get("overridden_settings", [])),
+            "problem": facts["problem"] or "",
+            "last problem": f"{last['time']} {last['cause']}" if last else "",
+        }
+    )
+
+
+@click.command()
+@options.store_option
+@options.server_options
+@options.config_option
+def stop(**flags: Any) -> None:
+    """Stop the store's resident process, once it has stored what it can.
+
+    The next hook or tool call starts it again.
+    """
+    place = Place.of(options.sources_from(**flags).merged)
+    output.say("Stopped." if link.stop(place) else "No resident process is running.")
+    if pending := len(place.pending()):
+        output.say(f"{output.count(pending, 'message')} will be stored at its next start.")

@@ -1,0 +1,111 @@
+"""Where a store's resident process listens, and where it keeps its files."""
+
+import fcntl
+import os
+import stat
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import platformdirs
+
+from memsvc.errors import FailedPrecondition, InvalidArgument
+from memsvc.locations import location
+from memsvc.setting_sources import default_store
+
+LONGEST_SOCKET_PATH = 103  # bytes, on macOS
+
+
+class Place(NamedTuple):
+    socket: Path
+    state: Path  # a folder that outlasts a reboot
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> Self:
+        """From settings that may not be valid. Each API key of a server gets its own process."""
+        server = settings.get("server")
+        target = str(server or absolute_store(settings))
+        key = server and settings.get("api_key")
+        # Not TMPDIR or XDG_RUNTIME_DIR: a desktop application and a shell disagree on those.
+        folder = Path(str(settings.get("socket_folder") or f"/tmp/memsvc-{os.getuid()}"))
+        socket = folder.expanduser().absolute() / digest(f"{target} {key or ''}")
+        return cls(socket, state_folder() / digest(target))
+
+    @property
+    def pid_file(self) -> Path:
+        return self.socket.with_suffix(".pid")
+
+    @property
+    def log(self) -> Path:
+        return self.state / "resident.log"
+
+    @property
+    def outbox(self) -> Path:
+        return self.state / "outbox"
+
+    @property
+    def sessions(self) -> Path:
+        return self.state / "sessions"
+
+    def pending(self) -> set[str]:
+        """The names of the messages in the outbox, which sort by time."""
+        return {path.name for path in self.outbox.glob("*.json")}
+
+    def secure(self) -> None:
+        """Make the socket's folder. Whoever could enter it could pose as either end."""
+        if len(os.fsencode(self.socket)) > LONGEST_SOCKET_PATH:
+            raise InvalidArgument("setting socket_folder: is too long for a socket; shorten it")
+        folder = self.socket.parent
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        found = folder.lstat()
+        if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:
+            raise FailedPrecondition(
+                f"{folder} is not a folder that only you can open; remove it, "
+                "or name another in the setting socket_folder"
+            )
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Held for the moment in which the socket is made or removed."""
+        folder = os.open(self.socket.parent, os.O_RDONLY)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(folder)
+
+
+def absolute_store(settings: Mapping[str, Any]) -> str:
+    """The store's one name, from any working directory and through any link."""
+    store = str(settings.get("store", default_store()))
+    if not store or (path := location(store)) is None:
+        return store
+    return f"sqlite:///{path}" if "://" in store else os.path.realpath(path)
+
+
+def state_folder() -> Path:
+    return platformdirs.user_state_path("memsvc") / "resident"
+
+
+def digest(text: str) -> str:
+    return blake2b(text.encode(errors="surrogatepass"), digest_size=8).hexdigest()
+
+
+def make_private(folder: Path) -> None:
+    """A folder within the state folder, which is closed to other users."""
+    state_folder().mkdir(0o700, parents=True, exist_ok=True)
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+
+
+def save(path: Path, text: str) -> None:
+    """Write a file of the state folder, whole or not at all."""
+    make_private(path.parent)
+    draft = path.with_suffix(f".{os.urandom(4).hex()}")
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT, 0o600), "w", encoding="utf-8") as file:
+            file.write(text)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

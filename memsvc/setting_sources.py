@@ -1,0 +1,51 @@
+"""Reads settings without validating them, which spares a hook the import of pydantic."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import platformdirs
+
+from memsvc.errors import InvalidArgument
+
+PREFIX = "MEMSVC_"
+
+
+class Sources(NamedTuple):
+    """What each source of settings says, by the settings' names."""
+
+    path: str  # of the file
+    file: dict[str, Any]
+    variables: dict[str, str]
+    flags: dict[str, Any]
+
+    @property
+    def merged(self) -> dict[str, Any]:
+        return self.file | self.variables | self.flags
+
+
+def read_sources(config: str | os.PathLike[str] | None = None, **flags: object) -> Sources:
+    """A flag that is `None` was not given."""
+    variables = {
+        name.removeprefix(PREFIX).lower(): value
+        for name, value in os.environ.items()
+        if name.startswith(PREFIX) and value
+    }
+    in_variable = variables.pop("config", None)
+    named = config or in_variable
+    path = Path(named) if named else platformdirs.user_config_path("memsvc") / "config.toml"
+    file = _read_file(path) if named or path.exists() else {}
+    given = {name: value for name, value in flags.items() if value is not None}
+    return Sources(os.path.abspath(path), file, variables, given)
+
+
+def default_store() -> str:
+    return platformdirs.user_data_dir("memsvc")
+
+
+def _read_file(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InvalidArgument(f"cannot read the settings file {path}: {error}") from None
