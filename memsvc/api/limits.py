@@ -12,6 +12,7 @@ TAGS = 64
 SUPERSEDES = 64
 HISTORY = SUPERSEDES + 1  # replaced records behind a live one: all that an entry can replace
 IDS = 10_000
+KEY_NAMESPACES = 1000  # of an API key that is made by RPC
 BUDGET = 1_000_000
 PAGE_SIZE = 1000
 INT32_MAX = 2**31 - 1  # the most that a count can hold
@@ -30,3 +31,6 @@ DEFAULT_NAMESPACE = "default"
 DEFAULT_BUDGET = 2000
 DEFAULT_RECENCY_WEIGHT = 0.1
 DEFAULT_PAGE_SIZE = 100
+
+
+EMPTY_PERIOD = "after equals before, so the range is empty; for one day, give the next as before"
