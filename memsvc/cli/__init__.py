@@ -34,6 +34,8 @@ COMMANDS = {
     "serve": "serve",
     "mcp": "mcp",
     "keys": "keys",
+    "setup": "setup",
+    "doctor": "doctor",
     "demo": "demo",
 }
 

@@ -1,25 +1,15 @@
 """`memsvc mcp`."""
 
-import json
 import os
-import re
 import sys
-import sysconfig
-from pathlib import Path
 from typing import Any, TextIO
 
 import click
 
 from memsvc.cli.options import client_options, list_option, settings_from
+from memsvc.cli.setup import print_entry
 
 STDOUT, STDERR = 1, 2
-
-# A desktop application passes none of the shell's variables on.
-CARRIED_VARIABLES = re.compile(r"MEMSVC_.+|HF_(HOME|HUB_CACHE|HUB_OFFLINE)")
-PATHS = ("config", "tls_ca", "hf_home", "hf_hub_cache")
-MODELS = ("embedder", "entailment")
-PASSWORD = re.compile(r"(^[^/]*://[^:/]*:).*(?=@)|([?&]\w*password=)[^&]*", re.IGNORECASE)
-PLACEHOLDER = "REPLACE_ME"
 
 
 @click.command()
@@ -35,7 +25,7 @@ PLACEHOLDER = "REPLACE_ME"
 def mcp(print_config: bool, **flags: Any) -> None:
     """Serve the memory tools over MCP, on stdin and stdout."""
     if print_config:
-        _print_config(flags)
+        print_entry(flags)
         return
     wire = _take_stdout()
     settings = settings_from(**flags)
@@ -57,61 +47,3 @@ def _take_stdout() -> TextIO:
     os.dup2(STDERR, STDOUT)
     sys.stdout = sys.stderr
     return wire
-
-
-def _print_config(flags: dict[str, Any]) -> None:
-    settings = settings_from(**flags)
-    if not settings.server and "store" not in settings.model_fields_set:
-        flags["store"] = settings.store  # the default depends on the shell's variables
-    variables = {
-        name: value
-        for name, value in sorted(os.environ.items())
-        if value and CARRIED_VARIABLES.fullmatch(name) and not flags.get(_setting(name))
-    }
-    if flags.pop("api_key"):
-        variables["MEMSVC_API_KEY"] = PLACEHOLDER
-
-    command, *args = [*_program(), "mcp"]
-    for name, value in flags.items():
-        flag = f"--{name.replace('_', '-')}"
-        if value is True:
-            args.append(flag)
-        elif value:
-            for each in value if isinstance(value, list) else [value]:
-                args += [flag, _portable(name, each)]
-    entry: dict[str, object] = {"command": command, "args": args}
-    if variables:
-        entry["env"] = {name: _portable(_setting(name), value) for name, value in variables.items()}
-    text = json.dumps({"mcpServers": {"memsvc": entry}}, indent=2)
-    click.echo(text)
-    if PLACEHOLDER in text:
-        click.echo(f"Secrets are left out: write each in place of {PLACEHOLDER}.", err=True)
-
-
-def _program() -> list[str]:
-    script = Path(sysconfig.get_path("scripts"), "memsvc")
-    # Without -P, a folder named `mcp` in the client's working directory would shadow the SDK.
-    return [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "memsvc"]
-
-
-def _setting(variable: str) -> str:
-    return variable.removeprefix("MEMSVC_").lower()
-
-
-def _portable(setting: str, value: str) -> str:
-    """The value as it holds in any working directory, and without a secret."""
-    if setting == "api_key":
-        return PLACEHOLDER
-    if setting == "store" and value.strip().lower().startswith("sqlite://"):
-        from memsvc.storage import location
-
-        return f"sqlite:///{location(value)}"
-    if setting == "store" and re.search(r"://|:.*@", value):
-        return PASSWORD.sub(lambda found: (found[1] or found[2]) + PLACEHOLDER, value)
-    if setting in ("store", *PATHS) or (setting in MODELS and Path(value).is_dir()):
-        return _absolute(value)
-    return value
-
-
-def _absolute(path: str | Path) -> str:
-    return os.path.abspath(os.path.expanduser(path))

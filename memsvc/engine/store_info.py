@@ -61,10 +61,14 @@ def claim(storage: Storage, embedder: Embedder) -> StoreInfo:
         mine = describe(embedder)
         meta.update(storage, _KEY, lambda stored: stored or mine.SerializeToString())
         info = read(storage) or mine
-    if info.embedder_identity != embedder.identity:
+    check_embedder(info, embedder.name, embedder.identity)
+    return info
+
+
+def check_embedder(info: StoreInfo, name: str, identity: str) -> None:
+    if info.embedder_identity != identity:
         raise FailedPrecondition(
             f"the store was embedded with {info.embedder} ({info.embedder_identity[:12]}), not "
-            f"{embedder.name} ({embedder.identity[:12]}); set `embedder` to the first, or move "
-            f"the store with `memsvc reindex --embedder {embedder.name}`"
+            f"{name} ({identity[:12]}); set `embedder` to the first, or move "
+            f"the store with `memsvc reindex --embedder {name}`"
         )
-    return info

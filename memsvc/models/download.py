@@ -53,9 +53,10 @@ SAMPLES, SAMPLE_BYTES = 256, 4096
 Needs = Sequence[Sequence[str]]  # one file out of each group
 
 
-def model_folder(name: str) -> Path:
+def model_folder(name: str, *, offline: bool = False) -> Path:
     needs = [[CONFIG], [TOKENIZER], [PINS[name].weights] if name in PINS else WEIGHTS]
-    return _folder(name, needs, optional=[POOLING, SENTENCE_CONFIG, MODULES], ref="memsvc")
+    optional = [POOLING, SENTENCE_CONFIG, MODULES]
+    return _folder(name, needs, optional, ref="memsvc", offline=offline)
 
 
 def tokenizer_file(name: str) -> Path:
@@ -100,7 +101,9 @@ def loading(name: str) -> Iterator[None]:
         ) from None
 
 
-def _folder(name: str, needs: Needs, optional: Sequence[str], ref: str) -> Path:
+def _folder(
+    name: str, needs: Needs, optional: Sequence[str], ref: str, offline: bool = False
+) -> Path:
     folder = Path(os.path.expanduser(name))
     if name and os.path.isdir(folder):
         if lacking := _lacking(folder, needs):
@@ -115,6 +118,8 @@ def _folder(name: str, needs: Needs, optional: Sequence[str], ref: str) -> Path:
     if folder_in_cache := _snapshot(repository, _commit(repository, ref), needs):
         return folder_in_cache
     try:
+        if offline:
+            raise Unavailable(f"the model {name} is not in {repository.parent}")
         folder = _download(name, needs, optional, repository)
     except Unavailable:
         commit = _revision(name) or _commit(repository, "main")

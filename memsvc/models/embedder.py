@@ -37,13 +37,18 @@ def load_embedder(name: str) -> "OnnxEmbedder":
         return OnnxEmbedder(name, download.model_folder(name))
 
 
+def identity_of(name: str, folder: Path) -> str:
+    """What a store knows its embedder by."""
+    return f"{download.fingerprint(download.weights_file(folder))}-{_pooling(name, folder)}"
+
+
 class OnnxEmbedder:
     """An `Embedder`."""
 
     def __init__(self, name: str, folder: Path) -> None:
         pooling = _pooling(name, folder)
         self.name = name
-        self.identity = f"{download.fingerprint(download.weights_file(folder))}-{pooling}"
+        self.identity = identity_of(name, folder)
         self._pool_tokens = POOLINGS[pooling]
         self._onnx = OnnxModel(folder)
         self._tokenizer = self._onnx.tokenizer

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from memsvc.config import Settings
-from memsvc.errors import FailedPrecondition, InvalidArgument
+from memsvc.errors import FailedPrecondition, InvalidArgument, NotFound
 from memsvc.storage.base import Storage
 
 # One slash, or none before user information, is a mistyped URL and must not become a directory.
@@ -17,8 +17,13 @@ LMDB_DATA = "data.mdb"
 _KINDS = "a directory, memory://, sqlite:///FILE, redis://HOST or postgresql://HOST/DATABASE"
 
 
-def open_storage(settings: Settings) -> Storage:
-    """Open the store, creating it if it is new. Only the chosen backend is imported."""
+def open_storage(settings: Settings, *, create: bool = True) -> Storage:
+    """Open the store. Only the chosen backend is imported.
+
+    Without `create`, a store that would have to be made raises `NotFound`.
+    """
+    if not create and is_missing(settings.store):
+        raise NotFound(f"there is no store at {settings.store}")
     found = _SCHEME.match(settings.store)
     if not found:
         if "://" in settings.store:  # as when the quotes in an environment file are kept
@@ -48,7 +53,8 @@ def open_storage(settings: Settings) -> Storage:
             with _extra("postgres"):
                 from memsvc.storage.postgres import PostgresStorage
 
-            return PostgresStorage(f"postgresql://{_address(rest)}", settings.database_connections)
+            url = f"postgresql://{_address(rest)}"
+            return PostgresStorage(url, settings.database_connections, create=create)
     raise InvalidArgument(f"store: unknown scheme {scheme}://; use {_KINDS}")
 
 

@@ -9,7 +9,7 @@ from memsvc.storage.base import EMPTY, Batch, Head, Storage, Table
 from memsvc.storage.keyed_lock import KeyedLock
 from memsvc.storage.postgres import erasure
 from memsvc.storage.postgres.connection import Connection, Server
-from memsvc.storage.postgres.migrations import BY_NAMESPACE, BY_SPACE, migrate
+from memsvc.storage.postgres.migrations import BY_NAMESPACE, BY_SPACE, migrate, rehearse
 
 _ROWS = "memsvc_rows WHERE namespace = %s AND kind = %s"
 _APPEND = """
@@ -32,14 +32,14 @@ CommitHook = Callable[[Connection, str, Head, Batch], None]
 class PostgresStorage(Storage):
     is_remote = True
 
-    def __init__(self, url: str, connections: int) -> None:
+    def __init__(self, url: str, connections: int, *, create: bool = True) -> None:
         self._server = Server(url, connections)
         self._writers = KeyedLock()
         # Runs in a commit's transaction after its writes, and gets the head before them.
         self.on_commit: CommitHook | None = None
         try:
             with self._server.connection() as db:
-                migrate(db)
+                (migrate if create else rehearse)(db)
         except BaseException:
             self._server.close()
             raise

@@ -4,7 +4,7 @@ from typing import Any
 
 import psycopg
 
-from memsvc.errors import FailedPrecondition
+from memsvc.errors import FailedPrecondition, NotFound
 
 # Names and labels are bytea, because text rejects NUL and does not sort as bytes. Columns that hold
 # users' words have no statistics, which would keep samples of them after they are forgotten.
@@ -85,13 +85,26 @@ def migrate(db: psycopg.Connection[Any]) -> None:
             db.execute("INSERT INTO memsvc_migrations VALUES (%s)", [number])
 
 
-def _version(db: psycopg.Connection[Any]) -> int:
-    # Asked first, because IF NOT EXISTS needs the right to create even where the table exists.
+def rehearse(db: psycopg.Connection[Any]) -> None:
+    """Fail as `migrate` or a write would, and change nothing. `NotFound` if there are no tables."""
+    with db.transaction(force_rollback=True):
+        migrate(db)
+        db.execute("DELETE FROM memsvc_heads WHERE false")
+    if not _has_tables(db):
+        raise NotFound("the database has no store")
+
+
+def _has_tables(db: psycopg.Connection[Any]) -> bool:
     [(exists,)] = db.execute(
         "SELECT count(*) FROM pg_tables"
         " WHERE schemaname = current_schema() AND tablename = 'memsvc_migrations'"
     )
-    if not exists:
+    return bool(exists)
+
+
+def _version(db: psycopg.Connection[Any]) -> int:
+    # Asked first, because IF NOT EXISTS needs the right to create even where the table exists.
+    if not _has_tables(db):
         db.execute("CREATE TABLE memsvc_migrations (number int PRIMARY KEY)")
     [(done,)] = db.execute("SELECT coalesce(max(number), 0) FROM memsvc_migrations")
     return int(done)

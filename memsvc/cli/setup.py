@@ -1,0 +1,105 @@
+"""`memsvc setup`, and the entry that `memsvc mcp --print-config` prints."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from memsvc.cli.options import client_options, list_option, settings_from
+from memsvc.cli.output import printable, say
+from memsvc.errors import InvalidArgument
+
+if TYPE_CHECKING:
+    from memsvc.setup.launch import Launch
+    from memsvc.setup.plan import Plan
+
+
+@click.command()
+@click.argument("client", type=click.Choice(["claude-code", "claude-desktop", "cursor"]))
+@client_options
+@list_option("--also-read", "also_read", "Another namespace for recall, which stays read-only.")
+@list_option("--also-write", "also_write", "Another namespace, which tools may write to as well.")
+@click.option("--no-models", is_flag=True, help="Leave the download to the first use.")
+@click.option("--dry-run", is_flag=True, help="Say what would change; write and fetch nothing.")
+@click.option("--undo", is_flag=True, help="Take memsvc out again. The memories stay.")
+def setup(client: str, no_models: bool, dry_run: bool, undo: bool, **flags: Any) -> None:
+    """Add memsvc to an assistant's configuration, and fetch the models.
+
+    All else in its files stays as it is. An earlier memsvc entry keeps the flags and variables that
+    you do not give anew.
+    """
+    from memsvc.setup import fetching, plan
+    from memsvc.setup.clients import clients
+    from memsvc.setup.launch import Launch
+
+    if undo:
+        if any(flags.values()):
+            raise InvalidArgument("--undo takes no settings; it removes the entry, whatever it has")
+        _carry_out(plan.undo(clients()[client]), dry_run)
+        return
+    asked = Launch.of_shell(flags, settings_from(**flags))
+    planned = plan.install(clients()[client], asked)
+    _carry_out(planned, dry_run)
+    if not dry_run and not no_models:
+        with (planned.entry or asked).applied(os.environ) as settings:
+            fetching.fetch(settings, say)
+    if not dry_run:
+        say("Done. `memsvc doctor` checks the set-up.")
+
+
+def print_entry(flags: dict[str, Any]) -> None:
+    from memsvc.setup.launch import Launch
+
+    settings = settings_from(**flags)
+    launch = Launch.of_shell(flags, settings).with_store(settings).masked()
+    click.echo(_as_json(launch))
+    _ask_for_secrets(launch, "the entry")
+
+
+def _carry_out(plan: Plan, dry_run: bool) -> None:
+    changed = [file for file in plan.files if file.changed]
+    if not dry_run:
+        for file in changed:
+            file.check_writable()
+        for file in changed:
+            file.save()
+    for file, launch in zip(plan.files, (plan.entry, plan.hook), strict=False):
+        if not file.changed:
+            say(f"Nothing to change in {file.path}")
+        elif launch:
+            say(f"{'Would write' if dry_run else 'Wrote'} to {file.path}:")
+            say(_described(launch.masked()), dim=True, indent=2)
+        else:
+            say(f"{'Would remove' if dry_run else 'Removed'} memsvc from {file.path}")
+        if launch:
+            _ask_for_secrets(launch, str(file.path))
+    for note in plan.notes:
+        click.echo(f"Note: {printable(note)}.", err=True)
+    if changed and not dry_run:
+        say(f"Restart {plan.client.title} for this to take effect.")
+
+
+def _described(launch: Launch) -> str:
+    from memsvc.setup.clients import HOOK_EVENTS
+
+    if launch.command == "hook":
+        return f"a command hook on {', '.join(HOOK_EVENTS)}:\n{launch.shell_line()}"
+    return _as_json(launch)
+
+
+def _as_json(launch: Launch) -> str:
+    return json.dumps({"mcpServers": {"memsvc": launch.entry()}}, indent=2)
+
+
+def _ask_for_secrets(launch: Launch, where: str) -> None:
+    from memsvc.setup.variables import PLACEHOLDER
+
+    if names := launch.placeholders():
+        click.echo(
+            f"Secrets are left out of {printable(where)}: write each in place of {PLACEHOLDER} "
+            f"({', '.join(names)}).",
+            err=True,
+        )

@@ -1,0 +1,1 @@
+"""Connects coding assistants to memsvc: writes their configuration, and checks it."""

@@ -1,0 +1,86 @@
+"""Whether a process with given settings would work: its models, and its store or its server."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from memsvc.client import connect
+from memsvc.config import Settings
+from memsvc.engine import store_info
+from memsvc.errors import FailedPrecondition, MemsvcError, NotFound, Unavailable
+from memsvc.models import download
+from memsvc.models.embedder import identity_of
+from memsvc.setup import variables
+from memsvc.setup.fetching import models_of
+from memsvc.setup.findings import FAULT, NOTE, OK, Finding, caught
+from memsvc.storage import location, open_storage
+from memsvc.storage.base import SYSTEM
+
+SERVER_SECONDS = 5
+
+
+def check(settings: Settings) -> Iterator[Finding]:
+    if settings.server:
+        yield from caught("server", _server(settings))
+        return
+    for role, name in models_of(settings).items():
+        yield from caught(role, _model(role, name))
+    yield from caught("store", _store(settings))
+
+
+def _server(settings: Settings) -> Iterator[Finding]:
+    with connect(
+        settings.server,
+        namespace=settings.namespace,
+        api_key=settings.api_key,
+        tls=settings.tls,
+        tls_ca=settings.tls_ca,
+        timeout=SERVER_SECONDS,
+    ) as client:
+        client.stats()
+    yield Finding(OK, "server", f"{settings.server} answers")
+
+
+def _model(role: str, name: str) -> Iterator[Finding]:
+    try:
+        download.model_folder(name, offline=True)
+    except Unavailable as error:
+        yield Finding(FAULT, role, f"{error}; fetch it with `memsvc setup CLIENT`")
+    else:
+        yield Finding(OK, role, f"{name} is on this machine")
+
+
+def _store(settings: Settings) -> Iterator[Finding]:
+    place = variables.place(settings)
+    if path := location(settings.store):
+        _check_writable(path)
+    try:
+        with open_storage(settings, create=False) as storage:
+            storage.commit(SYSTEM, lambda _: None)  # takes the write lock, and writes nothing
+            info = store_info.read(storage)
+    except NotFound:
+        yield Finding(NOTE, "store", f"{place} does not exist yet; the first write makes it")
+        return
+    if info and (identity := _identity(settings.embedder)):
+        store_info.check_embedder(info, settings.embedder, identity)
+    elif info and info.embedder != settings.embedder:
+        raise FailedPrecondition(
+            f"{place} was embedded with {info.embedder}, not {settings.embedder}; set `embedder` "
+            "to the first, or move the store with `memsvc reindex`"
+        )
+    yield Finding(OK, "store", f"{place} opens for writing")
+
+
+def _check_writable(path: Path) -> None:
+    nearest = next(each for each in (path, *path.absolute().parents) if os.path.exists(each))
+    if not os.access(nearest, os.W_OK):
+        raise FailedPrecondition(
+            f"cannot write to {nearest}; mend its permissions or choose another place"
+        )
+
+
+def _identity(name: str) -> str | None:
+    with suppress(MemsvcError), download.loading(name):
+        return identity_of(name, download.model_folder(name, offline=True))
+    return None
