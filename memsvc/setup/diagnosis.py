@@ -3,11 +3,12 @@
 import os
 import shutil
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from memsvc.config import Settings
+from memsvc.errors import FailedPrecondition
 from memsvc.setup import health, variables
 from memsvc.setup.client_file import ClientFile
 from memsvc.setup.clients import HOOK_EVENTS, Client, clients, entries_in, has_plugin, hooks_in
@@ -26,40 +27,44 @@ class _Use(NamedTuple):
 
 
 def diagnose(settings_of_shell: Callable[[], Settings]) -> Iterator[Finding]:
-    """Each finding once, though most clients share their store and models."""
-    seen = set()
-    for finding in _Diagnosis().run(settings_of_shell):
-        if finding.message not in seen or finding.subject in clients():
-            seen.add(finding.message)
-            yield finding
+    diagnosis = _Diagnosis()
+    yield from diagnosis.unsaid(caught("settings", diagnosis.shell(settings_of_shell)))
+    for client in clients().values():
+        yield from dict.fromkeys(caught(client.name, diagnosis.client(client)))
 
 
 class _Diagnosis:
+    """Most clients share their store and their models, which are checked and reported once."""
+
     def __init__(self) -> None:
         self._checked: set[str] = set()
+        self._said: set[Finding] = set()
 
-    def run(self, settings_of_shell: Callable[[], Settings]) -> Iterator[Finding]:
-        yield from caught("settings", self._shell(settings_of_shell))
-        for client in clients().values():
-            yield from dict.fromkeys(caught(client.name, self._client(client)))
+    def unsaid(self, findings: Iterable[Finding]) -> Iterator[Finding]:
+        for finding in findings:
+            if finding not in self._said:
+                self._said.add(finding)
+                yield finding
 
-    def _shell(self, settings_of_shell: Callable[[], Settings]) -> Iterator[Finding]:
+    def shell(self, settings_of_shell: Callable[[], Settings]) -> Iterator[Finding]:
         settings = settings_of_shell()
         yield Finding(OK, "settings", "valid")
         yield from self._health(settings)
 
     def _health(self, settings: Settings) -> Iterator[Finding]:
-        """Once for each set-up, since a store that cannot be reached takes seconds."""
-        used = settings.model_dump(exclude={"namespace", "also_read", "also_write"})
+        used = settings.model_dump(exclude={"also_read", "also_write", "project", "resident"})
         if (key := repr((used, variables.carried(settings)))) not in self._checked:
             self._checked.add(key)
             yield from health.check(settings)
 
-    def _client(self, client: Client) -> Iterator[Finding]:
+    def client(self, client: Client) -> Iterator[Finding]:
         files: dict[Path, ClientFile] = {}
         findings: list[Finding] = []
         for path in filter(None, (client.servers, client.project_servers, *client.settings)):
-            findings += caught(client.name, _read(path, files))
+            try:
+                files[path] = ClientFile(path)
+            except FailedPrecondition as error:
+                findings.append(Finding(FAULT, client.name, str(error)))
         settings = [files[path] for path in client.settings if path in files]
         entries, hooks = _entries(client, files), _hooks(settings)
         if has_plugin(*settings):
@@ -109,7 +114,7 @@ class _Diagnosis:
             problem = f"{where} has {PLACEHOLDER} in {', '.join(names)}; write the secret there"
             yield Finding(FAULT, client.name, problem)
             return
-        for finding in caught("settings", self._launch(use, inherited, places)):
+        for finding in self.unsaid(caught("settings", self._launch(use, inherited, places))):
             if finding.level == FAULT:
                 yield Finding(FAULT, client.name, f"as {where} starts it, {finding.message}")
             else:
@@ -122,11 +127,6 @@ class _Diagnosis:
             places[use.launch.command][variables.place(settings)] = use.where
             findings = list(self._health(settings))
         yield from findings
-
-
-def _read(path: Path, files: dict[Path, ClientFile]) -> Iterator[Finding]:
-    files[path] = ClientFile(path)
-    yield from ()
 
 
 def _entries(client: Client, files: dict[Path, ClientFile]) -> list[_Use]:
@@ -182,5 +182,6 @@ def _hook_findings(
                 FAULT,
                 client.name,
                 f"the hooks in {where} use {place}, but the MCP entry in {entry} uses {other}; "
-                f"give both one store, as `memsvc setup {client.name} --store STORE` does",
+                f"give both one store, as `memsvc setup {client.name} --store STORE` does for "
+                "your user's files",
             )

@@ -56,6 +56,8 @@ def _store(settings: Settings) -> Iterator[Finding]:
     if path := location(settings.store):
         _check_writable(path)
     try:
+        if path and "://" in settings.store and path.is_file() and not path.stat().st_size:
+            raise NotFound  # SQLite would make its tables in the empty file
         with open_storage(settings, create=False) as storage:
             storage.commit(SYSTEM, lambda _: None)  # takes the write lock, and writes nothing
             info = store_info.read(storage)

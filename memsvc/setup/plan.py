@@ -1,7 +1,7 @@
 """What `memsvc setup` changes in a client's files. Nothing here writes to a disk."""
 
 import os
-from collections.abc import Callable
+import re
 from dataclasses import dataclass, field, replace
 
 from memsvc.config import PREFIX, Settings
@@ -23,8 +23,9 @@ from memsvc.setup.variables import setting_of
 
 PERSONAL = "personal"
 _ENTRY = (SERVERS, NAME)
-_HOOK_FLAGS = ("store", "config", "namespace", "personal")
-_MCP_ONLY = ("also_read", "also_write", "allow_bulk_forget")
+_HOOK_FLAGS = ("store", "server", "tls", "tls_ca", "config", "namespace", "personal")
+_MCP_ONLY = ("also_read", "also_write", "allow_bulk_forget", "project", "resident")
+_REFERENCE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 _PLACES = {"store", "server"}  # either one overrides both
 
 
@@ -54,11 +55,14 @@ def install(client: Client, asked: Launch) -> Plan:
     old_entry = entries.pop(NAME, None)
     hooks = hooks_in(plan.settings) if plan.settings else ()
     old_hook = next((hook.launch for hook in hooks if not hook.launch.is_wrapped), None)
+    old = old_entry or old_hook
+    if old and old_hook and "personal" in old_hook.flags:
+        old = replace(old, flags={"personal": old_hook.flags["personal"]} | old.flags)
     plan.notes += filter(None, map(client.format_warning, plan.files))
     plan.notes += [f"the entry {name} runs memsvc too, and stays" for name in entries]
 
     if plan.settings and has_plugin(plan.settings):
-        _give_way_to_plugin(plan, asked, old_entry or old_hook)
+        _give_way_to_plugin(plan, asked, old)
         return plan
     if has_plugin(*map(ClientFile, client.settings[1:])):
         raise FailedPrecondition(
@@ -70,9 +74,15 @@ def install(client: Client, asked: Launch) -> Plan:
             f"{client.servers} has an entry {NAME} of your own making, which is not a plain "
             "`memsvc mcp`; rename or remove it"
         )
+    plan.notes += [
+        f"in {project} an entry of that project overrides this one; to remove it, run "
+        f"`claude mcp remove {NAME} --scope local` there"
+        for project in plan.servers.object_at("projects")
+        if plan.servers.get(["projects", project, *_ENTRY])
+    ]
 
-    wanted = _completed(_merged(old_entry or old_hook, asked), client, is_new=not old_entry)
-    plan.entry = _without_secrets(plan, _only(wanted, lambda flag: flag != "personal"), old_entry)
+    wanted = _completed(_merged(old, asked), client, is_new=old is None)
+    plan.entry = _without_secrets(plan, wanted, old_entry)
     entry = plan.servers.object_at(*_ENTRY)
     others = {name: value for name, value in entry.items() if name != "env"}
     plan.servers.set(_ENTRY, others | plan.entry.entry())
@@ -134,21 +144,23 @@ def _completed(launch: Launch, client: Client, is_new: bool) -> Launch:
     return replace(launch, flags=dict(sorted(flags.items())), env=dict(sorted(launch.env.items())))
 
 
-def _only(launch: Launch, keeps: Callable[[str], bool]) -> Launch:
-    return replace(launch, flags={name: each for name, each in launch.flags.items() if keeps(name)})
-
-
 def _hook_for(entry: Launch, old: Launch | None) -> Launch:
     """The hook on the same store. Settings for which it has no flag go as variables."""
-    flags = _only(entry, _HOOK_FLAGS.__contains__).flags
+    flags = {name: values for name, values in entry.flags.items() if name in _HOOK_FLAGS}
     env = {name: value for name, value in entry.env.items() if variables.is_known(name)}
     for name, values in entry.flags.items():
         if name in Settings.model_fields and name not in (*_HOOK_FLAGS, *_MCP_ONLY):
             env[PREFIX + name.upper()] = values[-1] if values else "true"
+    flags = {name: list(map(_expanded, values)) for name, values in flags.items()}
+    env = {name: _expanded(value) for name, value in env.items()}
     if old:
-        flags |= _only(old, lambda name: name not in (*Settings.model_fields, "config")).flags
         env |= {name: value for name, value in old.env.items() if not variables.is_known(name)}
-    return Launch(entry.program, "hook", dict(sorted(flags.items())), dict(sorted(env.items())))
+    return Launch(entry.program, "hook", flags, dict(sorted(env.items())))
+
+
+def _expanded(value: str) -> str:
+    """Claude Code fills in `${NAME}` and `${NAME:-default}` in an MCP entry, and not in a hook."""
+    return _REFERENCE.sub(lambda found: os.environ.get(found[1]) or found[2] or found[0], value)
 
 
 def _without_secrets(plan: Plan, launch: Launch, old: Launch | None) -> Launch:

@@ -12,9 +12,9 @@ PLACEHOLDER = "REPLACE_ME"
 
 # Names are in lower case here, and those of settings have no prefix.
 _PATHS = re.compile(
-    r"config|tls_(ca|cert|key)|hf_home|(hf|huggingface)_hub_cache|xdg_(cache|config)_home"
-    r"|(kf_rule|tiktoken)_cache_dir|ssl_cert_(file|dir)|(requests|curl)_ca_bundle"
-    r"|grpc_default_ssl_roots_file_path|pythonpath"
+    r"config|socket_folder|tls_(ca|cert|key)|hf_home|(hf|huggingface)_hub_cache"
+    r"|xdg_(cache|config|state)_home|(kf_rule|tiktoken)_cache_dir|pythonpath"
+    r"|ssl_cert_(file|dir)|(requests|curl)_ca_bundle|grpc_default_ssl_roots_file_path"
     r"|pg(passfile|servicefile|sysconfdir|ssl(cert|key|crl|crldir|rootcert))"
 )
 _URLS = re.compile(r"(https?|all|grpc)_proxy|hf_endpoint")
