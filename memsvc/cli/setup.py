@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from memsvc.cli.options import client_options, list_option, settings_from
+from memsvc.cli.options import client_options, list_option, personal_option, settings_from
 from memsvc.cli.output import printable, say
 from memsvc.errors import InvalidArgument
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("client", type=click.Choice(["claude-code", "claude-desktop", "cursor"]))
 @client_options
+@personal_option
 @list_option("--also-read", "also_read", "Another namespace for recall, which stays read-only.")
 @list_option("--also-write", "also_write", "Another namespace, which tools may write to as well.")
 @click.option("--no-models", is_flag=True, help="Leave the download to the first use.")

@@ -1,4 +1,4 @@
-"""Whether a process with given settings would work: its models, and its store or its server."""
+"""Whether a process with given settings would work: its models, store and resident process."""
 
 import os
 from collections.abc import Iterator
@@ -11,6 +11,8 @@ from memsvc.engine import store_info
 from memsvc.errors import FailedPrecondition, MemsvcError, NotFound, Unavailable
 from memsvc.models import download
 from memsvc.models.embedder import identity_of
+from memsvc.server.resident import link, problems
+from memsvc.server.resident.place import LONGEST_SOCKET_PATH, Place
 from memsvc.setup import variables
 from memsvc.setup.fetching import models_of
 from memsvc.setup.findings import FAULT, NOTE, OK, Finding, caught
@@ -18,15 +20,17 @@ from memsvc.storage import location, open_storage
 from memsvc.storage.base import SYSTEM
 
 SERVER_SECONDS = 5
+RESIDENT = "resident process"
 
 
 def check(settings: Settings) -> Iterator[Finding]:
     if settings.server:
         yield from caught("server", _server(settings))
-        return
-    for role, name in models_of(settings).items():
-        yield from caught(role, _model(role, name))
-    yield from caught("store", _store(settings))
+    else:
+        for role, name in models_of(settings).items():
+            yield from caught(role, _model(role, name))
+        yield from caught("store", _store(settings))
+    yield from caught(RESIDENT, _resident(settings))
 
 
 def _server(settings: Settings) -> Iterator[Finding]:
@@ -72,6 +76,34 @@ def _store(settings: Settings) -> Iterator[Finding]:
             "to the first, or move the store with `memsvc reindex`"
         )
     yield Finding(OK, "store", f"{place} opens for writing")
+
+
+def _resident(settings: Settings) -> Iterator[Finding]:
+    place, store = Place.of(settings.model_dump()), variables.place(settings)
+    _check_writable(place.state)
+    _check_writable(place.socket)
+    if place.socket.parent.exists() or len(bytes(place.socket)) > LONGEST_SOCKET_PATH:
+        place.secure()  # which would make a folder that is missing
+    process = link.status(place) if place.socket.exists() else None
+    if process is None:
+        yield Finding(OK, RESIDENT, f"none runs for {store}; it starts on demand")
+        if pending := len(place.pending()):
+            yield Finding(NOTE, RESIDENT, f"messages that wait for its next start: {pending}")
+    elif problem := process.get("problem") or _failed_model(process["models"]):
+        yield Finding(FAULT, RESIDENT, f"{problem} (`memsvc stop` ends it; see {place.log})")
+    else:
+        yield Finding(OK, RESIDENT, f"pid {process['pid']} serves {store}")
+        if overridden := ", ".join(process["overridden_settings"]):
+            yield Finding(
+                NOTE, RESIDENT, f"it started with another {overridden}; `memsvc stop` ends it"
+            )
+    if last := problems.last(place):
+        yield Finding(NOTE, RESIDENT, f"a hook last failed at {last['time']}: {last['cause']}")
+
+
+def _failed_model(models: dict[str, str]) -> str | None:
+    failed = (f"{role} {state}" for role, state in models.items() if state.startswith("unavail"))
+    return next(failed, None)
 
 
 def _check_writable(path: Path) -> None:

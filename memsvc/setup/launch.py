@@ -31,9 +31,10 @@ class Launch:
     @classmethod
     def of_shell(cls, flags: Mapping[str, Any], settings: Settings) -> Self:
         """`memsvc mcp` as it would run here with these flags, from any directory."""
-        given = {name: value for name, value in flags.items() if value}
+        given = {name: value for name, value in flags.items() if value is not None}
         env = variables.carried(settings)
         env = {name: value for name, value in env.items() if setting_of(name) not in given}
+        given = {name: value for name, value in given.items() if value or name == "personal"}
         if key := given.pop("api_key", None):
             env[f"{PREFIX}API_KEY"] = key
         listed = {

@@ -55,7 +55,8 @@ class Home:
 def home(tmp_path, monkeypatch):
     path = tmp_path / "Zoë's home"
     for name in list(os.environ):
-        if variables.is_known(name) or name.startswith(("XDG_", "CLAUDE_")):
+        is_setting = variables.is_known(name) or name.startswith(("XDG_", "CLAUDE_"))
+        if is_setting and name != "PYTHONPATH":
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(path))
     made = Home(path)

@@ -1,6 +1,9 @@
 import json
 import os
+import shutil
+import subprocess
 
+import platformdirs
 import pytest
 
 from memsvc.client import Client
@@ -9,12 +12,23 @@ from memsvc.errors import NotFound
 from memsvc.models import download
 from memsvc.storage import open_storage
 from tests.backends import only
-from tests.support import FakeEmbedder
+from tests.server.mcp.harness import over_stdio
+from tests.support import FakeEmbedder, eventually
 
 
 @pytest.fixture(scope="module")
 def model():
     return download.model_folder(Settings().embedder)
+
+
+@pytest.fixture(scope="module")
+def rules(tmp_path_factory):
+    """A copy of the secret detector's cache, which takes seconds to make anew."""
+    default = platformdirs.user_cache_path("kingfisher") / "rule-cache"
+    copy = tmp_path_factory.mktemp("rules")
+    if os.path.isdir(cache := os.environ.get("KF_RULE_CACHE_DIR", default)):
+        shutil.copytree(cache, copy, dirs_exist_ok=True)
+    return str(copy)
 
 
 @pytest.fixture
@@ -136,3 +150,23 @@ def test_the_plugin_needs_the_command_on_path_and_no_second_hooks(ready):
     ready.setup("claude-code")
     faults(ready, count=0, PATH=folder)
     assert "not on PATH" in faults(ready, PATH=str(ready.project))
+
+
+def test_a_socket_folder_that_others_can_open(ready, sockets):
+    os.chmod(sockets, 0o755)
+    assert "only you can open" in faults(ready)
+    faults(ready, count=0, MEMSVC_SOCKET_FOLDER=f"{sockets}/new")
+    assert not os.listdir(sockets)
+
+
+def test_the_written_hooks_and_entry_share_a_resident_process(rules, ready):
+    ready.setup("claude-code", KF_RULE_CACHE_DIR=rules)
+    said = {"hook_event_name": "UserPromptSubmit", "prompt": "We fire the kiln at 1180 degrees."}
+    [line], entry = ready.hooks()["UserPromptSubmit"], ready.entry(ready.code)
+    try:
+        subprocess.run(line, shell=True, input=json.dumps(said), text=True, check=True)
+        with over_stdio(command=[entry["command"], *entry["args"]], env=entry["env"]) as tools:
+            eventually(lambda: "1180" in tools.call("recall", query="How hot is the kiln?"))
+        assert "ok    resident process: pid" in ready.run("doctor").stdout
+    finally:
+        ready.run("stop")

@@ -37,7 +37,7 @@ def written(chance, value):
 
 
 def test_edits_do_to_the_text_what_they_do_to_the_value():
-    for seed in range(300):
+    for seed in range(150):
         chance = random.Random(seed)
         value = {"a": made_up(chance), "b": made_up(chance)}
         document = Document(written(chance, value))

@@ -164,6 +164,14 @@ def test_the_hooks_get_the_store_that_an_entry_names_by_a_variable(home):
     assert shlex.split(home.hooks()["Stop"][0])[-1] == f"{home.path}/data"
 
 
+def test_the_entry_and_the_hooks_get_the_same_namespaces(home):
+    home.setup("claude-code", "-n", "shop", "--personal", "", "--server", "localhost:1", "--tls")
+    flags = ["--namespace", "shop", "--personal", "", "--server", "localhost:1", "--tls"]
+    assert shlex.split(home.hooks()["Stop"][0])[-8:] == ["hook", *flags]
+    assert home.entry(home.code)["args"] == ["mcp", *flags[:4], "--project", *flags[4:]]
+    assert home.setup("claude-code").count("Nothing to change") == 2
+
+
 def test_a_store_in_the_settings_file_replaces_the_default_one(home):
     home.setup("claude-code")
     home.write(config := home.path / "memsvc.toml", 'store = "/data"')
