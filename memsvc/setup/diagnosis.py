@@ -48,6 +48,7 @@ class _Diagnosis:
 
     def shell(self, settings_of_shell: Callable[[], Settings]) -> Iterator[Finding]:
         settings = settings_of_shell()
+        health.check_names(settings)
         yield Finding(OK, "settings", "valid")
         yield from self._health(settings)
 
@@ -125,6 +126,7 @@ class _Diagnosis:
     ) -> Iterator[Finding]:
         with use.launch.applied(inherited) as settings:
             places[use.launch.command][variables.place(settings)] = use.where
+            health.check_names(settings)
             findings = list(self._health(settings))
         yield from findings
 

@@ -1,14 +1,18 @@
 """Whether a process with given settings would work: its models, store and resident process."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
 from pathlib import Path
 
+from memsvc.api import validation
 from memsvc.client import connect
 from memsvc.config import Settings
 from memsvc.engine import store_info
-from memsvc.errors import FailedPrecondition, MemsvcError, NotFound, Unavailable
+from memsvc.errors import FailedPrecondition, InvalidArgument, MemsvcError, NotFound, Unavailable
 from memsvc.models import download
 from memsvc.models.embedder import identity_of
 from memsvc.server.resident import link, problems
@@ -31,6 +35,24 @@ def check(settings: Settings) -> Iterator[Finding]:
             yield from caught(role, _model(role, name))
         yield from caught("store", _store(settings))
     yield from caught(RESIDENT, _resident(settings))
+
+
+def check_names(settings: Settings) -> None:
+    """The namespaces, and the user's functions. Their modules are looked for, and not run."""
+    for namespace in (
+        settings.namespace,
+        settings.personal,
+        *settings.also_read,
+        *settings.also_write,
+    ):
+        validation.name("namespace", namespace)
+    folders = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    for setting in () if settings.server else ("extractor", "summarizer"):
+        module = re.split("[.:]", getattr(settings, setting))[0]
+        if module and not (find_spec(module) or PathFinder.find_spec(module, folders)):
+            raise InvalidArgument(
+                f"setting {setting}: there is no module {module}; install it, or set PYTHONPATH"
+            )
 
 
 def _server(settings: Settings) -> Iterator[Finding]:

@@ -78,6 +78,13 @@ def test_bad_settings_do_not_hide_other_faults(ready):
     assert f"cursor: {ready.cursor}, line 3" in found
 
 
+def test_settings_that_would_fail_only_in_use(ready):
+    assert "shorten it" in faults(ready, "--namespace", "a" * 300)
+    ready.write(ready.project / "our_facts.py", "raise SystemExit")
+    assert "no module our_facts" in faults(ready, MEMSVC_EXTRACTOR="our_facts:extract")
+    faults(ready, count=0, MEMSVC_EXTRACTOR="our_facts:extract", PYTHONPATH=str(ready.project))
+
+
 def test_stores_that_cannot_be_used(ready, make_engine):
     ready.write(file := ready.project / "file", "text")
     assert "is a file or lies below one" in faults(ready, "--store", file / "store")
