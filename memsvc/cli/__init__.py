@@ -37,6 +37,8 @@ COMMANDS = {
     "serve": "serve",
     "mcp": "mcp",
     "keys": "keys",
+    "setup": "setup",
+    "doctor": "doctor",
     "demo": "demo",
 }
 
