@@ -7,7 +7,7 @@ from typing import Any
 
 from memsvc.api import limits
 from memsvc.errors import PermissionDenied
-from memsvc.recall.relevance import CLEAR
+from memsvc.recall.relevance import USED
 from memsvc.server.hooks.seen import Seen
 from memsvc.server.mcp.brief import briefing
 from memsvc.server.mcp.connection import Connection
@@ -46,7 +46,7 @@ def for_prompt(connection: Connection, seen: Seen, prompt: str) -> list[Match]:
     request = RecallRequest(
         namespace=connection.namespaces.own,
         query=(query := _both_ends(prompt)),
-        min_relevance=CLEAR,
+        min_relevance=USED,  # a task matches what bears on it less well than a question does
         max_tokens=CANDIDATE_TOKENS,
         max_results=CANDIDATES,
         **_not_own(connection, seen),

@@ -46,7 +46,7 @@ class Events:
                 self._remember(event, settings, "assistant", text)
             case "PostCompact":
                 summary = _ANALYSIS.sub("", text)
-                self._remember(event, settings, "assistant", summary, context.SUMMARY_TAG)
+                self._remember(event, settings, "summary", summary, context.SUMMARY_TAG)
         output, shown = context.output(event["name"], matches)
         if reply({"output": output}) and shown:
             seen = self._sessions.get(event["session_id"])
