@@ -53,9 +53,10 @@ SAMPLES, SAMPLE_BYTES = 256, 4096
 Needs = Sequence[Sequence[str]]  # one file out of each group
 
 
-def model_folder(name: str) -> Path:
+def model_folder(name: str, *, offline: bool = False) -> Path:
     needs = [[CONFIG], [TOKENIZER], [PINS[name].weights] if name in PINS else WEIGHTS]
-    return _folder(name, needs, optional=[POOLING, SENTENCE_CONFIG, MODULES], ref="memsvc")
+    optional = [POOLING, SENTENCE_CONFIG, MODULES]
+    return _folder(name, needs, optional, ref="memsvc", offline=offline)
 
 
 def tokenizer_file(name: str) -> Path:
@@ -63,6 +64,11 @@ def tokenizer_file(name: str) -> Path:
     if os.path.isfile(path):
         return path
     return _folder(name, [[TOKENIZER]], optional=[], ref="memsvc-tokenizer") / TOKENIZER
+
+
+def is_local(name: str) -> bool:
+    """Whether the model loads without asking the hub."""
+    return os.path.isdir(os.path.expanduser(name)) or bool(_commit(_repository(name), "memsvc"))
 
 
 def weights_file(folder: Path) -> Path:
@@ -100,7 +106,9 @@ def loading(name: str) -> Iterator[None]:
         ) from None
 
 
-def _folder(name: str, needs: Needs, optional: Sequence[str], ref: str) -> Path:
+def _folder(
+    name: str, needs: Needs, optional: Sequence[str], ref: str, offline: bool = False
+) -> Path:
     folder = Path(os.path.expanduser(name))
     if name and os.path.isdir(folder):
         if lacking := _lacking(folder, needs):
@@ -111,10 +119,12 @@ def _folder(name: str, needs: Needs, optional: Sequence[str], ref: str) -> Path:
 
     # A ref of our own in the hub's cache says that the download is whole, and keeps the model the
     # same when another program moves `main`.
-    repository = _hub_cache() / f"models--{name.replace('/', '--')}"
+    repository = _repository(name)
     if folder_in_cache := _snapshot(repository, _commit(repository, ref), needs):
         return folder_in_cache
     try:
+        if offline:
+            raise Unavailable(f"the model {name} is not in {repository.parent}")
         folder = _download(name, needs, optional, repository)
     except Unavailable:
         commit = _revision(name) or _commit(repository, "main")
@@ -140,6 +150,10 @@ def _hub_cache() -> Path:
     home = variable("HF_HOME") or f"{variable('XDG_CACHE_HOME') or '~/.cache'}/huggingface"
     cache = variable("HF_HUB_CACHE") or variable("HUGGINGFACE_HUB_CACHE") or f"{home}/hub"
     return Path(os.path.expandvars(os.path.expanduser(cache)))
+
+
+def _repository(name: str) -> Path:
+    return _hub_cache() / f"models--{name.replace('/', '--')}"
 
 
 def _revision(name: str) -> str | None:
