@@ -10,8 +10,6 @@ inputs:
 managed:
   enabled: true
   override:
-    - file_option: go_package
-      value: memsvc.example/client/pb
     # A record's times are in microseconds, and late ones do not fit a JavaScript number.
     - field_option: jstype
       path: memsvc/v1/record.proto
