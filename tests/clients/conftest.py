@@ -2,14 +2,29 @@ import uuid
 
 import pytest
 
-from tests.clients.projects import GoProject, TypeScriptProject
+from tests.clients.projects import (
+    TYPESCRIPT,
+    GoProject,
+    TypeScriptProject,
+    install_node_modules,
+    run,
+)
 from tests.clients.trouble import Holds
 from tests.server.harness import served
 
 
 @pytest.fixture(scope="session")
-def typescript(tmp_path_factory):
-    return TypeScriptProject(tmp_path_factory.mktemp("typescript"))
+def package(tmp_path_factory):
+    """The packed TypeScript client."""
+    install_node_modules()
+    folder = tmp_path_factory.mktemp("package")
+    run("npm", "pack", "--pack-destination", folder, cwd=TYPESCRIPT)
+    return next(folder.glob("*.tgz"))
+
+
+@pytest.fixture(scope="session")
+def typescript(tmp_path_factory, package):
+    return TypeScriptProject(tmp_path_factory.mktemp("typescript"), package)
 
 
 @pytest.fixture(scope="session")
@@ -35,3 +50,8 @@ def server(embedder, tmp_path_factory):
 def job(server):
     """How to reach a fresh namespace."""
     return {"address": server.grpc, "key": server.admin, "namespace": uuid.uuid4().hex}
+
+
+@pytest.fixture
+def memory(server, job):
+    return server.client("embedded", job["namespace"])

@@ -12,7 +12,9 @@ from tests.backends import require
 ROOT = Path(__file__).parents[2]
 TYPESCRIPT = ROOT / "clients/typescript"
 GO = ROOT / "clients/go"
+JAVA = ROOT / "clients/java"
 PROGRAMS = Path(__file__).parent / "programs"
+AI_SDK = "## Vercel AI SDK"
 QUIET = ("--no-audit", "--no-fund")
 
 
@@ -30,9 +32,15 @@ def install_node_modules():
         run("npm", "ci", *QUIET, cwd=TYPESCRIPT)
 
 
-def readme_code(folder, language):
-    [code] = re.findall(rf"```{language}\n(.*?)```", (folder / "README.md").read_text(), re.DOTALL)
-    return code
+def readme_code(folder, language, section=""):
+    """The first such block, after that heading."""
+    text = (folder / "README.md").read_text()
+    return re.search(rf"```{language}\n(.*?)```", text[text.index(section) :], re.DOTALL)[1]
+
+
+def readme_session(folder, section=""):
+    """The last command of a console block, and what it prints."""
+    return readme_code(folder, "console", section).split("$ ")[-1].split("\n", 1)
 
 
 class Project:
@@ -45,22 +53,39 @@ class Project:
 class TypeScriptProject(Project):
     client = TYPESCRIPT
 
-    def __init__(self, folder):
-        install_node_modules()
+    def __init__(self, folder, package):
         self._folder = folder
-        run("npm", "pack", "--pack-destination", folder, cwd=TYPESCRIPT)
-        (folder / "package.json").write_text('{"type": "module"}')
-        run("npm", "install", "--prefer-offline", *QUIET, *folder.glob("*.tgz"), cwd=folder)
+        self._install(package)
         shutil.copy(PROGRAMS / "main.ts", folder)
         shutil.copy(TYPESCRIPT / "examples/agent.js", folder)
         (folder / "readme.ts").write_text(readme_code(TYPESCRIPT, "ts"))
+        self._compile()
+
+    def _install(self, *packages):
+        (self._folder / "package.json").write_text('{"type": "module"}')
+        run("npm", "install", "--prefer-offline", *QUIET, *packages, cwd=self._folder)
+
+    def _compile(self, *more):
         modules = TYPESCRIPT / "node_modules"
         options = ["--strict", "--module", "nodenext", "--target", "es2022", "--lib", "es2022"]
         options += ["--types", "node", "--typeRoots", modules / "@types"]
-        run(modules / ".bin/tsc", *options, "main.ts", "readme.ts", cwd=folder)
+        run(modules / ".bin/tsc", *options, *more, "main.ts", "readme.ts", cwd=self._folder)
 
     def command(self, program):
         return "node", self._folder / f"{program}.js"
+
+
+class AiSdkProject(TypeScriptProject):
+    """The same three programs for the middleware, beside one release of the AI SDK."""
+
+    def __init__(self, folder, package, release):
+        self._folder = folder
+        self._install(package, f"ai@{release}")
+        shutil.copy(PROGRAMS / "ai.ts", folder / "main.ts")
+        shutil.copy(TYPESCRIPT / "examples/ai-sdk.js", folder / "agent.js")
+        given = 'declare const llm: Parameters<typeof wrapLanguageModel>[0]["model"];\n'
+        (folder / "readme.ts").write_text(readme_code(TYPESCRIPT, "ts", AI_SDK) + given)
+        self._compile("--skipLibCheck")
 
 
 class GoProject(Project):

@@ -6,17 +6,12 @@ from datetime import UTC, datetime
 import pytest
 import trustme
 
-from tests.clients.projects import readme_code, run
+from tests.clients.projects import readme_session, run
 from tests.clients.trouble import PATIENCE, flaky_proxy
 from tests.server.harness import served
 from tests.support import FakeEmbedder
 
 pytestmark = pytest.mark.clients
-
-
-@pytest.fixture
-def memory(server, job):
-    return server.client("embedded", job["namespace"])
 
 
 def test_every_other_rpc_works(project, job):
@@ -113,11 +108,49 @@ def test_bad_options_and_oversized_requests_are_invalid(project, job, bad):
 
 def test_forget_refuses_an_empty_filter_beside_another(project, job, memory):
     memory.store("a fact", source="ann")
-    refusals = [
-        each.replace("sessionId", "session_id") for each in project.play("empty filters", **job)
-    ]
-    filters = ["ids", "tags", "keys", "metadata", "session_id"]
-    assert refusals == [f"INVALID_ARGUMENT {name}" for name in filters]
+    refusals = [each.replace("_", "").lower() for each in project.play("empty filters", **job)]
+    filters = ["ids", "tags", "keys", "metadata", "sessionid"]
+    filters += ["alltags", "excludetags", "keyprefix", "metadataranges"]
+    assert refusals == [f"invalidargument {name}" for name in filters]
+    assert memory.stats().total_memories == 1
+
+
+def test_a_briefing_streams_with_its_stats(project, job, memory):
+    memory.store("Deploys go out on Tuesdays")
+    memory.store("Never push to main", pinned=True)
+    briefed = ["Never push to main", "Deploys go out on Tuesdays"]
+    assert project.play("brief", **job) == [briefed, 2]
+
+
+def test_the_filters_narrow_every_read_and_a_forget(project, job, memory):
+    memory.store("apples", key="food/a", tags=["x", "y"], metadata={"n": 1}, pinned=True)
+    memory.store("bicycles", tags="x", metadata={"n": 10})
+    memory.remember([{"role": "user", "content": "clouds"}])
+    expected = {
+        "all_tags": ["apples"],
+        "exclude_tags": ["bicycles", "clouds"],
+        "key_prefix": ["apples"],
+        "unpinned": ["bicycles", "clouds"],
+        "range": ["bicycles"],
+        "captured": ["clouds"],
+        "not_captured": ["apples", "bicycles"],
+    }
+    assert project.play("filters", **job) == {
+        name: [found, found, found, len(found)] for name, found in expected.items()
+    }
+
+
+def test_javascript_spells_numbers_booleans_and_dates(typescript, job, memory):
+    assert typescript.play("spelt", **job) == [1, 0, 1, 0, 1]
+    [stored] = memory.list()
+    due = "2025-03-01T12:00:00.000Z"
+    assert stored.metadata == {"n": "1.5", "done": "false", "due": due, "code": "007"}
+
+
+def test_javascript_refuses_a_number_or_bound_that_is_none(typescript, job, memory):
+    memory.store("a fact", metadata={"n": 5})
+    fields = ["entries[0].metadata.n"] * 3 + ["metadataRanges.n.lt"] * 5
+    assert typescript.play("unspelt", **job) == [f"INVALID_ARGUMENT {name}" for name in fields]
     assert memory.stats().total_memories == 1
 
 
@@ -139,7 +172,7 @@ def test_javascript_keeps_a_byte_order_mark_and_a_time_before_1970(typescript, j
 
 
 def test_the_readmes_programs_run(project, embedder):
-    session, printed = readme_code(project.client, "console").split("$ ")[-1].split("\n", 1)
+    session, printed = readme_session(project.client)
     said = session.split("'")[1].replace("\\n", "\n")
     with served(embedder) as server:
         env = {"MEMSVC_SERVER": server.grpc, "MEMSVC_API_KEY": server.key("write", "*")}

@@ -17,7 +17,7 @@ const FORGET_FILTERS = [
 
 /** Metadata and the bounds of its ranges are text, in which numbers, booleans and dates are spelt. */
 type Spelt = {
-  metadata: Record<string, string | number | boolean>;
+  metadata: Partial<Record<string, string | number | boolean | Date>>;
   metadataRanges: Record<string, { [Bound in keyof Range]?: string | number | Date }>;
 };
 
@@ -116,10 +116,18 @@ function isSame(given: unknown, received: unknown): boolean {
 /** On the wire an empty filter is no filter, so only the client can tell that one was given. */
 export function checkFilters(request: Input<ForgetRequest>): void {
   for (const [name, value] of Object.entries<unknown>(request ?? {})) {
-    const empty = hasFields(value) ? Object.keys(value).length === 0 : (value ?? "") === "";
-    if (empty && FORGET_FILTERS.includes(name)) {
-      throw new InvalidArgumentError(`${name}: the filter is empty; give a value or leave it out`);
+    if (FORGET_FILTERS.includes(name)) checkFilled(name, value);
+  }
+  for (const [name, range] of Object.entries(request?.metadataRanges ?? {})) {
+    for (const [bound, value] of Object.entries(range ?? {})) {
+      checkFilled(`metadataRanges.${name}.${bound}`, value);
     }
+  }
+}
+
+function checkFilled(path: string, filter: unknown): void {
+  if (hasFields(filter) ? Object.keys(filter).length === 0 : (filter ?? "") === "") {
+    throw new InvalidArgumentError(`${path}: the filter is empty; give a value or leave it out`);
   }
 }
 

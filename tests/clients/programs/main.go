@@ -7,11 +7,13 @@ import (
 	"crypto/x509"
 	"encoding/json"
 	"errors"
+	"iter"
 	"os"
 	"slices"
 	"strings"
 	"time"
 
+	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -24,6 +26,7 @@ var job struct {
 	TLS                                            bool
 	Copies                                         int
 	Facts, Messages                                []string
+	Conversation                                   []json.RawMessage
 	TimeoutMs                                      time.Duration `json:"timeout_ms"`
 	OccurredAt                                     time.Time     `json:"occurred_at"`
 	MaxTokens                                      int32         `json:"max_tokens"`
@@ -50,7 +53,7 @@ func main() {
 	}
 	parts := map[string]func() any{
 		"scenario": scenario, "rest": rest, "copy": copyAll, "write": write, "recall": recall,
-		"abort": abort, "empty filters": emptyFilters,
+		"abort": abort, "empty filters": emptyFilters, "brief": brief, "filters": filters, "converse": converse,
 	}
 	var seen any
 	var err error
@@ -214,9 +217,78 @@ func emptyFilters() any {
 	requests := []*pb.ForgetRequest{
 		{Ids: []string{}}, {Tags: []string{}}, {Keys: []string{}},
 		{Metadata: map[string]string{}}, {SessionId: proto.String("")},
+		{AllTags: []string{}}, {ExcludeTags: []string{}},
+		{KeyPrefix: proto.String("")}, {MetadataRanges: map[string]*pb.Range{}},
 	}
 	return each(requests, func(request *pb.ForgetRequest) string {
 		request.Source = proto.String("ann")
 		return failure(memory.Forget(ctx, request))
 	})
+}
+
+func brief() any {
+	var stats pb.RecallStats
+	briefed := must(memsvc.Collect(memory.BriefWithStats(ctx, nil, &stats)))
+	return []any{each(briefed, (*pb.Memory).GetText), stats.Returned}
+}
+
+func texts(found iter.Seq2[*pb.Memory, error]) []string {
+	return slices.Sorted(slices.Values(each(must(memsvc.Collect(found)), (*pb.Memory).GetText)))
+}
+
+// with is the request, with the fields of a filter in JSON.
+func with[Request proto.Message](request Request, filter string) Request {
+	fields := request.ProtoReflect().New().Interface()
+	must(0, protojson.Unmarshal([]byte(filter), fields))
+	proto.Merge(request, fields)
+	return request
+}
+
+func filters() any {
+	seen := map[string]any{}
+	for name, filter := range map[string]string{
+		"all_tags":     `{"all_tags": ["x", "y"]}`,
+		"exclude_tags": `{"exclude_tags": ["y"]}`,
+		"key_prefix":   `{"key_prefix": "food/"}`,
+		"unpinned":     `{"pinned": false}`,
+		"range":        `{"metadata_ranges": {"n": {"gt": "2"}}}`,
+		"captured":     `{"captured": true}`,
+		"not_captured": `{"captured": false}`,
+	} {
+		seen[name] = []any{
+			texts(memory.List(ctx, with(&pb.ListRequest{}, filter))),
+			texts(memory.Brief(ctx, with(&pb.BriefRequest{}, filter))),
+			texts(memory.Recall(ctx, with(&pb.RecallRequest{Query: "things"}, filter))),
+			must(memory.Forget(ctx, with(&pb.ForgetRequest{DryRun: true}, filter))).Removed,
+		}
+	}
+	return seen
+}
+
+func converse() any {
+	asWritten := func(message *pb.ChatMessage) json.RawMessage { return []byte(message.Original) }
+	must(memory.CreateSession(ctx, &pb.CreateSessionRequest{SessionId: "chat"}))
+	must(memory.AppendMessages(ctx, &pb.AppendMessagesRequest{
+		SessionId: "chat",
+		Messages: each(job.Conversation, func(message json.RawMessage) *pb.ChatMessage {
+			return &pb.ChatMessage{Original: string(message)}
+		}),
+	}))
+	view := must(memory.ViewSession(ctx, &pb.ViewSessionRequest{SessionId: "chat"}))
+	var popped []*pb.ChatMessage
+	pop := &pb.PopMessageRequest{SessionId: "chat"}
+	for last := must(memory.PopMessage(ctx, pop)); last != nil; last = must(memory.PopMessage(ctx, pop)) {
+		popped = append(popped, last)
+	}
+	request := &pb.RememberRequest{
+		Messages: each(job.Conversation, func(message json.RawMessage) *pb.ConversationMessage {
+			return &pb.ConversationMessage{Original: string(message)}
+		}),
+	}
+	first, second := must(memory.Remember(ctx, request)), must(memory.Remember(ctx, request))
+	return map[string]any{
+		"viewed":     each(view.Messages, asWritten),
+		"popped":     each(popped, asWritten),
+		"remembered": []int32{first.Stored, second.Stored, second.Skipped},
+	}
 }

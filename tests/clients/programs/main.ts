@@ -39,6 +39,9 @@ const tags = ["fact"] as const; // a request takes read-only arrays
 const store = (...texts: string[]) =>
   memory.store({ entries: texts.map((text) => ({ text, tags })) });
 
+const texts = async (found: memsvc.Items<memsvc.Memory>) =>
+  (await found.toArray()).map((each) => each.text).sort();
+
 const parts: Record<string, () => Promise<unknown>> = {
   async scenario() {
     const occurredAt = new Date(job.occurred_at);
@@ -134,10 +137,112 @@ const parts: Record<string, () => Promise<unknown>> = {
 
   "empty filters": () =>
     Promise.all(
-      [{ ids: [] }, { tags: [] }, { keys: [] }, { metadata: {} }, { sessionId: "" }].map((empty) =>
-        failure(() => memory.forget({ source: "ann", ...empty })),
-      ),
+      [
+        ...[{ ids: [] }, { tags: [] }, { keys: [] }, { metadata: {} }, { sessionId: "" }],
+        ...[{ allTags: [] }, { excludeTags: [] }, { keyPrefix: "" }, { metadataRanges: {} }],
+      ].map((empty) => failure(() => memory.forget({ source: "ann", ...empty }))),
     ),
+
+  async brief() {
+    const briefing = memory.brief();
+    return [(await briefing.toArray()).map((each) => each.text), briefing.stats.returned];
+  },
+
+  async filters() {
+    const filters = {
+      all_tags: { allTags: ["x", "y"] },
+      exclude_tags: { excludeTags: ["y"] },
+      key_prefix: { keyPrefix: "food/" },
+      unpinned: { pinned: false },
+      range: { metadataRanges: { n: { gt: 2 } } },
+      captured: { captured: true },
+      not_captured: { captured: false },
+    };
+    const seen: Record<string, unknown> = {};
+    for (const [name, filter] of Object.entries(filters)) {
+      seen[name] = [
+        await texts(memory.list(filter)),
+        await texts(memory.brief(filter)),
+        await texts(memory.recall({ query: "things", ...filter })),
+        (await memory.forget({ dryRun: true, ...filter })).removed,
+      ];
+    }
+    return seen;
+  },
+
+  async spelt() {
+    const due = new Date("2025-03-01T12:00:00Z");
+    const { results } = await memory.store({ entries: [{ text: "a", metadata: { n: 0 } }] });
+    await memory.update({ id: results[0].id, metadata: { n: 1.5, done: false, due, code: "007" } });
+    const filters: memsvc.Input<memsvc.ListRequest>[] = [
+      { metadata: { n: 1.5, done: false, due } },
+      { metadata: { done: true } },
+      { metadataRanges: { n: { gt: 0, lt: 1e21 } } },
+      { metadataRanges: { due: { gt: due } } },
+      { metadataRanges: { due: { gte: due, lte: "2025-03-01" } } },
+    ];
+    return Promise.all(filters.map(async (each) => (await texts(memory.list(each))).length));
+  },
+
+  unspelt: () =>
+    Promise.all([
+      ...[NaN, Infinity, new Date("never")].map((n) =>
+        failure(() => memory.store({ entries: [{ text: "a", metadata: { n } }] })),
+      ),
+      ...[undefined, null as never, "", NaN, new Date("never")].map((lt) =>
+        failure(() => memory.forget({ metadataRanges: { n: { gt: 1, lt } } })),
+      ),
+    ]),
+
+  async converse() {
+    const [sessionId, messages] = ["chat", job.conversation];
+    await memory.createSession({ sessionId });
+    await memory.appendMessages({ sessionId, messages });
+    const view = await memory.viewSession({ sessionId });
+    const popped = [];
+    for (let last; (last = await memory.popMessage({ sessionId })); ) {
+      popped.push(memsvc.asWritten(last));
+    }
+    const first = await memory.remember({ messages });
+    const second = await memory.remember({ messages });
+    return {
+      viewed: view.messages.map(memsvc.asWritten),
+      popped,
+      remembered: [first.stored, second.stored, second.skipped],
+    };
+  },
+
+  async "pass on"() {
+    const [sessionId, copy] = ["chat", "copy"];
+    await memory.createSession({ sessionId });
+    await memory.appendMessages({ sessionId, messages: job.conversation });
+    const { messages } = await memory.viewSession({ sessionId });
+    await memory.remember({ messages });
+    await memory.createSession({ sessionId: copy });
+    await memory.appendMessages({ sessionId: copy, messages });
+    return (await memory.viewSession({ sessionId: copy })).messages.map(memsvc.asWritten);
+  },
+
+  async timed() {
+    const occurredAt = new Date("2025-03-01");
+    const messages = [
+      { role: "user", content: "I live in Lisbon", occurredAt },
+      { role: "user", content: [{ type: "text", text: "My cat is Miso" }], occurredAt },
+    ];
+    return (await memory.remember({ messages, metadata: { turn: 1 } })).stored;
+  },
+
+  unsendable() {
+    const circle: Record<string, unknown> = {};
+    circle.self = circle;
+    const values = [1n, NaN, circle, new Uint8Array(1), new ArrayBuffer(1), new Map([[1, 2]])];
+    const messages = [
+      ...values.map((input) => ({ role: "assistant", content: [{ type: "tool_use", input }] })),
+      { role: "user", content: "hello", occurred_at: "2025-03-01" },
+      { role: "user", text: "misspelt" },
+    ];
+    return Promise.all(messages.map((each) => failure(() => memory.remember({ messages: [each] }))));
+  },
 
   untyped: () =>
     Promise.all(
