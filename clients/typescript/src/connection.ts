@@ -181,7 +181,7 @@ function cancelOnAbort(call: { cancel(): void }, signal?: AbortSignal): () => vo
 }
 
 /** A misspelt option would quietly mean no TLS, the default namespace or no way to cancel. */
-function checkNames(options: unknown, known: string[]): void {
+export function checkNames(options: unknown, known: string[]): void {
   const choices = `{ ${known.join(", ")} }`;
   if (typeof options !== "object" || options === null) {
     throw new InvalidArgumentError(`options: must be an object of ${choices}`);
@@ -198,7 +198,7 @@ function checkedAddress(address: string): string {
   throw new InvalidArgumentError(`address: must be the gRPC HOST:PORT, such as ${DEFAULT_ADDRESS}`);
 }
 
-function checkedTimeout(milliseconds: number): number {
+export function checkedTimeout(milliseconds: number): number {
   if (typeof milliseconds === "number" && milliseconds > 0) return milliseconds;
   throw new InvalidArgumentError("timeoutMs: must be a positive number, or Infinity for no limit");
 }
