@@ -16,13 +16,14 @@ from pathlib import Path
 
 import redis
 
+from memsvc.api.keys import Rights
 from memsvc.api.records import FORMAT
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine import Engine
+from memsvc.engine.api_keys.stored import Keys
 from memsvc.engine.maintenance.compact import compact_offline
 from memsvc.importers.exports import write_export
-from memsvc.server.auth.keys import Keys, Rights
 from testkit.databases import Postgres, Redis
 from tests.support import Clock, FakeEmbedder
 
@@ -54,6 +55,10 @@ def fill(client: Client, clock: Clock) -> None:
     client.update(edited, text="The gate is blue", source="bo", namespace="edited")
     client.create_session("chat", "sliding_window")
     client.append_messages("chat", [{"role": "user", "content": "Good morning"}])
+    client.remember({"role": "user", "content": "I grow leeks"}, namespace="talk")
+    client.store(["Any pets?", "Two cats."], namespace="talk")
+    client.create_session("items", remember=True, namespace="talk")
+    client.append_messages("items", {"type": "reasoning", "summary": []}, namespace="talk")
 
 
 def make(folder: Path, name: str, store: str) -> None:
