@@ -116,7 +116,7 @@ def _age_ranks(pool: CandidatePool, among: NDArray[np.bool_]) -> Column:
 
 
 def fused(rankings: Sequence[Ranking], weights: Sequence[float]) -> Ranking:
-    """One ranking of those for the parts of a prompt, in which each memory has its best score."""
+    """One ranking of those for the parts of a prompt, with the best figures of each memory."""
     pairs = [pair for pair in zip(rankings, weights, strict=True) if len(pair[0].ids)]
     if len(pairs) < 2:
         return pairs[0][0] if pairs else rankings[0]
@@ -129,6 +129,9 @@ def fused(rankings: Sequence[Ranking], weights: Sequence[float]) -> Ranking:
         for name, column in vars(rankings[0]).items()
         if isinstance(column, np.ndarray)
     }
+    columns["relevance"] = np.zeros(len(kept))
+    for each in rankings:  # `kept` is in the order of ids
+        np.maximum.at(columns["relevance"], columns["ids"].searchsorted(each.ids), each.relevance)
     parts = {
         name: np.concatenate([r.parts.get(name, np.zeros(len(r.ids))) for r in rankings])[kept]
         for name in {name for each in rankings for name in each.parts}

@@ -70,8 +70,9 @@ def test_a_short_answer_keeps_its_question(fake, at_once):
         "assistant: For eight, then. Any allergies?\nuser: Yes, peanuts.",
         "assistant: Outdoors?\nuser: Yes.",
     ]
-    assert ("Outdoors?" in texts(fake.list())) != at_once
-    assert "Outdoors?" not in texts(fake.brief())
+    assert "Outdoors?" not in texts(fake.list())
+    fake.remember(talk("Is the terrace heated?"), session_id="unanswered")
+    assert "Is the terrace heated?" not in texts(fake.brief())
 
 
 def test_a_long_turn_is_split_at_paragraphs_and_nothing_is_lost(fake):

@@ -292,3 +292,8 @@ def test_a_fact_that_follows_a_question_is_a_fact_like_any_other(notes, fact):
 def test_a_question_need_not_end_its_turn(notes):
     notes.store(["What's your favourite colour? I'll use it for the theme.", "Teal"])
     assert "Teal" in asked(notes, "favourite colour")
+
+
+def test_a_copy_of_the_question_does_not_bury_its_answer_in_a_long_prompt(notes):
+    notes.store(["I live in Lisbon", question := "Which city do I live in?"])
+    assert "I live in Lisbon" in asked(notes, f"{SYSTEM_PROMPT}\n{question}")

@@ -62,14 +62,15 @@ class Capture:
         self._said = _spoken(request)
         opening = self._said[0].mark if self._said else b""
         self._session_id = request.session_id or f"conversation-{opening.hex()}"
-        self._plans: dict[tuple[int, ...], _Plan] = {}
+        self._plans: dict[tuple[tuple[int, ...], str], _Plan] = {}
 
     def decide(self, txn: WriteTxn) -> pb.RememberResponse:
         had = ledger.read(txn.view, self._session_id)
         new = self._new(set(had.marks))
-        if new not in self._plans:
-            self._plans[new] = self._plan(new, txn.view.live([had.last_id]).get(had.last_id))
-        writer, used = self._plans[new]
+        last = txn.view.live([had.last_id]).get(had.last_id) if new[:1] == (0,) else None
+        if (key := (new, last.id if last else "")) not in self._plans:
+            self._plans[key] = self._plan(new, last)
+        writer, used = self._plans[key]
         stored = writer.decide(txn) if writer else pb.StoreResponse()
         ids = [result.id for result in stored.results]
         if new:
@@ -115,6 +116,8 @@ class Capture:
             used |= {at} if texts or is_needless else set()
         if self._core.extractor and used:
             entries = self._extracted(turns, sorted(used))
+        elif last and entries and 0 in used and _is_stood_in_for(last, entries[0]):
+            entries[0].supersedes.append(last.id)
         request = pb.StoreRequest(session_id=self._session_id, entries=entries)
         return _Plan(
             Writer(self._core, request, self._call, captured=True) if entries else None, used
@@ -160,6 +163,13 @@ class Capture:
 
 def _has_time(message: pb.Entry | pb.ConversationMessage | pb.RememberRequest) -> bool:
     return message.HasField("occurred_at")
+
+
+def _is_stood_in_for(question: Record, answer: pb.Entry) -> bool:
+    """Whether it would not have been stored, had its answer come in the same call."""
+    turn, is_once = _turn_of(question), sum(w.count for w in records.witnesses(question)) == 1
+    is_quoted = answer.text.startswith(f"{turn.signed(records.text_of(question))}\n")
+    return is_once and is_quoted and records.is_captured(question) and tells_nothing(turn)
 
 
 def _turn_of(record: Record) -> Turn:
