@@ -126,7 +126,7 @@ def import_(
     destination = _destination(contents.items, "" if all_namespaces else settings.namespace)
     if sync:
         _check_sync(by_session, contents)
-    if contents.chats and (reading.tags or reading.pinned or reading.source or reading.session_id):
+    if contents.chats and reading.labels_entries:
         contents.warnings.append("--tag, --pin, --source and --session-id do not apply to chats")
     chats = _check_chats(contents)
     _warn(contents)

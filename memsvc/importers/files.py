@@ -17,7 +17,7 @@ from memsvc.importers.dates import DateOrder, infer_order
 from memsvc.importers.decoding import decode
 from memsvc.importers.exports import is_export, read_export
 from memsvc.importers.json_entries import read_json
-from memsvc.importers.notes import file_label, read_note
+from memsvc.importers.notes import read_note
 from memsvc.importers.rows import (
     TIME_FIELDS,
     NoEntries,
@@ -32,6 +32,7 @@ from memsvc.importers.rows import (
     to_entry,
     with_text_from,
 )
+from memsvc.importers.screening import secrets_in
 from memsvc.v1.memory_pb2 import Entry, StoreRequest
 from memsvc.v1.record_pb2 import Item
 
@@ -41,6 +42,7 @@ SUFFIXES = {
     **dict.fromkeys((".csv", ".tsv"), "csv"),
     **dict.fromkeys((".md", ".markdown", ".mdc", ".mdx"), "notes"),
 }
+_ENTRY_LINES = 1000  # how far below its first line the words of an entry are looked for
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive or an Office file; unpack it, or save it as CSV or text",
     b"\xd0\xcf\x11\xe0": "an Office file; save it as CSV or text",
@@ -63,13 +65,10 @@ class Options:
     tags: Sequence[str] | None = None
     pinned: bool = False
 
-
-@dataclass(frozen=True)
-class Place:
-    """Where a file stands in the folder that is imported."""
-
-    path: PurePosixPath
-    is_ambiguous: bool = False  # another file there has its name
+    @property
+    def labels_entries(self) -> bool:
+        """Whether something is given that only an entry can take."""
+        return bool(self.tags or self.pinned or self.source or self.session_id)
 
 
 @dataclass
@@ -98,38 +97,43 @@ class NotText(InvalidArgument):
     """A binary file."""
 
 
-def read_file(data: bytes, name: str, options: Options, place: Place | None = None) -> Contents:
-    """Everything in the file, or `InvalidArgument` with the line of the first fault."""
+def read_file(
+    data: bytes, name: str, options: Options, place: PurePosixPath | None = None
+) -> Contents:
+    """Everything in the file, or `InvalidArgument` with the line of the first fault.
+
+    `place` is its path within the folder that is imported.
+    """
     text = _text(data, name, options.encoding)
     if not text.strip():
         raise NoEntries(f"{name} is empty")
     if is_export(text):
         if place:
             raise NoEntries(f"{name} is an export, which is restored only if you name it")
-        if options.tags or options.pinned or options.source or options.session_id:
+        if options.labels_entries:
             raise InvalidArgument(
                 f"{name} is an export, which is restored as it is; "
                 "leave out --tag, --pin, --source and --session-id"
             )
         return Contents(items=read_export(text, name), has_export=True)
     kind = options.format or _format(text, name)
-    path = source_name(place.path if place else "" if name == STDIN else PurePath(name).name)
+    path = source_name(place or ("" if name == STDIN else PurePath(name).name))
     found: Iterable[Row | Notice]
     if kind == "csv":
         found = read_table(_unfenced(text), name, options.text_column)
     elif kind == "json":
         found = list(read_json(_unfenced(text), name))
         records = [row.values for row in found if isinstance(row, Row)]
-        if not (options.format or options.text_column) and (chat := chat_of(name, records)):
+        chat = chat_of(name, records, options.labels_entries)
+        if chat and not (options.format or options.text_column):
             return Contents(chats=[chat])
         found = _from_other_memories(found)
     elif mem0.is_export(text):
         found = mem0.read_export(text)
     else:
-        label = file_label(PurePosixPath(path), bool(place and place.is_ambiguous))
-        found = read_note(text, path, label, options.date_order)
+        found = read_note(text, path, options.date_order)
     source = options.source or (path if place or kind == "notes" else "")
-    return _checked(found, name, source, replace(options, format=kind))
+    return _checked(found, name, source, replace(options, format=kind), text.split("\n"))
 
 
 def source_name(path: PurePath | str) -> str:
@@ -147,7 +151,9 @@ def _from_other_memories(found: Iterable[Row | Notice]) -> Iterator[Row | Notice
             yield from (Row(row.line, values) for values in entries)
 
 
-def _checked(found: Iterable[Row | Notice], name: str, source: str, options: Options) -> Contents:
+def _checked(
+    found: Iterable[Row | Notice], name: str, source: str, options: Options, lines: list[str]
+) -> Contents:
     contents = Contents()
     rows, keys = [], dict[str, None]()
     for row in found:
@@ -182,9 +188,24 @@ def _checked(found: Iterable[Row | Notice], name: str, source: str, options: Opt
             validation.name("session_id", session_id)
             for piece in _pieces(entry):
                 validation.entry(piece)
-                contents.notes.append(Note(f"{name}, line {line}", piece, session_id))
+                secrets = list(secrets_in(piece))
+                contents.notes.append(
+                    Note(f"{name}, line {line}", piece, session_id, bool(secrets))
+                )
+                contents.warnings += (
+                    f"{name}, line {_line_of(secret, lines, line)}: holds a secret ({kind}), "
+                    "which is stored as it is unless the setting secrets says redact or refuse"
+                    for kind, secret in secrets
+                )
         contents.kept_as_metadata.update(n for n in others if not n.startswith("metadata."))
     return contents
+
+
+def _line_of(words: str, lines: list[str], start: int) -> int:
+    """Where the words begin, in an entry that starts at line `start`."""
+    head = words.partition("\n")[0]
+    near = enumerate(lines[start - 1 : start + _ENTRY_LINES], start)
+    return next((number for number, line in near if head in line), start)
 
 
 def _text(data: bytes, name: str, encoding: str | None) -> str:

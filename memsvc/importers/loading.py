@@ -6,9 +6,11 @@ from a record of earlier runs, so that what was forgotten since comes back.
 """
 
 import math
+import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -49,7 +51,7 @@ def load(client: Client, notes: Sequence[Note], progress: Callable[[int, int], N
         id(note) for note in (*_held_values(client, live, now), *_held_separately(client, live))
     }
     wanted = [note for note in live if id(note) not in held]
-    _drop_settled_supersedes(client, wanted)
+    drop_settled_supersedes(client, wanted)
     tally = write(client, wanted, progress)
     tally.skipped = len(notes) - len(wanted)
     tally.total_memories = client.stats().total_memories
@@ -60,11 +62,24 @@ def write(client: Client, notes: Sequence[Note], progress: Callable[[int, int], 
     tally = Tally()
     for session_id, run in groupby(notes, lambda note: note.session_id):
         for batch in batches((note.entry for note in run), BATCH_ENTRIES, BATCH_BYTES):
-            reply = client.store(batch, session_id=session_id)
+            done = tally.stored + tally.merged
+            with naming(notes[done : done + len(batch)]):
+                reply = client.store(batch, session_id=session_id)
             tally.stored += reply.stored
             tally.merged += reply.merged
             progress(tally.stored + tally.merged, len(notes))
     return tally
+
+
+@contextmanager
+def naming(notes: Sequence[Note]) -> Iterator[None]:
+    """The service names an entry that it refuses by its place in the request, not in its file."""
+    try:
+        yield
+    except InvalidArgument as error:
+        if found := re.match(r"entries\[(\d+)][.:] ?(.*)", str(error), re.DOTALL):
+            raise InvalidArgument(f"{notes[int(found[1])].place}: {found[2]}") from None
+        raise
 
 
 def remember(client: Client, conversation: Conversation) -> Tally:
@@ -142,7 +157,7 @@ def _named(session_id: str) -> str:
     return "" if session_id.startswith(IMPORT_SESSION) else session_id
 
 
-def _drop_settled_supersedes(client: Client, notes: Sequence[Note]) -> None:
+def drop_settled_supersedes(client: Client, notes: Sequence[Note]) -> None:
     for note in notes:
         try:
             live = [id for id in note.entry.supersedes if not client.get(id).replaced_by]

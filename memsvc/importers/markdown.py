@@ -11,8 +11,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from markdown_it import MarkdownIt
+from markdown_it.common.html_blocks import block_names
+from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode as Node
 
+from memsvc.importers.elements import TAG, elements
 from memsvc.importers.rows import Notice
 from memsvc.text.sentences import sentences
 
@@ -29,7 +32,13 @@ _MARKER = re.compile(r"^\s*(?:[-*+•◦▪‣●·–]|\d+[.)])(?=\s|$)")
 _COMMENT = re.compile(r"<!--.*?(?:-->|(\Z))", re.DOTALL)
 _NO_COMMENT = "<\u200b!--"
 _REASON = re.compile(
-    r"(?i)[>\s*_]*+(?:because\b|(?:why|reason|rationale|how to apply|exception)s?[*_]*[:：?])"
+    r"(?i)[>\s*_]*+(?:because\b|(?:why|reason|rationale|how to apply|exception)s?[*_]*[:：?]"
+    r"|(?:(?-i:A)|answer)[*_]*[:：])"
+)
+# A paragraph that is about what comes next: a question, a label in bold, or one that points there.
+_OPEN = re.compile(
+    r"(?i)[:：?？][*_]*\Z|\A(\*\*|__)[^*\n]*[^*\n.!。]\1\Z"
+    r"|\b(?:(?:the\s+following|as\s+follows|below)\b[^.!]{0,80}|th(?:is|ese)(?:\s\w+)?)[.!*_]*\Z"
 )
 _INCLUDE = re.compile(r"@(?:README|\S+\.(?:mdc?|txt|json|toml|ya?ml)|\S*/[^\s/]+\.[a-z]{1,4})")
 _EMBED = re.compile(r"!\[\[[^\[\]]*\]\]")
@@ -63,7 +72,8 @@ class Document:
         closed, mark, rest = parsed.rpartition("-->")
         self._root = Node(_PARSER.parse(closed + mark + rest.replace("<!--", _NO_COMMENT)))
         self._sections: list[tuple[Node | None, list[Node]]] = [(None, [])]
-        for block in self._root.children:
+        self._tags: dict[int, list[str]] = {}  # by line, the names of the long elements around it
+        for block in self._enclosed(self._root.children):
             if block.type == "heading":
                 self._sections.append((block, []))
             else:
@@ -91,7 +101,36 @@ class Document:
             is_leaf = number + 1 == len(levels) or levels[number + 1] <= levels[number]
             if heading and is_named and is_leaf and not pieces:
                 pieces = list(_piece(heading, context[:-1], context[-1]))  # the heading is the note
-            yield from (replace(piece, headings=context) for piece in pieces)
+            for piece in pieces:
+                tags = self._tags.get(piece.line, [])
+                yield Piece(piece.line, [*piece.context, *tags], piece.words, context)
+
+    def _enclosed(self, blocks: list[Node]) -> list[Node]:
+        """With each short element as one block. A private one is, too, or it could not be found."""
+        ends: dict[int, int] = {}
+        for name, first, last in elements(
+            "" if b.type in _CODE else self._source(b) for b in blocks
+        ):
+            if first == last and name != "private":
+                continue
+            start, end = _span(blocks[first])[0], _span(blocks[last])[1]
+            is_short = sum(map(len, self._lines[start:end])) <= WHOLE_BULLET_CHARACTERS
+            if name == "private" or (
+                is_short and all(b.type != "heading" for b in blocks[first:last])
+            ):
+                ends[first] = last
+            elif name not in block_names:  # the tags of HTML only lay out
+                for line in range(start + 1, end + 1):
+                    self._tags[line] = list(dict.fromkeys([name, *self._tags.get(line, [])]))
+        joined: list[Node] = []
+        last = -1
+        for place, block in enumerate(blocks):
+            if place <= last or place in ends:
+                span = [_span(joined.pop() if place <= last else block)[0], _span(block)[1]]
+                block = Node([Token("html_block", "", 0, map=span)]).children[0]
+            joined.append(block)
+            last = max(last, ends.get(place, place))
+        return joined
 
     def _has_preamble(self) -> bool:
         """A heading in the middle of a note is the title of no more than what follows it."""
@@ -119,7 +158,9 @@ class Document:
                 yield from self._listing(block, context, waiting)
                 continue
             parts = [block]
-            while waiting and self._continues(parts[-1], waiting[0]):
+            while waiting and (
+                self._continues(parts[-1], waiting[0]) or self._may_lead(parts, waiting)
+            ):
                 parts.append(waiting.popleft())
             words = self._joined(parts)
             if parts[-1].type == "paragraph" and waiting and waiting[0].type in (*_LISTS, "table"):
@@ -150,9 +191,19 @@ class Document:
             return block.type == "paragraph" and bool(_REASON.match(words))
         if following.type in _CODE or _REASON.match(self._words(following)):
             return True
-        is_open = words.rstrip("*_").endswith((":", "："))
         is_unfinished = following.type == "blockquote" and words[-1].isalnum()
-        return block.type == "paragraph" and (is_open or is_unfinished)
+        return block.type == "paragraph" and (bool(_OPEN.search(words)) or is_unfinished)
+
+    def _may_lead(self, parts: list[Node], waiting: deque[Node]) -> bool:
+        """Nothing says how many paragraphs a lead-in is about, so a few stay with it as written."""
+        if {parts[0].type, parts[-1].type, waiting[0].type} != {"paragraph"}:
+            return False
+        leads_list = len(waiting) > 1 and waiting[1].type in (*_LISTS, "table")
+        return (
+            bool(_OPEN.search(self._words(parts[0])))
+            and not (leads_list or _OPEN.search(self._words(waiting[0])))
+            and len(self._joined([*parts, waiting[0]])) <= WHOLE_BULLET_CHARACTERS
+        )
 
     def _listing(self, block: Node, context: list[str], waiting: deque[Node]) -> Iterator[Piece]:
         """A list or a table, with the reasons that follow it."""
@@ -223,7 +274,8 @@ class Document:
         words = self._source(block)
         if block.type == "html_block":
             words = _COMMENT.sub(lambda found: "" if found[1] is None else found[0], words)
-            return words.strip() if re.sub(r"</?\w+>", "", words).strip() else ""
+            is_markup = not TAG.sub(lambda tag: tag[0] if "=" in tag[0] else "", words).strip()
+            return "" if is_markup else words.strip()
         if block.type in ("paragraph", "list_item"):
             lines = words.split("\n")
             is_plain = all(child.type in ("inline", "paragraph") for child in block.children)

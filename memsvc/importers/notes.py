@@ -11,6 +11,7 @@ from memsvc.importers.dates import DateOrder, read_date
 from memsvc.importers.front_matter import Properties, flat, front_matter
 from memsvc.importers.markdown import LEAD_IN_CHARACTERS, Document, labelled
 from memsvc.importers.rows import Notice, Row, plain_name
+from memsvc.importers.status import not_in_force
 
 # These names say what kind of file it is. What it is about is its folder.
 _GENERIC = {"claude", "claudelocal", "agents", "gemini", "copilotinstructions", "cursorrules"}
@@ -23,22 +24,11 @@ _BOOKKEEPING_TIMES = ("updated", "modified", "datemodified", "lastmod")  # edito
 _DAY = re.compile(
     r"(?<!\d)((?:19|20)\d\d)([-_./ ]?)(\d\d)\2(\d\d)(?!\d)|(?<!\d)(20\d\d)(\d\d)(\d\d)"
 )
-# The lines of a decision record.
+# The line of a decision record.
 _DATE_LINE = re.compile(r"(?im)^[-*_ ]*date[*_]*:[*_ ]*(\d{4}-\d\d-\d\d)[*_ ]*$")
-_NOT_IN_FORCE = re.compile(
-    r"(?im)^[-*_# ]*status[\W_]{1,9}(superseded|superceded|deprecated|rejected|proposed)\b"
-)
 
 
-def file_label(path: PurePosixPath, is_ambiguous: bool) -> str:
-    """What a file's place in its folder says of its subject."""
-    if plain_name(path.stem) in _GENERIC:
-        return "/".join(path.parent.parts)
-    return "/".join([*path.parent.parts, path.stem]) if is_ambiguous else path.stem
-
-
-def read_note(text: str, path: str, label: str, order: DateOrder | None) -> Iterator[Row | Notice]:
-    """`label` is the file's `file_label`."""
+def read_note(text: str, path: str, order: DateOrder | None) -> Iterator[Row | Notice]:
     text = "\n".join(line.rstrip() for line in _COLOUR.sub("", text).split("\n"))
     properties, end = front_matter(text)
     front = _Front(properties)
@@ -47,15 +37,11 @@ def read_note(text: str, path: str, label: str, order: DateOrder | None) -> Iter
     is_one_memory = front.is_agent_memory() and not document.has_headings
 
     title = front.text("title") or front.text("name")
-    if title and "/" in label:
-        label = label.rpartition("/")[0] if _says(title, label.rpartition("/")[2]) else label
-    elif title:
-        label = ""
-    titles = _distinct([label, title, document.title])
+    titles = _distinct([_label(PurePosixPath(path), title, document.title), title, document.title])
     if front.is_rule() and not (document.title and front.peek(*_GLOBS)):
         titles += [front.text("description", LEAD_IN_CHARACTERS)]
-    status = _NOT_IN_FORCE.search(f"status: {front.peek('status')}\n{body}")
-    remarks = filter(None, [status and status[1].lower(), front.scope()])
+    status = not_in_force(f"status: {front.peek('status')}") or not_in_force(body)
+    remarks = filter(None, [status, front.scope()])
     context = [*filter(None, titles)]
     if remark := "; ".join(remarks):
         context[-1:] = [f"{context[-1]} ({remark})" if context else remark]
@@ -148,6 +134,12 @@ class _Front:
 
     def _take(self, *meanings: str) -> list[str]:
         return list(flat([self._left.pop(name) for name in self._names(meanings)]))
+
+
+def _label(path: PurePosixPath, *titles: str) -> str:
+    """What a file's place in its folder says of its subject."""
+    is_idle = plain_name(path.stem) in _GENERIC or any(_says(each, path.stem) for each in titles)
+    return "/".join(path.parent.parts if is_idle else [*path.parent.parts, path.stem])
 
 
 def _distinct(texts: list[str]) -> list[str]:

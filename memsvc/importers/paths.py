@@ -20,7 +20,6 @@ from memsvc.importers.files import (
     Contents,
     NotText,
     Options,
-    Place,
     read_file,
     source_name,
 )
@@ -61,30 +60,31 @@ def session_of(name: str, origin: str | None) -> str:
     return f"{IMPORT_SESSION}{source_name(path.name)[:50]}:{place}"
 
 
-def _read(path: Path, name: str, options: Options, place: Place | None) -> Contents:
+def _read(path: Path, name: str, options: Options, place: PurePosixPath | None) -> Contents:
     is_note = SUFFIXES.get(path.suffix.lower()) == "notes"
     if not (options.format or options.text_column or is_note):
         passed: Counter[str] = Counter()
-        if chats := find_chats(lambda: path.open("rb"), name, options.encoding, passed):
+        chats = find_chats(
+            lambda: path.open("rb"), name, options.encoding, passed, options.labels_entries
+        )
+        if chats:
             return Contents(chats=chats, passed_over=passed)
     return read_file(path.read_bytes(), name, options, place)
 
 
 def _read_folder(folder: Path, options: Options) -> Contents:
     contents = Contents()
-    paths = list(_files(folder, contents))
-    stems = Counter(path.stem.casefold() for path in paths)
-    for path in paths:
-        place = Place(PurePosixPath(path.relative_to(folder)), stems[path.stem.casefold()] > 1)
+    for path in list(_files(folder, contents)):
+        place = PurePosixPath(path.relative_to(folder))
         try:
             contents.add(_read(path, str(path), options, place))
         except NotText as error:
             contents.warnings.append(f"{error}; it is passed over")
-            contents.unread.add(source_name(place.path))
+            contents.unread.add(source_name(place))
         except NoEntries as error:
             contents.warnings.append(str(error))
             if SUFFIXES.get(path.suffix.lower(), "notes") != "notes":
-                contents.unread.add(source_name(place.path))
+                contents.unread.add(source_name(place))
     if not contents.notes and not contents.chats:
         kinds = ", ".join(f"{kind} ({n:,})" for kind, n in contents.passed_over.most_common(5))
         why = contents.warnings[:3] + [f"passed over: {kinds}"] * bool(kinds)

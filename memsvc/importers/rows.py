@@ -57,6 +57,7 @@ class Note:
     place: str
     entry: Entry
     session_id: str
+    has_secret: bool = False
 
 
 def fault(name: str, line: int, message: str) -> InvalidArgument:

@@ -7,14 +7,15 @@ Only those are ever forgotten: a memory that another source also said stays.
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from memsvc.api import limits, records
 from memsvc.client import Client
-from memsvc.importers.loading import Tally, load, write
+from memsvc.importers.loading import Tally, drop_settled_supersedes, load, write
 from memsvc.importers.rows import Note
+from memsvc.importers.screening import redacted
 from memsvc.text.content_hash import text_hash, wording_hash
 from memsvc.v1.memory_pb2 import Entry
 from memsvc.v1.record_pb2 import Edit, Record, Witness, Wording
@@ -63,11 +64,13 @@ def compare(
 ) -> Changes:
     """What `apply` would do. What came from the `unread` sources is left as it is."""
     now = time.time_ns() // 1000
+    held = [each for each in _sightings(client, session_id) if each.witness.source not in unread]
+    facts = {sighting.fact for sighting in held}
+    notes = [_as_held(note, facts) for note in notes]
     wanted = defaultdict(list)
     for note in notes:
         if note.session_id == session_id and _expiry(note.entry) > now:
             wanted[_fact(note.entry), note.entry.source].append(note)
-    held = [each for each in _sightings(client, session_id) if each.witness.source not in unread]
     changes = Changes(session_id)
 
     current: dict[tuple[_Fact, str], list[Sighting]] = defaultdict(list)
@@ -105,38 +108,70 @@ def compare(
 
 
 def apply(client: Client, changes: Changes, progress: Callable[[int, int], None]) -> Tally:
-    """Forgets first, or an edited line would fold into the line that it replaces.
+    """Forgets before it writes, or an edited line would fold into the line that it replaces.
 
-    Meanwhile a stand-in sighting, whose source is the session, holds each memory that is carried
-    over. The next run finds and removes any that an interruption leaves.
+    So that a failure loses nothing, stand-ins are written before either. Their source is the
+    session, by which the next run finds and removes any that an interruption leaves.
     """
-    session_id, stand_ins = changes.session_id, []
-    for sighting, note in changes.carried:
-        if sighting.fact != _fact(note.entry):
-            client.update(sighting.record.id, text=note.entry.text, source=session_id)
-        if not note.entry.HasField("occurred_at"):
-            note.entry.occurred_at.FromMicroseconds(sighting.witness.last_us)
-        stand_in = Entry()
-        stand_in.CopyFrom(note.entry)
-        stand_in.source, stand_in.pinned = session_id, False
-        del stand_in.tags[:], stand_in.supersedes[:]
-        stand_ins.append(Note(note.place, stand_in, session_id))
-    write(client, stand_ins, lambda done, total: None)
-
+    session_id = changes.session_id
     by_source = defaultdict(list)
     for memory_id, source in sorted(changes.to_forget):
         by_source[source].append(memory_id)
-    has_stand_ins = bool(by_source.pop(session_id, None) or stand_ins)
+    by_source.pop(session_id, None)
+    drop_settled_supersedes(client, changes.to_write)
+    if by_source:
+        _stage(client, changes, progress)
+    _carry(client, changes)
     for source, ids in by_source.items():
         for start in range(0, len(ids), limits.IDS):
             some = ids[start : start + limits.IDS]
             client.forget(some, source=source or None, session_id=session_id)
 
     tally = load(client, changes.to_write, progress)
-    if has_stand_ins:
+    if changes.to_forget:
         tally.total_memories = client.forget(source=session_id).total_memories
     tally.skipped += changes.unchanged
     return tally
+
+
+def _stage(client: Client, changes: Changes, progress: Callable[[int, int], None]) -> None:
+    """Puts the new words in the store, as memories whose metadata keeps them from all others."""
+    now = time.time_ns() // 1000
+    carried = {id(note) for _, note in changes.carried if not note.has_secret}
+    new = [n for n in changes.to_write if id(n) not in carried and _expiry(n.entry) > now]
+    # Secrets go first: if the service refuses them, nothing at all has changed.
+    new.sort(key=lambda note: not note.has_secret)
+    stand_ins = [_stand_in(note, changes.session_id) for note in new]
+    for stand_in in stand_ins:
+        stand_in.entry.key, stand_in.entry.keep_separate = "", True
+        stand_in.entry.metadata["sync"] = "unfinished"
+    write(client, stand_ins, progress)
+
+
+def _carry(client: Client, changes: Changes) -> None:
+    """Gives each memory that is carried over a sighting that outlasts the one to be forgotten."""
+    for sighting, note in changes.carried:
+        if sighting.fact != _fact(note.entry):
+            client.update(sighting.record.id, text=note.entry.text, source=changes.session_id)
+        if not note.entry.HasField("occurred_at"):
+            note.entry.occurred_at.FromMicroseconds(sighting.witness.last_us)
+    stand_ins = [_stand_in(note, changes.session_id) for _, note in changes.carried]
+    write(client, stand_ins, lambda done, total: None)
+
+
+def _stand_in(note: Note, session_id: str) -> Note:
+    entry = Entry()
+    entry.CopyFrom(note.entry)
+    entry.source, entry.pinned = session_id, False
+    del entry.tags[:], entry.supersedes[:]
+    return Note(note.place, entry, session_id)
+
+
+def _as_held(note: Note, facts: set[_Fact]) -> Note:
+    """The note without its secrets, if that is how the service has stored it."""
+    if note.has_secret and _fact(entry := redacted(note.entry)) in facts:
+        return replace(note, entry=entry)
+    return note
 
 
 class _Renamed:
@@ -146,25 +181,30 @@ class _Renamed:
         known = {sighting.witness.source for sighting in held}
         facts = {sighting.fact for sighting in held}
         self._sources = sources
-        self._notes = {
-            _unnamed(note.entry.text, note.entry.source): note
-            for note in new
-            if note.entry.source not in known
-            and not (note.entry.key or note.entry.metadata or _fact(note.entry) in facts)
-        }
+        # By their words, and then by the name of their file, which a move keeps.
+        self._notes: dict[str, dict[str, Note]] = defaultdict(dict)
+        for note in new:
+            entry = redacted(note.entry) if note.has_secret else note.entry
+            is_plain = not (entry.key or entry.metadata or _fact(note.entry) in facts)
+            if entry.source not in known and is_plain:
+                path = PurePosixPath(entry.source)
+                for text in {note.entry.text, entry.text}:
+                    self._notes[_unnamed(text, path)][path.name] = note
 
     def successor(self, sighting: Sighting) -> Note | None:
         source, fact = sighting.witness.source, sighting.fact
         if source in self._sources or fact.key or fact.metadata or not sighting.is_alone:
             return None
-        return self._notes.pop(_unnamed(sighting.text, source), None)
+        path = PurePosixPath(source)
+        if not (alike := self._notes[_unnamed(sighting.text, path)]):
+            return None
+        return alike.pop(path.name, None) or alike.popitem()[1]
 
 
-def _unnamed(text: str, source: str) -> str:
-    path = PurePosixPath(source)
-    names = (f"{path.parent}/{path.stem}", path.stem, str(path.parent))
-    name = next((name for name in names if text.startswith(name)), None)
-    return text[len(name) :].lstrip(" >:") if name else text
+def _unnamed(text: str, path: PurePosixPath) -> str:
+    for name in "/".join(path.parent.parts), path.stem:
+        text = text.removeprefix(name).lstrip("/ >:")
+    return text
 
 
 def _sightings(client: Client, session_id: str) -> Iterator[Sighting]:

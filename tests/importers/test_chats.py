@@ -171,6 +171,51 @@ def test_an_entry_may_have_a_role(run_import):
     assert as_entries.last["text"] == ANSWER
 
 
+USER, ASSISTANT = ({"role": role, "content": words} for role, words in EXCHANGE)
+
+
+@pytest.mark.parametrize("shape", [as_lines, json.dumps])
+@pytest.mark.parametrize(
+    ("rows", "flags"),
+    [
+        ([USER | {"date": "2024-01-02", "topic": "ui"}, USER | {"role": "admin"}], []),
+        ([*[USER, ASSISTANT] * 40, USER | {"role": "admin"}], []),
+        ([USER, ASSISTANT | {"Expires At": "2200-01-01"}], []),
+        ([USER, ASSISTANT, {"text": "Tea"}], []),
+        ([USER | {"timestamp": "2024-01-02"}], []),
+        *(([USER, ASSISTANT], [f]) for f in ("--tag=t", "--pin", "--source=s", "--session=s")),
+    ],
+)
+def test_rows_that_say_more_than_messages_are_entries(run_import, shape, rows, flags):
+    found = run_import(None, "--dry-run", *flags, stdin=shape(rows)).lines
+    assert [line["text"] for line in found] == [row.get("content", "Tea") for row in rows]
+
+
+def test_what_can_only_be_a_chat_stays_one(run_import, read):
+    for name in "openai-array-tools.json", "openai-messages.json":
+        assert run_import(None, SAMPLES / name, "--dry-run", "--pin").last["messages"] == 2
+    timed = [each | {"timestamp": "2024-01-02", "session_id": "s"} for each in (USER, ASSISTANT)]
+    assert said(read(as_lines(timed))[0]) == EXCHANGE
+
+
+@pytest.mark.parametrize(
+    ("marked", "words"),
+    [
+        ('\ue200entity\ue202["restaurant","Koie Ramen","Oslo"]\ue201', "Koie Ramen"),
+        ('\ue200product_entity\ue202["turn0product1","Kiln 3"]\ue201', "Kiln 3"),
+        ("\ue200url\ue202the menu\ue202https://example.com\ue201", "the menu"),
+        ('it \ue200image_group\ue202{"query":["ramen"]}\ue201', "it"),
+        ("it \ue200entity\ue202[broken\ue201", "it"),
+        ("\ue203it\ue204 【12†source】【4:0†a.pdf】", "it"),
+        ("【重要】", "【重要】"),
+    ],
+)
+def test_chatgpt_markers_leave_their_words(read, marked, words):
+    [record] = records("chatgpt-conversations.json")
+    record["mapping"]["n3"]["message"]["content"]["parts"] = [f"Try {marked} today."]
+    assert said(read(json.dumps([record]))[0])[-1] == ("assistant", f"Try {words} today.")
+
+
 def test_half_an_emoji_costs_only_itself(read):
     words = "a\ud83c b\udc00 \\ud83c " + "🍵" * 20_000
     [found] = read(json.dumps([{"role": "user", "content": words}]))

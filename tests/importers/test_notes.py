@@ -36,10 +36,10 @@ def test_two_people_keep_their_jobs(memory, run_import):
         found = list(memory.list(source=f"People/{name}.md"))
         assert len(found) == 4
         for each in found:
-            assert each.text.startswith(name)
+            assert each.text.startswith(f"People > {name}")
             assert (each.tags, each.occurred_at.ToDatetime()) == (tags, day)
         best = next(iter(memory.recall(f"Where does {name.split()[0]} work?")))
-        assert best.text == f"{name} > Relations: works_at [[Northfield Ceramics]]"
+        assert best.text == f"People > {name} > Relations: works_at [[Northfield Ceramics]]"
     assert "4 Quay Lane" in next(iter(memory.recall("Where is the Harbour Cafe?"))).text
 
 
@@ -67,6 +67,29 @@ def test_a_decision_that_is_not_in_force_says_so_in_each_piece():
     last = entries(record, "0003-use-mongo.md")[-1]
     assert last.text == "3. Use Mongo (superseded) > Decision: It is."
     assert last.occurred_at.ToDatetime() == datetime(2024, 5, 1)
+
+
+@pytest.mark.parametrize(
+    ("status", "remark"),
+    [
+        ("| Status | Date |\n|---|---|\n| Deprecated | 2021-02-03 |", " (deprecated)"),
+        ("Owner | **Status**\n:-- | --\nAna | `Rejected`", " (rejected)"),
+        ("| | |\n|-|-|\n| Owner | Ana |\n| **Status** | Withdrawn |", " (withdrawn)"),
+        ("| Status | Obsolete |\n|-|-|\n| Owner | Ana |", " (obsolete)"),
+        ("**Status:** ~~Accepted~~ Superseded by ADR-9", " (superseded)"),
+        ("> **Status**: ❌ Rejected", " (rejected)"),
+        ("Date: 2021-02-03 | Status: :x: <b>Rejected</b>", " (rejected)"),
+        ("## 📌 Status\n\nAccepted, then superseded by 9", " (superseded)"),
+        ("Status: ~~Proposed~~ Accepted", ""),
+        ("Status: Proposed → Accepted", ""),
+        ("Status: Accepted; supersedes the deprecated ADR-2", ""),
+        ("| Date | Status |\n|-|-|\n| May | Proposed |\n| June | Accepted |", ""),
+        ("| Option | Status |\n|-|-|\n| Kafka | Accepted |\n| NATS | Rejected |", ""),
+    ],
+)
+def test_a_status_however_it_is_written(status, remark):
+    record = f"# Queue\n\n{status}\n\n## Decision\n\nKafka."
+    assert pieces(record)[-1] == f"Queue{remark} > Decision: Kafka."
 
 
 def test_a_note_of_only_properties_is_a_memory():
@@ -221,12 +244,48 @@ def test_what_belongs_together(content, expected):
         ("Ana.md", "- Tea", "Ana: Tea"),
         ("Ana.md", "# Likes\n- Tea", "Ana > Likes: Tea"),
         ("ana-ruiz.md", "# Ana Ruiz\n## Likes\n- Tea", "Ana Ruiz > Likes: Tea"),
-        ("p17.md", "---\nname: Ana\n---\n- Tea", "Ana: Tea"),
+        ("p17.md", "---\nname: Ana\n---\n- Tea", "p17 > Ana: Tea"),
         ("AGENTS.md", "- Tea", "Tea"),
     ],
 )
 def test_titles(name, content, expected):
     assert pieces(content, name) == [expected]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Never do the following.\n\nRun `rm -rf` on the data volume.",
+        "Avoid these mistakes.\n\nPush to main.\n\nSkip the tests.",
+        "What is below is wrong.\n\nPush to main.",
+        "**Don't**\n\nPush to main.",
+        "**Q: Can I deploy on Friday?**\n\nNo.",
+        "Q: Deploys on Friday\n\n**A:** No.",
+        "<bad-example>\n\nconst a = any;\n\n- b\n\n</bad-example>",
+        'Not so:\n\n<example type="bad">\nconst a = any;\n\nlet b;\n</example>',
+        "- <private>Pay is 40k\n- Bonus is 4k</private>",
+        f"Pay is <private>40k\n\n## Bonus\n\n{'Large. ' * 99}</private>",
+    ],
+)
+def test_what_would_mislead_alone_stays_whole(content):
+    assert pieces(f"Tea.\n\n{content}\n\nIs it hot?\n\nYes.") == [
+        "Tea.",
+        content,
+        "Is it hot?\n\nYes.",
+    ]
+
+
+def test_each_piece_of_a_long_element_keeps_its_tag():
+    long = "Push to main. " * 30 + "Twice."
+    content = f"<div>\n\n<bad-example>\n\n{long}\n\n- Skip\n\n</bad-example>\n\nTea\n\n</div>"
+    first, item, last = pieces(content)
+    assert (first, last) == (f"bad-example: {long}", "Tea")
+    assert item.startswith("bad-example: ")
+    assert item.endswith("- Skip")
+
+
+def test_a_tag_in_code_encloses_nothing():
+    assert len(pieces("Open with `<a>`.\n\nTea.\n\nClose with `</a>`.")) == 3
 
 
 def test_a_fence_that_never_ends_is_read_to_the_end():

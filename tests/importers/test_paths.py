@@ -26,7 +26,7 @@ def test_a_folder_passes_over_what_is_no_note(run_import, folder):
     result = run_import(None, vault, "--dry-run")
     assert [(line["source"], line["text"]) for line in result.lines] == [
         ("facts.csv", "Milk"),
-        ("People/Ana.md", "Ana: Likes tea"),
+        ("People/Ana.md", "People/Ana: Likes tea"),
     ]
     for told in (
         "Untitled.md is empty",
@@ -38,14 +38,20 @@ def test_a_folder_passes_over_what_is_no_note(run_import, folder):
         assert told in result.said
 
 
-def test_the_folder_is_named_where_the_name_of_a_file_does_not_tell(run_import, folder):
-    names = ["Acme/Terms.md", "Bolt/Terms.md", "api/CLAUDE.md"]
-    result = run_import(None, folder(dict.fromkeys(names, "Net 30")), "--dry-run")
-    assert [line["text"] for line in result.lines] == [
-        "Acme/Terms: Net 30",
-        "Bolt/Terms: Net 30",
-        "api: Net 30",
-    ]
+@pytest.mark.parametrize(
+    ("path", "head", "label"),
+    [
+        ("Acme/Terms.md", "", "Acme/Terms"),
+        ("api/CLAUDE.md", "", "api"),
+        ("Projects/Beta/Overview.md", "# Overview\n", "Projects/Beta > Overview"),
+        ("Projects/Alpha/kickoff.md", "# Meeting\n", "Projects/Alpha/kickoff > Meeting"),
+        ("People/Bo.md", "---\ntitle: Head of Sales\n---\n", "People/Bo > Head of Sales"),
+        ("Daily/2025/03/09.md", "", "Daily/2025/03/09"),
+    ],
+)
+def test_a_piece_keeps_its_path(run_import, folder, path, head, label):
+    result = run_import(None, folder({path: head + "Net 30"}), "--dry-run")
+    assert result.last["text"] == f"{label}: Net 30"
 
 
 def test_a_long_path_is_no_fault(run_import, folder):

@@ -5,6 +5,8 @@ import pytest
 from memsvc import Unavailable
 from tests.support import notes, texts
 
+TOKEN = "ghp_" + "R8kq2ZxV7mWn4TbY9cLd3HsF6jPa1GeU5oXi"
+
 
 @pytest.fixture
 def sync(fake, run_import, folder):
@@ -68,7 +70,7 @@ def test_an_origin_follows_a_folder_that_moves(fake, sync, run_import):
 
 
 @pytest.mark.parametrize(
-    ("path", "text"), [("People/Ana.md", "Ana: Tea"), ("Ana Ruiz.md", "Ana Ruiz: Tea")]
+    ("path", "text"), [("People/Ana.md", "People/Ana: Tea"), ("Ana Ruiz.md", "Ana Ruiz: Tea")]
 )
 def test_a_file_that_is_moved_or_renamed_keeps_its_ids(fake, sync, path, text):
     sync({"Ana.md": "- Tea"})
@@ -183,8 +185,103 @@ def test_an_interrupted_run_is_finished_by_the_next(fake, sync, monkeypatch):
         patch.setattr("memsvc.importers.sync.load", fail)
         sync({"Ana.md": None, "People/Ana.md": "- Tea\n- Milk"}, status=7)
     sync({"People/Ana.md": "- Tea"})
-    assert ids(fake) == {"Ana: Tea": before["Ana: Tea"]}
+    assert ids(fake) == {"People/Ana: Tea": before["Ana: Tea"]}
     assert fake.stats().by_source == {"People/Ana.md": 1}
+
+
+@pytest.mark.parametrize("calls", range(7))
+def test_a_server_that_goes_away_at_any_call_loses_nothing(fake, sync, monkeypatch, calls):
+    def failing(method):
+        def call(*arguments, **named):
+            if next(left, None) is None:
+                raise Unavailable("the server went away")
+            return method(*arguments, **named)
+
+        return call
+
+    sync({"Ana.md": "Room 4", "Bo.md": "Milk", "k.csv": "key,text\ndepot,Tartu"})
+    left = iter(range(calls))
+    with monkeypatch.context() as patch:
+        for name in "store", "update", "forget":
+            patch.setattr(fake, name, failing(getattr(fake, name)))
+        files = {"Ana.md": "Room 5", "Bo.md": None, "x/Bo.md": "Milk"}
+        sync(files | {"k.csv": "key,text\ndepot,Narva"}, status=7)
+    kept = set(texts(fake.list()))
+    for old_or_new in (
+        ("Ana: Room 4", "Ana: Room 5"),
+        ("Bo: Milk", "x/Bo: Milk"),
+        ("Tartu", "Narva"),
+    ):
+        assert kept.intersection(old_or_new)
+    sync({})
+    assert sorted(texts(fake.list())) == ["Ana: Room 5", "Narva", "x/Bo: Milk"]
+    assert not any(record.keep_separate or record.metadata for record in held(fake))
+
+
+def test_an_entry_that_supersedes_nothing_changes_nothing(fake, sync):
+    sync(rows("Tea"))
+    before = held(fake)
+    assert "line 1" in sync(rows({"text": "Milk", "supersedes": "0" * 16}), status=3).said
+    assert held(fake) == before
+
+
+def test_a_refused_secret_is_named_and_changes_nothing(make_fake, run_import, folder):
+    client = make_fake(secrets="refuse")
+    run_import(client, folder({"a.md": "Tea"}), "--sync")
+    before = held(client)
+    files = {"a.md": "\n\n".join(notes(250)), "b.md": f"Jam\n\nUse {TOKEN}"}
+    said = run_import(client, folder(files), "--sync", status=2).said
+    assert "b.md, line 3: holds a secret" in said.splitlines()[-1]
+    assert TOKEN not in said
+    assert held(client) == before
+
+
+@pytest.mark.parametrize("policy", ["warn", "redact"])
+def test_a_piece_with_a_secret_is_followed_like_any(make_fake, run_import, folder, policy):
+    client, note = make_fake(secrets=policy), f"Use {TOKEN}"
+    files = {"a.md": note} | rows({"text": "CI", "token": TOKEN}, {"text": note, "key": "k"})
+    run_import(client, folder(files), "--sync")
+    before = held(client)
+    assert run_import(client, folder({}), "--sync").last["skipped"] == 3
+    assert held(client) == before
+    run_import(client, folder({"a.md": None, "b.md": note}), "--sync")
+    assert [record.id for record in held(client)] == [record.id for record in before]
+
+
+@pytest.mark.parametrize("flags", [[], ["--dry-run"], ["--sync"]])
+def test_a_secret_gets_a_warning(fake, run_import, folder, flags):
+    note = f"Tea\n\n```\nrun\n{TOKEN}\n```\n\n<private>\n\nI earn 40k\n\n</private>"
+    token, private = run_import(fake, folder({"a.md": note}), *flags).said.splitlines()
+    assert "a.md, line 5: holds a secret (GitHub" in token
+    assert "a.md, line 8: holds a secret (private" in private
+    assert TOKEN not in token
+    assert "40k" not in private
+
+
+def test_a_new_file_of_the_same_name_changes_no_other(fake, sync):
+    sync({"Alpha/Plan.md": "Tea"})
+    [before] = held(fake)
+    assert sync({"Beta/Plan.md": "Milk"}).last["retired"] == 0
+    assert held(fake)[0] == before
+
+
+def test_files_that_move_together_keep_their_own_ids(fake, sync):
+    files = {"Ana Ruiz.md": "# Ana Ruiz\nTea", "Bo.md": "Tea"}
+    sync(files)
+    before = ids(fake)
+    sync(dict.fromkeys(files) | {f"x/{name}": text for name, text in files.items()})
+    assert ids(fake) == {
+        "x > Ana Ruiz: Tea": before["Ana Ruiz: Tea"],
+        "x/Bo: Tea": before["Bo: Tea"],
+    }
+
+
+def test_a_changed_line_folds_into_what_another_source_said(memory, run_import, folder):
+    memory.store("This project uses React with TypeScript", source="ana")
+    run_import(memory, folder({"notes.md": "Tea"}), "--sync")
+    run_import(memory, folder({"notes.md": "The project uses TypeScript and React"}), "--sync")
+    [found] = memory.list()
+    assert {seen.source for seen in memory.get(found.id).sightings} == {"ana", "notes.md"}
 
 
 def test_what_cannot_be_followed_is_said(sync):

@@ -45,12 +45,17 @@ class Chat:
                 yield Conversation(found.session_id or derived.of(found.messages), found.messages)
 
 
-def find_chats(opener: Opener, name: str, encoding: str | None, passed: Counter[str]) -> list[Chat]:
-    """The chat that the file is, or those that it holds as a zip. None if it is anything else."""
+def find_chats(
+    opener: Opener, name: str, encoding: str | None, passed: Counter[str], is_labelled: bool
+) -> list[Chat]:
+    """The chat that the file is, or those that it holds as a zip. None if it is anything else.
+
+    With `is_labelled`, rows that can be either are entries.
+    """
     with opener() as file:
         is_zip = file.read(4) == b"PK\x03\x04"
     if not is_zip:
-        return _streamed(opener, name, encoding)
+        return _streamed(opener, name, encoding, is_labelled=is_labelled)
     with _archive(opener, name) as archive:
         members = [member.filename for member in archive.infolist() if not member.is_dir()]
     chats = []
@@ -62,29 +67,36 @@ def find_chats(opener: Opener, name: str, encoding: str | None, passed: Counter[
     return chats
 
 
-def chat_of(name: str, records: Sequence[Any]) -> Chat | None:
+def chat_of(name: str, records: Sequence[Any], is_labelled: bool) -> Chat | None:
     """The chat that these records make, from JSON that was not fit to be streamed."""
-    reader = _reader(records)
+    reader = _reader(lambda: records, is_labelled)
     return Chat(name, reader, lambda _: records) if reader else None
 
 
 def _streamed(
-    opener: Opener, name: str, encoding: str | None, is_expected: bool = False
+    opener: Opener,
+    name: str,
+    encoding: str | None,
+    *,
+    is_labelled: bool = False,
+    is_expected: bool = False,
 ) -> list[Chat]:
     def records(passed: Counter[str]) -> Iterator[Any]:
         with opener() as file:
             yield from json_stream.records(file, name, encoding, passed)
 
     with suppress(*() if is_expected else (InvalidArgument,)):
-        if reader := _reader(records(Counter())):
+        if reader := _reader(lambda: records(Counter()), is_labelled):
             return [Chat(name, reader, records)]
     return []
 
 
-def _reader(records: Iterable[Any]) -> Reader | None:
-    for record in islice(records, _FIRST_RECORDS):
+def _reader(records: Callable[[], Iterable[Any]], is_labelled: bool) -> Reader | None:
+    for record in islice(records(), _FIRST_RECORDS):
         for format in _FORMATS:
             if format.recognises(record):
+                if format is openai and openai.are_entries(records(), is_labelled):
+                    return None
                 reader: Reader = format.read
                 return reader
     return None

@@ -1,8 +1,10 @@
 """ChatGPT's `conversations.json`."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from memsvc.importers.chats.conversation import (
@@ -16,7 +18,10 @@ from memsvc.importers.chats.conversation import (
     text_of,
 )
 
-_CITATION = re.compile(" ?\ue200(?:file)?cite\ue202[^\ue200\ue201]*\ue201")
+# What the app draws in the place of a marker: a citation, a name that can be clicked, pictures.
+_MARKER = re.compile("( ?)\ue200([^\ue200\ue201]*)\ue201")
+_CITATION = re.compile(r" ?(?:【[^【】†]*†[^【】]*】|:contentReference\[oaicite:\d+]\{index=\d+})")
+_CITED_SPAN = re.compile("[\ue203\ue204\ue206]")
 
 
 def recognises(record: Any) -> bool:
@@ -45,13 +50,30 @@ def _messages(record: Record, passed: Counter[str]) -> Iterator[Message]:
         elif content.get("content_type") not in (None, "text", "multimodal_text"):
             passed[kind("content", content["content_type"])] += 1
         else:
-            words = _CITATION.sub("", text_of(content.get("parts")))
+            words = _unmarked(text_of(content.get("parts")))
             time = said.get("create_time") or record.get("create_time")
             for each in message(inner(said, "author").get("role"), words, time, passed):
                 # A reply is often stamped before its question.
                 latest = max(filter(None, (latest, each["occurred_at"])), default=None)
                 each["occurred_at"] = latest
                 yield each
+
+
+def _unmarked(text: str) -> str:
+    return _CITED_SPAN.sub("", _CITATION.sub("", _MARKER.sub(_shown, text)))
+
+
+def _shown(marker: re.Match[str]) -> str:
+    """The words of a marker that are part of its sentence."""
+    match marker[2].split("\ue202"):
+        case ["url" | "video", title, *_]:
+            return marker[1] + title
+        case [name, values, *_] if name.endswith("entity"):
+            with suppress(ValueError, RecursionError):
+                match json.loads(values):
+                    case [_, str(title), *_]:
+                        return marker[1] + title
+    return ""
 
 
 def _branch(record: Record, passed: Counter[str]) -> list[Record]:

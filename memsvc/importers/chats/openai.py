@@ -13,13 +13,35 @@ from memsvc.importers.chats.conversation import (
     text_of,
 )
 from memsvc.importers.chats.json_stream import END_OF_ARRAY
+from memsvc.importers.rows import ALIASES, FIELDS, plain_name
 
-_ROLES = ("user", "assistant", "system", "developer", "tool", "function")
-_ENTRY_FIELDS = {"text", "memory", "tags", "key", "source", "pinned"}  # an entry may have a `role`
+_ROLES = ("user", "human", "assistant", "system", "developer", "tool", "function")
+_ENTRY_FIELDS = {plain_name(name) for field in FIELDS for name in (field, *ALIASES.get(field, ()))}
+_SHARED_FIELDS = {"content", "sessionid", "createdat", "timestamp"}  # a message may have these too
 
 
 def recognises(record: Any) -> bool:
     return any(map(_is_message, _listed(record) or [record]))
+
+
+def are_entries(records: Iterable[Any], is_labelled: bool) -> bool:
+    """Whether rows that look like messages are entries, which may have a `role` too.
+
+    `is_labelled` says that the user gave them something that only an entry can take.
+    """
+    roles, fields = set(), set()
+    for record in records:
+        row = {"text": record} if isinstance(record, str) else inner(record)
+        has_parts = isinstance(row.get("content"), list) or row.get("tool_calls")
+        if (has_parts or _listed(record)) and not row.keys() & {"text", "memory"}:
+            return False  # no entry has this shape
+        if "role" in row or "type" not in row:  # the others are such as a function's call
+            names = _ENTRY_FIELDS.intersection(map(plain_name, row))
+            fields |= names
+            if names:
+                roles.add(keyword(row.get("role")))
+    allowed = _SHARED_FIELDS if "assistant" in roles else {"content"}
+    return is_labelled or not (roles.issubset(_ROLES) and fields <= allowed)
 
 
 def read(records: Iterable[Any], passed: Counter[str]) -> Iterator[Conversation]:
@@ -38,8 +60,7 @@ def read(records: Iterable[Any], passed: Counter[str]) -> Iterator[Conversation]
 
 def _is_message(record: Any) -> bool:
     said = inner(record)
-    has_role = keyword(said.get("role")) in _ROLES
-    return has_role and "content" in said and not said.keys() & _ENTRY_FIELDS
+    return keyword(said.get("role")) in _ROLES and "content" in said
 
 
 def _listed(record: Any) -> list[Any]:
