@@ -125,13 +125,14 @@ class _Briefing:
 
         So a full run starts at the lowest hash among its oldest, which stays that for a while.
         """
-        oldest = recent[: int(SLACK * len(recent))] if self._missed - self._settled else []
+        sliding = [each for each in recent if records.is_captured(each.loaded.record)] or recent
+        oldest = sliding[: int(SLACK * len(sliding))] if self._missed - self._settled else []
         hashes = [zlib.crc32(each.loaded.id.encode()) for each in oldest]
-        start = hashes.index(min(hashes)) if hashes and self._slots else 0
-        for each in recent[:start]:
-            self._room += each.tokens + self._budget.overhead
-            self._slots += 1
-        return recent[start:]
+        dropped = oldest[: hashes.index(min(hashes))] if hashes and self._slots else []
+        self._room += sum(each.tokens + self._budget.overhead for each in dropped)
+        self._slots += len(dropped)
+        ids = {each.loaded.id for each in dropped}
+        return [each for each in recent if each.loaded.id not in ids]
 
     def _fill(self, section: Section) -> list[_Chosen]:
         """The newest or most used of a section that fit its share."""
