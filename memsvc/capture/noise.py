@@ -4,10 +4,11 @@ import re
 
 from memsvc.patterns.conversation import SUMMARY_HEADING
 from memsvc.text.analyzer import terms
+from memsvc.text.cues import cues_in, is_only_question
 from memsvc.text.framing import unframed
 
 # Tags in which models think aloud, and in which their hosts speak.
-_TAGS = "think|thinking|reasoning|system-reminder|task-notification|local-command-stdout"
+_TAGS = "think|thinking|reasoning|system-reminder|task-notification|local-command-stdout|ide_\\w+"
 _ASIDE = re.compile(rf"(?:^[ \t]*|(?<=>))<({_TAGS})>.*?</\1>", re.DOTALL | re.MULTILINE)
 # A memory as the MCP tools show it.
 _RECALLED = re.compile(r"^\[[0-9a-f]{16} \d{4}-\d\d-\d\d\b.*(?:\n\|.*)*", re.MULTILINE)
@@ -32,6 +33,8 @@ _COURTESIES = _GREETINGS.union(
     )
 )
 _NAME = re.compile(r"[a-z] (?!I\b|You\b)[A-Z]")  # as in "I'm from Nice"
+_STATES = re.compile(r"\b(?:is|are)\b|\d|\n")
+FEW_TERMS = 3
 LONGEST_COURTESY = 200
 
 
@@ -43,6 +46,13 @@ def without_asides(text: str) -> str:
 
 def is_narration(text: str) -> bool:
     return len(text) <= LONGEST_COURTESY and _NARRATION.fullmatch(text) is not None
+
+
+def is_passing(text: str) -> bool:
+    """Whether it mattered only in its turn: a mere question, "commit this" or "It worked."."""
+    if is_only_question(text):
+        return True
+    return len(terms(text)) <= FEW_TERMS and not cues_in(text) and not _STATES.search(text)
 
 
 def is_courtesy(text: str) -> bool:

@@ -1,5 +1,6 @@
 """`memsvc status` and `memsvc stop`."""
 
+from functools import partial
 from typing import Any
 
 import click
@@ -38,7 +39,7 @@ def status(as_json: bool, **flags: Any) -> None:
         return
     output.print_fields(
         {
-            "running": "yes" if facts["running"] else "no",
+            "running": "yes" if facts["running"] else "no" if place else "cannot tell",
             **{name: facts.get(name) or "" for name in ("pid", "version")},
             **facts.get("models", {}),
             **{name: facts.get(name, "") for name in ("namespace", "pending", "socket", "log")},
@@ -59,6 +60,7 @@ def stop(**flags: Any) -> None:
     The next hook or tool call starts it again.
     """
     place = Place.of(options.sources_from(**flags).merged)
-    output.say("Stopped." if link.stop(place) else "No resident process is running.")
+    forced = partial(output.say, "It did not answer, so it was killed. Unsaved messages are lost.")
+    output.say("Stopped." if link.stop(place, forced) else "No resident process is running.")
     if pending := len(place.pending()):
         output.say(f"{output.count(pending, 'message')} will be stored at its next start.")

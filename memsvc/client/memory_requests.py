@@ -6,6 +6,7 @@ Keywords are the fields of memory.proto, which is why a builder can hand on its 
 from collections.abc import Callable, Iterable, Mapping, Sized
 from dataclasses import asdict, dataclass
 from datetime import date
+from types import EllipsisType
 from typing import Any, Generic, TypeAlias, TypeVar
 
 from google.protobuf.message import Message
@@ -181,7 +182,7 @@ def forget(
     etag: str = "",
     dry_run: bool = False,
     namespace: str = "",
-    namespace_prefix: str | None = None,
+    namespace_prefix: str | EllipsisType = ...,
     request_id: str = "",
 ) -> Plan[pb.ForgetResponse]:
     """Remove what matches every filter. An empty filter is refused, never ignored.
@@ -189,6 +190,9 @@ def forget(
     `namespace_prefix="u/ann"` reaches `u/ann` and all under `u/ann/`, not the client's namespace.
     """
     given = dict(locals())
+    if given["namespace_prefix"] is None:  # without it, `all` would clear the client's namespace
+        raise InvalidArgument("namespace_prefix: is None; give a prefix or leave it out")
+    given["namespace_prefix"] = None if namespace_prefix is ... else namespace_prefix
     request = build(pb.ForgetRequest, given)
     # On the wire an empty list is no list, so only the client can tell that one was given.
     for name in FORGET_FILTERS:

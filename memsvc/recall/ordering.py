@@ -11,11 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsvc.text.content_hash import wording_hash
+from memsvc.text.sentences import sentences
 from memsvc.v1.record_pb2 import Record
 
 ALIKE = 0.8  # the cosine from which a memory steps back behind a better one
 CROWDING = 1.0  # the score lost for having the very vector of a better memory
 SLIGHT = 1e-4
+LONGEST_FACT = 400  # characters
 BLOCK = 256  # lookalikes rank close together, so each is sought only this far up
 
 age = attrgetter("sighted", "id")
@@ -128,3 +130,13 @@ def _lookalikes(vectors: NDArray[np.float32]) -> Iterator[tuple[int, float]]:
         highest = cosines.max(axis=1)
         rows = (highest >= ALIKE).nonzero()[0]
         yield from zip((start + rows).tolist(), highest[rows].tolist(), strict=True)
+
+
+def is_hidden_by(text: str, *, pinned: bool, captured: bool, later_captured: bool) -> bool:
+    """Whether a briefing or a hook may leave a memory out because a later one contradicts it.
+
+    A link may be wrong. So it hides nothing that is pinned or that says several things, and talk
+    hides nothing that was stored on purpose. Those come marked instead.
+    """
+    is_one_fact = len(text) <= LONGEST_FACT and len(sentences(text)) == 1
+    return is_one_fact and not pinned and captured >= later_captured

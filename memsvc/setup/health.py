@@ -64,7 +64,7 @@ def _server(settings: Settings) -> Iterator[Finding]:
         tls_ca=settings.tls_ca,
         timeout=SERVER_SECONDS,
     ) as client:
-        client.stats()
+        next(client.list_namespaces(page_size=1), None)  # any key may, whatever its namespaces
     yield Finding(OK, "server", f"{settings.server} answers")
 
 

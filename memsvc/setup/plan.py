@@ -1,9 +1,11 @@
 """What `memsvc setup` changes in a client's files. Nothing here writes to a disk."""
 
+import json
 import os
 import re
 from dataclasses import dataclass, field, replace
 
+from memsvc.api.limits import DEFAULT_NAMESPACE
 from memsvc.config import PREFIX, Settings
 from memsvc.errors import FailedPrecondition
 from memsvc.setup import variables
@@ -81,7 +83,11 @@ def install(client: Client, asked: Launch) -> Plan:
         if plan.servers.get(["projects", project, *_ENTRY])
     ]
 
-    wanted = _completed(_merged(old, asked), client, is_new=old is None)
+    wanted = _completed(
+        _merged(old, asked),
+        client,
+        is_new=old is None or (old_entry is None and bool(client.settings)),
+    )
     plan.entry = _without_secrets(plan, wanted, old_entry)
     entry = plan.servers.object_at(*_ENTRY)
     others = {name: value for name, value in entry.items() if name != "env"}
@@ -138,6 +144,8 @@ def _completed(launch: Launch, client: Client, is_new: bool) -> Launch:
     if not settings.server:
         flags["resident"] = []
     if client.settings:
+        if not (is_new or settings.namespace or settings.project):  # its memories are in `default`
+            flags["also_read"] = list(dict.fromkeys([*settings.also_read, DEFAULT_NAMESPACE]))
         flags["project"] = []
     elif is_new and not settings.namespace:
         flags["namespace"] = [PERSONAL]
@@ -151,6 +159,8 @@ def _hook_for(entry: Launch, old: Launch | None) -> Launch:
     for name, values in entry.flags.items():
         if name in Settings.model_fields and name not in (*_HOOK_FLAGS, *_MCP_ONLY):
             env[PREFIX + name.upper()] = values[-1] if values else "true"
+    if also_read := entry.flags.get("also_read"):
+        env[PREFIX + "ALSO_READ"] = json.dumps(also_read)
     flags = {name: list(map(_expanded, values)) for name, values in flags.items()}
     env = {name: _expanded(value) for name, value in env.items()}
     if old:

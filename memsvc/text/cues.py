@@ -17,12 +17,19 @@ class Cue(StrEnum):
     TIME = "time"
     NAME = "name"
     FIRST_PERSON = "first person"
+    LASTING = "lasting"  # a decision, a rule or a preference
 
 
 _HELD = {
     Cue.QUESTION: re.compile(r"[?](?!\S)|[？؟]"),
     Cue.NAME: re.compile(r'[a-z] [A-Z][a-z]|["“]'),
     Cue.FIRST_PERSON: re.compile(r"\b(?:i|me|my|we|our)\b(?![./]\w)", re.I),
+    Cue.LASTING: re.compile(
+        r"\b(?:deci(?:de|sion)|always|never|from now on|prefer|convention|rules?\b|policy|agreed"
+        r"|must|remember|going with|chose|switch(?:ed|ing)? (?:\w+ ){0,4}to|instead of|by default"
+        r"|(?:we|let's|we'll|^) ?(?:use|are using|deploy|store|keep)\b)",
+        re.I,
+    ),
 }
 _TIME_WORDS = frozenset(
     {"ago", "recently", "yesterday", "today", "tonight", "tomorrow", "summer", "winter", "autumn"}

@@ -2,6 +2,7 @@
 
 import pytest
 
+import memsvc
 from memsvc.api import limits
 from memsvc.api.context import CallContext
 from memsvc.client import Client
@@ -131,3 +132,10 @@ def test_the_reply_names_the_first_namespaces_and_counts_all(fake, monkeypatch):
     fill(fake, ANNS)
     reply = fake.forget(namespace_prefix="u/ann", all=True)
     assert (reply.namespaces, reply.namespace_count, reply.removed) == (ANNS[:2], 4, 4)
+
+
+def test_a_prefix_that_is_none_clears_nothing(fake):
+    fake.store("The van is blue")
+    with pytest.raises(memsvc.InvalidArgument, match="namespace_prefix: is None"):
+        fake.forget(namespace_prefix=None, all=True)
+    assert fake.stats().total_memories == 1

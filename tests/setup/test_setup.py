@@ -270,3 +270,16 @@ def test_a_model_that_cannot_be_fetched_fails_after_the_files_are_written(home):
     result = home.run("setup", "cursor", status=2, MEMSVC_EMBEDDER=str(home.project))
     assert "has no config.json" in result.stderr
     assert home.entry(home.cursor)["env"] == {"MEMSVC_EMBEDDER": str(home.project)}
+
+
+def test_the_memories_of_an_entry_without_a_namespace_are_still_read(home):
+    servers = home.settings.parent.with_suffix(".json")
+    home.write(
+        servers, json.dumps({"mcpServers": {"memsvc": {"command": "memsvc", "args": ["mcp"]}}})
+    )
+    home.setup("claude-code")
+    assert "--also-read default" in " ".join(
+        ClientFile(servers).get(["mcpServers", "memsvc", "args"])
+    )
+    assert "MEMSVC_ALSO_READ" in home.settings.read_text()
+    assert "Nothing to change" in home.setup("claude-code")

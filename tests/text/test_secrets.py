@@ -33,6 +33,8 @@ def test_fake_secrets_are_removed_whole():
         ('"first\\n§"', "sk-ant-api03-{u93}AA", "API key"),
         ("cut short: §", "sk-ant-api03-{u30}", "API key"),
         ("Use §.", "sk-ant-api03-{u93}AA", "Anthropic key"),
+        ("the staging creds are admin:§.", "Pq7{a8}", "password"),
+        ("login with admin / § on staging", "Wq7{a8}", "password"),
         ("Use §", "msk_{u43}", "memsvc API key"),
         ("Use §", "AKIA{t16}", "AWS access key id"),
         ("Use §.", "{jwt}", "JWT"),

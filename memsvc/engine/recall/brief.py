@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from memsvc.api import records
 from memsvc.api.context import CallContext
+from memsvc.capture.noise import is_passing
 from memsvc.engine import filters
 from memsvc.engine.core import Core
 from memsvc.engine.recall import loader
@@ -21,9 +22,9 @@ from memsvc.engine.txn.read_view import ReadView
 from memsvc.index.documents import Facet, facet
 from memsvc.index.search import Scope
 from memsvc.recall import passages
-from memsvc.recall.ordering import are_copies
+from memsvc.recall.ordering import are_copies, is_hidden_by
 from memsvc.storage.base import EMPTY
-from memsvc.text.cues import is_only_question
+from memsvc.text.cues import Cue, cues_in
 from memsvc.v1.memory_pb2 import BriefRequest, BriefResponse, RecallStats
 from memsvc.v1.record_pb2 import LEVEL_FULL, Record
 
@@ -68,6 +69,7 @@ RECENT = Run(
     records.recency,
     (
         Section(0.7, lambda scope: filters.lacking(scope, facet(Facet.CAPTURED))),
+        Section(0.7, lambda s: _having(Facet.CAPTURED)(_having(Facet.CUE, Cue.LASTING)(s))),
         Section(1, lambda scope: scope),
     ),
 )
@@ -125,7 +127,9 @@ class _Briefing:
 
         So a full run starts at the lowest hash among its oldest, which stays that for a while.
         """
-        sliding = [each for each in recent if records.is_captured(each.loaded.record)] or recent
+        captured = [each for each in recent if records.is_captured(each.loaded.record)]
+        talk = [each for each in captured if Cue.LASTING not in cues_in(each.text)]
+        sliding = talk or captured or recent
         oldest = sliding[: int(SLACK * len(sliding))] if self._missed - self._settled else []
         hashes = [zlib.crc32(each.loaded.id.encode()) for each in oldest]
         dropped = oldest[: hashes.index(min(hashes))] if hashes and self._slots else []
@@ -190,9 +194,14 @@ class _Briefing:
         copies = self._by_text.get(records.text_of(record), ())
         is_copy = any(are_copies(record, each) for each in copies)
         self._repeats += bool(covers or is_copy)
-        is_idle = records.is_captured(record) and is_only_question(records.text_of(record))
-        # A link may be wrong, so it never hides what is pinned: that comes marked instead.
-        if covers or is_copy or is_idle or (later and not record.pinned):
+        text, captured = records.text_of(record), records.is_captured(record)
+        is_hidden = later and is_hidden_by(
+            text,
+            pinned=record.pinned,
+            captured=captured,
+            later_captured=all(map(records.is_captured, later)),
+        )
+        if covers or is_copy or is_hidden or (captured and is_passing(text)):
             self._settled.add(record.id)
         elif record.pinned or not links.is_bare_answer(record):
             yield record

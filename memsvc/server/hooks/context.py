@@ -6,7 +6,9 @@ from contextlib import suppress
 from typing import Any
 
 from memsvc.api import limits
+from memsvc.capture.noise import is_passing
 from memsvc.errors import PermissionDenied
+from memsvc.recall.ordering import is_hidden_by
 from memsvc.recall.relevance import USED
 from memsvc.server.hooks.seen import Seen
 from memsvc.server.mcp.brief import briefing
@@ -39,7 +41,7 @@ _WORD = re.compile(r"\w+")
 def for_start(connection: Connection, seen: Seen) -> list[Match]:
     request = BriefRequest(namespace=connection.namespaces.own, **_not_own(connection, seen))
     matches, _ = briefing(connection, request, BRIEFING_TOKENS)
-    return [each for each in matches if not (seen.has(each.memory) or _only_asks(each.memory))]
+    return [each for each in matches if not (seen.has(each.memory) or _tells_nothing(each.memory))]
 
 
 def for_prompt(connection: Connection, seen: Seen, prompt: str) -> list[Match]:
@@ -55,14 +57,20 @@ def for_prompt(connection: Connection, seen: Seen, prompt: str) -> list[Match]:
     for namespace in connection.others:
         with suppress(PermissionDenied):
             found.append(search(connection, request, namespace))
-    said = _statements(query)
+    said, matches = _statements(query), merged(found)
+    deliberate = {each.memory.id for each in matches if not each.memory.captured}
 
     def is_news(memory: Memory) -> bool:
         is_echo = memory.captured and _statements(memory.text) <= said
-        is_stale = bool(memory.outdated_by) and not memory.pinned
-        return not (seen.has(memory) or is_echo or is_stale or _only_asks(memory))
+        is_stale = memory.outdated_by and is_hidden_by(
+            memory.text,
+            pinned=memory.pinned,
+            captured=memory.captured,
+            later_captured=deliberate.isdisjoint(memory.outdated_by),
+        )
+        return not (seen.has(memory) or is_echo or is_stale or _tells_nothing(memory))
 
-    news = [each for each in merged(found) if is_news(each.memory)][:PROMPT_MEMORIES]
+    news = [each for each in matches if is_news(each.memory)][:PROMPT_MEMORIES]
     return news[:1] + fitting(news[1:], PROMPT_TOKENS)
 
 
@@ -107,10 +115,11 @@ def _both_ends(prompt: str) -> str:
     return (data[:half] + b"\n" + data[-half:]).decode(errors="ignore")
 
 
-def _only_asks(memory: Memory) -> bool:
+def _tells_nothing(memory: Memory) -> bool:
     if not memory.captured or len(memory.text) > LONGEST_QUESTION:
         return False
-    return all(is_question(each) or _ASKS.fullmatch(each) for each in sentences(memory.text))
+    asks = all(is_question(each) or _ASKS.fullmatch(each) for each in sentences(memory.text))
+    return asks or is_passing(memory.text)
 
 
 def _statements(text: str) -> set[tuple[str, ...]]:

@@ -24,12 +24,18 @@ _COMMAND = re.compile(r"(/[\w:.-]+)(?:\s+|\Z)")
 _NOT_SPEECH = re.compile(
     r"![^\s!\[]|! \S|<(?:command-(?:name|message)|bash-\w+|local-command-\w+)>"
 )
+_FORGET = re.compile(
+    r"(?:please |can you |could you )*"
+    r"(?:forget (?:that \w|what|my|everything|all)|(?:delete|remove|erase) (?:\w+ )?memor(?:y|ies) (?:about|that|of)\b)",
+    re.IGNORECASE,
+)
 _ANALYSIS = re.compile(r"\A\s*<analysis>.*?</analysis>|</?summary>", re.DOTALL)
 
 
 class Events:
     def __init__(self, loader: Loader, outbox: Outbox, sessions: Path) -> None:
         self._loader, self._outbox, self._sessions = loader, outbox, Sessions(sessions)
+        self._forgetting: set[str] = set()  # the sessions whose last prompt asked to forget
 
     def handle(self, event: Json, settings: Settings, reply: Callable[[Json], bool]) -> None:
         """A memory counts as shown only if the hook was still waiting for it."""
@@ -42,7 +48,7 @@ class Events:
                 matches = self._start(event, settings)
             case "UserPromptSubmit":
                 matches = self._prompt(event, settings)
-            case "Stop":
+            case "Stop" if event["session_id"] not in self._forgetting:
                 self._remember(event, settings, "assistant", text)
             case "PostCompact":
                 summary = _ANALYSIS.sub("", text)
@@ -65,6 +71,10 @@ class Events:
 
     def _prompt(self, event: Json, settings: Settings) -> list[Match]:
         prompt = without_asides(event["text"])
+        self._forgetting.discard(event["session_id"])
+        if _FORGET.match(prompt):  # this turn would store again what is to be forgotten
+            self._forgetting.add(event["session_id"])
+            return []
         if _NOT_SPEECH.match(prompt):
             return []
         if (command := _COMMAND.match(prompt)) and not os.path.exists(command[1]):

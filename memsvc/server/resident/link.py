@@ -10,6 +10,7 @@ import signal
 import socket
 import sys
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
@@ -58,7 +59,7 @@ def status(place: Place) -> Json | None:
             return {"pid": _pid(place), "problem": f"{error}; run `memsvc stop`"}
 
 
-def stop(place: Place) -> bool:
+def stop(place: Place, on_force: Callable[[], None] = lambda: None) -> bool:
     """Whether a process was running. It has ended on return, if need be by force."""
     if not os.path.exists(place.socket):
         return False
@@ -75,6 +76,7 @@ def stop(place: Place) -> bool:
             if not pid:
                 raise
             os.kill(pid, signal.SIGKILL)
+            on_force()
             connection.recv(1)
     return True
 

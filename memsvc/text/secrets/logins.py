@@ -21,6 +21,12 @@ _BEARER = re.compile(
 _BASIC = re.compile(r"\bbasic[ \t]++([A-Za-z0-9+/]{8,}+)={0,2}", re.IGNORECASE | re.ASCII)
 _COOKIES = re.compile(r"""cookie["']?: ?["']?([^\r\n"']++)""", re.IGNORECASE)
 _COOKIE = re.compile(r"=([^\s;]{20,}+)")
+# "The creds are admin:…" and "log in with admin / …", if the second has letters and digits.
+_PAIR = re.compile(
+    r"\b(?:creds|credentials|log ?in|sign ?in)(?::| are| is| with| as| using) [\w.@-]{1,64}+(?::| / )"
+    r"(?=\S{0,64}?[0-9])(?=\S{0,64}?[a-z])([^\s/]{6,64}(?<![.,]))[.,]?(?!\S)",
+    re.IGNORECASE,
+)
 _COMMAND = re.compile(
     r"""
     \b (?: curl \b (?:[^\n]|(?<=\\)\n){0,200}? \s (?:-u\ ?|--user[ =]) ["']? [^\s:]{0,80}+ :
@@ -47,6 +53,9 @@ def find(text: str) -> Iterator[Secret]:
         for match in _COOKIE.finditer(text, *header.span(1)):
             if is_random(match[1]) and not is_placeholder(match[1]):
                 yield Secret("cookie", *match.span(1))
+    for match in _PAIR.finditer(text):
+        if not is_placeholder(match[1]):
+            yield Secret("password", *match.span(1))
     for match in _COMMAND.finditer(text):
         group = match.lastindex or 0
         if not is_placeholder(match[group]):

@@ -129,3 +129,11 @@ def test_a_fact_whose_successor_the_filters_exclude_comes_marked(memory):
     memory.store("The API listens on port 8081")
     [found] = memory.brief(key_prefix="po")
     assert found.outdated_by
+
+
+def test_a_link_hides_neither_a_stored_fact_behind_talk_nor_a_memory_of_several_facts(memory):
+    old = ["The staging API listens on port 8080", "Ruff line length is 100. Use Alembic too."]
+    memory.store(old, occurred_at="2025-01-01")
+    memory.remember({"role": "user", "content": "The staging API listens on port 8081"})
+    memory.store("Ruff line length is 120. Use Alembic too.")
+    assert [bool(each.outdated_by) for each in memory.brief()] == [True, True, False, False]

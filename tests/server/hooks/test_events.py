@@ -13,7 +13,7 @@ from memsvc.server.hooks.payload import EVENTS, read_event
 from memsvc.server.resident.loader import Loader
 from memsvc.server.resident.outbox import Outbox
 from memsvc.server.resident.place import Place
-from tests.support import eventually, texts
+from tests.support import eventually, notes, texts
 
 FACT, QUESTION = "The staging database runs on port 5432.", "Which port is the staging database on?"
 
@@ -151,3 +151,20 @@ def test_a_secret_is_never_kept(hooks, policy, kept):
     said = "The cache is at redis://kiln:x7Qp2mVt9z@db.example"
     hooks.prompt("secret", said, settings={"capture_secrets": policy})
     assert ["x7Qp2mVt9z" in text for text in texts(hooks.memory.list())] == [False] * kept
+
+
+def test_a_decision_outlasts_the_routine_turns_after_it(hooks):
+    hooks.prompt("one", decision := "From now on all money amounts are stored as integer cents.")
+    hooks.memory.remember([{"role": "user", "content": text} for text in notes(80)])
+    hooks.prompt("two", "<ide_opened_file>The user opened cart.py</ide_opened_file>commit this")
+    briefing = hooks.start("three")
+    assert decision in briefing
+    assert "commit this" not in briefing
+    assert not any("cart.py" in text for text in texts(hooks.memory.list()))
+
+
+def test_a_turn_that_asks_to_forget_is_not_remembered(hooks):
+    hooks.prompt("s", "Forget that the CI provider is CircleCI.")
+    hooks("Stop", "s", "I have forgotten that the CI provider is CircleCI.")
+    hooks.prompt("s", FACT)
+    assert texts(hooks.memory.list()) == [FACT]
