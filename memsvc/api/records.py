@@ -78,7 +78,7 @@ def is_anonymous_edit(witness: Witness) -> bool:
 
 def is_captured(record: Record) -> bool:
     """Whether nobody has stored it on purpose."""
-    return not record.pinned and all(witness.captured for witness in witnesses(record))
+    return not record.pinned and {witness.captured for witness in witnesses(record)} == {True}
 
 
 def first_occurred(record: Record) -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
@@ -17,7 +17,6 @@ from memsvc.errors import FailedPrecondition, InvalidArgument, MemsvcError
 
 if TYPE_CHECKING:
     from memsvc.client import Client
-    from memsvc.v1.record_pb2 import Item
 
 
 @click.command()
@@ -67,12 +66,6 @@ def export(
         output.print_json({"exported": exported, "file": file})
     else:
         output.say(f"Exported {output.count(exported, 'item')} to {file}.")
-
-
-def _counted(items: Sequence[Item], show: Callable[[int, int], None]) -> Iterator[Item]:
-    for done, item in enumerate(items):
-        show(done, len(items))
-        yield item
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import sys
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
@@ -274,3 +274,9 @@ def _show(notes: Sequence[Note], as_json: bool) -> None:
         else:
             output.say(note.place, dim=True)
             output.say(note.entry.text, indent=2)
+
+
+def _counted(items: Sequence[Item], show: Callable[[int, int], None]) -> Iterator[Item]:
+    for done, item in enumerate(items):
+        show(done, len(items))
+        yield item

@@ -26,7 +26,8 @@ _NOT_SPEECH = re.compile(
 )
 _FORGET = re.compile(
     r"(?:please |can you |could you )*"
-    r"(?:forget (?:that \w|what|my|everything|all)|(?:delete|remove|erase) (?:\w+ )?memor(?:y|ies) (?:about|that|of)\b)",
+    r"(?:forget (?:that \w|what|my|everything|all)"
+    r"|(?:delete|remove|erase) (?:\w+ )?memor(?:y|ies) (?:about|that|of)\b)",
     re.IGNORECASE,
 )
 _ANALYSIS = re.compile(r"\A\s*<analysis>.*?</analysis>|</?summary>", re.DOTALL)

@@ -23,7 +23,8 @@ _COOKIES = re.compile(r"""cookie["']?: ?["']?([^\r\n"']++)""", re.IGNORECASE)
 _COOKIE = re.compile(r"=([^\s;]{20,}+)")
 # "The creds are admin:…" and "log in with admin / …", if the second has letters and digits.
 _PAIR = re.compile(
-    r"\b(?:creds|credentials|log ?in|sign ?in)(?::| are| is| with| as| using) [\w.@-]{1,64}+(?::| / )"
+    r"\b(?:creds|credentials|log ?in|sign ?in)(?::| are| is| with| as| using) "
+    r"[\w.@-]{1,64}+(?::| / )"
     r"(?=\S{0,64}?[0-9])(?=\S{0,64}?[a-z])([^\s/]{6,64}(?<![.,]))[.,]?(?!\S)",
     re.IGNORECASE,
 )
