@@ -13,7 +13,7 @@ from memsvc.api.metadata import Scale, measure
 from memsvc.api.records import NEVER, expiry
 from memsvc.text.analyzer import name_of, name_words, terms
 from memsvc.text.content_hash import wording_hash
-from memsvc.text.cues import cues_in
+from memsvc.text.cues import Cue, cues_in
 from memsvc.text.periods import periods_spoken_of
 from memsvc.text.token_estimate import estimate
 from memsvc.v1.record_pb2 import Record
@@ -31,6 +31,7 @@ class Facet(StrEnum):
     KEY_PREFIX = "key prefix"  # the empty one too
     PINNED = "pinned"
     CAPTURED = "captured"
+    FADED_PROSE = "faded prose"  # its vector is that of a longer text than it shows
     CONFLICT = "conflict"  # it has one
     METADATA = "metadata"
     WORDING = "wording"
@@ -152,6 +153,8 @@ def _facets(record: Record, sources: list[str], sessions: set[str]) -> set[int]:
     said = record.wordings[0]
     periods = periods_spoken_of(said.text, max(each.last_us for each in said.witnesses[:]))
     found.update(facet(Facet.PERIOD, period) for period in periods)
+    if said.original and Cue.PROSE in cues_in(records.words_of(said)):
+        found.add(facet(Facet.FADED_PROSE))
     if record.pinned:
         found.add(facet(Facet.PINNED))
     if records.is_captured(record):

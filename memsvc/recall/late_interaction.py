@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from memsvc.index.search import CandidatePool
 from memsvc.models.embedding import Embedding
-from memsvc.recall.query import FIRST_PERSON, SOURCES, Query
+from memsvc.recall.query import FADED, FIRST_PERSON, SOURCES, Query
 from memsvc.text.analyzer import terms
 
 MOST_TOKENS = 16  # of the query, the rarest
@@ -32,6 +32,7 @@ USUAL_TOKENS = 64
 CHANCE_GROWTH = 0.06
 # And the less its vector shows of one sentence: the cosine is made up from the late match.
 DILUTION = 1.3
+SHORTENING = 2.5  # about how many times as long a faded text was, when its vector was made
 
 # Without token bits, a match is a line in the cosine: one if the word is there, one if it is not.
 # Fitted to memories that have bits, so that decay neither helps nor harms a memory's rank.
@@ -62,7 +63,8 @@ class Matches:
 
 def undiluted_cosine(pool: CandidatePool, matches: Matches) -> NDArray[np.floating]:
     """About what the cosine would be of just the sentence that matches."""
-    surplus = 1 - USUAL_TOKENS / np.maximum(pool.tokens, USUAL_TOKENS)
+    written = pool.tokens * np.where(pool.marked[FADED], SHORTENING, 1)
+    surplus = 1 - USUAL_TOKENS / np.maximum(written, USUAL_TOKENS)
     return np.asarray(pool.cosine + DILUTION * surplus * np.maximum(matches.overall - MISSING, 0))
 
 

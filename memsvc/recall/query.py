@@ -15,7 +15,9 @@ from memsvc.text.cues import Cue, cue_asked_for
 from memsvc.text.periods import moment_of, periods_asked_about
 
 # The rows of `CandidatePool.marked`. From `SOURCES` on there is one for each name in the query.
-CAPTURED, QUESTION, FIRST_PERSON, ASKED_FOR, PERIOD, TAG, ONLY_TAG, SOURCES = range(8)
+CAPTURED, PROSE, FADED, QUESTION, FIRST_PERSON, ASKED_FOR, PERIOD, TAG, ONLY_TAG, SOURCES = range(
+    10
+)
 
 MOST_TERMS = 128  # a pasted page costs no more to search than a paragraph
 MOST_WORDS = 32  # of the query, in which names are sought
@@ -79,6 +81,8 @@ class Query:
             spans=[(start, end + REPORTING_DELAY) for start, end in self.when.spans],
             marks=[
                 [_facet(Facet.CAPTURED)],
+                [_facet(Facet.CUE, Cue.PROSE), _facet(Facet.FADED_PROSE)],
+                [_facet(Facet.FADED_PROSE)],
                 [_facet(Facet.CUE, Cue.QUESTION)],
                 [_facet(Facet.CUE, Cue.FIRST_PERSON)],
                 [_facet(Facet.CUE, self.asks_for)] if self.asks_for else [],

@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from memsvc.api.records import DAY
 from memsvc.index.search import CandidatePool
-from memsvc.recall.late_interaction import Matches, said_by
+from memsvc.recall.late_interaction import Matches, said_by, undiluted_cosine
 from memsvc.recall.query import (
     ASKED_FOR,
     CAPTURED,
     FIRST_PERSON,
     ONLY_TAG,
     PERIOD,
+    PROSE,
     QUESTION,
     TAG,
     Query,
@@ -32,7 +33,8 @@ COHERENT = 0.07
 DOUBT = 10  # with fewer pairs of neighbours than this, a session is mostly judged by the others
 
 # The vector of a long text shows little of one sentence, so a good late match makes up for it.
-# Any less would favour length itself: a long function has a fair match for most words.
+# In prose a fair one does too. In code that would favour length: a long function has a fair match
+# for most words.
 LONG_TOKENS, GOOD_MATCH = 200, 0.6
 LATER_SOURCE = 0.45  # of two sources that a query names, it is mostly about the first
 
@@ -58,12 +60,13 @@ def signals(
     gains = np.maximum(padded[:, pool.around.T] - matches.best[:, None], 0)
     after_question = pool.marked[QUESTION, pool.around[:, 1]]
     surplus = 1 - LONG_TOKENS / np.maximum(pool.tokens, LONG_TOKENS)
+    cosine = np.where(pool.marked[PROSE], undiluted_cosine(pool, matches), pool.cosine)
     timely = WHOLE_QUERY if query.when.is_all else 1
     return {
         "late": matches.overall,
         # The vector of a turn says more of its manner than of its matter, so its tokens stand in.
         "turn": matches.overall * in_context,
-        "cosine": pool.cosine * matches.understood * (1 - in_context),
+        "cosine": cosine * matches.understood * (1 - in_context),
         "passage": surplus * np.maximum(matches.overall - GOOD_MATCH, 0),
         "literal": coverage(pool) ** LITERAL_POWER
         * min((1 - matches.understood) / LITERAL_QUERY, 1),

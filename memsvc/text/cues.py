@@ -9,6 +9,7 @@ from memsvc.text.sentences import sentences
 
 SHORT_ANSWER = 60  # characters
 LONGEST_QUESTION = 300
+LONGEST_READ = 2000
 BARE_TERMS = 2
 
 
@@ -17,6 +18,7 @@ class Cue(StrEnum):
     TIME = "time"
     NAME = "name"
     FIRST_PERSON = "first person"
+    PROSE = "prose"  # several sentences, and no code
     LASTING = "lasting"  # a decision, a rule or a preference
 
 
@@ -36,6 +38,8 @@ _TIME_WORDS = frozenset(
     | {"week", "weeks", "weekend", "month", "months", "year", "years"}
     | {*WEEKDAYS, *UNAMBIGUOUS_MONTHS}
 )
+_SENTENCE_END = re.compile(r"[\w)][.!?]\s+[A-Z]")
+_CODE = re.compile(r"(?:[:{]|\) *\{?)\n[ \t]+\S|[;}]\n")
 _WORDS = re.compile(r"[a-z]{3,}")
 _TIME_PHRASE = re.compile(r"last night|other day|this morning|\b(?:(?:19|20)\d\d\b|\d\d?:\d\d)")
 
@@ -56,6 +60,8 @@ _ASKED = {
 
 def cues_in(text: str) -> list[Cue]:
     cues = [cue for cue, pattern in _HELD.items() if pattern.search(text)]
+    if len(_SENTENCE_END.findall(text, 0, LONGEST_READ)) > 1 and not _CODE.search(text):
+        cues.append(Cue.PROSE)
     lower = text.lower()
     if not _TIME_WORDS.isdisjoint(_WORDS.findall(lower)) or _TIME_PHRASE.search(lower):
         cues.append(Cue.TIME)

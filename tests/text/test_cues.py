@@ -12,6 +12,8 @@ from memsvc.text.cues import Cue, cue_asked_for, cues_in
         ("The stand-up is at 09:45.", [Cue.TIME]),
         ("They moved to Tartu.", [Cue.NAME]),
         ("Always rebase.", [Cue.LASTING]),
+        ("It broke. Nobody came. It works.", [Cue.PROSE]),
+        ('def f():\n    """It broke. Nobody came. It works."""', [Cue.NAME]),
         ("Good. Thanks.", []),
     ],
 )
