@@ -34,6 +34,11 @@ _COURTESIES = _GREETINGS.union(
 )
 _NAME = re.compile(r"[a-z] (?!I\b|You\b)[A-Z]")  # as in "I'm from Nice"
 _STATES = re.compile(r"\b(?:is|are)\b|\d|\n")
+_OF_THE_MOMENT = re.compile(
+    r"\b(?:this|that|it|them|again)\b"
+    r"|^(?:(?:re)?run|commit|push|fix|undo|revert|retry|show|check)\b",
+    re.I,
+)
 FEW_TERMS = 3
 LONGEST_COURTESY = 200
 
@@ -52,7 +57,8 @@ def is_passing(text: str) -> bool:
     """Whether it mattered only in its turn: a mere question, "commit this" or "It worked."."""
     if is_only_question(text):
         return True
-    return len(terms(text)) <= FEW_TERMS and not cues_in(text) and not _STATES.search(text)
+    is_slight = len(terms(text)) <= FEW_TERMS and not cues_in(text) and not _STATES.search(text)
+    return is_slight and _OF_THE_MOMENT.search(text) is not None
 
 
 def is_courtesy(text: str) -> bool:

@@ -137,3 +137,9 @@ def test_a_link_hides_neither_a_stored_fact_behind_talk_nor_a_memory_of_several_
     memory.remember({"role": "user", "content": "The staging API listens on port 8081"})
     memory.store("Ruff line length is 120. Use Alembic too.")
     assert [bool(each.outdated_by) for each in memory.brief()] == [True, True, False, False]
+
+
+def test_a_terse_captured_fact_is_briefed_and_a_passing_order_is_not(fake):
+    said = ["Allergic to peanuts", "run the tests", "undo that"]
+    fake.remember([{"role": "user", "content": each} for each in said])
+    assert texts(fake.brief()) == said[:1]
