@@ -14,7 +14,7 @@ demo: .venv/runs
 	$(BIN)/memsvc demo
 
 test: .venv/installed
-	$(BIN)/pytest -m "not (backends or browser or clients or models)"
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not (backends or browser or clients or models)"
 	@echo "Left out: test-backends (Postgres, Redis), test-browser, test-clients, test-models, test-runtimes."
 
 test-backends test-browser test-clients test-models: test-%: .venv/installed

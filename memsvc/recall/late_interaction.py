@@ -61,11 +61,18 @@ class Matches:
         return self.weights[self.tokens :] @ self.best[self.tokens :]
 
 
+def surplus(pool: CandidatePool, usual: int) -> NDArray[np.floating]:
+    """The share of each text, as it was embedded, that lies beyond so many tokens."""
+    written = pool.tokens * np.where(pool.marked[FADED], SHORTENING, 1)
+    return np.asarray(1 - usual / np.maximum(written, usual))
+
+
 def undiluted_cosine(pool: CandidatePool, matches: Matches) -> NDArray[np.floating]:
     """About what the cosine would be of just the sentence that matches."""
-    written = pool.tokens * np.where(pool.marked[FADED], SHORTENING, 1)
-    surplus = 1 - USUAL_TOKENS / np.maximum(written, USUAL_TOKENS)
-    return np.asarray(pool.cosine + DILUTION * surplus * np.maximum(matches.overall - MISSING, 0))
+    return np.asarray(
+        pool.cosine
+        + DILUTION * surplus(pool, USUAL_TOKENS) * np.maximum(matches.overall - MISSING, 0)
+    )
 
 
 def worth_comparing(

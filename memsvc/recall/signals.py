@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from memsvc.api.records import DAY
 from memsvc.index.search import CandidatePool
-from memsvc.recall.late_interaction import Matches, said_by, undiluted_cosine
+from memsvc.recall.late_interaction import MISSING, USUAL_TOKENS, Matches, said_by, surplus
 from memsvc.recall.query import (
     ASKED_FOR,
     CAPTURED,
@@ -36,6 +36,7 @@ DOUBT = 10  # with fewer pairs of neighbours than this, a session is mostly judg
 # In prose a fair one does too. In code that would favour length: a long function has a fair match
 # for most words.
 LONG_TOKENS, GOOD_MATCH = 200, 0.6
+PROSE_SHARE, MOST_SURPLUS = 0.7, 0.5
 LATER_SOURCE = 0.45  # of two sources that a query names, it is mostly about the first
 
 # The less else a query asks for, the more a time or a source that it names must decide: otherwise
@@ -59,15 +60,13 @@ def signals(
     padded = np.hstack([matches.best, np.zeros((len(matches.best), 1), np.float32)])
     gains = np.maximum(padded[:, pool.around.T] - matches.best[:, None], 0)
     after_question = pool.marked[QUESTION, pool.around[:, 1]]
-    surplus = 1 - LONG_TOKENS / np.maximum(pool.tokens, LONG_TOKENS)
-    cosine = np.where(pool.marked[PROSE], undiluted_cosine(pool, matches), pool.cosine)
     timely = WHOLE_QUERY if query.when.is_all else 1
     return {
         "late": matches.overall,
         # The vector of a turn says more of its manner than of its matter, so its tokens stand in.
         "turn": matches.overall * in_context,
-        "cosine": cosine * matches.understood * (1 - in_context),
-        "passage": surplus * np.maximum(matches.overall - GOOD_MATCH, 0),
+        "cosine": pool.cosine * matches.understood * (1 - in_context),
+        "passage": _passage(pool, matches, in_context),
         "literal": coverage(pool) ** LITERAL_POWER
         * min((1 - matches.understood) / LITERAL_QUERY, 1),
         "neighbours": coherence * (matches.weights @ (gains * NEIGHBOUR_SHARES).max(axis=1)),
@@ -81,6 +80,12 @@ def signals(
         "captured": -pool.marked[CAPTURED].astype(float),
         "recency": _freshness(query, pool),
     }
+
+
+def _passage(pool: CandidatePool, matches: Matches, in_context: float) -> Column:
+    good = surplus(pool, LONG_TOKENS) * np.maximum(matches.overall - GOOD_MATCH, 0)
+    fair = surplus(pool, USUAL_TOKENS).clip(max=MOST_SURPLUS) * (matches.overall - MISSING)
+    return np.asarray(np.maximum(good, PROSE_SHARE * (1 - in_context) * pool.marked[PROSE] * fair))
 
 
 def coverage(pool: CandidatePool) -> Column:

@@ -46,7 +46,7 @@ def check_names(settings: Settings) -> None:
         *settings.also_write,
     ):
         validation.name("namespace", namespace)
-    folders = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    folders = list(filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep)))
     for setting in () if settings.server else ("extractor", "summarizer"):
         module = re.split("[.:]", getattr(settings, setting))[0]
         if module and not (find_spec(module) or PathFinder.find_spec(module, folders)):
