@@ -1,7 +1,6 @@
 """The share of fake secrets that `redact` removes whole, and of ordinary texts that it flags."""
 
 import argparse
-import json
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 from memsvc.text import secrets
 from memsvc.text.secrets.shapes import scanner
 from testkit import datasets
+from testkit.datasets import Collection
 from testkit.fake_secrets import fakes
 
 
@@ -34,26 +34,18 @@ def own_texts() -> list[str]:
     return texts
 
 
-def locomo_texts(path: Path) -> list[str]:
+def texts_in(collections: list[Collection]) -> list[str]:
     texts = []
-    for collection in datasets.locomo(path):
+    for collection in collections:
         texts += [entry["text"] for session in collection.sessions.values() for entry in session]
         texts += [question.text for question in collection.questions]
-    return texts
-
-
-def jsonl_texts(path: Path) -> list[str]:
-    texts = []
-    for line in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
-        texts += [memory["text"] for memory in line["memories"]]
-        texts += [asked["question"] for asked in line["questions"]]
     return texts
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--locomo", type=Path, help="LoCoMo's JSON file")
-    parser.add_argument("--realtalk", type=Path, help="REALTALK, as `datasets.realtalk` reads it")
+    parser.add_argument("--realtalk", type=Path, help="REALTALK, as `datasets.stores` reads it")
     parser.add_argument("--cosqa", type=Path, help="CoSQA, in the same shape")
     parser.add_argument("--seeds", type=int, default=5, help="how many draws of the fake secrets")
     parser.add_argument("--show", action="store_true", help="print memsvc's misses and flags")
@@ -72,12 +64,12 @@ def main() -> None:
 
     sets = {"testkit/data": own_texts()}
     for name, path, read in [
-        ("LoCoMo", arguments.locomo, locomo_texts),
-        ("REALTALK", arguments.realtalk, jsonl_texts),
-        ("CoSQA", arguments.cosqa, jsonl_texts),
+        ("LoCoMo", arguments.locomo, datasets.locomo),
+        ("REALTALK", arguments.realtalk, datasets.stores),
+        ("CoSQA", arguments.cosqa, datasets.stores),
     ]:
         if path:
-            sets[name] = read(path)
+            sets[name] = texts_in(read(path))
     print(f"\n| Set | Texts | {' | '.join(f'Flagged by {r} | ms a text' for r in REDACTORS)} |")
     print("|---|---|---|---|---|---|")
     for name, repeated in sets.items():

@@ -11,6 +11,7 @@ from memsvc.setting_sources import PREFIX as PREFIX
 from memsvc.setting_sources import Sources, default_store, read_sources
 
 OFF = "off"
+STRICTNESS = ("warn", "redact", "refuse")  # the policies on secrets, the mildest first
 
 
 class Settings(BaseModel):

@@ -67,6 +67,10 @@ def witnesses(record: Record) -> list[Witness]:
     return [witness for wording in record.wordings[:] for witness in wording.witnesses[:]]
 
 
+def last_witness(record: Record) -> Witness:
+    return max(witnesses(record), key=lambda witness: witness.last_us)
+
+
 def edit_witnesses(record: Record) -> list[Witness]:
     """The writes of the words that Update has overwritten."""
     return [witness for edit in record.edits[:] for witness in edit.witnesses[:]]

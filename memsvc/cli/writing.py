@@ -151,7 +151,7 @@ def forget(
     prefix = fields["namespace_prefix"]
     if prefix is not None and click.get_current_context().params["namespace"]:
         raise click.UsageError("give --namespace or --namespace-prefix, not both")
-    if fields["namespace_prefix"] is None:
+    if prefix is None:
         del fields["namespace_prefix"]
     reply = client.forget([*listed, *(ids or [])] or None, **fields)
     if as_json:

@@ -4,12 +4,11 @@ import json
 import re
 from typing import Self
 
-from memsvc.config import Settings
+from memsvc.config import STRICTNESS, Settings
 from memsvc.errors import InvalidArgument
 from memsvc.text import secrets
 from memsvc.v1.memory_pb2 import Entry, UpdateRequest
 
-STRICTNESS = ("warn", "redact", "refuse")
 # Ciphertext or an image in a provider's message, which must come back as it was.
 _OPAQUE = re.compile(r"(?:data:[\w/+.-]+;base64,)?[A-Za-z0-9+/_-]{400,}={0,2}")
 _ASKS_FOR_ONE = re.compile(r"\b(?:pass(?:word|phrase)|(?:api|access) key|token|secret)\b", re.I)
@@ -99,6 +98,5 @@ def _redacted(value: object, name: str = "") -> object:
         case str() if value.startswith(("{", "[")):  # the arguments of a tool call
             return redacted_json(value)
         case str() if not _OPAQUE.fullmatch(value):
-            label = f"{name}: "
-            return secrets.redact(label + value).removeprefix(label)
+            return secrets.redact_value(name, value)
     return value

@@ -18,5 +18,5 @@ def redacted(entry: Entry) -> Entry:
     copy.CopyFrom(entry)
     copy.text = secrets.redact(entry.text)
     for name, value in entry.metadata.items():
-        copy.metadata[name] = secrets.redact(f"{name}: {value}").removeprefix(f"{name}: ")
+        copy.metadata[name] = secrets.redact_value(name, value)
     return copy

@@ -9,6 +9,7 @@ from memsvc.api import limits
 from memsvc.api.messages import batches
 from memsvc.errors import InvalidArgument
 from memsvc.integrations.service import Service
+from memsvc.recall.prompts import both_ends
 from memsvc.recall.relevance import FLOOR
 from memsvc.server.mcp.fitting import FRAME_TOKENS, Match, fitting, joined
 from memsvc.server.mcp.format import line
@@ -107,11 +108,7 @@ class UserMemory:
 
 
 def _query(prompt: str) -> str:
-    """Of a long prompt, the start and the end: the question is seldom in the middle."""
-    data, half = unframed(prompt).strip().encode(errors="replace"), limits.QUERY_BYTES // 2 - 1
-    if len(data) > limits.QUERY_BYTES:
-        data = data[:half] + b"\n\n" + data[-half:]
-    return data.decode(errors="ignore")
+    return both_ends(unframed(prompt).strip())
 
 
 def _messages(said: Iterable[Said]) -> Iterator[ConversationMessage]:

@@ -6,6 +6,7 @@ One vector of a page says little of the question at its end, and the model reads
 import re
 from typing import NamedTuple
 
+from memsvc.api import limits
 from memsvc.recall import passages
 from memsvc.text.analyzer import terms
 from memsvc.text.cues import is_question
@@ -33,6 +34,14 @@ _OPENING = re.compile(
 class Part(NamedTuple):
     text: str
     weight: float
+
+
+def both_ends(prompt: str) -> str:
+    """As much as a query can hold. A request stands before or after what was pasted with it."""
+    data, half = prompt.encode(errors="replace"), limits.QUERY_BYTES // 2 - 1
+    if len(data) > limits.QUERY_BYTES:
+        data = data[:half] + b"\n\n" + data[-half:]
+    return data.decode(errors="ignore")
 
 
 def parts_of(prompt: str) -> list[Part]:

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import platformdirs
 
+from memsvc.server.hooks.payload import EVENTS
 from memsvc.setup.client_file import ClientFile
 from memsvc.setup.launch import NAME, Launch
 
 SERVERS = "mcpServers"
-HOOK_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "PostCompact")
+HOOK_EVENTS = tuple(EVENTS)
 HOOK_TIMEOUT_SECONDS = 10
 
 

@@ -10,7 +10,7 @@ from memsvc.errors import Cancelled, InvalidArgument
 from memsvc.v1.memory_pb2 import ForgetRequest
 from tests.support import FakeEmbedder, texts
 
-ANNS = ["u/ann", "u/ann/", "u/ann/home", "u/ann/work/2025"]
+ANNS = ["u/ann", "u/ann/", "u/ann/home", "u/ann/office/2025"]
 OTHERS = ["U/ann", "default", "u", "u/an", "u/ann b", "u/ann.b", "u/ann0", "u/anna", "u/anna/home"]
 CHAT = [{"role": "user", "content": "My bicycle is kept in the cellar behind the boiler."}]
 
@@ -47,12 +47,12 @@ def test_all_that_is_under_the_prefix_goes_and_nothing_beside_it(make_fake, stor
 def test_filters_hold_in_each_namespace(fake):
     fill(fake, ["u/ann", "u/ann/home", "u/anna"])
     fake.store("the kiln is hot", namespace="u/ann/home")
-    fake.store("the kiln is cold", namespace="u/ann/work")
+    fake.store("the kiln is cold", namespace="u/ann/office")
     reply = fake.forget(namespace_prefix="u/ann", tags="travel")
     assert (reply.removed, reply.total_memories) == (2, 2)
     assert reply.namespaces == ["u/ann", "u/ann/home"]
     assert texts(fake.list(namespace="u/ann/home")) == ["the kiln is hot"]
-    assert list(fake.list_namespaces()) == ["u/ann/home", "u/ann/work", "u/anna"]
+    assert list(fake.list_namespaces()) == ["u/ann/home", "u/ann/office", "u/anna"]
 
 
 @pytest.mark.parametrize("by", [{"all": True}, {"session_id": "chat"}])
@@ -118,7 +118,7 @@ def test_a_retry_goes_on_after_an_interruption_and_a_late_one_removes_nothing(
     request = ForgetRequest(namespace_prefix="u/ann", all=True, request_id="once")
     with pytest.raises(Cancelled):
         engine.call("Forget", request, GivesUp())
-    assert list(memory.list_namespaces()) == ["u/ann", "u/ann/work/2025"]
+    assert list(memory.list_namespaces()) == ["u/ann", "u/ann/office/2025"]
     reply = engine.call("Forget", request)
     assert (reply.removed, reply.namespaces, list(memory.list_namespaces())) == (4, ANNS, [])
 

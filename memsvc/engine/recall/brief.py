@@ -191,10 +191,9 @@ class _Briefing:
         conflicts = (self.linked[i] for i in record.conflicts_with[:] if i in self._in_scope)
         later = [each for each in conflicts if records.is_later(each, record)]
         covers = [self.linked[each] for each in record.covered_by[:] if each in self._in_scope]
-        copies = self._by_text.get(records.text_of(record), ())
-        is_copy = any(are_copies(record, each) for each in copies)
-        self._repeats += bool(covers or is_copy)
         text, captured = records.text_of(record), records.is_captured(record)
+        is_copy = any(are_copies(record, each) for each in self._by_text.get(text, ()))
+        self._repeats += bool(covers or is_copy)
         is_hidden = later and is_hidden_by(
             text,
             pinned=record.pinned,
@@ -207,7 +206,8 @@ class _Briefing:
             yield record
         elif record.question_id in self._in_scope:
             yield from self._standing_for(self.linked[record.question_id], depth + 1)
-            yield from [record] * (record.question_id in self._settled)
+            if record.question_id in self._settled:
+                yield record
         for other in covers + later:
             yield from self._standing_for(other, depth + 1)
 

@@ -73,11 +73,11 @@ class Candidates:
             if other
         ]
         # Sharing an identifier is no use of a memory, nor a way past a stricter floor.
-        lifts += (
-            (other, each, each.score - BEHIND, FLOOR)
-            for other, each in self._sharing_identifiers(ranked[:LEADERS])
-            if self._params.min_relevance <= FLOOR
-        )
+        if self._params.min_relevance <= FLOOR:
+            lifts += (
+                (other, each, each.score - BEHIND, FLOOR)
+                for other, each in self._sharing_identifiers(ranked[:LEADERS])
+            )
         if wanted := {other: by for other, by, *_ in lifts if other not in found}:
             found |= {each.id: each for each in self._linked(wanted)}
         for other, _, score, relevance in lifts:

@@ -94,7 +94,8 @@ class Capture:
         new: list[int] = []
         for at, said in enumerate(self._said):
             is_reply = new[-1:] == [at - 1] and len(said.turn.text) <= SHORT_REPLY
-            new += [at] * (is_reply or said.mark not in known)
+            if is_reply or said.mark not in known:
+                new.append(at)
         return tuple(new)
 
     def _plan(self, new: tuple[int, ...], last: Record | None) -> _Plan:
@@ -113,7 +114,8 @@ class Capture:
             is_needless = is_quoted and not question_answered(turn, turns[at - 1])
             texts = [] if is_needless else texts_of(turn, turns[at - 1])
             entries += (self._entry(pb.Entry(text=text), self._said[at]) for text in texts)
-            used |= {at} if texts or is_needless else set()
+            if texts or is_needless:
+                used.add(at)
         if self._core.extractor and used:
             entries = self._extracted(turns, sorted(used))
         elif last and entries and 0 in used and _is_stood_in_for(last, entries[0]):
@@ -155,14 +157,10 @@ class Capture:
         entry.tags[:] = list(dict.fromkeys([*entry.tags, *self._labels.tags]))[: limits.TAGS]
         for name, value in self._labels.metadata.items():
             entry.metadata.setdefault(name, value)
-        timed = [each for each in (entry, said.message, self._request) if _has_time(each)]
-        if timed:
-            entry.occurred_at.CopyFrom(timed[0].occurred_at)
+        for dated in (said.message, self._request):
+            if dated.HasField("occurred_at") and not entry.HasField("occurred_at"):
+                entry.occurred_at.CopyFrom(dated.occurred_at)
         return entry
-
-
-def _has_time(message: pb.Entry | pb.ConversationMessage | pb.RememberRequest) -> bool:
-    return message.HasField("occurred_at")
 
 
 def _is_stood_in_for(question: Record, answer: pb.Entry) -> bool:
@@ -173,7 +171,7 @@ def _is_stood_in_for(question: Record, answer: pb.Entry) -> bool:
 
 
 def _turn_of(record: Record) -> Turn:
-    speaker = max(records.witnesses(record), key=lambda witness: witness.last_us).source
+    speaker = records.last_witness(record).source
     return Turn(speaker, records.text_of(record).rpartition(f"\n{speaker}: ")[2])
 
 

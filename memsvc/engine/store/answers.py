@@ -4,7 +4,6 @@ import re
 
 from memsvc.api import limits, records
 from memsvc.engine.records.sightings import IncomingWrite
-from memsvc.engine.txn.read_view import ReadView
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.index.documents import Facet, facet
 from memsvc.index.search import Scope
@@ -21,11 +20,10 @@ def question_before(txn: WriteTxn, write: IncomingWrite, previous: Record | None
     if write.captured or entry.key or entry.supersedes or not is_short_answer(entry.text):
         return None
     if previous is None:
-        newest = _newest_in(txn.view, session, None if session else write.occurred - PROMPTLY)
-        previous = txn.get(newest.id) if newest else None
+        previous = _newest_in(txn, session, None if session else write.occurred - PROMPTLY)
     if previous is None or not (question := closing_question(records.text_of(previous))):
         return None
-    asker = max(records.witnesses(previous), key=lambda witness: witness.last_us)
+    asker = records.last_witness(previous)
     if asker.source and entry.source:
         is_reply = asker.source != entry.source
     else:  # an agent's notes have no speakers, and a note that follows a question is just the next
@@ -33,10 +31,10 @@ def question_before(txn: WriteTxn, write: IncomingWrite, previous: Record | None
     return previous if is_reply and asker.session_id == session else None
 
 
-def _newest_in(view: ReadView, session_id: str, after: int | None = None) -> Record | None:
+def _newest_in(txn: WriteTxn, session_id: str, after: int | None) -> Record | None:
     facets = [[facet(Facet.SESSION, session_id)]] if session_id else []
-    found = view.search.newest(Scope(view.now, facets, after=after), 1)
-    return next(iter(view.live(map(records.id_text, found)).values()), None)
+    found = txn.view.search.newest(Scope(txn.now, facets, after=after), 1)
+    return next(iter(txn.live(map(records.id_text, found))), None)
 
 
 def link(txn: WriteTxn, question: Record, answer: Record) -> None:

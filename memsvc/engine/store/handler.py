@@ -40,7 +40,8 @@ def store(core: Core, request: pb.StoreRequest, call: CallContext) -> pb.StoreRe
     for place, entry in enumerate(screened.entries):
         screens.append(Screen(core.settings.secrets))
         screens[-1].require(entry, f"entries[{place}]")
-        validation.entry(entry, f"entries[{place}].")  # the mark of a redaction may be longer
+        if screens[-1].found:  # the mark of a redaction may be longer
+            validation.entry(entry, f"entries[{place}].")
     writer = Writer(core, screened, call)
 
     def decide(txn: WriteTxn) -> pb.StoreResponse:

@@ -9,6 +9,7 @@ from memsvc.api import limits
 from memsvc.capture.noise import is_passing
 from memsvc.errors import PermissionDenied
 from memsvc.recall.ordering import is_hidden_by
+from memsvc.recall.prompts import both_ends
 from memsvc.recall.relevance import USED
 from memsvc.server.hooks.seen import Seen
 from memsvc.server.mcp.brief import briefing
@@ -47,7 +48,7 @@ def for_start(connection: Connection, seen: Seen) -> list[Match]:
 def for_prompt(connection: Connection, seen: Seen, prompt: str) -> list[Match]:
     request = RecallRequest(
         namespace=connection.namespaces.own,
-        query=(query := _both_ends(prompt)),
+        query=(query := both_ends(prompt)),
         min_relevance=USED,  # a task matches what bears on it less well than a question does
         max_tokens=CANDIDATE_TOKENS,
         max_results=CANDIDATES,
@@ -105,14 +106,6 @@ def _not_own(connection: Connection, seen: Seen) -> dict[str, Any]:
         request.MergeFrom(own)
         ids += (memory.id for memory in connection.send("List", request).memories)
     return {"exclude_ids": ids}
-
-
-def _both_ends(prompt: str) -> str:
-    """As much as a query can hold. A request stands before or after what was pasted with it."""
-    data, half = prompt.encode(), limits.QUERY_BYTES // 2 - 1
-    if len(data) <= limits.QUERY_BYTES:
-        return prompt
-    return (data[:half] + b"\n" + data[-half:]).decode(errors="ignore")
 
 
 def _tells_nothing(memory: Memory) -> bool:

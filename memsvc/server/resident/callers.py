@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from memsvc.config import Settings, validated
+from memsvc.config import STRICTNESS, Settings, validated
 from memsvc.server.resident.link import Json
 from memsvc.setting_sources import Sources
 
@@ -13,7 +13,6 @@ OF_EACH_CALLER = {
     *("resident", "socket_folder", "store"),
 }
 OF_THE_CONNECTION = {"tls", "tls_ca"}
-STRICTNESS = ("warn", "redact", "refuse")
 
 
 @dataclass(frozen=True)

@@ -130,11 +130,13 @@ class Resident:
 
     def _work(self, request: Json, reply: Reply) -> None:
         try:
-            if self._must_make_way(request):
-                self._withdraw()
-                if reply({"replace": True}):  # if not, nobody will send the request again
-                    return
-            caller = Caller.of(request)
+            is_stale = request["installed"] > self._installed or self._loader.has_lost_store
+            if is_stale and self._make_way(reply):
+                return
+            caller = Caller.of(request)  # only now: a later release may have other settings
+            is_broken = bool(self._loader.problem)
+            if caller.overrules(self.starter, is_broken=is_broken) and self._make_way(reply):
+                return
             self._overridden |= caller.differences(self.starter)
             match request["op"]:
                 case "hook":
@@ -146,10 +148,10 @@ class Resident:
         finally:
             self._last_call = time.monotonic()
 
-    def _must_make_way(self, request: Json) -> bool:
-        if request["installed"] > self._installed or self._loader.has_lost_store:
-            return True
-        return Caller.of(request).overrules(self.starter, is_broken=bool(self._loader.problem))
+    def _make_way(self, reply: Reply) -> bool:
+        """Whether the caller was still there, to send its request to a new process."""
+        self._withdraw()
+        return reply({"replace": True})
 
     def _status(self) -> Json:
         return {

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from memsvc.text.secrets import blocks, labels, logins, shapes
 from memsvc.text.secrets.secret import Secret
 
-__all__ = ["Secret", "find", "redact"]
+__all__ = ["Secret", "find", "redact", "redact_value"]
 
 # Of rules that find a secret at the same place, the first names it.
 _RULES = (blocks.private_keys, shapes.known, logins.find, shapes.prefixed, labels.find)
@@ -30,6 +30,11 @@ def redact(text: str) -> str:
         parts += [text[at : secret.start], f"[redacted: {secret.kind}]"]
         at = secret.end
     return "".join([*parts, text[at:]])
+
+
+def redact_value(name: str, value: str) -> str:
+    """`redact` for a field, whose name may be what gives its secret away."""
+    return redact(f"{name}: {value}").removeprefix(f"{name}: ")
 
 
 def _outside(spans: list[tuple[int, int]], text: str) -> Iterator[Secret]:
