@@ -77,9 +77,11 @@ def _of_namespace(
         found = [Match(each, line(each, other)) for reply in replies for each in reply.memories]
         if replies[-1].stats.did_not_fit:
             notes[NOTHING_FITS] = None
-        if (excess := _cost(found) - room) <= 0:
+        if _cost(found) <= room:
             break
-        request.overhead_per_memory += -(-excess // len(found))
+        # By the frames and not by the excess, which is small when the service left room unused.
+        frames = _cost(found) - sum(each.memory.tokens for each in found)
+        request.overhead_per_memory = frames // len(found) + 1
     return fitting(found, room)
 
 
