@@ -9,7 +9,6 @@ from memsvc.server.mcp.fitting import (
     FRAME_TOKENS,
     Match,
     budget_of,
-    fitting,
     joined,
     notes_on_filters,
     with_notes,
@@ -19,7 +18,6 @@ from memsvc.text.token_estimate import estimate
 from memsvc.v1.memory_pb2 import BriefRequest
 
 OTHERS_SHARE = 1 / 3  # of the budget, unless the home namespace leaves more
-TRIES = 4  # to have the memories fit with their real frames
 NOTHING = "no memories to brief on"
 NOTHING_FITS = "did not fit; raise max_tokens"
 
@@ -56,7 +54,9 @@ def briefing(
     most = request.max_results or budget
     others = of(connection.others, int(OTHERS_SHARE * budget), int(OTHERS_SHARE * most))
     home = of([""], budget - _cost(others), most - len(others))
-    matches = fitting(of(connection.others, budget - _cost(home), most - len(home)) + home, budget)
+    matches = of(connection.others, budget - _cost(home), most - len(home)) + home
+    while estimate(joined(matches)) > budget:  # counts do not add across joins
+        matches.remove(min(matches, key=lambda each: (each.memory.pinned, bool(each.memory.key))))
     return matches, [note for note in notes if note != NOTHING_FITS or not matches]
 
 
@@ -71,18 +71,17 @@ def _of_namespace(
     request = copy.copy(request)
     request.namespace, request.max_results = other or request.namespace, most
     request.max_tokens, request.overhead_per_memory = room, FRAME_TOKENS
-    found: list[Match] = []
-    for _ in range(TRIES if room > 0 and most else 0):
+    while room > 0 and most:  # the overhead grows each time, until the lines fit or there are none
         replies = list(connection.send("Brief", request))
         found = [Match(each, line(each, other)) for reply in replies for each in reply.memories]
         if replies[-1].stats.did_not_fit:
             notes[NOTHING_FITS] = None
         if _cost(found) <= room:
-            break
+            return found
         # By the frames and not by the excess, which is small when the service left room unused.
         frames = _cost(found) - sum(each.memory.tokens for each in found)
-        request.overhead_per_memory = frames // len(found) + 1
-    return fitting(found, room)
+        request.overhead_per_memory = min(frames // len(found) + 1, room)
+    return []
 
 
 def _cost(matches: list[Match]) -> int:
