@@ -123,11 +123,23 @@ class Settings(BaseModel):
     )
     tls_cert: str = Field(default="", description="A PEM certificate chain, for both ports.")
     tls_key: str = Field(default="", description="The PEM private key of `tls_cert`.")
+    require_keys: bool = Field(
+        default=False, description="Ask for an API key even while the store has none."
+    )
     insecure: bool = Field(default=False, description="Listen beyond loopback without API keys.")
     allowed_hosts: list[str] = Field(
         default=[], description="More host names under which the HTTP port may be called."
     )
-    max_calls: int = Field(default=64, ge=1, description="Calls at once; more are refused.")
+    workers: int = Field(default=1, ge=1, description="The processes of `memsvc serve`.")
+    max_calls: int = Field(
+        default=64, ge=1, description="Calls at once in each worker; more are refused."
+    )
+    connection_age_seconds: float = Field(
+        default=300,
+        ge=0,
+        description="The age at which a gRPC client is asked to connect anew, "
+        "so that new replicas get their share; 0 is never.",
+    )
     allow_bulk_forget: bool = Field(
         default=False, description="Let the MCP tool `memory_forget` take filters."
     )

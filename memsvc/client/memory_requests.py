@@ -129,6 +129,7 @@ def recall(
     exclude_session_id: str | None = None,
     as_of: Time | None = None,
     explain: bool = False,
+    peek: bool = False,
     namespace: str = "",
 ) -> Plan[pb.RecallResponse]:
     """Stream the best memories for a query, best first, within `max_tokens`."""

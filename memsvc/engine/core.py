@@ -19,15 +19,14 @@ from memsvc.engine.txn.read_view import ReadView
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.engine.usage import UsageRecorder
 from memsvc.errors import Aborted, FailedPrecondition, InvalidArgument, NotFound
-from memsvc.index.local.manager import IndexManager
-from memsvc.index.search import Searches
+from memsvc.index.opening import open_searches
 from memsvc.models.embedder import load_embedder
 from memsvc.models.embedding import Embedder
 from memsvc.models.entailment import Entailment
 from memsvc.models.token_counters import Counters
 from memsvc.scheduling import Activity
 from memsvc.storage import open_storage
-from memsvc.storage.base import Batch, Head, Storage
+from memsvc.storage.base import Batch, Head
 
 Reply = TypeVar("Reply", bound=Message)
 
@@ -175,16 +174,6 @@ class Core:
                 self._parts.push(loaded.pop_all())
                 self._embedder = embedder
             return self._embedder
-
-
-def open_searches(storage: Storage, dimension: Callable[[], int], settings: Settings) -> Searches:
-    if not settings.store.strip().lower().startswith(("postgresql://", "postgres://")):
-        return IndexManager(storage, dimension, settings)
-    from memsvc.index.postgres.search import PostgresSearches
-    from memsvc.storage.postgres import PostgresStorage
-
-    assert isinstance(storage, PostgresStorage)
-    return PostgresSearches(storage, dimension)
 
 
 def _if_at(expected: Head, batch: Batch) -> Callable[[Head], Batch | None]:

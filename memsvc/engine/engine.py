@@ -24,7 +24,6 @@ from memsvc.engine.transfer import handlers as transfer_handlers
 from memsvc.errors import MemsvcError, Unavailable
 from memsvc.models.embedding import Embedder
 from memsvc.scheduling import serving_recall
-from memsvc.storage.base import SYSTEM
 from memsvc.text.secrets import shapes
 
 log = logging.getLogger(__name__)
@@ -92,8 +91,8 @@ class Engine:
         threading.Thread(target=shapes.scanner, name="memsvc-secrets").start()
 
     def check(self) -> None:
-        """Raise `Unavailable` if the store cannot be reached."""
-        self.storage.head(SYSTEM)
+        """Raise `Unavailable` if the store cannot serve."""
+        self.storage.check()
 
     def gauges(self) -> dict[str, float]:
         return self.core.searches.gauges() | self.core.cache.gauges()

@@ -126,6 +126,10 @@ class Storage(ABC):
         gone. Returns the size before and after.
         """
 
+    def check(self) -> None:
+        """Raise `Unavailable` if the store cannot be read, or would refuse a write."""
+        self.head(SYSTEM)
+
     def erase_server_log(self) -> None:  # noqa: B027
         """Erase them also from a log that the store shares with others, where there is one."""
 

@@ -283,7 +283,7 @@ class RememberResponse(_message.Message):
     def __init__(self, stored: _Optional[int] = ..., merged: _Optional[int] = ..., skipped: _Optional[int] = ..., left_out: _Optional[int] = ..., total_memories: _Optional[int] = ..., ids: _Optional[_Iterable[str]] = ..., secrets: _Optional[_Iterable[str]] = ..., session_id: _Optional[str] = ...) -> None: ...
 
 class RecallRequest(_message.Message):
-    __slots__ = ("namespace", "query", "tags", "keys", "source", "session_id", "metadata", "after", "before", "max_tokens", "overhead_per_memory", "tokenizer", "recency_weight", "max_results", "min_relevance", "exclude_ids", "exclude_session_id", "as_of", "explain", "all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured", "min_results")
+    __slots__ = ("namespace", "query", "tags", "keys", "source", "session_id", "metadata", "after", "before", "max_tokens", "overhead_per_memory", "tokenizer", "recency_weight", "max_results", "min_relevance", "exclude_ids", "exclude_session_id", "as_of", "explain", "all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured", "min_results", "peek")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -324,6 +324,7 @@ class RecallRequest(_message.Message):
     METADATA_RANGES_FIELD_NUMBER: _ClassVar[int]
     CAPTURED_FIELD_NUMBER: _ClassVar[int]
     MIN_RESULTS_FIELD_NUMBER: _ClassVar[int]
+    PEEK_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     query: str
     tags: _containers.RepeatedScalarFieldContainer[str]
@@ -350,7 +351,8 @@ class RecallRequest(_message.Message):
     metadata_ranges: _containers.MessageMap[str, Range]
     captured: bool
     min_results: int
-    def __init__(self, namespace: _Optional[str] = ..., query: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., keys: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., after: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., before: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., max_tokens: _Optional[int] = ..., overhead_per_memory: _Optional[int] = ..., tokenizer: _Optional[str] = ..., recency_weight: _Optional[float] = ..., max_results: _Optional[int] = ..., min_relevance: _Optional[float] = ..., exclude_ids: _Optional[_Iterable[str]] = ..., exclude_session_id: _Optional[str] = ..., as_of: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., explain: bool = ..., all_tags: _Optional[_Iterable[str]] = ..., exclude_tags: _Optional[_Iterable[str]] = ..., key_prefix: _Optional[str] = ..., pinned: bool = ..., metadata_ranges: _Optional[_Mapping[str, Range]] = ..., captured: bool = ..., min_results: _Optional[int] = ...) -> None: ...
+    peek: bool
+    def __init__(self, namespace: _Optional[str] = ..., query: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., keys: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., after: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., before: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., max_tokens: _Optional[int] = ..., overhead_per_memory: _Optional[int] = ..., tokenizer: _Optional[str] = ..., recency_weight: _Optional[float] = ..., max_results: _Optional[int] = ..., min_relevance: _Optional[float] = ..., exclude_ids: _Optional[_Iterable[str]] = ..., exclude_session_id: _Optional[str] = ..., as_of: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., explain: bool = ..., all_tags: _Optional[_Iterable[str]] = ..., exclude_tags: _Optional[_Iterable[str]] = ..., key_prefix: _Optional[str] = ..., pinned: bool = ..., metadata_ranges: _Optional[_Mapping[str, Range]] = ..., captured: bool = ..., min_results: _Optional[int] = ..., peek: bool = ...) -> None: ...
 
 class Range(_message.Message):
     __slots__ = ("gt", "gte", "lt", "lte")

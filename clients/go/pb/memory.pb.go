@@ -1416,7 +1416,9 @@ type RecallRequest struct {
 	// Only memories that Remember captured, or only the others. Unset means both.
 	Captured *bool `protobuf:"varint,26,opt,name=captured,proto3,oneof" json:"captured,omitempty"`
 	// The best so many memories are returned even if they are below `min_relevance`.
-	MinResults    int32 `protobuf:"varint,25,opt,name=min_results,json=minResults,proto3" json:"min_results,omitempty"`
+	MinResults int32 `protobuf:"varint,25,opt,name=min_results,json=minResults,proto3" json:"min_results,omitempty"`
+	// Look without counting as a use, so that what is returned fades as if nobody had asked.
+	Peek          bool `protobuf:"varint,27,opt,name=peek,proto3" json:"peek,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1631,6 +1633,13 @@ func (x *RecallRequest) GetMinResults() int32 {
 		return x.MinResults
 	}
 	return 0
+}
+
+func (x *RecallRequest) GetPeek() bool {
+	if x != nil {
+		return x.Peek
+	}
+	return false
 }
 
 // Bounds on a metadata value: all numbers, or all ISO 8601 dates or times. At least one must be set.
@@ -4610,7 +4619,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x03ids\x18\x06 \x03(\tR\x03ids\x12\x18\n" +
 	"\asecrets\x18\a \x03(\tR\asecrets\x12\x1d\n" +
 	"\n" +
-	"session_id\x18\b \x01(\tR\tsessionId\"\x95\t\n" +
+	"session_id\x18\b \x01(\tR\tsessionId\"\xa9\t\n" +
 	"\rRecallRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x14\n" +
 	"\x05query\x18\x02 \x01(\tR\x05query\x12\x12\n" +
@@ -4644,7 +4653,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x0fmetadata_ranges\x18\x18 \x03(\v2,.memsvc.v1.RecallRequest.MetadataRangesEntryR\x0emetadataRanges\x12\x1f\n" +
 	"\bcaptured\x18\x1a \x01(\bH\x02R\bcaptured\x88\x01\x01\x12\x1f\n" +
 	"\vmin_results\x18\x19 \x01(\x05R\n" +
-	"minResults\x1a;\n" +
+	"minResults\x12\x12\n" +
+	"\x04peek\x18\x1b \x01(\bR\x04peek\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aS\n" +

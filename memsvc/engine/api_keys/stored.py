@@ -14,6 +14,8 @@ from memsvc.storage.changelog import new_batch
 
 # A row that outlives the keys, so that revoking the last one opens nothing.
 REQUIRED = b"required"
+# Tells a store that was opened on purpose from one that lost its rows, as a restarted Redis may.
+DISABLED = b"disabled"
 ID_BYTES = 6
 
 Rows = dict[bytes, bytes | None]
@@ -43,12 +45,13 @@ class Keys:
         """Let the store be served without keys again."""
         if self.all():
             raise FailedPrecondition("the store still has API keys; revoke them first")
-        self._commit({REQUIRED: None})
+        self._commit({REQUIRED: None, DISABLED: b"1"})
 
-    def look_up(self, secret: str) -> tuple[bool, Key | None]:
-        """Whether the store asks for keys, and the key with this secret."""
-        required, row = self._storage.read(SYSTEM, Table.API_KEYS, [REQUIRED, _digest(secret)])
-        return required is not None, _parse(row) if row else None
+    def look_up(self, secret: str) -> tuple[bool | None, Key | None]:
+        """Whether the store asks for keys, or `None` if it does not say; and this secret's key."""
+        wanted = [REQUIRED, DISABLED, _digest(secret)]
+        required, disabled, row = self._storage.read(SYSTEM, Table.API_KEYS, wanted)
+        return bool(required) if required or disabled else None, _parse(row) if row else None
 
     def find(self, which: str, admin: Key | None) -> tuple[bytes, Key]:
         """By id or name, or by the secret, which may be all that is known of a leaked key."""
@@ -66,7 +69,9 @@ class Keys:
         """The keys that `admin` includes, or else all, with their hashes, in order of id."""
         after = bytes.fromhex(after_id)
         while page := self._storage.scan(SYSTEM, Table.API_KEYS, after, limits.PAGE_SIZE):
-            for at, key in ((at, _parse(row)) for at, row in page if at != REQUIRED):
+            for at, key in (
+                (at, _parse(row)) for at, row in page if at not in (REQUIRED, DISABLED)
+            ):
                 if key.id != after_id and (admin is None or admin.includes(key)):
                     yield at, key
             after = page[-1][0]
@@ -87,7 +92,8 @@ def new_key(name: str, rights: Rights, namespaces: Sequence[str]) -> tuple[Key, 
     digest = _digest(secret)
     now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     key = Key(digest[:ID_BYTES].hex(), name, rights, tuple(namespaces), now)
-    return key, secret, {digest: json.dumps(key.as_dict()).encode(), REQUIRED: b"1"}
+    row = json.dumps(key.as_dict()).encode()
+    return key, secret, {digest: row, REQUIRED: b"1", DISABLED: None}
 
 
 def _check(name: str, namespaces: Sequence[str]) -> None:

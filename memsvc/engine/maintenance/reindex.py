@@ -14,8 +14,8 @@ from memsvc.api import records
 from memsvc.config import Settings
 from memsvc.decay.levels import decayed_embedding
 from memsvc.engine import store_info
-from memsvc.engine.core import open_searches
 from memsvc.errors import FailedPrecondition
+from memsvc.index.opening import open_searches
 from memsvc.models.embedder import load_embedder
 from memsvc.models.embedding import Embedder, Embedding, pack_vectors
 from memsvc.storage import open_storage

@@ -69,7 +69,8 @@ def _message(
             memory.explanation.CopyFrom(_explanation(pipeline, candidate))
         if candidate.relevance >= USED and pipeline.relative_score(candidate) >= USED_SCORE:
             used.append(candidate.id)
-    core.usage.add(view.namespace, used)
+    if not pipeline.params.peek:
+        core.usage.add(view.namespace, used)
     return message
 
 

@@ -18,6 +18,7 @@ class RecallParams:
     recency_weight: float
     min_relevance: float
     min_results: int
+    peek: bool
 
     @classmethod
     def of(cls, core: Core, request: RecallRequest, now: int) -> "RecallParams":
@@ -33,4 +34,5 @@ class RecallParams:
             request.recency_weight if has_weight else limits.DEFAULT_RECENCY_WEIGHT,
             request.min_relevance,
             request.min_results,
+            request.peek,
         )

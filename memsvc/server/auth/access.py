@@ -44,17 +44,23 @@ NEEDS = {
 
 
 class Access:
-    """With `public`, a key is needed whatever the store says."""
+    """With `public` or `require_keys`, a key is needed whatever the store says.
+
+    Once the store has asked for keys, only `keys disable` ends that: an emptied store does not.
+    """
 
     def __init__(self, core: Core, *, public: bool) -> None:
         self._core = core
         self._keys = Keys(core.storage)
-        self._public = public
+        self._always = public or core.settings.require_keys
+        self._required = bool(self._keys.look_up("")[0])
 
     def authenticate(self, secret: str) -> Key | None:
         """The caller's key, or `None` where no key is needed."""
         required, key = self._keys.look_up(secret)
-        if key or not (required or self._public):
+        if required is not None:
+            self._required = required
+        if key or not (required or self._required or self._always):
             return key
         if secret:
             raise Unauthenticated("the API key is unknown or revoked; see `memsvc keys list`")

@@ -448,6 +448,8 @@ export interface RecallRequest {
     | undefined;
   /** The best so many memories are returned even if they are below `min_relevance`. */
   minResults: number;
+  /** Look without counting as a use, so that what is returned fades as if nobody had asked. */
+  peek: boolean;
 }
 
 export interface RecallRequest_MetadataEntry {
@@ -3067,6 +3069,7 @@ function createBaseRecallRequest(): RecallRequest {
     metadataRanges: {},
     captured: undefined,
     minResults: 0,
+    peek: false,
   };
 }
 
@@ -3149,6 +3152,9 @@ export const RecallRequest: MessageFns<RecallRequest> = {
     }
     if (message.minResults !== 0) {
       writer.uint32(200).int32(message.minResults);
+    }
+    if (message.peek !== false) {
+      writer.uint32(216).bool(message.peek);
     }
     return writer;
   },
@@ -3380,6 +3386,14 @@ export const RecallRequest: MessageFns<RecallRequest> = {
             message.minResults = reader.int32();
             continue;
           }
+          case 27: {
+            if (tag !== 216) {
+              break;
+            }
+
+            message.peek = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -3439,6 +3453,7 @@ export const RecallRequest: MessageFns<RecallRequest> = {
     );
     message.captured = object.captured ?? undefined;
     message.minResults = object.minResults ?? 0;
+    message.peek = object.peek ?? false;
     return message;
   },
 };

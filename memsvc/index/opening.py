@@ -1,0 +1,18 @@
+"""Chooses the index that suits a store."""
+
+from collections.abc import Callable
+
+from memsvc.config import Settings
+from memsvc.index.local.manager import IndexManager
+from memsvc.index.search import Searches
+from memsvc.storage.base import Storage
+
+
+def open_searches(storage: Storage, dimension: Callable[[], int], settings: Settings) -> Searches:
+    if not settings.store.strip().lower().startswith(("postgresql://", "postgres://")):
+        return IndexManager(storage, dimension, settings)
+    from memsvc.index.postgres.search import PostgresSearches
+    from memsvc.storage.postgres import PostgresStorage
+
+    assert isinstance(storage, PostgresStorage)
+    return PostgresSearches(storage, dimension)
