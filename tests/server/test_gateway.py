@@ -182,7 +182,6 @@ def test_traces_continue_the_caller_s_with_a_span_a_stage(embedder, monkeypatch,
     calls = {s.name.partition("/")[2]: s for s in spans if s.parent_span_id.hex() == PARENT}
     assert {span.trace_id.hex() for span in spans} == {TRACE}
     assert calls.keys() == {"Store", "Get", "Recall"}
-    assert calls["Get"].status.message == "INVALID_ARGUMENT"
     assert len({s.name for s in spans if s.parent_span_id == calls["Recall"].span_id}) >= 3
     assert 'string_value: "memsvc"' in str(resources[0].resource)
     assert "quokka" not in str(received)

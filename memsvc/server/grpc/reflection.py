@@ -1,14 +1,30 @@
-"""What grpcio's reflection lacks: comments, and methods as symbols."""
+"""What grpcio's reflection lacks: version 1, comments, and methods as symbols."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from google.protobuf import descriptor_pool, text_format
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
+from grpc_reflection.v1alpha import reflection_pb2
 
 from memsvc.api.rpcs import RPCS
 from memsvc.server.descriptors import commented_files
 
 SERVICE_OF = {f"{rpc.service}.{rpc.name}": rpc.service for rpc in RPCS.values()}
+VERSIONS = ("grpc.reflection.v1.ServerReflection", "grpc.reflection.v1alpha.ServerReflection")
+
+
+def _describe_v1() -> None:
+    """Version 1 is v1alpha under another name. Clients ask about each listed service."""
+    alpha = FileDescriptorProto.FromString(reflection_pb2.DESCRIPTOR.serialized_pb)
+    renamed = text_format.MessageToString(alpha).replace("v1alpha", "v1")
+    file = text_format.Parse(renamed, FileDescriptorProto())
+    file.name = "grpc/reflection/v1/reflection.proto"
+    file.ClearField("options")  # they call it deprecated
+    descriptor_pool.Default().AddSerializedFile(file.SerializeToString())
+
+
+_describe_v1()
 
 
 def reflect(

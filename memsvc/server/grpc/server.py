@@ -1,5 +1,6 @@
 """The gRPC port: every RPC of the contract, health and reflection."""
 
+import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -9,13 +10,13 @@ from typing import Any
 import grpc
 from google.protobuf.message import DecodeError, Message
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
+from grpc_reflection.v1alpha import reflection, reflection_pb2
 
 from memsvc.api import limits
 from memsvc.api.rpcs import RPCS, SERVICES, Rpc
 from memsvc.errors import Cancelled, DeadlineExceeded, InvalidArgument, MemsvcError
 from memsvc.server.gateway import Caller, Gateway
-from memsvc.server.grpc.reflection import reflect
+from memsvc.server.grpc.reflection import VERSIONS, reflect
 from memsvc.server.listening import Address
 from memsvc.server.readiness import Readiness
 
@@ -26,7 +27,11 @@ OPTIONS = (
     ("grpc.max_receive_message_length", RECEIVE_BYTES),
     # Probing widens every stream's window, and gRPC then buffers calls that will be refused.
     ("grpc.http2.bdp_probe", 0),
+    # Clients ping every 10 seconds to notice a frozen server. By default gRPC hangs up on that.
+    ("grpc.keepalive_permit_without_calls", 1),
+    ("grpc.http2.min_ping_interval_without_data_ms", 5000),
 )
+NEVER_MS = 2**31 - 1  # gRPC's infinity
 SPARE_THREADS = 8  # to refuse calls while all places are taken
 BACKLOG_CALLS = 1024  # calls that wait to be refused, and health watchers
 FLUSH_SECONDS = 0.5  # for the last replies to leave
@@ -43,7 +48,7 @@ class GrpcServer:
         self._reflections = ThreadPoolExecutor(settings.max_calls + SPARE_THREADS, "memsvc-reflect")
         self._server = grpc.server(
             self._probes,
-            options=OPTIONS,
+            options=[*OPTIONS, *_age_options(settings.connection_age_seconds)],
             maximum_concurrent_rpcs=settings.max_calls + BACKLOG_CALLS,
         )
         names = [service.full_name for service in SERVICES]
@@ -57,7 +62,7 @@ class GrpcServer:
                 [grpc.method_handlers_generic_handler(name, handlers)]
             )
         self._add_health(["", *names], readiness)
-        self._add_reflection([*names, health.SERVICE_NAME, reflection.SERVICE_NAME])
+        self._add_reflection([*names, health.SERVICE_NAME])
         self.address = address.at(self._bind(address, settings.tls_cert, settings.tls_key))
 
     def start(self) -> None:
@@ -91,11 +96,24 @@ class GrpcServer:
         health_pb2_grpc.add_HealthServicer_to_server(servicer, self._server)
 
     def _add_reflection(self, names: list[str]) -> None:
-        servicer = reflection.ReflectionServicer(names)
-        servicer.ServerReflectionInfo = _in_pool(
-            self._reflections, partial(reflect, servicer.ServerReflectionInfo)
+        servicer = reflection.ReflectionServicer([*names, *VERSIONS])
+        handler = grpc.stream_stream_rpc_method_handler(
+            _in_pool(self._reflections, partial(reflect, servicer.ServerReflectionInfo)),
+            reflection_pb2.ServerReflectionRequest.FromString,
+            reflection_pb2.ServerReflectionResponse.SerializeToString,
         )
-        reflection_pb2_grpc.add_ServerReflectionServicer_to_server(servicer, self._server)
+        self._server.add_generic_rpc_handlers(
+            [
+                grpc.method_handlers_generic_handler(name, {"ServerReflectionInfo": handler})
+                for name in VERSIONS
+            ]
+        )
+
+
+def _age_options(seconds: float) -> list[tuple[str, int]]:
+    """An old connection takes no new calls, and stays open for those that it has."""
+    age = min(math.ceil(seconds * 1000), NEVER_MS) or NEVER_MS
+    return [("grpc.max_connection_age_ms", age), ("grpc.max_connection_age_grace_ms", NEVER_MS)]
 
 
 class _GrpcCaller(Caller):

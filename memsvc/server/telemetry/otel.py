@@ -13,6 +13,8 @@ from memsvc.errors import InvalidArgument
 from memsvc.server.telemetry.tracing import Span, Tracer, otlp_variable
 
 OTLP_GRPC_PORT = ":4317"
+# The semantic conventions count only these as a server's errors. The others are the caller's.
+SERVER_FAULTS = ("DEADLINE_EXCEEDED", "INTERNAL", "UNAVAILABLE")
 
 
 class OtelTracer(Tracer):
@@ -26,11 +28,12 @@ class OtelTracer(Tracer):
         self._tracer = self._provider.get_tracer("memsvc")
 
     def start(self, rpc: Rpc, protocol: str, headers: Mapping[str, str]) -> Span:
+        method = f"{rpc.service}/{rpc.name}"
         span = self._tracer.start_span(
-            f"{rpc.service}/{rpc.name}",
+            method,
             context=propagate.extract(headers),
             kind=trace.SpanKind.SERVER,
-            attributes={"rpc.system": protocol, "rpc.service": rpc.service, "rpc.method": rpc.name},
+            attributes={"rpc.system.name": protocol, "rpc.method": method},
         )
         return _OtelSpan(self._tracer, span)
 
@@ -50,9 +53,10 @@ class _OtelSpan(Span):
 
     def end(self, code: str | None = None) -> None:
         if code:
-            self._span.set_attribute("rpc.response.status_code", code)
-            if code != "OK":
-                self._span.set_status(trace.StatusCode.ERROR, code)
+            self._span.set_attribute("rpc.status_code", code)
+        if code in SERVER_FAULTS:
+            self._span.set_attribute("error.type", code)
+            self._span.set_status(trace.StatusCode.ERROR)
         self._span.end()
 
 
