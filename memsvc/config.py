@@ -38,11 +38,11 @@ class Settings(BaseModel):
 
     embedder: str = Field(
         default="Xenova/all-MiniLM-L6-v2",
-        description="The embedding model: a hub name or a folder.",
+        description="The embedding model: a hub name, `name@revision` or a folder.",
     )
     entailment: str = Field(
         default="MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
-        description="The entailment model of dedup: a hub name, a folder or `off`.",
+        description="The entailment model of dedup, named in the same way, or `off`.",
     )
     entailment_wait_seconds: float = Field(
         default=20, ge=0, description="How long a write waits for the entailment model to load."
@@ -61,7 +61,8 @@ class Settings(BaseModel):
     )
     tokenizers: dict[str, str] = Field(
         default={},
-        description="More tokenizers for `Recall`: names, each with a hub name or a file.",
+        description="More tokenizers for `Recall`: names, each with a hub name, "
+        "`name@revision` or a file.",
     )
 
     secrets: Literal["warn", "redact", "refuse"] = Field(

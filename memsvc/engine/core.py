@@ -11,7 +11,7 @@ from google.protobuf.message import Message
 from memsvc.api import limits, validation
 from memsvc.api.context import CallContext
 from memsvc.config import OFF, Settings
-from memsvc.engine import store_info, stored_policy
+from memsvc.engine import model_pins, store_info, stored_policy
 from memsvc.engine.cache import Cache
 from memsvc.engine.remember.extractor import load_extractor
 from memsvc.engine.txn import idempotency
@@ -20,7 +20,6 @@ from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.engine.usage import UsageRecorder
 from memsvc.errors import Aborted, FailedPrecondition, InvalidArgument, NotFound
 from memsvc.index.opening import open_searches
-from memsvc.models.embedder import load_embedder
 from memsvc.models.embedding import Embedder
 from memsvc.models.entailment import Entailment
 from memsvc.models.token_counters import Counters
@@ -167,7 +166,8 @@ class Core:
     def _load_embedder(self) -> Embedder:
         with self._loading, ExitStack() as loaded:
             if self._embedder is None:
-                embedder = self._given_embedder or load_embedder(self.settings.embedder)
+                name = self.settings.embedder
+                embedder = self._given_embedder or model_pins.open_embedder(self.storage, name)
                 if not self._given_embedder:
                     loaded.callback(embedder.close)
                 self.info = store_info.claim(self.storage, embedder)

@@ -69,6 +69,6 @@ def check_embedder(info: StoreInfo, name: str, identity: str) -> None:
     if info.embedder_identity != identity:
         raise FailedPrecondition(
             f"the store was embedded with {info.embedder} ({info.embedder_identity[:12]}), not "
-            f"{name} ({identity[:12]}); set `embedder` to the first, or move "
-            f"the store with `memsvc reindex --embedder {name}`"
+            f"{name} ({identity[:12]}); set `embedder` to the first (as `name@revision` if the "
+            f"hub's has changed), or move the store with `memsvc reindex --embedder {name}`"
         )

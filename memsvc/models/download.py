@@ -4,48 +4,26 @@ import contextlib
 import hashlib
 import json
 import os
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
+from urllib.parse import quote
+
+import platformdirs
 
 from memsvc.errors import InvalidArgument, MemsvcError, Unavailable
+from memsvc.models.references import COMMIT, WEIGHTS, Reference, name_of, parse
 
 TOKENIZER = "tokenizer.json"
 CONFIG = "config.json"
 POOLING = "1_Pooling/config.json"
 SENTENCE_CONFIG = "sentence_bert_config.json"
 MODULES = "modules.json"
-WEIGHTS = (  # best first
-    "onnx/model_quantized.onnx",
-    "model_quantized.onnx",
-    "onnx/model.onnx",
-    "model.onnx",
-    "model.safetensors",
-)
+OPTIONAL = (POOLING, SENTENCE_CONFIG, MODULES)
 
-
-class Pin(NamedTuple):
-    """A model's revision on the hub, and which of its weights files to run."""
-
-    revision: str
-    weights: str
-
-
-# The tested models are the same for everybody, whatever else their publishers offer or push later.
-PINS = {
-    "Xenova/all-MiniLM-L6-v2": Pin(
-        "751bff37182d3f1213fa05d7196b954e230abad9", "onnx/model_quantized.onnx"
-    ),
-    "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli": Pin(
-        "6f5cf0a2b59cabb106aca4c287eed12e357e90eb", "model.safetensors"
-    ),
-    "cross-encoder/nli-MiniLM2-L6-H768": Pin(
-        "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d", "model.safetensors"
-    ),
-}
-HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
-HUB_TIMEOUT_SECONDS = 10
+# Refs of our own in the hub's cache say that a download is whole, and keep a model the same when
+# another program moves `main`.
+MODEL_REF, TOKENIZER_REF = "memsvc", "memsvc-tokenizer"
 
 # Training changes weights all through a file, so samples tell two models apart.
 SAMPLES, SAMPLE_BYTES = 256, 4096
@@ -54,27 +32,41 @@ Needs = Sequence[Sequence[str]]  # one file out of each group
 
 
 def model_folder(name: str, *, offline: bool = False) -> Path:
-    needs = [[CONFIG], [TOKENIZER], [PINS[name].weights] if name in PINS else WEIGHTS]
-    optional = [POOLING, SENTENCE_CONFIG, MODULES]
-    return _folder(name, needs, optional, ref="memsvc", offline=offline)
+    """A folder in which `weights_file` finds the weights that the name means."""
+    if folder := _own_folder(name, _needs("")):
+        return folder
+    snapshot, weights = _model(parse(name), offline)
+    return snapshot if weights_file(snapshot) == snapshot / weights else _view(snapshot, weights)
+
+
+def pinned_model(name: str) -> str:
+    """Fetch a model, and name it so that every machine gets the same. A folder stays as it is."""
+    if _own_folder(name, _needs("")):
+        return name
+    snapshot, weights = _model(parse(name), offline=False)
+    return str(Reference(name_of(name), snapshot.name, weights))
 
 
 def tokenizer_file(name: str) -> Path:
     path = Path(os.path.expanduser(name))
     if os.path.isfile(path):
         return path
-    return _folder(name, [[TOKENIZER]], optional=[], ref="memsvc-tokenizer") / TOKENIZER
+    needs = [[TOKENIZER]]
+    folder = _own_folder(name, needs) or _snapshot(parse(name), needs, (), TOKENIZER_REF)
+    return folder / TOKENIZER
+
+
+def is_path(name: str) -> bool:
+    return os.path.exists(os.path.expanduser(name))
 
 
 def is_local(name: str) -> bool:
-    """Whether the model loads without asking the hub."""
-    return os.path.isdir(os.path.expanduser(name)) or bool(_commit(_repository(name), "memsvc"))
+    """Whether the model is on this machine, at any revision: a store may choose which."""
+    return is_path(name) or bool(_commits(_repository(name_of(name)), MODEL_REF))
 
 
 def weights_file(folder: Path) -> Path:
-    # Other programs share the hub's cache, and may have put more files into a pinned snapshot.
-    pinned = [pin.weights for pin in PINS.values() if pin.revision == folder.name]
-    return next(folder / file for file in (*pinned, *WEIGHTS) if (folder / file).is_file())
+    return next(folder / file for file in WEIGHTS if (folder / file).is_file())
 
 
 def read_json(path: Path, missing: Any = None) -> Any:
@@ -106,35 +98,60 @@ def loading(name: str) -> Iterator[None]:
         ) from None
 
 
-def _folder(
-    name: str, needs: Needs, optional: Sequence[str], ref: str, offline: bool = False
-) -> Path:
-    folder = Path(os.path.expanduser(name))
-    if name and os.path.isdir(folder):
-        if lacking := _lacking(folder, needs):
-            raise InvalidArgument(f"the model folder {name} has no {lacking}")
-        return folder
-    if not HUB_NAME.fullmatch(name):
-        raise InvalidArgument(f"the model {name!r} is neither a folder nor a hub name")
+def _needs(weights: str) -> Needs:
+    return [[CONFIG], [TOKENIZER], [weights] if weights else WEIGHTS]
 
-    # A ref of our own in the hub's cache says that the download is whole, and keeps the model the
-    # same when another program moves `main`.
-    repository = _repository(name)
-    if folder_in_cache := _snapshot(repository, _commit(repository, ref), needs):
-        return folder_in_cache
+
+def _own_folder(name: str, needs: Needs) -> Path | None:
+    folder = Path(os.path.expanduser(name))
+    if not (name and os.path.isdir(folder)):
+        return None
+    if lacking := _lacking(folder, needs):
+        raise InvalidArgument(f"the model folder {name} has no {lacking}")
+    return folder
+
+
+def _model(model: Reference, offline: bool) -> tuple[Path, str]:
+    """Its snapshot, and which weights in there."""
+    snapshot = _snapshot(model, _needs(model.weights), OPTIONAL, MODEL_REF, offline)
+    return snapshot, model.weights or weights_file(snapshot).relative_to(snapshot).as_posix()
+
+
+def _snapshot(
+    model: Reference, needs: Needs, optional: Sequence[str], kind: str, offline: bool = False
+) -> Path:
+    """The model's folder in the hub's cache. A branch or a tag is looked up once."""
+    repository = _repository(model.name)
+    ref = f"{kind}@{quote(model.revision, safe='')}" if model.revision else kind
+    is_commit = COMMIT.fullmatch(model.revision)
+    known = model.revision if is_commit else _commit(repository, ref)
+    if known in _commits(repository, kind) and (cached := _cached(repository, known, needs)):
+        return cached
     try:
         if offline:
-            raise Unavailable(f"the model {name} is not in {repository.parent}")
-        folder = _download(name, needs, optional, repository)
+            raise Unavailable(f"the model {model} is not in {repository.parent}")
+        commit = _download(model, needs, optional, repository)
     except Unavailable:
-        commit = _revision(name) or _commit(repository, "main")
-        if left_by_others := _snapshot(repository, commit, needs):
+        theirs = known if is_commit else _commit(repository, model.revision or "main")
+        if left_by_others := _cached(repository, theirs, needs):
             return left_by_others
         raise
     with contextlib.suppress(OSError):  # a read-only cache that has the files serves as it is
         (repository / "refs").mkdir(exist_ok=True)
-        (repository / "refs" / ref).write_text(folder.name)
-    return folder
+        (repository / "refs" / ref).write_text(commit)
+    return repository / "snapshots" / commit
+
+
+def _view(snapshot: Path, weights: str) -> Path:
+    """Links to a snapshot's files, without the other weights that programs have put in there."""
+    key = hashlib.blake2b(bytes(snapshot.absolute() / weights), digest_size=16).hexdigest()
+    view = platformdirs.user_cache_path("memsvc") / "models" / key
+    for file in (CONFIG, TOKENIZER, *OPTIONAL, weights, f"{weights}_data"):
+        if (snapshot / file).exists():
+            (view / file).parent.mkdir(parents=True, exist_ok=True)
+            with contextlib.suppress(FileExistsError):
+                (view / file).symlink_to(snapshot.absolute() / file)
+    return view
 
 
 def _lacking(folder: Path, needs: Needs) -> str | None:
@@ -156,53 +173,37 @@ def _repository(name: str) -> Path:
     return _hub_cache() / f"models--{name.replace('/', '--')}"
 
 
-def _revision(name: str) -> str | None:
-    return PINS[name].revision if name in PINS else None
-
-
 def _commit(repository: Path, ref: str) -> str | None:
     path = repository / "refs" / ref
     return path.read_text().strip() if path.is_file() else None
 
 
-def _snapshot(repository: Path, commit: str | None, needs: Needs) -> Path | None:
+def _commits(repository: Path, kind: str) -> set[str | None]:
+    """Those that are whole."""
+    refs = [path.name for path in (repository / "refs").glob(f"{kind}*")]
+    return {_commit(repository, ref) for ref in refs if name_of(ref) == kind}
+
+
+def _cached(repository: Path, commit: str | None, needs: Needs) -> Path | None:
     folder = repository / "snapshots" / commit if commit else None
     return folder if folder and not _lacking(folder, needs) else None
 
 
-def _download(name: str, needs: Needs, optional: Sequence[str], repository: Path) -> Path:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    import huggingface_hub as hub
-    from huggingface_hub.errors import RepositoryNotFoundError
+def _download(model: Reference, needs: Needs, optional: Sequence[str], repository: Path) -> str:
+    from memsvc.models import hub
 
     try:
-        # Unlike a download, this call does not retry, so a missing network shows at once.
-        info = hub.model_info(name, revision=_revision(name), timeout=HUB_TIMEOUT_SECONDS)
-        offered = {sibling.rfilename for sibling in info.siblings or []}
-        wanted = [file for file in optional if file in offered]
-        for group in needs:
-            file = next((file for file in group if file in offered), None)
-            if file is None:
-                raise InvalidArgument(f"the model {name} has no {' or '.join(group)}")
-            wanted += sorted({f"{file}_data"} & offered)  # ONNX keeps weights past 2 GB apart
-            wanted.append(file)
-        for each in wanted:
-            hub.hf_hub_download(name, each, revision=info.sha, cache_dir=repository.parent)
-    except InvalidArgument:
+        return hub.fetch(model, needs, optional, repository)
+    except MemsvcError:
         raise
-    except RepositoryNotFoundError:
-        raise Unavailable(
-            f"the model {name} is neither a folder nor on the hub; check the name, or set HF_TOKEN "
-            "if it is private"
-        ) from None
     except Exception as error:  # the hub lets its HTTP library's errors through
+        command = f"hf download {model.name} --revision {model.revision or 'main'}"
         raise Unavailable(
-            f"cannot download the model {name} ({describe(error)}); connect to the network once, "
-            f"or run `hf download {name} --local-dir FOLDER` on another machine, copy the folder "
+            f"cannot download the model {model} ({describe(error)}); connect to the network once, "
+            f"or run `{command} --local-dir FOLDER` on another machine, copy the folder "
             "here and give its path instead of the name (MEMSVC_EMBEDDER, MEMSVC_ENTAILMENT or "
             "MEMSVC_TOKENIZERS)"
         ) from None
-    return repository / "snapshots" / str(info.sha)
 
 
 def describe(error: BaseException) -> str:

@@ -1,17 +1,36 @@
 """Does beforehand what would slow down a client's first session."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from memsvc.config import OFF, Settings
+from memsvc.engine import model_pins, store_info
+from memsvc.errors import MemsvcError, NotFound
 from memsvc.models import download
 from memsvc.models.graphs import graph_file
+from memsvc.storage import location, open_storage
+from memsvc.storage.base import Storage
 from memsvc.text.secrets import shapes
 
 
 def models_of(settings: Settings) -> dict[str, str]:
     """Those that a process with these settings loads, by setting."""
+    if settings.server:
+        return {}
     models = {"embedder": settings.embedder, "entailment": settings.entailment}
-    return {} if settings.server else {role: name for role, name in models.items() if name != OFF}
+    # A store that does not open is reported where it is used.
+    with suppress(MemsvcError, OSError), open_existing(settings) as storage:
+        info = store_info.read(storage)
+        models["embedder"] = model_pins.embedder_of(storage, info, settings.embedder)
+    return {role: name for role, name in models.items() if name != OFF}
+
+
+def open_existing(settings: Settings) -> Storage:
+    """Raises `NotFound` rather than make a store."""
+    path = location(settings.store)
+    if path and "://" in settings.store and path.is_file() and not path.stat().st_size:
+        raise NotFound("the store is an empty file")  # in which SQLite would make its tables
+    return open_storage(settings, create=False)
 
 
 def fetch(settings: Settings, report: Callable[[str], None]) -> None:

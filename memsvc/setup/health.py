@@ -11,16 +11,17 @@ from pathlib import Path
 from memsvc.api import validation
 from memsvc.client import connect
 from memsvc.config import Settings
-from memsvc.engine import store_info
+from memsvc.engine import model_pins, store_info
 from memsvc.errors import FailedPrecondition, InvalidArgument, MemsvcError, NotFound, Unavailable
 from memsvc.models import download
 from memsvc.models.embedder import identity_of
+from memsvc.models.references import name_of
 from memsvc.server.resident import link, problems
 from memsvc.server.resident.place import LONGEST_SOCKET_PATH, Place
 from memsvc.setup import variables
-from memsvc.setup.fetching import models_of
+from memsvc.setup.fetching import models_of, open_existing
 from memsvc.setup.findings import FAULT, NOTE, OK, Finding, caught
-from memsvc.storage import location, open_storage
+from memsvc.storage import location
 from memsvc.storage.base import SYSTEM
 
 SERVER_SECONDS = 5
@@ -82,17 +83,16 @@ def _store(settings: Settings) -> Iterator[Finding]:
     if path := location(settings.store):
         _check_writable(path)
     try:
-        if path and "://" in settings.store and path.is_file() and not path.stat().st_size:
-            raise NotFound  # SQLite would make its tables in the empty file
-        with open_storage(settings, create=False) as storage:
+        with open_existing(settings) as storage:
             storage.commit(SYSTEM, lambda _: None)  # takes the write lock, and writes nothing
             info = store_info.read(storage)
+            embedder = model_pins.embedder_of(storage, info, settings.embedder)
     except NotFound:
         yield Finding(NOTE, "store", f"{place} does not exist yet; the first write makes it")
         return
-    if info and (identity := _identity(settings.embedder)):
+    if info and (identity := _identity(embedder)):
         store_info.check_embedder(info, settings.embedder, identity)
-    elif info and info.embedder != settings.embedder:
+    elif info and name_of(info.embedder) != name_of(settings.embedder):
         raise FailedPrecondition(
             f"{place} was embedded with {info.embedder}, not {settings.embedder}; set `embedder` "
             "to the first, or move the store with `memsvc reindex`"

@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 from memsvc.config import OFF, PREFIX, Settings
-from memsvc.models.download import PINS
+from memsvc.models.references import PINS, name_of
+from memsvc.setting_sources import is_service_link
 from memsvc.storage import location
 
 PLACEHOLDER = "REPLACE_ME"
@@ -45,7 +46,10 @@ def carried(settings: Settings) -> dict[str, str]:
     return {
         name: portable(setting_of(name), value)
         for name, value in sorted(os.environ.items())
-        if value and is_known(name) and _is_needed(name, settings)
+        if value
+        and is_known(name)
+        and _is_needed(name, settings)
+        and not is_service_link(name, value)
     }
 
 
@@ -88,7 +92,7 @@ def _is_needed(variable: str, settings: Settings) -> bool:
         return not settings.server and settings.store.strip().lower().startswith("postgres")
     if variable == "HF_TOKEN":  # the tested models are public
         models = (settings.embedder, settings.entailment)
-        return any(name not in (*PINS, OFF) and not os.path.isdir(name) for name in models)
+        return any(name_of(each) not in (*PINS, OFF) and not os.path.isdir(each) for each in models)
     if variable == "PYTHONPATH":
         return bool(settings.extractor or settings.summarizer)
     return variable.isupper() or variable.endswith("_proxy")

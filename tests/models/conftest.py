@@ -4,12 +4,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import huggingface_hub
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
 from memsvc.config import Settings
 from memsvc.models import download
+from tests.models.hub import Hub
 
 
 @pytest.fixture(scope="session")
@@ -21,6 +23,46 @@ def reference():
 @pytest.fixture(scope="session")
 def minilm_folder():
     return download.model_folder(Settings().embedder)
+
+
+@pytest.fixture(scope="session")
+def files(minilm_folder):
+    """The default embedder's, for a hub to offer."""
+    names = [download.CONFIG, download.TOKENIZER, "onnx/model_quantized.onnx"]
+    return {name: (minilm_folder / name).read_bytes() for name in names}
+
+
+@pytest.fixture
+def new_machine(tmp_path_factory, monkeypatch, files, graphs):
+    """Go on with an empty cache of downloads."""
+
+    def move():
+        monkeypatch.setenv("HF_HUB_CACHE", str(cache := tmp_path_factory.mktemp("hub")))
+        return cache
+
+    return move
+
+
+@pytest.fixture
+def hub(new_machine, monkeypatch):
+    """An empty hub, which this process and its children use."""
+    new_machine()
+    with Hub() as server:
+        monkeypatch.setenv("HF_ENDPOINT", server.url)
+        monkeypatch.setenv("HF_TOKEN", "hf_ours")
+        monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
+        monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
+        # What the library has read from these variables on import.
+        monkeypatch.setattr("huggingface_hub.hf_api.api.endpoint", server.url)
+        monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", server.url)
+        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(
+            "huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE",
+            server.url + "/{repo_id}/resolve/{revision}/{filename}",
+        )
+        huggingface_hub.close_session()
+        yield server
+        huggingface_hub.close_session()
 
 
 @pytest.fixture

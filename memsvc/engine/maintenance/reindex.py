@@ -13,10 +13,9 @@ from hashlib import blake2b
 from memsvc.api import records
 from memsvc.config import Settings
 from memsvc.decay.levels import decayed_embedding
-from memsvc.engine import store_info
+from memsvc.engine import model_pins, store_info
 from memsvc.errors import FailedPrecondition
 from memsvc.index.opening import open_searches
-from memsvc.models.embedder import load_embedder
 from memsvc.models.embedding import Embedder, Embedding, pack_vectors
 from memsvc.storage import open_storage
 from memsvc.storage.base import EMPTY, Batch, Head, Storage, Table
@@ -39,7 +38,9 @@ def reindex(
         storage = stack.enter_context(open_storage(settings))
         stack.enter_context(storage.exclusive())
         old = store_info.read(storage, reindexing=True)
-        embedder = embedder or stack.enter_context(closing(load_embedder(settings.embedder)))
+        embedder = embedder or stack.enter_context(
+            closing(model_pins.open_embedder(storage, settings.embedder, reindexing=True))
+        )
         new = store_info.describe(embedder)
         is_same = old is None or old.embedder_identity == new.embedder_identity
         if old and old.swapping and not is_same:
