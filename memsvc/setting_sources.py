@@ -1,6 +1,7 @@
 """Reads settings without validating them, which spares a hook the import of pydantic."""
 
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +11,18 @@ import platformdirs
 from memsvc.errors import InvalidArgument
 
 PREFIX = "MEMSVC_"
+
+# What Kubernetes sets in every container for a Service named `memsvc` or `memsvc-…`. The values
+# count too, so that a `MEMSVC_PORT=8080` that is meant as a setting is still refused.
+_SERVICE_LINK = re.compile(
+    r"""MEMSVC_(\w+_)?(
+        SERVICE_HOST=[\da-f.:]+
+      | SERVICE_PORT(_\w+)?=\d+
+      | PORT=(tcp|udp|sctp)://.+
+      | PORT_\d+_(TCP|UDP|SCTP)(_PROTO|_PORT|_ADDR)?=.+
+    )""",
+    re.VERBOSE,
+)
 
 
 class Sources(NamedTuple):
@@ -30,7 +43,7 @@ def read_sources(config: str | os.PathLike[str] | None = None, **flags: object) 
     variables = {
         name.removeprefix(PREFIX).lower(): value
         for name, value in os.environ.items()
-        if name.startswith(PREFIX) and value
+        if name.startswith(PREFIX) and value and not is_service_link(name, value)
     }
     in_variable = variables.pop("config", None)
     named = config or in_variable
@@ -38,6 +51,10 @@ def read_sources(config: str | os.PathLike[str] | None = None, **flags: object) 
     file = _read_file(path) if named or path.exists() else {}
     given = {name: value for name, value in flags.items() if value is not None}
     return Sources(os.path.abspath(path), file, variables, given)
+
+
+def is_service_link(variable: str, value: str) -> bool:
+    return bool(_SERVICE_LINK.fullmatch(f"{variable}={value}"))
 
 
 def default_store() -> str:
