@@ -36,6 +36,7 @@ def _switch(flag: str, help: str) -> Callable[[F], F]:
 @click.option("--http", metavar="HOST:PORT", help="Default 127.0.0.1:8080; or `off`.")
 @click.option("--tls-cert", metavar="FILE", help="A PEM certificate chain, for both ports.")
 @click.option("--tls-key", metavar="FILE", help="Its PEM private key.")
+@_switch("--require-keys", "Ask for an API key even while the store has none.")
 @_switch("--insecure", "Listen beyond loopback without API keys.")
 @list_option("--allowed-host", "allowed_hosts", "Another name of the HTTP port.")
 @click.option("--max-calls", type=int, metavar="N", help="Calls at once; more are refused.")

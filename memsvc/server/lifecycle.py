@@ -4,13 +4,14 @@ import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from memsvc.config import OFF
 from memsvc.engine import Engine
 from memsvc.engine.api_keys.stored import Keys
 from memsvc.engine.maintenance.decay import Decayer
 from memsvc.engine.review.background import Reviewer
-from memsvc.errors import FailedPrecondition
+from memsvc.errors import FailedPrecondition, Unauthenticated
 from memsvc.server.gateway import Gateway
 from memsvc.server.grpc.server import GrpcServer
 from memsvc.server.http.server import HttpServer
@@ -39,14 +40,13 @@ def running(engine: Engine) -> Iterator[Running]:
     grpc_address = Address.parse("grpc", settings.grpc)
     http_address = None if settings.http == OFF else Address.parse("http", settings.http)
     tls = tls_context(settings)
-    exposed = [at for at in (grpc_address, http_address) if at and not at.is_loopback]
-    if exposed:
-        _check_exposure(engine, exposed[0])
+    exposed = next((at for at in (grpc_address, http_address) if at and not at.is_loopback), None)
+    _check_exposure(engine, exposed)
 
     with ExitStack() as stack:
         tracer = stack.enter_context(closing(open_tracer()))
         gateway = Gateway(engine, tracer, public=bool(exposed) and not settings.insecure)
-        readiness = Readiness(engine.check)
+        readiness = Readiness(partial(_check, gateway))
         # Ports first: a taken one should not cost a model's download to find out.
         grpc = stack.enter_context(closing(GrpcServer(grpc_address, gateway, readiness)))
         http = http_address and stack.enter_context(
@@ -63,14 +63,33 @@ def running(engine: Engine) -> Iterator[Running]:
         yield Running(str(grpc.address), str(http.address) if http else OFF, gateway)
 
 
-def _check_exposure(engine: Engine, address: Address) -> None:
-    has_keys = bool(Keys(engine.storage).all())
-    if not has_keys and not engine.settings.insecure:
+def asks_for_keys(gateway: Gateway) -> bool:
+    try:
+        gateway.access.authenticate("")
+    except Unauthenticated:
+        return True
+    return False
+
+
+def _check(gateway: Gateway) -> None:
+    asks_for_keys(gateway)  # so that an idle server too learns of a key before the store loses it
+    gateway.engine.check()
+
+
+def _check_exposure(engine: Engine, exposed: Address | None) -> None:
+    settings, has_keys = engine.settings, bool(Keys(engine.storage).all())
+    if settings.require_keys and not has_keys:
+        log.warning("every call is refused until `memsvc keys create` makes the first API key")
+    if not exposed:
+        return
+    if has_keys or settings.require_keys:
+        if not settings.tls_cert:
+            log.warning("listening on %s without TLS: API keys travel in the clear", exposed)
+    elif settings.insecure:
+        log.warning("listening on %s without API keys", exposed)
+    else:
         raise FailedPrecondition(
-            f"{address} is beyond loopback, and the store has no API key; "
-            "make one with `memsvc keys create`, or pass --insecure to let anyone in"
+            f"{exposed} is beyond loopback, and the store has no API key; make one with "
+            "`memsvc keys create`, pass --require-keys to start closed until then, "
+            "or pass --insecure to let anyone in"
         )
-    if not has_keys:
-        log.warning("listening on %s without API keys", address)
-    elif not engine.settings.tls_cert:
-        log.warning("listening on %s without TLS: API keys travel in the clear", address)

@@ -32,7 +32,7 @@ class HttpServer:
             build_app(gateway, readiness, self._pool),
             settings.allowed_hosts,
             loopback=address.is_loopback,
-            insecure=settings.insecure,
+            insecure=settings.insecure and not settings.require_keys,
         )
         config = uvicorn.Config(
             app,
