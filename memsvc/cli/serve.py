@@ -4,8 +4,9 @@ import gc
 import logging
 import signal
 import time
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -17,6 +18,9 @@ from memsvc.cli.options import (
     settings_from,
     store_option,
 )
+
+if TYPE_CHECKING:
+    from memsvc.config import Settings
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +43,10 @@ def _switch(flag: str, help: str) -> Callable[[F], F]:
 @_switch("--require-keys", "Ask for an API key even while the store has none.")
 @_switch("--insecure", "Listen beyond loopback without API keys.")
 @list_option("--allowed-host", "allowed_hosts", "Another name of the HTTP port.")
-@click.option("--max-calls", type=int, metavar="N", help="Calls at once; more are refused.")
+@click.option(
+    "--workers", type=int, metavar="N", help="Processes that share the ports; Linux only."
+)
+@click.option("--max-calls", type=int, metavar="N", help="Calls at once in each worker.")
 @_switch("--require-namespace", "Refuse requests that name no namespace.")
 @click.option("--embedder", metavar="MODEL", help="The embedding model: a hub name or a folder.")
 @click.option("--entailment", metavar="MODEL", help="The entailment model of dedup, or `off`.")
@@ -59,21 +66,35 @@ def serve(**flags: Any) -> None:
     """
     settings = settings_from(**flags)
 
-    from memsvc.engine import Engine
-    from memsvc.server.lifecycle import running
     from memsvc.server.telemetry.logs import json_logs
 
     for each in STOP_SIGNALS:
         signal.signal(each, _stop)
-    with json_logs(settings.log_level), Engine(settings) as engine, running(engine) as server:
-        gc.freeze()  # a full collection would walk every imported module in the middle of a call
-        log.info("ready", extra={"fields": {"grpc": server.grpc, "http": server.http}})
-        click.echo(f"memsvc ready grpc={server.grpc} http={server.http}")
+    with json_logs(settings.log_level), _serving(settings) as (grpc, http):
+        log.info("ready", extra={"fields": {"grpc": grpc, "http": http}})
+        click.echo(f"memsvc ready grpc={grpc} http={http}")
         try:
             while True:
                 time.sleep(POLL_SECONDS)  # a signal that lands on another thread wakes no sleeper
         finally:
             log.info("stopping")
+
+
+@contextmanager
+def _serving(settings: "Settings") -> Iterator[tuple[str, str]]:
+    """Yields the gRPC and HTTP addresses."""
+    if settings.workers > 1:
+        from memsvc.server.workers.supervisor import supervised
+
+        with supervised(settings) as addresses:
+            yield addresses
+        return
+    from memsvc.engine import Engine
+    from memsvc.server.lifecycle import running
+
+    with Engine(settings) as engine, running(engine) as server:
+        gc.freeze()  # a full collection would walk every imported module in the middle of a call
+        yield server.grpc, server.http
 
 
 def _stop(*_: object) -> None:

@@ -1,7 +1,7 @@
 """Starts the parts of the server in order, and stops them in reverse."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -33,19 +33,38 @@ class Running:
     gateway: Gateway
 
 
+@dataclass(frozen=True)
+class Role:
+    """What sets a worker apart from a server of one process."""
+
+    shares_ports: bool = False
+    runs_background: bool = True  # decay and review
+    checks_exposure: bool = True
+    was_closed: bool = False  # the workers before it asked for keys
+    prepare: Callable[[Gateway], None] = lambda _: None  # runs before the first call
+
+
+LONE = Role()
+
+
 @contextmanager
-def running(engine: Engine) -> Iterator[Running]:
+def running(engine: Engine, role: Role = LONE) -> Iterator[Running]:
     """Serve an engine on the ports that its settings name."""
     settings = engine.settings
-    grpc_address = Address.parse("grpc", settings.grpc)
-    http_address = None if settings.http == OFF else Address.parse("http", settings.http)
+    parse = partial(Address.parse, is_shared=role.shares_ports)
+    grpc_address = parse("grpc", settings.grpc)
+    http_address = None if settings.http == OFF else parse("http", settings.http)
     tls = tls_context(settings)
     exposed = next((at for at in (grpc_address, http_address) if at and not at.is_loopback), None)
-    _check_exposure(engine, exposed)
+    if role.checks_exposure:
+        _check_exposure(engine, exposed)
+    has_lost_keys = role.was_closed and Keys(engine.storage).look_up("")[0] is None
+    public = has_lost_keys or (bool(exposed) and not settings.insecure)
 
     with ExitStack() as stack:
         tracer = stack.enter_context(closing(open_tracer()))
-        gateway = Gateway(engine, tracer, public=bool(exposed) and not settings.insecure)
+        gateway = Gateway(engine, tracer, public=public)
+        role.prepare(gateway)
         readiness = Readiness(partial(_check, gateway))
         # Ports first: a taken one should not cost a model's download to find out.
         grpc = stack.enter_context(closing(GrpcServer(grpc_address, gateway, readiness)))
@@ -55,7 +74,8 @@ def running(engine: Engine) -> Iterator[Running]:
         engine.warm_up()
         decayer = stack.enter_context(closing(Decayer(engine.core, gateway.metrics.reply)))
         reviewer = stack.enter_context(closing(Reviewer(engine.core)))
-        for part in (grpc, http, readiness, decayer, reviewer):
+        background = (decayer, reviewer) if role.runs_background else ()
+        for part in (grpc, http, readiness, *background):
             if part:
                 part.start()
         stack.callback(gateway.admission.close, GRACE_SECONDS)

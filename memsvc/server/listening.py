@@ -4,6 +4,8 @@ import ipaddress
 import os
 import socket
 import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from memsvc.config import Settings
@@ -19,9 +21,10 @@ class Address:
     setting: str
     host: str
     port: int
+    is_shared: bool = False  # with the other workers, by SO_REUSEPORT
 
     @classmethod
-    def parse(cls, setting: str, text: str) -> "Address":
+    def parse(cls, setting: str, text: str, *, is_shared: bool = False) -> "Address":
         host, colon, port = text.rpartition(":")
         if not (colon and port.isdecimal() and int(port) <= MAX_PORT):
             raise InvalidArgument(f"setting {setting}: give HOST:PORT, such as 127.0.0.1:50051")
@@ -30,7 +33,7 @@ class Address:
         except (OSError, UnicodeError):
             raise InvalidArgument(f"setting {setting}: the host {host!r} is unknown") from None
         ipv4_first = min(found, key=lambda info: info[0] != socket.AF_INET)
-        return cls(setting, str(ipv4_first[4][0]), int(port))
+        return cls(setting, str(ipv4_first[4][0]), int(port), is_shared)
 
     @property
     def is_loopback(self) -> bool:
@@ -43,18 +46,44 @@ class Address:
         return replace(self, port=port)
 
     def listen(self) -> socket.socket:
-        family = socket.AF_INET6 if ":" in self.host else socket.AF_INET
-        try:
+        with self._explained():
             return socket.create_server(
-                (self.host, self.port), family=family, dualstack_ipv6=self.host == "::"
+                (self.host, self.port),
+                family=self._family,
+                reuse_port=self.is_shared,
+                dualstack_ipv6=self.host == "::",
             )
-        except OSError as error:
-            raise self.refused(os.strerror(error.errno or 0).lower()) from None
+
+    @contextmanager
+    def reserved(self) -> Iterator["Address"]:
+        """Keep the port for workers to share, also while none of them listens. Linux only."""
+        with socket.socket(self._family) as holder:
+            holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+            holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            with self._explained():
+                holder.bind((self.host, self.port))
+            bound = self.at(holder.getsockname()[1])
+            # Listening alone fails if another server has the port, even one that shares it.
+            # Once the holder drops SO_REUSEADDR, the same fails for every later server.
+            with bound.listen():
+                holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 0)
+            yield bound
 
     def refused(self, cause: str) -> Unavailable:
         return Unavailable(
             f"cannot listen on {self}: {cause}; choose another address with --{self.setting}"
         )
+
+    @property
+    def _family(self) -> socket.AddressFamily:
+        return socket.AF_INET6 if ":" in self.host else socket.AF_INET
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise self.refused(os.strerror(error.errno or 0).lower()) from None
 
 
 def tls_context(settings: Settings) -> ssl.SSLContext | None:

@@ -23,7 +23,6 @@ from memsvc.server.readiness import Readiness
 # Up to here an oversized request gets memsvc's error and remedy; past it, gRPC's own refusal.
 RECEIVE_BYTES = 2 * limits.MESSAGE_BYTES
 OPTIONS = (
-    ("grpc.so_reuseport", 0),  # or a second server shares the port in silence
     ("grpc.max_receive_message_length", RECEIVE_BYTES),
     # Probing widens every stream's window, and gRPC then buffers calls that will be refused.
     ("grpc.http2.bdp_probe", 0),
@@ -48,7 +47,12 @@ class GrpcServer:
         self._reflections = ThreadPoolExecutor(settings.max_calls + SPARE_THREADS, "memsvc-reflect")
         self._server = grpc.server(
             self._probes,
-            options=[*OPTIONS, *_age_options(settings.connection_age_seconds)],
+            options=[
+                *OPTIONS,
+                *_age_options(settings.connection_age_seconds),
+                # On by default, so that a second server would share the port in silence.
+                ("grpc.so_reuseport", int(address.is_shared)),
+            ],
             maximum_concurrent_rpcs=settings.max_calls + BACKLOG_CALLS,
         )
         names = [service.full_name for service in SERVICES]

@@ -1,7 +1,7 @@
 """Prometheus metrics. Every label's values come from the code, never from a caller."""
 
 import collections
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from google.protobuf.message import Message
 from prometheus_client import (
@@ -30,6 +30,7 @@ class Metrics:
     def __init__(self, gauges: Callable[[], Mapping[str, float]]) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self._registry = CollectorRegistry()
+        self.collect = self.collect_own  # what a scrape shows; a worker's shows the whole server
         self._registry.register(_Gauges(gauges))
         ProcessCollector(registry=self._registry)
         self._calls = self._counter("calls", "Finished calls.", "rpc", "protocol", "code")
@@ -73,8 +74,11 @@ class Metrics:
             for step in DECAY_STEPS:
                 self._decayed.labels(step).inc(getattr(reply, step))
 
+    def collect_own(self) -> Iterable[Metric]:
+        return self._registry.collect()
+
     def render(self) -> bytes:
-        return generate_latest(self._registry)
+        return generate_latest(self)
 
     def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
         return Counter(f"memsvc_{name}", meaning, labels, registry=self._registry)

@@ -1,0 +1,131 @@
+"""Compaction among workers. It replaces LMDB's file, so the others close the store meanwhile."""
+
+import secrets
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
+from typing import Any
+
+from memsvc.api.context import CallContext
+from memsvc.config import Settings
+from memsvc.engine import Engine
+from memsvc.index.local import snapshots
+from memsvc.index.opening import open_searches
+from memsvc.storage import open_storage
+from memsvc.storage.base import SYSTEM, Batch, Head, Storage, Table
+
+
+class PausableStorage(Storage):
+    """A store that can be closed for a while. Every use of it waits until it is open again."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._open = open_storage(settings)
+        self.snapshots = self._open.snapshots
+        self._changed = threading.Condition()
+        self._users: list[int] = []  # threads; one that reads within its commit is here twice
+        self._is_paused = self._is_closed = False
+
+    def pause(self) -> None:
+        with self._changed:
+            self._is_paused = True
+            self._changed.wait_for(lambda: not self._users)
+            self._open.close()
+
+    def resume(self) -> None:
+        with self._changed:
+            if not self._is_closed:
+                self._open = open_storage(self._settings)
+            self._is_paused = False
+            self._changed.notify_all()
+
+    def head(self, namespace: str) -> Head:
+        with self._used() as storage:
+            return storage.head(namespace)
+
+    def log(self, namespace: str, after: int) -> list[tuple[int, bytes]]:
+        with self._used() as storage:
+            return storage.log(namespace, after)
+
+    def read(self, namespace: str, table: Table, keys: Sequence[bytes]) -> list[bytes | None]:
+        if (namespace, table) == (SYSTEM, Table.META) and list(keys) == [snapshots._GENERATION]:
+            # Saving an index asks this under a lock that compaction needs, so it must not wait.
+            # Compaction is starting a new generation, which no index belongs to.
+            with self._changed:
+                if self._is_paused:
+                    return [secrets.token_bytes(8)]
+                return self._open.read(namespace, table, keys)
+        with self._used() as storage:
+            return storage.read(namespace, table, keys)
+
+    def scan(
+        self, namespace: str, table: Table, after: bytes, limit: int
+    ) -> list[tuple[bytes, bytes]]:
+        with self._used() as storage:
+            return storage.scan(namespace, table, after, limit)
+
+    def namespaces(self, after: str, limit: int) -> list[str]:
+        with self._used() as storage:
+            return storage.namespaces(after, limit)
+
+    def commit(self, namespace: str, build: Callable[[Head], Batch | None]) -> bool:
+        with self._used() as storage:
+            return storage.commit(namespace, build)
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        with self._used() as storage, storage.exclusive():
+            yield
+
+    def compact(self) -> tuple[int, int]:
+        with self._used() as storage:
+            return storage.compact()
+
+    def check(self) -> None:
+        with self._used() as storage:
+            storage.check()
+
+    def close(self) -> None:
+        with self._changed:
+            self._is_closed = True
+        self._open.close()
+
+    @contextmanager
+    def _used(self) -> Iterator[Storage]:
+        thread = threading.get_ident()
+        with self._changed:
+            while self._is_paused and thread not in self._users:
+                self._changed.wait()
+            self._users.append(thread)
+        try:
+            yield self._open
+        finally:
+            with self._changed:
+                self._users.remove(thread)
+                if self._is_paused:
+                    self._changed.notify_all()
+
+
+class PausableEngine(Engine):
+    """An engine on LMDB, which runs `Compact` within `alone`."""
+
+    storage: PausableStorage
+
+    def __init__(
+        self, settings: Settings, alone: Callable[[CallContext], AbstractContextManager[None]]
+    ) -> None:
+        super().__init__(settings)
+        self._alone = alone
+        with closing(self.storage):
+            self.storage = self.core.storage = PausableStorage(settings)
+        self.core.searches = open_searches(self.storage, self.core.dimension, settings)
+
+    def call(self, rpc: str, request: Any, call: CallContext | None = None) -> Any:
+        if rpc != "Compact":
+            return super().call(rpc, request, call)
+        with self._alone(call or CallContext()):
+            return super().call(rpc, request, call)
+
+    def close(self) -> None:
+        with closing(self.storage), closing(self.core.searches):
+            super().close()

@@ -1,0 +1,125 @@
+"""A worker: a whole server on the supervisor's ports, which ends if the supervisor does."""
+
+import gc
+import logging
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection
+from typing import Any
+
+from memsvc.api.context import CallContext
+from memsvc.engine import Engine
+from memsvc.errors import MemsvcError
+from memsvc.locations import SCHEME
+from memsvc.server.gateway import Gateway, presentable
+from memsvc.server.lifecycle import Role, asks_for_keys, running
+from memsvc.server.telemetry.logs import json_logs
+from memsvc.server.workers.messages import Assignment, Order, Request
+from memsvc.server.workers.pausing import PausableEngine
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.1
+SHARE_SECONDS = 0.5  # between exchanges with the supervisor
+
+
+class Worker:
+    def __init__(self, orders: int, requests: int) -> None:
+        self._orders, self._requests = Connection(orders), Connection(requests)
+        self._asking = threading.Lock()
+        self._gateway: Gateway
+        with _or_exit():
+            self._assignment: Assignment = self._orders.recv()
+
+    def serve(self) -> None:
+        """Until a signal raises `SystemExit`."""
+        settings, is_leader, is_replacement, was_closed = self._assignment
+        role = Role(
+            shares_ports=True,
+            runs_background=is_leader,
+            checks_exposure=is_leader and not is_replacement,
+            was_closed=was_closed,
+            prepare=self._prepare,
+        )
+        _in_background(self._obey)
+        with json_logs(settings.log_level):
+            try:
+                with self._open() as engine:
+                    engine.warm_up()  # first: a port gets its share of connections once it is bound
+                    with running(engine, role):
+                        gc.freeze()
+                        fields = {"pid": os.getpid(), "leader": is_leader}
+                        log.info("worker ready", extra={"fields": fields})
+                        _in_background(self._share)
+                        while True:
+                            time.sleep(POLL_SECONDS)
+            except Exception as error:
+                self._ask(Request.FAILED, presentable(error))
+                sys.exit(MemsvcError.exit_code)
+
+    def _open(self) -> Engine:
+        settings = self._assignment.settings
+        is_lmdb = not SCHEME.match(settings.store)
+        return PausableEngine(settings, self._alone) if is_lmdb else Engine(settings)
+
+    def _prepare(self, gateway: Gateway) -> None:
+        self._gateway = gateway
+        gateway.metrics.collect = lambda: self._ask(Request.METRICS)
+
+    def _ask(self, request: Request, argument: object = None) -> Any:
+        with self._asking, _or_exit():
+            self._requests.send((request, argument))
+            return self._requests.recv()
+
+    def _obey(self) -> None:
+        with _or_exit():
+            while order := self._orders.recv():
+                if isinstance(engine := self._gateway.engine, PausableEngine):
+                    if order is Order.PAUSE:
+                        engine.storage.pause()
+                    elif order is Order.RESUME:
+                        engine.storage.resume()
+                self._orders.send(list(self._gateway.metrics.collect_own()))
+
+    def _share(self) -> None:
+        """Tell what a replacement must know of keys, and the leader of review queues."""
+        queued = self._gateway.engine.core.queued
+        self._ask(Request.READY)
+        while True:
+            with suppress(MemsvcError):  # the store is away, or closed
+                self._ask(Request.KEYS, asks_for_keys(self._gateway))
+            if self._assignment.is_leader:
+                queued.update(self._ask(Request.TAKE_QUEUED))
+            elif queued:
+                self._ask(Request.QUEUED, {queued.pop() for _ in range(len(queued))})
+            time.sleep(SHARE_SECONDS)
+
+    @contextmanager
+    def _alone(self, call: CallContext) -> Iterator[None]:
+        while not self._ask(Request.PAUSE_OTHERS):
+            time.sleep(POLL_SECONDS)
+            call.check()
+        try:
+            yield
+        finally:
+            self._ask(Request.RESUME_OTHERS)
+
+
+def _in_background(work: Callable[[], None]) -> None:
+    threading.Thread(target=work, name=f"memsvc{work.__name__}", daemon=True).start()
+
+
+@contextmanager
+def _or_exit() -> Iterator[None]:
+    """End as if killed, which frees the ports at once and loses no acknowledged write."""
+    try:
+        yield
+    except Exception as error:
+        if not isinstance(error, EOFError | OSError):  # those say that the supervisor is gone
+            log.error("the worker cannot go on: %s", presentable(error))
+            time.sleep(POLL_SECONDS)  # for the log's thread
+        os._exit(MemsvcError.exit_code)
