@@ -8,6 +8,8 @@ from memsvc.config import Settings
 from memsvc.index.local import snapshots
 from memsvc.server.workers.pausing import PausableStorage
 from memsvc.storage import meta, open_storage
+from memsvc.storage.base import Storage
+from memsvc.storage.lmdb import LmdbStorage
 from tests.support import eventually
 
 
@@ -27,6 +29,11 @@ def storage(settings, pool):
     with closing(PausableStorage(settings)) as storage:
         yield storage
     storage.resume()  # frees the pool if a test fails
+
+
+def test_it_passes_on_all_that_lmdb_implements():
+    implemented = {name for name in vars(Storage).keys() & vars(LmdbStorage) if name[0] != "_"}
+    assert implemented - vars(PausableStorage).keys() == set()
 
 
 def test_a_pause_waits_for_a_commit_and_holds_what_comes_later(settings, storage, pool):
