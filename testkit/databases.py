@@ -4,13 +4,16 @@ import itertools
 import os
 import pwd
 import re
+import select
 import shutil
 import signal
 import socket
+import socketserver
 import subprocess
 import tempfile
+import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 PASSWORD = "pa55-not-for-logs"
@@ -175,6 +178,12 @@ class Postgres(Database):
         self.execute(f"CREATE DATABASE {name}")
         return self.url(name)
 
+    def restart_as_standby(self):
+        """As a primary comes back after a failover. `SELECT pg_promote()` undoes it."""
+        self.kill()
+        (self.folder / "data" / "standby.signal").touch()
+        self.start()
+
     def _give_up_root(self):
         """Postgres refuses to run as root, and `nobody` may be unable to read root's programs."""
         nobody = pwd.getpwnam("nobody")
@@ -265,3 +274,31 @@ class RedisCluster:
         for node in self.nodes:
             node.execute("FLUSHALL")
         return self.nodes[0].url()
+
+
+class Endpoint(socketserver.ThreadingTCPServer):
+    """One address for whichever server is `target`. As with a name in DNS, a change of the target
+    leaves open connections where they are."""
+
+    daemon_threads = True
+
+    def __init__(self, target: Database):
+        super().__init__((HOST, 0), None)
+        self.target = target
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=[0.05]).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def url(self) -> str:
+        return self.target.url().replace(f":{self.target.port}/", f":{self.server_address[1]}/")
+
+    def finish_request(self, client, _):
+        with suppress(OSError), socket.create_connection((HOST, self.target.port)) as server:
+            other = {client: server, server: client}
+            while data := (ready := select.select(list(other), [], [])[0][0]).recv(65536):
+                other[ready].sendall(data)

@@ -34,6 +34,7 @@ class ConnectionPool(Generic[Connection]):
         self._idle: list[Connection] = []
         self._held: dict[int, Connection] = {}  # by thread
         self._lock = threading.Lock()
+        self._generation = 0  # a connection that was lent in an earlier one is not kept
         self._closed = False
 
     @contextmanager
@@ -45,17 +46,23 @@ class ConnectionPool(Generic[Connection]):
         if not self._free.acquire(timeout=_WAIT_SECONDS):
             raise ResourceExhausted("every connection to the store is busy; try again")
         try:
+            generation = self._generation
             self._held[thread] = self._take_idle() or self._connect()
             try:
                 yield self._held[thread]
             finally:
-                self._give_back(self._held.pop(thread))
+                self._give_back(self._held.pop(thread), generation)
         finally:
             self._free.release()
 
     def close(self) -> None:
+        self._closed = True
+        self.reset()
+
+    def reset(self) -> None:
+        """Close the idle connections now, and the others when they come back."""
         with self._lock:
-            self._closed = True
+            self._generation += 1
             while self._idle:
                 self._idle.pop().close()
 
@@ -70,9 +77,9 @@ class ConnectionPool(Generic[Connection]):
                 connection.close()
         return None
 
-    def _give_back(self, connection: Connection) -> None:
+    def _give_back(self, connection: Connection, generation: int) -> None:
         with self._lock:
-            if self._closed:
+            if generation != self._generation:
                 connection.close()
             else:
                 self._idle.append(connection)

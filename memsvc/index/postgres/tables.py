@@ -13,8 +13,8 @@ from memsvc.index.documents import IndexDocument, document_of
 from memsvc.index.version import full_version, is_current_or_later
 from memsvc.storage.base import EMPTY, Batch, Head, Table
 from memsvc.storage.postgres import PostgresStorage
-from memsvc.storage.postgres.connection import Connection
 from memsvc.storage.postgres.migrations import BY_SPACE
+from memsvc.storage.postgres.session import Connection
 from memsvc.v1.record_pb2 import Change, Record
 
 _SOURCES = (Table.RECORDS, Table.VECTORS, Table.TOKEN_BITS)  # what a document is made from

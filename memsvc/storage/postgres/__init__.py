@@ -1,15 +1,15 @@
 """A store in Postgres, which any number of replicas may share."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from hashlib import blake2b
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 from memsvc.storage.base import EMPTY, Batch, Head, Storage, Table
-from memsvc.storage.keyed_lock import KeyedLock
+from memsvc.storage.per_process import PerProcess
 from memsvc.storage.postgres import erasure
-from memsvc.storage.postgres.connection import Connection, Server
+from memsvc.storage.postgres.connection import Server
 from memsvc.storage.postgres.migrations import BY_NAMESPACE, BY_SPACE, migrate, rehearse
+from memsvc.storage.postgres.session import Connection
 
 _ROWS = "memsvc_rows WHERE namespace = %s AND kind = %s"
 _APPEND = """
@@ -33,29 +33,28 @@ class PostgresStorage(Storage):
     is_remote = True
 
     def __init__(self, url: str, connections: int, *, create: bool = True) -> None:
-        self._server = Server(url, connections)
-        self._writers = KeyedLock()
+        self._servers = PerProcess(lambda: Server(url, connections), Server.close)
         # Runs in a commit's transaction after its writes, and gets the head before them.
         self.on_commit: CommitHook | None = None
         try:
             with self._server.connection() as db:
                 (migrate if create else rehearse)(db)
         except BaseException:
-            self._server.close()
+            self._servers.close()
             raise
+
+    @property
+    def _server(self) -> Server:
+        return self._servers.get()
 
     def query(self, statement: str, parameters: Sequence[Any] | dict[str, Any]) -> list[Any]:
         """The rows of one statement. Inside `locked` or a commit it joins that transaction."""
         with self._server.connection() as db:
             return db.execute(statement, parameters, binary=True).fetchall()
 
-    @contextmanager
-    def locked(self, namespace: str) -> Iterator[Connection]:
+    def locked(self, namespace: str) -> AbstractContextManager[Connection]:
         """A transaction that keeps out the writers of this namespace, and of no other."""
-        lock = int.from_bytes(blake2b(namespace.encode(), digest_size=8).digest(), signed=True)
-        with self._writers.take(namespace), self._server.connection() as db, db.transaction():
-            db.execute("SELECT pg_advisory_xact_lock(%s::bigint)", [lock])
-            yield db
+        return self._server.locked(namespace)
 
     def head(self, namespace: str) -> Head:
         statement = "SELECT revision, stamp FROM memsvc_heads WHERE namespace = %s"
@@ -103,12 +102,16 @@ class PostgresStorage(Storage):
         with self._server.own_connection() as db:
             return erasure.rewrite_tables(db)
 
+    def check(self) -> None:
+        self._server.check_writable()
+        super().check()
+
     def erase_server_log(self) -> None:
         with self._server.own_connection() as db:
             erasure.overwrite_log(db)
 
     def close(self) -> None:
-        self._server.close()
+        self._servers.close()
 
 
 def _apply(db: Connection, name: bytes, revision: int, batch: Batch) -> None:

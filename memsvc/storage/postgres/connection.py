@@ -1,16 +1,14 @@
-"""Connections to Postgres: the pool, the lock that marks the store open, and errors."""
+"""Connections to Postgres: the pool of one process, and what its errors mean."""
 
 import os
 import re
-import select
-import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
+from hashlib import blake2b
 from typing import Any
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
-from psycopg.pq import TransactionStatus
 
 from memsvc.errors import (
     FailedPrecondition,
@@ -19,11 +17,11 @@ from memsvc.errors import (
     ResourceExhausted,
     Unavailable,
 )
-from memsvc.storage.base import CLOSED, IN_USE, LOCKED_OUT
 from memsvc.storage.connection_pool import ConnectionPool
+from memsvc.storage.keyed_lock import KeyedLock
+from memsvc.storage.postgres.presence import Presence
+from memsvc.storage.postgres.session import IS_WRITABLE, SETTINGS, Connection, is_usable
 from memsvc.storage.postgres.watchdog import Watchdog
-
-Connection = psycopg.Connection[Any]
 
 _SILENT_SECONDS = 5  # a server that takes longer to greet a new connection has frozen
 _DEFAULTS: dict[str, Any] = {
@@ -33,16 +31,6 @@ _DEFAULTS: dict[str, Any] = {
     "keepalives_idle": 5,
     "keepalives_interval": 2,
 }
-_SESSION = """
-SET default_transaction_isolation = 'read committed';  -- a writer must see past its wait for a lock
-SET idle_in_transaction_session_timeout = '2min';  -- a frozen replica gives up its namespace
-SET lock_timeout = '150s';  -- long enough to wait that replica out
-SET plan_cache_mode = force_custom_plan;  -- tenants differ too much in size to share a plan
-SET random_page_cost = 1.1;
-SET jit = off;
-SET max_parallel_workers_per_gather = 0;
-"""
-_PRESENCE = "(hashtext('memsvc_open'), hashtext(current_schema()))"
 _BAD_URL = "store: not a Postgres URL; write postgresql://USER:PASSWORD@HOST:PORT/DATABASE"
 
 
@@ -60,16 +48,16 @@ class Server:
         if not re.fullmatch(r"[0-9,]*", port):  # with no @HOST, this is the password
             raise InvalidArgument(_BAD_URL)
         self._where = f"Postgres at {host}:{port}"
-        self._pool = ConnectionPool(self._join, _is_usable, connections)
-        self._presence: Connection | None = None  # holds a shared advisory lock
-        self._presence_lock = threading.Lock()
-        self._alone = self._closed = False
+        self._pool = ConnectionPool(self._join, is_usable, connections)
+        self._writers = KeyedLock()
         self._watchdog = Watchdog(self._answers)
+        self._presence = Presence(self._connect, self._watchdog)
 
     @contextmanager
     def connection(self) -> Iterator[Connection]:
         """A pooled connection; or the one that this thread holds, with its transaction."""
         with self._explaining(), self._pool.borrow() as db, self._watchdog.over(db.fileno()):
+            self._presence.keep()
             yield db
 
     @contextmanager
@@ -79,74 +67,47 @@ class Server:
             yield db
 
     @contextmanager
+    def locked(self, namespace: str) -> Iterator[Connection]:
+        lock = int.from_bytes(blake2b(namespace.encode(), digest_size=8).digest(), signed=True)
+        with self._writers.take(namespace), self.connection() as db, db.transaction():
+            self._presence.lock_for_writing(db, lock)
+            yield db
+
+    @contextmanager
     def alone(self) -> Iterator[None]:
-        if self._alone:
+        with self._explaining(), self._presence.alone():
             yield
-            return
-        with self._explaining(), self._presence_lock:
-            # A session's own shared lock is no obstacle to its exclusive one.
-            if not self._ask(self._present(), "pg_try_advisory_lock"):
-                raise FailedPrecondition(IN_USE)
-            self._alone = True
-        try:
-            yield
-        finally:
-            with self._presence_lock, suppress(psycopg.Error):
-                self._alone = False
-                if self._presence:
-                    self._ask(self._presence, "pg_advisory_unlock")
+
+    def check_writable(self) -> None:
+        with self.connection() as db:
+            [(is_writable,)] = db.execute(f"SELECT {IS_WRITABLE}")
+            if not is_writable:
+                raise psycopg.errors.ReadOnlySqlTransaction
 
     def close(self) -> None:
         self._pool.close()
-        with self._presence_lock:
-            self._closed = True
-            if self._presence:
-                # Closing frees the lock too, but only once the server has noticed.
-                with suppress(psycopg.Error), self._watchdog.over(self._presence.fileno()):
-                    self._presence.execute("SELECT pg_advisory_unlock_all()")
-                self._presence.close()
+        self._presence.close()
         self._watchdog.close()
 
     def _join(self) -> Connection:
         """A new connection may follow a restart of the server, which forgets its locks."""
-        db = self._connect()  # outside the lock, so that callers do not wait out an outage in turn
+        db = self._connect()  # first, so that callers do not wait out an outage in turn
         try:
-            with self._presence_lock:
-                self._present()
+            self._presence.take()
         except BaseException:
             db.close()
             raise
         return db
-
-    def _present(self) -> Connection:
-        if self._closed:
-            raise Unavailable(CLOSED)
-        if self._presence and _is_usable(self._presence):
-            return self._presence
-        if self._presence:
-            self._presence.close()
-        self._presence = db = self._connect()
-        if self._ask(db, "pg_try_advisory_lock_shared") and (
-            not self._alone or self._ask(db, "pg_try_advisory_lock")
-        ):
-            return db
-        db.close()
-        raise FailedPrecondition(IN_USE if self._alone else LOCKED_OUT)
 
     def _connect(self) -> Connection:
         db = psycopg.connect(autocommit=True, **self._parameters)
         try:
             with self._watchdog.over(db.fileno()):
-                db.execute(_SESSION, prepare=False)
+                db.execute(SETTINGS, prepare=False)
         except BaseException:
             db.close()
             raise
         return db
-
-    def _ask(self, db: Connection, function: str) -> bool:
-        with self._watchdog.over(db.fileno()):
-            [(granted,)] = db.execute(f"SELECT {function}{_PRESENCE}")
-        return bool(granted)
 
     def _answers(self) -> bool:
         """A refusal, such as for want of a free connection, is an answer too."""
@@ -161,6 +122,9 @@ class Server:
     def _explaining(self) -> Iterator[None]:
         try:
             yield
+        except psycopg.errors.ReadOnlySqlTransaction:
+            self._pool.reset()  # after a failover, its name may lead to the new primary
+            raise Unavailable(f"{self._where} is read-only; name the primary") from None
         except psycopg.Error as error:
             raise self._explain(error) from None
 
@@ -186,12 +150,3 @@ class Server:
         if "SSL" in text and ("certificate" in text or "required" in text):
             return FailedPrecondition(f"no TLS connection to {self._where}; check the ssl options")
         return Unavailable(f"cannot reach {self._where}; {fatal or 'check that it is running'}")
-
-
-def _is_usable(db: Connection) -> bool:
-    if db.closed or db.info.transaction_status != TransactionStatus.IDLE:
-        return False
-    # An idle connection has nothing to read, unless the server has said goodbye.
-    readable = select.poll()
-    readable.register(db.fileno(), select.POLLIN)
-    return not readable.poll(0)

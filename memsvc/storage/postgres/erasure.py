@@ -10,8 +10,8 @@ from collections.abc import Callable
 from psycopg import errors
 
 from memsvc.errors import FailedPrecondition
-from memsvc.storage.postgres.connection import Connection
 from memsvc.storage.postgres.migrations import BY_NAMESPACE, BY_SPACE
+from memsvc.storage.postgres.session import Connection
 
 PATIENCE_SECONDS = 10.0  # with a transaction, replica or archiver that needs deleted rows
 LOCK_SECONDS = 2.0  # readers queue behind the wait for a table; autovacuum gives way after one

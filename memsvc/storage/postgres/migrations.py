@@ -1,10 +1,9 @@
 """The tables in Postgres, as numbered migrations. Append to the list; never edit an entry."""
 
-from typing import Any
-
 import psycopg
 
 from memsvc.errors import FailedPrecondition, NotFound
+from memsvc.storage.postgres.session import FIND_PGVECTOR, Connection
 
 # Names and labels are bytea, because text rejects NUL and does not sort as bytes. Columns that hold
 # users' words have no statistics, which would keep samples of them after they are forgotten.
@@ -69,7 +68,7 @@ BY_SPACE = ("memsvc_cards", "memsvc_vectors", "memsvc_words")
 _OLDEST_PGVECTOR = (0, 7)  # the first with halfvec and Hamming distance
 
 
-def migrate(db: psycopg.Connection[Any]) -> None:
+def migrate(db: Connection) -> None:
     """Bring the tables up to date. Replicas that start together take turns."""
     with db.transaction():
         db.execute("SELECT pg_advisory_xact_lock(hashtext('memsvc_migrations'), 0)")
@@ -80,12 +79,13 @@ def migrate(db: psycopg.Connection[Any]) -> None:
             )
         if done < len(MIGRATIONS):
             _install_pgvector(db)
+        _check_pgvector_is_usable(db)
         for number, statements in enumerate(MIGRATIONS[done:], done + 1):
             db.execute(statements, prepare=False)
             db.execute("INSERT INTO memsvc_migrations VALUES (%s)", [number])
 
 
-def rehearse(db: psycopg.Connection[Any]) -> None:
+def rehearse(db: Connection) -> None:
     """Fail as `migrate` or a write would, and change nothing. `NotFound` if there are no tables."""
     with db.transaction(force_rollback=True):
         migrate(db)
@@ -94,7 +94,7 @@ def rehearse(db: psycopg.Connection[Any]) -> None:
         raise NotFound("the database has no store")
 
 
-def _has_tables(db: psycopg.Connection[Any]) -> bool:
+def _has_tables(db: Connection) -> bool:
     [(exists,)] = db.execute(
         "SELECT count(*) FROM pg_tables"
         " WHERE schemaname = current_schema() AND tablename = 'memsvc_migrations'"
@@ -102,7 +102,7 @@ def _has_tables(db: psycopg.Connection[Any]) -> bool:
     return bool(exists)
 
 
-def _version(db: psycopg.Connection[Any]) -> int:
+def _version(db: Connection) -> int:
     # Asked first, because IF NOT EXISTS needs the right to create even where the table exists.
     if not _has_tables(db):
         db.execute("CREATE TABLE memsvc_migrations (number int PRIMARY KEY)")
@@ -110,7 +110,7 @@ def _version(db: psycopg.Connection[Any]) -> int:
     return int(done)
 
 
-def _install_pgvector(db: psycopg.Connection[Any]) -> None:
+def _install_pgvector(db: Connection) -> None:
     found = db.execute(
         "SELECT coalesce(installed_version, default_version) FROM pg_available_extensions"
         " WHERE name = 'vector'"
@@ -126,3 +126,15 @@ def _install_pgvector(db: psycopg.Connection[Any]) -> None:
         raise FailedPrecondition(
             "pgvector is not enabled in this database; have a superuser run CREATE EXTENSION vector"
         ) from None
+    db.execute(FIND_PGVECTOR)  # another store may have enabled it since this session began
+
+
+def _check_pgvector_is_usable(db: Connection) -> None:
+    for schema, role in db.execute(
+        "SELECT extnamespace::regnamespace::text, quote_ident(current_user) FROM pg_extension"
+        " WHERE extname = 'vector' AND NOT has_schema_privilege(extnamespace, 'USAGE')"
+    ):
+        raise FailedPrecondition(
+            "this role may not use the schema of pgvector; "
+            f"have its owner run GRANT USAGE ON SCHEMA {schema} TO {role}"
+        )

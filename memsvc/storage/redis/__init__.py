@@ -19,8 +19,9 @@ from itertools import chain, islice
 
 from memsvc.errors import Unavailable
 from memsvc.storage import files
-from memsvc.storage.base import EMPTY, Batch, Head, Storage, Table
+from memsvc.storage.base import EMPTY, SYSTEM, Batch, Head, Storage, Table
 from memsvc.storage.keyed_lock import KeyedLock
+from memsvc.storage.per_process import PerProcess
 from memsvc.storage.redis.connection import Server
 from memsvc.storage.redis.leases import Leases
 
@@ -53,20 +54,46 @@ end
 redis.call('DEL', KEYS[1]) -- here, it costs the server no sync of its own
 return 1
 """
+# A script with flags is refused wherever a write would be, though it makes none. A full server
+# stays ready: reading and forgetting go on.
+_CHECK = """#!lua flags=allow-oom
+return redis.call('EXISTS', KEYS[1])
+"""
+
+
+class _Member:
+    """One process's connections and locks."""
+
+    def __init__(self, url: str, clean_up: Callable[[], None]) -> None:
+        self.server = Server(url)
+        self.writers = KeyedLock()
+        try:
+            self.leases = Leases(self.server, clean_up)
+        except BaseException:
+            self.server.close()
+            raise
+
+    def close(self) -> None:
+        self.leases.close()
+        self.server.close()
 
 
 class RedisStorage(Storage):
     is_remote = True
 
     def __init__(self, url: str) -> None:
-        self._server = Server(url)
-        self._writers = KeyedLock()
+        self._members = PerProcess(
+            lambda: _Member(url, clean_up=lambda: files.empty(self.snapshots)), _Member.close
+        )
         self.snapshots = files.cache_folder(f"redis://{self._server.place}")
-        try:
-            self._leases = Leases(self._server, clean_up=lambda: files.empty(self.snapshots))
-        except BaseException:
-            self._server.close()
-            raise
+
+    @property
+    def _server(self) -> Server:
+        return self._members.get().server
+
+    @property
+    def _leases(self) -> Leases:
+        return self._members.get().leases
 
     def head(self, namespace: str) -> Head:
         with self._server.client() as client:
@@ -97,7 +124,8 @@ class RedisStorage(Storage):
 
     def commit(self, namespace: str, build: Callable[[Head], Batch | None]) -> bool:
         fence = _key(namespace, "lock"), _key(namespace, "head")
-        with self._writers.take(namespace), self._leases.hold(*fence) as (token, before):
+        writers = self._members.get().writers
+        with writers.take(namespace), self._leases.hold(*fence) as (token, before):
             head = _head(before)
             batch = build(head)
             if batch is None:
@@ -120,9 +148,12 @@ class RedisStorage(Storage):
         self._leases.clean_up_everywhere()
         return self._server.rewrite_files()
 
+    def check(self) -> None:
+        with self._server.client() as client:
+            client.eval(_CHECK, 1, _key(SYSTEM, "head"))
+
     def close(self) -> None:
-        self._leases.close()
-        self._server.close()
+        self._members.close()
 
 
 def _group(namespace: str) -> int:

@@ -31,6 +31,24 @@ _OPTIONS: dict[str, Any] = {
     "protocol": 2,
 }
 _POLL_SECONDS = 0.05
+_DEMOTED = (exceptions.ReadOnlyError, exceptions.MasterDownError)
+_PASSING = ("BUSY", "MISCONF", "NOREPLICAS")  # refusals that may end by themselves
+
+
+class _PrimaryClient(redis.Redis):
+    """Follows a failover: when its server has become a replica, it connects to the name anew.
+
+    All its connections go, because reads on them would still succeed, with stale data.
+    """
+
+    def execute_command(self, *command: Any, **options: Any) -> Any:
+        execute: Any = super().execute_command
+        try:
+            return execute(*command, **options)
+        except _DEMOTED:
+            self.connection_pool.update_active_connections_for_reconnect()
+            self.connection_pool.disconnect(inuse_connections=False)
+            return execute(*command, **options)
 
 
 class Server:
@@ -39,7 +57,7 @@ class Server:
         # One more try replaces a connection that died while idle. Every command here is repeatable.
         retry = Retry(NoBackoff(), 1, (exceptions.ConnectionError,))
         try:
-            self._client: Any = redis.Redis.from_url(url, retry=retry, **_OPTIONS)
+            self._client: Any = _PrimaryClient.from_url(url, retry=retry, **_OPTIONS)
             target: Any = self._client.connection_pool.make_connection()
             int(urlsplit(url).path.strip("/") or 0)  # redis-py would take any other word for 0
         except (ValueError, TypeError, exceptions.RedisError):
@@ -115,13 +133,13 @@ class Server:
             return FailedPrecondition(f"{where} refused the user name or password in the store URL")
         if isinstance(error, exceptions.OutOfMemoryError):
             return ResourceExhausted(f"{where} is full; raise its maxmemory or forget memories")
-        if isinstance(error, exceptions.ReadOnlyError):
+        if isinstance(error, _DEMOTED):
             return Unavailable(f"{where} is a read-only replica; name the primary")
         passing = exceptions.ClusterError | exceptions.AskError | exceptions.TryAgainError
         if isinstance(error, exceptions.ResponseError) and not isinstance(error, passing):
             # Redis goes on to quote the arguments of the command, which may be users' text.
             reason = str(error).partition(", with args")[0]
-            kind = Unavailable if reason.startswith(("BUSY", "MISCONF")) else FailedPrecondition
+            kind = Unavailable if reason.startswith(_PASSING) else FailedPrecondition
             return kind(f"{where} refused a command: {reason}")
         if "certificate" in str(error):
             return FailedPrecondition(

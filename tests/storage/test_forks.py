@@ -1,0 +1,71 @@
+"""A store on a database server that is opened before a fork, as under `gunicorn --preload`."""
+
+import os
+import signal
+
+import pytest
+
+from memsvc.errors import FailedPrecondition
+from tests.backends import only
+from tests.storage.stores import get, opened, process
+
+pytestmark = only("postgres", "redis", "cluster")
+
+
+def test_each_worker_gets_its_own_replies_and_closes_only_its_own_connections(store_url):
+    workers = """
+        import os
+        def work(name):
+            put(storage, name, {b"k": name.encode()})
+            for _ in range(10):
+                increment(storage, "shared")
+            return all(get(storage, name, b"k") == name.encode() for _ in range(200))
+
+        for name in ("idle", "a", "b"):
+            if os.fork() == 0:
+                is_right = name == "idle" or work(name)
+                storage.close()
+                os._exit(not is_right)
+        print(work("parent"), *(os.wait()[1] for _ in range(3)))
+        time.sleep(60)
+    """
+    with process(store_url, workers) as parent, opened(store_url) as storage:
+        assert parent.stdout.readline() == "True 0 0 0\n"
+        assert get(storage, "shared", b"n") == b"30"
+        with pytest.raises(FailedPrecondition, match="another process"), storage.exclusive():
+            pass
+
+
+def test_a_worker_outlives_a_parent_that_forked_during_a_write(store_url):
+    worker = """
+        import os, signal, threading
+        inside, forked, closed = threading.Event(), threading.Event(), os.pipe()
+        def slow(_):
+            inside.set()
+            forked.wait()
+            return batch_of({b"n": b"1"})
+
+        writer = threading.Thread(target=storage.commit, args=["a", slow])
+        writer.start()
+        inside.wait()
+        if child := os.fork():
+            forked.set()
+            writer.join()
+            storage.close()
+            os.write(closed[1], b".")
+            os.wait()
+        else:
+            signal.alarm(60)
+            os.read(closed[0], 1)
+            increment(storage, "a")
+            print(os.getpid())
+            os.read(closed[0], 1)
+    """
+    with process(store_url, worker) as parent, opened(store_url) as storage:
+        child = int(parent.stdout.readline())
+        try:
+            assert get(storage, "a", b"n") == b"2"
+            with pytest.raises(FailedPrecondition, match="another process"), storage.exclusive():
+                pass
+        finally:
+            os.kill(child, signal.SIGKILL)
