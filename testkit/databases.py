@@ -122,18 +122,23 @@ class Database:
 class Postgres(Database):
     stop_signal = signal.SIGQUIT  # like a crash, but it takes its children along
 
-    def __init__(self, *settings: str):
+    def __init__(self, *settings: str, saved: Path | None = None):
+        """It starts empty, or from a copy of what `save` wrote."""
         self.bin = postgres_with_pgvector()
         if not self.bin:
             raise RuntimeError("no postgres on PATH has pgvector; see docs/backends.md")
         super().__init__("/tmp" if os.geteuid() == 0 else None)  # root's TMPDIR may be private
-        self.settings = settings
+        self.settings, self._saved = settings, saved
         self._numbers = itertools.count()
 
     def prepare(self):
         (self.folder / "password").write_text(PASSWORD)
+        if self._saved:
+            shutil.copytree(self._saved, self.folder / "data")
         if os.geteuid() == 0:
             self._give_up_root()
+        if self._saved:
+            return
         options = ["-U", "memsvc", "-A", "scram-sha-256", "--pwfile=password", "--no-sync"]
         subprocess.run(
             [self.bin / "initdb", "-D", "data", "-E", "UTF8", "--locale=C", *options],
@@ -177,6 +182,12 @@ class Postgres(Database):
         name = f"store_{next(self._numbers)}"
         self.execute(f"CREATE DATABASE {name}")
         return self.url(name)
+
+    def save(self, target: Path):
+        """Shut down cleanly, and move the databases there."""
+        self.process.send_signal(signal.SIGINT)
+        self.process.wait()
+        shutil.move(self.folder / "data", target)
 
     def restart_as_standby(self):
         """As a primary comes back after a failover. `SELECT pg_promote()` undoes it."""

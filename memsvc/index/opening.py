@@ -11,8 +11,8 @@ from memsvc.storage.base import Storage
 def open_searches(storage: Storage, dimension: Callable[[], int], settings: Settings) -> Searches:
     if not settings.store.strip().lower().startswith(("postgresql://", "postgres://")):
         return IndexManager(storage, dimension, settings)
-    from memsvc.index.postgres.search import PostgresSearches
+    from memsvc.index.postgres.hot import HotSearches
     from memsvc.storage.postgres import PostgresStorage
 
     assert isinstance(storage, PostgresStorage)
-    return PostgresSearches(storage, dimension)
+    return HotSearches(storage, dimension, settings)

@@ -1,4 +1,4 @@
-"""Search inside Postgres, so that a replica holds no index.
+"""Search inside Postgres, for the namespaces of which a process holds no index.
 
 Vectors: pgvector ranks the scope by the Hamming distance of sign bits, then the best of those by
 cosine. Unlike a graph shared by all tenants, this never loses results to a filter or to a larger
@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 
 from memsvc.api import records
 from memsvc.index import bm25
+from memsvc.index.local.vectors import Vectors
 from memsvc.index.postgres import queries
 from memsvc.index.postgres.tables import SearchTables, Space, array, bit_string, signs
-from memsvc.index.search import CandidatePool, Probe, Scope, Search, Totals
+from memsvc.index.search import CandidatePool, Probe, Scope, Totals
 from memsvc.models.embedding import unpack_vectors
 from memsvc.storage.base import Table
 from memsvc.storage.postgres import PostgresStorage
@@ -37,11 +38,8 @@ class PostgresSearches:
         self._tables = SearchTables(storage, dimension)
         storage.on_commit = self._tables.follow
 
-    def search(self, namespace: str, head: tuple[int, int]) -> Search:
+    def search(self, namespace: str, head: tuple[int, int]) -> "PostgresSearch":
         return PostgresSearch(self._storage, namespace, self._tables.current(namespace))
-
-    def gauges(self) -> dict[str, float]:
-        return {}
 
     def close(self) -> None:
         self._storage.on_commit = None
@@ -66,13 +64,13 @@ class PostgresSearch:
     kind = "pgvector"
 
     def __init__(self, storage: PostgresStorage, namespace: str, space: Space) -> None:
-        self._storage, self._namespace, self._space = storage, namespace, space
+        self._storage, self._namespace, self.space = storage, namespace, space
         self._mean_length = space.length / max(space.memories, 1)
 
     def pool(self, probe: Probe, scope: Scope) -> CandidatePool:
-        where = queries.conditions(self._space, scope)
+        where = queries.conditions(self.space, scope)
         postings = self._postings(probe.terms)
-        idf = bm25.idf([len(posting) for posting in postings], self._space.memories)
+        idf = bm25.idf([len(posting) for posting in postings], self.space.memories)
         seeds = [
             self._by_vector(probe.vector, probe.depth, where),
             self._by_terms(postings, idf, probe.depth, where),
@@ -82,7 +80,7 @@ class PostgresSearch:
             seeds.append(self._by_vector(probe.vector, probe.depth // 2, f"{where} AND ({during})"))
         leaders = array(each for best in seeds for each in best[: probe.expand])
         if probe.favoured:
-            favoured = f"{where} AND facets && '{array(self._space.salted(probe.favoured))}'"
+            favoured = f"{where} AND facets && '{array(self.space.salted(probe.favoured))}'"
             seeds.append(self._by_vector(probe.vector, probe.depth // 2, favoured))
         seeds += [list(probe.ids), self.newest(scope, probe.depth) if probe.newest else []]
         rows = self._ask(
@@ -112,13 +110,13 @@ class PostgresSearch:
         return found
 
     def having(self, facets: Sequence[int], now: int) -> list[list[int]]:
-        rows = self._ask(queries.HOLDERS, facets=array(self._space.salted(facets)), now=now)
+        rows = self._ask(queries.HOLDERS, facets=array(self.space.salted(facets)), now=now)
         return [ids or [] for (ids,) in rows]
 
     def select(
         self, scope: Scope, past: int | None = None, limit: int | None = None, reverse: bool = False
     ) -> list[int]:
-        where = queries.conditions(self._space, scope)
+        where = queries.conditions(self.space, scope)
         if past is not None:
             where += f" AND id {'<' if reverse else '>'} {past:d}"
         order = "DESC" if reverse else "ASC"
@@ -126,7 +124,7 @@ class PostgresSearch:
         return self._ids(statement, limit=limit)
 
     def newest(self, scope: Scope, limit: int, *, most_used: bool = False) -> list[int]:
-        where = queries.conditions(self._space, scope)
+        where = queries.conditions(self.space, scope)
         return self._ids(queries.newest(where, most_used=most_used), limit=limit)
 
     def holders(self, terms: Sequence[int], most: int) -> list[list[int]]:
@@ -138,7 +136,7 @@ class PostgresSearch:
 
     def totals(self, now: int) -> Totals:
         totals = Totals()
-        rows = self._ask(queries.totals(queries.conditions(self._space, Scope(now))))
+        rows = self._ask(queries.totals(queries.conditions(self.space, Scope(now))))
         for kind, label, count, tokens, size, folded in rows:
             if kind == "level":
                 totals.by_level[int.from_bytes(label)] = count
@@ -150,14 +148,14 @@ class PostgresSearch:
         return totals
 
     def _ask(self, statement: str, **parameters: object) -> list[Any]:
-        return self._storage.query(statement, {"space": self._space.number, **parameters})
+        return self._storage.query(statement, {"space": self.space.number, **parameters})
 
     def _ids(self, statement: str, **parameters: object) -> list[int]:
         return [number for (number,) in self._ask(statement, **parameters)]
 
     def _postings(self, terms: Sequence[int]) -> list[NDArray[Any]]:
         """For each term, its holders in the whole namespace, by id."""
-        rows = self._ask(queries.POSTINGS, terms=array(self._space.lexemes(terms)))
+        rows = self._ask(queries.POSTINGS, terms=array(self.space.lexemes(terms)))
         found = [np.frombuffer(packed or b"", _POSTING) for (packed,) in rows]
         return [each[each["id"].argsort(kind="stable")] for each in found]
 
@@ -166,7 +164,7 @@ class PostgresSearch:
             queries.by_vector(where),
             vector=_halfvec(vector),
             signs=bit_string(signs(vector)),
-            shortlist=max(SHORTLIST, int(SHORTLIST_SHARE * self._space.memories), 4 * count),
+            shortlist=max(SHORTLIST, int(SHORTLIST_SHARE * self.space.memories), 4 * count),
             count=count,
         )
 
@@ -187,7 +185,7 @@ class PostgresSearch:
         return best[:count]
 
     def _shortlists(self, wanted: NDArray[np.uint8], size: int, now: int) -> list[list[int]]:
-        where = queries.conditions(self._space, Scope(now))
+        where = queries.conditions(self.space, Scope(now))
         if len(wanted) < BULK_FROM:
             bits = array(map(bit_string, wanted))
             rows = self._ask(queries.shortlists(where), signs=bits, shortlist=size)
@@ -218,7 +216,7 @@ class PostgresSearch:
             if len(posting):
                 nearest = posting.take(posting["id"].searchsorted(ids), mode="clip")
                 term[:] = nearest["count"] * (nearest["id"] == ids)
-        marks = [set(self._space.salted(group)) for group in probe.marks]
+        marks = [set(self.space.salted(group)) for group in probe.marks]
         marked = [[not group.isdisjoint(row.facets) for row in rows] for group in marks]
         place_of = {row.id: place for place, row in enumerate(rows)}
         around = np.full((len(rows), 4), -1, np.int64)
@@ -227,7 +225,10 @@ class PostgresSearch:
                 for side, neighbour in zip(sides, beside, strict=False):
                     places[side] = place_of.get(neighbour, -1)
         levels = np.frombuffer(b"".join(row.halfvec[4:] for row in rows), ">f2")
-        vectors = unpack_vectors(levels.astype(np.int8).tobytes(), len(probe.vector))
+        # Rounded as a local index rounds them, so that no score moves when one takes over.
+        rounded = Vectors(len(probe.vector))
+        rounded.add(unpack_vectors(levels.astype(np.int8).tobytes(), len(probe.vector)))
+        vectors = rounded.at(np.arange(len(rows)))
         return CandidatePool(
             ids=ids,
             stamps=column("stamp"),

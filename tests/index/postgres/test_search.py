@@ -128,11 +128,11 @@ def assert_same_pool(ours, local):
     ours, local = by_id(ours), by_id(local)
     for name in ours.keys() - {"stamps"}:
         assert (ours[name].dtype, ours[name].shape) == (local[name].dtype, local[name].shape), name
-    # The two round vectors differently, which can also tip the choice between close windows.
+    # The two choose between close windows at different roundings.
     np.testing.assert_allclose(ours["cosine"], local["cosine"], atol=0.02)
     alike = ours["windows"] == local["windows"]
     assert (~alike).sum() <= len(alike) // 20
-    np.testing.assert_allclose(ours["vectors"][alike], local["vectors"][alike], atol=0.02)
+    np.testing.assert_allclose(ours["vectors"][alike], local["vectors"][alike], atol=1e-6)
     for name in ("bm25", "idf"):
         np.testing.assert_allclose(ours[name], local[name], rtol=1e-5, err_msg=name)
     for name in ("ids", "matched", "marked", "sessions", "around", "first", "last", "tokens"):
