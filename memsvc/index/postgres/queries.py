@@ -3,6 +3,7 @@
 A new tenant is unknown to the planner's statistics, so each lookup is worded to fit one index only.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 from memsvc.api.records import NEVER
@@ -71,17 +72,22 @@ def conditions(space: Space, scope: Scope) -> str:
     return " AND ".join(found)
 
 
+def together(statements: Sequence[str]) -> str:
+    """One row, with the single column of each statement as an array. It takes one round trip."""
+    return f"SELECT {', '.join(f'ARRAY({each})' for each in statements)}"
+
+
 def shortlist(where: str, signs: str) -> str:
     """The memories whose sign bits are nearest. They are a sixteenth of a halfvec."""
     distance = _HAMMING.format(signs=signs)
     return f"SELECT id FROM memsvc_cards WHERE {where} ORDER BY {distance} LIMIT %(shortlist)s"
 
 
-def by_vector(where: str) -> str:
+def by_vector(where: str, count: int) -> str:
     return f"""
     SELECT id FROM memsvc_vectors
     WHERE space = %(space)s AND id = ANY(ARRAY({shortlist(where, "%(signs)s::varbit")}))
-    GROUP BY id ORDER BY min({_DISTANCE}), id LIMIT %(count)s
+    GROUP BY id ORDER BY min({_DISTANCE}), id LIMIT {count:d}
     """
 
 

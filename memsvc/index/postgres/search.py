@@ -6,6 +6,7 @@ neighbour. Terms: text search finds each term's memories, and the shared formula
 """
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import faiss
@@ -69,25 +70,33 @@ class PostgresSearch:
 
     def pool(self, probe: Probe, scope: Scope) -> CandidatePool:
         where = queries.conditions(self.space, scope)
-        postings = self._postings(probe.terms)
-        idf = bm25.idf([len(posting) for posting in postings], self.space.memories)
-        seeds = [
-            self._by_vector(probe.vector, probe.depth, where),
-            self._by_terms(postings, idf, probe.depth, where),
-        ]
+        leading, others = [queries.by_vector(where, probe.depth)], []
         if probe.spans:
             during = " OR ".join(f"last >= {a:d} AND first < {b:d}" for a, b in probe.spans)
-            seeds.append(self._by_vector(probe.vector, probe.depth // 2, f"{where} AND ({during})"))
-        leaders = array(each for best in seeds for each in best[: probe.expand])
+            leading.append(queries.by_vector(f"{where} AND ({during})", probe.depth // 2))
         if probe.favoured:
             favoured = f"{where} AND facets && '{array(self.space.salted(probe.favoured))}'"
-            seeds.append(self._by_vector(probe.vector, probe.depth // 2, favoured))
-        seeds += [list(probe.ids), self.newest(scope, probe.depth) if probe.newest else []]
+            others.append(queries.by_vector(favoured, probe.depth // 2))
+        if probe.newest:
+            others.append(queries.newest(where))
+        vector = _halfvec(probe.vector)
+        [(packed, *found)] = self._ask(
+            queries.together([queries.POSTINGS, *leading, *others]),
+            terms=array(self.space.lexemes(probe.terms)),
+            vector=vector,
+            signs=bit_string(signs(probe.vector)),
+            shortlist=max(SHORTLIST, int(SHORTLIST_SHARE * self.space.memories), 4 * probe.depth),
+            limit=probe.depth,
+        )
+        postings = list(map(_posting, packed))
+        idf = bm25.idf([len(posting) for posting in postings], self.space.memories)
+        by_terms = self._by_terms(postings, idf, probe.depth, where)
+        leaders = (best[: probe.expand] for best in (by_terms, *found[: len(leading)]))
         rows = self._ask(
             queries.candidates(where),
-            seeds=array(each for best in seeds for each in best),
-            leaders=leaders,
-            vector=_halfvec(probe.vector),
+            seeds=array(chain(by_terms, probe.ids, *found)),
+            leaders=array(chain(*leaders)),
+            vector=vector,
         )
         return self._pool_of(list(map(_Candidate._make, rows)), probe, postings, idf)
 
@@ -128,7 +137,9 @@ class PostgresSearch:
         return self._ids(queries.newest(where, most_used=most_used), limit=limit)
 
     def holders(self, terms: Sequence[int], most: int) -> list[list[int]]:
-        return [each["id"].tolist() if len(each) <= most else [] for each in self._postings(terms)]
+        rows = self._ask(queries.POSTINGS, terms=array(self.space.lexemes(terms)))
+        postings = (_posting(packed) for (packed,) in rows)
+        return [each["id"].tolist() if len(each) <= most else [] for each in postings]
 
     def count(self, now: int) -> int:
         rows = self._ask(queries.LIVE_COUNT, name=self._namespace.encode(), now=now)
@@ -152,21 +163,6 @@ class PostgresSearch:
 
     def _ids(self, statement: str, **parameters: object) -> list[int]:
         return [number for (number,) in self._ask(statement, **parameters)]
-
-    def _postings(self, terms: Sequence[int]) -> list[NDArray[Any]]:
-        """For each term, its holders in the whole namespace, by id."""
-        rows = self._ask(queries.POSTINGS, terms=array(self.space.lexemes(terms)))
-        found = [np.frombuffer(packed or b"", _POSTING) for (packed,) in rows]
-        return [each[each["id"].argsort(kind="stable")] for each in found]
-
-    def _by_vector(self, vector: NDArray[np.float32], count: int, where: str) -> list[int]:
-        return self._ids(
-            queries.by_vector(where),
-            vector=_halfvec(vector),
-            signs=bit_string(signs(vector)),
-            shortlist=max(SHORTLIST, int(SHORTLIST_SHARE * self.space.memories), 4 * count),
-            count=count,
-        )
 
     def _by_terms(
         self, postings: list[NDArray[Any]], idf: NDArray[np.float32], count: int, where: str
@@ -245,6 +241,12 @@ class PostgresSearch:
             last=column("last"),
             tokens=column("tokens"),
         )
+
+
+def _posting(packed: bytes | None) -> NDArray[Any]:
+    """A term's holders in the whole namespace, by id."""
+    holders = np.frombuffer(packed or b"", _POSTING)
+    return holders[holders["id"].argsort(kind="stable")]
 
 
 def _halfvec(vector: NDArray[np.float32]) -> str:

@@ -202,10 +202,22 @@ def test_the_cut_takes_the_same_seeds_spans_and_neighbours(both):
     )
     ours, local = both.pair()
     probe = Probe(QUERY, hashes("kiln"), depth=4)
-    for each in (probe, replace(probe, expand=1), replace(probe, spans=[(0, 4), (30, 33)])):
+    more = {"expand": 1, "spans": [(0, 4), (30, 33)], "favoured": [SESSION], "newest": True}
+    for each in (probe, *(replace(probe, **{name: value}) for name, value in more.items())):
         for scope in (Scope(NOW), Scope(NOW, without=[SESSION]), Scope(NOW, after=34)):
             assert_same_pool(pool := ours.pool(each, scope), local.pool(each, scope))
             assert 4 <= len(pool.ids) < 20
+
+
+def test_a_pool_with_every_kind_of_seed_takes_three_round_trips(both, monkeypatch):
+    both.fill(60)
+    ours, local = both.pair()
+    seeds = {"spans": [(0, 99)], "favoured": [RED], "ids": [7], "newest": True}
+    probe, scope = Probe(QUERY, hashes("kiln"), 100, 2, **seeds), Scope(NOW)
+    asked, query = [], both.storage.query
+    monkeypatch.setattr(both.storage, "query", lambda *a: asked.append(a) or query(*a))
+    assert_same_pool(ours.pool(probe, scope), local.pool(probe, scope))
+    assert len(asked) == 3
 
 
 def test_a_stamp_moves_only_when_its_record_does(both):
