@@ -42,7 +42,8 @@ def write(client: memsvc.Client, notes: Sequence[tuple[str, str]]) -> None:
 
 def store_through_grpc(folder: Path, size: int) -> None:
     notes = tagged_notes(2 * size)
-    with serve(folder, "--http", "off") as server, memsvc.connect(server.grpc) as client:
+    env = {"MEMSVC_REVIEW_QUEUE_LIMIT": "0"}  # or review would run beside every measurement
+    with serve(folder, "--http", "off", env=env) as server, memsvc.connect(server.grpc) as client:
         done = 0
         while (missing := size - client.stats().total_memories) > 0:  # a few notes may be folded
             write(client, notes[done : done + missing])
