@@ -48,6 +48,7 @@ ONLY_TAG_BOOST = 8
 # that time's length. What happened in March is often written down in April.
 EARLY, LATE = (DAY, 0.1), (3 * DAY, 0.5)
 OUTSIDE = 0.85  # the most that a memory gets outside it
+RECURRING = 0.25  # what last Monday's notes get when the question is "What is on Monday?"
 LONGEST_SLACK = 60 * DAY
 OLDEST_DAYS = 3650
 
@@ -130,12 +131,13 @@ def _named_source(query: Query, pool: CandidatePool) -> Column:
 def nearness(query: Query, pool: CandidatePool) -> Column:
     """1 if it occurred in a time that the query names, or speaks of that time."""
     nearest: Column = pool.marked[PERIOD].astype(float)
+    share = RECURRING if query.when.is_recurring else 1
     for start, end in query.when.spans:
         length = min(end - start, LONGEST_SLACK)
         early = np.maximum(start - pool.last, 0) / (EARLY[0] + EARLY[1] * length)
         late = np.maximum(pool.first - end, 0) / (LATE[0] + LATE[1] * length)
         away = early + late
-        nearest = np.maximum(nearest, np.where(away, OUTSIDE / (1 + away), 1))
+        nearest = np.maximum(nearest, share * np.where(away, OUTSIDE / (1 + away), 1))
     return nearest
 
 

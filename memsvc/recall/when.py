@@ -56,6 +56,7 @@ _OF_US = re.compile(r"\b(?:I|me|my|we|our|happened)\b", re.I)
 class When:
     spans: list[tuple[int, int]]
     looks_back: bool  # at `spans`
+    is_recurring: bool  # it names a weekday, and means any or the next rather than the last
     latest: float  # how much it asks for the newest, from 0 to 1
     is_all: bool  # the query has no subject but this
     matter: str  # the query without the words that only say when a memory occurred
@@ -73,9 +74,11 @@ class When:
         is_timely = is_past or not is_recurring if spans else latest or _RESUMING.search(text)
         rest = _LATELY.sub("", _LAST.sub("", _NEWEST.sub("", timeless)))
         if is_timely and (not is_part or _OF_US.search(text)) and _is_open(rest, embed):
-            return cls(spans, is_past, latest, True, text)
+            return cls(spans, is_past, False, latest, True, text)
         matter = timeless if is_past and not is_recurring else text
-        return cls(spans, is_past, latest, False, _NEWEST.sub("", matter))
+        return cls(
+            spans, is_past, is_recurring and not is_past, latest, False, _NEWEST.sub("", matter)
+        )
 
 
 def _is_open(question: str, embed: Embed) -> bool:

@@ -10,10 +10,11 @@ from memsvc.config import Settings
 from memsvc.engine import Engine
 from memsvc.recall import passages
 from memsvc.recall.relevance import FLOOR
+from memsvc.text.periods import micros_of
 from testkit.datasets import SYSTEM_PROMPT, rows
-from tests.support import texts
+from tests.support import Clock, texts
 
-NOW = datetime.now(UTC)
+NOW = datetime(2026, 12, 29, 12, tzinfo=UTC)
 DAY = timedelta(days=1)
 APRIL = datetime(2026, 4, 11, 15, tzinfo=UTC)  # a Saturday
 OLDER = [note["text"] for note in rows("agent_notes")[::7][:30]]
@@ -23,7 +24,8 @@ _numbers = count()
 
 @pytest.fixture(scope="module")
 def engine(embedder):
-    with Engine(Settings(store="memory://", entailment="off"), embedder=embedder) as engine:
+    settings, clock = Settings(store="memory://", entailment="off"), Clock(micros_of(NOW))
+    with Engine(settings, embedder=embedder, clock=clock) as engine:
         yield engine
 
 

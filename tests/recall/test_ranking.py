@@ -8,17 +8,19 @@ from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine import Engine
 from memsvc.recall.relevance import FLOOR
+from memsvc.text.periods import micros_of
 from testkit.datasets import DATA, agent_notes
-from tests.support import texts
+from tests.support import Clock, texts
 
-NOW = datetime.now(UTC)
+NOW = datetime(2026, 12, 29, 12, tzinfo=UTC)  # a Tuesday
 DAY = timedelta(days=1)
 NOTES = agent_notes()
 
 
 @pytest.fixture(scope="module")
 def shared(embedder):
-    with Engine(Settings(store="memory://", entailment="off"), embedder=embedder) as engine:
+    settings, clock = Settings(store="memory://", entailment="off"), Clock(micros_of(NOW))
+    with Engine(settings, embedder=embedder, clock=clock) as engine:
         client = Client.over(engine)
         for session, entries in NOTES.sessions.items():
             client.store(entries, session_id=session, keep_separate=True)
