@@ -2,12 +2,15 @@
 
 import os
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import faiss
 import numpy as np
 
+from bench.stores import NARROW_EVERY
 from memsvc.models.embedding import Embedder
+from memsvc.scheduling import serving_recall
 
 os.environ["ANONYMIZED_TELEMETRY"] = "False"
 
@@ -15,8 +18,14 @@ TOP = 50
 Ask = Callable[[str], Sequence[object]]
 
 
+def embedded(embedder: Embedder, query: str) -> np.ndarray:
+    """As a recall embeds it: on two threads, if a core is idle."""
+    with serving_recall():
+        return embedder.embed_query(query).vectors
+
+
 def floor(embedder: Embedder, vectors: np.ndarray) -> Ask:
-    """Embed, then exact search in this process, and nothing else."""
+    """Embed on one thread, then exact search in this process, and nothing else."""
     faiss.omp_set_num_threads(1)
     index = faiss.IndexFlatIP(embedder.dimension)
     index.add(vectors)
@@ -24,7 +33,7 @@ def floor(embedder: Embedder, vectors: np.ndarray) -> Ask:
 
 
 def chroma(embedder: Embedder, texts: list[str], vectors: np.ndarray, folder: Path) -> list[Ask]:
-    """Embedded: plain, and with a filter that every row passes."""
+    """Embedded: plain, with a filter that every row passes, and with one that few pass."""
     import chromadb
 
     settings = chromadb.Settings(anonymized_telemetry=False)
@@ -37,14 +46,14 @@ def chroma(embedder: Embedder, texts: list[str], vectors: np.ndarray, folder: Pa
             ids=[str(start + place) for place in range(len(part))],
             documents=part,
             embeddings=vectors[start : start + 1000],
-            metadatas=[{"tag": "all"}] * len(part),
+            metadatas=[{"tag": "all", "rare": at % NARROW_EVERY == 0} for at in range(len(part))],
         )
 
-    def ask(query: str, where: dict[str, str] | None = None) -> list[str]:
-        vector = embedder.embed_query(query).vectors
+    def ask(query: str, where: dict[str, object] | None = None) -> list[str]:
+        vector = embedded(embedder, query)
         return collection.query(query_embeddings=vector, n_results=TOP, where=where)["documents"][0]
 
-    return [ask, lambda query: ask(query, {"tag": "all"})]
+    return [ask, partial(ask, where={"tag": "all"}), partial(ask, where={"rare": True})]
 
 
 def lancedb_hybrid(embedder: Embedder, texts: list[str], vectors: np.ndarray, folder: Path) -> Ask:
@@ -55,7 +64,7 @@ def lancedb_hybrid(embedder: Embedder, texts: list[str], vectors: np.ndarray, fo
     table.create_fts_index("text")
 
     def ask(query: str) -> list[str]:
-        vector = embedder.embed_query(query).vectors[0]
+        vector = embedded(embedder, query)[0]
         search = table.search(query_type="hybrid").vector(vector).text(query)
         return search.limit(TOP).to_arrow()["text"].to_pylist()
 

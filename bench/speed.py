@@ -66,7 +66,7 @@ def latency(folders: dict[int, Path], rounds: int, save: Path | None) -> list[Ro
         cached = stack.enter_context(served(copies[1], cache=True))[1]
         for client in [*clients.values(), cached]:
             settle(client)
-        chroma, chroma_filtered = peers.chroma(embedder, texts, vectors, scratch / "chroma")
+        chroma = peers.chroma(embedder, texts, vectors, scratch / "chroma")
         contenders = {
             "the floor": peers.floor(embedder, vectors),
             "memsvc embedded": memsvc.Client.over(engine).recall,
@@ -75,8 +75,9 @@ def latency(folders: dict[int, Path], rounds: int, save: Path | None) -> list[Ro
             "memsvc, wide filter": partial(clients[small].recall, tags=stores.WIDE),
             "memsvc, narrow filter": partial(clients[small].recall, tags=stores.NARROW),
             **{f"memsvc at {size:,}": clients[size].recall for size in larger},
-            "Chroma embedded": chroma,
-            "Chroma, wide filter": chroma_filtered,
+            "Chroma embedded": chroma[0],
+            "Chroma, wide filter": chroma[1],
+            "Chroma, narrow filter": chroma[2],
             "LanceDB hybrid": peers.lancedb_hybrid(embedder, texts, vectors, scratch / "lance"),
         }
         times = _interleaved(contenders, rounds)
@@ -94,15 +95,15 @@ def latency(folders: dict[int, Path], rounds: int, save: Path | None) -> list[Ro
         save.write_text(json.dumps(p50))
     ours = p50["memsvc"]
     return [
-        ("first memory ÷ the floor", first["memsvc"] / p50["the floor"], "≤ 2"),
-        ("whole recall ÷ the floor", ours / p50["the floor"], "≤ 2.5"),
+        ("first memory ÷ the floor", first["memsvc"] / p50["the floor"], "≤ 1.6"),
+        ("whole recall ÷ the floor", ours / p50["the floor"], "≤ 2"),
         ("whole recall ÷ LanceDB hybrid", ours / p50["LanceDB hybrid"], "≤ 0.5"),
-        ("embedded ÷ Chroma embedded", p50["memsvc embedded"] / p50["Chroma embedded"], "≤ 0.9"),
+        ("embedded ÷ Chroma embedded", p50["memsvc embedded"] / p50["Chroma embedded"], "≤ 1.1"),
         ("wide filter ÷ none", p50["memsvc, wide filter"] / ours, "≤ 1.2"),
         ("narrow filter ÷ none", p50["memsvc, narrow filter"] / ours, "≤ 1.2"),
         *(
             (f"{size:,} ÷ {small:,}", p50[f"memsvc at {size:,}"] / ours, target)
-            for size, target in zip(larger, ("≤ 1.5", "≤ 3"), strict=False)
+            for size, target in zip(larger, ("≤ 1.5", "≤ 2"), strict=False)
         ),
     ]
 

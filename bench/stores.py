@@ -23,14 +23,17 @@ from testkit.corpus import tagged_notes
 from testkit.server import serve
 
 NAMESPACE = "default"
-WIDE, NARROW = "all", "rare"  # tags of every memory, and of one in a hundred
+WIDE, NARROW = "all", "rare"  # tags of every memory, and of one in `NARROW_EVERY`
+NARROW_EVERY = 100
 SESSION = 100  # memories in a session, and so in a Store call
 DIRECT_BATCH = 10_000
 
 
 def entries(notes: Sequence[tuple[str, str]]) -> list[Entry]:
     return [
-        Entry(text=text, source="bench", tags=[WIDE, field, *[NARROW] * (place % 100 == 0)])
+        Entry(
+            text=text, source="bench", tags=[WIDE, field, *[NARROW] * (place % NARROW_EVERY == 0)]
+        )
         for place, (text, field) in enumerate(notes)
     ]
 
