@@ -87,7 +87,9 @@ class Settings(BaseModel):
         default=2048, ge=1, description="Past this, the least recently used indexes are dropped."
     )
     cache_mb: int = Field(
-        default=32, ge=0, description="The cache of query embeddings and decoded records."
+        default=32,
+        ge=0,
+        description="The cache of query embeddings, and of rows read from Postgres or Redis.",
     )
 
     summary_after_days: float = Field(

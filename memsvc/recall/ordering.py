@@ -10,6 +10,7 @@ from operator import attrgetter
 import numpy as np
 from numpy.typing import NDArray
 
+from memsvc.index import products
 from memsvc.text.content_hash import wording_hash
 from memsvc.text.sentences import sentences
 from memsvc.v1.record_pb2 import Record
@@ -19,6 +20,7 @@ CROWDING = 1.0  # the score lost for having the very vector of a better memory
 SLIGHT = 1e-4
 LONGEST_FACT = 400  # characters
 BLOCK = 256  # lookalikes rank close together, so each is sought only this far up
+_EARLIER = np.tri(2 * BLOCK, k=-1, dtype=np.bool_)
 
 age = attrgetter("sighted", "id")
 standing = attrgetter("score", "sighted", "id")
@@ -76,7 +78,8 @@ def distinct(candidates: Sequence[Candidate], vectors: NDArray[np.float32]) -> l
     """
     kept = _folded(candidates)
     ranked = sorted((each for each in kept if each.is_ranked), key=standing, reverse=True)
-    for at, likeness in _lookalikes(vectors[[each.place for each in ranked]]):
+    places = [each.place for each in ranked]
+    for at, likeness in _lookalikes(vectors[places]) if len(places) > 1 else ():
         ranked[at].crowding = CROWDING * (likeness - ALIKE) / (1 - ALIKE)
         ranked[at].score -= ranked[at].crowding
     return later_first(kept)
@@ -88,11 +91,11 @@ def _folded(candidates: Sequence[Candidate]) -> list[Candidate]:
     by_text: dict[str, list[Candidate]] = {}
     kept = []
     for candidate in candidates:
-        top = _top(candidate, by_id)
+        top = _top(candidate, by_id) if candidate.covered_by else candidate
         if top is candidate:
-            copies = by_text.setdefault(candidate.text, [])
-            same = (each for each in copies if are_copies(each.record, candidate.record))
-            top = next(same, candidate)
+            if copies := by_text.setdefault(candidate.text, []):
+                same = (each for each in copies if are_copies(each.record, candidate.record))
+                top = next(same, candidate)
             if top is candidate:
                 copies.append(candidate)
                 kept.append(candidate)
@@ -124,9 +127,8 @@ def _lookalikes(vectors: NDArray[np.float32]) -> Iterator[tuple[int, float]]:
     """Each row that is like an earlier one, with its highest cosine."""
     for start in range(0, len(vectors), BLOCK):
         reach = max(start - BLOCK, 0)
-        # Not a matrix product, for which BLAS wakes threads that spin and slow other recalls.
-        cosines = np.vecdot(vectors[start : start + BLOCK, None], vectors[reach : start + BLOCK])
-        cosines *= np.tri(len(cosines), cosines.shape[1], start - reach - 1, np.bool_)
+        cosines = products.of_all(vectors[start : start + BLOCK], vectors[reach : start + BLOCK])
+        cosines *= _EARLIER[start - reach :][: len(cosines), : cosines.shape[1]]
         highest = cosines.max(axis=1)
         rows = (highest >= ALIKE).nonzero()[0]
         yield from zip((start + rows).tolist(), highest[rows].tolist(), strict=True)

@@ -4,6 +4,9 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+import numpy as np
+from numpy.typing import NDArray
+
 from memsvc.api import records
 from memsvc.api.records import DAY
 from memsvc.index.documents import Facet, facet, term_hash
@@ -68,6 +71,9 @@ class Query:
             asks_for=cue_asked_for(text),
             now=now,
         )
+
+    def names_id(self, ids: NDArray[np.int64]) -> NDArray[np.bool_]:
+        return np.isin(ids, self.ids) if self.ids else np.zeros(len(ids), np.bool_)
 
     def probe(self, depth: int) -> Probe:
         asked = periods_asked_about((moment_of(a), moment_of(b)) for a, b in self.when.spans)

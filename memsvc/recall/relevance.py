@@ -31,5 +31,5 @@ def relevance(query: Query, pool: CandidatePool, matches: Matches) -> Column:
     has_it = pool.marked[ONLY_TAG] | (query.when.is_all & is_then)
     if query.label in query.names:
         has_it |= pool.marked[SOURCES + query.names.index(query.label)]
-    evidence = np.maximum(evidence, np.where(np.isin(pool.ids, query.ids), CERTAIN, ASKED * has_it))
+    evidence = np.maximum(evidence, np.where(query.names_id(pool.ids), CERTAIN, ASKED * has_it))
     return np.asarray(1 / (1 + np.exp(STEEPNESS * (MIDPOINT - evidence))))

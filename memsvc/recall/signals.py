@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsvc.api.records import DAY
+from memsvc.index import products
 from memsvc.index.search import CandidatePool
 from memsvc.recall.late_interaction import MISSING, USUAL_TOKENS, Matches, said_by, surplus
 from memsvc.recall.query import (
@@ -31,6 +32,7 @@ NEIGHBOUR_SHARES = np.array([[1], [1], [0.7], [0.7]], np.float32)  # writes -2, 
 # unrelated facts, no more at all.
 COHERENT = 0.07
 DOUBT = 10  # with fewer pairs of neighbours than this, a session is mostly judged by the others
+LEAST_VARIANCE = 0.01  # among copies of one text, the rest is rounding
 
 # The vector of a long text shows little of one sentence, so a good late match makes up for it.
 # In prose a fair one does too. In code that would favour length: a long function has a fair match
@@ -76,7 +78,7 @@ def signals(
         "kind": in_context * pool.marked[ASKED_FOR],
         "source": _named_source(query, pool),
         "tag": np.maximum(pool.marked[TAG], ONLY_TAG_BOOST * pool.marked[ONLY_TAG]).astype(float),
-        "id": np.isin(pool.ids, query.ids).astype(float),
+        "id": query.names_id(pool.ids).astype(float),
         "date": timely * nearness(query, pool) ** timely,
         "captured": -pool.marked[CAPTURED].astype(float),
         "recency": _freshness(query, pool),
@@ -99,9 +101,12 @@ def coherence_of(pool: CandidatePool) -> Column:
     places, sides = (pool.around[:, 2:] >= 0).nonzero()
     if not len(places):
         return np.zeros(len(pool.ids), np.float32)
-    centred = pool.vectors - np.full(len(pool.ids), 1 / len(pool.ids), np.float32) @ pool.vectors
-    likeness = np.vecdot(centred[places], centred[pool.around[places, sides + 2]])
-    likeness /= max(float(np.vdot(centred, centred)) / len(centred), 1e-6)
+    # The products of the vectors once their mean is taken away, as a share of their variance.
+    following = pool.around[:, 2:]
+    mean = np.full(len(pool.ids), 1 / len(pool.ids), np.float32) @ pool.vectors
+    along, common = pool.vectors @ mean, float(mean @ mean)
+    centred = products.of_partners(pool.vectors, following) - along[:, None] - along[following]
+    likeness = (centred[places, sides] + common) / max(1 - common, LEAST_VARIANCE)
     overall = likeness.sum() / (len(likeness) + DOUBT)
 
     session = np.sort(pool.sessions).searchsorted(pool.sessions)

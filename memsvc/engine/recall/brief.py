@@ -15,9 +15,8 @@ from memsvc.engine.recall import loader
 from memsvc.engine.recall.budget import SECOND_BATCH, Budget, batches
 from memsvc.engine.recall.candidates import LINKS_FOLLOWED
 from memsvc.engine.recall.handler import NOTHING_FITS, NOTHING_STORED
-from memsvc.engine.recall.loader import LoadedRecord
 from memsvc.engine.records import links
-from memsvc.engine.records.to_proto import add_conflicts
+from memsvc.engine.records.to_proto import add_conflicts, to_memory
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.index.documents import Facet, facet
 from memsvc.index.search import Scope
@@ -77,7 +76,7 @@ RECENT = Run(
 
 @dataclass
 class _Chosen:
-    loaded: LoadedRecord
+    record: Record
     text: str
     tokens: int
 
@@ -92,15 +91,15 @@ def brief(core: Core, request: BriefRequest, call: CallContext) -> Iterator[Brie
     with call.stage("pack"):
         chosen = [each for run in (PINNED, KEYED, USED) for each in briefing.take(run)]
         chosen += briefing.anchored(briefing.take(RECENT))
-    for batch in batches([each.loaded.size for each in chosen], SECOND_BATCH):
+    for batch in batches([each.record.ByteSize() for each in chosen], SECOND_BATCH):
         call.check()
         message = BriefResponse()
         for each in chosen[batch]:
             memory = message.memories.add()
-            memory.CopyFrom(each.loaded.memory())
+            memory.CopyFrom(to_memory(each.record))
             memory.text, memory.tokens = each.text, each.tokens
-            memory.shortened = len(each.text) < len(each.loaded.text)
-            add_conflicts(memory, each.loaded.record, briefing.linked)
+            memory.shortened = len(each.text) < len(records.text_of(each.record))
+            add_conflicts(memory, each.record, briefing.linked)
         if batch.stop == len(chosen):
             message.stats.CopyFrom(briefing.stats())
         yield message
@@ -120,23 +119,23 @@ class _Briefing:
 
     def take(self, run: Run) -> list[_Chosen]:
         chosen = [each for section in run.sections for each in self._fill(section)]
-        return sorted(chosen, key=lambda each: run.order(each.loaded.record))
+        return sorted(chosen, key=lambda each: run.order(each.record))
 
     def anchored(self, recent: list[_Chosen]) -> list[_Chosen]:
         """If each new memory pushed the oldest out, the first line would differ every time.
 
         So a full run starts at the lowest hash among its oldest, which stays that for a while.
         """
-        captured = [each for each in recent if records.is_captured(each.loaded.record)]
+        captured = [each for each in recent if records.is_captured(each.record)]
         talk = [each for each in captured if Cue.LASTING not in cues_in(each.text)]
         sliding = talk or captured or recent
         oldest = sliding[: int(SLACK * len(sliding))] if self._missed - self._settled else []
-        hashes = [zlib.crc32(each.loaded.id.encode()) for each in oldest]
+        hashes = [zlib.crc32(each.record.id.encode()) for each in oldest]
         dropped = oldest[: hashes.index(min(hashes))] if hashes and self._slots else []
         self._room += sum(each.tokens + self._budget.overhead for each in dropped)
         self._slots += len(dropped)
-        ids = {each.loaded.id for each in dropped}
-        return [each for each in recent if each.loaded.id not in ids]
+        ids = {each.record.id for each in dropped}
+        return [each for each in recent if each.record.id not in ids]
 
     def _fill(self, section: Section) -> list[_Chosen]:
         """The newest or most used of a section that fit its share."""
@@ -227,7 +226,7 @@ class _Briefing:
         found, as_of = list(self._view.records(ids).values()), self._scope.as_of
         if as_of is None:
             return found
-        return [then.record for now in found if (then := loader.as_it_was(now, as_of))]
+        return [then for now in found if (then := loader.as_it_was(now, as_of))]
 
     def _fitted(self, record: Record, room: int, *, whole: bool) -> _Chosen | None:
         """As it is, or if it is long its opening sentences."""
@@ -243,4 +242,4 @@ class _Briefing:
             text = passages.passage(text, spans, 0, count, aim) if spans else ""
             tokens = count(text)
         is_sent = text and tokens <= aim
-        return _Chosen(loader.of(record, tokens=tokens), text, max(tokens, 1)) if is_sent else None
+        return _Chosen(record, text, max(tokens, 1)) if is_sent else None

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from memsvc.api import limits, validation
 from memsvc.engine.core import Core
-from memsvc.engine.recall.loader import LoadedRecord
 from memsvc.models.token_counters import ESTIMATE, Counter
+from memsvc.text.token_estimate import estimate
 from memsvc.v1.memory_pb2 import BriefRequest, RecallRequest
 
 HOPELESS = 4  # a text that is estimated at so many budgets is not worth counting exactly
 
-# A gRPC message costs as much as ranking a dozen memories, so batches grow fast.
-SECOND_BATCH = 16
+# A gRPC message costs as much as building forty memories, so the second holds a usual budget.
+SECOND_BATCH = 128
 BATCH_GROWTH = 4
 MEMORY_EXTRA_BYTES = 1200  # the most that a memory with its explanation adds to its record's size
 
@@ -36,10 +36,12 @@ class Budget:
             core.counters.get(request.tokenizer),
         )
 
-    def count(self, loaded: LoadedRecord) -> int:
-        if self.counter.name == ESTIMATE or loaded.tokens > HOPELESS * self.tokens:
-            return loaded.tokens
-        return max(self.counter.count(loaded.text), 1)
+    def count(self, text: str, estimated: int = 0) -> int:
+        """`estimated` is its count by the default counter, if that is known."""
+        estimated = estimated or estimate(text)
+        if self.counter.name == ESTIMATE or estimated > HOPELESS * self.tokens:
+            return estimated
+        return max(self.counter.count(text), 1)
 
 
 def batches(sizes: Sequence[int], most: int) -> list[slice]:

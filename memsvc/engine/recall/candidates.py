@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from memsvc.api import records
 from memsvc.engine.core import Core
 from memsvc.engine.recall import loader
-from memsvc.engine.recall.loader import LoadedRecord
 from memsvc.engine.recall.params import RecallParams
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.index.documents import term_hash
@@ -18,6 +17,7 @@ from memsvc.recall.ordering import SLIGHT, Candidate, age, standing
 from memsvc.recall.ranking import Ranking
 from memsvc.recall.relevance import FLOOR
 from memsvc.text.analyzer import identifiers, terms
+from memsvc.v1.record_pb2 import Record
 
 LINKS_FOLLOWED = 8  # from a candidate, one after another
 UNRANKED = -math.inf  # the score of a memory that search missed
@@ -35,7 +35,6 @@ class Candidates:
 
     def __init__(self, core: Core, view: ReadView, params: RecallParams, ranking: Ranking) -> None:
         self._core, self._view, self._params, self.ranking = core, view, params, ranking
-        self.loaded: dict[str, LoadedRecord] = {}
         order = ranking.best_first()
         self._is_admitted = ranking.relevance >= params.min_relevance
         self._is_admitted[order[: params.min_results]] = True
@@ -49,7 +48,10 @@ class Candidates:
         fresh = list(found.values())
         for _ in range(LINKS_FOLLOWED):
             wanted = {
-                other: each for each in fresh for other in (*each.conflicts, *each.covered_by)
+                other: each
+                for each in fresh
+                if each.conflicts or each.covered_by
+                for other in (*each.conflicts, *each.covered_by)
             }
             if not (wanted := {other: by for other, by in wanted.items() if other not in found}):
                 break
@@ -69,7 +71,8 @@ class Candidates:
         lifts = [
             (other, each, each.score - 2 * SLIGHT, each.relevance)
             for each in ranked
-            for other in (each.record.question_id, *each.record.answer_ids[:])
+            if (record := each.record).question_id or record.answer_ids
+            for other in (record.question_id, *record.answer_ids[:])
             if other
         ]
         # Sharing an identifier is no use of a memory, nor a way past a stricter floor.
@@ -103,10 +106,10 @@ class Candidates:
         if missed := numbers.difference(ranked[places].tolist()):
             ids = self._view.search.select(replace(self._params.scope, only_ids=list(missed)))
             for record in self._view.records(map(records.id_text, ids)).values():
-                by, loaded = wanted[record.id], loader.of(record)
-                has_as_much = self._exact_terms(by, by.text) <= self._exact_terms(by, loaded.text)
+                by, text = wanted[record.id], records.text_of(record)
+                has_as_much = self._exact_terms(by, by.text) <= self._exact_terms(by, text)
                 columns = records.last_occurred(record), UNRANKED, 0, by.as_written * has_as_much
-                found += self._candidate(loaded, by.place, *columns, False)
+                found += filter(None, [self._candidate(record, 0, by.place, *columns, False)])
         return found
 
     def _exact_terms(self, by: Candidate, text: str) -> set[str]:
@@ -116,51 +119,49 @@ class Candidates:
 
     def _at(self, places: NDArray[np.intp]) -> list[Candidate]:
         ranking = self.ranking
-        found = []
-        for loaded, *columns in zip(
-            loader.loaded(self._core, self._view, ranking, places),
+        rows, tokens = loader.stored_records(self._core, self._view, ranking, places)
+        found = map(
+            self._candidate,
+            [Record.FromString(row) if row else None for row in rows],
+            tokens,
             places.tolist(),
             ranking.last[places].tolist(),
             ranking.score[places].tolist(),
             ranking.relevance[places].tolist(),
             ranking.as_written[places].tolist(),
             self._is_admitted[places].tolist(),
-            strict=True,
-        ):
-            found += self._candidate(loaded, *columns)
-        return found
+        )
+        return list(filter(None, found))
 
     def _candidate(
         self,
-        loaded: LoadedRecord | None,
+        record: Record | None,
+        tokens: int,
         place: int,
         sighted: int,
         score: float,
         relevance: float,
         as_written: float,
         is_ranked: bool,
-    ) -> list[Candidate]:
-        """None or one."""
+    ) -> Candidate | None:
         as_of = self._params.scope.as_of
-        if loaded and as_of is not None and sighted > as_of:
-            loaded = loader.as_it_was(loaded.record, as_of)
-            sighted = records.last_occurred(loaded.record) if loaded else sighted
-        if loaded is None:
-            return []
-        self.loaded[loaded.id] = loaded
-        return [
-            Candidate(
-                place,
-                loaded.id,
-                loaded.text,
-                loaded.record,
-                loaded.conflicts,
-                loaded.covered_by,
-                sighted,
-                self._params.budget.count(loaded),
-                score,
-                relevance,
-                as_written,
-                is_ranked,
-            )
-        ]
+        if record is not None and as_of is not None and sighted > as_of:
+            record, tokens = loader.as_it_was(record, as_of), 0
+            sighted = sighted if record is None else records.last_occurred(record)
+        if record is None:
+            return None
+        text = records.text_of(record)
+        return Candidate(
+            place,
+            record.id,
+            text,
+            record,
+            record.conflicts_with[:],
+            record.covered_by[:],
+            sighted,
+            self._params.budget.count(text, tokens),
+            score,
+            relevance,
+            as_written,
+            is_ranked,
+        )

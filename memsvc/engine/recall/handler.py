@@ -10,7 +10,7 @@ from memsvc.engine.core import Core
 from memsvc.engine.recall.budget import SECOND_BATCH, batches
 from memsvc.engine.recall.params import RecallParams
 from memsvc.engine.recall.pipeline import RecallPipeline
-from memsvc.engine.records.to_proto import add_conflicts
+from memsvc.engine.records.to_proto import add_conflicts, to_memory
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.recall.ordering import Candidate
 from memsvc.recall.ranking import shares
@@ -39,7 +39,7 @@ def recall(core: Core, request: RecallRequest, call: CallContext) -> Iterator[Re
         yield _message(core, view, pipeline, best, request.explain)
     with pipeline.turn(), call.stage("pack"):
         rest = pipeline.take_rest()
-    sizes = [pipeline.candidates.loaded[each.id].size for each in rest]
+    sizes = [each.record.ByteSize() for each in rest]
     *earlier, last = batches(sizes, SECOND_BATCH if best else 1)
     for batch in earlier:
         yield _message(core, view, pipeline, rest[batch], request.explain)
@@ -59,7 +59,7 @@ def _message(
     memories, used = message.memories, []
     for candidate in batch:
         memory = memories.add()
-        memory.CopyFrom(pipeline.candidates.loaded[candidate.id].memory())
+        memory.CopyFrom(to_memory(candidate.record))
         memory.relevance, memory.tokens = candidate.relevance, candidate.tokens
         if candidate.shortened:
             memory.text, memory.shortened = candidate.text, True

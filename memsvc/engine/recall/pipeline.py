@@ -1,5 +1,6 @@
 """The steps of one recall: search and rank, take the best memory, then fill the budget."""
 
+import copy
 import math
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -8,7 +9,9 @@ from functools import partial
 
 import numpy as np
 
+from memsvc.api import records
 from memsvc.api.context import CallContext
+from memsvc.decay import levels
 from memsvc.engine.core import Core
 from memsvc.engine.recall import loader
 from memsvc.engine.recall.candidates import Candidates
@@ -140,14 +143,13 @@ class RecallPipeline:
 
     def _in_original_words(self, candidate: Candidate, room: int) -> Candidate:
         """A decayed memory as it was written, if that is kept and fits."""
-        restored = self.candidates.loaded[candidate.id].restored()
-        if (
-            restored is None
-            or (tokens := self._budget.count(restored)) + self._budget.overhead > room
-        ):
+        if not levels.can_restore(candidate.record):
             return candidate
-        self.candidates.loaded[candidate.id] = restored
-        return replace(candidate, text=restored.text, tokens=tokens)
+        levels.restore(record := copy.copy(candidate.record))
+        tokens = self._budget.count(text := records.text_of(record))
+        if tokens + self._budget.overhead > room:
+            return candidate
+        return replace(candidate, record=record, text=text, tokens=tokens)
 
     def _cost(self, candidate: Candidate) -> int:
         return candidate.tokens + self._budget.overhead

@@ -259,8 +259,8 @@ class LocalIndex:
             seeds.append((mask & np.isin(self.rows["id"], probe.ids)).nonzero()[0])
         if probe.newest:
             seeds.append(self._newest(mask, probe.depth))
-        rows = np.sort(np.concatenate([*seeds, beside[(beside >= 0) & mask[beside]]]))
-        return rows[np.diff(rows, prepend=-1) > 0].astype(np.int32)
+        rows = np.sort(np.concatenate([[-1], *seeds, beside[mask[beside]]]))
+        return rows[1:][rows[1:] > rows[:-1]].astype(np.int32)
 
     def _by_vector(
         self, vector: NDArray[np.float32], count: int, mask: NDArray[np.bool_]

@@ -58,7 +58,7 @@ class Vectors:
     def at(self, slots: NDArray[Any]) -> NDArray[np.float32]:
         """The unit vectors in these slots."""
         levels = self.levels_at(slots)
-        levels /= np.maximum(np.sqrt(np.einsum("ij,ij->i", levels, levels)), 1e-6)[:, None]
+        faiss.normalize_L2(levels)
         return levels
 
     def search(
@@ -75,8 +75,8 @@ class Vectors:
             return np.asarray(slots[order[:, :count]], np.int64)
 
         faiss.omp_set_num_threads(1)  # holds for the calling thread only
-        bitmap = np.packbits(allowed, bitorder="little")
-        selector = None if choice == len(self) else faiss.IDSelectorBitmap(bitmap)
+        bitmap = np.packbits(allowed, bitorder="little") if choice < len(self) else None
+        selector = None if bitmap is None else faiss.IDSelectorBitmap(bitmap)
         levels = self._levels(queries)
         if probes := self._probes(choice, max(effort, 10 * count)):
             params = faiss.SearchParametersIVF(sel=selector, nprobe=probes)
@@ -84,7 +84,7 @@ class Vectors:
             # The selector sees only the probed lists, and a filter may favour the others.
             if (found >= 0).all():
                 return found
-        params = faiss.SearchParameters(sel=selector)
+        params = selector and faiss.SearchParameters(sel=selector)
         return np.asarray(self.flat.search(levels, count, params=params)[1], np.int64)
 
     def _probes(self, choice: int, effort: int) -> int:

@@ -9,6 +9,7 @@ from memsvc.api import limits
 from memsvc.api.context import CallContext
 from memsvc.api.records import DAY, SECOND
 from memsvc.client import Client
+from memsvc.engine.recall import budget
 from memsvc.errors import Cancelled, InvalidArgument
 from memsvc.recall.relevance import FLOOR
 from memsvc.text.token_estimate import estimate
@@ -59,9 +60,10 @@ def test_any_query_is_only_text(memory, query):
 
 def test_the_stream_is_the_best_then_growing_batches_then_stats(client):
     client.store(notes(300))
-    messages = list(client.call("Recall", RecallRequest(query="the boiler leaks", max_tokens=5000)))
+    messages = list(client.call("Recall", RecallRequest(query="the boiler leaks", max_tokens=9000)))
     sizes = [len(message.memories) for message in messages]
-    assert sizes[:3] == [1, 16, 64]
+    assert sizes[:2] == [1, 128]
+    assert sizes[2] > 128
     assert [message.HasField("stats") for message in messages] == [False] * (len(sizes) - 1) + [
         True
     ]
@@ -272,3 +274,17 @@ def test_a_single_result_spares_no_room_for_others(client):
     (best,) = client.recall("boiler step 20", max_tokens=100, max_results=1)
     assert best.shortened
     assert best.tokens > 80
+
+
+def test_a_commit_in_mid_stream_has_only_the_texts_that_it_changed_counted_again(
+    client, monkeypatch
+):
+    ids = [result.id for result in client.store(notes(20)).results]
+    recall = client.recall("the boiler", peek=True)
+    ids.remove(next(recall).id)
+    client.update(ids[0], text="The boiler is new.")
+    client.store("Unrelated.", keep_separate=True)
+    counted = []
+    monkeypatch.setattr(budget, "estimate", lambda text: counted.append(text) or estimate(text))
+    assert len(list(recall)) == 19
+    assert counted == ["The boiler is new."]
