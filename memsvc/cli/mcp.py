@@ -47,6 +47,7 @@ def mcp(print_config: bool, **flags: Any) -> None:
     from memsvc.server.mcp.backend import Backend, ResidentBackend
     from memsvc.server.mcp.stdio import serve_stdio
     from memsvc.server.telemetry.logs import json_logs
+    from memsvc.storage.shutdown import exit_between_writes
 
     if settings.project:
         settings = with_project(settings, project_folder())
@@ -57,7 +58,7 @@ def mcp(print_config: bool, **flags: Any) -> None:
     )
     with json_logs(settings.log_level):
         serve_stdio(settings, backend, wire)
-    os._exit(0)  # a plain exit would wait for a read of stdin, or for a model's download
+    exit_between_writes()  # a plain exit would wait for a read of stdin, or for a model's download
 
 
 def _take_stdout() -> TextIO:

@@ -27,7 +27,7 @@ class Presence:
 
     def __init__(self, path: Path) -> None:
         self._folder = path.parent
-        self._file = os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT, PRIVATE_FILE), "rb", 0)
+        self._file = os.fdopen(open_lock(path), "rb", 0)
         self._alone = False
         self._turn = threading.RLock()
         if not self._try(fcntl.LOCK_SH):
@@ -79,6 +79,16 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
+def open_lock(path: Path, like: Path | None = None) -> int:
+    """A descriptor of a lock file. A new one is private, or has the owner and mode of `like`."""
+    is_new = not path.exists()
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, PRIVATE_FILE)
+    if is_new and like:
+        with suppress(PermissionError):  # another user has just made it
+            copy_access(like, path)
+    return descriptor
+
+
 def make_private(folder: Path) -> Path:
     """Create the folder for its owner alone. One that exists keeps its permissions."""
     folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
@@ -106,7 +116,7 @@ def reserve(path: Path, size: int) -> None:
     """Give a new file its disk blocks now, where the system can."""
     try:
         if hasattr(os, "posix_fallocate") and size_of(path) < size:
-            with os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT, PRIVATE_FILE), "rb", 0) as file:
+            with os.fdopen(open_lock(path), "rb", 0) as file:
                 os.posix_fallocate(file.fileno(), 0, size)
     except OSError as error:
         if error.errno not in (errno.EOPNOTSUPP, errno.EINVAL):
@@ -133,7 +143,10 @@ def size_of(*paths: Path | None) -> int:
 
 def sync(path: Path) -> None:
     with _opened(path) as descriptor:
-        os.fsync(descriptor)
+        if hasattr(fcntl, "F_FULLFSYNC"):  # on macOS, fsync leaves the data in the drive's cache
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+        else:
+            os.fsync(descriptor)
 
 
 def disk_full(path: Path) -> ResourceExhausted:

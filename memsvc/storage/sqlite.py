@@ -36,6 +36,8 @@ CREATE TABLE rows (
 PRAGMA application_id = {_APPLICATION_ID};
 COMMIT;
 """
+# Without `fullfsync`, a commit on macOS stays in the drive's cache.
+_PRAGMAS = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON"
 _OF_NAMESPACE = "number = (SELECT number FROM heads WHERE namespace = ?)"
 
 
@@ -158,7 +160,7 @@ class SqliteStorage(Storage):
             self._path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
         )
         try:
-            db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
+            db.executescript(_PRAGMAS)
         except BaseException:
             db.close()
             raise

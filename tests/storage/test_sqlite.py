@@ -10,6 +10,11 @@ from memsvc.storage import sqlite
 from tests.storage.stores import files_holding, get, opened, put
 
 
+def test_commits_ask_for_the_full_sync_of_macos(tmp_path):
+    with opened(f"sqlite:///{tmp_path}/a.db") as storage, storage._connection() as db:
+        assert db.execute("PRAGMA fullfsync").fetchall() == [(1,)]
+
+
 def test_both_readings_of_three_slashes(tmp_path, monkeypatch):
     here = tmp_path / "here"
     here.mkdir()

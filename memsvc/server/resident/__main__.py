@@ -1,12 +1,12 @@
 """Runs the resident process. `link` starts it, and gives it its socket and settings."""
 
 import json
-import os
 import signal
 import sys
 
 from memsvc.server.resident.process import Resident
 from memsvc.server.telemetry.logs import json_logs
+from memsvc.storage.shutdown import exit_between_writes
 
 
 def main() -> None:
@@ -19,7 +19,7 @@ def main() -> None:
         signal.signal(each, leave)
     with json_logs(resident.starter.settings.log_level):
         resident.serve()
-    os._exit(0)  # a plain exit would wait for a model's download
+    exit_between_writes()  # a plain exit would wait for a model's download
 
 
 if __name__ == "__main__":

@@ -45,8 +45,10 @@ class LmdbStorage(Storage):
             raise files.explain(error, Path(directory)) from None
         try:
             self._shared: Environment | None = Environment.join(self._path, map_size_mb)
-        except BaseException:
+        except BaseException as error:
             self._presence.close()
+            if isinstance(error, OSError):
+                raise files.explain(error, self._path) from None
             raise
 
     def head(self, namespace: str) -> Head:

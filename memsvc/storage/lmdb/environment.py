@@ -4,7 +4,7 @@ import errno
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 from pathlib import Path
 from types import TracebackType
@@ -14,9 +14,10 @@ import lmdb
 import lmdb.verify
 
 from memsvc.errors import FailedPrecondition, MemsvcError, ResourceExhausted, Unavailable
-from memsvc.storage import files
+from memsvc.storage import files, shutdown
 from memsvc.storage.base import CLOSED, Table
 from memsvc.storage.lmdb import fork_guard
+from memsvc.storage.lmdb.locks import LOCK_FILE, Locks
 from memsvc.storage.rwlock import ReadWriteLock
 
 KEYS = {table: f"{table}.keys" for table in Table}
@@ -26,7 +27,6 @@ _LOCK_BYTES = 128 + 64 * _READERS  # a header, and a slot for each
 _COMMITS_PER_SWEEP = 16  # until it is swept, a killed reader keeps freed pages from reuse
 _ROWS_PER_COPY = 10_000  # bounds the dirty pages that a rewrite holds in memory
 _DATA = "data.mdb"
-_LOCK = "lock.mdb"
 _REWRITTEN = "rewritten.mdb"
 _DAMAGE = (
     lmdb.InvalidError,
@@ -110,7 +110,20 @@ class Environment:
         self._commits = 0
         self._writer = threading.Lock()
         self._file = ReadWriteLock()  # transactions share it, and replacing the file takes it alone
-        self._connect()
+        # LMDB would map a sparse file, and on a full disk its first write there kills the process.
+        files.reserve(path / LOCK_FILE, _LOCK_BYTES)
+        self._locks = Locks(path)
+        try:
+            self._connect()
+        except BaseException:
+            self._locks.close()
+            raise
+
+    @classmethod
+    def _drop_inherited_locks(cls) -> None:
+        """A child's copy of a file lock would keep it held after the parent was killed."""
+        for shared in cls._open.values():
+            shared._locks.close()
 
     def leave(self) -> None:
         if self._pid != os.getpid():
@@ -120,25 +133,32 @@ class Environment:
             if not self._users:
                 del self._open[self._identity]
                 with self._writer:
-                    self._lmdb.close()
+                    self._disconnect()
+                    self._locks.close()
 
     @contextmanager
-    def begin(self, write: bool = False) -> Iterator[Transaction]:
-        if self._pid != os.getpid():
-            raise Unavailable("the store was opened before a fork; open it again in this process")
+    def begin(self) -> Iterator[Transaction]:
+        self._refuse_fork()
         with (
             fork_guard.held_off(),
             self._file.reading(),
-            Transaction(self, self._start(write), self._databases) as txn,
+            Transaction(self, self._start_reading(), self._databases) as txn,
         ):
             yield txn
 
     @contextmanager
     def writing(self) -> Iterator[Transaction]:
-        with self._writer, self.begin(write=True) as txn:
+        self._refuse_fork()
+        with (
+            self._writer,
+            fork_guard.held_off(),
+            self._write_lock(),
+            shutdown.held_off(),
+            Transaction(self, self._start_writing(), self._databases) as txn,
+        ):
             self._commits += 1
             if self._commits % _COMMITS_PER_SWEEP == 0:
-                self._lmdb.reader_check()
+                self._sweep()
             yield txn
 
     def rewrite(self) -> None:
@@ -156,7 +176,7 @@ class Environment:
                 files.copy_access(self._path / _DATA, fresh)  # root may be compacting
                 files.sync(fresh)
                 with self._file.writing():
-                    self._lmdb.close()
+                    self._disconnect()
                     try:
                         fresh.replace(self._path / _DATA)
                         files.sync(self._path)
@@ -175,6 +195,12 @@ class Environment:
             )
         if isinstance(error, lmdb.ReadersFullError):
             return ResourceExhausted(f"the store has over {_READERS} readers at once; try again")
+        if isinstance(error, lmdb.LockError):  # LMDB tells live readers by a lock for each id
+            return FailedPrecondition(
+                f"a process in another container has the store {self._path} open and has the same "
+                f"process id, {self._pid}, which LMDB cannot tell apart; stop that one first, let "
+                "the containers share a PID namespace, or use a sqlite:///FILE store or a database"
+            )
         if isinstance(error, lmdb.MemoryError):
             return ResourceExhausted(
                 f"cannot map {self._map_size_mb} MiB for the store; lower the setting map_size_mb"
@@ -191,32 +217,54 @@ class Environment:
             return files.damaged(self._path)
         return FailedPrecondition(f"cannot use the store {self._path}: {error}")
 
-    def _start(self, write: bool) -> Any:
+    def _refuse_fork(self) -> None:
+        if self._pid != os.getpid():
+            raise Unavailable("the store was opened before a fork; open it again in this process")
+
+    def _start_reading(self) -> Any:
         try:
-            try:
-                return self._lmdb.begin(write=write)
-            except lmdb.ReadersFullError:
-                self._lmdb.reader_check()
-                return self._lmdb.begin(write=write)
+            with self._locks.reader_table():
+                try:
+                    return self._lmdb.begin()
+                except lmdb.ReadersFullError:
+                    self._lmdb.reader_check()
+                    return self._lmdb.begin()
         except lmdb.Error as error:
             raise self.explain(error) from None
 
-    def _connect(self) -> None:
-        # LMDB would map a sparse file, and on a full disk its first write there kills the process.
-        files.reserve(self._path / _LOCK, _LOCK_BYTES)
+    def _start_writing(self) -> Any:
         try:
-            self._lmdb = self._open_file(self._path, max_readers=_READERS)
+            return self._lmdb.begin(write=True)
+        except lmdb.Error as error:
+            raise self.explain(error) from None
+
+    def _write_lock(self) -> AbstractContextManager[None]:
+        return self._locks.writing(lambda: self._lmdb.info()["last_txnid"])
+
+    def _sweep(self) -> None:
+        """Free the slots of killed readers."""
+        with self._locks.reader_table():
+            self._lmdb.reader_check()
+
+    def _connect(self) -> None:
+        try:
+            with self._locks.opening():
+                self._lmdb = self._open_file(self._path, max_readers=_READERS)
             try:
                 self._databases = self._open_databases()
             except BaseException:
-                self._lmdb.close()
+                self._disconnect()
                 raise
         except lmdb.Error as error:
             raise self.explain(error) from None
 
+    def _disconnect(self) -> None:
+        with self._locks.closing():
+            self._lmdb.close()
+
     def _open_databases(self) -> dict[str, Any]:
-        self._lmdb.reader_check()
-        with self._lmdb.begin(write=True) as txn:
+        self._sweep()
+        with self._write_lock(), shutdown.held_off(), self._lmdb.begin(write=True) as txn:
             if self._is_cut_short() or (txn.cursor().first() and txn.get(b"heads") is None):
                 raise files.damaged(self._path)
             return {name: self._lmdb.open_db(name.encode(), txn) for name in _DATABASES}
@@ -244,6 +292,9 @@ class Environment:
                     while some := list(islice(rows, _ROWS_PER_COPY)):
                         with target.begin(handle, write=True) as txn:
                             txn.cursor().putmulti(some, append=True)
+
+
+os.register_at_fork(after_in_child=Environment._drop_inherited_locks)
 
 
 def _names(error: Exception, *codes: int) -> bool:

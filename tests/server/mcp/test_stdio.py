@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
@@ -22,10 +23,10 @@ QUICK = ("--entailment", "off")
 
 
 @contextmanager
-def bare_process(*flags, env=None):
+def bare_process(*flags, env=None, command=COMMAND):
     """Without the SDK, which would pass over a line that is not JSON-RPC."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([*COMMAND, *flags], env=os.environ | (env or {}), **pipes) as process:
+    with subprocess.Popen([*command, *flags], env=os.environ | (env or {}), **pipes) as process:
 
         def ask(method, **params):
             request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
@@ -109,6 +110,42 @@ def test_a_loading_model_does_not_delay_the_end(tmp_path):
         eventually((tmp_path / "tokenizer.json.reached").exists, 120)
         process.stdin.close()
         assert process.wait(60) == 0
+
+
+# A write that is still going on when the time to close has run out.
+SLOW_WRITE = """
+import os, threading, time
+from memsvc.cli import main
+from memsvc.server.mcp import stdio
+from memsvc.storage import lmdb
+
+apply, serve, given_up = lmdb._apply, stdio.serve_stdio, threading.Event()
+
+def slowly(txn, namespace, *more):
+    if namespace == "slow":
+        open(os.environ["WRITING"], "w").close()
+        given_up.wait()
+        time.sleep(0.3)
+    apply(txn, namespace, *more)
+
+lmdb._apply, stdio.CLOSE_SECONDS = slowly, 0
+stdio.serve_stdio = lambda *given: (serve(*given), given_up.set())
+main()
+"""
+
+
+def test_it_does_not_exit_in_the_middle_of_a_write(make_engine, tmp_path):
+    memory = Client.over(make_engine(entailment="off"), "slow")
+    flags = ["--store", tmp_path / "store", "-n", "slow", *QUICK]
+    command, env = [sys.executable, "-c", SLOW_WRITE, "mcp"], {"WRITING": str(tmp_path / "writing")}
+    with bare_process(*flags, env=env, command=command) as (process, _):
+        call = {"name": "memory_store", "arguments": {"text": "Kiln 4 is gas-fired"}}
+        request = {"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": call}
+        print(json.dumps(request), file=process.stdin, flush=True)
+        eventually((tmp_path / "writing").exists, 120)
+        process.terminate()
+        assert process.wait(60) == 0
+    assert memory.stats().total_memories == 1
 
 
 def test_a_running_service_with_a_key_and_tls(start, tmp_path):

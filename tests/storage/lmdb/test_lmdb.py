@@ -1,3 +1,4 @@
+import fcntl
 import os
 import random
 from contextlib import ExitStack
@@ -81,7 +82,7 @@ def test_a_forked_child_opens_its_own_environment_even_if_a_thread_was_writing(t
 
 
 HOLD_READERS = """
-    held = [storage._environment._start(write=False) for _ in range({})]
+    held = [storage._environment._start_reading() for _ in range({})]
     print()
     time.sleep(60)
 """
@@ -132,6 +133,27 @@ def test_a_file_or_a_foreign_database_is_refused(tmp_path):
         txn.put(b"theirs", b"1")
     with pytest.raises(FailedPrecondition, match="not made by memsvc"):
         opened(tmp_path / "other")
+
+
+def test_compaction_asks_for_a_full_sync_where_there_is_one(tmp_path, monkeypatch):
+    synced = []
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", lambda file, how: synced.append((os.fstat(file), how)))
+    with opened(tmp_path) as storage:
+        storage.compact()
+    expected = [(path.stat().st_ino, 51) for path in (tmp_path / "data.mdb", tmp_path)]
+    assert [(status.st_ino, how) for status, how in synced] == expected
+
+
+def test_lock_files_that_a_store_lacked_belong_to_its_owner(tmp_path):
+    opened(tmp_path).close()
+    (tmp_path / "writer.lock").unlink()
+    (tmp_path / "lock.mdb").chmod(0o660)
+    if os.geteuid() == 0:  # as with sudo, on the store of a service's user
+        os.chown(tmp_path / "lock.mdb", 65534, 65534)
+    opened(tmp_path).close()
+    old, new = (tmp_path / "lock.mdb").stat(), (tmp_path / "writer.lock").stat()
+    assert (new.st_uid, new.st_gid, new.st_mode) == (old.st_uid, old.st_gid, old.st_mode)
 
 
 def test_closing_gives_back_every_descriptor(tmp_path):

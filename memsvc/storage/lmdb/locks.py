@@ -1,0 +1,146 @@
+"""File locks around LMDB's own two locks, so that a killed process blocks nobody.
+
+On Linux those are robust mutexes, which the kernel frees. On macOS they are POSIX semaphores,
+which a dead process keeps for ever. So a process first takes a file lock, which every kernel frees.
+Whoever finds that the last holder died gives the semaphore back for it.
+"""
+
+import fcntl
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from pathlib import Path
+
+from memsvc.errors import Unavailable
+from memsvc.storage import files
+from memsvc.storage.base import CLOSED
+from memsvc.storage.lmdb.semaphores import Semaphore, open_semaphores, publish_commit
+
+LOCK_FILE = "lock.mdb"
+PATIENCE_SECONDS = 5.0  # with a program that takes a semaphore and no file lock
+_POLL_SECONDS = 0.005
+_NO_LOCK = nullcontext()
+
+
+class Locks:
+    """Of one directory. Close them after its environment: closing any descriptor of LMDB's lock
+    file drops the record locks by which LMDB knows that this process is alive."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        with ExitStack() as opened:
+            self._lock_file = files.open_lock(folder / LOCK_FILE)
+            opened.callback(os.close, self._lock_file)
+            self._readers = _Guard(folder / "readers.lock")
+            opened.callback(self._readers.close)
+            self._writer = _Guard(folder / "writer.lock")
+            opened.callback(self._writer.close)
+            self.close = opened.pop_all().close
+
+    @contextmanager
+    def opening(self) -> Iterator[None]:
+        """Around opening the environment, which reads. The first to open makes new semaphores."""
+        with files.locked(self._folder):
+            self._watch(*open_semaphores(self._lock_file) if self._is_in_use() else (None, None))
+            with self.reader_table():
+                yield
+            self._watch(*open_semaphores(self._lock_file))
+
+    @contextmanager
+    def closing(self) -> Iterator[None]:
+        """The last to close removes the semaphores, which must not happen while another opens."""
+        with ExitStack() as held:
+            with suppress(OSError):  # the folder may be gone
+                held.enter_context(files.locked(self._folder))
+            yield
+
+    def reader_table(self) -> AbstractContextManager[None]:
+        """Around the start of a read, and a sweep of dead readers. With mutexes it is no lock."""
+        return self._readers.held() if self._readers.semaphore else _NO_LOCK
+
+    def writing(self, last_on_disk: Callable[[], int]) -> AbstractContextManager[None]:
+        """Around a write transaction. Mutexes need it too: the kernel knows their owner by its
+        thread id, which a thread in another container may also have."""
+
+        def repair() -> None:
+            # If the dead writer's commit is on disk, the next one must not write over its pages.
+            with self.reader_table():
+                publish_commit(self._lock_file, last_on_disk())
+
+        return self._writer.held(repair)
+
+    def _watch(self, readers: Semaphore | None, writer: Semaphore | None) -> None:
+        self._readers.watch(readers)
+        self._writer.watch(writer)
+
+    def _is_in_use(self) -> bool:
+        """LMDB's own test: each process that has it open shares a lock on the first byte."""
+        try:
+            fcntl.lockf(self._lock_file, fcntl.LOCK_EX | fcntl.LOCK_NB, 1)
+        except (BlockingIOError, PermissionError):
+            return True
+        fcntl.lockf(self._lock_file, fcntl.LOCK_UN, 1)
+        return False
+
+
+class _Guard:
+    """The file lock around one of LMDB's. Its file is not empty while its holder may have the
+    semaphore, which tells a death from the work of an earlier release or of another program."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._file = files.open_lock(path, like=path.with_name(LOCK_FILE))  # root may be first
+        self._threads = threading.Lock()
+        self.semaphore: Semaphore | None = None
+
+    def watch(self, semaphore: Semaphore | None) -> None:
+        earlier, self.semaphore = self.semaphore, semaphore
+        if earlier:
+            earlier.close()
+
+    @contextmanager
+    def held(self, repair: Callable[[], None] = lambda: None) -> Iterator[None]:
+        with self._threads:
+            if self._file < 0:
+                raise Unavailable(CLOSED)
+            try:
+                fcntl.flock(self._file, fcntl.LOCK_EX)
+                with self._freed(self.semaphore, repair) if self.semaphore else _NO_LOCK:
+                    yield
+            finally:
+                fcntl.flock(self._file, fcntl.LOCK_UN)
+
+    def close(self) -> None:
+        with self._threads:
+            self.watch(None)
+            os.close(self._file)
+            self._file = -1
+
+    @contextmanager
+    def _freed(self, semaphore: Semaphore, repair: Callable[[], None]) -> Iterator[None]:
+        holder_died = os.fstat(self._file).st_size > 0
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        self._mark(True)
+        while not semaphore.try_acquire():
+            if holder_died:
+                repair()
+                break
+            self._mark(False)
+            if time.monotonic() > deadline:
+                raise Unavailable(
+                    f"another program holds a lock of the store {self._path.parent}, or was killed "
+                    "with it; if this lasts, stop every process that has the store open"
+                )
+            time.sleep(_POLL_SECONDS)
+            self._mark(True)
+        semaphore.release()
+        try:
+            yield
+        finally:
+            self._mark(False)
+
+    def _mark(self, is_held: bool) -> None:
+        with suppress(OSError):  # reads go on when the disk is full
+            os.ftruncate(self._file, is_held)

@@ -1,0 +1,14 @@
+"""Ends the process without waiting for its threads, but never in the middle of an LMDB write."""
+
+import os
+from typing import NoReturn
+
+from memsvc.storage.rwlock import ReadWriteLock
+
+_process = ReadWriteLock()  # writes share it, and the exit takes it alone
+held_off = _process.reading
+
+
+def exit_between_writes() -> NoReturn:
+    with _process.writing():
+        os._exit(0)
