@@ -1,7 +1,6 @@
 """From the bytes of a file to checked notes, or to the items of an export. Nothing is written."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -33,6 +32,7 @@ from memsvc.importers.rows import (
     with_text_from,
 )
 from memsvc.importers.screening import secrets_in
+from memsvc.patterns.normal_forms import normalize
 from memsvc.v1.memory_pb2 import Entry, StoreRequest
 from memsvc.v1.record_pb2 import Item
 
@@ -138,7 +138,7 @@ def read_file(
 
 def source_name(path: PurePath | str) -> str:
     """A path as a source: valid Unicode, the same on every system, and within the limit."""
-    whole = unicodedata.normalize("NFC", str(path)).encode(errors="replace")
+    whole = normalize("NFC", str(path)).encode(errors="replace")
     return whole[-limits.NAME_BYTES :].decode(errors="ignore")
 
 

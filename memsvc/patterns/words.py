@@ -1,7 +1,8 @@
 """The words that carry a text's meaning, found with the standard library alone."""
 
 import re
-import unicodedata
+
+from memsvc.patterns.normal_forms import normalize
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana and Han
 _WORD = re.compile(rf"([{_UNSPACED}]+)|(?:[^\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
@@ -30,4 +31,4 @@ def words(text: str) -> list[str]:
 
 def fold(text: str) -> str:
     """The text without differences of case or encoding."""
-    return unicodedata.normalize("NFKC", text).casefold()
+    return normalize("NFKC", text).casefold()

@@ -4,12 +4,13 @@ Texts and queries go through the same function, and no character has a meaning a
 """
 
 import threading
-import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 
 import regex
 import Stemmer
+
+from memsvc.patterns.normal_forms import normalize
 
 STOP_WORDS = frozenset(
     regex.findall(
@@ -118,7 +119,7 @@ _cached_name_words = lru_cache(maxsize=1 << 12)(_name_words)
 
 
 def _unaccented(text: str) -> str:
-    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
+    return normalize("NFC", _ACCENTS.sub("", normalize("NFKD", text)))
 
 
 def _fold(run: str) -> str:

@@ -2,9 +2,9 @@
 
 import hashlib
 import re
-import unicodedata
 
 from memsvc.api.records import words_of
+from memsvc.patterns.normal_forms import normalize
 from memsvc.v1.record_pb2 import Wording
 
 # Words and sentence punctuation only. In anything else, a run of spaces may be data.
@@ -16,7 +16,7 @@ def canonical(text: str) -> str:
 
     Case, symbols and indentation stay, since a password, a flag or a block of code turns on them.
     """
-    text = unicodedata.normalize("NFC", text).replace("\r\n", "\n")
+    text = normalize("NFC", text).replace("\r\n", "\n")
     line = text.strip()
     if "\n" in line:
         return text.lstrip("\n").rstrip()

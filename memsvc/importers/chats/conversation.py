@@ -1,6 +1,5 @@
 """What the readers of chats give, and what they share."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -10,6 +9,7 @@ from typing import Any, Literal, NotRequired, TypedDict
 
 from memsvc.errors import InvalidArgument
 from memsvc.importers.dates import read_date
+from memsvc.patterns.normal_forms import normalize
 
 Record = Mapping[str, Any]
 _TEXT_PARTS = (None, "text", "input_text", "output_text", "audio_transcription")
@@ -72,7 +72,7 @@ def inner(record: object, *keys: str) -> Record:
 
 def keyword(value: object) -> str:
     """A role or a type, however it was typed."""
-    return unicodedata.normalize("NFKC", str(value)).strip(" .").lower()
+    return normalize("NFKC", str(value)).strip(" .").lower()
 
 
 def is_set(flag: object) -> bool:

@@ -1,10 +1,10 @@
 """Session ids for conversations that bring none."""
 
 import hashlib
-import unicodedata
 from collections import Counter
 
 from memsvc.importers.chats.conversation import Message
+from memsvc.patterns.normal_forms import normalize
 
 
 class SessionIds:
@@ -21,7 +21,7 @@ class SessionIds:
         running, prefixes = hashlib.blake2b(digest_size=8), []
         for message in messages:
             said = f"{message['role']}\0{message.get('name')}\0{message['occurred_at']}\0"
-            words = " ".join(unicodedata.normalize("NFC", message["content"]).split())
+            words = " ".join(normalize("NFC", message["content"]).split())
             running.update(f"{said}{words}\0".encode(errors="replace"))
             prefixes.append(running.hexdigest())
         if earlier := next((each for each in prefixes[::-1] if each in self._by_content), None):
