@@ -113,6 +113,11 @@ func (c *Client) Split(ctx context.Context, request *pb.SplitRequest) (*pb.Split
 	return c.memory.Split(ctx, request)
 }
 
+// Undo puts back what an Update or a Split with Undoable changed.
+func (c *Client) Undo(ctx context.Context, request *pb.UndoRequest) (*pb.UndoResponse, error) {
+	return c.memory.Undo(ctx, request)
+}
+
 // Consolidate links the repeats and conflicts among unreviewed memories, and yields its progress.
 // The last reply has the totals. Leaving the loop stops it, and a later call goes on from there.
 func (c *Client) Consolidate(ctx context.Context, request *pb.ConsolidateRequest) iter.Seq2[*pb.ConsolidateResponse, error] {
@@ -139,6 +144,11 @@ func (c *Client) Compact(ctx context.Context, request *pb.CompactRequest) (*pb.C
 	return c.memory.Compact(ctx, request)
 }
 
+// Describe returns the caller's own API key, and the store that is served.
+func (c *Client) Describe(ctx context.Context, request *pb.DescribeRequest) (*pb.DescribeResponse, error) {
+	return c.memory.Describe(ctx, request)
+}
+
 // givenFields names the fields that an update sets.
 func givenFields(request *pb.UpdateRequest) *fieldmaskpb.FieldMask {
 	cleared := map[protoreflect.Name]bool{
@@ -151,7 +161,7 @@ func givenFields(request *pb.UpdateRequest) *fieldmaskpb.FieldMask {
 			mask.Paths = append(mask.Paths, string(name))
 		}
 	}
-	for _, name := range []protoreflect.Name{"both_true", "reinstates"} {
+	for _, name := range []protoreflect.Name{"both_true", "reinstates", "confirms_merge"} {
 		if isSet(request, name) {
 			mask.Paths = append(mask.Paths, string(name))
 		}

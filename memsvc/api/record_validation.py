@@ -23,6 +23,7 @@ def check_record(record: Record, at: str) -> None:
     validation.between(f"{at}.uses", record.uses, 0, limits.INT32_MAX)
     validation.between(f"{at}.changes", record.changes, 0, MOST_TO_COUNT_ON)
     _times(record, at, "recorded_us", "expires_us", "referenced_us", "faded_us", "replaced_us")
+    _times(record, at, "merged_us")
     _links(f"{at}.history", record.history, limits.HISTORY, record.id)
     _links(f"{at}.conflicts_with", record.conflicts_with, limits.CONFLICTS, record.id)
     for field in ("covered_by", "covers", "distinct_from"):
@@ -93,7 +94,7 @@ def _witness(witness: Witness, at: str) -> None:
     validation.name(f"{at}.session_id", witness.session_id)
     validation.names(f"{at}.tags", witness.tags, limits.TAGS)
     validation.between(f"{at}.count", witness.count, 1, limits.INT32_MAX)
-    _times(witness, at, "first_us", "last_us")
+    _times(witness, at, "first_us", "last_us", "edited_us")
     if witness.last_us < witness.first_us:
         raise InvalidArgument(f"{at}.last_us: is before first_us; give the latest time")
 

@@ -16,7 +16,9 @@ SERVICES = (
 )
 
 BUDGETED = ("Recall", "Brief")  # their streams are bounded by a token budget
-KEY_RPCS = ("CreateApiKey", "ListApiKeys", "RevokeApiKey")  # their requests have no namespace
+KEY_RPCS = ("CreateApiKey", "ListApiKeys", "RevokeApiKey")
+# Their requests name no namespace, or only the start of some.
+STOREWIDE = ("ListNamespaces", "Describe", *KEY_RPCS)
 FORGET_FILTERS = (
     *("ids", "tags", "keys", "source", "session_id", "metadata", "older_than"),
     *("all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured"),
@@ -35,6 +37,7 @@ UPDATE_FIELDS = (
     "supersedes",
     "both_true",
     "reinstates",
+    "confirms_merge",
 )
 
 

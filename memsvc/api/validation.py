@@ -12,6 +12,7 @@ from memsvc.v1.memory_pb2 import Entry
 
 EARLIEST = -62_135_596_800 * SECOND  # the years 1 to 9999, which a Timestamp can hold
 LATEST = END_OF_TIME - 1
+BAD_PAGE_TOKEN = "page_token: is not one that this call gave; start again without it"
 
 
 def message_size(request: Message) -> None:

@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, Ty
 
 from memsvc.api import limits
 from memsvc.api.messages import build
-from memsvc.api.rpcs import KEY_RPCS, RPCS, Rpc
+from memsvc.api.rpcs import RPCS, STOREWIDE, Rpc
 from memsvc.client import key_requests as keys
 from memsvc.client import memory_requests as memories
 from memsvc.client import session_requests as sessions
@@ -137,7 +137,7 @@ class _Base(Generic[Transport]):
             raise InvalidArgument(f"request: {rpc.name} takes a {rpc.request.__name__}")
         request: Any = copy.copy(given)
         spans_namespaces = (
-            rpc.name in ("ListNamespaces", *KEY_RPCS)
+            rpc.name in STOREWIDE
             or getattr(request, "all_namespaces", False)
             or (rpc.name == "Forget" and request.HasField("namespace_prefix"))
         )
@@ -167,6 +167,7 @@ class Client(_Base["Embedded | Remote"]):
     list_namespaces = _method(memories.list_namespaces, _many)
     update = _method(memories.update, _one)
     split = _method(memories.split, _one)
+    undo = _method(memories.undo, _one)
     consolidate = _method(memories.consolidate, _many)
     decay = _method(memories.decay, _one)
     get_policy = _method(memories.get_policy, _one)
@@ -174,6 +175,7 @@ class Client(_Base["Embedded | Remote"]):
     compact = _method(memories.compact, _one)
     export = _method(memories.export, _many)
     import_ = _method(memories.import_, _one)
+    describe = _method(memories.describe, _one)
 
     create_session = _method(sessions.create_session, _one)
     append_messages = _method(sessions.append_messages, _one)
@@ -222,6 +224,7 @@ class AsyncClient(_Base["AsyncEmbedded | AsyncRemote"]):
     list_namespaces = _method(memories.list_namespaces, _many_async)
     update = _method(memories.update, _one_async)
     split = _method(memories.split, _one_async)
+    undo = _method(memories.undo, _one_async)
     consolidate = _method(memories.consolidate, _many_async)
     decay = _method(memories.decay, _one_async)
     get_policy = _method(memories.get_policy, _one_async)
@@ -229,6 +232,7 @@ class AsyncClient(_Base["AsyncEmbedded | AsyncRemote"]):
     compact = _method(memories.compact, _one_async)
     export = _method(memories.export, _many_async)
     import_ = _method(memories.import_, _one_async)
+    describe = _method(memories.describe, _one_async)
 
     create_session = _method(sessions.create_session, _one_async)
     append_messages = _method(sessions.append_messages, _one_async)

@@ -208,7 +208,9 @@ def stats(*, namespace: str = "") -> Plan[pb.StatsResponse]:
     return Plan("Stats", build(pb.StatsRequest, locals()))
 
 
-def get(id: str | None = None, *, key: str | None = None, namespace: str = "") -> Plan[pb.Memory]:
+def get(
+    id: str | None = None, *, key: str | None = None, timeline: bool = False, namespace: str = ""
+) -> Plan[pb.Memory]:
     """One memory, by id or key, with its sightings and earlier versions."""
     return Plan("Get", build(pb.GetRequest, locals()), lambda reply: reply.memory)
 
@@ -231,7 +233,12 @@ def list_(
     level: int | str | None = None,
     conflicting: bool = False,
     keyed: bool = False,
+    words: str | None = None,
+    merged_after: Time | None = None,
+    evicted_before: Time | None = None,
+    with_secrets: bool = False,
     newest_first: bool = False,
+    latest_first: bool = False,
     page_size: int | None = None,
     page_token: str | None = None,
     namespace: str = "",
@@ -262,8 +269,10 @@ def update(
     supersedes: Strings | None = None,
     both_true: Strings | None = None,
     reinstates: Strings | None = None,
+    confirms_merge: bool | None = None,
     update_mask: Strings | None = None,
     etag: str = "",
+    undoable: bool = False,
     namespace: str = "",
     request_id: str = "",
 ) -> Plan[pb.Memory]:
@@ -276,10 +285,21 @@ def update(
 
 
 def split(
-    id: str, text: str = "", *, linked_id: str = "", namespace: str = "", request_id: str = ""
+    id: str,
+    text: str = "",
+    *,
+    linked_id: str = "",
+    undoable: bool = False,
+    namespace: str = "",
+    request_id: str = "",
 ) -> Plan[pb.SplitResponse]:
     """Undo a merge: make one wording of a memory a memory of its own. Or undo a link."""
     return Plan("Split", build(pb.SplitRequest, locals()))
+
+
+def undo(undo_token: bytes, *, namespace: str = "", request_id: str = "") -> Plan[pb.UndoResponse]:
+    """Put back what an `update` or a `split` with `undoable` changed."""
+    return Plan("Undo", build(pb.UndoRequest, locals()))
 
 
 def consolidate(*, namespace: str = "") -> Plan[Iterable[pb.ConsolidateResponse]]:
@@ -341,6 +361,11 @@ def import_(
     checked = (_item(item, f"items[{number}]") for number, item in enumerate(items))
     requests = (build(pb.ImportRequest, {**target, "items": batch}) for batch in batches(checked))
     return Plan("Import", requests)
+
+
+def describe() -> Plan[pb.DescribeResponse]:
+    """The caller's own API key, and the store that is served."""
+    return Plan("Describe", pb.DescribeRequest())
 
 
 def _item(item: object, path: str) -> Item:

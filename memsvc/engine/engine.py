@@ -11,7 +11,7 @@ from memsvc.api import validation
 from memsvc.api.context import CallContext
 from memsvc.api.rpcs import BUDGETED, RPCS
 from memsvc.config import Settings
-from memsvc.engine import forget, get_list, sessions, split, update
+from memsvc.engine import describe, forget, get_list, listing, sessions, split, undo, update
 from memsvc.engine.api_keys import handlers as key_handlers
 from memsvc.engine.core import Core
 from memsvc.engine.maintenance import compact, decay, policy
@@ -38,10 +38,11 @@ HANDLERS: dict[str, Handler] = {
     "Forget": forget.forget,
     "Stats": get_list.stats,
     "Get": get_list.get,
-    "List": get_list.list_memories,
+    "List": listing.list_memories,
     "ListNamespaces": get_list.list_namespaces,
     "Update": update.update,
     "Split": split.split,
+    "Undo": undo.undo,
     "Consolidate": consolidate.consolidate,
     "Decay": decay.decay,
     "GetPolicy": policy.get_policy,
@@ -49,6 +50,7 @@ HANDLERS: dict[str, Handler] = {
     "Compact": compact.compact,
     "Export": transfer_handlers.export,
     "Import": transfer_handlers.import_,
+    "Describe": describe.describe,
     "CreateApiKey": key_handlers.create,
     "ListApiKeys": key_handlers.list_,
     "RevokeApiKey": key_handlers.revoke,

@@ -1,4 +1,4 @@
-"""The Get, List, ListNamespaces and Stats RPCs."""
+"""The Get, ListNamespaces and Stats RPCs."""
 
 import heapq
 from collections.abc import Iterator
@@ -8,8 +8,8 @@ from memsvc.api import limits, records, validation
 from memsvc.api.context import CallContext
 from memsvc.engine import stored_policy
 from memsvc.engine.core import Core
-from memsvc.engine.filters import list_scope
-from memsvc.engine.records.to_proto import FULL_DETAIL_BYTES, to_full_memory, to_listed_memory
+from memsvc.engine.records.timeline import timeline
+from memsvc.engine.records.to_proto import FULL_DETAIL_BYTES, to_full_memory
 from memsvc.engine.txn import review_queue
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.engine.txn.write_txn import WriteTxn
@@ -21,7 +21,6 @@ from memsvc.v1.record_pb2 import Level
 
 COMMONEST = 1000  # sources and tags in Stats
 KEY_LOOKUPS = 50  # a key can get a new value between the search and the read
-_BAD_TOKEN = "page_token: is not one that this call gave; start again without it"
 
 
 def get(core: Core, request: pb.GetRequest, call: CallContext) -> pb.GetResponse:
@@ -41,31 +40,9 @@ def get(core: Core, request: pb.GetRequest, call: CallContext) -> pb.GetResponse
         raise NotFound(f"no memory in this namespace has that {'key' if request.key else 'id'}")
     policy = stored_policy.of(core.storage, namespace)
     memory = to_full_memory(record, reader.fetch, policy, reader.now, FULL_DETAIL_BYTES)
+    if request.timeline:
+        memory.timeline.extend(timeline(record, reader.fetch, reader.now))
     return pb.GetResponse(memory=memory)
-
-
-def list_memories(core: Core, request: pb.ListRequest, call: CallContext) -> pb.ListResponse:
-    size, token = validation.page_size(request.page_size), request.page_token
-    if token and not records.is_id(token):
-        raise InvalidArgument(_BAD_TOKEN)
-    view = core.view(core.namespace(request.namespace))
-    past = records.id_number(token) if token else None
-    found = view.search.select(list_scope(request, view.now), past, size + 1, request.newest_first)
-    ids = [records.id_text(number) for number in found[:size]]
-    reply = pb.ListResponse(next_page_token=ids[-1] if len(found) > size else "")
-    policy, room = stored_policy.of(core.storage, view.namespace), limits.MESSAGE_BYTES - limits.KIB
-    for start in range(0, len(ids), limits.DEFAULT_PAGE_SIZE):
-        page = view.records(ids[start : start + limits.DEFAULT_PAGE_SIZE]).values()
-        live = view.live(each for record in page for each in records.linked_ids(record))
-        for record in page:
-            memory = to_listed_memory(record, live, policy)
-            if request.conflicting and not memory.conflicts_with:
-                continue  # the other side has expired
-            if (room := room - memory.ByteSize() - 8) < 0:
-                reply.next_page_token = reply.memories[-1].id
-                return reply
-            reply.memories.append(memory)
-    return reply
 
 
 def list_namespaces(
@@ -76,7 +53,7 @@ def list_namespaces(
     try:
         after = bytes.fromhex(request.page_token).decode()
     except ValueError:
-        raise InvalidArgument(_BAD_TOKEN) from None
+        raise InvalidArgument(validation.BAD_PAGE_TOKEN) from None
     names: Iterator[str] = core.storage.all_namespaces(max(after, prefix))
     if prefix > after:
         names = chain([prefix], names)

@@ -4,7 +4,7 @@ from memsvc.api import records, validation
 from memsvc.api.context import CallContext
 from memsvc.decay import levels
 from memsvc.engine.core import Core
-from memsvc.engine.records import links, sightings, target
+from memsvc.engine.records import links, reversals, sightings, target
 from memsvc.engine.txn import idempotency
 from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
@@ -31,7 +31,10 @@ def split(core: Core, request: SplitRequest, call: CallContext) -> SplitResponse
             others, parted = [], _linked(txn, record, request)
         for other in (record, *others):
             links.keep_apart(txn, other, parted)
-        return SplitResponse(memory=target.shown(txn, record), split=target.shown(txn, parted))
+        reply = SplitResponse(memory=target.shown(txn, record), split=target.shown(txn, parted))
+        if request.undoable:
+            reply.memory.undo_token = reversals.token_of(txn, record.id)
+        return reply
 
     return core.mutate(namespace, request, SplitResponse, decide, call)
 

@@ -7,7 +7,7 @@ from memsvc.api.context import CallContext
 from memsvc.api.rpcs import UPDATE_FIELDS
 from memsvc.decay import levels
 from memsvc.engine.core import Core
-from memsvc.engine.records import edits, history, links, sightings, target
+from memsvc.engine.records import edits, history, links, reversals, sightings, target
 from memsvc.engine.records.to_proto import check_etag
 from memsvc.engine.review import linking
 from memsvc.engine.review.asking import TimedJudge
@@ -76,7 +76,10 @@ def update(core: Core, given: pb.UpdateRequest, call: CallContext) -> pb.UpdateR
         txn.put(record, embedding)
         if is_edit:
             linking.review(txn, record, embeddings[request.text].vectors[0], judge, is_edit=True)
-        return pb.UpdateResponse(memory=target.shown(txn, record), secrets=screen.found)
+        reply = pb.UpdateResponse(memory=target.shown(txn, record), secrets=screen.found)
+        if request.undoable:
+            reply.memory.undo_token = reversals.token_of(txn, record.id)
+        return reply
 
     return core.mutate(namespace, given, pb.UpdateResponse, decide, call)
 
@@ -121,6 +124,8 @@ def _set_fields(record: Record, request: pb.UpdateRequest, fields: set[str]) -> 
         record.pinned = request.pinned
         for witness in sightings.all_witnesses(record):
             witness.pinned = False  # the pin is now the memory's own
+    if "confirms_merge" in fields and request.confirms_merge:
+        record.merged_us = 0
     if "occurred_at" in fields:
         for witness in records.witnesses(record):
             witness.first_us = witness.last_us = request.occurred_at.ToMicroseconds()

@@ -1,5 +1,6 @@
 from google.protobuf import field_mask_pb2 as _field_mask_pb2
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from memsvc.v1 import api_key_pb2 as _api_key_pb2
 from memsvc.v1 import record_pb2 as _record_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
@@ -16,11 +17,24 @@ class Outcome(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     OUTCOME_DUPLICATE: _ClassVar[Outcome]
     OUTCOME_MERGED: _ClassVar[Outcome]
     OUTCOME_REPLACED: _ClassVar[Outcome]
+
+class EventKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    EVENT_KIND_UNSPECIFIED: _ClassVar[EventKind]
+    EVENT_KIND_SAID: _ClassVar[EventKind]
+    EVENT_KIND_EDITED: _ClassVar[EventKind]
+    EVENT_KIND_REPLACED: _ClassVar[EventKind]
+    EVENT_KIND_FADED: _ClassVar[EventKind]
 OUTCOME_UNSPECIFIED: Outcome
 OUTCOME_STORED: Outcome
 OUTCOME_DUPLICATE: Outcome
 OUTCOME_MERGED: Outcome
 OUTCOME_REPLACED: Outcome
+EVENT_KIND_UNSPECIFIED: EventKind
+EVENT_KIND_SAID: EventKind
+EVENT_KIND_EDITED: EventKind
+EVENT_KIND_REPLACED: EventKind
+EVENT_KIND_FADED: EventKind
 
 class Entry(_message.Message):
     __slots__ = ("text", "source", "tags", "metadata", "occurred_at", "expires_at", "pinned", "key", "supersedes", "keep_separate")
@@ -54,7 +68,7 @@ class Entry(_message.Message):
     def __init__(self, text: _Optional[str] = ..., source: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., pinned: bool = ..., key: _Optional[str] = ..., supersedes: _Optional[_Iterable[str]] = ..., keep_separate: bool = ...) -> None: ...
 
 class Memory(_message.Message):
-    __slots__ = ("id", "text", "key", "source", "tags", "metadata", "level", "pinned", "occurred_at", "recorded_at", "expires_at", "last_referenced", "conflicts_with", "etag", "session_id", "relevance", "tokens", "shortened", "explanation", "sightings", "versions", "replaced_by", "fades_at", "outdated_by", "same_as", "original_text", "original_erased", "captured")
+    __slots__ = ("id", "text", "key", "source", "tags", "metadata", "level", "pinned", "occurred_at", "recorded_at", "expires_at", "last_referenced", "conflicts_with", "etag", "session_id", "relevance", "tokens", "shortened", "explanation", "sightings", "versions", "replaced_by", "fades_at", "outdated_by", "same_as", "original_text", "original_erased", "captured", "evicts_at", "merged_at", "timeline", "secrets", "undo_token")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -90,6 +104,11 @@ class Memory(_message.Message):
     ORIGINAL_TEXT_FIELD_NUMBER: _ClassVar[int]
     ORIGINAL_ERASED_FIELD_NUMBER: _ClassVar[int]
     CAPTURED_FIELD_NUMBER: _ClassVar[int]
+    EVICTS_AT_FIELD_NUMBER: _ClassVar[int]
+    MERGED_AT_FIELD_NUMBER: _ClassVar[int]
+    TIMELINE_FIELD_NUMBER: _ClassVar[int]
+    SECRETS_FIELD_NUMBER: _ClassVar[int]
+    UNDO_TOKEN_FIELD_NUMBER: _ClassVar[int]
     id: str
     text: str
     key: str
@@ -118,7 +137,44 @@ class Memory(_message.Message):
     original_text: str
     original_erased: bool
     captured: bool
-    def __init__(self, id: _Optional[str] = ..., text: _Optional[str] = ..., key: _Optional[str] = ..., source: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., level: _Optional[_Union[_record_pb2.Level, str]] = ..., pinned: bool = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., recorded_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., last_referenced: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., conflicts_with: _Optional[_Iterable[str]] = ..., etag: _Optional[str] = ..., session_id: _Optional[str] = ..., relevance: _Optional[float] = ..., tokens: _Optional[int] = ..., shortened: bool = ..., explanation: _Optional[_Union[Explanation, _Mapping]] = ..., sightings: _Optional[_Iterable[_Union[Sighting, _Mapping]]] = ..., versions: _Optional[_Iterable[_Union[Version, _Mapping]]] = ..., replaced_by: _Optional[str] = ..., fades_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., outdated_by: _Optional[_Iterable[str]] = ..., same_as: _Optional[_Iterable[str]] = ..., original_text: _Optional[str] = ..., original_erased: bool = ..., captured: bool = ...) -> None: ...
+    evicts_at: _timestamp_pb2.Timestamp
+    merged_at: _timestamp_pb2.Timestamp
+    timeline: _containers.RepeatedCompositeFieldContainer[Event]
+    secrets: _containers.RepeatedCompositeFieldContainer[StoredSecret]
+    undo_token: bytes
+    def __init__(self, id: _Optional[str] = ..., text: _Optional[str] = ..., key: _Optional[str] = ..., source: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., level: _Optional[_Union[_record_pb2.Level, str]] = ..., pinned: bool = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., recorded_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., last_referenced: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., conflicts_with: _Optional[_Iterable[str]] = ..., etag: _Optional[str] = ..., session_id: _Optional[str] = ..., relevance: _Optional[float] = ..., tokens: _Optional[int] = ..., shortened: bool = ..., explanation: _Optional[_Union[Explanation, _Mapping]] = ..., sightings: _Optional[_Iterable[_Union[Sighting, _Mapping]]] = ..., versions: _Optional[_Iterable[_Union[Version, _Mapping]]] = ..., replaced_by: _Optional[str] = ..., fades_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., outdated_by: _Optional[_Iterable[str]] = ..., same_as: _Optional[_Iterable[str]] = ..., original_text: _Optional[str] = ..., original_erased: bool = ..., captured: bool = ..., evicts_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., merged_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., timeline: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., secrets: _Optional[_Iterable[_Union[StoredSecret, _Mapping]]] = ..., undo_token: _Optional[bytes] = ...) -> None: ...
+
+class Event(_message.Message):
+    __slots__ = ("kind", "id", "text", "source", "session_id", "occurred_at", "last_occurred_at", "count")
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    OCCURRED_AT_FIELD_NUMBER: _ClassVar[int]
+    LAST_OCCURRED_AT_FIELD_NUMBER: _ClassVar[int]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    kind: EventKind
+    id: str
+    text: str
+    source: str
+    session_id: str
+    occurred_at: _timestamp_pb2.Timestamp
+    last_occurred_at: _timestamp_pb2.Timestamp
+    count: int
+    def __init__(self, kind: _Optional[_Union[EventKind, str]] = ..., id: _Optional[str] = ..., text: _Optional[str] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., last_occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., count: _Optional[int] = ...) -> None: ...
+
+class StoredSecret(_message.Message):
+    __slots__ = ("id", "kind", "place", "excerpt")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    PLACE_FIELD_NUMBER: _ClassVar[int]
+    EXCERPT_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    kind: str
+    place: str
+    excerpt: str
+    def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., place: _Optional[str] = ..., excerpt: _Optional[str] = ...) -> None: ...
 
 class Sighting(_message.Message):
     __slots__ = ("text", "source", "session_id", "occurred_at", "first_occurred_at", "count")
@@ -596,14 +652,16 @@ class StatsResponse(_message.Message):
     def __init__(self, total_memories: _Optional[int] = ..., by_level: _Optional[_Mapping[str, int]] = ..., by_source: _Optional[_Mapping[str, int]] = ..., by_tag: _Optional[_Mapping[str, int]] = ..., total_tokens: _Optional[int] = ..., total_bytes: _Optional[int] = ..., writes_folded: _Optional[int] = ..., index_kind: _Optional[str] = ..., revision: _Optional[int] = ..., embedder: _Optional[str] = ..., entailment: _Optional[str] = ..., review_queue: _Optional[int] = ..., open_conflicts: _Optional[int] = ...) -> None: ...
 
 class GetRequest(_message.Message):
-    __slots__ = ("namespace", "id", "key")
+    __slots__ = ("namespace", "id", "key", "timeline")
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
     KEY_FIELD_NUMBER: _ClassVar[int]
+    TIMELINE_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     id: str
     key: str
-    def __init__(self, namespace: _Optional[str] = ..., id: _Optional[str] = ..., key: _Optional[str] = ...) -> None: ...
+    timeline: bool
+    def __init__(self, namespace: _Optional[str] = ..., id: _Optional[str] = ..., key: _Optional[str] = ..., timeline: bool = ...) -> None: ...
 
 class GetResponse(_message.Message):
     __slots__ = ("memory",)
@@ -612,7 +670,7 @@ class GetResponse(_message.Message):
     def __init__(self, memory: _Optional[_Union[Memory, _Mapping]] = ...) -> None: ...
 
 class ListRequest(_message.Message):
-    __slots__ = ("namespace", "tags", "keys", "source", "session_id", "metadata", "after", "before", "level", "page_size", "page_token", "newest_first", "conflicting", "all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured", "keyed")
+    __slots__ = ("namespace", "tags", "keys", "source", "session_id", "metadata", "after", "before", "level", "page_size", "page_token", "newest_first", "conflicting", "all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured", "keyed", "words", "latest_first", "merged_after", "evicted_before", "with_secrets")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -647,6 +705,11 @@ class ListRequest(_message.Message):
     METADATA_RANGES_FIELD_NUMBER: _ClassVar[int]
     CAPTURED_FIELD_NUMBER: _ClassVar[int]
     KEYED_FIELD_NUMBER: _ClassVar[int]
+    WORDS_FIELD_NUMBER: _ClassVar[int]
+    LATEST_FIRST_FIELD_NUMBER: _ClassVar[int]
+    MERGED_AFTER_FIELD_NUMBER: _ClassVar[int]
+    EVICTED_BEFORE_FIELD_NUMBER: _ClassVar[int]
+    WITH_SECRETS_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     tags: _containers.RepeatedScalarFieldContainer[str]
     keys: _containers.RepeatedScalarFieldContainer[str]
@@ -667,7 +730,12 @@ class ListRequest(_message.Message):
     metadata_ranges: _containers.MessageMap[str, Range]
     captured: bool
     keyed: bool
-    def __init__(self, namespace: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., keys: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., after: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., before: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., level: _Optional[_Union[_record_pb2.Level, str]] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., newest_first: bool = ..., conflicting: bool = ..., all_tags: _Optional[_Iterable[str]] = ..., exclude_tags: _Optional[_Iterable[str]] = ..., key_prefix: _Optional[str] = ..., pinned: bool = ..., metadata_ranges: _Optional[_Mapping[str, Range]] = ..., captured: bool = ..., keyed: bool = ...) -> None: ...
+    words: str
+    latest_first: bool
+    merged_after: _timestamp_pb2.Timestamp
+    evicted_before: _timestamp_pb2.Timestamp
+    with_secrets: bool
+    def __init__(self, namespace: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., keys: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., after: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., before: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., level: _Optional[_Union[_record_pb2.Level, str]] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., newest_first: bool = ..., conflicting: bool = ..., all_tags: _Optional[_Iterable[str]] = ..., exclude_tags: _Optional[_Iterable[str]] = ..., key_prefix: _Optional[str] = ..., pinned: bool = ..., metadata_ranges: _Optional[_Mapping[str, Range]] = ..., captured: bool = ..., keyed: bool = ..., words: _Optional[str] = ..., latest_first: bool = ..., merged_after: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., evicted_before: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., with_secrets: bool = ...) -> None: ...
 
 class ListResponse(_message.Message):
     __slots__ = ("memories", "next_page_token")
@@ -696,7 +764,7 @@ class ListNamespacesResponse(_message.Message):
     def __init__(self, namespaces: _Optional[_Iterable[str]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class UpdateRequest(_message.Message):
-    __slots__ = ("namespace", "id", "text", "tags", "metadata", "pinned", "expires_at", "key", "supersedes", "update_mask", "etag", "request_id", "source", "occurred_at", "both_true", "reinstates")
+    __slots__ = ("namespace", "id", "text", "tags", "metadata", "pinned", "expires_at", "key", "supersedes", "update_mask", "etag", "request_id", "source", "occurred_at", "both_true", "reinstates", "confirms_merge", "undoable")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -720,6 +788,8 @@ class UpdateRequest(_message.Message):
     OCCURRED_AT_FIELD_NUMBER: _ClassVar[int]
     BOTH_TRUE_FIELD_NUMBER: _ClassVar[int]
     REINSTATES_FIELD_NUMBER: _ClassVar[int]
+    CONFIRMS_MERGE_FIELD_NUMBER: _ClassVar[int]
+    UNDOABLE_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     id: str
     text: str
@@ -736,7 +806,9 @@ class UpdateRequest(_message.Message):
     occurred_at: _timestamp_pb2.Timestamp
     both_true: _containers.RepeatedScalarFieldContainer[str]
     reinstates: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, namespace: _Optional[str] = ..., id: _Optional[str] = ..., text: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., pinned: bool = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., key: _Optional[str] = ..., supersedes: _Optional[_Iterable[str]] = ..., update_mask: _Optional[_Union[_field_mask_pb2.FieldMask, _Mapping]] = ..., etag: _Optional[str] = ..., request_id: _Optional[str] = ..., source: _Optional[str] = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., both_true: _Optional[_Iterable[str]] = ..., reinstates: _Optional[_Iterable[str]] = ...) -> None: ...
+    confirms_merge: bool
+    undoable: bool
+    def __init__(self, namespace: _Optional[str] = ..., id: _Optional[str] = ..., text: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., pinned: bool = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., key: _Optional[str] = ..., supersedes: _Optional[_Iterable[str]] = ..., update_mask: _Optional[_Union[_field_mask_pb2.FieldMask, _Mapping]] = ..., etag: _Optional[str] = ..., request_id: _Optional[str] = ..., source: _Optional[str] = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., both_true: _Optional[_Iterable[str]] = ..., reinstates: _Optional[_Iterable[str]] = ..., confirms_merge: bool = ..., undoable: bool = ...) -> None: ...
 
 class UpdateResponse(_message.Message):
     __slots__ = ("memory", "secrets")
@@ -747,18 +819,20 @@ class UpdateResponse(_message.Message):
     def __init__(self, memory: _Optional[_Union[Memory, _Mapping]] = ..., secrets: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class SplitRequest(_message.Message):
-    __slots__ = ("namespace", "id", "text", "request_id", "linked_id")
+    __slots__ = ("namespace", "id", "text", "request_id", "linked_id", "undoable")
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     LINKED_ID_FIELD_NUMBER: _ClassVar[int]
+    UNDOABLE_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     id: str
     text: str
     request_id: str
     linked_id: str
-    def __init__(self, namespace: _Optional[str] = ..., id: _Optional[str] = ..., text: _Optional[str] = ..., request_id: _Optional[str] = ..., linked_id: _Optional[str] = ...) -> None: ...
+    undoable: bool
+    def __init__(self, namespace: _Optional[str] = ..., id: _Optional[str] = ..., text: _Optional[str] = ..., request_id: _Optional[str] = ..., linked_id: _Optional[str] = ..., undoable: bool = ...) -> None: ...
 
 class SplitResponse(_message.Message):
     __slots__ = ("memory", "split")
@@ -767,6 +841,22 @@ class SplitResponse(_message.Message):
     memory: Memory
     split: Memory
     def __init__(self, memory: _Optional[_Union[Memory, _Mapping]] = ..., split: _Optional[_Union[Memory, _Mapping]] = ...) -> None: ...
+
+class UndoRequest(_message.Message):
+    __slots__ = ("namespace", "undo_token", "request_id")
+    NAMESPACE_FIELD_NUMBER: _ClassVar[int]
+    UNDO_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    namespace: str
+    undo_token: bytes
+    request_id: str
+    def __init__(self, namespace: _Optional[str] = ..., undo_token: _Optional[bytes] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class UndoResponse(_message.Message):
+    __slots__ = ("ids",)
+    IDS_FIELD_NUMBER: _ClassVar[int]
+    ids: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, ids: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ConsolidateRequest(_message.Message):
     __slots__ = ("namespace",)
@@ -913,3 +1003,15 @@ class ImportResponse(_message.Message):
     imported: int
     skipped: int
     def __init__(self, imported: _Optional[int] = ..., skipped: _Optional[int] = ...) -> None: ...
+
+class DescribeRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class DescribeResponse(_message.Message):
+    __slots__ = ("api_key", "store")
+    API_KEY_FIELD_NUMBER: _ClassVar[int]
+    STORE_FIELD_NUMBER: _ClassVar[int]
+    api_key: _api_key_pb2.ApiKey
+    store: str
+    def __init__(self, api_key: _Optional[_Union[_api_key_pb2.ApiKey, _Mapping]] = ..., store: _Optional[str] = ...) -> None: ...

@@ -103,6 +103,11 @@ class MemoryServiceStub(object):
                 request_serializer=memsvc_dot_v1_dot_memory__pb2.SplitRequest.SerializeToString,
                 response_deserializer=memsvc_dot_v1_dot_memory__pb2.SplitResponse.FromString,
                 _registered_method=True)
+        self.Undo = channel.unary_unary(
+                '/memsvc.v1.MemoryService/Undo',
+                request_serializer=memsvc_dot_v1_dot_memory__pb2.UndoRequest.SerializeToString,
+                response_deserializer=memsvc_dot_v1_dot_memory__pb2.UndoResponse.FromString,
+                _registered_method=True)
         self.Consolidate = channel.unary_stream(
                 '/memsvc.v1.MemoryService/Consolidate',
                 request_serializer=memsvc_dot_v1_dot_memory__pb2.ConsolidateRequest.SerializeToString,
@@ -137,6 +142,11 @@ class MemoryServiceStub(object):
                 '/memsvc.v1.MemoryService/Import',
                 request_serializer=memsvc_dot_v1_dot_memory__pb2.ImportRequest.SerializeToString,
                 response_deserializer=memsvc_dot_v1_dot_memory__pb2.ImportResponse.FromString,
+                _registered_method=True)
+        self.Describe = channel.unary_unary(
+                '/memsvc.v1.MemoryService/Describe',
+                request_serializer=memsvc_dot_v1_dot_memory__pb2.DescribeRequest.SerializeToString,
+                response_deserializer=memsvc_dot_v1_dot_memory__pb2.DescribeResponse.FromString,
                 _registered_method=True)
 
 
@@ -216,7 +226,7 @@ class MemoryServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def List(self, request, context):
-        """Pages through live memories in the order in which they were first written.
+        """Pages through live memories in the order in which they were first written, or last occurred.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -241,6 +251,14 @@ class MemoryServiceServicer(object):
         """Undoes a merge: one wording of a memory becomes a memory of its own, with its sightings. Or
         undoes a link to another memory. Either way the two are recalled apart and not linked again.
         NOT_FOUND if the memory, wording or link is absent; FAILED_PRECONDITION if it is the only wording.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Undo(self, request, context):
+        """Puts back what an Update or a Split changed, in every memory that it changed, all or none.
+        ABORTED if one of those values has changed again, or one of those memories is gone.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -298,6 +316,13 @@ class MemoryServiceServicer(object):
     def Import(self, request_iterator, context):
         """Restores exported records. Each message is committed whole. A record that is already there is
         skipped, so an interrupted import is safe to run again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Describe(self, request, context):
+        """Tells the caller its own API key, and which store is served. Any key may call it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -361,6 +386,11 @@ def add_MemoryServiceServicer_to_server(servicer, server):
                     request_deserializer=memsvc_dot_v1_dot_memory__pb2.SplitRequest.FromString,
                     response_serializer=memsvc_dot_v1_dot_memory__pb2.SplitResponse.SerializeToString,
             ),
+            'Undo': grpc.unary_unary_rpc_method_handler(
+                    servicer.Undo,
+                    request_deserializer=memsvc_dot_v1_dot_memory__pb2.UndoRequest.FromString,
+                    response_serializer=memsvc_dot_v1_dot_memory__pb2.UndoResponse.SerializeToString,
+            ),
             'Consolidate': grpc.unary_stream_rpc_method_handler(
                     servicer.Consolidate,
                     request_deserializer=memsvc_dot_v1_dot_memory__pb2.ConsolidateRequest.FromString,
@@ -395,6 +425,11 @@ def add_MemoryServiceServicer_to_server(servicer, server):
                     servicer.Import,
                     request_deserializer=memsvc_dot_v1_dot_memory__pb2.ImportRequest.FromString,
                     response_serializer=memsvc_dot_v1_dot_memory__pb2.ImportResponse.SerializeToString,
+            ),
+            'Describe': grpc.unary_unary_rpc_method_handler(
+                    servicer.Describe,
+                    request_deserializer=memsvc_dot_v1_dot_memory__pb2.DescribeRequest.FromString,
+                    response_serializer=memsvc_dot_v1_dot_memory__pb2.DescribeResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -719,6 +754,33 @@ class MemoryService(object):
             _registered_method=True)
 
     @staticmethod
+    def Undo(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memsvc.v1.MemoryService/Undo',
+            memsvc_dot_v1_dot_memory__pb2.UndoRequest.SerializeToString,
+            memsvc_dot_v1_dot_memory__pb2.UndoResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def Consolidate(request,
             target,
             options=(),
@@ -897,6 +959,33 @@ class MemoryService(object):
             '/memsvc.v1.MemoryService/Import',
             memsvc_dot_v1_dot_memory__pb2.ImportRequest.SerializeToString,
             memsvc_dot_v1_dot_memory__pb2.ImportResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Describe(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memsvc.v1.MemoryService/Describe',
+            memsvc_dot_v1_dot_memory__pb2.DescribeRequest.SerializeToString,
+            memsvc_dot_v1_dot_memory__pb2.DescribeResponse.FromString,
             options,
             channel_credentials,
             insecure,

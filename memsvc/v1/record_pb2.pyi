@@ -18,7 +18,7 @@ LEVEL_SUMMARY: Level
 LEVEL_KEYWORDS: Level
 
 class Record(_message.Message):
-    __slots__ = ("id", "wordings", "key", "tags", "metadata", "level", "pinned", "recorded_us", "expires_us", "referenced_us", "uses", "faded_us", "conflicts_with", "replaced_by", "replaced_us", "history", "edits", "changes", "session_id", "covered_by", "covers", "distinct_from", "keep_separate", "reviewed", "question_id", "answer_ids", "window_starts")
+    __slots__ = ("id", "wordings", "key", "tags", "metadata", "level", "pinned", "recorded_us", "expires_us", "referenced_us", "uses", "faded_us", "conflicts_with", "replaced_by", "replaced_us", "history", "edits", "changes", "session_id", "covered_by", "covers", "distinct_from", "keep_separate", "reviewed", "question_id", "answer_ids", "window_starts", "merged_us")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -53,6 +53,7 @@ class Record(_message.Message):
     QUESTION_ID_FIELD_NUMBER: _ClassVar[int]
     ANSWER_IDS_FIELD_NUMBER: _ClassVar[int]
     WINDOW_STARTS_FIELD_NUMBER: _ClassVar[int]
+    MERGED_US_FIELD_NUMBER: _ClassVar[int]
     id: str
     wordings: _containers.RepeatedCompositeFieldContainer[Wording]
     key: str
@@ -80,7 +81,8 @@ class Record(_message.Message):
     question_id: str
     answer_ids: _containers.RepeatedScalarFieldContainer[str]
     window_starts: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, id: _Optional[str] = ..., wordings: _Optional[_Iterable[_Union[Wording, _Mapping]]] = ..., key: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., level: _Optional[_Union[Level, str]] = ..., pinned: bool = ..., recorded_us: _Optional[int] = ..., expires_us: _Optional[int] = ..., referenced_us: _Optional[int] = ..., uses: _Optional[int] = ..., faded_us: _Optional[int] = ..., conflicts_with: _Optional[_Iterable[str]] = ..., replaced_by: _Optional[str] = ..., replaced_us: _Optional[int] = ..., history: _Optional[_Iterable[str]] = ..., edits: _Optional[_Iterable[_Union[Edit, _Mapping]]] = ..., changes: _Optional[int] = ..., session_id: _Optional[str] = ..., covered_by: _Optional[_Iterable[str]] = ..., covers: _Optional[_Iterable[str]] = ..., distinct_from: _Optional[_Iterable[str]] = ..., keep_separate: bool = ..., reviewed: bool = ..., question_id: _Optional[str] = ..., answer_ids: _Optional[_Iterable[str]] = ..., window_starts: _Optional[_Iterable[int]] = ...) -> None: ...
+    merged_us: int
+    def __init__(self, id: _Optional[str] = ..., wordings: _Optional[_Iterable[_Union[Wording, _Mapping]]] = ..., key: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., level: _Optional[_Union[Level, str]] = ..., pinned: bool = ..., recorded_us: _Optional[int] = ..., expires_us: _Optional[int] = ..., referenced_us: _Optional[int] = ..., uses: _Optional[int] = ..., faded_us: _Optional[int] = ..., conflicts_with: _Optional[_Iterable[str]] = ..., replaced_by: _Optional[str] = ..., replaced_us: _Optional[int] = ..., history: _Optional[_Iterable[str]] = ..., edits: _Optional[_Iterable[_Union[Edit, _Mapping]]] = ..., changes: _Optional[int] = ..., session_id: _Optional[str] = ..., covered_by: _Optional[_Iterable[str]] = ..., covers: _Optional[_Iterable[str]] = ..., distinct_from: _Optional[_Iterable[str]] = ..., keep_separate: bool = ..., reviewed: bool = ..., question_id: _Optional[str] = ..., answer_ids: _Optional[_Iterable[str]] = ..., window_starts: _Optional[_Iterable[int]] = ..., merged_us: _Optional[int] = ...) -> None: ...
 
 class Wording(_message.Message):
     __slots__ = ("text", "witnesses", "meaning", "enriched_us", "original_hash", "original")
@@ -99,7 +101,7 @@ class Wording(_message.Message):
     def __init__(self, text: _Optional[str] = ..., witnesses: _Optional[_Iterable[_Union[Witness, _Mapping]]] = ..., meaning: _Optional[int] = ..., enriched_us: _Optional[int] = ..., original_hash: _Optional[bytes] = ..., original: _Optional[bytes] = ...) -> None: ...
 
 class Witness(_message.Message):
-    __slots__ = ("source", "session_id", "first_us", "last_us", "count", "tags", "pinned", "is_edit", "captured")
+    __slots__ = ("source", "session_id", "first_us", "last_us", "count", "tags", "pinned", "is_edit", "captured", "edited_us")
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     FIRST_US_FIELD_NUMBER: _ClassVar[int]
@@ -109,6 +111,7 @@ class Witness(_message.Message):
     PINNED_FIELD_NUMBER: _ClassVar[int]
     IS_EDIT_FIELD_NUMBER: _ClassVar[int]
     CAPTURED_FIELD_NUMBER: _ClassVar[int]
+    EDITED_US_FIELD_NUMBER: _ClassVar[int]
     source: str
     session_id: str
     first_us: int
@@ -118,7 +121,8 @@ class Witness(_message.Message):
     pinned: bool
     is_edit: bool
     captured: bool
-    def __init__(self, source: _Optional[str] = ..., session_id: _Optional[str] = ..., first_us: _Optional[int] = ..., last_us: _Optional[int] = ..., count: _Optional[int] = ..., tags: _Optional[_Iterable[str]] = ..., pinned: bool = ..., is_edit: bool = ..., captured: bool = ...) -> None: ...
+    edited_us: int
+    def __init__(self, source: _Optional[str] = ..., session_id: _Optional[str] = ..., first_us: _Optional[int] = ..., last_us: _Optional[int] = ..., count: _Optional[int] = ..., tags: _Optional[_Iterable[str]] = ..., pinned: bool = ..., is_edit: bool = ..., captured: bool = ..., edited_us: _Optional[int] = ...) -> None: ...
 
 class Edit(_message.Message):
     __slots__ = ("text", "source", "occurred_us", "edited_us", "witnesses")
@@ -199,6 +203,26 @@ class Receipt(_message.Message):
     reply: bytes
     quotes: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, request_hash: _Optional[bytes] = ..., reply: _Optional[bytes] = ..., quotes: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class UndoToken(_message.Message):
+    __slots__ = ("made_us", "reversals")
+    MADE_US_FIELD_NUMBER: _ClassVar[int]
+    REVERSALS_FIELD_NUMBER: _ClassVar[int]
+    made_us: int
+    reversals: _containers.RepeatedCompositeFieldContainer[Reversal]
+    def __init__(self, made_us: _Optional[int] = ..., reversals: _Optional[_Iterable[_Union[Reversal, _Mapping]]] = ...) -> None: ...
+
+class Reversal(_message.Message):
+    __slots__ = ("before", "fields", "after_hash", "is_new")
+    BEFORE_FIELD_NUMBER: _ClassVar[int]
+    FIELDS_FIELD_NUMBER: _ClassVar[int]
+    AFTER_HASH_FIELD_NUMBER: _ClassVar[int]
+    IS_NEW_FIELD_NUMBER: _ClassVar[int]
+    before: Record
+    fields: _containers.RepeatedScalarFieldContainer[str]
+    after_hash: bytes
+    is_new: bool
+    def __init__(self, before: _Optional[_Union[Record, _Mapping]] = ..., fields: _Optional[_Iterable[str]] = ..., after_hash: _Optional[bytes] = ..., is_new: bool = ...) -> None: ...
 
 class StoreInfo(_message.Message):
     __slots__ = ("format", "embedder", "embedder_identity", "dimension", "vector_encoding", "swapping")

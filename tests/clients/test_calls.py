@@ -22,6 +22,8 @@ def test_every_other_rpc_works(project, job):
         "compacted": "OK",
         "updated": [1, 0, True],
         "stale_etag": "ABORTED",
+        "undone": [1, 1],
+        "rights": "RIGHTS_ADMIN",
         "split": "two ",
         "listed": ["one", "two", "three", "two "],
         "namespaces": [job["namespace"]],

@@ -84,6 +84,67 @@ func (Outcome) EnumDescriptor() ([]byte, []int) {
 	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{0}
 }
 
+// What happened in an event.
+type EventKind int32
+
+const (
+	// Never sent.
+	EventKind_EVENT_KIND_UNSPECIFIED EventKind = 0
+	// `source` wrote `text`: a sighting.
+	EventKind_EVENT_KIND_SAID EventKind = 1
+	// An Update by `source` corrected the words to `text`.
+	EventKind_EVENT_KIND_EDITED EventKind = 2
+	// `text` stopped being current, in favour of words by `source`.
+	EventKind_EVENT_KIND_REPLACED EventKind = 3
+	// It faded to `text`.
+	EventKind_EVENT_KIND_FADED EventKind = 4
+)
+
+// Enum value maps for EventKind.
+var (
+	EventKind_name = map[int32]string{
+		0: "EVENT_KIND_UNSPECIFIED",
+		1: "EVENT_KIND_SAID",
+		2: "EVENT_KIND_EDITED",
+		3: "EVENT_KIND_REPLACED",
+		4: "EVENT_KIND_FADED",
+	}
+	EventKind_value = map[string]int32{
+		"EVENT_KIND_UNSPECIFIED": 0,
+		"EVENT_KIND_SAID":        1,
+		"EVENT_KIND_EDITED":      2,
+		"EVENT_KIND_REPLACED":    3,
+		"EVENT_KIND_FADED":       4,
+	}
+)
+
+func (x EventKind) Enum() *EventKind {
+	p := new(EventKind)
+	*p = x
+	return p
+}
+
+func (x EventKind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (EventKind) Descriptor() protoreflect.EnumDescriptor {
+	return file_memsvc_v1_memory_proto_enumTypes[1].Descriptor()
+}
+
+func (EventKind) Type() protoreflect.EnumType {
+	return &file_memsvc_v1_memory_proto_enumTypes[1]
+}
+
+func (x EventKind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use EventKind.Descriptor instead.
+func (EventKind) EnumDescriptor() ([]byte, []int) {
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{1}
+}
+
 // One thing that an agent learned.
 type Entry struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -276,7 +337,20 @@ type Memory struct {
 	// It has faded and its original words are gone: under `keep_originals=false`, or under format 1.
 	OriginalErased bool `protobuf:"varint,27,opt,name=original_erased,json=originalErased,proto3" json:"original_erased,omitempty"`
 	// Only Remember has written it, and it is not pinned. So it ranks lower and fades twice as fast.
-	Captured      bool `protobuf:"varint,28,opt,name=captured,proto3" json:"captured,omitempty"`
+	Captured bool `protobuf:"varint,28,opt,name=captured,proto3" json:"captured,omitempty"`
+	// Not in Recall: when it is evicted if nobody uses it. Unset means never.
+	EvictsAt *timestamppb.Timestamp `protobuf:"bytes,29,opt,name=evicts_at,json=evictsAt,proto3" json:"evicts_at,omitempty"`
+	// Not in Recall: when dedup last merged another wording into it, or linked it to a memory that
+	// says all that it says. Unset if there is no such merge, or an Update has confirmed it.
+	MergedAt *timestamppb.Timestamp `protobuf:"bytes,30,opt,name=merged_at,json=mergedAt,proto3" json:"merged_at,omitempty"`
+	// Get with `timeline` only: what has happened to it and to those that it replaced, latest first,
+	// as much as fits 256 KiB.
+	Timeline []*Event `protobuf:"bytes,31,rep,name=timeline,proto3" json:"timeline,omitempty"`
+	// List with `with_secrets` only: its first 20 secrets.
+	Secrets []*StoredSecret `protobuf:"bytes,32,rep,name=secrets,proto3" json:"secrets,omitempty"`
+	// Update and Split with `undoable` only, in their `memory`: what Undo needs. It may hold the
+	// memory's words, and the store does not need to keep it. Empty if it would pass 512 KiB.
+	UndoToken     []byte `protobuf:"bytes,33,opt,name=undo_token,json=undoToken,proto3" json:"undo_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -507,6 +581,223 @@ func (x *Memory) GetCaptured() bool {
 	return false
 }
 
+func (x *Memory) GetEvictsAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.EvictsAt
+	}
+	return nil
+}
+
+func (x *Memory) GetMergedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.MergedAt
+	}
+	return nil
+}
+
+func (x *Memory) GetTimeline() []*Event {
+	if x != nil {
+		return x.Timeline
+	}
+	return nil
+}
+
+func (x *Memory) GetSecrets() []*StoredSecret {
+	if x != nil {
+		return x.Secrets
+	}
+	return nil
+}
+
+func (x *Memory) GetUndoToken() []byte {
+	if x != nil {
+		return x.UndoToken
+	}
+	return nil
+}
+
+// One entry in the timeline of a memory.
+type Event struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What happened.
+	Kind EventKind `protobuf:"varint,1,opt,name=kind,proto3,enum=memsvc.v1.EventKind" json:"kind,omitempty"`
+	// The memory that it happened to: this one, or one that it replaced.
+	Id string `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	// The first 2,000 characters of the words. Empty if fading has erased them.
+	Text string `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
+	// Who did it. Empty if nobody was named.
+	Source string `protobuf:"bytes,4,opt,name=source,proto3" json:"source,omitempty"`
+	// In which session.
+	SessionId string `protobuf:"bytes,5,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// When it first happened.
+	OccurredAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=occurred_at,json=occurredAt,proto3" json:"occurred_at,omitempty"`
+	// When it last happened.
+	LastOccurredAt *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=last_occurred_at,json=lastOccurredAt,proto3" json:"last_occurred_at,omitempty"`
+	// How often it happened.
+	Count         int32 `protobuf:"varint,8,opt,name=count,proto3" json:"count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Event) Reset() {
+	*x = Event{}
+	mi := &file_memsvc_v1_memory_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Event) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Event) ProtoMessage() {}
+
+func (x *Event) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_memory_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Event.ProtoReflect.Descriptor instead.
+func (*Event) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Event) GetKind() EventKind {
+	if x != nil {
+		return x.Kind
+	}
+	return EventKind_EVENT_KIND_UNSPECIFIED
+}
+
+func (x *Event) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Event) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *Event) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *Event) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+func (x *Event) GetOccurredAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.OccurredAt
+	}
+	return nil
+}
+
+func (x *Event) GetLastOccurredAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.LastOccurredAt
+	}
+	return nil
+}
+
+func (x *Event) GetCount() int32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+// Where a memory holds a secret.
+type StoredSecret struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The memory that holds it: the listed one, or one in its history.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Such as `GitHub token`.
+	Kind string `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
+	// `text`, `other wording`, `earlier version`, `replaced value`, `metadata` or `tag or key`.
+	Place string `protobuf:"bytes,3,opt,name=place,proto3" json:"place,omitempty"`
+	// The words around it, with `[redacted: KIND]` for every secret.
+	Excerpt       string `protobuf:"bytes,4,opt,name=excerpt,proto3" json:"excerpt,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StoredSecret) Reset() {
+	*x = StoredSecret{}
+	mi := &file_memsvc_v1_memory_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StoredSecret) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StoredSecret) ProtoMessage() {}
+
+func (x *StoredSecret) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_memory_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StoredSecret.ProtoReflect.Descriptor instead.
+func (*StoredSecret) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *StoredSecret) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *StoredSecret) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *StoredSecret) GetPlace() string {
+	if x != nil {
+		return x.Place
+	}
+	return ""
+}
+
+func (x *StoredSecret) GetExcerpt() string {
+	if x != nil {
+		return x.Excerpt
+	}
+	return ""
+}
+
 // The writes of one wording by one source in one session.
 type Sighting struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -528,7 +819,7 @@ type Sighting struct {
 
 func (x *Sighting) Reset() {
 	*x = Sighting{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[2]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -540,7 +831,7 @@ func (x *Sighting) String() string {
 func (*Sighting) ProtoMessage() {}
 
 func (x *Sighting) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[2]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -553,7 +844,7 @@ func (x *Sighting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sighting.ProtoReflect.Descriptor instead.
 func (*Sighting) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{2}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Sighting) GetText() string {
@@ -617,7 +908,7 @@ type Version struct {
 
 func (x *Version) Reset() {
 	*x = Version{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[3]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -629,7 +920,7 @@ func (x *Version) String() string {
 func (*Version) ProtoMessage() {}
 
 func (x *Version) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[3]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -642,7 +933,7 @@ func (x *Version) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Version.ProtoReflect.Descriptor instead.
 func (*Version) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{3}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Version) GetId() string {
@@ -693,7 +984,7 @@ type Explanation struct {
 
 func (x *Explanation) Reset() {
 	*x = Explanation{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[4]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -705,7 +996,7 @@ func (x *Explanation) String() string {
 func (*Explanation) ProtoMessage() {}
 
 func (x *Explanation) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[4]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -718,7 +1009,7 @@ func (x *Explanation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Explanation.ProtoReflect.Descriptor instead.
 func (*Explanation) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{4}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Explanation) GetScore() float64 {
@@ -751,7 +1042,7 @@ type StoreRequest struct {
 
 func (x *StoreRequest) Reset() {
 	*x = StoreRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[5]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -763,7 +1054,7 @@ func (x *StoreRequest) String() string {
 func (*StoreRequest) ProtoMessage() {}
 
 func (x *StoreRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[5]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -776,7 +1067,7 @@ func (x *StoreRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreRequest.ProtoReflect.Descriptor instead.
 func (*StoreRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{5}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *StoreRequest) GetNamespace() string {
@@ -834,7 +1125,7 @@ type StoreResult struct {
 
 func (x *StoreResult) Reset() {
 	*x = StoreResult{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[6]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -846,7 +1137,7 @@ func (x *StoreResult) String() string {
 func (*StoreResult) ProtoMessage() {}
 
 func (x *StoreResult) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[6]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -859,7 +1150,7 @@ func (x *StoreResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreResult.ProtoReflect.Descriptor instead.
 func (*StoreResult) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{6}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *StoreResult) GetId() string {
@@ -937,7 +1228,7 @@ type Related struct {
 
 func (x *Related) Reset() {
 	*x = Related{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[7]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -949,7 +1240,7 @@ func (x *Related) String() string {
 func (*Related) ProtoMessage() {}
 
 func (x *Related) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[7]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -962,7 +1253,7 @@ func (x *Related) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Related.ProtoReflect.Descriptor instead.
 func (*Related) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{7}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Related) GetId() string {
@@ -1016,7 +1307,7 @@ type StoreResponse struct {
 
 func (x *StoreResponse) Reset() {
 	*x = StoreResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[8]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1028,7 +1319,7 @@ func (x *StoreResponse) String() string {
 func (*StoreResponse) ProtoMessage() {}
 
 func (x *StoreResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[8]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1041,7 +1332,7 @@ func (x *StoreResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreResponse.ProtoReflect.Descriptor instead.
 func (*StoreResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{8}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *StoreResponse) GetStored() int32 {
@@ -1092,7 +1383,7 @@ type ConversationMessage struct {
 
 func (x *ConversationMessage) Reset() {
 	*x = ConversationMessage{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[9]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1104,7 +1395,7 @@ func (x *ConversationMessage) String() string {
 func (*ConversationMessage) ProtoMessage() {}
 
 func (x *ConversationMessage) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[9]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1117,7 +1408,7 @@ func (x *ConversationMessage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConversationMessage.ProtoReflect.Descriptor instead.
 func (*ConversationMessage) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{9}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ConversationMessage) GetRole() string {
@@ -1177,7 +1468,7 @@ type RememberRequest struct {
 
 func (x *RememberRequest) Reset() {
 	*x = RememberRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[10]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1189,7 +1480,7 @@ func (x *RememberRequest) String() string {
 func (*RememberRequest) ProtoMessage() {}
 
 func (x *RememberRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[10]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1202,7 +1493,7 @@ func (x *RememberRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RememberRequest.ProtoReflect.Descriptor instead.
 func (*RememberRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{10}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RememberRequest) GetNamespace() string {
@@ -1278,7 +1569,7 @@ type RememberResponse struct {
 
 func (x *RememberResponse) Reset() {
 	*x = RememberResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[11]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1290,7 +1581,7 @@ func (x *RememberResponse) String() string {
 func (*RememberResponse) ProtoMessage() {}
 
 func (x *RememberResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[11]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1303,7 +1594,7 @@ func (x *RememberResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RememberResponse.ProtoReflect.Descriptor instead.
 func (*RememberResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{11}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *RememberResponse) GetStored() int32 {
@@ -1425,7 +1716,7 @@ type RecallRequest struct {
 
 func (x *RecallRequest) Reset() {
 	*x = RecallRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[12]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1437,7 +1728,7 @@ func (x *RecallRequest) String() string {
 func (*RecallRequest) ProtoMessage() {}
 
 func (x *RecallRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[12]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1450,7 +1741,7 @@ func (x *RecallRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecallRequest.ProtoReflect.Descriptor instead.
 func (*RecallRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{12}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RecallRequest) GetNamespace() string {
@@ -1660,7 +1951,7 @@ type Range struct {
 
 func (x *Range) Reset() {
 	*x = Range{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[13]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1672,7 +1963,7 @@ func (x *Range) String() string {
 func (*Range) ProtoMessage() {}
 
 func (x *Range) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[13]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1685,7 +1976,7 @@ func (x *Range) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Range.ProtoReflect.Descriptor instead.
 func (*Range) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{13}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Range) GetGt() string {
@@ -1741,7 +2032,7 @@ type RecallStats struct {
 
 func (x *RecallStats) Reset() {
 	*x = RecallStats{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[14]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1753,7 +2044,7 @@ func (x *RecallStats) String() string {
 func (*RecallStats) ProtoMessage() {}
 
 func (x *RecallStats) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[14]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1766,7 +2057,7 @@ func (x *RecallStats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecallStats.ProtoReflect.Descriptor instead.
 func (*RecallStats) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{14}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *RecallStats) GetCandidates() int32 {
@@ -1837,7 +2128,7 @@ type RecallResponse struct {
 
 func (x *RecallResponse) Reset() {
 	*x = RecallResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[15]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1849,7 +2140,7 @@ func (x *RecallResponse) String() string {
 func (*RecallResponse) ProtoMessage() {}
 
 func (x *RecallResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[15]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1862,7 +2153,7 @@ func (x *RecallResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecallResponse.ProtoReflect.Descriptor instead.
 func (*RecallResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{15}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *RecallResponse) GetMemories() []*Memory {
@@ -1929,7 +2220,7 @@ type BriefRequest struct {
 
 func (x *BriefRequest) Reset() {
 	*x = BriefRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[16]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1941,7 +2232,7 @@ func (x *BriefRequest) String() string {
 func (*BriefRequest) ProtoMessage() {}
 
 func (x *BriefRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[16]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1954,7 +2245,7 @@ func (x *BriefRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BriefRequest.ProtoReflect.Descriptor instead.
 func (*BriefRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{16}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *BriefRequest) GetNamespace() string {
@@ -2117,7 +2408,7 @@ type BriefResponse struct {
 
 func (x *BriefResponse) Reset() {
 	*x = BriefResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[17]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2129,7 +2420,7 @@ func (x *BriefResponse) String() string {
 func (*BriefResponse) ProtoMessage() {}
 
 func (x *BriefResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[17]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2142,7 +2433,7 @@ func (x *BriefResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BriefResponse.ProtoReflect.Descriptor instead.
 func (*BriefResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{17}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *BriefResponse) GetMemories() []*Memory {
@@ -2210,7 +2501,7 @@ type ForgetRequest struct {
 
 func (x *ForgetRequest) Reset() {
 	*x = ForgetRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[18]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2222,7 +2513,7 @@ func (x *ForgetRequest) String() string {
 func (*ForgetRequest) ProtoMessage() {}
 
 func (x *ForgetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[18]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2235,7 +2526,7 @@ func (x *ForgetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetRequest.ProtoReflect.Descriptor instead.
 func (*ForgetRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{18}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ForgetRequest) GetNamespace() string {
@@ -2396,7 +2687,7 @@ type ForgetResponse struct {
 
 func (x *ForgetResponse) Reset() {
 	*x = ForgetResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[19]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2408,7 +2699,7 @@ func (x *ForgetResponse) String() string {
 func (*ForgetResponse) ProtoMessage() {}
 
 func (x *ForgetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[19]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2421,7 +2712,7 @@ func (x *ForgetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetResponse.ProtoReflect.Descriptor instead.
 func (*ForgetResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{19}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ForgetResponse) GetRemoved() int32 {
@@ -2490,7 +2781,7 @@ type StatsRequest struct {
 
 func (x *StatsRequest) Reset() {
 	*x = StatsRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[20]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2502,7 +2793,7 @@ func (x *StatsRequest) String() string {
 func (*StatsRequest) ProtoMessage() {}
 
 func (x *StatsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[20]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2515,7 +2806,7 @@ func (x *StatsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatsRequest.ProtoReflect.Descriptor instead.
 func (*StatsRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{20}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *StatsRequest) GetNamespace() string {
@@ -2560,7 +2851,7 @@ type StatsResponse struct {
 
 func (x *StatsResponse) Reset() {
 	*x = StatsResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[21]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2572,7 +2863,7 @@ func (x *StatsResponse) String() string {
 func (*StatsResponse) ProtoMessage() {}
 
 func (x *StatsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[21]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2585,7 +2876,7 @@ func (x *StatsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatsResponse.ProtoReflect.Descriptor instead.
 func (*StatsResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{21}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *StatsResponse) GetTotalMemories() int32 {
@@ -2686,14 +2977,16 @@ type GetRequest struct {
 	// The memory's id. Give this or `key`.
 	Id string `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
 	// The key of a live memory.
-	Key           string `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
+	Key string `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
+	// Adds the memory's `timeline`.
+	Timeline      bool `protobuf:"varint,4,opt,name=timeline,proto3" json:"timeline,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetRequest) Reset() {
 	*x = GetRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[22]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2705,7 +2998,7 @@ func (x *GetRequest) String() string {
 func (*GetRequest) ProtoMessage() {}
 
 func (x *GetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[22]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2718,7 +3011,7 @@ func (x *GetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRequest.ProtoReflect.Descriptor instead.
 func (*GetRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{22}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *GetRequest) GetNamespace() string {
@@ -2742,6 +3035,13 @@ func (x *GetRequest) GetKey() string {
 	return ""
 }
 
+func (x *GetRequest) GetTimeline() bool {
+	if x != nil {
+		return x.Timeline
+	}
+	return false
+}
+
 type GetResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The memory, with sightings and versions.
@@ -2752,7 +3052,7 @@ type GetResponse struct {
 
 func (x *GetResponse) Reset() {
 	*x = GetResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[23]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2764,7 +3064,7 @@ func (x *GetResponse) String() string {
 func (*GetResponse) ProtoMessage() {}
 
 func (x *GetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[23]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2777,7 +3077,7 @@ func (x *GetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetResponse.ProtoReflect.Descriptor instead.
 func (*GetResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{23}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *GetResponse) GetMemory() *Memory {
@@ -2787,6 +3087,8 @@ func (x *GetResponse) GetMemory() *Memory {
 	return nil
 }
 
+// No index answers `merged_after`, `evicted_before` and `with_secrets`. With these, a call reads at
+// most 5,000 memories, so a page may be short or empty and still have a `next_page_token`.
 type ListRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace to read.
@@ -2828,14 +3130,26 @@ type ListRequest struct {
 	// Only memories that Remember captured, or only the others. Unset means both.
 	Captured *bool `protobuf:"varint,20,opt,name=captured,proto3,oneof" json:"captured,omitempty"`
 	// Only memories that have a key.
-	Keyed         bool `protobuf:"varint,19,opt,name=keyed,proto3" json:"keyed,omitempty"`
+	Keyed bool `protobuf:"varint,19,opt,name=keyed,proto3" json:"keyed,omitempty"`
+	// Only memories that have all these words in a wording or their key, whatever the case, accent
+	// or ending. Words such as "the" are left out, and INVALID_ARGUMENT if there are no others. Of a
+	// faded memory, only the words that it shows count. At most 16 KiB; never parsed as syntax.
+	Words string `protobuf:"bytes,21,opt,name=words,proto3" json:"words,omitempty"`
+	// Orders by `occurred_at`, the latest first, in place of `newest_first`.
+	LatestFirst bool `protobuf:"varint,22,opt,name=latest_first,json=latestFirst,proto3" json:"latest_first,omitempty"`
+	// Only memories whose `merged_at` is at or after this time.
+	MergedAfter *timestamppb.Timestamp `protobuf:"bytes,23,opt,name=merged_after,json=mergedAfter,proto3" json:"merged_after,omitempty"`
+	// Only memories whose `evicts_at` is before this time.
+	EvictedBefore *timestamppb.Timestamp `protobuf:"bytes,24,opt,name=evicted_before,json=evictedBefore,proto3" json:"evicted_before,omitempty"`
+	// Only memories that hold a secret, in themselves or in their history. Fills in `secrets`.
+	WithSecrets   bool `protobuf:"varint,25,opt,name=with_secrets,json=withSecrets,proto3" json:"with_secrets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListRequest) Reset() {
 	*x = ListRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[24]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2847,7 +3161,7 @@ func (x *ListRequest) String() string {
 func (*ListRequest) ProtoMessage() {}
 
 func (x *ListRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[24]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2860,7 +3174,7 @@ func (x *ListRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRequest.ProtoReflect.Descriptor instead.
 func (*ListRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{24}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ListRequest) GetNamespace() string {
@@ -3003,6 +3317,41 @@ func (x *ListRequest) GetKeyed() bool {
 	return false
 }
 
+func (x *ListRequest) GetWords() string {
+	if x != nil {
+		return x.Words
+	}
+	return ""
+}
+
+func (x *ListRequest) GetLatestFirst() bool {
+	if x != nil {
+		return x.LatestFirst
+	}
+	return false
+}
+
+func (x *ListRequest) GetMergedAfter() *timestamppb.Timestamp {
+	if x != nil {
+		return x.MergedAfter
+	}
+	return nil
+}
+
+func (x *ListRequest) GetEvictedBefore() *timestamppb.Timestamp {
+	if x != nil {
+		return x.EvictedBefore
+	}
+	return nil
+}
+
+func (x *ListRequest) GetWithSecrets() bool {
+	if x != nil {
+		return x.WithSecrets
+	}
+	return false
+}
+
 type ListResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// One page.
@@ -3015,7 +3364,7 @@ type ListResponse struct {
 
 func (x *ListResponse) Reset() {
 	*x = ListResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[25]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3027,7 +3376,7 @@ func (x *ListResponse) String() string {
 func (*ListResponse) ProtoMessage() {}
 
 func (x *ListResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[25]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3040,7 +3389,7 @@ func (x *ListResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListResponse.ProtoReflect.Descriptor instead.
 func (*ListResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{25}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ListResponse) GetMemories() []*Memory {
@@ -3071,7 +3420,7 @@ type ListNamespacesRequest struct {
 
 func (x *ListNamespacesRequest) Reset() {
 	*x = ListNamespacesRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[26]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3083,7 +3432,7 @@ func (x *ListNamespacesRequest) String() string {
 func (*ListNamespacesRequest) ProtoMessage() {}
 
 func (x *ListNamespacesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[26]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3096,7 +3445,7 @@ func (x *ListNamespacesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNamespacesRequest.ProtoReflect.Descriptor instead.
 func (*ListNamespacesRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{26}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ListNamespacesRequest) GetNamespace() string {
@@ -3132,7 +3481,7 @@ type ListNamespacesResponse struct {
 
 func (x *ListNamespacesResponse) Reset() {
 	*x = ListNamespacesResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[27]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3144,7 +3493,7 @@ func (x *ListNamespacesResponse) String() string {
 func (*ListNamespacesResponse) ProtoMessage() {}
 
 func (x *ListNamespacesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[27]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3157,7 +3506,7 @@ func (x *ListNamespacesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNamespacesResponse.ProtoReflect.Descriptor instead.
 func (*ListNamespacesResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{27}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ListNamespacesResponse) GetNamespaces() []string {
@@ -3209,14 +3558,18 @@ type UpdateRequest struct {
 	BothTrue []string `protobuf:"bytes,15,rep,name=both_true,json=bothTrue,proto3" json:"both_true,omitempty"`
 	// Ids of memories in this one's history that are live again, which undoes a wrong `supersedes`.
 	// One whose key now belongs to a live memory comes back without it.
-	Reinstates    []string `protobuf:"bytes,16,rep,name=reinstates,proto3" json:"reinstates,omitempty"`
+	Reinstates []string `protobuf:"bytes,16,rep,name=reinstates,proto3" json:"reinstates,omitempty"`
+	// Says that what dedup has merged so far is right, which clears `merged_at`.
+	ConfirmsMerge bool `protobuf:"varint,17,opt,name=confirms_merge,json=confirmsMerge,proto3" json:"confirms_merge,omitempty"`
+	// Adds an `undo_token` to the reply's memory.
+	Undoable      bool `protobuf:"varint,18,opt,name=undoable,proto3" json:"undoable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *UpdateRequest) Reset() {
 	*x = UpdateRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[28]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3228,7 +3581,7 @@ func (x *UpdateRequest) String() string {
 func (*UpdateRequest) ProtoMessage() {}
 
 func (x *UpdateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[28]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3241,7 +3594,7 @@ func (x *UpdateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateRequest.ProtoReflect.Descriptor instead.
 func (*UpdateRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{28}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *UpdateRequest) GetNamespace() string {
@@ -3356,6 +3709,20 @@ func (x *UpdateRequest) GetReinstates() []string {
 	return nil
 }
 
+func (x *UpdateRequest) GetConfirmsMerge() bool {
+	if x != nil {
+		return x.ConfirmsMerge
+	}
+	return false
+}
+
+func (x *UpdateRequest) GetUndoable() bool {
+	if x != nil {
+		return x.Undoable
+	}
+	return false
+}
+
 type UpdateResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The memory after the change.
@@ -3368,7 +3735,7 @@ type UpdateResponse struct {
 
 func (x *UpdateResponse) Reset() {
 	*x = UpdateResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[29]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3380,7 +3747,7 @@ func (x *UpdateResponse) String() string {
 func (*UpdateResponse) ProtoMessage() {}
 
 func (x *UpdateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[29]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3393,7 +3760,7 @@ func (x *UpdateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateResponse.ProtoReflect.Descriptor instead.
 func (*UpdateResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{29}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *UpdateResponse) GetMemory() *Memory {
@@ -3421,14 +3788,16 @@ type SplitRequest struct {
 	// Makes a retry safe.
 	RequestId string `protobuf:"bytes,4,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// In place of `text`: the memory in `same_as` or `conflicts_with` to unlink.
-	LinkedId      string `protobuf:"bytes,5,opt,name=linked_id,json=linkedId,proto3" json:"linked_id,omitempty"`
+	LinkedId string `protobuf:"bytes,5,opt,name=linked_id,json=linkedId,proto3" json:"linked_id,omitempty"`
+	// Adds an `undo_token` to the reply's `memory`.
+	Undoable      bool `protobuf:"varint,6,opt,name=undoable,proto3" json:"undoable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SplitRequest) Reset() {
 	*x = SplitRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[30]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3440,7 +3809,7 @@ func (x *SplitRequest) String() string {
 func (*SplitRequest) ProtoMessage() {}
 
 func (x *SplitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[30]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3453,7 +3822,7 @@ func (x *SplitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitRequest.ProtoReflect.Descriptor instead.
 func (*SplitRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{30}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *SplitRequest) GetNamespace() string {
@@ -3491,6 +3860,13 @@ func (x *SplitRequest) GetLinkedId() string {
 	return ""
 }
 
+func (x *SplitRequest) GetUndoable() bool {
+	if x != nil {
+		return x.Undoable
+	}
+	return false
+}
+
 type SplitResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The memory that keeps the id.
@@ -3503,7 +3879,7 @@ type SplitResponse struct {
 
 func (x *SplitResponse) Reset() {
 	*x = SplitResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3515,7 +3891,7 @@ func (x *SplitResponse) String() string {
 func (*SplitResponse) ProtoMessage() {}
 
 func (x *SplitResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3528,7 +3904,7 @@ func (x *SplitResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitResponse.ProtoReflect.Descriptor instead.
 func (*SplitResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{31}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *SplitResponse) GetMemory() *Memory {
@@ -3545,6 +3921,114 @@ func (x *SplitResponse) GetSplit() *Memory {
 	return nil
 }
 
+type UndoRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The namespace of the change.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// The `undo_token` of the change. Required.
+	UndoToken []byte `protobuf:"bytes,2,opt,name=undo_token,json=undoToken,proto3" json:"undo_token,omitempty"`
+	// Makes a retry safe.
+	RequestId     string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UndoRequest) Reset() {
+	*x = UndoRequest{}
+	mi := &file_memsvc_v1_memory_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UndoRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UndoRequest) ProtoMessage() {}
+
+func (x *UndoRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_memory_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UndoRequest.ProtoReflect.Descriptor instead.
+func (*UndoRequest) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *UndoRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *UndoRequest) GetUndoToken() []byte {
+	if x != nil {
+		return x.UndoToken
+	}
+	return nil
+}
+
+func (x *UndoRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+type UndoResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The memories that were put back, or removed because the change had made them.
+	Ids           []string `protobuf:"bytes,1,rep,name=ids,proto3" json:"ids,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UndoResponse) Reset() {
+	*x = UndoResponse{}
+	mi := &file_memsvc_v1_memory_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UndoResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UndoResponse) ProtoMessage() {}
+
+func (x *UndoResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_memory_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UndoResponse.ProtoReflect.Descriptor instead.
+func (*UndoResponse) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *UndoResponse) GetIds() []string {
+	if x != nil {
+		return x.Ids
+	}
+	return nil
+}
+
 type ConsolidateRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace to review.
@@ -3555,7 +4039,7 @@ type ConsolidateRequest struct {
 
 func (x *ConsolidateRequest) Reset() {
 	*x = ConsolidateRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[32]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3567,7 +4051,7 @@ func (x *ConsolidateRequest) String() string {
 func (*ConsolidateRequest) ProtoMessage() {}
 
 func (x *ConsolidateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[32]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3580,7 +4064,7 @@ func (x *ConsolidateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConsolidateRequest.ProtoReflect.Descriptor instead.
 func (*ConsolidateRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{32}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ConsolidateRequest) GetNamespace() string {
@@ -3607,7 +4091,7 @@ type ConsolidateResponse struct {
 
 func (x *ConsolidateResponse) Reset() {
 	*x = ConsolidateResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[33]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3619,7 +4103,7 @@ func (x *ConsolidateResponse) String() string {
 func (*ConsolidateResponse) ProtoMessage() {}
 
 func (x *ConsolidateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[33]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3632,7 +4116,7 @@ func (x *ConsolidateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConsolidateResponse.ProtoReflect.Descriptor instead.
 func (*ConsolidateResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{33}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *ConsolidateResponse) GetReviewed() int32 {
@@ -3679,7 +4163,7 @@ type DecayRequest struct {
 
 func (x *DecayRequest) Reset() {
 	*x = DecayRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[34]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3691,7 +4175,7 @@ func (x *DecayRequest) String() string {
 func (*DecayRequest) ProtoMessage() {}
 
 func (x *DecayRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[34]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3704,7 +4188,7 @@ func (x *DecayRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DecayRequest.ProtoReflect.Descriptor instead.
 func (*DecayRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{34}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *DecayRequest) GetNamespace() string {
@@ -3752,7 +4236,7 @@ type Fade struct {
 
 func (x *Fade) Reset() {
 	*x = Fade{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[35]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3764,7 +4248,7 @@ func (x *Fade) String() string {
 func (*Fade) ProtoMessage() {}
 
 func (x *Fade) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[35]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3777,7 +4261,7 @@ func (x *Fade) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fade.ProtoReflect.Descriptor instead.
 func (*Fade) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{35}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Fade) GetId() string {
@@ -3833,7 +4317,7 @@ type DecayResponse struct {
 
 func (x *DecayResponse) Reset() {
 	*x = DecayResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[36]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3845,7 +4329,7 @@ func (x *DecayResponse) String() string {
 func (*DecayResponse) ProtoMessage() {}
 
 func (x *DecayResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[36]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3858,7 +4342,7 @@ func (x *DecayResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DecayResponse.ProtoReflect.Descriptor instead.
 func (*DecayResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{36}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *DecayResponse) GetSummarized() int32 {
@@ -3927,7 +4411,7 @@ type GetPolicyRequest struct {
 
 func (x *GetPolicyRequest) Reset() {
 	*x = GetPolicyRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[37]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3939,7 +4423,7 @@ func (x *GetPolicyRequest) String() string {
 func (*GetPolicyRequest) ProtoMessage() {}
 
 func (x *GetPolicyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[37]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3952,7 +4436,7 @@ func (x *GetPolicyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPolicyRequest.ProtoReflect.Descriptor instead.
 func (*GetPolicyRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{37}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *GetPolicyRequest) GetNamespace() string {
@@ -3976,7 +4460,7 @@ type GetPolicyResponse struct {
 
 func (x *GetPolicyResponse) Reset() {
 	*x = GetPolicyResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[38]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3988,7 +4472,7 @@ func (x *GetPolicyResponse) String() string {
 func (*GetPolicyResponse) ProtoMessage() {}
 
 func (x *GetPolicyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[38]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4001,7 +4485,7 @@ func (x *GetPolicyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPolicyResponse.ProtoReflect.Descriptor instead.
 func (*GetPolicyResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{38}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *GetPolicyResponse) GetEffective() *DecayPolicy {
@@ -4043,7 +4527,7 @@ type SetPolicyRequest struct {
 
 func (x *SetPolicyRequest) Reset() {
 	*x = SetPolicyRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[39]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4055,7 +4539,7 @@ func (x *SetPolicyRequest) String() string {
 func (*SetPolicyRequest) ProtoMessage() {}
 
 func (x *SetPolicyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[39]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4068,7 +4552,7 @@ func (x *SetPolicyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPolicyRequest.ProtoReflect.Descriptor instead.
 func (*SetPolicyRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{39}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *SetPolicyRequest) GetNamespace() string {
@@ -4116,7 +4600,7 @@ type SetPolicyResponse struct {
 
 func (x *SetPolicyResponse) Reset() {
 	*x = SetPolicyResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[40]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4128,7 +4612,7 @@ func (x *SetPolicyResponse) String() string {
 func (*SetPolicyResponse) ProtoMessage() {}
 
 func (x *SetPolicyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[40]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4141,7 +4625,7 @@ func (x *SetPolicyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPolicyResponse.ProtoReflect.Descriptor instead.
 func (*SetPolicyResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{40}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *SetPolicyResponse) GetEffective() *DecayPolicy {
@@ -4161,7 +4645,7 @@ type CompactRequest struct {
 
 func (x *CompactRequest) Reset() {
 	*x = CompactRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[41]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4173,7 +4657,7 @@ func (x *CompactRequest) String() string {
 func (*CompactRequest) ProtoMessage() {}
 
 func (x *CompactRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[41]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4186,7 +4670,7 @@ func (x *CompactRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompactRequest.ProtoReflect.Descriptor instead.
 func (*CompactRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{41}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *CompactRequest) GetNamespace() string {
@@ -4208,7 +4692,7 @@ type CompactResponse struct {
 
 func (x *CompactResponse) Reset() {
 	*x = CompactResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[42]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4220,7 +4704,7 @@ func (x *CompactResponse) String() string {
 func (*CompactResponse) ProtoMessage() {}
 
 func (x *CompactResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[42]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4233,7 +4717,7 @@ func (x *CompactResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompactResponse.ProtoReflect.Descriptor instead.
 func (*CompactResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{42}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *CompactResponse) GetBytesBefore() int64 {
@@ -4262,7 +4746,7 @@ type ExportRequest struct {
 
 func (x *ExportRequest) Reset() {
 	*x = ExportRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[43]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4274,7 +4758,7 @@ func (x *ExportRequest) String() string {
 func (*ExportRequest) ProtoMessage() {}
 
 func (x *ExportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[43]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4287,7 +4771,7 @@ func (x *ExportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRequest.ProtoReflect.Descriptor instead.
 func (*ExportRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{43}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *ExportRequest) GetNamespace() string {
@@ -4314,7 +4798,7 @@ type ExportResponse struct {
 
 func (x *ExportResponse) Reset() {
 	*x = ExportResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[44]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4326,7 +4810,7 @@ func (x *ExportResponse) String() string {
 func (*ExportResponse) ProtoMessage() {}
 
 func (x *ExportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[44]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4339,7 +4823,7 @@ func (x *ExportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportResponse.ProtoReflect.Descriptor instead.
 func (*ExportResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{44}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *ExportResponse) GetItems() []*Item {
@@ -4365,7 +4849,7 @@ type ImportRequest struct {
 
 func (x *ImportRequest) Reset() {
 	*x = ImportRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[45]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4377,7 +4861,7 @@ func (x *ImportRequest) String() string {
 func (*ImportRequest) ProtoMessage() {}
 
 func (x *ImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[45]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4390,7 +4874,7 @@ func (x *ImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRequest.ProtoReflect.Descriptor instead.
 func (*ImportRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{45}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *ImportRequest) GetNamespace() string {
@@ -4433,7 +4917,7 @@ type ImportResponse struct {
 
 func (x *ImportResponse) Reset() {
 	*x = ImportResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[46]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4445,7 +4929,7 @@ func (x *ImportResponse) String() string {
 func (*ImportResponse) ProtoMessage() {}
 
 func (x *ImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[46]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4458,7 +4942,7 @@ func (x *ImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportResponse.ProtoReflect.Descriptor instead.
 func (*ImportResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{46}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *ImportResponse) GetImported() int32 {
@@ -4475,11 +4959,102 @@ func (x *ImportResponse) GetSkipped() int32 {
 	return 0
 }
 
+type DescribeRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DescribeRequest) Reset() {
+	*x = DescribeRequest{}
+	mi := &file_memsvc_v1_memory_proto_msgTypes[51]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DescribeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DescribeRequest) ProtoMessage() {}
+
+func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_memory_proto_msgTypes[51]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DescribeRequest.ProtoReflect.Descriptor instead.
+func (*DescribeRequest) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{51}
+}
+
+type DescribeResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The caller's key. Unset if it needs none, and then it may do all but manage keys.
+	ApiKey *ApiKey `protobuf:"bytes,1,opt,name=api_key,json=apiKey,proto3" json:"api_key,omitempty"`
+	// The store's absolute path, or its URL without user name, password and options. Empty for a key
+	// other than an admin key for every namespace.
+	Store         string `protobuf:"bytes,2,opt,name=store,proto3" json:"store,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DescribeResponse) Reset() {
+	*x = DescribeResponse{}
+	mi := &file_memsvc_v1_memory_proto_msgTypes[52]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DescribeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DescribeResponse) ProtoMessage() {}
+
+func (x *DescribeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_memory_proto_msgTypes[52]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DescribeResponse.ProtoReflect.Descriptor instead.
+func (*DescribeResponse) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{52}
+}
+
+func (x *DescribeResponse) GetApiKey() *ApiKey {
+	if x != nil {
+		return x.ApiKey
+	}
+	return nil
+}
+
+func (x *DescribeResponse) GetStore() string {
+	if x != nil {
+		return x.Store
+	}
+	return ""
+}
+
 var File_memsvc_v1_memory_proto protoreflect.FileDescriptor
 
 const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\n" +
-	"\x16memsvc/v1/memory.proto\x12\tmemsvc.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16memsvc/v1/record.proto\"\xa7\x03\n" +
+	"\x16memsvc/v1/memory.proto\x12\tmemsvc.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17memsvc/v1/api_key.proto\x1a\x16memsvc/v1/record.proto\"\xa7\x03\n" +
 	"\x05Entry\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\x12\x12\n" +
@@ -4498,7 +5073,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	" \x01(\bR\fkeepSeparate\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe5\b\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd7\n" +
+	"\n" +
 	"\x06Memory\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12\x10\n" +
@@ -4534,10 +5110,32 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\asame_as\x18\x19 \x03(\tR\x06sameAs\x12#\n" +
 	"\roriginal_text\x18\x1a \x01(\tR\foriginalText\x12'\n" +
 	"\x0foriginal_erased\x18\x1b \x01(\bR\x0eoriginalErased\x12\x1a\n" +
-	"\bcaptured\x18\x1c \x01(\bR\bcaptured\x1a;\n" +
+	"\bcaptured\x18\x1c \x01(\bR\bcaptured\x127\n" +
+	"\tevicts_at\x18\x1d \x01(\v2\x1a.google.protobuf.TimestampR\bevictsAt\x127\n" +
+	"\tmerged_at\x18\x1e \x01(\v2\x1a.google.protobuf.TimestampR\bmergedAt\x12,\n" +
+	"\btimeline\x18\x1f \x03(\v2\x10.memsvc.v1.EventR\btimeline\x121\n" +
+	"\asecrets\x18  \x03(\v2\x17.memsvc.v1.StoredSecretR\asecrets\x12\x1d\n" +
+	"\n" +
+	"undo_token\x18! \x01(\fR\tundoToken\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf0\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa5\x02\n" +
+	"\x05Event\x12(\n" +
+	"\x04kind\x18\x01 \x01(\x0e2\x14.memsvc.v1.EventKindR\x04kind\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\x12\x12\n" +
+	"\x04text\x18\x03 \x01(\tR\x04text\x12\x16\n" +
+	"\x06source\x18\x04 \x01(\tR\x06source\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x05 \x01(\tR\tsessionId\x12;\n" +
+	"\voccurred_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"occurredAt\x12D\n" +
+	"\x10last_occurred_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x0elastOccurredAt\x12\x14\n" +
+	"\x05count\x18\b \x01(\x05R\x05count\"b\n" +
+	"\fStoredSecret\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
+	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x14\n" +
+	"\x05place\x18\x03 \x01(\tR\x05place\x12\x18\n" +
+	"\aexcerpt\x18\x04 \x01(\tR\aexcerpt\"\xf0\x01\n" +
 	"\bSighting\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\x12\x1d\n" +
@@ -4801,14 +5399,15 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\n" +
 	"ByTagEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"L\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"h\n" +
 	"\n" +
 	"GetRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x10\n" +
-	"\x03key\x18\x03 \x01(\tR\x03key\"8\n" +
+	"\x03key\x18\x03 \x01(\tR\x03key\x12\x1a\n" +
+	"\btimeline\x18\x04 \x01(\bR\btimeline\"8\n" +
 	"\vGetResponse\x12)\n" +
-	"\x06memory\x18\x01 \x01(\v2\x11.memsvc.v1.MemoryR\x06memory\"\x8b\a\n" +
+	"\x06memory\x18\x01 \x01(\v2\x11.memsvc.v1.MemoryR\x06memory\"\xe9\b\n" +
 	"\vListRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04tags\x18\x02 \x03(\tR\x04tags\x12\x12\n" +
@@ -4833,7 +5432,12 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x06pinned\x18\x11 \x01(\bH\x00R\x06pinned\x88\x01\x01\x12S\n" +
 	"\x0fmetadata_ranges\x18\x12 \x03(\v2*.memsvc.v1.ListRequest.MetadataRangesEntryR\x0emetadataRanges\x12\x1f\n" +
 	"\bcaptured\x18\x14 \x01(\bH\x01R\bcaptured\x88\x01\x01\x12\x14\n" +
-	"\x05keyed\x18\x13 \x01(\bR\x05keyed\x1a;\n" +
+	"\x05keyed\x18\x13 \x01(\bR\x05keyed\x12\x14\n" +
+	"\x05words\x18\x15 \x01(\tR\x05words\x12!\n" +
+	"\flatest_first\x18\x16 \x01(\bR\vlatestFirst\x12=\n" +
+	"\fmerged_after\x18\x17 \x01(\v2\x1a.google.protobuf.TimestampR\vmergedAfter\x12A\n" +
+	"\x0eevicted_before\x18\x18 \x01(\v2\x1a.google.protobuf.TimestampR\revictedBefore\x12!\n" +
+	"\fwith_secrets\x18\x19 \x01(\bR\vwithSecrets\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aS\n" +
@@ -4854,7 +5458,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\n" +
 	"namespaces\x18\x01 \x03(\tR\n" +
 	"namespaces\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xa8\x05\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xeb\x05\n" +
 	"\rUpdateRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x17\n" +
@@ -4880,7 +5484,9 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\tboth_true\x18\x0f \x03(\tR\bbothTrue\x12\x1e\n" +
 	"\n" +
 	"reinstates\x18\x10 \x03(\tR\n" +
-	"reinstates\x1a;\n" +
+	"reinstates\x12%\n" +
+	"\x0econfirms_merge\x18\x11 \x01(\bR\rconfirmsMerge\x12\x1a\n" +
+	"\bundoable\x18\x12 \x01(\bR\bundoable\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\a\n" +
@@ -4890,17 +5496,26 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\a_source\"U\n" +
 	"\x0eUpdateResponse\x12)\n" +
 	"\x06memory\x18\x01 \x01(\v2\x11.memsvc.v1.MemoryR\x06memory\x12\x18\n" +
-	"\asecrets\x18\x02 \x03(\tR\asecrets\"\x8c\x01\n" +
+	"\asecrets\x18\x02 \x03(\tR\asecrets\"\xa8\x01\n" +
 	"\fSplitRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x12\n" +
 	"\x04text\x18\x03 \x01(\tR\x04text\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x04 \x01(\tR\trequestId\x12\x1b\n" +
-	"\tlinked_id\x18\x05 \x01(\tR\blinkedId\"c\n" +
+	"\tlinked_id\x18\x05 \x01(\tR\blinkedId\x12\x1a\n" +
+	"\bundoable\x18\x06 \x01(\bR\bundoable\"c\n" +
 	"\rSplitResponse\x12)\n" +
 	"\x06memory\x18\x01 \x01(\v2\x11.memsvc.v1.MemoryR\x06memory\x12'\n" +
-	"\x05split\x18\x02 \x01(\v2\x11.memsvc.v1.MemoryR\x05split\"2\n" +
+	"\x05split\x18\x02 \x01(\v2\x11.memsvc.v1.MemoryR\x05split\"i\n" +
+	"\vUndoRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1d\n" +
+	"\n" +
+	"undo_token\x18\x02 \x01(\fR\tundoToken\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x03 \x01(\tR\trequestId\" \n" +
+	"\fUndoResponse\x12\x10\n" +
+	"\x03ids\x18\x01 \x03(\tR\x03ids\"2\n" +
 	"\x12ConsolidateRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\x95\x01\n" +
 	"\x13ConsolidateResponse\x12\x1a\n" +
@@ -4965,13 +5580,24 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"request_id\x18\x04 \x01(\tR\trequestId\"F\n" +
 	"\x0eImportResponse\x12\x1a\n" +
 	"\bimported\x18\x01 \x01(\x05R\bimported\x12\x18\n" +
-	"\askipped\x18\x02 \x01(\x05R\askipped*w\n" +
+	"\askipped\x18\x02 \x01(\x05R\askipped\"\x11\n" +
+	"\x0fDescribeRequest\"T\n" +
+	"\x10DescribeResponse\x12*\n" +
+	"\aapi_key\x18\x01 \x01(\v2\x11.memsvc.v1.ApiKeyR\x06apiKey\x12\x14\n" +
+	"\x05store\x18\x02 \x01(\tR\x05store*w\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eOUTCOME_STORED\x10\x01\x12\x15\n" +
 	"\x11OUTCOME_DUPLICATE\x10\x02\x12\x12\n" +
 	"\x0eOUTCOME_MERGED\x10\x03\x12\x14\n" +
-	"\x10OUTCOME_REPLACED\x10\x042\xab\t\n" +
+	"\x10OUTCOME_REPLACED\x10\x04*\x82\x01\n" +
+	"\tEventKind\x12\x1a\n" +
+	"\x16EVENT_KIND_UNSPECIFIED\x10\x00\x12\x13\n" +
+	"\x0fEVENT_KIND_SAID\x10\x01\x12\x15\n" +
+	"\x11EVENT_KIND_EDITED\x10\x02\x12\x17\n" +
+	"\x13EVENT_KIND_REPLACED\x10\x03\x12\x14\n" +
+	"\x10EVENT_KIND_FADED\x10\x042\xa9\n" +
+	"\n" +
 	"\rMemoryService\x12:\n" +
 	"\x05Store\x12\x17.memsvc.v1.StoreRequest\x1a\x18.memsvc.v1.StoreResponse\x12C\n" +
 	"\bRemember\x12\x1a.memsvc.v1.RememberRequest\x1a\x1b.memsvc.v1.RememberResponse\x12?\n" +
@@ -4983,14 +5609,16 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x04List\x12\x16.memsvc.v1.ListRequest\x1a\x17.memsvc.v1.ListResponse\x12U\n" +
 	"\x0eListNamespaces\x12 .memsvc.v1.ListNamespacesRequest\x1a!.memsvc.v1.ListNamespacesResponse\x12=\n" +
 	"\x06Update\x12\x18.memsvc.v1.UpdateRequest\x1a\x19.memsvc.v1.UpdateResponse\x12:\n" +
-	"\x05Split\x12\x17.memsvc.v1.SplitRequest\x1a\x18.memsvc.v1.SplitResponse\x12N\n" +
+	"\x05Split\x12\x17.memsvc.v1.SplitRequest\x1a\x18.memsvc.v1.SplitResponse\x127\n" +
+	"\x04Undo\x12\x16.memsvc.v1.UndoRequest\x1a\x17.memsvc.v1.UndoResponse\x12N\n" +
 	"\vConsolidate\x12\x1d.memsvc.v1.ConsolidateRequest\x1a\x1e.memsvc.v1.ConsolidateResponse0\x01\x12:\n" +
 	"\x05Decay\x12\x17.memsvc.v1.DecayRequest\x1a\x18.memsvc.v1.DecayResponse\x12F\n" +
 	"\tGetPolicy\x12\x1b.memsvc.v1.GetPolicyRequest\x1a\x1c.memsvc.v1.GetPolicyResponse\x12F\n" +
 	"\tSetPolicy\x12\x1b.memsvc.v1.SetPolicyRequest\x1a\x1c.memsvc.v1.SetPolicyResponse\x12@\n" +
 	"\aCompact\x12\x19.memsvc.v1.CompactRequest\x1a\x1a.memsvc.v1.CompactResponse\x12?\n" +
 	"\x06Export\x12\x18.memsvc.v1.ExportRequest\x1a\x19.memsvc.v1.ExportResponse0\x01\x12?\n" +
-	"\x06Import\x12\x18.memsvc.v1.ImportRequest\x1a\x19.memsvc.v1.ImportResponse(\x01B{\n" +
+	"\x06Import\x12\x18.memsvc.v1.ImportRequest\x1a\x19.memsvc.v1.ImportResponse(\x01\x12C\n" +
+	"\bDescribe\x12\x1a.memsvc.v1.DescribeRequest\x1a\x1b.memsvc.v1.DescribeResponseB{\n" +
 	"\rcom.memsvc.v1B\vMemoryProtoP\x01Z\x18memsvc.example/client/pb\xa2\x02\x03MXX\xaa\x02\tMemsvc.V1\xca\x02\tMemsvc\\V1\xe2\x02\x15Memsvc\\V1\\GPBMetadata\xea\x02\n" +
 	"Memsvc::V1b\x06proto3"
 
@@ -5006,195 +5634,217 @@ func file_memsvc_v1_memory_proto_rawDescGZIP() []byte {
 	return file_memsvc_v1_memory_proto_rawDescData
 }
 
-var file_memsvc_v1_memory_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_memsvc_v1_memory_proto_msgTypes = make([]protoimpl.MessageInfo, 63)
+var file_memsvc_v1_memory_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_memsvc_v1_memory_proto_msgTypes = make([]protoimpl.MessageInfo, 69)
 var file_memsvc_v1_memory_proto_goTypes = []any{
 	(Outcome)(0),                   // 0: memsvc.v1.Outcome
-	(*Entry)(nil),                  // 1: memsvc.v1.Entry
-	(*Memory)(nil),                 // 2: memsvc.v1.Memory
-	(*Sighting)(nil),               // 3: memsvc.v1.Sighting
-	(*Version)(nil),                // 4: memsvc.v1.Version
-	(*Explanation)(nil),            // 5: memsvc.v1.Explanation
-	(*StoreRequest)(nil),           // 6: memsvc.v1.StoreRequest
-	(*StoreResult)(nil),            // 7: memsvc.v1.StoreResult
-	(*Related)(nil),                // 8: memsvc.v1.Related
-	(*StoreResponse)(nil),          // 9: memsvc.v1.StoreResponse
-	(*ConversationMessage)(nil),    // 10: memsvc.v1.ConversationMessage
-	(*RememberRequest)(nil),        // 11: memsvc.v1.RememberRequest
-	(*RememberResponse)(nil),       // 12: memsvc.v1.RememberResponse
-	(*RecallRequest)(nil),          // 13: memsvc.v1.RecallRequest
-	(*Range)(nil),                  // 14: memsvc.v1.Range
-	(*RecallStats)(nil),            // 15: memsvc.v1.RecallStats
-	(*RecallResponse)(nil),         // 16: memsvc.v1.RecallResponse
-	(*BriefRequest)(nil),           // 17: memsvc.v1.BriefRequest
-	(*BriefResponse)(nil),          // 18: memsvc.v1.BriefResponse
-	(*ForgetRequest)(nil),          // 19: memsvc.v1.ForgetRequest
-	(*ForgetResponse)(nil),         // 20: memsvc.v1.ForgetResponse
-	(*StatsRequest)(nil),           // 21: memsvc.v1.StatsRequest
-	(*StatsResponse)(nil),          // 22: memsvc.v1.StatsResponse
-	(*GetRequest)(nil),             // 23: memsvc.v1.GetRequest
-	(*GetResponse)(nil),            // 24: memsvc.v1.GetResponse
-	(*ListRequest)(nil),            // 25: memsvc.v1.ListRequest
-	(*ListResponse)(nil),           // 26: memsvc.v1.ListResponse
-	(*ListNamespacesRequest)(nil),  // 27: memsvc.v1.ListNamespacesRequest
-	(*ListNamespacesResponse)(nil), // 28: memsvc.v1.ListNamespacesResponse
-	(*UpdateRequest)(nil),          // 29: memsvc.v1.UpdateRequest
-	(*UpdateResponse)(nil),         // 30: memsvc.v1.UpdateResponse
-	(*SplitRequest)(nil),           // 31: memsvc.v1.SplitRequest
-	(*SplitResponse)(nil),          // 32: memsvc.v1.SplitResponse
-	(*ConsolidateRequest)(nil),     // 33: memsvc.v1.ConsolidateRequest
-	(*ConsolidateResponse)(nil),    // 34: memsvc.v1.ConsolidateResponse
-	(*DecayRequest)(nil),           // 35: memsvc.v1.DecayRequest
-	(*Fade)(nil),                   // 36: memsvc.v1.Fade
-	(*DecayResponse)(nil),          // 37: memsvc.v1.DecayResponse
-	(*GetPolicyRequest)(nil),       // 38: memsvc.v1.GetPolicyRequest
-	(*GetPolicyResponse)(nil),      // 39: memsvc.v1.GetPolicyResponse
-	(*SetPolicyRequest)(nil),       // 40: memsvc.v1.SetPolicyRequest
-	(*SetPolicyResponse)(nil),      // 41: memsvc.v1.SetPolicyResponse
-	(*CompactRequest)(nil),         // 42: memsvc.v1.CompactRequest
-	(*CompactResponse)(nil),        // 43: memsvc.v1.CompactResponse
-	(*ExportRequest)(nil),          // 44: memsvc.v1.ExportRequest
-	(*ExportResponse)(nil),         // 45: memsvc.v1.ExportResponse
-	(*ImportRequest)(nil),          // 46: memsvc.v1.ImportRequest
-	(*ImportResponse)(nil),         // 47: memsvc.v1.ImportResponse
-	nil,                            // 48: memsvc.v1.Entry.MetadataEntry
-	nil,                            // 49: memsvc.v1.Memory.MetadataEntry
-	nil,                            // 50: memsvc.v1.Explanation.SignalsEntry
-	nil,                            // 51: memsvc.v1.RememberRequest.MetadataEntry
-	nil,                            // 52: memsvc.v1.RecallRequest.MetadataEntry
-	nil,                            // 53: memsvc.v1.RecallRequest.MetadataRangesEntry
-	nil,                            // 54: memsvc.v1.BriefRequest.MetadataEntry
-	nil,                            // 55: memsvc.v1.BriefRequest.MetadataRangesEntry
-	nil,                            // 56: memsvc.v1.ForgetRequest.MetadataEntry
-	nil,                            // 57: memsvc.v1.ForgetRequest.MetadataRangesEntry
-	nil,                            // 58: memsvc.v1.StatsResponse.ByLevelEntry
-	nil,                            // 59: memsvc.v1.StatsResponse.BySourceEntry
-	nil,                            // 60: memsvc.v1.StatsResponse.ByTagEntry
-	nil,                            // 61: memsvc.v1.ListRequest.MetadataEntry
-	nil,                            // 62: memsvc.v1.ListRequest.MetadataRangesEntry
-	nil,                            // 63: memsvc.v1.UpdateRequest.MetadataEntry
-	(*timestamppb.Timestamp)(nil),  // 64: google.protobuf.Timestamp
-	(Level)(0),                     // 65: memsvc.v1.Level
-	(*fieldmaskpb.FieldMask)(nil),  // 66: google.protobuf.FieldMask
-	(*DecayPolicy)(nil),            // 67: memsvc.v1.DecayPolicy
-	(*Item)(nil),                   // 68: memsvc.v1.Item
+	(EventKind)(0),                 // 1: memsvc.v1.EventKind
+	(*Entry)(nil),                  // 2: memsvc.v1.Entry
+	(*Memory)(nil),                 // 3: memsvc.v1.Memory
+	(*Event)(nil),                  // 4: memsvc.v1.Event
+	(*StoredSecret)(nil),           // 5: memsvc.v1.StoredSecret
+	(*Sighting)(nil),               // 6: memsvc.v1.Sighting
+	(*Version)(nil),                // 7: memsvc.v1.Version
+	(*Explanation)(nil),            // 8: memsvc.v1.Explanation
+	(*StoreRequest)(nil),           // 9: memsvc.v1.StoreRequest
+	(*StoreResult)(nil),            // 10: memsvc.v1.StoreResult
+	(*Related)(nil),                // 11: memsvc.v1.Related
+	(*StoreResponse)(nil),          // 12: memsvc.v1.StoreResponse
+	(*ConversationMessage)(nil),    // 13: memsvc.v1.ConversationMessage
+	(*RememberRequest)(nil),        // 14: memsvc.v1.RememberRequest
+	(*RememberResponse)(nil),       // 15: memsvc.v1.RememberResponse
+	(*RecallRequest)(nil),          // 16: memsvc.v1.RecallRequest
+	(*Range)(nil),                  // 17: memsvc.v1.Range
+	(*RecallStats)(nil),            // 18: memsvc.v1.RecallStats
+	(*RecallResponse)(nil),         // 19: memsvc.v1.RecallResponse
+	(*BriefRequest)(nil),           // 20: memsvc.v1.BriefRequest
+	(*BriefResponse)(nil),          // 21: memsvc.v1.BriefResponse
+	(*ForgetRequest)(nil),          // 22: memsvc.v1.ForgetRequest
+	(*ForgetResponse)(nil),         // 23: memsvc.v1.ForgetResponse
+	(*StatsRequest)(nil),           // 24: memsvc.v1.StatsRequest
+	(*StatsResponse)(nil),          // 25: memsvc.v1.StatsResponse
+	(*GetRequest)(nil),             // 26: memsvc.v1.GetRequest
+	(*GetResponse)(nil),            // 27: memsvc.v1.GetResponse
+	(*ListRequest)(nil),            // 28: memsvc.v1.ListRequest
+	(*ListResponse)(nil),           // 29: memsvc.v1.ListResponse
+	(*ListNamespacesRequest)(nil),  // 30: memsvc.v1.ListNamespacesRequest
+	(*ListNamespacesResponse)(nil), // 31: memsvc.v1.ListNamespacesResponse
+	(*UpdateRequest)(nil),          // 32: memsvc.v1.UpdateRequest
+	(*UpdateResponse)(nil),         // 33: memsvc.v1.UpdateResponse
+	(*SplitRequest)(nil),           // 34: memsvc.v1.SplitRequest
+	(*SplitResponse)(nil),          // 35: memsvc.v1.SplitResponse
+	(*UndoRequest)(nil),            // 36: memsvc.v1.UndoRequest
+	(*UndoResponse)(nil),           // 37: memsvc.v1.UndoResponse
+	(*ConsolidateRequest)(nil),     // 38: memsvc.v1.ConsolidateRequest
+	(*ConsolidateResponse)(nil),    // 39: memsvc.v1.ConsolidateResponse
+	(*DecayRequest)(nil),           // 40: memsvc.v1.DecayRequest
+	(*Fade)(nil),                   // 41: memsvc.v1.Fade
+	(*DecayResponse)(nil),          // 42: memsvc.v1.DecayResponse
+	(*GetPolicyRequest)(nil),       // 43: memsvc.v1.GetPolicyRequest
+	(*GetPolicyResponse)(nil),      // 44: memsvc.v1.GetPolicyResponse
+	(*SetPolicyRequest)(nil),       // 45: memsvc.v1.SetPolicyRequest
+	(*SetPolicyResponse)(nil),      // 46: memsvc.v1.SetPolicyResponse
+	(*CompactRequest)(nil),         // 47: memsvc.v1.CompactRequest
+	(*CompactResponse)(nil),        // 48: memsvc.v1.CompactResponse
+	(*ExportRequest)(nil),          // 49: memsvc.v1.ExportRequest
+	(*ExportResponse)(nil),         // 50: memsvc.v1.ExportResponse
+	(*ImportRequest)(nil),          // 51: memsvc.v1.ImportRequest
+	(*ImportResponse)(nil),         // 52: memsvc.v1.ImportResponse
+	(*DescribeRequest)(nil),        // 53: memsvc.v1.DescribeRequest
+	(*DescribeResponse)(nil),       // 54: memsvc.v1.DescribeResponse
+	nil,                            // 55: memsvc.v1.Entry.MetadataEntry
+	nil,                            // 56: memsvc.v1.Memory.MetadataEntry
+	nil,                            // 57: memsvc.v1.Explanation.SignalsEntry
+	nil,                            // 58: memsvc.v1.RememberRequest.MetadataEntry
+	nil,                            // 59: memsvc.v1.RecallRequest.MetadataEntry
+	nil,                            // 60: memsvc.v1.RecallRequest.MetadataRangesEntry
+	nil,                            // 61: memsvc.v1.BriefRequest.MetadataEntry
+	nil,                            // 62: memsvc.v1.BriefRequest.MetadataRangesEntry
+	nil,                            // 63: memsvc.v1.ForgetRequest.MetadataEntry
+	nil,                            // 64: memsvc.v1.ForgetRequest.MetadataRangesEntry
+	nil,                            // 65: memsvc.v1.StatsResponse.ByLevelEntry
+	nil,                            // 66: memsvc.v1.StatsResponse.BySourceEntry
+	nil,                            // 67: memsvc.v1.StatsResponse.ByTagEntry
+	nil,                            // 68: memsvc.v1.ListRequest.MetadataEntry
+	nil,                            // 69: memsvc.v1.ListRequest.MetadataRangesEntry
+	nil,                            // 70: memsvc.v1.UpdateRequest.MetadataEntry
+	(*timestamppb.Timestamp)(nil),  // 71: google.protobuf.Timestamp
+	(Level)(0),                     // 72: memsvc.v1.Level
+	(*fieldmaskpb.FieldMask)(nil),  // 73: google.protobuf.FieldMask
+	(*DecayPolicy)(nil),            // 74: memsvc.v1.DecayPolicy
+	(*Item)(nil),                   // 75: memsvc.v1.Item
+	(*ApiKey)(nil),                 // 76: memsvc.v1.ApiKey
 }
 var file_memsvc_v1_memory_proto_depIdxs = []int32{
-	48, // 0: memsvc.v1.Entry.metadata:type_name -> memsvc.v1.Entry.MetadataEntry
-	64, // 1: memsvc.v1.Entry.occurred_at:type_name -> google.protobuf.Timestamp
-	64, // 2: memsvc.v1.Entry.expires_at:type_name -> google.protobuf.Timestamp
-	49, // 3: memsvc.v1.Memory.metadata:type_name -> memsvc.v1.Memory.MetadataEntry
-	65, // 4: memsvc.v1.Memory.level:type_name -> memsvc.v1.Level
-	64, // 5: memsvc.v1.Memory.occurred_at:type_name -> google.protobuf.Timestamp
-	64, // 6: memsvc.v1.Memory.recorded_at:type_name -> google.protobuf.Timestamp
-	64, // 7: memsvc.v1.Memory.expires_at:type_name -> google.protobuf.Timestamp
-	64, // 8: memsvc.v1.Memory.last_referenced:type_name -> google.protobuf.Timestamp
-	5,  // 9: memsvc.v1.Memory.explanation:type_name -> memsvc.v1.Explanation
-	3,  // 10: memsvc.v1.Memory.sightings:type_name -> memsvc.v1.Sighting
-	4,  // 11: memsvc.v1.Memory.versions:type_name -> memsvc.v1.Version
-	64, // 12: memsvc.v1.Memory.fades_at:type_name -> google.protobuf.Timestamp
-	64, // 13: memsvc.v1.Sighting.occurred_at:type_name -> google.protobuf.Timestamp
-	64, // 14: memsvc.v1.Sighting.first_occurred_at:type_name -> google.protobuf.Timestamp
-	64, // 15: memsvc.v1.Version.occurred_at:type_name -> google.protobuf.Timestamp
-	64, // 16: memsvc.v1.Version.replaced_at:type_name -> google.protobuf.Timestamp
-	50, // 17: memsvc.v1.Explanation.signals:type_name -> memsvc.v1.Explanation.SignalsEntry
-	1,  // 18: memsvc.v1.StoreRequest.entries:type_name -> memsvc.v1.Entry
-	0,  // 19: memsvc.v1.StoreResult.outcome:type_name -> memsvc.v1.Outcome
-	8,  // 20: memsvc.v1.StoreResult.related:type_name -> memsvc.v1.Related
-	7,  // 21: memsvc.v1.StoreResponse.results:type_name -> memsvc.v1.StoreResult
-	64, // 22: memsvc.v1.ConversationMessage.occurred_at:type_name -> google.protobuf.Timestamp
-	10, // 23: memsvc.v1.RememberRequest.messages:type_name -> memsvc.v1.ConversationMessage
-	51, // 24: memsvc.v1.RememberRequest.metadata:type_name -> memsvc.v1.RememberRequest.MetadataEntry
-	64, // 25: memsvc.v1.RememberRequest.occurred_at:type_name -> google.protobuf.Timestamp
-	52, // 26: memsvc.v1.RecallRequest.metadata:type_name -> memsvc.v1.RecallRequest.MetadataEntry
-	64, // 27: memsvc.v1.RecallRequest.after:type_name -> google.protobuf.Timestamp
-	64, // 28: memsvc.v1.RecallRequest.before:type_name -> google.protobuf.Timestamp
-	64, // 29: memsvc.v1.RecallRequest.as_of:type_name -> google.protobuf.Timestamp
-	53, // 30: memsvc.v1.RecallRequest.metadata_ranges:type_name -> memsvc.v1.RecallRequest.MetadataRangesEntry
-	2,  // 31: memsvc.v1.RecallResponse.memories:type_name -> memsvc.v1.Memory
-	15, // 32: memsvc.v1.RecallResponse.stats:type_name -> memsvc.v1.RecallStats
-	54, // 33: memsvc.v1.BriefRequest.metadata:type_name -> memsvc.v1.BriefRequest.MetadataEntry
-	64, // 34: memsvc.v1.BriefRequest.after:type_name -> google.protobuf.Timestamp
-	64, // 35: memsvc.v1.BriefRequest.before:type_name -> google.protobuf.Timestamp
-	55, // 36: memsvc.v1.BriefRequest.metadata_ranges:type_name -> memsvc.v1.BriefRequest.MetadataRangesEntry
-	64, // 37: memsvc.v1.BriefRequest.as_of:type_name -> google.protobuf.Timestamp
-	2,  // 38: memsvc.v1.BriefResponse.memories:type_name -> memsvc.v1.Memory
-	15, // 39: memsvc.v1.BriefResponse.stats:type_name -> memsvc.v1.RecallStats
-	56, // 40: memsvc.v1.ForgetRequest.metadata:type_name -> memsvc.v1.ForgetRequest.MetadataEntry
-	64, // 41: memsvc.v1.ForgetRequest.older_than:type_name -> google.protobuf.Timestamp
-	57, // 42: memsvc.v1.ForgetRequest.metadata_ranges:type_name -> memsvc.v1.ForgetRequest.MetadataRangesEntry
-	58, // 43: memsvc.v1.StatsResponse.by_level:type_name -> memsvc.v1.StatsResponse.ByLevelEntry
-	59, // 44: memsvc.v1.StatsResponse.by_source:type_name -> memsvc.v1.StatsResponse.BySourceEntry
-	60, // 45: memsvc.v1.StatsResponse.by_tag:type_name -> memsvc.v1.StatsResponse.ByTagEntry
-	2,  // 46: memsvc.v1.GetResponse.memory:type_name -> memsvc.v1.Memory
-	61, // 47: memsvc.v1.ListRequest.metadata:type_name -> memsvc.v1.ListRequest.MetadataEntry
-	64, // 48: memsvc.v1.ListRequest.after:type_name -> google.protobuf.Timestamp
-	64, // 49: memsvc.v1.ListRequest.before:type_name -> google.protobuf.Timestamp
-	65, // 50: memsvc.v1.ListRequest.level:type_name -> memsvc.v1.Level
-	62, // 51: memsvc.v1.ListRequest.metadata_ranges:type_name -> memsvc.v1.ListRequest.MetadataRangesEntry
-	2,  // 52: memsvc.v1.ListResponse.memories:type_name -> memsvc.v1.Memory
-	63, // 53: memsvc.v1.UpdateRequest.metadata:type_name -> memsvc.v1.UpdateRequest.MetadataEntry
-	64, // 54: memsvc.v1.UpdateRequest.expires_at:type_name -> google.protobuf.Timestamp
-	66, // 55: memsvc.v1.UpdateRequest.update_mask:type_name -> google.protobuf.FieldMask
-	64, // 56: memsvc.v1.UpdateRequest.occurred_at:type_name -> google.protobuf.Timestamp
-	2,  // 57: memsvc.v1.UpdateResponse.memory:type_name -> memsvc.v1.Memory
-	2,  // 58: memsvc.v1.SplitResponse.memory:type_name -> memsvc.v1.Memory
-	2,  // 59: memsvc.v1.SplitResponse.split:type_name -> memsvc.v1.Memory
-	64, // 60: memsvc.v1.DecayRequest.now:type_name -> google.protobuf.Timestamp
-	65, // 61: memsvc.v1.Fade.level:type_name -> memsvc.v1.Level
-	36, // 62: memsvc.v1.DecayResponse.preview:type_name -> memsvc.v1.Fade
-	67, // 63: memsvc.v1.GetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
-	67, // 64: memsvc.v1.GetPolicyResponse.store:type_name -> memsvc.v1.DecayPolicy
-	67, // 65: memsvc.v1.GetPolicyResponse.override:type_name -> memsvc.v1.DecayPolicy
-	67, // 66: memsvc.v1.SetPolicyRequest.policy:type_name -> memsvc.v1.DecayPolicy
-	67, // 67: memsvc.v1.SetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
-	68, // 68: memsvc.v1.ExportResponse.items:type_name -> memsvc.v1.Item
-	68, // 69: memsvc.v1.ImportRequest.items:type_name -> memsvc.v1.Item
-	14, // 70: memsvc.v1.RecallRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	14, // 71: memsvc.v1.BriefRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	14, // 72: memsvc.v1.ForgetRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	14, // 73: memsvc.v1.ListRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	6,  // 74: memsvc.v1.MemoryService.Store:input_type -> memsvc.v1.StoreRequest
-	11, // 75: memsvc.v1.MemoryService.Remember:input_type -> memsvc.v1.RememberRequest
-	13, // 76: memsvc.v1.MemoryService.Recall:input_type -> memsvc.v1.RecallRequest
-	17, // 77: memsvc.v1.MemoryService.Brief:input_type -> memsvc.v1.BriefRequest
-	19, // 78: memsvc.v1.MemoryService.Forget:input_type -> memsvc.v1.ForgetRequest
-	21, // 79: memsvc.v1.MemoryService.Stats:input_type -> memsvc.v1.StatsRequest
-	23, // 80: memsvc.v1.MemoryService.Get:input_type -> memsvc.v1.GetRequest
-	25, // 81: memsvc.v1.MemoryService.List:input_type -> memsvc.v1.ListRequest
-	27, // 82: memsvc.v1.MemoryService.ListNamespaces:input_type -> memsvc.v1.ListNamespacesRequest
-	29, // 83: memsvc.v1.MemoryService.Update:input_type -> memsvc.v1.UpdateRequest
-	31, // 84: memsvc.v1.MemoryService.Split:input_type -> memsvc.v1.SplitRequest
-	33, // 85: memsvc.v1.MemoryService.Consolidate:input_type -> memsvc.v1.ConsolidateRequest
-	35, // 86: memsvc.v1.MemoryService.Decay:input_type -> memsvc.v1.DecayRequest
-	38, // 87: memsvc.v1.MemoryService.GetPolicy:input_type -> memsvc.v1.GetPolicyRequest
-	40, // 88: memsvc.v1.MemoryService.SetPolicy:input_type -> memsvc.v1.SetPolicyRequest
-	42, // 89: memsvc.v1.MemoryService.Compact:input_type -> memsvc.v1.CompactRequest
-	44, // 90: memsvc.v1.MemoryService.Export:input_type -> memsvc.v1.ExportRequest
-	46, // 91: memsvc.v1.MemoryService.Import:input_type -> memsvc.v1.ImportRequest
-	9,  // 92: memsvc.v1.MemoryService.Store:output_type -> memsvc.v1.StoreResponse
-	12, // 93: memsvc.v1.MemoryService.Remember:output_type -> memsvc.v1.RememberResponse
-	16, // 94: memsvc.v1.MemoryService.Recall:output_type -> memsvc.v1.RecallResponse
-	18, // 95: memsvc.v1.MemoryService.Brief:output_type -> memsvc.v1.BriefResponse
-	20, // 96: memsvc.v1.MemoryService.Forget:output_type -> memsvc.v1.ForgetResponse
-	22, // 97: memsvc.v1.MemoryService.Stats:output_type -> memsvc.v1.StatsResponse
-	24, // 98: memsvc.v1.MemoryService.Get:output_type -> memsvc.v1.GetResponse
-	26, // 99: memsvc.v1.MemoryService.List:output_type -> memsvc.v1.ListResponse
-	28, // 100: memsvc.v1.MemoryService.ListNamespaces:output_type -> memsvc.v1.ListNamespacesResponse
-	30, // 101: memsvc.v1.MemoryService.Update:output_type -> memsvc.v1.UpdateResponse
-	32, // 102: memsvc.v1.MemoryService.Split:output_type -> memsvc.v1.SplitResponse
-	34, // 103: memsvc.v1.MemoryService.Consolidate:output_type -> memsvc.v1.ConsolidateResponse
-	37, // 104: memsvc.v1.MemoryService.Decay:output_type -> memsvc.v1.DecayResponse
-	39, // 105: memsvc.v1.MemoryService.GetPolicy:output_type -> memsvc.v1.GetPolicyResponse
-	41, // 106: memsvc.v1.MemoryService.SetPolicy:output_type -> memsvc.v1.SetPolicyResponse
-	43, // 107: memsvc.v1.MemoryService.Compact:output_type -> memsvc.v1.CompactResponse
-	45, // 108: memsvc.v1.MemoryService.Export:output_type -> memsvc.v1.ExportResponse
-	47, // 109: memsvc.v1.MemoryService.Import:output_type -> memsvc.v1.ImportResponse
-	92, // [92:110] is the sub-list for method output_type
-	74, // [74:92] is the sub-list for method input_type
-	74, // [74:74] is the sub-list for extension type_name
-	74, // [74:74] is the sub-list for extension extendee
-	0,  // [0:74] is the sub-list for field type_name
+	55,  // 0: memsvc.v1.Entry.metadata:type_name -> memsvc.v1.Entry.MetadataEntry
+	71,  // 1: memsvc.v1.Entry.occurred_at:type_name -> google.protobuf.Timestamp
+	71,  // 2: memsvc.v1.Entry.expires_at:type_name -> google.protobuf.Timestamp
+	56,  // 3: memsvc.v1.Memory.metadata:type_name -> memsvc.v1.Memory.MetadataEntry
+	72,  // 4: memsvc.v1.Memory.level:type_name -> memsvc.v1.Level
+	71,  // 5: memsvc.v1.Memory.occurred_at:type_name -> google.protobuf.Timestamp
+	71,  // 6: memsvc.v1.Memory.recorded_at:type_name -> google.protobuf.Timestamp
+	71,  // 7: memsvc.v1.Memory.expires_at:type_name -> google.protobuf.Timestamp
+	71,  // 8: memsvc.v1.Memory.last_referenced:type_name -> google.protobuf.Timestamp
+	8,   // 9: memsvc.v1.Memory.explanation:type_name -> memsvc.v1.Explanation
+	6,   // 10: memsvc.v1.Memory.sightings:type_name -> memsvc.v1.Sighting
+	7,   // 11: memsvc.v1.Memory.versions:type_name -> memsvc.v1.Version
+	71,  // 12: memsvc.v1.Memory.fades_at:type_name -> google.protobuf.Timestamp
+	71,  // 13: memsvc.v1.Memory.evicts_at:type_name -> google.protobuf.Timestamp
+	71,  // 14: memsvc.v1.Memory.merged_at:type_name -> google.protobuf.Timestamp
+	4,   // 15: memsvc.v1.Memory.timeline:type_name -> memsvc.v1.Event
+	5,   // 16: memsvc.v1.Memory.secrets:type_name -> memsvc.v1.StoredSecret
+	1,   // 17: memsvc.v1.Event.kind:type_name -> memsvc.v1.EventKind
+	71,  // 18: memsvc.v1.Event.occurred_at:type_name -> google.protobuf.Timestamp
+	71,  // 19: memsvc.v1.Event.last_occurred_at:type_name -> google.protobuf.Timestamp
+	71,  // 20: memsvc.v1.Sighting.occurred_at:type_name -> google.protobuf.Timestamp
+	71,  // 21: memsvc.v1.Sighting.first_occurred_at:type_name -> google.protobuf.Timestamp
+	71,  // 22: memsvc.v1.Version.occurred_at:type_name -> google.protobuf.Timestamp
+	71,  // 23: memsvc.v1.Version.replaced_at:type_name -> google.protobuf.Timestamp
+	57,  // 24: memsvc.v1.Explanation.signals:type_name -> memsvc.v1.Explanation.SignalsEntry
+	2,   // 25: memsvc.v1.StoreRequest.entries:type_name -> memsvc.v1.Entry
+	0,   // 26: memsvc.v1.StoreResult.outcome:type_name -> memsvc.v1.Outcome
+	11,  // 27: memsvc.v1.StoreResult.related:type_name -> memsvc.v1.Related
+	10,  // 28: memsvc.v1.StoreResponse.results:type_name -> memsvc.v1.StoreResult
+	71,  // 29: memsvc.v1.ConversationMessage.occurred_at:type_name -> google.protobuf.Timestamp
+	13,  // 30: memsvc.v1.RememberRequest.messages:type_name -> memsvc.v1.ConversationMessage
+	58,  // 31: memsvc.v1.RememberRequest.metadata:type_name -> memsvc.v1.RememberRequest.MetadataEntry
+	71,  // 32: memsvc.v1.RememberRequest.occurred_at:type_name -> google.protobuf.Timestamp
+	59,  // 33: memsvc.v1.RecallRequest.metadata:type_name -> memsvc.v1.RecallRequest.MetadataEntry
+	71,  // 34: memsvc.v1.RecallRequest.after:type_name -> google.protobuf.Timestamp
+	71,  // 35: memsvc.v1.RecallRequest.before:type_name -> google.protobuf.Timestamp
+	71,  // 36: memsvc.v1.RecallRequest.as_of:type_name -> google.protobuf.Timestamp
+	60,  // 37: memsvc.v1.RecallRequest.metadata_ranges:type_name -> memsvc.v1.RecallRequest.MetadataRangesEntry
+	3,   // 38: memsvc.v1.RecallResponse.memories:type_name -> memsvc.v1.Memory
+	18,  // 39: memsvc.v1.RecallResponse.stats:type_name -> memsvc.v1.RecallStats
+	61,  // 40: memsvc.v1.BriefRequest.metadata:type_name -> memsvc.v1.BriefRequest.MetadataEntry
+	71,  // 41: memsvc.v1.BriefRequest.after:type_name -> google.protobuf.Timestamp
+	71,  // 42: memsvc.v1.BriefRequest.before:type_name -> google.protobuf.Timestamp
+	62,  // 43: memsvc.v1.BriefRequest.metadata_ranges:type_name -> memsvc.v1.BriefRequest.MetadataRangesEntry
+	71,  // 44: memsvc.v1.BriefRequest.as_of:type_name -> google.protobuf.Timestamp
+	3,   // 45: memsvc.v1.BriefResponse.memories:type_name -> memsvc.v1.Memory
+	18,  // 46: memsvc.v1.BriefResponse.stats:type_name -> memsvc.v1.RecallStats
+	63,  // 47: memsvc.v1.ForgetRequest.metadata:type_name -> memsvc.v1.ForgetRequest.MetadataEntry
+	71,  // 48: memsvc.v1.ForgetRequest.older_than:type_name -> google.protobuf.Timestamp
+	64,  // 49: memsvc.v1.ForgetRequest.metadata_ranges:type_name -> memsvc.v1.ForgetRequest.MetadataRangesEntry
+	65,  // 50: memsvc.v1.StatsResponse.by_level:type_name -> memsvc.v1.StatsResponse.ByLevelEntry
+	66,  // 51: memsvc.v1.StatsResponse.by_source:type_name -> memsvc.v1.StatsResponse.BySourceEntry
+	67,  // 52: memsvc.v1.StatsResponse.by_tag:type_name -> memsvc.v1.StatsResponse.ByTagEntry
+	3,   // 53: memsvc.v1.GetResponse.memory:type_name -> memsvc.v1.Memory
+	68,  // 54: memsvc.v1.ListRequest.metadata:type_name -> memsvc.v1.ListRequest.MetadataEntry
+	71,  // 55: memsvc.v1.ListRequest.after:type_name -> google.protobuf.Timestamp
+	71,  // 56: memsvc.v1.ListRequest.before:type_name -> google.protobuf.Timestamp
+	72,  // 57: memsvc.v1.ListRequest.level:type_name -> memsvc.v1.Level
+	69,  // 58: memsvc.v1.ListRequest.metadata_ranges:type_name -> memsvc.v1.ListRequest.MetadataRangesEntry
+	71,  // 59: memsvc.v1.ListRequest.merged_after:type_name -> google.protobuf.Timestamp
+	71,  // 60: memsvc.v1.ListRequest.evicted_before:type_name -> google.protobuf.Timestamp
+	3,   // 61: memsvc.v1.ListResponse.memories:type_name -> memsvc.v1.Memory
+	70,  // 62: memsvc.v1.UpdateRequest.metadata:type_name -> memsvc.v1.UpdateRequest.MetadataEntry
+	71,  // 63: memsvc.v1.UpdateRequest.expires_at:type_name -> google.protobuf.Timestamp
+	73,  // 64: memsvc.v1.UpdateRequest.update_mask:type_name -> google.protobuf.FieldMask
+	71,  // 65: memsvc.v1.UpdateRequest.occurred_at:type_name -> google.protobuf.Timestamp
+	3,   // 66: memsvc.v1.UpdateResponse.memory:type_name -> memsvc.v1.Memory
+	3,   // 67: memsvc.v1.SplitResponse.memory:type_name -> memsvc.v1.Memory
+	3,   // 68: memsvc.v1.SplitResponse.split:type_name -> memsvc.v1.Memory
+	71,  // 69: memsvc.v1.DecayRequest.now:type_name -> google.protobuf.Timestamp
+	72,  // 70: memsvc.v1.Fade.level:type_name -> memsvc.v1.Level
+	41,  // 71: memsvc.v1.DecayResponse.preview:type_name -> memsvc.v1.Fade
+	74,  // 72: memsvc.v1.GetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
+	74,  // 73: memsvc.v1.GetPolicyResponse.store:type_name -> memsvc.v1.DecayPolicy
+	74,  // 74: memsvc.v1.GetPolicyResponse.override:type_name -> memsvc.v1.DecayPolicy
+	74,  // 75: memsvc.v1.SetPolicyRequest.policy:type_name -> memsvc.v1.DecayPolicy
+	74,  // 76: memsvc.v1.SetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
+	75,  // 77: memsvc.v1.ExportResponse.items:type_name -> memsvc.v1.Item
+	75,  // 78: memsvc.v1.ImportRequest.items:type_name -> memsvc.v1.Item
+	76,  // 79: memsvc.v1.DescribeResponse.api_key:type_name -> memsvc.v1.ApiKey
+	17,  // 80: memsvc.v1.RecallRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	17,  // 81: memsvc.v1.BriefRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	17,  // 82: memsvc.v1.ForgetRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	17,  // 83: memsvc.v1.ListRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	9,   // 84: memsvc.v1.MemoryService.Store:input_type -> memsvc.v1.StoreRequest
+	14,  // 85: memsvc.v1.MemoryService.Remember:input_type -> memsvc.v1.RememberRequest
+	16,  // 86: memsvc.v1.MemoryService.Recall:input_type -> memsvc.v1.RecallRequest
+	20,  // 87: memsvc.v1.MemoryService.Brief:input_type -> memsvc.v1.BriefRequest
+	22,  // 88: memsvc.v1.MemoryService.Forget:input_type -> memsvc.v1.ForgetRequest
+	24,  // 89: memsvc.v1.MemoryService.Stats:input_type -> memsvc.v1.StatsRequest
+	26,  // 90: memsvc.v1.MemoryService.Get:input_type -> memsvc.v1.GetRequest
+	28,  // 91: memsvc.v1.MemoryService.List:input_type -> memsvc.v1.ListRequest
+	30,  // 92: memsvc.v1.MemoryService.ListNamespaces:input_type -> memsvc.v1.ListNamespacesRequest
+	32,  // 93: memsvc.v1.MemoryService.Update:input_type -> memsvc.v1.UpdateRequest
+	34,  // 94: memsvc.v1.MemoryService.Split:input_type -> memsvc.v1.SplitRequest
+	36,  // 95: memsvc.v1.MemoryService.Undo:input_type -> memsvc.v1.UndoRequest
+	38,  // 96: memsvc.v1.MemoryService.Consolidate:input_type -> memsvc.v1.ConsolidateRequest
+	40,  // 97: memsvc.v1.MemoryService.Decay:input_type -> memsvc.v1.DecayRequest
+	43,  // 98: memsvc.v1.MemoryService.GetPolicy:input_type -> memsvc.v1.GetPolicyRequest
+	45,  // 99: memsvc.v1.MemoryService.SetPolicy:input_type -> memsvc.v1.SetPolicyRequest
+	47,  // 100: memsvc.v1.MemoryService.Compact:input_type -> memsvc.v1.CompactRequest
+	49,  // 101: memsvc.v1.MemoryService.Export:input_type -> memsvc.v1.ExportRequest
+	51,  // 102: memsvc.v1.MemoryService.Import:input_type -> memsvc.v1.ImportRequest
+	53,  // 103: memsvc.v1.MemoryService.Describe:input_type -> memsvc.v1.DescribeRequest
+	12,  // 104: memsvc.v1.MemoryService.Store:output_type -> memsvc.v1.StoreResponse
+	15,  // 105: memsvc.v1.MemoryService.Remember:output_type -> memsvc.v1.RememberResponse
+	19,  // 106: memsvc.v1.MemoryService.Recall:output_type -> memsvc.v1.RecallResponse
+	21,  // 107: memsvc.v1.MemoryService.Brief:output_type -> memsvc.v1.BriefResponse
+	23,  // 108: memsvc.v1.MemoryService.Forget:output_type -> memsvc.v1.ForgetResponse
+	25,  // 109: memsvc.v1.MemoryService.Stats:output_type -> memsvc.v1.StatsResponse
+	27,  // 110: memsvc.v1.MemoryService.Get:output_type -> memsvc.v1.GetResponse
+	29,  // 111: memsvc.v1.MemoryService.List:output_type -> memsvc.v1.ListResponse
+	31,  // 112: memsvc.v1.MemoryService.ListNamespaces:output_type -> memsvc.v1.ListNamespacesResponse
+	33,  // 113: memsvc.v1.MemoryService.Update:output_type -> memsvc.v1.UpdateResponse
+	35,  // 114: memsvc.v1.MemoryService.Split:output_type -> memsvc.v1.SplitResponse
+	37,  // 115: memsvc.v1.MemoryService.Undo:output_type -> memsvc.v1.UndoResponse
+	39,  // 116: memsvc.v1.MemoryService.Consolidate:output_type -> memsvc.v1.ConsolidateResponse
+	42,  // 117: memsvc.v1.MemoryService.Decay:output_type -> memsvc.v1.DecayResponse
+	44,  // 118: memsvc.v1.MemoryService.GetPolicy:output_type -> memsvc.v1.GetPolicyResponse
+	46,  // 119: memsvc.v1.MemoryService.SetPolicy:output_type -> memsvc.v1.SetPolicyResponse
+	48,  // 120: memsvc.v1.MemoryService.Compact:output_type -> memsvc.v1.CompactResponse
+	50,  // 121: memsvc.v1.MemoryService.Export:output_type -> memsvc.v1.ExportResponse
+	52,  // 122: memsvc.v1.MemoryService.Import:output_type -> memsvc.v1.ImportResponse
+	54,  // 123: memsvc.v1.MemoryService.Describe:output_type -> memsvc.v1.DescribeResponse
+	104, // [104:124] is the sub-list for method output_type
+	84,  // [84:104] is the sub-list for method input_type
+	84,  // [84:84] is the sub-list for extension type_name
+	84,  // [84:84] is the sub-list for extension extendee
+	0,   // [0:84] is the sub-list for field type_name
 }
 
 func init() { file_memsvc_v1_memory_proto_init() }
@@ -5202,19 +5852,20 @@ func file_memsvc_v1_memory_proto_init() {
 	if File_memsvc_v1_memory_proto != nil {
 		return
 	}
+	file_memsvc_v1_api_key_proto_init()
 	file_memsvc_v1_record_proto_init()
-	file_memsvc_v1_memory_proto_msgTypes[12].OneofWrappers = []any{}
-	file_memsvc_v1_memory_proto_msgTypes[16].OneofWrappers = []any{}
+	file_memsvc_v1_memory_proto_msgTypes[14].OneofWrappers = []any{}
 	file_memsvc_v1_memory_proto_msgTypes[18].OneofWrappers = []any{}
-	file_memsvc_v1_memory_proto_msgTypes[24].OneofWrappers = []any{}
-	file_memsvc_v1_memory_proto_msgTypes[28].OneofWrappers = []any{}
+	file_memsvc_v1_memory_proto_msgTypes[20].OneofWrappers = []any{}
+	file_memsvc_v1_memory_proto_msgTypes[26].OneofWrappers = []any{}
+	file_memsvc_v1_memory_proto_msgTypes[30].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_memsvc_v1_memory_proto_rawDesc), len(file_memsvc_v1_memory_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   63,
+			NumEnums:      2,
+			NumMessages:   69,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -30,6 +30,7 @@ const (
 	MemoryService_ListNamespaces_FullMethodName = "/memsvc.v1.MemoryService/ListNamespaces"
 	MemoryService_Update_FullMethodName         = "/memsvc.v1.MemoryService/Update"
 	MemoryService_Split_FullMethodName          = "/memsvc.v1.MemoryService/Split"
+	MemoryService_Undo_FullMethodName           = "/memsvc.v1.MemoryService/Undo"
 	MemoryService_Consolidate_FullMethodName    = "/memsvc.v1.MemoryService/Consolidate"
 	MemoryService_Decay_FullMethodName          = "/memsvc.v1.MemoryService/Decay"
 	MemoryService_GetPolicy_FullMethodName      = "/memsvc.v1.MemoryService/GetPolicy"
@@ -37,6 +38,7 @@ const (
 	MemoryService_Compact_FullMethodName        = "/memsvc.v1.MemoryService/Compact"
 	MemoryService_Export_FullMethodName         = "/memsvc.v1.MemoryService/Export"
 	MemoryService_Import_FullMethodName         = "/memsvc.v1.MemoryService/Import"
+	MemoryService_Describe_FullMethodName       = "/memsvc.v1.MemoryService/Describe"
 )
 
 // MemoryServiceClient is the client API for MemoryService service.
@@ -81,7 +83,7 @@ type MemoryServiceClient interface {
 	Stats(ctx context.Context, in *StatsRequest, opts ...grpc.CallOption) (*StatsResponse, error)
 	// Returns one memory with its sightings and earlier versions. NOT_FOUND if it is absent or expired.
 	Get(ctx context.Context, in *GetRequest, opts ...grpc.CallOption) (*GetResponse, error)
-	// Pages through live memories in the order in which they were first written.
+	// Pages through live memories in the order in which they were first written, or last occurred.
 	List(ctx context.Context, in *ListRequest, opts ...grpc.CallOption) (*ListResponse, error)
 	// Pages through the names of the namespaces that hold memories or sessions, in byte order.
 	ListNamespaces(ctx context.Context, in *ListNamespacesRequest, opts ...grpc.CallOption) (*ListNamespacesResponse, error)
@@ -92,6 +94,9 @@ type MemoryServiceClient interface {
 	// undoes a link to another memory. Either way the two are recalled apart and not linked again.
 	// NOT_FOUND if the memory, wording or link is absent; FAILED_PRECONDITION if it is the only wording.
 	Split(ctx context.Context, in *SplitRequest, opts ...grpc.CallOption) (*SplitResponse, error)
+	// Puts back what an Update or a Split changed, in every memory that it changed, all or none.
+	// ABORTED if one of those values has changed again, or one of those memories is gone.
+	Undo(ctx context.Context, in *UndoRequest, opts ...grpc.CallOption) (*UndoResponse, error)
 	// Reviews every memory that the entailment model has not yet compared with its neighbours: those
 	// in the review queue, imported ones, and those of an earlier release. It links repeats and
 	// conflicts, and joins or retires nothing. Streams its progress; safe to interrupt and to repeat.
@@ -114,6 +119,8 @@ type MemoryServiceClient interface {
 	// Restores exported records. Each message is committed whole. A record that is already there is
 	// skipped, so an interrupted import is safe to run again.
 	Import(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[ImportRequest, ImportResponse], error)
+	// Tells the caller its own API key, and which store is served. Any key may call it.
+	Describe(ctx context.Context, in *DescribeRequest, opts ...grpc.CallOption) (*DescribeResponse, error)
 }
 
 type memoryServiceClient struct {
@@ -252,6 +259,16 @@ func (c *memoryServiceClient) Split(ctx context.Context, in *SplitRequest, opts 
 	return out, nil
 }
 
+func (c *memoryServiceClient) Undo(ctx context.Context, in *UndoRequest, opts ...grpc.CallOption) (*UndoResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(UndoResponse)
+	err := c.cc.Invoke(ctx, MemoryService_Undo_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *memoryServiceClient) Consolidate(ctx context.Context, in *ConsolidateRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ConsolidateResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	stream, err := c.cc.NewStream(ctx, &MemoryService_ServiceDesc.Streams[2], MemoryService_Consolidate_FullMethodName, cOpts...)
@@ -343,6 +360,16 @@ func (c *memoryServiceClient) Import(ctx context.Context, opts ...grpc.CallOptio
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type MemoryService_ImportClient = grpc.ClientStreamingClient[ImportRequest, ImportResponse]
 
+func (c *memoryServiceClient) Describe(ctx context.Context, in *DescribeRequest, opts ...grpc.CallOption) (*DescribeResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DescribeResponse)
+	err := c.cc.Invoke(ctx, MemoryService_Describe_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // MemoryServiceServer is the server API for MemoryService service.
 // All implementations must embed UnimplementedMemoryServiceServer
 // for forward compatibility.
@@ -385,7 +412,7 @@ type MemoryServiceServer interface {
 	Stats(context.Context, *StatsRequest) (*StatsResponse, error)
 	// Returns one memory with its sightings and earlier versions. NOT_FOUND if it is absent or expired.
 	Get(context.Context, *GetRequest) (*GetResponse, error)
-	// Pages through live memories in the order in which they were first written.
+	// Pages through live memories in the order in which they were first written, or last occurred.
 	List(context.Context, *ListRequest) (*ListResponse, error)
 	// Pages through the names of the namespaces that hold memories or sessions, in byte order.
 	ListNamespaces(context.Context, *ListNamespacesRequest) (*ListNamespacesResponse, error)
@@ -396,6 +423,9 @@ type MemoryServiceServer interface {
 	// undoes a link to another memory. Either way the two are recalled apart and not linked again.
 	// NOT_FOUND if the memory, wording or link is absent; FAILED_PRECONDITION if it is the only wording.
 	Split(context.Context, *SplitRequest) (*SplitResponse, error)
+	// Puts back what an Update or a Split changed, in every memory that it changed, all or none.
+	// ABORTED if one of those values has changed again, or one of those memories is gone.
+	Undo(context.Context, *UndoRequest) (*UndoResponse, error)
 	// Reviews every memory that the entailment model has not yet compared with its neighbours: those
 	// in the review queue, imported ones, and those of an earlier release. It links repeats and
 	// conflicts, and joins or retires nothing. Streams its progress; safe to interrupt and to repeat.
@@ -418,6 +448,8 @@ type MemoryServiceServer interface {
 	// Restores exported records. Each message is committed whole. A record that is already there is
 	// skipped, so an interrupted import is safe to run again.
 	Import(grpc.ClientStreamingServer[ImportRequest, ImportResponse]) error
+	// Tells the caller its own API key, and which store is served. Any key may call it.
+	Describe(context.Context, *DescribeRequest) (*DescribeResponse, error)
 	mustEmbedUnimplementedMemoryServiceServer()
 }
 
@@ -461,6 +493,9 @@ func (UnimplementedMemoryServiceServer) Update(context.Context, *UpdateRequest) 
 func (UnimplementedMemoryServiceServer) Split(context.Context, *SplitRequest) (*SplitResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Split not implemented")
 }
+func (UnimplementedMemoryServiceServer) Undo(context.Context, *UndoRequest) (*UndoResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Undo not implemented")
+}
 func (UnimplementedMemoryServiceServer) Consolidate(*ConsolidateRequest, grpc.ServerStreamingServer[ConsolidateResponse]) error {
 	return status.Error(codes.Unimplemented, "method Consolidate not implemented")
 }
@@ -481,6 +516,9 @@ func (UnimplementedMemoryServiceServer) Export(*ExportRequest, grpc.ServerStream
 }
 func (UnimplementedMemoryServiceServer) Import(grpc.ClientStreamingServer[ImportRequest, ImportResponse]) error {
 	return status.Error(codes.Unimplemented, "method Import not implemented")
+}
+func (UnimplementedMemoryServiceServer) Describe(context.Context, *DescribeRequest) (*DescribeResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Describe not implemented")
 }
 func (UnimplementedMemoryServiceServer) mustEmbedUnimplementedMemoryServiceServer() {}
 func (UnimplementedMemoryServiceServer) testEmbeddedByValue()                       {}
@@ -687,6 +725,24 @@ func _MemoryService_Split_Handler(srv interface{}, ctx context.Context, dec func
 	return interceptor(ctx, in, info, handler)
 }
 
+func _MemoryService_Undo_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(UndoRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MemoryServiceServer).Undo(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: MemoryService_Undo_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MemoryServiceServer).Undo(ctx, req.(*UndoRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _MemoryService_Consolidate_Handler(srv interface{}, stream grpc.ServerStream) error {
 	m := new(ConsolidateRequest)
 	if err := stream.RecvMsg(m); err != nil {
@@ -788,6 +844,24 @@ func _MemoryService_Import_Handler(srv interface{}, stream grpc.ServerStream) er
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type MemoryService_ImportServer = grpc.ClientStreamingServer[ImportRequest, ImportResponse]
 
+func _MemoryService_Describe_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DescribeRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MemoryServiceServer).Describe(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: MemoryService_Describe_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MemoryServiceServer).Describe(ctx, req.(*DescribeRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // MemoryService_ServiceDesc is the grpc.ServiceDesc for MemoryService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -832,6 +906,10 @@ var MemoryService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _MemoryService_Split_Handler,
 		},
 		{
+			MethodName: "Undo",
+			Handler:    _MemoryService_Undo_Handler,
+		},
+		{
 			MethodName: "Decay",
 			Handler:    _MemoryService_Decay_Handler,
 		},
@@ -846,6 +924,10 @@ var MemoryService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Compact",
 			Handler:    _MemoryService_Compact_Handler,
+		},
+		{
+			MethodName: "Describe",
+			Handler:    _MemoryService_Describe_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

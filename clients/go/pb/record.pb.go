@@ -138,7 +138,9 @@ type Record struct {
 	AnswerIds []string `protobuf:"bytes,26,rep,name=answer_ids,json=answerIds,proto3" json:"answer_ids,omitempty"`
 	// In a long text: the character at which each of its vectors' windows starts. Derived, and may
 	// be missing.
-	WindowStarts  []int32 `protobuf:"varint,27,rep,packed,name=window_starts,json=windowStarts,proto3" json:"window_starts,omitempty"`
+	WindowStarts []int32 `protobuf:"varint,27,rep,packed,name=window_starts,json=windowStarts,proto3" json:"window_starts,omitempty"`
+	// When it last gained a wording or a `covered_by`. Zero once an Update has confirmed that.
+	MergedUs      int64 `protobuf:"varint,28,opt,name=merged_us,json=mergedUs,proto3" json:"merged_us,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -362,6 +364,13 @@ func (x *Record) GetWindowStarts() []int32 {
 	return nil
 }
 
+func (x *Record) GetMergedUs() int64 {
+	if x != nil {
+		return x.MergedUs
+	}
+	return 0
+}
+
 // One way in which a memory was put.
 type Wording struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -474,7 +483,9 @@ type Witness struct {
 	// They were all Updates that corrected earlier words.
 	IsEdit bool `protobuf:"varint,8,opt,name=is_edit,json=isEdit,proto3" json:"is_edit,omitempty"`
 	// They were all made by Remember.
-	Captured      bool `protobuf:"varint,9,opt,name=captured,proto3" json:"captured,omitempty"`
+	Captured bool `protobuf:"varint,9,opt,name=captured,proto3" json:"captured,omitempty"`
+	// If the first of them was such an Update: when that was made.
+	EditedUs      int64 `protobuf:"varint,10,opt,name=edited_us,json=editedUs,proto3" json:"edited_us,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -570,6 +581,13 @@ func (x *Witness) GetCaptured() bool {
 		return x.Captured
 	}
 	return false
+}
+
+func (x *Witness) GetEditedUs() int64 {
+	if x != nil {
+		return x.EditedUs
+	}
+	return 0
 }
 
 // A text that Update overwrote.
@@ -1081,6 +1099,134 @@ func (x *Receipt) GetQuotes() []string {
 	return nil
 }
 
+// What an `undo_token` holds. The caller keeps it.
+type UndoToken struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// When the change was made.
+	MadeUs int64 `protobuf:"varint,1,opt,name=made_us,json=madeUs,proto3" json:"made_us,omitempty"`
+	// One for each memory that it changed or made.
+	Reversals     []*Reversal `protobuf:"bytes,2,rep,name=reversals,proto3" json:"reversals,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UndoToken) Reset() {
+	*x = UndoToken{}
+	mi := &file_memsvc_v1_record_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UndoToken) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UndoToken) ProtoMessage() {}
+
+func (x *UndoToken) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_record_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UndoToken.ProtoReflect.Descriptor instead.
+func (*UndoToken) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *UndoToken) GetMadeUs() int64 {
+	if x != nil {
+		return x.MadeUs
+	}
+	return 0
+}
+
+func (x *UndoToken) GetReversals() []*Reversal {
+	if x != nil {
+		return x.Reversals
+	}
+	return nil
+}
+
+// How to put one memory back.
+type Reversal struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its id, and the earlier values of `fields`.
+	Before *Record `protobuf:"bytes,1,opt,name=before,proto3" json:"before,omitempty"`
+	// The names of the fields that changed.
+	Fields []string `protobuf:"bytes,2,rep,name=fields,proto3" json:"fields,omitempty"`
+	// The hash of their values after the change.
+	AfterHash []byte `protobuf:"bytes,3,opt,name=after_hash,json=afterHash,proto3" json:"after_hash,omitempty"`
+	// The change made this memory.
+	IsNew         bool `protobuf:"varint,4,opt,name=is_new,json=isNew,proto3" json:"is_new,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reversal) Reset() {
+	*x = Reversal{}
+	mi := &file_memsvc_v1_record_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reversal) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reversal) ProtoMessage() {}
+
+func (x *Reversal) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_record_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reversal.ProtoReflect.Descriptor instead.
+func (*Reversal) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Reversal) GetBefore() *Record {
+	if x != nil {
+		return x.Before
+	}
+	return nil
+}
+
+func (x *Reversal) GetFields() []string {
+	if x != nil {
+		return x.Fields
+	}
+	return nil
+}
+
+func (x *Reversal) GetAfterHash() []byte {
+	if x != nil {
+		return x.AfterHash
+	}
+	return nil
+}
+
+func (x *Reversal) GetIsNew() bool {
+	if x != nil {
+		return x.IsNew
+	}
+	return false
+}
+
 // What a store says about itself.
 type StoreInfo struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1102,7 +1248,7 @@ type StoreInfo struct {
 
 func (x *StoreInfo) Reset() {
 	*x = StoreInfo{}
-	mi := &file_memsvc_v1_record_proto_msgTypes[9]
+	mi := &file_memsvc_v1_record_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1114,7 +1260,7 @@ func (x *StoreInfo) String() string {
 func (*StoreInfo) ProtoMessage() {}
 
 func (x *StoreInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_record_proto_msgTypes[9]
+	mi := &file_memsvc_v1_record_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1127,7 +1273,7 @@ func (x *StoreInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreInfo.ProtoReflect.Descriptor instead.
 func (*StoreInfo) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{9}
+	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *StoreInfo) GetFormat() int32 {
@@ -1176,7 +1322,7 @@ var File_memsvc_v1_record_proto protoreflect.FileDescriptor
 
 const file_memsvc_v1_record_proto_rawDesc = "" +
 	"\n" +
-	"\x16memsvc/v1/record.proto\x12\tmemsvc.v1\"\xc9\a\n" +
+	"\x16memsvc/v1/record.proto\x12\tmemsvc.v1\"\xea\a\n" +
 	"\x06Record\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12.\n" +
 	"\bwordings\x18\x02 \x03(\v2\x12.memsvc.v1.WordingR\bwordings\x12\x10\n" +
@@ -1213,7 +1359,8 @@ const file_memsvc_v1_record_proto_rawDesc = "" +
 	"questionId\x12\x1d\n" +
 	"\n" +
 	"answer_ids\x18\x1a \x03(\tR\tanswerIds\x12#\n" +
-	"\rwindow_starts\x18\x1b \x03(\x05R\fwindowStarts\x1a;\n" +
+	"\rwindow_starts\x18\x1b \x03(\x05R\fwindowStarts\x12\x1f\n" +
+	"\tmerged_us\x18\x1c \x01(\x03B\x020\x01R\bmergedUs\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\r\n" +
@@ -1226,7 +1373,7 @@ const file_memsvc_v1_record_proto_rawDesc = "" +
 	"enrichedUs\x88\x01\x01\x12#\n" +
 	"\roriginal_hash\x18\x05 \x01(\fR\foriginalHash\x12\x1a\n" +
 	"\boriginal\x18\x06 \x01(\fR\boriginalB\x0e\n" +
-	"\f_enriched_us\"\xf3\x01\n" +
+	"\f_enriched_us\"\x94\x02\n" +
 	"\aWitness\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x1d\n" +
 	"\n" +
@@ -1237,7 +1384,9 @@ const file_memsvc_v1_record_proto_rawDesc = "" +
 	"\x04tags\x18\x06 \x03(\tR\x04tags\x12\x16\n" +
 	"\x06pinned\x18\a \x01(\bR\x06pinned\x12\x17\n" +
 	"\ais_edit\x18\b \x01(\bR\x06isEdit\x12\x1a\n" +
-	"\bcaptured\x18\t \x01(\bR\bcaptured\"\xaa\x01\n" +
+	"\bcaptured\x18\t \x01(\bR\bcaptured\x12\x1f\n" +
+	"\tedited_us\x18\n" +
+	" \x01(\x03B\x020\x01R\beditedUs\"\xaa\x01\n" +
 	"\x04Edit\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\x12#\n" +
@@ -1281,7 +1430,16 @@ const file_memsvc_v1_record_proto_rawDesc = "" +
 	"\frequest_hash\x18\x01 \x01(\fR\vrequestHash\x12\x19\n" +
 	"\x05reply\x18\x02 \x01(\fH\x00R\x05reply\x88\x01\x01\x12\x16\n" +
 	"\x06quotes\x18\x03 \x03(\tR\x06quotesB\b\n" +
-	"\x06_reply\"\xcf\x01\n" +
+	"\x06_reply\"[\n" +
+	"\tUndoToken\x12\x1b\n" +
+	"\amade_us\x18\x01 \x01(\x03B\x020\x01R\x06madeUs\x121\n" +
+	"\treversals\x18\x02 \x03(\v2\x13.memsvc.v1.ReversalR\treversals\"\x83\x01\n" +
+	"\bReversal\x12)\n" +
+	"\x06before\x18\x01 \x01(\v2\x11.memsvc.v1.RecordR\x06before\x12\x16\n" +
+	"\x06fields\x18\x02 \x03(\tR\x06fields\x12\x1d\n" +
+	"\n" +
+	"after_hash\x18\x03 \x01(\fR\tafterHash\x12\x15\n" +
+	"\x06is_new\x18\x04 \x01(\bR\x05isNew\"\xcf\x01\n" +
 	"\tStoreInfo\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\x05R\x06format\x12\x1a\n" +
 	"\bembedder\x18\x02 \x01(\tR\bembedder\x12+\n" +
@@ -1311,7 +1469,7 @@ func file_memsvc_v1_record_proto_rawDescGZIP() []byte {
 }
 
 var file_memsvc_v1_record_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_memsvc_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_memsvc_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_memsvc_v1_record_proto_goTypes = []any{
 	(Level)(0),          // 0: memsvc.v1.Level
 	(*Record)(nil),      // 1: memsvc.v1.Record
@@ -1323,12 +1481,14 @@ var file_memsvc_v1_record_proto_goTypes = []any{
 	(*SessionPart)(nil), // 7: memsvc.v1.SessionPart
 	(*Change)(nil),      // 8: memsvc.v1.Change
 	(*Receipt)(nil),     // 9: memsvc.v1.Receipt
-	(*StoreInfo)(nil),   // 10: memsvc.v1.StoreInfo
-	nil,                 // 11: memsvc.v1.Record.MetadataEntry
+	(*UndoToken)(nil),   // 10: memsvc.v1.UndoToken
+	(*Reversal)(nil),    // 11: memsvc.v1.Reversal
+	(*StoreInfo)(nil),   // 12: memsvc.v1.StoreInfo
+	nil,                 // 13: memsvc.v1.Record.MetadataEntry
 }
 var file_memsvc_v1_record_proto_depIdxs = []int32{
 	2,  // 0: memsvc.v1.Record.wordings:type_name -> memsvc.v1.Wording
-	11, // 1: memsvc.v1.Record.metadata:type_name -> memsvc.v1.Record.MetadataEntry
+	13, // 1: memsvc.v1.Record.metadata:type_name -> memsvc.v1.Record.MetadataEntry
 	0,  // 2: memsvc.v1.Record.level:type_name -> memsvc.v1.Level
 	4,  // 3: memsvc.v1.Record.edits:type_name -> memsvc.v1.Edit
 	3,  // 4: memsvc.v1.Wording.witnesses:type_name -> memsvc.v1.Witness
@@ -1336,11 +1496,13 @@ var file_memsvc_v1_record_proto_depIdxs = []int32{
 	1,  // 6: memsvc.v1.Item.memory:type_name -> memsvc.v1.Record
 	7,  // 7: memsvc.v1.Item.session:type_name -> memsvc.v1.SessionPart
 	6,  // 8: memsvc.v1.Item.policy:type_name -> memsvc.v1.DecayPolicy
-	9,  // [9:9] is the sub-list for method output_type
-	9,  // [9:9] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	11, // 9: memsvc.v1.UndoToken.reversals:type_name -> memsvc.v1.Reversal
+	1,  // 10: memsvc.v1.Reversal.before:type_name -> memsvc.v1.Record
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_memsvc_v1_record_proto_init() }
@@ -1362,7 +1524,7 @@ func file_memsvc_v1_record_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_memsvc_v1_record_proto_rawDesc), len(file_memsvc_v1_record_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   11,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -83,6 +83,11 @@ export class Client {
     return this.#connection.unary(MEMORY.split, request, options);
   }
 
+  /** Puts back what an `update` or a `split` with `undoable` changed. */
+  undo(request: Input<m.UndoRequest>, options?: CallOptions) {
+    return this.#connection.unary(MEMORY.undo, request, options);
+  }
+
   /** Links the repeats and conflicts among unreviewed memories. The last reply has the totals. */
   consolidate(request: Input<m.ConsolidateRequest> = {}, options?: CallOptions) {
     const connection = this.#connection;
@@ -141,6 +146,11 @@ export class Client {
       total.skipped += reply.skipped;
     }
     return total;
+  }
+
+  /** The caller's own API key, and the store that is served. */
+  describe(request: Input<m.DescribeRequest> = {}, options?: CallOptions) {
+    return this.#connection.unary(MEMORY.describe, request, options);
   }
 
   /** Starts a session, or returns the live one with that id and the same settings. */

@@ -134,7 +134,7 @@ function checkFilled(path: string, filter: unknown): void {
 
 /** Names the fields that are given, so that `tags: []` clears the tags. */
 export function withMask(request: Input<UpdateRequest>): Input<UpdateRequest> {
-  const changeable = { ...Entry.create(), bothTrue: [], reinstates: [] };
+  const changeable = { ...Entry.create(), bothTrue: [], reinstates: [], confirmsMerge: false };
   const given = Object.entries<unknown>(request ?? {})
     .filter(([name, value]) => name in changeable && value !== undefined)
     .map(([name]) => name);

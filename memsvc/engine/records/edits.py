@@ -15,7 +15,9 @@ def overwrite(record: Record, text: str, source: str, now: int) -> None:
     """
     first, last = records.first_occurred(record), records.last_occurred(record)
     levels.restore(record)
-    witness = Witness(source=source, first_us=first, last_us=last, count=1, is_edit=True)
+    witness = Witness(
+        source=source, first_us=first, last_us=last, count=1, is_edit=True, edited_us=now
+    )
     new = Wording(text=text, witnesses=[witness])
     edits = []
     for wording in record.wordings:

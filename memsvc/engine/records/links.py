@@ -15,7 +15,7 @@ from memsvc.v1.record_pb2 import Record
 def link_conflict(txn: WriteTxn, one: Record, other: Record) -> bool:
     """Returns whether the link is new."""
     one, other = _top(txn, one), _top(txn, other)
-    if one is other or other.id in (*one.conflicts_with, *one.distinct_from):
+    if one is other or other.id in one.conflicts_with or _are_kept_apart(txn, one, other):
         return False
     for record, target in ((one, other), (other, one)):
         for oldest in txn.fetch(record.conflicts_with[: 1 - limits.CONFLICTS]):
@@ -58,6 +58,7 @@ def link_same(txn: WriteTxn, lesser: Record, richer: Record) -> bool:
         _cut(txn, lesser, other)
         link_conflict(txn, richer, other)
     lesser.covered_by.append(richer.id)
+    lesser.merged_us = txn.now
     richer.covers.append(lesser.id)
     txn.touch(lesser)
     txn.touch(richer)
@@ -101,6 +102,12 @@ def remove(txn: WriteTxn, record: Record) -> None:
 
 def is_bare_answer(record: Record) -> bool:
     return bool(record.question_id) and is_bare(records.text_of(record))
+
+
+def _are_kept_apart(txn: WriteTxn, one: Record, other: Record) -> bool:
+    """What a caller has settled for a memory holds for the one that has covered it since."""
+    parted = {each for record in (one, *txn.live(one.covers)) for each in record.distinct_from}
+    return not parted.isdisjoint((other.id, *other.covers))
 
 
 def _top(txn: WriteTxn, record: Record) -> Record:

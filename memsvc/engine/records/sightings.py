@@ -9,7 +9,7 @@ from memsvc.api.records import IMPORT_SESSION, NEVER, expiry
 from memsvc.decay import levels
 from memsvc.engine.txn.write_txn import new_id
 from memsvc.index.documents import wording_facet
-from memsvc.text.content_hash import text_hash
+from memsvc.text.content_hash import text_hash, wording_hash
 from memsvc.v1.memory_pb2 import Entry
 from memsvc.v1.record_pb2 import LEVEL_FULL, Record, Witness, Wording
 
@@ -87,7 +87,10 @@ def add(record: Record, write: IncomingWrite, meaning: int, now: int) -> None:
     """Note the sighting, under `meaning` if its wording is new, and give the longer life."""
     entry = write.entry
     wording = next((each for each in record.wordings if each.text == entry.text), None)
-    wording = wording or record.wordings.add(text=entry.text, meaning=meaning)
+    if wording is None:
+        if write.digest not in map(wording_hash, record.wordings):
+            record.merged_us = now
+        wording = record.wordings.add(text=entry.text, meaning=meaning)
     witness = write.witness()
     witness.pinned &= not record.pinned or _is_pinned(all_witnesses(record))  # or Update pinned it
     add_witness(wording, witness)

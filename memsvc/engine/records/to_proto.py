@@ -7,6 +7,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from memsvc.api import limits, records
 from memsvc.decay import levels
 from memsvc.decay.policy import Policy
+from memsvc.engine.records.eviction import evicted_at
 from memsvc.errors import Aborted
 from memsvc.v1.memory_pb2 import Memory, Sighting, Version
 from memsvc.v1.record_pb2 import LEVEL_FULL, Record, Wording
@@ -68,13 +69,20 @@ def add_conflicts(memory: Memory, record: Record, live: Mapping[str, Record]) ->
     memory.outdated_by.extend(other.id for other in sorted(later, key=records.recency)[::-1])
 
 
-def to_listed_memory(record: Record, live: Mapping[str, Record], policy: Policy) -> Memory:
+def to_listed_memory(
+    record: Record, live: Mapping[str, Record], policy: Policy, now: int
+) -> Memory:
     """`live` has the live ones of the records that it is linked to."""
     memory = to_memory(record)
     add_conflicts(memory, record, live)
     memory.same_as.extend(each for each in (*record.covered_by, *record.covers) if each in live)
     if (due := policy.due(record)) is not None:
         _set(memory.fades_at, due)
+    if (end := evicted_at(record, policy, now)) is not None:
+        _set(memory.evicts_at, end)
+    is_merged = len(record.wordings) > 1 or any(each in live for each in record.covered_by)
+    if record.merged_us and is_merged:
+        _set(memory.merged_at, record.merged_us)
     return memory
 
 
@@ -83,7 +91,7 @@ def to_full_memory(
 ) -> Memory:
     """With its sightings and versions."""
     live = {r.id: r for r in fetch(records.linked_ids(record)) if records.is_live(r, now)}
-    memory = to_listed_memory(record, live, policy)
+    memory = to_listed_memory(record, live, policy, now)
     if levels.can_restore(record):
         memory.original_text = records.words_of(record.wordings[0])
     room = detail

@@ -4,7 +4,7 @@ from google.protobuf.message import Message
 
 from memsvc.api import validation
 from memsvc.api.keys import EVERY_NAMESPACE, Key, Rights
-from memsvc.api.rpcs import KEY_RPCS
+from memsvc.api.rpcs import KEY_RPCS, STOREWIDE
 from memsvc.engine.api_keys.stored import Keys
 from memsvc.engine.core import Core
 from memsvc.errors import PermissionDenied, Unauthenticated
@@ -23,6 +23,7 @@ NEEDS = {
     "ListNamespaces": Rights.READ,
     "Update": Rights.WRITE,
     "Split": Rights.WRITE,
+    "Undo": Rights.WRITE,
     "Consolidate": Rights.WRITE,
     "Decay": Rights.ADMIN,
     "GetPolicy": Rights.READ,
@@ -30,6 +31,7 @@ NEEDS = {
     "Compact": Rights.ADMIN,
     "Export": Rights.READ,
     "Import": Rights.WRITE,
+    "Describe": Rights.READ,
     "CreateSession": Rights.WRITE,
     "AppendMessages": Rights.WRITE,
     "PopMessage": Rights.WRITE,
@@ -96,7 +98,7 @@ class Access:
                 raise PermissionDenied(
                     f"namespace_prefix needs an admin key for both {prefix!r} and {prefix + '/*'!r}"
                 )
-        elif rpc not in ("ListNamespaces", *KEY_RPCS):  # these ask the call about each name or key
+        elif rpc not in STOREWIDE:  # these ask the call what its key may see
             namespace = self._core.namespace(getattr(request, "namespace", ""))
             if not key.covers(namespace):
                 raise PermissionDenied(

@@ -163,6 +163,8 @@ func rest() any {
 	cleared := must(memory.Update(ctx, &pb.UpdateRequest{Id: id, Tags: []string{}}))
 	must(store("two "))
 	split := must(memory.Split(ctx, &pb.SplitRequest{Id: results[1].Id, Text: "two "}))
+	tagged := must(memory.Update(ctx, &pb.UpdateRequest{Id: id, ConfirmsMerge: true, Tags: []string{"x"}, Undoable: true}))
+	undone := must(memory.Undo(ctx, &pb.UndoRequest{UndoToken: tagged.UndoToken}))
 	must(memory.CreateSession(ctx, &pb.CreateSessionRequest{SessionId: "a", Pattern: pb.Pattern_PATTERN_VECTOR_RETRIEVAL}))
 	must(memory.AppendMessages(ctx, &pb.AppendMessagesRequest{SessionId: "a", Messages: []*pb.ChatMessage{said("hello")}}))
 	must(memory.CreateSession(ctx, &pb.CreateSessionRequest{SessionId: "b", Pattern: pb.Pattern_PATTERN_STRUCTURED_EPISODIC}))
@@ -180,6 +182,8 @@ func rest() any {
 		"updated":    []any{len(kept.Tags), len(cleared.Tags), cleared.Pinned},
 		"stale_etag": failure(memory.Update(ctx, &pb.UpdateRequest{Id: id, Pinned: proto.Bool(false), Etag: kept.Etag})),
 		"split":      split.Split.Text,
+		"undone":     []int{len(undone.Ids), len(must(memory.Get(ctx, &pb.GetRequest{Id: id, Timeline: true})).Timeline)},
+		"rights":     must(memory.Describe(ctx, nil)).ApiKey.Rights.String(),
 		"listed":     each(must(memsvc.Collect(memory.List(ctx, &pb.ListRequest{PageSize: 1}))), (*pb.Memory).GetText),
 		"namespaces": must(memsvc.Collect(memory.ListNamespaces(ctx, &pb.ListNamespacesRequest{Namespace: job.Namespace}))),
 		"evicted":    must(memory.Decay(ctx, &pb.DecayRequest{DryRun: true})).Evicted,

@@ -89,6 +89,8 @@ const parts: Record<string, () => Promise<unknown>> = {
     const cleared = await memory.update({ id, tags: [] });
     await store("two ");
     const { split } = await memory.split({ id: results[1].id, text: "two " });
+    const { undoToken } = await memory.update({ id, confirmsMerge: true, tags: ["x"], undoable: true });
+    const undone = await memory.undo({ undoToken });
     const pattern = memsvc.Pattern;
     await memory.createSession({ sessionId: "a", pattern: pattern.PATTERN_VECTOR_RETRIEVAL });
     await memory.appendMessages({ sessionId: "a", messages: [{ role: "user", content: "hello" }] });
@@ -105,6 +107,8 @@ const parts: Record<string, () => Promise<unknown>> = {
       updated: [kept.tags.length, cleared.tags.length, cleared.pinned],
       stale_etag: await failure(() => memory.update({ id, pinned: false, etag: kept.etag })),
       split: split?.text,
+      undone: [undone.ids.length, (await memory.get({ id, timeline: true })).timeline.length],
+      rights: (await memory.describe()).apiKey?.rights,
       listed: (await memory.list({ pageSize: 1 }).toArray()).map((each) => each.text),
       namespaces: await memory.listNamespaces({ namespace: job.namespace }).toArray(),
       evicted: (await memory.decay({ dryRun: true })).evicted,

@@ -6,7 +6,7 @@ import pytest
 
 from memsvc import errors
 from memsvc.api.keys import Rights
-from memsvc.api.rpcs import KEY_RPCS, RPCS, SERVICES
+from memsvc.api.rpcs import KEY_RPCS, RPCS, SERVICES, STOREWIDE
 from memsvc.server.auth.access import NEEDS
 from memsvc.server.gateway import Caller
 from memsvc.server.http.routes import methods_of, path_of
@@ -77,7 +77,7 @@ def test_a_key_calls_just_what_its_rights_allow(server, protocol, rights):
 def test_a_key_stays_in_its_namespaces(server, protocol, other):
     client = server.client(protocol, api_key=server.key("admin", "mine", "cust/*"))
     assert attempt(client, "Stats", namespace="cust/1") is None
-    for name in set(RPCS) - {"ListNamespaces", *KEY_RPCS}:
+    for name in set(RPCS) - set(STOREWIDE):
         assert attempt(client, name, namespace=other) is errors.PermissionDenied, name
 
 

@@ -8,6 +8,7 @@
 import { BinaryReader, BinaryWriter } from "@bufbuild/protobuf/wire";
 import { FieldMask } from "../../google/protobuf/field_mask.js";
 import { Timestamp } from "../../google/protobuf/timestamp.js";
+import { ApiKey } from "./api_key.js";
 import { DecayPolicy, Item, Level, levelFromJSON, levelToNumber } from "./record.js";
 
 /** What a write did. */
@@ -73,6 +74,74 @@ export function outcomeToNumber(object: Outcome): number {
     case Outcome.OUTCOME_REPLACED:
       return 4;
     case Outcome.UNRECOGNIZED:
+    default:
+      return -1;
+  }
+}
+
+/** What happened in an event. */
+export const EventKind = {
+  /** EVENT_KIND_UNSPECIFIED - Never sent. */
+  EVENT_KIND_UNSPECIFIED: "EVENT_KIND_UNSPECIFIED",
+  /** EVENT_KIND_SAID - `source` wrote `text`: a sighting. */
+  EVENT_KIND_SAID: "EVENT_KIND_SAID",
+  /** EVENT_KIND_EDITED - An Update by `source` corrected the words to `text`. */
+  EVENT_KIND_EDITED: "EVENT_KIND_EDITED",
+  /** EVENT_KIND_REPLACED - `text` stopped being current, in favour of words by `source`. */
+  EVENT_KIND_REPLACED: "EVENT_KIND_REPLACED",
+  /** EVENT_KIND_FADED - It faded to `text`. */
+  EVENT_KIND_FADED: "EVENT_KIND_FADED",
+  UNRECOGNIZED: "UNRECOGNIZED",
+} as const;
+
+export type EventKind = typeof EventKind[keyof typeof EventKind];
+
+export namespace EventKind {
+  export type EVENT_KIND_UNSPECIFIED = typeof EventKind.EVENT_KIND_UNSPECIFIED;
+  export type EVENT_KIND_SAID = typeof EventKind.EVENT_KIND_SAID;
+  export type EVENT_KIND_EDITED = typeof EventKind.EVENT_KIND_EDITED;
+  export type EVENT_KIND_REPLACED = typeof EventKind.EVENT_KIND_REPLACED;
+  export type EVENT_KIND_FADED = typeof EventKind.EVENT_KIND_FADED;
+  export type UNRECOGNIZED = typeof EventKind.UNRECOGNIZED;
+}
+
+export function eventKindFromJSON(object: any): EventKind {
+  switch (object) {
+    case 0:
+    case "EVENT_KIND_UNSPECIFIED":
+      return EventKind.EVENT_KIND_UNSPECIFIED;
+    case 1:
+    case "EVENT_KIND_SAID":
+      return EventKind.EVENT_KIND_SAID;
+    case 2:
+    case "EVENT_KIND_EDITED":
+      return EventKind.EVENT_KIND_EDITED;
+    case 3:
+    case "EVENT_KIND_REPLACED":
+      return EventKind.EVENT_KIND_REPLACED;
+    case 4:
+    case "EVENT_KIND_FADED":
+      return EventKind.EVENT_KIND_FADED;
+    case -1:
+    case "UNRECOGNIZED":
+    default:
+      return EventKind.UNRECOGNIZED;
+  }
+}
+
+export function eventKindToNumber(object: EventKind): number {
+  switch (object) {
+    case EventKind.EVENT_KIND_UNSPECIFIED:
+      return 0;
+    case EventKind.EVENT_KIND_SAID:
+      return 1;
+    case EventKind.EVENT_KIND_EDITED:
+      return 2;
+    case EventKind.EVENT_KIND_REPLACED:
+      return 3;
+    case EventKind.EVENT_KIND_FADED:
+      return 4;
+    case EventKind.UNRECOGNIZED:
     default:
       return -1;
   }
@@ -200,11 +269,70 @@ export interface Memory {
   originalErased: boolean;
   /** Only Remember has written it, and it is not pinned. So it ranks lower and fades twice as fast. */
   captured: boolean;
+  /** Not in Recall: when it is evicted if nobody uses it. Unset means never. */
+  evictsAt:
+    | Date
+    | undefined;
+  /**
+   * Not in Recall: when dedup last merged another wording into it, or linked it to a memory that
+   * says all that it says. Unset if there is no such merge, or an Update has confirmed it.
+   */
+  mergedAt:
+    | Date
+    | undefined;
+  /**
+   * Get with `timeline` only: what has happened to it and to those that it replaced, latest first,
+   * as much as fits 256 KiB.
+   */
+  timeline: Event[];
+  /** List with `with_secrets` only: its first 20 secrets. */
+  secrets: StoredSecret[];
+  /**
+   * Update and Split with `undoable` only, in their `memory`: what Undo needs. It may hold the
+   * memory's words, and the store does not need to keep it. Empty if it would pass 512 KiB.
+   */
+  undoToken: Uint8Array;
 }
 
 export interface Memory_MetadataEntry {
   key: string;
   value: string;
+}
+
+/** One entry in the timeline of a memory. */
+export interface Event {
+  /** What happened. */
+  kind: EventKind;
+  /** The memory that it happened to: this one, or one that it replaced. */
+  id: string;
+  /** The first 2,000 characters of the words. Empty if fading has erased them. */
+  text: string;
+  /** Who did it. Empty if nobody was named. */
+  source: string;
+  /** In which session. */
+  sessionId: string;
+  /** When it first happened. */
+  occurredAt:
+    | Date
+    | undefined;
+  /** When it last happened. */
+  lastOccurredAt:
+    | Date
+    | undefined;
+  /** How often it happened. */
+  count: number;
+}
+
+/** Where a memory holds a secret. */
+export interface StoredSecret {
+  /** The memory that holds it: the listed one, or one in its history. */
+  id: string;
+  /** Such as `GitHub token`. */
+  kind: string;
+  /** `text`, `other wording`, `earlier version`, `replaced value`, `metadata` or `tag or key`. */
+  place: string;
+  /** The words around it, with `[redacted: KIND]` for every secret. */
+  excerpt: string;
 }
 
 /** The writes of one wording by one source in one session. */
@@ -732,6 +860,8 @@ export interface GetRequest {
   id: string;
   /** The key of a live memory. */
   key: string;
+  /** Adds the memory's `timeline`. */
+  timeline: boolean;
 }
 
 export interface GetResponse {
@@ -739,6 +869,10 @@ export interface GetResponse {
   memory: Memory | undefined;
 }
 
+/**
+ * No index answers `merged_after`, `evicted_before` and `with_secrets`. With these, a call reads at
+ * most 5,000 memories, so a page may be short or empty and still have a `next_page_token`.
+ */
 export interface ListRequest {
   /** The namespace to read. */
   namespace: string;
@@ -788,6 +922,24 @@ export interface ListRequest {
     | undefined;
   /** Only memories that have a key. */
   keyed: boolean;
+  /**
+   * Only memories that have all these words in a wording or their key, whatever the case, accent
+   * or ending. Words such as "the" are left out, and INVALID_ARGUMENT if there are no others. Of a
+   * faded memory, only the words that it shows count. At most 16 KiB; never parsed as syntax.
+   */
+  words: string;
+  /** Orders by `occurred_at`, the latest first, in place of `newest_first`. */
+  latestFirst: boolean;
+  /** Only memories whose `merged_at` is at or after this time. */
+  mergedAfter:
+    | Date
+    | undefined;
+  /** Only memories whose `evicts_at` is before this time. */
+  evictedBefore:
+    | Date
+    | undefined;
+  /** Only memories that hold a secret, in themselves or in their history. Fills in `secrets`. */
+  withSecrets: boolean;
 }
 
 export interface ListRequest_MetadataEntry {
@@ -876,6 +1028,10 @@ export interface UpdateRequest {
    * One whose key now belongs to a live memory comes back without it.
    */
   reinstates: string[];
+  /** Says that what dedup has merged so far is right, which clears `merged_at`. */
+  confirmsMerge: boolean;
+  /** Adds an `undo_token` to the reply's memory. */
+  undoable: boolean;
 }
 
 export interface UpdateRequest_MetadataEntry {
@@ -903,6 +1059,8 @@ export interface SplitRequest {
   requestId: string;
   /** In place of `text`: the memory in `same_as` or `conflicts_with` to unlink. */
   linkedId: string;
+  /** Adds an `undo_token` to the reply's `memory`. */
+  undoable: boolean;
 }
 
 export interface SplitResponse {
@@ -912,6 +1070,20 @@ export interface SplitResponse {
     | undefined;
   /** The new memory, or the one that was unlinked. */
   split: Memory | undefined;
+}
+
+export interface UndoRequest {
+  /** The namespace of the change. */
+  namespace: string;
+  /** The `undo_token` of the change. Required. */
+  undoToken: Uint8Array;
+  /** Makes a retry safe. */
+  requestId: string;
+}
+
+export interface UndoResponse {
+  /** The memories that were put back, or removed because the change had made them. */
+  ids: string[];
 }
 
 export interface ConsolidateRequest {
@@ -1056,6 +1228,21 @@ export interface ImportResponse {
   imported: number;
   /** Items that were already there. */
   skipped: number;
+}
+
+export interface DescribeRequest {
+}
+
+export interface DescribeResponse {
+  /** The caller's key. Unset if it needs none, and then it may do all but manage keys. */
+  apiKey:
+    | ApiKey
+    | undefined;
+  /**
+   * The store's absolute path, or its URL without user name, password and options. Empty for a key
+   * other than an admin key for every namespace.
+   */
+  store: string;
 }
 
 function createBaseEntry(): Entry {
@@ -1340,6 +1527,11 @@ function createBaseMemory(): Memory {
     originalText: "",
     originalErased: false,
     captured: false,
+    evictsAt: undefined,
+    mergedAt: undefined,
+    timeline: [],
+    secrets: [],
+    undoToken: new Uint8Array(0),
   };
 }
 
@@ -1428,6 +1620,21 @@ export const Memory: MessageFns<Memory> = {
     }
     if (message.captured !== false) {
       writer.uint32(224).bool(message.captured);
+    }
+    if (message.evictsAt !== undefined) {
+      Timestamp.encode(toTimestamp(message.evictsAt), writer.uint32(234).fork()).join();
+    }
+    if (message.mergedAt !== undefined) {
+      Timestamp.encode(toTimestamp(message.mergedAt), writer.uint32(242).fork()).join();
+    }
+    for (const v of message.timeline) {
+      Event.encode(v!, writer.uint32(250).fork()).join();
+    }
+    for (const v of message.secrets) {
+      StoredSecret.encode(v!, writer.uint32(258).fork()).join();
+    }
+    if (message.undoToken.length !== 0) {
+      writer.uint32(266).bytes(message.undoToken);
     }
     return writer;
   },
@@ -1672,6 +1879,46 @@ export const Memory: MessageFns<Memory> = {
             message.captured = reader.bool();
             continue;
           }
+          case 29: {
+            if (tag !== 234) {
+              break;
+            }
+
+            message.evictsAt = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 30: {
+            if (tag !== 242) {
+              break;
+            }
+
+            message.mergedAt = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 31: {
+            if (tag !== 250) {
+              break;
+            }
+
+            message.timeline.push(Event.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 32: {
+            if (tag !== 258) {
+              break;
+            }
+
+            message.secrets.push(StoredSecret.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 33: {
+            if (tag !== 266) {
+              break;
+            }
+
+            message.undoToken = reader.bytes();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1727,6 +1974,11 @@ export const Memory: MessageFns<Memory> = {
     message.originalText = object.originalText ?? "";
     message.originalErased = object.originalErased ?? false;
     message.captured = object.captured ?? false;
+    message.evictsAt = object.evictsAt ?? undefined;
+    message.mergedAt = object.mergedAt ?? undefined;
+    message.timeline = object.timeline?.map((e) => Event.fromPartial(e)) || [];
+    message.secrets = object.secrets?.map((e) => StoredSecret.fromPartial(e)) || [];
+    message.undoToken = object.undoToken ?? new Uint8Array(0);
     return message;
   },
 };
@@ -1794,6 +2046,245 @@ export const Memory_MetadataEntry: MessageFns<Memory_MetadataEntry> = {
     const message = createBaseMemory_MetadataEntry();
     message.key = object.key ?? "";
     message.value = object.value ?? "";
+    return message;
+  },
+};
+
+function createBaseEvent(): Event {
+  return {
+    kind: EventKind.EVENT_KIND_UNSPECIFIED,
+    id: "",
+    text: "",
+    source: "",
+    sessionId: "",
+    occurredAt: undefined,
+    lastOccurredAt: undefined,
+    count: 0,
+  };
+}
+
+export const Event: MessageFns<Event> = {
+  encode(message: Event, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.kind !== EventKind.EVENT_KIND_UNSPECIFIED) {
+      writer.uint32(8).int32(eventKindToNumber(message.kind));
+    }
+    if (message.id !== "") {
+      writer.uint32(18).string(message.id);
+    }
+    if (message.text !== "") {
+      writer.uint32(26).string(message.text);
+    }
+    if (message.source !== "") {
+      writer.uint32(34).string(message.source);
+    }
+    if (message.sessionId !== "") {
+      writer.uint32(42).string(message.sessionId);
+    }
+    if (message.occurredAt !== undefined) {
+      Timestamp.encode(toTimestamp(message.occurredAt), writer.uint32(50).fork()).join();
+    }
+    if (message.lastOccurredAt !== undefined) {
+      Timestamp.encode(toTimestamp(message.lastOccurredAt), writer.uint32(58).fork()).join();
+    }
+    if (message.count !== 0) {
+      writer.uint32(64).int32(message.count);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Event {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseEvent();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.kind = eventKindFromJSON(reader.int32());
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.id = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.text = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.source = reader.string();
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.sessionId = reader.string();
+            continue;
+          }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.occurredAt = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 7: {
+            if (tag !== 58) {
+              break;
+            }
+
+            message.lastOccurredAt = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 8: {
+            if (tag !== 64) {
+              break;
+            }
+
+            message.count = reader.int32();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Event>): Event {
+    return Event.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Event>): Event {
+    const message = createBaseEvent();
+    message.kind = object.kind ?? EventKind.EVENT_KIND_UNSPECIFIED;
+    message.id = object.id ?? "";
+    message.text = object.text ?? "";
+    message.source = object.source ?? "";
+    message.sessionId = object.sessionId ?? "";
+    message.occurredAt = object.occurredAt ?? undefined;
+    message.lastOccurredAt = object.lastOccurredAt ?? undefined;
+    message.count = object.count ?? 0;
+    return message;
+  },
+};
+
+function createBaseStoredSecret(): StoredSecret {
+  return { id: "", kind: "", place: "", excerpt: "" };
+}
+
+export const StoredSecret: MessageFns<StoredSecret> = {
+  encode(message: StoredSecret, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.id !== "") {
+      writer.uint32(10).string(message.id);
+    }
+    if (message.kind !== "") {
+      writer.uint32(18).string(message.kind);
+    }
+    if (message.place !== "") {
+      writer.uint32(26).string(message.place);
+    }
+    if (message.excerpt !== "") {
+      writer.uint32(34).string(message.excerpt);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): StoredSecret {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseStoredSecret();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.id = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.kind = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.place = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.excerpt = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<StoredSecret>): StoredSecret {
+    return StoredSecret.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<StoredSecret>): StoredSecret {
+    const message = createBaseStoredSecret();
+    message.id = object.id ?? "";
+    message.kind = object.kind ?? "";
+    message.place = object.place ?? "";
+    message.excerpt = object.excerpt ?? "";
     return message;
   },
 };
@@ -5540,7 +6031,7 @@ export const StatsResponse_ByTagEntry: MessageFns<StatsResponse_ByTagEntry> = {
 };
 
 function createBaseGetRequest(): GetRequest {
-  return { namespace: "", id: "", key: "" };
+  return { namespace: "", id: "", key: "", timeline: false };
 }
 
 export const GetRequest: MessageFns<GetRequest> = {
@@ -5553,6 +6044,9 @@ export const GetRequest: MessageFns<GetRequest> = {
     }
     if (message.key !== "") {
       writer.uint32(26).string(message.key);
+    }
+    if (message.timeline !== false) {
+      writer.uint32(32).bool(message.timeline);
     }
     return writer;
   },
@@ -5594,6 +6088,14 @@ export const GetRequest: MessageFns<GetRequest> = {
             message.key = reader.string();
             continue;
           }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.timeline = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -5614,6 +6116,7 @@ export const GetRequest: MessageFns<GetRequest> = {
     message.namespace = object.namespace ?? "";
     message.id = object.id ?? "";
     message.key = object.key ?? "";
+    message.timeline = object.timeline ?? false;
     return message;
   },
 };
@@ -5697,6 +6200,11 @@ function createBaseListRequest(): ListRequest {
     metadataRanges: {},
     captured: undefined,
     keyed: false,
+    words: "",
+    latestFirst: false,
+    mergedAfter: undefined,
+    evictedBefore: undefined,
+    withSecrets: false,
   };
 }
 
@@ -5761,6 +6269,21 @@ export const ListRequest: MessageFns<ListRequest> = {
     }
     if (message.keyed !== false) {
       writer.uint32(152).bool(message.keyed);
+    }
+    if (message.words !== "") {
+      writer.uint32(170).string(message.words);
+    }
+    if (message.latestFirst !== false) {
+      writer.uint32(176).bool(message.latestFirst);
+    }
+    if (message.mergedAfter !== undefined) {
+      Timestamp.encode(toTimestamp(message.mergedAfter), writer.uint32(186).fork()).join();
+    }
+    if (message.evictedBefore !== undefined) {
+      Timestamp.encode(toTimestamp(message.evictedBefore), writer.uint32(194).fork()).join();
+    }
+    if (message.withSecrets !== false) {
+      writer.uint32(200).bool(message.withSecrets);
     }
     return writer;
   },
@@ -5944,6 +6467,46 @@ export const ListRequest: MessageFns<ListRequest> = {
             message.keyed = reader.bool();
             continue;
           }
+          case 21: {
+            if (tag !== 170) {
+              break;
+            }
+
+            message.words = reader.string();
+            continue;
+          }
+          case 22: {
+            if (tag !== 176) {
+              break;
+            }
+
+            message.latestFirst = reader.bool();
+            continue;
+          }
+          case 23: {
+            if (tag !== 186) {
+              break;
+            }
+
+            message.mergedAfter = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 24: {
+            if (tag !== 194) {
+              break;
+            }
+
+            message.evictedBefore = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 25: {
+            if (tag !== 200) {
+              break;
+            }
+
+            message.withSecrets = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -5997,6 +6560,11 @@ export const ListRequest: MessageFns<ListRequest> = {
     );
     message.captured = object.captured ?? undefined;
     message.keyed = object.keyed ?? false;
+    message.words = object.words ?? "";
+    message.latestFirst = object.latestFirst ?? false;
+    message.mergedAfter = object.mergedAfter ?? undefined;
+    message.evictedBefore = object.evictedBefore ?? undefined;
+    message.withSecrets = object.withSecrets ?? false;
     return message;
   },
 };
@@ -6366,6 +6934,8 @@ function createBaseUpdateRequest(): UpdateRequest {
     occurredAt: undefined,
     bothTrue: [],
     reinstates: [],
+    confirmsMerge: false,
+    undoable: false,
   };
 }
 
@@ -6418,6 +6988,12 @@ export const UpdateRequest: MessageFns<UpdateRequest> = {
     }
     for (const v of message.reinstates) {
       writer.uint32(130).string(v!);
+    }
+    if (message.confirmsMerge !== false) {
+      writer.uint32(136).bool(message.confirmsMerge);
+    }
+    if (message.undoable !== false) {
+      writer.uint32(144).bool(message.undoable);
     }
     return writer;
   },
@@ -6566,6 +7142,22 @@ export const UpdateRequest: MessageFns<UpdateRequest> = {
             message.reinstates.push(reader.string());
             continue;
           }
+          case 17: {
+            if (tag !== 136) {
+              break;
+            }
+
+            message.confirmsMerge = reader.bool();
+            continue;
+          }
+          case 18: {
+            if (tag !== 144) {
+              break;
+            }
+
+            message.undoable = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -6607,6 +7199,8 @@ export const UpdateRequest: MessageFns<UpdateRequest> = {
     message.occurredAt = object.occurredAt ?? undefined;
     message.bothTrue = object.bothTrue?.map((e) => e) || [];
     message.reinstates = object.reinstates?.map((e) => e) || [];
+    message.confirmsMerge = object.confirmsMerge ?? false;
+    message.undoable = object.undoable ?? false;
     return message;
   },
 };
@@ -6748,7 +7342,7 @@ export const UpdateResponse: MessageFns<UpdateResponse> = {
 };
 
 function createBaseSplitRequest(): SplitRequest {
-  return { namespace: "", id: "", text: "", requestId: "", linkedId: "" };
+  return { namespace: "", id: "", text: "", requestId: "", linkedId: "", undoable: false };
 }
 
 export const SplitRequest: MessageFns<SplitRequest> = {
@@ -6767,6 +7361,9 @@ export const SplitRequest: MessageFns<SplitRequest> = {
     }
     if (message.linkedId !== "") {
       writer.uint32(42).string(message.linkedId);
+    }
+    if (message.undoable !== false) {
+      writer.uint32(48).bool(message.undoable);
     }
     return writer;
   },
@@ -6824,6 +7421,14 @@ export const SplitRequest: MessageFns<SplitRequest> = {
             message.linkedId = reader.string();
             continue;
           }
+          case 6: {
+            if (tag !== 48) {
+              break;
+            }
+
+            message.undoable = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -6846,6 +7451,7 @@ export const SplitRequest: MessageFns<SplitRequest> = {
     message.text = object.text ?? "";
     message.requestId = object.requestId ?? "";
     message.linkedId = object.linkedId ?? "";
+    message.undoable = object.undoable ?? false;
     return message;
   },
 };
@@ -6917,6 +7523,140 @@ export const SplitResponse: MessageFns<SplitResponse> = {
     message.split = (object.split !== undefined && object.split !== null)
       ? Memory.fromPartial(object.split)
       : undefined;
+    return message;
+  },
+};
+
+function createBaseUndoRequest(): UndoRequest {
+  return { namespace: "", undoToken: new Uint8Array(0), requestId: "" };
+}
+
+export const UndoRequest: MessageFns<UndoRequest> = {
+  encode(message: UndoRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.namespace !== "") {
+      writer.uint32(10).string(message.namespace);
+    }
+    if (message.undoToken.length !== 0) {
+      writer.uint32(18).bytes(message.undoToken);
+    }
+    if (message.requestId !== "") {
+      writer.uint32(26).string(message.requestId);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): UndoRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseUndoRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.namespace = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.undoToken = reader.bytes();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.requestId = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<UndoRequest>): UndoRequest {
+    return UndoRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<UndoRequest>): UndoRequest {
+    const message = createBaseUndoRequest();
+    message.namespace = object.namespace ?? "";
+    message.undoToken = object.undoToken ?? new Uint8Array(0);
+    message.requestId = object.requestId ?? "";
+    return message;
+  },
+};
+
+function createBaseUndoResponse(): UndoResponse {
+  return { ids: [] };
+}
+
+export const UndoResponse: MessageFns<UndoResponse> = {
+  encode(message: UndoResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.ids) {
+      writer.uint32(10).string(v!);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): UndoResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseUndoResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.ids.push(reader.string());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<UndoResponse>): UndoResponse {
+    return UndoResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<UndoResponse>): UndoResponse {
+    const message = createBaseUndoResponse();
+    message.ids = object.ids?.map((e) => e) || [];
     return message;
   },
 };
@@ -8101,6 +8841,118 @@ export const ImportResponse: MessageFns<ImportResponse> = {
   },
 };
 
+function createBaseDescribeRequest(): DescribeRequest {
+  return {};
+}
+
+export const DescribeRequest: MessageFns<DescribeRequest> = {
+  encode(_: DescribeRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): DescribeRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseDescribeRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<DescribeRequest>): DescribeRequest {
+    return DescribeRequest.fromPartial(base ?? {});
+  },
+  fromPartial(_: DeepPartial<DescribeRequest>): DescribeRequest {
+    const message = createBaseDescribeRequest();
+    return message;
+  },
+};
+
+function createBaseDescribeResponse(): DescribeResponse {
+  return { apiKey: undefined, store: "" };
+}
+
+export const DescribeResponse: MessageFns<DescribeResponse> = {
+  encode(message: DescribeResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.apiKey !== undefined) {
+      ApiKey.encode(message.apiKey, writer.uint32(10).fork()).join();
+    }
+    if (message.store !== "") {
+      writer.uint32(18).string(message.store);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): DescribeResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseDescribeResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.apiKey = ApiKey.decode(reader, reader.uint32());
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.store = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<DescribeResponse>): DescribeResponse {
+    return DescribeResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<DescribeResponse>): DescribeResponse {
+    const message = createBaseDescribeResponse();
+    message.apiKey = (object.apiKey !== undefined && object.apiKey !== null)
+      ? ApiKey.fromPartial(object.apiKey)
+      : undefined;
+    message.store = object.store ?? "";
+    return message;
+  },
+};
+
 /**
  * Long-term memory for agents.
  *
@@ -8204,7 +9056,7 @@ export const MemoryServiceDefinition = {
       responseStream: false,
       options: {},
     },
-    /** Pages through live memories in the order in which they were first written. */
+    /** Pages through live memories in the order in which they were first written, or last occurred. */
     list: {
       name: "List",
       requestType: ListRequest as typeof ListRequest,
@@ -8244,6 +9096,18 @@ export const MemoryServiceDefinition = {
       requestType: SplitRequest as typeof SplitRequest,
       requestStream: false,
       responseType: SplitResponse as typeof SplitResponse,
+      responseStream: false,
+      options: {},
+    },
+    /**
+     * Puts back what an Update or a Split changed, in every memory that it changed, all or none.
+     * ABORTED if one of those values has changed again, or one of those memories is gone.
+     */
+    undo: {
+      name: "Undo",
+      requestType: UndoRequest as typeof UndoRequest,
+      requestStream: false,
+      responseType: UndoResponse as typeof UndoResponse,
       responseStream: false,
       options: {},
     },
@@ -8325,6 +9189,15 @@ export const MemoryServiceDefinition = {
       requestType: ImportRequest as typeof ImportRequest,
       requestStream: true,
       responseType: ImportResponse as typeof ImportResponse,
+      responseStream: false,
+      options: {},
+    },
+    /** Tells the caller its own API key, and which store is served. Any key may call it. */
+    describe: {
+      name: "Describe",
+      requestType: DescribeRequest as typeof DescribeRequest,
+      requestStream: false,
+      responseType: DescribeResponse as typeof DescribeResponse,
       responseStream: false,
       options: {},
     },

@@ -133,6 +133,8 @@ export interface Record {
    * be missing.
    */
   windowStarts: number[];
+  /** When it last gained a wording or a `covered_by`. Zero once an Update has confirmed that. */
+  mergedUs: string;
 }
 
 export interface Record_MetadataEntry {
@@ -181,6 +183,8 @@ export interface Witness {
   isEdit: boolean;
   /** They were all made by Remember. */
   captured: boolean;
+  /** If the first of them was such an Update: when that was made. */
+  editedUs: string;
 }
 
 /** A text that Update overwrote. */
@@ -288,6 +292,28 @@ export interface Receipt {
   quotes: string[];
 }
 
+/** What an `undo_token` holds. The caller keeps it. */
+export interface UndoToken {
+  /** When the change was made. */
+  madeUs: string;
+  /** One for each memory that it changed or made. */
+  reversals: Reversal[];
+}
+
+/** How to put one memory back. */
+export interface Reversal {
+  /** Its id, and the earlier values of `fields`. */
+  before:
+    | Record
+    | undefined;
+  /** The names of the fields that changed. */
+  fields: string[];
+  /** The hash of their values after the change. */
+  afterHash: Uint8Array;
+  /** The change made this memory. */
+  isNew: boolean;
+}
+
 /** What a store says about itself. */
 export interface StoreInfo {
   /** The version of this format. */
@@ -333,6 +359,7 @@ function createBaseRecord(): Record {
     questionId: "",
     answerIds: [],
     windowStarts: [],
+    mergedUs: "0",
   };
 }
 
@@ -422,6 +449,9 @@ export const Record: MessageFns<Record> = {
         writer.int32(v);
       }
       writer.join();
+    }
+    if (message.mergedUs !== "0") {
+      writer.uint32(224).int64(message.mergedUs);
     }
     return writer;
   },
@@ -668,6 +698,14 @@ export const Record: MessageFns<Record> = {
 
             break;
           }
+          case 28: {
+            if (tag !== 224) {
+              break;
+            }
+
+            message.mergedUs = reader.int64().toString();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -720,6 +758,7 @@ export const Record: MessageFns<Record> = {
     message.questionId = object.questionId ?? "";
     message.answerIds = object.answerIds?.map((e) => e) || [];
     message.windowStarts = object.windowStarts?.map((e) => e) || [];
+    message.mergedUs = object.mergedUs ?? "0";
     return message;
   },
 };
@@ -924,6 +963,7 @@ function createBaseWitness(): Witness {
     pinned: false,
     isEdit: false,
     captured: false,
+    editedUs: "0",
   };
 }
 
@@ -955,6 +995,9 @@ export const Witness: MessageFns<Witness> = {
     }
     if (message.captured !== false) {
       writer.uint32(72).bool(message.captured);
+    }
+    if (message.editedUs !== "0") {
+      writer.uint32(80).int64(message.editedUs);
     }
     return writer;
   },
@@ -1044,6 +1087,14 @@ export const Witness: MessageFns<Witness> = {
             message.captured = reader.bool();
             continue;
           }
+          case 10: {
+            if (tag !== 80) {
+              break;
+            }
+
+            message.editedUs = reader.int64().toString();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1070,6 +1121,7 @@ export const Witness: MessageFns<Witness> = {
     message.pinned = object.pinned ?? false;
     message.isEdit = object.isEdit ?? false;
     message.captured = object.captured ?? false;
+    message.editedUs = object.editedUs ?? "0";
     return message;
   },
 };
@@ -1704,6 +1756,166 @@ export const Receipt: MessageFns<Receipt> = {
     message.requestHash = object.requestHash ?? new Uint8Array(0);
     message.reply = object.reply ?? undefined;
     message.quotes = object.quotes?.map((e) => e) || [];
+    return message;
+  },
+};
+
+function createBaseUndoToken(): UndoToken {
+  return { madeUs: "0", reversals: [] };
+}
+
+export const UndoToken: MessageFns<UndoToken> = {
+  encode(message: UndoToken, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.madeUs !== "0") {
+      writer.uint32(8).int64(message.madeUs);
+    }
+    for (const v of message.reversals) {
+      Reversal.encode(v!, writer.uint32(18).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): UndoToken {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseUndoToken();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.madeUs = reader.int64().toString();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.reversals.push(Reversal.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<UndoToken>): UndoToken {
+    return UndoToken.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<UndoToken>): UndoToken {
+    const message = createBaseUndoToken();
+    message.madeUs = object.madeUs ?? "0";
+    message.reversals = object.reversals?.map((e) => Reversal.fromPartial(e)) || [];
+    return message;
+  },
+};
+
+function createBaseReversal(): Reversal {
+  return { before: undefined, fields: [], afterHash: new Uint8Array(0), isNew: false };
+}
+
+export const Reversal: MessageFns<Reversal> = {
+  encode(message: Reversal, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.before !== undefined) {
+      Record.encode(message.before, writer.uint32(10).fork()).join();
+    }
+    for (const v of message.fields) {
+      writer.uint32(18).string(v!);
+    }
+    if (message.afterHash.length !== 0) {
+      writer.uint32(26).bytes(message.afterHash);
+    }
+    if (message.isNew !== false) {
+      writer.uint32(32).bool(message.isNew);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Reversal {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseReversal();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.before = Record.decode(reader, reader.uint32());
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.fields.push(reader.string());
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.afterHash = reader.bytes();
+            continue;
+          }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.isNew = reader.bool();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Reversal>): Reversal {
+    return Reversal.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Reversal>): Reversal {
+    const message = createBaseReversal();
+    message.before = (object.before !== undefined && object.before !== null)
+      ? Record.fromPartial(object.before)
+      : undefined;
+    message.fields = object.fields?.map((e) => e) || [];
+    message.afterHash = object.afterHash ?? new Uint8Array(0);
+    message.isNew = object.isNew ?? false;
     return message;
   },
 };

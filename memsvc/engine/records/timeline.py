@@ -1,0 +1,80 @@
+"""The timeline of a memory: its sightings, edits and replacements, with who made each."""
+
+from collections.abc import Iterator
+
+from memsvc.api import limits, records
+from memsvc.decay import levels
+from memsvc.engine.records.sightings import all_witnesses
+from memsvc.engine.records.to_proto import Fetch, timestamp
+from memsvc.v1 import memory_pb2 as pb
+from memsvc.v1.record_pb2 import LEVEL_FULL, Record, Witness
+
+CHARACTERS = 2000  # of each text
+BYTES = 256 * limits.KIB
+
+
+def timeline(record: Record, fetch: Fetch, now: int) -> Iterator[pb.Event]:
+    """The latest first. Of events at one time, those of the later memory are the later."""
+    replaced = [old for old in fetch(record.history) if not records.is_expired(old, now)]
+    events = [event for each in (record, *replaced) for event in _events(each, fetch)]
+    room = BYTES
+    for event in sorted(events, key=lambda each: -each.occurred_at.ToMicroseconds()):
+        if (room := room - event.ByteSize() - 8) < 0:
+            return
+        yield event
+
+
+def _events(record: Record, fetch: Fetch) -> Iterator[pb.Event]:
+    def event(kind: pb.EventKind, text: str, at: int, by: Witness | None = None) -> pb.Event:
+        return pb.Event(
+            kind=kind,
+            id=record.id,
+            text=text[:CHARACTERS],
+            source=by.source if by else "",
+            session_id=by.session_id if by else "",
+            occurred_at=timestamp(at),
+            last_occurred_at=timestamp(at),
+            count=1,
+        )
+
+    def writes(text: str, witness: Witness) -> Iterator[pb.Event]:
+        if witness.edited_us:
+            yield event(pb.EVENT_KIND_EDITED, text, witness.edited_us, witness)
+        if not witness.is_edit:
+            # An edit has the times of what it corrected, so those after it know only their last.
+            first = witness.last_us if witness.edited_us else witness.first_us
+            said = event(pb.EVENT_KIND_SAID, text, first, witness)
+            said.last_occurred_at.CopyFrom(timestamp(witness.last_us))
+            said.count = witness.count - bool(witness.edited_us)
+            yield said
+
+    words = [records.words_of(wording) for wording in record.wordings]
+    if record.replaced_by:
+        successor = next(iter(fetch([record.replaced_by])), None)
+        author = _author(successor, record.replaced_us) if successor else None
+        yield event(pb.EVENT_KIND_REPLACED, words[0], record.replaced_us, author)
+    if record.level != LEVEL_FULL:
+        yield event(pb.EVENT_KIND_FADED, records.text_of(record), record.faded_us)
+    if levels.is_erased(record):
+        words[0] = ""  # nobody said what is left of it
+    for text, wording in zip(words, record.wordings, strict=True):
+        for witness in wording.witnesses:
+            yield from writes(text, witness)
+    for later, edit in zip([words[0], *(e.text for e in record.edits)], record.edits, strict=False):
+        for witness in edit.witnesses:
+            yield from writes(edit.text, witness)
+        if not edit.witnesses:  # format 1 did not record who edited
+            yield event(pb.EVENT_KIND_EDITED, later, edit.edited_us)
+            yield event(
+                pb.EVENT_KIND_SAID, edit.text, edit.occurred_us, Witness(source=edit.source)
+            )
+
+
+def _author(successor: Record, at: int) -> Witness:
+    """Who wrote it nearest to that time."""
+
+    def distance(witness: Witness) -> int:
+        times = [witness.edited_us] if witness.is_edit else [witness.first_us, witness.last_us]
+        return min(abs(time - at) for time in times)
+
+    return min(all_witnesses(successor), key=distance)

@@ -1,0 +1,80 @@
+"""The Undo RPC."""
+
+from google.protobuf.message import DecodeError
+
+from memsvc.api import records
+from memsvc.api.context import CallContext
+from memsvc.api.record_validation import check_record
+from memsvc.decay import levels
+from memsvc.engine.core import Core
+from memsvc.engine.records import links, reversals
+from memsvc.engine.txn.embeddings import Embeddings
+from memsvc.engine.txn.write_txn import WriteTxn
+from memsvc.errors import Aborted, InvalidArgument
+from memsvc.v1.memory_pb2 import UndoRequest, UndoResponse
+from memsvc.v1.record_pb2 import LEVEL_FULL, Record, Reversal, UndoToken
+
+
+def undo(core: Core, request: UndoRequest, call: CallContext) -> UndoResponse:
+    namespace, token = core.namespace(request.namespace), _parsed(request.undo_token)
+    embeddings = Embeddings(core, call)
+
+    def decide(txn: WriteTxn) -> UndoResponse:
+        pairs = [(_unchanged(txn, reversal), reversal) for reversal in token.reversals]
+        for record, reversal in pairs:
+            if not reversal.is_new:
+                _put_back(txn, record, reversal, token.made_us, embeddings)
+        for record, reversal in pairs:
+            if reversal.is_new:
+                links.remove(txn, record)
+        for record, _ in pairs:
+            _check_key(txn, record)
+            txn.erased.add(record.id)  # the reply to the change may quote words that are now gone
+        return UndoResponse(ids=[record.id for record, _ in pairs])
+
+    return core.mutate(namespace, request, UndoResponse, decide, call)
+
+
+def _parsed(given: bytes) -> UndoToken:
+    try:
+        token = UndoToken.FromString(given)
+    except DecodeError:
+        token = UndoToken()
+    if not token.reversals or not all(set(r.fields) <= reversals.FIELDS for r in token.reversals):
+        raise InvalidArgument("undo_token: give that of an Update or a Split with undoable")
+    return token
+
+
+def _unchanged(txn: WriteTxn, reversal: Reversal) -> Record:
+    record = txn.get(reversal.before.id)
+    if record is None or records.is_expired(record, txn.now):
+        raise Aborted("undo_token: a memory that the change reached is gone; it cannot be undone")
+    if reversals.hash_of(record, reversal.fields) != reversal.after_hash:
+        raise Aborted(f"undo_token: memory {record.id} has changed again; it cannot be undone")
+    return record
+
+
+def _put_back(
+    txn: WriteTxn, record: Record, reversal: Reversal, made: int, embeddings: Embeddings
+) -> None:
+    shown, fields = (records.text_of(record), record.level), set(reversal.fields)
+    if record.referenced_us > made:  # a use since then still counts
+        fields.discard("referenced_us")
+    reversals.copy_fields(reversal.before, record, fields)
+    check_record(record, "undo_token")
+    embedding = None
+    if (records.text_of(record), record.level) != shown:
+        embedding = embeddings[records.words_of(record.wordings[0])]
+        if record.level != LEVEL_FULL:
+            embedding = levels.decayed_embedding(embedding.vectors)
+    txn.put(record, embedding)
+    if "reviewed" in fields:
+        txn.mark_reviewed(record, record.reviewed)
+
+
+def _check_key(txn: WriteTxn, record: Record) -> None:
+    holders = [each for each in txn.live(set(txn.keyed_ids())) if each.key == record.key]
+    if record.key and len(holders) > 1:
+        raise Aborted(
+            f"undo_token: the key of memory {record.id} has another value now; it cannot be undone"
+        )
