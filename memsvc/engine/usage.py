@@ -33,13 +33,16 @@ class UsageRecorder:
         embedder: Callable[[], Embedder],
     ) -> None:
         self._mutate, self._now, self._embedder = mutate, now, embedder
+        self.start_afresh()
+        _recorders.add(self)
+
+    def start_afresh(self) -> None:
+        """With nothing pending. A forked child leaves its parent's uses and timer to the parent."""
         self._lock = threading.Lock()
         self._flushing = threading.Lock()
         self._pending: dict[str, dict[str, int]] = {}  # namespace -> memory id -> when
         self._writing: dict[str, dict[str, int]] = {}  # the same, while it is flushed
         self._timer: threading.Timer | None = None
-        self._process = os.getpid()  # in which the pending uses happened
-        _recorders.add(self)
 
     def add(self, namespace: str, ids: Iterable[str]) -> None:
         if not (used := dict.fromkeys(ids, self._now())):
@@ -50,7 +53,6 @@ class UsageRecorder:
                 self._timer = threading.Timer(DELAY_SECONDS, self.flush)
                 self._timer.daemon = True
                 self._timer.start()
-                self._process = os.getpid()
 
     def pending(self, namespace: str) -> set[str]:
         """The memories whose use may not be in their records yet."""
@@ -73,10 +75,6 @@ class UsageRecorder:
                 except MemsvcError as error:
                     log.warning("could not note which memories were recalled: %s", error)
             self._writing = {}
-
-    def flush_at_exit(self) -> None:
-        if self._process == os.getpid():  # a forked child leaves its parent's uses to the parent
-            self.flush()
 
     def _note(self, used: dict[str, int], txn: WriteTxn) -> Empty:
         for record in txn.live(used):
@@ -103,4 +101,13 @@ _recorders = weakref.WeakSet[UsageRecorder]()
 @atexit.register
 def _flush_all() -> None:
     for recorder in list(_recorders):
-        recorder.flush_at_exit()
+        recorder.flush()
+
+
+def _after_fork() -> None:
+    for recorder in _recorders:
+        recorder.start_afresh()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

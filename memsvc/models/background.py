@@ -33,7 +33,7 @@ class Background(Generic[T]):
 
     def start(self) -> None:
         with self._lock:
-            if self._thread is None or self._retry_is_due(self._thread):
+            if self._thread is None or self._is_due_again(self._thread):
                 self._thread = threading.Thread(target=self._run, name="memsvc-load", daemon=True)
                 self._thread.start()
 
@@ -45,9 +45,11 @@ class Background(Generic[T]):
                 self._thread.join(min(seconds, threading.TIMEOUT_MAX))
         return self.value
 
-    def _retry_is_due(self, last: threading.Thread) -> bool:
-        failed = self.error is not None and not last.is_alive()
-        return failed and time.monotonic() - self._failed_at >= RETRY_SECONDS
+    def _is_due_again(self, last: threading.Thread) -> bool:
+        if last.is_alive() or self.value is not None:
+            return False
+        # With no error either, the thread was left behind by a fork.
+        return self.error is None or time.monotonic() - self._failed_at >= RETRY_SECONDS
 
     def _run(self) -> None:
         try:

@@ -151,6 +151,18 @@ def test_a_failure_is_logged_once_and_tried_again_later(monkeypatch, caplog):
     assert caplog.messages == ["dedup is more cautious: no route"]
 
 
+def test_a_child_that_was_forked_during_the_load_loads_for_itself(python):
+    done = python(
+        "import os, threading\n"
+        "from memsvc.models.background import Background\n"
+        "parent = os.getpid()\n"
+        "loader = Background(lambda: os.getpid() != parent or threading.Event().wait(), '')\n"
+        "loader.start()\n"
+        "os.wait() if os.fork() else print(loader.wait(60))"
+    )
+    assert done.stdout == "True\n"
+
+
 def test_exit_does_not_wait_for_a_download(python):
     done = python(
         "import threading\n"

@@ -69,3 +69,35 @@ def test_a_worker_outlives_a_parent_that_forked_during_a_write(store_url):
                 pass
         finally:
             os.kill(child, signal.SIGKILL)
+
+
+def test_a_client_that_was_used_before_the_fork_stores_and_recalls_in_the_worker(store_url):
+    preloaded = """
+        import os, signal, memsvc
+        from memsvc.api import records
+        from memsvc.engine import usage
+        from memsvc.v1.record_pb2 import Record
+        from testkit.databases import wait_until
+
+        def uses(memory):
+            return Record.FromString(get(storage, "default", records.id_key(memory.id))).uses
+
+        usage.DELAY_SECONDS = 600
+        client = memsvc.open(sys.argv[1], entailment="off")
+        client.store(["The ferry leaves at nine.", "The kiln is fired on Fridays."])
+        [ferry] = client.recall("When does the ferry leave?", max_results=1)
+        if os.fork() == 0:
+            signal.alarm(120)
+            usage.DELAY_SECONDS = 0
+            client.store("The bees swarm in May.")
+            [bees] = client.recall("When do the bees swarm?", max_results=1)
+            wait_until(lambda: uses(bees), "the worker's use is written down")
+            client.close()
+            print(bees.text)
+            sys.exit()
+        status = os.wait()[1]
+        client.close()
+        print(status, uses(ferry))
+    """
+    with process(store_url, preloaded) as parent:
+        assert parent.stdout.read() == "The bees swarm in May.\n0 1\n"
