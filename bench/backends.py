@@ -6,7 +6,8 @@ The first 10,000 notes are embedded, and the rest are derived from pairs of them
 namespace, and their recalls take turns, so that a noisy machine affects them alike.
 
 Postgres is measured twice: hot, once the server has loaded its local indexes; and cold, with no
-memory for one, so that pgvector scans for every recall.
+memory for one, so that pgvector scans for every recall. The last column says how many of the first
+row's top 10 the same questions get, so it shows whether the two agree.
 """
 
 import argparse
@@ -18,6 +19,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import memsvc
 from bench import retrieval, stores
@@ -43,6 +45,11 @@ TARGET_P95_MS, TARGET_GROWTH = 50, 1.5
 
 Row = tuple[bytes, ...]  # a key, and its value in each of TABLES
 Fill = Callable[[Engine], None]
+
+
+class Answer(NamedTuple):
+    milliseconds: float
+    top_10: set[str]
 
 
 def make_rows(home: Path, sizes: list[int]) -> list[Row]:
@@ -89,9 +96,8 @@ def build_postgres(target: Path, fill: Fill) -> None:
 @contextmanager
 def served(store: str, **settings: int) -> Iterator[tuple[Engine, memsvc.Client]]:
     with ExitStack() as stack:
-        engine = Engine(
-            Settings(store=store, grpc="127.0.0.1:0", http="off", cache_mb=0, **settings)
-        )
+        settings |= {"cache_mb": 0, "decay_interval_seconds": 0}  # a pass would run beside it
+        engine = Engine(Settings(store=store, grpc="127.0.0.1:0", http="off", **settings))
         if engine.storage.snapshots:  # some backends keep them in the user's cache
             stack.callback(shutil.rmtree, engine.storage.snapshots, ignore_errors=True)
         stack.enter_context(engine)
@@ -106,16 +112,26 @@ def await_index(engine: Engine, namespace: str, size: int) -> None:
     wait_until(lambda: engine.core.view(namespace).search.kind == kind, "it is indexed", 3600)
 
 
-def latencies(client: memsvc.Client, sizes: list[int], count: int) -> list[list[float]]:
-    """For each size, p50, p95 and p99 in milliseconds."""
-    asked, times = questions(WARM_UP + count), {size: [] for size in sizes}
+def ask(client: memsvc.Client, sizes: list[int], count: int) -> dict[int, list[Answer]]:
+    asked, answers = questions(WARM_UP + count), {size: [] for size in sizes}
     for start in range(0, len(asked), TURN):
         for size in sizes:
             for query in asked[start : start + TURN]:
                 started = time.perf_counter()
-                list(client.recall(query, namespace=str(size)))
-                times[size].append((time.perf_counter() - started) * 1000)
-    return [[percentile(times[size][WARM_UP:], rank) for rank in (50, 95, 99)] for size in sizes]
+                found = list(client.recall(query, namespace=str(size)))
+                spent = (time.perf_counter() - started) * 1000
+                answers[size].append(Answer(spent, {memory.text for memory in found[:10]}))
+    return {size: each[WARM_UP:] for size, each in answers.items()}
+
+
+def latencies(answers: list[Answer]) -> list[float]:
+    """p50, p95 and p99."""
+    return [percentile((each.milliseconds for each in answers), rank) for rank in (50, 95, 99)]
+
+
+def agreement(first: list[Answer], other: list[Answer]) -> float:
+    shared = sum(len(a.top_10 & b.top_10) for a, b in zip(first, other, strict=True))
+    return shared / sum(len(each.top_10) for each in first)
 
 
 def write_rate(client: memsvc.Client, namespace: str, count: int) -> int:
@@ -153,7 +169,7 @@ def servers(
                 build_postgres(saved, fill)
             store = stack.enter_context(Postgres(saved=saved)).url()
             with served(store, index_memory_mb=1) as (engine, client):
-                yield "postgres, cold: pgvector scans", client
+                yield "postgres, cold", client
                 assert not engine.gauges()["index_namespaces"]
         elif backend == "redis":
             store = stack.enter_context(Redis("--save", "")).url()
@@ -168,7 +184,8 @@ def servers(
             seconds = timed(await_index, engine, str(size), size)
             megabytes = engine.gauges()["index_bytes"] / 2**20
             print(f"{backend}: indexed {size:,} in {seconds:.1f} s; {megabytes:.0f} MB in all")
-        yield "postgres, hot: a local index" if backend == "postgres" else backend, client
+        yield "postgres, hot" if backend == "postgres" else backend, client
+        assert engine.gauges()["index_memories"] >= sum(sizes)
 
 
 def main() -> None:
@@ -177,10 +194,10 @@ def main() -> None:
     parser.add_argument("--dir", type=Path, help="keeps the stores for the next run")
     parser.add_argument("--only", nargs="+", choices=BACKENDS, default=["postgres"])
     parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000])
-    parser.add_argument("--rounds", type=int, default=200, help="recalls at each size")
+    parser.add_argument("--rounds", type=int, default=150, help="recalls at each size")
     parser.add_argument("--writes", type=int, default=0, help="texts stored at each size")
     args = parser.parse_args()
-    sizes, results, qualities = args.sizes, [], {}
+    sizes, results, qualities, first = sorted(args.sizes), [], {}, None
     with tempfile.TemporaryDirectory() as scratch:
         (home := args.dir or Path(scratch)).mkdir(parents=True, exist_ok=True)
         rows = cache(lambda: make_rows(home, sizes))
@@ -191,19 +208,23 @@ def main() -> None:
 
         for backend in args.only:
             for name, client in servers(backend, home, sizes, fill):
-                times = latencies(client, sizes, args.rounds)
-                for size, each in zip(sizes, times, strict=True):
+                answers = ask(client, sizes, args.rounds)
+                first = first or answers
+                for size in sizes:
+                    times = latencies(answers[size])
+                    growth = times[0] / latencies(answers[sizes[0]])[0]
                     rate = [write_rate(client, str(size), args.writes)] if args.writes else []
-                    results.append([name, size, *each, each[0] / times[0][0], *rate])
+                    same = agreement(first[size], answers[size])
+                    results.append([name, size, *times, growth, *rate, same])
                 if args.locomo and backend not in qualities:
                     found = quality(client, datasets.locomo(args.locomo))
                     qualities[backend] = [backend, small_tenant(client), found]
     header = ["Backend", "Memories", "p50 ms", "p95 ms", "p99 ms", f"p50 ÷ at {sizes[0]:,}"]
-    table(header + ["Writes/s"] * bool(args.writes), results)
+    table(header + ["Writes/s"] * bool(args.writes) + ["Same top 10"], results)
     if qualities:
         table(["Backend", "Small tenant", "LoCoMo top 10"], qualities.values())
     print(
-        f"Targets: p95 at 10,000 under {TARGET_P95_MS} ms; "
+        f"Targets: p95 at 10,000 at most {TARGET_P95_MS} ms; "
         f"p50 at 100,000 at most {TARGET_GROWTH} times that at 10,000."
     )
 
