@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/keepalive"
 
 	"memsvc.example/client/pb"
 )
@@ -24,7 +25,7 @@ import (
 // The defaults of [Options].
 const (
 	DefaultAddress     = "127.0.0.1:50051"
-	DefaultTimeout     = 2 * time.Minute // a full batch of long texts, after a wait for a model
+	DefaultTimeout     = 2 * time.Minute // and as much again for each 256 KiB of the request
 	DefaultBulkTimeout = time.Hour
 )
 
@@ -49,6 +50,10 @@ var reconnects = grpc.ConnectParams{
 	MinConnectTimeout: 20 * time.Second,
 }
 
+// Pings find a server that is frozen or cut off. One with gRPC's default policy hangs up at the
+// fourth ping in a row, so they are only sent during calls, and four take as long as a call may.
+var pings = keepalive.ClientParameters{Time: 30 * time.Second, Timeout: 10 * time.Second}
+
 // Options say where a server is and how to talk to it. Every field may be left out.
 type Options struct {
 	// Address is the server's gRPC HOST:PORT.
@@ -59,7 +64,8 @@ type Options struct {
 	APIKey string
 	// TLS turns on TLS. An empty config trusts the system's roots.
 	TLS *tls.Config
-	// Timeout limits each call whose context has no deadline, retries included.
+	// Timeout limits each call whose context has no deadline, retries included. The default
+	// grows with the size of the request.
 	Timeout time.Duration
 	// BulkTimeout takes the place of Timeout for Consolidate, Decay, Compact, Export and each
 	// message of Import.
@@ -77,7 +83,6 @@ type Client struct {
 func Connect(options Options) (*Client, error) {
 	options.Address = cmp.Or(options.Address, DefaultAddress)
 	options.APIKey = strings.TrimSpace(cmp.Or(options.APIKey, os.Getenv("MEMSVC_API_KEY")))
-	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
 	options.BulkTimeout = cmp.Or(options.BulkTimeout, DefaultBulkTimeout)
 	if err := options.check(); err != nil {
 		return nil, err
@@ -89,6 +94,7 @@ func Connect(options Options) (*Client, error) {
 	channel, err := grpc.NewClient("dns:///"+options.Address,
 		grpc.WithTransportCredentials(security),
 		grpc.WithConnectParams(reconnects),
+		grpc.WithKeepaliveParams(pings),
 		grpc.WithDisableServiceConfig(),
 		grpc.WithDefaultServiceConfig(retries),
 		// With the default buffer, large writes get no retry.

@@ -1,8 +1,10 @@
 package memsvc
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
@@ -12,7 +14,11 @@ import (
 	"memsvc.example/client/pb"
 )
 
-const messageBytes = 4 << 20
+const (
+	messageBytes = 4 << 20
+	// A server needs up to a third of DefaultTimeout on one core to embed this much.
+	bytesPerTimeout = 256 << 10
+)
 
 // connection lies under the generated stubs, and adds what every call needs.
 type connection struct {
@@ -47,7 +53,8 @@ func (c *connection) begin(ctx context.Context, request proto.Message) (context.
 	case *pb.ConsolidateRequest, *pb.DecayRequest, *pb.CompactRequest, *pb.ExportRequest, *pb.ImportRequest:
 		return context.WithTimeout(ctx, c.options.BulkTimeout)
 	}
-	return context.WithTimeout(ctx, c.options.Timeout)
+	scaled := DefaultTimeout + DefaultTimeout*time.Duration(proto.Size(request))/bytesPerTimeout
+	return context.WithTimeout(ctx, cmp.Or(c.options.Timeout, scaled))
 }
 
 // complete copies a request, and gives the copy a namespace and a request id.

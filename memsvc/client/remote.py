@@ -8,6 +8,7 @@ import re
 from collections.abc import AsyncGenerator, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import EllipsisType
 from typing import Any
 
 import grpc
@@ -17,6 +18,9 @@ from memsvc.api.rpcs import RPCS, Rpc
 from memsvc.errors import DeadlineExceeded, InvalidArgument, MemsvcError, Unavailable, from_code
 
 BULK_RPCS = ("Consolidate", "Decay", "Compact", "Export", "Import")  # slower as a store grows
+# The default timeout, which a call gets once more for each of these bytes of its request.
+# A server needs up to a third of it on one core to embed them.
+SCALED_SECONDS, SCALED_BYTES = 120.0, 256 * limits.KIB
 
 # gRPC retries only while no reply has arrived, and every mutation carries a request id.
 # The waits add up to 1.5 s: enough for a dropped connection, and a wrong address fails soon.
@@ -38,10 +42,18 @@ _OPTIONS = (
     ("grpc.per_rpc_retry_buffer_size", 2 * limits.MESSAGE_BYTES),  # or large writes get no retry
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),  # the default grows to two minutes
+    # Pings find a server that is frozen or cut off. One with gRPC's default policy hangs up at the
+    # fourth ping in a row, so they are only sent during calls, and four take as long as a call may.
+    ("grpc.keepalive_time_ms", 30_000),
+    ("grpc.keepalive_timeout_ms", 10_000),
+    ("grpc.http2.ping_timeout_ms", 10_000),
+    ("grpc.http2.max_pings_without_data", 0),  # or they stop in a long call
 )
 _READ_ON_OWN_THREAD = ("SingleThreadedUnaryStream", 1)  # or gRPC starts a thread for each recall
 _ADDRESS = re.compile(r"(?:dns:///)?(?P<host>\[[0-9a-fA-F:.]+\]|[\w.-]+):(?P<port>\d{1,5})")
-_NO_CONNECTION = re.compile(r"failed to connect|DNS|errors resolving|Socket closed|recvmsg|sendmsg")
+_NO_CONNECTION = re.compile(
+    r"failed to connect|DNS|errors resolving|Socket closed|recvmsg|sendmsg|(?:ping|keepalive) timeout"
+)
 
 
 class Endpoint:
@@ -53,7 +65,7 @@ class Endpoint:
         api_key: str | None,
         tls: bool,
         tls_ca: str | os.PathLike[str] | None,
-        timeout: float | None,
+        timeout: float | EllipsisType | None,
         bulk_timeout: float | None,
     ) -> None:
         parts = _ADDRESS.fullmatch(address) if isinstance(address, str) else None
@@ -66,7 +78,7 @@ class Endpoint:
         ]
         self._metadata = _authorization(api_key)
         self._credentials = grpc.ssl_channel_credentials(_roots(tls_ca)) if tls or tls_ca else None
-        self._timeout = _seconds(timeout, "timeout")
+        self._timeout = timeout if timeout is ... else _seconds(timeout, "timeout")
         self._bulk_timeout = _seconds(bulk_timeout, "bulk_timeout")
 
     def channel(self, api: Any, *more: tuple[str, int]) -> Any:
@@ -83,29 +95,33 @@ class Endpoint:
         method = getattr(channel, kind)(
             rpc.path, rpc.request.SerializeToString, rpc.response.FromString
         )
-        return method(request, timeout=self._timeout_of(rpc), metadata=self._metadata)
+        return method(request, timeout=self._timeout_of(rpc, request), metadata=self._metadata)
 
     @contextmanager
-    def our_errors(self, rpc: Rpc) -> Iterator[None]:
+    def our_errors(self, rpc: Rpc, request: Any) -> Iterator[None]:
         try:
             yield
         except grpc.RpcError as error:
-            raise self._translate(rpc, error.code().name, error.details() or "") from None
+            raise self._translate(rpc, request, error.code().name, error.details() or "") from None
 
-    def _translate(self, rpc: Rpc, code: str, details: str) -> MemsvcError:
+    def _translate(self, rpc: Rpc, request: Any, code: str, details: str) -> MemsvcError:
         if code == Unavailable.code and _NO_CONNECTION.search(details):
             return Unavailable(
                 f"cannot reach memsvc at {self._address}; check that `memsvc serve` runs there, "
                 f"{'with' if self._credentials else 'without'} TLS ({details})"
             )
-        if code == DeadlineExceeded.code and (seconds := self._timeout_of(rpc)):
+        if code == DeadlineExceeded.code and (seconds := self._timeout_of(rpc, request)):
             return DeadlineExceeded(
                 f"{rpc.name} got no answer from {self._address} in {seconds:g} s"
             )
         return from_code(code, details or f"{rpc.name} failed with {code}")
 
-    def _timeout_of(self, rpc: Rpc) -> float | None:
-        return self._bulk_timeout if rpc.name in BULK_RPCS else self._timeout
+    def _timeout_of(self, rpc: Rpc, request: Any) -> float | None:
+        if rpc.name in BULK_RPCS:
+            return self._bulk_timeout
+        if self._timeout is ...:
+            return float(round(SCALED_SECONDS * (1 + request.ByteSize() / SCALED_BYTES)))
+        return self._timeout
 
 
 class Remote:
@@ -118,13 +134,13 @@ class Remote:
         self._channel = endpoint.channel(grpc, _READ_ON_OWN_THREAD)
 
     def unary(self, rpc: Rpc, request: Any) -> Any:
-        with self._endpoint.our_errors(rpc), _outgoing(rpc, request) as outgoing:
+        with self._endpoint.our_errors(rpc, request), _outgoing(rpc, request) as outgoing:
             return self._endpoint.start(self._channel, rpc, outgoing)
 
     def stream(self, rpc: Rpc, request: Any) -> Generator[Any, None, None]:
         call = self._endpoint.start(self._channel, rpc, request)
         try:
-            with self._endpoint.our_errors(rpc):
+            with self._endpoint.our_errors(rpc, request):
                 yield from call
         finally:
             call.cancel()
@@ -143,13 +159,13 @@ class AsyncRemote:
         self._channel: Any = None
 
     async def unary(self, rpc: Rpc, request: Any) -> Any:
-        with self._endpoint.our_errors(rpc), _outgoing(rpc, request) as outgoing:
+        with self._endpoint.our_errors(rpc, request), _outgoing(rpc, request) as outgoing:
             return await self._start(rpc, _off_loop(outgoing) if rpc.client_streams else outgoing)
 
     async def stream(self, rpc: Rpc, request: Any) -> AsyncGenerator[Any, None]:
         call = self._start(rpc, request)
         try:
-            with self._endpoint.our_errors(rpc):
+            with self._endpoint.our_errors(rpc, request):
                 while (reply := await call.read()) is not grpc.aio.EOF:
                     yield reply
         finally:

@@ -3,11 +3,12 @@
 import logging
 import time
 from collections.abc import Generator, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from typing import Any
 
 from google.protobuf.message import Message
 
+from memsvc.api import limits
 from memsvc.api.context import CallContext
 from memsvc.api.keys import Key
 from memsvc.api.rpcs import RPCS, Rpc
@@ -17,6 +18,7 @@ from memsvc.server.admission import Admission, Slot
 from memsvc.server.auth.access import Access
 from memsvc.server.telemetry.metrics import Metrics
 from memsvc.server.telemetry.tracing import Tracer
+from memsvc.server.twins import Twins
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +51,7 @@ class Gateway:
         self.tracer = tracer
         self.access = Access(engine.core, public=public)
         self.admission = Admission(engine.settings.max_calls)
+        self.twins = Twins()
         self.metrics = Metrics(lambda: engine.gauges() | {"calls_in_progress": len(self.admission)})
 
     def call(self, name: str, request: Message, caller: Caller) -> Any:
@@ -66,7 +69,8 @@ class Gateway:
         slot = Slot(caller.hang_up)
         self.admission.enter(slot)
         try:
-            self.access.authenticate(caller.secret)
+            key = self.access.authenticate(caller.secret)
+            slot.key_id = key.id if key else None
             slot.idle()
             yield
         finally:
@@ -77,8 +81,8 @@ class Gateway:
     ) -> Generator[Message, None, None]:
         """Serve any kind of RPC as a stream each way. Raises only memsvc's errors.
 
-        `requests` is not touched until the call is admitted and its key is checked, so a lazy one
-        spends no memory on a call that is refused.
+        `requests` is not touched until the call has a place and its key is checked, so lazy ones
+        spend a bounded amount of memory on calls that are refused.
         """
         context = _GatewayCall(self, rpc, caller)
         code = Cancelled.code  # stands if the caller closes the stream early
@@ -119,6 +123,7 @@ class _GatewayCall(CallContext):
         self.slot = Slot(caller.hang_up)
 
     def check(self) -> None:
+        self.slot.check()
         self._caller.check()
 
     def may_read(self, namespace: str) -> bool:
@@ -130,7 +135,7 @@ class _GatewayCall(CallContext):
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
-        self._caller.check()
+        self.check()
         span = self._span.child(name)
         started = time.perf_counter()
         try:
@@ -149,8 +154,9 @@ class _GatewayCall(CallContext):
         )
         if request is None:
             raise InvalidArgument(f"{rpc.name} needs a request message")
-        self._caller.check()
-        result: Any = engine.call(rpc.name, request, self)
+        self.check()
+        with self._after_its_twin(request):
+            result: Any = engine.call(rpc.name, request, self)
         if not rpc.server_streams:
             self._count(result)
             yield result
@@ -161,7 +167,7 @@ class _GatewayCall(CallContext):
                 self.slot.idle()
                 yield reply
                 self.slot.busy()
-                self._caller.check()
+                self.check()
                 if self._key:
                     self._authenticate()
 
@@ -182,8 +188,15 @@ class _GatewayCall(CallContext):
             }
             log.log(level, "call", extra={"fields": fields})
 
+    def _after_its_twin(self, request: object) -> AbstractContextManager[None]:
+        request_id = getattr(request, "request_id", "")
+        if not request_id or self._dry_run:
+            return nullcontext()
+        return self._gateway.twins.turn((self.slot.namespace, request_id), self.check)
+
     def _authenticate(self) -> None:
         self._key = self._gateway.access.authenticate(self._caller.secret)
+        self.slot.key_id = self._key.id if self._key else None
         self._gateway.access.check_rights(self._key, self._rpc.name)
 
     def _receive(self, requests: Iterator[Message]) -> Message | None:
@@ -196,6 +209,8 @@ class _GatewayCall(CallContext):
             self._authenticate()
         if self._key:
             self._gateway.access.check_namespace(self._key, self._rpc.name, request)
+        self.slot.namespace = getattr(request, "namespace", "") or limits.DEFAULT_NAMESPACE
+        self._gateway.admission.confirm(self.slot)
         self._dry_run = getattr(request, "dry_run", False)
         return request
 

@@ -19,7 +19,10 @@ export interface Options {
   apiKey?: string;
   /** `true` trusts Node's roots, and `ca` these PEM certificates. */
   tls?: boolean | { ca: string | Uint8Array };
-  /** Limits each call, retries included. The default is two minutes; `Infinity` is no limit. */
+  /**
+   * Limits each call, retries included; `Infinity` is no limit. The default is two minutes, and as
+   * much again for each 256 KiB of the request.
+   */
   timeoutMs?: number;
   /**
    * The same for `consolidate`, `decay`, `compact`, `export` and each message of `import`. The
@@ -45,7 +48,8 @@ export interface Rpc<Reply> {
 const OPTIONS = ["address", "namespace", "apiKey", "tls", "timeoutMs", "bulkTimeoutMs"];
 const CALL_OPTIONS = ["signal", "timeoutMs"];
 const DEFAULT_ADDRESS = "127.0.0.1:50051";
-const DEFAULT_TIMEOUT_MS = 120_000; // a full batch of long texts, after a wait for a model
+const DEFAULT_TIMEOUT_MS = 120_000;
+const BYTES_PER_TIMEOUT = 256 * 1024; // a server needs up to a third of it on one core for these
 const DEFAULT_BULK_TIMEOUT_MS = 3_600_000;
 const BULK_RPCS = ["Consolidate", "Decay", "Compact", "Export", "Import"]; // slower as a store grows
 const ADDRESS = /^(?:\[[\da-f:.]+\]|[\w.-]+):(\d{1,5})$/i;
@@ -70,13 +74,17 @@ const CHANNEL_OPTIONS = {
   "grpc.retry_buffer_size": 64 * 1024 * 1024,
   "grpc.initial_reconnect_backoff_ms": 100,
   "grpc.max_reconnect_backoff_ms": 1000, // the default grows to two minutes
+  // Pings find a server that is frozen or cut off. One with gRPC's default policy hangs up at the
+  // fourth ping in a row, so they are only sent during calls, and four take as long as a call may.
+  "grpc.keepalive_time_ms": 30_000,
+  "grpc.keepalive_timeout_ms": 10_000,
 };
 
 /** A channel that adds what every call needs: namespace, request id, key, deadline and our errors. */
 export class Connection {
   readonly #address: string;
   readonly #namespace: string;
-  readonly #timeoutMs: number;
+  readonly #timeoutMs?: number;
   readonly #bulkTimeoutMs: number;
   readonly #metadata: grpc.Metadata;
   readonly #channel: grpc.Client;
@@ -86,7 +94,8 @@ export class Connection {
     checkNames(options, OPTIONS);
     this.#address = checkedAddress(options.address || DEFAULT_ADDRESS);
     this.#namespace = options.namespace ?? "";
-    this.#timeoutMs = checkedTimeout(options.timeoutMs ?? DEFAULT_TIMEOUT_MS);
+    checkedTimeout(options.timeoutMs ?? DEFAULT_TIMEOUT_MS);
+    this.#timeoutMs = options.timeoutMs;
     this.#bulkTimeoutMs = checkedTimeout(options.bulkTimeoutMs ?? DEFAULT_BULK_TIMEOUT_MS);
     this.#metadata = authorization(options.apiKey ?? process.env.MEMSVC_API_KEY ?? "");
     this.#channel = new grpc.Client(`dns:${this.#address}`, credentials(options.tls), {
@@ -136,12 +145,14 @@ export class Connection {
     if (this.#closed) throw new FailedPreconditionError("the client is closed");
     checkNames(options, CALL_OPTIONS);
     checkNotAborted(options.signal);
-    const usual = BULK_RPCS.includes(rpc.name) ? this.#bulkTimeoutMs : this.#timeoutMs;
+    const sent = encode(rpc.requestType, this.#complete(rpc, request));
+    const scaled = Math.round(DEFAULT_TIMEOUT_MS * (1 + sent.length / BYTES_PER_TIMEOUT));
+    const usual = BULK_RPCS.includes(rpc.name) ? this.#bulkTimeoutMs : (this.#timeoutMs ?? scaled);
     return [
       `/${rpc.service}/${rpc.name}`,
       (wire: Buffer) => wire,
       (wire: Buffer) => rpc.responseType.decode(wire),
-      encode(rpc.requestType, this.#complete(rpc, request)),
+      sent,
       this.#metadata,
       { deadline: Date.now() + checkedTimeout(options.timeoutMs ?? usual) },
     ] as const;

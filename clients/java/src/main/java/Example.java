@@ -20,7 +20,11 @@ public class Example {
       headers.put(name, "Bearer " + apiKey);
     }
 
-    var channel = Grpc.newChannelBuilder(address, InsecureChannelCredentials.create()).build();
+    var channel =
+        Grpc.newChannelBuilder(address, InsecureChannelCredentials.create())
+            .keepAliveTime(30, TimeUnit.SECONDS) // finds a server that is frozen or cut off
+            .keepAliveTimeout(10, TimeUnit.SECONDS)
+            .build();
     try {
       var memory =
           MemoryServiceGrpc.newBlockingStub(channel)
