@@ -38,6 +38,11 @@ class FakeEmbedder:
     def embed(self, texts):
         return [self.embed_query(text) for text in texts]
 
+    def embed_each(self, texts, check):
+        for text in texts:
+            check()
+            yield from self.embed([text])
+
     def embed_query(self, text):
         words = re.findall(r"\w+", text.lower())[:256] or [text]
         tokens = np.stack([_direction(self.name + word, self.dimension) for word in words])

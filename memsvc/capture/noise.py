@@ -9,7 +9,8 @@ from memsvc.text.framing import unframed
 
 # Tags in which models think aloud, and in which their hosts speak.
 _TAGS = "think|thinking|reasoning|system-reminder|task-notification|local-command-stdout|ide_\\w+"
-_ASIDE = re.compile(rf"(?:^[ \t]*|(?<=>))<({_TAGS})>.*?</\1>", re.DOTALL | re.MULTILINE)
+_OPENING = re.compile(rf"(?:^[ \t]*|(?<=>))<({_TAGS})>", re.MULTILINE)
+_CLOSING = re.compile(rf"</({_TAGS})>")
 # A memory as the MCP tools show it.
 _RECALLED = re.compile(r"^\[[0-9a-f]{16} \d{4}-\d\d-\d\d\b.*(?:\n\|.*)*", re.MULTILINE)
 
@@ -46,7 +47,19 @@ LONGEST_COURTESY = 200
 def without_asides(text: str) -> str:
     if text.startswith(SUMMARY_HEADING):
         return ""
-    return _RECALLED.sub("", _ASIDE.sub("", unframed(text))).strip()
+    return _RECALLED.sub("", _untagged(unframed(text))).strip()
+
+
+def _untagged(text: str) -> str:
+    """Without each tag that is closed, and what it holds. One that is not costs no search."""
+    last_closed = {tag[1]: tag.start() for tag in _CLOSING.finditer(text)}
+    parts, at = [], 0
+    for tag in _OPENING.finditer(text):
+        if tag.start() >= at and last_closed.get(tag[1], -1) >= tag.end():
+            parts.append(text[at : tag.start()])
+            closing = f"</{tag[1]}>"
+            at = text.index(closing, tag.end()) + len(closing)
+    return "".join([*parts, text[at:]])
 
 
 def is_narration(text: str) -> bool:

@@ -52,7 +52,7 @@ _OPTIONS = (
 _READ_ON_OWN_THREAD = ("SingleThreadedUnaryStream", 1)  # or gRPC starts a thread for each recall
 _ADDRESS = re.compile(r"(?:dns:///)?(?P<host>\[[0-9a-fA-F:.]+\]|[\w.-]+):(?P<port>\d{1,5})")
 _NO_CONNECTION = re.compile(
-    r"failed to connect|DNS|errors resolving|Socket closed|recvmsg|sendmsg|(?:ping|keepalive) timeout"
+    r"failed to connect|DNS|errors resolving|Socket closed|recvmsg|sendmsg|ping timeout"
 )
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from typing import Self
 
 from memsvc.config import STRICTNESS, Settings
@@ -17,24 +18,24 @@ REPLY_CHARACTERS = 200
 
 
 class Screen:
-    """`found` has the kinds of secret that it has seen."""
+    """`found` has the kinds of secret that it has seen. `check` is called as the work goes on."""
 
-    def __init__(self, policy: str) -> None:
-        self.policy = policy
+    def __init__(self, policy: str, check: Callable[[], None] = lambda: None) -> None:
+        self.policy, self._check = policy, check
         self.found: list[str] = []
 
     @classmethod
-    def for_capture(cls, settings: Settings) -> Self:
-        return cls(max(settings.secrets, settings.capture_secrets, key=STRICTNESS.index))
+    def for_capture(cls, settings: Settings, check: Callable[[], None]) -> Self:
+        return cls(max(settings.secrets, settings.capture_secrets, key=STRICTNESS.index), check)
 
     def text(self, text: str) -> str | None:
         """What may be stored of it. `None` if it is refused."""
-        if not (kinds := [secret.kind for secret in secrets.find(text)]):
+        if not (found := secrets.find(text, self._check)):
             return text
-        self.found = list(dict.fromkeys(self.found + kinds))
+        self.found = list(dict.fromkeys(self.found + [secret.kind for secret in found]))
         if self.policy == "refuse":
             return None
-        return secrets.redact(text) if self.policy == "redact" else text
+        return secrets.marked(text, found) if self.policy == "redact" else text
 
     def reply(self, text: str, question: str) -> str | None:
         """`text`, for a reply. It is the question before it that gives a bare password away."""
@@ -79,24 +80,24 @@ class Screen:
         return f"; warning: it holds a secret ({', '.join(self.found)}), which {fate}"
 
 
-def redacted_json(text: str) -> str:
+def redacted_json(text: str, check: Callable[[], None]) -> str:
     """A text that may be JSON, which stays JSON. It is unchanged unless it holds a secret."""
     try:
         value = json.loads(text)
     except (ValueError, RecursionError):
-        return secrets.redact(text)
-    redacted = _redacted(value)
+        return secrets.redact(text, check)
+    redacted = _redacted(value, check)
     return text if redacted == value else json.dumps(redacted, ensure_ascii=False)
 
 
-def _redacted(value: object, name: str = "") -> object:
+def _redacted(value: object, check: Callable[[], None], name: str = "") -> object:
     match value:
         case dict():
-            return {key: _redacted(each, key) for key, each in value.items()}
+            return {key: _redacted(each, check, key) for key, each in value.items()}
         case list():
-            return [_redacted(each) for each in value]
+            return [_redacted(each, check) for each in value]
         case str() if value.startswith(("{", "[")):  # the arguments of a tool call
-            return redacted_json(value)
+            return redacted_json(value, check)
         case str() if not _OPAQUE.fullmatch(value):
-            return secrets.redact_value(name, value)
+            return secrets.redact_value(name, value, check)
     return value

@@ -5,7 +5,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -15,13 +15,14 @@ from memsvc.errors import InvalidArgument, Unavailable
 from memsvc.models import download
 from memsvc.models.embedding import Embedding
 from memsvc.models.onnx_session import OnnxModel
-from memsvc.models.windows import windows
+from memsvc.models.windows import CHARACTERS_PER_TOKEN, windows
 from memsvc.scheduling import lower_priority
 
 DEFAULT_WINDOW = 256  # MiniLM's; ONNX exports leave out the file that says so
 MAX_WINDOW = 512  # attention's cost is square, and one vector holds only so much
 
 MAX_THREADS = 8  # a container may see many more cores than it is allowed to use
+QUEUED_TOKENS = 300  # for each thread, of one call: about ten notes, or one window
 
 POOLINGS: dict[str, Callable[[NDArray[np.float32]], NDArray[np.float32]]] = {
     "mean": lambda tokens: tokens.sum(axis=0),  # the length is normalized afterwards
@@ -70,56 +71,91 @@ class OnnxEmbedder:
         return windows(text, self._capacity, self._tokenizer.count)
 
     def embed(self, texts: Sequence[str]) -> list[Embedding]:
-        spans = list(map(self.windows, texts))
-        if len(spans) == 1 and len(spans[0]) == 1:
-            return [self._embed_passage(texts[0])]
-        pairs = zip(texts, spans, strict=True)
-        parts = self._spread(text[start:end] for text, group in pairs for start, end in group)
-        return [_joined(list(islice(parts, len(group))), group) for group in spans]
+        return list(self.embed_each(texts, lambda: None))
+
+    def embed_each(self, texts: Sequence[str], check: Callable[[], None]) -> Iterator[Embedding]:
+        if len(texts) == 1 and len(texts[0]) <= self._capacity * CHARACTERS_PER_TOKEN:
+            ids = self._tokenizer.ids(texts[0])
+            if len(ids) <= self._window:
+                yield self._stored(ids, self._onnx.run(ids))
+                return
+        begun: deque[dict[int, str]] = deque()  # the windows of each text, by where they start
+
+        def count(part: str) -> int:
+            check()
+            return self._tokenizer.count(part)
+
+        def passages() -> Iterator[str]:
+            for text in texts:
+                spans = windows(text, self._capacity, count)
+                begun.append({start: text[start:end] for start, end in spans})
+                for passage in dict.fromkeys(begun[-1].values()):  # a log may repeat itself
+                    check()
+                    yield passage
+
+        parts = self._spread(passages())
+        for first in parts:
+            cut = begun.popleft()
+            made = dict(zip(dict.fromkeys(cut.values()), chain([first], parts), strict=False))
+            yield _joined([made[each] for each in cut.values()], [*cut]) if len(cut) > 1 else first
 
     def embed_query(self, text: str) -> Embedding:
         ids = self._tokenizer.ids(text)
         del ids[self._window - 1 : -1]
-        vector, tokens = self._encode(ids)
+        vector, tokens = self._pooled(ids, self._onnx.run(ids))
         return Embedding(vector, _signs(tokens), tokens, self._tokenizer.words(ids))
 
     def close(self) -> None:
         self._pool.shutdown()
 
-    def _embed_passage(self, passage: str) -> Embedding:
-        vector, tokens = self._encode(self._tokenizer.ids(passage))
+    def _stored(self, ids: list[int], output: NDArray[np.float32]) -> Embedding:
+        vector, tokens = self._pooled(ids, output)
         return Embedding(vector, _signs(tokens))
 
-    def _encode(self, ids: list[int]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    def _pooled(
+        self, ids: list[int], output: NDArray[np.float32]
+    ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """One unit row for the whole, and a row for each token worth matching."""
-        tokens = self._onnx.run(ids)
-        vector = self._pool_tokens(tokens)
+        vector = self._pool_tokens(output)
         vector = vector / max(float(vector @ vector) ** 0.5, 1e-12)
-        return vector[None], tokens[list(map(self._tokenizer.is_word, ids))]
+        return vector[None], output[list(map(self._tokenizer.is_word, ids))]
 
     def _spread(self, passages: Iterable[str]) -> Iterator[Embedding]:
-        """Queue only a few at a time, so that a small write never waits for a whole import."""
-        queued: deque[Future[Embedding]] = deque()
-        for passage in passages:
+        """Queue only a few at a time, so that a small write never waits for a whole import.
+
+        The pool runs only the model. So it needs the interpreter lock once a passage, and keeps
+        going while the reader works.
+        """
+        queued: deque[tuple[list[int], Future[NDArray[np.float32]]]] = deque()
+        tokens = 0
+
+        def oldest() -> Embedding:
+            nonlocal tokens
+            ids, output = queued.popleft()
+            tokens -= len(ids)
+            return self._stored(ids, output.result())
+
+        for ids in map(self._tokenizer.ids, passages):
             try:
-                queued.append(self._pool.submit(self._embed_passage, passage))
+                queued.append((ids, self._pool.submit(self._onnx.run, ids)))
             except RuntimeError:
                 raise Unavailable("the embedder is closed") from None
-            if len(queued) >= 4 * self._threads:
-                yield queued.popleft().result()
+            tokens += len(ids)
+            while tokens > QUEUED_TOKENS * self._threads and len(queued) > self._threads:
+                yield oldest()
         while queued:
-            yield queued.popleft().result()
+            yield oldest()
 
 
 def _signs(tokens: NDArray[np.float32]) -> NDArray[np.uint8]:
     return np.packbits(tokens > 0, axis=1)
 
 
-def _joined(parts: list[Embedding], spans: list[tuple[int, int]]) -> Embedding:
+def _joined(parts: list[Embedding], starts: list[int]) -> Embedding:
     return Embedding(
         np.concatenate([part.vectors for part in parts]),
         np.concatenate([part.token_bits for part in parts]),
-        window_starts=[start for start, _ in spans] if len(spans) > 1 else (),
+        window_starts=starts,
     )
 
 

@@ -1,6 +1,6 @@
 """What an embedding model gives, and how it is stored."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -36,6 +36,9 @@ class Embedder(Protocol):
 
     def embed(self, texts: Sequence[str]) -> list[Embedding]:
         """Embed texts to store, yielding the cores to queries."""
+
+    def embed_each(self, texts: Sequence[str], check: Callable[[], None]) -> Iterator[Embedding]:
+        """`embed`, working a few texts ahead of its reader. It calls `check` for each window."""
 
     def embed_query(self, text: str) -> Embedding:
         """Embed one query on the calling thread, as one window."""

@@ -2,6 +2,7 @@
 
 import re
 from decimal import Decimal
+from functools import lru_cache
 
 from memsvc.dedup.english.lexicon import NUMBERS
 
@@ -17,7 +18,8 @@ def on_the_12_hour_clock(text: str) -> str:
     return _AFTERNOON.sub(lambda at: f"{int(at[1]) - 12}:{at[2]}".removesuffix(":00") + "pm", text)
 
 
-def numbers_in(text: str) -> set[str]:
+@lru_cache(maxsize=64)  # several rules ask about the same two texts
+def numbers_in(text: str) -> frozenset[str]:
     """A time is on the 12-hour clock, and weeks are days. "One" alone is more often a pronoun."""
     pieces = _PIECES.findall(_THOUSANDS.sub("", text.lower()))
     found, at = set(), 0
@@ -44,4 +46,4 @@ def numbers_in(text: str) -> set[str]:
             value = value if amount == Decimal(value) else f"{amount.normalize():f}"
         if value != "1" or pieces[start] == "1":
             found.add(value)
-    return found
+    return frozenset(found)

@@ -1,6 +1,7 @@
 """Vetoes for two texts that share most of their words, where a model overlooks the difference."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from enum import Enum, auto
@@ -23,6 +24,8 @@ LABEL_EDIT_SHARE = 0.8
 # The same in any order, which for texts this long is no accident.
 SHUFFLE_SHARE, LONG_WORDS = 0.72, 12
 FEW_WORDS = 4  # that only one of them has
+# Matching in order is cubic in the repeats of a word. Past this, any order counts.
+MOST_EQUAL_PAIRS = 5000
 
 _OURSELVES = stems("project codebase team")
 _REQUIRING = stems("must should need require")
@@ -42,20 +45,31 @@ class Distance(Enum):
 
 def distance(a: Parse, b: Parse, alignment: Alignment) -> Distance:
     ours, theirs = _WORDS.findall(a.body.lower()), _WORDS.findall(b.body.lower())
-    matcher = SequenceMatcher(None, ours, theirs, autojunk=False)
-    share = matcher.ratio()
-    if (
-        a.is_label != b.is_label and min(len(ours), len(theirs)) < LONG_WORDS
-    ):  # "Label: value" has no grammar to compare
-        return Distance.EDIT if share >= LABEL_EDIT_SHARE else Distance.REWRITE
+    if a.is_label != b.is_label and min(len(ours), len(theirs)) < LONG_WORDS:
+        # "Label: value" has no grammar to compare.
+        is_edit = _share_in_order(ours, theirs) >= LABEL_EDIT_SHARE
+        return Distance.EDIT if is_edit else Distance.REWRITE
     fewer, more = sorted((len(alignment.only_a), len(alignment.only_b)))
     is_extension = not fewer and alignment.is_in_order
-    is_shuffle = more + fewer <= len(alignment.partners) / 4 or (
-        len(ours) + len(theirs) >= 2 * LONG_WORDS and matcher.quick_ratio() >= SHUFFLE_SHARE
-    )
-    if share >= EDIT_SHARE or is_extension or is_shuffle:
+    if is_extension or more + fewer <= len(alignment.partners) / 4:
+        return Distance.EDIT
+    share = _share(ours, theirs)  # in any order, so at least that in the same order
+    if len(ours) + len(theirs) >= 2 * LONG_WORDS and share >= SHUFFLE_SHARE:
+        return Distance.EDIT
+    if share >= EDIT_SHARE and _share_in_order(ours, theirs) >= EDIT_SHARE:
         return Distance.EDIT
     return Distance.RECAST if fewer + more <= FEW_WORDS else Distance.REWRITE
+
+
+def _share(a: list[str], b: list[str]) -> float:
+    return 2 * (Counter(a) & Counter(b)).total() / (len(a) + len(b)) if a or b else 1
+
+
+def _share_in_order(a: list[str], b: list[str]) -> float:
+    counts = Counter(b)
+    if sum(counts[word] for word in a) > MOST_EQUAL_PAIRS:
+        return _share(a, b)
+    return SequenceMatcher(None, a, b, autojunk=False).ratio()
 
 
 def has_same_words(alignment: Alignment) -> bool:

@@ -56,10 +56,10 @@ class Capture:
 
     def __init__(self, core: Core, request: pb.RememberRequest, call: CallContext) -> None:
         self._core, self._request, self._call = core, request, call
-        self._screen = Screen.for_capture(core.settings)
+        self._screen = Screen.for_capture(core.settings, call.check)
         self._labels = pb.Entry(tags=request.tags, metadata=request.metadata)
         self._screen.require(self._labels, "tags or metadata")
-        self._said = _spoken(request)
+        self._said = _spoken(request, call)
         opening = self._said[0].mark if self._said else b""
         self._session_id = request.session_id or f"conversation-{opening.hex()}"
         self._plans: dict[tuple[tuple[int, ...], str], _Plan] = {}
@@ -109,6 +109,7 @@ class Capture:
         entries: list[pb.Entry] = []
         used = set()
         for at, turn in kept.items():
+            self._call.check()
             following = kept.get(at + 1)
             is_quoted = following and tells_nothing(turn) and question_answered(following, turn)
             is_needless = is_quoted and not question_answered(turn, turns[at - 1])
@@ -175,10 +176,11 @@ def _turn_of(record: Record) -> Turn:
     return Turn(speaker, records.text_of(record).rpartition(f"\n{speaker}: ")[2])
 
 
-def _spoken(request: pb.RememberRequest) -> list[_Said]:
+def _spoken(request: pb.RememberRequest, call: CallContext) -> list[_Said]:
     said: list[_Said] = []
     seen = Counter[bytes]()
     for place, message in enumerate(request.messages):
+        call.check()
         at, role, name, text = f"messages[{place}]", message.role, message.name, message.content
         reading = chat.read(message.original, at) if message.original else chat.Reading()
         role, name = role or reading.role, name or reading.name

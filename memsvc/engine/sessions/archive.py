@@ -22,12 +22,12 @@ from memsvc.v1.session_pb2 import ChatMessage
 from memsvc.v1.session_record_pb2 import SessionVectors
 
 
-def embed(embedder: Embedder, texts: Iterable[str]) -> dict[str, bytes]:
+def embed(embedder: Embedder, texts: Iterable[str], call: CallContext) -> dict[str, bytes]:
     """Each text's `SessionVectors`, serialized."""
     distinct, model = list(dict.fromkeys(texts)), _mark(embedder)
     return {
         text: SessionVectors(model=model, vectors=pack_vectors(made.vectors)).SerializeToString()
-        for text, made in zip(distinct, embedder.embed(distinct), strict=True)
+        for text, made in zip(distinct, embedder.embed_each(distinct, call.check), strict=True)
     }
 
 
@@ -75,7 +75,7 @@ class StoredArchive:
 
         packed = current(self._stored.read(VECTORS, numbers))
         if missing := self._messages([number for number in numbers if number not in packed]):
-            made = embed(self._core.embedder, (msg.content for msg in missing.values()))
+            made = embed(self._core.embedder, (msg.content for msg in missing.values()), self._call)
             values = {number: made[msg.content] for number, msg in missing.items()}
             with suppress(ResourceExhausted):  # a full store can still be read
                 self._save(values)

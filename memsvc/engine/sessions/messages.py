@@ -41,8 +41,8 @@ def append(
         for place, said in enumerate(given):
             conversation.messages.append(_to_remember(said))
             conversation.messages[-1].occurred_at.FromMicroseconds(now + place)
-        is_lenient = Screen.for_capture(core.settings).policy == "warn"
-        kept = given if is_lenient else _checked(list(map(_redacted, request.messages)))
+        is_lenient = Screen.for_capture(core.settings, call.check).policy == "warn"
+        kept = given if is_lenient else _checked([_redacted(m, call) for m in request.messages])
         return Capture(core, conversation, call), kept
 
     def decide(txn: WriteTxn) -> pb.AppendMessagesResponse:
@@ -56,10 +56,11 @@ def append(
         texts = [msg.content for msg in messages if is_archived(msg)]
         if archives and texts and not embedded and not txn.locked:
             with call.stage("embed"):
-                embedded.update(embed(core.embedder, texts))
+                embedded.update(embed(core.embedder, texts, call))
         pattern = patterns.restore(stored.head, StoredArchive(core, stored, call, embedded))
         counts = _system_counts(pattern, stored.head)
         for msg in messages:
+            call.check()
             pattern.add(msg)
             session.message_count = min(session.message_count + 1, limits.INT32_MAX)
             if msg.role in SYSTEM_ROLES:
@@ -132,8 +133,9 @@ def _to_remember(msg: Message) -> ConversationMessage:
     return ConversationMessage(role="tool" if is_result else msg.role, content=msg.content)
 
 
-def _redacted(said: pb.ChatMessage) -> pb.ChatMessage:
+def _redacted(said: pb.ChatMessage, call: CallContext) -> pb.ChatMessage:
     said = copy.copy(said)
-    said.content = secrets.redact(said.content)
-    said.payload, said.original = redacted_json(said.payload), redacted_json(said.original)
+    said.content = secrets.redact(said.content, call.check)
+    said.payload = redacted_json(said.payload, call.check)
+    said.original = redacted_json(said.original, call.check)
     return said

@@ -1,12 +1,14 @@
 """The Store handler: validates the entries, and decides the outcome of each."""
 
 import copy
+from itertools import islice
 
 from memsvc.api import limits, records, validation
 from memsvc.api.context import CallContext
 from memsvc.api.records import NEVER, expiry
 from memsvc.decay import levels
-from memsvc.dedup.judge import Relation, Verdict
+from memsvc.dedup.judge import Neighbour, Relation, Verdict
+from memsvc.dedup.prefilter import is_small_edit
 from memsvc.engine.core import Core
 from memsvc.engine.records import links, sightings
 from memsvc.engine.records.sightings import IncomingWrite
@@ -26,6 +28,7 @@ from memsvc.v1.record_pb2 import Record
 # A request of more entries is an import. It asks the model only about small edits, so that it
 # keeps the embedder's pace, and leaves free rewrites to the review queue.
 FEW_ENTRIES = 16
+STEP = 16  # entries that are judged while the model embeds the next ones
 
 
 def store(core: Core, request: pb.StoreRequest, call: CallContext) -> pb.StoreResponse:
@@ -38,7 +41,7 @@ def store(core: Core, request: pb.StoreRequest, call: CallContext) -> pb.StoreRe
         validation.entry(entry, f"entries[{place}].")
     screened, screens = copy.copy(request), []
     for place, entry in enumerate(screened.entries):
-        screens.append(Screen(core.settings.secrets))
+        screens.append(Screen(core.settings.secrets, call.check))
         screens[-1].require(entry, f"entries[{place}]")
         if screens[-1].found:  # the mark of a redaction may be longer
             validation.entry(entry, f"entries[{place}].")
@@ -66,7 +69,7 @@ class Writer:
         self._captured = captured
         self._core, self._request, self._call = core, request, call
         self._embeddings = Embeddings(core, call)
-        self._neighbours = Neighbours(self._embeddings)
+        self._neighbours = Neighbours(self._embeddings, call.check)
         self._bulk = BulkWork(call.check)
         self._judge = TimedJudge(core, self._embeddings, call)
         self._is_import = len(request.entries) > FEW_ENTRIES
@@ -77,13 +80,14 @@ class Writer:
             _incoming(entry, self._request.session_id, txn.now + place, self._captured)
             for place, entry in enumerate(self._request.entries)
         ]
-        batch = self._prepare(txn, writes)
-        self._judge.may_ask = not txn.locked
-        with self._call.stage("dedup"):
-            placed: list[Placed] = []
-            for place, each in enumerate(writes):
-                previous = placed[-1].record if placed else None
-                placed.append(self._place(batch, each, place, previous))
+        batch, new_texts = self._begin(txn, writes)
+        placed: list[Placed] = []
+        for start in range(0, len(writes), STEP):
+            self._prepare(txn, list(filter(None, new_texts[start : start + STEP])))
+            with self._call.stage("dedup"):
+                for place, each in enumerate(writes[start : start + STEP], start):
+                    previous = placed[-1].record if placed else None
+                    placed.append(self._place(batch, each, place, previous))
         reply = pb.StoreResponse(total_memories=txn.total_memories())
         reply.results.extend(self._result(txn, each) for each in placed)
         reply.merged = sum(
@@ -92,24 +96,33 @@ class Writer:
         reply.stored = len(placed) - reply.merged
         return reply
 
-    def _prepare(self, txn: WriteTxn, writes: list[IncomingWrite]) -> WriteBatch:
-        """Embed, search and read in bulk what the entries will ask for one by one."""
+    def _begin(self, txn: WriteTxn, writes: list[IncomingWrite]) -> tuple[WriteBatch, list[str]]:
+        """Start a try. Gives each entry's text too, or nothing where it looks like a copy."""
         if self._core.info is None:
             self._core.embedder.embed([])  # a new store gets its model before it is searched
+        self._judge.may_ask = not txn.locked
+        self._neighbours.begin(txn.view)
         txn.look_up_keys(each.entry.key for each in writes)
         batch = WriteBatch(txn, self._embeddings, writes)
-        new = [each.entry for each in writes if not batch.may_repeat(each)]
-        texts = [entry.text for entry in new if not _repeats_its_key(txn, entry)]
+        new_texts = [
+            "" if batch.may_repeat(each) or _repeats_its_key(txn, each.entry) else each.entry.text
+            for each in writes
+        ]
+        self._embeddings.expect(filter(None, new_texts))
+        return batch, new_texts
+
+    def _prepare(self, txn: WriteTxn, texts: list[str]) -> None:
+        """Embed, search and read in bulk what the entries will ask for one by one."""
         self._embeddings.prepare(texts)
         with self._call.stage("search"):
-            self._neighbours.prepare(txn.view, texts)
-            txn.fetch(self._neighbours.stored_ids())
-        return batch
+            txn.fetch(self._neighbours.prepare(txn.view, texts))
 
     def _place(
         self, batch: WriteBatch, write: IncomingWrite, place: int, previous: Record | None
     ) -> Placed:
-        if not batch.txn.locked:
+        if batch.txn.locked:
+            self._call.check()
+        else:
             self._bulk.yield_to_recalls()
         question = answers.question_before(batch.txn, write, previous)
         if upsert.declares(write.entry):
@@ -142,11 +155,17 @@ class Writer:
     ) -> tuple[dict[str, float], Verdict]:
         txn, text = batch.txn, write.entry.text
         near = self._neighbours.of(txn.view, text, batch.written)
-        neighbours = [
-            neighbour(each, near[each.id], record, may_merge and sightings.has_room(each, write))
-            for each in txn.live(near)
-        ]
-        found = [each for each in neighbours if each]
+
+        def seen(other: Record) -> Neighbour | None:
+            has_room = may_merge and sightings.has_room(other, write)
+            return neighbour(other, near[other.id], record, has_room)
+
+        weighed, others = list[Record](), list[Record]()
+        for each in txn.live(near):
+            waits = self._is_import and not is_small_edit(text, records.words_of(each.wordings[0]))
+            (others if waits else weighed).append(each)
+        # One of the others is enough to send the entry to the review queue.
+        found = [*filter(None, map(seen, weighed)), *islice(filter(None, map(seen, others)), 1)]
         return near, self._judge.review(text, found, quick=self._is_import)
 
     def _result(self, txn: WriteTxn, placed: Placed) -> pb.StoreResult:

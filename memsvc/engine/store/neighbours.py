@@ -1,6 +1,7 @@
 """The nearest neighbours of the entries of a Store, kept across its retries."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,37 +20,45 @@ FEW = 16  # for this many texts, searching again is cheaper than reading the log
 class Neighbours:
     """For each text of a request, the memories near it: stored ones, and the request's own."""
 
-    def __init__(self, embeddings: Embeddings) -> None:
-        self._embeddings = embeddings
+    def __init__(self, embeddings: Embeddings, check: Callable[[], None]) -> None:
+        self._embeddings, self._check = embeddings, check
         self._near: dict[str, dict[str, float]] = {}  # text -> stored memory id -> cosine
-        self._peers: dict[str, dict[str, float]] = {}  # text -> text of the request -> cosine
         self._head = EMPTY
+        self._own: list[str] = []  # the texts that this try has put in front so far
+        self._own_vectors = np.empty((0, 0), np.float32)  # theirs, with room for more
 
-    def prepare(self, view: ReadView, texts: Sequence[str]) -> None:
-        """Search for the new texts, and check the known ones against what the log has added."""
+    def begin(self, view: ReadView) -> None:
+        """Start a try: check what is known against what the log has added."""
         if self._near and view.head != self._head:
             self._catch_up(view)
-        self._head = view.head
+        self._head, self._own = view.head, []
+
+    def prepare(self, view: ReadView, texts: Sequence[str]) -> set[str]:
+        """Search for those that are new, and give the ids of the stored memories near any."""
         if new := [text for text in dict.fromkeys(texts) if text not in self._near]:
-            self._embeddings.prepare(new)
             found = view.search.nearest(self._vectors(new), NEIGHBOURS, view.now)
             for text, pairs in zip(new, found, strict=True):
                 self._near[text] = {records.id_text(i): c for i, c in pairs if c >= MIN_COSINE}
-            known = list(self._near)
-            self._peers = dict(zip(known, self._close(known, self._vectors(known)), strict=True))
-
-    def stored_ids(self) -> set[str]:
-        return {each for near in self._near.values() for each in near}
+        return {each for text in texts for each in self._near[text]}
 
     def of(self, view: ReadView, text: str, written: dict[str, str]) -> dict[str, float]:
         """Memory ids with their cosine, best first. `written` has the request's texts so far."""
         if text not in self._near:
             self.prepare(view, [text])
         near = dict(self._near[text])
-        own = ((peer, cosine) for peer, cosine in self._peers[text].items() if peer in written)
-        for _, (peer, cosine) in zip(range(NEIGHBOURS), own, strict=False):
-            near[written[peer]] = cosine
+        if written:
+            self._follow(written)
+            cosines = self._own_vectors[: len(self._own)] @ self._embeddings[text].vectors[0]
+            near |= {written[peer]: cosine for peer, cosine in _closest(self._own, cosines)}
         return dict(sorted(near.items(), key=lambda pair: -pair[1])[:NEIGHBOURS])
+
+    def _follow(self, written: dict[str, str]) -> None:
+        for text in islice(written, len(self._own), None):
+            vector, row = self._embeddings[text].vectors[0], len(self._own)
+            if row == len(self._own_vectors):
+                self._own_vectors = np.resize(self._own_vectors, (2 * row + FEW, len(vector)))
+            self._own_vectors[row] = vector
+            self._own.append(text)
 
     def _catch_up(self, view: ReadView) -> None:
         changes = None
@@ -62,19 +71,20 @@ class Neighbours:
         stored = view.read(Table.VECTORS, [records.id_key(each) for each in ids])
         size = self._vectors(list(self._near)[:1]).shape[1]
         firsts = {each: data[:size] for each, data in zip(ids, stored, strict=True) if data}
-        added = self._close(list(firsts), unpack_vectors(b"".join(firsts.values()), size))
-        for near, more in zip(self._near.values(), added, strict=True):
-            near |= more
-
-    def _close(self, names: list[str], vectors: NDArray[np.float32]) -> list[dict[str, float]]:
-        """For each known text, the names of those vectors that are near it, best first."""
-        found = []
-        for cosines in self._vectors(list(self._near)) @ vectors.T:
-            places = (cosines >= MIN_COSINE).nonzero()[0]
-            places = places[np.argsort(-cosines[places])[: NEIGHBOURS * NEIGHBOURS]]
-            pairs = zip(places.tolist(), cosines[places].tolist(), strict=True)
-            found.append({names[place]: cosine for place, cosine in pairs})
-        return found
+        names, added = list(firsts), unpack_vectors(b"".join(firsts.values()), size)
+        for text, near in self._near.items():
+            self._check()
+            cosines = added @ self._embeddings[text].vectors[0]
+            near.update(_closest(names, cosines, NEIGHBOURS * NEIGHBOURS))
 
     def _vectors(self, texts: Sequence[str]) -> NDArray[np.float32]:
         return np.stack([self._embeddings[text].vectors[0] for text in texts])
+
+
+def _closest(
+    names: list[str], cosines: NDArray[np.float32], count: int = NEIGHBOURS
+) -> list[tuple[str, float]]:
+    """Those that are near, best first."""
+    places = (cosines >= MIN_COSINE).nonzero()[0]
+    places = places[np.argsort(-cosines[places], kind="stable")[:count]]
+    return [(names[place], float(cosines[place])) for place in places.tolist()]

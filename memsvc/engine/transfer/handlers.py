@@ -94,7 +94,7 @@ def _checked(core: Core, request: pb.ImportRequest) -> dict[str, list[Item]]:
 
 class _Importer:
     def __init__(self, core: Core, items: list[Item], call: CallContext, is_restore: bool) -> None:
-        self._core, self._items = core, items
+        self._core, self._items, self._call = core, items, call
         self._is_restore = is_restore  # the namespace was empty when the import began
         self._memories = [item for item in items if item.HasField("memory")]
         self._embeddings = Embeddings(core, call)
@@ -120,6 +120,7 @@ class _Importer:
         return pb.ImportResponse(imported=imported, skipped=len(self._items) - imported)
 
     def _restore(self, txn: WriteTxn, item: Item) -> bool:
+        self._call.check()
         if txn.get(item.memory.id) is not None:
             return False
         record = Record()

@@ -1,49 +1,65 @@
 """Finds and redacts credentials and `<private>` spans. Nothing here uses the network."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import chain
 
 from memsvc.text.secrets import blocks, labels, logins, shapes
 from memsvc.text.secrets.secret import Secret
 
-__all__ = ["Secret", "find", "redact", "redact_value"]
+__all__ = ["Secret", "find", "marked", "redact", "redact_value"]
 
-# Of rules that find a secret at the same place, the first names it.
-_RULES = (blocks.private_keys, shapes.known, logins.find, shapes.prefixed, labels.find)
+Check = Callable[[], None]
+
 _REDACTED = re.compile(r"\[redacted:(?: [A-Za-z0-9.]{1,16}){1,6}]")
 
 
-def find(text: str) -> list[Secret]:
-    """The secrets in `text`, sorted and not overlapping."""
+def find(text: str, check: Check = lambda: None) -> list[Secret]:
+    """The secrets in `text`, sorted and not overlapping. `check` may raise to end the search."""
     marks = [mark.span() for mark in _REDACTED.finditer(text)]
-    found = _merged([*blocks.private_spans(text), *_outside(marks, text)])
+    found = _merged([*blocks.private_spans(text), *_outside(marks, text, check)])
     # After `redact`, the rules will see the text between secrets, so that must be clean too.
-    while found and (more := list(_outside(marks + [(s.start, s.end) for s in found], text))):
+    more = found
+    while more:
+        more = list(_outside(marks + [(s.start, s.end) for s in found], text, check))
         found = _merged(found + more)
     return found
 
 
-def redact(text: str) -> str:
+def redact(text: str, check: Check = lambda: None) -> str:
     """`text` with `[redacted: KIND]` in the place of each secret. `find` finds nothing in it."""
+    return marked(text, find(text, check))
+
+
+def marked(text: str, found: list[Secret]) -> str:
+    """`redact`, given what `find` found."""
     parts, at = [], 0
-    for secret in find(text):
+    for secret in found:
         parts += [text[at : secret.start], f"[redacted: {secret.kind}]"]
         at = secret.end
     return "".join([*parts, text[at:]])
 
 
-def redact_value(name: str, value: str) -> str:
+def redact_value(name: str, value: str, check: Check = lambda: None) -> str:
     """`redact` for a field, whose name may be what gives its secret away."""
-    return redact(f"{name}: {value}").removeprefix(f"{name}: ")
+    return redact(f"{name}: {value}", check).removeprefix(f"{name}: ")
 
 
-def _outside(spans: list[tuple[int, int]], text: str) -> Iterator[Secret]:
+def _outside(spans: list[tuple[int, int]], text: str, check: Check) -> Iterator[Secret]:
     """What the rules find in each stretch of `text` between `spans`."""
     at = 0
     for start, end in [*sorted(spans), (len(text), len(text))]:
         if stretch := text[at:start]:
-            for rule in _RULES:
-                yield from (Secret(s.kind, at + s.start, at + s.end) for s in rule(stretch))
+            check()
+            # Of rules that find a secret at the same place, the first names it.
+            for secret in chain(
+                blocks.private_keys(stretch),
+                shapes.known(stretch, check),
+                logins.find(stretch),
+                shapes.prefixed(stretch),
+                labels.find(stretch),
+            ):
+                yield Secret(secret.kind, at + secret.start, at + secret.end)
         at = max(at, end)
 
 

@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -39,7 +39,7 @@ _PREFIXED = re.compile(
 _loading = threading.Lock()
 
 
-def known(text: str) -> Iterator[Secret]:
+def known(text: str, check: Callable[[], None]) -> Iterator[Secret]:
     """What Kingfisher finds in the random words of `text`.
 
     It sees each word alone, since its rules for source code miss a key before a comma or a
@@ -50,6 +50,7 @@ def known(text: str) -> Iterator[Secret]:
         for each in [word, *parts]:
             head = each[0][:_LONGEST].rstrip(".:")
             if changes_in(head) >= _CHANGES and not is_digest(head):
+                check()
                 for kind, start, end in _scan(head):
                     rest = _KEY_END.match(each[0], end)
                     assert rest

@@ -162,7 +162,7 @@ def test_an_archive_survives_a_reindex_and_is_embedded_again_once(
     client = Client.over(make_engine(entailment="off"))
     first = client.query_session("v", "foods to avoid")
     assert first.matches[0].message.content == SAID[0].content
-    monkeypatch.setattr(embedder, "embed", None)
+    monkeypatch.setattr(embedder, "embed_each", None)
     assert client.query_session("v", "foods to avoid") == first
 
 
