@@ -5,6 +5,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from memsvc.dedup.judge import ASKED, Judge, Neighbour, Relation
+from memsvc.dedup.rules import small_edits
 from memsvc.models.entailment import Scores
 from testkit.corpus import notes
 from tests.support import FakeEmbedder
@@ -223,3 +224,9 @@ def test_any_text_gets_a_verdict_and_matches_itself(shuffled, more):
         verdict = review(text, new)
         assert (verdict.match is None) == (verdict.relation is Relation.NEW)
     assert review(text, text).relation is Relation.SAME
+
+
+def test_words_that_repeat_hundreds_of_times_are_not_matched_in_order(monkeypatch):
+    """That is cubic, and took seconds for each neighbour."""
+    monkeypatch.setattr(small_edits, "SequenceMatcher", None)
+    assert review("go ox ox " * 220, "go ox pi " * 220, Model(0.0)).match is None

@@ -2,6 +2,7 @@
 
 import pytest
 
+from memsvc.capture.noise import without_asides
 from memsvc.errors import InvalidArgument, Unavailable
 from memsvc.text.framing import framed
 from tests.support import texts
@@ -249,3 +250,9 @@ def test_an_image_of_any_size_is_left_at_home(fake):
     image = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "A" * 6_000_000}}
     fake.remember({"role": "user", "content": [{"type": "text", "text": "My kiln"}, image]})
     assert texts(fake.list()) == ["My kiln"]
+
+
+def test_tags_that_are_never_closed_cost_no_search_each():
+    """Searching on from each of them takes hours."""
+    opened = "<think>\n" * 500_000
+    assert without_asides(f"a\n<thinking>b</thinking>\n{opened}c") == f"a\n\n{opened}c"
