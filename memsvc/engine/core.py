@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from typing import TypeVar
 
 from google.protobuf.message import Message
@@ -26,6 +27,7 @@ from memsvc.models.token_counters import Counters
 from memsvc.scheduling import Activity
 from memsvc.storage import open_storage
 from memsvc.storage.base import Batch, Head
+from memsvc.storage.changelog import rebased
 
 Reply = TypeVar("Reply", bound=Message)
 
@@ -113,8 +115,9 @@ class Core:
     ) -> Reply:
         """Optimistic concurrency: decides outside the lock, and commits if the head has not moved.
 
-        The last try decides under the lock. So `decide` may run several times, and should cache
-        what it asks a model.
+        Commits that only counted uses of other memories do not stand in its way. The last try
+        decides under the lock. So `decide` may run several times, and should cache what it asks a
+        model.
         """
         retry_key = idempotency.request_key(request)
         reply, txn = reply_type(), None
@@ -131,9 +134,17 @@ class Core:
             if retry_key:
                 idempotency.keep(txn, retry_key, reply)
             call.check()
-            if batch := txn.batch(self.settings):
-                self._unacknowledged[batch.stamp] = txn.view.head
-                acknowledging.callback(self._unacknowledged.pop, batch.stamp)
+            return txn.batch(self.settings)
+
+        def on_top(decided: Batch | None, head: Head) -> Batch | None:
+            """Under the lock: what to commit. With no decision in hand, it makes one."""
+            batch = decided or attempt(locked=True)
+            assert txn
+            if decided and head != txn.view.head:
+                batch = rebased(self.storage, namespace, decided, txn.view.head)
+            if batch:
+                self._unacknowledged[batch.stamp] = head
+                acknowledging.callback(self._unacknowledged.pop, batch.stamp, None)
             return batch
 
         with ExitStack() as acknowledging:
@@ -145,14 +156,13 @@ class Core:
                     if txn is None or txn.view.is_current():
                         raise
                     continue
-                assert txn
                 if batch is None:
                     return reply
                 with call.stage("commit"):
-                    if self.storage.commit(namespace, _if_at(txn.view.head, batch)):
+                    if self.storage.commit(namespace, partial(on_top, batch)):
                         break
             else:
-                self.storage.commit(namespace, lambda _: attempt(locked=True))
+                self.storage.commit(namespace, partial(on_top, None))
             if txn and any(txn.queue.wanted.values()):
                 self.queued.add(namespace)
             if txn and txn.changes_search:
@@ -174,7 +184,3 @@ class Core:
                 self._parts.push(loaded.pop_all())
                 self._embedder = embedder
             return self._embedder
-
-
-def _if_at(expected: Head, batch: Batch) -> Callable[[Head], Batch | None]:
-    return lambda head: batch if head == expected else None

@@ -77,6 +77,7 @@ class UsageRecorder:
             self._writing = {}
 
     def _note(self, used: dict[str, int], txn: WriteTxn) -> Empty:
+        txn.only_uses = True
         for record in txn.live(used):
             record.referenced_us = max(record.referenced_us, used[record.id])
             indexed = usage_of(record)
@@ -90,6 +91,7 @@ class UsageRecorder:
                 with suppress(Unavailable):
                     [embedding] = self._embedder().embed([records.words_of(record.wordings[0])])
                     levels.restore(record)
+                    txn.only_uses = False
                     txn.put(record, embedding, keeps_etag=True)  # the recall showed it so
         return Empty()
 

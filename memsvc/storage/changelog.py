@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from memsvc.storage.base import Batch, Head, Storage
 from memsvc.v1.record_pb2 import Change
@@ -15,10 +15,12 @@ def new_batch(
     changed: Iterable[int] = (),
     touched: Iterable[int] = (),
     reset: bool = False,
+    only_uses: bool = False,
 ) -> Batch:
     """An empty commit on top of `head`."""
     stamp = secrets.randbits(63)
     change = Change(parent=head.stamp, stamp=stamp, changed=changed, touched=touched, reset=reset)
+    change.only_uses = only_uses
     return Batch(stamp, change.SerializeToString(), keep)
 
 
@@ -29,6 +31,7 @@ class Changes:
     head: Head
     changed: set[int] = field(default_factory=set)
     touched: set[int] = field(default_factory=set)
+    only_uses: bool = True
 
 
 def changes_since(storage: Storage, namespace: str, known: Head) -> Changes | None:
@@ -43,4 +46,19 @@ def changes_since(storage: Storage, namespace: str, known: Head) -> Changes | No
         found.head = Head(revision, change.stamp)
         found.changed.update(change.changed)
         found.touched.update(change.touched)
+        found.only_uses &= change.only_uses
     return found if found.head.revision >= latest.revision and found.head != known else None
+
+
+def rebased(storage: Storage, namespace: str, batch: Batch, base: Head) -> Batch | None:
+    """`batch` on top of the commits since `base`, if those only counted uses of other memories.
+
+    Call it with the namespace's other writers locked out.
+    """
+    ours, theirs = Change.FromString(batch.entry), changes_since(storage, namespace, base)
+    if ours.reset or batch.drop or theirs is None or not theirs.only_uses:
+        return None
+    if (theirs.changed | theirs.touched) & {*ours.changed, *ours.touched}:
+        return None
+    ours.parent = theirs.head.stamp
+    return replace(batch, entry=ours.SerializeToString())

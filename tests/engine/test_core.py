@@ -19,7 +19,9 @@ from memsvc.errors import (
 )
 from memsvc.index.local import follower
 from memsvc.storage.base import Table
+from memsvc.storage.changelog import changes_since
 from memsvc.v1 import memory_pb2 as pb
+from memsvc.v1.record_pb2 import LEVEL_FULL
 from tests.support import FakeEmbedder, notes, texts
 
 
@@ -99,6 +101,49 @@ def test_a_retry_judges_what_the_log_added(make_engine, memory):
     batch = ["Tobiah owns a couch", *notes(20)]
     request = pb.StoreRequest(entries=[{"text": text} for text in batch])
     assert make_engine().call("Store", request, call).results[0].outcome == pb.OUTCOME_DUPLICATE
+
+
+def overtaken_by_a_use(make_engine, memory_id, rpc, request):
+    """How often a write decides, if another process notes a use just before its first commit."""
+    usage = make_engine(embedder=FakeEmbedder()).core.usage
+
+    def use(times):
+        if times == 1:
+            usage.add("default", [memory_id])
+            usage.flush()
+
+    make_engine(embedder=FakeEmbedder()).call(rpc, request, call := Overtaken(use))
+    return call.times
+
+
+@pytest.mark.parametrize(("text", "decisions"), [("a kiln", 1), ("the note", 2)])
+def test_a_use_makes_only_the_writers_of_that_memory_decide_again(make_engine, text, decisions):
+    engine = make_engine(embedder=FakeEmbedder())
+    used = Client.over(engine).store("the note").results[0].id
+    before = engine.storage.head("default")
+    request = pb.StoreRequest(entries=[{"text": text}])
+    for uses in (1, 2, 3):  # some of which are indexed, and some not
+        assert overtaken_by_a_use(make_engine, used, "Store", request) == decisions
+        assert engine.core.view("default").record(used).uses == uses * decisions
+    assert changes_since(engine.storage, "default", before).head.revision == before.revision + 6
+    assert set(texts(Client.over(engine).list())) == {"the note", text}
+
+
+@pytest.mark.parametrize("everything", [False, True])
+def test_a_forget_that_a_use_overtakes_leaves_nothing(make_engine, fake, everything):
+    used = fake.store("the note").results[0].id
+    request = pb.ForgetRequest(all=True) if everything else pb.ForgetRequest(ids=[used])
+    assert overtaken_by_a_use(make_engine, used, "Forget", request) == 2
+    assert not texts(fake.list())
+
+
+def test_a_use_that_restores_a_memory_makes_writers_decide_again(make_engine, fake, clock):
+    used = fake.store(" ".join(notes(8))).results[0].id
+    clock.advance(days=400)
+    fake.decay()
+    assert fake.get(used).level != LEVEL_FULL
+    request = pb.StoreRequest(entries=[{"text": "a kiln"}])
+    assert overtaken_by_a_use(make_engine, used, "Store", request) == 2
 
 
 def test_a_recall_does_not_wait_for_a_write_that_is_being_indexed(fake, monkeypatch):

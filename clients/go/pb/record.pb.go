@@ -965,7 +965,9 @@ type Change struct {
 	// Memories whose record changed in nothing that is searched.
 	Touched []uint64 `protobuf:"fixed64,4,rep,packed,name=touched,proto3" json:"touched,omitempty"`
 	// Everything may have changed: readers reload.
-	Reset_        bool `protobuf:"varint,5,opt,name=reset,proto3" json:"reset,omitempty"`
+	Reset_ bool `protobuf:"varint,5,opt,name=reset,proto3" json:"reset,omitempty"`
+	// It only counted uses of these memories, which no other writer's decision rests on.
+	OnlyUses      bool `protobuf:"varint,6,opt,name=only_uses,json=onlyUses,proto3" json:"only_uses,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1031,6 +1033,13 @@ func (x *Change) GetTouched() []uint64 {
 func (x *Change) GetReset_() bool {
 	if x != nil {
 		return x.Reset_
+	}
+	return false
+}
+
+func (x *Change) GetOnlyUses() bool {
+	if x != nil {
+		return x.OnlyUses
 	}
 	return false
 }
@@ -1419,13 +1428,14 @@ const file_memsvc_v1_record_proto_rawDesc = "" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\fR\x03key\x12\x14\n" +
-	"\x05value\x18\x03 \x01(\fR\x05value\"\x90\x01\n" +
+	"\x05value\x18\x03 \x01(\fR\x05value\"\xad\x01\n" +
 	"\x06Change\x12\x1a\n" +
 	"\x06parent\x18\x01 \x01(\x06B\x020\x01R\x06parent\x12\x18\n" +
 	"\x05stamp\x18\x02 \x01(\x06B\x020\x01R\x05stamp\x12\x1c\n" +
 	"\achanged\x18\x03 \x03(\x06B\x020\x01R\achanged\x12\x1c\n" +
 	"\atouched\x18\x04 \x03(\x06B\x020\x01R\atouched\x12\x14\n" +
-	"\x05reset\x18\x05 \x01(\bR\x05reset\"i\n" +
+	"\x05reset\x18\x05 \x01(\bR\x05reset\x12\x1b\n" +
+	"\tonly_uses\x18\x06 \x01(\bR\bonlyUses\"i\n" +
 	"\aReceipt\x12!\n" +
 	"\frequest_hash\x18\x01 \x01(\fR\vrequestHash\x12\x19\n" +
 	"\x05reply\x18\x02 \x01(\fH\x00R\x05reply\x88\x01\x01\x12\x16\n" +

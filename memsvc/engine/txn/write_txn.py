@@ -34,6 +34,7 @@ class WriteTxn:
         self._writes: defaultdict[Table, dict[bytes, bytes | None]] = defaultdict(dict)
         self._cleared: set[Table] = set()
         self._dropped = False
+        self.only_uses = False  # writers of other memories need not decide again after it
         self.queue = QueueChanges(view, queue_limit)
         self.erased: set[str] = set()  # memories whose words no kept reply may quote any more
 
@@ -147,6 +148,7 @@ class WriteTxn:
             changed=map(records.id_number, self._changed),
             touched=map(records.id_number, self._touched - self._changed),
             reset=bool(self._cleared),
+            only_uses=self.only_uses,
         )
         for memory_id in sorted(self._changed | self._touched):
             record = self._records[memory_id]
@@ -163,7 +165,7 @@ _last_id = 0
 def new_id() -> str:
     """The microsecond and a few random bits, so that ids grow and records are stored in order.
 
-    Two writers cannot take one id: a transaction commits only if no other has since it began.
+    Two writers cannot take one id: a transaction commits only if no other has made one meanwhile.
     """
     global _last_id
     with _id_lock:

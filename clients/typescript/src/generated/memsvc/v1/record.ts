@@ -278,6 +278,8 @@ export interface Change {
   touched: string[];
   /** Everything may have changed: readers reload. */
   reset: boolean;
+  /** It only counted uses of these memories, which no other writer's decision rests on. */
+  onlyUses: boolean;
 }
 
 /** The reply to a mutation, kept under its `request_id`. */
@@ -1559,7 +1561,7 @@ export const SessionPart: MessageFns<SessionPart> = {
 };
 
 function createBaseChange(): Change {
-  return { parent: "0", stamp: "0", changed: [], touched: [], reset: false };
+  return { parent: "0", stamp: "0", changed: [], touched: [], reset: false, onlyUses: false };
 }
 
 export const Change: MessageFns<Change> = {
@@ -1578,6 +1580,9 @@ export const Change: MessageFns<Change> = {
     }
     if (message.reset !== false) {
       writer.uint32(40).bool(message.reset);
+    }
+    if (message.onlyUses !== false) {
+      writer.uint32(48).bool(message.onlyUses);
     }
     return writer;
   },
@@ -1655,6 +1660,14 @@ export const Change: MessageFns<Change> = {
             message.reset = reader.bool();
             continue;
           }
+          case 6: {
+            if (tag !== 48) {
+              break;
+            }
+
+            message.onlyUses = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1677,6 +1690,7 @@ export const Change: MessageFns<Change> = {
     message.changed = object.changed?.map((e) => e) || [];
     message.touched = object.touched?.map((e) => e) || [];
     message.reset = object.reset ?? false;
+    message.onlyUses = object.onlyUses ?? false;
     return message;
   },
 };
