@@ -16,6 +16,7 @@ from collections.abc import (
 )
 from contextlib import aclosing
 from itertools import chain
+from types import EllipsisType
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from memsvc.api import limits
@@ -42,7 +43,6 @@ C = TypeVar("C")
 Transport = TypeVar("Transport", bound="Embedded | Remote | AsyncEmbedded | AsyncRemote")
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
-DEFAULT_TIMEOUT = 120.0  # a full batch of long texts, after a wait for the entailment model
 DEFAULT_BULK_TIMEOUT = 3600.0
 
 
@@ -295,13 +295,13 @@ def connect(
     api_key: str | None = None,
     tls: bool = False,
     tls_ca: str | os.PathLike[str] | None = None,
-    timeout: float | None = DEFAULT_TIMEOUT,
+    timeout: float | EllipsisType | None = ...,
     bulk_timeout: float | None = DEFAULT_BULK_TIMEOUT,
 ) -> Client:
     """Use a server. `api_key` defaults to `MEMSVC_API_KEY`; `tls_ca` is a file of PEM roots.
 
-    Each call has `timeout` seconds. `consolidate`, `decay`, `compact`, `export` and `import_` have
-    `bulk_timeout`.
+    Each call has `timeout` seconds: by default 120, and as many again for each 256 KiB of its
+    request. `consolidate`, `decay`, `compact`, `export` and `import_` have `bulk_timeout`.
     """
     from memsvc.client.remote import Endpoint, Remote
 
@@ -316,7 +316,7 @@ def connect_async(
     api_key: str | None = None,
     tls: bool = False,
     tls_ca: str | os.PathLike[str] | None = None,
-    timeout: float | None = DEFAULT_TIMEOUT,
+    timeout: float | EllipsisType | None = ...,
     bulk_timeout: float | None = DEFAULT_BULK_TIMEOUT,
 ) -> AsyncClient:
     """`connect` for asyncio."""
