@@ -16,7 +16,6 @@ from memsvc.api.context import CallContext
 from memsvc.decay import levels
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import MemsvcError, Unavailable
-from memsvc.index.documents import usage_of
 from memsvc.models.embedding import Embedder
 
 log = logging.getLogger(__name__)
@@ -80,12 +79,8 @@ class UsageRecorder:
         txn.only_uses = True
         for record in txn.live(used):
             record.referenced_us = max(record.referenced_us, used[record.id])
-            indexed = usage_of(record)
             record.uses = min(record.uses + 1, limits.INT32_MAX)
-            if usage_of(record) == indexed:
-                txn.touch(record)
-            else:
-                txn.put(record, keeps_etag=True)
+            txn.touch(record)
             if levels.can_restore(record):
                 # A long text needs threads, which an exit has stopped. Its next use restores it.
                 with suppress(Unavailable):

@@ -64,7 +64,7 @@ def number_name(name: str, scale: Scale) -> int:
 
 
 def usage_of(record: Record) -> int:
-    """How often its uses have doubled. Only a change in this is worth indexing it again."""
+    """How often its uses have doubled."""
     return record.uses.bit_length()
 
 

@@ -1,7 +1,7 @@
 """Writing and following a namespace's change log."""
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from memsvc.storage.base import Batch, Head, Storage
@@ -14,6 +14,7 @@ def new_batch(
     *,
     changed: Iterable[int] = (),
     touched: Iterable[int] = (),
+    usage: Mapping[int, int] | None = None,
     reset: bool = False,
     only_uses: bool = False,
 ) -> Batch:
@@ -21,6 +22,7 @@ def new_batch(
     stamp = secrets.randbits(63)
     change = Change(parent=head.stamp, stamp=stamp, changed=changed, touched=touched, reset=reset)
     change.only_uses = only_uses
+    change.usage.update(usage or {})
     return Batch(stamp, change.SerializeToString(), keep)
 
 
@@ -31,6 +33,7 @@ class Changes:
     head: Head
     changed: set[int] = field(default_factory=set)
     touched: set[int] = field(default_factory=set)
+    usage: dict[int, int] = field(default_factory=dict)  # of those that were last only touched
     only_uses: bool = True
 
 
@@ -46,6 +49,9 @@ def changes_since(storage: Storage, namespace: str, known: Head) -> Changes | No
         found.head = Head(revision, change.stamp)
         found.changed.update(change.changed)
         found.touched.update(change.touched)
+        found.usage.update(change.usage)
+        for number in change.changed if found.usage else ():
+            found.usage.pop(number, None)
         found.only_uses &= change.only_uses
     return found if found.head.revision >= latest.revision and found.head != known else None
 

@@ -181,20 +181,29 @@ class SessionPart(_message.Message):
     def __init__(self, session_id: _Optional[str] = ..., key: _Optional[bytes] = ..., value: _Optional[bytes] = ...) -> None: ...
 
 class Change(_message.Message):
-    __slots__ = ("parent", "stamp", "changed", "touched", "reset", "only_uses")
+    __slots__ = ("parent", "stamp", "changed", "touched", "reset", "only_uses", "usage")
+    class UsageEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: int
+        value: int
+        def __init__(self, key: _Optional[int] = ..., value: _Optional[int] = ...) -> None: ...
     PARENT_FIELD_NUMBER: _ClassVar[int]
     STAMP_FIELD_NUMBER: _ClassVar[int]
     CHANGED_FIELD_NUMBER: _ClassVar[int]
     TOUCHED_FIELD_NUMBER: _ClassVar[int]
     RESET_FIELD_NUMBER: _ClassVar[int]
     ONLY_USES_FIELD_NUMBER: _ClassVar[int]
+    USAGE_FIELD_NUMBER: _ClassVar[int]
     parent: int
     stamp: int
     changed: _containers.RepeatedScalarFieldContainer[int]
     touched: _containers.RepeatedScalarFieldContainer[int]
     reset: bool
     only_uses: bool
-    def __init__(self, parent: _Optional[int] = ..., stamp: _Optional[int] = ..., changed: _Optional[_Iterable[int]] = ..., touched: _Optional[_Iterable[int]] = ..., reset: bool = ..., only_uses: bool = ...) -> None: ...
+    usage: _containers.ScalarMap[int, int]
+    def __init__(self, parent: _Optional[int] = ..., stamp: _Optional[int] = ..., changed: _Optional[_Iterable[int]] = ..., touched: _Optional[_Iterable[int]] = ..., reset: bool = ..., only_uses: bool = ..., usage: _Optional[_Mapping[int, int]] = ...) -> None: ...
 
 class Receipt(_message.Message):
     __slots__ = ("request_hash", "reply", "quotes")

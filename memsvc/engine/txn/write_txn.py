@@ -10,7 +10,7 @@ from memsvc.api import records
 from memsvc.config import Settings
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.engine.txn.review_queue import QueueChanges
-from memsvc.index.documents import Facet, facet
+from memsvc.index.documents import Facet, facet, usage_of
 from memsvc.index.local.follower import log_length
 from memsvc.models.embedding import Embedding, pack_vectors
 from memsvc.storage.base import Batch, Table
@@ -94,7 +94,7 @@ class WriteTxn:
             self.write(Table.TOKEN_BITS, key, embedding.token_bits.tobytes() or None)
 
     def touch(self, record: Record) -> None:
-        """Write a record that changed in nothing that is searched, and keep its etag."""
+        """Write a record that changed in nothing searched but its uses, and keep its etag."""
         self._records[record.id] = record
         self._touched.add(record.id)
 
@@ -142,11 +142,14 @@ class WriteTxn:
         keep = settings.log_entries
         if self._changed or self._touched:
             keep = log_length(settings, self.view.search.count(self.now))
+        touched = self.fetch(self._touched - self._changed)
+        usage = {records.id_number(record.id): usage_of(record) for record in touched}
         batch = new_batch(
             self.view.head,
             1 if self._cleared else keep,
             changed=map(records.id_number, self._changed),
-            touched=map(records.id_number, self._touched - self._changed),
+            touched=usage.keys(),
+            usage=usage,
             reset=bool(self._cleared),
             only_uses=self.only_uses,
         )

@@ -139,6 +139,7 @@ class Follower:
             )
         if changes.touched:
             index.apply((), (), changes.touched, stamp)
+            index.set_usage(changes.usage)
         self._unsaved += len(ids)
         return changes.head
 

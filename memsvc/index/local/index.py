@@ -1,6 +1,6 @@
 """The search of one namespace in this process: FAISS, postings and columns, kept in step."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -68,6 +68,12 @@ class LocalIndex:
                 self.labels[Facet.SOURCE].update(document.sources)
                 self.labels[Facet.TAG].update(document.tags)
         self.postings.merge()
+
+    def set_usage(self, usage: Mapping[int, int]) -> None:
+        with self.lock.writing():
+            row_of = self.rows.row_of
+            held = {row_of[each]: level for each, level in usage.items() if each in row_of}
+            self.rows["usage"][list(held)] = list(held.values())
 
     def find_owners(self) -> None:
         if len(self.vectors) != len(self.rows):

@@ -100,8 +100,15 @@ class SearchTables:
         space, change = Space(found[0]), Change.FromString(batch.entry)
         if touched := set(change.touched) - set(change.changed):
             db.execute(
-                "UPDATE memsvc_cards SET stamp = %s WHERE space = %s AND id = ANY(%s::bigint[])",
-                [batch.stamp, space.number, array(touched)],
+                """UPDATE memsvc_cards SET stamp = %(stamp)s, usage = coalesce(
+                       (%(usage)s::int[])[array_position(%(ids)s::bigint[], id)], usage
+                   ) WHERE space = %(space)s AND id = ANY(%(ids)s::bigint[])""",
+                {
+                    "stamp": batch.stamp,
+                    "space": space.number,
+                    "ids": array(touched),
+                    "usage": array(change.usage.get(each, "NULL") for each in touched),
+                },
             )
         if changed := sorted(key for key in keys if int.from_bytes(key) not in touched):
             _remove(db, namespace, space, map(int.from_bytes, changed))
