@@ -64,7 +64,16 @@ class OnnxEmbedder:
         self.dimension: int = probe.shape[1]
 
         self._threads = min(_cores(), MAX_THREADS)
-        self._pool = ThreadPoolExecutor(self._threads, "memsvc-embed", initializer=lower_priority)
+        self._pools = {os.getpid(): self._new_pool()}
+
+    @property
+    def _pool(self) -> ThreadPoolExecutor:
+        """A forked child needs its own: its parent's threads do not run in it."""
+        process = os.getpid()
+        return self._pools.get(process) or self._pools.setdefault(process, self._new_pool())
+
+    def _new_pool(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(self._threads, "memsvc-embed", initializer=lower_priority)
 
     def windows(self, text: str) -> list[tuple[int, int]]:
         """The character span behind each of the vectors that `embed` gives."""

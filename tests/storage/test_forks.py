@@ -89,7 +89,7 @@ def test_a_client_that_was_used_before_the_fork_stores_and_recalls_in_the_worker
         if os.fork() == 0:
             signal.alarm(120)
             usage.DELAY_SECONDS = 0
-            client.store("The bees swarm in May.")
+            client.store(["The bees swarm in May.", "The mill is shut in winter."])
             [bees] = client.recall("When do the bees swarm?", max_results=1)
             wait_until(lambda: uses(bees), "the worker's use is written down")
             client.close()
