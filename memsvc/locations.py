@@ -1,13 +1,24 @@
-"""Reads the setting `store` as a place on this machine."""
+"""Reads the setting `store` as a place on this machine, and tells what this machine lacks."""
 
 import os
 import re
+from importlib.util import find_spec
 from pathlib import Path
 
-from memsvc.errors import InvalidArgument
+from memsvc.errors import FailedPrecondition, InvalidArgument
 
+IS_POSIX = find_spec("fcntl") is not None
 # One slash, or none before user information, is a mistyped URL and must not become a directory.
 SCHEME = re.compile(r"\s*([A-Za-z][A-Za-z0-9+.-]+):(?:/|.*@|$)")
+
+
+def require_posix(what: str) -> None:
+    """Call before using file locks or Unix sockets, which Windows lacks."""
+    if not IS_POSIX:
+        raise FailedPrecondition(
+            f"{what} needs Linux or macOS; on Windows, run memsvc in WSL, "
+            "or reach a running service with --server HOST:PORT"
+        )
 
 
 def location(store: str) -> Path | None:

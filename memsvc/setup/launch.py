@@ -62,9 +62,10 @@ class Launch:
             name, equals, value = words.pop(0).partition("=")
             env |= {name: value} if equals else {}
         for at in range(1, len(words)):
-            if words[at] == command and re.split("[@=]", Path(words[at - 1]).name)[0] == NAME:
+            program = re.split(r"[@=]|\.exe$", Path(words[at - 1]).name)[0]
+            if words[at] == command and program == NAME:
                 flags, is_whole = _flags(words[at + 1 :])
-                is_python = re.match(r"python[\d.]*$", Path(words[0]).name)
+                is_python = re.match(r"python[\d.]*(exe)?$", Path(words[0]).name)
                 is_direct = at == 1 or is_python or Path(words[0]).name in _RUNNERS
                 return cls(words[:at], command, flags, env, not (is_direct and is_whole))
         return None

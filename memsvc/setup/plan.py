@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from memsvc.api.limits import DEFAULT_NAMESPACE
 from memsvc.config import PREFIX, Settings
 from memsvc.errors import FailedPrecondition
+from memsvc.locations import require_posix
 from memsvc.setup import variables
 from memsvc.setup.client_file import ClientFile
 from memsvc.setup.clients import (
@@ -142,8 +143,10 @@ def _completed(launch: Launch, client: Client, is_new: bool) -> Launch:
         flags = dict(launch.with_store(settings).flags)
     flags.pop("resident", None)
     if not settings.server:
+        require_posix("a store on this machine")
         flags["resident"] = []
     if client.settings:
+        require_posix(f"the hook for {client.title}")
         if not (is_new or settings.namespace or settings.project):  # its memories are in `default`
             flags["also_read"] = list(dict.fromkeys([*settings.also_read, DEFAULT_NAMESPACE]))
         flags["project"] = []

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from memsvc.config import Settings
 from memsvc.errors import FailedPrecondition, InvalidArgument, NotFound
-from memsvc.locations import SCHEME, file_of
+from memsvc.locations import SCHEME, file_of, require_posix
 from memsvc.locations import location as location
 from memsvc.storage.base import Storage
 
@@ -21,9 +21,11 @@ def open_storage(settings: Settings, *, create: bool = True) -> Storage:
 
     Without `create`, a store that would have to be made raises `NotFound`.
     """
+    found = SCHEME.match(settings.store)
+    if not found or found[1].lower() != "memory":
+        require_posix("every store but memory://")
     if not create and is_missing(settings.store):
         raise NotFound(f"there is no store at {settings.store}")
-    found = SCHEME.match(settings.store)
     if not found:
         if "://" in settings.store:  # as when the quotes in an environment file are kept
             raise InvalidArgument(f"store: something stands before the URL's scheme; use {_KINDS}")

@@ -1,7 +1,6 @@
 """What the backends need of the file system: private folders, a lock, and plain errors."""
 
 import errno
-import fcntl
 import os
 import shutil
 import threading
@@ -13,7 +12,11 @@ from pathlib import Path
 import platformdirs
 
 from memsvc.errors import FailedPrecondition, MemsvcError, ResourceExhausted, Unavailable
+from memsvc.locations import IS_POSIX
 from memsvc.storage.base import CLOSED, IN_USE, LOCKED_OUT
+
+if IS_POSIX:  # elsewhere no store on disk is opened
+    import fcntl
 
 PRIVATE_FOLDER = 0o700
 PRIVATE_FILE = 0o600
@@ -126,9 +129,10 @@ def reserve(path: Path, size: int) -> None:
 def copy_access(source: Path, target: Path) -> None:
     """Give the target the source's mode, and its group and owner as far as this user may."""
     status = source.stat()
-    with suppress(PermissionError):
-        os.chown(target, -1, status.st_gid)
-        os.chown(target, status.st_uid, -1)
+    if IS_POSIX:
+        with suppress(PermissionError):
+            os.chown(target, -1, status.st_gid)
+            os.chown(target, status.st_uid, -1)
     shutil.copymode(source, target)
 
 

@@ -21,7 +21,11 @@ from memsvc.server.mcp.surrogates import marked
 
 CALLS_AT_ONCE = 8
 CLOSE_SECONDS = 3.0  # clients kill a server about four seconds after they close its stdin
-STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+STOP_SIGNALS = (
+    signal.SIGTERM,
+    signal.SIGINT,
+    *([signal.SIGHUP] if hasattr(signal, "SIGHUP") else []),
+)
 
 
 class _Lines(io.TextIOWrapper):
@@ -37,7 +41,7 @@ def serve_stdio(settings: Settings, backend: Backend, wire: TextIO) -> None:
     )
 
     async def talk() -> None:
-        lines = _Lines(os.fdopen(sys.stdin.fileno(), "rb", closefd=False), "utf-8")
+        lines = _Lines(_take_stdin(), "utf-8")
         async with stdio_server(anyio.wrap_file(lines), anyio.wrap_file(wire)) as wires:
             _start(backend.warm_up)
             await server.run(wires[0], wires[1], server.create_initialization_options())
@@ -55,6 +59,17 @@ def serve_stdio(settings: Settings, backend: Backend, wire: TextIO) -> None:
     for each in STOP_SIGNALS:
         signal.signal(each, signal.SIG_IGN)
     _start(close).join(CLOSE_SECONDS)
+
+
+def _take_stdin() -> BinaryIO:
+    """Others find stdin empty from now on.
+
+    On Windows, loading numpy looks at stdin, and hangs for as long as a thread is reading it.
+    """
+    wire = os.dup(sys.stdin.fileno())
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), sys.stdin.fileno())
+    return os.fdopen(wire, "rb", closefd=False)
 
 
 def _start(work: Callable[[], None]) -> threading.Thread:

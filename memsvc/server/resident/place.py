@@ -1,6 +1,5 @@
 """Where a store's resident process listens, and where it keeps its files."""
 
-import fcntl
 import os
 import stat
 from collections.abc import Iterator, Mapping
@@ -12,8 +11,11 @@ from typing import Any, NamedTuple, Self
 import platformdirs
 
 from memsvc.errors import FailedPrecondition, InvalidArgument
-from memsvc.locations import location
+from memsvc.locations import IS_POSIX, location, require_posix
 from memsvc.setting_sources import default_store
+
+if IS_POSIX:  # elsewhere there is no `Place`
+    import fcntl
 
 LONGEST_SOCKET_PATH = 103  # bytes, on macOS
 
@@ -25,6 +27,7 @@ class Place(NamedTuple):
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> Self:
         """From settings that may not be valid. Each API key of a server gets its own process."""
+        require_posix("the resident process, which hooks use too,")
         server = settings.get("server")
         target = str(server or absolute_store(settings))
         key = server and settings.get("api_key")
