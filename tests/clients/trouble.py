@@ -62,24 +62,48 @@ def flaky_proxy(target, has_committed):
     Gives its address, and an event that is set by the break.
     """
     broken = threading.Event()
-    host, port = target.split(":")
+
+    def passes(_data, is_reply):
+        if is_reply and not broken.is_set() and has_committed():
+            broken.set()
+            return False
+        return True
+
+    with _proxy(lambda: target, passes) as address:
+        yield address, broken
+
+
+def balancer(first, later, text, pause):
+    """Leads to `first` until a request holds the text. It then pauses, and leads to `later`."""
+    sent = bytearray()
+
+    def passes(data, is_reply):
+        if not is_reply and text.encode() not in sent:
+            sent.extend(data)
+            if text.encode() in sent:
+                pause()
+        return True
+
+    return _proxy(lambda: later if text.encode() in sent else first, passes)
+
+
+@contextmanager
+def _proxy(target, passes):
+    """Relays each connection to `target()`, until `passes` refuses some of its bytes."""
 
     class Relay(socketserver.BaseRequestHandler):
         def handle(self):
-            with socket.create_connection((host, port)) as server, suppress(ConnectionError):
+            with socket.create_connection(target().split(":")) as server, suppress(ConnectionError):
                 other = {self.request: server, server: self.request}
                 while True:
                     source = select.select(list(other), [], [])[0][0]
-                    if not (data := source.recv(1 << 16)):
-                        return
-                    if source is server and not broken.is_set() and has_committed():
-                        broken.set()
+                    if not (data := source.recv(1 << 16)) or not passes(data, source is server):
                         return
                     other[source].sendall(data)
 
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as proxy:
         threading.Thread(target=proxy.serve_forever, args=(0.01,)).start()
         try:
-            yield f"127.0.0.1:{proxy.server_address[1]}", broken
+            yield f"127.0.0.1:{proxy.server_address[1]}"
         finally:
             proxy.shutdown()
