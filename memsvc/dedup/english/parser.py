@@ -52,7 +52,7 @@ _PAST = vocabulary.words("was were did had")
 _NAMING = vocabulary.words("named called")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)  # so that caches can know it by identity
 class Parse:
     text: str
     body: str  # without framing such as "Note:"

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from memsvc.dedup.english.normalize import in_voice_of
 from memsvc.dedup.english.parser import Parse
@@ -12,7 +13,7 @@ from memsvc.dedup.english.word import Word
 WIDEST_DIFFERENCE = 80
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Alignment:
     a: Sequence[Word]
     b: Sequence[Word]
@@ -35,6 +36,7 @@ class Alignment:
         return self.partners.get(i - 1) == self.partners[i] - 1
 
 
+@lru_cache(maxsize=16)  # the rules for repeats and those for conflicts both ask
 def pair(first: Parse, second: Parse) -> Alignment:
     a, b = in_voice_of(first.words, second.words), in_voice_of(second.words, first.words)
     partners = dict(sorted(_match_keys([w.key for w in a], [w.key for w in b]).items()))

@@ -5,6 +5,7 @@ fact about one environment, to imply the plain fact.
 """
 
 import re
+from functools import lru_cache
 
 from memsvc.dedup.english.lexicon import is_listed, stems
 from memsvc.dedup.english.numbers import numbers_in
@@ -56,6 +57,7 @@ _CONDITION = re.compile(
 _ANOTHER = re.compile(r"\b(?:another|a second)\b", re.IGNORECASE)
 
 
+@lru_cache(maxsize=64)
 def reports_change(text: Parse) -> bool:
     return _CHANGE.search(text.body) is not None
 

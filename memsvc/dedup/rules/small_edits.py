@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from enum import Enum, auto
+from functools import lru_cache
 
 from memsvc.dedup.english.lexicon import stems
 from memsvc.dedup.english.parser import Parse
@@ -43,6 +44,7 @@ class Distance(Enum):
     REWRITE = auto()
 
 
+@lru_cache(maxsize=16)
 def distance(a: Parse, b: Parse, alignment: Alignment) -> Distance:
     ours, theirs = _WORDS.findall(a.body.lower()), _WORDS.findall(b.body.lower())
     if a.is_label != b.is_label and min(len(ours), len(theirs)) < LONG_WORDS:

@@ -132,10 +132,9 @@ class Writer:
         elif record := batch.repeat(write):
             placed = repeated(record)
         else:
-            near, verdict = self._review(
-                batch, write, sightings.new_record(write, batch.txn.now), may_merge=True
-            )
-            placed = _linked(batch.txn, _follow(batch, verdict, write), near, verdict)
+            draft = sightings.new_record(write, batch.txn.now)
+            near, verdict = self._review(batch, write, draft, may_merge=True)
+            placed = _linked(batch.txn, _follow(batch, verdict, write, draft), near, verdict)
         if question:
             answers.link(batch.txn, question, placed.record)
         batch.note(write, placed.record)
@@ -210,7 +209,7 @@ def _answering(batch: WriteBatch, write: IncomingWrite, question: Record) -> Pla
     return Placed(record, pb.OUTCOME_STORED, f"it answers memory {question.id}")
 
 
-def _follow(batch: WriteBatch, verdict: Verdict, write: IncomingWrite) -> Placed:
+def _follow(batch: WriteBatch, verdict: Verdict, write: IncomingWrite, draft: Record) -> Placed:
     """Do as the judge says, unless the two lifetimes forbid it."""
     txn, reason = batch.txn, verdict.reason
     record = txn.get(verdict.match) if verdict.match else None
@@ -234,7 +233,8 @@ def _follow(batch: WriteBatch, verdict: Verdict, write: IncomingWrite) -> Placed
             record, write, record.wordings[0].meaning if same else sightings.new_meaning(record)
         )
         return Placed(record, pb.OUTCOME_DUPLICATE, reason)
-    return Placed(batch.create(write), pb.OUTCOME_STORED, reason)
+    batch.put_text(draft)
+    return Placed(draft, pb.OUTCOME_STORED, reason)
 
 
 def _is_not_renewed(txn: WriteTxn, record: Record, verdict: Verdict) -> bool:
