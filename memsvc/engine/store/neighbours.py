@@ -48,7 +48,7 @@ class Neighbours:
         near = dict(self._near[text])
         if written:
             self._follow(written)
-            cosines = self._own_vectors[: len(self._own)] @ self._embeddings[text].vectors[0]
+            cosines = self._cosines(self._own_vectors[: len(self._own)], text)
             near |= {written[peer]: cosine for peer, cosine in _closest(self._own, cosines)}
         return dict(sorted(near.items(), key=lambda pair: -pair[1])[:NEIGHBOURS])
 
@@ -74,8 +74,11 @@ class Neighbours:
         names, added = list(firsts), unpack_vectors(b"".join(firsts.values()), size)
         for text, near in self._near.items():
             self._check()
-            cosines = added @ self._embeddings[text].vectors[0]
-            near.update(_closest(names, cosines, NEIGHBOURS * NEIGHBOURS))
+            near.update(_closest(names, self._cosines(added, text), NEIGHBOURS * NEIGHBOURS))
+
+    def _cosines(self, vectors: NDArray[np.float32], text: str) -> NDArray[np.float32]:
+        """Not by `@`, whose threads spin while the model needs every core."""
+        return np.asarray(np.einsum("ij,j->i", vectors, self._embeddings[text].vectors[0]))
 
     def _vectors(self, texts: Sequence[str]) -> NDArray[np.float32]:
         return np.stack([self._embeddings[text].vectors[0] for text in texts])
@@ -85,6 +88,7 @@ def _closest(
     names: list[str], cosines: NDArray[np.float32], count: int = NEIGHBOURS
 ) -> list[tuple[str, float]]:
     """Those that are near, best first."""
-    places = (cosines >= MIN_COSINE).nonzero()[0]
+    least = np.partition(cosines, -count)[-count] if len(cosines) > count else MIN_COSINE
+    places = (cosines >= max(least, MIN_COSINE)).nonzero()[0]  # all may be near: sort only the best
     places = places[np.argsort(-cosines[places], kind="stable")[:count]]
     return [(names[place], float(cosines[place])) for place in places.tolist()]

@@ -17,6 +17,8 @@ CLOSE = 0.5  # cosine
 KEYS_COMPARED = 100  # the newest of those that share a word with a new key
 SHARED_WORDS = 1 / 3  # of two keys, from which they are related
 SIMILAR_SPELLING = 0.85
+# Matching in order is cubic in the repeats of a letter. Keys of about 170 letters have this many.
+MOST_EQUAL_PAIRS = 2000
 
 
 def of(
@@ -67,11 +69,11 @@ def _look_alike(key: str, other: str) -> bool:
     """The same words in any order, or a slip of the pen. Keys that are numbered apart are not."""
     if not other or other == key or [*filter(str.isdigit, key)] != [*filter(str.isdigit, other)]:
         return False
-    is_reordered = _overlap(key_words(key), key_words(other)) == 1
-    return (
-        is_reordered
-        or SequenceMatcher(None, key.lower(), other.lower()).ratio() >= SIMILAR_SPELLING
-    )
+    if _overlap(key_words(key), key_words(other)) == 1:
+        return True
+    a, b = key.lower(), other.lower()
+    is_cheap = sum(map(b.count, a)) <= MOST_EQUAL_PAIRS
+    return is_cheap and SequenceMatcher(None, a, b).ratio() >= SIMILAR_SPELLING
 
 
 def _overlap(a: set[str], b: set[str]) -> float:

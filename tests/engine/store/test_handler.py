@@ -227,3 +227,11 @@ def test_as_of_gives_one_value_of_a_key_in_whatever_order_they_were_told(fake, o
 def test_a_value_older_than_a_full_history_says_that_it_is_not_kept(fake):
     fake.store([f"depot {number}" for number in range(limits.HISTORY + 1)], key="depot")
     assert "not kept" in fake.store("none", key="depot", occurred_at="2001-01-01").results[0].reason
+
+
+def test_keys_that_repeat_a_letter_hundreds_of_times_are_not_matched_in_order(fake, monkeypatch):
+    """That is cubic, and took minutes for a request."""
+    monkeypatch.setattr("memsvc.engine.store.related.SequenceMatcher", None)
+    fake.store("a kiln", key="k-" + "a" * 190)
+    [result] = fake.store("a shed", key="k-" + "ab" * 95).results
+    assert [each.similar_key for each in result.related] == [False]
