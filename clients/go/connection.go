@@ -16,7 +16,7 @@ import (
 
 const (
 	messageBytes = 4 << 20
-	// A server needs up to a third of DefaultTimeout on one core to embed this much.
+	// A server needs up to half of DefaultTimeout on one core to embed this much.
 	bytesPerTimeout = 256 << 10
 )
 

@@ -19,7 +19,7 @@ from memsvc.errors import DeadlineExceeded, InvalidArgument, MemsvcError, Unavai
 
 BULK_RPCS = ("Consolidate", "Decay", "Compact", "Export", "Import")  # slower as a store grows
 # The default timeout, which a call gets once more for each of these bytes of its request.
-# A server needs up to a third of it on one core to embed them.
+# A server needs up to half of it on one core to embed them.
 SCALED_SECONDS, SCALED_BYTES = 120.0, 256 * limits.KIB
 
 # gRPC retries only while no reply has arrived, and every mutation carries a request id.

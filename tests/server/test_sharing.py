@@ -127,20 +127,30 @@ def test_a_stop_ends_a_call_whose_connection_cannot_be_broken(server, held, pool
     assert isinstance(call.exception(), errors.Unavailable)
 
 
-def test_sigterm_ends_a_server_that_is_busy_with_the_largest_write(tmp_path):
+def test_a_deadline_and_sigterm_end_the_largest_write(tmp_path):
     """The write is ten minutes of work for a core."""
-    logs = [
-        ",".join(f"{n:x}" for n in range(log << 16, (log + 1) << 16)).replace("", ".")
-        for log in range(15)
-    ]
+    counts = (range(log << 16, (log + 1) << 16) for log in range(15))
+    logs = [".".join(",".join(f"{n:x}" for n in each))[: limits.TEXT_BYTES] for each in counts]
     with (
         ThreadPoolExecutor(1) as threads,
         serve(tmp_path, "--entailment", "off") as server,
+        memsvc.connect(server.grpc, timeout=1) as hasty,
         memsvc.connect(server.grpc) as client,
         http_client(server.http) as web,
     ):
-        call = threads.submit(client.store, [log[: limits.TEXT_BYTES] for log in logs])
+        with pytest.raises(errors.DeadlineExceeded):
+            hasty.store(logs)
+        eventually(lambda: "memsvc_calls_in_progress 0" in web.get("/metrics").text, 60)
+        assert client.stats().revision == 0
+
+        call = threads.submit(client.store, logs)
         eventually(lambda: "memsvc_calls_in_progress 1" in web.get("/metrics").text)
         server.process.terminate()
         assert server.process.wait(60) == 0
         assert isinstance(call.exception(), errors.Unavailable | errors.Cancelled)
+
+
+def test_the_longest_run_of_joined_letters_is_stored_within_the_default_deadline(server):
+    """Any step that is quadratic in it takes hours."""
+    run = "".join(f"a{joiner}" * (limits.TEXT_BYTES // 8) for joiner in "-_.=")
+    assert server.client("grpc").store(run).stored == 1
