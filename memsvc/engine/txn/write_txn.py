@@ -1,6 +1,6 @@
 """A write transaction: the buffered writes of one mutation, before they are committed."""
 
-import secrets
+import random
 import threading
 import time
 from collections import defaultdict
@@ -163,6 +163,7 @@ class WriteTxn:
 
 _id_lock = threading.Lock()
 _last_id = 0
+_noise = random.Random()  # a system call for each id would give up the interpreter lock
 
 
 def new_id() -> str:
@@ -172,6 +173,6 @@ def new_id() -> str:
     """
     global _last_id
     with _id_lock:
-        fresh = time.time_ns() // 1000 << _ID_NOISE_BITS | secrets.randbits(_ID_NOISE_BITS)
+        fresh = time.time_ns() // 1000 << _ID_NOISE_BITS | _noise.getrandbits(_ID_NOISE_BITS)
         _last_id = max(_last_id + 1, fresh)
         return records.id_text(_last_id)
