@@ -103,27 +103,29 @@ def test_a_retry_judges_what_the_log_added(make_engine, memory):
     assert make_engine().call("Store", request, call).results[0].outcome == pb.OUTCOME_DUPLICATE
 
 
-def overtaken_by_a_use(make_engine, memory_id, rpc, request):
-    """How often a write decides, if another process notes a use just before its first commit."""
-    usage = make_engine(embedder=FakeEmbedder()).core.usage
+def overtaken_by_a_use(engine, memory_id, rpc, request):
+    """How often a write decides, if a use is noted just before its first commit."""
+    usage = engine.core.usage
 
     def use(times):
         if times == 1:
             usage.add("default", [memory_id])
             usage.flush()
 
-    make_engine(embedder=FakeEmbedder()).call(rpc, request, call := Overtaken(use))
+    engine.call(rpc, request, call := Overtaken(use))
     return call.times
 
 
 @pytest.mark.parametrize(("text", "decisions"), [("a kiln", 1), ("the note", 2)])
-def test_a_use_makes_only_the_writers_of_that_memory_decide_again(make_engine, text, decisions):
-    engine = make_engine(embedder=FakeEmbedder())
+def test_a_use_makes_only_the_writers_of_that_memory_decide_again(
+    make_engine, store_url, text, decisions
+):
+    engine = make_engine(embedder=FakeEmbedder(), store=store_url)
     used = Client.over(engine).store("the note").results[0].id
     before = engine.storage.head("default")
     request = pb.StoreRequest(entries=[{"text": text}])
     for uses in (1, 2, 3):  # some of which are indexed, and some not
-        assert overtaken_by_a_use(make_engine, used, "Store", request) == decisions
+        assert overtaken_by_a_use(engine, used, "Store", request) == decisions
         assert engine.core.view("default").record(used).uses == uses * decisions
     assert changes_since(engine.storage, "default", before).head.revision == before.revision + 6
     assert set(texts(Client.over(engine).list())) == {"the note", text}
@@ -133,7 +135,7 @@ def test_a_use_makes_only_the_writers_of_that_memory_decide_again(make_engine, t
 def test_a_forget_that_a_use_overtakes_leaves_nothing(make_engine, fake, everything):
     used = fake.store("the note").results[0].id
     request = pb.ForgetRequest(all=True) if everything else pb.ForgetRequest(ids=[used])
-    assert overtaken_by_a_use(make_engine, used, "Forget", request) == 2
+    assert overtaken_by_a_use(make_engine(embedder=FakeEmbedder()), used, "Forget", request) == 2
     assert not texts(fake.list())
 
 
@@ -143,7 +145,7 @@ def test_a_use_that_restores_a_memory_makes_writers_decide_again(make_engine, fa
     fake.decay()
     assert fake.get(used).level != LEVEL_FULL
     request = pb.StoreRequest(entries=[{"text": "a kiln"}])
-    assert overtaken_by_a_use(make_engine, used, "Store", request) == 2
+    assert overtaken_by_a_use(make_engine(embedder=FakeEmbedder()), used, "Store", request) == 2
 
 
 def test_a_recall_does_not_wait_for_a_write_that_is_being_indexed(fake, monkeypatch):
