@@ -46,6 +46,7 @@ def both_ends(prompt: str) -> str:
 
 def parts_of(prompt: str) -> list[Part]:
     texts = sentences(_MARKUP.sub("\n", prompt)) if len(prompt) > SHORT else []
+    texts = [text.rstrip() for text in texts]
     worded = [at for at, text in enumerate(texts) if terms(text)]
     if not worded:
         return [Part(prompt, LAST_QUESTION)]

@@ -299,3 +299,8 @@ def test_a_question_need_not_end_its_turn(notes):
 def test_a_copy_of_the_question_does_not_bury_its_answer_in_a_long_prompt(notes):
     notes.store(["I live in Lisbon", question := "Which city do I live in?"])
     assert "I live in Lisbon" in asked(notes, f"{SYSTEM_PROMPT}\n{question}")
+
+
+def test_a_query_may_end_in_any_number_of_spaces(notes):
+    notes.store(KEY)
+    assert asked(notes, "Where is the key to the kiln room" + " " * 700)[0] == KEY
