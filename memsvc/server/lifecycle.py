@@ -12,6 +12,7 @@ from memsvc.engine.api_keys.stored import Keys
 from memsvc.engine.maintenance.decay import Decayer
 from memsvc.engine.review.background import Reviewer
 from memsvc.errors import FailedPrecondition, Unauthenticated
+from memsvc.server import heap
 from memsvc.server.gateway import Gateway
 from memsvc.server.grpc.server import GrpcServer
 from memsvc.server.http.server import HttpServer
@@ -62,6 +63,7 @@ def running(engine: Engine, role: Role = LONE) -> Iterator[Running]:
     public = has_lost_keys or (bool(exposed) and not settings.insecure)
 
     with ExitStack() as stack:
+        stack.enter_context(heap.trimmed())
         tracer = stack.enter_context(closing(open_tracer()))
         gateway = Gateway(engine, tracer, public=public)
         role.prepare(gateway)

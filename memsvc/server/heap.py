@@ -1,0 +1,34 @@
+"""Gives freed memory back to the system, which glibc's allocator does not do by itself.
+
+It keeps a heap for each thread, and each stays as large as the thread's largest job.
+"""
+
+import ctypes
+import platform
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # mallopt(3)
+LARGE_BYTES = 4 << 20  # above the masks and scores of a recall, so that those are reused
+TRIM_SECONDS = 5.0
+
+
+@contextmanager
+def trimmed() -> Iterator[None]:
+    if platform.libc_ver()[0] != "glibc":
+        yield
+        return
+    libc, stopping = ctypes.CDLL(None), threading.Event()
+    libc.mallopt(M_MMAP_THRESHOLD, LARGE_BYTES)
+    libc.mallopt(M_TRIM_THRESHOLD, 2 * LARGE_BYTES)
+
+    def trim() -> None:
+        while not stopping.wait(TRIM_SECONDS):
+            libc.malloc_trim(0)
+
+    threading.Thread(target=trim, name="memsvc-heap", daemon=True).start()
+    try:
+        yield
+    finally:
+        stopping.set()
