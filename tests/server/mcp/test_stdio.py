@@ -112,20 +112,20 @@ def test_a_loading_model_does_not_delay_the_end(tmp_path):
         assert process.wait(60) == 0
 
 
-READS_STDIN = """
+LOOKS_AT_STDIN = """
 import os
 from memsvc.cli import main
 from memsvc.server.mcp.backend import Backend
 
-Backend.warm_up = lambda _: os.read(0, 1) or open(os.environ["FOUND_EMPTY"], "w").close()
+Backend.warm_up = lambda _: os._exit(7 if os.path.samestat(os.fstat(0), os.stat(os.devnull)) else 1)
 main()
 """
 
 
-def test_what_loads_in_the_background_does_not_share_stdin(tmp_path):
-    command, env = [sys.executable, "-c", READS_STDIN, "mcp"], {"FOUND_EMPTY": str(tmp_path / "a")}
-    with bare_process("--store", "memory://", env=env, command=command):
-        eventually((tmp_path / "a").exists, 60)
+def test_what_loads_in_the_background_does_not_share_stdin():
+    command = [sys.executable, "-c", LOOKS_AT_STDIN, "mcp", "--store", "memory://"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
+        assert process.wait(120) == 7
 
 
 # A write that is still going on when the time to close has run out.
