@@ -1,9 +1,12 @@
-"""Does beforehand what would slow down a client's first session."""
+"""Does beforehand what would slow down a client's first session.
+
+The container image runs it as `python -m memsvc.setup.fetching`.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
 
-from memsvc.config import OFF, Settings
+from memsvc.config import OFF, Settings, load_settings
 from memsvc.engine import model_pins, store_info
 from memsvc.errors import MemsvcError, NotFound
 from memsvc.models import download
@@ -42,3 +45,7 @@ def fetch(settings: Settings, report: Callable[[str], None]) -> None:
     if not settings.server:
         report("Compiling the rules of the secret detector")
         shapes.scanner()
+
+
+if __name__ == "__main__":
+    fetch(load_settings(), print)
