@@ -48,6 +48,10 @@ def store(tmp_path_factory):
 def server(store):
     with serve(store, *TWO) as started:
         yield started
+        children = workers(started)
+        started.process.terminate()  # the supervisor alone, as a container runtime does
+        assert started.process.wait(PATIENCE) == 0
+        assert not any(worker.is_running() for worker in children)
 
 
 def workers(server):
