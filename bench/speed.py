@@ -1,6 +1,7 @@
 """Speed and size beside Chroma and LanceDB, from 10,000 to a million memories.
 
-Run `make bench`. No query is asked twice, and the cache is off unless a row says otherwise.
+Run `make bench`; the part "workers" needs `go`.
+No query is asked twice, and the cache is off unless a row says otherwise.
 """
 
 import argparse
@@ -18,7 +19,7 @@ from pathlib import Path
 import numpy as np
 
 import memsvc
-from bench import peers, stores
+from bench import peers, stores, workers
 from bench.harness import metrics, own_memory, percentile, settle, table, timed
 from memsvc.api import records
 from memsvc.config import Settings
@@ -162,30 +163,19 @@ def ivf(folders: dict[int, Path]) -> list[Row]:
 
 
 def load(folder: Path, rounds: int) -> list[Row]:
-    """Several clients at once, and recall while another client imports."""
+    """Recall while another client imports."""
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
         server, client = stack.enter_context(served(shutil.copytree(folder, Path(scratch, "s"))))
-        clients = [stack.enter_context(memsvc.connect(server.grpc)) for _ in range(8)]
-        pool = stack.enter_context(ThreadPoolExecutor(8))
+        writer = stack.enter_context(memsvc.connect(server.grpc))
+        pool = stack.enter_context(ThreadPoolExecutor(1))
         settle(client)
-
-        def run(one: memsvc.Client, count: int) -> list[float]:
-            return [recall_times(one.recall)[1] for _ in range(count)]
-
-        run(client, WARM_UP)
-        idle, alone, together = [], 0.0, 0.0
-        for _ in range(5):
-            alone += timed(lambda: idle.extend(run(client, rounds // 40 * 8)))
-            together += timed(lambda: list(pool.map(run, clients, [rounds // 40] * 8)))
-        importing = pool.submit(stores.write, clients[0], tagged_notes(5 * rounds, seed=1))
+        idle = [recall_times(client.recall)[1] for _ in range(WARM_UP + rounds)][WARM_UP:]
+        importing = pool.submit(stores.write, writer, tagged_notes(5 * rounds, seed=1))
         busy = []
         while not importing.done():
-            busy += run(client, 1)
+            busy.append(recall_times(client.recall)[1])
         importing.result()
-    return [
-        ("throughput of 8 clients ÷ one", alone / together, "≥ 1.4"),
-        ("p99 during an import ÷ idle", percentile(busy, 99) / percentile(idle, 99), "≤ 3"),
-    ]
+    return [("p99 during an import ÷ idle", percentile(busy, 99) / percentile(idle, 99), "≤ 3")]
 
 
 def writes(folders: dict[int, Path], count: int) -> list[Row]:
@@ -254,7 +244,7 @@ def build(home: Path, sizes: list[int], embed_up_to: int) -> dict[int, Path]:
 
 
 def main() -> None:
-    parts = ["latency", "profile", "ivf", "load", "size", "writes"]
+    parts = ["latency", "profile", "ivf", "load", "workers", "size", "writes"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--dir", type=Path, help="keeps the stores for the next run")
     parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000, 1_000_000])
@@ -270,6 +260,7 @@ def main() -> None:
             "profile": lambda: profile(folders, args.rounds // 2),
             "ivf": lambda: ivf(folders),
             "load": lambda: load(folders[args.sizes[0]], args.rounds),
+            "workers": lambda: workers.throughput(folders[args.sizes[0]], QUERIES),
             "size": lambda: size(folders),
             "writes": lambda: writes(folders, 4 * args.rounds),
         }

@@ -1,9 +1,8 @@
 """Recalls a second with one worker and with two, from a load generator in Go.
 
-Run `python -m bench.workers`; it needs `go`. No query is asked twice, and the cache is off.
+It needs `go`. No query is asked twice, and the cache is off.
 """
 
-import argparse
 import json
 import shutil
 import subprocess
@@ -15,9 +14,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from bench import stores
 from bench.harness import table
-from testkit.corpus import questions
 from testkit.server import serve
 
 SOURCE = Path(__file__).resolve().parent / "loadgen/main.go"
@@ -83,22 +80,3 @@ def throughput(
         ("two workers' throughput ÷ one client's on one worker", two, "≥ 1.45"),
         ("recalls that failed under that load", sum(run["errors"] for run in runs), "0"),
     ]
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--store", type=Path, help="an LMDB directory; the default is a new one")
-    parser.add_argument("--size", type=int, default=10_000, help="memories in the new store")
-    parser.add_argument("--seconds", type=float, default=4, help="of each run")
-    parser.add_argument("--rounds", type=int, default=5)
-    args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        store = args.store or Path(scratch)
-        if not args.store:
-            stores.store_through_grpc(store, args.size)
-        rows = throughput(store, iter(questions(100_000)), args.seconds, args.rounds)
-    table(["Measure", "Figure", "Target"], rows)
-
-
-if __name__ == "__main__":
-    main()
