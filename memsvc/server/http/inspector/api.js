@@ -17,7 +17,7 @@ async function send(route, body, accept, signal) {
   const headers = { "content-type": "application/json", accept };
   if (hasKey()) headers.authorization = `Bearer ${sessionStorage.getItem(KEY)}`;
   const request = { method: "POST", headers, body: JSON.stringify(body), signal };
-  const response = await reaching(fetch(`v1/memory/${route}`, request));
+  const response = await reaching(fetch(`v1/${route}`, request));
   if (response.ok) return response;
   const { error } = await response.json().catch(() => ({}));
   throw new ApiError(error?.code, error?.message ?? `The server answered ${response.status}.`);
@@ -38,7 +38,7 @@ export async function call(route, body, signal) {
 
 // Yields each message of a recall as it arrives.
 export async function* recall(body, signal) {
-  const response = await send("recall", body, "text/event-stream", signal);
+  const response = await send("memory/recall", body, "text/event-stream", signal);
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let unread = "";
   for (;;) {
@@ -52,4 +52,15 @@ export async function* recall(body, signal) {
       yield message;
     }
   }
+}
+
+// Follows the pages of a listing until it has `count` items. `token` is where the next would start.
+export async function fetchPages(page, route, request, field, count, token = "") {
+  const items = [];
+  do {
+    const reply = await page.call(route, { ...request, page_size: count - items.length, page_token: token });
+    items.push(...reply[field]);
+    token = reply.next_page_token;
+  } while (token && items.length < count);
+  return { items, token };
 }

@@ -1,65 +1,90 @@
 // Shows the view that the address names, and asks for a key when the server wants one.
 
+import { add } from "./add.js";
 import { call, dropKey, hasKey, setKey } from "./api.js";
+import { brief } from "./brief.js";
 import { browse } from "./browse.js";
-import { button, el, field, fill, form, problem, select } from "./dom.js";
+import { button, el, field, fill, form, input, problem, select } from "./dom.js";
 import { memory } from "./memory.js";
+import { clearNotice } from "./notice.js";
 import { overview } from "./overview.js";
-import { go, link } from "./parts.js";
+import { Page } from "./page.js";
+import { arrive, go, link } from "./place.js";
 import { tryRecall } from "./recall.js";
+import { review } from "./review.js";
+import { session, sessions } from "./sessions.js";
+import "./shortcuts.js";
 
-const VIEWS = new Map(Object.entries({ overview, browse, recall: tryRecall, memory }));
-const TABS = { overview: "Overview", browse: "Browse", recall: "Recall" };
+// For each: what draws it, its title, and its tab if that is another view's.
+const VIEWS = new Map([
+  ["overview", [overview, "Overview"]],
+  ["review", [review, "Review"]],
+  ["browse", [browse, "Browse"]],
+  ["recall", [tryRecall, "Recall"]],
+  ["brief", [brief, "Briefing"]],
+  ["sessions", [sessions, "Sessions"]],
+  ["memory", [memory, "Memory", "browse"]],
+  ["add", [add, "Add a memory", "browse"]],
+  ["session", [session, "Session", "sessions"]],
+]);
 const main = document.querySelector("main");
 let leaving = new AbortController();
 
 async function show() {
+  const place = arrive();
   leaving.abort();
+  clearNotice();
   const { signal } = (leaving = new AbortController());
-  const [named, query] = location.hash.slice(1).split("?");
+  const [, named, query] = location.hash.match(/^#?([^?]*)\??(.*)/);
   const view = VIEWS.has(named) ? named : "overview";
-  const params = Object.fromEntries(new URLSearchParams(query));
+  const [draw, title, tab = view] = VIEWS.get(view);
   main.ariaBusy = "true";
+  let content;
   try {
-    const listed = await call("list_namespaces", { page_size: 1000 }, signal);
-    const names = listed.namespaces;
-    const namespace = params.namespace || (names.includes("default") ? "default" : (names[0] ?? "default"));
-    showHeader(view, namespace, listed);
-    const content = await VIEWS.get(view)({ ...params, namespace }, signal);
-    if (signal.aborted) return;
-    fill(main, content);
+    const asked = [call("memory/describe", {}, signal), call("memory/list_namespaces", { page_size: 1000 }, signal)];
+    const page = new Page(new URLSearchParams(query), place, signal, ...(await Promise.all(asked)));
+    showHeader(tab, page);
+    content = await draw(page);
   } catch (error) {
-    if (signal.aborted) return;
-    fill(main, error.code === "UNAUTHENTICATED" ? askForKey() : [problem(error), button("Try again", show)]);
+    content = error.code === "UNAUTHENTICATED" ? askForKey() : [problem(error), button("Try again", show)];
   }
+  if (signal.aborted) return;
+  const typedIn = main.contains(document.activeElement) && document.activeElement.name;
+  fill(main, content);
   main.ariaBusy = "false";
-  document.title = `${TABS[view] ?? "Memory"} · memsvc`;
+  document.title = `${title} · memsvc`;
   // Arrow keys change the namespace at once, so its picker keeps the focus.
-  if (!document.activeElement.closest("#namespace")) (main.querySelector("[autofocus]") ?? main).focus();
+  if (!document.activeElement.closest("#namespace")) {
+    const same = typedIn && main.querySelector(`[name="${typedIn}"]`);
+    (same || main.querySelector("[data-first]") || main).focus({ preventScroll: true });
+  }
+  place.restore();
 }
 
-function showHeader(view, namespace, listed) {
-  const tabs = Object.entries(TABS).map(([name, label]) =>
-    el("a", { href: link(name, namespace), "aria-current": name === view && "page" }, label),
+function showHeader(tab, page) {
+  const tabs = [...VIEWS].filter(([, [, , other]]) => !other);
+  fill(
+    document.querySelector("nav"),
+    tabs.map(([name, [, title]]) => el("a", { href: page.link(name), "aria-current": name === tab && "page" }, title)),
   );
-  fill(document.querySelector("nav"), tabs);
-
-  const names = [...new Set([...listed.namespaces, namespace])];
-  // A key for a namespace that is still empty lists none, and its name must be typed.
-  const picker = listed.next_page_token || !listed.namespaces.length
-    ? el("input", { name: "namespace", value: namespace })
-    : select("namespace", names.map((name) => [name, name]), namespace);
-  picker.addEventListener("change", () => go(link(view in TABS ? view : "browse", picker.value)));
-  const holder = document.querySelector("#namespace");
+  const picker = page.knowsEveryNamespace
+    ? select("namespace", page.namespaces.map((name) => [name, name]), page.namespace)
+    : input("namespace", page.namespace);
+  picker.addEventListener("change", () => go(link(tab, page.knowsEveryNamespace ? picker.value : picker.value.trim())));
   const hadFocus = document.activeElement.name === "namespace";
-  fill(holder, field("Namespace", picker), hasKey() && button("Sign out", signOut));
+  fill(
+    document.querySelector("#namespace"),
+    field("Namespace", picker),
+    !page.mayWrite && el("span.badge", {}, "read only"),
+    hasKey() && button("Sign out", signOut),
+  );
   if (hadFocus) picker.focus();
 }
 
+// With the key go the drafts, and what could be undone.
 function signOut() {
-  dropKey();
-  location.hash = "";
-  show();
+  sessionStorage.clear();
+  location.replace(location.pathname);
 }
 
 function askForKey() {
@@ -67,16 +92,16 @@ function askForKey() {
   dropKey();
   document.querySelectorAll("nav, #namespace").forEach((part) => fill(part));
   const submit = ({ key }) => {
-    setKey(key.trim());
+    setKey(key);
     show();
   };
-  const input = { name: "key", type: "password", required: true, autofocus: true, pattern: "[ -~]+" };
+  const secret = input("key", "", { type: "password", required: true, "data-first": true, pattern: "[ -~]+" });
   return el(
     "section.panel.narrow",
     {},
     el("h1", {}, "This server needs an API key"),
     refused && problem(new Error("The server does not know that key, or it was revoked.")),
-    form("stack", submit, field("API key", el("input", input)), el("button.primary", {}, "Open")),
+    form("stack", submit, field("API key", secret), el("button.primary", {}, "Open")),
     el("p.quiet", {}, "It stays in this tab. An operator makes one with ", el("code", {}, "memsvc keys create"), "."),
   );
 }

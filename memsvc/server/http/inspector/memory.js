@@ -1,189 +1,99 @@
-// One memory: where it came from, what it said before, what contradicts it, and ways to correct it.
+// One memory: what it says, what contradicts it, how it came to be, and ways to correct it.
 
-import { call } from "./api.js";
-import { button, confirmed, el, field, fill, form, panel, problem } from "./dom.js";
-import { LEVELS, badges, counted, link, memoryCard, when } from "./parts.js";
+import { forget, pin, split } from "./changes.js";
+import { compared } from "./compare.js";
+import { button, el, fill, heading, panel, prose, quiet } from "./dom.js";
+import { draftOf, editor } from "./editor.js";
+import { conflictItem, otherWordings, saidBy } from "./items.js";
+import { act, keepNotice } from "./notice.js";
+import { LEVELS, about, memoryLink, when, wordsOf } from "./parts.js";
+import { goBack } from "./place.js";
+import { timeline } from "./timeline.js";
 
-export async function memory({ namespace, id }, signal) {
-  const page = el("div");
-  const message = el("div");
-  let isActing = false; // a double click must not make its change twice
-  const get = async (which) => (await call("get", { namespace, id: which }, signal)).memory;
+export async function memory(page) {
+  const id = page.params.get("id") ?? "";
+  const node = el("div");
+  const live = async (ids) => (await Promise.all(ids.map((each) => page.live(each)))).filter(Boolean);
 
   async function draw() {
-    const shown = await get(id);
-    const others = (await Promise.all(shown.conflicts_with.map((each) => get(each).catch(unlessGone)))).filter(Boolean);
-    const actions = shown.replaced_by ? null : actionsOn(shown, namespace, act);
+    const shown = await page.get(id, { timeline: true });
+    const [rivals, linked] = await Promise.all([live(shown.conflicts_with), live(shown.same_as)]);
+    const conflicts = rivals.map((rival) => conflictItem(page, run, [shown, rival]));
+    const alike = sameThings(page, run, shown, linked);
     fill(
-      page,
-      el("h1", {}, "Memory ", el("code", {}, shown.id)),
-      message,
-      words(shown, namespace, actions, () => forget(shown)),
-      others.length > 0 && conflicts(others, namespace, actions),
-      el("div.grid", {}, panel("Life", facts(shown)), panel("Sightings", sightings(shown, actions))),
-      panel("Earlier versions", versions(shown, namespace)),
+      node,
+      heading(["Memory ", el("code", {}, shown.id)]),
+      words(page, run, shown, redraw),
+      conflicts.length > 0 && panel("Conflicts", el("ul.cards", {}, conflicts.map((body) => el("li.card.item", { tabindex: -1 }, body)))),
+      alike.length > 0 && panel("Taken to say the same", el("ul.cards", { "aria-label": "Other wordings" }, alike)),
+      el("div.grid.top", {}, panel("Timeline", timeline(page, shown)), panel("Life", facts(shown))),
     );
   }
 
-  // Makes one change, then shows the memory as it is now, or why the change failed.
-  async function act(route, body, done) {
-    if (isActing) return;
-    isActing = true;
-    try {
-      const reply = await call(route, { namespace, ...body }, signal);
-      await draw();
-      fill(message, el("p.notice", { role: "status", tabindex: -1 }, done(reply))).firstChild.focus();
-    } catch (error) {
-      const isStale = error.code === "ABORTED";
-      const stale = new Error("Somebody changed this memory meanwhile. Reload the page to see how, then try again.");
-      fill(message, problem(isStale ? stale : error)).scrollIntoView({ block: "nearest" });
-    }
-    isActing = false;
+  async function redraw() {
+    await draw();
+    node.querySelector("button")?.focus({ preventScroll: true });
   }
 
-  async function forget(shown) {
-    const detail = `It goes for good, with its sightings and ${counted(shown.versions.length, "earlier version")}.`;
-    if (!(await confirmed("Forget this memory?", detail, "Forget for good"))) return;
-    try {
-      await call("forget", { namespace, ids: [id] }, signal);
-      location.replace(link("browse", namespace, { forgotten: "1" }));
-    } catch (error) {
-      fill(message, problem(error));
-    }
-  }
+  // A change that is refused may be so because the memory has changed, so that is drawn too.
+  const run = (change) => () => act(() => change().finally(redraw));
 
   await draw();
-  return page;
+  return node;
 }
 
-function unlessGone(error) {
-  if (error.code !== "NOT_FOUND") throw error;
-}
-
-function actionsOn(shown, namespace, act) {
-  const update = (target, fields, done) =>
-    act("update", { id: target.id, etag: target.etag, update_mask: Object.keys(fields), ...fields }, () => done);
-  return {
-    save: (fields) => update(shown, fields, "Saved."),
-    pin: () => update(shown, { pinned: !shown.pinned }, shown.pinned ? "Unpinned." : "Pinned: it will not fade."),
-    keepThis: (other) => update(shown, { supersedes: [other.id] }, "Settled: the other memory is now history."),
-    keepOther: (other) => update(other, { supersedes: [shown.id] }, "Settled: this memory is now history."),
-    split: (text) =>
-      act("split", { id: shown.id, text }, ({ split }) => [
-        "That wording is now ",
-        el("a", { href: link("memory", namespace, { id: split.id }) }, "a memory of its own"),
-        ".",
-      ]),
-  };
-}
-
-function words(shown, namespace, actions, forget) {
+function words(page, run, shown, redraw) {
   const section = el("section.panel");
-  const successor = el("a", { href: link("memory", namespace, { id: shown.replaced_by }) }, "a newer memory");
-  const read = () =>
-    fill(
-      section,
-      el("p.text.large", { dir: "auto" }, shown.text),
-      shown.original_text && shown.original_text !== shown.text && [
-        el("p.quiet", {}, "It has faded. As it was written:"),
-        el("p.text", { dir: "auto" }, shown.original_text),
-      ],
-      shown.original_erased && el("p.quiet", {}, "It has faded, and its original words are gone."),
-      el("div.about", {}, badges(shown)),
-      !actions && el("p", {}, "This is history: it was replaced by ", successor, "."),
+  const isEditable = page.mayWrite && !shown.replaced_by;
+  const draft = draftOf(page, shown);
+  if (isEditable && draft) return fill(section, quiet("Your draft is not saved yet."), editor(page, shown, redraw));
+  const edit = () => fill(section, editor(page, shown, redraw)).querySelector("textarea").focus();
+  const remove = async () => {
+    if (!(await forget(page, shown)) || page.signal.aborted) return;
+    keepNotice();
+    goBack(page.link("browse"));
+  };
+  const successor = el("a", { href: page.link("memory", { id: shown.replaced_by }) }, "another memory");
+  return fill(
+    section,
+    el("p.text.large", { dir: "auto" }, shown.text),
+    about(shown),
+    wordsOf(shown) !== shown.text && el("div.original", {}, el("h3", {}, "It has faded. As it was written:"), prose(wordsOf(shown))),
+    shown.original_erased && quiet("It has faded, and its original words are gone."),
+    shown.replaced_by && el("p", {}, "This is history: it was replaced by ", successor, "."),
+    draft && el("div.original", {}, el("h3", {}, "Your draft was not saved:"), prose(draft.text)),
+    page.mayWrite &&
       el(
         "div.actions",
         {},
-        actions && [button("Edit", edit), button(shown.pinned ? "Unpin" : "Pin", actions.pin)],
-        button("Forget", forget, "danger"),
+        isEditable && [button("Edit", edit), button(shown.pinned ? "Unpin" : "Pin", run(() => pin(page, shown, !shown.pinned)))],
+        button("Forget", () => act(remove), "danger"),
       ),
-    );
-
-  function edit() {
-    const text = el("textarea", { name: "text", rows: 5, required: true, dir: "auto" }, shown.original_text || shown.text);
-    const tags = el("input", { name: "tags", value: shown.tags.join(", ") });
-    // Only what was touched is sent: a browser rewrites line ends, and a tag may hold a comma.
-    const before = { text: text.value, tags: tags.value };
-    const cancel = () => read().querySelector("button").focus();
-    const save = () => {
-      const fields = {};
-      if (text.value !== before.text) fields.text = text.value;
-      if (tags.value !== before.tags) fields.tags = tags.value.split(",").map((tag) => tag.trim()).filter(Boolean);
-      if (Object.keys(fields).length) actions.save(fields);
-      else cancel();
-    };
-    const buttons = el("div.actions", {}, el("button.primary", {}, "Save"), button("Cancel", cancel));
-    fill(section, form("stack", save, field("Text", text), field("Tags, with commas between", tags), buttons));
-    text.focus();
-  }
-  return read();
-}
-
-function conflicts(others, namespace, actions) {
-  const choice = (other) =>
-    el(
-      "div.actions",
-      {},
-      button("The memory above holds", () => actions.keepThis(other)),
-      button("This other one holds", () => actions.keepOther(other)),
-    );
-  return panel(
-    "Conflicts",
-    el("p.quiet", {}, "These appear to contradict it. Choose the one that holds, and the other becomes history."),
-    el("ul.cards", {}, others.map((other) => memoryCard(other, namespace, actions && choice(other)))),
   );
 }
 
+// Its other wordings, and the memories that are linked as saying the same.
+function sameThings(page, run, shown, linked) {
+  const marked = (text) => compared(wordsOf(shown), text)[1];
+  const splitter = (part) =>
+    page.mayWrite && !shown.replaced_by && el("div.actions", {}, button("Split off", run(() => split(page, shown, part))));
+  return [
+    ...otherWordings(shown).map(([text, said]) => el("li.card", {}, prose(marked(text)), saidBy(said), splitter({ text }))),
+    ...linked.map((each) => el("li.card", {}, memoryLink(page, each.id, marked(wordsOf(each))), about(each), splitter({ linked_id: each.id }))),
+  ];
+}
+
 function facts(shown) {
-  const never = shown.pinned ? "never: it is pinned" : shown.key ? "never: it has a key" : "never";
+  const why = shown.replaced_by ? ": it is history" : shown.pinned ? ": it is pinned" : shown.key ? ": it has a key" : "";
+  const unlessUsed = (time) => (time ? [when(time), ", unless it is used"] : `never${why}`);
   const rows = [
     ["Level", LEVELS[shown.level]],
-    ["Fades", shown.fades_at ? [when(shown.fades_at), ", unless it is used"] : never],
+    ...(shown.fades_at && shown.fades_at === shown.evicts_at ? [] : [["Fades", unlessUsed(shown.fades_at)]]),
+    ...(shown.evicts_at ? [["Is evicted", unlessUsed(shown.evicts_at)]] : []),
     ["Expires", shown.expires_at ? when(shown.expires_at) : "never"],
-    ["Occurred", when(shown.occurred_at)],
     ["Recorded", when(shown.recorded_at)],
     ["Last used", when(shown.last_referenced)],
     ...Object.entries(shown.metadata).map(([name, value]) => [el("code", {}, name), value]),
   ];
   return el("dl.facts", {}, rows.map(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]));
-}
-
-function sightings(shown, actions) {
-  const byText = new Map();
-  for (const each of shown.sightings) byText.set(each.text, [...(byText.get(each.text) ?? []), each]);
-  const canSplit = actions && [...byText.keys()].filter(Boolean).length > 1;
-  const who = (each) =>
-    el(
-      "div.about",
-      {},
-      when(each.occurred_at),
-      each.source && el("bdi", {}, each.source),
-      each.session_id && el("span", {}, "session ", el("bdi", {}, each.session_id)),
-      each.count > 1 && el("span", {}, `${each.count} times`),
-    );
-  const items = [...byText].map(([text, group]) =>
-    el(
-      "li.card",
-      {},
-      text ? el("p.text", { dir: "auto" }, text) : el("p.quiet", {}, "These words have faded."),
-      group.map(who),
-      canSplit && text && el("div.actions", {}, button("Split off", () => actions.split(text))),
-    ),
-  );
-  return el("ul.cards", { "aria-label": "Sightings" }, items);
-}
-
-function versions(shown, namespace) {
-  if (!shown.versions.length) return el("p.quiet", {}, "It has always said this.");
-  const items = shown.versions.map((version) =>
-    el(
-      "li.card",
-      {},
-      version.id === shown.id
-        ? el("p.text", { dir: "auto" }, version.text)
-        : el("a.text", { href: link("memory", namespace, { id: version.id }), dir: "auto" }, version.text),
-      el("div.about", {}, el("span", {}, "until ", when(version.replaced_at)), version.source && el("bdi", {}, version.source)),
-    ),
-  );
-  return el("ul.cards", { "aria-label": "Earlier versions" }, items);
 }

@@ -1,70 +1,87 @@
-// What a namespace holds, and what the next decay pass would do to it.
+// What wants a review in a namespace, what it holds, and what the next decay pass would do to it.
 
-import { call } from "./api.js";
-import { el, fill, panel, problem } from "./dom.js";
-import { LEVELS, bars, firstSteps, link, number } from "./parts.js";
+import { button, el, fill, heading, panel, problem, quiet } from "./dom.js";
+import { LEVELS, addLink, bars, commonestFirst, counted, firstSteps, memoryLink, number } from "./parts.js";
+import { KINDS, sizeOf, waiting } from "./queue.js";
 
-const COMMONEST = 6;
+const SHOWN = 6; // of the tags, and of the sources
+const MOST_COUNTED = 1000; // by Stats
 const PREVIEWED = 5;
 
-export async function overview({ namespace }, signal) {
-  const stats = await call("stats", { namespace }, signal);
-  const heading = el("h1", {}, "Overview");
-  if (!stats.total_memories) return [heading, firstSteps(namespace)];
-
-  const nextPass = el("div", { "aria-live": "polite" }, el("p.quiet", {}, "Working it out…"));
-  call("decay", { namespace, dry_run: true }, signal).then(
-    (pass) => fill(nextPass, passChart(pass, namespace)),
-    (error) => fill(nextPass, error.code === "PERMISSION_DENIED" ? quiet("Only an admin key may see this.") : problem(error)),
-  );
-
-  const levels = Object.entries(LEVELS).map(([level, name]) => [
-    name,
-    stats.by_level[level] ?? 0,
-    link("browse", namespace, { level }),
-  ]);
-  const writes = [
-    ["kept as memories", stats.total_memories],
-    ["folded away", stats.writes_folded],
+export async function overview(page) {
+  const stats = await page.call("memory/stats");
+  const title = heading("Overview", addLink(page));
+  if (!stats.total_memories) return [title, firstSteps(page)];
+  const levels = Object.entries(LEVELS).map(([level, name]) => [name, stats.by_level[level] ?? 0, page.link("browse", { level })]);
+  const totals = [
+    ["Memories", number(stats.total_memories)],
+    ["Writes folded away", number(stats.writes_folded)],
+    ["Tokens", number(stats.total_tokens)],
+    ["Size", size(Number(stats.total_bytes))],
   ];
-  const commonest = (counts, filter) => {
-    const top = Object.entries(counts).sort(([, a], [, b]) => b - a).slice(0, COMMONEST);
-    const rows = top.map(([name, count]) => [name, count, link("browse", namespace, { [filter]: name })]);
-    return rows.length ? bars(rows) : quiet(`No memory has a ${filter}.`);
-  };
   return [
-    heading,
-    el(
-      "dl.figures",
-      {},
-      figure("Memories", number(stats.total_memories)),
-      figure("Writes folded away", number(stats.writes_folded)),
-      figure("Tokens", number(stats.total_tokens)),
-      figure("Size", size(Number(stats.total_bytes))),
+    title,
+    panel(
+      "To review",
+      el("div.tiles", {}, [...KINDS].map(([name, kind]) => tile(page, name, kind))),
+      stats.review_queue > 0 && quiet(`${counted(stats.review_queue, "memory has", "memories have")} yet to be checked for conflicts.`),
     ),
+    el("dl.figures", {}, totals.map(([name, value]) => el("div.panel", {}, el("dt", {}, name), el("dd", {}, value)))),
     el(
       "div.grid",
       {},
+      panel("Sources", commonest(page, stats.by_source, "source")),
+      panel("Tags", commonest(page, stats.by_tag, "tag")),
       panel("Memories by level", bars(levels)),
-      panel("Writes", bars(writes)),
-      panel("Sources", commonest(stats.by_source, "source")),
-      panel("Tags", commonest(stats.by_tag, "tag")),
+      page.isAdmin && panel("The next decay pass", nextPass(page)),
     ),
-    panel("The next decay pass", nextPass),
     quiet(`Search: ${stats.index_kind} · Embedder: ${stats.embedder} · Entailment model: ${stats.entailment}`),
   ];
 }
 
-const quiet = (text) => el("p.quiet", {}, text);
-const figure = (name, value) => el("div.panel", {}, el("dt", {}, name), el("dd", {}, value));
 const size = (bytes) => (bytes < 1e6 ? `${number(Math.ceil(bytes / 1e3))} kB` : `${number((bytes / 1e6).toFixed(1))} MB`);
+
+function tile(page, name, kind) {
+  const count = el("strong", {}, "…");
+  const node = el("a.tile", { href: page.link("review", { kind: name }) }, kind.title, " ", count);
+  waiting(page, kind).then(
+    (queue) => {
+      fill(count, sizeOf(queue));
+      node.classList.toggle("waiting", queue.entries.size > 0);
+    },
+    () => fill(count, "?"),
+  );
+  return node;
+}
+
+function commonest(page, counts, filter) {
+  const rows = commonestFirst(counts).map(([name, count]) => [name, count, page.link("browse", { [filter]: name })]);
+  if (!rows.length) return quiet(`No memory has a ${filter}.`);
+  const isCut = rows.length >= MOST_COUNTED;
+  const showAll = () => {
+    fill(chart, bars(rows), isCut && quiet(`These are the ${number(MOST_COUNTED)} commonest; there may be more.`));
+    chart.querySelectorAll("a")[SHOWN].focus();
+  };
+  const rest = `Show ${counted(rows.length - SHOWN, `more ${filter}`)}`;
+  const chart = el("div", {}, bars(rows.slice(0, SHOWN)), rows.length > SHOWN && button(rest, showAll, "link"));
+  return chart;
+}
+
+function nextPass(page) {
+  const node = el("div", { "aria-live": "polite" }, quiet("Working it out…"));
+  page.call("memory/decay", { dry_run: true }).then(
+    (pass) => fill(node, passChart(page, pass)),
+    (error) => fill(node, problem(error)),
+  );
+  return node;
+}
 
 function outcome({ before, after }) {
   if (!after) return "Would be evicted.";
   return after === before ? "Moves down a level and keeps its words." : `Becomes: ${after}`;
 }
 
-function passChart(pass, namespace) {
+function passChart(page, pass) {
   const steps = [
     ["to summary", pass.summarized],
     ["to keywords", pass.reduced_to_keywords],
@@ -72,18 +89,13 @@ function passChart(pass, namespace) {
     ["expired or old history", pass.purged],
   ];
   if (!steps.some(([, count]) => count)) return quiet("Nothing is due to fade.");
-  const previews = pass.preview.slice(0, PREVIEWED).map((fade) =>
-    el(
-      "li.card",
-      {},
-      el("a.text", { href: link("memory", namespace, { id: fade.id }), dir: "auto" }, fade.before),
-      el("p.quiet.text", {}, outcome(fade)),
-    ),
-  );
+  const previews = pass.preview
+    .slice(0, PREVIEWED)
+    .map((fade) => el("li.card", {}, memoryLink(page, fade.id, fade.before), el("p.quiet.text", {}, outcome(fade))));
   return [
     bars(steps),
     pass.tokens_after !== pass.tokens_before &&
       el("p", {}, `Tokens would go from ${number(pass.tokens_before)} to ${number(pass.tokens_after)}.`),
-    el("ul.cards", {}, previews),
+    previews.length > 0 && el("details", {}, el("summary", {}, "The first steps"), el("ul.cards", {}, previews)),
   ];
 }

@@ -1,61 +1,52 @@
 // A recall as an agent would get it: streamed, within a budget, with the reasons for each rank.
 
 import { recall } from "./api.js";
-import { el, field, fill, form, problem } from "./dom.js";
-import { counted, go, link, memoryCard, number } from "./parts.js";
+import { el, field, fill, form, heading, input, numeric, problem } from "./dom.js";
+import { counted, memoryCard, number } from "./parts.js";
+import { go } from "./place.js";
+import { legend, reasons } from "./scores.js";
+import { tagSuggestions } from "./tags.js";
 
-// A signal that is not named here is shown under its own name.
-const SIGNALS = new Map(
-  Object.entries({
-    late: "word meanings",
-    cosine: "overall meaning",
-    literal: "exact terms",
-    neighbours: "nearby writes",
-    answer: "answers a question",
-    source: "named source",
-    tag: "named tag",
-    date: "named date",
-    kind: "kind of answer",
-    diversity: "like a better one",
-    conflict: "newer than its rival",
-  }),
-);
-const SMALLEST_SHARE = 0.01;
-
-export function tryRecall({ namespace, query, budget = "2000", recency = "0.1", floor = "0", tag }, signal) {
-  const numeric = (name, value, min, max, step) => el("input", { name, value, min, max, step, type: "number", required: true });
+export async function tryRecall(page) {
+  const { query, budget = "2000", recency = "0.1", floor = "0", tag } = Object.fromEntries(page.params);
   const results = el("div");
   if (query) {
-    const request = { namespace, query, tags: tag && [tag], explain: true };
-    stream(results, { ...request, max_tokens: +budget, recency_weight: +recency, min_relevance: +floor }, signal);
+    const request = { namespace: page.namespace, query, tags: tag && [tag], explain: true, peek: true };
+    const done = stream(page, results, { ...request, max_tokens: +budget, recency_weight: +recency, min_relevance: +floor });
+    if (page.place.rows) await done; // a reader who comes back needs the rows to find their place
   }
   return [
-    el("h1", {}, "Recall"),
+    heading("Recall", el("span.quiet", {}, "A recall from here does not count as use.")),
     form(
       "row.query",
-      (values) => go(link("recall", namespace, values)),
-      field("Query", el("input", { name: "query", value: query, required: true, autofocus: true })),
+      (values) => go(page.link("recall", values)),
+      field("Query", input("query", query, { required: true, "data-first": true })),
       field("Token budget", numeric("budget", budget, 1, 1e6, 1)),
       field("Recency weight", numeric("recency", recency, 0, 1, "any")),
       field("Least relevance", numeric("floor", floor, 0, 1, "any")),
-      field("Tag", el("input", { name: "tag", value: tag })),
+      field("Tag", input("tag", tag, { list: "tags" })),
+      tagSuggestions(page),
       el("button.primary", {}, "Recall"),
     ),
     results,
   ];
 }
 
-async function stream(results, request, signal) {
+async function stream(page, results, request) {
   const budget = request.max_tokens;
   const bar = el("progress", { max: budget, value: 0, "aria-label": "Tokens used" });
   const status = el("p.quiet", { role: "status" }, "Recalling…");
+  const key = el("section.legend", { "aria-label": "Legend" });
   const list = el("ol.cards", { "aria-label": "Results" });
-  fill(results, bar, status, list);
-  let used = 0;
+  fill(results, bar, status, key, list);
+  const found = [];
   try {
-    for await (const { memories, stats } of recall(request, signal)) {
-      list.append(...memories.map((memory) => memoryCard(memory, request.namespace, reasons(memory))));
-      bar.value = used += memories.reduce((sum, memory) => sum + memory.tokens, 0);
+    for await (const { memories, stats } of recall(request, page.signal)) {
+      found.push(...memories);
+      list.append(...memories.map((memory) => memoryCard(page, memory, reasons(memory))));
+      fill(key, found.length > 0 && legend(found));
+      const used = found.reduce((sum, memory) => sum + memory.tokens, 0);
+      bar.value = used;
       fill(status, `${number(used)} of ${counted(budget, "token")}`, stats && summary(stats));
     }
   } catch (error) {
@@ -70,19 +61,4 @@ function summary(stats) {
     stats.deduplicated > 0 && ` · ${counted(stats.deduplicated, "repeat")} folded`,
     stats.did_not_fit > 0 && ` · ${number(stats.did_not_fit)} did not fit`,
   ];
-}
-
-function reasons({ explanation, relevance, tokens }) {
-  const parts = Object.entries(explanation.signals).sort(([, a], [, b]) => b - a);
-  const whole = parts.reduce((sum, [, part]) => sum + Math.abs(part), 0);
-  const shares = parts
-    .map(([name, part]) => [SIGNALS.get(name) ?? name, part / whole])
-    .filter(([, share]) => Math.abs(share) >= SMALLEST_SHARE)
-    .map(([name, share]) => {
-      const chip = el(share < 0 ? "span.signal.negative" : "span.signal", {}, `${name} ${Math.round(100 * share)}%`);
-      chip.style.setProperty("--share", `${100 * Math.abs(share)}%`);
-      return chip;
-    });
-  const figures = `relevance ${relevance.toFixed(2)} · ${counted(tokens, "token")}`;
-  return el("div.about.why", { "aria-label": "Why it ranked here", role: "group" }, el("strong", {}, figures), shares);
 }
