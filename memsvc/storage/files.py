@@ -79,7 +79,10 @@ def locked(folder: Path) -> Iterator[None]:
     """Take turns with other processes, for a moment."""
     with _opened(folder) as descriptor:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
+        try:
+            yield
+        finally:  # closing would not free it if a child was forked meanwhile
+            fcntl.flock(descriptor, fcntl.LOCK_UN)
 
 
 def open_lock(path: Path, like: Path | None = None) -> int:

@@ -1,5 +1,6 @@
 """What LMDB and SQLite promise about their files."""
 
+import fcntl
 import os
 import random
 import stat
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from memsvc.errors import FailedPrecondition
+from memsvc.storage import files
 from memsvc.storage.base import Table
 from tests.backends import FILES, only
 from tests.storage.stores import files_holding, get, opened, process, put
@@ -137,3 +139,23 @@ def test_an_unwritable_place_is_named(store_url, tmp_path):
             os.seteuid(0)
         for path in (tmp_path, *tmp_path.rglob("*")):
             path.chmod(0o700)
+
+
+def test_a_child_does_not_keep_the_lock_of_a_folder_from_its_parent(store_url, tmp_path):
+    forking = f"""
+        import os
+        from memsvc.storage import files
+
+        ended, parent = os.pipe()
+        with files.locked(Path({str(tmp_path)!r})):
+            if os.fork() == 0:
+                os.close(parent)
+                os.read(ended, 1)
+                os._exit(0)
+        print("left")
+        time.sleep(60)
+    """
+    with process(store_url, forking) as parent:
+        assert parent.stdout.readline() == "left\n"
+        with files._opened(tmp_path) as folder:
+            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)  # raises if it is held
