@@ -9,9 +9,10 @@ from memsvc.errors import FailedPrecondition
 from tests.backends import only
 from tests.storage.stores import get, opened, process
 
-pytestmark = only("postgres", "redis", "cluster")
+on_servers = only("postgres", "redis", "cluster")
 
 
+@on_servers
 def test_each_worker_gets_its_own_replies_and_closes_only_its_own_connections(store_url):
     workers = """
         import os
@@ -36,6 +37,7 @@ def test_each_worker_gets_its_own_replies_and_closes_only_its_own_connections(st
             pass
 
 
+@on_servers
 def test_a_worker_outlives_a_parent_that_forked_during_a_write(store_url):
     worker = """
         import os, signal, threading
@@ -71,6 +73,7 @@ def test_a_worker_outlives_a_parent_that_forked_during_a_write(store_url):
             os.kill(child, signal.SIGKILL)
 
 
+@on_servers
 def test_a_client_that_was_used_before_the_fork_stores_and_recalls_in_the_worker(store_url):
     preloaded = """
         import os, signal, memsvc
@@ -101,3 +104,39 @@ def test_a_client_that_was_used_before_the_fork_stores_and_recalls_in_the_worker
     """
     with process(store_url, preloaded) as parent:
         assert parent.stdout.read() == "The bees swarm in May.\n0 1\n"
+
+
+@only("redis")
+def test_a_worker_keeps_up_an_index_that_its_parent_was_saving_at_the_fork(store_url, tmp_path):
+    saving = f"""
+        import os, signal, threading
+        from memsvc.client import Client
+        from memsvc.engine import Engine
+        from memsvc.index.local import snapshots
+        from tests.support import FakeEmbedder, eventually, notes
+
+        os.environ["XDG_CACHE_HOME"] = {str(tmp_path)!r}
+        parent, inside, forked = os.getpid(), threading.Event(), threading.Event()
+        save = snapshots.save
+        def slow(*arguments):
+            if os.getpid() == parent:
+                inside.set()
+                forked.wait()
+            save(*arguments)
+
+        snapshots.save = slow
+        settings = Settings(store=sys.argv[1], entailment="off", snapshot_from=10, ivf_from=256)
+        client = Client.over(engine := Engine(settings, embedder=FakeEmbedder()))
+        client.store(notes(400)[:50])
+        inside.wait()
+        if os.fork() == 0:
+            signal.alarm(120)
+            client.store(notes(400)[50:])
+            eventually(lambda: client.stats().index_kind == "ivf", 60)
+            engine.close()
+            os._exit(0)
+        forked.set()
+        print(os.wait()[1])
+    """
+    with process(store_url, saving) as parent:
+        assert parent.stdout.readline() == "0\n"
