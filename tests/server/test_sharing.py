@@ -1,7 +1,10 @@
 """A full server is shared among tenants, a retry joins its twin, and a stop ends long writes."""
 
+import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 
@@ -14,6 +17,8 @@ from memsvc.v1.memory_pb2 import Entry, StoreRequest
 from tests.server.harness import http_client
 from tests.support import eventually, serve
 
+MCP_STORE = {"name": "memory_store", "arguments": {"text": "a fact"}}
+
 
 class Held:
     """Keeps each Store at work until it is stopped or released, and counts those that began."""
@@ -25,7 +30,7 @@ class Held:
     def _held(self, rpc, request, call=None):
         if rpc == "Store":
             self.begun.append(request)
-            eventually(lambda: call.check() or self.release.is_set())
+            eventually(lambda: call.check() or self.release.is_set(), 120)
         return self._call(rpc, request, call)
 
 
@@ -117,6 +122,21 @@ def test_a_retry_takes_over_from_a_twin_that_is_given_up(server, held, pool):
     assert isinstance(first.exception(), errors.Cancelled)
     held.release.set()
     assert retry.result().stored == 1
+
+
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        ("/v1/memory/store", {"entries": [{"text": "a fact"}]}),
+        ("/mcp", {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": MCP_STORE}),
+    ],
+)
+def test_closing_an_http_connection_ends_its_write(server, held, path, body):
+    headers = {"accept": "application/json, text/event-stream", "content-type": "application/json"}
+    with closing(HTTPConnection(server.http)) as connection:
+        connection.request("POST", path, json.dumps(body), headers)
+        eventually(lambda: held.begun)
+    eventually(lambda: server.metric("memsvc_calls_total", rpc="Store", code="CANCELLED"))
 
 
 def test_a_stop_ends_a_call_whose_connection_cannot_be_broken(server, held, pool):

@@ -17,8 +17,8 @@ T = TypeVar("T")
 class HttpCaller(Caller):
     """Made and closed on the event loop, and used on one worker thread in between."""
 
-    def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        super().__init__("rest", dict(Headers(scope=scope)))
+    def __init__(self, protocol: str, scope: Scope, receive: Receive, send: Send) -> None:
+        super().__init__(protocol, dict(Headers(scope=scope)))
         self.query: bytes = scope["query_string"]
         self._receive = receive
         self._send = send

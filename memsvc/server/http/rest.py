@@ -43,7 +43,7 @@ class RestEndpoint:
         self._pool = pool
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        with closing(HttpCaller(scope, receive, send)) as caller:
+        with closing(HttpCaller("rest", scope, receive, send)) as caller:
             loop = asyncio.get_running_loop()
             response = await loop.run_in_executor(self._pool, self._serve, caller)
         if response:

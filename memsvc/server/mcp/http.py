@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from memsvc.config import Settings
 from memsvc.errors import InvalidArgument
-from memsvc.server.gateway import Caller, Gateway
+from memsvc.server.gateway import Gateway
 from memsvc.server.http.rest import BODY_BYTES, error_response
 from memsvc.server.mcp.connection import Connection, Namespaces
 from memsvc.server.mcp.server import Context, build_server
@@ -28,7 +28,7 @@ async def mcp_app(gateway: Gateway, pool: Executor) -> AsyncIterator[ASGIApp]:
 
     def connect(context: Context) -> Connection:
         assert context.request
-        send = partial(gateway.call, caller=Caller("mcp", dict(context.request.headers)))
+        send = partial(gateway.call, caller=context.request.scope["caller"])
         return Connection(send, namespaces(context))
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:

@@ -16,7 +16,10 @@ from memsvc.server.mcp.surrogates import marked
 
 
 class LazyMcpApp:
-    """An ASGI application. A request reaches the SDK only with a key and a body of bounded size."""
+    """An ASGI application. A request reaches the SDK only with a key and a body of bounded size.
+
+    Its scope gains `caller`, which tells a tool's calls when the client has gone.
+    """
 
     def __init__(self, gateway: Gateway, pool: Executor) -> None:
         self._gateway = gateway
@@ -33,20 +36,20 @@ class LazyMcpApp:
         await asyncio.wait([task])
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        try:
-            with closing(HttpCaller(scope, receive, send)) as caller:
+        with closing(HttpCaller("mcp", scope, receive, send)) as caller:
+            try:
                 loop = asyncio.get_running_loop()
                 body = await loop.run_in_executor(self._pool, self._read, caller)
-        except MemsvcError as error:
-            return await error_response(presentable(error))(scope, receive, send)
-        unread: list[Message] = [{"type": "http.request", "body": marked(body)}]
+            except MemsvcError as error:
+                return await error_response(presentable(error))(scope, receive, send)
+            unread: list[Message] = [{"type": "http.request", "body": marked(body)}]
 
-        async def replay() -> Message:
-            return unread.pop() if unread else await receive()
+            async def replay() -> Message:
+                return unread.pop() if unread else await receive()
 
-        self._wanted.set()
-        await self._loaded.wait()
-        return await self._app(scope, replay, send)
+            self._wanted.set()
+            await self._loaded.wait()
+            return await self._app({**scope, "caller": caller}, replay, send)
 
     def _read(self, caller: HttpCaller) -> bytes:
         with self._gateway.receiving(caller):
