@@ -23,7 +23,7 @@ class PausableStorage(Storage):
         self._open = open_storage(settings)
         self.snapshots = self._open.snapshots
         self._changed = threading.Condition()
-        self._users: list[int] = []  # threads; one that reads within its commit is here twice
+        self._users = self._commits = 0  # in progress; a commit counts as both
         self._is_paused = self._is_closed = False
 
     def pause(self) -> None:
@@ -69,7 +69,7 @@ class PausableStorage(Storage):
             return storage.namespaces(after, limit)
 
     def commit(self, namespace: str, build: Callable[[Head], Batch | None]) -> bool:
-        with self._used() as storage:
+        with self._used(commits=True) as storage:
             return storage.commit(namespace, build)
 
     @contextmanager
@@ -91,17 +91,19 @@ class PausableStorage(Storage):
         self._open.close()
 
     @contextmanager
-    def _used(self) -> Iterator[Storage]:
-        thread = threading.get_ident()
+    def _used(self, commits: bool = False) -> Iterator[Storage]:
         with self._changed:
-            while self._is_paused and thread not in self._users:
+            # Reads go on until the last commit ends: it may wait for one that updates the index.
+            while self._is_paused and (commits or not self._commits):
                 self._changed.wait()
-            self._users.append(thread)
+            self._users += 1
+            self._commits += commits
         try:
             yield self._open
         finally:
             with self._changed:
-                self._users.remove(thread)
+                self._users -= 1
+                self._commits -= commits
                 if self._is_paused:
                     self._changed.notify_all()
 

@@ -59,6 +59,21 @@ def test_a_pause_waits_for_a_commit_and_holds_what_comes_later(settings, storage
     assert read.result(30) == b"kept"
 
 
+def test_a_pause_lets_a_read_through_that_a_commit_waits_for(storage, pool):
+    """As when the commit needs the index, which another thread is bringing up to date."""
+    entered = threading.Event()
+
+    def build(_):
+        entered.set()
+        eventually(lambda: storage._is_paused)
+        pool.submit(storage.head, "any").result(30)
+
+    commit = pool.submit(storage.commit, "any", build)
+    assert entered.wait(30)
+    storage.pause()
+    assert commit.result(30) is False
+
+
 def test_saving_an_index_during_a_pause_neither_blocks_compaction_nor_saves(storage, pool):
     path, generation = snapshots.path_of(storage.snapshots, "any"), snapshots.generation(storage)
 
