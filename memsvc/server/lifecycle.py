@@ -41,7 +41,6 @@ class Role:
     shares_ports: bool = False
     runs_background: bool = True  # decay and review
     checks_exposure: bool = True
-    was_closed: bool = False  # the workers before it asked for keys
     prepare: Callable[[Gateway], None] = lambda _: None  # runs before the first call
 
 
@@ -59,13 +58,11 @@ def running(engine: Engine, role: Role = LONE) -> Iterator[Running]:
     exposed = next((at for at in (grpc_address, http_address) if at and not at.is_loopback), None)
     if role.checks_exposure:
         _check_exposure(engine, exposed)
-    has_lost_keys = role.was_closed and Keys(engine.storage).look_up("")[0] is None
-    public = has_lost_keys or (bool(exposed) and not settings.insecure)
 
     with ExitStack() as stack:
         stack.enter_context(heap.trimmed())
         tracer = stack.enter_context(closing(open_tracer()))
-        gateway = Gateway(engine, tracer, public=public)
+        gateway = Gateway(engine, tracer, public=bool(exposed) and not settings.insecure)
         role.prepare(gateway)
         readiness = Readiness(partial(_check, gateway))
         # Ports first: a taken one should not cost a model's download to find out.

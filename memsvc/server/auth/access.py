@@ -57,6 +57,10 @@ class Access:
         self._always = public or core.settings.require_keys
         self._required = bool(self._keys.look_up("")[0])
 
+    def assume_keys(self) -> None:
+        """Act as if it had seen keys in the store, as a process that it replaces had."""
+        self._required = True
+
     def authenticate(self, secret: str) -> Key | None:
         """The caller's key, or `None` where no key is needed."""
         required, key = self._keys.look_up(secret)

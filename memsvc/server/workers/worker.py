@@ -37,12 +37,11 @@ class Worker:
 
     def serve(self) -> None:
         """Until a signal raises `SystemExit`."""
-        settings, is_leader, is_replacement, was_closed = self._assignment
+        settings, is_leader, is_replacement, _ = self._assignment
         role = Role(
             shares_ports=True,
             runs_background=is_leader,
             checks_exposure=is_leader and not is_replacement,
-            was_closed=was_closed,
             prepare=self._prepare,
         )
         _in_background(self._obey)
@@ -68,6 +67,8 @@ class Worker:
 
     def _prepare(self, gateway: Gateway) -> None:
         self._gateway = gateway
+        if self._assignment.was_closed:
+            gateway.access.assume_keys()
         gateway.metrics.collect = lambda: self._ask(Request.METRICS)
 
     def _ask(self, request: Request, argument: object = None) -> Any:
@@ -115,7 +116,10 @@ def _in_background(work: Callable[[], None]) -> None:
 
 @contextmanager
 def _or_exit() -> Iterator[None]:
-    """End as if killed, which frees the ports at once and loses no acknowledged write."""
+    """End as if killed, which frees the ports at once and loses no acknowledged write.
+
+    It need not wait for a write: workers run only on Linux, which frees a dead process's LMDB lock.
+    """
     try:
         yield
     except Exception as error:

@@ -331,7 +331,7 @@ def test_one_worker_reviews_what_either_queued(store_url):
 
 
 @only("redis")
-def test_a_replacement_stays_closed_after_the_store_lost_its_keys(database, store_url):
+def test_a_replacement_stays_closed_over_lost_keys_until_they_are_disabled(database, store_url):
     with open_storage(Settings(store=store_url)) as storage:
         Keys(storage).create("", Rights.READ, ["*"])
     with serve(store_url, *TWO) as server:
@@ -343,3 +343,6 @@ def test_a_replacement_stays_closed_after_the_store_lost_its_keys(database, stor
             eventually(lambda: metric(web, "memsvc_workers") == 2, PATIENCE)
         with connections(server) as webs:
             assert [web.get("/v1/memory/stats").status_code for web in webs.values()] == [401] * 2
+            with open_storage(Settings(store=store_url)) as storage:
+                Keys(storage).disable()
+            assert [web.get("/v1/memory/stats").status_code for web in webs.values()] == [200] * 2
