@@ -189,9 +189,14 @@ def test_a_load_that_fails_is_tried_again_later(replica, write, monkeypatch, cap
     heat(engine)
 
 
-def test_a_large_copy_is_trained(replica, write):
+def test_a_large_copy_is_trained_and_a_narrow_filter_misses_nothing_in_it(replica, write):
     write(300)
-    heat(replica(ivf_from=256)[0], wanted="ivf")
+    engine, client = replica(ivf_from=256)
+    heat(engine, wanted="ivf")
+    rare = {FERRY, "Quinces ripen late.", "Oboe reeds crack when dry."}
+    replica()[1].store(sorted(rare), tags=["rare"], keep_separate=True)
+    found = client.recall(notes(1)[0], tags=["rare"], min_results=10, peek=True)
+    assert (set(texts(found)), kind(engine)) == (rare, "ivf")
 
 
 WIDE = 4096  # dimensions, so that a few memories fill a megabyte
