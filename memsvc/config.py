@@ -84,7 +84,10 @@ class Settings(BaseModel):
         default=2000, ge=1, description="The number of memories from which an index is saved."
     )
     index_memory_mb: int = Field(
-        default=2048, ge=1, description="Past this, the least recently used indexes are dropped."
+        default=2048,
+        ge=1,
+        description="Past this, the least recently used indexes are dropped. "
+        "On Postgres, pgvector serves what does not fit.",
     )
     cache_mb: int = Field(
         default=32,
