@@ -572,6 +572,7 @@ def test_nothing_is_lost_unseen(user, client):
     user.press("Save")
     expect(page.get_by_role("alert")).to_contain_text("Somebody changed this memory")
     expect(page.locator("form mark")).to_have_text(["Sundays"])
+    expect(notice(page)).to_be_empty()
     shoot(page, f"refused-{page.viewport_size['width']}")
     page.reload()
     expect(box(page, "Text")).to_have_value("My draft")

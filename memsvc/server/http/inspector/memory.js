@@ -5,7 +5,7 @@ import { compared } from "./compare.js";
 import { button, el, fill, heading, panel, prose, quiet } from "./dom.js";
 import { draftOf, editor } from "./editor.js";
 import { conflictItem, otherWordings, saidBy } from "./items.js";
-import { act, keepNotice } from "./notice.js";
+import { act, hideNotice, keepNotice } from "./notice.js";
 import { LEVELS, about, memoryLink, when, wordsOf } from "./parts.js";
 import { goBack } from "./place.js";
 import { timeline } from "./timeline.js";
@@ -47,7 +47,10 @@ function words(page, run, shown, redraw) {
   const isEditable = page.mayWrite && !shown.replaced_by;
   const draft = draftOf(page, shown);
   if (isEditable && draft) return fill(section, quiet("Your draft is not saved yet."), editor(page, shown, redraw));
-  const edit = () => fill(section, editor(page, shown, redraw)).querySelector("textarea").focus();
+  const edit = () => {
+    hideNotice(); // an earlier "Saved." would seem to speak of this draft
+    fill(section, editor(page, shown, redraw)).querySelector("textarea").focus();
+  };
   const remove = async () => {
     if (!(await forget(page, shown)) || page.signal.aborted) return;
     keepNotice();

@@ -38,6 +38,8 @@ export function keepNotice() {
   isKept = true;
 }
 
+export const hideNotice = () => fill(bar);
+
 export function clearNotice() {
   if (!isKept) offerUndo();
   isKept = false;
