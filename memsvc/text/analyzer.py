@@ -79,7 +79,7 @@ def long_hashes(text: str) -> list[str]:
 
 def identifiers(text: str) -> list[str]:
     """The terms that name one thing: `RS256`, `ERR_CONN_RESET`, `src/auth.py`, `#142`."""
-    named = [term for term in terms(text) if _IDENTIFIER.fullmatch(term)]
+    named = [term for term in terms(text) if not term.isalpha() and _IDENTIFIER.fullmatch(term)]
     return list(dict.fromkeys(named + _ISSUE_NUMBER.findall(text)))
 
 

@@ -16,7 +16,7 @@ from memsvc.engine.recall.budget import SECOND_BATCH, Budget, batches
 from memsvc.engine.recall.candidates import LINKS_FOLLOWED
 from memsvc.engine.recall.handler import NOTHING_FITS, NOTHING_STORED
 from memsvc.engine.records import links
-from memsvc.engine.records.to_proto import add_conflicts, to_memory
+from memsvc.engine.records.to_proto import add_conflicts, fill_memory
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.index.documents import Facet, facet
 from memsvc.index.search import Scope
@@ -96,7 +96,7 @@ def brief(core: Core, request: BriefRequest, call: CallContext) -> Iterator[Brie
         message = BriefResponse()
         for each in chosen[batch]:
             memory = message.memories.add()
-            memory.CopyFrom(to_memory(each.record))
+            fill_memory(memory, each.record)
             memory.text, memory.tokens = each.text, each.tokens
             memory.shortened = len(each.text) < len(records.text_of(each.record))
             add_conflicts(memory, each.record, briefing.linked)

@@ -10,7 +10,7 @@ from memsvc.engine.core import Core
 from memsvc.engine.recall.budget import SECOND_BATCH, batches
 from memsvc.engine.recall.params import RecallParams
 from memsvc.engine.recall.pipeline import RecallPipeline
-from memsvc.engine.records.to_proto import add_conflicts, to_memory
+from memsvc.engine.records.to_proto import add_conflicts, fill_memory
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.recall.ordering import Candidate
 from memsvc.recall.ranking import shares
@@ -59,7 +59,7 @@ def _message(
     memories, used = message.memories, []
     for candidate in batch:
         memory = memories.add()
-        memory.CopyFrom(to_memory(candidate.record))
+        fill_memory(memory, candidate.record)
         memory.relevance, memory.tokens = candidate.relevance, candidate.tokens
         if candidate.shortened:
             memory.text, memory.shortened = candidate.text, True

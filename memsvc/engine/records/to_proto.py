@@ -26,7 +26,7 @@ def timestamp(micros: int) -> Timestamp:
 
 
 def _set(stamp: Timestamp, micros: int) -> None:
-    stamp.seconds, stamp.nanos = divmod(micros * 1000, 10**9)
+    stamp.seconds, stamp.nanos = micros // 1_000_000, micros % 1_000_000 * 1000
 
 
 def etag_of(record: Record) -> str:
@@ -38,10 +38,10 @@ def check_etag(record: Record, etag: str) -> None:
         raise Aborted("etag: the memory has changed since it was read; read it again")
 
 
-def to_memory(record: Record) -> Memory:
-    """What recall shows, without its links."""
-    # A recall does this sixty times, and assigning is twice as quick as passing keywords.
-    memory, wording = Memory(), record.wordings[0]
+def fill_memory(memory: Memory, record: Record) -> None:
+    """With what recall shows, but for its links."""
+    # A recall does this sixty times, and assigning in place is twice as quick as building a copy.
+    wording = record.wordings[0]
     witness = wording.witnesses[0]
     memory.id, memory.text, memory.key = record.id, wording.text, record.key
     memory.source, memory.session_id = witness.source, witness.session_id
@@ -59,7 +59,6 @@ def to_memory(record: Record) -> Memory:
         memory.metadata.update(record.metadata)
     if record.HasField("expires_us"):
         _set(memory.expires_at, record.expires_us)
-    return memory
 
 
 def add_conflicts(memory: Memory, record: Record, live: Mapping[str, Record]) -> None:
@@ -73,7 +72,7 @@ def to_listed_memory(
     record: Record, live: Mapping[str, Record], policy: Policy, now: int
 ) -> Memory:
     """`live` has the live ones of the records that it is linked to."""
-    memory = to_memory(record)
+    fill_memory(memory := Memory(), record)
     add_conflicts(memory, record, live)
     memory.same_as.extend(each for each in (*record.covered_by, *record.covers) if each in live)
     if (due := policy.due(record)) is not None:
