@@ -31,7 +31,7 @@ def update(core: Core, given: pb.UpdateRequest, call: CallContext) -> pb.UpdateR
     def decide(txn: WriteTxn) -> pb.UpdateResponse:
         record = target.live(txn, request.id)
         check_etag(record, request.etag)
-        embedding = None
+        embedding, is_undoable = None, request.undoable
         is_edit = "text" in fields and request.text != records.text_of(record)
         words = records.words_of(record.wordings[0])
         is_kept_whole = not is_edit and (request.pinned or request.key)
@@ -40,7 +40,10 @@ def update(core: Core, given: pb.UpdateRequest, call: CallContext) -> pb.UpdateR
             levels.restore(record)
         if is_edit:
             source = request.source if "source" in fields else ""
+            authors = edits.authors_of(sightings.all_witnesses(record))
             edits.overwrite(record, request.text, source, txn.now)
+            # Forget cannot see an author whose last version was dropped, so it must not come back.
+            is_undoable &= authors <= edits.authors_of(sightings.all_witnesses(record))
             links.unlink(txn, record)
             embedding = embeddings[request.text]
         labels = record.key, dict(record.metadata)
@@ -77,7 +80,7 @@ def update(core: Core, given: pb.UpdateRequest, call: CallContext) -> pb.UpdateR
         if is_edit:
             linking.review(txn, record, embeddings[request.text].vectors[0], judge, is_edit=True)
         reply = pb.UpdateResponse(memory=target.shown(txn, record), secrets=screen.found)
-        if request.undoable:
+        if is_undoable:
             reply.memory.undo_token = reversals.token_of(txn, record.id)
         return reply
 

@@ -1,5 +1,6 @@
 import pytest
 
+from memsvc.api import limits
 from memsvc.client import Client
 from memsvc.errors import Aborted, InvalidArgument
 from memsvc.storage.base import Table
@@ -185,3 +186,15 @@ def test_both_true_stays_settled_through_reviews_and_a_richer_repeat(make_engine
     client.store(RICH, occurred_at="2020-01-01")
     assert list(client.consolidate())[-1].same_links == 1
     assert client.stats().open_conflicts == 0
+
+
+def test_an_edit_that_drops_the_last_trace_of_an_author_cannot_be_undone(fake):
+    """Forgetting that author would change nothing, and the token would bring the words back."""
+    memory_id = fake.store(PLAIN, source="ana").results[0].id
+    tokens = [
+        fake.update(memory_id, text=f"Tea at {n}", source=f"editor {n}", undoable=True).undo_token
+        for n in range(limits.EDITS + 1)
+    ]
+    assert PLAIN not in str(list(fake.export()))
+    assert [bool(token) for token in tokens] == [True] * limits.EDITS + [False]
+    assert fake.update(memory_id, text="Tea", source="editor 0", undoable=True).undo_token

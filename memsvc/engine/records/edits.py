@@ -1,6 +1,6 @@
 """Edits: overwriting the words of a record, and going back when their source is forgotten."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from memsvc.api import limits, records
 from memsvc.decay import levels
@@ -62,10 +62,15 @@ def without(record: Record, goes: Callable[[Witness], bool]) -> list[Record]:
     return parts
 
 
+def authors_of(witnesses: Iterable[Witness]) -> set[tuple[str, str]]:
+    """The sources and sessions by which Forget can find these writes."""
+    return {(each.source, each.session_id) for each in witnesses} - {("", "")}
+
+
 def _most_dispensable(record: Record) -> int:
     """The oldest edit whose authors also wrote later words, so that Forget still finds them all."""
     authors = [
-        {(each.source, each.session_id) for each in witnesses} - {("", "")}
+        authors_of(witnesses)
         for witnesses in (record.wordings[0].witnesses, *(edit.witnesses for edit in record.edits))
     ]
     for at in range(len(record.edits), 0, -1):
