@@ -23,4 +23,7 @@ def public_name(store: str) -> str:
     scheme, slashes, rest = store.strip().partition("://")
     if path := location(store):
         return f"sqlite:///{path}" if slashes else str(path.absolute())
-    return f"{scheme}://{re.split('[?#]', rest.rpartition('@')[2])[0]}"
+    user, _, place = rest.rpartition("@")
+    if "?" in user:  # the @ may be in an option, and what follows it the end of a password
+        return ""
+    return f"{scheme}://{re.split('[?#]', place)[0]}"

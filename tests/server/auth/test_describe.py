@@ -23,6 +23,8 @@ def test_a_caller_learns_its_key_and_only_the_owner_learns_the_store(embedder, t
         ("postgresql://ann:hun@ter2@db:5432/memory", "postgresql://db:5432/memory"),
         ("postgres://db/memory?password=hunter2&sslmode=require", "postgres://db/memory"),
         (" rediss://hunter2@cache:6380/1#hunter2", "rediss://cache:6380/1"),
+        ("postgres://db/memory?password=hun@ter2", ""),
+        ("postgres://ann:hun?ter2@db/memory", ""),
         ("memory://", "memory://"),
         ("here", "{}/here"),
         ("sqlite:///here.db", "sqlite:///{}/here.db"),
