@@ -364,6 +364,28 @@ def test_a_memory_shows_its_timeline_and_its_original(user, shared):
     expect(page.locator(".timeline li").last).to_contain_text("Said by wikiFading has erased")
 
 
+def test_the_timeline_marks_a_text_that_is_cut_short(page, empty):
+    memory_id = empty.store("🌲 " * 1001).results[0].id
+    empty.update(memory_id, text="🌲 " * 999 + "end")
+    empty.update(memory_id, text="🌲 " * 999 + "x")
+    visit(page, empty, "memory", id=memory_id)
+    ends = [re.compile(f"🌲 {end}$") for end in ("x", "en…", "…")]
+    expect(page.locator(".timeline .text")).to_have_text(ends)
+
+
+def test_an_undo_that_did_not_reach_the_server_can_be_tried_again(page, empty):
+    memory_id = empty.store(PLAIN).results[0].id
+    visit(page, empty, "memory", id=memory_id)
+    button(page, "Pin").click()
+    expect(button(page, "Unpin")).to_be_visible()
+    page.route("**/memory/undo", lambda route: route.abort(), times=1)
+    button(page, "Undo").click()
+    expect(page.locator("#notice .problem")).to_be_visible()
+    button(page, "Undo").click()
+    expect(button(page, "Pin")).to_be_visible()
+    assert not empty.get(memory_id).pinned
+
+
 def test_a_memory_is_split_and_settled_on_its_own_page(page, client):
     mouse = Mouse(page)
     visit(page, client, "memory", id=(merged := id_of(client, RICHER)))

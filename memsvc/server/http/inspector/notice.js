@@ -8,6 +8,7 @@ const bar = document.querySelector("#notice");
 const undoable = []; // the changes of this tab, oldest first
 let isKept = false;
 let isActing = false;
+const undoButton = () => button("Undo", undo, "plain", "u");
 
 // Runs one change at a time, so that a double click makes one, and shows why it failed.
 export async function act(change) {
@@ -28,9 +29,9 @@ export function tell(...words) {
 
 // Tells of a change. `changed` is the memory of its reply.
 export function tellDone(page, changed, what) {
-  if (!changed.undo_token) return tell(what, " It is too large to undo.");
+  if (!changed.undo_token) return tell(what, " This cannot be undone.");
   undoable.push({ namespace: page.namespace, undo_token: changed.undo_token, what });
-  show(el("p", {}, what), button("Undo", undo, "plain", "u"));
+  show(el("p", {}, what), undoButton());
 }
 
 // The notice outlives the change of view that follows.
@@ -47,7 +48,7 @@ export function clearNotice() {
 
 function offerUndo(...before) {
   const last = undoable.at(-1);
-  if (last) show(el("p", {}, before, el("span.quiet", {}, ` Earlier: ${last.what}`)), button("Undo", undo, "plain", "u"));
+  if (last) show(el("p", {}, before, el("span.quiet", {}, ` Earlier: ${last.what}`)), undoButton());
   else if (before.length) tell(before);
   else fill(bar);
 }
@@ -58,7 +59,7 @@ function undo() {
     try {
       await call("memory/undo", request);
     } catch (error) {
-      if (error.code !== "ABORTED") throw error;
+      if (error.code !== "ABORTED") return show(problem(error), undoButton());
       undoable.pop();
       throw new Error("That can no longer be undone: one of its memories has changed again, or is gone.");
     }

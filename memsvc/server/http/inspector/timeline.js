@@ -3,6 +3,7 @@
 import { el, prose, quiet } from "./dom.js";
 import { memoryLink, when } from "./parts.js";
 
+const CHARACTERS = 2000; // of an event's text that the server gives
 const who = ({ source }) => (source ? el("bdi", {}, source) : "an unnamed source");
 const TITLES = {
   EVENT_KIND_SAID: (event) => ["Said by ", who(event)],
@@ -17,7 +18,8 @@ export function timeline(page, memory) {
 
 function entry(page, memory, event) {
   const { kind, id, text, session_id, count } = event;
-  const words = kind === "EVENT_KIND_REPLACED" ? el("s", {}, text) : text;
+  const start = [...text].length < CHARACTERS ? text : `${text}…`;
+  const words = kind === "EVENT_KIND_REPLACED" ? el("s", {}, start) : start;
   const session = el("a", { href: page.link("browse", { session_id }) }, el("bdi", {}, session_id));
   return el(
     "li",
