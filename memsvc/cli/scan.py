@@ -12,7 +12,7 @@ from memsvc.cli import options, output
 
 if TYPE_CHECKING:
     from memsvc.client import Client
-    from memsvc.v1.record_pb2 import Item, Record
+    from memsvc.v1.record_pb2 import Item
 
 FOUND = 1  # the exit status, so that a script can tell
 
@@ -56,26 +56,16 @@ def _print(finding: tuple[str, ...], as_json: bool) -> None:
 
 
 def _texts(item: Item) -> Iterator[tuple[str, str]]:
+    from memsvc.engine.records.stored_secrets import texts_of
     from memsvc.v1.session_pb2 import ChatMessage, Episode
     from memsvc.v1.session_record_pb2 import SessionHead
 
     if item.HasField("memory"):
-        yield from _texts_of_record(item.memory)
+        yield from texts_of(item.memory)
     elif item.HasField("session"):
         part = item.session
         kind: Any = {b"m": ChatMessage, b"e": Episode}.get(part.key[-9:-8], SessionHead)
         yield from (("session", text) for text in _strings(kind.FromString(part.value)))
-
-
-def _texts_of_record(record: Record) -> Iterator[tuple[str, str]]:
-    from memsvc.api.records import words_of
-
-    shown, *others = map(words_of, record.wordings)
-    yield "replaced value" if record.replaced_by else "text", shown
-    yield from (("other wording", text) for text in others)
-    yield from (("earlier version", edit.text) for edit in record.edits)
-    yield from (("metadata", f"{name}: {value}") for name, value in record.metadata.items())
-    yield from (("tag or key", text) for text in (record.key, *record.tags))
 
 
 def _strings(value: object) -> Iterator[str]:
