@@ -1,12 +1,13 @@
 """`memsvc status` and `memsvc stop`."""
 
+import os
 from functools import partial
 from typing import Any
 
 import click
 
 from memsvc.cli import options, output
-from memsvc.errors import MemsvcError
+from memsvc.errors import InvalidArgument, MemsvcError
 from memsvc.server.hooks.project import project_folder, with_project
 from memsvc.server.resident import link, problems
 from memsvc.server.resident.place import Place
@@ -59,8 +60,22 @@ def stop(**flags: Any) -> None:
 
     The next hook or tool call starts it again.
     """
-    place = Place.of(options.sources_from(**flags).merged)
+    unreadable = None
+    try:
+        sources = options.sources_from(**flags)
+    except InvalidArgument as error:
+        # A fault in the flags is raised again here, so what is passed over is the file's.
+        sources, unreadable = options.sources_from(**flags | {"config": os.devnull}), error
+    place = Place.of(sources.merged)
     forced = partial(output.say, "It did not answer, so it was killed. Unsaved messages are lost.")
-    output.say("Stopped." if link.stop(place, forced) else "No resident process is running.")
+    stopped = link.stop(place, forced)
+    if unreadable:
+        if not stopped:
+            raise InvalidArgument(
+                f"{unreadable}; no resident process was found without it, "
+                "so mend it, or give the --store or --server that it names"
+            )
+        click.echo(f"Warning: {output.printable(str(unreadable))}; went on without it.", err=True)
+    output.say("Stopped." if stopped else "No resident process is running.")
     if pending := len(place.pending()):
         output.say(f"{output.count(pending, 'message')} will be stored at its next start.")

@@ -91,6 +91,17 @@ def test_a_store_that_is_mended_or_deleted_loses_no_later_message(user, stored):
     assert stored() == ["Clay comes from Devon"]
 
 
+def test_stop_works_while_the_settings_file_is_broken(user):
+    user.start("one")
+    (user.home / "config.toml").write_text("store = ")
+    # The store was named in the file alone, so "none is running" would be untrue.
+    with pytest.raises(AssertionError, match=r"cannot read the settings file .* give the --store"):
+        user.run("stop")
+    assert user.processes()
+    assert user.run("stop", "--store", user.store) == "Stopped.\n"
+    eventually(lambda: not user.processes())
+
+
 def test_an_upgrade_or_an_edit_of_the_settings_replaces_it_but_a_difference_does_not(user):
     def pid_after(env=None):
         user.answer("one", "", env=env)
