@@ -51,3 +51,15 @@ def test_links_lead_somewhere(page):
             headings = re.findall(r"^#+ (.*)", linked.read_text(), re.M)
             slugs = [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
             assert anchor in slugs, f"{target}#{anchor}"
+
+
+def test_a_repeat_that_comes_before_the_model_is_ready_says_what_folds_it(tmp_path, entailment):
+    def run(*args, **env):
+        command = [sys.executable, "-m", "memsvc", *args, "--store", str(tmp_path)]
+        return subprocess.check_output(command, env=os.environ | env, text=True)
+
+    assert "consolidate" not in run("store", "This project uses React with TypeScript")
+    repeat = "The project uses TypeScript and React"
+    assert "`memsvc consolidate`" in run("store", repeat, MEMSVC_ENTAILMENT_WAIT_SECONDS="0")
+    run("consolidate")
+    assert run("recall", "React or TypeScript?").count("project uses") == 1

@@ -87,6 +87,8 @@ def print_result(result: StoreResult) -> None:
     for related in result.related:
         key = f" (key {related.key})" if related.key else ""
         say(f"close to {related.id}{key}: {' '.join(related.text.split())}", dim=True, indent=2)
+    if result.queued:
+        say("not yet checked for rewordings; a server or `memsvc consolidate` does that", indent=2)
 
 
 def level_name(level: int) -> str:
