@@ -89,11 +89,14 @@ def brief(client: Client, as_json: bool, **fields: Any) -> None:
 def list_(client: Client, limit: int | None, as_json: bool, **fields: Any) -> None:
     """List memories, oldest first."""
     page_size = min(limit or limits.PAGE_SIZE, limits.PAGE_SIZE)
+    memory = None
     for memory in islice(client.list(page_size=page_size, **fields), limit):
         if as_json:
             output.print_json(memory)
         else:
             output.print_memory(memory)
+    if memory is None and not as_json:
+        click.echo("Nothing found in this namespace; `memsvc namespaces` lists them all.", err=True)
 
 
 @click.command()

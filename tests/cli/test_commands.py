@@ -248,3 +248,11 @@ def test_the_reference_pages_are_current():
 def test_a_metadata_filter_is_not_dropped_for_a_second_of_its_name(remote):
     stored("The kiln is hot.", "--metadata", "room=2")
     assert "two values" in run("forget", "--metadata", "room=1", "--metadata", "room=2", status=2)
+
+
+def test_an_empty_list_points_to_the_other_namespaces():
+    command = [*PROGRAM, "list", "--store", "memory://"]
+    plain = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert plain.stdout == ""
+    assert "`memsvc namespaces`" in plain.stderr
+    assert subprocess.check_output([*command, "--json"], stderr=subprocess.STDOUT) == b""
