@@ -6,6 +6,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 
 from memsvc.config import Settings
+from memsvc.index.keeper import Keeper
 from memsvc.index.local.follower import Follower
 from memsvc.index.search import Search
 from memsvc.storage.base import Head, Storage
@@ -42,9 +43,7 @@ class _Indexes:
         self._followers: OrderedDict[str, Follower] = OrderedDict()  # least recently used first
         self._measured: dict[str, tuple[tuple[int, int], int]] = {}  # at which head, how many bytes
         self._bytes = 0
-        self._due: dict[Follower, None] = {}
-        self._keeper: threading.Thread | None = None
-        self._closed = threading.Event()
+        self._keeper = Keeper(self._keep)
 
     def search(self, namespace: str, head: tuple[int, int]) -> Search:
         dimension = self._dimension()
@@ -71,12 +70,10 @@ class _Indexes:
             }
 
     def close(self) -> None:
-        self._closed.set()
+        self._keeper.close()
         with self._lock:
-            keeper, followers = self._keeper, list(self._followers.values())
+            followers = list(self._followers.values())
             self._followers.clear()
-        if keeper:
-            keeper.join()
         for follower in followers:
             follower.save_if_far_behind()
 
@@ -91,22 +88,12 @@ class _Indexes:
             while self._bytes > self._settings.index_memory_mb << 20 and len(self._followers) > 1:
                 dropped, _ = self._followers.popitem(last=False)
                 self._bytes -= self._measured.pop(dropped, (None, 0))[1]
-            if due and not self._closed.is_set():
-                self._due[follower] = None
-                if self._keeper is None:
-                    self._keeper = threading.Thread(target=self._keep, name="index", daemon=True)
-                    self._keeper.start()
+        if due:
+            self._keeper.schedule(follower)
 
-    def _keep(self) -> None:
-        while True:
-            with self._lock:
-                if not self._due or self._closed.is_set():
-                    self._keeper = None
-                    return
-                follower = next(iter(self._due))
-                del self._due[follower]
-            try:
-                follower.upkeep(self._closed.is_set)
-            except Exception:
-                log.exception("index upkeep failed; search goes on with the index as it is")
-                self._closed.wait(RETRY_SECONDS)
+    def _keep(self, follower: Follower) -> None:
+        try:
+            follower.upkeep(self._keeper.closed.is_set)
+        except Exception:
+            log.exception("index upkeep failed; search goes on with the index as it is")
+            self._keeper.closed.wait(RETRY_SECONDS)

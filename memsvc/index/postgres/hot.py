@@ -14,6 +14,7 @@ from dataclasses import dataclass
 
 from memsvc.config import Settings
 from memsvc.errors import MemsvcError
+from memsvc.index.keeper import Keeper
 from memsvc.index.postgres.local_copy import LocalCopy
 from memsvc.index.postgres.search import PostgresSearches
 from memsvc.index.postgres.tables import Space
@@ -81,9 +82,7 @@ class _Copies:
         self._lock = threading.RLock()
         self._scanned: OrderedDict[str, _Namespace] = OrderedDict()  # least recently first
         self._held: dict[str, _Namespace] = {}  # those that have a copy, or room for one
-        self._due: dict[_Namespace, None] = {}
-        self._keeper: threading.Thread | None = None
-        self._closed = threading.Event()
+        self._keeper = Keeper(self._keep)
 
     def find(self, namespace: str, head: Head) -> Search | None:
         if not (held := self._held.get(namespace)):
@@ -92,13 +91,13 @@ class _Copies:
         if not (copy := held.copy):
             return None
         if not (self._fits_model(copy) and copy.reaches(head)):
-            self._schedule(held)
+            self._keeper.schedule(held)
             return None
         if held.measured_at != head:
             held.measured_at = head
             self._measure(held, copy)
             if copy.wants_upkeep():
-                self._schedule(held)
+                self._keeper.schedule(held)
         return copy.index
 
     def count_scan(self, namespace: str, space: Space) -> None:
@@ -119,7 +118,7 @@ class _Copies:
             nbytes = max(expected, int(scanned.bytes_a_memory * space.memories))
             if scanned.scans >= HOT_SCANS and self._make_room(scanned, nbytes):
                 self._held[namespace] = self._scanned.pop(namespace)
-                self._schedule(scanned)
+                self._keeper.schedule(scanned)
 
     def gauges(self) -> dict[str, float]:
         with self._lock:
@@ -132,11 +131,7 @@ class _Copies:
             }
 
     def close(self) -> None:
-        with self._lock:
-            self._closed.set()
-            keeper = self._keeper
-        if keeper:
-            keeper.join()
+        self._keeper.close()
         self._held.clear()
 
     def _fits_model(self, copy: LocalCopy) -> bool:
@@ -170,40 +165,26 @@ class _Copies:
         with self._lock:
             if self._holds(held):
                 del self._held[held.name]
-                self._due.pop(held, None)
                 self._scanned[held.name] = _Namespace(
                     held.name, held.searched_at, bytes_a_memory=held.bytes_a_memory
                 )
 
-    def _schedule(self, held: _Namespace) -> None:
-        with self._lock:
-            if self._holds(held) and not self._closed.is_set():
-                self._due[held] = None
-                if self._keeper is None:
-                    self._keeper = threading.Thread(target=self._keep, name="index", daemon=True)
-                    self._keeper.start()
-
-    def _keep(self) -> None:
-        while True:
-            with self._lock:
-                if not self._due or self._closed.is_set():
-                    self._keeper = None
-                    return
-                del self._due[held := next(iter(self._due))]
-            try:
+    def _keep(self, held: _Namespace) -> None:
+        try:
+            if self._holds(held):
                 self._tend(held)
-            except MemsvcError as error:
-                log.warning("dropped a local index, so pgvector serves its namespace: %s", error)
-                self._drop(held)
-            except Exception:
-                log.exception("dropped a local index, so pgvector serves its namespace")
-                self._drop(held)
+        except MemsvcError as error:
+            log.warning("dropped a local index, so pgvector serves its namespace: %s", error)
+            self._drop(held)
+        except Exception:
+            log.exception("dropped a local index, so pgvector serves its namespace")
+            self._drop(held)
 
     def _tend(self, held: _Namespace) -> None:
         """Load its copy or catch up; then train or rebuild it, while it serves."""
 
         def stopped() -> bool:
-            return self._closed.is_set() or not self._holds(held)
+            return self._keeper.closed.is_set() or not self._holds(held)
 
         if not (copy := held.copy):
             copy = LocalCopy(self._storage, held.name, self._dimension(), self._settings)
