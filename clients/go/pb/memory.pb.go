@@ -349,7 +349,8 @@ type Memory struct {
 	// List with `with_secrets` only: its first 20 secrets.
 	Secrets []*StoredSecret `protobuf:"bytes,32,rep,name=secrets,proto3" json:"secrets,omitempty"`
 	// Update and Split with `undoable` only, in their `memory`: what Undo needs. It may hold the
-	// memory's words, and the store does not need to keep it. Empty if it would pass 512 KiB.
+	// memory's words, and the store does not need to keep it. Empty if it would pass 512 KiB, or
+	// if an edit pushed a source's last words out of the earlier versions.
 	UndoToken     []byte `protobuf:"bytes,33,opt,name=undo_token,json=undoToken,proto3" json:"undo_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -967,7 +967,9 @@ type Change struct {
 	// Everything may have changed: readers reload.
 	Reset_ bool `protobuf:"varint,5,opt,name=reset,proto3" json:"reset,omitempty"`
 	// It only counted uses of these memories, which no other writer's decision rests on.
-	OnlyUses      bool `protobuf:"varint,6,opt,name=only_uses,json=onlyUses,proto3" json:"only_uses,omitempty"`
+	OnlyUses bool `protobuf:"varint,6,opt,name=only_uses,json=onlyUses,proto3" json:"only_uses,omitempty"`
+	// Of each touched memory, how often its uses have doubled.
+	Usage         map[uint64]uint32 `protobuf:"bytes,7,rep,name=usage,proto3" json:"usage,omitempty" protobuf_key:"fixed64,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1042,6 +1044,13 @@ func (x *Change) GetOnlyUses() bool {
 		return x.OnlyUses
 	}
 	return false
+}
+
+func (x *Change) GetUsage() map[uint64]uint32 {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
 }
 
 // The reply to a mutation, kept under its `request_id`.
@@ -1428,14 +1437,19 @@ const file_memsvc_v1_record_proto_rawDesc = "" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\fR\x03key\x12\x14\n" +
-	"\x05value\x18\x03 \x01(\fR\x05value\"\xad\x01\n" +
+	"\x05value\x18\x03 \x01(\fR\x05value\"\x9f\x02\n" +
 	"\x06Change\x12\x1a\n" +
 	"\x06parent\x18\x01 \x01(\x06B\x020\x01R\x06parent\x12\x18\n" +
 	"\x05stamp\x18\x02 \x01(\x06B\x020\x01R\x05stamp\x12\x1c\n" +
 	"\achanged\x18\x03 \x03(\x06B\x020\x01R\achanged\x12\x1c\n" +
 	"\atouched\x18\x04 \x03(\x06B\x020\x01R\atouched\x12\x14\n" +
 	"\x05reset\x18\x05 \x01(\bR\x05reset\x12\x1b\n" +
-	"\tonly_uses\x18\x06 \x01(\bR\bonlyUses\"i\n" +
+	"\tonly_uses\x18\x06 \x01(\bR\bonlyUses\x122\n" +
+	"\x05usage\x18\a \x03(\v2\x1c.memsvc.v1.Change.UsageEntryR\x05usage\x1a<\n" +
+	"\n" +
+	"UsageEntry\x12\x14\n" +
+	"\x03key\x18\x01 \x01(\x06B\x020\x01R\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\"i\n" +
 	"\aReceipt\x12!\n" +
 	"\frequest_hash\x18\x01 \x01(\fR\vrequestHash\x12\x19\n" +
 	"\x05reply\x18\x02 \x01(\fH\x00R\x05reply\x88\x01\x01\x12\x16\n" +
@@ -1479,7 +1493,7 @@ func file_memsvc_v1_record_proto_rawDescGZIP() []byte {
 }
 
 var file_memsvc_v1_record_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_memsvc_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_memsvc_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_memsvc_v1_record_proto_goTypes = []any{
 	(Level)(0),          // 0: memsvc.v1.Level
 	(*Record)(nil),      // 1: memsvc.v1.Record
@@ -1495,6 +1509,7 @@ var file_memsvc_v1_record_proto_goTypes = []any{
 	(*Reversal)(nil),    // 11: memsvc.v1.Reversal
 	(*StoreInfo)(nil),   // 12: memsvc.v1.StoreInfo
 	nil,                 // 13: memsvc.v1.Record.MetadataEntry
+	nil,                 // 14: memsvc.v1.Change.UsageEntry
 }
 var file_memsvc_v1_record_proto_depIdxs = []int32{
 	2,  // 0: memsvc.v1.Record.wordings:type_name -> memsvc.v1.Wording
@@ -1506,13 +1521,14 @@ var file_memsvc_v1_record_proto_depIdxs = []int32{
 	1,  // 6: memsvc.v1.Item.memory:type_name -> memsvc.v1.Record
 	7,  // 7: memsvc.v1.Item.session:type_name -> memsvc.v1.SessionPart
 	6,  // 8: memsvc.v1.Item.policy:type_name -> memsvc.v1.DecayPolicy
-	11, // 9: memsvc.v1.UndoToken.reversals:type_name -> memsvc.v1.Reversal
-	1,  // 10: memsvc.v1.Reversal.before:type_name -> memsvc.v1.Record
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	14, // 9: memsvc.v1.Change.usage:type_name -> memsvc.v1.Change.UsageEntry
+	11, // 10: memsvc.v1.UndoToken.reversals:type_name -> memsvc.v1.Reversal
+	1,  // 11: memsvc.v1.Reversal.before:type_name -> memsvc.v1.Record
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_memsvc_v1_record_proto_init() }
@@ -1534,7 +1550,7 @@ func file_memsvc_v1_record_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_memsvc_v1_record_proto_rawDesc), len(file_memsvc_v1_record_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

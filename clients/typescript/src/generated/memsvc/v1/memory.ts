@@ -289,7 +289,8 @@ export interface Memory {
   secrets: StoredSecret[];
   /**
    * Update and Split with `undoable` only, in their `memory`: what Undo needs. It may hold the
-   * memory's words, and the store does not need to keep it. Empty if it would pass 512 KiB.
+   * memory's words, and the store does not need to keep it. Empty if it would pass 512 KiB, or
+   * if an edit pushed a source's last words out of the earlier versions.
    */
   undoToken: Uint8Array;
 }

@@ -280,6 +280,13 @@ export interface Change {
   reset: boolean;
   /** It only counted uses of these memories, which no other writer's decision rests on. */
   onlyUses: boolean;
+  /** Of each touched memory, how often its uses have doubled. */
+  usage: { [key: string]: number };
+}
+
+export interface Change_UsageEntry {
+  key: string;
+  value: number;
 }
 
 /** The reply to a mutation, kept under its `request_id`. */
@@ -1561,7 +1568,7 @@ export const SessionPart: MessageFns<SessionPart> = {
 };
 
 function createBaseChange(): Change {
-  return { parent: "0", stamp: "0", changed: [], touched: [], reset: false, onlyUses: false };
+  return { parent: "0", stamp: "0", changed: [], touched: [], reset: false, onlyUses: false, usage: {} };
 }
 
 export const Change: MessageFns<Change> = {
@@ -1584,6 +1591,9 @@ export const Change: MessageFns<Change> = {
     if (message.onlyUses !== false) {
       writer.uint32(48).bool(message.onlyUses);
     }
+    globalThis.Object.entries(message.usage).forEach(([key, value]: [string, number]) => {
+      Change_UsageEntry.encode({ key: key as any, value }, writer.uint32(58).fork()).join();
+    });
     return writer;
   },
 
@@ -1668,6 +1678,17 @@ export const Change: MessageFns<Change> = {
             message.onlyUses = reader.bool();
             continue;
           }
+          case 7: {
+            if (tag !== 58) {
+              break;
+            }
+
+            const entry7 = Change_UsageEntry.decode(reader, reader.uint32());
+            if (entry7.value !== undefined) {
+              message.usage[entry7.key] = entry7.value;
+            }
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1691,6 +1712,82 @@ export const Change: MessageFns<Change> = {
     message.touched = object.touched?.map((e) => e) || [];
     message.reset = object.reset ?? false;
     message.onlyUses = object.onlyUses ?? false;
+    message.usage = (globalThis.Object.entries(object.usage ?? {}) as [string, number][]).reduce(
+      (acc: { [key: string]: number }, [key, value]: [string, number]) => {
+        if (value !== undefined) {
+          acc[key] = globalThis.Number(value);
+        }
+        return acc;
+      },
+      {},
+    );
+    return message;
+  },
+};
+
+function createBaseChange_UsageEntry(): Change_UsageEntry {
+  return { key: "0", value: 0 };
+}
+
+export const Change_UsageEntry: MessageFns<Change_UsageEntry> = {
+  encode(message: Change_UsageEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "0") {
+      writer.uint32(9).fixed64(message.key);
+    }
+    if (message.value !== 0) {
+      writer.uint32(16).uint32(message.value);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Change_UsageEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseChange_UsageEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 9) {
+              break;
+            }
+
+            message.key = reader.fixed64().toString();
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.value = reader.uint32();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Change_UsageEntry>): Change_UsageEntry {
+    return Change_UsageEntry.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Change_UsageEntry>): Change_UsageEntry {
+    const message = createBaseChange_UsageEntry();
+    message.key = object.key ?? "0";
+    message.value = object.value ?? 0;
     return message;
   },
 };
