@@ -10,18 +10,11 @@ import numpy as np
 
 from bench.stores import NARROW_EVERY
 from memsvc.models.embedding import Embedder
-from memsvc.scheduling import serving_recall
 
 os.environ["ANONYMIZED_TELEMETRY"] = "False"
 
 TOP = 50
 Ask = Callable[[str], Sequence[object]]
-
-
-def embedded(embedder: Embedder, query: str) -> np.ndarray:
-    """As a recall embeds it: on two threads, if a core is idle."""
-    with serving_recall():
-        return embedder.embed_query(query).vectors
 
 
 def floor(embedder: Embedder, vectors: np.ndarray) -> Ask:
@@ -50,7 +43,7 @@ def chroma(embedder: Embedder, texts: list[str], vectors: np.ndarray, folder: Pa
         )
 
     def ask(query: str, where: dict[str, object] | None = None) -> list[str]:
-        vector = embedded(embedder, query)
+        vector = embedder.embed_query(query).vectors
         return collection.query(query_embeddings=vector, n_results=TOP, where=where)["documents"][0]
 
     return [ask, partial(ask, where={"tag": "all"}), partial(ask, where={"rare": True})]
@@ -64,7 +57,7 @@ def lancedb_hybrid(embedder: Embedder, texts: list[str], vectors: np.ndarray, fo
     table.create_fts_index("text")
 
     def ask(query: str) -> list[str]:
-        vector = embedded(embedder, query)[0]
+        vector = embedder.embed_query(query).vectors[0]
         search = table.search(query_type="hybrid").vector(vector).text(query)
         return search.limit(TOP).to_arrow()["text"].to_pylist()
 

@@ -51,21 +51,6 @@ def in_turn() -> Iterator[None]:
             _turn.release()
 
 
-def has_spare_core() -> bool:
-    """Whether this thread serves the only recall, and a core is idle right now (Linux only).
-
-    Work that is split over two threads takes longer than on one if the second has to wait.
-    """
-    if _recalling != {threading.get_ident()} or sys.platform != "linux":
-        return False
-    try:
-        with open("/proc/loadavg", "rb", buffering=0) as file:
-            runnable = int(file.read(128).split()[3].partition(b"/")[0])
-    except OSError:
-        return False
-    return 0 < runnable < len(os.sched_getaffinity(0))
-
-
 def lower_priority() -> None:
     """Let this thread use only the processor time that others leave."""
     if sys.platform == "linux":  # elsewhere niceness belongs to the whole process

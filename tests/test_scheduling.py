@@ -1,5 +1,3 @@
-import os
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -47,18 +45,3 @@ def test_a_turn_that_never_ends_only_delays_the_next(monkeypatch):
     monkeypatch.setattr(scheduling, "MOST_TURN_SECONDS", 0.001)
     with ThreadPoolExecutor(1) as pool, scheduling.in_turn():
         assert pool.submit(take_turn).result() == "done"
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux says how many threads run")
-def test_only_a_lone_recall_gets_a_spare_core(monkeypatch):
-    def recall():
-        with scheduling.serving_recall():
-            return scheduling.has_spare_core()
-
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(100_000))
-    assert recall()
-    assert not scheduling.has_spare_core()
-    with ThreadPoolExecutor(1) as pool, scheduling.serving_recall():
-        assert not pool.submit(recall).result()
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(1))
-    assert not recall()

@@ -2,9 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +10,6 @@ from numpy.typing import NDArray
 from memsvc.models import download
 from memsvc.models.graphs import graph_file
 from memsvc.models.tokenizer import Tokenizer
-from memsvc.scheduling import has_spare_core
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read on import; it uploads by default
 
@@ -23,10 +20,6 @@ LONG_INPUT = 64  # tokens; a shorter one needs little, and would notice the time
 _SHRINKING = onnxruntime.RunOptions()
 _SHRINKING.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
 
-# A second session embeds a lone query on two threads. It repays its loading only in a process that
-# recalls often.
-PAIRED_AFTER = 20  # queries
-
 
 class OnnxModel:
     """Thread-safe. Runs one unpadded text a call, since quantized output depends on its batch."""
@@ -34,7 +27,6 @@ class OnnxModel:
     def __init__(self, folder: Path) -> None:
         config = download.read_json(folder / download.CONFIG)
         self._session = _open(folder)  # first, since it takes the most memory while it loads
-        self._graph, self._lone_queries = graph_file(folder), 0
         self.tokenizer = Tokenizer(folder / download.TOKENIZER)
         # RoBERTa's positions start at 2.
         self.max_tokens: int = config.get("max_position_embeddings", 512) - 2
@@ -51,22 +43,8 @@ class OnnxModel:
         }
         needed = {name: inputs[name] for name in self._inputs}
         options = _SHRINKING if len(ids) > LONG_INPUT else None
-        [output] = self._session_for_now().run(self._outputs, needed, options)
+        [output] = self._session.run(self._outputs, needed, options)
         return np.asarray(output[0], np.float32)
-
-    def _session_for_now(self) -> onnxruntime.InferenceSession:
-        if not has_spare_core():
-            return self._session
-        self._lone_queries += 1
-        if self._lone_queries % PAIRED_AFTER == 0 and self not in _paired:
-            with suppress(Exception):  # its file may be gone, and one thread gives the same result
-                _paired[self] = _session(self._graph, threads=2)
-        return _paired.get(self, self._session)
-
-
-_paired = WeakKeyDictionary[OnnxModel, onnxruntime.InferenceSession]()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_paired.clear)  # a child would wait at its exit for their threads
 
 
 def _open(folder: Path) -> onnxruntime.InferenceSession:
@@ -80,12 +58,11 @@ def _open(folder: Path) -> onnxruntime.InferenceSession:
         return _session(graph_file(folder))
 
 
-def _session(graph: Path, threads: int = 1) -> onnxruntime.InferenceSession:
+def _session(graph: Path) -> onnxruntime.InferenceSession:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    # With one, a call stays on its caller's thread and at that thread's priority.
-    options.intra_op_num_threads = threads
-    options.add_session_config_entry("session.force_spinning_stop", "1")  # no spinning when idle
+    # A call stays on its caller's thread, at that thread's priority, and no pool spins when idle.
+    options.intra_op_num_threads = 1
     options.enable_mem_pattern = options.enable_mem_reuse = False  # both hold buffers for longer
     options.log_severity_level = 4  # faults arrive as exceptions
     return onnxruntime.InferenceSession(
