@@ -17,7 +17,10 @@ test: .venv/installed
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not (backends or browser or clients or models)"
 	@echo "Left out: test-backends (Postgres, Redis), test-browser, test-clients, test-models, test-runtimes."
 
-test-backends test-browser test-clients test-models: test-%: .venv/installed
+test-backends: .venv/installed
+	REQUIRE_TOOLS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile -m backends
+
+test-browser test-clients test-models: test-%: .venv/installed
 	REQUIRE_TOOLS=1 $(BIN)/pytest -m $*
 
 # The agent frameworks get an environment of their own: ADK holds back OpenTelemetry and others.
