@@ -37,7 +37,7 @@ def recall(core: Core, request: RecallRequest, call: CallContext) -> Iterator[Re
     pipeline = RecallPipeline(core, view, params, call)
     if best := pipeline.take_best():
         yield _message(core, view, pipeline, best, request.explain)
-    with pipeline.turn(), call.stage("pack"):
+    with call.stage("pack"):
         rest = pipeline.take_rest()
     sizes = [each.record.ByteSize() for each in rest]
     *earlier, last = batches(sizes, SECOND_BATCH if best else 1)

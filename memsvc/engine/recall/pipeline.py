@@ -40,7 +40,7 @@ class RecallPipeline:
     def __init__(self, core: Core, view: ReadView, params: RecallParams, call: CallContext) -> None:
         self._core, self._view, self.params, self._call = core, view, params, call
         self._budget = params.budget
-        self.turn = nullcontext if core.storage.is_remote else in_turn
+        self._turn = nullcontext if core.storage.is_remote else in_turn
         self.room = params.budget.tokens
         self.taken: list[Candidate] = []
         self.repeats = 0  # candidates that say what a taken one says
@@ -83,7 +83,8 @@ class RecallPipeline:
     def take_rest(self) -> list[Candidate]:
         """The most valuable of the others that fit, best first."""
         sent = {each.id for each in self.taken}
-        facts = self._facts()
+        with self._turn():  # but not while passages are embedded, which others can run beside
+            facts = self._facts()
         self.folded = sum(each.repeats for each in facts)
         others = [each for each in facts if each.id not in sent]
         room = self.room
@@ -113,7 +114,7 @@ class RecallPipeline:
     def _rank_for(self, query: Query) -> Ranking:
         with self._call.stage("search"):
             pool = self._view.search.pool(query.probe(self._depth), self.params.scope)
-        with self.turn(), self._call.stage("rescore"):
+        with self._turn(), self._call.stage("rescore"):
             bits = partial(loader.token_bits, self._core, self._view, pool)
             return rank(query, pool, self._depth, bits, self.params.recency_weight)
 
