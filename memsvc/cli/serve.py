@@ -1,6 +1,5 @@
 """`memsvc serve`."""
 
-import gc
 import logging
 import signal
 import time
@@ -90,10 +89,11 @@ def _serving(settings: "Settings") -> Iterator[tuple[str, str]]:
             yield addresses
         return
     from memsvc.engine import Engine
+    from memsvc.server import heap
     from memsvc.server.lifecycle import running
 
     with Engine(settings) as engine, running(engine) as server:
-        gc.freeze()  # a full collection would walk every imported module in the middle of a call
+        heap.freeze()
         yield server.grpc, server.http
 
 

@@ -1,9 +1,7 @@
-"""Gives freed memory back to the system, which glibc's allocator does not do by itself.
-
-It keeps a heap for each thread, and each stays as large as the thread's largest job.
-"""
+"""Tunes the garbage collector and the allocator for a process that runs for months."""
 
 import ctypes
+import gc
 import platform
 import threading
 from collections.abc import Iterator
@@ -12,10 +10,21 @@ from contextlib import contextmanager
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # mallopt(3)
 LARGE_BYTES = 4 << 20  # above the masks and scores of a recall, so that those are reused
 TRIM_SECONDS = 5.0
+YOUNG_OBJECTS = 10_000  # more than a call makes, so that most die before any collection
+
+
+def freeze() -> None:
+    """Call it once started: a full collection would walk every imported module in mid-call."""
+    gc.freeze()
+    gc.set_threshold(YOUNG_OBJECTS)
 
 
 @contextmanager
 def trimmed() -> Iterator[None]:
+    """Gives freed memory back to the system.
+
+    glibc keeps a heap for each thread, and each stays as large as the thread's largest job.
+    """
     if platform.libc_ver()[0] != "glibc":
         yield
         return

@@ -1,6 +1,5 @@
 """A worker: a whole server on the supervisor's ports, which ends if the supervisor does."""
 
-import gc
 import logging
 import os
 import sys
@@ -15,6 +14,7 @@ from memsvc.api.context import CallContext
 from memsvc.engine import Engine
 from memsvc.errors import MemsvcError
 from memsvc.locations import SCHEME
+from memsvc.server import heap
 from memsvc.server.gateway import Gateway, presentable
 from memsvc.server.lifecycle import Role, asks_for_keys, running
 from memsvc.server.telemetry.logs import json_logs
@@ -50,7 +50,7 @@ class Worker:
                 with self._open() as engine:
                     engine.warm_up()  # first: a port gets its share of connections once it is bound
                     with running(engine, role):
-                        gc.freeze()
+                        heap.freeze()
                         fields = {"pid": os.getpid(), "leader": is_leader}
                         log.info("worker ready", extra={"fields": fields})
                         _in_background(self._share)
