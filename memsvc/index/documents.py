@@ -41,7 +41,7 @@ class Facet(StrEnum):
     PERIOD = "period"  # a day or a month that the text speaks of
 
 
-@lru_cache(maxsize=1 << 15)
+@lru_cache(maxsize=1 << 13)
 def term_hash(term: str) -> int:
     return _hash(term)
 

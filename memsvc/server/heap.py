@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # mallopt(3)
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # mallopt(3)
 LARGE_BYTES = 4 << 20  # above the masks and scores of a recall, so that those are reused
 TRIM_SECONDS = 5.0
 YOUNG_OBJECTS = 10_000  # more than a call makes, so that most die before any collection
@@ -23,12 +23,13 @@ def freeze() -> None:
 def trimmed() -> Iterator[None]:
     """Gives freed memory back to the system.
 
-    glibc keeps a heap for each thread, and each stays as large as the thread's largest job.
+    Left alone, glibc keeps a heap for each thread, as large as the thread's largest job.
     """
     if platform.libc_ver()[0] != "glibc":
         yield
         return
     libc, stopping = ctypes.CDLL(None), threading.Event()
+    libc.mallopt(M_ARENA_MAX, 1)  # so that one thread fills the holes that another leaves
     libc.mallopt(M_MMAP_THRESHOLD, LARGE_BYTES)
     libc.mallopt(M_TRIM_THRESHOLD, 2 * LARGE_BYTES)
 

@@ -114,7 +114,7 @@ def _terms(run: str) -> tuple[str, ...]:
     return tuple(found)
 
 
-_cached_terms = lru_cache(maxsize=1 << 15)(_terms)
+_cached_terms = lru_cache(maxsize=1 << 13)(_terms)
 _cached_name_words = lru_cache(maxsize=1 << 12)(_name_words)
 
 

@@ -110,7 +110,7 @@ def estimate(text: str) -> int:
     return int(min(tokens, len(text.encode(errors="surrogatepass"))))
 
 
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=1 << 13)
 def _price(piece: str) -> Price:
     body = piece.removeprefix(" ")
     if not body.isascii():

@@ -89,7 +89,7 @@ def _chunk(chunk: str) -> tuple[Token, ...]:
     return tuple(tokens)
 
 
-_remembered = lru_cache(maxsize=32_768)(_chunk)
+_remembered = lru_cache(maxsize=1 << 13)(_chunk)
 
 
 def _is_quoted(core: str) -> bool:
