@@ -147,7 +147,9 @@ def _only(score: Callable[[CandidatePool], np.ndarray]) -> Iterator[None]:
 
     with (
         mock.patch.multiple(ranking, signals=signals, WEIGHTS={"only": 1, "recency": 0}),
-        mock.patch.object(When, "of", lambda text, *_, **__: When([], False, 0, False, text)),
+        mock.patch.object(
+            When, "of", lambda text, *_, **__: When([], False, False, 0, False, text)
+        ),
         mock.patch.object(pipeline, "parts_of", lambda text: [Part(text, 1)]),
         mock.patch.object(Candidates, "_add_companions"),
         mock.patch.object(ordering, "CROWDING", 0),
