@@ -90,7 +90,7 @@ def first_occurred(record: Record) -> int:
 
 
 def last_occurred(record: Record) -> int:
-    return max([each.last_us for wording in record.wordings[:] for each in wording.witnesses[:]])
+    return max(witness.last_us for witness in witnesses(record))
 
 
 def recency(record: Record) -> tuple[int, str]:

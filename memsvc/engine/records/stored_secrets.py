@@ -24,7 +24,7 @@ def secrets_in(record: Record) -> Iterator[StoredSecret]:
     for place, text in texts_of(record):
         if not (found := secrets.find(text)):
             continue
-        redacted, end = secrets.redact(text), 0
+        redacted, end = secrets.marked(text, found), 0
         for secret in found:
             start = redacted.index(mark := f"[redacted: {secret.kind}]", end)
             end = start + len(mark)
