@@ -7,7 +7,7 @@ import numpy as np
 from bench import retrieval
 from bench.harness import table
 from memsvc.client import Client
-from memsvc.engine.recall import pipeline
+from memsvc.engine.read import pipeline
 from testkit import datasets
 from testkit.knapsack import knapsack
 

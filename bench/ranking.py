@@ -12,8 +12,8 @@ from bench import retrieval
 from bench.harness import table
 from bench.retrieval import CUTS, found
 from memsvc.client import Client
-from memsvc.server.mcp.connection import Connection, Namespaces
-from memsvc.server.mcp.recall import recall
+from memsvc.mcp.connection import Connection, Namespaces
+from memsvc.mcp.recall import recall
 from testkit.datasets import Collection
 
 FIRST_AND_TEN = {"first": {"max_results": 1}, "top 10": CUTS["top 10"]}

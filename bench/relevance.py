@@ -5,7 +5,7 @@ import numpy as np
 from bench import retrieval
 from bench.harness import table
 from memsvc.client import Client
-from memsvc.recall.relevance import FLOOR
+from memsvc.ranking.relevance import FLOOR
 from testkit import datasets
 
 

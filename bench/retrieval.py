@@ -14,12 +14,12 @@ import memsvc
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine import Engine
-from memsvc.engine.recall import pipeline
-from memsvc.engine.recall.candidates import Candidates
+from memsvc.engine.read import pipeline
+from memsvc.engine.read.candidates import Candidates
 from memsvc.index.search import CandidatePool
-from memsvc.recall import ordering, ranking
-from memsvc.recall.prompts import Part
-from memsvc.recall.when import When
+from memsvc.ranking import ordering, ranking
+from memsvc.ranking.prompts import Part
+from memsvc.ranking.when import When
 from memsvc.server.lifecycle import running
 from testkit import datasets
 from testkit.datasets import Collection

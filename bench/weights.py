@@ -10,9 +10,9 @@ from bench.harness import table
 from memsvc.api.context import CallContext
 from memsvc.api.records import id_text, text_of
 from memsvc.engine import Engine
-from memsvc.engine.recall.params import RecallParams
-from memsvc.engine.recall.pipeline import RecallPipeline
-from memsvc.recall.ranking import FITTED
+from memsvc.engine.read.params import RecallParams
+from memsvc.engine.read.pipeline import RecallPipeline
+from memsvc.ranking.ranking import FITTED
 from memsvc.v1.memory_pb2 import RecallRequest
 from testkit.datasets import Collection
 

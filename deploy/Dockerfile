@@ -21,7 +21,7 @@ ENV PATH=/opt/memsvc/venv/bin:$PATH \
     MEMSVC_EMBEDDER=$EMBEDDER \
     MEMSVC_ENTAILMENT=$ENTAILMENT
 # Saved indexes are the one part of the cache that is written later, so they go to the volume.
-RUN python -m memsvc.setup.fetching \
+RUN python -m memsvc.assistant.setup.fetching \
     && mkdir -p /opt/memsvc/cache/memsvc \
     && ln -s /var/lib/memsvc /opt/memsvc/cache/memsvc/indexes
 

@@ -21,9 +21,9 @@ import memsvc
 import memsvc.patterns
 from memsvc.cli import cli
 from memsvc.config import Settings
+from memsvc.mcp.catalog import catalog
+from memsvc.mcp.connection import Namespaces
 from memsvc.server.http.app import build_app
-from memsvc.server.mcp.catalog import catalog
-from memsvc.server.mcp.connection import Namespaces
 
 SNAPSHOT = Path(__file__).with_name("public-surface.txt")
 HEADER = """\

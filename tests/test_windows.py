@@ -10,9 +10,9 @@ import sys
 
 import pytest
 
+from memsvc.assistant.setup.launch import Launch
 from memsvc.cli import COMMANDS
-from memsvc.setup.launch import Launch
-from tests.server.mcp.harness import over_stdio
+from tests.mcp.harness import over_stdio
 from tests.support import serve
 
 WITHOUT_POSIX = """

@@ -18,8 +18,8 @@ def doctor(as_json: bool, **flags: Any) -> None:
 
     Exits with 1 if there is a fault. It creates nothing and downloads nothing.
     """
-    from memsvc.setup.diagnosis import diagnose
-    from memsvc.setup.findings import FAULT
+    from memsvc.assistant.setup.diagnosis import diagnose
+    from memsvc.assistant.setup.findings import FAULT
 
     faults = 0
     for finding in diagnose(lambda: settings_from(**flags)):

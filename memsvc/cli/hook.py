@@ -7,11 +7,11 @@ from typing import Any, NoReturn
 
 import click
 
+from memsvc.assistant.hooks.payload import read_event
+from memsvc.assistant.resident import client, problems
+from memsvc.assistant.resident.paths import Place
 from memsvc.cli import options
 from memsvc.errors import InvalidArgument
-from memsvc.server.hooks.payload import read_event
-from memsvc.server.resident import link, problems
-from memsvc.server.resident.place import Place
 
 STDOUT, STDERR = 1, 2
 # Then the hook goes on without an answer. The process still gets what was said.
@@ -43,7 +43,7 @@ def hook(**flags: Any) -> None:
             sources = options.sources_from(**flags)
             place = Place.of(sources.merged)
             seconds = PROMPT_SECONDS if event["name"] == "UserPromptSubmit" else OTHER_SECONDS
-            _print(link.ask(sources, {"op": "hook", **event}, seconds)["output"])
+            _print(client.ask(sources, {"op": "hook", **event}, seconds)["output"])
     except (Exception, KeyboardInterrupt) as error:
         _excuse(problems.cause_of(error), place)
 

@@ -43,9 +43,9 @@ def mcp(print_config: bool, **flags: Any) -> None:
     wire = _take_stdout()
     settings = settings_from(**flags)
 
-    from memsvc.server.hooks.project import project_folder, with_project
-    from memsvc.server.mcp.backend import Backend, ResidentBackend
-    from memsvc.server.mcp.stdio import serve_stdio
+    from memsvc.assistant.hooks.project import project_folder, with_project
+    from memsvc.assistant.resident.backend import Backend, ResidentBackend
+    from memsvc.mcp.stdio import serve_stdio
     from memsvc.server.telemetry.logs import json_logs
     from memsvc.storage.shutdown import exit_between_writes
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
+from memsvc.assistant.hooks.project import project_folder, with_project
+from memsvc.assistant.resident import client, problems
+from memsvc.assistant.resident.paths import Place
 from memsvc.cli import options, output
 from memsvc.errors import InvalidArgument, MemsvcError
-from memsvc.server.hooks.project import project_folder, with_project
-from memsvc.server.resident import link, problems
-from memsvc.server.resident.place import Place
 
 
 @click.command()
@@ -27,7 +27,7 @@ def status(as_json: bool, **flags: Any) -> None:
         place = Place.of(options.sources_from(**flags).merged)
         facts |= {"pending": len(place.pending()), "socket": str(place.socket)}
         facts["log"] = str(place.log)
-        if process := link.status(place):
+        if process := client.status(place):
             facts |= {"running": True, **process}
         settings = with_project(options.settings_from(**flags), project_folder())
         facts["namespace"] = settings.namespace
@@ -68,7 +68,7 @@ def stop(**flags: Any) -> None:
         sources, unreadable = options.sources_from(**flags | {"config": os.devnull}), error
     place = Place.of(sources.merged)
     forced = partial(output.say, "It did not answer, so it was killed. Unsaved messages are lost.")
-    stopped = link.stop(place, forced)
+    stopped = client.stop(place, forced)
     if unreadable:
         if not stopped:
             raise InvalidArgument(

@@ -13,8 +13,8 @@ from memsvc.cli.output import printable, say
 from memsvc.errors import InvalidArgument
 
 if TYPE_CHECKING:
-    from memsvc.setup.launch import Launch
-    from memsvc.setup.plan import Plan
+    from memsvc.assistant.setup.launch import Launch
+    from memsvc.assistant.setup.plan import Plan
 
 
 @click.command()
@@ -32,9 +32,9 @@ def setup(client: str, no_models: bool, dry_run: bool, undo: bool, **flags: Any)
     All else in its files stays as it is. An earlier memsvc entry keeps the flags and variables that
     you do not give anew.
     """
-    from memsvc.setup import fetching, plan
-    from memsvc.setup.clients import clients
-    from memsvc.setup.launch import Launch
+    from memsvc.assistant.setup import fetching, plan
+    from memsvc.assistant.setup.clients import clients
+    from memsvc.assistant.setup.launch import Launch
 
     if undo:
         if any(flags.values()):
@@ -52,7 +52,7 @@ def setup(client: str, no_models: bool, dry_run: bool, undo: bool, **flags: Any)
 
 
 def print_entry(flags: dict[str, Any]) -> None:
-    from memsvc.setup.launch import Launch
+    from memsvc.assistant.setup.launch import Launch
 
     settings = settings_from(**flags)
     launch = Launch.of_shell(flags, settings).with_store(settings).masked()
@@ -84,7 +84,7 @@ def _carry_out(plan: Plan, dry_run: bool) -> None:
 
 
 def _described(launch: Launch) -> str:
-    from memsvc.setup.clients import HOOK_EVENTS
+    from memsvc.assistant.setup.clients import HOOK_EVENTS
 
     if launch.command == "hook":
         return f"a command hook on {', '.join(HOOK_EVENTS)}:\n{launch.shell_line()}"
@@ -96,7 +96,7 @@ def _as_json(launch: Launch) -> str:
 
 
 def _ask_for_secrets(launch: Launch, where: str) -> None:
-    from memsvc.setup.variables import PLACEHOLDER
+    from memsvc.assistant.setup.variables import PLACEHOLDER
 
     if names := launch.placeholders():
         click.echo(

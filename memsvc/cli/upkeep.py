@@ -81,10 +81,10 @@ def _whole_store_settings(command: str, flags: dict[str, Any]) -> Settings:
 
 
 def _stop_resident(settings: Settings) -> None:
-    from memsvc.server.resident import link
-    from memsvc.server.resident.place import Place
+    from memsvc.assistant.resident.client import stop
+    from memsvc.assistant.resident.paths import Place
 
-    if link.stop(Place.of(settings.model_dump())):
+    if stop(Place.of(settings.model_dump())):
         click.echo("Note: the resident process was stopped; it starts again on demand.", err=True)
 
 

@@ -11,16 +11,17 @@ from memsvc.api import validation
 from memsvc.api.context import CallContext
 from memsvc.api.rpcs import BUDGETED, RPCS
 from memsvc.config import Settings
-from memsvc.engine import describe, forget, get_list, listing, sessions, split, undo, update
+from memsvc.engine import describe, forget, sessions
 from memsvc.engine.api_keys import handlers as key_handlers
 from memsvc.engine.core import Core
 from memsvc.engine.maintenance import compact, decay, policy
-from memsvc.engine.recall import brief
-from memsvc.engine.recall import handler as recall_handler
+from memsvc.engine.read import brief, get_list, listing
+from memsvc.engine.read import handler as recall_handler
 from memsvc.engine.remember import handler as remember_handler
 from memsvc.engine.review import consolidate
-from memsvc.engine.store import handler as store_handler
 from memsvc.engine.transfer import handlers as transfer_handlers
+from memsvc.engine.write import handler as store_handler
+from memsvc.engine.write import split, undo, update
 from memsvc.errors import MemsvcError, Unavailable
 from memsvc.models.embedding import Embedder
 from memsvc.scheduling import serving_recall

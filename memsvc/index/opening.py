@@ -11,7 +11,7 @@ from memsvc.storage.base import Storage
 def open_searches(storage: Storage, dimension: Callable[[], int], settings: Settings) -> Searches:
     if not settings.store.strip().lower().startswith(("postgresql://", "postgres://")):
         return IndexManager(storage, dimension, settings)
-    from memsvc.index.postgres.hot import HotSearches
+    from memsvc.index.postgres.local_copies import HotSearches
     from memsvc.storage.postgres import PostgresStorage
 
     assert isinstance(storage, PostgresStorage)

@@ -9,10 +9,10 @@ from memsvc.api import limits
 from memsvc.api.messages import batches
 from memsvc.errors import InvalidArgument
 from memsvc.integrations.service import Service
-from memsvc.recall.prompts import both_ends
-from memsvc.recall.relevance import FLOOR
-from memsvc.server.mcp.fitting import FRAME_TOKENS, Match, fitting, joined
-from memsvc.server.mcp.format import line
+from memsvc.mcp.fitting import FRAME_TOKENS, Match, fitting, joined
+from memsvc.mcp.format import line
+from memsvc.ranking.prompts import both_ends
+from memsvc.ranking.relevance import FLOOR
 from memsvc.text.framing import framed, unframed
 from memsvc.text.token_estimate import estimate
 from memsvc.v1.memory_pb2 import ConversationMessage, Memory

@@ -14,11 +14,11 @@ from memsvc.api.keys import Key
 from memsvc.api.rpcs import RPCS, Rpc
 from memsvc.engine import Engine
 from memsvc.errors import Cancelled, InvalidArgument, MemsvcError
+from memsvc.server.access import Access
 from memsvc.server.admission import Admission, Slot
-from memsvc.server.auth.access import Access
+from memsvc.server.inflight import Twins
 from memsvc.server.telemetry.metrics import Metrics
 from memsvc.server.telemetry.tracing import Tracer
-from memsvc.server.twins import Twins
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from memsvc.server.mcp.format import line
+from memsvc.mcp.format import line
 from memsvc.text.framing import CLOSE, OPEN, framed, unframed
 from tests.clients.projects import AI_SDK, TYPESCRIPT, AiSdkProject, readme_session, run
 from tests.server.harness import served

@@ -7,6 +7,8 @@ import threading
 
 import pytest
 
+from memsvc.assistant.setup import fetching, health
+from memsvc.assistant.setup.findings import FAULT
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine.maintenance import reindex
@@ -15,8 +17,6 @@ from memsvc.models import download, references
 from memsvc.models.embedder import load_embedder
 from memsvc.models.entailment import Entailment
 from memsvc.models.token_counters import Counters
-from memsvc.setup import fetching, health
-from memsvc.setup.findings import FAULT
 from tests.support import eventually
 
 NAME, BEST, PLAIN = "acme/model", "onnx/model_quantized.onnx", "onnx/model.onnx"

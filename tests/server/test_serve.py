@@ -14,8 +14,8 @@ from click.testing import CliRunner
 import memsvc
 from memsvc import errors
 from memsvc.cli import cli
+from tests.mcp.harness import over_http
 from tests.server.harness import hooked, http_client
-from tests.server.mcp.harness import over_http
 from tests.support import FakeEmbedder, eventually, serve
 
 QUICK = ("--entailment", "off")

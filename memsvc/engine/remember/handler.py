@@ -12,8 +12,8 @@ from memsvc.engine.core import Core
 from memsvc.engine.remember import ledger
 from memsvc.engine.remember.extractor import extracted
 from memsvc.engine.screening import Screen
-from memsvc.engine.store.handler import Writer
 from memsvc.engine.txn.write_txn import WriteTxn
+from memsvc.engine.write.handler import Writer
 from memsvc.errors import InvalidArgument
 from memsvc.patterns.conversation import SYSTEM_ROLES
 from memsvc.v1 import memory_pb2 as pb

@@ -10,8 +10,8 @@ from memsvc import scheduling
 from memsvc.api.context import UntilClosed
 from memsvc.config import OFF
 from memsvc.engine.core import Core
-from memsvc.engine.review.asking import TimedJudge
 from memsvc.engine.review.consolidate import review_stored
+from memsvc.engine.review.timed_judge import TimedJudge
 from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.errors import Cancelled, MemsvcError
 from memsvc.models.entailment import Scores

@@ -12,7 +12,7 @@ from memsvc.api.context import CallContext
 from memsvc.config import OFF
 from memsvc.engine.core import Core
 from memsvc.engine.review import linking
-from memsvc.engine.review.asking import TimedJudge
+from memsvc.engine.review.timed_judge import TimedJudge
 from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import FailedPrecondition, Unavailable

@@ -9,7 +9,7 @@ from memsvc.api import records
 from memsvc.decay import levels
 from memsvc.dedup.judge import MIN_COSINE, NEIGHBOURS, Relation
 from memsvc.engine.records import links
-from memsvc.engine.review.asking import TimedJudge, neighbour
+from memsvc.engine.review.timed_judge import TimedJudge, neighbour
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.v1.record_pb2 import Record
 

@@ -10,7 +10,7 @@ from functools import cache
 from memsvc.api import limits, validation
 from memsvc.api.context import CallContext
 from memsvc.engine.core import Core
-from memsvc.engine.recall.handler import recall
+from memsvc.engine.read.handler import recall
 from memsvc.engine.sessions import validation as check
 from memsvc.engine.sessions.archive import StoredArchive
 from memsvc.engine.sessions.patterns import from_message, restore

@@ -6,9 +6,9 @@ from collections import OrderedDict
 from collections.abc import Callable
 
 from memsvc.config import Settings
-from memsvc.index.keeper import Keeper
 from memsvc.index.local.follower import Follower
 from memsvc.index.search import Search
+from memsvc.index.upkeep import Keeper
 from memsvc.storage.base import Head, Storage
 from memsvc.storage.per_process import PerProcess
 

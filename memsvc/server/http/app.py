@@ -13,10 +13,10 @@ from starlette.routing import BaseRoute, Route
 from memsvc.api.rpcs import RPCS
 from memsvc.errors import InvalidArgument, NotFound, Unavailable
 from memsvc.server.gateway import Gateway, presentable
+from memsvc.server.http.mcp_mount import LazyMcpApp
 from memsvc.server.http.openapi import openapi
 from memsvc.server.http.rest import RestEndpoint, error_response
 from memsvc.server.http.routes import methods_of, path_of
-from memsvc.server.mcp.lazy_app import LazyMcpApp
 from memsvc.server.readiness import Readiness
 from memsvc.server.telemetry import metrics
 

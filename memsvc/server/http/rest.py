@@ -12,6 +12,7 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from memsvc.api import limits
+from memsvc.api.json_requests import parse_body, parse_query, to_message
 from memsvc.api.messages import to_json
 from memsvc.api.rpcs import Rpc
 from memsvc.errors import (
@@ -23,7 +24,6 @@ from memsvc.errors import (
 )
 from memsvc.server.gateway import Gateway, presentable
 from memsvc.server.http.caller import HttpCaller
-from memsvc.server.http.json_requests import parse_body, parse_query, to_message
 from memsvc.server.http.routes import EVENTS, JSON, JSON_LINES, replies_in_lines
 
 BODY_BYTES = 2 * limits.MESSAGE_BYTES  # JSON's escapes double the size of Chinese

@@ -4,7 +4,7 @@ import re
 
 from memsvc.api.keys import Rights
 from memsvc.api.rpcs import BUDGETED, KEY_RPCS, Rpc
-from memsvc.server.auth.access import NEEDS
+from memsvc.server.access import NEEDS
 
 JSON = "application/json"
 JSON_LINES = "application/x-ndjson"

@@ -155,7 +155,7 @@ def test_the_later_comes_along_though_search_misses_it_but_not_past_a_filter(
     client.store([f"kiln {number} gate" for number in range(20)], keep_separate=True)
     old = put(client, "The kiln gate is open", tags="yard")
     new = put(client, "The kiln gate is not open", tags="other")
-    monkeypatch.setattr("memsvc.engine.recall.pipeline.DEPTH", 1)
+    monkeypatch.setattr("memsvc.engine.read.pipeline.DEPTH", 1)
     query = {"query": "The kiln gate is open", "max_results": 1, "recency_weight": 0}
     with client.recall(**query, explain=True) as found:
         [best] = found

@@ -13,7 +13,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import memsvc
-from memsvc.engine import listing
+from memsvc.engine.read import listing
 from tests.backends import require
 from tests.server.harness import served
 from tests.server.http import inspected as data

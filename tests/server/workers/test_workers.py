@@ -30,8 +30,8 @@ from memsvc.server.workers.supervisor import supervised
 from memsvc.storage import open_storage
 from memsvc.storage.files import locked
 from tests.backends import only
+from tests.mcp.harness import over_http
 from tests.server.harness import settings
-from tests.server.mcp.harness import over_http
 from tests.storage.stores import files_holding
 from tests.support import eventually, serve
 

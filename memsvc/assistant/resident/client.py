@@ -1,0 +1,198 @@
+"""The caller's end of the socket: a connection carries one line of JSON each way.
+
+The caller that finds nobody listening binds the socket itself and hands it to a new process. So
+a request waits in the kernel while that starts, and a second caller finds the socket in place.
+"""
+
+import json
+import os
+import signal
+import socket
+import sys
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+import memsvc
+from memsvc.assistant.resident import problems
+from memsvc.assistant.resident.paths import Place, absolute_store, make_private
+from memsvc.errors import DeadlineExceeded, Unavailable, from_code
+from memsvc.setting_sources import Sources
+
+Json = dict[str, Any]
+
+TRIES = 3  # each with a new process, after one has crashed or has made way
+ANSWER_SECONDS = 10.0  # for `status` and `stop`, which a process answers as soon as it has started
+EXIT_SECONDS = 60.0
+LOG_BYTES = 1 << 20  # a longer log is emptied at the next start
+
+
+def ask(sources: Sources, request: Json, seconds: float) -> Json:
+    """Start the process if need be. The request may be sent twice, so it must be idempotent."""
+    deadline, place = time.monotonic() + seconds, Place.of(sources.merged)
+    caller = {"sources": _portable(sources, place), "installed": _installed()}
+    for _ in range(TRIES):
+        try:
+            place.secure()
+            connection = _connect(place) or _start(place, sources, caller)
+        except OSError as error:
+            cause = problems.cause_of(error)
+            raise Unavailable(f"cannot start the resident process: {cause}") from None
+        with connection:
+            answer = _exchange(connection, caller | request, deadline)
+        if answer is not None and not answer.get("replace"):
+            return answer
+    raise Unavailable(f"the resident process keeps ending; see {place.log}")
+
+
+def status(place: Place) -> Json | None:
+    """`None` if no process is running."""
+    place.secure()
+    if not (connection := _connect(place)):
+        return None
+    with connection:
+        try:
+            return _exchange(connection, {"op": "status"}, time.monotonic() + ANSWER_SECONDS)
+        except DeadlineExceeded as error:
+            return {"pid": _pid(place), "problem": f"{error}; run `memsvc stop`"}
+
+
+def stop(place: Place, on_force: Callable[[], None] = lambda: None) -> bool:
+    """Whether a process was running. It has ended on return, if need be by force."""
+    if not os.path.exists(place.socket):
+        return False
+    place.secure()
+    if not (connection := _connect(place)):
+        return False
+    with connection, suppress(ConnectionError):
+        pid = _pid(place)
+        try:
+            _exchange(connection, {"op": "stop"}, time.monotonic() + ANSWER_SECONDS)
+            connection.settimeout(EXIT_SECONDS)
+            connection.recv(1)  # the process leaves its end open until it exits
+        except (DeadlineExceeded, TimeoutError):
+            if not pid:
+                raise
+            os.kill(pid, signal.SIGKILL)
+            on_force()
+            connection.recv(1)
+    return True
+
+
+def encoded(message: Json) -> bytes:
+    return json.dumps(message, default=str).encode() + b"\n"
+
+
+def received(connection: socket.socket) -> Json | None:
+    """`None` if the other end left before it had said everything."""
+    with connection.makefile("rb") as lines:
+        line = lines.readline()
+    return json.loads(line) if line.endswith(b"\n") else None
+
+
+def _exchange(connection: socket.socket, request: Json, deadline: float) -> Json | None:
+    try:
+        connection.settimeout(max(deadline - time.monotonic(), 0.001))
+        connection.sendall(encoded(request))
+        connection.settimeout(max(deadline - time.monotonic(), 0.001))
+        answer = received(connection)
+    except TimeoutError:
+        raise DeadlineExceeded("the resident process did not answer in time") from None
+    except ConnectionError:
+        return None
+    if answer and "error" in answer:
+        raise from_code(answer["error"], answer["message"])
+    return answer
+
+
+def _connect(place: Place) -> socket.socket | None:
+    with ExitStack() as on_failure, suppress(FileNotFoundError, ConnectionRefusedError):
+        connection = on_failure.enter_context(socket.socket(socket.AF_UNIX))
+        connection.settimeout(ANSWER_SECONDS)
+        connection.connect(str(place.socket))
+        on_failure.pop_all()
+        return connection
+    return None
+
+
+def _start(place: Place, sources: Sources, caller: Json) -> socket.socket:
+    import subprocess
+    import threading
+
+    from memsvc.config import validated
+
+    validated(sources)
+    with place.locked(), ExitStack() as stack:
+        if connection := _connect(place):
+            return connection
+        if place.socket.exists():
+            problems.note(f"the resident process had crashed; see {place.log}", place)
+            place.socket.unlink()
+        listener = stack.enter_context(socket.socket(socket.AF_UNIX))
+        listener.bind(str(place.socket))
+        place.socket.chmod(0o600)
+        listener.listen(socket.SOMAXCONN)
+        connection = _connect(place)
+        assert connection
+        stack.callback(os.close, log := _open_log(place))
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "memsvc.assistant.resident"],
+            stdin=subprocess.PIPE,  # for the settings, which may hold a password
+            stdout=log,
+            stderr=log,
+            pass_fds=[listener.fileno()],
+            cwd="/",
+            env=os.environ | {"HF_HUB_DISABLE_PROGRESS_BARS": "1"},
+            start_new_session=True,
+        )
+        assert process.stdin
+        socket_file = {"listener": listener.fileno(), "inode": place.socket.stat().st_ino}
+        with process.stdin:
+            process.stdin.write(encoded(caller | socket_file))
+        with suppress(OSError):
+            place.pid_file.write_text(str(process.pid))
+    threading.Thread(target=process.wait, daemon=True).start()  # or it would stay a zombie
+    return connection
+
+
+def _open_log(place: Place) -> int:
+    try:
+        make_private(place.state)
+        is_long = place.log.exists() and place.log.stat().st_size > LOG_BYTES
+        flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | (os.O_TRUNC if is_long else 0)
+        return os.open(place.log, flags, 0o600)
+    except OSError:
+        return os.open(os.devnull, os.O_WRONLY)
+
+
+def _pid(place: Place) -> int | None:
+    with suppress(OSError, ValueError):
+        return int(place.pid_file.read_text())
+    return None
+
+
+def _portable(sources: Sources, place: Place) -> Sources:
+    """With absolute paths, since the process has another working directory."""
+    settings = sources.merged
+    paths = {"socket_folder": str(place.socket.parent)}
+    for name in ("embedder", "entailment", "tls_ca"):
+        path = os.path.expanduser(str(settings.get(name, "")))
+        if path != "off" and os.path.exists(path):
+            paths[name] = os.path.abspath(path)
+    if isinstance(settings.get("store", ""), str):
+        paths["store"] = absolute_store(settings)
+    return sources._replace(flags=sources.flags | paths)
+
+
+def _installed() -> float:
+    """When the package's files last changed. It tells an upgrade even under the same version."""
+    newest = 0.0
+    for folder, subfolders, names in os.walk(Path(memsvc.__file__).parent):
+        subfolders[:] = [name for name in subfolders if name != "__pycache__"]
+        for name in names:
+            if name.endswith(".py"):
+                with suppress(FileNotFoundError):
+                    newest = max(newest, os.stat(f"{folder}/{name}").st_ctime)
+    return newest

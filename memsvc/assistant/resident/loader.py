@@ -1,0 +1,101 @@
+"""Opens the resident process's store and loads its models, trying until both have worked."""
+
+import logging
+import os
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from memsvc.assistant.resident.backend import Backend
+from memsvc.assistant.resident.problems import cause_of
+from memsvc.config import OFF, Settings
+from memsvc.models.download import is_local
+from memsvc.storage import LMDB_DATA, location
+
+log = logging.getLogger(__name__)
+
+STORE_RETRY_SECONDS = 2.0
+MODEL_RETRY_SECONDS = 60.0
+POLL_SECONDS = 0.02
+
+
+class Loader:
+    def __init__(self, settings: Settings, note: Callable[[str], None]) -> None:
+        self.backend = Backend(settings)
+        self.ready = threading.Event()  # for writes and recalls
+        self.problem: str | None = None
+        self._settings, self._note = settings, note
+        self._is_open = False
+        self._inode: int | None = None
+        self._closed = threading.Event()
+
+    def start(self) -> None:
+        threading.Thread(target=self._load, name="memsvc-load", daemon=True).start()
+
+    def close(self) -> None:
+        self._closed.set()
+        self.backend.close()
+
+    @property
+    def needs_download(self) -> bool:
+        settings = self._settings
+        return not (self.ready.is_set() or settings.server or is_local(settings.embedder))
+
+    @property
+    def is_loading(self) -> bool:
+        return bool({"loading", "downloading"} & {*self.models().values()})
+
+    @property
+    def has_lost_store(self) -> bool:
+        """Whether the file that it has open was deleted or replaced: writes would vanish."""
+        return self._inode is not None and self._inode != self._store_inode()
+
+    def await_embedder(self) -> bool:
+        """Wait for a model on disk to load, and for nothing that is slower."""
+        if self.needs_download:
+            return False
+        self.backend.connect()
+        while not self.ready.wait(POLL_SECONDS):
+            if self._is_open and self.problem:
+                return False
+        return True
+
+    def models(self) -> dict[str, str]:
+        if self._settings.server:
+            return dict.fromkeys(("embedder", "entailment"), "on the server")
+        if self.ready.is_set():
+            embedder = "ready"
+        elif self.problem:
+            embedder = f"unavailable: {self.problem}" if self._is_open else "not loaded yet"
+        else:
+            embedder = "downloading" if self.needs_download else "loading"
+        unopened = OFF if self._settings.entailment == OFF else "not loaded yet"
+        engine = self.backend.engine
+        return {
+            "embedder": embedder,
+            "entailment": engine.core.entailment.status if engine else unopened,
+        }
+
+    def _load(self) -> None:
+        while not self.ready.is_set():
+            try:
+                self.backend.connect()
+                self._inode = self._inode or self._store_inode()
+                self.problem, self._is_open = None, True
+                if self.backend.engine:
+                    self.backend.engine.warm_up()
+                self.ready.set()
+            except Exception as error:
+                if self._closed.is_set():
+                    return
+                if (cause := cause_of(error)) != self.problem:
+                    log.warning("%s", cause)
+                    self._note(cause)
+                self.problem = cause
+                self._closed.wait(MODEL_RETRY_SECONDS if self._is_open else STORE_RETRY_SECONDS)
+
+    def _store_inode(self) -> int | None:
+        if not self._settings.server and (path := location(self._settings.store)):
+            with suppress(OSError):
+                return os.stat(path / LMDB_DATA if path.is_dir() else path).st_ino
+        return None

@@ -1,0 +1,157 @@
+"""The outbox: what hooks were told, redacted and saved until `Remember` has it.
+
+A message is one file, which any resident process of the store may send. Sending it twice does no
+harm, since `Remember` skips a message that its session has had.
+"""
+
+import json
+import logging
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import NamedTuple
+
+from memsvc.assistant.resident.loader import Loader
+from memsvc.assistant.resident.paths import Place, digest, save
+from memsvc.assistant.resident.problems import cause_of
+from memsvc.errors import InvalidArgument, ResourceExhausted
+from memsvc.text import secrets
+from memsvc.v1.memory_pb2 import RememberRequest
+
+log = logging.getLogger(__name__)
+
+MOST_MESSAGES = 10_000
+LONGEST = 64_000  # characters: of a longer message, such as a pasted log, the two ends are kept
+RETRY_SECONDS = 2.0  # also between looks for what another process has left
+LONGEST_PAUSE_SECONDS = 120.0
+POLL_SECONDS = 0.02
+
+
+class Message(NamedTuple):
+    namespace: str
+    session_id: str
+    role: str
+    text: str
+    tags: list[str]
+    at_ns: int
+
+
+class Outbox:
+    def __init__(self, place: Place, loader: Loader, note: Callable[[str], None]) -> None:
+        self.problem: str | None = None  # why messages stay
+        self._place, self._loader, self._note = place, loader, note
+        self._screening = ThreadPoolExecutor(1, "memsvc-screen")  # one, to keep the order
+        self._unscreened: set[str] = set()
+        self._unsaved: dict[str, Message] = {}  # as on a full disk
+        self._arrived = threading.Event()
+        self._sending = threading.Lock()
+        self._closed = False
+
+    def start(self) -> None:
+        threading.Thread(target=self._serve, name="memsvc-outbox", daemon=True).start()
+
+    def add(self, message: Message, *, refuses_secrets: bool) -> None:
+        """Returns at once: the secret detector may take seconds to load."""
+        if len(self) >= MOST_MESSAGES:
+            raise ResourceExhausted(
+                f"{MOST_MESSAGES:,} messages wait to be stored; no more are kept"
+            )
+        self._unscreened.add(name := f"{message.at_ns:020}-{digest(message.session_id)}.json")
+        self._screening.submit(self._keep, name, message, refuses_secrets)
+
+    def __len__(self) -> int:
+        # In the order in which a message moves, so that none is missed on its way.
+        return len({*self._unscreened.copy(), *self._unsaved.copy(), *self._place.pending()})
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether an exit would lose a message, or leave one that can be stored now."""
+        return bool(self._unscreened or self._unsaved or (self._can_send and len(self)))
+
+    def flush(self, seconds: float) -> None:
+        """Wait until what can be stored now is stored, and the rest is saved."""
+        deadline = time.monotonic() + seconds
+        while (self._unscreened or (self._can_send and len(self))) and time.monotonic() < deadline:
+            time.sleep(POLL_SECONDS)
+
+    def close(self) -> None:
+        self._closed = True
+        self._screening.shutdown()
+        with self._sending:
+            if self._unsaved:
+                self._note(f"{len(self._unsaved):,} messages were lost: {self.problem}")
+
+    @property
+    def _can_send(self) -> bool:
+        return not (self.problem or self._loader.problem or self._loader.needs_download)
+
+    def _keep(self, name: str, message: Message, refuses_secrets: bool) -> None:
+        try:
+            text = secrets.redact(message.text)  # before it is cut, which could hide a secret
+            if text != message.text and refuses_secrets:
+                return
+            if len(text) > LONGEST:
+                text = f"{text[: LONGEST // 2]}\n\n{text[-LONGEST // 2 :]}"
+            message = message._replace(text=text)
+            try:
+                save(self._place.outbox / name, json.dumps(message))
+            except OSError as error:
+                self._unsaved[name] = message
+                self._report(f"a message is held in memory only: {cause_of(error)}")
+        except Exception as error:
+            self._report(f"a message was dropped, unscreened for secrets: {cause_of(error)}")
+        finally:
+            self._unscreened.discard(name)
+            self._arrived.set()
+
+    def _serve(self) -> None:
+        self._loader.ready.wait()
+        pause = RETRY_SECONDS
+        while not self._closed:
+            self._arrived.clear()
+            with self._sending:
+                self._send_all()
+            self._arrived.wait(pause)
+            pause = min(2 * pause, LONGEST_PAUSE_SECONDS) if self.problem else RETRY_SECONDS
+
+    def _send_all(self) -> None:
+        """A message that fails holds back the later ones of its session, and no others."""
+        failed: dict[str, str] = {}
+        for name in sorted({*self._unsaved.copy(), *self._place.pending()}):
+            session = name.partition("-")[2]
+            if session in failed or self._closed or self._loader.has_lost_store:
+                continue
+            try:
+                self._send(name)
+            except Exception as error:
+                failed[session] = cause_of(error)
+        problem = next(iter(failed.values()), None)
+        if problem and problem != self.problem:
+            self._report(f"a message waits to be stored: {problem}")
+        self.problem = problem
+
+    def _send(self, name: str) -> None:
+        path = self._place.outbox / name
+        try:
+            with suppress(FileNotFoundError):  # another process has sent it
+                message = self._unsaved.get(name) or Message(*json.loads(path.read_bytes()))
+                self._loader.backend.connect().send("Remember", _request(message))
+        except (InvalidArgument, ValueError, TypeError) as error:  # no retry would mend it
+            self._report(f"a message was dropped: {cause_of(error)}")
+        if not self._unsaved.pop(name, None):
+            path.unlink(missing_ok=True)
+
+    def _report(self, cause: str) -> None:
+        log.warning("%s", cause)
+        self._note(cause)
+
+
+def _request(message: Message) -> RememberRequest:
+    request = RememberRequest(
+        namespace=message.namespace, session_id=message.session_id, tags=message.tags
+    )
+    said = request.messages.add(role=message.role, content=message.text)
+    said.occurred_at.FromNanoseconds(message.at_ns)
+    return request

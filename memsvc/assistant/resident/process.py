@@ -1,0 +1,164 @@
+"""The resident process: answers each connection on a thread, until it is idle or told to stop."""
+
+import logging
+import os
+import select
+import socket
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from importlib.metadata import version
+
+from memsvc.assistant.hooks.events import Events
+from memsvc.assistant.resident import problems, rpc
+from memsvc.assistant.resident.callers import Caller
+from memsvc.assistant.resident.client import Json, encoded, received
+from memsvc.assistant.resident.loader import Loader
+from memsvc.assistant.resident.outbox import Outbox
+from memsvc.assistant.resident.paths import Place
+from memsvc.errors import MemsvcError
+
+log = logging.getLogger(__name__)
+
+TICK_SECONDS = 0.25
+READ_SECONDS = 30.0
+# At an exit, for calls in progress, for the outbox, and for the store to close.
+CALLS_SECONDS, FLUSH_SECONDS, CLOSE_SECONDS = 10.0, 30.0, 10.0
+
+Reply = Callable[[Json], bool]  # whether the caller was still there
+
+
+class Resident:
+    def __init__(self, start: Json) -> None:
+        """`start` is what `link` writes to the process's stdin."""
+        self.starter = Caller.of(start)
+        self.is_leaving = False  # a signal handler sets this, so it is no Event
+        self._installed, self._inode = start["installed"], start["inode"]
+        self._listener = socket.socket(fileno=start["listener"])
+        self._listener.set_inheritable(False)
+        self._place = Place.of(self.starter.sources.merged)
+        self._version = version("memsvc")
+        note = partial(problems.note, place=self._place)
+        self._loader = Loader(self.starter.settings, note)
+        self._outbox = Outbox(self._place, self._loader, note)
+        self._events = Events(self._loader, self._outbox, self._place.sessions)
+        self._calls: set[threading.Thread] = set()
+        self._last_call = time.monotonic()
+        self._overridden: set[str] = set()
+
+    def serve(self) -> None:
+        """It may leave threads that wait for a model: exit after it."""
+        log.info("started", extra={"fields": {"pid": os.getpid(), "version": self._version}})
+        self._loader.start()
+        self._outbox.start()
+        while not self._should_leave():
+            self._accept(TICK_SECONDS)
+        self._withdraw()
+        while self._accept(0):  # those who connected before the socket was removed
+            pass
+        self._listener.close()
+        deadline = time.monotonic() + CALLS_SECONDS
+        for call in self._calls.copy():
+            call.join(max(deadline - time.monotonic(), 0))
+        self._outbox.flush(0 if self._loader.has_lost_store else FLUSH_SECONDS)
+        (closing := threading.Thread(target=self._close, daemon=True)).start()
+        closing.join(CLOSE_SECONDS)
+        log.info("stopped")
+
+    def _close(self) -> None:
+        self._outbox.close()
+        self._loader.close()
+
+    def _should_leave(self) -> bool:
+        if self.is_leaving or not self._has_socket() or self._loader.has_lost_store:
+            return True
+        limit = self.starter.settings.idle_exit_seconds
+        is_idle = 0 < limit < time.monotonic() - self._last_call and not self._calls
+        return is_idle and not (self._loader.is_loading or self._outbox.is_busy)
+
+    def _has_socket(self) -> bool:
+        try:
+            return bool(self._place.socket.stat().st_ino == self._inode)
+        except OSError:
+            return False
+
+    def _withdraw(self) -> None:
+        """From now on a caller starts a new process, which may share the store with this one."""
+        with suppress(OSError), self._place.locked():
+            if self._has_socket():
+                self._place.socket.unlink()
+                self._place.pid_file.unlink()
+        self.is_leaving = True
+
+    def _accept(self, seconds: float) -> bool:
+        if not select.select([self._listener], [], [], seconds)[0]:
+            return False
+        connection, _ = self._listener.accept()
+        self._calls.add(call := threading.Thread(target=self._talk, args=[connection], daemon=True))
+        call.start()
+        return True
+
+    def _talk(self, connection: socket.socket) -> None:
+        def reply(answer: Json) -> bool:
+            with suppress(OSError):
+                connection.sendall(encoded(answer))
+                return True
+            return False
+
+        try:
+            connection.settimeout(READ_SECONDS)
+            match request := received(connection):
+                case {"op": "status"}:
+                    reply(self._status())
+                case {"op": "stop"}:
+                    os.dup(connection.fileno())  # closed by the exit, which the caller waits for
+                    self._withdraw()
+                    reply({})
+                case dict():
+                    self._work(request, reply)
+        except MemsvcError as error:
+            reply({"error": error.code, "message": str(error)})
+        except Exception as error:
+            log.exception("a call failed")
+            cause = f"{problems.cause_of(error)}; see {self._place.log}"
+            reply({"error": MemsvcError.code, "message": cause})
+        finally:
+            connection.close()
+            self._calls.discard(threading.current_thread())
+
+    def _work(self, request: Json, reply: Reply) -> None:
+        try:
+            is_stale = request["installed"] > self._installed or self._loader.has_lost_store
+            if is_stale and self._make_way(reply):
+                return
+            caller = Caller.of(request)  # only now: a later release may have other settings
+            is_broken = bool(self._loader.problem)
+            if caller.overrules(self.starter, is_broken=is_broken) and self._make_way(reply):
+                return
+            self._overridden |= caller.differences(self.starter)
+            match request["op"]:
+                case "hook":
+                    self._events.handle(request, caller.settings, reply)
+                case "call":
+                    reply(rpc.answer_to(request, self._loader.backend.connect().send))
+                case _:
+                    reply({})
+        finally:
+            self._last_call = time.monotonic()
+
+    def _make_way(self, reply: Reply) -> bool:
+        """Whether the caller was still there, to send its request to a new process."""
+        self._withdraw()
+        return reply({"replace": True})
+
+    def _status(self) -> Json:
+        return {
+            "pid": os.getpid(),
+            "version": self._version,
+            "models": self._loader.models(),
+            "pending": len(self._outbox),
+            "problem": self._loader.problem or self._outbox.problem,
+            "overridden_settings": sorted(self._overridden),
+        }

@@ -1,0 +1,96 @@
+"""A client's configuration file: read as it was saved, and written back in one step."""
+
+import json
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from memsvc.assistant.setup.jsonc import Document, Keys
+from memsvc.errors import Aborted, FailedPrecondition
+from memsvc.storage.files import copy_access
+
+
+class ClientFile(Document):
+    """One that does not exist reads as `{}`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._saved = self._bytes()
+        self._encoding = json.detect_encoding(self._saved)
+        try:
+            super().__init__(self._saved.decode(self._encoding))
+        except UnicodeDecodeError as error:
+            line = self._saved.count(b"\n", 0, error.start) + 1
+            raise FailedPrecondition(f"{path}, line {line}: not UTF-8; save it as UTF-8") from None
+        except json.JSONDecodeError as error:
+            raise FailedPrecondition(
+                f"{path}, line {error.lineno}, column {error.colno}: broken JSON "
+                f"({error.msg.removesuffix(' at')}); mend the file"
+            ) from None
+        if not isinstance(self.value, dict):
+            raise FailedPrecondition(f"{path} holds no JSON object; mend the file")
+        self._original = self.text
+
+    @property
+    def is_plain_json(self) -> bool:
+        return super().is_plain_json and self._encoding == "utf-8"
+
+    @property
+    def changed(self) -> bool:
+        return self.text != self._original
+
+    def object_at(self, *keys: str | int) -> dict[str, Any]:
+        found: dict[str, Any] = self._checked(keys, dict, "an object")
+        return found
+
+    def array_at(self, *keys: str | int) -> list[Any]:
+        found: list[Any] = self._checked(keys, list, "an array")
+        return found
+
+    def check_writable(self) -> None:
+        target = self.path.resolve()
+        folder = next(each for each in target.parents if each.exists())
+        for each in (target, folder):
+            if each.exists() and not os.access(each, os.W_OK):
+                raise FailedPrecondition(
+                    f"{each} is read-only; make it writable, or copy in what --dry-run prints"
+                )
+
+    def save(self) -> None:
+        """A link stays a link, and the file keeps its mode. A new one is its owner's alone."""
+        target = self.path.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        descriptor, name = tempfile.mkstemp(prefix=f".{target.name}.", dir=target.parent)
+        fresh = Path(name)
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                file.write(self.text.encode(self._encoding, "backslashreplace"))
+                file.flush()
+                os.fsync(descriptor)
+            if target.exists():
+                copy_access(target, fresh)
+            if self._bytes() != self._saved:  # Claude Code rewrites its file all the time
+                raise Aborted(f"another program has just changed {self.path}; run this again")
+            fresh.replace(target)
+        finally:
+            fresh.unlink(missing_ok=True)
+
+    def _bytes(self) -> bytes:
+        try:
+            return self.path.read_bytes()
+        except FileNotFoundError:
+            return b""
+        except OSError as error:
+            raise FailedPrecondition(
+                f"cannot read {self.path}: {error.strerror}; make it a file that you may read"
+            ) from None
+
+    def _checked(self, keys: Keys, kind: type, called: str) -> Any:
+        """Empty if it is missing or null."""
+        if (value := self.get(keys)) is None:
+            return kind()
+        if not isinstance(value, kind):
+            name = ".".join(map(str, keys))
+            raise FailedPrecondition(f"{self.path}: {name} is not {called}; mend the file")
+        return value

@@ -1,0 +1,196 @@
+"""Checks this shell's settings, and then each client under the settings that it would give."""
+
+import os
+import shutil
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from memsvc.assistant.setup import health, variables
+from memsvc.assistant.setup.client_file import ClientFile
+from memsvc.assistant.setup.clients import (
+    HOOK_EVENTS,
+    Client,
+    clients,
+    entries_in,
+    has_plugin,
+    hooks_in,
+)
+from memsvc.assistant.setup.findings import FAULT, NOTE, OK, Finding, caught
+from memsvc.assistant.setup.launch import NAME, Launch
+from memsvc.assistant.setup.variables import PLACEHOLDER
+from memsvc.config import Settings
+from memsvc.errors import FailedPrecondition
+
+PLUGIN = "the plugin"
+
+
+class _Use(NamedTuple):
+    """A place where a client starts memsvc."""
+
+    where: str
+    launch: Launch
+
+
+def diagnose(settings_of_shell: Callable[[], Settings]) -> Iterator[Finding]:
+    diagnosis = _Diagnosis()
+    yield from diagnosis.unsaid(caught("settings", diagnosis.shell(settings_of_shell)))
+    for client in clients().values():
+        yield from dict.fromkeys(caught(client.name, diagnosis.client(client)))
+
+
+class _Diagnosis:
+    """Most clients share their store and their models, which are checked and reported once."""
+
+    def __init__(self) -> None:
+        self._checked: set[str] = set()
+        self._said: set[Finding] = set()
+
+    def unsaid(self, findings: Iterable[Finding]) -> Iterator[Finding]:
+        for finding in findings:
+            if finding not in self._said:
+                self._said.add(finding)
+                yield finding
+
+    def shell(self, settings_of_shell: Callable[[], Settings]) -> Iterator[Finding]:
+        settings = settings_of_shell()
+        health.check_names(settings)
+        yield Finding(OK, "settings", "valid")
+        yield from self._health(settings)
+
+    def _health(self, settings: Settings) -> Iterator[Finding]:
+        used = settings.model_dump(exclude={"also_read", "also_write", "project", "resident"})
+        if (key := repr((used, variables.carried(settings)))) not in self._checked:
+            self._checked.add(key)
+            yield from health.check(settings)
+
+    def client(self, client: Client) -> Iterator[Finding]:
+        files: dict[Path, ClientFile] = {}
+        findings: list[Finding] = []
+        for path in filter(None, (client.servers, client.project_servers, *client.settings)):
+            try:
+                files[path] = ClientFile(path)
+            except FailedPrecondition as error:
+                findings.append(Finding(FAULT, client.name, str(error)))
+        settings = [files[path] for path in client.settings if path in files]
+        entries, hooks = _entries(client, files), _hooks(settings)
+        if has_plugin(*settings):
+            entries.append(_Use(PLUGIN, Launch([NAME], "mcp")))
+            hooks += [(event, _Use(PLUGIN, Launch([NAME], "hook"))) for event in HOOK_EVENTS]
+        uses = [*entries, *(use for _, use in hooks)]
+        if not uses:
+            remedy = f"not set up; `memsvc setup {client.name}` does that"
+            yield from findings or [Finding(NOTE, client.name, remedy)]
+            return
+
+        warnings = filter(None, map(client.format_warning, files.values()))
+        findings += [Finding(NOTE, client.name, warning) for warning in warnings]
+        places: dict[str, dict[str, str]] = {"mcp": {}, "hook": {}}
+        inherited = _inherited(client, settings)
+        for use in uses:
+            findings += caught(client.name, self._use(client, use, inherited, places))
+        if hooks:
+            findings += _hook_findings(client, [event for event, _ in hooks], places, settings)
+        yield from findings
+        if all(finding.level != FAULT for finding in findings):
+            for use in uses:
+                kind = "hooks" if use.launch.command == "hook" else "MCP entry"
+                yield Finding(OK, client.name, f"{kind} in {use.where}")
+
+    def _use(
+        self,
+        client: Client,
+        use: _Use,
+        inherited: dict[str, str],
+        places: dict[str, dict[str, str]],
+    ) -> Iterator[Finding]:
+        where, launch = use
+        program = launch.program[0]
+        if launch.is_wrapped or any("${" in word for word in (*launch.words(), str(launch.env))):
+            yield Finding(NOTE, client.name, f"{where} has a script or variables; not checked")
+            return
+        if not shutil.which(program, path=launch.env.get("PATH", inherited.get("PATH"))):
+            problem = f"{where} runs {program}, which is "
+            if where == PLUGIN:
+                problem += "not on PATH; install memsvc with pipx or `uv tool`, or add its folder"
+            else:
+                problem += "gone" if os.sep in program else "not on PATH"
+                problem += f"; run `memsvc setup {client.name}`, or mend the command"
+            yield Finding(FAULT, client.name, problem)
+        if names := launch.placeholders():
+            problem = f"{where} has {PLACEHOLDER} in {', '.join(names)}; write the secret there"
+            yield Finding(FAULT, client.name, problem)
+            return
+        for finding in self.unsaid(caught("settings", self._launch(use, inherited, places))):
+            if finding.level == FAULT:
+                yield Finding(FAULT, client.name, f"as {where} starts it, {finding.message}")
+            else:
+                yield finding
+
+    def _launch(
+        self, use: _Use, inherited: dict[str, str], places: dict[str, dict[str, str]]
+    ) -> Iterator[Finding]:
+        with use.launch.applied(inherited) as settings:
+            places[use.launch.command][variables.place(settings)] = use.where
+            health.check_names(settings)
+            findings = list(self._health(settings))
+        yield from findings
+
+
+def _entries(client: Client, files: dict[Path, ClientFile]) -> list[_Use]:
+    """Those that hold in the working directory: of one name, the narrowest scope's."""
+    scopes = [
+        (client.servers, ()),
+        (client.project_servers, ()),
+        (client.servers, ("projects", str(Path.cwd()))),  # where `claude mcp add` puts one
+    ]
+    named = {
+        name: _Use(str(path), launch)
+        for path, keys in scopes
+        if path in files
+        for name, launch in entries_in(files[path], *keys).items()
+    }
+    return list(named.values())
+
+
+def _hooks(settings: list[ClientFile]) -> list[tuple[str, _Use]]:
+    """Each with its event. Claude Code runs a handler once, though several files have it."""
+    handlers = {
+        (hook.event, hook.launch.shell_line()): (hook.event, _Use(str(file.path), hook.launch))
+        for file in settings
+        for hook in hooks_in(file)
+    }
+    return list(handlers.values())
+
+
+def _inherited(client: Client, settings: list[ClientFile]) -> dict[str, str]:
+    """Claude Code passes on this shell's variables and its own `env`. The others have neither."""
+    if not client.settings:
+        return {name: value for name, value in os.environ.items() if not variables.is_known(name)}
+    own = {name: str(value) for file in settings for name, value in file.object_at("env").items()}
+    return dict(os.environ) | own
+
+
+def _hook_findings(
+    client: Client, events: list[str], places: dict[str, dict[str, str]], settings: list[ClientFile]
+) -> Iterator[Finding]:
+    remedy = f"run `memsvc setup {client.name}`"
+    if twice := [event for event, count in Counter(events).items() if count > 1]:
+        problem = f"{', '.join(twice)} would run memsvc twice; {remedy}, or remove one hook"
+        yield Finding(FAULT, client.name, problem)
+    if missing := [event for event in HOOK_EVENTS if event not in events]:
+        yield Finding(NOTE, client.name, f"no hook on {', '.join(missing)}; to add it, {remedy}")
+    if disabling := [file.path for file in settings if file.get(["disableAllHooks"])]:
+        problem = f"{disabling[0]} turns all hooks off; remove disableAllHooks"
+        yield Finding(FAULT, client.name, problem)
+    for place, where in places["hook"].items():
+        if places["mcp"] and place not in places["mcp"]:
+            other, entry = next(iter(places["mcp"].items()))
+            yield Finding(
+                FAULT,
+                client.name,
+                f"the hooks in {where} use {place}, but the MCP entry in {entry} uses {other}; "
+                f"give both one store, as `memsvc setup {client.name} --store STORE` does for "
+                "your user's files",
+            )

@@ -1,0 +1,142 @@
+"""Whether a process with given settings would work: its models, store and resident process."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
+from pathlib import Path
+
+from memsvc.api import validation
+from memsvc.assistant.resident import client, problems
+from memsvc.assistant.resident.paths import LONGEST_SOCKET_PATH, Place
+from memsvc.assistant.setup import variables
+from memsvc.assistant.setup.fetching import models_of, open_existing
+from memsvc.assistant.setup.findings import FAULT, NOTE, OK, Finding, caught
+from memsvc.client import connect
+from memsvc.config import Settings
+from memsvc.engine import model_pins, store_info
+from memsvc.errors import FailedPrecondition, InvalidArgument, MemsvcError, NotFound, Unavailable
+from memsvc.models import download
+from memsvc.models.embedder import identity_of
+from memsvc.models.references import name_of
+from memsvc.storage import location
+from memsvc.storage.base import SYSTEM
+
+SERVER_SECONDS = 5
+RESIDENT = "resident process"
+
+
+def check(settings: Settings) -> Iterator[Finding]:
+    if settings.server:
+        yield from caught("server", _server(settings))
+    else:
+        for role, name in models_of(settings).items():
+            yield from caught(role, _model(role, name))
+        yield from caught("store", _store(settings))
+    yield from caught(RESIDENT, _resident(settings))
+
+
+def check_names(settings: Settings) -> None:
+    """The namespaces, and the user's functions. Their modules are looked for, and not run."""
+    for namespace in (
+        settings.namespace,
+        settings.personal,
+        *settings.also_read,
+        *settings.also_write,
+    ):
+        validation.name("namespace", namespace)
+    folders = list(filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep)))
+    for setting in () if settings.server else ("extractor", "summarizer"):
+        module = re.split("[.:]", getattr(settings, setting))[0]
+        if module and not (find_spec(module) or PathFinder.find_spec(module, folders)):
+            raise InvalidArgument(
+                f"setting {setting}: there is no module {module}; install it, or set PYTHONPATH"
+            )
+
+
+def _server(settings: Settings) -> Iterator[Finding]:
+    with connect(
+        settings.server,
+        namespace=settings.namespace,
+        api_key=settings.api_key,
+        tls=settings.tls,
+        tls_ca=settings.tls_ca,
+        timeout=SERVER_SECONDS,
+    ) as remote:
+        next(remote.list_namespaces(page_size=1), None)  # any key may, whatever its namespaces
+    yield Finding(OK, "server", f"{settings.server} answers")
+
+
+def _model(role: str, name: str) -> Iterator[Finding]:
+    try:
+        download.model_folder(name, offline=True)
+    except Unavailable as error:
+        yield Finding(FAULT, role, f"{error}; fetch it with `memsvc setup CLIENT`")
+    else:
+        yield Finding(OK, role, f"{name} is on this machine")
+
+
+def _store(settings: Settings) -> Iterator[Finding]:
+    place = variables.place(settings)
+    if path := location(settings.store):
+        _check_writable(path)
+    try:
+        with open_existing(settings) as storage:
+            storage.commit(SYSTEM, lambda _: None)  # takes the write lock, and writes nothing
+            info = store_info.read(storage)
+            embedder = model_pins.embedder_of(storage, info, settings.embedder)
+    except NotFound:
+        yield Finding(NOTE, "store", f"{place} does not exist yet; the first write makes it")
+        return
+    if info and (identity := _identity(embedder)):
+        store_info.check_embedder(info, settings.embedder, identity)
+    elif info and name_of(info.embedder) != name_of(settings.embedder):
+        raise FailedPrecondition(
+            f"{place} was embedded with {info.embedder}, not {settings.embedder}; set `embedder` "
+            "to the first, or move the store with `memsvc reindex`"
+        )
+    yield Finding(OK, "store", f"{place} opens for writing")
+
+
+def _resident(settings: Settings) -> Iterator[Finding]:
+    place, store = Place.of(settings.model_dump()), variables.place(settings)
+    _check_writable(place.state)
+    _check_writable(place.socket)
+    if place.socket.parent.exists() or len(bytes(place.socket)) > LONGEST_SOCKET_PATH:
+        place.secure()  # which would make a folder that is missing
+    process = client.status(place) if place.socket.exists() else None
+    if process is None:
+        yield Finding(OK, RESIDENT, f"none runs for {store}; it starts on demand")
+        if pending := len(place.pending()):
+            yield Finding(NOTE, RESIDENT, f"messages that wait for its next start: {pending}")
+    elif problem := process.get("problem") or _failed_model(process["models"]):
+        yield Finding(FAULT, RESIDENT, f"{problem} (`memsvc stop` ends it; see {place.log})")
+    else:
+        yield Finding(OK, RESIDENT, f"pid {process['pid']} serves {store}")
+        if overridden := ", ".join(process["overridden_settings"]):
+            yield Finding(
+                NOTE, RESIDENT, f"it started with another {overridden}; `memsvc stop` ends it"
+            )
+    if last := problems.last(place):
+        yield Finding(NOTE, RESIDENT, f"a hook last failed at {last['time']}: {last['cause']}")
+
+
+def _failed_model(models: dict[str, str]) -> str | None:
+    failed = (f"{role} {state}" for role, state in models.items() if state.startswith("unavail"))
+    return next(failed, None)
+
+
+def _check_writable(path: Path) -> None:
+    nearest = next(each for each in (path, *path.absolute().parents) if os.path.exists(each))
+    if not os.access(nearest, os.W_OK):
+        raise FailedPrecondition(
+            f"cannot write to {nearest}; mend its permissions or choose another place"
+        )
+
+
+def _identity(name: str) -> str | None:
+    with suppress(MemsvcError), download.loading(name):
+        return identity_of(name, download.model_folder(name, offline=True))
+    return None

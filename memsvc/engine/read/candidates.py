@@ -1,0 +1,167 @@
+"""Reads the records of ranked memories, and of those that their links bring along."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memsvc.api import records
+from memsvc.engine.core import Core
+from memsvc.engine.read import loader
+from memsvc.engine.read.params import RecallParams
+from memsvc.engine.txn.read_view import ReadView
+from memsvc.index.documents import term_hash
+from memsvc.ranking.ordering import SLIGHT, Candidate, age, standing
+from memsvc.ranking.ranking import Ranking
+from memsvc.ranking.relevance import FLOOR
+from memsvc.text.analyzer import identifiers, terms
+from memsvc.v1.record_pb2 import Record
+
+LINKS_FOLLOWED = 8  # from a candidate, one after another
+UNRANKED = -math.inf  # the score of a memory that search missed
+
+LEADERS = 3  # the best so many bring along the memories that share a rare identifier with them
+LEAD = 2.0  # if they score within this of the very best
+RARE = 4  # memories, at most, have a rare identifier
+MOST_IDENTIFIERS = 8
+BEHIND = 6.0  # such a memory scores at most this far below the one that brought it
+OPENING = 2000  # characters of a long text, in which identifiers are sought
+
+
+class Candidates:
+    """Of one ranking. `order` has the places that are relevant enough, best first."""
+
+    def __init__(self, core: Core, view: ReadView, params: RecallParams, ranking: Ranking) -> None:
+        self._core, self._view, self._params, self.ranking = core, view, params, ranking
+        order = ranking.best_first()
+        self._is_admitted = ranking.relevance >= params.min_relevance
+        self._is_admitted[order[: params.min_results]] = True
+        self.order = order[self._is_admitted[order]]
+
+    def read(self, places: NDArray[np.intp], *, companions: bool = False) -> list[Candidate]:
+        """These, with the memories that overrule or cover them, best first."""
+        found = {each.id: each for each in self._at(places)}
+        if companions:
+            self._add_companions(found)
+        fresh = list(found.values())
+        for _ in range(LINKS_FOLLOWED):
+            wanted = {
+                other: each
+                for each in fresh
+                if each.conflicts or each.covered_by
+                for other in (*each.conflicts, *each.covered_by)
+            }
+            if not (wanted := {other: by for other, by in wanted.items() if other not in found}):
+                break
+            fresh = [
+                each
+                for each in self._linked(wanted)
+                if any(
+                    each.id in by.covered_by or (each.id in by.conflicts and age(each) > age(by))
+                    for by in fresh
+                )
+            ]
+            found |= {each.id: each for each in fresh}
+        return sorted(found.values(), key=standing, reverse=True)
+
+    def _add_companions(self, found: dict[str, Candidate]) -> None:
+        ranked = sorted(found.values(), key=standing, reverse=True)
+        lifts = [
+            (other, each, each.score - 2 * SLIGHT, each.relevance)
+            for each in ranked
+            if (record := each.record).question_id or record.answer_ids
+            for other in (record.question_id, *record.answer_ids[:])
+            if other
+        ]
+        # Sharing an identifier is no use of a memory, nor a way past a stricter floor.
+        if self._params.min_relevance <= FLOOR:
+            lifts += (
+                (other, each, each.score - BEHIND, FLOOR)
+                for other, each in self._sharing_identifiers(ranked[:LEADERS])
+            )
+        if wanted := {other: by for other, by, *_ in lifts if other not in found}:
+            found |= {each.id: each for each in self._linked(wanted)}
+        for other, _, score, relevance in lifts:
+            if other in found:
+                found[other].lift_to(score, relevance, "companion")
+
+    def _sharing_identifiers(self, leaders: Sequence[Candidate]) -> Iterator[tuple[str, Candidate]]:
+        named = [
+            (term_hash(term), each)
+            for each in leaders
+            if each.relevance >= FLOOR and each.score >= leaders[0].score - LEAD
+            for term in identifiers(each.text[:OPENING])[:MOST_IDENTIFIERS]
+        ]
+        holders = self._view.search.holders([term for term, _ in named], RARE) if named else []
+        for (_, each), numbers in zip(named, holders, strict=True):
+            yield from ((i, each) for i in map(records.id_text, numbers) if i != each.id)
+
+    def _linked(self, wanted: Mapping[str, Candidate]) -> list[Candidate]:
+        """Those within the filters, even if search missed them or they are under the floor."""
+        ranked, numbers = self.ranking.ids, set(map(records.id_number, wanted))
+        places = np.isin(ranked, list(numbers)).nonzero()[0]
+        found = self._at(places)
+        if missed := numbers.difference(ranked[places].tolist()):
+            ids = self._view.search.select(replace(self._params.scope, only_ids=list(missed)))
+            for record in self._view.records(map(records.id_text, ids)).values():
+                by, text = wanted[record.id], records.text_of(record)
+                has_as_much = self._exact_terms(by, by.text) <= self._exact_terms(by, text)
+                columns = records.last_occurred(record), UNRANKED, 0, by.as_written * has_as_much
+                found += filter(None, [self._candidate(record, 0, by.place, *columns, False)])
+        return found
+
+    def _exact_terms(self, by: Candidate, text: str) -> set[str]:
+        """The numbers and identifiers of the query that a text has."""
+        asked = self.ranking.asked[by.place].query.terms
+        return {term for term in terms(text[:OPENING]) if not term.isalpha()}.intersection(asked)
+
+    def _at(self, places: NDArray[np.intp]) -> list[Candidate]:
+        ranking = self.ranking
+        rows, tokens = loader.stored_records(self._core, self._view, ranking, places)
+        found = map(
+            self._candidate,
+            [Record.FromString(row) if row else None for row in rows],
+            tokens,
+            places.tolist(),
+            ranking.last[places].tolist(),
+            ranking.score[places].tolist(),
+            ranking.relevance[places].tolist(),
+            ranking.as_written[places].tolist(),
+            self._is_admitted[places].tolist(),
+        )
+        return list(filter(None, found))
+
+    def _candidate(
+        self,
+        record: Record | None,
+        tokens: int,
+        place: int,
+        sighted: int,
+        score: float,
+        relevance: float,
+        as_written: float,
+        is_ranked: bool,
+    ) -> Candidate | None:
+        as_of = self._params.scope.as_of
+        if record is not None and as_of is not None and sighted > as_of:
+            record, tokens = loader.as_it_was(record, as_of), 0
+            sighted = sighted if record is None else records.last_occurred(record)
+        if record is None:
+            return None
+        text = records.text_of(record)
+        return Candidate(
+            place,
+            record.id,
+            text,
+            record,
+            record.conflicts_with[:],
+            record.covered_by[:],
+            sighted,
+            self._params.budget.count(text, tokens),
+            score,
+            relevance,
+            as_written,
+            is_ranked,
+        )

@@ -1,0 +1,114 @@
+"""The cached reads of a recall: embeddings, and from a remote store token bits and records.
+
+A key holds the namespace, and the record's stamp, so no entry can be foreign or stale.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memsvc.api import records
+from memsvc.engine.core import Core
+from memsvc.engine.records import sightings
+from memsvc.engine.txn.read_view import ReadView
+from memsvc.index.search import CandidatePool
+from memsvc.models.embedding import Embedding
+from memsvc.ranking.ranking import Ranking
+from memsvc.storage.base import Table
+from memsvc.storage.changelog import changes_since
+from memsvc.text.sentences import Span
+from memsvc.v1.record_pb2 import Record
+
+
+def query_embedding(core: Core, namespace: str, text: str) -> Embedding:
+    key = ("query", namespace, text)
+    embedding: Embedding | None = core.cache.get(key)
+    if embedding is None:
+        embedding = core.embedder.embed_query(text)
+        size = embedding.vectors.nbytes * (len(embedding.token_bits) + 2) + len(text)
+        core.cache.put(key, embedding, size)
+    return embedding
+
+
+def sentence_vector(core: Core, namespace: str, text: str) -> NDArray[np.float32]:
+    key = ("sentence", namespace, text)
+    vector: NDArray[np.float32] | None = core.cache.get(key)
+    if vector is None:
+        vector = core.embedder.embed_query(text).vectors[0]
+        core.cache.put(key, vector, vector.nbytes + len(text))
+    return vector
+
+
+def windows(core: Core, namespace: str, record: Record, text: str) -> list[Span]:
+    """The span behind each of its vectors, or a little more."""
+    starts = record.window_starts[:]
+    if not starts:  # it is short or decayed, or an earlier release or another model embedded it
+        key = ("windows", namespace, record.id, hash(text))
+        if (starts := core.cache.get(key)) is None:
+            starts = [start for start, _ in core.embedder.windows(text)]
+            core.cache.put(key, starts, 40 * len(starts))
+    ends = [after + (after - start) // 4 for start, after in pairwise(starts)]
+    return list(zip(starts, [*ends, len(text)], strict=True))
+
+
+def token_bits(
+    core: Core, view: ReadView, pool: CandidatePool, places: NDArray[np.intp]
+) -> dict[int, bytes]:
+    """By place, for those that have any."""
+    found, _ = _rows(core, view, Table.TOKEN_BITS, pool, places)
+    return {place: bits for place, bits in zip(places.tolist(), found, strict=True) if bits}
+
+
+def stored_records(
+    core: Core, view: ReadView, ranking: Ranking, places: NDArray[np.intp]
+) -> tuple[list[bytes | None], list[int]]:
+    """Each record unless it was forgotten since the search, and its tokens or 0 if not known."""
+    found, changed = _rows(core, view, Table.RECORDS, ranking, places)
+    tokens = ranking.tokens[places]
+    if changed:  # a text may no longer be the one whose tokens the search counted
+        tokens[changed] = 0
+    return found, tokens.tolist()
+
+
+def as_it_was(now: Record, moment: int) -> Record | None:
+    """Without what was sighted later. `None` if the words of that time have decayed."""
+    for record in sightings.without(now, lambda _, witness: witness.first_us > moment)[:1]:
+        for witness in records.witnesses(record):
+            if witness.last_us > moment:
+                witness.last_us = witness.first_us
+        return record
+    return None
+
+
+def _rows(
+    core: Core,
+    view: ReadView,
+    table: Table,
+    pool: CandidatePool | Ranking,
+    places: NDArray[np.intp],
+) -> tuple[list[bytes | None], list[int]]:
+    """The rows, and which of them are records that may have changed since the search."""
+    ids = pool.ids[places].tolist()
+    if not core.storage.is_remote:  # the store is as quick as the cache
+        return _read(view, table, ids)
+    pairs = zip(ids, pool.stamps[places].tolist(), strict=True)
+    keys = [(table, view.namespace, *pair) for pair in pairs]
+    found = core.cache.get_many(keys)
+    missing = [at for at, row in enumerate(found) if row is None]
+    rows, changed = _read(view, table, [ids[at] for at in missing])
+    for at, row in zip(missing, rows, strict=True):
+        found[at] = row or b""
+    changed = [missing[at] for at in changed]
+    core.cache.put_many((keys[at], found[at], len(found[at])) for at in {*missing} - {*changed})
+    return found, changed
+
+
+def _read(view: ReadView, table: Table, ids: list[int]) -> tuple[list[bytes | None], list[int]]:
+    rows = view.read(table, list(map(records.number_key, ids)))
+    if table != Table.RECORDS or not ids:
+        return rows, []
+    changes = changes_since(view.storage, view.namespace, view.head)
+    if changes and not changes.changed:
+        return rows, []
+    return rows, [at for at, each in enumerate(ids) if not changes or each in changes.changed]

@@ -1,0 +1,194 @@
+"""The steps of one recall: search and rank, take the best memory, then fill the budget."""
+
+import copy
+import math
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from memsvc.api import records
+from memsvc.api.context import CallContext
+from memsvc.decay import levels
+from memsvc.engine.core import Core
+from memsvc.engine.read import loader
+from memsvc.engine.read.candidates import Candidates
+from memsvc.engine.read.params import RecallParams
+from memsvc.engine.txn.read_view import ReadView
+from memsvc.ranking import passages
+from memsvc.ranking.ordering import Candidate, distinct, later_first
+from memsvc.ranking.packing import FULL, pack, shortlist
+from memsvc.ranking.prompts import parts_of
+from memsvc.ranking.query import Query
+from memsvc.ranking.ranking import Ranking, fused, rank
+from memsvc.ranking.relevance import FLOOR, USED
+from memsvc.scheduling import in_turn
+
+DEPTH = 50  # seeds of each kind; at the default budget, more find hardly any more evidence
+TOKENS_A_SEED = 40  # larger budgets search deeper
+GROWTH = 4  # of the shortlist and then the depth, while there is too little to fill the budget
+
+AMONG_BEST = 3  # these are cut if they are too long; others are passed over
+LONGEST_PASSAGE = 400  # tokens: past the window that matched, a long text is no better than others
+SHORTEST_FILLER = 16
+MOST_FILLERS = 5  # choosing a passage may take the model
+
+
+class RecallPipeline:
+    def __init__(self, core: Core, view: ReadView, params: RecallParams, call: CallContext) -> None:
+        self._core, self._view, self.params, self._call = core, view, params, call
+        self._budget = params.budget
+        self._turn = nullcontext if core.storage.is_remote else in_turn
+        self.room = params.budget.tokens
+        self.taken: list[Candidate] = []
+        self.repeats = 0  # candidates that say what a taken one says
+        self.folded = 0  # candidates that say what any better one says
+        with call.stage("embed"):
+            embed = partial(loader.query_embedding, core, view.namespace)
+            now = view.now if params.scope.as_of is None else params.scope.as_of
+            self._parts = parts_of(params.text)
+            self._queries = [
+                Query.of(part.text, embed, now, is_part=part.text != params.text)
+                for part in self._parts
+            ]
+        self._depth = max(DEPTH, min(self.room // TOKENS_A_SEED, params.budget.most))
+        self.candidates = self._rank()
+        self._top = float(self.ranking.score[self.candidates.order].max(initial=-math.inf))
+
+    @property
+    def ranking(self) -> Ranking:
+        return self.candidates.ranking
+
+    def relative_score(self, candidate: Candidate) -> float:
+        """How likely it is to hold the answer, where the best memory has 1."""
+        return math.exp(candidate.score - self._top)
+
+    def take_best(self) -> list[Candidate]:
+        """The best memory, whole or cut, unless not even a sentence of it fits."""
+        order = self.candidates.order
+        for best in distinct(self.candidates.read(order[:1]), self.ranking.vectors)[:1]:
+            if best.relevance >= FLOOR:
+                best = self._in_original_words(best, self.room)
+            if self._cost(best) > self.room:
+                next_best = order[1 : min(AMONG_BEST, self._budget.most)]
+                runners_up = self.ranking.tokens[next_best] + self._budget.overhead
+                spared = int(runners_up[runners_up < self.room].sum())
+                best = self._cut(best, max(self.room - spared, self.room // AMONG_BEST))
+            if self._cost(best) <= self.room:
+                return self._take([best])
+        return []
+
+    def take_rest(self) -> list[Candidate]:
+        """The most valuable of the others that fit, best first."""
+        sent = {each.id for each in self.taken}
+        with self._turn():  # but not while passages are embedded, which others can run beside
+            facts = self._facts()
+        self.folded = sum(each.repeats for each in facts)
+        others = [each for each in facts if each.id not in sent]
+        room = self.room
+        for at, each in enumerate(others[: self._budget.most]):
+            if each.relevance >= USED:
+                others[at] = self._in_original_words(each, room)
+                room -= self._cost(others[at])
+        for at, each in enumerate(others[: AMONG_BEST - 1]):
+            if self._cost(each) > self.room and self._is_worth_cutting(each):
+                others[at] = self._cut(each, self.room // AMONG_BEST)
+
+        values = np.exp(np.array([each.score for each in others]) - self._top)
+        costs = np.array([each.tokens for each in others], np.int64) + self._budget.overhead
+        chosen = pack(values, costs, self.room, self._budget.most - len(self.taken))
+        rest = self._take([others[at] for at in chosen])
+        left_out = [others[at] for at in sorted(set(range(len(others))) - set(chosen))]
+        if fillers := self._take_fillers(left_out[:MOST_FILLERS]):
+            rest = later_first(rest + fillers)
+        self.repeats = sum(each.repeats for each in [*rest, *(f for f in facts if f.id in sent)])
+        return rest
+
+    def _rank(self) -> Candidates:
+        rankings = [self._rank_for(query) for query in self._queries]
+        ranking = fused(rankings, [part.weight for part in self._parts])
+        return Candidates(self._core, self._view, self.params, ranking)
+
+    def _rank_for(self, query: Query) -> Ranking:
+        with self._call.stage("search"):
+            pool = self._view.search.pool(query.probe(self._depth), self.params.scope)
+        with self._turn(), self._call.stage("rescore"):
+            bits = partial(loader.token_bits, self._core, self._view, pool)
+            return rank(query, pool, self._depth, bits, self.params.recency_weight)
+
+    def _facts(self) -> list[Candidate]:
+        """Enough distinct candidates to fill the budget, if there are as many, best first."""
+        budget, reach = self._budget, 1
+        while True:
+            ranking, order = self.ranking, self.candidates.order
+            costs = ranking.tokens[order] + budget.overhead
+            listed = shortlist(costs, budget.tokens, budget.most, reach)
+            read = self.candidates.read(order[listed], companions=True)
+            if self.taken:  # what has been sent stands for its repeats, however they now rank
+                read.sort(key=lambda each: each.id != self.taken[0].id)
+            facts = distinct(read, ranking.vectors)
+            fitting = [cost for cost in map(self._cost, facts) if cost <= budget.tokens]
+            if len(fitting) >= budget.most or sum(fitting) >= budget.tokens:
+                return facts
+            if len(shortlist(costs, budget.tokens, budget.most, reach * GROWTH)) > len(listed):
+                reach *= GROWTH
+                self._call.check()
+                continue
+            has_more = len(ranking.ids) >= self._depth and len(order) >= self._depth // 2
+            if not has_more or sum(map(self._cost, facts)) >= budget.tokens:
+                return facts
+            self._depth *= GROWTH
+            self.candidates = self._rank()
+
+    def _in_original_words(self, candidate: Candidate, room: int) -> Candidate:
+        """A decayed memory as it was written, if that is kept and fits."""
+        if not levels.can_restore(candidate.record):
+            return candidate
+        levels.restore(record := copy.copy(candidate.record))
+        tokens = self._budget.count(text := records.text_of(record))
+        if tokens + self._budget.overhead > room:
+            return candidate
+        return replace(candidate, record=record, text=text, tokens=tokens)
+
+    def _cost(self, candidate: Candidate) -> int:
+        return candidate.tokens + self._budget.overhead
+
+    def _take(self, chosen: list[Candidate]) -> list[Candidate]:
+        self.room -= sum(map(self._cost, chosen))
+        self.taken += chosen
+        return chosen
+
+    def _is_worth_cutting(self, candidate: Candidate) -> bool:
+        has_room = self.room > self._budget.overhead and len(self.taken) < self._budget.most
+        return has_room and candidate.relevance >= FLOOR and not candidate.shortened
+
+    def _take_fillers(self, left_out: Sequence[Candidate]) -> list[Candidate]:
+        """Passages of the best memories that were left out, while there is a real gap."""
+        fillers: list[Candidate] = []
+        for candidate in left_out:
+            if self.room < max(SHORTEST_FILLER, (1 - FULL) * self._budget.tokens):
+                break
+            if self._is_worth_cutting(candidate):
+                passage = self._cut(candidate, self.room)
+                fillers += self._take([passage] if self._cost(passage) <= self.room else [])
+        return fillers
+
+    def _cut(self, candidate: Candidate, aim: int) -> Candidate:
+        """Its best passage, which passes `aim` only if one sentence does."""
+        core, text, count = self._core, candidate.text, self._budget.counter.count
+        namespace = self._view.namespace
+        query, idf = self.ranking.asked[candidate.place]
+
+        def cosines(texts: list[str]) -> list[float]:
+            vector = query.embedding.vectors[0]
+            return [float(loader.sentence_vector(core, namespace, s) @ vector) for s in texts]
+
+        windows = loader.windows(core, namespace, candidate.record, text)
+        nearest = int(self.ranking.windows[candidate.place])
+        aim = min(aim - self._budget.overhead, LONGEST_PASSAGE)
+        cut = passages.best_passage(text, windows, nearest, idf, cosines, count, aim)
+        if len(cut) >= len(text.strip()):
+            return candidate
+        return replace(candidate, text=cut, tokens=max(count(cut), 1), shortened=True)

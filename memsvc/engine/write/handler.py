@@ -1,0 +1,250 @@
+"""The Store handler: validates the entries, and decides the outcome of each."""
+
+import copy
+from itertools import islice
+
+from memsvc.api import limits, records, validation
+from memsvc.api.context import CallContext
+from memsvc.api.records import NEVER, expiry
+from memsvc.decay import levels
+from memsvc.dedup.judge import Neighbour, Relation, Verdict
+from memsvc.dedup.prefilter import is_small_edit
+from memsvc.engine.core import Core
+from memsvc.engine.records import links, sightings
+from memsvc.engine.records.sightings import IncomingWrite
+from memsvc.engine.review.timed_judge import TimedJudge, neighbour
+from memsvc.engine.screening import Screen
+from memsvc.engine.txn.embeddings import Embeddings
+from memsvc.engine.txn.write_txn import WriteTxn
+from memsvc.engine.write import answers, related, upsert
+from memsvc.engine.write.neighbours import Neighbours
+from memsvc.engine.write.write_batch import Placed, WriteBatch, repeated
+from memsvc.errors import InvalidArgument
+from memsvc.scheduling import BulkWork
+from memsvc.text.cues import is_bare
+from memsvc.v1 import memory_pb2 as pb
+from memsvc.v1.record_pb2 import Record
+
+# A request of more entries is an import. It asks the model only about small edits, so that it
+# keeps the embedder's pace, and leaves free rewrites to the review queue.
+FEW_ENTRIES = 16
+STEP = 16  # entries that are judged while the model embeds the next ones
+
+
+def store(core: Core, request: pb.StoreRequest, call: CallContext) -> pb.StoreResponse:
+    namespace = core.namespace(request.namespace)
+    validation.name("session_id", request.session_id)
+    if not request.entries:
+        raise InvalidArgument("entries: is empty; give at least one entry")
+    validation.count("entries", request.entries, limits.ENTRIES)
+    for place, entry in enumerate(request.entries):
+        validation.entry(entry, f"entries[{place}].")
+    screened, screens = copy.copy(request), []
+    for place, entry in enumerate(screened.entries):
+        screens.append(Screen(core.settings.secrets, call.check))
+        screens[-1].require(entry, f"entries[{place}]")
+        if screens[-1].found:  # the mark of a redaction may be longer
+            validation.entry(entry, f"entries[{place}].")
+    writer = Writer(core, screened, call)
+
+    def decide(txn: WriteTxn) -> pb.StoreResponse:
+        reply = writer.decide(txn)
+        for result, screen in zip(reply.results, screens, strict=True):
+            result.secrets.extend(screen.found)
+            result.reason += screen.verdict if screen.found else ""
+        return reply
+
+    with core.writes.running():
+        reply = core.mutate(namespace, request, pb.StoreResponse, decide, call)
+    related.quote_again(core, namespace, reply)
+    return reply
+
+
+class Writer:
+    """Decides one Store, and caches what the models said across its retries."""
+
+    def __init__(
+        self, core: Core, request: pb.StoreRequest, call: CallContext, *, captured: bool = False
+    ) -> None:
+        self._captured = captured
+        self._core, self._request, self._call = core, request, call
+        self._embeddings = Embeddings(core, call)
+        self._neighbours = Neighbours(self._embeddings, call.check)
+        self._bulk = BulkWork(call.check)
+        self._judge = TimedJudge(core, self._embeddings, call)
+        self._is_import = len(request.entries) > FEW_ENTRIES
+
+    def decide(self, txn: WriteTxn) -> pb.StoreResponse:
+        writes = [
+            # A microsecond apart, which keeps their order.
+            _incoming(entry, self._request.session_id, txn.now + place, self._captured)
+            for place, entry in enumerate(self._request.entries)
+        ]
+        batch, new_texts = self._begin(txn, writes)
+        placed: list[Placed] = []
+        for start in range(0, len(writes), STEP):
+            self._prepare(txn, list(filter(None, new_texts[start : start + STEP])))
+            with self._call.stage("dedup"):
+                for place, each in enumerate(writes[start : start + STEP], start):
+                    previous = placed[-1].record if placed else None
+                    placed.append(self._place(batch, each, place, previous))
+        reply = pb.StoreResponse(total_memories=txn.total_memories())
+        reply.results.extend(self._result(txn, each) for each in placed)
+        reply.merged = sum(
+            each.outcome in (pb.OUTCOME_DUPLICATE, pb.OUTCOME_MERGED) for each in placed
+        )
+        reply.stored = len(placed) - reply.merged
+        return reply
+
+    def _begin(self, txn: WriteTxn, writes: list[IncomingWrite]) -> tuple[WriteBatch, list[str]]:
+        """Start a try. Gives each entry's text too, or nothing where it looks like a copy."""
+        if self._core.info is None:
+            self._core.embedder.embed([])  # a new store gets its model before it is searched
+        self._judge.may_ask = not txn.locked
+        self._neighbours.begin(txn.view)
+        txn.look_up_keys(each.entry.key for each in writes)
+        batch = WriteBatch(txn, self._embeddings, writes)
+        new_texts = [
+            "" if batch.may_repeat(each) or _repeats_its_key(txn, each.entry) else each.entry.text
+            for each in writes
+        ]
+        self._embeddings.expect(filter(None, new_texts))
+        return batch, new_texts
+
+    def _prepare(self, txn: WriteTxn, texts: list[str]) -> None:
+        """Embed, search and read in bulk what the entries will ask for one by one."""
+        self._embeddings.prepare(texts)
+        with self._call.stage("search"):
+            txn.fetch(self._neighbours.prepare(txn.view, texts))
+
+    def _place(
+        self, batch: WriteBatch, write: IncomingWrite, place: int, previous: Record | None
+    ) -> Placed:
+        if batch.txn.locked:
+            self._call.check()
+        else:
+            self._bulk.yield_to_recalls()
+        question = answers.question_before(batch.txn, write, previous)
+        if upsert.declares(write.entry):
+            placed = self._upserted(batch, write, place)
+        elif question and is_bare(write.entry.text):
+            placed = _answering(batch, write, question)
+        elif record := batch.repeat(write):
+            placed = repeated(record)
+        else:
+            draft = sightings.new_record(write, batch.txn.now)
+            near, verdict = self._review(batch, write, draft, may_merge=True)
+            placed = _linked(batch.txn, _follow(batch, verdict, write, draft), near, verdict)
+        if question:
+            answers.link(batch.txn, question, placed.record)
+        batch.note(write, placed.record)
+        return placed
+
+    def _upserted(self, batch: WriteBatch, write: IncomingWrite, place: int) -> Placed:
+        """The caller has said what it replaces. It may still contradict other memories."""
+        is_new_key = bool(write.entry.key) and batch.txn.holder(write.entry.key) is None
+        placed = upsert.place(batch, write, f"entries[{place}].")
+        if placed.outcome == pb.OUTCOME_DUPLICATE or placed.live_id:
+            return placed
+        near, verdict = self._review(batch, write, placed.record, may_merge=False)
+        return _linked(batch.txn, placed._replace(is_new_key=is_new_key), near, verdict)
+
+    def _review(
+        self, batch: WriteBatch, write: IncomingWrite, record: Record, *, may_merge: bool
+    ) -> tuple[dict[str, float], Verdict]:
+        txn, text = batch.txn, write.entry.text
+        near = self._neighbours.of(txn.view, text, batch.written)
+
+        def seen(other: Record) -> Neighbour | None:
+            has_room = may_merge and sightings.has_room(other, write)
+            return neighbour(other, near[other.id], record, has_room)
+
+        weighed, others = list[Record](), list[Record]()
+        for each in txn.live(near):
+            waits = self._is_import and not is_small_edit(text, records.words_of(each.wordings[0]))
+            (others if waits else weighed).append(each)
+        # One of the others is enough to send the entry to the review queue.
+        found = [*filter(None, map(seen, weighed)), *islice(filter(None, map(seen, others)), 1)]
+        return near, self._judge.review(text, found, quick=self._is_import)
+
+    def _result(self, txn: WriteTxn, placed: Placed) -> pb.StoreResult:
+        record = placed.record
+        result = pb.StoreResult(id=record.id, outcome=placed.outcome, reason=placed.reason)
+        result.live_id, result.queued = placed.live_id, txn.queue.wanted.get(record.id, False)
+        result.conflicts_with.extend(other.id for other in txn.live(record.conflicts_with))
+        is_new_key = placed.is_new_key and not self._is_import
+        result.related.extend(related.of(txn, record, placed.near, is_new_key=is_new_key))
+        if result.conflicts_with:
+            result.reason += f"; it contradicts memory {result.conflicts_with[-1]}"
+        if result.related and result.related[0].similar_key:
+            result.reason += f"; its key looks like that of memory {result.related[0].id}"
+        if records.is_expired(record, txn.now):
+            result.reason += "; its expires_at has passed, so no read shows it"
+        return result
+
+
+def _incoming(entry: pb.Entry, session_id: str, now: int, captured: bool) -> IncomingWrite:
+    occurred = validation.moment(entry, "occurred_at")
+    expires = validation.moment(entry, "expires_at")
+    return IncomingWrite(
+        entry,
+        session_id,
+        now if occurred is None else occurred,
+        NEVER if expires is None else expires,
+        captured,
+    )
+
+
+def _repeats_its_key(txn: WriteTxn, entry: pb.Entry) -> bool:
+    holder = txn.holder(entry.key) if entry.key else None
+    return holder is not None and records.text_of(holder) == entry.text
+
+
+def _answering(batch: WriteBatch, write: IncomingWrite, question: Record) -> Placed:
+    """A bare answer repeats only another answer to the same question."""
+    if record := batch.repeat(write, question.id):
+        return repeated(record)
+    record = batch.create(write)
+    batch.txn.mark_reviewed(record, True)
+    return Placed(record, pb.OUTCOME_STORED, f"it answers memory {question.id}")
+
+
+def _follow(batch: WriteBatch, verdict: Verdict, write: IncomingWrite, draft: Record) -> Placed:
+    """Do as the judge says, unless the two lifetimes forbid it."""
+    txn, reason = batch.txn, verdict.reason
+    record = txn.get(verdict.match) if verdict.match else None
+    if record is None:
+        reason = "keep_separate was set" if write.entry.keep_separate else reason
+    elif verdict.relation is Relation.RICHER:
+        outlived = write.expires < expiry(record) or write.captured > records.is_captured(record)
+        if not outlived and write.entry.pinned >= record.pinned:
+            levels.restore(record)
+            sightings.enrich(record, write, txn.now)
+            batch.put_text(record)
+            return Placed(record, pb.OUTCOME_MERGED, reason)
+        reason = f"it says more than memory {record.id}, but has a shorter life"
+    elif verdict.relation is Relation.CONTAINED and write.outlasts(record):
+        reason = f"memory {record.id} says this and more, but expires sooner"
+    elif verdict.relation is Relation.CONTAINED and _is_not_renewed(txn, record, verdict):
+        reason = f"memory {record.id} says this and more, but is probably outdated"
+    else:
+        same = verdict.relation is Relation.SAME
+        batch.add(
+            record, write, record.wordings[0].meaning if same else sightings.new_meaning(record)
+        )
+        return Placed(record, pb.OUTCOME_DUPLICATE, reason)
+    batch.put_text(draft)
+    return Placed(draft, pb.OUTCOME_STORED, reason)
+
+
+def _is_not_renewed(txn: WriteTxn, record: Record, verdict: Verdict) -> bool:
+    """The part of a memory that is still true must not bring back the part that was overruled."""
+    return any(later.id not in verdict.conflicts for later in links.overruling(txn, record))
+
+
+def _linked(txn: WriteTxn, placed: Placed, near: dict[str, float], verdict: Verdict) -> Placed:
+    for other in txn.live(verdict.conflicts):
+        links.link_conflict(txn, placed.record, other)
+    if placed.outcome != pb.OUTCOME_DUPLICATE:  # which leaves the memory's text as it was
+        txn.mark_reviewed(placed.record, verdict.is_final)
+    return placed._replace(near=near)

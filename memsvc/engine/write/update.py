@@ -1,0 +1,138 @@
+"""The Update RPC."""
+
+import copy
+
+from memsvc.api import limits, records, validation
+from memsvc.api.context import CallContext
+from memsvc.api.rpcs import UPDATE_FIELDS
+from memsvc.decay import levels
+from memsvc.engine.core import Core
+from memsvc.engine.records import edits, history, links, reversals, sightings, target
+from memsvc.engine.records.to_proto import check_etag
+from memsvc.engine.review import linking
+from memsvc.engine.review.timed_judge import TimedJudge
+from memsvc.engine.screening import Screen
+from memsvc.engine.txn.embeddings import Embeddings
+from memsvc.engine.txn.write_txn import WriteTxn
+from memsvc.errors import FailedPrecondition, InvalidArgument, NotFound
+from memsvc.v1 import memory_pb2 as pb
+from memsvc.v1.record_pb2 import Record
+
+
+def update(core: Core, given: pb.UpdateRequest, call: CallContext) -> pb.UpdateResponse:
+    namespace = core.namespace(given.namespace)
+    _checked_fields(given)
+    request, screen = copy.copy(given), Screen(core.settings.secrets)
+    screen.require(request, "text or metadata")
+    fields = _checked_fields(request)
+    embeddings = Embeddings(core, call)
+    judge = TimedJudge(core, embeddings, call)
+
+    def decide(txn: WriteTxn) -> pb.UpdateResponse:
+        record = target.live(txn, request.id)
+        check_etag(record, request.etag)
+        embedding, is_undoable = None, request.undoable
+        is_edit = "text" in fields and request.text != records.text_of(record)
+        words = records.words_of(record.wordings[0])
+        is_kept_whole = not is_edit and (request.pinned or request.key)
+        if levels.can_restore(record) and (request.text == words or is_kept_whole):
+            is_edit, embedding = False, embeddings[words]
+            levels.restore(record)
+        if is_edit:
+            source = request.source if "source" in fields else ""
+            authors = edits.authors_of(sightings.all_witnesses(record))
+            edits.overwrite(record, request.text, source, txn.now)
+            # Forget cannot see an author whose last version was dropped, so it must not come back.
+            is_undoable &= authors <= edits.authors_of(sightings.all_witnesses(record))
+            links.unlink(txn, record)
+            embedding = embeddings[request.text]
+        labels = record.key, dict(record.metadata)
+        old_tags, was_pinned = set(record.tags), record.pinned
+        _set_fields(record, request, fields)
+        if is_edit and request.source:  # what came with the words goes with them
+            editor = record.wordings[0].witnesses[0]
+            editor.tags.extend(tag for tag in record.tags if tag not in old_tags)
+            editor.pinned = record.pinned and not was_pinned
+        if "supersedes" in fields:
+            for old in history.superseded(txn, "supersedes", request.supersedes):
+                mine = records.last_occurred(record)
+                at = mine if mine >= records.last_occurred(old) else txn.now
+                history.replace(txn, old, record, at)
+        if "key" in fields:
+            if request.key and (holder := txn.holder(request.key)) and holder is not record:
+                raise FailedPrecondition(
+                    f"key: belongs to memory {holder.id}; name that in supersedes to take it over"
+                )
+            record.key = request.key
+        if (record.key, dict(record.metadata)) != labels:
+            links.unlink(txn, record, conflicts=False)  # these keep repeats apart
+        if "reinstates" in fields:
+            history.reinstate(txn, record, "reinstates", request.reinstates)
+        if "both_true" in fields:
+            for place, other in enumerate(request.both_true):
+                if not (found := txn.live([other])):
+                    raise NotFound(
+                        f"both_true[{place}]: no live memory in this namespace has that id"
+                    )
+                links.keep_apart(txn, record, found[0])
+        record.referenced_us = max(record.referenced_us, txn.now)
+        txn.put(record, embedding)
+        if is_edit:
+            linking.review(txn, record, embeddings[request.text].vectors[0], judge, is_edit=True)
+        reply = pb.UpdateResponse(memory=target.shown(txn, record), secrets=screen.found)
+        if is_undoable:
+            reply.memory.undo_token = reversals.token_of(txn, record.id)
+        return reply
+
+    return core.mutate(namespace, given, pb.UpdateResponse, decide, call)
+
+
+def _checked_fields(request: pb.UpdateRequest) -> set[str]:
+    target.check_id(request.id)
+    named = set(request.update_mask.paths)
+    if named - set(UPDATE_FIELDS):
+        raise InvalidArgument(f"update_mask: may name only {', '.join(UPDATE_FIELDS)}")
+    fields = named or {field.name for field, _ in request.ListFields()} & set(UPDATE_FIELDS)
+    if not fields:
+        raise InvalidArgument(
+            f"update_mask: nothing to change; set one of {', '.join(UPDATE_FIELDS)}"
+        )
+    if "text" in fields:
+        validation.text("text", request.text)
+    validation.name("source", request.source)
+    validation.name("key", request.key)
+    validation.names("tags", request.tags, limits.TAGS)
+    for field in ("supersedes", "both_true", "reinstates"):
+        validation.names(field, getattr(request, field), limits.SUPERSEDES)
+        if request.id in getattr(request, field):
+            raise InvalidArgument(f"{field}: names the memory itself; name the other one")
+    validation.metadata("metadata", request.metadata)
+    validation.moment(request, "expires_at")
+    if validation.moment(request, "occurred_at") is None and "occurred_at" in fields:
+        raise InvalidArgument("occurred_at: cannot be cleared; give a time")
+    return fields
+
+
+def _set_fields(record: Record, request: pb.UpdateRequest, fields: set[str]) -> None:
+    if "source" in fields:
+        record.wordings[0].witnesses[0].source = request.source
+    if "tags" in fields:
+        record.tags[:] = dict.fromkeys(request.tags)
+        for witness in sightings.all_witnesses(record):
+            witness.tags[:] = [tag for tag in witness.tags if tag in request.tags]
+    if "metadata" in fields:
+        record.metadata.clear()
+        record.metadata.update(request.metadata)
+    if "pinned" in fields:
+        record.pinned = request.pinned
+        for witness in sightings.all_witnesses(record):
+            witness.pinned = False  # the pin is now the memory's own
+    if "confirms_merge" in fields and request.confirms_merge:
+        record.merged_us = 0
+    if "occurred_at" in fields:
+        for witness in records.witnesses(record):
+            witness.first_us = witness.last_us = request.occurred_at.ToMicroseconds()
+    if "expires_at" in fields:
+        record.ClearField("expires_us")
+        if request.HasField("expires_at"):
+            record.expires_us = request.expires_at.ToMicroseconds()

@@ -1,0 +1,199 @@
+"""Local indexes for the hot namespaces of a Postgres store: the large and often searched ones.
+
+pgvector scans a namespace for every search. A local copy follows the change log, as the index of
+every other backend does. It is only a shortcut: while it loads, is far behind or finds no room
+under `index_memory_mb`, pgvector serves.
+"""
+
+import logging
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from memsvc.config import Settings
+from memsvc.errors import MemsvcError
+from memsvc.index.postgres.local_copy import LocalCopy
+from memsvc.index.postgres.search import PostgresSearches
+from memsvc.index.postgres.tables import Space
+from memsvc.index.search import Search
+from memsvc.index.upkeep import Keeper
+from memsvc.storage.base import Head, Storage
+from memsvc.storage.per_process import PerProcess
+from memsvc.storage.postgres import PostgresStorage
+
+log = logging.getLogger(__name__)
+
+HOT_MEMORIES = 1000  # a smaller namespace is quick to scan
+HOT_SCANS = 8  # more than a single command makes
+IDLE_SECONDS = 300.0  # with no search: then the count starts again, and a copy gives way to another
+_MOST_COUNTED = 10_000  # namespaces
+# What a copy is expected to take beside its vectors, and how many terms bring one more vector.
+_MEMORY_BYTES, _TERM_BYTES, _WINDOW_TERMS = 350, 6, 100
+
+
+class HotSearches:
+    """The `Searches` of a Postgres store."""
+
+    def __init__(
+        self, storage: PostgresStorage, dimension: Callable[[], int], settings: Settings
+    ) -> None:
+        self._pgvector = PostgresSearches(storage, dimension)
+        self._copies = PerProcess(lambda: _Copies(storage, dimension, settings), _Copies.close)
+
+    def search(self, namespace: str, head: tuple[int, int]) -> Search:
+        copies = self._copies.get()
+        if (local := copies.find(namespace, Head(*head))) is not None:
+            return local
+        search = self._pgvector.search(namespace, head)
+        if search.space.memories >= HOT_MEMORIES:
+            copies.count_scan(namespace, search.space)
+        return search
+
+    def gauges(self) -> dict[str, float]:
+        return self._copies.get().gauges()
+
+    def close(self) -> None:
+        self._copies.close()
+        self._pgvector.close()
+
+
+@dataclass(eq=False)
+class _Namespace:
+    name: str
+    searched_at: float
+    scans: int = 0
+    copy: LocalCopy | None = None
+    nbytes: int = 0  # of the copy, or set aside for it
+    measured_at: Head | None = None
+    bytes_a_memory: float = 0  # as last measured, so that one that did not fit is not tried again
+
+    @property
+    def is_idle(self) -> bool:
+        return time.monotonic() - self.searched_at > IDLE_SECONDS
+
+
+class _Copies:
+    """A copy displaces only idle ones. So more hot namespaces than fit cause no churn."""
+
+    def __init__(self, storage: Storage, dimension: Callable[[], int], settings: Settings) -> None:
+        self._storage, self._dimension, self._settings = storage, dimension, settings
+        self._lock = threading.RLock()
+        self._scanned: OrderedDict[str, _Namespace] = OrderedDict()  # least recently first
+        self._held: dict[str, _Namespace] = {}  # those that have a copy, or room for one
+        self._keeper = Keeper(self._keep)
+
+    def find(self, namespace: str, head: Head) -> Search | None:
+        if not (held := self._held.get(namespace)):
+            return None
+        held.searched_at = time.monotonic()
+        if not (copy := held.copy):
+            return None
+        if not (self._fits_model(copy) and copy.reaches(head)):
+            self._keeper.schedule(held)
+            return None
+        if held.measured_at != head:
+            held.measured_at = head
+            self._measure(held, copy)
+            if copy.wants_upkeep():
+                self._keeper.schedule(held)
+        return copy.index
+
+    def count_scan(self, namespace: str, space: Space) -> None:
+        vectors = space.memories + space.length // _WINDOW_TERMS
+        expected = 2 * self._dimension() * vectors  # IVF holds each a second time
+        expected += _MEMORY_BYTES * space.memories + _TERM_BYTES * space.length
+        with self._lock:
+            if namespace in self._held:
+                return
+            scanned = self._scanned.pop(namespace, None)
+            if not scanned or scanned.is_idle:
+                scanned = _Namespace(namespace, time.monotonic())
+            self._scanned[namespace] = scanned
+            if len(self._scanned) > _MOST_COUNTED:
+                self._scanned.popitem(last=False)
+            scanned.searched_at = time.monotonic()
+            scanned.scans += 1
+            nbytes = max(expected, int(scanned.bytes_a_memory * space.memories))
+            if scanned.scans >= HOT_SCANS and self._make_room(scanned, nbytes):
+                self._held[namespace] = self._scanned.pop(namespace)
+                self._keeper.schedule(scanned)
+
+    def gauges(self) -> dict[str, float]:
+        with self._lock:
+            indexes = [each.copy.index for each in self._held.values() if each.copy]
+            return {
+                "index_bytes": sum(each.nbytes for each in self._held.values()),
+                "index_namespaces": len(indexes),
+                "index_ivf_namespaces": sum(index.kind == "ivf" for index in indexes),
+                "index_memories": sum(len(index.rows.row_of) for index in indexes),
+            }
+
+    def close(self) -> None:
+        self._keeper.close()
+        self._held.clear()
+
+    def _fits_model(self, copy: LocalCopy) -> bool:
+        return copy.index.vectors.dimension == self._dimension()
+
+    def _holds(self, namespace: _Namespace) -> bool:
+        return self._held.get(namespace.name) is namespace
+
+    def _make_room(self, namespace: _Namespace, nbytes: int) -> bool:
+        others = [each for each in self._held.values() if each is not namespace]
+        over = nbytes + sum(each.nbytes for each in others) - (self._settings.index_memory_mb << 20)
+        if over > 0:
+            idle = sorted((each for each in others if each.is_idle), key=lambda e: -e.searched_at)
+            if sum(each.nbytes for each in idle) < over:
+                return False
+            while over > 0:
+                over -= idle[-1].nbytes
+                self._drop(idle.pop())
+        namespace.nbytes = nbytes
+        return True
+
+    def _measure(self, held: _Namespace, copy: LocalCopy) -> None:
+        index = copy.index
+        nbytes = index.nbytes
+        with self._lock:
+            held.bytes_a_memory = nbytes / max(len(index.rows.row_of), HOT_MEMORIES)
+            if self._holds(held) and not self._make_room(held, nbytes):
+                self._drop(held)
+
+    def _drop(self, held: _Namespace) -> None:
+        with self._lock:
+            if self._holds(held):
+                del self._held[held.name]
+                self._scanned[held.name] = _Namespace(
+                    held.name, held.searched_at, bytes_a_memory=held.bytes_a_memory
+                )
+
+    def _keep(self, held: _Namespace) -> None:
+        try:
+            if self._holds(held):
+                self._tend(held)
+        except MemsvcError as error:
+            log.warning("dropped a local index, so pgvector serves its namespace: %s", error)
+            self._drop(held)
+        except Exception:
+            log.exception("dropped a local index, so pgvector serves its namespace")
+            self._drop(held)
+
+    def _tend(self, held: _Namespace) -> None:
+        """Load its copy or catch up; then train or rebuild it, while it serves."""
+
+        def stopped() -> bool:
+            return self._keeper.closed.is_set() or not self._holds(held)
+
+        if not (copy := held.copy):
+            copy = LocalCopy(self._storage, held.name, self._dimension(), self._settings)
+            copy.load(stopped)
+        if stopped() or not (self._fits_model(copy) and copy.follow()):
+            self._drop(held)
+            return
+        self._measure(held, copy)
+        held.copy = copy
+        if copy.wants_upkeep():
+            copy.upkeep(stopped)
+            self._measure(held, copy)

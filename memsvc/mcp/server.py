@@ -1,0 +1,111 @@
+"""The MCP server that both transports run. It lists its tools without loading the engine."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from concurrent.futures import Executor
+from importlib.metadata import version
+from typing import Any
+
+from mcp import MCPError, types
+from mcp.server import Server, ServerRequestContext
+
+from memsvc.config import Settings
+from memsvc.errors import MemsvcError
+from memsvc.mcp.arguments import read_arguments
+from memsvc.mcp.catalog import BRIEF, BRIEF_PROMPT, BRIEF_RESOURCE, INSTRUCTIONS, catalog
+from memsvc.mcp.connection import Connection, Namespaces
+from memsvc.text.framing import framed
+
+log = logging.getLogger(__name__)
+
+Context = ServerRequestContext[Any, Any]
+Arguments = dict[str, Any]
+
+
+def build_server(
+    settings: Settings,
+    namespaces: Callable[[Context], Namespaces],
+    connect: Callable[[Context], Connection],
+    pool: Executor,
+) -> Server[Any]:
+    """`connect` runs in the pool, for each call, and may block or raise."""
+
+    def tools(context: Context) -> dict[str, types.Tool]:
+        return catalog(namespaces(context), allow_bulk_forget=settings.allow_bulk_forget)
+
+    async def list_tools(context: Context, _: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=list(tools(context).values()))
+
+    async def call_tool(
+        context: Context, params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        if params.name not in (known := tools(context)):
+            raise MCPError(types.INVALID_PARAMS, f"no such tool; use {', '.join(known)}")
+        text, is_error = await called(context, known[params.name], params.arguments or {})
+        # Text only: some clients show the model a structured copy too, which breaks the budget.
+        return types.CallToolResult(content=[_content(text)], is_error=is_error)
+
+    async def list_resources(_: Context, __: object) -> types.ListResourcesResult:
+        return types.ListResourcesResult(resources=[BRIEF_RESOURCE])
+
+    async def read_resource(
+        context: Context, params: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult:
+        if params.uri != BRIEF_RESOURCE.uri:
+            raise MCPError(types.INVALID_PARAMS, f"no such resource; use {BRIEF_RESOURCE.uri}")
+        text = await briefing(context)
+        content = types.TextResourceContents(uri=params.uri, mime_type="text/plain", text=text)
+        return types.ReadResourceResult(contents=[content])
+
+    async def list_prompts(_: Context, __: object) -> types.ListPromptsResult:
+        return types.ListPromptsResult(prompts=[BRIEF_PROMPT])
+
+    async def get_prompt(
+        context: Context, params: types.GetPromptRequestParams
+    ) -> types.GetPromptResult:
+        if params.name != BRIEF_PROMPT.name:
+            raise MCPError(types.INVALID_PARAMS, f"no such prompt; use {BRIEF_PROMPT.name}")
+        message = types.PromptMessage(role="user", content=_content(await briefing(context)))
+        return types.GetPromptResult(messages=[message])
+
+    async def briefing(context: Context) -> str:
+        text, is_error = await called(context, BRIEF, {})
+        if is_error:
+            raise MCPError(types.INTERNAL_ERROR, text)
+        return framed(text)
+
+    async def called(context: Context, tool: types.Tool, given: Arguments) -> tuple[str, bool]:
+        """The result's text, and whether it is an error."""
+        return await asyncio.wrap_future(pool.submit(run, context, tool, given))
+
+    def run(context: Context, tool: types.Tool, given: Arguments) -> tuple[str, bool]:
+        try:
+            arguments = read_arguments(tool, given)
+            connection = connect(context)
+            from memsvc.mcp.tools import TOOLS  # brings numpy, so not before the handshake
+
+            return TOOLS[tool.name](connection, arguments), False
+        except MemsvcError as error:
+            return f"{error.code}: {error}", True
+        except Exception:
+            log.exception("%s failed", tool.name)
+            return f"{MemsvcError.code}: the server's log says where", True
+
+    server: Server[Any] = Server(
+        "memsvc",
+        version=version("memsvc"),
+        instructions=INSTRUCTIONS,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+        on_list_resources=list_resources,
+        on_read_resource=read_resource,
+        on_list_prompts=list_prompts,
+        on_get_prompt=get_prompt,
+    )
+    server.middleware.clear()  # the SDK's spans may quote a caller; the gateway makes its own
+    return server
+
+
+def _content(text: str) -> types.TextContent:
+    return types.TextContent(type="text", text=text.encode(errors="replace").decode())

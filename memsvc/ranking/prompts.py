@@ -1,0 +1,81 @@
+"""Cuts a long prompt into the parts that are searched, each with its weight.
+
+One vector of a page says little of the question at its end, and the model reads only the start.
+"""
+
+import re
+from typing import NamedTuple
+
+from memsvc.api import limits
+from memsvc.ranking import passages
+from memsvc.text.analyzer import terms
+from memsvc.text.cues import is_question
+from memsvc.text.sentences import sentences
+
+SHORT = 160  # characters: up to here a query is one thought
+READ_WHOLE = 600  # and up to here it is also searched as one
+PART = 120  # the least that a part has of the rest
+LEAD_UP = 2  # sentences
+TAIL = 3  # sentences
+MOST_PARTS = 3  # of the rest
+MOST_QUESTIONS = 2
+FEW_TERMS = 2  # a question such as "How do I fix it?" needs the sentence before it
+
+LAST_QUESTION, LIKELY, REST = 1.0, 0.3, 0.1
+
+_MARKUP = re.compile(r"</?[a-z][\w-]{0,40}>|^\w{1,12}:[ \t]*$", re.MULTILINE)  # tags, a bare role
+# Where a question starts after text that has no full stop: a capital, or a clause of its own.
+_OPENING = re.compile(
+    r"\b(?:Wh(?:at|ere|en|ich|o|y)|How|Do|Does|Did|Is|Are|Can|Could|Should)(?= [a-zI]|'s)"
+    r"|(?<=[,:;] )(?:wh(?:at|ere|en|y)|how)\b"
+)
+
+
+class Part(NamedTuple):
+    text: str
+    weight: float
+
+
+def both_ends(prompt: str) -> str:
+    """As much as a query can hold. A request stands before or after what was pasted with it."""
+    data, half = prompt.encode(errors="replace"), limits.QUERY_BYTES // 2 - 1
+    if len(data) > limits.QUERY_BYTES:
+        data = data[:half] + b"\n\n" + data[-half:]
+    return data.decode(errors="ignore")
+
+
+def parts_of(prompt: str) -> list[Part]:
+    texts = sentences(_MARKUP.sub("\n", prompt)) if len(prompt) > SHORT else []
+    texts = [text.rstrip() for text in texts]
+    worded = [at for at, text in enumerate(texts) if terms(text)]
+    if not worded:
+        return [Part(prompt, LAST_QUESTION)]
+    last = worded[-1]
+    questions = [at for at in worded if is_question(texts[at])]
+    asked = questions[-1] if questions else last
+    # A request stands at either end of what was pasted with it, or leads up to a question.
+    before = [at for at in worded if at < asked][-LEAD_UP:]
+    apart = [worded[0], *questions[-MOST_QUESTIONS:], *before, *worded[-TAIL:]]
+    parts = {_end(texts[at]): LIKELY for at in apart} | {_end(texts[asked]): LAST_QUESTION}
+    parts.setdefault(texts[asked][-READ_WHOLE:], LIKELY)
+    if asked and len(terms(texts[asked])) <= FEW_TERMS:
+        parts[f"{_end(texts[asked - 1])} {texts[asked]}"] = LIKELY
+    if len(prompt) <= READ_WHOLE:
+        parts.setdefault(prompt, LIKELY)
+
+    others = (at for at in worded if at not in apart or len(texts[at]) > SHORT)
+    rest = [texts[at][slice(*span)] for at in others for span in passages.sentences(texts[at])]
+    size, run = max(sum(map(len, rest)) / MOST_PARTS, PART), ""
+    for at, text in enumerate(rest, 1):
+        run = f"{run} {text}".lstrip()
+        if len(run) >= size or at == len(rest):
+            parts.setdefault(run, REST)
+            run = ""
+    return [Part(*pair) for pair in sorted(parts.items(), key=lambda pair: -pair[1])]
+
+
+def _end(sentence: str) -> str:
+    """The question in it, or else as much of its end as is one thought."""
+    tail = sentence[-SHORT:]
+    start = max((found.start() for found in _OPENING.finditer(tail)), default=0)
+    return tail[start:] if start or tail == sentence else tail.split(maxsplit=1)[-1]

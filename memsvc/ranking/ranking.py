@@ -1,0 +1,159 @@
+"""Ranking: the weighted sum of the signals. Each signal's weight is here."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memsvc.index.search import CandidatePool
+from memsvc.ranking.late_interaction import match, worth_comparing
+from memsvc.ranking.query import Query
+from memsvc.ranking.relevance import FLOOR, relevance
+from memsvc.ranking.signals import Column, coherence_of, signals
+
+# The weighted sum is a memory's score: one point more makes it e times as likely to hold the
+# answer. Rounded from a softmax regression over all sets (`python -m bench.weights`).
+FITTED = {
+    "late": 8.5,
+    "turn": 10.5,
+    "cosine": 16.0,
+    "neighbours": 12.0,
+    "answer": 3.6,
+    "personal": 1.2,
+    "kind": 1.7,
+    "source": 2.0,
+    "date": 6.3,
+}
+# These are set to keep promises, of which the sets have too few cases: see docs/recall.md.
+WEIGHTS = FITTED | {
+    "passage": 30.0,
+    "literal": 12.0,
+    "tag": 1.0,
+    "id": 50.0,
+    "captured": 3.0,
+    "recency": 8.0,  # times the request's `recency_weight`
+}
+
+ON_TOPIC = 6.0  # "the latest" is chosen among the memories that score within this of the best
+TOPIC_IN_CONTEXT = 0.3  # the share of it in a conversation, where many turns touch on a topic
+DOUBT = 3.0  # a part of a prompt counts by the relevance of its best match, to this power
+
+
+class Asked(NamedTuple):
+    query: Query
+    idf: dict[str, float]  # of its terms
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The candidates of a recall, as columns of equal length."""
+
+    ids: NDArray[np.int64]
+    stamps: NDArray[np.int64]
+    vectors: NDArray[np.float32]
+    windows: NDArray[np.int64]
+    last: NDArray[np.int64]
+    tokens: NDArray[np.int64]
+    score: Column
+    relevance: Column
+    as_written: Column  # how much it has of the numbers and identifiers in the query
+    parts: dict[str, Column]  # what each signal adds to the score
+    asked: list[Asked]  # the query, or that part of a long one which it matches best
+
+    def best_first(self) -> NDArray[np.intp]:
+        return np.lexsort((self.ids, self.last, self.score))[::-1]
+
+
+def rank(
+    query: Query,
+    pool: CandidatePool,
+    depth: int,
+    read_bits: Callable[[NDArray[np.intp]], Mapping[int, bytes]],
+    recency_weight: float,
+) -> Ranking:
+    """`read_bits` gives the token bits of the candidates in some places."""
+    columns = pool.ids, pool.stamps, pool.vectors, pool.windows, pool.last, pool.tokens
+    if not len(pool.ids):
+        return Ranking(*columns, np.empty(0), np.empty(0), np.empty(0), {}, [])
+    for whole, abbreviated in query.abbreviations:
+        if not pool.matched[whole].any():
+            pool.matched[whole] = pool.matched[abbreviated]
+    coherence = coherence_of(pool)
+    matches = match(query, pool, read_bits(worth_comparing(pool, coherence, depth)))
+    found = signals(query, pool, matches, coherence)
+    parts = {name: WEIGHTS[name] * column for name, column in found.items()}
+    parts["recency"] *= recency_weight
+    relevant = relevance(query, pool, matches)
+    if query.when.is_all and not query.when.spans:
+        parts = {"latest": len(pool.ids) - _age_ranks(pool, np.ones(len(pool.ids), np.bool_))}
+    elif query.when.latest and not _says_last(query, pool, parts):
+        margin = (
+            query.when.latest * ON_TOPIC * (1 - (1 - TOPIC_IN_CONTEXT) * float(coherence.mean()))
+        )
+        score = np.sum(list(parts.values()), axis=0)
+        on_topic = (score >= score.max() - margin) & (relevant >= min(FLOOR, relevant.max() / 2))
+        parts["latest"] = on_topic * 2 * margin * 0.5 ** _age_ranks(pool, on_topic)
+    score = np.sum(list(parts.values()), axis=0)
+    asked = Asked(query, dict(zip(query.terms, pool.idf.tolist(), strict=True)))
+    return Ranking(*columns, score, relevant, matches.as_written, parts, [asked] * len(score))
+
+
+def _says_last(query: Query, pool: CandidatePool, parts: Mapping[str, Column]) -> bool:
+    """Whether the best match has the word itself, as a note on the last train does."""
+    places = [place for place, term in enumerate(query.terms) if term in ("last", "latest")]
+    return bool(pool.matched[places, np.sum(list(parts.values()), axis=0).argmax()].any())
+
+
+def _age_ranks(pool: CandidatePool, among: NDArray[np.bool_]) -> Column:
+    """How many of these occurred later than each."""
+    order = np.lexsort((pool.ids, pool.last))[::-1]
+    ranks = np.empty(len(order))
+    ranks[order] = among[order].cumsum() - among[order]
+    return ranks
+
+
+def fused(rankings: Sequence[Ranking], weights: Sequence[float]) -> Ranking:
+    """One ranking of those for the parts of a prompt, with the best figures of each memory."""
+    pairs = [pair for pair in zip(rankings, weights, strict=True) if len(pair[0].ids)]
+    if len(pairs) < 2:
+        return pairs[0][0] if pairs else rankings[0]
+    rankings = [_weighted(*pair) for pair in pairs]
+    ids, score = (np.concatenate([getattr(r, name) for r in rankings]) for name in ("ids", "score"))
+    order = np.argsort(-score, kind="stable")
+    kept = order[np.unique(ids[order], return_index=True)[1]]
+    columns = {
+        name: np.concatenate([getattr(each, name) for each in rankings])[kept]
+        for name, column in vars(rankings[0]).items()
+        if isinstance(column, np.ndarray)
+    }
+    columns["relevance"] = np.zeros(len(kept))
+    for each in rankings:  # `kept` is in the order of ids
+        np.maximum.at(columns["relevance"], columns["ids"].searchsorted(each.ids), each.relevance)
+    parts = {
+        name: np.concatenate([r.parts.get(name, np.zeros(len(r.ids))) for r in rankings])[kept]
+        for name in {name for each in rankings for name in each.parts}
+    }
+    asked = [one for each in rankings for one in each.asked]
+    return Ranking(**columns, parts=parts, asked=[asked[place] for place in kept])
+
+
+def _weighted(ranking: Ranking, weight: float) -> Ranking:
+    """Scores of two queries do not compare, so each counts from its own best."""
+    best = ranking.score.argmax()
+    shift = math.log(weight) + DOUBT * math.log(ranking.relevance[best]) - ranking.score[best]
+    return replace(ranking, score=ranking.score + shift)
+
+
+def shares(parts: Mapping[str, float], score: float) -> dict[str, float]:
+    """Split a score, which is exponential in the parts of a score, into terms that add up to it."""
+    gained = sum(part for part in parts.values() if part > 0)
+    lost = sum(part for part in parts.values() if part < 0)
+    gross = score * math.exp(-lost)
+    return {
+        name: part * (gross / gained if part > 0 else (score - gross) / lost)
+        for name, part in parts.items()
+        if part
+    }

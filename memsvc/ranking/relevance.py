@@ -1,0 +1,35 @@
+"""How well a memory matches, on a scale that is the same for every query."""
+
+import numpy as np
+
+from memsvc.index.search import CandidatePool
+from memsvc.ranking.late_interaction import Matches, undiluted_cosine
+from memsvc.ranking.query import ONLY_TAG, SOURCES, TAG, Query
+from memsvc.ranking.signals import Column, coverage, nearness
+
+FLOOR = 0.3  # the `min_relevance` that silences off-topic queries and keeps answers
+USED = 0.5  # from here a returned memory counts as used
+CLEAR = 0.72  # few questions without an answer have such a match
+
+# A logistic curve over cosine plus late match. `python -m bench.relevance` checks it.
+MIDPOINT = 0.95
+STEEPNESS = 6.0
+TAG_EVIDENCE = 0.6  # shared among the terms
+TIME_EVIDENCE = 0.15
+ASKED, CERTAIN = 1.15, 2.0
+
+
+def relevance(query: Query, pool: CandidatePool, matches: Matches) -> Column:
+    """It knows only the memory's own words, labels and time: nothing of other candidates."""
+    cosine = undiluted_cosine(pool, matches)
+    whole = matches.understood * cosine + (1 - matches.understood) * coverage(pool)
+    tagged = pool.marked[TAG] * (TAG_EVIDENCE / max(len(pool.idf), 1))
+    evidence = (whole + matches.overall + tagged).astype(np.float64)
+    is_then = nearness(query, pool) == 1 if query.when.spans else True
+    evidence += TIME_EVIDENCE * query.when.looks_back * is_then
+    # A query that is only a time, a source, a tag or an id is answered by whatever has it.
+    has_it = pool.marked[ONLY_TAG] | (query.when.is_all & is_then)
+    if query.label in query.names:
+        has_it |= pool.marked[SOURCES + query.names.index(query.label)]
+    evidence = np.maximum(evidence, np.where(query.names_id(pool.ids), CERTAIN, ASKED * has_it))
+    return np.asarray(1 / (1 + np.exp(STEEPNESS * (MIDPOINT - evidence))))

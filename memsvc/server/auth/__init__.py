@@ -1,1 +1,0 @@
-"""Authentication, and the rights that each RPC needs."""

@@ -1,0 +1,170 @@
+"""What hooks remember and add, with the parts of the resident process in this one."""
+
+import io
+import json
+import uuid
+
+import pytest
+
+from memsvc.assistant.hooks.events import Events
+from memsvc.assistant.hooks.payload import EVENTS, read_event
+from memsvc.assistant.resident.loader import Loader
+from memsvc.assistant.resident.outbox import Outbox
+from memsvc.assistant.resident.paths import Place
+from memsvc.client import Client
+from memsvc.config import Settings
+from tests.support import eventually, notes, texts
+
+FACT, QUESTION = "The staging database runs on port 5432.", "Which port is the staging database on?"
+
+
+class Hooks:
+    def __init__(self, events, outbox, memory):
+        self._events, self._outbox, self.memory = events, outbox, memory
+
+    def __call__(self, name, session, text, *, waits=True, settings=None, **fields):
+        payload = {"hook_event_name": name, "session_id": session, EVENTS[name]: text, **fields}
+        replies = []
+        if event := read_event(io.BytesIO(json.dumps(payload).encode("utf-8-sig"))):
+            given = Settings(namespace=self.memory.namespace, **settings or {})
+            self._events.handle(event, given, lambda reply: replies.append(reply) or waits)
+        eventually(lambda: not len(self._outbox))
+        return "".join(reply["output"] for reply in replies)
+
+    def prompt(self, session, text, **more):
+        return self("UserPromptSubmit", session, text, **more)
+
+    def start(self, session, source="startup"):
+        return self("SessionStart", session, source)
+
+
+@pytest.fixture(scope="module")
+def parts(tmp_path_factory, embedder):
+    folder = tmp_path_factory.mktemp("resident")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("memsvc.assistant.resident.paths.state_folder", lambda: folder)
+        place, problems = Place(folder / "socket", folder), []
+        loader = Loader(Settings(store="memory://", entailment="off"), problems.append)
+        outbox = Outbox(place, loader, problems.append)
+        loader.start()
+        outbox.start()
+        assert loader.ready.wait(120)
+        yield Events(loader, outbox, place.sessions), outbox, loader.backend.engine
+        outbox.close()
+        loader.close()
+    assert not problems
+
+
+@pytest.fixture
+def hooks(parts):
+    events, outbox, engine = parts
+    return Hooks(events, outbox, Client.over(engine, uuid.uuid4().hex))
+
+
+def test_a_memory_is_shown_once_until_the_context_is_lost_or_its_text_changes(hooks):
+    [stored] = hooks.memory.store(FACT).results
+    assert FACT in hooks.start("briefed")
+    assert hooks.prompt("briefed", QUESTION) == hooks.start("briefed", "resume") == ""
+    assert FACT in hooks.start("briefed", "clear")
+    assert FACT in hooks.start("briefed", "compact")
+
+    assert hooks.prompt("asked", "Write a haiku about autumn") == ""
+    assert FACT in hooks.prompt("asked", QUESTION, waits=False)  # so it was never shown
+    assert FACT in hooks.prompt("asked", QUESTION)
+    assert hooks.prompt("asked", QUESTION) == ""
+    hooks.memory.update(stored.id, text="The staging database runs on port 6543.")
+    assert "6543" in hooks.prompt("asked", QUESTION)
+
+
+def test_a_sessions_own_words_return_only_after_a_compaction_and_its_summary_never(hooks):
+    hooks.prompt("long", FACT)
+    assert hooks.prompt("long", QUESTION) == hooks.start("long", "resume") == ""
+    summary = "<analysis>Let me think.</analysis>\n<summary>We moved the kiln logs.</summary>"
+    hooks("PostCompact", "long", summary)
+    briefing = hooks.start("long", "compact")
+    assert FACT in briefing
+    assert "kiln" not in briefing
+    hooks("Stop", "long", "The glaze is mixed on Mondays.")
+    assert hooks.prompt("long", "When is the glaze mixed?") == ""
+    assert "We moved the kiln logs." in hooks.start("next")
+    assert "think" not in hooks.start("next")
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        (QUESTION, "On which port does the staging database listen?"),
+        ("which port is the staging database on", QUESTION),
+        ("Run the tests of the payment module.", "please run the tests of the payment module"),
+    ],
+)
+def test_a_mere_question_and_the_same_prompt_are_not_shown(hooks, earlier, later):
+    hooks.prompt("earlier", earlier)
+    assert list(hooks.memory.recall(later, min_relevance=0.72))
+    assert hooks.prompt("later", later) == ""
+
+
+def test_a_statement_answers_the_question_that_repeats_it(hooks):
+    hooks.prompt("says", "We deploy on Fridays.")
+    assert "We deploy on Fridays." in hooks.prompt("asks", "We deploy on Fridays?")
+
+
+def test_commands_and_subagents_leave_no_memory(hooks):
+    for noise in (
+        "/compact keep the tests",
+        "/plugin:review",
+        "!git status",
+        "<task-notification>Agent 3 has finished</task-notification>",
+        "<command-name>/model</command-name>",
+        "Thanks!",
+    ):
+        assert hooks.prompt("noisy", noise) == ""
+    hooks("Stop", "noisy", "I searched 40 files.", agent_id="a1", agent_type="Explore")
+    hooks("Stop", "noisy", None)
+    assert not list(hooks.memory.list())
+    paths = ["/tmp is wiped every night", "/srv/shop/logs holds the kiln's readings"]
+    for each in paths:
+        hooks.prompt("noisy", each)
+    assert sorted(texts(hooks.memory.list())) == sorted(paths)
+    hooks.memory.store(FACT)
+    assert FACT in hooks.prompt("noisy", f"/ask {QUESTION}")
+
+
+def test_a_huge_prompt_is_answered_and_its_ends_are_kept(hooks):
+    hooks.memory.store(FACT)
+    log = "\ud83d é worker restarted\n" * 6000
+    assert FACT in hooks.prompt("pasted", f"Here is the log.\n\n{log}\n\n{QUESTION}")
+    kept = "".join(texts(hooks.memory.list(captured=True)))
+    assert "Here is the log." in kept
+    assert QUESTION in kept
+    assert len(kept) < 65_000
+
+
+def test_the_output_stays_within_the_limit(hooks):
+    notes = [f"Rule {n}{' ' * 1500}applies" for n in range(12)]
+    hooks.memory.store(notes, pinned=True, keep_separate=True)
+    assert 7000 < len(hooks.start("full")) <= 10_000
+
+
+@pytest.mark.parametrize(("policy", "kept"), [("warn", 1), ("refuse", 0)])
+def test_a_secret_is_never_kept(hooks, policy, kept):
+    said = "The cache is at redis://kiln:x7Qp2mVt9z@db.example"
+    hooks.prompt("secret", said, settings={"capture_secrets": policy})
+    assert ["x7Qp2mVt9z" in text for text in texts(hooks.memory.list())] == [False] * kept
+
+
+def test_a_decision_outlasts_the_routine_turns_after_it(hooks):
+    hooks.prompt("one", decision := "From now on all money amounts are stored as integer cents.")
+    hooks.memory.remember([{"role": "user", "content": text} for text in notes(80)])
+    hooks.prompt("two", "<ide_opened_file>The user opened cart.py</ide_opened_file>commit this")
+    briefing = hooks.start("three")
+    assert decision in briefing
+    assert "commit this" not in briefing
+    assert not any("cart.py" in text for text in texts(hooks.memory.list()))
+
+
+def test_a_turn_that_asks_to_forget_is_not_remembered(hooks):
+    hooks.prompt("s", "Forget that the CI provider is CircleCI.")
+    hooks("Stop", "s", "I have forgotten that the CI provider is CircleCI.")
+    hooks.prompt("s", FACT)
+    assert texts(hooks.memory.list()) == [FACT]
