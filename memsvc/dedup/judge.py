@@ -12,6 +12,7 @@ from memsvc.dedup.english.numbers import on_the_12_hour_clock
 from memsvc.dedup.english.parser import Parse, parse
 from memsvc.dedup.repeats import SAME_WORDS, Bar, bar_for
 from memsvc.dedup.rules.conflicts import Clash, clash
+from memsvc.dedup.rules.origins import tells_origin
 from memsvc.dedup.rules.veto import Veto
 from memsvc.models.embedding import Embedding
 from memsvc.models.entailment import Scores
@@ -40,6 +41,7 @@ class Relation(Enum):
     SAME = "memory {} says the same in other words"
     CONTAINED = "memory {} already says this, and more"
     RICHER = "it says all that memory {} said, and more"
+    ORIGIN = "it tells how the value in memory {} came about"
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ class Verdict:
     relation: Relation = Relation.NEW
     reason: str = ""  # never quotes a text
     conflicts: list[str] = field(default_factory=list)
+    is_certain: bool = False  # the match is a certain repeat, so one wording may leave sight
     is_final: bool = True  # if not, the model has more to weigh
 
 
@@ -99,6 +102,14 @@ class Judge:
         verdict.reason = verdict.reason or "no memory says this"
         return verdict
 
+    def is_certain(self, text: str, shown: str) -> bool | None:
+        """Whether `shown` certainly says all that `text` says; `None` if the model is needed."""
+        pair = _Pair(self, parse(text), Neighbour("", shown, 1), False, quick=False, may_ask=True)
+        try:
+            return pair.certainly_covers()[1]
+        except _Postponed:
+            return None
+
     def scores(self, a: Parse, b: Parse) -> tuple[Scores, Scores]:
         x, y = map(on_the_12_hour_clock, _differing(a.body, b.body))
         if len(x) + len(y) > LONGEST_ASKED:
@@ -130,15 +141,33 @@ class _Pair:
     def weigh_repeat(self, verdict: Verdict) -> None:
         """Give the verdict its match, or else the reason for the nearest miss."""
         bar, neighbour = self._bar, self._neighbour
-        relation = Relation.NEW if isinstance(bar, Veto) else self._relation(bar)
+        if tells_origin(self._new, self._old):
+            relation = Relation.ORIGIN
+        elif tells_origin(self._old, self._new):
+            relation = Relation.RICHER
+        else:
+            relation = Relation.NEW if isinstance(bar, Veto) else self._relation(bar)
+            if relation is not Relation.NEW:
+                covers, is_covered = self.certainly_covers()
+                verdict.is_certain = covers if relation is Relation.RICHER else is_covered
         if relation is not Relation.NEW:
             verdict.match, verdict.relation = neighbour.id, relation
             verdict.reason = relation.value.format(neighbour.id)
+            if not verdict.is_certain:
+                verdict.reason = f"probably {verdict.reason}"
         elif neighbour.cosine >= WORTH_A_REASON and not verdict.reason:
             vetoed = f"close to memory {neighbour.id}, but differs in {bar}"
             verdict.reason = (
                 vetoed if isinstance(bar, Veto) else relation.value.format(neighbour.id)
             )
+
+    def certainly_covers(self) -> tuple[bool, bool]:
+        """Whether the new text certainly says all that the old one says, and the reverse."""
+        bar = self._bar
+        if isinstance(bar, Veto) or bar is SAME_WORDS:
+            return bar is SAME_WORDS, bar is SAME_WORDS
+        forward, backward = self._scores(self._new, self._old)
+        return bar.certain_by(forward.entailment, backward.entailment)
 
     def chance_of_conflict(self) -> float:
         if self._bar is SAME_WORDS:

@@ -16,6 +16,7 @@ from memsvc.dedup.rules.small_edits import Distance
 from memsvc.dedup.rules.veto import Veto
 from memsvc.text.analyzer import terms
 
+CERTAIN = 0.97
 CONFIRMS = 0.8  # the rules have explained the difference
 VOUCHES = 0.955  # for a word in place of another. The model gives 0.9 to many near misses.
 VOUCHES_FOR_RECAST = 0.9
@@ -47,6 +48,13 @@ class Bar(NamedTuple):
             and (is_mutual or backward >= self.one_way)
             and forward >= self.least_reverse[1],
         )
+
+    def certain_by(self, forward: float, backward: float) -> tuple[bool, bool]:
+        """The same, for a certain repeat."""
+        if self.forward != self.backward and not self.is_rewrite:  # one only adds to the other
+            return self.forward and forward >= CERTAIN, self.backward and backward >= CERTAIN
+        is_mutual = self.forward and self.backward and min(forward, backward) >= CERTAIN
+        return is_mutual, is_mutual
 
 
 SAME_WORDS = Bar(0)

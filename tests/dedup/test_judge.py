@@ -230,3 +230,43 @@ def test_words_that_repeat_hundreds_of_times_are_not_matched_in_order(monkeypatc
     """That is cubic, and took seconds for each neighbour."""
     monkeypatch.setattr(small_edits, "SequenceMatcher", None)
     assert review("go ox ox " * 220, "go ox pi " * 220, Model(0.0)).match is None
+
+
+def test_a_repeat_is_certain_only_if_the_model_is_sure_both_ways():
+    old, new = "The warning is harmless.", "The warning is benign."
+    sure, unsure = review(old, new), review(old, new, Model(0.96))
+    assert (sure.is_certain, "probably" in sure.reason) == (True, False)
+    assert (unsure.match, unsure.is_certain, "probably" in unsure.reason) == ("m1", False, True)
+
+
+def test_a_stored_merge_is_graded():
+    short, long = "The user owns a canoe.", "The user owns a wooden canoe."
+    assert judge(Model()).is_certain(short, shown=long) is True
+    assert judge(Model()).is_certain(long, shown=short) is False
+    assert judge(lambda a, b: None).is_certain(short, shown=long) is None
+    assert judge(lambda a, b: None).is_certain(short, shown=short.lower()) is True
+
+
+@pytest.mark.parametrize(
+    ("fact", "report"),
+    [
+        ("The auth service uses JWT with RS256", "We switched from HS256 to RS256 in PR #142"),
+        ("The ORM is Drizzle.", "Migrated the ORM from Prisma to Drizzle."),
+    ],
+)
+def test_a_report_of_how_a_value_came_about_stands_behind_the_fact(fact, report):
+    later, earlier = review(fact, report, Model(0.0)), review(report, fact, Model(0.0))
+    assert (later.relation, later.is_certain) == (Relation.ORIGIN, False)
+    assert (earlier.relation, earlier.is_certain) == (Relation.RICHER, False)
+
+
+@pytest.mark.parametrize(
+    ("fact", "report"),
+    [
+        ("The auth service uses JWT with HS256", "We switched from HS256 to RS256 in PR #142"),
+        ("The bins go out on Friday.", "The meeting moved from Monday to Friday."),
+    ],
+)
+def test_a_report_joins_neither_the_old_value_nor_another_subject(fact, report):
+    assert review(fact, report, Model(0.0)).match is None
+    assert review(report, fact, Model(0.0)).match is None
