@@ -10,7 +10,7 @@ from memsvc.models.embedder import load_embedder
 from memsvc.models.entailment import Entailment
 from tests.support import Clock, FakeEmbedder
 
-pytest_plugins = ["tests.backends"]
+pytest_plugins = ["tests.backends", "tests.server.fixtures"]
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -16,13 +16,12 @@ from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
 from memsvc.api.chat import wrapped
+from memsvc.api.descriptors import FIELD_MASK, TIMESTAMP, is_list, is_map, type_name
 from memsvc.api.messages import build
 from memsvc.errors import InvalidArgument
 from memsvc.v1.memory_pb2 import ConversationMessage, ForgetRequest
 from memsvc.v1.session_pb2 import ChatMessage
 
-TIMESTAMP = "google.protobuf.Timestamp"
-FIELD_MASK = "google.protobuf.FieldMask"
 LIST_ITEMS = 100_000  # past every limit of the API, and converted within a second
 NAME_CHARACTERS = 100  # what an error shows of an unknown name
 MAY_BE_EMPTY_IN_FORGET = ("namespace", "request_id")
@@ -32,17 +31,6 @@ RANGE_PARAMETER = re.compile(r"metadata(?:_r|R)anges\[(.*)\]\[(\w+)\]", re.DOTAL
 LOST_PLUS = re.compile(r"(T[\d:.]+) (?=\d\d:\d\d$)")  # a URL reads the + of an offset as a space
 INTEGER = re.compile(r"-?[0-9]{1,20}")
 DECIMAL = re.compile(r"-?[0-9]{0,20}\.?[0-9]{1,30}([eE][-+]?[0-9]{1,3})?")
-
-
-@cache
-def is_map(field: Any) -> bool:
-    return bool(field.message_type and field.message_type.GetOptions().map_entry)
-
-
-@cache
-def is_list(field: Any) -> bool:
-    # `label` left protobuf 7, and `is_repeated` is not in 5.
-    return not is_map(field) and isinstance(field.default_value, list)
 
 
 def parse_body(body: bytes) -> dict[str, Any]:
@@ -79,7 +67,7 @@ def parse_query(kind: type[Message], query: bytes) -> dict[str, Any]:
             lists.setdefault(name, []).append(value)
         elif field and field.type == field.TYPE_BOOL:
             plain.append((name, {"true": True, "false": False}.get(value.lower(), value)))
-        elif field and field.message_type and field.message_type.full_name == TIMESTAMP:
+        elif field and type_name(field) == TIMESTAMP:
             plain.append((name, LOST_PLUS.sub(r"\1+", value)))
         else:
             plain.append((name, value))
@@ -143,9 +131,9 @@ def _plain(field: Any, value: Any, path: str) -> Any:
 
 def _plain_item(field: Any, value: Any, path: str) -> Any:
     kind = field.message_type
-    if field.type == field.TYPE_STRING or (kind and kind.full_name == TIMESTAMP):
+    if field.type == field.TYPE_STRING or type_name(field) == TIMESTAMP:
         return value
-    if kind and kind.full_name == FIELD_MASK:
+    if type_name(field) == FIELD_MASK:
         return mask_paths(value)
     if kind in (ChatMessage.DESCRIPTOR, ConversationMessage.DESCRIPTOR):
         value = wrapped(value, GetMessageClass(kind), path)

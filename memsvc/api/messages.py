@@ -14,6 +14,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from memsvc.api import limits
 from memsvc.api.chat import wrapped
+from memsvc.api.descriptors import enum_names
 from memsvc.api.metadata import spelt
 from memsvc.api.times import in_utc, parse_time
 from memsvc.errors import InvalidArgument, did_you_mean
@@ -139,9 +140,8 @@ def _text(value: object, path: str) -> str:
 def _enum(field: FieldDescriptor, name: str, path: str) -> int:
     """`LEVEL_FULL` may also be written `full`."""
     assert field.enum_type
-    values = [value for value in field.enum_type.values if value.number]
     prefix = field.enum_type.values[0].name.removesuffix("UNSPECIFIED")
-    numbers: dict[str, int] = {v.name.removeprefix(prefix).lower(): v.number for v in values}
+    numbers = enum_names(field)
     short = name.upper().removeprefix(prefix).lower().replace("-", "_")
     if short not in numbers:
         raise InvalidArgument(f"{path}: must be one of {', '.join(numbers)}")

@@ -19,10 +19,6 @@ BUDGETED = ("Recall", "Brief")  # their streams are bounded by a token budget
 KEY_RPCS = ("CreateApiKey", "ListApiKeys", "RevokeApiKey")
 # Their requests name no namespace, or only the start of some.
 STOREWIDE = ("ListNamespaces", "Describe", *KEY_RPCS)
-FORGET_FILTERS = (
-    *("ids", "tags", "keys", "source", "session_id", "metadata", "older_than"),
-    *("all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured"),
-)
 
 # What the `update_mask` of an Update may name.
 UPDATE_FIELDS = (

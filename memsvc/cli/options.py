@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import Enum, auto
@@ -41,15 +40,12 @@ def time_option(name: str, help: str) -> Callable[[F], F]:
     return click.option(name, metavar="TIME", callback=parse, help=help)
 
 
-def list_option(flag: str, name: str, help: str) -> Callable[[F], F]:
-    return click.option(
-        flag,
-        name,
-        multiple=True,
-        metavar="ID" if flag.endswith(("id", "supersedes", "true", "reinstates")) else "NAME",
-        callback=lambda _, __, values: list(values) or None,
-        help=f"{help} Repeatable.",
-    )
+def list_option(flag: str, name: str, help: str, **more: Any) -> Callable[[F], F]:
+    defaults: dict[str, Any] = {
+        "metavar": "ID" if flag.endswith(("id", "supersedes", "true", "reinstates")) else "NAME",
+        "callback": lambda _, __, values: list(values) or None,
+    }
+    return click.option(flag, name, multiple=True, help=f"{help} Repeatable.", **defaults | more)
 
 
 def metadata_option(help: str) -> Callable[[F], F]:
@@ -61,51 +57,9 @@ def metadata_option(help: str) -> Callable[[F], F]:
             raise InvalidArgument("--metadata: a name has two values; give it one")
         return named or None
 
-    return click.option(
-        "--metadata",
-        multiple=True,
-        metavar="NAME=VALUE",
-        callback=parse,
-        help=f"{help} Repeatable.",
-    )
+    return list_option("--metadata", "metadata", help, metavar="NAME=VALUE", callback=parse)
 
 
-def _ranges(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> object:
-    ranges: dict[str, dict[str, str]] = {}
-    for each in given:
-        if not (found := re.fullmatch(r"([^<>=]+?)\s*([<>]=?)\s*(.+)", each)):
-            raise InvalidArgument("--range: write each as 'NAME>=VALUE', with >, >=, < or <=")
-        name, sign, value = found.groups()
-        if ranges.setdefault(name, {}).setdefault(_BOUNDS[sign], value) != value:
-            raise InvalidArgument(f"--range: a name has {sign} twice; give it once")
-    return ranges or None
-
-
-_BOUNDS = {">": "gt", ">=": "gte", "<": "lt", "<=": "lte"}
-
-# The filters that every command with filters has, other than by source and session.
-label_filters = together(
-    list_option("--tag", "tags", "Only memories with one of these tags."),
-    list_option("--all-tags", "all_tags", "Only memories with all of these tags."),
-    list_option("--exclude-tag", "exclude_tags", "Only memories with none of these tags."),
-    list_option("--key", "keys", "Only memories with one of these keys."),
-    click.option("--key-prefix", help="Only memories whose key starts with this."),
-    click.option("--pinned/--unpinned", default=None, help="Only pinned memories, or only others."),
-    click.option(
-        "--captured/--not-captured",
-        default=None,
-        help="Only memories that were captured from conversations, or only others.",
-    ),
-    metadata_option("Only memories with this pair."),
-    click.option(
-        "--range",
-        "metadata_ranges",
-        multiple=True,
-        metavar="NAME>=VALUE",
-        callback=_ranges,
-        help="Only memories whose metadata has such a number or date. Repeatable.",
-    ),
-)
 store_option = click.option("--store", metavar="STORE", help="A directory, or a store's URL.")
 config_option = click.option("--config", metavar="FILE", help="A TOML file of settings.")
 namespace_option = click.option("--namespace", "-n", metavar="NAME", help="The namespace to use.")

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from memsvc.api import limits
+from memsvc.api.filters import READ_FILTERS
 from memsvc.cli import options, output
+from memsvc.cli.filters import filter_options
 from memsvc.cli.stdin import text_or_stdin
 
 if TYPE_CHECKING:
@@ -19,13 +21,7 @@ if TYPE_CHECKING:
 
 COMMONEST = 10  # sources and tags that `stats` shows without --json
 
-filters = options.together(
-    options.label_filters,
-    click.option("--source", help="Only memories that this source said."),
-    click.option("--session-id", "--session", help="Only memories from this session."),
-    options.time_option("--after", "Only what occurred at or after this time."),
-    options.time_option("--before", "Only what occurred before this time."),
-)
+filters = filter_options(READ_FILTERS.values())
 recall_filters = options.together(
     filters,
     options.list_option("--exclude-id", "exclude_ids", "Leave out this memory."),

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from memsvc.api.filters import FORGET_FILTERS
 from memsvc.cli import options, output
+from memsvc.cli.filters import filter_options
 from memsvc.cli.stdin import text_or_stdin
 
 if TYPE_CHECKING:
@@ -125,11 +127,7 @@ def split(
 
 @click.command()
 @click.argument("listed", metavar="[ID]...", nargs=-1)
-@options.list_option("--id", "ids", "The same as an argument.")
-@options.label_filters
-@click.option("--source", help="Only what this source said.")
-@click.option("--session-id", "--session", help="Only what was said in this session.")
-@options.time_option("--older-than", "Only memories that last occurred before this time.")
+@filter_options(FORGET_FILTERS.values())
 @click.option("--all", is_flag=True, help="Remove the whole namespace. Takes no filter.")
 @click.option(
     "--namespace-prefix",

@@ -6,14 +6,16 @@ Keywords are the fields of memory.proto, which is why a builder can hand on its 
 from collections.abc import Callable, Iterable, Mapping, Sized
 from dataclasses import asdict, dataclass
 from datetime import date
+from inspect import Parameter, Signature, signature
 from types import EllipsisType
 from typing import Any, Generic, TypeAlias, TypeVar
 
 from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
+from memsvc.api.filters import FORGET_FILTERS, READ_FILTERS
 from memsvc.api.messages import batches, build, listed
-from memsvc.api.rpcs import FORGET_FILTERS, UPDATE_FIELDS
+from memsvc.api.rpcs import UPDATE_FIELDS
 from memsvc.errors import InvalidArgument
 from memsvc.patterns import Message as PatternMessage
 from memsvc.v1 import memory_pb2 as pb
@@ -21,11 +23,11 @@ from memsvc.v1.record_pb2 import DecayPolicy, Item
 from memsvc.v1.session_pb2 import ChatMessage
 
 T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
 
 Time: TypeAlias = date | str | Timestamp
 Strings: TypeAlias = str | Iterable[str]
 Metadata: TypeAlias = Mapping[str, str | float | bool]
-Ranges: TypeAlias = Mapping[str, pb.Range | Mapping[str, str | float | date]]
 EntryLike: TypeAlias = str | pb.Entry | Mapping[str, Any]
 
 
@@ -36,6 +38,25 @@ class Plan(Generic[T]):
     rpc: str
     request: Any
     result: Callable[[Any], T] = lambda reply: reply
+
+
+def _takes(filters: Iterable[str]) -> Callable[[F], F]:
+    """Name each of a builder's `**filters` in its signature, for `help` and the like."""
+
+    def decorate(builder: F) -> F:
+        *own, _ = signature(builder).parameters.values()
+        more = [name for name in filters if name not in (each.name for each in own)]
+        keywords = (Parameter(name, Parameter.KEYWORD_ONLY, default=None) for name in more)
+        builder.__dict__["__signature__"] = Signature([*own, *keywords])
+        return builder
+
+    return decorate
+
+
+def _flat(arguments: dict[str, Any]) -> dict[str, Any]:
+    """A builder's arguments, with its `**filters` among the others."""
+    fields = dict(arguments)
+    return {**fields.pop("filters"), **fields}
 
 
 def store(
@@ -102,6 +123,7 @@ def messages_in(given: object) -> list[object]:
     ]
 
 
+@_takes(READ_FILTERS)
 def recall(
     query: str,
     *,
@@ -112,85 +134,52 @@ def recall(
     recency_weight: float | None = None,
     min_relevance: float | None = None,
     min_results: int | None = None,
-    tags: Strings | None = None,
-    keys: Strings | None = None,
-    source: str | None = None,
-    session_id: str | None = None,
-    metadata: Metadata | None = None,
-    after: Time | None = None,
-    before: Time | None = None,
-    all_tags: Strings | None = None,
-    exclude_tags: Strings | None = None,
-    key_prefix: str | None = None,
-    pinned: bool | None = None,
-    captured: bool | None = None,
-    metadata_ranges: Ranges | None = None,
     exclude_ids: Strings | None = None,
     exclude_session_id: str | None = None,
     as_of: Time | None = None,
     explain: bool = False,
     peek: bool = False,
     namespace: str = "",
+    **filters: Any,
 ) -> Plan[pb.RecallResponse]:
     """Stream the best memories for a query, best first, within `max_tokens`."""
-    return Plan("Recall", build(pb.RecallRequest, locals()))
+    return Plan("Recall", build(pb.RecallRequest, _flat(locals())))
 
 
+@_takes(READ_FILTERS)
 def brief(
     *,
     max_tokens: int | None = None,
     max_results: int | None = None,
     overhead_per_memory: int | None = None,
     tokenizer: str | None = None,
-    tags: Strings | None = None,
-    keys: Strings | None = None,
-    source: str | None = None,
-    session_id: str | None = None,
-    metadata: Metadata | None = None,
-    after: Time | None = None,
-    before: Time | None = None,
-    all_tags: Strings | None = None,
-    exclude_tags: Strings | None = None,
-    key_prefix: str | None = None,
-    pinned: bool | None = None,
-    captured: bool | None = None,
-    metadata_ranges: Ranges | None = None,
     exclude_ids: Strings | None = None,
     exclude_session_id: str | None = None,
     as_of: Time | None = None,
     namespace: str = "",
+    **filters: Any,
 ) -> Plan[pb.BriefResponse]:
     """Stream the pinned, keyed, most used and most recent memories, within `max_tokens`."""
-    return Plan("Brief", build(pb.BriefRequest, locals()))
+    return Plan("Brief", build(pb.BriefRequest, _flat(locals())))
 
 
+@_takes(FORGET_FILTERS)
 def forget(
     ids: Strings | None = None,
     *,
-    tags: Strings | None = None,
-    keys: Strings | None = None,
-    source: str | None = None,
-    session_id: str | None = None,
-    metadata: Metadata | None = None,
-    older_than: Time | None = None,
-    all_tags: Strings | None = None,
-    exclude_tags: Strings | None = None,
-    key_prefix: str | None = None,
-    pinned: bool | None = None,
-    captured: bool | None = None,
-    metadata_ranges: Ranges | None = None,
     all: bool = False,
     etag: str = "",
     dry_run: bool = False,
     namespace: str = "",
     namespace_prefix: str | EllipsisType = ...,
     request_id: str = "",
+    **filters: Any,
 ) -> Plan[pb.ForgetResponse]:
     """Remove what matches every filter. An empty filter is refused, never ignored.
 
     `namespace_prefix="u/ann"` reaches `u/ann` and all under `u/ann/`, not the client's namespace.
     """
-    given = dict(locals())
+    given = _flat(locals())
     if given["namespace_prefix"] is None:  # without it, `all` would clear the client's namespace
         raise InvalidArgument("namespace_prefix: is None; give a prefix or leave it out")
     given["namespace_prefix"] = None if namespace_prefix is ... else namespace_prefix
@@ -198,7 +187,7 @@ def forget(
     # On the wire an empty list is no list, so only the client can tell that one was given.
     for name in FORGET_FILTERS:
         sent = getattr(request, name)
-        if given[name] is not None and isinstance(sent, Sized) and not len(sent):
+        if given.get(name) is not None and isinstance(sent, Sized) and not len(sent):
             raise InvalidArgument(f"{name}: the filter is empty; give a value or leave it out")
     return Plan("Forget", request)
 
@@ -215,21 +204,9 @@ def get(
     return Plan("Get", build(pb.GetRequest, locals()), lambda reply: reply.memory)
 
 
+@_takes(READ_FILTERS)
 def list_(
     *,
-    tags: Strings | None = None,
-    keys: Strings | None = None,
-    source: str | None = None,
-    session_id: str | None = None,
-    metadata: Metadata | None = None,
-    after: Time | None = None,
-    before: Time | None = None,
-    all_tags: Strings | None = None,
-    exclude_tags: Strings | None = None,
-    key_prefix: str | None = None,
-    pinned: bool | None = None,
-    captured: bool | None = None,
-    metadata_ranges: Ranges | None = None,
     level: int | str | None = None,
     conflicting: bool = False,
     keyed: bool = False,
@@ -242,9 +219,10 @@ def list_(
     page_size: int | None = None,
     page_token: str | None = None,
     namespace: str = "",
+    **filters: Any,
 ) -> Plan[Iterable[pb.Memory]]:
     """Every live memory that matches, oldest first. Pages are fetched as they are needed."""
-    return Plan("List", build(pb.ListRequest, locals()), lambda reply: reply.memories)
+    return Plan("List", build(pb.ListRequest, _flat(locals())), lambda reply: reply.memories)
 
 
 def list_namespaces(

@@ -2,8 +2,10 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 from memsvc.api import limits, records, validation
+from memsvc.api.filters import READ_FILTERS, forget_filters
 from memsvc.api.metadata import is_whole_day, measure
 from memsvc.errors import InvalidArgument
 from memsvc.index.documents import Facet, facet, number_name
@@ -11,19 +13,16 @@ from memsvc.index.search import Range, Scope
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import Level
 
-_Filtered = pb.RecallRequest | pb.BriefRequest | pb.ListRequest | pb.ForgetRequest
+_Reading = pb.RecallRequest | pb.BriefRequest | pb.ListRequest
 
 
 def recall_scope(request: pb.RecallRequest | pb.BriefRequest, now: int) -> Scope:
     validation.count("exclude_ids", request.exclude_ids, limits.IDS)
     validation.name("exclude_session_id", session := request.exclude_session_id)
-    after, before = _period(request)
-    scope = _scope(request, now)
+    scope = _read_scope(request, now)
     return replace(
         lacking(scope, facet(Facet.SESSION, session)) if session else scope,
         exclude_ids=[records.id_number(e) for e in request.exclude_ids if records.is_id(e)],
-        after=after,
-        before=before,
         as_of=validation.moment(request, "as_of"),
     )
 
@@ -31,23 +30,27 @@ def recall_scope(request: pb.RecallRequest | pb.BriefRequest, now: int) -> Scope
 def list_scope(request: pb.ListRequest, now: int) -> Scope:
     if request.level not in Level.values():
         raise InvalidArgument(f"level: is unknown; give one of {', '.join(Level.keys())}")
-    after, before = _period(request)
-    scope = replace(_scope(request, now), after=after, before=before, level=request.level)
+    scope = replace(_read_scope(request, now), level=request.level)
     scope = having(scope, facet(Facet.KEY_PREFIX, "")) if request.keyed else scope
     return having(scope, facet(Facet.CONFLICT)) if request.conflicting else scope
 
 
 def forget_scope(request: pb.ForgetRequest, now: int) -> Scope:
-    scope = _scope(request, now, sources=(Facet.SOURCE, Facet.EDITED_SOURCE))
-    return replace(scope, older_than=validation.moment(request, "older_than"), history=True)
+    """The scope of every filter but `ids`, which the caller applies."""
+    scope = Scope(now, history=True)
+    for name in forget_filters(request):
+        if name != "ids":
+            scope = _narrowed(scope, request, name)
+    return scope
 
 
-def having(scope: Scope, wanted: int) -> Scope:
-    return replace(scope, facets=[*scope.facets, [wanted]])
+def having(scope: Scope, *wanted: int) -> Scope:
+    """The part of a scope that has at least one of these facets."""
+    return replace(scope, facets=[*scope.facets, list(wanted)])
 
 
-def lacking(scope: Scope, unwanted: int) -> Scope:
-    return replace(scope, without=[*scope.without, unwanted])
+def lacking(scope: Scope, *unwanted: int) -> Scope:
+    return replace(scope, without=[*scope.without, *unwanted])
 
 
 def why_nothing_passes(scope: Scope) -> str:
@@ -55,37 +58,57 @@ def why_nothing_passes(scope: Scope) -> str:
     return limits.EMPTY_PERIOD if is_empty else "no live memory passes the filters"
 
 
-def _scope(request: _Filtered, now: int, sources: tuple[Facet, ...] = (Facet.SOURCE,)) -> Scope:
-    """Of the filters that every request has."""
-    for field in ("tags", "all_tags", "exclude_tags"):
-        validation.names(field, getattr(request, field), limits.TAGS)
-    for field in ("source", "session_id", "key_prefix"):
-        validation.name(field, getattr(request, field))
-    validation.names("keys", request.keys, limits.IDS)
-    validation.metadata("metadata", request.metadata)
-    validation.names("metadata_ranges", request.metadata_ranges, limits.TAGS)
-    flags = {
-        facet(Facet(name)): getattr(request, name)
-        for name in ("pinned", "captured")
-        if request.HasField(name)
-    }
-    groups = [
-        [facet(Facet.TAG, tag) for tag in request.tags],
-        *([facet(Facet.TAG, tag)] for tag in request.all_tags),
-        [facet(Facet.KEY, key) for key in request.keys],
-        [facet(Facet.KEY_PREFIX, request.key_prefix)] if request.key_prefix else [],
-        [facet(kind, request.source) for kind in sources] if request.source else [],
-        [facet(Facet.SESSION, request.session_id)] if request.session_id else [],
-        *([facet(Facet.METADATA, *pair)] for pair in request.metadata.items()),
-        *([flag] for flag, is_wanted in flags.items() if is_wanted),
-    ]
-    without = [facet(Facet.TAG, tag) for tag in request.exclude_tags]
-    return Scope(
-        now,
-        [group for group in groups if group],
-        without + [flag for flag, is_wanted in flags.items() if not is_wanted],
-        ranges=[_range(*pair) for pair in request.metadata_ranges.items()],
-    )
+def _read_scope(request: _Reading, now: int) -> Scope:
+    scope = Scope(now)
+    for field, _ in request.ListFields():
+        if field.name in READ_FILTERS:
+            scope = _narrowed(scope, request, field.name)
+    if scope.after is not None and scope.before is not None and scope.after > scope.before:
+        raise InvalidArgument("after: is later than before; swap them")
+    return scope
+
+
+def _narrowed(scope: Scope, request: _Reading | pb.ForgetRequest, name: str) -> Scope:
+    """The part of a scope that passes one filter. A filter without a case here is refused."""
+    value = getattr(request, name)
+    if isinstance(value, str):
+        validation.name(name, value)
+    elif name in ("tags", "all_tags", "exclude_tags", "metadata_ranges"):
+        validation.names(name, value, limits.TAGS)
+    match name:
+        case "tags":
+            return having(scope, *(facet(Facet.TAG, tag) for tag in value))
+        case "all_tags":
+            return _having_all(scope, [facet(Facet.TAG, tag) for tag in value])
+        case "exclude_tags":
+            return lacking(scope, *(facet(Facet.TAG, tag) for tag in value))
+        case "keys":
+            validation.names(name, value, limits.IDS)
+            return having(scope, *(facet(Facet.KEY, key) for key in value))
+        case "key_prefix":
+            return having(scope, facet(Facet.KEY_PREFIX, value))
+        case "source" if isinstance(request, pb.ForgetRequest):
+            return having(scope, facet(Facet.SOURCE, value), facet(Facet.EDITED_SOURCE, value))
+        case "source":
+            return having(scope, facet(Facet.SOURCE, value))
+        case "session_id":
+            return having(scope, facet(Facet.SESSION, value))
+        case "metadata":
+            validation.metadata(name, value)
+            return _having_all(scope, [facet(Facet.METADATA, *pair) for pair in value.items()])
+        case "metadata_ranges":
+            return replace(scope, ranges=[_range(*pair) for pair in value.items()])
+        case "pinned" | "captured":
+            flag = facet(Facet(name))
+            return having(scope, flag) if value else lacking(scope, flag)
+        case "after" | "before" | "older_than":
+            bound: dict[str, Any] = {name: validation.moment(request, name)}
+            return replace(scope, **bound)
+    raise InvalidArgument(f"{name}: this server cannot apply that filter; leave it out")
+
+
+def _having_all(scope: Scope, wanted: list[int]) -> Scope:
+    return replace(scope, facets=[*scope.facets, *([each] for each in wanted)])
 
 
 def _range(name: str, given: pb.Range) -> Range:
@@ -110,12 +133,3 @@ def _range(name: str, given: pb.Range) -> Range:
 
 def _above(value: float) -> float:
     return math.nextafter(value, math.inf)
-
-
-def _period(
-    request: pb.RecallRequest | pb.BriefRequest | pb.ListRequest,
-) -> tuple[int | None, int | None]:
-    after, before = validation.moment(request, "after"), validation.moment(request, "before")
-    if after is not None and before is not None and after > before:
-        raise InvalidArgument("after: is later than before; swap them")
-    return after, before

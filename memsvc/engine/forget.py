@@ -10,7 +10,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 
 from memsvc.api import limits, records, validation
 from memsvc.api.context import CallContext
-from memsvc.api.rpcs import FORGET_FILTERS
+from memsvc.api.filters import FORGET_FILTERS, forget_filters
 from memsvc.engine import stored_policy
 from memsvc.engine.core import Core
 from memsvc.engine.filters import forget_scope
@@ -146,15 +146,15 @@ def _checked_filters(request: ForgetRequest) -> list[str]:
             f"field {unknown[0].field_number}: is unknown to this server, and ignoring it could "
             "forget too much; upgrade the server or leave the field out"
         )
-    filters = [field.name for field, _ in request.ListFields() if field.name in FORGET_FILTERS]
+    filters = list(forget_filters(request))
     if request.all and filters:
         raise InvalidArgument(f"all: cannot be combined with {filters[0]}; give one of them")
     if not request.all and not filters:
         raise InvalidArgument(
             f"no filter is given; set all to remove everything, or {', '.join(FORGET_FILTERS)}"
         )
-    for field in ("source", "session_id", "key_prefix"):
-        if field in filters and not getattr(request, field):
+    for field in filters:
+        if getattr(request, field) == "":
             raise InvalidArgument(f"{field}: is set but empty; fill it in or leave it out")
     if request.etag and len(request.ids) != 1:
         raise InvalidArgument("etag: belongs to one memory; give exactly one of ids")

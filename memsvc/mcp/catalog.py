@@ -5,6 +5,8 @@ from typing import Any
 from mcp.types import Prompt, Resource, Tool, ToolAnnotations
 
 from memsvc.api import limits
+from memsvc.api.descriptors import TIMESTAMP, comments, enum_names, is_list, type_name
+from memsvc.api.filters import FORGET_FILTERS, READ_FILTERS
 from memsvc.mcp.connection import Namespaces
 
 Schema = dict[str, Any]
@@ -87,29 +89,33 @@ _ENTRY_IN_A_LIST = {
     for name, schema in ENTRY.items()
 }
 
-FILTERS = {
-    "tags": _texts("Only memories with one of these tags."),
-    "keys": _texts("Only memories with one of these keys."),
-    "source": _text("Only what this source said."),
-    "session_id": _text("Only what was stored in this session."),
-    "metadata": _pairs("Only memories with all these pairs."),
-    "all_tags": _texts("Only memories with all of these tags."),
-    "exclude_tags": _texts("Only memories with none of these tags."),
-    "key_prefix": _text("Only memories whose key starts with this."),
-    "pinned": _of("boolean", "Only pinned memories, or if false only the others. Omit for both."),
-    "captured": _of("boolean", "Only what was captured from talk, or if false only the rest."),
-    "metadata_ranges": _of(
-        "object",
-        'Bounds on numbers or ISO 8601 dates in metadata, as {"priority": {"gte": 3}}.',
-        additionalProperties=_object(
-            {bound: {"type": ["string", "number"]} for bound in ("gt", "gte", "lt", "lte")}
-        ),
+_RANGES = _of(
+    "object",
+    'Bounds on numbers or ISO 8601 dates in metadata, as {"priority": {"gte": 3}}.',
+    additionalProperties=_object(
+        {bound: {"type": ["string", "number"]} for bound in ("gt", "gte", "lt", "lte")}
     ),
-}
-PERIOD = {
-    "after": _text("Only what occurred at or after this ISO 8601 date or time."),
-    "before": _text("Only what occurred before this ISO 8601 date or time."),
-}
+)
+
+
+def _filter(field: Any) -> Schema:
+    """The schema of a filter, from its field in the protos."""
+    description = comments()[field.full_name]
+    if field.name == "metadata":
+        return _pairs(description)
+    if field.name == "metadata_ranges":
+        return _RANGES
+    if type_name(field) == TIMESTAMP:
+        return _text(f"{description} Give an ISO 8601 date or time.")
+    if field.type == field.TYPE_BOOL:
+        return _of("boolean", description)
+    item: Schema = {"type": "string"}
+    if field.enum_type:
+        item["enum"] = list(enum_names(field))
+    return _of("array", description, items=item) if is_list(field) else _text(description) | item
+
+
+FILTERS = {name: _filter(field) for name, field in READ_FILTERS.items()}
 BUDGET = {
     "max_tokens": _of(
         "integer", f"A hard cap on the whole result. Default {limits.DEFAULT_BUDGET}."
@@ -117,8 +123,8 @@ BUDGET = {
     "max_results": _of("integer", "The most memories to return."),
 }
 
-BULK_FORGET = FILTERS | {
-    "older_than": _text("Only memories that last occurred before this ISO 8601 date or time."),
+BULK_FORGET = {
+    **{name: _filter(field) for name, field in FORGET_FILTERS.items() if name != "ids"},
     "all": _of("boolean", "Delete the whole namespace. Takes no filter."),
 }
 
@@ -163,7 +169,6 @@ RECALL = _tool(
             "query": _text("A question or a topic, with any exact names or identifiers."),
             **BUDGET,
             **FILTERS,
-            **PERIOD,
             "as_of": _text("Answer as of this ISO 8601 date or time, with the values of then."),
             "recency_weight": _of(
                 "number",
@@ -224,7 +229,7 @@ BRIEF = _tool(
     "Get what you should know before you have a question: pinned rules, current keyed values, and "
     "the most used and most recent memories, in lines as memory_recall gives them. Call it once, "
     "at the start of a conversation.",
-    _object(BUDGET | FILTERS | PERIOD),
+    _object(BUDGET | FILTERS),
     read_only=True,
 )
 _BRIEFING = "Pinned rules, current keyed values, and the most used and most recent memories."
@@ -257,7 +262,6 @@ LIST = _tool(
             "keyed": _of("boolean", "Only memories that have a key."),
             "conflicting": _of("boolean", "Only memories with an open conflict."),
             **FILTERS,
-            **PERIOD,
             "newest_first": _of("boolean", "By when they were first stored. Default true."),
             "page_size": _of("integer", f"Default {PAGE_SIZE}."),
             "page_token": _text("From the end of the page before."),

@@ -6,9 +6,8 @@ from typing import Any
 
 from google.protobuf.descriptor import FieldDescriptor
 
-from memsvc.api.json_requests import FIELD_MASK, TIMESTAMP, is_list, is_map
+from memsvc.api.descriptors import FIELD_MASK, TIMESTAMP, comments, is_list, is_map
 from memsvc.api.rpcs import RPCS, SERVICES, Rpc
-from memsvc.server.descriptors import comments
 from memsvc.server.http.routes import (
     EVENTS,
     JSON,

@@ -1,9 +1,36 @@
-"""The proto descriptors with their comments, which the generated modules leave out."""
+"""What the proto descriptors say of fields, and their comments, which generated code lacks."""
 
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
 from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
+
+TIMESTAMP = "google.protobuf.Timestamp"
+FIELD_MASK = "google.protobuf.FieldMask"
+
+
+def type_name(field: Any) -> str | None:
+    """The full name of a field's message type, if it has one."""
+    return field.message_type.full_name if field.message_type else None
+
+
+@cache
+def is_map(field: Any) -> bool:
+    return bool(field.message_type and field.message_type.GetOptions().map_entry)
+
+
+@cache
+def is_list(field: Any) -> bool:
+    # `label` left protobuf 7, and `is_repeated` is not in 5.
+    return not is_map(field) and isinstance(field.default_value, list)
+
+
+def enum_names(field: Any) -> dict[str, int]:
+    """The number of each value of an enum field, by its short name: `full` for `LEVEL_FULL`."""
+    unspecified, *values = field.enum_type.values
+    prefix = unspecified.name.removesuffix("UNSPECIFIED")
+    return {value.name.removeprefix(prefix).lower(): value.number for value in values}
 
 
 @cache

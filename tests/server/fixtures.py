@@ -1,3 +1,5 @@
+"""Fixtures for the tests of everything that talks to a server."""
+
 import uuid
 from contextlib import ExitStack
 

@@ -1,0 +1,28 @@
+"""The filters of Recall, Brief, List and Forget, read from the descriptors of their requests."""
+
+from typing import Any
+
+from memsvc.v1.memory_pb2 import BriefRequest, ForgetRequest, ListRequest, RecallRequest
+
+# Every other field of a Forget is a filter, so a new one is applied or refused, and never ignored.
+_FORGET_OPTIONS = ("namespace", "namespace_prefix", "all", "dry_run", "request_id", "etag")
+
+FORGET_FILTERS: dict[str, Any] = {
+    field.name: field
+    for field in ForgetRequest.DESCRIPTOR.fields
+    if field.name not in _FORGET_OPTIONS
+}
+
+# The filters that Recall, Brief and List all have.
+READ_FILTERS: dict[str, Any] = {
+    field.name: field
+    for field in RecallRequest.DESCRIPTOR.fields
+    if field.name != "namespace"
+    and all(field.name in kind.DESCRIPTOR.fields_by_name for kind in (BriefRequest, ListRequest))
+}
+
+
+def forget_filters(request: ForgetRequest) -> dict[str, Any]:
+    """The value of each filter that the request sets."""
+    given = {field.name: value for field, value in request.ListFields()}
+    return {name: value for name, value in given.items() if name not in _FORGET_OPTIONS}

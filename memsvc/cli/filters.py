@@ -1,0 +1,55 @@
+"""An option for each filter, made from its field in the protos."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import click
+
+from memsvc.api.descriptors import TIMESTAMP, comments, enum_names, is_list, type_name
+from memsvc.cli import options
+from memsvc.errors import InvalidArgument
+
+# Other flags are the field's name, in the singular for a list.
+_FLAGS = {
+    "all_tags": ["--all-tags"],
+    "pinned": ["--pinned/--unpinned"],
+    "session_id": ["--session-id", "--session"],
+}
+_BOUNDS = {">": "gt", ">=": "gte", "<": "lt", "<=": "lte"}
+
+
+def filter_options(fields: Iterable[Any]) -> Callable[[options.F], options.F]:
+    return options.together(*map(_option, fields))
+
+
+def _option(field: Any) -> Callable[[Any], Any]:
+    name, help = field.name, comments()[field.full_name]
+    flag = name.replace("_", "-")
+    if name == "metadata":
+        return options.metadata_option(help)
+    if name == "metadata_ranges":
+        return options.list_option("--range", name, help, metavar="NAME>=VALUE", callback=_ranges)
+    if type_name(field) == TIMESTAMP:
+        return options.time_option(f"--{flag}", help)
+    if field.type == field.TYPE_BOOL:
+        flags = _FLAGS.get(name, [f"--{flag}/--not-{flag}"])
+        return click.option(*flags, name, default=None, help=help)
+    choice = (
+        {"type": click.Choice(list(enum_names(field))), "metavar": None} if field.enum_type else {}
+    )
+    if is_list(field):
+        [singular] = _FLAGS.get(name, [f"--{flag.removesuffix('s')}"])
+        return options.list_option(singular, name, help, **choice)
+    return click.option(*_FLAGS.get(name, [f"--{flag}"]), name, type=choice.get("type"), help=help)
+
+
+def _ranges(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> object:
+    ranges: dict[str, dict[str, str]] = {}
+    for each in given:
+        if not (found := re.fullmatch(r"([^<>=]+?)\s*([<>]=?)\s*(.+)", each)):
+            raise InvalidArgument("--range: write each as 'NAME>=VALUE', with >, >=, < or <=")
+        name, sign, value = found.groups()
+        if ranges.setdefault(name, {}).setdefault(_BOUNDS[sign], value) != value:
+            raise InvalidArgument(f"--range: a name has {sign} twice; give it once")
+    return ranges or None
