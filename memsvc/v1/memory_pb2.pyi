@@ -18,6 +18,15 @@ class Outcome(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     OUTCOME_MERGED: _ClassVar[Outcome]
     OUTCOME_REPLACED: _ClassVar[Outcome]
 
+class Section(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    SECTION_UNSPECIFIED: _ClassVar[Section]
+    SECTION_PINNED: _ClassVar[Section]
+    SECTION_RULES: _ClassVar[Section]
+    SECTION_USER: _ClassVar[Section]
+    SECTION_FACTS: _ClassVar[Section]
+    SECTION_HANDOFF: _ClassVar[Section]
+
 class EventKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
     EVENT_KIND_UNSPECIFIED: _ClassVar[EventKind]
@@ -30,6 +39,12 @@ OUTCOME_STORED: Outcome
 OUTCOME_DUPLICATE: Outcome
 OUTCOME_MERGED: Outcome
 OUTCOME_REPLACED: Outcome
+SECTION_UNSPECIFIED: Section
+SECTION_PINNED: Section
+SECTION_RULES: Section
+SECTION_USER: Section
+SECTION_FACTS: Section
+SECTION_HANDOFF: Section
 EVENT_KIND_UNSPECIFIED: EventKind
 EVENT_KIND_SAID: EventKind
 EVENT_KIND_EDITED: EventKind
@@ -37,7 +52,7 @@ EVENT_KIND_REPLACED: EventKind
 EVENT_KIND_FADED: EventKind
 
 class Entry(_message.Message):
-    __slots__ = ("text", "source", "tags", "metadata", "occurred_at", "expires_at", "pinned", "key", "supersedes", "keep_separate")
+    __slots__ = ("text", "source", "tags", "metadata", "occurred_at", "expires_at", "pinned", "key", "supersedes", "keep_separate", "kind")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -55,6 +70,7 @@ class Entry(_message.Message):
     KEY_FIELD_NUMBER: _ClassVar[int]
     SUPERSEDES_FIELD_NUMBER: _ClassVar[int]
     KEEP_SEPARATE_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
     text: str
     source: str
     tags: _containers.RepeatedScalarFieldContainer[str]
@@ -65,10 +81,11 @@ class Entry(_message.Message):
     key: str
     supersedes: _containers.RepeatedScalarFieldContainer[str]
     keep_separate: bool
-    def __init__(self, text: _Optional[str] = ..., source: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., pinned: bool = ..., key: _Optional[str] = ..., supersedes: _Optional[_Iterable[str]] = ..., keep_separate: bool = ...) -> None: ...
+    kind: _record_pb2.Kind
+    def __init__(self, text: _Optional[str] = ..., source: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., pinned: bool = ..., key: _Optional[str] = ..., supersedes: _Optional[_Iterable[str]] = ..., keep_separate: bool = ..., kind: _Optional[_Union[_record_pb2.Kind, str]] = ...) -> None: ...
 
 class Memory(_message.Message):
-    __slots__ = ("id", "text", "key", "source", "tags", "metadata", "level", "pinned", "occurred_at", "recorded_at", "expires_at", "last_referenced", "conflicts_with", "etag", "session_id", "relevance", "tokens", "shortened", "explanation", "sightings", "versions", "replaced_by", "fades_at", "outdated_by", "same_as", "original_text", "original_erased", "captured", "evicts_at", "merged_at", "timeline", "secrets", "undo_token")
+    __slots__ = ("id", "text", "key", "source", "tags", "metadata", "level", "pinned", "occurred_at", "recorded_at", "expires_at", "last_referenced", "conflicts_with", "etag", "session_id", "relevance", "tokens", "shortened", "explanation", "sightings", "versions", "replaced_by", "fades_at", "outdated_by", "same_as", "original_text", "original_erased", "captured", "evicts_at", "merged_at", "timeline", "secrets", "undo_token", "kind", "section", "rejected_by", "turn_ids", "probably_same_as")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -109,6 +126,11 @@ class Memory(_message.Message):
     TIMELINE_FIELD_NUMBER: _ClassVar[int]
     SECRETS_FIELD_NUMBER: _ClassVar[int]
     UNDO_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    SECTION_FIELD_NUMBER: _ClassVar[int]
+    REJECTED_BY_FIELD_NUMBER: _ClassVar[int]
+    TURN_IDS_FIELD_NUMBER: _ClassVar[int]
+    PROBABLY_SAME_AS_FIELD_NUMBER: _ClassVar[int]
     id: str
     text: str
     key: str
@@ -142,7 +164,12 @@ class Memory(_message.Message):
     timeline: _containers.RepeatedCompositeFieldContainer[Event]
     secrets: _containers.RepeatedCompositeFieldContainer[StoredSecret]
     undo_token: bytes
-    def __init__(self, id: _Optional[str] = ..., text: _Optional[str] = ..., key: _Optional[str] = ..., source: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., level: _Optional[_Union[_record_pb2.Level, str]] = ..., pinned: bool = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., recorded_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., last_referenced: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., conflicts_with: _Optional[_Iterable[str]] = ..., etag: _Optional[str] = ..., session_id: _Optional[str] = ..., relevance: _Optional[float] = ..., tokens: _Optional[int] = ..., shortened: bool = ..., explanation: _Optional[_Union[Explanation, _Mapping]] = ..., sightings: _Optional[_Iterable[_Union[Sighting, _Mapping]]] = ..., versions: _Optional[_Iterable[_Union[Version, _Mapping]]] = ..., replaced_by: _Optional[str] = ..., fades_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., outdated_by: _Optional[_Iterable[str]] = ..., same_as: _Optional[_Iterable[str]] = ..., original_text: _Optional[str] = ..., original_erased: bool = ..., captured: bool = ..., evicts_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., merged_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., timeline: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., secrets: _Optional[_Iterable[_Union[StoredSecret, _Mapping]]] = ..., undo_token: _Optional[bytes] = ...) -> None: ...
+    kind: _record_pb2.Kind
+    section: Section
+    rejected_by: str
+    turn_ids: _containers.RepeatedScalarFieldContainer[str]
+    probably_same_as: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, id: _Optional[str] = ..., text: _Optional[str] = ..., key: _Optional[str] = ..., source: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., level: _Optional[_Union[_record_pb2.Level, str]] = ..., pinned: bool = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., recorded_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., last_referenced: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., conflicts_with: _Optional[_Iterable[str]] = ..., etag: _Optional[str] = ..., session_id: _Optional[str] = ..., relevance: _Optional[float] = ..., tokens: _Optional[int] = ..., shortened: bool = ..., explanation: _Optional[_Union[Explanation, _Mapping]] = ..., sightings: _Optional[_Iterable[_Union[Sighting, _Mapping]]] = ..., versions: _Optional[_Iterable[_Union[Version, _Mapping]]] = ..., replaced_by: _Optional[str] = ..., fades_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., outdated_by: _Optional[_Iterable[str]] = ..., same_as: _Optional[_Iterable[str]] = ..., original_text: _Optional[str] = ..., original_erased: bool = ..., captured: bool = ..., evicts_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., merged_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., timeline: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., secrets: _Optional[_Iterable[_Union[StoredSecret, _Mapping]]] = ..., undo_token: _Optional[bytes] = ..., kind: _Optional[_Union[_record_pb2.Kind, str]] = ..., section: _Optional[_Union[Section, str]] = ..., rejected_by: _Optional[str] = ..., turn_ids: _Optional[_Iterable[str]] = ..., probably_same_as: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Event(_message.Message):
     __slots__ = ("kind", "id", "text", "source", "session_id", "occurred_at", "last_occurred_at", "count")
@@ -177,20 +204,22 @@ class StoredSecret(_message.Message):
     def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., place: _Optional[str] = ..., excerpt: _Optional[str] = ...) -> None: ...
 
 class Sighting(_message.Message):
-    __slots__ = ("text", "source", "session_id", "occurred_at", "first_occurred_at", "count")
+    __slots__ = ("text", "source", "session_id", "occurred_at", "first_occurred_at", "count", "probable")
     TEXT_FIELD_NUMBER: _ClassVar[int]
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     OCCURRED_AT_FIELD_NUMBER: _ClassVar[int]
     FIRST_OCCURRED_AT_FIELD_NUMBER: _ClassVar[int]
     COUNT_FIELD_NUMBER: _ClassVar[int]
+    PROBABLE_FIELD_NUMBER: _ClassVar[int]
     text: str
     source: str
     session_id: str
     occurred_at: _timestamp_pb2.Timestamp
     first_occurred_at: _timestamp_pb2.Timestamp
     count: int
-    def __init__(self, text: _Optional[str] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., first_occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., count: _Optional[int] = ...) -> None: ...
+    probable: bool
+    def __init__(self, text: _Optional[str] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., first_occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., count: _Optional[int] = ..., probable: bool = ...) -> None: ...
 
 class Version(_message.Message):
     __slots__ = ("id", "text", "source", "occurred_at", "replaced_at")
@@ -319,7 +348,7 @@ class RememberRequest(_message.Message):
     def __init__(self, namespace: _Optional[str] = ..., session_id: _Optional[str] = ..., messages: _Optional[_Iterable[_Union[ConversationMessage, _Mapping]]] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., request_id: _Optional[str] = ...) -> None: ...
 
 class RememberResponse(_message.Message):
-    __slots__ = ("stored", "merged", "skipped", "left_out", "total_memories", "ids", "secrets", "session_id")
+    __slots__ = ("stored", "merged", "skipped", "left_out", "total_memories", "ids", "secrets", "session_id", "statement_ids")
     STORED_FIELD_NUMBER: _ClassVar[int]
     MERGED_FIELD_NUMBER: _ClassVar[int]
     SKIPPED_FIELD_NUMBER: _ClassVar[int]
@@ -328,6 +357,7 @@ class RememberResponse(_message.Message):
     IDS_FIELD_NUMBER: _ClassVar[int]
     SECRETS_FIELD_NUMBER: _ClassVar[int]
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    STATEMENT_IDS_FIELD_NUMBER: _ClassVar[int]
     stored: int
     merged: int
     skipped: int
@@ -336,7 +366,8 @@ class RememberResponse(_message.Message):
     ids: _containers.RepeatedScalarFieldContainer[str]
     secrets: _containers.RepeatedScalarFieldContainer[str]
     session_id: str
-    def __init__(self, stored: _Optional[int] = ..., merged: _Optional[int] = ..., skipped: _Optional[int] = ..., left_out: _Optional[int] = ..., total_memories: _Optional[int] = ..., ids: _Optional[_Iterable[str]] = ..., secrets: _Optional[_Iterable[str]] = ..., session_id: _Optional[str] = ...) -> None: ...
+    statement_ids: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, stored: _Optional[int] = ..., merged: _Optional[int] = ..., skipped: _Optional[int] = ..., left_out: _Optional[int] = ..., total_memories: _Optional[int] = ..., ids: _Optional[_Iterable[str]] = ..., secrets: _Optional[_Iterable[str]] = ..., session_id: _Optional[str] = ..., statement_ids: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class RecallRequest(_message.Message):
     __slots__ = ("namespace", "query", "tags", "keys", "source", "session_id", "metadata", "after", "before", "max_tokens", "overhead_per_memory", "tokenizer", "recency_weight", "max_results", "min_relevance", "exclude_ids", "exclude_session_id", "as_of", "explain", "all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured", "min_results", "peek")
@@ -764,7 +795,7 @@ class ListNamespacesResponse(_message.Message):
     def __init__(self, namespaces: _Optional[_Iterable[str]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class UpdateRequest(_message.Message):
-    __slots__ = ("namespace", "id", "text", "tags", "metadata", "pinned", "expires_at", "key", "supersedes", "update_mask", "etag", "request_id", "source", "occurred_at", "both_true", "reinstates", "confirms_merge", "undoable")
+    __slots__ = ("namespace", "id", "text", "tags", "metadata", "pinned", "expires_at", "key", "supersedes", "update_mask", "etag", "request_id", "source", "occurred_at", "both_true", "reinstates", "confirms_merge", "undoable", "kind")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -790,6 +821,7 @@ class UpdateRequest(_message.Message):
     REINSTATES_FIELD_NUMBER: _ClassVar[int]
     CONFIRMS_MERGE_FIELD_NUMBER: _ClassVar[int]
     UNDOABLE_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     id: str
     text: str
@@ -808,7 +840,8 @@ class UpdateRequest(_message.Message):
     reinstates: _containers.RepeatedScalarFieldContainer[str]
     confirms_merge: bool
     undoable: bool
-    def __init__(self, namespace: _Optional[str] = ..., id: _Optional[str] = ..., text: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., pinned: bool = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., key: _Optional[str] = ..., supersedes: _Optional[_Iterable[str]] = ..., update_mask: _Optional[_Union[_field_mask_pb2.FieldMask, _Mapping]] = ..., etag: _Optional[str] = ..., request_id: _Optional[str] = ..., source: _Optional[str] = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., both_true: _Optional[_Iterable[str]] = ..., reinstates: _Optional[_Iterable[str]] = ..., confirms_merge: bool = ..., undoable: bool = ...) -> None: ...
+    kind: _record_pb2.Kind
+    def __init__(self, namespace: _Optional[str] = ..., id: _Optional[str] = ..., text: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., pinned: bool = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., key: _Optional[str] = ..., supersedes: _Optional[_Iterable[str]] = ..., update_mask: _Optional[_Union[_field_mask_pb2.FieldMask, _Mapping]] = ..., etag: _Optional[str] = ..., request_id: _Optional[str] = ..., source: _Optional[str] = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., both_true: _Optional[_Iterable[str]] = ..., reinstates: _Optional[_Iterable[str]] = ..., confirms_merge: bool = ..., undoable: bool = ..., kind: _Optional[_Union[_record_pb2.Kind, str]] = ...) -> None: ...
 
 class UpdateResponse(_message.Message):
     __slots__ = ("memory", "secrets")
@@ -865,16 +898,18 @@ class ConsolidateRequest(_message.Message):
     def __init__(self, namespace: _Optional[str] = ...) -> None: ...
 
 class ConsolidateResponse(_message.Message):
-    __slots__ = ("reviewed", "remaining", "same_links", "conflict_links")
+    __slots__ = ("reviewed", "remaining", "same_links", "conflict_links", "statements")
     REVIEWED_FIELD_NUMBER: _ClassVar[int]
     REMAINING_FIELD_NUMBER: _ClassVar[int]
     SAME_LINKS_FIELD_NUMBER: _ClassVar[int]
     CONFLICT_LINKS_FIELD_NUMBER: _ClassVar[int]
+    STATEMENTS_FIELD_NUMBER: _ClassVar[int]
     reviewed: int
     remaining: int
     same_links: int
     conflict_links: int
-    def __init__(self, reviewed: _Optional[int] = ..., remaining: _Optional[int] = ..., same_links: _Optional[int] = ..., conflict_links: _Optional[int] = ...) -> None: ...
+    statements: int
+    def __init__(self, reviewed: _Optional[int] = ..., remaining: _Optional[int] = ..., same_links: _Optional[int] = ..., conflict_links: _Optional[int] = ..., statements: _Optional[int] = ...) -> None: ...
 
 class DecayRequest(_message.Message):
     __slots__ = ("namespace", "dry_run", "now", "request_id")

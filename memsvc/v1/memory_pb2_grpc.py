@@ -178,7 +178,8 @@ class MemoryServiceServicer(object):
     def Remember(self, request, context):
         """Makes memories of a conversation, all or none, leaving out system prompts, tool output,
         reasoning, courtesies and memories that memsvc injected. Secrets are redacted. Messages that the
-        session has had before are skipped, so a conversation can be sent again as it grows.
+        session has had before are skipped, so a conversation can be sent again as it grows. Sentences
+        that will still matter in a month also become statements: memories that have a kind.
         UNAVAILABLE if the setting `extractor` names a function and that fails.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -195,8 +196,8 @@ class MemoryServiceServicer(object):
 
     def Brief(self, request, context):
         """Streams what an agent should know before it has a question, within a token budget: pinned
-        memories, current keyed values, the most used and the most recent, without repeats or outdated
-        facts. The order is stable, so that prompt caches hold. Being briefed is no use of a memory.
+        and keyed memories, rules, facts about the user, other facts, and where the last session left
+        off. The order is stable, so that prompt caches hold. Being briefed is no use of a memory.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -267,7 +268,8 @@ class MemoryServiceServicer(object):
     def Consolidate(self, request, context):
         """Reviews every memory that the entailment model has not yet compared with its neighbours: those
         in the review queue, imported ones, and those of an earlier release. It links repeats and
-        conflicts, and joins or retires nothing. Streams its progress; safe to interrupt and to repeat.
+        conflicts, and joins or retires nothing. In what an earlier release stored, it also grades the
+        merges and finds the kinds and statements. Streams its progress; safe to interrupt and to repeat.
         UNAVAILABLE if the model cannot be loaded; FAILED_PRECONDITION if it is off.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)

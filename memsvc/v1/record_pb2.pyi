@@ -12,13 +12,28 @@ class Level(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     LEVEL_FULL: _ClassVar[Level]
     LEVEL_SUMMARY: _ClassVar[Level]
     LEVEL_KEYWORDS: _ClassVar[Level]
+
+class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    KIND_UNSPECIFIED: _ClassVar[Kind]
+    KIND_RULE: _ClassVar[Kind]
+    KIND_FACT: _ClassVar[Kind]
+    KIND_USER: _ClassVar[Kind]
+    KIND_FIX: _ClassVar[Kind]
+    KIND_NONE: _ClassVar[Kind]
 LEVEL_UNSPECIFIED: Level
 LEVEL_FULL: Level
 LEVEL_SUMMARY: Level
 LEVEL_KEYWORDS: Level
+KIND_UNSPECIFIED: Kind
+KIND_RULE: Kind
+KIND_FACT: Kind
+KIND_USER: Kind
+KIND_FIX: Kind
+KIND_NONE: Kind
 
 class Record(_message.Message):
-    __slots__ = ("id", "wordings", "key", "tags", "metadata", "level", "pinned", "recorded_us", "expires_us", "referenced_us", "uses", "faded_us", "conflicts_with", "replaced_by", "replaced_us", "history", "edits", "changes", "session_id", "covered_by", "covers", "distinct_from", "keep_separate", "reviewed", "question_id", "answer_ids", "window_starts", "merged_us")
+    __slots__ = ("id", "wordings", "key", "tags", "metadata", "level", "pinned", "recorded_us", "expires_us", "referenced_us", "uses", "faded_us", "conflicts_with", "replaced_by", "replaced_us", "history", "edits", "changes", "session_id", "covered_by", "covers", "distinct_from", "keep_separate", "reviewed", "question_id", "answer_ids", "window_starts", "merged_us", "probably_covers", "kind", "confidence", "statement_ids", "rejected_by", "may_fade", "format")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -54,6 +69,13 @@ class Record(_message.Message):
     ANSWER_IDS_FIELD_NUMBER: _ClassVar[int]
     WINDOW_STARTS_FIELD_NUMBER: _ClassVar[int]
     MERGED_US_FIELD_NUMBER: _ClassVar[int]
+    PROBABLY_COVERS_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    CONFIDENCE_FIELD_NUMBER: _ClassVar[int]
+    STATEMENT_IDS_FIELD_NUMBER: _ClassVar[int]
+    REJECTED_BY_FIELD_NUMBER: _ClassVar[int]
+    MAY_FADE_FIELD_NUMBER: _ClassVar[int]
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
     id: str
     wordings: _containers.RepeatedCompositeFieldContainer[Wording]
     key: str
@@ -82,26 +104,35 @@ class Record(_message.Message):
     answer_ids: _containers.RepeatedScalarFieldContainer[str]
     window_starts: _containers.RepeatedScalarFieldContainer[int]
     merged_us: int
-    def __init__(self, id: _Optional[str] = ..., wordings: _Optional[_Iterable[_Union[Wording, _Mapping]]] = ..., key: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., level: _Optional[_Union[Level, str]] = ..., pinned: bool = ..., recorded_us: _Optional[int] = ..., expires_us: _Optional[int] = ..., referenced_us: _Optional[int] = ..., uses: _Optional[int] = ..., faded_us: _Optional[int] = ..., conflicts_with: _Optional[_Iterable[str]] = ..., replaced_by: _Optional[str] = ..., replaced_us: _Optional[int] = ..., history: _Optional[_Iterable[str]] = ..., edits: _Optional[_Iterable[_Union[Edit, _Mapping]]] = ..., changes: _Optional[int] = ..., session_id: _Optional[str] = ..., covered_by: _Optional[_Iterable[str]] = ..., covers: _Optional[_Iterable[str]] = ..., distinct_from: _Optional[_Iterable[str]] = ..., keep_separate: bool = ..., reviewed: bool = ..., question_id: _Optional[str] = ..., answer_ids: _Optional[_Iterable[str]] = ..., window_starts: _Optional[_Iterable[int]] = ..., merged_us: _Optional[int] = ...) -> None: ...
+    probably_covers: _containers.RepeatedScalarFieldContainer[str]
+    kind: Kind
+    confidence: int
+    statement_ids: _containers.RepeatedScalarFieldContainer[str]
+    rejected_by: str
+    may_fade: bool
+    format: int
+    def __init__(self, id: _Optional[str] = ..., wordings: _Optional[_Iterable[_Union[Wording, _Mapping]]] = ..., key: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., level: _Optional[_Union[Level, str]] = ..., pinned: bool = ..., recorded_us: _Optional[int] = ..., expires_us: _Optional[int] = ..., referenced_us: _Optional[int] = ..., uses: _Optional[int] = ..., faded_us: _Optional[int] = ..., conflicts_with: _Optional[_Iterable[str]] = ..., replaced_by: _Optional[str] = ..., replaced_us: _Optional[int] = ..., history: _Optional[_Iterable[str]] = ..., edits: _Optional[_Iterable[_Union[Edit, _Mapping]]] = ..., changes: _Optional[int] = ..., session_id: _Optional[str] = ..., covered_by: _Optional[_Iterable[str]] = ..., covers: _Optional[_Iterable[str]] = ..., distinct_from: _Optional[_Iterable[str]] = ..., keep_separate: bool = ..., reviewed: bool = ..., question_id: _Optional[str] = ..., answer_ids: _Optional[_Iterable[str]] = ..., window_starts: _Optional[_Iterable[int]] = ..., merged_us: _Optional[int] = ..., probably_covers: _Optional[_Iterable[str]] = ..., kind: _Optional[_Union[Kind, str]] = ..., confidence: _Optional[int] = ..., statement_ids: _Optional[_Iterable[str]] = ..., rejected_by: _Optional[str] = ..., may_fade: bool = ..., format: _Optional[int] = ...) -> None: ...
 
 class Wording(_message.Message):
-    __slots__ = ("text", "witnesses", "meaning", "enriched_us", "original_hash", "original")
+    __slots__ = ("text", "witnesses", "meaning", "enriched_us", "original_hash", "original", "probable")
     TEXT_FIELD_NUMBER: _ClassVar[int]
     WITNESSES_FIELD_NUMBER: _ClassVar[int]
     MEANING_FIELD_NUMBER: _ClassVar[int]
     ENRICHED_US_FIELD_NUMBER: _ClassVar[int]
     ORIGINAL_HASH_FIELD_NUMBER: _ClassVar[int]
     ORIGINAL_FIELD_NUMBER: _ClassVar[int]
+    PROBABLE_FIELD_NUMBER: _ClassVar[int]
     text: str
     witnesses: _containers.RepeatedCompositeFieldContainer[Witness]
     meaning: int
     enriched_us: int
     original_hash: bytes
     original: bytes
-    def __init__(self, text: _Optional[str] = ..., witnesses: _Optional[_Iterable[_Union[Witness, _Mapping]]] = ..., meaning: _Optional[int] = ..., enriched_us: _Optional[int] = ..., original_hash: _Optional[bytes] = ..., original: _Optional[bytes] = ...) -> None: ...
+    probable: bool
+    def __init__(self, text: _Optional[str] = ..., witnesses: _Optional[_Iterable[_Union[Witness, _Mapping]]] = ..., meaning: _Optional[int] = ..., enriched_us: _Optional[int] = ..., original_hash: _Optional[bytes] = ..., original: _Optional[bytes] = ..., probable: bool = ...) -> None: ...
 
 class Witness(_message.Message):
-    __slots__ = ("source", "session_id", "first_us", "last_us", "count", "tags", "pinned", "is_edit", "captured", "edited_us")
+    __slots__ = ("source", "session_id", "first_us", "last_us", "count", "tags", "pinned", "is_edit", "captured", "edited_us", "by_assistant", "turn_ids")
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     FIRST_US_FIELD_NUMBER: _ClassVar[int]
@@ -112,6 +143,8 @@ class Witness(_message.Message):
     IS_EDIT_FIELD_NUMBER: _ClassVar[int]
     CAPTURED_FIELD_NUMBER: _ClassVar[int]
     EDITED_US_FIELD_NUMBER: _ClassVar[int]
+    BY_ASSISTANT_FIELD_NUMBER: _ClassVar[int]
+    TURN_IDS_FIELD_NUMBER: _ClassVar[int]
     source: str
     session_id: str
     first_us: int
@@ -122,7 +155,9 @@ class Witness(_message.Message):
     is_edit: bool
     captured: bool
     edited_us: int
-    def __init__(self, source: _Optional[str] = ..., session_id: _Optional[str] = ..., first_us: _Optional[int] = ..., last_us: _Optional[int] = ..., count: _Optional[int] = ..., tags: _Optional[_Iterable[str]] = ..., pinned: bool = ..., is_edit: bool = ..., captured: bool = ..., edited_us: _Optional[int] = ...) -> None: ...
+    by_assistant: bool
+    turn_ids: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, source: _Optional[str] = ..., session_id: _Optional[str] = ..., first_us: _Optional[int] = ..., last_us: _Optional[int] = ..., count: _Optional[int] = ..., tags: _Optional[_Iterable[str]] = ..., pinned: bool = ..., is_edit: bool = ..., captured: bool = ..., edited_us: _Optional[int] = ..., by_assistant: bool = ..., turn_ids: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Edit(_message.Message):
     __slots__ = ("text", "source", "occurred_us", "edited_us", "witnesses")

@@ -31,7 +31,7 @@ const (
 	Outcome_OUTCOME_UNSPECIFIED Outcome = 0
 	// It is new, or there was doubt: a new memory. Counts as `stored`.
 	Outcome_OUTCOME_STORED Outcome = 1
-	// A memory already says it: that memory gains a sighting and its tags. Counts as `merged`.
+	// A memory already says it, certainly or probably: that memory gains a sighting and its tags. Counts as `merged`.
 	Outcome_OUTCOME_DUPLICATE Outcome = 2
 	// It says all that a memory says, and more: same id, the richer text. Counts as `merged`.
 	Outcome_OUTCOME_MERGED Outcome = 3
@@ -84,6 +84,71 @@ func (Outcome) EnumDescriptor() ([]byte, []int) {
 	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{0}
 }
 
+// The sections of a briefing, in their order.
+type Section int32
+
+const (
+	// Not in a briefing.
+	Section_SECTION_UNSPECIFIED Section = 0
+	// Pinned memories, then the values of keys.
+	Section_SECTION_PINNED Section = 1
+	// Standing rules and decisions.
+	Section_SECTION_RULES Section = 2
+	// Facts about the user, and their preferences.
+	Section_SECTION_USER Section = 3
+	// Other facts, fixes, and whatever else was stored on purpose.
+	Section_SECTION_FACTS Section = 4
+	// The last turns of the last session.
+	Section_SECTION_HANDOFF Section = 5
+)
+
+// Enum value maps for Section.
+var (
+	Section_name = map[int32]string{
+		0: "SECTION_UNSPECIFIED",
+		1: "SECTION_PINNED",
+		2: "SECTION_RULES",
+		3: "SECTION_USER",
+		4: "SECTION_FACTS",
+		5: "SECTION_HANDOFF",
+	}
+	Section_value = map[string]int32{
+		"SECTION_UNSPECIFIED": 0,
+		"SECTION_PINNED":      1,
+		"SECTION_RULES":       2,
+		"SECTION_USER":        3,
+		"SECTION_FACTS":       4,
+		"SECTION_HANDOFF":     5,
+	}
+)
+
+func (x Section) Enum() *Section {
+	p := new(Section)
+	*p = x
+	return p
+}
+
+func (x Section) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Section) Descriptor() protoreflect.EnumDescriptor {
+	return file_memsvc_v1_memory_proto_enumTypes[1].Descriptor()
+}
+
+func (Section) Type() protoreflect.EnumType {
+	return &file_memsvc_v1_memory_proto_enumTypes[1]
+}
+
+func (x Section) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Section.Descriptor instead.
+func (Section) EnumDescriptor() ([]byte, []int) {
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{1}
+}
+
 // What happened in an event.
 type EventKind int32
 
@@ -129,11 +194,11 @@ func (x EventKind) String() string {
 }
 
 func (EventKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_memsvc_v1_memory_proto_enumTypes[1].Descriptor()
+	return file_memsvc_v1_memory_proto_enumTypes[2].Descriptor()
 }
 
 func (EventKind) Type() protoreflect.EnumType {
-	return &file_memsvc_v1_memory_proto_enumTypes[1]
+	return &file_memsvc_v1_memory_proto_enumTypes[2]
 }
 
 func (x EventKind) Number() protoreflect.EnumNumber {
@@ -142,7 +207,7 @@ func (x EventKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use EventKind.Descriptor instead.
 func (EventKind) EnumDescriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{1}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{2}
 }
 
 // One thing that an agent learned.
@@ -167,11 +232,13 @@ type Entry struct {
 	// other text replaces the live one, and a value that occurred earlier goes straight into history.
 	// Keyed memories never fade and never merge with unkeyed ones.
 	Key string `protobuf:"bytes,8,opt,name=key,proto3" json:"key,omitempty"`
-	// Ids of at most 64 live memories that this entry replaces.
+	// Ids of at most 64 live memories that this entry replaces. It takes over their pins and tags.
 	Supersedes []string `protobuf:"bytes,9,rep,name=supersedes,proto3" json:"supersedes,omitempty"`
 	// Makes a new memory even if another already says the same, and recalls it apart from that one.
 	// Has no effect with `key`.
-	KeepSeparate  bool `protobuf:"varint,10,opt,name=keep_separate,json=keepSeparate,proto3" json:"keep_separate,omitempty"`
+	KeepSeparate bool `protobuf:"varint,10,opt,name=keep_separate,json=keepSeparate,proto3" json:"keep_separate,omitempty"`
+	// What sort of thing it says. Unspecified lets the model choose.
+	Kind          Kind `protobuf:"varint,11,opt,name=kind,proto3,enum=memsvc.v1.Kind" json:"kind,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -276,6 +343,13 @@ func (x *Entry) GetKeepSeparate() bool {
 	return false
 }
 
+func (x *Entry) GetKind() Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return Kind_KIND_UNSPECIFIED
+}
+
 // A memory as readers see it.
 type Memory struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -283,6 +357,7 @@ type Memory struct {
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// The words at `level`, or the best passage of them if `shortened`. A recall gives a faded memory
 	// that is clearly relevant in its original words, at the full level, if they fit the budget.
+	// Recall and Brief add up to two wordings that were only probably repeats, each in brackets.
 	Text string `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
 	// The key, if it has one.
 	Key string `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
@@ -296,7 +371,8 @@ type Memory struct {
 	Level Level `protobuf:"varint,7,opt,name=level,proto3,enum=memsvc.v1.Level" json:"level,omitempty"`
 	// A pinned memory never fades.
 	Pinned bool `protobuf:"varint,8,opt,name=pinned,proto3" json:"pinned,omitempty"`
-	// When it last happened: the latest `occurred_at` among its sightings.
+	// When it last happened: the latest `occurred_at` among its sightings. An assistant's count only
+	// if it has no others.
 	OccurredAt *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=occurred_at,json=occurredAt,proto3" json:"occurred_at,omitempty"`
 	// When memsvc was first told.
 	RecordedAt *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=recorded_at,json=recordedAt,proto3" json:"recorded_at,omitempty"`
@@ -326,8 +402,8 @@ type Memory struct {
 	ReplacedBy string `protobuf:"bytes,22,opt,name=replaced_by,json=replacedBy,proto3" json:"replaced_by,omitempty"`
 	// Not in Recall: when it next fades or is evicted if nobody uses it. Unset means never.
 	FadesAt *timestamppb.Timestamp `protobuf:"bytes,23,opt,name=fades_at,json=fadesAt,proto3" json:"fades_at,omitempty"`
-	// Those of `conflicts_with` that were said later, newest first. If there are any, this memory is
-	// probably outdated.
+	// Those of `conflicts_with` that were said or edited later, newest first. If there are any, this
+	// memory is probably outdated. An assistant's words count as earlier than anyone else's.
 	OutdatedBy []string `protobuf:"bytes,24,rep,name=outdated_by,json=outdatedBy,proto3" json:"outdated_by,omitempty"`
 	// Not in Recall: ids of live memories that are linked as saying the same. A recall returns only the
 	// one that says most.
@@ -351,9 +427,19 @@ type Memory struct {
 	// Update and Split with `undoable` only, in their `memory`: what Undo needs. It may hold the
 	// memory's words, and the store does not need to keep it. Empty if it would pass 512 KiB, or
 	// if an edit pushed a source's last words out of the earlier versions.
-	UndoToken     []byte `protobuf:"bytes,33,opt,name=undo_token,json=undoToken,proto3" json:"undo_token,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	UndoToken []byte `protobuf:"bytes,33,opt,name=undo_token,json=undoToken,proto3" json:"undo_token,omitempty"`
+	// What sort of thing it says, if it is of any kind.
+	Kind Kind `protobuf:"varint,34,opt,name=kind,proto3,enum=memsvc.v1.Kind" json:"kind,omitempty"`
+	// Brief only: the section that it is in.
+	Section Section `protobuf:"varint,35,opt,name=section,proto3,enum=memsvc.v1.Section" json:"section,omitempty"`
+	// If it is an assistant's turn that a person corrected: the memory that holds the correction.
+	RejectedBy string `protobuf:"bytes,36,opt,name=rejected_by,json=rejectedBy,proto3" json:"rejected_by,omitempty"`
+	// Not in Recall: if it is a statement, ids of the turns that it was taken from. They may be gone.
+	TurnIds []string `protobuf:"bytes,37,rep,name=turn_ids,json=turnIds,proto3" json:"turn_ids,omitempty"`
+	// Not in Recall: those of `same_as` that only probably say the same. A recall shows both texts.
+	ProbablySameAs []string `protobuf:"bytes,38,rep,name=probably_same_as,json=probablySameAs,proto3" json:"probably_same_as,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Memory) Reset() {
@@ -617,6 +703,41 @@ func (x *Memory) GetUndoToken() []byte {
 	return nil
 }
 
+func (x *Memory) GetKind() Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return Kind_KIND_UNSPECIFIED
+}
+
+func (x *Memory) GetSection() Section {
+	if x != nil {
+		return x.Section
+	}
+	return Section_SECTION_UNSPECIFIED
+}
+
+func (x *Memory) GetRejectedBy() string {
+	if x != nil {
+		return x.RejectedBy
+	}
+	return ""
+}
+
+func (x *Memory) GetTurnIds() []string {
+	if x != nil {
+		return x.TurnIds
+	}
+	return nil
+}
+
+func (x *Memory) GetProbablySameAs() []string {
+	if x != nil {
+		return x.ProbablySameAs
+	}
+	return nil
+}
+
 // One entry in the timeline of a memory.
 type Event struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -813,7 +934,9 @@ type Sighting struct {
 	// The earliest `occurred_at` of these writes.
 	FirstOccurredAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=first_occurred_at,json=firstOccurredAt,proto3" json:"first_occurred_at,omitempty"`
 	// How many writes.
-	Count         int32 `protobuf:"varint,6,opt,name=count,proto3" json:"count,omitempty"`
+	Count int32 `protobuf:"varint,6,opt,name=count,proto3" json:"count,omitempty"`
+	// The memory's text only probably says this, so Recall and Brief show these words too.
+	Probable      bool `protobuf:"varint,7,opt,name=probable,proto3" json:"probable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -888,6 +1011,13 @@ func (x *Sighting) GetCount() int32 {
 		return x.Count
 	}
 	return 0
+}
+
+func (x *Sighting) GetProbable() bool {
+	if x != nil {
+		return x.Probable
+	}
+	return false
 }
 
 // What a memory said before.
@@ -1451,7 +1581,8 @@ type RememberRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace to write to.
 	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	// The conversation, in at most 256 bytes. Empty makes up a name from its first message.
+	// The conversation, in at most 256 bytes. Empty starts a new one, unless the messages start
+	// with all those of an earlier request that had the same tags and metadata.
 	SessionId string `protobuf:"bytes,2,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
 	// From 1 to 10,000 messages, in order: the whole conversation, or what is new of it.
 	Messages []*ConversationMessage `protobuf:"bytes,3,rep,name=messages,proto3" json:"messages,omitempty"`
@@ -1548,7 +1679,7 @@ func (x *RememberRequest) GetRequestId() string {
 
 type RememberResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// New memories.
+	// New memories, statements included.
 	Stored int32 `protobuf:"varint,1,opt,name=stored,proto3" json:"stored,omitempty"`
 	// Pieces that were folded into an existing memory.
 	Merged int32 `protobuf:"varint,2,opt,name=merged,proto3" json:"merged,omitempty"`
@@ -1563,7 +1694,9 @@ type RememberResponse struct {
 	// The kinds of secret that were found.
 	Secrets []string `protobuf:"bytes,7,rep,name=secrets,proto3" json:"secrets,omitempty"`
 	// The session under which they are stored.
-	SessionId     string `protobuf:"bytes,8,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	SessionId string `protobuf:"bytes,8,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// The memory that holds each statement, in order. One that is a whole turn is in `ids` too.
+	StatementIds  []string `protobuf:"bytes,9,rep,name=statement_ids,json=statementIds,proto3" json:"statement_ids,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1652,6 +1785,13 @@ func (x *RememberResponse) GetSessionId() string {
 		return x.SessionId
 	}
 	return ""
+}
+
+func (x *RememberResponse) GetStatementIds() []string {
+	if x != nil {
+		return x.StatementIds
+	}
+	return nil
 }
 
 type RecallRequest struct {
@@ -2398,8 +2538,7 @@ func (x *BriefRequest) GetMaxResults() int32 {
 
 type BriefResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The next memories: pinned ones, keyed values by key, the most used, and last the most recent,
-	// oldest first.
+	// The next memories, by section. Within one the oldest come first, and the outdated last.
 	Memories []*Memory `protobuf:"bytes,1,rep,name=memories,proto3" json:"memories,omitempty"`
 	// Set in the last message only.
 	Stats         *RecallStats `protobuf:"bytes,2,opt,name=stats,proto3" json:"stats,omitempty"`
@@ -2452,8 +2591,10 @@ func (x *BriefResponse) GetStats() *RecallStats {
 }
 
 // With `source` or `session_id`, only the matching sightings go, with the words that they supplied:
-// a memory falls back to a surviving wording, or goes if there is none. Otherwise whole memories go,
-// with their history. `session_id` alone also deletes the session of that id.
+// a memory falls back to a surviving wording, or goes if there is none. With `tags` or `all_tags`,
+// a wording that was only probably a repeat goes or stays by its own tags. Otherwise whole memories
+// go, with their history. A statement and its turn lose their common words together.
+// `session_id` alone also deletes the session of that id.
 type ForgetRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace to remove from.
@@ -3543,7 +3684,8 @@ type UpdateRequest struct {
 	ExpiresAt *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
 	// The new key; empty removes it.
 	Key *string `protobuf:"bytes,8,opt,name=key,proto3,oneof" json:"key,omitempty"`
-	// Ids of live memories that this one replaces. This settles a conflict.
+	// Ids of live memories that this one replaces, taking over their pins and tags. This settles a
+	// conflict.
 	Supersedes []string `protobuf:"bytes,9,rep,name=supersedes,proto3" json:"supersedes,omitempty"`
 	// The fields to change; one that is named and unset is cleared. Unset means the fields that are set.
 	UpdateMask *fieldmaskpb.FieldMask `protobuf:"bytes,10,opt,name=update_mask,json=updateMask,proto3" json:"update_mask,omitempty"`
@@ -3560,10 +3702,13 @@ type UpdateRequest struct {
 	// Ids of memories in this one's history that are live again, which undoes a wrong `supersedes`.
 	// One whose key now belongs to a live memory comes back without it.
 	Reinstates []string `protobuf:"bytes,16,rep,name=reinstates,proto3" json:"reinstates,omitempty"`
-	// Says that what dedup has merged so far is right, which clears `merged_at`.
+	// Says that what dedup has merged so far is right. That makes probable repeats certain, and clears
+	// `merged_at`.
 	ConfirmsMerge bool `protobuf:"varint,17,opt,name=confirms_merge,json=confirmsMerge,proto3" json:"confirms_merge,omitempty"`
 	// Adds an `undo_token` to the reply's memory.
-	Undoable      bool `protobuf:"varint,18,opt,name=undoable,proto3" json:"undoable,omitempty"`
+	Undoable bool `protobuf:"varint,18,opt,name=undoable,proto3" json:"undoable,omitempty"`
+	// The new kind. Named in `update_mask` and unspecified, it lets the model choose again.
+	Kind          Kind `protobuf:"varint,19,opt,name=kind,proto3,enum=memsvc.v1.Kind" json:"kind,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3722,6 +3867,13 @@ func (x *UpdateRequest) GetUndoable() bool {
 		return x.Undoable
 	}
 	return false
+}
+
+func (x *UpdateRequest) GetKind() Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return Kind_KIND_UNSPECIFIED
 }
 
 type UpdateResponse struct {
@@ -4086,6 +4238,8 @@ type ConsolidateResponse struct {
 	SameLinks int32 `protobuf:"varint,3,opt,name=same_links,json=sameLinks,proto3" json:"same_links,omitempty"`
 	// Links that it has made between memories that contradict each other.
 	ConflictLinks int32 `protobuf:"varint,4,opt,name=conflict_links,json=conflictLinks,proto3" json:"conflict_links,omitempty"`
+	// Statements that it has found in turns which an earlier release captured.
+	Statements    int32 `protobuf:"varint,5,opt,name=statements,proto3" json:"statements,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -4144,6 +4298,13 @@ func (x *ConsolidateResponse) GetSameLinks() int32 {
 func (x *ConsolidateResponse) GetConflictLinks() int32 {
 	if x != nil {
 		return x.ConflictLinks
+	}
+	return 0
+}
+
+func (x *ConsolidateResponse) GetStatements() int32 {
+	if x != nil {
+		return x.Statements
 	}
 	return 0
 }
@@ -5055,7 +5216,7 @@ var File_memsvc_v1_memory_proto protoreflect.FileDescriptor
 
 const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\n" +
-	"\x16memsvc/v1/memory.proto\x12\tmemsvc.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17memsvc/v1/api_key.proto\x1a\x16memsvc/v1/record.proto\"\xa7\x03\n" +
+	"\x16memsvc/v1/memory.proto\x12\tmemsvc.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17memsvc/v1/api_key.proto\x1a\x16memsvc/v1/record.proto\"\xcc\x03\n" +
 	"\x05Entry\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\x12\x12\n" +
@@ -5071,11 +5232,11 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"supersedes\x18\t \x03(\tR\n" +
 	"supersedes\x12#\n" +
 	"\rkeep_separate\x18\n" +
-	" \x01(\bR\fkeepSeparate\x1a;\n" +
+	" \x01(\bR\fkeepSeparate\x12#\n" +
+	"\x04kind\x18\v \x01(\x0e2\x0f.memsvc.v1.KindR\x04kind\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd7\n" +
-	"\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x90\f\n" +
 	"\x06Memory\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12\x10\n" +
@@ -5117,7 +5278,13 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\btimeline\x18\x1f \x03(\v2\x10.memsvc.v1.EventR\btimeline\x121\n" +
 	"\asecrets\x18  \x03(\v2\x17.memsvc.v1.StoredSecretR\asecrets\x12\x1d\n" +
 	"\n" +
-	"undo_token\x18! \x01(\fR\tundoToken\x1a;\n" +
+	"undo_token\x18! \x01(\fR\tundoToken\x12#\n" +
+	"\x04kind\x18\" \x01(\x0e2\x0f.memsvc.v1.KindR\x04kind\x12,\n" +
+	"\asection\x18# \x01(\x0e2\x12.memsvc.v1.SectionR\asection\x12\x1f\n" +
+	"\vrejected_by\x18$ \x01(\tR\n" +
+	"rejectedBy\x12\x19\n" +
+	"\bturn_ids\x18% \x03(\tR\aturnIds\x12(\n" +
+	"\x10probably_same_as\x18& \x03(\tR\x0eprobablySameAs\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa5\x02\n" +
@@ -5136,7 +5303,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x14\n" +
 	"\x05place\x18\x03 \x01(\tR\x05place\x12\x18\n" +
-	"\aexcerpt\x18\x04 \x01(\tR\aexcerpt\"\xf0\x01\n" +
+	"\aexcerpt\x18\x04 \x01(\tR\aexcerpt\"\x8c\x02\n" +
 	"\bSighting\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\x12\x1d\n" +
@@ -5145,7 +5312,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\voccurred_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"occurredAt\x12F\n" +
 	"\x11first_occurred_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x0ffirstOccurredAt\x12\x14\n" +
-	"\x05count\x18\x06 \x01(\x05R\x05count\"\xbf\x01\n" +
+	"\x05count\x18\x06 \x01(\x05R\x05count\x12\x1a\n" +
+	"\bprobable\x18\a \x01(\bR\bprobable\"\xbf\x01\n" +
 	"\aVersion\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12\x16\n" +
@@ -5208,7 +5376,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"request_id\x18\a \x01(\tR\trequestId\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe9\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8e\x02\n" +
 	"\x10RememberResponse\x12\x16\n" +
 	"\x06stored\x18\x01 \x01(\x05R\x06stored\x12\x16\n" +
 	"\x06merged\x18\x02 \x01(\x05R\x06merged\x12\x18\n" +
@@ -5218,7 +5386,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x03ids\x18\x06 \x03(\tR\x03ids\x12\x18\n" +
 	"\asecrets\x18\a \x03(\tR\asecrets\x12\x1d\n" +
 	"\n" +
-	"session_id\x18\b \x01(\tR\tsessionId\"\xa9\t\n" +
+	"session_id\x18\b \x01(\tR\tsessionId\x12#\n" +
+	"\rstatement_ids\x18\t \x03(\tR\fstatementIds\"\xa9\t\n" +
 	"\rRecallRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x14\n" +
 	"\x05query\x18\x02 \x01(\tR\x05query\x12\x12\n" +
@@ -5459,7 +5628,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\n" +
 	"namespaces\x18\x01 \x03(\tR\n" +
 	"namespaces\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xeb\x05\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x90\x06\n" +
 	"\rUpdateRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x17\n" +
@@ -5487,7 +5656,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"reinstates\x18\x10 \x03(\tR\n" +
 	"reinstates\x12%\n" +
 	"\x0econfirms_merge\x18\x11 \x01(\bR\rconfirmsMerge\x12\x1a\n" +
-	"\bundoable\x18\x12 \x01(\bR\bundoable\x1a;\n" +
+	"\bundoable\x18\x12 \x01(\bR\bundoable\x12#\n" +
+	"\x04kind\x18\x13 \x01(\x0e2\x0f.memsvc.v1.KindR\x04kind\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\a\n" +
@@ -5518,13 +5688,16 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\fUndoResponse\x12\x10\n" +
 	"\x03ids\x18\x01 \x03(\tR\x03ids\"2\n" +
 	"\x12ConsolidateRequest\x12\x1c\n" +
-	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\x95\x01\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\xb5\x01\n" +
 	"\x13ConsolidateResponse\x12\x1a\n" +
 	"\breviewed\x18\x01 \x01(\x05R\breviewed\x12\x1c\n" +
 	"\tremaining\x18\x02 \x01(\x05R\tremaining\x12\x1d\n" +
 	"\n" +
 	"same_links\x18\x03 \x01(\x05R\tsameLinks\x12%\n" +
-	"\x0econflict_links\x18\x04 \x01(\x05R\rconflictLinks\"\x92\x01\n" +
+	"\x0econflict_links\x18\x04 \x01(\x05R\rconflictLinks\x12\x1e\n" +
+	"\n" +
+	"statements\x18\x05 \x01(\x05R\n" +
+	"statements\"\x92\x01\n" +
 	"\fDecayRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x17\n" +
 	"\adry_run\x18\x02 \x01(\bR\x06dryRun\x12,\n" +
@@ -5591,7 +5764,14 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x0eOUTCOME_STORED\x10\x01\x12\x15\n" +
 	"\x11OUTCOME_DUPLICATE\x10\x02\x12\x12\n" +
 	"\x0eOUTCOME_MERGED\x10\x03\x12\x14\n" +
-	"\x10OUTCOME_REPLACED\x10\x04*\x82\x01\n" +
+	"\x10OUTCOME_REPLACED\x10\x04*\x83\x01\n" +
+	"\aSection\x12\x17\n" +
+	"\x13SECTION_UNSPECIFIED\x10\x00\x12\x12\n" +
+	"\x0eSECTION_PINNED\x10\x01\x12\x11\n" +
+	"\rSECTION_RULES\x10\x02\x12\x10\n" +
+	"\fSECTION_USER\x10\x03\x12\x11\n" +
+	"\rSECTION_FACTS\x10\x04\x12\x13\n" +
+	"\x0fSECTION_HANDOFF\x10\x05*\x82\x01\n" +
 	"\tEventKind\x12\x1a\n" +
 	"\x16EVENT_KIND_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fEVENT_KIND_SAID\x10\x01\x12\x15\n" +
@@ -5635,217 +5815,223 @@ func file_memsvc_v1_memory_proto_rawDescGZIP() []byte {
 	return file_memsvc_v1_memory_proto_rawDescData
 }
 
-var file_memsvc_v1_memory_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_memsvc_v1_memory_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
 var file_memsvc_v1_memory_proto_msgTypes = make([]protoimpl.MessageInfo, 69)
 var file_memsvc_v1_memory_proto_goTypes = []any{
 	(Outcome)(0),                   // 0: memsvc.v1.Outcome
-	(EventKind)(0),                 // 1: memsvc.v1.EventKind
-	(*Entry)(nil),                  // 2: memsvc.v1.Entry
-	(*Memory)(nil),                 // 3: memsvc.v1.Memory
-	(*Event)(nil),                  // 4: memsvc.v1.Event
-	(*StoredSecret)(nil),           // 5: memsvc.v1.StoredSecret
-	(*Sighting)(nil),               // 6: memsvc.v1.Sighting
-	(*Version)(nil),                // 7: memsvc.v1.Version
-	(*Explanation)(nil),            // 8: memsvc.v1.Explanation
-	(*StoreRequest)(nil),           // 9: memsvc.v1.StoreRequest
-	(*StoreResult)(nil),            // 10: memsvc.v1.StoreResult
-	(*Related)(nil),                // 11: memsvc.v1.Related
-	(*StoreResponse)(nil),          // 12: memsvc.v1.StoreResponse
-	(*ConversationMessage)(nil),    // 13: memsvc.v1.ConversationMessage
-	(*RememberRequest)(nil),        // 14: memsvc.v1.RememberRequest
-	(*RememberResponse)(nil),       // 15: memsvc.v1.RememberResponse
-	(*RecallRequest)(nil),          // 16: memsvc.v1.RecallRequest
-	(*Range)(nil),                  // 17: memsvc.v1.Range
-	(*RecallStats)(nil),            // 18: memsvc.v1.RecallStats
-	(*RecallResponse)(nil),         // 19: memsvc.v1.RecallResponse
-	(*BriefRequest)(nil),           // 20: memsvc.v1.BriefRequest
-	(*BriefResponse)(nil),          // 21: memsvc.v1.BriefResponse
-	(*ForgetRequest)(nil),          // 22: memsvc.v1.ForgetRequest
-	(*ForgetResponse)(nil),         // 23: memsvc.v1.ForgetResponse
-	(*StatsRequest)(nil),           // 24: memsvc.v1.StatsRequest
-	(*StatsResponse)(nil),          // 25: memsvc.v1.StatsResponse
-	(*GetRequest)(nil),             // 26: memsvc.v1.GetRequest
-	(*GetResponse)(nil),            // 27: memsvc.v1.GetResponse
-	(*ListRequest)(nil),            // 28: memsvc.v1.ListRequest
-	(*ListResponse)(nil),           // 29: memsvc.v1.ListResponse
-	(*ListNamespacesRequest)(nil),  // 30: memsvc.v1.ListNamespacesRequest
-	(*ListNamespacesResponse)(nil), // 31: memsvc.v1.ListNamespacesResponse
-	(*UpdateRequest)(nil),          // 32: memsvc.v1.UpdateRequest
-	(*UpdateResponse)(nil),         // 33: memsvc.v1.UpdateResponse
-	(*SplitRequest)(nil),           // 34: memsvc.v1.SplitRequest
-	(*SplitResponse)(nil),          // 35: memsvc.v1.SplitResponse
-	(*UndoRequest)(nil),            // 36: memsvc.v1.UndoRequest
-	(*UndoResponse)(nil),           // 37: memsvc.v1.UndoResponse
-	(*ConsolidateRequest)(nil),     // 38: memsvc.v1.ConsolidateRequest
-	(*ConsolidateResponse)(nil),    // 39: memsvc.v1.ConsolidateResponse
-	(*DecayRequest)(nil),           // 40: memsvc.v1.DecayRequest
-	(*Fade)(nil),                   // 41: memsvc.v1.Fade
-	(*DecayResponse)(nil),          // 42: memsvc.v1.DecayResponse
-	(*GetPolicyRequest)(nil),       // 43: memsvc.v1.GetPolicyRequest
-	(*GetPolicyResponse)(nil),      // 44: memsvc.v1.GetPolicyResponse
-	(*SetPolicyRequest)(nil),       // 45: memsvc.v1.SetPolicyRequest
-	(*SetPolicyResponse)(nil),      // 46: memsvc.v1.SetPolicyResponse
-	(*CompactRequest)(nil),         // 47: memsvc.v1.CompactRequest
-	(*CompactResponse)(nil),        // 48: memsvc.v1.CompactResponse
-	(*ExportRequest)(nil),          // 49: memsvc.v1.ExportRequest
-	(*ExportResponse)(nil),         // 50: memsvc.v1.ExportResponse
-	(*ImportRequest)(nil),          // 51: memsvc.v1.ImportRequest
-	(*ImportResponse)(nil),         // 52: memsvc.v1.ImportResponse
-	(*DescribeRequest)(nil),        // 53: memsvc.v1.DescribeRequest
-	(*DescribeResponse)(nil),       // 54: memsvc.v1.DescribeResponse
-	nil,                            // 55: memsvc.v1.Entry.MetadataEntry
-	nil,                            // 56: memsvc.v1.Memory.MetadataEntry
-	nil,                            // 57: memsvc.v1.Explanation.SignalsEntry
-	nil,                            // 58: memsvc.v1.RememberRequest.MetadataEntry
-	nil,                            // 59: memsvc.v1.RecallRequest.MetadataEntry
-	nil,                            // 60: memsvc.v1.RecallRequest.MetadataRangesEntry
-	nil,                            // 61: memsvc.v1.BriefRequest.MetadataEntry
-	nil,                            // 62: memsvc.v1.BriefRequest.MetadataRangesEntry
-	nil,                            // 63: memsvc.v1.ForgetRequest.MetadataEntry
-	nil,                            // 64: memsvc.v1.ForgetRequest.MetadataRangesEntry
-	nil,                            // 65: memsvc.v1.StatsResponse.ByLevelEntry
-	nil,                            // 66: memsvc.v1.StatsResponse.BySourceEntry
-	nil,                            // 67: memsvc.v1.StatsResponse.ByTagEntry
-	nil,                            // 68: memsvc.v1.ListRequest.MetadataEntry
-	nil,                            // 69: memsvc.v1.ListRequest.MetadataRangesEntry
-	nil,                            // 70: memsvc.v1.UpdateRequest.MetadataEntry
-	(*timestamppb.Timestamp)(nil),  // 71: google.protobuf.Timestamp
-	(Level)(0),                     // 72: memsvc.v1.Level
-	(*fieldmaskpb.FieldMask)(nil),  // 73: google.protobuf.FieldMask
-	(*DecayPolicy)(nil),            // 74: memsvc.v1.DecayPolicy
-	(*Item)(nil),                   // 75: memsvc.v1.Item
-	(*ApiKey)(nil),                 // 76: memsvc.v1.ApiKey
+	(Section)(0),                   // 1: memsvc.v1.Section
+	(EventKind)(0),                 // 2: memsvc.v1.EventKind
+	(*Entry)(nil),                  // 3: memsvc.v1.Entry
+	(*Memory)(nil),                 // 4: memsvc.v1.Memory
+	(*Event)(nil),                  // 5: memsvc.v1.Event
+	(*StoredSecret)(nil),           // 6: memsvc.v1.StoredSecret
+	(*Sighting)(nil),               // 7: memsvc.v1.Sighting
+	(*Version)(nil),                // 8: memsvc.v1.Version
+	(*Explanation)(nil),            // 9: memsvc.v1.Explanation
+	(*StoreRequest)(nil),           // 10: memsvc.v1.StoreRequest
+	(*StoreResult)(nil),            // 11: memsvc.v1.StoreResult
+	(*Related)(nil),                // 12: memsvc.v1.Related
+	(*StoreResponse)(nil),          // 13: memsvc.v1.StoreResponse
+	(*ConversationMessage)(nil),    // 14: memsvc.v1.ConversationMessage
+	(*RememberRequest)(nil),        // 15: memsvc.v1.RememberRequest
+	(*RememberResponse)(nil),       // 16: memsvc.v1.RememberResponse
+	(*RecallRequest)(nil),          // 17: memsvc.v1.RecallRequest
+	(*Range)(nil),                  // 18: memsvc.v1.Range
+	(*RecallStats)(nil),            // 19: memsvc.v1.RecallStats
+	(*RecallResponse)(nil),         // 20: memsvc.v1.RecallResponse
+	(*BriefRequest)(nil),           // 21: memsvc.v1.BriefRequest
+	(*BriefResponse)(nil),          // 22: memsvc.v1.BriefResponse
+	(*ForgetRequest)(nil),          // 23: memsvc.v1.ForgetRequest
+	(*ForgetResponse)(nil),         // 24: memsvc.v1.ForgetResponse
+	(*StatsRequest)(nil),           // 25: memsvc.v1.StatsRequest
+	(*StatsResponse)(nil),          // 26: memsvc.v1.StatsResponse
+	(*GetRequest)(nil),             // 27: memsvc.v1.GetRequest
+	(*GetResponse)(nil),            // 28: memsvc.v1.GetResponse
+	(*ListRequest)(nil),            // 29: memsvc.v1.ListRequest
+	(*ListResponse)(nil),           // 30: memsvc.v1.ListResponse
+	(*ListNamespacesRequest)(nil),  // 31: memsvc.v1.ListNamespacesRequest
+	(*ListNamespacesResponse)(nil), // 32: memsvc.v1.ListNamespacesResponse
+	(*UpdateRequest)(nil),          // 33: memsvc.v1.UpdateRequest
+	(*UpdateResponse)(nil),         // 34: memsvc.v1.UpdateResponse
+	(*SplitRequest)(nil),           // 35: memsvc.v1.SplitRequest
+	(*SplitResponse)(nil),          // 36: memsvc.v1.SplitResponse
+	(*UndoRequest)(nil),            // 37: memsvc.v1.UndoRequest
+	(*UndoResponse)(nil),           // 38: memsvc.v1.UndoResponse
+	(*ConsolidateRequest)(nil),     // 39: memsvc.v1.ConsolidateRequest
+	(*ConsolidateResponse)(nil),    // 40: memsvc.v1.ConsolidateResponse
+	(*DecayRequest)(nil),           // 41: memsvc.v1.DecayRequest
+	(*Fade)(nil),                   // 42: memsvc.v1.Fade
+	(*DecayResponse)(nil),          // 43: memsvc.v1.DecayResponse
+	(*GetPolicyRequest)(nil),       // 44: memsvc.v1.GetPolicyRequest
+	(*GetPolicyResponse)(nil),      // 45: memsvc.v1.GetPolicyResponse
+	(*SetPolicyRequest)(nil),       // 46: memsvc.v1.SetPolicyRequest
+	(*SetPolicyResponse)(nil),      // 47: memsvc.v1.SetPolicyResponse
+	(*CompactRequest)(nil),         // 48: memsvc.v1.CompactRequest
+	(*CompactResponse)(nil),        // 49: memsvc.v1.CompactResponse
+	(*ExportRequest)(nil),          // 50: memsvc.v1.ExportRequest
+	(*ExportResponse)(nil),         // 51: memsvc.v1.ExportResponse
+	(*ImportRequest)(nil),          // 52: memsvc.v1.ImportRequest
+	(*ImportResponse)(nil),         // 53: memsvc.v1.ImportResponse
+	(*DescribeRequest)(nil),        // 54: memsvc.v1.DescribeRequest
+	(*DescribeResponse)(nil),       // 55: memsvc.v1.DescribeResponse
+	nil,                            // 56: memsvc.v1.Entry.MetadataEntry
+	nil,                            // 57: memsvc.v1.Memory.MetadataEntry
+	nil,                            // 58: memsvc.v1.Explanation.SignalsEntry
+	nil,                            // 59: memsvc.v1.RememberRequest.MetadataEntry
+	nil,                            // 60: memsvc.v1.RecallRequest.MetadataEntry
+	nil,                            // 61: memsvc.v1.RecallRequest.MetadataRangesEntry
+	nil,                            // 62: memsvc.v1.BriefRequest.MetadataEntry
+	nil,                            // 63: memsvc.v1.BriefRequest.MetadataRangesEntry
+	nil,                            // 64: memsvc.v1.ForgetRequest.MetadataEntry
+	nil,                            // 65: memsvc.v1.ForgetRequest.MetadataRangesEntry
+	nil,                            // 66: memsvc.v1.StatsResponse.ByLevelEntry
+	nil,                            // 67: memsvc.v1.StatsResponse.BySourceEntry
+	nil,                            // 68: memsvc.v1.StatsResponse.ByTagEntry
+	nil,                            // 69: memsvc.v1.ListRequest.MetadataEntry
+	nil,                            // 70: memsvc.v1.ListRequest.MetadataRangesEntry
+	nil,                            // 71: memsvc.v1.UpdateRequest.MetadataEntry
+	(*timestamppb.Timestamp)(nil),  // 72: google.protobuf.Timestamp
+	(Kind)(0),                      // 73: memsvc.v1.Kind
+	(Level)(0),                     // 74: memsvc.v1.Level
+	(*fieldmaskpb.FieldMask)(nil),  // 75: google.protobuf.FieldMask
+	(*DecayPolicy)(nil),            // 76: memsvc.v1.DecayPolicy
+	(*Item)(nil),                   // 77: memsvc.v1.Item
+	(*ApiKey)(nil),                 // 78: memsvc.v1.ApiKey
 }
 var file_memsvc_v1_memory_proto_depIdxs = []int32{
-	55,  // 0: memsvc.v1.Entry.metadata:type_name -> memsvc.v1.Entry.MetadataEntry
-	71,  // 1: memsvc.v1.Entry.occurred_at:type_name -> google.protobuf.Timestamp
-	71,  // 2: memsvc.v1.Entry.expires_at:type_name -> google.protobuf.Timestamp
-	56,  // 3: memsvc.v1.Memory.metadata:type_name -> memsvc.v1.Memory.MetadataEntry
-	72,  // 4: memsvc.v1.Memory.level:type_name -> memsvc.v1.Level
-	71,  // 5: memsvc.v1.Memory.occurred_at:type_name -> google.protobuf.Timestamp
-	71,  // 6: memsvc.v1.Memory.recorded_at:type_name -> google.protobuf.Timestamp
-	71,  // 7: memsvc.v1.Memory.expires_at:type_name -> google.protobuf.Timestamp
-	71,  // 8: memsvc.v1.Memory.last_referenced:type_name -> google.protobuf.Timestamp
-	8,   // 9: memsvc.v1.Memory.explanation:type_name -> memsvc.v1.Explanation
-	6,   // 10: memsvc.v1.Memory.sightings:type_name -> memsvc.v1.Sighting
-	7,   // 11: memsvc.v1.Memory.versions:type_name -> memsvc.v1.Version
-	71,  // 12: memsvc.v1.Memory.fades_at:type_name -> google.protobuf.Timestamp
-	71,  // 13: memsvc.v1.Memory.evicts_at:type_name -> google.protobuf.Timestamp
-	71,  // 14: memsvc.v1.Memory.merged_at:type_name -> google.protobuf.Timestamp
-	4,   // 15: memsvc.v1.Memory.timeline:type_name -> memsvc.v1.Event
-	5,   // 16: memsvc.v1.Memory.secrets:type_name -> memsvc.v1.StoredSecret
-	1,   // 17: memsvc.v1.Event.kind:type_name -> memsvc.v1.EventKind
-	71,  // 18: memsvc.v1.Event.occurred_at:type_name -> google.protobuf.Timestamp
-	71,  // 19: memsvc.v1.Event.last_occurred_at:type_name -> google.protobuf.Timestamp
-	71,  // 20: memsvc.v1.Sighting.occurred_at:type_name -> google.protobuf.Timestamp
-	71,  // 21: memsvc.v1.Sighting.first_occurred_at:type_name -> google.protobuf.Timestamp
-	71,  // 22: memsvc.v1.Version.occurred_at:type_name -> google.protobuf.Timestamp
-	71,  // 23: memsvc.v1.Version.replaced_at:type_name -> google.protobuf.Timestamp
-	57,  // 24: memsvc.v1.Explanation.signals:type_name -> memsvc.v1.Explanation.SignalsEntry
-	2,   // 25: memsvc.v1.StoreRequest.entries:type_name -> memsvc.v1.Entry
-	0,   // 26: memsvc.v1.StoreResult.outcome:type_name -> memsvc.v1.Outcome
-	11,  // 27: memsvc.v1.StoreResult.related:type_name -> memsvc.v1.Related
-	10,  // 28: memsvc.v1.StoreResponse.results:type_name -> memsvc.v1.StoreResult
-	71,  // 29: memsvc.v1.ConversationMessage.occurred_at:type_name -> google.protobuf.Timestamp
-	13,  // 30: memsvc.v1.RememberRequest.messages:type_name -> memsvc.v1.ConversationMessage
-	58,  // 31: memsvc.v1.RememberRequest.metadata:type_name -> memsvc.v1.RememberRequest.MetadataEntry
-	71,  // 32: memsvc.v1.RememberRequest.occurred_at:type_name -> google.protobuf.Timestamp
-	59,  // 33: memsvc.v1.RecallRequest.metadata:type_name -> memsvc.v1.RecallRequest.MetadataEntry
-	71,  // 34: memsvc.v1.RecallRequest.after:type_name -> google.protobuf.Timestamp
-	71,  // 35: memsvc.v1.RecallRequest.before:type_name -> google.protobuf.Timestamp
-	71,  // 36: memsvc.v1.RecallRequest.as_of:type_name -> google.protobuf.Timestamp
-	60,  // 37: memsvc.v1.RecallRequest.metadata_ranges:type_name -> memsvc.v1.RecallRequest.MetadataRangesEntry
-	3,   // 38: memsvc.v1.RecallResponse.memories:type_name -> memsvc.v1.Memory
-	18,  // 39: memsvc.v1.RecallResponse.stats:type_name -> memsvc.v1.RecallStats
-	61,  // 40: memsvc.v1.BriefRequest.metadata:type_name -> memsvc.v1.BriefRequest.MetadataEntry
-	71,  // 41: memsvc.v1.BriefRequest.after:type_name -> google.protobuf.Timestamp
-	71,  // 42: memsvc.v1.BriefRequest.before:type_name -> google.protobuf.Timestamp
-	62,  // 43: memsvc.v1.BriefRequest.metadata_ranges:type_name -> memsvc.v1.BriefRequest.MetadataRangesEntry
-	71,  // 44: memsvc.v1.BriefRequest.as_of:type_name -> google.protobuf.Timestamp
-	3,   // 45: memsvc.v1.BriefResponse.memories:type_name -> memsvc.v1.Memory
-	18,  // 46: memsvc.v1.BriefResponse.stats:type_name -> memsvc.v1.RecallStats
-	63,  // 47: memsvc.v1.ForgetRequest.metadata:type_name -> memsvc.v1.ForgetRequest.MetadataEntry
-	71,  // 48: memsvc.v1.ForgetRequest.older_than:type_name -> google.protobuf.Timestamp
-	64,  // 49: memsvc.v1.ForgetRequest.metadata_ranges:type_name -> memsvc.v1.ForgetRequest.MetadataRangesEntry
-	65,  // 50: memsvc.v1.StatsResponse.by_level:type_name -> memsvc.v1.StatsResponse.ByLevelEntry
-	66,  // 51: memsvc.v1.StatsResponse.by_source:type_name -> memsvc.v1.StatsResponse.BySourceEntry
-	67,  // 52: memsvc.v1.StatsResponse.by_tag:type_name -> memsvc.v1.StatsResponse.ByTagEntry
-	3,   // 53: memsvc.v1.GetResponse.memory:type_name -> memsvc.v1.Memory
-	68,  // 54: memsvc.v1.ListRequest.metadata:type_name -> memsvc.v1.ListRequest.MetadataEntry
-	71,  // 55: memsvc.v1.ListRequest.after:type_name -> google.protobuf.Timestamp
-	71,  // 56: memsvc.v1.ListRequest.before:type_name -> google.protobuf.Timestamp
-	72,  // 57: memsvc.v1.ListRequest.level:type_name -> memsvc.v1.Level
-	69,  // 58: memsvc.v1.ListRequest.metadata_ranges:type_name -> memsvc.v1.ListRequest.MetadataRangesEntry
-	71,  // 59: memsvc.v1.ListRequest.merged_after:type_name -> google.protobuf.Timestamp
-	71,  // 60: memsvc.v1.ListRequest.evicted_before:type_name -> google.protobuf.Timestamp
-	3,   // 61: memsvc.v1.ListResponse.memories:type_name -> memsvc.v1.Memory
-	70,  // 62: memsvc.v1.UpdateRequest.metadata:type_name -> memsvc.v1.UpdateRequest.MetadataEntry
-	71,  // 63: memsvc.v1.UpdateRequest.expires_at:type_name -> google.protobuf.Timestamp
-	73,  // 64: memsvc.v1.UpdateRequest.update_mask:type_name -> google.protobuf.FieldMask
-	71,  // 65: memsvc.v1.UpdateRequest.occurred_at:type_name -> google.protobuf.Timestamp
-	3,   // 66: memsvc.v1.UpdateResponse.memory:type_name -> memsvc.v1.Memory
-	3,   // 67: memsvc.v1.SplitResponse.memory:type_name -> memsvc.v1.Memory
-	3,   // 68: memsvc.v1.SplitResponse.split:type_name -> memsvc.v1.Memory
-	71,  // 69: memsvc.v1.DecayRequest.now:type_name -> google.protobuf.Timestamp
-	72,  // 70: memsvc.v1.Fade.level:type_name -> memsvc.v1.Level
-	41,  // 71: memsvc.v1.DecayResponse.preview:type_name -> memsvc.v1.Fade
-	74,  // 72: memsvc.v1.GetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
-	74,  // 73: memsvc.v1.GetPolicyResponse.store:type_name -> memsvc.v1.DecayPolicy
-	74,  // 74: memsvc.v1.GetPolicyResponse.override:type_name -> memsvc.v1.DecayPolicy
-	74,  // 75: memsvc.v1.SetPolicyRequest.policy:type_name -> memsvc.v1.DecayPolicy
-	74,  // 76: memsvc.v1.SetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
-	75,  // 77: memsvc.v1.ExportResponse.items:type_name -> memsvc.v1.Item
-	75,  // 78: memsvc.v1.ImportRequest.items:type_name -> memsvc.v1.Item
-	76,  // 79: memsvc.v1.DescribeResponse.api_key:type_name -> memsvc.v1.ApiKey
-	17,  // 80: memsvc.v1.RecallRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	17,  // 81: memsvc.v1.BriefRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	17,  // 82: memsvc.v1.ForgetRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	17,  // 83: memsvc.v1.ListRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	9,   // 84: memsvc.v1.MemoryService.Store:input_type -> memsvc.v1.StoreRequest
-	14,  // 85: memsvc.v1.MemoryService.Remember:input_type -> memsvc.v1.RememberRequest
-	16,  // 86: memsvc.v1.MemoryService.Recall:input_type -> memsvc.v1.RecallRequest
-	20,  // 87: memsvc.v1.MemoryService.Brief:input_type -> memsvc.v1.BriefRequest
-	22,  // 88: memsvc.v1.MemoryService.Forget:input_type -> memsvc.v1.ForgetRequest
-	24,  // 89: memsvc.v1.MemoryService.Stats:input_type -> memsvc.v1.StatsRequest
-	26,  // 90: memsvc.v1.MemoryService.Get:input_type -> memsvc.v1.GetRequest
-	28,  // 91: memsvc.v1.MemoryService.List:input_type -> memsvc.v1.ListRequest
-	30,  // 92: memsvc.v1.MemoryService.ListNamespaces:input_type -> memsvc.v1.ListNamespacesRequest
-	32,  // 93: memsvc.v1.MemoryService.Update:input_type -> memsvc.v1.UpdateRequest
-	34,  // 94: memsvc.v1.MemoryService.Split:input_type -> memsvc.v1.SplitRequest
-	36,  // 95: memsvc.v1.MemoryService.Undo:input_type -> memsvc.v1.UndoRequest
-	38,  // 96: memsvc.v1.MemoryService.Consolidate:input_type -> memsvc.v1.ConsolidateRequest
-	40,  // 97: memsvc.v1.MemoryService.Decay:input_type -> memsvc.v1.DecayRequest
-	43,  // 98: memsvc.v1.MemoryService.GetPolicy:input_type -> memsvc.v1.GetPolicyRequest
-	45,  // 99: memsvc.v1.MemoryService.SetPolicy:input_type -> memsvc.v1.SetPolicyRequest
-	47,  // 100: memsvc.v1.MemoryService.Compact:input_type -> memsvc.v1.CompactRequest
-	49,  // 101: memsvc.v1.MemoryService.Export:input_type -> memsvc.v1.ExportRequest
-	51,  // 102: memsvc.v1.MemoryService.Import:input_type -> memsvc.v1.ImportRequest
-	53,  // 103: memsvc.v1.MemoryService.Describe:input_type -> memsvc.v1.DescribeRequest
-	12,  // 104: memsvc.v1.MemoryService.Store:output_type -> memsvc.v1.StoreResponse
-	15,  // 105: memsvc.v1.MemoryService.Remember:output_type -> memsvc.v1.RememberResponse
-	19,  // 106: memsvc.v1.MemoryService.Recall:output_type -> memsvc.v1.RecallResponse
-	21,  // 107: memsvc.v1.MemoryService.Brief:output_type -> memsvc.v1.BriefResponse
-	23,  // 108: memsvc.v1.MemoryService.Forget:output_type -> memsvc.v1.ForgetResponse
-	25,  // 109: memsvc.v1.MemoryService.Stats:output_type -> memsvc.v1.StatsResponse
-	27,  // 110: memsvc.v1.MemoryService.Get:output_type -> memsvc.v1.GetResponse
-	29,  // 111: memsvc.v1.MemoryService.List:output_type -> memsvc.v1.ListResponse
-	31,  // 112: memsvc.v1.MemoryService.ListNamespaces:output_type -> memsvc.v1.ListNamespacesResponse
-	33,  // 113: memsvc.v1.MemoryService.Update:output_type -> memsvc.v1.UpdateResponse
-	35,  // 114: memsvc.v1.MemoryService.Split:output_type -> memsvc.v1.SplitResponse
-	37,  // 115: memsvc.v1.MemoryService.Undo:output_type -> memsvc.v1.UndoResponse
-	39,  // 116: memsvc.v1.MemoryService.Consolidate:output_type -> memsvc.v1.ConsolidateResponse
-	42,  // 117: memsvc.v1.MemoryService.Decay:output_type -> memsvc.v1.DecayResponse
-	44,  // 118: memsvc.v1.MemoryService.GetPolicy:output_type -> memsvc.v1.GetPolicyResponse
-	46,  // 119: memsvc.v1.MemoryService.SetPolicy:output_type -> memsvc.v1.SetPolicyResponse
-	48,  // 120: memsvc.v1.MemoryService.Compact:output_type -> memsvc.v1.CompactResponse
-	50,  // 121: memsvc.v1.MemoryService.Export:output_type -> memsvc.v1.ExportResponse
-	52,  // 122: memsvc.v1.MemoryService.Import:output_type -> memsvc.v1.ImportResponse
-	54,  // 123: memsvc.v1.MemoryService.Describe:output_type -> memsvc.v1.DescribeResponse
-	104, // [104:124] is the sub-list for method output_type
-	84,  // [84:104] is the sub-list for method input_type
-	84,  // [84:84] is the sub-list for extension type_name
-	84,  // [84:84] is the sub-list for extension extendee
-	0,   // [0:84] is the sub-list for field type_name
+	56,  // 0: memsvc.v1.Entry.metadata:type_name -> memsvc.v1.Entry.MetadataEntry
+	72,  // 1: memsvc.v1.Entry.occurred_at:type_name -> google.protobuf.Timestamp
+	72,  // 2: memsvc.v1.Entry.expires_at:type_name -> google.protobuf.Timestamp
+	73,  // 3: memsvc.v1.Entry.kind:type_name -> memsvc.v1.Kind
+	57,  // 4: memsvc.v1.Memory.metadata:type_name -> memsvc.v1.Memory.MetadataEntry
+	74,  // 5: memsvc.v1.Memory.level:type_name -> memsvc.v1.Level
+	72,  // 6: memsvc.v1.Memory.occurred_at:type_name -> google.protobuf.Timestamp
+	72,  // 7: memsvc.v1.Memory.recorded_at:type_name -> google.protobuf.Timestamp
+	72,  // 8: memsvc.v1.Memory.expires_at:type_name -> google.protobuf.Timestamp
+	72,  // 9: memsvc.v1.Memory.last_referenced:type_name -> google.protobuf.Timestamp
+	9,   // 10: memsvc.v1.Memory.explanation:type_name -> memsvc.v1.Explanation
+	7,   // 11: memsvc.v1.Memory.sightings:type_name -> memsvc.v1.Sighting
+	8,   // 12: memsvc.v1.Memory.versions:type_name -> memsvc.v1.Version
+	72,  // 13: memsvc.v1.Memory.fades_at:type_name -> google.protobuf.Timestamp
+	72,  // 14: memsvc.v1.Memory.evicts_at:type_name -> google.protobuf.Timestamp
+	72,  // 15: memsvc.v1.Memory.merged_at:type_name -> google.protobuf.Timestamp
+	5,   // 16: memsvc.v1.Memory.timeline:type_name -> memsvc.v1.Event
+	6,   // 17: memsvc.v1.Memory.secrets:type_name -> memsvc.v1.StoredSecret
+	73,  // 18: memsvc.v1.Memory.kind:type_name -> memsvc.v1.Kind
+	1,   // 19: memsvc.v1.Memory.section:type_name -> memsvc.v1.Section
+	2,   // 20: memsvc.v1.Event.kind:type_name -> memsvc.v1.EventKind
+	72,  // 21: memsvc.v1.Event.occurred_at:type_name -> google.protobuf.Timestamp
+	72,  // 22: memsvc.v1.Event.last_occurred_at:type_name -> google.protobuf.Timestamp
+	72,  // 23: memsvc.v1.Sighting.occurred_at:type_name -> google.protobuf.Timestamp
+	72,  // 24: memsvc.v1.Sighting.first_occurred_at:type_name -> google.protobuf.Timestamp
+	72,  // 25: memsvc.v1.Version.occurred_at:type_name -> google.protobuf.Timestamp
+	72,  // 26: memsvc.v1.Version.replaced_at:type_name -> google.protobuf.Timestamp
+	58,  // 27: memsvc.v1.Explanation.signals:type_name -> memsvc.v1.Explanation.SignalsEntry
+	3,   // 28: memsvc.v1.StoreRequest.entries:type_name -> memsvc.v1.Entry
+	0,   // 29: memsvc.v1.StoreResult.outcome:type_name -> memsvc.v1.Outcome
+	12,  // 30: memsvc.v1.StoreResult.related:type_name -> memsvc.v1.Related
+	11,  // 31: memsvc.v1.StoreResponse.results:type_name -> memsvc.v1.StoreResult
+	72,  // 32: memsvc.v1.ConversationMessage.occurred_at:type_name -> google.protobuf.Timestamp
+	14,  // 33: memsvc.v1.RememberRequest.messages:type_name -> memsvc.v1.ConversationMessage
+	59,  // 34: memsvc.v1.RememberRequest.metadata:type_name -> memsvc.v1.RememberRequest.MetadataEntry
+	72,  // 35: memsvc.v1.RememberRequest.occurred_at:type_name -> google.protobuf.Timestamp
+	60,  // 36: memsvc.v1.RecallRequest.metadata:type_name -> memsvc.v1.RecallRequest.MetadataEntry
+	72,  // 37: memsvc.v1.RecallRequest.after:type_name -> google.protobuf.Timestamp
+	72,  // 38: memsvc.v1.RecallRequest.before:type_name -> google.protobuf.Timestamp
+	72,  // 39: memsvc.v1.RecallRequest.as_of:type_name -> google.protobuf.Timestamp
+	61,  // 40: memsvc.v1.RecallRequest.metadata_ranges:type_name -> memsvc.v1.RecallRequest.MetadataRangesEntry
+	4,   // 41: memsvc.v1.RecallResponse.memories:type_name -> memsvc.v1.Memory
+	19,  // 42: memsvc.v1.RecallResponse.stats:type_name -> memsvc.v1.RecallStats
+	62,  // 43: memsvc.v1.BriefRequest.metadata:type_name -> memsvc.v1.BriefRequest.MetadataEntry
+	72,  // 44: memsvc.v1.BriefRequest.after:type_name -> google.protobuf.Timestamp
+	72,  // 45: memsvc.v1.BriefRequest.before:type_name -> google.protobuf.Timestamp
+	63,  // 46: memsvc.v1.BriefRequest.metadata_ranges:type_name -> memsvc.v1.BriefRequest.MetadataRangesEntry
+	72,  // 47: memsvc.v1.BriefRequest.as_of:type_name -> google.protobuf.Timestamp
+	4,   // 48: memsvc.v1.BriefResponse.memories:type_name -> memsvc.v1.Memory
+	19,  // 49: memsvc.v1.BriefResponse.stats:type_name -> memsvc.v1.RecallStats
+	64,  // 50: memsvc.v1.ForgetRequest.metadata:type_name -> memsvc.v1.ForgetRequest.MetadataEntry
+	72,  // 51: memsvc.v1.ForgetRequest.older_than:type_name -> google.protobuf.Timestamp
+	65,  // 52: memsvc.v1.ForgetRequest.metadata_ranges:type_name -> memsvc.v1.ForgetRequest.MetadataRangesEntry
+	66,  // 53: memsvc.v1.StatsResponse.by_level:type_name -> memsvc.v1.StatsResponse.ByLevelEntry
+	67,  // 54: memsvc.v1.StatsResponse.by_source:type_name -> memsvc.v1.StatsResponse.BySourceEntry
+	68,  // 55: memsvc.v1.StatsResponse.by_tag:type_name -> memsvc.v1.StatsResponse.ByTagEntry
+	4,   // 56: memsvc.v1.GetResponse.memory:type_name -> memsvc.v1.Memory
+	69,  // 57: memsvc.v1.ListRequest.metadata:type_name -> memsvc.v1.ListRequest.MetadataEntry
+	72,  // 58: memsvc.v1.ListRequest.after:type_name -> google.protobuf.Timestamp
+	72,  // 59: memsvc.v1.ListRequest.before:type_name -> google.protobuf.Timestamp
+	74,  // 60: memsvc.v1.ListRequest.level:type_name -> memsvc.v1.Level
+	70,  // 61: memsvc.v1.ListRequest.metadata_ranges:type_name -> memsvc.v1.ListRequest.MetadataRangesEntry
+	72,  // 62: memsvc.v1.ListRequest.merged_after:type_name -> google.protobuf.Timestamp
+	72,  // 63: memsvc.v1.ListRequest.evicted_before:type_name -> google.protobuf.Timestamp
+	4,   // 64: memsvc.v1.ListResponse.memories:type_name -> memsvc.v1.Memory
+	71,  // 65: memsvc.v1.UpdateRequest.metadata:type_name -> memsvc.v1.UpdateRequest.MetadataEntry
+	72,  // 66: memsvc.v1.UpdateRequest.expires_at:type_name -> google.protobuf.Timestamp
+	75,  // 67: memsvc.v1.UpdateRequest.update_mask:type_name -> google.protobuf.FieldMask
+	72,  // 68: memsvc.v1.UpdateRequest.occurred_at:type_name -> google.protobuf.Timestamp
+	73,  // 69: memsvc.v1.UpdateRequest.kind:type_name -> memsvc.v1.Kind
+	4,   // 70: memsvc.v1.UpdateResponse.memory:type_name -> memsvc.v1.Memory
+	4,   // 71: memsvc.v1.SplitResponse.memory:type_name -> memsvc.v1.Memory
+	4,   // 72: memsvc.v1.SplitResponse.split:type_name -> memsvc.v1.Memory
+	72,  // 73: memsvc.v1.DecayRequest.now:type_name -> google.protobuf.Timestamp
+	74,  // 74: memsvc.v1.Fade.level:type_name -> memsvc.v1.Level
+	42,  // 75: memsvc.v1.DecayResponse.preview:type_name -> memsvc.v1.Fade
+	76,  // 76: memsvc.v1.GetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
+	76,  // 77: memsvc.v1.GetPolicyResponse.store:type_name -> memsvc.v1.DecayPolicy
+	76,  // 78: memsvc.v1.GetPolicyResponse.override:type_name -> memsvc.v1.DecayPolicy
+	76,  // 79: memsvc.v1.SetPolicyRequest.policy:type_name -> memsvc.v1.DecayPolicy
+	76,  // 80: memsvc.v1.SetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
+	77,  // 81: memsvc.v1.ExportResponse.items:type_name -> memsvc.v1.Item
+	77,  // 82: memsvc.v1.ImportRequest.items:type_name -> memsvc.v1.Item
+	78,  // 83: memsvc.v1.DescribeResponse.api_key:type_name -> memsvc.v1.ApiKey
+	18,  // 84: memsvc.v1.RecallRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	18,  // 85: memsvc.v1.BriefRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	18,  // 86: memsvc.v1.ForgetRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	18,  // 87: memsvc.v1.ListRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	10,  // 88: memsvc.v1.MemoryService.Store:input_type -> memsvc.v1.StoreRequest
+	15,  // 89: memsvc.v1.MemoryService.Remember:input_type -> memsvc.v1.RememberRequest
+	17,  // 90: memsvc.v1.MemoryService.Recall:input_type -> memsvc.v1.RecallRequest
+	21,  // 91: memsvc.v1.MemoryService.Brief:input_type -> memsvc.v1.BriefRequest
+	23,  // 92: memsvc.v1.MemoryService.Forget:input_type -> memsvc.v1.ForgetRequest
+	25,  // 93: memsvc.v1.MemoryService.Stats:input_type -> memsvc.v1.StatsRequest
+	27,  // 94: memsvc.v1.MemoryService.Get:input_type -> memsvc.v1.GetRequest
+	29,  // 95: memsvc.v1.MemoryService.List:input_type -> memsvc.v1.ListRequest
+	31,  // 96: memsvc.v1.MemoryService.ListNamespaces:input_type -> memsvc.v1.ListNamespacesRequest
+	33,  // 97: memsvc.v1.MemoryService.Update:input_type -> memsvc.v1.UpdateRequest
+	35,  // 98: memsvc.v1.MemoryService.Split:input_type -> memsvc.v1.SplitRequest
+	37,  // 99: memsvc.v1.MemoryService.Undo:input_type -> memsvc.v1.UndoRequest
+	39,  // 100: memsvc.v1.MemoryService.Consolidate:input_type -> memsvc.v1.ConsolidateRequest
+	41,  // 101: memsvc.v1.MemoryService.Decay:input_type -> memsvc.v1.DecayRequest
+	44,  // 102: memsvc.v1.MemoryService.GetPolicy:input_type -> memsvc.v1.GetPolicyRequest
+	46,  // 103: memsvc.v1.MemoryService.SetPolicy:input_type -> memsvc.v1.SetPolicyRequest
+	48,  // 104: memsvc.v1.MemoryService.Compact:input_type -> memsvc.v1.CompactRequest
+	50,  // 105: memsvc.v1.MemoryService.Export:input_type -> memsvc.v1.ExportRequest
+	52,  // 106: memsvc.v1.MemoryService.Import:input_type -> memsvc.v1.ImportRequest
+	54,  // 107: memsvc.v1.MemoryService.Describe:input_type -> memsvc.v1.DescribeRequest
+	13,  // 108: memsvc.v1.MemoryService.Store:output_type -> memsvc.v1.StoreResponse
+	16,  // 109: memsvc.v1.MemoryService.Remember:output_type -> memsvc.v1.RememberResponse
+	20,  // 110: memsvc.v1.MemoryService.Recall:output_type -> memsvc.v1.RecallResponse
+	22,  // 111: memsvc.v1.MemoryService.Brief:output_type -> memsvc.v1.BriefResponse
+	24,  // 112: memsvc.v1.MemoryService.Forget:output_type -> memsvc.v1.ForgetResponse
+	26,  // 113: memsvc.v1.MemoryService.Stats:output_type -> memsvc.v1.StatsResponse
+	28,  // 114: memsvc.v1.MemoryService.Get:output_type -> memsvc.v1.GetResponse
+	30,  // 115: memsvc.v1.MemoryService.List:output_type -> memsvc.v1.ListResponse
+	32,  // 116: memsvc.v1.MemoryService.ListNamespaces:output_type -> memsvc.v1.ListNamespacesResponse
+	34,  // 117: memsvc.v1.MemoryService.Update:output_type -> memsvc.v1.UpdateResponse
+	36,  // 118: memsvc.v1.MemoryService.Split:output_type -> memsvc.v1.SplitResponse
+	38,  // 119: memsvc.v1.MemoryService.Undo:output_type -> memsvc.v1.UndoResponse
+	40,  // 120: memsvc.v1.MemoryService.Consolidate:output_type -> memsvc.v1.ConsolidateResponse
+	43,  // 121: memsvc.v1.MemoryService.Decay:output_type -> memsvc.v1.DecayResponse
+	45,  // 122: memsvc.v1.MemoryService.GetPolicy:output_type -> memsvc.v1.GetPolicyResponse
+	47,  // 123: memsvc.v1.MemoryService.SetPolicy:output_type -> memsvc.v1.SetPolicyResponse
+	49,  // 124: memsvc.v1.MemoryService.Compact:output_type -> memsvc.v1.CompactResponse
+	51,  // 125: memsvc.v1.MemoryService.Export:output_type -> memsvc.v1.ExportResponse
+	53,  // 126: memsvc.v1.MemoryService.Import:output_type -> memsvc.v1.ImportResponse
+	55,  // 127: memsvc.v1.MemoryService.Describe:output_type -> memsvc.v1.DescribeResponse
+	108, // [108:128] is the sub-list for method output_type
+	88,  // [88:108] is the sub-list for method input_type
+	88,  // [88:88] is the sub-list for extension type_name
+	88,  // [88:88] is the sub-list for extension extendee
+	0,   // [0:88] is the sub-list for field type_name
 }
 
 func init() { file_memsvc_v1_memory_proto_init() }
@@ -5865,7 +6051,7 @@ func file_memsvc_v1_memory_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_memsvc_v1_memory_proto_rawDesc), len(file_memsvc_v1_memory_proto_rawDesc)),
-			NumEnums:      2,
+			NumEnums:      3,
 			NumMessages:   69,
 			NumExtensions: 0,
 			NumServices:   1,

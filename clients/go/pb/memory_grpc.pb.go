@@ -65,15 +65,16 @@ type MemoryServiceClient interface {
 	Store(ctx context.Context, in *StoreRequest, opts ...grpc.CallOption) (*StoreResponse, error)
 	// Makes memories of a conversation, all or none, leaving out system prompts, tool output,
 	// reasoning, courtesies and memories that memsvc injected. Secrets are redacted. Messages that the
-	// session has had before are skipped, so a conversation can be sent again as it grows.
+	// session has had before are skipped, so a conversation can be sent again as it grows. Sentences
+	// that will still matter in a month also become statements: memories that have a kind.
 	// UNAVAILABLE if the setting `extractor` names a function and that fails.
 	Remember(ctx context.Context, in *RememberRequest, opts ...grpc.CallOption) (*RememberResponse, error)
 	// Streams the best memories for a query until the token budget is spent. The first message holds
 	// the best memory, later ones growing batches, and the last one the stats.
 	Recall(ctx context.Context, in *RecallRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[RecallResponse], error)
 	// Streams what an agent should know before it has a question, within a token budget: pinned
-	// memories, current keyed values, the most used and the most recent, without repeats or outdated
-	// facts. The order is stable, so that prompt caches hold. Being briefed is no use of a memory.
+	// and keyed memories, rules, facts about the user, other facts, and where the last session left
+	// off. The order is stable, so that prompt caches hold. Being briefed is no use of a memory.
 	Brief(ctx context.Context, in *BriefRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[BriefResponse], error)
 	// Removes memories from every read path, at once. It never widens by accident: no filter without
 	// `all`, a filter that is set but empty, and an unknown field are INVALID_ARGUMENT. With
@@ -99,7 +100,8 @@ type MemoryServiceClient interface {
 	Undo(ctx context.Context, in *UndoRequest, opts ...grpc.CallOption) (*UndoResponse, error)
 	// Reviews every memory that the entailment model has not yet compared with its neighbours: those
 	// in the review queue, imported ones, and those of an earlier release. It links repeats and
-	// conflicts, and joins or retires nothing. Streams its progress; safe to interrupt and to repeat.
+	// conflicts, and joins or retires nothing. In what an earlier release stored, it also grades the
+	// merges and finds the kinds and statements. Streams its progress; safe to interrupt and to repeat.
 	// UNAVAILABLE if the model cannot be loaded; FAILED_PRECONDITION if it is off.
 	Consolidate(ctx context.Context, in *ConsolidateRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ConsolidateResponse], error)
 	// Runs a pass that fades unused memories and purges expired ones. Needs admin rights.
@@ -394,15 +396,16 @@ type MemoryServiceServer interface {
 	Store(context.Context, *StoreRequest) (*StoreResponse, error)
 	// Makes memories of a conversation, all or none, leaving out system prompts, tool output,
 	// reasoning, courtesies and memories that memsvc injected. Secrets are redacted. Messages that the
-	// session has had before are skipped, so a conversation can be sent again as it grows.
+	// session has had before are skipped, so a conversation can be sent again as it grows. Sentences
+	// that will still matter in a month also become statements: memories that have a kind.
 	// UNAVAILABLE if the setting `extractor` names a function and that fails.
 	Remember(context.Context, *RememberRequest) (*RememberResponse, error)
 	// Streams the best memories for a query until the token budget is spent. The first message holds
 	// the best memory, later ones growing batches, and the last one the stats.
 	Recall(*RecallRequest, grpc.ServerStreamingServer[RecallResponse]) error
 	// Streams what an agent should know before it has a question, within a token budget: pinned
-	// memories, current keyed values, the most used and the most recent, without repeats or outdated
-	// facts. The order is stable, so that prompt caches hold. Being briefed is no use of a memory.
+	// and keyed memories, rules, facts about the user, other facts, and where the last session left
+	// off. The order is stable, so that prompt caches hold. Being briefed is no use of a memory.
 	Brief(*BriefRequest, grpc.ServerStreamingServer[BriefResponse]) error
 	// Removes memories from every read path, at once. It never widens by accident: no filter without
 	// `all`, a filter that is set but empty, and an unknown field are INVALID_ARGUMENT. With
@@ -428,7 +431,8 @@ type MemoryServiceServer interface {
 	Undo(context.Context, *UndoRequest) (*UndoResponse, error)
 	// Reviews every memory that the entailment model has not yet compared with its neighbours: those
 	// in the review queue, imported ones, and those of an earlier release. It links repeats and
-	// conflicts, and joins or retires nothing. Streams its progress; safe to interrupt and to repeat.
+	// conflicts, and joins or retires nothing. In what an earlier release stored, it also grades the
+	// merges and finds the kinds and statements. Streams its progress; safe to interrupt and to repeat.
 	// UNAVAILABLE if the model cannot be loaded; FAILED_PRECONDITION if it is off.
 	Consolidate(*ConsolidateRequest, grpc.ServerStreamingServer[ConsolidateResponse]) error
 	// Runs a pass that fades unused memories and purges expired ones. Needs admin rights.

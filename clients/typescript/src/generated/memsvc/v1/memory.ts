@@ -9,7 +9,7 @@ import { BinaryReader, BinaryWriter } from "@bufbuild/protobuf/wire";
 import { FieldMask } from "../../google/protobuf/field_mask.js";
 import { Timestamp } from "../../google/protobuf/timestamp.js";
 import { ApiKey } from "./api_key.js";
-import { DecayPolicy, Item, Level, levelFromJSON, levelToNumber } from "./record.js";
+import { DecayPolicy, Item, Kind, kindFromJSON, kindToNumber, Level, levelFromJSON, levelToNumber } from "./record.js";
 
 /** What a write did. */
 export const Outcome = {
@@ -17,7 +17,7 @@ export const Outcome = {
   OUTCOME_UNSPECIFIED: "OUTCOME_UNSPECIFIED",
   /** OUTCOME_STORED - It is new, or there was doubt: a new memory. Counts as `stored`. */
   OUTCOME_STORED: "OUTCOME_STORED",
-  /** OUTCOME_DUPLICATE - A memory already says it: that memory gains a sighting and its tags. Counts as `merged`. */
+  /** OUTCOME_DUPLICATE - A memory already says it, certainly or probably: that memory gains a sighting and its tags. Counts as `merged`. */
   OUTCOME_DUPLICATE: "OUTCOME_DUPLICATE",
   /** OUTCOME_MERGED - It says all that a memory says, and more: same id, the richer text. Counts as `merged`. */
   OUTCOME_MERGED: "OUTCOME_MERGED",
@@ -74,6 +74,82 @@ export function outcomeToNumber(object: Outcome): number {
     case Outcome.OUTCOME_REPLACED:
       return 4;
     case Outcome.UNRECOGNIZED:
+    default:
+      return -1;
+  }
+}
+
+/** The sections of a briefing, in their order. */
+export const Section = {
+  /** SECTION_UNSPECIFIED - Not in a briefing. */
+  SECTION_UNSPECIFIED: "SECTION_UNSPECIFIED",
+  /** SECTION_PINNED - Pinned memories, then the values of keys. */
+  SECTION_PINNED: "SECTION_PINNED",
+  /** SECTION_RULES - Standing rules and decisions. */
+  SECTION_RULES: "SECTION_RULES",
+  /** SECTION_USER - Facts about the user, and their preferences. */
+  SECTION_USER: "SECTION_USER",
+  /** SECTION_FACTS - Other facts, fixes, and whatever else was stored on purpose. */
+  SECTION_FACTS: "SECTION_FACTS",
+  /** SECTION_HANDOFF - The last turns of the last session. */
+  SECTION_HANDOFF: "SECTION_HANDOFF",
+  UNRECOGNIZED: "UNRECOGNIZED",
+} as const;
+
+export type Section = typeof Section[keyof typeof Section];
+
+export namespace Section {
+  export type SECTION_UNSPECIFIED = typeof Section.SECTION_UNSPECIFIED;
+  export type SECTION_PINNED = typeof Section.SECTION_PINNED;
+  export type SECTION_RULES = typeof Section.SECTION_RULES;
+  export type SECTION_USER = typeof Section.SECTION_USER;
+  export type SECTION_FACTS = typeof Section.SECTION_FACTS;
+  export type SECTION_HANDOFF = typeof Section.SECTION_HANDOFF;
+  export type UNRECOGNIZED = typeof Section.UNRECOGNIZED;
+}
+
+export function sectionFromJSON(object: any): Section {
+  switch (object) {
+    case 0:
+    case "SECTION_UNSPECIFIED":
+      return Section.SECTION_UNSPECIFIED;
+    case 1:
+    case "SECTION_PINNED":
+      return Section.SECTION_PINNED;
+    case 2:
+    case "SECTION_RULES":
+      return Section.SECTION_RULES;
+    case 3:
+    case "SECTION_USER":
+      return Section.SECTION_USER;
+    case 4:
+    case "SECTION_FACTS":
+      return Section.SECTION_FACTS;
+    case 5:
+    case "SECTION_HANDOFF":
+      return Section.SECTION_HANDOFF;
+    case -1:
+    case "UNRECOGNIZED":
+    default:
+      return Section.UNRECOGNIZED;
+  }
+}
+
+export function sectionToNumber(object: Section): number {
+  switch (object) {
+    case Section.SECTION_UNSPECIFIED:
+      return 0;
+    case Section.SECTION_PINNED:
+      return 1;
+    case Section.SECTION_RULES:
+      return 2;
+    case Section.SECTION_USER:
+      return 3;
+    case Section.SECTION_FACTS:
+      return 4;
+    case Section.SECTION_HANDOFF:
+      return 5;
+    case Section.UNRECOGNIZED:
     default:
       return -1;
   }
@@ -176,13 +252,15 @@ export interface Entry {
    * Keyed memories never fade and never merge with unkeyed ones.
    */
   key: string;
-  /** Ids of at most 64 live memories that this entry replaces. */
+  /** Ids of at most 64 live memories that this entry replaces. It takes over their pins and tags. */
   supersedes: string[];
   /**
    * Makes a new memory even if another already says the same, and recalls it apart from that one.
    * Has no effect with `key`.
    */
   keepSeparate: boolean;
+  /** What sort of thing it says. Unspecified lets the model choose. */
+  kind: Kind;
 }
 
 export interface Entry_MetadataEntry {
@@ -197,6 +275,7 @@ export interface Memory {
   /**
    * The words at `level`, or the best passage of them if `shortened`. A recall gives a faded memory
    * that is clearly relevant in its original words, at the full level, if they fit the budget.
+   * Recall and Brief add up to two wordings that were only probably repeats, each in brackets.
    */
   text: string;
   /** The key, if it has one. */
@@ -211,7 +290,10 @@ export interface Memory {
   level: Level;
   /** A pinned memory never fades. */
   pinned: boolean;
-  /** When it last happened: the latest `occurred_at` among its sightings. */
+  /**
+   * When it last happened: the latest `occurred_at` among its sightings. An assistant's count only
+   * if it has no others.
+   */
   occurredAt:
     | Date
     | undefined;
@@ -254,8 +336,8 @@ export interface Memory {
     | Date
     | undefined;
   /**
-   * Those of `conflicts_with` that were said later, newest first. If there are any, this memory is
-   * probably outdated.
+   * Those of `conflicts_with` that were said or edited later, newest first. If there are any, this
+   * memory is probably outdated. An assistant's words count as earlier than anyone else's.
    */
   outdatedBy: string[];
   /**
@@ -293,6 +375,16 @@ export interface Memory {
    * if an edit pushed a source's last words out of the earlier versions.
    */
   undoToken: Uint8Array;
+  /** What sort of thing it says, if it is of any kind. */
+  kind: Kind;
+  /** Brief only: the section that it is in. */
+  section: Section;
+  /** If it is an assistant's turn that a person corrected: the memory that holds the correction. */
+  rejectedBy: string;
+  /** Not in Recall: if it is a statement, ids of the turns that it was taken from. They may be gone. */
+  turnIds: string[];
+  /** Not in Recall: those of `same_as` that only probably say the same. A recall shows both texts. */
+  probablySameAs: string[];
 }
 
 export interface Memory_MetadataEntry {
@@ -354,6 +446,8 @@ export interface Sighting {
     | undefined;
   /** How many writes. */
   count: number;
+  /** The memory's text only probably says this, so Recall and Brief show these words too. */
+  probable: boolean;
 }
 
 /** What a memory said before. */
@@ -469,7 +563,10 @@ export interface ConversationMessage {
 export interface RememberRequest {
   /** The namespace to write to. */
   namespace: string;
-  /** The conversation, in at most 256 bytes. Empty makes up a name from its first message. */
+  /**
+   * The conversation, in at most 256 bytes. Empty starts a new one, unless the messages start
+   * with all those of an earlier request that had the same tags and metadata.
+   */
   sessionId: string;
   /** From 1 to 10,000 messages, in order: the whole conversation, or what is new of it. */
   messages: ConversationMessage[];
@@ -491,7 +588,7 @@ export interface RememberRequest_MetadataEntry {
 }
 
 export interface RememberResponse {
-  /** New memories. */
+  /** New memories, statements included. */
   stored: number;
   /** Pieces that were folded into an existing memory. */
   merged: number;
@@ -507,6 +604,8 @@ export interface RememberResponse {
   secrets: string[];
   /** The session under which they are stored. */
   sessionId: string;
+  /** The memory that holds each statement, in order. One that is a whole turn is in `ids` too. */
+  statementIds: string[];
 }
 
 export interface RecallRequest {
@@ -699,10 +798,7 @@ export interface BriefRequest_MetadataRangesEntry {
 }
 
 export interface BriefResponse {
-  /**
-   * The next memories: pinned ones, keyed values by key, the most used, and last the most recent,
-   * oldest first.
-   */
+  /** The next memories, by section. Within one the oldest come first, and the outdated last. */
   memories: Memory[];
   /** Set in the last message only. */
   stats: RecallStats | undefined;
@@ -710,8 +806,10 @@ export interface BriefResponse {
 
 /**
  * With `source` or `session_id`, only the matching sightings go, with the words that they supplied:
- * a memory falls back to a surviving wording, or goes if there is none. Otherwise whole memories go,
- * with their history. `session_id` alone also deletes the session of that id.
+ * a memory falls back to a surviving wording, or goes if there is none. With `tags` or `all_tags`,
+ * a wording that was only probably a repeat goes or stays by its own tags. Otherwise whole memories
+ * go, with their history. A statement and its turn lose their common words together.
+ * `session_id` alone also deletes the session of that id.
  */
 export interface ForgetRequest {
   /** The namespace to remove from. */
@@ -1004,7 +1102,10 @@ export interface UpdateRequest {
   key?:
     | string
     | undefined;
-  /** Ids of live memories that this one replaces. This settles a conflict. */
+  /**
+   * Ids of live memories that this one replaces, taking over their pins and tags. This settles a
+   * conflict.
+   */
   supersedes: string[];
   /** The fields to change; one that is named and unset is cleared. Unset means the fields that are set. */
   updateMask:
@@ -1029,10 +1130,15 @@ export interface UpdateRequest {
    * One whose key now belongs to a live memory comes back without it.
    */
   reinstates: string[];
-  /** Says that what dedup has merged so far is right, which clears `merged_at`. */
+  /**
+   * Says that what dedup has merged so far is right. That makes probable repeats certain, and clears
+   * `merged_at`.
+   */
   confirmsMerge: boolean;
   /** Adds an `undo_token` to the reply's memory. */
   undoable: boolean;
+  /** The new kind. Named in `update_mask` and unspecified, it lets the model choose again. */
+  kind: Kind;
 }
 
 export interface UpdateRequest_MetadataEntry {
@@ -1102,6 +1208,8 @@ export interface ConsolidateResponse {
   sameLinks: number;
   /** Links that it has made between memories that contradict each other. */
   conflictLinks: number;
+  /** Statements that it has found in turns which an earlier release captured. */
+  statements: number;
 }
 
 export interface DecayRequest {
@@ -1258,6 +1366,7 @@ function createBaseEntry(): Entry {
     key: "",
     supersedes: [],
     keepSeparate: false,
+    kind: Kind.KIND_UNSPECIFIED,
   };
 }
 
@@ -1292,6 +1401,9 @@ export const Entry: MessageFns<Entry> = {
     }
     if (message.keepSeparate !== false) {
       writer.uint32(80).bool(message.keepSeparate);
+    }
+    if (message.kind !== Kind.KIND_UNSPECIFIED) {
+      writer.uint32(88).int32(kindToNumber(message.kind));
     }
     return writer;
   },
@@ -1392,6 +1504,14 @@ export const Entry: MessageFns<Entry> = {
             message.keepSeparate = reader.bool();
             continue;
           }
+          case 11: {
+            if (tag !== 88) {
+              break;
+            }
+
+            message.kind = kindFromJSON(reader.int32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1427,6 +1547,7 @@ export const Entry: MessageFns<Entry> = {
     message.key = object.key ?? "";
     message.supersedes = object.supersedes?.map((e) => e) || [];
     message.keepSeparate = object.keepSeparate ?? false;
+    message.kind = object.kind ?? Kind.KIND_UNSPECIFIED;
     return message;
   },
 };
@@ -1533,6 +1654,11 @@ function createBaseMemory(): Memory {
     timeline: [],
     secrets: [],
     undoToken: new Uint8Array(0),
+    kind: Kind.KIND_UNSPECIFIED,
+    section: Section.SECTION_UNSPECIFIED,
+    rejectedBy: "",
+    turnIds: [],
+    probablySameAs: [],
   };
 }
 
@@ -1636,6 +1762,21 @@ export const Memory: MessageFns<Memory> = {
     }
     if (message.undoToken.length !== 0) {
       writer.uint32(266).bytes(message.undoToken);
+    }
+    if (message.kind !== Kind.KIND_UNSPECIFIED) {
+      writer.uint32(272).int32(kindToNumber(message.kind));
+    }
+    if (message.section !== Section.SECTION_UNSPECIFIED) {
+      writer.uint32(280).int32(sectionToNumber(message.section));
+    }
+    if (message.rejectedBy !== "") {
+      writer.uint32(290).string(message.rejectedBy);
+    }
+    for (const v of message.turnIds) {
+      writer.uint32(298).string(v!);
+    }
+    for (const v of message.probablySameAs) {
+      writer.uint32(306).string(v!);
     }
     return writer;
   },
@@ -1920,6 +2061,46 @@ export const Memory: MessageFns<Memory> = {
             message.undoToken = reader.bytes();
             continue;
           }
+          case 34: {
+            if (tag !== 272) {
+              break;
+            }
+
+            message.kind = kindFromJSON(reader.int32());
+            continue;
+          }
+          case 35: {
+            if (tag !== 280) {
+              break;
+            }
+
+            message.section = sectionFromJSON(reader.int32());
+            continue;
+          }
+          case 36: {
+            if (tag !== 290) {
+              break;
+            }
+
+            message.rejectedBy = reader.string();
+            continue;
+          }
+          case 37: {
+            if (tag !== 298) {
+              break;
+            }
+
+            message.turnIds.push(reader.string());
+            continue;
+          }
+          case 38: {
+            if (tag !== 306) {
+              break;
+            }
+
+            message.probablySameAs.push(reader.string());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1980,6 +2161,11 @@ export const Memory: MessageFns<Memory> = {
     message.timeline = object.timeline?.map((e) => Event.fromPartial(e)) || [];
     message.secrets = object.secrets?.map((e) => StoredSecret.fromPartial(e)) || [];
     message.undoToken = object.undoToken ?? new Uint8Array(0);
+    message.kind = object.kind ?? Kind.KIND_UNSPECIFIED;
+    message.section = object.section ?? Section.SECTION_UNSPECIFIED;
+    message.rejectedBy = object.rejectedBy ?? "";
+    message.turnIds = object.turnIds?.map((e) => e) || [];
+    message.probablySameAs = object.probablySameAs?.map((e) => e) || [];
     return message;
   },
 };
@@ -2291,7 +2477,15 @@ export const StoredSecret: MessageFns<StoredSecret> = {
 };
 
 function createBaseSighting(): Sighting {
-  return { text: "", source: "", sessionId: "", occurredAt: undefined, firstOccurredAt: undefined, count: 0 };
+  return {
+    text: "",
+    source: "",
+    sessionId: "",
+    occurredAt: undefined,
+    firstOccurredAt: undefined,
+    count: 0,
+    probable: false,
+  };
 }
 
 export const Sighting: MessageFns<Sighting> = {
@@ -2313,6 +2507,9 @@ export const Sighting: MessageFns<Sighting> = {
     }
     if (message.count !== 0) {
       writer.uint32(48).int32(message.count);
+    }
+    if (message.probable !== false) {
+      writer.uint32(56).bool(message.probable);
     }
     return writer;
   },
@@ -2378,6 +2575,14 @@ export const Sighting: MessageFns<Sighting> = {
             message.count = reader.int32();
             continue;
           }
+          case 7: {
+            if (tag !== 56) {
+              break;
+            }
+
+            message.probable = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2401,6 +2606,7 @@ export const Sighting: MessageFns<Sighting> = {
     message.occurredAt = object.occurredAt ?? undefined;
     message.firstOccurredAt = object.firstOccurredAt ?? undefined;
     message.count = object.count ?? 0;
+    message.probable = object.probable ?? false;
     return message;
   },
 };
@@ -3395,7 +3601,17 @@ export const RememberRequest_MetadataEntry: MessageFns<RememberRequest_MetadataE
 };
 
 function createBaseRememberResponse(): RememberResponse {
-  return { stored: 0, merged: 0, skipped: 0, leftOut: 0, totalMemories: 0, ids: [], secrets: [], sessionId: "" };
+  return {
+    stored: 0,
+    merged: 0,
+    skipped: 0,
+    leftOut: 0,
+    totalMemories: 0,
+    ids: [],
+    secrets: [],
+    sessionId: "",
+    statementIds: [],
+  };
 }
 
 export const RememberResponse: MessageFns<RememberResponse> = {
@@ -3423,6 +3639,9 @@ export const RememberResponse: MessageFns<RememberResponse> = {
     }
     if (message.sessionId !== "") {
       writer.uint32(66).string(message.sessionId);
+    }
+    for (const v of message.statementIds) {
+      writer.uint32(74).string(v!);
     }
     return writer;
   },
@@ -3504,6 +3723,14 @@ export const RememberResponse: MessageFns<RememberResponse> = {
             message.sessionId = reader.string();
             continue;
           }
+          case 9: {
+            if (tag !== 74) {
+              break;
+            }
+
+            message.statementIds.push(reader.string());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -3529,6 +3756,7 @@ export const RememberResponse: MessageFns<RememberResponse> = {
     message.ids = object.ids?.map((e) => e) || [];
     message.secrets = object.secrets?.map((e) => e) || [];
     message.sessionId = object.sessionId ?? "";
+    message.statementIds = object.statementIds?.map((e) => e) || [];
     return message;
   },
 };
@@ -6937,6 +7165,7 @@ function createBaseUpdateRequest(): UpdateRequest {
     reinstates: [],
     confirmsMerge: false,
     undoable: false,
+    kind: Kind.KIND_UNSPECIFIED,
   };
 }
 
@@ -6995,6 +7224,9 @@ export const UpdateRequest: MessageFns<UpdateRequest> = {
     }
     if (message.undoable !== false) {
       writer.uint32(144).bool(message.undoable);
+    }
+    if (message.kind !== Kind.KIND_UNSPECIFIED) {
+      writer.uint32(152).int32(kindToNumber(message.kind));
     }
     return writer;
   },
@@ -7159,6 +7391,14 @@ export const UpdateRequest: MessageFns<UpdateRequest> = {
             message.undoable = reader.bool();
             continue;
           }
+          case 19: {
+            if (tag !== 152) {
+              break;
+            }
+
+            message.kind = kindFromJSON(reader.int32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -7202,6 +7442,7 @@ export const UpdateRequest: MessageFns<UpdateRequest> = {
     message.reinstates = object.reinstates?.map((e) => e) || [];
     message.confirmsMerge = object.confirmsMerge ?? false;
     message.undoable = object.undoable ?? false;
+    message.kind = object.kind ?? Kind.KIND_UNSPECIFIED;
     return message;
   },
 };
@@ -7718,7 +7959,7 @@ export const ConsolidateRequest: MessageFns<ConsolidateRequest> = {
 };
 
 function createBaseConsolidateResponse(): ConsolidateResponse {
-  return { reviewed: 0, remaining: 0, sameLinks: 0, conflictLinks: 0 };
+  return { reviewed: 0, remaining: 0, sameLinks: 0, conflictLinks: 0, statements: 0 };
 }
 
 export const ConsolidateResponse: MessageFns<ConsolidateResponse> = {
@@ -7734,6 +7975,9 @@ export const ConsolidateResponse: MessageFns<ConsolidateResponse> = {
     }
     if (message.conflictLinks !== 0) {
       writer.uint32(32).int32(message.conflictLinks);
+    }
+    if (message.statements !== 0) {
+      writer.uint32(40).int32(message.statements);
     }
     return writer;
   },
@@ -7783,6 +8027,14 @@ export const ConsolidateResponse: MessageFns<ConsolidateResponse> = {
             message.conflictLinks = reader.int32();
             continue;
           }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.statements = reader.int32();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -7804,6 +8056,7 @@ export const ConsolidateResponse: MessageFns<ConsolidateResponse> = {
     message.remaining = object.remaining ?? 0;
     message.sameLinks = object.sameLinks ?? 0;
     message.conflictLinks = object.conflictLinks ?? 0;
+    message.statements = object.statements ?? 0;
     return message;
   },
 };
@@ -8990,7 +9243,8 @@ export const MemoryServiceDefinition = {
     /**
      * Makes memories of a conversation, all or none, leaving out system prompts, tool output,
      * reasoning, courtesies and memories that memsvc injected. Secrets are redacted. Messages that the
-     * session has had before are skipped, so a conversation can be sent again as it grows.
+     * session has had before are skipped, so a conversation can be sent again as it grows. Sentences
+     * that will still matter in a month also become statements: memories that have a kind.
      * UNAVAILABLE if the setting `extractor` names a function and that fails.
      */
     remember: {
@@ -9015,8 +9269,8 @@ export const MemoryServiceDefinition = {
     },
     /**
      * Streams what an agent should know before it has a question, within a token budget: pinned
-     * memories, current keyed values, the most used and the most recent, without repeats or outdated
-     * facts. The order is stable, so that prompt caches hold. Being briefed is no use of a memory.
+     * and keyed memories, rules, facts about the user, other facts, and where the last session left
+     * off. The order is stable, so that prompt caches hold. Being briefed is no use of a memory.
      */
     brief: {
       name: "Brief",
@@ -9115,7 +9369,8 @@ export const MemoryServiceDefinition = {
     /**
      * Reviews every memory that the entailment model has not yet compared with its neighbours: those
      * in the review queue, imported ones, and those of an earlier release. It links repeats and
-     * conflicts, and joins or retires nothing. Streams its progress; safe to interrupt and to repeat.
+     * conflicts, and joins or retires nothing. In what an earlier release stored, it also grades the
+     * merges and finds the kinds and statements. Streams its progress; safe to interrupt and to repeat.
      * UNAVAILABLE if the model cannot be loaded; FAILED_PRECONDITION if it is off.
      */
     consolidate: {

@@ -8,7 +8,7 @@
 import { BinaryReader, BinaryWriter } from "@bufbuild/protobuf/wire";
 
 /**
- * What memsvc stores and exports: format version 2. Times named `_us` are microseconds since the
+ * What memsvc stores and exports: format version 3. Times named `_us` are microseconds since the
  * Unix epoch, UTC.
  */
 
@@ -67,6 +67,82 @@ export function levelToNumber(object: Level): number {
     case Level.LEVEL_KEYWORDS:
       return 3;
     case Level.UNRECOGNIZED:
+    default:
+      return -1;
+  }
+}
+
+/** What sort of lasting thing a memory says. */
+export const Kind = {
+  /** KIND_UNSPECIFIED - In a write: the model chooses. In a memory: it has none. */
+  KIND_UNSPECIFIED: "KIND_UNSPECIFIED",
+  /** KIND_RULE - A standing rule or decision. */
+  KIND_RULE: "KIND_RULE",
+  /** KIND_FACT - A fact about the project or the world. */
+  KIND_FACT: "KIND_FACT",
+  /** KIND_USER - A fact about the user, or a preference of theirs. */
+  KIND_USER: "KIND_USER",
+  /** KIND_FIX - A symptom with its cause and remedy. */
+  KIND_FIX: "KIND_FIX",
+  /** KIND_NONE - None of these. In a write it overrules the model. */
+  KIND_NONE: "KIND_NONE",
+  UNRECOGNIZED: "UNRECOGNIZED",
+} as const;
+
+export type Kind = typeof Kind[keyof typeof Kind];
+
+export namespace Kind {
+  export type KIND_UNSPECIFIED = typeof Kind.KIND_UNSPECIFIED;
+  export type KIND_RULE = typeof Kind.KIND_RULE;
+  export type KIND_FACT = typeof Kind.KIND_FACT;
+  export type KIND_USER = typeof Kind.KIND_USER;
+  export type KIND_FIX = typeof Kind.KIND_FIX;
+  export type KIND_NONE = typeof Kind.KIND_NONE;
+  export type UNRECOGNIZED = typeof Kind.UNRECOGNIZED;
+}
+
+export function kindFromJSON(object: any): Kind {
+  switch (object) {
+    case 0:
+    case "KIND_UNSPECIFIED":
+      return Kind.KIND_UNSPECIFIED;
+    case 1:
+    case "KIND_RULE":
+      return Kind.KIND_RULE;
+    case 2:
+    case "KIND_FACT":
+      return Kind.KIND_FACT;
+    case 3:
+    case "KIND_USER":
+      return Kind.KIND_USER;
+    case 4:
+    case "KIND_FIX":
+      return Kind.KIND_FIX;
+    case 5:
+    case "KIND_NONE":
+      return Kind.KIND_NONE;
+    case -1:
+    case "UNRECOGNIZED":
+    default:
+      return Kind.UNRECOGNIZED;
+  }
+}
+
+export function kindToNumber(object: Kind): number {
+  switch (object) {
+    case Kind.KIND_UNSPECIFIED:
+      return 0;
+    case Kind.KIND_RULE:
+      return 1;
+    case Kind.KIND_FACT:
+      return 2;
+    case Kind.KIND_USER:
+      return 3;
+    case Kind.KIND_FIX:
+      return 4;
+    case Kind.KIND_NONE:
+      return 5;
+    case Kind.UNRECOGNIZED:
     default:
       return -1;
   }
@@ -135,6 +211,23 @@ export interface Record {
   windowStarts: number[];
   /** When it last gained a wording or a `covered_by`. Zero once an Update has confirmed that. */
   mergedUs: string;
+  /** Those of `covers` that it only probably says, so that their words are shown with its own. */
+  probablyCovers: string[];
+  /** What sort of thing it says. */
+  kind: Kind;
+  /** How sure `kind` is, in percent. It is 100 only if a caller gave the kind. */
+  confidence: number;
+  /** In a turn of a conversation: ids of the statements that were taken from it. */
+  statementIds: string[];
+  /** In an assistant's turn, or a statement from one: the turn in which a person corrected it. */
+  rejectedBy: string;
+  /** It is a rule or about the user, and fades all the same: it is outdated, or there are too many. */
+  mayFade: boolean;
+  /**
+   * The format whose grades, kinds and statements it has. Zero until Consolidate has brought a
+   * record of format 1 or 2 up to date.
+   */
+  format: number;
 }
 
 export interface Record_MetadataEntry {
@@ -161,9 +254,11 @@ export interface Wording {
    * or they were erased.
    */
   original: Uint8Array;
+  /** The first wording only probably says this, so it is shown too and has a vector of its own. */
+  probable: boolean;
 }
 
-/** The writes of a wording by one source in one session. */
+/** A sighting as it is stored: the writes of a wording by one source in one session. */
 export interface Witness {
   /** Who said it. */
   source: string;
@@ -185,6 +280,10 @@ export interface Witness {
   captured: boolean;
   /** If the first of them was such an Update: when that was made. */
   editedUs: string;
+  /** They were all an assistant's words, which Remember captured. */
+  byAssistant: boolean;
+  /** In a statement: ids of the turns that these writes were taken from. */
+  turnIds: string[];
 }
 
 /** A text that Update overwrote. */
@@ -369,6 +468,13 @@ function createBaseRecord(): Record {
     answerIds: [],
     windowStarts: [],
     mergedUs: "0",
+    probablyCovers: [],
+    kind: Kind.KIND_UNSPECIFIED,
+    confidence: 0,
+    statementIds: [],
+    rejectedBy: "",
+    mayFade: false,
+    format: 0,
   };
 }
 
@@ -461,6 +567,27 @@ export const Record: MessageFns<Record> = {
     }
     if (message.mergedUs !== "0") {
       writer.uint32(224).int64(message.mergedUs);
+    }
+    for (const v of message.probablyCovers) {
+      writer.uint32(234).string(v!);
+    }
+    if (message.kind !== Kind.KIND_UNSPECIFIED) {
+      writer.uint32(240).int32(kindToNumber(message.kind));
+    }
+    if (message.confidence !== 0) {
+      writer.uint32(248).int32(message.confidence);
+    }
+    for (const v of message.statementIds) {
+      writer.uint32(258).string(v!);
+    }
+    if (message.rejectedBy !== "") {
+      writer.uint32(266).string(message.rejectedBy);
+    }
+    if (message.mayFade !== false) {
+      writer.uint32(272).bool(message.mayFade);
+    }
+    if (message.format !== 0) {
+      writer.uint32(280).int32(message.format);
     }
     return writer;
   },
@@ -715,6 +842,62 @@ export const Record: MessageFns<Record> = {
             message.mergedUs = reader.int64().toString();
             continue;
           }
+          case 29: {
+            if (tag !== 234) {
+              break;
+            }
+
+            message.probablyCovers.push(reader.string());
+            continue;
+          }
+          case 30: {
+            if (tag !== 240) {
+              break;
+            }
+
+            message.kind = kindFromJSON(reader.int32());
+            continue;
+          }
+          case 31: {
+            if (tag !== 248) {
+              break;
+            }
+
+            message.confidence = reader.int32();
+            continue;
+          }
+          case 32: {
+            if (tag !== 258) {
+              break;
+            }
+
+            message.statementIds.push(reader.string());
+            continue;
+          }
+          case 33: {
+            if (tag !== 266) {
+              break;
+            }
+
+            message.rejectedBy = reader.string();
+            continue;
+          }
+          case 34: {
+            if (tag !== 272) {
+              break;
+            }
+
+            message.mayFade = reader.bool();
+            continue;
+          }
+          case 35: {
+            if (tag !== 280) {
+              break;
+            }
+
+            message.format = reader.int32();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -768,6 +951,13 @@ export const Record: MessageFns<Record> = {
     message.answerIds = object.answerIds?.map((e) => e) || [];
     message.windowStarts = object.windowStarts?.map((e) => e) || [];
     message.mergedUs = object.mergedUs ?? "0";
+    message.probablyCovers = object.probablyCovers?.map((e) => e) || [];
+    message.kind = object.kind ?? Kind.KIND_UNSPECIFIED;
+    message.confidence = object.confidence ?? 0;
+    message.statementIds = object.statementIds?.map((e) => e) || [];
+    message.rejectedBy = object.rejectedBy ?? "";
+    message.mayFade = object.mayFade ?? false;
+    message.format = object.format ?? 0;
     return message;
   },
 };
@@ -847,6 +1037,7 @@ function createBaseWording(): Wording {
     enrichedUs: undefined,
     originalHash: new Uint8Array(0),
     original: new Uint8Array(0),
+    probable: false,
   };
 }
 
@@ -869,6 +1060,9 @@ export const Wording: MessageFns<Wording> = {
     }
     if (message.original.length !== 0) {
       writer.uint32(50).bytes(message.original);
+    }
+    if (message.probable !== false) {
+      writer.uint32(56).bool(message.probable);
     }
     return writer;
   },
@@ -934,6 +1128,14 @@ export const Wording: MessageFns<Wording> = {
             message.original = reader.bytes();
             continue;
           }
+          case 7: {
+            if (tag !== 56) {
+              break;
+            }
+
+            message.probable = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -957,6 +1159,7 @@ export const Wording: MessageFns<Wording> = {
     message.enrichedUs = object.enrichedUs ?? undefined;
     message.originalHash = object.originalHash ?? new Uint8Array(0);
     message.original = object.original ?? new Uint8Array(0);
+    message.probable = object.probable ?? false;
     return message;
   },
 };
@@ -973,6 +1176,8 @@ function createBaseWitness(): Witness {
     isEdit: false,
     captured: false,
     editedUs: "0",
+    byAssistant: false,
+    turnIds: [],
   };
 }
 
@@ -1007,6 +1212,12 @@ export const Witness: MessageFns<Witness> = {
     }
     if (message.editedUs !== "0") {
       writer.uint32(80).int64(message.editedUs);
+    }
+    if (message.byAssistant !== false) {
+      writer.uint32(88).bool(message.byAssistant);
+    }
+    for (const v of message.turnIds) {
+      writer.uint32(98).string(v!);
     }
     return writer;
   },
@@ -1104,6 +1315,22 @@ export const Witness: MessageFns<Witness> = {
             message.editedUs = reader.int64().toString();
             continue;
           }
+          case 11: {
+            if (tag !== 88) {
+              break;
+            }
+
+            message.byAssistant = reader.bool();
+            continue;
+          }
+          case 12: {
+            if (tag !== 98) {
+              break;
+            }
+
+            message.turnIds.push(reader.string());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1131,6 +1358,8 @@ export const Witness: MessageFns<Witness> = {
     message.isEdit = object.isEdit ?? false;
     message.captured = object.captured ?? false;
     message.editedUs = object.editedUs ?? "0";
+    message.byAssistant = object.byAssistant ?? false;
+    message.turnIds = object.turnIds?.map((e) => e) || [];
     return message;
   },
 };
