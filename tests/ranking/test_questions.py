@@ -192,7 +192,7 @@ def test_equal_answers_stay_with_their_own_questions(notes):
 
 def test_a_rare_identifier_brings_a_memory_along_but_never_past_a_filter(notes):
     notes.store(auth := "The auth service uses JWT with RS256", tags="auth")
-    notes.store(switch := "We switched from HS256 to RS256 in PR #142")
+    notes.store(switch := "We switched from HS256 to RS256 in PR #142", keep_separate=True)
     query = "How does authentication work in this project?"
     assert {auth, switch} <= set(asked(notes, query))
     assert asked(notes, query, tags="auth") == [auth]

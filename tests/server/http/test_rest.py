@@ -13,7 +13,7 @@ from memsvc.api.rpcs import RPCS
 from memsvc.server.http.routes import methods_of, path_of
 from memsvc.v1.memory_pb2 import ExportResponse, RecallResponse
 
-FACTS = ["The auth service uses JWT with RS256", "We switched from HS256 to RS256 in PR #142"]
+FACTS = ["The auth service uses JWT with RS256", "Login sessions expire after an hour"]
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def test_the_four_main_calls_work_with_curl(server):
         '"source":"code_review","tags":["auth"]},{"text":"We switched from HS256 to RS256 in '
         'PR #142","source":"git","tags":["auth","security"]}]}',
     )
-    assert (stored["stored"], stored["merged"], stored["total_memories"]) == (2, 0, 2)
+    assert (stored["stored"], stored["merged"], stored["total_memories"]) == (1, 1, 1)
 
     recalled = curl(
         "POST",
@@ -55,16 +55,17 @@ def test_the_four_main_calls_work_with_curl(server):
         '{"query":"How does authentication work in this project?","max_tokens":2000,'
         '"recency_weight":0.3}',
     )
-    assert sorted(memory["text"] for memory in recalled["memories"]) == FACTS
+    [memory] = recalled["memories"]
+    assert memory["text"].startswith(FACTS[0])
     assert all(0 < m["relevance"] <= 1 and m["last_referenced"] for m in recalled["memories"])
-    assert recalled["stats"]["returned"] == 2
+    assert recalled["stats"]["returned"] == 1
 
     old = {"text": "Logins used MD5", "tags": ["deprecated"], "occurred_at": "2024-12-31"}
     new = {"text": "The v1 API is going", "tags": ["deprecated"], "occurred_at": "2025-01-01"}
     curl("POST", "store", json.dumps({"entries": [old, new]}))
     forgotten = curl("DELETE", "forget", '{"tags":["deprecated"],"older_than":"2025-01-01"}')
     assert forgotten["removed"] == 1
-    assert curl("GET", "stats")["total_memories"] == 3
+    assert curl("GET", "stats")["total_memories"] == 2
 
 
 def test_each_rpc_has_a_route_of_its_own():
