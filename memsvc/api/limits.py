@@ -20,7 +20,7 @@ INT32_MAX = 2**31 - 1  # the most that a count can hold
 # Of one stored record. Past the first three a write becomes a memory of its own, so that nothing
 # is dropped; past the others the oldest go.
 WORDINGS = 100
-WITNESSES = 1000
+SIGHTINGS = 1000
 RECORD_BYTES = 1024 * KIB
 EDITS = 16
 CONFLICTS = 8

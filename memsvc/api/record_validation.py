@@ -38,9 +38,9 @@ def check_record(record: Record, at: str) -> None:
         validation.text(f"{at}.edits[{place}].text", edit.text)
         validation.name(f"{at}.edits[{place}].source", edit.source)
         _times(edit, f"{at}.edits[{place}]", "occurred_us", "edited_us")
-        validation.count(f"{at}.edits[{place}].witnesses", edit.witnesses, limits.WITNESSES)
-        for number, witness in enumerate(edit.witnesses):
-            _witness(witness, f"{at}.edits[{place}].witnesses[{number}]")
+        validation.count(f"{at}.edits[{place}].witnesses", edit.witnesses, limits.SIGHTINGS)
+        for number, sighting in enumerate(edit.witnesses):
+            _sighting(sighting, f"{at}.edits[{place}].witnesses[{number}]")
 
 
 def _known_fields(record: Record, at: str) -> None:
@@ -71,9 +71,9 @@ def _wordings(record: Record, field: str) -> None:
             _original(wording.original, f"{at}.original", record.level)
         if not wording.witnesses:
             raise InvalidArgument(f"{at}.witnesses: is empty; a wording needs at least one")
-        for number, witness in enumerate(wording.witnesses):
-            _witness(witness, f"{at}.witnesses[{number}]")
-    validation.count(f"{field}[].witnesses", list(records.witnesses(record)), limits.WITNESSES)
+        for number, sighting in enumerate(wording.witnesses):
+            _sighting(sighting, f"{at}.witnesses[{number}]")
+    validation.count(f"{field}[].witnesses", list(records.sightings_of(record)), limits.SIGHTINGS)
 
 
 def _original(data: bytes, at: str, level: int) -> None:
@@ -89,13 +89,13 @@ def _original(data: bytes, at: str, level: int) -> None:
     validation.text(at, text)
 
 
-def _witness(witness: Witness, at: str) -> None:
-    validation.name(f"{at}.source", witness.source)
-    validation.name(f"{at}.session_id", witness.session_id)
-    validation.names(f"{at}.tags", witness.tags, limits.TAGS)
-    validation.between(f"{at}.count", witness.count, 1, limits.INT32_MAX)
-    _times(witness, at, "first_us", "last_us", "edited_us")
-    if witness.last_us < witness.first_us:
+def _sighting(sighting: Witness, at: str) -> None:
+    validation.name(f"{at}.source", sighting.source)
+    validation.name(f"{at}.session_id", sighting.session_id)
+    validation.names(f"{at}.tags", sighting.tags, limits.TAGS)
+    validation.between(f"{at}.count", sighting.count, 1, limits.INT32_MAX)
+    _times(sighting, at, "first_us", "last_us", "edited_us")
+    if sighting.last_us < sighting.first_us:
         raise InvalidArgument(f"{at}.last_us: is before first_us; give the latest time")
 
 

@@ -62,35 +62,35 @@ def compressed(text: str) -> bytes:
     return zlib.compress(text.encode(), 9, RAW_DEFLATE)
 
 
-def witnesses(record: Record) -> list[Witness]:
+def sightings_of(record: Record) -> list[Witness]:
     # Slices, because walking a repeated field ends in an exception, which costs more than the walk.
-    return [witness for wording in record.wordings[:] for witness in wording.witnesses[:]]
+    return [sighting for wording in record.wordings[:] for sighting in wording.witnesses[:]]
 
 
-def last_witness(record: Record) -> Witness:
-    return max(witnesses(record), key=lambda witness: witness.last_us)
+def last_sighting(record: Record) -> Witness:
+    return max(sightings_of(record), key=lambda sighting: sighting.last_us)
 
 
-def edit_witnesses(record: Record) -> list[Witness]:
+def edit_sightings(record: Record) -> list[Witness]:
     """The writes of the words that Update has overwritten."""
-    return [witness for edit in record.edits[:] for witness in edit.witnesses[:]]
+    return [sighting for edit in record.edits[:] for sighting in edit.witnesses[:]]
 
 
-def is_anonymous_edit(witness: Witness) -> bool:
-    return witness.is_edit and not witness.source
+def is_anonymous_edit(sighting: Witness) -> bool:
+    return sighting.is_edit and not sighting.source
 
 
 def is_captured(record: Record) -> bool:
     """Whether nobody has stored it on purpose."""
-    return not record.pinned and {witness.captured for witness in witnesses(record)} == {True}
+    return not record.pinned and {sighting.captured for sighting in sightings_of(record)} == {True}
 
 
 def first_occurred(record: Record) -> int:
-    return min(witness.first_us for witness in witnesses(record))
+    return min(sighting.first_us for sighting in sightings_of(record))
 
 
 def last_occurred(record: Record) -> int:
-    return max(witness.last_us for witness in witnesses(record))
+    return max(sighting.last_us for sighting in sightings_of(record))
 
 
 def recency(record: Record) -> tuple[int, str]:

@@ -248,13 +248,13 @@ def _preview_sync(client: Client, by_session: Mapping[str, Contents], as_json: b
     for session_id, part in by_session.items():
         changes = compare(client, part.notes, session_id, part.unread)
         _show(changes.to_write, as_json)
-        for sighting in changes.retired:
-            memory_id, source = sighting.unit
+        for old in changes.retired:
+            memory_id, source = old.unit
             if as_json:
-                output.print_json({"retire": memory_id, "source": source, "text": sighting.text})
+                output.print_json({"retire": memory_id, "source": source, "text": old.text})
             else:
                 output.say(f"retire {memory_id}  {source}", dim=True)
-                output.say(sighting.text, indent=2)
+                output.say(old.text, indent=2)
         counts["to_write"] += len(changes.to_write)
         counts["unchanged"] += changes.unchanged
         counts["retired"] += len(changes.retired)

@@ -42,7 +42,7 @@ def shorten(record: Record, level: Level, summarizer: Summarizer) -> str:
 
 
 def decayed(record: Record, level: Level, text: str, now: int, keep_originals: bool) -> Record:
-    """A copy that shows this text. Every witness stays, so that filters and Forget remain exact."""
+    """A copy that shows this text. Its sightings stay, for filters and Forget."""
     result = Record()
     result.CopyFrom(record)
     shown = result.wordings[0]
@@ -61,11 +61,11 @@ def decayed(record: Record, level: Level, text: str, now: int, keep_originals: b
 
 def _erase_edits(record: Record) -> None:
     """A correction that names no source passes to those whom it corrected, to go with them."""
-    witnesses = record.wordings[0].witnesses
+    seen = record.wordings[0].witnesses
     for edit in record.edits:
-        if edit.witnesses and all(map(records.is_anonymous_edit, witnesses)):
-            del witnesses[:]
-            witnesses.extend(edit.witnesses)
+        if edit.witnesses and all(map(records.is_anonymous_edit, seen)):
+            del seen[:]
+            seen.extend(edit.witnesses)
     record.ClearField("edits")
 
 

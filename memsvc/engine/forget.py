@@ -207,8 +207,11 @@ def _forget_in(
 
 def _has_said(request: ForgetRequest, record: Record) -> bool:
     of_format_1 = (Witness(source=edit.source) for edit in record.edits if not edit.witnesses)
-    return any(_is_meant(request, w) for w in (*sightings.all_witnesses(record), *of_format_1))
+    return any(_is_meant(request, w) for w in (*sightings.all_sightings(record), *of_format_1))
 
 
-def _is_meant(request: ForgetRequest, witness: Witness) -> bool:
-    return request.source in ("", witness.source) and request.session_id in ("", witness.session_id)
+def _is_meant(request: ForgetRequest, sighting: Witness) -> bool:
+    return request.source in ("", sighting.source) and request.session_id in (
+        "",
+        sighting.session_id,
+    )

@@ -30,22 +30,22 @@ class _Fact(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Held:
     """A write of an earlier run."""
 
     fact: _Fact
     text: str
     record: Record
-    witness: Witness
+    sighting: Witness
 
     @property
     def unit(self) -> tuple[str, str]:
         """Forget removes all that a source wrote to a memory, or none of it."""
-        return self.record.id, self.witness.source
+        return self.record.id, self.sighting.source
 
     @property
     def is_alone(self) -> bool:
-        return len(records.witnesses(self.record)) == 1 and not self.record.edits
+        return len(records.sightings_of(self.record)) == 1 and not self.record.edits
 
 
 @dataclass
@@ -53,9 +53,9 @@ class Changes:
     session_id: str
     unchanged: int = 0
     to_write: list[Note] = field(default_factory=list)
-    retired: list[Sighting] = field(default_factory=list)  # their words are in no file now
+    retired: list[Held] = field(default_factory=list)  # their words are in no file now
     # These are written again, as for a new tag or file name, and their memories must outlive that.
-    carried: list[tuple[Sighting, Note]] = field(default_factory=list)
+    carried: list[tuple[Held, Note]] = field(default_factory=list)
     to_forget: set[tuple[str, str]] = field(default_factory=set)
 
 
@@ -64,8 +64,8 @@ def compare(
 ) -> Changes:
     """What `apply` would do. What came from the `unread` sources is left as it is."""
     now = time.time_ns() // 1000
-    held = [each for each in _sightings(client, session_id) if each.witness.source not in unread]
-    facts = {sighting.fact for sighting in held}
+    held = [each for each in _sightings(client, session_id) if each.sighting.source not in unread]
+    facts = {old.fact for old in held}
     notes = [_as_held(note, facts) for note in notes]
     wanted = defaultdict(list)
     for note in notes:
@@ -73,14 +73,14 @@ def compare(
             wanted[_fact(note.entry), note.entry.source].append(note)
     changes = Changes(session_id)
 
-    current: dict[tuple[_Fact, str], list[Sighting]] = defaultdict(list)
-    for sighting in held:
-        same = wanted.get(slot := (sighting.fact, sighting.witness.source))
-        is_spare = same and sighting.record.keep_separate and len(current[slot]) >= len(same)
-        if same and _agrees(sighting, same) and not is_spare:
-            current[slot].append(sighting)
+    current: dict[tuple[_Fact, str], list[Held]] = defaultdict(list)
+    for old in held:
+        same = wanted.get(slot := (old.fact, old.sighting.source))
+        is_spare = same and old.record.keep_separate and len(current[slot]) >= len(same)
+        if same and _agrees(old, same) and not is_spare:
+            current[slot].append(old)
         else:
-            changes.to_forget.add(sighting.unit)
+            changes.to_forget.add(old.unit)
     settled: set[int] = set()
     for slot, sightings in current.items():
         staying = sum(each.unit not in changes.to_forget for each in sightings)
@@ -98,12 +98,12 @@ def compare(
     new = [note for same in wanted.values() for note in same if id(note) not in settled]
     by_fact = {fact: same[0] for (fact, _), same in wanted.items()}
     renamed = _Renamed(held, new, {note.entry.source for note in notes})
-    for sighting in (each for each in held if each.unit in changes.to_forget):
-        successor = by_fact.get(sighting.fact) or renamed.successor(sighting)
+    for old in (each for each in held if each.unit in changes.to_forget):
+        successor = by_fact.get(old.fact) or renamed.successor(old)
         if successor is None:
-            changes.retired += [sighting] * (sighting.witness.source != session_id)
-        elif _can_carry(sighting, successor, now):
-            changes.carried.append((sighting, successor))
+            changes.retired += [old] * (old.sighting.source != session_id)
+        elif _can_carry(old, successor, now):
+            changes.carried.append((old, successor))
     return changes
 
 
@@ -150,11 +150,11 @@ def _stage(client: Client, changes: Changes, progress: Callable[[int, int], None
 
 def _carry(client: Client, changes: Changes) -> None:
     """Gives each memory that is carried over a sighting that outlasts the one to be forgotten."""
-    for sighting, note in changes.carried:
-        if sighting.fact != _fact(note.entry):
-            client.update(sighting.record.id, text=note.entry.text, source=changes.session_id)
+    for old, note in changes.carried:
+        if old.fact != _fact(note.entry):
+            client.update(old.record.id, text=note.entry.text, source=changes.session_id)
         if not note.entry.HasField("occurred_at"):
-            note.entry.occurred_at.FromMicroseconds(sighting.witness.last_us)
+            note.entry.occurred_at.FromMicroseconds(old.sighting.last_us)
     stand_ins = [_stand_in(note, changes.session_id) for _, note in changes.carried]
     write(client, stand_ins, lambda done, total: None)
 
@@ -177,9 +177,9 @@ def _as_held(note: Note, facts: set[_Fact]) -> Note:
 class _Renamed:
     """Pairs the pieces of a file that is gone with those of a new one, whatever their names."""
 
-    def __init__(self, held: list[Sighting], new: list[Note], sources: set[str]) -> None:
-        known = {sighting.witness.source for sighting in held}
-        facts = {sighting.fact for sighting in held}
+    def __init__(self, held: list[Held], new: list[Note], sources: set[str]) -> None:
+        known = {old.sighting.source for old in held}
+        facts = {old.fact for old in held}
         self._sources = sources
         # By their words, and then by the name of their file, which a move keeps.
         self._notes: dict[str, dict[str, Note]] = defaultdict(dict)
@@ -191,12 +191,12 @@ class _Renamed:
                 for text in {note.entry.text, entry.text}:
                     self._notes[_unnamed(text, path)][path.name] = note
 
-    def successor(self, sighting: Sighting) -> Note | None:
-        source, fact = sighting.witness.source, sighting.fact
-        if source in self._sources or fact.key or fact.metadata or not sighting.is_alone:
+    def successor(self, old: Held) -> Note | None:
+        source, fact = old.sighting.source, old.fact
+        if source in self._sources or fact.key or fact.metadata or not old.is_alone:
             return None
         path = PurePosixPath(source)
-        if not (alike := self._notes[_unnamed(sighting.text, path)]):
+        if not (alike := self._notes[_unnamed(old.text, path)]):
             return None
         return alike.pop(path.name, None) or alike.popitem()[1]
 
@@ -207,23 +207,23 @@ def _unnamed(text: str, path: PurePosixPath) -> str:
     return text
 
 
-def _sightings(client: Client, session_id: str) -> Iterator[Sighting]:
+def _sightings(client: Client, session_id: str) -> Iterator[Held]:
     """Also those of memories that were corrected or replaced since, which must not come back."""
     for item in client.export():
         record = item.memory
         metadata = frozenset(record.metadata.items())
         wordings: list[Wording | Edit] = [*record.wordings, *record.edits]
         for wording in wordings:
-            for witness in wording.witnesses:
-                if session_id in (witness.session_id, witness.source):
+            for sighting in wording.witnesses:
+                if session_id in (sighting.session_id, sighting.source):
                     if isinstance(wording, Edit):
                         text, digest = wording.text, text_hash(wording.text)
                     else:
                         text, digest = records.words_of(wording), wording_hash(wording)
-                    yield Sighting(_Fact(digest, record.key, metadata), text, record, witness)
+                    yield Held(_Fact(digest, record.key, metadata), text, record, sighting)
 
 
-def _open_keys(notes: Sequence[Note], settled: set[int], held: list[Sighting]) -> Iterator[str]:
+def _open_keys(notes: Sequence[Note], settled: set[int], held: list[Held]) -> Iterator[str]:
     """The keys whose values the store does not have as the files give them."""
     values, sightings = defaultdict(list), defaultdict(list)
     for note in notes:
@@ -244,28 +244,28 @@ def _open_keys(notes: Sequence[Note], settled: set[int], held: list[Sighting]) -
             yield key
 
 
-def _agrees(sighting: Sighting, notes: list[Note]) -> bool:
+def _agrees(old: Held, notes: list[Note]) -> bool:
     """Whether the store has the tags, pin and times that the file gives these words."""
-    witness, entries = sighting.witness, [note.entry for note in notes]
+    sighting, entries = old.sighting, [note.entry for note in notes]
     pinned = any(entry.pinned for entry in entries)
     times = [e.occurred_at.ToMicroseconds() for e in entries if e.HasField("occurred_at")]
     is_dated = len(times) == len(entries)
-    expires, held_until = max(map(_expiry, entries)), records.expiry(sighting.record)
+    expires, held_until = max(map(_expiry, entries)), records.expiry(old.record)
     return (
-        set(witness.tags) == {tag for entry in entries for tag in entry.tags}
-        and witness.pinned <= pinned <= sighting.record.pinned
+        set(sighting.tags) == {tag for entry in entries for tag in entry.tags}
+        and sighting.pinned <= pinned <= old.record.pinned
         # The times of a key's value may be spread over its history.
-        and (not is_dated or {witness.first_us, witness.last_us} <= set(times))
-        and (not is_dated or bool(sighting.record.key) or witness.last_us == max(times))
-        and (held_until == expires if sighting.is_alone else held_until >= expires)
+        and (not is_dated or {sighting.first_us, sighting.last_us} <= set(times))
+        and (not is_dated or bool(old.record.key) or sighting.last_us == max(times))
+        and (held_until == expires if old.is_alone else held_until >= expires)
     )
 
 
-def _can_carry(sighting: Sighting, note: Note, now: int) -> bool:
+def _can_carry(old: Held, note: Note, now: int) -> bool:
     """A repeat needs a live memory that merges. It cannot shorten a life or redate a key."""
-    record = sighting.record
+    record = old.record
     merges = not (record.keep_separate or note.entry.keep_separate)
-    is_redated = note.entry.HasField("occurred_at") and _time(note) != sighting.witness.last_us
+    is_redated = note.entry.HasField("occurred_at") and _time(note) != old.sighting.last_us
     outlives = records.expiry(record) > _expiry(note.entry)
     return records.is_live(record, now) and merges and not (outlives or (record.key and is_redated))
 

@@ -106,28 +106,28 @@ def document_of(record: Record, vectors: bytes, token_bits_size: int) -> IndexDo
     for other in (record.key, *(wording.text for wording in record.wordings[1:])):
         for term in terms(other):
             counts.setdefault(term_hash(term), 1)
-    witnesses = records.witnesses(record)
-    ever = witnesses + records.edit_witnesses(record)
+    seen = records.sightings_of(record)
+    ever = seen + records.edit_sightings(record)
     # After a correction by nobody, a filter by source still finds what that source had said.
-    credited = ever if any(map(records.is_anonymous_edit, witnesses)) else witnesses
-    sources = sorted({witness.source for witness in credited} - {""})
+    credited = ever if any(map(records.is_anonymous_edit, seen)) else seen
+    sources = sorted({sighting.source for sighting in credited} - {""})
     return IndexDocument(
         id=records.id_number(record.id),
         vectors=vectors,
         terms=counts,
         length=len(shown),
-        facets=_facets(record, sources, {witness.session_id for witness in ever} - {""}),
+        facets=_facets(record, sources, {sighting.session_id for sighting in ever} - {""}),
         sources=sources,
         tags=list(record.tags),
         session=facet(Facet.SESSION, record.session_id) if record.session_id else 0,
-        first=min(witness.first_us for witness in witnesses),
-        last=max(witness.last_us for witness in witnesses),
+        first=min(sighting.first_us for sighting in seen),
+        last=max(sighting.last_us for sighting in seen),
         expires=expiry(record),
         replaced=record.replaced_us if record.replaced_by else NEVER,
         level=record.level,
         tokens=estimate(text),
         size=record.ByteSize() + len(vectors) + token_bits_size,
-        folded=sum(witness.count for witness in witnesses) - 1,
+        folded=sum(sighting.count for sighting in seen) - 1,
         usage=usage_of(record),
         numbers={
             number_name(name, found[0]): found[1]
@@ -145,7 +145,7 @@ def _facets(record: Record, sources: list[str], sessions: set[str]) -> set[int]:
         if source.istitle() and len(words := source.split()) in (2, 3):  # a person's full name
             found.update(facet(Facet.SOURCE_NAME, name_of(word)) for word in words)
     for edit in record.edits[:]:
-        editors = {edit.source, *(witness.source for witness in edit.witnesses)}
+        editors = {edit.source, *(sighting.source for sighting in edit.witnesses)}
         found.update(facet(Facet.EDITED_SOURCE, source) for source in editors)
     for tag in record.tags:
         found |= {facet(Facet.TAG, tag), facet(Facet.TAG_NAME, name_of(tag))}

@@ -54,8 +54,8 @@ def digest(values):
 
 
 def derived_from(text):
-    witness = Witness(source="Code-Reviews", session_id="chat", count=1)
-    wording = Wording(text=text, witnesses=[witness])
+    sighting = Witness(source="Code-Reviews", session_id="chat", count=1)
+    wording = Wording(text=text, witnesses=[sighting])
     record = Record(id=id_text(1), wordings=[wording], tags=["Deploys"], metadata={"team": "ops"})
     document = document_of(record, b"", 0)
     record.key = "depot"

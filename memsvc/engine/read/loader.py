@@ -73,10 +73,10 @@ def stored_records(
 
 def as_it_was(now: Record, moment: int) -> Record | None:
     """Without what was sighted later. `None` if the words of that time have decayed."""
-    for record in sightings.without(now, lambda _, witness: witness.first_us > moment)[:1]:
-        for witness in records.witnesses(record):
-            if witness.last_us > moment:
-                witness.last_us = witness.first_us
+    for record in sightings.without(now, lambda _, sighting: sighting.first_us > moment)[:1]:
+        for sighting in records.sightings_of(record):
+            if sighting.last_us > moment:
+                sighting.last_us = sighting.first_us
         return record
     return None
 

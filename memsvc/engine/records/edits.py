@@ -15,15 +15,15 @@ def overwrite(record: Record, text: str, source: str, now: int) -> None:
     """
     first, last = records.first_occurred(record), records.last_occurred(record)
     levels.restore(record)
-    witness = Witness(
+    sighting = Witness(
         source=source, first_us=first, last_us=last, count=1, is_edit=True, edited_us=now
     )
-    new = Wording(text=text, witnesses=[witness])
+    new = Wording(text=text, witnesses=[sighting])
     edits = []
     for wording in record.wordings:
         if wording.text == text:
             for each in wording.witnesses:
-                sightings.add_witness(new, each)
+                sightings.add_sighting(new, each)
         elif wording.text:
             edits.append(_edit(wording, now))
         elif edits:  # decay has erased its words, but filters and Forget still need its writes
@@ -51,7 +51,7 @@ def without(record: Record, goes: Callable[[Witness], bool]) -> list[Record]:
             is_uprooted = bool(edit.witnesses) and not kept.witnesses
     parts = sightings.without(
         record,
-        lambda _, witness: goes(witness) or (is_uprooted and records.is_anonymous_edit(witness)),
+        lambda _, sighting: goes(sighting) or (is_uprooted and records.is_anonymous_edit(sighting)),
     )
     if not parts and left:
         parts = [_reverted(record, left.pop())]
@@ -62,16 +62,16 @@ def without(record: Record, goes: Callable[[Witness], bool]) -> list[Record]:
     return parts
 
 
-def authors_of(witnesses: Iterable[Witness]) -> set[tuple[str, str]]:
+def authors_of(seen: Iterable[Witness]) -> set[tuple[str, str]]:
     """The sources and sessions by which Forget can find these writes."""
-    return {(each.source, each.session_id) for each in witnesses} - {("", "")}
+    return {(each.source, each.session_id) for each in seen} - {("", "")}
 
 
 def _most_dispensable(record: Record) -> int:
     """The oldest edit whose authors also wrote later words, so that Forget still finds them all."""
     authors = [
-        authors_of(witnesses)
-        for witnesses in (record.wordings[0].witnesses, *(edit.witnesses for edit in record.edits))
+        authors_of(seen)
+        for seen in (record.wordings[0].witnesses, *(edit.witnesses for edit in record.edits))
     ]
     for at in range(len(record.edits), 0, -1):
         is_corrected = bool(authors[at]) and not authors[at - 1]  # those words go with its own
@@ -88,15 +88,15 @@ def _edit(wording: Wording, now: int) -> Edit:
     return Edit(
         text=wording.text,
         source=wording.witnesses[0].source,
-        occurred_us=min(witness.first_us for witness in wording.witnesses),
+        occurred_us=min(sighting.first_us for sighting in wording.witnesses),
         edited_us=wording.enriched_us if wording.HasField("enriched_us") else now,
         witnesses=wording.witnesses,
     )
 
 
 def _without(edit: Edit, goes: Callable[[Witness], bool]) -> Edit:
-    """One of format 1 is left with no witness, since who supplied its words is not known."""
-    kept = [witness for witness in edit.witnesses if not goes(witness)]
+    """One of format 1 is left with no sighting, since who supplied its words is not known."""
+    kept = [sighting for sighting in edit.witnesses if not goes(sighting)]
     return _edit(Wording(text=edit.text, witnesses=kept), edit.edited_us) if kept else Edit()
 
 

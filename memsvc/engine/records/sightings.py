@@ -36,7 +36,7 @@ class IncomingWrite:
         """If so, as a lesser wording it would keep alive details that were meant to expire."""
         return self.expires > expiry(record)
 
-    def witness(self) -> Witness:
+    def sighting(self) -> Witness:
         return Witness(
             source=self.entry.source,
             session_id=self.session_id,
@@ -50,12 +50,12 @@ class IncomingWrite:
 
 
 def new_record(write: IncomingWrite, now: int) -> Record:
-    entry, witness = write.entry, write.witness()
+    entry, sighting = write.entry, write.sighting()
     return Record(
         id=new_id(),
-        wordings=[Wording(text=entry.text, witnesses=[witness])],
+        wordings=[Wording(text=entry.text, witnesses=[sighting])],
         key=entry.key,
-        tags=witness.tags,
+        tags=sighting.tags,
         metadata=entry.metadata,
         level=LEVEL_FULL,
         pinned=entry.pinned,
@@ -79,8 +79,8 @@ def has_room(record: Record, write: IncomingWrite) -> bool:
     if known and set(entry.tags) <= set(known.tags):
         return True
     added = 0 if wording else len(entry.text.encode())
-    witnesses = 0 if known else sum(len(each.witnesses) for each in record.wordings)
-    return witnesses < limits.WITNESSES and record.ByteSize() + added <= limits.RECORD_BYTES
+    seen = 0 if known else sum(len(each.witnesses) for each in record.wordings)
+    return seen < limits.SIGHTINGS and record.ByteSize() + added <= limits.RECORD_BYTES
 
 
 def add(record: Record, write: IncomingWrite, meaning: int, now: int) -> None:
@@ -91,9 +91,9 @@ def add(record: Record, write: IncomingWrite, meaning: int, now: int) -> None:
         if write.digest not in map(wording_hash, record.wordings):
             record.merged_us = now
         wording = record.wordings.add(text=entry.text, meaning=meaning)
-    witness = write.witness()
-    witness.pinned &= not record.pinned or _is_pinned(all_witnesses(record))  # or Update pinned it
-    add_witness(wording, witness)
+    sighting = write.sighting()
+    sighting.pinned &= not record.pinned or _is_pinned(all_sightings(record))  # or Update pinned it
+    add_sighting(wording, sighting)
     _extend(record.tags, entry.tags)
     record.pinned |= entry.pinned
     if write.expires == NEVER:
@@ -104,17 +104,17 @@ def add(record: Record, write: IncomingWrite, meaning: int, now: int) -> None:
     record.uses = min(record.uses + 1, limits.INT32_MAX)
 
 
-def add_witness(wording: Wording, witness: Witness) -> None:
-    if known := _find(wording, witness.source, witness.session_id):
-        known.first_us = min(known.first_us, witness.first_us)
-        known.last_us = max(known.last_us, witness.last_us)
-        known.count = min(known.count + witness.count, limits.INT32_MAX)
-        known.pinned |= witness.pinned
-        known.is_edit &= witness.is_edit
-        known.captured &= witness.captured
-        _extend(known.tags, witness.tags)
+def add_sighting(wording: Wording, sighting: Witness) -> None:
+    if known := _find(wording, sighting.source, sighting.session_id):
+        known.first_us = min(known.first_us, sighting.first_us)
+        known.last_us = max(known.last_us, sighting.last_us)
+        known.count = min(known.count + sighting.count, limits.INT32_MAX)
+        known.pinned |= sighting.pinned
+        known.is_edit &= sighting.is_edit
+        known.captured &= sighting.captured
+        _extend(known.tags, sighting.tags)
     else:
-        wording.witnesses.append(witness)
+        wording.witnesses.append(sighting)
 
 
 def new_meaning(record: Record) -> int:
@@ -135,9 +135,9 @@ def without(record: Record, goes: Callable[[Wording, Witness], bool]) -> list[Re
     none if no words survive.
     """
     left = [
-        _with_witnesses(wording, kept)
+        _with_sightings(wording, kept)
         for wording in record.wordings
-        if (kept := [witness for witness in wording.witnesses if not goes(wording, witness)])
+        if (kept := [sighting for sighting in wording.witnesses if not goes(wording, sighting)])
     ]
     if not any(map(records.has_words, left)):
         return []
@@ -170,37 +170,39 @@ def take_until(record: Record, moment: int) -> Record | None:
     if not spans or len(record.wordings) > 1:
         return None
     wording = record.wordings[0]
-    earlier, later = _with_witnesses(wording, []), []
-    for witness in wording.witnesses:
-        if witness.first_us <= moment:
-            earlier.witnesses.append(witness)
-        if witness.first_us <= moment < witness.last_us:  # only its first and last times are known
-            earlier.witnesses[-1].last_us, earlier.witnesses[-1].count = witness.first_us, 1
-            witness.first_us, witness.count = witness.last_us, max(witness.count - 1, 1)
-        if witness.first_us > moment:
-            later.append(witness)
+    earlier, later = _with_sightings(wording, []), []
+    for sighting in wording.witnesses:
+        if sighting.first_us <= moment:
+            earlier.witnesses.append(sighting)
+        if (
+            sighting.first_us <= moment < sighting.last_us
+        ):  # only its first and last times are known
+            earlier.witnesses[-1].last_us, earlier.witnesses[-1].count = sighting.first_us, 1
+            sighting.first_us, sighting.count = sighting.last_us, max(sighting.count - 1, 1)
+        if sighting.first_us > moment:
+            later.append(sighting)
     part = apart(record, earlier)
     part.key = record.key
-    record.CopyFrom(_part(record, [_with_witnesses(wording, later)], record.id))
+    record.CopyFrom(_part(record, [_with_sightings(wording, later)], record.id))
     return part
 
 
 def withdraw_labels(record: Record, before: Record) -> None:
     """Drop the tags, pin and session that only sightings which it has lost since had supplied."""
-    had, has = all_witnesses(before), all_witnesses(record)
+    had, has = all_sightings(before), all_sightings(record)
     lost = {tag for each in had for tag in each.tags} - {tag for each in has for tag in each.tags}
     record.tags[:] = [tag for tag in before.tags if tag not in lost]
     record.pinned = before.pinned and (_is_pinned(has) or not _is_pinned(had))
-    if all(witness.session_id != record.session_id for witness in has):
+    if all(sighting.session_id != record.session_id for sighting in has):
         record.session_id = ""
 
 
-def all_witnesses(record: Record) -> list[Witness]:
-    return records.witnesses(record) + records.edit_witnesses(record)
+def all_sightings(record: Record) -> list[Witness]:
+    return records.sightings_of(record) + records.edit_sightings(record)
 
 
-def _is_pinned(witnesses: list[Witness]) -> bool:
-    return any(witness.pinned for witness in witnesses)
+def _is_pinned(seen: list[Witness]) -> bool:
+    return any(sighting.pinned for sighting in seen)
 
 
 def _part(record: Record, wordings: list[Wording], memory_id: str) -> Record:
@@ -220,11 +222,11 @@ def _part(record: Record, wordings: list[Wording], memory_id: str) -> Record:
     return part
 
 
-def _with_witnesses(wording: Wording, witnesses: list[Witness]) -> Wording:
+def _with_sightings(wording: Wording, seen: list[Witness]) -> Wording:
     copy = Wording()
     copy.CopyFrom(wording)
     del copy.witnesses[:]
-    copy.witnesses.extend(witnesses)
+    copy.witnesses.extend(seen)
     return copy
 
 

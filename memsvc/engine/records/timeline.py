@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from memsvc.api import limits, records
 from memsvc.decay import levels
-from memsvc.engine.records.sightings import all_witnesses
+from memsvc.engine.records.sightings import all_sightings
 from memsvc.engine.records.to_proto import Fetch, timestamp
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import LEVEL_FULL, Record, Witness
@@ -37,15 +37,15 @@ def _events(record: Record, fetch: Fetch) -> Iterator[pb.Event]:
             count=1,
         )
 
-    def writes(text: str, witness: Witness) -> Iterator[pb.Event]:
-        if witness.edited_us:
-            yield event(pb.EVENT_KIND_EDITED, text, witness.edited_us, witness)
-        if not witness.is_edit:
+    def writes(text: str, sighting: Witness) -> Iterator[pb.Event]:
+        if sighting.edited_us:
+            yield event(pb.EVENT_KIND_EDITED, text, sighting.edited_us, sighting)
+        if not sighting.is_edit:
             # An edit has the times of what it corrected, so those after it know only their last.
-            first = witness.last_us if witness.edited_us else witness.first_us
-            said = event(pb.EVENT_KIND_SAID, text, first, witness)
-            said.last_occurred_at.CopyFrom(timestamp(witness.last_us))
-            said.count = witness.count - bool(witness.edited_us)
+            first = sighting.last_us if sighting.edited_us else sighting.first_us
+            said = event(pb.EVENT_KIND_SAID, text, first, sighting)
+            said.last_occurred_at.CopyFrom(timestamp(sighting.last_us))
+            said.count = sighting.count - bool(sighting.edited_us)
             yield said
 
     words = [records.words_of(wording) for wording in record.wordings]
@@ -58,11 +58,11 @@ def _events(record: Record, fetch: Fetch) -> Iterator[pb.Event]:
     if levels.is_erased(record):
         words[0] = ""  # nobody said what is left of it
     for text, wording in zip(words, record.wordings, strict=True):
-        for witness in wording.witnesses:
-            yield from writes(text, witness)
+        for sighting in wording.witnesses:
+            yield from writes(text, sighting)
     for later, edit in zip([words[0], *(e.text for e in record.edits)], record.edits, strict=False):
-        for witness in edit.witnesses:
-            yield from writes(edit.text, witness)
+        for sighting in edit.witnesses:
+            yield from writes(edit.text, sighting)
         if not edit.witnesses:  # format 1 did not record who edited
             yield event(pb.EVENT_KIND_EDITED, later, edit.edited_us)
             yield event(
@@ -73,8 +73,8 @@ def _events(record: Record, fetch: Fetch) -> Iterator[pb.Event]:
 def _author(successor: Record, at: int) -> Witness:
     """Who wrote it nearest to that time."""
 
-    def distance(witness: Witness) -> int:
-        times = [witness.edited_us] if witness.is_edit else [witness.first_us, witness.last_us]
+    def distance(sighting: Witness) -> int:
+        times = [sighting.edited_us] if sighting.is_edit else [sighting.first_us, sighting.last_us]
         return min(abs(time - at) for time in times)
 
-    return min(all_witnesses(successor), key=distance)
+    return min(all_sightings(successor), key=distance)

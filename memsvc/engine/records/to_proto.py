@@ -42,16 +42,16 @@ def fill_memory(memory: Memory, record: Record) -> None:
     """With what recall shows, but for its links."""
     # A recall does this sixty times, and assigning in place is twice as quick as building a copy.
     wording = record.wordings[0]
-    witness = wording.witnesses[0]
+    sighting = wording.witnesses[0]
     memory.id, memory.text, memory.key = record.id, wording.text, record.key
-    memory.source, memory.session_id = witness.source, witness.session_id
+    memory.source, memory.session_id = sighting.source, sighting.session_id
     memory.level, memory.pinned = record.level, record.pinned
     memory.etag, memory.replaced_by = etag_of(record), record.replaced_by
     memory.tags.extend(record.tags[:])
     _set(memory.occurred_at, records.last_occurred(record))
     _set(memory.recorded_at, record.recorded_us)
     _set(memory.last_referenced, record.referenced_us)
-    if witness.captured:
+    if sighting.captured:
         memory.captured = records.is_captured(record)
     if record.level != LEVEL_FULL:
         memory.original_erased = levels.is_erased(record)
@@ -114,14 +114,14 @@ def to_full_memory(
 def _sightings(record: Record) -> Iterator[Sighting]:
     """Each wording's first sighting goes before the repeats, to be the last to lose its text."""
     pairs = [(place, w, each) for w in record.wordings for place, each in enumerate(w.witnesses)]
-    for _, wording, witness in sorted(pairs, key=lambda pair: pair[0] > 0):
+    for _, wording, sighting in sorted(pairs, key=lambda pair: pair[0] > 0):
         yield Sighting(
             text=records.words_of(wording),
-            source=witness.source,
-            session_id=witness.session_id,
-            occurred_at=timestamp(witness.last_us),
-            first_occurred_at=timestamp(witness.first_us),
-            count=witness.count,
+            source=sighting.source,
+            session_id=sighting.session_id,
+            occurred_at=timestamp(sighting.last_us),
+            first_occurred_at=timestamp(sighting.first_us),
+            count=sighting.count,
         )
 
 
@@ -144,6 +144,6 @@ def _version(record: Record, wording: Wording, until: int) -> Version:
         id=record.id,
         text=records.words_of(wording),
         source=wording.witnesses[0].source,
-        occurred_at=timestamp(min(witness.first_us for witness in wording.witnesses)),
+        occurred_at=timestamp(min(sighting.first_us for sighting in wording.witnesses)),
         replaced_at=timestamp(until),
     )

@@ -166,13 +166,13 @@ class Capture:
 
 def _is_stood_in_for(question: Record, answer: pb.Entry) -> bool:
     """Whether it would not have been stored, had its answer come in the same call."""
-    turn, is_once = _turn_of(question), sum(w.count for w in records.witnesses(question)) == 1
+    turn, is_once = _turn_of(question), sum(w.count for w in records.sightings_of(question)) == 1
     is_quoted = answer.text.startswith(f"{turn.signed(records.text_of(question))}\n")
     return is_once and is_quoted and records.is_captured(question) and tells_nothing(turn)
 
 
 def _turn_of(record: Record) -> Turn:
-    speaker = records.last_witness(record).source
+    speaker = records.last_sighting(record).source
     return Turn(speaker, records.text_of(record).rpartition(f"\n{speaker}: ")[2])
 
 

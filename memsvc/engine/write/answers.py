@@ -23,7 +23,7 @@ def question_before(txn: WriteTxn, write: IncomingWrite, previous: Record | None
         previous = _newest_in(txn, session, None if session else write.occurred - PROMPTLY)
     if previous is None or not (question := closing_question(records.text_of(previous))):
         return None
-    asker = records.last_witness(previous)
+    asker = records.last_sighting(previous)
     if asker.source and entry.source:
         is_reply = asker.source != entry.source
     else:  # an agent's notes have no speakers, and a note that follows a question is just the next

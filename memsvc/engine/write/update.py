@@ -40,10 +40,10 @@ def update(core: Core, given: pb.UpdateRequest, call: CallContext) -> pb.UpdateR
             levels.restore(record)
         if is_edit:
             source = request.source if "source" in fields else ""
-            authors = edits.authors_of(sightings.all_witnesses(record))
+            authors = edits.authors_of(sightings.all_sightings(record))
             edits.overwrite(record, request.text, source, txn.now)
             # Forget cannot see an author whose last version was dropped, so it must not come back.
-            is_undoable &= authors <= edits.authors_of(sightings.all_witnesses(record))
+            is_undoable &= authors <= edits.authors_of(sightings.all_sightings(record))
             links.unlink(txn, record)
             embedding = embeddings[request.text]
         labels = record.key, dict(record.metadata)
@@ -118,20 +118,20 @@ def _set_fields(record: Record, request: pb.UpdateRequest, fields: set[str]) -> 
         record.wordings[0].witnesses[0].source = request.source
     if "tags" in fields:
         record.tags[:] = dict.fromkeys(request.tags)
-        for witness in sightings.all_witnesses(record):
-            witness.tags[:] = [tag for tag in witness.tags if tag in request.tags]
+        for sighting in sightings.all_sightings(record):
+            sighting.tags[:] = [tag for tag in sighting.tags if tag in request.tags]
     if "metadata" in fields:
         record.metadata.clear()
         record.metadata.update(request.metadata)
     if "pinned" in fields:
         record.pinned = request.pinned
-        for witness in sightings.all_witnesses(record):
-            witness.pinned = False  # the pin is now the memory's own
+        for sighting in sightings.all_sightings(record):
+            sighting.pinned = False  # the pin is now the memory's own
     if "confirms_merge" in fields and request.confirms_merge:
         record.merged_us = 0
     if "occurred_at" in fields:
-        for witness in records.witnesses(record):
-            witness.first_us = witness.last_us = request.occurred_at.ToMicroseconds()
+        for sighting in records.sightings_of(record):
+            sighting.first_us = sighting.last_us = request.occurred_at.ToMicroseconds()
     if "expires_at" in fields:
         record.ClearField("expires_us")
         if request.HasField("expires_at"):

@@ -153,7 +153,7 @@ def test_many_rewrites_of_one_key_leave_the_store_flat(make_engine, fake, tmp_pa
 
 
 def test_past_its_bounds_a_memory_takes_no_more(fake, monkeypatch):
-    monkeypatch.setattr(limits, "WITNESSES", 3)
+    monkeypatch.setattr(limits, "SIGHTINGS", 3)
     ids = [fake.store(PLAIN, session_id=f"s{n}").results[0].id for n in range(5)]
     assert ids == [ids[0]] * 3 + [ids[3]] * 2
     assert ids[0] != ids[3]

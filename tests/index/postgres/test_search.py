@@ -37,8 +37,8 @@ def unit(vectors):
 
 
 def record_of(number, text, session="", first=0, last=0, source="", **more):
-    witness = Witness(source=source, session_id=session, first_us=first, last_us=last, count=2)
-    wording = Wording(text=text, witnesses=[witness])
+    sighting = Witness(source=source, session_id=session, first_us=first, last_us=last, count=2)
+    wording = Wording(text=text, witnesses=[sighting])
     return Record(id=records.id_text(number), wordings=[wording], session_id=session, **more)
 
 
