@@ -1,9 +1,10 @@
-"""Cooperative scheduling: bulk work yields the interpreter to recalls.
+"""Background loops, and cooperative scheduling: bulk work yields the interpreter to recalls.
 
 A recall gives up the interpreter lock a few hundred times, and each time it would wait up to five
 milliseconds for a busy thread to hand it back. So bulk work stands aside while a recall runs.
 """
 
+import logging
 import math
 import os
 import sys
@@ -11,6 +12,10 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+
+from memsvc.errors import Cancelled, MemsvcError
+
+log = logging.getLogger(__name__)
 
 SLICE_SECONDS = 0.001  # of bulk work between two looks
 MOST_WAIT_SECONDS = 0.01  # so that endless recalls slow it down, and never stop it
@@ -56,6 +61,49 @@ def lower_priority() -> None:
     if sys.platform == "linux":  # elsewhere niceness belongs to the whole process
         with suppress(OSError):
             os.nice(BULK_NICENESS)
+
+
+def log_failure(work: str, error: Exception) -> None:
+    # Only memsvc's own messages are sure to quote no user's text.
+    cause = error if isinstance(error, MemsvcError) else type(error).__name__
+    log.error("%s failed and will be tried again: %s", work, cause)
+
+
+class Loop:
+    """A background thread that calls `step` every so many seconds, until it is closed.
+
+    A step may return another pause for this once. One that raises is logged, and the loop goes on.
+    """
+
+    def __init__(self, name: str, step: Callable[[], float | None], seconds: float) -> None:
+        self.closed = threading.Event()
+        self._name, self._step, self._seconds = name, step, seconds
+        self._thread: threading.Thread | None = None
+
+    def start(self, *, at_once: bool = False, low_priority: bool = False) -> None:
+        def run() -> None:
+            if low_priority:
+                lower_priority()
+            self._run(0 if at_once else None)
+
+        self._thread = threading.Thread(target=run, name=self._name, daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        """Waits for the step in progress."""
+        self.closed.set()
+        if self._thread:
+            self._thread.join()
+
+    def _run(self, pause: float | None) -> None:
+        while not self.closed.wait(self._seconds if pause is None else pause):
+            try:
+                pause = self._step()
+            except Cancelled:
+                return
+            except Exception as error:
+                log_failure(self._name, error)
+                pause = None
 
 
 class Activity:

@@ -32,8 +32,8 @@ class CallContext:
 class UntilClosed(CallContext):
     """The context of background work, which is cancelled when its store closes."""
 
-    def __init__(self) -> None:
-        self.closed = threading.Event()
+    def __init__(self, closed: threading.Event) -> None:
+        self.closed = closed
 
     def check(self) -> None:
         if self.closed.is_set():

@@ -102,6 +102,11 @@ def decayed_embedding(vectors: NDArray[np.float32]) -> Embedding:
     return Embedding(mean, np.zeros((0, 0), np.uint8))
 
 
+def embedding_at(level: Level, full: Embedding) -> Embedding:
+    """What a record at this level keeps of the embedding of its words."""
+    return full if level == LEVEL_FULL else decayed_embedding(full.vectors)
+
+
 def _checked(summarizer: Summarizer, text: str) -> str:
     try:
         summary = summarizer(text)

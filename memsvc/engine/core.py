@@ -24,10 +24,11 @@ from memsvc.index.opening import open_searches
 from memsvc.models.embedding import Embedder
 from memsvc.models.entailment import Entailment
 from memsvc.models.token_counters import Counters
-from memsvc.scheduling import Activity
+from memsvc.scheduling import Activity, log_failure
 from memsvc.storage import open_storage
 from memsvc.storage.base import Batch, Head
 from memsvc.storage.changelog import rebased
+from memsvc.storage.per_process import PerProcess
 
 Reply = TypeVar("Reply", bound=Message)
 
@@ -72,8 +73,9 @@ class Core:
             stored_policy.start_clock(self.storage, self.now())
             self.searches = open_searches(self.storage, self.dimension, settings)
             self._parts.callback(self.searches.close)
-            self.usage = UsageRecorder(self.mutate, self.now, lambda: self.embedder)
-            self._parts.callback(self.usage.flush)
+            recorder = partial(UsageRecorder, self.mutate, self.now, lambda: self.embedder)
+            self._usage = PerProcess(recorder, UsageRecorder.flush)
+            self._parts.callback(self._usage.close)
             on_failure.pop_all()
 
     def close(self) -> None:
@@ -82,6 +84,10 @@ class Core:
     @property
     def embedder(self) -> Embedder:
         return self._embedder or self._load_embedder()
+
+    @property
+    def usage(self) -> UsageRecorder:
+        return self._usage.get()
 
     def dimension(self) -> int:
         """The length of the store's vectors; any will do until a model has claimed the store."""
@@ -171,7 +177,10 @@ class Core:
 
     def _index_now(self, namespace: str) -> None:
         """The writer pays for indexing, so that the next recall does not."""
-        self.searches.search(namespace, self.storage.head(namespace))
+        try:
+            self.searches.search(namespace, self.storage.head(namespace))
+        except Exception as error:  # the write stands, and the next search catches up with it
+            log_failure("indexing", error)
 
     def _load_embedder(self) -> Embedder:
         with self._loading, ExitStack() as loaded:

@@ -2,7 +2,6 @@
 
 import atexit
 import logging
-import os
 import threading
 import weakref
 from collections.abc import Callable, Iterable
@@ -17,6 +16,7 @@ from memsvc.decay import levels
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import MemsvcError, Unavailable
 from memsvc.models.embedding import Embedder
+from memsvc.storage.per_process import PerProcess
 
 log = logging.getLogger(__name__)
 
@@ -32,16 +32,12 @@ class UsageRecorder:
         embedder: Callable[[], Embedder],
     ) -> None:
         self._mutate, self._now, self._embedder = mutate, now, embedder
-        self.start_afresh()
-        _recorders.add(self)
-
-    def start_afresh(self) -> None:
-        """With nothing pending. A forked child leaves its parent's uses and timer to the parent."""
         self._lock = threading.Lock()
         self._flushing = threading.Lock()
         self._pending: dict[str, dict[str, int]] = {}  # namespace -> memory id -> when
         self._writing: dict[str, dict[str, int]] = {}  # the same, while it is flushed
         self._timer: threading.Timer | None = None
+        _recorders.get().add(self)
 
     def add(self, namespace: str, ids: Iterable[str]) -> None:
         if not (used := dict.fromkeys(ids, self._now())):
@@ -91,20 +87,11 @@ class UsageRecorder:
         return Empty()
 
 
-# Weak, so that a client that was dropped lets go of its store. A timer holds one with pending uses.
-_recorders = weakref.WeakSet[UsageRecorder]()
-
-
-@atexit.register
-def _flush_all() -> None:
-    for recorder in list(_recorders):
+def _flush_all(recorders: Iterable[UsageRecorder]) -> None:
+    for recorder in list(recorders):
         recorder.flush()
 
 
-def _after_fork() -> None:
-    for recorder in _recorders:
-        recorder.start_afresh()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
+# Weak, so that a client that was dropped lets go of its store. A timer holds one with pending uses.
+_recorders = PerProcess(weakref.WeakSet[UsageRecorder], _flush_all)
+atexit.register(_recorders.close)

@@ -17,6 +17,7 @@ from memsvc.models.embedding import Embedding
 from memsvc.models.onnx_session import OnnxModel
 from memsvc.models.windows import CHARACTERS_PER_TOKEN, windows
 from memsvc.scheduling import lower_priority
+from memsvc.storage.per_process import PerProcess
 
 DEFAULT_WINDOW = 256  # MiniLM's; ONNX exports leave out the file that says so
 MAX_WINDOW = 512  # attention's cost is square, and one vector holds only so much
@@ -64,13 +65,7 @@ class OnnxEmbedder:
         self.dimension: int = probe.shape[1]
 
         self._threads = min(_cores(), MAX_THREADS)
-        self._pools = {os.getpid(): self._new_pool()}
-
-    @property
-    def _pool(self) -> ThreadPoolExecutor:
-        """A forked child needs its own: its parent's threads do not run in it."""
-        process = os.getpid()
-        return self._pools.get(process) or self._pools.setdefault(process, self._new_pool())
+        self._pool = PerProcess(self._new_pool, ThreadPoolExecutor.shutdown)
 
     def _new_pool(self) -> ThreadPoolExecutor:
         return ThreadPoolExecutor(self._threads, "memsvc-embed", initializer=lower_priority)
@@ -115,7 +110,7 @@ class OnnxEmbedder:
         return Embedding(vector, _signs(tokens), tokens, self._tokenizer.words(ids))
 
     def close(self) -> None:
-        self._pool.shutdown()
+        self._pool.close()
 
     def _stored(self, ids: list[int], output: NDArray[np.float32]) -> Embedding:
         vector, tokens = self._pooled(ids, output)
@@ -146,7 +141,7 @@ class OnnxEmbedder:
 
         for ids in map(self._tokenizer.ids, passages):
             try:
-                queued.append((ids, self._pool.submit(self._onnx.run, ids)))
+                queued.append((ids, self._pool.get().submit(self._onnx.run, ids)))
             except RuntimeError:
                 raise Unavailable("the embedder is closed") from None
             tokens += len(ids)

@@ -16,6 +16,7 @@ from memsvc.errors import (
     InvalidArgument,
     MemsvcError,
     NotFound,
+    Unavailable,
 )
 from memsvc.index.local import follower
 from memsvc.storage.base import Table
@@ -101,6 +102,28 @@ def test_a_retry_judges_what_the_log_added(make_engine, memory):
     batch = ["Tobiah owns a couch", *notes(20)]
     request = pb.StoreRequest(entries=[{"text": text} for text in batch])
     assert make_engine().call("Store", request, call).results[0].outcome == pb.OUTCOME_DUPLICATE
+
+
+@pytest.mark.parametrize("error", [Unavailable("the store is away"), MemoryError()])
+def test_an_error_after_the_commit_does_not_fail_the_write(make_engine, monkeypatch, caplog, error):
+    engine = make_engine(embedder=FakeEmbedder())
+    client, commit = Client.over(engine), engine.storage.commit
+    client.store("a kiln")
+
+    def fail(*_):
+        raise error
+
+    with monkeypatch.context() as patch:
+
+        def commit_then_break(*arguments):
+            is_committed = commit(*arguments)
+            patch.setattr(engine.core.searches, "search", fail)
+            return is_committed
+
+        patch.setattr(engine.storage, "commit", commit_then_break)
+        assert client.store("the note").stored == 1
+    assert "indexing failed" in caplog.text
+    assert "the note" in texts(client.recall("the note"))
 
 
 def overtaken_by_a_use(engine, memory_id, rpc, request):

@@ -1,9 +1,7 @@
 """The Decay RPC, and the schedule of background passes."""
 
-import logging
 import math
 import struct
-import threading
 from collections.abc import Callable
 from concurrent import futures
 from itertools import islice
@@ -18,14 +16,13 @@ from memsvc.engine import stored_policy
 from memsvc.engine.core import Core
 from memsvc.engine.maintenance.decay_pass import DecayPass
 from memsvc.engine.txn import idempotency
-from memsvc.errors import Cancelled, InvalidArgument, MemsvcError
+from memsvc.errors import Cancelled, InvalidArgument
+from memsvc.scheduling import Loop, log_failure
 from memsvc.storage import meta
 from memsvc.v1.memory_pb2 import DecayRequest, DecayResponse
 
-log = logging.getLogger(__name__)
-
 # How long the other processes leave a round to the one that began it, unless that one renews its
-# claim. So this is also the wait after a crash or a failure.
+# claim. So this is also the wait after a crash, and the first wait after a failure.
 CLAIM_SECONDS = 30.0
 NAMESPACES_AT_ONCE = 64  # queued for the pool
 
@@ -60,63 +57,68 @@ class _Schedule(NamedTuple):
 
 
 class Decayer:
-    """Runs a round, one pass over every namespace, whenever the store's last is too long ago."""
+    """Runs a round, one pass over every namespace, whenever the store's last is too long ago.
+
+    Between rounds it retries only the namespaces whose pass failed, with exponential backoff.
+    """
 
     def __init__(self, core: Core, on_pass: Callable[[DecayResponse], None] | None = None) -> None:
         load_summarizer(core.settings.summarizer)  # a bad name stops the start, not a later pass
         self._core, self._on_pass = core, on_pass
         self._claim_seconds = min(CLAIM_SECONDS, core.settings.decay_interval_seconds)
-        self._call = UntilClosed()
-        self._thread = threading.Thread(target=self._serve, name="decay", daemon=True)
+        self._loop = Loop("decay", self._step, self._claim_seconds)
+        self._call = UntilClosed(self._loop.closed)
+        self._failed: set[str] = set()
+        self._tried, self._backoff_seconds = 0, self._claim_seconds
 
     def start(self) -> None:
         if self._core.settings.decay_interval_seconds:
-            self._thread.start()
+            self._loop.start(at_once=True)
 
     def close(self) -> None:
         """Stop after the batch in hand. The next process to open the store does the rest."""
-        self._call.closed.set()
-        if self._thread.is_alive():
-            self._thread.join()
+        self._loop.close()
 
     def run_if_due(self) -> bool:
         """Run a round on this thread, unless it is too early or another process is at it."""
         if is_mine := self._claim():
             self._round()
+            self._tried, self._backoff_seconds = self._core.now(), self._claim_seconds
+        elif self._is_retry_due():
+            for namespace in list(self._failed):
+                self._pass(namespace)
+            self._tried, self._backoff_seconds = self._core.now(), 2 * self._backoff_seconds
         return is_mine
 
-    def _serve(self) -> None:
-        pause = 0.0
-        while not self._call.closed.wait(pause):
-            pause = self._claim_seconds
-            try:
-                self.run_if_due()
-                pause = min(self._seconds_left(), CLAIM_SECONDS)  # the machine may sleep meanwhile
-            except Exception as error:
-                _report(error)
+    def _is_retry_due(self) -> bool:
+        has_waited = self._core.now() - self._tried >= self._backoff_seconds * SECOND
+        return bool(self._failed) and has_waited and self._seconds_left() < math.inf
+
+    def _step(self) -> float:
+        self.run_if_due()
+        return min(self._seconds_left(), CLAIM_SECONDS)  # the machine may sleep meanwhile
 
     def _round(self) -> None:
-        names, complete = self._core.storage.all_namespaces(), True
-        renewed = self._core.now()
+        names, renewed = self._core.storage.all_namespaces(), self._core.now()
         with futures.ThreadPoolExecutor(self._core.settings.decay_threads, "decay") as pool:
-            running: set[futures.Future[bool]] = set()
+            running: set[futures.Future[None]] = set()
             while True:
                 if not self._call.closed.is_set():
                     more = islice(names, NAMESPACES_AT_ONCE - len(running))
                     running |= {pool.submit(self._pass, name) for name in more}
                 if not running:
                     break
-                done, running = futures.wait(running, CLAIM_SECONDS / 3, futures.FIRST_COMPLETED)
-                complete &= all(each.result() for each in done)
+                _, running = futures.wait(running, CLAIM_SECONDS / 3, futures.FIRST_COMPLETED)
                 if self._core.now() - renewed > CLAIM_SECONDS / 3 * SECOND:
                     renewed = self._core.now()
                     self._note(lambda schedule: schedule._replace(claimed=self._core.now()))
         if self._call.closed.is_set():
             self._note(lambda schedule: schedule._replace(claimed=0))
-        elif complete:
+        else:
             self._note(lambda _: _Schedule(finished=self._core.now()))
 
-    def _pass(self, namespace: str) -> bool:
+    def _pass(self, namespace: str) -> None:
+        self._failed.discard(namespace)
         try:
             self._call.check()
             work = DecayPass(self._core, namespace, self._call)
@@ -124,11 +126,10 @@ class Decayer:
             if self._on_pass:
                 self._on_pass(work.reply)
         except Cancelled:
-            return False
+            pass
         except Exception as error:
-            _report(error)
-            return False
-        return True
+            log_failure("a decay pass", error)
+            self._failed.add(namespace)
 
     def _claim(self) -> bool:
         def claim(schedule: _Schedule) -> _Schedule:
@@ -154,9 +155,3 @@ class Decayer:
 
 def _schedule(stored: bytes) -> _Schedule:
     return _Schedule(*_LAYOUT.unpack(stored)) if stored else _Schedule()
-
-
-def _report(error: Exception) -> None:
-    # Only memsvc's own messages are sure to quote no user's text.
-    cause = error if isinstance(error, MemsvcError) else type(error).__name__
-    log.error("a decay pass failed and will be tried again: %s", cause)

@@ -12,7 +12,7 @@ from hashlib import blake2b
 
 from memsvc.api import records
 from memsvc.config import Settings
-from memsvc.decay.levels import decayed_embedding
+from memsvc.decay.levels import embedding_at
 from memsvc.engine import model_pins, store_info
 from memsvc.errors import FailedPrecondition
 from memsvc.index.opening import open_searches
@@ -20,7 +20,7 @@ from memsvc.models.embedding import Embedder, Embedding, pack_vectors
 from memsvc.storage import open_storage
 from memsvc.storage.base import EMPTY, Batch, Head, Storage, Table
 from memsvc.storage.changelog import new_batch
-from memsvc.v1.record_pb2 import LEVEL_FULL, Record
+from memsvc.v1.record_pb2 import Record
 
 PAGE = 256  # memories a commit
 
@@ -110,8 +110,7 @@ def _digest(embedder: Embedder, record: Record) -> bytes:
 
 
 def _row(embedder: Embedder, record: Record, embedding: Embedding) -> bytes:
-    if record.level != LEVEL_FULL:
-        embedding = decayed_embedding(embedding.vectors)
+    embedding = embedding_at(record.level, embedding)
     vectors = pack_vectors(embedding.vectors)
     header = _HEADER.pack(_digest(embedder, record), len(vectors))
     return header + vectors + embedding.token_bits.tobytes()

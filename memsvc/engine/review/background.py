@@ -1,10 +1,10 @@
 """Works off the review queues on one thread, in the time that recalls and writes leave."""
 
-import logging
 import math
 import random
-import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from memsvc import scheduling
 from memsvc.api.context import UntilClosed
@@ -13,11 +13,9 @@ from memsvc.engine.core import Core
 from memsvc.engine.review.consolidate import review_stored
 from memsvc.engine.review.timed_judge import TimedJudge
 from memsvc.engine.txn.embeddings import Embeddings
-from memsvc.errors import Cancelled, MemsvcError
+from memsvc.errors import Cancelled
 from memsvc.models.entailment import Scores
 from memsvc.storage.base import Table
-
-log = logging.getLogger(__name__)
 
 IDLE_SECONDS = 1.0  # between looks at the queues that this process has filled
 SWEEP_SECONDS = 600.0  # between looks at every queue, for those of processes that have ended
@@ -28,43 +26,50 @@ AT_ONCE = 16  # of one namespace, in random order, so that two processes seldom 
 
 class Reviewer:
     def __init__(self, core: Core) -> None:
-        self._core, self._call = core, UntilClosed()
-        self._thread = threading.Thread(target=self._serve, name="review", daemon=True)
+        self._loop = scheduling.Loop("review", self._step, RETRY_SECONDS)
+        self._core, self._call = core, UntilClosed(self._loop.closed)
+        self._swept = -math.inf
+        self._retry_at: dict[str, float] = {}  # for the namespaces that have failed
 
     def start(self) -> None:
         if self._core.settings.entailment != OFF:
-            self._thread.start()
+            self._loop.start(at_once=True, low_priority=True)
 
     def close(self) -> None:
         """Stop after the model call in hand. The queue keeps the rest."""
-        self._call.closed.set()
-        if self._thread.is_alive():
-            self._thread.join()
+        self._loop.close()
 
-    def _serve(self) -> None:
-        scheduling.lower_priority()
-        swept, pause = -math.inf, 0.0
-        while not self._call.closed.wait(pause):
-            try:
-                if time.monotonic() - swept > SWEEP_SECONDS:
-                    self._sweep()
-                    swept = time.monotonic()
-                did_work = [self._take_turn(name) for name in list(self._core.queued)]
-                pause = 0 if any(did_work) else IDLE_SECONDS
-            except Cancelled:
-                return
-            except Exception as error:
-                # Only memsvc's own messages are sure to quote no user's text.
-                cause = error if isinstance(error, MemsvcError) else type(error).__name__
-                log.error("a review failed and will be tried again: %s", cause)
-                pause = RETRY_SECONDS
+    def _step(self) -> float:
+        if (now := time.monotonic()) - self._swept > SWEEP_SECONDS:
+            self._sweep()
+            self._swept = time.monotonic()
+        self._retry_at = {name: due for name, due in self._retry_at.items() if due > now}
+        pause = IDLE_SECONDS
+        for namespace in self._core.queued.copy().difference(self._retry_at):
+            with self._isolating(namespace):
+                if self._take_turn(namespace):
+                    pause = 0
+        return pause
+
+    @contextmanager
+    def _isolating(self, namespace: str) -> Iterator[None]:
+        """A failure in here postpones this namespace, and no other."""
+        try:
+            yield
+        except Cancelled:
+            raise
+        except Exception as error:
+            scheduling.log_failure("a review", error)
+            self._core.queued.add(namespace)
+            self._retry_at[namespace] = time.monotonic() + RETRY_SECONDS
 
     def _sweep(self) -> None:
         work = scheduling.BulkWork(self._call.check)
         for namespace in self._core.storage.all_namespaces():
             work.yield_to_recalls()
-            if self._core.storage.scan(namespace, Table.REVIEW_QUEUE, b"", 1):
-                self._core.queued.add(namespace)
+            with self._isolating(namespace):
+                if self._core.storage.scan(namespace, Table.REVIEW_QUEUE, b"", 1):
+                    self._core.queued.add(namespace)
 
     def _take_turn(self, namespace: str) -> bool:
         core = self._core

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from memsvc.api import limits, records, validation
 from memsvc.api.context import CallContext
 from memsvc.api.record_validation import check_record
-from memsvc.decay.levels import decayed_embedding
+from memsvc.decay.levels import decayed_embedding, embedding_at
 from memsvc.engine import store_info, stored_policy
 from memsvc.engine.core import Core
 from memsvc.engine.records import history
@@ -153,6 +153,4 @@ class _Importer:
         if self._brings_vector(item):
             return decayed_embedding(unpack_vectors(item.vector, len(item.vector)))
         embedding = self._embeddings[records.words_of(item.memory.wordings[0])]
-        return (
-            embedding if item.memory.level == LEVEL_FULL else decayed_embedding(embedding.vectors)
-        )
+        return embedding_at(item.memory.level, embedding)

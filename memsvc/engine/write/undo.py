@@ -12,7 +12,7 @@ from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import Aborted, InvalidArgument
 from memsvc.v1.memory_pb2 import UndoRequest, UndoResponse
-from memsvc.v1.record_pb2 import LEVEL_FULL, Record, Reversal, UndoToken
+from memsvc.v1.record_pb2 import Record, Reversal, UndoToken
 
 
 def undo(core: Core, request: UndoRequest, call: CallContext) -> UndoResponse:
@@ -64,9 +64,8 @@ def _put_back(
     check_record(record, "undo_token")
     embedding = None
     if (records.text_of(record), record.level) != shown:
-        embedding = embeddings[records.words_of(record.wordings[0])]
-        if record.level != LEVEL_FULL:
-            embedding = levels.decayed_embedding(embedding.vectors)
+        full = embeddings[records.words_of(record.wordings[0])]
+        embedding = levels.embedding_at(record.level, full)
     txn.put(record, embedding)
     if "reviewed" in fields:
         txn.mark_reviewed(record, record.reviewed)

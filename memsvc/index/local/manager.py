@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from memsvc.config import Settings
 from memsvc.index.local.follower import Follower
@@ -36,6 +36,16 @@ class IndexManager:
         self._indexes.close()
 
 
+def gauges_of(followers: Iterable[Follower], nbytes: int) -> dict[str, float]:
+    indexes = [follower.index for follower in followers]
+    return {
+        "index_bytes": nbytes,
+        "index_namespaces": len(indexes),
+        "index_ivf_namespaces": sum(index.kind == "ivf" for index in indexes),
+        "index_memories": sum(len(index.rows.row_of) for index in indexes),
+    }
+
+
 class _Indexes:
     def __init__(self, storage: Storage, dimension: Callable[[], int], settings: Settings) -> None:
         self._storage, self._dimension, self._settings = storage, dimension, settings
@@ -61,13 +71,7 @@ class _Indexes:
 
     def gauges(self) -> dict[str, float]:
         with self._lock:
-            indexes = [follower.index for follower in self._followers.values()]
-            return {
-                "index_bytes": self._bytes,
-                "index_namespaces": len(indexes),
-                "index_ivf_namespaces": sum(index.kind == "ivf" for index in indexes),
-                "index_memories": sum(len(index.rows.row_of) for index in indexes),
-            }
+            return gauges_of(self._followers.values(), self._bytes)
 
     def close(self) -> None:
         self._keeper.close()

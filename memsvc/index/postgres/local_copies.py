@@ -14,6 +14,7 @@ from dataclasses import dataclass
 
 from memsvc.config import Settings
 from memsvc.errors import MemsvcError
+from memsvc.index.local.manager import gauges_of
 from memsvc.index.postgres.local_copy import LocalCopy
 from memsvc.index.postgres.search import PostgresSearches
 from memsvc.index.postgres.tables import Space
@@ -122,13 +123,8 @@ class _Copies:
 
     def gauges(self) -> dict[str, float]:
         with self._lock:
-            indexes = [each.copy.index for each in self._held.values() if each.copy]
-            return {
-                "index_bytes": sum(each.nbytes for each in self._held.values()),
-                "index_namespaces": len(indexes),
-                "index_ivf_namespaces": sum(index.kind == "ivf" for index in indexes),
-                "index_memories": sum(len(index.rows.row_of) for index in indexes),
-            }
+            copies = [each.copy for each in self._held.values() if each.copy]
+            return gauges_of(copies, sum(each.nbytes for each in self._held.values()))
 
     def close(self) -> None:
         self._keeper.close()

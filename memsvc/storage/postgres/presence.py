@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 import psycopg
 
 from memsvc.errors import FailedPrecondition, MemsvcError, Unavailable
+from memsvc.scheduling import Loop
 from memsvc.storage.base import CLOSED, IN_USE, LOCKED_OUT
 from memsvc.storage.postgres.session import IS_WRITABLE, Connection, is_usable
 from memsvc.storage.postgres.watchdog import Watchdog
@@ -25,8 +26,7 @@ class Presence:
         self._session: Connection | None = None
         self._lock = threading.RLock()
         self._alone = False
-        self._closed = threading.Event()
-        self._heart = threading.Thread(target=self._beat, name="store-presence", daemon=True)
+        self._heart = Loop("store-presence", self._beat, HEARTBEAT_SECONDS)
         self._heart.start()
 
     def keep(self) -> None:
@@ -41,7 +41,7 @@ class Presence:
     def take(self) -> Connection:
         """The session that holds the lock."""
         with self._lock:
-            if self._closed.is_set():
+            if self._heart.closed.is_set():
                 raise Unavailable(CLOSED)
             if self._session and is_usable(self._session):
                 return self._session
@@ -83,17 +83,15 @@ class Presence:
                     self._ask(self._session, f"pg_advisory_unlock{_KEY}")
 
     def close(self) -> None:
-        self._closed.set()
-        self._heart.join()
+        self._heart.close()
         with self._lock:
             self._leave()
 
     def _beat(self) -> None:
-        while not self._closed.wait(HEARTBEAT_SECONDS):
-            with self._lock, suppress(psycopg.Error, MemsvcError):
-                if not self._ask(self.take(), IS_WRITABLE):  # a standby's locks stop nobody
-                    self._leave()
-                    self.take()
+        with self._lock, suppress(psycopg.Error, MemsvcError):
+            if not self._ask(self.take(), IS_WRITABLE):  # a standby's locks stop nobody
+                self._leave()
+                self.take()
 
     def _leave(self) -> None:
         if db := self._session:

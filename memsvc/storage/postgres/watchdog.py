@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from memsvc.scheduling import Loop
+
 SUSPECT_SECONDS = 2.0  # far longer than a usual statement, so the server is rarely asked
 
 
@@ -20,9 +22,8 @@ class Watchdog:
         self._answers = answers
         self._since: dict[socket.socket, float] = {}
         self._lock = threading.Lock()
-        self._stopped = threading.Event()
-        self._thread = threading.Thread(target=self._watch, name="store-watchdog", daemon=True)
-        self._thread.start()
+        self._loop = Loop("store-watchdog", self._watch, SUSPECT_SECONDS)
+        self._loop.start()
 
     @contextmanager
     def over(self, descriptor: int) -> Iterator[None]:
@@ -37,15 +38,13 @@ class Watchdog:
                     del self._since[line]
 
     def close(self) -> None:
-        self._stopped.set()
-        self._thread.join()
+        self._loop.close()
 
     def _watch(self) -> None:
-        while not self._stopped.wait(SUSPECT_SECONDS):
+        with self._lock:
+            oldest = min(self._since.values(), default=float("inf"))
+        if time.monotonic() - oldest > SUSPECT_SECONDS and not self._answers():
             with self._lock:
-                oldest = min(self._since.values(), default=float("inf"))
-            if time.monotonic() - oldest > SUSPECT_SECONDS and not self._answers():
-                with self._lock:
-                    for line in self._since:
-                        with suppress(OSError):
-                            line.shutdown(socket.SHUT_RDWR)
+                for line in self._since:
+                    with suppress(OSError):
+                        line.shutdown(socket.SHUT_RDWR)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from memsvc.errors import FailedPrecondition, MemsvcError, Unavailable
+from memsvc.scheduling import Loop
 from memsvc.storage.base import IN_USE, LOCKED_OUT
 from memsvc.storage.redis.connection import Server
 
@@ -64,9 +65,8 @@ class Leases:
         self._alone = False
         self._present_until = 0.0
         self._announcing = threading.Lock()
-        self._stopped = threading.Event()
         self._announce()
-        self._renewer = threading.Thread(target=self._renew, name="redis-leases", daemon=True)
+        self._renewer = Loop("redis-leases", self._renew, RENEW_SECONDS)
         self._renewer.start()
 
     @contextmanager
@@ -123,8 +123,7 @@ class Leases:
                 time.sleep(RENEW_SECONDS / 10)
 
     def close(self) -> None:
-        self._stopped.set()
-        self._renewer.join()
+        self._renewer.close()
         with suppress(MemsvcError), self._server.client() as client:
             client.zrem(_STORE_KEYS[0], self._name)
             self._answer()
@@ -145,10 +144,9 @@ class Leases:
         return set(zip(others[::2], others[1::2], strict=True))
 
     def _renew(self) -> None:
-        while not self._stopped.wait(RENEW_SECONDS):
-            for lock, token in self._held.copy().items():
-                with suppress(MemsvcError), self._server.client() as client:
-                    client.eval(_PROLONG, 1, lock, token, LEASE_MS)
-            with suppress(MemsvcError):
-                self._announce()
-                self._answer()
+        for lock, token in self._held.copy().items():
+            with suppress(MemsvcError), self._server.client() as client:
+                client.eval(_PROLONG, 1, lock, token, LEASE_MS)
+        with suppress(MemsvcError):
+            self._announce()
+            self._answer()

@@ -9,6 +9,7 @@ import pytest
 from memsvc.api.records import SECOND
 from memsvc.client import Client
 from memsvc.engine.maintenance.decay import Decayer
+from memsvc.engine.maintenance.decay_pass import DecayPass
 from memsvc.errors import InvalidArgument, NotFound, ResourceExhausted, Unavailable
 from memsvc.storage.base import Table
 from memsvc.v1.record_pb2 import LEVEL_FULL, LEVEL_KEYWORDS, LEVEL_SUMMARY
@@ -317,6 +318,29 @@ def test_a_failed_pass_is_logged_and_tried_again(make_engine, fake, clock, monke
     clock.advance(seconds=31)
     background.decayer.run_if_due()
     assert background.next().summarized == 1
+
+
+def test_a_failing_namespace_is_retried_alone_and_ever_less_often(
+    make_engine, fake, clock, monkeypatch
+):
+    for namespace in ("broken", "sound"):
+        put(fake, namespace=namespace)
+    background, tried = Background(make_engine, clock), []
+    run = DecayPass.run
+
+    def run_or_fail(work):
+        tried.append(work._namespace)
+        if work._namespace == "broken":
+            raise ValueError("a damaged record")
+        run(work)
+
+    monkeypatch.setattr(DecayPass, "run", run_or_fail)
+    for _ in range(120):
+        background.decayer.run_if_due()
+        clock.advance(seconds=30)
+    assert (tried.count("sound"), tried.count("broken")) == (1, 7)
+    assert background.decayer.run_if_due()
+    assert (tried.count("sound"), tried.count("broken")) == (2, 8)
 
 
 def test_closing_stops_a_round_and_leaves_it_due(make_engine, fake, clock, monkeypatch):

@@ -1,6 +1,8 @@
 """What a Store has no time for waits in the queue, and is linked later."""
 
+import time
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
@@ -145,6 +147,40 @@ def test_the_background_works_off_every_namespace(hurried):
         for name in ("before", "after"):
             eventually(lambda name=name: not client.stats(namespace=name).review_queue)
             assert texts(client.recall(TERSE, namespace=name)) == [RICH]
+
+
+@pytest.mark.parametrize("table", [Table.REVIEW_QUEUE, Table.VECTORS])
+def test_a_failing_namespace_holds_up_no_other_and_is_tried_again(
+    make_engine, monkeypatch, caplog, table
+):
+    engine = make_engine(entailment_seconds=0)
+    client, broken = Client.over(engine), {f"broken-{number}" for number in range(8)}
+    for name in [*broken, "sound"]:
+        client.store([TERSE, RICH], namespace=name)
+
+    def failing(read):
+        def read_or_fail(namespace, wanted, *arguments, **options):
+            if namespace in broken and wanted == table:
+                raise ValueError(RICH)
+            return read(namespace, wanted, *arguments, **options)
+
+        return read_or_fail
+
+    def is_reviewed(name):
+        return not client.stats(namespace=name).review_queue
+
+    for method in ("read", "scan"):
+        monkeypatch.setattr(engine.storage, method, failing(getattr(engine.storage, method)))
+    monkeypatch.setattr("memsvc.engine.review.background.RETRY_SECONDS", 3600)
+    with closing(Reviewer(engine.core)) as reviewer:
+        reviewer.start()
+        eventually(lambda: is_reviewed("sound"))
+        eventually(lambda: caplog.text.count("tried again: ValueError") == len(broken))
+        assert RICH not in caplog.text
+        broken.clear()
+        an_hour_on = SimpleNamespace(monotonic=lambda: time.monotonic() + 3601)
+        monkeypatch.setattr("memsvc.engine.review.background.time", an_hour_on)
+        eventually(lambda: is_reviewed("broken-0"))
 
 
 @only("lmdb")
