@@ -8,7 +8,7 @@ export PYTHON
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-backends test-browser test-clients test-models test-runtimes test-install
-.PHONY: lint generate check-generated bench
+.PHONY: lint generate check-generated bench statement-weights
 
 demo: .venv/runs
 	$(BIN)/memsvc demo
@@ -54,6 +54,10 @@ test-install:
 # The peers get an environment of their own. Pass options as in `make bench ARGS="--sizes 10000"`.
 bench: .tools/bench/installed
 	.tools/bench/bin/python -m bench.speed $(ARGS)
+
+statement-weights: .venv/installed
+	$(BIN)/pip install --quiet --constraint requirements-dev.txt scikit-learn==1.9.1 scipy==1.17.1
+	$(BIN)/python -m bench.statement_weights
 
 .tools/bench/installed: pyproject.toml requirements-dev.txt
 	$(PYTHON) -m venv .tools/bench

@@ -4,13 +4,58 @@ import re
 
 from memsvc.patterns.conversation import SUMMARY_HEADING
 from memsvc.text.analyzer import terms
-from memsvc.text.cues import cues_in, is_only_question
+from memsvc.text.cues import cues_in, is_only_question, is_question
 from memsvc.text.framing import unframed
+from memsvc.text.sentences import sentences
 
 # Tags in which models think aloud, and in which their hosts speak.
-_TAGS = "think|thinking|reasoning|system-reminder|task-notification|local-command-stdout|ide_\\w+"
-_OPENING = re.compile(rf"(?:^[ \t]*|(?<=>))<({_TAGS})>", re.MULTILINE)
+_TAGS = (
+    r"think|thinking|reasoning|system[-_]reminder|task-notification|ide_\w+|environment_context"
+    r"|local-command-(?:stdout|stderr|caveat)|user-prompt-submit-hook"
+    # And in which other tools inject what they remember.
+    r"|(?:\w{1,20}[-_]){1,2}memor(?:y|ies)|memories|\w{0,20}-?mem(?:ory|0)?[-_]context"
+)
+_OPENING = re.compile(rf"(?:^[ \t]*|(?<=>))<({_TAGS})(?: [^<>\n]{{0,200}})?>", re.MULTILINE)
 _CLOSING = re.compile(rf"</({_TAGS})>")
+# A chat template may have opened the reasoning. A mere mention of the tag follows a space or quote.
+_END_OF_REASONING = re.compile(r"(?<![ `'\"])</think(?:ing)?>|</think(?:ing)?>(?=\n)")
+# What a chat channel puts before the words: a label that says "metadata", and a block of JSON.
+_METADATA = re.compile(
+    r"(?:\s*+[^\n]{0,80}\([^\n()]{0,40}(?:metadata|untrusted)[^\n()]{0,40}\):\s*+"
+    r"```json\n(?:(?!```).*+\n)*+```)++",
+    re.I,
+)
+_PASTE_TAG = re.compile(r"<(/?)pasted_content\b[^<>\n]{0,200}>")
+# How a user's turn starts if a machine wrote it.
+_NOTICE = re.compile(
+    r"<(?:(?:agent|cross-session|teammate|system)[-_]message|[a-z]{1,20}[-_]notification"
+    r"|scheduled[-_]task|heartbeat|turn_aborted)[ >]"
+    r"|\[(?:SYSTEM(?: NOTIFICATION| MESSAGE)?\b|System Message\]|cron:|(?i:heartbeat)\b"
+    r"|Request interrupted by user)"
+    r"|Read HEARTBEAT\.md\b|Stop hook feedback:"
+    r"|This session is being continued from a previous conversation"
+)
+_ASKS_FOR_HEARTBEAT = re.compile(
+    r"\b(?:reply|respond|answer)(?: \w+){0,2}:? [`\"']?HEARTBEAT_OK", re.I
+)
+_NO_ANSWER = re.compile(
+    r"\W*(?:HEARTBEAT_OK|NO_REPLY|No response (?:requested|needed)|\(?no content\)?"
+    r"|(?:Still )?(?:waiting|running)|Standing by|Nothing (?:new|to report))\W*\Z"
+    r"|Request timed out\W*\Z|Prompt is too long\W*\Z|Still waiting\b[^.\n]*\.*\Z",
+    re.I,
+)
+_DENIAL = re.compile(
+    r"\bI (?:(?:do not|don['’]t|cannot|can['’]t|couldn['’]t) (?:\w+ly |seem to )?"
+    r"(?:know|recall|remember|(?:have|see|find) (?:\w+ ){0,3}"
+    r"(?:information|records?|memory|memories|details|knowledge|notes?|anything|access))"
+    r"|have no (?:\w+ )?(?:information|record|memory|knowledge|notes?|idea|way of knowing))\b"
+    r"|\byou (?:haven['’]t|have not|never) (?:told me|mentioned|shared)\b",
+    re.I,
+)
+_OFFER = re.compile(
+    r"(?:if you|please|feel free|let me know|you can tell|tell me|once you)\b", re.I
+)
+_CONTRAST = re.compile(r"(?<!sorry, )(?<!apologize, )\b(?:but|however|though)\b(?! if you)|;", re.I)
 # A memory as the MCP tools show it.
 _RECALLED = re.compile(r"^\[[0-9a-f]{16} \d{4}-\d\d-\d\d\b.*(?:\n\|.*)*", re.MULTILINE)
 
@@ -34,6 +79,12 @@ _COURTESIES = _GREETINGS.union(
     )
 )
 _NAME = re.compile(r"[a-z] (?!I\b|You\b)[A-Z]")  # as in "I'm from Nice"
+# "I work nights" has only the words of courtesies, but "I see" and "I appreciate it" tell nothing.
+_TELLS = re.compile(
+    r"\b(?:i|we|he|she|they|my \w+) (?:(?:do|also|just|only) )?"
+    r"(?:work|take|care|keep|need|help|assist|feel|look|go|got (?!it))(?!\w* it\b)",
+    re.I,
+)
 _STATES = re.compile(r"\b(?:is|are)\b|\d|\n")
 _OF_THE_MOMENT = re.compile(
     r"\b(?:this|that|it|them|again)\b"
@@ -42,12 +93,56 @@ _OF_THE_MOMENT = re.compile(
 )
 FEW_TERMS = 3
 LONGEST_COURTESY = 200
+LONGEST_EMPTY_ANSWER = 400
+LONGEST_HEARTBEAT = 1000
 
 
 def without_asides(text: str) -> str:
+    """The text without reasoning and what a program put in. A paste loses only its tags."""
+    return _PASTE_TAG.sub("", _spoken(text)).strip()
+
+
+def pasted_in(raw_text: str) -> tuple[str, ...]:
+    """The parts of `without_asides(raw_text)` that were tagged as pasted."""
+    parts = _PASTE_TAG.split(_spoken(raw_text))
+    tagged = zip(parts[1::2], parts[2::2], strict=True)
+    return tuple(text.strip() for slash, text in tagged if not slash and text.strip())
+
+
+def is_notice(raw_text: str) -> bool:
+    """Whether a machine wrote the whole of a user's turn."""
+    text = without_asides(raw_text)
+    if not text:
+        return _NOTICE.match(raw_text.lstrip()) is not None
+    is_heartbeat = len(text) <= LONGEST_HEARTBEAT and _ASKS_FOR_HEARTBEAT.search(text) is not None
+    return is_heartbeat or _NOTICE.match(text) is not None
+
+
+def is_empty_answer(text: str) -> bool:
+    """Whether an assistant's turn tells nothing: a heartbeat, an outage or "I don't know"."""
+    if text.startswith("API Error: "):
+        return True
+    if len(text) > LONGEST_EMPTY_ANSWER:
+        return False
+    if _NO_ANSWER.match(text):
+        return True
+    told = [
+        sentence
+        for sentence in sentences(text)
+        if not (is_question(sentence) or is_courtesy(sentence) or _OFFER.match(sentence))
+    ]
+    return bool(told) and all(_DENIAL.search(s) and not _CONTRAST.search(s) for s in told)
+
+
+def _spoken(text: str) -> str:
     if text.startswith(SUMMARY_HEADING):
         return ""
-    return _RECALLED.sub("", _untagged(unframed(text))).strip()
+    text = _untagged(unframed(text))
+    if (end := _END_OF_REASONING.search(text)) and "<think" not in text[: end.start()]:
+        text = text[end.end() :]
+    if metadata := _METADATA.match(text):
+        text = text[metadata.end() :]
+    return _RECALLED.sub("", text)
 
 
 def _untagged(text: str) -> str:
@@ -75,7 +170,7 @@ def is_passing(text: str) -> bool:
 
 
 def is_courtesy(text: str) -> bool:
-    return _has_only(_COURTESIES, text)
+    return _has_only(_COURTESIES, text) and not _TELLS.search(text)
 
 
 def is_greeting(text: str) -> bool:

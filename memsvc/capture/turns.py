@@ -29,6 +29,8 @@ class Turn:
     speaker: str  # the name, or else the role
     text: str
     is_named: bool = False
+    is_assistant: bool = False
+    pasted: tuple[str, ...] = ()  # the parts of the text that are not the speaker's own
 
     def signed(self, text: str) -> str:
         return text if text.startswith(f"{self.speaker}:") else f"{self.speaker}: {text}"

@@ -1,0 +1,109 @@
+"""Finds the sentences of a turn that are its speaker's own, and not code, quoted or pasted."""
+
+import re
+
+from memsvc.capture.turns import Turn
+from memsvc.text.sentences import Span, sentence_spans
+
+LONGEST_READ = 20_000  # characters of a turn; what follows is taken for a document
+LONGEST_LEAD_IN = 200
+
+_LINE = re.compile(r"^.*$", re.MULTILINE)
+_FENCE = re.compile(r"[ \t]*(?:```|~~~)")
+# A quotation, a table, a heading, a diff, a shell's prompt, a comment, markup or indented output.
+_NOT_PROSE = re.compile(r"[ \t]*(?:[>|│├┌└<{}]|#+ |[$+] |//|@@)|(?: {2}|\t)[ \t]*+(?![-*•\d])")
+_QUOTATION = re.compile(r'"[^"]{1,2000}"|“[^“”]{1,2000}”')
+_ABBREVIATION = re.compile(
+    r"(?:\b(?:e\.g|i\.e|vs|cf|approx|incl|dr|mrs?|ms|prof|st)|^\d+)\.\Z", re.I
+)
+_COLON = re.compile(r":(?=\s)|[?.](?=[ \t]*\n[ \t]*\n)")
+
+# What announces another's text: "here is what they sent", "summarize this", "the README says".
+_DOCUMENT = (
+    r"(?:e-?mail|mail|message|letter|readme|docs?|document|article|post|review|feedback|comment"
+    r"|ticket|issue|log|output|error|transcript|draft|text|paragraph|passage|excerpt|snippet|page"
+    r"|reply|response|memo|contract|clause|thread|story|poem|essay|bio|listing|report|file)s?"
+)
+_ANNOUNCES = re.compile(
+    r"(?<!\bi )(?<!\bwe )\b(?:sent|wrote|writes|said|says|reads|replied|posted|forwarded)"
+    r"(?: (?:me|us|this|back|over|the following))*\Z"
+    r"|\b(?:pasted|pasting|copied from|fwd)\b"
+    r"|\b(?:translate|summari[sz]e|proofread|rewrite|rephrase|reword|paraphrase)\b"
+    rf"|\b(?:this|these|here['’]?s|here is|here are|following|got|from)"
+    rf"(?: [\w'’.-]+){{0,3}} {_DOCUMENT}\b"
+    r"|\b(?:think of|about|make of|got|getting|reply to|respond to) this(?: one)?\Z",
+    re.I,
+)
+_POINTS_AHEAD = re.compile(r"\b(?:this|these|following|below)\b", re.I)
+_MAIL_OPENING = re.compile(
+    r"^(?:(?:From|Subject): |Dear \w|On .{5,80} wrote:|-{3,20} ?(?:Forwarded|Original) [Mm]essage)",
+    re.MULTILINE,
+)
+
+
+def own_spans(turn: Turn) -> list[Span]:
+    """Where each of the speaker's own sentences starts and ends."""
+    text = turn.text[:LONGEST_READ]
+    is_foreign = bytearray(len(text))
+    for start, end in _foreign_spans(text, turn):
+        is_foreign[start:end] = b"\1" * len(is_foreign[start:end])
+    is_quoted = bytearray(len(text))
+    for quotation in _QUOTATION.finditer(text):
+        is_quoted[quotation.start() : quotation.end()] = b"\1" * len(quotation[0])
+    spans = _sentence_spans(text)
+    if len(turn.text) > LONGEST_READ:
+        spans = spans[:-1]  # it may be cut short
+    return [
+        (start, end)
+        for start, end in spans
+        if not any(is_foreign[start:end]) and sum(is_quoted[start:end]) < 0.6 * (end - start)
+    ]
+
+
+def _sentence_spans(text: str) -> list[Span]:
+    """Neither "e.g." nor the number of a list's item ends a sentence."""
+    spans: list[Span] = []
+    goes_on = False
+    for start, end in sentence_spans(text):
+        if goes_on and text[spans[-1][1] : start] == " ":
+            spans[-1] = spans[-1][0], end
+        else:
+            spans.append((start, end))
+        goes_on = _ABBREVIATION.search(text[start:end]) is not None
+    return spans
+
+
+def _foreign_spans(text: str, turn: Turn) -> list[Span]:
+    spans = []
+    is_fenced = False
+    for line in _LINE.finditer(text):
+        is_fence = _FENCE.match(line[0]) is not None
+        if is_fenced or is_fence or _NOT_PROSE.match(line[0]):
+            spans.append(line.span())
+        if is_fence and line[0].count("```") < 2:
+            is_fenced = not is_fenced
+    at = 0
+    for pasted in turn.pasted:
+        # A secret in it may have been redacted since, so each line is looked for by itself.
+        for each in filter(None, map(str.strip, pasted[:LONGEST_READ].splitlines())):
+            if (start := text.find(each, at)) >= 0:
+                at = start + len(each)
+                spans.append((start, at))
+    if not turn.is_assistant:
+        spans.append((_start_of_paste(text, turn), len(text)))
+    return spans
+
+
+def _start_of_paste(text: str, turn: Turn) -> int:
+    """Where a paste with no tags starts, or else the text's length. Nothing shows its end."""
+    mail = _MAIL_OPENING.search(text)
+    end = mail.start() if mail else len(text)
+    for mark in _COLON.finditer(text, 0, end):
+        lead_in = text[max(mark.start() - LONGEST_LEAD_IN, 0) : mark.start()]
+        lead_in = re.split(r"\n|[.!?] ", lead_in)[-1]
+        following = text[mark.end() : mark.end() + LONGEST_LEAD_IN].lstrip()
+        is_delimited = following.startswith(("```", ">", '"', "“")) or bool(turn.pasted)
+        points_ahead = mark[0] == ":" or _POINTS_AHEAD.search(lead_in)
+        if points_ahead and _ANNOUNCES.search(lead_in) and not is_delimited:
+            return mark.end()
+    return end

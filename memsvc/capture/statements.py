@@ -1,0 +1,171 @@
+"""Picks the statements of a turn: the sentences that will still matter in a month."""
+
+import re
+from typing import NamedTuple
+
+from memsvc.capture import features
+from memsvc.capture.classifier import Classifier, Head, Label
+from memsvc.capture.noise import is_courtesy, is_empty_answer
+from memsvc.capture.own_words import own_spans
+from memsvc.capture.turns import SUMMARY, Turn, question_answered, texts_of
+from memsvc.text.analyzer import terms
+from memsvc.text.cues import is_bare, is_question, is_yes_or_no
+from memsvc.text.sentences import Span
+
+# The probabilities at which a text counts. A briefing keeps the surest, so the first can be low.
+LEAST_FOR_STATEMENT = 0.3
+LEAST_FOR_FIX = 0.5
+LEAST_FOR_CORRECTION = 0.6
+LEAST_TO_EMBED_FIX = 0.1  # by words alone; most answers then cost no embedding
+
+MOST_STATEMENTS = 12  # of one turn
+MOST_EMBEDDED = 24  # sentences of a person's turn
+MOST_EMBEDDED_FOR_FIX = 3
+LONGEST = 500  # characters of a statement
+
+_LEANS = re.compile(
+    r"(?:(?:and|but|so|also|oh),? )?(?:it|its|that|thats|they|theyre|those|he|she|his|her|their"
+    r"|same|otherwise|which|because)\b",
+    re.I,
+)
+_PRONOUN = re.compile(r"\b(?:it|them|those|him|that one|there)\b", re.I)
+FEW_TERMS = 4  # with no more than these, a pronoun stands for something in the sentence before
+_CLAUSE_BREAK = re.compile(r"[,;:—–]| - ")
+_ECHO = re.compile(
+    r"\b(?:according to|based on|from|in|per) (?:my|the stored|your saved) (?:notes|memor|records)"
+    r"|\b(?:my (?:notes|memory|records) (?:say|show)|I (?:remember|recall)\b)"
+    r"|\byou (?:told me|mentioned)\b",
+    re.I,
+)
+_FORGET = re.compile(
+    r"(?<!n't )(?<!n’t )(?<!dont )(?<!not )(?<!never )(?<!\bI )(?<!always )"
+    r"\bforget (?:my|what|everything|about my|(?:that )?(?:I|my|we))\b"
+    r"|\b(?:from|out of) your (?:memory|notes|records)\b",
+    re.I,
+)
+# It is about the other sentences of the turn too.
+_OFF_THE_RECORD = re.compile(
+    r"(?<!\bI )(?<!\bwe )\b(?:don['’]?t|do not|never|you not) "
+    r"(?:(?:remember|memori[sz]e)\b"
+    r"|(?:save|store|keep|record|retain) (?:any of )?(?:this|that)(?=[.,:;!?]|$| please| anywhere))"
+    r"|\boff the record\b",
+    re.I | re.MULTILINE,
+)
+
+
+class Statement(NamedTuple):
+    """Whole sentences of a turn that are true when read alone, signed as by `texts_of`."""
+
+    text: str
+    label: Label
+
+
+def statements_in(turn: Turn, before: Turn | None, classifier: Classifier) -> list[Statement]:
+    """The statements of a turn, in its order. An assistant's can only be a fix."""
+    if turn.speaker == SUMMARY or not texts_of(turn, before):
+        return []
+    find = _fixes if turn.is_assistant else _lasting
+    found = find(turn, before, classifier)
+    return [Statement(_text(span, turn, before), label) for span, label in found.items()]
+
+
+def is_correction(turn: Turn, before: Turn | None, classifier: Classifier) -> bool:
+    """Whether a person's turn rejects or corrects the assistant's turn before it."""
+    if turn.is_assistant or before is None or not before.is_assistant or is_courtesy(turn.text):
+        return False
+    if is_bare(turn.text) and question_answered(turn, before):
+        return False  # "No, Tuesday." only answers
+    [probability] = classifier.probabilities(Head.CORRECTION, [features.of_reply(turn)])
+    return probability >= LEAST_FOR_CORRECTION
+
+
+def _lasting(turn: Turn, before: Turn | None, classifier: Classifier) -> dict[Span, Label]:
+    if _OFF_THE_RECORD.search(turn.text):
+        return {}
+    spans = own_spans(turn)
+    sentences = [turn.text[start:end] for start, end in spans]
+    texts = features.of_sentences(sentences, turn, before)
+    places = [at for at, sentence in enumerate(sentences) if _can_be_statement(sentence)]
+    if len(places) > MOST_EMBEDDED:
+        estimates = classifier.estimates(Head.LASTING, texts)
+        places = sorted(sorted(places, key=lambda at: -estimates[at])[:MOST_EMBEDDED])
+    labels = classifier.labels(Head.LASTING, [texts[at] for at in places], LEAST_FOR_STATEMENT)
+    found: list[tuple[Span, Label]] = []
+    for at, label in zip(places, labels, strict=True):
+        if label is None:
+            continue
+        start, end = spans[at]
+        if at and _leans(sentences[at]) and not _FORGET.search(sentences[at - 1]):
+            joins_last = bool(found) and found[-1][0][1] == spans[at - 1][1]
+            earlier = found[-1][0][0] if joins_last else spans[at - 1][0]
+            if _adjoin(turn.text, spans[at - 1], spans[at]) and end - earlier <= LONGEST:
+                start = earlier
+                if joins_last:
+                    label = max(found.pop()[1], label, key=lambda each: each.confidence)
+        found.append(((start, end), label))
+    surest = sorted(found, key=lambda each: -each[1].confidence)[:MOST_STATEMENTS]
+    return dict(sorted(surest))
+
+
+def _fixes(turn: Turn, before: Turn | None, classifier: Classifier) -> dict[Span, Label]:
+    """At most one: the likeliest sentence, with the neighbours that give its symptom or remedy."""
+    if before is None or before.is_assistant or is_empty_answer(turn.text):
+        return {}
+    if _ECHO.search(turn.text):
+        return {}
+    spans = own_spans(turn)
+    sentences = [turn.text[start:end] for start, end in spans]
+    texts = features.of_sentences(sentences, turn, before)
+    estimates = classifier.estimates(Head.FIX, texts)
+    places = [
+        at
+        for at, sentence in enumerate(sentences)
+        if estimates[at] >= LEAST_TO_EMBED_FIX and _can_be_statement(sentence)
+    ]
+    places = sorted(places, key=lambda at: -estimates[at])[:MOST_EMBEDDED_FOR_FIX]
+    labels = classifier.labels(Head.FIX, [texts[at] for at in places], LEAST_FOR_FIX)
+    found = {at: label for at, label in zip(places, labels, strict=True) if label}
+    if not found:
+        return {}
+    best = max(found, key=lambda at: found[at].confidence)
+    start, end = spans[best]
+    symptom = set(terms(before.text[: features.LONGEST_READ])) - set(terms(sentences[best]))
+    for at in (best - 1, best + 1):
+        if not (0 <= at < len(spans) and _can_be_statement(sentences[at])):
+            continue
+        is_leaned_on = at < best and _leans(sentences[best])
+        is_needed = at in found or is_leaned_on or len(symptom & set(terms(sentences[at]))) > 1
+        wider = min(start, spans[at][0]), max(end, spans[at][1])
+        is_near = _adjoin(turn.text, *sorted([spans[at], spans[best]]))
+        if is_needed and is_near and wider[1] - wider[0] <= LONGEST:
+            start, end = wider
+    return {(start, end): found[best]}
+
+
+def _can_be_statement(sentence: str) -> bool:
+    """A question can only if it has another clause: "I'm vegan, what can I cook?"."""
+    if len(sentence) > LONGEST or sentence.endswith(":") or _FORGET.search(sentence):
+        return False
+    return not is_question(sentence) or _CLAUSE_BREAK.search(sentence) is not None
+
+
+def _leans(sentence: str) -> bool:
+    """Whether it needs what was said just before it."""
+    if _LEANS.match(sentence):
+        return True
+    return len(terms(sentence)) <= FEW_TERMS and _PRONOUN.search(sentence) is not None
+
+
+def _adjoin(text: str, first: Span, second: Span) -> bool:
+    return not text[first[1] : second[0]].strip()
+
+
+def _text(span: Span, turn: Turn, before: Turn | None) -> str:
+    start, end = span
+    words = turn.text[start:end]
+    if words == turn.text.strip():
+        return texts_of(turn, before)[0]
+    is_answer = start == 0 and (is_bare(words) or is_yes_or_no(words) or _leans(words))
+    if before and is_answer and (question := question_answered(turn, before)):
+        return f"{before.signed(question)}\n{turn.signed(words)}"
+    return turn.signed(words) if turn.is_named else words
