@@ -89,3 +89,12 @@ def did_you_mean(name: str, known: Iterable[str], otherwise: str) -> str:
     """The remedy for an unknown name: the known one that it resembles, if there is one."""
     close = difflib.get_close_matches(name, list(known), n=1)
     return f"did you mean {close[0]}?" if close else otherwise
+
+
+def cause_of(error: BaseException) -> str:
+    """An error in words that quote no user's text: memsvc's own, the system's, or only its type."""
+    if isinstance(error, MemsvcError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return f"unexpected {type(error).__name__}"

@@ -18,8 +18,8 @@ class CallContext:
         """Whether a listing may show this namespace to the caller."""
         return True
 
-    def admin_key(self) -> Key | None:
-        """The key by which the caller manages keys, checked anew; `None` if it opened the store."""
+    def api_key(self) -> Key | None:
+        """The caller's API key, checked anew; `None` if it needs none."""
         return None
 
     @contextmanager

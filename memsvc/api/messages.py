@@ -1,5 +1,7 @@
 """Proto messages from plain Python values, with errors that name the field, and back to JSON."""
 
+import copy
+import uuid
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping, MutableSequence
 from datetime import date
 from numbers import Integral, Real
@@ -46,6 +48,14 @@ def listed(value: object) -> list[Any]:
     if isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping):
         return list(value)
     return [value]
+
+
+def with_request_id(request: Any) -> Any:
+    """The request, or a copy with an id if it writes and has none, so that a retry is safe."""
+    if getattr(request, "request_id", None) == "" and not getattr(request, "dry_run", False):
+        request = copy.copy(request)
+        request.request_id = uuid.uuid4().hex
+    return request
 
 
 def to_json(message: Message) -> dict[str, Any]:

@@ -8,10 +8,10 @@ from typing import Any, NoReturn
 import click
 
 from memsvc.assistant.hooks.payload import read_event
+from memsvc.assistant.paths import Place
 from memsvc.assistant.resident import client, problems
-from memsvc.assistant.resident.paths import Place
 from memsvc.cli import options
-from memsvc.errors import InvalidArgument
+from memsvc.errors import InvalidArgument, cause_of
 
 STDOUT, STDERR = 1, 2
 # Then the hook goes on without an answer. The process still gets what was said.
@@ -45,7 +45,7 @@ def hook(**flags: Any) -> None:
             seconds = PROMPT_SECONDS if event["name"] == "UserPromptSubmit" else OTHER_SECONDS
             _print(client.ask(sources, {"op": "hook", **event}, seconds)["output"])
     except (Exception, KeyboardInterrupt) as error:
-        _excuse(problems.cause_of(error), place)
+        _excuse(cause_of(error), place)
 
 
 def excuse_usage(error: click.UsageError) -> NoReturn:

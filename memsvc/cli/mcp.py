@@ -44,7 +44,8 @@ def mcp(print_config: bool, **flags: Any) -> None:
     settings = settings_from(**flags)
 
     from memsvc.assistant.hooks.project import project_folder, with_project
-    from memsvc.assistant.resident.backend import Backend, ResidentBackend
+    from memsvc.assistant.resident.backend import ResidentBackend
+    from memsvc.mcp.backend import Backend
     from memsvc.mcp.stdio import serve_stdio
     from memsvc.server.telemetry.logs import json_logs
     from memsvc.storage.shutdown import exit_between_writes

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import Enum, auto
@@ -128,15 +129,9 @@ def open_client(settings: Settings) -> Client:
     """A client of the server, if one is set, or else of the store."""
     from memsvc import client
 
-    if not settings.server:
-        return client.open(**settings.model_dump(exclude_unset=True))
-    return client.connect(
-        settings.server,
-        namespace=settings.namespace,
-        api_key=settings.api_key,
-        tls=settings.tls,
-        tls_ca=settings.tls_ca,
-    )
+    if settings.server:
+        return client.connect_as_set(settings)
+    return client.open(**settings.model_dump(exclude_unset=True))
 
 
 @contextmanager
@@ -171,3 +166,14 @@ def with_client(if_missing: IfMissing) -> Callable[[Callable[..., None]], Callab
 
 
 pass_client = with_client(IfMissing.ANSWER_AS_EMPTY)
+
+
+def text_or_stdin(argument: str | None, name: str) -> str:
+    """The argument itself, unless it is `-` or missing."""
+    from memsvc.importers.decoding import decode
+
+    if argument is not None and argument != "-":
+        return argument
+    if sys.stdin is None or (argument is None and sys.stdin.isatty()):
+        raise click.UsageError(f"give {name} as an argument, or pipe it in")
+    return decode(sys.stdin.buffer.read(), "stdin").strip("\n")

@@ -12,7 +12,6 @@ from memsvc.api import limits
 from memsvc.api.filters import READ_FILTERS
 from memsvc.cli import options, output
 from memsvc.cli.filters import filter_options
-from memsvc.cli.stdin import text_or_stdin
 
 if TYPE_CHECKING:
     from memsvc.client import Client
@@ -52,7 +51,9 @@ def recall(client: Client, query: str | None, as_json: bool, **fields: Any) -> N
     Without QUERY, or with -, it is read from stdin. With --json each memory is a line, and the
     last line is {"stats": {...}}.
     """
-    _print_stream(client.recall(text_or_stdin(query, "QUERY"), **fields), as_json, ranked=True)
+    _print_stream(
+        client.recall(options.text_or_stdin(query, "QUERY"), **fields), as_json, ranked=True
+    )
 
 
 @click.command()

@@ -7,10 +7,10 @@ from typing import Any
 import click
 
 from memsvc.assistant.hooks.project import project_folder, with_project
+from memsvc.assistant.paths import Place
 from memsvc.assistant.resident import client, problems
-from memsvc.assistant.resident.paths import Place
 from memsvc.cli import options, output
-from memsvc.errors import InvalidArgument, MemsvcError
+from memsvc.errors import InvalidArgument, MemsvcError, cause_of
 
 
 @click.command()
@@ -32,7 +32,7 @@ def status(as_json: bool, **flags: Any) -> None:
         settings = with_project(options.settings_from(**flags), project_folder())
         facts["namespace"] = settings.namespace
     except (MemsvcError, OSError) as error:
-        facts["problem"] = problems.cause_of(error)
+        facts["problem"] = cause_of(error)
     facts["problem"] = facts.get("problem") or problems.unwritable()
     facts["last_problem"] = last = problems.last(place)
     if as_json:

@@ -14,7 +14,7 @@ from memsvc.errors import InvalidArgument
 
 if TYPE_CHECKING:
     from memsvc.assistant.setup.launch import Launch
-    from memsvc.assistant.setup.plan import Plan
+    from memsvc.assistant.setup.plan import SetupPlan
 
 
 @click.command()
@@ -60,7 +60,7 @@ def print_entry(flags: dict[str, Any]) -> None:
     _ask_for_secrets(launch, "the entry")
 
 
-def _carry_out(plan: Plan, dry_run: bool) -> None:
+def _carry_out(plan: SetupPlan, dry_run: bool) -> None:
     changed = [file for file in plan.files if file.changed]
     if not dry_run:
         for file in changed:

@@ -81,8 +81,8 @@ def _whole_store_settings(command: str, flags: dict[str, Any]) -> Settings:
 
 
 def _stop_resident(settings: Settings) -> None:
+    from memsvc.assistant.paths import Place
     from memsvc.assistant.resident.client import stop
-    from memsvc.assistant.resident.paths import Place
 
     if stop(Place.of(settings.model_dump())):
         click.echo("Note: the resident process was stopped; it starts again on demand.", err=True)

@@ -9,7 +9,6 @@ import click
 from memsvc.api.filters import FORGET_FILTERS
 from memsvc.cli import options, output
 from memsvc.cli.filters import filter_options
-from memsvc.cli.stdin import text_or_stdin
 
 if TYPE_CHECKING:
     from memsvc.client import Client
@@ -39,7 +38,7 @@ def store(client: Client, text: str | None, as_json: bool, **fields: Any) -> Non
 
     Without TEXT, or with -, all of stdin is one memory. To split a file, use `memsvc import`.
     """
-    reply = client.store(text_or_stdin(text, "TEXT"), **fields)
+    reply = client.store(options.text_or_stdin(text, "TEXT"), **fields)
     if as_json:
         output.print_json(reply)
     else:
@@ -89,7 +88,7 @@ def update(
             raise click.UsageError("give TEXT or --text, not both")
         fields["text"] = new_text
     if fields["text"] is not None:
-        fields["text"] = text_or_stdin(fields["text"], "TEXT")
+        fields["text"] = options.text_or_stdin(fields["text"], "TEXT")
     given = {name for name, value in fields.items() if value is not None}
     if both := given.intersection(clear):
         raise click.UsageError(f"{both.pop()} is both given and cleared")
@@ -116,7 +115,7 @@ def split(
 
     TEXT is the wording as `memsvc get ID` shows it. Without it, or with -, it is read from stdin.
     """
-    wording = "" if linked_id and text is None else text_or_stdin(text, "TEXT")
+    wording = "" if linked_id and text is None else options.text_or_stdin(text, "TEXT")
     reply = client.split(id, wording, linked_id=linked_id, request_id=request_id)
     if as_json:
         output.print_json(reply)

@@ -5,23 +5,15 @@ from __future__ import annotations
 import copy
 import inspect
 import os
-import uuid
-from collections.abc import (
-    AsyncGenerator,
-    AsyncIterator,
-    Callable,
-    Generator,
-    Iterable,
-    Iterator,
-)
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Generator, Iterable, Iterator
 from contextlib import aclosing
 from itertools import chain
 from types import EllipsisType
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Self, TypeVar, overload
 
 from memsvc.api import limits
-from memsvc.api.messages import build
-from memsvc.api.rpcs import RPCS, STOREWIDE, Rpc
+from memsvc.api.messages import build, with_request_id
+from memsvc.api.rpcs import RPCS, Rpc
 from memsvc.client import key_requests as keys
 from memsvc.client import memory_requests as memories
 from memsvc.client import session_requests as sessions
@@ -34,24 +26,43 @@ from memsvc.v1.memory_pb2 import StatsRequest
 if TYPE_CHECKING:
     from memsvc.client.embedded import AsyncEmbedded, Embedded
     from memsvc.client.remote import AsyncRemote, Remote
+    from memsvc.config import Settings
     from memsvc.engine import Engine
 
 P = ParamSpec("P")
 T = TypeVar("T")
 R = TypeVar("R")
-C = TypeVar("C")
+A = TypeVar("A")
 Transport = TypeVar("Transport", bound="Embedded | Remote | AsyncEmbedded | AsyncRemote")
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
 DEFAULT_BULK_TIMEOUT = 3600.0
 
 
-def _method(
-    builder: Callable[P, Plan[T]], run: Callable[[C, Plan[T]], R]
-) -> Callable[Concatenate[C, P], R]:
+class _Method(Generic[P, R, A]):
+    """A method of both clients, which returns `R` on a `Client` and `A` on an `AsyncClient`."""
+
+    def __init__(
+        self,
+        builder: Callable[P, Plan[T]],
+        run: Callable[[Client, Plan[T]], R],
+        run_async: Callable[[AsyncClient, Plan[T]], A],
+    ) -> None:
+        self._blocking, self._async = _function(builder, run), _function(builder, run_async)
+
+    @overload
+    def __get__(self, client: Client, owner: type) -> Callable[P, R]: ...
+    @overload
+    def __get__(self, client: AsyncClient, owner: type) -> Callable[P, A]: ...
+    def __get__(self, client: object, owner: type) -> Any:
+        function = self._async if issubclass(owner, AsyncClient) else self._blocking
+        return function.__get__(client, owner)
+
+
+def _function(builder: Callable[..., Any], run: Callable[[Any, Any], Any]) -> Any:
     """A method that takes the builder's arguments and runs the plan that it makes."""
 
-    def method(self: C, /, *args: P.args, **kwargs: P.kwargs) -> R:
+    def method(self: object, /, *args: object, **kwargs: object) -> Any:
         return run(self, builder(*args, **kwargs))
 
     this = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
@@ -112,6 +123,41 @@ def _recall_async(client: AsyncClient, plan: Plan[Any]) -> AsyncRecall:
 
 
 class _Base(Generic[Transport]):
+    store = _Method(memories.store, _one, _one_async)
+    remember = _Method(memories.remember, _one, _one_async)
+    recall = _Method(memories.recall, _recall, _recall_async)
+    brief = _Method(memories.brief, _recall, _recall_async)
+    forget = _Method(memories.forget, _one, _one_async)
+    stats = _Method(memories.stats, _one, _one_async)
+    get = _Method(memories.get, _one, _one_async)
+    list = _Method(memories.list_, _many, _many_async)
+    list_namespaces = _Method(memories.list_namespaces, _many, _many_async)
+    update = _Method(memories.update, _one, _one_async)
+    split = _Method(memories.split, _one, _one_async)
+    undo = _Method(memories.undo, _one, _one_async)
+    consolidate = _Method(memories.consolidate, _many, _many_async)
+    decay = _Method(memories.decay, _one, _one_async)
+    get_policy = _Method(memories.get_policy, _one, _one_async)
+    set_policy = _Method(memories.set_policy, _one, _one_async)
+    compact = _Method(memories.compact, _one, _one_async)
+    export = _Method(memories.export, _many, _many_async)
+    import_ = _Method(memories.import_, _one, _one_async)
+    describe = _Method(memories.describe, _one, _one_async)
+
+    create_session = _Method(sessions.create_session, _one, _one_async)
+    append_messages = _Method(sessions.append_messages, _one, _one_async)
+    pop_message = _Method(sessions.pop_message, _one, _one_async)
+    view_session = _Method(sessions.view_session, _one, _one_async)
+    query_session = _Method(sessions.query_session, _one, _one_async)
+    record_episode = _Method(sessions.record_episode, _one, _one_async)
+    recall_episodes = _Method(sessions.recall_episodes, _one, _one_async)
+    list_sessions = _Method(sessions.list_sessions, _many, _many_async)
+    delete_session = _Method(sessions.delete_session, _one, _one_async)
+
+    create_api_key = _Method(keys.create_api_key, _one, _one_async)
+    list_api_keys = _Method(keys.list_api_keys, _many, _many_async)
+    revoke_api_key = _Method(keys.revoke_api_key, _one, _one_async)
+
     def __init__(self, transport: Transport, namespace: str = "") -> None:
         self._transport = transport
         self._closed = False
@@ -137,15 +183,14 @@ class _Base(Generic[Transport]):
             raise InvalidArgument(f"request: {rpc.name} takes a {rpc.request.__name__}")
         request: Any = copy.copy(given)
         spans_namespaces = (
-            rpc.name in STOREWIDE
+            rpc.is_storewide
             or getattr(request, "all_namespaces", False)
             or (rpc.name == "Forget" and request.HasField("namespace_prefix"))
         )
         if not spans_namespaces:
             request.namespace = request.namespace or self.namespace
-        writes = hasattr(request, "request_id") and not getattr(request, "dry_run", False)
-        if writes and self._transport.retries and not rpc.client_streams:
-            request.request_id = request.request_id or uuid.uuid4().hex
+        if self._transport.retries and not rpc.client_streams:
+            request = with_request_id(request)
         if (size := request.ByteSize()) > limits.MESSAGE_BYTES:
             raise InvalidArgument(
                 f"request: {size:,} bytes is over the limit of 4 MiB a message; send it in parts"
@@ -155,41 +200,6 @@ class _Base(Generic[Transport]):
 
 class Client(_Base["Embedded | Remote"]):
     """Made by `memsvc.open` or `memsvc.connect`. Threads may share one."""
-
-    store = _method(memories.store, _one)
-    remember = _method(memories.remember, _one)
-    recall = _method(memories.recall, _recall)
-    brief = _method(memories.brief, _recall)
-    forget = _method(memories.forget, _one)
-    stats = _method(memories.stats, _one)
-    get = _method(memories.get, _one)
-    list = _method(memories.list_, _many)
-    list_namespaces = _method(memories.list_namespaces, _many)
-    update = _method(memories.update, _one)
-    split = _method(memories.split, _one)
-    undo = _method(memories.undo, _one)
-    consolidate = _method(memories.consolidate, _many)
-    decay = _method(memories.decay, _one)
-    get_policy = _method(memories.get_policy, _one)
-    set_policy = _method(memories.set_policy, _one)
-    compact = _method(memories.compact, _one)
-    export = _method(memories.export, _many)
-    import_ = _method(memories.import_, _one)
-    describe = _method(memories.describe, _one)
-
-    create_session = _method(sessions.create_session, _one)
-    append_messages = _method(sessions.append_messages, _one)
-    pop_message = _method(sessions.pop_message, _one)
-    view_session = _method(sessions.view_session, _one)
-    query_session = _method(sessions.query_session, _one)
-    record_episode = _method(sessions.record_episode, _one)
-    recall_episodes = _method(sessions.recall_episodes, _one)
-    list_sessions = _method(sessions.list_sessions, _many)
-    delete_session = _method(sessions.delete_session, _one)
-
-    create_api_key = _method(keys.create_api_key, _one)
-    list_api_keys = _method(keys.list_api_keys, _many)
-    revoke_api_key = _method(keys.revoke_api_key, _one)
 
     @classmethod
     def over(cls, engine: Engine, namespace: str = "") -> Self:
@@ -212,41 +222,6 @@ class Client(_Base["Embedded | Remote"]):
 
 class AsyncClient(_Base["AsyncEmbedded | AsyncRemote"]):
     """`Client` for asyncio, made by `memsvc.open_async` or `memsvc.connect_async`."""
-
-    store = _method(memories.store, _one_async)
-    remember = _method(memories.remember, _one_async)
-    recall = _method(memories.recall, _recall_async)
-    brief = _method(memories.brief, _recall_async)
-    forget = _method(memories.forget, _one_async)
-    stats = _method(memories.stats, _one_async)
-    get = _method(memories.get, _one_async)
-    list = _method(memories.list_, _many_async)
-    list_namespaces = _method(memories.list_namespaces, _many_async)
-    update = _method(memories.update, _one_async)
-    split = _method(memories.split, _one_async)
-    undo = _method(memories.undo, _one_async)
-    consolidate = _method(memories.consolidate, _many_async)
-    decay = _method(memories.decay, _one_async)
-    get_policy = _method(memories.get_policy, _one_async)
-    set_policy = _method(memories.set_policy, _one_async)
-    compact = _method(memories.compact, _one_async)
-    export = _method(memories.export, _many_async)
-    import_ = _method(memories.import_, _one_async)
-    describe = _method(memories.describe, _one_async)
-
-    create_session = _method(sessions.create_session, _one_async)
-    append_messages = _method(sessions.append_messages, _one_async)
-    pop_message = _method(sessions.pop_message, _one_async)
-    view_session = _method(sessions.view_session, _one_async)
-    query_session = _method(sessions.query_session, _one_async)
-    record_episode = _method(sessions.record_episode, _one_async)
-    recall_episodes = _method(sessions.recall_episodes, _one_async)
-    list_sessions = _method(sessions.list_sessions, _many_async)
-    delete_session = _method(sessions.delete_session, _one_async)
-
-    create_api_key = _method(keys.create_api_key, _one_async)
-    list_api_keys = _method(keys.list_api_keys, _many_async)
-    revoke_api_key = _method(keys.revoke_api_key, _one_async)
 
     @classmethod
     def over(cls, engine: Engine, namespace: str = "") -> Self:
@@ -324,6 +299,12 @@ def connect_async(
 
     endpoint = Endpoint(address, api_key, tls, tls_ca, timeout, bulk_timeout)
     return AsyncClient(AsyncRemote(endpoint), namespace)
+
+
+def connect_as_set(settings: Settings, timeout: float | EllipsisType = ...) -> Client:
+    """`connect` to the server that the settings name."""
+    access = settings.model_dump(include={"namespace", "api_key", "tls", "tls_ca"})
+    return connect(settings.server, timeout=timeout, **access)
 
 
 def _engine(store: str | os.PathLike[str] | None, settings: dict[str, Any]) -> Engine:

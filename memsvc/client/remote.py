@@ -17,7 +17,6 @@ from memsvc.api import limits
 from memsvc.api.rpcs import RPCS, Rpc
 from memsvc.errors import DeadlineExceeded, InvalidArgument, MemsvcError, Unavailable, from_code
 
-BULK_RPCS = ("Consolidate", "Decay", "Compact", "Export", "Import")  # slower as a store grows
 # The default timeout, which a call gets once more for each of these bytes of its request.
 # A server needs up to half of it on one core to embed them.
 SCALED_SECONDS, SCALED_BYTES = 120.0, 256 * limits.KIB
@@ -117,7 +116,7 @@ class Endpoint:
         return from_code(code, details or f"{rpc.name} failed with {code}")
 
     def _timeout_of(self, rpc: Rpc, request: Any) -> float | None:
-        if rpc.name in BULK_RPCS:
+        if rpc.is_bulk:
             return self._bulk_timeout
         if self._timeout is ...:
             return float(round(SCALED_SECONDS * (1 + request.ByteSize() / SCALED_BYTES)))

@@ -10,7 +10,7 @@ from memsvc.v1.memory_pb2 import DescribeRequest, DescribeResponse
 
 
 def describe(core: Core, request: DescribeRequest, call: CallContext) -> DescribeResponse:
-    key = call.admin_key()
+    key = call.api_key()
     owns_store = key is None or (key.rights is Rights.ADMIN and EVERY_NAMESPACE in key.namespaces)
     return DescribeResponse(
         api_key=key.to_proto() if key else None,

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from memsvc.api import validation
 from memsvc.api.context import CallContext
-from memsvc.api.rpcs import BUDGETED, RPCS
+from memsvc.api.rpcs import RPCS
 from memsvc.config import Settings
 from memsvc.engine import describe, forget, sessions
 from memsvc.engine.api_keys import handlers as key_handlers
@@ -113,7 +113,7 @@ class Engine:
 
 
 def _stream(rpc: str, replies: Generator[Any, None, None]) -> Generator[Any, None, None]:
-    pacing = serving_recall if rpc in BUDGETED else nullcontext
+    pacing = serving_recall if RPCS[rpc].is_budgeted else nullcontext
     with _own_errors(rpc), closing(replies):
         while True:
             with pacing():

@@ -13,8 +13,8 @@ from typing import BinaryIO, TextIO, cast
 import anyio
 from mcp.server.stdio import stdio_server
 
-from memsvc.assistant.resident.backend import Backend
 from memsvc.config import Settings
+from memsvc.mcp.backend import Backend
 from memsvc.mcp.connection import Namespaces
 from memsvc.mcp.server import build_server
 from memsvc.mcp.surrogates import marked

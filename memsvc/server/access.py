@@ -4,45 +4,11 @@ from google.protobuf.message import Message
 
 from memsvc.api import validation
 from memsvc.api.keys import EVERY_NAMESPACE, Key, Rights
-from memsvc.api.rpcs import KEY_RPCS, STOREWIDE
+from memsvc.api.rpcs import Rpc
 from memsvc.engine.api_keys.stored import Keys
 from memsvc.engine.core import Core
 from memsvc.errors import PermissionDenied, Unauthenticated
 from memsvc.v1.memory_pb2 import ForgetRequest
-
-# An RPC that is missing here is denied to every key.
-NEEDS = {
-    "Store": Rights.WRITE,
-    "Remember": Rights.WRITE,
-    "Recall": Rights.READ,
-    "Brief": Rights.READ,
-    "Forget": Rights.WRITE,
-    "Stats": Rights.READ,
-    "Get": Rights.READ,
-    "List": Rights.READ,
-    "ListNamespaces": Rights.READ,
-    "Update": Rights.WRITE,
-    "Split": Rights.WRITE,
-    "Undo": Rights.WRITE,
-    "Consolidate": Rights.WRITE,
-    "Decay": Rights.ADMIN,
-    "GetPolicy": Rights.READ,
-    "SetPolicy": Rights.ADMIN,
-    "Compact": Rights.ADMIN,
-    "Export": Rights.READ,
-    "Import": Rights.WRITE,
-    "Describe": Rights.READ,
-    "CreateSession": Rights.WRITE,
-    "AppendMessages": Rights.WRITE,
-    "PopMessage": Rights.WRITE,
-    "ViewSession": Rights.READ,
-    "QuerySession": Rights.READ,
-    "RecordEpisode": Rights.WRITE,
-    "RecallEpisodes": Rights.READ,
-    "ListSessions": Rights.READ,
-    "DeleteSession": Rights.WRITE,
-    **dict.fromkeys(KEY_RPCS, Rights.ADMIN),
-}
 
 
 class Access:
@@ -72,26 +38,23 @@ class Access:
             raise Unauthenticated("the API key is unknown or revoked; see `memsvc keys list`")
         raise Unauthenticated("this server needs an API key: send `authorization: Bearer KEY`")
 
-    def check_rights(self, key: Key | None, rpc: str) -> None:
+    def check_rights(self, key: Key | None, rpc: Rpc) -> None:
         if key is None:
-            if rpc in KEY_RPCS:  # or any caller could make the first key, and lock the others out
+            if rpc.manages_keys:  # or any caller could make the first key, and lock the others out
                 raise PermissionDenied(
-                    f"{rpc} needs an admin key, and this server has no keys; make the first with "
-                    "`memsvc keys create --store STORE --rights admin`"
+                    f"{rpc.name} needs an admin key, and this server has no keys; make the first "
+                    "with `memsvc keys create --store STORE --rights admin`"
                 )
-            return
-        needed = NEEDS.get(rpc)
-        if needed is None:
-            raise PermissionDenied(f"no API key may call {rpc}")
-        if key.rights < needed:
+        elif key.rights < rpc.needs:
             raise PermissionDenied(
-                f"{rpc} needs {needed.label} rights, and this API key has {key.rights.label}"
+                f"{rpc.name} needs {rpc.needs.label} rights, "
+                f"and this API key has {key.rights.label}"
             )
 
-    def check_namespace(self, key: Key, rpc: str, request: Message) -> None:
-        if rpc == "Compact" or getattr(request, "all_namespaces", False):
+    def check_namespace(self, key: Key, rpc: Rpc, request: Message) -> None:
+        if rpc.name == "Compact" or getattr(request, "all_namespaces", False):
             if key.rights < Rights.ADMIN or EVERY_NAMESPACE not in key.namespaces:
-                what = rpc if rpc == "Compact" else "all_namespaces"
+                what = rpc.name if rpc.name == "Compact" else "all_namespaces"
                 raise PermissionDenied(f"{what} needs an admin key for the namespaces `*`")
         elif isinstance(request, ForgetRequest) and request.HasField("namespace_prefix"):
             prefix = request.namespace_prefix
@@ -102,7 +65,7 @@ class Access:
                 raise PermissionDenied(
                     f"namespace_prefix needs an admin key for both {prefix!r} and {prefix + '/*'!r}"
                 )
-        elif rpc not in STOREWIDE:  # these ask the call what its key may see
+        elif not rpc.is_storewide:  # these ask the call what its key may see
             namespace = self._core.namespace(getattr(request, "namespace", ""))
             if not key.covers(namespace):
                 raise PermissionDenied(

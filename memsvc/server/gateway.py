@@ -15,8 +15,7 @@ from memsvc.api.rpcs import RPCS, Rpc
 from memsvc.engine import Engine
 from memsvc.errors import Cancelled, InvalidArgument, MemsvcError
 from memsvc.server.access import Access
-from memsvc.server.admission import Admission, Slot
-from memsvc.server.inflight import Twins
+from memsvc.server.admission import Admission, InFlight, Slot
 from memsvc.server.telemetry.metrics import Metrics
 from memsvc.server.telemetry.tracing import Tracer
 
@@ -51,7 +50,7 @@ class Gateway:
         self.tracer = tracer
         self.access = Access(engine.core, public=public)
         self.admission = Admission(engine.settings.max_calls)
-        self.twins = Twins()
+        self.in_flight = InFlight()
         self.metrics = Metrics(lambda: engine.gauges() | {"calls_in_progress": len(self.admission)})
 
     def call(self, name: str, request: Message, caller: Caller) -> Any:
@@ -129,7 +128,7 @@ class _GatewayCall(CallContext):
     def may_read(self, namespace: str) -> bool:
         return self._key is None or self._key.covers(namespace)
 
-    def admin_key(self) -> Key | None:
+    def api_key(self) -> Key | None:
         self._authenticate()
         return self._key
 
@@ -155,7 +154,7 @@ class _GatewayCall(CallContext):
         if request is None:
             raise InvalidArgument(f"{rpc.name} needs a request message")
         self.check()
-        with self._after_its_twin(request):
+        with self._after_earlier_try(request):
             result: Any = engine.call(rpc.name, request, self)
         if not rpc.server_streams:
             self._count(result)
@@ -188,16 +187,16 @@ class _GatewayCall(CallContext):
             }
             log.log(level, "call", extra={"fields": fields})
 
-    def _after_its_twin(self, request: object) -> AbstractContextManager[None]:
+    def _after_earlier_try(self, request: object) -> AbstractContextManager[None]:
         request_id = getattr(request, "request_id", "")
         if not request_id or self._dry_run:
             return nullcontext()
-        return self._gateway.twins.turn((self.slot.namespace, request_id), self.check)
+        return self._gateway.in_flight.turn((self.slot.namespace, request_id), self.check)
 
     def _authenticate(self) -> None:
         self._key = self._gateway.access.authenticate(self._caller.secret)
         self.slot.key_id = self._key.id if self._key else None
-        self._gateway.access.check_rights(self._key, self._rpc.name)
+        self._gateway.access.check_rights(self._key, self._rpc)
 
     def _receive(self, requests: Iterator[Message]) -> Message | None:
         self.slot.idle()
@@ -208,7 +207,7 @@ class _GatewayCall(CallContext):
         if self._rpc.client_streams:
             self._authenticate()
         if self._key:
-            self._gateway.access.check_namespace(self._key, self._rpc.name, request)
+            self._gateway.access.check_namespace(self._key, self._rpc, request)
         self.slot.namespace = getattr(request, "namespace", "") or limits.DEFAULT_NAMESPACE
         self._gateway.admission.confirm(self.slot)
         self._dry_run = getattr(request, "dry_run", False)

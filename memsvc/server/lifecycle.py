@@ -18,7 +18,7 @@ from memsvc.server.grpc.server import GrpcServer
 from memsvc.server.http.server import HttpServer
 from memsvc.server.listening import Address, tls_context
 from memsvc.server.readiness import Readiness
-from memsvc.server.telemetry import open_tracer
+from memsvc.server.telemetry.tracing import open_tracer
 
 log = logging.getLogger(__name__)
 

@@ -90,7 +90,8 @@ def test_importing_loads_only_the_standard_library():
 @pytest.mark.parametrize("kind", [memsvc.Client, memsvc.AsyncClient])
 def test_every_field_of_every_rpc_is_a_keyword(kind):
     for rpc in RPCS.values():
-        method = getattr(kind, "import_" if rpc.name == "Import" else rpc.snake_name)
+        snake_name = re.sub(r"(?<!^)(?=[A-Z])", "_", rpc.name).lower()
+        method = getattr(kind, "import_" if rpc.name == "Import" else snake_name)
         fields = set(rpc.request.DESCRIPTOR.fields_by_name)
         fields -= {"request_id"} if rpc.client_streams else set()
         assert fields <= set(inspect.signature(method).parameters), rpc.name

@@ -115,7 +115,7 @@ def test_a_loading_model_does_not_delay_the_end(tmp_path):
 LOOKS_AT_STDIN = """
 import os
 from memsvc.cli import main
-from memsvc.assistant.resident.backend import Backend
+from memsvc.mcp.backend import Backend
 
 Backend.warm_up = lambda _: os._exit(7 if os.path.samestat(os.fstat(0), os.stat(os.devnull)) else 1)
 main()

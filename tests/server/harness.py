@@ -15,7 +15,7 @@ from memsvc.config import Settings
 from memsvc.engine import Engine
 from memsvc.engine.api_keys.stored import Keys
 from memsvc.errors import from_code
-from memsvc.server.http.routes import EVENTS, path_of
+from memsvc.server.http.rest import EVENTS
 from memsvc.server.lifecycle import running
 from tests.support import eventually
 
@@ -51,11 +51,11 @@ class Rest:
             body = (json.dumps(to_json(each)).encode() + b"\n" for each in request)
         else:
             body = _json(request)
-        return _reply(rpc, self._http.post(path_of(rpc), content=body).json())
+        return _reply(rpc, self._http.post(rpc.route, content=body).json())
 
     def stream(self, rpc, request):
         options = {"content": _json(request), "headers": {"accept": EVENTS}}
-        with self._http.stream("POST", path_of(rpc), **options) as response:
+        with self._http.stream("POST", rpc.route, **options) as response:
             for line in response.iter_lines():
                 if line and not line.startswith("event:"):
                     yield _reply(rpc, json.loads(line.removeprefix("data: ")))

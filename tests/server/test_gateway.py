@@ -17,9 +17,8 @@ from opentelemetry.proto.collector.trace.v1 import trace_service_pb2_grpc as otl
 from memsvc import errors
 from memsvc.api.rpcs import RPCS
 from memsvc.server import readiness
-from memsvc.server.telemetry import open_tracer
 from memsvc.server.telemetry.logs import JsonFormatter
-from memsvc.server.telemetry.tracing import Tracer
+from memsvc.server.telemetry.tracing import Tracer, open_tracer
 from memsvc.v1.memory_pb2 import RecallRequest
 from tests.server.harness import served
 from tests.support import eventually

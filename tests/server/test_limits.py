@@ -18,7 +18,6 @@ from memsvc import errors
 from memsvc.api import limits
 from memsvc.api.rpcs import RPCS
 from memsvc.server import admission
-from memsvc.server.http.routes import path_of
 from memsvc.v1.memory_pb2 import Entry, ExportRequest, ExportResponse, StatsResponse
 from memsvc.v1.record_pb2 import Item
 from tests.support import eventually
@@ -221,6 +220,6 @@ def test_cancelling_a_stream_stops_the_work(server, stopped_by):
 
 def test_hanging_up_stops_the_work(server, stopped_by):
     with pytest.raises(httpx.ReadTimeout):
-        server.web.get(path_of(RPCS["Stats"]), timeout=0.5)
+        server.web.get(RPCS["Stats"].route, timeout=0.5)
     eventually(lambda: stopped_by == [errors.Cancelled])
     server.wait_for_calls(0)

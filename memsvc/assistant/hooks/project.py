@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memsvc.api import limits
-from memsvc.assistant.resident.paths import digest
+from memsvc.assistant.paths import digest
 
 if TYPE_CHECKING:
     from memsvc.config import Settings

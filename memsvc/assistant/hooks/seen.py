@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from memsvc.assistant.resident.paths import digest, save
+from memsvc.assistant.paths import digest, save
 from memsvc.v1.memory_pb2 import Memory
 
 LIFETIME_SECONDS = 30 * 24 * 3600

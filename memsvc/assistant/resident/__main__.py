@@ -1,4 +1,4 @@
-"""Runs the resident process. `link` starts it, and gives it its socket and settings."""
+"""Runs the resident process. `client.py` starts it, and gives it its socket and settings."""
 
 import json
 import signal

@@ -1,83 +1,19 @@
-"""The store or the service behind `memsvc mcp`, opened after the handshake has been let through."""
+"""RPCs through the resident process: the backend of `memsvc mcp --resident`, and its other end."""
 
-import logging
-import threading
+from base64 import b64decode, b64encode
 from collections.abc import Callable
-from contextlib import ExitStack, closing
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from memsvc.assistant.resident import client, rpc
+from google.protobuf.message import Message
+
+from memsvc.api.messages import with_request_id
+from memsvc.api.rpcs import RPCS
+from memsvc.assistant.resident.client import Json, ask
 from memsvc.config import Settings
-from memsvc.errors import MemsvcError, Unavailable
-from memsvc.mcp.connection import Connection, Namespaces
+from memsvc.mcp.backend import Backend
 from memsvc.setting_sources import Sources
 
-if TYPE_CHECKING:
-    from memsvc.engine import Engine
-
-log = logging.getLogger(__name__)
-
 CALL_SECONDS = 600.0  # the first call may wait for a model's download
-
-
-class Backend:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._lock = threading.Lock()
-        self._parts = ExitStack()
-        self.engine: Engine | None = None
-        self._send: Callable[[str, Any], Any] | None = None
-        self._closed = False
-
-    def connect(self) -> Connection:
-        """Opens it if need be, so that a store which was mended works without a restart."""
-        with self._lock:
-            if self._closed:
-                raise Unavailable("the server is stopping")
-            try:
-                self._send = self._send or self._open()
-            except MemsvcError as error:
-                raise type(error)(f"the memory store cannot be opened: {error}") from None
-            return Connection(self._send, Namespaces.of(self._settings))
-
-    def warm_up(self) -> None:
-        try:
-            self.connect()
-            if self.engine:
-                self.engine.warm_up()
-        except MemsvcError as error:
-            log.warning("%s; the next tool call tries again", error)
-
-    def flush(self) -> None:
-        """Write down which memories were recalled."""
-        if self.engine:
-            self.engine.core.usage.flush()
-
-    def close(self) -> None:
-        self._closed = True
-        self._parts.close()
-
-    def _open(self) -> Callable[[str, Any], Any]:
-        settings = self._settings
-        if settings.server:
-            from memsvc.client import connect
-
-            remote = connect(
-                settings.server, api_key=settings.api_key, tls=settings.tls, tls_ca=settings.tls_ca
-            )
-            return self._parts.enter_context(remote).call
-
-        from memsvc.engine import Engine
-        from memsvc.engine.maintenance.decay import Decayer
-        from memsvc.engine.review.background import Reviewer
-
-        with ExitStack() as parts:
-            engine = parts.enter_context(Engine(settings))
-            parts.enter_context(closing(Decayer(engine.core))).start()
-            parts.enter_context(closing(Reviewer(engine.core))).start()
-            self._parts.push(parts.pop_all())
-        self.engine = engine
-        return engine.call
 
 
 class ResidentBackend(Backend):
@@ -87,15 +23,25 @@ class ResidentBackend(Backend):
         super().__init__(settings)
         self._read_sources = read_sources  # at each call, as a hook does: the file may change
 
-    def warm_up(self) -> None:
-        try:
-            client.ask(self._read_sources(), {"op": "start"}, CALL_SECONDS)
-        except MemsvcError as error:
-            log.warning("%s; the next tool call tries again", error)
+    def _load(self) -> None:
+        ask(self._read_sources(), {"op": "start"}, CALL_SECONDS)
 
     def _open(self) -> Callable[[str, Any], Any]:
-        def send(name: str, request: Any) -> Any:
-            answer = client.ask(self._read_sources(), rpc.request_of(name, request), CALL_SECONDS)
-            return rpc.reply_in(name, answer)
+        return self._call
 
-        return send
+    def _call(self, name: str, request: Any) -> Any:
+        rpc, packed = RPCS[name], _packed(with_request_id(request))
+        call = {"op": "call", "rpc": name, "request": packed}
+        answer = ask(self._read_sources(), call, CALL_SECONDS)
+        replies = (rpc.response.FromString(b64decode(each)) for each in answer["replies"])
+        return replies if rpc.server_streams else next(replies)
+
+
+def answer_to(request: Json, send: Callable[[str, Any], Any]) -> Json:
+    rpc = RPCS[request["rpc"]]
+    reply = send(rpc.name, rpc.request.FromString(b64decode(request["request"])))
+    return {"replies": list(map(_packed, reply if rpc.server_streams else [reply]))}
+
+
+def _packed(message: Message) -> str:
+    return b64encode(message.SerializeToString()).decode()

@@ -16,7 +16,7 @@ OF_THE_CONNECTION = {"tls", "tls_ca"}
 
 
 @dataclass(frozen=True)
-class Caller:
+class CallerSettings:
     sources: Sources
     settings: Settings
 

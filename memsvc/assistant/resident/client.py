@@ -16,9 +16,9 @@ from pathlib import Path
 from typing import Any
 
 import memsvc
+from memsvc.assistant.paths import Place, absolute_store, make_private
 from memsvc.assistant.resident import problems
-from memsvc.assistant.resident.paths import Place, absolute_store, make_private
-from memsvc.errors import DeadlineExceeded, Unavailable, from_code
+from memsvc.errors import DeadlineExceeded, Unavailable, cause_of, from_code
 from memsvc.setting_sources import Sources
 
 Json = dict[str, Any]
@@ -38,8 +38,7 @@ def ask(sources: Sources, request: Json, seconds: float) -> Json:
             place.secure()
             connection = _connect(place) or _start(place, sources, caller)
         except OSError as error:
-            cause = problems.cause_of(error)
-            raise Unavailable(f"cannot start the resident process: {cause}") from None
+            raise Unavailable(f"cannot start the resident process: {cause_of(error)}") from None
         with connection:
             answer = _exchange(connection, caller | request, deadline)
         if answer is not None and not answer.get("replace"):

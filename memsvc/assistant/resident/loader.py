@@ -6,9 +6,9 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from memsvc.assistant.resident.backend import Backend
-from memsvc.assistant.resident.problems import cause_of
 from memsvc.config import OFF, Settings
+from memsvc.errors import cause_of
+from memsvc.mcp.backend import Backend
 from memsvc.models.download import is_local
 from memsvc.storage import LMDB_DATA, location
 

@@ -13,10 +13,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import NamedTuple
 
+from memsvc.assistant.paths import Place, digest, save
 from memsvc.assistant.resident.loader import Loader
-from memsvc.assistant.resident.paths import Place, digest, save
-from memsvc.assistant.resident.problems import cause_of
-from memsvc.errors import InvalidArgument, ResourceExhausted
+from memsvc.errors import InvalidArgument, ResourceExhausted, cause_of
 from memsvc.text import secrets
 from memsvc.v1.memory_pb2 import RememberRequest
 
@@ -29,7 +28,7 @@ LONGEST_PAUSE_SECONDS = 120.0
 POLL_SECONDS = 0.02
 
 
-class Message(NamedTuple):
+class Utterance(NamedTuple):
     namespace: str
     session_id: str
     role: str
@@ -44,7 +43,7 @@ class Outbox:
         self._place, self._loader, self._note = place, loader, note
         self._screening = ThreadPoolExecutor(1, "memsvc-screen")  # one, to keep the order
         self._unscreened: set[str] = set()
-        self._unsaved: dict[str, Message] = {}  # as on a full disk
+        self._unsaved: dict[str, Utterance] = {}  # as on a full disk
         self._arrived = threading.Event()
         self._sending = threading.Lock()
         self._closed = False
@@ -52,7 +51,7 @@ class Outbox:
     def start(self) -> None:
         threading.Thread(target=self._serve, name="memsvc-outbox", daemon=True).start()
 
-    def add(self, message: Message, *, refuses_secrets: bool) -> None:
+    def add(self, message: Utterance, *, refuses_secrets: bool) -> None:
         """Returns at once: the secret detector may take seconds to load."""
         if len(self) >= MOST_MESSAGES:
             raise ResourceExhausted(
@@ -87,7 +86,7 @@ class Outbox:
     def _can_send(self) -> bool:
         return not (self.problem or self._loader.problem or self._loader.needs_download)
 
-    def _keep(self, name: str, message: Message, refuses_secrets: bool) -> None:
+    def _keep(self, name: str, message: Utterance, refuses_secrets: bool) -> None:
         try:
             text = secrets.redact(message.text)  # before it is cut, which could hide a secret
             if text != message.text and refuses_secrets:
@@ -136,7 +135,7 @@ class Outbox:
         path = self._place.outbox / name
         try:
             with suppress(FileNotFoundError):  # another process has sent it
-                message = self._unsaved.get(name) or Message(*json.loads(path.read_bytes()))
+                message = self._unsaved.get(name) or Utterance(*json.loads(path.read_bytes()))
                 self._loader.backend.connect().send("Remember", _request(message))
         except (InvalidArgument, ValueError, TypeError) as error:  # no retry would mend it
             self._report(f"a message was dropped: {cause_of(error)}")
@@ -148,7 +147,7 @@ class Outbox:
         self._note(cause)
 
 
-def _request(message: Message) -> RememberRequest:
+def _request(message: Utterance) -> RememberRequest:
     request = RememberRequest(
         namespace=message.namespace, session_id=message.session_id, tags=message.tags
     )

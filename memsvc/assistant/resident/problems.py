@@ -5,17 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from memsvc.assistant.resident.paths import Place, save, state_folder
-from memsvc.errors import MemsvcError
-
-
-def cause_of(error: BaseException) -> str:
-    """Only memsvc's own messages and the system's are sure to quote no user's text."""
-    if isinstance(error, MemsvcError):
-        return str(error)
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return f"unexpected {type(error).__name__}"
+from memsvc.assistant.paths import Place, save, state_folder
 
 
 def note(cause: str, place: Place | None) -> None:

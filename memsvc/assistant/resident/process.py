@@ -11,14 +11,15 @@ from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
 
-from memsvc.assistant.hooks.events import Events
-from memsvc.assistant.resident import problems, rpc
-from memsvc.assistant.resident.callers import Caller
+from memsvc.assistant.paths import Place
+from memsvc.assistant.resident import problems
+from memsvc.assistant.resident.backend import answer_to
+from memsvc.assistant.resident.callers import CallerSettings
 from memsvc.assistant.resident.client import Json, encoded, received
+from memsvc.assistant.resident.events import Events
 from memsvc.assistant.resident.loader import Loader
 from memsvc.assistant.resident.outbox import Outbox
-from memsvc.assistant.resident.paths import Place
-from memsvc.errors import MemsvcError
+from memsvc.errors import MemsvcError, cause_of
 
 log = logging.getLogger(__name__)
 
@@ -32,8 +33,8 @@ Reply = Callable[[Json], bool]  # whether the caller was still there
 
 class Resident:
     def __init__(self, start: Json) -> None:
-        """`start` is what `link` writes to the process's stdin."""
-        self.starter = Caller.of(start)
+        """`start` is what `client.py` writes to the process's stdin."""
+        self.starter = CallerSettings.of(start)
         self.is_leaving = False  # a signal handler sets this, so it is no Event
         self._installed, self._inode = start["installed"], start["inode"]
         self._listener = socket.socket(fileno=start["listener"])
@@ -122,7 +123,7 @@ class Resident:
             reply({"error": error.code, "message": str(error)})
         except Exception as error:
             log.exception("a call failed")
-            cause = f"{problems.cause_of(error)}; see {self._place.log}"
+            cause = f"{cause_of(error)}; see {self._place.log}"
             reply({"error": MemsvcError.code, "message": cause})
         finally:
             connection.close()
@@ -133,7 +134,7 @@ class Resident:
             is_stale = request["installed"] > self._installed or self._loader.has_lost_store
             if is_stale and self._make_way(reply):
                 return
-            caller = Caller.of(request)  # only now: a later release may have other settings
+            caller = CallerSettings.of(request)  # only now: a later release may have other settings
             is_broken = bool(self._loader.problem)
             if caller.overrules(self.starter, is_broken=is_broken) and self._make_way(reply):
                 return
@@ -142,7 +143,7 @@ class Resident:
                 case "hook":
                     self._events.handle(request, caller.settings, reply)
                 case "call":
-                    reply(rpc.answer_to(request, self._loader.backend.connect().send))
+                    reply(answer_to(request, self._loader.backend.connect().send))
                 case _:
                     reply({})
         finally:

@@ -9,12 +9,12 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from memsvc.api import validation
+from memsvc.assistant.paths import LONGEST_SOCKET_PATH, Place
 from memsvc.assistant.resident import client, problems
-from memsvc.assistant.resident.paths import LONGEST_SOCKET_PATH, Place
 from memsvc.assistant.setup import variables
 from memsvc.assistant.setup.fetching import models_of, open_existing
 from memsvc.assistant.setup.findings import FAULT, NOTE, OK, Finding, caught
-from memsvc.client import connect
+from memsvc.client import connect_as_set
 from memsvc.config import Settings
 from memsvc.engine import model_pins, store_info
 from memsvc.errors import FailedPrecondition, InvalidArgument, MemsvcError, NotFound, Unavailable
@@ -57,14 +57,7 @@ def check_names(settings: Settings) -> None:
 
 
 def _server(settings: Settings) -> Iterator[Finding]:
-    with connect(
-        settings.server,
-        namespace=settings.namespace,
-        api_key=settings.api_key,
-        tls=settings.tls,
-        tls_ca=settings.tls_ca,
-        timeout=SERVER_SECONDS,
-    ) as remote:
+    with connect_as_set(settings, SERVER_SECONDS) as remote:
         next(remote.list_namespaces(page_size=1), None)  # any key may, whatever its namespaces
     yield Finding(OK, "server", f"{settings.server} answers")
 

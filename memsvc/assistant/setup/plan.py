@@ -33,7 +33,7 @@ _PLACES = {"store", "server"}  # either one overrides both
 
 
 @dataclass
-class Plan:
+class SetupPlan:
     client: Client
     servers: ClientFile
     settings: ClientFile | None  # of a client that has hooks
@@ -42,7 +42,7 @@ class Plan:
     notes: list[str] = field(default_factory=list)
 
     @classmethod
-    def read(cls, client: Client) -> "Plan":
+    def read(cls, client: Client) -> "SetupPlan":
         settings = ClientFile(client.settings[0]) if client.settings else None
         return cls(client, ClientFile(client.servers), settings)
 
@@ -51,9 +51,9 @@ class Plan:
         return [file for file in (self.servers, self.settings) if file]
 
 
-def install(client: Client, asked: Launch) -> Plan:
+def install(client: Client, asked: Launch) -> SetupPlan:
     """An earlier entry keeps its flags and variables, except those that are asked for anew."""
-    plan = Plan.read(client)
+    plan = SetupPlan.read(client)
     entries = entries_in(plan.servers)
     old_entry = entries.pop(NAME, None)
     hooks = hooks_in(plan.settings) if plan.settings else ()
@@ -99,15 +99,15 @@ def install(client: Client, asked: Launch) -> Plan:
     return plan
 
 
-def undo(client: Client) -> Plan:
-    plan = Plan.read(client)
+def undo(client: Client) -> SetupPlan:
+    plan = SetupPlan.read(client)
     _remove(plan)
     if plan.settings and has_plugin(plan.settings):
         plan.notes.append("the memsvc plugin stays; remove it with /plugin uninstall memsvc")
     return plan
 
 
-def _give_way_to_plugin(plan: Plan, asked: Launch, old: Launch | None) -> None:
+def _give_way_to_plugin(plan: SetupPlan, asked: Launch, old: Launch | None) -> None:
     """Claude Code runs a plugin's hooks beside the user's, even if they are the same."""
     if asked.flags or (old and _memories(_merged(old, asked)) != _memories(asked)):
         raise FailedPrecondition(
@@ -176,7 +176,7 @@ def _expanded(value: str) -> str:
     return _REFERENCE.sub(lambda found: os.environ.get(found[1]) or found[2] or found[0], value)
 
 
-def _without_secrets(plan: Plan, launch: Launch, old: Launch | None) -> Launch:
+def _without_secrets(plan: SetupPlan, launch: Launch, old: Launch | None) -> Launch:
     """A secret stays only where the user has written it. These files often go into git."""
     safe = launch.masked()
     flags, env = dict(safe.flags), dict(safe.env)
@@ -209,7 +209,7 @@ def _set_hooks(file: ClientFile, launch: Launch) -> None:
             _remove_hook(file, hook.keys)
 
 
-def _remove(plan: Plan) -> None:
+def _remove(plan: SetupPlan) -> None:
     servers = plan.servers
     while (entry := entries_in(servers).get(NAME)) and not entry.is_wrapped:
         servers.remove(_ENTRY)

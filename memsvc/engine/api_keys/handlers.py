@@ -50,7 +50,7 @@ def list_(core: Core, request: pb.ListApiKeysRequest, call: CallContext) -> pb.L
     size = validation.page_size(request.page_size)
     if not _PAGE_TOKEN.fullmatch(request.page_token):
         raise InvalidArgument("page_token: give the next_page_token of the page before")
-    found = Keys(core.storage).within(call.admin_key(), request.page_token)
+    found = Keys(core.storage).within(call.api_key(), request.page_token)
     pages = batches((key.to_proto() for _, key in found), size)
     page = next(pages, [])
     token = page[-1].id if next(pages, None) else ""
@@ -81,12 +81,12 @@ def _commit(
 
     def write(txn: WriteTxn) -> pb.ApiKey:
         # Asked within the transaction, so that a key which is revoked meanwhile changes nothing.
-        key, rows = decide(call.admin_key())
+        key, rows = decide(call.api_key())
         for at, row in rows.items():
             txn.write(Table.API_KEYS, at, row)
         return key.to_proto()
 
-    caller_id = admin.id if (admin := call.admin_key()) else None
+    caller_id = admin.id if (admin := call.api_key()) else None
     validation.name("request_id", request.request_id)
     if request.request_id:  # all callers' receipts share one table
         request = copy.copy(request)

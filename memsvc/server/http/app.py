@@ -16,7 +16,6 @@ from memsvc.server.gateway import Gateway, presentable
 from memsvc.server.http.mcp_mount import LazyMcpApp
 from memsvc.server.http.openapi import openapi
 from memsvc.server.http.rest import RestEndpoint, error_response
-from memsvc.server.http.routes import methods_of, path_of
 from memsvc.server.readiness import Readiness
 from memsvc.server.telemetry import metrics
 
@@ -49,7 +48,7 @@ def build_app(gateway: Gateway, readiness: Readiness, pool: Executor) -> Starlet
     mcp = LazyMcpApp(gateway, pool)
     routes: list[BaseRoute] = [
         *(
-            Route(path_of(rpc), RestEndpoint(rpc, gateway, pool), methods=methods_of(rpc))
+            Route(rpc.route, RestEndpoint(rpc, gateway, pool), methods=rpc.verbs)
             for rpc in RPCS.values()
         ),
         Route("/healthz", live),

@@ -8,14 +8,7 @@ from google.protobuf.descriptor import FieldDescriptor
 
 from memsvc.api.descriptors import FIELD_MASK, TIMESTAMP, comments, is_list, is_map
 from memsvc.api.rpcs import RPCS, SERVICES, Rpc
-from memsvc.server.http.routes import (
-    EVENTS,
-    JSON,
-    JSON_LINES,
-    methods_of,
-    path_of,
-    replies_in_lines,
-)
+from memsvc.server.http.rest import EVENTS, JSON, JSON_LINES
 
 Schema = dict[str, Any]
 
@@ -57,7 +50,7 @@ ERROR: Schema = {
 def openapi() -> Schema:
     schemas = {"Error": ERROR}
     paths = {
-        path_of(rpc): {m.lower(): _operation(rpc, m, schemas) for m in methods_of(rpc)}
+        rpc.route: {m.lower(): _operation(rpc, m, schemas) for m in rpc.verbs}
         for rpc in RPCS.values()
     }
     return {
@@ -75,8 +68,8 @@ def openapi() -> Schema:
 
 def _operation(rpc: Rpc, method: str, schemas: dict[str, Schema]) -> Schema:
     reply = {"schema": _reference(rpc.response.DESCRIPTOR, schemas)}
-    content = {JSON_LINES if replies_in_lines(rpc) else JSON: reply}
-    if rpc.server_streams and not replies_in_lines(rpc):
+    content = {JSON_LINES if rpc.replies_in_lines else JSON: reply}
+    if rpc.server_streams and not rpc.replies_in_lines:
         content[EVENTS] = {"schema": {"type": "string"}}
     error = {"schema": {"$ref": "#/components/schemas/Error"}}
     operation: Schema = {

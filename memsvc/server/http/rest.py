@@ -24,8 +24,10 @@ from memsvc.errors import (
 )
 from memsvc.server.gateway import Gateway, presentable
 from memsvc.server.http.caller import HttpCaller
-from memsvc.server.http.routes import EVENTS, JSON, JSON_LINES, replies_in_lines
 
+JSON = "application/json"
+JSON_LINES = "application/x-ndjson"
+EVENTS = "text/event-stream"
 BODY_BYTES = 2 * limits.MESSAGE_BYTES  # JSON's escapes double the size of Chinese
 LINE_BYTES = 8 * limits.MESSAGE_BYTES  # any line that an export can write
 ERROR_HEADERS = {
@@ -54,7 +56,7 @@ class RestEndpoint:
         rpc = self._rpc
         try:
             with closing(self._gateway.exchange(rpc, _requests(rpc, caller), caller)) as replies:
-                if replies_in_lines(rpc):
+                if rpc.replies_in_lines:
                     _stream(caller, replies, JSON_LINES, b"%b\n", b"%b\n")
                 elif rpc.server_streams and EVENTS in caller.headers.get("accept", ""):
                     _stream(caller, replies, EVENTS, b"data: %b\n\n", b"event: error\ndata: %b\n\n")

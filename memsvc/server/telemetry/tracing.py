@@ -28,3 +28,13 @@ class Tracer:
 def otlp_variable(name: str) -> str:
     specific = os.environ.get(f"OTEL_EXPORTER_OTLP_TRACES_{name}")
     return (specific or os.environ.get(f"OTEL_EXPORTER_OTLP_{name}", "")).strip()
+
+
+def open_tracer() -> Tracer:
+    exporter = os.environ.get("OTEL_TRACES_EXPORTER", "").strip().lower()
+    disabled = os.environ.get("OTEL_SDK_DISABLED", "").strip().lower() == "true"
+    if disabled or exporter == "none" or not (exporter or otlp_variable("ENDPOINT")):
+        return Tracer()
+    from memsvc.server.telemetry.otel import OtelTracer
+
+    return OtelTracer(exporter or "otlp")

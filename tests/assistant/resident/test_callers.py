@@ -1,10 +1,10 @@
 import pytest
 
-from memsvc.assistant.resident.callers import Caller
+from memsvc.assistant.resident.callers import CallerSettings
 
 
 def caller(**flags):
-    return Caller.of({"sources": ["config.toml", {}, {}, flags]})
+    return CallerSettings.of({"sources": ["config.toml", {}, {}, flags]})
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 import memsvc
-from memsvc.assistant.resident.paths import Place
+from memsvc.assistant.paths import Place
 from memsvc.client import Client
 from memsvc.errors import FailedPrecondition, InvalidArgument
 from tests.assistant.resident.harness import MEMSVC, user_in
@@ -184,7 +184,7 @@ def test_a_warm_hook_imports_no_large_library(user):
 
 
 def test_the_sockets_folder_must_be_private_and_its_path_short(tmp_path_factory, monkeypatch):
-    monkeypatch.setattr("memsvc.assistant.resident.paths.LONGEST_SOCKET_PATH", 300)
+    monkeypatch.setattr("memsvc.assistant.paths.LONGEST_SOCKET_PATH", 300)
     folder = tmp_path_factory.mktemp("s")
 
     def secure(name):

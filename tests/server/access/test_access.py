@@ -2,20 +2,23 @@ import inspect
 import threading
 from contextlib import suppress
 
+import grpc
+import httpx
 import pytest
 
 from memsvc import errors
 from memsvc.api.keys import Rights
-from memsvc.api.rpcs import KEY_RPCS, RPCS, SERVICES, STOREWIDE
-from memsvc.server.access import NEEDS
+from memsvc.api.rpcs import RPCS, SERVICES
 from memsvc.server.gateway import Caller
-from memsvc.server.http.routes import methods_of, path_of
 from memsvc.server.listening import Address
 from memsvc.v1.memory_pb2 import ExportRequest, ImportRequest
 from tests.server.harness import served
 from tests.support import eventually
 
 METHODS = [method for service in SERVICES for method in service.methods]
+NEEDS = {name: rpc.needs for name, rpc in RPCS.items()}
+KEY_RPCS = ("CreateApiKey", "ListApiKeys", "RevokeApiKey")
+STOREWIDE = ("ListNamespaces", "Describe", *KEY_RPCS)
 REFUSALS = (errors.Unauthenticated, errors.PermissionDenied)
 IDEMPOTENT = ("Compact", "Consolidate")  # mutations that need no request_id
 
@@ -58,7 +61,7 @@ def test_no_rpc_is_open(server, protocol, secret):
 
 
 def test_no_route_is_open_by_any_method(server):
-    routes = [(verb, path_of(rpc)) for rpc in RPCS.values() for verb in methods_of(rpc)]
+    routes = [(verb, rpc.route) for rpc in RPCS.values() for verb in rpc.verbs]
     for verb, path in [*routes, ("POST", "/mcp"), ("GET", "/mcp")]:
         response = server.web.request(verb, path)
         assert (response.status_code, response.headers["www-authenticate"]) == (401, "Bearer")
@@ -140,10 +143,14 @@ def test_compact_needs_an_admin_of_all_and_no_namespace(start, protocol):
     assert client("admin", "*").compact().bytes_after > 0
 
 
-def test_an_rpc_without_rights_is_denied(server, monkeypatch):
-    monkeypatch.delitem(NEEDS, "Stats")
-    client = server.client("grpc", api_key=server.key("admin", "*"))
-    assert attempt(client, "Stats") is errors.PermissionDenied
+def test_an_rpc_without_rights_is_not_served(start, monkeypatch):
+    stats = RPCS["Stats"]
+    monkeypatch.delitem(RPCS, "Stats")
+    server = start()
+    with grpc.insecure_channel(server.grpc) as channel, pytest.raises(grpc.RpcError) as refusal:
+        channel.unary_unary(stats.path)(b"")
+    assert refusal.value.code() is grpc.StatusCode.UNIMPLEMENTED
+    assert httpx.post(f"http://{server.http}{stats.route}", trust_env=False).status_code == 404
 
 
 def exported(server, namespace):

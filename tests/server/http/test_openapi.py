@@ -3,13 +3,12 @@ import subprocess
 import sys
 
 from memsvc.api.rpcs import RPCS
-from memsvc.server.http.routes import path_of
 
 
 def test_the_document_has_every_rpc_with_the_comments_of_the_proto(server):
     document = server.web.get("/openapi.json").json()
     for rpc in RPCS.values():
-        assert document["paths"][path_of(rpc)]["post"]["description"]
+        assert document["paths"][rpc.route]["post"]["description"]
     schemas = document["components"]["schemas"]
     assert "256 KiB" in schemas["Entry"]["properties"]["text"]["description"]
     assert schemas["StatsResponse"]["properties"]["total_memories"]["type"] == "integer"

@@ -10,7 +10,6 @@ import pytest
 
 from memsvc import errors
 from memsvc.api.rpcs import RPCS
-from memsvc.server.http.routes import methods_of, path_of
 from memsvc.v1.memory_pb2 import ExportResponse, RecallResponse
 
 FACTS = ["The auth service uses JWT with RS256", "Login sessions expire after an hour"]
@@ -69,7 +68,7 @@ def test_the_four_main_calls_work_with_curl(server):
 
 
 def test_each_rpc_has_a_route_of_its_own():
-    paths = {path_of(rpc) for rpc in RPCS.values()}
+    paths = {rpc.route for rpc in RPCS.values()}
     assert len(paths) == len(RPCS)
     assert {"/v1/memory/list_namespaces", "/v1/sessions/append", "/v1/sessions/list"} <= paths
 
@@ -231,5 +230,5 @@ def test_replies_are_not_held_back_by_nagle(server):
 def test_the_manual_lists_every_route():
     manual = (Path(__file__).parents[3] / "docs" / "rest.md").read_text()
     for rpc in RPCS.values():
-        also = "".join(f"`{method}` " for method in methods_of(rpc)[1:])
-        assert f"| `{path_of(rpc)}` | `{rpc.name}` | {also}|" in manual
+        also = "".join(f"`{method}` " for method in rpc.verbs[1:])
+        assert f"| `{rpc.route}` | `{rpc.name}` | {also}|" in manual

@@ -6,11 +6,11 @@ import uuid
 
 import pytest
 
-from memsvc.assistant.hooks.events import Events
 from memsvc.assistant.hooks.payload import EVENTS, read_event
+from memsvc.assistant.paths import Place
+from memsvc.assistant.resident.events import Events
 from memsvc.assistant.resident.loader import Loader
 from memsvc.assistant.resident.outbox import Outbox
-from memsvc.assistant.resident.paths import Place
 from memsvc.client import Client
 from memsvc.config import Settings
 from tests.support import eventually, notes, texts
@@ -42,7 +42,7 @@ class Hooks:
 def parts(tmp_path_factory, embedder):
     folder = tmp_path_factory.mktemp("resident")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("memsvc.assistant.resident.paths.state_folder", lambda: folder)
+        patch.setattr("memsvc.assistant.paths.state_folder", lambda: folder)
         place, problems = Place(folder / "socket", folder), []
         loader = Loader(Settings(store="memory://", entailment="off"), problems.append)
         outbox = Outbox(place, loader, problems.append)

@@ -11,7 +11,7 @@ from memsvc.assistant.hooks.project import with_project
 from memsvc.assistant.hooks.seen import Seen, Sessions
 from memsvc.assistant.resident.client import Json
 from memsvc.assistant.resident.loader import Loader
-from memsvc.assistant.resident.outbox import Message, Outbox
+from memsvc.assistant.resident.outbox import Outbox, Utterance
 from memsvc.capture.noise import is_courtesy, without_asides
 from memsvc.config import Settings
 from memsvc.mcp.connection import Connection, Namespaces
@@ -92,7 +92,7 @@ class Events:
         if text.strip():
             session_id, at_ns = event["session_id"], event["at_ns"]
             self._outbox.add(
-                Message(settings.namespace, session_id, role, text, list(tags), at_ns),
+                Utterance(settings.namespace, session_id, role, text, list(tags), at_ns),
                 refuses_secrets="refuse" in (settings.secrets, settings.capture_secrets),
             )
 
