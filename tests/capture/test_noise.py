@@ -102,6 +102,8 @@ def test_a_fact_in_the_words_of_courtesies_is_none(text):
     assert not is_courtesy(text)
 
 
-@pytest.mark.parametrize("text", ["Take care!", "I see, thanks.", "I got it", "I appreciate it"])
+@pytest.mark.parametrize(
+    "text", ["Take care!", "I see, thanks.", "I got it", "How may I help?", "I appreciate it"]
+)
 def test_courtesies(text):
     assert is_courtesy(text)
