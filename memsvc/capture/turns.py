@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from memsvc.api import limits
 from memsvc.capture.noise import is_courtesy, is_greeting
+from memsvc.patterns.sentences import sentences
 from memsvc.text.cues import closing_question, is_bare, is_only_question, is_question
-from memsvc.text.sentences import sentences
 
 SUMMARY = "summary"  # the role of a text that sums a conversation up, and answers nothing
 

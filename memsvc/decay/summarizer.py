@@ -5,9 +5,9 @@ from collections import Counter
 
 import regex
 
+from memsvc.patterns.sentences import Span, sentence_spans
 from memsvc.text.analyzer import terms
 from memsvc.text.common_words import EVERYDAY
-from memsvc.text.sentences import Span, sentence_spans
 from memsvc.text.token_estimate import estimate
 
 SHORT_TOKENS = 100  # up to here a note is its own summary: cutting it saves little and costs sense

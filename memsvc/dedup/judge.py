@@ -16,7 +16,7 @@ from memsvc.dedup.rules.origins import tells_origin
 from memsvc.dedup.rules.veto import Veto
 from memsvc.models.embedding import Embedding
 from memsvc.models.entailment import Scores
-from memsvc.text.sentences import sentences
+from memsvc.patterns.sentences import sentences
 
 NEIGHBOURS = 8  # that the rules look at
 ASKED = 4  # so many of them may go to the model, the nearest first

@@ -17,7 +17,7 @@ from markdown_it.tree import SyntaxTreeNode as Node
 
 from memsvc.importers.elements import TAG, elements
 from memsvc.importers.rows import Notice
-from memsvc.text.sentences import sentences
+from memsvc.patterns.sentences import sentences
 
 WHOLE_BULLET_CHARACTERS = 400  # up to here a bullet and the bullets under it are one thought
 LEAD_IN_CHARACTERS = 200  # a longer paragraph would drown each bullet that it introduces

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 Item = TypeVar("Item")
 
 
-class Keeper(Generic[Item]):
+class Upkeep(Generic[Item]):
     """`tend` gets each item once, however often it was scheduled, and must not raise."""
 
     def __init__(self, tend: Callable[[Item], None]) -> None:

@@ -1,4 +1,7 @@
-"""Downloads a model from the hub, once, or finds it in a folder."""
+"""Downloads a model from the hub, once, or finds it in a folder.
+
+huggingface_hub is imported only where it is needed, since that would slow every start.
+"""
 
 import contextlib
 import hashlib
@@ -7,12 +10,13 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import platformdirs
 
 from memsvc.errors import InvalidArgument, MemsvcError, Unavailable
-from memsvc.models.references import COMMIT, WEIGHTS, Reference, name_of, parse
+from memsvc.models.references import COMMIT, PINS, WEIGHTS, Reference, name_of, parse
+
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # read on import
 
 TOKENIZER = "tokenizer.json"
 CONFIG = "config.json"
@@ -21,9 +25,7 @@ SENTENCE_CONFIG = "sentence_bert_config.json"
 MODULES = "modules.json"
 OPTIONAL = (POOLING, SENTENCE_CONFIG, MODULES)
 
-# Refs of our own in the hub's cache say that a download is whole, and keep a model the same when
-# another program moves `main`.
-MODEL_REF, TOKENIZER_REF = "memsvc", "memsvc-tokenizer"
+TIMEOUT_SECONDS = 10
 
 # Training changes weights all through a file, so samples tell two models apart.
 SAMPLES, SAMPLE_BYTES = 256, 4096
@@ -52,8 +54,7 @@ def tokenizer_file(name: str) -> Path:
     if os.path.isfile(path):
         return path
     needs = [[TOKENIZER]]
-    folder = _own_folder(name, needs) or _snapshot(parse(name), needs, (), TOKENIZER_REF)
-    return folder / TOKENIZER
+    return (_own_folder(name, needs) or _snapshot(parse(name), needs)) / TOKENIZER
 
 
 def is_path(name: str) -> bool:
@@ -62,11 +63,21 @@ def is_path(name: str) -> bool:
 
 def is_local(name: str) -> bool:
     """Whether the model is on this machine, at any revision: a store may choose which."""
-    return is_path(name) or bool(_commits(_repository(name_of(name)), MODEL_REF))
+    notes = _notes(name_of(name)).glob("*")
+    if is_path(name) or any(_noted(note, _needs("")) for note in notes):
+        return True
+    with contextlib.suppress(InvalidArgument):
+        return bool(_cached(parse(name), _needs("")))
+    return False
 
 
 def weights_file(folder: Path) -> Path:
     return next(folder / file for file in WEIGHTS if (folder / file).is_file())
+
+
+def own_cache() -> Path:
+    """Where memsvc keeps conversions, and what it knows of downloads."""
+    return platformdirs.user_cache_path("memsvc") / "models"
 
 
 def read_json(path: Path, missing: Any = None) -> Any:
@@ -113,39 +124,41 @@ def _own_folder(name: str, needs: Needs) -> Path | None:
 
 def _model(model: Reference, offline: bool) -> tuple[Path, str]:
     """Its snapshot, and which weights in there."""
-    snapshot = _snapshot(model, _needs(model.weights), OPTIONAL, MODEL_REF, offline)
+    snapshot = _snapshot(model, _needs(model.weights), OPTIONAL, offline)
     return snapshot, model.weights or weights_file(snapshot).relative_to(snapshot).as_posix()
 
 
 def _snapshot(
-    model: Reference, needs: Needs, optional: Sequence[str], kind: str, offline: bool = False
+    model: Reference, needs: Needs, optional: Sequence[str] = (), offline: bool = False
 ) -> Path:
-    """The model's folder in the hub's cache. A branch or a tag is looked up once."""
-    repository = _repository(model.name)
-    ref = f"{kind}@{quote(model.revision, safe='')}" if model.revision else kind
-    is_commit = COMMIT.fullmatch(model.revision)
-    known = model.revision if is_commit else _commit(repository, ref)
-    if known in _commits(repository, kind) and (cached := _cached(repository, known, needs)):
-        return cached
-    try:
-        if offline:
-            raise Unavailable(f"the model {model} is not in {repository.parent}")
-        commit = _download(model, needs, optional, repository)
-    except Unavailable:
-        theirs = known if is_commit else _commit(repository, model.revision or "main")
-        if left_by_others := _cached(repository, theirs, needs):
-            return left_by_others
-        raise
+    """The model's folder in the hub's cache.
+
+    A note of our own says that a download is whole, and keeps a branch at the commit that it had
+    then. What is cached with no note may lack optional files, so it is only a fallback.
+    """
+    note = _notes(model.name) / _key(model.revision, *optional)
+    if folder := _noted(note, needs):
+        return folder
+    folder = _cached(model, needs)
+    if not (folder and model in PINS.values()):  # those have no optional files
+        try:
+            if offline:
+                raise Unavailable(f"the model {model} is not in Hugging Face's cache")
+            folder = _download(model, needs, optional)
+        except Unavailable:
+            if folder:
+                return folder
+            raise
     with contextlib.suppress(OSError):  # a read-only cache that has the files serves as it is
-        (repository / "refs").mkdir(exist_ok=True)
-        (repository / "refs" / ref).write_text(commit)
-    return repository / "snapshots" / commit
+        note.parent.mkdir(parents=True, exist_ok=True)
+        for revision in {model.revision, folder.name}:
+            note.with_name(_key(revision, *optional)).write_bytes(bytes(folder.absolute()))
+    return folder
 
 
 def _view(snapshot: Path, weights: str) -> Path:
     """Links to a snapshot's files, without the other weights that programs have put in there."""
-    key = hashlib.blake2b(bytes(snapshot.absolute() / weights), digest_size=16).hexdigest()
-    view = platformdirs.user_cache_path("memsvc") / "models" / key
+    view = own_cache() / _key(str(snapshot.absolute() / weights))
     for file in (CONFIG, TOKENIZER, *OPTIONAL, weights, f"{weights}_data"):
         if (snapshot / file).exists():
             (view / file).parent.mkdir(parents=True, exist_ok=True)
@@ -161,49 +174,91 @@ def _lacking(folder: Path, needs: Needs) -> str | None:
     return None
 
 
-def _hub_cache() -> Path:
-    """Where huggingface_hub keeps files. Importing it to ask would slow every start."""
-    variable = os.environ.get
-    home = variable("HF_HOME") or f"{variable('XDG_CACHE_HOME') or '~/.cache'}/huggingface"
-    cache = variable("HF_HUB_CACHE") or variable("HUGGINGFACE_HUB_CACHE") or f"{home}/hub"
-    return Path(os.path.expandvars(os.path.expanduser(cache)))
+def _key(*parts: str) -> str:
+    return hashlib.blake2b(os.fsencode("\0".join(parts)), digest_size=16).hexdigest()
 
 
-def _repository(name: str) -> Path:
-    return _hub_cache() / f"models--{name.replace('/', '--')}"
+def _notes(name: str) -> Path:
+    """The folder of a model's notes. They hold for one setting of the hub's cache."""
+    return own_cache() / _key(name, os.getenv("HF_HOME", ""), os.getenv("HF_HUB_CACHE", ""))
 
 
-def _commit(repository: Path, ref: str) -> str | None:
-    path = repository / "refs" / ref
-    return path.read_text().strip() if path.is_file() else None
+def _noted(note: Path, needs: Needs) -> Path | None:
+    with contextlib.suppress(OSError):
+        folder = Path(os.fsdecode(note.read_bytes()))
+        if folder.is_absolute() and not _lacking(folder, needs):
+            return folder
+    return None
 
 
-def _commits(repository: Path, kind: str) -> set[str | None]:
-    """Those that are whole."""
-    refs = [path.name for path in (repository / "refs").glob(f"{kind}*")]
-    return {_commit(repository, ref) for ref in refs if name_of(ref) == kind}
+def _cached(model: Reference, needs: Needs) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    with contextlib.suppress(ValueError):  # a name that the hub does not allow
+        path = try_to_load_from_cache(model.name, TOKENIZER, revision=model.revision or None)
+        if isinstance(path, str) and not _lacking(Path(path).parent, needs):
+            return Path(path).parent
+    return None
 
 
-def _cached(repository: Path, commit: str | None, needs: Needs) -> Path | None:
-    folder = repository / "snapshots" / commit if commit else None
-    return folder if folder and not _lacking(folder, needs) else None
-
-
-def _download(model: Reference, needs: Needs, optional: Sequence[str], repository: Path) -> str:
-    from memsvc.models import hub
+def _download(model: Reference, needs: Needs, optional: Sequence[str]) -> Path:
+    from huggingface_hub.errors import RepositoryNotFoundError, RevisionNotFoundError
 
     try:
-        return hub.fetch(model, needs, optional, repository)
+        return _fetch(model, needs, optional)
     except MemsvcError:
         raise
+    except RepositoryNotFoundError:
+        problem = (
+            f"the model {model.name} is neither a folder nor on the hub; check the name, or set "
+            "HF_TOKEN if it is private"
+        )
+    except RevisionNotFoundError:
+        problem = f"the model {model.name} has no revision {model.revision} on the hub"
     except Exception as error:  # the hub lets its HTTP library's errors through
         command = f"hf download {model.name} --revision {model.revision or 'main'}"
-        raise Unavailable(
+        problem = (
             f"cannot download the model {model} ({describe(error)}); connect to the network once, "
             f"or run `{command} --local-dir FOLDER` on another machine, copy the folder "
             "here and give its path instead of the name (MEMSVC_EMBEDDER, MEMSVC_ENTAILMENT or "
             "MEMSVC_TOKENIZERS)"
-        ) from None
+        )
+    raise Unavailable(problem)
+
+
+def _fetch(model: Reference, needs: Needs, optional: Sequence[str]) -> Path:
+    """Fetch the first file on offer of each group in `needs`, and return their folder."""
+    from huggingface_hub import hf_hub_download, model_info
+
+    name, revision = model.name, model.revision or None
+    # Unlike a download, this call does not retry, so a missing network shows at once.
+    info = model_info(name, revision=revision, timeout=TIMEOUT_SECONDS, files_metadata=True)
+    if COMMIT.fullmatch(model.revision) and info.sha != revision:
+        raise Unavailable(f"the hub offers {name}@{info.sha} in place of {model}")
+    offered = {each.rfilename: each.lfs for each in info.siblings or []}
+    wanted = [file for file in optional if file in offered]
+    for group in needs:
+        if not (file := next((file for file in group if file in offered), None)):
+            raise InvalidArgument(f"the model {model} has no {' or '.join(group)}")
+        # ONNX keeps weights past 2 GB apart.
+        wanted += [each for each in (f"{file}_data", file) if each in offered]
+    paths = {}
+    for file in wanted:
+        paths[file] = Path(hf_hub_download(name, file, revision=info.sha))
+        if large := offered[file]:
+            _verify(paths[file], large.sha256)
+    # Asked by branch, the hub's cache records its commit, so that a copy of the cache serves too.
+    hf_hub_download(name, TOKENIZER, revision=revision)
+    return paths[TOKENIZER].parent
+
+
+def _verify(path: Path, sha256: str) -> None:
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    if digest != sha256:
+        for each in {path.resolve(), path}:
+            each.unlink(missing_ok=True)
+        raise Unavailable(f"the download of {path.name} was damaged and is discarded; try again")
 
 
 def describe(error: BaseException) -> str:

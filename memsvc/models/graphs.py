@@ -5,7 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import platformdirs
 from filelock import FileLock
 
 from memsvc.models import download
@@ -19,7 +18,7 @@ def graph_file(folder: Path) -> Path:
     weights = download.weights_file(folder)
     if weights.suffix == ".onnx":
         return weights
-    cache = platformdirs.user_cache_path("memsvc") / "models"
+    cache = download.own_cache()
     graph = cache / f"{download.fingerprint(weights)}-{CONVERSION}.onnx"
     if not graph.exists():
         cache.mkdir(parents=True, exist_ok=True)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from memsvc.patterns.conversation import SUMMARY_HEADING, Message, at_least
+from memsvc.patterns.sentences import sentence_spans
 from memsvc.patterns.words import words
 
 SUMMARY_CHARS = 1200  # about 300 tokens, or fifteen sentences
@@ -36,7 +37,7 @@ NOT_THE_USER = 0.6  # a model can say its part again, and a tool can be called a
 FEW_WORDS = 4  # a sentence of this many has half its worth, which keeps out "Thanks, Maria"
 
 _NUMBER = re.compile(r"\d+")
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[DMS][rst]\.)(?<!Mrs\.) |(?<=[。！？])")
+_ABBREVIATION = re.compile(r"\b(?:[A-Z]|[DMS][rst]|Mrs)\.$")
 
 
 class _Line(NamedTuple):
@@ -97,9 +98,18 @@ def _lines(message: Message, width: int) -> Iterator[_Line]:
         if message.summary and ": " in text[: ROLE_CHARS + 2]:
             role, text = text.split(": ", 1)
         role = " ".join(role.split())[:ROLE_CHARS]
-        for sentence in _SENTENCE_END.split(" ".join(text.split())):
-            for piece in _pieces(sentence.strip(), width - len(role) - 2):
+        for sentence in _sentences(" ".join(text.split())):
+            for piece in _pieces(sentence, width - len(role) - 2):
                 yield _Line(role, piece)
+
+
+def _sentences(line: str) -> Iterator[str]:
+    """A title or an initial stays with its name, as in "Dr. Okafor"."""
+    start = 0
+    for last, end in sentence_spans(line):
+        if end == len(line) or not _ABBREVIATION.search(line, last, end):
+            yield line[start:end].strip()
+            start = end
 
 
 def _pieces(sentence: str, width: int) -> Iterator[str]:

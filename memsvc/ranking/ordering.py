@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsvc.index import products
+from memsvc.patterns.sentences import sentences
 from memsvc.text.content_hash import wording_hash
-from memsvc.text.sentences import sentences
 from memsvc.v1.record_pb2 import Record
 
 ALIKE = 0.8  # the cosine from which a memory steps back behind a better one

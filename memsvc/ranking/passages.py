@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 import regex
 
+from memsvc.patterns.sentences import Span, sentence_spans
 from memsvc.text.analyzer import bare, terms
-from memsvc.text.sentences import Span, sentence_spans
 
 LONGEST_SENTENCE = 240  # bytes; a longer one is cut between words, into pieces of `PIECE`
 PIECE = 60

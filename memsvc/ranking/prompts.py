@@ -7,10 +7,10 @@ import re
 from typing import NamedTuple
 
 from memsvc.api import limits
+from memsvc.patterns.sentences import sentences
 from memsvc.ranking import passages
 from memsvc.text.analyzer import terms
 from memsvc.text.cues import is_question
-from memsvc.text.sentences import sentences
 
 SHORT = 160  # characters: up to here a query is one thought
 READ_WHOLE = 600  # and up to here it is also searched as one

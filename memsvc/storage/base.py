@@ -26,7 +26,7 @@ class Table(StrEnum):
     TOKEN_BITS = "token_bits"  # memory id -> the sign bits of its token vectors
     STAGED = "staged"  # what an unfinished reindex has embedded
     RECEIPTS = "receipts"  # day, request id -> Receipt
-    QUOTES = "quotes"  # the same, for replies that hold a memory's text
+    TEXT_RECEIPTS = "quotes"  # the same, for replies that hold a memory's text
     REVIEW_QUEUE = "review_queue"  # memory id -> a mark, while it waits for the entailment model
     SESSIONS = "sessions"  # session -> its head
     SESSION_PARTS = "session_parts"  # session, key -> a piece of it

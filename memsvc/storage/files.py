@@ -22,7 +22,7 @@ PRIVATE_FOLDER = 0o700
 PRIVATE_FILE = 0o600
 
 
-class Presence:
+class OpenFileLock:
     """A shared file lock that says "this store is open". The system frees it when a process dies.
 
     The lock belongs to the open file, so two of these in one process exclude each other too.

@@ -3,9 +3,9 @@
 import re
 from enum import StrEnum
 
+from memsvc.patterns.sentences import sentences
 from memsvc.text.analyzer import terms
 from memsvc.text.calendar_words import UNAMBIGUOUS_MONTHS, WEEKDAYS
-from memsvc.text.sentences import sentences
 
 SHORT_ANSWER = 60  # characters
 LONGEST_QUESTION = 300

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memsvc.decay.summarizer import SHORT_TOKENS, keywords, summarize
-from memsvc.text.sentences import sentences
+from memsvc.patterns.sentences import sentences
 from memsvc.text.token_estimate import estimate
 from testkit.datasets import rows
 

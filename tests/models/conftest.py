@@ -38,6 +38,7 @@ def new_machine(tmp_path_factory, monkeypatch, files, graphs):
 
     def move():
         monkeypatch.setenv("HF_HUB_CACHE", str(cache := tmp_path_factory.mktemp("hub")))
+        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(cache))
         return cache
 
     return move

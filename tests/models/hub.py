@@ -19,9 +19,7 @@ class Hub(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.commits, self.refs, self.blobs = {}, {}, {}
         self.requests = []
-        self.offsets = []  # at which each download of a large file began
         self.tokens = set()  # (host, authorization) of each request
-        self.honours_ranges = True
         self.send = lambda stream, data: stream.write(data)  # of a large file
         threading.Thread(target=self.serve_forever, args=[0.01]).start()
 
@@ -39,6 +37,11 @@ class Hub(ThreadingHTTPServer):
         self.commits[commit], self.refs[ref] = etags, commit
         return commit
 
+    def entry(self, name, etag):
+        size = len(self.blobs[etag])
+        large = {"size": size, "sha256": etag, "pointerSize": 130} if size > LARGE else None
+        return {"rfilename": name, "lfs": large}
+
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
@@ -49,12 +52,13 @@ class _Handler(BaseHTTPRequestHandler):
             revision = unquote(found[2] or "main")
             if (commit := hub.refs.get(revision, revision)) not in hub.commits:
                 return self.reply(404, b"", {"X-Error-Code": "RevisionNotFound"})
-            siblings = [{"rfilename": name} for name in hub.commits[commit]]
+            siblings = [hub.entry(*file) for file in hub.commits[commit].items()]
             listing = {"id": found[1], "sha": commit, "siblings": siblings}
             return self.reply(200, json.dumps(listing).encode())
-        if found := re.fullmatch(r"/.+/resolve/(\w+)/(.+)", path):
-            data = hub.blobs[etag := hub.commits[found[1]][found[2]]]
-            headers = {"X-Repo-Commit": found[1]}
+        if found := re.fullmatch(r"/.+/resolve/([^/]+)/(.+)", path):
+            commit = hub.refs.get(unquote(found[1]), found[1])
+            data = hub.blobs[etag := hub.commits[commit][found[2]]]
+            headers = {"X-Repo-Commit": commit}
             if len(data) <= LARGE:
                 return self.reply(200, data, headers | {"ETag": f'"{etag}"'})
             headers |= {"X-Linked-Etag": f'"{etag}"', "X-Linked-Size": len(data)}
@@ -65,13 +69,9 @@ class _Handler(BaseHTTPRequestHandler):
     do_HEAD = do_GET
 
     def large_file(self, data):
-        asked = self.server.honours_ranges and self.headers["Range"]
-        start = int(re.search(r"\d+", asked)[0]) if asked else 0
-        self.server.offsets.append(start)
-        part = {"Content-Range": f"bytes {start}-{len(data) - 1}/{len(data)}"} if asked else {}
-        self.reply(206 if asked else 200, b"", part | {"Content-Length": len(data) - start})
+        self.reply(200, b"", {"Content-Length": len(data)})
         with suppress(ConnectionError):
-            self.server.send(self.wfile, data[start:])
+            self.server.send(self.wfile, data)
 
     def reply(self, status, body, headers=None):
         self.send_response(status)

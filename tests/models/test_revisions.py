@@ -1,11 +1,13 @@
 """`name@revision`, the pins that a store keeps, and downloads that break off."""
 
 import json
+import shutil
 import subprocess
 import sys
 import threading
 
 import pytest
+from huggingface_hub import hf_hub_download
 
 from memsvc.assistant.setup import fetching, health
 from memsvc.assistant.setup.findings import FAULT
@@ -17,7 +19,6 @@ from memsvc.models import download, references
 from memsvc.models.embedder import load_embedder
 from memsvc.models.entailment import Entailment
 from memsvc.models.token_counters import Counters
-from tests.support import eventually
 
 NAME, BEST, PLAIN = "acme/model", "onnx/model_quantized.onnx", "onnx/model.onnx"
 NOTE = "The kiln is gas-fired"
@@ -192,46 +193,46 @@ def test_setup_fetches_and_doctor_checks_the_stores_revision(
     assert faults() == []
 
 
-@pytest.fixture
-def killed_midway(hub, files, new_machine):
-    """What a process left that was killed in a download."""
+def test_a_download_that_a_kill_cut_short_is_made_again(hub, files):
     hub.push(files)
-    cache, send, killed = new_machine(), hub.send, threading.Event()
-    hub.send = lambda stream, data: (stream.write(data[: len(data) // 2]), killed.wait())
+    send, begun, killed = hub.send, threading.Event(), threading.Event()
+    hub.send = lambda stream, data: (stream.write(data[:-1]), begun.set(), killed.wait())
     code = f"from memsvc.models import download; download.model_folder({NAME!r})"
-
-    def partial():
-        paths = cache.glob("*/blobs/*.memsvc.incomplete")
-        return next((path for path in paths if path.stat().st_size), None)
-
     with subprocess.Popen([sys.executable, "-c", code]) as process:
         try:
-            eventually(partial, 120)
+            assert begun.wait(120)
         finally:
             process.kill()
             killed.set()
     hub.send = send
-    return partial()
-
-
-def test_a_download_resumes_after_its_process_and_its_connection_end(hub, files, killed_midway):
-    kept, send = killed_midway.stat().st_size, hub.send
-
-    def break_off(stream, data):
-        hub.send = send
-        stream.write(data[:-1])
-
-    hub.send = break_off
+    assert not download.is_local(NAME)
     assert weights(NAME) == files[BEST]
-    assert hub.offsets[:2] == [0, kept]
-    assert hub.offsets[2] > kept > 0
-    assert not killed_midway.exists()
+    assert download.is_local(NAME)
     assert hub.tokens == {("127.0.0.1", "Bearer hf_ours"), ("localhost", None)}
 
 
-def test_a_hub_without_ranges_sends_the_whole_file_again(hub, files, killed_midway):
-    hub.honours_ranges = False
-    assert weights(NAME) == files[BEST]
+def test_what_another_program_fetched_is_completed_and_its_updates_are_ignored(hub):
+    hub.push(SMALL | {BEST: b"first", download.POOLING: b"{}"})
+    for file in (*SMALL, BEST):
+        hf_hub_download(NAME, file)
+    assert (download.model_folder(NAME) / download.POOLING).exists()
+    hub.push(SMALL | {BEST: b"moved"})
+    for file in (*SMALL, BEST):
+        hf_hub_download(NAME, file)
+    assert weights(NAME) == b"first"
+
+
+def test_the_hubs_cache_alone_serves_offline(hub, graphs, monkeypatch):
+    commit = hub.push(SMALL | {BEST: b"first"})
+    weights(NAME)
+    shutil.rmtree(graphs)
+    hub.requests.clear()
+    with monkeypatch.context() as patch:
+        patch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+        assert weights(NAME) == weights(f"{NAME}@{commit}") == b"first"
+    monkeypatch.setitem(references.PINS, NAME, references.Reference(NAME, commit, BEST))
+    assert weights(NAME) == b"first"
+    assert hub.requests == []
 
 
 def test_a_damaged_download_is_discarded(hub, files):

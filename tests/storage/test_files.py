@@ -65,12 +65,12 @@ def test_compaction_leaves_no_deleted_byte(store_url, tmp_path):
             }
             put(storage, "a", marked)
         put(storage, "SECRET name", {b"SECRET key": b"v"})
-        put(storage, "a", {b"k": b"SECRET"}, table=Table.QUOTES)
+        put(storage, "a", {b"k": b"SECRET"}, table=Table.TEXT_RECEIPTS)
         storage.snapshots.mkdir(parents=True, exist_ok=True)
         (storage.snapshots / "saved.index").write_bytes(b"SECRET")
         assert len(files_holding(tmp_path, b"SECRET")) >= 2
 
-        put(storage, "a", {key: None for key in keys if key[-1] % 3}, clear={Table.QUOTES})
+        put(storage, "a", {key: None for key in keys if key[-1] % 3}, clear={Table.TEXT_RECEIPTS})
         put(storage, "SECRET name", drop=True)
         before, after = storage.compact()
 

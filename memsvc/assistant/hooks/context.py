@@ -13,12 +13,12 @@ from memsvc.mcp.brief import briefing
 from memsvc.mcp.connection import Connection
 from memsvc.mcp.fitting import Match, fitting, joined
 from memsvc.mcp.recall import merged, search
+from memsvc.patterns.sentences import sentences
 from memsvc.ranking.ordering import is_hidden_by
 from memsvc.ranking.prompts import both_ends
 from memsvc.ranking.relevance import USED
 from memsvc.text.cues import LONGEST_QUESTION, is_question
 from memsvc.text.framing import framed
-from memsvc.text.sentences import sentences
 from memsvc.v1.memory_pb2 import BriefRequest, ListRequest, Memory, RecallRequest
 
 BRIEFING_TOKENS = 1500

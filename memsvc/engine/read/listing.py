@@ -30,15 +30,15 @@ _TOKEN = re.compile(r"(?P<id>[0-7][0-9a-f]{15})(?:@(?P<time>-?[0-9]{1,18}))?")
 def list_memories(core: Core, request: pb.ListRequest, call: CallContext) -> pb.ListResponse:
     size = validation.page_size(request.page_size)
     view = core.view(core.namespace(request.namespace))
-    sieve = _Sieve(view, request)
-    most = MOST_READ if sieve.is_used else size
+    record_filter = _RecordFilter(view, request)
+    most = MOST_READ if record_filter.is_used else size
     ids = [records.id_text(number) for number in _select(view, request, most + 1)]
     reply, room = pb.ListResponse(), limits.MESSAGE_BYTES - limits.KIB
     token, work = request.page_token, BulkWork(call.check)
     for record, live in _read(view, ids[:most]):
-        if sieve.is_used:
+        if record_filter.is_used:
             work.yield_to_recalls()
-        if memory := sieve.passed(record, live):
+        if memory := record_filter.passed(record, live):
             if len(reply.memories) == size or (room := room - memory.ByteSize() - 8) < 0:
                 reply.next_page_token = token
                 return reply
@@ -97,7 +97,7 @@ def _read(view: ReadView, ids: list[str]) -> Iterator[tuple[Record, dict[str, Re
         yield from ((record, live) for record in page)
 
 
-class _Sieve:
+class _RecordFilter:
     """The filters that need the record."""
 
     def __init__(self, view: ReadView, request: pb.ListRequest) -> None:

@@ -14,10 +14,10 @@ from memsvc.engine.records import sightings
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.index.search import CandidatePool
 from memsvc.models.embedding import Embedding
+from memsvc.patterns.sentences import Span
 from memsvc.ranking.ranking import Ranking
 from memsvc.storage.base import Table
 from memsvc.storage.changelog import changes_since
-from memsvc.text.sentences import Span
 from memsvc.v1.record_pb2 import Record
 
 

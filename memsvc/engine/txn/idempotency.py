@@ -21,7 +21,7 @@ from memsvc.v1.memory_pb2 import Memory, StoreResponse
 from memsvc.v1.record_pb2 import Receipt
 from memsvc.v1.session_pb2 import PopMessageResponse
 
-TABLES = (Table.RECEIPTS, Table.QUOTES)
+TABLES = (Table.RECEIPTS, Table.TEXT_RECEIPTS)
 SWEPT_BY_A_WRITE = 4
 
 
@@ -58,7 +58,7 @@ def keep(txn: WriteTxn, retry_key: RequestKey, reply: Message) -> None:
     quotes = {memory.id for memory in shown} | {v.id for memory in shown for v in memory.versions}
     kept = _without_others_words(reply).SerializeToString()
     receipt = Receipt(request_hash=retry_key.request_hash, reply=kept, quotes=sorted(quotes))
-    table = Table.QUOTES if quotes else Table.RECEIPTS
+    table = Table.TEXT_RECEIPTS if quotes else Table.RECEIPTS
     _sweep(txn, table, SWEPT_BY_A_WRITE, txn.now)
     txn.write(table, _day(txn.now) + retry_key.key, receipt.SerializeToString())
 
@@ -67,14 +67,14 @@ def withdraw(txn: WriteTxn, ids: Collection[str]) -> None:
     """Erase the kept replies that quote these memories."""
     for key, receipt in _quoting(txn, ids):
         emptied = Receipt(request_hash=receipt.request_hash)
-        txn.write(Table.QUOTES, key, emptied.SerializeToString())
+        txn.write(Table.TEXT_RECEIPTS, key, emptied.SerializeToString())
 
 
 def share(txn: WriteTxn, memory_id: str, parts: Collection[str]) -> None:
     """Words of a memory have moved to these parts, so its kept replies quote those too."""
     for key, receipt in _quoting(txn, [memory_id]):
         receipt.quotes.extend(parts)
-        txn.write(Table.QUOTES, key, receipt.SerializeToString())
+        txn.write(Table.TEXT_RECEIPTS, key, receipt.SerializeToString())
 
 
 def purge(txn: WriteTxn, now: int, limit: int = 500) -> int:
@@ -94,7 +94,7 @@ def _without_others_words(reply: Message) -> Message:
 
 
 def _quoting(txn: WriteTxn, ids: Collection[str]) -> Iterator[tuple[bytes, Receipt]]:
-    for page in txn.view.storage.pages(txn.view.namespace, Table.QUOTES):
+    for page in txn.view.storage.pages(txn.view.namespace, Table.TEXT_RECEIPTS):
         for key, stored in page:
             receipt = Receipt.FromString(stored)
             if any(each in ids for each in receipt.quotes):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from memsvc.config import Settings
 from memsvc.index.local.follower import Follower
 from memsvc.index.search import Search
-from memsvc.index.upkeep import Keeper
+from memsvc.index.upkeep import Upkeep
 from memsvc.storage.base import Head, Storage
 from memsvc.storage.per_process import PerProcess
 
@@ -53,7 +53,7 @@ class _Indexes:
         self._followers: OrderedDict[str, Follower] = OrderedDict()  # least recently used first
         self._measured: dict[str, tuple[tuple[int, int], int]] = {}  # at which head, how many bytes
         self._bytes = 0
-        self._keeper = Keeper(self._keep)
+        self._upkeep = Upkeep(self._keep)
 
     def search(self, namespace: str, head: tuple[int, int]) -> Search:
         dimension = self._dimension()
@@ -74,7 +74,7 @@ class _Indexes:
             return gauges_of(self._followers.values(), self._bytes)
 
     def close(self) -> None:
-        self._keeper.close()
+        self._upkeep.close()
         with self._lock:
             followers = list(self._followers.values())
             self._followers.clear()
@@ -93,11 +93,11 @@ class _Indexes:
                 dropped, _ = self._followers.popitem(last=False)
                 self._bytes -= self._measured.pop(dropped, (None, 0))[1]
         if due:
-            self._keeper.schedule(follower)
+            self._upkeep.schedule(follower)
 
     def _keep(self, follower: Follower) -> None:
         try:
-            follower.upkeep(self._keeper.closed.is_set)
+            follower.upkeep(self._upkeep.closed.is_set)
         except Exception:
             log.exception("index upkeep failed; search goes on with the index as it is")
-            self._keeper.closed.wait(RETRY_SECONDS)
+            self._upkeep.closed.wait(RETRY_SECONDS)

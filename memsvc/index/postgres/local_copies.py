@@ -14,13 +14,14 @@ from dataclasses import dataclass
 
 from memsvc.config import Settings
 from memsvc.errors import MemsvcError
+from memsvc.index.local.follower import GENTLE_PAGE, Follower
 from memsvc.index.local.manager import gauges_of
-from memsvc.index.postgres.local_copy import LocalCopy
 from memsvc.index.postgres.search import PostgresSearches
 from memsvc.index.postgres.tables import Space
 from memsvc.index.search import Search
-from memsvc.index.upkeep import Keeper
+from memsvc.index.upkeep import Upkeep
 from memsvc.storage.base import Head, Storage
+from memsvc.storage.changelog import changes_since
 from memsvc.storage.per_process import PerProcess
 from memsvc.storage.postgres import PostgresStorage
 
@@ -29,6 +30,8 @@ log = logging.getLogger(__name__)
 HOT_MEMORIES = 1000  # a smaller namespace is quick to scan
 HOT_SCANS = 8  # more than a single command makes
 IDLE_SECONDS = 300.0  # with no search: then the count starts again, and a copy gives way to another
+WAIT_SECONDS = 0.1  # for another thread that is catching up: about as long as a scan takes
+FEW_COMMITS, FEW_MEMORIES = 4, 1000  # a call itself applies this much of the log
 _MOST_COUNTED = 10_000  # namespaces
 # What a copy is expected to take beside its vectors, and how many terms bring one more vector.
 _MEMORY_BYTES, _TERM_BYTES, _WINDOW_TERMS = 350, 6, 100
@@ -60,6 +63,40 @@ class HotSearches:
         self._pgvector.close()
 
 
+class LocalCopy(Follower):
+    """A local index of one namespace, which never makes a call wait for a reload."""
+
+    def load(self, stopped: Callable[[], bool]) -> None:
+        self.index, self._head = self._build(stopped, GENTLE_PAGE)
+
+    def reaches(self, head: Head) -> bool:
+        """Bring it up to `head`, if that is quick."""
+        if self._head == head:
+            return True
+        if not self._is_near(head) or not self._following.acquire(timeout=WAIT_SECONDS):
+            return False
+        try:
+            return self._head == head or self._apply_log()
+        finally:
+            self._following.release()
+
+    def follow(self) -> bool:
+        """Apply the whole log. False if that no longer reaches back to this copy."""
+        with self._following:
+            return self._apply_log()
+
+    def _is_near(self, head: Head) -> bool:
+        if head.revision - self._head.revision <= FEW_COMMITS:
+            return True
+        changes = changes_since(self._storage, self._namespace, self._head)
+        return changes is not None and len(changes.changed) <= FEW_MEMORIES
+
+    def _apply_log(self) -> bool:
+        head = self._replay(self.index, self._head)
+        self._head = head or self._head
+        return head is not None
+
+
 @dataclass(eq=False)
 class _Namespace:
     name: str
@@ -83,7 +120,7 @@ class _Copies:
         self._lock = threading.RLock()
         self._scanned: OrderedDict[str, _Namespace] = OrderedDict()  # least recently first
         self._held: dict[str, _Namespace] = {}  # those that have a copy, or room for one
-        self._keeper = Keeper(self._keep)
+        self._upkeep = Upkeep(self._keep)
 
     def find(self, namespace: str, head: Head) -> Search | None:
         if not (held := self._held.get(namespace)):
@@ -92,13 +129,13 @@ class _Copies:
         if not (copy := held.copy):
             return None
         if not (self._fits_model(copy) and copy.reaches(head)):
-            self._keeper.schedule(held)
+            self._upkeep.schedule(held)
             return None
         if held.measured_at != head:
             held.measured_at = head
             self._measure(held, copy)
             if copy.wants_upkeep():
-                self._keeper.schedule(held)
+                self._upkeep.schedule(held)
         return copy.index
 
     def count_scan(self, namespace: str, space: Space) -> None:
@@ -119,7 +156,7 @@ class _Copies:
             nbytes = max(expected, int(scanned.bytes_a_memory * space.memories))
             if scanned.scans >= HOT_SCANS and self._make_room(scanned, nbytes):
                 self._held[namespace] = self._scanned.pop(namespace)
-                self._keeper.schedule(scanned)
+                self._upkeep.schedule(scanned)
 
     def gauges(self) -> dict[str, float]:
         with self._lock:
@@ -127,7 +164,7 @@ class _Copies:
             return gauges_of(copies, sum(each.nbytes for each in self._held.values()))
 
     def close(self) -> None:
-        self._keeper.close()
+        self._upkeep.close()
         self._held.clear()
 
     def _fits_model(self, copy: LocalCopy) -> bool:
@@ -180,7 +217,7 @@ class _Copies:
         """Load its copy or catch up; then train or rebuild it, while it serves."""
 
         def stopped() -> bool:
-            return self._keeper.closed.is_set() or not self._holds(held)
+            return self._upkeep.closed.is_set() or not self._holds(held)
 
         if not (copy := held.copy):
             copy = LocalCopy(self._storage, held.name, self._dimension(), self._settings)

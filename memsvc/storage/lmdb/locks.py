@@ -87,7 +87,7 @@ class Locks:
 
 class _Guard:
     """The file lock around one of LMDB's. Its file is not empty while its holder may have the
-    semaphore, which tells a death from the work of an earlier release or of another program."""
+    semaphore, which tells a death from the work of another program, such as `mdb_copy`."""
 
     def __init__(self, path: Path) -> None:
         self._path = path

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import platformdirs
 import psutil
+from huggingface_hub.constants import HF_HUB_CACHE
 
 import memsvc
-from memsvc.models import download
 from tests.support import eventually
 
 MEMSVC = [sys.executable, "-P", "-m", "memsvc"]
@@ -35,7 +35,7 @@ class User:
             },
             "HOME": str(home),
             "PYTHONPATH": str(Path(memsvc.__file__).parent.parent),
-            "HF_HUB_CACHE": str(download._hub_cache()),
+            "HF_HUB_CACHE": HF_HUB_CACHE,
             "KF_RULE_CACHE_DIR": os.environ.get("KF_RULE_CACHE_DIR", str(rules)),
             "CLAUDE_PROJECT_DIR": "",
             "MEMSVC_CONFIG": str(home / "config.toml"),

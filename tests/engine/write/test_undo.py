@@ -127,7 +127,7 @@ def test_an_undo_brings_back_nothing_that_was_forgotten(fake, forgotten):
 
 def test_no_kept_reply_quotes_words_that_were_undone(make_engine, store_url):
     def kept():
-        rows = engine.storage.scan("default", Table.QUOTES, b"", 10)
+        rows = engine.storage.scan("default", Table.TEXT_RECEIPTS, b"", 10)
         return [row for _, row in rows if b"Tea" in row]
 
     client = Client.over(engine := make_engine(store=store_url, embedder=FakeEmbedder()))

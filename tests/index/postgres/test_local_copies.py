@@ -6,8 +6,8 @@ import pytest
 
 from memsvc.client import Client
 from memsvc.errors import Unavailable
-from memsvc.index.postgres import local_copies, local_copy
-from memsvc.index.postgres.local_copy import LocalCopy
+from memsvc.index.postgres import local_copies
+from memsvc.index.postgres.local_copies import LocalCopy
 from testkit.corpus import questions
 from tests.backends import only
 from tests.support import FakeEmbedder, eventually, notes, texts
@@ -145,14 +145,14 @@ def test_closing_ends_a_load(replica, write, loads):
     loads.gate.clear()
     search_often(engine)
     eventually(lambda: loads)
-    keeper = engine.core.searches._copies.get()._keeper._thread
+    keeper = engine.core.searches._copies.get()._upkeep._thread
     engine.close()
     assert not keeper.is_alive()
 
 
 def test_a_copy_that_is_far_behind_catches_up_in_the_background(replica, write, loads, monkeypatch):
-    monkeypatch.setattr(local_copy, "FEW_COMMITS", 0)
-    monkeypatch.setattr(local_copy, "FEW_MEMORIES", 5)
+    monkeypatch.setattr(local_copies, "FEW_COMMITS", 0)
+    monkeypatch.setattr(local_copies, "FEW_MEMORIES", 5)
     write(30)
     engine, client = replica()
     heat(engine)

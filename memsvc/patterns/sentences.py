@@ -1,10 +1,10 @@
 """The sentence splitter."""
 
-import regex
+import re
 
 Span = tuple[int, int]
 
-_SENTENCE = regex.compile(r"\S.*?(?:[.!?][\"')\]]*(?=\s)|[。！？；]|$)", regex.MULTILINE)
+_SENTENCE = re.compile(r"\S.*?(?:[.!?][\"')\]]*(?=\s)|[。！？；]|$)", re.MULTILINE)
 
 
 def sentence_spans(text: str) -> list[Span]:
