@@ -8,7 +8,7 @@ export PYTHON
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-backends test-browser test-clients test-models test-runtimes test-install
-.PHONY: lint generate check-generated bench statement-weights
+.PHONY: lint generate check-generated check-wheels bench statement-weights
 
 demo: .venv/runs
 	$(BIN)/memsvc demo
@@ -48,6 +48,9 @@ check-generated: .venv/installed
 	test -z "$$(git ls-files --others --exclude-standard memsvc/v1)"
 	$(BIN)/python scripts/generate-docs.py --check
 
+check-wheels:
+	scripts/check-wheels
+
 test-install:
 	scripts/test-install
 
@@ -72,6 +75,7 @@ statement-weights: .venv/installed
 	touch $@
 
 .venv/runs: pyproject.toml requirements-dev.txt
+	@$(PYTHON) scripts/check-python.py
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint requirements-dev.txt --editable .
 	touch $@
