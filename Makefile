@@ -29,10 +29,16 @@ test-runtimes: .tools/runtimes/installed
 	  $(addprefix memsvc/integrations/,google_adk.py openai_agents/*.py pydantic_ai.py)
 	$(RUNTIMES)/pytest -m runtimes tests/integrations/runtimes
 
+# Few benchmarks run in a test, so check the names and arguments that they use.
+NAMES_ONLY := --config-file= --cache-dir .mypy_cache/bench --check-untyped-defs \
+  --follow-imports silent --ignore-missing-imports \
+  $(addprefix --disable-error-code ,arg-type method-assign var-annotated)
+
 lint: .venv/installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/mypy $(NAMES_ONLY) --package bench
 	$(BIN)/lint-imports
 	buf lint proto
 	buf breaking proto --against proto/released.binpb

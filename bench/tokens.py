@@ -49,7 +49,7 @@ def translations(folder: Path) -> list[str]:
             continue
         with path.open("rb") as file:
             try:
-                catalog = gettext.GNUTranslations(file)._catalog
+                catalog = gettext.GNUTranslations(file)._catalog  # type: ignore
             except (ValueError, IndexError):  # a header that gettext cannot parse
                 continue
         texts += [text for key, text in catalog.items() if key and len(text) > 20]

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from memsvc.capture.turns import Turn
-from memsvc.text.sentences import Span
+from memsvc.patterns.sentences import Span
 
 FOLDER = Path(__file__).with_name("data") / "statements"
 

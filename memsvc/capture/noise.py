@@ -3,10 +3,10 @@
 import re
 
 from memsvc.patterns.conversation import SUMMARY_HEADING
+from memsvc.patterns.sentences import sentences
 from memsvc.text.analyzer import terms
 from memsvc.text.cues import cues_in, is_only_question, is_question
 from memsvc.text.framing import unframed
-from memsvc.text.sentences import sentences
 
 # Tags in which models think aloud, and in which their hosts speak.
 _TAGS = (

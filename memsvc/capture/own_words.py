@@ -3,7 +3,7 @@
 import re
 
 from memsvc.capture.turns import Turn
-from memsvc.text.sentences import Span, sentence_spans
+from memsvc.patterns.sentences import Span, sentence_spans
 
 LONGEST_READ = 20_000  # characters of a turn; what follows is taken for a document
 LONGEST_LEAD_IN = 200

@@ -8,9 +8,9 @@ from memsvc.capture.classifier import Classifier, Head, Label
 from memsvc.capture.noise import is_courtesy, is_empty_answer
 from memsvc.capture.own_words import own_spans
 from memsvc.capture.turns import SUMMARY, Turn, question_answered, texts_of
+from memsvc.patterns.sentences import Span
 from memsvc.text.analyzer import terms
 from memsvc.text.cues import is_bare, is_question, is_yes_or_no
-from memsvc.text.sentences import Span
 
 # The probabilities at which a text counts. A briefing keeps the surest, so the first can be low.
 LEAST_FOR_STATEMENT = 0.3

@@ -103,7 +103,7 @@ class Core:
 
     def view(self, namespace: str) -> ReadView:
         head = self.storage.head(namespace)
-        return ReadView(self.storage, self.searches, namespace, head, self.now())
+        return ReadView(self.storage, self.searches.get(), namespace, head, self.now())
 
     def acknowledged_view(self, namespace: str) -> ReadView:
         """Leaves out a last commit that this process is still indexing, rather than wait for it."""
@@ -178,7 +178,7 @@ class Core:
     def _index_now(self, namespace: str) -> None:
         """The writer pays for indexing, so that the next recall does not."""
         try:
-            self.searches.search(namespace, self.storage.head(namespace))
+            self.searches.get().search(namespace, self.storage.head(namespace))
         except Exception as error:  # the write stands, and the next search catches up with it
             log_failure("indexing", error)
 

@@ -98,7 +98,7 @@ class Engine:
         self.storage.check()
 
     def gauges(self) -> dict[str, float]:
-        return self.core.searches.gauges() | self.core.cache.gauges()
+        return self.core.searches.get().gauges() | self.core.cache.gauges()
 
     def close(self) -> None:
         if not self._closed:

@@ -6,9 +6,17 @@ from memsvc.config import Settings
 from memsvc.index.local.manager import IndexManager
 from memsvc.index.search import Searches
 from memsvc.storage.base import Storage
+from memsvc.storage.per_process import PerProcess
 
 
-def open_searches(storage: Storage, dimension: Callable[[], int], settings: Settings) -> Searches:
+def open_searches(
+    storage: Storage, dimension: Callable[[], int], settings: Settings
+) -> PerProcess[Searches]:
+    """A forked child loads its own: threads that it lacks may hold the locks of its parent's."""
+    return PerProcess(lambda: _open(storage, dimension, settings), lambda each: each.close())
+
+
+def _open(storage: Storage, dimension: Callable[[], int], settings: Settings) -> Searches:
     if not settings.store.strip().lower().startswith(("postgresql://", "postgres://")):
         return IndexManager(storage, dimension, settings)
     from memsvc.index.postgres.local_copies import HotSearches

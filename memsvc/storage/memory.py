@@ -10,7 +10,7 @@ from itertools import takewhile
 
 from memsvc.errors import Unavailable
 from memsvc.storage.base import CLOSED, EMPTY, Batch, Head, Storage, Table
-from memsvc.storage.keyed_lock import KeyedLock
+from memsvc.storage.thread_locks import KeyedLock
 
 
 @dataclass

@@ -3,7 +3,7 @@
 import os
 from typing import NoReturn
 
-from memsvc.storage.rwlock import ReadWriteLock
+from memsvc.storage.thread_locks import ReadWriteLock
 
 _process = ReadWriteLock()  # writes share it, and the exit takes it alone
 held_off = _process.reading

@@ -117,7 +117,7 @@ def test_an_error_after_the_commit_does_not_fail_the_write(make_engine, monkeypa
 
         def commit_then_break(*arguments):
             is_committed = commit(*arguments)
-            patch.setattr(engine.core.searches, "search", fail)
+            patch.setattr(engine.core.searches.get(), "search", fail)
             return is_committed
 
         patch.setattr(engine.storage, "commit", commit_then_break)

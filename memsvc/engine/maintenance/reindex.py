@@ -142,7 +142,7 @@ def _index_all(storage: Storage, dimension: int, settings: Settings) -> None:
     """So that no namespace's first recall has to wait for its new index."""
     with closing(open_searches(storage, lambda: dimension, settings)) as searches:
         for namespace in storage.all_namespaces():
-            searches.search(namespace, storage.head(namespace))
+            searches.get().search(namespace, storage.head(namespace))
 
 
 def _commit(

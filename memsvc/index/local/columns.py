@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from memsvc.api.records import NEVER
 from memsvc.index.documents import IndexDocument
-from memsvc.index.search import Scope
+from memsvc.index.search import Range, Scope
 
 _FROM_DOCUMENT = {
     **dict.fromkeys(("id", "session", "first", "last", "expires", "replaced"), np.int64),
@@ -28,6 +28,7 @@ COLUMNS: dict[str, Any] = {
     "previous": np.int32,  # the row written before it in its session, or -1
     "next": np.int32,
 }
+_ENTRY = np.dtype([("name", np.int64), ("value", np.float64), ("row", np.int32)])
 _GONE = -NEVER
 _LOOKUP_BYTES = 110  # what an entry in `row_of` costs
 
@@ -160,3 +161,29 @@ class Columns:
                 self._columns[name] = np.empty(size + size // 4, column.dtype)
                 self._columns[name][: self._size] = column[: self._size]
         self._size = size
+
+
+class Numbers:
+    """Numbers and dates from metadata, for range filters: an entry for each. Not thread-safe."""
+
+    def __init__(self, entries: NDArray[Any] | None = None) -> None:
+        self._entries = np.empty(0, _ENTRY) if entries is None else entries
+        self._size = len(self._entries)
+
+    @property
+    def entries(self) -> NDArray[Any]:
+        return self._entries[: self._size]
+
+    def add(self, first_row: int, numbers: Sequence[Mapping[int, float]]) -> None:
+        new = [(*pair, row) for row, each in enumerate(numbers, first_row) for pair in each.items()]
+        size = self._size + len(new)
+        if size > len(self._entries):
+            self._entries = np.resize(self._entries, size + size // 4)
+        self._entries[self._size : size] = new
+        self._size = size
+
+    def rows_in(self, wanted: Range) -> NDArray[np.int32]:
+        names, values, rows = (self.entries[column] for column in ("name", "value", "row"))
+        return np.asarray(
+            rows[(names == wanted.name) & (values >= wanted.low) & (values <= wanted.high)]
+        )

@@ -8,13 +8,12 @@ from numpy.typing import NDArray
 
 from memsvc.index import bm25
 from memsvc.index.documents import Facet, IndexDocument, facet
-from memsvc.index.local.columns import Columns
-from memsvc.index.local.numbers import Numbers
+from memsvc.index.local.columns import Columns, Numbers
 from memsvc.index.local.postings import Posting, Postings
 from memsvc.index.local.vectors import QUICK, THOROUGH, Vectors, train_ivf
 from memsvc.index.search import CandidatePool, Probe, Scope, Totals
 from memsvc.models.embedding import unpack_vectors
-from memsvc.storage.rwlock import ReadWriteLock
+from memsvc.storage.thread_locks import ReadWriteLock
 
 # BM25 seeds come from the rarest terms, up to this many postings. Commoner terms only rescore.
 SEED_POSTINGS = 40_000

@@ -10,30 +10,10 @@ from memsvc.index.local.follower import Follower
 from memsvc.index.search import Search
 from memsvc.index.upkeep import Upkeep
 from memsvc.storage.base import Head, Storage
-from memsvc.storage.per_process import PerProcess
 
 log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 30  # after upkeep has failed
-
-
-class IndexManager:
-    """The `Searches` of every backend that has no index of its own.
-
-    A forked child loads its own: threads that it lacks may hold the locks of its parent's.
-    """
-
-    def __init__(self, storage: Storage, dimension: Callable[[], int], settings: Settings) -> None:
-        self._indexes = PerProcess(lambda: _Indexes(storage, dimension, settings), _Indexes.close)
-
-    def search(self, namespace: str, head: tuple[int, int]) -> Search:
-        return self._indexes.get().search(namespace, head)
-
-    def gauges(self) -> dict[str, float]:
-        return self._indexes.get().gauges()
-
-    def close(self) -> None:
-        self._indexes.close()
 
 
 def gauges_of(followers: Iterable[Follower], nbytes: int) -> dict[str, float]:
@@ -46,7 +26,9 @@ def gauges_of(followers: Iterable[Follower], nbytes: int) -> dict[str, float]:
     }
 
 
-class _Indexes:
+class IndexManager:
+    """The `Searches` of every backend that has no index of its own."""
+
     def __init__(self, storage: Storage, dimension: Callable[[], int], settings: Settings) -> None:
         self._storage, self._dimension, self._settings = storage, dimension, settings
         self._lock = threading.Lock()

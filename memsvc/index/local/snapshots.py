@@ -18,9 +18,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsvc.index.documents import Facet
-from memsvc.index.local.columns import COLUMNS, Columns
+from memsvc.index.local.columns import COLUMNS, Columns, Numbers
 from memsvc.index.local.index import LocalIndex
-from memsvc.index.local.numbers import Numbers
 from memsvc.index.local.postings import Postings, Segment
 from memsvc.index.local.vectors import Vectors
 from memsvc.index.version import full_version

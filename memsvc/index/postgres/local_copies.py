@@ -20,9 +20,8 @@ from memsvc.index.postgres.search import PostgresSearches
 from memsvc.index.postgres.tables import Space
 from memsvc.index.search import Search
 from memsvc.index.upkeep import Upkeep
-from memsvc.storage.base import Head, Storage
+from memsvc.storage.base import Head
 from memsvc.storage.changelog import changes_since
-from memsvc.storage.per_process import PerProcess
 from memsvc.storage.postgres import PostgresStorage
 
 log = logging.getLogger(__name__)
@@ -35,32 +34,6 @@ FEW_COMMITS, FEW_MEMORIES = 4, 1000  # a call itself applies this much of the lo
 _MOST_COUNTED = 10_000  # namespaces
 # What a copy is expected to take beside its vectors, and how many terms bring one more vector.
 _MEMORY_BYTES, _TERM_BYTES, _WINDOW_TERMS = 350, 6, 100
-
-
-class HotSearches:
-    """The `Searches` of a Postgres store."""
-
-    def __init__(
-        self, storage: PostgresStorage, dimension: Callable[[], int], settings: Settings
-    ) -> None:
-        self._pgvector = PostgresSearches(storage, dimension)
-        self._copies = PerProcess(lambda: _Copies(storage, dimension, settings), _Copies.close)
-
-    def search(self, namespace: str, head: tuple[int, int]) -> Search:
-        copies = self._copies.get()
-        if (local := copies.find(namespace, Head(*head))) is not None:
-            return local
-        search = self._pgvector.search(namespace, head)
-        if search.space.memories >= HOT_MEMORIES:
-            copies.count_scan(namespace, search.space)
-        return search
-
-    def gauges(self) -> dict[str, float]:
-        return self._copies.get().gauges()
-
-    def close(self) -> None:
-        self._copies.close()
-        self._pgvector.close()
 
 
 class LocalCopy(Follower):
@@ -112,17 +85,31 @@ class _Namespace:
         return time.monotonic() - self.searched_at > IDLE_SECONDS
 
 
-class _Copies:
-    """A copy displaces only idle ones. So more hot namespaces than fit cause no churn."""
+class HotSearches:
+    """The `Searches` of a Postgres store.
 
-    def __init__(self, storage: Storage, dimension: Callable[[], int], settings: Settings) -> None:
+    A copy displaces only idle ones. So more hot namespaces than fit cause no churn.
+    """
+
+    def __init__(
+        self, storage: PostgresStorage, dimension: Callable[[], int], settings: Settings
+    ) -> None:
+        self._pgvector = PostgresSearches(storage, dimension)
         self._storage, self._dimension, self._settings = storage, dimension, settings
         self._lock = threading.RLock()
         self._scanned: OrderedDict[str, _Namespace] = OrderedDict()  # least recently first
         self._held: dict[str, _Namespace] = {}  # those that have a copy, or room for one
         self._upkeep = Upkeep(self._keep)
 
-    def find(self, namespace: str, head: Head) -> Search | None:
+    def search(self, namespace: str, head: tuple[int, int]) -> Search:
+        if (local := self._find(namespace, Head(*head))) is not None:
+            return local
+        search = self._pgvector.search(namespace, head)
+        if search.space.memories >= HOT_MEMORIES:
+            self._count_scan(namespace, search.space)
+        return search
+
+    def _find(self, namespace: str, head: Head) -> Search | None:
         if not (held := self._held.get(namespace)):
             return None
         held.searched_at = time.monotonic()
@@ -138,7 +125,7 @@ class _Copies:
                 self._upkeep.schedule(held)
         return copy.index
 
-    def count_scan(self, namespace: str, space: Space) -> None:
+    def _count_scan(self, namespace: str, space: Space) -> None:
         vectors = space.memories + space.length // _WINDOW_TERMS
         expected = 2 * self._dimension() * vectors  # IVF holds each a second time
         expected += _MEMORY_BYTES * space.memories + _TERM_BYTES * space.length
@@ -166,6 +153,7 @@ class _Copies:
     def close(self) -> None:
         self._upkeep.close()
         self._held.clear()
+        self._pgvector.close()
 
     def _fits_model(self, copy: LocalCopy) -> bool:
         return copy.index.vectors.dimension == self._dimension()

@@ -18,7 +18,7 @@ from memsvc.storage import files, shutdown
 from memsvc.storage.base import CLOSED, Table
 from memsvc.storage.lmdb import fork_guard
 from memsvc.storage.lmdb.locks import LOCK_FILE, Locks
-from memsvc.storage.rwlock import ReadWriteLock
+from memsvc.storage.thread_locks import ReadWriteLock
 
 KEYS = {table: f"{table}.keys" for table in Table}
 _DATABASES = ("heads", "log", *Table, *KEYS.values())

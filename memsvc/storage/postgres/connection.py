@@ -18,10 +18,10 @@ from memsvc.errors import (
     Unavailable,
 )
 from memsvc.storage.connection_pool import ConnectionPool
-from memsvc.storage.keyed_lock import KeyedLock
 from memsvc.storage.postgres.presence import Presence
 from memsvc.storage.postgres.session import IS_WRITABLE, SETTINGS, Connection, is_usable
 from memsvc.storage.postgres.watchdog import Watchdog
+from memsvc.storage.thread_locks import KeyedLock
 
 _SILENT_SECONDS = 5  # a server that takes longer to greet a new connection has frozen
 _DEFAULTS: dict[str, Any] = {

@@ -20,10 +20,10 @@ from itertools import chain, islice
 from memsvc.errors import Unavailable
 from memsvc.storage import files
 from memsvc.storage.base import EMPTY, SYSTEM, Batch, Head, Storage, Table
-from memsvc.storage.keyed_lock import KeyedLock
 from memsvc.storage.per_process import PerProcess
 from memsvc.storage.redis.connection import Server
 from memsvc.storage.redis.leases import Leases
+from memsvc.storage.thread_locks import KeyedLock
 
 GROUPS = 128  # part of the stored format: enough to spread over a cluster, few enough to list
 _HEAD = struct.Struct(">QQ")

@@ -5,6 +5,7 @@ import subprocess
 
 import platformdirs
 import pytest
+from huggingface_hub import constants
 
 from memsvc.client import Client
 from memsvc.config import Settings
@@ -64,7 +65,8 @@ def test_a_sound_set_up_has_no_fault(ready, make_engine):
     assert said.count("opens for writing") == 1
 
 
-def test_models_that_are_not_fetched(home, sockets):
+def test_models_that_are_not_fetched(home, sockets, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(home.path / "hub"))  # read on import
     found = faults(home, count=2, MEMSVC_SOCKET_FOLDER=sockets)
     assert Settings().embedder in found
     assert Settings().entailment in found

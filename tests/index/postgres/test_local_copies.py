@@ -145,7 +145,7 @@ def test_closing_ends_a_load(replica, write, loads):
     loads.gate.clear()
     search_often(engine)
     eventually(lambda: loads)
-    keeper = engine.core.searches._copies.get()._upkeep._thread
+    keeper = engine.core.searches.get()._upkeep._thread
     engine.close()
     assert not keeper.is_alive()
 
