@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from memsvc.errors import Cancelled, MemsvcError
+from memsvc.errors import Cancelled, cause_of
 
 log = logging.getLogger(__name__)
 
@@ -64,9 +64,7 @@ def lower_priority() -> None:
 
 
 def log_failure(work: str, error: Exception) -> None:
-    # Only memsvc's own messages are sure to quote no user's text.
-    cause = error if isinstance(error, MemsvcError) else type(error).__name__
-    log.error("%s failed and will be tried again: %s", work, cause)
+    log.error("%s failed and will be tried again: %s", work, cause_of(error))
 
 
 class Loop:

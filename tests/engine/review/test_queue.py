@@ -175,7 +175,7 @@ def test_a_failing_namespace_holds_up_no_other_and_is_tried_again(
     with closing(Reviewer(engine.core)) as reviewer:
         reviewer.start()
         eventually(lambda: is_reviewed("sound"))
-        eventually(lambda: caplog.text.count("tried again: ValueError") == len(broken))
+        eventually(lambda: caplog.text.count("tried again: unexpected ValueError") == len(broken))
         assert RICH not in caplog.text
         broken.clear()
         an_hour_on = SimpleNamespace(monotonic=lambda: time.monotonic() + 3601)
