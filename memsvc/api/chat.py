@@ -10,6 +10,7 @@ from typing import Any
 
 from google.protobuf.message import Message
 
+from memsvc.api.descriptors import fields_by_spelling
 from memsvc.errors import InvalidArgument
 from memsvc.v1.session_pb2 import ChatMessage
 
@@ -40,7 +41,7 @@ def wrapped(message: object, kind: type[Message], path: str) -> object:
         message = dump(mode="json", exclude_unset=True)
     if not isinstance(message, Mapping) or not any(name in message for name in _THEIRS):
         return message
-    own = {name for each in kind.DESCRIPTOR.fields for name in (each.name, each.json_name)}
+    own = fields_by_spelling(kind.DESCRIPTOR).keys()
     if message.keys() <= own and isinstance(message.get("content"), str):
         return message
     times = {k: message[k] for k in ("occurred_at", "occurredAt") if k in own and k in message}

@@ -26,6 +26,12 @@ def is_list(field: Any) -> bool:
     return not is_map(field) and isinstance(field.default_value, list)
 
 
+@cache
+def fields_by_spelling(message: Any) -> dict[str, Any]:
+    """The fields of a message's descriptor, each under its name and its JSON name."""
+    return {name: field for field in message.fields for name in (field.name, field.json_name)}
+
+
 def enum_names(field: Any) -> dict[str, int]:
     """The number of each value of an enum field, by its short name: `full` for `LEVEL_FULL`."""
     unspecified, *values = field.enum_type.values

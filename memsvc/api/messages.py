@@ -1,6 +1,12 @@
-"""Proto messages from plain Python values, with errors that name the field, and back to JSON."""
+"""Proto messages from Python values or JSON, with errors that name the field, and back to JSON.
 
+protobuf's own parser takes no bare date, lets `null` pass for any filter, and its errors name
+neither the place nor the remedy.
+"""
+
+import base64
 import copy
+import re
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping, MutableSequence
 from datetime import date
@@ -16,7 +22,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from memsvc.api import limits
 from memsvc.api.chat import wrapped
-from memsvc.api.descriptors import enum_names
+from memsvc.api.descriptors import enum_names, fields_by_spelling
 from memsvc.api.metadata import spelt
 from memsvc.api.times import in_utc, parse_time
 from memsvc.errors import InvalidArgument, did_you_mean
@@ -25,22 +31,48 @@ from memsvc.v1.session_pb2 import ChatMessage
 
 M = TypeVar("M", bound=Message)
 
+NAME_CHARACTERS = 100  # what an error shows of an unknown name
+_JSON_LIST_ITEMS = 100_000  # past every limit of the API, and converted within a second
+_INTEGER = re.compile(r"-?[0-9]{1,20}")
+_DECIMAL = re.compile(r"-?[0-9]{0,20}\.?[0-9]{1,30}([eE][-+]?[0-9]{1,3})?")
 _FRAMING_BYTES = 8  # the tag and the length that a message gains inside another
 _BATCH_BYTES = limits.MESSAGE_BYTES - 4 * limits.KIB  # leaves room for a request's other fields
 
 
-def build(kind: type[M], fields: Mapping[str, object], path: str = "") -> M:
-    """A message with these fields. `None` is unset, and one item may stand for a list of one."""
-    message = kind()
-    known: Mapping[str, Any] = kind.DESCRIPTOR.fields_by_name
+def build(
+    kind: type[M], fields: Mapping[str, object], path: str = "", *, is_json: bool = False
+) -> M:
+    """A message with these fields. `None` is unset, and one item may stand for a list of one.
+
+    With `is_json`, a list must be one, and JSON's spellings of names and values are taken too.
+    """
+    message, known = kind(), kind.DESCRIPTOR.fields_by_name
+    spellings = fields_by_spelling(kind.DESCRIPTOR)
     for name, value in fields.items():
-        # protobuf's look-up raises on a lone surrogate, and reads a name only up to a NUL.
-        if not str(name).isidentifier() or name not in known:
-            remedy = did_you_mean(str(name), known, f"use {', '.join(known)}")
-            raise InvalidArgument(f"{path}{name}: no such field; {remedy}")
+        field = spellings.get(name)
+        if field is None or (name != field.name and not is_json):
+            raise unknown_name(path, name, known, "field")
+        if name != field.name and field.name in fields:
+            raise given_twice(field.name)
         if value is not None:
-            _set(message, known[name], value, path + name)
+            _set(message, field, value, path + field.name, is_json)
     return message
+
+
+def unknown_name(path: str, name: object, known: Iterable[str], noun: str) -> InvalidArgument:
+    shown = str(name)[:NAME_CHARACTERS]
+    remedy = did_you_mean(shown, known, f"use {', '.join(known) or 'none'}")
+    return InvalidArgument(f"{path}{shown}: no such {noun}; {remedy}")
+
+
+def given_twice(name: str) -> InvalidArgument:
+    return InvalidArgument(f"{name}: given twice; give it once")
+
+
+def mask_paths(text: str) -> list[str]:
+    """The names in a field mask as JSON writes it, such as `text,expiresAt`."""
+    snake_case = re.sub(r"[A-Z]", lambda capital: f"_{capital[0].lower()}", text)
+    return [name.strip() for name in snake_case.split(",") if name.strip()]
 
 
 def listed(value: object) -> list[Any]:
@@ -82,7 +114,7 @@ def batches(
         yield batch
 
 
-def _set(message: Message, field: FieldDescriptor, value: object, path: str) -> None:
+def _set(message: Message, field: FieldDescriptor, value: object, path: str, is_json: bool) -> None:
     target = getattr(message, field.name)
     if isinstance(target, MutableMapping):
         if not isinstance(value, Mapping):
@@ -93,31 +125,59 @@ def _set(message: Message, field: FieldDescriptor, value: object, path: str) -> 
         for key, item in value.items():
             name = _text(key, f"{path} key")
             converted = _convert(
-                value_field, spelt(item) if is_metadata else item, f"{path}[{key!r}]"
+                value_field, spelt(item) if is_metadata else item, f"{path}[{key!r}]", is_json
             )
             if isinstance(converted, Message):
                 target[name].CopyFrom(converted)
             else:
                 target[name] = converted
     elif isinstance(target, MutableSequence):
-        target.extend([_convert(field, v, f"{path}[{i}]") for i, v in enumerate(listed(value))])
+        items = _json_list(field, value, path) if is_json else listed(value)
+        target.extend([_convert(field, v, f"{path}[{i}]", is_json) for i, v in enumerate(items)])
     elif isinstance(target, Message):
-        target.CopyFrom(_convert(field, value, path))
+        target.CopyFrom(_convert(field, value, path, is_json))
     else:
-        converted = _convert(field, value, path)
+        converted = _convert(field, value, path, is_json)
         try:
             setattr(message, field.name, converted)
         except (ValueError, OverflowError):
             raise InvalidArgument(f"{path}: the number is out of range") from None
 
 
-def _convert(field: FieldDescriptor, value: object, path: str) -> Any:
+def _json_list(field: FieldDescriptor, value: object, path: str) -> list[Any]:
+    if field.name == "supersedes" and isinstance(value, str):
+        return [value] if value else []
+    if not isinstance(value, list):
+        raise InvalidArgument(f"{path}: must be a list")
+    if len(value) > _JSON_LIST_ITEMS:
+        raise InvalidArgument(f"{path}: has {len(value):,} items; split the request")
+    return value
+
+
+def _from_json(field: FieldDescriptor, value: Any, path: str) -> Any:
+    """Bytes from base64, and numbers from the quotes that query strings and 64 bits need."""
+    if field.type == field.TYPE_BYTES:
+        try:
+            return base64.b64decode(value, validate=True)
+        except (TypeError, ValueError):
+            raise InvalidArgument(f"{path}: must be base64") from None
+    if field.enum_type:
+        return next((each.number for each in field.enum_type.values if each.name == value), value)
+    if isinstance(value, str) and _INTEGER.fullmatch(value):
+        return int(value)
+    if isinstance(value, str) and _DECIMAL.fullmatch(value):
+        value = float(value)
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _convert(field: FieldDescriptor, value: object, path: str, is_json: bool) -> Any:
+    if field.type == field.TYPE_STRING:
+        return _text(value, path)
+    if field.message_type:
+        return _message(GetMessageClass(field.message_type), value, path, is_json)
+    if is_json:
+        value = _from_json(field, value, path)
     match field.type:
-        case field.TYPE_STRING:
-            return _text(value, path)
-        case field.TYPE_MESSAGE:
-            assert field.message_type
-            return _message(GetMessageClass(field.message_type), value, path)
         case field.TYPE_ENUM if isinstance(value, str):
             return _enum(field, value, path)
         case field.TYPE_BYTES:
@@ -158,7 +218,7 @@ def _enum(field: FieldDescriptor, name: str, path: str) -> int:
     return numbers[short]
 
 
-def _message(kind: type[Message], value: object, path: str) -> Message:
+def _message(kind: type[Message], value: object, path: str, is_json: bool) -> Message:
     if isinstance(value, kind):
         return value
     if kind is Timestamp:
@@ -170,6 +230,8 @@ def _message(kind: type[Message], value: object, path: str) -> Message:
         )
         return stamp
     if kind is FieldMask:
+        if is_json and isinstance(value, str):
+            value = mask_paths(value)
         return FieldMask(paths=[_text(name, path) for name in listed(value)])
     if kind in (ChatMessage, ConversationMessage):
         value = wrapped(value, kind, path)
@@ -177,7 +239,7 @@ def _message(kind: type[Message], value: object, path: str) -> Message:
         raise _wrong_type(path, f"a dict or {kind.DESCRIPTOR.name}", value)
     if kind is Range:
         value = {name: _bound(bound) for name, bound in value.items()}
-    return build(kind, value, f"{path}.")
+    return build(kind, value, f"{path}.", is_json=is_json)
 
 
 def _bound(value: object) -> object:

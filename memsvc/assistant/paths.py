@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 
 import platformdirs
 
+from memsvc.atomic import replacing
 from memsvc.errors import FailedPrecondition, InvalidArgument
 from memsvc.locations import IS_POSIX, location, require_posix
 from memsvc.setting_sources import default_store
@@ -105,10 +106,5 @@ def make_private(folder: Path) -> None:
 def save(path: Path, text: str) -> None:
     """Write a file of the state folder, whole or not at all."""
     make_private(path.parent)
-    draft = path.with_suffix(f".{os.urandom(4).hex()}")
-    try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT, 0o600), "w", encoding="utf-8") as file:
-            file.write(text)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path, sync=False) as file:
+        file.write(text.encode())

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from memsvc.cli.output import printable
-from memsvc.errors import MemsvcError
+from memsvc.errors import MemsvcError, cause_of
 
 # Each command, in the order of the help, with the module that has a function of its name.
 COMMANDS = {
@@ -83,10 +83,10 @@ class _Commands(click.Group):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(BROKEN_PIPE)
         except OSError as error:
-            where = f"{error.filename}: " if error.filename else ""
-            message, status = f"{where}{error.strerror or error}", MemsvcError.exit_code
+            message = cause_of(error) if error.strerror else str(error)
+            status = MemsvcError.exit_code
         except Exception as error:
-            message, status = f"unexpected {type(error).__name__}: {error}", MemsvcError.exit_code
+            message, status = f"{cause_of(error)}: {error}", MemsvcError.exit_code
         click.echo(f"Error: {printable(message)}", err=True)
         sys.exit(status)
 

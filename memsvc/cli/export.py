@@ -1,22 +1,14 @@
 """`memsvc export`."""
 
-from __future__ import annotations
-
-import os
 import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
 
 import click
 
+from memsvc.atomic import replacing
 from memsvc.cli import options, output
+from memsvc.client import Client
 from memsvc.errors import FailedPrecondition, InvalidArgument, MemsvcError
-
-if TYPE_CHECKING:
-    from memsvc.client import Client
 
 
 @click.command()
@@ -53,7 +45,8 @@ def export(
     try:
         if is_store_file(path := Path(file).resolve()):
             raise InvalidArgument(f"{file} is part of a store; export to another file")
-        with _replacing(Path(file)) as target:
+        is_stream = Path(file).exists() and not Path(file).is_file()  # a pipe or a device
+        with open(file, "wb") if is_stream else replacing(path) as target:
             exported = write_export(items, target)
             if not (exported or force) and path.is_file() and path.stat().st_size > target.tell():
                 raise FailedPrecondition(
@@ -66,22 +59,3 @@ def export(
         output.print_json({"exported": exported, "file": file})
     else:
         output.say(f"Exported {output.count(exported, 'item')} to {file}.")
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A private file that takes the place of `path` once it is whole and on the disk."""
-    if path.exists() and not path.is_file():  # a pipe or a device is written to, not replaced
-        with path.open("wb") as stream:
-            yield stream
-        return
-    path = path.resolve()
-    descriptor, partial = tempfile.mkstemp(".partial", ".memsvc-", path.parent)
-    try:
-        with open(descriptor, "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(descriptor)
-        os.replace(partial, path)
-    finally:
-        Path(partial).unlink(missing_ok=True)

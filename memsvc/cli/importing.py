@@ -11,14 +11,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from memsvc.api import validation
+from memsvc.api.messages import to_json
 from memsvc.cli import options, output
+from memsvc.client import Client
 from memsvc.errors import InvalidArgument
+from memsvc.v1.record_pb2 import Item
 
 if TYPE_CHECKING:
-    from memsvc.client import Client
     from memsvc.importers.files import Contents, Options
     from memsvc.importers.rows import Note
-    from memsvc.v1.record_pb2 import Item
 
 
 @click.command("import")
@@ -165,7 +167,6 @@ def _load(
 
 def _read(paths: Sequence[str], reading: Options, origin: str | None) -> dict[str, Contents]:
     """The contents, by the session that their entries get if they name none."""
-    from memsvc.api import validation
     from memsvc.importers.files import Contents
     from memsvc.importers.paths import read_path, session_of
 
@@ -266,7 +267,6 @@ def _preview_sync(client: Client, by_session: Mapping[str, Contents], as_json: b
 
 
 def _show(notes: Sequence[Note], as_json: bool) -> None:
-    from memsvc.api.messages import to_json
 
     for note in notes:
         if as_json:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from memsvc.api.keys import Key, Rights
 from memsvc.cli.options import (
     IfMissing,
     config_option,
@@ -20,14 +21,13 @@ from memsvc.cli.options import (
     together,
 )
 from memsvc.cli.output import print_json, say
+from memsvc.client import Client
 from memsvc.errors import InvalidArgument
+from memsvc.v1.api_key_pb2 import ApiKey
 
 if TYPE_CHECKING:
-    from memsvc.api.keys import Key, Rights
-    from memsvc.client import Client
     from memsvc.config import Settings
     from memsvc.engine.api_keys.stored import Keys
-    from memsvc.v1.api_key_pb2 import ApiKey
 
 key_options = together(store_option, server_options, config_option)
 
@@ -65,7 +65,6 @@ def create(
     name: str, namespaces: tuple[str, ...], rights: str, as_json: bool, **flags: Any
 ) -> None:
     """Make a key and print it, this once. From then on the store's servers ask for keys."""
-    from memsvc.api.keys import Rights
 
     with _open(settings_from(**flags), IfMissing.CREATE_AND_SAY) as store:
         key, secret = store.create(name, Rights[rights.upper()], namespaces)
@@ -139,7 +138,6 @@ class _ServerKeys:
 
 
 def _key(sent: ApiKey) -> Key:
-    from memsvc.api.keys import Key, Rights
 
     created_at = sent.created_at.ToJsonString()
     return Key(sent.id, sent.name, Rights(sent.rights), tuple(sent.namespaces), created_at)

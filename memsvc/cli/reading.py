@@ -1,22 +1,19 @@
 """The commands that read memories."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from memsvc.api import limits
 from memsvc.api.filters import READ_FILTERS
+from memsvc.api.messages import to_json
 from memsvc.cli import options, output
 from memsvc.cli.filters import filter_options
-
-if TYPE_CHECKING:
-    from memsvc.client import Client
-    from memsvc.client.streams import Recall
-    from memsvc.v1.memory_pb2 import Memory
+from memsvc.client import Client
+from memsvc.client.streams import Recall
+from memsvc.v1.memory_pb2 import Memory
 
 COMMONEST = 10  # sources and tags that `stats` shows without --json
 
@@ -152,7 +149,6 @@ def namespaces(client: Client, prefix: str, as_json: bool) -> None:
 
 
 def _print_stream(found: Recall, as_json: bool, *, ranked: bool) -> None:
-    from memsvc.api.messages import to_json
 
     with found:
         for memory in found:

@@ -1,18 +1,17 @@
 """`memsvc scan`."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+from google.protobuf.message import Message
 
 from memsvc.cli import options, output
-
-if TYPE_CHECKING:
-    from memsvc.client import Client
-    from memsvc.v1.record_pb2 import Item
+from memsvc.client import Client
+from memsvc.v1.record_pb2 import Item
+from memsvc.v1.session_pb2 import ChatMessage, Episode
+from memsvc.v1.session_record_pb2 import SessionHead
 
 FOUND = 1  # the exit status, so that a script can tell
 
@@ -57,8 +56,6 @@ def _print(finding: tuple[str, ...], as_json: bool) -> None:
 
 def _texts(item: Item) -> Iterator[tuple[str, str]]:
     from memsvc.engine.records.stored_secrets import texts_of
-    from memsvc.v1.session_pb2 import ChatMessage, Episode
-    from memsvc.v1.session_record_pb2 import SessionHead
 
     if item.HasField("memory"):
         yield from texts_of(item.memory)
@@ -70,7 +67,6 @@ def _texts(item: Item) -> Iterator[tuple[str, str]]:
 
 def _strings(value: object) -> Iterator[str]:
     """Every text in a proto message."""
-    from google.protobuf.message import Message
 
     if isinstance(value, str):
         yield value

@@ -8,19 +8,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from memsvc.cli import options, output
+from memsvc.client import Client
 from memsvc.errors import FailedPrecondition
 
 if TYPE_CHECKING:
-    from memsvc.client import Client
     from memsvc.config import Settings
-
-# `--server` and `--namespace` are taken only to say that they do not apply.
-whole_store_options = options.together(
-    options.store_option,
-    options.config_option,
-    click.option("--server", hidden=True),
-    click.option("--namespace", "-n", hidden=True),
-)
 
 
 @click.command()
@@ -73,13 +65,6 @@ def decay(client: Client, dry_run: bool, now: datetime | None, as_json: bool) ->
         )
 
 
-def _whole_store_settings(command: str, flags: dict[str, Any]) -> Settings:
-    settings = options.existing(options.settings_from(**flags))
-    if flags["namespace"]:
-        click.echo(f"Note: {command} works on the whole store, not one namespace.", err=True)
-    return settings
-
-
 def _stop_resident(settings: Settings) -> None:
     from memsvc.assistant.paths import Place
     from memsvc.assistant.resident.client import stop
@@ -93,14 +78,13 @@ def _stop_resident(settings: Settings) -> None:
 @options.store_option
 @options.server_options
 @options.config_option
-@click.option("--namespace", "-n", hidden=True)
 def compact(as_json: bool, **flags: Any) -> None:
     """Shrink the store, and erase forgotten text from its files.
 
     A server does it while it serves. Without one, no other process may have the store open.
     It is safe to interrupt.
     """
-    settings = _whole_store_settings("compact", flags)
+    settings = options.existing(options.settings_from(**flags))
     if settings.server:
         with options.open_client(settings) as client:
             reply = client.compact()
@@ -119,7 +103,8 @@ def compact(as_json: bool, **flags: Any) -> None:
 @click.command()
 @click.option("--embedder", metavar="MODEL", help="The new model: a hub name or a folder.")
 @options.json_option
-@whole_store_options
+@options.store_option
+@options.config_option
 def reindex(as_json: bool, **flags: Any) -> None:
     """Move the store to another embedding model.
 
@@ -127,7 +112,7 @@ def reindex(as_json: bool, **flags: Any) -> None:
     """
     from memsvc.engine.maintenance import reindex as reindexing
 
-    settings = _whole_store_settings("reindex", flags)
+    settings = options.existing(options.settings_from(**flags))
     if settings.server:
         raise FailedPrecondition(
             "reindex needs the store to itself; stop the server, "

@@ -1,17 +1,13 @@
 """The commands that change memories."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from memsvc.api.filters import FORGET_FILTERS
 from memsvc.cli import options, output
 from memsvc.cli.filters import filter_options
-
-if TYPE_CHECKING:
-    from memsvc.client import Client
+from memsvc.client import Client
 
 request_id_option = click.option(
     "--request-id", default="", metavar="ID", help="A repeat with this id changes nothing."

@@ -10,8 +10,8 @@ from typing import Any
 
 from mcp.types import Tool
 
-from memsvc.api.json_requests import NAME_CHARACTERS
-from memsvc.errors import InvalidArgument, did_you_mean
+from memsvc.api.messages import NAME_CHARACTERS, unknown_name
+from memsvc.errors import InvalidArgument
 from memsvc.mcp import surrogates
 from memsvc.mcp.catalog import BULK_FORGET, Schema
 
@@ -45,10 +45,7 @@ def _fields(schema: Schema, given: Mapping[str, Any], prefix: str) -> dict[str, 
     known = schema["properties"]
     for name in given:
         if name not in known:
-            remedy = did_you_mean(
-                name[:NAME_CHARACTERS], known, f"use {', '.join(known) or 'none'}"
-            )
-            raise InvalidArgument(f"{prefix}{name[:NAME_CHARACTERS]}: no such argument; {remedy}")
+            raise unknown_name(prefix, name, known, "argument")
     for name in schema.get("required", ()):
         if given.get(name) is None:
             raise InvalidArgument(f"{prefix}{name}: is required")

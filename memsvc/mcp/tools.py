@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from memsvc.api.json_requests import mask_paths
+from memsvc.api.messages import mask_paths
 from memsvc.errors import InvalidArgument, NotFound
 from memsvc.mcp.brief import brief
 from memsvc.mcp.browse import get, list_memories

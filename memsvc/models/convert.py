@@ -5,11 +5,11 @@ needs no mask.
 """
 
 import json
-import os
 import sys
 from pathlib import Path
 from typing import BinaryIO
 
+from memsvc.atomic import replacing
 from memsvc.models.bert import Bert
 from memsvc.models.deberta import Deberta
 from memsvc.models.onnx_builder import Builder
@@ -36,15 +36,8 @@ def write_graph(folder: Path, file: BinaryIO) -> None:
 
 
 def convert(folder: Path, graph: Path) -> None:
-    partial = graph.with_suffix(f".{os.getpid()}.partial")
-    try:
-        with partial.open("wb") as file:
-            write_graph(folder, file)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(graph)
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(graph, mode=0o666) as file:
+        write_graph(folder, file)
 
 
 if __name__ == "__main__":

@@ -2,11 +2,11 @@
 
 import json
 import os
-import tempfile
 from pathlib import Path
 from typing import Any
 
 from memsvc.assistant.setup.jsonc import Document, Keys
+from memsvc.atomic import replacing
 from memsvc.errors import Aborted, FailedPrecondition
 from memsvc.storage.files import copy_access
 
@@ -61,20 +61,15 @@ class ClientFile(Document):
         """A link stays a link, and the file keeps its mode. A new one is its owner's alone."""
         target = self.path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
-        descriptor, name = tempfile.mkstemp(prefix=f".{target.name}.", dir=target.parent)
-        fresh = Path(name)
-        try:
-            with os.fdopen(descriptor, "wb") as file:
-                file.write(self.text.encode(self._encoding, "backslashreplace"))
-                file.flush()
-                os.fsync(descriptor)
+
+        def finish(draft: Path) -> None:
             if target.exists():
-                copy_access(target, fresh)
+                copy_access(target, draft)
             if self._bytes() != self._saved:  # Claude Code rewrites its file all the time
                 raise Aborted(f"another program has just changed {self.path}; run this again")
-            fresh.replace(target)
-        finally:
-            fresh.unlink(missing_ok=True)
+
+        with replacing(target, before_rename=finish) as file:
+            file.write(self.text.encode(self._encoding, "backslashreplace"))
 
     def _bytes(self) -> bytes:
         try:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from memsvc.errors import MemsvcError
+from memsvc.errors import MemsvcError, cause_of
 
 OK, NOTE, FAULT = "ok", "note", "FAULT"
 
@@ -21,4 +21,4 @@ def caught(subject: str, findings: Iterable[Finding]) -> Iterator[Finding]:
     except MemsvcError as error:
         yield Finding(FAULT, subject, str(error))
     except OSError as error:
-        yield Finding(FAULT, subject, f"{error.filename}: {error.strerror}; mend the path")
+        yield Finding(FAULT, subject, f"{cause_of(error)}; mend the path")

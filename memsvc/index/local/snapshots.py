@@ -6,7 +6,6 @@ new generation of the store, and no process saves or loads an index that it bega
 
 import json
 import logging
-import os
 import secrets
 from collections.abc import Callable
 from hashlib import blake2b
@@ -17,6 +16,7 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
+from memsvc.atomic import replacing
 from memsvc.index.documents import Facet
 from memsvc.index.local.columns import COLUMNS, Columns, Numbers
 from memsvc.index.local.index import LocalIndex
@@ -25,7 +25,7 @@ from memsvc.index.local.vectors import Vectors
 from memsvc.index.version import full_version
 from memsvc.storage import meta
 from memsvc.storage.base import Head, Storage
-from memsvc.storage.files import PRIVATE_FILE, locked, make_private
+from memsvc.storage.files import locked, make_private
 
 log = logging.getLogger(__name__)
 
@@ -75,18 +75,10 @@ def save(path: Path, arrays: dict[str, Any], outdated: Callable[[], bool] = lamb
         with locked(make_private(path.parent)):
             if outdated():
                 return
-            try:
-                with open(partial, "wb", opener=_privately) as file:
-                    np.savez(file, **arrays)
-                partial.replace(path)
-            finally:
-                partial.unlink(missing_ok=True)
+            with replacing(path, sync=False, draft=partial) as file:
+                np.savez(file, **arrays)
     except OSError as error:
         log.warning("could not save an index: %s", error.strerror)
-
-
-def _privately(name: str, flags: int) -> int:
-    return os.open(name, flags, PRIVATE_FILE)
 
 
 def load(path: Path, generation: int) -> tuple[LocalIndex, Head] | None:

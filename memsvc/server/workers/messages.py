@@ -26,6 +26,7 @@ class Order(Enum):
 class Request(Enum):
     """From a worker, with one argument."""
 
+    ALIVE = auto()  # a heartbeat
     READY = auto()
     FAILED = auto()  # the error that stops it
     METRICS = auto()  # -> those of the whole server

@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.1
 RESTART_SECONDS = 1.0  # so that a worker that cannot start does not spin
+SILENCE_SECONDS = 60  # without a heartbeat, after which a worker counts as hung
 
 
 @contextmanager
@@ -115,8 +116,11 @@ class Supervisor:
 
     def _attend(self, child: Child) -> None:
         with suppress(EOFError, OSError):  # it has ended
-            while True:
+            # A second at a time, so that a pause of the whole machine counts as one.
+            while any(child.requests.poll(1) for _ in range(SILENCE_SECONDS)):
                 child.requests.send(self._answer(child, *child.requests.recv()))
+            self._fail(Unavailable(f"the worker {child.process.pid} hangs, and is killed"))
+            child.process.kill()
 
     def _bury(self, child: Child) -> None:
         status = child.wait()

@@ -45,6 +45,7 @@ class Worker:
             prepare=self._prepare,
         )
         _in_background(self._obey)
+        _in_background(self._beat)
         with json_logs(settings.log_level):
             try:
                 with self._open() as engine:
@@ -85,6 +86,12 @@ class Worker:
                     elif order is Order.RESUME:
                         engine.storage.resume()
                 self._orders.send(list(self._gateway.metrics.collect_own()))
+
+    def _beat(self) -> None:
+        """On a thread that never waits for the store: a new worker would not mend that."""
+        while True:
+            self._ask(Request.ALIVE)
+            time.sleep(SHARE_SECONDS)
 
     def _share(self) -> None:
         """Tell what a replacement must know of keys, and the leader of review queues."""

@@ -243,6 +243,26 @@ def test_a_leader_killed_while_it_compacts_is_replaced_and_its_counts_stay(serve
     assert f"the worker {victim.pid} ended with signal 9" in server.log.read_text()
 
 
+def test_a_worker_that_hangs_is_replaced_and_an_idle_one_stays(tmp_path, monkeypatch, caplog):
+    before = psutil.Process().children()
+    with supervised(settings(store=str(tmp_path), workers=2, entailment="off")) as (_, http):
+        victim, idle = (each for each in psutil.Process().children() if each not in before)
+        with monkeypatch.context() as patch:
+            patch.setattr("memsvc.server.workers.supervisor.SILENCE_SECONDS", 8)
+            eventually(lambda: count_of(http, "memsvc_workers") == 2)
+            victim.suspend()
+            eventually(lambda: has_ended(victim), PATIENCE)
+        eventually(lambda: count_of(http, "memsvc_worker_restarts_total") == 1, PATIENCE)
+        eventually(lambda: count_of(http, "memsvc_workers") == 2, PATIENCE)
+        assert not has_ended(idle)
+    assert f"the worker {victim.pid} hangs" in caplog.text
+
+
+def count_of(http, name):
+    with httpx.Client(base_url=f"http://{http}", trust_env=False, timeout=PATIENCE) as web:
+        return metric(web, name)
+
+
 def test_only_the_leader_runs_background_work(embedder):
     def threads(role):
         given = settings(entailment="./unused", decay_interval_seconds=60, http="off")
