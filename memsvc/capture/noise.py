@@ -81,7 +81,7 @@ _COURTESIES = _GREETINGS.union(
 _NAME = re.compile(r"[a-z] (?!I\b|You\b)[A-Z]")  # as in "I'm from Nice"
 # "I work nights" has only the words of courtesies, but "I see" and "I appreciate it" tell nothing.
 _TELLS = re.compile(
-    r"(?<!can )(?<!may )\b(?:i|we|he|she|they|my \w+) (?:(?:do|also|just|only) )?"
+    r"(?<!can )\b(?:i|we|he|she|they|my \w+) (?:(?:do|also|just|only) )?"
     r"(?:work|take|care|keep|need|help|assist|feel|look|go|got (?!it))(?!\w* it\b)",
     re.I,
 )

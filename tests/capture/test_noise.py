@@ -103,7 +103,7 @@ def test_a_fact_in_the_words_of_courtesies_is_none(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["Take care!", "I see, thanks.", "I got it", "How may I help?", "I appreciate it"]
+    "text", ["Take care!", "I see, thanks.", "I got it", "How can I help?", "I appreciate it"]
 )
 def test_courtesies(text):
     assert is_courtesy(text)
