@@ -1,15 +1,17 @@
 """What was released keeps working: routes, MCP tools, commands, settings and Python names.
 
-public-surface.txt has a line for each, with its arguments. More may be added, but none may go, and
-none may become required. `make lint` holds the protos to the same. At a release, renew both:
+public-surface.txt has a line for each that the user docs show, with its arguments. More may be
+added, but none may go, and none may become required. `make lint` holds the protos to the same. At a
+release, renew both, the first where the agent frameworks are installed too:
 
-    python -m tests.test_public_surface
+    .tools/runtimes/bin/python -m tests.test_public_surface
     buf build proto --exclude-source-info -o proto/released.binpb
 """
 
 import inspect
 import pkgutil
 import sys
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import get_args
 from unittest.mock import Mock
@@ -32,20 +34,40 @@ HEADER = """\
 """
 
 # Users get these from memsvc and never build them, so their constructors are free to change.
-HANDED_OUT = ("memsvc.Client", "memsvc.AsyncClient", "memsvc.Recall", "memsvc.AsyncRecall")
+HANDED_OUT = ("memsvc.Client", "memsvc.AsyncClient", "memsvc.Recall")
 PATTERN_METHODS = ("add", "view", "query", "record_episode", "recall_episodes")
 OTHER_NAMES = (
     "memsvc.config.Settings",
-    "memsvc.engine.Engine",
-    "memsvc.engine.Engine.close",
-    "memsvc.integrations.langgraph.MemsvcStore",
     "memsvc.integrations.minilm.minilm",
+    "memsvc.models.entailment.Entailment",
+    "memsvc.models.entailment.Entailment.score",
+    "memsvc.models.entailment.Entailment.wait",
     "memsvc.patterns.hierarchical_summary",
     "memsvc.patterns.sliding_window",
     "memsvc.patterns.structured_episodic",
     "memsvc.patterns.summary_compression",
     "memsvc.patterns.vector_retrieval",
 )
+# Each adapter, with the package that it needs. One is checked wherever that is installed.
+ADAPTERS = {
+    "memsvc.integrations.google_adk.MemsvcMemoryService": "google-adk",
+    "memsvc.integrations.langgraph.MemsvcStore": "langgraph",
+    "memsvc.integrations.openai_agents.MemsvcSession": "openai-agents",
+    "memsvc.integrations.openai_agents.MemsvcSession.recall": "openai-agents",
+    "memsvc.integrations.pydantic_ai.MemsvcMemory": "pydantic-ai-slim",
+}
+# Exported names, and arguments, that no user doc shows.
+NOT_SHOWN = ("memsvc.AsyncRecall", "memsvc.patterns.Conversation", "memsvc.patterns.Episode")
+ARGUMENTS_NOT_SHOWN = {
+    "memsvc.integrations.minilm.minilm": ("model",),
+    "memsvc.patterns.Message": ("original", "more_tool_call_ids"),
+    "memsvc.patterns.StructuredEpisodic": ("episodes",),
+    "memsvc.patterns.VectorRetrieval": ("archive",),
+}
+
+
+def absent_adapters():
+    return [name for name, package in ADAPTERS.items() if not list(distributions(name=package))]
 
 
 def marked(argument, required):
@@ -55,7 +77,7 @@ def marked(argument, required):
 def routes():
     for route in build_app(Mock(), Mock(), Mock()).routes:
         if not route.path.startswith("/inspector/"):  # only the page at / names these
-            yield f"route {route.path}", sorted(route.methods or ["ANY"])
+            yield f"route {route.path}", sorted((route.methods or {"ANY"}) - {"HEAD"})
 
 
 def tools():
@@ -104,22 +126,28 @@ def python_names():
         has = dir(getattr(memsvc.patterns, name))
         names.append(owner := f"memsvc.patterns.{name}")
         names += (f"{owner}.{method}" for method in PATTERN_METHODS if method in has)
+    names += ADAPTERS.keys() - absent_adapters()
     for name in sorted([*names, *OTHER_NAMES]):
+        if name.startswith(NOT_SHOWN):
+            continue
         found = pkgutil.resolve_name(name)
         function = found.__init__ if inspect.isclass(found) else inspect.unwrap(found)
         is_ours = inspect.isfunction(function) or inspect.ismethod(function)
         is_described = is_ours and name not in HANDED_OUT and found is not Settings
-        yield f"python {name}", list(parameters(function)) if is_described else []
+        hidden = ARGUMENTS_NOT_SHOWN.get(name, ())
+        yield f"python {name}", list(parameters(function, hidden)) if is_described else []
 
 
-def parameters(function):
+def parameters(function, hidden):
     given = [
         each for each in inspect.signature(function).parameters.values() if each.name != "self"
     ]
     for place, each in enumerate(given, 1):
         if each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
             yield "*" if each.kind is each.VAR_POSITIONAL else "**"
-        else:
+        elif each.kind is each.POSITIONAL_ONLY:
+            yield marked(f"@{place}", each.default is each.empty)
+        elif each.name not in hidden:
             yield marked(each.name, each.default is each.empty)
             if each.kind is not each.KEYWORD_ONLY:
                 yield f"{each.name}@{place}"
@@ -149,8 +177,15 @@ def breaks(released, present):
                 yield f"{name} now requires {each.removesuffix('!')}"
 
 
-def test_all_that_was_released_is_still_there():
+def released_here():
+    """Without the adapters whose frameworks this environment lacks."""
     released = parse(SNAPSHOT.read_text("utf-8"))
+    absent = [f"python {name}" for name in absent_adapters()]
+    return {name: arguments for name, arguments in released.items() if name not in absent}
+
+
+def test_all_that_was_released_is_still_there():
+    released = released_here()
     assert {name.split()[0] for name in released} >= {"route", "tool", "command", "python"}
     assert list(breaks(released, surface())) == []
 
@@ -172,8 +207,8 @@ def test_only_additions_pass(present, expected):
 
 
 if __name__ == "__main__":
-    present = surface()
-    if SNAPSHOT.exists() and (broken := list(breaks(parse(SNAPSHOT.read_text("utf-8")), present))):
+    present = parse(SNAPSHOT.read_text("utf-8")) | surface()
+    if broken := list(breaks(released_here(), surface())):
         sys.exit("\n".join(broken))
     lines = (" ".join([f"{name}:", *arguments]) + "\n" for name, arguments in present.items())
     SNAPSHOT.write_text(HEADER + "".join(lines), "utf-8")

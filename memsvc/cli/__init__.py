@@ -28,7 +28,7 @@ COMMANDS = {
     "scan": "scan",
     "consolidate": "upkeep",
     "decay": "upkeep",
-    "policy": "policy",
+    "policy": "upkeep",
     "compact": "upkeep",
     "reindex": "upkeep",
     "hook": "hook",
@@ -38,7 +38,7 @@ COMMANDS = {
     "mcp": "mcp",
     "keys": "keys",
     "setup": "setup",
-    "doctor": "doctor",
+    "doctor": "setup",
     "demo": "demo",
 }
 

@@ -9,17 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from memsvc.api.keys import Key, Rights
-from memsvc.cli.options import (
-    IfMissing,
-    config_option,
-    existing,
-    json_option,
-    open_client,
-    server_options,
-    settings_from,
-    store_option,
-    together,
-)
+from memsvc.cli import options
 from memsvc.cli.output import print_json, say
 from memsvc.client import Client
 from memsvc.errors import InvalidArgument
@@ -29,7 +19,7 @@ if TYPE_CHECKING:
     from memsvc.config import Settings
     from memsvc.engine.api_keys.stored import Keys
 
-key_options = together(store_option, server_options, config_option)
+key_options = options.together(options.store_option, options.server_options, options.config_option)
 
 
 @click.group()
@@ -60,13 +50,13 @@ def keys() -> None:
     help="Each includes the ones before it.",
 )
 @key_options
-@json_option
+@options.json_option
 def create(
     name: str, namespaces: tuple[str, ...], rights: str, as_json: bool, **flags: Any
 ) -> None:
     """Make a key and print it, this once. From then on the store's servers ask for keys."""
 
-    with _open(settings_from(**flags), IfMissing.CREATE_AND_SAY) as store:
+    with _open(options.settings_from(**flags), options.IfMissing.CREATE_AND_SAY) as store:
         key, secret = store.create(name, Rights[rights.upper()], namespaces)
     if as_json:
         print_json(key.as_dict() | {"key": secret})
@@ -77,10 +67,10 @@ def create(
 
 @keys.command("list")
 @key_options
-@json_option
+@options.json_option
 def list_(as_json: bool, **flags: Any) -> None:
     """Show each key's id, rights, namespaces and name."""
-    with _open(settings_from(**flags)) as store:
+    with _open(options.settings_from(**flags)) as store:
         found = store.all()
     for key in sorted(found, key=lambda key: (key.created_at, key.id)):
         _print(key, as_json)
@@ -91,10 +81,10 @@ def list_(as_json: bool, **flags: Any) -> None:
 @keys.command()
 @click.argument("which", metavar="ID_OR_NAME_OR_KEY")
 @key_options
-@json_option
+@options.json_option
 def revoke(which: str, as_json: bool, **flags: Any) -> None:
     """Stop a key at once, on every server of the store."""
-    settings = settings_from(**flags)
+    settings = options.settings_from(**flags)
     with _open(settings) as store:
         key = store.revoke(which)
         was_last = not settings.server and not store.all()
@@ -108,11 +98,11 @@ def revoke(which: str, as_json: bool, **flags: Any) -> None:
 
 
 @keys.command()
-@store_option
-@config_option
+@options.store_option
+@options.config_option
 def disable(**flags: Any) -> None:
     """Stop asking for keys, once all are revoked."""
-    settings = settings_from(**flags)
+    settings = options.settings_from(**flags)
     if settings.server:
         raise InvalidArgument("keys are disabled on the store, not through a server; give --store")
     with _open_store(settings) as store:
@@ -145,10 +135,10 @@ def _key(sent: ApiKey) -> Key:
 
 @contextmanager
 def _open(
-    settings: Settings, if_missing: IfMissing = IfMissing.ANSWER_AS_EMPTY
+    settings: Settings, if_missing: options.IfMissing = options.IfMissing.ANSWER_AS_EMPTY
 ) -> Iterator[Keys | _ServerKeys]:
     if settings.server:
-        with open_client(settings) as client:
+        with options.open_client(settings) as client:
             yield _ServerKeys(client)
     else:
         with _open_store(settings, if_missing) as store:
@@ -157,7 +147,7 @@ def _open(
 
 @contextmanager
 def _open_store(
-    settings: Settings, if_missing: IfMissing = IfMissing.ANSWER_AS_EMPTY
+    settings: Settings, if_missing: options.IfMissing = options.IfMissing.ANSWER_AS_EMPTY
 ) -> Iterator[Keys]:
     if settings.store.startswith("memory://"):
         raise InvalidArgument("no server could see a key in memory://; give a lasting --store")
@@ -166,7 +156,7 @@ def _open_store(
     from memsvc.engine.api_keys.stored import Keys
     from memsvc.storage import open_storage
 
-    with open_storage(existing(settings, if_missing)) as storage:
+    with open_storage(options.existing(settings, if_missing)) as storage:
         store_info.read(storage)  # refuses a newer format
         yield Keys(storage)
 

@@ -6,34 +6,20 @@ from typing import Any, TextIO
 
 import click
 
-from memsvc.cli.options import (
-    client_options,
-    list_option,
-    personal_option,
-    settings_from,
-    sources_from,
-)
+from memsvc.cli import options
 from memsvc.cli.setup import print_entry
 
 STDOUT, STDERR = 1, 2
 
 
 @click.command()
-@client_options
-@list_option("--also-read", "also_read", "Another namespace for recall, which stays read-only.")
-@list_option("--also-write", "also_write", "Another namespace, which tools may write to as well.")
-@click.option(
-    "--allow-bulk-forget", is_flag=True, default=None, help="Let memory_forget take filters."
-)
-@click.option("--embedder", metavar="MODEL", help="The embedding model: a hub name or a folder.")
-@click.option("--entailment", metavar="MODEL", help="The entailment model of dedup, or `off`.")
-@click.option(
-    "--project", is_flag=True, default=None, help="Use the namespaces that `memsvc hook` uses here."
-)
-@personal_option
-@click.option(
-    "--resident", is_flag=True, default=None, help="Share the models of the resident process."
-)
+@options.client_options
+@options.also_options
+@options.switch("--allow-bulk-forget", "Let memory_forget take filters.")
+@options.model_options
+@options.switch("--project", "Use the namespaces that `memsvc hook` uses here.")
+@options.personal_option
+@options.switch("--resident", "Share the models of the resident process.")
 @click.option("--print-config", is_flag=True, help="Print a client's entry for these options.")
 def mcp(print_config: bool, **flags: Any) -> None:
     """Serve the memory tools over MCP, on stdin and stdout."""
@@ -41,7 +27,7 @@ def mcp(print_config: bool, **flags: Any) -> None:
         print_entry(flags)
         return
     wire = _take_stdout()
-    settings = settings_from(**flags)
+    settings = options.settings_from(**flags)
 
     from memsvc.assistant.hooks.project import project_folder, with_project
     from memsvc.assistant.resident.backend import ResidentBackend
@@ -53,7 +39,7 @@ def mcp(print_config: bool, **flags: Any) -> None:
     if settings.project:
         settings = with_project(settings, project_folder())
     backend = (
-        ResidentBackend(settings, lambda: sources_from(**flags))
+        ResidentBackend(settings, lambda: options.sources_from(**flags))
         if settings.resident
         else Backend(settings)
     )

@@ -34,6 +34,10 @@ def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
     return decorate
 
 
+def switch(flag: str, help: str) -> Callable[[F], F]:
+    return click.option(flag, is_flag=True, default=None, help=help)
+
+
 def time_option(name: str, help: str) -> Callable[[F], F]:
     def parse(_: click.Context, __: click.Parameter, text: str | None) -> object:
         return None if text is None else parse_time(text, name)
@@ -68,10 +72,20 @@ personal_option = click.option(
     "--personal", metavar="NAME", help="The namespace that every project reads; default `personal`."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON lines.")
+model_options = together(
+    click.option(
+        "--embedder", metavar="MODEL", help="The embedding model: a hub name or a folder."
+    ),
+    click.option("--entailment", metavar="MODEL", help="The entailment model of dedup, or `off`."),
+)
+also_options = together(
+    list_option("--also-read", "also_read", "Another namespace that MCP tools may read."),
+    list_option("--also-write", "also_write", "Another namespace that MCP tools may write to."),
+)
 server_options = together(
     click.option("--server", metavar="HOST:PORT", help="Use a running service, not a store."),
     click.option("--api-key", metavar="KEY", help="The server's API key; or set MEMSVC_API_KEY."),
-    click.option("--tls", is_flag=True, default=None, help="Connect to the server with TLS."),
+    switch("--tls", "Connect to the server with TLS."),
     click.option("--tls-ca", metavar="FILE", help="PEM roots to trust; implies --tls."),
 )
 client_options = together(store_option, server_options, namespace_option, config_option)

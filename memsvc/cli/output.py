@@ -46,9 +46,12 @@ def print_fields(fields: Mapping[str, object]) -> None:
         say(name.ljust(width) + value.replace("\n", "\n" + " " * width))
 
 
-def print_memory(memory: Memory, *, ranked: bool = False) -> None:
+def print_memory(memory: Memory, as_json: bool = False, *, ranked: bool = False) -> None:
     from memsvc.v1.record_pb2 import LEVEL_FULL
 
+    if as_json:
+        print_json(memory)
+        return
     facts = [
         memory.id,
         f"relevance {memory.relevance:.2f}" if ranked else "",

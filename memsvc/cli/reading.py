@@ -10,36 +10,21 @@ from memsvc.api import limits
 from memsvc.api.filters import READ_FILTERS
 from memsvc.api.messages import to_json
 from memsvc.cli import options, output
-from memsvc.cli.filters import filter_options
+from memsvc.cli.fields import field_options
 from memsvc.client import Client
 from memsvc.client.streams import Recall
-from memsvc.v1.memory_pb2 import Memory
+from memsvc.v1.memory_pb2 import BriefRequest, ListRequest, Memory, RecallRequest
 
 COMMONEST = 10  # sources and tags that `stats` shows without --json
 
-filters = filter_options(READ_FILTERS.values())
-recall_filters = options.together(
-    filters,
-    options.list_option("--exclude-id", "exclude_ids", "Leave out this memory."),
-    click.option("--exclude-session-id", help="Leave out memories from this session."),
-    options.time_option("--as-of", "Answer as of this time."),
-)
-budget = options.together(
-    click.option("--max-tokens", type=int, help=f"The budget; {limits.DEFAULT_BUDGET} by default."),
-    click.option("--max-results", type=int, help="The most memories to return."),
-    click.option("--overhead-per-memory", type=int, help="Tokens of your framing of each memory."),
-    click.option("--tokenizer", help="How to count tokens, such as o200k_base."),
-)
+BUDGET = ("max_tokens", "max_results", "overhead_per_memory", "tokenizer")
+RECALL_FILTERS = (*READ_FILTERS, "exclude_ids", "exclude_session_id", "as_of")
 
 
 @click.command()
 @click.argument("query", required=False)
-@budget
-@click.option("--recency-weight", type=float, help="From 0 to 1: how much newer is favoured.")
-@click.option("--min-relevance", type=float, help="From 0 to 1: leave out weaker matches.")
-@click.option("--min-results", type=int, help="Return the best so many even if they are weaker.")
-@recall_filters
-@click.option("--explain", is_flag=True, help="Show why each memory ranked where it did.")
+@field_options(RecallRequest, *BUDGET, "recency_weight", "min_relevance", "min_results")
+@field_options(RecallRequest, *RECALL_FILTERS, "explain")
 @options.json_option
 @options.pass_client
 def recall(client: Client, query: str | None, as_json: bool, **fields: Any) -> None:
@@ -54,8 +39,7 @@ def recall(client: Client, query: str | None, as_json: bool, **fields: Any) -> N
 
 
 @click.command()
-@budget
-@recall_filters
+@field_options(BriefRequest, *BUDGET, *RECALL_FILTERS)
 @options.json_option
 @options.pass_client
 def brief(client: Client, as_json: bool, **fields: Any) -> None:
@@ -68,13 +52,7 @@ def brief(client: Client, as_json: bool, **fields: Any) -> None:
 
 
 @click.command("list")
-@filters
-@click.option(
-    "--level", type=click.Choice(["full", "summary", "keywords"]), help="Only at this level."
-)
-@click.option("--conflicting", is_flag=True, help="Only memories with an open conflict.")
-@click.option("--keyed", is_flag=True, help="Only memories that have a key.")
-@click.option("--newest-first", is_flag=True, help="Reverse the order.")
+@field_options(ListRequest, *READ_FILTERS, "level", "conflicting", "keyed", "newest_first")
 @click.option(
     "--limit", type=click.IntRange(1, 1 << 31), metavar="N", help="Stop after N memories."
 )
@@ -85,10 +63,7 @@ def list_(client: Client, limit: int | None, as_json: bool, **fields: Any) -> No
     page_size = min(limit or limits.PAGE_SIZE, limits.PAGE_SIZE)
     memory = None
     for memory in islice(client.list(page_size=page_size, **fields), limit):
-        if as_json:
-            output.print_json(memory)
-        else:
-            output.print_memory(memory)
+        output.print_memory(memory, as_json)
     if memory is None and not as_json:
         click.echo("Nothing found in this namespace; `memsvc namespaces` lists them all.", err=True)
 
@@ -152,10 +127,7 @@ def _print_stream(found: Recall, as_json: bool, *, ranked: bool) -> None:
 
     with found:
         for memory in found:
-            if as_json:
-                output.print_json(memory)
-            else:
-                output.print_memory(memory, ranked=ranked)
+            output.print_memory(memory, as_json, ranked=ranked)
         if as_json:
             output.print_json({"stats": to_json(found.stats)})
         else:

@@ -3,20 +3,13 @@
 import logging
 import signal
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from memsvc.cli.options import (
-    F,
-    config_option,
-    list_option,
-    namespace_option,
-    settings_from,
-    store_option,
-)
+from memsvc.cli import options
 
 if TYPE_CHECKING:
     from memsvc.config import Settings
@@ -27,43 +20,37 @@ STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 POLL_SECONDS = 0.1
 
 
-def _switch(flag: str, help: str) -> Callable[[F], F]:
-    return click.option(flag, is_flag=True, default=None, help=help)
-
-
 @click.command()
-@store_option
+@options.store_option
 @click.option(
     "--grpc", metavar="HOST:PORT", help="Default 127.0.0.1:50051; port 0 is any free one."
 )
 @click.option("--http", metavar="HOST:PORT", help="Default 127.0.0.1:8080; or `off`.")
 @click.option("--tls-cert", metavar="FILE", help="A PEM certificate chain, for both ports.")
 @click.option("--tls-key", metavar="FILE", help="Its PEM private key.")
-@_switch("--require-keys", "Ask for an API key even while the store has none.")
-@_switch("--insecure", "Listen beyond loopback without API keys.")
-@list_option("--allowed-host", "allowed_hosts", "Another name of the HTTP port.")
+@options.switch("--require-keys", "Ask for an API key even while the store has none.")
+@options.switch("--insecure", "Listen beyond loopback without API keys.")
+@options.list_option("--allowed-host", "allowed_hosts", "Another name of the HTTP port.")
 @click.option(
     "--workers", type=int, metavar="N", help="Processes that share the ports; Linux only."
 )
 @click.option("--max-calls", type=int, metavar="N", help="Calls at once in each worker.")
-@_switch("--require-namespace", "Refuse requests that name no namespace.")
-@click.option("--embedder", metavar="MODEL", help="The embedding model: a hub name or a folder.")
-@click.option("--entailment", metavar="MODEL", help="The entailment model of dedup, or `off`.")
+@options.switch("--require-namespace", "Refuse requests that name no namespace.")
+@options.model_options
 @click.option(
     "--decay-interval-seconds", type=float, metavar="N", help="Between decay passes; 0 runs none."
 )
-@namespace_option
-@list_option("--also-read", "also_read", "Another namespace for MCP recall.")
-@list_option("--also-write", "also_write", "Another namespace that MCP tools may write to.")
-@_switch("--allow-bulk-forget", "Let the MCP tool memory_forget take filters.")
+@options.namespace_option
+@options.also_options
+@options.switch("--allow-bulk-forget", "Let the MCP tool memory_forget take filters.")
 @click.option("--log-level", type=click.Choice(["debug", "info", "warning", "error"]))
-@config_option
+@options.config_option
 def serve(**flags: Any) -> None:
     """Serve a store over gRPC, REST and MCP.
 
     Prints one line with the addresses once it is ready, and logs to stderr.
     """
-    settings = settings_from(**flags)
+    settings = options.settings_from(**flags)
 
     from memsvc.server.telemetry.logs import json_logs
 

@@ -1,16 +1,17 @@
-"""`memsvc setup`, and the entry that `memsvc mcp --print-config` prints."""
+"""`memsvc setup` and `doctor`, and the entry that `memsvc mcp --print-config` prints."""
 
 from __future__ import annotations
 
 import json
 import os
+import sys
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from memsvc.cli.options import client_options, list_option, personal_option, settings_from
-from memsvc.cli.output import printable, say
-from memsvc.errors import InvalidArgument
+from memsvc.cli import options
+from memsvc.cli.output import print_json, printable, say
+from memsvc.errors import InvalidArgument, MemsvcError
 
 if TYPE_CHECKING:
     from memsvc.assistant.setup.launch import Launch
@@ -19,10 +20,9 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("client", type=click.Choice(["claude-code", "claude-desktop", "cursor"]))
-@client_options
-@personal_option
-@list_option("--also-read", "also_read", "Another namespace for recall, which stays read-only.")
-@list_option("--also-write", "also_write", "Another namespace, which tools may write to as well.")
+@options.client_options
+@options.personal_option
+@options.also_options
 @click.option("--no-models", is_flag=True, help="Leave the download to the first use.")
 @click.option("--dry-run", is_flag=True, help="Say what would change; write and fetch nothing.")
 @click.option("--undo", is_flag=True, help="Take memsvc out again. The memories stay.")
@@ -41,7 +41,7 @@ def setup(client: str, no_models: bool, dry_run: bool, undo: bool, **flags: Any)
             raise InvalidArgument("--undo takes no settings; it removes the entry, whatever it has")
         _carry_out(plan.undo(clients()[client]), dry_run)
         return
-    asked = Launch.of_shell(flags, settings_from(**flags))
+    asked = Launch.of_shell(flags, options.settings_from(**flags))
     planned = plan.install(clients()[client], asked)
     _carry_out(planned, dry_run)
     if not dry_run and not no_models:
@@ -54,7 +54,7 @@ def setup(client: str, no_models: bool, dry_run: bool, undo: bool, **flags: Any)
 def print_entry(flags: dict[str, Any]) -> None:
     from memsvc.assistant.setup.launch import Launch
 
-    settings = settings_from(**flags)
+    settings = options.settings_from(**flags)
     launch = Launch.of_shell(flags, settings).with_store(settings).masked()
     click.echo(_as_json(launch))
     _ask_for_secrets(launch, "the entry")
@@ -104,3 +104,27 @@ def _ask_for_secrets(launch: Launch, where: str) -> None:
             f"({', '.join(names)}).",
             err=True,
         )
+
+
+@click.command()
+@options.client_options
+@options.json_option
+def doctor(as_json: bool, **flags: Any) -> None:
+    """Check the settings, the store, the models and each assistant's set-up.
+
+    Exits with 1 if there is a fault. It creates nothing and downloads nothing.
+    """
+    from memsvc.assistant.setup.diagnosis import diagnose
+    from memsvc.assistant.setup.health import FAULT
+
+    faults = 0
+    for finding in diagnose(lambda: options.settings_from(**flags)):
+        faults += finding.level == FAULT
+        if as_json:
+            print_json(finding._asdict())
+        else:
+            say(f"{finding.level:6}{finding.subject}: {finding.message}")
+    if not as_json:
+        say(f"{faults or 'No'} fault{'' if faults == 1 else 's'} found.")
+    if faults:
+        sys.exit(MemsvcError.exit_code)

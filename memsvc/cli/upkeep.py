@@ -8,11 +8,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from memsvc.cli import options, output
+from memsvc.cli.fields import field_options
 from memsvc.client import Client
 from memsvc.errors import FailedPrecondition
+from memsvc.v1.record_pb2 import DecayPolicy
 
 if TYPE_CHECKING:
     from memsvc.config import Settings
+POLICY = tuple(DecayPolicy.DESCRIPTOR.fields_by_name)
 
 
 @click.command()
@@ -127,3 +130,38 @@ def reindex(as_json: bool, **flags: Any) -> None:
     output.say(f"Embedded {output.count(moved, 'memory', 'memories')} with {settings.embedder}.")
     if flags["embedder"]:
         output.say("Name this model in the setting `embedder` (MEMSVC_EMBEDDER) from now on.")
+
+
+@click.command()
+@field_options(DecayPolicy, *POLICY)
+@click.option(
+    "--unset", multiple=True, type=click.Choice(POLICY), help="Inherit this again. Repeatable."
+)
+@click.option("--all-namespaces", is_flag=True, help="The store's, even if a namespace is set.")
+@options.json_option
+@options.client_options
+def policy(unset: tuple[str, ...], all_namespaces: bool, as_json: bool, **flags: Any) -> None:
+    """Show or change when memories fade.
+
+    A change is to the store's policy, or to the override of the namespace if one is named.
+    """
+    changes = {name: value for name in POLICY if (value := flags.pop(name)) is not None}
+    if all_namespaces and flags["namespace"]:
+        raise click.UsageError("give --namespace or --all-namespaces, not both")
+    settings = options.settings_from(**flags)
+    is_change = bool(changes or unset)
+    missing = options.IfMissing.CREATE_AND_SAY if is_change else options.IfMissing.ANSWER_AS_EMPTY
+    with options.open_client(options.existing(settings, missing)) as client:
+        if is_change:
+            for_store = all_namespaces or not settings.namespace
+            client.set_policy(**changes, unset=unset, all_namespaces=for_store)
+        reply = client.get_policy()
+    if as_json:
+        output.print_json(reply)
+        return
+    origins = dict.fromkeys(POLICY, "default")
+    origins |= {field.name: "store" for field, _ in reply.store.ListFields()}
+    origins |= {field.name: "namespace" for field, _ in reply.override.ListFields()}
+    shown = {name: f"{getattr(reply.effective, name):g}" for name in POLICY}
+    shown["keep_originals"] = str(reply.effective.keep_originals).lower()
+    output.print_fields({name: f"{shown[name]} ({origins[name]})" for name in POLICY})

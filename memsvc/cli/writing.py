@@ -6,8 +6,9 @@ import click
 
 from memsvc.api.filters import FORGET_FILTERS
 from memsvc.cli import options, output
-from memsvc.cli.filters import filter_options
+from memsvc.cli.fields import field_options
 from memsvc.client import Client
+from memsvc.v1.memory_pb2 import ForgetRequest
 
 request_id_option = click.option(
     "--request-id", default="", metavar="ID", help="A repeat with this id changes nothing."
@@ -91,10 +92,7 @@ def update(
     if not (mask := sorted(given.union(clear))):
         raise click.UsageError("nothing to change; give TEXT or an option such as --tag")
     memory = client.update(id, update_mask=mask, etag=etag, request_id=request_id, **fields)
-    if as_json:
-        output.print_json(memory)
-    else:
-        output.print_memory(memory)
+    output.print_memory(memory, as_json)
 
 
 @click.command()
@@ -122,15 +120,12 @@ def split(
 
 @click.command()
 @click.argument("listed", metavar="[ID]...", nargs=-1)
-@filter_options(FORGET_FILTERS.values())
-@click.option("--all", is_flag=True, help="Remove the whole namespace. Takes no filter.")
+@field_options(ForgetRequest, *FORGET_FILTERS, "all", "etag", "dry_run")
 @click.option(
     "--namespace-prefix",
     metavar="NAME",
     help="In place of --namespace: NAME and every namespace under NAME/.",
 )
-@click.option("--etag", default="", help="With one ID: remove it only if it still has this etag.")
-@click.option("--dry-run", is_flag=True, help="Count, and remove nothing.")
 @request_id_option
 @options.json_option
 @options.pass_client

@@ -163,7 +163,7 @@ class _Base(Generic[Transport]):
         self._closed = False
         self.namespace = build(StatsRequest, {"namespace": namespace}).namespace
 
-    def call(self, rpc_name: str, request: Any) -> Any:
+    def call(self, rpc_name: str, /, request: Any) -> Any:
         """Send a proto request as it is, in the client's namespace unless it names one.
 
         Gives the reply, or an iterator of replies for a stream. `Import` takes an iterable.

@@ -11,7 +11,7 @@ from memsvc.api.descriptors import TIMESTAMP, enum_names, type_name
 from memsvc.api.filters import FORGET_FILTERS, READ_FILTERS
 from memsvc.api.messages import build
 from memsvc.cli import cli
-from memsvc.cli.filters import filter_options
+from memsvc.cli.fields import field_options
 from memsvc.client import Client
 from memsvc.engine import filters
 from memsvc.errors import InvalidArgument
@@ -97,9 +97,9 @@ def test_every_filter_is_offered_everywhere_and_narrows(method, kind, scope_of, 
 def test_a_list_of_enum_values_is_offered_by_their_short_names(monkeypatch):
     kind = forget_request_with(type_name=".memsvc.v1.Level", label=Field.LABEL_REPEATED)
     field = kind.DESCRIPTOR.fields_by_name["colour"]
-    for module in ("memsvc.cli.filters", "memsvc.mcp.catalog"):
+    for module in ("memsvc.cli.fields", "memsvc.mcp.catalog"):
         monkeypatch.setattr(f"{module}.comments", lambda: {field.full_name: "Only these."})
     assert _filter(field)["items"]["enum"] == ["full", "summary", "keywords"]
-    command = click.command()(filter_options([field])(lambda **given: given))
+    command = click.command()(field_options(kind, "colour")(lambda **given: given))
     given = command.main(["--colour", "full", "--colour", "keywords"], standalone_mode=False)
     assert list(build(kind, given).colour) == [1, 3]

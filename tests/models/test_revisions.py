@@ -10,7 +10,7 @@ import pytest
 from huggingface_hub import hf_hub_download
 
 from memsvc.assistant.setup import fetching, health
-from memsvc.assistant.setup.findings import FAULT
+from memsvc.assistant.setup.health import FAULT
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine.maintenance import reindex

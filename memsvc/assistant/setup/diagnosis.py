@@ -17,7 +17,7 @@ from memsvc.assistant.setup.clients import (
     has_plugin,
     hooks_in,
 )
-from memsvc.assistant.setup.findings import FAULT, NOTE, OK, Finding, caught
+from memsvc.assistant.setup.health import FAULT, NOTE, OK, Finding, caught
 from memsvc.assistant.setup.launch import NAME, Launch
 from memsvc.assistant.setup.variables import PLACEHOLDER
 from memsvc.config import Settings

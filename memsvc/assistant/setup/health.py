@@ -2,22 +2,29 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 from memsvc.api import validation
 from memsvc.assistant.paths import LONGEST_SOCKET_PATH, Place
 from memsvc.assistant.resident import client, problems
 from memsvc.assistant.setup import variables
 from memsvc.assistant.setup.fetching import models_of, open_existing
-from memsvc.assistant.setup.findings import FAULT, NOTE, OK, Finding, caught
 from memsvc.client import connect_as_set
 from memsvc.config import Settings
 from memsvc.engine import model_pins, store_info
-from memsvc.errors import FailedPrecondition, InvalidArgument, MemsvcError, NotFound, Unavailable
+from memsvc.errors import (
+    FailedPrecondition,
+    InvalidArgument,
+    MemsvcError,
+    NotFound,
+    Unavailable,
+    cause_of,
+)
 from memsvc.models import download
 from memsvc.models.embedder import identity_of
 from memsvc.models.references import name_of
@@ -26,6 +33,23 @@ from memsvc.storage.base import SYSTEM
 
 SERVER_SECONDS = 5
 RESIDENT = "resident process"
+OK, NOTE, FAULT = "ok", "note", "FAULT"
+
+
+class Finding(NamedTuple):
+    level: str
+    subject: str
+    message: str  # of a fault: its cause, then its remedy
+
+
+def caught(subject: str, findings: Iterable[Finding]) -> Iterator[Finding]:
+    """An error ends this check alone, as its fault."""
+    try:
+        yield from findings
+    except MemsvcError as error:
+        yield Finding(FAULT, subject, str(error))
+    except OSError as error:
+        yield Finding(FAULT, subject, f"{cause_of(error)}; mend the path")
 
 
 def check(settings: Settings) -> Iterator[Finding]:

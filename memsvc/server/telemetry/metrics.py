@@ -14,6 +14,7 @@ from prometheus_client import (
 )
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
+from prometheus_client.samples import Sample
 
 from memsvc.v1.memory_pb2 import DecayResponse, Outcome, RecallResponse, StoreResponse
 
@@ -24,6 +25,7 @@ OUTCOMES = {
 }
 EVER_GROWING = ("_hits", "_misses", "_total")
 DECAY_STEPS = ("summarized", "reduced_to_keywords", "evicted", "purged")
+EARLIEST = "process_start_time_seconds"  # the one metric whose sum means nothing
 
 
 class Metrics:
@@ -99,3 +101,24 @@ class _Gauges(Collector):
         for name, value in self._read().items():
             family = CounterMetricFamily if name.endswith(EVER_GROWING) else GaugeMetricFamily
             yield family(f"memsvc_{name}", name.replace("_", " ").capitalize() + ".", value=value)
+
+
+def merge(processes: Iterable[Iterable[Metric]]) -> list[Metric]:
+    """The sums of the metrics of several processes."""
+    families: dict[str, Metric] = {}
+    samples: dict[tuple[str, ...], Sample] = {}
+    for family in (family for process in processes for family in process):
+        families.setdefault(family.name, Metric(family.name, family.documentation, family.type))
+        for sample in family.samples:
+            series = family.name, sample.name, *sample.labels.values()
+            values = [each.value for each in (sample, samples.get(series)) if each]
+            total = min(values) if sample.name == EARLIEST else sum(values)
+            samples[series] = sample._replace(value=total)
+    for (name, *_), sample in samples.items():
+        families[name].samples.append(sample)
+    return list(families.values())
+
+
+def counts(families: Iterable[Metric]) -> list[Metric]:
+    """Those that outlive their process: a counter that fell would pass for a restart."""
+    return [family for family in families if family.type in ("counter", "histogram")]

@@ -1,15 +1,49 @@
-"""A worker's process, as the supervisor holds it."""
+"""A worker's process as the supervisor holds it, and what the two say over their pipes."""
 
 import os
 import subprocess
 import sys
 import threading
 from contextlib import suppress
+from enum import Enum, auto
 from multiprocessing import Pipe
+from typing import NamedTuple
 
 from prometheus_client import Metric
 
-from memsvc.server.workers.messages import Assignment, Order
+from memsvc.config import Settings
+
+
+class Assignment(NamedTuple):
+    """The first message to a worker."""
+
+    settings: Settings
+    is_leader: bool  # runs decay and review for all
+    is_replacement: bool
+    was_closed: bool  # the server asks for API keys
+
+
+class Order(Enum):
+    """From the supervisor. When it is carried out, the worker replies with its metrics."""
+
+    REPORT = auto()
+    PAUSE = auto()  # close the store, and hold every use of it
+    RESUME = auto()
+
+
+class Request(Enum):
+    """From a worker, with one argument."""
+
+    ALIVE = auto()  # a heartbeat
+    READY = auto()
+    FAILED = auto()  # the error that stops it
+    METRICS = auto()  # -> those of the whole server
+    KEYS = auto()  # whether it asks for API keys
+    QUEUED = auto()  # the namespaces whose review queue it has added to
+    TAKE_QUEUED = auto()  # -> those of all workers, since the last time
+    PAUSE_OTHERS = auto()  # -> whether they are paused; if not, ask again
+    RESUME_OTHERS = auto()
+
 
 # How long a worker may take over an order. A pause waits for the commits that have begun.
 PATIENCE_SECONDS = {Order.REPORT: 2.0, Order.PAUSE: 60.0, Order.RESUME: 2.0}

@@ -17,9 +17,8 @@ from memsvc.config import OFF, Settings
 from memsvc.errors import InvalidArgument, MemsvcError, Unavailable
 from memsvc.locations import SCHEME
 from memsvc.server.listening import Address
-from memsvc.server.workers import metrics
-from memsvc.server.workers.child import Child
-from memsvc.server.workers.messages import Assignment, Order, Request
+from memsvc.server.telemetry import metrics
+from memsvc.server.workers.child import Assignment, Child, Order, Request
 
 log = logging.getLogger(__name__)
 

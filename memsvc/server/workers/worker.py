@@ -18,7 +18,7 @@ from memsvc.server import heap
 from memsvc.server.gateway import Gateway, presentable
 from memsvc.server.lifecycle import Role, asks_for_keys, running
 from memsvc.server.telemetry.logs import json_logs
-from memsvc.server.workers.messages import Assignment, Order, Request
+from memsvc.server.workers.child import Assignment, Order, Request
 from memsvc.server.workers.pausing import PausableEngine
 
 log = logging.getLogger(__name__)
