@@ -1,4 +1,4 @@
-"""A full server is shared among tenants, a retry joins its twin, and a stop ends long writes."""
+"""A full server is shared among tenants, a retry waits its turn, and a stop ends long writes."""
 
 import json
 import threading
