@@ -15,6 +15,7 @@ IDS = 10_000
 KEY_NAMESPACES = 1000  # of an API key that is made by RPC
 BUDGET = 1_000_000
 PAGE_SIZE = 1000
+UNFADING = 500  # rules and facts about the user, in one namespace
 INT32_MAX = 2**31 - 1  # the most that a count can hold
 
 # Of one stored record. Past the first three a write becomes a memory of its own, so that nothing
@@ -25,6 +26,7 @@ RECORD_BYTES = 1024 * KIB
 EDITS = 16
 CONFLICTS = 8
 ANSWERS = 4
+STATEMENT_LINKS = 32  # statements of a turn, and turns of a sighting
 SAME_LINKS = 64  # and as many memories that it is kept apart from
 
 DEFAULT_NAMESPACE = "default"

@@ -26,12 +26,16 @@ def check_record(record: Record, at: str) -> None:
     _times(record, at, "merged_us")
     _links(f"{at}.history", record.history, limits.HISTORY, record.id)
     _links(f"{at}.conflicts_with", record.conflicts_with, limits.CONFLICTS, record.id)
-    for field in ("covered_by", "covers", "distinct_from"):
+    for field in ("covered_by", "covers", "probably_covers", "distinct_from"):
         _links(f"{at}.{field}", getattr(record, field), limits.SAME_LINKS, record.id)
     _links(f"{at}.answer_ids", record.answer_ids, limits.ANSWERS, record.id)
-    for field in ("replaced_by", "question_id"):
+    for field in ("replaced_by", "question_id", "rejected_by"):
         if other := getattr(record, field):
             _link(f"{at}.{field}", other, record.id)
+    _links(f"{at}.statement_ids", record.statement_ids, limits.STATEMENT_LINKS, record.id)
+    validation.kind(f"{at}.kind", record.kind)
+    validation.between(f"{at}.confidence", record.confidence, 0, records.GIVEN)
+    validation.between(f"{at}.format", record.format, 0, records.FORMAT)
     _wordings(record, f"{at}.wordings")
     validation.count(f"{at}.edits", record.edits, limits.EDITS)
     for place, edit in enumerate(record.edits):
@@ -94,6 +98,7 @@ def _sighting(sighting: Witness, at: str) -> None:
     validation.name(f"{at}.session_id", sighting.session_id)
     validation.names(f"{at}.tags", sighting.tags, limits.TAGS)
     validation.between(f"{at}.count", sighting.count, 1, limits.INT32_MAX)
+    _links(f"{at}.turn_ids", sighting.turn_ids, limits.STATEMENT_LINKS, "")
     _times(sighting, at, "first_us", "last_us", "edited_us")
     if sighting.last_us < sighting.first_us:
         raise InvalidArgument(f"{at}.last_us: is before first_us; give the latest time")

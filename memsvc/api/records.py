@@ -1,11 +1,13 @@
 """Accessors of a stored record: its id, its text and its times."""
 
+import math
 import re
 import zlib
+from enum import IntEnum
 
-from memsvc.v1.record_pb2 import Record, Witness, Wording
+from memsvc.v1.record_pb2 import KIND_NONE, KIND_UNSPECIFIED, Record, Witness, Wording
 
-FORMAT = 2  # of a store and of an export
+FORMAT = 3  # of a store and of an export
 
 SECOND = 1_000_000  # stored times are microseconds
 DAY = 86_400 * SECOND
@@ -13,8 +15,20 @@ END_OF_TIME = 253_402_300_800 * SECOND  # the year 10000, which a Timestamp cann
 NEVER = 2**63 - 1  # the time of what does not expire, or is not replaced
 IMPORT_SESSION = "import:"  # starts a session that stands for a file or a folder
 
+GIVEN = 100  # the confidence in a kind that a caller gave
+FIRM = 60  # the firmness from which a memory is briefed ahead of all that have less
+
 RAW_DEFLATE = -15  # zlib's name for DEFLATE without a header
 _ID = re.compile(r"[0-7][0-9a-f]{15}")
+_ASSISTANTS = ("assistant", "summary")  # sources by which formats 1 and 2 knew an assistant
+
+
+class Authority(IntEnum):
+    """Whose word counts, from the least to the most."""
+
+    ASSISTANT = 0  # an assistant said it in a captured conversation
+    PERSON = 1  # a person did
+    STORED = 2  # a caller stored it on purpose
 
 
 def is_id(text: str) -> bool:
@@ -57,6 +71,21 @@ def has_words(wording: Wording) -> bool:
     return bool(wording.text or wording.original)
 
 
+def probable_wordings(record: Record) -> list[Wording]:
+    """The wordings that were only probably repeats of the shown one, without their own repeats."""
+    shown, *others = record.wordings[:]
+    by_meaning: dict[int, Wording] = {}
+    for wording in others:
+        if wording.probable and wording.meaning != shown.meaning and has_words(wording):
+            by_meaning.setdefault(wording.meaning, wording)
+    return list(by_meaning.values())
+
+
+def embedded_texts(record: Record) -> list[str]:
+    """The texts that have vectors: the shown wording, then each probable one."""
+    return [words_of(each) for each in (record.wordings[0], *probable_wordings(record))]
+
+
 def compressed(text: str) -> bytes:
     """The text as `Wording.original` holds it."""
     return zlib.compress(text.encode(), 9, RAW_DEFLATE)
@@ -85,21 +114,90 @@ def is_captured(record: Record) -> bool:
     return not record.pinned and {sighting.captured for sighting in sightings_of(record)} == {True}
 
 
+def has_kind(record: Record) -> bool:
+    return record.kind not in (KIND_UNSPECIFIED, KIND_NONE)
+
+
+def is_talk(record: Record) -> bool:
+    """Whether it is a captured turn, and no statement."""
+    return not has_kind(record) and is_captured(record)
+
+
+def turn_ids(record: Record) -> list[str]:
+    """Ids of the turns that a statement was taken from, those of its shown wording first."""
+    ids = (each for sighting in sightings_of(record) for each in sighting.turn_ids[::-1])
+    return list(dict.fromkeys(ids))
+
+
+def rejected_by(record: Record) -> str:
+    """The id of the turn that corrected it, unless someone has vouched for it since."""
+    is_rejected = record.rejected_by and authority(record) is Authority.ASSISTANT
+    return record.rejected_by if is_rejected else ""
+
+
+def firmness(record: Record) -> float:
+    """How surely and how often it was said. A memory that was stored once on purpose has 100."""
+    said = sum(sighting.count for sighting in dating_sightings(record))
+    confidence = record.confidence if is_captured(record) else GIVEN
+    return confidence * (1 + math.log2(said) / 2)
+
+
+def sources_of(record: Record) -> set[str]:
+    return {sighting.source for sighting in sightings_of(record)}
+
+
+def is_anothers(record: Record, sources: set[str]) -> bool:
+    """Whether it is known that none of these sources said it."""
+    own, named = sources_of(record) - {""}, sources - {""}
+    return bool(own and named) and own.isdisjoint(named)
+
+
+def sighting_authority(sighting: Witness) -> Authority:
+    if not sighting.captured:
+        return Authority.STORED
+    if sighting.by_assistant or sighting.source in _ASSISTANTS:
+        return Authority.ASSISTANT
+    return Authority.PERSON
+
+
+def wording_authority(wording: Wording) -> Authority:
+    return max(map(sighting_authority, wording.witnesses[:]))
+
+
+def authority(record: Record) -> Authority:
+    return Authority.STORED if record.pinned else max(map(sighting_authority, sightings_of(record)))
+
+
+def dating_sightings(record: Record) -> list[Witness]:
+    """The sightings that give a record its times. An assistant's count only if alone."""
+    every = sightings_of(record)
+    if len(every) == 1:
+        return every
+    return [each for each in every if sighting_authority(each) > Authority.ASSISTANT] or every
+
+
 def first_occurred(record: Record) -> int:
-    return min(sighting.first_us for sighting in sightings_of(record))
+    return min(sighting.first_us for sighting in dating_sightings(record))
 
 
 def last_occurred(record: Record) -> int:
-    return max(sighting.last_us for sighting in sightings_of(record))
+    return max(sighting.last_us for sighting in dating_sightings(record))
 
 
-def recency(record: Record) -> tuple[int, str]:
-    """Of two that conflict, the one with the higher holds."""
-    return last_occurred(record), record.id
+def last_said(record: Record) -> tuple[int, str]:
+    """When it was last sighted or edited, and its id to break a tie."""
+    times = (max(each.last_us, each.edited_us or each.last_us) for each in dating_sightings(record))
+    return max(times), record.id
 
 
-def is_later(record: Record, other: Record) -> bool:
-    return recency(record) > recency(other)
+def precedence(record: Record) -> tuple[bool, int, str]:
+    """Sorts conflicting records so that the one which holds is last: an assistant's never does."""
+    return authority(record) > Authority.ASSISTANT, *last_said(record)
+
+
+def overrules(record: Record, other: Record) -> bool:
+    """Whether `record` is the one that holds, should the two conflict."""
+    return precedence(record) > precedence(other)
 
 
 def linked_ids(record: Record) -> list[str]:

@@ -28,6 +28,7 @@ UPDATE_FIELDS = (
     "both_true",
     "reinstates",
     "confirms_merge",
+    "kind",
 )
 
 

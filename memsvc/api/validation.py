@@ -9,6 +9,7 @@ from memsvc.api import limits
 from memsvc.api.records import END_OF_TIME, SECOND
 from memsvc.errors import InvalidArgument
 from memsvc.v1.memory_pb2 import Entry
+from memsvc.v1.record_pb2 import Kind
 
 EARLIEST = -62_135_596_800 * SECOND  # the years 1 to 9999, which a Timestamp can hold
 LATEST = END_OF_TIME - 1
@@ -22,12 +23,18 @@ def message_size(request: Message) -> None:
         )
 
 
+def kind(field: str, value: int) -> None:
+    if value not in Kind.values():
+        raise InvalidArgument(f"{field}: is unknown; give one of {', '.join(Kind.keys()[1:])}")
+
+
 def entry(given: Entry, prefix: str = "") -> None:
     text(prefix + "text", given.text)
     name(prefix + "source", given.source)
     name(prefix + "key", given.key)
     names(prefix + "tags", given.tags, limits.TAGS)
     names(prefix + "supersedes", given.supersedes, limits.SUPERSEDES)
+    kind(prefix + "kind", given.kind)
     metadata(prefix + "metadata", given.metadata)
     moment(given, "occurred_at", prefix)
     moment(given, "expires_at", prefix)

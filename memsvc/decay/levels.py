@@ -1,7 +1,8 @@
 """The text and the embedding of a record at a lower level."""
 
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -95,16 +96,28 @@ def restore(record: Record) -> None:
     record.level, record.faded_us = LEVEL_FULL, 0
 
 
-def decayed_embedding(vectors: NDArray[np.float32]) -> Embedding:
-    """One vector for all the windows of a text, and no token bits."""
-    mean = vectors.mean(axis=0, keepdims=True)
-    mean /= max(float(np.linalg.norm(mean)), 1e-12)
-    return Embedding(mean, np.zeros((0, 0), np.uint8))
+def decayed_embedding(record: Record, vectors: NDArray[np.float32]) -> Embedding:
+    """What a faded record keeps of its vectors: one for each of its texts, and no token bits."""
+    windows = max(len(vectors) - len(records.probable_wordings(record)), 1)
+    kept = np.vstack([_mean(vectors[:windows]), vectors[windows:]])
+    return Embedding(kept, np.zeros((0, 0), np.uint8))
 
 
-def embedding_at(level: Level, full: Embedding) -> Embedding:
-    """What a record at this level keeps of the embedding of its words."""
-    return full if level == LEVEL_FULL else decayed_embedding(full.vectors)
+def embedding_of(record: Record, parts: Sequence[Embedding]) -> Embedding:
+    """A record's embedding at its level, from those of `records.embedded_texts`."""
+    whole, *others = parts
+    if others:
+        whole = replace(
+            whole,
+            vectors=np.vstack([whole.vectors, *(_mean(each.vectors) for each in others)]),
+            token_bits=np.vstack([each.token_bits for each in parts]),
+        )
+    return whole if record.level == LEVEL_FULL else decayed_embedding(record, whole.vectors)
+
+
+def _mean(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+    mean: NDArray[np.float32] = vectors.mean(axis=0, keepdims=True)
+    return mean / max(float(np.linalg.norm(mean)), 1e-12)
 
 
 def _checked(summarizer: Summarizer, text: str) -> str:

@@ -4,9 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from memsvc.api.records import DAY, END_OF_TIME, is_captured, is_expired
+from memsvc.api.records import DAY, END_OF_TIME, is_expired, is_talk
 from memsvc.config import Settings
 from memsvc.v1.record_pb2 import (
+    KIND_RULE,
+    KIND_USER,
     LEVEL_FULL,
     LEVEL_KEYWORDS,
     LEVEL_SUMMARY,
@@ -21,7 +23,8 @@ _DEFAULTS = {name: Settings.model_fields[name].default for name in FIELDS}
 # Each tripling of a memory's uses adds its spans once more. One or two uses may be chance.
 USES_BASE = 3
 MAX_SLOWDOWN = 5  # what was popular once must still go in the end
-CAPTURED_SPANS = 0.5  # of each span, for a memory that nobody stored on purpose
+CAPTURED_SPANS = 0.5  # of each span, for a captured turn that is no statement
+UNFADING_KINDS = (KIND_RULE, KIND_USER)
 
 
 class Step(NamedTuple):
@@ -47,7 +50,8 @@ class Policy:
 
     def next_step(self, record: Record) -> Step | None:
         """The step that awaits the record, if any does."""
-        if record.pinned or record.key or record.replaced_by:
+        is_kept = record.kind in UNFADING_KINDS and not record.may_fade
+        if record.pinned or record.key or record.replaced_by or is_kept:
             return None
         for step in self.steps:
             if step.level is None or step.level > record.level:
@@ -60,7 +64,7 @@ class Policy:
         if step is None:
             return None
         slowdown = min(max(math.log(record.uses + 1, USES_BASE), 1), MAX_SLOWDOWN)
-        pace = CAPTURED_SPANS if is_captured(record) else 1
+        pace = CAPTURED_SPANS if is_talk(record) else 1
         due = record.referenced_us + int(step.unused * slowdown * pace)
         if record.level > LEVEL_FULL:
             # It stays for its level's whole span, so a long pause costs one level and no more.

@@ -8,7 +8,7 @@ from memsvc.api import limits, records, validation
 from memsvc.api.filters import READ_FILTERS, forget_filters
 from memsvc.api.metadata import is_whole_day, measure
 from memsvc.errors import InvalidArgument
-from memsvc.index.documents import Facet, facet, number_name
+from memsvc.index.documents import Facet, facet, kind_facet, number_name
 from memsvc.index.search import Range, Scope
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import Level
@@ -40,6 +40,15 @@ def forget_scope(request: pb.ForgetRequest, now: int) -> Scope:
     scope = Scope(now, history=True)
     for name in forget_filters(request):
         if name != "ids":
+            scope = _narrowed(scope, request, name)
+    return scope
+
+
+def sparing_scope(request: pb.ForgetRequest, now: int) -> Scope:
+    """The scope of those filters by which a Forget says what must stay."""
+    scope = Scope(now, history=True)
+    for name in forget_filters(request):
+        if name in ("pinned", "captured", "kinds", "exclude_tags", "older_than"):
             scope = _narrowed(scope, request, name)
     return scope
 
@@ -85,6 +94,11 @@ def _narrowed(scope: Scope, request: _Reading | pb.ForgetRequest, name: str) -> 
         case "keys":
             validation.names(name, value, limits.IDS)
             return having(scope, *(facet(Facet.KEY, key) for key in value))
+        case "kinds":
+            validation.count(name, value, limits.TAGS)
+            for kind in value:
+                validation.kind(name, kind)
+            return having(scope, *map(kind_facet, value))
         case "key_prefix":
             return having(scope, facet(Facet.KEY_PREFIX, value))
         case "source" if isinstance(request, pb.ForgetRequest):

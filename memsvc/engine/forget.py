@@ -13,8 +13,9 @@ from memsvc.api.context import CallContext
 from memsvc.api.filters import FORGET_FILTERS, forget_filters
 from memsvc.engine import stored_policy
 from memsvc.engine.core import Core
-from memsvc.engine.filters import forget_scope
-from memsvc.engine.records import edits, history, links, sightings
+from memsvc.engine.filters import forget_scope, sparing_scope
+from memsvc.engine.records import edits, history, sightings
+from memsvc.engine.records.erasure import Eraser
 from memsvc.engine.records.to_proto import check_etag
 from memsvc.engine.remember import ledger
 from memsvc.engine.sessions import count_sessions, delete_session
@@ -116,11 +117,14 @@ def _forget_one(
         if request.source or request.session_id:
             matches = [record for record in matches if _has_said(request, record)]
         else:
-            matches += txn.fetch(each for record in matches for each in record.history)
-        was_live = {record.id: records.is_live(record, txn.now) for record in matches}
+            whole = (record for record in matches if not _spared_by_tags(request, record))
+            matches += txn.fetch(each for record in whole for each in record.history)
+        eraser = Eraser(txn, None if request.dry_run else embeddings)
         for record in matches:
-            _forget_in(txn, record, request, embeddings)
-        gone = {record.id: record for record in matches if txn.get(record.id) is None}
+            eraser.keep_only(record, _parts_left(record, request))
+        eraser.erase_copies(sparing_scope(request, txn.now))
+        was_live = {each: records.is_live(old, txn.now) for each, old in eraser.before.items()}
+        gone = {each: old for each, old in eraser.before.items() if txn.get(each) is None}
         history.close_gaps(txn, gone)
         had_session = filters == ["session_id"] and delete_session(txn, request.session_id)
         if filters == ["session_id"]:
@@ -185,24 +189,32 @@ def _forget_namespace(txn: WriteTxn, request: ForgetRequest) -> ForgetResponse:
     return ForgetResponse(removed=live, removed_from_history=held - live, removed_sessions=sessions)
 
 
-def _forget_in(
-    txn: WriteTxn, record: Record, request: ForgetRequest, embeddings: Embeddings
-) -> None:
-    """Take out the sightings that the request names, which without a source or session is all."""
-    text, level = records.text_of(record), record.level
-    parts = edits.without(record, partial(_is_meant, request))
-    if not parts:
-        links.remove(txn, record)
-    for part in parts:
-        if part.id == record.id:
-            record.CopyFrom(part)
-            part = record
-        changed = part is not record or (records.text_of(part), part.level) != (text, level)
-        needed = changed and not request.dry_run
-        txn.put(part, embeddings[records.text_of(part)] if needed else None)
-        if changed:
-            links.unlink(txn, part)
-            txn.mark_reviewed(part, False)
+def _parts_left(record: Record, request: ForgetRequest) -> list[Record]:
+    """The record without the sightings that the request names: all, unless it singles some out."""
+    if spared := _spared_by_tags(request, record):
+        return sightings.without(
+            record, lambda wording, each: wording.meaning not in spared and _is_meant(request, each)
+        )
+    return edits.without(record, partial(_is_meant, request))
+
+
+def _spared_by_tags(request: ForgetRequest, record: Record) -> set[int]:
+    """The meanings that only a guess joined to the words which came with the request's tags."""
+    probable = {wording.meaning for wording in records.probable_wordings(record)}
+    if not probable or not (request.tags or request.all_tags):
+        return set()
+    groups = [{meaning} for meaning in probable]
+    groups.append({wording.meaning for wording in record.wordings} - probable)
+
+    def is_named(meanings: set[int]) -> bool:
+        worded = (wording for wording in record.wordings if wording.meaning in meanings)
+        tags = {tag for wording in worded for each in wording.witnesses for tag in each.tags}
+        has_one = not request.tags or not tags.isdisjoint(request.tags)
+        return has_one and tags.issuperset(request.all_tags)
+
+    if not any(map(is_named, groups)):  # the tags are those of the whole memory
+        return set()
+    return {meaning for group in groups if not is_named(group) for meaning in group}
 
 
 def _has_said(request: ForgetRequest, record: Record) -> bool:

@@ -44,7 +44,7 @@ def write(storage: Storage, info: StoreInfo) -> None:
 def upgrade(storage: Storage) -> None:
     """Mark an older store with this format, so that a release which would drop words refuses it.
 
-    Format 2 only adds fields and a table, so no record is rewritten.
+    Formats 2 and 3 only add fields and a table, so no record is rewritten.
     """
 
     def marked(stored: bytes) -> bytes:

@@ -80,8 +80,9 @@ class UsageRecorder:
             if levels.can_restore(record):
                 # A long text needs threads, which an exit has stopped. Its next use restores it.
                 with suppress(Unavailable):
-                    [embedding] = self._embedder().embed([records.words_of(record.wordings[0])])
+                    parts = self._embedder().embed(records.embedded_texts(record))
                     levels.restore(record)
+                    embedding = levels.embedding_of(record, parts)
                     txn.only_uses = False
                     txn.put(record, embedding, keeps_etag=True)  # the recall showed it so
         return Empty()

@@ -16,7 +16,7 @@ from memsvc.text.content_hash import wording_hash
 from memsvc.text.cues import Cue, cues_in
 from memsvc.text.periods import periods_spoken_of
 from memsvc.text.token_estimate import estimate
-from memsvc.v1.record_pb2 import Record
+from memsvc.v1.record_pb2 import KIND_NONE, Record
 
 
 class Facet(StrEnum):
@@ -31,6 +31,10 @@ class Facet(StrEnum):
     KEY_PREFIX = "key prefix"  # the empty one too
     PINNED = "pinned"
     CAPTURED = "captured"
+    KIND = "kind"
+    FIRM = "firm"  # it was stored on purpose, or said surely or often
+    TURN = "turn"  # the id of one that a statement was taken from
+    EXCERPT = "excerpt"  # it has such a turn
     FADED_PROSE = "faded prose"  # its vector is that of a longer text than it shows
     CONFLICT = "conflict"  # it has one
     METADATA = "metadata"
@@ -56,6 +60,10 @@ def wording_facet(digest: bytes, metadata: Mapping[str, str]) -> int:
     """Found by an unkeyed entry with this text hash and exactly this metadata."""
     pairs = (part for pair in sorted(metadata.items()) for part in pair)
     return facet(Facet.WORDING, digest.hex(), *pairs)
+
+
+def kind_facet(kind: int) -> int:
+    return facet(Facet.KIND, str(kind or KIND_NONE))
 
 
 def number_name(name: str, scale: Scale) -> int:
@@ -120,8 +128,8 @@ def document_of(record: Record, vectors: bytes, token_bits_size: int) -> IndexDo
         sources=sources,
         tags=list(record.tags),
         session=facet(Facet.SESSION, record.session_id) if record.session_id else 0,
-        first=min(sighting.first_us for sighting in seen),
-        last=max(sighting.last_us for sighting in seen),
+        first=records.first_occurred(record),
+        last=records.last_occurred(record),
         expires=expiry(record),
         replaced=record.replaced_us if record.replaced_by else NEVER,
         level=record.level,
@@ -159,6 +167,12 @@ def _facets(record: Record, sources: list[str], sessions: set[str]) -> set[int]:
         found.add(facet(Facet.PINNED))
     if records.is_captured(record):
         found.add(facet(Facet.CAPTURED))
+    found.add(kind_facet(record.kind))
+    if records.firmness(record) >= records.FIRM:
+        found.add(facet(Facet.FIRM))
+    for sighting in records.sightings_of(record) + records.edit_sightings(record):
+        for turn_id in sighting.turn_ids[:]:
+            found |= {facet(Facet.TURN, turn_id), facet(Facet.EXCERPT)}
     if record.conflicts_with:
         found.add(facet(Facet.CONFLICT))
     if record.key:

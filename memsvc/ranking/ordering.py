@@ -1,29 +1,30 @@
 """The final order: folds repeats, applies diversity, and puts the later of a conflict first.
 
-It reads the links that review has stored, and compares no texts.
+It follows the links that review has stored, and asks no model.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
+from memsvc.api import records
 from memsvc.index import products
-from memsvc.patterns.sentences import sentences
+from memsvc.text.analyzer import terms
 from memsvc.text.content_hash import wording_hash
+from memsvc.text.cues import NEGATIONS, is_first_person, reports_change
 from memsvc.v1.record_pb2 import Record
 
 ALIKE = 0.8  # the cosine from which a memory steps back behind a better one
 CROWDING = 1.0  # the score lost for having the very vector of a better memory
 SLIGHT = 1e-4
-LONGEST_FACT = 400  # characters
+OPENING = 2000  # characters of a long text, in which terms are sought
 BLOCK = 256  # lookalikes rank close together, so each is sought only this far up
 _EARLIER = np.tri(2 * BLOCK, k=-1, dtype=np.bool_)
 
-age = attrgetter("sighted", "id")
-standing = attrgetter("score", "sighted", "id")
+standing = attrgetter("score", "lead", "sighted", "id")
 
 
 @dataclass(slots=True)
@@ -42,10 +43,15 @@ class Candidate:
     relevance: float
     as_written: float = 0.0
     is_ranked: bool = True  # if not, a link brought it along, and it is sent only if lifted
+    asked: Collection[str] = ()  # the terms of the query
     crowding: float = 0.0  # lost to diversity; in `score`
     lift: float = 0.0  # gained from a linked memory; in `score`
     lifted_by: str = "conflict"
+    lead: int = 0  # among equal scores, the higher comes first
+    rejected_by: str = ""  # the live turn that corrected it
     repeats: int = 0
+    folded: list[Record] = field(default_factory=list)  # the records that it stands for
+    brackets: str = ""  # the probable wordings that follow `text`; in `tokens`
     shortened: bool = False
 
     def lift_to(self, score: float, relevance: float, why: str = "conflict") -> None:
@@ -54,20 +60,47 @@ class Candidate:
         self.score, self.relevance = max(self.score, score), max(self.relevance, relevance)
         self.is_ranked = True
 
+    def lift_above(self, other: "Candidate", why: str = "conflict") -> None:
+        self.lift_to(other.score, other.relevance, why)
+        self.lead = max(self.lead, other.lead + 1)
+
+    def ids(self) -> list[str]:
+        """Its own id, and those of the records that it stands for."""
+        return [self.id, *(each.id for each in self.folded)]
+
 
 def later_first(candidates: Sequence[Candidate]) -> list[Candidate]:
-    """Best first, once each has been lifted to the score of any earlier one that it contradicts.
+    """Best first, once each has been lifted to the score of any memory that it overrules.
 
-    It stays just behind one that alone has a number or an identifier of the query, since that one
-    is asked for.
+    It stays just behind one that the query asks for by name, since their link may be wrong.
     """
     linked = {each.id: each for each in candidates if each.conflicts}
-    for earlier in sorted(linked.values(), key=age):
+    for earlier in sorted(linked.values(), key=precedence):
         for later in filter(None, map(linked.get, earlier.conflicts)):
-            if earlier.is_ranked and age(later) > age(earlier):
-                is_passed_over = later.as_written < earlier.as_written - SLIGHT
-                later.lift_to(earlier.score - SLIGHT * is_passed_over, earlier.relevance)
+            if earlier.is_ranked and precedence(later) > precedence(earlier):
+                if _is_asked_for(earlier, later):
+                    later.lift_to(earlier.score - SLIGHT, earlier.relevance)
+                else:
+                    later.lift_above(earlier)
     return sorted((each for each in candidates if each.is_ranked), key=standing, reverse=True)
+
+
+def precedence(candidate: Candidate) -> tuple[bool, int, str]:
+    return records.precedence(candidate.record)
+
+
+def _is_asked_for(earlier: Candidate, later: Candidate) -> bool:
+    """Whether the query names what only the earlier has: a number, an identifier or a subject.
+
+    Only texts of one shape can be told apart by a subject. A free report of a change lacks many
+    words of the fact that it overrules.
+    """
+    if later.as_written < earlier.as_written - SLIGHT:
+        return True
+    old, new = set(terms(earlier.text[:OPENING])), set(terms(later.text[:OPENING]))
+    is_alike = 2 * len(old & new) >= max(len(old), len(new))
+    is_named = not (old - new - NEGATIONS).isdisjoint(earlier.asked)
+    return is_alike and is_named and not reports_change(later.text[:OPENING])
 
 
 def distinct(candidates: Sequence[Candidate], vectors: NDArray[np.float32]) -> list[Candidate]:
@@ -100,6 +133,7 @@ def _folded(candidates: Sequence[Candidate]) -> list[Candidate]:
                 copies.append(candidate)
                 kept.append(candidate)
                 continue
+        top.folded.append(candidate.record)
         if candidate.is_ranked:
             top.lift_to(candidate.score, candidate.relevance)
             top.repeats += 1
@@ -116,7 +150,9 @@ def _top(candidate: Candidate, by_id: dict[str, Candidate]) -> Candidate:
 
 
 def are_copies(a: Record, b: Record) -> bool:
-    """Of two records with the same text."""
+    """Whether two records with the same text are one fact."""
+    if is_first_person(records.text_of(a)) and records.is_anothers(a, records.sources_of(b)):
+        return False
     is_apart = a.keep_separate or b.keep_separate or b.id in a.distinct_from
     if is_apart or (a.key, a.metadata, a.question_id) != (b.key, b.metadata, b.question_id):
         return False
@@ -132,13 +168,3 @@ def _lookalikes(vectors: NDArray[np.float32]) -> Iterator[tuple[int, float]]:
         highest = cosines.max(axis=1)
         rows = (highest >= ALIKE).nonzero()[0]
         yield from zip((start + rows).tolist(), highest[rows].tolist(), strict=True)
-
-
-def is_hidden_by(text: str, *, pinned: bool, captured: bool, later_captured: bool) -> bool:
-    """Whether a briefing or a hook may leave a memory out because a later one contradicts it.
-
-    A link may be wrong. So it hides nothing that is pinned or that says several things, and talk
-    hides nothing that was stored on purpose. Those come marked instead.
-    """
-    is_one_fact = len(text) <= LONGEST_FACT and len(sentences(text)) == 1
-    return is_one_fact and not pinned and captured >= later_captured

@@ -18,9 +18,8 @@ from memsvc.text.cues import Cue, cue_asked_for
 from memsvc.text.periods import moment_of, periods_asked_about
 
 # The rows of `CandidatePool.marked`. From `SOURCES` on there is one for each name in the query.
-CAPTURED, PROSE, FADED, QUESTION, FIRST_PERSON, ASKED_FOR, PERIOD, TAG, ONLY_TAG, SOURCES = range(
-    10
-)
+CAPTURED, EXCERPT, PROSE, FADED, QUESTION, FIRST_PERSON, ASKED_FOR = range(7)
+PERIOD, TAG, ONLY_TAG, SOURCES = range(7, 11)
 
 MOST_TERMS = 128  # a pasted page costs no more to search than a paragraph
 MOST_WORDS = 32  # of the query, in which names are sought
@@ -87,6 +86,7 @@ class Query:
             spans=[(start, end + REPORTING_DELAY) for start, end in self.when.spans],
             marks=[
                 [_facet(Facet.CAPTURED)],
+                [_facet(Facet.EXCERPT)],
                 [_facet(Facet.CUE, Cue.PROSE), _facet(Facet.FADED_PROSE)],
                 [_facet(Facet.FADED_PROSE)],
                 [_facet(Facet.CUE, Cue.QUESTION)],

@@ -12,7 +12,7 @@ from memsvc.index.search import CandidatePool
 from memsvc.ranking.late_interaction import match, worth_comparing
 from memsvc.ranking.query import Query
 from memsvc.ranking.relevance import FLOOR, relevance
-from memsvc.ranking.signals import Column, coherence_of, signals
+from memsvc.ranking.signals import Column, coherence_of, share_in_context, signals
 
 # The weighted sum is a memory's score: one point more makes it e times as likely to hold the
 # answer. Rounded from a softmax regression over all sets (`python -m bench.weights`).
@@ -91,7 +91,9 @@ def rank(
         parts = {"latest": len(pool.ids) - _age_ranks(pool, np.ones(len(pool.ids), np.bool_))}
     elif query.when.latest and not _says_last(query, pool, parts):
         margin = (
-            query.when.latest * ON_TOPIC * (1 - (1 - TOPIC_IN_CONTEXT) * float(coherence.mean()))
+            query.when.latest
+            * ON_TOPIC
+            * (1 - (1 - TOPIC_IN_CONTEXT) * share_in_context(pool, coherence))
         )
         score = np.sum(list(parts.values()), axis=0)
         on_topic = (score >= score.max() - margin) & (relevant >= min(FLOOR, relevant.max() / 2))

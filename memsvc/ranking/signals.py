@@ -13,6 +13,7 @@ from memsvc.ranking.late_interaction import MISSING, USUAL_TOKENS, Matches, said
 from memsvc.ranking.query import (
     ASKED_FOR,
     CAPTURED,
+    EXCERPT,
     FIRST_PERSON,
     ONLY_TAG,
     PERIOD,
@@ -58,7 +59,7 @@ OLDEST_DAYS = 3650
 def signals(
     query: Query, pool: CandidatePool, matches: Matches, coherence: Column
 ) -> dict[str, Column]:
-    in_context = float(coherence.mean())
+    in_context = share_in_context(pool, coherence)
     # What the neighbours match and the memory does not. Place -1 is a neighbour that is absent.
     padded = np.hstack([matches.best, np.zeros((len(matches.best), 1), np.float32)])
     gains = np.maximum(padded[:, pool.around.T] - matches.best[:, None], 0)
@@ -114,6 +115,12 @@ def coherence_of(pool: CandidatePool) -> Column:
     pairs = np.bincount(session[places], minlength=len(session))
     coherence = ((sums + DOUBT * overall) / (pairs + DOUBT) / COHERENT).clip(0, 1)
     return np.asarray(coherence[session] * (pool.sessions != 0))
+
+
+def share_in_context(pool: CandidatePool, coherence: Column) -> float:
+    """How far the candidates are turns of a conversation. Statements only repeat their turns."""
+    counted = coherence[~pool.marked[EXCERPT]]
+    return float(counted.mean()) if len(counted) else 0.0
 
 
 def _emphasis(share: float) -> float:

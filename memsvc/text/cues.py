@@ -11,6 +11,7 @@ SHORT_ANSWER = 60  # characters
 LONGEST_QUESTION = 300
 LONGEST_READ = 2000
 BARE_TERMS = 2
+NEGATIONS = frozenset(terms("no not never"))
 
 
 class Cue(StrEnum):
@@ -19,19 +20,12 @@ class Cue(StrEnum):
     NAME = "name"
     FIRST_PERSON = "first person"
     PROSE = "prose"  # several sentences, and no code
-    LASTING = "lasting"  # a decision, a rule or a preference
 
 
 _HELD = {
     Cue.QUESTION: re.compile(r"[?](?!\S)|[？؟]"),
     Cue.NAME: re.compile(r'[a-z] [A-Z][a-z]|["“]'),
     Cue.FIRST_PERSON: re.compile(r"\b(?:i|me|my|we|our)\b(?![./]\w)", re.I),
-    Cue.LASTING: re.compile(
-        r"\b(?:deci(?:de|sion)|always|never|from now on|prefer|convention|rules?\b|policy|agreed"
-        r"|must|remember|going with|chose|switch(?:ed|ing)? (?:\w+ ){0,4}to|instead of|by default"
-        r"|(?:we|let's|we'll|^) ?(?:use|are using|deploy|store|keep)\b)",
-        re.I,
-    ),
 }
 _TIME_WORDS = frozenset(
     {"ago", "recently", "yesterday", "today", "tonight", "tomorrow", "summer", "winter", "autumn"}
@@ -42,6 +36,23 @@ _SENTENCE_END = re.compile(r"[\w)][.!?]\s+[A-Z]")
 _CODE = re.compile(r"(?:[:{]|\) *\{?)\n[ \t]+\S|[;}]\n")
 _WORDS = re.compile(r"[a-z]{3,}")
 _TIME_PHRASE = re.compile(r"last night|other day|this morning|\b(?:(?:19|20)\d\d\b|\d\d?:\d\d)")
+
+_SINGULAR = re.compile(r"(?<![\w./-])(?:[Ii](?=['’]\w| \w)|[Mm](?:y(?:self)?|e|ine)\b(?![./-]\w))")
+_CITATION = re.compile(
+    r"\b(?:according to|based on|from|in|per) (?:my|our|the stored|your saved) "
+    r"(?:notes|memor|records|(?:earlier|previous|past|last) (?:conversation|chat|session))"
+    r"|\b(?:my (?:notes|memory|records) (?:say|show|indicate)|I (?:remember|recall)\b)"
+    r"|\byou(?:['’]ve)? (?:previously )?(?:told me|mentioned|said)\b",
+    re.I,
+)
+_CHANGE = re.compile(
+    r"\b(?:now|no longer|any ?more|instead|used to|formerly|previously|(?-i:(?<!. )N|n)ew|"
+    r"(?:mov|switch|chang|replac|migrat|upgrad|downgrad|rais|increas|lower|reduc|renam|bump|updat|"
+    r"reschedul|postpon|extend|shorten|push|hand|retir|remov|dropp|stopp|cancell?|swapp)ed|"
+    r"replaces|left|quit|stop using|gone|t(?:ook|aken) over|went (?:up|down)|rose|cut)\b"
+    r"|(?<!^)\bfrom \S*\d\S*(?: \w+)? to \S*\d(?![\d:]*\s?[ap]m|\d?:\d\d)",
+    re.IGNORECASE,
+)
 
 _YES_OR_NO = re.compile(
     r"\W*(?:y(?:es|eah|ep|up)|no(?:pe)?|sure|ok(?:ay)?|of course|go ahead)(?=[,.!]|$| please| I )",
@@ -66,6 +77,21 @@ def cues_in(text: str) -> list[Cue]:
     if not _TIME_WORDS.isdisjoint(_WORDS.findall(lower)) or _TIME_PHRASE.search(lower):
         cues.append(Cue.TIME)
     return cues
+
+
+def is_first_person(text: str) -> bool:
+    """Whether it says "I" or "my", which mean another person for each speaker. "We" may not."""
+    return _SINGULAR.search(text) is not None
+
+
+def cites_memory(text: str) -> bool:
+    """Whether an assistant says that it has this from its memory, or from the user."""
+    return _CITATION.search(text) is not None
+
+
+def reports_change(text: str) -> bool:
+    """Whether it tells that something is no longer as it was."""
+    return _CHANGE.search(text) is not None
 
 
 def is_question(text: str) -> bool:

@@ -370,7 +370,7 @@ class RememberResponse(_message.Message):
     def __init__(self, stored: _Optional[int] = ..., merged: _Optional[int] = ..., skipped: _Optional[int] = ..., left_out: _Optional[int] = ..., total_memories: _Optional[int] = ..., ids: _Optional[_Iterable[str]] = ..., secrets: _Optional[_Iterable[str]] = ..., session_id: _Optional[str] = ..., statement_ids: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class RecallRequest(_message.Message):
-    __slots__ = ("namespace", "query", "tags", "keys", "source", "session_id", "metadata", "after", "before", "max_tokens", "overhead_per_memory", "tokenizer", "recency_weight", "max_results", "min_relevance", "exclude_ids", "exclude_session_id", "as_of", "explain", "all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured", "min_results", "peek")
+    __slots__ = ("namespace", "query", "tags", "keys", "source", "session_id", "metadata", "after", "before", "max_tokens", "overhead_per_memory", "tokenizer", "recency_weight", "max_results", "min_relevance", "exclude_ids", "exclude_session_id", "as_of", "explain", "all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured", "min_results", "peek", "kinds")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -412,6 +412,7 @@ class RecallRequest(_message.Message):
     CAPTURED_FIELD_NUMBER: _ClassVar[int]
     MIN_RESULTS_FIELD_NUMBER: _ClassVar[int]
     PEEK_FIELD_NUMBER: _ClassVar[int]
+    KINDS_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     query: str
     tags: _containers.RepeatedScalarFieldContainer[str]
@@ -439,7 +440,8 @@ class RecallRequest(_message.Message):
     captured: bool
     min_results: int
     peek: bool
-    def __init__(self, namespace: _Optional[str] = ..., query: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., keys: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., after: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., before: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., max_tokens: _Optional[int] = ..., overhead_per_memory: _Optional[int] = ..., tokenizer: _Optional[str] = ..., recency_weight: _Optional[float] = ..., max_results: _Optional[int] = ..., min_relevance: _Optional[float] = ..., exclude_ids: _Optional[_Iterable[str]] = ..., exclude_session_id: _Optional[str] = ..., as_of: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., explain: bool = ..., all_tags: _Optional[_Iterable[str]] = ..., exclude_tags: _Optional[_Iterable[str]] = ..., key_prefix: _Optional[str] = ..., pinned: bool = ..., metadata_ranges: _Optional[_Mapping[str, Range]] = ..., captured: bool = ..., min_results: _Optional[int] = ..., peek: bool = ...) -> None: ...
+    kinds: _containers.RepeatedScalarFieldContainer[_record_pb2.Kind]
+    def __init__(self, namespace: _Optional[str] = ..., query: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., keys: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., after: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., before: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., max_tokens: _Optional[int] = ..., overhead_per_memory: _Optional[int] = ..., tokenizer: _Optional[str] = ..., recency_weight: _Optional[float] = ..., max_results: _Optional[int] = ..., min_relevance: _Optional[float] = ..., exclude_ids: _Optional[_Iterable[str]] = ..., exclude_session_id: _Optional[str] = ..., as_of: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., explain: bool = ..., all_tags: _Optional[_Iterable[str]] = ..., exclude_tags: _Optional[_Iterable[str]] = ..., key_prefix: _Optional[str] = ..., pinned: bool = ..., metadata_ranges: _Optional[_Mapping[str, Range]] = ..., captured: bool = ..., min_results: _Optional[int] = ..., peek: bool = ..., kinds: _Optional[_Iterable[_Union[_record_pb2.Kind, str]]] = ...) -> None: ...
 
 class Range(_message.Message):
     __slots__ = ("gt", "gte", "lt", "lte")
@@ -482,7 +484,7 @@ class RecallResponse(_message.Message):
     def __init__(self, memories: _Optional[_Iterable[_Union[Memory, _Mapping]]] = ..., stats: _Optional[_Union[RecallStats, _Mapping]] = ...) -> None: ...
 
 class BriefRequest(_message.Message):
-    __slots__ = ("namespace", "tags", "keys", "source", "session_id", "metadata", "after", "before", "all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured", "exclude_ids", "exclude_session_id", "as_of", "max_tokens", "overhead_per_memory", "tokenizer", "max_results")
+    __slots__ = ("namespace", "tags", "keys", "source", "session_id", "metadata", "after", "before", "all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured", "exclude_ids", "exclude_session_id", "as_of", "max_tokens", "overhead_per_memory", "tokenizer", "max_results", "kinds")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -518,6 +520,7 @@ class BriefRequest(_message.Message):
     OVERHEAD_PER_MEMORY_FIELD_NUMBER: _ClassVar[int]
     TOKENIZER_FIELD_NUMBER: _ClassVar[int]
     MAX_RESULTS_FIELD_NUMBER: _ClassVar[int]
+    KINDS_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     tags: _containers.RepeatedScalarFieldContainer[str]
     keys: _containers.RepeatedScalarFieldContainer[str]
@@ -539,7 +542,8 @@ class BriefRequest(_message.Message):
     overhead_per_memory: int
     tokenizer: str
     max_results: int
-    def __init__(self, namespace: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., keys: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., after: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., before: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., all_tags: _Optional[_Iterable[str]] = ..., exclude_tags: _Optional[_Iterable[str]] = ..., key_prefix: _Optional[str] = ..., pinned: bool = ..., metadata_ranges: _Optional[_Mapping[str, Range]] = ..., captured: bool = ..., exclude_ids: _Optional[_Iterable[str]] = ..., exclude_session_id: _Optional[str] = ..., as_of: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., max_tokens: _Optional[int] = ..., overhead_per_memory: _Optional[int] = ..., tokenizer: _Optional[str] = ..., max_results: _Optional[int] = ...) -> None: ...
+    kinds: _containers.RepeatedScalarFieldContainer[_record_pb2.Kind]
+    def __init__(self, namespace: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., keys: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., after: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., before: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., all_tags: _Optional[_Iterable[str]] = ..., exclude_tags: _Optional[_Iterable[str]] = ..., key_prefix: _Optional[str] = ..., pinned: bool = ..., metadata_ranges: _Optional[_Mapping[str, Range]] = ..., captured: bool = ..., exclude_ids: _Optional[_Iterable[str]] = ..., exclude_session_id: _Optional[str] = ..., as_of: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., max_tokens: _Optional[int] = ..., overhead_per_memory: _Optional[int] = ..., tokenizer: _Optional[str] = ..., max_results: _Optional[int] = ..., kinds: _Optional[_Iterable[_Union[_record_pb2.Kind, str]]] = ...) -> None: ...
 
 class BriefResponse(_message.Message):
     __slots__ = ("memories", "stats")
@@ -550,7 +554,7 @@ class BriefResponse(_message.Message):
     def __init__(self, memories: _Optional[_Iterable[_Union[Memory, _Mapping]]] = ..., stats: _Optional[_Union[RecallStats, _Mapping]] = ...) -> None: ...
 
 class ForgetRequest(_message.Message):
-    __slots__ = ("namespace", "ids", "tags", "keys", "source", "session_id", "metadata", "older_than", "all", "dry_run", "request_id", "etag", "all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured", "namespace_prefix")
+    __slots__ = ("namespace", "ids", "tags", "keys", "source", "session_id", "metadata", "older_than", "all", "dry_run", "request_id", "etag", "all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured", "namespace_prefix", "kinds")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -584,6 +588,7 @@ class ForgetRequest(_message.Message):
     METADATA_RANGES_FIELD_NUMBER: _ClassVar[int]
     CAPTURED_FIELD_NUMBER: _ClassVar[int]
     NAMESPACE_PREFIX_FIELD_NUMBER: _ClassVar[int]
+    KINDS_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     ids: _containers.RepeatedScalarFieldContainer[str]
     tags: _containers.RepeatedScalarFieldContainer[str]
@@ -603,7 +608,8 @@ class ForgetRequest(_message.Message):
     metadata_ranges: _containers.MessageMap[str, Range]
     captured: bool
     namespace_prefix: str
-    def __init__(self, namespace: _Optional[str] = ..., ids: _Optional[_Iterable[str]] = ..., tags: _Optional[_Iterable[str]] = ..., keys: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., older_than: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., all: bool = ..., dry_run: bool = ..., request_id: _Optional[str] = ..., etag: _Optional[str] = ..., all_tags: _Optional[_Iterable[str]] = ..., exclude_tags: _Optional[_Iterable[str]] = ..., key_prefix: _Optional[str] = ..., pinned: bool = ..., metadata_ranges: _Optional[_Mapping[str, Range]] = ..., captured: bool = ..., namespace_prefix: _Optional[str] = ...) -> None: ...
+    kinds: _containers.RepeatedScalarFieldContainer[_record_pb2.Kind]
+    def __init__(self, namespace: _Optional[str] = ..., ids: _Optional[_Iterable[str]] = ..., tags: _Optional[_Iterable[str]] = ..., keys: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., older_than: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., all: bool = ..., dry_run: bool = ..., request_id: _Optional[str] = ..., etag: _Optional[str] = ..., all_tags: _Optional[_Iterable[str]] = ..., exclude_tags: _Optional[_Iterable[str]] = ..., key_prefix: _Optional[str] = ..., pinned: bool = ..., metadata_ranges: _Optional[_Mapping[str, Range]] = ..., captured: bool = ..., namespace_prefix: _Optional[str] = ..., kinds: _Optional[_Iterable[_Union[_record_pb2.Kind, str]]] = ...) -> None: ...
 
 class ForgetResponse(_message.Message):
     __slots__ = ("removed", "total_memories", "trimmed", "removed_from_history", "removed_sessions", "note", "namespaces", "namespace_count")
@@ -701,7 +707,7 @@ class GetResponse(_message.Message):
     def __init__(self, memory: _Optional[_Union[Memory, _Mapping]] = ...) -> None: ...
 
 class ListRequest(_message.Message):
-    __slots__ = ("namespace", "tags", "keys", "source", "session_id", "metadata", "after", "before", "level", "page_size", "page_token", "newest_first", "conflicting", "all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured", "keyed", "words", "latest_first", "merged_after", "evicted_before", "with_secrets")
+    __slots__ = ("namespace", "tags", "keys", "source", "session_id", "metadata", "after", "before", "level", "page_size", "page_token", "newest_first", "conflicting", "all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured", "keyed", "words", "latest_first", "merged_after", "evicted_before", "with_secrets", "kinds")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -741,6 +747,7 @@ class ListRequest(_message.Message):
     MERGED_AFTER_FIELD_NUMBER: _ClassVar[int]
     EVICTED_BEFORE_FIELD_NUMBER: _ClassVar[int]
     WITH_SECRETS_FIELD_NUMBER: _ClassVar[int]
+    KINDS_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     tags: _containers.RepeatedScalarFieldContainer[str]
     keys: _containers.RepeatedScalarFieldContainer[str]
@@ -766,7 +773,8 @@ class ListRequest(_message.Message):
     merged_after: _timestamp_pb2.Timestamp
     evicted_before: _timestamp_pb2.Timestamp
     with_secrets: bool
-    def __init__(self, namespace: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., keys: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., after: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., before: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., level: _Optional[_Union[_record_pb2.Level, str]] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., newest_first: bool = ..., conflicting: bool = ..., all_tags: _Optional[_Iterable[str]] = ..., exclude_tags: _Optional[_Iterable[str]] = ..., key_prefix: _Optional[str] = ..., pinned: bool = ..., metadata_ranges: _Optional[_Mapping[str, Range]] = ..., captured: bool = ..., keyed: bool = ..., words: _Optional[str] = ..., latest_first: bool = ..., merged_after: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., evicted_before: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., with_secrets: bool = ...) -> None: ...
+    kinds: _containers.RepeatedScalarFieldContainer[_record_pb2.Kind]
+    def __init__(self, namespace: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., keys: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., after: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., before: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., level: _Optional[_Union[_record_pb2.Level, str]] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., newest_first: bool = ..., conflicting: bool = ..., all_tags: _Optional[_Iterable[str]] = ..., exclude_tags: _Optional[_Iterable[str]] = ..., key_prefix: _Optional[str] = ..., pinned: bool = ..., metadata_ranges: _Optional[_Mapping[str, Range]] = ..., captured: bool = ..., keyed: bool = ..., words: _Optional[str] = ..., latest_first: bool = ..., merged_after: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., evicted_before: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., with_secrets: bool = ..., kinds: _Optional[_Iterable[_Union[_record_pb2.Kind, str]]] = ...) -> None: ...
 
 class ListResponse(_message.Message):
     __slots__ = ("memories", "next_page_token")

@@ -7,7 +7,9 @@ from memsvc.v1.record_pb2 import Record
 
 def candidate(place, text="", conflicts=(), sighted=0, covered_by=(), **fields):
     record, links = (
-        Record(id=str(place), wordings=[{"text": text}], **fields),
+        Record(
+            id=str(place), wordings=[{"text": text, "witnesses": [{"last_us": sighted}]}], **fields
+        ),
         (conflicts, covered_by),
     )
     return Candidate(place, record.id, text, record, *links, sighted, 5, -0.01 * place, 0.9)

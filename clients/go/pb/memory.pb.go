@@ -412,7 +412,8 @@ type Memory struct {
 	OriginalText string `protobuf:"bytes,26,opt,name=original_text,json=originalText,proto3" json:"original_text,omitempty"`
 	// It has faded and its original words are gone: under `keep_originals=false`, or under format 1.
 	OriginalErased bool `protobuf:"varint,27,opt,name=original_erased,json=originalErased,proto3" json:"original_erased,omitempty"`
-	// Only Remember has written it, and it is not pinned. So it ranks lower and fades twice as fast.
+	// Only Remember has written it, and it is not pinned. So it ranks lower, and unless it has a kind
+	// it fades twice as fast.
 	Captured bool `protobuf:"varint,28,opt,name=captured,proto3" json:"captured,omitempty"`
 	// Not in Recall: when it is evicted if nobody uses it. Unset means never.
 	EvictsAt *timestamppb.Timestamp `protobuf:"bytes,29,opt,name=evicts_at,json=evictsAt,proto3" json:"evicts_at,omitempty"`
@@ -1850,7 +1851,9 @@ type RecallRequest struct {
 	// The best so many memories are returned even if they are below `min_relevance`.
 	MinResults int32 `protobuf:"varint,25,opt,name=min_results,json=minResults,proto3" json:"min_results,omitempty"`
 	// Look without counting as a use, so that what is returned fades as if nobody had asked.
-	Peek          bool `protobuf:"varint,27,opt,name=peek,proto3" json:"peek,omitempty"`
+	Peek bool `protobuf:"varint,27,opt,name=peek,proto3" json:"peek,omitempty"`
+	// Only memories of one of these kinds.
+	Kinds         []Kind `protobuf:"varint,28,rep,packed,name=kinds,proto3,enum=memsvc.v1.Kind" json:"kinds,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2074,6 +2077,13 @@ func (x *RecallRequest) GetPeek() bool {
 	return false
 }
 
+func (x *RecallRequest) GetKinds() []Kind {
+	if x != nil {
+		return x.Kinds
+	}
+	return nil
+}
+
 // Bounds on a metadata value: all numbers, or all ISO 8601 dates or times. At least one must be set.
 // Numbers are compared as doubles. As a bound, a date without a time stands for that whole day in UTC.
 type Range struct {
@@ -2161,7 +2171,7 @@ type RecallStats struct {
 	TokenCount int32 `protobuf:"varint,4,opt,name=token_count,json=tokenCount,proto3" json:"token_count,omitempty"`
 	// The tokenizer that counted them.
 	Tokenizer string `protobuf:"bytes,5,opt,name=tokenizer,proto3" json:"tokenizer,omitempty"`
-	// Matches left out because they did not fit the budget.
+	// Matches left out because they did not fit the budget. In a briefing, talk does not count.
 	DidNotFit int32 `protobuf:"varint,6,opt,name=did_not_fit,json=didNotFit,proto3" json:"did_not_fit,omitempty"`
 	// Why the answer is empty, for a person to read. Empty if memories were returned.
 	Note string `protobuf:"bytes,7,opt,name=note,proto3" json:"note,omitempty"`
@@ -2354,7 +2364,9 @@ type BriefRequest struct {
 	// How to count, as in Recall.
 	Tokenizer string `protobuf:"bytes,19,opt,name=tokenizer,proto3" json:"tokenizer,omitempty"`
 	// The most memories to return. Zero leaves it to the budget.
-	MaxResults    int32 `protobuf:"varint,20,opt,name=max_results,json=maxResults,proto3" json:"max_results,omitempty"`
+	MaxResults int32 `protobuf:"varint,20,opt,name=max_results,json=maxResults,proto3" json:"max_results,omitempty"`
+	// Only memories of one of these kinds.
+	Kinds         []Kind `protobuf:"varint,22,rep,packed,name=kinds,proto3,enum=memsvc.v1.Kind" json:"kinds,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2536,6 +2548,13 @@ func (x *BriefRequest) GetMaxResults() int32 {
 	return 0
 }
 
+func (x *BriefRequest) GetKinds() []Kind {
+	if x != nil {
+		return x.Kinds
+	}
+	return nil
+}
+
 type BriefResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The next memories, by section. Within one the oldest come first, and the outdated last.
@@ -2637,8 +2656,10 @@ type ForgetRequest struct {
 	// and `u/ann/work`, but not `u/anna`. It may not be empty or end in `/`, and `*` is no wildcard.
 	// Takes `all` or filters, but no `etag`. Needs an admin key that covers `u/ann` and `u/ann/*`.
 	NamespacePrefix *string `protobuf:"bytes,19,opt,name=namespace_prefix,json=namespacePrefix,proto3,oneof" json:"namespace_prefix,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Only memories of one of these kinds.
+	Kinds         []Kind `protobuf:"varint,20,rep,packed,name=kinds,proto3,enum=memsvc.v1.Kind" json:"kinds,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ForgetRequest) Reset() {
@@ -2802,6 +2823,13 @@ func (x *ForgetRequest) GetNamespacePrefix() string {
 		return *x.NamespacePrefix
 	}
 	return ""
+}
+
+func (x *ForgetRequest) GetKinds() []Kind {
+	if x != nil {
+		return x.Kinds
+	}
+	return nil
 }
 
 type ForgetResponse struct {
@@ -3284,7 +3312,9 @@ type ListRequest struct {
 	// Only memories whose `evicts_at` is before this time.
 	EvictedBefore *timestamppb.Timestamp `protobuf:"bytes,24,opt,name=evicted_before,json=evictedBefore,proto3" json:"evicted_before,omitempty"`
 	// Only memories that hold a secret, in themselves or in their history. Fills in `secrets`.
-	WithSecrets   bool `protobuf:"varint,25,opt,name=with_secrets,json=withSecrets,proto3" json:"with_secrets,omitempty"`
+	WithSecrets bool `protobuf:"varint,25,opt,name=with_secrets,json=withSecrets,proto3" json:"with_secrets,omitempty"`
+	// Only memories of one of these kinds.
+	Kinds         []Kind `protobuf:"varint,26,rep,packed,name=kinds,proto3,enum=memsvc.v1.Kind" json:"kinds,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3492,6 +3522,13 @@ func (x *ListRequest) GetWithSecrets() bool {
 		return x.WithSecrets
 	}
 	return false
+}
+
+func (x *ListRequest) GetKinds() []Kind {
+	if x != nil {
+		return x.Kinds
+	}
+	return nil
 }
 
 type ListResponse struct {
@@ -5387,7 +5424,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\asecrets\x18\a \x03(\tR\asecrets\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\b \x01(\tR\tsessionId\x12#\n" +
-	"\rstatement_ids\x18\t \x03(\tR\fstatementIds\"\xa9\t\n" +
+	"\rstatement_ids\x18\t \x03(\tR\fstatementIds\"\xd0\t\n" +
 	"\rRecallRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x14\n" +
 	"\x05query\x18\x02 \x01(\tR\x05query\x12\x12\n" +
@@ -5422,7 +5459,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\bcaptured\x18\x1a \x01(\bH\x02R\bcaptured\x88\x01\x01\x12\x1f\n" +
 	"\vmin_results\x18\x19 \x01(\x05R\n" +
 	"minResults\x12\x12\n" +
-	"\x04peek\x18\x1b \x01(\bR\x04peek\x1a;\n" +
+	"\x04peek\x18\x1b \x01(\bR\x04peek\x12%\n" +
+	"\x05kinds\x18\x1c \x03(\x0e2\x0f.memsvc.v1.KindR\x05kinds\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aS\n" +
@@ -5451,7 +5489,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x13below_min_relevance\x18\b \x01(\x05R\x11belowMinRelevance\"m\n" +
 	"\x0eRecallResponse\x12-\n" +
 	"\bmemories\x18\x01 \x03(\v2\x11.memsvc.v1.MemoryR\bmemories\x12,\n" +
-	"\x05stats\x18\x02 \x01(\v2\x16.memsvc.v1.RecallStatsR\x05stats\"\xdd\a\n" +
+	"\x05stats\x18\x02 \x01(\v2\x16.memsvc.v1.RecallStatsR\x05stats\"\x84\b\n" +
 	"\fBriefRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04tags\x18\x02 \x03(\tR\x04tags\x12\x12\n" +
@@ -5479,7 +5517,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x13overhead_per_memory\x18\x12 \x01(\x05R\x11overheadPerMemory\x12\x1c\n" +
 	"\ttokenizer\x18\x13 \x01(\tR\ttokenizer\x12\x1f\n" +
 	"\vmax_results\x18\x14 \x01(\x05R\n" +
-	"maxResults\x1a;\n" +
+	"maxResults\x12%\n" +
+	"\x05kinds\x18\x16 \x03(\x0e2\x0f.memsvc.v1.KindR\x05kinds\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aS\n" +
@@ -5490,7 +5529,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\t_captured\"l\n" +
 	"\rBriefResponse\x12-\n" +
 	"\bmemories\x18\x01 \x03(\v2\x11.memsvc.v1.MemoryR\bmemories\x12,\n" +
-	"\x05stats\x18\x02 \x01(\v2\x16.memsvc.v1.RecallStatsR\x05stats\"\x94\a\n" +
+	"\x05stats\x18\x02 \x01(\v2\x16.memsvc.v1.RecallStatsR\x05stats\"\xbb\a\n" +
 	"\rForgetRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x10\n" +
 	"\x03ids\x18\x02 \x03(\tR\x03ids\x12\x12\n" +
@@ -5515,7 +5554,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x06pinned\x18\x10 \x01(\bH\x03R\x06pinned\x88\x01\x01\x12U\n" +
 	"\x0fmetadata_ranges\x18\x11 \x03(\v2,.memsvc.v1.ForgetRequest.MetadataRangesEntryR\x0emetadataRanges\x12\x1f\n" +
 	"\bcaptured\x18\x12 \x01(\bH\x04R\bcaptured\x88\x01\x01\x12.\n" +
-	"\x10namespace_prefix\x18\x13 \x01(\tH\x05R\x0fnamespacePrefix\x88\x01\x01\x1a;\n" +
+	"\x10namespace_prefix\x18\x13 \x01(\tH\x05R\x0fnamespacePrefix\x88\x01\x01\x12%\n" +
+	"\x05kinds\x18\x14 \x03(\x0e2\x0f.memsvc.v1.KindR\x05kinds\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aS\n" +
@@ -5577,7 +5617,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x03key\x18\x03 \x01(\tR\x03key\x12\x1a\n" +
 	"\btimeline\x18\x04 \x01(\bR\btimeline\"8\n" +
 	"\vGetResponse\x12)\n" +
-	"\x06memory\x18\x01 \x01(\v2\x11.memsvc.v1.MemoryR\x06memory\"\xe9\b\n" +
+	"\x06memory\x18\x01 \x01(\v2\x11.memsvc.v1.MemoryR\x06memory\"\x90\t\n" +
 	"\vListRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04tags\x18\x02 \x03(\tR\x04tags\x12\x12\n" +
@@ -5607,7 +5647,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\flatest_first\x18\x16 \x01(\bR\vlatestFirst\x12=\n" +
 	"\fmerged_after\x18\x17 \x01(\v2\x1a.google.protobuf.TimestampR\vmergedAfter\x12A\n" +
 	"\x0eevicted_before\x18\x18 \x01(\v2\x1a.google.protobuf.TimestampR\revictedBefore\x12!\n" +
-	"\fwith_secrets\x18\x19 \x01(\bR\vwithSecrets\x1a;\n" +
+	"\fwith_secrets\x18\x19 \x01(\bR\vwithSecrets\x12%\n" +
+	"\x05kinds\x18\x1a \x03(\x0e2\x0f.memsvc.v1.KindR\x05kinds\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aS\n" +
@@ -5940,98 +5981,102 @@ var file_memsvc_v1_memory_proto_depIdxs = []int32{
 	72,  // 38: memsvc.v1.RecallRequest.before:type_name -> google.protobuf.Timestamp
 	72,  // 39: memsvc.v1.RecallRequest.as_of:type_name -> google.protobuf.Timestamp
 	61,  // 40: memsvc.v1.RecallRequest.metadata_ranges:type_name -> memsvc.v1.RecallRequest.MetadataRangesEntry
-	4,   // 41: memsvc.v1.RecallResponse.memories:type_name -> memsvc.v1.Memory
-	19,  // 42: memsvc.v1.RecallResponse.stats:type_name -> memsvc.v1.RecallStats
-	62,  // 43: memsvc.v1.BriefRequest.metadata:type_name -> memsvc.v1.BriefRequest.MetadataEntry
-	72,  // 44: memsvc.v1.BriefRequest.after:type_name -> google.protobuf.Timestamp
-	72,  // 45: memsvc.v1.BriefRequest.before:type_name -> google.protobuf.Timestamp
-	63,  // 46: memsvc.v1.BriefRequest.metadata_ranges:type_name -> memsvc.v1.BriefRequest.MetadataRangesEntry
-	72,  // 47: memsvc.v1.BriefRequest.as_of:type_name -> google.protobuf.Timestamp
-	4,   // 48: memsvc.v1.BriefResponse.memories:type_name -> memsvc.v1.Memory
-	19,  // 49: memsvc.v1.BriefResponse.stats:type_name -> memsvc.v1.RecallStats
-	64,  // 50: memsvc.v1.ForgetRequest.metadata:type_name -> memsvc.v1.ForgetRequest.MetadataEntry
-	72,  // 51: memsvc.v1.ForgetRequest.older_than:type_name -> google.protobuf.Timestamp
-	65,  // 52: memsvc.v1.ForgetRequest.metadata_ranges:type_name -> memsvc.v1.ForgetRequest.MetadataRangesEntry
-	66,  // 53: memsvc.v1.StatsResponse.by_level:type_name -> memsvc.v1.StatsResponse.ByLevelEntry
-	67,  // 54: memsvc.v1.StatsResponse.by_source:type_name -> memsvc.v1.StatsResponse.BySourceEntry
-	68,  // 55: memsvc.v1.StatsResponse.by_tag:type_name -> memsvc.v1.StatsResponse.ByTagEntry
-	4,   // 56: memsvc.v1.GetResponse.memory:type_name -> memsvc.v1.Memory
-	69,  // 57: memsvc.v1.ListRequest.metadata:type_name -> memsvc.v1.ListRequest.MetadataEntry
-	72,  // 58: memsvc.v1.ListRequest.after:type_name -> google.protobuf.Timestamp
-	72,  // 59: memsvc.v1.ListRequest.before:type_name -> google.protobuf.Timestamp
-	74,  // 60: memsvc.v1.ListRequest.level:type_name -> memsvc.v1.Level
-	70,  // 61: memsvc.v1.ListRequest.metadata_ranges:type_name -> memsvc.v1.ListRequest.MetadataRangesEntry
-	72,  // 62: memsvc.v1.ListRequest.merged_after:type_name -> google.protobuf.Timestamp
-	72,  // 63: memsvc.v1.ListRequest.evicted_before:type_name -> google.protobuf.Timestamp
-	4,   // 64: memsvc.v1.ListResponse.memories:type_name -> memsvc.v1.Memory
-	71,  // 65: memsvc.v1.UpdateRequest.metadata:type_name -> memsvc.v1.UpdateRequest.MetadataEntry
-	72,  // 66: memsvc.v1.UpdateRequest.expires_at:type_name -> google.protobuf.Timestamp
-	75,  // 67: memsvc.v1.UpdateRequest.update_mask:type_name -> google.protobuf.FieldMask
-	72,  // 68: memsvc.v1.UpdateRequest.occurred_at:type_name -> google.protobuf.Timestamp
-	73,  // 69: memsvc.v1.UpdateRequest.kind:type_name -> memsvc.v1.Kind
-	4,   // 70: memsvc.v1.UpdateResponse.memory:type_name -> memsvc.v1.Memory
-	4,   // 71: memsvc.v1.SplitResponse.memory:type_name -> memsvc.v1.Memory
-	4,   // 72: memsvc.v1.SplitResponse.split:type_name -> memsvc.v1.Memory
-	72,  // 73: memsvc.v1.DecayRequest.now:type_name -> google.protobuf.Timestamp
-	74,  // 74: memsvc.v1.Fade.level:type_name -> memsvc.v1.Level
-	42,  // 75: memsvc.v1.DecayResponse.preview:type_name -> memsvc.v1.Fade
-	76,  // 76: memsvc.v1.GetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
-	76,  // 77: memsvc.v1.GetPolicyResponse.store:type_name -> memsvc.v1.DecayPolicy
-	76,  // 78: memsvc.v1.GetPolicyResponse.override:type_name -> memsvc.v1.DecayPolicy
-	76,  // 79: memsvc.v1.SetPolicyRequest.policy:type_name -> memsvc.v1.DecayPolicy
-	76,  // 80: memsvc.v1.SetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
-	77,  // 81: memsvc.v1.ExportResponse.items:type_name -> memsvc.v1.Item
-	77,  // 82: memsvc.v1.ImportRequest.items:type_name -> memsvc.v1.Item
-	78,  // 83: memsvc.v1.DescribeResponse.api_key:type_name -> memsvc.v1.ApiKey
-	18,  // 84: memsvc.v1.RecallRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	18,  // 85: memsvc.v1.BriefRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	18,  // 86: memsvc.v1.ForgetRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	18,  // 87: memsvc.v1.ListRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	10,  // 88: memsvc.v1.MemoryService.Store:input_type -> memsvc.v1.StoreRequest
-	15,  // 89: memsvc.v1.MemoryService.Remember:input_type -> memsvc.v1.RememberRequest
-	17,  // 90: memsvc.v1.MemoryService.Recall:input_type -> memsvc.v1.RecallRequest
-	21,  // 91: memsvc.v1.MemoryService.Brief:input_type -> memsvc.v1.BriefRequest
-	23,  // 92: memsvc.v1.MemoryService.Forget:input_type -> memsvc.v1.ForgetRequest
-	25,  // 93: memsvc.v1.MemoryService.Stats:input_type -> memsvc.v1.StatsRequest
-	27,  // 94: memsvc.v1.MemoryService.Get:input_type -> memsvc.v1.GetRequest
-	29,  // 95: memsvc.v1.MemoryService.List:input_type -> memsvc.v1.ListRequest
-	31,  // 96: memsvc.v1.MemoryService.ListNamespaces:input_type -> memsvc.v1.ListNamespacesRequest
-	33,  // 97: memsvc.v1.MemoryService.Update:input_type -> memsvc.v1.UpdateRequest
-	35,  // 98: memsvc.v1.MemoryService.Split:input_type -> memsvc.v1.SplitRequest
-	37,  // 99: memsvc.v1.MemoryService.Undo:input_type -> memsvc.v1.UndoRequest
-	39,  // 100: memsvc.v1.MemoryService.Consolidate:input_type -> memsvc.v1.ConsolidateRequest
-	41,  // 101: memsvc.v1.MemoryService.Decay:input_type -> memsvc.v1.DecayRequest
-	44,  // 102: memsvc.v1.MemoryService.GetPolicy:input_type -> memsvc.v1.GetPolicyRequest
-	46,  // 103: memsvc.v1.MemoryService.SetPolicy:input_type -> memsvc.v1.SetPolicyRequest
-	48,  // 104: memsvc.v1.MemoryService.Compact:input_type -> memsvc.v1.CompactRequest
-	50,  // 105: memsvc.v1.MemoryService.Export:input_type -> memsvc.v1.ExportRequest
-	52,  // 106: memsvc.v1.MemoryService.Import:input_type -> memsvc.v1.ImportRequest
-	54,  // 107: memsvc.v1.MemoryService.Describe:input_type -> memsvc.v1.DescribeRequest
-	13,  // 108: memsvc.v1.MemoryService.Store:output_type -> memsvc.v1.StoreResponse
-	16,  // 109: memsvc.v1.MemoryService.Remember:output_type -> memsvc.v1.RememberResponse
-	20,  // 110: memsvc.v1.MemoryService.Recall:output_type -> memsvc.v1.RecallResponse
-	22,  // 111: memsvc.v1.MemoryService.Brief:output_type -> memsvc.v1.BriefResponse
-	24,  // 112: memsvc.v1.MemoryService.Forget:output_type -> memsvc.v1.ForgetResponse
-	26,  // 113: memsvc.v1.MemoryService.Stats:output_type -> memsvc.v1.StatsResponse
-	28,  // 114: memsvc.v1.MemoryService.Get:output_type -> memsvc.v1.GetResponse
-	30,  // 115: memsvc.v1.MemoryService.List:output_type -> memsvc.v1.ListResponse
-	32,  // 116: memsvc.v1.MemoryService.ListNamespaces:output_type -> memsvc.v1.ListNamespacesResponse
-	34,  // 117: memsvc.v1.MemoryService.Update:output_type -> memsvc.v1.UpdateResponse
-	36,  // 118: memsvc.v1.MemoryService.Split:output_type -> memsvc.v1.SplitResponse
-	38,  // 119: memsvc.v1.MemoryService.Undo:output_type -> memsvc.v1.UndoResponse
-	40,  // 120: memsvc.v1.MemoryService.Consolidate:output_type -> memsvc.v1.ConsolidateResponse
-	43,  // 121: memsvc.v1.MemoryService.Decay:output_type -> memsvc.v1.DecayResponse
-	45,  // 122: memsvc.v1.MemoryService.GetPolicy:output_type -> memsvc.v1.GetPolicyResponse
-	47,  // 123: memsvc.v1.MemoryService.SetPolicy:output_type -> memsvc.v1.SetPolicyResponse
-	49,  // 124: memsvc.v1.MemoryService.Compact:output_type -> memsvc.v1.CompactResponse
-	51,  // 125: memsvc.v1.MemoryService.Export:output_type -> memsvc.v1.ExportResponse
-	53,  // 126: memsvc.v1.MemoryService.Import:output_type -> memsvc.v1.ImportResponse
-	55,  // 127: memsvc.v1.MemoryService.Describe:output_type -> memsvc.v1.DescribeResponse
-	108, // [108:128] is the sub-list for method output_type
-	88,  // [88:108] is the sub-list for method input_type
-	88,  // [88:88] is the sub-list for extension type_name
-	88,  // [88:88] is the sub-list for extension extendee
-	0,   // [0:88] is the sub-list for field type_name
+	73,  // 41: memsvc.v1.RecallRequest.kinds:type_name -> memsvc.v1.Kind
+	4,   // 42: memsvc.v1.RecallResponse.memories:type_name -> memsvc.v1.Memory
+	19,  // 43: memsvc.v1.RecallResponse.stats:type_name -> memsvc.v1.RecallStats
+	62,  // 44: memsvc.v1.BriefRequest.metadata:type_name -> memsvc.v1.BriefRequest.MetadataEntry
+	72,  // 45: memsvc.v1.BriefRequest.after:type_name -> google.protobuf.Timestamp
+	72,  // 46: memsvc.v1.BriefRequest.before:type_name -> google.protobuf.Timestamp
+	63,  // 47: memsvc.v1.BriefRequest.metadata_ranges:type_name -> memsvc.v1.BriefRequest.MetadataRangesEntry
+	72,  // 48: memsvc.v1.BriefRequest.as_of:type_name -> google.protobuf.Timestamp
+	73,  // 49: memsvc.v1.BriefRequest.kinds:type_name -> memsvc.v1.Kind
+	4,   // 50: memsvc.v1.BriefResponse.memories:type_name -> memsvc.v1.Memory
+	19,  // 51: memsvc.v1.BriefResponse.stats:type_name -> memsvc.v1.RecallStats
+	64,  // 52: memsvc.v1.ForgetRequest.metadata:type_name -> memsvc.v1.ForgetRequest.MetadataEntry
+	72,  // 53: memsvc.v1.ForgetRequest.older_than:type_name -> google.protobuf.Timestamp
+	65,  // 54: memsvc.v1.ForgetRequest.metadata_ranges:type_name -> memsvc.v1.ForgetRequest.MetadataRangesEntry
+	73,  // 55: memsvc.v1.ForgetRequest.kinds:type_name -> memsvc.v1.Kind
+	66,  // 56: memsvc.v1.StatsResponse.by_level:type_name -> memsvc.v1.StatsResponse.ByLevelEntry
+	67,  // 57: memsvc.v1.StatsResponse.by_source:type_name -> memsvc.v1.StatsResponse.BySourceEntry
+	68,  // 58: memsvc.v1.StatsResponse.by_tag:type_name -> memsvc.v1.StatsResponse.ByTagEntry
+	4,   // 59: memsvc.v1.GetResponse.memory:type_name -> memsvc.v1.Memory
+	69,  // 60: memsvc.v1.ListRequest.metadata:type_name -> memsvc.v1.ListRequest.MetadataEntry
+	72,  // 61: memsvc.v1.ListRequest.after:type_name -> google.protobuf.Timestamp
+	72,  // 62: memsvc.v1.ListRequest.before:type_name -> google.protobuf.Timestamp
+	74,  // 63: memsvc.v1.ListRequest.level:type_name -> memsvc.v1.Level
+	70,  // 64: memsvc.v1.ListRequest.metadata_ranges:type_name -> memsvc.v1.ListRequest.MetadataRangesEntry
+	72,  // 65: memsvc.v1.ListRequest.merged_after:type_name -> google.protobuf.Timestamp
+	72,  // 66: memsvc.v1.ListRequest.evicted_before:type_name -> google.protobuf.Timestamp
+	73,  // 67: memsvc.v1.ListRequest.kinds:type_name -> memsvc.v1.Kind
+	4,   // 68: memsvc.v1.ListResponse.memories:type_name -> memsvc.v1.Memory
+	71,  // 69: memsvc.v1.UpdateRequest.metadata:type_name -> memsvc.v1.UpdateRequest.MetadataEntry
+	72,  // 70: memsvc.v1.UpdateRequest.expires_at:type_name -> google.protobuf.Timestamp
+	75,  // 71: memsvc.v1.UpdateRequest.update_mask:type_name -> google.protobuf.FieldMask
+	72,  // 72: memsvc.v1.UpdateRequest.occurred_at:type_name -> google.protobuf.Timestamp
+	73,  // 73: memsvc.v1.UpdateRequest.kind:type_name -> memsvc.v1.Kind
+	4,   // 74: memsvc.v1.UpdateResponse.memory:type_name -> memsvc.v1.Memory
+	4,   // 75: memsvc.v1.SplitResponse.memory:type_name -> memsvc.v1.Memory
+	4,   // 76: memsvc.v1.SplitResponse.split:type_name -> memsvc.v1.Memory
+	72,  // 77: memsvc.v1.DecayRequest.now:type_name -> google.protobuf.Timestamp
+	74,  // 78: memsvc.v1.Fade.level:type_name -> memsvc.v1.Level
+	42,  // 79: memsvc.v1.DecayResponse.preview:type_name -> memsvc.v1.Fade
+	76,  // 80: memsvc.v1.GetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
+	76,  // 81: memsvc.v1.GetPolicyResponse.store:type_name -> memsvc.v1.DecayPolicy
+	76,  // 82: memsvc.v1.GetPolicyResponse.override:type_name -> memsvc.v1.DecayPolicy
+	76,  // 83: memsvc.v1.SetPolicyRequest.policy:type_name -> memsvc.v1.DecayPolicy
+	76,  // 84: memsvc.v1.SetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
+	77,  // 85: memsvc.v1.ExportResponse.items:type_name -> memsvc.v1.Item
+	77,  // 86: memsvc.v1.ImportRequest.items:type_name -> memsvc.v1.Item
+	78,  // 87: memsvc.v1.DescribeResponse.api_key:type_name -> memsvc.v1.ApiKey
+	18,  // 88: memsvc.v1.RecallRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	18,  // 89: memsvc.v1.BriefRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	18,  // 90: memsvc.v1.ForgetRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	18,  // 91: memsvc.v1.ListRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	10,  // 92: memsvc.v1.MemoryService.Store:input_type -> memsvc.v1.StoreRequest
+	15,  // 93: memsvc.v1.MemoryService.Remember:input_type -> memsvc.v1.RememberRequest
+	17,  // 94: memsvc.v1.MemoryService.Recall:input_type -> memsvc.v1.RecallRequest
+	21,  // 95: memsvc.v1.MemoryService.Brief:input_type -> memsvc.v1.BriefRequest
+	23,  // 96: memsvc.v1.MemoryService.Forget:input_type -> memsvc.v1.ForgetRequest
+	25,  // 97: memsvc.v1.MemoryService.Stats:input_type -> memsvc.v1.StatsRequest
+	27,  // 98: memsvc.v1.MemoryService.Get:input_type -> memsvc.v1.GetRequest
+	29,  // 99: memsvc.v1.MemoryService.List:input_type -> memsvc.v1.ListRequest
+	31,  // 100: memsvc.v1.MemoryService.ListNamespaces:input_type -> memsvc.v1.ListNamespacesRequest
+	33,  // 101: memsvc.v1.MemoryService.Update:input_type -> memsvc.v1.UpdateRequest
+	35,  // 102: memsvc.v1.MemoryService.Split:input_type -> memsvc.v1.SplitRequest
+	37,  // 103: memsvc.v1.MemoryService.Undo:input_type -> memsvc.v1.UndoRequest
+	39,  // 104: memsvc.v1.MemoryService.Consolidate:input_type -> memsvc.v1.ConsolidateRequest
+	41,  // 105: memsvc.v1.MemoryService.Decay:input_type -> memsvc.v1.DecayRequest
+	44,  // 106: memsvc.v1.MemoryService.GetPolicy:input_type -> memsvc.v1.GetPolicyRequest
+	46,  // 107: memsvc.v1.MemoryService.SetPolicy:input_type -> memsvc.v1.SetPolicyRequest
+	48,  // 108: memsvc.v1.MemoryService.Compact:input_type -> memsvc.v1.CompactRequest
+	50,  // 109: memsvc.v1.MemoryService.Export:input_type -> memsvc.v1.ExportRequest
+	52,  // 110: memsvc.v1.MemoryService.Import:input_type -> memsvc.v1.ImportRequest
+	54,  // 111: memsvc.v1.MemoryService.Describe:input_type -> memsvc.v1.DescribeRequest
+	13,  // 112: memsvc.v1.MemoryService.Store:output_type -> memsvc.v1.StoreResponse
+	16,  // 113: memsvc.v1.MemoryService.Remember:output_type -> memsvc.v1.RememberResponse
+	20,  // 114: memsvc.v1.MemoryService.Recall:output_type -> memsvc.v1.RecallResponse
+	22,  // 115: memsvc.v1.MemoryService.Brief:output_type -> memsvc.v1.BriefResponse
+	24,  // 116: memsvc.v1.MemoryService.Forget:output_type -> memsvc.v1.ForgetResponse
+	26,  // 117: memsvc.v1.MemoryService.Stats:output_type -> memsvc.v1.StatsResponse
+	28,  // 118: memsvc.v1.MemoryService.Get:output_type -> memsvc.v1.GetResponse
+	30,  // 119: memsvc.v1.MemoryService.List:output_type -> memsvc.v1.ListResponse
+	32,  // 120: memsvc.v1.MemoryService.ListNamespaces:output_type -> memsvc.v1.ListNamespacesResponse
+	34,  // 121: memsvc.v1.MemoryService.Update:output_type -> memsvc.v1.UpdateResponse
+	36,  // 122: memsvc.v1.MemoryService.Split:output_type -> memsvc.v1.SplitResponse
+	38,  // 123: memsvc.v1.MemoryService.Undo:output_type -> memsvc.v1.UndoResponse
+	40,  // 124: memsvc.v1.MemoryService.Consolidate:output_type -> memsvc.v1.ConsolidateResponse
+	43,  // 125: memsvc.v1.MemoryService.Decay:output_type -> memsvc.v1.DecayResponse
+	45,  // 126: memsvc.v1.MemoryService.GetPolicy:output_type -> memsvc.v1.GetPolicyResponse
+	47,  // 127: memsvc.v1.MemoryService.SetPolicy:output_type -> memsvc.v1.SetPolicyResponse
+	49,  // 128: memsvc.v1.MemoryService.Compact:output_type -> memsvc.v1.CompactResponse
+	51,  // 129: memsvc.v1.MemoryService.Export:output_type -> memsvc.v1.ExportResponse
+	53,  // 130: memsvc.v1.MemoryService.Import:output_type -> memsvc.v1.ImportResponse
+	55,  // 131: memsvc.v1.MemoryService.Describe:output_type -> memsvc.v1.DescribeResponse
+	112, // [112:132] is the sub-list for method output_type
+	92,  // [92:112] is the sub-list for method input_type
+	92,  // [92:92] is the sub-list for extension type_name
+	92,  // [92:92] is the sub-list for extension extendee
+	0,   // [0:92] is the sub-list for field type_name
 }
 
 func init() { file_memsvc_v1_memory_proto_init() }

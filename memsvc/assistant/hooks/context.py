@@ -14,7 +14,6 @@ from memsvc.mcp.connection import Connection
 from memsvc.mcp.fitting import Match, fitting, joined
 from memsvc.mcp.recall import merged, search
 from memsvc.patterns.sentences import sentences
-from memsvc.ranking.ordering import is_hidden_by
 from memsvc.ranking.prompts import both_ends
 from memsvc.ranking.relevance import USED
 from memsvc.text.cues import LONGEST_QUESTION, is_question
@@ -52,6 +51,7 @@ def for_prompt(connection: Connection, seen: Seen, prompt: str) -> list[Match]:
         min_relevance=USED,  # a task matches what bears on it less well than a question does
         max_tokens=CANDIDATE_TOKENS,
         max_results=CANDIDATES,
+        peek=True,  # being injected is no sign that a memory is of use
         **_not_own(connection, seen),
     )
     found = [search(connection, request)]
@@ -59,17 +59,10 @@ def for_prompt(connection: Connection, seen: Seen, prompt: str) -> list[Match]:
         with suppress(PermissionDenied):
             found.append(search(connection, request, namespace))
     said, matches = _statements(query), merged(found)
-    deliberate = {each.memory.id for each in matches if not each.memory.captured}
 
     def is_news(memory: Memory) -> bool:
         is_echo = memory.captured and _statements(memory.text) <= said
-        is_stale = memory.outdated_by and is_hidden_by(
-            memory.text,
-            pinned=memory.pinned,
-            captured=memory.captured,
-            later_captured=deliberate.isdisjoint(memory.outdated_by),
-        )
-        return not (seen.has(memory) or is_echo or is_stale or _tells_nothing(memory))
+        return not (seen.has(memory) or is_echo or _tells_nothing(memory))
 
     news = [each for each in matches if is_news(each.memory)][:PROMPT_MEMORIES]
     return news[:1] + fitting(news[1:], PROMPT_TOKENS)
@@ -109,7 +102,7 @@ def _not_own(connection: Connection, seen: Seen) -> dict[str, Any]:
 
 
 def _tells_nothing(memory: Memory) -> bool:
-    if not memory.captured or len(memory.text) > LONGEST_QUESTION:
+    if not memory.captured or memory.kind or len(memory.text) > LONGEST_QUESTION:
         return False
     asks = all(is_question(each) or _ASKS.fullmatch(each) for each in sentences(memory.text))
     return asks or is_passing(memory.text)

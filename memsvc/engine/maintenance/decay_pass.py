@@ -13,6 +13,7 @@ from memsvc.decay import levels
 from memsvc.decay.policy import Policy
 from memsvc.engine import stored_policy
 from memsvc.engine.core import Core
+from memsvc.engine.maintenance import unfading
 from memsvc.engine.records import links
 from memsvc.engine.remember import ledger
 from memsvc.engine.sessions import purge_expired_sessions
@@ -106,14 +107,33 @@ class DecayPass:
 
     def _moves(self) -> Iterator[_Move]:
         self._core.usage.flush()
+        may_fade = self._settle_unfading()
         for page in self._core.storage.pages(self._namespace, Table.RECORDS, size=PAGE):
             for _, stored in page:
                 self._bulk.yield_to_recalls()
-                if move := self._move(Record.FromString(stored)):
+                record = Record.FromString(stored)
+                record.may_fade = may_fade.get(record.id, record.may_fade)
+                if move := self._move(record):
                     if self._is_safe(move):
                         yield move
                     else:
                         self.reply.postponed += 1
+
+    def _settle_unfading(self) -> dict[str, bool]:
+        """Decide anew which rules and facts about the user may fade. Returns what that changes."""
+        may_fade = unfading.changes(self._core.view(self._namespace))
+
+        def decide(ids: list[str], txn: WriteTxn) -> Empty:
+            for record in txn.fetch(ids):
+                record.may_fade = may_fade[record.id]
+                txn.touch(record)
+            return Empty()
+
+        ids = [] if self._dry_run else list(may_fade)
+        for start in range(0, len(ids), BATCH_ALONE):
+            batch = partial(decide, ids[start : start + BATCH_ALONE])
+            self._core.mutate(self._namespace, None, Empty, batch, self._call)
+        return may_fade
 
     def _is_safe(self, move: _Move) -> bool:
         """What cannot be undone must be due by the trusted time too."""
@@ -171,12 +191,11 @@ class DecayPass:
             if move.level is None:
                 links.remove(txn, record)
             elif vectors:  # or it went this instant, and the commit will be tried again
-                embedding = levels.decayed_embedding(
-                    unpack_vectors(vectors, self._core.dimension())
-                )
                 keep = self._policy.keep_originals
                 since = record.faded_us if move.only_erases else self._now
-                txn.put(levels.decayed(record, move.level, move.text, since, keep), embedding)
+                faded = levels.decayed(record, move.level, move.text, since, keep)
+                unpacked = unpack_vectors(vectors, self._core.dimension())
+                txn.put(faded, levels.decayed_embedding(faded, unpacked))
         return Empty()
 
     def _holds(self, move: _Move, record: Record | None) -> bool:

@@ -12,7 +12,7 @@ from hashlib import blake2b
 
 from memsvc.api import records
 from memsvc.config import Settings
-from memsvc.decay.levels import embedding_at
+from memsvc.decay.levels import embedding_of
 from memsvc.engine import model_pins, store_info
 from memsvc.errors import FailedPrecondition
 from memsvc.index.opening import open_searches
@@ -87,11 +87,9 @@ def _stage_all(storage: Storage, embedder: Embedder, progress: Progress) -> None
             if not (row and row.startswith(_digest(embedder, record))):
                 due[key] = record
         if due:
-            embedded = embedder.embed(
-                [records.words_of(record.wordings[0]) for record in due.values()]
-            )
-            pairs = zip(due.items(), embedded, strict=True)
-            rows = {key: _row(embedder, record, embedding) for (key, record), embedding in pairs}
+            texts = [text for record in due.values() for text in records.embedded_texts(record)]
+            embedded = dict(zip(texts, embedder.embed(texts), strict=True))
+            rows = {key: _row(embedder, record, embedded) for key, record in due.items()}
             _commit(storage, namespace, {Table.STAGED: rows})
         done += len(page)
         progress(done, total)
@@ -105,12 +103,12 @@ def _pages(storage: Storage) -> Iterator[tuple[str, list[tuple[bytes, bytes]]]]:
 
 def _digest(embedder: Embedder, record: Record) -> bytes:
     """Between two runs the store is in use, and the second may be for yet another model."""
-    made_from = f"{embedder.identity}\0{record.level}\0{records.words_of(record.wordings[0])}"
+    made_from = f"{embedder.identity}\0{record.level}\0{records.embedded_texts(record)}"
     return blake2b(made_from.encode(), digest_size=16).digest()
 
 
-def _row(embedder: Embedder, record: Record, embedding: Embedding) -> bytes:
-    embedding = embedding_at(record.level, embedding)
+def _row(embedder: Embedder, record: Record, embedded: Mapping[str, Embedding]) -> bytes:
+    embedding = embedding_of(record, [embedded[text] for text in records.embedded_texts(record)])
     vectors = pack_vectors(embedding.vectors)
     header = _HEADER.pack(_digest(embedder, record), len(vectors))
     return header + vectors + embedding.token_bits.tobytes()

@@ -13,7 +13,7 @@ from memsvc.engine.read import loader
 from memsvc.engine.read.params import RecallParams
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.index.documents import term_hash
-from memsvc.ranking.ordering import SLIGHT, Candidate, age, standing
+from memsvc.ranking.ordering import OPENING, SLIGHT, Candidate, standing
 from memsvc.ranking.ranking import Ranking
 from memsvc.ranking.relevance import FLOOR
 from memsvc.text.analyzer import identifiers, terms
@@ -27,7 +27,6 @@ LEAD = 2.0  # if they score within this of the very best
 RARE = 4  # memories, at most, have a rare identifier
 MOST_IDENTIFIERS = 8
 BEHIND = 6.0  # such a memory scores at most this far below the one that brought it
-OPENING = 2000  # characters of a long text, in which identifiers are sought
 
 
 class Candidates:
@@ -41,30 +40,34 @@ class Candidates:
         self.order = order[self._is_admitted[order]]
 
     def read(self, places: NDArray[np.intp], *, companions: bool = False) -> list[Candidate]:
-        """These, with the memories that overrule or cover them, best first."""
+        """These, with the memories that their links bring along, best first."""
         found = {each.id: each for each in self._at(places)}
         if companions:
             self._add_companions(found)
         fresh = list(found.values())
         for _ in range(LINKS_FOLLOWED):
-            wanted = {
-                other: each
-                for each in fresh
-                if each.conflicts or each.covered_by
-                for other in (*each.conflicts, *each.covered_by)
-            }
-            if not (wanted := {other: by for other, by in wanted.items() if other not in found}):
+            wanted: dict[str, list[Candidate]] = {}
+            for each in fresh:
+                for other in _links(each):
+                    if other not in found:
+                        wanted.setdefault(other, []).append(each)
+            if not wanted:
                 break
-            fresh = [
-                each
-                for each in self._linked(wanted)
-                if any(
-                    each.id in by.covered_by or (each.id in by.conflicts and age(each) > age(by))
-                    for by in fresh
-                )
-            ]
+            linked = self._linked({other: by[-1] for other, by in wanted.items()})
+            fresh = [each for each in linked if any(_brings(by, each) for by in wanted[each.id])]
             found |= {each.id: each for each in fresh}
+        self._note_rejections(found)
         return sorted(found.values(), key=standing, reverse=True)
+
+    def _note_rejections(self, found: dict[str, Candidate]) -> None:
+        """A correction that is gone, or was not yet made, holds nothing back."""
+        rejected = [each for each in found.values() if each.record.rejected_by]
+        live = self._view.live(each.record.rejected_by for each in rejected)
+        as_of = self._params.scope.as_of
+        for each in rejected:
+            correction = live.get(records.rejected_by(each.record))
+            if correction and (as_of is None or records.first_occurred(correction) <= as_of):
+                each.rejected_by = correction.id
 
     def _add_companions(self, found: dict[str, Candidate]) -> None:
         ranked = sorted(found.values(), key=standing, reverse=True)
@@ -164,4 +167,24 @@ class Candidates:
             relevance,
             as_written,
             is_ranked,
+            self.ranking.asked[place].idf,
         )
+
+
+def _links(candidate: Candidate) -> list[str]:
+    """Ids of the memories that may have to come before it, with it or in its place."""
+    record = candidate.record
+    ids = [*candidate.conflicts, *candidate.covered_by, *record.probably_covers[:]]
+    ids += record.statement_ids[:]
+    if record.kind:
+        ids += records.turn_ids(record)[:1]
+    if record.rejected_by:
+        ids.append(record.rejected_by)
+    return ids
+
+
+def _brings(by: Candidate, other: Candidate) -> bool:
+    """Whether a linked memory comes along. Of a conflict, only the side that holds does."""
+    if other.id == by.record.rejected_by or other.id not in by.conflicts:
+        return True
+    return records.overrules(other.record, by.record)

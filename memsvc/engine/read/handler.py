@@ -39,7 +39,7 @@ def recall(core: Core, request: RecallRequest, call: CallContext) -> Iterator[Re
         yield _message(core, view, pipeline, best, request.explain)
     with call.stage("pack"):
         rest = pipeline.take_rest()
-    sizes = [each.record.ByteSize() for each in rest]
+    sizes = [each.record.ByteSize() + len(each.brackets.encode()) for each in rest]
     *earlier, last = batches(sizes, SECOND_BATCH if best else 1)
     for batch in earlier:
         yield _message(core, view, pipeline, rest[batch], request.explain)
@@ -61,8 +61,8 @@ def _message(
         memory = memories.add()
         fill_memory(memory, candidate.record)
         memory.relevance, memory.tokens = candidate.relevance, candidate.tokens
-        if candidate.shortened:
-            memory.text, memory.shortened = candidate.text, True
+        if candidate.shortened or candidate.brackets:
+            memory.text, memory.shortened = candidate.text + candidate.brackets, candidate.shortened
         if candidate.conflicts:
             add_conflicts(memory, candidate.record, linked)
         if explain:

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -17,8 +17,9 @@ from memsvc.engine.read import loader
 from memsvc.engine.read.candidates import Candidates
 from memsvc.engine.read.params import RecallParams
 from memsvc.engine.txn.read_view import ReadView
-from memsvc.ranking import passages
-from memsvc.ranking.ordering import Candidate, distinct, later_first
+from memsvc.ranking import passages, turns
+from memsvc.ranking.brackets import bracketed, probable_texts
+from memsvc.ranking.ordering import OPENING, Candidate, distinct, later_first
 from memsvc.ranking.packing import FULL, pack, shortlist
 from memsvc.ranking.prompts import parts_of
 from memsvc.ranking.query import Query
@@ -68,7 +69,7 @@ class RecallPipeline:
     def take_best(self) -> list[Candidate]:
         """The best memory, whole or cut, unless not even a sentence of it fits."""
         order = self.candidates.order
-        for best in distinct(self.candidates.read(order[:1]), self.ranking.vectors)[:1]:
+        for best in self._distinct(self.candidates.read(order[:1]))[:1]:
             if best.relevance >= FLOOR:
                 best = self._in_original_words(best, self.room)
             if self._cost(best) > self.room:
@@ -99,7 +100,7 @@ class RecallPipeline:
         values = np.exp(np.array([each.score for each in others]) - self._top)
         costs = np.array([each.tokens for each in others], np.int64) + self._budget.overhead
         chosen = pack(values, costs, self.room, self._budget.most - len(self.taken))
-        rest = self._take([others[at] for at in chosen])
+        rest = self._take(turns.with_corrections([others[at] for at in chosen], self.taken))
         left_out = [others[at] for at in sorted(set(range(len(others))) - set(chosen))]
         if fillers := self._take_fillers(left_out[:MOST_FILLERS]):
             rest = later_first(rest + fillers)
@@ -127,8 +128,10 @@ class RecallPipeline:
             listed = shortlist(costs, budget.tokens, budget.most, reach)
             read = self.candidates.read(order[listed], companions=True)
             if self.taken:  # what has been sent stands for its repeats, however they now rank
-                read.sort(key=lambda each: each.id != self.taken[0].id)
-            facts = distinct(read, ranking.vectors)
+                sent = self.taken[0]
+                read = [each for each in read if not turns.share_words(each.record, sent.record)]
+                read.sort(key=lambda each: each.id != sent.id)
+            facts = self._distinct(read)
             fitting = [cost for cost in map(self._cost, facts) if cost <= budget.tokens]
             if len(fitting) >= budget.most or sum(fitting) >= budget.tokens:
                 return facts
@@ -142,12 +145,30 @@ class RecallPipeline:
             self._depth *= GROWTH
             self.candidates = self._rank()
 
+    def _distinct(self, read: Sequence[Candidate]) -> list[Candidate]:
+        """One candidate for each fact, best first, each with its probable wordings."""
+        facts = turns.arranged(distinct(read, self.ranking.vectors), read)
+        facts = turns.with_corrections(facts, self.taken)
+        for each in facts:
+            if (each.folded or len(each.record.wordings) > 1) and (texts := self._probable(each)):
+                each.brackets = bracketed(texts)
+                each.tokens = self._budget.count(each.text + each.brackets)
+        return facts
+
+    def _probable(self, candidate: Candidate) -> list[str]:
+        idf, nearest = (
+            self.ranking.asked[candidate.place].idf,
+            self.ranking.windows[candidate.place],
+        )
+        return probable_texts(candidate.record, candidate.folded, idf, int(nearest))
+
     def _in_original_words(self, candidate: Candidate, room: int) -> Candidate:
         """A decayed memory as it was written, if that is kept and fits."""
         if not levels.can_restore(candidate.record):
             return candidate
         levels.restore(record := copy.copy(candidate.record))
-        tokens = self._budget.count(text := records.text_of(record))
+        text = records.text_of(record)
+        tokens = self._budget.count(text + candidate.brackets)
         if tokens + self._budget.overhead > room:
             return candidate
         return replace(candidate, record=record, text=text, tokens=tokens)
@@ -170,7 +191,7 @@ class RecallPipeline:
         for candidate in left_out:
             if self.room < max(SHORTEST_FILLER, (1 - FULL) * self._budget.tokens):
                 break
-            if self._is_worth_cutting(candidate):
+            if self._is_worth_cutting(candidate) and not candidate.rejected_by:
                 passage = self._cut(candidate, self.room)
                 fillers += self._take([passage] if self._cost(passage) <= self.room else [])
         return fillers
@@ -185,10 +206,21 @@ class RecallPipeline:
             vector = query.embedding.vectors[0]
             return [float(loader.sentence_vector(core, namespace, s) @ vector) for s in texts]
 
+        aim = min(aim - self._budget.overhead, LONGEST_PASSAGE)
+        if candidate.brackets:
+            probable = self._probable(candidate)[0]
+            own, other = cosines([text[:OPENING], probable[:OPENING]])
+            if other > own and count(probable) <= aim:
+                return _shortened(candidate, probable, count)
+            if count(text) <= aim:
+                return _shortened(candidate, text, count)
         windows = loader.windows(core, namespace, candidate.record, text)
         nearest = int(self.ranking.windows[candidate.place])
-        aim = min(aim - self._budget.overhead, LONGEST_PASSAGE)
         cut = passages.best_passage(text, windows, nearest, idf, cosines, count, aim)
-        if len(cut) >= len(text.strip()):
+        if len(cut) >= len(text.strip()) and not candidate.brackets:
             return candidate
-        return replace(candidate, text=cut, tokens=max(count(cut), 1), shortened=True)
+        return _shortened(candidate, cut, count)
+
+
+def _shortened(candidate: Candidate, text: str, count: Callable[[str], int]) -> Candidate:
+    return replace(candidate, text=text, brackets="", tokens=max(count(text), 1), shortened=True)

@@ -33,6 +33,12 @@ def replace(txn: WriteTxn, old: Record, new: Record, at: int) -> None:
         links.link_conflict(txn, record, new)
 
 
+def inherit_labels(record: Record, old: Record) -> None:
+    """Give a record the pin and the tags of one that it supersedes."""
+    record.pinned |= old.pinned
+    record.tags[:] = list(dict.fromkeys([*record.tags, *old.tags]))[: limits.TAGS]
+
+
 def backdate(txn: WriteTxn, old: Record, live: Record) -> None:
     """Put a new record that occurred before `live` at its place in that one's history."""
     occurred = records.first_occurred(old)

@@ -29,10 +29,10 @@ def link_conflict(txn: WriteTxn, one: Record, other: Record) -> bool:
 
 
 def uncover_if_back(txn: WriteTxn, record: Record) -> None:
-    """If it was said after a value that overruled its cover, it stands alone and overrules that."""
+    """Unlink a repeat that was said after its cover was overruled, and let it overrule that."""
     for cover in txn.live(record.covered_by):
         for other in overruling(txn, cover):
-            if records.is_later(record, other):
+            if records.overrules(record, other):
                 _cut(txn, record, cover)
                 link_conflict(txn, record, other)
 
@@ -40,19 +40,31 @@ def uncover_if_back(txn: WriteTxn, record: Record) -> None:
 def overruling(txn: WriteTxn, record: Record) -> list[Record]:
     """The later memories that contradict it."""
     others = txn.live(record.conflicts_with)
-    return [each for each in others if records.is_later(each, record)]
+    return [each for each in others if records.overrules(each, record)]
 
 
-def link_same(txn: WriteTxn, lesser: Record, richer: Record) -> bool:
-    """Returns whether the link is new."""
+def may_stand_for(richer: Record, lesser: Record) -> bool:
+    """Whether one record's words may be shown in place of another's that they include.
+
+    They may not if their speaker counts for less, or if they would bury a statement in talk.
+    """
+    if records.is_talk(richer) and not records.is_talk(lesser):
+        return False
+    return records.authority(richer) >= records.authority(lesser)
+
+
+def link_same(txn: WriteTxn, lesser: Record, richer: Record, *, probable: bool) -> bool:
+    """Let `richer` stand for `lesser`. Returns whether the link is new."""
+    probable |= bool(richer.covered_by or lesser.probably_covers)
+    probable |= bool(records.probable_wordings(lesser))
     richer = _top(txn, richer)
     if lesser.covered_by or richer is lesser or len(richer.covers) >= limits.SAME_LINKS:
         return False
     if not {richer.id, *richer.covers}.isdisjoint([*lesser.distinct_from, *lesser.conflicts_with]):
         return False
-    start, end = sorted(map(records.recency, (lesser, richer)))
+    start, end = sorted(map(records.precedence, (lesser, richer)))
     conflicts = txn.live([*lesser.conflicts_with, *richer.conflicts_with])
-    if any(start < records.recency(other) < end for other in conflicts):
+    if any(start < records.precedence(other) < end for other in conflicts):
         return False  # the fact had another value between the two
     for other in txn.live(lesser.conflicts_with):
         _cut(txn, lesser, other)
@@ -60,9 +72,25 @@ def link_same(txn: WriteTxn, lesser: Record, richer: Record) -> bool:
     lesser.covered_by.append(richer.id)
     lesser.merged_us = txn.now
     richer.covers.append(lesser.id)
+    if probable:
+        richer.probably_covers.append(lesser.id)
     txn.touch(lesser)
     txn.touch(richer)
     return True
+
+
+def uncover(txn: WriteTxn, lesser: Record, cover: Record) -> None:
+    """Undo a link between repeats, and review the lesser again."""
+    _cut(txn, lesser, cover)
+    txn.mark_reviewed(lesser, False)
+
+
+def confirm_same(txn: WriteTxn, record: Record) -> None:
+    """Make the record's links to its repeats certain."""
+    del record.probably_covers[:]
+    for cover in txn.fetch(record.covered_by):
+        if _drop(cover.probably_covers, record.id):
+            txn.touch(cover)
 
 
 def keep_apart(txn: WriteTxn, one: Record, other: Record) -> None:
@@ -83,7 +111,7 @@ def unlink(txn: WriteTxn, record: Record, *, conflicts: bool = True) -> None:
         _cut(txn, record, other)
     for other in covered:
         txn.mark_reviewed(other, False)
-    del record.covers[:], record.covered_by[:]
+    del record.covers[:], record.probably_covers[:], record.covered_by[:]
     if conflicts:
         del record.conflicts_with[:]
 
@@ -123,6 +151,7 @@ def _cut(txn: WriteTxn, one: Record, other: Record) -> None:
     for record, target in ((one, other), (other, one)):
         if _drop(record.conflicts_with, target.id):
             txn.put(record)
+        _drop(record.probably_covers, target.id)
         if _drop(record.covers, target.id) | _drop(record.covered_by, target.id):
             txn.touch(record)
 

@@ -11,8 +11,8 @@ TOKEN_BYTES = 512 * limits.KIB
 _NAMES = frozenset(Record.DESCRIPTOR.fields_by_name)
 FIELDS = _NAMES - {"id", "changes", "window_starts"}
 # Recalls and reviews change these, which is no reason to refuse an undo.
-_UNWATCHED = {"referenced_us", "uses", "reviewed"}
-_LINKS = {"conflicts_with", "covered_by", "covers", "merged_us"}
+_UNWATCHED = {"referenced_us", "uses", "reviewed", "may_fade"}
+_LINKS = {"conflicts_with", "covered_by", "covers", "probably_covers", "merged_us"}
 _WORDS = {"wordings", "level", "faded_us"}  # each has a meaning only with the others
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from memsvc.api import limits, records
-from memsvc.api.records import IMPORT_SESSION, NEVER, expiry
+from memsvc.api.records import FORMAT, IMPORT_SESSION, NEVER, Authority, expiry
+from memsvc.capture.classifier import Label
 from memsvc.decay import levels
 from memsvc.engine.txn.write_txn import new_id
 from memsvc.index.documents import wording_facet
@@ -22,7 +23,9 @@ class IncomingWrite:
     session_id: str
     occurred: int
     expires: int  # or NEVER
-    captured: bool = False
+    authority: Authority = Authority.STORED
+    label: Label | None = None
+    turn_id: str = ""  # if it is a statement: the turn that it was taken from
 
     @cached_property
     def digest(self) -> bytes:
@@ -33,7 +36,7 @@ class IncomingWrite:
         return wording_facet(self.digest, self.entry.metadata)
 
     def outlasts(self, record: Record) -> bool:
-        """If so, as a lesser wording it would keep alive details that were meant to expire."""
+        """Whether it expires later than the record, whose extra details a merge would prolong."""
         return self.expires > expiry(record)
 
     def sighting(self) -> Witness:
@@ -45,13 +48,17 @@ class IncomingWrite:
             count=1,
             tags=dict.fromkeys(self.entry.tags),
             pinned=self.entry.pinned,
-            captured=self.captured,
+            captured=self.authority < Authority.STORED,
+            by_assistant=self.authority is Authority.ASSISTANT,
+            turn_ids=[self.turn_id] if self.turn_id else [],
         )
 
 
 def new_record(write: IncomingWrite, now: int) -> Record:
     entry, sighting = write.entry, write.sighting()
-    return Record(
+    # Neither the lines of a file nor statements answer each other, so they get no neighbours.
+    is_in_order = not (write.turn_id or write.session_id.startswith(IMPORT_SESSION))
+    record = Record(
         id=new_id(),
         wordings=[Wording(text=entry.text, witnesses=[sighting])],
         key=entry.key,
@@ -62,10 +69,18 @@ def new_record(write: IncomingWrite, now: int) -> Record:
         recorded_us=now,
         referenced_us=now,
         expires_us=None if write.expires == NEVER else write.expires,
-        # The lines of a file do not answer each other, so they get no neighbours.
-        session_id="" if write.session_id.startswith(IMPORT_SESSION) else write.session_id,
+        session_id=write.session_id if is_in_order else "",
         keep_separate=entry.keep_separate and not entry.key,
+        format=FORMAT,
     )
+    take_label(record, write.label)
+    return record
+
+
+def take_label(record: Record, label: Label | None) -> None:
+    """Give a record this kind, unless it has a surer one."""
+    if label and label.confidence >= record.confidence:
+        record.kind, record.confidence = label
 
 
 def has_room(record: Record, write: IncomingWrite) -> bool:
@@ -76,6 +91,8 @@ def has_room(record: Record, write: IncomingWrite) -> bool:
     if wording is None and len(record.wordings) >= limits.WORDINGS:
         return False
     known = _find(wording, entry.source, write.session_id) if wording else None
+    if known and write.turn_id and len(known.turn_ids) >= limits.STATEMENT_LINKS:
+        return False
     if known and set(entry.tags) <= set(known.tags):
         return True
     added = 0 if wording else len(entry.text.encode())
@@ -83,18 +100,28 @@ def has_room(record: Record, write: IncomingWrite) -> bool:
     return seen < limits.SIGHTINGS and record.ByteSize() + added <= limits.RECORD_BYTES
 
 
-def add(record: Record, write: IncomingWrite, meaning: int, now: int) -> None:
-    """Note the sighting, under `meaning` if its wording is new, and give the longer life."""
+def add(
+    record: Record, write: IncomingWrite, meaning: int, now: int, *, probable: bool = False
+) -> None:
+    """Add the sighting, under `meaning` if its wording is new, and give the longer life.
+
+    An assistant that repeats another's words renews nothing.
+    """
     entry = write.entry
+    is_echo = write.authority is Authority.ASSISTANT and records.authority(record) > write.authority
     wording = next((each for each in record.wordings if each.text == entry.text), None)
     if wording is None:
         if write.digest not in map(wording_hash, record.wordings):
             record.merged_us = now
-        wording = record.wordings.add(text=entry.text, meaning=meaning)
+        wording = record.wordings.add(text=entry.text, meaning=meaning, probable=probable)
     sighting = write.sighting()
     sighting.pinned &= not record.pinned or _is_pinned(all_sightings(record))  # or Update pinned it
     add_sighting(wording, sighting)
     _extend(record.tags, entry.tags)
+    if is_echo:
+        return
+    show_highest_authority(record)
+    take_label(record, write.label)
     record.pinned |= entry.pinned
     if write.expires == NEVER:
         record.ClearField("expires_us")
@@ -112,7 +139,9 @@ def add_sighting(wording: Wording, sighting: Witness) -> None:
         known.pinned |= sighting.pinned
         known.is_edit &= sighting.is_edit
         known.captured &= sighting.captured
+        known.by_assistant &= sighting.by_assistant
         _extend(known.tags, sighting.tags)
+        _extend(known.turn_ids, sighting.turn_ids)
     else:
         wording.witnesses.append(sighting)
 
@@ -121,11 +150,33 @@ def new_meaning(record: Record) -> int:
     return max(wording.meaning for wording in record.wordings) + 1
 
 
-def enrich(record: Record, write: IncomingWrite, now: int) -> None:
-    """Put a richer wording in front."""
+def enrich(record: Record, write: IncomingWrite, now: int, *, probable: bool) -> None:
+    """Show a richer wording. If it only probably says it all, the earlier ones stay in sight."""
     record.wordings[0].enriched_us = write.occurred
-    add(record, write, new_meaning(record), now)
+    for wording in record.wordings:
+        wording.probable |= probable
+    if all(each.text != write.entry.text for each in record.wordings):
+        record.wordings.add(text=write.entry.text, meaning=new_meaning(record))
+        record.merged_us = now
     record.wordings.sort(key=lambda wording: wording.text != write.entry.text)
+    add(record, write, record.wordings[0].meaning, now)
+
+
+def show_highest_authority(record: Record) -> None:
+    """Show a stored wording in place of a captured one, and a person's in place of an assistant's.
+
+    The record must be at the full level. The wording that steps back stays in sight, unless it
+    certainly says the same.
+    """
+    best = max(filter(records.has_words, record.wordings), key=records.wording_authority)
+    if best.meaning != record.wordings[0].meaning:
+        for wording in record.wordings:
+            wording.probable = wording.meaning != best.meaning
+    if best.text != records.text_of(record):
+        best.ClearField("enriched_us")
+    best.witnesses.sort(key=records.sighting_authority, reverse=True)
+    shown = best.text
+    record.wordings.sort(key=lambda wording: wording.text != shown)
 
 
 def without(record: Record, goes: Callable[[Wording, Witness], bool]) -> list[Record]:
@@ -211,12 +262,14 @@ def _part(record: Record, wordings: list[Wording], memory_id: str) -> Record:
     del part.wordings[:]
     part.wordings.extend(wordings)
     part.wordings[0].ClearField("enriched_us")
+    part.wordings[0].probable = False
     if not part.wordings[0].text:  # it was kept behind the summary of another wording
         levels.restore(part)
     if memory_id != record.id:
         part.id, part.changes = memory_id, 0
         del part.history[:], part.edits[:], part.distinct_from[:]
         del part.conflicts_with[:], part.covers[:], part.covered_by[:], part.answer_ids[:]
+        del part.probably_covers[:]
         part.ClearField("key")
     withdraw_labels(part, record)
     return part

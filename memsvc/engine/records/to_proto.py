@@ -51,8 +51,11 @@ def fill_memory(memory: Memory, record: Record) -> None:
     _set(memory.occurred_at, records.last_occurred(record))
     _set(memory.recorded_at, record.recorded_us)
     _set(memory.last_referenced, record.referenced_us)
+    if record.kind:
+        memory.kind = record.kind
     if sighting.captured:
         memory.captured = records.is_captured(record)
+        memory.rejected_by = records.rejected_by(record)
     if record.level != LEVEL_FULL:
         memory.original_erased = levels.is_erased(record)
     if record.metadata:
@@ -64,8 +67,8 @@ def fill_memory(memory: Memory, record: Record) -> None:
 def add_conflicts(memory: Memory, record: Record, live: Mapping[str, Record]) -> None:
     others = [live[each] for each in record.conflicts_with if each in live]
     memory.conflicts_with.extend(other.id for other in others)
-    later = [other for other in others if records.is_later(other, record)]
-    memory.outdated_by.extend(other.id for other in sorted(later, key=records.recency)[::-1])
+    later = [other for other in others if records.overrules(other, record)]
+    memory.outdated_by.extend(other.id for other in sorted(later, key=records.precedence)[::-1])
 
 
 def to_listed_memory(
@@ -75,6 +78,12 @@ def to_listed_memory(
     fill_memory(memory := Memory(), record)
     add_conflicts(memory, record, live)
     memory.same_as.extend(each for each in (*record.covered_by, *record.covers) if each in live)
+    memory.turn_ids.extend(records.turn_ids(record)[: limits.STATEMENT_LINKS])
+    memory.probably_same_as.extend(
+        each
+        for each in memory.same_as
+        if each in record.probably_covers or record.id in live[each].probably_covers
+    )
     if (due := policy.due(record)) is not None:
         _set(memory.fades_at, due)
     if (end := evicted_at(record, policy, now)) is not None:
@@ -113,6 +122,7 @@ def to_full_memory(
 
 def _sightings(record: Record) -> Iterator[Sighting]:
     """Each wording's first sighting goes before the repeats, to be the last to lose its text."""
+    probable = {wording.meaning for wording in records.probable_wordings(record)}
     pairs = [(place, w, each) for w in record.wordings for place, each in enumerate(w.witnesses)]
     for _, wording, sighting in sorted(pairs, key=lambda pair: pair[0] > 0):
         yield Sighting(
@@ -122,6 +132,7 @@ def _sightings(record: Record) -> Iterator[Sighting]:
             occurred_at=timestamp(sighting.last_us),
             first_occurred_at=timestamp(sighting.first_us),
             count=sighting.count,
+            probable=wording.meaning in probable,
         )
 
 

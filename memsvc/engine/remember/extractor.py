@@ -7,10 +7,14 @@ from typing import Any
 
 from memsvc.api import validation
 from memsvc.api.messages import build, listed
+from memsvc.capture.classifier import Classifier, Label
 from memsvc.errors import InvalidArgument, Unavailable
 from memsvc.v1.memory_pb2 import Entry
+from memsvc.v1.record_pb2 import KIND_FACT
 
 log = logging.getLogger(__name__)
+
+CONFIDENCE = 90  # that what an extractor keeps will last
 
 Extractor = Callable[[list[dict[str, Any]]], Iterable[str | dict[str, Any]] | None]
 
@@ -40,3 +44,9 @@ def extracted(extractor: Extractor, messages: Sequence[dict[str, Any]]) -> list[
         entries.append(build(Entry, {"text": each} if isinstance(each, str) else each, f"{at}."))
         validation.entry(entries[-1], f"{at}.")
     return entries
+
+
+def label_of_extracted(text: str, classifier: Classifier) -> Label:
+    """All that an extractor keeps is a statement: a fact, unless the model sees another kind."""
+    label = classifier.label_of_note(text)
+    return Label(label.kind if label else KIND_FACT, CONFIDENCE)

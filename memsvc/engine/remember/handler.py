@@ -1,25 +1,37 @@
 """The Remember handler: makes entries of the messages that are new, and stores them as captured."""
 
-from collections import Counter
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
-from memsvc.api import chat, limits, records, validation
+from memsvc.api import limits, records, validation
 from memsvc.api.context import CallContext
-from memsvc.capture.noise import is_courtesy, is_narration, without_asides
-from memsvc.capture.turns import SHORT_REPLY, Turn, question_answered, tells_nothing, texts_of
+from memsvc.api.records import Authority
+from memsvc.capture.noise import is_courtesy, is_empty_answer
+from memsvc.capture.statements import is_correction, statements_in
+from memsvc.capture.turns import (
+    MOST_PIECES,
+    SHORT_REPLY,
+    Turn,
+    question_answered,
+    tells_nothing,
+    texts_of,
+)
 from memsvc.engine.core import Core
-from memsvc.engine.remember import ledger
-from memsvc.engine.remember.extractor import extracted
+from memsvc.engine.records import turns
+from memsvc.engine.remember import ledger, unnamed
+from memsvc.engine.remember.extractor import extracted, label_of_extracted
+from memsvc.engine.remember.messages import Said, spoken
 from memsvc.engine.screening import Screen
+from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
-from memsvc.engine.write.handler import Writer
+from memsvc.engine.write.handler import Provenance, Writer
 from memsvc.errors import InvalidArgument
-from memsvc.patterns.conversation import SYSTEM_ROLES
+from memsvc.index.documents import Facet, facet
+from memsvc.index.search import Scope
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import Record
 
-SILENT_ROLES = (*SYSTEM_ROLES, "tool", "function", "reasoning")
+SHORT_ANSWER_TO_NOTICE = 200  # characters: a longer answer reports some work
 
 
 def remember(core: Core, request: pb.RememberRequest, call: CallContext) -> pb.RememberResponse:
@@ -36,19 +48,20 @@ def remember(core: Core, request: pb.RememberRequest, call: CallContext) -> pb.R
         return core.mutate(namespace, request, pb.RememberResponse, capture.decide, call)
 
 
-@dataclass(frozen=True)
-class _Said:
-    """A message that has words of its speaker's own."""
+@dataclass
+class _Plan:
+    """What the new messages become. A message is named by its place in the request."""
 
-    message: pb.ConversationMessage
-    role: str
-    turn: Turn
-    mark: bytes
+    entries: list[pb.Entry] = field(default_factory=list)
+    provenances: list[Provenance] = field(default_factory=list)
+    used: set[int] = field(default_factory=set)  # the messages that the entries come from
+    pieces: dict[int, range] = field(default_factory=dict)  # the entries of each message's turn
+    corrections: list[int] = field(default_factory=list)  # messages that reject the one before
+    writer: Writer | None = None
 
-
-class _Plan(NamedTuple):
-    writer: Writer | None  # of the entries, if there are any
-    used: set[int]  # the messages that they come from
+    def add(self, entry: pb.Entry, provenance: Provenance) -> None:
+        self.entries.append(entry)
+        self.provenances.append(provenance)
 
 
 class Capture:
@@ -59,35 +72,55 @@ class Capture:
         self._screen = Screen.for_capture(core.settings, call.check)
         self._labels = pb.Entry(tags=request.tags, metadata=request.metadata)
         self._screen.require(self._labels, "tags or metadata")
-        self._said = _spoken(request, call)
-        opening = self._said[0].mark if self._said else b""
-        self._session_id = request.session_id or f"conversation-{opening.hex()}"
-        self._plans: dict[tuple[tuple[int, ...], str], _Plan] = {}
+        self._said = spoken(request, call)
+        self._embeddings = Embeddings(core, call)
+        self._plans: dict[tuple[object, ...], _Plan] = {}
 
     def decide(self, txn: WriteTxn) -> pb.RememberResponse:
-        had = ledger.read(txn.view, self._session_id)
+        session_id = self._request.session_id or unnamed.session_of(txn, self._request, self._said)
+        had = ledger.read(txn.view, session_id)
         new = self._new(set(had.marks))
         last = txn.view.live([had.last_id]).get(had.last_id) if new[:1] == (0,) else None
-        if (key := (new, last.id if last else "")) not in self._plans:
-            self._plans[key] = self._plan(new, last)
-        writer, used = self._plans[key]
-        stored = writer.decide(txn) if writer else pb.StoreResponse()
+        follows_notice = had.last_id == ledger.AFTER_NOTICE
+        if (key := (new, last and last.id, follows_notice)) not in self._plans:
+            self._plans[key] = self._plan(new, last, follows_notice)
+        plan = self._plans[key]
+        stored = self._store(txn, plan, session_id)
         ids = [result.id for result in stored.results]
+        for at in plan.corrections:
+            turns.reject(txn, _answered(txn, plan, at, ids, session_id), ids[plan.pieces[at][0]])
         if new:
-            has_last = ids and len(self._said) - 1 in used and not self._core.extractor
             marks = had.marks + [self._said[at].mark for at in new]
-            ledger.write(txn, self._session_id, ledger.Ledger(marks, ids[-1] if has_last else ""))
-        skipped = len(self._said) - len(new)
+            ledger.write(txn, session_id, ledger.Ledger(marks, self._last_id(plan, ids)))
+        skipped, held = len(self._said) - len(new), list(zip(ids, plan.provenances, strict=True))
         return pb.RememberResponse(
             stored=stored.stored,
             merged=stored.merged,
             skipped=skipped,
-            left_out=len(self._request.messages) - skipped - len(used),
+            left_out=len(self._request.messages) - skipped - len(plan.used),
             total_memories=txn.total_memories(),
-            ids=ids,
+            ids=[each for each, provenance in held if provenance.turn is None],
+            statement_ids=[each for each, provenance in held if provenance.label],
             secrets=self._screen.found,
-            session_id=self._session_id,
+            session_id=session_id,
         )
+
+    def _store(self, txn: WriteTxn, plan: _Plan, session_id: str) -> pb.StoreResponse:
+        if not plan.entries:
+            return pb.StoreResponse()
+        if plan.writer is None:
+            request = pb.StoreRequest(entries=plan.entries)
+            plan.writer = Writer(
+                self._core, request, self._call, plan.provenances, self._embeddings
+            )
+        return plan.writer.decide(txn, session_id)
+
+    def _last_id(self, plan: _Plan, ids: list[str]) -> str:
+        """What the ledger keeps of the last message."""
+        if self._said[-1].is_notice:
+            return ledger.AFTER_NOTICE
+        pieces = plan.pieces.get(len(self._said) - 1)
+        return ids[pieces[-1]] if pieces else ""
 
     def _new(self, known: set[bytes]) -> tuple[int, ...]:
         """A short reply to a new message is new, even if it is the second "Yes." of the session."""
@@ -98,43 +131,75 @@ class Capture:
                 new.append(at)
         return tuple(new)
 
-    def _plan(self, new: tuple[int, ...], last: Record | None) -> _Plan:
+    def _plan(self, new: tuple[int, ...], last: Record | None, follows_notice: bool) -> _Plan:
         """`last` holds what was said just before this request's messages."""
-        turns: dict[int, Turn | None] = {-1: _turn_of(last) if last else None}
+        heard: dict[int, Turn | None] = {-1: turns.turn_of(last) if last else None}
         for at in sorted({*new, *(at - 1 for at in new if at)}):
-            turns[at] = self._screened(
-                self._said[at].turn, self._said[at - 1].turn if at else turns[-1]
-            )
-        kept = {at: turn for at in new if (turn := turns[at])}
-        entries: list[pb.Entry] = []
-        used = set()
+            heard[at] = self._screened(at, self._said[at - 1].turn if at else heard[-1])
+        kept = {at: turn for at in new if (turn := heard[at]) and self._tells(at, follows_notice)}
+        plan = _Plan()
         for at, turn in kept.items():
             self._call.check()
             following = kept.get(at + 1)
             is_quoted = following and tells_nothing(turn) and question_answered(following, turn)
-            is_needless = is_quoted and not question_answered(turn, turns[at - 1])
-            texts = [] if is_needless else texts_of(turn, turns[at - 1])
-            entries += (self._entry(pb.Entry(text=text), self._said[at]) for text in texts)
+            is_needless = is_quoted and not question_answered(turn, heard[at - 1])
+            texts = [] if is_needless else texts_of(turn, heard[at - 1])
             if texts or is_needless:
-                used.add(at)
-        if self._core.extractor and used:
-            entries = self._extracted(turns, sorted(used))
-        elif last and entries and 0 in used and _is_stood_in_for(last, entries[0]):
-            entries[0].supersedes.append(last.id)
-        request = pb.StoreRequest(session_id=self._session_id, entries=entries)
-        return _Plan(
-            Writer(self._core, request, self._call, captured=True) if entries else None, used
-        )
+                plan.used.add(at)
+            if texts and not self._core.extractor:
+                self._add_turn(plan, at, turn, heard[at - 1], texts)
+        if self._core.extractor and plan.used:
+            for entry in self._extracted(heard, sorted(plan.used)):
+                label = label_of_extracted(entry.text, self._embeddings.classifier)
+                plan.add(entry, Provenance(Authority.PERSON, label))
+        elif last and 0 in plan.pieces and _is_stood_in_for(last, plan.entries[0]):
+            plan.entries[0].supersedes.append(last.id)
+        return plan
 
-    def _screened(self, turn: Turn, before: Turn | None) -> Turn | None:
-        text = self._screen.reply(turn.text, before.text if before else "")
-        return None if text is None else replace(turn, text=text)
+    def _tells(self, at: int, follows_notice: bool) -> bool:
+        """Whether a message is more than an assistant's empty answer, or its nod to a notice."""
+        turn = self._said[at].turn
+        if not turn.is_assistant:
+            return True
+        answers_notice = self._said[at - 1].is_notice if at else follows_notice
+        is_nod = answers_notice and len(turn.text) <= SHORT_ANSWER_TO_NOTICE
+        return not (is_nod or is_empty_answer(turn.text))
 
-    def _extracted(self, turns: dict[int, Turn | None], used: list[int]) -> list[pb.Entry]:
+    def _add_turn(
+        self, plan: _Plan, at: int, turn: Turn, before: Turn | None, texts: list[str]
+    ) -> None:
+        """Add the pieces of a turn, then its statements. One that is a whole piece labels that."""
+        said, classifier, first = self._said[at], self._embeddings.classifier, len(plan.entries)
+        authority = Authority.ASSISTANT if turn.is_assistant else Authority.PERSON
+        statements = dict(statements_in(turn, before, classifier))
+        plan.pieces[at] = range(first, first + len(texts))
+        for text in texts:
+            plan.add(
+                self._entry(pb.Entry(text=text), said),
+                Provenance(authority, statements.pop(text, None)),
+            )
+        for text, label in statements.items():
+            provenance = Provenance(authority, label, first + turns.piece_with(text, texts, turn))
+            plan.add(self._entry(pb.Entry(text=text), said), provenance)
+        if is_correction(turn, before, classifier):
+            plan.corrections.append(at)
+
+    def _screened(self, at: int, before: Turn | None) -> Turn | None:
+        """A message's turn without its secrets. `None` for a notice, or if it is refused."""
+        if (said := self._said[at]).is_notice:
+            return None
+        text = self._screen.reply(said.turn.text, before.text if before else "")
+        if text is None:
+            return None
+        # Where a redaction has changed a paste, no sentence can be told to be the speaker's own.
+        is_lost = any(each not in text for each in said.turn.pasted)
+        return replace(said.turn, text=text, pasted=(text,) if is_lost else said.turn.pasted)
+
+    def _extracted(self, heard: dict[int, Turn | None], used: list[int]) -> list[pb.Entry]:
         assert self._core.extractor
         messages = []
         for at in used:
-            said, turn, before = self._said[at], turns[at], turns[at - 1]
+            said, turn, before = self._said[at], heard[at], heard[at - 1]
             assert turn
             question = question_answered(turn, before)
             if question or not is_courtesy(turn.text):
@@ -152,7 +217,7 @@ class Capture:
         entries = (self._entry(each, self._said[used[-1]], speaks=False) for each in found)
         return [entry for entry in entries if self._screen.passes(entry)]
 
-    def _entry(self, entry: pb.Entry, said: _Said, *, speaks: bool = True) -> pb.Entry:
+    def _entry(self, entry: pb.Entry, said: Said, *, speaks: bool = True) -> pb.Entry:
         """With what it lacks of the request's labels, and of the message's speaker and time."""
         entry.source = said.turn.speaker if speaks else entry.source
         entry.tags[:] = list(dict.fromkeys([*entry.tags, *self._labels.tags]))[: limits.TAGS]
@@ -166,39 +231,21 @@ class Capture:
 
 def _is_stood_in_for(question: Record, answer: pb.Entry) -> bool:
     """Whether it would not have been stored, had its answer come in the same call."""
-    turn, is_once = _turn_of(question), sum(w.count for w in records.sightings_of(question)) == 1
+    turn, is_once = (
+        turns.turn_of(question),
+        sum(w.count for w in records.sightings_of(question)) == 1,
+    )
     is_quoted = answer.text.startswith(f"{turn.signed(records.text_of(question))}\n")
-    return is_once and is_quoted and records.is_captured(question) and tells_nothing(turn)
+    return is_once and is_quoted and records.is_talk(question) and tells_nothing(turn)
 
 
-def _turn_of(record: Record) -> Turn:
-    speaker = records.last_sighting(record).source
-    return Turn(speaker, records.text_of(record).rpartition(f"\n{speaker}: ")[2])
-
-
-def _spoken(request: pb.RememberRequest, call: CallContext) -> list[_Said]:
-    said: list[_Said] = []
-    seen = Counter[bytes]()
-    for place, message in enumerate(request.messages):
-        call.check()
-        at, role, name, text = f"messages[{place}]", message.role, message.name, message.content
-        reading = chat.read(message.original, at) if message.original else chat.Reading()
-        role, name = role or reading.role, name or reading.name
-        validation.text(f"{at}.role", role, limits.NAME_BYTES)
-        validation.name(f"{at}.name", name)
-        when = validation.moment(message, "occurred_at", f"{at}.")
-        role, text = role.strip().lower(), without_asides(text or "\n\n".join(reading.said))
-        if role in SILENT_ROLES or not text or (reading.call_ids and is_narration(text)):
-            continue
-        if said and said[-1].role == role == "assistant" and is_narration(said[-1].turn.text):
-            said.pop()
-        turn = Turn(name or role, text, is_named=bool(name))
-        said.append(_Said(message, role, turn, _mark(turn, when, seen)))
-    return said
-
-
-def _mark(turn: Turn, when: int | None, seen: Counter[bytes]) -> bytes:
-    """The second "Yes." of a conversation is another message than the first."""
-    mark = ledger.mark_of(turn.speaker, turn.text, when)
-    seen[mark] += 1
-    return ledger.mark_of(mark, seen[mark])
+def _answered(txn: WriteTxn, plan: _Plan, at: int, ids: list[str], session_id: str) -> list[str]:
+    """Ids of the pieces of the assistant's turn that a message answers."""
+    if at - 1 in plan.pieces:
+        return [ids[place] for place in plan.pieces[at - 1]]
+    if at != min(plan.pieces):
+        return []
+    scope = Scope(txn.now, [[facet(Facet.SESSION, session_id)]], [facet(Facet.EXCERPT)])
+    newest = txn.live(map(records.id_text, txn.view.search.newest(scope, 2 * MOST_PIECES)))
+    pieces = takewhile(lambda each: records.authority(each) is Authority.ASSISTANT, newest)
+    return [each.id for each in pieces]

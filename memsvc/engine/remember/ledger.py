@@ -4,6 +4,7 @@ It outlives the memories, so that a conversation which is sent again brings back
 forgotten, edited or evicted. It is one row in META: the time of its last write, then the rest.
 """
 
+from collections.abc import Sequence
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from memsvc.storage.base import Table
 
 _PREFIX = b"remembered/"
 _BYTES = 8  # of a time, an id and a hash
+AFTER_NOTICE = "f" * 16  # the `last_id` after a message that a machine wrote
 MOST_MARKS = 20_000
 LIFETIME = 365 * DAY  # after its last new message
 
@@ -37,13 +39,19 @@ def read(view: ReadView, session_id: str) -> Ledger:
     return Ledger(marks, row[_BYTES : 2 * _BYTES].hex())
 
 
+def last_ids(view: ReadView, session_ids: Sequence[str]) -> list[str]:
+    """The `last_id` of each ledger, in one read. Empty where there is no ledger."""
+    rows = view.read(Table.META, list(map(_key, session_ids)))
+    return [(row or b"")[_BYTES : 2 * _BYTES].hex() for row in rows]
+
+
 def write(txn: WriteTxn, session_id: str, ledger: Ledger) -> None:
     head = txn.now.to_bytes(_BYTES), bytes.fromhex(ledger.last_id).rjust(_BYTES, b"\0")
     txn.write(Table.META, _key(session_id), b"".join([*head, *ledger.marks[-MOST_MARKS:]]))
 
 
 def delete(txn: WriteTxn, session_id: str) -> None:
-    if read(txn.view, session_id).marks:
+    if read(txn.view, session_id).last_id:
         txn.write(Table.META, _key(session_id), None)
 
 

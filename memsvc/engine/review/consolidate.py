@@ -13,6 +13,7 @@ from memsvc.config import OFF
 from memsvc.engine.core import Core
 from memsvc.engine.review import linking
 from memsvc.engine.review.timed_judge import TimedJudge
+from memsvc.engine.review.upgrade import Upgrader
 from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import FailedPrecondition, Unavailable
@@ -35,7 +36,10 @@ def consolidate(
         _await_model(core, call)
     made, reported = Counter[str](), time.monotonic()
     for done, memory_id in enumerate(ids, 1):
-        judge = TimedJudge(core, Embeddings(core, call), call, math.inf)
+        embeddings = Embeddings(core, call)
+        judge = TimedJudge(core, embeddings, call, math.inf)
+        upgrader = Upgrader(core, embeddings, judge, call)
+        made["statement"] += _upgrade_stored(core, namespace, memory_id, upgrader, call)
         made += review_stored(core, namespace, memory_id, judge, call)
         if done == len(ids) or time.monotonic() - reported > PROGRESS_SECONDS:
             reported = time.monotonic()
@@ -44,6 +48,7 @@ def consolidate(
                 remaining=len(ids) - done,
                 same_links=made["same"],
                 conflict_links=made["conflict"],
+                statements=made["statement"],
             )
 
 
@@ -74,6 +79,18 @@ def review_stored(
     return total
 
 
+def _upgrade_stored(
+    core: Core, namespace: str, memory_id: str, upgrader: Upgrader, call: CallContext
+) -> int:
+    """Returns how many statements it found."""
+
+    def decide(txn: WriteTxn) -> ConsolidateResponse:
+        old = [record for record in txn.live([memory_id]) if record.format < records.FORMAT]
+        return ConsolidateResponse(statements=sum(upgrader.upgrade(txn, each) for each in old))
+
+    return core.mutate(namespace, None, ConsolidateResponse, decide, call).statements
+
+
 def _unreviewed(core: Core, namespace: str, call: CallContext) -> Iterator[str]:
     now = core.now()
     queued = {key for page in core.storage.pages(namespace, Table.REVIEW_QUEUE) for key, _ in page}
@@ -81,7 +98,8 @@ def _unreviewed(core: Core, namespace: str, call: CallContext) -> Iterator[str]:
         call.check()
         for key, stored in page:
             record = Record.FromString(stored)
-            if key in queued or (not record.reviewed and records.is_live(record, now)):
+            is_due = not record.reviewed or record.format < records.FORMAT
+            if key in queued or (is_due and records.is_live(record, now)):
                 yield record.id
 
 

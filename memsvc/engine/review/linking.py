@@ -9,6 +9,7 @@ from memsvc.api import records
 from memsvc.decay import levels
 from memsvc.dedup.judge import MIN_COSINE, NEIGHBOURS, Relation
 from memsvc.engine.records import links
+from memsvc.engine.records.links import may_stand_for
 from memsvc.engine.review.timed_judge import TimedJudge, neighbour
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.v1.record_pb2 import Record
@@ -37,8 +38,12 @@ def review(
     verdict = judge.review(text, [each for each in neighbours if each])
     made = Counter[str]()
     for other in txn.live([verdict.match] if verdict.match else []):
-        is_richer = verdict.relation is Relation.RICHER
-        made["same"] += links.link_same(txn, *((other, record) if is_richer else (record, other)))
+        is_richer = verdict.relation is Relation.RICHER or (
+            verdict.relation is Relation.SAME and not may_stand_for(other, record)
+        )
+        lesser, richer = (other, record) if is_richer else (record, other)
+        if may_stand_for(richer, lesser):
+            made["same"] += links.link_same(txn, lesser, richer, probable=not verdict.is_certain)
     for other in txn.live(verdict.conflicts):
         made["conflict"] += links.link_conflict(txn, record, other)
     txn.mark_reviewed(record, verdict.is_final)

@@ -12,6 +12,7 @@ from memsvc.engine.core import Core
 from memsvc.engine.records import links
 from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.models.entailment import Scores
+from memsvc.text.cues import is_first_person
 from memsvc.v1.record_pb2 import Record
 
 # Metadata that says whose fact it is. Other metadata, such as a turn's number, hides no conflict.
@@ -59,17 +60,22 @@ def neighbour(record: Record, cosine: float, of: Record, may_merge: bool) -> Nei
         return None
     if links.is_bare_answer(record) or links.is_bare_answer(of):
         return None
+    if record.statement_ids or of.statement_ids or record.id in records.turn_ids(of):
+        return None  # a turn's statements are judged in its place
     if record.key and of.key:
         return None  # two keys are two facts
     same_metadata = record.metadata == of.metadata
     if any(_OWNER.fullmatch(k) and of.metadata.get(k, v) != v for k, v in record.metadata.items()):
         return None
     text, *others = map(records.words_of, record.wordings)
+    is_personal = is_first_person(text) and is_first_person(records.words_of(of.wordings[0]))
+    if is_personal and records.is_anothers(record, records.sources_of(of)):
+        return None
     return Neighbour(
         record.id,
         text,
         cosine,
         [other for other in others if other],
         may_merge=may_merge and same_metadata and not (record.key or of.key or of.keep_separate),
-        is_later=records.is_later(record, of),
+        is_later=records.last_said(record) > records.last_said(of),
     )

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from memsvc.api import limits, records, validation
 from memsvc.api.context import CallContext
 from memsvc.api.record_validation import check_record
-from memsvc.decay.levels import decayed_embedding, embedding_at
+from memsvc.decay.levels import decayed_embedding
 from memsvc.engine import store_info, stored_policy
 from memsvc.engine.core import Core
 from memsvc.engine.records import history
@@ -104,7 +104,7 @@ class _Importer:
         there = self._core.view(namespace).records(item.memory.id for item in self._memories)
         new = [item for item in self._memories if item.memory.id not in there]
         unknown = [item for item in new if not self._brings_vector(item)]
-        self._embeddings.prepare(records.words_of(item.memory.wordings[0]) for item in unknown)
+        self._embeddings.prepare(t for item in unknown for t in records.embedded_texts(item.memory))
 
     def decide(self, txn: WriteTxn) -> pb.ImportResponse:
         if self._is_restore and self._items[0].HasField("policy"):
@@ -151,6 +151,5 @@ class _Importer:
 
     def _embedding(self, item: Item) -> Embedding:
         if self._brings_vector(item):
-            return decayed_embedding(unpack_vectors(item.vector, len(item.vector)))
-        embedding = self._embeddings[records.words_of(item.memory.wordings[0])]
-        return embedding_at(item.memory.level, embedding)
+            return decayed_embedding(item.memory, unpack_vectors(item.vector, len(item.vector)))
+        return self._embeddings.of(item.memory)

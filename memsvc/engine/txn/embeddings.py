@@ -1,10 +1,15 @@
 """The embeddings of one mutation, computed once however often it is retried."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 
+from memsvc.api import records
 from memsvc.api.context import CallContext
+from memsvc.capture.classifier import Classifier, Vector
+from memsvc.decay import levels
 from memsvc.engine.core import Core
 from memsvc.models.embedding import Embedding
+from memsvc.v1.record_pb2 import Record
 
 
 class Embeddings:
@@ -29,6 +34,22 @@ class Embeddings:
                         arrived, embedding = next(self._coming[text])
                         self._known[arrived] = embedding
                         del self._coming[arrived]
+
+    @cached_property
+    def classifier(self) -> Classifier:
+        """The model of what lasts, which reads these embeddings."""
+        return Classifier(self._core.embedder.identity, self._vectors)
+
+    def _vectors(self, texts: Sequence[str]) -> list[Vector]:
+        vectors = []
+        for text in texts:
+            self._call.check()
+            vectors.append(self[text].vectors[0])
+        return vectors
+
+    def of(self, record: Record) -> Embedding:
+        """The embedding to store with a record."""
+        return levels.embedding_of(record, [self[text] for text in records.embedded_texts(record)])
 
     def __getitem__(self, text: str) -> Embedding:
         if text not in self._known:

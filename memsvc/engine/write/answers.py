@@ -3,6 +3,7 @@
 import re
 
 from memsvc.api import limits, records
+from memsvc.api.records import Authority
 from memsvc.engine.records.sightings import IncomingWrite
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.index.documents import Facet, facet
@@ -17,7 +18,12 @@ _YOU = re.compile(r"\byour?\b", re.I)
 def question_before(txn: WriteTxn, write: IncomingWrite, previous: Record | None) -> Record | None:
     """`previous` has the entry before it in its request, if there is one."""
     entry, session = write.entry, write.session_id
-    if write.captured or entry.key or entry.supersedes or not is_short_answer(entry.text):
+    if (
+        write.authority < Authority.STORED
+        or entry.key
+        or entry.supersedes
+        or not is_short_answer(entry.text)
+    ):
         return None
     if previous is None:
         previous = _newest_in(txn, session, None if session else write.occurred - PROMPTLY)

@@ -1,22 +1,25 @@
 """The Store handler: validates the entries, and decides the outcome of each."""
 
 import copy
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 from memsvc.api import limits, records, validation
 from memsvc.api.context import CallContext
-from memsvc.api.records import NEVER, expiry
-from memsvc.decay import levels
-from memsvc.dedup.judge import Neighbour, Relation, Verdict
+from memsvc.api.records import NEVER, Authority
+from memsvc.capture.classifier import Label
+from memsvc.dedup.judge import Neighbour, Verdict
 from memsvc.dedup.prefilter import is_small_edit
 from memsvc.engine.core import Core
-from memsvc.engine.records import links, sightings
+from memsvc.engine.records import links, sightings, turns
 from memsvc.engine.records.sightings import IncomingWrite
 from memsvc.engine.review.timed_judge import TimedJudge, neighbour
 from memsvc.engine.screening import Screen
 from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
-from memsvc.engine.write import answers, related, upsert
+from memsvc.engine.write import answers, echoes, merging, related, upsert
 from memsvc.engine.write.neighbours import Neighbours
 from memsvc.engine.write.write_batch import Placed, WriteBatch, repeated
 from memsvc.errors import InvalidArgument
@@ -48,7 +51,7 @@ def store(core: Core, request: pb.StoreRequest, call: CallContext) -> pb.StoreRe
     writer = Writer(core, screened, call)
 
     def decide(txn: WriteTxn) -> pb.StoreResponse:
-        reply = writer.decide(txn)
+        reply = writer.decide(txn, request.session_id)
         for result, screen in zip(reply.results, screens, strict=True):
             result.secrets.extend(screen.found)
             result.reason += screen.verdict if screen.found else ""
@@ -60,24 +63,38 @@ def store(core: Core, request: pb.StoreRequest, call: CallContext) -> pb.StoreRe
     return reply
 
 
+class Provenance(NamedTuple):
+    """Where an entry comes from. The default is a caller's Store."""
+
+    authority: Authority = Authority.STORED
+    label: Label | None = None  # of a statement
+    turn: int | str | None = None  # of a statement: its turn's place among the entries, or its id
+
+
 class Writer:
     """Decides one Store, and caches what the models said across its retries."""
 
     def __init__(
-        self, core: Core, request: pb.StoreRequest, call: CallContext, *, captured: bool = False
+        self,
+        core: Core,
+        request: pb.StoreRequest,
+        call: CallContext,
+        provenances: Sequence[Provenance] = (),
+        embeddings: Embeddings | None = None,
     ) -> None:
-        self._captured = captured
+        self._provenances = provenances or [Provenance()] * len(request.entries)
+        self._excerpted = {each.turn for each in provenances}  # turns that have statements
         self._core, self._request, self._call = core, request, call
-        self._embeddings = Embeddings(core, call)
+        self._embeddings = embeddings or Embeddings(core, call)
         self._neighbours = Neighbours(self._embeddings, call.check)
         self._bulk = BulkWork(call.check)
         self._judge = TimedJudge(core, self._embeddings, call)
         self._is_import = len(request.entries) > FEW_ENTRIES
 
-    def decide(self, txn: WriteTxn) -> pb.StoreResponse:
+    def decide(self, txn: WriteTxn, session_id: str) -> pb.StoreResponse:
         writes = [
             # A microsecond apart, which keeps their order.
-            _incoming(entry, self._request.session_id, txn.now + place, self._captured)
+            _incoming(entry, session_id, txn.now + place, self._provenances[place])
             for place, entry in enumerate(self._request.entries)
         ]
         batch, new_texts = self._begin(txn, writes)
@@ -87,7 +104,12 @@ class Writer:
             with self._call.stage("dedup"):
                 for place, each in enumerate(writes[start : start + STEP], start):
                     previous = placed[-1].record if placed else None
-                    placed.append(self._place(batch, each, place, previous))
+                    turn = self._provenances[place].turn
+                    turn_id = placed[turn].record.id if isinstance(turn, int) else turn
+                    write = self._completed(each, turn_id, is_new=bool(new_texts[place]))
+                    placed.append(self._place(batch, write, place, previous))
+                    if turn_id:
+                        turns.link_statement(txn, turn_id, placed[-1].record)
         reply = pb.StoreResponse(total_memories=txn.total_memories())
         reply.results.extend(self._result(txn, each) for each in placed)
         reply.merged = sum(
@@ -117,6 +139,14 @@ class Writer:
         with self._call.stage("search"):
             txn.fetch(self._neighbours.prepare(txn.view, texts))
 
+    def _completed(self, write: IncomingWrite, turn_id: str | None, is_new: bool) -> IncomingWrite:
+        """The write with its turn, or if it is a new note with the kind that the model gives it."""
+        if turn_id:
+            return replace(write, turn_id=turn_id)
+        if is_new and write.authority is Authority.STORED and not write.label:
+            return replace(write, label=self._embeddings.classifier.label_of_note(write.entry.text))
+        return write
+
     def _place(
         self, batch: WriteBatch, write: IncomingWrite, place: int, previous: Record | None
     ) -> Placed:
@@ -124,6 +154,10 @@ class Writer:
             self._call.check()
         else:
             self._bulk.yield_to_recalls()
+        if words := echoes.own_words(write):
+            near = self._neighbours.of(batch.txn.view, words, batch.written)
+            if echo := echoes.fold(batch, write, words, near):
+                return echo
         question = answers.question_before(batch.txn, write, previous)
         if upsert.declares(write.entry):
             placed = self._upserted(batch, write, place)
@@ -131,10 +165,13 @@ class Writer:
             placed = _answering(batch, write, question)
         elif record := batch.repeat(write):
             placed = repeated(record)
+        elif place in self._excerpted:
+            placed = _unjudged(batch, write, "its statements are judged in its place")
         else:
             draft = sightings.new_record(write, batch.txn.now)
             near, verdict = self._review(batch, write, draft, may_merge=True)
-            placed = _linked(batch.txn, _follow(batch, verdict, write, draft), near, verdict)
+            placed = merging.place(batch, write, draft, verdict)
+            placed = _linked(batch.txn, placed, near, verdict)
         if question:
             answers.link(batch.txn, question, placed.record)
         batch.note(write, placed.record)
@@ -183,7 +220,7 @@ class Writer:
         return result
 
 
-def _incoming(entry: pb.Entry, session_id: str, now: int, captured: bool) -> IncomingWrite:
+def _incoming(entry: pb.Entry, session_id: str, now: int, provenance: Provenance) -> IncomingWrite:
     occurred = validation.moment(entry, "occurred_at")
     expires = validation.moment(entry, "expires_at")
     return IncomingWrite(
@@ -191,7 +228,8 @@ def _incoming(entry: pb.Entry, session_id: str, now: int, captured: bool) -> Inc
         session_id,
         now if occurred is None else occurred,
         NEVER if expires is None else expires,
-        captured,
+        provenance.authority,
+        Label(entry.kind, records.GIVEN) if entry.kind else provenance.label,
     )
 
 
@@ -204,47 +242,18 @@ def _answering(batch: WriteBatch, write: IncomingWrite, question: Record) -> Pla
     """A bare answer repeats only another answer to the same question."""
     if record := batch.repeat(write, question.id):
         return repeated(record)
+    return _unjudged(batch, write, f"it answers memory {question.id}")
+
+
+def _unjudged(batch: WriteBatch, write: IncomingWrite, reason: str) -> Placed:
     record = batch.create(write)
     batch.txn.mark_reviewed(record, True)
-    return Placed(record, pb.OUTCOME_STORED, f"it answers memory {question.id}")
-
-
-def _follow(batch: WriteBatch, verdict: Verdict, write: IncomingWrite, draft: Record) -> Placed:
-    """Do as the judge says, unless the two lifetimes forbid it."""
-    txn, reason = batch.txn, verdict.reason
-    record = txn.get(verdict.match) if verdict.match else None
-    if record is None:
-        reason = "keep_separate was set" if write.entry.keep_separate else reason
-    elif verdict.relation is Relation.RICHER:
-        outlived = write.expires < expiry(record) or write.captured > records.is_captured(record)
-        if not outlived and write.entry.pinned >= record.pinned:
-            levels.restore(record)
-            sightings.enrich(record, write, txn.now)
-            batch.put_text(record)
-            return Placed(record, pb.OUTCOME_MERGED, reason)
-        reason = f"it says more than memory {record.id}, but has a shorter life"
-    elif verdict.relation is Relation.CONTAINED and write.outlasts(record):
-        reason = f"memory {record.id} says this and more, but expires sooner"
-    elif verdict.relation is Relation.CONTAINED and _is_not_renewed(txn, record, verdict):
-        reason = f"memory {record.id} says this and more, but is probably outdated"
-    else:
-        same = verdict.relation is Relation.SAME
-        batch.add(
-            record, write, record.wordings[0].meaning if same else sightings.new_meaning(record)
-        )
-        return Placed(record, pb.OUTCOME_DUPLICATE, reason)
-    batch.put_text(draft)
-    return Placed(draft, pb.OUTCOME_STORED, reason)
-
-
-def _is_not_renewed(txn: WriteTxn, record: Record, verdict: Verdict) -> bool:
-    """The part of a memory that is still true must not bring back the part that was overruled."""
-    return any(later.id not in verdict.conflicts for later in links.overruling(txn, record))
+    return Placed(record, pb.OUTCOME_STORED, reason)
 
 
 def _linked(txn: WriteTxn, placed: Placed, near: dict[str, float], verdict: Verdict) -> Placed:
     for other in txn.live(verdict.conflicts):
         links.link_conflict(txn, placed.record, other)
-    if placed.outcome != pb.OUTCOME_DUPLICATE:  # which leaves the memory's text as it was
+    if placed.outcome != pb.OUTCOME_DUPLICATE:  # which adds nothing to review
         txn.mark_reviewed(placed.record, verdict.is_final)
     return placed._replace(near=near)

@@ -40,7 +40,7 @@ def of(
                 closeness.setdefault(other.id, CLOSE)
     closeness.pop(record.id, None)
     best = txn.live(sorted(closeness, key=lambda each: -closeness[each]))[:MOST]
-    later = {each.id for each in best if records.is_later(each, record)}
+    later = {each.id for each in best if records.overrules(each, record)}
     return [
         _quoted(
             Related(id=each.id, similar_key=each.id in similar, is_later=each.id in later), each

@@ -51,7 +51,7 @@ def _split_off(txn: WriteTxn, record: Record, text: str, embeddings: Embeddings)
     new = [*parts[1:], sightings.apart(record, wording)]
     record.CopyFrom(parts[0])
     for part in (record, *new):
-        txn.put(part, embeddings[records.text_of(part)])
+        txn.put(part, embeddings.of(part))
         if part is not record or records.text_of(record) != shown:
             links.unlink(txn, part)
             txn.mark_reviewed(part, False)

@@ -5,7 +5,6 @@ from google.protobuf.message import DecodeError
 from memsvc.api import records
 from memsvc.api.context import CallContext
 from memsvc.api.record_validation import check_record
-from memsvc.decay import levels
 from memsvc.engine.core import Core
 from memsvc.engine.records import links, reversals
 from memsvc.engine.txn.embeddings import Embeddings
@@ -57,16 +56,13 @@ def _unchanged(txn: WriteTxn, reversal: Reversal) -> Record:
 def _put_back(
     txn: WriteTxn, record: Record, reversal: Reversal, made: int, embeddings: Embeddings
 ) -> None:
-    shown, fields = (records.text_of(record), record.level), set(reversal.fields)
+    shown, fields = (records.embedded_texts(record), record.level), set(reversal.fields)
     if record.referenced_us > made:  # a use since then still counts
         fields.discard("referenced_us")
     reversals.copy_fields(reversal.before, record, fields)
     check_record(record, "undo_token")
-    embedding = None
-    if (records.text_of(record), record.level) != shown:
-        full = embeddings[records.words_of(record.wordings[0])]
-        embedding = levels.embedding_at(record.level, full)
-    txn.put(record, embedding)
+    is_reworded = (records.embedded_texts(record), record.level) != shown
+    txn.put(record, embeddings.of(record) if is_reworded else None)
     if "reviewed" in fields:
         txn.mark_reviewed(record, record.reviewed)
 

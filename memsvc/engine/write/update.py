@@ -16,7 +16,7 @@ from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import FailedPrecondition, InvalidArgument, NotFound
 from memsvc.v1 import memory_pb2 as pb
-from memsvc.v1.record_pb2 import Record
+from memsvc.v1.record_pb2 import KIND_UNSPECIFIED, Kind, Record
 
 
 def update(core: Core, given: pb.UpdateRequest, call: CallContext) -> pb.UpdateResponse:
@@ -31,12 +31,12 @@ def update(core: Core, given: pb.UpdateRequest, call: CallContext) -> pb.UpdateR
     def decide(txn: WriteTxn) -> pb.UpdateResponse:
         record = target.live(txn, request.id)
         check_etag(record, request.etag)
-        embedding, is_undoable = None, request.undoable
+        embedded, is_undoable = (records.embedded_texts(record), record.level), request.undoable
         is_edit = "text" in fields and request.text != records.text_of(record)
         words = records.words_of(record.wordings[0])
         is_kept_whole = not is_edit and (request.pinned or request.key)
         if levels.can_restore(record) and (request.text == words or is_kept_whole):
-            is_edit, embedding = False, embeddings[words]
+            is_edit = False
             levels.restore(record)
         if is_edit:
             source = request.source if "source" in fields else ""
@@ -45,7 +45,6 @@ def update(core: Core, given: pb.UpdateRequest, call: CallContext) -> pb.UpdateR
             # Forget cannot see an author whose last version was dropped, so it must not come back.
             is_undoable &= authors <= edits.authors_of(sightings.all_sightings(record))
             links.unlink(txn, record)
-            embedding = embeddings[request.text]
         labels = record.key, dict(record.metadata)
         old_tags, was_pinned = set(record.tags), record.pinned
         _set_fields(record, request, fields)
@@ -57,6 +56,7 @@ def update(core: Core, given: pb.UpdateRequest, call: CallContext) -> pb.UpdateR
             for old in history.superseded(txn, "supersedes", request.supersedes):
                 mine = records.last_occurred(record)
                 at = mine if mine >= records.last_occurred(old) else txn.now
+                history.inherit_labels(record, old)
                 history.replace(txn, old, record, at)
         if "key" in fields:
             if request.key and (holder := txn.holder(request.key)) and holder is not record:
@@ -76,7 +76,12 @@ def update(core: Core, given: pb.UpdateRequest, call: CallContext) -> pb.UpdateR
                     )
                 links.keep_apart(txn, record, found[0])
         record.referenced_us = max(record.referenced_us, txn.now)
-        txn.put(record, embedding)
+        if "kind" in fields or (is_edit and record.confidence < records.GIVEN):
+            _set_kind(record, request.kind if "kind" in fields else KIND_UNSPECIFIED, embeddings)
+        if "confirms_merge" in fields and request.confirms_merge:
+            _confirm_merges(txn, record)
+        is_reworded = is_edit or (records.embedded_texts(record), record.level) != embedded
+        txn.put(record, embeddings.of(record) if is_reworded else None)
         if is_edit:
             linking.review(txn, record, embeddings[request.text].vectors[0], judge, is_edit=True)
         reply = pb.UpdateResponse(memory=target.shown(txn, record), secrets=screen.found)
@@ -101,6 +106,7 @@ def _checked_fields(request: pb.UpdateRequest) -> set[str]:
         validation.text("text", request.text)
     validation.name("source", request.source)
     validation.name("key", request.key)
+    validation.kind("kind", request.kind)
     validation.names("tags", request.tags, limits.TAGS)
     for field in ("supersedes", "both_true", "reinstates"):
         validation.names(field, getattr(request, field), limits.SUPERSEDES)
@@ -111,6 +117,22 @@ def _checked_fields(request: pb.UpdateRequest) -> set[str]:
     if validation.moment(request, "occurred_at") is None and "occurred_at" in fields:
         raise InvalidArgument("occurred_at: cannot be cleared; give a time")
     return fields
+
+
+def _set_kind(record: Record, kind: Kind, embeddings: Embeddings) -> None:
+    """Give a record the caller's kind, or else the model's."""
+    if kind:
+        record.kind, record.confidence = kind, records.GIVEN
+    else:
+        label = embeddings.classifier.label_of_note(records.words_of(record.wordings[0]))
+        record.kind, record.confidence = label or (KIND_UNSPECIFIED, 0)
+
+
+def _confirm_merges(txn: WriteTxn, record: Record) -> None:
+    record.merged_us = 0
+    for wording in record.wordings:
+        wording.probable = False
+    links.confirm_same(txn, record)
 
 
 def _set_fields(record: Record, request: pb.UpdateRequest, fields: set[str]) -> None:
@@ -127,8 +149,6 @@ def _set_fields(record: Record, request: pb.UpdateRequest, fields: set[str]) -> 
         record.pinned = request.pinned
         for sighting in sightings.all_sightings(record):
             sighting.pinned = False  # the pin is now the memory's own
-    if "confirms_merge" in fields and request.confirms_merge:
-        record.merged_us = 0
     if "occurred_at" in fields:
         for sighting in records.sightings_of(record):
             sighting.first_us = sighting.last_us = request.occurred_at.ToMicroseconds()

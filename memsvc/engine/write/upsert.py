@@ -39,6 +39,8 @@ def place(batch: WriteBatch, write: IncomingWrite, prefix: str) -> Placed:
         return Placed(record, OUTCOME_STORED, "no live memory has this key")
     for old in olds:
         if old not in later:
+            if old.id in entry.supersedes:
+                history.inherit_labels(record, old)
             history.replace(txn, old, record, write.occurred)
     if later:
         return _backdate(batch, record, later[0])

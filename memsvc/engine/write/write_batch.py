@@ -4,14 +4,16 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from memsvc.api import records
+from memsvc.api.records import is_anothers
 from memsvc.decay import levels
 from memsvc.engine.records import links, sightings
 from memsvc.engine.records.sightings import IncomingWrite
 from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.text.content_hash import wording_hash
+from memsvc.text.cues import is_first_person
 from memsvc.v1.memory_pb2 import OUTCOME_DUPLICATE, Outcome
-from memsvc.v1.record_pb2 import LEVEL_FULL, Record
+from memsvc.v1.record_pb2 import Record
 
 
 class Placed(NamedTuple):
@@ -60,16 +62,20 @@ class WriteBatch:
 
     def put_text(self, record: Record) -> None:
         """Write a record whose text is new."""
-        text = records.text_of(record)
-        self.txn.put(record, self._embeddings[text])
-        self.written[text] = record.id
+        self.txn.put(record, self._embeddings.of(record))
+        self.written |= dict.fromkeys(records.embedded_texts(record), record.id)
 
-    def add(self, record: Record, write: IncomingWrite, meaning: int) -> None:
-        """Add a sighting, which restores a decayed record."""
-        if is_decayed := record.level != LEVEL_FULL:
-            levels.restore(record)
-        sightings.add(record, write, meaning, self.txn.now)
-        (self.put_text if is_decayed else self.txn.put)(record)
+    def add(
+        self, record: Record, write: IncomingWrite, meaning: int, *, probable: bool = False
+    ) -> None:
+        """Add a sighting, which restores a faded record."""
+        embedded = records.embedded_texts(record), record.level
+        levels.restore(record)
+        sightings.add(record, write, meaning, self.txn.now, probable=probable)
+        if (records.embedded_texts(record), record.level) == embedded:
+            self.txn.put(record)
+        else:
+            self.put_text(record)
         links.uncover_if_back(self.txn, record)
 
     def repeat(self, write: IncomingWrite, question_id: str = "") -> Record | None:
@@ -80,6 +86,8 @@ class WriteBatch:
             worded = filter(records.has_words, record.wordings)
             same = next((w for w in worded if wording_hash(w) == write.digest), None)
             if same is None or not sightings.has_room(record, write):
+                continue
+            if is_first_person(write.entry.text) and is_anothers(record, {write.entry.source}):
                 continue
             if question_id != record.question_id and (question_id or links.is_bare_answer(record)):
                 continue

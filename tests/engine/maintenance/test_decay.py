@@ -292,7 +292,7 @@ def test_the_store_knows_when_the_next_round_is_due(make_engine, fake, clock):
 
 def test_simultaneous_passes_decay_each_memory_once(make_fake, clock):
     clients = [make_fake() for _ in range(3)]
-    stored = clients[0].store(notes(150, 3), keep_separate=True).stored
+    stored = clients[0].store(notes(150, 3), keep_separate=True, kind="none").stored
     clock.advance(days=400)
     replies = []
     threads = [threading.Thread(target=lambda c=c: replies.append(c.decay())) for c in clients]

@@ -138,7 +138,7 @@ def test_a_use_is_written_down_at_an_exit_without_close(make_engine, tmp_path):
 
 def test_memories_whose_keywords_coincide_are_both_recalled(fake, clock):
     move = "On each payday we move the money {} savings {} checking before the rent is due"
-    fake.store([move.format("from", "to"), move.format("to", "from")])
+    fake.store([move.format("from", "to"), move.format("to", "from")], kind="none")
     fade(fake, clock, 31, 61)
     assert len(set(texts(fake.list()))) == 1
     assert len(list(fake.recall("payday"))) == 2

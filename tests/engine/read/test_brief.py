@@ -20,12 +20,12 @@ def busy(make_fake, store_url, clock):
     client.store(RULE, pinned=True)
     client.store([{"text": "Region is north", "key": "region"}, {"text": "Vim", "key": "editor"}])
     client.store("Region is south", key="region")
-    client.store("Wedge the clay twice")
+    client.store("Wedge the clay twice", kind="fact")
     assert texts(client.recall("Wedge the clay twice", max_results=1))
     client._transport._engine.core.usage.flush()
-    client.store(list(notes(300)), keep_separate=True)
+    client.store(list(notes(300)), keep_separate=True, kind="fact")
     clock.advance(days=1)
-    client.store("The van broke down")
+    client.store("The van broke down", kind="none")
     return client
 
 
@@ -45,12 +45,12 @@ def test_it_is_stable_and_is_no_use_of_a_memory(busy):
     busy._transport._engine.core.usage.flush()
     assert list(busy.brief()) == before
     assert busy.stats().revision == revision
-    busy.store("The van is mended")
+    busy.store("The van is mended", kind="none")
     after = texts(busy.brief())
     assert (after[:4], after[-1]) == (texts(before)[:4], "The van is mended")
 
 
-def test_repeats_and_outdated_facts_give_way_but_what_is_pinned_is_only_marked(memory):
+def test_repeats_give_way_and_outdated_facts_are_marked(memory):
     memory.store("The staging API listens on port 8080", occurred_at="2025-01-01")
     memory.store("Ruff line length is 100", occurred_at="2025-01-02", pinned=True)
     memory.store("The staging API listens on port 8081", occurred_at="2025-02-01")
@@ -60,8 +60,9 @@ def test_repeats_and_outdated_facts_give_way_but_what_is_pinned_is_only_marked(m
     memory.forget(each.id for each in list(memory.list())[-16:])
     list(memory.consolidate())
     found = {each.text: each for each in memory.brief()}
-    assert len(found) == 4
-    assert "The staging API listens on port 8081" in found
+    assert len(found) == 5
+    current = found["The staging API listens on port 8081"]
+    assert found["The staging API listens on port 8080"].outdated_by == [current.id]
     assert found["Ruff line length is 100"].outdated_by == [found["Ruff line length is 120"].id]
     then = texts(memory.brief(as_of="2025-01-15", after="2025-01-01"))
     assert then == ["Ruff line length is 100", "The staging API listens on port 8080"]
@@ -110,10 +111,10 @@ def test_long_memories_crowd_out_no_short_ones(fake):
 
 
 def test_a_new_memory_seldom_changes_what_comes_before_it(fake):
-    fake.store(notes(150), keep_separate=True)
+    fake.store(notes(150), keep_separate=True, kind="fact")
     briefings = []
     for text in notes(20, seed=1):
-        fake.store(text, keep_separate=True)
+        fake.store(text, keep_separate=True, kind="fact")
         briefings.append(texts(fake.brief()))
     assert sum(old[:30] == new[:30] for old, new in pairwise(briefings)) >= 6
 
@@ -133,10 +134,10 @@ def test_a_fact_whose_successor_the_filters_exclude_comes_marked(memory):
 
 def test_a_link_hides_neither_a_stored_fact_behind_talk_nor_a_memory_of_several_facts(memory):
     old = ["The staging API listens on port 8080", "Ruff line length is 100. Use Alembic too."]
-    memory.store(old, occurred_at="2025-01-01")
+    memory.store(old, occurred_at="2025-01-01", kind="fact")
     memory.remember({"role": "user", "content": "The staging API listens on port 8081"})
-    memory.store("Ruff line length is 120. Use Alembic too.")
-    assert [bool(each.outdated_by) for each in memory.brief()] == [True, True, False, False]
+    memory.store("Ruff line length is 120. Use Alembic too.", kind="fact")
+    assert [bool(each.outdated_by) for each in memory.brief()] == [False, False, True, True]
 
 
 def test_a_terse_captured_fact_is_briefed_and_a_passing_order_is_not(fake):

@@ -107,12 +107,12 @@ def test_a_longer_conversation_adds_only_what_is_new(make_fake, store_url):
 
 def test_a_ledger_goes_a_year_after_its_last_message(make_fake, clock):
     client = make_fake(evict_after_days=0)
-    client.remember(talk("The kiln is gas-fired"))
+    client.remember(talk("The kiln is gas-fired"), session_id="s")
     for days in (364, 2):
-        assert client.remember(talk("The kiln is gas-fired")).skipped
+        assert client.remember(talk("The kiln is gas-fired"), session_id="s").skipped
         clock.advance(days=days)
         client.decay()
-    assert client.remember(talk("The kiln is gas-fired")).merged
+    assert client.remember(talk("The kiln is gas-fired"), session_id="s").merged
 
 
 def test_what_is_captured_ranks_lower_and_fades_sooner_until_it_is_stored_on_purpose(fake):

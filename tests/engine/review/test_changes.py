@@ -65,8 +65,8 @@ def test_copies_that_were_kept_apart_are_recalled_apart(memory, fields):
     ("name", "is_linked"), [("speaker", False), ("user_id", False), ("turn", True)]
 )
 def test_only_metadata_that_names_an_owner_hides_a_conflict(memory, name, is_linked):
-    put(memory, "I live in Lisbon", source="chat-1", metadata={name: "a"})
-    moved = put(memory, "I live in Porto", source="chat-2", metadata={name: "b"})
+    put(memory, "I live in Lisbon", source="chat", metadata={name: "a"})
+    moved = put(memory, "I live in Porto", source="chat", metadata={name: "b"})
     assert bool(moved.conflicts_with) == is_linked
 
 
@@ -177,7 +177,7 @@ def test_a_keyed_and_an_unkeyed_memory_conflict(memory, keyed):
 def test_an_edited_text_is_judged_again(memory):
     earlier = put(memory, "The API listens on port 8080.")
     later = put(memory, "The API listens on port 8081.")
-    assert memory.update(earlier.id, text="The API listens on port 8080").outdated_by == [later.id]
+    assert memory.update(earlier.id, text="The API listens on port 80").conflicts_with == [later.id]
     assert memory.update(earlier.id, text="The docs are built with Sphinx").conflicts_with == []
     assert memory.get(later.id).conflicts_with == []
 

@@ -15,6 +15,7 @@ from tests.backends import only
 from tests.support import eventually, notes, serve, texts
 
 TERSE, RICH = "Home address: 14 Alder Row", "The user lives at 14 Alder Row, next to the bakery."
+BOTH = f"{RICH} [{TERSE}]"  # as a recall gives them once they are linked
 MOVED = "The user moved from 14 Alder Row to 62 Quarry Lane."
 
 
@@ -44,7 +45,7 @@ def test_consolidate_links_what_was_queued_and_joins_nothing(hurried):
     assert (client.stats().review_queue, client.stats().open_conflicts) == (0, 1)
     assert (client.get(terse).same_as, client.get(rich).outdated_by) == ([rich], [moved])
     with client.recall(TERSE) as found:
-        assert (texts(found), found.stats.deduplicated) == ([MOVED, RICH], 1)
+        assert (texts(found), found.stats.deduplicated) == ([MOVED, BOTH], 1)
     assert [reply.reviewed for reply in client.consolidate()] == [0]
 
 
@@ -146,7 +147,7 @@ def test_the_background_works_off_every_namespace(hurried):
         client.store([TERSE, RICH], namespace="after")
         for name in ("before", "after"):
             eventually(lambda name=name: not client.stats(namespace=name).review_queue)
-            assert texts(client.recall(TERSE, namespace=name)) == [RICH]
+            assert texts(client.recall(TERSE, namespace=name)) == [BOTH]
 
 
 @pytest.mark.parametrize("table", [Table.REVIEW_QUEUE, Table.VECTORS])

@@ -349,7 +349,10 @@ export interface Memory {
   originalText: string;
   /** It has faded and its original words are gone: under `keep_originals=false`, or under format 1. */
   originalErased: boolean;
-  /** Only Remember has written it, and it is not pinned. So it ranks lower and fades twice as fast. */
+  /**
+   * Only Remember has written it, and it is not pinned. So it ranks lower, and unless it has a kind
+   * it fades twice as fast.
+   */
   captured: boolean;
   /** Not in Recall: when it is evicted if nobody uses it. Unset means never. */
   evictsAt:
@@ -678,6 +681,8 @@ export interface RecallRequest {
   minResults: number;
   /** Look without counting as a use, so that what is returned fades as if nobody had asked. */
   peek: boolean;
+  /** Only memories of one of these kinds. */
+  kinds: Kind[];
 }
 
 export interface RecallRequest_MetadataEntry {
@@ -717,7 +722,7 @@ export interface RecallStats {
   tokenCount: number;
   /** The tokenizer that counted them. */
   tokenizer: string;
-  /** Matches left out because they did not fit the budget. */
+  /** Matches left out because they did not fit the budget. In a briefing, talk does not count. */
   didNotFit: number;
   /** Why the answer is empty, for a person to read. Empty if memories were returned. */
   note: string;
@@ -785,6 +790,8 @@ export interface BriefRequest {
   tokenizer: string;
   /** The most memories to return. Zero leaves it to the budget. */
   maxResults: number;
+  /** Only memories of one of these kinds. */
+  kinds: Kind[];
 }
 
 export interface BriefRequest_MetadataEntry {
@@ -865,7 +872,11 @@ export interface ForgetRequest {
    * and `u/ann/work`, but not `u/anna`. It may not be empty or end in `/`, and `*` is no wildcard.
    * Takes `all` or filters, but no `etag`. Needs an admin key that covers `u/ann` and `u/ann/*`.
    */
-  namespacePrefix?: string | undefined;
+  namespacePrefix?:
+    | string
+    | undefined;
+  /** Only memories of one of these kinds. */
+  kinds: Kind[];
 }
 
 export interface ForgetRequest_MetadataEntry {
@@ -1039,6 +1050,8 @@ export interface ListRequest {
     | undefined;
   /** Only memories that hold a secret, in themselves or in their history. Fills in `secrets`. */
   withSecrets: boolean;
+  /** Only memories of one of these kinds. */
+  kinds: Kind[];
 }
 
 export interface ListRequest_MetadataEntry {
@@ -3790,6 +3803,7 @@ function createBaseRecallRequest(): RecallRequest {
     captured: undefined,
     minResults: 0,
     peek: false,
+    kinds: [],
   };
 }
 
@@ -3875,6 +3889,13 @@ export const RecallRequest: MessageFns<RecallRequest> = {
     }
     if (message.peek !== false) {
       writer.uint32(216).bool(message.peek);
+    }
+    if (message.kinds.length !== 0) {
+      writer.uint32(226).fork();
+      for (const v of message.kinds) {
+        writer.int32(kindToNumber(v));
+      }
+      writer.join();
     }
     return writer;
   },
@@ -4114,6 +4135,24 @@ export const RecallRequest: MessageFns<RecallRequest> = {
             message.peek = reader.bool();
             continue;
           }
+          case 28: {
+            if (tag === 224) {
+              message.kinds.push(kindFromJSON(reader.int32()));
+
+              continue;
+            }
+
+            if (tag === 226) {
+              const end2 = reader.uint32() + reader.pos;
+              while (reader.pos < end2) {
+                message.kinds.push(kindFromJSON(reader.int32()));
+              }
+
+              continue;
+            }
+
+            break;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -4174,6 +4213,7 @@ export const RecallRequest: MessageFns<RecallRequest> = {
     message.captured = object.captured ?? undefined;
     message.minResults = object.minResults ?? 0;
     message.peek = object.peek ?? false;
+    message.kinds = object.kinds?.map((e) => e) || [];
     return message;
   },
 };
@@ -4643,6 +4683,7 @@ function createBaseBriefRequest(): BriefRequest {
     overheadPerMemory: 0,
     tokenizer: "",
     maxResults: 0,
+    kinds: [],
   };
 }
 
@@ -4710,6 +4751,13 @@ export const BriefRequest: MessageFns<BriefRequest> = {
     }
     if (message.maxResults !== 0) {
       writer.uint32(160).int32(message.maxResults);
+    }
+    if (message.kinds.length !== 0) {
+      writer.uint32(178).fork();
+      for (const v of message.kinds) {
+        writer.int32(kindToNumber(v));
+      }
+      writer.join();
     }
     return writer;
   },
@@ -4901,6 +4949,24 @@ export const BriefRequest: MessageFns<BriefRequest> = {
             message.maxResults = reader.int32();
             continue;
           }
+          case 22: {
+            if (tag === 176) {
+              message.kinds.push(kindFromJSON(reader.int32()));
+
+              continue;
+            }
+
+            if (tag === 178) {
+              const end2 = reader.uint32() + reader.pos;
+              while (reader.pos < end2) {
+                message.kinds.push(kindFromJSON(reader.int32()));
+              }
+
+              continue;
+            }
+
+            break;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -4955,6 +5021,7 @@ export const BriefRequest: MessageFns<BriefRequest> = {
     message.overheadPerMemory = object.overheadPerMemory ?? 0;
     message.tokenizer = object.tokenizer ?? "";
     message.maxResults = object.maxResults ?? 0;
+    message.kinds = object.kinds?.map((e) => e) || [];
     return message;
   },
 };
@@ -5183,6 +5250,7 @@ function createBaseForgetRequest(): ForgetRequest {
     metadataRanges: {},
     captured: undefined,
     namespacePrefix: undefined,
+    kinds: [],
   };
 }
 
@@ -5244,6 +5312,13 @@ export const ForgetRequest: MessageFns<ForgetRequest> = {
     }
     if (message.namespacePrefix !== undefined) {
       writer.uint32(154).string(message.namespacePrefix);
+    }
+    if (message.kinds.length !== 0) {
+      writer.uint32(162).fork();
+      for (const v of message.kinds) {
+        writer.int32(kindToNumber(v));
+      }
+      writer.join();
     }
     return writer;
   },
@@ -5419,6 +5494,24 @@ export const ForgetRequest: MessageFns<ForgetRequest> = {
             message.namespacePrefix = reader.string();
             continue;
           }
+          case 20: {
+            if (tag === 160) {
+              message.kinds.push(kindFromJSON(reader.int32()));
+
+              continue;
+            }
+
+            if (tag === 162) {
+              const end2 = reader.uint32() + reader.pos;
+              while (reader.pos < end2) {
+                message.kinds.push(kindFromJSON(reader.int32()));
+              }
+
+              continue;
+            }
+
+            break;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -5471,6 +5564,7 @@ export const ForgetRequest: MessageFns<ForgetRequest> = {
     );
     message.captured = object.captured ?? undefined;
     message.namespacePrefix = object.namespacePrefix ?? undefined;
+    message.kinds = object.kinds?.map((e) => e) || [];
     return message;
   },
 };
@@ -6434,6 +6528,7 @@ function createBaseListRequest(): ListRequest {
     mergedAfter: undefined,
     evictedBefore: undefined,
     withSecrets: false,
+    kinds: [],
   };
 }
 
@@ -6513,6 +6608,13 @@ export const ListRequest: MessageFns<ListRequest> = {
     }
     if (message.withSecrets !== false) {
       writer.uint32(200).bool(message.withSecrets);
+    }
+    if (message.kinds.length !== 0) {
+      writer.uint32(210).fork();
+      for (const v of message.kinds) {
+        writer.int32(kindToNumber(v));
+      }
+      writer.join();
     }
     return writer;
   },
@@ -6736,6 +6838,24 @@ export const ListRequest: MessageFns<ListRequest> = {
             message.withSecrets = reader.bool();
             continue;
           }
+          case 26: {
+            if (tag === 208) {
+              message.kinds.push(kindFromJSON(reader.int32()));
+
+              continue;
+            }
+
+            if (tag === 210) {
+              const end2 = reader.uint32() + reader.pos;
+              while (reader.pos < end2) {
+                message.kinds.push(kindFromJSON(reader.int32()));
+              }
+
+              continue;
+            }
+
+            break;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -6794,6 +6914,7 @@ export const ListRequest: MessageFns<ListRequest> = {
     message.mergedAfter = object.mergedAfter ?? undefined;
     message.evictedBefore = object.evictedBefore ?? undefined;
     message.withSecrets = object.withSecrets ?? false;
+    message.kinds = object.kinds?.map((e) => e) || [];
     return message;
   },
 };

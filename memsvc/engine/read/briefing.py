@@ -1,0 +1,312 @@
+"""Chooses the lines of a briefing.
+
+Pinned and keyed memories go first. Rules, facts about the user and other facts then take turns at
+the room that is left, the firmest first. The end of the last session gets what they leave.
+"""
+
+import copy
+import math
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+from memsvc.api import records
+from memsvc.api.context import CallContext
+from memsvc.capture.noise import is_passing
+from memsvc.decay import levels
+from memsvc.engine.filters import having, lacking
+from memsvc.engine.read import loader
+from memsvc.engine.read.budget import Budget
+from memsvc.engine.read.candidates import LINKS_FOLLOWED
+from memsvc.engine.records import links
+from memsvc.engine.txn.read_view import ReadView
+from memsvc.index.documents import Facet, facet, kind_facet, usage_of
+from memsvc.index.search import Scope
+from memsvc.ranking import passages
+from memsvc.ranking.brackets import bracketed, probable_texts
+from memsvc.ranking.ordering import are_copies
+from memsvc.v1.memory_pb2 import (
+    SECTION_FACTS,
+    SECTION_HANDOFF,
+    SECTION_PINNED,
+    SECTION_RULES,
+    SECTION_USER,
+    Section,
+)
+from memsvc.v1.record_pb2 import KIND_FACT, KIND_FIX, KIND_NONE, KIND_RULE, KIND_USER, Record
+
+SECTIONS = {
+    KIND_RULE: SECTION_RULES,
+    KIND_USER: SECTION_USER,
+    KIND_FACT: SECTION_FACTS,
+    KIND_FIX: SECTION_FACTS,
+}
+# In each round, each section takes memories of at least this firmness, up to this share of the
+# room that is left. So no section crowds out the firm memories of another.
+ROUNDS = ((records.FIRM, 0.6), (records.FIRM, 0.6), (0, 0.6), (0, 1))
+NEWEST_NOTES, NEWEST_SHARE = 3, 0.15  # these go before the rounds
+OUTDATED = 0.5  # of its firmness, for a memory that another overrules
+FIXES = 0.7  # of its firmness, for a fix: its error brings it back when it is needed
+
+LONGEST = 300  # tokens: of a longer memory that is not pinned, the opening is enough
+FEWEST_TOKENS = 8  # of most memories, which bounds how many are worth reading
+SPARE = 50  # more are read, for the repeats and for those that do not fit
+FULL = 40  # tokens: with less room, the first memory that does not fit ends a section's turn
+MOST_COUNTED = 100_000  # of the memories that are left out
+# Drop up to 20% of a full section's least firm memories, so that its first lines stay the same for
+# prompt caches.
+SLACK = 0.2
+
+HANDOFF_TURNS, HANDOFF_TOKENS = 3, 120  # of each turn
+HANDOFF_LIFE = 30 * records.DAY
+
+_PINNED, _KEYED, _CAPTURED = facet(Facet.PINNED), facet(Facet.KEY_PREFIX, ""), facet(Facet.CAPTURED)
+
+
+class Line(NamedTuple):
+    """A memory as the briefing gives it."""
+
+    section: Section
+    record: Record
+    text: str
+    tokens: int
+    shortened: bool
+
+
+class Briefing:
+    def __init__(self, view: ReadView, scope: Scope, budget: Budget, call: CallContext) -> None:
+        self._view, self._scope, self._budget, self._call = view, scope, budget, call
+        self._room = budget.tokens
+        self._lines: dict[str, Line] = {}
+        self._settled: set[str] = set()  # chosen, or stood in for
+        self._missed: set[str] = set()
+        self._by_text: dict[str, list[Record]] = {}
+        self._followed: set[str] = set()
+        self._in_scope: set[str] = set()  # of `linked`
+        self.linked: dict[str, Record] = {}  # the current memories that links lead to
+        self.repeats = 0
+
+    def lines(self) -> list[Line]:
+        """By section. Within one they are oldest first, so that a new one upsets little."""
+        pinned = self._newest(having(self._scope, _PINNED))
+        self._fill(SECTION_PINNED, pinned, 1, whole=True)
+        self._fill(SECTION_PINNED, pinned, 0.75)
+        self._fill(SECTION_PINNED, self._newest(having(self._scope, _KEYED)), 0.5)
+        firmest = cache(self._firmest)
+        self._fill(SECTION_FACTS, self._newest_notes(), NEWEST_SHARE)
+        for least, share in ROUNDS:
+            for section in (SECTION_RULES, SECTION_USER, SECTION_FACTS):
+                found = firmest(section, bool(least))
+                self._fill(section, (each for each, its in found if its >= least), share)
+        self._fill(SECTION_PINNED, self._newest(having(self._scope, _PINNED, _KEYED)), 1)
+        self._fill(SECTION_HANDOFF, self._last_turns(), 1)
+        for section in (SECTION_RULES, SECTION_USER, SECTION_FACTS):
+            self._anchor(section, firmest(section, False))
+        return sorted(self._lines.values(), key=self._place)
+
+    def left_out(self) -> int:
+        """How many memories other than talk found no room."""
+        if not self._missed - self._settled:
+            return 0
+        scopes = having(self._scope, *map(kind_facet, SECTIONS)), lacking(self._scope, _CAPTURED)
+        found = {i for each in scopes for i in self._view.search.select(each, limit=MOST_COUNTED)}
+        return len(found.difference(map(records.id_number, self._settled)))
+
+    def _place(self, line: Line) -> tuple[object, ...]:
+        record = line.record
+        if line.section == SECTION_HANDOFF:
+            return line.section, records.last_said(record)
+        key = "" if record.pinned else record.key
+        return line.section, bool(self._overruling(record)), key, record.id
+
+    # What there is to choose from
+
+    def _newest(self, scope: Scope, *, most_used: bool = False) -> list[Record]:
+        """As many as could fill the room."""
+        fitting = self._room // (FEWEST_TOKENS + self._budget.overhead)
+        limit = min(fitting, 2 * self._budget.most) + SPARE + len(self._settled)
+        ids = map(records.id_text, self._view.search.newest(scope, limit, most_used=most_used))
+        self._call.check()
+        found = self._read([each for each in ids if each not in self._settled])
+        self._follow(found)
+        return found
+
+    def _newest_notes(self) -> list[Record]:
+        """What was last stored on purpose, which has had no time to be used or said again."""
+        scope = lacking(self._scope, _PINNED, _KEYED, _CAPTURED)
+        return self._read(list(map(records.id_text, self._view.search.newest(scope, NEWEST_NOTES))))
+
+    def _firmest(self, section: Section, only_firm: bool) -> list[tuple[Record, float]]:
+        """Memories of a section with their firmness, the firmest, most used and newest first."""
+        scope = lacking(self._scope, _PINNED, _KEYED)
+        scope = having(scope, facet(Facet.FIRM)) if only_firm else scope
+        scopes = [having(scope, *(kind_facet(k) for k, its in SECTIONS.items() if its == section))]
+        if section == SECTION_FACTS:
+            scopes.append(lacking(having(scope, kind_facet(KIND_NONE)), _CAPTURED))
+        found = {
+            record.id: record
+            for each in scopes
+            for most_used in ((False, True) if only_firm else (False,))
+            for record in self._newest(each, most_used=most_used)
+        }
+        weighed = [(record, self._firmness(record)) for record in found.values()]
+        weighed.sort(
+            key=lambda pair: (pair[1], usage_of(pair[0]), records.last_said(pair[0])), reverse=True
+        )
+        return weighed
+
+    def _firmness(self, record: Record) -> float:
+        firmness = records.firmness(record)
+        if record.kind == KIND_FIX and records.is_captured(record):
+            firmness *= FIXES
+        return firmness * OUTDATED if self._overruling(record) else firmness
+
+    def _last_turns(self) -> list[Record]:
+        """The talk that ended the last session, the last first, unless that is long ago."""
+        now = self._scope.now if self._scope.as_of is None else self._scope.as_of
+        scope = lacking(having(self._scope, _CAPTURED), facet(Facet.EXCERPT))
+        ids = self._view.search.newest(scope, 4 * HANDOFF_TURNS)
+        found = self._read(list(map(records.id_text, ids)))
+        sessions = [
+            max(records.dating_sightings(r), key=lambda s: s.last_us).session_id for r in found
+        ]
+        last = [
+            record
+            for record, session in zip(found, sessions, strict=True)
+            if session == sessions[0] and records.last_occurred(record) > now - HANDOFF_LIFE
+            if not (records.is_talk(record) and is_passing(records.text_of(record)))
+        ]
+        return list(filter(records.is_talk, last[:HANDOFF_TURNS]))
+
+    # Choosing
+
+    def _fill(
+        self, section: Section, found: Iterable[Record], share: float, *, whole: bool = False
+    ) -> None:
+        """Take these in order, within a share of the room. With `whole`, none is cut."""
+        room = int(share * self._room)
+        slots, taken = math.ceil(share * (self._budget.most - len(self._lines))), 0
+        for record in (each for first in found for each in self._standing_for(first)):
+            line = self._fitted(section, record, room, whole) if taken < slots else None
+            if line:
+                room -= (cost := line.tokens + self._budget.overhead)
+                self._room -= cost
+                taken += 1
+                self._lines[record.id] = line
+                self._settled.update((record.id, *record.covers[:]))
+                self._by_text.setdefault(records.text_of(record), []).append(record)
+                continue
+            if not records.is_talk(record):
+                self._missed.add(record.id)
+            is_full = taken and room < FULL + self._budget.overhead and not record.pinned
+            if is_full or taken == slots or room <= self._budget.overhead:
+                break
+
+    def _standing_for(self, record: Record, depth: int = 0) -> Iterator[Record]:
+        """What overrules a memory, then the memory itself or the one that covers it."""
+        if record.id in self._settled or depth > LINKS_FOLLOWED:
+            return
+        self._follow([record])
+        covers = self._reachable(record.covered_by[:])
+        for other in covers + self._overruling(record):
+            yield from self._standing_for(other, depth + 1)
+        if record.id in self._settled:
+            self.repeats += 1
+        elif covers:
+            return
+        elif self._is_said(record) or records.rejected_by(record) in self.linked:
+            self._settled.add(record.id)
+        elif record.pinned or not links.is_bare_answer(record):
+            yield record
+        elif record.question_id in self._in_scope:
+            yield from self._standing_for(self.linked[record.question_id], depth + 1)
+            if record.question_id in self._settled:
+                yield record
+
+    def _is_said(self, record: Record) -> bool:
+        """Whether the briefing has a copy of it, its turn or one of its statements."""
+        if any(are_copies(record, each) for each in self._by_text.get(records.text_of(record), ())):
+            self.repeats += 1
+            return True
+        related = (*record.statement_ids[:], *records.turn_ids(record))
+        return any(each in self._lines for each in related)
+
+    def _fitted(self, section: Section, record: Record, room: int, whole: bool) -> Line | None:
+        """A memory's line: all of it, or if it is long its opening sentences."""
+        if records.has_kind(record) and levels.can_restore(record):
+            levels.restore(record := copy.copy(record))
+        is_pinned = record.pinned or record.key
+        section = SECTION_PINNED if is_pinned else SECTIONS.get(record.kind, section)
+        count, room = self._budget.counter.count, room - self._budget.overhead
+        longest = HANDOFF_TOKENS if section == SECTION_HANDOFF else LONGEST
+        aim = room if record.pinned and not whole else min(room, longest)
+        covered = self._reachable(record.probably_covers[:])
+        full = records.text_of(record) + bracketed(probable_texts(record, covered, {}))
+        text = full[: max(aim, longest) * passages.CHARACTERS_A_TOKEN]
+        tokens, is_all = count(text), len(text) == len(full)
+        if tokens > aim or not is_all:
+            if whole or (is_all and tokens <= longest):
+                return None  # a short memory may mean something else without its end
+            spans = passages.sentences(text)[: None if is_all else -1]
+            text = passages.passage(text, spans, 0, count, aim) if spans else ""
+            tokens = count(text)
+        if not text or tokens > aim:
+            return None
+        return Line(section, record, text, max(tokens, 1), len(text) < len(full))
+
+    def _anchor(self, section: Section, found: list[tuple[Record, float]]) -> None:
+        """Start a full section at the lowest hash among its oldest, which stays that for a while.
+
+        Otherwise each new memory would push the oldest out, and change the section's first line.
+        """
+        missed = [(its, usage_of(each)) for each, its in found if each.id not in self._settled]
+        if not missed or len(self._lines) == self._budget.most:
+            return
+        lines = (line.record for line in self._lines.values() if line.section == section)
+        sliding = sorted(
+            each.id for each in lines if (self._firmness(each), usage_of(each)) == missed[0]
+        )
+        hashes = [zlib.crc32(each.encode()) for each in sliding[: int(SLACK * len(sliding))]]
+        for memory_id in sliding[: hashes.index(min(hashes))] if hashes else ():
+            del self._lines[memory_id]
+            self._settled.discard(memory_id)
+
+    # Links
+
+    def _overruling(self, record: Record) -> list[Record]:
+        conflicts = self._reachable(record.conflicts_with[:])
+        return [each for each in conflicts if records.overrules(each, record)]
+
+    def _reachable(self, ids: list[str]) -> list[Record]:
+        return [self.linked[each] for each in ids if each in self._in_scope]
+
+    def _follow(self, found: list[Record]) -> None:
+        """Read the memories that these are linked to."""
+        others = {
+            other
+            for each in found
+            for other in (
+                *each.conflicts_with[:],
+                *each.covered_by[:],
+                *each.probably_covers[:],
+                each.question_id,
+                each.rejected_by,
+            )
+            if other
+        }
+        if not (new := others - self._followed):
+            return
+        self._followed |= new
+        search, numbers = self._view.search, list(map(records.id_number, new))
+        current = search.select(Scope(self._scope.now, only_ids=numbers, as_of=self._scope.as_of))
+        self.linked |= {each.id: each for each in self._read(list(map(records.id_text, current)))}
+        in_scope = search.select(replace(self._scope, only_ids=numbers))
+        self._in_scope |= self.linked.keys() & map(records.id_text, in_scope)
+
+    def _read(self, ids: list[str]) -> list[Record]:
+        found, as_of = list(self._view.records(ids).values()), self._scope.as_of
+        if as_of is None:
+            return found
+        return [then for now in found if (then := loader.as_it_was(now, as_of))]

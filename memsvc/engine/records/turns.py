@@ -1,0 +1,60 @@
+"""The links of a captured turn: to the statements taken from it, and to its correction."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from memsvc.api import limits, records
+from memsvc.api.records import Authority
+from memsvc.capture.turns import Turn
+from memsvc.engine.txn.write_txn import WriteTxn
+from memsvc.index.documents import Facet, facet
+from memsvc.index.search import Scope
+from memsvc.patterns.sentences import sentences
+from memsvc.v1.record_pb2 import Record
+
+
+def turn_of(record: Record) -> Turn:
+    """A captured record's last turn, without the question that it quotes."""
+    sighting = records.last_sighting(record)
+    words = records.words_of(record.wordings[0]).rpartition(f"\n{sighting.source}: ")[2]
+    is_assistant = records.sighting_authority(sighting) is Authority.ASSISTANT
+    return Turn(sighting.source, words, is_assistant=is_assistant)
+
+
+def own_sentences(statement: str, speaker: str) -> list[str]:
+    """A statement's sentences as its turn has them: without its signature, or a quoted question."""
+    words = statement.rpartition(f"\n{speaker}: ")[2].removeprefix(f"{speaker}: ")
+    return sentences(words)
+
+
+def piece_with(statement: str, pieces: Sequence[str], turn: Turn) -> int:
+    """The place of the piece of a turn that has most of a statement."""
+    own = own_sentences(statement, turn.speaker)
+    held = [sum(len(each) for each in own if each in piece) for piece in pieces]
+    return held.index(max(held))
+
+
+def link_statement(txn: WriteTxn, turn_id: str, statement: Record) -> None:
+    """Name a statement in its turn. Its sighting names the turn."""
+    for turn in txn.fetch([turn_id]):
+        if statement.id not in (turn.id, *turn.statement_ids):
+            turn.statement_ids.append(statement.id)
+            del turn.statement_ids[: -limits.STATEMENT_LINKS]
+            txn.touch(turn)
+
+
+def statements_of(txn: WriteTxn, turn_ids: Iterable[str], scope: Scope) -> list[Record]:
+    """The records within a scope that hold words from any of these turns."""
+    if not (facets := [facet(Facet.TURN, each) for each in turn_ids]):
+        return []
+    found = txn.view.search.select(replace(scope, facets=[*scope.facets, facets]))
+    return txn.fetch(map(records.id_text, found))
+
+
+def reject(txn: WriteTxn, turn_ids: Iterable[str], correction_id: str) -> None:
+    """Mark these turns of an assistant, and their statements, as corrected."""
+    for turn in txn.live(turn_ids):
+        for record in (turn, *txn.live(turn.statement_ids)):
+            if records.authority(record) is Authority.ASSISTANT:
+                record.rejected_by = correction_id
+                txn.put(record)

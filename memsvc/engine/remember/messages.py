@@ -1,0 +1,58 @@
+"""Reads the messages of a Remember: who spoke, in which words, and each one's mark."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from memsvc.api import chat, limits, validation
+from memsvc.api.context import CallContext
+from memsvc.capture.noise import is_narration, is_notice, pasted_in, without_asides
+from memsvc.capture.turns import SUMMARY, Turn
+from memsvc.engine.remember import ledger
+from memsvc.patterns.conversation import SYSTEM_ROLES
+from memsvc.v1 import memory_pb2 as pb
+
+SILENT_ROLES = (*SYSTEM_ROLES, "tool", "function", "reasoning")
+ASSISTANT_ROLES = ("assistant", "model", "ai", "bot", "chatbot", SUMMARY)
+
+
+@dataclass(frozen=True)
+class Said:
+    """A message that has words of its speaker's own, or a notice."""
+
+    message: pb.ConversationMessage
+    role: str
+    turn: Turn
+    mark: bytes
+    is_notice: bool  # a machine wrote it in the user's turn
+
+
+def spoken(request: pb.RememberRequest, call: CallContext) -> list[Said]:
+    said: list[Said] = []
+    seen = Counter[bytes]()
+    for place, message in enumerate(request.messages):
+        call.check()
+        at, role, name = f"messages[{place}]", message.role, message.name
+        reading = chat.read(message.original, at) if message.original else chat.Reading()
+        role, name = role or reading.role, name or reading.name
+        validation.text(f"{at}.role", role, limits.NAME_BYTES)
+        validation.name(f"{at}.name", name)
+        when = validation.moment(message, "occurred_at", f"{at}.")
+        role, raw = role.strip().lower(), message.content or "\n\n".join(reading.said)
+        if role in SILENT_ROLES:
+            continue
+        is_assistant, text = role in ASSISTANT_ROLES, without_asides(raw)
+        is_machines = not is_assistant and is_notice(raw)
+        if not (text or is_machines) or (reading.call_ids and is_narration(text)):
+            continue
+        if said and said[-1].role == role == "assistant" and is_narration(said[-1].turn.text):
+            said.pop()
+        turn = Turn(name or role, text, bool(name), is_assistant, pasted_in(raw))
+        said.append(Said(message, role, turn, _mark(turn, when, seen), is_machines))
+    return said
+
+
+def _mark(turn: Turn, when: int | None, seen: Counter[bytes]) -> bytes:
+    """The second "Yes." of a conversation is another message than the first."""
+    mark = ledger.mark_of(turn.speaker, turn.text, when)
+    seen[mark] += 1
+    return ledger.mark_of(mark, seen[mark])

@@ -1,0 +1,104 @@
+"""Upgrades a record of format 1 or 2: grades its merges, and finds its kind and statements."""
+
+from dataclasses import replace
+
+from memsvc.api import records
+from memsvc.api.context import CallContext
+from memsvc.api.records import FORMAT, Authority
+from memsvc.capture.noise import is_notice, pasted_in, without_asides
+from memsvc.capture.statements import statements_in
+from memsvc.capture.turns import Turn
+from memsvc.decay import levels
+from memsvc.engine.core import Core
+from memsvc.engine.records import links, sightings
+from memsvc.engine.remember.extractor import label_of_extracted
+from memsvc.engine.review.timed_judge import TimedJudge
+from memsvc.engine.txn.embeddings import Embeddings
+from memsvc.engine.txn.write_txn import WriteTxn
+from memsvc.engine.write.handler import Provenance, Writer
+from memsvc.v1 import memory_pb2 as pb
+from memsvc.v1.record_pb2 import Record, Witness
+
+
+class Upgrader:
+    """Upgrades one record, and caches what the models said across its retries."""
+
+    def __init__(
+        self, core: Core, embeddings: Embeddings, judge: TimedJudge, call: CallContext
+    ) -> None:
+        self._core, self._embeddings, self._judge, self._call = core, embeddings, judge, call
+
+    def upgrade(self, txn: WriteTxn, record: Record) -> int:
+        """Returns how many statements it found."""
+        embedded, found = (records.embedded_texts(record), record.level), 0
+        self._judge.may_ask = not txn.locked
+        if not levels.is_erased(record):
+            self._grade(txn, record)
+            found = self._find_statements(txn, record)
+        record.format = FORMAT
+        is_reworded = (records.embedded_texts(record), record.level) != embedded
+        txn.put(record, self._embeddings.of(record) if is_reworded else None, keeps_etag=True)
+        return found
+
+    def _grade(self, txn: WriteTxn, record: Record) -> None:
+        """A merge that the model cannot vouch for now is probable."""
+        shown, *others = record.wordings
+        words = records.words_of(shown)
+        for wording in filter(records.has_words, others):
+            if not self._judge.is_certain(records.words_of(wording), words):
+                if wording.meaning == shown.meaning:
+                    wording.meaning = sightings.new_meaning(record)
+                wording.probable = True
+        if max(map(records.wording_authority, record.wordings)) > records.wording_authority(shown):
+            levels.restore(record)
+            sightings.show_highest_authority(record)
+        for lesser in txn.live(set(record.covers) - set(record.probably_covers)):
+            if records.authority(lesser) > records.authority(record):
+                links.uncover(txn, lesser, record)
+            elif not self._judge.is_certain(records.words_of(lesser.wordings[0]), words):
+                record.probably_covers.append(lesser.id)
+
+    def _find_statements(self, txn: WriteTxn, record: Record) -> int:
+        shown, classifier = record.wordings[0], self._embeddings.classifier
+        text, sighting = records.words_of(shown), max(shown.witnesses, key=lambda s: s.last_us)
+        if not records.is_captured(record):
+            sightings.take_label(record, classifier.label_of_note(text))
+            return 0
+        if not sighting.source:  # only an extractor's entries have none
+            sightings.take_label(record, label_of_extracted(text, classifier))
+            return 1
+        statements = dict(statements_in(*_turns_in(text, sighting), classifier))
+        found = len(statements)
+        sightings.take_label(record, statements.pop(text, None))
+        if statements:
+            request, authority = pb.StoreRequest(), records.sighting_authority(sighting)
+            for statement in statements:
+                entry = request.entries.add(text=statement, source=sighting.source)
+                entry.tags.extend(record.tags)
+                entry.metadata.update(record.metadata)
+                entry.occurred_at.FromMicroseconds(sighting.last_us)
+                if record.HasField("expires_us"):
+                    entry.expires_at.FromMicroseconds(record.expires_us)
+            provenances = [Provenance(authority, label, record.id) for label in statements.values()]
+            writer = Writer(self._core, request, self._call, provenances, self._embeddings)
+            writer.decide(txn, sighting.session_id)
+        return found
+
+
+def _turns_in(text: str, sighting: Witness) -> tuple[Turn, Turn | None]:
+    """The turn that a captured text holds, and the one that it quotes."""
+    speaker = sighting.source
+    is_assistant = records.sighting_authority(sighting) is Authority.ASSISTANT
+    quote, _, words = text.rpartition(f"\n{speaker}: ")
+    asker, _, question = quote.partition(": ")
+    is_named = words.startswith(f"{speaker}: ")
+    turn = Turn(
+        speaker,
+        without_asides(words.removeprefix(f"{speaker}: ")),
+        is_named,
+        is_assistant,
+        pasted_in(words),
+    )
+    if is_notice(words):
+        turn = replace(turn, pasted=(turn.text,))
+    return turn, Turn(asker, question, is_assistant=not is_assistant) if quote else None
