@@ -1,6 +1,5 @@
 """Echoes: an assistant's turns that only say back what memory already holds."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 
