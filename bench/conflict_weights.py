@@ -1,52 +1,54 @@
-"""Fits the weights of `dedup/conflict_model.py` to the histories that the judge is tuned on."""
+"""Fits the weights of `dedup/conflict_model.py` to the sets that the judge is tuned on."""
 
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import cache
 from typing import Any
-from unittest import mock
 
 import numpy as np
 
 from memsvc.config import Settings
-from memsvc.dedup import conflict_model
-from memsvc.dedup.conflict_model import text_features
-from memsvc.dedup.judge import MIN_COSINE, Judge, Neighbour, Relation
+from memsvc.dedup.conflict_model import contradiction, text_features
+from memsvc.dedup.english.parser import parse
+from memsvc.dedup.judge import ASKED, MIN_COSINE, Judge
+from memsvc.dedup.rules.conflicts import Clash, clash
 from memsvc.models.embedder import load_embedder
 from memsvc.models.embedding import Embedding
 from memsvc.models.entailment import Entailment
-from testkit.datasets import TUNED_HISTORIES, history
+from testkit.datasets import CONFLICT_SETS, TUNED_HISTORIES, history, rows
 
 RIDGE = 0.05
+Pair = tuple[str, str, bool]  # the later text, the earlier one, and whether they conflict
 Example = tuple[dict[str, float], bool]
 
 
-def examples(name: str, judge: Judge) -> list[Example]:
-    """Plays a history, and notes each pair that the rules leave to the regression."""
-    memories: list[dict[str, Any]] = []
-    found: list[Example] = []
-    for note in history(name).notes:
-        vector = judge.embed(note["text"]).vectors[0]
-        cosines = [float(judge.embed(each["text"]).vectors[0] @ vector) for each in memories]
-        near = [
-            Neighbour(str(place), memories[place]["text"], cosine)
-            for place, cosine in enumerate(cosines)
-            if cosine >= MIN_COSINE
-        ]
-        with (
-            mock.patch.object(conflict_model, "chance", return_value=1) as weighed,
-            mock.patch.object(conflict_model, "text_features", wraps=text_features) as read,
-        ):
-            verdict = judge.review(note["text"], near)
-        by_text = {each["text"].strip(): each for each in memories}
-        for pair, weighing in zip(read.call_args_list, weighed.call_args_list[1::2], strict=True):
-            old = by_text[pair.args[1].text]
-            is_change = old["fact"] == note["fact"] and old["version"] != note["version"]
-            found.append((weighing.args[0], is_change))
-        if verdict.match is None:
-            memories.append(note)
-        elif verdict.relation is Relation.RICHER:
-            memories[int(verdict.match)] = note
-    return found
+def neighbours(notes: list[dict[str, Any]], embed: Callable[[str], Embedding]) -> Iterator[Pair]:
+    """Each note with the nearest earlier wording of its nearest other facts and versions."""
+    for place, note in enumerate(notes):
+        vector = embed(note["text"]).vectors[0]
+        cosines = [float(embed(each["text"]).vectors[0] @ vector) for each in notes[:place]]
+        seen = {(note["fact"], note["version"])}
+        for at in np.argsort(cosines)[::-1]:
+            other = notes[at]
+            if cosines[at] < MIN_COSINE or len(seen) > ASKED:
+                break
+            if (other["fact"], other["version"]) not in seen:
+                seen.add((other["fact"], other["version"]))
+                yield note["text"], other["text"], other["fact"] == note["fact"]
+
+
+def examples(judge: Judge) -> Iterator[Example]:
+    """The features of each labelled pair that the rules leave to the regression."""
+    siblings = [{**row, "fact": row["text"], "version": 1} for row in rows("tuning-siblings")]
+    streams = [siblings, *(history(name).notes for name in TUNED_HISTORIES)]
+    pairs = [pair for notes in streams for pair in neighbours(notes, judge.embed)]
+    for name in CONFLICT_SETS:
+        pairs += [(row["second"], row["first"], row["contradicts"]) for row in rows(name)]
+    for second, first, is_conflict in pairs:
+        later, earlier = parse(second), parse(first)
+        if clash(later, earlier) is Clash.POSSIBLE:
+            features = text_features(later, earlier, judge.embed(second), judge.embed(first))
+            yield features | contradiction(features, *judge.scores(later, earlier)), is_conflict
 
 
 def fit(found: list[Example]) -> dict[str, float]:
@@ -72,7 +74,7 @@ def main() -> None:
             return embedder.embed([text])[0]
 
         judge = Judge(model.both_ways, embed)
-        print(fit([each for name in TUNED_HISTORIES for each in examples(name, judge)]))
+        print(fit(list(examples(judge))))
 
 
 if __name__ == "__main__":

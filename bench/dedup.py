@@ -18,16 +18,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bench.contenders import COSINE_RULE
 from bench.harness import percentile, table, timed
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine import Engine
 from memsvc.models.entailment import Entailment, Scores
 from testkit.corpus import notes
-from testkit.datasets import PAIR_SETS, UNSEEN_HISTORIES, history, rows
+from testkit.datasets import CONFLICT_SETS, PAIR_SETS, UNSEEN_HISTORIES, history, rows
 
 FACT_SETS = ("facts", "fresh-facts")
-COSINE_RULE = 0.85
 SESSIONS = 100
 BATCH = 500
 
@@ -137,7 +137,10 @@ def public(bench: Bench, arguments: argparse.Namespace) -> None:
 
 
 def conflicts(bench: Bench, arguments: argparse.Namespace) -> None:
-    sets = {"conflicts": [((r["first"], r["second"]), r["contradicts"]) for r in rows("conflicts")]}
+    sets = {
+        name: [((row["first"], row["second"]), row["contradicts"]) for row in rows(name)]
+        for name in CONFLICT_SETS
+    }
     if arguments.sick:
         sets["SICK"] = [
             ((row["sentence_A"], row["sentence_B"]), row["entailment_judgment"] == "CONTRADICTION")

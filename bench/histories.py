@@ -8,81 +8,15 @@ Each note is stored by itself through gRPC, with no key, and the review queue is
 
 import argparse
 import json
-import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any, NamedTuple
 
-import numpy as np
-
-import memsvc
-from bench.harness import settle, table
-from memsvc.config import Settings
-from memsvc.models.embedder import load_embedder
+from bench.contenders import DAYS, Contender, Run, contenders, share
+from bench.harness import table
+from memsvc.text.token_estimate import estimate
 from testkit.datasets import UNSEEN_HISTORIES, History, history
-from testkit.server import serve
 
-COSINE_RULE = 0.85
-DAYS = 180
-
-
-class Run(NamedTuple):
-    """What a contender made of some notes."""
-
-    homes: list[str]  # the memory that took each note
-    conflicts: set[frozenset[str]]
-    ask: Callable[[str], list[str]]  # memories, best first
-
-
-Contender = Callable[[str, Sequence[dict[str, Any]]], Run]
-
-
-@contextmanager
-def service(checkout: Path | None = None) -> Iterator[Contender]:
-    with (
-        tempfile.TemporaryDirectory() as store,
-        serve(store, cwd=checkout) as server,
-        memsvc.connect(server.grpc) as client,
-    ):
-        settle(client)
-
-        def run(namespace: str, notes: Sequence[dict[str, Any]]) -> Run:
-            client.namespace, start = namespace, datetime.now(UTC) - timedelta(days=DAYS + 1)
-            homes = []
-            for place, note in enumerate(notes):
-                when = start + timedelta(days=note["day"], seconds=place)
-                reply = client.store(note["text"], occurred_at=when, session_id=str(note["day"]))
-                homes.append(reply.results[0].id)
-            if client.stats().review_queue:
-                list(client.consolidate())
-            links = {frozenset((m.id, other)) for m in client.list() for other in m.conflicts_with}
-            return Run(homes, links, lambda question: [m.id for m in client.recall(question)])
-
-        yield run
-
-
-@contextmanager
-def cosine_rule() -> Iterator[Contender]:
-    """Drops a note that is near a kept one, and ranks by cosine."""
-    with closing(load_embedder(Settings().embedder)) as embedder:
-
-        def run(_: str, notes: Sequence[dict[str, Any]]) -> Run:
-            kept, homes = np.empty((0, embedder.dimension)), []
-            for embedding in embedder.embed([note["text"] for note in notes]):
-                cosines = kept @ embedding.vectors[0]
-                is_new = bool(cosines.max(initial=0) <= COSINE_RULE)
-                homes.append(str(len(kept) if is_new else cosines.argmax()))
-                kept = np.vstack([kept, embedding.vectors[:is_new]])
-
-            def ask(question: str) -> list[str]:
-                return list(map(str, np.argsort(-kept @ embedder.embed_query(question).vectors[0])))
-
-            return Run(homes, set(), ask)
-
-        yield run
+BEST = 10  # memories of a recall whose tokens are counted
 
 
 def score(story: History, run: Run) -> Counter[str]:
@@ -100,7 +34,9 @@ def score(story: History, run: Run) -> Counter[str]:
     for question in story.questions:
         if (fact := question["fact"]) is None:
             continue
-        ranked = [held[each] for each in run.ask(question["question"])]
+        hits = run.ask(question["question"])
+        counts.update(recalls=1, tokens=sum(estimate(hit.text) for hit in hits[:BEST]))
+        ranked = [held[hit.id] for hit in hits]
         if (fact, 2) in seen:
             first = next((each for each in ranked if each & {(fact, 1), (fact, 2)}), set())
             counts.update(changed=1, current=first == {(fact, 2)})
@@ -120,14 +56,10 @@ def overruled(path: Path, contender: Contender) -> str:
         first_writer = {home: number for number, home in reversed(homes.items())}
         texts = {each["id"]: each["text"] for each in facts}
         for question in store["questions"]:
-            shown = texts[first_writer[run.ask(question["question"])[0]]]
+            shown = texts[first_writer[run.ask(question["question"])[0].id]]
             right += shown in map(texts.get, question["evidence"])
             total += 1
     return share(right, total)
-
-
-def share(part: int, whole: int) -> str:
-    return f"{part} of {whole} ({part / whole:.0%})" if whole else "none"
 
 
 def row(counts: Counter[str]) -> list[object]:
@@ -137,6 +69,7 @@ def row(counts: Counter[str]) -> list[object]:
         share(counts["current"], counts["changed"]),
         share(counts["first"], counts["unchanged"]),
         share(counts["real"], counts["links"]),
+        counts["tokens"] / counts["recalls"],
     ]
 
 
@@ -150,22 +83,18 @@ def main() -> None:
     parser.add_argument("--facts", type=Path, help="FactConsolidation, as docs/dedup.md shapes it")
     parser.add_argument("--release", type=Path, help="another checkout of memsvc")
     arguments = parser.parse_args()
-    contenders = {"memsvc": service(), "cosine rule": cosine_rule()}
-    if arguments.release:
-        contenders["release"] = service(arguments.release)
     lines, facts = [], []
-    for judge, opened in contenders.items():
-        with opened as contender:
-            total = Counter[str]()
-            for name in arguments.names:
-                counts = score(story := history(name), contender(name, story.notes))
-                lines.append([judge, name, *row(counts)])
-                total += counts
-            lines.append([judge, "all", *row(total)])
-            if arguments.facts:
-                facts.append([judge, overruled(arguments.facts, contender)])
+    for judge, contender in contenders(arguments.release):
+        total = Counter[str]()
+        for name in arguments.names:
+            counts = score(story := history(name), contender(name, story.notes))
+            lines.append([judge, name, *row(counts)])
+            total += counts
+        lines.append([judge, "all", *row(total)])
+        if arguments.facts:
+            facts.append([judge, overruled(arguments.facts, contender)])
     header = ["Folded", "Wrong", "Current first", "Unchanged first", "Real conflict links"]
-    table(["Judge", "History", *header], lines)
+    table(["Judge", "History", *header, f"Tokens of the {BEST} best"], lines)
     if facts:
         table(["Judge", "FactConsolidation: current fact first"], facts)
 

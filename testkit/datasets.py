@@ -19,6 +19,9 @@ PAIR_SETS = (
     "blind-pairs",
     "near-misses",
 )
+REWRITE_SETS = ("rewrites",)
+SIBLING_SETS = ("tuning-siblings",)
+CONFLICT_SETS = ("conflicts", "changes")
 TUNED_HISTORIES = ("repo", "person", "platform", "sales", "home", "venue")
 UNSEEN_HISTORIES = ("clinic", "lab")  # tune nothing to these
 CATEGORIES = (1, 2, 3, 4)  # of LoCoMo: the questions of the fifth have no answer

@@ -6,6 +6,7 @@ production's, so its scores are weighed with signs that the two have one subject
 
 import math
 import re
+from itertools import pairwise, permutations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,30 +16,36 @@ from memsvc.dedup.english.parser import Parse
 from memsvc.dedup.english.vocabulary import Kind
 from memsvc.dedup.rules import rewrites
 from memsvc.dedup.rules.alignment import pair
+from memsvc.dedup.rules.small_edits import differ_in_two_places
 from memsvc.models.embedding import Embedding
 from memsvc.models.entailment import Scores
 
-LIKELY = 0.36  # from here they may be linked
+LIKELY = 0.15  # the least chance that links two texts; low, since a link hides nothing
 LIKELY_FOR_A_REPEAT = 0.6  # a text that a memory already says seldom brings news
 RUNNER_UP = 0.2  # a text mostly overrules one fact, so a chance this far below the best is noise
 
 # Printed by `python -m bench.conflict_weights`.
 WEIGHTS = {
-    "bias": -5.66,
-    "cosine": 3.61,
-    "later subject": 2.82,
-    "earlier subject": 2.55,
-    "other modifier": -1.65,
-    "other scope": -1.04,
-    "other name and figure": -2.09,
-    "one has no number": -0.86,
-    "reports a change": 1.03,
-    "names the old value": 1.94,
-    "one-off": -0.96,
-    "contradiction": 3.47,
+    "bias": -8.85,
+    "cosine": 7.85,
+    "subject": 4.44,
+    "shared words": 2.29,
+    "two places": -1.79,
+    "other modifier": -2.91,
+    "other owner": -5.03,
+    "other figure": -1.46,
+    "other name and figure": -3.92,
+    "one has no number": -1.75,
+    "reports a change": 0.53,
+    "names the old value": 0.61,
+    "one-off": -1.4,
+    "contradiction": 3.81,
 }
 
-SUREST = 0.999  # of the model's scores; past that, their odds are noise
+LEAST_CONTRADICTION = 0.1  # in one direction or the other
+SUREST = 0.999  # scores are clipped to this, since their odds beyond it are noise
+# "Cancelled the subscription" and "subscribes" contradict one way, and entail in the other.
+DENIAL, PRESUPPOSED = 0.9, 0.3
 
 _ONE_OFF = re.compile(
     r"\b(?:once|one-off|also|too|as well|another|second|separate|temporar\w+|just for|only|"
@@ -51,36 +58,49 @@ _FIGURES = (Kind.NUMBER, Kind.UNIT, Kind.TIME)
 def text_features(
     later: Parse, earlier: Parse, later_vectors: Embedding, earlier_vectors: Embedding
 ) -> dict[str, float]:
-    likeness = _tokens(later_vectors) @ _tokens(earlier_vectors).T
-    aligned = pair(later, earlier)
+    """The features that need no entailment model."""
+    likeness = _tokens(earlier_vectors) @ _tokens(later_vectors).T
     ours, theirs = _own_values(later, earlier), _own_values(earlier, later)
+    a, b = _ordinary_words(later), _ordinary_words(earlier)
+    is_owned = _has_own_owner(later, earlier) or _has_own_owner(earlier, later)
+    names_old = rewrites.names_as_former(later, earlier)
     return {
         "bias": 1,
         "cosine": float(later_vectors.vectors[0] @ earlier_vectors.vectors[0]),
-        "later subject": _subject_match(likeness),
-        "earlier subject": _subject_match(likeness.T),
-        "other modifier": bool(
-            rewrites.veto_subject(aligned) or rewrites.swaps_a_modifier(aligned)
-        ),
-        "other scope": rewrites.scopes(later) != rewrites.scopes(earlier),
+        "subject": _subject_match(likeness),
+        "shared words": len(a & b) / max(min(len(a), len(b)), 1),
+        "two places": differ_in_two_places(later, earlier),
+        "other modifier": bool(rewrites.swapped_modifiers(pair(later, earlier))) and not names_old,
+        "other owner": is_owned and not (ours or theirs),
+        "other figure": "figure" in ours & theirs and not names_old,
         "other name and figure": len(ours) == len(theirs) == 2,
         "one has no number": bool(numbers_in(later.body)) != bool(numbers_in(earlier.body)),
         "reports a change": rewrites.reports_change(later),
-        "names the old value": rewrites.names_as_former(later, earlier),
+        "names the old value": names_old,
         "one-off": any(_ONE_OFF.search(text.body) for text in (later, earlier)),
     }
 
 
 def contradiction(features: dict[str, float], *scores: Scores) -> dict[str, float]:
-    """The one feature from the model: its log odds in both directions, from -1 to 1."""
+    """The feature from the model: the mean log odds of a contradiction, scaled to -1 to 1."""
+    for one, other in permutations(scores):
+        is_presupposed = other.entailment >= PRESUPPOSED or features["names the old value"]
+        if one.contradiction >= DENIAL and is_presupposed:
+            return {"contradiction": 1}
     chances = np.clip([each.contradiction for each in scores], 1 - SUREST, SUREST)
     odds = np.log(chances / (1 - chances)).mean() / math.log(SUREST / (1 - SUREST))
     # The model takes "moved from A to B" to entail A, so there its doubt counts for nothing.
     return {"contradiction": max(float(odds), 0 if features["names the old value"] else -1)}
 
 
+def is_unopposed(features: dict[str, float], *scores: Scores) -> bool:
+    """Whether neither the model nor the words give any sign of a conflict."""
+    most = max(each.contradiction for each in scores)
+    return most < LEAST_CONTRADICTION and not features["names the old value"]
+
+
 def chance(features: dict[str, float]) -> float:
-    """Without `contradiction`, the most that it can be, so that the model need not be asked."""
+    """The chance of a conflict. Without `contradiction` it is an upper bound."""
     total = sum(weight * features.get(name, 1) for name, weight in WEIGHTS.items())
     return 1 / (1 + math.exp(-total))
 
@@ -103,8 +123,17 @@ def _subject_match(likeness: NDArray[np.float32]) -> float:
     return float(likeness[: max(len(likeness) // 2, 1)].max(axis=1, initial=0).min(initial=1))
 
 
+def _ordinary_words(text: Parse) -> set[str]:
+    return {word.key for word in text.words if word.kind is Kind.WORD} - {"user"}
+
+
+def _has_own_owner(text: Parse, other: Parse) -> bool:
+    """Whether it speaks of someone's person or thing, "the user's son", that the other does not."""
+    return any(a.token.owns and b.key not in other.keys for a, b in pairwise(text.words))
+
+
 def _own_values(text: Parse, other: Parse) -> set[str]:
-    """Whether it has a name that the other lacks, and a figure. A change moves one of the two."""
+    """The kinds of value, "name" and "figure", of which the text has one that the other lacks."""
     own = [word for word in text.words if word.key not in other.keys]
     names = {"name" for word in own if word.is_name or word.kind is Kind.LITERAL}
     return names | {"figure" for word in own if word.kind in _FIGURES}

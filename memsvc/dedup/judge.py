@@ -1,6 +1,6 @@
 """The judge: whether a neighbour already says what a text says, and which ones it contradicts.
 
-Rules go first and can only veto. What they let through, an entailment model decides.
+Rules go first and veto. What they let through, an entailment model decides and grades.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,7 +10,7 @@ from enum import Enum
 from memsvc.dedup import conflict_model, prefilter
 from memsvc.dedup.english.numbers import on_the_12_hour_clock
 from memsvc.dedup.english.parser import Parse, parse
-from memsvc.dedup.repeats import SAME_WORDS, Bar, bar_for
+from memsvc.dedup.repeats import SAME_WORDS, Thresholds, thresholds_for
 from memsvc.dedup.rules.conflicts import Clash, clash
 from memsvc.dedup.rules.origins import tells_origin
 from memsvc.dedup.rules.veto import Veto
@@ -18,10 +18,10 @@ from memsvc.models.embedding import Embedding
 from memsvc.models.entailment import Scores
 from memsvc.patterns.sentences import sentences
 
-NEIGHBOURS = 8  # that the rules look at
-ASKED = 4  # so many of them may go to the model, the nearest first
+NEIGHBOURS = 8  # how many the rules look at
+ASKED = 4  # how many of them may go to the model, the nearest first
 MIN_COSINE = 0.4  # a free rewrite or a changed value can move a short text far
-OTHER_WORDINGS = 2  # of one memory, that may go to the model
+OTHER_WORDINGS = 2  # how many of one memory may go to the model
 WORTH_A_REASON = 0.55  # the cosine from which a caller may wonder why two texts stayed apart
 LONGEST_ASKED = 1200  # characters of a pair: a call cannot be interrupted, so it must be short
 # Many near-identical memories come from a template, where each changed word is meant.
@@ -35,7 +35,7 @@ NEUTRAL = Scores(0, 1, 0)
 
 
 class Relation(Enum):
-    """Of a text to a memory. The value is the reason, with {} for the memory's id."""
+    """How a text relates to a memory. The value is the reason, with {} for the memory's id."""
 
     NEW = "close to memory {}, but the entailment model sees a difference"
     SAME = "memory {} says the same in other words"
@@ -49,7 +49,7 @@ class Neighbour:
     id: str
     text: str
     cosine: float
-    wordings: Sequence[str] = ()  # its others
+    wordings: Sequence[str] = ()  # its other wordings
     may_merge: bool = True  # if not, it is checked for conflict only
     is_later: bool = False  # it occurred after the text
 
@@ -81,7 +81,7 @@ class Judge:
         return False
 
     def review(self, text: str, neighbours: Sequence[Neighbour], *, quick: bool = False) -> Verdict:
-        """`quick` weighs only small edits of the text, and leaves the rest for a later review."""
+        """The verdict on a text. `quick` weighs only small edits, and leaves the rest for later."""
         nearest = sorted(neighbours, key=lambda each: -each.cosine)[:NEIGHBOURS]
         edits = [each for each in nearest if prefilter.is_small_edit(text, each.text)]
         is_crowded = sum(each.cosine >= CROWD_COSINE for each in edits) >= CROWD
@@ -104,13 +104,13 @@ class Judge:
 
     def is_certain(self, text: str, shown: str) -> bool | None:
         """Whether `shown` certainly says all that `text` says; `None` if the model is needed."""
-        pair = _Pair(self, parse(text), Neighbour("", shown, 1), False, quick=False, may_ask=True)
         try:
-            return pair.certainly_covers()[1]
+            return _Pair(self, parse(text), Neighbour("", shown, 1)).covers(certainly=True)[1]
         except _Postponed:
             return None
 
     def scores(self, a: Parse, b: Parse) -> tuple[Scores, Scores]:
+        """The model's scores for the sentences that differ, with `a` and then `b` as premise."""
         x, y = map(on_the_12_hour_clock, _differing(a.body, b.body))
         if len(x) + len(y) > LONGEST_ASKED:
             return NEUTRAL, NEUTRAL
@@ -129,48 +129,34 @@ class _Pair:
         judge: Judge,
         new: Parse,
         neighbour: Neighbour,
-        is_crowded: bool,
-        quick: bool,
-        may_ask: bool,
+        is_crowded: bool = False,
+        quick: bool = False,
+        may_ask: bool = True,
     ) -> None:
         self._judge, self._neighbour, self._quick, self._may_ask = judge, neighbour, quick, may_ask
         self._new, self._old = new, parse(neighbour.text)
-        self._bar = bar_for(new, self._old, is_crowded)
+        self._needed = thresholds_for(new, self._old, is_crowded)
         self.has_asked = False
 
     def weigh_repeat(self, verdict: Verdict) -> None:
         """Give the verdict its match, or else the reason for the nearest miss."""
-        bar, neighbour = self._bar, self._neighbour
-        if tells_origin(self._new, self._old):
-            relation = Relation.ORIGIN
-        elif tells_origin(self._old, self._new):
-            relation = Relation.RICHER
-        else:
-            relation = Relation.NEW if isinstance(bar, Veto) else self._relation(bar)
-            if relation is not Relation.NEW:
-                covers, is_covered = self.certainly_covers()
-                verdict.is_certain = covers if relation is Relation.RICHER else is_covered
+        relation, is_certain = self._relation()
+        neighbour = self._neighbour
+        reason = relation.value.format(neighbour.id)
         if relation is not Relation.NEW:
-            verdict.match, verdict.relation = neighbour.id, relation
-            verdict.reason = relation.value.format(neighbour.id)
-            if not verdict.is_certain:
-                verdict.reason = f"probably {verdict.reason}"
+            verdict.match, verdict.relation, verdict.is_certain = neighbour.id, relation, is_certain
+            verdict.reason = reason if is_certain else f"probably {reason}"
         elif neighbour.cosine >= WORTH_A_REASON and not verdict.reason:
-            vetoed = f"close to memory {neighbour.id}, but differs in {bar}"
-            verdict.reason = (
-                vetoed if isinstance(bar, Veto) else relation.value.format(neighbour.id)
-            )
+            if isinstance(self._needed, Veto):
+                reason = f"close to memory {neighbour.id}, but differs in {self._needed}"
+            verdict.reason = reason
 
-    def certainly_covers(self) -> tuple[bool, bool]:
-        """Whether the new text certainly says all that the old one says, and the reverse."""
-        bar = self._bar
-        if isinstance(bar, Veto) or bar is SAME_WORDS:
-            return bar is SAME_WORDS, bar is SAME_WORDS
-        forward, backward = self._scores(self._new, self._old)
-        return bar.certain_by(forward.entailment, backward.entailment)
+    def covers(self, *, certainly: bool = False) -> tuple[bool, bool]:
+        """Whether the new text says all that the old one says, and the reverse."""
+        return self._meets(self._needed, self._old, certainly=certainly)
 
     def chance_of_conflict(self) -> float:
-        if self._bar is SAME_WORDS:
+        if self._needed is SAME_WORDS:
             return 0
         later, earlier = (
             (self._old, self._new) if self._neighbour.is_later else (self._new, self._old)
@@ -183,29 +169,40 @@ class _Pair:
         vectors = self._judge.embed(later.text), self._judge.embed(earlier.text)
         features = conflict_model.text_features(later, earlier, *vectors)
         if conflict_model.chance(features) >= conflict_model.LIKELY:
-            features |= conflict_model.contradiction(features, *self._scores(later, earlier))
+            scores = self._scores(later, earlier)
+            if conflict_model.is_unopposed(features, *scores):
+                return 0
+            features |= conflict_model.contradiction(features, *scores)
         return conflict_model.chance(features)
 
-    def _relation(self, bar: Bar) -> Relation:
-        covers, is_covered = self._cleared(bar, self._old)
-        if covers:
-            return Relation.SAME if is_covered else Relation.RICHER
-        if not is_covered and bar.is_rewrite and bar.backward:
-            # The memory says all that its other wordings say, and one may be easier to match.
-            is_covered = any(
-                isinstance(its_bar := bar_for(self._new, wording), Bar)
-                and self._cleared(its_bar, wording)[1]
-                for wording in map(parse, self._neighbour.wordings[:OTHER_WORDINGS])
-            )
-        return Relation.CONTAINED if is_covered else Relation.NEW
+    def _relation(self) -> tuple[Relation, bool]:
+        """The relation, and whether it is certain."""
+        if tells_origin(self._new, self._old):
+            return Relation.ORIGIN, False
+        if tells_origin(self._old, self._new):
+            return Relation.RICHER, False
+        covers, is_covered = self.covers()
+        if covers and not is_covered:
+            return Relation.RICHER, self.covers(certainly=True)[0]
+        if is_covered:
+            return Relation.SAME if covers else Relation.CONTAINED, self.covers(certainly=True)[1]
+        needed = self._needed
+        if isinstance(needed, Thresholds) and needed.is_rewrite and needed.backward:
+            for wording in map(parse, self._neighbour.wordings[:OTHER_WORDINGS]):
+                if self._meets(thresholds_for(self._new, wording), wording)[1]:
+                    return Relation.CONTAINED, False
+        return Relation.NEW, False
 
-    def _cleared(self, bar: Bar, old: Parse) -> tuple[bool, bool]:
-        if bar is SAME_WORDS or not self._may_ask:
-            return bar is SAME_WORDS, bar is SAME_WORDS
-        if bar.is_rewrite and self._quick:
+    def _meets(
+        self, needed: Thresholds | Veto, old: Parse, *, certainly: bool = False
+    ) -> tuple[bool, bool]:
+        if needed is SAME_WORDS:
+            return True, True
+        if isinstance(needed, Veto) or not self._may_ask:
+            return False, False
+        if needed.is_rewrite and self._quick:
             raise _Postponed
-        forward, backward = self._scores(self._new, old)
-        return bar.cleared_by(forward.entailment, backward.entailment)
+        return (needed.for_certainty() if certainly else needed).met(*self._scores(self._new, old))
 
     def _scores(self, a: Parse, b: Parse) -> tuple[Scores, Scores]:
         self.has_asked = True

@@ -4,13 +4,13 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from memsvc.dedup.english.numbers import numbers_in
 from memsvc.dedup.rules.containment import MOST_ADDED_WORDS
 
 MOST_REPLACED_WORDS = 4
 
 _SKETCHED = 400  # characters; a longer text is cheaper to sketch again than to keep
 _WORD_START = re.compile(r"\b[a-z]{4}")
-_FIGURE = re.compile(r"\d(?:[\d.:/-]*\d)?")
 
 
 class _Sketch(NamedTuple):
@@ -34,7 +34,7 @@ def is_small_edit(a: str, b: str) -> bool:
 
 def _sketch(text: str) -> _Sketch:
     starts = frozenset(_WORD_START.findall(text.lower()))
-    return _Sketch(starts, frozenset(_FIGURE.findall(text.replace(",", ""))))
+    return _Sketch(starts, numbers_in(text))
 
 
 _remembered = lru_cache(maxsize=4_096)(_sketch)

@@ -232,11 +232,26 @@ def test_words_that_repeat_hundreds_of_times_are_not_matched_in_order(monkeypatc
     assert review("go ox ox " * 220, "go ox pi " * 220, Model(0.0)).match is None
 
 
-def test_a_repeat_is_certain_only_if_the_model_is_sure_both_ways():
-    old, new = "The warning is harmless.", "The warning is benign."
+def test_a_repeat_is_certain_only_if_the_model_is_sure():
+    old, new = "Ilse signs the cheques.", "The cheques are signed by Ilse."
     sure, unsure = review(old, new), review(old, new, Model(0.96))
     assert (sure.is_certain, "probably" in sure.reason) == (True, False)
     assert (unsure.match, unsure.is_certain, "probably" in unsure.reason) == ("m1", False, True)
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ("Logs of billing are kept for 10 days.", "Logs of pricing are kept for 10 days."),
+        (
+            "The core package depends on the utils package.",
+            "Among the dependencies of utils is the core package.",
+        ),
+    ],
+)
+def test_another_word_or_another_order_is_never_certain(a, b):
+    verdict = review(a, b)
+    assert (verdict.match, verdict.is_certain) == ("m1", False)
 
 
 def test_a_stored_merge_is_graded():
@@ -252,6 +267,9 @@ def test_a_stored_merge_is_graded():
     [
         ("The auth service uses JWT with RS256", "We switched from HS256 to RS256 in PR #142"),
         ("The ORM is Drizzle.", "Migrated the ORM from Prisma to Drizzle."),
+        ("Unit tests run on Vitest.", "Replaced Jest with Vitest last sprint."),
+        ("The repo uses pnpm.", "We switched from npm to pnpm in PR #12."),
+        ("The timeout is 60 seconds.", "We raised the timeout from 30 to 60 seconds."),
     ],
 )
 def test_a_report_of_how_a_value_came_about_stands_behind_the_fact(fact, report):
@@ -265,6 +283,8 @@ def test_a_report_of_how_a_value_came_about_stands_behind_the_fact(fact, report)
     [
         ("The auth service uses JWT with HS256", "We switched from HS256 to RS256 in PR #142"),
         ("The bins go out on Friday.", "The meeting moved from Monday to Friday."),
+        ("The user's sister lives in Berlin.", "The user moved from Paris to Berlin."),
+        ("The monolith runs on Kubernetes.", "We may move from Nomad to Kubernetes instead."),
     ],
 )
 def test_a_report_joins_neither_the_old_value_nor_another_subject(fact, report):

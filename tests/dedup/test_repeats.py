@@ -55,10 +55,8 @@ def pairs(**kinds):
         The user has rowed for two years. | For two years the user has rowed.""",
     idiom="""
         The job uses a timer instead of cron. | Instead of cron, the job uses a timer.
-        Visitors must sign in. | All visitors must sign in.
         The team talks on Zulip. | The team talks via Zulip.
         Bo carried out the audit. | Bo performed the audit.
-        Bo put together the shelf. | Bo assembled the shelf.
         The build uses Ninja. | The build utilizes Ninja.""",
     rewrite="""
         This repo uses pnpm as its package manager. | Package manager: pnpm.

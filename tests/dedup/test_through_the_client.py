@@ -87,3 +87,101 @@ def test_the_share_of_labelled_pairs_that_merges(memory, label, least, most):
         if label == "extends":
             assert row["second"] in texts(memory.list(namespace=f"n{number}"))
     assert least <= merged / len(chosen) <= most
+
+
+@pytest.mark.parametrize(
+    ("fact", "ending"),
+    [
+        (
+            "The user subscribes to a meal-kit service.",
+            "Meal-kit subscription: cancelled by the user.",
+        ),
+        ("The user pays child support.", "Child maintenance payments by the user have ended."),
+        ("The user smokes.", "The user has given up smoking."),
+        ("The auth service uses JWT with HS256", "We switched from HS256 to RS256 in PR #142"),
+    ],
+)
+def test_a_text_that_ends_another_is_a_conflict_and_comes_first(memory, fact, ending):
+    first, second = put(memory, fact), put(memory, ending)
+    assert second.conflicts_with == [first.id]
+    assert texts(memory.recall(f"{fact} {ending}")) == [ending, fact]
+
+
+@pytest.mark.parametrize("step", [1, -1], ids=["forward", "backward"])
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("Ana's shift starts at 07:30.", "Ana begins work at 19:30."),
+        ("The alarm is set for 6 am.", "Wake-up time: 18:00"),
+        (
+            "Keep the freezer at -18 degrees.",
+            "The temperature setting for the freezer should be 18 degrees.",
+        ),
+        ("The account balance is -$40.", "There is a balance of $40 on the account."),
+    ],
+)
+def test_another_sign_or_half_of_the_day_makes_a_second_memory(memory, pair, step):
+    assert memory.store(pair[::step]).total_memories == 2
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "question"),
+    [
+        (
+            "The user's passport has expired.",
+            "The passport belonging to the user's son is out of date.",
+            "Whose passport has expired?",
+        ),
+        (
+            "The shipping service is owned by Dmitri.",
+            "The mailer service is owned by Dmitri.",
+            "Who owns shipping?",
+        ),
+        (
+            "Dmitri owns the shipping service.",
+            "Dmitri owns the mailer service.",
+            "Who owns shipping?",
+        ),
+        (
+            "Logs of billing are kept for 10 days.",
+            "Logs of pricing are kept for 24 days.",
+            "How long are billing logs kept?",
+        ),
+        (
+            "The user takes 5 mg of ramipril.",
+            "The user takes 50 mg of sertraline.",
+            "How much ramipril does the user take?",
+        ),
+        (
+            "Exports are enabled in preview.",
+            "On premium, users are able to export.",
+            "Do exports work in preview?",
+        ),
+    ],
+)
+def test_siblings_are_neither_merged_nor_linked(memory, first, second, question):
+    put(memory, first)
+    result = put(memory, second)
+    assert (result.outcome, result.conflicts_with) == (pb.OUTCOME_STORED, [])
+    assert texts(memory.recall(question))[0] == first
+    assert set(texts(memory.brief())) == {first, second}
+
+
+def test_ten_siblings_make_no_chain_and_each_answers_its_own_question(memory):
+    crops = [
+        "tomatoes",
+        "pears",
+        "plums",
+        "leeks",
+        "potatoes",
+        "carrots",
+        "onions",
+        "apples",
+        "beans",
+        "figs",
+    ]
+    notes = {crop: f"We harvested {2 + 5 * n} kg of {crop}" for n, crop in enumerate(crops)}
+    for note in notes.values():
+        assert not put(memory, note).conflicts_with
+    for crop, note in notes.items():
+        assert texts(memory.recall(f"How many kg of {crop} did we harvest?"))[0] == note

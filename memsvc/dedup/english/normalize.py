@@ -17,7 +17,7 @@ _NEEDING = stems("need require")
 
 
 def as_a_list(words: Sequence[Word]) -> Sequence[Word]:
-    """What is used together has no order: "React with Redux", "React + Redux"."""
+    """The words, with tools used together as a list: "React with Redux" is "React and Redux"."""
     is_of_use = any(word.key in _USING for word in words)
     if not is_of_use or any(word.link == "to" for word in words):
         return words
@@ -26,7 +26,8 @@ def as_a_list(words: Sequence[Word]) -> Sequence[Word]:
         is_after_plus = len(listed) > 1 and listed[-1].key == "+" and listed[-2].is_name
         is_after_with = word.lead[-1:] == ("with",) and listed[-1].is_name
         if word.kind is Kind.NAME and (is_after_plus or is_after_with):
-            del listed[len(listed) - is_after_plus :]
+            if is_after_plus:
+                listed.pop()
             word = replace(word, lead=("and",), link="")
         listed.append(word)
     return listed

@@ -107,7 +107,7 @@ def _is_code(text: str) -> bool:
 
 
 def _is_english(text: str, tokens: list[Token]) -> bool:
-    """A terse note may have no telling word at all, so it takes a sign of another language."""
+    """True unless the signs of another language outnumber the English words."""
     foreign = sum(
         token.lower in vocabulary.FOREIGN and not token.text.isupper() for token in tokens
     )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from memsvc.dedup.english import vocabulary
 from memsvc.dedup.english.lexicon import CLOSED, NUMBERS, PAST_FORMS, UNITS, stem
+from memsvc.dedup.english.numbers import numbers_in
 from memsvc.dedup.english.vocabulary import ARTICLES, AUXILIARIES, FILLERS, LINKS, Kind
 
 STOP = "."
@@ -20,7 +21,6 @@ _WORD = re.compile(r"(?:[A-Z][A-Za-z]*|[a-z]+)(n't|'[a-z]{1,2}|(?<=s)')?")
 _COMPOUND = re.compile(r"(?:[A-Za-z]+|\d+(?=-[a-z]))(?:-[A-Za-z]+)+(?:'s)?")
 _AMOUNT = re.compile(r"([$€£¥])?([-+−]?\d[\d,.:]*)(%|°?[A-Za-z]{1,4}(?:/[a-z]+)?|°|€)?")
 _EMPHASIS = re.compile(r"(\*\*)([\w-]+)\1")
-_THOUSANDS = re.compile(r"[-+−]?\d{1,3}(?:,\d{3})+(?:\.\d+)?")
 _JOINERS = ARTICLES | AUXILIARIES | FILLERS | LINKS.keys()
 _DASHES = frozenset("-–—•")
 _SHORT_FOR_IS = vocabulary.words("it he she that there what who here")
@@ -43,7 +43,7 @@ class Token(NamedTuple):
 
     @property
     def is_tenseless(self) -> bool:
-        """Like "put" and "put together", which are also their own past."""
+        """Whether it is a verb that is its own past, such as "put"."""
         return self.lower.partition(" ")[0] in vocabulary.TENSELESS
 
 
@@ -77,7 +77,7 @@ def _chunk(chunk: str) -> tuple[Token, ...]:
         return (_literal(chunk),)
     while closing.startswith(")") and core.count("(") > core.count(")"):
         core, closing = core + ")", closing[1:]
-    tokens = [_PAUSE] * bool(opening) + _core(core)
+    tokens = [_PAUSE, *_core(core)] if opening else _core(core)
     if tokens[-1].kind is Kind.LITERAL and closing.startswith(("!", "?", "..")):
         return (*tokens[:-1], _literal(core + closing.rstrip(",")))
     if "?" in closing:
@@ -97,7 +97,7 @@ def _is_quoted(core: str) -> bool:
 
 
 def _quotation(inner: str) -> list[Token]:
-    """Plain words stay words, so that they match with or without their quotes."""
+    """The tokens of a quotation: its words if all are plain, or else one literal."""
     parts = inner.split(" ")
     if all(part.isalnum() for part in parts):
         tokens = [token for part in parts for token in _core(part)]
@@ -140,7 +140,7 @@ def _with_ending(core: str) -> list[Token]:
 
 
 def _amount(currency: str | None, digits: str, suffix: str | None) -> list[Token]:
-    value = digits.replace(",", "") if _THOUSANDS.fullmatch(digits) else digits
+    value = min(numbers) if len(numbers := numbers_in(digits)) == 1 else digits
     if suffix in ("st", "nd", "rd", "th"):
         value, suffix = value + "th", None
     units = [Token(u, u, UNITS.get(u, u), Kind.UNIT) for u in (suffix, currency) if u]

@@ -3,27 +3,27 @@
 In the tables, commas separate senses and `=` joins the wordings of one sense.
 """
 
-from enum import Enum
+from enum import Enum, auto
 
 from memsvc.text.calendar_words import UNAMBIGUOUS_MONTHS, WEEKDAYS
 
 
 class Kind(Enum):
-    """What a word does. The value names a difference in words of this kind, for people."""
+    """The class of a word."""
 
-    NUMBER = "a number"
-    UNIT = "a unit"
-    LITERAL = "an identifier, code or a symbol"
-    NAME = "a name"
-    NEGATION = "negation"
-    MODALITY = "certainty or obligation"
-    QUANTITY = "how many or how often"
-    TIME = "time"
-    CONDITION = "a condition"
-    RELATION = "a direction or relation"
-    PERSON = "who is meant"
-    PRONOUN = "a pronoun"
-    WORD = "wording"
+    NUMBER = auto()
+    UNIT = auto()
+    LITERAL = auto()
+    NAME = auto()
+    NEGATION = auto()
+    MODALITY = auto()
+    QUANTITY = auto()
+    TIME = auto()
+    CONDITION = auto()
+    RELATION = auto()
+    PERSON = auto()
+    PRONOUN = auto()
+    WORD = auto()
 
 
 def words(text: str) -> frozenset[str]:
@@ -32,7 +32,7 @@ def words(text: str) -> frozenset[str]:
 
 # "Jan", "Mar", "Jun" and "Jul" may be names.
 _MONTHS = [
-    month if month.startswith(("j", "m")) else f"{month}={month[:3]}" + "=sept" * (month[0] == "s")
+    month if month.startswith(("j", "m")) else f"{month}={month[:3]}".replace("=sep", "=sep=sept")
     for month in UNAMBIGUOUS_MONTHS
 ]
 

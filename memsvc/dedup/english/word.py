@@ -53,18 +53,18 @@ class Word:
 
     @property
     def is_verb(self) -> bool:
-        """A guess from the ending and the auxiliaries; a plural noun passes too."""
+        """Whether it looks like a verb by its ending or auxiliary. A plural noun does too."""
         return bool(self.token.form) or self.follows_auxiliary
 
     @property
     def is_command(self) -> bool:
-        """A guess: a known word in its bare form, at the very start of a sentence."""
+        """Whether it is a known word in its bare form that starts a sentence."""
         is_bare = self.kind is Kind.WORD and not self.token.form and not self.token.owns
         return is_bare and self.lead == (STOP,) and is_listed(self.key) and self.key != "user"
 
     @property
     def is_name(self) -> bool:
-        """A capital at the start of a sentence may be a name's, unless the word is known."""
+        """Whether it is a name, or an unknown word with a capital."""
         if self.kind is Kind.WORD and self.token.text[0].isupper():
             return not is_listed(self.key) and self.key != "user"
         return self.kind is Kind.NAME
@@ -81,7 +81,7 @@ def is_past(words: Sequence[Word]) -> bool:
 
 
 def is_instruction(sentence: Sequence[Word]) -> bool:
-    """Like "delete the logs", and unlike "dark mode is on", which also starts with a bare word."""
+    """Whether it is an imperative: "delete the logs", but not "dark mode is on"."""
     has_subject = any(word.follows_auxiliary for word in sentence) or (
         len(sentence) > 2 and bool(sentence[1].token.form) and not sentence[1].lead
     )

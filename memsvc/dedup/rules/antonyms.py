@@ -34,6 +34,6 @@ def are_opposites(x: Word, y: Word) -> bool:
 
 
 def look_alike(x: Word, y: Word) -> bool:
-    """Like "employer" and "employee", or "fast" and "faster"."""
+    """Whether two words start or end alike, as "employer" and "employee" do."""
     letters = min(_ROOT_LETTERS, len(x.key), len(y.key))
     return x.key[:letters] == y.key[:letters] or x.key[-letters:] == y.key[-letters:]

@@ -18,7 +18,7 @@ from memsvc.dedup.rules.alignment import Alignment, pair
 from memsvc.dedup.rules.antonyms import are_opposites
 from memsvc.dedup.rules.guards import veto_tense
 from memsvc.dedup.rules.rewrites import reports_change, scopes
-from memsvc.dedup.rules.small_edits import Distance, distance, telling_places
+from memsvc.dedup.rules.small_edits import Distance, differ_in_two_places, distance
 from memsvc.dedup.rules.word_order import keeps_roles
 
 # A changed value is a word or a short phrase; more than that is another statement.
@@ -55,13 +55,22 @@ class Clash(Enum):
 
 def clash(later: Parse, earlier: Parse) -> Clash:
     found = _clash(later, earlier)
-    if found is Clash.POSSIBLE and (_is_a_scene(later.words) or _is_a_scene(earlier.words)):
+    if found is not Clash.POSSIBLE:
+        return found
+    if _is_a_scene(later.words) or _is_a_scene(earlier.words) or _are_siblings(later, earlier):
         return Clash.NONE
     return found
 
 
+def _are_siblings(a: Parse, b: Parse) -> bool:
+    """Whether they have one shape but two subjects. Another verb is not another subject."""
+    own = [w for w in (*a.words, *b.words) if w.kind is Kind.WORD and w.key not in a.keys & b.keys]
+    are_verbs = all(word.passive or (word.is_verb and not word.lead) for word in own)
+    return not are_verbs and differ_in_two_places(a, b)
+
+
 def _is_a_scene(text: Sequence[Word]) -> bool:
-    """ "A man is sitting" and "a man is standing" can be two men."""
+    """Whether it shows someone unnamed at an action, as "a man is sitting" does."""
     is_indefinite = text[0].is_indefinite or text[0].kind in (Kind.NUMBER, Kind.QUANTITY)
     return is_indefinite and any(word.follows_be and word.token.form == "ing" for word in text)
 
@@ -80,15 +89,16 @@ def _clash(later: Parse, earlier: Parse) -> Clash:
     ours, theirs = scopes(later), scopes(earlier)
     if ours and theirs and ours.isdisjoint(theirs) and not _differs_first_in_a_value(alignment):
         return Clash.NONE
-    reports = reports_change(later) + reports_change(earlier)
-    is_plain = not reports or (reports == 2 and not _differs_first_in_a_value(alignment))
+    is_plain = not reports_change(earlier)
+    if reports_change(later):
+        is_plain = reports_change(earlier) and not _differs_first_in_a_value(alignment)
     if is_plain and distance(later, earlier, alignment) is Distance.EDIT:
         return _clash_of_edit(alignment)
     return Clash.POSSIBLE if reports_change(later) or not later.speaker else Clash.NONE
 
 
 def _names_two_others(alignment: Alignment) -> bool:
-    """ "Ana is married to Bo" and "Cy is married to Di" differ in their subject, not a value."""
+    """Whether both names differ, as in "Ana married Bo" and "Cy married Di"."""
 
     def places(side: Alignment) -> int:
         names = [at for at in side.only_a if side.a[at].is_name]
@@ -98,20 +108,24 @@ def _names_two_others(alignment: Alignment) -> bool:
 
 
 def _differs_first_in_a_value(alignment: Alignment) -> bool:
-    """As "bumped numpy to 2.1" and "to 2.2" do. "Bumped pandas to 2.2" is about another thing."""
+    """Whether the first difference follows "to" or "from", and so is not the subject."""
     firsts = [side.a[at] for side in (alignment, alignment.mirrored()) for at in side.only_a[:1]]
     return all(word.link in ("to", "from") for word in firsts)
 
 
 def _clash_of_edit(alignment: Alignment) -> Clash:
     a, b = alignment.a, alignment.b
-    in_a = [i for i in telling_places(alignment) if a[i].key not in _EMPHASIS]
-    in_b = [j for j in telling_places(alignment.mirrored()) if b[j].key not in _EMPHASIS]
+    in_a = [i for i in alignment.only_a if a[i].key not in _EMPHASIS]
+    in_b = [j for j in alignment.only_b if b[j].key not in _EMPHASIS]
     changed = [a[i] for i in in_a] + [b[j] for j in in_b]
     if max(len(in_a), len(in_b)) > LONGEST_VALUE or not alignment.partners:
         return Clash.POSSIBLE
-    if any(word.key in _UNASSERTED for word in (*a, *b)) or veto_tense(alignment):
+    if any(word.key in _UNASSERTED for word in (*a, *b)):
         return Clash.NONE
+    if veto_tense(alignment) or (in_a and not in_b and _DENIALS.isdisjoint(w.key for w in changed)):
+        # "Has given up smoking" ends "smokes", but "lived in Tartu" leaves "lives in Narva" true.
+        may_end = in_a and not any(word.kind in _VALUES for word in changed)
+        return Clash.POSSIBLE if may_end else Clash.NONE
     if not changed:
         # A clause that moved to the front, with its "before", has not changed direction.
         is_one_way = any(

@@ -16,7 +16,6 @@ from memsvc.dedup.rules.alignment import Alignment
 from memsvc.dedup.rules.antonyms import are_opposites
 from memsvc.dedup.rules.guards import veto_matched
 from memsvc.dedup.rules.rewrites import SCOPES
-from memsvc.dedup.rules.small_edits import is_idle, telling_places
 
 # A note buried in a much longer one is harder to find and costs more of a budget to recall.
 MOST_ADDED_WORDS = 16
@@ -51,12 +50,11 @@ def only_adds(alignment: Alignment) -> bool:
     """Whether the second text has every word of the first, and more that leaves it standing."""
     if not 0 < len(alignment.only_b) <= MOST_ADDED_WORDS or len(alignment.partners) < 2:
         return False
-    if telling_places(alignment) or not alignment.is_in_order:
+    if alignment.only_a or not alignment.is_in_order:
         return False
-    longer = alignment.mirrored()
-    runs = [run for run in _runs(alignment.only_b) if not all(is_idle(longer, j) for j in run)]
-    if not runs or any(_undermines(alignment.b[j], alignment.a) for run in runs for j in run):
+    if any(_undermines(alignment.b[j], alignment.a) for j in alignment.only_b):
         return False
+    runs = _runs(alignment.only_b)
     return all(_describes(alignment.b, run, alignment.a) for run in runs) and not veto_matched(
         alignment
     )
@@ -126,7 +124,7 @@ def _ends_a_phrase(following: Word) -> bool:
 
 
 def _is_new_sentence(added: Sequence[Word], following: Word | None) -> bool:
-    """Not a fragment such as "In staging.", nor one that gives a later "it" another meaning."""
+    """Whether the addition is a full sentence, with no pronoun right after it."""
     if following and (
         not following.opens_sentence or following.kind in (Kind.PRONOUN, Kind.PERSON)
     ):
@@ -135,7 +133,7 @@ def _is_new_sentence(added: Sequence[Word], following: Word | None) -> bool:
 
 
 def _is_aside(added: Sequence[Word], following: Word) -> bool:
-    """Inside the subject, only a name or a clause between commas leaves it the same subject."""
+    """Whether the addition is a name or a clause between commas."""
     first = added[0]
     if first.key in _NAMING or (PAUSE in first.lead and PAUSE in following.lead and not first.link):
         return (
@@ -147,7 +145,7 @@ def _is_aside(added: Sequence[Word], following: Word) -> bool:
 
 
 def _is_attribute(text: Sequence[Word], run: range) -> bool:
-    """ "A wooden cabin" is a cabin; "access logs" are only some of the logs."""
+    """Whether the addition describes one thing ("a wooden cabin"), not a subset ("access logs")."""
     if not all(_only_describes(text, at) for at in run):
         return False
     start = run.start if text[run.start].lead else run.start - 1
@@ -159,7 +157,7 @@ def _is_attribute(text: Sequence[Word], run: range) -> bool:
 
 
 def _only_describes(text: Sequence[Word], at: int) -> bool:
-    """Any other modifier may make another thing, as in "a hot dog", and the model cannot tell."""
+    """Whether a modifier is known to leave its noun the same thing, unlike "hot" in "hot dog"."""
     word = text[at]
     is_measure = word.kind in (Kind.NUMBER, Kind.UNIT) or text[at - 1].kind is Kind.NUMBER
     return (
@@ -171,7 +169,7 @@ def _only_describes(text: Sequence[Word], at: int) -> bool:
 
 
 def _is_circumstance(added: Sequence[Word], before: Word, sentence: Sequence[Word]) -> bool:
-    """Where and how describe one event or one thing, but they limit a habit or a state."""
+    """Whether the addition tells where, when or how of one event or thing, and limits no habit."""
     first = added[0]
     is_under_way = any(
         word.tense is Tense.FUTURE or (word.follows_be and word.token.form == "ing")

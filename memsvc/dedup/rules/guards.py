@@ -16,7 +16,6 @@ from memsvc.dedup.rules.alignment import Alignment
 from memsvc.dedup.rules.antonyms import are_opposites, look_alike
 from memsvc.dedup.rules.veto import Veto
 from memsvc.dedup.rules.word_order import keeps_roles
-from memsvc.text.calendar_words import MONTHS
 
 VETO_OF = {
     kind: Veto.IDENTIFIER if kind is Kind.LITERAL else Veto[kind.name]
@@ -30,7 +29,7 @@ _CHANGED_BY_TO = stems("stop quit remember forget try regret")
 
 
 def veto_unmatched(only_a: Sequence[Word], only_b: Sequence[Word]) -> Veto | None:
-    """Look at the words that only one of the texts has."""
+    """The veto for words that only one text has."""
     unmatched = (*only_a, *only_b)
     kinds = [Kind.NAME if word.is_name else word.kind for word in unmatched]
     kinds += [Kind.LITERAL for word in unmatched if word.token.exact]
@@ -51,7 +50,7 @@ def veto_unmatched(only_a: Sequence[Word], only_b: Sequence[Word]) -> Veto | Non
 
 
 def veto_by_place(text: Sequence[Word], places: Sequence[int]) -> Veto | None:
-    """Look at where unmatched words stand: after a number, before "than", beside "folder"."""
+    """The veto for unmatched words after a number, before "than" or beside "folder"."""
     for at in places:
         if at and text[at - 1].kind is Kind.NUMBER and not text[at].lead:
             return Veto.UNIT
@@ -84,7 +83,7 @@ def _is_as_dated(x: Word, y: Word) -> bool:
 
 
 def veto_matched(alignment: Alignment) -> Veto | None:
-    """Look at how the texts use the words that they share."""
+    """The veto for shared words that the texts use differently."""
     if not keeps_roles(alignment):
         return Veto.ROLES
     for i, j in alignment.partners.items():
@@ -99,7 +98,7 @@ def veto_matched(alignment: Alignment) -> Veto | None:
 
 
 def veto_frame(alignment: Alignment, i: int, j: int) -> Veto | None:
-    """Look at the small words that lead up to a matched word."""
+    """The veto for other function words before a shared word."""
     x, y = alignment.a[i], alignment.b[j]
     if x.link != y.link and not _links_agree(alignment, i, j):
         return Veto.RELATION
@@ -109,7 +108,7 @@ def veto_frame(alignment: Alignment, i: int, j: int) -> Veto | None:
 
 
 def veto_spelling(alignment: Alignment, i: int, j: int) -> Veto | None:
-    """Look at matched words that are written differently: by case, by ending, or as synonyms."""
+    """The veto for a shared word in another case or with another ending."""
     x, y = alignment.a[i], alignment.b[j]
     if x.token.exact or y.token.exact:
         return None if x.kind is Kind.UNIT else Veto.IDENTIFIER
@@ -140,7 +139,7 @@ def veto_spelling(alignment: Alignment, i: int, j: int) -> Veto | None:
 
 
 def _is_done_to(text: Sequence[Word], at: int, verb: Word) -> bool:
-    """ "Is the maintainer of" means "maintains", but "is a dependency of" is not "depends on"."""
+    """Whether a noun is its verb's object: "a dependency of", unlike "the maintainer of"."""
     noun = text[at]
     is_role = noun.follows_be and at + 1 < len(text) and text[at + 1].link == "of"
     if not is_role or verb.follows_be or not verb.token.form or noun.key != verb.key:
@@ -202,7 +201,7 @@ def _links_agree(alignment: Alignment, i: int, j: int) -> bool:
     if links == {"", "of"}:
         return True
     if links <= {"", *_PLACES}:
-        is_time = x.kind is Kind.TIME or x.key == "all" or _is_date(alignment.a, i)
+        is_time = x.kind is Kind.TIME or x.key == "all"
         is_label_value = any(not w.link and PAUSE in w.lead for w in (x, y))
         if is_time or is_label_value:
             return True
@@ -224,13 +223,8 @@ def _links_agree(alignment: Alignment, i: int, j: int) -> bool:
     return "" in links and links.isdisjoint({"from", "by"})
 
 
-def _is_date(text: Sequence[Word], at: int) -> bool:
-    is_before_month = at + 1 < len(text) and text[at + 1].key in MONTHS
-    return text[at].kind is Kind.NUMBER and is_before_month
-
-
 def _grammar_agrees(alignment: Alignment, i: int, j: int) -> bool:
-    """Catch "was fired" for "fired", "is a doctor" for "'s doctor", "no, stop" for "no stop"."""
+    """Whether a shared word keeps its voice and role, unlike in "fired" and "was fired"."""
     x, y = alignment.a[i], alignment.b[j]
     if {"this", "that"} <= {*x.lead[-1:], *y.lead[-1:]}:
         return False

@@ -1,39 +1,37 @@
 """Whether a text tells how the value of a fact came about: "we switched from HS256 to RS256"."""
 
-from itertools import takewhile
+import re
 
-from memsvc.dedup.english.parser import Parse
+from memsvc.dedup.english.parser import Parse, parse
 from memsvc.dedup.english.vocabulary import Kind
-from memsvc.dedup.english.word import Word
-from memsvc.dedup.rules import rewrites
+from memsvc.dedup.rules.rewrites import reports_change, scopes
 
-_NAMES = (Kind.NAME, Kind.LITERAL)
+_SWITCH = re.compile(
+    r"(?i)(.*?)\b(?:from|replaced) (.+?) (?:to|with) (.+?)"
+    r"(?= (?:in|on|at|for|after|because|last|when)\b|[,;.] | \(|\.?$)"
+)
 _DOUBTS = (Kind.NEGATION, Kind.MODALITY, Kind.CONDITION)
 
 
 def tells_origin(report: Parse, fact: Parse) -> bool:
-    """True if the report changes something to the value that the fact gives it."""
-    if not rewrites.reports_change(report) or rewrites.reports_change(fact):
+    """Whether the report changes the fact's subject, or an unnamed one, to the fact's value."""
+    if not reports_change(report) or reports_change(fact) or scopes(report) != scopes(fact):
         return False
-    if report.verbatim or fact.verbatim or report.speaker or fact.speaker:
+    if any(text.verbatim or text.speaker for text in (report, fact)):
         return False
-    if any(word.kind in _DOUBTS for word in (*report.words, *fact.words)):
+    switch = _SWITCH.match(report.body)
+    if not switch or any(word.kind in _DOUBTS for word in (*report.words, *fact.words)):
         return False
-    if rewrites.names_as_former(report, fact) or rewrites.scopes(report) != rewrites.scopes(fact):
+    opening, old, new = map(parse, switch.groups())
+    if not new.keys <= fact.keys or not new.keys - old.keys or (old.keys - new.keys) & fact.keys:
         return False
-    value = _new_value(report)
-    if not value or not {word.key for word in value} <= fact.keys:
-        return False
-    opening = takewhile(lambda word: word.link not in ("from", "to", "with"), report.words)
-    subject = {
-        word.key for word in opening if word.kind is not Kind.PRONOUN and word.token.form != "ed"
-    }
-    return subject <= fact.keys and (bool(subject) or value[0].kind in _NAMES)
+    if subject := _subject(opening):
+        return subject <= {word.key for word in fact.words if not word.token.owns}
+    return new.words[0].kind not in (Kind.NUMBER, Kind.TIME)
 
 
-def _new_value(report: Parse) -> list[Word]:
-    """The phrase after the first "to" or "with"."""
-    for at, word in enumerate(report.words):
-        if word.link in ("to", "with"):
-            return [word, *takewhile(lambda each: not each.lead, report.words[at + 1 :])]
-    return []
+def _subject(opening: Parse) -> set[str]:
+    """What was changed: the words after the verb, or else those before it."""
+    words = [word for word in opening.words if word.kind not in (Kind.PRONOUN, Kind.PERSON)]
+    verb = next((at for at, word in enumerate(words) if word.token.form == "ed"), len(words))
+    return {word.key for word in words[verb + 1 :] or words[:verb]}

@@ -7,7 +7,7 @@ fact about one environment, to imply the plain fact.
 import re
 from functools import lru_cache
 
-from memsvc.dedup.english.lexicon import is_listed, stems
+from memsvc.dedup.english.lexicon import is_listed, stem, stems
 from memsvc.dedup.english.numbers import numbers_in
 from memsvc.dedup.english.parser import Parse
 from memsvc.dedup.english.vocabulary import Kind
@@ -20,6 +20,7 @@ from memsvc.text.analyzer import terms
 # Places and groups that a fact can be limited to.
 SCOPES = stems("""staging production prod dev development sandbox local mobile desktop linux
     macos android ios safari firefox chrome beta preview premium enterprise trial guest admin""")
+_IN_FULL = {"prod": stem("production"), "dev": stem("development")}
 
 _IDENTIFIER = re.compile(
     r"[^\W\d]\d|\d[^\W\d]\w{3}|\w[_.@=(]\w|^[-/.@#$~]\w|/\S*/|[a-z][A-Z]|\w[+#]"
@@ -37,7 +38,7 @@ _CHANGE = re.compile(
 _FORMER = re.compile(
     r"\b(?:from|left|quit|no longer|instead of|rather than|used to|formerly|previously|was|not|old|"
     r"replac(?:e[sd]|ing)(?! by| with)|stop(?:ped)?|dropped)\s+"
-    r"(.+?)(?=\s+(?:to|and|for|but|now)\b|[,;()]\s|\)|\.\s+[A-Z]|\.?$)",
+    r"(.+?)(?=\s+(?:to|with|and|for|but|now)\b|[,;()]\s|\)|\.\s+[A-Z]|\.?$)",
     re.IGNORECASE,
 )
 _BYGONE = re.compile(
@@ -66,9 +67,9 @@ def names_as_former(report: Parse, other: Parse) -> bool:
     """Whether the report gives up a value that the other text still asserts."""
     if not reports_change(report):
         return False
-    former = " ".join(_FORMER.findall(report.body))
-    given_up = numbers_in(former) or _values(former)  # of "from Node 20", only the number
-    return bool(given_up & _asserted(other) - _asserted(report))
+    former, kept = " ".join(_FORMER.findall(report.body)), _asserted(report)
+    given_up = numbers_in(former) - kept or _values(former) - kept  # of "Node 20", only the number
+    return bool(given_up & _asserted(other))
 
 
 def veto_premise(premise: Parse, hypothesis: Parse) -> Veto | None:
@@ -96,45 +97,24 @@ def veto_premise(premise: Parse, hypothesis: Parse) -> Veto | None:
     return None
 
 
-def veto_subject(alignment: Alignment) -> Veto | None:
-    """Whether they start with two kinds of one thing, as "access tokens" and "refresh tokens"."""
+def swapped_modifiers(alignment: Alignment) -> list[tuple[Word, Word]]:
+    """The unlike words before a shared noun: "a login form", "a signup form"."""
     a, b = alignment.a, alignment.b
-    if alignment.partners.get(1) != 1 or 0 not in alignment.only_a or 0 not in alignment.only_b:
-        return None
-    is_modifier = all(t[0].kind in (Kind.WORD, Kind.NAME) and not t[1].lead for t in (a, b))
-    is_user = "user" in (a[0].key, b[0].key)
-    return Veto.SUBJECT if is_modifier and not (is_user or look_alike(a[0], b[0])) else None
-
-
-def swaps_a_modifier(alignment: Alignment) -> bool:
-    """As "the login form" and "the signup form" do, or "short answers" and "brief answers"."""
-    a, b = alignment.a, alignment.b
-    return any(
-        i - 1 in alignment.only_a
-        and j - 1 in alignment.only_b
-        and all(not word.lead and word.kind is Kind.WORD for word in (a[i], b[j]))
-        and all(
-            word.kind in (Kind.WORD, Kind.NAME) and not word.is_verb
-            for word in (a[i - 1], b[j - 1])
-        )
-        and not look_alike(a[i - 1], b[j - 1])
+    return [
+        (a[i - 1], b[j - 1])
         for i, j in alignment.partners.items()
-    )
-
-
-def may_be_inferred(hypothesis: Parse, premise: Parse) -> bool:
-    """Whether it says mostly other things, which a model may know to be true of the world."""
-    theirs = {(word.key, word.kind) for word in premise.words if not word.opens_sentence}
-    theirs |= {(premise.words[0].key, kind) for kind in Kind}
-    words = [word for word in hypothesis.words if word.key != "user"]
-    shared = [
-        w
-        for w in words
-        if (w.key, w.kind) in theirs or (w.opens_sentence and w.key in premise.keys)
+        if i - 1 in alignment.only_a
+        and j - 1 in alignment.only_b
+        and _modifies(a[i - 1], a[i])
+        and _modifies(b[j - 1], b[j])
+        and not look_alike(a[i - 1], b[j - 1])
     ]
-    if any(word.kind in (Kind.NUMBER, Kind.LITERAL) for word in shared):
-        return False
-    return len(words) - len(shared) >= max(len(shared), 3) and words[-1] not in shared
+
+
+def _modifies(word: Word, noun: Word) -> bool:
+    is_verb = word.is_verb and not word.opens_sentence and "the" not in word.lead
+    is_plain = word.kind in (Kind.WORD, Kind.NAME) and word.key != "user" and not is_verb
+    return is_plain and noun.kind is Kind.WORD and not noun.lead
 
 
 def shares_values(a: Parse, b: Parse) -> bool:
@@ -146,7 +126,7 @@ def shares_values(a: Parse, b: Parse) -> bool:
 
 
 def _is_of_another_time(premise: Parse, hypothesis: Parse) -> bool:
-    """What once was so need not be so now, and what is done is no longer planned."""
+    """Whether the premise is past, while the hypothesis is present or planned."""
     if _BYGONE.search(premise.body) and not _CHANGE.search(_BYGONE.sub("", premise.body)):
         return not (_BYGONE.search(hypothesis.body) or is_past(hypothesis.words))
     is_planned = _PLANNED.search(hypothesis.body) and not _PLANNED.search(premise.body)
@@ -170,7 +150,7 @@ def _has(text: Parse, identifier: str) -> bool:
 
 
 def _is_title(word: Word) -> bool:
-    """Not an acronym, which may be spelt out, nor a capital after a colon."""
+    """Whether it is an unknown word with one capital. An acronym may be spelt out."""
     return word.token.text.istitle() and not is_listed(word.key)
 
 
@@ -179,7 +159,7 @@ def _has_name(text: Parse, name: Word) -> bool:
 
 
 def _units_agree(a: Parse, b: Parse) -> bool:
-    """After the same number. A unit may be cut short, as in "15m" and "8Gi"."""
+    """Whether shared numbers have the same units, which may be cut short: "15m"."""
     theirs = _units(b)
     return all(
         any(
@@ -202,7 +182,7 @@ def _units(text: Parse) -> dict[str, set[str]]:
 
 
 def scopes(text: Parse) -> set[str]:
-    return {key[:3] for key in text.keys & SCOPES}  # "prod" is "production"
+    return {_IN_FULL.get(key, key) for key in text.keys & SCOPES}
 
 
 def _asserted(text: Parse) -> set[str]:

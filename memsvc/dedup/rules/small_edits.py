@@ -7,11 +7,9 @@ from difflib import SequenceMatcher
 from enum import Enum, auto
 from functools import lru_cache
 
-from memsvc.dedup.english.lexicon import stems
 from memsvc.dedup.english.parser import Parse
-from memsvc.dedup.english.tokenizer import STOP
 from memsvc.dedup.english.vocabulary import Kind
-from memsvc.dedup.english.word import Word, is_instruction, is_past
+from memsvc.dedup.english.word import Word, is_past
 from memsvc.dedup.rules import guards
 from memsvc.dedup.rules.alignment import Alignment
 from memsvc.dedup.rules.antonyms import are_opposites
@@ -21,6 +19,7 @@ from memsvc.dedup.rules.veto import Veto
 # Of the words of two texts, the share that both have in the same order.
 EDIT_SHARE = 0.6
 LABEL_EDIT_SHARE = 0.8
+SIBLING_SHARE = 0.5
 
 # The same in any order, which for texts this long is no accident.
 SHUFFLE_SHARE, LONG_WORDS = 0.72, 12
@@ -28,12 +27,9 @@ FEW_WORDS = 4  # that only one of them has
 # Matching in order is cubic in the repeats of a word. Past this, any order counts.
 MOST_EQUAL_PAIRS = 5000
 
-_OURSELVES = stems("project codebase team")
-_REQUIRING = stems("must should need require")
-_IDLE_PARTICIPLES = stems("set named called")
-_THE_USER = frozenset({"user", "he", "she"})
-_PARTICLES = frozenset({"up", "down", "off", "out", "over", "away"})
+_PARTICLES = ("up", "down", "off", "out")
 _WORDS = re.compile(r"\w+")
+_WORDS_AND_COLONS = re.compile(r"\w+(?:[.:,]\d+)*|[:=]")
 
 
 class Distance(Enum):
@@ -52,6 +48,8 @@ def distance(a: Parse, b: Parse, alignment: Alignment) -> Distance:
         is_edit = _share_in_order(ours, theirs) >= LABEL_EDIT_SHARE
         return Distance.EDIT if is_edit else Distance.REWRITE
     fewer, more = sorted((len(alignment.only_a), len(alignment.only_b)))
+    if "we" in a.keys ^ b.keys and fewer + more == 1 and not alignment.is_in_order:
+        return Distance.RECAST  # "logs are kept", "we keep logs"
     is_extension = not fewer and alignment.is_in_order
     if is_extension or more + fewer <= len(alignment.partners) / 4:
         return Distance.EDIT
@@ -68,30 +66,48 @@ def _share(a: list[str], b: list[str]) -> float:
 
 
 def _share_in_order(a: list[str], b: list[str]) -> float:
+    matcher = _matcher(a, b)
+    return matcher.ratio() if matcher else _share(a, b)
+
+
+def _matcher(a: list[str], b: list[str]) -> "SequenceMatcher[str] | None":
     counts = Counter(b)
     if sum(counts[word] for word in a) > MOST_EQUAL_PAIRS:
-        return _share(a, b)
-    return SequenceMatcher(None, a, b, autojunk=False).ratio()
+        return None
+    return SequenceMatcher(None, a, b, autojunk=False)
+
+
+def differ_in_two_places(a: Parse, b: Parse) -> bool:
+    """Whether one is the other with words replaced in two or more places, as siblings are."""
+    matcher = _matcher(*(_WORDS_AND_COLONS.findall(text.body.lower()) for text in (a, b)))
+    if matcher is None or reports_change(a) != reports_change(b):
+        return False
+    steps = [step[0] for step in matcher.get_opcodes() if step[0] != "equal"]
+    return len(steps) > 1 and set(steps) == {"replace"} and matcher.ratio() >= SIBLING_SHARE
 
 
 def has_same_words(alignment: Alignment) -> bool:
-    """But for punctuation, articles and contractions. No veto is looked for."""
+    """Whether the texts differ only in punctuation, articles and contractions."""
     return not alignment.rephrased and _spelt_out(alignment.a) == _spelt_out(alignment.b)
 
 
 def veto_edit(alignment: Alignment) -> Veto | None:
-    """Any difference but a harmless order, or ordinary words that stand in for each other."""
-    mirrored = alignment.mirrored()
-    places_a, places_b = telling_places(alignment), telling_places(mirrored)
-    only_a, only_b = [alignment.a[i] for i in places_a], [alignment.b[j] for j in places_b]
+    """The veto for any difference but a harmless order or a swap of ordinary words."""
+    only_a, only_b = _own_words(alignment), _own_words(alignment.mirrored())
     return (
         guards.veto_unmatched(only_a, only_b)
-        or guards.veto_by_place(alignment.a, places_a)
-        or guards.veto_by_place(alignment.b, places_b)
+        or guards.veto_by_place(alignment.a, alignment.only_a)
+        or guards.veto_by_place(alignment.b, alignment.only_b)
         or guards.veto_tense(alignment)
         or guards.veto_matched(alignment)
-        or _veto_gaps(alignment, _gaps(alignment, places_a), _gaps(mirrored, places_b))
+        or _veto_gaps(alignment, _gaps(alignment), _gaps(alignment.mirrored()))
     )
+
+
+def _own_words(alignment: Alignment) -> list[Word]:
+    """The unmatched words of the first text, with "turn off" as one."""
+    words, places = alignment.a, alignment.only_a
+    return [words[i] for i in places if words[i].key not in _PARTICLES or i - 1 not in places]
 
 
 def veto_recast(a: Parse, b: Parse, alignment: Alignment) -> Veto | None:
@@ -114,13 +130,14 @@ def veto_recast(a: Parse, b: Parse, alignment: Alignment) -> Veto | None:
     return guards.veto_tense(alignment) if is_one_sided or is_dated else None
 
 
-def _gaps(alignment: Alignment, places: list[int]) -> dict[int, Word]:
+def _gaps(alignment: Alignment) -> dict[int, Word]:
     """The first unmatched word after each count of matched ones."""
+    places = alignment.only_a
     return {sum(i < at for i in alignment.partners): alignment.a[at] for at in reversed(places)}
 
 
 def _veto_gaps(alignment: Alignment, a: dict[int, Word], b: dict[int, Word]) -> Veto | None:
-    """A model may weigh words that stand in for each other, but not an added detail."""
+    """The veto for words that are added, and not put in place of others."""
     if a.keys() != b.keys():
         return Veto.DETAIL
     # "Is afraid of dogs" and "scares dogs" give the subject opposite parts.
@@ -133,70 +150,3 @@ def _veto_gaps(alignment: Alignment, a: dict[int, Word], b: dict[int, Word]) -> 
 
 def _spelt_out(words: Sequence[Word]) -> list[tuple[str, str, str]]:
     return [(word.key, word.token.form, word.link) for word in words]
-
-
-def telling_places(alignment: Alignment) -> list[int]:
-    """Where the first text has words of its own, but for those that add nothing."""
-    return [i for i in alignment.only_a if not is_idle(alignment, i)]
-
-
-def is_idle(alignment: Alignment, i: int) -> bool:
-    word, others = alignment.a[i], [alignment.b[j] for j in alignment.only_b]
-    if word.key in _PARTICLES:  # "put off" is one verb
-        return (
-            i - 1 in alignment.only_a
-            and alignment.a[i - 1].kind is Kind.WORD
-            and not word.lead
-            and bool(others)
-        )
-    if word.key in _THE_USER:  # notes call the user "she", or leave "the user's" out
-        keys = {word.key, *(other.key for other in others)}
-        is_owner = word.token.owns or word.token.lower in ("his", "her")
-        is_nobody_else = keys >= {"user"} and len(keys & _THE_USER) == 2
-        is_alone = is_owner and not any(other.is_someone or other.token.owns for other in others)
-        return (is_nobody_else and len(others) == 1) or is_alone
-    if word.key == "we":
-        return all(other.kind is Kind.WORD for other in others)
-    if word.kind is Kind.PRONOUN:
-        return not others and word.token.lower in ("its", "their")
-    if word.key in _OURSELVES:
-        is_owner = i == 0 and word.token.owns and not others and word.key != "team"
-        return is_owner or any(other.key == "we" for other in others)
-    if word.key in ("must", "should"):
-        return not others and _gives_an_order(alignment.b)
-    if word.key == "all":
-        return i == 0 and not others and _is_general(alignment.b)
-    if word.key == "any":
-        return any(earlier.kind is Kind.NEGATION for earlier in alignment.a[:i])
-    if word.key == "have":
-        return _only_carries(alignment, i)
-    return (
-        word.key in _IDLE_PARTICIPLES and (word.passive or word.token.form == "ed") and not others
-    )
-
-
-def _is_general(words: Sequence[Word]) -> bool:
-    """ "Visitors must sign in" speaks of all visitors, but "visitors come by bus" may not."""
-    verb = next((at for at, word in enumerate(words) if word.key in _REQUIRING), 0)
-    is_bare_plural = verb > 0 and words[verb - 1].token.form == "s" and words[0].lead == (STOP,)
-    return is_bare_plural and not any(word.kind is Kind.NEGATION for word in words)
-
-
-def _gives_an_order(words: Sequence[Word]) -> bool:
-    return words[0].token.lower in ("not", "never", "always") or is_instruction(words)
-
-
-def _only_carries(alignment: Alignment, have: int) -> bool:
-    """ "Ana has a bike" beside "Ana's bike", or "has a fear of" beside "is afraid of"."""
-    owner = alignment.partners.get(have - 1)
-    if owner is None or owner + 1 == len(alignment.b):
-        return False
-    then = alignment.b[owner + 1]
-    if alignment.b[owner].token.owns:
-        return True
-    nouns = [alignment.a[i] for i, j in alignment.partners.items() if j == owner + 1]
-    return (
-        any(noun.token.lower != then.token.lower for noun in nouns)
-        and not then.is_indefinite
-        and not then.passive
-    )

@@ -4,7 +4,7 @@ from enum import Enum
 
 
 class Veto(Enum):
-    """A `reason` gives the name, and the value to say what it means. Neither quotes a text."""
+    """A kind of difference. A `reason` gives its name and its value."""
 
     SPEAKER = "who is speaking"
     VERBATIM = "text that has to match exactly (code, another language or a long text)"

@@ -18,10 +18,7 @@ from memsvc.text.calendar_words import MONTHS
 _RANKING = stems("""then respectively order ordered priority rank ranking sequence step steps
     top pipeline route precedence fallback 1th next after before finally""")
 _OPENS_ADJUNCT = (Kind.TIME, Kind.CONDITION, Kind.RELATION)
-_REFERS_BACK = (Kind.PRONOUN, Kind.PERSON)
 _DEMONSTRATIVES = words("this that these those")
-_GIVING = stems("give send lend owe show offer sell pay teach hand")
-_ADVERBS = words("usually often sometimes always probably ideally hopefully apparently")
 _OWNER_LINKS = ("of", "for", "in", "on", "at", "to")
 
 
@@ -71,32 +68,10 @@ class _Block:
 
 
 def keeps_roles(alignment: Alignment) -> bool:
+    """Whether the shared words are in the same order, or in one that changes no word's role."""
     if alignment.is_in_order:
         return True
-    return _reduces(alignment, alignment.partners) or _reduces(
-        alignment, _without_subjects(alignment)
-    )
-
-
-def _without_subjects(alignment: Alignment) -> dict[int, int]:
-    """In "although Ana has a car, she cycles", the name and the pronoun trade places harmlessly."""
-    a, b = alignment.a, alignment.b
-
-    def is_subordinate(text: Sequence[Word], at: int) -> bool:
-        return at > 0 and text[at - 1].kind in _OPENS_ADJUNCT and not text[at].link
-
-    traded = [
-        i
-        for i, j in alignment.partners.items()
-        if (is_subordinate(a, i) and b[j].opens_clause)
-        or (is_subordinate(b, j) and a[i].opens_clause)
-    ]
-    if len(traded) != 2 or sum(a[i].kind in _REFERS_BACK for i in traded) != 1:
-        return alignment.partners
-    return {i: j for i, j in alignment.partners.items() if i not in traded}
-
-
-def _reduces(alignment: Alignment, partners: dict[int, int]) -> bool:
+    partners = alignment.partners
     ranks = {j: rank for rank, j in enumerate(sorted(partners.values()))}
     stack: list[_Block] = []
     for i, j in partners.items():
@@ -119,7 +94,7 @@ def _join(x: _Block, y: _Block) -> _Block | None:
             pass
         elif not moved and any(_adjunct(*view) for view in views):
             moved = True
-        elif not turned and any(rule(*view) for rule in _INVERSIONS for view in views):
+        elif not turned and any(_owner(*view) for view in views):
             turned = True
         else:
             return None
@@ -170,31 +145,17 @@ def _is_list(left: _Span, right: _Span) -> bool:
     """Whether two stretches are whole items, with no modifier that only one of them would keep."""
     if right.first.opens_sentence or right.first.link not in ("", left.first.link):
         return False
-    if "and" not in right.first.lead and not _runs_on_to_and(right):
+    if "and" not in right.first.lead:
         return False
     before, after = left.text[left.start - 1], right.following
-    if after and not after.opens_sentence and "and" not in after.lead:
-        is_next_item = _runs_on_to_and(_Span(right.text, right.end + 1, right.end + 1))
-        if (PAUSE in after.lead and not is_next_item) or (not after.lead and after.is_name):
-            return False
+    goes_on = after and (PAUSE in after.lead or (not after.lead and after.is_name))
+    if after and goes_on and not after.opens_sentence and "and" not in after.lead:
+        return False
     if any(word.link for word in (*left.words[1:], *right.words[1:])):
         return left.first.opens_clause and right.ends_clause
     starts_afresh = left.first.kind is Kind.NAME and before.kind is Kind.WORD
     starts_afresh |= before.is_someone and left.first.is_verb and right.first.is_verb
     return bool(left.first.lead) or before.is_verb or before.kind is Kind.NEGATION or starts_afresh
-
-
-def _runs_on_to_and(span: _Span) -> bool:
-    """Whether a comma is a list's, and not that of "Lyon, France" or "Ana, a singer"."""
-    kind = span.text[span.start - 1].is_name
-    for word in span.text[span.start :]:
-        if word.lead and (word.is_name != kind or word.kind is Kind.NUMBER):
-            return False
-        if "and" in word.lead:
-            return span.first.lead == (PAUSE,)
-        if word.lead not in ((), (PAUSE,)):
-            return False
-    return False
 
 
 def _is_adjunct(span: _Span) -> bool:
@@ -203,17 +164,11 @@ def _is_adjunct(span: _Span) -> bool:
         return first.link != "of"
     counts_time = first.key == "all" and any(w.kind is Kind.TIME for w in span.words[1:3])
     leaves_out = first.key in ("without", "instead of")
-    return first.kind in _OPENS_ADJUNCT or leaves_out or counts_time or _is_manner(span)
-
-
-def _is_manner(span: _Span) -> bool:
-    word = span.first
-    is_adverb = word.key in _ADVERBS or (word.kind is Kind.WORD and word.token.lower.endswith("ly"))
-    return span.start == span.end and is_adverb
+    return first.kind in _OPENS_ADJUNCT or leaves_out or counts_time
 
 
 def _adjunct(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
-    """A phrase `x` of time, place or manner that the other text has later in the sentence."""
+    """Whether `x` is a phrase of time, place or manner that the other text has later."""
     is_schedule = x.first.key == "all" and {x.first.link, x2.first.link} <= {"", "on"}
     if not (_is_adjunct(x) and _is_adjunct(x2) and (x.first.link == x2.first.link or is_schedule)):
         return False
@@ -221,9 +176,7 @@ def _adjunct(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
         return False
     if any(word.opens_sentence for word in (*y.words, *x2.words, *x.words[1:])):
         return False
-    if _is_manner(x) and any(word.kind in (Kind.NEGATION, Kind.QUANTITY) for word in y.words):
-        return False
-    is_time = any(word.kind is Kind.TIME for word in x.words) or _is_manner(x)
+    is_time = any(word.kind is Kind.TIME for word in x.words)
     crosses_clauses = any(word.opens_clause for word in (*y2.words[1:], *x.words[1:]))
     if "and" in x.first.lead + x2.first.lead and x.first.lead != x2.first.lead:
         return False
@@ -235,7 +188,7 @@ def _adjunct(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
 
 
 def _idiom(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
-    """ "9 May" and "May 9"; "does not have" and "has no"; "turn it off" and "turn off"."""
+    """Whether it is a fixed exchange: "9 May" and "May 9", "does not have" and "has no"."""
     if x.start != x.end or y.start != y.end:
         return False
     is_date = x.first.kind is Kind.NUMBER and y.first.key in MONTHS
@@ -243,7 +196,7 @@ def _idiom(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
 
 
 def _owner(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
-    """ "The team's lead" or "the team lead", and "the lead of the team"."""
+    """Whether an owner moved: "the team's lead", "the lead of the team"."""
     is_compound = x.end + 1 == y.start and not y.first.lead
     if x2.first.link == "to" and y.first.token.lower == y2.first.token.lower:
         return (
@@ -255,22 +208,8 @@ def _owner(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
     return is_one_phrase and x.first.link == y2.first.link
 
 
-def _setting(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
-    """ "The project uses Go" and "we use Go in the project"."""
-    has_new_subject = y2.start > 0 and y2.text[y2.start - 1].key == "we"
-    is_moved = x.first.opens_sentence and not x.first.link and x2.first.link in _OWNER_LINKS
-    return has_new_subject and is_moved and x2.ends_clause
-
-
-def _predicate(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
-    """ "The bicycle is green" and "a green bicycle"."""
-    is_attribute = y2.end + 1 == x2.start and not x2.first.lead and not y2.text[y2.end].token.owns
-    is_predicate = y.first.follows_be and (not y.first.link or y.first.lead == ("to", "be"))
-    return is_predicate and y.ends_clause and is_attribute
-
-
 def _two_sides_of_be(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
-    """ "Ana is the lead" and "the lead is Ana", but not "dogs are pets" and "pets are dogs"."""
+    """Whether "is" equates the two: "Ana is the lead", but not "dogs are pets"."""
     is_labelled = y.first.lead == (PAUSE,) and "the" in x2.first.lead
     return (
         all(span.starts_clause and not span.first.link for span in (x, y2))
@@ -287,18 +226,4 @@ def _two_sides_of_be(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
     )
 
 
-def _recipient(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
-    """ "Gave the key to Ana" and "gave Ana the key"."""
-    is_bare = not (x.first.link or y2.first.link or x2.first.link)
-    return is_bare and y.first.link == "to" and x.start > 0 and x.text[x.start - 1].key in _GIVING
-
-
-def _agentless(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
-    """ "Logs are kept" and "we keep logs"."""
-    is_passive = y.words[-1].passive and not y2.words[-1].passive
-    has_no_agent = y2.first.opens_clause or y2.text[y2.start - 1].key == "we"
-    return is_passive and has_no_agent and x.first.opens_clause and not x2.first.link
-
-
 _EXCHANGES = (_sentences, _list_items, _idiom, _two_sides_of_be)
-_INVERSIONS = (_owner, _setting, _predicate, _recipient, _agentless)
