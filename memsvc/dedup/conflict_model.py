@@ -26,18 +26,18 @@ RUNNER_UP = 0.2  # a text mostly overrules one fact, so a chance this far below 
 
 # Printed by `python -m bench.conflict_weights`.
 WEIGHTS = {
-    "bias": -8.85,
-    "cosine": 7.85,
-    "subject": 4.44,
-    "shared words": 2.29,
-    "two places": -1.79,
-    "other modifier": -2.91,
-    "other owner": -5.03,
-    "other figure": -1.46,
-    "other name and figure": -3.92,
-    "one has no number": -1.75,
-    "reports a change": 0.53,
-    "names the old value": 0.61,
+    "bias": -8.83,
+    "cosine": 7.96,
+    "subject": 4.41,
+    "shared words": 2.17,
+    "two places": -1.78,
+    "other modifier": -2.92,
+    "other owner": -5.3,
+    "other figure": -1.49,
+    "other name and figure": -3.88,
+    "one has no number": -1.82,
+    "reports a change": 0.5,
+    "names the old value": -0.95,
     "one-off": -1.4,
     "contradiction": 3.81,
 }
@@ -83,14 +83,16 @@ def text_features(
 
 def contradiction(features: dict[str, float], *scores: Scores) -> dict[str, float]:
     """The feature from the model: the mean log odds of a contradiction, scaled to -1 to 1."""
-    for one, other in permutations(scores):
-        is_presupposed = other.entailment >= PRESUPPOSED or features["names the old value"]
-        if one.contradiction >= DENIAL and is_presupposed:
-            return {"contradiction": 1}
+    is_denial = any(
+        one.contradiction >= DENIAL and other.entailment >= PRESUPPOSED
+        for one, other in permutations(scores)
+    )
+    # The model takes "moved from A to B" to entail A, so there its doubt counts for nothing.
+    if is_denial or features["names the old value"]:
+        return {"contradiction": 1}
     chances = np.clip([each.contradiction for each in scores], 1 - SUREST, SUREST)
     odds = np.log(chances / (1 - chances)).mean() / math.log(SUREST / (1 - SUREST))
-    # The model takes "moved from A to B" to entail A, so there its doubt counts for nothing.
-    return {"contradiction": max(float(odds), 0 if features["names the old value"] else -1)}
+    return {"contradiction": float(odds)}
 
 
 def is_unopposed(features: dict[str, float], *scores: Scores) -> bool:
