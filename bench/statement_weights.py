@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
-from sklearn.model_selection import GroupKFold, cross_val_predict
+from sklearn.model_selection import GroupKFold
 from threadpoolctl import threadpool_limits
 
 from memsvc.capture import features
@@ -29,8 +29,9 @@ from memsvc.v1.record_pb2 import Kind
 from testkit.labelled_talk import labelled_talk
 
 LEAST_TEXTS = 2  # that have a feature, for it to get a weight
-INVERSE_RIDGE = 10.0
-VECTOR_SCALE = 0.7  # of the vector beside the words: the lower, the more its weights are shrunk
+INVERSE_RIDGE = 5.0
+VECTOR_SCALE = 0.45  # of the vector beside the words: the lower, the more its weights are shrunk
+LEAST_SCALE = 0.5  # of a word that tells nothing by itself
 FOLDS = 5
 STEP = 1 / 32  # the weights of words are rounded to this, so that the file compresses
 
@@ -56,13 +57,13 @@ def examples() -> Iterator[tuple[Head, Example]]:
             yield Head.NOTE, Example(features.of_note(text.text), lasts, conversation)
             if turn.is_assistant:
                 yield Head.FIX, Example(text, lasts, conversation)
-            elif not each.is_note:
+            else:
                 yield Head.LASTING, Example(text, lasts, conversation)
             if kind:
                 answer = KINDS.index(Kind.Value(f"KIND_{kind.upper()}"))
                 yield Head.KIND, Example(features.of_note(text.text), answer, conversation)
         if each.before and each.before.is_assistant and not turn.is_assistant:
-            reply = features.of_reply(turn)
+            reply = features.of_reply(turn, each.before)
             yield Head.CORRECTION, Example(reply, int(each.is_correction), conversation)
 
 
@@ -80,22 +81,44 @@ def matrix(texts: Sequence[Features], vocabulary: Mapping[str, int]) -> Any:
     return sparse.csr_matrix(parts, shape=(len(texts), len(vocabulary)))
 
 
-def fit(inputs: Any, taught: Sequence[Example]) -> tuple[Any, Any, str]:
+def telling(words: Any, answers: Any) -> Any:
+    """A scale for each feature: the more it tells by itself, the less its weight is shrunk.
+
+    It is the log-count ratio of Wang and Manning's NBSVM, for the answer that it tells most of.
+    """
+    ratios = []
+    for answer in np.unique(answers):
+        inside, outside = (
+            1 + words[rows].getnnz(axis=0) for rows in (answers == answer, answers != answer)
+        )
+        ratios.append(np.abs(np.log(inside / inside.sum() * outside.sum() / outside)))
+    return LEAST_SCALE + np.max(ratios, axis=0)
+
+
+def regression(words: Any, vectors: Any, answers: Any) -> tuple[Any, Any]:
+    """The weights, with the words' rows before the vector's, and the bias."""
+    scales = np.concatenate([telling(words, answers), np.full(vectors.shape[1], VECTOR_SCALE)])
+    inputs = sparse.hstack([words, vectors], "csr") @ sparse.diags(scales)
+    model = LogisticRegression(C=INVERSE_RIDGE, max_iter=1000).fit(inputs, answers)
+    return scales[:, None] * model.coef_.T, model.intercept_
+
+
+def fit(words: Any, vectors: Any, taught: Sequence[Example]) -> tuple[Any, Any, str]:
     """The weights, the bias, and how well they do on conversations that were left out.
 
     The probabilities of yes or no are calibrated on those, by Platt's method.
     """
-    _, answers, conversations = zip(*taught, strict=True)
-    model = LogisticRegression(C=INVERSE_RIDGE, max_iter=1000)
-    folds = GroupKFold(FOLDS)
-    logits = cross_val_predict(
-        model, inputs, answers, groups=conversations, cv=folds, method="decision_function"
-    )
-    model.fit(inputs, answers)
-    weights, bias = model.coef_.T, model.intercept_
-    if logits.ndim > 1:
+    answers = np.array([example.answer for example in taught])
+    conversations = [example.conversation for example in taught]
+    weights, bias = regression(words, vectors, answers)
+    inputs = sparse.hstack([words, vectors], "csr")
+    logits = np.zeros((len(answers), len(bias)))
+    for kept, left_out in GroupKFold(FOLDS).split(answers, groups=conversations):
+        their_weights, their_bias = regression(words[kept], vectors[kept], answers[kept])
+        logits[left_out] = inputs[left_out] @ their_weights + their_bias
+    if len(bias) > 1:
         return weights, bias, f"accuracy {np.mean(logits.argmax(axis=1) == answers):.3f}"
-    platt = LogisticRegression(C=100).fit(logits[:, None], answers)
+    platt = LogisticRegression(C=100).fit(logits, answers)
     slope = platt.coef_[0, 0]
     score = f"average precision {average_precision_score(answers, logits):.3f}"
     return slope * weights, slope * bias + platt.intercept_, score
@@ -108,16 +131,16 @@ def train(taught: Sequence[tuple[Head, Example]], vectors: Mapping[str, Any]) ->
     for head in Head:
         own = [example for each, example in taught if each == head]
         words = matrix([example.text for example in own], vocabulary)
-        embedded = VECTOR_SCALE * np.array([vectors[example.text.text] for example in own])
-        for has_vectors, inputs in enumerate((words, sparse.hstack([words, embedded], "csr"))):
-            weights, bias, score = fit(inputs, own)
+        embedded = sparse.csr_matrix([vectors[example.text.text] for example in own])
+        for has_vectors in (False, True):
+            weights, bias, score = fit(words, embedded if has_vectors else embedded[:, :0], own)
             parts = {
                 "words": np.round(weights[: len(vocabulary)] / STEP) * STEP,
-                "vector": VECTOR_SCALE * weights[len(vocabulary) :],
+                "vector": weights[len(vocabulary) :],
                 "bias": bias,
             }
             for part, array in parts.items():
-                arrays[array_name(head, bool(has_vectors), part)] = array.astype(np.float16)
+                arrays[array_name(head, has_vectors, part)] = array.astype(np.float16)
             reads = "words and vector" if has_vectors else "words alone"
             print(f"{head}, {len(own)} examples, {reads}: {score}", flush=True)
     return arrays

@@ -3,6 +3,7 @@
 `bench/statement_weights.py` fits the weights.
 """
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from functools import cache
@@ -92,13 +93,14 @@ class Classifier:
         vectors = self._embed([text.text for text in texts]) if has_vectors and texts else None
         for at, text in enumerate(texts):
             rows, values = encode(text, _vocabulary())
-            yield _Input(rows, values, None if vectors is None else vectors[at])
+            yield _Input(rows, values, None if vectors is None else vectors[at], text.prior)
 
 
 class _Input(NamedTuple):
     rows: NDArray[np.intp]
     values: Vector
     vector: Vector | None
+    prior: float
 
 
 def encode(text: Features, vocabulary: Mapping[str, int]) -> tuple[NDArray[np.intp], Vector]:
@@ -118,7 +120,8 @@ def encode(text: Features, vocabulary: Mapping[str, int]) -> tuple[NDArray[np.in
 
 
 def _probability(head: Head, text: _Input) -> float:
-    return 0.5 + 0.5 * float(np.tanh(_logits(head, text)[0] / 2))  # the logistic function
+    log_odds = float(_logits(head, text)[0]) + text.prior
+    return (1 + math.tanh(log_odds / 2)) / 2  # the logistic function, which cannot overflow
 
 
 def _logits(head: Head, text: _Input) -> Vector:

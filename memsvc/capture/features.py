@@ -1,19 +1,49 @@
 """What the classifier reads of a text: its words, and marks of its shape and place."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from memsvc.capture.turns import Turn, question_answered
+from memsvc.text.analyzer import STOP_WORDS, terms
 from memsvc.text.cues import is_question
 
-LONGEST_READ = 400  # characters of a text whose words count; it bounds the cost
+LONGEST_READ = 300  # characters of a text whose words count; it bounds the cost
 STEM = 5  # letters: a longer word also counts as its start
+OPENING = 4  # words
+
+# Real prompts specify tasks at greater length than the training data, in sentences that read like
+# rules. These log-odds rank them lower; they were chosen on such prompts, and are not fitted.
+PRIOR_AMONG_PARAGRAPHS = -1.5
+PRIOR_IF_LONG = -1.5
+LONG = 160  # characters of a sentence
 
 _TOKEN = re.compile(r"\w+|[?!:;,`\"@/(=%]")
 _APOSTROPHE = re.compile(r"['’]")
 _NUMBER = re.compile(r"\d+")
+
+# Words that do one job share a weight as well, so the rare ones learn from the common ones.
+_CLASSES = {
+    "now": "today tonight tomorrow yesterday morning afternoon currently moment yet still again "
+    "just already earlier",
+    "pointing": "this that these those it them",
+    "general": "always never ever every everything anything everywhere anywhere nothing any all "
+    "each whenever only",
+    "standing": "forward onwards henceforth future convention policy rule standard decided agreed "
+    "settled remember",
+    "we": "we our ours us weve",
+    "i": "i im ive my me id ill",
+    "past": "was had did were went got didnt wasnt been",
+    "unsure": "maybe might probably could would think seems wonder if perhaps presumably",
+    "negative": "no not dont cant cannot mustnt wont doesnt shouldnt isnt avoid stop",
+    "otherwise": "instead rather otherwise or unless",
+    "asking": "what why how where which when who",
+    "the": "the",
+}
+_CLASS_OF = {word: name for name, words in _CLASSES.items() for word in words.split()}
+_FUNCTION_WORDS = STOP_WORDS.union(_CLASS_OF, "^$?!:;,`")
 
 
 class Features(NamedTuple):
@@ -22,33 +52,42 @@ class Features(NamedTuple):
     text: str  # what is embedded
     words: list[str]  # a long text has many, so together they have unit length
     context: list[str]  # the words around it, scaled in the same way
-    marks: list[str]  # each counts as 1
+    marks: list[str]  # of its shape; each has a fixed value
+    prior: float = 0  # added to the log-odds of a yes
 
 
 def of_note(text: str) -> Features:
     """The features of a text that stands alone."""
-    return Features(text, _words(text), [], _shape(text))
+    tokens = _tokens(text)
+    return Features(text, _words(tokens), [], _marks(text, tokens))
 
 
 def of_sentences(sentences: Sequence[str], turn: Turn, before: Turn | None) -> list[Features]:
     """The features of each of these sentences, which are the turn's own."""
+    texts = [of_note(sentence) for sentence in sentences]
     if turn.is_assistant:
-        context = _tagged("asked", before.text if before else "")
-    else:
-        context = _tagged("asked", question_answered(turn, before))
-    features = []
-    for at, sentence in enumerate(sentences):
-        place = [f"at {min(at, 2)}", f"before {min(len(sentences) - at - 1, 2)}"]
-        around = context if at == 0 or turn.is_assistant else []
-        features.append(Features(sentence, _words(sentence), around, _shape(sentence) + place))
-    return features
+        problem = _tagged("asked", _tokens(before.text if before else ""))
+        return [text._replace(context=problem) for text in texts]
+    among = PRIOR_AMONG_PARAGRAPHS if "\n\n" in turn.text else 0
+    for at, text in enumerate(texts):
+        texts[at] = text._replace(prior=among + PRIOR_IF_LONG if len(text.text) > LONG else among)
+    if texts:
+        question = _tagged("asked", _tokens(question_answered(turn, before)))
+        texts[0] = texts[0]._replace(context=question, marks=[*texts[0].marks, "is first"])
+    return texts
 
 
-def of_reply(turn: Turn) -> Features:
-    """The features of a person's turn as a whole. A correction shows in how it opens."""
+def of_reply(turn: Turn, before: Turn) -> Features:
+    """The features of a person's whole turn. A correction shows in its opening and its echoes."""
     text = turn.text[:LONGEST_READ]
-    opening = " ".join(_tokens(text)[:6])
-    return Features(text, _words(text), _tagged("opens", opening), _shape(text))
+    whole = of_note(text)
+    shared = set(terms(text)).intersection(terms(before.text[:LONGEST_READ]))
+    marks = [f"shares {count} terms" for count in (1, 2, 3) if len(shared) >= count]
+    marks += _tagged("opens", _tokens(text)[:OPENING])
+    if is_question(before.text):
+        marks.append("follows a question")
+    after = _tagged("after", _tokens(before.text)[:OPENING])
+    return whole._replace(context=after, marks=whole.marks + marks)
 
 
 def _tokens(text: str) -> list[str]:
@@ -56,21 +95,37 @@ def _tokens(text: str) -> list[str]:
     return _TOKEN.findall(_NUMBER.sub("0", plain))
 
 
-def _words(text: str) -> list[str]:
-    """Its words, their stems and the pairs of neighbours, each once."""
-    tokens = _tokens(text)
+def _words(tokens: list[str]) -> list[str]:
+    """The words, their stems and pairs, and runs of the sentence's outline, each once.
+
+    The outline has only function words and endings: "we * *s in the *". It is alike in all fields.
+    """
+    padded = ["^", *tokens, "$"]
+    outline = [token if token in _FUNCTION_WORDS else _ending(token) for token in padded]
     stems = [f"{token[:STEM]}-" for token in tokens if len(token) >= STEM]
-    pairs = [f"{first} {second}" for first, second in pairwise(["^", *tokens, "$"])]
-    return list(dict.fromkeys([*tokens, *stems, *pairs]))
+    pairs = [f"{first} {second}" for first, second in pairwise(padded)]
+    twos = [f"~{first} {second}" for first, second in pairwise(outline)]
+    threes = [f"{two} {third}" for two, third in zip(twos, outline[2:], strict=False)]
+    return list(dict.fromkeys([*tokens, *stems, *pairs, *twos, *threes]))
 
 
-def _tagged(tag: str, text: str) -> list[str]:
-    return [f"<{tag}>{token}" for token in dict.fromkeys(_tokens(text))]
+def _ending(word: str) -> str:
+    if word.endswith("s"):
+        return "*s"
+    if word.endswith(("ed", "ly", "ng")):
+        return f"*{word[-2:]}"
+    return "*"
 
 
-def _shape(text: str) -> list[str]:
-    length = text.count(" ", 0, LONGEST_READ) + 1
-    marks = [f"over {words} words" for words in (2, 4, 7, 12, 24) if length > words]
+def _tagged(tag: str, tokens: list[str]) -> list[str]:
+    return [f"<{tag}>{token}" for token in dict.fromkeys(tokens)]
+
+
+def _marks(text: str, tokens: list[str]) -> list[str]:
+    classes = Counter(_CLASS_OF[token] for token in tokens if token in _CLASS_OF)
+    marks = [f"over {words} words" for words in (2, 4, 7, 12, 24) if len(tokens) > words]
+    marks += [f"has a word: {name}" for name in classes]
+    marks += [f"has more words: {name}" for name, count in classes.items() if count > 1]
     if is_question(text):
         marks.append("is a question")
     return marks

@@ -3,7 +3,7 @@
 import re
 
 from memsvc.capture.turns import Turn
-from memsvc.patterns.sentences import Span, sentence_spans
+from memsvc.patterns.sentences import Span, sentence_spans, sentences
 
 LONGEST_READ = 20_000  # characters of a turn; what follows is taken for a document
 LONGEST_LEAD_IN = 200
@@ -82,16 +82,22 @@ def _foreign_spans(text: str, turn: Turn) -> list[Span]:
             spans.append(line.span())
         if is_fence and line[0].count("```") < 2:
             is_fenced = not is_fenced
-    at = 0
-    for pasted in turn.pasted:
-        # A secret in it may have been redacted since, so each line is looked for by itself.
-        for each in filter(None, map(str.strip, pasted[:LONGEST_READ].splitlines())):
-            if (start := text.find(each, at)) >= 0:
-                at = start + len(each)
-                spans.append((start, at))
+    spans += _pasted_spans(text, turn)
     if not turn.is_assistant:
         spans.append((_start_of_paste(text, turn), len(text)))
     return spans
+
+
+def _pasted_spans(text: str, turn: Turn) -> list[Span]:
+    """A sentence that a redaction has changed is taken to fill all between its neighbours."""
+    spans, at, is_missing = [], 0, False
+    for sentence in sentences("\n".join(turn.pasted)[:LONGEST_READ]):
+        start = text.find(sentence, at)
+        if start >= 0:
+            spans.append((at if is_missing else start, start + len(sentence)))
+            at = start + len(sentence)
+        is_missing = start < 0
+    return [*spans, (at, len(text))] if is_missing else spans
 
 
 def _start_of_paste(text: str, turn: Turn) -> int:

@@ -13,9 +13,9 @@ from memsvc.text.analyzer import terms
 from memsvc.text.cues import is_bare, is_question, is_yes_or_no
 
 # The probabilities at which a text counts. A briefing keeps the surest, so the first can be low.
-LEAST_FOR_STATEMENT = 0.3
+LEAST_FOR_STATEMENT = 0.25
 LEAST_FOR_FIX = 0.5
-LEAST_FOR_CORRECTION = 0.6
+LEAST_FOR_CORRECTION = 0.5
 LEAST_TO_EMBED_FIX = 0.1  # by words alone; most answers then cost no embedding
 
 MOST_STATEMENTS = 12  # of one turn
@@ -31,6 +31,11 @@ _LEANS = re.compile(
 _PRONOUN = re.compile(r"\b(?:it|them|those|him|that one|there)\b", re.I)
 FEW_TERMS = 4  # with no more than these, a pronoun stands for something in the sentence before
 _CLAUSE_BREAK = re.compile(r"[,;:—–]| - ")
+_OPENS_AS_QUESTION = re.compile(
+    r"(?:\w+, )?(?:wh(?:at|y|ere|ich|o)|how|can|could|would|should|is|are|does|did|do you)\b", re.I
+)
+_WITHIN_PARAGRAPH = ("", " ", "  ", "\n", " \n", "\r\n")
+_INSTEAD = re.compile(r"\binstead\b(?! of)", re.I)
 _ECHO = re.compile(
     r"\b(?:according to|based on|from|in|per) (?:my|the stored|your saved) (?:notes|memor|records)"
     r"|\b(?:my (?:notes|memory|records) (?:say|show)|I (?:remember|recall)\b)"
@@ -75,7 +80,7 @@ def is_correction(turn: Turn, before: Turn | None, classifier: Classifier) -> bo
         return False
     if is_bare(turn.text) and question_answered(turn, before):
         return False  # "No, Tuesday." only answers
-    [probability] = classifier.probabilities(Head.CORRECTION, [features.of_reply(turn)])
+    [probability] = classifier.probabilities(Head.CORRECTION, [features.of_reply(turn, before)])
     return probability >= LEAST_FOR_CORRECTION
 
 
@@ -90,20 +95,18 @@ def _lasting(turn: Turn, before: Turn | None, classifier: Classifier) -> dict[Sp
         estimates = classifier.estimates(Head.LASTING, texts)
         places = sorted(sorted(places, key=lambda at: -estimates[at])[:MOST_EMBEDDED])
     labels = classifier.labels(Head.LASTING, [texts[at] for at in places], LEAST_FOR_STATEMENT)
-    found: list[tuple[Span, Label]] = []
+    found: dict[int, tuple[Span, Label]] = {}  # by the place of the last sentence
     for at, label in zip(places, labels, strict=True):
         if label is None:
             continue
         start, end = spans[at]
-        if at and _leans(sentences[at]) and not _FORGET.search(sentences[at - 1]):
-            joins_last = bool(found) and found[-1][0][1] == spans[at - 1][1]
-            earlier = found[-1][0][0] if joins_last else spans[at - 1][0]
-            if _adjoin(turn.text, spans[at - 1], spans[at]) and end - earlier <= LONGEST:
-                start = earlier
-                if joins_last:
-                    label = max(found.pop()[1], label, key=lambda each: each.confidence)
-        found.append(((start, end), label))
-    surest = sorted(found, key=lambda each: -each[1].confidence)[:MOST_STATEMENTS]
+        if at and _leans(sentences[at]) and _gap(turn, spans, at) in _WITHIN_PARAGRAPH:
+            (earlier, _), its_label = found.get(at - 1, (spans[at - 1], label))
+            if end - earlier <= LONGEST and not _FORGET.search(sentences[at - 1]):
+                found.pop(at - 1, None)
+                start, label = earlier, max(its_label, label, key=lambda each: each.confidence)
+        found[at] = (start, end), label
+    surest = sorted(found.values(), key=lambda each: -each[1].confidence)[:MOST_STATEMENTS]
     return dict(sorted(surest))
 
 
@@ -128,36 +131,43 @@ def _fixes(turn: Turn, before: Turn | None, classifier: Classifier) -> dict[Span
     if not found:
         return {}
     best = max(found, key=lambda at: found[at].confidence)
-    start, end = spans[best]
     symptom = set(terms(before.text[: features.LONGEST_READ])) - set(terms(sentences[best]))
-    for at in (best - 1, best + 1):
-        if not (0 <= at < len(spans) and _can_be_statement(sentences[at])):
+    start, end = spans[best]
+    for at in (best + 1, best - 1):
+        if at not in range(len(spans)) or not _can_be_statement(sentences[at]):
             continue
         is_leaned_on = at < best and _leans(sentences[best])
-        is_needed = at in found or is_leaned_on or len(symptom & set(terms(sentences[at]))) > 1
+        names_symptom = len(symptom.intersection(terms(sentences[at]))) > 1
+        is_needed = at in places or is_leaned_on or names_symptom
         wider = min(start, spans[at][0]), max(end, spans[at][1])
-        is_near = _adjoin(turn.text, *sorted([spans[at], spans[best]]))
-        if is_needed and is_near and wider[1] - wider[0] <= LONGEST:
+        if (
+            is_needed
+            and not _gap(turn, spans, max(at, best)).strip()
+            and wider[1] - wider[0] <= LONGEST
+        ):
             start, end = wider
     return {(start, end): found[best]}
 
 
 def _can_be_statement(sentence: str) -> bool:
-    """A question can only if it has another clause: "I'm vegan, what can I cook?"."""
+    """A question can only if another clause comes first: "I'm vegan, what can I cook?"."""
     if len(sentence) > LONGEST or sentence.endswith(":") or _FORGET.search(sentence):
         return False
-    return not is_question(sentence) or _CLAUSE_BREAK.search(sentence) is not None
+    if is_question(sentence):
+        return bool(_CLAUSE_BREAK.search(sentence)) and not _OPENS_AS_QUESTION.match(sentence)
+    return True
 
 
 def _leans(sentence: str) -> bool:
     """Whether it needs what was said just before it."""
-    if _LEANS.match(sentence):
+    if _LEANS.match(sentence) or _INSTEAD.search(sentence):
         return True
     return len(terms(sentence)) <= FEW_TERMS and _PRONOUN.search(sentence) is not None
 
 
-def _adjoin(text: str, first: Span, second: Span) -> bool:
-    return not text[first[1] : second[0]].strip()
+def _gap(turn: Turn, spans: list[Span], at: int) -> str:
+    """The text between this sentence and the speaker's own sentence before it."""
+    return turn.text[spans[at - 1][1] : spans[at][0]]
 
 
 def _text(span: Span, turn: Turn, before: Turn | None) -> str:
