@@ -1,4 +1,4 @@
-"""Writes a file whole or not at all."""
+"""Atomic steps on files: replacing one whole, and taking turns in a folder."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -29,3 +29,26 @@ def replacing(
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Take turns with other processes, for a moment."""
+    import fcntl  # which Windows lacks
+
+    with opened(folder) as descriptor:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        try:
+            yield
+        finally:  # closing would not free it if a child was forked meanwhile
+            fcntl.flock(descriptor, fcntl.LOCK_UN)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[int]:
+    """The descriptor of a file or a folder."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)

@@ -25,7 +25,7 @@ from memsvc.cli import cli
 from memsvc.config import Settings
 from memsvc.mcp.catalog import catalog
 from memsvc.mcp.connection import Namespaces
-from memsvc.server.http.app import build_app
+from memsvc.server.http.server import build_app
 
 SNAPSHOT = Path(__file__).with_name("public-surface.txt")
 HEADER = """\

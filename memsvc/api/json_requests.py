@@ -8,12 +8,7 @@ from urllib.parse import parse_qsl
 
 from google.protobuf.message import Message
 
-from memsvc.api.descriptors import (
-    TIMESTAMP,
-    fields_by_spelling,
-    is_list,
-    type_name,
-)
+from memsvc.api.descriptors import TIMESTAMP, fields_by_spelling, is_list, type_name
 from memsvc.api.messages import build, given_twice
 from memsvc.errors import InvalidArgument
 from memsvc.v1.memory_pb2 import ForgetRequest

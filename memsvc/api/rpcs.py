@@ -15,20 +15,10 @@ SERVICES = (
 )
 
 # What the `update_mask` of an Update may name.
-UPDATE_FIELDS = (
-    "text",
-    "source",
-    "tags",
-    "metadata",
-    "pinned",
-    "occurred_at",
-    "expires_at",
-    "key",
-    "supersedes",
-    "both_true",
-    "reinstates",
-    "confirms_merge",
-    "kind",
+UPDATE_FIELDS = tuple(
+    field.name
+    for field in memory_pb2.UpdateRequest.DESCRIPTOR.fields
+    if field.name not in ("namespace", "id", "update_mask", "etag", "request_id", "undoable")
 )
 
 

@@ -2,8 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -12,11 +11,8 @@ import platformdirs
 
 from memsvc.atomic import replacing
 from memsvc.errors import FailedPrecondition, InvalidArgument
-from memsvc.locations import IS_POSIX, location, require_posix
+from memsvc.locations import location, require_posix
 from memsvc.setting_sources import default_store
-
-if IS_POSIX:  # elsewhere there is no `Place`
-    import fcntl
 
 LONGEST_SOCKET_PATH = 103  # bytes, on macOS
 
@@ -69,16 +65,6 @@ class Place(NamedTuple):
                 f"{folder} is not a folder that only you can open; remove it, "
                 "or name another in the setting socket_folder"
             )
-
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Held for the moment in which the socket is made or removed."""
-        folder = os.open(self.socket.parent, os.O_RDONLY)
-        try:
-            fcntl.flock(folder, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(folder)
 
 
 def absolute_store(settings: Mapping[str, Any]) -> str:

@@ -26,6 +26,9 @@ MAX_SLOWDOWN = 5  # what was popular once must still go in the end
 CAPTURED_SPANS = 0.5  # of each span, for a captured turn that is no statement
 UNFADING_KINDS = (KIND_RULE, KIND_USER)
 
+LONGEST_STEP = 7 * DAY  # between two passes; more is a jump, or a machine that was switched off
+CONFIRMED_AFTER = DAY
+
 
 class Step(NamedTuple):
     level: Level | None  # None evicts
@@ -96,3 +99,22 @@ def effective(*layers: DecayPolicy) -> DecayPolicy:
 
 def _span(days: float) -> int:
     return round(min(days * DAY, END_OF_TIME))
+
+
+class TrustedTime(NamedTuple):
+    """The latest time that may destroy anything, and a later one that awaits confirmation.
+
+    It guards against a clock that jumps ahead, which would expire and evict for good.
+    """
+
+    trusted: int
+    jumped_to: int = 0
+
+    def at(self, now: int) -> Self:
+        """A jump is believed once the clock has gone on from there for a day."""
+        trusted, jumped_to = self
+        if jumped_to and now >= jumped_to + CONFIRMED_AFTER:
+            trusted, jumped_to = jumped_to, 0
+        if now <= trusted + LONGEST_STEP:
+            return type(self)(now)
+        return type(self)(trusted, min(jumped_to or now, now))

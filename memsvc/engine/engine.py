@@ -11,7 +11,7 @@ from memsvc.api import validation
 from memsvc.api.context import CallContext
 from memsvc.api.rpcs import RPCS
 from memsvc.config import Settings
-from memsvc.engine import describe, forget, sessions
+from memsvc.engine import describe, forget
 from memsvc.engine.api_keys import handlers as key_handlers
 from memsvc.engine.core import Core
 from memsvc.engine.maintenance import compact, decay, policy
@@ -19,6 +19,7 @@ from memsvc.engine.read import brief, get_list, listing
 from memsvc.engine.read import handler as recall_handler
 from memsvc.engine.remember import handler as remember_handler
 from memsvc.engine.review import consolidate
+from memsvc.engine.sessions import handlers as session_handlers
 from memsvc.engine.transfer import handlers as transfer_handlers
 from memsvc.engine.write import handler as store_handler
 from memsvc.engine.write import split, undo, update
@@ -55,7 +56,7 @@ HANDLERS: dict[str, Handler] = {
     "CreateApiKey": key_handlers.create,
     "ListApiKeys": key_handlers.list_,
     "RevokeApiKey": key_handlers.revoke,
-    **sessions.HANDLERS,
+    **session_handlers.HANDLERS,
 }
 
 

@@ -18,7 +18,7 @@ from memsvc.engine.records import edits, history, sightings
 from memsvc.engine.records.erasure import Eraser
 from memsvc.engine.records.to_proto import check_etag
 from memsvc.engine.remember import ledger
-from memsvc.engine.sessions import count_sessions, delete_session
+from memsvc.engine.sessions.removal import count_sessions, delete_session
 from memsvc.engine.txn import idempotency
 from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn

@@ -6,8 +6,7 @@ import struct
 
 from memsvc.api.records import SECOND
 from memsvc.config import Settings
-from memsvc.decay.clock import TrustedTime
-from memsvc.decay.policy import FIELDS, Policy, effective
+from memsvc.decay.policy import FIELDS, Policy, TrustedTime, effective
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import InvalidArgument
 from memsvc.storage import meta

@@ -9,7 +9,6 @@ from pathlib import PurePath, PurePosixPath
 from memsvc.api import limits, validation
 from memsvc.api.messages import build
 from memsvc.errors import InvalidArgument
-from memsvc.importers import graph, mem0
 from memsvc.importers.chats import Chat, chat_of
 from memsvc.importers.csv_rows import find_header, read_table
 from memsvc.importers.dates import DateOrder, infer_order
@@ -17,6 +16,7 @@ from memsvc.importers.decoding import decode
 from memsvc.importers.exports import is_export, read_export
 from memsvc.importers.json_entries import read_json
 from memsvc.importers.notes import read_note
+from memsvc.importers.other_memories import from_other_memories, is_mem0_export, read_mem0_export
 from memsvc.importers.rows import (
     TIME_FIELDS,
     NoEntries,
@@ -31,8 +31,8 @@ from memsvc.importers.rows import (
     to_entry,
     with_text_from,
 )
-from memsvc.importers.screening import secrets_in
 from memsvc.patterns.normal_forms import normalize
+from memsvc.text import secrets
 from memsvc.v1.memory_pb2 import Entry, StoreRequest
 from memsvc.v1.record_pb2 import Item
 
@@ -127,9 +127,9 @@ def read_file(
         chat = chat_of(name, records, options.labels_entries)
         if chat and not (options.format or options.text_column):
             return Contents(chats=[chat])
-        found = _from_other_memories(found)
-    elif mem0.is_export(text):
-        found = mem0.read_export(text)
+        found = from_other_memories(found)
+    elif is_mem0_export(text):
+        found = read_mem0_export(text)
     else:
         found = read_note(text, path, options.date_order)
     source = options.source or (path if place or kind == "notes" else "")
@@ -140,15 +140,6 @@ def source_name(path: PurePath | str) -> str:
     """A path as a source: valid Unicode, the same on every system, and within the limit."""
     whole = normalize("NFC", str(path)).encode(errors="replace")
     return whole[-limits.NAME_BYTES :].decode(errors="ignore")
-
-
-def _from_other_memories(found: Iterable[Row | Notice]) -> Iterator[Row | Notice]:
-    for row in found:
-        if isinstance(row, Notice):
-            yield row
-        else:
-            entries = graph.entries(row.values) or [mem0.entry(row.values) or row.values]
-            yield from (Row(row.line, values) for values in entries)
 
 
 def _checked(
@@ -188,17 +179,23 @@ def _checked(
             validation.name("session_id", session_id)
             for piece in _pieces(entry):
                 validation.entry(piece)
-                secrets = list(secrets_in(piece))
+                spotted = list(_secrets_in(piece))
                 contents.notes.append(
-                    Note(f"{name}, line {line}", piece, session_id, bool(secrets))
+                    Note(f"{name}, line {line}", piece, session_id, bool(spotted))
                 )
                 contents.warnings += (
                     f"{name}, line {_line_of(secret, lines, line)}: holds a secret ({kind}), "
                     "which is stored as it is unless the setting secrets says redact or refuse"
-                    for kind, secret in secrets
+                    for kind, secret in spotted
                 )
         contents.kept_as_metadata.update(n for n in others if not n.startswith("metadata."))
     return contents
+
+
+def _secrets_in(entry: Entry) -> Iterator[tuple[str, str]]:
+    """The kind and the characters of each secret, as the service will find them."""
+    for text in entry.text, *(f"{name}: {value}" for name, value in entry.metadata.items()):
+        yield from ((each.kind, text[each.start : each.end]) for each in secrets.find(text))
 
 
 def _line_of(words: str, lines: list[str], start: int) -> int:

@@ -6,16 +6,16 @@ number and its reason: "Push to main" means little without "Never do this".
 
 import re
 import textwrap
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 from markdown_it.common.html_blocks import block_names
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode as Node
 
-from memsvc.importers.elements import TAG, elements
 from memsvc.importers.rows import Notice
 from memsvc.patterns.sentences import sentences
 
@@ -24,6 +24,32 @@ LEAD_IN_CHARACTERS = 200  # a longer paragraph would drown each bullet that it i
 _FRAGMENT_CHARACTERS = 16  # "For example:" needs the sentence before it
 
 _PARSER = MarkdownIt("commonmark", {"inline_definitions": True, "maxNesting": 100})
+
+TAG = re.compile(r"<(/?)([A-Za-z][\w-]*+)(?:\s[^<>]*+)?>")
+_INLINE_CODE = re.compile(r"`[^`\n]*+`")
+
+
+class Element(NamedTuple):
+    """A tag that encloses several blocks, as `<bad-example>` and `<private>` may."""
+
+    name: str
+    first: int  # the block that opens it
+    last: int  # the block that closes it
+
+
+def elements(blocks: Iterable[str]) -> Iterator[Element]:
+    """Those of several lines, the inner before the outer. A tag that is never closed is text."""
+    opened: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    for place, block in enumerate(blocks):
+        for number, line in enumerate(block.split("\n")):
+            for closes, name in TAG.findall(_INLINE_CODE.sub("", line)):
+                starts = opened[name.lower()]
+                if not closes:
+                    starts.append((place, number))
+                elif starts and (start := starts.pop()) != (place, number):
+                    yield Element(name.lower(), start[0], place)
+
+
 _PARSER.enable("table").disable("inline")
 _OTHER_BULLETS = re.compile(r"^(\s*)[•◦▪‣●·–][ \t]+")
 # Word processors and web pages put other spaces where Markdown wants a plain one.

@@ -1,9 +1,10 @@
-"""A note as a whole: the title, scope, date and tags that each of its pieces keeps."""
+"""A note as a whole: the title, scope, status, date and tags that each of its pieces keeps."""
 
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
+from itertools import takewhile
 from pathlib import PurePosixPath
 
 from memsvc.errors import InvalidArgument
@@ -11,7 +12,6 @@ from memsvc.importers.dates import DateOrder, read_date
 from memsvc.importers.front_matter import Properties, flat, front_matter
 from memsvc.importers.markdown import LEAD_IN_CHARACTERS, Document, labelled
 from memsvc.importers.rows import Notice, Row, plain_name
-from memsvc.importers.status import not_in_force
 
 # These names say what kind of file it is. What it is about is its folder.
 _GENERIC = {"claude", "claudelocal", "agents", "gemini", "copilotinstructions", "cursorrules"}
@@ -27,6 +27,15 @@ _DAY = re.compile(
 # The line of a decision record.
 _DATE_LINE = re.compile(r"(?im)^[-*_ ]*date[*_]*:[*_ ]*(\d{4}-\d\d-\d\d)[*_ ]*$")
 
+# What is struck out, a tag, or an emoji by its name.
+_UNSAID = re.compile(r"(?i)~~[^~\n]*~~|<(del|s)>[^<]*</\1>|</?\w[^<>\n]*>|(?<!\w):\w+:")
+_STATUS = re.compile(r"(?i)(?:^[\W_]*+|[|·•][ *_]*+)status(?![^\W_])(.*)")
+_TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[-|:> ]+")  # under the header of a table
+_NOT_IN_FORCE = re.compile(
+    r"(?i)^[\W_]*+(super[sc]eded|deprecated|obsolete|rejected|withdrawn|proposed)(?![^\W_])"
+    r"|(?<![^\W_])(super[sc]eded)[*_]* by\b"
+)
+
 
 def read_note(text: str, path: str, order: DateOrder | None) -> Iterator[Row | Notice]:
     text = "\n".join(line.rstrip() for line in _COLOUR.sub("", text).split("\n"))
@@ -40,7 +49,7 @@ def read_note(text: str, path: str, order: DateOrder | None) -> Iterator[Row | N
     titles = _distinct([_label(PurePosixPath(path), title, document.title), title, document.title])
     if front.is_rule() and not (document.title and front.peek(*_GLOBS)):
         titles += [front.text("description", LEAD_IN_CHARACTERS)]
-    status = not_in_force(f"status: {front.peek('status')}") or not_in_force(body)
+    status = _not_in_force(f"status: {front.peek('status')}") or _not_in_force(body)
     remarks = filter(None, [status, front.scope()])
     context = [*filter(None, titles)]
     if remark := "; ".join(remarks):
@@ -179,3 +188,33 @@ def _day_in_name(path: str, order: DateOrder | None) -> str | None:
         with suppress(InvalidArgument):
             return read_date(stem, "name", order).isoformat()
     return None
+
+
+def _not_in_force(text: str) -> str:
+    """The status of a decision record, such as "rejected", if the decision does not hold."""
+    for status in _statuses(_UNSAID.sub("", text).split("\n")):
+        if found := _NOT_IN_FORCE.search(re.split("→|->", status)[-1]):
+            return (found[1] or found[2]).lower()
+    return ""
+
+
+def _statuses(lines: list[str]) -> Iterator[str]:
+    for number, line in enumerate(lines):
+        if not (label := _STATUS.search(line)):
+            continue
+        below = (lines[each] for each in range(number + 1, len(lines)))
+        if number + 1 < len(lines) and _TABLE_RULE.fullmatch(lines[number + 1]):
+            names = list(map(plain_name, _cells(line)))
+            _, *rows = takewhile(lambda row: "|" in row, below)
+            # Several rows are the statuses of other things, unless they are this one's history.
+            if rows and (len(rows) == 1 or set(names) == {"status", "date"}):
+                yield dict(zip(names, _cells(rows[-1]), strict=False)).get("status", "")
+            yield label[1]
+        elif plain_name(label[1]) or "|" in line:
+            yield label[1]
+        else:
+            yield next(filter(plain_name, below), "")
+
+
+def _cells(row: str) -> list[str]:
+    return row.strip("> ").removeprefix("|").removesuffix("|").split("|")

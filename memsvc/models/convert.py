@@ -7,7 +7,6 @@ needs no mask.
 import json
 import sys
 from pathlib import Path
-from typing import BinaryIO
 
 from memsvc.atomic import replacing
 from memsvc.models.bert import Bert
@@ -22,22 +21,18 @@ BUILDERS: dict[str, type[Builder]] = {
 }
 
 
-def write_graph(folder: Path, file: BinaryIO) -> None:
+def convert(folder: Path, graph: Path) -> None:
     config = json.loads((folder / "config.json").read_bytes())
     kind = config.get("model_type")
     weights = folder / "model.safetensors"
-    builder = BUILDERS[kind](config, weights, file) if kind in BUILDERS else None
-    if builder is None or not builder.is_standard():
-        sys.exit(
-            "only standard BERT, RoBERTa and XLM-R models and DeBERTa-v3 classifiers are "
-            f"converted; export this {kind} model to onnx/model.onnx"
-        )
-    builder.build()
-
-
-def convert(folder: Path, graph: Path) -> None:
     with replacing(graph, mode=0o666) as file:
-        write_graph(folder, file)
+        builder = BUILDERS[kind](config, weights, file) if kind in BUILDERS else None
+        if builder is None or not builder.is_standard():
+            sys.exit(
+                "only standard BERT, RoBERTa and XLM-R models and DeBERTa-v3 classifiers are "
+                f"converted; export this {kind} model to onnx/model.onnx"
+            )
+        builder.build()
 
 
 if __name__ == "__main__":

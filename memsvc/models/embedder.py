@@ -15,7 +15,6 @@ from memsvc.errors import InvalidArgument, Unavailable
 from memsvc.models import download
 from memsvc.models.embedding import Embedding
 from memsvc.models.onnx_session import OnnxModel
-from memsvc.models.windows import CHARACTERS_PER_TOKEN, windows
 from memsvc.scheduling import lower_priority
 from memsvc.storage.per_process import PerProcess
 
@@ -31,6 +30,14 @@ POOLINGS: dict[str, Callable[[NDArray[np.float32]], NDArray[np.float32]]] = {
     "max": lambda tokens: tokens.max(axis=0),
     "lasttoken": lambda tokens: tokens[-1],
 }
+
+# Few texts have longer tokens than this, so a first guess rarely leaves a window short.
+CHARACTERS_PER_TOKEN = 8
+# About two sentences of a 256-token window: a fact on a border is whole on one side of it.
+OVERLAP = 1 / 8
+# A cut moves back by at most this share of its span to fall between sentences or words.
+SLACK = 1 / 6
+BREAKS = ("\n", ". ", "。", " ")  # best first
 
 
 def load_embedder(name: str) -> "OnnxEmbedder":
@@ -179,3 +186,28 @@ def _pooling(name: str, folder: Path) -> str:
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def windows(text: str, capacity: int, count: Callable[[str], int]) -> list[tuple[int, int]]:
+    """Overlapping spans of at most `capacity` tokens that cover the text; there is always one."""
+    spans = []
+    start = 0
+    while True:
+        end = min(len(text), start + capacity * CHARACTERS_PER_TOKEN)
+        if end < len(text):
+            end = _cut(text, start, end)
+        while (tokens := count(text[start:end])) > capacity and end > start + 1:
+            end = _cut(text, start, start + max(1, (end - start) * capacity // tokens))
+        spans.append((start, end))
+        if end == len(text):
+            return spans
+        overlap = end - int((end - start) * OVERLAP)
+        start = text.find(" ", overlap, (overlap + end) // 2) + 1 or overlap
+
+
+def _cut(text: str, start: int, end: int) -> int:
+    earliest = end - int((end - start) * SLACK)
+    for mark in BREAKS:
+        if (found := text.rfind(mark, earliest, end)) >= 0:
+            return found + len(mark)
+    return end

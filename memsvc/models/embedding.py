@@ -23,16 +23,9 @@ class Embedding:
 class Embedder(Protocol):
     """Thread-safe. A text's embedding never depends on the texts beside it."""
 
-    @property
-    def name(self) -> str:
-        """The hub name or folder, for people."""
-
-    @property
-    def identity(self) -> str:
-        """Equal for the same weights, wherever they came from."""
-
-    @property
-    def dimension(self) -> int: ...
+    name: str  # the hub name or folder, for people
+    identity: str  # equal for the same weights, wherever they came from
+    dimension: int
 
     def embed(self, texts: Sequence[str]) -> list[Embedding]:
         """Embed texts to store, yielding the cores to queries."""

@@ -8,17 +8,16 @@ import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 from memsvc.errors import Cancelled, MemsvcError, ResourceExhausted, Unavailable
 
 # On a full server, a call that has waited this long for its own client gives way to a new one.
 # Longer than a message takes on a poor link, and short enough for a client's retries to outlast.
 PATIENCE_SECONDS = 2.0
-LOBBY = 4  # half of a port's spare threads; the others refuse calls
+SPARE_THREADS = 8  # of each port, to refuse calls while all places are taken
+LOBBY = SPARE_THREADS // 2  # the others refuse calls
 LOBBY_SECONDS = 0.1  # the wait for a full lobby, which a flood of refused calls passes through
-POLL_SECONDS = 0.05  # between looks at whether the caller of a retry still waits
 
 
 class Slot:
@@ -127,31 +126,3 @@ def _make_room(places: list[Slot], limit: int) -> bool:
             idlest.stop(Cancelled, "the call was cancelled while it waited for its client")
             idlest.hang_up()
     return len(places) < limit
-
-
-class InFlight:
-    """The calls in progress, by request id, of which only one with each id works at a time.
-
-    A retry waits for the call that it repeats. Then it finds that one's reply, or takes over.
-    """
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._running: dict[Hashable, threading.Event] = {}  # set when that call ends
-
-    @contextmanager
-    def turn(self, name: Hashable, check: Callable[[], None]) -> Iterator[None]:
-        ended = threading.Event()
-        while (running := self._first(name, ended)) is not ended:
-            running.wait(POLL_SECONDS)
-            check()
-        try:
-            yield
-        finally:
-            with self._lock:
-                del self._running[name]
-            ended.set()
-
-    def _first(self, name: Hashable, ended: threading.Event) -> threading.Event:
-        with self._lock:
-            return self._running.setdefault(name, ended)

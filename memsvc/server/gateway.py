@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Generator, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 from google.protobuf.message import Message
@@ -15,14 +15,16 @@ from memsvc.api.rpcs import RPCS, Rpc
 from memsvc.engine import Engine
 from memsvc.errors import Cancelled, InvalidArgument, MemsvcError
 from memsvc.server.access import Access
-from memsvc.server.admission import Admission, InFlight, Slot
+from memsvc.server.admission import Admission, Slot
 from memsvc.server.telemetry.metrics import Metrics
 from memsvc.server.telemetry.tracing import Tracer
+from memsvc.storage.thread_locks import KeyedLock
 
 log = logging.getLogger(__name__)
 
 # Percent-encoded, this still fits the 8 KiB that gRPC clients allow for trailers.
 ERROR_BYTES = 2000
+POLL_SECONDS = 0.05  # between looks at whether the caller of a retry still waits
 
 
 class Caller:
@@ -50,7 +52,7 @@ class Gateway:
         self.tracer = tracer
         self.access = Access(engine.core, public=public)
         self.admission = Admission(engine.settings.max_calls)
-        self.in_flight = InFlight()
+        self.in_flight = KeyedLock()  # by namespace and request id
         self.metrics = Metrics(lambda: engine.gauges() | {"calls_in_progress": len(self.admission)})
 
     def call(self, name: str, request: Message, caller: Caller) -> Any:
@@ -153,8 +155,14 @@ class _GatewayCall(CallContext):
         )
         if request is None:
             raise InvalidArgument(f"{rpc.name} needs a request message")
-        self.check()
-        with self._after_earlier_try(request):
+        with ExitStack() as turn:
+            if (request_id := getattr(request, "request_id", "")) and not self._dry_run:
+                # A retry waits for the call that it repeats, and finds its reply or takes over.
+                lock = self._gateway.in_flight.of((self.slot.namespace, request_id))
+                while not lock.acquire(timeout=POLL_SECONDS):
+                    self.check()
+                turn.callback(lock.release)
+            self.check()
             result: Any = engine.call(rpc.name, request, self)
         if not rpc.server_streams:
             self._count(result)
@@ -186,12 +194,6 @@ class _GatewayCall(CallContext):
                 "trace_id": self._span.trace_id,
             }
             log.log(level, "call", extra={"fields": fields})
-
-    def _after_earlier_try(self, request: object) -> AbstractContextManager[None]:
-        request_id = getattr(request, "request_id", "")
-        if not request_id or self._dry_run:
-            return nullcontext()
-        return self._gateway.in_flight.turn((self.slot.namespace, request_id), self.check)
 
     def _authenticate(self) -> None:
         self._key = self._gateway.access.authenticate(self._caller.secret)

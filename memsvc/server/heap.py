@@ -3,9 +3,10 @@
 import ctypes
 import gc
 import platform
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+
+from memsvc.scheduling import Loop
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # mallopt(3)
 LARGE_BYTES = 4 << 20  # above the masks and scores of a recall, so that those are reused
@@ -28,17 +29,14 @@ def trimmed() -> Iterator[None]:
     if platform.libc_ver()[0] != "glibc":
         yield
         return
-    libc, stopping = ctypes.CDLL(None), threading.Event()
+    libc = ctypes.CDLL(None)
     libc.mallopt(M_ARENA_MAX, 1)  # so that one thread fills the holes that another leaves
     libc.mallopt(M_MMAP_THRESHOLD, LARGE_BYTES)
     libc.mallopt(M_TRIM_THRESHOLD, 2 * LARGE_BYTES)
 
     def trim() -> None:
-        while not stopping.wait(TRIM_SECONDS):
-            libc.malloc_trim(0)
+        libc.malloc_trim(0)
 
-    threading.Thread(target=trim, name="memsvc-heap", daemon=True).start()
-    try:
+    with closing(Loop("memsvc-heap", trim, TRIM_SECONDS)) as loop:
+        loop.start()
         yield
-    finally:
-        stopping.set()

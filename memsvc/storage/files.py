@@ -11,6 +11,7 @@ from pathlib import Path
 
 import platformdirs
 
+from memsvc.atomic import locked, opened
 from memsvc.errors import FailedPrecondition, MemsvcError, ResourceExhausted, Unavailable
 from memsvc.locations import IS_POSIX
 from memsvc.storage.base import CLOSED, IN_USE, LOCKED_OUT
@@ -72,17 +73,6 @@ class OpenFileLock:
         except BlockingIOError:
             return False
         return True
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Take turns with other processes, for a moment."""
-    with _opened(folder) as descriptor:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        try:
-            yield
-        finally:  # closing would not free it if a child was forked meanwhile
-            fcntl.flock(descriptor, fcntl.LOCK_UN)
 
 
 def open_lock(path: Path, like: Path | None = None) -> int:
@@ -149,7 +139,7 @@ def size_of(*paths: Path | None) -> int:
 
 
 def sync(path: Path) -> None:
-    with _opened(path) as descriptor:
+    with opened(path) as descriptor:
         if hasattr(fcntl, "F_FULLFSYNC"):  # on macOS, fsync leaves the data in the drive's cache
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
         else:
@@ -174,12 +164,3 @@ def explain(error: OSError, path: Path) -> MemsvcError:
         f"cannot write to the store {path}: {error.strerror}; "
         "mend its permissions or choose another place"
     )
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[int]:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)

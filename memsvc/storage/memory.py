@@ -77,7 +77,7 @@ class MemoryStorage(Storage):
             return sorted(name for name in self._namespaces if name > after)[:limit]
 
     def commit(self, namespace: str, build: Callable[[Head], Batch | None]) -> bool:
-        with self._writers.take(namespace):
+        with self._writers.of(namespace):
             batch = build(self.head(namespace))
             if batch is None:
                 return False

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from memsvc.errors import FailedPrecondition, InvalidArgument, MemsvcError, Unavailable
+from memsvc.atomic import locked
+from memsvc.errors import FailedPrecondition, InvalidArgument, MemsvcError, Unavailable, on_failure
 from memsvc.storage import files
 from memsvc.storage.base import EMPTY, Batch, Head, Storage, Table
 from memsvc.storage.connection_pool import ConnectionPool
@@ -55,11 +56,8 @@ class SqliteStorage(Storage):
             self._presence = files.OpenFileLock(self._beside("lock"))
         except OSError as error:
             raise files.explain(error, path) from None
-        try:
+        with on_failure(self.close):
             self._set_up()
-        except BaseException:
-            self.close()
-            raise
         self.snapshots = files.cache_folder(str(path))
 
     def head(self, namespace: str) -> Head:
@@ -159,16 +157,13 @@ class SqliteStorage(Storage):
         db = sqlite3.connect(
             self._path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
         )
-        try:
+        with on_failure(db.close):
             db.executescript(_PRAGMAS)
-        except BaseException:
-            db.close()
-            raise
         return db
 
     def _set_up(self) -> None:
         # Turning WAL on does not wait for other processes as statements do, so take turns.
-        with files.locked(self._path.parent), self._connection() as db:
+        with locked(self._path.parent), self._connection() as db:
             [(owner,)] = db.execute("PRAGMA application_id")
             [(tables,)] = db.execute("SELECT count(*) FROM sqlite_master")
             if tables and owner != _APPLICATION_ID:

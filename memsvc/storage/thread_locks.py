@@ -1,7 +1,7 @@
 """Locks between threads that the standard library lacks."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from weakref import WeakValueDictionary
 
@@ -13,15 +13,12 @@ class KeyedLock:
     """
 
     def __init__(self) -> None:
-        self._locks: WeakValueDictionary[str, threading.RLock] = WeakValueDictionary()
+        self._locks: WeakValueDictionary[Hashable, threading.RLock] = WeakValueDictionary()
         self._guard = threading.Lock()
 
-    @contextmanager
-    def take(self, name: str) -> Iterator[None]:
+    def of(self, name: Hashable) -> "threading.RLock":
         with self._guard:
-            lock = self._locks.setdefault(name, threading.RLock())
-        with lock:
-            yield
+            return self._locks.setdefault(name, threading.RLock())
 
 
 class ReadWriteLock:

@@ -1,5 +1,5 @@
 from memsvc.api.records import DAY
-from memsvc.decay.clock import TrustedTime
+from memsvc.decay.policy import TrustedTime
 
 
 def trusted_days(*days):

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from memsvc.api.limits import TEXT_BYTES
 from memsvc.models import download
+from memsvc.models.embedder import windows
 from memsvc.models.tokenizer import Tokenizer
-from memsvc.models.windows import windows
 
 
 def check(text, capacity, count):

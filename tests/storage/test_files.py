@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from memsvc import atomic
 from memsvc.errors import FailedPrecondition
-from memsvc.storage import files
 from memsvc.storage.base import Table
 from tests.backends import FILES, only
 from tests.storage.stores import files_holding, get, opened, process, put
@@ -144,10 +144,10 @@ def test_an_unwritable_place_is_named(store_url, tmp_path):
 def test_a_child_does_not_keep_the_lock_of_a_folder_from_its_parent(store_url, tmp_path):
     forking = f"""
         import os
-        from memsvc.storage import files
+        from memsvc import atomic
 
         ended, parent = os.pipe()
-        with files.locked(Path({str(tmp_path)!r})):
+        with atomic.locked(Path({str(tmp_path)!r})):
             if os.fork() == 0:
                 os.close(parent)
                 os.read(ended, 1)
@@ -157,5 +157,5 @@ def test_a_child_does_not_keep_the_lock_of_a_folder_from_its_parent(store_url, t
     """
     with process(store_url, forking) as parent:
         assert parent.stdout.readline() == "left\n"
-        with files._opened(tmp_path) as folder:
+        with atomic.opened(tmp_path) as folder:
             fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)  # raises if it is held

@@ -18,7 +18,8 @@ from typing import Any
 import memsvc
 from memsvc.assistant.paths import Place, absolute_store, make_private
 from memsvc.assistant.resident import problems
-from memsvc.errors import DeadlineExceeded, Unavailable, cause_of, from_code
+from memsvc.atomic import locked
+from memsvc.errors import DeadlineExceeded, Unavailable, cause_of, from_code, on_failure
 from memsvc.setting_sources import Sources
 
 Json = dict[str, Any]
@@ -107,11 +108,10 @@ def _exchange(connection: socket.socket, request: Json, deadline: float) -> Json
 
 
 def _connect(place: Place) -> socket.socket | None:
-    with ExitStack() as on_failure, suppress(FileNotFoundError, ConnectionRefusedError):
-        connection = on_failure.enter_context(socket.socket(socket.AF_UNIX))
+    connection = socket.socket(socket.AF_UNIX)
+    with suppress(FileNotFoundError, ConnectionRefusedError), on_failure(connection.close):
         connection.settimeout(ANSWER_SECONDS)
         connection.connect(str(place.socket))
-        on_failure.pop_all()
         return connection
     return None
 
@@ -123,7 +123,7 @@ def _start(place: Place, sources: Sources, caller: Json) -> socket.socket:
     from memsvc.config import validated
 
     validated(sources)
-    with place.locked(), ExitStack() as stack:
+    with locked(place.socket.parent), ExitStack() as stack:
         if connection := _connect(place):
             return connection
         if place.socket.exists():

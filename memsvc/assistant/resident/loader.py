@@ -10,6 +10,7 @@ from memsvc.config import OFF, Settings
 from memsvc.errors import cause_of
 from memsvc.mcp.backend import Backend
 from memsvc.models.download import is_local
+from memsvc.scheduling import Loop
 from memsvc.storage import LMDB_DATA, location
 
 log = logging.getLogger(__name__)
@@ -27,13 +28,13 @@ class Loader:
         self._settings, self._note = settings, note
         self._is_open = False
         self._inode: int | None = None
-        self._closed = threading.Event()
+        self._loop = Loop("memsvc-load", self._load, STORE_RETRY_SECONDS)
 
     def start(self) -> None:
-        threading.Thread(target=self._load, name="memsvc-load", daemon=True).start()
+        self._loop.start(at_once=True)
 
     def close(self) -> None:
-        self._closed.set()
+        self._loop.closed.set()  # without waiting for a download
         self.backend.close()
 
     @property
@@ -76,23 +77,22 @@ class Loader:
             "entailment": engine.core.entailment.status if engine else unopened,
         }
 
-    def _load(self) -> None:
-        while not self.ready.is_set():
-            try:
-                self.backend.connect()
-                self._inode = self._inode or self._store_inode()
-                self.problem, self._is_open = None, True
-                if self.backend.engine:
-                    self.backend.engine.warm_up()
-                self.ready.set()
-            except Exception as error:
-                if self._closed.is_set():
-                    return
-                if (cause := cause_of(error)) != self.problem:
-                    log.warning("%s", cause)
-                    self._note(cause)
+    def _load(self) -> float:
+        """One try. Returns the pause before the next."""
+        try:
+            self.backend.connect()
+            self._inode = self._inode or self._store_inode()
+            self.problem, self._is_open = None, True
+            if self.backend.engine:
+                self.backend.engine.warm_up()
+            self.ready.set()
+            self._loop.closed.set()
+        except Exception as error:
+            if not self._loop.closed.is_set() and (cause := cause_of(error)) != self.problem:
+                log.warning("%s", cause)
+                self._note(cause)
                 self.problem = cause
-                self._closed.wait(MODEL_RETRY_SECONDS if self._is_open else STORE_RETRY_SECONDS)
+        return MODEL_RETRY_SECONDS if self._is_open else STORE_RETRY_SECONDS
 
     def _store_inode(self) -> int | None:
         if not self._settings.server and (path := location(self._settings.store)):

@@ -8,18 +8,22 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
+from typing import Self
 
 from memsvc.assistant.paths import Place
 from memsvc.assistant.resident import problems
 from memsvc.assistant.resident.backend import answer_to
-from memsvc.assistant.resident.callers import CallerSettings
 from memsvc.assistant.resident.client import Json, encoded, received
 from memsvc.assistant.resident.events import Events
 from memsvc.assistant.resident.loader import Loader
 from memsvc.assistant.resident.outbox import Outbox
+from memsvc.atomic import locked
+from memsvc.config import STRICTNESS, Settings, validated
 from memsvc.errors import MemsvcError, cause_of
+from memsvc.setting_sources import Sources
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +33,39 @@ READ_SECONDS = 30.0
 CALLS_SECONDS, FLUSH_SECONDS, CLOSE_SECONDS = 10.0, 30.0, 10.0
 
 Reply = Callable[[Json], bool]  # whether the caller was still there
+
+# These are read from each caller. For the rest, the caller that started the process decides.
+OF_EACH_CALLER = {
+    *("namespace", "also_read", "also_write", "personal", "project", "allow_bulk_forget"),
+    *("resident", "socket_folder", "store"),
+}
+OF_THE_CONNECTION = {"tls", "tls_ca"}
+
+
+@dataclass(frozen=True)
+class CallerSettings:
+    """The settings of one caller, to weigh against those of the one that started the process."""
+
+    sources: Sources
+    settings: Settings
+
+    @classmethod
+    def of(cls, request: Json) -> Self:
+        sources = Sources(*request["sources"])
+        return cls(sources, validated(sources))
+
+    def differences(self, starter: Self) -> set[str]:
+        """The settings in which it does not get its way."""
+        theirs = dict(starter.settings)
+        return {name for name, value in self.settings if value != theirs[name]} - OF_EACH_CALLER
+
+    def overrules(self, starter: Self, *, is_broken: bool) -> bool:
+        """Whether it gets a new process. Mere differences do not, or two callers would feud."""
+        differences, mine, theirs = self.differences(starter), self.sources, starter.sources
+        is_edited = mine.path == theirs.path and mine.file != theirs.file
+        asked, given = (STRICTNESS.index(each.settings.secrets) for each in (self, starter))
+        is_less_safe = given < asked or bool(differences & OF_THE_CONNECTION)
+        return bool(differences) and (is_edited or is_broken or is_less_safe)
 
 
 class Resident:
@@ -87,7 +124,7 @@ class Resident:
 
     def _withdraw(self) -> None:
         """From now on a caller starts a new process, which may share the store with this one."""
-        with suppress(OSError), self._place.locked():
+        with suppress(OSError), locked(self._place.socket.parent):
             if self._has_socket():
                 self._place.socket.unlink()
                 self._place.pid_file.unlink()

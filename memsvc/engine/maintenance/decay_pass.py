@@ -16,7 +16,7 @@ from memsvc.engine.core import Core
 from memsvc.engine.maintenance import unfading
 from memsvc.engine.records import links
 from memsvc.engine.remember import ledger
-from memsvc.engine.sessions import purge_expired_sessions
+from memsvc.engine.sessions.removal import purge_expired_sessions
 from memsvc.engine.txn import idempotency
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.models.embedding import unpack_vectors

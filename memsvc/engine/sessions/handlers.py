@@ -138,9 +138,7 @@ def delete(
     check.session_id(request.session_id)
 
     def decide(txn: WriteTxn) -> pb.DeleteSessionResponse:
-        was_live = store.find(txn.view, request.session_id) is not None
-        delete_session(txn, request.session_id)
-        return pb.DeleteSessionResponse(deleted=was_live)
+        return pb.DeleteSessionResponse(deleted=delete_session(txn, request.session_id))
 
     return core.mutate(namespace, request, pb.DeleteSessionResponse, decide, call)
 

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 
 from memsvc.api import limits, records, validation
 from memsvc.api.context import CallContext
+from memsvc.api.messages import batches
 from memsvc.api.record_validation import check_record
 from memsvc.decay.levels import decayed_embedding
 from memsvc.engine import store_info, stored_policy
 from memsvc.engine.core import Core
 from memsvc.engine.records import history
-from memsvc.engine.sessions import export_sessions, import_session_part
+from memsvc.engine.sessions.transfer import export_sessions, import_session_part
 from memsvc.engine.transfer.snapshot import snapshot_items
 from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
@@ -28,16 +29,10 @@ def export(core: Core, request: pb.ExportRequest, call: CallContext) -> Iterator
     everything = request.all_namespaces
     names = core.storage.all_namespaces() if everything else [core.namespace(request.namespace)]
     core.usage.flush()
-    reply, size = pb.ExportResponse(), 0
-    for item in (item for name in names for item in _items(core, name, call)):
-        size += item.ByteSize()
-        if reply.items and (size > MESSAGE_BYTES or len(reply.items) == limits.ENTRIES):
-            call.check()
-            yield reply
-            reply, size = pb.ExportResponse(), item.ByteSize()
-        reply.items.append(item)
-    if reply.items:
-        yield reply
+    items = (item for name in names for item in _items(core, name, call))
+    for batch in batches(items, most_bytes=MESSAGE_BYTES):
+        call.check()
+        yield pb.ExportResponse(items=batch)
 
 
 def _items(core: Core, namespace: str, call: CallContext) -> Iterator[Item]:

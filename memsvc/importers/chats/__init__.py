@@ -14,10 +14,9 @@ from typing import IO, Any
 from memsvc.api import validation
 from memsvc.errors import InvalidArgument
 from memsvc.importers.chats import chatgpt, claude_ai, claude_code, codex, json_stream, openai
-from memsvc.importers.chats.conversation import Conversation, Message, Reader
-from memsvc.importers.chats.session_ids import SessionIds
+from memsvc.importers.chats.conversation import Conversation, ExportedMessage, Reader, SessionIds
 
-__all__ = ["Chat", "Conversation", "Message", "Opener", "chat_of", "find_chats"]
+__all__ = ["Chat", "Conversation", "ExportedMessage", "Opener", "chat_of", "find_chats"]
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from memsvc.importers.chats.conversation import (
     Conversation,
-    Message,
+    ExportedMessage,
     Record,
     inner,
     is_set,
@@ -39,7 +39,7 @@ def read(records: Iterable[Any], passed: Counter[str]) -> Iterator[Conversation]
             yield Conversation(str(session_id), list(_messages(record, passed)))
 
 
-def _messages(record: Record, passed: Counter[str]) -> Iterator[Message]:
+def _messages(record: Record, passed: Counter[str]) -> Iterator[ExportedMessage]:
     latest = None
     for said in _branch(record, passed):
         content, metadata = inner(said, "content"), inner(said, "metadata")

@@ -4,7 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from memsvc.importers.chats.conversation import Conversation, Message, inner, message, text_of
+from memsvc.importers.chats.conversation import (
+    Conversation,
+    ExportedMessage,
+    inner,
+    message,
+    text_of,
+)
 
 
 def recognises(record: Any) -> bool:
@@ -16,7 +22,7 @@ def read(records: Iterable[Any], passed: Counter[str]) -> Iterator[Conversation]
         if not recognises(record):
             passed["unknown record"] += 1
             continue
-        messages: list[Message] = []
+        messages: list[ExportedMessage] = []
         for said in map(inner, record["chat_messages"]):
             # `text` also has the thinking and stand-ins for tool calls. Old exports have only it.
             words = text_of(said.get("content")) or text_of(said.get("text"))

@@ -7,7 +7,7 @@ from typing import Any
 
 from memsvc.importers.chats.conversation import (
     Conversation,
-    Message,
+    ExportedMessage,
     Record,
     inner,
     is_set,
@@ -39,7 +39,7 @@ def recognises(record: Any) -> bool:
 
 
 def read(records: Iterable[Any], passed: Counter[str]) -> Iterator[Conversation]:
-    sessions: dict[str, list[Message]] = {}
+    sessions: dict[str, list[ExportedMessage]] = {}
     seen, session_id, last_reply = set(), "", None
     for line in map(inner, records):
         if noise := _noise(line):

@@ -7,7 +7,7 @@ from typing import Any
 
 from memsvc.importers.chats.conversation import (
     Conversation,
-    Message,
+    ExportedMessage,
     inner,
     keyword,
     kind,
@@ -26,7 +26,7 @@ def recognises(record: Any) -> bool:
 
 def read(records: Iterable[Any], passed: Counter[str]) -> Iterator[Conversation]:
     session_id = ""
-    turns: list[tuple[bool, Message]] = []  # each with whether it was an event
+    turns: list[tuple[bool, ExportedMessage]] = []  # each with whether it was an event
     for line in map(inner, records):
         payload, time = inner(line, "payload"), line.get("timestamp")
         what = keyword(line.get("type")), keyword(payload.get("type"))
@@ -46,10 +46,10 @@ def read(records: Iterable[Any], passed: Counter[str]) -> Iterator[Conversation]
     yield Conversation(session_id, _once(turns, passed))
 
 
-def _once(turns: list[tuple[bool, Message]], passed: Counter[str]) -> list[Message]:
+def _once(turns: list[tuple[bool, ExportedMessage]], passed: Counter[str]) -> list[ExportedMessage]:
     """What the user typed is an event. An item under that name with no event was injected."""
     typed = {each["content"] for is_event, each in turns if is_event and each["role"] == "user"}
-    messages: list[Message] = []
+    messages: list[ExportedMessage] = []
     unpaired: list[tuple[bool, str]] = []
     for is_event, each in turns:
         words = each["content"]

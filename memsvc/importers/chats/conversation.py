@@ -1,5 +1,6 @@
 """What the readers of chats give, and what they share."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -15,7 +16,7 @@ Record = Mapping[str, Any]
 _TEXT_PARTS = (None, "text", "input_text", "output_text", "audio_transcription")
 
 
-class Message(TypedDict):
+class ExportedMessage(TypedDict):
     role: Literal["user", "assistant"]
     content: str
     occurred_at: datetime | None
@@ -25,20 +26,22 @@ class Message(TypedDict):
 @dataclass(frozen=True)
 class Conversation:
     session_id: str
-    messages: list[Message]
+    messages: list[ExportedMessage]
 
 
 # Reads the records of a file, and counts what it passes over, by kind.
 Reader = Callable[[Iterable[Any], Counter[str]], Iterator[Conversation]]
 
 
-def message(role: object, content: str, time: object, passed: Counter[str]) -> Iterator[Message]:
+def message(
+    role: object, content: str, time: object, passed: Counter[str]
+) -> Iterator[ExportedMessage]:
     """The message, if it is a user's or an assistant's and has words."""
     speaker = keyword(role)
     if speaker not in ("user", "human", "assistant"):
         passed[kind("role", role)] += 1
     elif content.strip():
-        yield Message(
+        yield ExportedMessage(
             role="assistant" if speaker == "assistant" else "user",
             content=content.strip(),
             occurred_at=_moment(time, passed),
@@ -92,3 +95,30 @@ def _moment(time: object, passed: Counter[str]) -> datetime | None:
         return read_date(str(time), "time", None)
     passed["unreadable time"] += 1
     return None
+
+
+class SessionIds:
+    """Session ids for conversations that bring none.
+
+    An id comes from the first message, so it stays the same when the conversation grows.
+    Conversations of one file that start alike are numbered, unless one continues the other.
+    """
+
+    def __init__(self) -> None:
+        self._openings: Counter[str] = Counter()
+        self._by_content: dict[str, str] = {}
+
+    def of(self, messages: list[ExportedMessage]) -> str:
+        running, prefixes = hashlib.blake2b(digest_size=8), []
+        for message in messages:
+            said = f"{message['role']}\0{message.get('name')}\0{message['occurred_at']}\0"
+            words = " ".join(normalize("NFC", message["content"]).split())
+            running.update(f"{said}{words}\0".encode(errors="replace"))
+            prefixes.append(running.hexdigest())
+        if earlier := next((each for each in prefixes[::-1] if each in self._by_content), None):
+            session_id = self._by_content.pop(earlier)
+        else:
+            self._openings[prefixes[0]] += 1
+            session_id = f"chat-{prefixes[0]}-{self._openings[prefixes[0]]}"
+        self._by_content[prefixes[-1]] = session_id
+        return session_id

@@ -6,7 +6,7 @@ from typing import Any
 
 from memsvc.importers.chats.conversation import (
     Conversation,
-    Message,
+    ExportedMessage,
     inner,
     keyword,
     message,
@@ -45,7 +45,7 @@ def are_entries(records: Iterable[Any], is_labelled: bool) -> bool:
 
 
 def read(records: Iterable[Any], passed: Counter[str]) -> Iterator[Conversation]:
-    loose: dict[str, list[Message]] = {}
+    loose: dict[str, list[ExportedMessage]] = {}
     for record in records:
         if record is END_OF_ARRAY:
             yield from (Conversation(*each) for each in loose.items())
@@ -73,7 +73,7 @@ def _session_id(record: Any) -> str:
     return str(next(filter(None, names), ""))
 
 
-def _message(record: Any, passed: Counter[str]) -> Iterator[Message]:
+def _message(record: Any, passed: Counter[str]) -> Iterator[ExportedMessage]:
     said = inner(record)
     if "role" not in said:
         passed["unknown record"] += 1

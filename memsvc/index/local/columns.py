@@ -13,13 +13,13 @@ from memsvc.api.records import NEVER
 from memsvc.index.documents import IndexDocument
 from memsvc.index.search import Range, Scope
 
-_FROM_DOCUMENT = {
+FROM_DOCUMENT = {  # Postgres has these columns too
     **dict.fromkeys(("id", "session", "first", "last", "expires", "replaced"), np.int64),
     **dict.fromkeys(("length", "level", "tokens", "size", "folded"), np.int32),
     "usage": np.int8,
 }
 COLUMNS: dict[str, Any] = {
-    **_FROM_DOCUMENT,
+    **FROM_DOCUMENT,
     "stamp": np.int64,  # of the commit at which the record was last seen to change
     "present": np.bool_,
     "live_until": np.int64,  # `expires`, or `_GONE` if it is absent or replaced
@@ -65,7 +65,7 @@ class Columns:
         start = self._size
         self._grow(len(documents))
         new = {name: self[name][start:] for name in COLUMNS}
-        for name in _FROM_DOCUMENT:
+        for name in FROM_DOCUMENT:
             new[name][:] = [getattr(document, name) for document in documents]
         new["stamp"][:] = stamp
         new["present"][:] = True

@@ -16,7 +16,7 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from memsvc.atomic import replacing
+from memsvc.atomic import locked, replacing
 from memsvc.index.documents import Facet
 from memsvc.index.local.columns import COLUMNS, Columns, Numbers
 from memsvc.index.local.index import LocalIndex
@@ -25,7 +25,7 @@ from memsvc.index.local.vectors import Vectors
 from memsvc.index.version import full_version
 from memsvc.storage import meta
 from memsvc.storage.base import Head, Storage
-from memsvc.storage.files import locked, make_private
+from memsvc.storage.files import make_private
 
 log = logging.getLogger(__name__)
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from memsvc.api.records import NEVER
 from memsvc.index.documents import IndexDocument, document_of
+from memsvc.index.local.columns import FROM_DOCUMENT
 from memsvc.index.version import full_version, is_current_or_later
 from memsvc.storage.base import EMPTY, Batch, Head, Table
 from memsvc.storage.postgres import PostgresStorage
@@ -21,20 +22,6 @@ _SOURCES = (Table.RECORDS, Table.VECTORS, Table.TOKEN_BITS)  # what a document i
 _PAGE = 2000
 _WORDS_PER_ROW = 64  # keeps a row within its page, and far below the size limit of a tsvector
 _MOST_REPEATS = 255  # of a term, as in the local index
-_COLUMNS = (
-    "id",
-    "expires",
-    "replaced",
-    "session",
-    "first",
-    "last",
-    "level",
-    "length",
-    "tokens",
-    "size",
-    "folded",
-    "usage",
-)
 _ARRAY_COLUMNS = "signs, more_signs, facets, sources, tags, number_names, numbers"
 
 
@@ -180,7 +167,7 @@ class SearchTables:
             for document in documents
         ]
         both = list(zip(documents, levels, strict=True))
-        columns = f"space, stamp, {', '.join(_COLUMNS)}, {_ARRAY_COLUMNS}"
+        columns = f"space, stamp, {', '.join(FROM_DOCUMENT)}, {_ARRAY_COLUMNS}"
         with db.cursor() as cursor:
             with cursor.copy(f"COPY memsvc_cards ({columns}) FROM STDIN") as copy:
                 for document, windows in both:
@@ -226,7 +213,7 @@ def _document_row(
 ) -> tuple[object, ...]:
     first, *more = map(bit_string, signs(windows))
     return (
-        *(getattr(document, column) for column in _COLUMNS),
+        *(getattr(document, column) for column in FROM_DOCUMENT),
         first,
         array(more) if more else None,
         array(space.salted(document.facets)),

@@ -15,6 +15,7 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2
 from memsvc.api import limits
 from memsvc.api.rpcs import RPCS, SERVICES, Rpc
 from memsvc.errors import Cancelled, DeadlineExceeded, InvalidArgument, MemsvcError
+from memsvc.server.admission import SPARE_THREADS
 from memsvc.server.gateway import Caller, Gateway
 from memsvc.server.grpc.reflection import VERSIONS, reflect
 from memsvc.server.listening import Address
@@ -31,7 +32,6 @@ OPTIONS = (
     ("grpc.http2.min_ping_interval_without_data_ms", 5000),
 )
 NEVER_MS = 2**31 - 1  # gRPC's infinity
-SPARE_THREADS = 8  # to refuse calls while all places are taken
 BACKLOG_CALLS = 1024  # calls that wait to be refused, and health watchers
 FLUSH_SECONDS = 0.5  # for the last replies to leave
 

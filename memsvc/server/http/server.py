@@ -1,23 +1,48 @@
-"""The HTTP port: uvicorn, on a thread of its own."""
+"""The HTTP port: its routes, and uvicorn on a thread of its own."""
 
 import socket
 import ssl
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
 
 import uvicorn
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.routing import BaseRoute, Route
 
-from memsvc.server.gateway import Gateway
-from memsvc.server.http.app import build_app
+from memsvc.api.rpcs import RPCS
+from memsvc.errors import InvalidArgument, NotFound, Unavailable
+from memsvc.server.admission import SPARE_THREADS
+from memsvc.server.gateway import Gateway, presentable
+from memsvc.server.http.mcp_mount import LazyMcpApp
+from memsvc.server.http.openapi import openapi
 from memsvc.server.http.origin_check import BrowserGuard
+from memsvc.server.http.rest import RestEndpoint, error_response
 from memsvc.server.listening import Address
 from memsvc.server.readiness import Readiness
+from memsvc.server.telemetry import metrics
 
-SPARE_THREADS = 8  # to refuse calls while all places are taken
 FLUSH_SECONDS = 1  # for the last replies to leave
 # Longer than clients and load balancers keep an idle connection, so that they close it first.
 KEEP_ALIVE_SECONDS = 75
 POLL_SECONDS = 0.005
+
+INSPECTOR = Path(__file__).with_name("inspector")
+# Named here, because some systems' tables call a script plain text, which browsers refuse to run.
+PAGE_TYPES = {
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".svg": "image/svg+xml",
+}
+PAGE_HEADERS = {
+    "content-security-policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; "
+    "form-action 'self'; frame-ancestors 'none'"
+}
 
 
 class HttpServer:
@@ -69,3 +94,58 @@ class HttpServer:
             self._thread.join()
         self._socket.close()
         self._pool.shutdown()
+
+
+def build_app(gateway: Gateway, readiness: Readiness, pool: Executor) -> Starlette:
+    async def live(_: Request) -> Response:
+        return JSONResponse({"status": "ok"})
+
+    async def ready(request: Request) -> Response:
+        if readiness.ready:
+            return await live(request)
+        return error_response(Unavailable("the store is away, or the server is stopping"))
+
+    def scrape(_: Request) -> Response:
+        return Response(gateway.metrics.render(), media_type=metrics.CONTENT_TYPE)
+
+    mcp = LazyMcpApp(gateway, pool)
+    routes: list[BaseRoute] = [
+        *(
+            Route(rpc.route, RestEndpoint(rpc, gateway, pool), methods=rpc.verbs)
+            for rpc in RPCS.values()
+        ),
+        Route("/healthz", live),
+        Route("/readyz", ready),
+        Route("/metrics", scrape),
+        Route("/openapi.json", lambda _: JSONResponse(openapi())),
+        Route("/mcp", mcp),
+        *_inspector_routes(),
+    ]
+    return Starlette(
+        routes=routes,
+        exception_handlers={HTTPException: _error, Exception: _error},
+        lifespan=mcp.lifespan,
+    )
+
+
+def _inspector_routes() -> list[Route]:
+    """A route for each file, so that no request names a path on the disk."""
+    files = {
+        f"/inspector/{file.name}": file for file in INSPECTOR.iterdir() if file.suffix in PAGE_TYPES
+    } | {"/": INSPECTOR / "index.html"}
+    return [Route(path, partial(_page, file)) for path, file in files.items()]
+
+
+async def _page(file: Path, _: Request) -> Response:
+    return FileResponse(file, headers=PAGE_HEADERS, media_type=PAGE_TYPES[file.suffix])
+
+
+async def _error(_: Request, error: Exception) -> Response:
+    if not isinstance(error, HTTPException):
+        return error_response(presentable(error))
+    if error.status_code != 405:
+        return error_response(NotFound("no such route; /openapi.json lists them"))
+    allowed = (error.headers or {}).get("Allow", "GET")
+    response = error_response(InvalidArgument(f"this route takes {allowed}"), 405)
+    response.headers["allow"] = allowed
+    return response

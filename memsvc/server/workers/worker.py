@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from typing import Any
@@ -14,6 +14,7 @@ from memsvc.api.context import CallContext
 from memsvc.engine import Engine
 from memsvc.errors import MemsvcError
 from memsvc.locations import SCHEME
+from memsvc.scheduling import Loop
 from memsvc.server import heap
 from memsvc.server.gateway import Gateway, presentable
 from memsvc.server.lifecycle import Role, asks_for_keys, running
@@ -44,8 +45,9 @@ class Worker:
             checks_exposure=is_leader and not is_replacement,
             prepare=self._prepare,
         )
-        _in_background(self._obey)
-        _in_background(self._beat)
+        threading.Thread(target=self._obey, name="memsvc-obey", daemon=True).start()
+        # A loop of its own, which never waits for the store: a new worker would not mend that.
+        Loop("memsvc-beat", lambda: self._ask(Request.ALIVE), SHARE_SECONDS).start(at_once=True)
         with json_logs(settings.log_level):
             try:
                 with self._open() as engine:
@@ -54,7 +56,8 @@ class Worker:
                         heap.freeze()
                         fields = {"pid": os.getpid(), "leader": is_leader}
                         log.info("worker ready", extra={"fields": fields})
-                        _in_background(self._share)
+                        self._ask(Request.READY)
+                        Loop("memsvc-share", self._share, SHARE_SECONDS).start(at_once=True)
                         while True:
                             time.sleep(POLL_SECONDS)
             except Exception as error:
@@ -87,24 +90,15 @@ class Worker:
                         engine.storage.resume()
                 self._orders.send(list(self._gateway.metrics.collect_own()))
 
-    def _beat(self) -> None:
-        """On a thread that never waits for the store: a new worker would not mend that."""
-        while True:
-            self._ask(Request.ALIVE)
-            time.sleep(SHARE_SECONDS)
-
     def _share(self) -> None:
         """Tell what a replacement must know of keys, and the leader of review queues."""
         queued = self._gateway.engine.core.queued
-        self._ask(Request.READY)
-        while True:
-            with suppress(MemsvcError):  # the store is away, or closed
-                self._ask(Request.KEYS, asks_for_keys(self._gateway))
-            if self._assignment.is_leader:
-                queued.update(self._ask(Request.TAKE_QUEUED))
-            elif queued:
-                self._ask(Request.QUEUED, {queued.pop() for _ in range(len(queued))})
-            time.sleep(SHARE_SECONDS)
+        with suppress(MemsvcError):  # the store is away, or closed
+            self._ask(Request.KEYS, asks_for_keys(self._gateway))
+        if self._assignment.is_leader:
+            queued.update(self._ask(Request.TAKE_QUEUED))
+        elif queued:
+            self._ask(Request.QUEUED, {queued.pop() for _ in range(len(queued))})
 
     @contextmanager
     def _alone(self, call: CallContext) -> Iterator[None]:
@@ -115,10 +109,6 @@ class Worker:
             yield
         finally:
             self._ask(Request.RESUME_OTHERS)
-
-
-def _in_background(work: Callable[[], None]) -> None:
-    threading.Thread(target=work, name=f"memsvc{work.__name__}", daemon=True).start()
 
 
 @contextmanager

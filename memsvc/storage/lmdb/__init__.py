@@ -18,7 +18,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from memsvc.errors import InvalidArgument, Unavailable
+from memsvc.errors import InvalidArgument, Unavailable, on_failure
 from memsvc.storage import files
 from memsvc.storage.base import CLOSED, EMPTY, Batch, Head, Storage, Table
 from memsvc.storage.lmdb.environment import KEYS, Environment, Transaction
@@ -44,12 +44,10 @@ class LmdbStorage(Storage):
         except OSError as error:
             raise files.explain(error, Path(directory)) from None
         try:
-            self._shared: Environment | None = Environment.join(self._path, map_size_mb)
-        except BaseException as error:
-            self._presence.close()
-            if isinstance(error, OSError):
-                raise files.explain(error, self._path) from None
-            raise
+            with on_failure(self._presence.close):
+                self._shared: Environment | None = Environment.join(self._path, map_size_mb)
+        except OSError as error:
+            raise files.explain(error, self._path) from None
 
     def head(self, namespace: str) -> Head:
         with self._environment.begin() as txn:

@@ -13,8 +13,14 @@ from typing import Any, ClassVar, Self
 import lmdb
 import lmdb.verify
 
-from memsvc.errors import FailedPrecondition, MemsvcError, ResourceExhausted, Unavailable
-from memsvc.storage import files, shutdown
+from memsvc.errors import (
+    FailedPrecondition,
+    MemsvcError,
+    ResourceExhausted,
+    Unavailable,
+    on_failure,
+)
+from memsvc.storage import LMDB_DATA, files, shutdown
 from memsvc.storage.base import CLOSED, Table
 from memsvc.storage.lmdb import fork_guard
 from memsvc.storage.lmdb.locks import LOCK_FILE, Locks
@@ -26,7 +32,6 @@ _READERS = 2048  # at one moment, over all processes
 _LOCK_BYTES = 128 + 64 * _READERS  # a header, and a slot for each
 _COMMITS_PER_SWEEP = 16  # until it is swept, a killed reader keeps freed pages from reuse
 _ROWS_PER_COPY = 10_000  # bounds the dirty pages that a rewrite holds in memory
-_DATA = "data.mdb"
 _REWRITTEN = "rewritten.mdb"
 _DAMAGE = (
     lmdb.InvalidError,
@@ -113,11 +118,8 @@ class Environment:
         # LMDB would map a sparse file, and on a full disk its first write there kills the process.
         files.reserve(path / LOCK_FILE, _LOCK_BYTES)
         self._locks = Locks(path)
-        try:
+        with on_failure(self._locks.close):
             self._connect()
-        except BaseException:
-            self._locks.close()
-            raise
 
     @classmethod
     def _drop_inherited_locks(cls) -> None:
@@ -173,12 +175,12 @@ class Environment:
             try:
                 fresh.unlink(missing_ok=True)
                 self._copy(fresh)
-                files.copy_access(self._path / _DATA, fresh)  # root may be compacting
+                files.copy_access(self._path / LMDB_DATA, fresh)  # root may be compacting
                 files.sync(fresh)
                 with self._file.writing():
                     self._disconnect()
                     try:
-                        fresh.replace(self._path / _DATA)
+                        fresh.replace(self._path / LMDB_DATA)
                         files.sync(self._path)
                     finally:
                         self._connect()
@@ -250,11 +252,8 @@ class Environment:
         try:
             with self._locks.opening():
                 self._lmdb = self._open_file(self._path, max_readers=_READERS)
-            try:
+            with on_failure(self._disconnect):
                 self._databases = self._open_databases()
-            except BaseException:
-                self._disconnect()
-                raise
         except lmdb.Error as error:
             raise self.explain(error) from None
 
@@ -272,7 +271,7 @@ class Environment:
     def _is_cut_short(self) -> bool:
         """Reading past the end of a mapped file kills the process, so look first."""
         claimed = (self._lmdb.info()["last_pgno"] + 1) * self._lmdb.stat()["psize"]
-        if (self._path / _DATA).stat().st_size >= claimed:
+        if (self._path / LMDB_DATA).stat().st_size >= claimed:
             return False
         try:  # a sound file is short too if its last pages were freed before they were written
             return bool(lmdb.verify.verify(str(self._path)))

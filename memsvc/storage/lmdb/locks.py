@@ -5,23 +5,73 @@ which a dead process keeps for ever. So a process first takes a file lock, which
 Whoever finds that the last holder died gives the semaphore back for it.
 """
 
+import ctypes
+import errno
 import fcntl
 import os
+import struct
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
+from typing import Self
 
+from memsvc.atomic import locked
 from memsvc.errors import Unavailable
 from memsvc.storage import files
 from memsvc.storage.base import CLOSED
-from memsvc.storage.lmdb.semaphores import Semaphore, open_semaphores, publish_commit
 
 LOCK_FILE = "lock.mdb"
 PATIENCE_SECONDS = 5.0  # with a program that takes a semaphore and no file lock
 _POLL_SECONDS = 0.005
 _NO_LOCK = nullcontext()
+
+# How lock.mdb starts on macOS: the name of the readers' semaphore, the id of the last
+# commit, and the name of the writer's. Other builds have mutexes in place of the names.
+_HEADER = struct.Struct("=8x32sQ16x32s")
+_COMMIT_ID, _COMMIT_ID_OFFSET = struct.Struct("=Q"), 40
+_SEM_FAILED = (None, ctypes.c_void_p(-1).value)  # on Linux, and on macOS
+
+_libc = ctypes.CDLL(None, use_errno=True)
+_libc.sem_open.restype = ctypes.c_void_p
+
+
+class Semaphore:
+    """One of the two POSIX semaphores with which LMDB locks on macOS."""
+
+    @classmethod
+    def named(cls, name: bytes) -> Self | None:
+        """`None` if LMDB has no semaphore of that name."""
+        handle = _libc.sem_open(name, 0) if name.startswith(b"/MDB") else None
+        return None if handle in _SEM_FAILED else cls(ctypes.c_void_p(handle))
+
+    def __init__(self, handle: ctypes.c_void_p) -> None:
+        self._handle = handle
+
+    def try_acquire(self) -> bool:
+        while _libc.sem_trywait(self._handle):
+            if ctypes.get_errno() != errno.EINTR:
+                return False
+        return True
+
+    def release(self) -> None:
+        _libc.sem_post(self._handle)
+
+    def close(self) -> None:
+        _libc.sem_close(self._handle)
+
+
+def open_semaphores(lock_file: int) -> tuple[Semaphore | None, Semaphore | None]:
+    """The readers' and the writer's."""
+    header = os.pread(lock_file, _HEADER.size, 0).ljust(_HEADER.size, b"\0")
+    readers, _, writer = _HEADER.unpack(header)
+    return Semaphore.named(readers), Semaphore.named(writer)
+
+
+def publish_commit(lock_file: int, commit_id: int) -> None:
+    """Do what a writer does after its commit is on disk: tell the next transactions of it."""
+    os.pwrite(lock_file, _COMMIT_ID.pack(commit_id), _COMMIT_ID_OFFSET)
 
 
 class Locks:
@@ -42,7 +92,7 @@ class Locks:
     @contextmanager
     def opening(self) -> Iterator[None]:
         """Around opening the environment, which reads. The first to open makes new semaphores."""
-        with files.locked(self._folder):
+        with locked(self._folder):
             self._watch(*open_semaphores(self._lock_file) if self._is_in_use() else (None, None))
             with self.reader_table():
                 yield
@@ -53,7 +103,7 @@ class Locks:
         """The last to close removes the semaphores, which must not happen while another opens."""
         with ExitStack() as held:
             with suppress(OSError):  # the folder may be gone
-                held.enter_context(files.locked(self._folder))
+                held.enter_context(locked(self._folder))
             yield
 
     def reader_table(self) -> AbstractContextManager[None]:

@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
+from memsvc.errors import on_failure
 from memsvc.storage.base import EMPTY, Batch, Head, Storage, Table
 from memsvc.storage.per_process import PerProcess
 from memsvc.storage.postgres import erasure
-from memsvc.storage.postgres.connection import Server
+from memsvc.storage.postgres.connection import PostgresServer
 from memsvc.storage.postgres.migrations import BY_NAMESPACE, BY_SPACE, migrate, rehearse
 from memsvc.storage.postgres.session import Connection
 
@@ -33,18 +34,14 @@ class PostgresStorage(Storage):
     is_remote = True
 
     def __init__(self, url: str, connections: int, *, create: bool = True) -> None:
-        self._servers = PerProcess(lambda: Server(url, connections), Server.close)
+        self._servers = PerProcess(lambda: PostgresServer(url, connections), PostgresServer.close)
         # Runs in a commit's transaction after its writes, and gets the head before them.
         self.on_commit: CommitHook | None = None
-        try:
-            with self._server.connection() as db:
-                (migrate if create else rehearse)(db)
-        except BaseException:
-            self._servers.close()
-            raise
+        with on_failure(self._servers.close), self._server.connection() as db:
+            (migrate if create else rehearse)(db)
 
     @property
-    def _server(self) -> Server:
+    def _server(self) -> PostgresServer:
         return self._servers.get()
 
     def query(self, statement: str, parameters: Sequence[Any] | dict[str, Any]) -> list[Any]:

@@ -16,11 +16,11 @@ from memsvc.errors import (
     MemsvcError,
     ResourceExhausted,
     Unavailable,
+    on_failure,
 )
 from memsvc.storage.connection_pool import ConnectionPool
 from memsvc.storage.postgres.presence import Presence
-from memsvc.storage.postgres.session import IS_WRITABLE, SETTINGS, Connection, is_usable
-from memsvc.storage.postgres.watchdog import Watchdog
+from memsvc.storage.postgres.session import IS_WRITABLE, SETTINGS, Connection, Watchdog, is_usable
 from memsvc.storage.thread_locks import KeyedLock
 
 _SILENT_SECONDS = 5  # a server that takes longer to greet a new connection has frozen
@@ -34,7 +34,7 @@ _DEFAULTS: dict[str, Any] = {
 _BAD_URL = "store: not a Postgres URL; write postgresql://USER:PASSWORD@HOST:PORT/DATABASE"
 
 
-class Server:
+class PostgresServer:
     """Has its own pool, because psycopg_pool connects in the background: its callers would wait
     out a timeout in place of a refusal, never learn the cause, and sit out its back-off."""
 
@@ -69,7 +69,7 @@ class Server:
     @contextmanager
     def locked(self, namespace: str) -> Iterator[Connection]:
         lock = int.from_bytes(blake2b(namespace.encode(), digest_size=8).digest(), signed=True)
-        with self._writers.take(namespace), self.connection() as db, db.transaction():
+        with self._writers.of(namespace), self.connection() as db, db.transaction():
             self._presence.lock_for_writing(db, lock)
             yield db
 
@@ -92,21 +92,14 @@ class Server:
     def _join(self) -> Connection:
         """A new connection may follow a restart of the server, which forgets its locks."""
         db = self._connect()  # first, so that callers do not wait out an outage in turn
-        try:
+        with on_failure(db.close):
             self._presence.take()
-        except BaseException:
-            db.close()
-            raise
         return db
 
     def _connect(self) -> Connection:
         db = psycopg.connect(autocommit=True, **self._parameters)
-        try:
-            with self._watchdog.over(db.fileno()):
-                db.execute(SETTINGS, prepare=False)
-        except BaseException:
-            db.close()
-            raise
+        with on_failure(db.close), self._watchdog.over(db.fileno()):
+            db.execute(SETTINGS, prepare=False)
         return db
 
     def _answers(self) -> bool:

@@ -10,11 +10,10 @@ from contextlib import contextmanager, suppress
 
 import psycopg
 
-from memsvc.errors import FailedPrecondition, MemsvcError, Unavailable
+from memsvc.errors import FailedPrecondition, MemsvcError, Unavailable, on_failure
 from memsvc.scheduling import Loop
 from memsvc.storage.base import CLOSED, IN_USE, LOCKED_OUT
-from memsvc.storage.postgres.session import IS_WRITABLE, Connection, is_usable
-from memsvc.storage.postgres.watchdog import Watchdog
+from memsvc.storage.postgres.session import IS_WRITABLE, Connection, Watchdog, is_usable
 
 HEARTBEAT_SECONDS = 2.0
 _KEY = "(hashtext('memsvc_open'), hashtext(coalesce(current_schema(), '')))"
@@ -47,14 +46,11 @@ class Presence:
                 return self._session
             self._leave()
             self._session = db = self._connect()
-            try:
+            with on_failure(self._leave):
                 if not self._ask(db, f"pg_try_advisory_lock_shared{_KEY}"):
                     raise FailedPrecondition(IN_USE if self._alone else LOCKED_OUT)
                 if self._alone and not self._ask(db, f"pg_try_advisory_lock{_KEY}"):
                     raise FailedPrecondition(IN_USE)
-            except BaseException:
-                self._leave()
-                raise
             return db
 
     def lock_for_writing(self, db: Connection, lock: int) -> None:

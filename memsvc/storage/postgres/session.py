@@ -1,10 +1,18 @@
-"""One connection to Postgres: its settings, and whether it can still be used."""
+"""One connection to Postgres: its settings, whether it is usable, and cutting it off if frozen."""
 
+import os
 import select
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import psycopg
 from psycopg.pq import TransactionStatus
+
+from memsvc.scheduling import Loop
 
 Connection = psycopg.Connection[Any]
 
@@ -28,6 +36,8 @@ WHERE current_setting('idle_session_timeout', true) <> '0';  -- Postgres 13 has 
 {FIND_PGVECTOR}
 """
 
+SUSPECT_SECONDS = 2.0  # far longer than a usual statement, so the server is rarely asked
+
 
 def is_usable(db: Connection) -> bool:
     if db.closed or db.info.transaction_status != TransactionStatus.IDLE:
@@ -36,3 +46,43 @@ def is_usable(db: Connection) -> bool:
     readable = select.poll()
     readable.register(db.fileno(), select.POLLIN)
     return not readable.poll(0)
+
+
+class Watchdog:
+    """Ends the wait for a server that has frozen, which a driver with no read timeout never does.
+
+    Slow work alone is no fault: sockets are cut only once `answers` denies that the server does.
+
+    Keepalives cannot tell, because the kernel of a frozen server still acknowledges them.
+    """
+
+    def __init__(self, answers: Callable[[], bool]) -> None:
+        self._answers = answers
+        self._since: dict[socket.socket, float] = {}
+        self._lock = threading.Lock()
+        self._loop = Loop("store-watchdog", self._watch, SUSPECT_SECONDS)
+        self._loop.start()
+
+    @contextmanager
+    def over(self, descriptor: int) -> Iterator[None]:
+        # A copy, since the driver may close its own, and the number then go to another socket.
+        with socket.socket(fileno=os.dup(descriptor)) as line:
+            with self._lock:
+                self._since[line] = time.monotonic()
+            try:
+                yield
+            finally:
+                with self._lock:
+                    del self._since[line]
+
+    def close(self) -> None:
+        self._loop.close()
+
+    def _watch(self) -> None:
+        with self._lock:
+            oldest = min(self._since.values(), default=float("inf"))
+        if time.monotonic() - oldest > SUSPECT_SECONDS and not self._answers():
+            with self._lock:
+                for line in self._since:
+                    with suppress(OSError):
+                        line.shutdown(socket.SHUT_RDWR)

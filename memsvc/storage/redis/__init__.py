@@ -17,11 +17,11 @@ from contextlib import AbstractContextManager
 from heapq import merge
 from itertools import chain, islice
 
-from memsvc.errors import Unavailable
+from memsvc.errors import Unavailable, on_failure
 from memsvc.storage import files
 from memsvc.storage.base import EMPTY, SYSTEM, Batch, Head, Storage, Table
 from memsvc.storage.per_process import PerProcess
-from memsvc.storage.redis.connection import Server
+from memsvc.storage.redis.connection import RedisServer
 from memsvc.storage.redis.leases import Leases
 from memsvc.storage.thread_locks import KeyedLock
 
@@ -65,13 +65,10 @@ class _Member:
     """One process's connections and locks."""
 
     def __init__(self, url: str, clean_up: Callable[[], None]) -> None:
-        self.server = Server(url)
+        self.server = RedisServer(url)
         self.writers = KeyedLock()
-        try:
+        with on_failure(self.server.close):
             self.leases = Leases(self.server, clean_up)
-        except BaseException:
-            self.server.close()
-            raise
 
     def close(self) -> None:
         self.leases.close()
@@ -88,7 +85,7 @@ class RedisStorage(Storage):
         self.snapshots = files.cache_folder(f"redis://{self._server.place}")
 
     @property
-    def _server(self) -> Server:
+    def _server(self) -> RedisServer:
         return self._members.get().server
 
     @property
@@ -125,7 +122,7 @@ class RedisStorage(Storage):
     def commit(self, namespace: str, build: Callable[[Head], Batch | None]) -> bool:
         fence = _key(namespace, "lock"), _key(namespace, "head")
         writers = self._members.get().writers
-        with writers.take(namespace), self._leases.hold(*fence) as (token, before):
+        with writers.of(namespace), self._leases.hold(*fence) as (token, before):
             head = _head(before)
             batch = build(head)
             if batch is None:

@@ -18,6 +18,7 @@ from memsvc.errors import (
     MemsvcError,
     ResourceExhausted,
     Unavailable,
+    on_failure,
 )
 from memsvc.storage.base import CLOSED
 
@@ -51,7 +52,7 @@ class _PrimaryClient(redis.Redis):
             return execute(*command, **options)
 
 
-class Server:
+class RedisServer:
     def __init__(self, url: str) -> None:
         self._closed = False
         # One more try replaces a connection that died while idle. Every command here is repeatable.
@@ -65,7 +66,7 @@ class Server:
                 "store: not a Redis URL; write redis://[USER:PASSWORD@]HOST[:PORT][/DATABASE]"
             ) from None
         self.place = f"{target.host}:{target.port}/{target.db}"
-        try:
+        with on_failure(self.close):
             with self.client() as client:
                 about = client.info()
                 if about.get("cluster_enabled"):
@@ -74,9 +75,6 @@ class Server:
                         url, retry=Retry(NoBackoff(), 1), require_full_coverage=False, **_OPTIONS
                     )
             self._review(about)
-        except BaseException:
-            self.close()
-            raise
 
     @contextmanager
     def client(self) -> Iterator[Any]:

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from memsvc.errors import FailedPrecondition, MemsvcError, Unavailable
 from memsvc.scheduling import Loop
 from memsvc.storage.base import IN_USE, LOCKED_OUT
-from memsvc.storage.redis.connection import Server
+from memsvc.storage.redis.connection import RedisServer
 
 LEASE_MS = 3000  # how long a killed process delays the others
 RENEW_SECONDS = 0.5
@@ -57,7 +57,7 @@ if redis.call('HGET', KEYS[1], ARGV[1]) == ARGV[2] then redis.call('HDEL', KEYS[
 class Leases:
     """Says that this process has the store open, and renews that and its locks from one thread."""
 
-    def __init__(self, server: Server, clean_up: Callable[[], None]) -> None:
+    def __init__(self, server: RedisServer, clean_up: Callable[[], None]) -> None:
         self._server = server
         self._clean_up = clean_up  # deletes this process's saved indexes
         self._name = secrets.token_hex(16)

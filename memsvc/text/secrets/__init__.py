@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 
 from memsvc.text.secrets import blocks, labels, logins, shapes
-from memsvc.text.secrets.secret import Secret
+from memsvc.text.secrets.values import Secret
 
 __all__ = ["Secret", "find", "marked", "redact", "redact_value"]
 

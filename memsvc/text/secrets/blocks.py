@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from memsvc.text.secrets.secret import Secret
-from memsvc.text.secrets.values import is_digest, is_random
+from memsvc.text.secrets.values import Secret, is_digest, is_random
 
 _TAG = re.compile(r"""<(/?)private(?:\s++[\w-]++=(?:"[^"<]*+"|'[^'<]*+'))*+\s*+>""", re.IGNORECASE)
 _ARMOR = re.compile(

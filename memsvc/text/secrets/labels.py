@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from memsvc.text.common_words import EVERYDAY
-from memsvc.text.secrets.secret import Secret
 from memsvc.text.secrets.values import (
+    Secret,
     changes_in,
     is_digest,
     is_placeholder,

@@ -4,8 +4,7 @@ import base64
 import re
 from collections.abc import Iterator
 
-from memsvc.text.secrets.secret import Secret
-from memsvc.text.secrets.values import is_placeholder, is_random
+from memsvc.text.secrets.values import Secret, is_placeholder, is_random
 
 # People do not escape the `@`, `#` or `/` of a password. Digits before a path are a port.
 _URL = re.compile(

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
-from memsvc.text.secrets.secret import Secret
-from memsvc.text.secrets.values import changes_in, is_digest, is_placeholder
+from memsvc.text.secrets.values import Secret, changes_in, is_digest, is_placeholder
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner

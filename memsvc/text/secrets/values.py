@@ -1,6 +1,7 @@
-"""Tells a value that could be a secret from a placeholder, a name or a digest."""
+"""What the rules share: their result, and telling a secret from a placeholder, name or digest."""
 
 import re
+from typing import NamedTuple
 
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _RUN = re.compile(r"[A-Za-z0-9]+")
@@ -33,6 +34,14 @@ _CODE = re.compile(
     re.VERBOSE,
 )
 _LOCATION = re.compile(r"[a-z][a-z0-9+]*+://|arn:|sha\d++[:-]")
+
+
+class Secret(NamedTuple):
+    """`text[start:end]` is a secret. `kind` is for people, such as "GitHub token"."""
+
+    kind: str
+    start: int
+    end: int
 
 
 def changes_in(value: str) -> int:

@@ -1,6 +1,6 @@
 import pytest
 
-from memsvc.assistant.resident.callers import CallerSettings
+from memsvc.assistant.resident.process import CallerSettings
 
 
 def caller(**flags):

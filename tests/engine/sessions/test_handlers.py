@@ -10,7 +10,7 @@ import memsvc
 from memsvc import patterns
 from memsvc.api import limits
 from memsvc.client import Client
-from memsvc.engine.sessions import purge_expired_sessions
+from memsvc.engine.sessions.removal import purge_expired_sessions
 from memsvc.errors import AlreadyExists, FailedPrecondition, InvalidArgument, NotFound
 from memsvc.patterns import Message
 from memsvc.storage.base import Table

@@ -4,7 +4,7 @@ from memsvc.api.context import CallContext
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine.maintenance.reindex import reindex
-from memsvc.engine.sessions import export_sessions
+from memsvc.engine.sessions.transfer import export_sessions
 from memsvc.errors import InvalidArgument, NotFound
 from memsvc.patterns import Message
 from memsvc.storage.base import Table

@@ -4,7 +4,7 @@ import httpx
 import pytest
 from starlette.responses import Response
 
-from memsvc.server.http import app
+from memsvc.server.http import server as http_server
 from memsvc.server.http.origin_check import BrowserGuard
 
 NOTE = {"entries": [{"text": "Written by a web page"}]}
@@ -45,7 +45,7 @@ def test_the_server_s_own_page_may_call_it(server, host):
 def test_only_the_inspector_s_own_files_are_served(start, tmp_path, monkeypatch):
     for name in ("index.html", "main.js", "private.py"):
         (tmp_path / name).write_text(name)
-    monkeypatch.setattr(app, "INSPECTOR", tmp_path)
+    monkeypatch.setattr(http_server, "INSPECTOR", tmp_path)
     web = start().web
     page = web.get("/", headers={"sec-fetch-site": "cross-site"})
     assert page.text == "index.html"

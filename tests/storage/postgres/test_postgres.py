@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from memsvc.errors import FailedPrecondition, Unavailable
-from memsvc.storage.postgres import connection, migrations, watchdog
+from memsvc.storage.postgres import connection, migrations, session
 from memsvc.storage.postgres.migrations import MIGRATIONS
 from testkit.databases import Postgres, copy_postgres
 from tests.backends import lacking, only
@@ -97,7 +97,7 @@ def test_a_missing_database_is_named(database):
 
 @pytest.mark.parametrize("waiting", ["read", "write"])
 def test_a_frozen_server_counts_as_gone_until_it_thaws(store_url, database, monkeypatch, waiting):
-    monkeypatch.setattr(watchdog, "SUSPECT_SECONDS", 0.1)
+    monkeypatch.setattr(session, "SUSPECT_SECONDS", 0.1)
     monkeypatch.setattr(connection, "_SILENT_SECONDS", 2)
     with opened(store_url) as storage:
         with ExitStack() as thaw:
@@ -126,6 +126,6 @@ def resume(process):
 
 
 def test_slow_work_on_a_live_server_is_waited_for(store_url, monkeypatch):
-    monkeypatch.setattr(watchdog, "SUSPECT_SECONDS", 0.05)
+    monkeypatch.setattr(session, "SUSPECT_SECONDS", 0.05)
     with opened(store_url) as storage:
         assert storage.query("SELECT 7 FROM pg_sleep(0.5)", []) == [(7,)]

@@ -1,18 +1,34 @@
-"""Mem0's memories as entries: those of `get_all`, and the Markdown export of its plugin."""
+"""The memories of other systems as entries: Mem0's, and the reference MCP memory server's."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from memsvc.importers.front_matter import Properties, flat, front_matter
-from memsvc.importers.rows import Row
+from memsvc.importers.rows import Notice, Row
 
 _MARKS = {"hash", "user_id", "agent_id", "run_id", "categories"}
 # As metadata, these would keep every memory apart from its repeats.
 _BOOKKEEPING = {"id", "hash", "updated_at", "structured_attributes", "score", "confidence"}
 
+_RELATIONS = [
+    ("from", "relationType", "to"),
+    ("source", "relationship", "target"),
+    ("source", "relationship", "destination"),
+]
 
-def entry(record: Mapping[str, Any]) -> dict[str, Any] | None:
+
+def from_other_memories(found: Iterable[Row | Notice]) -> Iterator[Row | Notice]:
+    """The rows of a JSON file, with each record of such a system rewritten as entries."""
+    for row in found:
+        if isinstance(row, Notice):
+            yield row
+        else:
+            entries = _graph_entries(row.values) or [_mem0_entry(row.values) or row.values]
+            yield from (Row(row.line, values) for values in entries)
+
+
+def _mem0_entry(record: Mapping[str, Any]) -> dict[str, Any] | None:
     """`None` if the record is not Mem0's."""
     if "text" in record or not ({"id", "memory"} <= record.keys() and record.keys() & _MARKS):
         return None
@@ -28,8 +44,8 @@ def entry(record: Mapping[str, Any]) -> dict[str, Any] | None:
     return values
 
 
-def is_export(text: str) -> bool:
-    """A note can have an id and a date too, but it has them once."""
+def is_mem0_export(text: str) -> bool:
+    """Whether it is the Markdown of Mem0's plugin. A note has an id and a date only once."""
     blocks = _blocks(text)
     properties, start, _ = next(blocks, (None, 0, 0))
     if not properties or text[:start].strip():
@@ -37,7 +53,7 @@ def is_export(text: str) -> bool:
     return {"confidence", "categories"} <= properties.keys() or next(blocks, None) is not None
 
 
-def read_export(text: str) -> Iterator[Row]:
+def read_mem0_export(text: str) -> Iterator[Row]:
     blocks = list(_blocks(text))
     line, counted = 1, 0
     stops = [start for _, start, _ in blocks[1:]] + [len(text)]
@@ -57,3 +73,20 @@ def _blocks(text: str) -> Iterator[tuple[Properties, int, int]]:
             if {"id", "created_at"} <= properties.keys():
                 end = after
                 yield properties, rule.start(), end
+
+
+def _graph_entries(record: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Of a knowledge graph: one for a relation, or for each observation of an entity."""
+    if "text" in record:
+        return []
+    for keys in _RELATIONS:
+        if all(record.get(key) for key in keys):
+            subject, relation, target = (str(record[key]).strip() for key in keys)
+            return [{"text": f"{subject} {relation.replace('_', ' ')} {target}"}]
+    if not record.get("name") or not record.keys() & {"entityType", "observations"}:
+        return []
+    name, kind = str(record["name"]).strip(), str(record.get("entityType") or "").strip()
+    entity = f"{name} ({kind})" if kind else name  # an observation does not repeat it
+    said = record.get("observations") or []
+    words = [str(each or "").strip() for each in (said if isinstance(said, list) else [said])]
+    return [{"text": each and f"{entity}: {each}"} for each in words] or [{"text": entity}]
