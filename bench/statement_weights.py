@@ -62,6 +62,9 @@ def examples() -> Iterator[tuple[Head, Example]]:
             if kind:
                 answer = KINDS.index(Kind.Value(f"KIND_{kind.upper()}"))
                 yield Head.KIND, Example(features.of_note(text.text), answer, conversation)
+        if each.before and turn.is_assistant:
+            asked = features.of_note(each.before.text)
+            yield Head.PROBLEM, Example(asked, int(bool(each.kinds)), conversation)
         if each.before and each.before.is_assistant and not turn.is_assistant:
             reply = features.of_reply(turn, each.before)
             yield Head.CORRECTION, Example(reply, int(each.is_correction), conversation)

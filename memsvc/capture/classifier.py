@@ -36,6 +36,7 @@ class Head(StrEnum):
 
     LASTING = "lasting"  # will a person's sentence matter in a month?
     NOTE = "note"  # will a stored text?
+    PROBLEM = "problem"  # does a person's turn tell of one, so that a fix may follow?
     FIX = "fix"  # does an assistant's sentence give a cause or a remedy?
     CORRECTION = "correction"  # does a person's turn reject the assistant's?
     KIND = "kind"  # of what kind is a lasting text?

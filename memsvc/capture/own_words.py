@@ -1,6 +1,7 @@
 """Finds the sentences of a turn that are its speaker's own, and not code, quoted or pasted."""
 
 import re
+from collections.abc import Iterator
 
 from memsvc.capture.turns import Turn
 from memsvc.patterns.sentences import Span, sentence_spans, sentences
@@ -16,7 +17,7 @@ _QUOTATION = re.compile(r'"[^"]{1,2000}"|“[^“”]{1,2000}”')
 _ABBREVIATION = re.compile(
     r"(?:\b(?:e\.g|i\.e|vs|cf|approx|incl|dr|mrs?|ms|prof|st)|^\d+)\.\Z", re.I
 )
-_COLON = re.compile(r":(?=\s)|[?.](?=[ \t]*\n[ \t]*\n)")
+_LEAD_IN_END = re.compile(r":(?=\s)|[?.](?=[ \t]*\n[ \t]*\n)")
 
 # What announces another's text: "here is what they sent", "summarize this", "the README says".
 _DOCUMENT = (
@@ -29,12 +30,14 @@ _ANNOUNCES = re.compile(
     r"(?: (?:me|us|this|back|over|the following))*\Z"
     r"|\b(?:pasted|pasting|copied from|fwd)\b"
     r"|\b(?:translate|summari[sz]e|proofread|rewrite|rephrase|reword|paraphrase)\b"
-    rf"|\b(?:this|these|here['’]?s|here is|here are|following|got|from)"
+    r"|(?<!\bfor )(?<!\bin )\b(?:this|these|here['’]?s|here is|here are|following|got|from)"
     rf"(?: [\w'’.-]+){{0,3}} {_DOCUMENT}\b"
     r"|\b(?:think of|about|make of|got|getting|reply to|respond to) this(?: one)?\Z",
     re.I,
 )
-_POINTS_AHEAD = re.compile(r"\b(?:this|these|following|below)\b", re.I)
+_POINTS_AHEAD = re.compile(r"\b(?:following|below)\b|\b(?:this|these)\b.*\?\Z", re.I)
+_OUTPUT = re.compile(r"\b(?:errors?|logs?|output|got this\Z|getting this\Z)", re.I)
+_PARAGRAPH = re.compile(r"\s*+(?:.*+\n(?![ \t\r]*\n))*+.*+")
 _MAIL_OPENING = re.compile(
     r"^(?:(?:From|Subject): |Dear \w|On .{5,80} wrote:|-{3,20} ?(?:Forwarded|Original) [Mm]essage)",
     re.MULTILINE,
@@ -84,7 +87,7 @@ def _foreign_spans(text: str, turn: Turn) -> list[Span]:
             is_fenced = not is_fenced
     spans += _pasted_spans(text, turn)
     if not turn.is_assistant:
-        spans.append((_start_of_paste(text, turn), len(text)))
+        spans += _untagged_pastes(text, turn)
     return spans
 
 
@@ -100,16 +103,20 @@ def _pasted_spans(text: str, turn: Turn) -> list[Span]:
     return [*spans, (at, len(text))] if is_missing else spans
 
 
-def _start_of_paste(text: str, turn: Turn) -> int:
-    """Where a paste with no tags starts, or else the text's length. Nothing shows its end."""
-    mail = _MAIL_OPENING.search(text)
-    end = mail.start() if mail else len(text)
-    for mark in _COLON.finditer(text, 0, end):
-        lead_in = text[max(mark.start() - LONGEST_LEAD_IN, 0) : mark.start()]
-        lead_in = re.split(r"\n|[.!?] ", lead_in)[-1]
-        following = text[mark.end() : mark.end() + LONGEST_LEAD_IN].lstrip()
+def _untagged_pastes(text: str, turn: Turn) -> Iterator[Span]:
+    """A program's output is taken to end with its paragraph, and a document with the turn."""
+    if mail := _MAIL_OPENING.search(text):
+        yield mail.start(), len(text)
+    end = 0
+    for mark in _LEAD_IN_END.finditer(text):
+        at = mark.end()
+        if at < end:
+            continue
+        lead_in = re.split(r"\n|[.!?] ", text[max(at - LONGEST_LEAD_IN, 0) : at - 1])[-1]
+        points_ahead = mark[0] == ":" or _POINTS_AHEAD.search(lead_in + mark[0])
+        following = text[at : at + LONGEST_LEAD_IN].lstrip()
         is_delimited = following.startswith(("```", ">", '"', "“")) or bool(turn.pasted)
-        points_ahead = mark[0] == ":" or _POINTS_AHEAD.search(lead_in)
-        if points_ahead and _ANNOUNCES.search(lead_in) and not is_delimited:
-            return mark.end()
-    return end
+        if points_ahead and not is_delimited and _ANNOUNCES.search(lead_in):
+            paragraph = _PARAGRAPH.match(text, at) if _OUTPUT.search(lead_in) else None
+            end = paragraph.end() if paragraph else len(text)
+            yield at, end

@@ -8,19 +8,21 @@ from memsvc.capture.classifier import Classifier, Head, Label
 from memsvc.capture.noise import is_courtesy, is_empty_answer
 from memsvc.capture.own_words import own_spans
 from memsvc.capture.turns import SUMMARY, Turn, question_answered, texts_of
-from memsvc.patterns.sentences import Span
+from memsvc.patterns.sentences import Span, sentences
 from memsvc.text.analyzer import terms
 from memsvc.text.cues import is_bare, is_question, is_yes_or_no
 
 # The probabilities at which a text counts. A briefing keeps the surest, so the first can be low.
 LEAST_FOR_STATEMENT = 0.25
-LEAST_FOR_FIX = 0.5
-LEAST_FOR_CORRECTION = 0.5
+LEAST_FOR_PROBLEM = 0.15
+LEAST_FOR_FIX = 0.35
+LEAST_FOR_CORRECTION = 0.6
 LEAST_TO_EMBED_FIX = 0.1  # by words alone; most answers then cost no embedding
 
 MOST_STATEMENTS = 12  # of one turn
 MOST_EMBEDDED = 24  # sentences of a person's turn
 MOST_EMBEDDED_FOR_FIX = 3
+ENDS = 1000  # characters at each end of a turn, in which a problem is looked for
 LONGEST = 500  # characters of a statement
 
 _LEANS = re.compile(
@@ -51,7 +53,7 @@ _FORGET = re.compile(
 # It is about the other sentences of the turn too.
 _OFF_THE_RECORD = re.compile(
     r"(?<!\bI )(?<!\bwe )\b(?:don['’]?t|do not|never|you not) "
-    r"(?:(?:remember|memori[sz]e)\b"
+    r"(?:(?:remember|memori[sz]e) (?:this|that|it|my|any|what I)\b"
     r"|(?:save|store|keep|record|retain) (?:any of )?(?:this|that)(?=[.,:;!?]|$| please| anywhere))"
     r"|\boff the record\b",
     re.I | re.MULTILINE,
@@ -88,9 +90,9 @@ def _lasting(turn: Turn, before: Turn | None, classifier: Classifier) -> dict[Sp
     if _OFF_THE_RECORD.search(turn.text):
         return {}
     spans = own_spans(turn)
-    sentences = [turn.text[start:end] for start, end in spans]
-    texts = features.of_sentences(sentences, turn, before)
-    places = [at for at, sentence in enumerate(sentences) if _can_be_statement(sentence)]
+    own = [turn.text[start:end] for start, end in spans]
+    texts = features.of_sentences(own, turn, before)
+    places = [at for at, sentence in enumerate(own) if _can_be_statement(sentence)]
     if len(places) > MOST_EMBEDDED:
         estimates = classifier.estimates(Head.LASTING, texts)
         places = sorted(sorted(places, key=lambda at: -estimates[at])[:MOST_EMBEDDED])
@@ -100,9 +102,9 @@ def _lasting(turn: Turn, before: Turn | None, classifier: Classifier) -> dict[Sp
         if label is None:
             continue
         start, end = spans[at]
-        if at and _leans(sentences[at]) and _gap(turn, spans, at) in _WITHIN_PARAGRAPH:
+        if at and _leans(own[at]) and _gap(turn, spans, at) in _WITHIN_PARAGRAPH:
             (earlier, _), its_label = found.get(at - 1, (spans[at - 1], label))
-            if end - earlier <= LONGEST and not _FORGET.search(sentences[at - 1]):
+            if end - earlier <= LONGEST and not _FORGET.search(own[at - 1]):
                 found.pop(at - 1, None)
                 start, label = earlier, max(its_label, label, key=lambda each: each.confidence)
         found[at] = (start, end), label
@@ -114,15 +116,15 @@ def _fixes(turn: Turn, before: Turn | None, classifier: Classifier) -> dict[Span
     """At most one: the likeliest sentence, with the neighbours that give its symptom or remedy."""
     if before is None or before.is_assistant or is_empty_answer(turn.text):
         return {}
-    if _ECHO.search(turn.text):
+    if _ECHO.search(turn.text) or not _tells_of_problem(before, classifier):
         return {}
     spans = own_spans(turn)
-    sentences = [turn.text[start:end] for start, end in spans]
-    texts = features.of_sentences(sentences, turn, before)
+    own = [turn.text[start:end] for start, end in spans]
+    texts = features.of_sentences(own, turn, before)
     estimates = classifier.estimates(Head.FIX, texts)
     places = [
         at
-        for at, sentence in enumerate(sentences)
+        for at, sentence in enumerate(own)
         if estimates[at] >= LEAST_TO_EMBED_FIX and _can_be_statement(sentence)
     ]
     places = sorted(places, key=lambda at: -estimates[at])[:MOST_EMBEDDED_FOR_FIX]
@@ -131,13 +133,13 @@ def _fixes(turn: Turn, before: Turn | None, classifier: Classifier) -> dict[Span
     if not found:
         return {}
     best = max(found, key=lambda at: found[at].confidence)
-    symptom = set(terms(before.text[: features.LONGEST_READ])) - set(terms(sentences[best]))
+    symptom = set(terms(before.text[: features.LONGEST_READ])) - set(terms(own[best]))
     start, end = spans[best]
     for at in (best + 1, best - 1):
-        if at not in range(len(spans)) or not _can_be_statement(sentences[at]):
+        if at not in range(len(spans)) or not _can_be_statement(own[at]):
             continue
-        is_leaned_on = at < best and _leans(sentences[best])
-        names_symptom = len(symptom.intersection(terms(sentences[at]))) > 1
+        is_leaned_on = at < best and _leans(own[best])
+        names_symptom = len(symptom.intersection(terms(own[at]))) > 1
         is_needed = at in places or is_leaned_on or names_symptom
         wider = min(start, spans[at][0]), max(end, spans[at][1])
         if (
@@ -147,6 +149,13 @@ def _fixes(turn: Turn, before: Turn | None, classifier: Classifier) -> dict[Span
         ):
             start, end = wider
     return {(start, end): found[best]}
+
+
+def _tells_of_problem(turn: Turn, classifier: Classifier) -> bool:
+    """Whether it has an error or a symptom near its start or its end. It costs no embedding."""
+    parts = [turn.text, *sentences(turn.text[:ENDS]), *sentences(turn.text[ENDS:][-ENDS:])]
+    estimates = classifier.estimates(Head.PROBLEM, [features.of_note(part) for part in parts])
+    return max(estimates) >= LEAST_FOR_PROBLEM
 
 
 def _can_be_statement(sentence: str) -> bool:

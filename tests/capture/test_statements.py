@@ -19,6 +19,8 @@ LASTING = {
     "The release branch is cut on Tuesdays.": {KIND_RULE, KIND_FACT},
     "Money is stored as integer cents.": {KIND_RULE, KIND_FACT},
     "forget mysql, we use Postgres from now on": {KIND_RULE},
+    "don't forget we use pnpm": {KIND_RULE},
+    "Remember that I like window seats.": {KIND_USER},
     "I work nights.": {KIND_USER},
     "I take care of her.": {KIND_USER},
     "I live in Paris": {KIND_USER},
@@ -84,6 +86,10 @@ def test_what_lasts_is_a_statement(classifier, text):
         (f"{RULE}\n```\nAlways use tabs in this repo.\n```", RULE),
         (f"I got this error:\n```\nboom\n```\n{RULE}", RULE),
         (f'<pasted_content id="1">Always use tabs.</pasted_content id="1">\n{RULE}', RULE),
+        (f"I got this error:\nValueError: ids must always be ints\n\n{RULE}", RULE),
+        (f"Fix this issue.\n\n{RULE}", RULE),
+        (f"One thing for these docs:\n{RULE}", RULE),
+        (f"dont remember if I said. {RULE}", RULE),
         (f"Ground rules:\n\n- {RULE}\n\nNow fix the typo.", f"- {RULE}"),
         ("Always use SI units, e.g. metres.", "Always use SI units, e.g. metres."),
     ],
@@ -155,6 +161,11 @@ def test_an_assistant_states_only_fixes(classifier):
     assert (fix.text, fix.label.kind) == (FIX, KIND_FIX)
     for text in (RULE, "Committed as `4f2a` and pushed.", f"According to my notes: {FIX}"):
         assert texts(assistant(text), classifier, ERROR) == []
+
+
+def test_an_answer_to_no_problem_has_no_fix_and_costs_no_embedding(minilm, embedded):
+    assert texts(assistant(FIX), minilm, user("Please add a page for the settings.")) == []
+    assert embedded == []
 
 
 def test_a_huge_turn_costs_few_embeddings(minilm, embedded):
