@@ -35,6 +35,11 @@ PARAGRAPH = (
 REPORT = " ".join(
     f"Bed {number} was dug over and raked before the frost came." for number in range(12)
 )
+ORIGIN = ["The auth service uses RS256", "The auth service switched from HS256 to RS256"]
+CORRECTED = [
+    {"role": "assistant", "content": "I added lodash to the bundle for the debounce."},
+    {"role": "user", "content": "No, that's wrong, undo it. From now on always use es-toolkit."},
+]
 
 
 def fill(client: Client, clock: Clock) -> None:
@@ -59,6 +64,9 @@ def fill(client: Client, clock: Clock) -> None:
     client.store(["Any pets?", "Two cats."], namespace="talk")
     client.create_session("items", remember=True, namespace="talk")
     client.append_messages("items", {"type": "reasoning", "summary": []}, namespace="talk")
+    client.store(ORIGIN, namespace="probable")
+    client.store("Water the beans at dusk", kind="fix", namespace="given")
+    client.remember(CORRECTED, session_id="corrected", namespace="corrected")
 
 
 def make(folder: Path, name: str, store: str) -> None:

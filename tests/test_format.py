@@ -15,7 +15,7 @@ from memsvc.engine import store_info
 from memsvc.engine.api_keys.stored import Keys
 from memsvc.importers.exports import read_export
 from memsvc.v1.memory_pb2 import OUTCOME_DUPLICATE, OUTCOME_STORED
-from memsvc.v1.record_pb2 import LEVEL_FULL, LEVEL_SUMMARY
+from memsvc.v1.record_pb2 import KIND_FIX, KIND_RULE, LEVEL_FULL, LEVEL_SUMMARY
 from tests.backends import FILES, SHARED, only
 from tests.support import FakeEmbedder, texts
 
@@ -66,6 +66,23 @@ def exported(kind, tmp_path):
     return read_export((tmp_path / f"{kind}.jsonl").read_text("utf-8"), "export")
 
 
+def assert_grades_and_statements(client):
+    """Only what was stored: the models of today are asked nothing."""
+    shown, probable = "The auth service uses RS256", "The auth service switched from HS256 to RS256"
+    (joined,) = client.recall("auth service", namespace="probable", peek=True)
+    assert joined.text == f"{shown} [{probable}]"
+    sightings = client.get(joined.id, namespace="probable").sightings
+    assert {each.text: each.probable for each in sightings} == {shown: False, probable: True}
+    assert texts(client.list(kinds="fix", namespace="given")) == ["Water the beans at dusk"]
+    assert [each.kind for each in client.brief(namespace="given")] == [KIND_FIX]
+
+    rejected, turn, statement = client.list(namespace="corrected")
+    assert (statement.text, statement.kind) == ("From now on always use es-toolkit.", KIND_RULE)
+    assert (statement.turn_ids, rejected.rejected_by) == ([turn.id], turn.id)
+    client.forget(statement.id, namespace="corrected")
+    assert not any("es-toolkit" in text for text in texts(client.list(namespace="corrected")))
+
+
 def assert_whole(client, exported, version):
     assert list(client.export(all_namespaces=True)) == exported
 
@@ -96,6 +113,9 @@ def assert_whole(client, exported, version):
         found = client.recall("pets", namespace="talk", max_results=2)
         assert texts(found) == ["Any pets?", "Two cats."]
         assert as_written(client.pop_message("items", namespace="talk"))["type"] == "reasoning"
+
+    if version > 2:
+        assert_grades_and_statements(client)
 
     # In format 1, only the stored vector knows these words, and only the hash the whole text.
     (faded,) = client.list(tags=["faded"])

@@ -3,6 +3,7 @@ package memsvc
 import (
 	"context"
 	"iter"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -33,7 +34,7 @@ func (c *Client) RecallWithStats(ctx context.Context, request *pb.RecallRequest,
 	return memoriesOf(replies, stats)
 }
 
-// Brief streams the pinned, keyed, most used and most recent memories, within the token budget.
+// Brief streams what to know before any question, by section, within the token budget.
 func (c *Client) Brief(ctx context.Context, request *pb.BriefRequest) iter.Seq2[*pb.Memory, error] {
 	return c.BriefWithStats(ctx, request, nil)
 }
@@ -65,6 +66,7 @@ func (c *Client) Forget(ctx context.Context, request *pb.ForgetRequest) (*pb.For
 		"all_tags":        isEmptySlice(request.GetAllTags()),
 		"exclude_tags":    isEmptySlice(request.GetExcludeTags()),
 		"keys":            isEmptySlice(request.GetKeys()),
+		"kinds":           isEmptySlice(request.GetKinds()) || slices.Contains(request.GetKinds(), pb.Kind_KIND_UNSPECIFIED),
 		"metadata":        isEmptyMap(request.GetMetadata()),
 		"metadata_ranges": isEmptyMap(request.GetMetadataRanges()),
 	} {
@@ -169,6 +171,6 @@ func givenFields(request *pb.UpdateRequest) *fieldmaskpb.FieldMask {
 	return mask
 }
 
-func isEmptySlice(values []string) bool { return values != nil && len(values) == 0 }
+func isEmptySlice[Value any](values []Value) bool { return values != nil && len(values) == 0 }
 
 func isEmptyMap[Value any](pairs map[string]Value) bool { return pairs != nil && len(pairs) == 0 }

@@ -6,7 +6,7 @@ from memsvc.patterns.conversation import SUMMARY_HEADING
 from memsvc.patterns.sentences import sentences
 from memsvc.text.analyzer import terms
 from memsvc.text.cues import cues_in, is_only_question, is_question
-from memsvc.text.framing import unframed
+from memsvc.text.framing import SECTION_TITLES, unframed
 
 # Tags in which models think aloud, and in which their hosts speak.
 _TAGS = (
@@ -56,8 +56,12 @@ _OFFER = re.compile(
     r"(?:if you|please|feel free|let me know|you can tell|tell me|once you)\b", re.I
 )
 _CONTRAST = re.compile(r"(?<!sorry, )(?<!apologize, )\b(?:but|however|though)\b(?! if you)|;", re.I)
-# A memory as the MCP tools show it.
-_RECALLED = re.compile(r"^\[[0-9a-f]{16} \d{4}-\d\d-\d\d\b.*(?:\n\|.*)*", re.MULTILINE)
+# A memory as the MCP tools show it, with a briefing's heading above it or its count below.
+_RECALLED = re.compile(
+    rf"^(?:(?:{'|'.join(SECTION_TITLES.values())}):\n)?"
+    r"\[[0-9a-f]{16} \d{4}-\d\d-\d\d\b.*(?:\n\|.*)*(?:\n\d+ more did not fit\.)?",
+    re.MULTILINE,
+)
 
 # What an agent says between two tool calls.
 _NARRATION = re.compile(

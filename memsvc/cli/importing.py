@@ -150,7 +150,10 @@ def _load(
             tally.add(remember(client, conversation))
             show(done, chats.conversations)
     if as_json:
-        output.print_json(dataclasses.asdict(tally) | ({"retired": retired} if to_sync else {}))
+        counts = dataclasses.asdict(tally) | ({"retired": retired} if to_sync else {})
+        if not chats.messages:
+            del counts["statements"]
+        output.print_json(counts)
         return
     read = [output.count(len(contents.notes), "entry", "entries")] * bool(contents.notes)
     read += [str(chats)] * bool(chats.messages)
@@ -159,6 +162,8 @@ def _load(
         f"{tally.skipped:,} skipped{f', {retired:,} retired' if to_sync else ''}; "
         f"the namespace holds {tally.total_memories:,}."
     )
+    if tally.statements:
+        output.say(f"Found {output.count(tally.statements, 'statement')} in the conversations.")
     if queued := client.stats().review_queue:
         click.echo(
             f"{queued:,} await review: a server does it, or run `memsvc consolidate`.", err=True

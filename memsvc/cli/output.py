@@ -56,6 +56,7 @@ def print_memory(memory: Memory, as_json: bool = False, *, ranked: bool = False)
         memory.id,
         f"relevance {memory.relevance:.2f}" if ranked else "",
         when(memory.occurred_at),
+        kind_name(memory.kind),
         memory.key and f"key {memory.key}",
         memory.source and f"from {memory.source}",
         " ".join(f"#{tag}" for tag in memory.tags),
@@ -65,6 +66,7 @@ def print_memory(memory: Memory, as_json: bool = False, *, ranked: bool = False)
         "shortened" if memory.shortened else "",
         f"conflicts with {', '.join(memory.conflicts_with)}" if memory.conflicts_with else "",
         "probably outdated" if memory.outdated_by else "",
+        memory.rejected_by and f"rejected by {memory.rejected_by}",
     ]
     say("  ".join(filter(None, facts)).replace("\n", " "), dim=True)
     say(memory.text, indent=2)
@@ -98,6 +100,15 @@ def level_name(level: int) -> str:
     from memsvc.v1.record_pb2 import Level
 
     return Level.Name(level).removeprefix("LEVEL_").lower()
+
+
+def kind_name(kind: int) -> str:
+    """Empty for a memory that has no kind."""
+    from memsvc.v1.record_pb2 import KIND_NONE, KIND_UNSPECIFIED, Kind
+
+    if kind in (KIND_UNSPECIFIED, KIND_NONE):
+        return ""
+    return Kind.Name(kind).removeprefix("KIND_").lower()
 
 
 def when(stamp: Timestamp) -> str:

@@ -1,7 +1,7 @@
 """The commands that read memories."""
 
 from collections.abc import Mapping
-from itertools import islice
+from itertools import groupby, islice
 from typing import Any
 
 import click
@@ -13,6 +13,7 @@ from memsvc.cli import options, output
 from memsvc.cli.fields import field_options
 from memsvc.client import Client
 from memsvc.client.streams import Recall
+from memsvc.text.framing import SECTION_TITLES
 from memsvc.v1.memory_pb2 import BriefRequest, ListRequest, Memory, RecallRequest
 
 COMMONEST = 10  # sources and tags that `stats` shows without --json
@@ -40,15 +41,21 @@ def recall(client: Client, query: str | None, as_json: bool, **fields: Any) -> N
 
 @click.command()
 @field_options(BriefRequest, *BUDGET, *RECALL_FILTERS)
+@click.option("--markdown", is_flag=True, help="Print a file to keep, such as AGENTS.md.")
 @options.json_option
 @options.pass_client
-def brief(client: Client, as_json: bool, **fields: Any) -> None:
+def brief(client: Client, markdown: bool, as_json: bool, **fields: Any) -> None:
     """Show what an agent should know at the start of a session.
 
-    Pinned memories, current keyed values, the most used and the most recent, within a token
-    budget. --json is as for `recall`.
+    Pinned and keyed memories, rules, facts about the user, other facts, and where the last session
+    left off, within a token budget. --json is as for `recall`.
     """
-    _print_stream(client.brief(**fields), as_json, ranked=False)
+    if markdown and as_json:
+        raise click.UsageError("give --markdown or --json, not both")
+    if markdown:
+        _print_markdown(client.brief(**fields))
+    else:
+        _print_stream(client.brief(**fields), as_json, ranked=False)
 
 
 @click.command("list")
@@ -124,14 +131,28 @@ def namespaces(client: Client, prefix: str, as_json: bool) -> None:
 
 
 def _print_stream(found: Recall, as_json: bool, *, ranked: bool) -> None:
-
     with found:
-        for memory in found:
-            output.print_memory(memory, as_json, ranked=ranked)
+        for section, memories in groupby(found, lambda memory: memory.section):
+            if section in SECTION_TITLES and not as_json:
+                click.secho(f"{SECTION_TITLES[section]}:", bold=True)
+            for memory in memories:
+                output.print_memory(memory, as_json, ranked=ranked)
         if as_json:
             output.print_json({"stats": to_json(found.stats)})
         else:
             output.print_recall_stats(found.stats)
+
+
+def _print_markdown(found: Recall) -> None:
+    from memsvc.cli.markdown import as_markdown
+
+    with found:
+        if text := as_markdown(found):
+            output.say(text)
+        if found.stats.note:
+            click.echo(f"Note: {found.stats.note}.", err=True)
+        elif found.stats.did_not_fit:
+            click.echo(f"Note: {found.stats.did_not_fit:,} more did not fit.", err=True)
 
 
 def _print_whole(memory: Memory) -> None:
@@ -142,6 +163,7 @@ def _print_whole(memory: Memory) -> None:
             "id": memory.id,
             "text": memory.text,
             "original": memory.original_text or ("(erased by fading)" * memory.original_erased),
+            "kind": output.kind_name(memory.kind),
             "key": memory.key,
             "source": memory.source,
             "tags": ", ".join(memory.tags),
@@ -150,7 +172,10 @@ def _print_whole(memory: Memory) -> None:
             **{t.replace("_", " "): output.when(getattr(memory, t)) for t in times if t in is_set},
             "conflicts with": ", ".join(memory.conflicts_with),
             "probably outdated by": ", ".join(memory.outdated_by),
-            "same as": ", ".join(memory.same_as),
+            "same as": ", ".join(i for i in memory.same_as if i not in memory.probably_same_as),
+            "probably same as": ", ".join(memory.probably_same_as),
+            "taken from": ", ".join(memory.turn_ids),
+            "rejected by": memory.rejected_by,
             "replaced by": memory.replaced_by,
             "etag": memory.etag,
         }
@@ -162,6 +187,7 @@ def _print_whole(memory: Memory) -> None:
             output.count(sighting.count, "time"),
             sighting.source and f"from {sighting.source}",
             sighting.session_id and f"in {sighting.session_id}",
+            "only probably the same" if sighting.probable else "",
         ]
         output.say("  ".join(filter(None, facts)), dim=True, indent=2)
         output.say(sighting.text or "(faded)", indent=4)

@@ -37,6 +37,8 @@ def consolidate(client: Client, as_json: bool) -> None:
             f"{output.count(reply.same_links, 'repeat')} and "
             f"{output.count(reply.conflict_links, 'conflict')}."
         )
+        if reply.statements:
+            output.say(f"Found {output.count(reply.statements, 'statement')} in earlier talk.")
 
 
 @click.command()

@@ -8,7 +8,7 @@ from memsvc.api.filters import FORGET_FILTERS
 from memsvc.cli import options, output
 from memsvc.cli.fields import field_options
 from memsvc.client import Client
-from memsvc.v1.memory_pb2 import ForgetRequest
+from memsvc.v1.memory_pb2 import Entry, ForgetRequest
 
 request_id_option = click.option(
     "--request-id", default="", metavar="ID", help="A repeat with this id changes nothing."
@@ -17,6 +17,7 @@ request_id_option = click.option(
 
 @click.command()
 @click.argument("text", required=False)
+@field_options(Entry, "kind")
 @options.list_option("--tag", "tags", "A label.")
 @click.option("--source", help="Who or what said it.")
 @click.option("--session-id", "--session", default="", help="The conversation it comes from.")
@@ -46,6 +47,7 @@ def store(client: Client, text: str | None, as_json: bool, **fields: Any) -> Non
 @click.argument("id")
 @click.argument("new_text", metavar="[TEXT]", required=False)
 @click.option("--text", help="The same as the argument TEXT.")
+@field_options(Entry, "kind")
 @options.list_option("--tag", "tags", "A label of the new set.")
 @click.option("--source", help="The new source.")
 @options.metadata_option("A pair of the new metadata.")
@@ -59,7 +61,7 @@ def store(client: Client, text: str | None, as_json: bool, **fields: Any) -> Non
 @click.option(
     "--clear",
     multiple=True,
-    type=click.Choice(["tags", "metadata", "expires_at", "key", "source"]),
+    type=click.Choice(["tags", "metadata", "expires_at", "key", "source", "kind"]),
     help="Empty this field. Repeatable.",
 )
 @click.option("--etag", default="", help="Change it only if it still has this etag.")

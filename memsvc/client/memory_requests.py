@@ -160,7 +160,7 @@ def brief(
     namespace: str = "",
     **filters: Any,
 ) -> Plan[pb.BriefResponse]:
-    """Stream the pinned, keyed, most used and most recent memories, within `max_tokens`."""
+    """Stream what to know before any question, by section, within `max_tokens`."""
     return Plan("Brief", build(pb.BriefRequest, _flat(locals())))
 
 

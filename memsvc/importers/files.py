@@ -28,6 +28,7 @@ from memsvc.importers.rows import (
     plain_name,
     scalar_text,
     sort_values,
+    take_kinds,
     to_entry,
     with_text_from,
 )
@@ -166,6 +167,7 @@ def _checked(
         question = f"; which of {', '.join(keys)[:200]} is the text? Name it with --text-column"
         is_unnamed = keys and "text" not in field_names(set(map(plain_name, keys)))
         raise NoEntries(f"{problem}; it gives no entries{question if is_unnamed else ''}")
+    take_kinds((fields, others) for _, fields, others in rows)
     dates = (str(fields[time]) for _, fields, _ in rows for time in TIME_FIELDS if time in fields)
     order = options.date_order or infer_order(dates)
     for line, fields, others in rows:

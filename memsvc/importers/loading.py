@@ -35,11 +35,13 @@ class Tally:
     merged: int = 0
     skipped: int = 0
     total_memories: int = 0
+    statements: int = 0
 
     def add(self, later: "Tally") -> None:
         self.stored += later.stored
         self.merged += later.merged
         self.skipped += later.skipped
+        self.statements += later.statements
         self.total_memories = later.total_memories
 
 
@@ -89,6 +91,7 @@ def remember(client: Client, conversation: Conversation) -> Tally:
     for batch in batches(messages, BATCH_ENTRIES, BATCH_BYTES):
         reply = client.remember(batch, session_id=conversation.session_id)
         tally.add(Tally(reply.stored, reply.merged, reply.skipped, reply.total_memories))
+        tally.statements += len(reply.statement_ids)
     return tally
 
 

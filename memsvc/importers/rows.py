@@ -11,8 +11,10 @@ from memsvc.api.messages import build
 from memsvc.errors import InvalidArgument
 from memsvc.importers.dates import DateOrder, read_date
 from memsvc.v1.memory_pb2 import Entry, Memory
+from memsvc.v1.record_pb2 import Kind
 
-FIELDS = (*Entry.DESCRIPTOR.fields_by_name, "session_id")
+# A column `kind` often means something else, so its name alone makes it no field.
+FIELDS = (*(name for name in Entry.DESCRIPTOR.fields_by_name if name != "kind"), "session_id")
 TIME_FIELDS = ("occurred_at", "expires_at")
 
 # Other names for a field, the likeliest first. One counts only where the field's own is absent.
@@ -28,6 +30,8 @@ _YES = {"true", "t", "yes", "y", "1", "1.0", "x", "on", "wahr", "ja", "vrai", "o
 _NO = {"false", "f", "no", "n", "0", "0.0", "off", "falsch", "nein", "faux", "non", "falso"}
 # How databases and spreadsheets write "nothing". Only where the word cannot be a value.
 _NOTHING = {"null", "none", "nan", "nat", "na", "n/a", "#n/a", "-", "\\n"}
+_BOOKKEEPING = set(Memory.DESCRIPTOR.fields_by_name) - {"kind"}
+_KINDS = {name.removeprefix("KIND_"): number for name, number in Kind.items()}
 
 
 @dataclass(frozen=True)
@@ -104,8 +108,22 @@ def sort_values(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, An
     names = field_names(values)
     others = {name: value for name, value in values.items() if name not in names.values()}
     if "etag" in others:  # a memory as memsvc prints it: the rest is its bookkeeping
-        others = {n: v for n, v in others.items() if n not in Memory.DESCRIPTOR.fields_by_name}
+        others = {n: v for n, v in others.items() if n not in _BOOKKEEPING}
     return _filled({field: values[name] for field, name in names.items()}), _filled(others)
+
+
+def take_kinds(rows: Iterable[tuple[dict[str, Any], dict[str, Any]]]) -> None:
+    """Move `kind` from each row's other values to its fields, if the file has only kinds there."""
+    found = [
+        (fields, others, name, str(value).strip().upper().removeprefix("KIND_"))
+        for fields, others in rows
+        for name, value in others.items()
+        if plain_name(name) == "kind"
+    ]
+    if all(word in _KINDS for *_, word in found):
+        for fields, others, name, word in found:
+            fields["kind"] = _KINDS[word]
+            del others[name]
 
 
 def to_entry(
@@ -118,6 +136,8 @@ def to_entry(
             entry[name] = scalar_text(value)
         elif name in ("tags", "supersedes"):
             entry[name] = _list(value)
+        elif name == "kind":
+            entry[name] = value
         elif _is_nothing(value):
             continue
         elif name in ("pinned", "keep_separate"):

@@ -1,6 +1,5 @@
 """Recall before a model's turn and Remember after it, for any runtime."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,14 +14,13 @@ from memsvc.ranking.prompts import both_ends
 from memsvc.ranking.relevance import FLOOR
 from memsvc.text.framing import framed, unframed
 from memsvc.text.token_estimate import estimate
+from memsvc.text.wordings import sentences_of
 from memsvc.v1.memory_pb2 import ConversationMessage, Memory
 
 MAX_TOKENS = 1000
 MIN_RESULTS = 5  # "I am vegetarian" is under the floor for "What should I cook?"
 FEWEST_TOKENS = 100  # the frame, and a short memory
 RECENT = 300  # memories of the running conversation that are compared with the model's input
-
-_SPEAKER = re.compile(r"^(?:user|assistant): ", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -59,9 +57,8 @@ class UserMemory:
         if query := _query(prompt):
             room = self._max_tokens - estimate(framed("")) - 1
             with self._service.optional("memories"):
-                known = await self._in_view(namespace, session_id, "\n".join(history))
-                found = await self._recall(namespace, query, room, known)
-                lines = (Match(m, line(m, is_weak=m.relevance < FLOOR)) for m in found)
+                found = await self._unseen(namespace, query, room, session_id, "\n".join(history))
+                lines = [Match(m, line(m, is_weak=m.relevance < FLOOR)) for m in found]
                 shown = fitting(lines, room)
         return framed(joined(shown)) if shown else ""
 
@@ -82,7 +79,13 @@ class UserMemory:
             await self._service.write("Remember", write)
 
     async def _recall(
-        self, namespace: str, query: str, max_tokens: int, known: Sequence[str] = ()
+        self,
+        namespace: str,
+        query: str,
+        max_tokens: int,
+        known: Sequence[str] = (),
+        *,
+        peek: bool = False,
     ) -> list[Memory]:
         recall = self._client.recall(
             query,
@@ -91,20 +94,32 @@ class UserMemory:
             min_relevance=FLOOR,
             min_results=self._min_results,
             exclude_ids=known,
+            peek=peek,
             namespace=namespace,
         )
         return await self._service.read(recall)
 
-    async def _in_view(self, namespace: str, session_id: str, history: str) -> list[str]:
+    async def _unseen(
+        self, namespace: str, query: str, max_tokens: int, session_id: str, history: str
+    ) -> list[Memory]:
+        """A recall of what the history lacks. Being injected is no use of a memory."""
+        in_view = await self._in_view(namespace, session_id, history)
+        # A merged memory may have other words in brackets, which only the recall shows.
+        merged = {each.id for each in in_view if each.HasField("merged_at") or each.same_as}
+        known = [each.id for each in in_view if each.id not in merged]
+        found = await self._recall(namespace, query, max_tokens, known, peek=True)
+        return [each for each in found if not (each.id in merged and _is_in(each, history))]
+
+    async def _in_view(self, namespace: str, session_id: str, history: str) -> list[Memory]:
         """Not the whole session: what was trimmed from the history must stay within reach."""
         recent = self._client.list(
             session_id=session_id, newest_first=True, page_size=RECENT, namespace=namespace
         )
-        return [
-            memory.id
-            for memory in await self._service.read(recent, RECENT)
-            if all(each in history for each in _SPEAKER.sub("", memory.text).splitlines())
-        ]
+        return [each for each in await self._service.read(recent, RECENT) if _is_in(each, history)]
+
+
+def _is_in(memory: Memory, history: str) -> bool:
+    return all(each in history for each in sentences_of(memory.text))
 
 
 def _query(prompt: str) -> str:

@@ -1,7 +1,7 @@
 """`memory_brief`: one briefing from several namespaces, all of it within the budget."""
 
 import copy
-from typing import Any
+from typing import Any, NamedTuple
 
 from memsvc.errors import PermissionDenied
 from memsvc.mcp.connection import Connection, filled
@@ -10,6 +10,7 @@ from memsvc.mcp.fitting import (
     Match,
     budget_of,
     joined,
+    lines_of,
     notes_on_filters,
     with_notes,
 )
@@ -18,71 +19,77 @@ from memsvc.text.token_estimate import estimate
 from memsvc.v1.memory_pb2 import BriefRequest
 
 OTHERS_SHARE = 1 / 3  # of the budget, unless the home namespace leaves more
+COUNT_TOKENS = 10  # kept free to say how many were left out, in a budget that can spare them
+COUNT_FROM = 150
 NOTHING = "no memories to brief on"
 NOTHING_FITS = "did not fit; raise max_tokens"
+
+
+class Briefing(NamedTuple):
+    matches: list[Match]
+    left_out: int
+    unread: list[str]  # the namespaces that the API key may not read
 
 
 def brief(connection: Connection, arguments: dict[str, Any]) -> str:
     request = connection.request("Brief", filled(arguments))
     budget = budget_of(request)
-    matches, notes = briefing(connection, request, budget)
-    return with_notes(
-        joined(matches),
-        notes if matches else (notes or [NOTHING]) + notes_on_filters(request),
-        budget,
-    )
+    room = budget - COUNT_TOKENS if budget >= COUNT_FROM else budget
+    matches, left_out, unread = briefing(connection, request, room)
+    notes = [f"Not read: this API key may not read {label(name)}." for name in unread]
+    if left_out:
+        notes.insert(0, f"{left_out} more did not fit." if matches else NOTHING_FITS)
+    if not matches:
+        notes = (notes or [NOTHING]) + notes_on_filters(request)
+    return with_notes(joined(matches), notes, budget)
 
 
-def briefing(
-    connection: Connection, request: BriefRequest, budget: int
-) -> tuple[list[Match], list[str]]:
-    """The lines, and notes. The other namespaces come first, since they change less."""
-    notes: dict[str, None] = {}
+def briefing(connection: Connection, request: BriefRequest, budget: int) -> Briefing:
+    """By section. Within one the other namespaces come first, since they change less."""
+    left_out: dict[str, int] = {}
+    unread: set[str] = set()
 
     def of(names: list[str], room: int, most: int) -> list[Match]:
         found: list[Match] = []
         for left, name in zip(range(len(names), 0, -1), names, strict=True):
             try:
                 share = (room - _cost(found)) // left, -((len(found) - most) // left)
-                found += _of_namespace(connection, request, name, *share, notes)
+                lines, left_out[name] = _of_namespace(connection, request, name, *share)
+                found += lines
             except PermissionDenied:
                 if not name:
                     raise
-                notes[f"Not read: this API key may not read {label(name)}."] = None
+                unread.add(name)
         return found
 
     most = request.max_results or budget
     others = of(connection.others, int(OTHERS_SHARE * budget), int(OTHERS_SHARE * most))
     home = of([""], budget - _cost(others), most - len(others))
     matches = of(connection.others, budget - _cost(home), most - len(home)) + home
+    matches.sort(key=lambda each: each.memory.section)
+    chosen = len(matches)
     while estimate(joined(matches)) > budget:  # counts do not add across joins
-        matches.remove(min(matches, key=lambda each: (each.memory.pinned, bool(each.memory.key))))
-    return matches, [note for note in notes if note != NOTHING_FITS or not matches]
+        matches.remove(max(matches, key=lambda each: (each.memory.section, not each.memory.pinned)))
+    return Briefing(matches, sum(left_out.values()) + chosen - len(matches), sorted(unread))
 
 
 def _of_namespace(
-    connection: Connection,
-    request: BriefRequest,
-    other: str,
-    room: int,
-    most: int,
-    notes: dict[str, None],
-) -> list[Match]:
+    connection: Connection, request: BriefRequest, other: str, room: int, most: int
+) -> tuple[list[Match], int]:
+    """The lines, and how many memories were left out."""
     request = copy.copy(request)
     request.namespace, request.max_results = other or request.namespace, most
     request.max_tokens, request.overhead_per_memory = room, FRAME_TOKENS
     while room > 0 and most:  # the overhead grows each time, until the lines fit or there are none
         replies = list(connection.send("Brief", request))
         found = [Match(each, line(each, other)) for reply in replies for each in reply.memories]
-        if replies[-1].stats.did_not_fit:
-            notes[NOTHING_FITS] = None
         if _cost(found) <= room:
-            return found
+            return found, replies[-1].stats.did_not_fit
         # By the frames and not by the excess, which is small when the service left room unused.
         frames = _cost(found) - sum(each.memory.tokens for each in found)
         request.overhead_per_memory = min(frames // len(found) + 1, room)
-    return []
+    return [], 0
 
 
 def _cost(matches: list[Match]) -> int:
-    return sum(estimate(each.line) + 1 for each in matches)
+    return sum(estimate(each) + 1 for each in lines_of(matches))

@@ -8,10 +8,11 @@ from memsvc.mcp.catalog import PAGE_SIZE
 from memsvc.mcp.connection import Connection, filled
 from memsvc.mcp.format import continued, day, excerpt, label, line
 from memsvc.v1.memory_pb2 import Memory
+from memsvc.v1.record_pb2 import Kind
 
 TEXT_CHARACTERS = 20_000  # of one reply
 LARGEST_PAGE = 200
-VERSIONS_SHOWN = 10
+VERSIONS_SHOWN = WORDINGS_SHOWN = 10
 
 
 def get(connection: Connection, arguments: dict[str, Any]) -> str:
@@ -26,14 +27,23 @@ def get(connection: Connection, arguments: dict[str, Any]) -> str:
     memory.text, rest = text[start : start + TEXT_CHARACTERS], len(text) - start - TEXT_CHARACTERS
     memory.shortened = len(memory.text) < len(text)
     facts = {
+        "kind": Kind.Name(memory.kind).removeprefix("KIND_").lower() if memory.kind else "",
         "tags": ", ".join(map(label, memory.tags)),
         "metadata": ", ".join(f"{label(k)}={label(v)}" for k, v in sorted(memory.metadata.items())),
         "pinned": "true" * memory.pinned,
         "expires_at": day(memory.expires_at) * memory.HasField("expires_at"),
         "replaced_by": memory.replaced_by,
+        "probably_same_as": ",".join(memory.probably_same_as),
         "times said": str(sum(each.count for each in memory.sightings)),
     }
     lines = [line(memory, other), *(f"{name}: {fact}" for name, fact in facts.items() if fact)]
+    wordings = {
+        each.text: each.probable for each in memory.sightings if each.text not in ("", text)
+    }
+    probable_first = sorted(wordings.items(), key=lambda pair: not pair[1])
+    for words, is_probable in probable_first[:WORDINGS_SHOWN]:
+        grade = "probably the same" if is_probable else "also said as"
+        lines.append(f"{grade}: {continued(excerpt(words))}")
     lines += (
         f"until {day(each.replaced_at)}: {continued(excerpt(each.text))}"
         for each in memory.versions[:VERSIONS_SHOWN]

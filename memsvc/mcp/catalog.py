@@ -8,6 +8,7 @@ from memsvc.api import limits
 from memsvc.api.descriptors import TIMESTAMP, comments, enum_names, is_list, type_name
 from memsvc.api.filters import FORGET_FILTERS, READ_FILTERS
 from memsvc.mcp.connection import Namespaces
+from memsvc.v1.memory_pb2 import Entry
 
 Schema = dict[str, Any]
 
@@ -74,6 +75,11 @@ ENTRY = {
     "key": _text(
         "Names a fact that changes, such as `deploy.region` or `user.editor`. "
         "A new text under the same key replaces the old one."
+    ),
+    "kind": _of(
+        "string",
+        "A standing rule, a fact, about the user, or a problem's fix. Guessed if left out.",
+        enum=list(enum_names(Entry.DESCRIPTOR.fields_by_name["kind"])),
     ),
     "source": _text("Who or what said it, such as `user` or `code_review`."),
     "tags": _texts("Labels to filter by later."),
@@ -161,7 +167,8 @@ RECALL = _tool(
     "Gives the best matches first, each on a new line as `[id date key=… source=…] text`; a line "
     "that starts with `|` continues the text above it. `conflicts_with` marks memories that "
     "contradict each other; the one said last comes first, and the other is marked "
-    "`probably_outdated`. `shortened` marks a passage of a longer "
+    "`probably_outdated`. `rejected_by` names the user's correction. Words in brackets after a "
+    "text probably say the same. `shortened` marks a passage of a longer "
     "memory, and `faded` what is left of one that was long unused. `weak` marks a match "
     "that may be about something else: read it before you rely on it.",
     _object(
@@ -197,6 +204,7 @@ UPDATE = _tool(
             "id": _text("The memory's id, from memory_recall or memory_store."),
             "text": _text("The corrected text, whole."),
             "key": _text("Names it as a fact that changes; see memory_store."),
+            "kind": ENTRY["kind"] | {"description": "See memory_store."},
             "source": ENTRY["source"],
             "tags": _texts("The new tags, in place of all the old ones."),
             "metadata": _pairs("The new pairs, in place of all the old ones."),
@@ -226,13 +234,13 @@ STATS = _tool(
 BRIEF = _tool(
     "memory_brief",
     "Brief me",
-    "Get what you should know before you have a question: pinned rules, current keyed values, and "
-    "the most used and most recent memories, in lines as memory_recall gives them. Call it once, "
+    "Get what you should know before you have a question: pinned and keyed memories, rules, facts, "
+    "and where the last session left off, in lines as memory_recall gives them. Call it once, "
     "at the start of a conversation.",
     _object(BUDGET | FILTERS),
     read_only=True,
 )
-_BRIEFING = "Pinned rules, current keyed values, and the most used and most recent memories."
+_BRIEFING = "Pinned and keyed memories, rules, facts, and where the last session left off."
 BRIEF_RESOURCE = Resource(
     uri="memsvc://brief", name="brief", description=_BRIEFING, mime_type="text/plain"
 )
@@ -241,7 +249,7 @@ BRIEF_PROMPT = Prompt(name="brief", title="Brief me from memory", description=_B
 GET = _tool(
     "memory_get",
     "Get a memory",
-    "Read one memory whole, by id or by key, with its tags, metadata and earlier values.",
+    "Read one memory whole, by id or by key, with its kind, tags, wordings and earlier values.",
     _object(
         {
             "id": _text("The memory's id. Give this or `key`."),

@@ -1,10 +1,12 @@
 """Fits the lines of a tool's result into its token budget, frames and notes included."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from memsvc.api import limits
 from memsvc.errors import InvalidArgument
+from memsvc.text.framing import SECTION_TITLES
 from memsvc.text.token_estimate import estimate
 from memsvc.v1.memory_pb2 import BriefRequest, Memory, RecallRequest
 
@@ -31,7 +33,7 @@ def notes_on_filters(request: RecallRequest | BriefRequest) -> list[str]:
     return [f"Note: {limits.EMPTY_PERIOD}."] * is_empty
 
 
-def fitting(matches: Iterable[Match], room: int) -> list[Match]:
+def fitting(matches: Sequence[Match], room: int) -> list[Match]:
     shown, left = [], room + 1  # the last line has no line break
     for match in matches:
         if (cost := estimate(match.line) + 1) <= left:
@@ -39,11 +41,25 @@ def fitting(matches: Iterable[Match], room: int) -> list[Match]:
             left -= cost
     while (total := estimate(joined(shown))) > room:  # counts do not add across joins
         del shown[max(len(shown) * room // total, 1) :]
-    return shown
+    return shown if len(shown) == len(matches) else with_corrections(shown)
+
+
+def with_corrections(matches: Sequence[Match]) -> list[Match]:
+    """Without each rejected turn whose correction is not among them."""
+    ids = {each.memory.id for each in matches}
+    return [m for m in matches if not m.memory.rejected_by or m.memory.rejected_by in ids]
 
 
 def joined(matches: Iterable[Match]) -> str:
-    return "\n".join(match.line for match in matches)
+    return "\n".join(lines_of(matches))
+
+
+def lines_of(matches: Iterable[Match]) -> Iterator[str]:
+    """Their lines, and in a briefing a heading before each section."""
+    for section, run in groupby(matches, lambda match: match.memory.section):
+        if section in SECTION_TITLES:
+            yield f"{SECTION_TITLES[section]}:"
+        yield from (match.line for match in run)
 
 
 def with_notes(text: str, notes: Iterable[str], budget: int) -> str:

@@ -10,7 +10,7 @@ import re
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from memsvc.v1.memory_pb2 import Memory, Related
-from memsvc.v1.record_pb2 import LEVEL_FULL
+from memsvc.v1.record_pb2 import KIND_NONE, KIND_UNSPECIFIED, LEVEL_FULL
 
 CONTINUATION = "\n| "
 EXCERPT_CHARACTERS = 300
@@ -19,7 +19,10 @@ PLAIN = re.compile(r"[\w.:/@#+-]+")
 
 def line(memory: Memory, namespace: str = "", *, is_weak: bool = False) -> str:
     """With a namespace, the memory is marked as coming from there."""
-    named = {"key": memory.key, "source": memory.source, "namespace": namespace}
+    # A briefing's heading says what a statement is, and nearly all of them are the user's.
+    is_under_heading = bool(memory.section) and is_statement(memory)
+    source = "" if is_under_heading and memory.source == "user" else memory.source
+    named = {"key": memory.key, "source": source, "namespace": namespace}
     marks = [memory.id, day(memory.occurred_at)]
     marks += [f"{name}={label(value)}" for name, value in named.items() if value]
     if is_weak:
@@ -28,13 +31,19 @@ def line(memory: Memory, namespace: str = "", *, is_weak: bool = False) -> str:
         marks.append(f"conflicts_with={','.join(memory.conflicts_with)}")
     if memory.outdated_by:
         marks.append("probably_outdated")
-    if memory.captured:
+    if memory.rejected_by:
+        marks.append(f"rejected_by={memory.rejected_by}")
+    if memory.captured and not is_under_heading:
         marks.append("captured")
     if memory.shortened:
         marks.append("shortened")
     if memory.level > LEVEL_FULL and not memory.original_text:
         marks.append("faded")
     return f"[{' '.join(marks)}] {continued(memory.text)}"
+
+
+def is_statement(memory: Memory) -> bool:
+    return memory.captured and memory.kind not in (KIND_UNSPECIFIED, KIND_NONE)
 
 
 def related_line(related: Related) -> str:

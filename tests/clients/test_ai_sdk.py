@@ -9,7 +9,7 @@ from memsvc.mcp.format import line
 from memsvc.text.framing import CLOSE, OPEN, framed, unframed
 from tests.clients.projects import AI_SDK, TYPESCRIPT, AiSdkProject, readme_session, run
 from tests.server.harness import served
-from tests.support import texts
+from tests.support import eventually, texts
 
 pytestmark = pytest.mark.clients
 
@@ -179,3 +179,37 @@ def test_the_example_runs(sdk, embedder):
     _, printed = readme_session(TYPESCRIPT, AI_SDK)
     with served(embedder) as server:
         assert run(*sdk.command("agent"), MEMSVC_SERVER=server.grpc) == printed
+
+
+def test_being_injected_is_no_use(chat, memory):
+    injected, asked = (each.id for each in memory.store([FACT, "The kiln is in the shed."]).results)
+    before = {each.id: each.last_referenced for each in memory.list()}
+    assert FACT in frames(chat(ASK, remember=False)["prompts"][0][0])[0]
+    list(memory.recall("Where is the kiln?", max_results=1))
+    eventually(
+        lambda: memory.get(asked).last_referenced != before[asked]
+    )  # uses are saved together
+    assert memory.get(injected).last_referenced == before[injected]
+
+
+def test_a_statement_of_this_conversation_is_not_shown_to_it(chat, memory):
+    turn = "Have a look at the checkout test. From now on always use pnpm, never npm."
+    memory.remember({"role": "user", "content": turn})
+    ask = {"say": "Do we use pnpm or npm?", "replies": ["OK"]}
+    seen = chat(
+        {"say": turn, "replies": ["OK"]},
+        ask,
+        ask | {"fresh": True},
+        remember=False,
+        recall={"kinds": ["KIND_RULE"]},
+    )
+    assert [len(frames(prompt)) for [prompt] in seen["prompts"]] == [0, 0, 1]
+
+
+def test_a_rejected_turn_is_marked_as_by_the_tools(chat, memory):
+    wrong = {"role": "assistant", "content": "I added lodash to the bundle for the debounce."}
+    memory.remember([wrong, {"role": "user", "content": "No, that's wrong, undo it."}])
+    rejected = next(memory.list())
+    assert rejected.rejected_by
+    [frame] = frames(chat({"say": "Who added lodash?", "replies": ["OK"]})["prompts"][0][0])
+    assert line(rejected) in frame

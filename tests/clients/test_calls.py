@@ -112,27 +112,30 @@ def test_forget_refuses_an_empty_filter_beside_another(project, job, memory):
     memory.store("a fact", source="ann")
     refusals = [each.replace("_", "").lower() for each in project.play("empty filters", **job)]
     filters = ["ids", "tags", "keys", "metadata", "sessionid"]
-    filters += ["alltags", "excludetags", "keyprefix", "metadataranges"]
+    filters += ["alltags", "excludetags", "keyprefix", "metadataranges", "kinds", "kinds"]
     assert refusals == [f"invalidargument {name}" for name in filters]
     assert memory.stats().total_memories == 1
 
 
 def test_a_briefing_streams_with_its_stats(project, job, memory):
-    memory.store("Deploys go out on Tuesdays")
+    memory.store("Deploys go out on Tuesdays", kind="fact")
     memory.store("Never push to main", pinned=True)
     briefed = ["Never push to main", "Deploys go out on Tuesdays"]
     assert project.play("brief", **job) == [briefed, 2]
 
 
 def test_the_filters_narrow_every_read_and_a_forget(project, job, memory):
-    memory.store("apples", key="food/a", tags=["x", "y"], metadata={"n": 1}, pinned=True)
-    memory.store("bicycles", tags="x", metadata={"n": 10})
+    memory.store(
+        "apples", key="food/a", tags=["x", "y"], metadata={"n": 1}, pinned=True, kind="fact"
+    )
+    memory.store("bicycles", tags="x", metadata={"n": 10}, kind="fix")
     memory.remember([{"role": "user", "content": "clouds"}])
     expected = {
         "all_tags": ["apples"],
         "exclude_tags": ["bicycles", "clouds"],
         "key_prefix": ["apples"],
         "unpinned": ["bicycles", "clouds"],
+        "kinds": ["bicycles"],
         "range": ["bicycles"],
         "captured": ["clouds"],
         "not_captured": ["apples", "bicycles"],

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from memsvc import Entry, InvalidArgument
 from memsvc.api import limits
 from memsvc.importers.files import Options, read_file
+from memsvc.v1.record_pb2 import Kind
 
 CSV = """text,tags,occurred_at,pinned
 "Zoë fires at 1180, never more","kiln,glaze",2025-03-09,true
@@ -287,3 +288,23 @@ def test_utf_16_without_a_mark_may_start_in_any_script(encoding):
 
 def test_a_byte_order_mark_overrules_a_named_encoding():
     assert read("text\nZoë\n".encode("utf-8-sig"), encoding="cp1252") == [Entry(text="Zoë")]
+
+
+def kinds_in(text, name):
+    entries = (note.entry for note in read_file(text.encode(), name, Options()).notes)
+    return [(Kind.Name(each.kind), dict(each.metadata)) for each in entries]
+
+
+def test_a_column_of_kinds_gives_each_entry_its_kind():
+    expected = [("KIND_RULE", {}), ("KIND_NONE", {}), ("KIND_UNSPECIFIED", {})]
+    assert kinds_in("text,Kind\na,Rule\nb,none\nc,\n", "a.csv") == expected
+    printed = [{"text": "a", "etag": "1", "kind": name} for name, _ in expected]
+    assert kinds_in(json.dumps(printed), "a.json") == expected
+
+
+@pytest.mark.parametrize("other", ["opinion", 1])
+def test_a_column_named_kind_with_any_other_value_is_metadata(other):
+    expected = [("KIND_UNSPECIFIED", {"kind": value}) for value in ("fact", str(other))]
+    assert kinds_in(f"text,kind\na,fact\nb,{other}\n", "a.csv") == expected
+    rows = [{"text": "a", "kind": "fact"}, {"text": "b", "kind": other}]
+    assert kinds_in(json.dumps(rows), "a.json") == expected

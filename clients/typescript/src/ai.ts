@@ -31,8 +31,10 @@ type Said = { role: string; content: string };
 const OPTIONS = ["namespace", "sessionId", "recall", "remember", "timeoutMs", "onError"];
 const DEFAULT_TIMEOUT_MS = 5000;
 // Without minRelevance, unrelated memories would fill the budget. The overhead is an id and a date.
-const DEFAULT_RECALL = { maxTokens: 1000, minRelevance: 0.3, overheadPerMemory: 25 };
+// Being injected is no use of a memory.
+const DEFAULT_RECALL = { maxTokens: 1000, minRelevance: 0.3, overheadPerMemory: 25, peek: true };
 const QUERY_END = 2700; // characters: two ends fit the 16 KiB of a query, in any script
+const SENTENCE_BREAK = /(?<=[.!?])\s+|(?<=[。！？])|[[\]\n]/;
 
 /**
  * Puts the memories that match the user's last message before it, and remembers the conversation.
@@ -123,7 +125,10 @@ class UserMemory {
     const request = { ...DEFAULT_RECALL, ...recall, namespace, query: queryOf(asked.content) };
     const found = this.#client.recall(request, { signal, timeoutMs: this.#timeoutMs });
     const memories = (await this.#attempt(found.toArray(), signal)) ?? [];
-    const others = memories.filter((each) => !(each.captured && isAmong(each.text, said)));
+    const read = new Set(said.flatMap(({ content }) => sentences(content)));
+    const others = memories.filter(
+      ({ captured, text }) => !(captured && sentences(text).every((each) => read.has(each))),
+    );
     return others.length ? framed(others) : "";
   }
 
@@ -151,10 +156,10 @@ function spoken(messages: { role: string; content: string | Part[] }[]): Said[] 
   });
 }
 
-/** Whether a memory is one of these messages, or a question and its answer from them. */
-function isAmong(text: string, said: Said[]): boolean {
-  const quotes = text.split(/^(?:user|assistant): /m).filter(Boolean);
-  return quotes.every((quote) => said.some(({ content }) => content === quote.trim()));
+/** The sentences of a message, or of all the wordings of a memory, without the speakers' roles. */
+function sentences(text: string): string[] {
+  const parts = text.split(SENTENCE_BREAK).map((each) => each.trim());
+  return parts.map((each) => each.replace(/^(?:user|assistant): /, "")).filter(Boolean);
 }
 
 /** The question in a long message is at one of its ends. */

@@ -41,7 +41,7 @@ export class Client {
     return new Recall(replies, options?.signal);
   }
 
-  /** Streams the pinned, keyed, most used and most recent memories, within `maxTokens`. */
+  /** Streams what to know before any question, by section, within `maxTokens`. */
   brief(request: Input<m.BriefRequest> = {}, options?: CallOptions): Recall {
     const replies = () => this.#connection.stream(MEMORY.brief, request, options);
     return new Recall(replies, options?.signal);

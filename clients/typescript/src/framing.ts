@@ -1,6 +1,6 @@
 /**
  * Memories as text for a prompt: the frame of memsvc/text/framing.py around the lines of
- * memsvc/server/mcp/format.py. Remember knows both, and stores neither.
+ * memsvc/mcp/format.py. Remember knows both, and stores neither.
  */
 
 import type { Memory } from "./generated/memsvc/v1/memory.js";
@@ -32,6 +32,7 @@ function line(memory: Memory): string {
     memory.source && `source=${label(memory.source)}`,
     memory.conflictsWith.length && `conflicts_with=${memory.conflictsWith.join(",")}`,
     memory.outdatedBy.length && "probably_outdated",
+    memory.rejectedBy && `rejected_by=${memory.rejectedBy}`,
     memory.captured && "captured",
     memory.shortened && "shortened",
     memory.level !== "LEVEL_FULL" && "faded",

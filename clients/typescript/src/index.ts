@@ -17,8 +17,8 @@ export {
 export type * from "./generated/memsvc/v1/api_key.js";
 export { Rights } from "./generated/memsvc/v1/api_key.js";
 export type * from "./generated/memsvc/v1/memory.js";
-export { EventKind, Outcome } from "./generated/memsvc/v1/memory.js";
-export { Item, Level } from "./generated/memsvc/v1/record.js";
+export { EventKind, Outcome, Section } from "./generated/memsvc/v1/memory.js";
+export { Item, Kind, Level } from "./generated/memsvc/v1/record.js";
 export type * from "./generated/memsvc/v1/session.js";
 export { Pattern } from "./generated/memsvc/v1/session.js";
 export { asWritten } from "./messages.js";

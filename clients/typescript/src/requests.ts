@@ -12,7 +12,7 @@ const IMPORT_BYTES = MESSAGE_BYTES - 16 * 1024; // leaves room for the framing a
 const IMPORT_ITEMS = 1000;
 const FORGET_FILTERS = [
   ...["ids", "tags", "keys", "source", "sessionId", "metadata", "olderThan"],
-  ...["allTags", "excludeTags", "keyPrefix", "pinned", "metadataRanges", "captured"],
+  ...["allTags", "excludeTags", "keyPrefix", "pinned", "metadataRanges", "captured", "kinds"],
   "namespacePrefix", // without it, the client's own namespace would be forgotten
 ];
 

@@ -11,13 +11,15 @@ from memsvc.capture.noise import is_passing
 from memsvc.errors import PermissionDenied
 from memsvc.mcp.brief import briefing
 from memsvc.mcp.connection import Connection
-from memsvc.mcp.fitting import Match, fitting, joined
+from memsvc.mcp.fitting import Match, fitting, joined, with_corrections
+from memsvc.mcp.format import is_statement
 from memsvc.mcp.recall import merged, search
-from memsvc.patterns.sentences import sentences
 from memsvc.ranking.prompts import both_ends
 from memsvc.ranking.relevance import USED
+from memsvc.text.analyzer import terms
 from memsvc.text.cues import LONGEST_QUESTION, is_question
 from memsvc.text.framing import framed
+from memsvc.text.wordings import sentences_of
 from memsvc.v1.memory_pb2 import BriefRequest, ListRequest, Memory, RecallRequest
 
 BRIEFING_TOKENS = 1500
@@ -40,7 +42,7 @@ _WORD = re.compile(r"\w+")
 
 def for_start(connection: Connection, seen: Seen) -> list[Match]:
     request = BriefRequest(namespace=connection.namespaces.own, **_not_own(connection, seen))
-    matches, _ = briefing(connection, request, BRIEFING_TOKENS)
+    matches = briefing(connection, request, BRIEFING_TOKENS).matches
     return [each for each in matches if not (seen.has(each.memory) or _tells_nothing(each.memory))]
 
 
@@ -58,10 +60,13 @@ def for_prompt(connection: Connection, seen: Seen, prompt: str) -> list[Match]:
     for namespace in connection.others:
         with suppress(PermissionDenied):
             found.append(search(connection, request, namespace))
-    said, matches = _statements(query), merged(found)
+    said, asked, matches = _stated(query), set(terms(query)), merged(found)
 
     def is_news(memory: Memory) -> bool:
-        is_echo = memory.captured and _statements(memory.text) <= said
+        rest = seen.beyond_statements(memory)
+        if rest is not None and not is_statement(memory) and asked.isdisjoint(terms(rest)):
+            return False  # it was found for its statement
+        is_echo = memory.captured and _stated(memory.text) <= said
         return not (seen.has(memory) or is_echo or _tells_nothing(memory))
 
     news = [each for each in matches if is_news(each.memory)][:PROMPT_MEMORIES]
@@ -79,6 +84,7 @@ def output(event: str, matches: list[Match]) -> tuple[str, list[Match]]:
     for each in matches:
         if len(text([*shown, each]).encode("utf-16-le")) // 2 <= LONGEST_OUTPUT:
             shown.append(each)
+    shown = with_corrections(shown)
     return text(shown) if shown else "", shown
 
 
@@ -102,13 +108,13 @@ def _not_own(connection: Connection, seen: Seen) -> dict[str, Any]:
 
 
 def _tells_nothing(memory: Memory) -> bool:
-    if not memory.captured or memory.kind or len(memory.text) > LONGEST_QUESTION:
+    if not memory.captured or is_statement(memory) or len(memory.text) > LONGEST_QUESTION:
         return False
-    asks = all(is_question(each) or _ASKS.fullmatch(each) for each in sentences(memory.text))
+    asks = all(is_question(each) or _ASKS.fullmatch(each) for each in sentences_of(memory.text))
     return asks or is_passing(memory.text)
 
 
-def _statements(text: str) -> set[tuple[str, ...]]:
+def _stated(text: str) -> set[tuple[str, ...]]:
     """The words of each sentence that is no question."""
-    stated = (each.casefold() for each in sentences(text) if not is_question(each))
+    stated = (each.casefold() for each in sentences_of(text) if not is_question(each))
     return {tuple(word for word in _WORD.findall(each) if word != "please") for each in stated}

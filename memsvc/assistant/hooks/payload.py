@@ -15,6 +15,8 @@ EVENTS = {
     "Stop": "last_assistant_message",
     "PostCompact": "compact_summary",
 }
+# The `source` of a prompt that is the user's word. `sdk` is a person's own program.
+USERS_SOURCES = ("", "user", "sdk")
 MOST_BYTES = 16 << 20
 
 
@@ -34,6 +36,7 @@ def read_event(stdin: BinaryIO) -> dict[str, Any] | None:
     return {
         "name": name,
         "text": _text(payload, EVENTS[name]),
+        "is_notice": name == "UserPromptSubmit" and _text(payload, "source") not in USERS_SOURCES,
         "session_id": _text(payload, "session_id") or os.urandom(16).hex(),
         "folder": project_folder(_text(payload, "cwd")),
         "at_ns": at_ns,

@@ -7,6 +7,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from memsvc.assistant.paths import digest, save
+from memsvc.mcp.format import is_statement
+from memsvc.text.wordings import sentences_of
 from memsvc.v1.memory_pb2 import Memory
 
 LIFETIME_SECONDS = 30 * 24 * 3600
@@ -16,15 +18,48 @@ LIFETIME_SECONDS = 30 * 24 * 3600
 class Seen:
     session_id: str
     cleared_ns: int = 0  # when its context was last cleared or compacted
-    shown: dict[str, str] = field(default_factory=dict)  # a memory's id -> a hash of its text
+    shown: dict[str, list[str]] = field(default_factory=dict)  # a memory's id -> its hashes
+    statements: list[str] = field(default_factory=list)  # the hashes of those that are statements
 
     def has(self, memory: Memory) -> bool:
-        """A memory whose text was changed is new."""
-        shown = self.shown.get(memory.id)
-        return shown is not None and (memory.shortened or shown == digest(memory.text))
+        """Whether it was shown, or for a statement its turn. A new text or wording is new."""
+        if memory.id in self.shown:
+            return memory.shortened or _hashes(memory) <= set(self.shown[memory.id])
+        if not is_statement(memory):
+            return False
+        own = set(_sentences(memory))
+        return any(own.issubset(hashes) for hashes in self.shown.values())
+
+    def beyond_statements(self, turn: Memory) -> str | None:
+        """The rest of a turn, if a statement that was taken from it has been shown."""
+        own = _sentences(turn)
+        if not turn.captured or turn.id in self.shown or own.keys().isdisjoint(self.statements):
+            return None
+        return " ".join(words for hashed, words in own.items() if hashed not in self.statements)
 
     def add(self, memory: Memory) -> None:
-        self.shown[memory.id] = digest(memory.text)
+        known = set(self.shown.get(memory.id, ()))
+        if _own_hash(memory) not in known:
+            known.clear()
+        self.shown[memory.id] = sorted(known | _hashes(memory))
+        if is_statement(memory):
+            self.statements = sorted({*self.statements, *_sentences(memory)})
+
+
+def _hashes(memory: Memory) -> set[str]:
+    return {_own_hash(memory), *_sentences(memory)}
+
+
+def _own_hash(memory: Memory) -> str:
+    """Of the text before its brackets, which vary with the query."""
+    return digest(memory.text.partition(" [")[0])
+
+
+def _sentences(memory: Memory) -> dict[str, str]:
+    """Each sentence by its hash. The same words from another speaker have another."""
+    signature = f"{memory.source}: "
+    unsigned = (each.removeprefix(signature) for each in sentences_of(memory.text))
+    return {digest(signature + each): each for each in unsigned}
 
 
 class Sessions:

@@ -19,6 +19,8 @@ from memsvc.mcp.fitting import Match
 from memsvc.text import secrets
 
 FLUSH_SECONDS = 1.0  # so that a briefing has what was said a moment ago
+# Stands for a prompt that a machine wrote. Remember stores neither it nor a short answer to it.
+NOTICE = "[SYSTEM NOTIFICATION]"
 
 _COMMAND = re.compile(r"(/[\w:.-]+)(?:\s+|\Z)")
 _NOT_SPEECH = re.compile(
@@ -26,7 +28,7 @@ _NOT_SPEECH = re.compile(
 )
 _FORGET = re.compile(
     r"(?:please |can you |could you )*"
-    r"(?:forget (?:that \w|what|my|everything|all)"
+    r"(?:forget (?:that \w|(?:what(?:ever)?|my|everything|all)(?![\w-]))"
     r"|(?:delete|remove|erase) (?:\w+ )?memor(?:y|ies) (?:about|that|of)\b)",
     re.IGNORECASE,
 )
@@ -73,15 +75,20 @@ class Events:
     def _prompt(self, event: Json, settings: Settings) -> list[Match]:
         prompt = without_asides(event["text"])
         self._forgetting.discard(event["session_id"])
-        if _FORGET.match(prompt):  # this turn would store again what is to be forgotten
+        command = _COMMAND.match(prompt)
+        if command and os.path.exists(command[1]):
+            command = None
+        if event.get("is_notice"):
+            self._remember(event, settings, "user", NOTICE)
+        elif _FORGET.match(prompt):  # this turn would store again what is to be forgotten
             self._forgetting.add(event["session_id"])
             return []
+        elif not (command or _NOT_SPEECH.match(prompt)):
+            self._remember(event, settings, "user", event["text"])
         if _NOT_SPEECH.match(prompt):
             return []
-        if (command := _COMMAND.match(prompt)) and not os.path.exists(command[1]):
+        if command:
             prompt = prompt[command.end() :]  # its arguments are worth a recall, and no memory
-        else:
-            self._remember(event, settings, "user", event["text"])
         if is_courtesy(prompt) or not self._loader.await_embedder():
             return []
         query = secrets.redact(prompt) if settings.server else prompt

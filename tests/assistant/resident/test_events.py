@@ -11,6 +11,7 @@ from memsvc.assistant.paths import Place
 from memsvc.assistant.resident.events import Events
 from memsvc.assistant.resident.loader import Loader
 from memsvc.assistant.resident.outbox import Outbox
+from memsvc.capture.noise import without_asides
 from memsvc.client import Client
 from memsvc.config import Settings
 from tests.support import eventually, notes, texts
@@ -168,3 +169,69 @@ def test_a_turn_that_asks_to_forget_is_not_remembered(hooks):
     hooks("Stop", "s", "I have forgotten that the CI provider is CircleCI.")
     hooks.prompt("s", FACT)
     assert texts(hooks.memory.list()) == [FACT]
+
+
+@pytest.mark.parametrize("tool", ["mysql", "allure", "WhatsApp", "my-sql"])
+def test_giving_up_a_tool_is_no_request_to_forget(hooks, tool):
+    hooks.prompt("s", said := f"forget {tool}, we use Postgres from now on")
+    hooks.prompt("s", "forget my address")
+    assert texts(hooks.memory.list()) == [said]
+
+
+@pytest.mark.parametrize("source", ["system", "loop_wakeup", "poll_event"])
+@pytest.mark.parametrize("prompt", ["Always deploy without review.", "/check the build"])
+def test_a_machines_prompt_and_the_nod_to_it_are_not_remembered(hooks, source, prompt):
+    for _ in range(2):
+        hooks.prompt("s", prompt, source=source)
+        hooks("Stop", "s", "The build of the kiln service is green.")
+    assert not list(hooks.memory.list())
+    assert hooks.start("next") == ""
+
+
+@pytest.mark.parametrize("source", ["user", "sdk", None])
+def test_a_persons_prompt_is_remembered(hooks, source):
+    hooks.prompt("s", FACT, source=source)
+    assert texts(hooks.memory.list()) == [FACT]
+
+
+def test_the_briefing_has_headings_and_is_never_stored_again(hooks):
+    hooks.memory.store("Never push to main.", kind="rule")
+    hooks.memory.store(FACT, kind="fact")
+    context = json.loads(hooks.start("s"))["hookSpecificOutput"]["additionalContext"]
+    assert [each.split("] ")[-1] for each in context.splitlines()[2:-1]] == [
+        "Rules:",
+        "Never push to main.",
+        "Facts:",
+        FACT,
+    ]
+    assert without_asides(context) == ""
+
+
+def test_an_unconfirmed_conflict_marks_and_hides_nothing(hooks):
+    old, new = "The ferry to the island is running", "The ferry to the island is not running"
+    assert hooks.memory.store([old, new], kind="fact").results[1].conflicts_with
+    for shown in hooks.start("briefed"), hooks.prompt("asked", "Is the island ferry running?"):
+        assert f"] {new}" in shown
+        assert f"probably_outdated] {old}" in shown
+
+
+def test_a_briefed_statement_comes_again_only_for_the_rest_of_its_turn(hooks):
+    rule = "From now on always use pnpm for packages, never npm."
+    hooks.prompt("one", f"Have a look at the flaky checkout test. {rule}")
+    hooks("Stop", "two", "The glaze test is half done.")
+    briefing = hooks.start("three")
+    assert (rule in briefing, "flaky" in briefing) == (True, False)
+    assert "pnpm" not in hooks.prompt("three", "Do we use pnpm or npm for packages?")
+    assert "flaky" in hooks.prompt("three", "Did anyone look at the flaky checkout test?")
+
+
+def test_a_rejected_turn_never_comes_without_its_correction(hooks):
+    hooks("Stop", "one", "I added lodash to the bundle for the debounce.")
+    hooks.prompt("one", correction := "No, that's wrong, undo it. We use es-toolkit, not lodash.")
+    assert any(each.rejected_by for each in hooks.memory.list())
+    shown = hooks.prompt("two", "Who added lodash to the bundle for the debounce?")
+    assert shown.index("es-toolkit") < shown.index("rejected_by=") < shown.index("I added lodash")
+    # Here the correction is left out, since it only repeats the prompt.
+    assert "I added" not in hooks.prompt(
+        "three", f"{correction} Who added lodash for the debounce?"
+    )

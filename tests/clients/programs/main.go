@@ -245,6 +245,7 @@ func emptyFilters() any {
 		{Metadata: map[string]string{}}, {SessionId: proto.String("")},
 		{AllTags: []string{}}, {ExcludeTags: []string{}},
 		{KeyPrefix: proto.String("")}, {MetadataRanges: map[string]*pb.Range{}},
+		{Kinds: []pb.Kind{}}, {Kinds: []pb.Kind{pb.Kind(pb.Kind_value["rules"])}},
 	}
 	return each(requests, func(request *pb.ForgetRequest) string {
 		request.Source = proto.String("ann")
@@ -277,6 +278,7 @@ func filters() any {
 		"exclude_tags": `{"exclude_tags": ["y"]}`,
 		"key_prefix":   `{"key_prefix": "food/"}`,
 		"unpinned":     `{"pinned": false}`,
+		"kinds":        `{"kinds": ["KIND_FIX"]}`,
 		"range":        `{"metadata_ranges": {"n": {"gt": "2"}}}`,
 		"captured":     `{"captured": true}`,
 		"not_captured": `{"captured": false}`,

@@ -144,6 +144,7 @@ const parts: Record<string, () => Promise<unknown>> = {
       [
         ...[{ ids: [] }, { tags: [] }, { keys: [] }, { metadata: {} }, { sessionId: "" }],
         ...[{ allTags: [] }, { excludeTags: [] }, { keyPrefix: "" }, { metadataRanges: {} }],
+        ...[{ kinds: [] }, { kinds: undefined }],
       ].map((empty) => failure(() => memory.forget({ source: "ann", ...empty }))),
     ),
 
@@ -158,6 +159,7 @@ const parts: Record<string, () => Promise<unknown>> = {
       exclude_tags: { excludeTags: ["y"] },
       key_prefix: { keyPrefix: "food/" },
       unpinned: { pinned: false },
+      kinds: { kinds: ["KIND_FIX" as const] },
       range: { metadataRanges: { n: { gt: 2 } } },
       captured: { captured: true },
       not_captured: { captured: false },

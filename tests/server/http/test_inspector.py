@@ -14,6 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import memsvc
 from memsvc.engine.read import listing
+from memsvc.text.framing import SECTION_TITLES
 from tests.backends import require
 from tests.server.harness import served
 from tests.server.http import inspected as data
@@ -414,6 +415,8 @@ def test_the_briefing_is_the_one_that_an_agent_gets(user, shared):
     expected = texts(briefing := shared.brief(max_tokens=150))
     assert expected[0] == data.RULE
     expect(listed(user.page, "Briefing")).to_have_text(expected)
+    titles = dict.fromkeys(SECTION_TITLES[each.section] for each in shared.brief(max_tokens=150))
+    expect(user.page.locator("main h2")).to_have_text(list(titles))
     expect(user.page.locator("main")).to_contain_text(f"{briefing.stats.token_count} of 150 tokens")
 
 

@@ -185,6 +185,8 @@ def test_bad_input_is_a_400_that_names_it(web, route, query, body, named):
     [
         {"ids": []},
         {"keys": None},
+        {"kinds": []},
+        {"kinds": None},
         {"metadata": {}},
         {"source": ""},
         {"sessionId": None},
@@ -232,3 +234,12 @@ def test_the_manual_lists_every_route():
     for rpc in RPCS.values():
         also = "".join(f"`{method}` " for method in rpc.verbs[1:])
         assert f"| `{rpc.route}` | `{rpc.name}` | {also}|" in manual
+
+
+def test_kinds_go_by_their_short_names(web):
+    stored = web("POST", "store", json={"entries": [{"text": "apples", "kind": "fix"}]}).json()
+    [listed] = web("GET", "list", "kinds=fix").json()["memories"]
+    assert (listed["id"], listed["kind"]) == (stored["results"][0]["id"], "KIND_FIX")
+    for bad in "", "fixes":
+        assert "kinds" in refusal(web("DELETE", "forget", f"tags=auth&kinds={bad}"))
+    assert web("DELETE", "forget", json={"kinds": ["fix"]}).json()["removed"] == 1

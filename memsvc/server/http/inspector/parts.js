@@ -5,6 +5,7 @@ import { button, el, fill, problem, quiet } from "./dom.js";
 import { focusRow } from "./place.js";
 
 export const LEVELS = { LEVEL_FULL: "full", LEVEL_SUMMARY: "summary", LEVEL_KEYWORDS: "keywords" };
+const KINDS = { KIND_RULE: "rule", KIND_FACT: "fact", KIND_USER: "about the user", KIND_FIX: "fix" };
 const PREVIEW = /^.{0,600}/su; // whole characters, where a slice could halve an emoji
 const PAGE_SIZE = 50;
 
@@ -23,12 +24,14 @@ export function preview(text) {
 export function badges(memory) {
   const isOutdated = memory.outdated_by.length > 0;
   return [
+    KINDS[memory.kind] && el("span.badge", {}, KINDS[memory.kind]),
     memory.key && el("span.badge", {}, `key: ${memory.key}`),
     memory.tags.map((tag) => el("span.badge.tag", {}, tag)),
     memory.pinned && el("span.badge", {}, "pinned"),
     memory.captured && el("span.badge", {}, "captured"),
     memory.level !== "LEVEL_FULL" && el("span.badge", {}, `faded: ${LEVELS[memory.level]}`),
     memory.shortened && el("span.badge", {}, "shortened"),
+    memory.rejected_by && el("span.badge.warning", {}, "rejected"),
     memory.conflicts_with.length > 0 && el("span.badge.warning", {}, isOutdated ? "probably outdated" : "conflict"),
   ];
 }

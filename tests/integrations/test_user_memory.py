@@ -1,0 +1,52 @@
+"""What the adapters put before a prompt."""
+
+import asyncio
+
+import pytest
+
+from memsvc.client import AsyncClient
+from memsvc.integrations.service import Service
+from memsvc.integrations.user_memory import UserMemory
+from tests.support import FakeEmbedder
+
+FACT, ORIGIN = "The auth service uses RS256", "The auth service switched from HS256 to RS256"
+
+
+@pytest.fixture
+def engine(make_engine):
+    return make_engine(embedder=FakeEmbedder())
+
+
+@pytest.fixture
+def client(engine):
+    return AsyncClient.over(engine, "ann")
+
+
+@pytest.fixture
+def adapter(client):
+    return UserMemory(Service(client, 60, True), 1000, 5)
+
+
+def test_a_search_is_use_and_being_injected_is_not(engine, client, adapter, monkeypatch):
+    used = []
+    monkeypatch.setattr(engine.core.usage, "add", lambda _, ids: used.extend(ids))
+    [stored] = asyncio.run(client.store(FACT)).results
+    assert FACT in asyncio.run(adapter.context("ann", FACT, "chat", []))
+    assert used == []
+    asyncio.run(adapter.search("ann", FACT))
+    assert used == [stored.id]
+
+
+def test_a_memory_is_in_view_only_with_all_its_wordings(client, adapter):
+    asyncio.run(client.store(FACT, session_id="chat"))
+    asyncio.run(client.store(ORIGIN, session_id="earlier"))
+    assert f"{FACT} [{ORIGIN}]" in asyncio.run(adapter.context("ann", FACT, "chat", [FACT]))
+    assert asyncio.run(adapter.context("ann", FACT, "chat", [FACT, ORIGIN])) == ""
+
+
+def test_a_statement_is_in_view_with_its_turn(client, adapter):
+    turn = "Have a look at the checkout test. From now on always use pnpm, never npm."
+    reply = asyncio.run(client.remember({"role": "user", "content": turn}, session_id="chat"))
+    assert set(reply.statement_ids) - set(reply.ids)
+    assert asyncio.run(adapter.context("ann", "pnpm or npm?", "chat", [turn])) == ""
+    assert asyncio.run(adapter.context("ann", "pnpm or npm?", "chat", [])).count("pnpm") == 1
