@@ -5,7 +5,6 @@ that is kept separate, and one that has expired. What to leave out is read from 
 from a record of earlier runs, so that what was forgotten since comes back.
 """
 
-import math
 import re
 import time
 from collections import Counter, defaultdict
@@ -17,7 +16,7 @@ from itertools import groupby
 from memsvc.api import limits
 from memsvc.api.limits import HISTORY
 from memsvc.api.messages import batches, build
-from memsvc.api.records import IMPORT_SESSION
+from memsvc.api.records import IMPORT_SESSION, NEVER
 from memsvc.client import Client
 from memsvc.errors import InvalidArgument, NotFound
 from memsvc.importers.chats import Conversation
@@ -47,8 +46,8 @@ class Tally:
 
 def load(client: Client, notes: Sequence[Note], progress: Callable[[int, int], None]) -> Tally:
     """Write the notes that the store lacks, in the order of the file."""
-    now = time.time()
-    live = [note for note in notes if _seconds(note.entry, "expires_at") > now]
+    now = time.time_ns() // 1000
+    live = [note for note in notes if time_of(note.entry, "expires_at") > now]
     held = {
         id(note) for note in (*_held_values(client, live, now), *_held_separately(client, live))
     }
@@ -95,7 +94,7 @@ def remember(client: Client, conversation: Conversation) -> Tally:
     return tally
 
 
-def _held_values(client: Client, notes: Sequence[Note], now: float) -> Iterator[Note]:
+def _held_values(client: Client, notes: Sequence[Note], now: int) -> Iterator[Note]:
     """The values of each key that would only repeat its history."""
     by_key = defaultdict(list)
     for note in notes:
@@ -108,10 +107,10 @@ def _held_values(client: Client, notes: Sequence[Note], now: float) -> Iterator[
             continue
         known = {memory.text, *(version.text for version in memory.versions)}
         # A note without a time occurs now, and of two at one time the later line wins.
-        last = max(reversed(values), key=lambda note: _seconds(note.entry, "occurred_at", now))
+        last = max(reversed(values), key=lambda note: time_of(note.entry, "occurred_at", now))
         for note in values:
             if note is last:
-                outdated = _seconds(note.entry, "occurred_at") < _seconds(memory, "occurred_at")
+                outdated = time_of(note.entry, "occurred_at") < time_of(memory, "occurred_at")
                 repeats = note.entry.text in known and outdated
             else:
                 up_to_date = last.entry.text == memory.text
@@ -126,8 +125,8 @@ def _fits_history(note: Note, memory: Memory) -> bool:
     """An older value needs a time to find its place, and a full history drops its oldest."""
     if not note.entry.HasField("occurred_at"):
         return False
-    times = [_seconds(version, "occurred_at") for version in memory.versions]
-    return len(times) < HISTORY or _seconds(note.entry, "occurred_at") > min(times)
+    times = [time_of(version, "occurred_at") for version in memory.versions]
+    return len(times) < HISTORY or time_of(note.entry, "occurred_at") > min(times)
 
 
 def _held_separately(client: Client, notes: Sequence[Note]) -> Iterator[Note]:
@@ -169,8 +168,6 @@ def drop_settled_supersedes(client: Client, notes: Sequence[Note]) -> None:
         note.entry.supersedes[:] = live
 
 
-def _seconds(message: Entry | Memory | Version, field: str, unset: float = math.inf) -> float:
-    if not message.HasField(field):
-        return unset
-    microseconds: int = getattr(message, field).ToMicroseconds()
-    return microseconds / 1e6
+def time_of(message: Entry | Memory | Version, field: str, unset: int = NEVER) -> int:
+    """A time in microseconds. By default, one that is not set comes after all that are."""
+    return getattr(message, field).ToMicroseconds() if message.HasField(field) else unset

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from memsvc.api import limits, records
 from memsvc.client import Client
-from memsvc.importers.loading import Tally, drop_settled_supersedes, load, write
+from memsvc.importers.loading import Tally, drop_settled_supersedes, load, time_of, write
 from memsvc.importers.rows import Note
 from memsvc.text import secrets
 from memsvc.text.content_hash import text_hash, wording_hash
@@ -286,9 +286,8 @@ def _fact(entry: Entry) -> _Fact:
 
 def _time(note: Note) -> int:
     """One without a time occurs now, after all that have one."""
-    entry = note.entry
-    return entry.occurred_at.ToMicroseconds() if entry.HasField("occurred_at") else records.NEVER
+    return time_of(note.entry, "occurred_at")
 
 
 def _expiry(entry: Entry) -> int:
-    return entry.expires_at.ToMicroseconds() if entry.HasField("expires_at") else records.NEVER
+    return time_of(entry, "expires_at")

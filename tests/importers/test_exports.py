@@ -3,6 +3,7 @@ import io
 import pytest
 
 from memsvc import InvalidArgument
+from memsvc.api.records import FORMAT
 from memsvc.importers.exports import write_export
 from memsvc.importers.files import Options, read_file
 
@@ -38,7 +39,10 @@ def test_an_export_is_known_by_content_and_read_back_whole(fake, lines):
         (lambda lines: ["[", ",".join(lines), "]"], "line 1: .*edited"),
         (lambda lines: ['{"memsvc_export":null}', *lines[1:]], "line 1: an export starts"),
         (lambda lines: lines[1:], "line 1: an export starts"),
-        (lambda lines: ['{"memsvc_export":3}', *lines[1:]], "format 3.*upgrade"),
+        (
+            lambda lines: [f'{{"memsvc_export":{FORMAT + 1}}}', *lines[1:]],
+            f"format {FORMAT + 1}.*upgrade",
+        ),
         (lambda lines: [lines[0], '{"memory":{"uses":"many"}}', *lines[2:]], "line 2: .*uses"),
         (lambda lines: [lines[0], '{"memory":{"id":"7"}}', *lines[2:]], "line 2: .*id"),
         (lambda lines: [lines[0], "{}", *lines[2:]], "line 2: "),
