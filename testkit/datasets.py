@@ -19,8 +19,8 @@ PAIR_SETS = (
     "blind-pairs",
     "near-misses",
 )
-REWRITE_SETS = ("rewrites",)
-SIBLING_SETS = ("tuning-siblings",)
+REWRITE_SETS = ("rewrites", "unseen-rewrites")  # tune nothing to the second
+SIBLING_SETS = ("tuning-siblings", "siblings")  # nor to the second of these
 CONFLICT_SETS = ("conflicts", "changes")
 TUNED_HISTORIES = ("repo", "person", "platform", "sales", "home", "venue")
 UNSEEN_HISTORIES = ("clinic", "lab")  # tune nothing to these
