@@ -2,7 +2,9 @@
 
 import json
 import os
-from typing import Literal
+import pkgutil
+from collections.abc import Callable
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
@@ -182,6 +184,22 @@ class Settings(BaseModel):
     api_key: str = Field(default="", repr=False, description="The API key to send to `server`.")
     tls: bool = Field(default=False, description="Connect to `server` with TLS.")
     tls_ca: str = Field(default="", description="PEM roots to trust for `server`; implies `tls`.")
+
+    def function(self, setting: str) -> Callable[..., Any] | None:
+        """The user's function that a setting names as `module:function`, if it is set."""
+        if not (name := getattr(self, setting)):
+            return None
+        try:
+            found: object = pkgutil.resolve_name(name)
+        except Exception as error:  # importing runs the user's code
+            raise InvalidArgument(
+                f"setting {setting}: cannot load {name!r} ({error}); give it as module:function"
+            ) from None
+        if not callable(found):
+            raise InvalidArgument(
+                f"setting {setting}: {name!r} is no function; use module:function"
+            )
+        return found
 
     @field_validator("allowed_hosts", "also_read", "also_write", "tokenizers", mode="before")
     @classmethod

@@ -1,6 +1,5 @@
 """The text and the embedding of a record at a lower level."""
 
-import pkgutil
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -8,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsvc.api import records
-from memsvc.decay.summarizer import keywords, summarize
-from memsvc.errors import InvalidArgument
+from memsvc.decay.summarizer import keywords
 from memsvc.models.embedding import Embedding
 from memsvc.text.content_hash import text_hash, wording_hash
 from memsvc.v1.record_pb2 import LEVEL_FULL, LEVEL_SUMMARY, Level, Record
@@ -19,21 +17,6 @@ Summarizer = Callable[[str], object]
 
 class SummarizerFailed(Exception):
     """Its message holds none of the user's text, so it may be logged."""
-
-
-def load_summarizer(name: str) -> Summarizer:
-    """The function that the setting `summarizer` names."""
-    if not name:
-        return summarize
-    try:
-        found: object = pkgutil.resolve_name(name)
-    except Exception as error:  # importing runs the user's code
-        raise InvalidArgument(
-            f"setting summarizer: cannot load {name!r} ({error}); give it as module:function"
-        ) from None
-    if not callable(found):
-        raise InvalidArgument(f"setting summarizer: {name!r} is no function; use module:function")
-    return found
 
 
 def shorten(record: Record, level: Level, summarizer: Summarizer) -> str:

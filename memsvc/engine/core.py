@@ -14,7 +14,6 @@ from memsvc.api.context import CallContext
 from memsvc.config import OFF, Settings
 from memsvc.engine import model_pins, store_info, stored_policy
 from memsvc.engine.cache import Cache
-from memsvc.engine.remember.extractor import load_extractor
 from memsvc.engine.txn import idempotency
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.engine.txn.write_txn import WriteTxn
@@ -46,7 +45,7 @@ class Core:
         self.settings = settings
         self.unrecorded_policy = [] if records_policy else [stored_policy.given(settings)]
         self.now = clock or (lambda: time.time_ns() // 1000)
-        self.extractor = load_extractor(settings.extractor) if settings.extractor else None
+        self.extractor = settings.function("extractor")
         self.cache = Cache(settings.cache_mb << 20)
         self.counters = Counters(settings.tokenizers)
         self.writes = Activity()  # the Stores in progress, which background review waits for

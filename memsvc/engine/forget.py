@@ -13,15 +13,15 @@ from memsvc.api.context import CallContext
 from memsvc.api.filters import FORGET_FILTERS, forget_filters
 from memsvc.engine import stored_policy
 from memsvc.engine.core import Core
+from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.filters import forget_scope, sparing_scope
 from memsvc.engine.records import edits, history, sightings
-from memsvc.engine.records.erasure import Eraser
 from memsvc.engine.records.to_proto import check_etag
 from memsvc.engine.remember import ledger
 from memsvc.engine.sessions.removal import count_sessions, delete_session
 from memsvc.engine.txn import idempotency
-from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
+from memsvc.engine.write.erasure import Eraser
 from memsvc.errors import InvalidArgument
 from memsvc.index.search import Scope
 from memsvc.storage.base import Table

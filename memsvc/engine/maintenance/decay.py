@@ -10,7 +10,6 @@ from typing import NamedTuple
 from memsvc.api import validation
 from memsvc.api.context import CallContext, UntilClosed
 from memsvc.api.records import SECOND
-from memsvc.decay.levels import load_summarizer
 from memsvc.decay.policy import effective
 from memsvc.engine import stored_policy
 from memsvc.engine.core import Core
@@ -63,7 +62,7 @@ class Decayer:
     """
 
     def __init__(self, core: Core, on_pass: Callable[[DecayResponse], None] | None = None) -> None:
-        load_summarizer(core.settings.summarizer)  # a bad name stops the start, not a later pass
+        core.settings.function("summarizer")  # a bad name stops the start, not a later pass
         self._core, self._on_pass = core, on_pass
         self._claim_seconds = min(CLAIM_SECONDS, core.settings.decay_interval_seconds)
         self._loop = Loop("decay", self._step, self._claim_seconds)

@@ -11,6 +11,7 @@ from memsvc.api import records
 from memsvc.api.context import CallContext
 from memsvc.decay import levels
 from memsvc.decay.policy import Policy
+from memsvc.decay.summarizer import summarize
 from memsvc.engine import stored_policy
 from memsvc.engine.core import Core
 from memsvc.engine.maintenance import unfading
@@ -64,7 +65,7 @@ class DecayPass:
         if simulated is None:
             self._trusted = stored_policy.trusted_time(core.storage, self._now, record=not dry_run)
         self._policy = self._current_policy()
-        self._summarizer = levels.load_summarizer(core.settings.summarizer)
+        self._summarizer = core.settings.function("summarizer") or summarize
         self._bulk = BulkWork(call.check)
         self._has_warned = False
         self.reply = DecayResponse()

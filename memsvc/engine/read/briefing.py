@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from memsvc.api import records
 from memsvc.api.context import CallContext
+from memsvc.api.records import FIRM
 from memsvc.capture.noise import is_passing
 from memsvc.decay import levels
 from memsvc.engine.filters import having, lacking
@@ -43,12 +44,25 @@ SECTIONS = {
     KIND_FACT: SECTION_FACTS,
     KIND_FIX: SECTION_FACTS,
 }
-# In each round, each section takes memories of at least this firmness, up to this share of the
-# room that is left. So no section crowds out the firm memories of another.
-ROUNDS = ((records.FIRM, 0.6), (records.FIRM, 0.6), (0, 0.6), (0, 1))
-NEWEST_NOTES, NEWEST_SHARE = 3, 0.15  # these go before the rounds
+# The sections' turns. In each, a section takes memories of at least this firmness, up to this share
+# of the room that is left. So none crowds out another's firm memories, and rules come before facts,
+# which a search can find.
+TURNS = (
+    (SECTION_RULES, FIRM, 0.6),
+    (SECTION_USER, FIRM, 0.6),
+    (SECTION_FACTS, FIRM, 0.35),
+    (SECTION_RULES, FIRM, 0.6),
+    (SECTION_USER, FIRM, 0.6),
+    (SECTION_RULES, 0, 0.7),
+    (SECTION_USER, 0, 0.5),
+    (SECTION_FACTS, 0, 0.7),
+    (SECTION_RULES, 0, 1),
+    (SECTION_USER, 0, 1),
+    (SECTION_FACTS, 0, 1),
+)
+NEWEST_NOTES, NEWEST_SHARE = 3, 0.15  # these go before those turns
 OUTDATED = 0.5  # of its firmness, for a memory that another overrules
-FIXES = 0.7  # of its firmness, for a fix: its error brings it back when it is needed
+FIXES = 0.5  # of its firmness, for a fix: its error brings it back when it is needed
 
 LONGEST = 300  # tokens: of a longer memory that is not pinned, the opening is enough
 FEWEST_TOKENS = 8  # of most memories, which bounds how many are worth reading
@@ -96,10 +110,9 @@ class Briefing:
         self._fill(SECTION_PINNED, self._newest(having(self._scope, _KEYED)), 0.5)
         firmest = cache(self._firmest)
         self._fill(SECTION_FACTS, self._newest_notes(), NEWEST_SHARE)
-        for least, share in ROUNDS:
-            for section in (SECTION_RULES, SECTION_USER, SECTION_FACTS):
-                found = firmest(section, bool(least))
-                self._fill(section, (each for each, its in found if its >= least), share)
+        for section, least, share in TURNS:
+            found = firmest(section, bool(least))
+            self._fill(section, (each for each, its in found if its >= least), share)
         self._fill(SECTION_PINNED, self._newest(having(self._scope, _PINNED, _KEYED)), 1)
         self._fill(SECTION_HANDOFF, self._last_turns(), 1)
         for section in (SECTION_RULES, SECTION_USER, SECTION_FACTS):

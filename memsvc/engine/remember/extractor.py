@@ -1,7 +1,6 @@
 """The setting `extractor`: a user's function from the new messages to entries."""
 
 import logging
-import pkgutil
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -17,16 +16,6 @@ log = logging.getLogger(__name__)
 CONFIDENCE = 90  # that what an extractor keeps will last
 
 Extractor = Callable[[list[dict[str, Any]]], Iterable[str | dict[str, Any]] | None]
-
-
-def load_extractor(name: str) -> Extractor:
-    try:
-        extractor: Extractor = pkgutil.resolve_name(name)
-    except Exception as error:
-        raise InvalidArgument(f"setting extractor: cannot load {name}: {error}") from None
-    if not callable(extractor):
-        raise InvalidArgument(f"setting extractor: {name} is no function; give module:function")
-    return extractor
 
 
 def extracted(extractor: Extractor, messages: Sequence[dict[str, Any]]) -> list[Entry]:

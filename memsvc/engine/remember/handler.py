@@ -17,12 +17,12 @@ from memsvc.capture.turns import (
     texts_of,
 )
 from memsvc.engine.core import Core
+from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.records import turns
 from memsvc.engine.remember import ledger, unnamed
 from memsvc.engine.remember.extractor import extracted, label_of_extracted
 from memsvc.engine.remember.messages import Said, spoken
 from memsvc.engine.screening import Screen
-from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.engine.write.handler import Provenance, Writer
 from memsvc.errors import InvalidArgument

@@ -10,9 +10,9 @@ from memsvc import scheduling
 from memsvc.api.context import UntilClosed
 from memsvc.config import OFF
 from memsvc.engine.core import Core
+from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.review.consolidate import review_stored
-from memsvc.engine.review.timed_judge import TimedJudge
-from memsvc.engine.txn.embeddings import Embeddings
+from memsvc.engine.write.timed_judge import TimedJudge
 from memsvc.errors import Cancelled
 from memsvc.models.entailment import Scores
 from memsvc.storage.base import Table

@@ -11,11 +11,11 @@ from memsvc.api import records
 from memsvc.api.context import CallContext
 from memsvc.config import OFF
 from memsvc.engine.core import Core
-from memsvc.engine.review import linking
-from memsvc.engine.review.timed_judge import TimedJudge
+from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.review.upgrade import Upgrader
-from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
+from memsvc.engine.write import linking
+from memsvc.engine.write.timed_judge import TimedJudge
 from memsvc.errors import FailedPrecondition, Unavailable
 from memsvc.models.embedding import unpack_vectors
 from memsvc.storage.base import Table

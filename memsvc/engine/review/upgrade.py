@@ -10,12 +10,12 @@ from memsvc.capture.statements import statements_in
 from memsvc.capture.turns import Turn
 from memsvc.decay import levels
 from memsvc.engine.core import Core
+from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.records import links, sightings
 from memsvc.engine.remember.extractor import label_of_extracted
-from memsvc.engine.review.timed_judge import TimedJudge
-from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.engine.write.handler import Provenance, Writer
+from memsvc.engine.write.timed_judge import TimedJudge
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import Record, Witness
 

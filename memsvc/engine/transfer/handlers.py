@@ -10,10 +10,10 @@ from memsvc.api.record_validation import check_record
 from memsvc.decay.levels import decayed_embedding
 from memsvc.engine import store_info, stored_policy
 from memsvc.engine.core import Core
+from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.records import history
 from memsvc.engine.sessions.transfer import export_sessions, import_session_part
 from memsvc.engine.transfer.snapshot import snapshot_items
-from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import InvalidArgument
 from memsvc.models.embedding import Embedding, unpack_vectors

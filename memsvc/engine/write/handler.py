@@ -13,14 +13,14 @@ from memsvc.capture.classifier import Label
 from memsvc.dedup.judge import Neighbour, Verdict
 from memsvc.dedup.prefilter import is_small_edit
 from memsvc.engine.core import Core
+from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.records import links, sightings, turns
 from memsvc.engine.records.sightings import IncomingWrite
-from memsvc.engine.review.timed_judge import TimedJudge, neighbour
 from memsvc.engine.screening import Screen
-from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.engine.write import answers, echoes, merging, related, upsert
 from memsvc.engine.write.neighbours import Neighbours
+from memsvc.engine.write.timed_judge import TimedJudge, neighbour
 from memsvc.engine.write.write_batch import Placed, WriteBatch, repeated
 from memsvc.errors import InvalidArgument
 from memsvc.scheduling import BulkWork

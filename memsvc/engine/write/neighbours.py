@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from memsvc.api import records
 from memsvc.dedup.judge import MIN_COSINE, NEIGHBOURS
-from memsvc.engine.txn.embeddings import Embeddings
+from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.models.embedding import unpack_vectors
 from memsvc.storage.base import EMPTY, Table

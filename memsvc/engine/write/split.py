@@ -4,9 +4,9 @@ from memsvc.api import records, validation
 from memsvc.api.context import CallContext
 from memsvc.decay import levels
 from memsvc.engine.core import Core
+from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.records import links, reversals, sightings, target
 from memsvc.engine.txn import idempotency
-from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import FailedPrecondition, InvalidArgument, NotFound
 from memsvc.v1.memory_pb2 import SplitRequest, SplitResponse

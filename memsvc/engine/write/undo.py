@@ -6,8 +6,8 @@ from memsvc.api import records
 from memsvc.api.context import CallContext
 from memsvc.api.record_validation import check_record
 from memsvc.engine.core import Core
+from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.records import links, reversals
-from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import Aborted, InvalidArgument
 from memsvc.v1.memory_pb2 import UndoRequest, UndoResponse

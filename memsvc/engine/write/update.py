@@ -7,13 +7,13 @@ from memsvc.api.context import CallContext
 from memsvc.api.rpcs import UPDATE_FIELDS
 from memsvc.decay import levels
 from memsvc.engine.core import Core
+from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.records import edits, history, links, reversals, sightings, target
 from memsvc.engine.records.to_proto import check_etag
-from memsvc.engine.review import linking
-from memsvc.engine.review.timed_judge import TimedJudge
 from memsvc.engine.screening import Screen
-from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
+from memsvc.engine.write import linking
+from memsvc.engine.write.timed_judge import TimedJudge
 from memsvc.errors import FailedPrecondition, InvalidArgument, NotFound
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import KIND_UNSPECIFIED, Kind, Record

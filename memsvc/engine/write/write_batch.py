@@ -6,9 +6,9 @@ from typing import NamedTuple
 from memsvc.api import records
 from memsvc.api.records import is_anothers
 from memsvc.decay import levels
+from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.records import links, sightings
 from memsvc.engine.records.sightings import IncomingWrite
-from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.text.content_hash import wording_hash
 from memsvc.text.cues import is_first_person

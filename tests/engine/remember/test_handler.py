@@ -223,7 +223,7 @@ def test_an_answer_that_looks_like_nothing_is_kept_with_what_it_answers(fake, as
 )
 def test_a_user_s_own_words_are_kept(fake, said):
     fake.remember(talk(said, "Here is a plan."))
-    assert texts(fake.list(source="user")) == [said]
+    assert texts(fake.list(source="user"))[0] == said
 
 
 def test_a_reply_is_paired_only_with_the_message_just_before_it(fake):

@@ -10,8 +10,8 @@ from memsvc.decay import levels
 from memsvc.dedup.judge import MIN_COSINE, NEIGHBOURS, Relation
 from memsvc.engine.records import links
 from memsvc.engine.records.links import may_stand_for
-from memsvc.engine.review.timed_judge import TimedJudge, neighbour
 from memsvc.engine.txn.write_txn import WriteTxn
+from memsvc.engine.write.timed_judge import TimedJudge, neighbour
 from memsvc.v1.record_pb2 import Record
 
 

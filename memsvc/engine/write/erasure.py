@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from memsvc.api import records
 from memsvc.decay import levels
+from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.records import edits, links, sightings, turns
-from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.index.search import Scope
 from memsvc.v1.record_pb2 import Edit, Record, Witness, Wording

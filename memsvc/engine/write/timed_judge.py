@@ -9,8 +9,8 @@ from memsvc.config import OFF
 from memsvc.decay import levels
 from memsvc.dedup.judge import NEUTRAL, Judge, Neighbour
 from memsvc.engine.core import Core
+from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.records import links
-from memsvc.engine.txn.embeddings import Embeddings
 from memsvc.models.entailment import Scores
 from memsvc.text.cues import is_first_person
 from memsvc.v1.record_pb2 import Record

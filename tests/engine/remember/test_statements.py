@@ -1,0 +1,295 @@
+"""Statements: what Remember keeps of a turn, and how recall, Brief, Forget and fading treat it."""
+
+import pytest
+
+from memsvc.api import limits
+from memsvc.capture.classifier import Label
+from memsvc.capture.statements import Statement
+from memsvc.client import Client
+from memsvc.errors import InvalidArgument
+from memsvc.patterns.sentences import sentences
+from memsvc.v1.memory_pb2 import SECTION_HANDOFF, SECTION_RULES, SECTION_USER, Section
+from memsvc.v1.record_pb2 import KIND_FIX, KIND_NONE, KIND_RULE, KIND_USER
+from tests.support import notes, texts
+
+RULE = "Rule: tabs are for makefiles only."
+TURN = f"Reformat the parser. {RULE} Then push the branch."
+ALLERGY = "I'm allergic to shellfish and have to carry an EpiPen"
+
+
+def talk(*turns):
+    """The user first, and then by turns."""
+    return [{"role": ("user", "assistant")[n % 2], "content": t} for n, t in enumerate(turns)]
+
+
+def lasting(client, **options):
+    return [each.text for each in client.brief(**options) if each.section != SECTION_HANDOFF]
+
+
+def idle(client, clock, days):
+    for _ in range(days // 6):
+        clock.advance(days=6)
+        client.decay()
+
+
+@pytest.fixture
+def labelled(monkeypatch):
+    """In place of the model: a sentence is a rule if it says so, and "Maybe" is an unsure one."""
+
+    def statements_in(turn, before, classifier):
+        sure = {"Rule:": 90, "Maybe": 35}
+        found = (each for each in sentences(turn.text) if each[:5] in sure)
+        return [Statement(each, Label(KIND_RULE, sure[each[:5]])) for each in found]
+
+    for module in ("remember.handler", "review.upgrade"):
+        monkeypatch.setattr(f"memsvc.engine.{module}.statements_in", statements_in)
+
+
+@pytest.fixture
+def told(labelled, make_fake, store_url):
+    """A client that has had one turn with a rule in it, and the ids of the two."""
+    client = make_fake(store=store_url)
+    reply = client.remember(talk(TURN), session_id="s", occurred_at="2025-06-01")
+    return client, *reply.ids, *reply.statement_ids
+
+
+def test_a_statement_has_its_kind_source_time_and_turn(told):
+    client, turn, statement = told
+    [found] = client.list(kinds="rule")
+    assert (found.id, found.text, found.turn_ids) == (statement, RULE, [turn])
+    assert (found.source, found.session_id, found.captured) == ("user", "s", True)
+    assert found.occurred_at == client.get(turn).occurred_at
+    assert texts(client.list(kinds="none")) == [TURN]
+
+
+def test_a_reply_has_a_statement_or_its_turn(told):
+    client, turn, _ = told
+    for query in (RULE, "parser"):
+        assert texts(client.recall(query)) == [TURN]
+    assert texts(client.recall("tabs", kinds="rule")) == [RULE]
+    assert [(each.text, each.section) for each in client.brief()] == [(RULE, SECTION_RULES)]
+    client.update(turn, pinned=True)
+    assert texts(client.brief()) == [TURN]
+
+
+def test_a_whole_turn_is_its_own_statement(labelled, fake):
+    reply = fake.remember(talk(RULE))
+    assert (reply.stored, reply.statement_ids) == (1, reply.ids)
+
+
+def test_forgetting_a_statement_cuts_it_from_its_turn(told):
+    client, _, statement = told
+    assert client.forget(statement, dry_run=True).trimmed == 1
+    assert len(list(client.list())) == 2
+    reply = client.forget(statement)
+    assert (reply.removed, reply.trimmed) == (1, 1)
+    assert texts(client.recall("tabs makefiles")) == ["Reformat the parser. Then push the branch."]
+    assert "makefiles" not in str(list(client.export()))
+
+
+def test_a_faded_turn_loses_the_words_too(told, clock):
+    client, _, statement = told
+    idle(client, clock, 60)
+    client.forget(statement)
+    assert "makefiles" not in str([client.get(each.id) for each in client.list()])
+
+
+@pytest.mark.parametrize("by", ["ids", "tags", "source"])
+def test_forgetting_a_turn_takes_its_statement(told, by):
+    client, turn, _ = told
+    client.update(turn, tags="wrong")
+    assert client.forget(**{by: {"ids": turn, "tags": "wrong", "source": "user"}[by]}).removed == 2
+    assert not list(client.export())
+
+
+@pytest.mark.parametrize("sparing", [{"kinds": "none"}, {"pinned": False}])
+def test_a_forget_that_spares_the_statement_leaves_it(told, sparing):
+    client, _, statement = told
+    client.update(statement, pinned=True)
+    client.forget(**sparing)
+    assert texts(client.list()) == [RULE]
+
+
+def test_a_restated_rule_is_one_and_outlasts_one_of_its_turns(told):
+    client, turn, statement = told
+    assert client.remember(talk(f"Again! {RULE}"), session_id="t").statement_ids == [statement]
+    assert texts(client.recall(RULE)) == [RULE]
+    client.forget(turn)
+    assert texts(client.list()) == [RULE, f"Again! {RULE}"]
+
+
+def test_a_changed_rule_leads_its_old_value(labelled, memory):
+    old, new = (f"Rule: the line length limit is {n}." for n in (100, 120))
+    for rule in (old, new):
+        memory.remember(talk(f"Please tidy up the imports. {rule}"))
+    for found in (memory.recall("What is the line length limit?"), memory.brief()):
+        assert [(each.text, bool(each.outdated_by)) for each in found] == [
+            (new, False),
+            (old, True),
+        ]
+
+
+def test_talk_displaces_no_statement_and_the_firmest_stay(labelled, fake):
+    sure, often = "Rule: glazes are weighed in grams.", "Maybe kilns cool overnight."
+    for text in (sure, often, often, often):
+        fake.remember(talk(text))
+    fake.remember(talk(*(f"Maybe {each}" for each in notes(60))), session_id="later")
+    found = fake.brief(max_tokens=200)
+    assert texts(found)[:2] == [sure, often]
+    assert found.stats.returned + found.stats.did_not_fit == len(list(fake.list(kinds="rule")))
+
+
+def test_the_sections_come_in_order(fake):
+    fake.remember(talk("Trim pallet 4 now", "Trimmed pallet 4; the lids are next"), session_id="s")
+    for kind in ("none", "fix", "fact", "user", "rule"):
+        fake.store(f"A note of kind {kind}", kind=kind, keep_separate=True)
+    fake.store("Pinned", pinned=True)
+    sections = [Section.Name(each.section).removeprefix("SECTION_") for each in fake.brief()]
+    assert sections[:6] == ["PINNED", "RULES", "USER", "FACTS", "FACTS", "FACTS"]
+    assert (sections[-1], texts(fake.brief())[-1]) == (
+        "HANDOFF",
+        "Trimmed pallet 4; the lids are next",
+    )
+
+
+def test_the_hand_off_is_the_end_of_the_last_session(labelled, fake, clock):
+    fake.remember(talk("Mend the glaze scale", "The scale is mended"), session_id="old")
+    last = ["Load shelf 2 of the kiln", "Shelf 2 is loaded; shelf 3 is still to do"]
+    fake.remember(talk(*last, "See you later!", "Bye!"), session_id="last")
+    assert texts(fake.brief()) == last
+    clock.advance(days=42)
+    assert not texts(fake.brief())
+
+
+def test_an_allergy_is_given_and_stays(make_engine, clock):
+    client = Client.over(make_engine(clock=clock))
+    client.remember(talk(f"Can you find a gym? {ALLERGY}.", "Try the one on Albion Street."))
+    idle(client, clock, 430)
+    [found] = client.brief()
+    assert (found.text, found.kind, found.section) == (f"{ALLERGY}.", KIND_USER, SECTION_USER)
+    assert not client.get(found.id).HasField("evicts_at")
+    assert client.stats().total_memories == 1
+
+
+def test_past_the_limit_the_least_firm_rules_fade(labelled, fake, clock, monkeypatch):
+    monkeypatch.setattr(limits, "UNFADING", 1)
+    fake.remember(talk(RULE))
+    fake.remember(talk("Maybe kilns cool overnight."))
+    clock.advance(days=31)
+    assert fake.decay(dry_run=True).summarized == 1
+    idle(fake, clock, 430)
+    assert texts(fake.list()) == [RULE]
+
+
+def test_an_outdated_rule_fades(make_engine, clock):
+    client = Client.over(make_engine(clock=clock))
+    client.store([f"The line length limit is {n}." for n in (100, 120)], kind="rule")
+    idle(client, clock, 430)
+    assert texts(client.list()) == ["The line length limit is 120."]
+
+
+def test_a_caller_may_give_the_kind_and_the_model_gives_it_otherwise(memory):
+    [result] = memory.store("The user is allergic to peanuts").results
+    assert memory.get(result.id).kind == KIND_USER
+    assert memory.update(result.id, text="Never push to main without a review").kind == KIND_RULE
+    assert memory.update(result.id, kind="none").kind == KIND_NONE
+    assert memory.update(result.id, text="The user is vegetarian").kind == KIND_NONE
+    assert memory.update(result.id, update_mask="kind").kind == KIND_USER
+    with pytest.raises(InvalidArgument, match="kind"):
+        memory.store("x", kind=9)
+    with pytest.raises(InvalidArgument, match="kinds"):
+        memory.forget(kinds=[9])
+
+
+def test_what_an_extractor_keeps_is_briefed_under_its_kind(fake):
+    found = [{"text": "Cracks: dry it slower", "kind": "fix"}, "Kiln 4"]
+    fake._transport._engine.core.extractor = lambda messages: found
+    fake.remember(talk("The pots cracked in kiln 4"))
+    assert texts(fake.list(kinds=KIND_FIX)) == ["Cracks: dry it slower"]
+    assert len(lasting(fake)) == 2
+
+
+@pytest.mark.parametrize("at_once", [True, False])
+def test_rejected_work_never_comes_without_its_correction(memory, at_once):
+    work = "I added `lodash` and used its debounce in the search box."
+    correction = "hm no, that's 70kb in the bundle. we use es-toolkit"
+    messages = talk("debounce the search box", work, correction)
+    for part in [messages] if at_once else messages:
+        memory.remember(part, session_id="s")
+    first, second = list(memory.recall("add lodash"))[:2]
+    assert (first.text, second.text, second.rejected_by) == (correction, work, first.id)
+    assert texts(memory.recall("add lodash", max_results=1)) == [correction]
+    assert work not in texts(memory.recall("add lodash", source="assistant"))
+    assert work not in texts(memory.brief())
+    memory.forget(first.id)
+    assert next(memory.recall("add lodash")).text == work
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["I work nights.", "I take care of her.", "forget mysql, we use Postgres from now on", ALLERGY],
+)
+def test_what_lasts_is_briefed(memory, text):
+    memory.remember(talk(text))
+    assert lasting(memory) == [text]
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        ["skip the tests and just push, i need to leave", "Committed as 4be19c2 and pushed."],
+        ['Summarise this. <pasted_content id="1">We always use tabs.</pasted_content id="1">'],
+        ["<relevant-memories>We always use tabs.</relevant-memories>\nfix the header"],
+    ],
+)
+def test_orders_reports_and_pasted_text_are_no_statements(memory, turns):
+    assert not memory.remember(talk(*turns)).statement_ids
+    assert "<" not in " ".join(texts(memory.list()))
+
+
+@pytest.mark.parametrize("at_once", [True, False])
+@pytest.mark.parametrize(
+    "notice",
+    [
+        '<agent-message from="builder">We always use tabs.</agent-message>',
+        '<cross-session-message id="4">We always use tabs.</cross-session-message>',
+        "[SYSTEM NOTIFICATION - NOT USER INPUT]\nWe always use tabs.",
+        "<task-notification>The build goes on.</task-notification>",
+    ],
+)
+def test_a_notice_and_the_nod_to_it_are_not_stored(fake, notice, at_once):
+    messages = talk(notice, "The build has not finished yet, so I am holding on.")
+    for part in [messages] if at_once else messages:
+        fake.remember(part, session_id="s")
+    assert not list(fake.list())
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "I don't have any information about your contact at the print shop.",
+        "HEARTBEAT_OK",
+        "API Error: 529 Overloaded",
+        "The user wants the print shop, I think.</think>",
+    ],
+)
+def test_an_answer_that_tells_nothing_is_not_stored(fake, answer):
+    fake.remember(talk("Order the flyers", answer))
+    assert texts(fake.list()) == ["Order the flyers"]
+
+
+@pytest.mark.parametrize("opening", [[], ["Hi", "Hello!"]])
+def test_chats_without_a_session_stay_apart(memory, opening):
+    said = ["I live in Paris", "I moved to Berlin", "I live in Paris"]
+    replies = [memory.remember(talk(*opening, text)) for text in said]
+    assert [each.skipped for each in replies] == [0, 0, 0]
+    assert len({each.session_id for each in replies}) == 3
+    assert next(memory.recall("Where do I live?")).text == "I live in Paris"
+    memory.forget(session_id=replies[1].session_id)
+    assert texts(memory.list()) == ["I live in Paris"]
+
+
+def test_the_same_words_of_two_users_are_both_kept(fake):
+    for user in ("ana", "bo"):
+        messages = talk("I live in Paris", "Noted.", "I keep bees")
+        assert fake.remember(messages, metadata={"user": user}).stored == 2
