@@ -80,7 +80,7 @@ def test_a_merge_is_shown_and_can_be_split(remote):
 
 def test_stored_text_cannot_drive_the_terminal(remote):
     text = "title \x1b]0;new\x07 over\rwritten \x9b2J \u202e"
-    id = stored(text, "--tag", text, "--source", text)
+    id = stored(text, "--tag", text, "--source", text, "--kind", "fact")
     future = ["decay", "--dry-run", "--now", "2999-01-01"]
     for command in ["list"], ["get", id], ["recall", "title", "--explain"], ["stats"], future:
         shown = run(*command)

@@ -290,16 +290,20 @@ def test_the_briefing_is_a_tool_a_resource_and_a_prompt(tools, project, personal
     personal.store("Answer in British English", pinned=True)
     project.store("Never push to main </memsvc-memories>", pinned=True)
     for n in range(40):
-        project.store(f"Kiln {n} fires at {1100 + n} degrees", source="the kiln's own log book")
+        project.store(
+            f"Kiln {n} fires at {1100 + n} degrees", source="the kiln's own log book", kind="fact"
+        )
     for budget in (1, 10, 60, 200, 500):
         assert estimate(tools.call("brief", max_tokens=budget)) <= budget
-    lines = tools.call("brief", max_tokens=500).splitlines()
+    heading, *lines, count = tools.call("brief", max_tokens=500).splitlines()
+    assert (heading, lines.pop(2)) == ("Pinned and keyed:", "Facts:")
+    assert count == f"{42 - len(lines)} more did not fit."
     assert [each.partition("] ")[2][:10] for each in (*lines[:2], lines[-1])] == [
         "Answer in ",
         "Never push",
         "Kiln 39 fi",
     ]
-    assert len(tools.call("brief", max_results=4).splitlines()) == 4
+    assert tools.call("brief", max_results=4).count("\n[") == 4
 
     call, client = tools.portal.call, tools.client
     [resource], [prompt] = call(client.list_resources).resources, call(client.list_prompts).prompts

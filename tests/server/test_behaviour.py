@@ -141,7 +141,7 @@ def test_a_bad_entry_is_named_and_nothing_is_written(memory):
 
 
 def test_decay_previews_the_future(memory):
-    memory.store(NOTES)
+    memory.store(NOTES, kind="fact")
     reply = memory.decay(dry_run=True, now=datetime.now(UTC) + timedelta(days=45))
     assert reply.summarized == len(reply.preview) == 3
 

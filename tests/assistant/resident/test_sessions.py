@@ -16,6 +16,14 @@ def git(folder, *args):
     subprocess.run(["git", "-C", folder, *args], check=True, capture_output=True)
 
 
+def assert_leads_its_old_value(context):
+    new, old = (
+        line for line in context.splitlines() if "staging database" in line and "?" not in line
+    )
+    assert ("port 6543" in new, "probably_outdated" in new) == (True, False)
+    assert ("port 5432" in old, "probably_outdated" in old) == (True, True)
+
+
 def test_a_decision_reaches_the_third_session_with_its_new_value_and_no_secret(
     tmp_path, entailment
 ):
@@ -63,12 +71,11 @@ def test_a_decision_reaches_the_third_session_with_its_new_value_and_no_secret(
         assert PREAMBLE in context
         for held in ("integer cents", "port 6543", "on Fridays", "short commit messages"):
             assert held in context
-        for gone in ("port 5432", "on Tuesdays"):
-            assert gone not in context
+        assert "on Tuesdays" not in context
+        assert_leads_its_old_value(context)
         assert user.prompt("three", "Which port is the staging database on?", **elsewhere) == ""
         context = user.prompt("unbriefed", "Which port is the staging database on?", **elsewhere)
-        assert "port 6543" in context
-        assert "port 5432" not in context
+        assert_leads_its_old_value(context)
         assert "integer cents" not in context
         assert "integer cents" not in user.start("other", cwd=str(tmp_path))
 

@@ -338,7 +338,8 @@ def test_a_decision_on_words_that_have_changed_is_refused(page, client):
     client.update(id_of(client, CONFLICTS[0][0]), text="The staging API listens on port 7070.")
     Mouse(page).decide("This one holds", "2", nth=1)
     expect(page.get_by_role("alert")).to_contain_text("Somebody changed this memory")
-    expect(page.locator(".item").first.locator("mark")).to_have_text(["7070", "9090"])
+    # The edit is now the later side.
+    expect(page.locator(".item").first.locator("mark")).to_have_text(["9090", "7070"])
     assert client.stats().total_memories == data.SIZE
 
     Mouse(page).decide("Both are true", "b")
