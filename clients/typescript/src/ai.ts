@@ -12,7 +12,7 @@ import type { Input } from "./requests.js";
 export interface MemoryOptions {
   /** Whose memory it is, such as `users/ann`. Required, so that users never share one by accident. */
   namespace: string;
-  /** The conversation. The default is a name made from its first message. */
+  /** The conversation. By default it is known by its history. */
   sessionId?: string;
   /** The budget and filters of each recall, or `false` for no recall. */
   recall?: false | Omit<Input<RecallRequest>, "namespace" | "query">;

@@ -309,6 +309,7 @@ func converse() any {
 		popped = append(popped, last)
 	}
 	request := &pb.RememberRequest{
+		SessionId: "talk",
 		Messages: each(job.Conversation, func(message json.RawMessage) *pb.ConversationMessage {
 			return &pb.ConversationMessage{Original: string(message)}
 		}),

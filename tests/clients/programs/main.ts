@@ -209,8 +209,8 @@ const parts: Record<string, () => Promise<unknown>> = {
     for (let last; (last = await memory.popMessage({ sessionId })); ) {
       popped.push(memsvc.asWritten(last));
     }
-    const first = await memory.remember({ messages });
-    const second = await memory.remember({ messages });
+    const first = await memory.remember({ sessionId: "talk", messages });
+    const second = await memory.remember({ sessionId: "talk", messages });
     return {
       viewed: view.messages.map(memsvc.asWritten),
       popped,
