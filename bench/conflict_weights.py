@@ -15,7 +15,7 @@ from memsvc.dedup.rules.conflicts import Clash, clash
 from memsvc.models.embedder import load_embedder
 from memsvc.models.embedding import Embedding
 from memsvc.models.entailment import Entailment
-from testkit.datasets import CONFLICT_SETS, TUNED_HISTORIES, history, rows
+from testkit.datasets import CONFLICT_SETS, TUNED_HISTORIES, TUNED_SIBLINGS, history, rows
 
 RIDGE = 0.05
 Pair = tuple[str, str, bool]  # the later text, the earlier one, and whether they conflict
@@ -39,8 +39,9 @@ def neighbours(notes: list[dict[str, Any]], embed: Callable[[str], Embedding]) -
 
 def examples(judge: Judge) -> Iterator[Example]:
     """The features of each labelled pair that the rules leave to the regression."""
-    siblings = [{**row, "fact": row["text"], "version": 1} for row in rows("tuning-siblings")]
-    streams = [siblings, *(history(name).notes for name in TUNED_HISTORIES)]
+    streams = [history(name).notes for name in TUNED_HISTORIES]
+    for name in TUNED_SIBLINGS:
+        streams.append([{**row, "fact": row["text"], "version": 1} for row in rows(name)])
     pairs = [pair for notes in streams for pair in neighbours(notes, judge.embed)]
     for name in CONFLICT_SETS:
         pairs += [(row["second"], row["first"], row["contradicts"]) for row in rows(name)]

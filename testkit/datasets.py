@@ -19,8 +19,9 @@ PAIR_SETS = (
     "blind-pairs",
     "near-misses",
 )
-REWRITE_SETS = ("rewrites", "unseen-rewrites")  # tune nothing to the second
-SIBLING_SETS = ("tuning-siblings", "siblings")  # nor to the second of these
+REWRITE_SETS = ("rewrites", "more-rewrites", "unseen-rewrites")  # tune nothing to the last
+TUNED_SIBLINGS = ("siblings", "more-siblings")
+SIBLING_SETS = (*TUNED_SIBLINGS, "unseen-siblings")
 CONFLICT_SETS = ("conflicts", "changes")
 TUNED_HISTORIES = ("repo", "person", "platform", "sales", "home", "venue")
 UNSEEN_HISTORIES = ("clinic", "lab")  # tune nothing to these

@@ -125,7 +125,8 @@ def is_talk(record: Record) -> bool:
 
 def turn_ids(record: Record) -> list[str]:
     """Ids of the turns that a statement was taken from, those of its shown wording first."""
-    ids = (each for sighting in sightings_of(record) for each in sighting.turn_ids[::-1])
+    seen = sightings_of(record) + edit_sightings(record)
+    ids = (each for sighting in seen for each in sighting.turn_ids[::-1])
     return list(dict.fromkeys(ids))
 
 

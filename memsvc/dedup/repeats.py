@@ -97,8 +97,9 @@ def thresholds_for(new: Parse, old: Parse, among_lookalikes: bool = False) -> Th
         needed = Thresholds(ANCHORED_REWRITE, least_reverse=ANCHORED_REVERSE)
     else:
         needed = Thresholds(REWRITE, least_reverse=REVERSE)
-    # The model overlooks words that change roles, so another order is never certain.
-    is_doubtful = bool(swapped) or not alignment.is_in_order
+    # The model overlooks words that change roles, and takes "client" for "user".
+    is_reworded = not (new.keys <= old.keys or old.keys <= new.keys)
+    is_doubtful = is_reworded or not alignment.is_in_order
     return needed._replace(
         forward=not vetoes[0], backward=not vetoes[1], is_rewrite=True, is_doubtful=is_doubtful
     )

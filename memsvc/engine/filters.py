@@ -11,7 +11,7 @@ from memsvc.errors import InvalidArgument
 from memsvc.index.documents import Facet, facet, kind_facet, number_name
 from memsvc.index.search import Range, Scope
 from memsvc.v1 import memory_pb2 as pb
-from memsvc.v1.record_pb2 import Level
+from memsvc.v1.record_pb2 import KIND_UNSPECIFIED, Level
 
 _Reading = pb.RecallRequest | pb.BriefRequest | pb.ListRequest
 
@@ -96,6 +96,8 @@ def _narrowed(scope: Scope, request: _Reading | pb.ForgetRequest, name: str) -> 
             return having(scope, *(facet(Facet.KEY, key) for key in value))
         case "kinds":
             validation.count(name, value, limits.TAGS)
+            if KIND_UNSPECIFIED in value:
+                raise InvalidArgument("kinds: has KIND_UNSPECIFIED; for no kind, give KIND_NONE")
             for kind in value:
                 validation.kind(name, kind)
             return having(scope, *map(kind_facet, value))

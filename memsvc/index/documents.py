@@ -170,9 +170,8 @@ def _facets(record: Record, sources: list[str], sessions: set[str]) -> set[int]:
     found.add(kind_facet(record.kind))
     if records.firmness(record) >= records.FIRM:
         found.add(facet(Facet.FIRM))
-    for sighting in records.sightings_of(record) + records.edit_sightings(record):
-        for turn_id in sighting.turn_ids[:]:
-            found |= {facet(Facet.TURN, turn_id), facet(Facet.EXCERPT)}
+    for turn_id in records.turn_ids(record):
+        found |= {facet(Facet.TURN, turn_id), facet(Facet.EXCERPT)}
     if record.conflicts_with:
         found.add(facet(Facet.CONFLICT))
     if record.key:

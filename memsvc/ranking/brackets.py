@@ -24,13 +24,18 @@ class _Choice(NamedTuple):
 
 
 def probable_texts(
-    record: Record, folded: Sequence[Record], idf: Mapping[str, float], nearest: int = 0
+    record: Record,
+    folded: Sequence[Record],
+    idf: Mapping[str, float],
+    nearest: int = 0,
+    *,
+    is_minor: bool = False,
 ) -> list[str]:
     """The wordings to show with a record, the best for the query first.
 
     `folded` has the records that it stands for, `idf` the terms of the query, and `nearest` the
     place of its nearest vector. An assistant's version of another's words comes only if it has a
-    term of the query that they lack.
+    term of the query that they lack. So does any wording of a record that `is_minor`.
     """
     own = records.probable_wordings(record)
     linked = _linked_wordings(record, folded)
@@ -44,16 +49,18 @@ def probable_texts(
         text = records.words_of(wording)
         gain = sum(idf[term] for term in lacking.intersection(terms(text[:OPENING])))
         is_assistants = records.wording_authority(wording) is Authority.ASSISTANT
-        if is_assistants and records.authority(record) > Authority.ASSISTANT:
-            if not gain:
-                continue
+        is_echo = is_assistants and records.authority(record) > Authority.ASSISTANT
+        if (is_echo or is_minor) and not gain:
+            continue
+        if is_echo:
             text = f"{wording.witnesses[0].source}: {text}"
         if text := _beyond(text, shown):
             said = max(sighting.last_us for sighting in wording.witnesses)
             choices.append(_Choice(gain, row == nearest, said, text))
     newest = sorted(choices, key=lambda each: each.said, reverse=True)
-    best = sorted(choices, reverse=True)[:1]
-    return list(dict.fromkeys(each.text for each in best + newest))[:MOST]
+    if idf:
+        newest = sorted(choices, reverse=True)[:1] + ([] if is_minor else newest[:1])
+    return list(dict.fromkeys(each.text for each in newest))[:MOST]
 
 
 def bracketed(texts: Sequence[str]) -> str:

@@ -1,7 +1,7 @@
 """Late interaction: how well each part of the query is matched by some token of each memory.
 
 A part is a token of the model or, where the model is no judge, a term to be found as written:
-a whole identifier, a number, or characters that the model does not know.
+a whole identifier, a number, a weekday or a month, or characters that the model does not know.
 """
 
 from collections.abc import Mapping
@@ -15,6 +15,7 @@ from memsvc.index.search import CandidatePool
 from memsvc.models.embedding import Embedding
 from memsvc.ranking.query import FADED, FIRST_PERSON, SOURCES, Query
 from memsvc.text.analyzer import terms
+from memsvc.text.calendar_words import UNAMBIGUOUS_MONTHS, WEEKDAYS
 
 MOST_TOKENS = 16  # of the query, the rarest
 ENOUGH_TOKENS = 7  # beyond so many, stop words change nothing
@@ -22,6 +23,7 @@ STOP_WEIGHT = 1.0  # added to each token's idf: even "when" says what kind of th
 LENIENCE = 1.5  # distances are raised to this power: a synonym is nearly as good as the word
 MISSING = 0.4  # what a term scores where it is absent: as much as a token does in unrelated text
 USER = "user"
+_CALENDAR = frozenset(terms(" ".join([*WEEKDAYS, *UNAMBIGUOUS_MONTHS])))
 
 COMPARED_A_SEED = 1.6  # among unrelated notes, comparing more changed no result
 FOLLOWS = 0.5  # the coherence of a conversation, at least
@@ -110,7 +112,7 @@ def match(query: Query, pool: CandidatePool, bits: Mapping[int, bytes]) -> Match
         best[:, list(bits)] = _compare(query.embedding, rows, list(bits.values()))
 
     known = {place for found in word_terms.values() for place in found}
-    exact = [place for term, place in places.items() if place not in known or not term.isalpha()]
+    exact = [place for term, place in places.items() if place not in known or _is_value(term)]
     if not rows and not exact:
         return Matches(np.ones(1, np.float32), _predict(pool.cosine, present[-1:]), 1)
     shares = np.array([weights[row] for row in rows] + [rarity[at] for at in exact], np.float32)
@@ -118,6 +120,11 @@ def match(query: Query, pool: CandidatePool, bits: Mapping[int, bytes]) -> Match
     best = np.vstack([best, np.where(present[exact], np.float32(1), np.float32(MISSING))])
     _credit_speakers(query, pool, [term_of[row] for row in rows] + exact, shares, best)
     return Matches(shares, best, len(rows))
+
+
+def _is_value(term: str) -> bool:
+    """Whether the model confuses it with others of its kind: 3 with 4, Monday with Friday."""
+    return not term.isalpha() or term in _CALENDAR
 
 
 def said_by(query: Query, pool: CandidatePool) -> NDArray[np.bool_]:

@@ -3,7 +3,8 @@
 It follows the links that review has stored, and asks no model.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 
@@ -24,10 +25,12 @@ OPENING = 2000  # characters of a long text, in which terms are sought
 BLOCK = 256  # lookalikes rank close together, so each is sought only this far up
 _EARLIER = np.tri(2 * BLOCK, k=-1, dtype=np.bool_)
 
+_PROPER = re.compile(r"(?<=[\w,] )[A-Z]\w+")
+
 standing = attrgetter("score", "lead", "sighted", "id")
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Candidate:
     """A ranked memory whose record has been read."""
 
@@ -43,7 +46,7 @@ class Candidate:
     relevance: float
     as_written: float = 0.0
     is_ranked: bool = True  # if not, a link brought it along, and it is sent only if lifted
-    asked: Collection[str] = ()  # the terms of the query
+    query: str = ""
     crowding: float = 0.0  # lost to diversity; in `score`
     lift: float = 0.0  # gained from a linked memory; in `score`
     lifted_by: str = "conflict"
@@ -51,6 +54,7 @@ class Candidate:
     rejected_by: str = ""  # the live turn that corrected it
     repeats: int = 0
     folded: list[Record] = field(default_factory=list)  # the records that it stands for
+    retired: Sequence[Record] = ()  # of a turn: its statements that have been replaced
     brackets: str = ""  # the probable wordings that follow `text`; in `tokens`
     shortened: bool = False
 
@@ -92,15 +96,19 @@ def precedence(candidate: Candidate) -> tuple[bool, int, str]:
 def _is_asked_for(earlier: Candidate, later: Candidate) -> bool:
     """Whether the query names what only the earlier has: a number, an identifier or a subject.
 
-    Only texts of one shape can be told apart by a subject. A free report of a change lacks many
-    words of the fact that it overrules.
+    An ordinary word tells only texts of one shape apart, since a change in other words lacks many
+    words of the fact that it overrules. Proper names tell any, if the later has none of them.
     """
     if later.as_written < earlier.as_written - SLIGHT:
         return True
     old, new = set(terms(earlier.text[:OPENING])), set(terms(later.text[:OPENING]))
     is_alike = 2 * len(old & new) >= max(len(old), len(new))
-    is_named = not (old - new - NEGATIONS).isdisjoint(earlier.asked)
-    return is_alike and is_named and not reports_change(later.text[:OPENING])
+    if is_alike:
+        is_named = not (old - new - NEGATIONS).isdisjoint(terms(earlier.query))
+    else:
+        names = terms(" ".join(_PROPER.findall(earlier.query)))
+        is_named = new.isdisjoint(names) and not old.isdisjoint(names)
+    return is_named and not reports_change(later.text[:OPENING])
 
 
 def distinct(candidates: Sequence[Candidate], vectors: NDArray[np.float32]) -> list[Candidate]:
@@ -152,6 +160,8 @@ def _top(candidate: Candidate, by_id: dict[str, Candidate]) -> Candidate:
 def are_copies(a: Record, b: Record) -> bool:
     """Whether two records with the same text are one fact."""
     if is_first_person(records.text_of(a)) and records.is_anothers(a, records.sources_of(b)):
+        return False
+    if a.statement_ids or b.statement_ids:  # such a turn may yet be cut
         return False
     is_apart = a.keep_separate or b.keep_separate or b.id in a.distinct_from
     if is_apart or (a.key, a.metadata, a.question_id) != (b.key, b.metadata, b.question_id):

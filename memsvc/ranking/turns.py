@@ -1,21 +1,25 @@
-"""The order among captured turns: a statement or its turn, and a correction before its error."""
+"""The order among captured turns: a statement's words come once, and a correction comes first."""
 
 from collections.abc import Sequence
 
 from memsvc.api import records
-from memsvc.ranking.ordering import Candidate, later_first
-from memsvc.v1.record_pb2 import LEVEL_FULL, Record
+from memsvc.ranking.ordering import SLIGHT, Candidate, later_first
+from memsvc.text.analyzer import terms
+from memsvc.text.excerpts import remainder, shared_sentences
 
 # A turn that scores so much above its statement was found for its other words.
 OTHER_WORDS = 3.0
+BEHIND = 4 * SLIGHT
 
 
 def arranged(ranked: list[Candidate], read: Sequence[Candidate]) -> list[Candidate]:
-    """The ranked candidates, best first, with each correction and without any doubled statement.
+    """The ranked candidates, best first, with each correction and without any words twice.
 
     `read` has those that only a link brought along too.
     """
-    if not any(each.rejected_by or each.record.kind for each in ranked):
+    if not any(
+        each.rejected_by or each.record.kind or each.record.statement_ids for each in ranked
+    ):
         return ranked
     holders = {each.id: each for each in read}
     holders |= {held: each for each in ranked for held in each.ids()}
@@ -24,15 +28,17 @@ def arranged(ranked: list[Candidate], read: Sequence[Candidate]) -> list[Candida
         if correction := holders.get(rejected.rejected_by):
             correction.lift_above(rejected, "correction")
             kept[correction.id] = correction
-    statements = [each for each in kept.values() if each.record.kind]
-    for statement in sorted(statements, key=lambda each: not _tells_more(each)):
-        _choose(statement, holders, kept)
+    statements: dict[str, list[Candidate]] = {}  # by turn
+    for each in read:
+        for turn_id in records.turn_ids(each.record) if each.record.kind or each.record.edits else ():
+            statements.setdefault(turn_id, []).append(each)
+    for turn in read:
+        if turn.retired or turn.id in statements:
+            _share(turn, statements.get(turn.id, []), holders, kept)
     return later_first(list(kept.values()))
 
 
-def with_corrections(
-    chosen: Sequence[Candidate], sent: Sequence[Candidate] = ()
-) -> list[Candidate]:
+def with_corrections(chosen: Sequence[Candidate], sent: Sequence[Candidate]) -> list[Candidate]:
     """Those chosen, without each rejected turn whose correction is neither chosen nor sent."""
     if not any(each.rejected_by for each in chosen):
         return list(chosen)
@@ -40,44 +46,57 @@ def with_corrections(
     return [each for each in chosen if not each.rejected_by or each.rejected_by in held]
 
 
-def share_words(one: Record, other: Record) -> bool:
-    """Whether one is a statement and the other its turn."""
-    is_turn = bool(one.statement_ids) and one.id in records.turn_ids(other)
-    return is_turn or (bool(other.statement_ids) and other.id in records.turn_ids(one))
+def is_within(statement: Candidate, turn: Candidate) -> bool:
+    """Whether the text that is given of a turn has words of this statement."""
+    if not turn.record.statement_ids:
+        return False
+    return any(each in turn.text for each in shared_sentences(statement.record, turn.record))
 
 
-def _choose(
-    statement: Candidate, holders: dict[str, Candidate], kept: dict[str, Candidate]
+def _share(
+    turn: Candidate,
+    statements: list[Candidate],
+    holders: dict[str, Candidate],
+    kept: dict[str, Candidate],
 ) -> None:
-    """Keep a statement or its turns, with the better score of the two."""
-    turns = [holders[each] for each in records.turn_ids(statement.record) if each in holders]
-    turns = [turn for turn in turns if turn is not statement]
-    if not turns:
+    """Let a turn stand for its plain statements, and cut the others out of it."""
+    statements = [each for each in statements if shared_sentences(each.record, turn.record)]
+    plain = [each for each in statements if holders[each.id] is each and _is_plain(each)]
+    apart = [each for each in statements if each not in plain]
+    found = [each for each in plain if kept.pop(each.id, None)]
+    if turn.id not in kept and not found:
         return
-    best = max(turns, key=lambda turn: (turn.id in kept, turn.score))
-    leads = _tells_more(statement) or best.record.level != LEVEL_FULL
-    if best.id in kept and best.score > statement.score + OTHER_WORDS:
-        leads = False
-    if leads:
-        for turn in turns:
-            if kept.pop(turn.id, None):
-                _take_place(statement, turn)
-            statement.folded.append(turn.record)
-            holders[turn.id] = statement
-    elif best.record.statement_ids:
-        del kept[statement.id]
-        _take_place(best, statement)
-        kept[best.id] = best
+    score = turn.score
+    for each in found:
+        _lift(turn, each, 0)
+        turn.repeats += 1
+    kept[turn.id] = turn
+    if not (apart or turn.retired):
+        return
+    turn.text = remainder(turn.record, [*turn.retired, *(each.record for each in apart)])
+    turn.shortened = True
+    leaders = [holders[each.id] for each in apart]
+    is_for_other_words = all(score > each.score + OTHER_WORDS for each in leaders)
+    for leader in leaders:
+        _lift(leader, turn, BEHIND if is_for_other_words else 0)
+        kept[leader.id] = leader
+    is_asked_for = not set(terms(turn.text)).isdisjoint(terms(turn.query))
+    if not turn.text or not (found or is_for_other_words or is_asked_for):
+        del kept[turn.id]
+        for leader in leaders:
+            leader.folded.append(turn.record)
+    elif not is_for_other_words:
+        turn.score -= BEHIND
 
 
-def _take_place(winner: Candidate, loser: Candidate) -> None:
-    winner.lift_to(loser.score, loser.relevance, "statement")
-    winner.lead = max(winner.lead, loser.lead)
-    winner.repeats += 1
+def _lift(candidate: Candidate, to: Candidate, behind: float) -> None:
+    candidate.lift_to(to.score - behind, to.relevance, "statement")
+    candidate.lead = max(candidate.lead, to.lead)
 
 
-def _tells_more(statement: Candidate) -> bool:
-    """Whether it has what its turn lacks: a conflict, a repeat, an edit or a caller's word."""
+def _is_plain(statement: Candidate) -> bool:
+    """Whether its turn says all of it: it has no conflict, no repeat and no caller's word."""
     record = statement.record
     is_repeated = bool(statement.folded) or len(records.sightings_of(record)) > 1
-    return bool(statement.conflicts) or is_repeated or not records.is_captured(record)
+    is_linked = statement.conflicts or record.statement_ids or len(records.turn_ids(record)) > 1
+    return not (is_linked or is_repeated) and records.is_captured(record)

@@ -38,9 +38,9 @@ _WORDS = re.compile(r"[a-z]{3,}")
 _TIME_PHRASE = re.compile(r"last night|other day|this morning|\b(?:(?:19|20)\d\d\b|\d\d?:\d\d)")
 
 _SINGULAR = re.compile(r"(?<![\w./-])(?:[Ii](?=['’]\w| \w)|[Mm](?:y(?:self)?|e|ine)\b(?![./-]\w))")
-_CITATION = re.compile(
+CITATION = re.compile(
     r"\b(?:according to|based on|from|in|per) (?:my|our|the stored|your saved) "
-    r"(?:notes|memor|records|(?:earlier|previous|past|last) (?:conversation|chat|session))"
+    r"(?:notes|memor\w+|records|(?:earlier|previous|past|last) (?:conversation|chat|session)s?)"
     r"|\b(?:my (?:notes|memory|records) (?:say|show|indicate)|I (?:remember|recall)\b)"
     r"|\byou(?:['’]ve)? (?:previously )?(?:told me|mentioned|said)\b",
     re.I,
@@ -86,7 +86,7 @@ def is_first_person(text: str) -> bool:
 
 def cites_memory(text: str) -> bool:
     """Whether an assistant says that it has this from its memory, or from the user."""
-    return _CITATION.search(text) is not None
+    return CITATION.search(text) is not None
 
 
 def reports_change(text: str) -> bool:

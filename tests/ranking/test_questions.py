@@ -304,3 +304,10 @@ def test_a_copy_of_the_question_does_not_bury_its_answer_in_a_long_prompt(notes)
 def test_a_query_may_end_in_any_number_of_spaces(notes):
     notes.store(KEY)
     assert asked(notes, "Where is the key to the kiln room" + " " * 700)[0] == KEY
+
+
+def test_a_weekday_is_matched_as_written(memory):
+    staff = {"Monday": "Alard", "Thursday": "Alard", "Friday": "Devraj", "Sunday": "Florin"}
+    memory.store([f"On {day}s the night porter is {name}." for day, name in staff.items()])
+    for day in staff:
+        assert day in next(memory.recall(f"Who is the night porter on a {day}?")).text

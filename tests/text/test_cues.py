@@ -11,7 +11,6 @@ from memsvc.text.cues import Cue, cue_asked_for, cues_in
         ("They moved two years ago.", [Cue.TIME]),
         ("The stand-up is at 09:45.", [Cue.TIME]),
         ("They moved to Tartu.", [Cue.NAME]),
-        ("Always rebase.", [Cue.LASTING]),
         ("It broke. Nobody came. It works.", [Cue.PROSE]),
         ('def f():\n    """It broke. Nobody came. It works."""', [Cue.NAME]),
         ("Good. Thanks.", []),

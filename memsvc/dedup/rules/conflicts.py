@@ -64,9 +64,14 @@ def clash(later: Parse, earlier: Parse) -> Clash:
 
 def _are_siblings(a: Parse, b: Parse) -> bool:
     """Whether they have one shape but two subjects. Another verb is not another subject."""
-    own = [w for w in (*a.words, *b.words) if w.kind is Kind.WORD and w.key not in a.keys & b.keys]
-    are_verbs = all(word.passive or (word.is_verb and not word.lead) for word in own)
-    return not are_verbs and differ_in_two_places(a, b)
+    if not differ_in_two_places(a, b):
+        return False
+    if own := [
+        w for w in (*a.words, *b.words) if w.kind is Kind.WORD and w.key not in a.keys & b.keys
+    ]:
+        return not all(word.passive or (word.is_verb and not word.lead) for word in own)
+    values = [at for at, word in enumerate(a.words) if word.key not in b.keys] or [0]
+    return any(word.is_verb for word in a.words[values[0] : values[-1]])  # the first is the subject
 
 
 def _is_a_scene(text: Sequence[Word]) -> bool:

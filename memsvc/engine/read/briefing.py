@@ -28,6 +28,7 @@ from memsvc.index.search import Scope
 from memsvc.ranking import passages
 from memsvc.ranking.brackets import bracketed, probable_texts
 from memsvc.ranking.ordering import are_copies
+from memsvc.text.excerpts import remainder, shared_sentences
 from memsvc.v1.memory_pb2 import (
     SECTION_FACTS,
     SECTION_HANDOFF,
@@ -199,10 +200,13 @@ class Briefing:
         self, section: Section, found: Iterable[Record], share: float, *, whole: bool = False
     ) -> None:
         """Take these in order, within a share of the room. With `whole`, none is cut."""
-        room = int(share * self._room)
+        room, may_cut = (
+            int(share * self._room),
+            not whole and (share == 1 or section == SECTION_PINNED),
+        )
         slots, taken = math.ceil(share * (self._budget.most - len(self._lines))), 0
         for record in (each for first in found for each in self._standing_for(first)):
-            line = self._fitted(section, record, room, whole) if taken < slots else None
+            line = self._fitted(section, record, room, whole, may_cut) if taken < slots else None
             if line:
                 room -= (cost := line.tokens + self._budget.overhead)
                 self._room -= cost
@@ -239,14 +243,16 @@ class Briefing:
                 yield record
 
     def _is_said(self, record: Record) -> bool:
-        """Whether the briefing has a copy of it, its turn or one of its statements."""
+        """Whether the briefing has a copy of it, or a turn with its words."""
         if any(are_copies(record, each) for each in self._by_text.get(records.text_of(record), ())):
             self.repeats += 1
             return True
-        related = (*record.statement_ids[:], *records.turn_ids(record))
-        return any(each in self._lines for each in related)
+        turns = (self._lines[each] for each in records.turn_ids(record) if each in self._lines)
+        return any(s in turn.text for turn in turns for s in shared_sentences(record, turn.record))
 
-    def _fitted(self, section: Section, record: Record, room: int, whole: bool) -> Line | None:
+    def _fitted(
+        self, section: Section, record: Record, room: int, whole: bool, may_cut: bool
+    ) -> Line | None:
         """A memory's line: all of it, or if it is long its opening sentences."""
         if records.has_kind(record) and levels.can_restore(record):
             levels.restore(record := copy.copy(record))
@@ -256,7 +262,12 @@ class Briefing:
         longest = HANDOFF_TOKENS if section == SECTION_HANDOFF else LONGEST
         aim = room if record.pinned and not whole else min(room, longest)
         covered = self._reachable(record.probably_covers[:])
-        full = records.text_of(record) + bracketed(probable_texts(record, covered, {}))
+        own = records.text_of(record)
+        given = self._without_statements(record) if record.statement_ids else own
+        brackets = bracketed(probable_texts(record, covered, {}))
+        # Brackets give way only where the memory would otherwise be left out.
+        is_cramped = brackets and may_cut and count(given + brackets) > aim
+        full = given if is_cramped else given + brackets
         text = full[: max(aim, longest) * passages.CHARACTERS_A_TOKEN]
         tokens, is_all = count(text), len(text) == len(full)
         if tokens > aim or not is_all:
@@ -267,7 +278,12 @@ class Briefing:
             tokens = count(text)
         if not text or tokens > aim:
             return None
-        return Line(section, record, text, max(tokens, 1), len(text) < len(full))
+        return Line(section, record, text, max(tokens, 1), text != own + brackets)
+
+    def _without_statements(self, turn: Record) -> str:
+        """Talk comes without its statements; a pinned turn lacks only those that are briefed."""
+        ids = [each for each in turn.statement_ids if records.is_talk(turn) or each in self._lines]
+        return remainder(turn, self._view.records(ids).values())
 
     def _anchor(self, section: Section, found: list[tuple[Record, float]]) -> None:
         """Start a full section at the lowest hash among its oldest, which stays that for a while.

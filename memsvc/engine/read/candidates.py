@@ -57,6 +57,7 @@ class Candidates:
             fresh = [each for each in linked if any(_brings(by, each) for by in wanted[each.id])]
             found |= {each.id: each for each in fresh}
         self._note_rejections(found)
+        self._note_retired(found)
         return sorted(found.values(), key=standing, reverse=True)
 
     def _note_rejections(self, found: dict[str, Candidate]) -> None:
@@ -68,6 +69,20 @@ class Candidates:
             correction = live.get(records.rejected_by(each.record))
             if correction and (as_of is None or records.first_occurred(correction) <= as_of):
                 each.rejected_by = correction.id
+
+    def _note_retired(self, found: dict[str, Candidate]) -> None:
+        """A turn must not bring back a statement of its own that was superseded."""
+        missing = [
+            (turn, other)
+            for turn in found.values()
+            for other in turn.record.statement_ids[:]
+            if other not in found
+        ]
+        stored, as_of = self._view.records(other for _, other in missing), self._params.scope.as_of
+        for turn, other in missing:
+            record = stored.get(other)
+            if record and record.replaced_by and (as_of is None or record.replaced_us <= as_of):
+                turn.retired = [*turn.retired, record]
 
     def _add_companions(self, found: dict[str, Candidate]) -> None:
         ranked = sorted(found.values(), key=standing, reverse=True)
@@ -167,7 +182,7 @@ class Candidates:
             relevance,
             as_written,
             is_ranked,
-            self.ranking.asked[place].idf,
+            self.ranking.asked[place].query.when.matter,
         )
 
 
@@ -176,7 +191,7 @@ def _links(candidate: Candidate) -> list[str]:
     record = candidate.record
     ids = [*candidate.conflicts, *candidate.covered_by, *record.probably_covers[:]]
     ids += record.statement_ids[:]
-    if record.kind:
+    if record.kind or record.edits:
         ids += records.turn_ids(record)[:1]
     if record.rejected_by:
         ids.append(record.rejected_by)

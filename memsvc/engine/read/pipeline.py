@@ -31,6 +31,8 @@ DEPTH = 50  # seeds of each kind; at the default budget, more find hardly any mo
 TOKENS_A_SEED = 40  # larger budgets search deeper
 GROWTH = 4  # of the shortlist and then the depth, while there is too little to fill the budget
 
+MINOR = 0.02  # the relative score under which a memory is unlikely to hold the answer
+
 AMONG_BEST = 3  # these are cut if they are too long; others are passed over
 LONGEST_PASSAGE = 400  # tokens: past the window that matched, a long text is no better than others
 SHORTEST_FILLER = 16
@@ -129,7 +131,7 @@ class RecallPipeline:
             read = self.candidates.read(order[listed], companions=True)
             if self.taken:  # what has been sent stands for its repeats, however they now rank
                 sent = self.taken[0]
-                read = [each for each in read if not turns.share_words(each.record, sent.record)]
+                read = [each for each in read if not turns.is_within(each, sent)]
                 read.sort(key=lambda each: each.id != sent.id)
             facts = self._distinct(read)
             fitting = [cost for cost in map(self._cost, facts) if cost <= budget.tokens]
@@ -152,6 +154,7 @@ class RecallPipeline:
         for each in facts:
             if (each.folded or len(each.record.wordings) > 1) and (texts := self._probable(each)):
                 each.brackets = bracketed(texts)
+            if each.brackets or each.shortened:
                 each.tokens = self._budget.count(each.text + each.brackets)
         return facts
 
@@ -160,11 +163,14 @@ class RecallPipeline:
             self.ranking.asked[candidate.place].idf,
             self.ranking.windows[candidate.place],
         )
-        return probable_texts(candidate.record, candidate.folded, idf, int(nearest))
+        is_minor = candidate.relevance < USED and self.relative_score(candidate) < MINOR
+        return probable_texts(
+            candidate.record, candidate.folded, idf, int(nearest), is_minor=is_minor
+        )
 
     def _in_original_words(self, candidate: Candidate, room: int) -> Candidate:
         """A decayed memory as it was written, if that is kept and fits."""
-        if not levels.can_restore(candidate.record):
+        if candidate.shortened or not levels.can_restore(candidate.record):
             return candidate
         levels.restore(record := copy.copy(candidate.record))
         text = records.text_of(record)

@@ -103,12 +103,8 @@ def has_room(record: Record, write: IncomingWrite) -> bool:
 def add(
     record: Record, write: IncomingWrite, meaning: int, now: int, *, probable: bool = False
 ) -> None:
-    """Add the sighting, under `meaning` if its wording is new, and give the longer life.
-
-    An assistant that repeats another's words renews nothing.
-    """
+    """Add the sighting, under `meaning` if its wording is new, and give the longer life."""
     entry = write.entry
-    is_echo = write.authority is Authority.ASSISTANT and records.authority(record) > write.authority
     wording = next((each for each in record.wordings if each.text == entry.text), None)
     if wording is None:
         if write.digest not in map(wording_hash, record.wordings):
@@ -118,10 +114,9 @@ def add(
     sighting.pinned &= not record.pinned or _is_pinned(all_sightings(record))  # or Update pinned it
     add_sighting(wording, sighting)
     _extend(record.tags, entry.tags)
-    if is_echo:
-        return
     show_highest_authority(record)
-    take_label(record, write.label)
+    if records.text_of(record) == entry.text or not probable or not record.kind:
+        take_label(record, write.label)
     record.pinned |= entry.pinned
     if write.expires == NEVER:
         record.ClearField("expires_us")

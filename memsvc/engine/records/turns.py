@@ -9,7 +9,7 @@ from memsvc.capture.turns import Turn
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.index.documents import Facet, facet
 from memsvc.index.search import Scope
-from memsvc.patterns.sentences import sentences
+from memsvc.text.excerpts import own_sentences
 from memsvc.v1.record_pb2 import Record
 
 
@@ -19,12 +19,6 @@ def turn_of(record: Record) -> Turn:
     words = records.words_of(record.wordings[0]).rpartition(f"\n{sighting.source}: ")[2]
     is_assistant = records.sighting_authority(sighting) is Authority.ASSISTANT
     return Turn(sighting.source, words, is_assistant=is_assistant)
-
-
-def own_sentences(statement: str, speaker: str) -> list[str]:
-    """A statement's sentences as its turn has them: without its signature, or a quoted question."""
-    words = statement.rpartition(f"\n{speaker}: ")[2].removeprefix(f"{speaker}: ")
-    return sentences(words)
 
 
 def piece_with(statement: str, pieces: Sequence[str], turn: Turn) -> int:

@@ -99,8 +99,8 @@ class Capture:
             skipped=skipped,
             left_out=len(self._request.messages) - skipped - len(plan.used),
             total_memories=txn.total_memories(),
-            ids=[each for each, provenance in held if provenance.turn is None],
-            statement_ids=[each for each, provenance in held if provenance.label],
+            ids=[each for each, provenance in held if each and provenance.turn is None],
+            statement_ids=[each for each, provenance in held if each and provenance.label],
             secrets=self._screen.found,
             session_id=session_id,
         )

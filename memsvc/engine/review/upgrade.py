@@ -5,6 +5,7 @@ from dataclasses import replace
 from memsvc.api import records
 from memsvc.api.context import CallContext
 from memsvc.api.records import FORMAT, Authority
+from memsvc.capture.classifier import Label
 from memsvc.capture.noise import is_notice, pasted_in, without_asides
 from memsvc.capture.statements import statements_in
 from memsvc.capture.turns import Turn
@@ -70,19 +71,25 @@ class Upgrader:
         statements = dict(statements_in(*_turns_in(text, sighting), classifier))
         found = len(statements)
         sightings.take_label(record, statements.pop(text, None))
-        if statements:
-            request, authority = pb.StoreRequest(), records.sighting_authority(sighting)
-            for statement in statements:
-                entry = request.entries.add(text=statement, source=sighting.source)
-                entry.tags.extend(record.tags)
-                entry.metadata.update(record.metadata)
-                entry.occurred_at.FromMicroseconds(sighting.last_us)
-                if record.HasField("expires_us"):
-                    entry.expires_at.FromMicroseconds(record.expires_us)
-            provenances = [Provenance(authority, label, record.id) for label in statements.values()]
-            writer = Writer(self._core, request, self._call, provenances, self._embeddings)
-            writer.decide(txn, sighting.session_id)
+        for each in shown.witnesses[:] if statements else ():
+            self._store(txn, record, each, statements)
         return found
+
+    def _store(
+        self, txn: WriteTxn, turn: Record, sighting: Witness, statements: dict[str, Label]
+    ) -> None:
+        """Store the statements as Remember would have, for one sighting of their turn."""
+        request, authority = pb.StoreRequest(), records.sighting_authority(sighting)
+        for text in statements:
+            entry = request.entries.add(
+                text=text, source=sighting.source, tags=turn.tags, metadata=turn.metadata
+            )
+            entry.occurred_at.FromMicroseconds(sighting.last_us)
+            if turn.HasField("expires_us"):
+                entry.expires_at.FromMicroseconds(turn.expires_us)
+        provenances = [Provenance(authority, label, turn.id) for label in statements.values()]
+        writer = Writer(self._core, request, self._call, provenances, self._embeddings)
+        writer.decide(txn, sighting.session_id)
 
 
 def _turns_in(text: str, sighting: Witness) -> tuple[Turn, Turn | None]:

@@ -2,14 +2,15 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Iterator
 
 from memsvc.api import records
+from memsvc.api.records import Authority
 from memsvc.decay import levels
 from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.records import edits, links, sightings, turns
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.index.search import Scope
+from memsvc.text.excerpts import own_sentences, sighted_texts, without
 from memsvc.v1.record_pb2 import Edit, Record, Witness, Wording
 
 
@@ -24,10 +25,10 @@ class Eraser:
 
     def keep_only(self, record: Record, parts: list[Record]) -> None:
         """Put these parts in a record's place. With none it goes."""
-        left = {text for part in parts for text, _ in _said(part)}
-        for text, sighting in _said(record):
+        left = {text for part in parts for text, _ in sighted_texts(part)}
+        for text, sighting in sighted_texts(record):
             for turn_id in sighting.turn_ids if text not in left else ():
-                self._cuts[turn_id].update(turns.own_sentences(text, sighting.source))
+                self._cuts[turn_id].update(own_sentences(text, sighting.source))
         if record.statement_ids and not parts:
             self._turns.add(record.id)
         self._replace(record, parts)
@@ -57,27 +58,32 @@ class Eraser:
     def _cut(self, record: Record, sentences: set[str]) -> None:
         """Take sentences out of what Remember wrote in a record."""
         levels.restore(cut := copy.copy(record))
-        is_changed = False
         versions: list[Wording | Edit] = [*cut.wordings, *cut.edits]
-        for worded in versions:
-            for sentence in sorted(sentences, key=len, reverse=True):
-                if sentence in worded.text and all(each.captured for each in worded.witnesses):
-                    worded.text = _without(worded.text, sentence)
-                    is_changed = True
-        if not is_changed:
+        holders = [
+            each
+            for each in versions
+            if all(sighting.captured for sighting in each.witnesses)
+            and any(sentence in each.text for sentence in sentences)
+        ]
+        if not holders:
             return
-        kept = [edit for edit in cut.edits if _has_words(edit.text, edit.source)]
+        for each in holders:
+            each.text = without(
+                each.text, sentences, each.witnesses[0].source if each.witnesses else ""
+            )
+        kept = [edit for edit in cut.edits if edit.text]
         del cut.edits[:]
         cut.edits.extend(kept)
-        parts = sightings.without(cut, lambda w, each: not _has_words(w.text, each.source))
-        self._replace(record, parts)
+        self._replace(record, sightings.without(cut, lambda wording, _: not wording.text))
 
     def _replace(self, record: Record, parts: list[Record]) -> None:
         txn = self._txn
         self.before.setdefault(record.id, copy.copy(record))
         embedded = records.embedded_texts(record), record.level
         shown = records.text_of(record), record.level
-        if not parts:
+        if _has_more_than_assistants(record):  # what an assistant said of its words goes with them
+            parts = list(filter(_has_more_than_assistants, parts))
+        if all(part.id != record.id for part in parts):
             links.remove(txn, record)
         for part in parts:
             if part.id == record.id:
@@ -91,20 +97,5 @@ class Eraser:
                 txn.mark_reviewed(part, False)
 
 
-def _said(record: Record) -> Iterator[tuple[str, Witness]]:
-    """Each sighting with its words, those of earlier versions too."""
-    for wording in record.wordings:
-        text = records.words_of(wording)
-        yield from ((text, sighting) for sighting in wording.witnesses)
-    for edit in record.edits:
-        yield from ((edit.text, sighting) for sighting in edit.witnesses)
-
-
-def _without(text: str, sentence: str) -> str:
-    return text.replace(f"{sentence} ", "").replace(sentence, "").strip()
-
-
-def _has_words(text: str, speaker: str) -> bool:
-    """Whether more is left of a turn than its signature and the question that it answered."""
-    own = f"\n{text}".rpartition(f"\n{speaker}:")[2]
-    return any(map(str.isalnum, own))
+def _has_more_than_assistants(record: Record) -> bool:
+    return max(map(records.wording_authority, record.wordings)) > Authority.ASSISTANT

@@ -21,7 +21,7 @@ from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.engine.write import answers, echoes, merging, related, upsert
 from memsvc.engine.write.neighbours import Neighbours
 from memsvc.engine.write.timed_judge import TimedJudge, neighbour
-from memsvc.engine.write.write_batch import Placed, WriteBatch, repeated
+from memsvc.engine.write.write_batch import Placed, WriteBatch, echo_of, repeated
 from memsvc.errors import InvalidArgument
 from memsvc.scheduling import BulkWork
 from memsvc.text.cues import is_bare
@@ -105,10 +105,10 @@ class Writer:
                 for place, each in enumerate(writes[start : start + STEP], start):
                     previous = placed[-1].record if placed else None
                     turn = self._provenances[place].turn
-                    turn_id = placed[turn].record.id if isinstance(turn, int) else turn
+                    turn_id = placed[turn].id if isinstance(turn, int) else turn
                     write = self._completed(each, turn_id, is_new=bool(new_texts[place]))
                     placed.append(self._place(batch, write, place, previous))
-                    if turn_id:
+                    if turn_id and placed[-1].id:
                         turns.link_statement(txn, turn_id, placed[-1].record)
         reply = pb.StoreResponse(total_memories=txn.total_memories())
         reply.results.extend(self._result(txn, each) for each in placed)
@@ -156,8 +156,10 @@ class Writer:
             self._bulk.yield_to_recalls()
         if words := echoes.own_words(write):
             near = self._neighbours.of(batch.txn.view, words, batch.written)
-            if echo := echoes.fold(batch, write, words, near):
-                return echo
+            if record := echoes.echoed(write, words, batch.txn.live(near)):
+                for asked in batch.txn.live(write.entry.supersedes):  # it asked only for this
+                    links.remove(batch.txn, asked)
+                return echo_of(record)
         question = answers.question_before(batch.txn, write, previous)
         if upsert.declares(write.entry):
             placed = self._upserted(batch, write, place)
@@ -206,7 +208,7 @@ class Writer:
 
     def _result(self, txn: WriteTxn, placed: Placed) -> pb.StoreResult:
         record = placed.record
-        result = pb.StoreResult(id=record.id, outcome=placed.outcome, reason=placed.reason)
+        result = pb.StoreResult(id=placed.id, outcome=placed.outcome, reason=placed.reason)
         result.live_id, result.queued = placed.live_id, txn.queue.wanted.get(record.id, False)
         result.conflicts_with.extend(other.id for other in txn.live(record.conflicts_with))
         is_new_key = placed.is_new_key and not self._is_import
@@ -252,7 +254,7 @@ def _unjudged(batch: WriteBatch, write: IncomingWrite, reason: str) -> Placed:
 
 
 def _linked(txn: WriteTxn, placed: Placed, near: dict[str, float], verdict: Verdict) -> Placed:
-    for other in txn.live(verdict.conflicts):
+    for other in txn.live(() if placed.is_echo else verdict.conflicts):
         links.link_conflict(txn, placed.record, other)
     if placed.outcome != pb.OUTCOME_DUPLICATE:  # which adds nothing to review
         txn.mark_reviewed(placed.record, verdict.is_final)

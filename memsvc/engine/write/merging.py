@@ -8,7 +8,7 @@ from memsvc.engine.records import links, sightings
 from memsvc.engine.records.links import may_stand_for
 from memsvc.engine.records.sightings import IncomingWrite
 from memsvc.engine.txn.write_txn import WriteTxn
-from memsvc.engine.write.write_batch import Placed, WriteBatch
+from memsvc.engine.write.write_batch import Placed, WriteBatch, echo_of
 from memsvc.v1.memory_pb2 import OUTCOME_DUPLICATE, OUTCOME_MERGED, OUTCOME_STORED
 from memsvc.v1.record_pb2 import Record
 
@@ -18,6 +18,8 @@ def place(batch: WriteBatch, write: IncomingWrite, draft: Record, verdict: Verdi
     txn, reason = batch.txn, verdict.reason
     record = txn.get(verdict.match) if verdict.match else None
     if record and not (reason := _why_apart(txn, write, draft, record, verdict)):
+        if write.authority is Authority.ASSISTANT and records.authority(record) > write.authority:
+            return _said_back(batch, draft, record, verdict)
         return _merged(batch, write, record, verdict)
     batch.put_text(draft)
     is_asked_for = write.entry.keep_separate and not record
@@ -45,7 +47,19 @@ def _why_apart(
             return f"memory {record.id} says this and more, but its word counts for less"
     if not verdict.is_certain and write.expires != expiry(record):
         return f"it probably repeats memory {record.id}, but expires at another time"
+    are_both_given = draft.confidence == record.confidence == records.GIVEN
+    if not verdict.is_certain and are_both_given and draft.kind != record.kind:
+        return f"it probably repeats memory {record.id}, but is of another kind"
     return ""
+
+
+def _said_back(batch: WriteBatch, draft: Record, record: Record, verdict: Verdict) -> Placed:
+    """An assistant never writes into another's memory. Its probable repeat is linked behind it."""
+    if verdict.is_certain:
+        return echo_of(record)
+    batch.put_text(draft)
+    links.link_same(batch.txn, draft, record, probable=True)
+    return Placed(draft, OUTCOME_STORED, verdict.reason)
 
 
 def _merged(batch: WriteBatch, write: IncomingWrite, record: Record, verdict: Verdict) -> Placed:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from memsvc.api import records
-from memsvc.api.records import is_anothers
+from memsvc.api.records import Authority, is_anothers
 from memsvc.decay import levels
 from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.records import links, sightings
@@ -25,10 +25,20 @@ class Placed(NamedTuple):
     live_id: str = ""  # if it went straight into history
     near: Mapping[str, float] = {}  # the cosines of its neighbours
     is_new_key: bool = False
+    is_echo: bool = False  # of `record`, which it left as it was
+
+    @property
+    def id(self) -> str:
+        """The memory that holds the entry. None holds an echo."""
+        return "" if self.is_echo else self.record.id
 
 
 def repeated(record: Record) -> Placed:
     return Placed(record, OUTCOME_DUPLICATE, f"memory {record.id} has the same text")
+
+
+def echo_of(record: Record) -> Placed:
+    return Placed(record, OUTCOME_DUPLICATE, f"it echoes memory {record.id}", is_echo=True)
 
 
 class WriteBatch:
@@ -88,6 +98,13 @@ class WriteBatch:
             if same is None or not sightings.has_room(record, write):
                 continue
             if is_first_person(write.entry.text) and is_anothers(record, {write.entry.source}):
+                continue
+            if (
+                write.authority is Authority.ASSISTANT
+                and records.authority(record) > write.authority
+            ):
+                continue
+            if write.label and record.statement_ids:  # it joins the statement, not its turn
                 continue
             if question_id != record.question_id and (question_id or links.is_bare_answer(record)):
                 continue

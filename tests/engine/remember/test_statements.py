@@ -1,6 +1,8 @@
 """Statements: what Remember keeps of a turn, and how recall, Brief, Forget and fading treat it."""
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from memsvc.api import limits
 from memsvc.capture.classifier import Label
@@ -14,6 +16,14 @@ from tests.support import notes, texts
 
 RULE = "Rule: tabs are for makefiles only."
 TURN = f"Reformat the parser. {RULE} Then push the branch."
+REST = "Reformat the parser. Then push the branch."
+SAID = (
+    RULE,
+    "Rule: clay is wedged twice.",
+    "Rule: lids dry slowly.",
+    "Book the dentist.",
+    "Ring Ana.",
+)
 ALLERGY = "I'm allergic to shellfish and have to carry an EpiPen"
 
 
@@ -49,7 +59,7 @@ def labelled(monkeypatch):
 def told(labelled, make_fake, store_url):
     """A client that has had one turn with a rule in it, and the ids of the two."""
     client = make_fake(store=store_url)
-    reply = client.remember(talk(TURN), session_id="s", occurred_at="2025-06-01")
+    reply = client.remember(talk(TURN), session_id="s", occurred_at="2025-06-10")
     return client, *reply.ids, *reply.statement_ids
 
 
@@ -67,7 +77,8 @@ def test_a_reply_has_a_statement_or_its_turn(told):
     for query in (RULE, "parser"):
         assert texts(client.recall(query)) == [TURN]
     assert texts(client.recall("tabs", kinds="rule")) == [RULE]
-    assert [(each.text, each.section) for each in client.brief()] == [(RULE, SECTION_RULES)]
+    briefed = [(each.text, each.section) for each in client.brief()]
+    assert briefed == [(RULE, SECTION_RULES), (REST, SECTION_HANDOFF)]
     client.update(turn, pinned=True)
     assert texts(client.brief()) == [TURN]
 
@@ -83,7 +94,7 @@ def test_forgetting_a_statement_cuts_it_from_its_turn(told):
     assert len(list(client.list())) == 2
     reply = client.forget(statement)
     assert (reply.removed, reply.trimmed) == (1, 1)
-    assert texts(client.recall("tabs makefiles")) == ["Reformat the parser. Then push the branch."]
+    assert texts(client.recall("tabs makefiles")) == [REST]
     assert "makefiles" not in str(list(client.export()))
 
 
@@ -118,11 +129,60 @@ def test_a_restated_rule_is_one_and_outlasts_one_of_its_turns(told):
     assert texts(client.list()) == [RULE, f"Again! {RULE}"]
 
 
+def test_a_turn_keeps_its_other_words_when_its_statement_comes_alone(told):
+    client, _, _ = told
+    client.remember(talk(f"Again! {RULE}"), session_id="t")
+    assert sorted(texts(client.recall("tabs in makefiles, and the parser"))) == [REST, RULE]
+
+
+@pytest.mark.parametrize("by", ["supersedes", "edit"])
+def test_a_turn_does_not_bring_back_a_statement_that_was_corrected(told, by):
+    client, _, statement = told
+    if by == "edit":
+        client.update(statement, text="Use spaces", kind="rule")
+    else:
+        client.store("Use spaces", supersedes=statement)
+    for found in (client.recall("parser tabs makefiles"), client.brief()):
+        assert sorted(texts(found)) == [REST, "Use spaces"]
+
+
+def test_a_statement_outlives_an_edit_of_its_turn(told):
+    client, turn, _ = told
+    client.update(turn, text="Reformat the lexer.")
+    for found in (client.recall("tabs"), client.brief()):
+        assert RULE in texts(found)
+
+
+@settings(max_examples=40, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@given(
+    st.lists(
+        st.tuples(
+            st.lists(st.sampled_from(SAID), min_size=1, max_size=3, unique=True), st.booleans()
+        ),
+        max_size=6,
+    )
+)
+def test_any_talk_is_recalled_whole_with_no_statement_twice(labelled, fake, history):
+    fake.forget(all=True)
+    for turn, forgets in history:
+        reply = fake.remember(talk(" ".join(turn)))
+        if forgets and reply.statement_ids:
+            words = fake.get(reply.statement_ids[0]).text
+            fake.forget(reply.statement_ids[0])
+            assert words not in texts(fake.list(kinds="rule"))
+    held = list(fake.list())
+    for sentence in SAID:
+        found = {each.id: each.text for each in fake.recall(sentence)}
+        assert (sentence in " ".join(found.values())) == (sentence in " ".join(texts(held)))
+        for statement in (each for each in held if each.id in found):
+            assert not any(found[statement.id] in found.get(i, "") for i in statement.turn_ids)
+
+
 def test_a_changed_rule_leads_its_old_value(labelled, memory):
     old, new = (f"Rule: the line length limit is {n}." for n in (100, 120))
     for rule in (old, new):
         memory.remember(talk(f"Please tidy up the imports. {rule}"))
-    for found in (memory.recall("What is the line length limit?"), memory.brief()):
+    for found in (memory.recall("What is the line length limit?"), memory.brief(kinds="rule")):
         assert [(each.text, bool(each.outdated_by)) for each in found] == [
             (new, False),
             (old, True),
@@ -136,7 +196,8 @@ def test_talk_displaces_no_statement_and_the_firmest_stay(labelled, fake):
     fake.remember(talk(*(f"Maybe {each}" for each in notes(60))), session_id="later")
     found = fake.brief(max_tokens=200)
     assert texts(found)[:2] == [sure, often]
-    assert found.stats.returned + found.stats.did_not_fit == len(list(fake.list(kinds="rule")))
+    briefed = lasting(fake, max_tokens=200)
+    assert len(briefed) + found.stats.did_not_fit == len(list(fake.list(kinds="rule")))
 
 
 def test_the_sections_come_in_order(fake):
@@ -197,8 +258,9 @@ def test_a_caller_may_give_the_kind_and_the_model_gives_it_otherwise(memory):
     assert memory.update(result.id, update_mask="kind").kind == KIND_USER
     with pytest.raises(InvalidArgument, match="kind"):
         memory.store("x", kind=9)
-    with pytest.raises(InvalidArgument, match="kinds"):
-        memory.forget(kinds=[9])
+    for unknown in (0, 9):
+        with pytest.raises(InvalidArgument, match="kinds"):
+            memory.forget(kinds=[unknown])
 
 
 def test_what_an_extractor_keeps_is_briefed_under_its_kind(fake):

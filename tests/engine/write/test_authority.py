@@ -89,6 +89,22 @@ def test_a_fact_that_is_said_back_comes_once(memory, is_asked):
     assert found.occurred_at.ToDatetime().month == 1
 
 
+def test_an_echo_leaves_nothing_behind(memory):
+    memory.store("The user lives at 14 Alder Row.", tags="address")
+    reply = say(memory, "assistant", "You told me you live at 14 Alder Row.", tags="chat")
+    assert (reply.ids, reply.merged) == ([], 1)
+    assert texts(memory.brief(exclude_session_id="day-1")) == ["The user lives at 14 Alder Row."]
+    assert memory.forget(tags="chat").removed == 0
+    memory.forget(tags="address")
+    assert not list(memory.export())
+
+
+def test_an_assistants_sighting_goes_with_the_persons_words(memory):
+    say(memory, "assistant", "Invoices go out on the first of each month", day=1)
+    say(memory, "user", "Invoices go out on the first of each month", day=2)
+    assert memory.forget(source="user").removed == 1
+
+
 def test_an_assistants_addition_is_not_lost(memory):
     memory.store(PORT.format(5433))
     say(memory, "assistant", "The staging database listens on port 5433 behind pgbouncer.")
@@ -136,10 +152,24 @@ def test_what_supersedes_inherits_the_pin_and_the_tags(fake, by):
     assert (found.id, found.tags) == (new.id, ["new", "fleet"])
 
 
-def test_a_wrong_link_marks_but_costs_neither_first_place_nor_a_place_in_the_briefing(memory):
-    kept = "Logs of {} are kept for {} days."
-    siblings = {"billing": 10, "pricing": 24, "search": 7}
-    ids = [memory.store(kept.format(*each)).results[0].id for each in siblings.items()]
+@pytest.mark.parametrize(
+    "siblings",
+    [
+        {
+            name: f"Logs of {name} are kept for {len(name) + n} days."
+            for n, name in enumerate(("billing", "pricing", "search"))
+        },
+        {
+            "Atlas": "Atlas holds on to a week of logging.",
+            "Borealis": "We purge Borealis logs monthly.",
+            "Corvid": "Log retention, Corvid: one year.",
+        },
+    ],
+)
+def test_a_wrong_link_marks_but_costs_neither_first_place_nor_a_place_in_the_briefing(
+    memory, siblings
+):
+    ids = [memory.store(text).results[0].id for text in siblings.values()]
 
     def link(txn):
         records = txn.fetch(ids)

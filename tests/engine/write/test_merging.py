@@ -122,6 +122,22 @@ def test_only_the_best_and_the_newest_of_many_wordings_come(guessing, fake):
     assert texts(fake.brief()) == [f"{KILN} [{many[-1]}] [{many[-2]}]"]
 
 
+def test_a_poor_match_comes_without_wordings_that_add_nothing_to_the_query(joined):
+    client, _ = joined
+    client.store(van := "The van gets new tyres before winter", keep_separate=True)
+    assert texts(client.recall(van)) == [van, KILN]
+
+
+def test_brackets_never_push_a_memory_out_of_the_briefing(joined):
+    client, _ = joined
+    [found] = client.brief(max_tokens=estimate(KILN) + 1)
+    assert (found.text, found.shortened) == (KILN, True)
+
+
+def test_a_guess_joins_no_two_kinds_that_callers_gave(guessing, fake):
+    assert fake.store([{"text": KILN, "kind": "rule"}, {"text": GLAZE, "kind": "fact"}]).stored == 2
+
+
 def test_a_guess_does_not_outlive_its_expiry(guessing, make_engine):
     client = Client.over(make_engine(embedder=FakeEmbedder()))
     client.store(KILN)
