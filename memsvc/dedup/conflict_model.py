@@ -20,26 +20,26 @@ from memsvc.dedup.rules.small_edits import differ_in_two_places
 from memsvc.models.embedding import Embedding
 from memsvc.models.entailment import Scores
 
-LIKELY = 0.15  # the least chance that links two texts; low, since a link hides nothing
+LIKELY = 0.2  # the least chance that links two texts; low, since a link hides nothing
 LIKELY_FOR_A_REPEAT = 0.6  # a text that a memory already says seldom brings news
 RUNNER_UP = 0.2  # a text mostly overrules one fact, so a chance this far below the best is noise
 
 # Printed by `python -m bench.conflict_weights`.
 WEIGHTS = {
-    "bias": -8.83,
-    "cosine": 7.96,
-    "subject": 4.41,
-    "shared words": 2.17,
-    "two places": -1.78,
-    "other modifier": -2.92,
-    "other owner": -5.3,
-    "other figure": -1.49,
-    "other name and figure": -3.88,
-    "one has no number": -1.82,
-    "reports a change": 0.5,
-    "names the old value": -0.95,
-    "one-off": -1.4,
-    "contradiction": 3.81,
+    "bias": -9.02,
+    "cosine": 7.62,
+    "subject": 4.67,
+    "shared words": 2.12,
+    "two places": -1.53,
+    "other modifier": -2.72,
+    "other owner": -5.0,
+    "other figure": -1.25,
+    "other name and figure": -3.59,
+    "one has no number": -1.62,
+    "reports a change": 0.7,
+    "names the old value": -0.79,
+    "one-off": -1.22,
+    "contradiction": 3.74,
 }
 
 LEAST_CONTRADICTION = 0.1  # in one direction or the other

@@ -30,7 +30,9 @@ def arranged(ranked: list[Candidate], read: Sequence[Candidate]) -> list[Candida
             kept[correction.id] = correction
     statements: dict[str, list[Candidate]] = {}  # by turn
     for each in read:
-        for turn_id in records.turn_ids(each.record) if each.record.kind or each.record.edits else ():
+        for turn_id in (
+            records.turn_ids(each.record) if each.record.kind or each.record.edits else ()
+        ):
             statements.setdefault(turn_id, []).append(each)
     for turn in read:
         if turn.retired or turn.id in statements:
