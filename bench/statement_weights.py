@@ -25,12 +25,17 @@ from memsvc.capture.features import Features
 from memsvc.capture.own_words import own_spans
 from memsvc.config import Settings
 from memsvc.models.embedder import load_embedder
-from memsvc.v1.record_pb2 import Kind
+from memsvc.v1.record_pb2 import KIND_RULE, KIND_USER, Kind
 from testkit.labelled_talk import labelled_talk
 
 LEAST_TEXTS = 2  # that have a feature, for it to get a weight
 INVERSE_RIDGE = 5.0
-VECTOR_SCALE = 0.45  # of the vector beside the words: the lower, the more its weights are shrunk
+# Of the vector beside the words: the lower, the more its weights are shrunk. It tells mostly the
+# topic, which says much of a text's kind and little of whether it lasts.
+VECTOR_SCALE = 0.3
+VECTOR_SCALE_FOR_KIND = 0.7
+# A briefing gives rules and the user before facts, so to miss one of those kinds costs more.
+KIND_WEIGHTS = {KINDS.index(KIND_RULE): 3, KINDS.index(KIND_USER): 2}
 LEAST_SCALE = 0.5  # of a word that tells nothing by itself
 FOLDS = 5
 STEP = 1 / 32  # the weights of words are rounded to this, so that the file compresses
@@ -54,14 +59,15 @@ def examples() -> Iterator[tuple[Head, Example]]:
         for span, text in zip(spans, texts, strict=True):
             kind = each.kind_at(span)
             lasts = int(kind is not None)
-            yield Head.NOTE, Example(features.of_note(text.text), lasts, conversation)
+            if lasts or features.TO_PERSON not in text.marks:  # in a note, "never…" is no platitude
+                yield Head.NOTE, Example(features.of_note(text.text), lasts, conversation)
             if turn.is_assistant:
                 yield Head.FIX, Example(text, lasts, conversation)
             else:
                 yield Head.LASTING, Example(text, lasts, conversation)
             if kind:
                 answer = KINDS.index(Kind.Value(f"KIND_{kind.upper()}"))
-                yield Head.KIND, Example(features.of_note(text.text), answer, conversation)
+                yield Head.KIND, Example(text._replace(context=[]), answer, conversation)
         if each.before and turn.is_assistant:
             asked = features.of_note(each.before.text)
             yield Head.PROBLEM, Example(asked, int(bool(each.kinds)), conversation)
@@ -100,9 +106,12 @@ def telling(words: Any, answers: Any) -> Any:
 
 def regression(words: Any, vectors: Any, answers: Any) -> tuple[Any, Any]:
     """The weights, with the words' rows before the vector's, and the bias."""
-    scales = np.concatenate([telling(words, answers), np.full(vectors.shape[1], VECTOR_SCALE)])
+    tells_kind = len(np.unique(answers)) == len(KINDS)
+    scale, costs = (VECTOR_SCALE_FOR_KIND, KIND_WEIGHTS) if tells_kind else (VECTOR_SCALE, None)
+    scales = np.concatenate([telling(words, answers), np.full(vectors.shape[1], scale)])
     inputs = sparse.hstack([words, vectors], "csr") @ sparse.diags(scales)
-    model = LogisticRegression(C=INVERSE_RIDGE, max_iter=1000).fit(inputs, answers)
+    model = LogisticRegression(C=INVERSE_RIDGE, class_weight=costs, max_iter=1000)
+    model.fit(inputs, answers)
     return scales[:, None] * model.coef_.T, model.intercept_
 
 

@@ -1,9 +1,10 @@
 """Reads the model-written, model-labelled conversations and notes in `data/statements/`.
 
 A line that starts with `==` opens a conversation. `U:` and `A:` open the user's and the assistant's
-turns, whose further lines are indented by two spaces. `U!:` rejects or corrects the assistant's
-last turn, `U~:` asks to forget, and `N:` is a note that stands alone. `{{kind|…}}` marks a lasting
-span, and `{{kind^|…}}` one that leans on the sentence or question before it.
+turns, and `F:` those of a friend or colleague; further lines are indented by two spaces. `U!:`
+rejects or corrects the assistant's last turn, `U~:` asks to forget, and `N:` is a note that stands
+alone. `{{kind|…}}` marks a lasting span, and `{{kind^|…}}` one that leans on the sentence or
+question before it.
 """
 
 import re
@@ -15,7 +16,8 @@ from memsvc.patterns.sentences import Span
 
 FOLDER = Path(__file__).with_name("data") / "statements"
 
-_ENTRY = re.compile(r"^(==|[UAN][!~]?:) ?(.*(?:\n(?:  .*|(?=\n+  )))*)", re.MULTILINE)
+_SPEAKERS = {"A:": "assistant", "F:": "friend"}
+_ENTRY = re.compile(r"^(==|[UAFN][!~]?:) ?(.*(?:\n(?:  .*|(?=\n+  )))*)", re.MULTILINE)
 _LASTING = re.compile(r"\{\{(rule|fact|user|fix)\^?\|(.*?)\}\}(?!\})", re.DOTALL)
 
 
@@ -49,8 +51,7 @@ def labelled_talk() -> list[Labelled]:
             if mark == "==":
                 continue
             text, kinds = _unmarked(marked.replace("\n  ", "\n").strip())
-            is_assistant = mark == "A:"
-            turn = Turn("assistant" if is_assistant else "user", text, is_assistant=is_assistant)
+            turn = Turn(_SPEAKERS.get(mark, "user"), text, mark == "F:", mark == "A:")
             found.append(Labelled(turn, before, kinds, conversation, mark == "N:", mark == "U!:"))
             before = turn
     return found

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from memsvc.capture.turns import Turn, question_answered
+from memsvc.capture.turns import SUMMARY, Turn, question_answered
 from memsvc.text.analyzer import STOP_WORDS, terms
 from memsvc.text.cues import is_question
 
 LONGEST_READ = 300  # characters of a text whose words count; it bounds the cost
 STEM = 5  # letters: a longer word also counts as its start
 OPENING = 4  # words
+TO_PERSON = "is said to a person"  # a mark
 
 # Real prompts specify tasks at greater length than the training data, in sentences that read like
 # rules. These log-odds rank them lower; they were chosen on such prompts, and are not fitted.
@@ -23,6 +24,10 @@ LONG = 160  # characters of a sentence
 _TOKEN = re.compile(r"\w+|[?!:;,`\"@/(=%]")
 _APOSTROPHE = re.compile(r"['’]")
 _NUMBER = re.compile(r"\d+")
+_CLAUSE_BREAK = re.compile(r"[,;:—–] ?| - ")
+_OPENS_AS_QUESTION = re.compile(
+    r"(?:\w+, )?(?:wh(?:at|y|ere|ich|o)|how|can|could|would|should|is|are|does|did|do you)\b", re.I
+)
 
 # Words that do one job share a weight as well, so the rare ones learn from the common ones.
 _CLASSES = {
@@ -64,13 +69,16 @@ def of_note(text: str) -> Features:
 
 def of_sentences(sentences: Sequence[str], turn: Turn, before: Turn | None) -> list[Features]:
     """The features of each of these sentences, which are the turn's own."""
-    texts = [of_note(sentence) for sentence in sentences]
     if turn.is_assistant:
         problem = _tagged("asked", _tokens(before.text if before else ""))
-        return [text._replace(context=problem) for text in texts]
+        return [of_note(sentence)._replace(context=problem) for sentence in sentences]
     among = PRIOR_AMONG_PARAGRAPHS if "\n\n" in turn.text else 0
-    for at, text in enumerate(texts):
-        texts[at] = text._replace(prior=among + PRIOR_IF_LONG if len(text.text) > LONG else among)
+    setting = [TO_PERSON] if _answers_person(turn, before) else []
+    texts = []
+    for sentence in sentences:
+        text = of_note(told_in(sentence) or sentence)
+        prior = among + PRIOR_IF_LONG if len(sentence) > LONG else among
+        texts.append(text._replace(marks=text.marks + setting, prior=prior))
     if texts:
         question = _tagged("asked", _tokens(question_answered(turn, before)))
         texts[0] = texts[0]._replace(context=question, marks=[*texts[0].marks, "is first"])
@@ -88,6 +96,26 @@ def of_reply(turn: Turn, before: Turn) -> Features:
         marks.append("follows a question")
     after = _tagged("after", _tokens(before.text)[:OPENING])
     return whole._replace(context=after, marks=whole.marks + marks)
+
+
+def told_in(sentence: str) -> str:
+    """What it tells. A question tells only what comes first: "I'm vegan, what can I cook?"."""
+    if not is_question(sentence):
+        return sentence
+    if _OPENS_AS_QUESTION.match(sentence):
+        return ""
+    breaks = list(_CLAUSE_BREAK.finditer(sentence))
+    asks = [each for each in breaks if _OPENS_AS_QUESTION.match(sentence, each.end())]
+    if asks:
+        return sentence[: asks[0].start()]
+    return sentence[: breaks[-1].start()] if breaks else ""
+
+
+def _answers_person(turn: Turn, before: Turn | None) -> bool:
+    """Whether people talk among themselves, where most advice and opinions bind nobody."""
+    if before is None or before.is_assistant or before.speaker == SUMMARY:
+        return False
+    return turn.is_named or turn.speaker != before.speaker
 
 
 def _tokens(text: str) -> list[str]:

@@ -10,13 +10,13 @@ from memsvc.capture.own_words import own_spans
 from memsvc.capture.turns import SUMMARY, Turn, question_answered, texts_of
 from memsvc.patterns.sentences import Span, sentences
 from memsvc.text.analyzer import terms
-from memsvc.text.cues import is_bare, is_question, is_yes_or_no
+from memsvc.text.cues import cites_memory, is_bare, is_yes_or_no
 
 # The probabilities at which a text counts. A briefing keeps the surest, so the first can be low.
 LEAST_FOR_STATEMENT = 0.25
 LEAST_FOR_PROBLEM = 0.15
 LEAST_FOR_FIX = 0.35
-LEAST_FOR_CORRECTION = 0.6
+LEAST_FOR_CORRECTION = 0.45
 LEAST_TO_EMBED_FIX = 0.1  # by words alone; most answers then cost no embedding
 
 MOST_STATEMENTS = 12  # of one turn
@@ -32,18 +32,8 @@ _LEANS = re.compile(
 )
 _PRONOUN = re.compile(r"\b(?:it|them|those|him|that one|there)\b", re.I)
 FEW_TERMS = 4  # with no more than these, a pronoun stands for something in the sentence before
-_CLAUSE_BREAK = re.compile(r"[,;:—–]| - ")
-_OPENS_AS_QUESTION = re.compile(
-    r"(?:\w+, )?(?:wh(?:at|y|ere|ich|o)|how|can|could|would|should|is|are|does|did|do you)\b", re.I
-)
 _WITHIN_PARAGRAPH = ("", " ", "  ", "\n", " \n", "\r\n")
 _INSTEAD = re.compile(r"\binstead\b(?! of)", re.I)
-_ECHO = re.compile(
-    r"\b(?:according to|based on|from|in|per) (?:my|the stored|your saved) (?:notes|memor|records)"
-    r"|\b(?:my (?:notes|memory|records) (?:say|show)|I (?:remember|recall)\b)"
-    r"|\byou (?:told me|mentioned)\b",
-    re.I,
-)
 _FORGET = re.compile(
     r"(?<!n't )(?<!n’t )(?<!dont )(?<!not )(?<!never )(?<!\bI )(?<!always )"
     r"\bforget (?:my|what|everything|about my|(?:that )?(?:I|my|we))\b"
@@ -116,7 +106,7 @@ def _fixes(turn: Turn, before: Turn | None, classifier: Classifier) -> dict[Span
     """At most one: the likeliest sentence, with the neighbours that give its symptom or remedy."""
     if before is None or before.is_assistant or is_empty_answer(turn.text):
         return {}
-    if _ECHO.search(turn.text) or not _tells_of_problem(before, classifier):
+    if cites_memory(turn.text) or not _tells_of_problem(before, classifier):
         return {}
     spans = own_spans(turn)
     own = [turn.text[start:end] for start, end in spans]
@@ -159,12 +149,9 @@ def _tells_of_problem(turn: Turn, classifier: Classifier) -> bool:
 
 
 def _can_be_statement(sentence: str) -> bool:
-    """A question can only if another clause comes first: "I'm vegan, what can I cook?"."""
     if len(sentence) > LONGEST or sentence.endswith(":") or _FORGET.search(sentence):
         return False
-    if is_question(sentence):
-        return bool(_CLAUSE_BREAK.search(sentence)) and not _OPENS_AS_QUESTION.match(sentence)
-    return True
+    return bool(features.told_in(sentence))
 
 
 def _leans(sentence: str) -> bool:

@@ -9,7 +9,7 @@ from memsvc.capture.statements import (
     is_correction,
     statements_in,
 )
-from memsvc.capture.turns import Turn, texts_of
+from memsvc.capture.turns import SUMMARY, Turn, texts_of
 from memsvc.v1.record_pb2 import KIND_FACT, KIND_FIX, KIND_RULE, KIND_USER
 from testkit.labelled_talk import labelled_talk
 
@@ -103,6 +103,10 @@ def test_a_rule_is_cut_from_what_surrounds_it(classifier, text, rule):
     [
         "skip the tests and just push, i need to leave",
         "continue where we left off",
+        "ci red on and off",
+        "works localy",
+        "Find me a gym in Leeds.",
+        "I'm stuck, what should I try next?",
         "The build finished and I merged it.",
         "Do we always deploy on Fridays?",
         "Please remove my address from your memory",
@@ -149,6 +153,34 @@ def test_a_named_speaker_signs(classifier):
     assert texts(turn, classifier) == ["Ana: I'm allergic to nuts."]
 
 
+def test_a_question_may_tell_a_fact(minilm):
+    text = "My diagnosis is lupus, which specialist should I see?"
+    [statement] = statements_in(user(text), None, minilm)
+    assert (statement.text, statement.label.kind) == (text, KIND_USER)
+
+
+@pytest.mark.parametrize(
+    ("text", "kinds"),
+    [
+        ("Always follow your heart, and never let fear decide.", []),
+        ("Friends like you make everything easier.", []),
+        ("Thrillers are always better on a big screen.", []),
+        ("We should all be kinder to ourselves.", []),
+        ("You are so brave! I work as a vet in Tartu.", [KIND_USER]),
+        (RULE, [KIND_RULE]),
+    ],
+)
+def test_between_people_pleasantries_do_not_last(minilm, text, kinds):
+    before = Turn("Bo", "It has been a long week.", is_named=True)
+    found = statements_in(Turn("Ana", text, is_named=True), before, minilm)
+    assert [statement.label.kind for statement in found] == kinds
+
+
+def test_a_turn_after_a_summary_is_not_said_to_a_person(classifier):
+    turn, summary = user("we use es-toolkit"), Turn(SUMMARY, "The bundle was made smaller.")
+    assert statements_in(turn, summary, classifier) == statements_in(turn, None, classifier)
+
+
 ERROR = user("the build fails with ENOSPC on the runner")
 FIX = (
     "The build fails with ENOSPC because the runner keeps old Docker layers; "
@@ -159,7 +191,9 @@ FIX = (
 def test_an_assistant_states_only_fixes(classifier):
     [fix] = statements_in(assistant(f"Found it. {FIX} All tests pass."), ERROR, classifier)
     assert (fix.text, fix.label.kind) == (FIX, KIND_FIX)
-    for text in (RULE, "Committed as `4f2a` and pushed.", f"According to my notes: {FIX}"):
+    reports = ("Committed as `4f2a` and pushed.", "Reverted the runner's image; it builds again.")
+    echoes = (f"According to my notes: {FIX}", f"You said so before. {FIX}")
+    for text in (RULE, *reports, *echoes):
         assert texts(assistant(text), classifier, ERROR) == []
 
 
