@@ -49,7 +49,8 @@ _CHANGE = re.compile(
     r"\b(?:now|no longer|any ?more|instead|used to|formerly|previously|(?-i:(?<!. )N|n)ew|"
     r"(?:mov|switch|chang|replac|migrat|upgrad|downgrad|rais|increas|lower|reduc|renam|bump|updat|"
     r"reschedul|postpon|extend|shorten|push|hand|retir|remov|dropp|stopp|cancell?|swapp)ed|"
-    r"replaces|left|quit|stop using|gone|t(?:ook|aken) over|went (?:up|down)|rose|cut)\b"
+    r"replaces|left|quit|stop using|gone|t(?:ook|aken) over|went (?:up|down)|"
+    r"rose (?:to|by|from)|cut)\b"
     r"|(?<!^)\bfrom \S*\d\S*(?: \w+)? to \S*\d(?![\d:]*\s?[ap]m|\d?:\d\d)",
     re.IGNORECASE,
 )

@@ -15,6 +15,7 @@ from memsvc.dedup.english.word import Word, is_past
 from memsvc.dedup.rules.alignment import Alignment
 from memsvc.dedup.rules.antonyms import look_alike
 from memsvc.dedup.rules.veto import Veto
+from memsvc.text import cues
 from memsvc.text.analyzer import terms
 
 # Places and groups that a fact can be limited to.
@@ -26,14 +27,6 @@ _IDENTIFIER = re.compile(
     r"[^\W\d]\d|\d[^\W\d]\w{3}|\w[_.@=(]\w|^[-/.@#$~]\w|/\S*/|[a-z][A-Z]|\w[+#]"
 )
 _VERSION = re.compile(r"[v:][\d.]+")
-_CHANGE = re.compile(
-    r"\b(?:now|no longer|any ?more|instead|used to|formerly|previously|(?-i:(?<!. )N|n)ew|"
-    r"(?:mov|switch|chang|replac|migrat|upgrad|downgrad|rais|increas|lower|reduc|renam|bump|updat|"
-    r"reschedul|postpon|extend|shorten|push|hand|retir|remov|dropp|stopp|cancell?|swapp)ed|"
-    r"replaces|left|quit|stop using|gone|t(?:ook|aken) over|went (?:up|down)|rose|cut)\b"
-    r"|(?<!^)\bfrom \S*\d\S*(?: \w+)? to \S*\d(?![\d:]*\s?[ap]m|\d?:\d\d)",
-    re.IGNORECASE,
-)
 # What follows one of these was so before a change.
 _FORMER = re.compile(
     r"\b(?:from|left|quit|no longer|instead of|rather than|used to|formerly|previously|was|not|old|"
@@ -60,7 +53,7 @@ _ANOTHER = re.compile(r"\b(?:another|a second)\b", re.IGNORECASE)
 
 @lru_cache(maxsize=64)
 def reports_change(text: Parse) -> bool:
-    return _CHANGE.search(text.body) is not None
+    return cues.reports_change(text.body)
 
 
 def names_as_former(report: Parse, other: Parse) -> bool:
@@ -127,7 +120,7 @@ def shares_values(a: Parse, b: Parse) -> bool:
 
 def _is_of_another_time(premise: Parse, hypothesis: Parse) -> bool:
     """Whether the premise is past, while the hypothesis is present or planned."""
-    if _BYGONE.search(premise.body) and not _CHANGE.search(_BYGONE.sub("", premise.body)):
+    if _BYGONE.search(premise.body) and not cues.reports_change(_BYGONE.sub("", premise.body)):
         return not (_BYGONE.search(hypothesis.body) or is_past(hypothesis.words))
     is_planned = _PLANNED.search(hypothesis.body) and not _PLANNED.search(premise.body)
     return bool(is_planned) and is_past(premise.words) and not reports_change(premise)
