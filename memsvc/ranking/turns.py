@@ -29,14 +29,16 @@ def arranged(ranked: list[Candidate], read: Sequence[Candidate]) -> list[Candida
             correction.lift_above(rejected, "correction")
             kept[correction.id] = correction
     statements: dict[str, list[Candidate]] = {}  # by turn
-    for each in read:
-        for turn_id in (
-            records.turn_ids(each.record) if each.record.kind or each.record.edits else ()
-        ):
+    plain = set[Candidate]()
+    for each in filter(_may_be_statement, read):
+        turn_ids = records.turn_ids(each.record)
+        for turn_id in turn_ids:
             statements.setdefault(turn_id, []).append(each)
+        if holders[each.id] is each and _is_plain(each, [kept[i] for i in turn_ids if i in kept]):
+            plain.add(each)
     for turn in read:
         if turn.retired or turn.id in statements:
-            _share(turn, statements.get(turn.id, []), holders, kept)
+            _share(turn, statements.get(turn.id, []), plain, holders, kept)
     return later_first(list(kept.values()))
 
 
@@ -58,14 +60,14 @@ def is_within(statement: Candidate, turn: Candidate) -> bool:
 def _share(
     turn: Candidate,
     statements: list[Candidate],
+    plain: set[Candidate],
     holders: dict[str, Candidate],
     kept: dict[str, Candidate],
 ) -> None:
     """Let a turn stand for its plain statements, and cut the others out of it."""
     statements = [each for each in statements if shared_sentences(each.record, turn.record)]
-    plain = [each for each in statements if holders[each.id] is each and _is_plain(each)]
     apart = [each for each in statements if each not in plain]
-    found = [each for each in plain if kept.pop(each.id, None)]
+    found = [each for each in statements if each in plain and kept.pop(each.id, None)]
     if turn.id not in kept and not found:
         return
     score = turn.score
@@ -96,9 +98,18 @@ def _lift(candidate: Candidate, to: Candidate, behind: float) -> None:
     candidate.lead = max(candidate.lead, to.lead)
 
 
-def _is_plain(statement: Candidate) -> bool:
-    """Whether its turn says all of it: it has no conflict, no repeat and no caller's word."""
+def _may_be_statement(candidate: Candidate) -> bool:
+    return bool(candidate.record.kind or candidate.record.edits)  # an edit may have cost its kind
+
+
+def _is_plain(statement: Candidate, turns: Sequence[Candidate]) -> bool:
+    """Whether a turn may stand for it. None may if it has a conflict, or a caller's word.
+
+    One that was repeated stands for its turns instead, unless one was found for its other words.
+    """
     record = statement.record
-    is_repeated = bool(statement.folded) or len(records.sightings_of(record)) > 1
-    is_linked = statement.conflicts or record.statement_ids or len(records.turn_ids(record)) > 1
-    return not (is_linked or is_repeated) and records.is_captured(record)
+    if statement.conflicts or statement.folded or record.statement_ids:
+        return False
+    is_repeated = len(records.sightings_of(record)) > 1 or len(records.turn_ids(record)) > 1
+    is_outranked = any(turn.score > statement.score + OTHER_WORDS for turn in turns)
+    return records.is_captured(record) and (is_outranked or not is_repeated)

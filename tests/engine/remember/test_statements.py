@@ -130,8 +130,10 @@ def test_a_restated_rule_is_one_and_outlasts_one_of_its_turns(told):
 
 
 def test_a_turn_keeps_its_other_words_when_its_statement_comes_alone(told):
-    client, _, _ = told
+    client, _, statement = told
     client.remember(talk(f"Again! {RULE}"), session_id="t")
+    assert texts(client.recall("Reformat the parser"))[0] == TURN
+    client.update(statement, pinned=True)
     assert sorted(texts(client.recall("tabs in makefiles, and the parser"))) == [REST, RULE]
 
 
