@@ -47,6 +47,7 @@ class Candidate:
     as_written: float = 0.0
     is_ranked: bool = True  # if not, a link brought it along, and it is sent only if lifted
     query: str = ""
+    turn_ids: Sequence[str] = ()  # if it is a statement: the turns that it was taken from
     crowding: float = 0.0  # lost to diversity; in `score`
     lift: float = 0.0  # gained from a linked memory; in `score`
     lifted_by: str = "conflict"

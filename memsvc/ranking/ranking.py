@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from memsvc.index.search import CandidatePool
 from memsvc.ranking.late_interaction import match, worth_comparing
-from memsvc.ranking.query import Query
+from memsvc.ranking.query import EXCERPT, Query
 from memsvc.ranking.relevance import FLOOR, relevance
 from memsvc.ranking.signals import Column, coherence_of, share_in_context, signals
 
@@ -57,6 +57,7 @@ class Ranking:
     windows: NDArray[np.int64]
     last: NDArray[np.int64]
     tokens: NDArray[np.int64]
+    is_excerpt: NDArray[np.bool_]
     score: Column
     relevance: Column
     as_written: Column  # how much it has of the numbers and identifiers in the query
@@ -75,7 +76,15 @@ def rank(
     recency_weight: float,
 ) -> Ranking:
     """`read_bits` gives the token bits of the candidates in some places."""
-    columns = pool.ids, pool.stamps, pool.vectors, pool.windows, pool.last, pool.tokens
+    columns = (
+        pool.ids,
+        pool.stamps,
+        pool.vectors,
+        pool.windows,
+        pool.last,
+        pool.tokens,
+        pool.marked[EXCERPT],
+    )
     if not len(pool.ids):
         return Ranking(*columns, np.empty(0), np.empty(0), np.empty(0), {}, [])
     for whole, abbreviated in query.abbreviations:

@@ -17,9 +17,7 @@ def arranged(ranked: list[Candidate], read: Sequence[Candidate]) -> list[Candida
 
     `read` has those that only a link brought along too.
     """
-    if not any(
-        each.rejected_by or each.record.kind or each.record.statement_ids for each in ranked
-    ):
+    if not any(each.rejected_by or each.turn_ids or each.record.statement_ids for each in ranked):
         return ranked
     holders = {each.id: each for each in read}
     holders |= {held: each for each in ranked for held in each.ids()}
@@ -30,11 +28,12 @@ def arranged(ranked: list[Candidate], read: Sequence[Candidate]) -> list[Candida
             kept[correction.id] = correction
     statements: dict[str, list[Candidate]] = {}  # by turn
     plain = set[Candidate]()
-    for each in filter(_may_be_statement, read):
-        turn_ids = records.turn_ids(each.record)
-        for turn_id in turn_ids:
+    for each in (each for each in read if each.turn_ids):
+        for turn_id in each.turn_ids:
             statements.setdefault(turn_id, []).append(each)
-        if holders[each.id] is each and _is_plain(each, [kept[i] for i in turn_ids if i in kept]):
+        if holders[each.id] is each and _is_plain(
+            each, [kept[i] for i in each.turn_ids if i in kept]
+        ):
             plain.add(each)
     for turn in read:
         if turn.retired or turn.id in statements:
@@ -67,7 +66,7 @@ def _share(
     """Let a turn stand for its plain statements, and cut the others out of it."""
     statements = [each for each in statements if shared_sentences(each.record, turn.record)]
     apart = [each for each in statements if each not in plain]
-    found = [each for each in statements if each in plain and kept.pop(each.id, None)]
+    found = [kept.pop(each.id) for each in statements if each in plain and each.id in kept]
     if turn.id not in kept and not found:
         return
     score = turn.score
@@ -98,10 +97,6 @@ def _lift(candidate: Candidate, to: Candidate, behind: float) -> None:
     candidate.lead = max(candidate.lead, to.lead)
 
 
-def _may_be_statement(candidate: Candidate) -> bool:
-    return bool(candidate.record.kind or candidate.record.edits)  # an edit may have cost its kind
-
-
 def _is_plain(statement: Candidate, turns: Sequence[Candidate]) -> bool:
     """Whether a turn may stand for it. None may if it has a conflict, or a caller's word.
 
@@ -110,6 +105,6 @@ def _is_plain(statement: Candidate, turns: Sequence[Candidate]) -> bool:
     record = statement.record
     if statement.conflicts or statement.folded or record.statement_ids:
         return False
-    is_repeated = len(records.sightings_of(record)) > 1 or len(records.turn_ids(record)) > 1
+    is_repeated = len(records.sightings_of(record)) > 1 or len(statement.turn_ids) > 1
     is_outranked = any(turn.score > statement.score + OTHER_WORDS for turn in turns)
     return records.is_captured(record) and (is_outranked or not is_repeated)

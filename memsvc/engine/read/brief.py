@@ -43,7 +43,7 @@ def brief(core: Core, request: BriefRequest, call: CallContext) -> Iterator[Brie
             fill_memory(memory, line.record)
             memory.text, memory.tokens, memory.shortened = line.text, line.tokens, line.shortened
             memory.section = line.section
-            add_conflicts(memory, line.record, briefing.linked)
+            add_conflicts(memory, line.record, briefing.reader.linked)
         if batch.stop == len(lines):
             message.stats.CopyFrom(stats)
         yield message

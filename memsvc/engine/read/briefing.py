@@ -9,7 +9,6 @@ import math
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cache
 from typing import NamedTuple
 
 from memsvc.api import records
@@ -18,9 +17,9 @@ from memsvc.api.records import FIRM
 from memsvc.capture.noise import is_passing
 from memsvc.decay import levels
 from memsvc.engine.filters import having, lacking
-from memsvc.engine.read import loader
 from memsvc.engine.read.budget import Budget
 from memsvc.engine.read.candidates import LINKS_FOLLOWED
+from memsvc.engine.read.link_reader import LinkReader
 from memsvc.engine.records import links
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.index.documents import Facet, facet, kind_facet, usage_of
@@ -66,8 +65,8 @@ OUTDATED = 0.5  # of its firmness, for a memory that another overrules
 FIXES = 0.5  # of its firmness, for a fix: its error brings it back when it is needed
 
 LONGEST = 300  # tokens: of a longer memory that is not pinned, the opening is enough
-FEWEST_TOKENS = 8  # of most memories, which bounds how many are worth reading
-SPARE = 50  # more are read, for the repeats and for those that do not fit
+USUAL_TOKENS = 16  # of a line, which bounds how many are worth reading
+SPARE = 30  # more are read, for the repeats and for those that do not fit
 FULL = 40  # tokens: with less room, the first memory that does not fit ends a section's turn
 MOST_COUNTED = 100_000  # of the memories that are left out
 # Drop up to 20% of a full section's least firm memories, so that its first lines stay the same for
@@ -78,6 +77,8 @@ HANDOFF_TURNS, HANDOFF_TOKENS = 3, 120  # of each turn
 HANDOFF_LIFE = 30 * records.DAY
 
 _PINNED, _KEYED, _CAPTURED = facet(Facet.PINNED), facet(Facet.KEY_PREFIX, ""), facet(Facet.CAPTURED)
+
+Weight = tuple[float, int]  # a memory's firmness, then its usage
 
 
 class Line(NamedTuple):
@@ -97,10 +98,10 @@ class Briefing:
         self._lines: dict[str, Line] = {}
         self._settled: set[str] = set()  # chosen, or stood in for
         self._missed: set[str] = set()
+        self._has_unread = False  # a search was cut at its limit
         self._by_text: dict[str, list[Record]] = {}
-        self._followed: set[str] = set()
-        self._in_scope: set[str] = set()  # of `linked`
-        self.linked: dict[str, Record] = {}  # the current memories that links lead to
+        self._tiers: dict[tuple[Section, bool], list[tuple[Record, Weight]]] = {}
+        self.reader = LinkReader(view, scope)
         self.repeats = 0
 
     def lines(self) -> list[Line]:
@@ -109,80 +110,93 @@ class Briefing:
         self._fill(SECTION_PINNED, pinned, 1, whole=True)
         self._fill(SECTION_PINNED, pinned, 0.75)
         self._fill(SECTION_PINNED, self._newest(having(self._scope, _KEYED)), 0.5)
-        firmest = cache(self._firmest)
         self._fill(SECTION_FACTS, self._newest_notes(), NEWEST_SHARE)
         for section, least, share in TURNS:
-            found = firmest(section, bool(least))
-            self._fill(section, (each for each, its in found if its >= least), share)
+            self._fill(section, self._firmest(section, least), share)
         self._fill(SECTION_PINNED, self._newest(having(self._scope, _PINNED, _KEYED)), 1)
         self._fill(SECTION_HANDOFF, self._last_turns(), 1)
         for section in (SECTION_RULES, SECTION_USER, SECTION_FACTS):
-            self._anchor(section, firmest(section, False))
+            self._anchor(section)
         return sorted(self._lines.values(), key=self._place)
 
     def left_out(self) -> int:
         """How many memories other than talk found no room."""
-        if not self._missed - self._settled:
+        if not (self._has_unread or self._missed - self._settled):
             return 0
-        scopes = having(self._scope, *map(kind_facet, SECTIONS)), lacking(self._scope, _CAPTURED)
-        found = {i for each in scopes for i in self._view.search.select(each, limit=MOST_COUNTED)}
-        return len(found.difference(map(records.id_number, self._settled)))
+        select, settled = self._view.search.select, list(map(records.id_number, self._settled))
+        scope = replace(self._scope, exclude_ids=[*self._scope.exclude_ids, *settled])
+        scopes = having(scope, *map(kind_facet, SECTIONS)), _plain_notes(scope)
+        return sum(len(select(each, limit=MOST_COUNTED)) for each in scopes)
 
     def _place(self, line: Line) -> tuple[object, ...]:
         record = line.record
         if line.section == SECTION_HANDOFF:
             return line.section, records.last_said(record)
         key = "" if record.pinned else record.key
-        return line.section, bool(self._overruling(record)), key, record.id
+        return line.section, bool(self.reader.overruling(record)), key, record.id
 
     # What there is to choose from
 
     def _newest(self, scope: Scope, *, most_used: bool = False) -> list[Record]:
         """As many as could fill the room."""
-        fitting = self._room // (FEWEST_TOKENS + self._budget.overhead)
+        fitting = self._room // (USUAL_TOKENS + self._budget.overhead)
         limit = min(fitting, 2 * self._budget.most) + SPARE + len(self._settled)
-        ids = map(records.id_text, self._view.search.newest(scope, limit, most_used=most_used))
+        ids = list(
+            map(records.id_text, self._view.search.newest(scope, limit, most_used=most_used))
+        )
+        self._has_unread |= len(ids) == limit
         self._call.check()
-        found = self._read([each for each in ids if each not in self._settled])
-        self._follow(found)
+        found = self.reader.read([each for each in ids if each not in self._settled])
+        self.reader.follow(found)
         return found
 
     def _newest_notes(self) -> list[Record]:
         """What was last stored on purpose, which has had no time to be used or said again."""
         scope = lacking(self._scope, _PINNED, _KEYED, _CAPTURED)
-        return self._read(list(map(records.id_text, self._view.search.newest(scope, NEWEST_NOTES))))
+        return self.reader.read(
+            list(map(records.id_text, self._view.search.newest(scope, NEWEST_NOTES)))
+        )
 
-    def _firmest(self, section: Section, only_firm: bool) -> list[tuple[Record, float]]:
-        """Memories of a section with their firmness, the firmest, most used and newest first."""
+    def _firmest(self, section: Section, least: float) -> Iterator[Record]:
+        """The memories of a section that are at least so firm, the firmest first."""
+        for is_firm in (True,) if least else (True, False):
+            tier = self._tiers.get((section, is_firm))
+            is_spent = tier and self._has_unread and all(r.id in self._settled for r, _ in tier)
+            if tier is None or is_spent:
+                tier = self._tiers[section, is_firm] = self._tier(section, is_firm)
+            yield from (record for record, (firmness, _) in tier if firmness >= least)
+
+    def _tier(self, section: Section, is_firm: bool) -> list[tuple[Record, Weight]]:
+        """The firm memories of a section, or the others, by weight and then the newest first."""
         scope = lacking(self._scope, _PINNED, _KEYED)
-        scope = having(scope, facet(Facet.FIRM)) if only_firm else scope
+        scope = (having if is_firm else lacking)(scope, facet(Facet.FIRM))
         scopes = [having(scope, *(kind_facet(k) for k, its in SECTIONS.items() if its == section))]
-        if section == SECTION_FACTS:
-            scopes.append(lacking(having(scope, kind_facet(KIND_NONE)), _CAPTURED))
+        if section == SECTION_FACTS and is_firm:
+            scopes.append(_plain_notes(scope))
         found = {
             record.id: record
             for each in scopes
-            for most_used in ((False, True) if only_firm else (False,))
+            for most_used in (False, True)
             for record in self._newest(each, most_used=most_used)
         }
-        weighed = [(record, self._firmness(record)) for record in found.values()]
-        weighed.sort(
-            key=lambda pair: (pair[1], usage_of(pair[0]), records.last_said(pair[0])), reverse=True
-        )
+        weighed = [(record, self._weight(record)) for record in found.values()]
+        weighed.sort(key=lambda pair: (pair[1], records.last_occurred(pair[0])), reverse=True)
         return weighed
 
-    def _firmness(self, record: Record) -> float:
+    def _weight(self, record: Record) -> Weight:
         firmness = records.firmness(record)
         if record.kind == KIND_FIX and records.is_captured(record):
             firmness *= FIXES
-        return firmness * OUTDATED if self._overruling(record) else firmness
+        if record.conflicts_with and self.reader.overruling(record):
+            firmness *= OUTDATED
+        return firmness, usage_of(record)
 
     def _last_turns(self) -> list[Record]:
         """The talk that ended the last session, the last first, unless that is long ago."""
         now = self._scope.now if self._scope.as_of is None else self._scope.as_of
         scope = lacking(having(self._scope, _CAPTURED), facet(Facet.EXCERPT))
         ids = self._view.search.newest(scope, 4 * HANDOFF_TURNS)
-        found = self._read(list(map(records.id_text, ids)))
+        found = self.reader.read(list(map(records.id_text, ids)))
         sessions = [
             max(records.dating_sightings(r), key=lambda s: s.last_us).session_id for r in found
         ]
@@ -225,20 +239,20 @@ class Briefing:
         """What overrules a memory, then the memory itself or the one that covers it."""
         if record.id in self._settled or depth > LINKS_FOLLOWED:
             return
-        self._follow([record])
-        covers = self._reachable(record.covered_by[:])
-        for other in covers + self._overruling(record):
+        self.reader.follow([record])
+        covers = self.reader.reachable(record.covered_by[:])
+        for other in covers + self.reader.overruling(record):
             yield from self._standing_for(other, depth + 1)
         if record.id in self._settled:
             self.repeats += 1
         elif covers:
             return
-        elif self._is_said(record) or records.rejected_by(record) in self.linked:
+        elif self._is_said(record) or records.rejected_by(record) in self.reader.linked:
             self._settled.add(record.id)
         elif record.pinned or not links.is_bare_answer(record):
             yield record
-        elif record.question_id in self._in_scope:
-            yield from self._standing_for(self.linked[record.question_id], depth + 1)
+        elif self.reader.reachable([record.question_id]):
+            yield from self._standing_for(self.reader.linked[record.question_id], depth + 1)
             if record.question_id in self._settled:
                 yield record
 
@@ -261,7 +275,7 @@ class Briefing:
         count, room = self._budget.counter.count, room - self._budget.overhead
         longest = HANDOFF_TOKENS if section == SECTION_HANDOFF else LONGEST
         aim = room if record.pinned and not whole else min(room, longest)
-        covered = self._reachable(record.probably_covers[:])
+        covered = self.reader.reachable(record.probably_covers[:])
         own = records.text_of(record)
         given = self._without_statements(record) if record.statement_ids else own
         brackets = bracketed(probable_texts(record, covered, {}))
@@ -285,57 +299,23 @@ class Briefing:
         ids = [each for each in turn.statement_ids if records.is_talk(turn) or each in self._lines]
         return remainder(turn, self._view.records(ids).values())
 
-    def _anchor(self, section: Section, found: list[tuple[Record, float]]) -> None:
+    def _anchor(self, section: Section) -> None:
         """Start a full section at the lowest hash among its oldest, which stays that for a while.
 
         Otherwise each new memory would push the oldest out, and change the section's first line.
         """
-        missed = [(its, usage_of(each)) for each, its in found if each.id not in self._settled]
-        if not missed or len(self._lines) == self._budget.most:
+        missed = next((r for r in self._firmest(section, 0) if r.id not in self._settled), None)
+        if missed is None or len(self._lines) == self._budget.most:
             return
         lines = (line.record for line in self._lines.values() if line.section == section)
-        sliding = sorted(
-            each.id for each in lines if (self._firmness(each), usage_of(each)) == missed[0]
-        )
+        least = self._weight(missed)
+        sliding = sorted(each.id for each in lines if self._weight(each) == least)
         hashes = [zlib.crc32(each.encode()) for each in sliding[: int(SLACK * len(sliding))]]
         for memory_id in sliding[: hashes.index(min(hashes))] if hashes else ():
             del self._lines[memory_id]
             self._settled.discard(memory_id)
 
-    # Links
 
-    def _overruling(self, record: Record) -> list[Record]:
-        conflicts = self._reachable(record.conflicts_with[:])
-        return [each for each in conflicts if records.overrules(each, record)]
-
-    def _reachable(self, ids: list[str]) -> list[Record]:
-        return [self.linked[each] for each in ids if each in self._in_scope]
-
-    def _follow(self, found: list[Record]) -> None:
-        """Read the memories that these are linked to."""
-        others = {
-            other
-            for each in found
-            for other in (
-                *each.conflicts_with[:],
-                *each.covered_by[:],
-                *each.probably_covers[:],
-                each.question_id,
-                each.rejected_by,
-            )
-            if other
-        }
-        if not (new := others - self._followed):
-            return
-        self._followed |= new
-        search, numbers = self._view.search, list(map(records.id_number, new))
-        current = search.select(Scope(self._scope.now, only_ids=numbers, as_of=self._scope.as_of))
-        self.linked |= {each.id: each for each in self._read(list(map(records.id_text, current)))}
-        in_scope = search.select(replace(self._scope, only_ids=numbers))
-        self._in_scope |= self.linked.keys() & map(records.id_text, in_scope)
-
-    def _read(self, ids: list[str]) -> list[Record]:
-        found, as_of = list(self._view.records(ids).values()), self._scope.as_of
-        if as_of is None:
-            return found
-        return [then for now in found if (then := loader.as_it_was(now, as_of))]
+def _plain_notes(scope: Scope) -> Scope:
+    """What was stored on purpose and has no kind."""
+    return lacking(having(scope, kind_facet(KIND_NONE)), _CAPTURED)

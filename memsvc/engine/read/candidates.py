@@ -148,6 +148,7 @@ class Candidates:
             ranking.relevance[places].tolist(),
             ranking.as_written[places].tolist(),
             self._is_admitted[places].tolist(),
+            ranking.is_excerpt[places].tolist(),
         )
         return list(filter(None, found))
 
@@ -161,6 +162,7 @@ class Candidates:
         relevance: float,
         as_written: float,
         is_ranked: bool,
+        may_be_excerpt: bool = True,
     ) -> Candidate | None:
         as_of = self._params.scope.as_of
         if record is not None and as_of is not None and sighted > as_of:
@@ -183,16 +185,16 @@ class Candidates:
             as_written,
             is_ranked,
             self.ranking.asked[place].query.when.matter,
+            records.turn_ids(record) if may_be_excerpt else (),
         )
 
 
 def _links(candidate: Candidate) -> list[str]:
     """Ids of the memories that may have to come before it, with it or in its place."""
     record = candidate.record
-    ids = [*candidate.conflicts, *candidate.covered_by, *record.probably_covers[:]]
-    ids += record.statement_ids[:]
-    if record.kind or record.edits:
-        ids += records.turn_ids(record)[:1]
+    ids = [*candidate.conflicts, *candidate.covered_by, *candidate.turn_ids[:1]]
+    if record.probably_covers or record.statement_ids:
+        ids += [*record.probably_covers, *record.statement_ids]
     if record.rejected_by:
         ids.append(record.rejected_by)
     return ids

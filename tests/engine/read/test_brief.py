@@ -144,3 +144,10 @@ def test_a_terse_captured_fact_is_briefed_and_a_passing_order_is_not(fake):
     said = ["Allergic to peanuts", "run the tests", "undo that"]
     fake.remember([{"role": "user", "content": each} for each in said])
     assert texts(fake.brief()) == said[:1]
+
+
+def test_short_notes_fill_the_room_and_the_rest_are_counted(fake):
+    fake.store([f"Bay {n}" for n in range(400)], kind="fact", keep_separate=True)
+    found = fake.brief(max_tokens=600)
+    assert len(texts(found)) + found.stats.did_not_fit == 400
+    assert found.stats.token_count > 0.7 * 600
