@@ -10,7 +10,7 @@ from memsvc.capture.own_words import own_spans
 from memsvc.capture.turns import SUMMARY, Turn, question_answered, texts_of
 from memsvc.patterns.sentences import Span, sentences
 from memsvc.text.analyzer import terms
-from memsvc.text.cues import cites_memory, is_bare, is_yes_or_no
+from memsvc.text.cues import cites_memory, is_bare, is_unmarked_question, is_yes_or_no
 
 # The probabilities at which a text counts. A briefing keeps the surest, so the first can be low.
 LEAST_FOR_STATEMENT = 0.25
@@ -151,7 +151,7 @@ def _tells_of_problem(turn: Turn, classifier: Classifier) -> bool:
 def _can_be_statement(sentence: str) -> bool:
     if len(sentence) > LONGEST or sentence.endswith(":") or _FORGET.search(sentence):
         return False
-    return bool(features.told_in(sentence))
+    return bool(features.told_in(sentence)) and not is_unmarked_question(sentence)
 
 
 def _leans(sentence: str) -> bool:

@@ -55,6 +55,12 @@ _CHANGE = re.compile(
     re.IGNORECASE,
 )
 
+_ASKS = re.compile(
+    r"(?:(?:wh(?:at|ere|en|ich|o|y)|how)"
+    r"(?:'s|(?: \w+)?? (?:is|are|was|were|do|does|did|can|should))"
+    r"|(?:is|are|does|did|can|could|should|would) \w+|do (?:i|we|you))\b[^,;:]*[^.!]",
+    re.IGNORECASE,
+)
 _YES_OR_NO = re.compile(
     r"\W*(?:y(?:es|eah|ep|up)|no(?:pe)?|sure|ok(?:ay)?|of course|go ahead)(?=[,.!]|$| please| I )",
     re.I,
@@ -98,6 +104,11 @@ def reports_change(text: str) -> bool:
 def is_question(text: str) -> bool:
     """Whether it ends as one."""
     return text.rstrip().rstrip("\"'”’)*_").endswith(("?", "？", "؟"))
+
+
+def is_unmarked_question(sentence: str) -> bool:
+    """Whether it is a question that was typed without its question mark."""
+    return _ASKS.fullmatch(sentence) is not None
 
 
 def is_only_question(text: str) -> bool:

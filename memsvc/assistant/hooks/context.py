@@ -17,7 +17,7 @@ from memsvc.mcp.recall import merged, search
 from memsvc.ranking.prompts import both_ends
 from memsvc.ranking.relevance import USED
 from memsvc.text.analyzer import terms
-from memsvc.text.cues import LONGEST_QUESTION, is_question
+from memsvc.text.cues import LONGEST_QUESTION, is_question, is_unmarked_question
 from memsvc.text.framing import framed
 from memsvc.text.wordings import sentences_of
 from memsvc.v1.memory_pb2 import BriefRequest, ListRequest, Memory, RecallRequest
@@ -30,13 +30,6 @@ CANDIDATE_TOKENS, CANDIDATES = 2000, 12
 LONGEST_OUTPUT = 10_000  # in UTF-16 units, as the assistant counts characters
 SUMMARY_TAG = "compaction-summary"
 
-# A question that was typed without its question mark.
-_ASKS = re.compile(
-    r"(?:(?:wh(?:at|ere|en|ich|o|y)|how)"
-    r"(?:'s|(?: \w+)?? (?:is|are|was|were|do|does|did|can|should))"
-    r"|(?:is|are|does|did|can|could|should|would) \w+|do (?:i|we|you))\b[^,;:]*[^.!]",
-    re.IGNORECASE,
-)
 _WORD = re.compile(r"\w+")
 
 
@@ -110,7 +103,9 @@ def _not_own(connection: Connection, seen: Seen) -> dict[str, Any]:
 def _tells_nothing(memory: Memory) -> bool:
     if not memory.captured or is_statement(memory) or len(memory.text) > LONGEST_QUESTION:
         return False
-    asks = all(is_question(each) or _ASKS.fullmatch(each) for each in sentences_of(memory.text))
+    asks = all(
+        is_question(each) or is_unmarked_question(each) for each in sentences_of(memory.text)
+    )
     return asks or is_passing(memory.text)
 
 

@@ -344,7 +344,7 @@ def test_a_failing_namespace_is_retried_alone_and_ever_less_often(
 
 
 def test_closing_stops_a_round_and_leaves_it_due(make_engine, fake, clock, monkeypatch):
-    fake.store(notes(30, 4), keep_separate=True)
+    fake.store(notes(30, 4), keep_separate=True, kind="none")
     clock.advance(days=31)
     begun, seen = threading.Event(), []
 
