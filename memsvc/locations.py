@@ -46,3 +46,14 @@ def file_of(rest: str) -> Path:
 
 def _missing_parts(path: Path) -> int:
     return sum(not os.path.exists(part) for part in (path, *path.parents))
+
+
+def public_name(store: str) -> str:
+    """A URL loses its user and all its options, since any of them may be a credential."""
+    scheme, slashes, rest = store.strip().partition("://")
+    if path := location(store):
+        return f"sqlite:///{path}" if slashes else str(path.absolute())
+    user, _, place = rest.rpartition("@")
+    if "?" in user:  # the @ may be in an option, and what follows it the end of a password
+        return ""
+    return f"{scheme}://{re.split('[?#]', place)[0]}"

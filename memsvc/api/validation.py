@@ -114,3 +114,9 @@ def page_size(size: int) -> int:
 def _size(field: str, value: str, limit: int, remedy: str) -> None:
     if (size := len(value.encode())) > limit:
         raise InvalidArgument(f"{field}: is {size:,} bytes, over the limit of {limit:,}; {remedy}")
+
+
+def memory_id(value: str) -> None:
+    if not value:
+        raise InvalidArgument("id: is empty; name a memory")
+    name("id", value)

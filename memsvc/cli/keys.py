@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from memsvc.config import Settings
     from memsvc.engine.api_keys.stored import Keys
 
-key_options = options.together(options.store_option, options.server_options, options.config_option)
-
 
 @click.group()
 def keys() -> None:
@@ -49,7 +47,7 @@ def keys() -> None:
     show_default=True,
     help="Each includes the ones before it.",
 )
-@key_options
+@options.storewide_options
 @options.json_option
 def create(
     name: str, namespaces: tuple[str, ...], rights: str, as_json: bool, **flags: Any
@@ -66,7 +64,7 @@ def create(
 
 
 @keys.command("list")
-@key_options
+@options.storewide_options
 @options.json_option
 def list_(as_json: bool, **flags: Any) -> None:
     """Show each key's id, rights, namespaces and name."""
@@ -80,7 +78,7 @@ def list_(as_json: bool, **flags: Any) -> None:
 
 @keys.command()
 @click.argument("which", metavar="ID_OR_NAME_OR_KEY")
-@key_options
+@options.storewide_options
 @options.json_option
 def revoke(which: str, as_json: bool, **flags: Any) -> None:
     """Stop a key at once, on every server of the store."""

@@ -88,6 +88,7 @@ server_options = together(
     switch("--tls", "Connect to the server with TLS."),
     click.option("--tls-ca", metavar="FILE", help="PEM roots to trust; implies --tls."),
 )
+storewide_options = together(store_option, server_options, config_option)
 client_options = together(store_option, server_options, namespace_option, config_option)
 _CLIENT_FLAGS = ("store", "server", "api_key", "tls", "tls_ca", "namespace", "config")
 

@@ -52,9 +52,7 @@ def status(as_json: bool, **flags: Any) -> None:
 
 
 @click.command()
-@options.store_option
-@options.server_options
-@options.config_option
+@options.storewide_options
 def stop(**flags: Any) -> None:
     """Stop the store's resident process, once it has stored what it can.
 

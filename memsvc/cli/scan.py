@@ -55,7 +55,7 @@ def _print(finding: tuple[str, ...], as_json: bool) -> None:
 
 
 def _texts(item: Item) -> Iterator[tuple[str, str]]:
-    from memsvc.engine.records.stored_secrets import texts_of
+    from memsvc.engine.screening import texts_of
 
     if item.HasField("memory"):
         yield from texts_of(item.memory)

@@ -80,9 +80,7 @@ def _stop_resident(settings: Settings) -> None:
 
 @click.command()
 @options.json_option
-@options.store_option
-@options.server_options
-@options.config_option
+@options.storewide_options
 def compact(as_json: bool, **flags: Any) -> None:
     """Shrink the store, and erase forgotten text from its files.
 

@@ -80,6 +80,16 @@ class Policy:
         due = self.due(record)
         return due is not None and due <= now
 
+    def evicted_at(self, record: Record, now: int) -> int | None:
+        """When it goes if nobody uses it, each step as soon as a pass could. `None` is never."""
+        fading = Record()
+        fading.CopyFrom(record)
+        while (step := self.next_step(fading)) and (due := self.due(fading)) is not None:
+            if step.level is None:
+                return due
+            fading.level, fading.faded_us = step.level, max(due, now)
+        return None
+
     def is_spent(self, record: Record, now: int) -> bool:
         """Whether it has expired, or has been history for long enough."""
         if is_expired(record, now):

@@ -12,7 +12,7 @@ from google.protobuf.message import Message
 from memsvc.api import limits, validation
 from memsvc.api.context import CallContext
 from memsvc.config import OFF, Settings
-from memsvc.engine import model_pins, store_info, stored_policy
+from memsvc.engine import store_info, stored_policy
 from memsvc.engine.cache import Cache
 from memsvc.engine.txn import idempotency
 from memsvc.engine.txn.read_view import ReadView
@@ -185,7 +185,7 @@ class Core:
         with self._loading, ExitStack() as loaded:
             if self._embedder is None:
                 name = self.settings.embedder
-                embedder = self._given_embedder or model_pins.open_embedder(self.storage, name)
+                embedder = self._given_embedder or store_info.open_embedder(self.storage, name)
                 if not self._given_embedder:
                     loaded.callback(embedder.close)
                 self.info = store_info.claim(self.storage, embedder)

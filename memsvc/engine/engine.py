@@ -11,7 +11,7 @@ from memsvc.api import validation
 from memsvc.api.context import CallContext
 from memsvc.api.rpcs import RPCS
 from memsvc.config import Settings
-from memsvc.engine import describe, forget
+from memsvc.engine import forget
 from memsvc.engine.api_keys import handlers as key_handlers
 from memsvc.engine.core import Core
 from memsvc.engine.maintenance import compact, decay, policy
@@ -20,6 +20,7 @@ from memsvc.engine.read import handler as recall_handler
 from memsvc.engine.remember import handler as remember_handler
 from memsvc.engine.review import consolidate
 from memsvc.engine.sessions import handlers as session_handlers
+from memsvc.engine.sessions import messages, view
 from memsvc.engine.transfer import handlers as transfer_handlers
 from memsvc.engine.write import handler as store_handler
 from memsvc.engine.write import split, undo, update
@@ -52,11 +53,19 @@ HANDLERS: dict[str, Handler] = {
     "Compact": compact.compact,
     "Export": transfer_handlers.export,
     "Import": transfer_handlers.import_,
-    "Describe": describe.describe,
+    "Describe": get_list.describe,
     "CreateApiKey": key_handlers.create,
     "ListApiKeys": key_handlers.list_,
     "RevokeApiKey": key_handlers.revoke,
-    **session_handlers.HANDLERS,
+    "CreateSession": session_handlers.create,
+    "AppendMessages": messages.append,
+    "PopMessage": messages.pop,
+    "ViewSession": view.view,
+    "QuerySession": session_handlers.query,
+    "RecordEpisode": session_handlers.record_episode,
+    "RecallEpisodes": session_handlers.recall_episodes,
+    "ListSessions": session_handlers.list_sessions,
+    "DeleteSession": session_handlers.delete,
 }
 
 

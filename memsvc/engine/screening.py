@@ -1,20 +1,23 @@
-"""Screens what is written for secrets, as the settings `secrets` and `capture_secrets` say."""
+"""Screens writes for secrets, as `secrets` and `capture_secrets` say, and finds stored ones."""
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Self
 
+from memsvc.api.records import words_of
 from memsvc.config import STRICTNESS, Settings
 from memsvc.errors import InvalidArgument
 from memsvc.text import secrets
-from memsvc.v1.memory_pb2 import Entry, UpdateRequest
+from memsvc.v1.memory_pb2 import Entry, StoredSecret, UpdateRequest
+from memsvc.v1.record_pb2 import Record
 
 # Ciphertext or an image in a provider's message, which must come back as it was.
 _OPAQUE = re.compile(r"(?:data:[\w/+.-]+;base64,)?[A-Za-z0-9+/_-]{400,}={0,2}")
 _ASKS_FOR_ONE = re.compile(r"\b(?:pass(?:word|phrase)|(?:api|access) key|token|secret)\b", re.I)
 _KEY_LIKE = re.compile(r"(?<!\S)(?=\S*[0-9])(?=\S*[A-Za-z])[^\s/]{8,}(?!\S)")
 REPLY_CHARACTERS = 200
+AROUND = 120  # characters on each side of a secret
 
 
 class Screen:
@@ -101,3 +104,29 @@ def _redacted(value: object, check: Callable[[], None], name: str = "") -> objec
         case str() if not _OPAQUE.fullmatch(value):
             return secrets.redact_value(name, value, check)
     return value
+
+
+def texts_of(record: Record) -> Iterator[tuple[str, str]]:
+    """Every text that a caller has put into it, after the name of its place."""
+    shown, *others = map(words_of, record.wordings)
+    yield "replaced value" if record.replaced_by else "text", shown
+    yield from (("other wording", text) for text in others)
+    yield from (("earlier version", edit.text) for edit in record.edits)
+    yield from (("metadata", f"{name}: {value}") for name, value in record.metadata.items())
+    yield from (("tag or key", text) for text in (record.key, *record.tags))
+
+
+def secrets_in(record: Record) -> Iterator[StoredSecret]:
+    for place, text in texts_of(record):
+        if not (found := secrets.find(text)):
+            continue
+        redacted, end = secrets.marked(text, found), 0
+        for secret in found:
+            start = redacted.index(mark := f"[redacted: {secret.kind}]", end)
+            end = start + len(mark)
+            before, after = redacted[:start], redacted[end:]
+            before = f"…{before[-AROUND:]}" if len(before) > AROUND else before
+            after = f"{after[:AROUND]}…" if len(after) > AROUND else after
+            yield StoredSecret(
+                id=record.id, kind=secret.kind, place=place, excerpt=before + mark + after
+            )

@@ -1,8 +1,16 @@
-"""A store's format version and embedding model, and the refusal to open it with others."""
+"""A store's format version and embedding model, and the refusal to open it with others.
+
+A pin is the commit and weights file that a model's name means in a store, so that replicas agree.
+"""
+
+from hashlib import blake2b
 
 from memsvc.api.records import FORMAT
 from memsvc.errors import FailedPrecondition
+from memsvc.models import download
+from memsvc.models.embedder import load_embedder
 from memsvc.models.embedding import VECTOR_ENCODING, Embedder
+from memsvc.models.references import name_of
 from memsvc.storage import meta
 from memsvc.storage.base import Storage
 from memsvc.v1.record_pb2 import StoreInfo
@@ -72,3 +80,30 @@ def check_embedder(info: StoreInfo, name: str, identity: str) -> None:
             f"{name} ({identity[:12]}); set `embedder` to the first (as `name@revision` if the "
             f"hub's has changed), or move the store with `memsvc reindex --embedder {name}`"
         )
+
+
+def open_embedder(storage: Storage, name: str, *, reindexing: bool = False) -> Embedder:
+    """Load what the name means in this store, and record it if the store may take that model."""
+    info = read(storage, reindexing=reindexing)
+    with download.loading(name):
+        pin = download.pinned_model(embedder_of(storage, info, name))
+    embedder = load_embedder(pin)
+    embedder.name = name
+    is_taken = reindexing or info is None or info.embedder_identity == embedder.identity
+    if is_taken and not download.is_path(name):
+        for each in {name, name_of(name)}:
+            meta.update(storage, _pin_key(embedder.identity, each), lambda _: pin.encode())
+    return embedder
+
+
+def embedder_of(storage: Storage, info: StoreInfo | None, name: str) -> str:
+    """The recorded pin, or else the name."""
+    if info is None or download.is_path(name):
+        return name
+    return meta.read(storage, _pin_key(info.embedder_identity, name)).decode() or name
+
+
+def _pin_key(identity: str, name: str) -> bytes:
+    """Pins are kept by identity, so they change with the store's embedder, in the same commit."""
+    whole = f"embedder {identity}\0{name}".encode(errors="replace")  # may be longer than a key
+    return b"pin/" + blake2b(whole, digest_size=16).digest()

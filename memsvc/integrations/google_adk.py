@@ -14,8 +14,7 @@ from google.genai.types import Content, Part
 from memsvc.api.messages import batches, build
 from memsvc.client import AsyncClient
 from memsvc.errors import InvalidArgument
-from memsvc.integrations.namespaces import namespace_of
-from memsvc.integrations.service import TIMEOUT, Service
+from memsvc.integrations.service import TIMEOUT, Service, namespace_of
 from memsvc.integrations.user_memory import MAX_TOKENS, MIN_RESULTS, Said, UserMemory
 from memsvc.v1.memory_pb2 import Entry, Memory
 

@@ -19,8 +19,7 @@ from pydantic_ai.messages import (
 from pydantic_ai.models import ModelRequestContext
 
 from memsvc.client import AsyncClient
-from memsvc.integrations.namespaces import namespace_of
-from memsvc.integrations.service import TIMEOUT, Service
+from memsvc.integrations.service import TIMEOUT, Service, namespace_of
 from memsvc.integrations.user_memory import MAX_TOKENS, MIN_RESULTS, Said, UserMemory
 
 

@@ -1,11 +1,13 @@
-"""memsvc as an agent depends on it: with a deadline, and by default optional."""
+"""memsvc as an agent uses it: a namespace for each user, a deadline, and by default optional."""
 
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
+from urllib.parse import quote
 
+from memsvc.api import limits
 from memsvc.client import AsyncClient
 from memsvc.errors import (
     Cancelled,
@@ -79,3 +81,18 @@ class Service:
         finally:
             if not task.done():
                 task.add_done_callback(report)
+
+
+def namespace_of(root: str, *ids: str, field: str = "user_id") -> str:
+    """`root/id/id`. Each id is percent-encoded, so none can pose as another, or as a wildcard."""
+    if not all(isinstance(each, str) and each.strip() for each in ids):
+        raise InvalidArgument(
+            f"{field}: must be a string that is not empty; those without one would share a memory"
+        )
+    escaped = (quote(each, safe="@", errors="surrogatepass") for each in ids)
+    name = "/".join([root or limits.DEFAULT_NAMESPACE, *escaped])
+    if len(name.encode()) > limits.NAME_BYTES:
+        raise InvalidArgument(
+            f"{field}: makes a namespace of over {limits.NAME_BYTES} bytes; give a hash of it"
+        )
+    return name

@@ -6,7 +6,7 @@ from typing import Any
 from memsvc.errors import InvalidArgument, NotFound, PermissionDenied
 from memsvc.mcp.catalog import PAGE_SIZE
 from memsvc.mcp.connection import Connection, filled
-from memsvc.mcp.format import continued, day, excerpt, label, line
+from memsvc.mcp.format import continued, day, excerpt, excerpt_line, label, line
 from memsvc.v1.memory_pb2 import Memory
 from memsvc.v1.record_pb2 import Kind
 
@@ -70,11 +70,8 @@ def _found(connection: Connection, fields: dict[str, Any]) -> tuple[Memory, str]
 def list_memories(connection: Connection, arguments: dict[str, Any]) -> str:
     request = connection.request("List", {"newest_first": True} | filled(arguments))
     request.page_size = min(request.page_size or PAGE_SIZE, LARGEST_PAGE)
-    reply, lines = connection.send("List", request), []
-    for memory in reply.memories:
-        whole, memory.text = memory.text, excerpt(memory.text)
-        memory.shortened = memory.text != whole
-        lines.append(line(memory, connection.other(request.namespace)))
+    reply = connection.send("List", request)
+    lines = [excerpt_line(each, connection.other(request.namespace)) for each in reply.memories]
     if reply.next_page_token:
         lines.append(f"There are more: call again with page_token {reply.next_page_token}.")
     return "\n".join(lines) or "no memories"

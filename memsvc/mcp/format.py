@@ -42,6 +42,13 @@ def line(memory: Memory, namespace: str = "", *, is_weak: bool = False) -> str:
     return f"[{' '.join(marks)}] {continued(memory.text)}"
 
 
+def excerpt_line(memory: Memory, namespace: str = "") -> str:
+    """Its `line`, after cutting its text in place."""
+    if len(memory.text) > EXCERPT_CHARACTERS:
+        memory.text, memory.shortened = excerpt(memory.text), True
+    return line(memory, namespace)
+
+
 def is_statement(memory: Memory) -> bool:
     return memory.captured and memory.kind not in (KIND_UNSPECIFIED, KIND_NONE)
 

@@ -10,9 +10,9 @@ from memsvc.errors import InvalidArgument, NotFound
 from memsvc.mcp.brief import brief
 from memsvc.mcp.browse import get, list_memories
 from memsvc.mcp.connection import Connection, filled
-from memsvc.mcp.format import EXCERPT_CHARACTERS, label, line, related_line
+from memsvc.mcp.format import excerpt_line, label, related_line
 from memsvc.mcp.recall import recall
-from memsvc.v1.memory_pb2 import Memory, Outcome, StoreResponse
+from memsvc.v1.memory_pb2 import Outcome, StoreResponse
 
 OF_ONE_ENTRY = ("text", "key", "supersedes")  # the other fields may be shared by a list of entries
 NOT_CHANGES = ("id", "update_mask", "namespace")
@@ -81,7 +81,7 @@ def update(connection: Connection, arguments: dict[str, Any]) -> str:
         raise NotFound(
             f"{error}; ids are those of memories{_where(connection, request.namespace)}"
         ) from None
-    lines = [f"updated {', '.join(changed)}", _excerpt(reply.memory)]
+    lines = [f"updated {', '.join(changed)}", excerpt_line(reply.memory)]
     if reply.secrets:
         lines.append(f"Warning: what you gave holds a secret ({', '.join(reply.secrets)}).")
     if "supersedes" in changed and request.supersedes:
@@ -142,12 +142,6 @@ def _related(reply: StoreResponse, other: str) -> list[str]:
     if any(result.conflicts_with for result in results):
         lines.append("If both sides of a conflict are true, use both_true in place of supersedes.")
     return lines
-
-
-def _excerpt(memory: Memory) -> str:
-    if len(memory.text) > EXCERPT_CHARACTERS:
-        memory.text, memory.shortened = memory.text[:EXCERPT_CHARACTERS], True
-    return line(memory)
 
 
 def _where(connection: Connection, namespace: str) -> str:

@@ -149,7 +149,7 @@ def test_a_use_makes_only_the_writers_of_that_memory_decide_again(
     request = pb.StoreRequest(entries=[{"text": text}])
     for uses in (1, 2, 3):  # some of which are indexed, and some not
         assert overtaken_by_a_use(engine, used, "Store", request) == decisions
-        assert engine.core.view("default").record(used).uses == uses * decisions
+        assert engine.core.view("default").records([used])[used].uses == uses * decisions
     assert changes_since(engine.storage, "default", before).head.revision == before.revision + 6
     assert set(texts(Client.over(engine).list())) == {"the note", text}
 

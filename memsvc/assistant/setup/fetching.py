@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from memsvc.config import OFF, Settings, load_settings
-from memsvc.engine import model_pins, store_info
+from memsvc.engine import store_info
 from memsvc.errors import MemsvcError, NotFound
 from memsvc.models import download
 from memsvc.models.graphs import graph_file
@@ -24,7 +24,7 @@ def models_of(settings: Settings) -> dict[str, str]:
     # A store that does not open is reported where it is used.
     with suppress(MemsvcError, OSError), open_existing(settings) as storage:
         info = store_info.read(storage)
-        models["embedder"] = model_pins.embedder_of(storage, info, settings.embedder)
+        models["embedder"] = store_info.embedder_of(storage, info, settings.embedder)
     return {role: name for role, name in models.items() if name != OFF}
 
 

@@ -16,7 +16,7 @@ from memsvc.assistant.setup import variables
 from memsvc.assistant.setup.fetching import models_of, open_existing
 from memsvc.client import connect_as_set
 from memsvc.config import Settings
-from memsvc.engine import model_pins, store_info
+from memsvc.engine import store_info
 from memsvc.errors import (
     FailedPrecondition,
     InvalidArgument,
@@ -103,7 +103,7 @@ def _store(settings: Settings) -> Iterator[Finding]:
         with open_existing(settings) as storage:
             storage.commit(SYSTEM, lambda _: None)  # takes the write lock, and writes nothing
             info = store_info.read(storage)
-            embedder = model_pins.embedder_of(storage, info, settings.embedder)
+            embedder = store_info.embedder_of(storage, info, settings.embedder)
     except NotFound:
         yield Finding(NOTE, "store", f"{place} does not exist yet; the first write makes it")
         return

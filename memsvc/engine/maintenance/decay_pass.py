@@ -7,19 +7,21 @@ from typing import NamedTuple
 
 from google.protobuf.empty_pb2 import Empty
 
-from memsvc.api import records
+from memsvc.api import limits, records
 from memsvc.api.context import CallContext
 from memsvc.decay import levels
-from memsvc.decay.policy import Policy
+from memsvc.decay.policy import UNFADING_KINDS, Policy
 from memsvc.decay.summarizer import summarize
 from memsvc.engine import stored_policy
 from memsvc.engine.core import Core
-from memsvc.engine.maintenance import unfading
 from memsvc.engine.records import links
 from memsvc.engine.remember import ledger
 from memsvc.engine.sessions.removal import purge_expired_sessions
 from memsvc.engine.txn import idempotency
+from memsvc.engine.txn.read_view import ReadView
 from memsvc.engine.txn.write_txn import WriteTxn
+from memsvc.index.documents import Facet, facet, kind_facet
+from memsvc.index.search import Scope
 from memsvc.models.embedding import unpack_vectors
 from memsvc.scheduling import BulkWork
 from memsvc.storage.base import EMPTY, Table
@@ -29,7 +31,7 @@ from memsvc.v1.record_pb2 import LEVEL_SUMMARY, Level, Record
 
 log = logging.getLogger(__name__)
 
-PAGE = 100  # records read at a time
+PAGE, UNFADING_PAGE = 100, 500  # records read at a time
 BATCH_ALONE, BATCH_BUSY = 200, 25  # records a commit, which does not pause for a recall
 PREVIEW_STEPS, PREVIEW_CHARACTERS = 100, 2000
 
@@ -122,7 +124,7 @@ class DecayPass:
 
     def _settle_unfading(self) -> dict[str, bool]:
         """Decide anew which rules and facts about the user may fade. Returns what that changes."""
-        may_fade = unfading.changes(self._core.view(self._namespace))
+        may_fade = _unfading_changes(self._core.view(self._namespace))
 
         def decide(ids: list[str], txn: WriteTxn) -> Empty:
             for record in txn.fetch(ids):
@@ -241,3 +243,24 @@ def _drop_if_empty(txn: WriteTxn) -> Empty:
     if txn.view.head != EMPTY and txn.view.is_empty(*Table):
         txn.drop()
     return Empty()
+
+
+def _unfading_changes(view: ReadView) -> dict[str, bool]:
+    """The new value of `may_fade`, by the id of each record in which it is wrong.
+
+    Of the rules and the facts about the user, the firmest current ones are kept from fading.
+    """
+    never_fade = [facet(Facet.PINNED), facet(Facet.KEY_PREFIX, "")]
+    scope = Scope(view.now, [list(map(kind_facet, UNFADING_KINDS))], never_fade)
+    ids = list(map(records.id_text, view.search.select(scope)))
+    may_fade, firmness = dict[str, bool](), dict[str, tuple[float, int]]()
+    for start in range(0, len(ids), UNFADING_PAGE):
+        page = view.records(ids[start : start + UNFADING_PAGE]).values()
+        linked = view.live(other for record in page for other in record.conflicts_with)
+        for record in page:
+            may_fade[record.id] = record.may_fade
+            others = (linked[each] for each in record.conflicts_with if each in linked)
+            if not any(records.overrules(other, record) for other in others):
+                firmness[record.id] = records.firmness(record), records.last_occurred(record)
+    kept = set(sorted(firmness, key=firmness.__getitem__)[-limits.UNFADING :])
+    return {each: not was for each, was in may_fade.items() if was == (each in kept)}

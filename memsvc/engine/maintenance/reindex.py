@@ -13,7 +13,7 @@ from hashlib import blake2b
 from memsvc.api import records
 from memsvc.config import Settings
 from memsvc.decay.levels import embedding_of
-from memsvc.engine import model_pins, store_info
+from memsvc.engine import store_info
 from memsvc.errors import FailedPrecondition
 from memsvc.index.opening import open_searches
 from memsvc.models.embedding import Embedder, Embedding, pack_vectors
@@ -39,7 +39,7 @@ def reindex(
         stack.enter_context(storage.exclusive())
         old = store_info.read(storage, reindexing=True)
         embedder = embedder or stack.enter_context(
-            closing(model_pins.open_embedder(storage, settings.embedder, reindexing=True))
+            closing(store_info.open_embedder(storage, settings.embedder, reindexing=True))
         )
         new = store_info.describe(embedder)
         is_same = old is None or old.embedder_identity == new.embedder_identity

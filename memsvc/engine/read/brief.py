@@ -6,8 +6,8 @@ from memsvc.api.context import CallContext
 from memsvc.engine import filters
 from memsvc.engine.core import Core
 from memsvc.engine.read.briefing import Briefing
-from memsvc.engine.read.budget import SECOND_BATCH, Budget, batches
 from memsvc.engine.read.handler import NOTHING_FITS, NOTHING_STORED
+from memsvc.engine.read.params import SECOND_BATCH, Budget, batches
 from memsvc.engine.records.to_proto import add_conflicts, fill_memory
 from memsvc.storage.base import EMPTY
 from memsvc.v1.memory_pb2 import BriefRequest, BriefResponse, RecallStats

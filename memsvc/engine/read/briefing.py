@@ -17,9 +17,9 @@ from memsvc.api.records import FIRM
 from memsvc.capture.noise import is_passing
 from memsvc.decay import levels
 from memsvc.engine.filters import having, lacking
-from memsvc.engine.read.budget import Budget
 from memsvc.engine.read.candidates import LINKS_FOLLOWED
 from memsvc.engine.read.link_reader import LinkReader
+from memsvc.engine.read.params import Budget
 from memsvc.engine.records import links
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.index.documents import Facet, facet, kind_facet, usage_of

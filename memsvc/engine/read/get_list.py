@@ -1,4 +1,4 @@
-"""The Get, ListNamespaces and Stats RPCs."""
+"""The Get, ListNamespaces, Stats and Describe RPCs."""
 
 import heapq
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from itertools import chain, islice, takewhile
 
 from memsvc.api import limits, records, validation
 from memsvc.api.context import CallContext
+from memsvc.api.keys import EVERY_NAMESPACE, Rights
 from memsvc.engine import stored_policy
 from memsvc.engine.core import Core
 from memsvc.engine.records.timeline import timeline
@@ -15,6 +16,7 @@ from memsvc.engine.txn.read_view import ReadView
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import InvalidArgument, NotFound, Unavailable
 from memsvc.index.documents import Facet, facet
+from memsvc.locations import public_name
 from memsvc.storage.base import Table
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import Level
@@ -84,6 +86,15 @@ def stats(core: Core, request: pb.StatsRequest, call: CallContext) -> pb.StatsRe
         entailment=core.entailment.status,
         review_queue=review_queue.length(view),
         open_conflicts=_open_conflicts(view),
+    )
+
+
+def describe(core: Core, request: pb.DescribeRequest, call: CallContext) -> pb.DescribeResponse:
+    key = call.api_key()
+    owns_store = key is None or (key.rights is Rights.ADMIN and EVERY_NAMESPACE in key.namespaces)
+    return pb.DescribeResponse(
+        api_key=key.to_proto() if key else None,
+        store=public_name(core.settings.store) if owns_store else "",
     )
 
 

@@ -7,8 +7,7 @@ from memsvc.api import records
 from memsvc.api.context import CallContext
 from memsvc.engine import filters
 from memsvc.engine.core import Core
-from memsvc.engine.read.budget import SECOND_BATCH, batches
-from memsvc.engine.read.params import RecallParams
+from memsvc.engine.read.params import SECOND_BATCH, RecallParams, batches
 from memsvc.engine.read.pipeline import RecallPipeline
 from memsvc.engine.records.to_proto import add_conflicts, fill_memory
 from memsvc.engine.txn.read_view import ReadView

@@ -10,8 +10,8 @@ from memsvc.api.context import CallContext
 from memsvc.engine import stored_policy
 from memsvc.engine.core import Core
 from memsvc.engine.filters import list_scope
-from memsvc.engine.records.stored_secrets import secrets_in
 from memsvc.engine.records.to_proto import to_listed_memory
+from memsvc.engine.screening import secrets_in
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.errors import InvalidArgument
 from memsvc.index.documents import term_hash

@@ -1,17 +1,55 @@
-"""A validated RecallRequest, with its defaults filled in."""
+"""The validated parameters of a recall or a briefing, and the messages that its memories fill."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from memsvc.api import limits, validation
 from memsvc.engine import filters
 from memsvc.engine.core import Core
-from memsvc.engine.read.budget import Budget
 from memsvc.index.search import Scope
-from memsvc.v1.memory_pb2 import RecallRequest
+from memsvc.models.token_counters import ESTIMATE, Counter
+from memsvc.text.token_estimate import estimate
+from memsvc.v1.memory_pb2 import BriefRequest, RecallRequest
+
+HOPELESS = 4  # a text that is estimated at so many budgets is not worth counting exactly
+
+# A gRPC message costs as much as building forty memories, so the second holds a usual budget.
+SECOND_BATCH = 128
+BATCH_GROWTH = 4
+MEMORY_EXTRA_BYTES = 1200  # the most that a memory with its explanation adds to its record's size
+
+
+@dataclass(frozen=True)
+class Budget:
+    tokens: int
+    overhead: int  # of each memory
+    most: int  # memories
+    counter: Counter
+
+    @classmethod
+    def of(cls, core: Core, request: RecallRequest | BriefRequest) -> "Budget":
+        validation.between("max_tokens", request.max_tokens, 0, limits.BUDGET)
+        validation.between("overhead_per_memory", request.overhead_per_memory, 0, limits.BUDGET)
+        validation.between("max_results", request.max_results, 0, limits.INT32_MAX)
+        return cls(
+            request.max_tokens or limits.DEFAULT_BUDGET,
+            request.overhead_per_memory,
+            request.max_results or limits.BUDGET,
+            core.counters.get(request.tokenizer),
+        )
+
+    def count(self, text: str, estimated: int = 0) -> int:
+        """`estimated` is its count by the default counter, if that is known."""
+        estimated = estimated or estimate(text)
+        if self.counter.name == ESTIMATE or estimated > HOPELESS * self.tokens:
+            return estimated
+        return max(self.counter.count(text), 1)
 
 
 @dataclass(frozen=True)
 class RecallParams:
+    """A RecallRequest with its defaults filled in."""
+
     text: str
     scope: Scope
     budget: Budget
@@ -36,3 +74,14 @@ class RecallParams:
             request.min_results,
             request.peek,
         )
+
+
+def batches(sizes: Sequence[int], most: int) -> list[slice]:
+    """Of records with these sizes. There is at least one, for the stats to travel in."""
+    starts, filled = [0], 0
+    for at, size in enumerate(sizes):
+        filled += size + MEMORY_EXTRA_BYTES
+        if at > starts[-1] and (at - starts[-1] >= most or filled > limits.MESSAGE_BYTES):
+            starts.append(at)
+            filled, most = size + MEMORY_EXTRA_BYTES, max(most * BATCH_GROWTH, SECOND_BATCH)
+    return list(map(slice, starts, [*starts[1:], len(sizes)]))

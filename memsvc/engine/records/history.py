@@ -9,6 +9,16 @@ from memsvc.errors import FailedPrecondition, NotFound
 from memsvc.v1.record_pb2 import Record
 
 
+def current(txn: WriteTxn, memory_id: str) -> Record:
+    """The live memory that an Update or a Split names."""
+    record = txn.get(memory_id)
+    if record is None or records.is_expired(record, txn.now):
+        raise NotFound("no memory in this namespace has that id")
+    if record.replaced_by:
+        raise FailedPrecondition(f"id: was replaced by {record.replaced_by}; change that one")
+    return record
+
+
 def superseded(txn: WriteTxn, field: str, ids: Sequence[str]) -> list[Record]:
     """The live memories that a `supersedes` field names."""
     found = {record.id: record for record in txn.fetch(ids)}

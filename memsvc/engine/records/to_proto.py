@@ -7,7 +7,8 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from memsvc.api import limits, records
 from memsvc.decay import levels
 from memsvc.decay.policy import Policy
-from memsvc.engine.records.eviction import evicted_at
+from memsvc.engine import stored_policy
+from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import Aborted
 from memsvc.v1.memory_pb2 import Memory, Sighting, Version
 from memsvc.v1.record_pb2 import LEVEL_FULL, Record, Wording
@@ -86,7 +87,7 @@ def to_listed_memory(
     )
     if (due := policy.due(record)) is not None:
         _set(memory.fades_at, due)
-    if (end := evicted_at(record, policy, now)) is not None:
+    if (end := policy.evicted_at(record, now)) is not None:
         _set(memory.evicts_at, end)
     is_merged = len(record.wordings) > 1 or any(each in live for each in record.covered_by)
     if record.merged_us and is_merged:
@@ -118,6 +119,11 @@ def to_full_memory(
             break
         memory.versions.append(version)
     return memory
+
+
+def to_changed_memory(txn: WriteTxn, record: Record) -> Memory:
+    policy = stored_policy.of(txn.view.storage, txn.view.namespace)
+    return to_full_memory(record, txn.fetch, policy, txn.now)
 
 
 def _sightings(record: Record) -> Iterator[Sighting]:

@@ -1,10 +1,8 @@
-"""The handlers of SessionService."""
+"""The handlers of SessionService, but for those in `messages` and `view`."""
 
 import re
 import secrets
-from collections.abc import Callable
 from itertools import islice
-from typing import Any
 
 from memsvc.api import limits, validation
 from memsvc.api.context import CallContext
@@ -13,10 +11,8 @@ from memsvc.engine.sessions import patterns
 from memsvc.engine.sessions import stored as store
 from memsvc.engine.sessions import validation as check
 from memsvc.engine.sessions.archive import StoredArchive
-from memsvc.engine.sessions.messages import append, pop
 from memsvc.engine.sessions.removal import delete_session
 from memsvc.engine.sessions.stored import StoredSession
-from memsvc.engine.sessions.view import view
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import AlreadyExists, FailedPrecondition, InvalidArgument
@@ -156,16 +152,3 @@ def _require(reading: ReadView, session_id: str, pattern: pb.Pattern) -> StoredS
             f"create one of {pb.Pattern.Name(pattern)} for this call"
         )
     return stored
-
-
-HANDLERS: dict[str, Callable[[Core, Any, CallContext], Any]] = {
-    "CreateSession": create,
-    "AppendMessages": append,
-    "PopMessage": pop,
-    "ViewSession": view,
-    "QuerySession": query,
-    "RecordEpisode": record_episode,
-    "RecallEpisodes": recall_episodes,
-    "ListSessions": list_sessions,
-    "DeleteSession": delete,
-}

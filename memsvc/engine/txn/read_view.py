@@ -33,9 +33,6 @@ class ReadView:
         found = map(Record.FromString, filter(None, self.read(Table.RECORDS, keys)))
         return {record.id: record for record in found}
 
-    def record(self, memory_id: str) -> Record | None:
-        return self.records([memory_id]).get(memory_id)
-
     def live(self, ids: Iterable[str]) -> dict[str, Record]:
         found = self.records(ids).values()
         return {record.id: record for record in found if records.is_live(record, self.now)}

@@ -5,7 +5,8 @@ from memsvc.api.context import CallContext
 from memsvc.decay import levels
 from memsvc.engine.core import Core
 from memsvc.engine.embeddings import Embeddings
-from memsvc.engine.records import links, reversals, sightings, target
+from memsvc.engine.records import history, links, reversals, sightings
+from memsvc.engine.records.to_proto import to_changed_memory
 from memsvc.engine.txn import idempotency
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import FailedPrecondition, InvalidArgument, NotFound
@@ -15,7 +16,7 @@ from memsvc.v1.record_pb2 import Record
 
 def split(core: Core, request: SplitRequest, call: CallContext) -> SplitResponse:
     namespace = core.namespace(request.namespace)
-    target.check_id(request.id)
+    validation.memory_id(request.id)
     validation.name("linked_id", request.linked_id)
     if not request.linked_id:
         validation.text("text", request.text)
@@ -24,14 +25,16 @@ def split(core: Core, request: SplitRequest, call: CallContext) -> SplitResponse
     embeddings = Embeddings(core, call)
 
     def decide(txn: WriteTxn) -> SplitResponse:
-        record = target.live(txn, request.id)
+        record = history.current(txn, request.id)
         if request.text and request.text in map(records.words_of, record.wordings):
             *others, parted = _split_off(txn, record, request.text, embeddings)
         else:
             others, parted = [], _linked(txn, record, request)
         for other in (record, *others):
             links.keep_apart(txn, other, parted)
-        reply = SplitResponse(memory=target.shown(txn, record), split=target.shown(txn, parted))
+        reply = SplitResponse(
+            memory=to_changed_memory(txn, record), split=to_changed_memory(txn, parted)
+        )
         if request.undoable:
             reply.memory.undo_token = reversals.token_of(txn, record.id)
         return reply

@@ -8,8 +8,8 @@ from memsvc.api.rpcs import UPDATE_FIELDS
 from memsvc.decay import levels
 from memsvc.engine.core import Core
 from memsvc.engine.embeddings import Embeddings
-from memsvc.engine.records import edits, history, links, reversals, sightings, target
-from memsvc.engine.records.to_proto import check_etag
+from memsvc.engine.records import edits, history, links, reversals, sightings
+from memsvc.engine.records.to_proto import check_etag, to_changed_memory
 from memsvc.engine.screening import Screen
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.engine.write import linking
@@ -29,7 +29,7 @@ def update(core: Core, given: pb.UpdateRequest, call: CallContext) -> pb.UpdateR
     judge = TimedJudge(core, embeddings, call)
 
     def decide(txn: WriteTxn) -> pb.UpdateResponse:
-        record = target.live(txn, request.id)
+        record = history.current(txn, request.id)
         check_etag(record, request.etag)
         embedded, is_undoable = (records.embedded_texts(record), record.level), request.undoable
         is_edit = "text" in fields and request.text != records.text_of(record)
@@ -84,7 +84,7 @@ def update(core: Core, given: pb.UpdateRequest, call: CallContext) -> pb.UpdateR
         txn.put(record, embeddings.of(record) if is_reworded else None)
         if is_edit:
             linking.review(txn, record, embeddings[request.text].vectors[0], judge, is_edit=True)
-        reply = pb.UpdateResponse(memory=target.shown(txn, record), secrets=screen.found)
+        reply = pb.UpdateResponse(memory=to_changed_memory(txn, record), secrets=screen.found)
         if is_undoable:
             reply.memory.undo_token = reversals.token_of(txn, record.id)
         return reply
@@ -93,7 +93,7 @@ def update(core: Core, given: pb.UpdateRequest, call: CallContext) -> pb.UpdateR
 
 
 def _checked_fields(request: pb.UpdateRequest) -> set[str]:
-    target.check_id(request.id)
+    validation.memory_id(request.id)
     named = set(request.update_mask.paths)
     if named - set(UPDATE_FIELDS):
         raise InvalidArgument(f"update_mask: may name only {', '.join(UPDATE_FIELDS)}")

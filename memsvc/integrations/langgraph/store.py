@@ -39,7 +39,7 @@ from memsvc.integrations.langgraph.items import (
     tag_of,
 )
 from memsvc.integrations.langgraph.matching import filter_of, meets
-from memsvc.integrations.namespaces import namespace_of
+from memsvc.integrations.service import namespace_of
 from memsvc.v1.memory_pb2 import Entry, Memory
 from memsvc.v1.record_pb2 import LEVEL_FULL
 

@@ -10,9 +10,8 @@ from agents import SessionSettings, TResponseInputItem
 from agents.run_config import CallModelData, ModelInputData
 
 from memsvc.client import AsyncClient
-from memsvc.integrations.namespaces import namespace_of
 from memsvc.integrations.openai_agents.item_log import WINDOW, ItemLog, encoded
-from memsvc.integrations.service import TIMEOUT, Service
+from memsvc.integrations.service import TIMEOUT, Service, namespace_of
 from memsvc.integrations.user_memory import MAX_TOKENS, MIN_RESULTS, Said, UserMemory
 
 

@@ -9,7 +9,7 @@ from memsvc.api import limits
 from memsvc.api.context import CallContext
 from memsvc.api.records import DAY, SECOND
 from memsvc.client import Client
-from memsvc.engine.read import budget
+from memsvc.engine.read import params
 from memsvc.errors import Cancelled, InvalidArgument
 from memsvc.ranking.relevance import FLOOR
 from memsvc.text.token_estimate import estimate
@@ -285,6 +285,6 @@ def test_a_commit_in_mid_stream_has_only_the_texts_that_it_changed_counted_again
     client.update(ids[0], text="The boiler is new.")
     client.store("Unrelated.", keep_separate=True)
     counted = []
-    monkeypatch.setattr(budget, "estimate", lambda text: counted.append(text) or estimate(text))
+    monkeypatch.setattr(params, "estimate", lambda text: counted.append(text) or estimate(text))
     assert len(list(recall)) == 19
     assert counted == ["The boiler is new."]

@@ -1,6 +1,6 @@
 import pytest
 
-from memsvc.engine.describe import public_name
+from memsvc.locations import public_name
 from memsvc.v1.api_key_pb2 import RIGHTS_READ
 from tests.server.harness import served
 
