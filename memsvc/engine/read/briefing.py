@@ -160,11 +160,14 @@ class Briefing:
     def _firmest(self, section: Section, least: float) -> Iterator[Record]:
         """The memories of a section that are at least so firm, the firmest first."""
         for is_firm in (True,) if least else (True, False):
-            tier = self._tiers.get((section, is_firm))
-            is_spent = tier and self._has_unread and all(r.id in self._settled for r, _ in tier)
-            if tier is None or is_spent:
-                tier = self._tiers[section, is_firm] = self._tier(section, is_firm)
-            yield from (record for record, (firmness, _) in tier if firmness >= least)
+            while True:
+                if (section, is_firm) not in self._tiers:
+                    self._tiers[section, is_firm] = self._tier(section, is_firm)
+                tier = self._tiers[section, is_firm]
+                yield from (record for record, (firmness, _) in tier if firmness >= least)
+                if not (tier and self._has_unread and all(r.id in self._settled for r, _ in tier)):
+                    break
+                del self._tiers[section, is_firm]  # all that were read have fitted, so read more
 
     def _tier(self, section: Section, is_firm: bool) -> list[tuple[Record, Weight]]:
         """The firm memories of a section, or the others, by weight and then the newest first."""
