@@ -1,5 +1,6 @@
 """What the benchmarks of dedup compare: memsvc, plain cosine, and the entailment model alone."""
 
+import argparse
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import memsvc
-from bench.harness import settle
+from bench.harness import settle, table
 from memsvc.config import Settings
 from memsvc.dedup.judge import ASKED, MIN_COSINE, NEUTRAL
 from memsvc.models.embedder import load_embedder
@@ -151,6 +152,27 @@ def _vector_store(rule: Callable[[str, str, float], _Ruling]) -> Iterator[Conten
             return Run(homes, {frozenset(map(str, link)) for link in links}, ask, lambda: texts)
 
         yield run
+
+
+def compare(
+    description: str | None,
+    sets: Sequence[str],
+    columns: Sequence[str],
+    score: Callable[[str, Contender], list[str]],
+) -> None:
+    """A benchmark's command: prints each contender's score on the sets asked for, or on `sets`."""
+    parser = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("sets", nargs="*", default=sets, help="in testkit/data")
+    parser.add_argument("--release", type=Path, help="another checkout of memsvc")
+    arguments = parser.parse_args()
+    lines = [
+        [name, judge, *score(name, contender)]
+        for judge, contender in contenders(arguments.release)
+        for name in arguments.sets
+    ]
+    table(["Set", "Judge", *columns], lines)
 
 
 def share(part: int, whole: int) -> str:

@@ -7,12 +7,9 @@ folded if one memory comes back. A `differs` pair is merged if the store holds o
 lost a fact unless the reply has both texts.
 """
 
-import argparse
 from collections import Counter
-from pathlib import Path
 
-from bench.contenders import DAYS, Contender, contenders, share
-from bench.harness import table
+from bench.contenders import DAYS, Contender, compare, share
 from testkit.datasets import REWRITE_SETS, rows
 
 
@@ -36,18 +33,7 @@ def score(name: str, contender: Contender) -> list[str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("sets", nargs="*", default=REWRITE_SETS, help="in testkit/data")
-    parser.add_argument("--release", type=Path, help="another checkout of memsvc")
-    arguments = parser.parse_args()
-    lines = [
-        [name, judge, *score(name, contender)]
-        for judge, contender in contenders(arguments.release)
-        for name in arguments.sets
-    ]
-    table(["Set", "Judge", "Lost a fact", "`differs` merged", "`same` folded"], lines)
+    compare(__doc__, REWRITE_SETS, ["Lost a fact", "`differs` merged", "`same` folded"], score)
 
 
 if __name__ == "__main__":

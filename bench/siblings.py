@@ -5,12 +5,9 @@
 A set is stored in one namespace, in a shuffled order and over half a year.
 """
 
-import argparse
 import random
-from pathlib import Path
 
-from bench.contenders import DAYS, Contender, contenders, share
-from bench.harness import table
+from bench.contenders import DAYS, Contender, compare, share
 from testkit.datasets import SIBLING_SETS, rows
 
 
@@ -31,18 +28,7 @@ def score(name: str, contender: Contender) -> list[str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("sets", nargs="*", default=SIBLING_SETS, help="in testkit/data")
-    parser.add_argument("--release", type=Path, help="another checkout of memsvc")
-    arguments = parser.parse_args()
-    lines = [
-        [name, judge, *score(name, contender)]
-        for judge, contender in contenders(arguments.release)
-        for name in arguments.sets
-    ]
-    table(["Set", "Judge", "First", "Briefed", "Called outdated", "Merged"], lines)
+    compare(__doc__, SIBLING_SETS, ["First", "Briefed", "Called outdated", "Merged"], score)
 
 
 if __name__ == "__main__":
