@@ -86,6 +86,11 @@ def embedded_texts(record: Record) -> list[str]:
     return [words_of(each) for each in (record.wordings[0], *probable_wordings(record))]
 
 
+def embedding_inputs(record: Record) -> tuple[list[str], int]:
+    """What its embedding depends on. A write that changes this must embed the record again."""
+    return embedded_texts(record), record.level
+
+
 def compressed(text: str) -> bytes:
     """The text as `Wording.original` holds it."""
     return zlib.compress(text.encode(), 9, RAW_DEFLATE)
@@ -103,6 +108,10 @@ def last_sighting(record: Record) -> Witness:
 def edit_sightings(record: Record) -> list[Witness]:
     """The writes of the words that Update has overwritten."""
     return [sighting for edit in record.edits[:] for sighting in edit.witnesses[:]]
+
+
+def all_sightings(record: Record) -> list[Witness]:
+    return sightings_of(record) + edit_sightings(record)
 
 
 def is_anonymous_edit(sighting: Witness) -> bool:
@@ -125,8 +134,7 @@ def is_talk(record: Record) -> bool:
 
 def turn_ids(record: Record) -> list[str]:
     """Ids of the turns that a statement was taken from, those of its shown wording first."""
-    seen = sightings_of(record) + edit_sightings(record)
-    ids = (each for sighting in seen for each in sighting.turn_ids[::-1])
+    ids = (each for sighting in all_sightings(record) for each in sighting.turn_ids[::-1])
     return list(dict.fromkeys(ids))
 
 

@@ -219,7 +219,7 @@ def _spared_by_tags(request: ForgetRequest, record: Record) -> set[int]:
 
 def _has_said(request: ForgetRequest, record: Record) -> bool:
     of_format_1 = (Witness(source=edit.source) for edit in record.edits if not edit.witnesses)
-    return any(_is_meant(request, w) for w in (*sightings.all_sightings(record), *of_format_1))
+    return any(_is_meant(request, w) for w in (*records.all_sightings(record), *of_format_1))
 
 
 def _is_meant(request: ForgetRequest, sighting: Witness) -> bool:

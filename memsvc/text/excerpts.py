@@ -7,10 +7,14 @@ from memsvc.patterns.sentences import sentences
 from memsvc.v1.record_pb2 import Record, Witness
 
 
+def unquoted(text: str, speaker: str) -> str:
+    """A captured text without the question that it quotes."""
+    return text.rpartition(f"\n{speaker}: ")[2]
+
+
 def own_sentences(statement: str, speaker: str) -> list[str]:
     """A statement's sentences as its turn has them: without its signature, or a quoted question."""
-    words = statement.rpartition(f"\n{speaker}: ")[2].removeprefix(f"{speaker}: ")
-    return sentences(words)
+    return sentences(unquoted(statement, speaker).removeprefix(f"{speaker}: "))
 
 
 def sighted_texts(record: Record) -> Iterator[tuple[str, Witness]]:

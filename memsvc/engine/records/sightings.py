@@ -39,6 +39,11 @@ class IncomingWrite:
         """Whether it expires later than the record, whose extra details a merge would prolong."""
         return self.expires > expiry(record)
 
+    def may_write_into(self, record: Record) -> bool:
+        """An assistant never writes into another's memory."""
+        is_assistants = self.authority is Authority.ASSISTANT
+        return not is_assistants or records.authority(record) is Authority.ASSISTANT
+
     def sighting(self) -> Witness:
         return Witness(
             source=self.entry.source,
@@ -111,7 +116,8 @@ def add(
             record.merged_us = now
         wording = record.wordings.add(text=entry.text, meaning=meaning, probable=probable)
     sighting = write.sighting()
-    sighting.pinned &= not record.pinned or _is_pinned(all_sightings(record))  # or Update pinned it
+    # A pin that no sighting has was set by Update, and stays the memory's own.
+    sighting.pinned &= not record.pinned or _is_pinned(records.all_sightings(record))
     add_sighting(wording, sighting)
     _extend(record.tags, entry.tags)
     show_highest_authority(record)
@@ -220,9 +226,8 @@ def take_until(record: Record, moment: int) -> Record | None:
     for sighting in wording.witnesses:
         if sighting.first_us <= moment:
             earlier.witnesses.append(sighting)
-        if (
-            sighting.first_us <= moment < sighting.last_us
-        ):  # only its first and last times are known
+        # Only its first and last times are known.
+        if sighting.first_us <= moment < sighting.last_us:
             earlier.witnesses[-1].last_us, earlier.witnesses[-1].count = sighting.first_us, 1
             sighting.first_us, sighting.count = sighting.last_us, max(sighting.count - 1, 1)
         if sighting.first_us > moment:
@@ -235,16 +240,12 @@ def take_until(record: Record, moment: int) -> Record | None:
 
 def withdraw_labels(record: Record, before: Record) -> None:
     """Drop the tags, pin and session that only sightings which it has lost since had supplied."""
-    had, has = all_sightings(before), all_sightings(record)
+    had, has = records.all_sightings(before), records.all_sightings(record)
     lost = {tag for each in had for tag in each.tags} - {tag for each in has for tag in each.tags}
     record.tags[:] = [tag for tag in before.tags if tag not in lost]
     record.pinned = before.pinned and (_is_pinned(has) or not _is_pinned(had))
     if all(sighting.session_id != record.session_id for sighting in has):
         record.session_id = ""
-
-
-def all_sightings(record: Record) -> list[Witness]:
-    return records.sightings_of(record) + records.edit_sightings(record)
 
 
 def _is_pinned(seen: list[Witness]) -> bool:

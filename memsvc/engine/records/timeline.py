@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from memsvc.api import limits, records
 from memsvc.decay import levels
-from memsvc.engine.records.sightings import all_sightings
 from memsvc.engine.records.to_proto import Fetch, timestamp
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import LEVEL_FULL, Record, Witness
@@ -77,4 +76,4 @@ def _author(successor: Record, at: int) -> Witness:
         times = [sighting.edited_us] if sighting.is_edit else [sighting.first_us, sighting.last_us]
         return min(abs(time - at) for time in times)
 
-    return min(all_sightings(successor), key=distance)
+    return min(records.all_sightings(successor), key=distance)

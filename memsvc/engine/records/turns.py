@@ -9,14 +9,14 @@ from memsvc.capture.turns import Turn
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.index.documents import Facet, facet
 from memsvc.index.search import Scope
-from memsvc.text.excerpts import own_sentences
+from memsvc.text.excerpts import own_sentences, unquoted
 from memsvc.v1.record_pb2 import Record
 
 
 def turn_of(record: Record) -> Turn:
     """A captured record's last turn, without the question that it quotes."""
     sighting = records.last_sighting(record)
-    words = records.words_of(record.wordings[0]).rpartition(f"\n{sighting.source}: ")[2]
+    words = unquoted(records.words_of(record.wordings[0]), sighting.source)
     is_assistant = records.sighting_authority(sighting) is Authority.ASSISTANT
     return Turn(sighting.source, words, is_assistant=is_assistant)
 

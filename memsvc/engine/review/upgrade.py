@@ -31,13 +31,13 @@ class Upgrader:
 
     def upgrade(self, txn: WriteTxn, record: Record) -> int:
         """Returns how many statements it found."""
-        embedded, found = (records.embedded_texts(record), record.level), 0
+        embedded, found = records.embedding_inputs(record), 0
         self._judge.may_ask = not txn.locked
         if not levels.is_erased(record):
             self._grade(txn, record)
             found = self._find_statements(txn, record)
         record.format = FORMAT
-        is_reworded = (records.embedded_texts(record), record.level) != embedded
+        is_reworded = records.embedding_inputs(record) != embedded
         txn.put(record, self._embeddings.of(record) if is_reworded else None, keeps_etag=True)
         return found
 

@@ -9,7 +9,8 @@ from memsvc.capture.noise import is_courtesy
 from memsvc.engine.records.sightings import IncomingWrite
 from memsvc.patterns.sentences import sentences
 from memsvc.text.analyzer import terms
-from memsvc.text.cues import CITATION, NEGATIONS, is_question
+from memsvc.text.cues import CITATION, NEGATIONS, cites_memory, is_question
+from memsvc.text.excerpts import unquoted
 from memsvc.v1.record_pb2 import Record
 
 LONGEST = 500  # characters of an echo
@@ -23,7 +24,7 @@ def own_words(write: IncomingWrite) -> str:
     """An assistant's words without the question that they quote. Empty if they can be no echo."""
     if write.authority is not Authority.ASSISTANT:
         return ""
-    words = write.entry.text.rpartition(f"\n{write.entry.source}: ")[2]
+    words = unquoted(write.entry.text, write.entry.source)
     return words if len(words) <= LONGEST and words.strip() else ""
 
 
@@ -40,7 +41,7 @@ def echoed(write: IncomingWrite, words: str, near: Iterable[Record]) -> Record |
             continue
         known = set(terms(records.words_of(record.wordings[0])))
         # "Added the job" reports on "add the job", so only a citation can echo talk.
-        may_echo = not records.is_talk(record) or CITATION.search(words)
+        may_echo = not records.is_talk(record) or cites_memory(words)
         is_most = said <= known and 2 * len(said) >= len(known) > 0
         if may_echo and is_most and NEGATIONS.isdisjoint(known - said):
             return record

@@ -52,7 +52,7 @@ class Eraser:
         def goes(sighting: Witness) -> bool:
             return bool(sighting.turn_ids) and self._turns.issuperset(sighting.turn_ids)
 
-        if any(map(goes, sightings.all_sightings(statement))):
+        if any(map(goes, records.all_sightings(statement))):
             self._replace(statement, edits.without(statement, goes))
 
     def _cut(self, record: Record, sentences: set[str]) -> None:
@@ -79,7 +79,7 @@ class Eraser:
     def _replace(self, record: Record, parts: list[Record]) -> None:
         txn = self._txn
         self.before.setdefault(record.id, copy.copy(record))
-        embedded = records.embedded_texts(record), record.level
+        embedded = records.embedding_inputs(record)
         shown = records.text_of(record), record.level
         if _has_more_than_assistants(record):  # what an assistant said of its words goes with them
             parts = list(filter(_has_more_than_assistants, parts))
@@ -90,7 +90,7 @@ class Eraser:
                 record.CopyFrom(part)
                 part = record
             is_new = part is not record
-            is_reworded = is_new or (records.embedded_texts(part), part.level) != embedded
+            is_reworded = is_new or records.embedding_inputs(part) != embedded
             txn.put(part, self._embeddings.of(part) if is_reworded and self._embeddings else None)
             if is_new or (records.text_of(part), part.level) != shown:
                 links.unlink(txn, part)

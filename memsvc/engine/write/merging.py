@@ -18,7 +18,7 @@ def place(batch: WriteBatch, write: IncomingWrite, draft: Record, verdict: Verdi
     txn, reason = batch.txn, verdict.reason
     record = txn.get(verdict.match) if verdict.match else None
     if record and not (reason := _why_apart(txn, write, draft, record, verdict)):
-        if write.authority is Authority.ASSISTANT and records.authority(record) > write.authority:
+        if not write.may_write_into(record):
             return _said_back(batch, draft, record, verdict)
         return _merged(batch, write, record, verdict)
     batch.put_text(draft)
@@ -54,7 +54,7 @@ def _why_apart(
 
 
 def _said_back(batch: WriteBatch, draft: Record, record: Record, verdict: Verdict) -> Placed:
-    """An assistant never writes into another's memory. Its probable repeat is linked behind it."""
+    """An assistant's repeat of another's memory: an echo if certain, or else linked behind it."""
     if verdict.is_certain:
         return echo_of(record)
     batch.put_text(draft)

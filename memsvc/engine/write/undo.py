@@ -56,12 +56,12 @@ def _unchanged(txn: WriteTxn, reversal: Reversal) -> Record:
 def _put_back(
     txn: WriteTxn, record: Record, reversal: Reversal, made: int, embeddings: Embeddings
 ) -> None:
-    shown, fields = (records.embedded_texts(record), record.level), set(reversal.fields)
+    shown, fields = records.embedding_inputs(record), set(reversal.fields)
     if record.referenced_us > made:  # a use since then still counts
         fields.discard("referenced_us")
     reversals.copy_fields(reversal.before, record, fields)
     check_record(record, "undo_token")
-    is_reworded = (records.embedded_texts(record), record.level) != shown
+    is_reworded = records.embedding_inputs(record) != shown
     txn.put(record, embeddings.of(record) if is_reworded else None)
     if "reviewed" in fields:
         txn.mark_reviewed(record, record.reviewed)

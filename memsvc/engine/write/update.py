@@ -8,7 +8,7 @@ from memsvc.api.rpcs import UPDATE_FIELDS
 from memsvc.decay import levels
 from memsvc.engine.core import Core
 from memsvc.engine.embeddings import Embeddings
-from memsvc.engine.records import edits, history, links, reversals, sightings
+from memsvc.engine.records import edits, history, links, reversals
 from memsvc.engine.records.to_proto import check_etag, to_changed_memory
 from memsvc.engine.screening import Screen
 from memsvc.engine.txn.write_txn import WriteTxn
@@ -31,7 +31,7 @@ def update(core: Core, given: pb.UpdateRequest, call: CallContext) -> pb.UpdateR
     def decide(txn: WriteTxn) -> pb.UpdateResponse:
         record = history.current(txn, request.id)
         check_etag(record, request.etag)
-        embedded, is_undoable = (records.embedded_texts(record), record.level), request.undoable
+        embedded, is_undoable = records.embedding_inputs(record), request.undoable
         is_edit = "text" in fields and request.text != records.text_of(record)
         words = records.words_of(record.wordings[0])
         is_kept_whole = not is_edit and (request.pinned or request.key)
@@ -40,10 +40,10 @@ def update(core: Core, given: pb.UpdateRequest, call: CallContext) -> pb.UpdateR
             levels.restore(record)
         if is_edit:
             source = request.source if "source" in fields else ""
-            authors = edits.authors_of(sightings.all_sightings(record))
+            authors = edits.authors_of(records.all_sightings(record))
             edits.overwrite(record, request.text, source, txn.now)
             # Forget cannot see an author whose last version was dropped, so it must not come back.
-            is_undoable &= authors <= edits.authors_of(sightings.all_sightings(record))
+            is_undoable &= authors <= edits.authors_of(records.all_sightings(record))
             links.unlink(txn, record)
         labels = record.key, dict(record.metadata)
         old_tags, was_pinned = set(record.tags), record.pinned
@@ -80,7 +80,7 @@ def update(core: Core, given: pb.UpdateRequest, call: CallContext) -> pb.UpdateR
             _set_kind(record, request.kind if "kind" in fields else KIND_UNSPECIFIED, embeddings)
         if "confirms_merge" in fields and request.confirms_merge:
             _confirm_merges(txn, record)
-        is_reworded = is_edit or (records.embedded_texts(record), record.level) != embedded
+        is_reworded = is_edit or records.embedding_inputs(record) != embedded
         txn.put(record, embeddings.of(record) if is_reworded else None)
         if is_edit:
             linking.review(txn, record, embeddings[request.text].vectors[0], judge, is_edit=True)
@@ -140,14 +140,14 @@ def _set_fields(record: Record, request: pb.UpdateRequest, fields: set[str]) -> 
         record.wordings[0].witnesses[0].source = request.source
     if "tags" in fields:
         record.tags[:] = dict.fromkeys(request.tags)
-        for sighting in sightings.all_sightings(record):
+        for sighting in records.all_sightings(record):
             sighting.tags[:] = [tag for tag in sighting.tags if tag in request.tags]
     if "metadata" in fields:
         record.metadata.clear()
         record.metadata.update(request.metadata)
     if "pinned" in fields:
         record.pinned = request.pinned
-        for sighting in sightings.all_sightings(record):
+        for sighting in records.all_sightings(record):
             sighting.pinned = False  # the pin is now the memory's own
     if "occurred_at" in fields:
         for sighting in records.sightings_of(record):

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from memsvc.api import records
-from memsvc.api.records import Authority, is_anothers
+from memsvc.api.records import is_anothers
 from memsvc.decay import levels
 from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.records import links, sightings
@@ -79,10 +79,10 @@ class WriteBatch:
         self, record: Record, write: IncomingWrite, meaning: int, *, probable: bool = False
     ) -> None:
         """Add a sighting, which restores a faded record."""
-        embedded = records.embedded_texts(record), record.level
+        embedded = records.embedding_inputs(record)
         levels.restore(record)
         sightings.add(record, write, meaning, self.txn.now, probable=probable)
-        if (records.embedded_texts(record), record.level) == embedded:
+        if records.embedding_inputs(record) == embedded:
             self.txn.put(record)
         else:
             self.put_text(record)
@@ -99,10 +99,7 @@ class WriteBatch:
                 continue
             if is_first_person(write.entry.text) and is_anothers(record, {write.entry.source}):
                 continue
-            if (
-                write.authority is Authority.ASSISTANT
-                and records.authority(record) > write.authority
-            ):
+            if not write.may_write_into(record):
                 continue
             if write.label and record.statement_ids:  # it joins the statement, not its turn
                 continue
