@@ -223,7 +223,8 @@ def test_folded_values_fade_and_the_others_stay(client, clock):
     for _ in range(2):
         clock.advance(days=100)
         client.decay()
-    assert len(store.search(("a",), limit=1)[0].value["text"]) < len(value["text"])
+    (faded,) = (item for item in store.search(("a",)) if item.key == "folded")
+    assert len(faded.value["text"]) < len(value["text"])
     assert store.get(("a",), "folded").value == value
     for days in (400, 2):  # a pass evicts nothing until a jump of the clock has held
         clock.advance(days=days)
