@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import click
 
-from memsvc.assistant.hooks.payload import read_event
+from memsvc.assistant.hooks.payload import Payload
 from memsvc.assistant.paths import Place
 from memsvc.assistant.resident import client, problems
 from memsvc.cli import options
@@ -30,22 +30,24 @@ class _Hook(click.Command):
 @options.client_options
 @options.personal_option
 def hook(**flags: Any) -> None:
-    """Remember and recall for Claude Code, as its hook.
+    """Remember and recall for a coding assistant, as its hook.
 
     Reads the event's JSON on stdin, and prints the memories to add to the context. It always
     exits with 0; `memsvc status` shows what went wrong.
     """
-    place = None
+    payload, place, context = Payload({}), None, ""
     try:
         if sys.stdin is None or sys.stdin.isatty():
             raise InvalidArgument("stdin: pipe in the JSON of a hook")
-        if event := read_event(sys.stdin.buffer):
+        payload = Payload.read(sys.stdin.buffer)
+        if event := payload.event():
             sources = options.sources_from(**flags)
             place = Place.of(sources.merged)
             seconds = PROMPT_SECONDS if event["name"] == "UserPromptSubmit" else OTHER_SECONDS
-            _print(client.ask(sources, {"op": "hook", **event}, seconds)["output"])
+            context = client.ask(sources, {"op": "hook", **event}, seconds)["context"]
     except (Exception, KeyboardInterrupt) as error:
         _excuse(cause_of(error), place)
+    _print(payload.output(context))
 
 
 def excuse_usage(error: click.UsageError) -> NoReturn:
@@ -53,6 +55,7 @@ def excuse_usage(error: click.UsageError) -> NoReturn:
     names_option = isinstance(error, click.NoSuchOption | click.BadOptionUsage)
     cause = error.format_message() if names_option else "It takes no arguments."  # or a password
     _excuse(f"the command line of `memsvc hook` is wrong: {cause}", None)
+    _print(Payload({}).output(""))
     sys.exit(0)
 
 
@@ -65,6 +68,7 @@ def _excuse(cause: str, place: Place | None) -> None:
 
 def _print(text: str) -> None:
     """Unbuffered, or a closed pipe would fail again as Python exits, and change the status."""
-    data = text.encode()
-    while data:
-        data = data[os.write(STDOUT, data) :]
+    data = text.encode(errors="replace")
+    with suppress(OSError):
+        while data:
+            data = data[os.write(STDOUT, data) :]

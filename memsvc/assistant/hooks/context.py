@@ -27,7 +27,8 @@ PROMPT_TOKENS, PROMPT_MEMORIES = 600, 5
 # Recall is asked for more, and is not told what has been shown. Otherwise it would offer a repeat
 # of a shown memory, and weaker matches at each prompt on one topic.
 CANDIDATE_TOKENS, CANDIDATES = 2000, 12
-LONGEST_OUTPUT = 10_000  # in UTF-16 units, as the assistant counts characters
+# In bytes of JSON. Claude Code takes 10,000 characters, and Codex 2,500 tokens of 4 bytes each.
+LONGEST_OUTPUT = 9_900
 SUMMARY_TAG = "compaction-summary"
 
 _WORD = re.compile(r"\w+")
@@ -66,16 +67,15 @@ def for_prompt(connection: Connection, seen: Seen, prompt: str) -> list[Match]:
     return news[:1] + fitting(news[1:], PROMPT_TOKENS)
 
 
-def output(event: str, matches: list[Match]) -> tuple[str, list[Match]]:
-    """What the hook prints, and the memories that fit into it."""
+def output(matches: list[Match]) -> tuple[str, list[Match]]:
+    """The text to add to the context, and the memories that fit into it."""
 
     def text(shown: list[Match]) -> str:
-        specific = {"hookEventName": event, "additionalContext": framed(joined(shown))}
-        return json.dumps({"hookSpecificOutput": specific}, ensure_ascii=False) + "\n"
+        return framed(joined(shown))
 
     shown: list[Match] = []
     for each in matches:
-        if len(text([*shown, each]).encode("utf-16-le")) // 2 <= LONGEST_OUTPUT:
+        if len(json.dumps(text([*shown, each]), ensure_ascii=False).encode()) <= LONGEST_OUTPUT:
             shown.append(each)
     shown = with_corrections(shown)
     return text(shown) if shown else "", shown

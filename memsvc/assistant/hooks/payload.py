@@ -1,49 +1,74 @@
-"""Reads the JSON that Claude Code gives a hook."""
+"""Turns the JSON that an assistant gives a hook into an event, and a context into its output."""
 
 import json
 import os
 import time
-from typing import Any, BinaryIO
+from typing import BinaryIO, Self
 
+from memsvc.assistant.hooks.assistants import FAILURE, Json, event_name, sender_of, text_at
 from memsvc.assistant.hooks.project import project_folder
 from memsvc.errors import InvalidArgument
 
-# Each event that is handled, with the field that has its text.
-EVENTS = {
-    "SessionStart": "source",
-    "UserPromptSubmit": "prompt",
-    "Stop": "last_assistant_message",
-    "PostCompact": "compact_summary",
-}
 # The `source` of a prompt that is the user's word. `sdk` is a person's own program.
 USERS_SOURCES = ("", "user", "sdk")
+EVENTS_OF_SUBAGENTS = ("SubagentStart", FAILURE)
 MOST_BYTES = 16 << 20
 
 
-def read_event(stdin: BinaryIO) -> dict[str, Any] | None:
-    """What the resident process needs of it. `None` for another event, and for a subagent's."""
-    at_ns, data = time.time_ns(), stdin.read(MOST_BYTES + 1)
-    if len(data) > MOST_BYTES:
-        raise InvalidArgument(f"stdin: is over the limit of {MOST_BYTES >> 20} MiB")
-    try:
-        payload = json.loads(data.decode(json.detect_encoding(data), "replace"))
-    except (ValueError, RecursionError) as error:
-        raise InvalidArgument(f"stdin: is not the JSON of a hook: {error}") from None
-    if not isinstance(payload, dict) or not (name := _text(payload, "hook_event_name")):
-        raise InvalidArgument("stdin: is not the JSON of a hook: it has no hook_event_name")
-    if name not in EVENTS or payload.get("agent_id"):
-        return None
-    return {
-        "name": name,
-        "text": _text(payload, EVENTS[name]),
-        "is_notice": name == "UserPromptSubmit" and _text(payload, "source") not in USERS_SOURCES,
-        "session_id": _text(payload, "session_id") or os.urandom(16).hex(),
-        "folder": project_folder(_text(payload, "cwd")),
-        "at_ns": at_ns,
-    }
+class Payload:
+    def __init__(self, fields: Json) -> None:
+        self._fields, self._at_ns = fields, time.time_ns()
+        self._name, self._assistant = event_name(fields), sender_of(fields)
 
+    @classmethod
+    def read(cls, stdin: BinaryIO) -> Self:
+        data = stdin.read(MOST_BYTES + 1)
+        if len(data) > MOST_BYTES:
+            raise InvalidArgument(f"stdin: is over the limit of {MOST_BYTES >> 20} MiB")
+        try:
+            fields = json.loads(data.decode(json.detect_encoding(data), "replace"))
+        except (ValueError, RecursionError) as error:
+            raise InvalidArgument(f"stdin: is not the JSON of a hook: {error}") from None
+        if not isinstance(fields, dict) or not event_name(fields):
+            raise InvalidArgument("stdin: is not the JSON of a hook: it has no hook_event_name")
+        return cls(fields)
 
-def _text(payload: dict[str, Any], field: str) -> str:
-    if not isinstance(value := payload.get(field), str | None):
-        raise InvalidArgument(f"stdin: {field} must be a string")
-    return (value or "").encode(errors="replace").decode()  # without lone surrogates
+    def event(self) -> Json | None:
+        """What the resident process needs, in the same form from every assistant.
+
+        `None` for an event that is not handled, for a subagent's prompt or answer, and for a tool
+        that succeeded or was interrupted.
+        """
+        fields = self._fields
+        if not (known := self._assistant.events.get(self._name)):
+            return None
+        text, agent_id = known.text(fields), text_at(fields, "agent_id")
+        if agent_id and known.name not in EVENTS_OF_SUBAGENTS:
+            return None
+        if known.name == FAILURE and (fields.get("is_interrupt") or not text.strip()):
+            return None
+        is_prompt = known.name == "UserPromptSubmit"
+        session_id = text_at(fields, "conversation_id", "session_id", "sessionId")
+        return {
+            "name": known.name,
+            "text": text,
+            "is_notice": is_prompt and text_at(fields, "source") not in USERS_SOURCES,
+            "takes_context": known.takes_context,
+            "session_id": session_id or os.urandom(16).hex(),
+            "agent_id": agent_id,
+            "folder": project_folder(self._workspace() or text_at(fields, "cwd")),
+            "at_ns": self._at_ns,
+        }
+
+    def output(self, context: str) -> str:
+        """What the hook prints to add this to the assistant's context. It may be empty."""
+        if not context:
+            return self._assistant.no_output
+        return json.dumps(self._assistant.output(self._name, context), ensure_ascii=False) + "\n"
+
+    def _workspace(self) -> str:
+        """The first folder of Cursor's workspace. Its hooks run in another one."""
+        match self._fields.get("workspace_roots"):
+            case [str(first), *_]:
+                return first
+        return ""

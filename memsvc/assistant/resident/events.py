@@ -56,8 +56,8 @@ class Events:
             case "PostCompact":
                 summary = _ANALYSIS.sub("", text)
                 self._remember(event, settings, "summary", summary, context.SUMMARY_TAG)
-        output, shown = context.output(event["name"], matches)
-        if reply({"output": output}) and shown:
+        output, shown = context.output(matches)
+        if reply({"context": output}) and shown:
             seen = self._sessions.get(event["session_id"])
             for each in shown:
                 seen.add(each.memory)
@@ -85,7 +85,7 @@ class Events:
             return []
         elif not (command or _NOT_SPEECH.match(prompt)):
             self._remember(event, settings, "user", event["text"])
-        if _NOT_SPEECH.match(prompt):
+        if _NOT_SPEECH.match(prompt) or not event["takes_context"]:
             return []
         if command:
             prompt = prompt[command.end() :]  # its arguments are worth a recall, and no memory

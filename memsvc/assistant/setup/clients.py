@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 import platformdirs
 
-from memsvc.assistant.hooks.payload import EVENTS
 from memsvc.assistant.setup.client_file import ClientFile
 from memsvc.assistant.setup.launch import NAME, Launch
 
 SERVERS = "mcpServers"
-HOOK_EVENTS = tuple(EVENTS)
+HOOK_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "PostCompact")
 HOOK_TIMEOUT_SECONDS = 10
 
 

@@ -27,4 +27,4 @@ def test_a_correction_that_is_too_long_takes_its_rejected_turn_along():
     correction = Memory(id="c", text="No. " * LONGEST_OUTPUT)
     rejected, other = Memory(id="r", text="Done.", rejected_by="c"), Memory(id="o", text="Other.")
     matches = [Match(each, line(each)) for each in (correction, rejected, other)]
-    assert output("UserPromptSubmit", matches)[1] == matches[2:]
+    assert output(matches)[1] == matches[2:]

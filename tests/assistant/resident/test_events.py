@@ -6,7 +6,7 @@ import uuid
 
 import pytest
 
-from memsvc.assistant.hooks.payload import EVENTS, read_event
+from memsvc.assistant.hooks.payload import Payload
 from memsvc.assistant.paths import Place
 from memsvc.assistant.resident.events import Events
 from memsvc.assistant.resident.loader import Loader
@@ -17,6 +17,14 @@ from memsvc.config import Settings
 from tests.support import eventually, notes, texts
 
 FACT, QUESTION = "The staging database runs on port 5432.", "Which port is the staging database on?"
+FIELDS = {
+    "SessionStart": "source",
+    "UserPromptSubmit": "prompt",
+    "Stop": "last_assistant_message",
+    "PostCompact": "compact_summary",
+    "SubagentStart": "agent_type",
+    "PostToolUseFailure": "error",
+}
 
 
 class Hooks:
@@ -24,13 +32,13 @@ class Hooks:
         self._events, self._outbox, self.memory = events, outbox, memory
 
     def __call__(self, name, session, text, *, waits=True, settings=None, **fields):
-        payload = {"hook_event_name": name, "session_id": session, EVENTS[name]: text, **fields}
+        payload = {"hook_event_name": name, "session_id": session, FIELDS[name]: text, **fields}
         replies = []
-        if event := read_event(io.BytesIO(json.dumps(payload).encode("utf-8-sig"))):
+        if event := Payload.read(io.BytesIO(json.dumps(payload).encode("utf-8-sig"))).event():
             given = Settings(namespace=self.memory.namespace, **settings or {})
             self._events.handle(event, given, lambda reply: replies.append(reply) or waits)
         eventually(lambda: not len(self._outbox))
-        return "".join(reply["output"] for reply in replies)
+        return "".join(reply["context"] for reply in replies)
 
     def prompt(self, session, text, **more):
         return self("UserPromptSubmit", session, text, **more)
@@ -197,7 +205,7 @@ def test_a_persons_prompt_is_remembered(hooks, source):
 def test_the_briefing_has_headings_and_is_never_stored_again(hooks):
     hooks.memory.store("Never push to main.", kind="rule")
     hooks.memory.store(FACT, kind="fact")
-    context = json.loads(hooks.start("s"))["hookSpecificOutput"]["additionalContext"]
+    context = hooks.start("s")
     assert [each.split("] ")[-1] for each in context.splitlines()[2:-1]] == [
         "Rules:",
         "Never push to main.",

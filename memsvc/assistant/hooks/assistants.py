@@ -1,0 +1,184 @@
+"""Each assistant's hook protocol: its events, the fields with their text, and its output."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from memsvc.errors import InvalidArgument
+
+Json = dict[str, Any]
+
+FAILURE = "PostToolUseFailure"
+
+_CODEX_FAILURE = re.compile(
+    r"(?:(?:Chunk ID|Wall time): .*\n)*(?:Exit code:|Process exited with code) -?[1-9]\d*\n"
+    r"(?:.*\n){0,3}?(?:Final output|Output):\n"
+)
+_GEMINI_FAILURE = re.compile(
+    r"Output: (.*)\nExit Code: -?[1-9]\d*(?:\n(?:Signal|Background PIDs|Process Group PGID): .*?)?"
+    r"(?:\s*</\w+>)?\s*\Z",
+    re.DOTALL,
+)
+_GEMINI_CONTEXT = re.compile(r"<hook_context>[^<]*</hook_context>\s*")
+
+
+def text_at(payload: Json, *fields: str) -> str:
+    """The first of these fields that has a text, or else ""."""
+    for field in fields:
+        if not isinstance(value := payload.get(field), str | None):
+            raise InvalidArgument(f"stdin: {field} must be a string")
+        if value:
+            return value.encode(errors="replace").decode()  # without lone surrogates
+    return ""
+
+
+def event_name(payload: Json) -> str:
+    return text_at(payload, "hook_event_name", "hookEventName")
+
+
+class Event(NamedTuple):
+    """One of an assistant's events."""
+
+    name: str  # Claude Code's name for it
+    text: Callable[[Json], str]
+    takes_context: bool = False
+    matcher: str = ""  # the tools for which a hook is set up, if not for all
+
+
+class Assistant(NamedTuple):
+    events: Mapping[str, Event]  # by the assistant's own names
+    output: Callable[[str, str], Json]  # from such a name and a context
+    no_output: str = ""
+
+
+def _field(name: str) -> Callable[[Json], str]:
+    return lambda payload: text_at(payload, name)
+
+
+def _object_at(payload: Json, field: str) -> Json:
+    """The field's object, which may be written as a string. Empty if it is something else."""
+    value = payload.get(field)
+    if isinstance(value, str):
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value)
+    return value if isinstance(value, dict) else {}
+
+
+def _codex_error(payload: Json) -> str:
+    """A command's output, if the lines above it give an exit status other than 0."""
+    if not isinstance(payload.get("tool_response"), str):
+        return ""
+    response = text_at(payload, "tool_response")
+    header = _CODEX_FAILURE.match(response)
+    return response[header.end() :] if header else ""
+
+
+def _gemini_prompt(payload: Json) -> str:
+    """Without a terminal, Gemini puts the context of the session's start before the prompt."""
+    return _GEMINI_CONTEXT.sub("", text_at(payload, "prompt"))
+
+
+def _gemini_error(payload: Json) -> str:
+    """A tool's error, or the output of a command that failed, which is no error to Gemini."""
+    response = _object_at(payload, "tool_response")
+    if message := text_at(_object_at(response, "error"), "message"):
+        return message
+    if not isinstance(response.get("llmContent"), str):
+        return ""
+    output = text_at(response, "llmContent").partition("Output: ")
+    failure = _GEMINI_FAILURE.match("".join(output[1:]))
+    return failure[1] if failure else ""
+
+
+def _cursor_error(payload: Json) -> str:
+    result = _object_at(payload, "tool_output")
+    if not result.get("exitCode"):
+        return ""
+    return f"{text_at(result, 'stdout', 'output')}\n{text_at(result, 'stderr')}".strip()
+
+
+def _nested_output(event: str, context: str) -> Json:
+    return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": context}}
+
+
+def _gemini_output(event: str, context: str) -> Json:
+    """Gemini turns `<` into `&lt;`. A tag that a memory quotes must still differ from the frame."""
+    return _nested_output(event, context.replace("&lt;", "&amp;lt;"))
+
+
+def _cursor_output(_event: str, context: str) -> Json:
+    return {"additional_context": context}
+
+
+_START = Event("SessionStart", _field("source"), takes_context=True)
+_PROMPT = Event("UserPromptSubmit", _field("prompt"), takes_context=True)
+_PROMPT_WITHOUT_CONTEXT = _PROMPT._replace(takes_context=False)
+_STOP = Event("Stop", _field("last_assistant_message"))
+_SUBAGENT = Event("SubagentStart", _field("agent_type"), takes_context=True)
+
+CLAUDE_CODE = Assistant(
+    {
+        "SessionStart": _START,
+        "UserPromptSubmit": _PROMPT,
+        "Stop": _STOP,
+        "PostCompact": Event("PostCompact", _field("compact_summary")),
+        "SubagentStart": _SUBAGENT,
+        FAILURE: Event(FAILURE, _field("error"), takes_context=True),
+    },
+    _nested_output,
+)
+CODEX = Assistant(
+    {
+        "SessionStart": _START,
+        "UserPromptSubmit": _PROMPT,
+        "Stop": _STOP,
+        "SubagentStart": _SUBAGENT,
+        "PostToolUse": Event(FAILURE, _codex_error, takes_context=True, matcher="Bash"),
+    },
+    _nested_output,
+)
+GEMINI = Assistant(
+    {
+        "SessionStart": _START,
+        "BeforeAgent": _PROMPT._replace(text=_gemini_prompt),
+        "AfterAgent": _STOP._replace(text=_field("prompt_response")),
+        "AfterTool": Event(FAILURE, _gemini_error, takes_context=True, matcher="run_shell_command"),
+    },
+    _gemini_output,
+    no_output="{}\n",  # or Gemini shows stderr as the hook's message
+)
+CURSOR = Assistant(
+    {
+        "sessionStart": _START._replace(text=lambda _: "startup"),
+        "beforeSubmitPrompt": _PROMPT_WITHOUT_CONTEXT,
+        "afterAgentResponse": _STOP._replace(text=_field("text")),
+        "postToolUse": Event(FAILURE, _cursor_error, takes_context=True, matcher="Shell"),
+    },
+    _cursor_output,
+)
+VS_CODE = Assistant(
+    {
+        "SessionStart": _START._replace(text=lambda _: "startup"),
+        "UserPromptSubmit": _PROMPT_WITHOUT_CONTEXT,
+        "SubagentStart": _SUBAGENT,
+    },
+    _nested_output,
+)
+
+
+def sender_of(payload: Json) -> Assistant:
+    """The assistant that sent it. The command line cannot tell: some run Claude Code's hooks."""
+    name = event_name(payload)
+    if name in CURSOR.events or "cursor_version" in payload:
+        return CURSOR
+    is_only_geminis = name in GEMINI.events and name not in CLAUDE_CODE.events
+    if is_only_geminis or os.environ.get("GEMINI_PROJECT_DIR"):
+        return GEMINI
+    if "timestamp" in payload or "hookEventName" in payload:
+        is_geminis_start = name == "SessionStart" and payload.get("source") != "new"
+        return GEMINI if is_geminis_start else VS_CODE
+    # Codex's other events are the same as Claude Code's.
+    return CODEX if name == "PostToolUse" else CLAUDE_CODE
