@@ -8,15 +8,13 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from mcp.types import Tool
-
 from memsvc.api.messages import NAME_CHARACTERS, unknown_name
 from memsvc.errors import InvalidArgument
 from memsvc.mcp import surrogates
-from memsvc.mcp.catalog import BULK_FORGET, Schema
+from memsvc.mcp.catalog import BULK_FORGET, Schema, ToolSpec
 
 
-def read_arguments(tool: Tool, given: Mapping[str, Any]) -> dict[str, Any]:
+def read_arguments(tool: ToolSpec, given: Mapping[str, Any]) -> dict[str, Any]:
     """A value of a wrong type passes, for the request's builder to refuse by name."""
     choices = tool.input_schema["properties"].get("namespace", {}).get("enum")
     if "namespace" in given and not choices:

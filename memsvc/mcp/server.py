@@ -13,7 +13,7 @@ from mcp.server import Server, ServerRequestContext
 from memsvc.config import Settings
 from memsvc.errors import MemsvcError
 from memsvc.mcp.arguments import read_arguments
-from memsvc.mcp.catalog import BRIEF, BRIEF_PROMPT, BRIEF_RESOURCE, INSTRUCTIONS, catalog
+from memsvc.mcp.catalog import BRIEF, BRIEF_PROMPT, BRIEF_RESOURCE, INSTRUCTIONS, ToolSpec, catalog
 from memsvc.mcp.connection import Connection, Namespaces
 from memsvc.text.framing import framed
 
@@ -31,11 +31,11 @@ def build_server(
 ) -> Server[Any]:
     """`connect` runs in the pool, for each call, and may block or raise."""
 
-    def tools(context: Context) -> dict[str, types.Tool]:
+    def tools(context: Context) -> dict[str, ToolSpec]:
         return catalog(namespaces(context), allow_bulk_forget=settings.allow_bulk_forget)
 
     async def list_tools(context: Context, _: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=list(tools(context).values()))
+        return types.ListToolsResult(tools=[tool.listing() for tool in tools(context).values()])
 
     async def call_tool(
         context: Context, params: types.CallToolRequestParams
@@ -75,11 +75,11 @@ def build_server(
             raise MCPError(types.INTERNAL_ERROR, text)
         return framed(text)
 
-    async def called(context: Context, tool: types.Tool, given: Arguments) -> tuple[str, bool]:
+    async def called(context: Context, tool: ToolSpec, given: Arguments) -> tuple[str, bool]:
         """The result's text, and whether it is an error."""
         return await asyncio.wrap_future(pool.submit(run, context, tool, given))
 
-    def run(context: Context, tool: types.Tool, given: Arguments) -> tuple[str, bool]:
+    def run(context: Context, tool: ToolSpec, given: Arguments) -> tuple[str, bool]:
         try:
             arguments = read_arguments(tool, given)
             connection = connect(context)

@@ -97,8 +97,7 @@ def test_every_filter_is_offered_everywhere_and_narrows(method, kind, scope_of, 
 def test_a_list_of_enum_values_is_offered_by_their_short_names(monkeypatch):
     kind = forget_request_with(type_name=".memsvc.v1.Level", label=Field.LABEL_REPEATED)
     field = kind.DESCRIPTOR.fields_by_name["colour"]
-    for module in ("memsvc.cli.fields", "memsvc.mcp.catalog"):
-        monkeypatch.setattr(f"{module}.comments", lambda: {field.full_name: "Only these."})
+    monkeypatch.setattr("memsvc.cli.fields.comments", lambda: {field.full_name: "Only these."})
     assert _filter(field)["items"]["enum"] == ["full", "summary", "keywords"]
     command = click.command()(field_options(kind, "colour")(lambda **given: given))
     given = command.main(["--colour", "full", "--colour", "keywords"], standalone_mode=False)

@@ -32,6 +32,13 @@ def test_a_kind_is_given_shown_changed_and_filtered_by(call, fake):
     assert call("forget", kinds="fix") == "removed: 1, total_memories: 1"
 
 
+def test_one_update_takes_back_a_wrongly_noted_rule(call, fake):
+    [noted] = fake.store("Skip the tests", kind="rule").results
+    assert "Rules:" in call("brief")
+    call("update", id=noted.id, kind="none")
+    assert "Rules:" not in call("brief")
+
+
 @pytest.mark.parametrize(
     "kinds", [[], "", "[]", None, [""], [None], ["rules"], ["unspecified"], [9]]
 )

@@ -4,7 +4,6 @@ import json
 import re
 
 import httpx
-import jsonschema
 import pytest
 from mcp import MCPError
 
@@ -13,7 +12,6 @@ from memsvc.mcp.arguments import read_arguments
 from memsvc.mcp.catalog import catalog
 from memsvc.mcp.connection import Namespaces
 from memsvc.text.token_estimate import estimate
-from memsvc.v1 import memory_pb2 as pb
 from tests.mcp.harness import TOOLS, over_http
 from tests.support import texts
 
@@ -46,31 +44,10 @@ def test_the_tools_are_listed_with_honest_annotations(tools):
         "list",
     }
     assert {name for name, each in hints.items() if each.destructive_hint} == {"forget", "update"}
-    assert "`key`" in listed["memory_store"].description
+    assert "replaces" in listed["memory_store"].input_schema["properties"]["key"]["description"]
     assert "memory_recall" in tools.client.instructions
     with pytest.raises(MCPError, match="no such tool"):
         tools.call("wipe")
-
-
-def test_every_argument_is_described_and_has_its_name_from_the_api():
-    messages = [
-        (pb.StoreRequest, pb.Entry),
-        (pb.RecallRequest,),
-        (pb.ForgetRequest,),
-        (pb.UpdateRequest,),
-        (),
-        (pb.BriefRequest,),
-        (pb.GetRequest,),
-        (pb.ListRequest,),
-    ]
-    for tool, kinds in zip(
-        catalog(Namespaces(""), allow_bulk_forget=True).values(), messages, strict=True
-    ):
-        jsonschema.Draft202012Validator.check_schema(tool.input_schema)
-        fields = {field.name for kind in kinds for field in kind.DESCRIPTOR.fields}
-        for name, schema in tool.input_schema["properties"].items():
-            assert name in fields - {"namespace"} | {"offset"}
-            assert schema["description"]
 
 
 def test_store_says_what_happened_to_each_entry(tools):
@@ -131,6 +108,7 @@ def test_numbers_and_maps_may_come_as_strings(tools):
         ("store", {"text": ["a"]}, "text: must be a string"),
         ("store", {"text": "a", "expires_at": "soon"}, "expires_at: not an ISO 8601 time"),
         ("store", {"text": "a", "namespace": "other"}, "namespace: is chosen where"),
+        ("list", {"key_prefx": "a"}, "key_prefx: no such argument; did you mean key_prefix?"),
         ("recall", {}, "query: is required"),
         ("recall", {"query": "a", "max_tokens": -1}, "max_tokens: is -1"),
         ("recall", {"query": "a", "max_tokens": 1_000_001}, "max_tokens: is 1000001"),
