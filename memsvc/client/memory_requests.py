@@ -72,6 +72,7 @@ def store(
     key: str | None = None,
     supersedes: Strings | None = None,
     keep_separate: bool | None = None,
+    keep_secrets: bool | None = None,
     kind: int | str | None = None,
     session_id: str = "",
     namespace: str = "",
@@ -140,6 +141,7 @@ def recall(
     as_of: Time | None = None,
     explain: bool = False,
     peek: bool = False,
+    mask_secrets: bool = False,
     namespace: str = "",
     **filters: Any,
 ) -> Plan[pb.RecallResponse]:
@@ -249,6 +251,7 @@ def update(
     both_true: Strings | None = None,
     reinstates: Strings | None = None,
     confirms_merge: bool | None = None,
+    keep_secrets: bool | None = None,
     kind: int | str | None = None,
     update_mask: Strings | None = None,
     etag: str = "",

@@ -52,7 +52,7 @@ EVENT_KIND_REPLACED: EventKind
 EVENT_KIND_FADED: EventKind
 
 class Entry(_message.Message):
-    __slots__ = ("text", "source", "tags", "metadata", "occurred_at", "expires_at", "pinned", "key", "supersedes", "keep_separate", "kind")
+    __slots__ = ("text", "source", "tags", "metadata", "occurred_at", "expires_at", "pinned", "key", "supersedes", "keep_separate", "kind", "keep_secrets")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -71,6 +71,7 @@ class Entry(_message.Message):
     SUPERSEDES_FIELD_NUMBER: _ClassVar[int]
     KEEP_SEPARATE_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
+    KEEP_SECRETS_FIELD_NUMBER: _ClassVar[int]
     text: str
     source: str
     tags: _containers.RepeatedScalarFieldContainer[str]
@@ -82,7 +83,8 @@ class Entry(_message.Message):
     supersedes: _containers.RepeatedScalarFieldContainer[str]
     keep_separate: bool
     kind: _record_pb2.Kind
-    def __init__(self, text: _Optional[str] = ..., source: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., pinned: bool = ..., key: _Optional[str] = ..., supersedes: _Optional[_Iterable[str]] = ..., keep_separate: bool = ..., kind: _Optional[_Union[_record_pb2.Kind, str]] = ...) -> None: ...
+    keep_secrets: bool
+    def __init__(self, text: _Optional[str] = ..., source: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., pinned: bool = ..., key: _Optional[str] = ..., supersedes: _Optional[_Iterable[str]] = ..., keep_separate: bool = ..., kind: _Optional[_Union[_record_pb2.Kind, str]] = ..., keep_secrets: bool = ...) -> None: ...
 
 class Memory(_message.Message):
     __slots__ = ("id", "text", "key", "source", "tags", "metadata", "level", "pinned", "occurred_at", "recorded_at", "expires_at", "last_referenced", "conflicts_with", "etag", "session_id", "relevance", "tokens", "shortened", "explanation", "sightings", "versions", "replaced_by", "fades_at", "outdated_by", "same_as", "original_text", "original_erased", "captured", "evicts_at", "merged_at", "timeline", "secrets", "undo_token", "kind", "section", "rejected_by", "turn_ids", "probably_same_as")
@@ -192,16 +194,18 @@ class Event(_message.Message):
     def __init__(self, kind: _Optional[_Union[EventKind, str]] = ..., id: _Optional[str] = ..., text: _Optional[str] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., last_occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., count: _Optional[int] = ...) -> None: ...
 
 class StoredSecret(_message.Message):
-    __slots__ = ("id", "kind", "place", "excerpt")
+    __slots__ = ("id", "kind", "place", "excerpt", "redacted")
     ID_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
     PLACE_FIELD_NUMBER: _ClassVar[int]
     EXCERPT_FIELD_NUMBER: _ClassVar[int]
+    REDACTED_FIELD_NUMBER: _ClassVar[int]
     id: str
     kind: str
     place: str
     excerpt: str
-    def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., place: _Optional[str] = ..., excerpt: _Optional[str] = ...) -> None: ...
+    redacted: bool
+    def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., place: _Optional[str] = ..., excerpt: _Optional[str] = ..., redacted: bool = ...) -> None: ...
 
 class Sighting(_message.Message):
     __slots__ = ("text", "source", "session_id", "occurred_at", "first_occurred_at", "count", "probable")
@@ -263,7 +267,7 @@ class StoreRequest(_message.Message):
     def __init__(self, namespace: _Optional[str] = ..., session_id: _Optional[str] = ..., entries: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ..., request_id: _Optional[str] = ...) -> None: ...
 
 class StoreResult(_message.Message):
-    __slots__ = ("id", "outcome", "reason", "conflicts_with", "related", "queued", "live_id", "secrets")
+    __slots__ = ("id", "outcome", "reason", "conflicts_with", "related", "queued", "live_id", "secrets", "redacted")
     ID_FIELD_NUMBER: _ClassVar[int]
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
@@ -272,6 +276,7 @@ class StoreResult(_message.Message):
     QUEUED_FIELD_NUMBER: _ClassVar[int]
     LIVE_ID_FIELD_NUMBER: _ClassVar[int]
     SECRETS_FIELD_NUMBER: _ClassVar[int]
+    REDACTED_FIELD_NUMBER: _ClassVar[int]
     id: str
     outcome: Outcome
     reason: str
@@ -280,7 +285,8 @@ class StoreResult(_message.Message):
     queued: bool
     live_id: str
     secrets: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, id: _Optional[str] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., reason: _Optional[str] = ..., conflicts_with: _Optional[_Iterable[str]] = ..., related: _Optional[_Iterable[_Union[Related, _Mapping]]] = ..., queued: bool = ..., live_id: _Optional[str] = ..., secrets: _Optional[_Iterable[str]] = ...) -> None: ...
+    redacted: bool
+    def __init__(self, id: _Optional[str] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., reason: _Optional[str] = ..., conflicts_with: _Optional[_Iterable[str]] = ..., related: _Optional[_Iterable[_Union[Related, _Mapping]]] = ..., queued: bool = ..., live_id: _Optional[str] = ..., secrets: _Optional[_Iterable[str]] = ..., redacted: bool = ...) -> None: ...
 
 class Related(_message.Message):
     __slots__ = ("id", "key", "text", "similar_key", "is_later")
@@ -370,7 +376,7 @@ class RememberResponse(_message.Message):
     def __init__(self, stored: _Optional[int] = ..., merged: _Optional[int] = ..., skipped: _Optional[int] = ..., left_out: _Optional[int] = ..., total_memories: _Optional[int] = ..., ids: _Optional[_Iterable[str]] = ..., secrets: _Optional[_Iterable[str]] = ..., session_id: _Optional[str] = ..., statement_ids: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class RecallRequest(_message.Message):
-    __slots__ = ("namespace", "query", "tags", "keys", "source", "session_id", "metadata", "after", "before", "max_tokens", "overhead_per_memory", "tokenizer", "recency_weight", "max_results", "min_relevance", "exclude_ids", "exclude_session_id", "as_of", "explain", "all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured", "min_results", "peek", "kinds")
+    __slots__ = ("namespace", "query", "tags", "keys", "source", "session_id", "metadata", "after", "before", "max_tokens", "overhead_per_memory", "tokenizer", "recency_weight", "max_results", "min_relevance", "exclude_ids", "exclude_session_id", "as_of", "explain", "all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured", "min_results", "peek", "kinds", "mask_secrets")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -413,6 +419,7 @@ class RecallRequest(_message.Message):
     MIN_RESULTS_FIELD_NUMBER: _ClassVar[int]
     PEEK_FIELD_NUMBER: _ClassVar[int]
     KINDS_FIELD_NUMBER: _ClassVar[int]
+    MASK_SECRETS_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     query: str
     tags: _containers.RepeatedScalarFieldContainer[str]
@@ -441,7 +448,8 @@ class RecallRequest(_message.Message):
     min_results: int
     peek: bool
     kinds: _containers.RepeatedScalarFieldContainer[_record_pb2.Kind]
-    def __init__(self, namespace: _Optional[str] = ..., query: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., keys: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., after: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., before: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., max_tokens: _Optional[int] = ..., overhead_per_memory: _Optional[int] = ..., tokenizer: _Optional[str] = ..., recency_weight: _Optional[float] = ..., max_results: _Optional[int] = ..., min_relevance: _Optional[float] = ..., exclude_ids: _Optional[_Iterable[str]] = ..., exclude_session_id: _Optional[str] = ..., as_of: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., explain: bool = ..., all_tags: _Optional[_Iterable[str]] = ..., exclude_tags: _Optional[_Iterable[str]] = ..., key_prefix: _Optional[str] = ..., pinned: bool = ..., metadata_ranges: _Optional[_Mapping[str, Range]] = ..., captured: bool = ..., min_results: _Optional[int] = ..., peek: bool = ..., kinds: _Optional[_Iterable[_Union[_record_pb2.Kind, str]]] = ...) -> None: ...
+    mask_secrets: bool
+    def __init__(self, namespace: _Optional[str] = ..., query: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., keys: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., after: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., before: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., max_tokens: _Optional[int] = ..., overhead_per_memory: _Optional[int] = ..., tokenizer: _Optional[str] = ..., recency_weight: _Optional[float] = ..., max_results: _Optional[int] = ..., min_relevance: _Optional[float] = ..., exclude_ids: _Optional[_Iterable[str]] = ..., exclude_session_id: _Optional[str] = ..., as_of: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., explain: bool = ..., all_tags: _Optional[_Iterable[str]] = ..., exclude_tags: _Optional[_Iterable[str]] = ..., key_prefix: _Optional[str] = ..., pinned: bool = ..., metadata_ranges: _Optional[_Mapping[str, Range]] = ..., captured: bool = ..., min_results: _Optional[int] = ..., peek: bool = ..., kinds: _Optional[_Iterable[_Union[_record_pb2.Kind, str]]] = ..., mask_secrets: bool = ...) -> None: ...
 
 class Range(_message.Message):
     __slots__ = ("gt", "gte", "lt", "lte")
@@ -803,7 +811,7 @@ class ListNamespacesResponse(_message.Message):
     def __init__(self, namespaces: _Optional[_Iterable[str]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class UpdateRequest(_message.Message):
-    __slots__ = ("namespace", "id", "text", "tags", "metadata", "pinned", "expires_at", "key", "supersedes", "update_mask", "etag", "request_id", "source", "occurred_at", "both_true", "reinstates", "confirms_merge", "undoable", "kind")
+    __slots__ = ("namespace", "id", "text", "tags", "metadata", "pinned", "expires_at", "key", "supersedes", "update_mask", "etag", "request_id", "source", "occurred_at", "both_true", "reinstates", "confirms_merge", "undoable", "kind", "keep_secrets")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -830,6 +838,7 @@ class UpdateRequest(_message.Message):
     CONFIRMS_MERGE_FIELD_NUMBER: _ClassVar[int]
     UNDOABLE_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
+    KEEP_SECRETS_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     id: str
     text: str
@@ -849,7 +858,8 @@ class UpdateRequest(_message.Message):
     confirms_merge: bool
     undoable: bool
     kind: _record_pb2.Kind
-    def __init__(self, namespace: _Optional[str] = ..., id: _Optional[str] = ..., text: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., pinned: bool = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., key: _Optional[str] = ..., supersedes: _Optional[_Iterable[str]] = ..., update_mask: _Optional[_Union[_field_mask_pb2.FieldMask, _Mapping]] = ..., etag: _Optional[str] = ..., request_id: _Optional[str] = ..., source: _Optional[str] = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., both_true: _Optional[_Iterable[str]] = ..., reinstates: _Optional[_Iterable[str]] = ..., confirms_merge: bool = ..., undoable: bool = ..., kind: _Optional[_Union[_record_pb2.Kind, str]] = ...) -> None: ...
+    keep_secrets: bool
+    def __init__(self, namespace: _Optional[str] = ..., id: _Optional[str] = ..., text: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., pinned: bool = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., key: _Optional[str] = ..., supersedes: _Optional[_Iterable[str]] = ..., update_mask: _Optional[_Union[_field_mask_pb2.FieldMask, _Mapping]] = ..., etag: _Optional[str] = ..., request_id: _Optional[str] = ..., source: _Optional[str] = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., both_true: _Optional[_Iterable[str]] = ..., reinstates: _Optional[_Iterable[str]] = ..., confirms_merge: bool = ..., undoable: bool = ..., kind: _Optional[_Union[_record_pb2.Kind, str]] = ..., keep_secrets: bool = ...) -> None: ...
 
 class UpdateResponse(_message.Message):
     __slots__ = ("memory", "secrets")

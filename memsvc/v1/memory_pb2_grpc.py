@@ -198,6 +198,7 @@ class MemoryServiceServicer(object):
         """Streams what an agent should know before it has a question, within a token budget: pinned
         and keyed memories, rules, facts about the user, other facts, and where the last session left
         off. The order is stable, so that prompt caches hold. Being briefed is no use of a memory.
+        A secret comes as `***`, unless its memory is tagged `kept-secret`.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -317,7 +318,8 @@ class MemoryServiceServicer(object):
 
     def Import(self, request_iterator, context):
         """Restores exported records. Each message is committed whole. A record that is already there is
-        skipped, so an interrupted import is safe to run again.
+        skipped, so an interrupted import is safe to run again. Secrets are restored as they are, but
+        give INVALID_ARGUMENT if the setting `secrets` is `refuse`.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

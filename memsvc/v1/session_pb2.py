@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from memsvc.v1 import memory_pb2 as memsvc_dot_v1_dot_memory__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17memsvc/v1/session.proto\x12\tmemsvc.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16memsvc/v1/memory.proto\"y\n\x0ePatternOptions\x12\x0e\n\x06window\x18\x01 \x01(\x05\x12\x0f\n\x07trigger\x18\x02 \x01(\x05\x12\r\n\x05\x63hunk\x18\x03 \x01(\x05\x12\x0e\n\x06\x66\x61nout\x18\x04 \x01(\x05\x12\x15\n\rsummary_chars\x18\x05 \x01(\x05\x12\x10\n\x08\x63\x61pacity\x18\x06 \x01(\x05\"\xa9\x01\n\x0b\x43hatMessage\x12\x0c\n\x04role\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\t\x12\x15\n\rtool_call_ids\x18\x03 \x03(\t\x12\x14\n\x0ctool_call_id\x18\x04 \x01(\t\x12\x0f\n\x07payload\x18\x05 \x01(\t\x12\x0f\n\x07summary\x18\x06 \x01(\x08\x12\x10\n\x08original\x18\x07 \x01(\t\x12\x1a\n\x12more_tool_call_ids\x18\x08 \x03(\t\"\xa0\x01\n\x07\x45pisode\x12\x34\n\tsituation\x18\x01 \x03(\x0b\x32!.memsvc.v1.Episode.SituationEntry\x12\x0e\n\x06\x61\x63tion\x18\x02 \x01(\t\x12\x0f\n\x07outcome\x18\x03 \x01(\t\x12\x0c\n\x04tags\x18\x04 \x03(\t\x1a\x30\n\x0eSituationEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xd3\x02\n\x07Session\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12#\n\x07pattern\x18\x02 \x01(\x0e\x32\x12.memsvc.v1.Pattern\x12*\n\x07options\x18\x03 \x01(\x0b\x32\x19.memsvc.v1.PatternOptions\x12.\n\ncreated_at\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nupdated_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nexpires_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0bttl_seconds\x18\x07 \x01(\x05\x12\x15\n\rmessage_count\x18\x08 \x01(\x05\x12\x15\n\repisode_count\x18\t \x01(\x05\x12\x10\n\x08remember\x18\n \x01(\x08\"\xf9\x01\n\x14\x43reateSessionRequest\x12\x11\n\tnamespace\x18\x01 \x01(\t\x12\x12\n\nsession_id\x18\x02 \x01(\t\x12#\n\x07pattern\x18\x03 \x01(\x0e\x32\x12.memsvc.v1.Pattern\x12*\n\x07options\x18\x04 \x01(\x0b\x32\x19.memsvc.v1.PatternOptions\x12.\n\nexpires_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0bttl_seconds\x18\x06 \x01(\x05\x12\x12\n\nrequest_id\x18\x07 \x01(\t\x12\x10\n\x08remember\x18\x08 \x01(\x08\"M\n\x15\x43reateSessionResponse\x12#\n\x07session\x18\x01 \x01(\x0b\x32\x12.memsvc.v1.Session\x12\x0f\n\x07\x63reated\x18\x02 \x01(\x08\"|\n\x15\x41ppendMessagesRequest\x12\x11\n\tnamespace\x18\x01 \x01(\t\x12\x12\n\nsession_id\x18\x02 \x01(\t\x12(\n\x08messages\x18\x03 \x03(\x0b\x32\x16.memsvc.v1.ChatMessage\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"=\n\x16\x41ppendMessagesResponse\x12#\n\x07session\x18\x01 \x01(\x0b\x32\x12.memsvc.v1.Session\"N\n\x11PopMessageRequest\x12\x11\n\tnamespace\x18\x01 \x01(\t\x12\x12\n\nsession_id\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"b\n\x12PopMessageResponse\x12\'\n\x07message\x18\x01 \x01(\x0b\x32\x16.memsvc.v1.ChatMessage\x12#\n\x07session\x18\x02 \x01(\x0b\x32\x12.memsvc.v1.Session\"\xb4\x01\n\x12ViewSessionRequest\x12\x11\n\tnamespace\x18\x01 \x01(\t\x12\x12\n\nsession_id\x18\x02 \x01(\t\x12\x12\n\nmax_tokens\x18\x03 \x01(\x05\x12\r\n\x05query\x18\x04 \x01(\t\x12\x11\n\ttokenizer\x18\x05 \x01(\t\x12\x1c\n\x14overhead_per_message\x18\x06 \x01(\x05\x12\x15\n\rmin_relevance\x18\x07 \x01(\x01\x12\x0c\n\x04tags\x18\x08 \x03(\t\"\xe7\x01\n\x13ViewSessionResponse\x12(\n\x08messages\x18\x01 \x03(\x0b\x32\x16.memsvc.v1.ChatMessage\x12#\n\x08memories\x18\x02 \x03(\x0b\x32\x11.memsvc.v1.Memory\x12#\n\tretrieved\x18\x03 \x03(\x0b\x32\x10.memsvc.v1.Match\x12\x13\n\x0btoken_count\x18\x04 \x01(\x05\x12\x11\n\ttokenizer\x18\x05 \x01(\t\x12\x0f\n\x07omitted\x18\x06 \x01(\x05\x12#\n\x07session\x18\x07 \x01(\x0b\x32\x12.memsvc.v1.Session\"?\n\x05Match\x12\'\n\x07message\x18\x01 \x01(\x0b\x32\x16.memsvc.v1.ChatMessage\x12\r\n\x05score\x18\x02 \x01(\x01\"V\n\x13QuerySessionRequest\x12\x11\n\tnamespace\x18\x01 \x01(\t\x12\x12\n\nsession_id\x18\x02 \x01(\t\x12\r\n\x05query\x18\x03 \x01(\t\x12\t\n\x01k\x18\x04 \x01(\x05\"9\n\x14QuerySessionResponse\x12!\n\x07matches\x18\x01 \x03(\x0b\x32\x10.memsvc.v1.Match\"v\n\x14RecordEpisodeRequest\x12\x11\n\tnamespace\x18\x01 \x01(\t\x12\x12\n\nsession_id\x18\x02 \x01(\t\x12#\n\x07\x65pisode\x18\x03 \x01(\x0b\x32\x12.memsvc.v1.Episode\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"<\n\x15RecordEpisodeResponse\x12#\n\x07session\x18\x01 \x01(\x0b\x32\x12.memsvc.v1.Session\"\xcd\x01\n\x15RecallEpisodesRequest\x12\x11\n\tnamespace\x18\x01 \x01(\t\x12\x12\n\nsession_id\x18\x02 \x01(\t\x12\x42\n\tsituation\x18\x03 \x03(\x0b\x32/.memsvc.v1.RecallEpisodesRequest.SituationEntry\x12\x0c\n\x04tags\x18\x04 \x03(\t\x12\t\n\x01k\x18\x05 \x01(\x05\x1a\x30\n\x0eSituationEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\">\n\x16RecallEpisodesResponse\x12$\n\x08\x65pisodes\x18\x01 \x03(\x0b\x32\x12.memsvc.v1.Episode\"O\n\x13ListSessionsRequest\x12\x11\n\tnamespace\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"U\n\x14ListSessionsResponse\x12$\n\x08sessions\x18\x01 \x03(\x0b\x32\x12.memsvc.v1.Session\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"Q\n\x14\x44\x65leteSessionRequest\x12\x11\n\tnamespace\x18\x01 \x01(\t\x12\x12\n\nsession_id\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"(\n\x15\x44\x65leteSessionResponse\x12\x0f\n\x07\x64\x65leted\x18\x01 \x01(\x08*\xc0\x01\n\x07Pattern\x12\x17\n\x13PATTERN_UNSPECIFIED\x10\x00\x12\x1a\n\x16PATTERN_SLIDING_WINDOW\x10\x01\x12\x1f\n\x1bPATTERN_SUMMARY_COMPRESSION\x10\x02\x12 \n\x1cPATTERN_HIERARCHICAL_SUMMARY\x10\x03\x12\x1c\n\x18PATTERN_VECTOR_RETRIEVAL\x10\x04\x12\x1f\n\x1bPATTERN_STRUCTURED_EPISODIC\x10\x05\x32\xf5\x05\n\x0eSessionService\x12R\n\rCreateSession\x12\x1f.memsvc.v1.CreateSessionRequest\x1a .memsvc.v1.CreateSessionResponse\x12U\n\x0e\x41ppendMessages\x12 .memsvc.v1.AppendMessagesRequest\x1a!.memsvc.v1.AppendMessagesResponse\x12I\n\nPopMessage\x12\x1c.memsvc.v1.PopMessageRequest\x1a\x1d.memsvc.v1.PopMessageResponse\x12L\n\x0bViewSession\x12\x1d.memsvc.v1.ViewSessionRequest\x1a\x1e.memsvc.v1.ViewSessionResponse\x12O\n\x0cQuerySession\x12\x1e.memsvc.v1.QuerySessionRequest\x1a\x1f.memsvc.v1.QuerySessionResponse\x12R\n\rRecordEpisode\x12\x1f.memsvc.v1.RecordEpisodeRequest\x1a .memsvc.v1.RecordEpisodeResponse\x12U\n\x0eRecallEpisodes\x12 .memsvc.v1.RecallEpisodesRequest\x1a!.memsvc.v1.RecallEpisodesResponse\x12O\n\x0cListSessions\x12\x1e.memsvc.v1.ListSessionsRequest\x1a\x1f.memsvc.v1.ListSessionsResponse\x12R\n\rDeleteSession\x12\x1f.memsvc.v1.DeleteSessionRequest\x1a .memsvc.v1.DeleteSessionResponseBA\n\tmemsvc.v1B\x0cSessionProtoP\x01Z\x18memsvc.example/client/pb\xaa\x02\tMemsvc.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17memsvc/v1/session.proto\x12\tmemsvc.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16memsvc/v1/memory.proto\"y\n\x0ePatternOptions\x12\x0e\n\x06window\x18\x01 \x01(\x05\x12\x0f\n\x07trigger\x18\x02 \x01(\x05\x12\r\n\x05\x63hunk\x18\x03 \x01(\x05\x12\x0e\n\x06\x66\x61nout\x18\x04 \x01(\x05\x12\x15\n\rsummary_chars\x18\x05 \x01(\x05\x12\x10\n\x08\x63\x61pacity\x18\x06 \x01(\x05\"\xa9\x01\n\x0b\x43hatMessage\x12\x0c\n\x04role\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\t\x12\x15\n\rtool_call_ids\x18\x03 \x03(\t\x12\x14\n\x0ctool_call_id\x18\x04 \x01(\t\x12\x0f\n\x07payload\x18\x05 \x01(\t\x12\x0f\n\x07summary\x18\x06 \x01(\x08\x12\x10\n\x08original\x18\x07 \x01(\t\x12\x1a\n\x12more_tool_call_ids\x18\x08 \x03(\t\"\xa0\x01\n\x07\x45pisode\x12\x34\n\tsituation\x18\x01 \x03(\x0b\x32!.memsvc.v1.Episode.SituationEntry\x12\x0e\n\x06\x61\x63tion\x18\x02 \x01(\t\x12\x0f\n\x07outcome\x18\x03 \x01(\t\x12\x0c\n\x04tags\x18\x04 \x03(\t\x1a\x30\n\x0eSituationEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xd3\x02\n\x07Session\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12#\n\x07pattern\x18\x02 \x01(\x0e\x32\x12.memsvc.v1.Pattern\x12*\n\x07options\x18\x03 \x01(\x0b\x32\x19.memsvc.v1.PatternOptions\x12.\n\ncreated_at\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nupdated_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nexpires_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0bttl_seconds\x18\x07 \x01(\x05\x12\x15\n\rmessage_count\x18\x08 \x01(\x05\x12\x15\n\repisode_count\x18\t \x01(\x05\x12\x10\n\x08remember\x18\n \x01(\x08\"\xf9\x01\n\x14\x43reateSessionRequest\x12\x11\n\tnamespace\x18\x01 \x01(\t\x12\x12\n\nsession_id\x18\x02 \x01(\t\x12#\n\x07pattern\x18\x03 \x01(\x0e\x32\x12.memsvc.v1.Pattern\x12*\n\x07options\x18\x04 \x01(\x0b\x32\x19.memsvc.v1.PatternOptions\x12.\n\nexpires_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0bttl_seconds\x18\x06 \x01(\x05\x12\x12\n\nrequest_id\x18\x07 \x01(\t\x12\x10\n\x08remember\x18\x08 \x01(\x08\"M\n\x15\x43reateSessionResponse\x12#\n\x07session\x18\x01 \x01(\x0b\x32\x12.memsvc.v1.Session\x12\x0f\n\x07\x63reated\x18\x02 \x01(\x08\"|\n\x15\x41ppendMessagesRequest\x12\x11\n\tnamespace\x18\x01 \x01(\t\x12\x12\n\nsession_id\x18\x02 \x01(\t\x12(\n\x08messages\x18\x03 \x03(\x0b\x32\x16.memsvc.v1.ChatMessage\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"N\n\x16\x41ppendMessagesResponse\x12#\n\x07session\x18\x01 \x01(\x0b\x32\x12.memsvc.v1.Session\x12\x0f\n\x07secrets\x18\x02 \x03(\t\"N\n\x11PopMessageRequest\x12\x11\n\tnamespace\x18\x01 \x01(\t\x12\x12\n\nsession_id\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"b\n\x12PopMessageResponse\x12\'\n\x07message\x18\x01 \x01(\x0b\x32\x16.memsvc.v1.ChatMessage\x12#\n\x07session\x18\x02 \x01(\x0b\x32\x12.memsvc.v1.Session\"\xb4\x01\n\x12ViewSessionRequest\x12\x11\n\tnamespace\x18\x01 \x01(\t\x12\x12\n\nsession_id\x18\x02 \x01(\t\x12\x12\n\nmax_tokens\x18\x03 \x01(\x05\x12\r\n\x05query\x18\x04 \x01(\t\x12\x11\n\ttokenizer\x18\x05 \x01(\t\x12\x1c\n\x14overhead_per_message\x18\x06 \x01(\x05\x12\x15\n\rmin_relevance\x18\x07 \x01(\x01\x12\x0c\n\x04tags\x18\x08 \x03(\t\"\xe7\x01\n\x13ViewSessionResponse\x12(\n\x08messages\x18\x01 \x03(\x0b\x32\x16.memsvc.v1.ChatMessage\x12#\n\x08memories\x18\x02 \x03(\x0b\x32\x11.memsvc.v1.Memory\x12#\n\tretrieved\x18\x03 \x03(\x0b\x32\x10.memsvc.v1.Match\x12\x13\n\x0btoken_count\x18\x04 \x01(\x05\x12\x11\n\ttokenizer\x18\x05 \x01(\t\x12\x0f\n\x07omitted\x18\x06 \x01(\x05\x12#\n\x07session\x18\x07 \x01(\x0b\x32\x12.memsvc.v1.Session\"?\n\x05Match\x12\'\n\x07message\x18\x01 \x01(\x0b\x32\x16.memsvc.v1.ChatMessage\x12\r\n\x05score\x18\x02 \x01(\x01\"V\n\x13QuerySessionRequest\x12\x11\n\tnamespace\x18\x01 \x01(\t\x12\x12\n\nsession_id\x18\x02 \x01(\t\x12\r\n\x05query\x18\x03 \x01(\t\x12\t\n\x01k\x18\x04 \x01(\x05\"9\n\x14QuerySessionResponse\x12!\n\x07matches\x18\x01 \x03(\x0b\x32\x10.memsvc.v1.Match\"v\n\x14RecordEpisodeRequest\x12\x11\n\tnamespace\x18\x01 \x01(\t\x12\x12\n\nsession_id\x18\x02 \x01(\t\x12#\n\x07\x65pisode\x18\x03 \x01(\x0b\x32\x12.memsvc.v1.Episode\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"M\n\x15RecordEpisodeResponse\x12#\n\x07session\x18\x01 \x01(\x0b\x32\x12.memsvc.v1.Session\x12\x0f\n\x07secrets\x18\x02 \x03(\t\"\xcd\x01\n\x15RecallEpisodesRequest\x12\x11\n\tnamespace\x18\x01 \x01(\t\x12\x12\n\nsession_id\x18\x02 \x01(\t\x12\x42\n\tsituation\x18\x03 \x03(\x0b\x32/.memsvc.v1.RecallEpisodesRequest.SituationEntry\x12\x0c\n\x04tags\x18\x04 \x03(\t\x12\t\n\x01k\x18\x05 \x01(\x05\x1a\x30\n\x0eSituationEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\">\n\x16RecallEpisodesResponse\x12$\n\x08\x65pisodes\x18\x01 \x03(\x0b\x32\x12.memsvc.v1.Episode\"O\n\x13ListSessionsRequest\x12\x11\n\tnamespace\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"U\n\x14ListSessionsResponse\x12$\n\x08sessions\x18\x01 \x03(\x0b\x32\x12.memsvc.v1.Session\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"Q\n\x14\x44\x65leteSessionRequest\x12\x11\n\tnamespace\x18\x01 \x01(\t\x12\x12\n\nsession_id\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"(\n\x15\x44\x65leteSessionResponse\x12\x0f\n\x07\x64\x65leted\x18\x01 \x01(\x08*\xc0\x01\n\x07Pattern\x12\x17\n\x13PATTERN_UNSPECIFIED\x10\x00\x12\x1a\n\x16PATTERN_SLIDING_WINDOW\x10\x01\x12\x1f\n\x1bPATTERN_SUMMARY_COMPRESSION\x10\x02\x12 \n\x1cPATTERN_HIERARCHICAL_SUMMARY\x10\x03\x12\x1c\n\x18PATTERN_VECTOR_RETRIEVAL\x10\x04\x12\x1f\n\x1bPATTERN_STRUCTURED_EPISODIC\x10\x05\x32\xf5\x05\n\x0eSessionService\x12R\n\rCreateSession\x12\x1f.memsvc.v1.CreateSessionRequest\x1a .memsvc.v1.CreateSessionResponse\x12U\n\x0e\x41ppendMessages\x12 .memsvc.v1.AppendMessagesRequest\x1a!.memsvc.v1.AppendMessagesResponse\x12I\n\nPopMessage\x12\x1c.memsvc.v1.PopMessageRequest\x1a\x1d.memsvc.v1.PopMessageResponse\x12L\n\x0bViewSession\x12\x1d.memsvc.v1.ViewSessionRequest\x1a\x1e.memsvc.v1.ViewSessionResponse\x12O\n\x0cQuerySession\x12\x1e.memsvc.v1.QuerySessionRequest\x1a\x1f.memsvc.v1.QuerySessionResponse\x12R\n\rRecordEpisode\x12\x1f.memsvc.v1.RecordEpisodeRequest\x1a .memsvc.v1.RecordEpisodeResponse\x12U\n\x0eRecallEpisodes\x12 .memsvc.v1.RecallEpisodesRequest\x1a!.memsvc.v1.RecallEpisodesResponse\x12O\n\x0cListSessions\x12\x1e.memsvc.v1.ListSessionsRequest\x1a\x1f.memsvc.v1.ListSessionsResponse\x12R\n\rDeleteSession\x12\x1f.memsvc.v1.DeleteSessionRequest\x1a .memsvc.v1.DeleteSessionResponseBA\n\tmemsvc.v1B\x0cSessionProtoP\x01Z\x18memsvc.example/client/pb\xaa\x02\tMemsvc.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,8 +38,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EPISODE_SITUATIONENTRY']._serialized_options = b'8\001'
   _globals['_RECALLEPISODESREQUEST_SITUATIONENTRY']._loaded_options = None
   _globals['_RECALLEPISODESREQUEST_SITUATIONENTRY']._serialized_options = b'8\001'
-  _globals['_PATTERN']._serialized_start=2972
-  _globals['_PATTERN']._serialized_end=3164
+  _globals['_PATTERN']._serialized_start=3006
+  _globals['_PATTERN']._serialized_end=3198
   _globals['_PATTERNOPTIONS']._serialized_start=95
   _globals['_PATTERNOPTIONS']._serialized_end=216
   _globals['_CHATMESSAGE']._serialized_start=219
@@ -57,39 +57,39 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_APPENDMESSAGESREQUEST']._serialized_start=1226
   _globals['_APPENDMESSAGESREQUEST']._serialized_end=1350
   _globals['_APPENDMESSAGESRESPONSE']._serialized_start=1352
-  _globals['_APPENDMESSAGESRESPONSE']._serialized_end=1413
-  _globals['_POPMESSAGEREQUEST']._serialized_start=1415
-  _globals['_POPMESSAGEREQUEST']._serialized_end=1493
-  _globals['_POPMESSAGERESPONSE']._serialized_start=1495
-  _globals['_POPMESSAGERESPONSE']._serialized_end=1593
-  _globals['_VIEWSESSIONREQUEST']._serialized_start=1596
-  _globals['_VIEWSESSIONREQUEST']._serialized_end=1776
-  _globals['_VIEWSESSIONRESPONSE']._serialized_start=1779
-  _globals['_VIEWSESSIONRESPONSE']._serialized_end=2010
-  _globals['_MATCH']._serialized_start=2012
-  _globals['_MATCH']._serialized_end=2075
-  _globals['_QUERYSESSIONREQUEST']._serialized_start=2077
-  _globals['_QUERYSESSIONREQUEST']._serialized_end=2163
-  _globals['_QUERYSESSIONRESPONSE']._serialized_start=2165
-  _globals['_QUERYSESSIONRESPONSE']._serialized_end=2222
-  _globals['_RECORDEPISODEREQUEST']._serialized_start=2224
-  _globals['_RECORDEPISODEREQUEST']._serialized_end=2342
-  _globals['_RECORDEPISODERESPONSE']._serialized_start=2344
-  _globals['_RECORDEPISODERESPONSE']._serialized_end=2404
-  _globals['_RECALLEPISODESREQUEST']._serialized_start=2407
-  _globals['_RECALLEPISODESREQUEST']._serialized_end=2612
+  _globals['_APPENDMESSAGESRESPONSE']._serialized_end=1430
+  _globals['_POPMESSAGEREQUEST']._serialized_start=1432
+  _globals['_POPMESSAGEREQUEST']._serialized_end=1510
+  _globals['_POPMESSAGERESPONSE']._serialized_start=1512
+  _globals['_POPMESSAGERESPONSE']._serialized_end=1610
+  _globals['_VIEWSESSIONREQUEST']._serialized_start=1613
+  _globals['_VIEWSESSIONREQUEST']._serialized_end=1793
+  _globals['_VIEWSESSIONRESPONSE']._serialized_start=1796
+  _globals['_VIEWSESSIONRESPONSE']._serialized_end=2027
+  _globals['_MATCH']._serialized_start=2029
+  _globals['_MATCH']._serialized_end=2092
+  _globals['_QUERYSESSIONREQUEST']._serialized_start=2094
+  _globals['_QUERYSESSIONREQUEST']._serialized_end=2180
+  _globals['_QUERYSESSIONRESPONSE']._serialized_start=2182
+  _globals['_QUERYSESSIONRESPONSE']._serialized_end=2239
+  _globals['_RECORDEPISODEREQUEST']._serialized_start=2241
+  _globals['_RECORDEPISODEREQUEST']._serialized_end=2359
+  _globals['_RECORDEPISODERESPONSE']._serialized_start=2361
+  _globals['_RECORDEPISODERESPONSE']._serialized_end=2438
+  _globals['_RECALLEPISODESREQUEST']._serialized_start=2441
+  _globals['_RECALLEPISODESREQUEST']._serialized_end=2646
   _globals['_RECALLEPISODESREQUEST_SITUATIONENTRY']._serialized_start=503
   _globals['_RECALLEPISODESREQUEST_SITUATIONENTRY']._serialized_end=551
-  _globals['_RECALLEPISODESRESPONSE']._serialized_start=2614
-  _globals['_RECALLEPISODESRESPONSE']._serialized_end=2676
-  _globals['_LISTSESSIONSREQUEST']._serialized_start=2678
-  _globals['_LISTSESSIONSREQUEST']._serialized_end=2757
-  _globals['_LISTSESSIONSRESPONSE']._serialized_start=2759
-  _globals['_LISTSESSIONSRESPONSE']._serialized_end=2844
-  _globals['_DELETESESSIONREQUEST']._serialized_start=2846
-  _globals['_DELETESESSIONREQUEST']._serialized_end=2927
-  _globals['_DELETESESSIONRESPONSE']._serialized_start=2929
-  _globals['_DELETESESSIONRESPONSE']._serialized_end=2969
-  _globals['_SESSIONSERVICE']._serialized_start=3167
-  _globals['_SESSIONSERVICE']._serialized_end=3924
+  _globals['_RECALLEPISODESRESPONSE']._serialized_start=2648
+  _globals['_RECALLEPISODESRESPONSE']._serialized_end=2710
+  _globals['_LISTSESSIONSREQUEST']._serialized_start=2712
+  _globals['_LISTSESSIONSREQUEST']._serialized_end=2791
+  _globals['_LISTSESSIONSRESPONSE']._serialized_start=2793
+  _globals['_LISTSESSIONSRESPONSE']._serialized_end=2878
+  _globals['_DELETESESSIONREQUEST']._serialized_start=2880
+  _globals['_DELETESESSIONREQUEST']._serialized_end=2961
+  _globals['_DELETESESSIONRESPONSE']._serialized_start=2963
+  _globals['_DELETESESSIONRESPONSE']._serialized_end=3003
+  _globals['_SESSIONSERVICE']._serialized_start=3201
+  _globals['_SESSIONSERVICE']._serialized_end=3958
 # @@protoc_insertion_point(module_scope)

@@ -143,10 +143,12 @@ class AppendMessagesRequest(_message.Message):
     def __init__(self, namespace: _Optional[str] = ..., session_id: _Optional[str] = ..., messages: _Optional[_Iterable[_Union[ChatMessage, _Mapping]]] = ..., request_id: _Optional[str] = ...) -> None: ...
 
 class AppendMessagesResponse(_message.Message):
-    __slots__ = ("session",)
+    __slots__ = ("session", "secrets")
     SESSION_FIELD_NUMBER: _ClassVar[int]
+    SECRETS_FIELD_NUMBER: _ClassVar[int]
     session: Session
-    def __init__(self, session: _Optional[_Union[Session, _Mapping]] = ...) -> None: ...
+    secrets: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, session: _Optional[_Union[Session, _Mapping]] = ..., secrets: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class PopMessageRequest(_message.Message):
     __slots__ = ("namespace", "session_id", "request_id")
@@ -243,10 +245,12 @@ class RecordEpisodeRequest(_message.Message):
     def __init__(self, namespace: _Optional[str] = ..., session_id: _Optional[str] = ..., episode: _Optional[_Union[Episode, _Mapping]] = ..., request_id: _Optional[str] = ...) -> None: ...
 
 class RecordEpisodeResponse(_message.Message):
-    __slots__ = ("session",)
+    __slots__ = ("session", "secrets")
     SESSION_FIELD_NUMBER: _ClassVar[int]
+    SECRETS_FIELD_NUMBER: _ClassVar[int]
     session: Session
-    def __init__(self, session: _Optional[_Union[Session, _Mapping]] = ...) -> None: ...
+    secrets: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, session: _Optional[_Union[Session, _Mapping]] = ..., secrets: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class RecallEpisodesRequest(_message.Message):
     __slots__ = ("namespace", "session_id", "situation", "tags", "k")

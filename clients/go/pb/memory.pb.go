@@ -238,7 +238,10 @@ type Entry struct {
 	// Has no effect with `key`.
 	KeepSeparate bool `protobuf:"varint,10,opt,name=keep_separate,json=keepSeparate,proto3" json:"keep_separate,omitempty"`
 	// What sort of thing it says. Unspecified lets the model choose.
-	Kind          Kind `protobuf:"varint,11,opt,name=kind,proto3,enum=memsvc.v1.Kind" json:"kind,omitempty"`
+	Kind Kind `protobuf:"varint,11,opt,name=kind,proto3,enum=memsvc.v1.Kind" json:"kind,omitempty"`
+	// Stores its secrets and `<private>` spans as they are, and tags the memory `kept-secret` if it has
+	// any. Giving that tag does the same. Has no effect if the setting `secrets` is `refuse`.
+	KeepSecrets   bool `protobuf:"varint,12,opt,name=keep_secrets,json=keepSecrets,proto3" json:"keep_secrets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -350,6 +353,13 @@ func (x *Entry) GetKind() Kind {
 	return Kind_KIND_UNSPECIFIED
 }
 
+func (x *Entry) GetKeepSecrets() bool {
+	if x != nil {
+		return x.KeepSecrets
+	}
+	return false
+}
+
 // A memory as readers see it.
 type Memory struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -423,7 +433,8 @@ type Memory struct {
 	// Get with `timeline` only: what has happened to it and to those that it replaced, latest first,
 	// as much as fits 256 KiB.
 	Timeline []*Event `protobuf:"bytes,31,rep,name=timeline,proto3" json:"timeline,omitempty"`
-	// List with `with_secrets` only: its first 20 secrets.
+	// List with `with_secrets`: its first 20 secrets. Update: one for each kind of secret in the
+	// request, without a place or an excerpt.
 	Secrets []*StoredSecret `protobuf:"bytes,32,rep,name=secrets,proto3" json:"secrets,omitempty"`
 	// Update and Split with `undoable` only, in their `memory`: what Undo needs. It may hold the
 	// memory's words, and the store does not need to keep it. Empty if it would pass 512 KiB, or
@@ -858,7 +869,9 @@ type StoredSecret struct {
 	// `text`, `other wording`, `earlier version`, `replaced value`, `metadata` or `tag or key`.
 	Place string `protobuf:"bytes,3,opt,name=place,proto3" json:"place,omitempty"`
 	// The words around it, with `[redacted: KIND]` for every secret.
-	Excerpt       string `protobuf:"bytes,4,opt,name=excerpt,proto3" json:"excerpt,omitempty"`
+	Excerpt string `protobuf:"bytes,4,opt,name=excerpt,proto3" json:"excerpt,omitempty"`
+	// Update only: it was redacted, so the memory does not hold it.
+	Redacted      bool `protobuf:"varint,5,opt,name=redacted,proto3" json:"redacted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -919,6 +932,13 @@ func (x *StoredSecret) GetExcerpt() string {
 		return x.Excerpt
 	}
 	return ""
+}
+
+func (x *StoredSecret) GetRedacted() bool {
+	if x != nil {
+		return x.Redacted
+	}
+	return false
 }
 
 // The writes of one wording by one source in one session.
@@ -1248,9 +1268,10 @@ type StoreResult struct {
 	Queued bool `protobuf:"varint,6,opt,name=queued,proto3" json:"queued,omitempty"`
 	// If the entry went straight into history: the live memory, which occurred later.
 	LiveId string `protobuf:"bytes,7,opt,name=live_id,json=liveId,proto3" json:"live_id,omitempty"`
-	// The kinds of secret in the entry, such as `GitHub token`. The setting `secrets` says whether they
-	// were stored or redacted.
-	Secrets       []string `protobuf:"bytes,8,rep,name=secrets,proto3" json:"secrets,omitempty"`
+	// The kinds of secret in the entry, such as `GitHub token`.
+	Secrets []string `protobuf:"bytes,8,rep,name=secrets,proto3" json:"secrets,omitempty"`
+	// Those secrets were redacted, and not stored.
+	Redacted      bool `protobuf:"varint,9,opt,name=redacted,proto3" json:"redacted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1339,6 +1360,13 @@ func (x *StoreResult) GetSecrets() []string {
 		return x.Secrets
 	}
 	return nil
+}
+
+func (x *StoreResult) GetRedacted() bool {
+	if x != nil {
+		return x.Redacted
+	}
+	return false
 }
 
 // A memory that is close to an entry.
@@ -1853,7 +1881,9 @@ type RecallRequest struct {
 	// Look without counting as a use, so that what is returned fades as if nobody had asked.
 	Peek bool `protobuf:"varint,27,opt,name=peek,proto3" json:"peek,omitempty"`
 	// Only memories of one of these kinds.
-	Kinds         []Kind `protobuf:"varint,28,rep,packed,name=kinds,proto3,enum=memsvc.v1.Kind" json:"kinds,omitempty"`
+	Kinds []Kind `protobuf:"varint,28,rep,packed,name=kinds,proto3,enum=memsvc.v1.Kind" json:"kinds,omitempty"`
+	// Gives `***` in place of each secret, as Brief does, unless the memory is tagged `kept-secret`.
+	MaskSecrets   bool `protobuf:"varint,29,opt,name=mask_secrets,json=maskSecrets,proto3" json:"mask_secrets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2082,6 +2112,13 @@ func (x *RecallRequest) GetKinds() []Kind {
 		return x.Kinds
 	}
 	return nil
+}
+
+func (x *RecallRequest) GetMaskSecrets() bool {
+	if x != nil {
+		return x.MaskSecrets
+	}
+	return false
 }
 
 // Bounds on a metadata value: all numbers, or all ISO 8601 dates or times. At least one must be set.
@@ -3745,7 +3782,10 @@ type UpdateRequest struct {
 	// Adds an `undo_token` to the reply's memory.
 	Undoable bool `protobuf:"varint,18,opt,name=undoable,proto3" json:"undoable,omitempty"`
 	// The new kind. Named in `update_mask` and unspecified, it lets the model choose again.
-	Kind          Kind `protobuf:"varint,19,opt,name=kind,proto3,enum=memsvc.v1.Kind" json:"kind,omitempty"`
+	Kind Kind `protobuf:"varint,19,opt,name=kind,proto3,enum=memsvc.v1.Kind" json:"kind,omitempty"`
+	// Stores the secrets of this request as they are, and tags the memory `kept-secret`. Named in
+	// `update_mask` and false, it removes that tag.
+	KeepSecrets   bool `protobuf:"varint,20,opt,name=keep_secrets,json=keepSecrets,proto3" json:"keep_secrets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3913,11 +3953,18 @@ func (x *UpdateRequest) GetKind() Kind {
 	return Kind_KIND_UNSPECIFIED
 }
 
+func (x *UpdateRequest) GetKeepSecrets() bool {
+	if x != nil {
+		return x.KeepSecrets
+	}
+	return false
+}
+
 type UpdateResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The memory after the change.
 	Memory *Memory `protobuf:"bytes,1,opt,name=memory,proto3" json:"memory,omitempty"`
-	// The kinds of secret in the new text or metadata, as in StoreResult.
+	// The kinds of secret in the request, as in StoreResult.
 	Secrets       []string `protobuf:"bytes,2,rep,name=secrets,proto3" json:"secrets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -4425,7 +4472,7 @@ type Fade struct {
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// Its new level; unspecified if it is evicted.
 	Level Level `protobuf:"varint,2,opt,name=level,proto3,enum=memsvc.v1.Level" json:"level,omitempty"`
-	// The first 2,000 characters of its text before.
+	// The first 2,000 characters of its text before. Secrets are masked, as in Brief.
 	Before string `protobuf:"bytes,3,opt,name=before,proto3" json:"before,omitempty"`
 	// The first 2,000 characters of its text after; empty if it is evicted.
 	After         string `protobuf:"bytes,4,opt,name=after,proto3" json:"after,omitempty"`
@@ -5253,7 +5300,7 @@ var File_memsvc_v1_memory_proto protoreflect.FileDescriptor
 
 const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\n" +
-	"\x16memsvc/v1/memory.proto\x12\tmemsvc.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17memsvc/v1/api_key.proto\x1a\x16memsvc/v1/record.proto\"\xcc\x03\n" +
+	"\x16memsvc/v1/memory.proto\x12\tmemsvc.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17memsvc/v1/api_key.proto\x1a\x16memsvc/v1/record.proto\"\xef\x03\n" +
 	"\x05Entry\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\x12\x12\n" +
@@ -5270,7 +5317,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"supersedes\x12#\n" +
 	"\rkeep_separate\x18\n" +
 	" \x01(\bR\fkeepSeparate\x12#\n" +
-	"\x04kind\x18\v \x01(\x0e2\x0f.memsvc.v1.KindR\x04kind\x1a;\n" +
+	"\x04kind\x18\v \x01(\x0e2\x0f.memsvc.v1.KindR\x04kind\x12!\n" +
+	"\fkeep_secrets\x18\f \x01(\bR\vkeepSecrets\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x90\f\n" +
@@ -5335,12 +5383,13 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\voccurred_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"occurredAt\x12D\n" +
 	"\x10last_occurred_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x0elastOccurredAt\x12\x14\n" +
-	"\x05count\x18\b \x01(\x05R\x05count\"b\n" +
+	"\x05count\x18\b \x01(\x05R\x05count\"~\n" +
 	"\fStoredSecret\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x14\n" +
 	"\x05place\x18\x03 \x01(\tR\x05place\x12\x18\n" +
-	"\aexcerpt\x18\x04 \x01(\tR\aexcerpt\"\x8c\x02\n" +
+	"\aexcerpt\x18\x04 \x01(\tR\aexcerpt\x12\x1a\n" +
+	"\bredacted\x18\x05 \x01(\bR\bredacted\"\x8c\x02\n" +
 	"\bSighting\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\x12\x1d\n" +
@@ -5371,7 +5420,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"session_id\x18\x02 \x01(\tR\tsessionId\x12*\n" +
 	"\aentries\x18\x03 \x03(\v2\x10.memsvc.v1.EntryR\aentries\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x04 \x01(\tR\trequestId\"\x83\x02\n" +
+	"request_id\x18\x04 \x01(\tR\trequestId\"\x9f\x02\n" +
 	"\vStoreResult\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.memsvc.v1.OutcomeR\aoutcome\x12\x16\n" +
@@ -5380,7 +5429,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\arelated\x18\x05 \x03(\v2\x12.memsvc.v1.RelatedR\arelated\x12\x16\n" +
 	"\x06queued\x18\x06 \x01(\bR\x06queued\x12\x17\n" +
 	"\alive_id\x18\a \x01(\tR\x06liveId\x12\x18\n" +
-	"\asecrets\x18\b \x03(\tR\asecrets\"{\n" +
+	"\asecrets\x18\b \x03(\tR\asecrets\x12\x1a\n" +
+	"\bredacted\x18\t \x01(\bR\bredacted\"{\n" +
 	"\aRelated\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\tR\x03key\x12\x12\n" +
@@ -5424,7 +5474,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\asecrets\x18\a \x03(\tR\asecrets\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\b \x01(\tR\tsessionId\x12#\n" +
-	"\rstatement_ids\x18\t \x03(\tR\fstatementIds\"\xd0\t\n" +
+	"\rstatement_ids\x18\t \x03(\tR\fstatementIds\"\xf3\t\n" +
 	"\rRecallRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x14\n" +
 	"\x05query\x18\x02 \x01(\tR\x05query\x12\x12\n" +
@@ -5460,7 +5510,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\vmin_results\x18\x19 \x01(\x05R\n" +
 	"minResults\x12\x12\n" +
 	"\x04peek\x18\x1b \x01(\bR\x04peek\x12%\n" +
-	"\x05kinds\x18\x1c \x03(\x0e2\x0f.memsvc.v1.KindR\x05kinds\x1a;\n" +
+	"\x05kinds\x18\x1c \x03(\x0e2\x0f.memsvc.v1.KindR\x05kinds\x12!\n" +
+	"\fmask_secrets\x18\x1d \x01(\bR\vmaskSecrets\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aS\n" +
@@ -5669,7 +5720,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\n" +
 	"namespaces\x18\x01 \x03(\tR\n" +
 	"namespaces\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x90\x06\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xb3\x06\n" +
 	"\rUpdateRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x17\n" +
@@ -5698,7 +5749,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"reinstates\x12%\n" +
 	"\x0econfirms_merge\x18\x11 \x01(\bR\rconfirmsMerge\x12\x1a\n" +
 	"\bundoable\x18\x12 \x01(\bR\bundoable\x12#\n" +
-	"\x04kind\x18\x13 \x01(\x0e2\x0f.memsvc.v1.KindR\x04kind\x1a;\n" +
+	"\x04kind\x18\x13 \x01(\x0e2\x0f.memsvc.v1.KindR\x04kind\x12!\n" +
+	"\fkeep_secrets\x18\x14 \x01(\bR\vkeepSecrets\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\a\n" +

@@ -75,6 +75,7 @@ type MemoryServiceClient interface {
 	// Streams what an agent should know before it has a question, within a token budget: pinned
 	// and keyed memories, rules, facts about the user, other facts, and where the last session left
 	// off. The order is stable, so that prompt caches hold. Being briefed is no use of a memory.
+	// A secret comes as `***`, unless its memory is tagged `kept-secret`.
 	Brief(ctx context.Context, in *BriefRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[BriefResponse], error)
 	// Removes memories from every read path, at once. It never widens by accident: no filter without
 	// `all`, a filter that is set but empty, and an unknown field are INVALID_ARGUMENT. With
@@ -119,7 +120,8 @@ type MemoryServiceClient interface {
 	// Streams whole records from one consistent view of each namespace.
 	Export(ctx context.Context, in *ExportRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ExportResponse], error)
 	// Restores exported records. Each message is committed whole. A record that is already there is
-	// skipped, so an interrupted import is safe to run again.
+	// skipped, so an interrupted import is safe to run again. Secrets are restored as they are, but
+	// give INVALID_ARGUMENT if the setting `secrets` is `refuse`.
 	Import(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[ImportRequest, ImportResponse], error)
 	// Tells the caller its own API key, and which store is served. Any key may call it.
 	Describe(ctx context.Context, in *DescribeRequest, opts ...grpc.CallOption) (*DescribeResponse, error)
@@ -406,6 +408,7 @@ type MemoryServiceServer interface {
 	// Streams what an agent should know before it has a question, within a token budget: pinned
 	// and keyed memories, rules, facts about the user, other facts, and where the last session left
 	// off. The order is stable, so that prompt caches hold. Being briefed is no use of a memory.
+	// A secret comes as `***`, unless its memory is tagged `kept-secret`.
 	Brief(*BriefRequest, grpc.ServerStreamingServer[BriefResponse]) error
 	// Removes memories from every read path, at once. It never widens by accident: no filter without
 	// `all`, a filter that is set but empty, and an unknown field are INVALID_ARGUMENT. With
@@ -450,7 +453,8 @@ type MemoryServiceServer interface {
 	// Streams whole records from one consistent view of each namespace.
 	Export(*ExportRequest, grpc.ServerStreamingServer[ExportResponse]) error
 	// Restores exported records. Each message is committed whole. A record that is already there is
-	// skipped, so an interrupted import is safe to run again.
+	// skipped, so an interrupted import is safe to run again. Secrets are restored as they are, but
+	// give INVALID_ARGUMENT if the setting `secrets` is `refuse`.
 	Import(grpc.ClientStreamingServer[ImportRequest, ImportResponse]) error
 	// Tells the caller its own API key, and which store is served. Any key may call it.
 	Describe(context.Context, *DescribeRequest) (*DescribeResponse, error)

@@ -732,7 +732,9 @@ func (x *AppendMessagesRequest) GetRequestId() string {
 type AppendMessagesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The session after the write.
-	Session       *Session `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	Session *Session `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	// The kinds of secret that were found, if the session remembers.
+	Secrets       []string `protobuf:"bytes,2,rep,name=secrets,proto3" json:"secrets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -770,6 +772,13 @@ func (*AppendMessagesResponse) Descriptor() ([]byte, []int) {
 func (x *AppendMessagesResponse) GetSession() *Session {
 	if x != nil {
 		return x.Session
+	}
+	return nil
+}
+
+func (x *AppendMessagesResponse) GetSecrets() []string {
+	if x != nil {
+		return x.Secrets
 	}
 	return nil
 }
@@ -1348,7 +1357,9 @@ func (x *RecordEpisodeRequest) GetRequestId() string {
 type RecordEpisodeResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The session after the write.
-	Session       *Session `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	Session *Session `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	// The kinds of secret in the episode. The setting `secrets` says what became of them.
+	Secrets       []string `protobuf:"bytes,2,rep,name=secrets,proto3" json:"secrets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1386,6 +1397,13 @@ func (*RecordEpisodeResponse) Descriptor() ([]byte, []int) {
 func (x *RecordEpisodeResponse) GetSession() *Session {
 	if x != nil {
 		return x.Session
+	}
+	return nil
+}
+
+func (x *RecordEpisodeResponse) GetSecrets() []string {
+	if x != nil {
+		return x.Secrets
 	}
 	return nil
 }
@@ -1810,9 +1828,10 @@ const file_memsvc_v1_session_proto_rawDesc = "" +
 	"session_id\x18\x02 \x01(\tR\tsessionId\x122\n" +
 	"\bmessages\x18\x03 \x03(\v2\x16.memsvc.v1.ChatMessageR\bmessages\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x04 \x01(\tR\trequestId\"F\n" +
+	"request_id\x18\x04 \x01(\tR\trequestId\"`\n" +
 	"\x16AppendMessagesResponse\x12,\n" +
-	"\asession\x18\x01 \x01(\v2\x12.memsvc.v1.SessionR\asession\"o\n" +
+	"\asession\x18\x01 \x01(\v2\x12.memsvc.v1.SessionR\asession\x12\x18\n" +
+	"\asecrets\x18\x02 \x03(\tR\asecrets\"o\n" +
 	"\x11PopMessageRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1d\n" +
 	"\n" +
@@ -1859,9 +1878,10 @@ const file_memsvc_v1_session_proto_rawDesc = "" +
 	"session_id\x18\x02 \x01(\tR\tsessionId\x12,\n" +
 	"\aepisode\x18\x03 \x01(\v2\x12.memsvc.v1.EpisodeR\aepisode\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x04 \x01(\tR\trequestId\"E\n" +
+	"request_id\x18\x04 \x01(\tR\trequestId\"_\n" +
 	"\x15RecordEpisodeResponse\x12,\n" +
-	"\asession\x18\x01 \x01(\v2\x12.memsvc.v1.SessionR\asession\"\x83\x02\n" +
+	"\asession\x18\x01 \x01(\v2\x12.memsvc.v1.SessionR\asession\x12\x18\n" +
+	"\asecrets\x18\x02 \x03(\tR\asecrets\"\x83\x02\n" +
 	"\x15RecallEpisodesRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1d\n" +
 	"\n" +

@@ -261,6 +261,11 @@ export interface Entry {
   keepSeparate: boolean;
   /** What sort of thing it says. Unspecified lets the model choose. */
   kind: Kind;
+  /**
+   * Stores its secrets and `<private>` spans as they are, and tags the memory `kept-secret` if it has
+   * any. Giving that tag does the same. Has no effect if the setting `secrets` is `refuse`.
+   */
+  keepSecrets: boolean;
 }
 
 export interface Entry_MetadataEntry {
@@ -370,7 +375,10 @@ export interface Memory {
    * as much as fits 256 KiB.
    */
   timeline: Event[];
-  /** List with `with_secrets` only: its first 20 secrets. */
+  /**
+   * List with `with_secrets`: its first 20 secrets. Update: one for each kind of secret in the
+   * request, without a place or an excerpt.
+   */
   secrets: StoredSecret[];
   /**
    * Update and Split with `undoable` only, in their `memory`: what Undo needs. It may hold the
@@ -429,6 +437,8 @@ export interface StoredSecret {
   place: string;
   /** The words around it, with `[redacted: KIND]` for every secret. */
   excerpt: string;
+  /** Update only: it was redacted, so the memory does not hold it. */
+  redacted: boolean;
 }
 
 /** The writes of one wording by one source in one session. */
@@ -512,11 +522,10 @@ export interface StoreResult {
   queued: boolean;
   /** If the entry went straight into history: the live memory, which occurred later. */
   liveId: string;
-  /**
-   * The kinds of secret in the entry, such as `GitHub token`. The setting `secrets` says whether they
-   * were stored or redacted.
-   */
+  /** The kinds of secret in the entry, such as `GitHub token`. */
   secrets: string[];
+  /** Those secrets were redacted, and not stored. */
+  redacted: boolean;
 }
 
 /** A memory that is close to an entry. */
@@ -683,6 +692,8 @@ export interface RecallRequest {
   peek: boolean;
   /** Only memories of one of these kinds. */
   kinds: Kind[];
+  /** Gives `***` in place of each secret, as Brief does, unless the memory is tagged `kept-secret`. */
+  maskSecrets: boolean;
 }
 
 export interface RecallRequest_MetadataEntry {
@@ -1152,6 +1163,11 @@ export interface UpdateRequest {
   undoable: boolean;
   /** The new kind. Named in `update_mask` and unspecified, it lets the model choose again. */
   kind: Kind;
+  /**
+   * Stores the secrets of this request as they are, and tags the memory `kept-secret`. Named in
+   * `update_mask` and false, it removes that tag.
+   */
+  keepSecrets: boolean;
 }
 
 export interface UpdateRequest_MetadataEntry {
@@ -1164,7 +1180,7 @@ export interface UpdateResponse {
   memory:
     | Memory
     | undefined;
-  /** The kinds of secret in the new text or metadata, as in StoreResult. */
+  /** The kinds of secret in the request, as in StoreResult. */
   secrets: string[];
 }
 
@@ -1244,7 +1260,7 @@ export interface Fade {
   id: string;
   /** Its new level; unspecified if it is evicted. */
   level: Level;
-  /** The first 2,000 characters of its text before. */
+  /** The first 2,000 characters of its text before. Secrets are masked, as in Brief. */
   before: string;
   /** The first 2,000 characters of its text after; empty if it is evicted. */
   after: string;
@@ -1380,6 +1396,7 @@ function createBaseEntry(): Entry {
     supersedes: [],
     keepSeparate: false,
     kind: Kind.KIND_UNSPECIFIED,
+    keepSecrets: false,
   };
 }
 
@@ -1417,6 +1434,9 @@ export const Entry: MessageFns<Entry> = {
     }
     if (message.kind !== Kind.KIND_UNSPECIFIED) {
       writer.uint32(88).int32(kindToNumber(message.kind));
+    }
+    if (message.keepSecrets !== false) {
+      writer.uint32(96).bool(message.keepSecrets);
     }
     return writer;
   },
@@ -1525,6 +1545,14 @@ export const Entry: MessageFns<Entry> = {
             message.kind = kindFromJSON(reader.int32());
             continue;
           }
+          case 12: {
+            if (tag !== 96) {
+              break;
+            }
+
+            message.keepSecrets = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1561,6 +1589,7 @@ export const Entry: MessageFns<Entry> = {
     message.supersedes = object.supersedes?.map((e) => e) || [];
     message.keepSeparate = object.keepSeparate ?? false;
     message.kind = object.kind ?? Kind.KIND_UNSPECIFIED;
+    message.keepSecrets = object.keepSecrets ?? false;
     return message;
   },
 };
@@ -2399,7 +2428,7 @@ export const Event: MessageFns<Event> = {
 };
 
 function createBaseStoredSecret(): StoredSecret {
-  return { id: "", kind: "", place: "", excerpt: "" };
+  return { id: "", kind: "", place: "", excerpt: "", redacted: false };
 }
 
 export const StoredSecret: MessageFns<StoredSecret> = {
@@ -2415,6 +2444,9 @@ export const StoredSecret: MessageFns<StoredSecret> = {
     }
     if (message.excerpt !== "") {
       writer.uint32(34).string(message.excerpt);
+    }
+    if (message.redacted !== false) {
+      writer.uint32(40).bool(message.redacted);
     }
     return writer;
   },
@@ -2464,6 +2496,14 @@ export const StoredSecret: MessageFns<StoredSecret> = {
             message.excerpt = reader.string();
             continue;
           }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.redacted = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2485,6 +2525,7 @@ export const StoredSecret: MessageFns<StoredSecret> = {
     message.kind = object.kind ?? "";
     message.place = object.place ?? "";
     message.excerpt = object.excerpt ?? "";
+    message.redacted = object.redacted ?? false;
     return message;
   },
 };
@@ -2973,6 +3014,7 @@ function createBaseStoreResult(): StoreResult {
     queued: false,
     liveId: "",
     secrets: [],
+    redacted: false,
   };
 }
 
@@ -3001,6 +3043,9 @@ export const StoreResult: MessageFns<StoreResult> = {
     }
     for (const v of message.secrets) {
       writer.uint32(66).string(v!);
+    }
+    if (message.redacted !== false) {
+      writer.uint32(72).bool(message.redacted);
     }
     return writer;
   },
@@ -3082,6 +3127,14 @@ export const StoreResult: MessageFns<StoreResult> = {
             message.secrets.push(reader.string());
             continue;
           }
+          case 9: {
+            if (tag !== 72) {
+              break;
+            }
+
+            message.redacted = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -3107,6 +3160,7 @@ export const StoreResult: MessageFns<StoreResult> = {
     message.queued = object.queued ?? false;
     message.liveId = object.liveId ?? "";
     message.secrets = object.secrets?.map((e) => e) || [];
+    message.redacted = object.redacted ?? false;
     return message;
   },
 };
@@ -3804,6 +3858,7 @@ function createBaseRecallRequest(): RecallRequest {
     minResults: 0,
     peek: false,
     kinds: [],
+    maskSecrets: false,
   };
 }
 
@@ -3896,6 +3951,9 @@ export const RecallRequest: MessageFns<RecallRequest> = {
         writer.int32(kindToNumber(v));
       }
       writer.join();
+    }
+    if (message.maskSecrets !== false) {
+      writer.uint32(232).bool(message.maskSecrets);
     }
     return writer;
   },
@@ -4153,6 +4211,14 @@ export const RecallRequest: MessageFns<RecallRequest> = {
 
             break;
           }
+          case 29: {
+            if (tag !== 232) {
+              break;
+            }
+
+            message.maskSecrets = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -4214,6 +4280,7 @@ export const RecallRequest: MessageFns<RecallRequest> = {
     message.minResults = object.minResults ?? 0;
     message.peek = object.peek ?? false;
     message.kinds = object.kinds?.map((e) => e) || [];
+    message.maskSecrets = object.maskSecrets ?? false;
     return message;
   },
 };
@@ -7287,6 +7354,7 @@ function createBaseUpdateRequest(): UpdateRequest {
     confirmsMerge: false,
     undoable: false,
     kind: Kind.KIND_UNSPECIFIED,
+    keepSecrets: false,
   };
 }
 
@@ -7348,6 +7416,9 @@ export const UpdateRequest: MessageFns<UpdateRequest> = {
     }
     if (message.kind !== Kind.KIND_UNSPECIFIED) {
       writer.uint32(152).int32(kindToNumber(message.kind));
+    }
+    if (message.keepSecrets !== false) {
+      writer.uint32(160).bool(message.keepSecrets);
     }
     return writer;
   },
@@ -7520,6 +7591,14 @@ export const UpdateRequest: MessageFns<UpdateRequest> = {
             message.kind = kindFromJSON(reader.int32());
             continue;
           }
+          case 20: {
+            if (tag !== 160) {
+              break;
+            }
+
+            message.keepSecrets = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -7564,6 +7643,7 @@ export const UpdateRequest: MessageFns<UpdateRequest> = {
     message.confirmsMerge = object.confirmsMerge ?? false;
     message.undoable = object.undoable ?? false;
     message.kind = object.kind ?? Kind.KIND_UNSPECIFIED;
+    message.keepSecrets = object.keepSecrets ?? false;
     return message;
   },
 };
@@ -9392,6 +9472,7 @@ export const MemoryServiceDefinition = {
      * Streams what an agent should know before it has a question, within a token budget: pinned
      * and keyed memories, rules, facts about the user, other facts, and where the last session left
      * off. The order is stable, so that prompt caches hold. Being briefed is no use of a memory.
+     * A secret comes as `***`, unless its memory is tagged `kept-secret`.
      */
     brief: {
       name: "Brief",
@@ -9559,7 +9640,8 @@ export const MemoryServiceDefinition = {
     },
     /**
      * Restores exported records. Each message is committed whole. A record that is already there is
-     * skipped, so an interrupted import is safe to run again.
+     * skipped, so an interrupted import is safe to run again. Secrets are restored as they are, but
+     * give INVALID_ARGUMENT if the setting `secrets` is `refuse`.
      */
     import: {
       name: "Import",

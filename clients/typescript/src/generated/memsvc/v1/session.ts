@@ -237,7 +237,11 @@ export interface AppendMessagesRequest {
 
 export interface AppendMessagesResponse {
   /** The session after the write. */
-  session: Session | undefined;
+  session:
+    | Session
+    | undefined;
+  /** The kinds of secret that were found, if the session remembers. */
+  secrets: string[];
 }
 
 export interface PopMessageRequest {
@@ -344,7 +348,11 @@ export interface RecordEpisodeRequest {
 
 export interface RecordEpisodeResponse {
   /** The session after the write. */
-  session: Session | undefined;
+  session:
+    | Session
+    | undefined;
+  /** The kinds of secret in the episode. The setting `secrets` says what became of them. */
+  secrets: string[];
 }
 
 export interface RecallEpisodesRequest {
@@ -1319,13 +1327,16 @@ export const AppendMessagesRequest: MessageFns<AppendMessagesRequest> = {
 };
 
 function createBaseAppendMessagesResponse(): AppendMessagesResponse {
-  return { session: undefined };
+  return { session: undefined, secrets: [] };
 }
 
 export const AppendMessagesResponse: MessageFns<AppendMessagesResponse> = {
   encode(message: AppendMessagesResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
     if (message.session !== undefined) {
       Session.encode(message.session, writer.uint32(10).fork()).join();
+    }
+    for (const v of message.secrets) {
+      writer.uint32(18).string(v!);
     }
     return writer;
   },
@@ -1351,6 +1362,14 @@ export const AppendMessagesResponse: MessageFns<AppendMessagesResponse> = {
             message.session = Session.decode(reader, reader.uint32());
             continue;
           }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.secrets.push(reader.string());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1371,6 +1390,7 @@ export const AppendMessagesResponse: MessageFns<AppendMessagesResponse> = {
     message.session = (object.session !== undefined && object.session !== null)
       ? Session.fromPartial(object.session)
       : undefined;
+    message.secrets = object.secrets?.map((e) => e) || [];
     return message;
   },
 };
@@ -2111,13 +2131,16 @@ export const RecordEpisodeRequest: MessageFns<RecordEpisodeRequest> = {
 };
 
 function createBaseRecordEpisodeResponse(): RecordEpisodeResponse {
-  return { session: undefined };
+  return { session: undefined, secrets: [] };
 }
 
 export const RecordEpisodeResponse: MessageFns<RecordEpisodeResponse> = {
   encode(message: RecordEpisodeResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
     if (message.session !== undefined) {
       Session.encode(message.session, writer.uint32(10).fork()).join();
+    }
+    for (const v of message.secrets) {
+      writer.uint32(18).string(v!);
     }
     return writer;
   },
@@ -2143,6 +2166,14 @@ export const RecordEpisodeResponse: MessageFns<RecordEpisodeResponse> = {
             message.session = Session.decode(reader, reader.uint32());
             continue;
           }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.secrets.push(reader.string());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2163,6 +2194,7 @@ export const RecordEpisodeResponse: MessageFns<RecordEpisodeResponse> = {
     message.session = (object.session !== undefined && object.session !== null)
       ? Session.fromPartial(object.session)
       : undefined;
+    message.secrets = object.secrets?.map((e) => e) || [];
     return message;
   },
 };
