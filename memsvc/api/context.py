@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from memsvc.api.keys import Key
 from memsvc.errors import Cancelled
 
+POLL_SECONDS = 0.05  # between two checks, in a call that waits for something else
+
 
 class CallContext:
     """A call that is never given up and that nobody watches. Adapters override what they offer."""
@@ -27,6 +29,16 @@ class CallContext:
         """Mark one step of the work, for metrics and traces. Never held across a `yield`."""
         self.check()
         yield
+
+
+class Awaited(CallContext):
+    """The context of a call that a task awaits. The task sets `given_up` when it stops waiting."""
+
+    given_up = False
+
+    def check(self) -> None:
+        if self.given_up:
+            raise Cancelled("the task was cancelled")
 
 
 class UntilClosed(CallContext):

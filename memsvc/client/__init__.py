@@ -24,6 +24,7 @@ from memsvc.v1.memory_pb2 import StatsRequest
 
 # The transports are imported on use: a remote client loads no FAISS, an embedded one no gRPC.
 if TYPE_CHECKING:
+    from memsvc.api.context import CallContext
     from memsvc.client.embedded import AsyncEmbedded, Embedded
     from memsvc.client.remote import AsyncRemote, Remote
     from memsvc.config import Settings
@@ -305,6 +306,15 @@ def connect_as_set(settings: Settings, timeout: float | EllipsisType = ...) -> C
     """`connect` to the server that the settings name."""
     access = settings.model_dump(include={"namespace", "api_key", "tls", "tls_ca"})
     return connect(settings.server, timeout=timeout, **access)
+
+
+def call_while(client: Client, rpc_name: str, request: Any, call: CallContext) -> Any:
+    """`client.call`, cancelled once `call` is given up. A stream that has begun runs to its end."""
+    call.check()
+    rpc = RPCS[rpc_name]
+    if rpc.client_streams or rpc.server_streams:
+        return client.call(rpc_name, request)
+    return client._transport.unary(rpc, client._complete(rpc, request), call)
 
 
 def _engine(store: str | os.PathLike[str] | None, settings: dict[str, Any]) -> Engine:

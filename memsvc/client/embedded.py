@@ -5,10 +5,9 @@ from collections.abc import AsyncGenerator, Generator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from memsvc.api.context import CallContext
+from memsvc.api.context import Awaited, CallContext
 from memsvc.api.rpcs import Rpc
 from memsvc.engine import Engine
-from memsvc.errors import Cancelled
 
 
 class Embedded:
@@ -42,14 +41,14 @@ class AsyncEmbedded:
         self._blocking = Embedded(engine, owned=owned)
 
     async def unary(self, rpc: Rpc, request: Any) -> Any:
-        call = _Awaited()
+        call = Awaited()
         try:
             return await asyncio.to_thread(self._blocking.unary, rpc, request, call)
         finally:
             call.given_up = True
 
     async def stream(self, rpc: Rpc, request: Any) -> AsyncGenerator[Any, None]:
-        call = _Awaited()
+        call = Awaited()
         replies = self._blocking.stream(rpc, request, call)
         # One thread, so that closing waits its turn behind a step that is still running.
         thread = ThreadPoolExecutor(1, "memsvc-stream")
@@ -65,11 +64,3 @@ class AsyncEmbedded:
 
     async def close(self) -> None:
         await asyncio.to_thread(self._blocking.close)
-
-
-class _Awaited(CallContext):
-    given_up = False
-
-    def check(self) -> None:
-        if self.given_up:
-            raise Cancelled("the task was cancelled")

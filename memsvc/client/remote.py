@@ -6,7 +6,7 @@ import json
 import os
 import re
 from collections.abc import AsyncGenerator, Generator, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import EllipsisType
 from typing import Any
@@ -14,8 +14,16 @@ from typing import Any
 import grpc
 
 from memsvc.api import limits
+from memsvc.api.context import POLL_SECONDS, CallContext
 from memsvc.api.rpcs import RPCS, Rpc
-from memsvc.errors import DeadlineExceeded, InvalidArgument, MemsvcError, Unavailable, from_code
+from memsvc.errors import (
+    DeadlineExceeded,
+    InvalidArgument,
+    MemsvcError,
+    Unavailable,
+    from_code,
+    on_failure,
+)
 
 # The default timeout, which a call gets once more for each of these bytes of its request.
 # A server needs up to half of it on one core to embed them.
@@ -87,14 +95,15 @@ class Endpoint:
             return api.secure_channel(self._address, self._credentials, options)
         return api.insecure_channel(self._address, options)
 
-    def start(self, channel: Any, rpc: Rpc, request: Any) -> Any:
+    def start(self, channel: Any, rpc: Rpc, request: Any, *, as_future: bool = False) -> Any:
         kind = "_".join(
             "stream" if s else "unary" for s in (rpc.client_streams, rpc.server_streams)
         )
         method = getattr(channel, kind)(
             rpc.path, rpc.request.SerializeToString, rpc.response.FromString
         )
-        return method(request, timeout=self._timeout_of(rpc, request), metadata=self._metadata)
+        send = method.future if as_future else method
+        return send(request, timeout=self._timeout_of(rpc, request), metadata=self._metadata)
 
     @contextmanager
     def our_errors(self, rpc: Rpc, request: Any) -> Iterator[None]:
@@ -132,9 +141,17 @@ class Remote:
         self._endpoint = endpoint
         self._channel = endpoint.channel(grpc, _READ_ON_OWN_THREAD)
 
-    def unary(self, rpc: Rpc, request: Any) -> Any:
+    def unary(self, rpc: Rpc, request: Any, call: CallContext | None = None) -> Any:
+        """With `call`, the RPC is cancelled once that is given up."""
         with self._endpoint.our_errors(rpc, request), _outgoing(rpc, request) as outgoing:
-            return self._endpoint.start(self._channel, rpc, outgoing)
+            if call is None:
+                return self._endpoint.start(self._channel, rpc, outgoing)
+            future = self._endpoint.start(self._channel, rpc, outgoing, as_future=True)
+            with on_failure(future.cancel):
+                while True:
+                    with suppress(grpc.FutureTimeoutError):
+                        return future.result(POLL_SECONDS)
+                    call.check()
 
     def stream(self, rpc: Rpc, request: Any) -> Generator[Any, None, None]:
         call = self._endpoint.start(self._channel, rpc, request)

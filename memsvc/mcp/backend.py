@@ -4,9 +4,11 @@ import logging
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from memsvc.client import connect_as_set
+from memsvc.api.context import CallContext
+from memsvc.client import call_while, connect_as_set
 from memsvc.config import Settings
 from memsvc.errors import MemsvcError, Unavailable
 from memsvc.mcp.connection import Connection, Namespaces
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+Send = Callable[[str, Any, CallContext], Any]  # as `Engine.call`
+
 
 class Backend:
     def __init__(self, settings: Settings) -> None:
@@ -23,11 +27,15 @@ class Backend:
         self._lock = threading.Lock()
         self._parts = ExitStack()
         self.engine: Engine | None = None
-        self._send: Callable[[str, Any], Any] | None = None
+        self._send: Send | None = None
         self._closed = False
 
-    def connect(self) -> Connection:
-        """Opens it if need be, so that a store which was mended works without a restart."""
+    def connect(self, call: CallContext | None = None) -> Connection:
+        """A connection whose requests stop once `call` is given up.
+
+        It opens the store if need be, so that one which was mended works without a restart.
+        """
+        context = call or CallContext()
         with self._lock:
             if self._closed:
                 raise Unavailable("the server is stopping")
@@ -35,7 +43,10 @@ class Backend:
                 self._send = self._send or self._open()
             except MemsvcError as error:
                 raise type(error)(f"the memory store cannot be opened: {error}") from None
-            return Connection(self._send, Namespaces.of(self._settings))
+            send = self._send
+        return Connection(
+            lambda rpc, request: send(rpc, request, context), Namespaces.of(self._settings)
+        )
 
     def warm_up(self) -> None:
         try:
@@ -57,10 +68,10 @@ class Backend:
         if self.engine:
             self.engine.warm_up()
 
-    def _open(self) -> Callable[[str, Any], Any]:
+    def _open(self) -> Send:
         settings = self._settings
         if settings.server:
-            return self._parts.enter_context(connect_as_set(settings)).call
+            return partial(call_while, self._parts.enter_context(connect_as_set(settings)))
 
         from memsvc.engine import Engine
         from memsvc.engine.maintenance.decay import Decayer

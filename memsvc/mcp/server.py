@@ -10,6 +10,7 @@ from typing import Any
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 
+from memsvc.api.context import Awaited, CallContext
 from memsvc.config import Settings
 from memsvc.errors import MemsvcError
 from memsvc.mcp.arguments import read_arguments
@@ -26,10 +27,15 @@ Arguments = dict[str, Any]
 def build_server(
     settings: Settings,
     namespaces: Callable[[Context], Namespaces],
-    connect: Callable[[Context], Connection],
+    connect: Callable[[Context, CallContext], Connection],
     pool: Executor,
+    is_closing: Callable[[], bool] = lambda: False,
 ) -> Server[Any]:
-    """`connect` runs in the pool, for each call, and may block or raise."""
+    """The server. `connect` runs in the pool, for each call, and may block or raise.
+
+    The SDK cancels a handler when its client does, and also when the transport closes. Only the
+    first stops the call's work.
+    """
 
     def tools(context: Context) -> dict[str, ToolSpec]:
         return catalog(namespaces(context), allow_bulk_forget=settings.allow_bulk_forget)
@@ -48,6 +54,9 @@ def build_server(
 
     async def list_resources(_: Context, __: object) -> types.ListResourcesResult:
         return types.ListResourcesResult(resources=[BRIEF_RESOURCE])
+
+    async def list_resource_templates(_: Context, __: object) -> types.ListResourceTemplatesResult:
+        return types.ListResourceTemplatesResult(resource_templates=[])
 
     async def read_resource(
         context: Context, params: types.ReadResourceRequestParams
@@ -77,12 +86,17 @@ def build_server(
 
     async def called(context: Context, tool: ToolSpec, given: Arguments) -> tuple[str, bool]:
         """The result's text, and whether it is an error."""
-        return await asyncio.wrap_future(pool.submit(run, context, tool, given))
+        call = Awaited()
+        try:
+            return await asyncio.wrap_future(pool.submit(run, context, call, tool, given))
+        except asyncio.CancelledError:
+            call.given_up = not is_closing()
+            raise
 
-    def run(context: Context, tool: ToolSpec, given: Arguments) -> tuple[str, bool]:
+    def run(context: Context, call: Awaited, tool: ToolSpec, given: Arguments) -> tuple[str, bool]:
         try:
             arguments = read_arguments(tool, given)
-            connection = connect(context)
+            connection = connect(context, call)
             from memsvc.mcp.tools import TOOLS  # brings numpy, so not before the handshake
 
             return TOOLS[tool.name](connection, arguments), False
@@ -99,6 +113,7 @@ def build_server(
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_list_resources=list_resources,
+        on_list_resource_templates=list_resource_templates,
         on_read_resource=read_resource,
         on_list_prompts=list_prompts,
         on_get_prompt=get_prompt,

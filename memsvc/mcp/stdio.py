@@ -29,19 +29,27 @@ STOP_SIGNALS = (
 
 
 class _Lines(io.TextIOWrapper):
+    has_ended = False
+
     def readline(self, size: int = -1) -> str:  # type: ignore[override]
-        return marked(cast(BinaryIO, self.buffer).readline(size)).decode(errors="replace")
+        line = cast(BinaryIO, self.buffer).readline(size)
+        self.has_ended = not line
+        return marked(line).decode(errors="replace")
 
 
 def serve_stdio(settings: Settings, backend: Backend, wire: TextIO) -> None:
     """Answers on `wire`. It may leave threads that wait for stdin or a model: exit after it."""
     pool = ThreadPoolExecutor(CALLS_AT_ONCE, "memsvc-mcp")
+    lines = _Lines(_take_stdin(), "utf-8")
     server = build_server(
-        settings, lambda _: Namespaces.of(settings), lambda _: backend.connect(), pool
+        settings,
+        lambda _: Namespaces.of(settings),
+        lambda _, call: backend.connect(call),
+        pool,
+        is_closing=lambda: lines.has_ended,
     )
 
     async def talk() -> None:
-        lines = _Lines(_take_stdin(), "utf-8")
         async with stdio_server(anyio.wrap_file(lines), anyio.wrap_file(wire)) as wires:
             _start(backend.warm_up)
             await server.run(wires[0], wires[1], server.create_initialization_options())

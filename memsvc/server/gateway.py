@@ -9,7 +9,7 @@ from typing import Any
 from google.protobuf.message import Message
 
 from memsvc.api import limits
-from memsvc.api.context import CallContext
+from memsvc.api.context import POLL_SECONDS, CallContext
 from memsvc.api.keys import Key
 from memsvc.api.rpcs import RPCS, Rpc
 from memsvc.engine import Engine
@@ -24,7 +24,6 @@ log = logging.getLogger(__name__)
 
 # Percent-encoded, this still fits the 8 KiB that gRPC clients allow for trailers.
 ERROR_BYTES = 2000
-POLL_SECONDS = 0.05  # between looks at whether the caller of a retry still waits
 
 
 class Caller:

@@ -1,7 +1,9 @@
 """The official SDK's client, made blocking, and a real `memsvc mcp` to point it at."""
 
+import json
 import os
 import re
+import subprocess
 import sys
 from contextlib import ExitStack, asynccontextmanager, contextmanager
 
@@ -56,6 +58,27 @@ def over_stdio(*flags, env=None, command=COMMAND, **options):
     # The SDK passes on few variables by itself.
     parameters = StdioServerParameters(command=program, args=args, env=os.environ | (env or {}))
     return session(stdio_client(parameters, sys.__stderr__), **options)
+
+
+@contextmanager
+def bare_process(*flags, env=None, command=COMMAND):
+    """Without the SDK, which would pass over a line that is not JSON-RPC."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*command, *flags], env=os.environ | (env or {}), **pipes) as process:
+
+        def ask(method, **params):
+            request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+            print(json.dumps(request), file=process.stdin, flush=True)
+            return json.loads(process.stdout.readline())["result"]
+
+        try:
+            me = {"name": "test", "version": "1"}
+            ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=me)
+            ready = {"jsonrpc": "2.0", "method": "notifications/initialized"}
+            print(json.dumps(ready), file=process.stdin, flush=True)
+            yield process, ask
+        finally:
+            process.kill()
 
 
 def over_http(address, query="", key="", **options):

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
 import psutil
 import pytest
@@ -15,32 +15,11 @@ from click.testing import CliRunner
 import memsvc
 from memsvc.cli import cli
 from memsvc.client import Client
-from tests.mcp.harness import COMMAND, TOOLS, over_stdio
+from tests.mcp.harness import TOOLS, bare_process, over_stdio
 from tests.server.harness import hooked
 from tests.support import eventually
 
 QUICK = ("--entailment", "off")
-
-
-@contextmanager
-def bare_process(*flags, env=None, command=COMMAND):
-    """Without the SDK, which would pass over a line that is not JSON-RPC."""
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([*command, *flags], env=os.environ | (env or {}), **pipes) as process:
-
-        def ask(method, **params):
-            request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-            print(json.dumps(request), file=process.stdin, flush=True)
-            return json.loads(process.stdout.readline())["result"]
-
-        try:
-            me = {"name": "test", "version": "1"}
-            ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=me)
-            ready = {"jsonrpc": "2.0", "method": "notifications/initialized"}
-            print(json.dumps(ready), file=process.stdin, flush=True)
-            yield process, ask
-        finally:
-            process.kill()
 
 
 def test_three_processes_share_a_directory_and_one_is_killed(tmp_path):

@@ -285,6 +285,7 @@ def test_the_briefing_is_a_tool_a_resource_and_a_prompt(tools, project, personal
 
     call, client = tools.portal.call, tools.client
     [resource], [prompt] = call(client.list_resources).resources, call(client.list_prompts).prompts
+    assert call(client.list_resource_templates).resource_templates == []
     [content] = call(client.read_resource, resource.uri).contents
     [message] = call(client.get_prompt, prompt.name).messages
     assert content.text == message.content.text

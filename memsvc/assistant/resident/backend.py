@@ -6,11 +6,12 @@ from typing import Any
 
 from google.protobuf.message import Message
 
+from memsvc.api.context import CallContext
 from memsvc.api.messages import with_request_id
 from memsvc.api.rpcs import RPCS
 from memsvc.assistant.resident.client import Json, ask
 from memsvc.config import Settings
-from memsvc.mcp.backend import Backend
+from memsvc.mcp.backend import Backend, Send
 from memsvc.setting_sources import Sources
 
 CALL_SECONDS = 600.0  # the first call may wait for a model's download
@@ -26,13 +27,13 @@ class ResidentBackend(Backend):
     def _load(self) -> None:
         ask(self._read_sources(), {"op": "start"}, CALL_SECONDS)
 
-    def _open(self) -> Callable[[str, Any], Any]:
+    def _open(self) -> Send:
         return self._call
 
-    def _call(self, name: str, request: Any) -> Any:
+    def _call(self, name: str, request: Any, call: CallContext) -> Any:
         rpc, packed = RPCS[name], _packed(with_request_id(request))
-        call = {"op": "call", "rpc": name, "request": packed}
-        answer = ask(self._read_sources(), call, CALL_SECONDS)
+        message = {"op": "call", "rpc": name, "request": packed}
+        answer = ask(self._read_sources(), message, CALL_SECONDS, call.check)
         replies = (rpc.response.FromString(b64decode(each)) for each in answer["replies"])
         return replies if rpc.server_streams else next(replies)
 

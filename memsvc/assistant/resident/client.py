@@ -6,6 +6,7 @@ a request waits in the kernel while that starts, and a second caller finds the s
 
 import json
 import os
+import select
 import signal
 import socket
 import sys
@@ -23,15 +24,20 @@ from memsvc.errors import DeadlineExceeded, Unavailable, cause_of, from_code, on
 from memsvc.setting_sources import Sources
 
 Json = dict[str, Any]
+Check = Callable[[], None]
 
 TRIES = 3  # each with a new process, after one has crashed or has made way
 ANSWER_SECONDS = 10.0  # for `status` and `stop`, which a process answers as soon as it has started
 EXIT_SECONDS = 60.0
+CHECK_SECONDS = 0.05
 LOG_BYTES = 1 << 20  # a longer log is emptied at the next start
 
 
-def ask(sources: Sources, request: Json, seconds: float) -> Json:
-    """Start the process if need be. The request may be sent twice, so it must be idempotent."""
+def ask(sources: Sources, request: Json, seconds: float, check: Check = lambda: None) -> Json:
+    """Start the process if need be. The request may be sent twice, so it must be idempotent.
+
+    `check` is called while the answer is awaited. If it raises, the connection is closed.
+    """
     deadline, place = time.monotonic() + seconds, Place.of(sources.merged)
     caller = {"sources": _portable(sources, place), "installed": _installed()}
     for _ in range(TRIES):
@@ -41,7 +47,7 @@ def ask(sources: Sources, request: Json, seconds: float) -> Json:
         except OSError as error:
             raise Unavailable(f"cannot start the resident process: {cause_of(error)}") from None
         with connection:
-            answer = _exchange(connection, caller | request, deadline)
+            answer = _exchange(connection, caller | request, deadline, check)
         if answer is not None and not answer.get("replace"):
             return answer
     raise Unavailable(f"the resident process keeps ending; see {place.log}")
@@ -92,10 +98,22 @@ def received(connection: socket.socket) -> Json | None:
     return json.loads(line) if line.endswith(b"\n") else None
 
 
-def _exchange(connection: socket.socket, request: Json, deadline: float) -> Json | None:
+def is_readable(connection: socket.socket, seconds: float = 0) -> bool:
+    """Whether the other end has written or has left, waiting up to `seconds` for that."""
+    poll = select.poll()
+    poll.register(connection, select.POLLIN)
+    return bool(poll.poll(seconds * 1000))
+
+
+def _exchange(
+    connection: socket.socket, request: Json, deadline: float, check: Check = lambda: None
+) -> Json | None:
     try:
+        check()
         connection.settimeout(max(deadline - time.monotonic(), 0.001))
         connection.sendall(encoded(request))
+        while not is_readable(connection, CHECK_SECONDS) and time.monotonic() < deadline:
+            check()
         connection.settimeout(max(deadline - time.monotonic(), 0.001))
         answer = received(connection)
     except TimeoutError:

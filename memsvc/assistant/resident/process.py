@@ -13,16 +13,17 @@ from functools import partial
 from importlib.metadata import version
 from typing import Self
 
+from memsvc.api.context import CallContext
 from memsvc.assistant.paths import Place
 from memsvc.assistant.resident import problems
 from memsvc.assistant.resident.backend import answer_to
-from memsvc.assistant.resident.client import Json, encoded, received
+from memsvc.assistant.resident.client import Json, encoded, is_readable, received
 from memsvc.assistant.resident.events import Events
 from memsvc.assistant.resident.loader import Loader
 from memsvc.assistant.resident.outbox import Outbox
 from memsvc.atomic import locked
 from memsvc.config import STRICTNESS, Settings, validated
-from memsvc.errors import MemsvcError, cause_of
+from memsvc.errors import Cancelled, MemsvcError, cause_of
 from memsvc.setting_sources import Sources
 
 log = logging.getLogger(__name__)
@@ -66,6 +67,17 @@ class CallerSettings:
         asked, given = (STRICTNESS.index(each.settings.secrets) for each in (self, starter))
         is_less_safe = given < asked or bool(differences & OF_THE_CONNECTION)
         return bool(differences) and (is_edited or is_broken or is_less_safe)
+
+
+class UntilHangUp(CallContext):
+    """The context of a call that is cancelled when its caller closes the connection."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        self._connection = connection
+
+    def check(self) -> None:
+        if is_readable(self._connection):  # a caller writes nothing after its request
+            raise Cancelled("the caller has left")
 
 
 class Resident:
@@ -155,7 +167,7 @@ class Resident:
                     self._withdraw()
                     reply({})
                 case dict():
-                    self._work(request, reply)
+                    self._work(request, reply, UntilHangUp(connection))
         except MemsvcError as error:
             reply({"error": error.code, "message": str(error)})
         except Exception as error:
@@ -166,7 +178,7 @@ class Resident:
             connection.close()
             self._calls.discard(threading.current_thread())
 
-    def _work(self, request: Json, reply: Reply) -> None:
+    def _work(self, request: Json, reply: Reply, call: CallContext) -> None:
         try:
             is_stale = request["installed"] > self._installed or self._loader.has_lost_store
             if is_stale and self._make_way(reply):
@@ -180,7 +192,7 @@ class Resident:
                 case "hook":
                     self._events.handle(request, caller.settings, reply)
                 case "call":
-                    reply(answer_to(request, self._loader.backend.connect().send))
+                    reply(answer_to(request, self._loader.backend.connect(call).send))
                 case _:
                     reply({})
         finally:

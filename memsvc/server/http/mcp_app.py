@@ -10,6 +10,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from memsvc.api.context import CallContext
 from memsvc.config import Settings
 from memsvc.errors import InvalidArgument
 from memsvc.mcp.connection import Connection, Namespaces
@@ -26,7 +27,8 @@ async def mcp_app(gateway: Gateway, pool: Executor) -> AsyncIterator[ASGIApp]:
         assert context.request
         return _namespaces(context.request.scope, settings)
 
-    def connect(context: Context) -> Connection:
+    def connect(context: Context, _: CallContext) -> Connection:
+        """The request's caller tells the gateway when the call is cancelled."""
         assert context.request
         send = partial(gateway.call, caller=context.request.scope["caller"])
         return Connection(send, namespaces(context))

@@ -12,6 +12,7 @@ from memsvc.errors import MemsvcError
 from memsvc.mcp.surrogates import marked
 from memsvc.server.gateway import Gateway, presentable
 from memsvc.server.http.caller import HttpCaller
+from memsvc.server.http.mcp_cancellation import CallsInProgress, Envelope, with_session_id
 from memsvc.server.http.rest import error_response, read_body
 
 
@@ -24,6 +25,7 @@ class LazyMcpApp:
     def __init__(self, gateway: Gateway, pool: Executor) -> None:
         self._gateway = gateway
         self._pool = pool
+        self._calls = CallsInProgress()
         self._wanted = asyncio.Event()
         self._loaded = asyncio.Event()
         self._app: ASGIApp
@@ -39,7 +41,7 @@ class LazyMcpApp:
         with closing(HttpCaller("mcp", scope, receive, send)) as caller:
             try:
                 loop = asyncio.get_running_loop()
-                body = await loop.run_in_executor(self._pool, self._read, caller)
+                body, envelope = await loop.run_in_executor(self._pool, self._read, caller)
             except MemsvcError as error:
                 return await error_response(presentable(error))(scope, receive, send)
             unread: list[Message] = [{"type": "http.request", "body": marked(body)}]
@@ -47,13 +49,17 @@ class LazyMcpApp:
             async def replay() -> Message:
                 return unread.pop() if unread else await receive()
 
-            self._wanted.set()
-            await self._loaded.wait()
-            return await self._app({**scope, "caller": caller}, replay, send)
+            if envelope.method == "initialize":
+                send = with_session_id(send)
+            with self._calls.tracking(caller, envelope):
+                self._wanted.set()
+                await self._loaded.wait()
+                return await self._app({**scope, "caller": caller}, replay, send)
 
-    def _read(self, caller: HttpCaller) -> bytes:
+    def _read(self, caller: HttpCaller) -> tuple[bytes, Envelope]:
         with self._gateway.receiving(caller):
-            return read_body(caller)
+            body = read_body(caller)
+        return body, Envelope.of(body)
 
     async def _run(self) -> None:
         await self._wanted.wait()
