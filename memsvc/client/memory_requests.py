@@ -107,6 +107,7 @@ def remember(
     tags: Strings | None = None,
     metadata: Metadata | None = None,
     occurred_at: Time | None = None,
+    waited_seconds: float = 0,
     namespace: str = "",
     request_id: str = "",
 ) -> Plan[pb.RememberResponse]:
@@ -171,6 +172,7 @@ def forget(
     ids: Strings | None = None,
     *,
     all: bool = False,
+    query: str | None = None,
     etag: str = "",
     dry_run: bool = False,
     namespace: str = "",
@@ -180,6 +182,7 @@ def forget(
 ) -> Plan[pb.ForgetResponse]:
     """Remove what matches every filter. An empty filter is refused, never ignored.
 
+    With `dry_run`, `query="my address"` lists the memories that hold it in `matches`.
     `namespace_prefix="u/ann"` reaches `u/ann` and all under `u/ann/`, not the client's namespace.
     """
     given = _flat(locals())

@@ -151,6 +151,8 @@ def _checked_filters(request: ForgetRequest) -> list[str]:
             "forget too much; upgrade the server or leave the field out"
         )
     filters = list(forget_filters(request))
+    if request.HasField("query") and not request.dry_run:
+        raise InvalidArgument("query: only finds memories; set dry_run, then forget them by id")
     if request.all and filters:
         raise InvalidArgument(f"all: cannot be combined with {filters[0]}; give one of them")
     if not request.all and not filters:

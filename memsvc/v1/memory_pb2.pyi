@@ -329,7 +329,7 @@ class ConversationMessage(_message.Message):
     def __init__(self, role: _Optional[str] = ..., content: _Optional[str] = ..., name: _Optional[str] = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., original: _Optional[str] = ...) -> None: ...
 
 class RememberRequest(_message.Message):
-    __slots__ = ("namespace", "session_id", "messages", "tags", "metadata", "occurred_at", "request_id")
+    __slots__ = ("namespace", "session_id", "messages", "tags", "metadata", "occurred_at", "request_id", "waited_seconds")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -344,6 +344,7 @@ class RememberRequest(_message.Message):
     METADATA_FIELD_NUMBER: _ClassVar[int]
     OCCURRED_AT_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    WAITED_SECONDS_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     session_id: str
     messages: _containers.RepeatedCompositeFieldContainer[ConversationMessage]
@@ -351,10 +352,11 @@ class RememberRequest(_message.Message):
     metadata: _containers.ScalarMap[str, str]
     occurred_at: _timestamp_pb2.Timestamp
     request_id: str
-    def __init__(self, namespace: _Optional[str] = ..., session_id: _Optional[str] = ..., messages: _Optional[_Iterable[_Union[ConversationMessage, _Mapping]]] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., request_id: _Optional[str] = ...) -> None: ...
+    waited_seconds: float
+    def __init__(self, namespace: _Optional[str] = ..., session_id: _Optional[str] = ..., messages: _Optional[_Iterable[_Union[ConversationMessage, _Mapping]]] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., request_id: _Optional[str] = ..., waited_seconds: _Optional[float] = ...) -> None: ...
 
 class RememberResponse(_message.Message):
-    __slots__ = ("stored", "merged", "skipped", "left_out", "total_memories", "ids", "secrets", "session_id", "statement_ids")
+    __slots__ = ("stored", "merged", "skipped", "left_out", "total_memories", "ids", "secrets", "session_id", "statement_ids", "asked_to_forget", "forget_candidates")
     STORED_FIELD_NUMBER: _ClassVar[int]
     MERGED_FIELD_NUMBER: _ClassVar[int]
     SKIPPED_FIELD_NUMBER: _ClassVar[int]
@@ -364,6 +366,8 @@ class RememberResponse(_message.Message):
     SECRETS_FIELD_NUMBER: _ClassVar[int]
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     STATEMENT_IDS_FIELD_NUMBER: _ClassVar[int]
+    ASKED_TO_FORGET_FIELD_NUMBER: _ClassVar[int]
+    FORGET_CANDIDATES_FIELD_NUMBER: _ClassVar[int]
     stored: int
     merged: int
     skipped: int
@@ -373,7 +377,9 @@ class RememberResponse(_message.Message):
     secrets: _containers.RepeatedScalarFieldContainer[str]
     session_id: str
     statement_ids: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, stored: _Optional[int] = ..., merged: _Optional[int] = ..., skipped: _Optional[int] = ..., left_out: _Optional[int] = ..., total_memories: _Optional[int] = ..., ids: _Optional[_Iterable[str]] = ..., secrets: _Optional[_Iterable[str]] = ..., session_id: _Optional[str] = ..., statement_ids: _Optional[_Iterable[str]] = ...) -> None: ...
+    asked_to_forget: bool
+    forget_candidates: _containers.RepeatedCompositeFieldContainer[ForgetMatch]
+    def __init__(self, stored: _Optional[int] = ..., merged: _Optional[int] = ..., skipped: _Optional[int] = ..., left_out: _Optional[int] = ..., total_memories: _Optional[int] = ..., ids: _Optional[_Iterable[str]] = ..., secrets: _Optional[_Iterable[str]] = ..., session_id: _Optional[str] = ..., statement_ids: _Optional[_Iterable[str]] = ..., asked_to_forget: bool = ..., forget_candidates: _Optional[_Iterable[_Union[ForgetMatch, _Mapping]]] = ...) -> None: ...
 
 class RecallRequest(_message.Message):
     __slots__ = ("namespace", "query", "tags", "keys", "source", "session_id", "metadata", "after", "before", "max_tokens", "overhead_per_memory", "tokenizer", "recency_weight", "max_results", "min_relevance", "exclude_ids", "exclude_session_id", "as_of", "explain", "all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured", "min_results", "peek", "kinds", "mask_secrets")
@@ -562,7 +568,7 @@ class BriefResponse(_message.Message):
     def __init__(self, memories: _Optional[_Iterable[_Union[Memory, _Mapping]]] = ..., stats: _Optional[_Union[RecallStats, _Mapping]] = ...) -> None: ...
 
 class ForgetRequest(_message.Message):
-    __slots__ = ("namespace", "ids", "tags", "keys", "source", "session_id", "metadata", "older_than", "all", "dry_run", "request_id", "etag", "all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured", "namespace_prefix", "kinds")
+    __slots__ = ("namespace", "ids", "tags", "keys", "source", "session_id", "metadata", "older_than", "all", "dry_run", "request_id", "etag", "all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured", "namespace_prefix", "kinds", "query")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -597,6 +603,7 @@ class ForgetRequest(_message.Message):
     CAPTURED_FIELD_NUMBER: _ClassVar[int]
     NAMESPACE_PREFIX_FIELD_NUMBER: _ClassVar[int]
     KINDS_FIELD_NUMBER: _ClassVar[int]
+    QUERY_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     ids: _containers.RepeatedScalarFieldContainer[str]
     tags: _containers.RepeatedScalarFieldContainer[str]
@@ -617,10 +624,19 @@ class ForgetRequest(_message.Message):
     captured: bool
     namespace_prefix: str
     kinds: _containers.RepeatedScalarFieldContainer[_record_pb2.Kind]
-    def __init__(self, namespace: _Optional[str] = ..., ids: _Optional[_Iterable[str]] = ..., tags: _Optional[_Iterable[str]] = ..., keys: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., older_than: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., all: bool = ..., dry_run: bool = ..., request_id: _Optional[str] = ..., etag: _Optional[str] = ..., all_tags: _Optional[_Iterable[str]] = ..., exclude_tags: _Optional[_Iterable[str]] = ..., key_prefix: _Optional[str] = ..., pinned: bool = ..., metadata_ranges: _Optional[_Mapping[str, Range]] = ..., captured: bool = ..., namespace_prefix: _Optional[str] = ..., kinds: _Optional[_Iterable[_Union[_record_pb2.Kind, str]]] = ...) -> None: ...
+    query: str
+    def __init__(self, namespace: _Optional[str] = ..., ids: _Optional[_Iterable[str]] = ..., tags: _Optional[_Iterable[str]] = ..., keys: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., older_than: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., all: bool = ..., dry_run: bool = ..., request_id: _Optional[str] = ..., etag: _Optional[str] = ..., all_tags: _Optional[_Iterable[str]] = ..., exclude_tags: _Optional[_Iterable[str]] = ..., key_prefix: _Optional[str] = ..., pinned: bool = ..., metadata_ranges: _Optional[_Mapping[str, Range]] = ..., captured: bool = ..., namespace_prefix: _Optional[str] = ..., kinds: _Optional[_Iterable[_Union[_record_pb2.Kind, str]]] = ..., query: _Optional[str] = ...) -> None: ...
+
+class ForgetMatch(_message.Message):
+    __slots__ = ("id", "text")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    text: str
+    def __init__(self, id: _Optional[str] = ..., text: _Optional[str] = ...) -> None: ...
 
 class ForgetResponse(_message.Message):
-    __slots__ = ("removed", "total_memories", "trimmed", "removed_from_history", "removed_sessions", "note", "namespaces", "namespace_count")
+    __slots__ = ("removed", "total_memories", "trimmed", "removed_from_history", "removed_sessions", "note", "namespaces", "namespace_count", "matches")
     REMOVED_FIELD_NUMBER: _ClassVar[int]
     TOTAL_MEMORIES_FIELD_NUMBER: _ClassVar[int]
     TRIMMED_FIELD_NUMBER: _ClassVar[int]
@@ -629,6 +645,7 @@ class ForgetResponse(_message.Message):
     NOTE_FIELD_NUMBER: _ClassVar[int]
     NAMESPACES_FIELD_NUMBER: _ClassVar[int]
     NAMESPACE_COUNT_FIELD_NUMBER: _ClassVar[int]
+    MATCHES_FIELD_NUMBER: _ClassVar[int]
     removed: int
     total_memories: int
     trimmed: int
@@ -637,7 +654,8 @@ class ForgetResponse(_message.Message):
     note: str
     namespaces: _containers.RepeatedScalarFieldContainer[str]
     namespace_count: int
-    def __init__(self, removed: _Optional[int] = ..., total_memories: _Optional[int] = ..., trimmed: _Optional[int] = ..., removed_from_history: _Optional[int] = ..., removed_sessions: _Optional[int] = ..., note: _Optional[str] = ..., namespaces: _Optional[_Iterable[str]] = ..., namespace_count: _Optional[int] = ...) -> None: ...
+    matches: _containers.RepeatedCompositeFieldContainer[ForgetMatch]
+    def __init__(self, removed: _Optional[int] = ..., total_memories: _Optional[int] = ..., trimmed: _Optional[int] = ..., removed_from_history: _Optional[int] = ..., removed_sessions: _Optional[int] = ..., note: _Optional[str] = ..., namespaces: _Optional[_Iterable[str]] = ..., namespace_count: _Optional[int] = ..., matches: _Optional[_Iterable[_Union[ForgetMatch, _Mapping]]] = ...) -> None: ...
 
 class StatsRequest(_message.Message):
     __slots__ = ("namespace",)

@@ -1622,7 +1622,10 @@ type RememberRequest struct {
 	// When the messages that have no time were said. Unset means now.
 	OccurredAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=occurred_at,json=occurredAt,proto3" json:"occurred_at,omitempty"`
 	// Makes a retry safe.
-	RequestId     string `protobuf:"bytes,7,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,7,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// For a sender that queues messages: how long these have waited. They are left out if their
+	// namespace, session or speaker was forgotten in that time.
+	WaitedSeconds float64 `protobuf:"fixed64,8,opt,name=waited_seconds,json=waitedSeconds,proto3" json:"waited_seconds,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1706,6 +1709,13 @@ func (x *RememberRequest) GetRequestId() string {
 	return ""
 }
 
+func (x *RememberRequest) GetWaitedSeconds() float64 {
+	if x != nil {
+		return x.WaitedSeconds
+	}
+	return 0
+}
+
 type RememberResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// New memories, statements included.
@@ -1725,9 +1735,14 @@ type RememberResponse struct {
 	// The session under which they are stored.
 	SessionId string `protobuf:"bytes,8,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
 	// The memory that holds each statement, in order. One that is a whole turn is in `ids` too.
-	StatementIds  []string `protobuf:"bytes,9,rep,name=statement_ids,json=statementIds,proto3" json:"statement_ids,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	StatementIds []string `protobuf:"bytes,9,rep,name=statement_ids,json=statementIds,proto3" json:"statement_ids,omitempty"`
+	// A new message asks to forget something, or not to remember it. Neither it nor its answer is
+	// stored, and nothing is removed.
+	AskedToForget bool `protobuf:"varint,10,opt,name=asked_to_forget,json=askedToForget,proto3" json:"asked_to_forget,omitempty"`
+	// If so, the memories that it may mean, best first. Confirm them, and give their ids to Forget.
+	ForgetCandidates []*ForgetMatch `protobuf:"bytes,11,rep,name=forget_candidates,json=forgetCandidates,proto3" json:"forget_candidates,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *RememberResponse) Reset() {
@@ -1819,6 +1834,20 @@ func (x *RememberResponse) GetSessionId() string {
 func (x *RememberResponse) GetStatementIds() []string {
 	if x != nil {
 		return x.StatementIds
+	}
+	return nil
+}
+
+func (x *RememberResponse) GetAskedToForget() bool {
+	if x != nil {
+		return x.AskedToForget
+	}
+	return false
+}
+
+func (x *RememberResponse) GetForgetCandidates() []*ForgetMatch {
+	if x != nil {
+		return x.ForgetCandidates
 	}
 	return nil
 }
@@ -2649,8 +2678,8 @@ func (x *BriefResponse) GetStats() *RecallStats {
 // With `source` or `session_id`, only the matching sightings go, with the words that they supplied:
 // a memory falls back to a surviving wording, or goes if there is none. With `tags` or `all_tags`,
 // a wording that was only probably a repeat goes or stays by its own tags. Otherwise whole memories
-// go, with their history. A statement and its turn lose their common words together.
-// `session_id` alone also deletes the session of that id.
+// go, with their history and their repeats in `same_as`. Copies that Remember made of the words go
+// too: statements, and quotes in the next turn. `session_id` alone also deletes the session of that id.
 type ForgetRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace to remove from.
@@ -2694,7 +2723,10 @@ type ForgetRequest struct {
 	// Takes `all` or filters, but no `etag`. Needs an admin key that covers `u/ann` and `u/ann/*`.
 	NamespacePrefix *string `protobuf:"bytes,19,opt,name=namespace_prefix,json=namespacePrefix,proto3,oneof" json:"namespace_prefix,omitempty"`
 	// Only memories of one of these kinds.
-	Kinds         []Kind `protobuf:"varint,20,rep,packed,name=kinds,proto3,enum=memsvc.v1.Kind" json:"kinds,omitempty"`
+	Kinds []Kind `protobuf:"varint,20,rep,packed,name=kinds,proto3,enum=memsvc.v1.Kind" json:"kinds,omitempty"`
+	// A description, such as "my address": `matches` lists the memories that hold it, among those that
+	// pass the filters. Needs `dry_run`; to remove them, give their ids. At most 16 KiB.
+	Query         *string `protobuf:"bytes,21,opt,name=query,proto3,oneof" json:"query,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2869,32 +2901,97 @@ func (x *ForgetRequest) GetKinds() []Kind {
 	return nil
 }
 
+func (x *ForgetRequest) GetQuery() string {
+	if x != nil && x.Query != nil {
+		return *x.Query
+	}
+	return ""
+}
+
+// A memory that a Forget would remove, or take words from.
+type ForgetMatch struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The memory. It may be a replaced one.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Its words, or up to 300 characters of them around those that matched.
+	Text          string `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ForgetMatch) Reset() {
+	*x = ForgetMatch{}
+	mi := &file_memsvc_v1_memory_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ForgetMatch) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ForgetMatch) ProtoMessage() {}
+
+func (x *ForgetMatch) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_memory_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ForgetMatch.ProtoReflect.Descriptor instead.
+func (*ForgetMatch) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *ForgetMatch) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *ForgetMatch) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
 type ForgetResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Live memories that went, or would go.
 	Removed int32 `protobuf:"varint,1,opt,name=removed,proto3" json:"removed,omitempty"`
 	// Live memories in the namespace now, or in all those of `namespace_prefix`.
 	TotalMemories int32 `protobuf:"varint,2,opt,name=total_memories,json=totalMemories,proto3" json:"total_memories,omitempty"`
-	// Memories that lost sightings and stay.
+	// Memories that lost sightings or copied words, and stay.
 	Trimmed int32 `protobuf:"varint,3,opt,name=trimmed,proto3" json:"trimmed,omitempty"`
 	// Replaced or expired memories that went, or would go.
 	RemovedFromHistory int32 `protobuf:"varint,4,opt,name=removed_from_history,json=removedFromHistory,proto3" json:"removed_from_history,omitempty"`
 	// Conversation sessions that went, or would go.
 	RemovedSessions int32 `protobuf:"varint,5,opt,name=removed_sessions,json=removedSessions,proto3" json:"removed_sessions,omitempty"`
-	// Why nothing matched, for a person to read, if the namespace does not exist. Otherwise empty.
+	// For a person to read: that the namespace does not exist, or that more match than are listed.
 	Note string `protobuf:"bytes,6,opt,name=note,proto3" json:"note,omitempty"`
 	// With `namespace_prefix`: the first 1,000 namespaces, in byte order, that add to the counts of
 	// what went or would go.
 	Namespaces []string `protobuf:"bytes,7,rep,name=namespaces,proto3" json:"namespaces,omitempty"`
 	// How many such namespaces there are in all.
 	NamespaceCount int32 `protobuf:"varint,8,opt,name=namespace_count,json=namespaceCount,proto3" json:"namespace_count,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// In a dry run with `query`: up to 100 memories that match, best first. The counts are those of
+	// forgetting them all. In one with `ids`: the first 100 that would go or lose words.
+	Matches       []*ForgetMatch `protobuf:"bytes,9,rep,name=matches,proto3" json:"matches,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ForgetResponse) Reset() {
 	*x = ForgetResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[21]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2906,7 +3003,7 @@ func (x *ForgetResponse) String() string {
 func (*ForgetResponse) ProtoMessage() {}
 
 func (x *ForgetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[21]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2919,7 +3016,7 @@ func (x *ForgetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetResponse.ProtoReflect.Descriptor instead.
 func (*ForgetResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{21}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ForgetResponse) GetRemoved() int32 {
@@ -2978,6 +3075,13 @@ func (x *ForgetResponse) GetNamespaceCount() int32 {
 	return 0
 }
 
+func (x *ForgetResponse) GetMatches() []*ForgetMatch {
+	if x != nil {
+		return x.Matches
+	}
+	return nil
+}
+
 type StatsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace to count.
@@ -2988,7 +3092,7 @@ type StatsRequest struct {
 
 func (x *StatsRequest) Reset() {
 	*x = StatsRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[22]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3000,7 +3104,7 @@ func (x *StatsRequest) String() string {
 func (*StatsRequest) ProtoMessage() {}
 
 func (x *StatsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[22]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3013,7 +3117,7 @@ func (x *StatsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatsRequest.ProtoReflect.Descriptor instead.
 func (*StatsRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{22}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *StatsRequest) GetNamespace() string {
@@ -3058,7 +3162,7 @@ type StatsResponse struct {
 
 func (x *StatsResponse) Reset() {
 	*x = StatsResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[23]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3070,7 +3174,7 @@ func (x *StatsResponse) String() string {
 func (*StatsResponse) ProtoMessage() {}
 
 func (x *StatsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[23]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3083,7 +3187,7 @@ func (x *StatsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatsResponse.ProtoReflect.Descriptor instead.
 func (*StatsResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{23}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *StatsResponse) GetTotalMemories() int32 {
@@ -3193,7 +3297,7 @@ type GetRequest struct {
 
 func (x *GetRequest) Reset() {
 	*x = GetRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[24]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3205,7 +3309,7 @@ func (x *GetRequest) String() string {
 func (*GetRequest) ProtoMessage() {}
 
 func (x *GetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[24]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3218,7 +3322,7 @@ func (x *GetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRequest.ProtoReflect.Descriptor instead.
 func (*GetRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{24}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *GetRequest) GetNamespace() string {
@@ -3259,7 +3363,7 @@ type GetResponse struct {
 
 func (x *GetResponse) Reset() {
 	*x = GetResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[25]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3271,7 +3375,7 @@ func (x *GetResponse) String() string {
 func (*GetResponse) ProtoMessage() {}
 
 func (x *GetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[25]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3284,7 +3388,7 @@ func (x *GetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetResponse.ProtoReflect.Descriptor instead.
 func (*GetResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{25}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *GetResponse) GetMemory() *Memory {
@@ -3358,7 +3462,7 @@ type ListRequest struct {
 
 func (x *ListRequest) Reset() {
 	*x = ListRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[26]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3370,7 +3474,7 @@ func (x *ListRequest) String() string {
 func (*ListRequest) ProtoMessage() {}
 
 func (x *ListRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[26]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3383,7 +3487,7 @@ func (x *ListRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRequest.ProtoReflect.Descriptor instead.
 func (*ListRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{26}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ListRequest) GetNamespace() string {
@@ -3580,7 +3684,7 @@ type ListResponse struct {
 
 func (x *ListResponse) Reset() {
 	*x = ListResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[27]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3592,7 +3696,7 @@ func (x *ListResponse) String() string {
 func (*ListResponse) ProtoMessage() {}
 
 func (x *ListResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[27]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3605,7 +3709,7 @@ func (x *ListResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListResponse.ProtoReflect.Descriptor instead.
 func (*ListResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{27}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ListResponse) GetMemories() []*Memory {
@@ -3636,7 +3740,7 @@ type ListNamespacesRequest struct {
 
 func (x *ListNamespacesRequest) Reset() {
 	*x = ListNamespacesRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[28]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3648,7 +3752,7 @@ func (x *ListNamespacesRequest) String() string {
 func (*ListNamespacesRequest) ProtoMessage() {}
 
 func (x *ListNamespacesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[28]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3661,7 +3765,7 @@ func (x *ListNamespacesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNamespacesRequest.ProtoReflect.Descriptor instead.
 func (*ListNamespacesRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{28}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ListNamespacesRequest) GetNamespace() string {
@@ -3697,7 +3801,7 @@ type ListNamespacesResponse struct {
 
 func (x *ListNamespacesResponse) Reset() {
 	*x = ListNamespacesResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[29]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3709,7 +3813,7 @@ func (x *ListNamespacesResponse) String() string {
 func (*ListNamespacesResponse) ProtoMessage() {}
 
 func (x *ListNamespacesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[29]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3722,7 +3826,7 @@ func (x *ListNamespacesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNamespacesResponse.ProtoReflect.Descriptor instead.
 func (*ListNamespacesResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{29}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ListNamespacesResponse) GetNamespaces() []string {
@@ -3792,7 +3896,7 @@ type UpdateRequest struct {
 
 func (x *UpdateRequest) Reset() {
 	*x = UpdateRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[30]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3804,7 +3908,7 @@ func (x *UpdateRequest) String() string {
 func (*UpdateRequest) ProtoMessage() {}
 
 func (x *UpdateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[30]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3817,7 +3921,7 @@ func (x *UpdateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateRequest.ProtoReflect.Descriptor instead.
 func (*UpdateRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{30}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *UpdateRequest) GetNamespace() string {
@@ -3972,7 +4076,7 @@ type UpdateResponse struct {
 
 func (x *UpdateResponse) Reset() {
 	*x = UpdateResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3984,7 +4088,7 @@ func (x *UpdateResponse) String() string {
 func (*UpdateResponse) ProtoMessage() {}
 
 func (x *UpdateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3997,7 +4101,7 @@ func (x *UpdateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateResponse.ProtoReflect.Descriptor instead.
 func (*UpdateResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{31}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *UpdateResponse) GetMemory() *Memory {
@@ -4034,7 +4138,7 @@ type SplitRequest struct {
 
 func (x *SplitRequest) Reset() {
 	*x = SplitRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[32]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4046,7 +4150,7 @@ func (x *SplitRequest) String() string {
 func (*SplitRequest) ProtoMessage() {}
 
 func (x *SplitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[32]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4059,7 +4163,7 @@ func (x *SplitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitRequest.ProtoReflect.Descriptor instead.
 func (*SplitRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{32}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *SplitRequest) GetNamespace() string {
@@ -4116,7 +4220,7 @@ type SplitResponse struct {
 
 func (x *SplitResponse) Reset() {
 	*x = SplitResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[33]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4128,7 +4232,7 @@ func (x *SplitResponse) String() string {
 func (*SplitResponse) ProtoMessage() {}
 
 func (x *SplitResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[33]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4141,7 +4245,7 @@ func (x *SplitResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitResponse.ProtoReflect.Descriptor instead.
 func (*SplitResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{33}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *SplitResponse) GetMemory() *Memory {
@@ -4172,7 +4276,7 @@ type UndoRequest struct {
 
 func (x *UndoRequest) Reset() {
 	*x = UndoRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[34]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4184,7 +4288,7 @@ func (x *UndoRequest) String() string {
 func (*UndoRequest) ProtoMessage() {}
 
 func (x *UndoRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[34]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4197,7 +4301,7 @@ func (x *UndoRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndoRequest.ProtoReflect.Descriptor instead.
 func (*UndoRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{34}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *UndoRequest) GetNamespace() string {
@@ -4231,7 +4335,7 @@ type UndoResponse struct {
 
 func (x *UndoResponse) Reset() {
 	*x = UndoResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[35]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4243,7 +4347,7 @@ func (x *UndoResponse) String() string {
 func (*UndoResponse) ProtoMessage() {}
 
 func (x *UndoResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[35]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4256,7 +4360,7 @@ func (x *UndoResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndoResponse.ProtoReflect.Descriptor instead.
 func (*UndoResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{35}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *UndoResponse) GetIds() []string {
@@ -4276,7 +4380,7 @@ type ConsolidateRequest struct {
 
 func (x *ConsolidateRequest) Reset() {
 	*x = ConsolidateRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[36]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4288,7 +4392,7 @@ func (x *ConsolidateRequest) String() string {
 func (*ConsolidateRequest) ProtoMessage() {}
 
 func (x *ConsolidateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[36]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4301,7 +4405,7 @@ func (x *ConsolidateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConsolidateRequest.ProtoReflect.Descriptor instead.
 func (*ConsolidateRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{36}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *ConsolidateRequest) GetNamespace() string {
@@ -4330,7 +4434,7 @@ type ConsolidateResponse struct {
 
 func (x *ConsolidateResponse) Reset() {
 	*x = ConsolidateResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[37]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4342,7 +4446,7 @@ func (x *ConsolidateResponse) String() string {
 func (*ConsolidateResponse) ProtoMessage() {}
 
 func (x *ConsolidateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[37]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4355,7 +4459,7 @@ func (x *ConsolidateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConsolidateResponse.ProtoReflect.Descriptor instead.
 func (*ConsolidateResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{37}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *ConsolidateResponse) GetReviewed() int32 {
@@ -4409,7 +4513,7 @@ type DecayRequest struct {
 
 func (x *DecayRequest) Reset() {
 	*x = DecayRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[38]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4421,7 +4525,7 @@ func (x *DecayRequest) String() string {
 func (*DecayRequest) ProtoMessage() {}
 
 func (x *DecayRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[38]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4434,7 +4538,7 @@ func (x *DecayRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DecayRequest.ProtoReflect.Descriptor instead.
 func (*DecayRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{38}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *DecayRequest) GetNamespace() string {
@@ -4482,7 +4586,7 @@ type Fade struct {
 
 func (x *Fade) Reset() {
 	*x = Fade{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[39]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4494,7 +4598,7 @@ func (x *Fade) String() string {
 func (*Fade) ProtoMessage() {}
 
 func (x *Fade) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[39]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4507,7 +4611,7 @@ func (x *Fade) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fade.ProtoReflect.Descriptor instead.
 func (*Fade) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{39}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Fade) GetId() string {
@@ -4563,7 +4667,7 @@ type DecayResponse struct {
 
 func (x *DecayResponse) Reset() {
 	*x = DecayResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[40]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4575,7 +4679,7 @@ func (x *DecayResponse) String() string {
 func (*DecayResponse) ProtoMessage() {}
 
 func (x *DecayResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[40]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4588,7 +4692,7 @@ func (x *DecayResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DecayResponse.ProtoReflect.Descriptor instead.
 func (*DecayResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{40}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *DecayResponse) GetSummarized() int32 {
@@ -4657,7 +4761,7 @@ type GetPolicyRequest struct {
 
 func (x *GetPolicyRequest) Reset() {
 	*x = GetPolicyRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[41]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4669,7 +4773,7 @@ func (x *GetPolicyRequest) String() string {
 func (*GetPolicyRequest) ProtoMessage() {}
 
 func (x *GetPolicyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[41]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4682,7 +4786,7 @@ func (x *GetPolicyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPolicyRequest.ProtoReflect.Descriptor instead.
 func (*GetPolicyRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{41}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *GetPolicyRequest) GetNamespace() string {
@@ -4706,7 +4810,7 @@ type GetPolicyResponse struct {
 
 func (x *GetPolicyResponse) Reset() {
 	*x = GetPolicyResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[42]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4718,7 +4822,7 @@ func (x *GetPolicyResponse) String() string {
 func (*GetPolicyResponse) ProtoMessage() {}
 
 func (x *GetPolicyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[42]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4731,7 +4835,7 @@ func (x *GetPolicyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPolicyResponse.ProtoReflect.Descriptor instead.
 func (*GetPolicyResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{42}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *GetPolicyResponse) GetEffective() *DecayPolicy {
@@ -4773,7 +4877,7 @@ type SetPolicyRequest struct {
 
 func (x *SetPolicyRequest) Reset() {
 	*x = SetPolicyRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[43]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4785,7 +4889,7 @@ func (x *SetPolicyRequest) String() string {
 func (*SetPolicyRequest) ProtoMessage() {}
 
 func (x *SetPolicyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[43]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4798,7 +4902,7 @@ func (x *SetPolicyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPolicyRequest.ProtoReflect.Descriptor instead.
 func (*SetPolicyRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{43}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *SetPolicyRequest) GetNamespace() string {
@@ -4846,7 +4950,7 @@ type SetPolicyResponse struct {
 
 func (x *SetPolicyResponse) Reset() {
 	*x = SetPolicyResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[44]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4858,7 +4962,7 @@ func (x *SetPolicyResponse) String() string {
 func (*SetPolicyResponse) ProtoMessage() {}
 
 func (x *SetPolicyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[44]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4871,7 +4975,7 @@ func (x *SetPolicyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPolicyResponse.ProtoReflect.Descriptor instead.
 func (*SetPolicyResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{44}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *SetPolicyResponse) GetEffective() *DecayPolicy {
@@ -4891,7 +4995,7 @@ type CompactRequest struct {
 
 func (x *CompactRequest) Reset() {
 	*x = CompactRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[45]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4903,7 +5007,7 @@ func (x *CompactRequest) String() string {
 func (*CompactRequest) ProtoMessage() {}
 
 func (x *CompactRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[45]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4916,7 +5020,7 @@ func (x *CompactRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompactRequest.ProtoReflect.Descriptor instead.
 func (*CompactRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{45}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *CompactRequest) GetNamespace() string {
@@ -4938,7 +5042,7 @@ type CompactResponse struct {
 
 func (x *CompactResponse) Reset() {
 	*x = CompactResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[46]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4950,7 +5054,7 @@ func (x *CompactResponse) String() string {
 func (*CompactResponse) ProtoMessage() {}
 
 func (x *CompactResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[46]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4963,7 +5067,7 @@ func (x *CompactResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompactResponse.ProtoReflect.Descriptor instead.
 func (*CompactResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{46}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *CompactResponse) GetBytesBefore() int64 {
@@ -4992,7 +5096,7 @@ type ExportRequest struct {
 
 func (x *ExportRequest) Reset() {
 	*x = ExportRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[47]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5004,7 +5108,7 @@ func (x *ExportRequest) String() string {
 func (*ExportRequest) ProtoMessage() {}
 
 func (x *ExportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[47]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5017,7 +5121,7 @@ func (x *ExportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRequest.ProtoReflect.Descriptor instead.
 func (*ExportRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{47}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *ExportRequest) GetNamespace() string {
@@ -5044,7 +5148,7 @@ type ExportResponse struct {
 
 func (x *ExportResponse) Reset() {
 	*x = ExportResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[48]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5056,7 +5160,7 @@ func (x *ExportResponse) String() string {
 func (*ExportResponse) ProtoMessage() {}
 
 func (x *ExportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[48]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5069,7 +5173,7 @@ func (x *ExportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportResponse.ProtoReflect.Descriptor instead.
 func (*ExportResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{48}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *ExportResponse) GetItems() []*Item {
@@ -5095,7 +5199,7 @@ type ImportRequest struct {
 
 func (x *ImportRequest) Reset() {
 	*x = ImportRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[49]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5107,7 +5211,7 @@ func (x *ImportRequest) String() string {
 func (*ImportRequest) ProtoMessage() {}
 
 func (x *ImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[49]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5120,7 +5224,7 @@ func (x *ImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRequest.ProtoReflect.Descriptor instead.
 func (*ImportRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{49}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *ImportRequest) GetNamespace() string {
@@ -5163,7 +5267,7 @@ type ImportResponse struct {
 
 func (x *ImportResponse) Reset() {
 	*x = ImportResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[50]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5175,7 +5279,7 @@ func (x *ImportResponse) String() string {
 func (*ImportResponse) ProtoMessage() {}
 
 func (x *ImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[50]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5188,7 +5292,7 @@ func (x *ImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportResponse.ProtoReflect.Descriptor instead.
 func (*ImportResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{50}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *ImportResponse) GetImported() int32 {
@@ -5213,7 +5317,7 @@ type DescribeRequest struct {
 
 func (x *DescribeRequest) Reset() {
 	*x = DescribeRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[51]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5225,7 +5329,7 @@ func (x *DescribeRequest) String() string {
 func (*DescribeRequest) ProtoMessage() {}
 
 func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[51]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5238,7 +5342,7 @@ func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeRequest.ProtoReflect.Descriptor instead.
 func (*DescribeRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{51}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{52}
 }
 
 type DescribeResponse struct {
@@ -5254,7 +5358,7 @@ type DescribeResponse struct {
 
 func (x *DescribeResponse) Reset() {
 	*x = DescribeResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[52]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5266,7 +5370,7 @@ func (x *DescribeResponse) String() string {
 func (*DescribeResponse) ProtoMessage() {}
 
 func (x *DescribeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[52]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5279,7 +5383,7 @@ func (x *DescribeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeResponse.ProtoReflect.Descriptor instead.
 func (*DescribeResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{52}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *DescribeResponse) GetApiKey() *ApiKey {
@@ -5449,7 +5553,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12;\n" +
 	"\voccurred_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"occurredAt\x12\x1a\n" +
-	"\boriginal\x18\x05 \x01(\tR\boriginal\"\xfd\x02\n" +
+	"\boriginal\x18\x05 \x01(\tR\boriginal\"\xa4\x03\n" +
 	"\x0fRememberRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1d\n" +
 	"\n" +
@@ -5460,10 +5564,11 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\voccurred_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"occurredAt\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\a \x01(\tR\trequestId\x1a;\n" +
+	"request_id\x18\a \x01(\tR\trequestId\x12%\n" +
+	"\x0ewaited_seconds\x18\b \x01(\x01R\rwaitedSeconds\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8e\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xfb\x02\n" +
 	"\x10RememberResponse\x12\x16\n" +
 	"\x06stored\x18\x01 \x01(\x05R\x06stored\x12\x16\n" +
 	"\x06merged\x18\x02 \x01(\x05R\x06merged\x12\x18\n" +
@@ -5474,7 +5579,10 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\asecrets\x18\a \x03(\tR\asecrets\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\b \x01(\tR\tsessionId\x12#\n" +
-	"\rstatement_ids\x18\t \x03(\tR\fstatementIds\"\xf3\t\n" +
+	"\rstatement_ids\x18\t \x03(\tR\fstatementIds\x12&\n" +
+	"\x0fasked_to_forget\x18\n" +
+	" \x01(\bR\raskedToForget\x12C\n" +
+	"\x11forget_candidates\x18\v \x03(\v2\x16.memsvc.v1.ForgetMatchR\x10forgetCandidates\"\xf3\t\n" +
 	"\rRecallRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x14\n" +
 	"\x05query\x18\x02 \x01(\tR\x05query\x12\x12\n" +
@@ -5580,7 +5688,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\t_captured\"l\n" +
 	"\rBriefResponse\x12-\n" +
 	"\bmemories\x18\x01 \x03(\v2\x11.memsvc.v1.MemoryR\bmemories\x12,\n" +
-	"\x05stats\x18\x02 \x01(\v2\x16.memsvc.v1.RecallStatsR\x05stats\"\xbb\a\n" +
+	"\x05stats\x18\x02 \x01(\v2\x16.memsvc.v1.RecallStatsR\x05stats\"\xe0\a\n" +
 	"\rForgetRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x10\n" +
 	"\x03ids\x18\x02 \x03(\tR\x03ids\x12\x12\n" +
@@ -5606,7 +5714,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x0fmetadata_ranges\x18\x11 \x03(\v2,.memsvc.v1.ForgetRequest.MetadataRangesEntryR\x0emetadataRanges\x12\x1f\n" +
 	"\bcaptured\x18\x12 \x01(\bH\x04R\bcaptured\x88\x01\x01\x12.\n" +
 	"\x10namespace_prefix\x18\x13 \x01(\tH\x05R\x0fnamespacePrefix\x88\x01\x01\x12%\n" +
-	"\x05kinds\x18\x14 \x03(\x0e2\x0f.memsvc.v1.KindR\x05kinds\x1a;\n" +
+	"\x05kinds\x18\x14 \x03(\x0e2\x0f.memsvc.v1.KindR\x05kinds\x12\x19\n" +
+	"\x05query\x18\x15 \x01(\tH\x06R\x05query\x88\x01\x01\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aS\n" +
@@ -5618,7 +5727,11 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\v_key_prefixB\t\n" +
 	"\a_pinnedB\v\n" +
 	"\t_capturedB\x13\n" +
-	"\x11_namespace_prefix\"\xa5\x02\n" +
+	"\x11_namespace_prefixB\b\n" +
+	"\x06_query\"1\n" +
+	"\vForgetMatch\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\"\xd7\x02\n" +
 	"\x0eForgetResponse\x12\x18\n" +
 	"\aremoved\x18\x01 \x01(\x05R\aremoved\x12%\n" +
 	"\x0etotal_memories\x18\x02 \x01(\x05R\rtotalMemories\x12\x18\n" +
@@ -5629,7 +5742,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\n" +
 	"namespaces\x18\a \x03(\tR\n" +
 	"namespaces\x12'\n" +
-	"\x0fnamespace_count\x18\b \x01(\x05R\x0enamespaceCount\",\n" +
+	"\x0fnamespace_count\x18\b \x01(\x05R\x0enamespaceCount\x120\n" +
+	"\amatches\x18\t \x03(\v2\x16.memsvc.v1.ForgetMatchR\amatches\",\n" +
 	"\fStatsRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\xd6\x05\n" +
 	"\rStatsResponse\x12%\n" +
@@ -5909,7 +6023,7 @@ func file_memsvc_v1_memory_proto_rawDescGZIP() []byte {
 }
 
 var file_memsvc_v1_memory_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_memsvc_v1_memory_proto_msgTypes = make([]protoimpl.MessageInfo, 69)
+var file_memsvc_v1_memory_proto_msgTypes = make([]protoimpl.MessageInfo, 70)
 var file_memsvc_v1_memory_proto_goTypes = []any{
 	(Outcome)(0),                   // 0: memsvc.v1.Outcome
 	(Section)(0),                   // 1: memsvc.v1.Section
@@ -5935,200 +6049,203 @@ var file_memsvc_v1_memory_proto_goTypes = []any{
 	(*BriefRequest)(nil),           // 21: memsvc.v1.BriefRequest
 	(*BriefResponse)(nil),          // 22: memsvc.v1.BriefResponse
 	(*ForgetRequest)(nil),          // 23: memsvc.v1.ForgetRequest
-	(*ForgetResponse)(nil),         // 24: memsvc.v1.ForgetResponse
-	(*StatsRequest)(nil),           // 25: memsvc.v1.StatsRequest
-	(*StatsResponse)(nil),          // 26: memsvc.v1.StatsResponse
-	(*GetRequest)(nil),             // 27: memsvc.v1.GetRequest
-	(*GetResponse)(nil),            // 28: memsvc.v1.GetResponse
-	(*ListRequest)(nil),            // 29: memsvc.v1.ListRequest
-	(*ListResponse)(nil),           // 30: memsvc.v1.ListResponse
-	(*ListNamespacesRequest)(nil),  // 31: memsvc.v1.ListNamespacesRequest
-	(*ListNamespacesResponse)(nil), // 32: memsvc.v1.ListNamespacesResponse
-	(*UpdateRequest)(nil),          // 33: memsvc.v1.UpdateRequest
-	(*UpdateResponse)(nil),         // 34: memsvc.v1.UpdateResponse
-	(*SplitRequest)(nil),           // 35: memsvc.v1.SplitRequest
-	(*SplitResponse)(nil),          // 36: memsvc.v1.SplitResponse
-	(*UndoRequest)(nil),            // 37: memsvc.v1.UndoRequest
-	(*UndoResponse)(nil),           // 38: memsvc.v1.UndoResponse
-	(*ConsolidateRequest)(nil),     // 39: memsvc.v1.ConsolidateRequest
-	(*ConsolidateResponse)(nil),    // 40: memsvc.v1.ConsolidateResponse
-	(*DecayRequest)(nil),           // 41: memsvc.v1.DecayRequest
-	(*Fade)(nil),                   // 42: memsvc.v1.Fade
-	(*DecayResponse)(nil),          // 43: memsvc.v1.DecayResponse
-	(*GetPolicyRequest)(nil),       // 44: memsvc.v1.GetPolicyRequest
-	(*GetPolicyResponse)(nil),      // 45: memsvc.v1.GetPolicyResponse
-	(*SetPolicyRequest)(nil),       // 46: memsvc.v1.SetPolicyRequest
-	(*SetPolicyResponse)(nil),      // 47: memsvc.v1.SetPolicyResponse
-	(*CompactRequest)(nil),         // 48: memsvc.v1.CompactRequest
-	(*CompactResponse)(nil),        // 49: memsvc.v1.CompactResponse
-	(*ExportRequest)(nil),          // 50: memsvc.v1.ExportRequest
-	(*ExportResponse)(nil),         // 51: memsvc.v1.ExportResponse
-	(*ImportRequest)(nil),          // 52: memsvc.v1.ImportRequest
-	(*ImportResponse)(nil),         // 53: memsvc.v1.ImportResponse
-	(*DescribeRequest)(nil),        // 54: memsvc.v1.DescribeRequest
-	(*DescribeResponse)(nil),       // 55: memsvc.v1.DescribeResponse
-	nil,                            // 56: memsvc.v1.Entry.MetadataEntry
-	nil,                            // 57: memsvc.v1.Memory.MetadataEntry
-	nil,                            // 58: memsvc.v1.Explanation.SignalsEntry
-	nil,                            // 59: memsvc.v1.RememberRequest.MetadataEntry
-	nil,                            // 60: memsvc.v1.RecallRequest.MetadataEntry
-	nil,                            // 61: memsvc.v1.RecallRequest.MetadataRangesEntry
-	nil,                            // 62: memsvc.v1.BriefRequest.MetadataEntry
-	nil,                            // 63: memsvc.v1.BriefRequest.MetadataRangesEntry
-	nil,                            // 64: memsvc.v1.ForgetRequest.MetadataEntry
-	nil,                            // 65: memsvc.v1.ForgetRequest.MetadataRangesEntry
-	nil,                            // 66: memsvc.v1.StatsResponse.ByLevelEntry
-	nil,                            // 67: memsvc.v1.StatsResponse.BySourceEntry
-	nil,                            // 68: memsvc.v1.StatsResponse.ByTagEntry
-	nil,                            // 69: memsvc.v1.ListRequest.MetadataEntry
-	nil,                            // 70: memsvc.v1.ListRequest.MetadataRangesEntry
-	nil,                            // 71: memsvc.v1.UpdateRequest.MetadataEntry
-	(*timestamppb.Timestamp)(nil),  // 72: google.protobuf.Timestamp
-	(Kind)(0),                      // 73: memsvc.v1.Kind
-	(Level)(0),                     // 74: memsvc.v1.Level
-	(*fieldmaskpb.FieldMask)(nil),  // 75: google.protobuf.FieldMask
-	(*DecayPolicy)(nil),            // 76: memsvc.v1.DecayPolicy
-	(*Item)(nil),                   // 77: memsvc.v1.Item
-	(*ApiKey)(nil),                 // 78: memsvc.v1.ApiKey
+	(*ForgetMatch)(nil),            // 24: memsvc.v1.ForgetMatch
+	(*ForgetResponse)(nil),         // 25: memsvc.v1.ForgetResponse
+	(*StatsRequest)(nil),           // 26: memsvc.v1.StatsRequest
+	(*StatsResponse)(nil),          // 27: memsvc.v1.StatsResponse
+	(*GetRequest)(nil),             // 28: memsvc.v1.GetRequest
+	(*GetResponse)(nil),            // 29: memsvc.v1.GetResponse
+	(*ListRequest)(nil),            // 30: memsvc.v1.ListRequest
+	(*ListResponse)(nil),           // 31: memsvc.v1.ListResponse
+	(*ListNamespacesRequest)(nil),  // 32: memsvc.v1.ListNamespacesRequest
+	(*ListNamespacesResponse)(nil), // 33: memsvc.v1.ListNamespacesResponse
+	(*UpdateRequest)(nil),          // 34: memsvc.v1.UpdateRequest
+	(*UpdateResponse)(nil),         // 35: memsvc.v1.UpdateResponse
+	(*SplitRequest)(nil),           // 36: memsvc.v1.SplitRequest
+	(*SplitResponse)(nil),          // 37: memsvc.v1.SplitResponse
+	(*UndoRequest)(nil),            // 38: memsvc.v1.UndoRequest
+	(*UndoResponse)(nil),           // 39: memsvc.v1.UndoResponse
+	(*ConsolidateRequest)(nil),     // 40: memsvc.v1.ConsolidateRequest
+	(*ConsolidateResponse)(nil),    // 41: memsvc.v1.ConsolidateResponse
+	(*DecayRequest)(nil),           // 42: memsvc.v1.DecayRequest
+	(*Fade)(nil),                   // 43: memsvc.v1.Fade
+	(*DecayResponse)(nil),          // 44: memsvc.v1.DecayResponse
+	(*GetPolicyRequest)(nil),       // 45: memsvc.v1.GetPolicyRequest
+	(*GetPolicyResponse)(nil),      // 46: memsvc.v1.GetPolicyResponse
+	(*SetPolicyRequest)(nil),       // 47: memsvc.v1.SetPolicyRequest
+	(*SetPolicyResponse)(nil),      // 48: memsvc.v1.SetPolicyResponse
+	(*CompactRequest)(nil),         // 49: memsvc.v1.CompactRequest
+	(*CompactResponse)(nil),        // 50: memsvc.v1.CompactResponse
+	(*ExportRequest)(nil),          // 51: memsvc.v1.ExportRequest
+	(*ExportResponse)(nil),         // 52: memsvc.v1.ExportResponse
+	(*ImportRequest)(nil),          // 53: memsvc.v1.ImportRequest
+	(*ImportResponse)(nil),         // 54: memsvc.v1.ImportResponse
+	(*DescribeRequest)(nil),        // 55: memsvc.v1.DescribeRequest
+	(*DescribeResponse)(nil),       // 56: memsvc.v1.DescribeResponse
+	nil,                            // 57: memsvc.v1.Entry.MetadataEntry
+	nil,                            // 58: memsvc.v1.Memory.MetadataEntry
+	nil,                            // 59: memsvc.v1.Explanation.SignalsEntry
+	nil,                            // 60: memsvc.v1.RememberRequest.MetadataEntry
+	nil,                            // 61: memsvc.v1.RecallRequest.MetadataEntry
+	nil,                            // 62: memsvc.v1.RecallRequest.MetadataRangesEntry
+	nil,                            // 63: memsvc.v1.BriefRequest.MetadataEntry
+	nil,                            // 64: memsvc.v1.BriefRequest.MetadataRangesEntry
+	nil,                            // 65: memsvc.v1.ForgetRequest.MetadataEntry
+	nil,                            // 66: memsvc.v1.ForgetRequest.MetadataRangesEntry
+	nil,                            // 67: memsvc.v1.StatsResponse.ByLevelEntry
+	nil,                            // 68: memsvc.v1.StatsResponse.BySourceEntry
+	nil,                            // 69: memsvc.v1.StatsResponse.ByTagEntry
+	nil,                            // 70: memsvc.v1.ListRequest.MetadataEntry
+	nil,                            // 71: memsvc.v1.ListRequest.MetadataRangesEntry
+	nil,                            // 72: memsvc.v1.UpdateRequest.MetadataEntry
+	(*timestamppb.Timestamp)(nil),  // 73: google.protobuf.Timestamp
+	(Kind)(0),                      // 74: memsvc.v1.Kind
+	(Level)(0),                     // 75: memsvc.v1.Level
+	(*fieldmaskpb.FieldMask)(nil),  // 76: google.protobuf.FieldMask
+	(*DecayPolicy)(nil),            // 77: memsvc.v1.DecayPolicy
+	(*Item)(nil),                   // 78: memsvc.v1.Item
+	(*ApiKey)(nil),                 // 79: memsvc.v1.ApiKey
 }
 var file_memsvc_v1_memory_proto_depIdxs = []int32{
-	56,  // 0: memsvc.v1.Entry.metadata:type_name -> memsvc.v1.Entry.MetadataEntry
-	72,  // 1: memsvc.v1.Entry.occurred_at:type_name -> google.protobuf.Timestamp
-	72,  // 2: memsvc.v1.Entry.expires_at:type_name -> google.protobuf.Timestamp
-	73,  // 3: memsvc.v1.Entry.kind:type_name -> memsvc.v1.Kind
-	57,  // 4: memsvc.v1.Memory.metadata:type_name -> memsvc.v1.Memory.MetadataEntry
-	74,  // 5: memsvc.v1.Memory.level:type_name -> memsvc.v1.Level
-	72,  // 6: memsvc.v1.Memory.occurred_at:type_name -> google.protobuf.Timestamp
-	72,  // 7: memsvc.v1.Memory.recorded_at:type_name -> google.protobuf.Timestamp
-	72,  // 8: memsvc.v1.Memory.expires_at:type_name -> google.protobuf.Timestamp
-	72,  // 9: memsvc.v1.Memory.last_referenced:type_name -> google.protobuf.Timestamp
+	57,  // 0: memsvc.v1.Entry.metadata:type_name -> memsvc.v1.Entry.MetadataEntry
+	73,  // 1: memsvc.v1.Entry.occurred_at:type_name -> google.protobuf.Timestamp
+	73,  // 2: memsvc.v1.Entry.expires_at:type_name -> google.protobuf.Timestamp
+	74,  // 3: memsvc.v1.Entry.kind:type_name -> memsvc.v1.Kind
+	58,  // 4: memsvc.v1.Memory.metadata:type_name -> memsvc.v1.Memory.MetadataEntry
+	75,  // 5: memsvc.v1.Memory.level:type_name -> memsvc.v1.Level
+	73,  // 6: memsvc.v1.Memory.occurred_at:type_name -> google.protobuf.Timestamp
+	73,  // 7: memsvc.v1.Memory.recorded_at:type_name -> google.protobuf.Timestamp
+	73,  // 8: memsvc.v1.Memory.expires_at:type_name -> google.protobuf.Timestamp
+	73,  // 9: memsvc.v1.Memory.last_referenced:type_name -> google.protobuf.Timestamp
 	9,   // 10: memsvc.v1.Memory.explanation:type_name -> memsvc.v1.Explanation
 	7,   // 11: memsvc.v1.Memory.sightings:type_name -> memsvc.v1.Sighting
 	8,   // 12: memsvc.v1.Memory.versions:type_name -> memsvc.v1.Version
-	72,  // 13: memsvc.v1.Memory.fades_at:type_name -> google.protobuf.Timestamp
-	72,  // 14: memsvc.v1.Memory.evicts_at:type_name -> google.protobuf.Timestamp
-	72,  // 15: memsvc.v1.Memory.merged_at:type_name -> google.protobuf.Timestamp
+	73,  // 13: memsvc.v1.Memory.fades_at:type_name -> google.protobuf.Timestamp
+	73,  // 14: memsvc.v1.Memory.evicts_at:type_name -> google.protobuf.Timestamp
+	73,  // 15: memsvc.v1.Memory.merged_at:type_name -> google.protobuf.Timestamp
 	5,   // 16: memsvc.v1.Memory.timeline:type_name -> memsvc.v1.Event
 	6,   // 17: memsvc.v1.Memory.secrets:type_name -> memsvc.v1.StoredSecret
-	73,  // 18: memsvc.v1.Memory.kind:type_name -> memsvc.v1.Kind
+	74,  // 18: memsvc.v1.Memory.kind:type_name -> memsvc.v1.Kind
 	1,   // 19: memsvc.v1.Memory.section:type_name -> memsvc.v1.Section
 	2,   // 20: memsvc.v1.Event.kind:type_name -> memsvc.v1.EventKind
-	72,  // 21: memsvc.v1.Event.occurred_at:type_name -> google.protobuf.Timestamp
-	72,  // 22: memsvc.v1.Event.last_occurred_at:type_name -> google.protobuf.Timestamp
-	72,  // 23: memsvc.v1.Sighting.occurred_at:type_name -> google.protobuf.Timestamp
-	72,  // 24: memsvc.v1.Sighting.first_occurred_at:type_name -> google.protobuf.Timestamp
-	72,  // 25: memsvc.v1.Version.occurred_at:type_name -> google.protobuf.Timestamp
-	72,  // 26: memsvc.v1.Version.replaced_at:type_name -> google.protobuf.Timestamp
-	58,  // 27: memsvc.v1.Explanation.signals:type_name -> memsvc.v1.Explanation.SignalsEntry
+	73,  // 21: memsvc.v1.Event.occurred_at:type_name -> google.protobuf.Timestamp
+	73,  // 22: memsvc.v1.Event.last_occurred_at:type_name -> google.protobuf.Timestamp
+	73,  // 23: memsvc.v1.Sighting.occurred_at:type_name -> google.protobuf.Timestamp
+	73,  // 24: memsvc.v1.Sighting.first_occurred_at:type_name -> google.protobuf.Timestamp
+	73,  // 25: memsvc.v1.Version.occurred_at:type_name -> google.protobuf.Timestamp
+	73,  // 26: memsvc.v1.Version.replaced_at:type_name -> google.protobuf.Timestamp
+	59,  // 27: memsvc.v1.Explanation.signals:type_name -> memsvc.v1.Explanation.SignalsEntry
 	3,   // 28: memsvc.v1.StoreRequest.entries:type_name -> memsvc.v1.Entry
 	0,   // 29: memsvc.v1.StoreResult.outcome:type_name -> memsvc.v1.Outcome
 	12,  // 30: memsvc.v1.StoreResult.related:type_name -> memsvc.v1.Related
 	11,  // 31: memsvc.v1.StoreResponse.results:type_name -> memsvc.v1.StoreResult
-	72,  // 32: memsvc.v1.ConversationMessage.occurred_at:type_name -> google.protobuf.Timestamp
+	73,  // 32: memsvc.v1.ConversationMessage.occurred_at:type_name -> google.protobuf.Timestamp
 	14,  // 33: memsvc.v1.RememberRequest.messages:type_name -> memsvc.v1.ConversationMessage
-	59,  // 34: memsvc.v1.RememberRequest.metadata:type_name -> memsvc.v1.RememberRequest.MetadataEntry
-	72,  // 35: memsvc.v1.RememberRequest.occurred_at:type_name -> google.protobuf.Timestamp
-	60,  // 36: memsvc.v1.RecallRequest.metadata:type_name -> memsvc.v1.RecallRequest.MetadataEntry
-	72,  // 37: memsvc.v1.RecallRequest.after:type_name -> google.protobuf.Timestamp
-	72,  // 38: memsvc.v1.RecallRequest.before:type_name -> google.protobuf.Timestamp
-	72,  // 39: memsvc.v1.RecallRequest.as_of:type_name -> google.protobuf.Timestamp
-	61,  // 40: memsvc.v1.RecallRequest.metadata_ranges:type_name -> memsvc.v1.RecallRequest.MetadataRangesEntry
-	73,  // 41: memsvc.v1.RecallRequest.kinds:type_name -> memsvc.v1.Kind
-	4,   // 42: memsvc.v1.RecallResponse.memories:type_name -> memsvc.v1.Memory
-	19,  // 43: memsvc.v1.RecallResponse.stats:type_name -> memsvc.v1.RecallStats
-	62,  // 44: memsvc.v1.BriefRequest.metadata:type_name -> memsvc.v1.BriefRequest.MetadataEntry
-	72,  // 45: memsvc.v1.BriefRequest.after:type_name -> google.protobuf.Timestamp
-	72,  // 46: memsvc.v1.BriefRequest.before:type_name -> google.protobuf.Timestamp
-	63,  // 47: memsvc.v1.BriefRequest.metadata_ranges:type_name -> memsvc.v1.BriefRequest.MetadataRangesEntry
-	72,  // 48: memsvc.v1.BriefRequest.as_of:type_name -> google.protobuf.Timestamp
-	73,  // 49: memsvc.v1.BriefRequest.kinds:type_name -> memsvc.v1.Kind
-	4,   // 50: memsvc.v1.BriefResponse.memories:type_name -> memsvc.v1.Memory
-	19,  // 51: memsvc.v1.BriefResponse.stats:type_name -> memsvc.v1.RecallStats
-	64,  // 52: memsvc.v1.ForgetRequest.metadata:type_name -> memsvc.v1.ForgetRequest.MetadataEntry
-	72,  // 53: memsvc.v1.ForgetRequest.older_than:type_name -> google.protobuf.Timestamp
-	65,  // 54: memsvc.v1.ForgetRequest.metadata_ranges:type_name -> memsvc.v1.ForgetRequest.MetadataRangesEntry
-	73,  // 55: memsvc.v1.ForgetRequest.kinds:type_name -> memsvc.v1.Kind
-	66,  // 56: memsvc.v1.StatsResponse.by_level:type_name -> memsvc.v1.StatsResponse.ByLevelEntry
-	67,  // 57: memsvc.v1.StatsResponse.by_source:type_name -> memsvc.v1.StatsResponse.BySourceEntry
-	68,  // 58: memsvc.v1.StatsResponse.by_tag:type_name -> memsvc.v1.StatsResponse.ByTagEntry
-	4,   // 59: memsvc.v1.GetResponse.memory:type_name -> memsvc.v1.Memory
-	69,  // 60: memsvc.v1.ListRequest.metadata:type_name -> memsvc.v1.ListRequest.MetadataEntry
-	72,  // 61: memsvc.v1.ListRequest.after:type_name -> google.protobuf.Timestamp
-	72,  // 62: memsvc.v1.ListRequest.before:type_name -> google.protobuf.Timestamp
-	74,  // 63: memsvc.v1.ListRequest.level:type_name -> memsvc.v1.Level
-	70,  // 64: memsvc.v1.ListRequest.metadata_ranges:type_name -> memsvc.v1.ListRequest.MetadataRangesEntry
-	72,  // 65: memsvc.v1.ListRequest.merged_after:type_name -> google.protobuf.Timestamp
-	72,  // 66: memsvc.v1.ListRequest.evicted_before:type_name -> google.protobuf.Timestamp
-	73,  // 67: memsvc.v1.ListRequest.kinds:type_name -> memsvc.v1.Kind
-	4,   // 68: memsvc.v1.ListResponse.memories:type_name -> memsvc.v1.Memory
-	71,  // 69: memsvc.v1.UpdateRequest.metadata:type_name -> memsvc.v1.UpdateRequest.MetadataEntry
-	72,  // 70: memsvc.v1.UpdateRequest.expires_at:type_name -> google.protobuf.Timestamp
-	75,  // 71: memsvc.v1.UpdateRequest.update_mask:type_name -> google.protobuf.FieldMask
-	72,  // 72: memsvc.v1.UpdateRequest.occurred_at:type_name -> google.protobuf.Timestamp
-	73,  // 73: memsvc.v1.UpdateRequest.kind:type_name -> memsvc.v1.Kind
-	4,   // 74: memsvc.v1.UpdateResponse.memory:type_name -> memsvc.v1.Memory
-	4,   // 75: memsvc.v1.SplitResponse.memory:type_name -> memsvc.v1.Memory
-	4,   // 76: memsvc.v1.SplitResponse.split:type_name -> memsvc.v1.Memory
-	72,  // 77: memsvc.v1.DecayRequest.now:type_name -> google.protobuf.Timestamp
-	74,  // 78: memsvc.v1.Fade.level:type_name -> memsvc.v1.Level
-	42,  // 79: memsvc.v1.DecayResponse.preview:type_name -> memsvc.v1.Fade
-	76,  // 80: memsvc.v1.GetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
-	76,  // 81: memsvc.v1.GetPolicyResponse.store:type_name -> memsvc.v1.DecayPolicy
-	76,  // 82: memsvc.v1.GetPolicyResponse.override:type_name -> memsvc.v1.DecayPolicy
-	76,  // 83: memsvc.v1.SetPolicyRequest.policy:type_name -> memsvc.v1.DecayPolicy
-	76,  // 84: memsvc.v1.SetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
-	77,  // 85: memsvc.v1.ExportResponse.items:type_name -> memsvc.v1.Item
-	77,  // 86: memsvc.v1.ImportRequest.items:type_name -> memsvc.v1.Item
-	78,  // 87: memsvc.v1.DescribeResponse.api_key:type_name -> memsvc.v1.ApiKey
-	18,  // 88: memsvc.v1.RecallRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	18,  // 89: memsvc.v1.BriefRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	18,  // 90: memsvc.v1.ForgetRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	18,  // 91: memsvc.v1.ListRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	10,  // 92: memsvc.v1.MemoryService.Store:input_type -> memsvc.v1.StoreRequest
-	15,  // 93: memsvc.v1.MemoryService.Remember:input_type -> memsvc.v1.RememberRequest
-	17,  // 94: memsvc.v1.MemoryService.Recall:input_type -> memsvc.v1.RecallRequest
-	21,  // 95: memsvc.v1.MemoryService.Brief:input_type -> memsvc.v1.BriefRequest
-	23,  // 96: memsvc.v1.MemoryService.Forget:input_type -> memsvc.v1.ForgetRequest
-	25,  // 97: memsvc.v1.MemoryService.Stats:input_type -> memsvc.v1.StatsRequest
-	27,  // 98: memsvc.v1.MemoryService.Get:input_type -> memsvc.v1.GetRequest
-	29,  // 99: memsvc.v1.MemoryService.List:input_type -> memsvc.v1.ListRequest
-	31,  // 100: memsvc.v1.MemoryService.ListNamespaces:input_type -> memsvc.v1.ListNamespacesRequest
-	33,  // 101: memsvc.v1.MemoryService.Update:input_type -> memsvc.v1.UpdateRequest
-	35,  // 102: memsvc.v1.MemoryService.Split:input_type -> memsvc.v1.SplitRequest
-	37,  // 103: memsvc.v1.MemoryService.Undo:input_type -> memsvc.v1.UndoRequest
-	39,  // 104: memsvc.v1.MemoryService.Consolidate:input_type -> memsvc.v1.ConsolidateRequest
-	41,  // 105: memsvc.v1.MemoryService.Decay:input_type -> memsvc.v1.DecayRequest
-	44,  // 106: memsvc.v1.MemoryService.GetPolicy:input_type -> memsvc.v1.GetPolicyRequest
-	46,  // 107: memsvc.v1.MemoryService.SetPolicy:input_type -> memsvc.v1.SetPolicyRequest
-	48,  // 108: memsvc.v1.MemoryService.Compact:input_type -> memsvc.v1.CompactRequest
-	50,  // 109: memsvc.v1.MemoryService.Export:input_type -> memsvc.v1.ExportRequest
-	52,  // 110: memsvc.v1.MemoryService.Import:input_type -> memsvc.v1.ImportRequest
-	54,  // 111: memsvc.v1.MemoryService.Describe:input_type -> memsvc.v1.DescribeRequest
-	13,  // 112: memsvc.v1.MemoryService.Store:output_type -> memsvc.v1.StoreResponse
-	16,  // 113: memsvc.v1.MemoryService.Remember:output_type -> memsvc.v1.RememberResponse
-	20,  // 114: memsvc.v1.MemoryService.Recall:output_type -> memsvc.v1.RecallResponse
-	22,  // 115: memsvc.v1.MemoryService.Brief:output_type -> memsvc.v1.BriefResponse
-	24,  // 116: memsvc.v1.MemoryService.Forget:output_type -> memsvc.v1.ForgetResponse
-	26,  // 117: memsvc.v1.MemoryService.Stats:output_type -> memsvc.v1.StatsResponse
-	28,  // 118: memsvc.v1.MemoryService.Get:output_type -> memsvc.v1.GetResponse
-	30,  // 119: memsvc.v1.MemoryService.List:output_type -> memsvc.v1.ListResponse
-	32,  // 120: memsvc.v1.MemoryService.ListNamespaces:output_type -> memsvc.v1.ListNamespacesResponse
-	34,  // 121: memsvc.v1.MemoryService.Update:output_type -> memsvc.v1.UpdateResponse
-	36,  // 122: memsvc.v1.MemoryService.Split:output_type -> memsvc.v1.SplitResponse
-	38,  // 123: memsvc.v1.MemoryService.Undo:output_type -> memsvc.v1.UndoResponse
-	40,  // 124: memsvc.v1.MemoryService.Consolidate:output_type -> memsvc.v1.ConsolidateResponse
-	43,  // 125: memsvc.v1.MemoryService.Decay:output_type -> memsvc.v1.DecayResponse
-	45,  // 126: memsvc.v1.MemoryService.GetPolicy:output_type -> memsvc.v1.GetPolicyResponse
-	47,  // 127: memsvc.v1.MemoryService.SetPolicy:output_type -> memsvc.v1.SetPolicyResponse
-	49,  // 128: memsvc.v1.MemoryService.Compact:output_type -> memsvc.v1.CompactResponse
-	51,  // 129: memsvc.v1.MemoryService.Export:output_type -> memsvc.v1.ExportResponse
-	53,  // 130: memsvc.v1.MemoryService.Import:output_type -> memsvc.v1.ImportResponse
-	55,  // 131: memsvc.v1.MemoryService.Describe:output_type -> memsvc.v1.DescribeResponse
-	112, // [112:132] is the sub-list for method output_type
-	92,  // [92:112] is the sub-list for method input_type
-	92,  // [92:92] is the sub-list for extension type_name
-	92,  // [92:92] is the sub-list for extension extendee
-	0,   // [0:92] is the sub-list for field type_name
+	60,  // 34: memsvc.v1.RememberRequest.metadata:type_name -> memsvc.v1.RememberRequest.MetadataEntry
+	73,  // 35: memsvc.v1.RememberRequest.occurred_at:type_name -> google.protobuf.Timestamp
+	24,  // 36: memsvc.v1.RememberResponse.forget_candidates:type_name -> memsvc.v1.ForgetMatch
+	61,  // 37: memsvc.v1.RecallRequest.metadata:type_name -> memsvc.v1.RecallRequest.MetadataEntry
+	73,  // 38: memsvc.v1.RecallRequest.after:type_name -> google.protobuf.Timestamp
+	73,  // 39: memsvc.v1.RecallRequest.before:type_name -> google.protobuf.Timestamp
+	73,  // 40: memsvc.v1.RecallRequest.as_of:type_name -> google.protobuf.Timestamp
+	62,  // 41: memsvc.v1.RecallRequest.metadata_ranges:type_name -> memsvc.v1.RecallRequest.MetadataRangesEntry
+	74,  // 42: memsvc.v1.RecallRequest.kinds:type_name -> memsvc.v1.Kind
+	4,   // 43: memsvc.v1.RecallResponse.memories:type_name -> memsvc.v1.Memory
+	19,  // 44: memsvc.v1.RecallResponse.stats:type_name -> memsvc.v1.RecallStats
+	63,  // 45: memsvc.v1.BriefRequest.metadata:type_name -> memsvc.v1.BriefRequest.MetadataEntry
+	73,  // 46: memsvc.v1.BriefRequest.after:type_name -> google.protobuf.Timestamp
+	73,  // 47: memsvc.v1.BriefRequest.before:type_name -> google.protobuf.Timestamp
+	64,  // 48: memsvc.v1.BriefRequest.metadata_ranges:type_name -> memsvc.v1.BriefRequest.MetadataRangesEntry
+	73,  // 49: memsvc.v1.BriefRequest.as_of:type_name -> google.protobuf.Timestamp
+	74,  // 50: memsvc.v1.BriefRequest.kinds:type_name -> memsvc.v1.Kind
+	4,   // 51: memsvc.v1.BriefResponse.memories:type_name -> memsvc.v1.Memory
+	19,  // 52: memsvc.v1.BriefResponse.stats:type_name -> memsvc.v1.RecallStats
+	65,  // 53: memsvc.v1.ForgetRequest.metadata:type_name -> memsvc.v1.ForgetRequest.MetadataEntry
+	73,  // 54: memsvc.v1.ForgetRequest.older_than:type_name -> google.protobuf.Timestamp
+	66,  // 55: memsvc.v1.ForgetRequest.metadata_ranges:type_name -> memsvc.v1.ForgetRequest.MetadataRangesEntry
+	74,  // 56: memsvc.v1.ForgetRequest.kinds:type_name -> memsvc.v1.Kind
+	24,  // 57: memsvc.v1.ForgetResponse.matches:type_name -> memsvc.v1.ForgetMatch
+	67,  // 58: memsvc.v1.StatsResponse.by_level:type_name -> memsvc.v1.StatsResponse.ByLevelEntry
+	68,  // 59: memsvc.v1.StatsResponse.by_source:type_name -> memsvc.v1.StatsResponse.BySourceEntry
+	69,  // 60: memsvc.v1.StatsResponse.by_tag:type_name -> memsvc.v1.StatsResponse.ByTagEntry
+	4,   // 61: memsvc.v1.GetResponse.memory:type_name -> memsvc.v1.Memory
+	70,  // 62: memsvc.v1.ListRequest.metadata:type_name -> memsvc.v1.ListRequest.MetadataEntry
+	73,  // 63: memsvc.v1.ListRequest.after:type_name -> google.protobuf.Timestamp
+	73,  // 64: memsvc.v1.ListRequest.before:type_name -> google.protobuf.Timestamp
+	75,  // 65: memsvc.v1.ListRequest.level:type_name -> memsvc.v1.Level
+	71,  // 66: memsvc.v1.ListRequest.metadata_ranges:type_name -> memsvc.v1.ListRequest.MetadataRangesEntry
+	73,  // 67: memsvc.v1.ListRequest.merged_after:type_name -> google.protobuf.Timestamp
+	73,  // 68: memsvc.v1.ListRequest.evicted_before:type_name -> google.protobuf.Timestamp
+	74,  // 69: memsvc.v1.ListRequest.kinds:type_name -> memsvc.v1.Kind
+	4,   // 70: memsvc.v1.ListResponse.memories:type_name -> memsvc.v1.Memory
+	72,  // 71: memsvc.v1.UpdateRequest.metadata:type_name -> memsvc.v1.UpdateRequest.MetadataEntry
+	73,  // 72: memsvc.v1.UpdateRequest.expires_at:type_name -> google.protobuf.Timestamp
+	76,  // 73: memsvc.v1.UpdateRequest.update_mask:type_name -> google.protobuf.FieldMask
+	73,  // 74: memsvc.v1.UpdateRequest.occurred_at:type_name -> google.protobuf.Timestamp
+	74,  // 75: memsvc.v1.UpdateRequest.kind:type_name -> memsvc.v1.Kind
+	4,   // 76: memsvc.v1.UpdateResponse.memory:type_name -> memsvc.v1.Memory
+	4,   // 77: memsvc.v1.SplitResponse.memory:type_name -> memsvc.v1.Memory
+	4,   // 78: memsvc.v1.SplitResponse.split:type_name -> memsvc.v1.Memory
+	73,  // 79: memsvc.v1.DecayRequest.now:type_name -> google.protobuf.Timestamp
+	75,  // 80: memsvc.v1.Fade.level:type_name -> memsvc.v1.Level
+	43,  // 81: memsvc.v1.DecayResponse.preview:type_name -> memsvc.v1.Fade
+	77,  // 82: memsvc.v1.GetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
+	77,  // 83: memsvc.v1.GetPolicyResponse.store:type_name -> memsvc.v1.DecayPolicy
+	77,  // 84: memsvc.v1.GetPolicyResponse.override:type_name -> memsvc.v1.DecayPolicy
+	77,  // 85: memsvc.v1.SetPolicyRequest.policy:type_name -> memsvc.v1.DecayPolicy
+	77,  // 86: memsvc.v1.SetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
+	78,  // 87: memsvc.v1.ExportResponse.items:type_name -> memsvc.v1.Item
+	78,  // 88: memsvc.v1.ImportRequest.items:type_name -> memsvc.v1.Item
+	79,  // 89: memsvc.v1.DescribeResponse.api_key:type_name -> memsvc.v1.ApiKey
+	18,  // 90: memsvc.v1.RecallRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	18,  // 91: memsvc.v1.BriefRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	18,  // 92: memsvc.v1.ForgetRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	18,  // 93: memsvc.v1.ListRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	10,  // 94: memsvc.v1.MemoryService.Store:input_type -> memsvc.v1.StoreRequest
+	15,  // 95: memsvc.v1.MemoryService.Remember:input_type -> memsvc.v1.RememberRequest
+	17,  // 96: memsvc.v1.MemoryService.Recall:input_type -> memsvc.v1.RecallRequest
+	21,  // 97: memsvc.v1.MemoryService.Brief:input_type -> memsvc.v1.BriefRequest
+	23,  // 98: memsvc.v1.MemoryService.Forget:input_type -> memsvc.v1.ForgetRequest
+	26,  // 99: memsvc.v1.MemoryService.Stats:input_type -> memsvc.v1.StatsRequest
+	28,  // 100: memsvc.v1.MemoryService.Get:input_type -> memsvc.v1.GetRequest
+	30,  // 101: memsvc.v1.MemoryService.List:input_type -> memsvc.v1.ListRequest
+	32,  // 102: memsvc.v1.MemoryService.ListNamespaces:input_type -> memsvc.v1.ListNamespacesRequest
+	34,  // 103: memsvc.v1.MemoryService.Update:input_type -> memsvc.v1.UpdateRequest
+	36,  // 104: memsvc.v1.MemoryService.Split:input_type -> memsvc.v1.SplitRequest
+	38,  // 105: memsvc.v1.MemoryService.Undo:input_type -> memsvc.v1.UndoRequest
+	40,  // 106: memsvc.v1.MemoryService.Consolidate:input_type -> memsvc.v1.ConsolidateRequest
+	42,  // 107: memsvc.v1.MemoryService.Decay:input_type -> memsvc.v1.DecayRequest
+	45,  // 108: memsvc.v1.MemoryService.GetPolicy:input_type -> memsvc.v1.GetPolicyRequest
+	47,  // 109: memsvc.v1.MemoryService.SetPolicy:input_type -> memsvc.v1.SetPolicyRequest
+	49,  // 110: memsvc.v1.MemoryService.Compact:input_type -> memsvc.v1.CompactRequest
+	51,  // 111: memsvc.v1.MemoryService.Export:input_type -> memsvc.v1.ExportRequest
+	53,  // 112: memsvc.v1.MemoryService.Import:input_type -> memsvc.v1.ImportRequest
+	55,  // 113: memsvc.v1.MemoryService.Describe:input_type -> memsvc.v1.DescribeRequest
+	13,  // 114: memsvc.v1.MemoryService.Store:output_type -> memsvc.v1.StoreResponse
+	16,  // 115: memsvc.v1.MemoryService.Remember:output_type -> memsvc.v1.RememberResponse
+	20,  // 116: memsvc.v1.MemoryService.Recall:output_type -> memsvc.v1.RecallResponse
+	22,  // 117: memsvc.v1.MemoryService.Brief:output_type -> memsvc.v1.BriefResponse
+	25,  // 118: memsvc.v1.MemoryService.Forget:output_type -> memsvc.v1.ForgetResponse
+	27,  // 119: memsvc.v1.MemoryService.Stats:output_type -> memsvc.v1.StatsResponse
+	29,  // 120: memsvc.v1.MemoryService.Get:output_type -> memsvc.v1.GetResponse
+	31,  // 121: memsvc.v1.MemoryService.List:output_type -> memsvc.v1.ListResponse
+	33,  // 122: memsvc.v1.MemoryService.ListNamespaces:output_type -> memsvc.v1.ListNamespacesResponse
+	35,  // 123: memsvc.v1.MemoryService.Update:output_type -> memsvc.v1.UpdateResponse
+	37,  // 124: memsvc.v1.MemoryService.Split:output_type -> memsvc.v1.SplitResponse
+	39,  // 125: memsvc.v1.MemoryService.Undo:output_type -> memsvc.v1.UndoResponse
+	41,  // 126: memsvc.v1.MemoryService.Consolidate:output_type -> memsvc.v1.ConsolidateResponse
+	44,  // 127: memsvc.v1.MemoryService.Decay:output_type -> memsvc.v1.DecayResponse
+	46,  // 128: memsvc.v1.MemoryService.GetPolicy:output_type -> memsvc.v1.GetPolicyResponse
+	48,  // 129: memsvc.v1.MemoryService.SetPolicy:output_type -> memsvc.v1.SetPolicyResponse
+	50,  // 130: memsvc.v1.MemoryService.Compact:output_type -> memsvc.v1.CompactResponse
+	52,  // 131: memsvc.v1.MemoryService.Export:output_type -> memsvc.v1.ExportResponse
+	54,  // 132: memsvc.v1.MemoryService.Import:output_type -> memsvc.v1.ImportResponse
+	56,  // 133: memsvc.v1.MemoryService.Describe:output_type -> memsvc.v1.DescribeResponse
+	114, // [114:134] is the sub-list for method output_type
+	94,  // [94:114] is the sub-list for method input_type
+	94,  // [94:94] is the sub-list for extension type_name
+	94,  // [94:94] is the sub-list for extension extendee
+	0,   // [0:94] is the sub-list for field type_name
 }
 
 func init() { file_memsvc_v1_memory_proto_init() }
@@ -6141,15 +6258,15 @@ func file_memsvc_v1_memory_proto_init() {
 	file_memsvc_v1_memory_proto_msgTypes[14].OneofWrappers = []any{}
 	file_memsvc_v1_memory_proto_msgTypes[18].OneofWrappers = []any{}
 	file_memsvc_v1_memory_proto_msgTypes[20].OneofWrappers = []any{}
-	file_memsvc_v1_memory_proto_msgTypes[26].OneofWrappers = []any{}
-	file_memsvc_v1_memory_proto_msgTypes[30].OneofWrappers = []any{}
+	file_memsvc_v1_memory_proto_msgTypes[27].OneofWrappers = []any{}
+	file_memsvc_v1_memory_proto_msgTypes[31].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_memsvc_v1_memory_proto_rawDesc), len(file_memsvc_v1_memory_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   69,
+			NumMessages:   70,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

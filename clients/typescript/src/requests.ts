@@ -13,6 +13,7 @@ const IMPORT_ITEMS = 1000;
 const FORGET_FILTERS = [
   ...["ids", "tags", "keys", "source", "sessionId", "metadata", "olderThan"],
   ...["allTags", "excludeTags", "keyPrefix", "pinned", "metadataRanges", "captured", "kinds"],
+  "query",
   "namespacePrefix", // without it, the client's own namespace would be forgotten
 ];
 

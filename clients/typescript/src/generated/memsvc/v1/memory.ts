@@ -592,6 +592,11 @@ export interface RememberRequest {
     | undefined;
   /** Makes a retry safe. */
   requestId: string;
+  /**
+   * For a sender that queues messages: how long these have waited. They are left out if their
+   * namespace, session or speaker was forgotten in that time.
+   */
+  waitedSeconds: number;
 }
 
 export interface RememberRequest_MetadataEntry {
@@ -618,6 +623,13 @@ export interface RememberResponse {
   sessionId: string;
   /** The memory that holds each statement, in order. One that is a whole turn is in `ids` too. */
   statementIds: string[];
+  /**
+   * A new message asks to forget something, or not to remember it. Neither it nor its answer is
+   * stored, and nothing is removed.
+   */
+  askedToForget: boolean;
+  /** If so, the memories that it may mean, best first. Confirm them, and give their ids to Forget. */
+  forgetCandidates: ForgetMatch[];
 }
 
 export interface RecallRequest {
@@ -826,8 +838,8 @@ export interface BriefResponse {
  * With `source` or `session_id`, only the matching sightings go, with the words that they supplied:
  * a memory falls back to a surviving wording, or goes if there is none. With `tags` or `all_tags`,
  * a wording that was only probably a repeat goes or stays by its own tags. Otherwise whole memories
- * go, with their history. A statement and its turn lose their common words together.
- * `session_id` alone also deletes the session of that id.
+ * go, with their history and their repeats in `same_as`. Copies that Remember made of the words go
+ * too: statements, and quotes in the next turn. `session_id` alone also deletes the session of that id.
  */
 export interface ForgetRequest {
   /** The namespace to remove from. */
@@ -888,6 +900,11 @@ export interface ForgetRequest {
     | undefined;
   /** Only memories of one of these kinds. */
   kinds: Kind[];
+  /**
+   * A description, such as "my address": `matches` lists the memories that hold it, among those that
+   * pass the filters. Needs `dry_run`; to remove them, give their ids. At most 16 KiB.
+   */
+  query?: string | undefined;
 }
 
 export interface ForgetRequest_MetadataEntry {
@@ -900,18 +917,26 @@ export interface ForgetRequest_MetadataRangesEntry {
   value: Range | undefined;
 }
 
+/** A memory that a Forget would remove, or take words from. */
+export interface ForgetMatch {
+  /** The memory. It may be a replaced one. */
+  id: string;
+  /** Its words, or up to 300 characters of them around those that matched. */
+  text: string;
+}
+
 export interface ForgetResponse {
   /** Live memories that went, or would go. */
   removed: number;
   /** Live memories in the namespace now, or in all those of `namespace_prefix`. */
   totalMemories: number;
-  /** Memories that lost sightings and stay. */
+  /** Memories that lost sightings or copied words, and stay. */
   trimmed: number;
   /** Replaced or expired memories that went, or would go. */
   removedFromHistory: number;
   /** Conversation sessions that went, or would go. */
   removedSessions: number;
-  /** Why nothing matched, for a person to read, if the namespace does not exist. Otherwise empty. */
+  /** For a person to read: that the namespace does not exist, or that more match than are listed. */
   note: string;
   /**
    * With `namespace_prefix`: the first 1,000 namespaces, in byte order, that add to the counts of
@@ -920,6 +945,11 @@ export interface ForgetResponse {
   namespaces: string[];
   /** How many such namespaces there are in all. */
   namespaceCount: number;
+  /**
+   * In a dry run with `query`: up to 100 memories that match, best first. The counts are those of
+   * forgetting them all. In one with `ids`: the first 100 that would go or lose words.
+   */
+  matches: ForgetMatch[];
 }
 
 export interface StatsRequest {
@@ -3463,7 +3493,16 @@ export const ConversationMessage: MessageFns<ConversationMessage> = {
 };
 
 function createBaseRememberRequest(): RememberRequest {
-  return { namespace: "", sessionId: "", messages: [], tags: [], metadata: {}, occurredAt: undefined, requestId: "" };
+  return {
+    namespace: "",
+    sessionId: "",
+    messages: [],
+    tags: [],
+    metadata: {},
+    occurredAt: undefined,
+    requestId: "",
+    waitedSeconds: 0,
+  };
 }
 
 export const RememberRequest: MessageFns<RememberRequest> = {
@@ -3488,6 +3527,9 @@ export const RememberRequest: MessageFns<RememberRequest> = {
     }
     if (message.requestId !== "") {
       writer.uint32(58).string(message.requestId);
+    }
+    if (message.waitedSeconds !== 0) {
+      writer.uint32(65).double(message.waitedSeconds);
     }
     return writer;
   },
@@ -3564,6 +3606,14 @@ export const RememberRequest: MessageFns<RememberRequest> = {
             message.requestId = reader.string();
             continue;
           }
+          case 8: {
+            if (tag !== 65) {
+              break;
+            }
+
+            message.waitedSeconds = reader.double();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -3596,6 +3646,7 @@ export const RememberRequest: MessageFns<RememberRequest> = {
     );
     message.occurredAt = object.occurredAt ?? undefined;
     message.requestId = object.requestId ?? "";
+    message.waitedSeconds = object.waitedSeconds ?? 0;
     return message;
   },
 };
@@ -3678,6 +3729,8 @@ function createBaseRememberResponse(): RememberResponse {
     secrets: [],
     sessionId: "",
     statementIds: [],
+    askedToForget: false,
+    forgetCandidates: [],
   };
 }
 
@@ -3709,6 +3762,12 @@ export const RememberResponse: MessageFns<RememberResponse> = {
     }
     for (const v of message.statementIds) {
       writer.uint32(74).string(v!);
+    }
+    if (message.askedToForget !== false) {
+      writer.uint32(80).bool(message.askedToForget);
+    }
+    for (const v of message.forgetCandidates) {
+      ForgetMatch.encode(v!, writer.uint32(90).fork()).join();
     }
     return writer;
   },
@@ -3798,6 +3857,22 @@ export const RememberResponse: MessageFns<RememberResponse> = {
             message.statementIds.push(reader.string());
             continue;
           }
+          case 10: {
+            if (tag !== 80) {
+              break;
+            }
+
+            message.askedToForget = reader.bool();
+            continue;
+          }
+          case 11: {
+            if (tag !== 90) {
+              break;
+            }
+
+            message.forgetCandidates.push(ForgetMatch.decode(reader, reader.uint32()));
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -3824,6 +3899,8 @@ export const RememberResponse: MessageFns<RememberResponse> = {
     message.secrets = object.secrets?.map((e) => e) || [];
     message.sessionId = object.sessionId ?? "";
     message.statementIds = object.statementIds?.map((e) => e) || [];
+    message.askedToForget = object.askedToForget ?? false;
+    message.forgetCandidates = object.forgetCandidates?.map((e) => ForgetMatch.fromPartial(e)) || [];
     return message;
   },
 };
@@ -5318,6 +5395,7 @@ function createBaseForgetRequest(): ForgetRequest {
     captured: undefined,
     namespacePrefix: undefined,
     kinds: [],
+    query: undefined,
   };
 }
 
@@ -5386,6 +5464,9 @@ export const ForgetRequest: MessageFns<ForgetRequest> = {
         writer.int32(kindToNumber(v));
       }
       writer.join();
+    }
+    if (message.query !== undefined) {
+      writer.uint32(170).string(message.query);
     }
     return writer;
   },
@@ -5579,6 +5660,14 @@ export const ForgetRequest: MessageFns<ForgetRequest> = {
 
             break;
           }
+          case 21: {
+            if (tag !== 170) {
+              break;
+            }
+
+            message.query = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -5632,6 +5721,7 @@ export const ForgetRequest: MessageFns<ForgetRequest> = {
     message.captured = object.captured ?? undefined;
     message.namespacePrefix = object.namespacePrefix ?? undefined;
     message.kinds = object.kinds?.map((e) => e) || [];
+    message.query = object.query ?? undefined;
     return message;
   },
 };
@@ -5770,6 +5860,73 @@ export const ForgetRequest_MetadataRangesEntry: MessageFns<ForgetRequest_Metadat
   },
 };
 
+function createBaseForgetMatch(): ForgetMatch {
+  return { id: "", text: "" };
+}
+
+export const ForgetMatch: MessageFns<ForgetMatch> = {
+  encode(message: ForgetMatch, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.id !== "") {
+      writer.uint32(10).string(message.id);
+    }
+    if (message.text !== "") {
+      writer.uint32(18).string(message.text);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ForgetMatch {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseForgetMatch();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.id = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.text = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<ForgetMatch>): ForgetMatch {
+    return ForgetMatch.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<ForgetMatch>): ForgetMatch {
+    const message = createBaseForgetMatch();
+    message.id = object.id ?? "";
+    message.text = object.text ?? "";
+    return message;
+  },
+};
+
 function createBaseForgetResponse(): ForgetResponse {
   return {
     removed: 0,
@@ -5780,6 +5937,7 @@ function createBaseForgetResponse(): ForgetResponse {
     note: "",
     namespaces: [],
     namespaceCount: 0,
+    matches: [],
   };
 }
 
@@ -5808,6 +5966,9 @@ export const ForgetResponse: MessageFns<ForgetResponse> = {
     }
     if (message.namespaceCount !== 0) {
       writer.uint32(64).int32(message.namespaceCount);
+    }
+    for (const v of message.matches) {
+      ForgetMatch.encode(v!, writer.uint32(74).fork()).join();
     }
     return writer;
   },
@@ -5889,6 +6050,14 @@ export const ForgetResponse: MessageFns<ForgetResponse> = {
             message.namespaceCount = reader.int32();
             continue;
           }
+          case 9: {
+            if (tag !== 74) {
+              break;
+            }
+
+            message.matches.push(ForgetMatch.decode(reader, reader.uint32()));
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -5914,6 +6083,7 @@ export const ForgetResponse: MessageFns<ForgetResponse> = {
     message.note = object.note ?? "";
     message.namespaces = object.namespaces?.map((e) => e) || [];
     message.namespaceCount = object.namespaceCount ?? 0;
+    message.matches = object.matches?.map((e) => ForgetMatch.fromPartial(e)) || [];
     return message;
   },
 };
