@@ -73,6 +73,7 @@ def store(
     supersedes: Strings | None = None,
     keep_separate: bool | None = None,
     keep_secrets: bool | None = None,
+    synced: bool | None = None,
     kind: int | str | None = None,
     session_id: str = "",
     namespace: str = "",

@@ -13,8 +13,9 @@ from memsvc.importers.dates import DateOrder, read_date
 from memsvc.v1.memory_pb2 import Entry, Memory
 from memsvc.v1.record_pb2 import Kind
 
-# A column `kind` often means something else, so its name alone makes it no field.
-FIELDS = (*(name for name in Entry.DESCRIPTOR.fields_by_name if name != "kind"), "session_id")
+# Such columns often mean something else, so their names alone make them no fields.
+_NO_COLUMNS = ("kind", "synced")
+FIELDS = (*(f.name for f in Entry.DESCRIPTOR.fields if f.name not in _NO_COLUMNS), "session_id")
 TIME_FIELDS = ("occurred_at", "expires_at")
 
 # Other names for a field, the likeliest first. One counts only where the field's own is absent.

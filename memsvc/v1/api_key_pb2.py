@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17memsvc/v1/api_key.proto\x12\tmemsvc.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x89\x01\n\x06\x41piKey\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12!\n\x06rights\x18\x03 \x01(\x0e\x32\x11.memsvc.v1.Rights\x12\x12\n\nnamespaces\x18\x04 \x03(\t\x12.\n\ncreated_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"n\n\x13\x43reateApiKeyRequest\x12\x12\n\nnamespaces\x18\x01 \x03(\t\x12!\n\x06rights\x18\x02 \x01(\x0e\x32\x11.memsvc.v1.Rights\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"J\n\x14\x43reateApiKeyResponse\x12\"\n\x07\x61pi_key\x18\x01 \x01(\x0b\x32\x11.memsvc.v1.ApiKey\x12\x0e\n\x06secret\x18\x02 \x01(\t\";\n\x12ListApiKeysRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"S\n\x13ListApiKeysResponse\x12#\n\x08\x61pi_keys\x18\x01 \x03(\x0b\x32\x11.memsvc.v1.ApiKey\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"6\n\x13RevokeApiKeyRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\":\n\x14RevokeApiKeyResponse\x12\"\n\x07\x61pi_key\x18\x01 \x01(\x0b\x32\x11.memsvc.v1.ApiKey*U\n\x06Rights\x12\x16\n\x12RIGHTS_UNSPECIFIED\x10\x00\x12\x0f\n\x0bRIGHTS_READ\x10\x01\x12\x10\n\x0cRIGHTS_WRITE\x10\x02\x12\x10\n\x0cRIGHTS_ADMIN\x10\x03\x32\xff\x01\n\rApiKeyService\x12O\n\x0c\x43reateApiKey\x12\x1e.memsvc.v1.CreateApiKeyRequest\x1a\x1f.memsvc.v1.CreateApiKeyResponse\x12L\n\x0bListApiKeys\x12\x1d.memsvc.v1.ListApiKeysRequest\x1a\x1e.memsvc.v1.ListApiKeysResponse\x12O\n\x0cRevokeApiKey\x12\x1e.memsvc.v1.RevokeApiKeyRequest\x1a\x1f.memsvc.v1.RevokeApiKeyResponseB@\n\tmemsvc.v1B\x0b\x41piKeyProtoP\x01Z\x18memsvc.example/client/pb\xaa\x02\tMemsvc.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17memsvc/v1/api_key.proto\x12\tmemsvc.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb6\x01\n\x06\x41piKey\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12!\n\x06rights\x18\x03 \x01(\x0e\x32\x11.memsvc.v1.Rights\x12\x12\n\nnamespaces\x18\x04 \x03(\t\x12.\n\ncreated_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06makers\x18\x06 \x03(\t\x12\x1b\n\x13revoked_descendants\x18\x07 \x03(\t\"n\n\x13\x43reateApiKeyRequest\x12\x12\n\nnamespaces\x18\x01 \x03(\t\x12!\n\x06rights\x18\x02 \x01(\x0e\x32\x11.memsvc.v1.Rights\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"J\n\x14\x43reateApiKeyResponse\x12\"\n\x07\x61pi_key\x18\x01 \x01(\x0b\x32\x11.memsvc.v1.ApiKey\x12\x0e\n\x06secret\x18\x02 \x01(\t\";\n\x12ListApiKeysRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"S\n\x13ListApiKeysResponse\x12#\n\x08\x61pi_keys\x18\x01 \x03(\x0b\x32\x11.memsvc.v1.ApiKey\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"P\n\x13RevokeApiKeyRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x18\n\x10keep_descendants\x18\x03 \x01(\x08\":\n\x14RevokeApiKeyResponse\x12\"\n\x07\x61pi_key\x18\x01 \x01(\x0b\x32\x11.memsvc.v1.ApiKey*U\n\x06Rights\x12\x16\n\x12RIGHTS_UNSPECIFIED\x10\x00\x12\x0f\n\x0bRIGHTS_READ\x10\x01\x12\x10\n\x0cRIGHTS_WRITE\x10\x02\x12\x10\n\x0cRIGHTS_ADMIN\x10\x03\x32\xff\x01\n\rApiKeyService\x12O\n\x0c\x43reateApiKey\x12\x1e.memsvc.v1.CreateApiKeyRequest\x1a\x1f.memsvc.v1.CreateApiKeyResponse\x12L\n\x0bListApiKeys\x12\x1d.memsvc.v1.ListApiKeysRequest\x1a\x1e.memsvc.v1.ListApiKeysResponse\x12O\n\x0cRevokeApiKey\x12\x1e.memsvc.v1.RevokeApiKeyRequest\x1a\x1f.memsvc.v1.RevokeApiKeyResponseB@\n\tmemsvc.v1B\x0b\x41piKeyProtoP\x01Z\x18memsvc.example/client/pb\xaa\x02\tMemsvc.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,22 +33,22 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'memsvc.v1.api_key_pb2', _gl
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\tmemsvc.v1B\013ApiKeyProtoP\001Z\030memsvc.example/client/pb\252\002\tMemsvc.V1'
-  _globals['_RIGHTS']._serialized_start=661
-  _globals['_RIGHTS']._serialized_end=746
+  _globals['_RIGHTS']._serialized_start=732
+  _globals['_RIGHTS']._serialized_end=817
   _globals['_APIKEY']._serialized_start=72
-  _globals['_APIKEY']._serialized_end=209
-  _globals['_CREATEAPIKEYREQUEST']._serialized_start=211
-  _globals['_CREATEAPIKEYREQUEST']._serialized_end=321
-  _globals['_CREATEAPIKEYRESPONSE']._serialized_start=323
-  _globals['_CREATEAPIKEYRESPONSE']._serialized_end=397
-  _globals['_LISTAPIKEYSREQUEST']._serialized_start=399
-  _globals['_LISTAPIKEYSREQUEST']._serialized_end=458
-  _globals['_LISTAPIKEYSRESPONSE']._serialized_start=460
-  _globals['_LISTAPIKEYSRESPONSE']._serialized_end=543
-  _globals['_REVOKEAPIKEYREQUEST']._serialized_start=545
-  _globals['_REVOKEAPIKEYREQUEST']._serialized_end=599
-  _globals['_REVOKEAPIKEYRESPONSE']._serialized_start=601
-  _globals['_REVOKEAPIKEYRESPONSE']._serialized_end=659
-  _globals['_APIKEYSERVICE']._serialized_start=749
-  _globals['_APIKEYSERVICE']._serialized_end=1004
+  _globals['_APIKEY']._serialized_end=254
+  _globals['_CREATEAPIKEYREQUEST']._serialized_start=256
+  _globals['_CREATEAPIKEYREQUEST']._serialized_end=366
+  _globals['_CREATEAPIKEYRESPONSE']._serialized_start=368
+  _globals['_CREATEAPIKEYRESPONSE']._serialized_end=442
+  _globals['_LISTAPIKEYSREQUEST']._serialized_start=444
+  _globals['_LISTAPIKEYSREQUEST']._serialized_end=503
+  _globals['_LISTAPIKEYSRESPONSE']._serialized_start=505
+  _globals['_LISTAPIKEYSRESPONSE']._serialized_end=588
+  _globals['_REVOKEAPIKEYREQUEST']._serialized_start=590
+  _globals['_REVOKEAPIKEYREQUEST']._serialized_end=670
+  _globals['_REVOKEAPIKEYRESPONSE']._serialized_start=672
+  _globals['_REVOKEAPIKEYRESPONSE']._serialized_end=730
+  _globals['_APIKEYSERVICE']._serialized_start=820
+  _globals['_APIKEYSERVICE']._serialized_end=1075
 # @@protoc_insertion_point(module_scope)

@@ -19,18 +19,22 @@ RIGHTS_WRITE: Rights
 RIGHTS_ADMIN: Rights
 
 class ApiKey(_message.Message):
-    __slots__ = ("id", "name", "rights", "namespaces", "created_at")
+    __slots__ = ("id", "name", "rights", "namespaces", "created_at", "makers", "revoked_descendants")
     ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     RIGHTS_FIELD_NUMBER: _ClassVar[int]
     NAMESPACES_FIELD_NUMBER: _ClassVar[int]
     CREATED_AT_FIELD_NUMBER: _ClassVar[int]
+    MAKERS_FIELD_NUMBER: _ClassVar[int]
+    REVOKED_DESCENDANTS_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     rights: Rights
     namespaces: _containers.RepeatedScalarFieldContainer[str]
     created_at: _timestamp_pb2.Timestamp
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., rights: _Optional[_Union[Rights, str]] = ..., namespaces: _Optional[_Iterable[str]] = ..., created_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    makers: _containers.RepeatedScalarFieldContainer[str]
+    revoked_descendants: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., rights: _Optional[_Union[Rights, str]] = ..., namespaces: _Optional[_Iterable[str]] = ..., created_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., makers: _Optional[_Iterable[str]] = ..., revoked_descendants: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class CreateApiKeyRequest(_message.Message):
     __slots__ = ("namespaces", "rights", "name", "request_id")
@@ -69,12 +73,14 @@ class ListApiKeysResponse(_message.Message):
     def __init__(self, api_keys: _Optional[_Iterable[_Union[ApiKey, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class RevokeApiKeyRequest(_message.Message):
-    __slots__ = ("key", "request_id")
+    __slots__ = ("key", "request_id", "keep_descendants")
     KEY_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    KEEP_DESCENDANTS_FIELD_NUMBER: _ClassVar[int]
     key: str
     request_id: str
-    def __init__(self, key: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
+    keep_descendants: bool
+    def __init__(self, key: _Optional[str] = ..., request_id: _Optional[str] = ..., keep_descendants: bool = ...) -> None: ...
 
 class RevokeApiKeyResponse(_message.Message):
     __slots__ = ("api_key",)

@@ -52,7 +52,7 @@ EVENT_KIND_REPLACED: EventKind
 EVENT_KIND_FADED: EventKind
 
 class Entry(_message.Message):
-    __slots__ = ("text", "source", "tags", "metadata", "occurred_at", "expires_at", "pinned", "key", "supersedes", "keep_separate", "kind", "keep_secrets")
+    __slots__ = ("text", "source", "tags", "metadata", "occurred_at", "expires_at", "pinned", "key", "supersedes", "keep_separate", "kind", "keep_secrets", "synced")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -72,6 +72,7 @@ class Entry(_message.Message):
     KEEP_SEPARATE_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
     KEEP_SECRETS_FIELD_NUMBER: _ClassVar[int]
+    SYNCED_FIELD_NUMBER: _ClassVar[int]
     text: str
     source: str
     tags: _containers.RepeatedScalarFieldContainer[str]
@@ -84,10 +85,11 @@ class Entry(_message.Message):
     keep_separate: bool
     kind: _record_pb2.Kind
     keep_secrets: bool
-    def __init__(self, text: _Optional[str] = ..., source: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., pinned: bool = ..., key: _Optional[str] = ..., supersedes: _Optional[_Iterable[str]] = ..., keep_separate: bool = ..., kind: _Optional[_Union[_record_pb2.Kind, str]] = ..., keep_secrets: bool = ...) -> None: ...
+    synced: bool
+    def __init__(self, text: _Optional[str] = ..., source: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., pinned: bool = ..., key: _Optional[str] = ..., supersedes: _Optional[_Iterable[str]] = ..., keep_separate: bool = ..., kind: _Optional[_Union[_record_pb2.Kind, str]] = ..., keep_secrets: bool = ..., synced: bool = ...) -> None: ...
 
 class Memory(_message.Message):
-    __slots__ = ("id", "text", "key", "source", "tags", "metadata", "level", "pinned", "occurred_at", "recorded_at", "expires_at", "last_referenced", "conflicts_with", "etag", "session_id", "relevance", "tokens", "shortened", "explanation", "sightings", "versions", "replaced_by", "fades_at", "outdated_by", "same_as", "original_text", "original_erased", "captured", "evicts_at", "merged_at", "timeline", "secrets", "undo_token", "kind", "section", "rejected_by", "turn_ids", "probably_same_as")
+    __slots__ = ("id", "text", "key", "source", "tags", "metadata", "level", "pinned", "occurred_at", "recorded_at", "expires_at", "last_referenced", "conflicts_with", "etag", "session_id", "relevance", "tokens", "shortened", "explanation", "sightings", "versions", "replaced_by", "fades_at", "outdated_by", "same_as", "original_text", "original_erased", "captured", "evicts_at", "merged_at", "timeline", "secrets", "undo_token", "kind", "section", "rejected_by", "turn_ids", "probably_same_as", "timeline_omitted")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -133,6 +135,7 @@ class Memory(_message.Message):
     REJECTED_BY_FIELD_NUMBER: _ClassVar[int]
     TURN_IDS_FIELD_NUMBER: _ClassVar[int]
     PROBABLY_SAME_AS_FIELD_NUMBER: _ClassVar[int]
+    TIMELINE_OMITTED_FIELD_NUMBER: _ClassVar[int]
     id: str
     text: str
     key: str
@@ -171,10 +174,11 @@ class Memory(_message.Message):
     rejected_by: str
     turn_ids: _containers.RepeatedScalarFieldContainer[str]
     probably_same_as: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, id: _Optional[str] = ..., text: _Optional[str] = ..., key: _Optional[str] = ..., source: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., level: _Optional[_Union[_record_pb2.Level, str]] = ..., pinned: bool = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., recorded_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., last_referenced: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., conflicts_with: _Optional[_Iterable[str]] = ..., etag: _Optional[str] = ..., session_id: _Optional[str] = ..., relevance: _Optional[float] = ..., tokens: _Optional[int] = ..., shortened: bool = ..., explanation: _Optional[_Union[Explanation, _Mapping]] = ..., sightings: _Optional[_Iterable[_Union[Sighting, _Mapping]]] = ..., versions: _Optional[_Iterable[_Union[Version, _Mapping]]] = ..., replaced_by: _Optional[str] = ..., fades_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., outdated_by: _Optional[_Iterable[str]] = ..., same_as: _Optional[_Iterable[str]] = ..., original_text: _Optional[str] = ..., original_erased: bool = ..., captured: bool = ..., evicts_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., merged_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., timeline: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., secrets: _Optional[_Iterable[_Union[StoredSecret, _Mapping]]] = ..., undo_token: _Optional[bytes] = ..., kind: _Optional[_Union[_record_pb2.Kind, str]] = ..., section: _Optional[_Union[Section, str]] = ..., rejected_by: _Optional[str] = ..., turn_ids: _Optional[_Iterable[str]] = ..., probably_same_as: _Optional[_Iterable[str]] = ...) -> None: ...
+    timeline_omitted: int
+    def __init__(self, id: _Optional[str] = ..., text: _Optional[str] = ..., key: _Optional[str] = ..., source: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., level: _Optional[_Union[_record_pb2.Level, str]] = ..., pinned: bool = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., recorded_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., last_referenced: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., conflicts_with: _Optional[_Iterable[str]] = ..., etag: _Optional[str] = ..., session_id: _Optional[str] = ..., relevance: _Optional[float] = ..., tokens: _Optional[int] = ..., shortened: bool = ..., explanation: _Optional[_Union[Explanation, _Mapping]] = ..., sightings: _Optional[_Iterable[_Union[Sighting, _Mapping]]] = ..., versions: _Optional[_Iterable[_Union[Version, _Mapping]]] = ..., replaced_by: _Optional[str] = ..., fades_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., outdated_by: _Optional[_Iterable[str]] = ..., same_as: _Optional[_Iterable[str]] = ..., original_text: _Optional[str] = ..., original_erased: bool = ..., captured: bool = ..., evicts_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., merged_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., timeline: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., secrets: _Optional[_Iterable[_Union[StoredSecret, _Mapping]]] = ..., undo_token: _Optional[bytes] = ..., kind: _Optional[_Union[_record_pb2.Kind, str]] = ..., section: _Optional[_Union[Section, str]] = ..., rejected_by: _Optional[str] = ..., turn_ids: _Optional[_Iterable[str]] = ..., probably_same_as: _Optional[_Iterable[str]] = ..., timeline_omitted: _Optional[int] = ...) -> None: ...
 
 class Event(_message.Message):
-    __slots__ = ("kind", "id", "text", "source", "session_id", "occurred_at", "last_occurred_at", "count")
+    __slots__ = ("kind", "id", "text", "source", "session_id", "occurred_at", "last_occurred_at", "count", "shortened")
     KIND_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
@@ -183,6 +187,7 @@ class Event(_message.Message):
     OCCURRED_AT_FIELD_NUMBER: _ClassVar[int]
     LAST_OCCURRED_AT_FIELD_NUMBER: _ClassVar[int]
     COUNT_FIELD_NUMBER: _ClassVar[int]
+    SHORTENED_FIELD_NUMBER: _ClassVar[int]
     kind: EventKind
     id: str
     text: str
@@ -191,7 +196,8 @@ class Event(_message.Message):
     occurred_at: _timestamp_pb2.Timestamp
     last_occurred_at: _timestamp_pb2.Timestamp
     count: int
-    def __init__(self, kind: _Optional[_Union[EventKind, str]] = ..., id: _Optional[str] = ..., text: _Optional[str] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., last_occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., count: _Optional[int] = ...) -> None: ...
+    shortened: bool
+    def __init__(self, kind: _Optional[_Union[EventKind, str]] = ..., id: _Optional[str] = ..., text: _Optional[str] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., last_occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., count: _Optional[int] = ..., shortened: bool = ...) -> None: ...
 
 class StoredSecret(_message.Message):
     __slots__ = ("id", "kind", "place", "excerpt", "redacted")

@@ -261,6 +261,7 @@ class MemoryServiceServicer(object):
     def Undo(self, request, context):
         """Puts back what an Update or a Split changed, in every memory that it changed, all or none.
         ABORTED if one of those values has changed again, or one of those memories is gone.
+        INVALID_ARGUMENT if the token was altered, or is of another namespace or store.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -33,7 +33,7 @@ KIND_FIX: Kind
 KIND_NONE: Kind
 
 class Record(_message.Message):
-    __slots__ = ("id", "wordings", "key", "tags", "metadata", "level", "pinned", "recorded_us", "expires_us", "referenced_us", "uses", "faded_us", "conflicts_with", "replaced_by", "replaced_us", "history", "edits", "changes", "session_id", "covered_by", "covers", "distinct_from", "keep_separate", "reviewed", "question_id", "answer_ids", "window_starts", "merged_us", "probably_covers", "kind", "confidence", "statement_ids", "rejected_by", "may_fade", "format")
+    __slots__ = ("id", "wordings", "key", "tags", "metadata", "level", "pinned", "recorded_us", "expires_us", "referenced_us", "uses", "faded_us", "conflicts_with", "replaced_by", "replaced_us", "history", "edits", "changes", "session_id", "covered_by", "covers", "distinct_from", "keep_separate", "reviewed", "question_id", "answer_ids", "window_starts", "merged_us", "probably_covers", "kind", "confidence", "statement_ids", "rejected_by", "may_fade", "format", "relabelled")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -76,6 +76,7 @@ class Record(_message.Message):
     REJECTED_BY_FIELD_NUMBER: _ClassVar[int]
     MAY_FADE_FIELD_NUMBER: _ClassVar[int]
     FORMAT_FIELD_NUMBER: _ClassVar[int]
+    RELABELLED_FIELD_NUMBER: _ClassVar[int]
     id: str
     wordings: _containers.RepeatedCompositeFieldContainer[Wording]
     key: str
@@ -111,7 +112,8 @@ class Record(_message.Message):
     rejected_by: str
     may_fade: bool
     format: int
-    def __init__(self, id: _Optional[str] = ..., wordings: _Optional[_Iterable[_Union[Wording, _Mapping]]] = ..., key: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., level: _Optional[_Union[Level, str]] = ..., pinned: bool = ..., recorded_us: _Optional[int] = ..., expires_us: _Optional[int] = ..., referenced_us: _Optional[int] = ..., uses: _Optional[int] = ..., faded_us: _Optional[int] = ..., conflicts_with: _Optional[_Iterable[str]] = ..., replaced_by: _Optional[str] = ..., replaced_us: _Optional[int] = ..., history: _Optional[_Iterable[str]] = ..., edits: _Optional[_Iterable[_Union[Edit, _Mapping]]] = ..., changes: _Optional[int] = ..., session_id: _Optional[str] = ..., covered_by: _Optional[_Iterable[str]] = ..., covers: _Optional[_Iterable[str]] = ..., distinct_from: _Optional[_Iterable[str]] = ..., keep_separate: bool = ..., reviewed: bool = ..., question_id: _Optional[str] = ..., answer_ids: _Optional[_Iterable[str]] = ..., window_starts: _Optional[_Iterable[int]] = ..., merged_us: _Optional[int] = ..., probably_covers: _Optional[_Iterable[str]] = ..., kind: _Optional[_Union[Kind, str]] = ..., confidence: _Optional[int] = ..., statement_ids: _Optional[_Iterable[str]] = ..., rejected_by: _Optional[str] = ..., may_fade: bool = ..., format: _Optional[int] = ...) -> None: ...
+    relabelled: bool
+    def __init__(self, id: _Optional[str] = ..., wordings: _Optional[_Iterable[_Union[Wording, _Mapping]]] = ..., key: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., level: _Optional[_Union[Level, str]] = ..., pinned: bool = ..., recorded_us: _Optional[int] = ..., expires_us: _Optional[int] = ..., referenced_us: _Optional[int] = ..., uses: _Optional[int] = ..., faded_us: _Optional[int] = ..., conflicts_with: _Optional[_Iterable[str]] = ..., replaced_by: _Optional[str] = ..., replaced_us: _Optional[int] = ..., history: _Optional[_Iterable[str]] = ..., edits: _Optional[_Iterable[_Union[Edit, _Mapping]]] = ..., changes: _Optional[int] = ..., session_id: _Optional[str] = ..., covered_by: _Optional[_Iterable[str]] = ..., covers: _Optional[_Iterable[str]] = ..., distinct_from: _Optional[_Iterable[str]] = ..., keep_separate: bool = ..., reviewed: bool = ..., question_id: _Optional[str] = ..., answer_ids: _Optional[_Iterable[str]] = ..., window_starts: _Optional[_Iterable[int]] = ..., merged_us: _Optional[int] = ..., probably_covers: _Optional[_Iterable[str]] = ..., kind: _Optional[_Union[Kind, str]] = ..., confidence: _Optional[int] = ..., statement_ids: _Optional[_Iterable[str]] = ..., rejected_by: _Optional[str] = ..., may_fade: bool = ..., format: _Optional[int] = ..., relabelled: bool = ...) -> None: ...
 
 class Wording(_message.Message):
     __slots__ = ("text", "witnesses", "meaning", "enriched_us", "original_hash", "original", "probable")
@@ -132,7 +134,7 @@ class Wording(_message.Message):
     def __init__(self, text: _Optional[str] = ..., witnesses: _Optional[_Iterable[_Union[Witness, _Mapping]]] = ..., meaning: _Optional[int] = ..., enriched_us: _Optional[int] = ..., original_hash: _Optional[bytes] = ..., original: _Optional[bytes] = ..., probable: bool = ...) -> None: ...
 
 class Witness(_message.Message):
-    __slots__ = ("source", "session_id", "first_us", "last_us", "count", "tags", "pinned", "is_edit", "captured", "edited_us", "by_assistant", "turn_ids")
+    __slots__ = ("source", "session_id", "first_us", "last_us", "count", "tags", "pinned", "is_edit", "captured", "edited_us", "by_assistant", "turn_ids", "synced", "kind")
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     FIRST_US_FIELD_NUMBER: _ClassVar[int]
@@ -145,6 +147,8 @@ class Witness(_message.Message):
     EDITED_US_FIELD_NUMBER: _ClassVar[int]
     BY_ASSISTANT_FIELD_NUMBER: _ClassVar[int]
     TURN_IDS_FIELD_NUMBER: _ClassVar[int]
+    SYNCED_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
     source: str
     session_id: str
     first_us: int
@@ -157,7 +161,9 @@ class Witness(_message.Message):
     edited_us: int
     by_assistant: bool
     turn_ids: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, source: _Optional[str] = ..., session_id: _Optional[str] = ..., first_us: _Optional[int] = ..., last_us: _Optional[int] = ..., count: _Optional[int] = ..., tags: _Optional[_Iterable[str]] = ..., pinned: bool = ..., is_edit: bool = ..., captured: bool = ..., edited_us: _Optional[int] = ..., by_assistant: bool = ..., turn_ids: _Optional[_Iterable[str]] = ...) -> None: ...
+    synced: bool
+    kind: Kind
+    def __init__(self, source: _Optional[str] = ..., session_id: _Optional[str] = ..., first_us: _Optional[int] = ..., last_us: _Optional[int] = ..., count: _Optional[int] = ..., tags: _Optional[_Iterable[str]] = ..., pinned: bool = ..., is_edit: bool = ..., captured: bool = ..., edited_us: _Optional[int] = ..., by_assistant: bool = ..., turn_ids: _Optional[_Iterable[str]] = ..., synced: bool = ..., kind: _Optional[_Union[Kind, str]] = ...) -> None: ...
 
 class Edit(_message.Message):
     __slots__ = ("text", "source", "occurred_us", "edited_us", "witnesses")

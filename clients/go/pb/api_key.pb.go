@@ -91,9 +91,14 @@ type ApiKey struct {
 	// Where it may do that: names, prefixes that end in `*`, or `*` alone.
 	Namespaces []string `protobuf:"bytes,4,rep,name=namespaces,proto3" json:"namespaces,omitempty"`
 	// When it was made, to the second.
-	CreatedAt     *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	// Ids of the key that made it, of that key's maker, and so on. They may be revoked. Empty if it was
+	// made on the store itself, or before format 3.
+	Makers []string `protobuf:"bytes,6,rep,name=makers,proto3" json:"makers,omitempty"`
+	// RevokeApiKey only: ids of the descendants that were revoked with it.
+	RevokedDescendants []string `protobuf:"bytes,7,rep,name=revoked_descendants,json=revokedDescendants,proto3" json:"revoked_descendants,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
 }
 
 func (x *ApiKey) Reset() {
@@ -157,6 +162,20 @@ func (x *ApiKey) GetNamespaces() []string {
 func (x *ApiKey) GetCreatedAt() *timestamppb.Timestamp {
 	if x != nil {
 		return x.CreatedAt
+	}
+	return nil
+}
+
+func (x *ApiKey) GetMakers() []string {
+	if x != nil {
+		return x.Makers
+	}
+	return nil
+}
+
+func (x *ApiKey) GetRevokedDescendants() []string {
+	if x != nil {
+		return x.RevokedDescendants
 	}
 	return nil
 }
@@ -400,9 +419,11 @@ type RevokeApiKeyRequest struct {
 	// The key's id, its secret, or else its name. Required.
 	Key string `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
 	// Makes a retry safe.
-	RequestId     string `protobuf:"bytes,2,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	RequestId string `protobuf:"bytes,2,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// Lets its descendants go on working, as when an admin key is rotated.
+	KeepDescendants bool `protobuf:"varint,3,opt,name=keep_descendants,json=keepDescendants,proto3" json:"keep_descendants,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *RevokeApiKeyRequest) Reset() {
@@ -447,6 +468,13 @@ func (x *RevokeApiKeyRequest) GetRequestId() string {
 		return x.RequestId
 	}
 	return ""
+}
+
+func (x *RevokeApiKeyRequest) GetKeepDescendants() bool {
+	if x != nil {
+		return x.KeepDescendants
+	}
+	return false
 }
 
 type RevokeApiKeyResponse struct {
@@ -498,7 +526,7 @@ var File_memsvc_v1_api_key_proto protoreflect.FileDescriptor
 
 const file_memsvc_v1_api_key_proto_rawDesc = "" +
 	"\n" +
-	"\x17memsvc/v1/api_key.proto\x12\tmemsvc.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb2\x01\n" +
+	"\x17memsvc/v1/api_key.proto\x12\tmemsvc.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfb\x01\n" +
 	"\x06ApiKey\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12)\n" +
@@ -507,7 +535,9 @@ const file_memsvc_v1_api_key_proto_rawDesc = "" +
 	"namespaces\x18\x04 \x03(\tR\n" +
 	"namespaces\x129\n" +
 	"\n" +
-	"created_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\"\x93\x01\n" +
+	"created_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x16\n" +
+	"\x06makers\x18\x06 \x03(\tR\x06makers\x12/\n" +
+	"\x13revoked_descendants\x18\a \x03(\tR\x12revokedDescendants\"\x93\x01\n" +
 	"\x13CreateApiKeyRequest\x12\x1e\n" +
 	"\n" +
 	"namespaces\x18\x01 \x03(\tR\n" +
@@ -525,11 +555,12 @@ const file_memsvc_v1_api_key_proto_rawDesc = "" +
 	"page_token\x18\x02 \x01(\tR\tpageToken\"k\n" +
 	"\x13ListApiKeysResponse\x12,\n" +
 	"\bapi_keys\x18\x01 \x03(\v2\x11.memsvc.v1.ApiKeyR\aapiKeys\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"F\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"q\n" +
 	"\x13RevokeApiKeyRequest\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x02 \x01(\tR\trequestId\"B\n" +
+	"request_id\x18\x02 \x01(\tR\trequestId\x12)\n" +
+	"\x10keep_descendants\x18\x03 \x01(\bR\x0fkeepDescendants\"B\n" +
 	"\x14RevokeApiKeyResponse\x12*\n" +
 	"\aapi_key\x18\x01 \x01(\v2\x11.memsvc.v1.ApiKeyR\x06apiKey*U\n" +
 	"\x06Rights\x12\x16\n" +

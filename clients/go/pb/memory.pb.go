@@ -241,7 +241,10 @@ type Entry struct {
 	Kind Kind `protobuf:"varint,11,opt,name=kind,proto3,enum=memsvc.v1.Kind" json:"kind,omitempty"`
 	// Stores its secrets and `<private>` spans as they are, and tags the memory `kept-secret` if it has
 	// any. Giving that tag does the same. Has no effect if the setting `secrets` is `refuse`.
-	KeepSecrets   bool `protobuf:"varint,12,opt,name=keep_secrets,json=keepSecrets,proto3" json:"keep_secrets,omitempty"`
+	KeepSecrets bool `protobuf:"varint,12,opt,name=keep_secrets,json=keepSecrets,proto3" json:"keep_secrets,omitempty"`
+	// The writer has it in a file, or the like, and forgets it once it is gone from there, as `memsvc
+	// import --sync` does. Until this write is forgotten, its memory never fades and is not evicted.
+	Synced        bool `protobuf:"varint,13,opt,name=synced,proto3" json:"synced,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -360,6 +363,13 @@ func (x *Entry) GetKeepSecrets() bool {
 	return false
 }
 
+func (x *Entry) GetSynced() bool {
+	if x != nil {
+		return x.Synced
+	}
+	return false
+}
+
 // A memory as readers see it.
 type Memory struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -436,9 +446,9 @@ type Memory struct {
 	// List with `with_secrets`: its first 20 secrets. Update: one for each kind of secret in the
 	// request, without a place or an excerpt.
 	Secrets []*StoredSecret `protobuf:"bytes,32,rep,name=secrets,proto3" json:"secrets,omitempty"`
-	// Update and Split with `undoable` only, in their `memory`: what Undo needs. It may hold the
-	// memory's words, and the store does not need to keep it. Empty if it would pass 512 KiB, or
-	// if an edit pushed a source's last words out of the earlier versions.
+	// Update and Split with `undoable` only, in their `memory`: what Undo needs. It is signed, but
+	// not encrypted, and may hold the memory's words. Empty if it would pass 512 KiB, or if an edit
+	// replaced more wordings than the earlier versions can hold.
 	UndoToken []byte `protobuf:"bytes,33,opt,name=undo_token,json=undoToken,proto3" json:"undo_token,omitempty"`
 	// What sort of thing it says, if it is of any kind.
 	Kind Kind `protobuf:"varint,34,opt,name=kind,proto3,enum=memsvc.v1.Kind" json:"kind,omitempty"`
@@ -450,8 +460,10 @@ type Memory struct {
 	TurnIds []string `protobuf:"bytes,37,rep,name=turn_ids,json=turnIds,proto3" json:"turn_ids,omitempty"`
 	// Not in Recall: those of `same_as` that only probably say the same. A recall shows both texts.
 	ProbablySameAs []string `protobuf:"bytes,38,rep,name=probably_same_as,json=probablySameAs,proto3" json:"probably_same_as,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Get with `timeline` only: how many earlier events did not fit.
+	TimelineOmitted int32 `protobuf:"varint,39,opt,name=timeline_omitted,json=timelineOmitted,proto3" json:"timeline_omitted,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Memory) Reset() {
@@ -750,6 +762,13 @@ func (x *Memory) GetProbablySameAs() []string {
 	return nil
 }
 
+func (x *Memory) GetTimelineOmitted() int32 {
+	if x != nil {
+		return x.TimelineOmitted
+	}
+	return 0
+}
+
 // One entry in the timeline of a memory.
 type Event struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -768,7 +787,9 @@ type Event struct {
 	// When it last happened.
 	LastOccurredAt *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=last_occurred_at,json=lastOccurredAt,proto3" json:"last_occurred_at,omitempty"`
 	// How often it happened.
-	Count         int32 `protobuf:"varint,8,opt,name=count,proto3" json:"count,omitempty"`
+	Count int32 `protobuf:"varint,8,opt,name=count,proto3" json:"count,omitempty"`
+	// The words go on past `text`.
+	Shortened     bool `protobuf:"varint,9,opt,name=shortened,proto3" json:"shortened,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -857,6 +878,13 @@ func (x *Event) GetCount() int32 {
 		return x.Count
 	}
 	return 0
+}
+
+func (x *Event) GetShortened() bool {
+	if x != nil {
+		return x.Shortened
+	}
+	return false
 }
 
 // Where a memory holds a secret.
@@ -5404,7 +5432,7 @@ var File_memsvc_v1_memory_proto protoreflect.FileDescriptor
 
 const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\n" +
-	"\x16memsvc/v1/memory.proto\x12\tmemsvc.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17memsvc/v1/api_key.proto\x1a\x16memsvc/v1/record.proto\"\xef\x03\n" +
+	"\x16memsvc/v1/memory.proto\x12\tmemsvc.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17memsvc/v1/api_key.proto\x1a\x16memsvc/v1/record.proto\"\x87\x04\n" +
 	"\x05Entry\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\x12\x12\n" +
@@ -5422,10 +5450,11 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\rkeep_separate\x18\n" +
 	" \x01(\bR\fkeepSeparate\x12#\n" +
 	"\x04kind\x18\v \x01(\x0e2\x0f.memsvc.v1.KindR\x04kind\x12!\n" +
-	"\fkeep_secrets\x18\f \x01(\bR\vkeepSecrets\x1a;\n" +
+	"\fkeep_secrets\x18\f \x01(\bR\vkeepSecrets\x12\x16\n" +
+	"\x06synced\x18\r \x01(\bR\x06synced\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x90\f\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xbb\f\n" +
 	"\x06Memory\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12\x10\n" +
@@ -5473,10 +5502,11 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\vrejected_by\x18$ \x01(\tR\n" +
 	"rejectedBy\x12\x19\n" +
 	"\bturn_ids\x18% \x03(\tR\aturnIds\x12(\n" +
-	"\x10probably_same_as\x18& \x03(\tR\x0eprobablySameAs\x1a;\n" +
+	"\x10probably_same_as\x18& \x03(\tR\x0eprobablySameAs\x12)\n" +
+	"\x10timeline_omitted\x18' \x01(\x05R\x0ftimelineOmitted\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa5\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc3\x02\n" +
 	"\x05Event\x12(\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x14.memsvc.v1.EventKindR\x04kind\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x12\n" +
@@ -5487,7 +5517,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\voccurred_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"occurredAt\x12D\n" +
 	"\x10last_occurred_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x0elastOccurredAt\x12\x14\n" +
-	"\x05count\x18\b \x01(\x05R\x05count\"~\n" +
+	"\x05count\x18\b \x01(\x05R\x05count\x12\x1c\n" +
+	"\tshortened\x18\t \x01(\bR\tshortened\"~\n" +
 	"\fStoredSecret\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x14\n" +

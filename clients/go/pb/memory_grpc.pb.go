@@ -98,6 +98,7 @@ type MemoryServiceClient interface {
 	Split(ctx context.Context, in *SplitRequest, opts ...grpc.CallOption) (*SplitResponse, error)
 	// Puts back what an Update or a Split changed, in every memory that it changed, all or none.
 	// ABORTED if one of those values has changed again, or one of those memories is gone.
+	// INVALID_ARGUMENT if the token was altered, or is of another namespace or store.
 	Undo(ctx context.Context, in *UndoRequest, opts ...grpc.CallOption) (*UndoResponse, error)
 	// Reviews every memory that the entailment model has not yet compared with its neighbours: those
 	// in the review queue, imported ones, and those of an earlier release. It links repeats and
@@ -431,6 +432,7 @@ type MemoryServiceServer interface {
 	Split(context.Context, *SplitRequest) (*SplitResponse, error)
 	// Puts back what an Update or a Split changed, in every memory that it changed, all or none.
 	// ABORTED if one of those values has changed again, or one of those memories is gone.
+	// INVALID_ARGUMENT if the token was altered, or is of another namespace or store.
 	Undo(context.Context, *UndoRequest) (*UndoResponse, error)
 	// Reviews every memory that the entailment model has not yet compared with its neighbours: those
 	// in the review queue, imported ones, and those of an earlier release. It links repeats and

@@ -220,7 +220,9 @@ type Record struct {
 	MayFade bool `protobuf:"varint,34,opt,name=may_fade,json=mayFade,proto3" json:"may_fade,omitempty"`
 	// The format whose grades, kinds and statements it has. Zero until Consolidate has brought a
 	// record of format 1 or 2 up to date.
-	Format        int32 `protobuf:"varint,35,opt,name=format,proto3" json:"format,omitempty"`
+	Format int32 `protobuf:"varint,35,opt,name=format,proto3" json:"format,omitempty"`
+	// Update has set its key, tags, metadata, kind, times or source, so a sync does not remove it.
+	Relabelled    bool `protobuf:"varint,36,opt,name=relabelled,proto3" json:"relabelled,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -500,6 +502,13 @@ func (x *Record) GetFormat() int32 {
 	return 0
 }
 
+func (x *Record) GetRelabelled() bool {
+	if x != nil {
+		return x.Relabelled
+	}
+	return false
+}
+
 // One way in which a memory was put.
 type Wording struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -627,7 +636,11 @@ type Witness struct {
 	// They were all an assistant's words, which Remember captured.
 	ByAssistant bool `protobuf:"varint,11,opt,name=by_assistant,json=byAssistant,proto3" json:"by_assistant,omitempty"`
 	// In a statement: ids of the turns that these writes were taken from.
-	TurnIds       []string `protobuf:"bytes,12,rep,name=turn_ids,json=turnIds,proto3" json:"turn_ids,omitempty"`
+	TurnIds []string `protobuf:"bytes,12,rep,name=turn_ids,json=turnIds,proto3" json:"turn_ids,omitempty"`
+	// One of them was `synced`, which keeps the memory from fading.
+	Synced bool `protobuf:"varint,13,opt,name=synced,proto3" json:"synced,omitempty"`
+	// The latest kind that they gave. Unspecified if they left it to the model.
+	Kind          Kind `protobuf:"varint,14,opt,name=kind,proto3,enum=memsvc.v1.Kind" json:"kind,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -744,6 +757,20 @@ func (x *Witness) GetTurnIds() []string {
 		return x.TurnIds
 	}
 	return nil
+}
+
+func (x *Witness) GetSynced() bool {
+	if x != nil {
+		return x.Synced
+	}
+	return false
+}
+
+func (x *Witness) GetKind() Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return Kind_KIND_UNSPECIFIED
 }
 
 // A text that Update overwrote.
@@ -1273,7 +1300,7 @@ func (x *Receipt) GetQuotes() []string {
 	return nil
 }
 
-// What an `undo_token` holds. The caller keeps it.
+// What an `undo_token` holds, after its signature. The caller keeps it.
 type UndoToken struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// When the change was made.
@@ -1496,7 +1523,7 @@ var File_memsvc_v1_record_proto protoreflect.FileDescriptor
 
 const file_memsvc_v1_record_proto_rawDesc = "" +
 	"\n" +
-	"\x16memsvc/v1/record.proto\x12\tmemsvc.v1\"\xd1\t\n" +
+	"\x16memsvc/v1/record.proto\x12\tmemsvc.v1\"\xf1\t\n" +
 	"\x06Record\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12.\n" +
 	"\bwordings\x18\x02 \x03(\v2\x12.memsvc.v1.WordingR\bwordings\x12\x10\n" +
@@ -1544,7 +1571,10 @@ const file_memsvc_v1_record_proto_rawDesc = "" +
 	"\vrejected_by\x18! \x01(\tR\n" +
 	"rejectedBy\x12\x19\n" +
 	"\bmay_fade\x18\" \x01(\bR\amayFade\x12\x16\n" +
-	"\x06format\x18# \x01(\x05R\x06format\x1a;\n" +
+	"\x06format\x18# \x01(\x05R\x06format\x12\x1e\n" +
+	"\n" +
+	"relabelled\x18$ \x01(\bR\n" +
+	"relabelled\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\r\n" +
@@ -1558,7 +1588,7 @@ const file_memsvc_v1_record_proto_rawDesc = "" +
 	"\roriginal_hash\x18\x05 \x01(\fR\foriginalHash\x12\x1a\n" +
 	"\boriginal\x18\x06 \x01(\fR\boriginal\x12\x1a\n" +
 	"\bprobable\x18\a \x01(\bR\bprobableB\x0e\n" +
-	"\f_enriched_us\"\xd2\x02\n" +
+	"\f_enriched_us\"\x8f\x03\n" +
 	"\aWitness\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x1d\n" +
 	"\n" +
@@ -1573,7 +1603,9 @@ const file_memsvc_v1_record_proto_rawDesc = "" +
 	"\tedited_us\x18\n" +
 	" \x01(\x03B\x020\x01R\beditedUs\x12!\n" +
 	"\fby_assistant\x18\v \x01(\bR\vbyAssistant\x12\x19\n" +
-	"\bturn_ids\x18\f \x03(\tR\aturnIds\"\xaa\x01\n" +
+	"\bturn_ids\x18\f \x03(\tR\aturnIds\x12\x16\n" +
+	"\x06synced\x18\r \x01(\bR\x06synced\x12#\n" +
+	"\x04kind\x18\x0e \x01(\x0e2\x0f.memsvc.v1.KindR\x04kind\"\xaa\x01\n" +
 	"\x04Edit\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\x12#\n" +
@@ -1695,18 +1727,19 @@ var file_memsvc_v1_record_proto_depIdxs = []int32{
 	5,  // 3: memsvc.v1.Record.edits:type_name -> memsvc.v1.Edit
 	1,  // 4: memsvc.v1.Record.kind:type_name -> memsvc.v1.Kind
 	4,  // 5: memsvc.v1.Wording.witnesses:type_name -> memsvc.v1.Witness
-	4,  // 6: memsvc.v1.Edit.witnesses:type_name -> memsvc.v1.Witness
-	2,  // 7: memsvc.v1.Item.memory:type_name -> memsvc.v1.Record
-	8,  // 8: memsvc.v1.Item.session:type_name -> memsvc.v1.SessionPart
-	7,  // 9: memsvc.v1.Item.policy:type_name -> memsvc.v1.DecayPolicy
-	15, // 10: memsvc.v1.Change.usage:type_name -> memsvc.v1.Change.UsageEntry
-	12, // 11: memsvc.v1.UndoToken.reversals:type_name -> memsvc.v1.Reversal
-	2,  // 12: memsvc.v1.Reversal.before:type_name -> memsvc.v1.Record
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	1,  // 6: memsvc.v1.Witness.kind:type_name -> memsvc.v1.Kind
+	4,  // 7: memsvc.v1.Edit.witnesses:type_name -> memsvc.v1.Witness
+	2,  // 8: memsvc.v1.Item.memory:type_name -> memsvc.v1.Record
+	8,  // 9: memsvc.v1.Item.session:type_name -> memsvc.v1.SessionPart
+	7,  // 10: memsvc.v1.Item.policy:type_name -> memsvc.v1.DecayPolicy
+	15, // 11: memsvc.v1.Change.usage:type_name -> memsvc.v1.Change.UsageEntry
+	12, // 12: memsvc.v1.UndoToken.reversals:type_name -> memsvc.v1.Reversal
+	2,  // 13: memsvc.v1.Reversal.before:type_name -> memsvc.v1.Record
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_memsvc_v1_record_proto_init() }

@@ -79,7 +79,16 @@ export interface ApiKey {
   /** Where it may do that: names, prefixes that end in `*`, or `*` alone. */
   namespaces: string[];
   /** When it was made, to the second. */
-  createdAt: Date | undefined;
+  createdAt:
+    | Date
+    | undefined;
+  /**
+   * Ids of the key that made it, of that key's maker, and so on. They may be revoked. Empty if it was
+   * made on the store itself, or before format 3.
+   */
+  makers: string[];
+  /** RevokeApiKey only: ids of the descendants that were revoked with it. */
+  revokedDescendants: string[];
 }
 
 export interface CreateApiKeyRequest {
@@ -121,6 +130,8 @@ export interface RevokeApiKeyRequest {
   key: string;
   /** Makes a retry safe. */
   requestId: string;
+  /** Lets its descendants go on working, as when an admin key is rotated. */
+  keepDescendants: boolean;
 }
 
 export interface RevokeApiKeyResponse {
@@ -129,7 +140,15 @@ export interface RevokeApiKeyResponse {
 }
 
 function createBaseApiKey(): ApiKey {
-  return { id: "", name: "", rights: Rights.RIGHTS_UNSPECIFIED, namespaces: [], createdAt: undefined };
+  return {
+    id: "",
+    name: "",
+    rights: Rights.RIGHTS_UNSPECIFIED,
+    namespaces: [],
+    createdAt: undefined,
+    makers: [],
+    revokedDescendants: [],
+  };
 }
 
 export const ApiKey: MessageFns<ApiKey> = {
@@ -148,6 +167,12 @@ export const ApiKey: MessageFns<ApiKey> = {
     }
     if (message.createdAt !== undefined) {
       Timestamp.encode(toTimestamp(message.createdAt), writer.uint32(42).fork()).join();
+    }
+    for (const v of message.makers) {
+      writer.uint32(50).string(v!);
+    }
+    for (const v of message.revokedDescendants) {
+      writer.uint32(58).string(v!);
     }
     return writer;
   },
@@ -205,6 +230,22 @@ export const ApiKey: MessageFns<ApiKey> = {
             message.createdAt = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
             continue;
           }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.makers.push(reader.string());
+            continue;
+          }
+          case 7: {
+            if (tag !== 58) {
+              break;
+            }
+
+            message.revokedDescendants.push(reader.string());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -227,6 +268,8 @@ export const ApiKey: MessageFns<ApiKey> = {
     message.rights = object.rights ?? Rights.RIGHTS_UNSPECIFIED;
     message.namespaces = object.namespaces?.map((e) => e) || [];
     message.createdAt = object.createdAt ?? undefined;
+    message.makers = object.makers?.map((e) => e) || [];
+    message.revokedDescendants = object.revokedDescendants?.map((e) => e) || [];
     return message;
   },
 };
@@ -526,7 +569,7 @@ export const ListApiKeysResponse: MessageFns<ListApiKeysResponse> = {
 };
 
 function createBaseRevokeApiKeyRequest(): RevokeApiKeyRequest {
-  return { key: "", requestId: "" };
+  return { key: "", requestId: "", keepDescendants: false };
 }
 
 export const RevokeApiKeyRequest: MessageFns<RevokeApiKeyRequest> = {
@@ -536,6 +579,9 @@ export const RevokeApiKeyRequest: MessageFns<RevokeApiKeyRequest> = {
     }
     if (message.requestId !== "") {
       writer.uint32(18).string(message.requestId);
+    }
+    if (message.keepDescendants !== false) {
+      writer.uint32(24).bool(message.keepDescendants);
     }
     return writer;
   },
@@ -569,6 +615,14 @@ export const RevokeApiKeyRequest: MessageFns<RevokeApiKeyRequest> = {
             message.requestId = reader.string();
             continue;
           }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.keepDescendants = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -588,6 +642,7 @@ export const RevokeApiKeyRequest: MessageFns<RevokeApiKeyRequest> = {
     const message = createBaseRevokeApiKeyRequest();
     message.key = object.key ?? "";
     message.requestId = object.requestId ?? "";
+    message.keepDescendants = object.keepDescendants ?? false;
     return message;
   },
 };
@@ -684,9 +739,10 @@ export const ApiKeyServiceDefinition = {
       options: {},
     },
     /**
-     * Stops a key at once, on every server of the store. The keys that it made go on working.
-     * NOT_FOUND if it is absent or beyond the caller's namespaces; INVALID_ARGUMENT if several have
-     * that name.
+     * Stops a key at once, on every server of the store, and with it its descendants: the keys that it
+     * made, those that they made, and so on. A caller that is one of these stays, with its own
+     * descendants. NOT_FOUND if it is absent or beyond the caller's namespaces; INVALID_ARGUMENT if
+     * several have that name.
      */
     revokeApiKey: {
       name: "RevokeApiKey",

@@ -266,6 +266,11 @@ export interface Entry {
    * any. Giving that tag does the same. Has no effect if the setting `secrets` is `refuse`.
    */
   keepSecrets: boolean;
+  /**
+   * The writer has it in a file, or the like, and forgets it once it is gone from there, as `memsvc
+   * import --sync` does. Until this write is forgotten, its memory never fades and is not evicted.
+   */
+  synced: boolean;
 }
 
 export interface Entry_MetadataEntry {
@@ -381,9 +386,9 @@ export interface Memory {
    */
   secrets: StoredSecret[];
   /**
-   * Update and Split with `undoable` only, in their `memory`: what Undo needs. It may hold the
-   * memory's words, and the store does not need to keep it. Empty if it would pass 512 KiB, or
-   * if an edit pushed a source's last words out of the earlier versions.
+   * Update and Split with `undoable` only, in their `memory`: what Undo needs. It is signed, but
+   * not encrypted, and may hold the memory's words. Empty if it would pass 512 KiB, or if an edit
+   * replaced more wordings than the earlier versions can hold.
    */
   undoToken: Uint8Array;
   /** What sort of thing it says, if it is of any kind. */
@@ -396,6 +401,8 @@ export interface Memory {
   turnIds: string[];
   /** Not in Recall: those of `same_as` that only probably say the same. A recall shows both texts. */
   probablySameAs: string[];
+  /** Get with `timeline` only: how many earlier events did not fit. */
+  timelineOmitted: number;
 }
 
 export interface Memory_MetadataEntry {
@@ -425,6 +432,8 @@ export interface Event {
     | undefined;
   /** How often it happened. */
   count: number;
+  /** The words go on past `text`. */
+  shortened: boolean;
 }
 
 /** Where a memory holds a secret. */
@@ -1427,6 +1436,7 @@ function createBaseEntry(): Entry {
     keepSeparate: false,
     kind: Kind.KIND_UNSPECIFIED,
     keepSecrets: false,
+    synced: false,
   };
 }
 
@@ -1467,6 +1477,9 @@ export const Entry: MessageFns<Entry> = {
     }
     if (message.keepSecrets !== false) {
       writer.uint32(96).bool(message.keepSecrets);
+    }
+    if (message.synced !== false) {
+      writer.uint32(104).bool(message.synced);
     }
     return writer;
   },
@@ -1583,6 +1596,14 @@ export const Entry: MessageFns<Entry> = {
             message.keepSecrets = reader.bool();
             continue;
           }
+          case 13: {
+            if (tag !== 104) {
+              break;
+            }
+
+            message.synced = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1620,6 +1641,7 @@ export const Entry: MessageFns<Entry> = {
     message.keepSeparate = object.keepSeparate ?? false;
     message.kind = object.kind ?? Kind.KIND_UNSPECIFIED;
     message.keepSecrets = object.keepSecrets ?? false;
+    message.synced = object.synced ?? false;
     return message;
   },
 };
@@ -1731,6 +1753,7 @@ function createBaseMemory(): Memory {
     rejectedBy: "",
     turnIds: [],
     probablySameAs: [],
+    timelineOmitted: 0,
   };
 }
 
@@ -1849,6 +1872,9 @@ export const Memory: MessageFns<Memory> = {
     }
     for (const v of message.probablySameAs) {
       writer.uint32(306).string(v!);
+    }
+    if (message.timelineOmitted !== 0) {
+      writer.uint32(312).int32(message.timelineOmitted);
     }
     return writer;
   },
@@ -2173,6 +2199,14 @@ export const Memory: MessageFns<Memory> = {
             message.probablySameAs.push(reader.string());
             continue;
           }
+          case 39: {
+            if (tag !== 312) {
+              break;
+            }
+
+            message.timelineOmitted = reader.int32();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2238,6 +2272,7 @@ export const Memory: MessageFns<Memory> = {
     message.rejectedBy = object.rejectedBy ?? "";
     message.turnIds = object.turnIds?.map((e) => e) || [];
     message.probablySameAs = object.probablySameAs?.map((e) => e) || [];
+    message.timelineOmitted = object.timelineOmitted ?? 0;
     return message;
   },
 };
@@ -2319,6 +2354,7 @@ function createBaseEvent(): Event {
     occurredAt: undefined,
     lastOccurredAt: undefined,
     count: 0,
+    shortened: false,
   };
 }
 
@@ -2347,6 +2383,9 @@ export const Event: MessageFns<Event> = {
     }
     if (message.count !== 0) {
       writer.uint32(64).int32(message.count);
+    }
+    if (message.shortened !== false) {
+      writer.uint32(72).bool(message.shortened);
     }
     return writer;
   },
@@ -2428,6 +2467,14 @@ export const Event: MessageFns<Event> = {
             message.count = reader.int32();
             continue;
           }
+          case 9: {
+            if (tag !== 72) {
+              break;
+            }
+
+            message.shortened = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2453,6 +2500,7 @@ export const Event: MessageFns<Event> = {
     message.occurredAt = object.occurredAt ?? undefined;
     message.lastOccurredAt = object.lastOccurredAt ?? undefined;
     message.count = object.count ?? 0;
+    message.shortened = object.shortened ?? false;
     return message;
   },
 };
@@ -9729,6 +9777,7 @@ export const MemoryServiceDefinition = {
     /**
      * Puts back what an Update or a Split changed, in every memory that it changed, all or none.
      * ABORTED if one of those values has changed again, or one of those memories is gone.
+     * INVALID_ARGUMENT if the token was altered, or is of another namespace or store.
      */
     undo: {
       name: "Undo",

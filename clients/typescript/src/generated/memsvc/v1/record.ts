@@ -228,6 +228,8 @@ export interface Record {
    * record of format 1 or 2 up to date.
    */
   format: number;
+  /** Update has set its key, tags, metadata, kind, times or source, so a sync does not remove it. */
+  relabelled: boolean;
 }
 
 export interface Record_MetadataEntry {
@@ -284,6 +286,10 @@ export interface Witness {
   byAssistant: boolean;
   /** In a statement: ids of the turns that these writes were taken from. */
   turnIds: string[];
+  /** One of them was `synced`, which keeps the memory from fading. */
+  synced: boolean;
+  /** The latest kind that they gave. Unspecified if they left it to the model. */
+  kind: Kind;
 }
 
 /** A text that Update overwrote. */
@@ -400,7 +406,7 @@ export interface Receipt {
   quotes: string[];
 }
 
-/** What an `undo_token` holds. The caller keeps it. */
+/** What an `undo_token` holds, after its signature. The caller keeps it. */
 export interface UndoToken {
   /** When the change was made. */
   madeUs: string;
@@ -475,6 +481,7 @@ function createBaseRecord(): Record {
     rejectedBy: "",
     mayFade: false,
     format: 0,
+    relabelled: false,
   };
 }
 
@@ -588,6 +595,9 @@ export const Record: MessageFns<Record> = {
     }
     if (message.format !== 0) {
       writer.uint32(280).int32(message.format);
+    }
+    if (message.relabelled !== false) {
+      writer.uint32(288).bool(message.relabelled);
     }
     return writer;
   },
@@ -898,6 +908,14 @@ export const Record: MessageFns<Record> = {
             message.format = reader.int32();
             continue;
           }
+          case 36: {
+            if (tag !== 288) {
+              break;
+            }
+
+            message.relabelled = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -958,6 +976,7 @@ export const Record: MessageFns<Record> = {
     message.rejectedBy = object.rejectedBy ?? "";
     message.mayFade = object.mayFade ?? false;
     message.format = object.format ?? 0;
+    message.relabelled = object.relabelled ?? false;
     return message;
   },
 };
@@ -1178,6 +1197,8 @@ function createBaseWitness(): Witness {
     editedUs: "0",
     byAssistant: false,
     turnIds: [],
+    synced: false,
+    kind: Kind.KIND_UNSPECIFIED,
   };
 }
 
@@ -1218,6 +1239,12 @@ export const Witness: MessageFns<Witness> = {
     }
     for (const v of message.turnIds) {
       writer.uint32(98).string(v!);
+    }
+    if (message.synced !== false) {
+      writer.uint32(104).bool(message.synced);
+    }
+    if (message.kind !== Kind.KIND_UNSPECIFIED) {
+      writer.uint32(112).int32(kindToNumber(message.kind));
     }
     return writer;
   },
@@ -1331,6 +1358,22 @@ export const Witness: MessageFns<Witness> = {
             message.turnIds.push(reader.string());
             continue;
           }
+          case 13: {
+            if (tag !== 104) {
+              break;
+            }
+
+            message.synced = reader.bool();
+            continue;
+          }
+          case 14: {
+            if (tag !== 112) {
+              break;
+            }
+
+            message.kind = kindFromJSON(reader.int32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1360,6 +1403,8 @@ export const Witness: MessageFns<Witness> = {
     message.editedUs = object.editedUs ?? "0";
     message.byAssistant = object.byAssistant ?? false;
     message.turnIds = object.turnIds?.map((e) => e) || [];
+    message.synced = object.synced ?? false;
+    message.kind = object.kind ?? Kind.KIND_UNSPECIFIED;
     return message;
   },
 };
