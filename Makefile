@@ -2,13 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 RUNTIMES := .tools/runtimes/bin
 # Programs that `.ci/install` puts into the checkout come after the machine's own.
-export PATH := $(PATH):$(CURDIR)/.tools/conda/bin:$(CURDIR)/.tools/valkey/bin
+export PATH := $(PATH):$(CURDIR)/.tools/conda/bin:$(CURDIR)/.tools/valkey/bin:$(CURDIR)/.tools/node/bin
 export PYTHON
 # Tests start dozens of processes, which would each compile the package anew.
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-backends test-browser test-clients test-models test-runtimes test-install
-.PHONY: lint generate check-generated check-wheels bench statement-weights
+.PHONY: lint generate check-generated check-wheels bundle bench statement-weights
 
 demo: .venv/runs
 	$(BIN)/memsvc demo
@@ -56,6 +56,9 @@ check-generated: .venv/installed
 
 check-wheels:
 	scripts/check-wheels
+
+bundle: .venv/runs
+	$(BIN)/python clients/claude-desktop/build.py dist/memsvc.mcpb
 
 test-install:
 	scripts/test-install

@@ -62,7 +62,8 @@ def build_server(
         context: Context, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
         if params.uri != BRIEF_RESOURCE.uri:
-            raise MCPError(types.INVALID_PARAMS, f"no such resource; use {BRIEF_RESOURCE.uri}")
+            message = f"no such resource; use {BRIEF_RESOURCE.uri}"
+            raise MCPError(types.INVALID_PARAMS, message, {"uri": params.uri})
         text = await briefing(context)
         content = types.TextResourceContents(uri=params.uri, mime_type="text/plain", text=text)
         return types.ReadResourceResult(contents=[content])

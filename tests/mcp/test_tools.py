@@ -293,6 +293,12 @@ def test_the_briefing_is_a_tool_a_resource_and_a_prompt(tools, project, personal
     assert content.text.count("</memsvc-memories>") == 1
 
 
+def test_an_unknown_resource_is_named_in_the_error(tools):
+    with pytest.raises(MCPError, match="no such resource") as raised:
+        tools.portal.call(tools.client.read_resource, "memsvc://other")
+    assert raised.value.data == {"uri": "memsvc://other"}
+
+
 def test_get_and_list_show_keys_and_whole_memories(tools, project, personal, namespace):
     tools.store("The depot is in Tartu", key="depot")
     id_ = tools.store("The depot is in Narva", key="depot", tags="sites", metadata={"bays": 4.0})

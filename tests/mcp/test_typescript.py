@@ -2,24 +2,18 @@
 
 import json
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from tests.backends import require
 from tests.mcp.harness import COMMAND, TOOLS
+from tests.mcp.node import installed
 from tests.support import serve
 
 pytestmark = pytest.mark.clients
 
-PACKAGE = Path(__file__).with_name("typescript")
-
 
 @pytest.fixture(scope="module", params=["stdio", "http"])
 def target(request):
-    require("node", "npm")
-    if not (PACKAGE / "node_modules").is_dir():
-        subprocess.run(["npm", "ci", "--ignore-scripts", "--no-audit"], cwd=PACKAGE, check=True)
     if request.param == "stdio":
         yield [*COMMAND, "--store", "memory://", "--entailment", "off"]
         return
@@ -30,7 +24,7 @@ def target(request):
 @pytest.mark.parametrize("generation", ["1", "2"])
 def test_every_tool(target, generation):
     command = ["node", "check.js", generation, *target]
-    seen = json.loads(subprocess.check_output(command, cwd=PACKAGE))
+    seen = json.loads(subprocess.check_output(command, cwd=installed("typescript")))
     assert seen["tools"] == TOOLS
     assert seen["update"].startswith("updated text")
     assert seen["recall"].endswith("key=depot] The depot is in Pärnu")
