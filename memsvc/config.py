@@ -68,7 +68,8 @@ class Settings(BaseModel):
     )
 
     secrets: Literal["warn", "redact", "refuse"] = Field(
-        default="warn", description="What `Store` and `Update` do about a secret in a text."
+        default="redact",
+        description="What a write does about a [secret](secrets.md): `warn`, `redact` or `refuse`.",
     )
     capture_secrets: Literal["warn", "redact", "refuse"] = Field(
         default="redact", description="The same for `Remember`, unless `secrets` is stricter."

@@ -249,18 +249,19 @@ def _preview(contents: Contents, notes: Sequence[Note], chats: _ChatCount, as_js
 
 def _preview_sync(client: Client, by_session: Mapping[str, Contents], as_json: bool) -> None:
     from memsvc.importers.sync import compare
+    from memsvc.text.secrets.masks import masked
 
     counts = {"to_write": 0, "unchanged": 0, "retired": 0}
     for session_id, part in by_session.items():
         changes = compare(client, part.notes, session_id, part.unread)
         _show(changes.to_write, as_json)
         for old in changes.retired:
-            memory_id, source = old.unit
+            memory_id, source, text = old.record.id, masked(old.sighting.source), masked(old.text)
             if as_json:
-                output.print_json({"retire": memory_id, "source": source, "text": old.text})
+                output.print_json({"retire": memory_id, "source": source, "text": text})
             else:
                 output.say(f"retire {memory_id}  {source}", dim=True)
-                output.say(old.text, indent=2)
+                output.say(text, indent=2)
         counts["to_write"] += len(changes.to_write)
         counts["unchanged"] += changes.unchanged
         counts["retired"] += len(changes.retired)
@@ -272,13 +273,16 @@ def _preview_sync(client: Client, by_session: Mapping[str, Contents], as_json: b
 
 
 def _show(notes: Sequence[Note], as_json: bool) -> None:
+    from memsvc.text.secrets.masks import masked
+    from memsvc.text.secrets.screen import as_stored
 
     for note in notes:
+        entry = as_stored(note.entry)
         if as_json:
-            output.print_json(to_json(note.entry) | {"session_id": note.session_id})
+            output.print_json(to_json(entry) | {"session_id": masked(note.session_id)})
         else:
-            output.say(note.place, dim=True)
-            output.say(note.entry.text, indent=2)
+            output.say(masked(note.place), dim=True)
+            output.say(entry.text, indent=2)
 
 
 def _counted(items: Sequence[Item], show: Callable[[int, int], None]) -> Iterator[Item]:

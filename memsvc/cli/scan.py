@@ -1,17 +1,11 @@
 """`memsvc scan`."""
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import click
-from google.protobuf.message import Message
 
 from memsvc.cli import options, output
 from memsvc.client import Client
-from memsvc.v1.record_pb2 import Item
-from memsvc.v1.session_pb2 import ChatMessage, Episode
-from memsvc.v1.session_record_pb2 import SessionHead
 
 FOUND = 1  # the exit status, so that a script can tell
 
@@ -25,14 +19,16 @@ def scan(client: Client, all_namespaces: bool, as_json: bool) -> None:
 
     It prints where each is and its kind, never the secret, and exits with 1 if it found any.
     """
+    from memsvc.engine.screening import texts_in
     from memsvc.text import secrets
+    from memsvc.text.secrets.masks import masked
 
     findings: dict[tuple[str, ...], None] = {}
     for item in client.export(all_namespaces=all_namespaces):
-        holder = item.session.session_id if item.HasField("session") else item.memory.id
-        for place, text in _texts(item):
+        holder = masked(item.session.session_id) if item.HasField("session") else item.memory.id
+        for place, text in texts_in(item):
             for secret in secrets.find(text):
-                finding = item.namespace, holder, place, secret.kind
+                finding = masked(item.namespace), holder, place, secret.kind
                 if finding not in findings:
                     findings[finding] = None
                     _print(finding, as_json)
@@ -52,29 +48,3 @@ def _print(finding: tuple[str, ...], as_json: bool) -> None:
         output.print_json(dict(zip(("namespace", "id", "place", "kind"), finding, strict=True)))
     else:
         output.say("  ".join(finding))
-
-
-def _texts(item: Item) -> Iterator[tuple[str, str]]:
-    from memsvc.engine.screening import texts_of
-
-    if item.HasField("memory"):
-        yield from texts_of(item.memory)
-    elif item.HasField("session"):
-        part = item.session
-        kind: Any = {b"m": ChatMessage, b"e": Episode}.get(part.key[-9:-8], SessionHead)
-        yield from (("session", text) for text in _strings(kind.FromString(part.value)))
-
-
-def _strings(value: object) -> Iterator[str]:
-    """Every text in a proto message."""
-
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, Message):
-        for _, inner in value.ListFields():
-            yield from _strings(inner)
-    elif isinstance(value, Mapping):
-        yield from (f"{name}: {each}" for name, each in value.items())
-    elif isinstance(value, Sequence) and not isinstance(value, bytes):
-        for each in value:
-            yield from _strings(each)

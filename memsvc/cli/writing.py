@@ -28,6 +28,7 @@ request_id_option = click.option(
 @click.option("--key", help="Names a fact that changes: a new text replaces the old.")
 @options.list_option("--supersedes", "supersedes", "The id of a memory that it replaces.")
 @click.option("--keep-separate", is_flag=True, help="Never fold it into another memory.")
+@click.option("--keep-secrets", is_flag=True, help="Store its secrets as they are.")
 @request_id_option
 @options.json_option
 @options.with_client(options.IfMissing.CREATE)
@@ -58,6 +59,11 @@ def store(client: Client, text: str | None, as_json: bool, **fields: Any) -> Non
 @options.list_option("--supersedes", "supersedes", "The id of a memory that it replaces.")
 @options.list_option("--both-true", "both_true", "The id of a conflicting memory that also holds.")
 @options.list_option("--reinstates", "reinstates", "The id of a memory that it wrongly replaced.")
+@click.option(
+    "--keep-secrets/--mask-secrets",
+    default=None,
+    help="Store and brief its secrets as they are, or mask them again.",
+)
 @click.option(
     "--clear",
     multiple=True,
@@ -95,6 +101,10 @@ def update(
         raise click.UsageError("nothing to change; give TEXT or an option such as --tag")
     memory = client.update(id, update_mask=mask, etag=etag, request_id=request_id, **fields)
     output.print_memory(memory, as_json)
+    if memory.secrets:
+        from memsvc.text.secrets.screen import warning_of
+
+        click.echo(warning_of(memory), err=True)
 
 
 @click.command()

@@ -14,6 +14,7 @@ from memsvc.config import Settings
 from memsvc.engine import forget
 from memsvc.engine.api_keys import handlers as key_handlers
 from memsvc.engine.core import Core
+from memsvc.engine.intake import Intake
 from memsvc.engine.maintenance import compact, decay, policy
 from memsvc.engine.read import brief, get_list, listing
 from memsvc.engine.read import handler as recall_handler
@@ -93,7 +94,9 @@ class Engine:
         if not RPCS[rpc].client_streams:
             validation.message_size(request)
         with _own_errors(rpc):
-            reply = HANDLERS[rpc](self.core, request, call or CallContext())
+            intake = Intake(self.core, rpc, request, call := call or CallContext())
+            reply = HANDLERS[rpc](self.core, intake.request, call)
+            intake.report(reply)
         return _stream(rpc, reply) if RPCS[rpc].server_streams else reply
 
     def warm_up(self) -> None:

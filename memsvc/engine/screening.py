@@ -1,119 +1,68 @@
-"""Screens writes for secrets, as `secrets` and `capture_secrets` say, and finds stored ones."""
+"""The secrets in a store: which policy holds, which names it has, and where a record holds one."""
 
-import json
-import re
-from collections.abc import Callable, Iterator
-from typing import Self
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
 
-from memsvc.api.records import words_of
+from google.protobuf.message import DecodeError, Message
+
+from memsvc.api.records import all_sightings, words_of
 from memsvc.config import STRICTNESS, Settings
-from memsvc.errors import InvalidArgument
+from memsvc.engine.txn.read_view import ReadView
+from memsvc.index.documents import Facet, facet
+from memsvc.index.search import Scope
+from memsvc.storage.base import EMPTY
 from memsvc.text import secrets
-from memsvc.v1.memory_pb2 import Entry, StoredSecret, UpdateRequest
-from memsvc.v1.record_pb2 import Record
+from memsvc.text.secrets.screen import refusal
+from memsvc.v1.memory_pb2 import StoredSecret
+from memsvc.v1.record_pb2 import Item, Record
+from memsvc.v1.session_pb2 import ChatMessage, Episode
+from memsvc.v1.session_record_pb2 import SessionHead
 
-# Ciphertext or an image in a provider's message, which must come back as it was.
-_OPAQUE = re.compile(r"(?:data:[\w/+.-]+;base64,)?[A-Za-z0-9+/_-]{400,}={0,2}")
-_ASKS_FOR_ONE = re.compile(r"\b(?:pass(?:word|phrase)|(?:api|access) key|token|secret)\b", re.I)
-_KEY_LIKE = re.compile(r"(?<!\S)(?=\S*[0-9])(?=\S*[A-Za-z])[^\s/]{8,}(?!\S)")
-REPLY_CHARACTERS = 200
 AROUND = 120  # characters on each side of a secret
 
 
-class Screen:
-    """`found` has the kinds of secret that it has seen. `check` is called as the work goes on."""
-
-    def __init__(self, policy: str, check: Callable[[], None] = lambda: None) -> None:
-        self.policy, self._check = policy, check
-        self.found: list[str] = []
-
-    @classmethod
-    def for_capture(cls, settings: Settings, check: Callable[[], None]) -> Self:
-        return cls(max(settings.secrets, settings.capture_secrets, key=STRICTNESS.index), check)
-
-    def text(self, text: str) -> str | None:
-        """What may be stored of it. `None` if it is refused."""
-        if not (found := secrets.find(text, self._check)):
-            return text
-        self.found = list(dict.fromkeys(self.found + [secret.kind for secret in found]))
-        if self.policy == "refuse":
-            return None
-        return secrets.marked(text, found) if self.policy == "redact" else text
-
-    def reply(self, text: str, question: str) -> str | None:
-        """`text`, for a reply. It is the question before it that gives a bare password away."""
-        if len(text) <= REPLY_CHARACTERS and _ASKS_FOR_ONE.search(question[-REPLY_CHARACTERS:]):
-            for word in _KEY_LIKE.findall(text) if len(text.split()) <= 3 else ():
-                if (kept := self._labelled("password", word)) is None:
-                    return None
-                text = text.replace(word, kept)
-        return self.text(text)
-
-    def _labelled(self, name: str, value: str) -> str | None:
-        kept = self.text(f"{name}: {value}")
-        return kept and kept.removeprefix(f"{name}: ")
-
-    def passes(self, entry: Entry | UpdateRequest) -> bool:
-        """Whether it may be stored. Its text, tags and metadata are redacted in place."""
-        for name, value in list(entry.metadata.items()):
-            if (kept := self._labelled(name, value)) is None:
-                return False
-            entry.metadata[name] = kept
-        for place, tag in enumerate(entry.tags[:]):
-            if (kept := self.text(tag)) is None:
-                return False
-            entry.tags[place] = kept
-        if entry.text:
-            if (kept := self.text(entry.text)) is None:
-                return False
-            entry.text = kept
-        return True
-
-    def require(self, entry: Entry | UpdateRequest, field: str) -> None:
-        if not self.passes(entry):
-            raise InvalidArgument(
-                f"{field}: holds a secret ({', '.join(self.found)}), which the setting secrets "
-                "refuses; leave it out, or say only where it is kept"
-            )
-
-    @property
-    def verdict(self) -> str:
-        """For a result's reason."""
-        fate = "was redacted" if self.policy == "redact" else "is stored as it is"
-        return f"; warning: it holds a secret ({', '.join(self.found)}), which {fate}"
+def capture_policy(settings: Settings) -> str:
+    return max(settings.secrets, settings.capture_secrets, key=STRICTNESS.index)
 
 
-def redacted_json(text: str, check: Callable[[], None]) -> str:
-    """A text that may be JSON, which stays JSON. It is unchanged unless it holds a secret."""
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
-        return secrets.redact(text, check)
-    redacted = _redacted(value, check)
-    return text if redacted == value else json.dumps(redacted, ensure_ascii=False)
-
-
-def _redacted(value: object, check: Callable[[], None], name: str = "") -> object:
-    match value:
-        case dict():
-            return {key: _redacted(each, check, key) for key, each in value.items()}
-        case list():
-            return [_redacted(each, check) for each in value]
-        case str() if value.startswith(("{", "[")):  # the arguments of a tool call
-            return redacted_json(value, check)
-        case str() if not _OPAQUE.fullmatch(value):
-            return secrets.redact_value(name, value, check)
-    return value
+def holds(view: ReadView, sort: str, *name: str) -> bool:
+    """Whether a memory, live or not, has this name. The sorts of name are facets."""
+    if not sort or view.head == EMPTY:
+        return False
+    kinds = [Facet.SOURCE, Facet.EDITED_SOURCE] if sort == Facet.SOURCE else [Facet(sort)]
+    scope = Scope(view.now, [[facet(kind, *name) for kind in kinds]], history=True)
+    return bool(view.search.select(scope, limit=1))
 
 
 def texts_of(record: Record) -> Iterator[tuple[str, str]]:
     """Every text that a caller has put into it, after the name of its place."""
-    shown, *others = map(words_of, record.wordings)
-    yield "replaced value" if record.replaced_by else "text", shown
-    yield from (("other wording", text) for text in others)
+    for place, wording in enumerate(record.wordings):
+        shown = "replaced value" if record.replaced_by else "text"
+        yield "other wording" if place else shown, words_of(wording)
     yield from (("earlier version", edit.text) for edit in record.edits)
     yield from (("metadata", f"{name}: {value}") for name, value in record.metadata.items())
     yield from (("tag or key", text) for text in (record.key, *record.tags))
+    names = {name: None for s in all_sightings(record) for name in (s.source, s.session_id)}
+    yield from (("source or session", name) for name in names)
+
+
+def texts_in(item: Item) -> Iterator[tuple[str, str]]:
+    """The same for an item of an export."""
+    if item.HasField("memory"):
+        yield from texts_of(item.memory)
+    elif item.HasField("session"):
+        part = item.session
+        kind: Any = {b"m": ChatMessage, b"e": Episode}.get(part.key[-9:-8], SessionHead)
+        with suppress(DecodeError):  # which Import reports
+            yield from (("session", text) for text in _strings(kind.FromString(part.value)))
+
+
+def refuse_item(item: Item, field: str, check: secrets.Check) -> None:
+    """Raise if any text of an item holds a secret, be it packed or in a field of memsvc's own."""
+    for text in (*_strings(item), *(text for _, text in texts_in(item))):
+        if found := secrets.find(text, check):
+            raise refusal(field, [found[0].kind])
 
 
 def secrets_in(record: Record) -> Iterator[StoredSecret]:
@@ -130,3 +79,17 @@ def secrets_in(record: Record) -> Iterator[StoredSecret]:
             yield StoredSecret(
                 id=record.id, kind=secret.kind, place=place, excerpt=before + mark + after
             )
+
+
+def _strings(value: object) -> Iterator[str]:
+    """Every text in a proto message."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Message):
+        for _, inner in value.ListFields():
+            yield from _strings(inner)
+    elif isinstance(value, Mapping):
+        yield from (f"{name}: {each}" for name, each in value.items())
+    elif isinstance(value, Sequence) and not isinstance(value, bytes):
+        for each in value:
+            yield from _strings(each)

@@ -1,5 +1,6 @@
 """From the bytes of a file to checked notes, or to the items of an export. Nothing is written."""
 
+import copy
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -34,6 +35,7 @@ from memsvc.importers.rows import (
 )
 from memsvc.patterns.normal_forms import normalize
 from memsvc.text import secrets
+from memsvc.text.secrets.screen import Screen
 from memsvc.v1.memory_pb2 import Entry, StoreRequest
 from memsvc.v1.record_pb2 import Item
 
@@ -43,6 +45,7 @@ SUFFIXES = {
     **dict.fromkeys((".csv", ".tsv"), "csv"),
     **dict.fromkeys((".md", ".markdown", ".mdc", ".mdx"), "notes"),
 }
+_REDACTED = "redacted, unless the setting secrets says warn or refuse"
 _ENTRY_LINES = 1000  # how far below its first line the words of an entry are looked for
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive or an Office file; unpack it, or save it as CSV or text",
@@ -181,28 +184,26 @@ def _checked(
             validation.name("session_id", session_id)
             for piece in _pieces(entry):
                 validation.entry(piece)
-                spotted = list(_secrets_in(piece))
-                contents.notes.append(
-                    Note(f"{name}, line {line}", piece, session_id, bool(spotted))
-                )
+                screen, shown = Screen("redact"), copy.copy(piece)
+                screen.entry(shown)
+                screen.name("session", session_id)
+                if screen.keeps:
+                    piece.tags[:] = shown.tags
+                is_redacted = bool(screen.found) and not screen.keeps
+                contents.notes.append(Note(f"{name}, line {line}", piece, session_id, is_redacted))
                 contents.warnings += (
-                    f"{name}, line {_line_of(secret, lines, line)}: holds a secret ({kind}), "
-                    "which is stored as it is unless the setting secrets says redact or refuse"
-                    for kind, secret in spotted
+                    f"{name}, line {_line_of(piece.text, kind, lines, line)}: holds a secret "
+                    f"({kind}), which is {'kept on purpose' if screen.keeps else _REDACTED}"
+                    for kind in screen.found
                 )
         contents.kept_as_metadata.update(n for n in others if not n.startswith("metadata."))
     return contents
 
 
-def _secrets_in(entry: Entry) -> Iterator[tuple[str, str]]:
-    """The kind and the characters of each secret, as the service will find them."""
-    for text in entry.text, *(f"{name}: {value}" for name, value in entry.metadata.items()):
-        yield from ((each.kind, text[each.start : each.end]) for each in secrets.find(text))
-
-
-def _line_of(words: str, lines: list[str], start: int) -> int:
-    """Where the words begin, in an entry that starts at line `start`."""
-    head = words.partition("\n")[0]
+def _line_of(text: str, kind: str, lines: list[str], start: int) -> int:
+    """Where the first secret of a kind begins, in an entry that starts at line `start`."""
+    found = (text[each.start : each.end] for each in secrets.find(text) if each.kind == kind)
+    head = next(found, "").partition("\n")[0]
     near = enumerate(lines[start - 1 : start + _ENTRY_LINES], start)
     return next((number for number, line in near if head in line), start)
 

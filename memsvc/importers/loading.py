@@ -21,6 +21,7 @@ from memsvc.client import Client
 from memsvc.errors import InvalidArgument, NotFound
 from memsvc.importers.chats import Conversation
 from memsvc.importers.rows import Note
+from memsvc.text.secrets.screen import Screen, as_stored
 from memsvc.v1.memory_pb2 import ConversationMessage, Entry, Memory, Version
 
 # Small enough that the progress moves and that a request is embedded well within its timeout.
@@ -111,14 +112,23 @@ def _held_values(client: Client, notes: Sequence[Note], now: int) -> Iterator[No
         for note in values:
             if note is last:
                 outdated = time_of(note.entry, "occurred_at") < time_of(memory, "occurred_at")
-                repeats = note.entry.text in known and outdated
+                repeats = not known.isdisjoint(_texts(note)) and outdated
             else:
-                up_to_date = last.entry.text == memory.text
-                repeats = note.entry.text in known or (
+                up_to_date = memory.text in _texts(last)
+                repeats = not known.isdisjoint(_texts(note)) or (
                     up_to_date and not _fits_history(note, memory)
                 )
             if repeats:
                 yield note
+
+
+def _forms(note: Note) -> list[Entry]:
+    """Its entry as it is, and as a service that redacts stores it."""
+    return [note.entry, as_stored(note.entry)] if note.has_secret else [note.entry]
+
+
+def _texts(note: Note) -> set[str]:
+    return {entry.text for entry in _forms(note)}
 
 
 def _fits_history(note: Note, memory: Memory) -> bool:
@@ -142,16 +152,17 @@ def _held_separately(client: Client, notes: Sequence[Note]) -> Iterator[Note]:
                 {
                     (seen.text, source, _named(seen.session_id), frozenset(memory.metadata.items()))
                     for seen in client.get(memory.id).sightings
-                    if seen.source == source
+                    if seen.source in (source, Screen("redact").name("source", source))
                 }
             )
     for note in separate:
-        entry = note.entry
-        session_id = _named(note.session_id)
-        identity = (entry.text, entry.source, session_id, frozenset(entry.metadata.items()))
-        if held[identity]:
-            held[identity] -= 1
-            yield note
+        source, session_id = note.entry.source, _named(note.session_id)
+        for entry in _forms(note):
+            identity = (entry.text, source, session_id, frozenset(entry.metadata.items()))
+            if held[identity]:
+                held[identity] -= 1
+                yield note
+                break
 
 
 def _named(session_id: str) -> str:

@@ -141,7 +141,7 @@ def to_entry(
             entry[name] = value
         elif _is_nothing(value):
             continue
-        elif name in ("pinned", "keep_separate"):
+        elif name in ("pinned", "keep_separate", "keep_secrets"):
             entry[name] = _flag(name, value)
         elif name in TIME_FIELDS:
             entry[name] = read_date(str(value), name, order)

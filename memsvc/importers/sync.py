@@ -15,8 +15,8 @@ from memsvc.api import limits, records
 from memsvc.client import Client
 from memsvc.importers.loading import Tally, drop_settled_supersedes, load, time_of, write
 from memsvc.importers.rows import Note
-from memsvc.text import secrets
 from memsvc.text.content_hash import text_hash, wording_hash
+from memsvc.text.secrets.screen import as_stored
 from memsvc.v1.memory_pb2 import Entry
 from memsvc.v1.record_pb2 import Edit, Record, Witness, Wording
 
@@ -65,7 +65,7 @@ def compare(
     """What `apply` would do. What came from the `unread` sources is left as it is."""
     now = time.time_ns() // 1000
     held = [each for each in _sightings(client, session_id) if each.sighting.source not in unread]
-    facts = {old.fact for old in held}
+    facts = {(old.fact, old.sighting.source) for old in held}
     notes = [_as_held(note, facts) for note in notes]
     wanted = defaultdict(list)
     for note in notes:
@@ -167,19 +167,9 @@ def _stand_in(note: Note, session_id: str) -> Note:
     return Note(note.place, entry, session_id)
 
 
-def _redacted(entry: Entry) -> Entry:
-    """What a service that redacts stores of it."""
-    copy = Entry()
-    copy.CopyFrom(entry)
-    copy.text = secrets.redact(entry.text)
-    for name, value in entry.metadata.items():
-        copy.metadata[name] = secrets.redact_value(name, value)
-    return copy
-
-
-def _as_held(note: Note, facts: set[_Fact]) -> Note:
-    """The note without its secrets, if that is how the service has stored it."""
-    if note.has_secret and _fact(entry := _redacted(note.entry)) in facts:
+def _as_held(note: Note, facts: set[tuple[_Fact, str]]) -> Note:
+    """The note without its secrets, if that is how the service has stored it from its source."""
+    if note.has_secret and (_fact(entry := as_stored(note.entry)), entry.source) in facts:
         return replace(note, entry=entry)
     return note
 
@@ -194,7 +184,7 @@ class _Renamed:
         # By their words, and then by the name of their file, which a move keeps.
         self._notes: dict[str, dict[str, Note]] = defaultdict(dict)
         for note in new:
-            entry = _redacted(note.entry) if note.has_secret else note.entry
+            entry = as_stored(note.entry) if note.has_secret else note.entry
             is_plain = not (entry.key or entry.metadata or _fact(note.entry) in facts)
             if entry.source not in known and is_plain:
                 path = PurePosixPath(entry.source)

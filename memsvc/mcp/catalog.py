@@ -119,7 +119,7 @@ ENTRY = {
     "pinned": _said(FLAG, "Never fades"),
     "supersedes": _said(TEXTS, "Ids that this replaces"),
 }
-_RARE_IN_ENTRY = {"metadata": PAIRS, "keep_separate": FLAG}
+_RARE_IN_ENTRY = {"metadata": PAIRS, "keep_separate": FLAG, "keep_secrets": FLAG}
 
 
 def _entries(fields: dict[str, Schema]) -> Schema:
@@ -132,8 +132,8 @@ STORE = ToolSpec(
     "Store memories",
     ADDS,
     "Remember a lasting fact: a decision and its reason, a preference, a rule, a problem's fix. "
-    "No secrets or passing details. Repeats are folded, so do not recall first. Also takes "
-    "session_id, metadata, keep_separate.",
+    "No passing details; secrets are redacted. Repeats are folded, so do not recall first. Also "
+    "takes session_id, metadata, keep_separate, keep_secrets.",
     ENTRY | {"entries": _entries({"text": TEXT, "key": TEXT})},
     unlisted=_RARE_IN_ENTRY | {"session_id": TEXT, "entries": _entries(ENTRY | _RARE_IN_ENTRY)},
 )
@@ -171,7 +171,7 @@ UPDATE = ToolSpec(
     "Correct a memory: give its id and the new text, or kind none if it was wrongly noted as a "
     "rule. Only given fields change; an empty value clears one. To settle a conflict, give the "
     "right id, and the other in supersedes. If a fact has changed since, use memory_store. Also "
-    "takes source, metadata, occurred_at, expires_at, update_mask.",
+    "takes source, metadata, occurred_at, expires_at, keep_secrets, update_mask.",
     {
         "id": TEXT,
         "text": TEXT,
@@ -185,7 +185,7 @@ UPDATE = ToolSpec(
     },
     required=("id",),
     unlisted=_only(ENTRY, "source", "occurred_at", "expires_at")
-    | {"metadata": PAIRS, "update_mask": TEXTS},
+    | {"metadata": PAIRS, "keep_secrets": FLAG, "update_mask": TEXTS},
 )
 
 STATS = ToolSpec(

@@ -12,6 +12,7 @@ from memsvc.mcp.browse import get, list_memories
 from memsvc.mcp.connection import Connection, filled
 from memsvc.mcp.format import excerpt_line, label, related_line
 from memsvc.mcp.recall import recall
+from memsvc.text.secrets.screen import warning_of
 from memsvc.v1.memory_pb2 import Outcome, StoreResponse
 
 OF_ONE_ENTRY = ("text", "key", "supersedes")  # the other fields may be shared by a list of entries
@@ -82,8 +83,8 @@ def update(connection: Connection, arguments: dict[str, Any]) -> str:
             f"{error}; ids are those of memories{_where(connection, request.namespace)}"
         ) from None
     lines = [f"updated {', '.join(changed)}", excerpt_line(reply.memory)]
-    if reply.secrets:
-        lines.append(f"Warning: what you gave holds a secret ({', '.join(reply.secrets)}).")
+    if reply.memory.secrets:
+        lines.append(warning_of(reply.memory))
     if "supersedes" in changed and request.supersedes:
         lines.append(f"Replaced, and now only in history: {', '.join(request.supersedes)}")
     if "both_true" in changed and request.both_true:

@@ -176,7 +176,9 @@ def test_compact_erases_and_reindex_moves(make_engine, tmp_path):
     store = tmp_path / "store"
     with make_engine(embedder=FakeEmbedder()) as engine:
         client = memsvc.Client.over(engine)
-        client.store(["The ferry is late.", "The password is swordfish."], source="a")
+        client.store(
+            ["The ferry is late.", "The password is swordfish."], source="a", keep_secrets=True
+        )
         client.forget(next(client.list(newest_first=True)).id)
     assert lines("compact", "--store", store)[0]["bytes_after"] > 0
     assert not any(b"swordfish" in p.read_bytes() for p in store.rglob("*") if p.is_file())

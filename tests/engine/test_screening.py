@@ -21,7 +21,8 @@ def on_disk(folder):
     return any(TOKEN.encode() in p.read_bytes() for p in folder.rglob("*") if p.is_file())
 
 
-def test_store_warns_by_default_and_names_the_kind(fake):
+def test_under_warn_a_secret_is_stored_and_its_kind_named(make_fake):
+    fake = make_fake(secrets="warn")
     clean, result = fake.store(["Deploy from CI", TEXT]).results
     assert not clean.secrets
     assert "GitHub" in result.secrets[0]
@@ -68,7 +69,7 @@ def test_capture_redacts_by_default_in_the_session_too(fake, tmp_path):
 
 
 def test_scan_finds_secrets_in_versions_and_sessions_and_prints_none(make_engine, tmp_path):
-    client = Client.over(make_engine(entailment="off"))
+    client = Client.over(make_engine(entailment="off", secrets="warn"))
 
     def scan():
         client._transport._engine.close()

@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 from memsvc.assistant.paths import Place, digest, save
 from memsvc.assistant.resident.loader import Loader
+from memsvc.assistant.resident.redactor import Redactor
 from memsvc.errors import InvalidArgument, ResourceExhausted, cause_of
-from memsvc.text import secrets
 from memsvc.v1.memory_pb2 import RememberRequest
 
 log = logging.getLogger(__name__)
@@ -42,6 +42,7 @@ class Outbox:
         self.problem: str | None = None  # why messages stay
         self._place, self._loader, self._note = place, loader, note
         self._screening = ThreadPoolExecutor(1, "memsvc-screen")  # one, to keep the order
+        self._redactor = Redactor(place.sessions)
         self._unscreened: set[str] = set()
         self._unsaved: dict[str, Utterance] = {}  # as on a full disk
         self._arrived = threading.Event()
@@ -88,7 +89,8 @@ class Outbox:
 
     def _keep(self, name: str, message: Utterance, refuses_secrets: bool) -> None:
         try:
-            text = secrets.redact(message.text)  # before it is cut, which could hide a secret
+            # Before it is cut, which could hide a secret.
+            text = self._redactor.redact(message.session_id, message.text)
             if text != message.text and refuses_secrets:
                 return
             if len(text) > LONGEST:

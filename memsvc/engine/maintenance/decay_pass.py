@@ -15,6 +15,7 @@ from memsvc.decay.summarizer import summarize
 from memsvc.engine import stored_policy
 from memsvc.engine.core import Core
 from memsvc.engine.records import links
+from memsvc.engine.records.masking import masked_text
 from memsvc.engine.remember import ledger
 from memsvc.engine.sessions.removal import purge_expired_sessions
 from memsvc.engine.txn import idempotency
@@ -84,11 +85,12 @@ class DecayPass:
         for move in self._moves():
             self._count(move)
             if not (move.spent or move.only_erases) and len(self.reply.preview) < PREVIEW_STEPS:
+                before = masked_text(records.text_of(move.record), move.record)
                 self.reply.preview.add(
                     id=move.record.id,
                     level=move.level,
-                    before=records.text_of(move.record)[:PREVIEW_CHARACTERS],
-                    after=move.text[:PREVIEW_CHARACTERS],
+                    before=before[:PREVIEW_CHARACTERS],
+                    after=masked_text(move.text, move.record)[:PREVIEW_CHARACTERS],
                 )
 
     def _apply(self) -> None:

@@ -8,6 +8,7 @@ from memsvc.engine.core import Core
 from memsvc.engine.read.briefing import Briefing
 from memsvc.engine.read.handler import NOTHING_FITS, NOTHING_STORED
 from memsvc.engine.read.params import SECOND_BATCH, Budget, batches
+from memsvc.engine.records.masking import mask
 from memsvc.engine.records.to_proto import add_conflicts, fill_memory
 from memsvc.storage.base import EMPTY
 from memsvc.v1.memory_pb2 import BriefRequest, BriefResponse, RecallStats
@@ -43,6 +44,7 @@ def brief(core: Core, request: BriefRequest, call: CallContext) -> Iterator[Brie
             fill_memory(memory, line.record)
             memory.text, memory.tokens, memory.shortened = line.text, line.tokens, line.shortened
             memory.section = line.section
+            mask(memory, line.record, budget.counter.count)
             add_conflicts(memory, line.record, briefing.reader.linked)
         if batch.stop == len(lines):
             message.stats.CopyFrom(stats)

@@ -9,6 +9,7 @@ from memsvc.engine import filters
 from memsvc.engine.core import Core
 from memsvc.engine.read.params import SECOND_BATCH, RecallParams, batches
 from memsvc.engine.read.pipeline import RecallPipeline
+from memsvc.engine.records.masking import mask
 from memsvc.engine.records.to_proto import add_conflicts, fill_memory
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.ranking.ordering import Candidate
@@ -35,21 +36,25 @@ def recall(core: Core, request: RecallRequest, call: CallContext) -> Iterator[Re
 
     pipeline = RecallPipeline(core, view, params, call)
     if best := pipeline.take_best():
-        yield _message(core, view, pipeline, best, request.explain)
+        yield _message(core, view, pipeline, best, request)
     with call.stage("pack"):
         rest = pipeline.take_rest()
     sizes = [each.record.ByteSize() + len(each.brackets.encode()) for each in rest]
     *earlier, last = batches(sizes, SECOND_BATCH if best else 1)
     for batch in earlier:
-        yield _message(core, view, pipeline, rest[batch], request.explain)
+        yield _message(core, view, pipeline, rest[batch], request)
         call.check()
-    message = _message(core, view, pipeline, rest[last], request.explain)
+    message = _message(core, view, pipeline, rest[last], request)
     message.stats.CopyFrom(_stats(pipeline, params))
     yield message
 
 
 def _message(
-    core: Core, view: ReadView, pipeline: RecallPipeline, batch: Sequence[Candidate], explain: bool
+    core: Core,
+    view: ReadView,
+    pipeline: RecallPipeline,
+    batch: Sequence[Candidate],
+    request: RecallRequest,
 ) -> RecallResponse:
     linked = view.live(other for each in batch for other in each.conflicts)
     if (as_of := pipeline.params.scope.as_of) is not None:
@@ -64,7 +69,9 @@ def _message(
             memory.text, memory.shortened = candidate.text + candidate.brackets, candidate.shortened
         if candidate.conflicts:
             add_conflicts(memory, candidate.record, linked)
-        if explain:
+        if request.mask_secrets:
+            mask(memory, candidate.record, pipeline.params.budget.counter.count)
+        if request.explain:
             memory.explanation.CopyFrom(_explanation(pipeline, candidate))
         if candidate.relevance >= USED and pipeline.relative_score(candidate) >= USED_SCORE:
             used.append(candidate.id)

@@ -1,6 +1,6 @@
 """The Remember handler: makes entries of the messages that are new, and stores them as captured."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import takewhile
 
 from memsvc.api import limits, records, validation
@@ -16,18 +16,19 @@ from memsvc.capture.turns import (
     tells_nothing,
     texts_of,
 )
+from memsvc.engine import screening
 from memsvc.engine.core import Core
 from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.records import turns
-from memsvc.engine.remember import ledger, unnamed
+from memsvc.engine.remember import ledger, redaction, unnamed
 from memsvc.engine.remember.extractor import extracted, label_of_extracted
 from memsvc.engine.remember.messages import Said, spoken
-from memsvc.engine.screening import Screen
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.engine.write.handler import Provenance, Writer
 from memsvc.errors import InvalidArgument
 from memsvc.index.documents import Facet, facet
 from memsvc.index.search import Scope
+from memsvc.text.secrets.screen import Screen
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import Record
 
@@ -69,20 +70,23 @@ class Capture:
 
     def __init__(self, core: Core, request: pb.RememberRequest, call: CallContext) -> None:
         self._core, self._request, self._call = core, request, call
-        self._screen = Screen.for_capture(core.settings, call.check)
-        self._labels = pb.Entry(tags=request.tags, metadata=request.metadata)
-        self._screen.require(self._labels, "tags or metadata")
-        self._said = spoken(request, call)
+        self._policy = screening.capture_policy(core.settings)
+        self._names = Screen(self._policy, call.check, self._holds)
+        self._spoken = self._said = spoken(request, self._names, call)
         self._embeddings = Embeddings(core, call)
         self._plans: dict[tuple[object, ...], _Plan] = {}
 
     def decide(self, txn: WriteTxn) -> pb.RememberResponse:
-        session_id = self._request.session_id or unnamed.session_of(txn, self._request, self._said)
-        had = ledger.read(txn.view, session_id)
+        session_id = self._request.session_id or unnamed.session_of(
+            txn, self._request, redaction.redacted(self._spoken, self._screen())
+        )
+        had, state = ledger.read(txn.view, session_id), redaction.read_state(txn.view, session_id)
+        screen = self._screen(state)
+        self._said = redaction.redacted(self._spoken, screen, set(had.marks))
         new = self._new(set(had.marks))
         last = txn.view.live([had.last_id]).get(had.last_id) if new[:1] == (0,) else None
         follows_notice = had.last_id == ledger.AFTER_NOTICE
-        if (key := (new, last and last.id, follows_notice)) not in self._plans:
+        if (key := (new, last and last.id, follows_notice, state)) not in self._plans:
             self._plans[key] = self._plan(new, last, follows_notice)
         plan = self._plans[key]
         stored = self._store(txn, plan, session_id)
@@ -92,6 +96,8 @@ class Capture:
         if new:
             marks = had.marks + [self._said[at].mark for at in new]
             ledger.write(txn, session_id, ledger.Ledger(marks, self._last_id(plan, ids)))
+            redaction.write_state(txn, session_id, screen.conversation.state, state)
+        found = [*self._names.found, *(kind for at in new for kind in self._said[at].secrets)]
         skipped, held = len(self._said) - len(new), list(zip(ids, plan.provenances, strict=True))
         return pb.RememberResponse(
             stored=stored.stored,
@@ -101,7 +107,7 @@ class Capture:
             total_memories=txn.total_memories(),
             ids=[each for each, provenance in held if each and provenance.turn is None],
             statement_ids=[each for each, provenance in held if each and provenance.label],
-            secrets=self._screen.found,
+            secrets=dict.fromkeys(found),
             session_id=session_id,
         )
 
@@ -135,7 +141,7 @@ class Capture:
         """`last` holds what was said just before this request's messages."""
         heard: dict[int, Turn | None] = {-1: turns.turn_of(last) if last else None}
         for at in sorted({*new, *(at - 1 for at in new if at)}):
-            heard[at] = self._screened(at, self._said[at - 1].turn if at else heard[-1])
+            heard[at] = self._heard(self._said[at])
         kept = {at: turn for at in new if (turn := heard[at]) and self._tells(at, follows_notice)}
         plan = _Plan()
         for at, turn in kept.items():
@@ -184,16 +190,17 @@ class Capture:
         if is_correction(turn, before, classifier):
             plan.corrections.append(at)
 
-    def _screened(self, at: int, before: Turn | None) -> Turn | None:
-        """A message's turn without its secrets. `None` for a notice, or if it is refused."""
-        if (said := self._said[at]).is_notice:
-            return None
-        text = self._screen.reply(said.turn.text, before.text if before else "")
-        if text is None:
-            return None
-        # Where a redaction has changed a paste, no sentence can be told to be the speaker's own.
-        is_lost = any(each not in text for each in said.turn.pasted)
-        return replace(said.turn, text=text, pasted=(text,) if is_lost else said.turn.pasted)
+    def _holds(self, sort: str, *name: str) -> bool:
+        view = self._core.view(self._core.namespace(self._request.namespace))
+        return screening.holds(view, sort, *name)
+
+    def _screen(self, state: bytes = b"") -> Screen:
+        return Screen(self._policy, self._call.check, self._holds, state)
+
+    def _heard(self, said: Said) -> Turn | None:
+        """`None` for a notice, or for a message that is refused."""
+        is_refused = said.secrets and self._names.refuses
+        return None if said.is_notice or is_refused else said.turn
 
     def _extracted(self, heard: dict[int, Turn | None], used: list[int]) -> list[pb.Entry]:
         assert self._core.extractor
@@ -215,13 +222,18 @@ class Capture:
                 )
         found = extracted(self._core.extractor, messages)
         entries = (self._entry(each, self._said[used[-1]], speaks=False) for each in found)
-        return [entry for entry in entries if self._screen.passes(entry)]
+        return list(filter(self._passes, entries))
+
+    def _passes(self, entry: pb.Entry) -> bool:
+        """Whether an extractor's entry may be stored. It is redacted in place."""
+        (screen := self._screen()).fields(entry)
+        return not (screen.refuses and screen.found)
 
     def _entry(self, entry: pb.Entry, said: Said, *, speaks: bool = True) -> pb.Entry:
         """With what it lacks of the request's labels, and of the message's speaker and time."""
         entry.source = said.turn.speaker if speaks else entry.source
-        entry.tags[:] = list(dict.fromkeys([*entry.tags, *self._labels.tags]))[: limits.TAGS]
-        for name, value in self._labels.metadata.items():
+        entry.tags[:] = list(dict.fromkeys([*entry.tags, *self._request.tags]))[: limits.TAGS]
+        for name, value in self._request.metadata.items():
             entry.metadata.setdefault(name, value)
         for dated in (said.message, self._request):
             if dated.HasField("occurred_at") and not entry.HasField("occurred_at"):

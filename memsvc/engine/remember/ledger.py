@@ -33,6 +33,11 @@ def mark_of(*parts: object) -> bytes:
     return blake2b(ascii(parts).encode(), digest_size=_BYTES).digest()
 
 
+def of_secrets(session_id: str) -> str:
+    """The name of a session's second ledger, which holds what `redaction` keeps."""
+    return f"\0secrets {session_id}"
+
+
 def read(view: ReadView, session_id: str) -> Ledger:
     row = view.read(Table.META, [_key(session_id)])[0] or b""
     marks = [row[at : at + _BYTES] for at in range(2 * _BYTES, len(row), _BYTES)]
@@ -51,8 +56,9 @@ def write(txn: WriteTxn, session_id: str, ledger: Ledger) -> None:
 
 
 def delete(txn: WriteTxn, session_id: str) -> None:
-    if read(txn.view, session_id).last_id:
-        txn.write(Table.META, _key(session_id), None)
+    for name in session_id, of_secrets(session_id):
+        if read(txn.view, name).last_id:
+            txn.write(Table.META, _key(name), None)
 
 
 def purge(core: Core, namespace: str, now: int) -> None:

@@ -9,6 +9,7 @@ from memsvc.capture.noise import is_narration, is_notice, pasted_in, without_asi
 from memsvc.capture.turns import SUMMARY, Turn
 from memsvc.engine.remember import ledger
 from memsvc.patterns.conversation import SYSTEM_ROLES
+from memsvc.text.secrets.screen import Screen
 from memsvc.v1 import memory_pb2 as pb
 
 SILENT_ROLES = (*SYSTEM_ROLES, "tool", "function", "reasoning")
@@ -24,9 +25,10 @@ class Said:
     turn: Turn
     mark: bytes
     is_notice: bool  # a machine wrote it in the user's turn
+    secrets: tuple[str, ...] = ()  # the kinds that were found in its words
 
 
-def spoken(request: pb.RememberRequest, call: CallContext) -> list[Said]:
+def spoken(request: pb.RememberRequest, screen: Screen, call: CallContext) -> list[Said]:
     said: list[Said] = []
     seen = Counter[bytes]()
     for place, message in enumerate(request.messages):
@@ -37,6 +39,10 @@ def spoken(request: pb.RememberRequest, call: CallContext) -> list[Said]:
         validation.text(f"{at}.role", role, limits.NAME_BYTES)
         validation.name(f"{at}.name", name)
         when = validation.moment(message, "occurred_at", f"{at}.")
+        given = role, name
+        role, name = screen.name("source", role), screen.name("source", name)
+        if screen.refuses and (role, name) != given:
+            continue
         role, raw = role.strip().lower(), message.content or "\n\n".join(reading.said)
         if role in SILENT_ROLES:
             continue
@@ -47,11 +53,11 @@ def spoken(request: pb.RememberRequest, call: CallContext) -> list[Said]:
         if said and said[-1].role == role == "assistant" and is_narration(said[-1].turn.text):
             said.pop()
         turn = Turn(name or role, text, bool(name), is_assistant, pasted_in(raw))
-        said.append(Said(message, role, turn, _mark(turn, when, seen), is_machines))
+        said.append(Said(message, role, turn, mark_for(turn, when, seen), is_machines))
     return said
 
 
-def _mark(turn: Turn, when: int | None, seen: Counter[bytes]) -> bytes:
+def mark_for(turn: Turn, when: int | None, seen: Counter[bytes]) -> bytes:
     """The second "Yes." of a conversation is another message than the first."""
     mark = ledger.mark_of(turn.speaker, turn.text, when)
     seen[mark] += 1

@@ -1,23 +1,24 @@
 """The AppendMessages and PopMessage RPCs."""
 
-import copy
 from collections.abc import Sequence
 from functools import cache
 
 from memsvc.api import chat, limits, validation
 from memsvc.api.context import CallContext
 from memsvc.engine.core import Core
+from memsvc.engine.remember import redaction
 from memsvc.engine.remember.handler import Capture
-from memsvc.engine.screening import Screen, redacted_json
+from memsvc.engine.screening import capture_policy
 from memsvc.engine.sessions import patterns
 from memsvc.engine.sessions import stored as store
 from memsvc.engine.sessions import validation as check
 from memsvc.engine.sessions.archive import StoredArchive, embed
+from memsvc.engine.sessions.redaction import redacted
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import InvalidArgument
 from memsvc.patterns.conversation import SYSTEM_ROLES, Conversation, Message
 from memsvc.patterns.vector_retrieval import is_archived
-from memsvc.text import secrets
+from memsvc.text.secrets.screen import Screen
 from memsvc.v1 import session_pb2 as pb
 from memsvc.v1.memory_pb2 import ConversationMessage, RememberRequest
 from memsvc.v1.session_record_pb2 import SessionHead
@@ -35,22 +36,26 @@ def append(
     embedded: dict[str, bytes] = {}
 
     @cache
-    def capturing() -> tuple[Capture, list[Message]]:
+    def capturing(state: bytes) -> tuple[Capture, list[Message], Screen]:
+        screen = Screen(capture_policy(core.settings), call.check, state=state)
+        kept = _checked([redacted(said, _filled(said, ""), screen) for said in request.messages])
         now = core.now()  # the time tells a message from an equal one that was appended before
-        conversation = RememberRequest(session_id=request.session_id)
-        for place, said in enumerate(given):
-            conversation.messages.append(_to_remember(said))
-            conversation.messages[-1].occurred_at.FromMicroseconds(now + place)
-        is_lenient = Screen.for_capture(core.settings, call.check).policy == "warn"
-        kept = given if is_lenient else _checked([_redacted(m, call) for m in request.messages])
-        return Capture(core, conversation, call), kept
+        conversation = RememberRequest(namespace=namespace, session_id=request.session_id)
+        for place, said in enumerate(kept):
+            if not screen.refuses or said.content == given[place].content:
+                conversation.messages.append(_to_remember(said))
+                conversation.messages[-1].occurred_at.FromMicroseconds(now + place)
+        return Capture(core, conversation, call), kept, screen
 
     def decide(txn: WriteTxn) -> pb.AppendMessagesResponse:
         stored = store.require(txn.view, request.session_id)
-        session, messages = stored.session, given
+        session, messages, found = stored.session, given, list[str]()
         if session.remember:
-            capture, messages = capturing()
+            state = redaction.read_state(txn.view, request.session_id)
+            capture, messages, screen = capturing(state)
             capture.decide(txn)
+            redaction.write_state(txn, request.session_id, screen.conversation.state, state)
+            found = screen.found
         # The first try holds no lock, and later ones reuse its vectors.
         archives = session.pattern == pb.PATTERN_VECTOR_RETRIEVAL
         texts = [msg.content for msg in messages if is_archived(msg)]
@@ -68,7 +73,7 @@ def append(
         patterns.capture(pattern, stored.head)
         stored.head.system_counts[:] = [counts[msg] for msg in pattern.system if msg in counts]
         stored.save(txn)
-        return pb.AppendMessagesResponse(session=session)
+        return pb.AppendMessagesResponse(session=session, secrets=found)
 
     return core.mutate(namespace, request, pb.AppendMessagesResponse, decide, call)
 
@@ -131,11 +136,3 @@ def _to_remember(msg: Message) -> ConversationMessage:
         return ConversationMessage(original=msg.original)
     is_result = msg.tool_call_id and msg.role != "assistant"
     return ConversationMessage(role="tool" if is_result else msg.role, content=msg.content)
-
-
-def _redacted(said: pb.ChatMessage, call: CallContext) -> pb.ChatMessage:
-    said = copy.copy(said)
-    said.content = secrets.redact(said.content, call.check)
-    said.payload = redacted_json(said.payload, call.check)
-    said.original = redacted_json(said.original, call.check)
-    return said

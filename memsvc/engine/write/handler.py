@@ -1,6 +1,5 @@
 """The Store handler: validates the entries, and decides the outcome of each."""
 
-import copy
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
@@ -16,7 +15,6 @@ from memsvc.engine.core import Core
 from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.records import links, sightings, turns
 from memsvc.engine.records.sightings import IncomingWrite
-from memsvc.engine.screening import Screen
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.engine.write import answers, echoes, merging, related, upsert
 from memsvc.engine.write.neighbours import Neighbours
@@ -42,20 +40,10 @@ def store(core: Core, request: pb.StoreRequest, call: CallContext) -> pb.StoreRe
     validation.count("entries", request.entries, limits.ENTRIES)
     for place, entry in enumerate(request.entries):
         validation.entry(entry, f"entries[{place}].")
-    screened, screens = copy.copy(request), []
-    for place, entry in enumerate(screened.entries):
-        screens.append(Screen(core.settings.secrets, call.check))
-        screens[-1].require(entry, f"entries[{place}]")
-        if screens[-1].found:  # the mark of a redaction may be longer
-            validation.entry(entry, f"entries[{place}].")
-    writer = Writer(core, screened, call)
+    writer = Writer(core, request, call)
 
     def decide(txn: WriteTxn) -> pb.StoreResponse:
-        reply = writer.decide(txn, request.session_id)
-        for result, screen in zip(reply.results, screens, strict=True):
-            result.secrets.extend(screen.found)
-            result.reason += screen.verdict if screen.found else ""
-        return reply
+        return writer.decide(txn, request.session_id)
 
     with core.writes.running():
         reply = core.mutate(namespace, request, pb.StoreResponse, decide, call)

@@ -1,7 +1,5 @@
 """The Update RPC."""
 
-import copy
-
 from memsvc.api import limits, records, validation
 from memsvc.api.context import CallContext
 from memsvc.api.rpcs import UPDATE_FIELDS
@@ -10,20 +8,17 @@ from memsvc.engine.core import Core
 from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.records import edits, history, links, reversals
 from memsvc.engine.records.to_proto import check_etag, to_changed_memory
-from memsvc.engine.screening import Screen
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.engine.write import linking
 from memsvc.engine.write.timed_judge import TimedJudge
 from memsvc.errors import FailedPrecondition, InvalidArgument, NotFound
+from memsvc.text.secrets.screen import KEPT
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import KIND_UNSPECIFIED, Kind, Record
 
 
-def update(core: Core, given: pb.UpdateRequest, call: CallContext) -> pb.UpdateResponse:
-    namespace = core.namespace(given.namespace)
-    _checked_fields(given)
-    request, screen = copy.copy(given), Screen(core.settings.secrets)
-    screen.require(request, "text or metadata")
+def update(core: Core, request: pb.UpdateRequest, call: CallContext) -> pb.UpdateResponse:
+    namespace = core.namespace(request.namespace)
     fields = _checked_fields(request)
     embeddings = Embeddings(core, call)
     judge = TimedJudge(core, embeddings, call)
@@ -84,12 +79,12 @@ def update(core: Core, given: pb.UpdateRequest, call: CallContext) -> pb.UpdateR
         txn.put(record, embeddings.of(record) if is_reworded else None)
         if is_edit:
             linking.review(txn, record, embeddings[request.text].vectors[0], judge, is_edit=True)
-        reply = pb.UpdateResponse(memory=to_changed_memory(txn, record), secrets=screen.found)
+        reply = pb.UpdateResponse(memory=to_changed_memory(txn, record))
         if is_undoable:
             reply.memory.undo_token = reversals.token_of(txn, record.id)
         return reply
 
-    return core.mutate(namespace, given, pb.UpdateResponse, decide, call)
+    return core.mutate(namespace, request, pb.UpdateResponse, decide, call)
 
 
 def _checked_fields(request: pb.UpdateRequest) -> set[str]:
@@ -135,13 +130,23 @@ def _confirm_merges(txn: WriteTxn, record: Record) -> None:
     links.confirm_same(txn, record)
 
 
+def _new_tags(record: Record, request: pb.UpdateRequest, fields: set[str]) -> list[str]:
+    tags = dict.fromkeys(request.tags if "tags" in fields else record.tags)
+    if request.keep_secrets:
+        tags[KEPT] = None
+    elif "keep_secrets" in fields:
+        tags.pop(KEPT, None)
+    validation.count("tags", tags, limits.TAGS)
+    return list(tags)
+
+
 def _set_fields(record: Record, request: pb.UpdateRequest, fields: set[str]) -> None:
     if "source" in fields:
         record.wordings[0].witnesses[0].source = request.source
-    if "tags" in fields:
-        record.tags[:] = dict.fromkeys(request.tags)
+    if "tags" in fields or "keep_secrets" in fields or request.keep_secrets:
+        record.tags[:] = _new_tags(record, request, fields)
         for sighting in records.all_sightings(record):
-            sighting.tags[:] = [tag for tag in sighting.tags if tag in request.tags]
+            sighting.tags[:] = [tag for tag in sighting.tags if tag in record.tags]
     if "metadata" in fields:
         record.metadata.clear()
         record.metadata.update(request.metadata)

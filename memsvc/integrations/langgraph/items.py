@@ -124,7 +124,7 @@ def folded_entry_of(op: PutOp, field: str) -> Entry | None:
     )
     if not fits or op.ttl is not None or op.index is not None:
         return None
-    return Entry(text=text, tags=_tags(op.namespace), metadata=metadata | INDEXED | FOLDED)
+    return _whole(text=text, tags=_tags(op.namespace), metadata=metadata | INDEXED | FOLDED)
 
 
 def entries_of(op: PutOp, fields: Sequence[str], created_at: datetime | None) -> list[Entry]:
@@ -152,15 +152,20 @@ def entries_of(op: PutOp, fields: Sequence[str], created_at: datetime | None) ->
         for place, start in enumerate(range(0, len(data), ROOM)):
             part = {"item": name, "part_of": write, "place": str(place)}
             part["json"] = data[start : start + ROOM]
-            parts.append(Entry(text=NO_TEXT, key=f"{ROOT}:{write}:{place}", metadata=part))
+            parts.append(_whole(text=NO_TEXT, key=f"{ROOT}:{write}:{place}", metadata=part))
         metadata |= {"write": write, "parts": str(len(parts))}
     tags = _tags(op.namespace)
-    entries = [*parts, Entry(text=text or NO_TEXT, key=name, tags=tags, metadata=metadata)]
+    entries = [*parts, _whole(text=text or NO_TEXT, key=name, tags=tags, metadata=metadata)]
     if op.ttl is not None:
         expires_at = expiry(op.ttl)
         for entry in entries:
             entry.expires_at.FromDatetime(expires_at)
     return entries
+
+
+def _whole(**fields: Any) -> Entry:
+    """An entry that is stored as it is, since a value must come back as it was put."""
+    return Entry(keep_secrets=True, **fields)
 
 
 def _tags(namespace: Sequence[str]) -> list[str]:

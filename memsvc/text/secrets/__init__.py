@@ -2,28 +2,61 @@
 
 import re
 from collections.abc import Callable, Iterator
+from hashlib import blake2b
 from itertools import chain
 
-from memsvc.text.secrets import blocks, labels, logins, shapes
+from memsvc.text.secrets import blocks, labels, logins, numbers, shapes, tables
 from memsvc.text.secrets.values import Secret
 
-__all__ = ["Secret", "find", "marked", "redact", "redact_value"]
+__all__ = ["MARK", "Secret", "find", "find_in_value", "joined", "marked", "redact"]
 
 Check = Callable[[], None]
 
-_REDACTED = re.compile(r"\[redacted:(?: [A-Za-z0-9.]{1,16}){1,6}]")
+MARK = re.compile(r"\[redacted:(?: [A-Za-z0-9.]{1,16}){1,6}]")
+# Hashes of texts that have no secret. Names, briefings and resent conversations come often.
+_clean: set[bytes] = set()
+_MOST_CLEAN = 50_000
 
 
 def find(text: str, check: Check = lambda: None) -> list[Secret]:
     """The secrets in `text`, sorted and not overlapping. `check` may raise to end the search."""
-    marks = [mark.span() for mark in _REDACTED.finditer(text)]
+    digest = blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()
+    if digest in _clean:
+        return []
+    marks = [mark.span() for mark in MARK.finditer(text)]
     found = _merged([*blocks.private_spans(text), *_outside(marks, text, check)])
+    found = joined(text, found, list(tables.find(text)))
     # After `redact`, the rules will see the text between secrets, so that must be clean too.
     more = found
     while more:
         more = list(_outside(marks + [(s.start, s.end) for s in found], text, check))
         found = _merged(found + more)
+    if not found:
+        if len(_clean) >= _MOST_CLEAN:
+            _clean.clear()
+        _clean.add(digest)
     return found
+
+
+def find_in_value(name: str, value: str, check: Check = lambda: None) -> list[Secret]:
+    """`find` for a field, whose name may be what gives its secret away."""
+    found = find(value, check)
+    if name and (labels.names_a_secret(name) or name.lower() in logins.HEADERS):
+        for start, end in (f"{name}: ", ""), (f'{name}="', '"'):
+            shifted = [
+                Secret(kind, max(first - len(start), 0), min(last - len(start), len(value)))
+                for kind, first, last in find(start + value + end, check)
+            ]
+            found = _merged(found + [each for each in shifted if each.start < each.end])
+    return found
+
+
+def joined(text: str, found: list[Secret], more: list[Secret]) -> list[Secret]:
+    """The secrets of both lists, but for those of `more` that lie in the mark of a redaction."""
+    if not more:
+        return found
+    hidden = MARK.sub(lambda mark: "\0" * len(mark[0]), text)
+    return _merged(found + [each for each in more if "\0" not in hidden[each.start : each.end]])
 
 
 def redact(text: str, check: Check = lambda: None) -> str:
@@ -31,18 +64,13 @@ def redact(text: str, check: Check = lambda: None) -> str:
     return marked(text, find(text, check))
 
 
-def marked(text: str, found: list[Secret]) -> str:
+def marked(text: str, found: list[Secret], mark: str = "[redacted: {}]") -> str:
     """`redact`, given what `find` found."""
     parts, at = [], 0
     for secret in found:
-        parts += [text[at : secret.start], f"[redacted: {secret.kind}]"]
+        parts += [text[at : secret.start], mark.format(secret.kind)]
         at = secret.end
     return "".join([*parts, text[at:]])
-
-
-def redact_value(name: str, value: str, check: Check = lambda: None) -> str:
-    """`redact` for a field, whose name may be what gives its secret away."""
-    return redact(f"{name}: {value}", check).removeprefix(f"{name}: ")
 
 
 def _outside(spans: list[tuple[int, int]], text: str, check: Check) -> Iterator[Secret]:
@@ -58,6 +86,7 @@ def _outside(spans: list[tuple[int, int]], text: str, check: Check) -> Iterator[
                 logins.find(stretch),
                 shapes.prefixed(stretch),
                 labels.find(stretch),
+                numbers.find(stretch),
             ):
                 yield Secret(secret.kind, at + secret.start, at + secret.end)
         at = max(at, end)

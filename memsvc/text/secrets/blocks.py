@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 from memsvc.text.secrets.values import Secret, is_digest, is_random
 
+PRIVATE = "private span"
+
 _TAG = re.compile(r"""<(/?)private(?:\s++[\w-]++=(?:"[^"<]*+"|'[^'<]*+'))*+\s*+>""", re.IGNORECASE)
 _ARMOR = re.compile(
     r"[-–—]{1,5} ?(?:(BEGIN)|END) [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)? ?[-–—]{0,5}"
@@ -33,9 +35,13 @@ def private_spans(text: str) -> Iterator[Secret]:
         elif depth:
             depth -= 1
             if not depth:
-                yield Secret("private span", start, tag.end())
+                yield Secret(PRIVATE, start, tag.end())
     if depth:
-        yield Secret("private span", start, len(text))
+        yield Secret(PRIVATE, start, len(text))
+
+
+def without_tags(span: str) -> str:
+    return _TAG.sub("", span)
 
 
 def private_keys(text: str) -> Iterator[Secret]:

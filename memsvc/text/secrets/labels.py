@@ -5,21 +5,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from memsvc.text.common_words import EVERYDAY
+from memsvc.text.secrets import languages, numbers
 from memsvc.text.secrets.values import (
     Secret,
+    before,
     changes_in,
     is_digest,
-    is_placeholder,
+    is_generated,
     is_random,
-    is_reference,
+    loose_words,
+    may_be_secret,
 )
 
 # The last word of a name. The short ones must start a word, as `monkey` and `bypass` do not.
 _LABEL = re.compile(
     r"""
-    (?=[AaCcEeIiKkLlMmPpSsTtXxПп密パ비])
-    (?: (?P<password> (?i: pass(?:wor[dt]|wd|phrase|code) | identified\ by | mot\ de\ passe
-                         | contraseña | senha | пароль | 密码 | パスワード | 비밀번호 )
+    (?=[AaCcEeIiKkLlPpSsTtXx])
+    (?: (?P<password> (?i: pass(?:word|wd|phrase|code) | identified\ by )
                     | (?:(?<![A-Za-z])(?i:pass|pwd?) | (?<=[a-z])P(?:ass|wd)) )
       | (?P<secret> (?i: secret (?:[-_\ ]?key)? ) )
       | (?P<token> (?i: token | credentials? ) | (?<![A-Za-z])(?i:auth|pat)
@@ -42,14 +44,23 @@ _LINK = re.compile(
           | > (?=[^<\n]{1,200}+</) )
       | (?: \ (?: for|of|on|to|in|at|from|I|we|you ) (?: \ [\w.@/'-]{1,40}+ ){1,6}?
           | \ \([^)\n]{1,40}+\) )?
-        (?P<says> : | [是は]
-                  | (?i: \ (?:is|was|to|be|[ie]st|es|é) | ['’]s | \ (?:set|changed|reset)\ to )
+        (?P<says> :
+                  | (?i: \ (?:is|was|to|be) | ['’]s | \ (?:set|changed|reset)\ to )
                       (?: \ (?:now|still|just|set\ to|changed\ to) )? :? (?=\s) | \ = )
       | (?<=["']), (?=\ ?["']) | \ [-–—|] (?=\ ) | (?=[ \t])
     )
     [ \t]{0,40}+ (?P<next_line> (?:\r?\n){1,2}+ [ \t]{0,40}+ (?:```\w{0,12}\r?\n)? )?
     """,
     re.VERBOSE,
+)
+# After a label in another language, whose prepositions are not known: any few words, then "is".
+_FOREIGN_LINK = re.compile(
+    rf"""
+    (?: \ [\w@/'’-]{{1,40}}+ ){{0,6}}?
+    (?P<says> \ ?[:：] | \ ?[是为為は는은] :? | \ (?: {languages.IS} | [-–—=] ) :? (?=\s) )
+    [ \t]{{0,40}}+ (?P<assigns>) (?P<next_line>)
+    """,
+    re.VERBOSE | re.IGNORECASE,
 )
 _VALUE = re.compile(
     r"""
@@ -59,7 +70,7 @@ _VALUE = re.compile(
     | \\{0,3}+["'`]?
       (?P<bare>                                  # up to a space, or the next `&name=` or `,name:`
         (?: [.:)\]}]*+
-            (?: [^\s"'`.:)\]}&;,<\\\u2000-\u9fff\uff00-\uffef]++
+            (?: [^\s"'`.:)\]}&;,<\\\u2000-\ud7ff\uff00-\uffef]++
               | [&;,] (?![\w-]{1,30}+[=:]) (?=[^\s"'\\]) | <(?!/) | \\(?![nr"\\])
               | (?<=\w)'(?=\w) )
         )++ )
@@ -67,17 +78,12 @@ _VALUE = re.compile(
     re.VERBOSE,
 )
 _JUDGED = 100  # characters of a value; reading all of it after every label would not be linear
+NEAR = 80  # characters from a label, within which a generated word is taken for its value
+_AMBIGUOUS = ("pass", "identified by", "clave", "parola")
+_SENTENCE_END = re.compile(r"[.!?]\s|[\n。]")
 _NOT_SECRET = re.compile(
     r"(?:pub(?:lic|lishable)?|cache|idempotency|primary|foreign|partition|sort|object|host|gpg|ssh"
     r"|site|page|next|continuation|sync|cancel(?:lation)?)[-_ ]?$",
-    re.IGNORECASE,
-)
-# What people say of a password, and what programs have in the place of one.
-_TERM = re.compile(
-    r"(?:(?:sha|md|aes|rsa|utf|base|argon|pbkdf|oauth|auth|ed|[hre]s|x|v)-?[\d.]++(?:id?|d)?"
-    r"|\d++-?(?:char(?:acter)?|digit|bit|byte|day)s?|1password|[2m]fa|\d{4}-\d\d-\d\d"
-    r"|true|false|none|null|nil|undefined|empty|required|optional|str|string|text|yes|prompt)"
-    r"(?:-[a-z]++)*+",
     re.IGNORECASE,
 )
 _NAME = re.compile(r"[A-Z]++(?:_[A-Z0-9]++)++")
@@ -107,7 +113,7 @@ class _Labelled:
 
     @property
     def before(self) -> str:
-        return self.label.string[max(0, self.label.start() - 30) : self.label.start()]
+        return before(self.label)
 
     @property
     def quoted(self) -> bool:
@@ -135,23 +141,78 @@ class _Labelled:
 
 
 def find(text: str) -> Iterator[Secret]:
-    at = 0
-    while label := _LABEL.search(text, at):
-        at = label.end()
-        link = _LINK.match(text, at)
-        value = link and _VALUE.match(text, link.end(), link.end() + _JUDGED)
-        if link and value and _is_secret(_Labelled(label, link, value)):
-            whole = _VALUE.match(text, link.end()) or value
-            start, at = whole.span(str(whole.lastgroup))
-            kind = str(label.lastgroup)
-            yield Secret("API key" if kind.endswith("key") else kind, start, at)
+    at = searched = 0
+    for label in labels_in(text):
+        if label.start() < at:
+            continue
+        if secret := _value_of(label, _LINK) or (
+            not is_english(label) and _value_of(label, _FOREIGN_LINK)
+        ):
+            yield secret
+            at = secret.end
+        elif label.start() >= searched and _is_telling(label):
+            yield from _near(label)
+            searched = label.end() + NEAR // 2
+
+
+def labels_in(text: str) -> list[re.Match[str]]:
+    """The words for a secret, in any language and in their order. See `kind_of`."""
+    return sorted([*_LABEL.finditer(text), *languages.labels(text)], key=re.Match.start)
+
+
+def names_a_secret(name: str) -> bool:
+    """Whether a field's or a column's name has a word for a secret."""
+    return bool(labels_in(name) or numbers.PIN_LABEL.search(name))
+
+
+def kind_of(label: re.Match[str]) -> str:
+    kind = str(label.lastgroup)
+    return "API key" if kind.endswith("key") else kind
+
+
+def is_english(label: re.Match[str]) -> bool:
+    return label.re is _LABEL
+
+
+def is_of_no_secret(label: re.Match[str]) -> bool:
+    """Whether the word before it makes it harmless, as in "public key" and "page token"."""
+    return label.lastgroup != "password" and bool(_NOT_SECRET.search(before(label)))
+
+
+def _value_of(label: re.Match[str], linking: re.Pattern[str]) -> Secret | None:
+    text = label.string
+    link = linking.match(text, label.end())
+    value = link and _VALUE.match(text, link.end(), link.end() + _JUDGED)
+    if not (link and value and _is_secret(_Labelled(label, link, value))):
+        return None
+    whole = _VALUE.match(text, link.end()) or value
+    return Secret(kind_of(label), *whole.span(str(whole.lastgroup)))
+
+
+def _is_telling(label: re.Match[str]) -> bool:
+    """Whether it can only be a secret's label, as `pass`, `key` and `token` need not be."""
+    is_password = label.lastgroup == "password" and label[0].lower() not in _AMBIGUOUS
+    return is_password or label.lastgroup == "key"
+
+
+def _near(label: re.Match[str]) -> Iterator[Secret]:
+    """The generated words in a label's sentence, whatever the grammar that links them."""
+    text = label.string
+    start, end = max(0, label.start() - NEAR), label.end() + NEAR
+    for ending in _SENTENCE_END.finditer(text, start, label.start()):
+        start = ending.end()
+    if following := _SENTENCE_END.search(text, label.end(), end):
+        end = following.start()
+    for word in loose_words(text, start, end):
+        if is_generated(word[0]) and not word.start() <= label.start() < word.end():
+            yield Secret(kind_of(label), *word.span())
 
 
 def _is_secret(found: _Labelled) -> bool:
     value, kind = found.value, found.label.lastgroup
-    if len(value) < 4 or is_placeholder(value) or is_reference(value) or _TERM.fullmatch(value):
+    if not may_be_secret(value):
         return False
-    if kind != "password" and _NOT_SECRET.search(found.before):
+    if is_of_no_secret(found.label):
         return False
     generated = " " not in value and (is_random(value) or _HEX.fullmatch(value))
     if kind == "any_key" or found.label[0].lower() in ("auth", "pat"):  # often no secret's label
@@ -188,13 +249,13 @@ def _is_password(found: _Labelled) -> bool:
         return True
     stated = found.linked and found.ends(_CLAUSE_END)
     if _WORDS.fullmatch(value):
-        return stated and found.link[0].strip() in (":", "is", "is:") and _is_odd_word(value)
+        return stated and found.link[0].strip() in (":", "is", "is:") and is_odd_word(value)
     if not re.search(r"[^\W\d]", value):
         return stated and value.isdigit()
     return len(value) >= 6 and (found.linked or bool(re.search(r"\d[\d!@#$%*]", value)))
 
 
-def _is_odd_word(value: str) -> bool:
+def is_odd_word(value: str) -> bool:
     """Whether "the password is `value`" gives the password, and does not describe it."""
     if not value.isalpha():
         return value.count("-") >= 3

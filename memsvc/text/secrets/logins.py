@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 from memsvc.text.secrets.values import Secret, is_placeholder, is_random
 
+HEADERS = ("authorization", "proxy-authorization", "cookie", "set-cookie")
+
 # People do not escape the `@`, `#` or `/` of a password. Digits before a path are a port.
 _URL = re.compile(
     r"""://[^\s/:?\#\["'<>]*+:(?!\d++[/?\#,"')])"""

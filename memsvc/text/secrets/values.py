@@ -1,6 +1,7 @@
 """What the rules share: their result, and telling a secret from a placeholder, name or digest."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
@@ -20,7 +21,7 @@ _PLACEHOLDER = re.compile(
 )
 _SELF_NAMING = re.compile(
     r"(?:my|your|the|some|new|old|db|user|api|access|pass(?:word|wd|phrase)?|pwd?|secret|token|key"
-    r"|here|goes|value|[-_ ])++",
+    r"|here|goes|value|test|wrong|secure|sample|fake|[-_ ])++",
     re.IGNORECASE,
 )
 _CODE = re.compile(
@@ -33,6 +34,17 @@ _CODE = re.compile(
     """,
     re.VERBOSE,
 )
+# What people say of a password, and what programs have in the place of one.
+_TERM = re.compile(
+    r"(?:(?:sha|md|aes|rsa|utf|base|argon|pbkdf|oauth|auth|ed|[hre]s|x|v)-?[\d.]++(?:id?|d)?"
+    r"|\d++-?(?:char(?:acter)?|digit|bit|byte|day)s?|1password|[2m]fa|\d{4}-\d\d-\d\d"
+    r"|true|false|none|null|nil|undefined|empty|required|optional|str|string|text|yes|prompt)"
+    r"(?:-[a-z]++)*+",
+    re.IGNORECASE,
+)
+# A word of printable ASCII, without the quotes and the punctuation around it.
+_LOOSE_WORD = re.compile(r"[!#-&+\--9<-Z^_a-z|~][!#-&*+\--9<-Z^_a-z|~]*(?<![.?*])")
+_LONGEST_WORD = 2048
 _LOCATION = re.compile(r"[a-z][a-z0-9+]*+://|arn:|sha\d++[:-]")
 
 
@@ -42,6 +54,11 @@ class Secret(NamedTuple):
     kind: str
     start: int
     end: int
+
+
+def before(match: re.Match[str]) -> str:
+    """The few words before a match."""
+    return match.string[max(0, match.start() - 30) : match.start()]
 
 
 def changes_in(value: str) -> int:
@@ -70,3 +87,25 @@ def is_placeholder(value: str) -> bool:
 def is_reference(value: str) -> bool:
     """Whether it says where a secret is: code, a path or a URL."""
     return bool(_LOCATION.match(value) or (_CODE.match(value) and not is_random(value)))
+
+
+def may_be_secret(value: str) -> bool:
+    """Whether it is more than a placeholder, a reference or a word that describes a secret."""
+    is_other = is_placeholder(value) or is_reference(value) or _TERM.fullmatch(value)
+    return len(value) >= 4 and not is_other
+
+
+def is_generated(word: str) -> bool:
+    """Whether it is too random for a name in code, so that a label nearby gives it away."""
+    is_mixed = changes_in(word) >= max(4, min(len(word) / 3, 8)) and _DIGITS.search(word)
+    return len(word) >= 8 and bool(is_mixed) and not is_digest(word) and may_be_secret(word)
+
+
+def loose_words(text: str, start: int, end: int) -> Iterator[re.Match[str]]:
+    """The whole words that start in this part of a text, other than those within a URL."""
+    for word in _LOOSE_WORD.finditer(text, start, end + _LONGEST_WORD):
+        if word.start() >= end:
+            return
+        is_cut = word.start() == start > 0 and _LOOSE_WORD.match(text, start - 1, start)
+        if not (is_cut or word[0].startswith("//")):
+            yield word

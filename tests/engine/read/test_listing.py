@@ -56,7 +56,8 @@ def test_a_page_token_belongs_to_its_order(fake):
         fake.list(latest_first=True, newest_first=True)
 
 
-def test_secrets_are_found_wherever_a_memory_holds_them_and_never_quoted(fake):
+def test_secrets_are_found_wherever_a_memory_holds_them_and_never_quoted(make_fake):
+    fake = make_fake(secrets="warn")
     fake.store(["Nothing here", f"{'word ' * 50}push with {TOKEN} today"])
     fake.store("In metadata", metadata={"token": TOKEN})
     fake.store([f"It was {TOKEN}", "It is in the vault"], key="token")
@@ -72,7 +73,10 @@ def test_secrets_are_found_wherever_a_memory_holds_them_and_never_quoted(fake):
 @pytest.mark.parametrize("latest_first", [False, True])
 def test_a_call_reads_a_bounded_number_of_records(fake, monkeypatch, latest_first):
     monkeypatch.setattr(listing, "MOST_READ", 4)
-    fake.store([f"{TOKEN} {n}" if n in (5, 6, 7, 12) else f"note {n}" for n in range(18)])
+    fake.store(
+        [f"{TOKEN} {n}" if n in (5, 6, 7, 12) else f"note {n}" for n in range(18)],
+        keep_secrets=True,
+    )
     first = fake.call("List", ListRequest(with_secrets=True, latest_first=latest_first))
     assert (len(first.memories), bool(first.next_page_token)) == (0, True)
     found = fake.list(with_secrets=True, page_size=2, latest_first=latest_first)

@@ -52,7 +52,7 @@ def build(embedder, entailment):
 
     @contextmanager
     def part(clock=None, entailment_seconds=600, judged=False):
-        given = {} if judged else {"entailment": "off"}
+        given = {"secrets": "warn"} | ({} if judged else {"entailment": "off"})
         settings = Settings(store="memory://", entailment_seconds=entailment_seconds, **given)
         with Engine(settings, embedder=embedder, clock=clock) as engine:
             if judged:

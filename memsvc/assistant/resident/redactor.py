@@ -1,0 +1,32 @@
+"""Redacts what hooks were told, one message of a session after another."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from memsvc.assistant.paths import digest, save
+from memsvc.text import secrets
+from memsvc.text.secrets.conversation import Conversation
+
+
+class Redactor:
+    """Saves the `state` of each session's `Conversation`, which may outlast the process."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._unsaved: dict[Path, bytes] = {}  # as on a full disk
+
+    def redact(self, session_id: str, text: str) -> str:
+        path = self._folder / f"{digest(session_id)}.secrets"
+        conversation = Conversation(earlier := self._state(path))
+        redacted = secrets.marked(text, conversation.find_in_turn(text))
+        if conversation.state or earlier:
+            self._unsaved[path] = conversation.state
+            with suppress(OSError):
+                save(path, conversation.state.hex())
+                del self._unsaved[path]
+        return redacted
+
+    def _state(self, path: Path) -> bytes:
+        with suppress(OSError, ValueError):
+            return self._unsaved.get(path) or bytes.fromhex(path.read_text())
+        return b""

@@ -1,0 +1,217 @@
+"""Applies a policy on secrets to the fields of a request: texts, names, metadata and JSON."""
+
+import copy
+import json
+import re
+from collections.abc import Callable, MutableMapping
+from typing import Any
+
+from google.protobuf.message import Message
+
+from memsvc.api import limits
+from memsvc.errors import InvalidArgument
+from memsvc.text import secrets
+from memsvc.text.secrets import Secret, labels
+from memsvc.text.secrets.aliases import aliased, aliased_value
+from memsvc.text.secrets.conversation import Conversation
+from memsvc.v1.memory_pb2 import Entry, Memory, UpdateRequest
+
+KEPT = "kept-secret"  # the tag of a memory whose secrets are there on purpose
+
+# The fields of any request that hold names, and what sort of name each holds.
+NAMES = {
+    **dict.fromkeys(("session_id", "exclude_session_id"), "session"),
+    **dict.fromkeys(("tags", "all_tags", "exclude_tags"), "tag"),
+    **dict.fromkeys(("key", "keys"), "key"),
+    "key_prefix": "key prefix",
+    "source": "source",
+    **dict.fromkeys(("role", "tool_call_id", "tool_call_ids", "more_tool_call_ids"), ""),
+}
+PAIRS = ("metadata", "situation")
+TEXTS = ("text", "action", "outcome")
+
+# Ciphertext or an image in a provider's message, which must come back as it was.
+_OPAQUE = re.compile(r"(?:data:[\w/+.-]+;base64,)?[A-Za-z0-9+/_-]{400,}={0,2}")
+
+# Whether the store has this name of this sort, or this pair of the sort `metadata`.
+Holds = Callable[..., bool]
+
+
+def means_to_keep(write: Entry | UpdateRequest) -> bool:
+    return write.keep_secrets or KEPT in write.tags
+
+
+def as_stored(entry: Entry) -> Entry:
+    """What a service with the default settings stores of an entry."""
+    Screen("redact").entry(entry := copy.copy(entry))
+    return entry
+
+
+class Screen:
+    """Redacts, unless the policy is `warn`. `found` has the kinds of secret that it has seen.
+
+    Under `refuse` it is for the caller to act on `found`, or to call `require`. `state` is
+    that of the conversation so far.
+    """
+
+    def __init__(
+        self,
+        policy: str,
+        check: secrets.Check = lambda: None,
+        holds: Holds = lambda *_: False,
+        state: bytes = b"",
+    ) -> None:
+        self.policy, self._check, self._holds = policy, check, holds
+        self.conversation = Conversation(state)
+        self.found: list[str] = []
+        self._turns: dict[str, str] = {}  # a turn's words come again in its message's JSON
+
+    @property
+    def keeps(self) -> bool:
+        return self.policy == "warn"
+
+    @property
+    def refuses(self) -> bool:
+        return self.policy == "refuse"
+
+    def require(self, field: str) -> None:
+        if self.refuses and self.found:
+            raise refusal(field, self.found)
+
+    def keep_on_purpose(self) -> None:
+        if not self.refuses:
+            self.policy = "warn"
+
+    def entry(self, entry: Entry) -> None:
+        """`fields`, for an entry, which may mean to keep its secrets."""
+        if is_meant := means_to_keep(entry):
+            self.keep_on_purpose()
+        self.fields(entry)
+        if is_meant and self.found and KEPT not in entry.tags and len(entry.tags) < limits.TAGS:
+            entry.tags.append(KEPT)
+
+    def fields(self, message: Message, *, are_filters: bool = False) -> None:
+        """Redact a message's own names, metadata and texts, in place."""
+        given: dict[str, Any] = {field.name: value for field, value in message.ListFields()}
+        for field, value in given.items():
+            if field in NAMES and isinstance(value, str):
+                setattr(message, field, self.name(NAMES[field], value))
+            elif field in NAMES:
+                value[:] = [self.name(NAMES[field], each) for each in value]
+            elif field in PAIRS:
+                self._pairs(value, are_filters)
+            elif field == "metadata_ranges":
+                for name in list(value):
+                    if (alias := self.name("", name)) != name:
+                        value[alias].CopyFrom(value[name])
+                        del value[name]
+        for field in TEXTS:  # last, since a text may repeat a secret of the metadata
+            if field in given and not are_filters:
+                setattr(message, field, self.text(given[field]))
+
+    def name(self, sort: str, name: str) -> str:
+        """A key, tag, source or id. It keeps the spelling under which the store has it."""
+        if not (found := secrets.find(name, self._check)):
+            return name
+        if not self.keeps and self._holds(sort, name):
+            return name
+        self._note(found)
+        alias = aliased(name, found)
+        return name if self.keeps and not self._holds(sort, alias) else alias
+
+    def text(self, text: str, label: str = "") -> str:
+        if text in self._turns:
+            return self._turns[text]
+        found = secrets.find_in_value(label, text, self._check)
+        return self._marked(text, self.conversation.with_repeats(text, found))
+
+    def turn(self, text: str) -> str:
+        """The next turn of the conversation."""
+        kept = self._marked(text, self.conversation.find_in_turn(text, self._check))
+        if kept != text:
+            self._turns[text] = kept
+        return kept
+
+    def json(self, text: str) -> str:
+        """A text that may be JSON, which stays JSON. It is unchanged unless it holds a secret."""
+        try:
+            value = json.loads(text)
+            redacted = self._json_value(value, "")
+        except (ValueError, RecursionError):
+            return self.text(text)
+        return text if redacted == value else json.dumps(redacted, ensure_ascii=False)
+
+    def _json_value(self, value: object, label: str) -> object:
+        match value:
+            case dict():
+                return {
+                    self.name("", name): self._json_value(each, _label_of(name, value))
+                    for name, each in value.items()
+                }
+            case list():  # in a command's arguments, a flag labels the next one
+                flags = [str(each) if str(each).startswith("--") else label for each in value]
+                return list(map(self._json_value, value, [label, *flags]))
+            case str() if label == "id" or label.endswith("_id"):
+                return self.name("", value)
+            case str() if value.startswith(("{", "[")):  # the arguments of a tool call
+                return self.json(value)
+            case str() if not _OPAQUE.fullmatch(value):
+                return self.text(value, label)
+            case int() if (kept := self.text(str(value), label)) != str(value):
+                return kept
+        return value
+
+    def _pairs(self, pairs: MutableMapping[str, str], are_filters: bool) -> None:
+        for name, value in list(pairs.items()):
+            found = secrets.find_in_value(name, value, self._check)
+            self.conversation.with_repeats(value, found)
+            has_secret = found or secrets.find(name, self._check)
+            if not has_secret or (not self.keeps and self._holds("metadata", name, value)):
+                continue
+            self._note(found)
+            alias = self.name("", name), aliased_value(value, found)
+            if self.keeps and not (are_filters and self._holds("metadata", *alias)):
+                continue
+            if are_filters and alias[1] != aliased(value, found):
+                continue  # a mark without a digest would match other secrets too
+            del pairs[name]
+            pairs[alias[0]] = alias[1]
+
+    def _marked(self, text: str, found: list[Secret]) -> str:
+        self._note(found)
+        return text if self.keeps else secrets.marked(text, found)
+
+    def _note(self, found: list[Secret]) -> None:
+        if found:
+            self.found = list(dict.fromkeys(self.found + [secret.kind for secret in found]))
+
+
+def refusal(field: str, kinds: list[str]) -> InvalidArgument:
+    return InvalidArgument(
+        f"{field}: holds a secret ({', '.join(kinds)}), which the setting secrets refuses; "
+        "leave it out, or say only where it is kept"
+    )
+
+
+def verdict(kinds: list[str], *, is_redacted: bool) -> str:
+    """What became of a write's secrets, for a person to read."""
+    fate = "was redacted" if is_redacted else "is stored as it is"
+    return f"it holds a secret ({', '.join(kinds)}), which {fate}"
+
+
+def warning_of(updated: Memory) -> str:
+    """The `verdict` on an Update, from the memory that it returned."""
+    kinds = [each.kind for each in updated.secrets]
+    return f"Warning: {verdict(kinds, is_redacted=updated.secrets[0].redacted)}."
+
+
+def _label_of(name: str, fields: dict[str, object]) -> str:
+    """In `{"name": "DB_PASSWORD", "value": …}` it is the other field that labels the value."""
+    if name.lower() not in ("value", "val", "text", "content", "data"):
+        return name
+    siblings = (each for other, each in fields.items() if other != name and isinstance(each, str))
+    return next((each for each in siblings if _is_label(each)), name)
+
+
+def _is_label(value: str) -> bool:
+    return len(value) <= 64 and labels.names_a_secret(value)

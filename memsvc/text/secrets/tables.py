@@ -1,0 +1,82 @@
+"""Secrets in a table's column, which only the header labels: Markdown, CSV, TSV or aligned."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from memsvc.text.secrets import labels, numbers
+from memsvc.text.secrets.values import Secret, is_random, may_be_secret
+
+_LINE = re.compile(r"[^\r\n]*+(?:\r?\n|\Z)|\r")
+# A line of names with a separator between two of them, and another line after it.
+_HEADER = re.compile(
+    r"^(?=[ \t|│]*+[^\n|│\t;,]{0,40}?(?:[|│\t;,]|  ))[\w ./#()|│\t;,\"'`*-]{3,500}+\r?\n",
+    re.MULTILINE,
+)
+_SEPARATORS = [re.compile(each) for each in (r"[|│]", r"\t", ";", ",", r"(?<=\S) {2,}+(?=\S)")]
+_HEADING = re.compile(r"[\w ./#()-]{0,40}")
+_RULE = re.compile(r"[-+|:=─┼├┤│ \t\r\n]*+")
+_PADDING = " \t\r\n\"'`*"
+
+Span = tuple[int, int]
+
+
+def find(text: str) -> Iterator[Secret]:
+    at = 0
+    for header in _HEADER.finditer(text):
+        if header.start() < at or not labels.names_a_secret(header[0]):
+            continue
+        for separator in _SEPARATORS:
+            if kinds := _kinds_of_columns(header, separator):
+                for row in _rows(header, separator, len(kinds)):
+                    yield from _secrets_in(text, row, kinds)
+                    at = row[-1][1]
+                break
+
+
+def _kinds_of_columns(header: re.Match[str], separator: re.Pattern[str]) -> list[str]:
+    """The kind of secret in each column, or an empty text. Nothing if none holds secrets."""
+    names = [name.strip(_PADDING) for name in separator.split(header[0])]
+    if len(names) - names.count("") < 2 or not all(map(_HEADING.fullmatch, names)):
+        return []
+    kinds = list(map(_kind, names))
+    return kinds if any(kinds) else []
+
+
+def _kind(name: str) -> str:
+    if len(name.split()) > 3:
+        return ""
+    if any(label.end() == len(name) for label in numbers.PIN_LABEL.finditer(name)):
+        return "PIN"
+    for label in labels.labels_in(name):
+        is_verb = name.lower() == "pass"  # as in "Pass | Fail"
+        if label.end() == len(name) and not (is_verb or labels.is_of_no_secret(label)):
+            return labels.kind_of(label)
+    return ""
+
+
+def _rows(header: re.Match[str], separator: re.Pattern[str], width: int) -> Iterator[list[Span]]:
+    """The cells of the lines under a header, for as long as they have as many."""
+    text = header.string
+    for line in _LINE.finditer(text, header.end()):
+        if line[0].strip() and _RULE.fullmatch(line[0]):
+            continue
+        gaps = [gap.span() for gap in islice(separator.finditer(text, *line.span()), width)]
+        if len(gaps) != width - 1:
+            return
+        edges = [line.start(), *(edge for gap in gaps for edge in gap), line.end()]
+        yield list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def _secrets_in(text: str, row: list[Span], kinds: list[str]) -> Iterator[Secret]:
+    for kind, (start, end) in zip(kinds, row, strict=True):
+        value = text[start:end].strip(_PADDING)
+        if kind and " " not in value and may_be_secret(value) and _is_of_kind(value, kind):
+            start = text.index(value, start)
+            yield Secret(kind, start, start + len(value))
+
+
+def _is_of_kind(value: str, kind: str) -> bool:
+    if kind == "PIN":
+        return value.isdigit()
+    return kind == "password" or (len(value) >= 16 and is_random(value))
