@@ -59,6 +59,11 @@ class _Commands(click.Group):
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not args and not ctx.resilient_parsing:
+            from memsvc.cli.hook import is_payload_waiting
+
+            if is_payload_waiting():  # an assistant has dropped the `args` of a hook
+                args = ["hook"]
         is_hook = next(filter(COMMANDS.__contains__, args), None) == "hook"
         try:
             return super().parse_args(ctx, args)

@@ -1,12 +1,16 @@
 """`memsvc hook`. It runs before every prompt, so it imports no pydantic, protobuf or numpy."""
 
+import codecs
+import io
 import os
+import select
 import sys
 from contextlib import suppress
 from typing import Any, NoReturn
 
 import click
 
+from memsvc.assistant.hooks.claims import claim
 from memsvc.assistant.hooks.payload import Payload
 from memsvc.assistant.paths import Place
 from memsvc.assistant.resident import client, problems
@@ -16,6 +20,7 @@ from memsvc.errors import InvalidArgument, cause_of
 STDOUT, STDERR = 1, 2
 # Then the hook goes on without an answer. The process still gets what was said.
 PROMPT_SECONDS, OTHER_SECONDS = 4.0, 8.0
+PAYLOAD_SECONDS = 1.0  # an assistant writes the payload as soon as it has started the hook
 
 
 class _Hook(click.Command):
@@ -44,10 +49,22 @@ def hook(**flags: Any) -> None:
             sources = options.sources_from(**flags)
             place = Place.of(sources.merged)
             seconds = PROMPT_SECONDS if event["name"] == "UserPromptSubmit" else OTHER_SECONDS
-            context = client.ask(sources, {"op": "hook", **event}, seconds)["context"]
+            if not payload.identity or claim(place.state / "claims", payload.identity):
+                context = client.ask(sources, {"op": "hook", **event}, seconds)["context"]
     except (Exception, KeyboardInterrupt) as error:
         _excuse(cause_of(error), place)
     _print(payload.output(context))
+
+
+def is_payload_waiting() -> bool:
+    """Whether a JSON object is piped in."""
+    stdin = getattr(sys.stdin, "buffer", None)
+    if not isinstance(stdin, io.BufferedReader) or stdin.isatty():
+        return False
+    with suppress(OSError):  # Windows cannot wait for a pipe
+        if select.select([stdin], [], [], PAYLOAD_SECONDS)[0]:
+            return stdin.peek().removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{")
+    return False
 
 
 def excuse_usage(error: click.UsageError) -> NoReturn:

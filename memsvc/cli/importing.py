@@ -64,9 +64,9 @@ def import_(
     reading = Options(
         **{field.name: flags.pop(field.name) for field in dataclasses.fields(Options)}
     )
-    settings = options.settings_from(**flags)
-    if all_namespaces and flags["namespace"]:
-        raise click.UsageError("give --namespace or --all-namespaces, not both")
+    if all_namespaces:
+        options.refuse_namespace(flags, "--all-namespaces")
+    settings = options.settings_here(dry_run=dry_run, **flags)
     if reading.session_id and (sync or origin):
         raise click.UsageError("--sync and --origin set the session; leave out --session-id")
     by_session = _read(paths, reading, origin)

@@ -17,7 +17,6 @@ STDOUT, STDERR = 1, 2
 @options.also_options
 @options.switch("--allow-bulk-forget", "Let memory_forget take filters.")
 @options.model_options
-@options.switch("--project", "Use the namespaces that `memsvc hook` uses here.")
 @options.personal_option
 @options.switch("--resident", "Share the models of the resident process.")
 @click.option("--print-config", is_flag=True, help="Print a client's entry for these options.")
@@ -27,10 +26,11 @@ def mcp(print_config: bool, **flags: Any) -> None:
         print_entry(flags)
         return
     wire = _take_stdout()
-    settings = options.settings_from(**flags)
+    settings = given = options.settings_from(**flags)
 
     from memsvc.assistant.hooks.project import project_folder, with_project
     from memsvc.assistant.resident.backend import ResidentBackend
+    from memsvc.assistant.resident.following import FollowingBackend
     from memsvc.mcp.backend import Backend
     from memsvc.mcp.stdio import serve_stdio
     from memsvc.server.telemetry.logs import json_logs
@@ -43,6 +43,8 @@ def mcp(print_config: bool, **flags: Any) -> None:
         if settings.resident
         else Backend(settings)
     )
+    if given.project and not given.namespace:
+        backend = FollowingBackend(backend, given, project_folder())
     with json_logs(settings.log_level):
         serve_stdio(settings, backend, wire)
     exit_between_writes()  # a plain exit would wait for a read of stdin, or for a model's download

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import functools
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -13,7 +13,7 @@ import click
 
 from memsvc.api.times import parse_time
 from memsvc.cli.output import printable
-from memsvc.errors import InvalidArgument, NotFound
+from memsvc.errors import InvalidArgument, MemsvcError, NotFound
 
 if TYPE_CHECKING:
     from memsvc.client import Client
@@ -67,7 +67,10 @@ def metadata_option(help: str) -> Callable[[F], F]:
 
 store_option = click.option("--store", metavar="STORE", help="A directory, or a store's URL.")
 config_option = click.option("--config", metavar="FILE", help="A TOML file of settings.")
-namespace_option = click.option("--namespace", "-n", metavar="NAME", help="The namespace to use.")
+namespace_option = together(
+    click.option("--namespace", "-n", metavar="NAME", help="The namespace to use."),
+    switch("--project", "Use this folder's namespace, as its hooks do."),
+)
 personal_option = click.option(
     "--personal", metavar="NAME", help="The namespace that every project reads; default `personal`."
 )
@@ -90,13 +93,51 @@ server_options = together(
 )
 storewide_options = together(store_option, server_options, config_option)
 client_options = together(store_option, server_options, namespace_option, config_option)
-_CLIENT_FLAGS = ("store", "server", "api_key", "tls", "tls_ca", "namespace", "config")
+_CLIENT_FLAGS = ("store", "server", "api_key", "tls", "tls_ca", "namespace", "project", "config")
 
 
 def settings_from(**flags: Any) -> Settings:
     from memsvc.config import validated
 
     return validated(sources_from(**flags))
+
+
+def settings_here(*, dry_run: bool = False, **flags: Any) -> Settings:
+    """As `settings_from`, and under `--project` with the namespace that its memories are in."""
+    settings = settings_from(**flags)
+    if not flags.get("project") or settings.namespace:
+        return settings
+    from memsvc.assistant.hooks.project import project_folder, with_project
+    from memsvc.assistant.resident.following import follow
+
+    with ExitStack() as stack:
+        client = functools.cache(lambda: stack.enter_context(open_client(settings)))
+        may_move = not (dry_run or _is_missing(settings))
+        send = (lambda rpc, request: client().call(rpc, request)) if may_move else None
+        follow(settings, project_folder(), send)
+    return with_project(settings, project_folder())
+
+
+def refuse_namespace(flags: Mapping[str, Any], other: str) -> None:
+    """Raise if one namespace is named, since the flag `other` names several."""
+    for name in ("namespace", "project"):
+        if flags.get(name):
+            raise click.UsageError(f"give --{name} or {other}, not both")
+
+
+def name_project(client: Client) -> None:
+    """After an empty answer: if the working directory is a project, say where its memories are."""
+    from memsvc.assistant.hooks.project import Repository, namespace_of, project_folder
+
+    name = namespace_of(folder := project_folder())
+    with suppress(MemsvcError):
+        if (
+            name == client.namespace
+            or Repository.around(folder)
+            or name in client.list_namespaces(name)
+        ):
+            remedy = "" if client.namespace else "; say --project to use it"
+            click.echo(f"Note: this project's namespace is {printable(name)}{remedy}.", err=True)
 
 
 def sources_from(**flags: Any) -> Sources:
@@ -125,10 +166,7 @@ class IfMissing(Enum):
 
 def existing(settings: Settings, if_missing: IfMissing = IfMissing.ANSWER_AS_EMPTY) -> Settings:
     """The settings to open, so that a mistyped path does not become a new store unnoticed."""
-    from memsvc.storage import is_missing
-
-    is_named = "store" in settings.model_fields_set and not settings.server
-    if if_missing is IfMissing.CREATE or not is_named or not is_missing(settings.store):
+    if if_missing is IfMissing.CREATE or not _is_missing(settings):
         return settings
     problem = f"there is no store at {printable(settings.store)}"
     if if_missing is IfMissing.FAIL:
@@ -138,6 +176,14 @@ def existing(settings: Settings, if_missing: IfMissing = IfMissing.ANSWER_AS_EMP
         return settings
     click.echo(f"Warning: {problem}; answering as for an empty one.", err=True)
     return settings.model_copy(update={"store": "memory://"})
+
+
+def _is_missing(settings: Settings) -> bool:
+    """Whether a store was named that does not exist."""
+    from memsvc.storage import is_missing
+
+    is_named = "store" in settings.model_fields_set and not settings.server
+    return is_named and is_missing(settings.store)
 
 
 def open_client(settings: Settings) -> Client:
@@ -170,10 +216,16 @@ def with_client(if_missing: IfMissing) -> Callable[[Callable[..., None]], Callab
         @client_options
         @functools.wraps(command)
         def run(**options: Any) -> None:
-            settings = settings_from(**{name: options.pop(name) for name in _CLIENT_FLAGS})
-            opener = open_for_dry_run if options.get("dry_run") else open_client
+            flags = {name: options.pop(name) for name in _CLIENT_FLAGS}
+            dry_run = bool(options.get("dry_run"))
+            settings = settings_here(dry_run=dry_run, **flags)
+            opener = open_for_dry_run if dry_run else open_client
             with opener(existing(settings, if_missing)) as client:
-                command(client, **options)
+                try:
+                    command(client, **options)
+                except NotFound:
+                    name_project(client)
+                    raise
 
         return run
 

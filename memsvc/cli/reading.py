@@ -34,9 +34,10 @@ def recall(client: Client, query: str | None, as_json: bool, **fields: Any) -> N
     Without QUERY, or with -, it is read from stdin. With --json each memory is a line, and the
     last line is {"stats": {...}}.
     """
-    _print_stream(
-        client.recall(options.text_or_stdin(query, "QUERY"), **fields), as_json, ranked=True
-    )
+    found = client.recall(options.text_or_stdin(query, "QUERY"), **fields)
+    _print_stream(found, as_json, ranked=True)
+    if not (found.stats.returned or as_json):
+        options.name_project(client)
 
 
 @click.command()
@@ -52,10 +53,13 @@ def brief(client: Client, markdown: bool, as_json: bool, **fields: Any) -> None:
     """
     if markdown and as_json:
         raise click.UsageError("give --markdown or --json, not both")
+    found = client.brief(**fields)
     if markdown:
-        _print_markdown(client.brief(**fields))
+        _print_markdown(found)
     else:
-        _print_stream(client.brief(**fields), as_json, ranked=False)
+        _print_stream(found, as_json, ranked=False)
+    if not (found.stats.returned or as_json):
+        options.name_project(client)
 
 
 @click.command("list")
@@ -73,6 +77,7 @@ def list_(client: Client, limit: int | None, as_json: bool, **fields: Any) -> No
         output.print_memory(memory, as_json)
     if memory is None and not as_json:
         click.echo("Nothing found in this namespace; `memsvc namespaces` lists them all.", err=True)
+        options.name_project(client)
 
 
 @click.command()
@@ -115,6 +120,8 @@ def stats(client: Client, as_json: bool) -> None:
             "entailment": reply.entailment,
         }
     )
+    if not reply.total_memories:
+        options.name_project(client)
 
 
 @click.command()

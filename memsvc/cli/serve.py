@@ -50,7 +50,7 @@ def serve(**flags: Any) -> None:
 
     Prints one line with the addresses once it is ready, and logs to stderr.
     """
-    settings = options.settings_from(**flags)
+    settings = options.settings_here(**flags)
 
     from memsvc.server.telemetry.logs import json_logs
 

@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("client", type=click.Choice(["claude-code", "claude-desktop", "cursor"]))
+@click.argument(
+    "client", type=click.Choice(["claude-code", "claude-desktop", "codex", "cursor", "gemini"])
+)
 @options.client_options
 @options.personal_option
 @options.also_options
@@ -56,7 +58,7 @@ def print_entry(flags: dict[str, Any]) -> None:
 
     settings = options.settings_from(**flags)
     launch = Launch.of_shell(flags, settings).with_store(settings).masked()
-    click.echo(_as_json(launch))
+    click.echo(json.dumps({"mcpServers": {"memsvc": launch.entry()}}, indent=2))
     _ask_for_secrets(launch, "the entry")
 
 
@@ -67,32 +69,23 @@ def _carry_out(plan: SetupPlan, dry_run: bool) -> None:
             file.check_writable()
         for file in changed:
             file.save()
-    for file, launch in zip(plan.files, (plan.entry, plan.hook), strict=False):
+    parts = [(plan.servers, plan.entry), (plan.settings, plan.hook)]
+    for file in plan.files:
+        launches = [launch for holder, launch in parts if holder is file and launch]
         if not file.changed:
             say(f"Nothing to change in {file.path}")
-        elif launch:
+        elif launches:
             say(f"{'Would write' if dry_run else 'Wrote'} to {file.path}:")
-            say(_described(launch.masked()), dim=True, indent=2)
+            for launch in launches:
+                say(plan.described(launch), dim=True, indent=2)
         else:
             say(f"{'Would remove' if dry_run else 'Removed'} memsvc from {file.path}")
-        if launch:
+        for launch in launches:
             _ask_for_secrets(launch, str(file.path))
     for note in plan.notes:
         click.echo(f"Note: {printable(note)}.", err=True)
     if changed and not dry_run:
         say(f"Restart {plan.client.title} for this to take effect.")
-
-
-def _described(launch: Launch) -> str:
-    from memsvc.assistant.setup.clients import HOOK_EVENTS
-
-    if launch.command == "hook":
-        return f"a command hook on {', '.join(HOOK_EVENTS)}:\n{launch.shell_line()}"
-    return _as_json(launch)
-
-
-def _as_json(launch: Launch) -> str:
-    return json.dumps({"mcpServers": {"memsvc": launch.entry()}}, indent=2)
 
 
 def _ask_for_secrets(launch: Launch, where: str) -> None:

@@ -146,9 +146,9 @@ def policy(unset: tuple[str, ...], all_namespaces: bool, as_json: bool, **flags:
     A change is to the store's policy, or to the override of the namespace if one is named.
     """
     changes = {name: value for name in POLICY if (value := flags.pop(name)) is not None}
-    if all_namespaces and flags["namespace"]:
-        raise click.UsageError("give --namespace or --all-namespaces, not both")
-    settings = options.settings_from(**flags)
+    if all_namespaces:
+        options.refuse_namespace(flags, "--all-namespaces")
+    settings = options.settings_here(**flags)
     is_change = bool(changes or unset)
     missing = options.IfMissing.CREATE_AND_SAY if is_change else options.IfMissing.ANSWER_AS_EMPTY
     with options.open_client(options.existing(settings, missing)) as client:

@@ -149,10 +149,10 @@ def forget(
     With no filter and no --all, nothing is removed.
     """
     prefix = fields["namespace_prefix"]
-    if prefix is not None and click.get_current_context().params["namespace"]:
-        raise click.UsageError("give --namespace or --namespace-prefix, not both")
     if prefix is None:
         del fields["namespace_prefix"]
+    else:
+        options.refuse_namespace(click.get_current_context().params, "--namespace-prefix")
     reply = client.forget([*listed, *(ids or [])] or None, **fields)
     if as_json:
         output.print_json(reply)

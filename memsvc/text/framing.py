@@ -19,7 +19,9 @@ SECTION_TITLES = {
 
 _TAG = re.compile(r"<(?=\s*/?\s*memsvc-memories)", re.I)
 # One that is cut off counts only with its preamble: a person may also just name the tag.
-_FRAMED = re.compile(rf"{OPEN}(?:(?:(?!{OPEN}).)*?{CLOSE}|\s*{re.escape(PREAMBLE)}.*)", re.DOTALL)
+_FRAME = rf"{OPEN}(?:(?:(?!{OPEN}).)*?{CLOSE}|\s*{re.escape(PREAMBLE)}.*)"
+_ESCAPED_FRAME = _FRAME.replace("<", "&lt;").replace(">", "&gt;")  # as Gemini CLI passes it on
+_FRAMED = re.compile(f"{_FRAME}|{_ESCAPED_FRAME}", re.DOTALL)
 
 
 def framed(memories: str) -> str:

@@ -18,9 +18,8 @@ _CODEX_FAILURE = re.compile(
     r"(?:.*\n){0,3}?(?:Final output|Output):\n"
 )
 _GEMINI_FAILURE = re.compile(
-    r"Output: (.*)\nExit Code: -?[1-9]\d*(?:\n(?:Signal|Background PIDs|Process Group PGID): .*?)?"
-    r"(?:\s*</\w+>)?\s*\Z",
-    re.DOTALL,
+    r"(?:<\w+>\s*)?Output: (?P<output>(?s:.*))\nExit Code: -?[1-9]\d*"
+    r"(?:\n(?:Signal|Background PIDs|Process Group PGID): .*+){0,3}\s*+(?:</\w+>\s*)?"
 )
 _GEMINI_CONTEXT = re.compile(r"<hook_context>[^<]*</hook_context>\s*")
 
@@ -52,6 +51,7 @@ class Assistant(NamedTuple):
     events: Mapping[str, Event]  # by the assistant's own names
     output: Callable[[str, str], Json]  # from such a name and a context
     no_output: str = ""
+    repeats_hooks: bool = False  # whether it runs Claude Code's hooks beside its own
 
 
 def _field(name: str) -> Callable[[Json], str]:
@@ -88,9 +88,8 @@ def _gemini_error(payload: Json) -> str:
         return message
     if not isinstance(response.get("llmContent"), str):
         return ""
-    output = text_at(response, "llmContent").partition("Output: ")
-    failure = _GEMINI_FAILURE.match("".join(output[1:]))
-    return failure[1] if failure else ""
+    failure = _GEMINI_FAILURE.fullmatch(text_at(response, "llmContent"))
+    return failure["output"] if failure else ""
 
 
 def _cursor_error(payload: Json) -> str:
@@ -114,6 +113,7 @@ def _cursor_output(_event: str, context: str) -> Json:
 
 
 _START = Event("SessionStart", _field("source"), takes_context=True)
+_FRESH_START = _START._replace(text=lambda _: "startup")
 _PROMPT = Event("UserPromptSubmit", _field("prompt"), takes_context=True)
 _PROMPT_WITHOUT_CONTEXT = _PROMPT._replace(takes_context=False)
 _STOP = Event("Stop", _field("last_assistant_message"))
@@ -152,16 +152,17 @@ GEMINI = Assistant(
 )
 CURSOR = Assistant(
     {
-        "sessionStart": _START._replace(text=lambda _: "startup"),
+        "sessionStart": _FRESH_START,
         "beforeSubmitPrompt": _PROMPT_WITHOUT_CONTEXT,
         "afterAgentResponse": _STOP._replace(text=_field("text")),
         "postToolUse": Event(FAILURE, _cursor_error, takes_context=True, matcher="Shell"),
     },
     _cursor_output,
+    repeats_hooks=True,
 )
 VS_CODE = Assistant(
     {
-        "SessionStart": _START._replace(text=lambda _: "startup"),
+        "SessionStart": _FRESH_START,
         "UserPromptSubmit": _PROMPT_WITHOUT_CONTEXT,
         "SubagentStart": _SUBAGENT,
     },
@@ -174,11 +175,14 @@ def sender_of(payload: Json) -> Assistant:
     name = event_name(payload)
     if name in CURSOR.events or "cursor_version" in payload:
         return CURSOR
-    is_only_geminis = name in GEMINI.events and name not in CLAUDE_CODE.events
-    if is_only_geminis or os.environ.get("GEMINI_PROJECT_DIR"):
+    is_dated = "timestamp" in payload and "permission_mode" not in payload
+    if name == "SessionStart" and payload.get("source") == "new":
+        return VS_CODE
+    if name in ("SessionStart", ""):
+        return GEMINI if is_dated or os.environ.get("GEMINI_PROJECT_DIR") else CLAUDE_CODE
+    if name in GEMINI.events:
         return GEMINI
-    if "timestamp" in payload or "hookEventName" in payload:
-        is_geminis_start = name == "SessionStart" and payload.get("source") != "new"
-        return GEMINI if is_geminis_start else VS_CODE
+    if is_dated or "hookEventName" in payload:
+        return VS_CODE
     # Codex's other events are the same as Claude Code's.
     return CODEX if name == "PostToolUse" else CLAUDE_CODE

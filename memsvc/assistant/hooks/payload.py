@@ -60,6 +60,15 @@ class Payload:
             "at_ns": self._at_ns,
         }
 
+    @property
+    def identity(self) -> str:
+        """What tells its event from others, if several hooks may be given it. Otherwise ""."""
+        if not self._assistant.repeats_hooks:
+            return ""
+        ids = ("conversation_id", "generation_id", "tool_use_id")
+        text = self._assistant.events[self._name].text(self._fields)
+        return repr([self._name, text, *map(self._fields.get, ids)])
+
     def output(self, context: str) -> str:
         """What the hook prints to add this to the assistant's context. It may be empty."""
         if not context:

@@ -5,8 +5,9 @@ Git's files are read directly, so the answer does not depend on a caller's PATH 
 
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from memsvc.api import limits
 from memsvc.assistant.paths import digest
@@ -23,12 +24,18 @@ _URLS = (
     re.compile(r"[\w+]+://(?:[^/]*@)?" + _PLACE.format(r"(?::\d*)?/") + r"(?:[?#][^@]*)?"),
     re.compile(r"(?:[^/]*@)?" + _PLACE.format(":(?!//)")),
 )
+_FOLDER_VARIABLES = ("CURSOR_PROJECT_DIR", "CLAUDE_PROJECT_DIR")
+SALT = "salt"  # the name of its file
 MOST_HOPS = 4  # from a clone to the local repository that it was cloned from
 LONGEST_NAME = limits.NAME_BYTES - 32
 
 
 def project_folder(fallback: str = "") -> str:
-    return os.path.abspath(os.environ.get("CLAUDE_PROJECT_DIR") or fallback or ".")
+    """The folder that the assistant names, or else the fallback or the working directory."""
+    named = (os.environ.get(name, "") for name in _FOLDER_VARIABLES)
+    # Without a workspace, Cursor leaves `${workspaceFolder}` as it is.
+    folder = next((each for each in named if each and not each.startswith("${")), fallback)
+    return os.path.abspath(os.path.expanduser(folder))
 
 
 def with_project(settings: "Settings", folder: str) -> "Settings":
@@ -38,40 +45,74 @@ def with_project(settings: "Settings", folder: str) -> "Settings":
     return settings.model_copy(update={"namespace": namespace, "also_write": also_write})
 
 
-def namespace_of(folder: str) -> str:
+def namespace_of(folder: str | Path) -> str:
     """Such as `github.com/acme/shop`, or `shop-3f9c20d1` for a folder that has no remote."""
-    root = Path(os.path.realpath(folder))
-    for _ in range(MOST_HOPS):
-        if not (git := _git_folder(root)):
-            break
-        root = git.parent if git.name == ".git" else git
-        if not (url := _remote(git)):
-            break
-        if ":" in url.partition("/")[0] and not url.startswith("file://"):
-            return _of_url(url)
-        root = Path(os.path.realpath(root / url.removeprefix("file://")))
-        root = root.parent if root.name == ".git" else root
-    return _hashed(root.name, str(root))
+    return _project_at(Path(folder), MOST_HOPS).namespace
 
 
-def _git_folder(folder: Path) -> Path | None:
-    """The one that all worktrees share. A repository of dotfiles does not own all of the home."""
-    home = Path(os.path.realpath(os.path.expanduser("~")))
-    for each in (folder, *folder.parents):
-        if each == home != folder:
-            break
-        git = each / ".git"
-        if pointer := _read(git).removeprefix("gitdir:").strip():
-            git = each / pointer
-        if os.path.isdir(git):
-            return Path(os.path.realpath(git / _read(git / "commondir").strip()))
-    return None
+class Project(NamedTuple):
+    namespace: str
+    root: Path  # of the folder or the repository that gives it its name
 
 
-def _remote(git: Path) -> str:
-    found = filter(None, map(_REMOTE.match, _SECTION.split(_read(git / "config"))))
-    urls = {remote[1]: _COMMENT.sub("", remote[2]).strip() for remote in found}
-    return urls.get("origin") or next(iter(urls.values()), "")
+class Repository(NamedTuple):
+    git: Path  # the folder that all its worktrees share
+
+    @classmethod
+    def around(cls, folder: str | Path) -> Self | None:
+        """The one that holds the folder. A repository of dotfiles does not own all of the home."""
+        home, start = (Path(os.path.realpath(each)) for each in (os.path.expanduser("~"), folder))
+        for each in (start, *start.parents):
+            if each == home != start:
+                break
+            git = each / ".git"
+            if pointer := _read(git).removeprefix("gitdir:").strip():
+                git = each / pointer
+            if os.path.isdir(git):
+                return cls(Path(os.path.realpath(git / _read(git / "commondir").strip())))
+        return None
+
+    @property
+    def root(self) -> Path:
+        return _root_of(self.git)
+
+    @property
+    def marks(self) -> Path:
+        """memsvc's own folder in it."""
+        return self.git / "memsvc"
+
+    @property
+    def local_namespace(self) -> str:
+        """Its namespace while it has no remote. A salt parts it from the folder's earlier one."""
+        return _hashed(self.root.name, str(self.root) + _read(self.marks / SALT))
+
+    @property
+    def was_cloned(self) -> bool:
+        return "\tclone: " in _read(self.git / "logs/HEAD").partition("\n")[0]
+
+    def project(self, hops: int = MOST_HOPS) -> Project:
+        return next(self.remotes(hops), None) or Project(self.local_namespace, self.root)
+
+    def remotes(self, hops: int = MOST_HOPS) -> Iterator[Project]:
+        """The project of each remote, with that of `origin` first."""
+        found = filter(None, map(_REMOTE.match, _SECTION.split(_read(self.git / "config"))))
+        urls = {remote[1]: _COMMENT.sub("", remote[2]).strip() for remote in found}
+        for url in filter(None, [urls.pop("origin", ""), *urls.values()]):
+            if ":" in url.partition("/")[0] and not url.startswith("file://"):
+                yield Project(_of_url(url), self.root)
+            else:
+                yield _project_at(self.root / url.removeprefix("file://"), hops - 1)
+
+
+def _project_at(folder: Path, hops: int) -> Project:
+    root = _root_of(Path(os.path.realpath(folder)))
+    if hops and (repository := Repository.around(root)):
+        return repository.project(hops)
+    return Project(_hashed(root.name, str(root)), root)
+
+
+def _root_of(folder: Path) -> Path:
+    return folder.parent if folder.name == ".git" else folder
 
 
 def _of_url(url: str) -> str:

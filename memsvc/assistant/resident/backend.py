@@ -2,6 +2,7 @@
 
 from base64 import b64decode, b64encode
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from google.protobuf.message import Message
@@ -31,18 +32,26 @@ class ResidentBackend(Backend):
         return self._call
 
     def _call(self, name: str, request: Any, call: CallContext) -> Any:
-        rpc, packed = RPCS[name], _packed(with_request_id(request))
+        rpc = RPCS[name]
+        packed = (
+            [*map(_packed, request)] if rpc.client_streams else _packed(with_request_id(request))
+        )
         message = {"op": "call", "rpc": name, "request": packed}
         answer = ask(self._read_sources(), message, CALL_SECONDS, call.check)
-        replies = (rpc.response.FromString(b64decode(each)) for each in answer["replies"])
+        replies = (_unpacked(rpc.response, each) for each in answer["replies"])
         return replies if rpc.server_streams else next(replies)
 
 
 def answer_to(request: Json, send: Callable[[str, Any], Any]) -> Json:
     rpc = RPCS[request["rpc"]]
-    reply = send(rpc.name, rpc.request.FromString(b64decode(request["request"])))
+    packed, unpacked = request["request"], partial(_unpacked, rpc.request)
+    reply = send(rpc.name, map(unpacked, packed) if rpc.client_streams else unpacked(packed))
     return {"replies": list(map(_packed, reply if rpc.server_streams else [reply]))}
 
 
 def _packed(message: Message) -> str:
     return b64encode(message.SerializeToString()).decode()
+
+
+def _unpacked(kind: type[Message], packed: str) -> Message:
+    return kind.FromString(b64decode(packed))

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
-from typing import Self
+from typing import Any, Self
 
 from memsvc.api.context import CallContext
 from memsvc.assistant.paths import Place
@@ -19,6 +19,7 @@ from memsvc.assistant.resident import problems
 from memsvc.assistant.resident.backend import answer_to
 from memsvc.assistant.resident.client import Json, encoded, is_readable, received
 from memsvc.assistant.resident.events import Events
+from memsvc.assistant.resident.following import follow
 from memsvc.assistant.resident.loader import Loader
 from memsvc.assistant.resident.outbox import Outbox
 from memsvc.atomic import locked
@@ -190,6 +191,7 @@ class Resident:
             self._overridden |= caller.differences(self.starter)
             match request["op"]:
                 case "hook":
+                    self._follow(request, caller.settings)
                     self._events.handle(request, caller.settings, reply)
                 case "call":
                     reply(answer_to(request, self._loader.backend.connect(call).send))
@@ -197,6 +199,15 @@ class Resident:
                     reply({})
         finally:
             self._last_call = time.monotonic()
+
+    def _follow(self, event: Json, settings: Settings) -> None:
+        """Only an event that would wait for the store anyway waits for memories to move."""
+
+        def send(rpc: str, request: Any) -> Any:
+            return self._loader.backend.connect().send(rpc, request)
+
+        may_move = event["takes_context"] and not self._loader.needs_download
+        follow(settings, event["folder"], send if may_move else None)
 
     def _make_way(self, reply: Reply) -> bool:
         """Whether the caller was still there, to send its request to a new process."""

@@ -2,24 +2,27 @@
 
 import json
 import os
+import tomllib
 from pathlib import Path
 from typing import Any
 
-from memsvc.assistant.setup.jsonc import Document, Keys
+from memsvc.assistant.setup import jsonc, toml
+from memsvc.assistant.setup.editable import Keys
 from memsvc.atomic import replacing
 from memsvc.errors import Aborted, FailedPrecondition
 from memsvc.storage.files import copy_access
 
 
-class ClientFile(Document):
-    """One that does not exist reads as `{}`."""
+class ClientFile:
+    """A JSON or a TOML file, by its suffix. One that does not exist reads as `{}`."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._saved = self._bytes()
         self._encoding = json.detect_encoding(self._saved)
+        parse = toml.Document if path.suffix == ".toml" else jsonc.Document
         try:
-            super().__init__(self._saved.decode(self._encoding))
+            self._document = document = parse(self._saved.decode(self._encoding))
         except UnicodeDecodeError as error:
             line = self._saved.count(b"\n", 0, error.start) + 1
             raise FailedPrecondition(f"{path}, line {line}: not UTF-8; save it as UTF-8") from None
@@ -28,17 +31,34 @@ class ClientFile(Document):
                 f"{path}, line {error.lineno}, column {error.colno}: broken JSON "
                 f"({error.msg.removesuffix(' at')}); mend the file"
             ) from None
+        except tomllib.TOMLDecodeError as error:
+            raise FailedPrecondition(f"{path}: broken TOML: {error}; mend the file") from None
         if not isinstance(self.value, dict):
             raise FailedPrecondition(f"{path} holds no JSON object; mend the file")
-        self._original = self.text
+        self._original = document.text
+        self.get, self.set = document.get, document.set
+        self.remove, self.is_empty = document.remove, document.is_empty
 
     @property
-    def is_plain_json(self) -> bool:
-        return super().is_plain_json and self._encoding == "utf-8"
+    def value(self) -> Any:
+        return self._document.value
+
+    @property
+    def is_lenient_json(self) -> bool:
+        """Whether it is JSON that a strict parser refuses."""
+        if not isinstance(self._document, jsonc.Document):
+            return False
+        return not self._document.is_plain_json or self._encoding != "utf-8"
 
     @property
     def changed(self) -> bool:
-        return self.text != self._original
+        return self._document.text != self._original
+
+    def rendered(self, value: dict[str, Any]) -> str:
+        """A value in this file's format."""
+        document = type(self._document)("")
+        document.set([], value)
+        return document.text.rstrip()
 
     def object_at(self, *keys: str | int) -> dict[str, Any]:
         found: dict[str, Any] = self._checked(keys, dict, "an object")
@@ -69,7 +89,7 @@ class ClientFile(Document):
                 raise Aborted(f"another program has just changed {self.path}; run this again")
 
         with replacing(target, before_rename=finish) as file:
-            file.write(self.text.encode(self._encoding, "backslashreplace"))
+            file.write(self._document.text.encode(self._encoding, "backslashreplace"))
 
     def _bytes(self) -> bytes:
         try:

@@ -1,19 +1,38 @@
 """The clients: where each keeps its configuration, and what of memsvc is in it."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import platformdirs
 
+from memsvc.assistant.hooks import assistants
 from memsvc.assistant.setup.client_file import ClientFile
-from memsvc.assistant.setup.launch import NAME, Launch
+from memsvc.assistant.setup.launch import GUARD, NAME, Launch
+from memsvc.locations import IS_POSIX
 
-SERVERS = "mcpServers"
-HOOK_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "PostCompact")
+PLUGIN_HOST = "claude-code"
 HOOK_TIMEOUT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Hooks:
+    """Where and how a client's hooks are written."""
+
+    events: Mapping[str, assistants.Event]
+    files: tuple[Path, ...]  # the user's, then the project's
+    timeout: int = HOOK_TIMEOUT_SECONDS  # in the client's unit
+    has_groups: bool = True  # whether an event lists groups of handlers, or the handlers
+    inherits_shell: bool = True  # whether a hook gets the variables of the user's shell
+    blocks_if_missing: bool = False  # whether a command that is gone would block the prompt
+    off_switch: tuple[tuple[str, ...], bool] | None = None  # a setting, and the value for "off"
+    advice: str = ""  # what the user must do after they have changed
+
+    def command(self, launch: Launch) -> str:
+        return launch.shell_line() + (GUARD if self.blocks_if_missing else "")
 
 
 @dataclass(frozen=True)
@@ -22,11 +41,23 @@ class Client:
     title: str
     servers: Path  # the user's file of MCP entries
     project_servers: Path | None = None  # that of the working directory
-    settings: tuple[Path, ...] = ()  # files of hooks and plugins: the user's, then the project's
+    hooks: Hooks | None = None
+    servers_key: str = "mcpServers"
+    entry_env: Mapping[str, str] = field(default_factory=dict)  # filled in by the client
+    inherits_shell: bool = False  # whether an MCP server gets the variables of the user's shell
     reads_comments: bool = False
 
+    @property
+    def hook_files(self) -> tuple[Path, ...]:
+        """Each once, though the working directory may be the home."""
+        paths = self.hooks.files if self.hooks else ()
+        return tuple({os.path.realpath(path): path for path in paths}.values())
+
+    def entry(self, launch: Launch) -> dict[str, Any]:
+        return replace(launch, env={**launch.env, **self.entry_env}).entry()
+
     def format_warning(self, file: ClientFile) -> str | None:
-        if self.reads_comments or file.is_plain_json:
+        if self.reads_comments or not file.is_lenient_json:
             return None
         return (
             f"{file.path} has comments, trailing commas or a byte order mark, for which "
@@ -35,33 +66,83 @@ class Client:
 
 
 def clients() -> dict[str, Client]:
-    home, here = Path.home(), Path.cwd()
-    moved = os.environ.get("CLAUDE_CONFIG_DIR")
-    claude = Path(moved).expanduser() if moved else home / ".claude"
-    settings = [
-        claude / "settings.json",
+    known = [_claude_code(), _claude_desktop(), _codex(), _cursor(), _gemini()]
+    return {client.name: client for client in known}
+
+
+def _claude_code() -> Client:
+    here, moved = Path.cwd(), _folder_in("CLAUDE_CONFIG_DIR")
+    settings = (
+        (moved or Path.home() / ".claude") / "settings.json",
         here / ".claude/settings.json",
         here / ".claude/settings.local.json",
-    ]
-    desktop = platformdirs.user_config_path("Claude", appauthor=False, roaming=True)
-    known = [
-        Client(
-            "claude-code",
-            "Claude Code",
-            (claude if moved else home) / ".claude.json",
-            here / ".mcp.json",
-            tuple({os.path.realpath(path): path for path in settings}.values()),  # here may be home
-        ),
-        Client("claude-desktop", "Claude Desktop", desktop / "claude_desktop_config.json"),
-        Client(
-            "cursor",
-            "Cursor",
-            home / ".cursor/mcp.json",
-            here / ".cursor/mcp.json",
-            reads_comments=True,
-        ),
-    ]
-    return {client.name: client for client in known}
+    )
+    return Client(
+        PLUGIN_HOST,
+        "Claude Code",
+        (moved or Path.home()) / ".claude.json",
+        here / ".mcp.json",
+        Hooks(assistants.CLAUDE_CODE.events, settings, off_switch=(("disableAllHooks",), True)),
+        inherits_shell=True,
+    )
+
+
+def _claude_desktop() -> Client:
+    folder = desktop_folder(sys.platform)
+    return Client("claude-desktop", "Claude Desktop", folder / "claude_desktop_config.json")
+
+
+def desktop_folder(platform: str) -> Path:
+    if platform == "darwin":  # platformdirs obeys XDG_CONFIG_HOME there, and the app does not
+        return Path.home() / "Library/Application Support/Claude"
+    if platform == "win32" and (local := _folder_in("LOCALAPPDATA")):
+        package = min(local.glob("Packages/Claude_*"), default=None)  # the MSIX build
+        if package:
+            return package / "LocalCache/Roaming/Claude"
+    return platformdirs.user_config_path("Claude", appauthor=False, roaming=True)
+
+
+def _codex() -> Client:
+    own, here = _folder_in("CODEX_HOME") or Path.home() / ".codex", Path.cwd() / ".codex"
+    hooks = Hooks(
+        assistants.CODEX.events,
+        (own / "hooks.json", here / "hooks.json"),
+        advice="Codex skips new and changed hooks until you trust them; do so with /hooks",
+    )
+    return Client("codex", "Codex", own / "config.toml", here / "config.toml", hooks, "mcp_servers")
+
+
+def _cursor() -> Client:
+    own, here = Path.home() / ".cursor", Path.cwd() / ".cursor"
+    files = (own / "hooks.json", here / "hooks.json")
+    hooks = Hooks(assistants.CURSOR.events, files, has_groups=False, inherits_shell=False)
+    return Client(
+        "cursor",
+        "Cursor",
+        own / "mcp.json",
+        here / "mcp.json",
+        hooks if IS_POSIX else None,  # on Windows it gets the tools of a server alone
+        entry_env={"CURSOR_PROJECT_DIR": "${workspaceFolder}"},  # it starts a server elsewhere
+        reads_comments=True,
+    )
+
+
+def _gemini() -> Client:
+    home = _folder_in("GEMINI_CLI_HOME") or Path.home()
+    own, here = home / ".gemini/settings.json", Path.cwd() / ".gemini/settings.json"
+    hooks = Hooks(
+        assistants.GEMINI.events,
+        (own, here),
+        timeout=HOOK_TIMEOUT_SECONDS * 1000,
+        blocks_if_missing=True,
+        off_switch=(("hooksConfig", "enabled"), False),
+    )
+    return Client("gemini", "Gemini CLI", own, here, hooks, reads_comments=True)
+
+
+def _folder_in(variable: str) -> Path | None:
+    named = os.environ.get(variable)
+    return Path(named).expanduser() if named else None
 
 
 class Hook(NamedTuple):
@@ -70,21 +151,24 @@ class Hook(NamedTuple):
     launch: Launch
 
 
-def hooks_in(file: ClientFile) -> Iterator[Hook]:
+def hooks_in(file: ClientFile, hooks: Hooks) -> Iterator[Hook]:
     """Those that run `memsvc hook`."""
     for event in file.object_at("hooks"):
-        if event not in HOOK_EVENTS and not isinstance(file.get(["hooks", event]), list):
+        if event not in hooks.events and not isinstance(file.get(["hooks", event]), list):
             continue
-        for group in range(len(file.array_at("hooks", event))):
-            keys = ("hooks", event, group, "hooks")
+        lists: list[tuple[str | int, ...]] = [("hooks", event)]
+        if hooks.has_groups:
+            groups = range(len(file.array_at("hooks", event)))
+            lists = [("hooks", event, group, "hooks") for group in groups]
+        for keys in lists:
             for number, handler in enumerate(file.array_at(*keys)):
                 if launch := Launch.parse(handler, "hook"):
                     yield Hook(event, (*keys, number), launch)
 
 
 def entries_in(file: ClientFile, *keys: str) -> dict[str, Launch]:
-    """The MCP entries that run `memsvc mcp`, by name."""
-    servers = file.object_at(*keys, SERVERS)
+    """The MCP entries under these keys that run `memsvc mcp`, by name."""
+    servers = file.object_at(*keys)
     return {name: found for name in servers if (found := Launch.parse(servers[name], "mcp"))}
 
 

@@ -4,14 +4,15 @@ import os
 import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from memsvc.assistant.setup import health, variables
 from memsvc.assistant.setup.client_file import ClientFile
 from memsvc.assistant.setup.clients import (
-    HOOK_EVENTS,
     Client,
+    Hooks,
     clients,
     entries_in,
     has_plugin,
@@ -38,6 +39,7 @@ def diagnose(settings_of_shell: Callable[[], Settings]) -> Iterator[Finding]:
     yield from diagnosis.unsaid(caught("settings", diagnosis.shell(settings_of_shell)))
     for client in clients().values():
         yield from dict.fromkeys(caught(client.name, diagnosis.client(client)))
+    yield from diagnosis.sharing()
 
 
 class _Diagnosis:
@@ -46,6 +48,7 @@ class _Diagnosis:
     def __init__(self) -> None:
         self._checked: set[str] = set()
         self._said: set[Finding] = set()
+        self._stores: dict[str, str] = {}  # of each client that has just one
 
     def unsaid(self, findings: Iterable[Finding]) -> Iterator[Finding]:
         for finding in findings:
@@ -59,6 +62,11 @@ class _Diagnosis:
         yield Finding(OK, "settings", "valid")
         yield from self._health(settings)
 
+    def sharing(self) -> Iterator[Finding]:
+        if len(set(self._stores.values())) > 1:
+            stores = ", ".join(f"{name} uses {store}" for name, store in self._stores.items())
+            yield Finding(NOTE, "clients", f"they do not share their memories: {stores}")
+
     def _health(self, settings: Settings) -> Iterator[Finding]:
         used = settings.model_dump(exclude={"also_read", "also_write", "project", "resident"})
         if (key := repr((used, variables.carried(settings)))) not in self._checked:
@@ -68,16 +76,17 @@ class _Diagnosis:
     def client(self, client: Client) -> Iterator[Finding]:
         files: dict[Path, ClientFile] = {}
         findings: list[Finding] = []
-        for path in filter(None, (client.servers, client.project_servers, *client.settings)):
+        paths = dict.fromkeys((client.servers, client.project_servers, *client.hook_files))
+        for path in filter(None, paths):
             try:
                 files[path] = ClientFile(path)
             except FailedPrecondition as error:
                 findings.append(Finding(FAULT, client.name, str(error)))
-        settings = [files[path] for path in client.settings if path in files]
-        entries, hooks = _entries(client, files), _hooks(settings)
-        if has_plugin(*settings):
+        settings = [files[path] for path in client.hook_files if path in files]
+        entries, hooks = _entries(client, files), _hooks(client, settings)
+        if client.hooks and has_plugin(*settings):
             entries.append(_Use(PLUGIN, Launch([NAME], "mcp")))
-            hooks += [(event, _Use(PLUGIN, Launch([NAME], "hook"))) for event in HOOK_EVENTS]
+            hooks += [(name, _Use(PLUGIN, Launch([NAME], "hook"))) for name in client.hooks.events]
         uses = [*entries, *(use for _, use in hooks)]
         if not uses:
             remedy = f"not set up; `memsvc setup {client.name}` does that"
@@ -87,11 +96,16 @@ class _Diagnosis:
         warnings = filter(None, map(client.format_warning, files.values()))
         findings += [Finding(NOTE, client.name, warning) for warning in warnings]
         places: dict[str, dict[str, str]] = {"mcp": {}, "hook": {}}
-        inherited = _inherited(client, settings)
         for use in uses:
+            inherited = _inherited(client, use.launch, settings)
             findings += caught(client.name, self._use(client, use, inherited, places))
-        if hooks:
-            findings += _hook_findings(client, [event for event, _ in hooks], places, settings)
+        if client.hooks:
+            findings += _event_findings(client, client.hooks, [event for event, _ in hooks])
+        if client.hooks and hooks:
+            findings += _setting_findings(client, client.hooks, settings)
+            findings += _store_findings(client, places)
+        if len(stores := {*places["mcp"], *places["hook"]}) == 1:
+            self._stores[client.name] = stores.pop()
         yield from findings
         if all(finding.level != FAULT for finding in findings):
             for use in uses:
@@ -146,44 +160,61 @@ def _entries(client: Client, files: dict[Path, ClientFile]) -> list[_Use]:
         (client.servers, ("projects", str(Path.cwd()))),  # where `claude mcp add` puts one
     ]
     named = {
-        name: _Use(str(path), launch)
+        name: _Use(
+            str(path), replace(launch, env=dict(launch.env.items() - client.entry_env.items()))
+        )
         for path, keys in scopes
         if path in files
-        for name, launch in entries_in(files[path], *keys).items()
+        for name, launch in entries_in(files[path], *keys, client.servers_key).items()
     }
     return list(named.values())
 
 
-def _hooks(settings: list[ClientFile]) -> list[tuple[str, _Use]]:
-    """Each with its event. Claude Code runs a handler once, though several files have it."""
+def _hooks(client: Client, settings: list[ClientFile]) -> list[tuple[str, _Use]]:
+    """Each with its event. A handler that several files have counts once."""
+    if not client.hooks:
+        return []
     handlers = {
         (hook.event, hook.launch.shell_line()): (hook.event, _Use(str(file.path), hook.launch))
         for file in settings
-        for hook in hooks_in(file)
+        for hook in hooks_in(file, client.hooks)
     }
     return list(handlers.values())
 
 
-def _inherited(client: Client, settings: list[ClientFile]) -> dict[str, str]:
-    """Claude Code passes on this shell's variables and its own `env`. The others have neither."""
-    if not client.settings:
+def _inherited(client: Client, launch: Launch, settings: list[ClientFile]) -> dict[str, str]:
+    """The variables that the client passes on: none of memsvc's, or this shell's and its own."""
+    starter = client.hooks if client.hooks and launch.command == "hook" else client
+    if not starter.inherits_shell:
         return {name: value for name, value in os.environ.items() if not variables.is_known(name)}
     own = {name: str(value) for file in settings for name, value in file.object_at("env").items()}
     return dict(os.environ) | own
 
 
-def _hook_findings(
-    client: Client, events: list[str], places: dict[str, dict[str, str]], settings: list[ClientFile]
-) -> Iterator[Finding]:
+def _event_findings(client: Client, hooks: Hooks, events: list[str]) -> Iterator[Finding]:
     remedy = f"run `memsvc setup {client.name}`"
     if twice := [event for event, count in Counter(events).items() if count > 1]:
         problem = f"{', '.join(twice)} would run memsvc twice; {remedy}, or remove one hook"
         yield Finding(FAULT, client.name, problem)
-    if missing := [event for event in HOOK_EVENTS if event not in events]:
+    if missing := [event for event in hooks.events if event not in events]:
         yield Finding(NOTE, client.name, f"no hook on {', '.join(missing)}; to add it, {remedy}")
-    if disabling := [file.path for file in settings if file.get(["disableAllHooks"])]:
-        problem = f"{disabling[0]} turns all hooks off; remove disableAllHooks"
-        yield Finding(FAULT, client.name, problem)
+
+
+def _setting_findings(client: Client, hooks: Hooks, files: list[ClientFile]) -> Iterator[Finding]:
+    """What in the files of hooks keeps memsvc's from running as they should."""
+    if hooks.off_switch:
+        keys, off = hooks.off_switch
+        deciding = next((file for file in reversed(files) if file.get(keys) is not None), None)
+        if deciding and deciding.get(keys) == off:
+            problem = f"{deciding.path} turns all hooks off; remove {'.'.join(keys)}"
+            yield Finding(FAULT, client.name, problem)
+    for file in files:
+        if any(file.get([*hook.keys, "args"]) for hook in hooks_in(file, hooks)):
+            problem = f"a hook in {file.path} has `args`, which other assistants may drop"
+            yield Finding(NOTE, client.name, f"{problem}; put them into its `command`")
+
+
+def _store_findings(client: Client, places: dict[str, dict[str, str]]) -> Iterator[Finding]:
     for place, where in places["hook"].items():
         if places["mcp"] and place not in places["mcp"]:
             other, entry = next(iter(places["mcp"].items()))

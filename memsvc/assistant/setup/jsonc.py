@@ -6,10 +6,9 @@ its positions hold for the original.
 
 import json
 import re
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-Keys = Sequence[str | int]  # the way from the top to a value
+from memsvc.assistant.setup.editable import Editable, Keys
 
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 _COMMENT = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*[\s\S]*?\*/)")
@@ -27,7 +26,7 @@ class _Item(NamedTuple):
     end: int
 
 
-class Document:
+class Document(Editable):
     """Raises `json.JSONDecodeError` for a text that is broken. An empty one is `{}`."""
 
     def __init__(self, text: str) -> None:
@@ -41,34 +40,6 @@ class Document:
     @property
     def is_plain_json(self) -> bool:
         return self._plain == self.text
-
-    def get(self, keys: Keys) -> Any:
-        """`None` if there is no such value."""
-        value = self.value
-        for key in keys:
-            try:
-                value = value[key]
-            except (LookupError, TypeError):
-                return None
-        return value
-
-    def set(self, keys: Keys, value: Any) -> None:
-        """Make the objects on the way too. An index just past an array's end appends."""
-        *parents, key = keys
-        old = self.get(keys)
-        if old == value:
-            return
-        if isinstance(old, dict) and isinstance(value, dict):
-            for name, member in value.items():
-                self.set([*keys, name], member)
-            for name in old.keys() - value.keys():
-                self.remove([*keys, name])
-        elif self.get(parents) is None:
-            self.set(parents, [value] if isinstance(key, int) else {key: value})
-        elif item := self._find(keys):
-            self._splice((item.value, item.end, self._render(value, self._indent(item.start))))
-        else:
-            self._add(self._locate(parents), key, value)
 
     def remove(self, keys: Keys) -> None:
         parent, item = self._locate(keys[:-1]), self._locate(keys)
@@ -88,9 +59,14 @@ class Document:
         self._splice((start, end, ""), *([] if comma is None else [(comma, comma + 1, "")]))
 
     def is_empty(self, keys: Keys) -> bool:
-        """Whether the object or array holds nothing, not even a comment."""
         item = self._locate(keys)
         return not self.text[item.value + 1 : item.end - 1].strip()
+
+    def _put(self, keys: Keys, value: Any) -> None:
+        if item := self._find(keys):
+            self._splice((item.value, item.end, self._render(value, self._indent(item.start))))
+        else:
+            self._add(self._locate(keys[:-1]), keys[-1], value)
 
     def _read(self, text: str) -> None:
         self.text = text

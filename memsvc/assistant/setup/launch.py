@@ -16,6 +16,7 @@ from memsvc.assistant.setup.variables import PLACEHOLDER, setting_of
 from memsvc.config import PREFIX, Settings, load_settings
 
 NAME = "memsvc"  # of the program, its MCP entry and the plugin
+GUARD = " || exit 1"  # after a hook's command: no failure of it blocks a prompt
 _RUNNERS = ("uv", "uvx", "pipx")
 _ASSIGNMENT = re.compile(r"\w+=", re.ASCII)
 
@@ -55,7 +56,7 @@ class Launch:
         if isinstance(entry.get("args"), list) and entry["args"]:
             words = [entry["command"], *map(str, entry["args"])]
         else:
-            words = _shell_words(entry["command"])
+            words = _shell_words(entry["command"].removesuffix(GUARD))
         named = entry.get("env")
         env = {name: str(value) for name, value in named.items()} if isinstance(named, dict) else {}
         while words and (_ASSIGNMENT.match(words[0]) or Path(words[0]).name == "env"):

@@ -4,20 +4,22 @@ import json
 import os
 import re
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from memsvc.api.limits import DEFAULT_NAMESPACE
+from memsvc.assistant.hooks.project import namespace_of, project_folder
 from memsvc.assistant.setup import variables
 from memsvc.assistant.setup.client_file import ClientFile
 from memsvc.assistant.setup.clients import (
-    HOOK_EVENTS,
-    HOOK_TIMEOUT_SECONDS,
-    SERVERS,
+    PLUGIN_HOST,
     Client,
+    Hook,
+    Hooks,
     entries_in,
     has_plugin,
     hooks_in,
 )
-from memsvc.assistant.setup.jsonc import Keys
+from memsvc.assistant.setup.editable import Keys
 from memsvc.assistant.setup.launch import NAME, Launch
 from memsvc.assistant.setup.variables import setting_of
 from memsvc.config import PREFIX, Settings
@@ -25,7 +27,6 @@ from memsvc.errors import FailedPrecondition
 from memsvc.locations import require_posix
 
 PERSONAL = "personal"
-_ENTRY = (SERVERS, NAME)
 _HOOK_FLAGS = ("store", "server", "tls", "tls_ca", "config", "namespace", "personal")
 _MCP_ONLY = ("also_read", "also_write", "allow_bulk_forget", "project", "resident")
 _REFERENCE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
@@ -36,43 +37,62 @@ _PLACES = {"store", "server"}  # either one overrides both
 class SetupPlan:
     client: Client
     servers: ClientFile
-    settings: ClientFile | None  # of a client that has hooks
+    settings: ClientFile | None  # the user's file of hooks, which may be the same
     entry: Launch | None = None
     hook: Launch | None = None
     notes: list[str] = field(default_factory=list)
 
     @classmethod
     def read(cls, client: Client) -> "SetupPlan":
-        settings = ClientFile(client.settings[0]) if client.settings else None
-        return cls(client, ClientFile(client.servers), settings)
+        servers = ClientFile(client.servers)
+        if not client.hooks:
+            return cls(client, servers, None)
+        path = client.hooks.files[0]
+        return cls(client, servers, servers if path == client.servers else ClientFile(path))
 
     @property
     def files(self) -> list[ClientFile]:
-        return [file for file in (self.servers, self.settings) if file]
+        return list(dict.fromkeys(filter(None, (self.servers, self.settings))))
+
+    @property
+    def entry_keys(self) -> Keys:
+        return self.client.servers_key, NAME
+
+    def hooks(self) -> list[Hook]:
+        """Those in the user's file that run memsvc."""
+        if not (self.settings and self.client.hooks):
+            return []
+        return list(hooks_in(self.settings, self.client.hooks))
+
+    def described(self, launch: Launch) -> str:
+        """The entry or the hook as it is written, without its secrets."""
+        launch = launch.masked()
+        if self.client.hooks and launch.command == "hook":
+            line = self.client.hooks.command(launch)
+            return f"a command hook on {', '.join(self.client.hooks.events)}:\n{line}"
+        return self.servers.rendered({self.client.servers_key: {NAME: self.client.entry(launch)}})
 
 
 def install(client: Client, asked: Launch) -> SetupPlan:
     """An earlier entry keeps its flags and variables, except those that are asked for anew."""
+    asked = _without_project(asked, client)
     plan = SetupPlan.read(client)
-    entries = entries_in(plan.servers)
+    entries = entries_in(plan.servers, client.servers_key)
     old_entry = entries.pop(NAME, None)
-    hooks = hooks_in(plan.settings) if plan.settings else ()
-    old_hook = next((hook.launch for hook in hooks if not hook.launch.is_wrapped), None)
-    old = old_entry or old_hook
-    if old and old_hook and "personal" in old_hook.flags:
-        old = replace(old, flags={"personal": old_hook.flags["personal"]} | old.flags)
+    old_hook = next((hook.launch for hook in plan.hooks() if not hook.launch.is_wrapped), None)
+    old = _earlier(client, old_entry, old_hook)
     plan.notes += filter(None, map(client.format_warning, plan.files))
     plan.notes += [f"the entry {name} runs memsvc too, and stays" for name in entries]
 
     if plan.settings and has_plugin(plan.settings):
         _give_way_to_plugin(plan, asked, old)
         return plan
-    if has_plugin(*map(ClientFile, client.settings[1:])):
+    if client.name == PLUGIN_HOST and has_plugin(*map(ClientFile, client.hook_files[1:])):
         raise FailedPrecondition(
             "this project enables the memsvc plugin, so each hook would run twice here; "
             "uninstall the plugin, or enable it for your user"
         )
-    if plan.servers.get(_ENTRY) and (old_entry is None or old_entry.is_wrapped):
+    if plan.servers.get(plan.entry_keys) and (old_entry is None or old_entry.is_wrapped):
         raise FailedPrecondition(
             f"{client.servers} has an entry {NAME} of your own making, which is not a plain "
             "`memsvc mcp`; rename or remove it"
@@ -81,21 +101,21 @@ def install(client: Client, asked: Launch) -> SetupPlan:
         f"in {project} an entry of that project overrides this one; to remove it, run "
         f"`claude mcp remove {NAME} --scope local` there"
         for project in plan.servers.object_at("projects")
-        if plan.servers.get(["projects", project, *_ENTRY])
+        if plan.servers.get(["projects", project, *plan.entry_keys])
     ]
 
-    wanted = _completed(
-        _merged(old, asked),
-        client,
-        is_new=old is None or (old_entry is None and bool(client.settings)),
-    )
-    plan.entry = _without_secrets(plan, wanted, old_entry)
-    entry = plan.servers.object_at(*_ENTRY)
-    others = {name: value for name, value in entry.items() if name != "env"}
-    plan.servers.set(_ENTRY, others | plan.entry.entry())
-    if plan.settings:
-        plan.hook = _without_secrets(plan, _hook_for(wanted, old_hook), old_hook)
-        _set_hooks(plan.settings, plan.hook)
+    is_new = old is None or (old_entry is None and bool(client.hooks))
+    wanted = _completed(_merged(old, asked), client, is_new)
+    plan.entry = _without_secrets(plan, wanted, old_entry, client.inherits_shell)
+    members = plan.servers.object_at(*plan.entry_keys)
+    others = {name: value for name, value in members.items() if name != "env"}
+    plan.servers.set(plan.entry_keys, others | client.entry(plan.entry))
+    if plan.settings and client.hooks:
+        hook = _hook_for(wanted, old_hook)
+        plan.hook = _without_secrets(plan, hook, old_hook, client.hooks.inherits_shell)
+        _set_hooks(plan.settings, client.hooks, plan.hook)
+        if plan.settings.changed and client.hooks.advice:
+            plan.notes.append(client.hooks.advice)
     return plan
 
 
@@ -105,6 +125,28 @@ def undo(client: Client) -> SetupPlan:
     if plan.settings and has_plugin(plan.settings):
         plan.notes.append("the memsvc plugin stays; remove it with /plugin uninstall memsvc")
     return plan
+
+
+def _without_project(asked: Launch, client: Client) -> Launch:
+    """`--project` goes without saying with hooks. For another client it names this project."""
+    flags = dict(asked.flags)
+    if flags.pop("project", None) is not None and not client.hooks:
+        flags.setdefault("namespace", [namespace_of(project_folder())])
+    return replace(asked, flags=flags)
+
+
+def _earlier(client: Client, entry: Launch | None, hook: Launch | None) -> Launch | None:
+    """What the user chose in an earlier set-up."""
+    if entry is None:
+        return hook
+    flags = dict(entry.flags)
+    if hook and "personal" in hook.flags:
+        flags.setdefault("personal", hook.flags["personal"])
+    had_no_hooks = client.name == "cursor" and client.hooks and "project" not in flags
+    if had_no_hooks and flags.get("namespace") == [PERSONAL]:
+        del flags["namespace"]  # it was the default, and every project reads it
+        flags["project"] = []
+    return replace(entry, flags=flags)
 
 
 def _give_way_to_plugin(plan: SetupPlan, asked: Launch, old: Launch | None) -> None:
@@ -145,7 +187,7 @@ def _completed(launch: Launch, client: Client, is_new: bool) -> Launch:
     if not settings.server:
         require_posix("a store on this machine")
         flags["resident"] = []
-    if client.settings:
+    if client.hooks:
         require_posix(f"the hook for {client.title}")
         if not (is_new or settings.namespace or settings.project):  # its memories are in `default`
             flags["also_read"] = list(dict.fromkeys([*settings.also_read, DEFAULT_NAMESPACE]))
@@ -172,18 +214,21 @@ def _hook_for(entry: Launch, old: Launch | None) -> Launch:
 
 
 def _expanded(value: str) -> str:
-    """Claude Code fills in `${NAME}` and `${NAME:-default}` in an MCP entry, and not in a hook."""
+    """A client fills in `${NAME}` and `${NAME:-default}` in an MCP entry, and not in a hook."""
     return _REFERENCE.sub(lambda found: os.environ.get(found[1]) or found[2] or found[0], value)
 
 
-def _without_secrets(plan: SetupPlan, launch: Launch, old: Launch | None) -> Launch:
+def _without_secrets(
+    plan: SetupPlan, launch: Launch, old: Launch | None, inherits_shell: bool
+) -> Launch:
     """A secret stays only where the user has written it. These files often go into git."""
     safe = launch.masked()
     flags, env = dict(safe.flags), dict(safe.env)
-    if plan.settings:  # Claude Code passes on the variables of the shell that started it
+    if inherits_shell:
+        remedy = f"start {plan.client.title} where it is set"
         for name in [name for name in env if env[name] != launch.env[name] == os.environ.get(name)]:
             del env[name]
-            note = f"{name} holds a secret and is not copied; start Claude Code where it is set"
+            note = f"{name} holds a secret and is not copied; {remedy}"
             plan.notes += [] if note in plan.notes else [note]
     if old:
         hidden = old.masked()
@@ -192,44 +237,51 @@ def _without_secrets(plan: SetupPlan, launch: Launch, old: Launch | None) -> Lau
     return replace(launch, flags=flags, env=dict(sorted(env.items())))
 
 
-def _set_hooks(file: ClientFile, launch: Launch) -> None:
+def _set_hooks(file: ClientFile, hooks: Hooks, launch: Launch) -> None:
     """One for each event. One that is there keeps its matcher and its timeout."""
-    line = launch.shell_line()
-    for event in HOOK_EVENTS:
-        found = [hook for hook in hooks_in(file) if hook.event == event]
+    line = hooks.command(launch)
+    if not hooks.has_groups and file.get(["version"]) is None:
+        file.set(["version"], 1)
+    for name, event in hooks.events.items():
+        found = [hook for hook in hooks_in(file, hooks) if hook.event == name]
         ours = [hook for hook in found if not hook.launch.is_wrapped]
         if not found:
-            handler = {"type": "command", "command": line, "timeout": HOOK_TIMEOUT_SECONDS}
-            file.set(["hooks", event, len(file.array_at("hooks", event))], {"hooks": [handler]})
+            item: dict[str, Any] = {"command": line, "timeout": hooks.timeout}
+            if hooks.has_groups:
+                item = {"hooks": [{"type": "command"} | item]}
+            if event.matcher:
+                item = {"matcher": event.matcher} | item
+            file.set(["hooks", name, len(file.array_at("hooks", name))], item)
         elif ours == found:
             keys = ours.pop(0).keys
-            others = {name: value for name, value in file.get(keys).items() if name != "args"}
+            others = {key: value for key, value in file.get(keys).items() if key != "args"}
             file.set(keys, others | {"command": line})
         for hook in reversed(ours):
-            _remove_hook(file, hook.keys)
+            _remove_hook(file, hooks, hook.keys)
 
 
 def _remove(plan: SetupPlan) -> None:
-    servers = plan.servers
-    while (entry := entries_in(servers).get(NAME)) and not entry.is_wrapped:
-        servers.remove(_ENTRY)
-        if servers.is_empty([SERVERS]) and len(servers.value) > 1:
-            servers.remove([SERVERS])
-    if servers.get(_ENTRY):
+    servers, key = plan.servers, plan.client.servers_key
+    while (entry := entries_in(servers, key).get(NAME)) and not entry.is_wrapped:
+        servers.remove(plan.entry_keys)
+        if servers.is_empty([key]) and len(servers.value) > 1:
+            servers.remove([key])
+    if servers.get(plan.entry_keys):
         plan.notes.append(f"the entry {NAME} is of your own making, and stays")
-    if plan.settings:
-        for hook in reversed(list(hooks_in(plan.settings))):
+    if plan.settings and plan.client.hooks:
+        for hook in reversed(plan.hooks()):
             if hook.launch.is_wrapped:
                 plan.notes.append(f"a {hook.event} hook of your own runs memsvc, and stays")
             else:
-                _remove_hook(plan.settings, hook.keys)
+                _remove_hook(plan.settings, plan.client.hooks, hook.keys)
 
 
-def _remove_hook(file: ClientFile, keys: Keys) -> None:
+def _remove_hook(file: ClientFile, hooks: Hooks, keys: Keys) -> None:
     """Remove the handler, and then its group, its event and `hooks` if they have become empty."""
     file.remove(keys)
-    if file.is_empty(keys[:-1]):
+    if hooks.has_groups and file.is_empty(keys[:-1]):
         file.remove(keys[:-2])
-        for parent in (keys[:2], keys[:1]):
-            if file.is_empty(parent):
-                file.remove(parent)
+    if file.is_empty(keys[:2]):
+        file.remove(keys[:2])
+    if hooks.has_groups and file.is_empty(keys[:1]):  # Cursor's file must have `hooks`
+        file.remove(keys[:1])

@@ -1,26 +1,8 @@
-import os
-import subprocess
-
 import pytest
 
 from memsvc.api import limits
 from memsvc.assistant.hooks.project import namespace_of, project_folder
-
-
-def git(folder, *args):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
-    env = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull}
-    subprocess.run(
-        ["git", "-C", folder, *identity, *args], check=True, capture_output=True, env=env
-    )
-
-
-def repository(folder, url="", remote="origin"):
-    (folder / "src").mkdir(parents=True)
-    git(folder, "init")
-    if url:
-        git(folder, "remote", "add", remote, url)
-    return folder
+from tests.assistant.repositories import git, repository
 
 
 @pytest.mark.parametrize(
@@ -77,3 +59,13 @@ def test_any_folder_gives_a_valid_name(tmp_path, name):
 def test_the_projects_folder_wins_over_the_working_directory(monkeypatch):
     monkeypatch.setenv("CLAUDE_PROJECT_DIR", "/srv/shop")
     assert project_folder("/srv/shop/src") == "/srv/shop"
+
+
+@pytest.mark.parametrize(
+    ("named", "folder"), [("~/shop", "/home/ada/shop"), ("${workspaceFolder}", "/srv")]
+)
+def test_the_workspace_that_cursor_fills_in_or_does_not(monkeypatch, named, folder):
+    monkeypatch.delenv("CLAUDE_PROJECT_DIR", raising=False)
+    monkeypatch.setenv("HOME", "/home/ada")
+    monkeypatch.setenv("CURSOR_PROJECT_DIR", named)
+    assert project_folder("/srv") == folder

@@ -37,7 +37,8 @@ class User:
             "PYTHONPATH": str(Path(memsvc.__file__).parent.parent),
             "HF_HUB_CACHE": HF_HUB_CACHE,
             "KF_RULE_CACHE_DIR": os.environ.get("KF_RULE_CACHE_DIR", str(rules)),
-            "CLAUDE_PROJECT_DIR": "",
+            **{f"{name}_PROJECT_DIR": "" for name in ("CLAUDE", "CURSOR", "GEMINI")},
+            **dict.fromkeys(("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"), ""),
             "MEMSVC_CONFIG": str(home / "config.toml"),
             "MEMSVC_SOCKET_FOLDER": sockets,
         }

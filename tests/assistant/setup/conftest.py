@@ -20,6 +20,10 @@ class Home:
         self.code = path / ".claude.json"
         self.settings = path / ".claude/settings.json"
         self.cursor = path / ".cursor/mcp.json"
+        self.cursor_hooks = path / ".cursor/hooks.json"
+        self.codex = path / ".codex/config.toml"
+        self.codex_hooks = path / ".codex/hooks.json"
+        self.gemini = path / ".gemini/settings.json"
         self.desktop = platformdirs.user_config_path("Claude") / "claude_desktop_config.json"
 
     def run(self, *arguments, status=0, **env):
@@ -55,7 +59,9 @@ class Home:
 def home(tmp_path, monkeypatch):
     path = tmp_path / "Zoë's home"
     for name in list(os.environ):
-        is_setting = variables.is_known(name) or name.startswith(("XDG_", "CLAUDE_"))
+        is_setting = variables.is_known(name) or name.startswith(
+            ("XDG_", "CLAUDE_", "CODEX_", "GEMINI_", "CURSOR_")
+        )
         if is_setting and name != "PYTHONPATH":
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(path))

@@ -7,6 +7,8 @@ import platformdirs
 import pytest
 from huggingface_hub import constants
 
+from memsvc.assistant.setup.clients import clients
+from memsvc.assistant.setup.launch import Launch
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.errors import NotFound
@@ -54,7 +56,7 @@ def faults(home, *flags, count=1, **env):
 
 
 def test_a_sound_set_up_has_no_fault(ready, make_engine):
-    for client in ("claude-code", "claude-desktop", "cursor"):
+    for client in clients():
         ready.setup(client)
     faults(ready, count=0)
     with make_engine(store=str(ready.store), entailment="off") as engine:
@@ -62,6 +64,11 @@ def test_a_sound_set_up_has_no_fault(ready, make_engine):
     faults(ready, count=0)
     said = ready.run("doctor").stdout
     assert f"ok    claude-code: hooks in {ready.settings}" in said
+    assert f"ok    codex: MCP entry in {ready.codex}" in said
+    for client in ("codex", "cursor", "gemini"):
+        assert f"ok    {client}: hooks in" in said
+    assert "not checked" not in said
+    assert "do not share" not in said
     assert said.count("opens for writing") == 1
 
 
@@ -159,6 +166,42 @@ def test_the_plugin_needs_the_command_on_path_and_no_second_hooks(ready):
     ready.setup("claude-code")
     faults(ready, count=0, PATH=folder)
     assert "not on PATH" in faults(ready, PATH=str(ready.project))
+
+
+@pytest.mark.parametrize("client", ["codex", "cursor", "gemini"])
+def test_each_assistants_hooks_are_checked(ready, client):
+    ready.setup(client)
+    program = Launch.of_shell({}, Settings()).program[0]
+    file = clients()[client].hook_files[0]
+    before, _, after = file.read_text().rpartition(program)
+    file.write_text(f"{before}/gone/memsvc{after}")
+    assert f"{file} runs /gone/memsvc, which is gone; run `memsvc setup {client}`" in faults(ready)
+    ready.setup(client)
+    faults(ready, count=0)
+
+
+def test_the_narrowest_setting_decides_whether_hooks_are_off(ready):
+    ready.setup("claude-code")
+    ready.write(ready.settings, json.loads(ready.settings.read_bytes()) | {"disableAllHooks": True})
+    assert f"{ready.settings} turns all hooks off" in faults(ready)
+    ready.write(ready.project / ".claude/settings.json", {"disableAllHooks": False})
+    faults(ready, count=0)
+    ready.write(local := ready.project / ".claude/settings.local.json", {"disableAllHooks": True})
+    assert f"{local} turns all hooks off" in faults(ready)
+    local.unlink()
+    ready.write(ready.gemini, {"hooksConfig": {"enabled": False}})
+    ready.setup("gemini")
+    assert "remove hooksConfig.enabled" in faults(ready)
+
+
+def test_notes_on_missing_hooks_on_args_and_on_stores_that_differ(ready):
+    handler = {"type": "command", "command": Launch.of_shell({}, Settings()).program[0]}
+    ready.write(ready.settings, {"hooks": {"Stop": [{"hooks": [handler | {"args": ["hook"]}]}]}})
+    ready.setup("codex", "--store", "other")
+    said = ready.run("doctor").stdout
+    assert "no hook on SessionStart, UserPromptSubmit, PostCompact, SubagentStart" in said
+    assert "has `args`" in said
+    assert f"claude-code uses {ready.store}, codex uses {ready.project}/other" in said
 
 
 def test_a_socket_folder_that_others_can_open(ready, sockets):

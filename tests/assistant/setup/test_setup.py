@@ -7,11 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from memsvc.assistant.hooks.assistants import CLAUDE_CODE
 from memsvc.assistant.setup import launch
 from memsvc.assistant.setup.client_file import ClientFile
-from memsvc.assistant.setup.clients import HOOK_EVENTS, HOOK_TIMEOUT_SECONDS
+from memsvc.assistant.setup.clients import HOOK_TIMEOUT_SECONDS
 from memsvc.errors import Aborted
 
+HOOK_EVENTS = tuple(CLAUDE_CODE.events)
 ROOT = Path(__file__).parents[3]
 OTHER = {"command": "npx", "args": ["https://example.com/*"], "env": {"TOKEN": "quokka"}}
 PLAIN = json.dumps({"mcpServers": {"café 日本": OTHER}, "size": 1e3}, indent=4, ensure_ascii=False)
@@ -36,7 +38,7 @@ def test_a_file_is_added_to_once_and_comes_back_byte_for_byte(home, saved):
     assert "quokka" not in home.setup("cursor")
     after = ClientFile(home.cursor).value
     assert after["mcpServers"].pop("memsvc")["args"] == [
-        *("mcp", "--namespace", "personal", "--resident", "--store", str(home.store))
+        *("mcp", "--project", "--resident", "--store", str(home.store))
     ]
     assert after == {"mcpServers": {}} | before
     assert (b"\r\n" in saved) == (
@@ -146,14 +148,14 @@ def test_other_hooks_stay_and_older_ones_of_ours_are_renewed(home):
 def test_an_older_entry_keeps_what_is_not_given_anew(home):
     args = ["-m", "memsvc", "mcp", "-n", "shop", "--store", "/data", "--allow-bulk-forget"]
     older = {"command": "/gone/python3", "args": args, "env": {"LLM_KEY": "quokka"}, "timeout": 5}
-    home.write(home.cursor, {"mcpServers": {"memsvc": older}})
-    assert "quokka" not in home.setup("cursor", "--namespace", "mill")
-    entry = home.entry(home.cursor)
+    home.write(home.desktop, {"mcpServers": {"memsvc": older}})
+    assert "quokka" not in home.setup("claude-desktop", "--namespace", "mill")
+    entry = home.entry(home.desktop)
     assert os.path.exists(entry.pop("command"))
     args = ["mcp", "--allow-bulk-forget", "--namespace", "mill", "--resident", "--store", "/data"]
     assert entry == {"args": args, "env": {"LLM_KEY": "quokka"}, "timeout": 5}
-    assert "REPLACE_ME (" not in home.setup("cursor", MEMSVC_SERVER="localhost:1")
-    assert home.entry(home.cursor)["args"] == args[:4]
+    assert "REPLACE_ME (" not in home.setup("claude-desktop", MEMSVC_SERVER="localhost:1")
+    assert home.entry(home.desktop)["args"] == args[:4]
 
 
 def test_the_hooks_get_the_store_that_an_entry_names_by_a_variable(home):
@@ -267,9 +269,9 @@ def test_a_secret_is_not_printed_or_written_but_one_that_was_filled_in_stays(hom
 
 
 def test_a_model_that_cannot_be_fetched_fails_after_the_files_are_written(home):
-    result = home.run("setup", "cursor", status=2, MEMSVC_EMBEDDER=str(home.project))
+    result = home.run("setup", "claude-desktop", status=2, MEMSVC_EMBEDDER=str(home.project))
     assert "has no config.json" in result.stderr
-    assert home.entry(home.cursor)["env"] == {"MEMSVC_EMBEDDER": str(home.project)}
+    assert home.entry(home.desktop)["env"] == {"MEMSVC_EMBEDDER": str(home.project)}
 
 
 def test_the_memories_of_an_entry_without_a_namespace_are_still_read(home):
@@ -277,7 +279,7 @@ def test_the_memories_of_an_entry_without_a_namespace_are_still_read(home):
     home.write(
         servers, json.dumps({"mcpServers": {"memsvc": {"command": "memsvc", "args": ["mcp"]}}})
     )
-    home.setup("claude-code")
+    home.setup("claude-code", "--project")
     assert "--also-read default" in " ".join(
         ClientFile(servers).get(["mcpServers", "memsvc", "args"])
     )

@@ -1,0 +1,170 @@
+"""Moves a project's memories to its new namespace when it gains or changes its remote.
+
+A repository gets a random id in `.git/memsvc`, and the store's state folder notes the id and the
+namespace that were last seen at its path. The same id under another namespace is the same project.
+"""
+
+import json
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from memsvc.api import limits
+from memsvc.api.context import CallContext
+from memsvc.api.messages import batches
+from memsvc.assistant.hooks.project import SALT, Repository, namespace_of
+from memsvc.assistant.paths import Place, digest, save
+from memsvc.assistant.resident import problems
+from memsvc.atomic import locked
+from memsvc.config import Settings
+from memsvc.errors import MemsvcError, PermissionDenied, cause_of
+from memsvc.locations import IS_POSIX, location
+from memsvc.mcp.backend import Backend
+from memsvc.mcp.connection import Connection
+from memsvc.v1.memory_pb2 import ExportRequest, ForgetRequest, ImportRequest
+from memsvc.v1.record_pb2 import Item
+
+Send = Callable[[str, Any], Any]
+
+SETTLE_SECONDS = 60  # after a change, in which a write may still arrive under the former name
+
+
+@dataclass
+class _Checkout:
+    """What was last seen of the repository at one path."""
+
+    id: str
+    namespace: str
+    roots: list[str]  # its own, and those of the local repositories that it was named after
+    former: list[str] = field(default_factory=list)  # namespaces that may still hold its memories
+    changed_at: float = 0.0
+
+
+def follow(settings: Settings, folder: str, send: Send | None) -> None:
+    """Note the namespace of the folder's repository, and with `send` move its memories there.
+
+    A failure is noted as a problem, and the next call tries again.
+    """
+    repository = Repository.around(folder)
+    if settings.namespace or not (repository and IS_POSIX and os.access(repository.git, os.W_OK)):
+        return
+    place = Place.of(settings.model_dump())
+    try:
+        repository.marks.mkdir(exist_ok=True)
+        with locked(repository.marks):
+            follower = _Follower(repository, place, settings)
+            follower.note()
+            if send:
+                follower.gather(send)
+    except (MemsvcError, OSError) as error:
+        problems.note(f"the project's memories could not follow it: {cause_of(error)}", place)
+
+
+class _Follower:
+    def __init__(self, repository: Repository, place: Place, settings: Settings) -> None:
+        self._repository, self._place = repository, place
+        self._is_shared = bool(settings.server) or location(settings.store) is None
+        self._file = place.state / "checkouts" / f"{digest(str(repository.root))}.json"
+        self._checkout = self._identified()
+
+    def note(self) -> None:
+        checkout, project = self._checkout, self._repository.project()
+        if project.namespace != checkout.namespace:
+            checkout.former = sorted({*checkout.former, checkout.namespace} - {project.namespace})
+            checkout.namespace, checkout.changed_at = project.namespace, time.time()
+        checkout.roots = sorted({*checkout.roots, str(project.root)})
+        self._save()
+
+    def gather(self, send: Send) -> None:
+        """Move what the former namespaces hold, unless another checkout has a claim to it."""
+        checkout, local = self._checkout, self._repository.local_namespace
+        if checkout.namespace == local or not checkout.former:
+            return  # without a remote it takes nothing, since a new clone may want it
+        is_settled = time.time() > checkout.changed_at + SETTLE_SECONDS
+        is_last_time = is_settled and not self._place.pending()
+        in_use = set(self._namespaces_in_use())
+        for name in checkout.former.copy():
+            is_others_too = self._is_shared and name != local  # clones on other machines
+            if name not in in_use:
+                _transfer(send, name, checkout.namespace, keep=is_others_too)
+            if name in in_use or is_others_too or is_last_time:
+                checkout.former.remove(name)
+                self._save()
+
+    def _identified(self) -> _Checkout:
+        """The repository's record, or a new one if the path held none or another repository."""
+        repository, known = self._repository, _read(self._file)
+        if not (marker := repository.marks / "id").exists():
+            marker.write_text(os.urandom(16).hex())
+        own_id = marker.read_text()
+        if known and known.id == own_id:
+            return known
+        if known or (repository.was_cloned and any(repository.remotes())):
+            (repository.marks / SALT).write_text(own_id)  # what the path's name holds is not its
+        return _Checkout(own_id, repository.local_namespace, [])
+
+    def _namespaces_in_use(self) -> Iterator[str]:
+        """Those of this repository's remotes, as a fork's upstream, and of the known checkouts."""
+        yield from (remote.namespace for remote in self._repository.remotes())
+        for checkout in filter(None, map(_read, self._file.parent.glob("*.json"))):
+            for repository in filter(None, map(Repository.around, checkout.roots)):
+                yield repository.project().namespace
+
+    def _save(self) -> None:
+        if self._checkout != _read(self._file):
+            save(self._file, json.dumps(asdict(self._checkout)))
+
+
+def _read(file: Path) -> _Checkout | None:
+    with suppress(OSError, ValueError, TypeError):
+        return _Checkout(**json.loads(file.read_bytes()))
+    return None
+
+
+def _transfer(send: Send, old: str, new: str, *, keep: bool) -> None:
+    """Copy whole records, and only then forget those that were copied. It is safe to repeat."""
+    items: list[Item] = []
+    with suppress(PermissionDenied):  # a key that may not read it has written nothing there
+        for part in send("Export", ExportRequest(namespace=old)):
+            items += (item for item in part.items if item.HasField("memory"))
+    if not items:
+        return
+    send("Import", [ImportRequest(namespace=new, items=batch) for batch in batches(items)])
+    if not keep:
+        ids = [item.memory.id for item in items]
+        for start in range(0, len(ids), limits.IDS):
+            send("Forget", ForgetRequest(namespace=old, ids=ids[start : start + limits.IDS]))
+
+
+class FollowingBackend(Backend):
+    """Sends the calls of `memsvc mcp --project` to the namespace that the project has now."""
+
+    def __init__(self, backend: Backend, settings: Settings, folder: str) -> None:
+        super().__init__(settings)
+        self._backend, self._folder = backend, folder
+
+    def connect(self, call: CallContext | None = None) -> Connection:
+        connection = self._backend.connect(call)
+        follow(self._settings, self._folder, connection.send)
+        first, present = connection.namespaces.own, namespace_of(self._folder)
+
+        def send(rpc: str, request: Any) -> Any:
+            if request.namespace == first:  # the tools' schemas still name that one
+                request.namespace = present
+            return connection.send(rpc, request)
+
+        return replace(connection, send=send)
+
+    def warm_up(self) -> None:
+        follow(self._settings, self._folder, None)
+        self._backend.warm_up()
+
+    def flush(self) -> None:
+        self._backend.flush()
+
+    def close(self) -> None:
+        self._backend.close()
