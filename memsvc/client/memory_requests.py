@@ -144,10 +144,12 @@ def recall(
     explain: bool = False,
     peek: bool = False,
     mask_secrets: bool = False,
+    oldest_first: bool = False,
     namespace: str = "",
+    also_read: Strings | None = None,
     **filters: Any,
 ) -> Plan[pb.RecallResponse]:
-    """Stream the best memories for a query, best first, within `max_tokens`."""
+    """Stream the best memories for a query within `max_tokens`: best first, or `oldest_first`."""
     return Plan("Recall", build(pb.RecallRequest, _flat(locals())))
 
 
@@ -162,6 +164,7 @@ def brief(
     exclude_session_id: str | None = None,
     as_of: Time | None = None,
     namespace: str = "",
+    also_read: Strings | None = None,
     **filters: Any,
 ) -> Plan[pb.BriefResponse]:
     """Stream what to know before any question, by section, within `max_tokens`."""

@@ -89,7 +89,7 @@ class Entry(_message.Message):
     def __init__(self, text: _Optional[str] = ..., source: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., pinned: bool = ..., key: _Optional[str] = ..., supersedes: _Optional[_Iterable[str]] = ..., keep_separate: bool = ..., kind: _Optional[_Union[_record_pb2.Kind, str]] = ..., keep_secrets: bool = ..., synced: bool = ...) -> None: ...
 
 class Memory(_message.Message):
-    __slots__ = ("id", "text", "key", "source", "tags", "metadata", "level", "pinned", "occurred_at", "recorded_at", "expires_at", "last_referenced", "conflicts_with", "etag", "session_id", "relevance", "tokens", "shortened", "explanation", "sightings", "versions", "replaced_by", "fades_at", "outdated_by", "same_as", "original_text", "original_erased", "captured", "evicts_at", "merged_at", "timeline", "secrets", "undo_token", "kind", "section", "rejected_by", "turn_ids", "probably_same_as", "timeline_omitted")
+    __slots__ = ("id", "text", "key", "source", "tags", "metadata", "level", "pinned", "occurred_at", "recorded_at", "expires_at", "last_referenced", "conflicts_with", "etag", "session_id", "relevance", "tokens", "shortened", "explanation", "sightings", "versions", "replaced_by", "fades_at", "outdated_by", "same_as", "original_text", "original_erased", "captured", "evicts_at", "merged_at", "timeline", "secrets", "undo_token", "kind", "section", "rejected_by", "turn_ids", "probably_same_as", "timeline_omitted", "namespace")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -136,6 +136,7 @@ class Memory(_message.Message):
     TURN_IDS_FIELD_NUMBER: _ClassVar[int]
     PROBABLY_SAME_AS_FIELD_NUMBER: _ClassVar[int]
     TIMELINE_OMITTED_FIELD_NUMBER: _ClassVar[int]
+    NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     id: str
     text: str
     key: str
@@ -175,7 +176,8 @@ class Memory(_message.Message):
     turn_ids: _containers.RepeatedScalarFieldContainer[str]
     probably_same_as: _containers.RepeatedScalarFieldContainer[str]
     timeline_omitted: int
-    def __init__(self, id: _Optional[str] = ..., text: _Optional[str] = ..., key: _Optional[str] = ..., source: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., level: _Optional[_Union[_record_pb2.Level, str]] = ..., pinned: bool = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., recorded_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., last_referenced: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., conflicts_with: _Optional[_Iterable[str]] = ..., etag: _Optional[str] = ..., session_id: _Optional[str] = ..., relevance: _Optional[float] = ..., tokens: _Optional[int] = ..., shortened: bool = ..., explanation: _Optional[_Union[Explanation, _Mapping]] = ..., sightings: _Optional[_Iterable[_Union[Sighting, _Mapping]]] = ..., versions: _Optional[_Iterable[_Union[Version, _Mapping]]] = ..., replaced_by: _Optional[str] = ..., fades_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., outdated_by: _Optional[_Iterable[str]] = ..., same_as: _Optional[_Iterable[str]] = ..., original_text: _Optional[str] = ..., original_erased: bool = ..., captured: bool = ..., evicts_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., merged_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., timeline: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., secrets: _Optional[_Iterable[_Union[StoredSecret, _Mapping]]] = ..., undo_token: _Optional[bytes] = ..., kind: _Optional[_Union[_record_pb2.Kind, str]] = ..., section: _Optional[_Union[Section, str]] = ..., rejected_by: _Optional[str] = ..., turn_ids: _Optional[_Iterable[str]] = ..., probably_same_as: _Optional[_Iterable[str]] = ..., timeline_omitted: _Optional[int] = ...) -> None: ...
+    namespace: str
+    def __init__(self, id: _Optional[str] = ..., text: _Optional[str] = ..., key: _Optional[str] = ..., source: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., level: _Optional[_Union[_record_pb2.Level, str]] = ..., pinned: bool = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., recorded_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., last_referenced: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., conflicts_with: _Optional[_Iterable[str]] = ..., etag: _Optional[str] = ..., session_id: _Optional[str] = ..., relevance: _Optional[float] = ..., tokens: _Optional[int] = ..., shortened: bool = ..., explanation: _Optional[_Union[Explanation, _Mapping]] = ..., sightings: _Optional[_Iterable[_Union[Sighting, _Mapping]]] = ..., versions: _Optional[_Iterable[_Union[Version, _Mapping]]] = ..., replaced_by: _Optional[str] = ..., fades_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., outdated_by: _Optional[_Iterable[str]] = ..., same_as: _Optional[_Iterable[str]] = ..., original_text: _Optional[str] = ..., original_erased: bool = ..., captured: bool = ..., evicts_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., merged_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., timeline: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., secrets: _Optional[_Iterable[_Union[StoredSecret, _Mapping]]] = ..., undo_token: _Optional[bytes] = ..., kind: _Optional[_Union[_record_pb2.Kind, str]] = ..., section: _Optional[_Union[Section, str]] = ..., rejected_by: _Optional[str] = ..., turn_ids: _Optional[_Iterable[str]] = ..., probably_same_as: _Optional[_Iterable[str]] = ..., timeline_omitted: _Optional[int] = ..., namespace: _Optional[str] = ...) -> None: ...
 
 class Event(_message.Message):
     __slots__ = ("kind", "id", "text", "source", "session_id", "occurred_at", "last_occurred_at", "count", "shortened")
@@ -388,7 +390,7 @@ class RememberResponse(_message.Message):
     def __init__(self, stored: _Optional[int] = ..., merged: _Optional[int] = ..., skipped: _Optional[int] = ..., left_out: _Optional[int] = ..., total_memories: _Optional[int] = ..., ids: _Optional[_Iterable[str]] = ..., secrets: _Optional[_Iterable[str]] = ..., session_id: _Optional[str] = ..., statement_ids: _Optional[_Iterable[str]] = ..., asked_to_forget: bool = ..., forget_candidates: _Optional[_Iterable[_Union[ForgetMatch, _Mapping]]] = ...) -> None: ...
 
 class RecallRequest(_message.Message):
-    __slots__ = ("namespace", "query", "tags", "keys", "source", "session_id", "metadata", "after", "before", "max_tokens", "overhead_per_memory", "tokenizer", "recency_weight", "max_results", "min_relevance", "exclude_ids", "exclude_session_id", "as_of", "explain", "all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured", "min_results", "peek", "kinds", "mask_secrets")
+    __slots__ = ("namespace", "query", "tags", "keys", "source", "session_id", "metadata", "after", "before", "max_tokens", "overhead_per_memory", "tokenizer", "recency_weight", "max_results", "min_relevance", "exclude_ids", "exclude_session_id", "as_of", "explain", "all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured", "min_results", "peek", "kinds", "mask_secrets", "also_read", "oldest_first")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -432,6 +434,8 @@ class RecallRequest(_message.Message):
     PEEK_FIELD_NUMBER: _ClassVar[int]
     KINDS_FIELD_NUMBER: _ClassVar[int]
     MASK_SECRETS_FIELD_NUMBER: _ClassVar[int]
+    ALSO_READ_FIELD_NUMBER: _ClassVar[int]
+    OLDEST_FIRST_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     query: str
     tags: _containers.RepeatedScalarFieldContainer[str]
@@ -461,7 +465,9 @@ class RecallRequest(_message.Message):
     peek: bool
     kinds: _containers.RepeatedScalarFieldContainer[_record_pb2.Kind]
     mask_secrets: bool
-    def __init__(self, namespace: _Optional[str] = ..., query: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., keys: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., after: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., before: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., max_tokens: _Optional[int] = ..., overhead_per_memory: _Optional[int] = ..., tokenizer: _Optional[str] = ..., recency_weight: _Optional[float] = ..., max_results: _Optional[int] = ..., min_relevance: _Optional[float] = ..., exclude_ids: _Optional[_Iterable[str]] = ..., exclude_session_id: _Optional[str] = ..., as_of: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., explain: bool = ..., all_tags: _Optional[_Iterable[str]] = ..., exclude_tags: _Optional[_Iterable[str]] = ..., key_prefix: _Optional[str] = ..., pinned: bool = ..., metadata_ranges: _Optional[_Mapping[str, Range]] = ..., captured: bool = ..., min_results: _Optional[int] = ..., peek: bool = ..., kinds: _Optional[_Iterable[_Union[_record_pb2.Kind, str]]] = ..., mask_secrets: bool = ...) -> None: ...
+    also_read: _containers.RepeatedScalarFieldContainer[str]
+    oldest_first: bool
+    def __init__(self, namespace: _Optional[str] = ..., query: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., keys: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., after: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., before: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., max_tokens: _Optional[int] = ..., overhead_per_memory: _Optional[int] = ..., tokenizer: _Optional[str] = ..., recency_weight: _Optional[float] = ..., max_results: _Optional[int] = ..., min_relevance: _Optional[float] = ..., exclude_ids: _Optional[_Iterable[str]] = ..., exclude_session_id: _Optional[str] = ..., as_of: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., explain: bool = ..., all_tags: _Optional[_Iterable[str]] = ..., exclude_tags: _Optional[_Iterable[str]] = ..., key_prefix: _Optional[str] = ..., pinned: bool = ..., metadata_ranges: _Optional[_Mapping[str, Range]] = ..., captured: bool = ..., min_results: _Optional[int] = ..., peek: bool = ..., kinds: _Optional[_Iterable[_Union[_record_pb2.Kind, str]]] = ..., mask_secrets: bool = ..., also_read: _Optional[_Iterable[str]] = ..., oldest_first: bool = ...) -> None: ...
 
 class Range(_message.Message):
     __slots__ = ("gt", "gte", "lt", "lte")
@@ -476,7 +482,7 @@ class Range(_message.Message):
     def __init__(self, gt: _Optional[str] = ..., gte: _Optional[str] = ..., lt: _Optional[str] = ..., lte: _Optional[str] = ...) -> None: ...
 
 class RecallStats(_message.Message):
-    __slots__ = ("candidates", "deduplicated", "returned", "token_count", "tokenizer", "did_not_fit", "note", "below_min_relevance")
+    __slots__ = ("candidates", "deduplicated", "returned", "token_count", "tokenizer", "did_not_fit", "note", "below_min_relevance", "denied_namespaces")
     CANDIDATES_FIELD_NUMBER: _ClassVar[int]
     DEDUPLICATED_FIELD_NUMBER: _ClassVar[int]
     RETURNED_FIELD_NUMBER: _ClassVar[int]
@@ -485,6 +491,7 @@ class RecallStats(_message.Message):
     DID_NOT_FIT_FIELD_NUMBER: _ClassVar[int]
     NOTE_FIELD_NUMBER: _ClassVar[int]
     BELOW_MIN_RELEVANCE_FIELD_NUMBER: _ClassVar[int]
+    DENIED_NAMESPACES_FIELD_NUMBER: _ClassVar[int]
     candidates: int
     deduplicated: int
     returned: int
@@ -493,7 +500,8 @@ class RecallStats(_message.Message):
     did_not_fit: int
     note: str
     below_min_relevance: int
-    def __init__(self, candidates: _Optional[int] = ..., deduplicated: _Optional[int] = ..., returned: _Optional[int] = ..., token_count: _Optional[int] = ..., tokenizer: _Optional[str] = ..., did_not_fit: _Optional[int] = ..., note: _Optional[str] = ..., below_min_relevance: _Optional[int] = ...) -> None: ...
+    denied_namespaces: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, candidates: _Optional[int] = ..., deduplicated: _Optional[int] = ..., returned: _Optional[int] = ..., token_count: _Optional[int] = ..., tokenizer: _Optional[str] = ..., did_not_fit: _Optional[int] = ..., note: _Optional[str] = ..., below_min_relevance: _Optional[int] = ..., denied_namespaces: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class RecallResponse(_message.Message):
     __slots__ = ("memories", "stats")
@@ -504,7 +512,7 @@ class RecallResponse(_message.Message):
     def __init__(self, memories: _Optional[_Iterable[_Union[Memory, _Mapping]]] = ..., stats: _Optional[_Union[RecallStats, _Mapping]] = ...) -> None: ...
 
 class BriefRequest(_message.Message):
-    __slots__ = ("namespace", "tags", "keys", "source", "session_id", "metadata", "after", "before", "all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured", "exclude_ids", "exclude_session_id", "as_of", "max_tokens", "overhead_per_memory", "tokenizer", "max_results", "kinds")
+    __slots__ = ("namespace", "tags", "keys", "source", "session_id", "metadata", "after", "before", "all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured", "exclude_ids", "exclude_session_id", "as_of", "max_tokens", "overhead_per_memory", "tokenizer", "max_results", "kinds", "also_read")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -541,6 +549,7 @@ class BriefRequest(_message.Message):
     TOKENIZER_FIELD_NUMBER: _ClassVar[int]
     MAX_RESULTS_FIELD_NUMBER: _ClassVar[int]
     KINDS_FIELD_NUMBER: _ClassVar[int]
+    ALSO_READ_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     tags: _containers.RepeatedScalarFieldContainer[str]
     keys: _containers.RepeatedScalarFieldContainer[str]
@@ -563,7 +572,8 @@ class BriefRequest(_message.Message):
     tokenizer: str
     max_results: int
     kinds: _containers.RepeatedScalarFieldContainer[_record_pb2.Kind]
-    def __init__(self, namespace: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., keys: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., after: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., before: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., all_tags: _Optional[_Iterable[str]] = ..., exclude_tags: _Optional[_Iterable[str]] = ..., key_prefix: _Optional[str] = ..., pinned: bool = ..., metadata_ranges: _Optional[_Mapping[str, Range]] = ..., captured: bool = ..., exclude_ids: _Optional[_Iterable[str]] = ..., exclude_session_id: _Optional[str] = ..., as_of: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., max_tokens: _Optional[int] = ..., overhead_per_memory: _Optional[int] = ..., tokenizer: _Optional[str] = ..., max_results: _Optional[int] = ..., kinds: _Optional[_Iterable[_Union[_record_pb2.Kind, str]]] = ...) -> None: ...
+    also_read: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, namespace: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., keys: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., after: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., before: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., all_tags: _Optional[_Iterable[str]] = ..., exclude_tags: _Optional[_Iterable[str]] = ..., key_prefix: _Optional[str] = ..., pinned: bool = ..., metadata_ranges: _Optional[_Mapping[str, Range]] = ..., captured: bool = ..., exclude_ids: _Optional[_Iterable[str]] = ..., exclude_session_id: _Optional[str] = ..., as_of: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., max_tokens: _Optional[int] = ..., overhead_per_memory: _Optional[int] = ..., tokenizer: _Optional[str] = ..., max_results: _Optional[int] = ..., kinds: _Optional[_Iterable[_Union[_record_pb2.Kind, str]]] = ..., also_read: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class BriefResponse(_message.Message):
     __slots__ = ("memories", "stats")
@@ -670,7 +680,7 @@ class StatsRequest(_message.Message):
     def __init__(self, namespace: _Optional[str] = ...) -> None: ...
 
 class StatsResponse(_message.Message):
-    __slots__ = ("total_memories", "by_level", "by_source", "by_tag", "total_tokens", "total_bytes", "writes_folded", "index_kind", "revision", "embedder", "entailment", "review_queue", "open_conflicts")
+    __slots__ = ("total_memories", "by_level", "by_source", "by_tag", "total_tokens", "total_bytes", "writes_folded", "index_kind", "revision", "embedder", "entailment", "review_queue", "open_conflicts", "unreadable_share", "embedder_advice")
     class ByLevelEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -705,6 +715,8 @@ class StatsResponse(_message.Message):
     ENTAILMENT_FIELD_NUMBER: _ClassVar[int]
     REVIEW_QUEUE_FIELD_NUMBER: _ClassVar[int]
     OPEN_CONFLICTS_FIELD_NUMBER: _ClassVar[int]
+    UNREADABLE_SHARE_FIELD_NUMBER: _ClassVar[int]
+    EMBEDDER_ADVICE_FIELD_NUMBER: _ClassVar[int]
     total_memories: int
     by_level: _containers.ScalarMap[str, int]
     by_source: _containers.ScalarMap[str, int]
@@ -718,7 +730,9 @@ class StatsResponse(_message.Message):
     entailment: str
     review_queue: int
     open_conflicts: int
-    def __init__(self, total_memories: _Optional[int] = ..., by_level: _Optional[_Mapping[str, int]] = ..., by_source: _Optional[_Mapping[str, int]] = ..., by_tag: _Optional[_Mapping[str, int]] = ..., total_tokens: _Optional[int] = ..., total_bytes: _Optional[int] = ..., writes_folded: _Optional[int] = ..., index_kind: _Optional[str] = ..., revision: _Optional[int] = ..., embedder: _Optional[str] = ..., entailment: _Optional[str] = ..., review_queue: _Optional[int] = ..., open_conflicts: _Optional[int] = ...) -> None: ...
+    unreadable_share: float
+    embedder_advice: str
+    def __init__(self, total_memories: _Optional[int] = ..., by_level: _Optional[_Mapping[str, int]] = ..., by_source: _Optional[_Mapping[str, int]] = ..., by_tag: _Optional[_Mapping[str, int]] = ..., total_tokens: _Optional[int] = ..., total_bytes: _Optional[int] = ..., writes_folded: _Optional[int] = ..., index_kind: _Optional[str] = ..., revision: _Optional[int] = ..., embedder: _Optional[str] = ..., entailment: _Optional[str] = ..., review_queue: _Optional[int] = ..., open_conflicts: _Optional[int] = ..., unreadable_share: _Optional[float] = ..., embedder_advice: _Optional[str] = ...) -> None: ...
 
 class GetRequest(_message.Message):
     __slots__ = ("namespace", "id", "key", "timeline")

@@ -188,7 +188,8 @@ class MemoryServiceServicer(object):
 
     def Recall(self, request, context):
         """Streams the best memories for a query until the token budget is spent. The first message holds
-        the best memory, later ones growing batches, and the last one the stats.
+        the best memory (with `oldest_first`, the oldest), later ones growing batches, and the last one
+        the stats.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -462,8 +462,10 @@ type Memory struct {
 	ProbablySameAs []string `protobuf:"bytes,38,rep,name=probably_same_as,json=probablySameAs,proto3" json:"probably_same_as,omitempty"`
 	// Get with `timeline` only: how many earlier events did not fit.
 	TimelineOmitted int32 `protobuf:"varint,39,opt,name=timeline_omitted,json=timelineOmitted,proto3" json:"timeline_omitted,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Recall and Brief with `also_read` only: the namespace that it is in, as are those that it names.
+	Namespace     string `protobuf:"bytes,40,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Memory) Reset() {
@@ -767,6 +769,13 @@ func (x *Memory) GetTimelineOmitted() int32 {
 		return x.TimelineOmitted
 	}
 	return 0
+}
+
+func (x *Memory) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
 }
 
 // One entry in the timeline of a memory.
@@ -1940,7 +1949,12 @@ type RecallRequest struct {
 	// Only memories of one of these kinds.
 	Kinds []Kind `protobuf:"varint,28,rep,packed,name=kinds,proto3,enum=memsvc.v1.Kind" json:"kinds,omitempty"`
 	// Gives `***` in place of each secret, as Brief does, unless the memory is tagged `kept-secret`.
-	MaskSecrets   bool `protobuf:"varint,29,opt,name=mask_secrets,json=maskSecrets,proto3" json:"mask_secrets,omitempty"`
+	MaskSecrets bool `protobuf:"varint,29,opt,name=mask_secrets,json=maskSecrets,proto3" json:"mask_secrets,omitempty"`
+	// At most 32 more namespaces to search, with one ranking and one budget. One that the API key is
+	// not for is passed over, and named in `stats.denied_namespaces`.
+	AlsoRead []string `protobuf:"bytes,30,rep,name=also_read,json=alsoRead,proto3" json:"also_read,omitempty"`
+	// Sends the memories in order of `occurred_at`. They are still chosen by rank.
+	OldestFirst   bool `protobuf:"varint,31,opt,name=oldest_first,json=oldestFirst,proto3" json:"oldest_first,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2178,6 +2192,20 @@ func (x *RecallRequest) GetMaskSecrets() bool {
 	return false
 }
 
+func (x *RecallRequest) GetAlsoRead() []string {
+	if x != nil {
+		return x.AlsoRead
+	}
+	return nil
+}
+
+func (x *RecallRequest) GetOldestFirst() bool {
+	if x != nil {
+		return x.OldestFirst
+	}
+	return false
+}
+
 // Bounds on a metadata value: all numbers, or all ISO 8601 dates or times. At least one must be set.
 // Numbers are compared as doubles. As a bound, a date without a time stands for that whole day in UTC.
 type Range struct {
@@ -2271,8 +2299,10 @@ type RecallStats struct {
 	Note string `protobuf:"bytes,7,opt,name=note,proto3" json:"note,omitempty"`
 	// Candidates left out because they are below `min_relevance`.
 	BelowMinRelevance int32 `protobuf:"varint,8,opt,name=below_min_relevance,json=belowMinRelevance,proto3" json:"below_min_relevance,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// Those of `also_read` that the API key is not for, whether they exist or not.
+	DeniedNamespaces []string `protobuf:"bytes,9,rep,name=denied_namespaces,json=deniedNamespaces,proto3" json:"denied_namespaces,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *RecallStats) Reset() {
@@ -2361,9 +2391,16 @@ func (x *RecallStats) GetBelowMinRelevance() int32 {
 	return 0
 }
 
+func (x *RecallStats) GetDeniedNamespaces() []string {
+	if x != nil {
+		return x.DeniedNamespaces
+	}
+	return nil
+}
+
 type RecallResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The next memories, best first.
+	// The next memories, best first unless the request has `oldest_first`.
 	Memories []*Memory `protobuf:"bytes,1,rep,name=memories,proto3" json:"memories,omitempty"`
 	// Set in the last message only.
 	Stats         *RecallStats `protobuf:"bytes,2,opt,name=stats,proto3" json:"stats,omitempty"`
@@ -2460,7 +2497,10 @@ type BriefRequest struct {
 	// The most memories to return. Zero leaves it to the budget.
 	MaxResults int32 `protobuf:"varint,20,opt,name=max_results,json=maxResults,proto3" json:"max_results,omitempty"`
 	// Only memories of one of these kinds.
-	Kinds         []Kind `protobuf:"varint,22,rep,packed,name=kinds,proto3,enum=memsvc.v1.Kind" json:"kinds,omitempty"`
+	Kinds []Kind `protobuf:"varint,22,rep,packed,name=kinds,proto3,enum=memsvc.v1.Kind" json:"kinds,omitempty"`
+	// At most 32 more namespaces, as in Recall. They share a third of the budget, or what the first
+	// leaves.
+	AlsoRead      []string `protobuf:"bytes,23,rep,name=also_read,json=alsoRead,proto3" json:"also_read,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2645,6 +2685,13 @@ func (x *BriefRequest) GetMaxResults() int32 {
 func (x *BriefRequest) GetKinds() []Kind {
 	if x != nil {
 		return x.Kinds
+	}
+	return nil
+}
+
+func (x *BriefRequest) GetAlsoRead() []string {
+	if x != nil {
+		return x.AlsoRead
 	}
 	return nil
 }
@@ -3184,8 +3231,12 @@ type StatsResponse struct {
 	ReviewQueue int32 `protobuf:"varint,12,opt,name=review_queue,json=reviewQueue,proto3" json:"review_queue,omitempty"`
 	// Pairs of live memories that appear to contradict each other.
 	OpenConflicts int32 `protobuf:"varint,13,opt,name=open_conflicts,json=openConflicts,proto3" json:"open_conflicts,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// From 0 to 1: the share of memories in a language that the embedder cannot read, in a sample.
+	UnreadableShare float64 `protobuf:"fixed64,14,opt,name=unreadable_share,json=unreadableShare,proto3" json:"unreadable_share,omitempty"`
+	// What to do about that share, for a person to read. Empty while it is under a fifth.
+	EmbedderAdvice string `protobuf:"bytes,15,opt,name=embedder_advice,json=embedderAdvice,proto3" json:"embedder_advice,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *StatsResponse) Reset() {
@@ -3307,6 +3358,20 @@ func (x *StatsResponse) GetOpenConflicts() int32 {
 		return x.OpenConflicts
 	}
 	return 0
+}
+
+func (x *StatsResponse) GetUnreadableShare() float64 {
+	if x != nil {
+		return x.UnreadableShare
+	}
+	return 0
+}
+
+func (x *StatsResponse) GetEmbedderAdvice() string {
+	if x != nil {
+		return x.EmbedderAdvice
+	}
+	return ""
 }
 
 type GetRequest struct {
@@ -5454,7 +5519,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x06synced\x18\r \x01(\bR\x06synced\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xbb\f\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd9\f\n" +
 	"\x06Memory\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12\x10\n" +
@@ -5503,7 +5568,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"rejectedBy\x12\x19\n" +
 	"\bturn_ids\x18% \x03(\tR\aturnIds\x12(\n" +
 	"\x10probably_same_as\x18& \x03(\tR\x0eprobablySameAs\x12)\n" +
-	"\x10timeline_omitted\x18' \x01(\x05R\x0ftimelineOmitted\x1a;\n" +
+	"\x10timeline_omitted\x18' \x01(\x05R\x0ftimelineOmitted\x12\x1c\n" +
+	"\tnamespace\x18( \x01(\tR\tnamespace\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc3\x02\n" +
@@ -5613,7 +5679,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\rstatement_ids\x18\t \x03(\tR\fstatementIds\x12&\n" +
 	"\x0fasked_to_forget\x18\n" +
 	" \x01(\bR\raskedToForget\x12C\n" +
-	"\x11forget_candidates\x18\v \x03(\v2\x16.memsvc.v1.ForgetMatchR\x10forgetCandidates\"\xf3\t\n" +
+	"\x11forget_candidates\x18\v \x03(\v2\x16.memsvc.v1.ForgetMatchR\x10forgetCandidates\"\xb3\n" +
+	"\n" +
 	"\rRecallRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x14\n" +
 	"\x05query\x18\x02 \x01(\tR\x05query\x12\x12\n" +
@@ -5650,7 +5717,9 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"minResults\x12\x12\n" +
 	"\x04peek\x18\x1b \x01(\bR\x04peek\x12%\n" +
 	"\x05kinds\x18\x1c \x03(\x0e2\x0f.memsvc.v1.KindR\x05kinds\x12!\n" +
-	"\fmask_secrets\x18\x1d \x01(\bR\vmaskSecrets\x1a;\n" +
+	"\fmask_secrets\x18\x1d \x01(\bR\vmaskSecrets\x12\x1b\n" +
+	"\talso_read\x18\x1e \x03(\tR\balsoRead\x12!\n" +
+	"\foldest_first\x18\x1f \x01(\bR\voldestFirst\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aS\n" +
@@ -5664,7 +5733,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x02gt\x18\x01 \x01(\tR\x02gt\x12\x10\n" +
 	"\x03gte\x18\x02 \x01(\tR\x03gte\x12\x0e\n" +
 	"\x02lt\x18\x03 \x01(\tR\x02lt\x12\x10\n" +
-	"\x03lte\x18\x04 \x01(\tR\x03lte\"\x90\x02\n" +
+	"\x03lte\x18\x04 \x01(\tR\x03lte\"\xbd\x02\n" +
 	"\vRecallStats\x12\x1e\n" +
 	"\n" +
 	"candidates\x18\x01 \x01(\x05R\n" +
@@ -5676,10 +5745,11 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\ttokenizer\x18\x05 \x01(\tR\ttokenizer\x12\x1e\n" +
 	"\vdid_not_fit\x18\x06 \x01(\x05R\tdidNotFit\x12\x12\n" +
 	"\x04note\x18\a \x01(\tR\x04note\x12.\n" +
-	"\x13below_min_relevance\x18\b \x01(\x05R\x11belowMinRelevance\"m\n" +
+	"\x13below_min_relevance\x18\b \x01(\x05R\x11belowMinRelevance\x12+\n" +
+	"\x11denied_namespaces\x18\t \x03(\tR\x10deniedNamespaces\"m\n" +
 	"\x0eRecallResponse\x12-\n" +
 	"\bmemories\x18\x01 \x03(\v2\x11.memsvc.v1.MemoryR\bmemories\x12,\n" +
-	"\x05stats\x18\x02 \x01(\v2\x16.memsvc.v1.RecallStatsR\x05stats\"\x84\b\n" +
+	"\x05stats\x18\x02 \x01(\v2\x16.memsvc.v1.RecallStatsR\x05stats\"\xa1\b\n" +
 	"\fBriefRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04tags\x18\x02 \x03(\tR\x04tags\x12\x12\n" +
@@ -5708,7 +5778,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\ttokenizer\x18\x13 \x01(\tR\ttokenizer\x12\x1f\n" +
 	"\vmax_results\x18\x14 \x01(\x05R\n" +
 	"maxResults\x12%\n" +
-	"\x05kinds\x18\x16 \x03(\x0e2\x0f.memsvc.v1.KindR\x05kinds\x1a;\n" +
+	"\x05kinds\x18\x16 \x03(\x0e2\x0f.memsvc.v1.KindR\x05kinds\x12\x1b\n" +
+	"\talso_read\x18\x17 \x03(\tR\balsoRead\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aS\n" +
@@ -5776,7 +5847,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x0fnamespace_count\x18\b \x01(\x05R\x0enamespaceCount\x120\n" +
 	"\amatches\x18\t \x03(\v2\x16.memsvc.v1.ForgetMatchR\amatches\",\n" +
 	"\fStatsRequest\x12\x1c\n" +
-	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\xd6\x05\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\xaa\x06\n" +
 	"\rStatsResponse\x12%\n" +
 	"\x0etotal_memories\x18\x01 \x01(\x05R\rtotalMemories\x12@\n" +
 	"\bby_level\x18\x02 \x03(\v2%.memsvc.v1.StatsResponse.ByLevelEntryR\abyLevel\x12C\n" +
@@ -5795,7 +5866,9 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"entailment\x18\v \x01(\tR\n" +
 	"entailment\x12!\n" +
 	"\freview_queue\x18\f \x01(\x05R\vreviewQueue\x12%\n" +
-	"\x0eopen_conflicts\x18\r \x01(\x05R\ropenConflicts\x1a:\n" +
+	"\x0eopen_conflicts\x18\r \x01(\x05R\ropenConflicts\x12)\n" +
+	"\x10unreadable_share\x18\x0e \x01(\x01R\x0funreadableShare\x12'\n" +
+	"\x0fembedder_advice\x18\x0f \x01(\tR\x0eembedderAdvice\x1a:\n" +
 	"\fByLevelEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\x1a;\n" +

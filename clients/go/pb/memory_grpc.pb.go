@@ -70,7 +70,8 @@ type MemoryServiceClient interface {
 	// UNAVAILABLE if the setting `extractor` names a function and that fails.
 	Remember(ctx context.Context, in *RememberRequest, opts ...grpc.CallOption) (*RememberResponse, error)
 	// Streams the best memories for a query until the token budget is spent. The first message holds
-	// the best memory, later ones growing batches, and the last one the stats.
+	// the best memory (with `oldest_first`, the oldest), later ones growing batches, and the last one
+	// the stats.
 	Recall(ctx context.Context, in *RecallRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[RecallResponse], error)
 	// Streams what an agent should know before it has a question, within a token budget: pinned
 	// and keyed memories, rules, facts about the user, other facts, and where the last session left
@@ -404,7 +405,8 @@ type MemoryServiceServer interface {
 	// UNAVAILABLE if the setting `extractor` names a function and that fails.
 	Remember(context.Context, *RememberRequest) (*RememberResponse, error)
 	// Streams the best memories for a query until the token budget is spent. The first message holds
-	// the best memory, later ones growing batches, and the last one the stats.
+	// the best memory (with `oldest_first`, the oldest), later ones growing batches, and the last one
+	// the stats.
 	Recall(*RecallRequest, grpc.ServerStreamingServer[RecallResponse]) error
 	// Streams what an agent should know before it has a question, within a token budget: pinned
 	// and keyed memories, rules, facts about the user, other facts, and where the last session left

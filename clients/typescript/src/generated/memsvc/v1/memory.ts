@@ -403,6 +403,8 @@ export interface Memory {
   probablySameAs: string[];
   /** Get with `timeline` only: how many earlier events did not fit. */
   timelineOmitted: number;
+  /** Recall and Brief with `also_read` only: the namespace that it is in, as are those that it names. */
+  namespace: string;
 }
 
 export interface Memory_MetadataEntry {
@@ -715,6 +717,13 @@ export interface RecallRequest {
   kinds: Kind[];
   /** Gives `***` in place of each secret, as Brief does, unless the memory is tagged `kept-secret`. */
   maskSecrets: boolean;
+  /**
+   * At most 32 more namespaces to search, with one ranking and one budget. One that the API key is
+   * not for is passed over, and named in `stats.denied_namespaces`.
+   */
+  alsoRead: string[];
+  /** Sends the memories in order of `occurred_at`. They are still chosen by rank. */
+  oldestFirst: boolean;
 }
 
 export interface RecallRequest_MetadataEntry {
@@ -760,10 +769,12 @@ export interface RecallStats {
   note: string;
   /** Candidates left out because they are below `min_relevance`. */
   belowMinRelevance: number;
+  /** Those of `also_read` that the API key is not for, whether they exist or not. */
+  deniedNamespaces: string[];
 }
 
 export interface RecallResponse {
-  /** The next memories, best first. */
+  /** The next memories, best first unless the request has `oldest_first`. */
   memories: Memory[];
   /** Set in the last message only. */
   stats: RecallStats | undefined;
@@ -824,6 +835,11 @@ export interface BriefRequest {
   maxResults: number;
   /** Only memories of one of these kinds. */
   kinds: Kind[];
+  /**
+   * At most 32 more namespaces, as in Recall. They share a third of the budget, or what the first
+   * leaves.
+   */
+  alsoRead: string[];
 }
 
 export interface BriefRequest_MetadataEntry {
@@ -996,6 +1012,10 @@ export interface StatsResponse {
   reviewQueue: number;
   /** Pairs of live memories that appear to contradict each other. */
   openConflicts: number;
+  /** From 0 to 1: the share of memories in a language that the embedder cannot read, in a sample. */
+  unreadableShare: number;
+  /** What to do about that share, for a person to read. Empty while it is under a fifth. */
+  embedderAdvice: string;
 }
 
 export interface StatsResponse_ByLevelEntry {
@@ -1754,6 +1774,7 @@ function createBaseMemory(): Memory {
     turnIds: [],
     probablySameAs: [],
     timelineOmitted: 0,
+    namespace: "",
   };
 }
 
@@ -1875,6 +1896,9 @@ export const Memory: MessageFns<Memory> = {
     }
     if (message.timelineOmitted !== 0) {
       writer.uint32(312).int32(message.timelineOmitted);
+    }
+    if (message.namespace !== "") {
+      writer.uint32(322).string(message.namespace);
     }
     return writer;
   },
@@ -2207,6 +2231,14 @@ export const Memory: MessageFns<Memory> = {
             message.timelineOmitted = reader.int32();
             continue;
           }
+          case 40: {
+            if (tag !== 322) {
+              break;
+            }
+
+            message.namespace = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2273,6 +2305,7 @@ export const Memory: MessageFns<Memory> = {
     message.turnIds = object.turnIds?.map((e) => e) || [];
     message.probablySameAs = object.probablySameAs?.map((e) => e) || [];
     message.timelineOmitted = object.timelineOmitted ?? 0;
+    message.namespace = object.namespace ?? "";
     return message;
   },
 };
@@ -3984,6 +4017,8 @@ function createBaseRecallRequest(): RecallRequest {
     peek: false,
     kinds: [],
     maskSecrets: false,
+    alsoRead: [],
+    oldestFirst: false,
   };
 }
 
@@ -4079,6 +4114,12 @@ export const RecallRequest: MessageFns<RecallRequest> = {
     }
     if (message.maskSecrets !== false) {
       writer.uint32(232).bool(message.maskSecrets);
+    }
+    for (const v of message.alsoRead) {
+      writer.uint32(242).string(v!);
+    }
+    if (message.oldestFirst !== false) {
+      writer.uint32(248).bool(message.oldestFirst);
     }
     return writer;
   },
@@ -4344,6 +4385,22 @@ export const RecallRequest: MessageFns<RecallRequest> = {
             message.maskSecrets = reader.bool();
             continue;
           }
+          case 30: {
+            if (tag !== 242) {
+              break;
+            }
+
+            message.alsoRead.push(reader.string());
+            continue;
+          }
+          case 31: {
+            if (tag !== 248) {
+              break;
+            }
+
+            message.oldestFirst = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -4406,6 +4463,8 @@ export const RecallRequest: MessageFns<RecallRequest> = {
     message.peek = object.peek ?? false;
     message.kinds = object.kinds?.map((e) => e) || [];
     message.maskSecrets = object.maskSecrets ?? false;
+    message.alsoRead = object.alsoRead?.map((e) => e) || [];
+    message.oldestFirst = object.oldestFirst ?? false;
     return message;
   },
 };
@@ -4645,6 +4704,7 @@ function createBaseRecallStats(): RecallStats {
     didNotFit: 0,
     note: "",
     belowMinRelevance: 0,
+    deniedNamespaces: [],
   };
 }
 
@@ -4673,6 +4733,9 @@ export const RecallStats: MessageFns<RecallStats> = {
     }
     if (message.belowMinRelevance !== 0) {
       writer.uint32(64).int32(message.belowMinRelevance);
+    }
+    for (const v of message.deniedNamespaces) {
+      writer.uint32(74).string(v!);
     }
     return writer;
   },
@@ -4754,6 +4817,14 @@ export const RecallStats: MessageFns<RecallStats> = {
             message.belowMinRelevance = reader.int32();
             continue;
           }
+          case 9: {
+            if (tag !== 74) {
+              break;
+            }
+
+            message.deniedNamespaces.push(reader.string());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -4779,6 +4850,7 @@ export const RecallStats: MessageFns<RecallStats> = {
     message.didNotFit = object.didNotFit ?? 0;
     message.note = object.note ?? "";
     message.belowMinRelevance = object.belowMinRelevance ?? 0;
+    message.deniedNamespaces = object.deniedNamespaces?.map((e) => e) || [];
     return message;
   },
 };
@@ -4876,6 +4948,7 @@ function createBaseBriefRequest(): BriefRequest {
     tokenizer: "",
     maxResults: 0,
     kinds: [],
+    alsoRead: [],
   };
 }
 
@@ -4950,6 +5023,9 @@ export const BriefRequest: MessageFns<BriefRequest> = {
         writer.int32(kindToNumber(v));
       }
       writer.join();
+    }
+    for (const v of message.alsoRead) {
+      writer.uint32(186).string(v!);
     }
     return writer;
   },
@@ -5159,6 +5235,14 @@ export const BriefRequest: MessageFns<BriefRequest> = {
 
             break;
           }
+          case 23: {
+            if (tag !== 186) {
+              break;
+            }
+
+            message.alsoRead.push(reader.string());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -5214,6 +5298,7 @@ export const BriefRequest: MessageFns<BriefRequest> = {
     message.tokenizer = object.tokenizer ?? "";
     message.maxResults = object.maxResults ?? 0;
     message.kinds = object.kinds?.map((e) => e) || [];
+    message.alsoRead = object.alsoRead?.map((e) => e) || [];
     return message;
   },
 };
@@ -6206,6 +6291,8 @@ function createBaseStatsResponse(): StatsResponse {
     entailment: "",
     reviewQueue: 0,
     openConflicts: 0,
+    unreadableShare: 0,
+    embedderAdvice: "",
   };
 }
 
@@ -6249,6 +6336,12 @@ export const StatsResponse: MessageFns<StatsResponse> = {
     }
     if (message.openConflicts !== 0) {
       writer.uint32(104).int32(message.openConflicts);
+    }
+    if (message.unreadableShare !== 0) {
+      writer.uint32(113).double(message.unreadableShare);
+    }
+    if (message.embedderAdvice !== "") {
+      writer.uint32(122).string(message.embedderAdvice);
     }
     return writer;
   },
@@ -6379,6 +6472,22 @@ export const StatsResponse: MessageFns<StatsResponse> = {
             message.openConflicts = reader.int32();
             continue;
           }
+          case 14: {
+            if (tag !== 113) {
+              break;
+            }
+
+            message.unreadableShare = reader.double();
+            continue;
+          }
+          case 15: {
+            if (tag !== 122) {
+              break;
+            }
+
+            message.embedderAdvice = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -6433,6 +6542,8 @@ export const StatsResponse: MessageFns<StatsResponse> = {
     message.entailment = object.entailment ?? "";
     message.reviewQueue = object.reviewQueue ?? 0;
     message.openConflicts = object.openConflicts ?? 0;
+    message.unreadableShare = object.unreadableShare ?? 0;
+    message.embedderAdvice = object.embedderAdvice ?? "";
     return message;
   },
 };
@@ -9676,7 +9787,8 @@ export const MemoryServiceDefinition = {
     },
     /**
      * Streams the best memories for a query until the token budget is spent. The first message holds
-     * the best memory, later ones growing batches, and the last one the stats.
+     * the best memory (with `oldest_first`, the oldest), later ones growing batches, and the last one
+     * the stats.
      */
     recall: {
       name: "Recall",
