@@ -169,6 +169,8 @@ def forget(
     verb = "Would remove" if fields["dry_run"] else "Removed"
     if prefix is None:
         output.say(f"{verb} {', '.join(parts)}; the namespace holds {reply.total_memories:,}.")
+        if not (reply.removed or reply.trimmed or reply.total_memories):
+            options.name_project(client)
         return
     reached = output.count(reply.namespace_count, "namespace")
     output.say(

@@ -211,7 +211,7 @@ def fact_in(user, project, text=FACT):
 def test_an_assistant_shares_a_projects_memory_by_its_hooks_and_its_tools(user, project, kind):
     assistant = kind(user, project)
     assert assistant.start() == assistant.prompt(FACT) == assistant.answer(ANSWER) == ""
-    assistant.fail("OSError: the kiln is cold")
+    assert assistant.fail("OSError: the disk is full") == ""
     user.settle()
     with assistant.tools() as tools:
         assert "5432" in tools.call("recall", query=QUESTION)
@@ -238,6 +238,15 @@ def test_a_prompt_without_a_field_for_context_is_stored_once_and_gets_none(user,
     whole = json.loads(command(user, project, "get", turn["id"], "--json"))
     assert [each["count"] for each in whole["sightings"]] == [1]
     assert assistant.start().count(FACT) == 1
+
+
+@pytest.mark.parametrize("kind", [Assistant, Codex, VsCode])
+def test_what_a_subagent_is_told_and_says_is_not_stored(user, project, kind):
+    assistant, agent = kind(user, project), {"agent_id": "a1", "agent_type": "Explore"}
+    assert assistant.fire("SubagentStart", **agent) == ""
+    assistant.fire("UserPromptSubmit", prompt=FACT, **agent)
+    assistant.fire("Stop", last_assistant_message=ANSWER, **agent)
+    assert stored(user, project) == []
 
 
 def test_geminis_escaping_neither_ends_the_frame_nor_has_it_stored_again(user, project):

@@ -209,7 +209,8 @@ def test_commands_take_project_and_an_empty_answer_names_it(tmp_path, monkeypatc
         assert SHOP not in run(*command, "--json").output
     assert f"namespace is {SHOP}." in run("list", "--tag", "none", "--project").stderr
     assert SHOP in run("get", "--key", "port", status=3).stderr
-    assert SHOP in run("stats").stderr
+    for command in ["stats"], ["forget", "--key", "port"]:
+        assert SHOP in run(*command).stderr
     for many in ["forget", "--all", "--namespace-prefix", "a"], ["policy", "--all-namespaces"]:
         assert "not both" in run(*many, "--project", status=2).stderr
     monkeypatch.chdir(tmp_path)
