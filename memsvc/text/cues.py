@@ -78,12 +78,17 @@ _ASKED = {
 
 def cues_in(text: str) -> list[Cue]:
     cues = [cue for cue, pattern in _HELD.items() if pattern.search(text)]
-    if len(_SENTENCE_END.findall(text, 0, LONGEST_READ)) > 1 and not _CODE.search(text):
+    if len(_SENTENCE_END.findall(text, 0, LONGEST_READ)) > 1 and not has_code(text):
         cues.append(Cue.PROSE)
     lower = text.lower()
     if not _TIME_WORDS.isdisjoint(_WORDS.findall(lower)) or _TIME_PHRASE.search(lower):
         cues.append(Cue.TIME)
     return cues
+
+
+def has_code(text: str) -> bool:
+    """Whether it has an indented block, or a line that ends as a program's do."""
+    return _CODE.search(text) is not None
 
 
 def is_first_person(text: str) -> bool:
