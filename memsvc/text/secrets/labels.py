@@ -42,10 +42,10 @@ _LINK = re.compile(
             \s{1,40}+ value: | ,\s{0,40}+"value": | \ value=     # a list of names and values
           | (?: :\ ?[Ss]tr(?:ing)? )? [ \t]{0,40}+ (?: := | => | =(?!=) | [:：] ) (?:\*\*(?=\s))?
           | > (?=[^<\n]{1,200}+</) )
-      | (?: \ (?: for|of|on|to|in|at|from|I|we|you ) (?: \ [\w.@/'-]{1,40}+ ){1,6}?
+      | (?: \ (?: for|of|on|to|in|at|from|I|we|you|de|del|della|di|für|van ) (?: \ [\w.@/'-]{1,40}+ ){1,6}?
           | \ \([^)\n]{1,40}+\) )?
-        (?P<says> :
-                  | (?i: \ (?:is|was|to|be) | ['’]s | \ (?:set|changed|reset)\ to )
+        (?P<says> : | [是は]
+                  | (?i: \ (?:is|was|to|be|[ie]st|es|[éè]) | ['’]s | \ (?:set|changed|reset)\ to )
                       (?: \ (?:now|still|just|set\ to|changed\ to) )? :? (?=\s) | \ = )
       | (?<=["']), (?=\ ?["']) | \ [-–—|] (?=\ ) | (?=[ \t])
     )
@@ -146,7 +146,7 @@ def find(text: str) -> Iterator[Secret]:
         if label.start() < at:
             continue
         if secret := _value_of(label, _LINK) or (
-            not is_english(label) and _value_of(label, _FOREIGN_LINK)
+            languages.is_foreign(label) and _value_of(label, _FOREIGN_LINK)
         ):
             yield secret
             at = secret.end
@@ -168,10 +168,6 @@ def names_a_secret(name: str) -> bool:
 def kind_of(label: re.Match[str]) -> str:
     kind = str(label.lastgroup)
     return "API key" if kind.endswith("key") else kind
-
-
-def is_english(label: re.Match[str]) -> bool:
-    return label.re is _LABEL
 
 
 def is_of_no_secret(label: re.Match[str]) -> bool:
@@ -204,7 +200,9 @@ def _near(label: re.Match[str]) -> Iterator[Secret]:
     if following := _SENTENCE_END.search(text, label.end(), end):
         end = following.start()
     for word in loose_words(text, start, end):
-        if is_generated(word[0]) and not word.start() <= label.start() < word.end():
+        # Not the label itself, nor the account in "the password for ACCOUNT is in the vault".
+        is_subject = word.end() > label.start() and text.startswith((" is ", " was "), word.end())
+        if is_generated(word[0]) and not (is_subject or word.start() <= label.start() < word.end()):
             yield Secret(kind_of(label), *word.span())
 
 
@@ -216,7 +214,8 @@ def _is_secret(found: _Labelled) -> bool:
         return False
     generated = " " not in value and (is_random(value) or _HEX.fullmatch(value))
     if kind == "any_key" or found.label[0].lower() in ("auth", "pat"):  # often no secret's label
-        of_a_service = found.in_environment or found.before.endswith(("?", "&"))
+        is_of_api = languages.is_foreign(found.label) and "API" in found.before + found.link[0]
+        of_a_service = found.in_environment or found.before.endswith(("?", "&")) or is_of_api
         return bool(generated) and len(value) >= 20 and (of_a_service or not is_digest(value))
     if generated and len(value) >= (8 if found.linked else 16):
         return True
@@ -249,13 +248,13 @@ def _is_password(found: _Labelled) -> bool:
         return True
     stated = found.linked and found.ends(_CLAUSE_END)
     if _WORDS.fullmatch(value):
-        return stated and found.link[0].strip() in (":", "is", "is:") and is_odd_word(value)
+        return stated and found.link[0].strip() in (":", "is", "is:") and _is_odd_word(value)
     if not re.search(r"[^\W\d]", value):
         return stated and value.isdigit()
     return len(value) >= 6 and (found.linked or bool(re.search(r"\d[\d!@#$%*]", value)))
 
 
-def is_odd_word(value: str) -> bool:
+def _is_odd_word(value: str) -> bool:
     """Whether "the password is `value`" gives the password, and does not describe it."""
     if not value.isalpha():
         return value.count("-") >= 3

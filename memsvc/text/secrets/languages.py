@@ -6,7 +6,7 @@ from collections.abc import Iterator
 # Stems in lower case, which may take an ending.
 _PASSWORDS = """
 passwort, kennwort, wachtwoord, lösenord, adgangskode, kodeord, passord, salasana, lykilorð,
-mot de passe, mdp, contraseña, contrasena, contrasenya, clave, senha, palavra-passe, parola, parolă,
+mot de passe, contraseña, contrasena, contrasenya, clave, senha, palavra-passe, parola, parolă,
 parool, hasło, haslo, heslo, geslo, lozinka, jelszó, jelszav, slaptažod, şifre, kata sandi,
 kata laluan, mật khẩu, nenosiri, пароль, пароля, парола, лозинка, κωδικός, κωδικό, סיסמ,
 كلمة المرور, كلمة السر, رمز عبور, گذرواژه, पासवर्ड, পাসওয়ার্ড, รหัสผ่าน, 密码, 密碼, 口令,
@@ -43,3 +43,7 @@ def labels(text: str) -> Iterator[re.Match[str]]:
     lowered = text.lower()
     if any(stem in lowered for stem in _STEMS):  # many times quicker than the pattern
         yield from _LABEL.finditer(text)
+
+
+def is_foreign(label: re.Match[str]) -> bool:
+    return label.re is _LABEL

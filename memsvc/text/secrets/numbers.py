@@ -25,6 +25,7 @@ _LINKED_DIGITS = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_COMPOUND = re.compile(r" (?!for|of|on|to|de|is|was)[a-z]{4,} is")  # as "the pin frequency is"
 _DIGITS = re.compile(r"[0-9]{3}")
 _CARD = re.compile(
     r"""
@@ -37,6 +38,7 @@ _CARD = re.compile(
     re.VERBOSE,
 )
 _ISSUER = re.compile(r"4|5[1-5]|2[2-7]|3[04-8]|6[0245]")
+_CARD_LABEL = re.compile(r"(?:card|visa|amex)(?:[_ ]?number| no| is)*\W{0,4}$", re.IGNORECASE)
 _OTHER_NUMBER = re.compile(
     r"(?:id|order|invoice|tracking|ref(?:erence)?|serial|imei|ticket)(?: number| no| is)*\W{0,4}$",
     re.IGNORECASE,
@@ -50,7 +52,10 @@ def find(text: str) -> Iterator[Secret]:
         if (given := _LINKED_DIGITS.match(text, label.end())) and _is_pin(label, given):
             yield Secret("PIN", *given.span("digits"))
     for number in _CARD.finditer(text):
-        if _is_card(re.sub(r"\D", "", number[0])) and not _OTHER_NUMBER.search(before(number)):
+        is_valid = _is_valid(re.sub(r"\D", "", number[0]))
+        if _CARD_LABEL.search(before(number)) or (
+            is_valid and not _OTHER_NUMBER.search(before(number))
+        ):
             yield Secret("card number", *number.span())
 
 
@@ -59,12 +64,14 @@ def _is_pin(label: re.Match[str], given: re.Match[str]) -> bool:
         return bool(label["card"])
     if label[0] not in ("pin", "Pin"):
         return True
+    if _COMPOUND.match(given[0]):
+        return False
     # It may be the verb, as in "pin the port to 8080".
     is_noun = re.search(r"(?i:\b(?:my|our|his|her|the|new) (?:\w+ )?)$", before(label))
     return bool(is_noun) or (given["unlinked"] is None and " to " not in given[0])
 
 
-def _is_card(digits: str) -> bool:
+def _is_valid(digits: str) -> bool:
     """Whether it starts as an issuer's numbers do, and passes the Luhn check."""
     kept, doubled = digits[::-2], "".join(str(2 * int(each)) for each in digits[-2::-2])
     return bool(_ISSUER.match(digits)) and sum(map(int, kept + doubled)) % 10 == 0

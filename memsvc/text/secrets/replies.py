@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from enum import IntFlag
 
-from memsvc.text.secrets import labels, numbers
+from memsvc.text.analyzer import terms
+from memsvc.text.common_words import EVERYDAY
+from memsvc.text.secrets import labels, languages, numbers
 from memsvc.text.secrets.values import (
     Secret,
-    before,
-    changes_in,
     is_digest,
     is_generated,
     loose_words,
@@ -19,20 +19,32 @@ END = 400  # characters at the end of a turn, in which it may ask for a secret
 START = 400  # characters at the start of a reply, in which it may give one
 SHORT = 12  # words of a reply, within which a password need not look generated
 
+# What comes before a label, in a sentence that asks for it and in a question that does.
 _REQUEST = re.compile(
-    r"\b(?:what(?:['’]s| is| was| are)|send|give|paste|provide|share|enter|need|tell|type|have|get"
-    r"|know|confirm|choose|pick|and)\b[^.?!\n]{0,50}$"
-    r"|(?:^|[.?!\n])\W*(?:\w+ ){0,2}$|\bwh(?:at|ich) $",
+    r"\b(?:send|give|paste|provide|share|enter|need|tell|type|confirm)\b[^.?!\n]{0,50}$", re.I
+)
+_QUESTION = re.compile(
+    r"\b(?:what(?:['’]?s| is| was| are)|have|get|know|and)\b[^.?!\n]{0,50}$|\bwh(?:at|ich) $"
+    r"|(?:^|[.?!\n])\W*(?:(?!forgot)\w+ )?$",
     re.IGNORECASE,
 )
+_QUESTION_END = re.compile(r"[^.!\n]{0,80}(?:[?？]|:\s*\Z)")
 # What follows a label that is the thing asked for, and not a part of "password manager".
 _AFTER = re.compile(
     r"[`*\"']*+(?:\s*+(?:[?.,:!)(\n]|\Z)"
     r"| (?:for|of|to|so|and|or|please|here|again|you|do|should|would|is|that|from|on|in|if)\b)",
     re.IGNORECASE,
 )
-_OFFER = re.compile(r"(?:^|[:,=]|\b(?:is|it['’]?s|use|try))[\s\"'`*]*$", re.IGNORECASE)
-_QUOTED = re.compile(r"[\"“`]([^\"“”`\n]{4,100})[\"”`]\.?\s*$")
+# What a short reply offers: all of it, or its end after "it's" or the like.
+_OFFERED = re.compile(
+    r"""
+    (?: ^ | [:,]\s | \b(?:is|it['’]?s|use|try)\s ) \s*+
+    (?: ["“`] (?P<quoted> [^"“”`\n]{4,100} ) ["”`] | (?P<word> \S{3,}? ) ) \.? \s*+ \Z
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_PHRASE = re.compile(r"[a-z]{3,}+(?: [a-z]{3,}+){2,7}")
+_NO_ANSWER = ("thanks", "continue", "cancel", "forgot", "forgotten", "unknown", "nevermind")
 
 
 class Asked(IntFlag):
@@ -51,7 +63,7 @@ def asked_in(turn: str) -> Asked:
         if labels.is_of_no_secret(label) or label[0].lower() in ("pass", "auth", "pat"):
             continue
         asked |= Asked.MENTIONED
-        if _is_requested(label) or not labels.is_english(label):
+        if _is_requested(label):
             asked |= Asked.PASSWORD if label.lastgroup == "password" else Asked.KEY
     if any(map(_is_requested, numbers.PIN_LABEL.finditer(end))):
         asked |= Asked.PIN
@@ -62,12 +74,11 @@ def find(reply: str, asked: Asked) -> Iterator[Secret]:
     if not asked:
         return
     is_brief = is_short(reply)
+    if is_brief and Asked.PASSWORD in asked:
+        yield from _offered_password(reply)
     for word in loose_words(reply, 0, START):
-        if kind := _kind(word, asked, is_brief):
+        if kind := _kind(word[0], asked, is_brief, is_all=word[0] == reply.strip(" \n.`\"'")):
             yield Secret(kind, *word.span())
-    quoted = is_brief and Asked.PASSWORD in asked and _QUOTED.search(reply)
-    if quoted and _OFFER.search(before(quoted)) and may_be_secret(quoted[1]):
-        yield Secret("password", *quoted.span(1))
 
 
 def is_short(reply: str) -> bool:
@@ -75,33 +86,39 @@ def is_short(reply: str) -> bool:
 
 
 def _is_requested(label: re.Match[str]) -> bool:
-    lead = label.string[max(0, label.start() - 80) : label.start()]
-    return bool(_REQUEST.search(lead) and _AFTER.match(label.string, label.end()))
+    turn = label.string
+    lead = turn[max(0, label.start() - 80) : label.start()]
+    is_question = bool(_QUESTION_END.match(turn, label.end()))
+    if languages.is_foreign(label):
+        return is_question
+    is_wanted = _REQUEST.search(lead) or (is_question and _QUESTION.search(lead))
+    return bool(is_wanted and _AFTER.match(turn, label.end()))
 
 
-def _kind(word: re.Match[str], asked: Asked, is_brief: bool) -> str:
+def _offered_password(reply: str) -> Iterator[Secret]:
+    """People choose passwords, so even plain words are one if the reply offers nothing else."""
+    if _PHRASE.fullmatch(reply) and len(terms(reply)) == len(reply.split()):  # no "the" or "in"
+        yield Secret("password", 0, len(reply))
+    elif offered := _OFFERED.search(reply):
+        value = offered[str(offered.lastgroup)]
+        word = value.lower().rstrip("!?")
+        is_talk = word in _NO_ANSWER or (offered.start() > 0 and word in EVERYDAY)
+        is_plain = word.isalpha() and (is_talk or len(word) < 6)
+        if may_be_secret(value) and not is_plain:
+            yield Secret("password", *offered.span(str(offered.lastgroup)))
+
+
+def _kind(word: str, asked: Asked, is_brief: bool, is_all: bool) -> str:
     """The kind of secret that a word of the reply is, or an empty text."""
-    value = word[0]
-    if value.isdigit():
-        if is_brief and Asked.PIN in asked and 3 <= len(value) <= 8:
-            return "PIN"
-        is_offered = is_brief and _OFFER.search(before(word))
-        return "password" if is_offered and Asked.PASSWORD in asked and len(value) >= 4 else ""
-    if not may_be_secret(value):
+    if word.isdigit():
+        return "PIN" if is_brief and Asked.PIN in asked and 3 <= len(word) <= 8 else ""
+    if not may_be_secret(word):
         return ""
-    if Asked.PASSWORD in asked and (is_generated(value) or (is_brief and _is_password(word))):
+    is_random = is_generated(word)
+    is_mixed = len(word) >= 6 and bool(re.search("[0-9]", word) and re.search("[A-Za-z]", word))
+    if Asked.PASSWORD in asked and (is_random or (is_brief and is_mixed)):
         return "password"
-    is_hex_key = is_brief and len(value) >= 32 and is_digest(value)
-    if Asked.KEY in asked and (is_generated(value) or is_hex_key):
+    if Asked.KEY in asked and (is_random or (is_brief and len(word) >= 32 and is_digest(word))):
         return "API key"
-    return "secret" if is_brief and is_generated(value) else ""
-
-
-def _is_password(word: re.Match[str]) -> bool:
-    """People choose passwords. A plain word is one only if it is all that the reply offers."""
-    value = word[0].rstrip("!")
-    if len(value) >= 6 and re.search(r"[0-9!#$%&*+@^]", value) and re.search("[A-Za-z]", value):
-        return True
-    is_last = not word.string[word.end() :].strip(" \n.\"'`*")
-    is_odd = labels.is_odd_word(value.lower()) or changes_in(value) >= 2
-    return is_last and is_odd and bool(_OFFER.search(before(word)))
+    is_chosen = is_all and is_mixed and len(word) >= 8 and not is_digest(word)
+    return "secret" if is_chosen or (is_brief and is_random) else ""

@@ -29,7 +29,7 @@ def find(text: str) -> Iterator[Secret]:
         for separator in _SEPARATORS:
             if kinds := _kinds_of_columns(header, separator):
                 for row in _rows(header, separator, len(kinds)):
-                    yield from _secrets_in(text, row, kinds)
+                    yield from _secrets_in(text, row, kinds, may_be_prose=", " in header[0])
                     at = row[-1][1]
                 break
 
@@ -37,7 +37,10 @@ def find(text: str) -> Iterator[Secret]:
 def _kinds_of_columns(header: re.Match[str], separator: re.Pattern[str]) -> list[str]:
     """The kind of secret in each column, or an empty text. Nothing if none holds secrets."""
     names = [name.strip(_PADDING) for name in separator.split(header[0])]
-    if len(names) - names.count("") < 2 or not all(map(_HEADING.fullmatch, names)):
+    is_ruled = names[0] == names[-1] == ""  # so that one column is enough
+    if (len(names) - names.count("") < 2 and not is_ruled) or not all(
+        map(_HEADING.fullmatch, names)
+    ):
         return []
     kinds = list(map(_kind, names))
     return kinds if any(kinds) else []
@@ -68,9 +71,13 @@ def _rows(header: re.Match[str], separator: re.Pattern[str], width: int) -> Iter
         yield list(zip(edges[::2], edges[1::2], strict=True))
 
 
-def _secrets_in(text: str, row: list[Span], kinds: list[str]) -> Iterator[Secret]:
+def _secrets_in(
+    text: str, row: list[Span], kinds: list[str], may_be_prose: bool
+) -> Iterator[Secret]:
     for kind, (start, end) in zip(kinds, row, strict=True):
         value = text[start:end].strip(_PADDING)
+        if may_be_prose and not re.search("[0-9]", value):
+            continue
         if kind and " " not in value and may_be_secret(value) and _is_of_kind(value, kind):
             start = text.index(value, start)
             yield Secret(kind, start, start + len(value))
