@@ -95,6 +95,7 @@ class UserMemory:
             min_results=self._min_results,
             exclude_ids=known,
             peek=peek,
+            mask_secrets=True,
             namespace=namespace,
         )
         return await self._service.read(recall)

@@ -108,3 +108,43 @@ def test_a_password_that_is_given_as_an_answer_is_redacted(fake):
     )
     fake.remember({"role": "user", "content": "Xk29mfQ7pLw3"}, session_id="s")
     assert "[redacted: " in texts(fake.list())[-1]
+
+
+def test_by_default_a_write_is_redacted_and_says_so(make_fake, store_url):
+    client = make_fake(store=store_url)
+    clean, result = client.store(["Deploy from CI", f"{TEXT} <private>by Ann</private>"]).results
+    assert (clean.redacted, result.redacted) == (False, True)
+    assert result.reason.endswith("(GitHub token, private span), which was redacted")
+    text = "Deploy with [redacted: GitHub token] from CI [redacted: private span]"
+    assert client.get(result.id).text == text
+    [found] = client.update(clean.id, source=TOKEN).secrets
+    assert (found.kind, found.redacted) == ("GitHub token", True)
+
+
+@pytest.mark.parametrize("meant", [{"keep_secrets": True}, {"tags": ["kept-secret"]}])
+def test_a_write_may_keep_its_secrets_unless_they_are_refused(make_fake, meant):
+    client = make_fake()
+    kept, other = client.store([{"text": TEXT, **meant}, f"Push with {TOKEN}"]).results
+    assert (kept.secrets, kept.redacted, other.redacted) == (["GitHub token"], False, True)
+    assert (client.get(kept.id).text, client.get(kept.id).tags) == (TEXT, ["kept-secret"])
+    updated = client.update(other.id, text=f"Pull with {TOKEN}", **meant)
+    assert (updated.text, updated.tags) == (f"Pull with {TOKEN}", ["kept-secret"])
+    assert not updated.secrets[0].redacted
+    with pytest.raises(InvalidArgument, match="holds a secret"):
+        make_fake(store="memory://", secrets="refuse").store(TEXT, **meant)
+
+
+@pytest.mark.parametrize("holder", ["memory", "session"])
+def test_an_export_is_restored_as_it_is_or_refused(make_fake, holder):
+    old = make_fake(store="memory://", secrets="warn")
+    if holder == "memory":
+        old.store(TEXT)
+    else:
+        old.create_session("s")
+        old.append_messages("s", {"role": "user", "content": TEXT})
+    items, strict = list(old.export()), make_fake(store="memory://", secrets="refuse")
+    with pytest.raises(InvalidArgument, match=r"items\[0\]: holds a secret \(GitHub token\)"):
+        strict.import_(items)
+    assert not list(strict.export())
+    (usual := make_fake()).import_(items)
+    assert TOKEN in str(list(usual.export()))

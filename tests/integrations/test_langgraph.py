@@ -502,3 +502,15 @@ def test_the_example_runs(make_engine, monkeypatch, capsys):
     monkeypatch.setattr(memsvc, "open", lambda _, namespace: Client.over(make_engine(), namespace))
     runpy.run_path(str(Path(__file__).parents[2] / "examples/langgraph_store.py"))
     assert capsys.readouterr().out == "I live in Lisbon\n"
+
+
+@pytest.mark.parametrize("fold", [None, "text"])
+@pytest.mark.parametrize("padding", [0, 20_000])
+def test_a_value_with_secrets_comes_back_whole(client, fold, padding):
+    store, secret = MemsvcStore(client, fold=fold), "password=Zk29!pqLm7"
+    value = {"text": f"{secret} <private>a</private>", "pin": "4821", "more": "a " * padding}
+    store.put(("a", secret), secret, value)
+    assert store.get(("a", secret), secret).value == value
+    assert [(item.key, item.value) for item in store.search(("a", secret))] == [(secret, value)]
+    store.delete(("a", secret), secret)
+    assert not list(client.list())

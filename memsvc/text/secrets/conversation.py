@@ -45,10 +45,14 @@ class Conversation:
             self.asked |= Asked.MENTIONED
         return found
 
-    def with_repeats(self, text: str, found: list[Secret]) -> list[Secret]:
-        """What was found in a text, and each place where it has a secret that was seen before."""
+    def learn(self, text: str, found: list[Secret]) -> None:
+        """Follow the secrets that were found in a text."""
         for secret in found:
             self._values |= dict.fromkeys(_values_to_follow(text, secret))
+
+    def with_repeats(self, text: str, found: list[Secret]) -> list[Secret]:
+        """What was found in a text, and each place where it has a secret that was seen before."""
+        self.learn(text, found)
         repeats = [
             Secret(REPEATED, start, end)
             for start, end in self._repeats(text)

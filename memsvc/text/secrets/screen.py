@@ -163,16 +163,18 @@ class Screen:
 
     def _pairs(self, pairs: MutableMapping[str, str], are_filters: bool) -> None:
         for name, value in list(pairs.items()):
-            found = secrets.find_in_value(name, value, self._check)
-            self.conversation.with_repeats(value, found)
-            has_secret = found or secrets.find(name, self._check)
-            if not has_secret or (not self.keeps and self._holds("metadata", name, value)):
+            in_name = secrets.find(name, self._check)
+            in_value = secrets.find_in_value(name, value, self._check)
+            if not (in_name or in_value):
                 continue
-            self._note(found)
-            alias = self.name("", name), aliased_value(value, found)
+            self.conversation.learn(value, in_value)
+            if not self.keeps and self._holds("metadata", name, value):
+                continue
+            self._note(in_name + in_value)
+            alias = aliased(name, in_name), aliased_value(value, in_value)
             if self.keeps and not (are_filters and self._holds("metadata", *alias)):
                 continue
-            if are_filters and alias[1] != aliased(value, found):
+            if are_filters and alias[1] != aliased(value, in_value):
                 continue  # a mark without a digest would match other secrets too
             del pairs[name]
             pairs[alias[0]] = alias[1]
