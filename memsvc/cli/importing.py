@@ -174,6 +174,7 @@ def _read(paths: Sequence[str], reading: Options, origin: str | None) -> dict[st
     """The contents, by the session that their entries get if they name none."""
     from memsvc.importers.files import Contents
     from memsvc.importers.paths import read_path, session_of
+    from memsvc.text.secrets.screen import Screen
 
     if not paths and sys.stdin.isatty():
         raise click.UsageError("give a PATH, or pipe a file in")
@@ -182,6 +183,7 @@ def _read(paths: Sequence[str], reading: Options, origin: str | None) -> dict[st
     for name in paths or ["-"]:
         contents, session_id = read_path(name, reading, scratch), session_of(name, origin)
         validation.name("--origin", session_id)
+        session_id = Screen("redact").name("session", session_id)  # as --sync will find it stored
         contents.notes = [
             dataclasses.replace(note, session_id=note.session_id or session_id)
             for note in contents.notes
@@ -222,11 +224,15 @@ def _check_chats(contents: Contents) -> _ChatCount:
 
 
 def _warn(contents: Contents) -> None:
+    from memsvc.text.secrets.masks import masked
+
     lines = [f"Warning: {warning}" for warning in contents.warnings]
     if contents.passed_over:
         lines.append(f"Passed over: {_by_kind(contents.passed_over)}")
     if contents.kept_as_metadata:
-        lines.append(f"Kept as metadata: {', '.join(sorted(contents.kept_as_metadata))}")
+        lines.append(
+            f"Kept as metadata: {', '.join(map(masked, sorted(contents.kept_as_metadata)))}"
+        )
     for line in lines:
         click.echo(output.printable(line), err=True)
 

@@ -23,7 +23,7 @@ FILES = {
 }
 
 
-@pytest.mark.parametrize("flags", [[], ["--sync"]])
+@pytest.mark.parametrize("flags", [[], ["--sync"], ["--sync", "--origin", TOKEN]])
 def test_nothing_is_shown_or_stored_and_a_second_run_adds_nothing(fake, run_import, folder, flags):
     vault = folder(FILES)
     paths = [vault / name for name in FILES]

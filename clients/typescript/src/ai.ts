@@ -32,7 +32,13 @@ const OPTIONS = ["namespace", "sessionId", "recall", "remember", "timeoutMs", "o
 const DEFAULT_TIMEOUT_MS = 5000;
 // Without minRelevance, unrelated memories would fill the budget. The overhead is an id and a date.
 // Being injected is no use of a memory.
-const DEFAULT_RECALL = { maxTokens: 1000, minRelevance: 0.3, overheadPerMemory: 25, peek: true };
+const DEFAULT_RECALL = {
+  maxTokens: 1000,
+  minRelevance: 0.3,
+  overheadPerMemory: 25,
+  peek: true,
+  maskSecrets: true,
+};
 const QUERY_END = 2700; // characters: two ends fit the 16 KiB of a query, in any script
 const SENTENCE_BREAK = /(?<=[.!?])\s+|(?<=[。！？])|[[\]\n]/;
 

@@ -1,6 +1,6 @@
 // Writes a memory as an agent would, and says what dedup made of it.
 
-import { draftName } from "./changes.js";
+import { draftName, secretsNote } from "./changes.js";
 import { checkbox, el, field, fill, form, heading, input, problem, quiet } from "./dom.js";
 import { act, keepNotice, tell } from "./notice.js";
 import { tagField, tagSuggestions } from "./tags.js";
@@ -26,9 +26,9 @@ export function add(page) {
 
   async function save() {
     try {
-      const [{ id, outcome, secrets }] = (await page.change("memory/store", { entries: [entry()] })).results;
+      const [{ id, outcome, secrets, redacted }] = (await page.change("memory/store", { entries: [entry()] })).results;
       sessionStorage.removeItem(name);
-      tell(OUTCOMES[outcome], secrets.length > 0 && ` It held a secret: ${secrets.join(", ")}.`);
+      tell(OUTCOMES[outcome], secretsNote(secrets, redacted));
       if (page.signal.aborted) return;
       keepNotice();
       location.hash = page.link("memory", { id });

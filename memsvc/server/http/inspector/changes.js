@@ -6,6 +6,13 @@ import { tell, tellDone } from "./notice.js";
 import { counted, preview, wordsOf } from "./parts.js";
 
 const TRIES = 5;
+export const KEPT_SECRET = "kept-secret"; // the tag of a memory whose secret may stay
+
+// What became of the secrets of a write, if it had any.
+export function secretsNote(kinds, isRedacted) {
+  if (!kinds.length) return "";
+  return ` It held a secret (${kinds.join(", ")}), which ${isRedacted ? "was redacted" : "is stored as it is"}.`;
+}
 
 export class Reworded extends Error {
   constructor(memory) {
@@ -25,7 +32,7 @@ export async function update(page, seen, fieldsFor, done, basis = wordsOf) {
     try {
       const request = { id, etag, ...fields, update_mask: Object.keys(fields), undoable: true };
       const { memory, secrets } = await page.change("memory/update", request);
-      return tellDone(page, memory, secrets.length ? `${done} It held a secret: ${secrets.join(", ")}.` : done);
+      return tellDone(page, memory, done + secretsNote(secrets, memory.secrets[0]?.redacted));
     } catch (error) {
       if (error.code !== "ABORTED" || tries === TRIES) throw error;
     }

@@ -1,6 +1,6 @@
 // The form that corrects a memory. Its draft stays in the tab until it is saved or cancelled.
 
-import { Reworded, draftName, update } from "./changes.js";
+import { KEPT_SECRET, Reworded, draftName, update } from "./changes.js";
 import { compared } from "./compare.js";
 import { button, el, field, fill, form, problem, prose } from "./dom.js";
 import { act } from "./notice.js";
@@ -33,6 +33,7 @@ export function editor(page, memory, closed) {
     const isRetagged = added.length + removed.length > 0;
     const fields = (now) => ({
       ...(isReworded && { text: text.value, source: page.author }),
+      ...(isReworded && tags.value().includes(KEPT_SECRET) && { keep_secrets: true }),
       ...(isRetagged && { tags: [...now.tags.filter((tag) => !removed.includes(tag)), ...added] }),
     });
     try {

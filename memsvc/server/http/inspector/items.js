@@ -3,12 +3,10 @@
 // Each takes the page, `run`, which makes a change and draws the item again, and its live memories.
 // It gives null if they no longer want a review.
 
-import { bothTrue, confirmMerge, forget, holds, pin, split, update } from "./changes.js";
+import { KEPT_SECRET, bothTrue, confirmMerge, forget, holds, pin, split, update } from "./changes.js";
 import { compared } from "./compare.js";
 import { button, el, prose, quiet } from "./dom.js";
 import { about, memoryLink, preview, when, wordsOf } from "./parts.js";
-
-export const KEPT_SECRET = "kept-secret"; // the tag of a memory whose secret may stay
 
 const side = (title, ...children) => el("div.side", {}, el("h3", {}, title), children);
 const sides = (...children) => el("div.sides", {}, children);

@@ -1,6 +1,7 @@
 // What wants a person's review, by kind. The server finds each kind, so the store is never read into the page.
 
-import { KEPT_SECRET, conflictItem, evictionItem, mergeItem, secretItem } from "./items.js";
+import { KEPT_SECRET } from "./changes.js";
+import { conflictItem, evictionItem, mergeItem, secretItem } from "./items.js";
 import { number } from "./parts.js";
 
 const DAYS = 30; // how recent a merge is, and how near an eviction
