@@ -17,7 +17,7 @@ class CallContext:
         """Raise `Cancelled` or `DeadlineExceeded` if the caller no longer waits."""
 
     def may_read(self, namespace: str) -> bool:
-        """Whether a listing may show this namespace to the caller."""
+        """Whether the caller's API key is for this namespace."""
         return True
 
     def api_key(self) -> Key | None:

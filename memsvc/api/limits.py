@@ -12,6 +12,7 @@ TAGS = 64
 SUPERSEDES = 64
 HISTORY = SUPERSEDES + 1  # replaced records behind a live one: all that an entry can replace
 IDS = 10_000
+ALSO_READ = 32  # further namespaces of a recall or a briefing
 KEY_NAMESPACES = 1000  # of an API key that is made by RPC
 BUDGET = 1_000_000
 PAGE_SIZE = 1000

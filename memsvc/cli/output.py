@@ -56,6 +56,7 @@ def print_memory(memory: Memory, as_json: bool = False, *, ranked: bool = False)
         memory.id,
         f"relevance {memory.relevance:.2f}" if ranked else "",
         when(memory.occurred_at),
+        memory.namespace and f"in {memory.namespace}",
         kind_name(memory.kind),
         memory.key and f"key {memory.key}",
         memory.source and f"from {memory.source}",
@@ -80,6 +81,12 @@ def print_recall_stats(stats: RecallStats) -> None:
     summary = f"{count(stats.returned, 'memory', 'memories')}, {count(stats.token_count, 'token')}"
     left_out = f"; {stats.did_not_fit} more did not fit" if stats.did_not_fit else ""
     say(stats.note or f"{summary} ({stats.tokenizer}){left_out}", dim=True)
+    print_denied(stats)
+
+
+def print_denied(stats: RecallStats) -> None:
+    for name in stats.denied_namespaces:
+        click.echo(f"Note: this API key may not read {printable(name)}.", err=True)
 
 
 def print_result(result: StoreResult) -> None:

@@ -19,13 +19,13 @@ from memsvc.v1.memory_pb2 import BriefRequest, ListRequest, Memory, RecallReques
 COMMONEST = 10  # sources and tags that `stats` shows without --json
 
 BUDGET = ("max_tokens", "max_results", "overhead_per_memory", "tokenizer")
-RECALL_FILTERS = (*READ_FILTERS, "exclude_ids", "exclude_session_id", "as_of")
+RECALL_FILTERS = (*READ_FILTERS, "exclude_ids", "exclude_session_id", "as_of", "also_read")
 
 
 @click.command()
 @click.argument("query", required=False)
 @field_options(RecallRequest, *BUDGET, "recency_weight", "min_relevance", "min_results")
-@field_options(RecallRequest, *RECALL_FILTERS, "explain")
+@field_options(RecallRequest, *RECALL_FILTERS, "oldest_first", "explain")
 @options.json_option
 @options.pass_client
 def recall(client: Client, query: str | None, as_json: bool, **fields: Any) -> None:
@@ -156,6 +156,7 @@ def _print_markdown(found: Recall) -> None:
     with found:
         if text := as_markdown(found):
             output.say(text)
+        output.print_denied(found.stats)
         if found.stats.note:
             click.echo(f"Note: {found.stats.note}.", err=True)
         elif found.stats.did_not_fit:

@@ -146,7 +146,7 @@ RECALL = ToolSpec(
     "you ask what you may have been told. Gives `[id date marks] text`, best first. A weak match "
     "may be about something else; rejected_by names the user's correction. Also takes "
     "memory_list's filters, min_relevance and recency_weight (0 to 1), exclude_ids, "
-    "exclude_session_id.",
+    "exclude_session_id, oldest_first (for an order of events).",
     {
         "query": TEXT,
         "max_tokens": MAX_TOKENS,
@@ -161,6 +161,7 @@ RECALL = ToolSpec(
         "recency_weight": NUMBER,
         "exclude_ids": TEXTS,
         "exclude_session_id": TEXT,
+        "oldest_first": FLAG,
     },
 )
 

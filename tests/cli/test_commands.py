@@ -258,3 +258,12 @@ def test_an_empty_list_points_to_the_other_namespaces():
     assert plain.stdout == ""
     assert "`memsvc namespaces`" in plain.stderr
     assert subprocess.check_output([*command, "--json"], stderr=subprocess.STDOUT) == b""
+
+
+def test_a_recall_of_two_namespaces_in_order_of_time(remote):
+    other = uuid.uuid4().hex
+    stored("The kiln was sold.", "--occurred-at", "2025-03-09")
+    stored("We bought a kiln.", "--occurred-at", "2021-03-09", "-n", other)
+    shown = run("recall", "kiln sold", "--also-read", other, "--oldest-first").splitlines()
+    assert f"in {other}" in shown[0]
+    assert shown[1::2] == ["  We bought a kiln.", "  The kiln was sold."]

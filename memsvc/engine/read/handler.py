@@ -1,4 +1,4 @@
-"""The Recall handler: validates the request, and streams what the pipeline selects."""
+"""The Recall handler: validates the request, and streams what its pipelines select."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,15 +7,13 @@ from memsvc.api import records
 from memsvc.api.context import CallContext
 from memsvc.engine import filters
 from memsvc.engine.core import Core
+from memsvc.engine.read.joint import Hit, JointRecall, candidates_of
+from memsvc.engine.read.namespaces import Namespaces
 from memsvc.engine.read.params import SECOND_BATCH, RecallParams, batches
-from memsvc.engine.read.pipeline import RecallPipeline
 from memsvc.engine.records.masking import mask
 from memsvc.engine.records.to_proto import add_conflicts, fill_memory
-from memsvc.engine.txn.read_view import ReadView
-from memsvc.ranking.ordering import Candidate
 from memsvc.ranking.ranking import shares
 from memsvc.ranking.relevance import USED
-from memsvc.storage.base import EMPTY
 from memsvc.v1.memory_pb2 import Explanation, RecallRequest, RecallResponse, RecallStats
 
 USED_SCORE = 0.001  # a memory that ranks this far below the best was sent only to fill the budget
@@ -26,81 +24,99 @@ NOTHING_FITS = "memories matched, but did not fit the budget; raise max_tokens"
 
 
 def recall(core: Core, request: RecallRequest, call: CallContext) -> Iterator[RecallResponse]:
-    view = core.acknowledged_view(core.namespace(request.namespace))
-    params = RecallParams.of(core, request, view.now)
-    if view.head == EMPTY:
-        yield RecallResponse(
-            stats=RecallStats(tokenizer=params.budget.counter.name, note=NOTHING_STORED)
-        )
+    home, views, denied = Namespaces.of(core, request, call)
+    params = RecallParams.of(core, request, home.now)
+    stats = RecallStats(tokenizer=params.budget.counter.name, denied_namespaces=denied)
+    if not views:
+        stats.note = NOTHING_STORED
+        yield RecallResponse(stats=stats)
         return
 
-    pipeline = RecallPipeline(core, view, params, call)
-    if best := pipeline.take_best():
-        yield _message(core, view, pipeline, best, request)
+    joint = JointRecall(core, views, params, call)
+    best = joint.take_best()
+    has_begun = bool(best) and not request.oldest_first
+    if has_begun:
+        yield _message(core, joint, best, request)
     with call.stage("pack"):
-        rest = pipeline.take_rest()
-    sizes = [each.record.ByteSize() + len(each.brackets.encode()) for each in rest]
-    *earlier, last = batches(sizes, SECOND_BATCH if best else 1)
+        rest = joint.take_rest()
+    if request.oldest_first:
+        rest = sorted(best + rest, key=_time)
+    sizes = [h.candidate.record.ByteSize() + len(h.candidate.brackets.encode()) for h in rest]
+    *earlier, last = batches(sizes, SECOND_BATCH if has_begun else 1)
     for batch in earlier:
-        yield _message(core, view, pipeline, rest[batch], request)
+        yield _message(core, joint, rest[batch], request)
         call.check()
-    message = _message(core, view, pipeline, rest[last], request)
-    message.stats.CopyFrom(_stats(pipeline, params))
+    message = _message(core, joint, rest[last], request)
+    _count(stats, joint)
+    message.stats.CopyFrom(stats)
     yield message
 
 
+def _time(hit: Hit) -> tuple[int, str]:
+    """Its `occurred_at`, and then its id, which grows with each write."""
+    return records.last_occurred(hit.candidate.record), hit.candidate.id
+
+
 def _message(
-    core: Core,
-    view: ReadView,
-    pipeline: RecallPipeline,
-    batch: Sequence[Candidate],
-    request: RecallRequest,
+    core: Core, joint: JointRecall, batch: Sequence[Hit], request: RecallRequest
 ) -> RecallResponse:
-    linked = view.live(other for each in batch for other in each.conflicts)
-    if (as_of := pipeline.params.scope.as_of) is not None:
-        linked = {i: other for i, other in linked.items() if records.first_occurred(other) <= as_of}
+    linked = {}
+    for source in joint.sources:
+        view, own = source.view, candidates_of(source, batch)
+        live = view.live(other for each in own for other in each.conflicts)
+        if (as_of := joint.params.scope.as_of) is not None:
+            live = {i: other for i, other in live.items() if records.first_occurred(other) <= as_of}
+        linked[source] = live
+        if not joint.params.peek:
+            used = candidates_of(source, list(filter(_is_used, batch)))
+            core.usage.add(view.namespace, [each.id for each in used])
     message = RecallResponse()
-    memories, used = message.memories, []
-    for candidate in batch:
-        memory = memories.add()
+    for hit in batch:
+        candidate, memory = hit.candidate, message.memories.add()
         fill_memory(memory, candidate.record)
         memory.relevance, memory.tokens = candidate.relevance, candidate.tokens
+        if request.also_read:
+            memory.namespace = hit.source.view.namespace
         if candidate.shortened or candidate.brackets:
             memory.text, memory.shortened = candidate.text + candidate.brackets, candidate.shortened
         if candidate.conflicts:
-            add_conflicts(memory, candidate.record, linked)
+            add_conflicts(memory, candidate.record, linked[hit.source])
         if request.mask_secrets:
-            mask(memory, candidate.record, pipeline.params.budget.counter.count)
+            mask(memory, candidate.record, joint.params.budget.counter.count)
         if request.explain:
-            memory.explanation.CopyFrom(_explanation(pipeline, candidate))
-        if candidate.relevance >= USED and pipeline.relative_score(candidate) >= USED_SCORE:
-            used.append(candidate.id)
-    if not pipeline.params.peek:
-        core.usage.add(view.namespace, used)
+            memory.explanation.CopyFrom(_explanation(hit))
     return message
 
 
-def _explanation(pipeline: RecallPipeline, candidate: Candidate) -> Explanation:
-    score = pipeline.relative_score(candidate)
+def _is_used(hit: Hit) -> bool:
+    return hit.candidate.relevance >= USED and hit.score >= USED_SCORE
+
+
+def _explanation(hit: Hit) -> Explanation:
+    candidate, score, ranking = hit.candidate, hit.score, hit.source.pipeline.ranking
     if math.isinf(candidate.lift):  # search missed it, so its link is all that speaks for it
         return Explanation(score=score, signals={candidate.lifted_by: score})
-    parts = {name: float(part[candidate.place]) for name, part in pipeline.ranking.parts.items()}
+    parts = {name: float(part[candidate.place]) for name, part in ranking.parts.items()}
     parts |= {"diversity": -candidate.crowding, candidate.lifted_by: candidate.lift}
     return Explanation(score=score, signals=shares(parts, score))
 
 
-def _stats(pipeline: RecallPipeline, params: RecallParams) -> RecallStats:
-    ranking, order, budget = pipeline.ranking, pipeline.candidates.order, params.budget
-    ranked, relevant, returned = len(ranking.ids), len(order), len(pipeline.taken)
-    note = NOTHING_FITS if relevant else NOTHING_RELEVANT
-    brought = {each.place for each in pipeline.taken}.difference(order.tolist())
-    return RecallStats(
-        candidates=ranked,
-        deduplicated=pipeline.repeats,
-        returned=returned,
-        token_count=budget.tokens - pipeline.room,
-        tokenizer=budget.counter.name,
-        did_not_fit=max(relevant - pipeline.folded - returned, 0) if returned < budget.most else 0,
-        below_min_relevance=ranked - relevant - len(brought),
-        note="" if returned else note if ranked else filters.why_nothing_passes(params.scope),
-    )
+def _count(stats: RecallStats, joint: JointRecall) -> None:
+    """Fill in the figures of a recall that has ended, and why it is empty if it is."""
+    stats.returned, stats.token_count = len(joint.taken), joint.token_count
+    stats.deduplicated, stats.below_min_relevance = joint.copies, joint.too_weak
+    left_out, relevant = joint.crowded_out, 0
+    for pipeline in (source.pipeline for source in joint.sources):
+        ranked, order = len(pipeline.ranking.ids), pipeline.candidates.order
+        brought = {each.place for each in pipeline.taken}.difference(order.tolist())
+        stats.candidates += ranked
+        stats.deduplicated += pipeline.repeats
+        stats.below_min_relevance += ranked - len(order) - len(brought)
+        left_out += max(len(order) - pipeline.folded - len(pipeline.taken), 0)
+        relevant += len(order)
+    if stats.returned < joint.params.budget.most:
+        stats.did_not_fit = left_out
+    if not stats.candidates:
+        stats.note = filters.why_nothing_passes(joint.params.scope)
+    elif not stats.returned:
+        stats.note = NOTHING_FITS if relevant else NOTHING_RELEVANT
