@@ -17,6 +17,7 @@ SCENARIO = json.loads((Path(__file__).parent / "scenario.json").read_text(encodi
 FACTS, MESSAGES, QUERY = SCENARIO["facts"], SCENARIO["messages"], SCENARIO["query"]
 ENTRIES = [{"text": text, "occurred_at": SCENARIO["occurred_at"]} for text in FACTS]
 SAID = [{"role": "user", "content": content} for content in MESSAGES]
+IN_ORDER = {"namespace": "empty", "query": FACTS[2], "oldest_first": True}
 
 
 def failure(code, message):
@@ -36,6 +37,7 @@ def in_python(address, key, namespace):
         stored, again = memory.store(ENTRIES), memory.store(ENTRIES[0])
         recall = memory.recall(QUERY, max_tokens=SCENARIO["max_tokens"])
         recalled = [[each.text, each.tokens, each.occurred_at.ToJsonString()] for each in recall]
+        in_order = list(memory.recall(**IN_ORDER, also_read=[namespace]))
 
         held = f"held-{namespace}"
         memory.store(ENTRIES[0], namespace=held)
@@ -51,6 +53,7 @@ def in_python(address, key, namespace):
             "duplicate": [name(repeat.outcome), repeat.id == id_, again.total_memories],
             "recalled": recalled,
             "token_count": recall.stats.token_count,
+            "in_order": [[each.text, each.namespace == namespace] for each in in_order],
             "before_cancel": first.text,
             "forgotten": [memory.forget(id_).removed, failed(memory.get, id_)],
             "bad_request": failed(memory.recall, ""),
@@ -90,6 +93,8 @@ def in_grpcurl(address, key, namespace):
     stored, again = call("Store", entries=ENTRIES), call("Store", entries=ENTRIES[:1])
     recall = call("Recall", query=QUERY, max_tokens=SCENARIO["max_tokens"])
     recalled = [memory for reply in recall for memory in reply["memories"]]
+    timed = call("Recall", **IN_ORDER, also_read=[namespace])
+    in_order = [memory for reply in timed for memory in reply["memories"]]
 
     call("Store", namespace=f"held-{namespace}", entries=ENTRIES[:1])
     with start("Recall", namespace=f"held-{namespace}", query=QUERY) as process:
@@ -104,6 +109,7 @@ def in_grpcurl(address, key, namespace):
         "duplicate": [repeat["outcome"], repeat["id"] == id_, again["totalMemories"]],
         "recalled": [[each["text"], each["tokens"], each["occurredAt"]] for each in recalled],
         "token_count": recall[-1]["stats"]["tokenCount"],
+        "in_order": [[each["text"], each["namespace"] == namespace] for each in in_order],
         "before_cancel": first["text"],
         "forgotten": [call("Forget", ids=[id_])["removed"], failed("Get", id=id_)],
         "bad_request": failed("Recall"),
@@ -127,6 +133,7 @@ def test_python_sees_what_the_scenario_means(expected):
         "duplicate": ["OUTCOME_DUPLICATE", True, len(FACTS)],
         "recalled": recalled,
         "token_count": sum(tokens for _, tokens, _ in recalled),
+        "in_order": [[text, True] for text in FACTS],
         "before_cancel": FACTS[0],
         "forgotten": [1, "NOT_FOUND"],
         "bad_request": "INVALID_ARGUMENT query",

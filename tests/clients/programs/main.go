@@ -123,6 +123,8 @@ func scenario() any {
 	var stats pb.RecallStats
 	wish := &pb.RecallRequest{Query: job.Query, MaxTokens: job.MaxTokens}
 	recalled := must(memsvc.Collect(memory.RecallWithStats(ctx, wish, &stats)))
+	wish = &pb.RecallRequest{Namespace: "empty", AlsoRead: []string{job.Namespace}, Query: job.Facts[2], OldestFirst: true}
+	inOrder := must(memsvc.Collect(memory.Recall(ctx, wish)))
 
 	request.Namespace = "held-" + job.Namespace
 	must(memory.Store(ctx, request))
@@ -147,6 +149,7 @@ func scenario() any {
 			return []any{m.Text, m.Tokens, m.OccurredAt.AsTime().Format("2006-01-02T15:04:05.000Z")}
 		}),
 		"token_count":   stats.TokenCount,
+		"in_order":      each(inOrder, func(m *pb.Memory) []any { return []any{m.Text, m.Namespace == job.Namespace} }),
 		"before_cancel": first.Text,
 		"forgotten":     []any{forgotten.Removed, failure(memory.Get(ctx, &pb.GetRequest{Id: id}))},
 		"bad_request":   failure(memsvc.Collect(memory.Recall(ctx, nil))),

@@ -51,6 +51,8 @@ const parts: Record<string, () => Promise<unknown>> = {
     const again = await memory.store({ entries: [{ text: job.facts[0], occurredAt }] });
     const recall = memory.recall({ query: job.query, maxTokens: job.max_tokens });
     const recalled = await recall.toArray();
+    const elsewhere = { namespace: "empty", alsoRead: [job.namespace], query: job.facts[2] };
+    const inOrder = await memory.recall({ ...elsewhere, oldestFirst: true }).toArray();
 
     const held = `held-${job.namespace}`;
     await memory.store({ namespace: held, entries: [{ text: job.facts[0] }] });
@@ -73,6 +75,7 @@ const parts: Record<string, () => Promise<unknown>> = {
       duplicate: [again.results[0].outcome, again.results[0].id === id, again.totalMemories],
       recalled: recalled.map((each) => [each.text, each.tokens, each.occurredAt?.toISOString()]),
       token_count: recall.stats.tokenCount,
+      in_order: inOrder.map((each) => [each.text, each.namespace === job.namespace]),
       before_cancel: first?.text,
       forgotten: [forgotten.removed, await failure(() => memory.get({ id }))],
       bad_request: await failure(() => memory.recall({ query: "" }).toArray()),
