@@ -10,14 +10,18 @@ from memsvc.engine.core import Core
 from memsvc.errors import PermissionDenied, Unauthenticated
 from memsvc.v1.memory_pb2 import ForgetRequest
 
+ROOT = 0
+
 
 class Access:
     """With `public` or `require_keys`, a key is needed whatever the store says.
 
     Once the store has asked for keys, only `keys disable` ends that: an emptied store does not.
+    Where no key is needed and there is an `owner`, only that user and root may call.
     """
 
-    def __init__(self, core: Core, *, public: bool) -> None:
+    def __init__(self, core: Core, *, public: bool, owner: int | None) -> None:
+        self.owner = owner
         self._core = core
         self._keys = Keys(core.storage)
         self._always = public or core.settings.require_keys
@@ -37,6 +41,15 @@ class Access:
         if secret:
             raise Unauthenticated("the API key is unknown or revoked; see `memsvc keys list`")
         raise Unauthenticated("this server needs an API key: send `authorization: Bearer KEY`")
+
+    def check_user(self, uid: int | None) -> None:
+        if uid not in (self.owner, ROOT):
+            yours = "cannot tell who calls" if uid is None else f"is called by user {uid}"
+            raise PermissionDenied(
+                f"this server has no API keys, so it answers only its own user ({self.owner}) and "
+                f"root, and it {yours}; have its owner make a key with `memsvc keys create`, "
+                "or start it with --insecure to let every user of the machine in"
+            )
 
     def check_rights(self, key: Key | None, rpc: Rpc) -> None:
         if key is None:

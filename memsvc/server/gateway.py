@@ -38,6 +38,11 @@ class Caller:
         scheme, _, secret = self.headers.get("authorization", "").partition(" ")
         return secret.strip() if scheme.lower() == "bearer" else self.headers.get("x-api-key", "")
 
+    @property
+    def uid(self) -> int | None:
+        """Its user on this machine. `None` if that is not known."""
+        return None
+
     def check(self) -> None:
         """Raise `Cancelled` or `DeadlineExceeded` if the caller no longer waits."""
 
@@ -46,13 +51,20 @@ class Caller:
 
 
 class Gateway:
-    def __init__(self, engine: Engine, tracer: Tracer, *, public: bool) -> None:
+    def __init__(self, engine: Engine, tracer: Tracer, access: Access) -> None:
         self.engine = engine
         self.tracer = tracer
-        self.access = Access(engine.core, public=public)
+        self.access = access
         self.admission = Admission(engine.settings.max_calls)
         self.in_flight = KeyedLock()  # by namespace and request id
         self.metrics = Metrics(lambda: engine.gauges() | {"calls_in_progress": len(self.admission)})
+
+    def authenticate(self, caller: Caller) -> Key | None:
+        """The caller's key, or `None` if it is let in without one."""
+        key = self.access.authenticate(caller.secret)
+        if key is None and self.access.owner is not None:
+            self.access.check_user(caller.uid)
+        return key
 
     def call(self, name: str, request: Message, caller: Caller) -> Any:
         """Like `Engine.call`, for a request that is already in hand."""
@@ -69,7 +81,7 @@ class Gateway:
         slot = Slot(caller.hang_up)
         self.admission.enter(slot)
         try:
-            key = self.access.authenticate(caller.secret)
+            key = self.authenticate(caller)
             slot.key_id = key.id if key else None
             slot.idle()
             yield
@@ -195,7 +207,7 @@ class _GatewayCall(CallContext):
             log.log(level, "call", extra={"fields": fields})
 
     def _authenticate(self) -> None:
-        self._key = self._gateway.access.authenticate(self._caller.secret)
+        self._key = self._gateway.authenticate(self._caller)
         self.slot.key_id = self._key.id if self._key else None
         self._gateway.access.check_rights(self._key, self._rpc)
 

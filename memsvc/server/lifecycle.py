@@ -1,6 +1,7 @@
 """Starts the parts of the server in order, and stops them in reverse."""
 
 import logging
+import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
@@ -12,7 +13,8 @@ from memsvc.engine.api_keys.stored import Keys
 from memsvc.engine.maintenance.decay import Decayer
 from memsvc.engine.review.background import Reviewer
 from memsvc.errors import FailedPrecondition, Unauthenticated
-from memsvc.server import heap
+from memsvc.server import heap, peers
+from memsvc.server.access import Access
 from memsvc.server.gateway import Gateway
 from memsvc.server.grpc.server import GrpcServer
 from memsvc.server.http.server import HttpServer
@@ -56,13 +58,16 @@ def running(engine: Engine, role: Role = LONE) -> Iterator[Running]:
     http_address = None if settings.http == OFF else parse("http", settings.http)
     tls = tls_context(settings)
     exposed = next((at for at in (grpc_address, http_address) if at and not at.is_loopback), None)
+    is_private = not (exposed or settings.insecure) and peers.can_tell_users()
+    owner = os.geteuid() if is_private else None
     if role.checks_exposure:
-        _check_exposure(engine, exposed)
+        _check_exposure(engine, exposed, owner)
 
     with ExitStack() as stack:
         stack.enter_context(heap.trimmed())
         tracer = stack.enter_context(closing(open_tracer()))
-        gateway = Gateway(engine, tracer, public=bool(exposed) and not settings.insecure)
+        access = Access(engine.core, public=bool(exposed) and not settings.insecure, owner=owner)
+        gateway = Gateway(engine, tracer, access)
         role.prepare(gateway)
         readiness = Readiness(partial(_check, gateway))
         # Ports first: a taken one should not cost a model's download to find out.
@@ -95,11 +100,16 @@ def _check(gateway: Gateway) -> None:
     gateway.engine.check()
 
 
-def _check_exposure(engine: Engine, exposed: Address | None) -> None:
+def _check_exposure(engine: Engine, exposed: Address | None, owner: int | None) -> None:
     settings, has_keys = engine.settings, bool(Keys(engine.storage).all())
     if settings.require_keys and not has_keys:
         log.warning("every call is refused until `memsvc keys create` makes the first API key")
     if not exposed:
+        if owner is None and not (has_keys or settings.require_keys or settings.insecure):
+            log.warning(
+                "this system does not tell who calls, so every user of the machine is let in; "
+                "if it has others, make an API key with `memsvc keys create`"
+            )
         return
     if has_keys or settings.require_keys:
         if not settings.tls_cert:

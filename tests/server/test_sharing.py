@@ -1,6 +1,7 @@
 """A full server is shared among tenants, a retry waits its turn, and a stop ends long writes."""
 
 import json
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -18,6 +19,10 @@ from tests.server.harness import http_client
 from tests.support import eventually, serve
 
 MCP_STORE = {"name": "memory_store", "arguments": {"text": "a fact"}}
+
+
+class Owner(Caller):
+    uid = os.geteuid()
 
 
 class Held:
@@ -106,7 +111,7 @@ def test_a_retry_waits_for_its_twin_and_gets_its_reply(server, held, pool, proto
 
 
 def test_a_retry_takes_over_from_a_twin_that_is_given_up(server, held, pool):
-    class Leaving(Caller):
+    class Leaving(Owner):
         gone = False
 
         def check(self):
@@ -141,7 +146,7 @@ def test_closing_an_http_connection_ends_its_write(server, held, path, body):
 
 def test_a_stop_ends_a_call_whose_connection_cannot_be_broken(server, held, pool):
     request = StoreRequest(entries=[Entry(text="a fact")])
-    call = pool.submit(server.gateway.call, "Store", request, Caller("mcp", {}))
+    call = pool.submit(server.gateway.call, "Store", request, Owner("mcp", {}))
     eventually(lambda: held.begun)
     server.gateway.admission.close(0)
     assert isinstance(call.exception(), errors.Unavailable)

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import grpc
 from google.protobuf.message import DecodeError, Message
@@ -15,6 +16,7 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2
 from memsvc.api import limits
 from memsvc.api.rpcs import RPCS, SERVICES, Rpc
 from memsvc.errors import Cancelled, DeadlineExceeded, InvalidArgument, MemsvcError
+from memsvc.server import peers
 from memsvc.server.admission import SPARE_THREADS
 from memsvc.server.gateway import Caller, Gateway
 from memsvc.server.grpc.reflection import VERSIONS, reflect
@@ -55,10 +57,11 @@ class GrpcServer:
             ],
             maximum_concurrent_rpcs=settings.max_calls + BACKLOG_CALLS,
         )
+        self.address = address.at(self._bind(address, settings.tls_cert, settings.tls_key))
         names = [service.full_name for service in SERVICES]
         for name in names:
             handlers = {
-                rpc.name: _handler(rpc, gateway, self._calls)
+                rpc.name: _handler(rpc, gateway, self._calls, self.address)
                 for rpc in RPCS.values()
                 if rpc.service == name
             }
@@ -67,7 +70,6 @@ class GrpcServer:
             )
         self._add_health(["", *names], readiness)
         self._add_reflection([*names, health.SERVICE_NAME])
-        self.address = address.at(self._bind(address, settings.tls_cert, settings.tls_key))
 
     def start(self) -> None:
         self._server.start()
@@ -121,10 +123,20 @@ def _age_options(seconds: float) -> list[tuple[str, int]]:
 
 
 class _GrpcCaller(Caller):
-    def __init__(self, context: grpc.ServicerContext) -> None:
+    def __init__(self, context: grpc.ServicerContext, address: Address) -> None:
         metadata = context.invocation_metadata()
         super().__init__("grpc", {name: text for name, text in metadata if isinstance(text, str)})
         self._context = context
+        self._address = address
+
+    @cached_property
+    def uid(self) -> int | None:
+        """Asked anew for each call, and before its request is read: gRPC shows only a port."""
+        _, _, peer = unquote(self._context.peer()).partition(":")  # as in ipv6:[::1]:40000
+        host, _, port = peer.rpartition(":")
+        if not port.isdecimal():
+            return None
+        return peers.uid_at((host.strip("[]"), int(port)), (self._address.host, self._address.port))
 
     def check(self) -> None:
         if self._context.time_remaining() <= 0:
@@ -136,11 +148,11 @@ class _GrpcCaller(Caller):
         self._context.cancel()
 
 
-def _handler(rpc: Rpc, gateway: Gateway, pool: ThreadPoolExecutor) -> Any:
+def _handler(rpc: Rpc, gateway: Gateway, pool: ThreadPoolExecutor, address: Address) -> Any:
     """On the wire one request is a stream of one. Taken so, it is read only after admission."""
 
     def stream(packed: Iterator[bytes], context: grpc.ServicerContext) -> Iterator[Message]:
-        caller = _GrpcCaller(context)
+        caller = _GrpcCaller(context, address)
         try:
             yield from gateway.exchange(rpc, _requests(rpc, packed, caller), caller)
         except MemsvcError as error:

@@ -20,12 +20,17 @@ class HttpCaller(Caller):
     def __init__(self, protocol: str, scope: Scope, receive: Receive, send: Send) -> None:
         super().__init__(protocol, dict(Headers(scope=scope)))
         self.query: bytes = scope["query_string"]
+        self._uid: int | None = scope["state"].get("uid")
         self._receive = receive
         self._send = send
         self._loop = asyncio.get_running_loop()
         self._gone = False
         self._pending: Future[Any] | None = None
         self._watcher: asyncio.Task[None] | None = None
+
+    @property
+    def uid(self) -> int | None:
+        return self._uid
 
     def check(self) -> None:
         if self._gone:

@@ -1,5 +1,6 @@
 """The HTTP port: its routes, and uvicorn on a thread of its own."""
 
+import asyncio
 import socket
 import ssl
 import threading
@@ -13,9 +14,11 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import BaseRoute, Route
+from uvicorn.protocols.http.auto import AutoHTTPProtocol
 
 from memsvc.api.rpcs import RPCS
 from memsvc.errors import InvalidArgument, NotFound, Unavailable
+from memsvc.server import peers
 from memsvc.server.admission import SPARE_THREADS
 from memsvc.server.gateway import Gateway, presentable
 from memsvc.server.http.mcp_mount import LazyMcpApp
@@ -61,6 +64,7 @@ class HttpServer:
         )
         config = uvicorn.Config(
             app,
+            http=_Connection,
             ws="none",
             lifespan="on",
             log_config=None,
@@ -94,6 +98,16 @@ class HttpServer:
             self._thread.join()
         self._socket.close()
         self._pool.shutdown()
+
+
+class _Connection(AutoHTTPProtocol):  # type: ignore[misc, valid-type]
+    """An HTTP connection that puts its user into the `state` of each request."""
+
+    app_state: dict[str, object]
+
+    def connection_made(self, transport: asyncio.Transport) -> None:
+        self.app_state = self.app_state | {"uid": peers.uid_of(transport.get_extra_info("socket"))}
+        super().connection_made(transport)
 
 
 def build_app(gateway: Gateway, readiness: Readiness, pool: Executor) -> Starlette:
