@@ -17,7 +17,8 @@ func (c *Client) ListApiKeys(ctx context.Context, request *pb.ListApiKeysRequest
 	return flattened(paged(ctx, c.apiKeys().ListApiKeys, request), (*pb.ListApiKeysResponse).GetApiKeys)
 }
 
-// RevokeApiKey stops the key with this id, secret or name, at once.
+// RevokeApiKey stops the key with this id, secret or name at once, and the keys that descend
+// from it, unless KeepDescendants is set.
 func (c *Client) RevokeApiKey(ctx context.Context, request *pb.RevokeApiKeyRequest) (*pb.ApiKey, error) {
 	reply, err := c.apiKeys().RevokeApiKey(ctx, request)
 	return reply.GetApiKey(), err

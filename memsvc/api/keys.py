@@ -30,6 +30,7 @@ class Key:
     rights: Rights
     namespaces: tuple[str, ...]
     created_at: str
+    makers: tuple[str, ...] = ()  # ids of the key that made it, of that key's maker, and so on
 
     def covers(self, namespace: str) -> bool:
         return namespace in self.namespaces or self.covers_prefix(namespace)
@@ -45,6 +46,9 @@ class Key:
             for pattern in other.namespaces
         )
 
+    def descends_from(self, other: Self) -> bool:
+        return other.id in self.makers
+
     def as_dict(self) -> dict[str, object]:
         return vars(self) | {"rights": self.rights.label}
 
@@ -54,6 +58,7 @@ class Key:
             name=self.name,
             rights=f"RIGHTS_{self.rights.name}",
             namespaces=self.namespaces,
+            makers=self.makers,
         )
         key.created_at.FromJsonString(self.created_at)
         return key

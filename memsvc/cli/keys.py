@@ -67,26 +67,40 @@ def create(
 @options.storewide_options
 @options.json_option
 def list_(as_json: bool, **flags: Any) -> None:
-    """Show each key's id, rights, namespaces and name."""
+    """Show each key's id, rights, namespaces, name and maker."""
     with _open(options.settings_from(**flags)) as store:
         found = store.all()
     for key in sorted(found, key=lambda key: (key.created_at, key.id)):
-        _print(key, as_json)
+        if as_json:
+            print_json(key.as_dict())
+        else:
+            say(_line(key))
     if not found:
         click.echo("The store has no API keys.", err=True)
 
 
 @keys.command()
 @click.argument("which", metavar="ID_OR_NAME_OR_KEY")
+@click.option(
+    "--keep-descendants", is_flag=True, help="Let the keys that it made work on, as in a rotation."
+)
 @options.storewide_options
 @options.json_option
-def revoke(which: str, as_json: bool, **flags: Any) -> None:
-    """Stop a key at once, on every server of the store."""
+def revoke(which: str, keep_descendants: bool, as_json: bool, **flags: Any) -> None:
+    """Stop a key at once, on every server of the store.
+
+    The keys that it made go with it, and so do those that they made.
+    """
     settings = options.settings_from(**flags)
     with _open(settings) as store:
-        key = store.revoke(which)
+        key, descendants = store.revoke(which, keep_descendants=keep_descendants)
         was_last = not settings.server and not store.all()
-    _print(key, as_json, "revoked ")
+    if as_json:
+        print_json(key.as_dict() | {"revoked_descendants": descendants})
+    else:
+        say(f"revoked {_line(key)}")
+        for each in descendants:
+            say(f"revoked {each}  its descendant")
     if was_last:
         click.echo(
             "That was the last key: servers refuse every call until `memsvc keys create` "
@@ -105,7 +119,7 @@ def disable(**flags: Any) -> None:
         raise InvalidArgument("keys are disabled on the store, not through a server; give --store")
     with _open_store(settings) as store:
         store.disable()
-    say("Servers on loopback, or with --insecure, no longer ask for a key.")
+    say("Servers on loopback no longer ask their own user for a key, nor anyone with --insecure.")
 
 
 class _ServerKeys:
@@ -121,14 +135,14 @@ class _ServerKeys:
     def all(self) -> list[Key]:
         return [_key(key) for key in self._client.list_api_keys()]
 
-    def revoke(self, which: str) -> Key:
-        return _key(self._client.revoke_api_key(which))
+    def revoke(self, which: str, *, keep_descendants: bool) -> tuple[Key, list[str]]:
+        revoked = self._client.revoke_api_key(which, keep_descendants=keep_descendants)
+        return _key(revoked), list(revoked.revoked_descendants)
 
 
 def _key(sent: ApiKey) -> Key:
-
-    created_at = sent.created_at.ToJsonString()
-    return Key(sent.id, sent.name, Rights(sent.rights), tuple(sent.namespaces), created_at)
+    rights, created_at = Rights(sent.rights), sent.created_at.ToJsonString()
+    return Key(sent.id, sent.name, rights, tuple(sent.namespaces), created_at, tuple(sent.makers))
 
 
 @contextmanager
@@ -159,15 +173,8 @@ def _open_store(
         yield Keys(storage)
 
 
-def _print(key: Key, as_json: bool, prefix: str = "") -> None:
-    if as_json:
-        print_json(key.as_dict())
-    else:
-        facts = (
-            key.id,
-            key.created_at,
-            f"{key.rights.label:5}",
-            ",".join(key.namespaces),
-            key.name,
-        )
-        say(prefix + "  ".join(facts).rstrip())
+def _line(key: Key) -> str:
+    facts = [key.id, key.created_at, f"{key.rights.label:5}", ",".join(key.namespaces), key.name]
+    if key.makers:
+        facts.append(f"(made by {key.makers[0]})")
+    return "  ".join(filter(None, facts))

@@ -21,8 +21,10 @@ def list_api_keys(
     return Plan("ListApiKeys", build(pb.ListApiKeysRequest, locals()), lambda reply: reply.api_keys)
 
 
-def revoke_api_key(key: str, *, request_id: str = "") -> Plan[pb.ApiKey]:
-    """Stop the key with this id, secret or name, at once."""
+def revoke_api_key(
+    key: str, *, keep_descendants: bool = False, request_id: str = ""
+) -> Plan[pb.ApiKey]:
+    """Stop the key with this id, secret or name at once, and the keys that descend from it."""
     return Plan(
         "RevokeApiKey", build(pb.RevokeApiKeyRequest, locals()), lambda reply: reply.api_key
     )

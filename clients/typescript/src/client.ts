@@ -209,7 +209,7 @@ export class Client {
     return this.#paged(KEYS.listApiKeys, request, (page) => page.apiKeys, options);
   }
 
-  /** Stops the API key with this id, secret or name, at once. */
+  /** Stops the API key with this id, secret or name at once, and the keys that descend from it. */
   async revokeApiKey(request: Input<k.RevokeApiKeyRequest>, options?: CallOptions) {
     return (await this.#connection.unary(KEYS.revokeApiKey, request, options)).apiKey!;
   }

@@ -28,14 +28,16 @@ def create(
     if request.rights not in map(int, Rights):
         raise InvalidArgument(f"rights: give one of {', '.join(each.label for each in Rights)}")
     validation.count("namespaces", request.namespaces, limits.KEY_NAMESPACES)
-    key, secret, rows = new_key(request.name, Rights(request.rights), request.namespaces)
+    key, secret, rows = new_key(
+        request.name, Rights(request.rights), request.namespaces, call.api_key()
+    )
 
-    def decide(admin: Key | None) -> tuple[Key, Rows]:
+    def decide(admin: Key | None) -> tuple[pb.ApiKey, Rows]:
         if admin and not admin.includes(key):
             raise PermissionDenied(
                 f"this API key makes keys only within its namespaces: {', '.join(admin.namespaces)}"
             )
-        return key, rows
+        return key.to_proto(), rows
 
     made = _commit(core, request, decide, call, "API key made")
     if made.id != key.id:
@@ -63,9 +65,13 @@ def revoke(
     if not request.key:
         raise InvalidArgument("key: is empty; give the id, the name or the secret of an API key")
 
-    def decide(admin: Key | None) -> tuple[Key, Rows]:
-        digest, key = Keys(core.storage).find(request.key, admin)
-        return key, {digest: None}
+    def decide(admin: Key | None) -> tuple[pb.ApiKey, Rows]:
+        key, descendants, rows = Keys(core.storage).revocation(
+            request.key, admin, keep_descendants=request.keep_descendants
+        )
+        revoked = key.to_proto()
+        revoked.revoked_descendants.extend(descendants)
+        return revoked, rows
 
     return pb.RevokeApiKeyResponse(api_key=_commit(core, request, decide, call, "API key revoked"))
 
@@ -73,7 +79,7 @@ def revoke(
 def _commit(
     core: Core,
     request: pb.CreateApiKeyRequest | pb.RevokeApiKeyRequest,
-    decide: Callable[[Key | None], tuple[Key, Rows]],
+    decide: Callable[[Key | None], tuple[pb.ApiKey, Rows]],
     call: CallContext,
     event: str,
 ) -> pb.ApiKey:
@@ -84,7 +90,7 @@ def _commit(
         key, rows = decide(call.api_key())
         for at, row in rows.items():
             txn.write(Table.API_KEYS, at, row)
-        return key.to_proto()
+        return key
 
     caller_id = admin.id if (admin := call.api_key()) else None
     validation.name("request_id", request.request_id)
@@ -94,5 +100,6 @@ def _commit(
             f"{caller_id}/{request.request_id}".encode()
         ).hexdigest()
     key = core.mutate(SYSTEM, request, pb.ApiKey, write, call)
-    log.info(event, extra={"fields": {"id": key.id, "key_id": caller_id}})
+    for key_id in (key.id, *key.revoked_descendants):
+        log.info(event, extra={"fields": {"id": key_id, "key_id": caller_id}})
     return key

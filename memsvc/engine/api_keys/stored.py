@@ -3,8 +3,9 @@
 import hashlib
 import json
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from memsvc.api import limits, validation
 from memsvc.api.keys import Key, Rights
@@ -21,6 +22,14 @@ ID_BYTES = 6
 Rows = dict[bytes, bytes | None]
 
 
+class Revocation(NamedTuple):
+    """A key to revoke, the ids of the descendants that go with it, and the rows that do that."""
+
+    key: Key
+    descendants: list[str]
+    rows: Rows
+
+
 class Keys:
     """Works on the storage alone, so that revoking a key never waits for a model."""
 
@@ -30,40 +39,47 @@ class Keys:
     def create(self, name: str, rights: Rights, namespaces: Sequence[str]) -> tuple[Key, str]:
         """A new key, with the secret that is never shown again."""
         key, secret, rows = new_key(name, rights, namespaces)
-        self._commit(rows)
+        self._commit(lambda: rows)
         return key, secret
 
     def all(self) -> list[Key]:
         return [key for _, key in self.within(None)]
 
-    def revoke(self, which: str) -> Key:
-        digest, key = self.find(which, None)
-        self._commit({digest: None})
-        return key
+    def revoke(self, which: str, *, keep_descendants: bool = False) -> tuple[Key, list[str]]:
+        """The key, and the ids of the descendants that were revoked with it."""
+        revoked: Revocation
+
+        def decide() -> Rows:  # under the lock, so that a key which it makes meanwhile goes too
+            nonlocal revoked
+            revoked = self.revocation(which, None, keep_descendants=keep_descendants)
+            return revoked.rows
+
+        self._commit(decide)
+        return revoked.key, revoked.descendants
+
+    def revocation(self, which: str, admin: Key | None, *, keep_descendants: bool) -> Revocation:
+        """What `admin` would revoke. If it descends from that key, it stays, with its own."""
+        keys = dict(self.within(admin))
+        digest = _find(keys, which)
+        key = keys[digest]
+        going = {at: each for at, each in keys.items() if each.descends_from(key)}
+        if keep_descendants:
+            going = {}
+        elif admin and admin.descends_from(key):
+            going = {at: k for at, k in going.items() if k != admin and not k.descends_from(admin)}
+        return Revocation(key, [k.id for k in going.values()], dict.fromkeys([digest, *going]))
 
     def disable(self) -> None:
         """Let the store be served without keys again."""
         if self.all():
             raise FailedPrecondition("the store still has API keys; revoke them first")
-        self._commit({REQUIRED: None, DISABLED: b"1"})
+        self._commit(lambda: {REQUIRED: None, DISABLED: b"1"})
 
     def look_up(self, secret: str) -> tuple[bool | None, Key | None]:
         """Whether the store asks for keys, or `None` if it does not say; and this secret's key."""
         wanted = [REQUIRED, DISABLED, _digest(secret)]
         required, disabled, row = self._storage.read(SYSTEM, Table.API_KEYS, wanted)
         return bool(required) if required or disabled else None, _parse(row) if row else None
-
-    def find(self, which: str, admin: Key | None) -> tuple[bytes, Key]:
-        """By id or name, or by the secret, which may be all that is known of a leaked key."""
-        keys, digest = list(self.within(admin)), _digest(which)
-        found = [(at, key) for at, key in keys if key.id == which or at == digest]
-        # Names come last, or a key could be shielded by another that is named as its id.
-        found = found or [(at, key) for at, key in keys if key.name == which]
-        if not found or not which:
-            raise NotFound("no API key has that id or name; see `memsvc keys list`")
-        if len(found) > 1:
-            raise InvalidArgument(f"{len(found)} API keys have that name; give the id of one")
-        return found[0]
 
     def within(self, admin: Key | None, after_id: str = "") -> Iterator[tuple[bytes, Key]]:
         """The keys that `admin` includes, or else all, with their hashes, in order of id."""
@@ -76,24 +92,41 @@ class Keys:
                     yield at, key
             after = page[-1][0]
 
-    def _commit(self, rows: Rows) -> None:
+    def _commit(self, decide: Callable[[], Rows]) -> None:
         def build(head: Head) -> Batch:
             batch = new_batch(head, keep=1)
-            batch.writes[Table.API_KEYS] = rows
+            batch.writes[Table.API_KEYS] = decide()
             return batch
 
         self._storage.commit(SYSTEM, build)
 
 
-def new_key(name: str, rights: Rights, namespaces: Sequence[str]) -> tuple[Key, str, Rows]:
+def new_key(
+    name: str, rights: Rights, namespaces: Sequence[str], maker: Key | None = None
+) -> tuple[Key, str, Rows]:
     """A key, its secret, and the rows that put it in force."""
     _check(name, namespaces)
     secret = f"msk_{secrets.token_urlsafe(32)}"
     digest = _digest(secret)
     now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-    key = Key(digest[:ID_BYTES].hex(), name, rights, tuple(namespaces), now)
+    # The whole line, so that revoking a key in its middle hides no descendant.
+    makers = (maker.id, *maker.makers) if maker else ()
+    key = Key(digest[:ID_BYTES].hex(), name, rights, tuple(namespaces), now, makers)
     row = json.dumps(key.as_dict()).encode()
     return key, secret, {digest: row, REQUIRED: b"1", DISABLED: None}
+
+
+def _find(keys: dict[bytes, Key], which: str) -> bytes:
+    """A key's hash, by its id or name, or by the secret, which may be all that a leak shows."""
+    digest = _digest(which)
+    found = [at for at, key in keys.items() if key.id == which or at == digest]
+    # Names come last, or a key could be shielded by another that is named as its id.
+    found = found or [at for at, key in keys.items() if key.name == which]
+    if not found or not which:
+        raise NotFound("no API key has that id or name; see `memsvc keys list`")
+    if len(found) > 1:
+        raise InvalidArgument(f"{len(found)} API keys have that name; give the id of one")
+    return found[0]
 
 
 def _check(name: str, namespaces: Sequence[str]) -> None:
@@ -111,6 +144,7 @@ def _parse(row: bytes) -> Key:
     fields = json.loads(row)
     fields["rights"] = Rights[fields["rights"].upper()]
     fields["namespaces"] = tuple(fields["namespaces"])
+    fields["makers"] = tuple(fields.get("makers", ()))
     return Key(**fields)
 
 

@@ -191,7 +191,10 @@ def test_the_command_line_manages_a_servers_keys(server, namespace):
 
     made = json.loads(keys("create", "-n", f"{namespace}/a", "--name", "ci", "--json").stdout)
     _, stored = server.keys.look_up(made.pop("key"))
-    assert made == stored.as_dict() | {"namespaces": [f"{namespace}/a"], "rights": "write"}
+    maker = server.keys.look_up(secret)[1].id
+    given = {"namespaces": [f"{namespace}/a"], "rights": "write", "makers": [maker]}
+    assert made == stored.as_dict() | given
+    assert f"ci  (made by {maker})" in keys("list").stdout
     assert len(keys("list", "--server", server.grpc).stdout.splitlines()) == 2
     assert keys("create", "-n", "*").exit_code == errors.PermissionDenied.exit_code
     assert keys("revoke", "ci").stdout.startswith(f"revoked {stored.id}")
