@@ -14,7 +14,7 @@ from memsvc.cli.fields import field_options
 from memsvc.client import Client
 from memsvc.client.streams import Recall
 from memsvc.text.framing import SECTION_TITLES
-from memsvc.v1.memory_pb2 import BriefRequest, ListRequest, Memory, RecallRequest
+from memsvc.v1.memory_pb2 import BriefRequest, EventKind, ListRequest, Memory, RecallRequest
 
 COMMONEST = 10  # sources and tags that `stats` shows without --json
 
@@ -83,15 +83,18 @@ def list_(client: Client, limit: int | None, as_json: bool, **fields: Any) -> No
 @click.command()
 @click.argument("id", required=False)
 @click.option("--key", help="Find it by its key instead.")
+@click.option("--timeline", is_flag=True, help="Also show what has happened to it, latest first.")
 @options.json_option
 @options.pass_client
-def get(client: Client, id: str | None, key: str | None, as_json: bool) -> None:
+def get(client: Client, id: str | None, key: str | None, timeline: bool, as_json: bool) -> None:
     """Show a memory with its sightings and earlier versions."""
-    memory = client.get(id, key=key)
+    memory = client.get(id, key=key, timeline=timeline)
     if as_json:
         output.print_json(memory)
     else:
         _print_whole(memory)
+        if timeline:
+            _print_timeline(memory)
 
 
 @click.command()
@@ -205,6 +208,22 @@ def _print_whole(memory: Memory) -> None:
         span = f"{output.when(version.occurred_at)} to {output.when(version.replaced_at)}"
         output.say(f"{version.id}  {span}", dim=True, indent=2)
         output.say(version.text, indent=4)
+
+
+def _print_timeline(memory: Memory) -> None:
+    output.say("\nTimeline")
+    for event in memory.timeline:
+        facts = [
+            output.when(event.occurred_at),
+            EventKind.Name(event.kind).removeprefix("EVENT_KIND_").lower(),
+            output.count(event.count, "time") if event.count > 1 else "",
+            event.source and f"by {event.source}",
+        ]
+        output.say("  ".join(filter(None, facts)), dim=True, indent=2)
+        output.say(f"{event.text}…" if event.shortened else event.text or "(faded)", indent=4)
+    if memory.timeline_omitted:
+        omitted = output.count(memory.timeline_omitted, "earlier event")
+        output.say(f"{omitted} did not fit; `memsvc export` has them all.", indent=2)
 
 
 def _commonest(counts: Mapping[str, int]) -> str:

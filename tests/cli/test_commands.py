@@ -267,3 +267,13 @@ def test_a_recall_of_two_namespaces_in_order_of_time(remote):
     shown = run("recall", "kiln sold", "--also-read", other, "--oldest-first").splitlines()
     assert f"in {other}" in shown[0]
     assert shown[1::2] == ["  We bought a kiln.", "  The kiln was sold."]
+
+
+def test_a_timeline_says_where_it_is_cut(remote, server):
+    with memsvc.connect(server.grpc, namespace=os.environ["MEMSVC_NAMESPACE"]) as client:
+        reply = client.store([{"text": "🌲" * 2001, "source": f"s{n}"} for n in range(40)])
+        memory = client.get(reply.results[0].id, timeline=True)
+    _, timeline = run("get", memory.id, "--timeline").split("Timeline")
+    assert timeline.count("said  by s") == timeline.count("🌲…") == len(memory.timeline)
+    assert f"{memory.timeline_omitted} earlier events did not fit" in timeline
+    assert "Timeline" not in run("get", memory.id)

@@ -9,7 +9,7 @@ from memsvc.api.context import CallContext
 from memsvc.api.keys import EVERY_NAMESPACE, Rights
 from memsvc.engine import stored_policy
 from memsvc.engine.core import Core
-from memsvc.engine.records.timeline import timeline
+from memsvc.engine.records.timeline import add_timeline
 from memsvc.engine.records.to_proto import FULL_DETAIL_BYTES, to_full_memory
 from memsvc.engine.txn import review_queue
 from memsvc.engine.txn.read_view import ReadView
@@ -43,7 +43,7 @@ def get(core: Core, request: pb.GetRequest, call: CallContext) -> pb.GetResponse
     policy = stored_policy.of(core.storage, namespace)
     memory = to_full_memory(record, reader.fetch, policy, reader.now, FULL_DETAIL_BYTES)
     if request.timeline:
-        memory.timeline.extend(timeline(record, reader.fetch, reader.now))
+        add_timeline(memory, record, reader.fetch, reader.now)
     return pb.GetResponse(memory=memory)
 
 

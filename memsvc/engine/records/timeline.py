@@ -12,15 +12,19 @@ CHARACTERS = 2000  # of each text
 BYTES = 256 * limits.KIB
 
 
-def timeline(record: Record, fetch: Fetch, now: int) -> Iterator[pb.Event]:
-    """The latest first. Of events at one time, those of the later memory are the later."""
+def add_timeline(memory: pb.Memory, record: Record, fetch: Fetch, now: int) -> None:
+    """Add the latest events that fit, and count the rest.
+
+    Of events at one time, those of the later memory are the later.
+    """
     replaced = [old for old in fetch(record.history) if not records.is_expired(old, now)]
     events = [event for each in (record, *replaced) for event in _events(each, fetch)]
     room = BYTES
     for event in sorted(events, key=lambda each: -each.occurred_at.ToMicroseconds()):
         if (room := room - event.ByteSize() - 8) < 0:
-            return
-        yield event
+            break
+        memory.timeline.append(event)
+    memory.timeline_omitted = len(events) - len(memory.timeline)
 
 
 def _events(record: Record, fetch: Fetch) -> Iterator[pb.Event]:
@@ -29,6 +33,7 @@ def _events(record: Record, fetch: Fetch) -> Iterator[pb.Event]:
             kind=kind,
             id=record.id,
             text=text[:CHARACTERS],
+            shortened=len(text) > CHARACTERS,
             source=by.source if by else "",
             session_id=by.session_id if by else "",
             occurred_at=timestamp(at),

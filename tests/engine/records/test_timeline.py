@@ -75,3 +75,14 @@ def test_a_forgotten_source_leaves_the_timeline(fake):
     fake.forget(source="ana")
     fake.forget(source="bo")
     assert events(fake, live) == [("EDITED", "Narva", "cy", 1)]
+
+
+def test_a_timeline_says_where_it_is_cut(fake):
+    for number in range(150):
+        memory_id = fake.store("a" * 2001, source=str(number)).results[0].id
+    cut = fake.get(memory_id, timeline=True)
+    assert cut.timeline_omitted == 150 - len(cut.timeline) > 0
+    assert all(event.shortened for event in cut.timeline)
+
+    whole = fake.get(fake.store("b" * 2000).results[0].id, timeline=True)
+    assert (whole.timeline_omitted, whole.timeline[0].shortened) == (0, False)

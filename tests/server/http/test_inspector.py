@@ -375,6 +375,13 @@ def test_the_timeline_marks_a_text_that_is_cut_short(page, empty):
     expect(page.locator(".timeline .text")).to_have_text(ends)
 
 
+def test_the_timeline_counts_the_events_that_do_not_fit(page, empty):
+    reply = empty.store([{"text": "🌲 " * 1000, "source": str(n)} for n in range(60)])
+    memory = empty.get(reply.results[0].id, timeline=True)
+    visit(page, empty, "memory", id=memory.id)
+    expect(page.get_by_text(f"do not fit: {memory.timeline_omitted}.")).to_be_visible()
+
+
 def test_an_undo_that_did_not_reach_the_server_can_be_tried_again(page, empty):
     memory_id = empty.store(PLAIN).results[0].id
     visit(page, empty, "memory", id=memory_id)

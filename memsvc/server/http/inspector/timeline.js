@@ -3,7 +3,6 @@
 import { el, prose, quiet } from "./dom.js";
 import { memoryLink, when } from "./parts.js";
 
-const CHARACTERS = 2000; // of an event's text that the server gives
 const who = ({ source }) => (source ? el("bdi", {}, source) : "an unnamed source");
 const TITLES = {
   EVENT_KIND_SAID: (event) => ["Said by ", who(event)],
@@ -13,12 +12,18 @@ const TITLES = {
 };
 
 export function timeline(page, memory) {
-  return el("ol.timeline", { "aria-label": "Timeline" }, memory.timeline.map((event) => entry(page, memory, event)));
+  const omitted = memory.timeline_omitted;
+  return el(
+    "div",
+    {},
+    el("ol.timeline", { "aria-label": "Timeline" }, memory.timeline.map((event) => entry(page, memory, event))),
+    omitted > 0 && quiet(`Earlier events that do not fit: ${omitted}. An export has them all.`),
+  );
 }
 
 function entry(page, memory, event) {
-  const { kind, id, text, session_id, count } = event;
-  const start = [...text].length < CHARACTERS ? text : `${text}…`;
+  const { kind, id, text, session_id, count, shortened } = event;
+  const start = shortened ? `${text}…` : text;
   const words = kind === "EVENT_KIND_REPLACED" ? el("s", {}, start) : start;
   const session = el("a", { href: page.link("browse", { session_id }) }, el("bdi", {}, session_id));
   return el(
