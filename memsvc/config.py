@@ -135,7 +135,9 @@ class Settings(BaseModel):
     require_keys: bool = Field(
         default=False, description="Ask for an API key even while the store has none."
     )
-    insecure: bool = Field(default=False, description="Listen beyond loopback without API keys.")
+    insecure: bool = Field(
+        default=False, description="Without API keys, let in other users and other machines."
+    )
     allowed_hosts: list[str] = Field(
         default=[], description="More host names under which the HTTP port may be called."
     )

@@ -123,6 +123,11 @@ def is_captured(record: Record) -> bool:
     return not record.pinned and {sighting.captured for sighting in sightings_of(record)} == {True}
 
 
+def is_synced(record: Record) -> bool:
+    """Whether a synced file has its words, or those that an edit of it corrected."""
+    return any(sighting.synced for sighting in all_sightings(record))
+
+
 def has_kind(record: Record) -> bool:
     return record.kind not in (KIND_UNSPECIFIED, KIND_NONE)
 

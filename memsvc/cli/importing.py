@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
@@ -137,6 +137,7 @@ def _load(
     from memsvc.importers.loading import Tally, load, remember
 
     tally, retired = Tally(), 0
+    kept: list[str] = []
     with output.progress("Importing", "entries") as show:
         if not to_sync:
             tally = load(client, contents.notes, show)
@@ -144,11 +145,13 @@ def _load(
             changes = sync.compare(client, part.notes, session_id, part.unread)
             tally.add(sync.apply(client, changes, show))
             retired += len(changes.retired)
+            kept += changes.kept
     with output.progress("Remembering", "conversations") as show:
         conversations = (each for chat in contents.chats for each in chat.conversations(Counter()))
         for done, conversation in enumerate(conversations, 1):
             tally.add(remember(client, conversation))
             show(done, chats.conversations)
+    _tell_kept(kept)
     if as_json:
         counts = dataclasses.asdict(tally) | ({"retired": retired} if to_sync else {})
         if not chats.messages:
@@ -237,6 +240,14 @@ def _warn(contents: Contents) -> None:
         click.echo(output.printable(line), err=True)
 
 
+def _tell_kept(ids: Iterable[str]) -> None:
+    for each in sorted(ids):
+        click.echo(
+            f"Kept {each}: its piece has changed or gone, but it was edited or pinned in the store",
+            err=True,
+        )
+
+
 def _by_kind(counts: Counter[str]) -> str:
     return ", ".join(f"{kind} ({count:,})" for kind, count in counts.most_common()) or "nothing"
 
@@ -261,6 +272,7 @@ def _preview_sync(client: Client, by_session: Mapping[str, Contents], as_json: b
     for session_id, part in by_session.items():
         changes = compare(client, part.notes, session_id, part.unread)
         _show(changes.to_write, as_json)
+        _tell_kept(changes.kept)
         for old in changes.retired:
             memory_id, source, text = old.record.id, masked(old.sighting.source), masked(old.text)
             if as_json:

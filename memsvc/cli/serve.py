@@ -29,7 +29,7 @@ POLL_SECONDS = 0.1
 @click.option("--tls-cert", metavar="FILE", help="A PEM certificate chain, for both ports.")
 @click.option("--tls-key", metavar="FILE", help="Its PEM private key.")
 @options.switch("--require-keys", "Ask for an API key even while the store has none.")
-@options.switch("--insecure", "Listen beyond loopback without API keys.")
+@options.switch("--insecure", "Without API keys, let in other users and other machines.")
 @options.list_option("--allowed-host", "allowed_hosts", "Another name of the HTTP port.")
 @click.option(
     "--workers", type=int, metavar="N", help="Processes that share the ports; Linux only."

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from memsvc.api.records import DAY, END_OF_TIME, is_expired, is_talk
+from memsvc.api.records import DAY, END_OF_TIME, is_expired, is_synced, is_talk
 from memsvc.config import Settings
 from memsvc.v1.record_pb2 import (
     KIND_RULE,
@@ -54,7 +54,7 @@ class Policy:
     def next_step(self, record: Record) -> Step | None:
         """The step that awaits the record, if any does."""
         is_kept = record.kind in UNFADING_KINDS and not record.may_fade
-        if record.pinned or record.key or record.replaced_by or is_kept:
+        if record.pinned or record.key or record.replaced_by or is_kept or is_synced(record):
             return None
         for step in self.steps:
             if step.level is None or step.level > record.level:
@@ -96,7 +96,8 @@ class Policy:
             return True
         # `replaced_us` is the writer's word and may lie years back, so memsvc's clock counts too.
         since = max(record.replaced_us, record.referenced_us)
-        return bool(record.replaced_by) and since + self.history <= now
+        is_old = bool(record.replaced_by) and since + self.history <= now
+        return is_old and not is_synced(record)  # or the next sync would take it for new
 
 
 def effective(*layers: DecayPolicy) -> DecayPolicy:

@@ -94,6 +94,7 @@ def _read_folder(folder: Path, options: Options) -> Contents:
 
 def _files(folder: Path, contents: Contents) -> Iterator[Path]:
     """Those to read, in the order of their paths. The others are counted in `contents`."""
+    inside = folder.resolve()
     for parent, folders, files in os.walk(folder, onerror=_fail):
         links = [name for name in folders if Path(parent, name).is_symlink()]
         contents.passed_over.update("hidden folder" for name in folders if name.startswith("."))
@@ -104,11 +105,13 @@ def _files(folder: Path, contents: Contents) -> Iterator[Path]:
                 contents.passed_over["hidden file"] += 1
             elif path.suffix.lower() not in _IN_A_FOLDER:
                 contents.passed_over[f"{path.suffix.lower() or 'other'} file"] += 1
-            elif path.is_file():
-                yield path
-            else:
+            elif not path.is_file():
                 contents.warnings.append(f"{path} is a broken link, or no file")
                 contents.unread.add(source_name(path.relative_to(folder).as_posix()))
+            elif not path.resolve().is_relative_to(inside):
+                contents.passed_over["link out of the folder"] += 1
+            else:
+                yield path
 
 
 def _fail(error: OSError) -> NoReturn:

@@ -1,7 +1,8 @@
 """Making the store follow a file or a folder.
 
 Its writes are the sightings in its session, so the store itself says what an earlier run wrote.
-Only those are ever forgotten: a memory that another source also said stays.
+Only those are ever forgotten: a memory that another source also said stays. One that was edited or
+pinned in the store is never removed.
 """
 
 import time
@@ -18,7 +19,7 @@ from memsvc.importers.rows import Note
 from memsvc.text.content_hash import text_hash, wording_hash
 from memsvc.text.secrets.screen import as_stored
 from memsvc.v1.memory_pb2 import Entry
-from memsvc.v1.record_pb2 import Edit, Record, Witness, Wording
+from memsvc.v1.record_pb2 import KIND_UNSPECIFIED, Edit, Record, Witness, Wording
 
 
 class _Fact(NamedTuple):
@@ -27,6 +28,13 @@ class _Fact(NamedTuple):
     digest: bytes
     key: str
     metadata: frozenset[tuple[str, str]]
+
+
+class _Slot(NamedTuple):
+    """A fact as one file gives it."""
+
+    fact: _Fact
+    source: str
 
 
 @dataclass(frozen=True)
@@ -47,6 +55,17 @@ class Held:
     def is_alone(self) -> bool:
         return len(records.sightings_of(self.record)) == 1 and not self.record.edits
 
+    @property
+    def is_edited(self) -> bool:
+        """Whether its memory was updated, other than by a sync that followed a renamed file."""
+        editors = (w.source for w in records.all_sightings(self.record) if w.is_edit or w.edited_us)
+        is_reworded = any(not each.startswith(records.IMPORT_SESSION) for each in editors)
+        return is_reworded or self.record.relabelled
+
+    @property
+    def is_pinned_in_store(self) -> bool:
+        return self.record.pinned and not any(w.pinned for w in records.all_sightings(self.record))
+
 
 @dataclass
 class Changes:
@@ -54,9 +73,13 @@ class Changes:
     unchanged: int = 0
     to_write: list[Note] = field(default_factory=list)
     retired: list[Held] = field(default_factory=list)  # their words are in no file now
+    # Ids of memories that the files no longer have, but that were edited or pinned in the store.
+    kept: set[str] = field(default_factory=set)
     # These are written again, as for a new tag or file name, and their memories must outlive that.
     carried: list[tuple[Held, Note]] = field(default_factory=list)
     to_forget: set[tuple[str, str]] = field(default_factory=set)
+    # Unchanged, but written by a plain import. A repeat marks them as synced.
+    to_mark: list[tuple[Held, Note]] = field(default_factory=list)
 
 
 def compare(
@@ -67,44 +90,94 @@ def compare(
     held = [each for each in _sightings(client, session_id) if each.sighting.source not in unread]
     facts = {(old.fact, old.sighting.source) for old in held}
     notes = [_as_held(note, facts) for note in notes]
-    wanted = defaultdict(list)
+    wanted: dict[_Slot, list[Note]] = defaultdict(list)
     for note in notes:
         if note.session_id == session_id and _expiry(note.entry) > now:
-            wanted[_fact(note.entry), note.entry.source].append(note)
-    changes = Changes(session_id)
+            note.entry.synced = True
+            wanted[_Slot(_fact(note.entry), note.entry.source)].append(note)
+    current, stale = _matched(held, wanted)
+    changes = Changes(session_id, to_forget={old.unit for old in stale})
 
-    current: dict[tuple[_Fact, str], list[Held]] = defaultdict(list)
-    for old in held:
-        same = wanted.get(slot := (old.fact, old.sighting.source))
-        is_spare = same and old.record.keep_separate and len(current[slot]) >= len(same)
-        if same and _agrees(old, same) and not is_spare:
-            current[slot].append(old)
-        else:
-            changes.to_forget.add(old.unit)
-    settled: set[int] = set()
-    for slot, sightings in current.items():
-        staying = sum(each.unit not in changes.to_forget for each in sightings)
-        if staying >= max(sum(note.entry.keep_separate for note in wanted[slot]), 1):
-            settled.update(map(id, wanted[slot]))
+    settled = _settled(current, wanted, changes.to_forget)
+    new = [note for same in wanted.values() for note in same if id(note) not in settled]
+    by_fact = {slot.fact: same[0] for slot, same in wanted.items()}
+    renamed = _Renamed(held, new, {note.entry.source for note in notes})
+    for old in (each for each in held if each.unit in changes.to_forget):
+        successor = by_fact.get(old.fact) or renamed.successor(old)
+        if successor and _can_carry(old, successor, now):
+            changes.carried.append((old, successor))
+        elif old.sighting.source == session_id:
+            continue  # a stand-in
+        elif old.is_edited or old.is_pinned_in_store:
+            changes.kept.add(old.record.id)
+        elif successor is None:
+            changes.retired.append(old)
+    changes.to_forget = {unit for unit in changes.to_forget if unit[0] not in changes.kept}
+    changes.carried = [pair for pair in changes.carried if pair[0].unit in changes.to_forget]
+
+    settled = _settled(current, wanted, changes.to_forget)
+    corrected = {
+        id(note)
+        for slot, sightings in current.items()
+        if any(old.is_edited and not old.record.replaced_by for old in sightings)
+        for note in wanted[slot]
+    }
     # Which value of a key is live depends on all of them.
-    open_keys = set(_open_keys(notes, settled, held))
+    followed = [old for old in held if not old.is_edited]
+    open_keys = set(_open_keys(notes, settled, corrected, followed))
     changes.to_write = [
         note
         for note in notes
         if (note.entry.key in open_keys if note.entry.key else id(note) not in settled)
     ]
     changes.unchanged = len(notes) - len(changes.to_write)
-
-    new = [note for same in wanted.values() for note in same if id(note) not in settled]
-    by_fact = {fact: same[0] for (fact, _), same in wanted.items()}
-    renamed = _Renamed(held, new, {note.entry.source for note in notes})
-    for old in (each for each in held if each.unit in changes.to_forget):
-        successor = by_fact.get(old.fact) or renamed.successor(old)
-        if successor is None:
-            changes.retired += [old] * (old.sighting.source != session_id)
-        elif _can_carry(old, successor, now):
-            changes.carried.append((old, successor))
+    changes.to_mark = [
+        (old, wanted[slot][0])
+        for slot, sightings in current.items()
+        for old in sightings
+        if not (old.sighting.synced or old.record.key or old.unit in changes.to_forget)
+        and _can_carry(old, wanted[slot][0], now)
+    ]
     return changes
+
+
+def _matched(
+    held: list[Held], wanted: dict[_Slot, list[Note]]
+) -> tuple[dict[_Slot, list[Held]], list[Held]]:
+    """The writes that stand for each slot's notes, and those that stand for none."""
+    facts, by_words = {old.fact for old in held}, defaultdict(list)
+    for slot in wanted:
+        by_words[slot.fact.digest].append(slot)
+    current: dict[_Slot, list[Held]] = defaultdict(list)
+    stale = []
+    for old in held:
+        slot = _Slot(old.fact, old.sighting.source)
+        # The store's word holds while the files have the same words, wherever and however labelled.
+        is_overruled = old.is_edited or (old.record.replaced_by and not old.record.key)
+        if is_overruled and slot not in wanted:
+            alike = [each for each in by_words[old.fact.digest] if each not in current]
+            moved = [each for each in alike if each.fact == old.fact]
+            relabelled = [e for e in alike if old.record.relabelled and e.fact not in facts]
+            slot = [*moved, *relabelled, slot][0]
+        same = wanted.get(slot)
+        is_spare = same and old.record.keep_separate and len(current[slot]) >= len(same)
+        if same and (is_overruled or _agrees(old, same)) and not is_spare:
+            current[slot].append(old)
+        else:
+            stale.append(old)
+    return current, stale
+
+
+def _settled(
+    current: dict[_Slot, list[Held]], wanted: dict[_Slot, list[Note]], going: set[tuple[str, str]]
+) -> set[int]:
+    """The `id` of each note that the store will still have once these units are forgotten."""
+    settled: set[int] = set()
+    for slot, sightings in current.items():
+        staying = sum(each.unit not in going for each in sightings)
+        if staying >= max(sum(note.entry.keep_separate for note in wanted[slot]), 1):
+            settled.update(map(id, wanted[slot]))
+    return settled
 
 
 def apply(client: Client, changes: Changes, progress: Callable[[int, int], None]) -> Tally:
@@ -118,10 +191,11 @@ def apply(client: Client, changes: Changes, progress: Callable[[int, int], None]
     for memory_id, source in sorted(changes.to_forget):
         by_source[source].append(memory_id)
     by_source.pop(session_id, None)
-    drop_settled_supersedes(client, changes.to_write)
+    drop_settled_supersedes(client, [*changes.to_write, *(note for _, note in changes.to_mark)])
     if by_source:
         _stage(client, changes, progress)
     _carry(client, changes)
+    write(client, [_dated(note, old) for old, note in changes.to_mark], lambda done, total: None)
     for source, ids in by_source.items():
         for start in range(0, len(ids), limits.IDS):
             some = ids[start : start + limits.IDS]
@@ -153,17 +227,23 @@ def _carry(client: Client, changes: Changes) -> None:
     for old, note in changes.carried:
         if old.fact != _fact(note.entry):
             client.update(old.record.id, text=note.entry.text, source=changes.session_id)
-        if not note.entry.HasField("occurred_at"):
-            note.entry.occurred_at.FromMicroseconds(old.sighting.last_us)
-    stand_ins = [_stand_in(note, changes.session_id) for _, note in changes.carried]
+    stand_ins = [_stand_in(_dated(note, old), changes.session_id) for old, note in changes.carried]
     write(client, stand_ins, lambda done, total: None)
+
+
+def _dated(note: Note, old: Held) -> Note:
+    """Give a note without a time that of its earlier write, so that a repeat makes it no newer."""
+    if not note.entry.HasField("occurred_at"):
+        note.entry.occurred_at.FromMicroseconds(old.sighting.last_us)
+    return note
 
 
 def _stand_in(note: Note, session_id: str) -> Note:
     entry = Entry()
     entry.CopyFrom(note.entry)
-    entry.source, entry.pinned = session_id, False
-    del entry.tags[:], entry.supersedes[:]
+    entry.source = session_id
+    for label in ("tags", "pinned", "kind", "synced", "supersedes"):
+        entry.ClearField(label)
     return Note(note.place, entry, session_id)
 
 
@@ -223,8 +303,13 @@ def _sightings(client: Client, session_id: str) -> Iterator[Held]:
                     yield Held(_Fact(digest, record.key, metadata), text, record, sighting)
 
 
-def _open_keys(notes: Sequence[Note], settled: set[int], held: list[Held]) -> Iterator[str]:
-    """The keys whose values the store does not have as the files give them."""
+def _open_keys(
+    notes: Sequence[Note], settled: set[int], corrected: set[int], held: list[Held]
+) -> Iterator[str]:
+    """The keys whose values the store does not have as the files give them.
+
+    A key is left as it is while its last value is one that was `corrected` in the store.
+    """
     values, sightings = defaultdict(list), defaultdict(list)
     for note in notes:
         values[note.entry.key].append(note)
@@ -232,6 +317,8 @@ def _open_keys(notes: Sequence[Note], settled: set[int], held: list[Held]) -> It
         sightings[each.fact.key].append(each)
     for key in values.keys() - {""}:
         last = max(reversed(values[key]), key=_time)
+        if id(last) in corrected:
+            continue
         is_dated = _time(last) != records.NEVER
         # An older value needs a time to find a place in the history.
         placed = [note for note in values[key] if note is last or _time(note) != records.NEVER]
@@ -245,14 +332,17 @@ def _open_keys(notes: Sequence[Note], settled: set[int], held: list[Held]) -> It
 
 
 def _agrees(old: Held, notes: list[Note]) -> bool:
-    """Whether the store has the tags, pin and times that the file gives these words."""
+    """Whether the store has the tags, pin, kind and times that the file gives these words."""
     sighting, entries = old.sighting, [note.entry for note in notes]
     pinned = any(entry.pinned for entry in entries)
     times = [e.occurred_at.ToMicroseconds() for e in entries if e.HasField("occurred_at")]
+    kinds = [KIND_UNSPECIFIED, *(entry.kind for entry in entries if entry.kind)]
     is_dated = len(times) == len(entries)
     expires, held_until = max(map(_expiry, entries)), records.expiry(old.record)
     return (
         set(sighting.tags) == {tag for entry in entries for tag in entry.tags}
+        and sighting.kind == kinds[-1]
+        and (sighting.synced or not old.record.keep_separate)  # a repeat could not mark it
         and sighting.pinned <= pinned <= old.record.pinned
         # The times of a key's value may be spread over its history.
         and (not is_dated or {sighting.first_us, sighting.last_us} <= set(times))
@@ -262,9 +352,12 @@ def _agrees(old: Held, notes: list[Note]) -> bool:
 
 
 def _can_carry(old: Held, note: Note, now: int) -> bool:
-    """A repeat needs a live memory that merges. It cannot shorten a life or redate a key."""
+    """A repeat needs a live memory that merges. It cannot shorten a life or redate a key.
+
+    The old words of an edited memory would not merge into it.
+    """
     record = old.record
-    merges = not (record.keep_separate or note.entry.keep_separate)
+    merges = not (record.keep_separate or note.entry.keep_separate or old.is_edited)
     is_redated = note.entry.HasField("occurred_at") and _time(note) != old.sighting.last_us
     outlives = records.expiry(record) > _expiry(note.entry)
     return records.is_live(record, now) and merges and not (outlives or (record.key and is_redated))

@@ -97,7 +97,7 @@ def _check_not_reused(peer_port: int, local_port: int, cookie: int) -> None:
 
 @contextmanager
 def _borrowed(descriptor: int) -> Iterator[socket.socket | None]:
-    """`None` if it is no socket. It is not duplicated: closing the copy of a file drops its locks."""
+    """`None` if it is no socket. It makes no copy, since closing a file's copy drops its locks."""
     try:
         held = socket.socket(fileno=descriptor)
     except OSError:

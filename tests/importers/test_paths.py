@@ -54,6 +54,24 @@ def test_a_piece_keeps_its_path(run_import, folder, path, head, label):
     assert result.last["text"] == f"{label}: Net 30"
 
 
+def test_a_link_out_of_the_folder_is_passed_over_and_counted(run_import, folder, tmp_path):
+    outside = folder({"private.md": "Salary"}, name="vault-2")
+    vault = folder({"kept/README.md": "Tea"})
+    (vault / "absolute.md").symlink_to(outside / "private.md")
+    (vault / "relative.md").symlink_to("../vault-2/private.md")
+    (vault / "chained.md").symlink_to("absolute.md")
+    (vault / "door").symlink_to(outside)
+    (vault / "through.md").symlink_to("door/private.md")
+    (vault / "inside.md").symlink_to("kept/README.md")
+    (vault / "circle.md").symlink_to("circle.md")
+    (tmp_path / "alias").symlink_to(vault)
+    for path in vault, tmp_path / "alias":
+        result = run_import(None, path, "--dry-run")
+        assert [line["source"] for line in result.lines] == ["inside.md", "kept/README.md"]
+        assert "link out of the folder (4), link to a folder (1)" in result.said
+    assert "Salary" in run_import(None, vault / "absolute.md", "--dry-run").last["text"]
+
+
 def test_a_long_path_is_no_fault(run_import, folder):
     result = run_import(None, folder({f"{'д' * 100}/{'я' * 100}/a.md": "Tea"}), "--dry-run")
     assert result.last["source"].endswith("я/a.md")

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from memsvc import Unavailable
+from memsvc.v1.record_pb2 import Kind
 from tests.support import notes, texts
 
 TOKEN = "ghp_" + "R8kq2ZxV7mWn4TbY9cLd3HsF6jPa1GeU5oXi"
@@ -118,15 +119,145 @@ def test_corrections_outlast_a_line_that_has_not_changed(fake, sync):
     assert texts(fake.list()) == ["Green tea", "Cream"]
 
 
-def test_a_faded_memory_is_known_without_its_words(fake, clock, sync):
+EDITS = {
+    "corrected and pinned": {"text": "Green tea", "pinned": True},
+    "corrected": {"text": "Green tea"},
+    "corrected by name": {"text": "Green tea", "source": "ana"},
+    "corrected and labelled": {"text": "Green tea", "metadata": {"by": "ana"}},
+    "tagged": {"tags": "drinks"},
+    "labelled": {"metadata": {"by": "ana"}},
+    "keyed": {"key": "drink"},
+    "given a kind": {"kind": "user"},
+    "redated": {"occurred_at": "2020-01-01"},
+    "given an end": {"expires_at": "2200-01-01"},
+    "given a source": {"source": "ana"},
+}
+SHAPES = {"plain": {}, "keyed": {"key": "k"}, "separate": {"keep_separate": True}}
+
+
+def test_a_pinned_correction_outlasts_its_line(make_fake, store_url, run_import, folder):
+    client = make_fake(store=store_url)
+    run_import(client, folder({"notes.md": "- Tea\n- Milk\n- Jam"}), "--sync")
+    fixed = client.update(ids(client)["Tea"], text="Green tea", pinned=True)
+    for flags in ["--dry-run"], []:
+        result = run_import(client, folder({"notes.md": "- Jam"}), "--sync", *flags)
+        assert (result.last["retired"], f"Kept {fixed.id}" in result.said) == (1, True)
+    assert texts(client.list()) == ["Green tea", "Jam"]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("edit", EDITS)
+def test_an_edit_outlasts_whatever_happens_to_its_line(fake, sync, edit, shape):
+    tea = {"text": "Tea", "date": "2024-01-01"} | SHAPES[shape]
+    sync(rows("Jam", tea))
+    fake.update(ids(fake)["Tea"], **EDITS[edit])
+    before = held(fake)
+    moved = {"a.json": None, "b.json": json.dumps([tea]), "c.json": '["Jam"]'}
+    for files in {}, rows("Jam", tea | {"tags": "new", "kind": "fix"}), moved, {"b.json": None}:
+        assert sync(files).last["stored"] == 0
+        assert held(fake)[1:] == before[1:]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_pin_keeps_a_memory_until_it_is_taken_off(fake, sync, shape):
+    tea = {"text": "Tea"} | SHAPES[shape]
+    sync(rows("Jam", tea))
+    pinned = fake.update(ids(fake)["Tea"], pinned=True)
+    for files in rows("Jam", tea | {"tags": "new"}), rows("Jam"):
+        sync(files)
+        assert [m.id for m in fake.list() if m.pinned and m.text == "Tea"] == [pinned.id]
+        assert len(held(fake)) == 2
+    fake.update(pinned.id, pinned=False)
+    assert sync({}).last["retired"] == 1
+    assert texts(fake.list()) == ["Jam"]
+
+
+def test_a_pin_that_came_from_the_file_goes_with_it(fake, sync):
+    sync({"notes.md": "- Tea\n- Jam"}, "--pin")
+    sync({"notes.md": "- Jam"}, "--pin")
+    assert texts(fake.list()) == ["Jam"]
+
+
+def test_a_pinned_memory_follows_its_file_to_a_new_name(fake, sync):
+    sync({"Ana.md": "- Tea"})
+    pinned = fake.update(ids(fake)["Ana: Tea"], pinned=True)
+    sync({"Ana.md": None, "Bo.md": "- Tea"})
+    assert [(m.id, m.text, m.pinned) for m in fake.list()] == [(pinned.id, "Bo: Tea", True)]
+
+
+def test_new_words_for_an_edited_piece_arrive_and_delete_nothing(fake, sync):
+    sync(rows("Tea", {"key": "depot", "text": "Tartu"}))
+    for old, new in ("Tea", "Green tea"), ("Tartu", "Tartu!"):
+        fake.update(ids(fake)[old], text=new)
+    sync(rows("Tea", {"key": "depot", "text": "Parnu"}, {"key": "depot", "text": "Tartu"}))
+    assert texts(fake.list()) == ["Green tea", "Tartu!"]
+    sync(rows("Milk", {"key": "depot", "text": "Narva"}))
+    assert texts(fake.list()) == ["Green tea", "Milk", "Narva"]
+    assert "Tartu!" in texts(fake.get(key="depot").versions)
+
+
+def test_an_edit_stands_for_its_own_row_only(fake, sync):
+    sync(rows({"text": "Open", "shop": "a"}))
+    fake.update(ids(fake)["Open"], metadata={"shop": "A"})
+    for _ in range(2):
+        sync(rows({"text": "Open", "shop": "a"}, {"text": "Open", "shop": "b"}))
+        assert [memory.metadata["shop"] for memory in fake.list()] == ["A", "b"]
+
+
+@pytest.mark.parametrize("shape", ["plain", "keyed"])
+def test_a_kind_follows_its_file(fake, sync, shape):
+    tea = {"text": "Tea"} | SHAPES[shape]
+    sync(rows(tea))
+    [first] = fake.list()
+    for kind in "rule", "fix", "none":
+        sync(rows(tea | {"kind": kind}))
+        [record] = held(fake)
+        assert (record.id, Kind.Name(record.kind)) == (first.id, f"KIND_{kind.upper()}")
+        assert sync({}).last["skipped"] == 1
+    sync(rows(tea | {"kind": "rule"}))
+    sync(rows(tea))
+    assert [(memory.id, memory.kind) for memory in fake.list()] == [(first.id, first.kind)]
+
+
+def test_a_column_named_synced_is_metadata(fake, run_import, folder):
+    run_import(fake, folder({"a.csv": "text,synced\nTea,yes"}))
+    [memory] = fake.list()
+    assert (dict(memory.metadata), memory.HasField("evicts_at")) == ({"synced": "yes"}, True)
+
+
+def test_what_a_file_still_has_outlasts_years_unused(
+    make_fake, store_url, clock, run_import, folder
+):
+    client, long = make_fake(store=store_url), " ".join(notes(12))
+    client.set_policy(keep_originals=False)
+    oats = {"text": "Oats", "keep_separate": True}
+    vault = folder(rows(long, "Tea", "Milk", "Jam", oats))
+    run_import(client, vault)
+    run_import(client, vault, "--sync")
+    run_import(client, folder(rows("Rye"), name="once"))
+    client.update(ids(client)["Tea"], text="Green tea")
+    client.store("Cream", supersedes=ids(client)["Milk"], pinned=True)
+    client.store("Jam", source="ana")
+    run_import(client, folder(rows(long, "Tea", "Milk", oats)), "--sync")
+    for _ in range(8):
+        clock.advance(days=200)
+        client.decay()
+    assert texts(client.list()) == [long, "Green tea", "Oats", "Cream"]
+    assert run_import(client, vault, "--sync").last["skipped"] == 4
+
+
+def test_a_faded_memory_is_known_without_its_words(fake, clock, sync, run_import, folder):
     fake.set_policy(keep_originals=False)
-    sync({"notes.md": " ".join(notes(12))})
+    run_import(fake, folder({"notes.md": (long := " ".join(notes(12)))}))
     clock.advance(days=100)
     fake.decay()
     clock.advance(days=2)
     fake.decay()
-    assert next(fake.list()).original_erased
+    assert (faded := next(fake.list())).original_erased
     assert sync({}).last["skipped"] == 1
+    assert [(m.id, m.text, m.occurred_at) for m in fake.list()] == [
+        (faded.id, long, faded.occurred_at)
+    ]
 
 
 def test_keys_follow_their_file(fake, sync):

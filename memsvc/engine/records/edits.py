@@ -62,7 +62,7 @@ def without(record: Record, goes: Callable[[Witness], bool]) -> list[Record]:
     return parts
 
 
-def authors_of(seen: Iterable[Witness]) -> set[tuple[str, str]]:
+def _authors_of(seen: Iterable[Witness]) -> set[tuple[str, str]]:
     """The sources and sessions by which Forget can find these writes."""
     return {(each.source, each.session_id) for each in seen} - {("", "")}
 
@@ -70,7 +70,7 @@ def authors_of(seen: Iterable[Witness]) -> set[tuple[str, str]]:
 def _most_dispensable(record: Record) -> int:
     """The oldest edit whose authors also wrote later words, so that Forget still finds them all."""
     authors = [
-        authors_of(seen)
+        _authors_of(seen)
         for seen in (record.wordings[0].witnesses, *(edit.witnesses for edit in record.edits))
     ]
     for at in range(len(record.edits), 0, -1):

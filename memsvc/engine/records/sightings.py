@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from memsvc.api import limits, records
-from memsvc.api.records import FORMAT, IMPORT_SESSION, NEVER, Authority, expiry
+from memsvc.api.records import FORMAT, GIVEN, IMPORT_SESSION, NEVER, Authority, expiry
 from memsvc.capture.classifier import Label
 from memsvc.decay import levels
 from memsvc.engine.txn.write_txn import new_id
 from memsvc.index.documents import wording_facet
 from memsvc.text.content_hash import text_hash, wording_hash
 from memsvc.v1.memory_pb2 import Entry
-from memsvc.v1.record_pb2 import LEVEL_FULL, Record, Witness, Wording
+from memsvc.v1.record_pb2 import KIND_UNSPECIFIED, LEVEL_FULL, Record, Witness, Wording
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,8 @@ class IncomingWrite:
             count=1,
             tags=dict.fromkeys(self.entry.tags),
             pinned=self.entry.pinned,
+            synced=self.entry.synced,
+            kind=self.entry.kind,
             captured=self.authority < Authority.STORED,
             by_assistant=self.authority is Authority.ASSISTANT,
             turn_ids=[self.turn_id] if self.turn_id else [],
@@ -138,6 +140,8 @@ def add_sighting(wording: Wording, sighting: Witness) -> None:
         known.last_us = max(known.last_us, sighting.last_us)
         known.count = min(known.count + sighting.count, limits.INT32_MAX)
         known.pinned |= sighting.pinned
+        known.synced |= sighting.synced
+        known.kind = sighting.kind or known.kind
         known.is_edit &= sighting.is_edit
         known.captured &= sighting.captured
         known.by_assistant &= sighting.by_assistant
@@ -239,11 +243,14 @@ def take_until(record: Record, moment: int) -> Record | None:
 
 
 def withdraw_labels(record: Record, before: Record) -> None:
-    """Drop the tags, pin and session that only sightings which it has lost since had supplied."""
+    """Drop the tags, pin, kind and session that only the sightings which it has lost supplied."""
     had, has = records.all_sightings(before), records.all_sightings(record)
     lost = {tag for each in had for tag in each.tags} - {tag for each in has for tag in each.tags}
     record.tags[:] = [tag for tag in before.tags if tag not in lost]
     record.pinned = before.pinned and (_is_pinned(has) or not _is_pinned(had))
+    gave, give = ([each.kind for each in seen if each.kind] for seen in (had, has))
+    if record.kind in gave and record.kind not in give and not record.relabelled:
+        record.kind, record.confidence = (give[-1], GIVEN) if give else (KIND_UNSPECIFIED, 0)
     if all(sighting.session_id != record.session_id for sighting in has):
         record.session_id = ""
 

@@ -23,6 +23,7 @@ def split(core: Core, request: SplitRequest, call: CallContext) -> SplitResponse
     elif request.text:
         raise InvalidArgument("linked_id: cannot be combined with text; give one of them")
     embeddings = Embeddings(core, call)
+    undo_key = reversals.signing_key(core.storage, namespace) if request.undoable else None
 
     def decide(txn: WriteTxn) -> SplitResponse:
         record = history.current(txn, request.id)
@@ -35,8 +36,8 @@ def split(core: Core, request: SplitRequest, call: CallContext) -> SplitResponse
         reply = SplitResponse(
             memory=to_changed_memory(txn, record), split=to_changed_memory(txn, parted)
         )
-        if request.undoable:
-            reply.memory.undo_token = reversals.token_of(txn, record.id)
+        if undo_key:
+            reply.memory.undo_token = reversals.token_of(txn, record.id, undo_key)
         return reply
 
     return core.mutate(namespace, request, SplitResponse, decide, call)

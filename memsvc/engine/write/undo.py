@@ -1,21 +1,19 @@
 """The Undo RPC."""
 
-from google.protobuf.message import DecodeError
-
 from memsvc.api import records
 from memsvc.api.context import CallContext
-from memsvc.api.record_validation import check_record
 from memsvc.engine.core import Core
 from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.records import links, reversals
 from memsvc.engine.txn.write_txn import WriteTxn
-from memsvc.errors import Aborted, InvalidArgument
+from memsvc.errors import Aborted
 from memsvc.v1.memory_pb2 import UndoRequest, UndoResponse
-from memsvc.v1.record_pb2 import Record, Reversal, UndoToken
+from memsvc.v1.record_pb2 import Record, Reversal
 
 
 def undo(core: Core, request: UndoRequest, call: CallContext) -> UndoResponse:
-    namespace, token = core.namespace(request.namespace), _parsed(request.undo_token)
+    namespace = core.namespace(request.namespace)
+    token = reversals.verified(request.undo_token, reversals.signing_key(core.storage, namespace))
     embeddings = Embeddings(core, call)
 
     def decide(txn: WriteTxn) -> UndoResponse:
@@ -34,16 +32,6 @@ def undo(core: Core, request: UndoRequest, call: CallContext) -> UndoResponse:
     return core.mutate(namespace, request, UndoResponse, decide, call)
 
 
-def _parsed(given: bytes) -> UndoToken:
-    try:
-        token = UndoToken.FromString(given)
-    except DecodeError:
-        token = UndoToken()
-    if not token.reversals or not all(set(r.fields) <= reversals.FIELDS for r in token.reversals):
-        raise InvalidArgument("undo_token: give that of an Update or a Split with undoable")
-    return token
-
-
 def _unchanged(txn: WriteTxn, reversal: Reversal) -> Record:
     record = txn.get(reversal.before.id)
     if record is None or records.is_expired(record, txn.now):
@@ -60,7 +48,6 @@ def _put_back(
     if record.referenced_us > made:  # a use since then still counts
         fields.discard("referenced_us")
     reversals.copy_fields(reversal.before, record, fields)
-    check_record(record, "undo_token")
     is_reworded = records.embedding_inputs(record) != shown
     txn.put(record, embeddings.of(record) if is_reworded else None)
     if "reviewed" in fields:

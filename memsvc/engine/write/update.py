@@ -16,17 +16,20 @@ from memsvc.text.secrets.screen import KEPT
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import KIND_UNSPECIFIED, Kind, Record
 
+_LABELS = {"key", "tags", "metadata", "kind", "occurred_at", "expires_at"}
+
 
 def update(core: Core, request: pb.UpdateRequest, call: CallContext) -> pb.UpdateResponse:
     namespace = core.namespace(request.namespace)
     fields = _checked_fields(request)
     embeddings = Embeddings(core, call)
     judge = TimedJudge(core, embeddings, call)
+    undo_key = reversals.signing_key(core.storage, namespace) if request.undoable else None
 
     def decide(txn: WriteTxn) -> pb.UpdateResponse:
         record = history.current(txn, request.id)
         check_etag(record, request.etag)
-        embedded, is_undoable = records.embedding_inputs(record), request.undoable
+        embedded = records.embedding_inputs(record)
         is_edit = "text" in fields and request.text != records.text_of(record)
         words = records.words_of(record.wordings[0])
         is_kept_whole = not is_edit and (request.pinned or request.key)
@@ -35,14 +38,13 @@ def update(core: Core, request: pb.UpdateRequest, call: CallContext) -> pb.Updat
             levels.restore(record)
         if is_edit:
             source = request.source if "source" in fields else ""
-            authors = edits.authors_of(records.all_sightings(record))
             edits.overwrite(record, request.text, source, txn.now)
-            # Forget cannot see an author whose last version was dropped, so it must not come back.
-            is_undoable &= authors <= edits.authors_of(records.all_sightings(record))
             links.unlink(txn, record)
         labels = record.key, dict(record.metadata)
         old_tags, was_pinned = set(record.tags), record.pinned
         _set_fields(record, request, fields)
+        if fields & _LABELS or ("source" in fields and not is_edit):
+            record.relabelled = True
         if is_edit and request.source:  # what came with the words goes with them
             editor = record.wordings[0].witnesses[0]
             editor.tags.extend(tag for tag in record.tags if tag not in old_tags)
@@ -80,8 +82,8 @@ def update(core: Core, request: pb.UpdateRequest, call: CallContext) -> pb.Updat
         if is_edit:
             linking.review(txn, record, embeddings[request.text].vectors[0], judge, is_edit=True)
         reply = pb.UpdateResponse(memory=to_changed_memory(txn, record))
-        if is_undoable:
-            reply.memory.undo_token = reversals.token_of(txn, record.id)
+        if undo_key:
+            reply.memory.undo_token = reversals.token_of(txn, record.id, undo_key)
         return reply
 
     return core.mutate(namespace, request, pb.UpdateResponse, decide, call)

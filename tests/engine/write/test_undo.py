@@ -4,7 +4,7 @@ from memsvc.api import limits
 from memsvc.client import Client
 from memsvc.errors import Aborted, InvalidArgument
 from memsvc.storage.base import Table
-from memsvc.v1.record_pb2 import UndoToken
+from tests.backends import SHARED, only
 from tests.support import FakeEmbedder, eventually, texts
 
 YES, NO = "Ondine eats shellfish", "Ondine does not eat shellfish"
@@ -159,12 +159,9 @@ def test_a_token_is_made_on_request_and_checked(fake):
     memory_id = fake.store(PLAIN).results[0].id
     assert not fake.update(memory_id, tags="a").undo_token
     token = fake.update(memory_id, text="Tea at four", undoable=True).undo_token
-    with pytest.raises(Aborted, match="gone"):
-        fake.undo(token, namespace="other")
-    wordless, unknown = UndoToken.FromString(token), UndoToken.FromString(token)
-    wordless.reversals[0].before.ClearField("wordings")
-    unknown.reversals[0].fields.append("id")
-    for bad in (b"", b"\xff", wordless.SerializeToString(), unknown.SerializeToString()):
+    edited = token.replace(b"Fridays", b"Mondays")
+    assert edited != token
+    for bad in (b"", b"\xff", edited, token[32:], token[:-1], token + token[32:]):
         with pytest.raises(InvalidArgument, match="undo_token"):
             fake.undo(bad)
     assert fake.undo(token, request_id="again") == fake.undo(token, request_id="again")
@@ -188,13 +185,51 @@ def test_both_true_stays_settled_through_reviews_and_a_richer_repeat(make_engine
     assert client.stats().open_conflicts == 0
 
 
-def test_an_edit_that_drops_the_last_trace_of_an_author_cannot_be_undone(fake):
-    """Forgetting that author would change nothing, and the token would bring the words back."""
+@pytest.mark.parametrize("editor", ["ana", "bo"])
+def test_a_version_that_an_edit_dropped_does_not_come_back(fake, editor):
+    """No Forget could find its words, so none could keep the token from bringing them back."""
     memory_id = fake.store(PLAIN, source="ana").results[0].id
-    tokens = [
-        fake.update(memory_id, text=f"Tea at {n}", source=f"editor {n}", undoable=True).undo_token
-        for n in range(limits.EDITS + 1)
-    ]
+    for n in range(limits.EDITS + 1):
+        source = editor if editor == "ana" else f"{editor} {n}"
+        token = fake.update(memory_id, text=f"Tea at {n}", source=source, undoable=True).undo_token
+    fake.undo(token)
+    assert fake.get(memory_id).text == f"Tea at {limits.EDITS - 1}"
     assert PLAIN not in str(list(fake.export()))
-    assert [bool(token) for token in tokens] == [True] * limits.EDITS + [False]
-    assert fake.update(memory_id, text="Tea", source="editor 0", undoable=True).undo_token
+
+
+def test_an_edit_that_drops_a_wording_cannot_be_undone(fake):
+    fake.store([PLAIN.replace(" ", " " * (n + 1), 1) for n in range(limits.EDITS + 1)])
+    [memory] = fake.list()
+    assert not fake.update(memory.id, text="Tea", undoable=True).undo_token
+
+
+def test_a_token_holds_only_in_its_namespace_and_store(make_engine, store_url):
+    here, elsewhere = (
+        Client.over(make_engine(store=url, embedder=FakeEmbedder()))
+        for url in (store_url, "memory://")
+    )
+    memory_id = here.store(PLAIN).results[0].id
+    token = here.update(memory_id, text="Tea at four", undoable=True).undo_token
+    items = list(here.export())
+    for client, namespace in (here, "copy"), (elsewhere, "default"):
+        client.import_(items, namespace=namespace)
+        with pytest.raises(InvalidArgument, match="undo_token"):
+            client.undo(token, namespace=namespace)
+    with pytest.raises(InvalidArgument, match="undo_token"):
+        here.undo(token.replace(b"Fridays", b"Mondays"))
+    assert here.undo(token).ids == [memory_id]
+
+
+@only(*SHARED)
+def test_a_token_outlasts_a_restart_and_holds_on_a_replica(make_engine, store_url):
+    def open_engine():
+        return make_engine(store=store_url, embedder=FakeEmbedder())
+
+    first = Client.over(engine := open_engine())
+    memory_id = first.store(PLAIN).results[0].id
+    early = first.update(memory_id, text="Tea at four", undoable=True).undo_token
+    engine.close()
+    restarted, replica = Client.over(open_engine()), Client.over(open_engine())
+    replica.undo(restarted.update(memory_id, text="Tea at five", undoable=True).undo_token)
+    restarted.undo(early)
+    assert texts(replica.list()) == [PLAIN]
