@@ -75,6 +75,8 @@ class Intake:
         for field in ("namespace", "namespace_prefix"):
             if name := getattr(request, field, ""):
                 setattr(request, field, self._screen.name("namespace", name))
+        if others := getattr(request, "also_read", None):
+            others[:] = [self._screen.name("namespace", each) for each in others]
 
     def _imports(self, requests: Iterable[pb.ImportRequest]) -> Iterator[pb.ImportRequest]:
         """An export is restored as it is, or else refused."""

@@ -17,7 +17,7 @@ ROWS = [
     {"text": f"Push with {TOKEN}", "keep_separate": True, "source": TOKEN},
 ]
 FILES = {
-    "a.md": "I earn <private>61k in Oslo</private>\n\n| user | password |\n|-|-|\n| bo | tiger123 |",
+    "a.md": "I earn <private>61k in Oslo</private>\n\n| id | password |\n|-|-|\n| bo | tiger123 |",
     "b.csv": "text,password\nThe router,sunshine\n",
     "c.jsonl": "\n".join(map(json.dumps, ROWS)),
 }

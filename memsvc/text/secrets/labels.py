@@ -42,7 +42,8 @@ _LINK = re.compile(
             \s{1,40}+ value: | ,\s{0,40}+"value": | \ value=     # a list of names and values
           | (?: :\ ?[Ss]tr(?:ing)? )? [ \t]{0,40}+ (?: := | => | =(?!=) | [:：] ) (?:\*\*(?=\s))?
           | > (?=[^<\n]{1,200}+</) )
-      | (?: \ (?: for|of|on|to|in|at|from|I|we|you|de|del|della|di|für|van ) (?: \ [\w.@/'-]{1,40}+ ){1,6}?
+      | (?: \ (?: for|of|on|to|in|at|from|I|we|you|de|del|della|di|für|van )
+            (?: \ [\w.@/'-]{1,40}+ ){1,6}?
           | \ \([^)\n]{1,40}+\) )?
         (?P<says> : | [是は]
                   | (?i: \ (?:is|was|to|be|[ie]st|es|[éè]) | ['’]s | \ (?:set|changed|reset)\ to )
@@ -145,9 +146,10 @@ def find(text: str) -> Iterator[Secret]:
     for label in labels_in(text):
         if label.start() < at:
             continue
-        if secret := _value_of(label, _LINK) or (
-            languages.is_foreign(label) and _value_of(label, _FOREIGN_LINK)
-        ):
+        secret = _value_of(label, _LINK)
+        if not secret and languages.is_foreign(label):
+            secret = _value_of(label, _FOREIGN_LINK)
+        if secret:
             yield secret
             at = secret.end
         elif label.start() >= searched and _is_telling(label):
@@ -208,9 +210,7 @@ def _near(label: re.Match[str]) -> Iterator[Secret]:
 
 def _is_secret(found: _Labelled) -> bool:
     value, kind = found.value, found.label.lastgroup
-    if not may_be_secret(value):
-        return False
-    if is_of_no_secret(found.label):
+    if not may_be_secret(value) or is_of_no_secret(found.label):
         return False
     generated = " " not in value and (is_random(value) or _HEX.fullmatch(value))
     if kind == "any_key" or found.label[0].lower() in ("auth", "pat"):  # often no secret's label

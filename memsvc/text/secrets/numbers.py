@@ -52,10 +52,8 @@ def find(text: str) -> Iterator[Secret]:
         if (given := _LINKED_DIGITS.match(text, label.end())) and _is_pin(label, given):
             yield Secret("PIN", *given.span("digits"))
     for number in _CARD.finditer(text):
-        is_valid = _is_valid(re.sub(r"\D", "", number[0]))
-        if _CARD_LABEL.search(before(number)) or (
-            is_valid and not _OTHER_NUMBER.search(before(number))
-        ):
+        lead, digits = before(number), re.sub(r"\D", "", number[0])
+        if _CARD_LABEL.search(lead) or (_is_valid(digits) and not _OTHER_NUMBER.search(lead)):
             yield Secret("card number", *number.span())
 
 
