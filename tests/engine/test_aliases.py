@@ -67,7 +67,8 @@ def test_namespaces_sessions_and_speakers_stay_apart(fake):
         fake.append_messages(name, {"role": "user", "content": text})
         fake.remember({"role": "user", "name": name, "content": text})
     assert texts(fake.list(namespace=f"user/{ANN}")) == ["I like apples"]
-    assert texts(fake.brief(namespace="none", also_read=f"user/{ANN}")) == ["I like apples"]
+    further = fake.recall("apples", namespace="none", also_read=f"user/{ANN}")
+    assert texts(further) == ["I like apples"]
     assert fake.view_session(BOB).messages[0].content == "I ride bicycles"
     assert all("apples" in text for text in texts(fake.list(source=ANN)))
     assert fake.forget(source=ANN).removed
