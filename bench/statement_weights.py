@@ -22,11 +22,12 @@ from memsvc.capture.classifier import (
     encode,
 )
 from memsvc.capture.features import Features
+from memsvc.capture.forgetting import features_of
 from memsvc.capture.own_words import own_spans
 from memsvc.config import Settings
 from memsvc.models.embedder import load_embedder
 from memsvc.v1.record_pb2 import KIND_RULE, KIND_USER, Kind
-from testkit.labelled_talk import labelled_talk
+from testkit.labelled_talk import forgetting, labelled_talk
 
 LEAST_TEXTS = 2  # that have a feature, for it to get a weight
 INVERSE_RIDGE = 5.0
@@ -74,6 +75,17 @@ def examples() -> Iterator[tuple[Head, Example]]:
         if each.before and each.before.is_assistant and not turn.is_assistant:
             reply = features.of_reply(turn, each.before)
             yield Head.CORRECTION, Example(reply, int(each.is_correction), conversation)
+
+
+def forgetting_examples() -> Iterator[tuple[Head, Example]]:
+    """The talk's own requests are left out, since it does not mark which sentence asks."""
+    talk = (each.turn for each in labelled_talk() if not (each.is_note or each.asks_to_forget))
+    said = [t.text[start:end] for t in talk if not t.is_assistant for start, end in own_spans(t)]
+    answers = dict.fromkeys([*said, *forgetting("others")], 0)
+    answers |= dict.fromkeys(forgetting("requests"), 1)
+    for at, (sentence, answer) in enumerate(answers.items()):
+        if text := features_of(sentence):
+            yield Head.FORGET, Example(text, answer, at)
 
 
 def vocabulary_of(texts: Sequence[Features]) -> dict[str, int]:
@@ -159,7 +171,7 @@ def train(taught: Sequence[tuple[Head, Example]], vectors: Mapping[str, Any]) ->
 
 
 def main() -> None:
-    taught = list(examples())
+    taught = [*examples(), *forgetting_examples()]
     texts = sorted({example.text.text for _, example in taught})
     with closing(load_embedder(Settings.model_fields["embedder"].default)) as embedder:
         if embedder.identity not in FITTED_EMBEDDERS:

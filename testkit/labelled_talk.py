@@ -31,6 +31,7 @@ class Labelled:
     conversation: int  # each note is one of its own
     is_note: bool
     is_correction: bool
+    asks_to_forget: bool
 
     def kind_at(self, span: Span) -> str | None:
         """The kind of the first lasting span that this one overlaps."""
@@ -52,9 +53,15 @@ def labelled_talk() -> list[Labelled]:
                 continue
             text, kinds = _unmarked(marked.replace("\n  ", "\n").strip())
             turn = Turn(_SPEAKERS.get(mark, "user"), text, mark == "F:", mark == "A:")
-            found.append(Labelled(turn, before, kinds, conversation, mark == "N:", mark == "U!:"))
+            flags = mark == "N:", mark == "U!:", mark == "U~:"
+            found.append(Labelled(turn, before, kinds, conversation, *flags))
             before = turn
     return found
+
+
+def forgetting(name: str) -> list[str]:
+    """The lines of a file in `data/forgetting/`: requests to forget, or others that look so."""
+    return (FOLDER.with_name("forgetting") / f"{name}.txt").read_text(encoding="utf-8").splitlines()
 
 
 def _unmarked(marked: str) -> tuple[str, dict[Span, str]]:

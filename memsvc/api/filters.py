@@ -26,3 +26,10 @@ def forget_filters(request: ForgetRequest) -> dict[str, Any]:
     """The value of each filter that the request sets."""
     given = {field.name: value for field, value in request.ListFields()}
     return {name: value for name, value in given.items() if name not in _FORGET_OPTIONS}
+
+
+def forgets_waiting(request: ForgetRequest) -> bool:
+    """Whether it means the waiting messages too: all, or all those of its session or source."""
+    others = forget_filters(request).keys() - {"source", "session_id"}
+    is_whole = not others or (others == {"captured"} and request.captured)
+    return is_whole and not request.HasField("query")

@@ -46,6 +46,10 @@ class Place(NamedTuple):
         return self.state / "outbox"
 
     @property
+    def store_mark(self) -> Path:
+        return self.state / "store-mark"
+
+    @property
     def sessions(self) -> Path:
         return self.state / "sessions"
 

@@ -38,6 +38,7 @@ class Head(StrEnum):
     NOTE = "note"  # will a stored text?
     PROBLEM = "problem"  # does a person's turn tell of one, so that a fix may follow?
     FIX = "fix"  # does an assistant's sentence give a cause or a remedy?
+    FORGET = "forget"  # does a person's sentence ask to forget, or not to remember?
     CORRECTION = "correction"  # does a person's turn reject the assistant's?
     KIND = "kind"  # of what kind is a lasting text?
 

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from memsvc.capture import features
 from memsvc.capture.classifier import Classifier, Head, Label
+from memsvc.capture.forgetting import asks_to_forget
 from memsvc.capture.noise import is_courtesy, is_empty_answer
 from memsvc.capture.own_words import own_spans
-from memsvc.capture.turns import SUMMARY, Turn, question_answered, texts_of
+from memsvc.capture.turns import SUMMARY, Turn, question_answered, question_quoted, texts_of
 from memsvc.patterns.sentences import Span, sentences
 from memsvc.text.analyzer import terms
 from memsvc.text.cues import cites_memory, is_bare, is_unmarked_question, is_yes_or_no
@@ -34,20 +35,6 @@ _PRONOUN = re.compile(r"\b(?:it|them|those|him|that one|there)\b", re.I)
 FEW_TERMS = 4  # with no more than these, a pronoun stands for something in the sentence before
 _WITHIN_PARAGRAPH = ("", " ", "  ", "\n", " \n", "\r\n")
 _INSTEAD = re.compile(r"\binstead\b(?! of)", re.I)
-_FORGET = re.compile(
-    r"(?<!n't )(?<!n’t )(?<!dont )(?<!not )(?<!never )(?<!\bI )(?<!always )"
-    r"\bforget (?:my|what|everything|about my|(?:that )?(?:I|my|we))\b"
-    r"|\b(?:from|out of) your (?:memory|notes|records)\b",
-    re.I,
-)
-# It is about the other sentences of the turn too.
-_OFF_THE_RECORD = re.compile(
-    r"(?<!\bI )(?<!\bwe )\b(?:don['’]?t|do not|never|you not) "
-    r"(?:(?:remember|memori[sz]e) (?:this|that|it|my|any|what I)\b"
-    r"|(?:save|store|keep|record|retain) (?:any of )?(?:this|that)(?=[.,:;!?]|$| please| anywhere))"
-    r"|\boff the record\b",
-    re.I | re.MULTILINE,
-)
 
 
 class Statement(NamedTuple):
@@ -77,7 +64,7 @@ def is_correction(turn: Turn, before: Turn | None, classifier: Classifier) -> bo
 
 
 def _lasting(turn: Turn, before: Turn | None, classifier: Classifier) -> dict[Span, Label]:
-    if _OFF_THE_RECORD.search(turn.text):
+    if asks_to_forget(turn):
         return {}
     spans = own_spans(turn)
     own = [turn.text[start:end] for start, end in spans]
@@ -94,7 +81,7 @@ def _lasting(turn: Turn, before: Turn | None, classifier: Classifier) -> dict[Sp
         start, end = spans[at]
         if at and _leans(own[at]) and _gap(turn, spans, at) in _WITHIN_PARAGRAPH:
             (earlier, _), its_label = found.get(at - 1, (spans[at - 1], label))
-            if end - earlier <= LONGEST and not _FORGET.search(own[at - 1]):
+            if end - earlier <= LONGEST:
                 found.pop(at - 1, None)
                 start, label = earlier, max(its_label, label, key=lambda each: each.confidence)
         found[at] = (start, end), label
@@ -149,7 +136,7 @@ def _tells_of_problem(turn: Turn, classifier: Classifier) -> bool:
 
 
 def _can_be_statement(sentence: str) -> bool:
-    if len(sentence) > LONGEST or sentence.endswith(":") or _FORGET.search(sentence):
+    if len(sentence) > LONGEST or sentence.endswith(":"):
         return False
     return bool(features.told_in(sentence)) and not is_unmarked_question(sentence)
 
@@ -172,6 +159,6 @@ def _text(span: Span, turn: Turn, before: Turn | None) -> str:
     if words == turn.text.strip():
         return texts_of(turn, before)[0]
     is_answer = start == 0 and (is_bare(words) or is_yes_or_no(words) or _leans(words))
-    if before and is_answer and (question := question_answered(turn, before)):
+    if before and is_answer and (question := question_quoted(turn, before)):
         return f"{before.signed(question)}\n{turn.signed(words)}"
     return turn.signed(words) if turn.is_named else words

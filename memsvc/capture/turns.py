@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from memsvc.api import limits
 from memsvc.capture.noise import is_courtesy, is_greeting
 from memsvc.patterns.sentences import sentences
-from memsvc.text.cues import closing_question, is_bare, is_only_question, is_question
+from memsvc.text.cues import closing_question, is_bare, is_only_question, is_question, is_yes_or_no
+from memsvc.text.excerpts import LONGEST_QUOTE
 
 SUMMARY = "summary"  # the role of a text that sums a conversation up, and answers nothing
 
 SHORT_REPLY = 120  # characters: it may mean nothing without its question
-LONGEST_QUOTE = 300
 PIECE = 800  # a longer turn is split, and its paragraphs are joined up to this
 MOST_PIECES = 20  # past that the pieces grow, so that a pasted log does not flood the store
 LONGEST_PIECE = limits.TEXT_BYTES // 5  # characters, with room for a name and a question
@@ -56,6 +56,17 @@ def question_answered(turn: Turn, before: Turn | None) -> str:
     return before.text[before.text.rindex(start) :]
 
 
+def question_quoted(turn: Turn, before: Turn | None) -> str:
+    """The same, as far as it is copied into the turn's memory.
+
+    Among people the next turn is often about something else, so only a yes or a no quotes.
+    """
+    is_among_people = before and not (before.is_assistant or turn.is_assistant)
+    if is_among_people and not (is_bare(turn.text) and is_yes_or_no(turn.text)):
+        return ""
+    return question_answered(turn, before)
+
+
 def tells_nothing(question: Turn) -> bool:
     """Whether its answer, which quotes it, is all that need be kept."""
     return is_only_question(question.text) and not _OWN.search(question.text)
@@ -63,9 +74,9 @@ def tells_nothing(question: Turn) -> bool:
 
 def texts_of(turn: Turn, before: Turn | None) -> list[str]:
     """None for a courtesy, and several for a long turn."""
-    question = question_answered(turn, before)
-    if not question and is_courtesy(turn.text):
+    if is_courtesy(turn.text) and not question_answered(turn, before):
         return []
+    question = question_quoted(turn, before)
     first, *rest = _pieces(turn.text)
     sign = turn.signed if turn.is_named else str
     opening = f"{before.signed(question)}\n{turn.signed(first)}" if before and question else None

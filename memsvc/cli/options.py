@@ -232,6 +232,12 @@ def with_client(if_missing: IfMissing) -> Callable[[Callable[..., None]], Callab
     return decorate
 
 
+def client_sources() -> Sources:
+    """The settings of the running command, which has `client_options`."""
+    given = click.get_current_context().params
+    return sources_from(**{name: given[name] for name in _CLIENT_FLAGS})
+
+
 pass_client = with_client(IfMissing.ANSWER_AS_EMPTY)
 
 

@@ -1,13 +1,15 @@
 """The commands that change memories."""
 
+import os
 from typing import Any
 
 import click
 
-from memsvc.api.filters import FORGET_FILTERS
+from memsvc.api.filters import FORGET_FILTERS, forgets_waiting
+from memsvc.assistant.paths import Place
 from memsvc.cli import options, output
 from memsvc.cli.fields import field_options
-from memsvc.client import Client
+from memsvc.client import Client, memory_requests
 from memsvc.v1.memory_pb2 import Entry, ForgetRequest
 
 request_id_option = click.option(
@@ -134,6 +136,12 @@ def split(
 @click.argument("listed", metavar="[ID]...", nargs=-1)
 @field_options(ForgetRequest, *FORGET_FILTERS, "all", "etag", "dry_run")
 @click.option(
+    "--query",
+    "-q",
+    metavar="TEXT",
+    help='Only list what holds this, such as "my address".',
+)
+@click.option(
     "--namespace-prefix",
     metavar="NAME",
     help="In place of --namespace: NAME and every namespace under NAME/.",
@@ -146,17 +154,23 @@ def forget(
 ) -> None:
     """Remove the memories that match every filter.
 
-    With no filter and no --all, nothing is removed.
+    With no filter and no --all, nothing is removed. To find the ids, use --query.
     """
     prefix = fields["namespace_prefix"]
     if prefix is None:
         del fields["namespace_prefix"]
     else:
         options.refuse_namespace(click.get_current_context().params, "--namespace-prefix")
-    reply = client.forget([*listed, *(ids or [])] or None, **fields)
+    fields["ids"] = [*listed, *(ids or [])] or None
+    fields["dry_run"] |= fields["query"] is not None
+    reply = client.forget(**fields)
+    waiting = _forget_waiting(fields)
     if as_json:
         output.print_json(reply)
         return
+    for match in reply.matches:
+        output.say(match.id, dim=True)
+        output.say(match.text, indent=2)
     parts = [output.count(reply.removed, "memory", "memories")]
     if reply.trimmed:
         parts.append(f"sightings of {reply.trimmed:,} more")
@@ -164,6 +178,8 @@ def forget(
         parts.append(f"{reply.removed_from_history:,} from history")
     if reply.removed_sessions:
         parts.append(output.count(reply.removed_sessions, "session"))
+    if waiting:
+        parts.append(output.count(waiting, "waiting message"))
     if reply.note:
         click.echo(f"Note: {reply.note}.", err=True)
     verb = "Would remove" if fields["dry_run"] else "Removed"
@@ -171,6 +187,8 @@ def forget(
         output.say(f"{verb} {', '.join(parts)}; the namespace holds {reply.total_memories:,}.")
         if not (reply.removed or reply.trimmed or reply.total_memories):
             options.name_project(client)
+        if fields["query"] and reply.matches:
+            click.echo("To remove the right ones: memsvc forget ID...", err=True)
         return
     reached = output.count(reply.namespace_count, "namespace")
     output.say(
@@ -180,3 +198,16 @@ def forget(
         output.say(name, indent=2)
     if unnamed := reply.namespace_count - len(reply.namespaces):
         output.say(f"and {unnamed:,} more", indent=2)
+
+
+def _forget_waiting(fields: dict[str, Any]) -> int:
+    """Forget in the hooks' outbox too, and count its messages that go."""
+    settings = options.client_sources().merged
+    request = memory_requests.forget(**fields, namespace=settings.get("namespace", "")).request
+    if os.name != "posix" or not forgets_waiting(request):
+        return 0
+    if not (place := Place.of(settings)).pending():
+        return 0
+    from memsvc.assistant.resident import outbox
+
+    return outbox.forget(place, request)

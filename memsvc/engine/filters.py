@@ -36,8 +36,9 @@ def list_scope(request: pb.ListRequest, now: int) -> Scope:
 
 
 def forget_scope(request: pb.ForgetRequest, now: int) -> Scope:
-    """The scope of every filter but `ids`, which the caller applies."""
-    scope = Scope(now, history=True)
+    """The scope of all its filters."""
+    named = [records.id_number(each) if records.is_id(each) else 0 for each in request.ids]
+    scope = Scope(now, only_ids=named, history=True)  # no memory has the id 0
     for name in forget_filters(request):
         if name != "ids":
             scope = _narrowed(scope, request, name)

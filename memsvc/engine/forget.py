@@ -11,16 +11,18 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 from memsvc.api import limits, records, validation
 from memsvc.api.context import CallContext
 from memsvc.api.filters import FORGET_FILTERS, forget_filters
-from memsvc.engine import stored_policy
+from memsvc.engine import matches, stored_policy
 from memsvc.engine.core import Core
 from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.filters import forget_scope, sparing_scope
 from memsvc.engine.records import edits, history, sightings
 from memsvc.engine.records.to_proto import check_etag
-from memsvc.engine.remember import ledger
+from memsvc.engine.remember import ledger, tombstones
 from memsvc.engine.sessions.removal import count_sessions, delete_session
 from memsvc.engine.txn import idempotency
+from memsvc.engine.txn.read_view import ReadView
 from memsvc.engine.txn.write_txn import WriteTxn
+from memsvc.engine.write import twins
 from memsvc.engine.write.erasure import Eraser
 from memsvc.errors import InvalidArgument
 from memsvc.index.search import Scope
@@ -29,6 +31,7 @@ from memsvc.v1.memory_pb2 import ForgetRequest, ForgetResponse
 from memsvc.v1.record_pb2 import Record, Witness
 
 NO_SUCH_NAMESPACE = "no namespace has that name"
+MORE_MATCH = "more memories match than are listed; forget these, and ask again"
 NO_WILDCARD = "; * is no wildcard here"
 _REMOVALS = ("removed", "trimmed", "removed_from_history", "removed_sessions")
 
@@ -37,7 +40,32 @@ def forget(core: Core, request: ForgetRequest, call: CallContext) -> ForgetRespo
     filters = _checked_filters(request)
     if request.HasField("namespace_prefix"):
         return _forget_prefix(core, request, filters, call)
-    return _forget_one(core, core.namespace(request.namespace), request, filters, call)
+    namespace = core.namespace(request.namespace)
+    if request.HasField("query"):
+        return _describe(core, namespace, request, call)
+    tombstones.record(core, request, namespace)
+    return _forget_one(core, namespace, request, filters, call)
+
+
+def _describe(
+    core: Core, namespace: str, request: ForgetRequest, call: CallContext
+) -> ForgetResponse:
+    """The memories that match a query, and the counts of a dry run with their ids."""
+    view = core.view(namespace)
+    found = matches.described(core, view, request.query, forget_scope(request, view.now), call)
+    by_id = copy.copy(request)
+    by_id.ids[:] = [match.id for match in found[: matches.MOST]]
+    if found:
+        reply = _forget_one(core, namespace, by_id, list(forget_filters(by_id)), call)
+    else:
+        reply = ForgetResponse(total_memories=view.search.count(view.now))
+        reply.note = _note(view)
+    if len(found) > matches.MOST:
+        reply.note = MORE_MATCH
+    copies = [match for match in reply.matches if match.id not in by_id.ids]
+    del reply.matches[:]
+    reply.matches.extend([*found, *copies][: matches.MOST])
+    return reply
 
 
 def _forget_prefix(
@@ -49,7 +77,7 @@ def _forget_prefix(
     retry does not reach the namespaces that were made since.
     """
     validation.namespace_prefix(prefix := request.namespace_prefix)
-    for field in ("namespace", "etag"):
+    for field in ("namespace", "etag", "query"):
         if getattr(request, field):
             raise InvalidArgument(
                 f"namespace_prefix: cannot be combined with {field}; give one of them"
@@ -57,6 +85,7 @@ def _forget_prefix(
     retry_key = idempotency.request_key(request)
     if retry_key and (earlier := idempotency.replay(core.view(prefix), retry_key)) is not None:
         return ForgetResponse.FromString(earlier)
+    tombstones.record(core, request, prefix)
     below = ForgetResponse(note=_no_such(prefix))
     for namespace in _names_below(core, prefix):
         call.check()
@@ -91,6 +120,10 @@ def _no_such(namespace: str) -> str:
     return NO_SUCH_NAMESPACE + NO_WILDCARD * ("*" in namespace)
 
 
+def _note(view: ReadView) -> str:
+    return _no_such(view.namespace) if view.is_empty(Table.RECORDS, Table.SESSIONS) else ""
+
+
 def _forget_one(
     core: Core,
     namespace: str,
@@ -104,25 +137,23 @@ def _forget_one(
 
     def decide(txn: WriteTxn) -> ForgetResponse:
         reply = _forget_namespace(txn, request) if request.all else forget_matches(txn)
-        if txn.view.is_empty(Table.RECORDS, Table.SESSIONS):
-            reply.note = _no_such(namespace)
+        reply.note = _note(txn.view)
         if request.dry_run:
             reply.total_memories = txn.view.search.count(txn.now)
         return complete(reply)
 
     def forget_matches(txn: WriteTxn) -> ForgetResponse:
-        matches = txn.fetch(_matches(txn, request, filters))
-        for record in matches:
-            check_etag(record, request.etag)
-        if request.source or request.session_id:
-            matches = [record for record in matches if _has_said(request, record)]
-        else:
-            whole = (record for record in matches if not _spared_by_tags(request, record))
-            matches += txn.fetch(each for record in whole for each in record.history)
         eraser = Eraser(txn, None if request.dry_run else embeddings)
-        for record in matches:
+        for record in _targets(txn, request, filters):
             eraser.keep_only(record, _parts_left(record, request))
         eraser.erase_copies(sparing_scope(request, txn.now))
+        if request.source:
+            by_anyone = copy.copy(request)
+            by_anyone.ClearField("source")
+            scope = forget_scope(by_anyone, txn.now)
+            eraser.erase_quotes_of(request.source, request.session_id, scope)
+        seen = (each for old in eraser.before.values() for each in records.all_sightings(old))
+        ledger.mark_forgotten(txn, {each.session_id for each in seen if each.captured})
         was_live = {each: records.is_live(old, txn.now) for each, old in eraser.before.items()}
         gone = {each: old for each, old in eraser.before.items() if txn.get(each) is None}
         history.close_gaps(txn, gone)
@@ -131,12 +162,14 @@ def _forget_one(
             ledger.delete(txn, request.session_id)
         txn.erased.update(was_live)
         removed = sum(was_live[each] for each in gone)
+        listed = list(eraser.before.values()) if request.dry_run and request.ids else []
         return ForgetResponse(
             removed=removed,
             removed_from_history=len(gone) - removed,
             removed_sessions=int(had_session),
             trimmed=len(was_live) - len(gone),
             total_memories=txn.total_memories(),
+            matches=map(matches.match_of, listed[: matches.MOST]),
         )
 
     if request.dry_run:
@@ -151,11 +184,15 @@ def _checked_filters(request: ForgetRequest) -> list[str]:
             "forget too much; upgrade the server or leave the field out"
         )
     filters = list(forget_filters(request))
-    if request.HasField("query") and not request.dry_run:
+    query = ["query"] if request.HasField("query") else []
+    if query and not request.dry_run:
         raise InvalidArgument("query: only finds memories; set dry_run, then forget them by id")
-    if request.all and filters:
-        raise InvalidArgument(f"all: cannot be combined with {filters[0]}; give one of them")
-    if not request.all and not filters:
+    if query:
+        validation.text("query", request.query, limits.QUERY_BYTES)
+    narrowing = [*filters, *query]
+    if request.all and narrowing:
+        raise InvalidArgument(f"all: cannot be combined with {narrowing[0]}; give one of them")
+    if not request.all and not narrowing:
         raise InvalidArgument(
             f"no filter is given; set all to remove everything, or {', '.join(FORGET_FILTERS)}"
         )
@@ -168,12 +205,20 @@ def _checked_filters(request: ForgetRequest) -> list[str]:
     return filters
 
 
-def _matches(txn: WriteTxn, request: ForgetRequest, filters: list[str]) -> list[str]:
+def _targets(txn: WriteTxn, request: ForgetRequest, filters: list[str]) -> list[Record]:
+    """The records that pass the filters. Whole ones bring their history, and named ones twins."""
     if filters == ["ids"]:
-        return list(dict.fromkeys(request.ids))
-    found = map(records.id_text, txn.view.search.select(forget_scope(request, txn.now)))
-    named = set(request.ids)
-    return [each for each in found if each in named or not named]
+        found = txn.fetch(dict.fromkeys(request.ids))
+    else:
+        found = txn.select(forget_scope(request, txn.now))
+    for record in found:
+        check_etag(record, request.etag)
+    if request.source or request.session_id:
+        return [record for record in found if _has_said(request, record)]
+    whole = [record for record in found if not _spared_by_tags(request, record)]
+    alike = twins.of(txn, whole, sparing_scope(request, txn.now)) if request.ids else []
+    replaced = txn.fetch(each for record in (*whole, *alike) for each in record.history)
+    return list({record.id: record for record in (*found, *alike, *replaced)}.values())
 
 
 def _forget_namespace(txn: WriteTxn, request: ForgetRequest) -> ForgetResponse:

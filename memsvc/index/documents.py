@@ -14,6 +14,7 @@ from memsvc.api.records import NEVER, expiry
 from memsvc.text.analyzer import name_of, name_words, terms
 from memsvc.text.content_hash import wording_hash
 from memsvc.text.cues import Cue, cues_in
+from memsvc.text.excerpts import sighted_texts, split_quote
 from memsvc.text.periods import periods_spoken_of
 from memsvc.text.token_estimate import estimate
 from memsvc.v1.record_pb2 import KIND_NONE, Record
@@ -35,6 +36,7 @@ class Facet(StrEnum):
     FIRM = "firm"  # it was stored on purpose, or said surely or often
     TURN = "turn"  # the id of one that a statement was taken from
     EXCERPT = "excerpt"  # it has such a turn
+    QUOTE = "quote"  # the speaker of a question that it quotes
     FADED_PROSE = "faded prose"  # its vector is that of a longer text than it shows
     CONFLICT = "conflict"  # it has one
     METADATA = "metadata"
@@ -64,6 +66,11 @@ def wording_facet(digest: bytes, metadata: Mapping[str, str]) -> int:
 
 def kind_facet(kind: int) -> int:
     return facet(Facet.KIND, str(kind or KIND_NONE))
+
+
+def quote_facet(speaker: str) -> int:
+    """Held by a captured text that quotes this speaker. The whole quote gives the same facet."""
+    return facet(Facet.QUOTE, speaker.partition(": ")[0])
 
 
 def number_name(name: str, scale: Scale) -> int:
@@ -172,6 +179,9 @@ def _facets(record: Record, sources: list[str], sessions: set[str]) -> set[int]:
         found.add(facet(Facet.FIRM))
     for turn_id in records.turn_ids(record):
         found |= {facet(Facet.TURN, turn_id), facet(Facet.EXCERPT)}
+    for text, sighting in sighted_texts(record):
+        if sighting.captured and (quote := split_quote(text, sighting.source)[0]):
+            found.add(quote_facet(quote))
     if record.conflicts_with:
         found.add(facet(Facet.CONFLICT))
     if record.key:

@@ -34,8 +34,10 @@ def read_arguments(tool: ToolSpec, given: Mapping[str, Any]) -> dict[str, Any]:
             if name in BULK_FORGET and name not in tool.input_schema["properties"]:
                 raise InvalidArgument(
                     f"{name}: memory_forget takes only ids, since the server was started without "
-                    "--allow-bulk-forget; find the ids with memory_recall"
+                    "--allow-bulk-forget; find the ids with query"
                 )
+        if "all" not in tool.input_schema["properties"] and not {"ids", "query"} & given.keys():
+            raise InvalidArgument("ids: is required; find them with query")
     return _fields(tool.input_schema, given, "")
 
 

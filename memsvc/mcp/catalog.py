@@ -234,15 +234,13 @@ FORGET = ToolSpec(
     DESTROYS,
     "Delete memories for good, with their history, when the user asks or they should never have "
     "been stored. For an outdated fact, use memory_store.",
-    {"ids": TEXTS, "dry_run": FLAG},
-    required=("ids",),
+    {"ids": TEXTS, "query": _said(TEXT, "Only lists the ids that hold this"), "dry_run": FLAG},
 )
 # Every filter is listed: a client that dropped an unlisted one would widen the forget.
 FORGET_IN_BULK = replace(
     FORGET,
     description=f"{FORGET.description} Takes ids, or filters that must all hold: dry_run first.",
     arguments=FORGET.arguments | BULK_FORGET,
-    required=(),
 )
 
 

@@ -10,7 +10,7 @@ from memsvc.errors import InvalidArgument, NotFound
 from memsvc.mcp.brief import brief
 from memsvc.mcp.browse import get, list_memories
 from memsvc.mcp.connection import Connection, filled
-from memsvc.mcp.format import excerpt_line, label, related_line
+from memsvc.mcp.format import continued, excerpt_line, label, related_line
 from memsvc.mcp.recall import recall
 from memsvc.text.secrets.screen import warning_of
 from memsvc.v1.memory_pb2 import Outcome, StoreResponse
@@ -49,6 +49,7 @@ def forget(connection: Connection, arguments: dict[str, Any]) -> str:
     # Not `filled`: an empty filter must be refused, since more would go without it.
     fields = arguments | {name: False for name in ("all", "dry_run") if arguments.get(name) is None}
     request = connection.request("Forget", fields)
+    request.dry_run |= request.HasField("query")
     reply = connection.send("Forget", request)
     counts = {
         "would be removed" if request.dry_run else "removed": reply.removed,
@@ -57,15 +58,18 @@ def forget(connection: Connection, arguments: dict[str, Any]) -> str:
         **({"sessions": reply.removed_sessions} if reply.removed_sessions else {}),
         "total_memories": reply.total_memories,
     }
-    lines = [", ".join(f"{name}: {count}" for name, count in counts.items())]
+    lines = [f"[{match.id}] {continued(match.text)}" for match in reply.matches]
+    lines.append(", ".join(f"{name}: {count}" for name, count in counts.items()))
     if reply.trimmed:
-        lines.append("A trimmed memory stays, because another source or session also said it.")
+        lines.append("A trimmed memory stays, with the words that others also said or added.")
     if len(set(request.ids)) > reply.removed + reply.trimmed + reply.removed_from_history:
         lines.append(f"Not every id matched a memory{_where(connection, request.namespace)}.")
     if reply.note:
         lines.append(f"Note: {reply.note}.")
     if request.dry_run:
         lines.append("This was a dry run: nothing was deleted.")
+    if request.query and reply.matches:
+        lines.append("Call again with the ids of those that are meant, and no query.")
     return "\n".join(lines)
 
 

@@ -1,15 +1,27 @@
-"""Excerpts: finds a statement's words in the turn that it came from, and cuts them out."""
+"""Excerpts: finds the words that a captured text took from a turn, and cuts them out."""
 
 from collections.abc import Iterable, Iterator
 
-from memsvc.api import records
+from memsvc.api import limits, records
 from memsvc.patterns.sentences import sentences
 from memsvc.v1.record_pb2 import Record, Witness
+
+LONGEST_QUOTE = 300  # characters, without the name of its speaker
+
+
+def split_quote(text: str, speaker: str) -> tuple[str, str]:
+    """The question that a captured text quotes, if any, and the rest. Each keeps its signature."""
+    end = text.find(f"\n{speaker}: ", 0, LONGEST_QUOTE + 3 * limits.NAME_BYTES)
+    asker, colon, _ = text.partition("\n")[0].partition(": ")
+    if end < 0 or not colon or asker == speaker:
+        return "", text
+    return text[:end], text[end + 1 :]
 
 
 def unquoted(text: str, speaker: str) -> str:
     """A captured text without the question that it quotes."""
-    return text.rpartition(f"\n{speaker}: ")[2]
+    quote, rest = split_quote(text, speaker)
+    return rest.removeprefix(f"{speaker}: ") if quote else text
 
 
 def own_sentences(statement: str, speaker: str) -> list[str]:

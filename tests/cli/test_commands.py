@@ -68,6 +68,17 @@ def test_json_lines(remote):
     assert lines("stats")[0]["total_memories"] == 1
 
 
+def test_forget_by_description_lists_and_removes_nothing(remote):
+    home = stored("I live at 14 Alder Row.")
+    stored("The kiln fires at 1180 degrees.")
+    assert run("forget", "--query", "my address").splitlines() == [
+        home,
+        "  I live at 14 Alder Row.",
+        "Would remove 1 memory; the namespace holds 2.",
+    ]
+    assert lines("stats")[0]["total_memories"] == 2
+
+
 def test_a_merge_is_shown_and_can_be_split(remote):
     first = stored("Tobiah's bicycle is green", "--source", "mara")
     assert run("store", "Tobiah has a green bicycle").startswith(f"duplicate {first}: ")

@@ -1,6 +1,10 @@
-"""Random histories on two engines that share a store, checked against `reference.py`."""
+"""Random histories on two engines that share a store.
+
+Those of Store are checked against `reference.py`, and those of Remember by the words that are left.
+"""
 
 import math
+import re
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from functools import partial
@@ -17,7 +21,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from memsvc.api.records import DAY, SECOND
+from memsvc.api.records import DAY, SECOND, words_of
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine import Engine
@@ -56,15 +60,12 @@ def moment(day):
     return datetime.fromtimestamp(day * DAY / SECOND, UTC)
 
 
-class Machine(RuleBasedStateMachine):
+class TwoEngines(RuleBasedStateMachine):
     def __init__(self, store):
         super().__init__()
         self.store, self.clock = store, Clock()
         self.is_shared = store != "memory://"
         self.engines = [self.open() for _ in range(1 + self.is_shared)]
-        self.models = {name: reference.Namespace() for name in NAMESPACES}
-        self.ever = set()
-        self.last_pass = self.trusted = self.day
 
     def open(self):
         engine = Engine(
@@ -79,6 +80,20 @@ class Machine(RuleBasedStateMachine):
 
     def client(self, engine):
         return Client.over(self.engines[engine % len(self.engines)])
+
+    @rule(engine=engines)
+    def reopen(self, engine):
+        if self.is_shared:
+            self.engines[engine].close()
+            self.engines[engine] = self.open()
+
+
+class Machine(TwoEngines):
+    def __init__(self, store):
+        super().__init__(store)
+        self.models = {name: reference.Namespace() for name in NAMESPACES}
+        self.ever = set()
+        self.last_pass = self.trusted = self.day
 
     @property
     def day(self):
@@ -121,8 +136,9 @@ class Machine(RuleBasedStateMachine):
     def forget_memories(self, engine, namespace, by, pick):
         model, cutoff = self.models[namespace], self.day - 30
         some = sorted(self.ever)[pick % len(self.ever)]
+        going = self.with_copies(engine, namespace, some) if by == "ids" else ()
         value, matches = {
-            "ids": ([some], lambda m: m.id == some),
+            "ids": ([some], lambda m: m.id in going),
             "tags": ([TAGS[pick % 2]], lambda m: TAGS[pick % 2] in m.tags),
             "keys": ([KEYS[pick % 2]], lambda m: m.key == KEYS[pick % 2]),
             "metadata": ({"room": "2"}, lambda m: bool(m.metadata)),
@@ -147,6 +163,14 @@ class Machine(RuleBasedStateMachine):
 
         model = self.models[namespace]
         self.forget(engine, namespace, filters, lambda: model.forget_sightings(goes))
+
+    def with_copies(self, engine, namespace, memory_id):
+        """It, and the live memories that a dry run would take along, which must say the same."""
+        model = self.models[namespace]
+        dry = self.client(engine).forget(memory_id, namespace=namespace, dry_run=True)
+        copies = [m for m in model.live(self.day) if m.id in (each.id for each in dry.matches)]
+        assert len({(tuple(m.text.split()), str(m.metadata), m.key) for m in copies}) <= 1
+        return {memory_id, *(memory.id for memory in copies)}
 
     def forget(self, engine, namespace, filters, in_the_model):
         model = self.models[namespace]
@@ -174,6 +198,8 @@ class Machine(RuleBasedStateMachine):
             )
             self.client(engine).update(memory.id, namespace=namespace, **change, **editor)
             memory.used, memory.pinned = self.day, change.get("pinned", memory.pinned)
+            if change.get("pinned"):
+                memory.level = reference.FULL
             if "text" in change:
                 memory.rewrite(change["text"], editor.get("source"))
             if "tags" in change:
@@ -217,12 +243,6 @@ class Machine(RuleBasedStateMachine):
                 reply = self.client(engine).decay(namespace=namespace)
                 counts = reply.summarized, reply.reduced_to_keywords, reply.evicted, reply.purged
                 assert counts == model.decay(self.day, trusted)
-
-    @rule(engine=engines)
-    def reopen(self, engine):
-        if self.is_shared:
-            self.engines[engine].close()
-            self.engines[engine] = self.open()
 
     @rule(engine=engines, namespace=namespaces, meanwhile=st.lists(writes, min_size=1, max_size=3))
     def compact_under_writes(self, engine, namespace, meanwhile):
@@ -271,9 +291,137 @@ def _facts(memory):
     return memory.id, text, memory.level, memory.pinned, labels
 
 
-def test_any_history_agrees_with_the_reference(new_store, database):
+# Each sentence gets a word of its own. A mere question may go with the answer that holds it.
+MERE_QUESTION = "Where is {}?"
+SENTENCES = (
+    MERE_QUESTION,
+    "I'm allergic to {}.",
+    "Never deploy {} on Fridays.",
+    "My diagnosis is {}, who should I see?",
+    "The van went to {}.",
+    "{}.",
+    "Yes, {}.",
+)
+SPEAKERS = {
+    "s1": ("user", "assistant"),
+    "s2": ("Ana", "Bo", "assistant"),
+    "": ("user", "assistant"),
+}
+WORD = re.compile(r"zq\d+x")
+chats = st.sampled_from(list(SPEAKERS))
+turns = st.lists(
+    st.lists(st.sampled_from(SENTENCES), min_size=1, max_size=2), min_size=1, max_size=3
+)
+
+
+class Talk(TwoEngines):
+    def __init__(self, store):
+        super().__init__(store)
+        self.messages = {chat: [] for chat in SPEAKERS}
+        self.sessions = {chat: set() for chat in SPEAKERS}  # one without an id may have several
+        self.said = {}  # each word, with its speaker and chat
+        self.needed, self.forgotten = set(), set()
+        self.client(0).set_policy(evict_after_days=0)
+
+    def say(self, chat, *sentences):
+        """The next speaker's turn. Returns its words."""
+        speaker = SPEAKERS[chat][len(self.messages[chat]) % len(SPEAKERS[chat])]
+        words = [f"zq{len(self.said) + place}x" for place in range(len(sentences))]
+        self.said |= dict.fromkeys(words, (speaker, chat))
+        content = " ".join(map(str.format, sentences, words))
+        role = {"role": speaker} if speaker.islower() else {"role": "user", "name": speaker}
+        self.messages[chat].append(role | {"content": content})
+        return words
+
+    def send(self, engine, chat, start=0):
+        reply = self.client(engine).remember(self.messages[chat][start:], session_id=chat)
+        self.sessions[chat].add(reply.session_id)
+        return reply
+
+    @initialize(first=turns)
+    def begin(self, first):
+        for chat in SPEAKERS:
+            self.talk(0, chat, first, only_new=False)
+
+    @rule(engine=engines, chat=chats, turns=turns, only_new=st.booleans())
+    def talk(self, engine, chat, turns, only_new):
+        start = len(self.messages[chat]) if chat and only_new else 0
+        for sentences in turns:
+            pairs = zip(self.say(chat, *sentences), sentences, strict=True)
+            self.needed |= {word for word, sentence in pairs if sentence != MERE_QUESTION}
+        self.send(engine, chat, start)
+
+    @rule(engine=engines, chat=chats)
+    def send_again(self, engine, chat):
+        if self.messages[chat]:
+            self.send(engine, chat)
+
+    @rule(engine=engines)
+    def ask_not_to_remember(self, engine):
+        if len(self.messages["s1"]) % 2 == 0:
+            self.forgotten.update(self.say("s1", "Don't remember this: I work at {}."))
+            assert self.send(engine, "s1", -1).asked_to_forget
+            self.forgotten.update(self.say("s1", "I will not keep {}."))
+            self.talk(engine, "s1", [["The van is parked at {} now."]], only_new=False)
+
+    @rule(engine=engines, pick=st.integers(0, 30))
+    def forget_by_id(self, engine, pick):
+        if held := list(self.client(engine).list()):
+            memory = self.client(engine).get(held[pick % len(held)].id)
+            words = WORD.findall(memory.original_text or memory.text)
+            own = [word for word in words if self.said[word][0] == memory.source]
+            self.forget(engine, own, ids=memory.id)
+
+    @rule(engine=engines, speaker=st.sampled_from(("user", "assistant", "Ana", "Bo")))
+    def forget_by_source(self, engine, speaker):
+        words = [word for word, (who, _) in self.said.items() if who == speaker]
+        self.forget(engine, words, source=speaker)
+
+    @rule(engine=engines, chat=chats)
+    def forget_by_session(self, engine, chat):
+        """The session's ledger goes too, so what follows is a new conversation."""
+        words = [word for word, (_, where) in self.said.items() if where == chat]
+        for session_id in sorted(self.sessions[chat]):
+            self.forget(engine, words, session_id=session_id)
+        self.messages[chat] = []
+
+    def forget(self, engine, words, **filters):
+        client = self.client(engine)
+        dry, reply = client.forget(**filters, dry_run=True), client.forget(**filters)
+        assert (dry.removed, dry.trimmed) == (reply.removed, reply.trimmed)
+        assert (
+            dry.total_memories - reply.removed <= reply.total_memories == len(list(client.list()))
+        )
+        self.forgotten.update(words)
+
+    @rule(engine=engines)
+    def fade(self, engine):
+        for _ in range(2):
+            self.clock.advance(days=12)
+            self.client(engine).decay()
+
+    @invariant()
+    def no_read_gives_a_forgotten_word_and_the_others_are_there(self):
+        client, query = self.client(1), " ".join(sorted(self.forgotten)) or "van"
+        held = [item.memory for item in client.export()]
+        stored = [words_of(wording) for record in held for wording in record.wordings]
+        reads = [
+            held,
+            stored,
+            [client.get(record.id, timeline=True) for record in held],
+            list(client.list()),
+            list(client.brief()),
+            list(client.recall(query)),
+            client.forget(query=query, dry_run=True),
+        ]
+        assert self.forgotten.isdisjoint(WORD.findall(str(reads)))
+        assert self.needed - self.forgotten <= set(WORD.findall(str(stored)))
+
+
+@pytest.mark.parametrize("machine", [Machine, Talk])
+def test_any_history_keeps_what_it_must_and_nothing_forgotten(machine, new_store, database):
     run_state_machine_as_test(
-        lambda: Machine(new_store()),
+        lambda: machine(new_store()),
         settings=settings(
             max_examples=5 if database else 12,
             stateful_step_count=30,

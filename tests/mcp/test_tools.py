@@ -238,6 +238,14 @@ def test_forget_and_stats(tools):
     assert "Not every id matched" in tools.call("forget", ids=[id_])
 
 
+def test_forget_by_description_lists_and_deletes_nothing(tools):
+    id_ = tools.store("I live at 14 Alder Row.")
+    listed = tools.call("forget", query="my address", dry_run=False)
+    assert listed.startswith(f"[{id_}] I live at 14 Alder Row.\nwould be removed: 1")
+    assert "query" in tools.refusal("forget")
+    assert tools.call("forget", ids=[id_]) == "removed: 1, total_memories: 0"
+
+
 def test_bulk_forget_never_widens(start):
     with over_http(start(allow_bulk_forget=True).http) as tools:
         tools.store("Kiln 4 is gas-fired", tags=["old"])

@@ -23,10 +23,10 @@ POLL_SECONDS = 0.02
 class Loader:
     def __init__(self, settings: Settings, note: Callable[[str], None]) -> None:
         self.backend = Backend(settings)
+        self.opened = threading.Event()
         self.ready = threading.Event()  # for writes and recalls
         self.problem: str | None = None
         self._settings, self._note = settings, note
-        self._is_open = False
         self._inode: int | None = None
         self._loop = Loop("memsvc-load", self._load, STORE_RETRY_SECONDS)
 
@@ -51,13 +51,17 @@ class Loader:
         """Whether the file that it has open was deleted or replaced: writes would vanish."""
         return self._inode is not None and self._inode != self._store_inode()
 
+    @property
+    def is_store_deleted(self) -> bool:
+        return self._inode is not None and self._store_inode() is None
+
     def await_embedder(self) -> bool:
         """Wait for a model on disk to load, and for nothing that is slower."""
         if self.needs_download:
             return False
         self.backend.connect()
         while not self.ready.wait(POLL_SECONDS):
-            if self._is_open and self.problem:
+            if self.opened.is_set() and self.problem:
                 return False
         return True
 
@@ -67,7 +71,7 @@ class Loader:
         if self.ready.is_set():
             embedder = "ready"
         elif self.problem:
-            embedder = f"unavailable: {self.problem}" if self._is_open else "not loaded yet"
+            embedder = f"unavailable: {self.problem}" if self.opened.is_set() else "not loaded yet"
         else:
             embedder = "downloading" if self.needs_download else "loading"
         unopened = OFF if self._settings.entailment == OFF else "not loaded yet"
@@ -82,7 +86,8 @@ class Loader:
         try:
             self.backend.connect()
             self._inode = self._inode or self._store_inode()
-            self.problem, self._is_open = None, True
+            self.problem = None
+            self.opened.set()
             if self.backend.engine:
                 self.backend.engine.warm_up()
             self.ready.set()
@@ -92,7 +97,7 @@ class Loader:
                 log.warning("%s", cause)
                 self._note(cause)
                 self.problem = cause
-        return MODEL_RETRY_SECONDS if self._is_open else STORE_RETRY_SECONDS
+        return MODEL_RETRY_SECONDS if self.opened.is_set() else STORE_RETRY_SECONDS
 
     def _store_inode(self) -> int | None:
         if not self._settings.server and (path := location(self._settings.store)):

@@ -1,7 +1,8 @@
 """The outbox: what hooks were told, redacted and saved until `Remember` has it.
 
 A message is one file, which any resident process of the store may send. Sending it twice does no
-harm, since `Remember` skips a message that its session has had.
+harm, since `Remember` skips a message that its session has had. One that waits is dropped if its
+namespace, session or source is forgotten meanwhile, or if the store is deleted.
 """
 
 import json
@@ -13,11 +14,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import NamedTuple
 
+from memsvc.api.limits import DEFAULT_NAMESPACE
 from memsvc.assistant.paths import Place, digest, save
+from memsvc.assistant.resident import store_mark
 from memsvc.assistant.resident.loader import Loader
 from memsvc.assistant.resident.redactor import Redactor
-from memsvc.errors import InvalidArgument, ResourceExhausted, cause_of
-from memsvc.v1.memory_pb2 import RememberRequest
+from memsvc.errors import InvalidArgument, MemsvcError, ResourceExhausted, cause_of
+from memsvc.v1.memory_pb2 import ForgetRequest, RememberRequest
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +51,7 @@ class Outbox:
         self._arrived = threading.Event()
         self._sending = threading.Lock()
         self._closed = False
+        self._inherited = self._newest = max(place.pending(), default="")  # names sort by time
 
     def start(self) -> None:
         threading.Thread(target=self._serve, name="memsvc-outbox", daemon=True).start()
@@ -59,6 +63,7 @@ class Outbox:
                 f"{MOST_MESSAGES:,} messages wait to be stored; no more are kept"
             )
         self._unscreened.add(name := f"{message.at_ns:020}-{digest(message.session_id)}.json")
+        self._newest = max(self._newest, name)
         self._screening.submit(self._keep, name, message, refuses_secrets)
 
     def __len__(self) -> int:
@@ -80,7 +85,9 @@ class Outbox:
         self._closed = True
         self._screening.shutdown()
         with self._sending:
-            if self._unsaved:
+            if self._loader.is_store_deleted:
+                self._drop_until(self._newest)
+            elif self._unsaved:
                 self._note(f"{len(self._unsaved):,} messages were lost: {self.problem}")
 
     @property
@@ -107,7 +114,22 @@ class Outbox:
             self._unscreened.discard(name)
             self._arrived.set()
 
+    def _drop_until(self, last: str) -> None:
+        for name in self._place.pending():
+            if name <= last:
+                (self._place.outbox / name).unlink(missing_ok=True)
+
+    def _drop_if_store_is_new(self) -> None:
+        """What earlier processes left was meant for a store that has been deleted."""
+        self._loader.opened.wait()
+        with suppress(MemsvcError, OSError):  # as on a full disk
+            if engine := self._loader.backend.engine:
+                if store_mark.is_new(self._place, engine.storage):
+                    self._drop_until(self._inherited)
+                store_mark.keep(self._place, engine.storage)
+
     def _serve(self) -> None:
+        self._drop_if_store_is_new()
         self._loader.ready.wait()
         pause = RETRY_SECONDS
         while not self._closed:
@@ -149,10 +171,34 @@ class Outbox:
         self._note(cause)
 
 
+def forget(place: Place, request: ForgetRequest) -> int:
+    """Delete at once the saved messages that `Remember` would now leave out. Returns how many."""
+    count = 0
+    for name in place.pending():
+        with suppress(FileNotFoundError, ValueError, TypeError):  # sent meanwhile, or damaged
+            message = Utterance(*json.loads((path := place.outbox / name).read_bytes()))
+            if _is_meant(request, message):
+                count += 1
+                if not request.dry_run:
+                    path.unlink()
+    return count
+
+
+def _is_meant(request: ForgetRequest, message: Utterance) -> bool:
+    namespace = message.namespace or DEFAULT_NAMESPACE
+    if request.namespace_prefix:
+        is_reached = f"{namespace}/".startswith(f"{request.namespace_prefix}/")
+    else:
+        is_reached = namespace == (request.namespace or DEFAULT_NAMESPACE)
+    is_said = request.source in ("", message.role)
+    return is_reached and is_said and request.session_id in ("", message.session_id)
+
+
 def _request(message: Utterance) -> RememberRequest:
     request = RememberRequest(
         namespace=message.namespace, session_id=message.session_id, tags=message.tags
     )
+    request.waited_seconds = max(time.time_ns() - message.at_ns, 1) / 1e9
     said = request.messages.add(role=message.role, content=message.text)
     said.occurred_at.FromNanoseconds(message.at_ns)
     return request

@@ -41,8 +41,7 @@ def statements_of(txn: WriteTxn, turn_ids: Iterable[str], scope: Scope) -> list[
     """The records within a scope that hold words from any of these turns."""
     if not (facets := [facet(Facet.TURN, each) for each in turn_ids]):
         return []
-    found = txn.view.search.select(replace(scope, facets=[*scope.facets, facets]))
-    return txn.fetch(map(records.id_text, found))
+    return txn.select(replace(scope, facets=[*scope.facets, facets]))
 
 
 def reject(txn: WriteTxn, turn_ids: Iterable[str], correction_id: str) -> None:

@@ -1,11 +1,14 @@
 """The Remember handler: makes entries of the messages that are new, and stores them as captured."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
+from typing import NamedTuple
 
 from memsvc.api import limits, records, validation
 from memsvc.api.context import CallContext
 from memsvc.api.records import Authority
+from memsvc.capture.forgetting import asks_to_forget
 from memsvc.capture.noise import is_courtesy, is_empty_answer
 from memsvc.capture.statements import is_correction, statements_in
 from memsvc.capture.turns import (
@@ -13,6 +16,7 @@ from memsvc.capture.turns import (
     SHORT_REPLY,
     Turn,
     question_answered,
+    question_quoted,
     tells_nothing,
     texts_of,
 )
@@ -20,7 +24,7 @@ from memsvc.engine import screening
 from memsvc.engine.core import Core
 from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.records import turns
-from memsvc.engine.remember import ledger, redaction, unnamed
+from memsvc.engine.remember import ledger, redaction, tombstones, unnamed, withheld
 from memsvc.engine.remember.extractor import extracted, label_of_extracted
 from memsvc.engine.remember.messages import Said, spoken
 from memsvc.engine.txn.write_txn import WriteTxn
@@ -41,12 +45,27 @@ def remember(core: Core, request: pb.RememberRequest, call: CallContext) -> pb.R
     validation.names("tags", request.tags, limits.TAGS)
     validation.metadata("metadata", request.metadata)
     validation.moment(request, "occurred_at")
+    validation.between("waited_seconds", request.waited_seconds, 0, limits.INT32_MAX)
     validation.count("messages", request.messages, limits.MESSAGES)
     if not request.messages:
         raise InvalidArgument("messages: is empty; give at least one")
     with core.writes.running():
         capture = Capture(core, request, call)
-        return core.mutate(namespace, request, pb.RememberResponse, capture.decide, call)
+        reply = core.mutate(namespace, request, pb.RememberResponse, capture.decide, call)
+    if reply.asked_to_forget and call.may_read(namespace):  # no kept reply may hold these words
+        view, requests = core.view(namespace), capture.requests_to_forget()
+        found = withheld.candidates(core, view, requests, reply.session_id, call)
+        reply.forget_candidates.extend(found)
+    return reply
+
+
+class _Setting(NamedTuple):
+    """What the store holds of a conversation, on which a plan depends."""
+
+    new: tuple[int, ...]  # the places of the messages to store
+    hidden: frozenset[int]  # those of the messages that are neither stored nor quoted
+    held: str | None  # if a Forget has taken words of it: those that are left of its last turns
+    follows_notice: bool
 
 
 @dataclass
@@ -74,6 +93,8 @@ class Capture:
         self._names = Screen(self._policy, call.check, self._holds)
         self._spoken = self._said = spoken(request, self._names, call)
         self._embeddings = Embeddings(core, call)
+        self._heard_at = core.now() - round(request.waited_seconds * records.SECOND)
+        self._requests: Sequence[int] = ()
         self._plans: dict[tuple[object, ...], _Plan] = {}
 
     def decide(self, txn: WriteTxn) -> pb.RememberResponse:
@@ -83,11 +104,20 @@ class Capture:
         had, state = ledger.read(txn.view, session_id), redaction.read_state(txn.view, session_id)
         screen = self._screen(state)
         self._said = redaction.redacted(self._spoken, screen, set(had.marks))
-        new = self._new(set(had.marks))
+        unknown = self._new(set(had.marks))
+        new = self._unforgotten(txn, session_id, unknown)
+        asking = withheld.asking(self._said, new, had.last_id == ledger.AFTER_FORGET)
+        self._requests = asking.requests
         last = txn.view.live([had.last_id]).get(had.last_id) if new[:1] == (0,) else None
-        follows_notice = had.last_id == ledger.AFTER_NOTICE
-        if (key := (new, last and last.id, follows_notice, state)) not in self._plans:
-            self._plans[key] = self._plan(new, last, follows_notice)
+        may_quote_forgotten = ledger.FORGOTTEN in had.marks and len(new) < len(self._said)
+        setting = _Setting(
+            new,
+            asking.places | {*unknown}.difference(new),
+            withheld.recent_words(txn.view, session_id) if may_quote_forgotten else None,
+            had.last_id == ledger.AFTER_NOTICE,
+        )
+        if (key := (setting, last and (last.id, last.changes), state)) not in self._plans:
+            self._plans[key] = self._plan(setting, last)
         plan = self._plans[key]
         stored = self._store(txn, plan, session_id)
         ids = [result.id for result in stored.results]
@@ -95,10 +125,11 @@ class Capture:
             turns.reject(txn, _answered(txn, plan, at, ids, session_id), ids[plan.pieces[at][0]])
         if new:
             marks = had.marks + [self._said[at].mark for at in new]
-            ledger.write(txn, session_id, ledger.Ledger(marks, self._last_id(plan, ids)))
+            ledger.write(txn, session_id, ledger.Ledger(marks, self._last_id(plan, ids, asking)))
             redaction.write_state(txn, session_id, screen.conversation.state, state)
         found = [*self._names.found, *(kind for at in new for kind in self._said[at].secrets)]
-        skipped, held = len(self._said) - len(new), list(zip(ids, plan.provenances, strict=True))
+        skipped = len(self._said) - len(unknown)
+        held = list(zip(ids, plan.provenances, strict=True))
         return pb.RememberResponse(
             stored=stored.stored,
             merged=stored.merged,
@@ -109,7 +140,21 @@ class Capture:
             statement_ids=[each for each, provenance in held if each and provenance.label],
             secrets=dict.fromkeys(found),
             session_id=session_id,
+            asked_to_forget=bool(asking.requests),
         )
+
+    def requests_to_forget(self) -> list[Turn]:
+        """The new ones. A retry that was answered from its receipt gives the last."""
+        if self._requests:
+            return [self._said[at].turn for at in self._requests]
+        return [each.turn for each in self._said if asks_to_forget(each.turn)][-1:]
+
+    def _unforgotten(self, txn: WriteTxn, session_id: str, new: tuple[int, ...]) -> tuple[int, ...]:
+        """Without the messages that a Forget has reached while they waited."""
+        if not self._request.waited_seconds:
+            return new
+        gone = tombstones.since(self._core, self._heard_at, txn.view.namespace, session_id)
+        return tuple(at for at in new if not gone(self._said[at].turn.speaker))
 
     def _store(self, txn: WriteTxn, plan: _Plan, session_id: str) -> pb.StoreResponse:
         if not plan.entries:
@@ -121,8 +166,10 @@ class Capture:
             )
         return plan.writer.decide(txn, session_id)
 
-    def _last_id(self, plan: _Plan, ids: list[str]) -> str:
+    def _last_id(self, plan: _Plan, ids: list[str], asking: withheld.Asking) -> str:
         """What the ledger keeps of the last message."""
+        if len(self._said) - 1 in asking.places:
+            return ledger.AFTER_FORGET
         if self._said[-1].is_notice:
             return ledger.AFTER_NOTICE
         pieces = plan.pieces.get(len(self._said) - 1)
@@ -137,17 +184,21 @@ class Capture:
                 new.append(at)
         return tuple(new)
 
-    def _plan(self, new: tuple[int, ...], last: Record | None, follows_notice: bool) -> _Plan:
+    def _plan(self, setting: _Setting, last: Record | None) -> _Plan:
         """`last` holds what was said just before this request's messages."""
+        new, hidden, held, follows_notice = setting
         heard: dict[int, Turn | None] = {-1: turns.turn_of(last) if last else None}
         for at in sorted({*new, *(at - 1 for at in new if at)}):
-            heard[at] = self._heard(self._said[at])
+            heard[at] = None if at in hidden else self._heard(self._said[at])
+        if held is not None:
+            for at in heard.keys() - {-1, *new}:
+                heard[at] = withheld.quotable(heard[at + 1], heard[at], held)
         kept = {at: turn for at in new if (turn := heard[at]) and self._tells(at, follows_notice)}
         plan = _Plan()
         for at, turn in kept.items():
             self._call.check()
             following = kept.get(at + 1)
-            is_quoted = following and tells_nothing(turn) and question_answered(following, turn)
+            is_quoted = following and tells_nothing(turn) and question_quoted(following, turn)
             is_needless = is_quoted and not question_answered(turn, heard[at - 1])
             texts = [] if is_needless else texts_of(turn, heard[at - 1])
             if texts or is_needless:

@@ -4,7 +4,7 @@ It outlives the memories, so that a conversation which is sent again brings back
 forgotten, edited or evicted. It is one row in META: the time of its last write, then the rest.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -20,6 +20,8 @@ from memsvc.storage.base import Table
 _PREFIX = b"remembered/"
 _BYTES = 8  # of a time, an id and a hash
 AFTER_NOTICE = "f" * 16  # the `last_id` after a message that a machine wrote
+AFTER_FORGET = "e" * 16  # after a request to forget, and after its answer
+FORGOTTEN = b"\xff" * _BYTES  # among the marks: a Forget has taken words of this conversation
 MOST_MARKS = 20_000
 LIFETIME = 365 * DAY  # after its last new message
 
@@ -39,9 +41,7 @@ def of_secrets(session_id: str) -> str:
 
 
 def read(view: ReadView, session_id: str) -> Ledger:
-    row = view.read(Table.META, [_key(session_id)])[0] or b""
-    marks = [row[at : at + _BYTES] for at in range(2 * _BYTES, len(row), _BYTES)]
-    return Ledger(marks, row[_BYTES : 2 * _BYTES].hex())
+    return _parsed(view.read(Table.META, [_key(session_id)])[0] or b"")
 
 
 def last_ids(view: ReadView, session_ids: Sequence[str]) -> list[str]:
@@ -53,6 +53,15 @@ def last_ids(view: ReadView, session_ids: Sequence[str]) -> list[str]:
 def write(txn: WriteTxn, session_id: str, ledger: Ledger) -> None:
     head = txn.now.to_bytes(_BYTES), bytes.fromhex(ledger.last_id).rjust(_BYTES, b"\0")
     txn.write(Table.META, _key(session_id), b"".join([*head, *ledger.marks[-MOST_MARKS:]]))
+
+
+def mark_forgotten(txn: WriteTxn, session_ids: Iterable[str]) -> None:
+    """Note in these ledgers that their messages may hold words which no memory has any more."""
+    sessions = list(session_ids)
+    rows = txn.view.read(Table.META, list(map(_key, sessions)))
+    for session_id, row in zip(sessions, rows, strict=True):
+        if row and FORGOTTEN not in (had := _parsed(row)).marks:
+            write(txn, session_id, had._replace(marks=[*had.marks, FORGOTTEN]))
 
 
 def delete(txn: WriteTxn, session_id: str) -> None:
@@ -74,6 +83,11 @@ def purge(core: Core, namespace: str, now: int) -> None:
     pages = core.storage.pages(namespace, Table.META, _PREFIX)
     if keys := [key for page in pages for key, row in page if is_spent(row)]:
         core.mutate(namespace, None, Empty, decide, CallContext())
+
+
+def _parsed(row: bytes) -> Ledger:
+    marks = [row[at : at + _BYTES] for at in range(2 * _BYTES, len(row), _BYTES)]
+    return Ledger(marks, row[_BYTES : 2 * _BYTES].hex())
 
 
 def _key(session_id: str) -> bytes:

@@ -17,6 +17,7 @@ from memsvc.engine.remember.extractor import label_of_extracted
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.engine.write.handler import Provenance, Writer
 from memsvc.engine.write.timed_judge import TimedJudge
+from memsvc.text.excerpts import split_quote, unquoted
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import Record, Witness
 
@@ -96,7 +97,7 @@ def _turns_in(text: str, sighting: Witness) -> tuple[Turn, Turn | None]:
     """The turn that a captured text holds, and the one that it quotes."""
     speaker = sighting.source
     is_assistant = records.sighting_authority(sighting) is Authority.ASSISTANT
-    quote, _, words = text.rpartition(f"\n{speaker}: ")
+    quote, words = split_quote(text, speaker)[0], unquoted(text, speaker)
     asker, _, question = quote.partition(": ")
     is_named = words.startswith(f"{speaker}: ")
     turn = Turn(

@@ -12,6 +12,7 @@ from memsvc.engine.txn.read_view import ReadView
 from memsvc.engine.txn.review_queue import QueueChanges
 from memsvc.index.documents import Facet, facet, usage_of
 from memsvc.index.local.follower import log_length
+from memsvc.index.search import Scope
 from memsvc.models.embedding import Embedding, pack_vectors
 from memsvc.storage.base import Batch, Table
 from memsvc.storage.changelog import new_batch
@@ -50,6 +51,10 @@ class WriteTxn:
             self._records |= dict.fromkeys(missing) | found
             self._was_live |= {r.id: records.is_live(r, self.now) for r in found.values()}
         return [record for each in ids if (record := self._records[each]) is not None]
+
+    def select(self, scope: Scope) -> list[Record]:
+        """Those that were in a scope when this began, and still exist."""
+        return self.fetch(map(records.id_text, self.view.search.select(scope)))
 
     def get(self, memory_id: str) -> Record | None:
         found = self.fetch([memory_id])

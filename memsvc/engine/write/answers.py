@@ -9,6 +9,7 @@ from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.index.documents import Facet, facet
 from memsvc.index.search import Scope
 from memsvc.text.cues import closing_question, is_bare, is_short_answer, is_yes_or_no
+from memsvc.text.excerpts import split_quote
 from memsvc.v1.record_pb2 import Record
 
 PROMPTLY = 600 * records.SECOND  # outside a session, only time ties an answer to a question
@@ -18,12 +19,7 @@ _YOU = re.compile(r"\byour?\b", re.I)
 def question_before(txn: WriteTxn, write: IncomingWrite, previous: Record | None) -> Record | None:
     """`previous` has the entry before it in its request, if there is one."""
     entry, session = write.entry, write.session_id
-    if (
-        write.authority < Authority.STORED
-        or entry.key
-        or entry.supersedes
-        or not is_short_answer(entry.text)
-    ):
+    if entry.key or entry.supersedes or not _may_answer(write):
         return None
     if previous is None:
         previous = _newest_in(txn, session, None if session else write.occurred - PROMPTLY)
@@ -35,6 +31,17 @@ def question_before(txn: WriteTxn, write: IncomingWrite, previous: Record | None
     else:  # an agent's notes have no speakers, and a note that follows a question is just the next
         is_reply = is_bare(entry.text) or is_yes_or_no(entry.text) or bool(_YOU.search(question))
     return previous if is_reply and asker.session_id == session else None
+
+
+def _may_answer(write: IncomingWrite) -> bool:
+    """Of what Remember writes, only a person's bare reply that has no quote of its question."""
+    text, speaker = write.entry.text, write.entry.source
+    if write.authority is Authority.STORED:
+        return is_short_answer(text)
+    if write.authority is Authority.ASSISTANT or write.turn_id or split_quote(text, speaker)[0]:
+        return False
+    words = text.removeprefix(f"{speaker}: ")
+    return bool(speaker) and is_short_answer(words) and is_bare(words)
 
 
 def _newest_in(txn: WriteTxn, session_id: str, after: int | None) -> Record | None:

@@ -1,17 +1,27 @@
-"""Erasure: takes forgotten words out of records, and out of the statements and turns they share."""
+"""Erasure: takes forgotten words out of records, and out of the copies that memsvc made of them."""
 
 import copy
 from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import partial
 
 from memsvc.api import records
 from memsvc.api.records import Authority
+from memsvc.capture.noise import is_courtesy
 from memsvc.decay import levels
 from memsvc.engine.embeddings import Embeddings
+from memsvc.engine.filters import having
 from memsvc.engine.records import edits, links, sightings, turns
 from memsvc.engine.txn.write_txn import WriteTxn
+from memsvc.engine.write import twins
+from memsvc.index.documents import Facet, facet, quote_facet
 from memsvc.index.search import Scope
-from memsvc.text.excerpts import own_sentences, sighted_texts, without
+from memsvc.patterns.sentences import sentences
+from memsvc.text.excerpts import own_sentences, sighted_texts, split_quote, without
 from memsvc.v1.record_pb2 import Edit, Record, Witness, Wording
+
+Rewrite = Callable[[str, Sequence[Witness]], str]  # from a captured text and its sightings
+Voice = tuple[str, str]  # a speaker, and a session
 
 
 class Eraser:
@@ -22,6 +32,7 @@ class Eraser:
         self.before: dict[str, Record] = {}  # each record that has lost something, as it was
         self._turns: set[str] = set()  # those that went
         self._cuts = defaultdict[str, set[str]](set)  # by turn: sentences of statements that went
+        self._echoes: list[str] = []  # an assistant's repeats of records that went
 
     def keep_only(self, record: Record, parts: list[Record]) -> None:
         """Put these parts in a record's place. With none it goes."""
@@ -33,20 +44,39 @@ class Eraser:
             self._turns.add(record.id)
         self._replace(record, parts)
 
+    def erase_quotes_of(self, speaker: str, session_id: str, scope: Scope) -> None:
+        """Erase all that others quote of a speaker, in one session if it is given."""
+
+        def is_meant(session: str, _: str) -> bool:
+            return session_id in ("", session)
+
+        for answer in self._txn.select(having(scope, quote_facet(speaker))):
+            self._rewrite(answer, partial(_without_quoted, speaker, is_meant))
+
     def erase_copies(self, scope: Scope) -> None:
-        """Erase the same words where they were copied. A statement outside `scope` stays."""
-        txn, cuts = self._txn, dict(self._cuts)
+        """Erase the words that went wherever they were copied. A copy outside `scope` stays."""
+        self._erase_excerpts(scope)
+        for echo in twins.within(self._txn, self._echoes, scope):
+            self.keep_only(echo, [])
+        self._erase_excerpts(scope)
+        self._erase_quotes(scope)
+
+    def _erase_excerpts(self, scope: Scope) -> None:
+        """A turn that went takes its statements. A statement that went is cut from its turns."""
+        txn, cuts = self._txn, self._cuts
         for statement in turns.statements_of(txn, self._turns, scope):
             self._leave_turns(statement)
         for turn in txn.fetch(cuts):
             if levels.is_erased(turn):  # its keywords cannot be told apart by sentence
                 self._replace(turn, [])
             else:
-                self._cut(turn, cuts[turn.id])
+                self._rewrite(turn, partial(_without, cuts[turn.id]))
         # Another statement of such a turn may lean on the same sentence.
         for statement in turns.statements_of(txn, cuts, scope):
             gone = {each for turn in records.turn_ids(statement) for each in cuts.get(turn, ())}
-            self._cut(statement, gone)
+            self._rewrite(statement, partial(_without, gone))
+        self._turns.clear()
+        cuts.clear()
 
     def _leave_turns(self, statement: Record) -> None:
         def goes(sighting: Witness) -> bool:
@@ -55,22 +85,32 @@ class Eraser:
         if any(map(goes, records.all_sightings(statement))):
             self._replace(statement, edits.without(statement, goes))
 
-    def _cut(self, record: Record, sentences: set[str]) -> None:
-        """Take sentences out of what Remember wrote in a record."""
+    def _erase_quotes(self, scope: Scope) -> None:
+        """A quoted sentence goes when the last memory in which its speaker said it has lost it."""
+        said = _sentences_by_voice(self.before.values())
+        for speaker in {speaker for speaker, _ in said}:
+            sessions = [facet(Facet.SESSION, session) for who, session in said if who == speaker]
+            if answers := self._txn.select(having(having(scope, quote_facet(speaker)), *sessions)):
+                own = [[facet(Facet.SOURCE, speaker)], sessions]
+                left = _sentences_by_voice(
+                    self._txn.select(Scope(self._txn.now, own, history=True))
+                )
+                lost = {
+                    at: each - left[who, at] for (who, at), each in said.items() if who == speaker
+                }
+                for answer in answers:
+                    self._rewrite(answer, partial(_without_quoted, speaker, partial(_is_in, lost)))
+
+    def _rewrite(self, record: Record, rewritten: Rewrite) -> None:
+        """Change what Remember wrote in a record. A text that becomes empty goes."""
         levels.restore(cut := copy.copy(record))
+        whole = copy.copy(cut)
         versions: list[Wording | Edit] = [*cut.wordings, *cut.edits]
-        holders = [
-            each
-            for each in versions
-            if all(sighting.captured for sighting in each.witnesses)
-            and any(sentence in each.text for sentence in sentences)
-        ]
-        if not holders:
+        for each in versions:
+            if all(sighting.captured for sighting in each.witnesses):
+                each.text = rewritten(each.text, each.witnesses)
+        if cut == whole:
             return
-        for each in holders:
-            each.text = without(
-                each.text, sentences, each.witnesses[0].source if each.witnesses else ""
-            )
         kept = [edit for edit in cut.edits if edit.text]
         del cut.edits[:]
         cut.edits.extend(kept)
@@ -84,6 +124,7 @@ class Eraser:
         if _has_more_than_assistants(record):  # what an assistant said of its words goes with them
             parts = list(filter(_has_more_than_assistants, parts))
         if all(part.id != record.id for part in parts):
+            self._echoes += twins.echoes_of(txn, record)
             links.remove(txn, record)
         for part in parts:
             if part.id == record.id:
@@ -99,3 +140,40 @@ class Eraser:
 
 def _has_more_than_assistants(record: Record) -> bool:
     return max(map(records.wording_authority, record.wordings)) > Authority.ASSISTANT
+
+
+def _sentences_by_voice(held: Iterable[Record]) -> defaultdict[Voice, set[str]]:
+    found = defaultdict[Voice, set[str]](set)
+    for record in held:
+        for text, sighting in sighted_texts(record):
+            if sighting.source and sighting.session_id:
+                own = own_sentences(text, sighting.source)
+                found[sighting.source, sighting.session_id].update(own)
+    return found
+
+
+def _is_in(lost: dict[str, set[str]], session: str, quoted: str) -> bool:
+    """A quote may start within a sentence."""
+    return any(sentence.endswith(quoted) for sentence in lost.get(session, ()))
+
+
+def _without(cut: Collection[str], text: str, seen: Sequence[Witness]) -> str:
+    if any(sentence in text for sentence in cut):
+        return without(text, cut, seen[0].source if seen else "")
+    return text
+
+
+def _without_quoted(
+    speaker: str, goes: Callable[[str, str], bool], text: str, seen: Sequence[Witness]
+) -> str:
+    """An answer without those quoted sentences of a speaker that go in each of its sessions."""
+    quote, answer = split_quote(text, seen[0].source) if seen else ("", text)
+    if not quote.startswith(f"{speaker}: "):
+        return text
+    quoted = sentences(quote.removeprefix(f"{speaker}: "))
+    left = [each for each in quoted if not all(goes(one.session_id, each) for one in seen)]
+    if left == quoted:
+        return text
+    if left:
+        return f"{speaker}: {' '.join(left)}\n{answer}"
+    return "" if is_courtesy(answer.removeprefix(f"{seen[0].source}: ")) else answer

@@ -61,9 +61,9 @@ def test_forget_reaches_the_queue(hurried):
 
 def test_forget_reaches_links(linked):
     client, terse, rich = linked
-    client.forget(rich)
-    assert [each.id for each in client.recall(TERSE)] == [terse]
-    assert rich not in str(list(client.export()))
+    client.forget(terse)
+    assert [each.id for each in client.recall(TERSE)] == [rich]
+    assert terse not in str(list(client.export()))
 
 
 @pytest.mark.parametrize("by", ["linked_id", "text"])

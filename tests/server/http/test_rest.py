@@ -199,6 +199,12 @@ def test_an_empty_forget_filter_is_refused(web, empty):
     assert web("DELETE", "forget", json={"tags": ["auth"]}).json()["removed"] == 2
 
 
+def test_a_query_lists_what_a_forget_would_remove(web):
+    assert "dry_run" in refusal(web("DELETE", "forget", json={"query": FACTS[0]}))
+    reply = web("DELETE", "forget", json={"query": FACTS[0], "dry_run": True}).json()
+    assert (reply["matches"][0]["text"], reply["total_memories"]) == (FACTS[0], 2)
+
+
 @pytest.mark.parametrize("mask", ["tags, expires_at", ["tags", "expires_at"], "tags,expiresAt"])
 def test_update_mask_takes_field_names(web, mask):
     id = web("GET", "list").json()["memories"][0]["id"]

@@ -1,0 +1,110 @@
+"""Tells whether a turn asks to forget something, or not to remember it.
+
+A regression reads each sentence that has a verb of forgetting or keeping. It needs no embedder.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from memsvc.capture import features
+from memsvc.capture.classifier import Classifier, Head
+from memsvc.capture.features import Features
+from memsvc.capture.own_words import own_spans
+from memsvc.capture.turns import Turn
+from memsvc.text.analyzer import STOP_WORDS
+
+REQUEST = "Please forget this."  # stands for a request whose own words must not be kept
+LEAST_FOR_REQUEST = 0.5
+RUNS = (1, 2, 3)  # how many words before and after a verb are read together
+
+# Words that do one job share their weights.
+_VERBS = {
+    "FORGET": "forget forgetting unlearn unremember unsave",
+    "FORGOT": "forgot forgotten",
+    "ERASE": "delete deleted remove removed erase erased wipe wiped clear purge purged scrub "
+    "strike drop discard expunge rid reset throw lose take gone",
+    "REMEMBER": "remember remembering remembered memorize memorise",
+    "KEEP": "save saving saved store storing stored keep keeping kept retain retained record "
+    "recorded log hold hang note write put add commit leave",
+    "MEMORY": "memory memories notes records",
+    "PRETEND": "pretend act",
+}
+_FRAME = {
+    "TOLD": "said say told tell mentioned shared gave pasted typed sent showed asked heard",
+    "NOT": "not dont never no stop avoid without refrain shouldnt didnt wasnt isnt doesnt none "
+    "nothing",
+    "PRIVATE": "private personal secret confidential sensitive embarrassing privacy",
+    "PART": "bit part thing stuff detail details fact information",
+    "FILLER": "please pls kindly just actually also oh ok okay now hey btw really ever thanks",
+}
+_OTHERS = {"INSTEAD": "instead use focus try go make start first", "IS": "is are am was were im"}
+_CLASS_OF = {
+    word: name for name, words in (_VERBS | _FRAME | _OTHERS).items() for word in words.split()
+}
+_AS_WRITTEN = STOP_WORDS | {"everything", "anything", "anywhere", "whatever", "know", "want"}
+_BREAKS = frozenset([",", ";", ":", "!", "?", "and", "but", "so", "then"])
+_BY_WORDS = Classifier("", lambda _: [])
+_TOKEN = re.compile(r"\w+|[,;:!?]")
+_WORD = re.compile(r"\w[\w'’]*")
+
+
+def asks_to_forget(turn: Turn) -> bool:
+    """Whether a person asks so in their own words, and not in code or a quotation."""
+    if turn.is_assistant:
+        return False
+    texts = filter(None, (features_of(turn.text[start:end]) for start, end in own_spans(turn)))
+    return max(_BY_WORDS.probabilities(Head.FORGET, list(texts)), default=0) >= LEAST_FOR_REQUEST
+
+
+def subject_of(request: str) -> str:
+    """What is to be forgotten: a request without its words of asking."""
+
+    def kept(word: re.Match[str]) -> str:
+        plain = "".join(_tokens(word[0]))
+        is_asking = _CLASS_OF.get(plain) in (*_VERBS, *_FRAME) or plain in _AS_WRITTEN - STOP_WORDS
+        return "" if is_asking or plain in ("you", "your", "from", "can", "could") else word[0]
+
+    return " ".join(_WORD.sub(kept, request[: features.LONGEST_READ]).split())
+
+
+def features_of(sentence: str) -> Features | None:
+    """`None` if it has no verb that a request needs."""
+    clauses: list[list[str]] = [[]]
+    for token in _tokens(sentence):
+        if token in _BREAKS:
+            clauses.append([])
+        elif _CLASS_OF.get(token) != "FILLER":
+            clauses[-1].append(token)
+    if not (marks := list(dict.fromkeys(_around_verbs(list(filter(None, clauses)))))):
+        return None
+    text = features.of_note(sentence)
+    return text._replace(marks=text.marks + marks)
+
+
+def _around_verbs(clauses: list[list[str]]) -> Iterator[str]:
+    """Marks that join each verb, negated or not, with the outline of what stands around it."""
+    outlines = [list(map(_outline, clause)) for clause in clauses]
+    for place, outline in enumerate(outlines):
+        for at in (at for at, word in enumerate(outline) if word in _VERBS):
+            before, after = ["^", *outline[:at]], [*outline[at + 1 :], "$"]
+            verb = f"NOT {outline[at]}" if "NOT" in before else outline[at]
+            yield from (verb, f"{verb} is {clauses[place][at]}")
+            for count in RUNS:
+                yield f"{' '.join(before[-count:])} < {verb}"
+                yield f"{verb} > {' '.join(after[:count])}"
+            yield from (f"{word} … {verb}" for word in before)
+            yield from (f"{verb} … {word}" for word in after)
+            yield from (f"{verb} … {first} {second}" for first, second in pairwise(after))
+            for other in outlines[:place] + outlines[place + 1 :]:
+                yield from (f"{verb} & {word}" for word in other if word.isupper())
+            for following in outlines[place + 1 : place + 2]:
+                yield from (f"{verb} goes on", f"{verb} then {following[0]}")
+
+
+def _tokens(text: str) -> list[str]:
+    return _TOKEN.findall(re.sub("['’]", "", text[: features.LONGEST_READ].lower()))
+
+
+def _outline(token: str) -> str:
+    return _CLASS_OF.get(token) or (token if token in _AS_WRITTEN else "*")

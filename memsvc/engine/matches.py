@@ -1,0 +1,131 @@
+"""Finds the memories that a description means, for a caller to confirm before forgetting them.
+
+A recall gives the best memory for each fact. This gives every one, replaced ones too: those that
+match the description, and then those that share a name, a number or a rare word with the best.
+"""
+
+import re
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memsvc.api import records
+from memsvc.api.context import CallContext
+from memsvc.engine.core import Core
+from memsvc.engine.records.masking import masked_text
+from memsvc.engine.txn.read_view import ReadView
+from memsvc.index.documents import term_hash
+from memsvc.index.search import Probe, Scope
+from memsvc.patterns.sentences import sentences
+from memsvc.ranking.query import Query
+from memsvc.ranking.ranking import rank
+from memsvc.ranking.relevance import FLOOR, USED
+from memsvc.storage.base import Table
+from memsvc.text.analyzer import terms
+from memsvc.text.calendar_words import MONTHS, WEEKDAYS
+from memsvc.text.common_words import EVERYDAY
+from memsvc.text.excerpts import sighted_texts
+from memsvc.v1.memory_pb2 import ForgetMatch
+from memsvc.v1.record_pb2 import Record
+
+MOST = 100
+CHARACTERS = 300
+NEAR_BEST = 0.7  # of the best relevance: such a match is followed to the others that hold its value
+MOST_FOLLOWED = 5
+SHARED = 0.4  # of a value's terms, by their rarity: "Halvard" holds "Halvard Marine"
+SHORTEST_VALUE = 4  # characters
+
+# The embedder does not know that "I live at 14 Alder Row" is an address.
+_SAID_AS = {
+    re.compile(r"(?<!mail )(?<!\bip )\baddress", re.I): "where I live",
+    re.compile(r"\bemployer", re.I): "where I work",
+}
+_NAMED = r"(?:[A-Z][\w-]+|\w*\d(?:[\w.,-]*\w)?)"
+_NAME_OR_NUMBER = re.compile(rf"[\w.+-]+@[\w.-]+\w|(?:(?<=\s)|^(?=\d)){_NAMED}(?: {_NAMED})*")
+_WORD = re.compile(r"[^\W\d]+")
+_COMMON = frozenset(terms(" ".join([*EVERYDAY, *MONTHS, *WEEKDAYS, "user"])))
+_DATES = frozenset(terms(" ".join([*MONTHS, *WEEKDAYS])))
+
+
+class _Found(NamedTuple):
+    record: Record
+    terms: Collection[str]  # by which it was found
+
+
+def described(
+    core: Core, view: ReadView, description: str, scope: Scope, call: CallContext
+) -> list[ForgetMatch]:
+    """Best first. It gives more than `MOST` if there are more."""
+    if view.is_empty(Table.RECORDS):
+        return []
+    relevance: dict[str, float] = {}
+    asked = [description, *(said for word, said in _SAID_AS.items() if word.search(description))]
+    for text in asked:
+        with call.stage("search"):
+            for each, figure in _relevances(core, view, text, scope).items():
+                relevance[each] = max(figure, relevance.get(each, 0))
+    near_best = max(FLOOR, NEAR_BEST * max(relevance.values(), default=0))
+    ranked = sorted(relevance, key=lambda each: -relevance[each])
+    own = set(terms(" ".join(asked)))
+    matching = view.records(each for each in ranked if relevance[each] >= min(USED, near_best))
+    best = [record for record in matching.values() if relevance[record.id] >= near_best]
+    found = {record.id: _Found(record, own) for record in best}
+    values = (value for record in best[:MOST_FOLLOWED] for value in _values(record, own))
+    for value in dict.fromkeys(values):
+        call.check()
+        for record in view.records(_holders(core, view, value, scope)).values():
+            found.setdefault(record.id, _Found(record, terms(value)))
+    for record in matching.values():
+        found.setdefault(record.id, _Found(record, own))
+    return [match_of(*each) for each in found.values()]
+
+
+def match_of(record: Record, wanted: Collection[str] = ()) -> ForgetMatch:
+    """With those of its words that have most of these terms."""
+    return ForgetMatch(id=record.id, text=_passage(record, wanted))
+
+
+def _relevances(core: Core, view: ReadView, text: str, scope: Scope) -> dict[str, float]:
+    query = Query.of(text, core.embedder.embed_query, view.now)
+    pool = view.search.pool(query.probe(MOST + 1), scope)
+
+    def token_bits(places: NDArray[np.intp]) -> dict[int, bytes]:
+        rows = view.read(Table.TOKEN_BITS, list(map(records.number_key, pool.ids[places].tolist())))
+        return {place: row for place, row in zip(places.tolist(), rows, strict=True) if row}
+
+    ranking = rank(query, pool, MOST + 1, token_bits, recency_weight=0)
+    ids = map(records.id_text, ranking.ids.tolist())
+    return dict(zip(ids, ranking.relevance.tolist(), strict=True))
+
+
+def _values(record: Record, asked: set[str]) -> list[str]:
+    """What a memory adds to the description: its names and numbers, or else its rare words."""
+    told = sentences(_passage(record, asked))
+    named = [value for sentence in told for value in _NAME_OR_NUMBER.findall(sentence)]
+    for values, known in ((named, _DATES), (_WORD.findall(" ".join(told)), _COMMON)):
+        long = (value for value in values if len(value) >= SHORTEST_VALUE)
+        if new := [value for value in long if set(terms(value)) - asked - known]:
+            return new
+    return []
+
+
+def _holders(core: Core, view: ReadView, value: str, scope: Scope) -> list[str]:
+    hashes = list(dict.fromkeys(map(term_hash, terms(value))))
+    vector = core.embedder.embed_query(value).vectors[0]
+    pool = view.search.pool(Probe(vector, hashes, MOST + 1), scope)
+    holds = pool.idf @ pool.matched >= SHARED * pool.idf.sum()
+    return list(map(records.id_text, pool.ids[holds][np.argsort(-pool.bm25[holds])].tolist()))
+
+
+def _passage(record: Record, wanted: Collection[str]) -> str:
+    def count(text: str) -> int:
+        return len(set(terms(text)).intersection(wanted))
+
+    text = max((text for text, _ in sighted_texts(record) if text), key=count, default="")
+    text = masked_text(text, record)
+    if len(text) <= CHARACTERS:
+        return text
+    start = text.index(max(sentences(text), key=count))
+    return text[start : start + CHARACTERS]

@@ -1,0 +1,54 @@
+"""Tombstones: when a whole namespace, session or source was last forgotten.
+
+They stop the messages that were waiting in a sender's queue at that time. Each is a hash and a
+time, and all are one row of the store's own, since a forgotten namespace keeps nothing.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import accumulate, product
+
+from memsvc.api.filters import forgets_waiting
+from memsvc.engine.core import Core
+from memsvc.engine.remember.ledger import mark_of
+from memsvc.errors import ResourceExhausted
+from memsvc.storage import meta
+from memsvc.v1.memory_pb2 import ForgetRequest
+
+MOST = 1000
+_KEY = b"tombstones"
+_BYTES = 8  # of a hash, and of a time
+
+
+def record(core: Core, request: ForgetRequest, namespace: str) -> None:
+    """`namespace` is the request's prefix, if it has one."""
+    if request.dry_run or not forgets_waiting(request):
+        return
+    is_prefix = request.HasField("namespace_prefix")
+    mark = mark_of(namespace, is_prefix, request.session_id, request.source)
+
+    def added(row: bytes) -> bytes:
+        times = {each: at for each, at in _times(row).items() if each != mark} | {mark: core.now()}
+        return b"".join(each + at.to_bytes(_BYTES) for each, at in [*times.items()][-MOST:])
+
+    with suppress(ResourceExhausted):  # a full store must still be able to forget
+        meta.update(core.storage, _KEY, added)
+
+
+def since(core: Core, moment: int, namespace: str, session_id: str) -> Callable[[str], bool]:
+    """Tells of a speaker whether all that they said in a session was forgotten since a moment."""
+    times = _times(meta.read(core.storage, _KEY))
+    prefixes = accumulate(namespace.split("/"), "{}/{}".format)
+    names = [(namespace, False), *((prefix, True) for prefix in prefixes)]
+
+    def is_forgotten(speaker: str) -> bool:
+        scopes = product(names, ("", session_id), ("", speaker))
+        marks = (mark_of(*name, session, source) for name, session, source in scopes)
+        return any(times[mark] > moment for mark in marks if mark in times)
+
+    return is_forgotten
+
+
+def _times(row: bytes) -> dict[bytes, int]:
+    pairs = (row[at : at + 2 * _BYTES] for at in range(0, len(row), 2 * _BYTES))
+    return {pair[:_BYTES]: int.from_bytes(pair[_BYTES:]) for pair in pairs}

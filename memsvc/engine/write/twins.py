@@ -1,0 +1,69 @@
+"""Twins: the records that a recall shows as one memory, and that are forgotten together."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from memsvc.api import records
+from memsvc.api.records import Authority
+from memsvc.engine.txn.write_txn import WriteTxn
+from memsvc.index.documents import wording_facet
+from memsvc.index.search import Scope
+from memsvc.ranking.ordering import are_copies
+from memsvc.text.analyzer import terms
+from memsvc.text.content_hash import wording_hash
+from memsvc.v1.record_pb2 import Record
+
+
+def of(txn: WriteTxn, going: Sequence[Record], scope: Scope) -> list[Record]:
+    """The twins of these records, within a scope."""
+    found = {record.id: record for record in going}
+    fresh = list(going)
+    while fresh:
+        near = [twin for record in fresh for twin in _linked(txn, record)] + _copies(txn, fresh)
+        fresh = within(txn, [twin.id for twin in near if twin.id not in found], scope)
+        found |= {twin.id: twin for twin in fresh}
+    return list(found.values())[len(going) :]
+
+
+def echoes_of(txn: WriteTxn, record: Record) -> list[str]:
+    """Ids of an assistant's repeats of another's words, certain or probable."""
+    if records.authority(record) is Authority.ASSISTANT:
+        return []
+    covered = txn.fetch(record.covers)
+    return [each.id for each in covered if records.authority(each) is Authority.ASSISTANT]
+
+
+def within(txn: WriteTxn, ids: Sequence[str], scope: Scope) -> list[Record]:
+    """Those of these records that are in a scope."""
+    if not ids:
+        return []
+    return txn.select(replace(scope, only_ids=list(map(records.id_number, ids))))
+
+
+def _linked(txn: WriteTxn, record: Record) -> Iterator[Record]:
+    for lesser in txn.fetch(record.covers):
+        if lesser.id in record.probably_covers:
+            if not lesser.pinned:  # the caller has seen its words, in brackets
+                yield lesser
+        # Until Consolidate has graded an older format's link, it may hide another fact.
+        elif record.format == records.FORMAT or _terms(lesser) <= _terms(record):
+            yield lesser
+    for cover in txn.fetch(record.covered_by):
+        if record.id not in cover.probably_covers and _terms(cover) <= _terms(record):
+            yield cover
+
+
+def _copies(txn: WriteTxn, going: Sequence[Record]) -> list[Record]:
+    """The records with the very same text, which no link need join."""
+    facets = [wording_facet(wording_hash(each.wordings[0]), each.metadata) for each in going]
+    found = txn.view.search.having(facets, txn.now)
+    return [
+        other
+        for record, numbers in zip(going, found, strict=True)
+        for other in txn.fetch(map(records.id_text, numbers))
+        if records.is_live(record, txn.now) and are_copies(record, other)
+    ]
+
+
+def _terms(record: Record) -> set[str]:
+    return {term for text in records.embedded_texts(record) for term in terms(text)}

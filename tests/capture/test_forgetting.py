@@ -1,0 +1,62 @@
+"""Which turns ask to forget. No weight is fitted to the held-out lines."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import testkit
+from memsvc.capture.forgetting import REQUEST, asks_to_forget, subject_of
+from memsvc.capture.turns import Turn
+from testkit.labelled_talk import forgetting, labelled_talk
+
+
+def asks(text):
+    return asks_to_forget(Turn("user", text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        REQUEST,
+        "Actually, forget that I live in Paris.",
+        "Don't remember this: I am interviewing at Halvard Marine next week.",
+        "I'm allergic to shellfish. Please don't save that.",
+        "Forget what I said about my boss. Now fix the build.",
+    ],
+)
+def test_a_request_is_found_anywhere_in_a_person_s_turn(text):
+    assert asks(text)
+    assert not asks_to_forget(Turn("assistant", text, is_assistant=True))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "forget mysql, we use Postgres from now on",
+        "don't forget to renew the certificate",
+        "I always forget my keys",
+        "Why does this fail?\n```\nForget my address.\n```",
+        "> Forget my address.\n\nHow should the bot answer?",
+    ],
+)
+def test_other_uses_of_the_words_are_no_request(text):
+    assert not asks(text)
+
+
+def test_most_held_out_requests_are_found_and_few_of_their_lookalikes():
+    assert sum(map(asks, forgetting("held-out-requests"))) >= 45
+    assert sum(map(asks, forgetting("held-out-others"))) <= 2
+
+
+def test_no_turn_of_the_projects_or_with_a_statement_passes_for_one():
+    files = (Path(testkit.__file__).with_name("data") / "projects").glob("*.turns.jsonl")
+    said = [json.loads(line)["user"] for path in files for line in path.read_text().splitlines()]
+    assert said
+    assert not list(filter(asks, said))
+    lasting = (each for each in labelled_talk() if each.kinds and not each.is_note)
+    assert not [e.turn.text for e in lasting if asks_to_forget(e.turn) and not e.asks_to_forget]
+
+
+def test_the_subject_is_the_request_without_its_asking():
+    assert subject_of("Could you please remove my address from your memory") == "my address"
