@@ -144,3 +144,33 @@ def agent_notes(seed: int = 0) -> Collection:
 def rows(name: str) -> list[Any]:
     lines = (DATA / f"{name}.jsonl").read_text(encoding="utf-8").splitlines()
     return [json.loads(line) for line in lines]
+
+
+@dataclass(frozen=True)
+class Language:
+    answers: dict[str, str]  # by question
+    small_talk: list[str]
+    unanswerable: list[str]
+
+    @property
+    def texts(self) -> list[str]:
+        return [*self.small_talk, *self.answers.values()]
+
+
+def languages(part: str) -> dict[str, Language]:
+    """By their codes. The parts are `fit` and `held-out`."""
+    found = {}
+    for line in (DATA / "languages" / f"{part}.txt").read_text(encoding="utf-8").splitlines()[1:]:
+        if line.startswith("["):
+            language = found[line.strip("[]")] = Language({}, [], [])
+        elif line.startswith(("= ", "? ")):
+            (language.small_talk if line[0] == "=" else language.unanswerable).append(line[2:])
+        else:
+            fact, question = line.split(" | ")
+            language.answers[question] = fact
+    return found
+
+
+def jargon() -> list[str]:
+    """Queries of jargon, code and names. Those at even places were used to choose thresholds."""
+    return (DATA / "languages" / "english.txt").read_text(encoding="utf-8").splitlines()[1:]

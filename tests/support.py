@@ -49,6 +49,9 @@ class FakeEmbedder:
         vector = tokens.sum(axis=0, keepdims=True)
         return Embedding(vector / np.linalg.norm(vector), np.packbits(tokens > 0, axis=1))
 
+    def reads(self, text):
+        return True
+
     def windows(self, text):
         return [(0, len(text))]
 

@@ -120,6 +120,7 @@ def stats(client: Client, as_json: bool) -> None:
             "review queue": f"{reply.review_queue:,}",
             "index": reply.index_kind,
             "embedder": reply.embedder,
+            "note": reply.embedder_advice,
             "entailment": reply.entailment,
         }
     )

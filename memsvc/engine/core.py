@@ -12,7 +12,7 @@ from google.protobuf.message import Message
 from memsvc.api import limits, validation
 from memsvc.api.context import CallContext
 from memsvc.config import OFF, Settings
-from memsvc.engine import store_info, stored_policy
+from memsvc.engine import readability, store_info, stored_policy
 from memsvc.engine.cache import Cache
 from memsvc.engine.txn import idempotency
 from memsvc.engine.txn.read_view import ReadView
@@ -83,6 +83,13 @@ class Core:
     @property
     def embedder(self) -> Embedder:
         return self._embedder or self._load_embedder()
+
+    @property
+    def reads(self) -> readability.Reads:
+        """Whether the embedder can read a text. Asking for it loads no model."""
+        if embedder := self._embedder or self._given_embedder:
+            return embedder.reads
+        return readability.tokenizer_reads(self.storage, self.settings.embedder)
 
     @property
     def usage(self) -> UsageRecorder:

@@ -113,6 +113,7 @@ def stats(connection: Connection, _: dict[str, Any]) -> str:
         "by_tag": _commonest(reply.by_tag),
         "recall also reads": ", ".join(map(label, connection.others)),
         "entailment model": reply.entailment,
+        "note": reply.embedder_advice,
     }
     return "\n".join(f"{name}: {value}" for name, value in facts.items() if value != "")
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from memsvc.errors import InvalidArgument, Unavailable
 from memsvc.models import download
 from memsvc.models.embedding import Embedding
+from memsvc.models.literacy import Literacy
 from memsvc.models.onnx_session import OnnxModel
 from memsvc.scheduling import lower_priority
 from memsvc.storage.per_process import PerProcess
@@ -61,6 +62,7 @@ class OnnxEmbedder:
         self._pool_tokens = POOLINGS[pooling]
         self._onnx = OnnxModel(folder)
         self._tokenizer = self._onnx.tokenizer
+        self._literacy = Literacy(self._tokenizer)
 
         stated = download.read_json(folder / download.SENTENCE_CONFIG, {}).get("max_seq_length")
         self._window: int = min(stated or DEFAULT_WINDOW, self._onnx.max_tokens, MAX_WINDOW)
@@ -115,6 +117,9 @@ class OnnxEmbedder:
         del ids[self._window - 1 : -1]
         vector, tokens = self._pooled(ids, self._onnx.run(ids))
         return Embedding(vector, _signs(tokens), tokens, self._tokenizer.words(ids))
+
+    def reads(self, text: str) -> bool:
+        return self._literacy.reads(text)
 
     def close(self) -> None:
         self._pool.close()

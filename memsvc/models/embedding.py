@@ -17,6 +17,7 @@ class Embedding:
     # Only a query has these: the floats behind each row of bits, and the whole word of its token.
     token_vectors: NDArray[np.float32] | None = None
     token_words: Sequence[str] = ()
+    is_foreign: bool = False  # the query is in a language that the model cannot read
     window_starts: Sequence[int] = ()  # in characters, if there are several windows
 
 
@@ -35,6 +36,9 @@ class Embedder(Protocol):
 
     def embed_query(self, text: str) -> Embedding:
         """Embed one query on the calling thread, as one window."""
+
+    def reads(self, text: str) -> bool:
+        """False if the text is in a language that the model does not know."""
 
     def windows(self, text: str) -> list[tuple[int, int]]:
         """The character span behind each of the vectors that `embed` gives."""

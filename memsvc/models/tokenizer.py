@@ -34,6 +34,7 @@ class Tokenizer:
             for index in self._special_ids:
                 if index < len(vocabulary):
                     vocabulary[index][0] = f" {vocabulary[index][0]}"
+        self._size = len(vocabulary)
         loaded = tokenizers.Tokenizer.from_str(json.dumps(spec))
         self._compiled = hasattr(loaded, "compile")
         self._tokenizer = loaded.compile() if self._compiled else loaded
@@ -52,6 +53,11 @@ class Tokenizer:
 
     def count(self, text: str) -> int:
         return len(self._tokenizer.encode(text, add_special_tokens=False).ids)
+
+    def sample(self, count: int) -> list[str]:
+        """The letters of about so many tokens, from all over the vocabulary."""
+        ids = range(0, self._size, max(self._size // count, 1))
+        return [letters for each in ids if (letters := self._piece(each).letters)]
 
     def is_word(self, token_id: int) -> bool:
         """False for control tokens, the unknown token and punctuation."""

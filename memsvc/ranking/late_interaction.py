@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from memsvc.index.search import CandidatePool
 from memsvc.models.embedding import Embedding
+from memsvc.ranking.foreign import led_by_terms
 from memsvc.ranking.query import FADED, FIRST_PERSON, SOURCES, Query
 from memsvc.text.analyzer import terms
 from memsvc.text.calendar_words import UNAMBIGUOUS_MONTHS, WEEKDAYS
@@ -112,10 +113,14 @@ def match(query: Query, pool: CandidatePool, bits: Mapping[int, bytes]) -> Match
         best[:, list(bits)] = _compare(query.embedding, rows, list(bits.values()))
 
     known = {place for found in word_terms.values() for place in found}
+    if query.embedding.is_foreign:
+        known.clear()
     exact = [place for term, place in places.items() if place not in known or _is_value(term)]
     if not rows and not exact:
         return Matches(np.ones(1, np.float32), _predict(pool.cosine, present[-1:]), 1)
     shares = np.array([weights[row] for row in rows] + [rarity[at] for at in exact], np.float32)
+    if query.embedding.is_foreign:
+        shares = led_by_terms(shares, [query.terms[at] for at in exact])
     shares /= shares.sum()
     best = np.vstack([best, np.where(present[exact], np.float32(1), np.float32(MISSING))])
     _credit_speakers(query, pool, [term_of[row] for row in rows] + exact, shares, best)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from memsvc.index.search import CandidatePool
+from memsvc.ranking import foreign
 from memsvc.ranking.late_interaction import Matches, undiluted_cosine
 from memsvc.ranking.query import ONLY_TAG, SOURCES, TAG, Query
 from memsvc.ranking.signals import Column, coverage, nearness
@@ -24,7 +25,10 @@ def relevance(query: Query, pool: CandidatePool, matches: Matches) -> Column:
     cosine = undiluted_cosine(pool, matches)
     whole = matches.understood * cosine + (1 - matches.understood) * coverage(pool)
     tagged = pool.marked[TAG] * (TAG_EVIDENCE / max(len(pool.idf), 1))
-    evidence = (whole + matches.overall + tagged).astype(np.float64)
+    words = whole + matches.overall
+    if query.embedding.is_foreign:
+        words = foreign.EVIDENCE * matches.overall
+    evidence = (words + tagged).astype(np.float64)
     is_then = nearness(query, pool) == 1 if query.when.spans else True
     evidence += TIME_EVIDENCE * query.when.looks_back * is_then
     # A query that is only a time, a source, a tag or an id is answered by whatever has it.

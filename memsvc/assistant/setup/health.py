@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from memsvc.assistant.setup import variables
 from memsvc.assistant.setup.fetching import models_of, open_existing
 from memsvc.client import connect_as_set
 from memsvc.config import Settings
-from memsvc.engine import store_info
+from memsvc.engine import readability, store_info
 from memsvc.errors import (
     FailedPrecondition,
     InvalidArgument,
@@ -25,13 +26,17 @@ from memsvc.errors import (
     Unavailable,
     cause_of,
 )
+from memsvc.mcp.connection import Namespaces
+from memsvc.mcp.format import label
 from memsvc.models import download
 from memsvc.models.embedder import identity_of
 from memsvc.models.references import name_of
 from memsvc.storage import location
-from memsvc.storage.base import SYSTEM
+from memsvc.storage.base import SYSTEM, Storage, Table
+from memsvc.v1.record_pb2 import Record
 
 SERVER_SECONDS = 5
+MOST_NAMESPACES, SAMPLED_FROM = 100, 1000  # in which to check the language, and records of each
 RESIDENT = "resident process"
 OK, NOTE, FAULT = "ok", "note", "FAULT"
 
@@ -83,7 +88,10 @@ def check_names(settings: Settings) -> None:
 def _server(settings: Settings) -> Iterator[Finding]:
     with connect_as_set(settings, SERVER_SECONDS) as remote:
         next(remote.list_namespaces(page_size=1), None)  # any key may, whatever its namespaces
-    yield Finding(OK, "server", f"{settings.server} answers")
+        yield Finding(OK, "server", f"{settings.server} answers")
+        for namespace in Namespaces.of(settings).readable:
+            with suppress(MemsvcError):  # the key may not be for it
+                yield from _advised(namespace, remote.stats(namespace=namespace).embedder_advice)
 
 
 def _model(role: str, name: str) -> Iterator[Finding]:
@@ -104,6 +112,7 @@ def _store(settings: Settings) -> Iterator[Finding]:
             storage.commit(SYSTEM, lambda _: None)  # takes the write lock, and writes nothing
             info = store_info.read(storage)
             embedder = store_info.embedder_of(storage, info, settings.embedder)
+            notes = list(_languages(storage, settings.embedder))
     except NotFound:
         yield Finding(NOTE, "store", f"{place} does not exist yet; the first write makes it")
         return
@@ -115,6 +124,21 @@ def _store(settings: Settings) -> Iterator[Finding]:
             "to the first, or move the store with `memsvc reindex`"
         )
     yield Finding(OK, "store", f"{place} opens for writing")
+    yield from notes
+
+
+def _languages(storage: Storage, embedder: str) -> Iterator[Finding]:
+    """It reads the records themselves, since loading an index may take long."""
+    reads = readability.tokenizer_reads(storage, embedder)
+    for namespace in islice(storage.all_namespaces(), MOST_NAMESPACES):
+        rows = readability.sample_of(storage.scan(namespace, Table.RECORDS, b"", SAMPLED_FROM))
+        share = readability.unreadable_share((Record.FromString(row) for _, row in rows), reads)
+        yield from _advised(namespace, readability.advice(share))
+
+
+def _advised(namespace: str, advice: str) -> Iterator[Finding]:
+    if advice:
+        yield Finding(NOTE, "embedder", f"in the namespace {label(namespace)}, {advice}")
 
 
 def _resident(settings: Settings) -> Iterator[Finding]:

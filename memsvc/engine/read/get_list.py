@@ -7,7 +7,7 @@ from itertools import chain, islice, takewhile
 from memsvc.api import limits, records, validation
 from memsvc.api.context import CallContext
 from memsvc.api.keys import EVERY_NAMESPACE, Rights
-from memsvc.engine import stored_policy
+from memsvc.engine import readability, stored_policy
 from memsvc.engine.core import Core
 from memsvc.engine.records.timeline import add_timeline
 from memsvc.engine.records.to_proto import FULL_DETAIL_BYTES, to_full_memory
@@ -16,12 +16,14 @@ from memsvc.engine.txn.read_view import ReadView
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.errors import InvalidArgument, NotFound, Unavailable
 from memsvc.index.documents import Facet, facet
+from memsvc.index.search import Scope
 from memsvc.locations import public_name
 from memsvc.storage.base import Table
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import Level
 
 COMMONEST = 1000  # sources and tags in Stats
+SAMPLED_FROM = 10_000  # the newest so many memories, for their language
 KEY_LOOKUPS = 50  # a key can get a new value between the search and the read
 
 
@@ -72,6 +74,7 @@ def list_namespaces(
 def stats(core: Core, request: pb.StatsRequest, call: CallContext) -> pb.StatsResponse:
     view = core.view(core.namespace(request.namespace))
     totals = view.search.totals(view.now)
+    unreadable = _unreadable_share(core, view)
     return pb.StatsResponse(
         total_memories=sum(totals.by_level.values()),
         by_level={Level.Name(level): count for level, count in totals.by_level.items()},
@@ -86,6 +89,8 @@ def stats(core: Core, request: pb.StatsRequest, call: CallContext) -> pb.StatsRe
         entailment=core.entailment.status,
         review_queue=review_queue.length(view),
         open_conflicts=_open_conflicts(view),
+        unreadable_share=unreadable,
+        embedder_advice=readability.advice(unreadable),
     )
 
 
@@ -96,6 +101,13 @@ def describe(core: Core, request: pb.DescribeRequest, call: CallContext) -> pb.D
         api_key=key.to_proto() if key else None,
         store=public_name(core.settings.store) if owns_store else "",
     )
+
+
+def _unreadable_share(core: Core, view: ReadView) -> float:
+    if not (ids := view.search.select(Scope(view.now), limit=SAMPLED_FROM, reverse=True)):
+        return 0
+    sample = view.records(map(records.id_text, readability.sample_of(ids)))
+    return readability.unreadable_share(sample.values(), core.reads)
 
 
 def _open_conflicts(view: ReadView) -> int:

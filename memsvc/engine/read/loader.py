@@ -3,6 +3,7 @@
 A key holds the namespace, and the record's stamp, so no entry can be foreign or stale.
 """
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -26,6 +27,8 @@ def query_embedding(core: Core, namespace: str, text: str) -> Embedding:
     embedding: Embedding | None = core.cache.get(key)
     if embedding is None:
         embedding = core.embedder.embed_query(text)
+        if not core.embedder.reads(text):
+            embedding = replace(embedding, is_foreign=True)
         size = embedding.vectors.nbytes * (len(embedding.token_bits) + 2) + len(text)
         core.cache.put(key, embedding, size)
     return embedding

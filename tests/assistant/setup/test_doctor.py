@@ -14,6 +14,7 @@ from memsvc.config import Settings
 from memsvc.errors import NotFound
 from memsvc.models import download
 from memsvc.storage import open_storage
+from testkit import datasets
 from tests.backends import only
 from tests.mcp.harness import over_stdio
 from tests.support import FakeEmbedder, eventually
@@ -53,6 +54,18 @@ def faults(home, *flags, count=1, **env):
     ]
     assert len(found) == count, found
     return "\n".join(found)
+
+
+def test_a_namespace_that_needs_the_multilingual_model_is_named(ready, make_engine, start):
+    server = start()
+    with make_engine(store=str(ready.store), entailment="off") as engine:
+        for client in (Client.over(engine), server.client("embedded")):
+            client.store(datasets.languages("fit")["pl"].texts, namespace="dom")
+            client.store("The kiln is gas-fired", namespace="shop")
+    for flags in ([], ["--server", server.grpc]):
+        said = ready.run("doctor", *flags, MEMSVC_ALSO_READ="dom,shop").stdout
+        [note] = [line for line in said.splitlines() if "multilingual" in line]
+        assert note.startswith("note  embedder: in the namespace dom,")
 
 
 def test_a_sound_set_up_has_no_fault(ready, make_engine):

@@ -1,0 +1,37 @@
+"""Whether an embedder can read a text, judged by its tokenizer.
+
+An English model spells another language out in pieces. To it, any two texts in that language are
+alike, whatever they say.
+"""
+
+from functools import cached_property
+
+from memsvc.models.tokenizer import Tokenizer
+from memsvc.text import language
+from memsvc.text.analyzer import STOP_WORDS
+
+MOST_FOREIGN_TOKENS = 0.15  # the share of an English vocabulary that is not ASCII
+SAMPLED_TOKENS = 1000
+PIECES_A_WORD = 1.3  # English prose has fewer; a text with more may be jargon, or not English
+
+
+class Literacy:
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._tokenizer = tokenizer
+
+    def reads(self, text: str) -> bool:
+        """The cheap tests come first: the last one loads a model that tells languages apart."""
+        words = language.prose_words(text)
+        if language.is_plainly_english(words) or not self._knows_only_english:
+            return True
+        prose = " ".join(words)
+        if prose.isascii() and self._tokenizer.count(prose) <= PIECES_A_WORD * len(words):
+            return True
+        return not language.is_other_language(words)
+
+    @cached_property
+    def _knows_only_english(self) -> bool:
+        tokens = self._tokenizer.sample(SAMPLED_TOKENS)
+        if sum(not token.isascii() for token in tokens) > MOST_FOREIGN_TOKENS * len(tokens):
+            return False
+        return self._tokenizer.count(" ".join(STOP_WORDS)) <= PIECES_A_WORD * len(STOP_WORDS)
