@@ -159,6 +159,12 @@ def test_javascript_refuses_a_number_or_bound_that_is_none(typescript, job, memo
     assert memory.stats().total_memories == 1
 
 
+def test_a_description_lists_what_a_forget_would_remove(project, job, memory):
+    memory.store([home := "I live at 14 Alder Row.", "The kiln is gas-fired."])
+    assert project.play("described", **job, text="my address") == ["INVALID_ARGUMENT query", [home]]
+    assert memory.stats().total_memories == 2
+
+
 def test_a_prefix_is_forgotten_in_place_of_the_clients_namespace(project, job, memory):
     user = f"{job['namespace']}/ann"
     for name in (job["namespace"], user, f"{user}/work", f"{user}a"):

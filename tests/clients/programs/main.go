@@ -54,7 +54,7 @@ func main() {
 	parts := map[string]func() any{
 		"scenario": scenario, "rest": rest, "copy": copyAll, "write": write, "recall": recall,
 		"abort": abort, "empty filters": emptyFilters, "brief": brief, "filters": filters, "converse": converse,
-		"prefix": prefix, "keys": keys,
+		"prefix": prefix, "described": described, "keys": keys,
 	}
 	var seen any
 	var err error
@@ -225,6 +225,12 @@ func prefix() any {
 	empty := failure(memory.Forget(ctx, &pb.ForgetRequest{NamespacePrefix: proto.String(""), All: true}))
 	reply := must(memory.Forget(ctx, &pb.ForgetRequest{NamespacePrefix: &job.Text, All: true}))
 	return []any{strings.Fields(empty)[0], reply.Namespaces}
+}
+
+func described() any {
+	refusal := failure(memory.Forget(ctx, &pb.ForgetRequest{Query: &job.Text}))
+	reply := must(memory.Forget(ctx, &pb.ForgetRequest{Query: &job.Text, DryRun: true}))
+	return []any{refusal, each(reply.Matches, (*pb.ForgetMatch).GetText)}
 }
 
 func keys() any {

@@ -259,6 +259,12 @@ const parts: Record<string, () => Promise<unknown>> = {
     return [unset.split(" ")[0], namespaces];
   },
 
+  async described() {
+    const refusal = await failure(() => memory.forget({ query: job.text }));
+    const { matches } = await memory.forget({ query: job.text, dryRun: true });
+    return [refusal, matches.map((each) => each.text)];
+  },
+
   async keys() {
     const rights = memsvc.Rights.RIGHTS_READ;
     const made = await memory.createApiKey({ namespaces: [job.namespace], rights, name: "bot" });
