@@ -10,7 +10,6 @@ among the sessions of a long chat on other things. Then nobody comes for 430 day
 import argparse
 import json
 import random
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,10 +21,10 @@ from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine import Engine
 from memsvc.text.token_estimate import estimate
-from testkit.datasets import TUNED_PROJECTS, UNSEEN_PROJECTS, rows
+from testkit.datasets import TUNED_PROJECTS, UNSEEN_PROJECTS
+from testkit.projects import Project, holds
 
 RULES_TOKENS, PROFILE_TOKENS = 1500, 1000
-HELD = 0.8  # of a quote's words
 PROMPTS_A_SESSION = 10
 PREFERENCES, IDLE_DAYS = 12, 430
 START = 1_750_000_000 * SECOND
@@ -92,16 +91,18 @@ def main() -> None:
 
 
 def rules(project: str, prompts: Sequence[str]) -> Iterator[list[object]]:
-    exchanges = rows(f"projects/{project}.turns") + rows(f"projects/{project}.routine")
-    current = _current_rules([fact for each in exchanges for fact in each["facts"]])
+    sessions = Project.named(project)
+    current = {f.id for f in sessions.facts if f.is_current and f.kind in ("rule", "decision")}
+
+    def held(texts: list[str]) -> int:
+        return len(current & {f.id for t in texts for f in sessions.held_by(t) if f.is_current})
 
     def row(after: str) -> list[object]:
         given = user.briefing(RULES_TOKENS), user.newest_turns(RULES_TOKENS)
-        held = (sum(_holds(texts, quotes) for quotes in current) for texts in given)
-        return [project, after, len(current), *held]
+        return [project, after, len(current), *map(held, given)]
 
     with new_user() as user:
-        for each in exchanges:
+        for each in sessions.exchanges:
             user.wait_until(each["day"])
             user.talk(each["session"], _exchange(each["user"], each["assistant"]))
         yield row("the routine weeks")
@@ -114,7 +115,7 @@ def rules(project: str, prompts: Sequence[str]) -> Iterator[list[object]]:
 def profile(preferences: list[Any], chats: list[Any], users: int) -> None:
     topics = sorted({each["topic"] for each in preferences})
     unseen = set(topics[len(topics) // 2 :])  # the model's thresholds were chosen on the others
-    found: dict[tuple[str, str], list[tuple[bool, bool]]] = {}
+    found: dict[tuple[str, str], list[list[bool]]] = {}
     for seed in range(users):
         rng, chat = random.Random(seed), chats[-1 - seed % len(chats)]
         stated = [
@@ -130,13 +131,10 @@ def profile(preferences: list[Any], chats: list[Any], users: int) -> None:
                 user.talk(f"day-{day}", messages)
             for idle in (0, IDLE_DAYS):
                 user.wait_until(len(sessions) + idle)
-                briefed, newest = user.briefing(PROFILE_TOKENS), user.newest_turns(PROFILE_TOKENS)
+                given = user.briefing(PROFILE_TOKENS), user.newest_turns(PROFILE_TOKENS)
                 for each in stated:
                     part = "unseen" if each["topic"] in unseen else "tuned on"
-                    held = (
-                        _holds(briefed, [each["preference"]]),
-                        _holds(newest, [each["preference"]]),
-                    )
+                    held = [any(holds(t, each["preference"]) for t in texts) for texts in given]
                     found.setdefault((part, f"{idle} days"), []).append(held)
     table(
         ["Topics", "Idle for", "Preferences", "In the briefing", "In the newest turns"],
@@ -145,25 +143,6 @@ def profile(preferences: list[Any], chats: list[Any], users: int) -> None:
             for key, held in sorted(found.items())
         ],
     )
-
-
-def _current_rules(facts: list[Any]) -> list[list[str]]:
-    """For each rule or decision, the quotes of its highest version."""
-    current = []
-    for name in dict.fromkeys(f["id"] for f in facts if f["kind"] in ("rule", "decision")):
-        versions = [each for each in facts if each["id"] == name]
-        if highest := max(each["version"] for each in versions):
-            current.append([each["quote"] for each in versions if each["version"] == highest])
-    return current
-
-
-def _holds(texts: Sequence[str], quotes: Sequence[str]) -> bool:
-    wanted, given = map(_words, quotes), [_words(text) for text in texts]
-    return any(len(words & each) >= HELD * len(words) for words in wanted for each in given)
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text.lower()))
 
 
 def _exchange(asked: str, answered: str) -> Messages:

@@ -1,5 +1,6 @@
 """Fits the weights of `capture/classifier.py` to `testkit/data/statements/`, and writes them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
@@ -23,11 +24,14 @@ from memsvc.capture.classifier import (
 )
 from memsvc.capture.features import Features
 from memsvc.capture.forgetting import features_of
+from memsvc.capture.intents import Intent
 from memsvc.capture.own_words import own_spans
 from memsvc.config import Settings
 from memsvc.models.embedder import load_embedder
+from memsvc.patterns.sentences import sentences
+from memsvc.text.cues import is_question
 from memsvc.v1.record_pb2 import KIND_RULE, KIND_USER, Kind
-from testkit.labelled_talk import forgetting, labelled_talk
+from testkit.labelled_talk import forgetting, labelled_prompts, labelled_talk
 
 LEAST_TEXTS = 2  # that have a feature, for it to get a weight
 INVERSE_RIDGE = 5.0
@@ -37,9 +41,13 @@ VECTOR_SCALE = 0.3
 VECTOR_SCALE_FOR_KIND = 0.7
 # A briefing gives rules and the user before facts, so to miss one of those kinds costs more.
 KIND_WEIGHTS = {KINDS.index(KIND_RULE): 3, KINDS.index(KIND_USER): 2}
+CLASS_WEIGHTS = {Head.KIND: KIND_WEIGHTS, Head.INTENT: "balanced"}
 LEAST_SCALE = 0.5  # of a word that tells nothing by itself
 FOLDS = 5
 STEP = 1 / 32  # the weights of words are rounded to this, so that the file compresses
+
+_ASKS = re.compile(r"(?:wh\w+|how|did|does|is|was|remind)\b", re.I)
+_REQUEST = re.compile(r"\b(?:can|could|would|will) you\b", re.I)
 
 
 class Example(NamedTuple):
@@ -55,8 +63,8 @@ def examples() -> Iterator[tuple[Head, Example]]:
             spans, texts = [(0, len(turn.text))], [features.of_note(turn.text)]
         else:
             spans = own_spans(turn)
-            sentences = [turn.text[start:end] for start, end in spans]
-            texts = features.of_sentences(sentences, turn, each.before)
+            own = [turn.text[start:end] for start, end in spans]
+            texts = features.of_sentences(own, turn, each.before)
         for span, text in zip(spans, texts, strict=True):
             kind = each.kind_at(span)
             lasts = int(kind is not None)
@@ -69,12 +77,25 @@ def examples() -> Iterator[tuple[Head, Example]]:
             if kind:
                 answer = KINDS.index(Kind.Value(f"KIND_{kind.upper()}"))
                 yield Head.KIND, Example(text._replace(context=[]), answer, conversation)
+        if not (each.is_note or turn.is_assistant or turn.is_named or _may_ask(turn.text)):
+            task = list(Intent).index(Intent.TASK)
+            yield Head.INTENT, Example(features.of_prompt(turn.text), task, conversation)
         if each.before and turn.is_assistant:
             asked = features.of_note(each.before.text)
             yield Head.PROBLEM, Example(asked, int(bool(each.kinds)), conversation)
         if each.before and each.before.is_assistant and not turn.is_assistant:
             reply = features.of_reply(turn, each.before)
             yield Head.CORRECTION, Example(reply, int(each.is_correction), conversation)
+    for at, (intent, prompt) in enumerate(labelled_prompts()):
+        answer = list(Intent).index(Intent(intent))
+        yield Head.INTENT, Example(features.of_prompt(prompt), answer, at)
+
+
+def _may_ask(prompt: str) -> bool:
+    """Whether a turn's intent is unknown. The others are tasks, longer than most labelled ones."""
+    said = sentences(prompt)
+    asked = (each for each in said if is_question(each) or _ASKS.match(each))
+    return len(said) == 1 or not all(map(_REQUEST.search, asked))
 
 
 def forgetting_examples() -> Iterator[tuple[Head, Example]]:
@@ -116,29 +137,28 @@ def telling(words: Any, answers: Any) -> Any:
     return LEAST_SCALE + np.max(ratios, axis=0)
 
 
-def regression(words: Any, vectors: Any, answers: Any) -> tuple[Any, Any]:
+def regression(head: Head, words: Any, vectors: Any, answers: Any) -> tuple[Any, Any]:
     """The weights, with the words' rows before the vector's, and the bias."""
-    tells_kind = len(np.unique(answers)) == len(KINDS)
-    scale, costs = (VECTOR_SCALE_FOR_KIND, KIND_WEIGHTS) if tells_kind else (VECTOR_SCALE, None)
+    scale = VECTOR_SCALE_FOR_KIND if head == Head.KIND else VECTOR_SCALE
     scales = np.concatenate([telling(words, answers), np.full(vectors.shape[1], scale)])
     inputs = sparse.hstack([words, vectors], "csr") @ sparse.diags(scales)
-    model = LogisticRegression(C=INVERSE_RIDGE, class_weight=costs, max_iter=1000)
+    model = LogisticRegression(C=INVERSE_RIDGE, class_weight=CLASS_WEIGHTS.get(head), max_iter=1000)
     model.fit(inputs, answers)
     return scales[:, None] * model.coef_.T, model.intercept_
 
 
-def fit(words: Any, vectors: Any, taught: Sequence[Example]) -> tuple[Any, Any, str]:
+def fit(head: Head, words: Any, vectors: Any, taught: Sequence[Example]) -> tuple[Any, Any, str]:
     """The weights, the bias, and how well they do on conversations that were left out.
 
     The probabilities of yes or no are calibrated on those, by Platt's method.
     """
     answers = np.array([example.answer for example in taught])
     conversations = [example.conversation for example in taught]
-    weights, bias = regression(words, vectors, answers)
+    weights, bias = regression(head, words, vectors, answers)
     inputs = sparse.hstack([words, vectors], "csr")
     logits = np.zeros((len(answers), len(bias)))
     for kept, left_out in GroupKFold(FOLDS).split(answers, groups=conversations):
-        their_weights, their_bias = regression(words[kept], vectors[kept], answers[kept])
+        their_weights, their_bias = regression(head, words[kept], vectors[kept], answers[kept])
         logits[left_out] = inputs[left_out] @ their_weights + their_bias
     if len(bias) > 1:
         return weights, bias, f"accuracy {np.mean(logits.argmax(axis=1) == answers):.3f}"
@@ -157,7 +177,9 @@ def train(taught: Sequence[tuple[Head, Example]], vectors: Mapping[str, Any]) ->
         words = matrix([example.text for example in own], vocabulary)
         embedded = sparse.csr_matrix([vectors[example.text.text] for example in own])
         for has_vectors in (False, True):
-            weights, bias, score = fit(words, embedded if has_vectors else embedded[:, :0], own)
+            weights, bias, score = fit(
+                head, words, embedded if has_vectors else embedded[:, :0], own
+            )
             parts = {
                 "words": np.round(weights[: len(vocabulary)] / STEP) * STEP,
                 "vector": weights[len(vocabulary) :],

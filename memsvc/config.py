@@ -166,6 +166,18 @@ class Settings(BaseModel):
     personal: str = Field(
         default="personal", description="The namespace that every project reads; empty is none."
     )
+    briefing_tokens: int = Field(
+        default=1500,
+        ge=0,
+        le=2400,
+        description="The most that a hook adds when a session or a subagent starts; 0 is nothing.",
+    )
+    prompt_tokens: int = Field(
+        default=600,
+        ge=0,
+        le=2400,
+        description="The most that a hook adds to a prompt or to a tool's error; 0 is nothing.",
+    )
     resident: bool = Field(
         default=False, description="Let `memsvc mcp` use the resident process, as hooks do."
     )

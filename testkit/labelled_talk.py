@@ -71,3 +71,9 @@ def _unmarked(marked: str) -> tuple[str, dict[Span, str]]:
         kinds[len(text), len(text) + len(span[2])] = span[1]
         text, at = text + span[2], span.end()
     return text + marked[at:], kinds
+
+
+def labelled_prompts() -> list[tuple[str, str]]:
+    """Each line of `data/prompts.txt`: its intent, and the prompt."""
+    lines = FOLDER.with_name("prompts.txt").read_text(encoding="utf-8").splitlines()
+    return [(intent, prompt) for intent, _, prompt in (line.partition(": ") for line in lines)]

@@ -1,7 +1,6 @@
 """What tests share: a fake embedder and clock for unit tests, and a real server."""
 
 import re
-import time
 import zlib
 from functools import cache
 
@@ -11,6 +10,7 @@ from memsvc.api.records import DAY, SECOND
 from memsvc.models.embedding import Embedding
 from testkit.corpus import notes
 from testkit.server import Server, serve
+from testkit.waiting import eventually as eventually
 
 __all__ = ["Clock", "FakeEmbedder", "Server", "eventually", "notes", "serve", "texts"]
 
@@ -66,10 +66,3 @@ def _direction(word, dimension):
 
 def texts(memories):
     return [memory.text for memory in memories]
-
-
-def eventually(condition, seconds=30):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.005)

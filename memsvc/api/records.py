@@ -20,7 +20,7 @@ FIRM = 60  # the firmness from which a memory is briefed ahead of all that have 
 
 RAW_DEFLATE = -15  # zlib's name for DEFLATE without a header
 _ID = re.compile(r"[0-7][0-9a-f]{15}")
-_ASSISTANTS = ("assistant", "summary")  # sources by which formats 1 and 2 knew an assistant
+ASSISTANTS = ("assistant", "summary")  # the sources of an assistant that has no name
 
 
 class Authority(IntEnum):
@@ -169,7 +169,7 @@ def is_anothers(record: Record, sources: set[str]) -> bool:
 def sighting_authority(sighting: Witness) -> Authority:
     if not sighting.captured:
         return Authority.STORED
-    if sighting.by_assistant or sighting.source in _ASSISTANTS:
+    if sighting.by_assistant or sighting.source in ASSISTANTS:
         return Authority.ASSISTANT
     return Authority.PERSON
 

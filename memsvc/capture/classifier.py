@@ -41,6 +41,7 @@ class Head(StrEnum):
     FORGET = "forget"  # does a person's sentence ask to forget, or not to remember?
     CORRECTION = "correction"  # does a person's turn reject the assistant's?
     KIND = "kind"  # of what kind is a lasting text?
+    INTENT = "intent"  # what does a prompt want of memory?
 
 
 class Label(NamedTuple):
@@ -74,7 +75,7 @@ class Classifier:
     def labels(self, head: Head, texts: Sequence[Features], least: float) -> list[Label | None]:
         """The label of each text, or None where its probability is under `least`."""
         labels: list[Label | None] = []
-        for text in self._inputs(texts, self._has_vectors):
+        for text in self._inputs(texts):
             probability = _probability(head, text)
             if probability < least:
                 labels.append(None)
@@ -85,17 +86,22 @@ class Classifier:
 
     def probabilities(self, head: Head, texts: Sequence[Features]) -> list[float]:
         """For each text, the probability that the answer to the head's question is yes."""
-        return [_probability(head, text) for text in self._inputs(texts, self._has_vectors)]
+        return [_probability(head, text) for text in self._inputs(texts)]
 
-    def estimates(self, head: Head, texts: Sequence[Features]) -> list[float]:
-        """Those probabilities from words alone, which cost no embedding."""
-        return [_probability(head, text) for text in self._inputs(texts, has_vectors=False)]
+    def _inputs(self, texts: Sequence[Features]) -> Iterator["_Input"]:
+        if not (self._has_vectors and texts):
+            return map(_input, texts)
+        return map(_input, texts, self._embed([text.text for text in texts]))
 
-    def _inputs(self, texts: Sequence[Features], has_vectors: bool) -> Iterator["_Input"]:
-        vectors = self._embed([text.text for text in texts]) if has_vectors and texts else None
-        for at, text in enumerate(texts):
-            rows, values = encode(text, _vocabulary())
-            yield _Input(rows, values, None if vectors is None else vectors[at], text.prior)
+
+def estimates(head: Head, texts: Sequence[Features]) -> list[float]:
+    """The probabilities of a yes from words alone, which need no embedder."""
+    return [_probability(head, _input(text)) for text in texts]
+
+
+def likeliest(head: Head, text: Features) -> int:
+    """The likeliest of a head's several outputs, from words alone."""
+    return int(_logits(head, _input(text)).argmax())
 
 
 class _Input(NamedTuple):
@@ -103,6 +109,10 @@ class _Input(NamedTuple):
     values: Vector
     vector: Vector | None
     prior: float
+
+
+def _input(text: Features, vector: Vector | None = None) -> _Input:
+    return _Input(*encode(text, _vocabulary()), vector, text.prior)
 
 
 def encode(text: Features, vocabulary: Mapping[str, int]) -> tuple[NDArray[np.intp], Vector]:

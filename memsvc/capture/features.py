@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from memsvc.capture.turns import SUMMARY, Turn, question_answered
+from memsvc.patterns.sentences import sentences
 from memsvc.text.analyzer import STOP_WORDS, terms
 from memsvc.text.cues import is_question
 
@@ -67,15 +68,15 @@ def of_note(text: str) -> Features:
     return Features(text, _words(tokens), [], _marks(text, tokens))
 
 
-def of_sentences(sentences: Sequence[str], turn: Turn, before: Turn | None) -> list[Features]:
+def of_sentences(own: Sequence[str], turn: Turn, before: Turn | None) -> list[Features]:
     """The features of each of these sentences, which are the turn's own."""
     if turn.is_assistant:
         problem = _tagged("asked", _tokens(before.text if before else ""))
-        return [of_note(sentence)._replace(context=problem) for sentence in sentences]
+        return [of_note(sentence)._replace(context=problem) for sentence in own]
     among = PRIOR_AMONG_PARAGRAPHS if "\n\n" in turn.text else 0
     setting = [TO_PERSON] if _answers_person(turn, before) else []
     texts = []
-    for sentence in sentences:
+    for sentence in own:
         text = of_note(told_in(sentence) or sentence)
         prior = among + PRIOR_IF_LONG if len(sentence) > LONG else among
         texts.append(text._replace(marks=text.marks + setting, prior=prior))
@@ -96,6 +97,14 @@ def of_reply(turn: Turn, before: Turn) -> Features:
         marks.append("follows a question")
     after = _tagged("after", _tokens(before.text)[:OPENING])
     return whole._replace(context=after, marks=whole.marks + marks)
+
+
+def of_prompt(prompt: str) -> Features:
+    """The features of a prompt. What it wants shows in how its first and last sentences open."""
+    said = sentences(prompt[:LONGEST_READ])[:1] + sentences(prompt[-LONGEST_READ:])[-1:]
+    whole = of_note(prompt if len(prompt) <= LONGEST_READ else " ".join(said))
+    opening = _tagged("opens", [token for each in said for token in _tokens(each)[:2]])
+    return whole._replace(marks=whole.marks + opening)
 
 
 def told_in(sentence: str) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from memsvc.capture import features
-from memsvc.capture.classifier import Classifier, Head
+from memsvc.capture.classifier import Head, estimates
 from memsvc.capture.features import Features
 from memsvc.capture.own_words import own_spans
 from memsvc.capture.turns import Turn
@@ -44,7 +44,6 @@ _CLASS_OF = {
 }
 _AS_WRITTEN = STOP_WORDS | {"everything", "anything", "anywhere", "whatever", "know", "want"}
 _BREAKS = frozenset([",", ";", ":", "!", "?", "and", "but", "so", "then"])
-_BY_WORDS = Classifier("", lambda _: [])
 _TOKEN = re.compile(r"\w+|[,;:!?]")
 _WORD = re.compile(r"\w[\w'’]*")
 
@@ -54,7 +53,7 @@ def asks_to_forget(turn: Turn) -> bool:
     if turn.is_assistant:
         return False
     texts = filter(None, (features_of(turn.text[start:end]) for start, end in own_spans(turn)))
-    return max(_BY_WORDS.probabilities(Head.FORGET, list(texts)), default=0) >= LEAST_FOR_REQUEST
+    return max(estimates(Head.FORGET, list(texts)), default=0) >= LEAST_FOR_REQUEST
 
 
 def subject_of(request: str) -> str:

@@ -13,6 +13,11 @@ _LINE = re.compile(r"^.*$", re.MULTILINE)
 _FENCE = re.compile(r"[ \t]*(?:```|~~~)")
 # A quotation, a table, a heading, a diff, a shell's prompt, a comment, markup or indented output.
 _NOT_PROSE = re.compile(r"[ \t]*(?:[>|│├┌└<{}]|#+ |[$+] |//|@@)|(?: {2}|\t)[ \t]*+(?![-*•\d])")
+# A line of a program's output that reports an error, or a frame of its stack.
+_DIAGNOSTIC = re.compile(
+    r"[\w.$]*(?:Error|Exception)(?:\[\w+\])?: |(?:FAIL(?:ED)?|ERROR|FATAL)[: ]"
+    r"|(?:error|fatal|panic): |at \S+ ?\(|\S+:\d+:\d+"
+)
 _QUOTATION = re.compile(r'"[^"]{1,2000}"|“[^“”]{1,2000}”')
 _ABBREVIATION = re.compile(
     r"(?:\b(?:e\.g|i\.e|vs|cf|approx|incl|dr|mrs?|ms|prof|st)|^\d+)\.\Z", re.I
@@ -81,7 +86,7 @@ def _foreign_spans(text: str, turn: Turn) -> list[Span]:
     is_fenced = False
     for line in _LINE.finditer(text):
         is_fence = _FENCE.match(line[0]) is not None
-        if is_fenced or is_fence or _NOT_PROSE.match(line[0]):
+        if is_fenced or is_fence or _NOT_PROSE.match(line[0]) or _DIAGNOSTIC.match(line[0]):
             spans.append(line.span())
         if is_fence and line[0].count("```") < 2:
             is_fenced = not is_fenced

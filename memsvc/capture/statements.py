@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from memsvc.capture import features
-from memsvc.capture.classifier import Classifier, Head, Label
+from memsvc.capture.classifier import Classifier, Head, Label, estimates
 from memsvc.capture.forgetting import asks_to_forget
 from memsvc.capture.noise import is_courtesy, is_empty_answer
 from memsvc.capture.own_words import own_spans
@@ -18,12 +18,13 @@ LEAST_FOR_STATEMENT = 0.25
 LEAST_FOR_PROBLEM = 0.15
 LEAST_FOR_FIX = 0.35
 LEAST_FOR_CORRECTION = 0.45
+LEAST_THAT_MAY_LAST = 0.2  # by words alone
 LEAST_TO_EMBED_FIX = 0.1  # by words alone; most answers then cost no embedding
 
 MOST_STATEMENTS = 12  # of one turn
 MOST_EMBEDDED = 24  # sentences of a person's turn
 MOST_EMBEDDED_FOR_FIX = 3
-ENDS = 1000  # characters at each end of a turn, in which a problem is looked for
+ENDS = 1000  # characters at each end of a turn, that are read by words alone
 LONGEST = 500  # characters of a statement
 
 _LEANS = re.compile(
@@ -71,15 +72,15 @@ def _lasting(turn: Turn, before: Turn | None, classifier: Classifier) -> dict[Sp
     texts = features.of_sentences(own, turn, before)
     places = [at for at, sentence in enumerate(own) if _can_be_statement(sentence)]
     if len(places) > MOST_EMBEDDED:
-        estimates = classifier.estimates(Head.LASTING, texts)
-        places = sorted(sorted(places, key=lambda at: -estimates[at])[:MOST_EMBEDDED])
+        guesses = estimates(Head.LASTING, texts)
+        places = sorted(sorted(places, key=lambda at: -guesses[at])[:MOST_EMBEDDED])
     labels = classifier.labels(Head.LASTING, [texts[at] for at in places], LEAST_FOR_STATEMENT)
     found: dict[int, tuple[Span, Label]] = {}  # by the place of the last sentence
     for at, label in zip(places, labels, strict=True):
         if label is None:
             continue
         start, end = spans[at]
-        if at and _leans(own[at]) and _gap(turn, spans, at) in _WITHIN_PARAGRAPH:
+        if at and leans(own[at]) and _gap(turn, spans, at) in _WITHIN_PARAGRAPH:
             (earlier, _), its_label = found.get(at - 1, (spans[at - 1], label))
             if end - earlier <= LONGEST:
                 found.pop(at - 1, None)
@@ -93,18 +94,18 @@ def _fixes(turn: Turn, before: Turn | None, classifier: Classifier) -> dict[Span
     """At most one: the likeliest sentence, with the neighbours that give its symptom or remedy."""
     if before is None or before.is_assistant or is_empty_answer(turn.text):
         return {}
-    if cites_memory(turn.text) or not _tells_of_problem(before, classifier):
+    if cites_memory(turn.text) or not tells_of_problem(before.text):
         return {}
     spans = own_spans(turn)
     own = [turn.text[start:end] for start, end in spans]
     texts = features.of_sentences(own, turn, before)
-    estimates = classifier.estimates(Head.FIX, texts)
+    guesses = estimates(Head.FIX, texts)
     places = [
         at
         for at, sentence in enumerate(own)
-        if estimates[at] >= LEAST_TO_EMBED_FIX and _can_be_statement(sentence)
+        if guesses[at] >= LEAST_TO_EMBED_FIX and _can_be_statement(sentence)
     ]
-    places = sorted(places, key=lambda at: -estimates[at])[:MOST_EMBEDDED_FOR_FIX]
+    places = sorted(places, key=lambda at: -guesses[at])[:MOST_EMBEDDED_FOR_FIX]
     labels = classifier.labels(Head.FIX, [texts[at] for at in places], LEAST_FOR_FIX)
     found = {at: label for at, label in zip(places, labels, strict=True) if label}
     if not found:
@@ -115,7 +116,7 @@ def _fixes(turn: Turn, before: Turn | None, classifier: Classifier) -> dict[Span
     for at in (best + 1, best - 1):
         if at not in range(len(spans)) or not _can_be_statement(own[at]):
             continue
-        is_leaned_on = at < best and _leans(own[best])
+        is_leaned_on = at < best and leans(own[best])
         names_symptom = len(symptom.intersection(terms(own[at]))) > 1
         is_needed = at in places or is_leaned_on or names_symptom
         wider = min(start, spans[at][0]), max(end, spans[at][1])
@@ -128,11 +129,24 @@ def _fixes(turn: Turn, before: Turn | None, classifier: Classifier) -> dict[Span
     return {(start, end): found[best]}
 
 
-def _tells_of_problem(turn: Turn, classifier: Classifier) -> bool:
-    """Whether it has an error or a symptom near its start or its end. It costs no embedding."""
-    parts = [turn.text, *sentences(turn.text[:ENDS]), *sentences(turn.text[ENDS:][-ENDS:])]
-    estimates = classifier.estimates(Head.PROBLEM, [features.of_note(part) for part in parts])
-    return max(estimates) >= LEAST_FOR_PROBLEM
+def tells_of_problem(text: str) -> bool:
+    """Whether it has an error or a symptom near its start or its end, by words alone."""
+    return _likeliest_part(Head.PROBLEM, text) >= LEAST_FOR_PROBLEM
+
+
+def tells_of_fix(answer: str, least: float = LEAST_FOR_FIX) -> bool:
+    """Whether it gives a cause or a remedy, by words alone."""
+    return _likeliest_part(Head.FIX, answer) >= least
+
+
+def may_last(text: str) -> bool:
+    """Whether it may have a statement, by words alone."""
+    return _likeliest_part(Head.LASTING, text) >= LEAST_THAT_MAY_LAST
+
+
+def _likeliest_part(head: Head, text: str) -> float:
+    parts = [text, *sentences(text[:ENDS]), *sentences(text[ENDS:][-ENDS:])]
+    return max(estimates(head, [features.of_note(part) for part in parts]))
 
 
 def _can_be_statement(sentence: str) -> bool:
@@ -141,7 +155,7 @@ def _can_be_statement(sentence: str) -> bool:
     return bool(features.told_in(sentence)) and not is_unmarked_question(sentence)
 
 
-def _leans(sentence: str) -> bool:
+def leans(sentence: str) -> bool:
     """Whether it needs what was said just before it."""
     if _LEANS.match(sentence) or _INSTEAD.search(sentence):
         return True
@@ -158,7 +172,7 @@ def _text(span: Span, turn: Turn, before: Turn | None) -> str:
     words = turn.text[start:end]
     if words == turn.text.strip():
         return texts_of(turn, before)[0]
-    is_answer = start == 0 and (is_bare(words) or is_yes_or_no(words) or _leans(words))
+    is_answer = start == 0 and (is_bare(words) or is_yes_or_no(words) or leans(words))
     if before and is_answer and (question := question_quoted(turn, before)):
         return f"{before.signed(question)}\n{turn.signed(words)}"
     return turn.signed(words) if turn.is_named else words

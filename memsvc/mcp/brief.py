@@ -1,12 +1,12 @@
 """`memory_brief`: one briefing from several namespaces, all of it within the budget."""
 
 import copy
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from memsvc.errors import PermissionDenied
 from memsvc.mcp.connection import Connection, filled
 from memsvc.mcp.fitting import (
-    FRAME_TOKENS,
     Match,
     budget_of,
     joined,
@@ -16,13 +16,15 @@ from memsvc.mcp.fitting import (
 )
 from memsvc.mcp.format import label, line
 from memsvc.text.token_estimate import estimate
-from memsvc.v1.memory_pb2 import BriefRequest
+from memsvc.v1.memory_pb2 import BriefRequest, Memory
 
 OTHERS_SHARE = 1 / 3  # of the budget, unless the home namespace leaves more
 COUNT_TOKENS = 10  # kept free to say how many were left out, in a budget that can spare them
 COUNT_FROM = 150
 NOTHING = "no memories to brief on"
 NOTHING_FITS = "did not fit; raise max_tokens"
+
+Line = Callable[[Memory, str], str]  # from a memory, and its namespace if that is not the home one
 
 
 class Briefing(NamedTuple):
@@ -44,7 +46,9 @@ def brief(connection: Connection, arguments: dict[str, Any]) -> str:
     return with_notes(joined(matches), notes, budget)
 
 
-def briefing(connection: Connection, request: BriefRequest, budget: int) -> Briefing:
+def briefing(
+    connection: Connection, request: BriefRequest, budget: int, line: Line = line
+) -> Briefing:
     """By section. Within one the other namespaces come first, since they change less."""
     left_out: dict[str, int] = {}
     unread: set[str] = set()
@@ -54,7 +58,7 @@ def briefing(connection: Connection, request: BriefRequest, budget: int) -> Brie
         for left, name in zip(range(len(names), 0, -1), names, strict=True):
             try:
                 share = (room - _cost(found)) // left, -((len(found) - most) // left)
-                lines, left_out[name] = _of_namespace(connection, request, name, *share)
+                lines, left_out[name] = _of_namespace(connection, request, name, line, *share)
                 found += lines
             except PermissionDenied:
                 if not name:
@@ -74,12 +78,12 @@ def briefing(connection: Connection, request: BriefRequest, budget: int) -> Brie
 
 
 def _of_namespace(
-    connection: Connection, request: BriefRequest, other: str, room: int, most: int
+    connection: Connection, request: BriefRequest, other: str, line: Line, room: int, most: int
 ) -> tuple[list[Match], int]:
     """The lines, and how many memories were left out."""
     request = copy.copy(request)
     request.namespace, request.max_results = other or request.namespace, most
-    request.max_tokens, request.overhead_per_memory = room, FRAME_TOKENS
+    request.max_tokens, request.overhead_per_memory = room, estimate(line(Memory(), other))
     while room > 0 and most:  # the overhead grows each time, until the lines fit or there are none
         replies = list(connection.send("Brief", request))
         found = [Match(each, line(each, other)) for reply in replies for each in reply.memories]

@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from memsvc.capture.noise import without_asides
+from testkit.hook_user import MEMSVC, user_in
 from tests.assistant.repositories import git, repository
-from tests.assistant.resident.harness import MEMSVC, user_in
 from tests.mcp.harness import over_stdio
 
 FACT, QUESTION = "The staging database runs on port 5432.", "Which port is the staging database on?"

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import memsvc
-from tests.assistant.resident.harness import user_in
+from testkit.hook_user import user_in
 from tests.mcp.harness import bare_process, over_http, over_stdio
 from tests.mcp.held import HANDLERS, Held
 

@@ -1,115 +1,109 @@
-"""Chooses the memories that a hook adds to a session's context, and words its output."""
+"""What a session may be given: its project's memories, without those that it has in its context."""
 
-import json
-import re
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from memsvc.api import limits
+from memsvc.assistant.hooks.output import short_line
 from memsvc.assistant.hooks.seen import Seen
-from memsvc.capture.noise import is_passing
-from memsvc.errors import PermissionDenied
+from memsvc.errors import NotFound, PermissionDenied
 from memsvc.mcp.brief import briefing
 from memsvc.mcp.connection import Connection
-from memsvc.mcp.fitting import Match, fitting, joined, with_corrections
-from memsvc.mcp.format import is_statement
+from memsvc.mcp.fitting import Match, fitting
 from memsvc.mcp.recall import merged, search
-from memsvc.ranking.prompts import both_ends
-from memsvc.ranking.relevance import USED
-from memsvc.text.analyzer import terms
-from memsvc.text.cues import LONGEST_QUESTION, is_question, is_unmarked_question
-from memsvc.text.framing import framed
-from memsvc.text.wordings import sentences_of
-from memsvc.v1.memory_pb2 import BriefRequest, ListRequest, Memory, RecallRequest
+from memsvc.text.secrets.masks import masked
+from memsvc.text.secrets.screen import KEPT
+from memsvc.v1.memory_pb2 import (
+    SECTION_HANDOFF,
+    BriefRequest,
+    GetRequest,
+    ListRequest,
+    Memory,
+    RecallRequest,
+)
+from memsvc.v1.record_pb2 import KIND_NONE, KIND_RULE
 
-BRIEFING_TOKENS = 1500
-PROMPT_TOKENS, PROMPT_MEMORIES = 600, 5
 # Recall is asked for more, and is not told what has been shown. Otherwise it would offer a repeat
 # of a shown memory, and weaker matches at each prompt on one topic.
 CANDIDATE_TOKENS, CANDIDATES = 2000, 12
-# In bytes of JSON. Claude Code takes 10,000 characters, and Codex 2,500 tokens of 4 bytes each.
-LONGEST_OUTPUT = 9_900
 SUMMARY_TAG = "compaction-summary"
 
-_WORD = re.compile(r"\w+")
+
+class Context:
+    def __init__(self, connection: Connection, seen: Seen) -> None:
+        self._connection, self.seen = connection, seen
+        self._namespace = connection.namespaces.own
+
+    def briefing(self, tokens: int) -> list[Match]:
+        found = self._brief(tokens, **self._not_own)
+        return [each for each in found if not self.seen.has(each.memory)]
+
+    def rules(self, tokens: int) -> list[Match]:
+        """The pinned memories and the rules, those of this session too."""
+        pinned = self._brief(tokens // 2, pinned=True)
+        left = tokens - sum(each.memory.tokens for each in pinned)
+        return pinned + self._brief(left, pinned=False, kinds=[KIND_RULE])
+
+    def handoff(self, tokens: int) -> list[Match]:
+        """The end of the last session, even if the briefing had it."""
+        talk = self._brief(tokens, captured=True, kinds=[KIND_NONE], **self._not_own)
+        turns = [each for each in talk if each.memory.section == SECTION_HANDOFF]
+        # The last turn often ends with what is left to do, and a briefing has only its opening.
+        if turns and turns[-1].memory.shortened and (last := self.get(turns[-1].memory.id)):
+            last.section = SECTION_HANDOFF
+            whole = [*turns[:-1], Match(last, short_line(last))]
+            return whole if fitting(whole, tokens) == whole else turns
+        return turns
+
+    def recall(self, query: str, tokens: int = CANDIDATE_TOKENS, **fields: Any) -> list[Match]:
+        request = RecallRequest(
+            namespace=self._namespace,
+            query=query,
+            max_tokens=tokens,
+            max_results=CANDIDATES,
+            mask_secrets=True,
+            peek=True,  # being injected is no sign that a memory is of use
+            **self._not_own,
+            **fields,
+        )
+        found = [search(self._connection, request)]
+        for namespace in self._connection.others:
+            with suppress(PermissionDenied):
+                found.append(search(self._connection, request, namespace))
+        return merged(found)
+
+    def listed(self, **fields: Any) -> list[Memory]:
+        """One page of the project's memories."""
+        request = ListRequest(namespace=self._namespace, **fields)
+        return list(self._connection.send("List", request).memories)
+
+    def get(self, memory_id: str) -> Memory | None:
+        """A memory of the project, in its original words and with its secrets masked."""
+        request = GetRequest(namespace=self._namespace, id=memory_id)
+        try:
+            memory: Memory = self._connection.send("Get", request).memory
+        except NotFound:
+            return None
+        words = memory.original_text or memory.text
+        memory.text = words if KEPT in memory.tags else masked(words)
+        return memory
+
+    def _brief(self, tokens: int, **filters: Any) -> list[Match]:
+        request = BriefRequest(namespace=self._namespace, **filters)
+        return briefing(self._connection, request, tokens, short_line).matches if tokens else []
+
+    @cached_property
+    def _not_own(self) -> dict[str, Any]:
+        """The filter that leaves out what the session has said and still has in its context."""
+        if not self.seen.cleared_ns:
+            return {"exclude_session_id": self.seen.session_id}
+        own = {"session_id": self.seen.session_id, "page_size": limits.PAGE_SIZE}
+        since = self.listed(**own, newest_first=True, after=timestamp(self.seen.cleared_ns))
+        summaries = self.listed(**own, newest_first=True, tags=[SUMMARY_TAG])
+        return {"exclude_ids": [memory.id for memory in since + summaries]}
 
 
-def for_start(connection: Connection, seen: Seen) -> list[Match]:
-    request = BriefRequest(namespace=connection.namespaces.own, **_not_own(connection, seen))
-    matches = briefing(connection, request, BRIEFING_TOKENS).matches
-    return [each for each in matches if not (seen.has(each.memory) or _tells_nothing(each.memory))]
-
-
-def for_prompt(connection: Connection, seen: Seen, prompt: str) -> list[Match]:
-    request = RecallRequest(
-        namespace=connection.namespaces.own,
-        query=(query := both_ends(prompt)),
-        min_relevance=USED,  # a task matches what bears on it less well than a question does
-        max_tokens=CANDIDATE_TOKENS,
-        max_results=CANDIDATES,
-        peek=True,  # being injected is no sign that a memory is of use
-        **_not_own(connection, seen),
-    )
-    found = [search(connection, request)]
-    for namespace in connection.others:
-        with suppress(PermissionDenied):
-            found.append(search(connection, request, namespace))
-    said, asked, matches = _stated(query), set(terms(query)), merged(found)
-
-    def is_news(memory: Memory) -> bool:
-        rest = seen.beyond_statements(memory)
-        if rest is not None and not is_statement(memory) and asked.isdisjoint(terms(rest)):
-            return False  # it was found for its statement
-        is_echo = memory.captured and _stated(memory.text) <= said
-        return not (seen.has(memory) or is_echo or _tells_nothing(memory))
-
-    news = [each for each in matches if is_news(each.memory)][:PROMPT_MEMORIES]
-    return news[:1] + fitting(news[1:], PROMPT_TOKENS)
-
-
-def output(matches: list[Match]) -> tuple[str, list[Match]]:
-    """The text to add to the context, and the memories that fit into it."""
-
-    def text(shown: list[Match]) -> str:
-        return framed(joined(shown))
-
-    shown: list[Match] = []
-    for each in matches:
-        if len(json.dumps(text([*shown, each]), ensure_ascii=False).encode()) <= LONGEST_OUTPUT:
-            shown.append(each)
-    shown = with_corrections(shown)
-    return text(shown) if shown else "", shown
-
-
-def _not_own(connection: Connection, seen: Seen) -> dict[str, Any]:
-    """The filter that leaves out what the session has said and still has in its context."""
-    if not seen.cleared_ns:
-        return {"exclude_session_id": seen.session_id}
-    since, summaries = ListRequest(), ListRequest(tags=[SUMMARY_TAG])
-    since.after.FromNanoseconds(seen.cleared_ns)
-    own = ListRequest(
-        namespace=connection.namespaces.own,
-        session_id=seen.session_id,
-        page_size=limits.PAGE_SIZE,
-        newest_first=True,
-    )
-    ids: list[str] = []
-    for request in (since, summaries):
-        request.MergeFrom(own)
-        ids += (memory.id for memory in connection.send("List", request).memories)
-    return {"exclude_ids": ids}
-
-
-def _tells_nothing(memory: Memory) -> bool:
-    if not memory.captured or is_statement(memory) or len(memory.text) > LONGEST_QUESTION:
-        return False
-    asks = all(
-        is_question(each) or is_unmarked_question(each) for each in sentences_of(memory.text)
-    )
-    return asks or is_passing(memory.text)
-
-
-def _stated(text: str) -> set[tuple[str, ...]]:
-    """The words of each sentence that is no question."""
-    stated = (each.casefold() for each in sentences_of(text) if not is_question(each))
-    return {tuple(word for word in _WORD.findall(each) if word != "please") for each in stated}
+def timestamp(nanoseconds: int) -> dict[str, int]:
+    """The fields of a Timestamp, which a request's constructor takes."""
+    return dict(zip(("seconds", "nanos"), divmod(nanoseconds, 10**9), strict=True))

@@ -2,11 +2,14 @@
 
 import json
 import time
+from collections.abc import Iterable
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from memsvc.assistant.paths import digest, save
+from memsvc.mcp.fitting import Match
 from memsvc.mcp.format import is_statement
 from memsvc.text.wordings import sentences_of
 from memsvc.v1.memory_pb2 import Memory
@@ -29,6 +32,17 @@ class Seen:
             return False
         own = set(_sentences(memory))
         return any(own.issubset(hashes) for hashes in self.shown.values())
+
+    def news(self, matches: Iterable[Match], beside: Iterable[Match] = ()) -> list[Match]:
+        """Those that were not shown, and that repeat none before them or beside them."""
+        seen, new = deepcopy(self), []
+        for each in beside:
+            seen.add(each.memory)
+        for each in matches:
+            if not seen.has(each.memory):
+                seen.add(each.memory)
+                new.append(each)
+        return new
 
     def beyond_statements(self, turn: Memory) -> str | None:
         """The rest of a turn, if a statement that was taken from it has been shown."""

@@ -2,23 +2,33 @@
 
 import os
 import re
+import time
+from collections import defaultdict, deque
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from memsvc.api import validation
-from memsvc.assistant.hooks import context
+from memsvc.assistant.hooks import fixes, rules
+from memsvc.assistant.hooks.context import SUMMARY_TAG, Context
+from memsvc.assistant.hooks.output import output
 from memsvc.assistant.hooks.project import with_project
+from memsvc.assistant.hooks.prompt import for_prompt
 from memsvc.assistant.hooks.seen import Seen, Sessions
+from memsvc.assistant.paths import digest
 from memsvc.assistant.resident.client import Json
 from memsvc.assistant.resident.loader import Loader
 from memsvc.assistant.resident.outbox import Outbox, Utterance
-from memsvc.capture.noise import is_courtesy, without_asides
+from memsvc.capture.noise import is_notice, without_asides
+from memsvc.capture.statements import may_last
 from memsvc.config import Settings
 from memsvc.mcp.connection import Connection, Namespaces
-from memsvc.mcp.fitting import Match
+from memsvc.mcp.fitting import Match, fitting
 from memsvc.text import secrets
 
 FLUSH_SECONDS = 1.0  # so that a briefing has what was said a moment ago
+NOTE_SECONDS = 3.0  # from its start, that a hook waits for a prompt with a rule to be stored
+MOST_ERRORS = 8  # lines, of the errors that one answer may have mended
 # Stands for a prompt that a machine wrote. Remember stores neither it nor a short answer to it.
 NOTICE = "[SYSTEM NOTIFICATION]"
 
@@ -35,30 +45,47 @@ _FORGET = re.compile(
 _ANALYSIS = re.compile(r"\A\s*<analysis>.*?</analysis>|</?summary>", re.DOTALL)
 
 
+@dataclass
+class _Exchange:
+    """What is known of a session's current prompt, until the answer comes."""
+
+    is_forgetting: bool = False  # the prompt asked to forget
+    errors: deque[str] = field(default_factory=lambda: deque(maxlen=MOST_ERRORS))
+    unnoted: rules.Prompt | None = None  # it may lay down a rule, and is not yet stored
+    notes: list[str] = field(default_factory=list)  # on rules, not yet shown
+
+
 class Events:
     def __init__(self, loader: Loader, outbox: Outbox, sessions: Path) -> None:
         self._loader, self._outbox, self._sessions = loader, outbox, Sessions(sessions)
-        self._forgetting: set[str] = set()  # the sessions whose last prompt asked to forget
+        self._exchanges: defaultdict[str, _Exchange] = defaultdict(_Exchange)
 
     def handle(self, event: Json, settings: Settings, reply: Callable[[Json], bool]) -> None:
         """A memory counts as shown only if the hook was still waiting for it."""
         settings = with_project(settings, event["folder"])
         validation.name("namespace", settings.namespace)
         validation.name("session_id", event["session_id"])
-        text, matches = event["text"], list[Match]()
+        matches, notes = list[Match](), list[str]()
         match event["name"]:
             case "SessionStart":
                 matches = self._start(event, settings)
+            case "SubagentStart":
+                matches = self._context(event, settings).rules(settings.briefing_tokens)
             case "UserPromptSubmit":
                 matches = self._prompt(event, settings)
-            case "Stop" if event["session_id"] not in self._forgetting:
-                self._remember(event, settings, "assistant", text)
+                notes = self._notes(event, settings)
+            case "PostToolUseFailure":
+                matches = self._failure(event, settings)
+            case "Stop":
+                self._stop(event, settings)
             case "PostCompact":
-                summary = _ANALYSIS.sub("", text)
-                self._remember(event, settings, "summary", summary, context.SUMMARY_TAG)
-        output, shown = context.output(matches)
-        if reply({"context": output}) and shown:
-            seen = self._sessions.get(event["session_id"])
+                summary = _ANALYSIS.sub("", event["text"])
+                self._remember(event, settings, "summary", summary, SUMMARY_TAG)
+        text, shown = output(matches, notes)
+        # A fork has its parent's context, and in that the briefing.
+        is_fork = event["name"] == "SessionStart" and event["text"] == "fork"
+        if reply({"context": "" if is_fork else text}) and shown:
+            seen = self._sessions.get(_reader(event))
             for each in shown:
                 seen.add(each.memory)
             self._sessions.put(seen)
@@ -68,32 +95,79 @@ class Events:
             self._sessions.put(Seen(event["session_id"], cleared_ns=event["at_ns"]))
         elif event["text"] != "resume":
             self._sessions.put(Seen(event["session_id"]))
-        connection = self._connect(settings)
+        context = self._context(event, settings)
         self._outbox.flush(FLUSH_SECONDS)
-        return context.for_start(connection, self._sessions.get(event["session_id"]))
+        return context.briefing(settings.briefing_tokens)
 
     def _prompt(self, event: Json, settings: Settings) -> list[Match]:
-        prompt = without_asides(event["text"])
-        self._forgetting.discard(event["session_id"])
+        prompt, session_id = without_asides(event["text"]), event["session_id"]
+        exchange = self._exchanges[session_id]
+        exchange.is_forgetting = False
         command = _COMMAND.match(prompt)
         if command and os.path.exists(command[1]):
             command = None
-        if event.get("is_notice"):
+        if event["is_notice"] or is_notice(event["text"]):
             self._remember(event, settings, "user", NOTICE)
-        elif _FORGET.match(prompt):  # this turn would store again what is to be forgotten
-            self._forgetting.add(event["session_id"])
             return []
-        elif not (command or _NOT_SPEECH.match(prompt)):
-            self._remember(event, settings, "user", event["text"])
-        if _NOT_SPEECH.match(prompt) or not event["takes_context"]:
+        if _FORGET.match(prompt):  # this turn would store again what is to be forgotten
+            exchange.is_forgetting = True
+            return []
+        if _NOT_SPEECH.match(prompt):
             return []
         if command:
             prompt = prompt[command.end() :]  # its arguments are worth a recall, and no memory
-        if is_courtesy(prompt) or not self._loader.await_embedder():
+        else:
+            self._remember(event, settings, "user", event["text"])
+            if may_last(prompt):
+                exchange.unnoted = rules.Prompt.of(session_id, event["at_ns"], prompt)
+        if not self._can_recall(event, settings):
             return []
-        query = secrets.redact(prompt) if settings.server else prompt
-        seen = self._sessions.get(event["session_id"])
-        return context.for_prompt(self._connect(settings), seen, query)
+        context, query = self._context(event, settings), _screened(prompt, settings)
+        return fitting(for_prompt(context, query, settings.prompt_tokens), settings.prompt_tokens)
+
+    def _notes(self, event: Json, settings: Settings) -> list[str]:
+        """On the rules of this prompt, or of the last one if that was stored too late."""
+        exchange = self._exchanges[event["session_id"]]
+        if event["takes_context"]:
+            self._note_rules(exchange, settings, event["at_ns"])
+        notes, exchange.notes = exchange.notes, []
+        return notes if event["takes_context"] and settings.prompt_tokens else []
+
+    def _note_rules(self, exchange: _Exchange, settings: Settings, since_ns: int) -> None:
+        if not (prompt := exchange.unnoted):
+            return
+        self._outbox.flush(NOTE_SECONDS - (time.time_ns() - since_ns) / 1e9)
+        if not self._outbox.holds(prompt.session_id):
+            exchange.unnoted = None
+            exchange.notes += rules.notes_on(self._connect(settings), prompt, settings.personal)
+
+    def _failure(self, event: Json, settings: Settings) -> list[Match]:
+        errors = fixes.error_lines(event["text"])
+        if not event["agent_id"]:  # a subagent's answer is not stored
+            self._exchanges[event["session_id"]].errors += errors
+        if not (errors and self._can_recall(event, settings)):
+            return []
+        context = self._context(event, settings)
+        found = fixes.for_errors(context, errors, _screened("\n".join(errors), settings))
+        return fitting(context.seen.news(found), settings.prompt_tokens)
+
+    def _stop(self, event: Json, settings: Settings) -> None:
+        exchange = self._exchanges.pop(event["session_id"], _Exchange())
+        try:
+            self._note_rules(exchange, settings, event["at_ns"])
+        finally:
+            if not exchange.is_forgetting:
+                tags = fixes.tags_for(event["text"], exchange.errors)
+                self._remember(event, settings, "assistant", event["text"], *tags)
+        if exchange.notes:
+            self._exchanges[event["session_id"]].notes += exchange.notes
+
+    def _can_recall(self, event: Json, settings: Settings) -> bool:
+        is_wanted = event["takes_context"] and settings.prompt_tokens
+        return bool(is_wanted) and self._loader.await_embedder()
+
+    def _context(self, event: Json, settings: Settings) -> Context:
+        return Context(self._connect(settings), self._sessions.get(_reader(event)))
 
     def _remember(self, event: Json, settings: Settings, role: str, text: str, *tags: str) -> None:
         if text.strip():
@@ -105,3 +179,14 @@ class Events:
 
     def _connect(self, settings: Settings) -> Connection:
         return Connection(self._loader.backend.connect().send, Namespaces.of(settings))
+
+
+def _reader(event: Json) -> str:
+    """The name of the context that the event is about. A subagent has one of its own."""
+    session_id: str = event["session_id"]
+    return digest(session_id + event["agent_id"]) if event["agent_id"] else session_id
+
+
+def _screened(query: str, settings: Settings) -> str:
+    """No secret goes to a server."""
+    return secrets.redact(query) if settings.server else query

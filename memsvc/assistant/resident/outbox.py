@@ -67,8 +67,15 @@ class Outbox:
         self._screening.submit(self._keep, name, message, refuses_secrets)
 
     def __len__(self) -> int:
+        return len(self._names())
+
+    def holds(self, session_id: str) -> bool:
+        """Whether a message of this session is not yet stored."""
+        return any(digest(session_id) in name for name in self._names())
+
+    def _names(self) -> set[str]:
         # In the order in which a message moves, so that none is missed on its way.
-        return len({*self._unscreened.copy(), *self._unsaved.copy(), *self._place.pending()})
+        return {*self._unscreened.copy(), *self._unsaved.copy(), *self._place.pending()}
 
     @property
     def is_busy(self) -> bool:

@@ -39,7 +39,7 @@ Reply = Callable[[Json], bool]  # whether the caller was still there
 # These are read from each caller. For the rest, the caller that started the process decides.
 OF_EACH_CALLER = {
     *("namespace", "also_read", "also_write", "personal", "project", "allow_bulk_forget"),
-    *("resident", "socket_folder", "store"),
+    *("resident", "socket_folder", "store", "briefing_tokens", "prompt_tokens"),
 }
 OF_THE_CONNECTION = {"tls", "tls_ca"}
 

@@ -61,6 +61,7 @@ TURNS = (
     (SECTION_FACTS, 0, 1),
 )
 NEWEST_NOTES, NEWEST_SHARE = 3, 0.15  # these go before those turns
+DOUBTFUL = 55  # the firmness under which a statement is seldom right, so only a recall gives it
 OUTDATED = 0.5  # of its firmness, for a memory that another overrules
 FIXES = 0.5  # of its firmness, for a fix: its error brings it back when it is needed
 
@@ -182,7 +183,7 @@ class Briefing:
             for most_used in (False, True)
             for record in self._newest(each, most_used=most_used)
         }
-        weighed = [(record, self._weight(record)) for record in found.values()]
+        weighed = [(each, self._weight(each)) for each in found.values() if not _is_doubtful(each)]
         weighed.sort(key=lambda pair: (pair[1], records.last_occurred(pair[0])), reverse=True)
         return weighed
 
@@ -317,6 +318,10 @@ class Briefing:
         for memory_id in sliding[: hashes.index(min(hashes))] if hashes else ():
             del self._lines[memory_id]
             self._settled.discard(memory_id)
+
+
+def _is_doubtful(record: Record) -> bool:
+    return records.firmness(record) < DOUBTFUL
 
 
 def _plain_notes(scope: Scope) -> Scope:

@@ -1,4 +1,4 @@
-from memsvc.assistant.hooks.context import LONGEST_OUTPUT, output
+from memsvc.assistant.hooks.output import LONGEST_OUTPUT, output
 from memsvc.assistant.hooks.seen import Seen
 from memsvc.mcp.fitting import Match
 from memsvc.mcp.format import line

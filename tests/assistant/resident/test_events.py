@@ -1,73 +1,13 @@
 """What hooks remember and add, with the parts of the resident process in this one."""
 
-import io
-import json
-import uuid
-
 import pytest
 
-from memsvc.assistant.hooks.payload import Payload
-from memsvc.assistant.paths import Place
-from memsvc.assistant.resident.events import Events
-from memsvc.assistant.resident.loader import Loader
-from memsvc.assistant.resident.outbox import Outbox
 from memsvc.capture.noise import without_asides
-from memsvc.client import Client
-from memsvc.config import Settings
-from tests.support import eventually, notes, texts
+from memsvc.text.framing import framed
+from memsvc.text.token_estimate import estimate
+from tests.support import notes, texts
 
 FACT, QUESTION = "The staging database runs on port 5432.", "Which port is the staging database on?"
-FIELDS = {
-    "SessionStart": "source",
-    "UserPromptSubmit": "prompt",
-    "Stop": "last_assistant_message",
-    "PostCompact": "compact_summary",
-    "SubagentStart": "agent_type",
-    "PostToolUseFailure": "error",
-}
-
-
-class Hooks:
-    def __init__(self, events, outbox, memory):
-        self._events, self._outbox, self.memory = events, outbox, memory
-
-    def __call__(self, name, session, text, *, waits=True, settings=None, **fields):
-        payload = {"hook_event_name": name, "session_id": session, FIELDS[name]: text, **fields}
-        replies = []
-        if event := Payload.read(io.BytesIO(json.dumps(payload).encode("utf-8-sig"))).event():
-            given = Settings(namespace=self.memory.namespace, **settings or {})
-            self._events.handle(event, given, lambda reply: replies.append(reply) or waits)
-        eventually(lambda: not len(self._outbox))
-        return "".join(reply["context"] for reply in replies)
-
-    def prompt(self, session, text, **more):
-        return self("UserPromptSubmit", session, text, **more)
-
-    def start(self, session, source="startup"):
-        return self("SessionStart", session, source)
-
-
-@pytest.fixture(scope="module")
-def parts(tmp_path_factory, embedder):
-    folder = tmp_path_factory.mktemp("resident")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("memsvc.assistant.paths.state_folder", lambda: folder)
-        place, problems = Place(folder / "socket", folder), []
-        loader = Loader(Settings(store="memory://", entailment="off"), problems.append)
-        outbox = Outbox(place, loader, problems.append)
-        loader.start()
-        outbox.start()
-        assert loader.ready.wait(120)
-        yield Events(loader, outbox, place.sessions), outbox, loader.backend.engine
-        outbox.close()
-        loader.close()
-    assert not problems
-
-
-@pytest.fixture
-def hooks(parts):
-    events, outbox, engine = parts
-    return Hooks(events, outbox, Client.over(engine, uuid.uuid4().hex))
 
 
 def test_a_memory_is_shown_once_until_the_context_is_lost_or_its_text_changes(hooks):
@@ -206,12 +146,7 @@ def test_the_briefing_has_headings_and_is_never_stored_again(hooks):
     hooks.memory.store("Never push to main.", kind="rule")
     hooks.memory.store(FACT, kind="fact")
     context = hooks.start("s")
-    assert [each.split("] ")[-1] for each in context.splitlines()[2:-1]] == [
-        "Rules:",
-        "Never push to main.",
-        "Facts:",
-        FACT,
-    ]
+    assert context.splitlines()[2:-1] == ["Rules:", "- Never push to main.", "Facts:", f"- {FACT}"]
     assert without_asides(context) == ""
 
 
@@ -219,7 +154,7 @@ def test_an_unconfirmed_conflict_marks_and_hides_nothing(hooks):
     old, new = "The ferry to the island is running", "The ferry to the island is not running"
     assert hooks.memory.store([old, new], kind="fact").results[1].conflicts_with
     for shown in hooks.start("briefed"), hooks.prompt("asked", "Is the island ferry running?"):
-        assert f"] {new}" in shown
+        assert new in shown
         assert f"probably_outdated] {old}" in shown
 
 
@@ -243,3 +178,50 @@ def test_a_rejected_turn_never_comes_without_its_correction(hooks):
     assert "I added" not in hooks.prompt(
         "three", f"{correction} Who added lodash for the debounce?"
     )
+
+
+def test_a_subagent_gets_the_rules_and_what_is_pinned_each_time(hooks):
+    hooks.memory.store(pinned := "The kiln is shared with the school.", pinned=True)
+    hooks.memory.store(FACT, kind="fact")
+    hooks.prompt("s", rule := "From now on always use pnpm for packages, never npm.")
+    for agent in ("a1", "a2"):
+        given = hooks("SubagentStart", "s", "Explore", agent_id=agent)
+        assert (pinned in given, rule in given, FACT in given) == (True, True, False)
+    assert pinned in hooks.prompt("s", "Who is the kiln shared with?")
+
+
+def test_a_fork_is_not_given_what_its_parent_was(hooks):
+    hooks.memory.store(FACT)
+    assert hooks.start("fork", "fork") == hooks.prompt("fork", QUESTION) == ""
+
+
+def test_the_budgets_are_settings(hooks):
+    hooks.memory.store(list(notes(60)), keep_separate=True)
+    hooks.memory.store(f"{' '.join(notes(25))} {FACT}")
+    frame = estimate(framed(""))
+    for tokens in (120, 300):
+        settings = {"briefing_tokens": tokens, "prompt_tokens": tokens}
+        briefing = hooks.start(f"briefed-{tokens}", settings=settings)
+        added = hooks.prompt(f"asked-{tokens}", QUESTION, settings=settings)
+        assert FACT in added
+        assert estimate(added) - frame <= tokens
+        assert tokens / 2 < estimate(briefing) - frame <= tokens
+    settings = {"briefing_tokens": 0, "prompt_tokens": 0}
+    assert (
+        hooks.start("s", settings=settings) == hooks.prompt("s", QUESTION, settings=settings) == ""
+    )
+
+
+def test_the_output_has_no_control_characters(hooks):
+    hooks.memory.store(f"\x1b[31m{FACT}\x1b[0m\x07\x08\x7f\x9b\u202e\r\n\tIt is shared.")
+    for given in hooks.start("briefed"), hooks.prompt("asked", QUESTION):
+        assert f" {FACT}\n|   It is shared." in given
+
+
+def test_the_handoff_comes_again_when_it_is_asked_for(hooks):
+    report = " ".join(f"Step {n} of the exporter is ported." for n in range(20))
+    hooks("Stop", "one", f"{report} {(last := 'The CSV writer is still to do.')}")
+    briefing = hooks.start("two")
+    assert ("Step 0" in briefing, last in briefing) == (True, False)
+    assert hooks.prompt("two", "make the download continue where it left off") == ""
+    assert last in hooks.prompt("two", "let's pick up where we stopped yesterday")

@@ -17,7 +17,7 @@ import memsvc
 from memsvc.assistant.paths import Place
 from memsvc.client import Client
 from memsvc.errors import FailedPrecondition, InvalidArgument
-from tests.assistant.resident.harness import MEMSVC, user_in
+from testkit.hook_user import MEMSVC, user_in
 from tests.support import eventually, texts
 
 SHOP = {"namespace": "shop", "entailment": "off"}

@@ -5,7 +5,7 @@ import subprocess
 
 from memsvc.text.framing import PREAMBLE
 from testkit.fake_secrets import fill
-from tests.assistant.resident.harness import MEMSVC, user_in
+from testkit.hook_user import MEMSVC, user_in
 from tests.mcp.harness import over_stdio
 from tests.support import eventually
 

@@ -13,7 +13,7 @@ import psutil
 from huggingface_hub.constants import HF_HUB_CACHE
 
 import memsvc
-from tests.support import eventually
+from testkit.waiting import eventually
 
 MEMSVC = [sys.executable, "-P", "-m", "memsvc"]
 

@@ -1,0 +1,81 @@
+"""Chooses the memories that a prompt adds. `python -m bench.sessions` measures the thresholds."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from memsvc.api.records import ASSISTANTS
+from memsvc.assistant.hooks import fixes
+from memsvc.assistant.hooks.context import Context
+from memsvc.capture.classifier import KINDS
+from memsvc.capture.intents import Intent, intent_of
+from memsvc.capture.noise import is_courtesy, is_passing
+from memsvc.capture.statements import may_last
+from memsvc.mcp.fitting import Match
+from memsvc.mcp.format import is_statement
+from memsvc.ranking.prompts import both_ends
+from memsvc.text.analyzer import terms
+from memsvc.text.cues import LONGEST_QUESTION, is_question, is_unmarked_question
+from memsvc.text.wordings import sentences_of
+from memsvc.v1.memory_pb2 import Memory
+
+# The relevance from which each is added.
+STATEMENT = 0.5  # also a note that was stored on purpose
+REJECTED = 0.6  # work that the user rejected: its correction is added
+TALK = 0.65
+
+MOST_MEMORIES, MOST_TALK = 5, 2
+BEST = 2  # a correction must be among the first so many of a recall
+
+_WORD = re.compile(r"\w+")
+
+
+def for_prompt(context: Context, prompt: str, tokens: int) -> list[Match]:
+    """The most needed first."""
+    intent, query = intent_of(prompt), both_ends(prompt)
+    handoff = context.handoff(tokens) if intent is Intent.RESUME else []
+    if is_courtesy(prompt):  # as "where were we?" has no word to search for
+        return handoff
+    found = context.recall(query)
+    fix = fixes.for_problem(context, query, found)
+    lasting = context.recall(query, tokens, kinds=KINDS, min_relevance=STATEMENT)
+    if not all(each.memory.captured for each in found):  # notes of no kind count too
+        lasting += context.recall(query, tokens, captured=False, min_relevance=STATEMENT)
+    talk = [each for each in found if _is_asked_for(each.memory, intent, context, query)]
+    said = _stated(query)
+    chosen = [
+        each
+        for each in (*fix, *_corrections(found), *lasting, *talk[:MOST_TALK])
+        if not (each.memory.captured and _stated(each.memory.text) <= said)
+    ]
+    return context.seen.news(chosen, beside=handoff)[:MOST_MEMORIES] + handoff
+
+
+def _corrections(found: Sequence[Match]) -> Iterator[Match]:
+    """What the user said against work like that which the prompt asks for."""
+    rejecting = {each.memory.rejected_by for each in found if each.memory.relevance >= REJECTED}
+    return (m for m in found[:BEST] if m.memory.id in rejecting and may_last(m.memory.text))
+
+
+def _is_asked_for(memory: Memory, intent: Intent, context: Context, query: str) -> bool:
+    """Whether it is talk that the prompt asks about."""
+    if not memory.captured or is_statement(memory) or memory.relevance < TALK:
+        return False
+    rest = context.seen.beyond_statements(memory)
+    if _tells_nothing(memory) or (rest is not None and set(terms(query)).isdisjoint(terms(rest))):
+        return False
+    if intent is Intent.QUESTION:  # an order of the moment answers none
+        return not memory.rejected_by and (memory.source in ASSISTANTS or may_last(memory.text))
+    return intent is Intent.PAST
+
+
+def _tells_nothing(turn: Memory) -> bool:
+    if len(turn.text) > LONGEST_QUESTION:
+        return False
+    asks = all(is_question(each) or is_unmarked_question(each) for each in sentences_of(turn.text))
+    return asks or is_passing(turn.text)
+
+
+def _stated(text: str) -> set[tuple[str, ...]]:
+    """The words of each sentence that is no question."""
+    stated = (each.casefold() for each in sentences_of(text) if not is_question(each))
+    return {tuple(word for word in _WORD.findall(each) if word != "please") for each in stated}

@@ -1,0 +1,77 @@
+"""The rules that a prompt lays down: says what was noted, and moves those for all projects."""
+
+import re
+from typing import NamedTuple, Self
+
+from memsvc.assistant.hooks.context import timestamp
+from memsvc.assistant.hooks.output import note_on
+from memsvc.capture.classifier import KINDS
+from memsvc.capture.statements import leans
+from memsvc.errors import PermissionDenied
+from memsvc.mcp.connection import Connection
+from memsvc.patterns.sentences import sentences
+from memsvc.v1 import memory_pb2 as pb
+from memsvc.v1.record_pb2 import KIND_RULE
+
+MOST_NOTED = 4
+
+_PROJECT = r"(?:projects?|repos?|repositor(?:y|ies)|code ?bases?)"
+_ALL_PROJECTS = re.compile(
+    rf"\b(?:(?:all|every|each|any)(?: one)?(?: of)?(?: my| our)?(?: other| future| single)?"
+    rf"|across(?: my)?|whatever(?: the)?|whichever|no matter (?:the|which|what)) {_PROJECT}\b"
+    r"(?! (?:in|of|under|inside|within) (?:this|the)\b)",
+    re.I,
+)
+
+
+class Prompt(NamedTuple):
+    """A prompt that may have laid down a rule, until its statements have been looked at."""
+
+    session_id: str
+    at_ns: int
+    general: tuple[str, ...]  # its sentences that are about all of the user's projects
+
+    @classmethod
+    def of(cls, session_id: str, at_ns: int, text: str) -> Self:
+        said = sentences(text) if _ALL_PROJECTS.search(text) else []
+        places = [at for at, each in enumerate(said) if _ALL_PROJECTS.search(each)]
+        places += [at - 1 for at in places if at and leans(said[at])]
+        return cls(session_id, at_ns, tuple(said[at] for at in places))
+
+
+def notes_on(connection: Connection, prompt: Prompt, personal: str) -> list[str]:
+    """The lines that say what was noted. Call it once the prompt is stored."""
+    # A briefing leaves out the statements that the model doubts, and those need no correction.
+    request = pb.BriefRequest(
+        namespace=connection.namespaces.own,
+        session_id=prompt.session_id,
+        after=timestamp(prompt.at_ns // 1000 * 1000),  # the store keeps microseconds
+        source="user",
+        captured=True,
+        kinds=KINDS,
+    )
+    noted, moved = [], []
+    for memory in (each for reply in connection.send("Brief", request) for each in reply.memories):
+        is_general = personal and any(each in memory.text for each in prompt.general)
+        if is_general and _move(connection, memory, personal):
+            moved.append(memory)
+        elif (memory.kind == KIND_RULE or memory.conflicts_with) and not memory.outdated_by:
+            noted.append(memory)
+    groups = (noted, ""), (moved, personal)
+    return [note_on(rules[:MOST_NOTED], namespace) for rules, namespace in groups if rules]
+
+
+def _move(connection: Connection, rule: pb.Memory, personal: str) -> bool:
+    """Whether it went to the personal namespace. If so, `rule` has its new id."""
+    if personal == connection.namespaces.home:
+        return False
+    words = connection.call("Get", {"id": rule.id}).memory.text  # without a briefing's brackets
+    entry = pb.Entry(text=words, source=rule.source, kind=KIND_RULE)
+    request = pb.StoreRequest(namespace=personal, session_id=rule.session_id, entries=[entry])
+    try:
+        [result] = connection.send("Store", request).results
+    except PermissionDenied:
+        return False
+    connection.call("Forget", {"ids": [rule.id]})
+    rule.id = result.id
+    return True

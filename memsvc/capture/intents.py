@@ -1,0 +1,19 @@
+"""What a prompt wants of memory."""
+
+from enum import StrEnum
+
+from memsvc.capture import features
+from memsvc.capture.classifier import Head, likeliest
+
+
+class Intent(StrEnum):
+    """In the order of the outputs of `Head.INTENT`."""
+
+    TASK = "task"  # anything else
+    QUESTION = "question"  # asks for a fact
+    PAST = "past"  # asks about what was said or done
+    RESUME = "resume"  # asks to go on where the last session stopped
+
+
+def intent_of(prompt: str) -> Intent:
+    return list(Intent)[likeliest(Head.INTENT, features.of_prompt(prompt))]
