@@ -1,14 +1,15 @@
 """Fits the lines of a tool's result into its token budget, frames and notes included."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 from memsvc.api import limits
 from memsvc.errors import InvalidArgument
+from memsvc.mcp.connection import Connection
 from memsvc.text.framing import SECTION_TITLES
 from memsvc.text.token_estimate import estimate
-from memsvc.v1.memory_pb2 import BriefRequest, Memory, RecallRequest
+from memsvc.v1.memory_pb2 import BriefRequest, Memory, RecallRequest, RecallStats
 
 FRAME_TOKENS = 20  # an id, a date and their brackets; lines with more marks are fitted afterwards
 
@@ -16,6 +17,25 @@ FRAME_TOKENS = 20  # an id, a date and their brackets; lines with more marks are
 class Match(NamedTuple):
     memory: Memory
     line: str
+
+
+class Found(NamedTuple):
+    matches: list[Match]
+    stats: RecallStats
+
+
+Line = Callable[[Memory, str], str]  # from a memory, and its namespace if that is not the home one
+
+
+def found_by(
+    connection: Connection, rpc: str, request: RecallRequest | BriefRequest, line: Line
+) -> Found:
+    """What a Recall or a Brief gives in all the namespaces that the connection reads."""
+    request.also_read[:] = connection.others
+    replies = list(connection.send(rpc, request))
+    memories = (each for reply in replies for each in reply.memories)
+    matches = [Match(each, line(each, connection.other(each.namespace))) for each in memories]
+    return Found(matches, replies[-1].stats)
 
 
 def budget_of(request: RecallRequest | BriefRequest) -> int:

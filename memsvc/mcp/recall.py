@@ -1,18 +1,16 @@
 """`memory_recall`: one answer from several namespaces, all of it within the budget."""
 
 import copy
-import heapq
-from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
-from memsvc.errors import PermissionDenied
 from memsvc.mcp.connection import Connection, filled
 from memsvc.mcp.fitting import (
     FRAME_TOKENS,
+    Found,
     Match,
     budget_of,
     fitting,
+    found_by,
     joined,
     notes_on_filters,
     with_notes,
@@ -20,7 +18,7 @@ from memsvc.mcp.fitting import (
 from memsvc.mcp.format import label, line
 from memsvc.ranking.relevance import CLEAR, FLOOR
 from memsvc.text.token_estimate import estimate
-from memsvc.v1.memory_pb2 import RecallRequest
+from memsvc.v1.memory_pb2 import Memory, RecallRequest
 
 FEWEST = 8  # memories in an answer that has no clear match
 TRIES = 3  # to have the best memory cut so that it fits with its real frame
@@ -45,15 +43,6 @@ SETTLE = (
 )
 
 
-@dataclass
-class Found:
-    """What one namespace gave."""
-
-    matches: list[Match] = field(default_factory=list)
-    did_not_fit: int = 0
-    too_weak: int = 0
-
-
 def recall(connection: Connection, arguments: dict[str, Any]) -> str:
     given = filled(arguments)
     shows_weak = "min_relevance" not in given
@@ -62,29 +51,30 @@ def recall(connection: Connection, arguments: dict[str, Any]) -> str:
     budget = budget_of(request)
     room = request.max_tokens = budget - (NOTE_TOKENS if budget >= NOTES_FROM else 0)
 
-    found, notes = [search(connection, request)], []
-    for namespace in connection.others:
-        try:
-            found.append(search(connection, request, namespace))
-        except PermissionDenied:
-            notes.append(f"Not searched: this API key may not read {label(namespace)}.")
+    # The lines are fitted by rank, so only then are they put in order of time.
+    oldest_first, request.oldest_first = request.oldest_first, False
+    every, stats = search(connection, request)
+    notes = [
+        f"Not searched: this API key may not read {label(n)}." for n in stats.denied_namespaces
+    ]
 
-    every = merged(found)
-    kept = _with_few_weak(every) if shows_weak else every
-    matches = kept[: request.max_results or None]
+    matches = _with_few_weak(every) if shows_weak else every
     shown = fitting(matches, room)
-    left_out = len(matches) - len(shown) + sum(each.did_not_fit for each in found)
+    left_out = len(matches) - len(shown) + stats.did_not_fit
     if not shown:
         wordings = NOTHING_FITS if left_out else NOTHING_FOUND
         text = next((each for each in wordings if estimate(each) <= budget), "")
         return with_notes(text, notes + notes_on_filters(request), budget)
     if shows_weak and all(each.memory.relevance < CLEAR for each in shown):
-        weaker = len(every) - len(kept) + sum(each.too_weak for each in found)
+        weaker = len(every) - len(matches) + stats.below_min_relevance
         notes.append(NO_CLEAR_MATCH + f" Left out: {weaker} weaker ones." * bool(weaker))
     if any(each.memory.conflicts_with for each in shown):
         notes.append(SETTLE)
     if left_out and len(shown) != request.max_results:
         notes.append(f"{left_out} more did not fit max_tokens.")
+    if oldest_first:
+        shown.sort(key=lambda each: (each.memory.occurred_at.ToNanoseconds(), each.memory.id))
+        shown = fitting(shown, room)  # another order may count a token more
     return with_notes(joined(shown), notes, budget)
 
 
@@ -96,18 +86,16 @@ def _with_few_weak(matches: list[Match]) -> list[Match]:
     return [each for at, each in enumerate(matches) if at < FEWEST or each in passing]
 
 
-def search(connection: Connection, request: RecallRequest, other: str = "") -> Found:
+def search(connection: Connection, request: RecallRequest) -> Found:
     request = copy.copy(request)
-    request.namespace = other or request.namespace
     request.overhead_per_memory = FRAME_TOKENS
+
+    def marked(memory: Memory, namespace: str) -> str:
+        is_weak = bool(request.min_results) and memory.relevance < CLEAR
+        return line(memory, namespace, is_weak=is_weak)
+
     for _ in range(TRIES):
-        found = Found()
-        for reply in connection.send("Recall", request):
-            for memory in reply.memories:
-                is_weak = bool(request.min_results) and memory.relevance < CLEAR
-                found.matches.append(Match(memory, line(memory, other, is_weak=is_weak)))
-            found.did_not_fit = reply.stats.did_not_fit
-            found.too_weak = reply.stats.below_min_relevance
+        found = found_by(connection, "Recall", request, marked)
         if not found.matches:
             break
         best = found.matches[0]
@@ -120,9 +108,3 @@ def search(connection: Connection, request: RecallRequest, other: str = "") -> F
             round(share * request.max_tokens), request.overhead_per_memory + FRAME_TOKENS // 2
         )
     return found
-
-
-def merged(found: Sequence[Found]) -> list[Match]:
-    """Relevance compares across namespaces, and each keeps its own order."""
-    streams = (each.matches for each in found)
-    return list(heapq.merge(*streams, key=lambda match: -match.memory.relevance))

@@ -1,17 +1,16 @@
 """What a session may be given: its project's memories, without those that it has in its context."""
 
-from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 from memsvc.api import limits
 from memsvc.assistant.hooks.output import short_line
 from memsvc.assistant.hooks.seen import Seen
-from memsvc.errors import NotFound, PermissionDenied
+from memsvc.errors import NotFound
 from memsvc.mcp.brief import briefing
 from memsvc.mcp.connection import Connection
 from memsvc.mcp.fitting import Match, fitting
-from memsvc.mcp.recall import merged, search
+from memsvc.mcp.recall import search
 from memsvc.text.secrets.masks import masked
 from memsvc.text.secrets.screen import KEPT
 from memsvc.v1.memory_pb2 import (
@@ -67,11 +66,7 @@ class Context:
             **self._not_own,
             **fields,
         )
-        found = [search(self._connection, request)]
-        for namespace in self._connection.others:
-            with suppress(PermissionDenied):
-                found.append(search(self._connection, request, namespace))
-        return merged(found)
+        return search(self._connection, request).matches
 
     def listed(self, **fields: Any) -> list[Memory]:
         """One page of the project's memories."""

@@ -93,7 +93,10 @@ class Line(NamedTuple):
 
 
 class Briefing:
-    def __init__(self, view: ReadView, scope: Scope, budget: Budget, call: CallContext) -> None:
+    def __init__(
+        self, view: ReadView, scope: Scope, budget: Budget, call: CallContext, said: list[Record]
+    ) -> None:
+        """`said` has the memories that other namespaces add. Undisputed copies are left out."""
         self._view, self._scope, self._budget, self._call = view, scope, budget, call
         self._room = budget.tokens
         self._lines: dict[str, Line] = {}
@@ -101,6 +104,9 @@ class Briefing:
         self._missed: set[str] = set()
         self._has_unread = False  # a search was cut at its limit
         self._by_text: dict[str, list[Record]] = {}
+        self._elsewhere: dict[str, list[Record]] = {}  # by text
+        for record in (each for each in said if not each.conflicts_with):
+            self._elsewhere.setdefault(records.text_of(record), []).append(record)
         self._tiers: dict[tuple[Section, bool], list[tuple[Record, Weight]]] = {}
         self.reader = LinkReader(view, scope)
         self.repeats = 0
@@ -262,7 +268,9 @@ class Briefing:
 
     def _is_said(self, record: Record) -> bool:
         """Whether the briefing has a copy of it, or a turn with its words."""
-        if any(are_copies(record, each) for each in self._by_text.get(records.text_of(record), ())):
+        text = records.text_of(record)
+        elsewhere = [] if record.conflicts_with else self._elsewhere.get(text, [])
+        if any(are_copies(record, each) for each in self._by_text.get(text, []) + elsewhere):
             self.repeats += 1
             return True
         turns = (self._lines[each] for each in records.turn_ids(record) if each in self._lines)

@@ -12,7 +12,7 @@ def key(server):
     return server.key("read", "shop", "home")
 
 
-@pytest.fixture(params=["recall"])
+@pytest.fixture(params=["recall", "brief"])
 def read(request, server, protocol, key):
     client = server.client(protocol, "shop", key)
     query = ["kiln"] if request.param == "recall" else []
