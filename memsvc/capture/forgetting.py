@@ -12,7 +12,7 @@ from memsvc.capture.classifier import Head, estimates
 from memsvc.capture.features import Features
 from memsvc.capture.own_words import own_spans
 from memsvc.capture.turns import Turn
-from memsvc.text.analyzer import STOP_WORDS
+from memsvc.text.analyzer import STOP_WORDS, terms
 
 REQUEST = "Please forget this."  # stands for a request whose own words must not be kept
 LEAST_FOR_REQUEST = 0.5
@@ -42,7 +42,9 @@ _OTHERS = {"INSTEAD": "instead use focus try go make start first", "IS": "is are
 _CLASS_OF = {
     word: name for name, words in (_VERBS | _FRAME | _OTHERS).items() for word in words.split()
 }
-_AS_WRITTEN = STOP_WORDS | {"everything", "anything", "anywhere", "whatever", "know", "want"}
+_VAGUE = {"everything", "anything", "anywhere", "whatever", "know", "want"}
+_AS_WRITTEN = STOP_WORDS | _VAGUE
+_ASKING = _VAGUE.union(*map(str.split, (_VERBS | _FRAME).values()), ["can", "could", "you", "your"])
 _BREAKS = frozenset([",", ";", ":", "!", "?", "and", "but", "so", "then"])
 _TOKEN = re.compile(r"\w+|[,;:!?]")
 _WORD = re.compile(r"\w[\w'’]*")
@@ -50,21 +52,13 @@ _WORD = re.compile(r"\w[\w'’]*")
 
 def asks_to_forget(turn: Turn) -> bool:
     """Whether a person asks so in their own words, and not in code or a quotation."""
-    if turn.is_assistant:
-        return False
-    texts = filter(None, (features_of(turn.text[start:end]) for start, end in own_spans(turn)))
-    return max(estimates(Head.FORGET, list(texts)), default=0) >= LEAST_FOR_REQUEST
+    return bool(_requests(turn))
 
 
-def subject_of(request: str) -> str:
-    """What is to be forgotten: a request without its words of asking."""
-
-    def kept(word: re.Match[str]) -> str:
-        plain = "".join(_tokens(word[0]))
-        is_asking = _CLASS_OF.get(plain) in (*_VERBS, *_FRAME) or plain in _AS_WRITTEN - STOP_WORDS
-        return "" if is_asking or plain in ("you", "your", "from", "can", "could") else word[0]
-
-    return " ".join(_WORD.sub(kept, request[: features.LONGEST_READ]).split())
+def subject_of(turn: Turn) -> str:
+    """What is to be forgotten: what its requests name, or else what else the turn says."""
+    subjects = map(_without_asking, (" ".join(_requests(turn)), turn.text))
+    return next(filter(terms, subjects), "")
 
 
 def features_of(sentence: str) -> Features | None:
@@ -79,6 +73,20 @@ def features_of(sentence: str) -> Features | None:
         return None
     text = features.of_note(sentence)
     return text._replace(marks=text.marks + marks)
+
+
+def _requests(turn: Turn) -> list[str]:
+    own = [] if turn.is_assistant else [turn.text[start:end] for start, end in own_spans(turn)]
+    texts = {sentence: text for sentence in own if (text := features_of(sentence))}
+    chances = zip(texts, estimates(Head.FORGET, list(texts.values())), strict=True)
+    return [sentence for sentence, chance in chances if chance >= LEAST_FOR_REQUEST]
+
+
+def _without_asking(text: str) -> str:
+    def kept(word: re.Match[str]) -> str:
+        return "" if "".join(_tokens(word[0])) in _ASKING else word[0]
+
+    return " ".join(_WORD.sub(kept, text[: features.LONGEST_READ]).split())
 
 
 def _around_verbs(clauses: list[list[str]]) -> Iterator[str]:

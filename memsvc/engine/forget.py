@@ -162,7 +162,8 @@ def _forget_one(
             ledger.delete(txn, request.session_id)
         txn.erased.update(was_live)
         removed = sum(was_live[each] for each in gone)
-        listed = list(eraser.before.values()) if request.dry_run and request.ids else []
+        reached = eraser.before.values() if request.dry_run and request.ids else ()
+        listed = [old for old in reached if not records.is_expired(old, txn.now)]
         return ForgetResponse(
             removed=removed,
             removed_from_history=len(gone) - removed,

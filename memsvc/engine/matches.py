@@ -5,7 +5,7 @@ match the description, and then those that share a name, a number or a rare word
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -69,15 +69,15 @@ def described(
     near_best = max(FLOOR, NEAR_BEST * max(relevance.values(), default=0))
     ranked = sorted(relevance, key=lambda each: -relevance[each])
     own = set(terms(" ".join(asked)))
-    matching = view.records(each for each in ranked if relevance[each] >= min(USED, near_best))
-    best = [record for record in matching.values() if relevance[record.id] >= near_best]
+    matching = _read(view, (each for each in ranked if relevance[each] >= min(USED, near_best)))
+    best = [record for record in matching if relevance[record.id] >= near_best]
     found = {record.id: _Found(record, own) for record in best}
     values = (value for record in best[:MOST_FOLLOWED] for value in _values(record, own))
     for value in dict.fromkeys(values):
         call.check()
-        for record in view.records(_holders(core, view, value, scope)).values():
+        for record in _read(view, _holders(core, view, value, scope)):
             found.setdefault(record.id, _Found(record, terms(value)))
-    for record in matching.values():
+    for record in matching:
         found.setdefault(record.id, _Found(record, own))
     return [match_of(*each) for each in found.values()]
 
@@ -85,6 +85,10 @@ def described(
 def match_of(record: Record, wanted: Collection[str] = ()) -> ForgetMatch:
     """With those of its words that have most of these terms."""
     return ForgetMatch(id=record.id, text=_passage(record, wanted))
+
+
+def _read(view: ReadView, ids: Iterable[str]) -> list[Record]:
+    return [each for each in view.records(ids).values() if not records.is_expired(each, view.now)]
 
 
 def _relevances(core: Core, view: ReadView, text: str, scope: Scope) -> dict[str, float]:

@@ -58,5 +58,14 @@ def test_no_turn_of_the_projects_or_with_a_statement_passes_for_one():
     assert not [e.turn.text for e in lasting if asks_to_forget(e.turn) and not e.asks_to_forget]
 
 
-def test_the_subject_is_the_request_without_its_asking():
-    assert subject_of("Could you please remove my address from your memory") == "my address"
+@pytest.mark.parametrize(
+    ("text", "subject"),
+    [
+        ("Could you please forget my address", "my address"),
+        (f"{'The build is red. ' * 30}Also, forget my address.", "my address."),
+        ("I owe the bank money. Please don't save that.", "I owe the bank money. that."),
+        ("Please forget that.", ""),
+    ],
+)
+def test_the_subject_is_the_request_without_its_asking(text, subject):
+    assert subject_of(Turn("user", text)).strip(", ") == subject

@@ -66,6 +66,16 @@ def test_a_question_that_only_its_answer_holds_is_still_its_speaker_s(client):
     ]
 
 
+def test_an_exchange_of_two_sessions_loses_its_question_with_the_second(fake):
+    for session_id in "st":
+        fake.remember(talk(ASKED, ANSWER), session_id=session_id)
+    forget(fake, source="user", session_id="s")
+    assert texts(fake.list()) == [ASKED, f"user: {ASKED}\n{ALONE}"]
+    forget(fake, source="user", session_id="t")
+    assert texts(fake.list()) == [ALONE]
+    assert "lupus" not in everything(fake)
+
+
 def test_a_statement_goes_from_a_quote_and_the_rest_of_the_quote_stays(memory):
     allergy = "I'm allergic to shellfish and have to carry an EpiPen."
     reply = memory.remember(talk(f"{allergy} Is paella safe?", "No."))

@@ -45,7 +45,8 @@ def test_a_description_lists_every_memory_that_holds_it_and_removes_none(client)
     assert (nothing.removed, nothing.total_memories, texts(nothing.matches)) == (0, 3, [])
 
 
-def test_it_finds_replaced_values_and_rare_words_and_keeps_to_the_filters(memory):
+def test_it_finds_replaced_values_and_rare_words_and_keeps_to_the_filters(make_engine, store_url):
+    memory = Client.over(make_engine(store=store_url))
     memory.store("My diagnosis is lupus.", key="diagnosis", tags="health")
     memory.store("My diagnosis is gout.", key="diagnosis", tags="health")
     memory.store([f"{'The week was long. ' * 30}The lupus flared up.", *OTHERS])
@@ -56,6 +57,12 @@ def test_it_finds_replaced_values_and_rare_words_and_keeps_to_the_filters(memory
     ]
     reply = described(memory, "my diagnosis", tags="health")
     assert (len(reply.matches), reply.removed, reply.removed_from_history) == (2, 1, 1)
+
+
+def test_no_dry_run_shows_what_has_expired(fake):
+    [old] = fake.store("the kiln is hot", expires_at="2001-01-01").results
+    assert not described(fake, "the kiln is hot").matches
+    assert not fake.forget(old.id, dry_run=True).matches
 
 
 def test_it_says_when_more_match_and_shows_no_secret(fake, monkeypatch):

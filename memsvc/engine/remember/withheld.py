@@ -15,7 +15,6 @@ from memsvc.engine.txn.read_view import ReadView
 from memsvc.index.documents import Facet, facet
 from memsvc.index.search import Scope
 from memsvc.patterns.sentences import sentences
-from memsvc.text.analyzer import terms
 from memsvc.text.cues import is_bare, is_yes_or_no
 from memsvc.text.excerpts import LONGEST_QUOTE
 from memsvc.v1.memory_pb2 import ForgetMatch
@@ -55,7 +54,7 @@ def candidates(
     """The memories that these requests may mean. "Forget that" means its speaker's last turn."""
     found: dict[str, ForgetMatch] = {}
     for request in reversed(requests[-MOST_REQUESTS:]):
-        if terms(subject := subject_of(request.text)):
+        if subject := subject_of(request):
             meant = matches.described(core, view, subject, Scope(view.now, history=True), call)
         else:
             own = _newest_turns(view, session_id, 1, [facet(Facet.SOURCE, request.speaker)])

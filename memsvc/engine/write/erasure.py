@@ -2,7 +2,7 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
 from functools import partial
 
 from memsvc.api import records
@@ -17,10 +17,10 @@ from memsvc.engine.write import twins
 from memsvc.index.documents import Facet, facet, quote_facet
 from memsvc.index.search import Scope
 from memsvc.patterns.sentences import sentences
-from memsvc.text.excerpts import own_sentences, sighted_texts, split_quote, without
+from memsvc.text.excerpts import own_sentences, sighted_texts, split_quote, unquoted, without
 from memsvc.v1.record_pb2 import Edit, Record, Witness, Wording
 
-Rewrite = Callable[[str, Sequence[Witness]], str]  # from a captured text and its sightings
+Rewrite = Callable[[str, Witness], str]  # from a captured text and one of its sightings
 Voice = tuple[str, str]  # a speaker, and a session
 
 
@@ -87,17 +87,14 @@ class Eraser:
 
     def _erase_quotes(self, scope: Scope) -> None:
         """A quoted sentence goes when the last memory in which its speaker said it has lost it."""
-        said = _sentences_by_voice(self.before.values())
+        txn, said = self._txn, _sentences_by_voice(self.before.values())
         for speaker in {speaker for speaker, _ in said}:
-            sessions = [facet(Facet.SESSION, session) for who, session in said if who == speaker]
-            if answers := self._txn.select(having(having(scope, quote_facet(speaker)), *sessions)):
+            session_ids = [session_id for who, session_id in said if who == speaker]
+            sessions = [facet(Facet.SESSION, each) for each in session_ids]
+            if answers := txn.select(having(having(scope, quote_facet(speaker)), *sessions)):
                 own = [[facet(Facet.SOURCE, speaker)], sessions]
-                left = _sentences_by_voice(
-                    self._txn.select(Scope(self._txn.now, own, history=True))
-                )
-                lost = {
-                    at: each - left[who, at] for (who, at), each in said.items() if who == speaker
-                }
+                left = _sentences_by_voice(txn.select(Scope(txn.now, own, history=True)))
+                lost = {each: said[speaker, each] - left[speaker, each] for each in session_ids}
                 for answer in answers:
                     self._rewrite(answer, partial(_without_quoted, speaker, partial(_is_in, lost)))
 
@@ -105,10 +102,7 @@ class Eraser:
         """Change what Remember wrote in a record. A text that becomes empty goes."""
         levels.restore(cut := copy.copy(record))
         whole = copy.copy(cut)
-        versions: list[Wording | Edit] = [*cut.wordings, *cut.edits]
-        for each in versions:
-            if all(sighting.captured for sighting in each.witnesses):
-                each.text = rewritten(each.text, each.witnesses)
+        _reword(cut, rewritten)
         if cut == whole:
             return
         kept = [edit for edit in cut.edits if edit.text]
@@ -157,23 +151,38 @@ def _is_in(lost: dict[str, set[str]], session: str, quoted: str) -> bool:
     return any(sentence.endswith(quoted) for sentence in lost.get(session, ()))
 
 
-def _without(cut: Collection[str], text: str, seen: Sequence[Witness]) -> str:
-    if any(sentence in text for sentence in cut):
-        return without(text, cut, seen[0].source if seen else "")
-    return text
+def _reword(record: Record, rewritten: Rewrite) -> None:
+    """Where only some sightings of a text lose words, they become a wording of their own."""
+    versions: list[Wording | Edit] = [*record.wordings, *record.edits]
+    for each in versions:
+        if not (each.witnesses and all(sighting.captured for sighting in each.witnesses)):
+            continue
+        by_text = defaultdict[str, list[Witness]](list)
+        for sighting in each.witnesses:
+            by_text[rewritten(each.text, sighting)].append(copy.copy(sighting))
+        each.text, *shorter = sorted(by_text, key=len, reverse=True)
+        del each.witnesses[:]
+        each.witnesses.extend(by_text[each.text])
+        for text in shorter if isinstance(each, Wording) else ():
+            meaning = sightings.new_meaning(record)
+            record.wordings.add(text=text, witnesses=by_text[text], meaning=meaning)
+
+
+def _without(cut: Collection[str], text: str, sighting: Witness) -> str:
+    return without(text, cut, sighting.source) if any(each in text for each in cut) else text
 
 
 def _without_quoted(
-    speaker: str, goes: Callable[[str, str], bool], text: str, seen: Sequence[Witness]
+    speaker: str, goes: Callable[[str, str], bool], text: str, sighting: Witness
 ) -> str:
-    """An answer without those quoted sentences of a speaker that go in each of its sessions."""
-    quote, answer = split_quote(text, seen[0].source) if seen else ("", text)
+    """An answer without those quoted sentences of a speaker that go in its session."""
+    quote, answer = split_quote(text, sighting.source)
     if not quote.startswith(f"{speaker}: "):
         return text
     quoted = sentences(quote.removeprefix(f"{speaker}: "))
-    left = [each for each in quoted if not all(goes(one.session_id, each) for one in seen)]
+    left = [each for each in quoted if not goes(sighting.session_id, each)]
     if left == quoted:
         return text
     if left:
         return f"{speaker}: {' '.join(left)}\n{answer}"
-    return "" if is_courtesy(answer.removeprefix(f"{seen[0].source}: ")) else answer
+    return "" if is_courtesy(unquoted(text, sighting.source)) else answer
