@@ -19,8 +19,10 @@ from memsvc.assistant.paths import digest
 from memsvc.assistant.resident.client import Json
 from memsvc.assistant.resident.loader import Loader
 from memsvc.assistant.resident.outbox import Outbox, Utterance
-from memsvc.capture.noise import is_notice, without_asides
+from memsvc.capture.forgetting import REQUEST, asks_to_forget
+from memsvc.capture.noise import is_notice, pasted_in, without_asides
 from memsvc.capture.statements import may_last
+from memsvc.capture.turns import Turn
 from memsvc.config import Settings
 from memsvc.mcp.connection import Connection, Namespaces
 from memsvc.mcp.fitting import Match, fitting
@@ -35,12 +37,6 @@ NOTICE = "[SYSTEM NOTIFICATION]"
 _COMMAND = re.compile(r"(/[\w:.-]+)(?:\s+|\Z)")
 _NOT_SPEECH = re.compile(
     r"![^\s!\[]|! \S|<(?:command-(?:name|message)|bash-\w+|local-command-\w+)>"
-)
-_FORGET = re.compile(
-    r"(?:please |can you |could you )*"
-    r"(?:forget (?:that \w|(?:what(?:ever)?|my|everything|all)(?![\w-]))"
-    r"|(?:delete|remove|erase) (?:\w+ )?memor(?:y|ies) (?:about|that|of)\b)",
-    re.IGNORECASE,
 )
 _ANALYSIS = re.compile(r"\A\s*<analysis>.*?</analysis>|</?summary>", re.DOTALL)
 
@@ -109,7 +105,8 @@ class Events:
         if event["is_notice"] or is_notice(event["text"]):
             self._remember(event, settings, "user", NOTICE)
             return []
-        if _FORGET.match(prompt):  # this turn would store again what is to be forgotten
+        if asks_to_forget(Turn("user", prompt, pasted=pasted_in(event["text"]))):
+            self._remember(event, settings, "user", REQUEST)  # so that a later process knows too
             exchange.is_forgetting = True
             return []
         if _NOT_SPEECH.match(prompt):

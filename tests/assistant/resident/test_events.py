@@ -2,6 +2,8 @@
 
 import pytest
 
+from memsvc.assistant.paths import save
+from memsvc.assistant.resident import outbox
 from memsvc.capture.noise import without_asides
 from memsvc.text.framing import framed
 from memsvc.text.token_estimate import estimate
@@ -112,11 +114,30 @@ def test_a_decision_outlasts_the_routine_turns_after_it(hooks):
     assert not any("cart.py" in text for text in texts(hooks.memory.list()))
 
 
-def test_a_turn_that_asks_to_forget_is_not_remembered(hooks):
-    hooks.prompt("s", "Forget that the CI provider is CircleCI.")
-    hooks("Stop", "s", "I have forgotten that the CI provider is CircleCI.")
+@pytest.mark.parametrize(
+    "asked",
+    [
+        "Forget that the CI provider is CircleCI.",
+        "Actually, please remove CircleCI from your memory",
+        "Don't remember this: I am interviewing at CircleCI next week.",
+    ],
+)
+def test_a_turn_that_asks_to_forget_is_neither_saved_nor_remembered(hooks, monkeypatch, asked):
+    saved = []
+    monkeypatch.setattr(outbox, "save", lambda path, text: saved.append(text) or save(path, text))
+    hooks.prompt("s", asked)
+    hooks("Stop", "s", "I have forgotten about CircleCI.")
     hooks.prompt("s", FACT)
     assert texts(hooks.memory.list()) == [FACT]
+    assert FACT in str(saved)
+    assert "CircleCI" not in str(saved)
+
+
+def test_the_answer_to_it_is_not_stored_by_another_process(hooks):
+    hooks.prompt("s", "Forget that the CI provider is CircleCI.")
+    answer = {"role": "assistant", "content": "I have forgotten about CircleCI."}
+    reply = hooks.memory.remember(answer, session_id=f"{hooks.memory.namespace}-s")
+    assert (reply.left_out, reply.total_memories) == (1, 0)
 
 
 @pytest.mark.parametrize("tool", ["mysql", "allure", "WhatsApp", "my-sql"])
