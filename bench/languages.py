@@ -1,7 +1,6 @@
 """Recall in languages other than English, with and without letting terms lead."""
 
 import argparse
-from contextlib import nullcontext
 from unittest import mock
 
 import numpy as np
@@ -39,10 +38,9 @@ def main() -> None:
             print(
                 f"{part}: {sum(not embedder.reads(q) for q in asked)} of {len(asked)} are foreign"
             )
-            as_english = mock.patch.object(embedder, "reads", return_value=True)
-            for name, variant in {"memsvc": nullcontext(), "as if English": as_english}.items():
-                with variant:
-                    rows.append([part, name, *_figures(client, languages)])
+            rows.append([part, "memsvc", *_figures(client, languages)])
+            with mock.patch.object(embedder, "reads", return_value=True):
+                rows.append([part, "as if English", *_figures(client, languages)])
         jargon = datasets.jargon()[1::2]
         print(f"jargon: {sum(not embedder.reads(q) for q in jargon)} of {len(jargon)} are foreign")
     table(["Part", "Ranking", *COLUMNS], rows)

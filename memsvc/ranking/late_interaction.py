@@ -120,7 +120,7 @@ def match(query: Query, pool: CandidatePool, bits: Mapping[int, bytes]) -> Match
         return Matches(np.ones(1, np.float32), _predict(pool.cosine, present[-1:]), 1)
     shares = np.array([weights[row] for row in rows] + [rarity[at] for at in exact], np.float32)
     if query.embedding.is_foreign:
-        shares = led_by_terms(shares, [query.terms[at] for at in exact])
+        shares = led_by_terms(shares, [query.terms[at] for at in exact], query.when.matter)
     shares /= shares.sum()
     best = np.vstack([best, np.where(present[exact], np.float32(1), np.float32(MISSING))])
     _credit_speakers(query, pool, [term_of[row] for row in rows] + exact, shares, best)

@@ -1,4 +1,4 @@
-"""Tells prose in another language from English, code and names."""
+"""Tells prose in another language from English, code and names, and finds its stop words."""
 
 import math
 import threading
@@ -7,7 +7,7 @@ from typing import Any
 
 import regex
 
-from memsvc.text.analyzer import STOP_WORDS
+from memsvc.text.analyzer import STOP_WORDS, terms
 
 OPENING = 400  # characters, which are enough to tell
 ENGLISH_SHARE = 0.25  # of its words, and at least two, are stop words if a text is plainly English
@@ -41,10 +41,31 @@ def is_other_language(words: list[str]) -> bool:
     if words[0][0].isupper() and words[1] == common[0]:  # a sentence starts so, and no full name
         common.insert(0, words[0])
     text = " ".join(common)
+    scores = _scores(text)
+    return max(scores.values()) - scores["en"] >= MARGIN * math.sqrt(len(text.encode()))
+
+
+def stop_terms(text: str) -> frozenset[str]:
+    """The stop words, as terms, of the likeliest of the languages whose stop words are known."""
+    import stopwordsiso
+
+    return _stop_terms(next(filter(stopwordsiso.has_lang, _scores(" ".join(prose_words(text))))))
+
+
+@cache
+def _stop_terms(language: str) -> frozenset[str]:
+    """In a script without spaces, a pair of characters is a term, but a longer word is none."""
+    import stopwordsiso
+
+    words = ((word, terms(word)) for word in stopwordsiso.stopwords(language))
+    return frozenset(own[-1] for word, own in words if len(own) == 1 or (own and len(word) == 2))
+
+
+def _scores(text: str) -> dict[str, float]:
+    """The log likelihood of each language, the likeliest first."""
     with _loading:
         identifier = _identifier()
-    scores: dict[str, float] = dict(identifier.rank(text))
-    return max(scores.values()) - scores["en"] >= MARGIN * math.sqrt(len(text.encode()))
+    return dict(identifier.rank(text))
 
 
 @cache

@@ -28,8 +28,8 @@ if _version_not_supported:
 class MemoryServiceStub(object):
     """Long-term memory for agents.
 
-    Every request has a `namespace` of at most 256 bytes. Namespaces never meet. Empty means
-    `default`, or is refused under the setting `require_namespace`.
+    Every request has a `namespace` of at most 256 bytes. Namespaces never meet, unless `also_read`
+    names several. Empty means `default`, or is refused under the setting `require_namespace`.
 
     A bad value, or one past a limit, gives INVALID_ARGUMENT naming the field, and nothing is written.
     No request or reply message is larger than 4 MiB. UNAVAILABLE means that the store or a model
@@ -153,8 +153,8 @@ class MemoryServiceStub(object):
 class MemoryServiceServicer(object):
     """Long-term memory for agents.
 
-    Every request has a `namespace` of at most 256 bytes. Namespaces never meet. Empty means
-    `default`, or is refused under the setting `require_namespace`.
+    Every request has a `namespace` of at most 256 bytes. Namespaces never meet, unless `also_read`
+    names several. Empty means `default`, or is refused under the setting `require_namespace`.
 
     A bad value, or one past a limit, gives INVALID_ARGUMENT naming the field, and nothing is written.
     No request or reply message is larger than 4 MiB. UNAVAILABLE means that the store or a model
@@ -448,8 +448,8 @@ def add_MemoryServiceServicer_to_server(servicer, server):
 class MemoryService(object):
     """Long-term memory for agents.
 
-    Every request has a `namespace` of at most 256 bytes. Namespaces never meet. Empty means
-    `default`, or is refused under the setting `require_namespace`.
+    Every request has a `namespace` of at most 256 bytes. Namespaces never meet, unless `also_read`
+    names several. Empty means `default`, or is refused under the setting `require_namespace`.
 
     A bad value, or one past a limit, gives INVALID_ARGUMENT naming the field, and nothing is written.
     No request or reply message is larger than 4 MiB. UNAVAILABLE means that the store or a model

@@ -13,8 +13,9 @@ def client(make_engine):
 
 
 def test_a_greeting_does_not_answer_a_question_in_its_language(client):
-    client.store(LANGUAGES["es"].small_talk)
-    assert max(each.relevance for each in client.recall("¿Qué no puedo comer?")) < 0.5
+    client.store(LANGUAGES["es"].texts)
+    found = client.recall("¿Qué no puedo comer?", min_relevance=FLOOR)
+    assert [each.text for each in found] == [LANGUAGES["es"].answers["¿Qué no puedo comer?"]]
 
 
 @pytest.mark.parametrize("code", LANGUAGES)
@@ -27,6 +28,11 @@ def test_terms_find_the_answer_and_nothing_is_clear_without_one(client, code):
     for asked in language.unanswerable:
         assert max(each.relevance for each in client.recall(asked)) < CLEAR
     assert next(client.recall(language.texts[-1])).relevance > 0.9
+
+
+def test_a_query_of_nothing_but_stop_words_finds_them(client):
+    client.store(LANGUAGES["es"].texts)
+    assert next(client.recall("¿en qué puedo?")).text == LANGUAGES["es"].small_talk[0]
 
 
 def test_a_question_in_another_language_finds_an_english_note_by_its_terms(client):

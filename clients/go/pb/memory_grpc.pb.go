@@ -47,8 +47,8 @@ const (
 //
 // Long-term memory for agents.
 //
-// Every request has a `namespace` of at most 256 bytes. Namespaces never meet. Empty means
-// `default`, or is refused under the setting `require_namespace`.
+// Every request has a `namespace` of at most 256 bytes. Namespaces never meet, unless `also_read`
+// names several. Empty means `default`, or is refused under the setting `require_namespace`.
 //
 // A bad value, or one past a limit, gives INVALID_ARGUMENT naming the field, and nothing is written.
 // No request or reply message is larger than 4 MiB. UNAVAILABLE means that the store or a model
@@ -382,8 +382,8 @@ func (c *memoryServiceClient) Describe(ctx context.Context, in *DescribeRequest,
 //
 // Long-term memory for agents.
 //
-// Every request has a `namespace` of at most 256 bytes. Namespaces never meet. Empty means
-// `default`, or is refused under the setting `require_namespace`.
+// Every request has a `namespace` of at most 256 bytes. Namespaces never meet, unless `also_read`
+// names several. Empty means `default`, or is refused under the setting `require_namespace`.
 //
 // A bad value, or one past a limit, gives INVALID_ARGUMENT naming the field, and nothing is written.
 // No request or reply message is larger than 4 MiB. UNAVAILABLE means that the store or a model
