@@ -90,6 +90,14 @@ class Repository(NamedTuple):
     def was_cloned(self) -> bool:
         return "\tclone: " in _read(self.git / "logs/HEAD").partition("\n")[0]
 
+    @property
+    def commit(self) -> str:
+        """The one that is checked out, or "" before the first."""
+        match _read(self.git / "logs/HEAD").rstrip().rpartition("\n")[2].split():
+            case [_, commit, *_]:
+                return commit
+        return ""
+
     def project(self, hops: int = MOST_HOPS) -> Project:
         return next(self.remotes(hops), None) or Project(self.local_namespace, self.root)
 

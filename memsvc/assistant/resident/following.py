@@ -1,13 +1,17 @@
 """Moves a project's memories to its new namespace when it gains or changes its remote.
 
 A repository gets a random id in `.git/memsvc`, and the store's state folder notes the id and the
-namespace that were last seen at its path. The same id under another namespace is the same project.
+namespace that were last seen at its path. The same id under another namespace is the same project,
+unless it has another history now, or the namespace is another project's. Then nothing moves, since
+memories that were mixed cannot be parted again.
 """
 
 import json
 import os
+import shlex
+import subprocess
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -25,7 +29,7 @@ from memsvc.errors import MemsvcError, PermissionDenied, cause_of
 from memsvc.locations import IS_POSIX, location
 from memsvc.mcp.backend import Backend
 from memsvc.mcp.connection import Connection
-from memsvc.v1.memory_pb2 import ExportRequest, ForgetRequest, ImportRequest
+from memsvc.v1.memory_pb2 import ExportRequest, ForgetRequest, ImportRequest, ListRequest, Memory
 from memsvc.v1.record_pb2 import Item
 
 Send = Callable[[str, Any], Any]
@@ -42,6 +46,10 @@ class _Checkout:
     roots: list[str]  # its own, and those of the local repositories that it was named after
     former: list[str] = field(default_factory=list)  # namespaces that may still hold its memories
     changed_at: float = 0.0
+    came_from: str = ""  # its namespace before the change
+    commit: str = ""  # until a change is checked, the one from before it
+    is_checked: bool = True  # false from a change until it is known whether the memories may follow
+    is_guest: bool = False  # in another project's namespace, from which it takes nothing along
 
 
 def follow(settings: Settings, folder: str, send: Send | None) -> None:
@@ -74,8 +82,9 @@ class _Follower:
     def note(self) -> None:
         checkout, project = self._checkout, self._repository.project()
         if project.namespace != checkout.namespace:
-            checkout.former = sorted({*checkout.former, checkout.namespace} - {project.namespace})
-            checkout.namespace, checkout.changed_at = project.namespace, time.time()
+            self._change_to(project.namespace)
+        if checkout.is_checked:
+            checkout.commit = self._repository.commit
         checkout.roots = sorted({*checkout.roots, str(project.root)})
         self._save()
 
@@ -84,6 +93,8 @@ class _Follower:
         checkout, local = self._checkout, self._repository.local_namespace
         if checkout.namespace == local or not checkout.former:
             return  # without a remote it takes nothing, since a new clone may want it
+        if not checkout.is_checked:
+            self._check(send)
         is_settled = time.time() > checkout.changed_at + SETTLE_SECONDS
         is_last_time = is_settled and not self._place.pending()
         in_use = set(self._namespaces_in_use())
@@ -94,6 +105,52 @@ class _Follower:
             if name in in_use or is_others_too or is_last_time:
                 checkout.former.remove(name)
                 self._save()
+
+    def _change_to(self, namespace: str) -> None:
+        checkout, former = self._checkout, set(self._checkout.former)
+        is_own = checkout.is_checked and not checkout.is_guest
+        if is_own or checkout.namespace == self._repository.local_namespace:
+            former.add(checkout.namespace)
+        is_first_sight = not checkout.roots
+        checkout.is_checked = is_first_sight or namespace in former or not former
+        checkout.former, checkout.is_guest = sorted(former - {namespace}), False
+        checkout.came_from, checkout.namespace = checkout.namespace, namespace
+        checkout.changed_at = time.time()
+
+    def _check(self, send: Send) -> None:
+        """Give up the former namespaces, if the new one belongs to another project."""
+        checkout = self._checkout
+        brought = {name: first for name in checkout.former if (first := _first(send, name))}
+        if brought and _are_unrelated(self._repository, checkout.commit):
+            self._leave(brought, "the repository has another history")
+        elif brought and self._was_taken(_first(send, checkout.namespace), brought):
+            self._leave(brought, "that had memories already")
+            checkout.is_guest = True
+        checkout.is_checked, checkout.commit = True, self._repository.commit
+        self._save()
+
+    def _was_taken(self, first: Memory | None, brought: dict[str, Memory]) -> bool:
+        """Whether the new namespace's first memory is older than the change, and a stranger's."""
+        checkout = self._checkout
+        if not first or first.recorded_at.ToNanoseconds() >= checkout.changed_at * 1e9:
+            return False
+        # Another clone may have gone ahead: with a copy on a shared store, or on this machine.
+        is_copy = any(each.id == first.id for each in brought.values())
+        return not is_copy and not any(
+            other.namespace == checkout.namespace and other.came_from in brought
+            for other in self._others()
+            if other.is_checked and not other.is_guest
+        )
+
+    def _leave(self, names: Iterable[str], reason: str) -> None:
+        """Move nothing, and say how to copy the memories of these namespaces."""
+        new, self._checkout.former = self._checkout.namespace, []
+        commands = "; ".join(
+            f"memsvc export -n {shlex.quote(name)} | memsvc import -n {shlex.quote(new)}"
+            for name in names
+        )
+        cause = f"the project's memories did not follow it to {new}, since {reason}"
+        problems.note(f"{cause}; if it is the same project, run `{commands}`", self._place)
 
     def _identified(self) -> _Checkout:
         """The repository's record, or a new one if the path held none or another repository."""
@@ -110,9 +167,13 @@ class _Follower:
     def _namespaces_in_use(self) -> Iterator[str]:
         """Those of this repository's remotes, as a fork's upstream, and of the known checkouts."""
         yield from (remote.namespace for remote in self._repository.remotes())
-        for checkout in filter(None, map(_read, self._file.parent.glob("*.json"))):
+        for checkout in (self._checkout, *self._others()):
             for repository in filter(None, map(Repository.around, checkout.roots)):
                 yield repository.project().namespace
+
+    def _others(self) -> Iterator[_Checkout]:
+        files = (each for each in self._file.parent.glob("*.json") if each != self._file)
+        return filter(None, map(_read, files))
 
     def _save(self) -> None:
         if self._checkout != _read(self._file):
@@ -122,6 +183,25 @@ class _Follower:
 def _read(file: Path) -> _Checkout | None:
     with suppress(OSError, ValueError, TypeError):
         return _Checkout(**json.loads(file.read_bytes()))
+    return None
+
+
+def _are_unrelated(repository: Repository, earlier: str) -> bool:
+    """Whether git finds no common ancestor of an earlier commit and the present one."""
+    if not earlier or earlier == repository.commit:
+        return False
+    command = ["git", "--git-dir", str(repository.git), "merge-base", earlier, repository.commit]
+    with suppress(OSError):
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+        return done.returncode == 1
+    return False
+
+
+def _first(send: Send, namespace: str) -> Memory | None:
+    """Its oldest memory."""
+    with suppress(PermissionDenied):
+        page = send("List", ListRequest(namespace=namespace, page_size=1))
+        return next(iter(page.memories), None)
     return None
 
 

@@ -72,15 +72,64 @@ def test_from_a_plain_folder_to_a_repository_with_a_remote(store, tmp_path):
     assert list(old.list_namespaces()) == [SHOP]
 
 
-def test_to_a_name_that_has_memories_and_back(store, shop):
+def test_to_a_name_that_was_written_to_since_the_change_and_back(store, shop):
+    store.at(shop).store("The port is 80", key="port")
+    set_url(shop, MILL)
+    following.follow(store.settings, str(shop), None)
     store.named(MILL).store(CLAY)
-    store.named(MILL).store("The port is 80", key="port")
-    store.at(shop).store("The port is 8080", key="port")
+    store.named(MILL).store("The port is 8080", key="port")
     for name in (MILL, SHOP):
         set_url(shop, name)
         assert store.seen_at(shop) == [CLAY, KILN, "The port is 8080"]
         assert texts(store.at(shop).get(key="port").versions) == ["The port is 80"]
         assert list(store.named("").list_namespaces()) == [name]
+
+
+@pytest.mark.parametrize("is_checked", [True, False])
+@pytest.mark.parametrize("then", [SHOP, FORK])
+def test_the_remote_of_another_project_mixes_nothing(store, shop, then, is_checked):
+    store.named(MILL).store(CLAY)
+    set_url(shop, MILL)
+    following.follow(store.settings, str(shop), store.engine.call if is_checked else None)
+    set_url(shop, then)
+    seen = store.seen_at(shop)
+    assert texts(store.named(MILL).list()) == [CLAY]
+    if is_checked and then == FORK:
+        assert (seen, texts(store.named(SHOP).list())) == ([], [KILN])
+        assert f"export -n {SHOP} | memsvc import -n {MILL}" in problems.last(store.place)["cause"]
+    else:
+        assert seen == [KILN]
+
+
+def test_a_first_remote_that_is_another_projects_mixes_nothing(store, shop, tmp_path):
+    store.at(folder := repository(tmp_path / "mill")).store(CLAY)
+    git(folder, "remote", "add", "origin", url(SHOP))
+    assert store.seen_at(folder) == [KILN]
+    git(folder, "remote", "remove", "origin")
+    assert store.seen_at(folder) == [CLAY]
+
+
+@pytest.mark.parametrize(("start", "seen"), [("--orphan", []), ("-b", [KILN])])
+def test_they_follow_only_a_repository_that_kept_its_history(store, shop, start, seen):
+    set_url(shop, MILL)
+    git(shop, "checkout", start, "next")
+    git(shop, "commit", "--allow-empty", "-m", "Go on")
+    assert store.seen_at(shop) == seen
+    assert texts(store.named(SHOP).list()) + seen == [KILN]
+
+
+def test_a_remote_that_was_removed_and_added_again_is_still_its_own(store, shop):
+    git(shop, "remote", "remove", "origin")
+    store.at(shop).store(CLAY)
+    git(shop, "remote", "add", "origin", url(SHOP))
+    assert store.seen_at(shop) == [CLAY, KILN]
+
+
+def test_they_join_the_copy_that_another_machine_made(store, shop):
+    following._transfer(store.engine.call, SHOP, MILL, keep=True)
+    store.at(shop).store(CLAY)
+    set_url(shop, MILL)
+    assert store.seen_at(shop) == [CLAY, KILN]
 
 
 def test_from_one_bare_repository_on_this_machine_to_another(store, tmp_path):
@@ -114,8 +163,9 @@ def test_they_stay_with_another_clone_until_that_changes_too(store, shop, tmp_pa
     assert store.seen_at(other) == [KILN]
     set_url(other, MILL)
     assert (store.seen_at(other), store.seen_at(shop)) == ([], [KILN])
+    store.at(other).store(CLAY)
     set_url(shop, MILL)
-    assert store.seen_at(shop) == store.seen_at(other) == [KILN]
+    assert store.seen_at(shop) == store.seen_at(other) == [CLAY, KILN]
 
 
 def test_a_local_clone_takes_nothing_from_a_repository_that_was_never_seen(store, tmp_path):
