@@ -15,8 +15,13 @@ from memsvc.v1.memory_pb2 import SECTION_HANDOFF, Memory
 # In bytes of JSON. Claude Code takes 10,000 characters, and Codex 2,500 tokens of 4 bytes each.
 LONGEST_OUTPUT = 9_900
 NOTED = (
-    "memsvc noted this as lasting, and will give it to later sessions{where}: {rules}. "
-    'If that is wrong, call memory_update with its id{namespace} and kind "none".'
+    "memsvc noted this as lasting, and will give it to later sessions: {rules}. "
+    'If that is wrong, call memory_update with its id and kind "none".'
+)
+# A stored memory is briefed even without a kind, so it has to go.
+MOVED = (
+    "memsvc noted this as lasting, and will give it to later sessions of every project: {rules}. "
+    "If that is wrong, call memory_forget with its id and namespace {namespace}."
 )
 LONGEST_NOTED = 120  # characters of a rule's words
 
@@ -43,11 +48,8 @@ def short_line(memory: Memory, namespace: str = "") -> str:
 
 def note_on(rules: Sequence[Memory], namespace: str = "") -> str:
     """One line on the rules that a prompt laid down. With a namespace, they went there."""
-    return NOTED.format(
-        where=" of every project" if namespace else "",
-        rules="; ".join(f"{each.id} {_quoted(each.text)}" for each in rules),
-        namespace=f", namespace {label(namespace)}" if namespace else "",
-    )
+    listed = "; ".join(f"{each.id} {_quoted(each.text)}" for each in rules)
+    return (MOVED if namespace else NOTED).format(rules=listed, namespace=label(namespace))
 
 
 def output(matches: Sequence[Match], notes: Sequence[str] = ()) -> tuple[str, list[Match]]:

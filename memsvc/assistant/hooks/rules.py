@@ -15,11 +15,27 @@ from memsvc.v1.record_pb2 import KIND_RULE
 
 MOST_NOTED = 4
 
-_PROJECT = r"(?:projects?|repos?|repositor(?:y|ies)|code ?bases?)"
+# "Every project" alone may mean those of a monorepo, or a class of the program. So the words must
+# name the user's own projects, or say where the rule holds.
+_PROJECT = r"(?:projects?|repos?|repositor(?:y|ies)|code ?bases?)\b"
+_ALL = r"\b(?:all|every|each|any)(?: one| the| other| future| single)*"
 _ALL_PROJECTS = re.compile(
-    rf"\b(?:(?:all|every|each|any)(?: one)?(?: of)?(?: my| our)?(?: other| future| single)?"
-    rf"|across(?: my)?|whatever(?: the)?|whichever|no matter (?:the|which|what)) {_PROJECT}\b"
-    r"(?! (?:in|of|under|inside|within) (?:this|the)\b)",
+    rf"(?:{_ALL}(?: of)?|\bacross) (?:my|our)(?: other| future)? {_PROJECT}"
+    rf"|{_ALL} {_PROJECT} (?:of mine|(?:that )?(?:I|we) (?:work|touch|own|have))\b"
+    rf"|^(?:for|in|across) {_ALL} {_PROJECT}(?=[,:]| (?:always|never|use|please)\b)"
+    rf"|\b(?:goes|holds|valid|rule|order|appl(?:y|ies)|carry|extend)(?: it| that| this)? (?:for|to)"
+    rf" {_ALL} {_PROJECT}(?! (?:in|of|under|inside|within|class)\b)"
+    rf"|\b(?:whatever|whichever|no matter|(?:regardless|irrespective) of)"
+    rf"(?: the| which| what)? {_PROJECT}(?! (?:in|of|is|the|they)\b)"
+    rf"|\bnot (?:just|only) (?:in |for )?this {_PROJECT}"
+    r"|^globally[,:]|\bglobal (?:rule|preference):",
+    re.I,
+)
+# As in "only here, not in all my projects".
+_SETS_APART = re.compile(
+    rf"\b(?:unlike|(?:except|but(?: not)?) (?:here|(?:in )?this)|(?:here|this {_PROJECT}) only)\b"
+    rf"|(?<!not )\b(?:only|just) (?:here|(?:in |for )?this {_PROJECT})"
+    r"|\bnot (?:(?:in|for|across) )?(?:all|every)\b",
     re.I,
 )
 
@@ -33,10 +49,14 @@ class Prompt(NamedTuple):
 
     @classmethod
     def of(cls, session_id: str, at_ns: int, text: str) -> Self:
-        said = sentences(text) if _ALL_PROJECTS.search(text) else []
-        places = [at for at, each in enumerate(said) if _ALL_PROJECTS.search(each)]
+        said = sentences(text)
+        places = [at for at, each in enumerate(said) if _is_general(each)]
         places += [at - 1 for at in places if at and leans(said[at])]
         return cls(session_id, at_ns, tuple(said[at] for at in places))
+
+
+def _is_general(sentence: str) -> bool:
+    return bool(_ALL_PROJECTS.search(sentence)) and not _SETS_APART.search(sentence)
 
 
 def notes_on(connection: Connection, prompt: Prompt, personal: str) -> list[str]:

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from memsvc.assistant.hooks.rules import Prompt
 from memsvc.capture.noise import without_asides
 from tests.support import texts
 
@@ -58,6 +59,45 @@ def test_a_rule_for_all_projects_moves_to_the_personal_namespace(hooks, rule):
 def test_other_talk_of_all_projects_stays_in_its_own(hooks, prompt):
     hooks.prompt("one", prompt)
     assert not list(hooks.personal.list())
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "Use ruff in this repo only, not in all my projects.",
+        "Don't do this for all my projects, but here always squash commits.",
+        "Unlike all my other projects, this one uses tabs.",
+        "Never import from any project outside packages/core.",
+        "All repositories must return domain objects, never ORM rows.",
+        "Each project has its own tsconfig.json.",
+        "Users can never see all projects, only their own.",
+        "That goes for every project in this workspace.",
+    ],
+)
+def test_a_rule_that_only_names_projects_is_not_for_all_of_them(rule):
+    assert not Prompt.of("s", 0, rule).general
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "For every repo, sign the commits.",
+        "Globally: answer in British English.",
+        "Everywhere, not just this repo: no emojis.",
+        "Whichever project we are in, ask before you push.",
+        "Sign the commits, and apply that to all projects.",
+    ],
+)
+def test_a_rule_that_says_where_it_holds_is_for_all_projects(rule):
+    assert Prompt.of("s", 0, rule).general
+
+
+def test_the_call_that_the_line_names_takes_a_moved_rule_back(hooks):
+    given = hooks.prompt("one", "In all my repos, never commit to main directly.")
+    call = re.search(r"([0-9a-f]{16}) .* call memory_forget with its id and namespace (\w+)", given)
+    assert call[2] == hooks.personal.namespace
+    hooks.personal.forget(ids=[call[1]])
+    assert "main" not in hooks.start("two", settings={"namespace": "another project"})
 
 
 def test_without_a_personal_namespace_the_rule_stays(hooks):
