@@ -18,6 +18,14 @@ PLUGIN_HOST = "claude-code"
 HOOK_TIMEOUT_SECONDS = 10
 
 
+class Switch(NamedTuple):
+    """A client's setting that can turn a part of memsvc off."""
+
+    keys: tuple[str, ...]
+    off: bool
+    command: str = "hook"  # of memsvc, that then does not run
+
+
 @dataclass(frozen=True)
 class Hooks:
     """Where and how a client's hooks are written."""
@@ -28,7 +36,6 @@ class Hooks:
     has_groups: bool = True  # whether an event lists groups of handlers, or the handlers
     inherits_shell: bool = True  # whether a hook gets the variables of the user's shell
     blocks_if_missing: bool = False  # whether a command that is gone would block the prompt
-    off_switch: tuple[tuple[str, ...], bool] | None = None  # a setting, and the value for "off"
     advice: str = ""  # what the user must do after they have changed
 
     def command(self, launch: Launch) -> str:
@@ -46,6 +53,7 @@ class Client:
     entry_env: Mapping[str, str] = field(default_factory=dict)  # filled in by the client
     inherits_shell: bool = False  # whether an MCP server gets the variables of the user's shell
     reads_comments: bool = False
+    switches: tuple[Switch, ...] = ()
 
     @property
     def hook_files(self) -> tuple[Path, ...]:
@@ -82,8 +90,9 @@ def _claude_code() -> Client:
         "Claude Code",
         (moved or Path.home()) / ".claude.json",
         here / ".mcp.json",
-        Hooks(assistants.CLAUDE_CODE.events, settings, off_switch=(("disableAllHooks",), True)),
+        Hooks(assistants.CLAUDE_CODE.events, settings),
         inherits_shell=True,
+        switches=(Switch(("disableAllHooks",), True),),
     )
 
 
@@ -109,7 +118,12 @@ def _codex() -> Client:
         (own / "hooks.json", here / "hooks.json"),
         advice="Codex skips new and changed hooks until you trust them; do so with /hooks",
     )
-    return Client("codex", "Codex", own / "config.toml", here / "config.toml", hooks, "mcp_servers")
+    switches = (
+        Switch(("features", "hooks"), False),
+        Switch(("mcp_servers", NAME, "enabled"), False, "mcp"),
+    )
+    servers = own / "config.toml", here / "config.toml"
+    return Client("codex", "Codex", *servers, hooks, "mcp_servers", switches=switches)
 
 
 def _cursor() -> Client:
@@ -135,9 +149,9 @@ def _gemini() -> Client:
         (own, here),
         timeout=HOOK_TIMEOUT_SECONDS * 1000,
         blocks_if_missing=True,
-        off_switch=(("hooksConfig", "enabled"), False),
     )
-    return Client("gemini", "Gemini CLI", own, here, hooks, reads_comments=True)
+    switches = (Switch(("hooksConfig", "enabled"), False),)
+    return Client("gemini", "Gemini CLI", own, here, hooks, reads_comments=True, switches=switches)
 
 
 def _folder_in(variable: str) -> Path | None:

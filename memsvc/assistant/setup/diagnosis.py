@@ -95,6 +95,7 @@ class _Diagnosis:
 
         warnings = filter(None, map(client.format_warning, files.values()))
         findings += [Finding(NOTE, client.name, warning) for warning in warnings]
+        findings += _switch_findings(client, files, uses)
         places: dict[str, dict[str, str]] = {"mcp": {}, "hook": {}}
         for use in uses:
             inherited = _inherited(client, use.launch, settings)
@@ -102,7 +103,7 @@ class _Diagnosis:
         if client.hooks:
             findings += _event_findings(client, client.hooks, [event for event, _ in hooks])
         if client.hooks and hooks:
-            findings += _setting_findings(client, client.hooks, settings)
+            findings += _args_findings(client, client.hooks, settings)
             findings += _store_findings(client, places)
         if len(stores := {*places["mcp"], *places["hook"]}) == 1:
             self._stores[client.name] = stores.pop()
@@ -200,14 +201,21 @@ def _event_findings(client: Client, hooks: Hooks, events: list[str]) -> Iterator
         yield Finding(NOTE, client.name, f"no hook on {', '.join(missing)}; to add it, {remedy}")
 
 
-def _setting_findings(client: Client, hooks: Hooks, files: list[ClientFile]) -> Iterator[Finding]:
-    """What in the files of hooks keeps memsvc's from running as they should."""
-    if hooks.off_switch:
-        keys, off = hooks.off_switch
-        deciding = next((file for file in reversed(files) if file.get(keys) is not None), None)
-        if deciding and deciding.get(keys) == off:
-            problem = f"{deciding.path} turns all hooks off; remove {'.'.join(keys)}"
+def _switch_findings(
+    client: Client, files: dict[Path, ClientFile], uses: list[_Use]
+) -> Iterator[Finding]:
+    """The settings that turn off the entry or the hooks. A project's override the user's."""
+    for keys, off, command in client.switches:
+        if all(use.launch.command != command for use in uses):
+            continue
+        setting = (file for file in reversed(files.values()) if file.get(keys) is not None)
+        if (deciding := next(setting, None)) and deciding.get(keys) == off:
+            what = "all hooks" if command == "hook" else "the MCP entry"
+            problem = f"{deciding.path} turns {what} off; remove {'.'.join(keys)}"
             yield Finding(FAULT, client.name, problem)
+
+
+def _args_findings(client: Client, hooks: Hooks, files: list[ClientFile]) -> Iterator[Finding]:
     for file in files:
         if any(file.get([*hook.keys, "args"]) for hook in hooks_in(file, hooks)):
             problem = f"a hook in {file.path} has `args`, which other assistants may drop"

@@ -207,6 +207,16 @@ def test_the_narrowest_setting_decides_whether_hooks_are_off(ready):
     assert "remove hooksConfig.enabled" in faults(ready)
 
 
+@pytest.mark.parametrize(
+    ("table", "key"), [("features", "hooks"), ("mcp_servers.memsvc", "enabled")]
+)
+def test_hooks_or_an_entry_that_codex_has_turned_off(ready, table, key):
+    ready.setup("codex")
+    (folder := ready.project / ".codex").mkdir()
+    (folder / "config.toml").write_text(f"[{table}]\n{key} = false\n")
+    assert f"remove {table}.{key}" in faults(ready)
+
+
 def test_notes_on_missing_hooks_on_args_and_on_stores_that_differ(ready):
     handler = {"type": "command", "command": Launch.of_shell({}, Settings()).program[0]}
     ready.write(ready.settings, {"hooks": {"Stop": [{"hooks": [handler | {"args": ["hook"]}]}]}})
