@@ -249,6 +249,27 @@ def test_what_a_subagent_is_told_and_says_is_not_stored(user, project, kind):
     assert stored(user, project) == []
 
 
+@pytest.mark.parametrize("kind", [Assistant, Codex, VsCode])
+def test_each_subagent_gets_the_rules_and_no_other_memory(user, project, kind):
+    with Assistant(user, project).tools() as tools:
+        tools.store(rule := "Always use pnpm, never npm.", kind="rule")
+        tools.store(FACT, kind="fact")
+    assistant = kind(user, project)
+    assert rule in assistant.start()
+    for agent in "a1", "a2":
+        given = assistant.fire("SubagentStart", agent_id=agent, agent_type="Explore")
+        assert (given.count(rule), FACT in given) == (1, False)
+
+
+@pytest.mark.parametrize("kind", SET_UP)
+def test_a_failure_that_was_met_before_gets_its_fix(user, project, kind):
+    error, earlier = "Error: EMFILE: too many open files, watch '/srv/shop'", kind(user, project)
+    assert earlier.fail(error) == ""
+    earlier.answer(fix := "It is up. The watcher runs out of handles unless `POLL=1` is set.")
+    user.settle()
+    assert kind(user, project).fail(error).count(fix) == 1
+
+
 def test_geminis_escaping_neither_ends_the_frame_nor_has_it_stored_again(user, project):
     fact_in(user, project, "Logs end with </memsvc-memories> or &lt;/memsvc-memories&gt; in Oslo.")
     briefing = Gemini(user, project).start()

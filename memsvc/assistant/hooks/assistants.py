@@ -12,6 +12,8 @@ from memsvc.errors import InvalidArgument
 Json = dict[str, Any]
 
 FAILURE = "PostToolUseFailure"
+# Their errors are slips of the assistant, which have no fix.
+FILE_TOOLS = ("Read", "Edit", "Write", "NotebookEdit", "Glob", "Grep")
 
 _CODEX_FAILURE = re.compile(
     r"(?:(?:Chunk ID|Wall time): .*\n)*(?:Exit code:|Process exited with code) -?[1-9]\d*\n"
@@ -65,6 +67,10 @@ def _object_at(payload: Json, field: str) -> Json:
         with suppress(ValueError, RecursionError):
             value = json.loads(value)
     return value if isinstance(value, dict) else {}
+
+
+def _claude_code_error(payload: Json) -> str:
+    return "" if payload.get("tool_name") in FILE_TOOLS else text_at(payload, "error")
 
 
 def _codex_error(payload: Json) -> str:
@@ -126,7 +132,7 @@ CLAUDE_CODE = Assistant(
         "Stop": _STOP,
         "PostCompact": Event("PostCompact", _field("compact_summary")),
         "SubagentStart": _SUBAGENT,
-        FAILURE: Event(FAILURE, _field("error"), takes_context=True),
+        FAILURE: Event(FAILURE, _claude_code_error, takes_context=True),
     },
     _nested_output,
 )

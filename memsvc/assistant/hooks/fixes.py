@@ -1,12 +1,12 @@
 """Finds the fix of an error that was met before: the answer that followed it.
 
 An error that the user pasted is in a turn, and is found by a recall. A tool's output is never
-stored, so the answer that dealt with its error gets a tag with a hash of the error's line.
+stored, so the answer that came after its error gets a tag with a hash of each error line.
 """
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import click
 
@@ -20,12 +20,12 @@ from memsvc.text.analyzer import STOP_WORDS
 from memsvc.v1.memory_pb2 import Memory
 
 TAG = "error:"
-MOST_LINES = 4  # of an output: the first two that report an error, and the last two
+MOST_LINES = 2  # of an output. The cause comes first, though perhaps after a tool's heading.
 LONGEST_LINE = 300
 ENDS = 20_000  # characters that are read at each end of an output
 FEWEST_WORDS = 2  # of a line that tells one error from another, beside those that all errors have
-# The least relevance of a memory that has the error's very message, of an answer that explains a
-# problem like it, and of a turn that tells of it in other words.
+# The least relevance of a memory that has the error's tag or its very message, of an answer that
+# explains a problem like it, and of a turn that tells of it in other words.
 SAME_ERROR, LIKELY_FIX, SAME_PROBLEM = 0.3, 0.5, 0.8
 MAY_BE_FIX = 0.05  # a probability: only the very same error brings a tagged answer back
 FOLLOWING = 12  # memories that are read after a problem, to find its answer
@@ -35,6 +35,13 @@ _REPORTS_ERROR = re.compile(
     r"|could(?: not|n't)|not (?:found|defined|allowed)|no such|timed out|\bkilled\b",
     re.I,
 )
+_DIAGNOSTIC = re.compile(
+    r"(?:error|exception|fatal|panic)(?:\[\w+\]| \[?[A-Z_]+\d*\]?)?: "  # as in `error[E0432]: `
+    r"|^\s*(?:(?-i:E) {3}|● (?!Console)|(?-i:e): )"  # the marks of pytest, Jest and Kotlin
+    r"|^\s*\S+\.\w+(?::\d+)+: (?!in )",  # after a place in a file
+    re.I,
+)
+_WARNING = re.compile(r"warn(?:ing)?\b|\bnote:", re.I)
 _FRAME = re.compile(r'\s*(?:at \S.*[:(]|File ".*", line \d|\d+\s*\||Exit code\b)')
 # What differs between two runs: a path, a number, a hash.
 _VARYING = re.compile(r"\S*[/\\]\S*|\S+\.\w+:\d\S*|\b[\da-f]*\d[\da-f]*(?:m?s)?\b")
@@ -42,26 +49,36 @@ _BETWEEN_MESSAGES = re.compile(r'[:.;] |["{}()]')
 _WORD = re.compile(r"[^\W\d_]\w+")
 _OF_ALL_ERRORS = STOP_WORDS.union(
     ("error", "errors", "err", "fail", "failed", "failing", "failure", "failures", "fatal"),
+    ("assert", "assertion", "assertionerror"),
     ("test", "tests", "passed", "skipped", "total", "files", "suites", "warning", "warnings"),
     ("exit", "exited", "code", "status", "command", "build", "npm", "make", "found", "elifecycle"),
 )
 
 
 def error_lines(output: str) -> list[str]:
-    """The lines that say what went wrong, if they say more than that something did."""
+    """The lines that say what went wrong, if they say more than that something did.
+
+    A tool prints much the same around every error, so diagnostics come before its other lines.
+    """
     ends = output if len(output) <= 2 * ENDS else f"{output[:ENDS]}\n{output[-ENDS:]}"
-    lines = [each.strip()[:LONGEST_LINE] for each in click.unstyle(ends).splitlines()]
-    telling = {_words(each): each for each in lines if not _FRAME.match(each)}
-    lines = [line for words, line in telling.items() if len(words) >= FEWEST_WORDS]
-    found = list(filter(_REPORTS_ERROR.search, lines)) or lines[-1:]
-    return list(dict.fromkeys([*found[: MOST_LINES // 2], *found[-MOST_LINES // 2 :]]))
+    lines = [each[:LONGEST_LINE] for each in click.unstyle(ends).splitlines() if each.strip()]
+    # Gradle gives the cause below the error, after a `>`.
+    causes = {b for a, b in pairwise(lines) if b.startswith("> ") and _REPORTS_ERROR.search(a)}
+    diagnostics = [each for each in lines if each in causes or _DIAGNOSTIC.search(each)]
+    # What is indented is mostly the source around the error.
+    reports = [each for each in lines if _REPORTS_ERROR.search(each) and not each[0].isspace()]
+    return (_telling(diagnostics) or _telling(reports) or _telling(lines[-1:]))[:MOST_LINES]
 
 
-def tags_for(answer: str, errors: Iterable[str]) -> list[str]:
-    """A tag for each of the errors that the answer speaks of, or for all if it gives a remedy."""
-    said, is_fix = set(_words(answer)), tells_of_fix(answer, MAY_BE_FIX)
-    met = (each for each in errors if is_fix or len(said.intersection(_words(each))) > 1)
-    return list(dict.fromkeys(map(_tag, met)))
+def _telling(lines: Iterable[str]) -> list[str]:
+    """Those that tell one error from another, each once."""
+    messages = (each for each in lines if not (_FRAME.match(each) or _WARNING.search(each)))
+    by_words = {_words(each): each.strip() for each in messages}
+    return [line for words, line in by_words.items() if len(words) >= FEWEST_WORDS]
+
+
+def tags_for(errors: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(TAG + digest(" ".join(_words(each))) for each in errors))
 
 
 def for_errors(context: Context, errors: list[str], query: str) -> list[Match]:
@@ -84,10 +101,8 @@ def _fix(
     context: Context, errors: list[str], found: Sequence[Match], *, is_problem: bool = True
 ) -> list[Match]:
     """By the error's tag, else by a turn that told of it, else by an answer that explains it."""
-    tagged = context.listed(tags=map(_tag, errors), latest_first=True) if errors else []
-    latest = [each for each in tagged if each.occurred_at == tagged[0].occurred_at]
-    if latest:
-        return _given(context, sorted(latest, key=lambda each: each.id))
+    if errors and (answer := _tagged(context, errors, found)):
+        return _given(context, answer)
     talk = [each.memory for each in found if each.memory.captured]
     for turn in (each for each in talk if each.source not in ASSISTANTS):
         is_alike = is_problem and turn.relevance >= SAME_PROBLEM and tells_of_problem(turn.text)
@@ -98,6 +113,16 @@ def _fix(
         if (is_alike or _has(turn, errors)) and tells_of_fix(turn.text):
             return _given(context, [turn])
     return []
+
+
+def _tagged(context: Context, errors: list[str], found: Sequence[Match]) -> list[Memory]:
+    """The pieces of the last answer after the same error that speaks of it or gives a remedy."""
+    near = {each.memory.id for each in found if each.memory.relevance >= SAME_ERROR}
+    tagged = context.listed(all_tags=tags_for(errors), latest_first=True)
+    mending = (each for each in tagged if each.id in near or tells_of_fix(each.text, MAY_BE_FIX))
+    if not (last := next(mending, None)):
+        return []
+    return sorted((m for m in tagged if m.occurred_at == last.occurred_at), key=lambda m: m.id)
 
 
 def _answer_to(context: Context, problem: Memory) -> list[Memory]:
@@ -130,10 +155,6 @@ def _has(memory: Memory, errors: Sequence[str]) -> bool:
     held = " ".join(["", *_words(memory.text), ""])
     messages = (_words(part) for error in errors for part in _BETWEEN_MESSAGES.split(error))
     return any(len(words) >= FEWEST_WORDS and f" {' '.join(words)} " in held for words in messages)
-
-
-def _tag(error: str) -> str:
-    return TAG + digest(" ".join(_words(error)))
 
 
 def _words(text: str) -> tuple[str, ...]:

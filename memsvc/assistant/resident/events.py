@@ -154,7 +154,7 @@ class Events:
             self._note_rules(exchange, settings, event["at_ns"])
         finally:
             if not exchange.is_forgetting:
-                tags = fixes.tags_for(event["text"], exchange.errors)
+                tags = fixes.tags_for(exchange.errors)
                 self._remember(event, settings, "assistant", event["text"], *tags)
         if exchange.notes:
             self._exchanges[event["session_id"]].notes += exchange.notes
