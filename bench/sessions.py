@@ -99,7 +99,7 @@ def play(user: User, project: Project) -> None:
 def tasks_given(user: User, project: Project) -> Iterator[list[str]]:
     """For each task, all that the hook printed."""
     for at, (task, actions) in enumerate(zip(project.tasks, project.actions, strict=True)):
-        events = [("SessionStart", {"source": "startup"})]
+        events: list[tuple[str, dict[str, Any]]] = [("SessionStart", {"source": "startup"})]
         events.append(("UserPromptSubmit", {"prompt": task["prompt"]}))
         for call in actions["calls"]:
             arguments = {name: value for name, value in call.items() if name != "tool"}

@@ -34,7 +34,8 @@ def summarize(text: str) -> str:
     tokens = estimate(text)
     if tokens <= SHORT_TOKENS:
         return text
-    first, *others = passages = _passages(text) or [(0, len(text))]
+    worded = [span for span in _passages(text) if any(map(str.isalnum, text[slice(*span)]))]
+    first, *others = passages = worded or [(0, len(text))]
     costs = {span: estimate(text[slice(*span)]) for span in passages}
     worth = {span: sum(_worth_of_words(text[slice(*span)]).values()) for span in others}
     kept, room = [first], tokens * SUMMARY_SHARE - costs[first]

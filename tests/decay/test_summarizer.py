@@ -88,3 +88,8 @@ def test_a_sentence_is_not_kept_without_its_retraction():
     )
     summary = summarize(f"{CHATTER} {advice} {retraction} {CHATTER}")
     assert (advice in summary) == (retraction in summary)
+
+
+def test_a_rule_across_the_page_is_no_first_sentence():
+    sentence = f"The kiln is fired {' and '.join(f'on day {n}' for n in range(40))}."
+    assert summarize(f"---\n\n{sentence}\n\nIt is shared.").startswith(sentence)
