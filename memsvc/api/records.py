@@ -222,6 +222,10 @@ def is_expired(record: Record, now: int) -> bool:
     return record.HasField("expires_us") and record.expires_us <= now
 
 
+def etag_of(record: Record) -> str:
+    return f"{record.id[-6:]}-{record.changes}"
+
+
 def is_live(record: Record, now: int) -> bool:
     return not record.replaced_by and not is_expired(record, now)
 

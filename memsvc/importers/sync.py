@@ -8,12 +8,14 @@ pinned in the store is never removed.
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from memsvc.api import limits, records
+from memsvc.api import records
 from memsvc.client import Client
+from memsvc.errors import Aborted
 from memsvc.importers.loading import Tally, drop_settled_supersedes, load, time_of, write
 from memsvc.importers.rows import Note
 from memsvc.text.content_hash import text_hash, wording_hash
@@ -106,11 +108,9 @@ def compare(
         successor = by_fact.get(old.fact) or renamed.successor(old)
         if successor and _can_carry(old, successor, now):
             changes.carried.append((old, successor))
-        elif old.sighting.source == session_id:
-            continue  # a stand-in
         elif old.is_edited or old.is_pinned_in_store:
             changes.kept.add(old.record.id)
-        elif successor is None:
+        elif successor is None and old.sighting.source != session_id:  # no stand-in
             changes.retired.append(old)
     changes.to_forget = {unit for unit in changes.to_forget if unit[0] not in changes.kept}
     changes.carried = [pair for pair in changes.carried if pair[0].unit in changes.to_forget]
@@ -187,25 +187,42 @@ def apply(client: Client, changes: Changes, progress: Callable[[int, int], None]
     session, by which the next run finds and removes any that an interruption leaves.
     """
     session_id = changes.session_id
-    by_source = defaultdict(list)
-    for memory_id, source in sorted(changes.to_forget):
-        by_source[source].append(memory_id)
-    by_source.pop(session_id, None)
+    units = {unit for unit in changes.to_forget if unit[1] != session_id}
     drop_settled_supersedes(client, [*changes.to_write, *(note for _, note in changes.to_mark)])
-    if by_source:
+    if units:
         _stage(client, changes, progress)
     _carry(client, changes)
     write(client, [_dated(note, old) for old, note in changes.to_mark], lambda done, total: None)
-    for source, ids in by_source.items():
-        for start in range(0, len(ids), limits.IDS):
-            some = ids[start : start + limits.IDS]
-            client.forget(some, source=source or None, session_id=session_id)
+    if units:
+        _forget(client, changes, lambda old: old.unit in units)
 
     tally = load(client, changes.to_write, progress)
     if changes.to_forget:
-        tally.total_memories = client.forget(source=session_id).total_memories
+        _forget(client, changes, lambda old: old.sighting.source == session_id)
+        tally.total_memories = client.stats().total_memories
     tally.skipped += changes.unchanged
     return tally
+
+
+def _forget(client: Client, changes: Changes, is_due: Callable[[Held], bool]) -> None:
+    """Forgets these writes, but for those whose memories were edited or pinned since `compare`."""
+    session_id = changes.session_id
+    keeps_its_pin = {old.record.id for old, _ in changes.carried if old.record.pinned}
+    is_outdated = True
+    while is_outdated:
+        is_outdated = False
+        due = {old.unit: old for old in _sightings(client, session_id) if is_due(old)}
+        for (memory_id, source), old in due.items():
+            if old.is_edited or (old.is_pinned_in_store and memory_id not in keeps_its_pin):
+                changes.kept.add(memory_id)
+                continue
+            etag = records.etag_of(old.record)
+            session = None if source == session_id else session_id  # an Update names none
+            try:
+                client.forget(memory_id, source=source or None, session_id=session, etag=etag)
+            except Aborted:
+                is_outdated = True
+    changes.retired = [old for old in changes.retired if old.record.id not in changes.kept]
 
 
 def _stage(client: Client, changes: Changes, progress: Callable[[int, int], None]) -> None:
@@ -226,7 +243,11 @@ def _carry(client: Client, changes: Changes) -> None:
     """Gives each memory that is carried over a sighting that outlasts the one to be forgotten."""
     for old, note in changes.carried:
         if old.fact != _fact(note.entry):
-            client.update(old.record.id, text=note.entry.text, source=changes.session_id)
+            etag = records.etag_of(old.record)
+            with suppress(Aborted):  # as after an edit, which must stay
+                client.update(
+                    old.record.id, text=note.entry.text, source=changes.session_id, etag=etag
+                )
     stand_ins = [_stand_in(_dated(note, old), changes.session_id) for old, note in changes.carried]
     write(client, stand_ins, lambda done, total: None)
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from memsvc import Unavailable
+from memsvc import Client, Unavailable
 from memsvc.v1.record_pb2 import Kind
 from tests.support import notes, texts
 
@@ -418,3 +418,30 @@ def test_a_changed_line_folds_into_what_another_source_said(memory, run_import, 
 def test_what_cannot_be_followed_is_said(sync):
     assert "session of its own" in sync(rows({"text": "Tea", "session": "s"})).said
     assert "--session-id" in sync({}, "--session-id", "s", status=2).said
+
+
+@pytest.mark.parametrize("change", [{"text": "Room 6"}, {"pinned": True}])
+@pytest.mark.parametrize("during", ["update", "forget"])
+@pytest.mark.parametrize("files", [{"Ana.md": "- Tea"}, {"Ana.md": None, "Bo.md": "- Room 4"}])
+def test_a_change_made_while_it_runs_stays(fake, sync, monkeypatch, files, during, change):
+    sync({"Ana.md": "- Room 4\n- Tea"})
+    room = ids(fake)["Ana: Room 4"]
+    update, calls = fake.update, []
+
+    def intercept(name):
+        real = getattr(Client, name)
+
+        def changed_first(*arguments, **options):
+            if not calls and name in (during, "forget"):
+                calls.append(name)
+                update(room, **change)
+            return real(*arguments, **options)
+
+        monkeypatch.setattr(Client, name, changed_first)
+
+    intercept("update")
+    intercept("forget")
+    sync(files)
+    sync({})
+    assert calls
+    assert all(getattr(fake.get(room), field) == value for field, value in change.items())

@@ -30,12 +30,8 @@ def _set(stamp: Timestamp, micros: int) -> None:
     stamp.seconds, stamp.nanos = micros // 1_000_000, micros % 1_000_000 * 1000
 
 
-def etag_of(record: Record) -> str:
-    return f"{record.id[-6:]}-{record.changes}"
-
-
 def check_etag(record: Record, etag: str) -> None:
-    if etag and etag != etag_of(record):
+    if etag and etag != records.etag_of(record):
         raise Aborted("etag: the memory has changed since it was read; read it again")
 
 
@@ -47,7 +43,7 @@ def fill_memory(memory: Memory, record: Record) -> None:
     memory.id, memory.text, memory.key = record.id, wording.text, record.key
     memory.source, memory.session_id = sighting.source, sighting.session_id
     memory.level, memory.pinned = record.level, record.pinned
-    memory.etag, memory.replaced_by = etag_of(record), record.replaced_by
+    memory.etag, memory.replaced_by = records.etag_of(record), record.replaced_by
     memory.tags.extend(record.tags[:])
     _set(memory.occurred_at, records.last_occurred(record))
     _set(memory.recorded_at, record.recorded_us)
