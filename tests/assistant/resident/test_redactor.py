@@ -3,7 +3,9 @@
 import pytest
 
 from memsvc.assistant.paths import Place
+from memsvc.assistant.resident.loader import Loader
 from memsvc.assistant.resident.outbox import Outbox, Utterance
+from memsvc.config import Settings
 
 
 @pytest.mark.parametrize(
@@ -18,7 +20,7 @@ def test_no_file_has_it_even_after_a_restart(tmp_path, monkeypatch, first, secre
     monkeypatch.setattr("memsvc.assistant.paths.state_folder", lambda: tmp_path)
     place = Place(tmp_path / "socket", tmp_path)
     for at, text in enumerate([first, second]):
-        outbox = Outbox(place, None, pytest.fail)
+        outbox = Outbox(place, Loader(Settings(store="memory://"), pytest.fail), pytest.fail)
         outbox.add(Utterance("default", "s", "user", text, [], at), refuses_secrets=False)
         outbox.close()
     assert len(place.pending()) == 2
