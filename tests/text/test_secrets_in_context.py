@@ -37,6 +37,19 @@ def last_of(*turns):
         ("비밀번호는 §입니다", RANDOM),
         ("सर्वर का पासवर्ड § है", RANDOM),
         ("La clé API est §", HEX),
+        ("Mein WLAN-Passwort ist §", "sonnenblume"),
+        ("Le mot de passe de la box, c'est §.", "chocolatine"),
+        ("La password del wifi è §", "arcobaleno"),
+        ("пароль от вайфая — §", "solnyshko"),
+        ("Das Kennwort lautet „§“.", "Grüner Apfel 42"),
+        ("Le mot de passe est « § »", "tarte aux pommes 7"),
+        ("§ is my PIN, don't tell anyone", "4126"),
+        ("The PIN the bank sent me is §", "4410"),
+        ("The tablet PIN should be §", "7745"),
+        ("PIN (work phone): §", "339021"),
+        ("| Service | Passphrase |\n|---|---|\n| backup | § |", "amber fox river stone"),
+        ("| Account | Password (prod) |\n|---|---|\n| root | § |", "Elm!7723x"),
+        ('username,password,notes\njo,"§",old', "Kite,9!fly"),
         ("§ is the password for staging", RANDOM),
         ("The password, which Bob set yesterday, is §", RANDOM),
         ("my bank card pin is §.", "4821"),
@@ -78,6 +91,21 @@ def test_the_secret_alone_goes(around, value):
         "| Feature | Token |\n|---|---|\n| search | supported |",
         "| Field | Password |\n|---|---|\n| at signup | required |",
         "name, email, password\nfirst, second, third",
+        "Het wachtwoord is verlopen. Das Passwort ist abgelaufen. Le mot de passe est obligatoire.",
+        "Пароль: неверный",
+        "Şifre: zorunlu",
+        "La palabra clave es marketing2031.",
+        '"password": "Contraseña"',
+        "The wifi password is downstairs.",
+        "password: PasswordInput",
+        "connect(host=host, password=db_pw2)",
+        "The PIN pad model is 4820. PIN attempts: 1000. The enamel pin is 1500 yen.",
+        "Ship to 12 MG Road, Pune, PIN 411001.",
+        "My library card number is 2190 4471 0032 8816.",
+        "| City | PIN code |\n|---|---|\n| Pune | 411001 |",
+        "| Method | Needs password |\n|---|---|\n| SSH | never |",
+        "| Site | Password |\n|--|--|\n| a | expired |\n| b | Bitwarden |\n| c | DB_PASSWORD |",
+        "| Site | Password |\n|--|--|\n| a | in the vault |\n| b | uses ssh key |",
     ],
 )
 def test_ordinary_text_is_left_alone(text):
@@ -97,6 +125,8 @@ def test_ordinary_text_is_left_alone(text):
         ("Password:", "§", "p@ss(w0rd;x"),
         ("¿Cuál es la contraseña?", "§", "mariposa"),
         ("What is your PIN?", "it is §", "4821"),
+        ("Which password does the router use?", "try §", "blueheron55"),
+        ("The login failed: wrong password. What should I try?", "§", "Otter#5521"),
     ],
 )
 def test_what_was_asked_for_goes(question, around, value):
@@ -113,7 +143,15 @@ def test_a_key_may_come_after_a_delay():
     "turns",
     [
         ("Which password manager do you use?", "Bitwarden"),
+        ("Which password manager do you use?", "KeePassXC2"),
         ("Where is the password?", "Bitwarden"),
+        ("What's the password?", "checking"),
+        ("Hast du das Passwort geändert?", "natürlich"),
+        ("Tell me the password.", "refactor parser module first"),
+        ("The token refresh is fixed. Which branch should I push to?", "feature2031"),
+        ("I moved the secret to the vault. Which cluster is next?", "prod-eu2"),
+        ("What is your PIN?", "I set it in 2019, can't recall"),
+        ("Which pin should I use?", "1023"),
         ("Did you reset the password?", "Yesterday"),
         ("What's the password?", "It's in Bitwarden"),
         ("What's the password?", "No idea, ask Ottilie"),
@@ -142,14 +180,37 @@ def test_what_went_once_goes_again(first, around, value):
     assert last_of(*turns) == around
 
 
-def test_a_fingerprint_leaves_a_pin_among_many():
+def test_no_other_number_goes_with_a_pin():
+    numbers = " and ".join(f"{each:04}" for each in range(10_000))
+    assert last_of("My PIN is 4821", numbers) == numbers.replace("4821", "§")
+
+
+def test_another_process_knows_a_pin_among_many_and_spares_what_is_named(monkeypatch):
     conversation = Conversation()
     conversation.find_in_turn("My PIN is 4821")
-    assert len(conversation.state) == 5
-    alike = [
-        pin for pin in range(10_000) if fingerprints.of(f"{pin:04}") == fingerprints.of("4821")
-    ]
+    state = conversation.state
+    monkeypatch.setattr(fingerprints, "_PROCESS", b"another!")
+    monkeypatch.setattr(fingerprints, "_KEY", b"another key")
+
+    def is_redacted(text):
+        return bool(Conversation(state).find_in_turn(text))
+
+    alike = [pin for pin in range(10_000) if is_redacted(f"I will enter {pin:04}.")]
+    assert 4821 in alike
     assert 100 < len(alike) < 200
+    for around in "It listens on port {:04}", "Order #{:04} came", "It took {:04} ms":
+        assert not any(is_redacted(around.format(each)) for each in alike)
+    assert not any(is_redacted(f"We moved in {year}") for year in range(1900, 2100))
+
+
+def test_two_pins_with_one_outline_both_go():
+    outline = fingerprints.outline_of("4821")
+    twin = next(p for p in map(str, range(5000, 9999)) if fingerprints.outline_of(p) == outline)
+    assert last_of("My PIN is 4821", f"Her PIN is {twin}", f"4821 or {twin}?") == "§ or §?"
+
+
+def test_a_plain_word_goes_again_with_a_capital():
+    assert last_of("my password is periwinkle", "Periwinkle is weak.") == "§ is weak."
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from memsvc.engine.read.handler import NOTHING_FITS, NOTHING_STORED
 from memsvc.engine.read.joint_briefing import cost_of, parts_of
 from memsvc.engine.read.namespaces import Namespaces
 from memsvc.engine.read.params import SECOND_BATCH, Budget, batches
-from memsvc.engine.records.masking import mask
+from memsvc.engine.records.masking import mask, talks_of
 from memsvc.engine.records.to_proto import add_conflicts, fill_memory
 from memsvc.v1.memory_pb2 import BriefRequest, BriefResponse, RecallStats
 
@@ -39,6 +39,7 @@ def brief(core: Core, request: BriefRequest, call: CallContext) -> Iterator[Brie
         has_talk = any(view.search.select(scope, limit=1) for view in views)
         stats.note = ONLY_TALK if has_talk else filters.why_nothing_passes(scope)
     sizes = [line.record.ByteSize() + len(line.text.encode()) for _, line in lines]
+    talks = talks_of(line.record for _, line in lines)
     for batch in batches(sizes, SECOND_BATCH):
         call.check()
         message = BriefResponse()
@@ -49,7 +50,7 @@ def brief(core: Core, request: BriefRequest, call: CallContext) -> Iterator[Brie
             memory.section = line.section
             if request.also_read:
                 memory.namespace = part.namespace
-            mask(memory, line.record, budget.counter.count)
+            mask(memory, line.record, talks, budget.counter.count)
             add_conflicts(memory, line.record, part.briefing.reader.linked)
         if batch.stop == len(lines):
             message.stats.CopyFrom(stats)

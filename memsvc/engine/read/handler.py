@@ -10,7 +10,7 @@ from memsvc.engine.core import Core
 from memsvc.engine.read.joint import Hit, JointRecall, candidates_of
 from memsvc.engine.read.namespaces import Namespaces
 from memsvc.engine.read.params import SECOND_BATCH, RecallParams, batches
-from memsvc.engine.records.masking import mask
+from memsvc.engine.records.masking import mask, talks_of
 from memsvc.engine.records.to_proto import add_conflicts, fill_memory
 from memsvc.ranking.ranking import shares
 from memsvc.ranking.relevance import USED
@@ -70,6 +70,7 @@ def _message(
         if not joint.params.peek:
             used = candidates_of(source, list(filter(_is_used, batch)))
             core.usage.add(view.namespace, [each.id for each in used])
+    talks = talks_of(hit.candidate.record for hit in batch) if request.mask_secrets else {}
     message = RecallResponse()
     for hit in batch:
         candidate, memory = hit.candidate, message.memories.add()
@@ -82,7 +83,7 @@ def _message(
         if candidate.conflicts:
             add_conflicts(memory, candidate.record, linked[hit.source])
         if request.mask_secrets:
-            mask(memory, candidate.record, joint.params.budget.counter.count)
+            mask(memory, candidate.record, talks, joint.params.budget.counter.count)
         if request.explain:
             memory.explanation.CopyFrom(_explanation(hit))
     return message

@@ -1,27 +1,42 @@
 """Masks the secrets that a store already holds, where nobody has asked for them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from memsvc.api import records
+from memsvc.text import secrets
+from memsvc.text.secrets.conversation import Conversation
 from memsvc.text.secrets.masks import masked
 from memsvc.text.secrets.screen import KEPT
 from memsvc.v1.memory_pb2 import Memory
 from memsvc.v1.record_pb2 import Record
 
 
-def masked_text(text: str, record: Record) -> str:
+def masked_text(text: str, record: Record, talk: Conversation | None = None) -> str:
     """A record's text, or a passage or summary of it, without secrets unless it keeps them."""
     if KEPT in record.tags:
         return text
-    return masked(text, records.words_of(record.wordings[0]))
+    return masked(text, records.words_of(record.wordings[0]), talk=talk)
 
 
-def mask(memory: Memory, record: Record, count: Callable[[str], int] | None = None) -> None:
-    """Mask a memory in place. With `count`, its text stays within its `tokens`."""
+def talks_of(shown: Iterable[Record]) -> dict[str, Conversation]:
+    """The secrets of records that are shown together, by session: one may repeat another's."""
+    talks: dict[str, Conversation] = {}
+    for record in shown:
+        wording = record.wordings[0]
+        text, session_id = records.words_of(wording), wording.witnesses[0].session_id
+        if session_id and KEPT not in record.tags and (found := secrets.find(text)):
+            talks.setdefault(session_id, Conversation()).learn(text, found)
+    return talks
+
+
+def mask(
+    memory: Memory, record: Record, talks: dict[str, Conversation], count: Callable[[str], int]
+) -> None:
+    """Mask a memory in place. Its text stays within its `tokens`."""
     if KEPT in record.tags:
         return
-    if (text := masked_text(memory.text, record)) != memory.text:
-        while count and count(text) > memory.tokens:
+    if (text := masked_text(memory.text, record, talks.get(memory.session_id))) != memory.text:
+        while count(text) > memory.tokens:
             text, memory.shortened = text[:-1], True
         memory.text = text
     for field in ("key", "source", "session_id"):

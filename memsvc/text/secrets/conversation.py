@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from memsvc.text import secrets
 from memsvc.text.common_words import EVERYDAY
 from memsvc.text.secrets import blocks, fingerprints, replies
-from memsvc.text.secrets.fingerprints import Fingerprint
+from memsvc.text.secrets.fingerprints import NO_SEAL, Outline
 from memsvc.text.secrets.replies import Asked
 from memsvc.text.secrets.values import Secret
 
@@ -15,7 +15,7 @@ REPEATED = "repeated secret"
 MOST_FINGERPRINTS = 64
 SHORTEST, LONGEST = 4, 255  # characters of a value that is followed
 
-_PACKED = struct.Struct(">BBH")
+_PACKED = struct.Struct(">BBH16s")  # an outline and its seal
 _DEFAULTS = ("postgres", "mysql", "redis", "guest", "root", "minio", "docker", "localhost")
 _NUMBERED_WORD = re.compile(r"[\w,.-]*[0-9][\w,.-]*(?<![,.-])")
 
@@ -25,14 +25,19 @@ class Conversation:
 
     def __init__(self, state: bytes = b"") -> None:
         self.asked = Asked(state[0] if state else 0)  # by the last turn
-        self._earlier = [Fingerprint(*each) for each in _PACKED.iter_unpack(state[1:])]
+        self._earlier = {Outline(*each): seal for *each, seal in _PACKED.iter_unpack(state[1:])}
         self._values: dict[str, None] = {}  # never saved
 
     @property
     def state(self) -> bytes:
         """What may be saved: what was asked for, and fingerprints. Empty if there is neither."""
-        known = dict.fromkeys([*self._earlier, *map(fingerprints.of, self._values)])
-        packed = b"".join(_PACKED.pack(*each) for each in list(known)[-MOST_FINGERPRINTS:])
+        seals = dict(self._earlier)
+        for value in self._values:
+            outline, seal = fingerprints.outline_of(value), fingerprints.seal_of(value)
+            # Two values may share an outline, which must then stand for both.
+            seals[outline] = seal if seals.get(outline, seal) == seal else NO_SEAL
+        last = list(seals.items())[-MOST_FINGERPRINTS:]
+        packed = b"".join(_PACKED.pack(*outline, seal) for outline, seal in last)
         return bytes([self.asked]) + packed if self.asked or packed else b""
 
     def find_in_turn(self, text: str, check: secrets.Check = lambda: None) -> list[Secret]:
@@ -61,8 +66,9 @@ class Conversation:
         return secrets.joined(text, found, repeats)
 
     def _repeats(self, text: str) -> Iterator[tuple[int, int]]:
+        lowered = text.lower()
         for value in list(self._values)[-MOST_FINGERPRINTS:]:
-            if value in text:
+            if value.lower() in lowered:
                 yield from fingerprints.places(text, value)
         yield from fingerprints.matches(text, self._earlier)
 

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from memsvc.text.common_words import EVERYDAY
-from memsvc.text.secrets import languages, numbers
+from memsvc.text.secrets import languages, numbers, words
 from memsvc.text.secrets.values import (
     Secret,
     before,
@@ -13,6 +12,7 @@ from memsvc.text.secrets.values import (
     is_digest,
     is_generated,
     is_random,
+    is_variable,
     loose_words,
     may_be_secret,
 )
@@ -57,7 +57,7 @@ _LINK = re.compile(
 # After a label in another language, whose prepositions are not known: any few words, then "is".
 _FOREIGN_LINK = re.compile(
     rf"""
-    (?: \ [\w@/'’-]{{1,40}}+ ){{0,6}}?
+    (?: \ [\w@/'’-]{{1,40}}+ ){{0,6}}? ,?
     (?P<says> \ ?[:：] | \ ?[是为為は는은] :? | \ (?: {languages.IS} | [-–—=] ) :? (?=\s) )
     [ \t]{{0,40}}+ (?P<assigns>) (?P<next_line>)
     """,
@@ -67,7 +67,7 @@ _VALUE = re.compile(
     r"""
       (?P<quote> \\{0,3}+["'] | ` | \*\*(?!\*) )
       (?P<quoted> (?: [^\n\\"'`*]++ | (?!(?P=quote)) (?:\\.|[^\n]) )*+ ) (?P=quote)
-    | [“‘] (?P<curly> [^\n“‘”’]++ ) [”’]
+    | [“‘„«「] \ ?+ (?P<curly> [^\n“‘„«「”’»」]+? ) \ ? [”’“»」]
     | \\{0,3}+["'`]?
       (?P<bare>                                  # up to a space, or the next `&name=` or `,name:`
         (?: [.:)\]}]*+
@@ -87,17 +87,13 @@ _NOT_SECRET = re.compile(
     r"|site|page|next|continuation|sync|cancel(?:lation)?)[-_ ]?$",
     re.IGNORECASE,
 )
-_NAME = re.compile(r"[A-Z]++(?:_[A-Z0-9]++)++")
-_NAME_IN_CODE = re.compile(r"[a-z_]*(?:pass(?:word)?|secret|str(?:ing)?|hash)\d?", re.IGNORECASE)
+_NAME_IN_CODE = re.compile(r"[a-z_]*(?:pass(?:word)?|_pwd?|secret|str(?:ing)?|hash)\d?", re.I)
+_TYPE = re.compile(r"Password(?:[A-Z][a-z]++)++")
 _HEX = re.compile(r"(?:[0-9a-f]-?){32,}")
 _WORDS = re.compile(r"[^\W\d]++(?:[-/'’ ][^\W\d]++)*+[!?]*+")
 _SENTENCE = re.compile(r"[Pp]assword|[.:?]\s*$|^[A-Z][a-z]+ [a-z]")
 _CLAUSE_END = re.compile(r"[.,;!?)]*+(?:[ \t]*+(?:[\r\n]|\Z)|(?<=[.,;])\s| and\b)")
 _LINE_END = re.compile(r"[ \t]*+(?:[\r\n#]|\Z)")
-_ADJECTIVE = re.compile(
-    r".*(?:ed|ing|ly|ble|ive|ful|less|ous|al|[ae]nt|[ao]ry|ic|er|est|[dtk]en|wn)"
-    r"|(?:in|un)?(?:correct|valid|secure|safe|set|clear)|unique|complex|obsolete|plaintext|random"
-)
 
 
 @dataclass(frozen=True)
@@ -174,6 +170,8 @@ def kind_of(label: re.Match[str]) -> str:
 
 def is_of_no_secret(label: re.Match[str]) -> bool:
     """Whether the word before it makes it harmless, as in "public key" and "page token"."""
+    if label[0].lower() == "clave":
+        return before(label).lower().endswith(("palabra ", "palabras "))  # a keyword
     return label.lastgroup != "password" and bool(_NOT_SECRET.search(before(label)))
 
 
@@ -210,7 +208,7 @@ def _near(label: re.Match[str]) -> Iterator[Secret]:
 
 def _is_secret(found: _Labelled) -> bool:
     value, kind = found.value, found.label.lastgroup
-    if not may_be_secret(value) or is_of_no_secret(found.label):
+    if not may_be_secret(value) or is_of_no_secret(found.label) or languages.is_label(value):
         return False
     generated = " " not in value and (is_random(value) or _HEX.fullmatch(value))
     if kind == "any_key" or found.label[0].lower() in ("auth", "pat"):  # often no secret's label
@@ -219,7 +217,7 @@ def _is_secret(found: _Labelled) -> bool:
         return bool(generated) and len(value) >= 20 and (of_a_service or not is_digest(value))
     if generated and len(value) >= (8 if found.linked else 16):
         return True
-    if found.link["next_line"] or _NAME.fullmatch(value):
+    if found.link["next_line"] or is_variable(value):
         return False
     if kind == "password":
         return _is_password(found)
@@ -242,22 +240,28 @@ def _is_password(found: _Labelled) -> bool:
     in_quotes = found.quoted and found.written["quote"] not in ("`", "**")
     if found.in_environment or (in_quotes and (found.linked or label.isupper())):
         return " " not in value or not _SENTENCE.search(value)
-    if _NAME_IN_CODE.fullmatch(value):
+    if _NAME_IN_CODE.fullmatch(value) or _TYPE.fullmatch(value):
         return False
     if found.in_yaml and not may_be_verb:
         return True
     stated = found.linked and found.ends(_CLAUSE_END)
     if _WORDS.fullmatch(value):
-        return stated and found.link[0].strip() in (":", "is", "is:") and _is_odd_word(value)
+        return stated and _is_given_in_words(found)
     if not re.search(r"[^\W\d]", value):
         return stated and value.isdigit()
     return len(value) >= 6 and (found.linked or bool(re.search(r"\d[\d!@#$%*]", value)))
 
 
-def _is_odd_word(value: str) -> bool:
-    """Whether "the password is `value`" gives the password, and does not describe it."""
+def _is_given_in_words(found: _Labelled) -> bool:
+    """Whether plain words are the password, and do not describe it."""
+    value, says = found.value, (found.link["says"] or found.link[0]).strip()
+    is_foreign = languages.is_foreign(found.label)
+    if is_foreign and not languages.may_give_a_word(found.label):
+        return False
+    if not is_foreign and says not in (":", "is", "is:", "è"):
+        return False
     if not value.isalpha():
         return value.count("-") >= 3
     if not value.islower():
         return changes_in(value) >= 3
-    return len(value) >= 6 and value not in EVERYDAY and not _ADJECTIVE.fullmatch(value)
+    return words.is_odd(value, is_foreign=is_foreign or says == "è")

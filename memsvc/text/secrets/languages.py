@@ -32,8 +32,15 @@ _LABEL = re.compile(
     f"(?P<password>(?:{_any_of(_PASSWORDS)}){_ENDING})|(?P<any_key>(?:{_any_of(_KEYS)}){_ENDING})",
     re.IGNORECASE,
 )
+# The labels of the languages whose adjectives `words` knows.
+_WITH_ADJECTIVES = re.compile("passwort|kennwort|wachtwoord|mot de passe|contrase|senha|palavra")
+# The words that lead from a label to what it opens, as in "the PIN of my card".
+OF = (
+    "for|of|on|to|in|at|from|I|we|you|that|which"
+    "|de|del|della|di|d[aou]|pour|para|per|für|von|vo[mn]|der|des|meiner|van|voor|till?|dla|от|для"
+)
 IS = (
-    "is|ist|lautet|war|est|es|era|é|è|és|este|är|er|on|to|jest|je|yra|adalah|ialah|là|ni"
+    "is|ist|lautet|war|c['’]est|est|es|era|é|è|és|este|är|er|on|to|jest|je|yra|adalah|ialah|là|ni"
     "|это|είναι|היא|هي|คือ"
 )
 
@@ -45,5 +52,15 @@ def labels(text: str) -> Iterator[re.Match[str]]:
         yield from _LABEL.finditer(text)
 
 
+def is_label(word: str) -> bool:
+    """Whether it is just the word for a secret, as in a file of translations."""
+    return word.lower() in _STEMS
+
+
 def is_foreign(label: re.Match[str]) -> bool:
     return label.re is _LABEL
+
+
+def may_give_a_word(label: re.Match[str]) -> bool:
+    """Whether a plain word in Latin letters after it can be told from the language's own words."""
+    return bool(_WITH_ADJECTIVES.match(label[0].lower())) or not re.search("[A-Za-z]", label[0])

@@ -11,9 +11,13 @@ _WORD = re.compile(r"\w{3,}")
 _MASKS = re.compile(r"\*\*\*(?:\W{0,3}\*\*\*)+")
 
 
-def masked(text: str, whole: str = "", *, label: str = "") -> str:
-    """`text` with `***` for each secret. It may be a passage or a summary of `whole`."""
-    shown = _replaced(text, _found(text, label))
+def masked(text: str, whole: str = "", *, label: str = "", talk: Conversation | None = None) -> str:
+    """`text` with `***` for each secret, also for one that it repeats from its `talk`.
+
+    It may be a passage or a summary of `whole`.
+    """
+    found = _found(text, label)
+    shown = _replaced(text, talk.with_repeats(text, found) if talk else found)
     if whole == text or not (found := _found(whole)):
         return shown
     # A passage may lack the label, and keywords have a secret in pieces and in lower case.

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from enum import IntFlag
 
-from memsvc.text.analyzer import terms
+from memsvc.text.analyzer import STOP_WORDS
 from memsvc.text.common_words import EVERYDAY
-from memsvc.text.secrets import labels, languages, numbers
+from memsvc.text.secrets import labels, languages, numbers, words
 from memsvc.text.secrets.values import (
     Secret,
+    before,
     is_digest,
     is_generated,
     loose_words,
@@ -29,12 +30,8 @@ _QUESTION = re.compile(
     re.IGNORECASE,
 )
 _QUESTION_END = re.compile(r"[^.!\n]{0,80}(?:[?？]|:\s*\Z)")
-# What follows a label that is the thing asked for, and not a part of "password manager".
-_AFTER = re.compile(
-    r"[`*\"']*+(?:\s*+(?:[?.,:!)(\n]|\Z)"
-    r"| (?:for|of|to|so|and|or|please|here|again|you|do|should|would|is|that|from|on|in|if)\b)",
-    re.IGNORECASE,
-)
+_NEXT_WORD = re.compile(r"[`*\"']*+ ([A-Za-z]++)")
+_IDENTIFIER = re.compile(r"[A-Z]++-[0-9]++|[a-z0-9.]++(?:-[a-z0-9.]++)++")  # a ticket, a host
 # What a short reply offers: all of it, or its end after "it's" or the like.
 _OFFERED = re.compile(
     r"""
@@ -43,8 +40,6 @@ _OFFERED = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-_PHRASE = re.compile(r"[a-z]{3,}+(?: [a-z]{3,}+){2,7}")
-_NO_ANSWER = ("thanks", "continue", "cancel", "forgot", "forgotten", "unknown", "nevermind")
 
 
 class Asked(IntFlag):
@@ -62,11 +57,14 @@ def asked_in(turn: str) -> Asked:
     for label in labels.labels_in(end):
         if labels.is_of_no_secret(label) or label[0].lower() in ("pass", "auth", "pat"):
             continue
-        asked |= Asked.MENTIONED
+        if _is_named_itself(label):
+            asked |= Asked.MENTIONED
         if _is_requested(label):
             asked |= Asked.PASSWORD if label.lastgroup == "password" else Asked.KEY
-    if any(map(_is_requested, numbers.PIN_LABEL.finditer(end))):
-        asked |= Asked.PIN
+    for label in numbers.PIN_LABEL.finditer(end):
+        is_on_a_chip = label[0] == "pin" and before(label).lower().endswith(("which ", "what "))
+        if _is_requested(label) and not is_on_a_chip:
+            asked |= Asked.PIN
     return asked
 
 
@@ -77,6 +75,8 @@ def find(reply: str, asked: Asked) -> Iterator[Secret]:
     if is_brief and Asked.PASSWORD in asked:
         yield from _offered_password(reply)
     for word in loose_words(reply, 0, START):
+        if numbers.is_of_something_else(reply, *word.span()):
+            continue
         if kind := _kind(word[0], asked, is_brief, is_all=word[0] == reply.strip(" \n.`\"'")):
             yield Secret(kind, *word.span())
 
@@ -92,17 +92,26 @@ def _is_requested(label: re.Match[str]) -> bool:
     if languages.is_foreign(label):
         return is_question
     is_wanted = _REQUEST.search(lead) or (is_question and _QUESTION.search(lead))
-    return bool(is_wanted and _AFTER.match(turn, label.end()))
+    return bool(is_wanted) and _is_named_itself(label)
+
+
+def _is_named_itself(label: re.Match[str]) -> bool:
+    """Whether it is the secret that is meant, as it is not in "password manager"."""
+    following = _NEXT_WORD.match(label.string, label.end())
+    if not following or languages.is_foreign(label):
+        return True
+    word = following[1].lower()
+    return word in STOP_WORDS or word in ("please", "here", "again") or word.endswith(("ed", "ing"))
 
 
 def _offered_password(reply: str) -> Iterator[Secret]:
     """People choose passwords, so even plain words are one if the reply offers nothing else."""
-    if _PHRASE.fullmatch(reply) and len(terms(reply)) == len(reply.split()):  # no "the" or "in"
+    if reply.islower() and words.is_passphrase(reply):
         yield Secret("password", 0, len(reply))
     elif offered := _OFFERED.search(reply):
         value = offered[str(offered.lastgroup)]
         word = value.lower().rstrip("!?")
-        is_talk = word in _NO_ANSWER or (offered.start() > 0 and word in EVERYDAY)
+        is_talk = words.is_talk(word) or (offered.start() > 0 and word in EVERYDAY)
         is_plain = word.isalpha() and (is_talk or len(word) < 6)
         if may_be_secret(value) and not is_plain:
             yield Secret("password", *offered.span(str(offered.lastgroup)))
@@ -120,5 +129,10 @@ def _kind(word: str, asked: Asked, is_brief: bool, is_all: bool) -> str:
         return "password"
     if Asked.KEY in asked and (is_random or (is_brief and len(word) >= 32 and is_digest(word))):
         return "API key"
-    is_chosen = is_all and is_mixed and len(word) >= 8 and not is_digest(word)
+    is_chosen = (
+        is_all
+        and is_mixed
+        and len(word) >= 8
+        and not (is_digest(word) or _IDENTIFIER.fullmatch(word))
+    )
     return "secret" if is_chosen or (is_brief and is_random) else ""

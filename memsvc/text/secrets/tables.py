@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from memsvc.text.secrets import labels, numbers
-from memsvc.text.secrets.values import Secret, is_random, may_be_secret
+from memsvc.text.secrets import labels, languages, numbers, words
+from memsvc.text.secrets.values import Secret, is_random, is_variable, may_be_secret
 
 _LINE = re.compile(r"[^\r\n]*+(?:\r?\n|\Z)|\r")
 # A line of names with a separator between two of them, and another line after it.
@@ -14,6 +14,11 @@ _HEADER = re.compile(
     re.MULTILINE,
 )
 _SEPARATORS = [re.compile(each) for each in (r"[|│]", r"\t", ";", ",", r"(?<=\S) {2,}+(?=\S)")]
+_QUOTED = re.compile(r'(?<![^,;\t\n])"[^"\r\n]*+"(?![^,;\t\r\n])')  # a cell of CSV
+_REMARK = re.compile(r" ?\([^()]*\)$")
+_OF_ITS_USE = re.compile(
+    r"(?:has|needs?|requires?|uses?|reset|change|last|forgot)\b", re.IGNORECASE
+)
 _HEADING = re.compile(r"[\w ./#()-]{0,40}")
 _RULE = re.compile(r"[-+|:=─┼├┤│ \t\r\n]*+")
 _PADDING = " \t\r\n\"'`*"
@@ -29,7 +34,7 @@ def find(text: str) -> Iterator[Secret]:
         for separator in _SEPARATORS:
             if kinds := _kinds_of_columns(header, separator):
                 for row in _rows(header, separator, len(kinds)):
-                    yield from _secrets_in(text, row, kinds, may_be_prose=", " in header[0])
+                    yield from _secrets_in(text, row, kinds, header[0])
                     at = row[-1][1]
                 break
 
@@ -47,7 +52,8 @@ def _kinds_of_columns(header: re.Match[str], separator: re.Pattern[str]) -> list
 
 
 def _kind(name: str) -> str:
-    if len(name.split()) > 3:
+    name = _REMARK.sub("", name)
+    if len(name.split()) > 3 or _OF_ITS_USE.match(name):
         return ""
     if any(label.end() == len(name) for label in numbers.PIN_LABEL.finditer(name)):
         return "PIN"
@@ -64,26 +70,35 @@ def _rows(header: re.Match[str], separator: re.Pattern[str], width: int) -> Iter
     for line in _LINE.finditer(text, header.end()):
         if line[0].strip() and _RULE.fullmatch(line[0]):
             continue
-        gaps = [gap.span() for gap in islice(separator.finditer(text, *line.span()), width)]
+        bare = _QUOTED.sub(lambda cell: "_" * len(cell[0]), line[0])
+        gaps = list(islice(separator.finditer(bare), width))
         if len(gaps) != width - 1:
             return
-        edges = [line.start(), *(edge for gap in gaps for edge in gap), line.end()]
+        edges = [
+            line.start(),
+            *(line.start() + at for gap in gaps for at in gap.span()),
+            line.end(),
+        ]
         yield list(zip(edges[::2], edges[1::2], strict=True))
 
 
-def _secrets_in(
-    text: str, row: list[Span], kinds: list[str], may_be_prose: bool
-) -> Iterator[Secret]:
+def _secrets_in(text: str, row: list[Span], kinds: list[str], header: str) -> Iterator[Secret]:
+    may_be_prose = ", " in header
     for kind, (start, end) in zip(kinds, row, strict=True):
         value = text[start:end].strip(_PADDING)
         if may_be_prose and not re.search("[0-9]", value):
             continue
-        if kind and " " not in value and may_be_secret(value) and _is_of_kind(value, kind):
+        if kind and may_be_secret(value) and _is_of_kind(value, kind, header):
             start = text.index(value, start)
             yield Secret(kind, start, start + len(value))
 
 
-def _is_of_kind(value: str, kind: str) -> bool:
+def _is_of_kind(value: str, kind: str, header: str) -> bool:
     if kind == "PIN":
-        return value.isdigit()
-    return kind == "password" or (len(value) >= 16 and is_random(value))
+        return value.isdigit() and not numbers.is_postal(value, header)
+    if " " in value:
+        return kind == "password" and words.is_passphrase(value) and not labels.labels_in(value)
+    if kind == "password":
+        is_remark = value.isalpha() and (words.is_talk(value) or languages.is_label(value))
+        return not (is_remark or is_variable(value))
+    return len(value) >= 16 and is_random(value)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _RUN = re.compile(r"[A-Za-z0-9]+")
 _DIGITS = re.compile(r"\d+")
+_VARIABLE = re.compile(r"[A-Z]++(?:_[A-Z0-9]++)++")
 _DIGEST = re.compile(r"[0-9a-f-]+|[0-9A-F-]+")
 _PLACEHOLDER = re.compile(
     r"""
@@ -38,7 +39,8 @@ _CODE = re.compile(
 _TERM = re.compile(
     r"(?:(?:sha|md|aes|rsa|utf|base|argon|pbkdf|oauth|auth|ed|[hre]s|x|v)-?[\d.]++(?:id?|d)?"
     r"|\d++-?(?:char(?:acter)?|digit|bit|byte|day)s?|1password|[2m]fa|\d{4}-\d\d-\d\d"
-    r"|true|false|none|null|nil|undefined|empty|required|optional|str|string|text|yes|prompt)"
+    r"|true|false|none|null|nil|undefined|empty|required|optional|str|string|text|yes|prompt"
+    r"|bitwarden|keepass(?:xc)?|lastpass|dashlane|keychain|!?vault|strong|weak|\(none\)|0x[0-9a-f]{40})"
     r"(?:-[a-z]++)*+",
     re.IGNORECASE,
 )
@@ -77,6 +79,11 @@ def is_random(value: str) -> bool:
 def is_digest(value: str) -> bool:
     """Whether it could be a commit hash, a checksum or a UUID."""
     return bool(_DIGEST.fullmatch(value))
+
+
+def is_variable(value: str) -> bool:
+    """Whether it is a name such as `DB_PASSWORD`."""
+    return bool(_VARIABLE.fullmatch(value))
 
 
 def is_placeholder(value: str) -> bool:
