@@ -8,7 +8,6 @@ pinned in the store is never removed.
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -241,14 +240,15 @@ def _stage(client: Client, changes: Changes, progress: Callable[[int, int], None
 
 def _carry(client: Client, changes: Changes) -> None:
     """Gives each memory that is carried over a sighting that outlasts the one to be forgotten."""
-    for old, note in changes.carried:
-        if old.fact != _fact(note.entry):
-            etag = records.etag_of(old.record)
-            with suppress(Aborted):  # as after an edit, which must stay
-                client.update(
-                    old.record.id, text=note.entry.text, source=changes.session_id, etag=etag
-                )
     stand_ins = [_stand_in(_dated(note, old), changes.session_id) for old, note in changes.carried]
+    for old, note in list(changes.carried):
+        if old.fact == _fact(note.entry):
+            continue
+        etag = records.etag_of(old.record)
+        try:
+            client.update(old.record.id, text=note.entry.text, source=changes.session_id, etag=etag)
+        except Aborted:  # as after an edit, which must stay
+            changes.carried.remove((old, note))
     write(client, stand_ins, lambda done, total: None)
 
 

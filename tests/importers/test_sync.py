@@ -445,3 +445,18 @@ def test_a_change_made_while_it_runs_stays(fake, sync, monkeypatch, files, durin
     sync({})
     assert calls
     assert all(getattr(fake.get(room), field) == value for field, value in change.items())
+
+
+def test_a_pinned_memory_that_changes_while_its_file_is_renamed_stays(fake, sync, monkeypatch):
+    sync({"Ana.md": "- Room 4"})
+    room, update = ids(fake)["Ana: Room 4"], Client.update
+    fake.update(room, pinned=True)
+
+    def repeated_first(*arguments, **options):
+        fake.store("Ana: Room 4", source="Ana.md", session_id=fake.get(room).session_id)
+        return update(*arguments, **options)
+
+    monkeypatch.setattr(Client, "update", repeated_first)
+    sync({"Ana.md": None, "Bo.md": "- Room 4"})
+    assert fake.get(room).pinned
+    assert texts(fake.list()) == ["Ana: Room 4", "Bo: Room 4"]
