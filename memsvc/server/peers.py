@@ -1,4 +1,4 @@
-"""The user at the other end of a loopback connection, as Linux's `sock_diag` tells it."""
+"""The user at the other end of a loopback connection, as Linux tells it."""
 
 import ipaddress
 import os
@@ -20,6 +20,8 @@ _SOCKET_ID = struct.Struct("!HH16s16s4x8s")  # inet_diag_sockid: ports, addresse
 _ANSWER = struct.Struct("=xB42xQ12xII")  # inet_diag_msg: state, cookie, uid, inode
 _ANY_COOKIE = b"\xff" * 8
 _SO_PEERNAME = 28
+_TABLES = {socket.AF_INET: "/proc/net/tcp", socket.AF_INET6: "/proc/net/tcp6"}
+_MAPPED = bytes(10) + b"\xff\xff"
 _CONNECTED = (1, 4, 5)  # ESTABLISHED, and FIN_WAIT 1 and 2 for a client that has sent everything
 
 
@@ -65,6 +67,17 @@ def can_tell_users() -> bool:
 
 def _find(own: Endpoint, other: Endpoint) -> _Socket:
     """The open socket at `own` that is connected to `other`, or `OSError`."""
+    try:
+        found = _by_sock_diag(own, other)
+    except OSError:  # some sandboxes lack it
+        found = _in_tables(own, other)
+    # Linux falls back on a socket that listens at `own`, and gives a closed one to root.
+    if found.state not in _CONNECTED or not found.inode:
+        raise ConnectionError("there is no such connection")
+    return found
+
+
+def _by_sock_diag(own: Endpoint, other: Endpoint) -> _Socket:
     if sys.platform != "linux":
         raise OSError("only Linux has sock_diag")
     (family, own_address), (_, other_address) = _packed(own[0]), _packed(other[0])
@@ -75,12 +88,29 @@ def _find(own: Endpoint, other: Endpoint) -> _Socket:
         kernel.send(header + query)
         reply = kernel.recv(_HEADER.size + _ANSWER.size, socket.MSG_DONTWAIT)
     _, kind, _ = _HEADER.unpack_from(reply)
-    if kind == _SOCK_DIAG_BY_FAMILY:
-        found = _Socket(*_ANSWER.unpack_from(reply, _HEADER.size))
-        # Linux falls back on a socket that listens at `own`, and gives a closed one to root.
-        if found.state in _CONNECTED and found.inode:
-            return found
-    raise ConnectionError("there is no such connection")
+    if kind != _SOCK_DIAG_BY_FAMILY:
+        raise ConnectionError("sock_diag knows no such socket")
+    return _Socket(*_ANSWER.unpack_from(reply, _HEADER.size))
+
+
+def _in_tables(own: Endpoint, other: Endpoint) -> _Socket:
+    """The same from `/proc/net`, which is slower, and where the inode must serve as the cookie."""
+    for family, table in _TABLES.items():
+        ends = [_as_listed(own, family), _as_listed(other, family)]
+        with open(table, encoding="ascii") as rows:
+            for row in map(str.split, rows):
+                if row[1:3] == ends and (inode := int(row[9])):
+                    return _Socket(int(row[3], 16), inode, int(row[7]), inode)
+    raise ConnectionError("no table lists such a socket")
+
+
+def _as_listed(endpoint: Endpoint, family: int) -> str:
+    """As the table of this family writes it. An IPv6 socket may have a mapped IPv4 address."""
+    own_family, address = _packed(endpoint[0])
+    if (own_family, family) == (socket.AF_INET, socket.AF_INET6):
+        address = _MAPPED + address
+    words = "".join(f"{word:08X}" for (word,) in struct.iter_unpack("=I", address))
+    return f"{words}:{endpoint[1]:04X}"
 
 
 @lru_cache(maxsize=4096)

@@ -229,12 +229,26 @@ def test_only_an_open_connection_has_a_user():
 
 def test_a_caller_whom_the_system_fails_to_name_is_refused(server, protocol, monkeypatch):
     monkeypatch.setattr(socket, "AF_NETLINK", socket.AF_UNSPEC)
+    monkeypatch.setattr(peers, "_TABLES", {})
     with pytest.raises(errors.PermissionDenied, match="cannot tell who calls"):
         server.client(protocol).stats()
 
 
 def test_a_system_that_names_no_caller_serves_loopback_and_warns(protocol, monkeypatch, caplog):
     monkeypatch.setattr(socket, "AF_NETLINK", socket.AF_UNSPEC)
+    monkeypatch.setattr(peers, "_TABLES", {})
     with caplog.at_level(logging.WARNING), served(FakeEmbedder()) as server:
         assert server.client(protocol).store("Tea").stored == 1
     assert "every user of the machine is let in" in caplog.text
+
+
+@as_root
+def test_without_sock_diag_the_tables_of_proc_tell_who_calls(host, protocol, monkeypatch):
+    monkeypatch.setattr(socket, "AF_NETLINK", socket.AF_UNSPEC)
+    with served(FakeEmbedder(), grpc=f"{host}:0", http=f"{host}:0") as server:
+        assert server.client(protocol).store("Tea").stored == 1
+        with (
+            stranger(server, protocol) as other,
+            pytest.raises(errors.PermissionDenied, match=REFUSAL),
+        ):
+            other.stats()
