@@ -67,7 +67,8 @@ def error_lines(output: str) -> list[str]:
     diagnostics = [each for each in lines if each in causes or _DIAGNOSTIC.search(each)]
     # What is indented is mostly the source around the error.
     reports = [each for each in lines if _REPORTS_ERROR.search(each) and not each[0].isspace()]
-    return (_telling(diagnostics) or _telling(reports) or _telling(lines[-1:]))[:MOST_LINES]
+    last = _telling(lines[-2:])[-1:]  # a remark or a count may follow it
+    return (_telling(diagnostics) or _telling(reports) or last)[:MOST_LINES]
 
 
 def _telling(lines: Iterable[str]) -> list[str]:

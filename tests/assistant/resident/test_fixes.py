@@ -139,3 +139,8 @@ def test_a_stored_fix_comes_with_its_error(hooks):
 )
 def test_a_line_that_only_says_that_something_failed_is_no_error(output):
     assert error_lines(output) == []
+
+
+def test_a_message_without_a_word_for_error_is_found_at_the_end():
+    message = "[bundler] Mismatch between the runtime version and the plugin version"
+    assert error_lines(f"switched branches and got this\n\n{message}\n\nwhy") == [message]
