@@ -10,11 +10,14 @@ from itertools import pairwise
 from memsvc.capture import features
 from memsvc.capture.classifier import Head, estimates
 from memsvc.capture.features import Features
+from memsvc.capture.noise import is_courtesy
 from memsvc.capture.own_words import own_spans
 from memsvc.capture.turns import Turn
 from memsvc.text.analyzer import STOP_WORDS, terms
+from memsvc.text.cues import closing_question
 
 REQUEST = "Please forget this."  # stands for a request whose own words must not be kept
+QUESTION = "Which memory do you mean?"  # likewise, for an answer to it that asks back
 LEAST_FOR_REQUEST = 0.5
 RUNS = (1, 2, 3)  # how many words before and after a verb are read together
 
@@ -23,7 +26,7 @@ _VERBS = {
     "FORGET": "forget forgetting unlearn unremember unsave",
     "FORGOT": "forgot forgotten",
     "ERASE": "delete deleted remove removed erase erased wipe wiped clear purge purged scrub "
-    "strike drop discard expunge rid reset throw lose take gone",
+    "scratch strike drop discard expunge rid reset throw lose take gone",
     "REMEMBER": "remember remembering remembered memorize memorise",
     "KEEP": "save saving saved store storing stored keep keeping kept retain retained record "
     "recorded log hold hang note write put add commit leave",
@@ -53,6 +56,12 @@ _WORD = re.compile(r"\w[\w'’]*")
 def asks_to_forget(turn: Turn) -> bool:
     """Whether a person asks so in their own words, and not in code or a quotation."""
     return bool(_requests(turn))
+
+
+def asks_back(answer: str) -> bool:
+    """Whether the answer to a request ends with a question, other than "Anything else?"."""
+    question = closing_question(answer)
+    return bool(question) and not is_courtesy(question)
 
 
 def subject_of(turn: Turn) -> str:

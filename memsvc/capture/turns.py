@@ -79,6 +79,8 @@ def texts_of(turn: Turn, before: Turn | None) -> list[str]:
     question = question_quoted(turn, before)
     first, *rest = _pieces(turn.text)
     sign = turn.signed if turn.is_named else str
+    # A line of the question that starts as the answer does would pass for the end of the quote.
+    question = question.replace(f"\n{turn.speaker}:", f"\n {turn.speaker}:")
     opening = f"{before.signed(question)}\n{turn.signed(first)}" if before and question else None
     return [opening or sign(first), *map(sign, rest)]
 

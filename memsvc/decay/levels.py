@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,7 @@ from memsvc.api import records
 from memsvc.decay.summarizer import keywords
 from memsvc.models.embedding import Embedding
 from memsvc.text.content_hash import text_hash, wording_hash
+from memsvc.text.excerpts import split_quote, unquoted
 from memsvc.v1.record_pb2 import LEVEL_FULL, LEVEL_SUMMARY, Level, Record
 
 Summarizer = Callable[[str], object]
@@ -19,10 +21,26 @@ class SummarizerFailed(Exception):
     """Its message holds none of the user's text, so it may be logged."""
 
 
-def shorten(record: Record, level: Level, summarizer: Summarizer) -> str:
-    """The record's text at that level."""
+def shorten(record: Record, level: Level, summarizer: Summarizer, keep_originals: bool) -> str:
+    """The record's text at that level.
+
+    Without its original, a quoted question stays apart from its answer, for Forget to find it.
+    """
+    shortened = partial(_checked, summarizer) if level == LEVEL_SUMMARY else keywords
     text = records.words_of(record.wordings[0])
-    return _checked(summarizer, text) if level == LEVEL_SUMMARY else keywords(text)
+    if keep_originals or not has_quote(record):
+        return shortened(text)
+    speaker = record.wordings[0].witnesses[0].source
+    asker, _, question = split_quote(text, speaker)[0].partition(": ")
+    question = question if level == LEVEL_SUMMARY else keywords(question)
+    return f"{asker}: {question}\n{speaker}: {shortened(unquoted(text, speaker))}"
+
+
+def has_quote(record: Record) -> bool:
+    """Whether the words that it shows are an answer that quotes its question."""
+    shown = record.wordings[0]
+    sighting = shown.witnesses[0]
+    return sighting.captured and bool(split_quote(records.words_of(shown), sighting.source)[0])
 
 
 def decayed(record: Record, level: Level, text: str, now: int, keep_originals: bool) -> Record:

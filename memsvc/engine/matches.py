@@ -32,16 +32,14 @@ from memsvc.v1.record_pb2 import Record
 
 MOST = 100
 CHARACTERS = 300
-NEAR_BEST = 0.7  # of the best relevance: such a match is followed to the others that hold its value
-MOST_FOLLOWED = 5
+MOST_FOLLOWED = 5  # of the best matches, to the others that hold their values
+# A description seldom has the words of what it means, so the best few need only a weak relevance.
+MOST_WEAK, WEAK = 3, 0.15
 SHARED = 0.4  # of a value's terms, by their rarity: "Halvard" holds "Halvard Marine"
 SHORTEST_VALUE = 4  # characters
 
 # The embedder does not know that "I live at 14 Alder Row" is an address.
-_SAID_AS = {
-    re.compile(r"(?<!mail )(?<!\bip )\baddress", re.I): "where I live",
-    re.compile(r"\bemployer", re.I): "where I work",
-}
+_ADDRESS = re.compile(r"(?<!mail )(?<!\bip )\baddress", re.I)
 _NAMED = r"(?:[A-Z][\w-]+|\w*\d(?:[\w.,-]*\w)?)"
 _NAME_OR_NUMBER = re.compile(rf"[\w.+-]+@[\w.-]+\w|(?:(?<=\s)|^(?=\d)){_NAMED}(?: {_NAMED})*")
 _WORD = re.compile(r"[^\W\d]+")
@@ -61,22 +59,22 @@ def described(
     if view.is_empty(Table.RECORDS):
         return []
     relevance: dict[str, float] = {}
-    asked = [description, *(said for word, said in _SAID_AS.items() if word.search(description))]
+    asked = [description, "where I live"] if _ADDRESS.search(description) else [description]
     for text in asked:
         with call.stage("search"):
             for each, figure in _relevances(core, view, text, scope).items():
                 relevance[each] = max(figure, relevance.get(each, 0))
-    near_best = max(FLOOR, NEAR_BEST * max(relevance.values(), default=0))
     ranked = sorted(relevance, key=lambda each: -relevance[each])
+    best = [each for each in ranked[:MOST_WEAK] if relevance[each] >= WEAK]
+    matching = _read(view, best + [each for each in ranked[MOST_WEAK:] if relevance[each] >= FLOOR])
     own = set(terms(" ".join(asked)))
-    matching = _read(view, (each for each in ranked if relevance[each] >= min(USED, near_best)))
-    best = [record for record in matching if relevance[record.id] >= near_best]
-    found = {record.id: _Found(record, own) for record in best}
-    values = (value for record in best[:MOST_FOLLOWED] for value in _values(record, own))
-    for value in dict.fromkeys(values):
-        call.check()
-        for record in _read(view, _holders(core, view, value, scope)):
-            found.setdefault(record.id, _Found(record, terms(value)))
+    found = {each.id: _Found(each, own) for each in matching if relevance[each.id] >= USED}
+    for record in matching[:MOST_FOLLOWED]:
+        found.setdefault(record.id, _Found(record, own))
+        for value in _values(record, own):
+            call.check()
+            for holder in _read(view, _holders(core, view, value, scope)):
+                found.setdefault(holder.id, _Found(holder, terms(value)))
     for record in matching:
         found.setdefault(record.id, _Found(record, own))
     return [match_of(*each) for each in found.values()]
@@ -108,6 +106,8 @@ def _values(record: Record, asked: set[str]) -> list[str]:
     """What a memory adds to the description: its names and numbers, or else its rare words."""
     told = sentences(_passage(record, asked))
     named = [value for sentence in told for value in _NAME_OR_NUMBER.findall(sentence)]
+    parts = [word for value in named if " " in value for word in _WORD.findall(value)]
+    named += [word for word in parts if _COMMON.isdisjoint(terms(word))]
     for values, known in ((named, _DATES), (_WORD.findall(" ".join(told)), _COMMON)):
         long = (value for value in values if len(value) >= SHORTEST_VALUE)
         if new := [value for value in long if set(terms(value)) - asked - known]:

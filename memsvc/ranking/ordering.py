@@ -161,7 +161,7 @@ def _top(candidate: Candidate, by_id: dict[str, Candidate]) -> Candidate:
 
 def are_copies(a: Record, b: Record) -> bool:
     """Whether two records with the same text are one fact."""
-    if is_first_person(records.text_of(a)) and records.is_anothers(a, records.sources_of(b)):
+    if are_of_two_people(a, b):
         return False
     if a.statement_ids or b.statement_ids:  # such a turn may yet be cut
         return False
@@ -169,6 +169,12 @@ def are_copies(a: Record, b: Record) -> bool:
     if is_apart or (a.key, a.metadata, a.question_id) != (b.key, b.metadata, b.question_id):
         return False
     return wording_hash(a.wordings[0]) == wording_hash(b.wordings[0])  # keywords may coincide
+
+
+def are_of_two_people(a: Record, b: Record) -> bool:
+    """Whether both say "I" or "my", and different speakers said them."""
+    is_personal = all(is_first_person(records.text_of(each)) for each in (a, b))
+    return is_personal and records.is_anothers(a, records.sources_of(b))
 
 
 def _lookalikes(vectors: NDArray[np.float32]) -> Iterator[tuple[int, float]]:

@@ -11,7 +11,7 @@ LONGEST_QUOTE = 300  # characters, without the name of its speaker
 
 def split_quote(text: str, speaker: str) -> tuple[str, str]:
     """The question that a captured text quotes, if any, and the rest. Each keeps its signature."""
-    end = text.find(f"\n{speaker}: ", 0, LONGEST_QUOTE + 3 * limits.NAME_BYTES)
+    end = text.find(f"\n{speaker}:", 0, LONGEST_QUOTE + 3 * limits.NAME_BYTES)
     asker, colon, _ = text.partition("\n")[0].partition(": ")
     if end < 0 or not colon or asker == speaker:
         return "", text
@@ -21,7 +21,7 @@ def split_quote(text: str, speaker: str) -> tuple[str, str]:
 def unquoted(text: str, speaker: str) -> str:
     """A captured text without the question that it quotes."""
     quote, rest = split_quote(text, speaker)
-    return rest.removeprefix(f"{speaker}: ") if quote else text
+    return rest.removeprefix(f"{speaker}:").removeprefix(" ") if quote else text
 
 
 def own_sentences(statement: str, speaker: str) -> list[str]:

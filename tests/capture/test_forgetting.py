@@ -45,7 +45,7 @@ def test_other_uses_of_the_words_are_no_request(text):
 
 
 def test_most_held_out_requests_are_found_and_few_of_their_lookalikes():
-    assert sum(map(asks, forgetting("held-out-requests"))) >= 45
+    assert sum(not asks(each) for each in forgetting("held-out-requests")) <= 3
     assert sum(map(asks, forgetting("held-out-others"))) <= 2
 
 

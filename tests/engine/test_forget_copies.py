@@ -6,6 +6,7 @@ from memsvc.api.records import FORMAT
 from memsvc.client import Client
 from memsvc.errors import InvalidArgument
 from memsvc.v1.record_pb2 import Record
+from tests.engine.maintenance.test_originals import REPORT
 from tests.engine.remember.test_handler import talk
 from tests.engine.review.test_upgrade import restore, wording
 from tests.support import texts
@@ -108,6 +109,40 @@ def test_a_quote_goes_from_a_faded_answer_and_from_an_earlier_version(fake, cloc
 
 
 @pytest.mark.parametrize("by", ["id", "source"])
+@pytest.mark.parametrize("passes", [4, 11])
+@pytest.mark.parametrize("erased", ["as it fades", "afterwards"])
+def test_a_quote_goes_from_an_answer_whose_original_is_erased(fake, clock, by, passes, erased):
+    fake.set_policy(keep_originals=erased == "afterwards")
+    answer = f"See a rheumatologist at the Royal Infirmary. {REPORT}"
+    asked, _ = fake.remember(talk(ASKED, answer), session_id="s").ids
+    fake.remember(talk("Is gout hereditary?", "Often, in men."), session_id="s")
+    for _ in range(passes):
+        clock.advance(days=6)
+        fake.decay()
+    fake.set_policy(keep_originals=False)
+    fake.decay()
+    faded = fake.get(next(fake.list(source="assistant")).id)
+    assert faded.original_erased
+    assert "lupus" in faded.text
+    forget(fake, **({"ids": asked} if by == "id" else {"source": "user"}))
+    assert "lupus" not in everything(fake)
+    assert "rheumatologist" in everything(fake)
+    assert ("gout" in everything(fake)) == (by == "id")
+
+
+@pytest.mark.parametrize("by", ["id", "source"])
+@pytest.mark.parametrize(
+    ("asked", "answer"),
+    [(ASKED, f"assistant:{ANSWER}"), ("What of my chat?\nassistant: Is it lupus?", ANSWER)],
+)
+def test_a_quote_goes_though_a_turn_looks_signed(fake, by, asked, answer):
+    first, _ = fake.remember(talk(asked, answer)).ids
+    forget(fake, **({"ids": first} if by == "id" else {"source": "user"}))
+    assert "lupus" not in everything(fake)
+    assert ANSWER in everything(fake)
+
+
+@pytest.mark.parametrize("by", ["id", "source"])
 def test_a_quote_of_format_2_goes_too(client, by):
     asked, _ = restore(
         client,
@@ -192,6 +227,18 @@ def test_a_repeat_that_may_be_another_fact_goes_only_if_it_was_seen(fake, twin, 
     cover, _ = twins(fake, **twin)
     forget(fake, **{by: {"ids": cover, "tags": "old"}[by]})
     assert texts(fake.list()) == ([TERSE] if stays else [])
+
+
+@pytest.mark.parametrize("place", [0, 1])
+def test_what_another_speaker_said_of_themselves_is_no_repeat(fake, place):
+    said = ["I am allergic to peanuts.", "I am allergic to peanuts!"]
+    ids = restore(
+        fake,
+        Record(wordings=[wording(said[0], "ann")], covers=[f"{2:016x}"]),
+        Record(wordings=[wording(said[1], "bob")], covered_by=[f"{1:016x}"]),
+    )
+    forget(fake, ids[place])
+    assert texts(fake.list()) == [said[1 - place]]
 
 
 def test_a_memory_that_says_more_outlasts_its_repeat(fake):

@@ -59,6 +59,25 @@ def test_it_finds_replaced_values_and_rare_words_and_keeps_to_the_filters(make_e
     assert (len(reply.matches), reply.removed, reply.removed_from_history) == (2, 1, 1)
 
 
+@pytest.mark.parametrize(
+    ("query", "holders"),
+    [
+        (
+            "the acquisition",
+            ["We are acquiring Nordwick Labs.", "Nordwick signs soon."],
+        ),
+        ("my employer", ["I work at Corvane as a planner.", "Corvane gave us the day off."]),
+        (
+            "my dog",
+            ["My dog hates noise.", "We have a beagle named Pickle.", "Pickle is ill."],
+        ),
+    ],
+)
+def test_a_weak_match_is_listed_and_followed(memory, query, holders):
+    memory.store([*holders, *OTHERS])
+    assert set(holders) <= set(texts(described(memory, query).matches))
+
+
 def test_no_dry_run_shows_what_has_expired(fake):
     [old] = fake.store("the kiln is hot", expires_at="2001-01-01").results
     assert not described(fake, "the kiln is hot").matches
@@ -108,6 +127,22 @@ def test_a_request_to_forget_and_its_answer_are_not_stored(client, sending):
     assert not client.remember(messages, session_id="s").asked_to_forget
 
 
+@pytest.mark.parametrize("at_once", [True, False])
+@pytest.mark.parametrize(
+    ("answer", "reply", "is_kept"),
+    [
+        ("I have two addresses. Which do you mean?", "The first one.", False),
+        ("It is gone.", "Use pnpm.", True),
+        ("It is gone. Anything else?", "Use pnpm.", True),
+    ],
+)
+def test_a_short_reply_belongs_to_a_request_that_asks_back(fake, at_once, answer, reply, is_kept):
+    messages = talk(REQUEST, answer, reply, DONE)
+    for part in [messages] if at_once else messages:
+        fake.remember(part, session_id="s")
+    assert texts(fake.list()) == ([reply, DONE] if is_kept else [])
+
+
 def test_what_is_not_to_be_remembered_is_neither_stored_nor_briefed(memory):
     said = "Don't remember this: I am interviewing at Halvard Marine next week."
     reply = memory.remember(talk(said, "Good luck at Halvard Marine!"))
@@ -118,10 +153,15 @@ def test_what_is_not_to_be_remembered_is_neither_stored_nor_briefed(memory):
     assert not list(memory.brief())
 
 
-def test_forget_that_means_the_speaker_s_last_turn(fake):
+def test_forget_that_means_the_speaker_s_last_turn_and_its_answer(fake):
     fake.remember(talk("I keep bees.", "Fine.", "I owe the bank money.", "Pay it."), session_id="s")
     reply = fake.remember(talk("Please forget that."), session_id="s")
-    assert texts(reply.forget_candidates) == ["I owe the bank money."]
+    assert texts(reply.forget_candidates) == ["I owe the bank money.", "Pay it."]
+    long = "\n\n".join(f"The {each} wants its money back. " * 20 for each in ("bank", "club"))
+    pieces = fake.remember(talk(long), session_id="t").ids
+    reply = fake.remember(talk("Please forget that."), session_id="t")
+    assert [each.id for each in reply.forget_candidates] == pieces
+    assert len(pieces) == 2
 
 
 def test_no_kept_reply_holds_the_candidates_and_only_a_reader_gets_them(make_engine):

@@ -19,7 +19,7 @@ from memsvc.assistant.paths import digest
 from memsvc.assistant.resident.client import Json
 from memsvc.assistant.resident.loader import Loader
 from memsvc.assistant.resident.outbox import Outbox, Utterance
-from memsvc.capture.forgetting import REQUEST, asks_to_forget
+from memsvc.capture.forgetting import QUESTION, REQUEST, asks_back, asks_to_forget
 from memsvc.capture.noise import is_notice, pasted_in, without_asides
 from memsvc.capture.statements import may_last
 from memsvc.capture.turns import Turn
@@ -156,6 +156,8 @@ class Events:
             if not exchange.is_forgetting:
                 tags = fixes.tags_for(exchange.errors)
                 self._remember(event, settings, "assistant", event["text"], *tags)
+            elif asks_back(event["text"]):
+                self._remember(event, settings, "assistant", QUESTION)
         if exchange.notes:
             self._exchanges[event["session_id"]].notes += exchange.notes
 

@@ -154,18 +154,23 @@ class DecayPass:
         if step is None or not self._policy.is_due(record, self._now):
             if self._policy.keep_originals or not levels.has_originals(record):
                 return None
+            if levels.has_quote(record):
+                return self._shortening(record, record.level)
             return _Move(record, level=record.level, text=records.text_of(record))
         if step.level is None:
             return _Move(record, saving=self._tokens(record))
+        return self._shortening(record, step.level)
+
+    def _shortening(self, record: Record, level: Level) -> _Move | None:
         try:
-            text = levels.shorten(record, step.level, self._summarizer)
+            text = levels.shorten(record, level, self._summarizer, self._policy.keep_originals)
         except levels.SummarizerFailed as failure:
             if not self._has_warned:
                 log.warning("the summarizer failed (%s); such memories stay as they are", failure)
             self._has_warned = True
             return None
         saving = max(self._tokens(record) - estimate(text), 0)
-        return _Move(record, level=step.level, text=text, saving=saving)
+        return _Move(record, level=level, text=text, saving=saving)
 
     def _tokens(self, record: Record) -> int:
         is_live = records.is_live(record, self._core.now())

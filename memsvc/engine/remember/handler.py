@@ -106,7 +106,7 @@ class Capture:
         self._said = redaction.redacted(self._spoken, screen, set(had.marks))
         unknown = self._new(set(had.marks))
         new = self._unforgotten(txn, session_id, unknown)
-        asking = withheld.asking(self._said, new, had.last_id == ledger.AFTER_FORGET)
+        asking = withheld.asking(self._said, new, had.last_id)
         self._requests = asking.requests
         last = txn.view.live([had.last_id]).get(had.last_id) if new[:1] == (0,) else None
         may_quote_forgotten = ledger.FORGOTTEN in had.marks and len(new) < len(self._said)
@@ -168,8 +168,8 @@ class Capture:
 
     def _last_id(self, plan: _Plan, ids: list[str], asking: withheld.Asking) -> str:
         """What the ledger keeps of the last message."""
-        if len(self._said) - 1 in asking.places:
-            return ledger.AFTER_FORGET
+        if asking.last_id:
+            return asking.last_id
         if self._said[-1].is_notice:
             return ledger.AFTER_NOTICE
         pieces = plan.pieces.get(len(self._said) - 1)

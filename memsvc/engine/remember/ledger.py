@@ -21,6 +21,7 @@ _PREFIX = b"remembered/"
 _BYTES = 8  # of a time, an id and a hash
 AFTER_NOTICE = "f" * 16  # the `last_id` after a message that a machine wrote
 AFTER_FORGET = "e" * 16  # after a request to forget, and after its answer
+AFTER_FORGET_QUESTION = "d" * 16  # after such an answer that asks back
 FORGOTTEN = b"\xff" * _BYTES  # among the marks: a Forget has taken words of this conversation
 MOST_MARKS = 20_000
 LIFETIME = 365 * DAY  # after its last new message

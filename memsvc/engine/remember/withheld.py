@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import NamedTuple
 
 from memsvc.api import records
 from memsvc.api.context import CallContext
-from memsvc.capture.forgetting import asks_to_forget, subject_of
-from memsvc.capture.turns import MOST_PIECES, Turn, question_answered
+from memsvc.capture.forgetting import asks_back, asks_to_forget, subject_of
+from memsvc.capture.turns import MOST_PIECES, PIECE, Turn, question_answered
 from memsvc.engine import matches
 from memsvc.engine.core import Core
+from memsvc.engine.records import turns
+from memsvc.engine.remember import ledger
 from memsvc.engine.remember.messages import Said
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.index.documents import Facet, facet
@@ -28,44 +31,49 @@ class Asking(NamedTuple):
 
     requests: tuple[int, ...]  # the new ones
     places: frozenset[int]  # of any request, and of all that answers it
+    last_id: str  # for the ledger, if the last message is among those
 
 
-def asking(said: Sequence[Said], new: Sequence[int], follows_request: bool) -> Asking:
-    """`follows_request` if the call before ended with one, or with its answer.
+def asking(said: Sequence[Said], new: Sequence[int], last_id: str) -> Asking:
+    """`last_id` is the ledger's, which tells whether the call before ended with a request.
 
-    A request is answered until a person says more than yes or no, as to "Shall I delete it?".
+    A request is answered until a person says more than yes or no, or than "The first one" to an
+    assistant's "Which do you mean?".
     """
     start = max(new[0] - 1, 0) if new else len(said)
-    while 0 < start < len(said) and _may_answer(said[start].turn):
+    while 0 < start < len(said) and _may_answer(said[start].turn, ledger.AFTER_FORGET_QUESTION):
         start -= 1
-    requests, places, is_asked = set(), set(), follows_request
+    requests, places = set(), set()
     for at in range(start, len(said)):
-        if not said[at].is_notice and asks_to_forget(said[at].turn):
+        turn = said[at].turn
+        if not said[at].is_notice and asks_to_forget(turn):
             requests.add(at)
-        is_asked = at in requests or (is_asked and _may_answer(said[at].turn))
-        if is_asked:
+        if at in requests or _may_answer(turn, last_id):
             places.add(at)
-    return Asking(tuple(at for at in new if at in requests), frozenset(places))
+            is_question = turn.is_assistant and asks_back(turn.text)
+            last_id = ledger.AFTER_FORGET_QUESTION if is_question else ledger.AFTER_FORGET
+        else:
+            last_id = ""
+    return Asking(tuple(at for at in new if at in requests), frozenset(places), last_id)
 
 
 def candidates(
     core: Core, view: ReadView, requests: Sequence[Turn], session_id: str, call: CallContext
 ) -> list[ForgetMatch]:
-    """The memories that these requests may mean. "Forget that" means its speaker's last turn."""
+    """The memories that these requests may mean. "Forget that" means the last exchange."""
     found: dict[str, ForgetMatch] = {}
     for request in reversed(requests[-MOST_REQUESTS:]):
         if subject := subject_of(request):
             meant = matches.described(core, view, subject, Scope(view.now, history=True), call)
         else:
-            own = _newest_turns(view, session_id, 1, [facet(Facet.SOURCE, request.speaker)])
-            meant = list(map(matches.match_of, own))
+            meant = list(map(matches.match_of, _last_exchange(view, session_id, request.speaker)))
         found |= {match.id: match for match in meant}
     return list(found.values())[: matches.MOST]
 
 
 def recent_words(view: ReadView, session_id: str) -> str:
     """What the memories of a session's last turns still hold."""
-    held = _newest_turns(view, session_id, 2 * MOST_PIECES)
+    held = _newest_turns(view, session_id)
     return "\n".join(records.words_of(each) for record in held for each in record.wordings)
 
 
@@ -79,10 +87,30 @@ def quotable(turn: Turn | None, before: Turn | None, held: str) -> Turn | None:
     return replace(before, text=" ".join(left)) if left else None
 
 
-def _may_answer(turn: Turn) -> bool:
-    return turn.is_assistant or (is_bare(turn.text) and is_yes_or_no(turn.text))
+def _may_answer(turn: Turn, last_id: str) -> bool:
+    if last_id == ledger.AFTER_FORGET_QUESTION:
+        return turn.is_assistant or is_bare(turn.text)
+    is_assent = is_bare(turn.text) and is_yes_or_no(turn.text)
+    return last_id == ledger.AFTER_FORGET and (turn.is_assistant or is_assent)
 
 
-def _newest_turns(view: ReadView, session_id: str, count: int, *facets: list[int]) -> list[Record]:
-    scope = Scope(view.now, [[facet(Facet.SESSION, session_id)], *facets], [facet(Facet.EXCERPT)])
-    return list(view.records(map(records.id_text, view.search.newest(scope, count))).values())
+def _last_exchange(view: ReadView, session_id: str, speaker: str) -> list[Record]:
+    """All the pieces of a speaker's last turn, and what an assistant answered."""
+
+    def is_own(record: Record) -> bool:
+        return speaker in records.sources_of(record)
+
+    newest = _newest_turns(view, session_id)
+    later = list(takewhile(lambda each: not is_own(each), newest))
+    own = list(takewhile(is_own, newest[len(later) :]))
+    if sum(len(records.text_of(each)) for each in own) <= PIECE:  # too short for one split turn
+        del own[1:]
+    answers = takewhile(lambda each: turns.turn_of(each).is_assistant, reversed(later))
+    return [*reversed(own), *answers] if own else []
+
+
+def _newest_turns(view: ReadView, session_id: str) -> list[Record]:
+    """The pieces of a session's last two turns or more, the newest first."""
+    scope = Scope(view.now, [[facet(Facet.SESSION, session_id)]], [facet(Facet.EXCERPT)])
+    newest = view.search.newest(scope, 2 * MOST_PIECES)
+    return list(view.records(map(records.id_text, newest)).values())

@@ -17,6 +17,7 @@ from memsvc.engine.write import twins
 from memsvc.index.documents import Facet, facet, quote_facet
 from memsvc.index.search import Scope
 from memsvc.patterns.sentences import sentences
+from memsvc.text.analyzer import terms
 from memsvc.text.excerpts import own_sentences, sighted_texts, split_quote, unquoted, without
 from memsvc.v1.record_pb2 import Edit, Record, Witness, Wording
 
@@ -88,6 +89,7 @@ class Eraser:
     def _erase_quotes(self, scope: Scope) -> None:
         """A quoted sentence goes when the last memory in which its speaker said it has lost it."""
         txn, said = self._txn, _sentences_by_voice(self.before.values())
+        has_faded = any(map(levels.is_erased, self.before.values()))
         for speaker in {speaker for speaker, _ in said}:
             session_ids = [session_id for who, session_id in said if who == speaker]
             sessions = [facet(Facet.SESSION, each) for each in session_ids]
@@ -96,7 +98,8 @@ class Eraser:
                 left = _sentences_by_voice(txn.select(Scope(txn.now, own, history=True)))
                 lost = {each: said[speaker, each] - left[speaker, each] for each in session_ids}
                 for answer in answers:
-                    self._rewrite(answer, partial(_without_quoted, speaker, partial(_is_in, lost)))
+                    is_lost = _resembles if has_faded or levels.is_erased(answer) else _is_in
+                    self._rewrite(answer, partial(_without_quoted, speaker, partial(is_lost, lost)))
 
     def _rewrite(self, record: Record, rewritten: Rewrite) -> None:
         """Change what Remember wrote in a record. A text that becomes empty goes."""
@@ -149,6 +152,14 @@ def _sentences_by_voice(held: Iterable[Record]) -> defaultdict[Voice, set[str]]:
 def _is_in(lost: dict[str, set[str]], session: str, quoted: str) -> bool:
     """A quote may start within a sentence."""
     return any(sentence.endswith(quoted) for sentence in lost.get(session, ()))
+
+
+def _resembles(lost: dict[str, set[str]], session: str, quoted: str) -> bool:
+    """Where decay has left only keywords of either, half of the shorter one's terms must do."""
+    own = set(terms(quoted))
+    others = (set(terms(sentence)) for sentence in lost.get(session, ()))
+    is_alike = any(2 * len(own & other) >= min(len(own), len(other)) > 0 for other in others)
+    return is_alike or _is_in(lost, session, quoted)
 
 
 def _reword(record: Record, rewritten: Rewrite) -> None:

@@ -8,7 +8,7 @@ from memsvc.api.records import Authority
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.index.documents import wording_facet
 from memsvc.index.search import Scope
-from memsvc.ranking.ordering import are_copies
+from memsvc.ranking.ordering import are_copies, are_of_two_people
 from memsvc.text.analyzer import terms
 from memsvc.text.content_hash import wording_hash
 from memsvc.v1.record_pb2 import Record
@@ -41,14 +41,18 @@ def within(txn: WriteTxn, ids: Sequence[str], scope: Scope) -> list[Record]:
 
 
 def _linked(txn: WriteTxn, record: Record) -> Iterator[Record]:
-    for lesser in txn.fetch(record.covers):
+    def own(ids: Sequence[str]) -> list[Record]:
+        """An older format linked two speakers who each said the same of themselves."""
+        return [each for each in txn.fetch(ids) if not are_of_two_people(record, each)]
+
+    for lesser in own(record.covers):
         if lesser.id in record.probably_covers:
             if not lesser.pinned:  # the caller has seen its words, in brackets
                 yield lesser
         # Until Consolidate has graded an older format's link, it may hide another fact.
         elif record.format == records.FORMAT or _terms(lesser) <= _terms(record):
             yield lesser
-    for cover in txn.fetch(record.covered_by):
+    for cover in own(record.covered_by):
         if record.id not in cover.probably_covers and _terms(cover) <= _terms(record):
             yield cover
 

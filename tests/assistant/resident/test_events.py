@@ -133,6 +133,15 @@ def test_a_turn_that_asks_to_forget_is_neither_saved_nor_remembered(hooks, monke
     assert "CircleCI" not in str(saved)
 
 
+def test_nor_is_the_choice_that_its_answer_asks_for(hooks):
+    hooks.prompt("s", "Forget my address.")
+    hooks("Stop", "s", "I have 9 Quince Lane and 4 Mill Road. Which do you mean?")
+    hooks.prompt("s", "The first one.")
+    hooks("Stop", "s", "I have removed 9 Quince Lane.")
+    hooks.prompt("s", FACT)
+    assert texts(hooks.memory.list()) == [FACT]
+
+
 def test_the_answer_to_it_is_not_stored_by_another_process(hooks):
     hooks.prompt("s", "Forget that the CI provider is CircleCI.")
     answer = {"role": "assistant", "content": "I have forgotten about CircleCI."}
