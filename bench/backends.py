@@ -40,7 +40,7 @@ LOADED_AT_ONCE = 5000
 WARM_UP = 20
 TURN = 10  # recalls of one size in a row
 SMALL_TENANT = 20
-TOP_10 = {"top 10": retrieval.CUTS["top 10"]}
+TOP_10 = ["top 10"]
 TARGET_P95_MS, TARGET_GROWTH = 50, 1.5
 
 Row = tuple[bytes, ...]  # a key, and its value in each of TABLES

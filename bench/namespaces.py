@@ -24,7 +24,7 @@ def main() -> None:
         chat = datasets.locomo(arguments.locomo)[0]
         cases["notes, beside a chat"] = notes, notes, chat
         cases["a chat, beside notes"] = chat, chat, notes
-    cuts, rows = {"first": {"max_results": 1}} | retrieval.CUTS, []
+    cuts, rows = ["first", "top 10", "500 tokens", "2,000 tokens"], []
     collections = [each for case in cases.values() for each in case]
     with retrieval.served(arguments.store, collections) as (client, _):
         for name, (whole, one, other) in cases.items():

@@ -1,51 +1,88 @@
-"""One table of all sets: the ranking beside cosine, BM25 and their fusion, through gRPC.
+"""One table of all sets: recall beside plain cosine and another release, through gRPC.
 
 The figures are from the part of each set that `python -m bench.weights` does not fit to.
 """
 
+import tempfile
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 
-from bench import retrieval
+import memsvc
+from bench import retrieval, sets
 from bench.harness import table
-from bench.retrieval import CUTS, found
+from bench.retrieval import found
 from memsvc.client import Client
 from memsvc.mcp.connection import Connection, Namespaces
 from memsvc.mcp.recall import recall
+from memsvc.ranking.weights import FITTED
 from testkit.datasets import Collection
+from testkit.server import serve
 
-FIRST_AND_TEN = {"first": {"max_results": 1}, "top 10": CUTS["top 10"]}
+BUDGETS = ["500 tokens", "2,000 tokens"]
+MEASURES = {"BEAM": BUDGETS, "PrefEval": ["first", "top 5", *BUDGETS]}
+USUAL = ["first", "top 10", *BUDGETS]
+
+Parts = Mapping[str, Sequence[Collection]]
 
 
 def main() -> None:
     parser = retrieval.parser(__doc__)
+    parser.add_argument("--release", type=Path, help="another checkout of memsvc")
     parser.add_argument("--signals", action="store_true", help="also leave each signal out in turn")
     arguments = parser.parse_args()
-    sets = {name: held_out for name, (_, held_out) in retrieval.sets(arguments).items()}
-    with retrieval.served(arguments.store, [c for each in sets.values() for c in each]) as served:
-        client, _ = served
-        rows = {name: [name, sum(len(c.questions) for c in each)] for name, each in sets.items()}
-        rankers = retrieval.rankers()
-        for ranker in rankers.values():
-            with ranker:
-                for name, each in sets.items():
-                    first, ten = found(client, each, FIRST_AND_TEN).mean(axis=0)
-                    rows[name].append(f"{ten:.3f} ({first:.3f})")
-        table(["Top 10 (first)", "Questions", *rankers], rows.values())
-        budgets = {name: cut for name, cut in CUTS.items() if "max_tokens" in cut}
+    parts = {name: split.held_out for name, split in sets.splits(arguments).items()}
+    collections = [collection for each in parts.values() for collection in each]
+    with retrieval.served(arguments.store, collections) as (client, _):
+        columns = {"memsvc": _figures(client, parts)}
+        with retrieval.by_cosine():
+            columns["cosine"] = _figures(client, parts)
+        if arguments.release:
+            columns["release"] = _of_release(arguments.release, parts)
         table(
-            ["memsvc", *budgets],
-            ([name, *found(client, each, budgets).mean(axis=0)] for name, each in sets.items()),
+            ["Set", "Questions", "Evidence in", *columns],
+            ([*row, *(each[row] for each in columns.values())] for row in columns["memsvc"]),
         )
-        _over_mcp(client, sets["histories"])
+        _over_mcp(client, parts["histories"])
         if arguments.signals:
-            lines, ten = [], {"top 10": CUTS["top 10"]}
-            for change, ablation in retrieval.ablations().items():
-                with ablation:
-                    lines.append([change, *(found(client, s, ten).mean() for s in sets.values())])
-            table(["Top 10", *sets], lines)
+            table(["Top 10 without", *parts], _ablations(client, parts))
+
+
+def _figures(client: Client, parts: Parts) -> dict[tuple[str, int, str], float]:
+    """By set, its number of questions, and measure. BEAM also has rows for each ability."""
+    figures = {}
+    for name, collections in parts.items():
+        cuts = MEASURES.get(name, USUAL)
+        groups = {name: found(client, collections, cuts)}
+        questions = [question for each in collections for question in each.questions]
+        abilities = np.array([getattr(question, "ability", "") for question in questions])
+        for ability in filter(None, dict.fromkeys(abilities)):
+            groups[f"{name}: {ability.replace('_', ' ')}"] = groups[name][abilities == ability]
+        for label, rows in groups.items():
+            means = zip(cuts, rows.mean(axis=0), strict=True)
+            figures |= {(label, len(rows), cut): mean for cut, mean in means}
+    return figures
+
+
+def _of_release(checkout: Path, parts: Parts) -> dict[tuple[str, int, str], float]:
+    with (
+        tempfile.TemporaryDirectory() as store,
+        serve(store, cwd=checkout) as server,
+        memsvc.connect(server.grpc) as client,
+    ):
+        for collections in parts.values():
+            for each in collections:
+                sets.fill(client, each)
+        return _figures(client, parts)
+
+
+def _ablations(client: Client, parts: Parts) -> Iterator[list[object]]:
+    for signal in dict.fromkeys(name for each in FITTED.values() for name in each):
+        with retrieval.without(signal):
+            row = [signal, *(found(client, each, ["top 10"]).mean() for each in parts.values())]
+        yield row
 
 
 def _over_mcp(client: Client, histories: Sequence[Collection]) -> None:

@@ -7,20 +7,23 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bench import retrieval
+from bench import retrieval, sets
 from bench.harness import table
 from memsvc.capture.turns import PIECE
 from memsvc.client import Client
 from testkit.datasets import Collection
 
 CAPTURED = "/captured"
+CUTS = ("top 10", "500 tokens", "2,000 tokens")
 
 
 def main() -> None:
     arguments = retrieval.parser(__doc__).parse_args()
-    sets = retrieval.sets(arguments)
+    splits = sets.splits(arguments)
     chats = {
-        name: [*sets[name][0], *sets[name][1]] for name in ("LoCoMo", "REALTALK") if name in sets
+        name: [*splits[name].fitted, *splits[name].held_out]
+        for name in ("LoCoMo", "REALTALK")
+        if name in splits
     }
     rows = []
     with retrieval.served(arguments.store, [c for each in chats.values() for c in each]) as served:
@@ -33,7 +36,7 @@ def main() -> None:
                     client.stats(namespace=c.namespace + suffix).total_memories for c in collections
                 )
                 rows.append([name, way, held, *_found(client, collections, suffix)])
-    table(["Set", "Written as", "Memories", *retrieval.CUTS], rows)
+    table(["Set", "Written as", "Memories", *CUTS], rows)
 
 
 def _remember(client: Client, chat: Collection) -> None:
@@ -56,7 +59,7 @@ def _found(client: Client, chats: Sequence[Collection], suffix: str) -> np.ndarr
         options = {"namespace": chat.namespace + suffix, "recency_weight": 0}
         for question in chat.questions:
             rows.append([])
-            for cut in retrieval.CUTS.values():
+            for cut in map(retrieval.CUTS.get, CUTS):
                 texts = [each.text for each in client.recall(question.text, **cut, **options)]
                 rows[-1].append(np.mean([_holds(texts, turn) for turn in question.evidence]))
     return np.mean(rows, axis=0)

@@ -1,9 +1,11 @@
 """What the recall benchmarks share: a server that holds labelled collections, and scoring."""
 
 import argparse
+import math
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -11,21 +13,21 @@ from unittest import mock
 import numpy as np
 
 import memsvc
+from bench import sets
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine import Engine
-from memsvc.engine.read import pipeline
+from memsvc.engine.read import nicknames, pipeline
 from memsvc.engine.read.candidates import Candidates
-from memsvc.index.search import CandidatePool
-from memsvc.ranking import ordering, ranking
+from memsvc.ranking import ordering, packing, ranking, weights
 from memsvc.ranking.prompts import Part
 from memsvc.ranking.when import When
 from memsvc.server.lifecycle import running
-from testkit import datasets
 from testkit.datasets import Collection
 
-BATCH = 500
 CUTS = {
+    "first": {"max_results": 1},
+    "top 5": {"max_results": 5},
     "top 10": {"max_results": 10},
     "500 tokens": {"max_tokens": 500},
     "2,000 tokens": {"max_tokens": 2000},
@@ -38,32 +40,9 @@ def parser(description: str | None) -> argparse.ArgumentParser:
         "--store",
         help="a store to use, by default a temporary LMDB; namespaces that it has are not refilled",
     )
-    arguments.add_argument("--locomo", type=Path, help="the path of locomo10.json")
-    for name in ("realtalk", "cosqa"):
-        arguments.add_argument(f"--{name}", type=Path, help="a file as docs/recall.md shapes it")
+    for name in sets.PUBLIC:
+        arguments.add_argument(f"--{name.lower()}", type=Path, help="as docs/recall.md shapes it")
     return arguments
-
-
-def sets(arguments: argparse.Namespace) -> dict[str, tuple[list[Collection], list[Collection]]]:
-    """Each set in two parts: every second chat or question to fit to, and the rest to score."""
-    public = {
-        "LoCoMo": (datasets.locomo, arguments.locomo),
-        "REALTALK": (datasets.stores, arguments.realtalk),
-        "CoSQA": (datasets.stores, arguments.cosqa),
-    }
-    whole = {name: read(path) for name, (read, path) in public.items() if path}
-    parts = {}
-    for name, each in (whole | {"notes": [datasets.agent_notes()]}).items():
-        if len(each) > 1:
-            parts[name] = each[1::2], each[::2]
-        else:
-            [one] = each
-            parts[name] = [one.asking(one.questions[1::2])], [one.asking(one.questions[::2])]
-    fitted, unseen = (
-        list(map(datasets.history_collection, names))
-        for names in (datasets.TUNED_HISTORIES, datasets.UNSEEN_HISTORIES)
-    )
-    return parts | {"histories": (fitted, unseen)}
 
 
 @contextmanager
@@ -77,81 +56,64 @@ def served(store: str | None, collections: Iterable[Collection]) -> Iterator[tup
             memsvc.connect(server.grpc) as client,
         ):
             for collection in collections:
-                if not client.stats(namespace=collection.namespace).total_memories:
-                    _fill(client, collection)
+                sets.fill(client, collection)
             yield client, engine
 
 
-def _fill(client: Client, collection: Collection) -> None:
-    for session, entries in collection.sessions.items():
-        for start in range(0, len(entries), BATCH):
-            batch = entries[start : start + BATCH]
-            client.store(batch, session_id=session, namespace=collection.namespace)
-    if collection.unanswerable:  # a history, whose conflicts matter
-        list(client.consolidate(namespace=collection.namespace))
-
-
 def found(
-    client: Client,
-    collections: Sequence[Collection],
-    cuts: Mapping[str, Any] = CUTS,
-    **options: Any,
+    client: Client, collections: Sequence[Collection], cuts: Sequence[str], **options: Any
 ) -> np.ndarray:
-    """[question, cut]: the share of the evidence whose whole text came back."""
-    options = {"recency_weight": 0} | options
+    """[question, cut]: the share of the evidence that came back."""
     rows = []
     for collection in collections:
-        for question in collection.questions:
-            rows.append([])
-            for cut in cuts.values():
-                reply = client.recall(
-                    question.text, namespace=collection.namespace, **cut, **options
-                )
-                texts = [memory.text for memory in reply]
-                came = [any(each in text for text in texts) for each in question.evidence]
-                rows[-1].append(any(came) if question.is_any_enough else np.mean(came))
-    return np.array(rows, float)
-
-
-def rankers() -> dict[str, AbstractContextManager[Any]]:
-    """The default ranking, and the baselines to put in its place."""
-    return {
-        "memsvc": nullcontext(),
-        "cosine": _only(lambda pool: 200 * pool.cosine),
-        "BM25": _only(lambda pool: 10 * pool.bm25),
-        "fusion": _only(lambda pool: 5000 * (_reciprocal(pool.cosine) + _reciprocal(pool.bm25))),
-    }
-
-
-def _reciprocal(scores: np.ndarray) -> np.ndarray:
-    """One list's part of reciprocal rank fusion, over its 50 best and with the usual 60."""
-    ranks = np.argsort(np.argsort(-scores, kind="stable")) + 1
-    return np.where((ranks <= 50) & (scores > 0), 1 / (60 + ranks), 0)
-
-
-def ablations() -> dict[str, AbstractContextManager[Any]]:
-    weights = [*ranking.FITTED, "passage", "literal"]
-    without = {f"without {name}": mock.patch.dict(ranking.WEIGHTS, {name: 0}) for name in weights}
-    return without | {"without diversity": mock.patch.object(ordering, "CROWDING", 0)}
+        recency = {} if isinstance(collection, sets.Chat) else {"recency_weight": 0}
+        recall = partial(client.recall, namespace=collection.namespace, **recency, **options)
+        rows += (
+            [sets.credit(question, list(recall(question.text, **CUTS[cut]))) for cut in cuts]
+            for question in collection.questions
+        )
+    return np.array(rows)
 
 
 @contextmanager
-def _only(score: Callable[[CandidatePool], np.ndarray]) -> Iterator[None]:
-    """The query as it is, by one score, steep enough that the budget is filled in its order.
+def without(signal: str) -> Iterator[None]:
+    """The default ranking with one signal left out."""
+    with ExitStack() as patches:
+        for table in (*weights.FITTED.values(), *weights.SET.values()):
+            patches.enter_context(mock.patch.dict(table, {signal: 0}))
+        yield
+
+
+def undivided() -> AbstractContextManager[Any]:
+    """A long query is searched as one."""
+    return mock.patch.object(pipeline, "parts_of", lambda text: [Part(text, 1)])
+
+
+@contextmanager
+def by_cosine() -> Iterator[None]:
+    """The query as it is, by its cosine, steep enough that the budget is filled in that order.
 
     The store is the same, so repeats are still folded and the later of a conflict still leads.
     """
 
-    def signals(_query, pool, _matches, _coherence):
-        return {"only": score(pool), "recency": np.zeros(len(pool.ids))}
+    def signals(_query, pool, _matches, _scene):
+        return {"cosine": 200 * pool.cosine, "recency": np.zeros(len(pool.ids))}
 
     with (
-        mock.patch.multiple(ranking, signals=signals, WEIGHTS={"only": 1, "recency": 0}),
+        mock.patch.multiple(
+            ranking,
+            signals=signals,
+            feedback=lambda *_: {},
+            verbosity=lambda *_: {},
+            weighted=lambda parts, _: parts,
+        ),
         mock.patch.object(
             When, "of", lambda text, *_, **__: When([], False, False, 0, False, text)
         ),
-        mock.patch.object(pipeline, "parts_of", lambda text: [Part(text, 1)]),
+        undivided(),
         mock.patch.object(Candidates, "_add_companions"),
+        mock.patch.object(nicknames, "with_sources", lambda text, *_: text),
         mock.patch.object(ordering, "CROWDING", 0),
+        mock.patch.object(packing, "WORTH_CUTTING", math.inf),
     ):
         yield

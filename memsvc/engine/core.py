@@ -23,6 +23,7 @@ from memsvc.index.opening import open_searches
 from memsvc.models.embedding import Embedder
 from memsvc.models.entailment import Entailment
 from memsvc.models.token_counters import Counters
+from memsvc.ranking.intent import Intents
 from memsvc.scheduling import Activity, log_failure
 from memsvc.storage import open_storage
 from memsvc.storage.base import Batch, Head
@@ -48,6 +49,7 @@ class Core:
         self.extractor = settings.function("extractor")
         self.cache = Cache(settings.cache_mb << 20)
         self.counters = Counters(settings.tokenizers)
+        self.intents = Intents(lambda text: self.embedder.embed_query(text))
         self.writes = Activity()  # the Stores in progress, which background review waits for
         self.queued: set[str] = set()  # namespaces whose review queue may hold something
         self._queue_limit = 0 if settings.entailment == OFF else settings.review_queue_limit

@@ -97,7 +97,7 @@ def _relevances(core: Core, view: ReadView, text: str, scope: Scope) -> dict[str
         rows = view.read(Table.TOKEN_BITS, list(map(records.number_key, pool.ids[places].tolist())))
         return {place: row for place, row in zip(places.tolist(), rows, strict=True) if row}
 
-    ranking = rank(query, pool, MOST + 1, token_bits, recency_weight=0)
+    ranking = rank(query, pool, MOST + 1, token_bits, core.intents, recency_weight=0)
     ids = map(records.id_text, ranking.ids.tolist())
     return dict(zip(ids, ranking.relevance.tolist(), strict=True))
 

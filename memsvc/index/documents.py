@@ -13,7 +13,7 @@ from memsvc.api.metadata import Scale, measure
 from memsvc.api.records import NEVER, expiry
 from memsvc.text.analyzer import name_of, name_words, terms
 from memsvc.text.content_hash import wording_hash
-from memsvc.text.cues import Cue, cues_in
+from memsvc.text.cues import Cue, cues_in, has_code
 from memsvc.text.excerpts import sighted_texts, split_quote
 from memsvc.text.periods import periods_spoken_of
 from memsvc.text.token_estimate import estimate
@@ -32,6 +32,7 @@ class Facet(StrEnum):
     KEY_PREFIX = "key prefix"  # the empty one too
     PINNED = "pinned"
     CAPTURED = "captured"
+    ASSISTANTS = "assistant's"  # only an assistant said it, in a captured conversation
     KIND = "kind"
     FIRM = "firm"  # it was stored on purpose, or said surely or often
     TURN = "turn"  # the id of one that a statement was taken from
@@ -43,6 +44,7 @@ class Facet(StrEnum):
     WORDING = "wording"
     TAG_NAME = "tag name"  # a tag or a key as a query would name it
     SOURCE_NAME = "source name"
+    CODE = "code"  # the text has some
     CUE = "cue"  # the kind of thing that the text holds
     PERIOD = "period"  # a day or a month that the text speaks of
 
@@ -165,6 +167,8 @@ def _facets(record: Record, sources: list[str], sessions: set[str]) -> set[int]:
     for tag in record.tags:
         found |= {facet(Facet.TAG, tag), facet(Facet.TAG_NAME, name_of(tag))}
     found.update(facet(Facet.CUE, cue) for cue in cues_in(records.text_of(record)))
+    if has_code(records.text_of(record)):
+        found.add(facet(Facet.CODE))
     said = record.wordings[0]
     periods = periods_spoken_of(said.text, max(each.last_us for each in said.witnesses[:]))
     found.update(facet(Facet.PERIOD, period) for period in periods)
@@ -174,6 +178,8 @@ def _facets(record: Record, sources: list[str], sessions: set[str]) -> set[int]:
         found.add(facet(Facet.PINNED))
     if records.is_captured(record):
         found.add(facet(Facet.CAPTURED))
+    if records.authority(record) is records.Authority.ASSISTANT:
+        found.add(facet(Facet.ASSISTANTS))
     found.add(kind_facet(record.kind))
     if records.firmness(record) >= records.FIRM:
         found.add(facet(Facet.FIRM))

@@ -48,6 +48,7 @@ class Probe:
     spans: Sequence[tuple[int, int]] = ()  # more seeds: the `depth // 2` nearest in these times
     marks: Sequence[Sequence[int]] = ()  # groups of facets to report on, as `CandidatePool.marked`
     favoured: Sequence[int] = ()  # more seeds: the `depth // 2` nearest with one of these facets
+    crowding: Sequence[int] = ()  # more seeds: the `depth` of each kind without these facets
     ids: Sequence[int] = ()  # more seeds: these memories
     newest: bool = False  # more seeds: the `depth` that occurred last
 

@@ -4,9 +4,11 @@ A part is a token of the model or, where the model is no judge, a term to be fou
 a whole identifier, a number, a weekday or a month, or characters that the model does not know.
 """
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +17,7 @@ from memsvc.index.search import CandidatePool
 from memsvc.models.embedding import Embedding
 from memsvc.ranking.foreign import led_by_terms
 from memsvc.ranking.query import FADED, FIRST_PERSON, SOURCES, Query
+from memsvc.ranking.scene import FOLLOWS
 from memsvc.text.analyzer import terms
 from memsvc.text.calendar_words import UNAMBIGUOUS_MONTHS, WEEKDAYS
 
@@ -27,7 +30,6 @@ USER = "user"
 _CALENDAR = frozenset(terms(" ".join([*WEEKDAYS, *UNAMBIGUOUS_MONTHS])))
 
 COMPARED_A_SEED = 1.6  # among unrelated notes, comparing more changed no result
-FOLLOWS = 0.5  # the coherence of a conversation, at least
 MOST_COMPARED = 30_000  # stored tokens a recall, which bounds its cost among long texts
 
 # The more tokens a text has, the better its best one matches by chance.
@@ -92,39 +94,69 @@ def worth_comparing(
     return np.asarray(order[pool.tokens[order].cumsum() <= MOST_COMPARED])
 
 
-def match(query: Query, pool: CandidatePool, bits: Mapping[int, bytes]) -> Matches:
-    """`bits` has the stored token bits of candidates, by their place. Any may be missing."""
-    words = query.embedding.token_words or [""] * len(query.embedding.token_bits)
-    places = {term: place for place, term in enumerate(query.terms)}
-    rarity = [*pool.idf.tolist(), 0.0]  # place -1 is for a word that is no term
-    word_terms = {word: [places.get(term, -1) for term in terms(word)] for word in set(words)}
-    term_of = [max(word_terms[word], key=rarity.__getitem__, default=-1) for word in words]
-    # The pieces of a word share its weight, but not fully: a word in pieces is a rare one.
-    weights = [
-        (rarity[term] + STOP_WEIGHT) / words.count(word) ** 0.5
-        for term, word in zip(term_of, words, strict=True)
-    ]
-    rows = sorted(range(len(words)), key=weights.__getitem__, reverse=True)[:MOST_TOKENS]
-    rows[ENOUGH_TOKENS:] = [row for row in rows[ENOUGH_TOKENS:] if term_of[row] >= 0]
+class Tokens(NamedTuple):
+    """The tokens of a query that are compared, the rarest first."""
 
+    rows: list[int]  # in its embedding
+    weights: list[float]
+    terms: list[int]  # the place of each one's term, or -1 for a stop word
+    known: set[int]  # the places of the terms that the model has any token for
+
+    @classmethod
+    def of(cls, query: Query, idf: Sequence[float]) -> "Tokens":
+        words = query.embedding.token_words or [""] * len(query.embedding.token_bits)
+        places = {term: place for place, term in enumerate(query.terms)}
+        rarity = [*idf, 0.0]  # place -1 is for a word that is no term
+        word_terms = {word: [places.get(term, -1) for term in terms(word)] for word in set(words)}
+        term_of = [max(word_terms[word], key=rarity.__getitem__, default=-1) for word in words]
+        # The pieces of a word share its weight, but not fully: a word in pieces is a rare one.
+        weights = [
+            (rarity[term] + STOP_WEIGHT) / words.count(word) ** 0.5
+            for term, word in zip(term_of, words, strict=True)
+        ]
+        rows = sorted(range(len(words)), key=weights.__getitem__, reverse=True)[:MOST_TOKENS]
+        rows[ENOUGH_TOKENS:] = [row for row in rows[ENOUGH_TOKENS:] if term_of[row] >= 0]
+        known = {place for found in word_terms.values() for place in found}
+        if query.embedding.is_foreign:
+            known.clear()
+        return cls(rows, [weights[row] for row in rows], [term_of[row] for row in rows], known)
+
+
+def match(query: Query, tokens: Tokens, pool: CandidatePool, bits: Mapping[int, bytes]) -> Matches:
+    """`bits` has the stored token bits of candidates, by their place. Any may be missing."""
+    idf = pool.idf.tolist()
+    rows, weights, term_of, known = tokens
     present = np.vstack([pool.matched, np.zeros(len(pool.ids), np.bool_)])
-    best = _predict(pool.cosine, present[[term_of[row] for row in rows]])
+    best = _predict(pool.cosine, present[term_of])
     if bits and rows:
         best[:, list(bits)] = _compare(query.embedding, rows, list(bits.values()))
 
-    known = {place for found in word_terms.values() for place in found}
-    if query.embedding.is_foreign:
-        known.clear()
-    exact = [place for term, place in places.items() if place not in known or _is_value(term)]
+    exact = [at for at, term in enumerate(query.terms) if at not in known or _is_value(term)]
     if not rows and not exact:
         return Matches(np.ones(1, np.float32), _predict(pool.cosine, present[-1:]), 1)
-    shares = np.array([weights[row] for row in rows] + [rarity[at] for at in exact], np.float32)
+    shares = np.array(weights + [idf[at] for at in exact], np.float32)
     if query.embedding.is_foreign:
         shares = led_by_terms(shares, [query.terms[at] for at in exact], query.when.matter)
     shares /= shares.sum()
     best = np.vstack([best, np.where(present[exact], np.float32(1), np.float32(MISSING))])
-    _credit_speakers(query, pool, [term_of[row] for row in rows] + exact, shares, best)
+    _credit_speakers(query, pool, term_of + exact, shares, best)
     return Matches(shares, best, len(rows))
+
+
+def match_stretches(
+    query: Query, tokens: Tokens, bits: bytes, stretches: Sequence[tuple[float, float]]
+) -> list[float]:
+    """The late match of stretches of one text, each from one share of its length to another.
+
+    Tokens are taken to lie evenly in the text, so neither the tokenizer nor the model has to run.
+    """
+    if not tokens.rows or not bits:
+        return [MISSING] * len(stretches)
+    width = query.embedding.token_bits.shape[1]
+    count = len(bits) // width
+    pieces = [bits[int(a * count) * width : math.ceil(b * count) * width] for a, b in stretches]
+    best = _compare(query.embedding, tokens.rows, pieces)
+    return list((tokens.weights @ best / sum(tokens.weights)).tolist())
 
 
 def _is_value(term: str) -> bool:

@@ -25,7 +25,7 @@ OPENING = 2000  # characters of a long text, in which terms are sought
 BLOCK = 256  # lookalikes rank close together, so each is sought only this far up
 _EARLIER = np.tri(2 * BLOCK, k=-1, dtype=np.bool_)
 
-_PROPER = re.compile(r"(?<=[\w,] )[A-Z]\w+")
+PROPER = re.compile(r"(?<=[\w,] )[A-Z]\w+")
 
 standing = attrgetter("score", "lead", "sighted", "id")
 
@@ -108,7 +108,7 @@ def _is_asked_for(earlier: Candidate, later: Candidate) -> bool:
     if is_alike:
         is_named = not (old - new - NEGATIONS).isdisjoint(terms(earlier.query))
     else:
-        names = terms(" ".join(_PROPER.findall(earlier.query)))
+        names = terms(" ".join(PROPER.findall(earlier.query)))
         is_named = new.isdisjoint(names) and not old.isdisjoint(names)
     return is_named and not reports_change(later.text[:OPENING])
 

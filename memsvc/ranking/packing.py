@@ -12,6 +12,24 @@ SURPLUS = 1.25  # the shortlist holds this many times what can be sent
 FEWEST = 48  # but a small budget needs as wide a choice as a large one
 SPARE = 8  # and so many more of the next best, and of the smallest, to close gaps with
 
+SHORTEST_SNIPPET = 32  # tokens: a sentence or two
+LIKELIEST, LIKELY_SHARE = 3, 0.2  # the first so many get at least this share of the room
+WORTH_CUTTING = 2.2  # a text is cut if it is so many times as long as its snippet
+
+
+def snippet_sizes(
+    scores: NDArray[np.floating], tokens: NDArray[np.int64], room: int
+) -> NDArray[np.int64]:
+    """The tokens to which each text is best cut, or 0 if it is short enough. Best first.
+
+    Its share of the room is its chance of holding the answer. So a clear answer comes whole, and
+    a question that many texts bear on gets a little of each.
+    """
+    chances = np.exp(scores - scores.max())
+    sizes = np.maximum(room * chances / chances.sum(), SHORTEST_SNIPPET)
+    sizes[:LIKELIEST] = sizes[:LIKELIEST].clip(LIKELY_SHARE * room)
+    return np.where(tokens > WORTH_CUTTING * sizes, sizes, 0).astype(np.int64)
+
 
 def shortlist(costs: NDArray[np.int64], room: int, most: int, reach: int) -> NDArray[np.intp]:
     """The indexes of the items worth reading, judged by estimated costs. Items come best first."""

@@ -16,6 +16,7 @@ MOST_JUDGED = 32  # sentences that the model reads
 MOST_SOUGHT = 8  # of the query's terms, the rarest
 CHARACTERS_A_TOKEN = 10  # more than a passage of any text has
 
+_NUMBERING = regex.compile(r"\d{1,2}\.")  # of an item in a list
 # Without spaces, a piece ends with its clause, or at least not within a number or a Latin word.
 _WORDS = regex.compile(
     rf"\S.{{0,{PIECE}}}(?<=\S)(?!\S)"
@@ -26,8 +27,10 @@ _WORDS = regex.compile(
 
 def sentences(text: str) -> list[Span]:
     """The units that a passage is made of: sentences, and the pieces of a very long one."""
-    spans = []
+    spans: list[Span] = []
     for start, end in sentence_spans(text):
+        if spans and _NUMBERING.fullmatch(text, *spans[-1]) and text[start - 1] == " ":
+            start = spans.pop()[0]
         if len(text[start:end].encode()) <= LONGEST_SENTENCE:
             spans.append((start, end))
         else:
@@ -70,17 +73,37 @@ def _sentences_in(text: str, low: int, high: int) -> list[Span]:
 
 
 def _wordiest(text: str, windows: Sequence[Span], idf: Mapping[str, float]) -> Span | None:
-    """Stems are sought as substrings, which is a thousand times as quick as finding terms."""
     if len(windows) < 2:
         return None
-    folded = [bare(text[start:end]) for start, end in windows]
-    shares = [0.0] * len(windows)
+    shares = _stem_shares(text, windows, idf)
+    return windows[shares.index(max(shares))] if any(shares) else None
+
+
+def _stem_shares(text: str, spans: Sequence[Span], idf: Mapping[str, float]) -> list[float]:
+    """Each span's share of the query. Seeking stems as substrings is quicker than finding terms."""
+    folded = [bare(text[start:end]) for start, end in spans]
+    shares, total = [0.0] * len(spans), sum(idf.values())
     for term in sorted(idf, key=idf.__getitem__, reverse=True)[:MOST_SOUGHT]:
         stem = term.removesuffix("i") if len(term) > 3 else term  # "ferri" is the stem of "ferry"
         holders = [at for at, each in enumerate(folded) if stem in each]
         for at in holders:
-            shares[at] += idf[term] / len(holders) ** 0.5
-    return windows[shares.index(max(shares))] if any(shares) else None
+            shares[at] += idf[term] / len(holders) ** 0.5 / total
+    return shares
+
+
+def snippet(
+    text: str,
+    idf: Mapping[str, float],
+    matches: Callable[[list[Span]], Sequence[float]],
+    characters: int,
+) -> str:
+    """A quick passage of about so many characters. `matches` tells how well sentences match."""
+    spans = sentences(text)
+    if len(spans) < 2:
+        return text
+    pairs = zip(matches(spans), _stem_shares(text, spans, idf), strict=True)
+    scores = [match + TERM_WEIGHT * share for match, share in pairs]
+    return passage(text, spans, scores.index(max(scores)), len, characters)
 
 
 def best_sentence(

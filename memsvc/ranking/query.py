@@ -14,12 +14,12 @@ from memsvc.index.search import Probe
 from memsvc.models.embedding import Embedding
 from memsvc.ranking.when import SAYING, Embed, When
 from memsvc.text.analyzer import SHORT_HASH, STOP_WORDS, long_hashes, name_words, terms
-from memsvc.text.cues import Cue, cue_asked_for
+from memsvc.text.cues import Cue, cue_asked_for, is_first_person
 from memsvc.text.periods import moment_of, periods_asked_about
 
 # The rows of `CandidatePool.marked`. From `SOURCES` on there is one for each name in the query.
 CAPTURED, EXCERPT, PROSE, FADED, QUESTION, FIRST_PERSON, ASKED_FOR = range(7)
-PERIOD, TAG, ONLY_TAG, SOURCES = range(7, 11)
+ASSISTANTS, CODE, PERIOD, TAG, ONLY_TAG, SOURCES = range(7, 13)
 
 MOST_TERMS = 128  # a pasted page costs no more to search than a paragraph
 MOST_WORDS = 32  # of the query, in which names are sought
@@ -42,6 +42,7 @@ class Query:
     label: str  # all of its subject, as the name of a source or a tag
     ids: list[int]
     asks_for: Cue | None
+    is_personal: bool  # it says "I" or "my"
     now: int  # from when ages and relative dates count
 
     @classmethod
@@ -68,6 +69,7 @@ class Query:
             label=_label(named),
             ids=[records.id_number(each) for each in hashes if records.is_id(each.lower())],
             asks_for=cue_asked_for(text),
+            is_personal=is_first_person(text),
             now=now,
         )
 
@@ -92,12 +94,15 @@ class Query:
                 [_facet(Facet.CUE, Cue.QUESTION)],
                 [_facet(Facet.CUE, Cue.FIRST_PERSON)],
                 [_facet(Facet.CUE, self.asks_for)] if self.asks_for else [],
+                [_facet(Facet.ASSISTANTS)],
+                [_facet(Facet.CODE)],
                 periods,
                 [_facet(Facet.TAG_NAME, name) for name in self.names],
                 tag,
                 *([_facet(Facet.SOURCE_NAME, name)] for name in self.names),
             ],
             favoured=periods + tag,
+            crowding=[_facet(Facet.ASSISTANTS)],
             ids=self.ids,
             newest=self.when.is_all and not self.when.spans,
         )

@@ -1,4 +1,4 @@
-"""Ranking: the weighted sum of the signals. Each signal's weight is here."""
+"""Ranking: the weighted sum of the signals, for a query or for the parts of a prompt."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -9,33 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsvc.index.search import CandidatePool
-from memsvc.ranking.late_interaction import match, worth_comparing
-from memsvc.ranking.query import EXCERPT, Query
+from memsvc.ranking.intent import Intents
+from memsvc.ranking.late_interaction import Tokens, match, worth_comparing
+from memsvc.ranking.query import ASSISTANTS, CAPTURED, EXCERPT, Query
 from memsvc.ranking.relevance import FLOOR, relevance
-from memsvc.ranking.signals import Column, coherence_of, share_in_context, signals
-
-# The weighted sum is a memory's score: one point more makes it e times as likely to hold the
-# answer. Rounded from a softmax regression over all sets (`python -m bench.weights`).
-FITTED = {
-    "late": 8.5,
-    "turn": 10.5,
-    "cosine": 16.0,
-    "neighbours": 12.0,
-    "answer": 3.6,
-    "personal": 1.2,
-    "kind": 1.7,
-    "source": 2.0,
-    "date": 6.3,
-}
-# These are set to keep promises, of which the sets have too few cases: see docs/recall.md.
-WEIGHTS = FITTED | {
-    "passage": 30.0,
-    "literal": 12.0,
-    "tag": 1.0,
-    "id": 50.0,
-    "captured": 3.0,
-    "recency": 8.0,  # times the request's `recency_weight`
-}
+from memsvc.ranking.scene import Genre, Scene
+from memsvc.ranking.signals import LONG_TOKENS, Column, feedback, signals, verbosity
+from memsvc.ranking.weights import RECENCY_POWER, weighted
 
 ON_TOPIC = 6.0  # "the latest" is chosen among the memories that score within this of the best
 TOPIC_IN_CONTEXT = 0.3  # the share of it in a conversation, where many turns touch on a topic
@@ -45,6 +25,7 @@ DOUBT = 3.0  # a part of a prompt counts by the relevance of its best match, to 
 class Asked(NamedTuple):
     query: Query
     idf: dict[str, float]  # of its terms
+    tokens: Tokens
 
 
 @dataclass(frozen=True)
@@ -58,6 +39,7 @@ class Ranking:
     last: NDArray[np.int64]
     tokens: NDArray[np.int64]
     is_excerpt: NDArray[np.bool_]
+    is_cuttable: NDArray[np.bool_]  # it may come as a snippet, though it would fit whole
     score: Column
     relevance: Column
     as_written: Column  # how much it has of the numbers and identifiers in the query
@@ -73,6 +55,7 @@ def rank(
     pool: CandidatePool,
     depth: int,
     read_bits: Callable[[NDArray[np.intp]], Mapping[int, bytes]],
+    intents: Intents,
     recency_weight: float,
 ) -> Ranking:
     """`read_bits` gives the token bits of the candidates in some places."""
@@ -84,38 +67,42 @@ def rank(
         pool.last,
         pool.tokens,
         pool.marked[EXCERPT],
+        pool.marked[CAPTURED] & (pool.marked[ASSISTANTS].any() | (pool.tokens > LONG_TOKENS)),
     )
     if not len(pool.ids):
         return Ranking(*columns, np.empty(0), np.empty(0), np.empty(0), {}, [])
     for whole, abbreviated in query.abbreviations:
         if not pool.matched[whole].any():
             pool.matched[whole] = pool.matched[abbreviated]
-    coherence = coherence_of(pool)
-    matches = match(query, pool, read_bits(worth_comparing(pool, coherence, depth)))
-    found = signals(query, pool, matches, coherence)
-    parts = {name: WEIGHTS[name] * column for name, column in found.items()}
-    parts["recency"] *= recency_weight
+    scene = Scene.of(query, pool, intents)
+    tokens = Tokens.of(query, pool.idf.tolist())
+    matches = match(query, tokens, pool, read_bits(worth_comparing(pool, scene.coherence, depth)))
+    parts = weighted(signals(query, pool, matches, scene), scene)
+    recency = parts.pop("recency") * recency_weight**RECENCY_POWER
+    parts |= weighted(verbosity(pool, scene, _total(parts)), scene)
+    parts |= weighted(feedback(pool, matches, scene, _total(parts)), scene) | {"recency": recency}
     relevant = relevance(query, pool, matches)
     if query.when.is_all and not query.when.spans:
         parts = {"latest": len(pool.ids) - _age_ranks(pool, np.ones(len(pool.ids), np.bool_))}
     elif query.when.latest and not _says_last(query, pool, parts):
-        margin = (
-            query.when.latest
-            * ON_TOPIC
-            * (1 - (1 - TOPIC_IN_CONTEXT) * share_in_context(pool, coherence))
-        )
-        score = np.sum(list(parts.values()), axis=0)
+        in_context = scene.genres[Genre.TALK]
+        margin = query.when.latest * ON_TOPIC * (1 - (1 - TOPIC_IN_CONTEXT) * in_context)
+        score = _total(parts)
         on_topic = (score >= score.max() - margin) & (relevant >= min(FLOOR, relevant.max() / 2))
         parts["latest"] = on_topic * 2 * margin * 0.5 ** _age_ranks(pool, on_topic)
-    score = np.sum(list(parts.values()), axis=0)
-    asked = Asked(query, dict(zip(query.terms, pool.idf.tolist(), strict=True)))
+    score = _total(parts)
+    asked = Asked(query, dict(zip(query.terms, pool.idf.tolist(), strict=True)), tokens)
     return Ranking(*columns, score, relevant, matches.as_written, parts, [asked] * len(score))
+
+
+def _total(parts: Mapping[str, Column]) -> Column:
+    return np.asarray(np.sum(list(parts.values()), axis=0))
 
 
 def _says_last(query: Query, pool: CandidatePool, parts: Mapping[str, Column]) -> bool:
     """Whether the best match has the word itself, as a note on the last train does."""
     places = [place for place, term in enumerate(query.terms) if term in ("last", "latest")]
-    return bool(pool.matched[places, np.sum(list(parts.values()), axis=0).argmax()].any())
+    return bool(pool.matched[places, _total(parts).argmax()].any())
 
 
 def _age_ranks(pool: CandidatePool, among: NDArray[np.bool_]) -> Column:
@@ -159,10 +146,10 @@ def _weighted(ranking: Ranking, weight: float) -> Ranking:
 
 
 def shares(parts: Mapping[str, float], score: float) -> dict[str, float]:
-    """Split a score, which is exponential in the parts of a score, into terms that add up to it."""
+    """Split a relative score into terms that add up to it, by the parts of its weighted sum."""
     gained = sum(part for part in parts.values() if part > 0)
     lost = sum(part for part in parts.values() if part < 0)
-    gross = score * math.exp(-lost)
+    gross = score * (1 - lost / gained) if gained else 0
     return {
         name: part * (gross / gained if part > 0 else (score - gross) / lost)
         for name, part in parts.items()

@@ -1,7 +1,4 @@
-"""The ranking signals: one column of evidence for each, over the candidates.
-
-No signal is normalized over the candidates, so a weight means the same for every query.
-"""
+"""The ranking signals: one column of evidence for each, over the candidates."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +9,9 @@ from memsvc.index.search import CandidatePool
 from memsvc.ranking.late_interaction import MISSING, USUAL_TOKENS, Matches, said_by, surplus
 from memsvc.ranking.query import (
     ASKED_FOR,
+    ASSISTANTS,
     CAPTURED,
+    CODE,
     EXCERPT,
     FIRST_PERSON,
     ONLY_TAG,
@@ -22,6 +21,7 @@ from memsvc.ranking.query import (
     TAG,
     Query,
 )
+from memsvc.ranking.scene import Genre, Scene
 
 Column = NDArray[np.floating]
 
@@ -29,11 +29,12 @@ LITERAL_POWER = 4  # only a memory with nearly all of the query's terms is a lit
 LITERAL_QUERY = 0.12  # a query is literal once this much of it must be found as written
 NEIGHBOUR_SHARES = np.array([[1], [1], [0.7], [0.7]], np.float32)  # writes -2, -1, +1 and +2
 
-# Neighbours in a conversation are about 0.2 more alike than other candidates; in a batch of
-# unrelated facts, no more at all.
-COHERENT = 0.07
-DOUBT = 10  # with fewer pairs of neighbours than this, a session is mostly judged by the others
-LEAST_VARIANCE = 0.01  # among copies of one text, the rest is rounding
+FOUND_POWER = 3
+LEADERS = 32  # the best so many candidates give feedback
+TEMPERATURE = 2.0  # their scores are divided by this, so that the very best does not give all of it
+
+# What an assistant's turn gets, by whose words the query asks for.
+ASKED_OF_ASSISTANT, ASKED_OF_ANYONE, ASKED_OF_USER = 0.5, -0.5, -1.0
 
 # The vector of a long text shows little of one sentence, so a good late match makes up for it.
 # In prose a fair one does too. In code that would favour length: a long function has a fair match
@@ -56,10 +57,9 @@ LONGEST_SLACK = 60 * DAY
 OLDEST_DAYS = 3650
 
 
-def signals(
-    query: Query, pool: CandidatePool, matches: Matches, coherence: Column
-) -> dict[str, Column]:
-    in_context = share_in_context(pool, coherence)
+def signals(query: Query, pool: CandidatePool, matches: Matches, scene: Scene) -> dict[str, Column]:
+    """Those that a candidate has by itself, or from its session."""
+    coherence = scene.coherence
     # What the neighbours match and the memory does not. Place -1 is a neighbour that is absent.
     padded = np.hstack([matches.best, np.zeros((len(matches.best), 1), np.float32)])
     gains = np.maximum(padded[:, pool.around.T] - matches.best[:, None], 0)
@@ -67,60 +67,93 @@ def signals(
     timely = WHOLE_QUERY if query.when.is_all else 1
     return {
         "late": matches.overall,
-        # The vector of a turn says more of its manner than of its matter, so its tokens stand in.
-        "turn": matches.overall * in_context,
-        "cosine": pool.cosine * matches.understood * (1 - in_context),
-        "passage": _passage(pool, matches, in_context),
+        "found": _found(matches),
+        "cosine": pool.cosine * matches.understood,
+        "contrast": (scene.contrasts @ scene.contrast_of(query)) * matches.understood,
+        "length": -np.log(np.maximum(pool.tokens / USUAL_TOKENS, 1)) * pool.marked[CODE],
+        "passage": _passage(pool, matches),
         "literal": coverage(pool) ** LITERAL_POWER
         * min((1 - matches.understood) / LITERAL_QUERY, 1),
         "neighbours": coherence * (matches.weights @ (gains * NEIGHBOUR_SHARES).max(axis=1)),
         "answer": coherence * after_question * (matches.weights @ gains[:, 1]),
-        "personal": coherence * pool.marked[FIRST_PERSON],
-        "kind": in_context * pool.marked[ASKED_FOR],
+        "session": coherence * _session_match(pool, matches),
+        "impersonal": -coherence * ~pool.marked[[FIRST_PERSON, ASSISTANTS, EXCERPT]].any(axis=0),
+        "kind": pool.marked[ASKED_FOR].astype(float),
+        "speaker": _speaker(query, pool, scene),
         "source": _named_source(query, pool),
         "tag": np.maximum(pool.marked[TAG], ONLY_TAG_BOOST * pool.marked[ONLY_TAG]).astype(float),
         "id": query.names_id(pool.ids).astype(float),
         "date": timely * nearness(query, pool) ** timely,
+        "period": pool.marked[PERIOD].astype(float),
         "captured": -pool.marked[CAPTURED].astype(float),
         "recency": _freshness(query, pool),
     }
 
 
-def _passage(pool: CandidatePool, matches: Matches, in_context: float) -> Column:
+def verbosity(pool: CandidatePool, scene: Scene, score: Column) -> dict[str, Column]:
+    """Against an assistant's turn for each better one, so that many cannot bury the user's few."""
+    places = np.flatnonzero(_is_assistants_turn(pool) & (not scene.quotes_assistant))
+    column = np.zeros(len(score))
+    column[places[np.argsort(-score[places])]] = -np.log1p(np.arange(len(places)))
+    return {"verbosity": column}
+
+
+def feedback(
+    pool: CandidatePool, matches: Matches, scene: Scene, score: Column
+) -> dict[str, Column]:
+    """The signals that compare a candidate with those that `score` puts first."""
+    leaders = np.argsort(-score)[:LEADERS]
+    likeness = products.of_all(scene.contrasts, scene.contrasts[leaders])
+    # No leader vouches for itself. Its share goes to the others, or its lookalike would pass it.
+    chances = np.tile(np.exp((score[leaders] - score.max()) / TEMPERATURE), (len(score), 1))
+    chances[leaders, np.arange(len(leaders))] = 0
+    consensus = (likeness * chances).sum(axis=1) / np.maximum(chances.sum(axis=1), 1e-9)
+    # A question that wants many memories wants each event once, whichever session tells it again.
+    is_same_session = pool.sessions[:, None] == pool.sessions[leaders]
+    is_later = pool.ids[:, None] > pool.ids[leaders]
+    repeated = np.where(is_same_session, 1, scene.genres[Genre.SURVEY]) * is_later
+    return {
+        "consensus": matches.understood * consensus,
+        "echo": -(likeness * repeated).max(axis=1),
+    }
+
+
+def _found(matches: Matches) -> Column:
+    """The late match, in which a part of the query counts less if nothing matches it well."""
+    weights = matches.weights * matches.best.max(axis=1).clip(MISSING) ** FOUND_POWER
+    return np.asarray(weights @ matches.best / weights.sum())
+
+
+def _session_match(pool: CandidatePool, matches: Matches) -> Column:
+    """The late match of all the candidates of each one's session, taken together."""
+    order = np.argsort(pool.sessions)
+    sessions, starts = np.unique(pool.sessions[order], return_index=True)
+    best = matches.weights @ np.maximum.reduceat(matches.best[:, order], starts, axis=1)
+    return np.asarray(best[sessions.searchsorted(pool.sessions)] - best.max())
+
+
+def _speaker(query: Query, pool: CandidatePool, scene: Scene) -> Column:
+    if scene.quotes_assistant:
+        favour = ASKED_OF_ASSISTANT
+    else:
+        favour = ASKED_OF_USER if query.is_personal else ASKED_OF_ANYONE
+    return np.asarray(favour * _is_assistants_turn(pool))
+
+
+def _is_assistants_turn(pool: CandidatePool) -> NDArray[np.bool_]:
+    """An assistant's statements are left out: they are fixes, which a user's problem asks for."""
+    return np.asarray(pool.marked[ASSISTANTS] & ~pool.marked[EXCERPT])
+
+
+def _passage(pool: CandidatePool, matches: Matches) -> Column:
     good = surplus(pool, LONG_TOKENS) * np.maximum(matches.overall - GOOD_MATCH, 0)
     fair = surplus(pool, USUAL_TOKENS).clip(max=MOST_SURPLUS) * (matches.overall - MISSING)
-    return np.asarray(np.maximum(good, PROSE_SHARE * (1 - in_context) * pool.marked[PROSE] * fair))
+    return np.asarray(np.maximum(good, PROSE_SHARE * pool.marked[PROSE] * fair))
 
 
 def coverage(pool: CandidatePool) -> Column:
     """The share of the query's terms that each candidate has, by idf."""
     return pool.idf @ pool.matched / max(float(pool.idf.sum()), 1e-6)
-
-
-def coherence_of(pool: CandidatePool) -> Column:
-    """From 0 in a session of unrelated facts to 1 in one whose writes follow from each other."""
-    places, sides = (pool.around[:, 2:] >= 0).nonzero()
-    if not len(places):
-        return np.zeros(len(pool.ids), np.float32)
-    # The products of the vectors once their mean is taken away, as a share of their variance.
-    following = pool.around[:, 2:]
-    mean = np.full(len(pool.ids), 1 / len(pool.ids), np.float32) @ pool.vectors
-    along, common = pool.vectors @ mean, float(mean @ mean)
-    centred = products.of_partners(pool.vectors, following) - along[:, None] - along[following]
-    likeness = (centred[places, sides] + common) / max(1 - common, LEAST_VARIANCE)
-    overall = likeness.sum() / (len(likeness) + DOUBT)
-
-    session = np.sort(pool.sessions).searchsorted(pool.sessions)
-    sums = np.bincount(session[places], likeness, len(session))
-    pairs = np.bincount(session[places], minlength=len(session))
-    coherence = ((sums + DOUBT * overall) / (pairs + DOUBT) / COHERENT).clip(0, 1)
-    return np.asarray(coherence[session] * (pool.sessions != 0))
-
-
-def share_in_context(pool: CandidatePool, coherence: Column) -> float:
-    """How far the candidates are turns of a conversation. Statements only repeat their turns."""
-    counted = coherence[~pool.marked[EXCERPT]]
-    return float(counted.mean()) if len(counted) else 0.0
 
 
 def _emphasis(share: float) -> float:

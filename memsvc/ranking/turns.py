@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from memsvc.api import records
 from memsvc.ranking.ordering import SLIGHT, Candidate, later_first
 from memsvc.text.analyzer import terms
-from memsvc.text.excerpts import remainder, shared_sentences
+from memsvc.text.excerpts import remainder, shared_sentences, unquoted
+from memsvc.v1.record_pb2 import Record
 
 # A turn that scores so much above its statement was found for its other words.
 OTHER_WORDS = 3.0
@@ -54,6 +55,16 @@ def is_within(statement: Candidate, turn: Candidate) -> bool:
     if not turn.record.statement_ids:
         return False
     return any(each in turn.text for each in shared_sentences(statement.record, turn.record))
+
+
+def speaker_of(turn: Record) -> str:
+    return turn.wordings[0].witnesses[0].source
+
+
+def own_words(turn: Record) -> str:
+    """Its text without its signature, and without a question that it quotes."""
+    speaker = speaker_of(turn)
+    return unquoted(records.text_of(turn), speaker).removeprefix(f"{speaker}: ")
 
 
 def _share(

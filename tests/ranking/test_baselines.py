@@ -1,10 +1,9 @@
-import pytest
-
 from bench import retrieval
 
 
-@pytest.mark.parametrize("name", retrieval.rankers())
-def test_each_ranker_of_the_benchmark_recalls(fake, name):
+def test_the_benchmark_s_baseline_ranks_by_cosine_alone(fake):
     fake.store(["The kiln fires on Friday", "Bees swarm in May"], keep_separate=True)
-    with retrieval.rankers()[name]:
-        assert next(fake.recall("kiln fires")).text == "The kiln fires on Friday"
+    with retrieval.by_cosine():
+        best = next(fake.recall("kiln fires", explain=True))
+    assert best.text == "The kiln fires on Friday"
+    assert set(best.explanation.signals) == {"cosine"}

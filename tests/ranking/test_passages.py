@@ -45,3 +45,9 @@ def test_text_without_spaces_is_not_cut_within_a_value():
         ends = [end for _, end in sentences(text)[:-1]]
         assert len(ends) > 50
         assert not [end for end in ends if text[end - 1].isdigit() and text[end] in ".0123456789"]
+
+
+def test_the_number_of_an_item_stays_with_its_words():
+    assert texts("Two faults:\n1. No tests.\n2. No docs.") == [
+        *("Two faults:", "1. No tests.", "2. No docs."),
+    ]

@@ -1,8 +1,9 @@
 """Reads the records of ranked memories, and of those that their links bring along."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +14,11 @@ from memsvc.engine.read import loader
 from memsvc.engine.read.params import RecallParams
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.index.documents import term_hash
+from memsvc.ranking import hops
 from memsvc.ranking.ordering import OPENING, SLIGHT, Candidate, standing
+from memsvc.ranking.packing import snippet_sizes
 from memsvc.ranking.ranking import Ranking
-from memsvc.ranking.relevance import FLOOR
+from memsvc.ranking.relevance import CLEAR, FLOOR, USED
 from memsvc.text.analyzer import identifiers, terms
 from memsvc.v1.record_pb2 import Record
 
@@ -28,16 +31,38 @@ RARE = 4  # memories, at most, have a rare identifier
 MOST_IDENTIFIERS = 8
 BEHIND = 6.0  # such a memory scores at most this far below the one that brought it
 
+COMMON = 64  # a name in more memories than this points nowhere
+
 
 class Candidates:
     """Of one ranking. `order` has the places that are relevant enough, best first."""
 
-    def __init__(self, core: Core, view: ReadView, params: RecallParams, ranking: Ranking) -> None:
+    def __init__(
+        self,
+        core: Core,
+        view: ReadView,
+        params: RecallParams,
+        ranking: Ranking,
+        search: Callable[[str], Ranking],
+    ) -> None:
+        """`search` ranks the memories for another query."""
         self._core, self._view, self._params, self.ranking = core, view, params, ranking
+        self._search = cache(search)
         order = ranking.best_first()
         self._is_admitted = ranking.relevance >= params.min_relevance
         self._is_admitted[order[: params.min_results]] = True
         self.order = order[self._is_admitted[order]]
+        self.snippet_sizes = self._snippet_sizes()
+
+    def _snippet_sizes(self) -> NDArray[np.int64]:
+        """By place: the tokens of a long turn's snippet, or 0. None is cut if all fit whole."""
+        ranking, budget = self.ranking, self._params.budget
+        sizes = np.zeros(len(ranking.ids), np.int64)
+        costs = ranking.tokens[self.order] + budget.overhead
+        if ranking.is_cuttable.any() and costs[: budget.most].sum() > budget.tokens:
+            scores, tokens = ranking.score[self.order], ranking.tokens[self.order]
+            sizes[self.order] = snippet_sizes(scores, tokens, budget.tokens)
+        return sizes * ranking.is_cuttable
 
     def read(self, places: NDArray[np.intp], *, companions: bool = False) -> list[Candidate]:
         """These, with the memories that their links bring along, best first."""
@@ -93,12 +118,14 @@ class Candidates:
             for other in (record.question_id, *record.answer_ids[:])
             if other
         ]
-        # Sharing an identifier is no use of a memory, nor a way past a stricter floor.
+        # Sharing an identifier or a name is no use of a memory, nor a way past a stricter floor.
         if self._params.min_relevance <= FLOOR:
+            leaders = [each for each in ranked[:LEADERS] if each.relevance >= FLOOR]
             lifts += (
                 (other, each, each.score - BEHIND, FLOOR)
-                for other, each in self._sharing_identifiers(ranked[:LEADERS])
+                for other, each in self._sharing_identifiers(leaders)
             )
+            lifts += ((other, by, score, FLOOR) for other, by, score in self._hops(ranked))
         if wanted := {other: by for other, by, *_ in lifts if other not in found}:
             found |= {each.id: each for each in self._linked(wanted)}
         for other, _, score, relevance in lifts:
@@ -109,12 +136,31 @@ class Candidates:
         named = [
             (term_hash(term), each)
             for each in leaders
-            if each.relevance >= FLOOR and each.score >= leaders[0].score - LEAD
+            if each.score >= leaders[0].score - LEAD
             for term in identifiers(each.text[:OPENING])[:MOST_IDENTIFIERS]
         ]
         holders = self._view.search.holders([term for term, _ in named], RARE) if named else []
         for (_, each), numbers in zip(named, holders, strict=True):
             yield from ((i, each) for i in map(records.id_text, numbers) if i != each.id)
+
+    def _hops(self, ranked: Sequence[Candidate]) -> Iterator[tuple[str, Candidate, float]]:
+        """The id, the bringer and the score of each memory that a second search lifts.
+
+        If that search finds a clear match, the two answer together what no memory does alone.
+        """
+        for lead, hop in hops.hops(ranked):
+            hashes = [term_hash(terms(name)[0]) for name in hop.names]
+            holders = dict(zip(hop.names, self._view.search.holders(hashes, COMMON), strict=True))
+            shared = [name for name, numbers in holders.items() if len(numbers) > 1]
+            if not shared:
+                continue
+            second = self._search(" ".join(hop.rest + shared))
+            others = set().union(*holders.values()) - {records.id_number(lead.id)}
+            for place in [at for at in second.best_first() if second.ids[at] in others][:1]:
+                if second.relevance[place] >= USED:
+                    score = ranked[0].score if second.relevance[place] >= CLEAR else lead.score
+                    yield lead.id, lead, score - 2 * SLIGHT
+                    yield records.id_text(second.ids[place]), lead, score - 2 * SLIGHT
 
     def _linked(self, wanted: Mapping[str, Candidate]) -> list[Candidate]:
         """Those within the filters, even if search missed them or they are under the floor."""

@@ -56,7 +56,7 @@ def windows(core: Core, namespace: str, record: Record, text: str) -> list[Span]
 
 
 def token_bits(
-    core: Core, view: ReadView, pool: CandidatePool, places: NDArray[np.intp]
+    core: Core, view: ReadView, pool: CandidatePool | Ranking, places: NDArray[np.intp]
 ) -> dict[int, bytes]:
     """By place, for those that have any."""
     found, _ = _rows(core, view, Table.TOKEN_BITS, pool, places)

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -13,13 +13,15 @@ from memsvc.api import records
 from memsvc.api.context import CallContext
 from memsvc.decay import levels
 from memsvc.engine.core import Core
-from memsvc.engine.read import loader
+from memsvc.engine.read import loader, nicknames
 from memsvc.engine.read.candidates import Candidates
+from memsvc.engine.read.cutter import Cutter
 from memsvc.engine.read.params import RecallParams
 from memsvc.engine.txn.read_view import ReadView
-from memsvc.ranking import passages, turns
+from memsvc.index.search import CandidatePool
+from memsvc.ranking import turns
 from memsvc.ranking.brackets import bracketed, probable_texts
-from memsvc.ranking.ordering import OPENING, Candidate, distinct, later_first
+from memsvc.ranking.ordering import Candidate, distinct, later_first
 from memsvc.ranking.packing import FULL, pack, shortlist
 from memsvc.ranking.prompts import parts_of
 from memsvc.ranking.query import Query
@@ -34,7 +36,6 @@ GROWTH = 4  # of the shortlist and then the depth, while there is too little to 
 MINOR = 0.02  # the relative score under which a memory is unlikely to hold the answer
 
 AMONG_BEST = 3  # these are cut if they are too long; others are passed over
-LONGEST_PASSAGE = 400  # tokens: past the window that matched, a long text is no better than others
 SHORTEST_FILLER = 16
 MOST_FILLERS = 5  # choosing a passage may take the model
 
@@ -48,14 +49,7 @@ class RecallPipeline:
         self.taken: list[Candidate] = []
         self.repeats = 0  # candidates that say what a taken one says
         self.folded = 0  # candidates that say what any better one says
-        with call.stage("embed"):
-            embed = partial(loader.query_embedding, core, view.namespace)
-            now = view.now if params.scope.as_of is None else params.scope.as_of
-            self._parts = parts_of(params.text)
-            self._queries = [
-                Query.of(part.text, embed, now, is_part=part.text != params.text)
-                for part in self._parts
-            ]
+        self._parts = parts_of(params.text)
         self._depth = max(DEPTH, min(self.room // TOKENS_A_SEED, params.budget.most))
         self.candidates = self._rank()
         self._top = float(self.ranking.score[self.candidates.order].max(initial=-math.inf))
@@ -63,6 +57,10 @@ class RecallPipeline:
     @property
     def ranking(self) -> Ranking:
         return self.candidates.ranking
+
+    @property
+    def _cutter(self) -> Cutter:
+        return Cutter(self._core, self._view, self._budget, self.ranking)
 
     def relative_score(self, candidate: Candidate) -> float:
         """How likely it is to hold the answer, where the best memory has 1."""
@@ -74,6 +72,8 @@ class RecallPipeline:
         for best in self._distinct(self.candidates.read(order[:1]))[:1]:
             if best.relevance >= FLOOR:
                 best = self._in_original_words(best, self.room)
+            if size := self._snippet_size(best):
+                best = self._cutter.snippet(best, size)
             if self._cost(best) > self.room:
                 next_best = order[1 : min(AMONG_BEST, self._budget.most)]
                 runners_up = self.ranking.tokens[next_best] + self._budget.overhead
@@ -99,9 +99,7 @@ class RecallPipeline:
             if self._cost(each) > self.room and self._is_worth_cutting(each):
                 others[at] = self._cut(each, self.room // AMONG_BEST)
 
-        values = np.exp(np.array([each.score for each in others]) - self._top)
-        costs = np.array([each.tokens for each in others], np.int64) + self._budget.overhead
-        chosen = pack(values, costs, self.room, self._budget.most - len(self.taken))
+        chosen = self._packed(others)
         rest = self._take(turns.with_corrections([others[at] for at in chosen], self.taken))
         left_out = [others[at] for at in sorted(set(range(len(others))) - set(chosen))]
         if fillers := self._take_fillers(left_out[:MOST_FILLERS]):
@@ -109,24 +107,60 @@ class RecallPipeline:
         self.repeats = sum(each.repeats for each in [*rest, *(f for f in facts if f.id in sent)])
         return rest
 
-    def _rank(self) -> Candidates:
-        rankings = [self._rank_for(query) for query in self._queries]
-        ranking = fused(rankings, [part.weight for part in self._parts])
-        return Candidates(self._core, self._view, self.params, ranking)
+    def _packed(self, others: list[Candidate]) -> list[int]:
+        """The places of those to send. A long turn among them is replaced by its snippet."""
+        values = np.exp(np.array([each.score for each in others]) - self._top)
+        most = self._budget.most - len(self.taken)
+        uncut = {at: size for at, each in enumerate(others) if (size := self._snippet_size(each))}
+        while True:
+            tokens = np.array([uncut.get(at, each.tokens) for at, each in enumerate(others)], int)
+            chosen = pack(values, tokens + self._budget.overhead, self.room, most)
+            if uncut.keys().isdisjoint(chosen):
+                return chosen
+            for at in uncut.keys() & chosen:
+                others[at] = self._cutter.snippet(others[at], uncut.pop(at))
 
-    def _rank_for(self, query: Query) -> Ranking:
+    def _snippet_size(self, candidate: Candidate) -> int:
+        """In tokens, or 0 if it is to come whole."""
+        size = int(self.candidates.snippet_sizes[candidate.place])
+        if not 0 < size < candidate.tokens:
+            return 0
+        was_found = self.ranking.ids[candidate.place] == records.id_number(candidate.id)
+        is_plain = not (candidate.brackets or candidate.conflicts or candidate.shortened)
+        return size if was_found and is_plain and records.is_talk(candidate.record) else 0
+
+    def _rank(self) -> Candidates:
+        rankings = [
+            self._rank_for(part.text, is_part=part.text != self.params.text) for part in self._parts
+        ]
+        ranking = fused(rankings, [part.weight for part in self._parts])
+        return Candidates(self._core, self._view, self.params, ranking, self._rank_for)
+
+    def _search(self, text: str, is_part: bool) -> tuple[Query, CandidatePool]:
+        scope = self.params.scope
+        with self._call.stage("embed"):
+            embed = partial(loader.query_embedding, self._core, self._view.namespace)
+            now = self._view.now if scope.as_of is None else scope.as_of
+            query = Query.of(text, embed, now, is_part=is_part)
         with self._call.stage("search"):
-            pool = self._view.search.pool(query.probe(self._depth), self.params.scope)
+            return query, self._view.search.pool(query.probe(self._depth), scope)
+
+    def _rank_for(self, text: str, *, is_part: bool = False) -> Ranking:
+        query, pool = self._search(text, is_part)
+        if (renamed := nicknames.with_sources(text, query, pool, self._view)) != text:
+            query, pool = self._search(renamed, is_part)
         with self._turn(), self._call.stage("rescore"):
             bits = partial(loader.token_bits, self._core, self._view, pool)
-            return rank(query, pool, self._depth, bits, self.params.recency_weight)
+            intents = self._core.intents
+            return rank(query, pool, self._depth, bits, intents, self.params.recency_weight)
 
     def _facts(self) -> list[Candidate]:
         """Enough distinct candidates to fill the budget, if there are as many, best first."""
         budget, reach = self._budget, 1
         while True:
             ranking, order = self.ranking, self.candidates.order
-            costs = ranking.tokens[order] + budget.overhead
+            sizes = self.candidates.snippet_sizes[order]
+            costs = np.where(sizes, sizes, ranking.tokens[order]) + budget.overhead
             listed = shortlist(costs, budget.tokens, budget.most, reach)
             read = self.candidates.read(order[listed], companions=True)
             if self.taken:  # what has been sent stands for its repeats, however they now rank
@@ -203,30 +237,5 @@ class RecallPipeline:
         return fillers
 
     def _cut(self, candidate: Candidate, aim: int) -> Candidate:
-        """Its best passage, which passes `aim` only if one sentence does."""
-        core, text, count = self._core, candidate.text, self._budget.counter.count
-        namespace = self._view.namespace
-        query, idf = self.ranking.asked[candidate.place]
-
-        def cosines(texts: list[str]) -> list[float]:
-            vector = query.embedding.vectors[0]
-            return [float(loader.sentence_vector(core, namespace, s) @ vector) for s in texts]
-
-        aim = min(aim - self._budget.overhead, LONGEST_PASSAGE)
-        if candidate.brackets:
-            probable = self._probable(candidate)[0]
-            own, other = cosines([text[:OPENING], probable[:OPENING]])
-            if other > own and count(probable) <= aim:
-                return _shortened(candidate, probable, count)
-            if count(text) <= aim:
-                return _shortened(candidate, text, count)
-        windows = loader.windows(core, namespace, candidate.record, text)
-        nearest = int(self.ranking.windows[candidate.place])
-        cut = passages.best_passage(text, windows, nearest, idf, cosines, count, aim)
-        if len(cut) >= len(text.strip()) and not candidate.brackets:
-            return candidate
-        return _shortened(candidate, cut, count)
-
-
-def _shortened(candidate: Candidate, text: str, count: Callable[[str], int]) -> Candidate:
-    return replace(candidate, text=text, brackets="", tokens=max(count(text), 1), shortened=True)
+        probable = self._probable(candidate) if candidate.brackets else []
+        return self._cutter.cut(candidate, aim, probable)

@@ -257,6 +257,9 @@ class LocalIndex:
                 during |= (self.rows["last"] >= start) & (self.rows["first"] < end)
             seeds.append(self._by_vector(probe.vector, probe.depth // 2, mask & during))
         beside = self.rows.around(np.concatenate([best[: probe.expand] for best in seeds])).ravel()
+        if (crowd := self._holding(probe.crowding))[np.concatenate(seeds)].any():
+            seeds.append(self._by_vector(probe.vector, probe.depth, mask & ~crowd))
+            seeds.append(self._by_terms(terms, idf, probe.depth, mask & ~crowd))
         if probe.favoured:
             favoured = mask & self._holding(probe.favoured)
             seeds.append(self._by_vector(probe.vector, probe.depth // 2, favoured))

@@ -72,6 +72,12 @@ def conditions(space: Space, scope: Scope) -> str:
     return " AND ".join(found)
 
 
+def without(where: str, facets: Sequence[int]) -> str:
+    """Those that lack these facets. If all do, it admits none, and costs no scan."""
+    has_one = f"facets && '{array(facets)}'"
+    return f"{where} AND NOT {has_one} AND (SELECT count(*) FROM memsvc_cards WHERE {has_one}) > 0"
+
+
 def together(statements: Sequence[str]) -> str:
     """One row, with the single column of each statement as an array. It takes one round trip."""
     return f"SELECT {', '.join(f'ARRAY({each})' for each in statements)}"

@@ -77,11 +77,14 @@ class PostgresSearch:
         if probe.favoured:
             favoured = f"{where} AND facets && '{array(self.space.salted(probe.favoured))}'"
             others.append(queries.by_vector(favoured, probe.depth // 2))
+        uncrowded = queries.without(where, self.space.salted(probe.crowding))
         if probe.newest:
             others.append(queries.newest(where))
         vector = _halfvec(probe.vector)
-        [(packed, *found)] = self._ask(
-            queries.together([queries.POSTINGS, *leading, *others]),
+        [(packed, apart, *found)] = self._ask(
+            queries.together(
+                [queries.POSTINGS, queries.by_vector(uncrowded, probe.depth), *leading, *others]
+            ),
             terms=array(self.space.lexemes(probe.terms)),
             vector=vector,
             signs=bit_string(signs(probe.vector)),
@@ -91,10 +94,12 @@ class PostgresSearch:
         postings = list(map(_posting, packed))
         idf = bm25.idf([len(posting) for posting in postings], self.space.memories)
         by_terms = self._by_terms(postings, idf, probe.depth, where)
+        if apart:
+            apart += self._by_terms(postings, idf, probe.depth, uncrowded)
         leaders = (best[: probe.expand] for best in (by_terms, *found[: len(leading)]))
         rows = self._ask(
             queries.candidates(where),
-            seeds=array(chain(by_terms, probe.ids, *found)),
+            seeds=array(chain(by_terms, apart, probe.ids, *found)),
             leaders=array(chain(*leaders)),
             vector=vector,
         )

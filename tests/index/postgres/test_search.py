@@ -202,7 +202,13 @@ def test_the_cut_takes_the_same_seeds_spans_and_neighbours(both):
     )
     ours, local = both.pair()
     probe = Probe(QUERY, hashes("kiln"), depth=4)
-    more = {"expand": 1, "spans": [(0, 4), (30, 33)], "favoured": [SESSION], "newest": True}
+    more = {
+        "expand": 1,
+        "crowding": [SESSION],
+        "spans": [(0, 4), (30, 33)],
+        "favoured": [SESSION],
+        "newest": True,
+    }
     for each in (probe, *(replace(probe, **{name: value}) for name, value in more.items())):
         for scope in (Scope(NOW), Scope(NOW, without=[SESSION]), Scope(NOW, after=34)):
             assert_same_pool(pool := ours.pool(each, scope), local.pool(each, scope))
