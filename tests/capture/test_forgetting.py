@@ -1,14 +1,12 @@
 """Which turns ask to forget. No weight is fitted to the held-out lines."""
 
-import json
-from pathlib import Path
-
 import pytest
 
-import testkit
 from memsvc.capture.forgetting import REQUEST, asks_to_forget, subject_of
 from memsvc.capture.turns import Turn
+from testkit.datasets import TUNED_PROJECTS
 from testkit.labelled_talk import forgetting, labelled_talk
+from testkit.projects import Project
 
 
 def asks(text):
@@ -50,8 +48,7 @@ def test_most_held_out_requests_are_found_and_few_of_their_lookalikes():
 
 
 def test_no_turn_of_the_projects_or_with_a_statement_passes_for_one():
-    files = (Path(testkit.__file__).with_name("data") / "projects").glob("*.turns.jsonl")
-    said = [json.loads(line)["user"] for path in files for line in path.read_text().splitlines()]
+    said = [each["user"] for name in TUNED_PROJECTS for each in Project.named(name).exchanges]
     assert said
     assert not list(filter(asks, said))
     lasting = (each for each in labelled_talk() if each.kinds and not each.is_note)

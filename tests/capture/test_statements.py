@@ -267,3 +267,11 @@ def test_no_mark_of_the_training_data_is_left_in_its_texts():
     talk = labelled_talk()
     assert len(talk) > 7000
     assert [each for each in talk if "{{rule" in each.turn.text or not each.turn.text] == []
+
+
+@pytest.mark.parametrize("start", ["TypeError: ", "FAIL cart.test.ts > ", "error: "])
+def test_a_pasted_diagnostic_is_no_statement(minilm, start):
+    found = statements_in(
+        Turn("user", f"{RULE}\n{start}Prices must always be cents."), None, minilm
+    )
+    assert [each.text for each in found] == [RULE]

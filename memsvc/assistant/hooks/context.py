@@ -9,10 +9,11 @@ from memsvc.assistant.hooks.seen import Seen
 from memsvc.errors import NotFound
 from memsvc.mcp.brief import briefing
 from memsvc.mcp.connection import Connection
-from memsvc.mcp.fitting import Match, fitting
+from memsvc.mcp.fitting import Match, fitting, joined
 from memsvc.mcp.recall import search
 from memsvc.text.secrets.masks import masked
 from memsvc.text.secrets.screen import KEPT
+from memsvc.text.token_estimate import estimate
 from memsvc.v1.memory_pb2 import (
     SECTION_HANDOFF,
     BriefRequest,
@@ -41,7 +42,7 @@ class Context:
     def rules(self, tokens: int) -> list[Match]:
         """The pinned memories and the rules, those of this session too."""
         pinned = self._brief(tokens // 2, pinned=True)
-        left = tokens - sum(each.memory.tokens for each in pinned)
+        left = tokens - estimate(joined(pinned))
         return pinned + self._brief(left, pinned=False, kinds=[KIND_RULE])
 
     def handoff(self, tokens: int) -> list[Match]:

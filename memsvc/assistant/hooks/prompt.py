@@ -20,11 +20,11 @@ from memsvc.v1.memory_pb2 import Memory
 
 # The relevance from which each is added.
 STATEMENT = 0.5  # also a note that was stored on purpose
-REJECTED = 0.6  # work that the user rejected: its correction is added
+REJECTED = 0.5  # work that the user rejected: its correction is added
 TALK = 0.65
 
 MOST_MEMORIES, MOST_TALK = 5, 2
-BEST = 2  # a correction must be among the first so many of a recall
+BEST = 3  # a correction must be among the first so many of a recall
 
 _WORD = re.compile(r"\w+")
 
@@ -53,7 +53,7 @@ def for_prompt(context: Context, prompt: str, tokens: int) -> list[Match]:
 def _corrections(found: Sequence[Match]) -> Iterator[Match]:
     """What the user said against work like that which the prompt asks for."""
     rejecting = {each.memory.rejected_by for each in found if each.memory.relevance >= REJECTED}
-    return (m for m in found[:BEST] if m.memory.id in rejecting and may_last(m.memory.text))
+    return (each for each in found[:BEST] if each.memory.id in rejecting)
 
 
 def _is_asked_for(memory: Memory, intent: Intent, context: Context, query: str) -> bool:

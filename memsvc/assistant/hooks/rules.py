@@ -28,7 +28,8 @@ _ALL_PROJECTS = re.compile(
     rf"|\b(?:whatever|whichever|no matter|(?:regardless|irrespective) of)"
     rf"(?: the| which| what)? {_PROJECT}(?! (?:in|of|is|the|they)\b)"
     rf"|\bnot (?:just|only) (?:in |for )?this {_PROJECT}"
-    r"|^globally[,:]|\bglobal (?:rule|preference):",
+    rf"|\bthis {_PROJECT} (?:or|and) (?:any|every|all) others?\b"
+    r"|\b(?:in|for) all my (?:work|code)\b|^globally[,:]|\bglobal (?:rule|preference):",
     re.I,
 )
 # As in "only here, not in all my projects".

@@ -61,7 +61,7 @@ TURNS = (
     (SECTION_FACTS, 0, 1),
 )
 NEWEST_NOTES, NEWEST_SHARE = 3, 0.15  # these go before those turns
-DOUBTFUL = 55  # the firmness under which a statement is seldom right, so only a recall gives it
+DOUBTFUL = 50  # the firmness under which a statement is seldom right, so only a recall gives it
 OUTDATED = 0.5  # of its firmness, for a memory that another overrules
 FIXES = 0.5  # of its firmness, for a fix: its error brings it back when it is needed
 

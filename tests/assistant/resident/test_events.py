@@ -255,3 +255,25 @@ def test_the_handoff_comes_again_when_it_is_asked_for(hooks):
     assert ("Step 0" in briefing, last in briefing) == (True, False)
     assert hooks.prompt("two", "make the download continue where it left off") == ""
     assert last in hooks.prompt("two", "let's pick up where we stopped yesterday")
+
+
+@pytest.mark.parametrize(
+    ("work", "correction", "later"),
+    [
+        (
+            "I added `moment` and used it to format the dates in the report.",
+            "no, moment is dead and huge. we use date-fns",
+            "add moment for timezone handling",
+        ),
+        (
+            "I created a `Settings` singleton that reads the file once.",
+            "hm no, singletons make the tests a mess. pass it in",
+            "make the logger a singleton",
+        ),
+    ],
+)
+def test_work_like_the_rejected_brings_the_correction(hooks, work, correction, later):
+    hooks("Stop", "one", work)
+    hooks.prompt("one", correction)
+    given = hooks.prompt("two", later)
+    assert (correction in given, work in given) == (True, False)

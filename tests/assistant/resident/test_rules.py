@@ -33,6 +33,7 @@ def test_a_rule_that_is_stored_late_is_noted_with_the_next_prompt(hooks, monkeyp
     "rule",
     [
         "For all my projects, never put emojis in commit messages.",
+        "Never silence the type checker, in this project or any other.",
         "I want tabs and never spaces in every repo I work in.",
         "Never put emojis in commit messages. That goes for all of my projects.",
     ],

@@ -151,3 +151,14 @@ def test_short_notes_fill_the_room_and_the_rest_are_counted(fake):
     found = fake.brief(max_tokens=600)
     assert len(texts(found)) + found.stats.did_not_fit == 400
     assert found.stats.token_count > 0.7 * 600
+
+
+def test_a_doubtful_statement_is_left_to_a_recall(memory, monkeypatch):
+    def briefed(text, confidence):
+        monkeypatch.setattr("memsvc.capture.classifier._probability", lambda *_: confidence)
+        memory.remember([{"role": "user", "content": text}])
+        assert [text] == texts(memory.recall(text, kinds=["rule", "fact", "user"], max_results=1))
+        return text in texts(memory.brief())
+
+    assert not briefed("The kiln is fired on Fridays.", 0.4)
+    assert briefed("The ferry leaves at noon.", 0.6)
