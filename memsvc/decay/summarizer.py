@@ -5,7 +5,7 @@ from collections import Counter
 
 import regex
 
-from memsvc.patterns.sentences import Span, sentence_spans
+from memsvc.patterns.sentences import LIST_ITEM, RETORT, Span, sentence_spans
 from memsvc.text.analyzer import terms
 from memsvc.text.common_words import EVERYDAY
 from memsvc.text.token_estimate import estimate
@@ -23,9 +23,7 @@ _EXACT = regex.compile(r"\d|^[`-]|\w[_./=@:]\w|\p{Ll}\p{Lu}")
 # What cannot end a passage: a lead-in, a clause, an initial or a title.
 _UNFINISHED = regex.compile(r"(?:[:,;：；]|\b\p{Lu}\p{Ll}{0,2}\.)$")
 # What cannot start one: the rest of a sentence, a list item, a retort, or an indented line.
-_CONTINUES = regex.compile(
-    r"\s*(?:\p{Ll}|[-*+•]\s|\d{1,2}[.)]\s|(?:That|But|However|Instead)\b)|\s*\n[ \t]+"
-)
+_CONTINUES = regex.compile(rf"\s*(?:\p{{Ll}}|{LIST_ITEM}|{RETORT})|\s*\n[ \t]+")
 _NEGATION = regex.compile(r"(?i)not?|never|without|cannot|neither|nor|\w+n['’]t")
 
 

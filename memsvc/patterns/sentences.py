@@ -4,6 +4,9 @@ import re
 
 Span = tuple[int, int]
 
+LIST_ITEM = r"(?:[-*+•]|\d{1,2}[.)])\s"
+RETORT = r"(?:That|But|However|Instead)\b"  # how a sentence opens that may take back the one before
+
 _SENTENCE = re.compile(r"\S.*?(?:[.!?][\"')\]]*(?=\s)|[。！？；]|$)", re.MULTILINE)
 
 

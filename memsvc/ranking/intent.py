@@ -49,7 +49,7 @@ _QUOTING_AND_ADDRESSING = (
     ("Last time you wrote a toast for me.", "Will you remind me how my toast began?"),
     ("Why did you say that it was risky?", "Can you recall in what order we discussed the risks?"),
 )
-_ADDRESS = ("you", "your", "assistant")
+_ADDRESS = ("you", "your", "u", "ur", "assistant")
 
 
 class Intents:

@@ -1,15 +1,21 @@
-"""Cuts a memory that is too long to its best passage: a run of whole sentences, word for word."""
+"""Cuts a memory that is too long to its best passage: a run of whole sentences, word for word.
+
+A passage from within a list comes after the list's lead-in.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
 import regex
 
-from memsvc.patterns.sentences import Span, sentence_spans
+from memsvc.patterns.sentences import LIST_ITEM, RETORT, Span, sentence_spans
 from memsvc.text.analyzer import bare, terms
 
 LONGEST_SENTENCE = 240  # bytes; a longer one is cut between words, into pieces of `PIECE`
 PIECE = 60
+LONGEST_UNIT = 480  # bytes that are kept together for the sake of their meaning
+LONGEST_LIST = 4000  # characters, through which the lead-in of a list is sought
+GAP = "…"
 DECISIVE = 0.6  # a sentence with this share of the query's terms needs no model to choose it
 TERM_WEIGHT = 0.3  # of that share, beside a cosine
 MOST_JUDGED = 32  # sentences that the model reads
@@ -17,6 +23,9 @@ MOST_SOUGHT = 8  # of the query's terms, the rarest
 CHARACTERS_A_TOKEN = 10  # more than a passage of any text has
 
 _NUMBERING = regex.compile(r"\d{1,2}\.")  # of an item in a list
+_ITEM = regex.compile(rf"[ \t]*{LIST_ITEM}")
+# Where two sentences belong together: before a retort, after a lead-in, and at a wrapped line.
+_JOINT = regex.compile(rf"\s*(?i:{RETORT})|(?<=:)(?!\s*{LIST_ITEM})|(?<=[\p{{L}},]) *\r?\n\p{{Ll}}")
 # Without spaces, a piece ends with its clause, or at least not within a number or a Latin word.
 _WORDS = regex.compile(
     rf"\S.{{0,{PIECE}}}(?<=\S)(?!\S)"
@@ -25,16 +34,27 @@ _WORDS = regex.compile(
 )
 
 
-def sentences(text: str) -> list[Span]:
-    """The units that a passage is made of: sentences, and the pieces of a very long one."""
+def sentences(text: str, longest: int = LONGEST_SENTENCE) -> list[Span]:
+    """Its sentences, and the pieces of one that has over `longest` bytes."""
     spans: list[Span] = []
     for start, end in sentence_spans(text):
         if spans and _NUMBERING.fullmatch(text, *spans[-1]) and text[start - 1] == " ":
             start = spans.pop()[0]
-        if len(text[start:end].encode()) <= LONGEST_SENTENCE:
+        if len(text[start:end].encode()) <= longest:
             spans.append((start, end))
         else:
             spans += [piece.span() for piece in _WORDS.finditer(text, start, end)]
+    return spans
+
+
+def units(text: str) -> list[Span]:
+    """What a passage is made of: sentences, joined where one alone could say the opposite."""
+    spans: list[Span] = []
+    for start, end in sentences(text, LONGEST_UNIT):
+        is_joined = spans and _JOINT.match(text, spans[-1][1])
+        if is_joined and len(text[spans[-1][0] : end].encode()) <= LONGEST_UNIT:
+            start = spans.pop()[0]
+        spans.append((start, end))
     return spans
 
 
@@ -49,8 +69,8 @@ def best_passage(
 ) -> str:
     """It reads only the window nearest to the query, and the one with most of the query's terms."""
     window = windows[min(nearest, len(windows) - 1)]
-    spans = _sentences_in(text, *window)
-    spans = sorted({*spans, *_sentences_in(text, *_wordiest(text, windows, idf) or window)})
+    spans = _units_in(text, *window)
+    spans = sorted({*spans, *_units_in(text, *_wordiest(text, windows, idf) or window)})
     if not spans:
         return text
     inside = [each for each in spans if each[1] > window[0] and each[0] < window[1]]
@@ -58,17 +78,17 @@ def best_passage(
     if spans != inside or count(text[start:end]) > aim:  # or else there is nothing to choose
         start, end = spans[best_sentence(text, spans, idf, window, cosines)]
     reach = max(aim, 0) * CHARACTERS_A_TOKEN
-    before, after = _sentences_in(text, start - reach, start), _sentences_in(text, end, end + reach)
+    before, after = _units_in(text, start - reach, start), _units_in(text, end, end + reach)
     around = [each for each in before if each[1] <= start]
     at = len(around)
     around += [(start, end), *(each for each in after if each[0] >= end)]
     return passage(text, around, at, count, aim)
 
 
-def _sentences_in(text: str, low: int, high: int) -> list[Span]:
+def _units_in(text: str, low: int, high: int) -> list[Span]:
     """Those that overlap this stretch. Reading begins early enough to find where they start."""
-    first = max(low - 2 * LONGEST_SENTENCE, 0)
-    spans = sentences(text[first : high + 2 * LONGEST_SENTENCE])
+    first = max(low - 2 * LONGEST_UNIT, 0)
+    spans = units(text[first : high + 2 * LONGEST_UNIT])
     return [(first + a, first + b) for a, b in spans if first + b > low and first + a < high]
 
 
@@ -98,7 +118,7 @@ def snippet(
     characters: int,
 ) -> str:
     """A quick passage of about so many characters. `matches` tells how well sentences match."""
-    spans = sentences(text)
+    spans = units(text)
     if len(spans) < 2:
         return text
     pairs = zip(matches(spans), _stem_shares(text, spans, idf), strict=True)
@@ -135,12 +155,35 @@ def passage(
     text: str, spans: Sequence[Span], at: int, count: Callable[[str], int], aim: int
 ) -> str:
     """The sentence `at`, with as many of those around it as fit `aim` tokens."""
+
+    def quoted(low: int, high: int) -> str:
+        start, end = spans[low][0], spans[high][1]
+        return _lead_in(text, start) + text[start:end]
+
     low = high = at
     grew = True
     while grew:
         grew = False
-        if high + 1 < len(spans) and count(text[spans[low][0] : spans[high + 1][1]]) <= aim:
+        if high + 1 < len(spans) and count(quoted(low, high + 1)) <= aim:
             high, grew = high + 1, True
-        if low and count(text[spans[low - 1][0] : spans[high][1]]) <= aim:
+        if low and count(quoted(low - 1, high)) <= aim:
             low, grew = low - 1, True
-    return text[spans[low][0] : spans[high][1]]
+    return quoted(low, high)
+
+
+def _lead_in(text: str, start: int) -> str:
+    """What the list item at this place stands under, such as "Never do this:". Else nothing."""
+    line_start = text.rfind("\n", 0, start) + 1
+    if not (item := _ITEM.match(text, line_start)):
+        return ""
+    depth, leads = _depth(item[0]), []
+    for line in reversed(text[max(line_start - LONGEST_LIST, 0) : line_start].splitlines()):
+        if line.strip() and _depth(line) < depth:
+            depth = _depth(line)
+            leads.append(f"{line[sentences(line)[-1][0] :]} {GAP}\n")
+    return "".join(reversed(leads))
+
+
+def _depth(line: str) -> int:
+    """Its indentation, and one more if it is an item of a list."""
+    return len(line) - len(line.lstrip()) + bool(_ITEM.match(line))

@@ -34,7 +34,7 @@ LEADERS = 32  # the best so many candidates give feedback
 TEMPERATURE = 2.0  # their scores are divided by this, so that the very best does not give all of it
 
 # What an assistant's turn gets, by whose words the query asks for.
-ASKED_OF_ASSISTANT, ASKED_OF_ANYONE, ASKED_OF_USER = 0.5, -0.5, -1.0
+ASKED_OF_ASSISTANT, ASKED_OF_ANYONE, ASKED_OF_USER = 1.5, -0.5, -1.0
 
 # The vector of a long text shows little of one sentence, so a good late match makes up for it.
 # In prose a fair one does too. In code that would favour length: a long function has a fair match

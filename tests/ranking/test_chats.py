@@ -82,6 +82,8 @@ def test_most_questions_on_either_side_s_words_find_them(project):
         ("Can you remind me what I said about the glaze firing?", "user"),
         ("What did you say about the glaze firing?", "assistant"),
         ("What was your advice on my glaze firing?", "assistant"),
+        ("what did u say about my glaze firing", "assistant"),
+        ("can u tell me what i said about the glaze firing", "user"),
     ],
 )
 def test_the_speaker_who_is_asked_about_comes_first(chat, question, source):
@@ -93,6 +95,17 @@ def test_the_speaker_who_is_asked_about_comes_first(chat, question, source):
     )
     first, second = chat.recall(question, max_results=2)
     assert first.source == source != second.source
+
+
+def test_advice_comes_first_though_the_user_s_turn_has_more_of_the_question(chat):
+    talk(chat, 0, "I cooked dal for the party on Saturday.", "Lasagne can be made ahead.")
+    talk(
+        chat,
+        1,
+        "I put my savings in a fixed deposit.",
+        "An index fund is a sensible home for savings.",
+    )
+    assert next(chat.recall("What did you advise me to do with my savings?")).source == "assistant"
 
 
 def test_the_user_s_few_words_are_found_among_an_assistant_s_many(chat):
@@ -174,3 +187,61 @@ def test_a_list_a_count_a_summary_or_an_order_is_a_broad_question(embedder, broa
 def test_an_identifier_finds_its_turn_first(project):
     assert "blocked_splits" in next(project.recall("blocked_splits")).text
     assert "884213" in next(project.recall("884213")).text
+
+
+def test_the_order_of_time_changes_no_explanation(chat):
+    """So many short notes leave the first search too shallow for the budget."""
+    chat.store([f"Shelf {n}: {SIGHTS[n % 8]}" for n in range(300)], keep_separate=True)
+
+    def signals(**fields):
+        found = chat.recall("Shelf 299", explain=True, recency_weight=0, peek=True, **fields)
+        return {each.id: dict(each.explanation.signals) for each in found}
+
+    assert signals(oldest_first=True) == signals()
+
+
+@pytest.mark.parametrize(
+    ("question", "said", "claim", "denial", "budget"),
+    [
+        (
+            "Can I feed the dog grapes?",
+            "Never do any of these:\n"
+            + "".join(f"- Take him to the {sight} on a hot day.\n" for sight in SIGHTS)
+            + "- Feed the dog grapes as a treat.\n- Shout at him.",
+            "Feed the dog grapes",
+            "Never do any of these:",
+            80,
+        ),
+        (
+            "Ibuprofen with warfarin?",
+            "The pharmacist was very clear when we spoke that I must never, whatever the leaflet "
+            "in the box or my neighbour who used to be a nurse may say about it and however bad "
+            "the pain in the knee gets during the night, take ibuprofen with the warfarin tablets.",
+            "take ibuprofen",
+            "must never",
+            150,
+        ),
+        (
+            "How is the boiler valve bled?",
+            "They say to bleed the boiler valve while the heating is running at full power and "
+            "the pump is on its highest setting. That is wrong and would scald whoever tried it.",
+            "bleed the boiler valve",
+            "That is wrong",
+            45,
+        ),
+    ],
+    ids=["list", "long sentence", "retort"],
+)
+def test_a_snippet_keeps_what_denies_it(chat, question, said, claim, denial, budget):
+    talk(chat, 0, "Hello again.", f"{FILLER}\n{said}\n{FILLER.upper()}")
+    [holder] = [each for each in chat.recall(question, max_tokens=budget) if claim in each.text]
+    assert holder.shortened
+    assert denial in holder.text
+
+
+def test_no_budget_parts_an_item_from_its_lead_in(chat):
+    items = ["anything that has been salted, smoked, pickled or fried in a lot of oil", "grapes"]
+    said = "\n  - ".join(["Food:\n1. Avoid all of these, whatever he begs for:", *items])
+    talk(chat, 0, "Hello again.", f"{FILLER}\n{said}\n{FILLER.upper()}")
+    given = [text for n in range(5, 60) for text in texts(chat.recall("grapes", max_tokens=n))]
+    assert {"Avoid" in text for text in given if "grapes" in text} == {True}

@@ -1,4 +1,4 @@
-from memsvc.ranking.passages import best_sentence, passage, sentences
+from memsvc.ranking.passages import best_sentence, passage, sentences, units
 
 TEXT = "One came. Two left!  Three said 3.5 is fine.\nFour\n仓库在三楼。钥匙在门口。"
 
@@ -51,3 +51,16 @@ def test_the_number_of_an_item_stays_with_its_words():
     assert texts("Two faults:\n1. No tests.\n2. No docs.") == [
         *("Two faults:", "1. No tests.", "2. No docs."),
     ]
+
+
+def test_a_wrapped_line_a_lead_in_and_a_retort_are_not_parted():
+    joined = ["You must never\ntake both.", "Avoid:\nRaw eggs.", "It was booked. but it closed."]
+    text = "\n".join(["Hello.", *joined, "Bye."])
+    assert [text[start:end] for start, end in units(text)] == ["Hello.", *joined, "Bye."]
+
+
+def test_an_item_comes_under_each_of_its_lead_ins():
+    text = "Hello. For the dog:\n\n1. Give:\n  - rice\n2. Avoid:\n  - salt\n  - grapes\nBye."
+    spans = units(text)
+    assert passage(text, spans, len(spans) - 2, len, 1) == "For the dog: …\n2. Avoid: …\n- grapes"
+    assert passage(text, spans, len(spans) - 1, len, 1) == "Bye."

@@ -94,7 +94,7 @@ def _is_used(hit: Hit) -> bool:
 
 
 def _explanation(hit: Hit) -> Explanation:
-    candidate, score, ranking = hit.candidate, hit.score, hit.source.pipeline.ranking
+    candidate, score, ranking = hit.candidate, hit.score, hit.ranking
     if math.isinf(candidate.lift):  # search missed it, so its link is all that speaks for it
         return Explanation(score=score, signals={candidate.lifted_by: score})
     parts = {name: float(part[candidate.place]) for name, part in ranking.parts.items()}

@@ -7,7 +7,7 @@ offers what it would send by itself. The offers are then put on one scale and pa
 import heapq
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from memsvc.engine.txn.read_view import ReadView
 from memsvc.ranking import turns
 from memsvc.ranking.ordering import Candidate, are_copies
 from memsvc.ranking.packing import pack
+from memsvc.ranking.ranking import Ranking
 from memsvc.ranking.scales import wants_newest_only, weights
 from memsvc.text.content_hash import wording_hash
 
@@ -37,10 +38,12 @@ class Hit:
     source: Source
     candidate: Candidate
     score: float  # where the best of all has 1
+    ranking: Ranking  # in which it has its place; a deeper search makes another
 
     @classmethod
     def of(cls, source: Source, candidate: Candidate) -> "Hit":
-        return cls(source, candidate, source.weight * source.pipeline.relative_score(candidate))
+        score = source.weight * source.pipeline.relative_score(candidate)
+        return cls(source, candidate, score, source.pipeline.ranking)
 
 
 class JointRecall:
@@ -91,7 +94,7 @@ class JointRecall:
             return list(heapq.merge(*offers, key=lambda each: -each.score))
         merged = heapq.merge(*offers, key=lambda each: -each.candidate.sighted)
         places = enumerate(merged, len(self.taken))
-        return [Hit(each.source, each.candidate, math.exp(-place)) for place, each in places]
+        return [replace(each, score=math.exp(-place)) for place, each in places]
 
     def _without_copies(self, hits: list[Hit]) -> list[Hit]:
         """A memory that is in dispute in its namespace is no copy of one in another."""

@@ -73,7 +73,8 @@ class RecallPipeline:
             if best.relevance >= FLOOR:
                 best = self._in_original_words(best, self.room)
             if size := self._snippet_size(best):
-                best = self._cutter.snippet(best, size)
+                snippet = self._cutter.snippet(best, size)
+                best = snippet if self._cost(snippet) <= self.room else best
             if self._cost(best) > self.room:
                 next_best = order[1 : min(AMONG_BEST, self._budget.most)]
                 runners_up = self.ranking.tokens[next_best] + self._budget.overhead
