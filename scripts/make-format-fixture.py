@@ -66,6 +66,8 @@ def fill(client: Client, clock: Clock) -> None:
     client.append_messages("items", {"type": "reasoning", "summary": []}, namespace="talk")
     client.store(ORIGIN, namespace="probable")
     client.store("Water the beans at dusk", kind="fix", namespace="given")
+    client.store("The pond is netted in autumn", synced=True, namespace="synced")
+    client.remember({"role": "user", "content": "The gate PIN is 6083."}, namespace="redacted")
     client.remember(CORRECTED, session_id="corrected", namespace="corrected")
 
 

@@ -75,6 +75,7 @@ def assert_grades_and_statements(client):
     assert {each.text: each.probable for each in sightings} == {shown: False, probable: True}
     assert texts(client.list(kinds="fix", namespace="given")) == ["Water the beans at dusk"]
     assert [each.kind for each in client.brief(namespace="given")] == [KIND_FIX]
+    assert not next(client.list(namespace="synced")).HasField("fades_at")
 
     rejected, turn, statement = client.list(namespace="corrected")
     assert (statement.text, statement.kind) == ("From now on always use es-toolkit.", KIND_RULE)

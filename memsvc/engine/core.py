@@ -88,9 +88,11 @@ class Core:
 
     @property
     def reads(self) -> readability.Reads:
-        """Whether the embedder can read a text. Asking for it loads no model."""
+        """Whether the embedder can read a text. It neither loads a model nor waits for one."""
         if embedder := self._embedder or self._given_embedder:
             return embedder.reads
+        if self._loading.locked():
+            return lambda _: True
         return readability.tokenizer_reads(self.storage, self.settings.embedder)
 
     @property

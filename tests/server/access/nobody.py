@@ -50,7 +50,9 @@ def _copy(source, target):
 
 def _serve(listener, address):
     while True:
-        near, far = listener.accept()[0], socket.create_connection(endpoint(address))
+        near = listener.accept()[0]
+        # A bound port is this socket's alone, so a test can take it afterwards.
+        far = socket.create_connection(endpoint(address), source_address=("", 0))
         far.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, RESET_ON_CLOSE)
         print(far.getsockname()[1])
         _in_background(_copy, near, far)
