@@ -3,7 +3,7 @@
 import argparse
 import math
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -67,7 +67,9 @@ def found(
     rows = []
     for collection in collections:
         recency = {} if isinstance(collection, sets.Chat) else {"recency_weight": 0}
-        recall = partial(client.recall, namespace=collection.namespace, **recency, **options)
+        recall: Callable[..., Any] = partial(
+            client.recall, namespace=collection.namespace, **recency, **options
+        )
         rows += (
             [sets.credit(question, list(recall(question.text, **CUTS[cut]))) for cut in cuts]
             for question in collection.questions

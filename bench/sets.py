@@ -144,7 +144,7 @@ def holders(question: Question, stored: Sequence[Record]) -> NDArray[np.bool_]:
         return np.array([times == micros_of(time) for time in question.times])
     texts = [records.text_of(each) for each in stored]
     held = np.array([[piece in text for text in texts] for piece in question.evidence])
-    return held.any(axis=0, keepdims=True) if question.is_any_enough else held
+    return np.asarray(held.any(axis=0, keepdims=True)) if question.is_any_enough else held
 
 
 def credit(question: Question, memories: Sequence[Memory]) -> float:

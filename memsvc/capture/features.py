@@ -9,19 +9,16 @@ from typing import NamedTuple
 from memsvc.capture.turns import SUMMARY, Turn, question_answered
 from memsvc.patterns.sentences import sentences
 from memsvc.text.analyzer import STOP_WORDS, terms
-from memsvc.text.cues import is_question, reports_change
+from memsvc.text.cues import is_question
 
 LONGEST_READ = 300  # characters of a text whose words count; it bounds the cost
 STEM = 5  # letters: a longer word also counts as its start
 OPENING = 4  # words
 TO_PERSON = "is said to a person"  # a mark
 
-# Real prompts specify tasks at greater length than the training data, in sentences that read like
-# rules. These log-odds rank them lower; they were chosen on such prompts, and are not fitted.
-# A long sentence that reports a change is spared: without it the old value would stand alone.
+# Real prompts specify tasks over several paragraphs, in sentences that read like rules. These
+# log-odds rank them lower; they were chosen on such prompts, and are not fitted.
 PRIOR_AMONG_PARAGRAPHS = -1.5
-PRIOR_IF_LONG = -1.5
-LONG = 160  # characters of a sentence
 
 _TOKEN = re.compile(r"\w+|[?!:;,`\"@/(=%]")
 _APOSTROPHE = re.compile(r"['’]")
@@ -74,13 +71,11 @@ def of_sentences(own: Sequence[str], turn: Turn, before: Turn | None) -> list[Fe
     if turn.is_assistant:
         problem = _tagged("asked", _tokens(before.text if before else ""))
         return [of_note(sentence)._replace(context=problem) for sentence in own]
-    among = PRIOR_AMONG_PARAGRAPHS if "\n\n" in turn.text else 0
+    prior = PRIOR_AMONG_PARAGRAPHS if "\n\n" in turn.text else 0
     setting = [TO_PERSON] if _answers_person(turn, before) else []
     texts = []
     for sentence in own:
         text = of_note(told_in(sentence) or sentence)
-        may_specify = len(sentence) > LONG and not reports_change(sentence)
-        prior = among + PRIOR_IF_LONG if may_specify else among
         texts.append(text._replace(marks=text.marks + setting, prior=prior))
     if texts:
         question = _tagged("asked", _tokens(question_answered(turn, before)))

@@ -357,3 +357,12 @@ def test_the_same_words_of_two_users_are_both_kept(fake):
     for user in ("ana", "bo"):
         messages = talk("I live in Paris", "Noted.", "I keep bees")
         assert fake.remember(messages, metadata={"user": user}).stored == 2
+
+
+def test_a_rule_in_a_long_sentence_is_briefed(memory):
+    rule = (
+        "Several of the people who ring the helpline cannot read small print on a phone, so each "
+        "letter that we send has to come in large type, and a link alone will not do for them."
+    )
+    memory.remember({"role": "user", "content": rule})
+    assert lasting(memory) == [rule]

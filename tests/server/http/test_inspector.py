@@ -669,10 +669,12 @@ def test_errors_are_shown_in_words(page, shared):
         expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
 
 
-def test_html_and_script_stay_text_in_every_view(page, empty):
+def test_html_and_script_stay_text_in_every_view(page, empty, make_engine):
     empty.namespace = HOSTILE
     fields = {"source": HOSTILE, "tags": HOSTILE, "key": HOSTILE, "session_id": HOSTILE}
-    empty.store(f"{HOSTILE} {data.TOKEN}", **fields)
+    unredacted = memsvc.Client.over(make_engine(secrets="warn", entailment="off"))
+    unredacted.store(f"{HOSTILE} {data.TOKEN}", **fields)
+    empty.import_(unredacted.export())
     memory_id = empty.store(HOSTILE, metadata={HOSTILE: HOSTILE}, **fields).results[0].id
     empty.create_session(HOSTILE)
     empty.append_messages(HOSTILE, {"role": HOSTILE, "content": HOSTILE})
