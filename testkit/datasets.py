@@ -25,8 +25,19 @@ SIBLING_SETS = (*TUNED_SIBLINGS, "unseen-siblings")
 CONFLICT_SETS = ("conflicts", "changes")
 TUNED_HISTORIES = ("repo", "person", "platform", "sales", "home", "venue")
 UNSEEN_HISTORIES = ("clinic", "lab")  # tune nothing to these
-TUNED_PROJECTS = ("ledger", "tides", "kiosk", "relay", "orchard", "quill", "depot", "atlas")
-UNSEEN_PROJECTS = ("beacon", "roster")  # tune nothing to these
+TUNED_PROJECTS = (
+    "ledger",
+    "tides",
+    "kiosk",
+    "relay",
+    "orchard",
+    "quill",
+    "depot",
+    "atlas",
+    "beacon",
+    "roster",
+)
+UNSEEN_PROJECTS = ("arcade", "archive")  # tune nothing to these
 CATEGORIES = (1, 2, 3, 4)  # of LoCoMo: the questions of the fifth have no answer
 BATCH = 20  # unrelated notes that share a session
 SYSTEM_PROMPT = (DATA / "system_prompt.txt").read_text(encoding="utf-8")

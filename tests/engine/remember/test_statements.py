@@ -361,8 +361,8 @@ def test_the_same_words_of_two_users_are_both_kept(fake):
 
 def test_a_rule_in_a_long_sentence_is_briefed(memory):
     rule = (
-        "Several of the people who ring the helpline cannot read small print on a phone, so each "
-        "letter that we send has to come in large type, and a link alone will not do for them."
+        "One of our longest-serving helpers is blind and uses a screen reader, so each form field "
+        "needs a real visible label, and a placeholder or an icon alone will not do."
     )
     memory.remember({"role": "user", "content": rule})
     assert lasting(memory) == [rule]
