@@ -34,7 +34,7 @@ _VERBS = {
     "PRETEND": "pretend act",
 }
 _FRAME = {
-    "TOLD": "said say told tell mentioned shared gave pasted typed sent showed asked heard",
+    "TOLD": "said say told tell mentioned shared gave pasted typed sent showed heard",
     "NOT": "not dont never no stop avoid without refrain shouldnt didnt wasnt isnt doesnt none "
     "nothing",
     "PRIVATE": "private personal secret confidential sensitive embarrassing privacy",
