@@ -13,6 +13,8 @@ from memsvc.engine import Engine
 from testkit.hook_user import user_in
 from tests.support import texts
 
+pytestmark = pytest.mark.models
+
 PORT = "The staging database listens on port {}."
 WHICH_PORT = "Which port does the staging database listen on?"
 
