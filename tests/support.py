@@ -10,9 +10,8 @@ from memsvc.api.records import DAY, SECOND
 from memsvc.models.embedding import Embedding
 from testkit.corpus import notes
 from testkit.server import Server, serve
-from testkit.waiting import eventually as eventually
 
-__all__ = ["Clock", "FakeEmbedder", "Server", "eventually", "notes", "serve", "texts"]
+__all__ = ["Clock", "FakeEmbedder", "Server", "notes", "serve", "texts"]
 
 
 class Clock:

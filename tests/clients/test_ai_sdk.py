@@ -7,9 +7,10 @@ import pytest
 
 from memsvc.mcp.format import line
 from memsvc.text.framing import CLOSE, OPEN, framed, unframed
+from testkit.waiting import eventually
 from tests.clients.projects import AI_SDK, TYPESCRIPT, AiSdkProject, readme_session, run
 from tests.server.harness import served
-from tests.support import eventually, texts
+from tests.support import texts
 
 pytestmark = pytest.mark.clients
 

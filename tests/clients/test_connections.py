@@ -16,11 +16,12 @@ import pytest
 
 import memsvc
 from memsvc.api.rpcs import RPCS
+from testkit.waiting import eventually
 from tests.backends import require
 from tests.clients.projects import JAVA, ROOT, readme_session
 from tests.clients.trouble import balancer
 from tests.server.harness import served
-from tests.support import FakeEmbedder, eventually, serve
+from tests.support import FakeEmbedder, serve
 
 pytestmark = pytest.mark.clients
 

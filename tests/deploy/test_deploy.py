@@ -20,9 +20,9 @@ import memsvc
 from memsvc.config import Settings
 from memsvc.errors import Unauthenticated
 from testkit.databases import PASSWORD, Postgres, postgres_with_pgvector
+from testkit.waiting import eventually
 from tests.backends import lacking, require
 from tests.deploy.image import DEPLOY, ROOT, Image, tool
-from tests.support import eventually
 
 pytestmark = [pytest.mark.clients, pytest.mark.timeout(1200)]  # the first also builds the image
 

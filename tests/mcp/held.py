@@ -6,7 +6,7 @@ from pathlib import Path
 
 from memsvc.engine.engine import HANDLERS
 from memsvc.errors import Cancelled
-from tests.support import eventually
+from testkit.waiting import eventually
 
 STARTUP = """
 from memsvc.mcp import stdio

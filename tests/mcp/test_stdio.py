@@ -15,9 +15,9 @@ from click.testing import CliRunner
 import memsvc
 from memsvc.cli import cli
 from memsvc.client import Client
+from testkit.waiting import eventually
 from tests.mcp.harness import TOOLS, bare_process, over_stdio
 from tests.server.harness import hooked
-from tests.support import eventually
 
 QUICK = ("--entailment", "off")
 

@@ -17,7 +17,7 @@ from memsvc.engine.api_keys.stored import Keys
 from memsvc.errors import from_code
 from memsvc.server.http.rest import EVENTS
 from memsvc.server.lifecycle import running
-from tests.support import eventually
+from testkit.waiting import eventually
 
 LOOPBACK = "127.0.0.1:0"
 

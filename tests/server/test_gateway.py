@@ -20,8 +20,8 @@ from memsvc.server import readiness
 from memsvc.server.telemetry.logs import JsonFormatter
 from memsvc.server.telemetry.tracing import Tracer, open_tracer
 from memsvc.v1.memory_pb2 import RecallRequest
+from testkit.waiting import eventually
 from tests.server.harness import served
-from tests.support import eventually
 
 TRACE, PARENT = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
 

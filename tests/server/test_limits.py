@@ -20,7 +20,7 @@ from memsvc.api.rpcs import RPCS
 from memsvc.server import admission
 from memsvc.v1.memory_pb2 import Entry, ExportRequest, ExportResponse, StatsResponse
 from memsvc.v1.record_pb2 import Item
-from tests.support import eventually
+from testkit.waiting import eventually
 
 FIVE_MIB = [Entry(text="x" * limits.TEXT_BYTES)] * 20
 

@@ -10,8 +10,8 @@ import trustme
 import memsvc
 from memsvc import errors
 from memsvc.server.listening import Address
+from testkit.waiting import eventually
 from tests.server.harness import served
-from tests.support import eventually
 
 
 @pytest.mark.parametrize(

@@ -14,9 +14,10 @@ from click.testing import CliRunner
 import memsvc
 from memsvc import errors
 from memsvc.cli import cli
+from testkit.waiting import eventually
 from tests.mcp.harness import over_http
 from tests.server.harness import hooked, http_client
-from tests.support import FakeEmbedder, eventually, serve
+from tests.support import FakeEmbedder, serve
 
 QUICK = ("--entailment", "off")
 

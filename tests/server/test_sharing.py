@@ -15,8 +15,9 @@ from memsvc.api import limits
 from memsvc.server import admission
 from memsvc.server.gateway import Caller
 from memsvc.v1.memory_pb2 import Entry, StoreRequest
+from testkit.waiting import eventually
 from tests.server.harness import http_client
-from tests.support import eventually, serve
+from tests.support import serve
 
 MCP_STORE = {"name": "memory_store", "arguments": {"text": "a fact"}}
 

@@ -113,7 +113,8 @@ def test_a_worker_keeps_up_an_index_that_its_parent_was_saving_at_the_fork(store
         from memsvc.client import Client
         from memsvc.engine import Engine
         from memsvc.index.local import snapshots
-        from tests.support import FakeEmbedder, eventually, notes
+        from testkit.waiting import eventually
+        from tests.support import FakeEmbedder, notes
 
         os.environ["XDG_CACHE_HOME"] = {str(tmp_path)!r}
         parent, inside, forked = os.getpid(), threading.Event(), threading.Event()

@@ -13,7 +13,7 @@ from memsvc.assistant.resident.loader import Loader
 from memsvc.assistant.resident.outbox import Outbox
 from memsvc.client import Client
 from memsvc.config import Settings
-from tests.support import eventually
+from testkit.waiting import eventually
 
 FIELDS = {
     "SessionStart": "source",

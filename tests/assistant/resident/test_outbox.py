@@ -13,7 +13,8 @@ from memsvc.assistant.resident.outbox import Outbox, Utterance
 from memsvc.cli import cli
 from memsvc.client import Client
 from memsvc.config import Settings
-from tests.support import eventually, texts
+from testkit.waiting import eventually
+from tests.support import texts
 
 KILN, CLAY, GLAZE = "Kiln 4 is gas-fired", "Clay comes from Devon", "The glaze is mixed on Mondays"
 

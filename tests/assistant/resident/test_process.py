@@ -18,7 +18,8 @@ from memsvc.assistant.paths import Place
 from memsvc.client import Client
 from memsvc.errors import FailedPrecondition, InvalidArgument
 from testkit.hook_user import MEMSVC, user_in
-from tests.support import eventually, texts
+from testkit.waiting import eventually
+from tests.support import texts
 
 SHOP = {"namespace": "shop", "entailment": "off"}
 

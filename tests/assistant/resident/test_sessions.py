@@ -6,8 +6,8 @@ import subprocess
 from memsvc.text.framing import PREAMBLE
 from testkit.fake_secrets import fill
 from testkit.hook_user import MEMSVC, user_in
+from testkit.waiting import eventually
 from tests.mcp.harness import over_stdio
-from tests.support import eventually
 
 TOKEN = fill("ghp_{a36}", random.Random(7))
 

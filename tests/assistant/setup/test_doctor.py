@@ -15,9 +15,10 @@ from memsvc.errors import NotFound
 from memsvc.models import download
 from memsvc.storage import open_storage
 from testkit import datasets
+from testkit.waiting import eventually
 from tests.backends import only
 from tests.mcp.harness import over_stdio
-from tests.support import FakeEmbedder, eventually
+from tests.support import FakeEmbedder
 
 
 @pytest.fixture(scope="module")

@@ -12,9 +12,10 @@ from memsvc.engine.maintenance.reindex import reindex
 from memsvc.errors import FailedPrecondition
 from memsvc.index.local import follower, snapshots
 from memsvc.storage.base import Table
+from testkit.waiting import eventually
 from tests.backends import FILES, only
 from tests.storage.stores import files_holding
-from tests.support import FakeEmbedder, eventually, notes, texts
+from tests.support import FakeEmbedder, notes, texts
 
 SECRET = "zebrafinch"
 

@@ -11,8 +11,9 @@ from memsvc.client import Client
 from memsvc.engine.review.background import Reviewer
 from memsvc.errors import FailedPrecondition, NotFound, Unavailable
 from memsvc.storage.base import Table
+from testkit.waiting import eventually
 from tests.backends import only
-from tests.support import eventually, notes, serve, texts
+from tests.support import notes, serve, texts
 
 TERSE, RICH = "Home address: 14 Alder Row", "The user lives at 14 Alder Row, next to the bakery."
 BOTH = f"{RICH} [{TERSE}]"  # as a recall gives them once they are linked

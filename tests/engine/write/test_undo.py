@@ -4,8 +4,9 @@ from memsvc.api import limits
 from memsvc.client import Client
 from memsvc.errors import Aborted, InvalidArgument
 from memsvc.storage.base import Table
+from testkit.waiting import eventually
 from tests.backends import SHARED, only
-from tests.support import FakeEmbedder, eventually, texts
+from tests.support import FakeEmbedder, texts
 
 YES, NO = "Ondine eats shellfish", "Ondine does not eat shellfish"
 NEVER = "Ondine never eats shellfish"

@@ -9,7 +9,8 @@ from memsvc.client import Client
 from memsvc.index import version
 from memsvc.index.local import follower, snapshots
 from memsvc.index.local import index as local
-from tests.support import FakeEmbedder, eventually, notes, texts
+from testkit.waiting import eventually
+from tests.support import FakeEmbedder, notes, texts
 
 NOTES = notes(400)
 

@@ -9,8 +9,9 @@ from memsvc.errors import Unavailable
 from memsvc.index.postgres import local_copies
 from memsvc.index.postgres.local_copies import LocalCopy
 from testkit.corpus import questions
+from testkit.waiting import eventually
 from tests.backends import only
-from tests.support import FakeEmbedder, eventually, notes, texts
+from tests.support import FakeEmbedder, notes, texts
 
 pytestmark = only("postgres")
 

@@ -12,8 +12,8 @@ from memsvc.api.rpcs import RPCS, SERVICES
 from memsvc.server.gateway import Caller
 from memsvc.server.listening import Address
 from memsvc.v1.memory_pb2 import ExportRequest, ImportRequest
+from testkit.waiting import eventually
 from tests.server.harness import served
-from tests.support import eventually
 
 METHODS = [method for service in SERVICES for method in service.methods]
 NEEDS = {name: rpc.needs for name, rpc in RPCS.items()}

@@ -11,8 +11,9 @@ from memsvc.cli import cli
 from memsvc.server import readiness
 from memsvc.server.listening import Address
 from testkit.databases import Redis
+from testkit.waiting import eventually
 from tests.backends import require
-from tests.support import eventually, serve
+from tests.support import serve
 
 
 def status(server, secret=""):

@@ -15,11 +15,12 @@ from playwright.sync_api import expect, sync_playwright
 import memsvc
 from memsvc.engine.read import listing
 from memsvc.text.framing import SECTION_TITLES
+from testkit.waiting import eventually
 from tests.backends import require
 from tests.server.harness import served
 from tests.server.http import inspected as data
 from tests.server.http.inspected import CONFLICTS, PLAIN, RICHER
-from tests.support import eventually, serve, texts
+from tests.support import serve, texts
 
 pytestmark = pytest.mark.browser
 

@@ -10,7 +10,7 @@ from memsvc.server.workers.pausing import PausableStorage
 from memsvc.storage import meta, open_storage
 from memsvc.storage.base import Storage
 from memsvc.storage.lmdb import LmdbStorage
-from tests.support import eventually
+from testkit.waiting import eventually
 
 
 @pytest.fixture

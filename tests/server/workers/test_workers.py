@@ -29,11 +29,12 @@ from memsvc.server.listening import Address
 from memsvc.server.workers.supervisor import supervised
 from memsvc.storage import open_storage
 from memsvc.storage.files import locked
+from testkit.waiting import eventually
 from tests.backends import only
 from tests.mcp.harness import over_http
 from tests.server.harness import settings
 from tests.storage.stores import files_holding
-from tests.support import eventually, serve
+from tests.support import serve
 
 TWO = ("--workers", "2", "--entailment", "off")
 PATIENCE = 120  # seconds for a worker to start on a busy machine
