@@ -1,4 +1,5 @@
 import json
+import sys
 from contextlib import nullcontext
 from types import SimpleNamespace
 
@@ -20,6 +21,21 @@ def run_import(monkeypatch):
         assert result.exit_code == status, result.output
         lines = [json.loads(line) for line in result.stdout.splitlines()]
         return SimpleNamespace(lines=lines, last=lines[-1] if lines else None, said=result.stderr)
+
+    return run
+
+
+@pytest.fixture
+def run_capped():
+    """Runs a dry import in a child that may take this much more memory, and this much CPU time."""
+    if sys.platform != "linux":
+        pytest.skip("only Linux enforces a cap on memory")
+    from testkit.capped import dry_run
+
+    def run(*arguments, status=0, megabytes=300, cpu_seconds=10):
+        result = dry_run(*arguments, megabytes=megabytes, cpu_seconds=cpu_seconds)
+        assert result.status == status, result.said
+        return result
 
     return run
 
