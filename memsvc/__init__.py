@@ -44,11 +44,13 @@ __all__ = [
     "connect_async",
     "open",
     "open_async",
+    "to_json",
 ]
 
 if TYPE_CHECKING:
     from memsvc.api.chat import as_written
     from memsvc.client import AsyncClient, Client, connect, connect_async, open, open_async
+    from memsvc.client.results import to_json
     from memsvc.client.streams import AsyncRecall, Recall
     from memsvc.v1.memory_pb2 import Entry, Memory, Outcome
     from memsvc.v1.record_pb2 import Level
@@ -57,6 +59,7 @@ else:
     _HOMES = {
         "api.chat": ("as_written",),
         "client": ("AsyncClient", "Client", "connect", "connect_async", "open", "open_async"),
+        "client.results": ("to_json",),
         "client.streams": ("AsyncRecall", "Recall"),
         "v1.memory_pb2": ("Entry", "Memory", "Outcome"),
         "v1.record_pb2": ("Level",),

@@ -112,8 +112,14 @@ def remember(
     namespace: str = "",
     request_id: str = "",
 ) -> Plan[pb.RememberResponse]:
-    """Make memories of one message or many, as OpenAI or Anthropic write them, if they are new."""
-    messages = messages_in(messages)
+    """Make memories of one message or many, as OpenAI or Anthropic write them, if they are new.
+
+    A string is a message of the user.
+    """
+    messages = [
+        {"role": "user", "content": each} if isinstance(each, str) else each
+        for each in messages_in(messages)
+    ]
     return Plan("Remember", build(pb.RememberRequest, locals()))
 
 
@@ -186,6 +192,7 @@ def forget(
 ) -> Plan[pb.ForgetResponse]:
     """Remove what matches every filter. An empty filter is refused, never ignored.
 
+    An id that the namespace lacks is no error, so that a repeat is safe; `note` names it.
     With `dry_run`, `query="my address"` lists the memories that hold it in `matches`.
     `namespace_prefix="u/ann"` reaches `u/ann` and all under `u/ann/`, not the client's namespace.
     """

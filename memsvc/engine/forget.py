@@ -2,7 +2,7 @@
 
 import bisect
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import takewhile
 
@@ -33,6 +33,8 @@ from memsvc.v1.record_pb2 import Record, Witness
 NO_SUCH_NAMESPACE = "no namespace has that name"
 MORE_MATCH = "more memories match than are listed; forget these, and ask again"
 NO_WILDCARD = "; * is no wildcard here"
+NOT_AN_ID = "an id is sixteen hexadecimal digits; to find one by a description, use query"
+IDS_SHOWN = 10
 _REMOVALS = ("removed", "trimmed", "removed_from_history", "removed_sessions")
 
 
@@ -124,6 +126,19 @@ def _note(view: ReadView) -> str:
     return _no_such(view.namespace) if view.is_empty(Table.RECORDS, Table.SESSIONS) else ""
 
 
+def _unknown_ids(txn: WriteTxn, ids: Sequence[str]) -> str:
+    """A note on the ids that name no record. It quotes no other text, since receipts hold none."""
+    known = {record.id for record in txn.fetch(ids)}
+    unknown = [each for each in dict.fromkeys(ids) if each not in known]
+    notes = []
+    if named := list(filter(records.is_id, unknown)):
+        more = f" and {len(named) - IDS_SHOWN:,} more" if len(named) > IDS_SHOWN else ""
+        notes.append(f"the namespace has no memory {', '.join(named[:IDS_SHOWN])}{more}")
+    if len(named) < len(unknown):
+        notes.append(NOT_AN_ID)
+    return "; ".join(notes)
+
+
 def _forget_one(
     core: Core,
     namespace: str,
@@ -136,8 +151,11 @@ def _forget_one(
     embeddings = Embeddings(core, call)
 
     def decide(txn: WriteTxn) -> ForgetResponse:
+        note = _note(txn.view)
+        if not note and not request.HasField("namespace_prefix"):
+            note = _unknown_ids(txn, request.ids)
         reply = _forget_namespace(txn, request) if request.all else forget_matches(txn)
-        reply.note = _note(txn.view)
+        reply.note = note
         if request.dry_run:
             reply.total_memories = txn.view.search.count(txn.now)
         return complete(reply)

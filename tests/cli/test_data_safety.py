@@ -48,6 +48,12 @@ def test_setting_up_a_store_says_that_it_made_one(tmp_path, command):
     assert "new one" not in run(*arguments).stderr
 
 
+def test_forget_names_an_id_that_the_namespace_lacks(store):
+    run("store", "A note", "--store", store)
+    result = run("forget", "0" * 16, "--store", store)
+    assert result.stderr == f"Note: the namespace has no memory {'0' * 16}.\n"
+
+
 def test_forget_shows_the_namespaces_of_a_prefix_and_takes_no_other(store, monkeypatch):
     for name in ("u/ann", "u/ann/work", "u/anna"):
         run("store", "A note", "--store", store, "-n", name)

@@ -1,5 +1,6 @@
 import asyncio
 import inspect
+import json
 import re
 import socket
 import subprocess
@@ -73,9 +74,56 @@ def test_the_exports():
     assert set(memsvc.__all__) - errors == {
         *("open", "open_async", "connect", "connect_async", "Client", "AsyncClient"),
         *("Recall", "AsyncRecall", "Entry", "Memory", "Outcome", "Level", "MemsvcError"),
-        "as_written",
+        *("as_written", "to_json"),
     }
     assert all(getattr(memsvc, name) for name in {*memsvc.__all__, *errors})
+
+
+def test_any_result_turns_into_plain_json(client):
+    stored = memsvc.to_json(client.store("The kiln is gas-fired.", metadata={"bay": 4}))
+    [found] = memsvc.to_json(client.recall("kiln"))
+    assert (found["id"], found["metadata"]) == (stored["results"][0]["id"], {"bay": "4"})
+    memory = client.get(found["id"])
+    parts = [memory.metadata, memory.occurred_at, client.list_namespaces(client.namespace), None]
+    plain = [{"bay": "4"}, found["occurred_at"], [client.namespace], None]
+    assert json.loads(json.dumps(memsvc.to_json(parts))) == plain
+
+
+def test_what_cannot_turn_into_json_is_refused(make_async):
+    async def main():
+        async with make_async() as client, client.recall("kiln") as found:
+            with pytest.raises(memsvc.InvalidArgument, match="async for"):
+                memsvc.to_json(found)
+            with pytest.raises(memsvc.InvalidArgument, match="not AsyncClient"):
+                memsvc.to_json(client)
+
+    asyncio.run(main())
+
+
+def test_remember_takes_a_string_as_the_users_message(client):
+    client.remember("The kiln in bay 4 is gas-fired.")
+    client.remember(
+        ["Glaze is on the top shelf.", {"role": "assistant", "content": "Clay is cheap."}]
+    )
+    assert {each.text: each.source for each in client.list()} == {
+        "The kiln in bay 4 is gas-fired.": "user",
+        "Glaze is on the top shelf.": "user",
+        "Clay is cheap.": "assistant",
+    }
+
+
+def test_forget_names_the_ids_that_the_namespace_lacks(client):
+    kiln, _ = (each.id for each in client.store(["The kiln is hot.", "Clay is cheap."]).results)
+    assert client.forget(kiln, tags="other").note == ""
+    for _ in range(2):  # a retry gets the first reply
+        reply = client.forget([kiln, "0" * 16], request_id="once")
+        assert (reply.removed, reply.note) == (1, f"the namespace has no memory {'0' * 16}")
+    assert client.forget(kiln).note == f"the namespace has no memory {kiln}"
+    assert client.forget([f"{n:016x}" for n in range(12)]).note.endswith("09 and 2 more")
+    note = client.forget("my address").note
+    assert "use query" in note
+    assert "address" not in note
+    assert client.forget(kiln, namespace_prefix=client.namespace).note == ""
 
 
 def test_importing_loads_only_the_standard_library():

@@ -236,6 +236,8 @@ def test_forget_and_stats(tools):
     assert {"by_tag: kiln (1)", "by_source: Ada (1)"} < {*tools.call("stats").splitlines()}
     assert tools.call("forget", ids=json.dumps([id_])) == "removed: 1, total_memories: 0"
     assert "Not every id matched" in tools.call("forget", ids=[id_])
+    tools.store("Clay is cheap")
+    assert f"the namespace has no memory {id_}." in tools.call("forget", ids=[id_])
 
 
 def test_forget_by_description_lists_and_deletes_nothing(tools):

@@ -3050,7 +3050,8 @@ type ForgetResponse struct {
 	RemovedFromHistory int32 `protobuf:"varint,4,opt,name=removed_from_history,json=removedFromHistory,proto3" json:"removed_from_history,omitempty"`
 	// Conversation sessions that went, or would go.
 	RemovedSessions int32 `protobuf:"varint,5,opt,name=removed_sessions,json=removedSessions,proto3" json:"removed_sessions,omitempty"`
-	// For a person to read: that the namespace does not exist, or that more match than are listed.
+	// For a person to read: that the namespace does not exist, which of `ids` it lacks (not with
+	// `namespace_prefix`), or that more match than are listed.
 	Note string `protobuf:"bytes,6,opt,name=note,proto3" json:"note,omitempty"`
 	// With `namespace_prefix`: the first 1,000 namespaces, in byte order, that add to the counts of
 	// what went or would go.

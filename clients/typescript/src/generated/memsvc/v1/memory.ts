@@ -961,7 +961,10 @@ export interface ForgetResponse {
   removedFromHistory: number;
   /** Conversation sessions that went, or would go. */
   removedSessions: number;
-  /** For a person to read: that the namespace does not exist, or that more match than are listed. */
+  /**
+   * For a person to read: that the namespace does not exist, which of `ids` it lacks (not with
+   * `namespace_prefix`), or that more match than are listed.
+   */
   note: string;
   /**
    * With `namespace_prefix`: the first 1,000 namespaces, in byte order, that add to the counts of
