@@ -21,6 +21,19 @@ class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     KIND_USER: _ClassVar[Kind]
     KIND_FIX: _ClassVar[Kind]
     KIND_NONE: _ClassVar[Kind]
+
+class ChangeType(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    CHANGE_TYPE_UNSPECIFIED: _ClassVar[ChangeType]
+    CHANGE_TYPE_STORED: _ClassVar[ChangeType]
+    CHANGE_TYPE_MERGED: _ClassVar[ChangeType]
+    CHANGE_TYPE_UPDATED: _ClassVar[ChangeType]
+    CHANGE_TYPE_REPLACED: _ClassVar[ChangeType]
+    CHANGE_TYPE_LINKED: _ClassVar[ChangeType]
+    CHANGE_TYPE_FADED: _ClassVar[ChangeType]
+    CHANGE_TYPE_TRIMMED: _ClassVar[ChangeType]
+    CHANGE_TYPE_FORGOTTEN: _ClassVar[ChangeType]
+    CHANGE_TYPE_CLEARED: _ClassVar[ChangeType]
 LEVEL_UNSPECIFIED: Level
 LEVEL_FULL: Level
 LEVEL_SUMMARY: Level
@@ -31,6 +44,16 @@ KIND_FACT: Kind
 KIND_USER: Kind
 KIND_FIX: Kind
 KIND_NONE: Kind
+CHANGE_TYPE_UNSPECIFIED: ChangeType
+CHANGE_TYPE_STORED: ChangeType
+CHANGE_TYPE_MERGED: ChangeType
+CHANGE_TYPE_UPDATED: ChangeType
+CHANGE_TYPE_REPLACED: ChangeType
+CHANGE_TYPE_LINKED: ChangeType
+CHANGE_TYPE_FADED: ChangeType
+CHANGE_TYPE_TRIMMED: ChangeType
+CHANGE_TYPE_FORGOTTEN: ChangeType
+CHANGE_TYPE_CLEARED: ChangeType
 
 class Record(_message.Message):
     __slots__ = ("id", "wordings", "key", "tags", "metadata", "level", "pinned", "recorded_us", "expires_us", "referenced_us", "uses", "faded_us", "conflicts_with", "replaced_by", "replaced_us", "history", "edits", "changes", "session_id", "covered_by", "covers", "distinct_from", "keep_separate", "reviewed", "question_id", "answer_ids", "window_starts", "merged_us", "probably_covers", "kind", "confidence", "statement_ids", "rejected_by", "may_fade", "format", "relabelled")
@@ -222,7 +245,7 @@ class SessionPart(_message.Message):
     def __init__(self, session_id: _Optional[str] = ..., key: _Optional[bytes] = ..., value: _Optional[bytes] = ...) -> None: ...
 
 class Change(_message.Message):
-    __slots__ = ("parent", "stamp", "changed", "touched", "reset", "only_uses", "usage")
+    __slots__ = ("parent", "stamp", "changed", "touched", "reset", "only_uses", "usage", "made_us", "event_ids", "event_types")
     class UsageEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -237,6 +260,9 @@ class Change(_message.Message):
     RESET_FIELD_NUMBER: _ClassVar[int]
     ONLY_USES_FIELD_NUMBER: _ClassVar[int]
     USAGE_FIELD_NUMBER: _ClassVar[int]
+    MADE_US_FIELD_NUMBER: _ClassVar[int]
+    EVENT_IDS_FIELD_NUMBER: _ClassVar[int]
+    EVENT_TYPES_FIELD_NUMBER: _ClassVar[int]
     parent: int
     stamp: int
     changed: _containers.RepeatedScalarFieldContainer[int]
@@ -244,7 +270,10 @@ class Change(_message.Message):
     reset: bool
     only_uses: bool
     usage: _containers.ScalarMap[int, int]
-    def __init__(self, parent: _Optional[int] = ..., stamp: _Optional[int] = ..., changed: _Optional[_Iterable[int]] = ..., touched: _Optional[_Iterable[int]] = ..., reset: bool = ..., only_uses: bool = ..., usage: _Optional[_Mapping[int, int]] = ...) -> None: ...
+    made_us: int
+    event_ids: _containers.RepeatedScalarFieldContainer[int]
+    event_types: _containers.RepeatedScalarFieldContainer[ChangeType]
+    def __init__(self, parent: _Optional[int] = ..., stamp: _Optional[int] = ..., changed: _Optional[_Iterable[int]] = ..., touched: _Optional[_Iterable[int]] = ..., reset: bool = ..., only_uses: bool = ..., usage: _Optional[_Mapping[int, int]] = ..., made_us: _Optional[int] = ..., event_ids: _Optional[_Iterable[int]] = ..., event_types: _Optional[_Iterable[_Union[ChangeType, str]]] = ...) -> None: ...
 
 class Receipt(_message.Message):
     __slots__ = ("request_hash", "reply", "quotes")

@@ -3820,6 +3820,362 @@ func (x *ListResponse) GetNextPageToken() string {
 	return ""
 }
 
+// The filters apply to a memory as it is when the event is sent. The log keeps nothing of what was
+// forgotten, so the events FORGOTTEN, TRIMMED and CLEARED pass every filter but `types`.
+type WatchRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The namespace to watch. It need not exist yet.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// The first revision to send. Zero means the next one. Stats has the latest.
+	StartRevision int64 `protobuf:"varint,2,opt,name=start_revision,json=startRevision,proto3" json:"start_revision,omitempty"`
+	// In place of `start_revision`: goes on after the event or reply that had this token. Unlike a
+	// revision, it is refused if a restore has undone that commit.
+	ResumeToken string `protobuf:"bytes,3,opt,name=resume_token,json=resumeToken,proto3" json:"resume_token,omitempty"`
+	// Only events of one of these types.
+	Types []ChangeType `protobuf:"varint,4,rep,packed,name=types,proto3,enum=memsvc.v1.ChangeType" json:"types,omitempty"`
+	// Only memories with one of these tags.
+	Tags []string `protobuf:"bytes,5,rep,name=tags,proto3" json:"tags,omitempty"`
+	// Only memories with one of these keys.
+	Keys []string `protobuf:"bytes,6,rep,name=keys,proto3" json:"keys,omitempty"`
+	// Only memories that this source said.
+	Source string `protobuf:"bytes,7,opt,name=source,proto3" json:"source,omitempty"`
+	// Only memories sighted in this session.
+	SessionId string `protobuf:"bytes,8,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// Only memories whose metadata has all these pairs.
+	Metadata map[string]string `protobuf:"bytes,9,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Only memories that last occurred at or after this time.
+	After *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=after,proto3" json:"after,omitempty"`
+	// Only memories that first occurred before this time.
+	Before *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=before,proto3" json:"before,omitempty"`
+	// Only memories with all of these tags.
+	AllTags []string `protobuf:"bytes,12,rep,name=all_tags,json=allTags,proto3" json:"all_tags,omitempty"`
+	// Only memories with none of these tags.
+	ExcludeTags []string `protobuf:"bytes,13,rep,name=exclude_tags,json=excludeTags,proto3" json:"exclude_tags,omitempty"`
+	// Only memories whose key starts with this.
+	KeyPrefix string `protobuf:"bytes,14,opt,name=key_prefix,json=keyPrefix,proto3" json:"key_prefix,omitempty"`
+	// Only pinned memories, or only the others. Unset means both.
+	Pinned *bool `protobuf:"varint,15,opt,name=pinned,proto3,oneof" json:"pinned,omitempty"`
+	// Only memories whose metadata has, under each of these names, a number or a date in that range.
+	MetadataRanges map[string]*Range `protobuf:"bytes,16,rep,name=metadata_ranges,json=metadataRanges,proto3" json:"metadata_ranges,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Only memories that Remember captured, or only the others. Unset means both.
+	Captured *bool `protobuf:"varint,17,opt,name=captured,proto3,oneof" json:"captured,omitempty"`
+	// Only memories of one of these kinds.
+	Kinds         []Kind `protobuf:"varint,18,rep,packed,name=kinds,proto3,enum=memsvc.v1.Kind" json:"kinds,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchRequest) Reset() {
+	*x = WatchRequest{}
+	mi := &file_memsvc_v1_memory_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchRequest) ProtoMessage() {}
+
+func (x *WatchRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_memory_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
+func (*WatchRequest) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *WatchRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *WatchRequest) GetStartRevision() int64 {
+	if x != nil {
+		return x.StartRevision
+	}
+	return 0
+}
+
+func (x *WatchRequest) GetResumeToken() string {
+	if x != nil {
+		return x.ResumeToken
+	}
+	return ""
+}
+
+func (x *WatchRequest) GetTypes() []ChangeType {
+	if x != nil {
+		return x.Types
+	}
+	return nil
+}
+
+func (x *WatchRequest) GetTags() []string {
+	if x != nil {
+		return x.Tags
+	}
+	return nil
+}
+
+func (x *WatchRequest) GetKeys() []string {
+	if x != nil {
+		return x.Keys
+	}
+	return nil
+}
+
+func (x *WatchRequest) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *WatchRequest) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+func (x *WatchRequest) GetMetadata() map[string]string {
+	if x != nil {
+		return x.Metadata
+	}
+	return nil
+}
+
+func (x *WatchRequest) GetAfter() *timestamppb.Timestamp {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
+func (x *WatchRequest) GetBefore() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Before
+	}
+	return nil
+}
+
+func (x *WatchRequest) GetAllTags() []string {
+	if x != nil {
+		return x.AllTags
+	}
+	return nil
+}
+
+func (x *WatchRequest) GetExcludeTags() []string {
+	if x != nil {
+		return x.ExcludeTags
+	}
+	return nil
+}
+
+func (x *WatchRequest) GetKeyPrefix() string {
+	if x != nil {
+		return x.KeyPrefix
+	}
+	return ""
+}
+
+func (x *WatchRequest) GetPinned() bool {
+	if x != nil && x.Pinned != nil {
+		return *x.Pinned
+	}
+	return false
+}
+
+func (x *WatchRequest) GetMetadataRanges() map[string]*Range {
+	if x != nil {
+		return x.MetadataRanges
+	}
+	return nil
+}
+
+func (x *WatchRequest) GetCaptured() bool {
+	if x != nil && x.Captured != nil {
+		return *x.Captured
+	}
+	return false
+}
+
+func (x *WatchRequest) GetKinds() []Kind {
+	if x != nil {
+		return x.Kinds
+	}
+	return nil
+}
+
+// What one commit did to one memory.
+type WatchEvent struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What happened.
+	Type ChangeType `protobuf:"varint,1,opt,name=type,proto3,enum=memsvc.v1.ChangeType" json:"type,omitempty"`
+	// The memory. Empty for CLEARED.
+	Id string `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	// The memory as List shows it when the event is sent, so it may show later changes too. Secrets
+	// are masked, as in Brief. Unset if it is gone or expired by then, or does not pass the filters.
+	Memory *Memory `protobuf:"bytes,3,opt,name=memory,proto3" json:"memory,omitempty"`
+	// The commit. Revisions count from 1 again after a namespace was removed.
+	Revision int64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	// When the commit was made. Unset if the log does not say.
+	ChangedAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=changed_at,json=changedAt,proto3" json:"changed_at,omitempty"`
+	// Resumes the watch after this event.
+	ResumeToken   string `protobuf:"bytes,6,opt,name=resume_token,json=resumeToken,proto3" json:"resume_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchEvent) Reset() {
+	*x = WatchEvent{}
+	mi := &file_memsvc_v1_memory_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchEvent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchEvent) ProtoMessage() {}
+
+func (x *WatchEvent) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_memory_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchEvent.ProtoReflect.Descriptor instead.
+func (*WatchEvent) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *WatchEvent) GetType() ChangeType {
+	if x != nil {
+		return x.Type
+	}
+	return ChangeType_CHANGE_TYPE_UNSPECIFIED
+}
+
+func (x *WatchEvent) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *WatchEvent) GetMemory() *Memory {
+	if x != nil {
+		return x.Memory
+	}
+	return nil
+}
+
+func (x *WatchEvent) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *WatchEvent) GetChangedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ChangedAt
+	}
+	return nil
+}
+
+func (x *WatchEvent) GetResumeToken() string {
+	if x != nil {
+		return x.ResumeToken
+	}
+	return ""
+}
+
+type WatchResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The next events, in the order of their commits. None in a reply that only reports progress.
+	Events []*WatchEvent `protobuf:"bytes,1,rep,name=events,proto3" json:"events,omitempty"`
+	// The commit that the watch has reached.
+	Revision int64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Resumes the watch after this reply.
+	ResumeToken   string `protobuf:"bytes,3,opt,name=resume_token,json=resumeToken,proto3" json:"resume_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchResponse) Reset() {
+	*x = WatchResponse{}
+	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchResponse) ProtoMessage() {}
+
+func (x *WatchResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
+func (*WatchResponse) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *WatchResponse) GetEvents() []*WatchEvent {
+	if x != nil {
+		return x.Events
+	}
+	return nil
+}
+
+func (x *WatchResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *WatchResponse) GetResumeToken() string {
+	if x != nil {
+		return x.ResumeToken
+	}
+	return ""
+}
+
 type ListNamespacesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Only names that start with this. Empty means all that the caller may read.
@@ -3834,7 +4190,7 @@ type ListNamespacesRequest struct {
 
 func (x *ListNamespacesRequest) Reset() {
 	*x = ListNamespacesRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[29]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3846,7 +4202,7 @@ func (x *ListNamespacesRequest) String() string {
 func (*ListNamespacesRequest) ProtoMessage() {}
 
 func (x *ListNamespacesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[29]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3859,7 +4215,7 @@ func (x *ListNamespacesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNamespacesRequest.ProtoReflect.Descriptor instead.
 func (*ListNamespacesRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{29}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ListNamespacesRequest) GetNamespace() string {
@@ -3895,7 +4251,7 @@ type ListNamespacesResponse struct {
 
 func (x *ListNamespacesResponse) Reset() {
 	*x = ListNamespacesResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[30]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3907,7 +4263,7 @@ func (x *ListNamespacesResponse) String() string {
 func (*ListNamespacesResponse) ProtoMessage() {}
 
 func (x *ListNamespacesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[30]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3920,7 +4276,7 @@ func (x *ListNamespacesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNamespacesResponse.ProtoReflect.Descriptor instead.
 func (*ListNamespacesResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{30}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ListNamespacesResponse) GetNamespaces() []string {
@@ -3990,7 +4346,7 @@ type UpdateRequest struct {
 
 func (x *UpdateRequest) Reset() {
 	*x = UpdateRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4002,7 +4358,7 @@ func (x *UpdateRequest) String() string {
 func (*UpdateRequest) ProtoMessage() {}
 
 func (x *UpdateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4015,7 +4371,7 @@ func (x *UpdateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateRequest.ProtoReflect.Descriptor instead.
 func (*UpdateRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{31}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *UpdateRequest) GetNamespace() string {
@@ -4170,7 +4526,7 @@ type UpdateResponse struct {
 
 func (x *UpdateResponse) Reset() {
 	*x = UpdateResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[32]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4182,7 +4538,7 @@ func (x *UpdateResponse) String() string {
 func (*UpdateResponse) ProtoMessage() {}
 
 func (x *UpdateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[32]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4195,7 +4551,7 @@ func (x *UpdateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateResponse.ProtoReflect.Descriptor instead.
 func (*UpdateResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{32}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *UpdateResponse) GetMemory() *Memory {
@@ -4232,7 +4588,7 @@ type SplitRequest struct {
 
 func (x *SplitRequest) Reset() {
 	*x = SplitRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[33]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4244,7 +4600,7 @@ func (x *SplitRequest) String() string {
 func (*SplitRequest) ProtoMessage() {}
 
 func (x *SplitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[33]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4257,7 +4613,7 @@ func (x *SplitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitRequest.ProtoReflect.Descriptor instead.
 func (*SplitRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{33}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *SplitRequest) GetNamespace() string {
@@ -4314,7 +4670,7 @@ type SplitResponse struct {
 
 func (x *SplitResponse) Reset() {
 	*x = SplitResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[34]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4326,7 +4682,7 @@ func (x *SplitResponse) String() string {
 func (*SplitResponse) ProtoMessage() {}
 
 func (x *SplitResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[34]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4339,7 +4695,7 @@ func (x *SplitResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitResponse.ProtoReflect.Descriptor instead.
 func (*SplitResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{34}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *SplitResponse) GetMemory() *Memory {
@@ -4370,7 +4726,7 @@ type UndoRequest struct {
 
 func (x *UndoRequest) Reset() {
 	*x = UndoRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[35]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4382,7 +4738,7 @@ func (x *UndoRequest) String() string {
 func (*UndoRequest) ProtoMessage() {}
 
 func (x *UndoRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[35]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4395,7 +4751,7 @@ func (x *UndoRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndoRequest.ProtoReflect.Descriptor instead.
 func (*UndoRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{35}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *UndoRequest) GetNamespace() string {
@@ -4429,7 +4785,7 @@ type UndoResponse struct {
 
 func (x *UndoResponse) Reset() {
 	*x = UndoResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[36]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4441,7 +4797,7 @@ func (x *UndoResponse) String() string {
 func (*UndoResponse) ProtoMessage() {}
 
 func (x *UndoResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[36]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4454,7 +4810,7 @@ func (x *UndoResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndoResponse.ProtoReflect.Descriptor instead.
 func (*UndoResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{36}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *UndoResponse) GetIds() []string {
@@ -4474,7 +4830,7 @@ type ConsolidateRequest struct {
 
 func (x *ConsolidateRequest) Reset() {
 	*x = ConsolidateRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[37]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4486,7 +4842,7 @@ func (x *ConsolidateRequest) String() string {
 func (*ConsolidateRequest) ProtoMessage() {}
 
 func (x *ConsolidateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[37]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4499,7 +4855,7 @@ func (x *ConsolidateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConsolidateRequest.ProtoReflect.Descriptor instead.
 func (*ConsolidateRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{37}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ConsolidateRequest) GetNamespace() string {
@@ -4528,7 +4884,7 @@ type ConsolidateResponse struct {
 
 func (x *ConsolidateResponse) Reset() {
 	*x = ConsolidateResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[38]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4540,7 +4896,7 @@ func (x *ConsolidateResponse) String() string {
 func (*ConsolidateResponse) ProtoMessage() {}
 
 func (x *ConsolidateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[38]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4553,7 +4909,7 @@ func (x *ConsolidateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConsolidateResponse.ProtoReflect.Descriptor instead.
 func (*ConsolidateResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{38}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *ConsolidateResponse) GetReviewed() int32 {
@@ -4607,7 +4963,7 @@ type DecayRequest struct {
 
 func (x *DecayRequest) Reset() {
 	*x = DecayRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[39]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4619,7 +4975,7 @@ func (x *DecayRequest) String() string {
 func (*DecayRequest) ProtoMessage() {}
 
 func (x *DecayRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[39]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4632,7 +4988,7 @@ func (x *DecayRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DecayRequest.ProtoReflect.Descriptor instead.
 func (*DecayRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{39}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *DecayRequest) GetNamespace() string {
@@ -4680,7 +5036,7 @@ type Fade struct {
 
 func (x *Fade) Reset() {
 	*x = Fade{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[40]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4692,7 +5048,7 @@ func (x *Fade) String() string {
 func (*Fade) ProtoMessage() {}
 
 func (x *Fade) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[40]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4705,7 +5061,7 @@ func (x *Fade) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fade.ProtoReflect.Descriptor instead.
 func (*Fade) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{40}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *Fade) GetId() string {
@@ -4761,7 +5117,7 @@ type DecayResponse struct {
 
 func (x *DecayResponse) Reset() {
 	*x = DecayResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[41]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4773,7 +5129,7 @@ func (x *DecayResponse) String() string {
 func (*DecayResponse) ProtoMessage() {}
 
 func (x *DecayResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[41]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4786,7 +5142,7 @@ func (x *DecayResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DecayResponse.ProtoReflect.Descriptor instead.
 func (*DecayResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{41}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *DecayResponse) GetSummarized() int32 {
@@ -4855,7 +5211,7 @@ type GetPolicyRequest struct {
 
 func (x *GetPolicyRequest) Reset() {
 	*x = GetPolicyRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[42]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4867,7 +5223,7 @@ func (x *GetPolicyRequest) String() string {
 func (*GetPolicyRequest) ProtoMessage() {}
 
 func (x *GetPolicyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[42]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4880,7 +5236,7 @@ func (x *GetPolicyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPolicyRequest.ProtoReflect.Descriptor instead.
 func (*GetPolicyRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{42}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *GetPolicyRequest) GetNamespace() string {
@@ -4904,7 +5260,7 @@ type GetPolicyResponse struct {
 
 func (x *GetPolicyResponse) Reset() {
 	*x = GetPolicyResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[43]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4916,7 +5272,7 @@ func (x *GetPolicyResponse) String() string {
 func (*GetPolicyResponse) ProtoMessage() {}
 
 func (x *GetPolicyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[43]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4929,7 +5285,7 @@ func (x *GetPolicyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPolicyResponse.ProtoReflect.Descriptor instead.
 func (*GetPolicyResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{43}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *GetPolicyResponse) GetEffective() *DecayPolicy {
@@ -4971,7 +5327,7 @@ type SetPolicyRequest struct {
 
 func (x *SetPolicyRequest) Reset() {
 	*x = SetPolicyRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[44]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4983,7 +5339,7 @@ func (x *SetPolicyRequest) String() string {
 func (*SetPolicyRequest) ProtoMessage() {}
 
 func (x *SetPolicyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[44]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4996,7 +5352,7 @@ func (x *SetPolicyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPolicyRequest.ProtoReflect.Descriptor instead.
 func (*SetPolicyRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{44}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *SetPolicyRequest) GetNamespace() string {
@@ -5044,7 +5400,7 @@ type SetPolicyResponse struct {
 
 func (x *SetPolicyResponse) Reset() {
 	*x = SetPolicyResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[45]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5056,7 +5412,7 @@ func (x *SetPolicyResponse) String() string {
 func (*SetPolicyResponse) ProtoMessage() {}
 
 func (x *SetPolicyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[45]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5069,7 +5425,7 @@ func (x *SetPolicyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPolicyResponse.ProtoReflect.Descriptor instead.
 func (*SetPolicyResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{45}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *SetPolicyResponse) GetEffective() *DecayPolicy {
@@ -5089,7 +5445,7 @@ type CompactRequest struct {
 
 func (x *CompactRequest) Reset() {
 	*x = CompactRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[46]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5101,7 +5457,7 @@ func (x *CompactRequest) String() string {
 func (*CompactRequest) ProtoMessage() {}
 
 func (x *CompactRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[46]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5114,7 +5470,7 @@ func (x *CompactRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompactRequest.ProtoReflect.Descriptor instead.
 func (*CompactRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{46}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *CompactRequest) GetNamespace() string {
@@ -5136,7 +5492,7 @@ type CompactResponse struct {
 
 func (x *CompactResponse) Reset() {
 	*x = CompactResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[47]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5148,7 +5504,7 @@ func (x *CompactResponse) String() string {
 func (*CompactResponse) ProtoMessage() {}
 
 func (x *CompactResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[47]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5161,7 +5517,7 @@ func (x *CompactResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompactResponse.ProtoReflect.Descriptor instead.
 func (*CompactResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{47}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *CompactResponse) GetBytesBefore() int64 {
@@ -5190,7 +5546,7 @@ type ExportRequest struct {
 
 func (x *ExportRequest) Reset() {
 	*x = ExportRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[48]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5202,7 +5558,7 @@ func (x *ExportRequest) String() string {
 func (*ExportRequest) ProtoMessage() {}
 
 func (x *ExportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[48]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5215,7 +5571,7 @@ func (x *ExportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRequest.ProtoReflect.Descriptor instead.
 func (*ExportRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{48}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *ExportRequest) GetNamespace() string {
@@ -5242,7 +5598,7 @@ type ExportResponse struct {
 
 func (x *ExportResponse) Reset() {
 	*x = ExportResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[49]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5254,7 +5610,7 @@ func (x *ExportResponse) String() string {
 func (*ExportResponse) ProtoMessage() {}
 
 func (x *ExportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[49]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5267,7 +5623,7 @@ func (x *ExportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportResponse.ProtoReflect.Descriptor instead.
 func (*ExportResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{49}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *ExportResponse) GetItems() []*Item {
@@ -5293,7 +5649,7 @@ type ImportRequest struct {
 
 func (x *ImportRequest) Reset() {
 	*x = ImportRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[50]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5305,7 +5661,7 @@ func (x *ImportRequest) String() string {
 func (*ImportRequest) ProtoMessage() {}
 
 func (x *ImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[50]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5318,7 +5674,7 @@ func (x *ImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRequest.ProtoReflect.Descriptor instead.
 func (*ImportRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{50}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *ImportRequest) GetNamespace() string {
@@ -5361,7 +5717,7 @@ type ImportResponse struct {
 
 func (x *ImportResponse) Reset() {
 	*x = ImportResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[51]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5373,7 +5729,7 @@ func (x *ImportResponse) String() string {
 func (*ImportResponse) ProtoMessage() {}
 
 func (x *ImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[51]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5386,7 +5742,7 @@ func (x *ImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportResponse.ProtoReflect.Descriptor instead.
 func (*ImportResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{51}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *ImportResponse) GetImported() int32 {
@@ -5411,7 +5767,7 @@ type DescribeRequest struct {
 
 func (x *DescribeRequest) Reset() {
 	*x = DescribeRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[52]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5423,7 +5779,7 @@ func (x *DescribeRequest) String() string {
 func (*DescribeRequest) ProtoMessage() {}
 
 func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[52]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5436,7 +5792,7 @@ func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeRequest.ProtoReflect.Descriptor instead.
 func (*DescribeRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{52}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{55}
 }
 
 type DescribeResponse struct {
@@ -5452,7 +5808,7 @@ type DescribeResponse struct {
 
 func (x *DescribeResponse) Reset() {
 	*x = DescribeResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[53]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5464,7 +5820,7 @@ func (x *DescribeResponse) String() string {
 func (*DescribeResponse) ProtoMessage() {}
 
 func (x *DescribeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[53]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5477,7 +5833,7 @@ func (x *DescribeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeResponse.ProtoReflect.Descriptor instead.
 func (*DescribeResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{53}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *DescribeResponse) GetApiKey() *ApiKey {
@@ -5929,7 +6285,50 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\t_captured\"e\n" +
 	"\fListResponse\x12-\n" +
 	"\bmemories\x18\x01 \x03(\v2\x11.memsvc.v1.MemoryR\bmemories\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"q\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xed\x06\n" +
+	"\fWatchRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12%\n" +
+	"\x0estart_revision\x18\x02 \x01(\x03R\rstartRevision\x12!\n" +
+	"\fresume_token\x18\x03 \x01(\tR\vresumeToken\x12+\n" +
+	"\x05types\x18\x04 \x03(\x0e2\x15.memsvc.v1.ChangeTypeR\x05types\x12\x12\n" +
+	"\x04tags\x18\x05 \x03(\tR\x04tags\x12\x12\n" +
+	"\x04keys\x18\x06 \x03(\tR\x04keys\x12\x16\n" +
+	"\x06source\x18\a \x01(\tR\x06source\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\b \x01(\tR\tsessionId\x12A\n" +
+	"\bmetadata\x18\t \x03(\v2%.memsvc.v1.WatchRequest.MetadataEntryR\bmetadata\x120\n" +
+	"\x05after\x18\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampR\x05after\x122\n" +
+	"\x06before\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\x06before\x12\x19\n" +
+	"\ball_tags\x18\f \x03(\tR\aallTags\x12!\n" +
+	"\fexclude_tags\x18\r \x03(\tR\vexcludeTags\x12\x1d\n" +
+	"\n" +
+	"key_prefix\x18\x0e \x01(\tR\tkeyPrefix\x12\x1b\n" +
+	"\x06pinned\x18\x0f \x01(\bH\x00R\x06pinned\x88\x01\x01\x12T\n" +
+	"\x0fmetadata_ranges\x18\x10 \x03(\v2+.memsvc.v1.WatchRequest.MetadataRangesEntryR\x0emetadataRanges\x12\x1f\n" +
+	"\bcaptured\x18\x11 \x01(\bH\x01R\bcaptured\x88\x01\x01\x12%\n" +
+	"\x05kinds\x18\x12 \x03(\x0e2\x0f.memsvc.v1.KindR\x05kinds\x1a;\n" +
+	"\rMetadataEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aS\n" +
+	"\x13MetadataRangesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.memsvc.v1.RangeR\x05value:\x028\x01B\t\n" +
+	"\a_pinnedB\v\n" +
+	"\t_captured\"\xec\x01\n" +
+	"\n" +
+	"WatchEvent\x12)\n" +
+	"\x04type\x18\x01 \x01(\x0e2\x15.memsvc.v1.ChangeTypeR\x04type\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\x12)\n" +
+	"\x06memory\x18\x03 \x01(\v2\x11.memsvc.v1.MemoryR\x06memory\x12\x1a\n" +
+	"\brevision\x18\x04 \x01(\x03R\brevision\x129\n" +
+	"\n" +
+	"changed_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tchangedAt\x12!\n" +
+	"\fresume_token\x18\x06 \x01(\tR\vresumeToken\"}\n" +
+	"\rWatchResponse\x12-\n" +
+	"\x06events\x18\x01 \x03(\v2\x15.memsvc.v1.WatchEventR\x06events\x12\x1a\n" +
+	"\brevision\x18\x02 \x01(\x03R\brevision\x12!\n" +
+	"\fresume_token\x18\x03 \x01(\tR\vresumeToken\"q\n" +
 	"\x15ListNamespacesRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
@@ -6128,7 +6527,7 @@ func file_memsvc_v1_memory_proto_rawDescGZIP() []byte {
 }
 
 var file_memsvc_v1_memory_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_memsvc_v1_memory_proto_msgTypes = make([]protoimpl.MessageInfo, 70)
+var file_memsvc_v1_memory_proto_msgTypes = make([]protoimpl.MessageInfo, 75)
 var file_memsvc_v1_memory_proto_goTypes = []any{
 	(Outcome)(0),                   // 0: memsvc.v1.Outcome
 	(Section)(0),                   // 1: memsvc.v1.Section
@@ -6162,195 +6561,212 @@ var file_memsvc_v1_memory_proto_goTypes = []any{
 	(*GetResponse)(nil),            // 29: memsvc.v1.GetResponse
 	(*ListRequest)(nil),            // 30: memsvc.v1.ListRequest
 	(*ListResponse)(nil),           // 31: memsvc.v1.ListResponse
-	(*ListNamespacesRequest)(nil),  // 32: memsvc.v1.ListNamespacesRequest
-	(*ListNamespacesResponse)(nil), // 33: memsvc.v1.ListNamespacesResponse
-	(*UpdateRequest)(nil),          // 34: memsvc.v1.UpdateRequest
-	(*UpdateResponse)(nil),         // 35: memsvc.v1.UpdateResponse
-	(*SplitRequest)(nil),           // 36: memsvc.v1.SplitRequest
-	(*SplitResponse)(nil),          // 37: memsvc.v1.SplitResponse
-	(*UndoRequest)(nil),            // 38: memsvc.v1.UndoRequest
-	(*UndoResponse)(nil),           // 39: memsvc.v1.UndoResponse
-	(*ConsolidateRequest)(nil),     // 40: memsvc.v1.ConsolidateRequest
-	(*ConsolidateResponse)(nil),    // 41: memsvc.v1.ConsolidateResponse
-	(*DecayRequest)(nil),           // 42: memsvc.v1.DecayRequest
-	(*Fade)(nil),                   // 43: memsvc.v1.Fade
-	(*DecayResponse)(nil),          // 44: memsvc.v1.DecayResponse
-	(*GetPolicyRequest)(nil),       // 45: memsvc.v1.GetPolicyRequest
-	(*GetPolicyResponse)(nil),      // 46: memsvc.v1.GetPolicyResponse
-	(*SetPolicyRequest)(nil),       // 47: memsvc.v1.SetPolicyRequest
-	(*SetPolicyResponse)(nil),      // 48: memsvc.v1.SetPolicyResponse
-	(*CompactRequest)(nil),         // 49: memsvc.v1.CompactRequest
-	(*CompactResponse)(nil),        // 50: memsvc.v1.CompactResponse
-	(*ExportRequest)(nil),          // 51: memsvc.v1.ExportRequest
-	(*ExportResponse)(nil),         // 52: memsvc.v1.ExportResponse
-	(*ImportRequest)(nil),          // 53: memsvc.v1.ImportRequest
-	(*ImportResponse)(nil),         // 54: memsvc.v1.ImportResponse
-	(*DescribeRequest)(nil),        // 55: memsvc.v1.DescribeRequest
-	(*DescribeResponse)(nil),       // 56: memsvc.v1.DescribeResponse
-	nil,                            // 57: memsvc.v1.Entry.MetadataEntry
-	nil,                            // 58: memsvc.v1.Memory.MetadataEntry
-	nil,                            // 59: memsvc.v1.Explanation.SignalsEntry
-	nil,                            // 60: memsvc.v1.RememberRequest.MetadataEntry
-	nil,                            // 61: memsvc.v1.RecallRequest.MetadataEntry
-	nil,                            // 62: memsvc.v1.RecallRequest.MetadataRangesEntry
-	nil,                            // 63: memsvc.v1.BriefRequest.MetadataEntry
-	nil,                            // 64: memsvc.v1.BriefRequest.MetadataRangesEntry
-	nil,                            // 65: memsvc.v1.ForgetRequest.MetadataEntry
-	nil,                            // 66: memsvc.v1.ForgetRequest.MetadataRangesEntry
-	nil,                            // 67: memsvc.v1.StatsResponse.ByLevelEntry
-	nil,                            // 68: memsvc.v1.StatsResponse.BySourceEntry
-	nil,                            // 69: memsvc.v1.StatsResponse.ByTagEntry
-	nil,                            // 70: memsvc.v1.ListRequest.MetadataEntry
-	nil,                            // 71: memsvc.v1.ListRequest.MetadataRangesEntry
-	nil,                            // 72: memsvc.v1.UpdateRequest.MetadataEntry
-	(*timestamppb.Timestamp)(nil),  // 73: google.protobuf.Timestamp
-	(Kind)(0),                      // 74: memsvc.v1.Kind
-	(Level)(0),                     // 75: memsvc.v1.Level
-	(*fieldmaskpb.FieldMask)(nil),  // 76: google.protobuf.FieldMask
-	(*DecayPolicy)(nil),            // 77: memsvc.v1.DecayPolicy
-	(*Item)(nil),                   // 78: memsvc.v1.Item
-	(*ApiKey)(nil),                 // 79: memsvc.v1.ApiKey
+	(*WatchRequest)(nil),           // 32: memsvc.v1.WatchRequest
+	(*WatchEvent)(nil),             // 33: memsvc.v1.WatchEvent
+	(*WatchResponse)(nil),          // 34: memsvc.v1.WatchResponse
+	(*ListNamespacesRequest)(nil),  // 35: memsvc.v1.ListNamespacesRequest
+	(*ListNamespacesResponse)(nil), // 36: memsvc.v1.ListNamespacesResponse
+	(*UpdateRequest)(nil),          // 37: memsvc.v1.UpdateRequest
+	(*UpdateResponse)(nil),         // 38: memsvc.v1.UpdateResponse
+	(*SplitRequest)(nil),           // 39: memsvc.v1.SplitRequest
+	(*SplitResponse)(nil),          // 40: memsvc.v1.SplitResponse
+	(*UndoRequest)(nil),            // 41: memsvc.v1.UndoRequest
+	(*UndoResponse)(nil),           // 42: memsvc.v1.UndoResponse
+	(*ConsolidateRequest)(nil),     // 43: memsvc.v1.ConsolidateRequest
+	(*ConsolidateResponse)(nil),    // 44: memsvc.v1.ConsolidateResponse
+	(*DecayRequest)(nil),           // 45: memsvc.v1.DecayRequest
+	(*Fade)(nil),                   // 46: memsvc.v1.Fade
+	(*DecayResponse)(nil),          // 47: memsvc.v1.DecayResponse
+	(*GetPolicyRequest)(nil),       // 48: memsvc.v1.GetPolicyRequest
+	(*GetPolicyResponse)(nil),      // 49: memsvc.v1.GetPolicyResponse
+	(*SetPolicyRequest)(nil),       // 50: memsvc.v1.SetPolicyRequest
+	(*SetPolicyResponse)(nil),      // 51: memsvc.v1.SetPolicyResponse
+	(*CompactRequest)(nil),         // 52: memsvc.v1.CompactRequest
+	(*CompactResponse)(nil),        // 53: memsvc.v1.CompactResponse
+	(*ExportRequest)(nil),          // 54: memsvc.v1.ExportRequest
+	(*ExportResponse)(nil),         // 55: memsvc.v1.ExportResponse
+	(*ImportRequest)(nil),          // 56: memsvc.v1.ImportRequest
+	(*ImportResponse)(nil),         // 57: memsvc.v1.ImportResponse
+	(*DescribeRequest)(nil),        // 58: memsvc.v1.DescribeRequest
+	(*DescribeResponse)(nil),       // 59: memsvc.v1.DescribeResponse
+	nil,                            // 60: memsvc.v1.Entry.MetadataEntry
+	nil,                            // 61: memsvc.v1.Memory.MetadataEntry
+	nil,                            // 62: memsvc.v1.Explanation.SignalsEntry
+	nil,                            // 63: memsvc.v1.RememberRequest.MetadataEntry
+	nil,                            // 64: memsvc.v1.RecallRequest.MetadataEntry
+	nil,                            // 65: memsvc.v1.RecallRequest.MetadataRangesEntry
+	nil,                            // 66: memsvc.v1.BriefRequest.MetadataEntry
+	nil,                            // 67: memsvc.v1.BriefRequest.MetadataRangesEntry
+	nil,                            // 68: memsvc.v1.ForgetRequest.MetadataEntry
+	nil,                            // 69: memsvc.v1.ForgetRequest.MetadataRangesEntry
+	nil,                            // 70: memsvc.v1.StatsResponse.ByLevelEntry
+	nil,                            // 71: memsvc.v1.StatsResponse.BySourceEntry
+	nil,                            // 72: memsvc.v1.StatsResponse.ByTagEntry
+	nil,                            // 73: memsvc.v1.ListRequest.MetadataEntry
+	nil,                            // 74: memsvc.v1.ListRequest.MetadataRangesEntry
+	nil,                            // 75: memsvc.v1.WatchRequest.MetadataEntry
+	nil,                            // 76: memsvc.v1.WatchRequest.MetadataRangesEntry
+	nil,                            // 77: memsvc.v1.UpdateRequest.MetadataEntry
+	(*timestamppb.Timestamp)(nil),  // 78: google.protobuf.Timestamp
+	(Kind)(0),                      // 79: memsvc.v1.Kind
+	(Level)(0),                     // 80: memsvc.v1.Level
+	(ChangeType)(0),                // 81: memsvc.v1.ChangeType
+	(*fieldmaskpb.FieldMask)(nil),  // 82: google.protobuf.FieldMask
+	(*DecayPolicy)(nil),            // 83: memsvc.v1.DecayPolicy
+	(*Item)(nil),                   // 84: memsvc.v1.Item
+	(*ApiKey)(nil),                 // 85: memsvc.v1.ApiKey
 }
 var file_memsvc_v1_memory_proto_depIdxs = []int32{
-	57,  // 0: memsvc.v1.Entry.metadata:type_name -> memsvc.v1.Entry.MetadataEntry
-	73,  // 1: memsvc.v1.Entry.occurred_at:type_name -> google.protobuf.Timestamp
-	73,  // 2: memsvc.v1.Entry.expires_at:type_name -> google.protobuf.Timestamp
-	74,  // 3: memsvc.v1.Entry.kind:type_name -> memsvc.v1.Kind
-	58,  // 4: memsvc.v1.Memory.metadata:type_name -> memsvc.v1.Memory.MetadataEntry
-	75,  // 5: memsvc.v1.Memory.level:type_name -> memsvc.v1.Level
-	73,  // 6: memsvc.v1.Memory.occurred_at:type_name -> google.protobuf.Timestamp
-	73,  // 7: memsvc.v1.Memory.recorded_at:type_name -> google.protobuf.Timestamp
-	73,  // 8: memsvc.v1.Memory.expires_at:type_name -> google.protobuf.Timestamp
-	73,  // 9: memsvc.v1.Memory.last_referenced:type_name -> google.protobuf.Timestamp
+	60,  // 0: memsvc.v1.Entry.metadata:type_name -> memsvc.v1.Entry.MetadataEntry
+	78,  // 1: memsvc.v1.Entry.occurred_at:type_name -> google.protobuf.Timestamp
+	78,  // 2: memsvc.v1.Entry.expires_at:type_name -> google.protobuf.Timestamp
+	79,  // 3: memsvc.v1.Entry.kind:type_name -> memsvc.v1.Kind
+	61,  // 4: memsvc.v1.Memory.metadata:type_name -> memsvc.v1.Memory.MetadataEntry
+	80,  // 5: memsvc.v1.Memory.level:type_name -> memsvc.v1.Level
+	78,  // 6: memsvc.v1.Memory.occurred_at:type_name -> google.protobuf.Timestamp
+	78,  // 7: memsvc.v1.Memory.recorded_at:type_name -> google.protobuf.Timestamp
+	78,  // 8: memsvc.v1.Memory.expires_at:type_name -> google.protobuf.Timestamp
+	78,  // 9: memsvc.v1.Memory.last_referenced:type_name -> google.protobuf.Timestamp
 	9,   // 10: memsvc.v1.Memory.explanation:type_name -> memsvc.v1.Explanation
 	7,   // 11: memsvc.v1.Memory.sightings:type_name -> memsvc.v1.Sighting
 	8,   // 12: memsvc.v1.Memory.versions:type_name -> memsvc.v1.Version
-	73,  // 13: memsvc.v1.Memory.fades_at:type_name -> google.protobuf.Timestamp
-	73,  // 14: memsvc.v1.Memory.evicts_at:type_name -> google.protobuf.Timestamp
-	73,  // 15: memsvc.v1.Memory.merged_at:type_name -> google.protobuf.Timestamp
+	78,  // 13: memsvc.v1.Memory.fades_at:type_name -> google.protobuf.Timestamp
+	78,  // 14: memsvc.v1.Memory.evicts_at:type_name -> google.protobuf.Timestamp
+	78,  // 15: memsvc.v1.Memory.merged_at:type_name -> google.protobuf.Timestamp
 	5,   // 16: memsvc.v1.Memory.timeline:type_name -> memsvc.v1.Event
 	6,   // 17: memsvc.v1.Memory.secrets:type_name -> memsvc.v1.StoredSecret
-	74,  // 18: memsvc.v1.Memory.kind:type_name -> memsvc.v1.Kind
+	79,  // 18: memsvc.v1.Memory.kind:type_name -> memsvc.v1.Kind
 	1,   // 19: memsvc.v1.Memory.section:type_name -> memsvc.v1.Section
 	2,   // 20: memsvc.v1.Event.kind:type_name -> memsvc.v1.EventKind
-	73,  // 21: memsvc.v1.Event.occurred_at:type_name -> google.protobuf.Timestamp
-	73,  // 22: memsvc.v1.Event.last_occurred_at:type_name -> google.protobuf.Timestamp
-	73,  // 23: memsvc.v1.Sighting.occurred_at:type_name -> google.protobuf.Timestamp
-	73,  // 24: memsvc.v1.Sighting.first_occurred_at:type_name -> google.protobuf.Timestamp
-	73,  // 25: memsvc.v1.Version.occurred_at:type_name -> google.protobuf.Timestamp
-	73,  // 26: memsvc.v1.Version.replaced_at:type_name -> google.protobuf.Timestamp
-	59,  // 27: memsvc.v1.Explanation.signals:type_name -> memsvc.v1.Explanation.SignalsEntry
+	78,  // 21: memsvc.v1.Event.occurred_at:type_name -> google.protobuf.Timestamp
+	78,  // 22: memsvc.v1.Event.last_occurred_at:type_name -> google.protobuf.Timestamp
+	78,  // 23: memsvc.v1.Sighting.occurred_at:type_name -> google.protobuf.Timestamp
+	78,  // 24: memsvc.v1.Sighting.first_occurred_at:type_name -> google.protobuf.Timestamp
+	78,  // 25: memsvc.v1.Version.occurred_at:type_name -> google.protobuf.Timestamp
+	78,  // 26: memsvc.v1.Version.replaced_at:type_name -> google.protobuf.Timestamp
+	62,  // 27: memsvc.v1.Explanation.signals:type_name -> memsvc.v1.Explanation.SignalsEntry
 	3,   // 28: memsvc.v1.StoreRequest.entries:type_name -> memsvc.v1.Entry
 	0,   // 29: memsvc.v1.StoreResult.outcome:type_name -> memsvc.v1.Outcome
 	12,  // 30: memsvc.v1.StoreResult.related:type_name -> memsvc.v1.Related
 	11,  // 31: memsvc.v1.StoreResponse.results:type_name -> memsvc.v1.StoreResult
-	73,  // 32: memsvc.v1.ConversationMessage.occurred_at:type_name -> google.protobuf.Timestamp
+	78,  // 32: memsvc.v1.ConversationMessage.occurred_at:type_name -> google.protobuf.Timestamp
 	14,  // 33: memsvc.v1.RememberRequest.messages:type_name -> memsvc.v1.ConversationMessage
-	60,  // 34: memsvc.v1.RememberRequest.metadata:type_name -> memsvc.v1.RememberRequest.MetadataEntry
-	73,  // 35: memsvc.v1.RememberRequest.occurred_at:type_name -> google.protobuf.Timestamp
+	63,  // 34: memsvc.v1.RememberRequest.metadata:type_name -> memsvc.v1.RememberRequest.MetadataEntry
+	78,  // 35: memsvc.v1.RememberRequest.occurred_at:type_name -> google.protobuf.Timestamp
 	24,  // 36: memsvc.v1.RememberResponse.forget_candidates:type_name -> memsvc.v1.ForgetMatch
-	61,  // 37: memsvc.v1.RecallRequest.metadata:type_name -> memsvc.v1.RecallRequest.MetadataEntry
-	73,  // 38: memsvc.v1.RecallRequest.after:type_name -> google.protobuf.Timestamp
-	73,  // 39: memsvc.v1.RecallRequest.before:type_name -> google.protobuf.Timestamp
-	73,  // 40: memsvc.v1.RecallRequest.as_of:type_name -> google.protobuf.Timestamp
-	62,  // 41: memsvc.v1.RecallRequest.metadata_ranges:type_name -> memsvc.v1.RecallRequest.MetadataRangesEntry
-	74,  // 42: memsvc.v1.RecallRequest.kinds:type_name -> memsvc.v1.Kind
+	64,  // 37: memsvc.v1.RecallRequest.metadata:type_name -> memsvc.v1.RecallRequest.MetadataEntry
+	78,  // 38: memsvc.v1.RecallRequest.after:type_name -> google.protobuf.Timestamp
+	78,  // 39: memsvc.v1.RecallRequest.before:type_name -> google.protobuf.Timestamp
+	78,  // 40: memsvc.v1.RecallRequest.as_of:type_name -> google.protobuf.Timestamp
+	65,  // 41: memsvc.v1.RecallRequest.metadata_ranges:type_name -> memsvc.v1.RecallRequest.MetadataRangesEntry
+	79,  // 42: memsvc.v1.RecallRequest.kinds:type_name -> memsvc.v1.Kind
 	4,   // 43: memsvc.v1.RecallResponse.memories:type_name -> memsvc.v1.Memory
 	19,  // 44: memsvc.v1.RecallResponse.stats:type_name -> memsvc.v1.RecallStats
-	63,  // 45: memsvc.v1.BriefRequest.metadata:type_name -> memsvc.v1.BriefRequest.MetadataEntry
-	73,  // 46: memsvc.v1.BriefRequest.after:type_name -> google.protobuf.Timestamp
-	73,  // 47: memsvc.v1.BriefRequest.before:type_name -> google.protobuf.Timestamp
-	64,  // 48: memsvc.v1.BriefRequest.metadata_ranges:type_name -> memsvc.v1.BriefRequest.MetadataRangesEntry
-	73,  // 49: memsvc.v1.BriefRequest.as_of:type_name -> google.protobuf.Timestamp
-	74,  // 50: memsvc.v1.BriefRequest.kinds:type_name -> memsvc.v1.Kind
+	66,  // 45: memsvc.v1.BriefRequest.metadata:type_name -> memsvc.v1.BriefRequest.MetadataEntry
+	78,  // 46: memsvc.v1.BriefRequest.after:type_name -> google.protobuf.Timestamp
+	78,  // 47: memsvc.v1.BriefRequest.before:type_name -> google.protobuf.Timestamp
+	67,  // 48: memsvc.v1.BriefRequest.metadata_ranges:type_name -> memsvc.v1.BriefRequest.MetadataRangesEntry
+	78,  // 49: memsvc.v1.BriefRequest.as_of:type_name -> google.protobuf.Timestamp
+	79,  // 50: memsvc.v1.BriefRequest.kinds:type_name -> memsvc.v1.Kind
 	4,   // 51: memsvc.v1.BriefResponse.memories:type_name -> memsvc.v1.Memory
 	19,  // 52: memsvc.v1.BriefResponse.stats:type_name -> memsvc.v1.RecallStats
-	65,  // 53: memsvc.v1.ForgetRequest.metadata:type_name -> memsvc.v1.ForgetRequest.MetadataEntry
-	73,  // 54: memsvc.v1.ForgetRequest.older_than:type_name -> google.protobuf.Timestamp
-	66,  // 55: memsvc.v1.ForgetRequest.metadata_ranges:type_name -> memsvc.v1.ForgetRequest.MetadataRangesEntry
-	74,  // 56: memsvc.v1.ForgetRequest.kinds:type_name -> memsvc.v1.Kind
+	68,  // 53: memsvc.v1.ForgetRequest.metadata:type_name -> memsvc.v1.ForgetRequest.MetadataEntry
+	78,  // 54: memsvc.v1.ForgetRequest.older_than:type_name -> google.protobuf.Timestamp
+	69,  // 55: memsvc.v1.ForgetRequest.metadata_ranges:type_name -> memsvc.v1.ForgetRequest.MetadataRangesEntry
+	79,  // 56: memsvc.v1.ForgetRequest.kinds:type_name -> memsvc.v1.Kind
 	24,  // 57: memsvc.v1.ForgetResponse.matches:type_name -> memsvc.v1.ForgetMatch
-	67,  // 58: memsvc.v1.StatsResponse.by_level:type_name -> memsvc.v1.StatsResponse.ByLevelEntry
-	68,  // 59: memsvc.v1.StatsResponse.by_source:type_name -> memsvc.v1.StatsResponse.BySourceEntry
-	69,  // 60: memsvc.v1.StatsResponse.by_tag:type_name -> memsvc.v1.StatsResponse.ByTagEntry
+	70,  // 58: memsvc.v1.StatsResponse.by_level:type_name -> memsvc.v1.StatsResponse.ByLevelEntry
+	71,  // 59: memsvc.v1.StatsResponse.by_source:type_name -> memsvc.v1.StatsResponse.BySourceEntry
+	72,  // 60: memsvc.v1.StatsResponse.by_tag:type_name -> memsvc.v1.StatsResponse.ByTagEntry
 	4,   // 61: memsvc.v1.GetResponse.memory:type_name -> memsvc.v1.Memory
-	70,  // 62: memsvc.v1.ListRequest.metadata:type_name -> memsvc.v1.ListRequest.MetadataEntry
-	73,  // 63: memsvc.v1.ListRequest.after:type_name -> google.protobuf.Timestamp
-	73,  // 64: memsvc.v1.ListRequest.before:type_name -> google.protobuf.Timestamp
-	75,  // 65: memsvc.v1.ListRequest.level:type_name -> memsvc.v1.Level
-	71,  // 66: memsvc.v1.ListRequest.metadata_ranges:type_name -> memsvc.v1.ListRequest.MetadataRangesEntry
-	73,  // 67: memsvc.v1.ListRequest.merged_after:type_name -> google.protobuf.Timestamp
-	73,  // 68: memsvc.v1.ListRequest.evicted_before:type_name -> google.protobuf.Timestamp
-	74,  // 69: memsvc.v1.ListRequest.kinds:type_name -> memsvc.v1.Kind
+	73,  // 62: memsvc.v1.ListRequest.metadata:type_name -> memsvc.v1.ListRequest.MetadataEntry
+	78,  // 63: memsvc.v1.ListRequest.after:type_name -> google.protobuf.Timestamp
+	78,  // 64: memsvc.v1.ListRequest.before:type_name -> google.protobuf.Timestamp
+	80,  // 65: memsvc.v1.ListRequest.level:type_name -> memsvc.v1.Level
+	74,  // 66: memsvc.v1.ListRequest.metadata_ranges:type_name -> memsvc.v1.ListRequest.MetadataRangesEntry
+	78,  // 67: memsvc.v1.ListRequest.merged_after:type_name -> google.protobuf.Timestamp
+	78,  // 68: memsvc.v1.ListRequest.evicted_before:type_name -> google.protobuf.Timestamp
+	79,  // 69: memsvc.v1.ListRequest.kinds:type_name -> memsvc.v1.Kind
 	4,   // 70: memsvc.v1.ListResponse.memories:type_name -> memsvc.v1.Memory
-	72,  // 71: memsvc.v1.UpdateRequest.metadata:type_name -> memsvc.v1.UpdateRequest.MetadataEntry
-	73,  // 72: memsvc.v1.UpdateRequest.expires_at:type_name -> google.protobuf.Timestamp
-	76,  // 73: memsvc.v1.UpdateRequest.update_mask:type_name -> google.protobuf.FieldMask
-	73,  // 74: memsvc.v1.UpdateRequest.occurred_at:type_name -> google.protobuf.Timestamp
-	74,  // 75: memsvc.v1.UpdateRequest.kind:type_name -> memsvc.v1.Kind
-	4,   // 76: memsvc.v1.UpdateResponse.memory:type_name -> memsvc.v1.Memory
-	4,   // 77: memsvc.v1.SplitResponse.memory:type_name -> memsvc.v1.Memory
-	4,   // 78: memsvc.v1.SplitResponse.split:type_name -> memsvc.v1.Memory
-	73,  // 79: memsvc.v1.DecayRequest.now:type_name -> google.protobuf.Timestamp
-	75,  // 80: memsvc.v1.Fade.level:type_name -> memsvc.v1.Level
-	43,  // 81: memsvc.v1.DecayResponse.preview:type_name -> memsvc.v1.Fade
-	77,  // 82: memsvc.v1.GetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
-	77,  // 83: memsvc.v1.GetPolicyResponse.store:type_name -> memsvc.v1.DecayPolicy
-	77,  // 84: memsvc.v1.GetPolicyResponse.override:type_name -> memsvc.v1.DecayPolicy
-	77,  // 85: memsvc.v1.SetPolicyRequest.policy:type_name -> memsvc.v1.DecayPolicy
-	77,  // 86: memsvc.v1.SetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
-	78,  // 87: memsvc.v1.ExportResponse.items:type_name -> memsvc.v1.Item
-	78,  // 88: memsvc.v1.ImportRequest.items:type_name -> memsvc.v1.Item
-	79,  // 89: memsvc.v1.DescribeResponse.api_key:type_name -> memsvc.v1.ApiKey
-	18,  // 90: memsvc.v1.RecallRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	18,  // 91: memsvc.v1.BriefRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	18,  // 92: memsvc.v1.ForgetRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	18,  // 93: memsvc.v1.ListRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	10,  // 94: memsvc.v1.MemoryService.Store:input_type -> memsvc.v1.StoreRequest
-	15,  // 95: memsvc.v1.MemoryService.Remember:input_type -> memsvc.v1.RememberRequest
-	17,  // 96: memsvc.v1.MemoryService.Recall:input_type -> memsvc.v1.RecallRequest
-	21,  // 97: memsvc.v1.MemoryService.Brief:input_type -> memsvc.v1.BriefRequest
-	23,  // 98: memsvc.v1.MemoryService.Forget:input_type -> memsvc.v1.ForgetRequest
-	26,  // 99: memsvc.v1.MemoryService.Stats:input_type -> memsvc.v1.StatsRequest
-	28,  // 100: memsvc.v1.MemoryService.Get:input_type -> memsvc.v1.GetRequest
-	30,  // 101: memsvc.v1.MemoryService.List:input_type -> memsvc.v1.ListRequest
-	32,  // 102: memsvc.v1.MemoryService.ListNamespaces:input_type -> memsvc.v1.ListNamespacesRequest
-	34,  // 103: memsvc.v1.MemoryService.Update:input_type -> memsvc.v1.UpdateRequest
-	36,  // 104: memsvc.v1.MemoryService.Split:input_type -> memsvc.v1.SplitRequest
-	38,  // 105: memsvc.v1.MemoryService.Undo:input_type -> memsvc.v1.UndoRequest
-	40,  // 106: memsvc.v1.MemoryService.Consolidate:input_type -> memsvc.v1.ConsolidateRequest
-	42,  // 107: memsvc.v1.MemoryService.Decay:input_type -> memsvc.v1.DecayRequest
-	45,  // 108: memsvc.v1.MemoryService.GetPolicy:input_type -> memsvc.v1.GetPolicyRequest
-	47,  // 109: memsvc.v1.MemoryService.SetPolicy:input_type -> memsvc.v1.SetPolicyRequest
-	49,  // 110: memsvc.v1.MemoryService.Compact:input_type -> memsvc.v1.CompactRequest
-	51,  // 111: memsvc.v1.MemoryService.Export:input_type -> memsvc.v1.ExportRequest
-	53,  // 112: memsvc.v1.MemoryService.Import:input_type -> memsvc.v1.ImportRequest
-	55,  // 113: memsvc.v1.MemoryService.Describe:input_type -> memsvc.v1.DescribeRequest
-	13,  // 114: memsvc.v1.MemoryService.Store:output_type -> memsvc.v1.StoreResponse
-	16,  // 115: memsvc.v1.MemoryService.Remember:output_type -> memsvc.v1.RememberResponse
-	20,  // 116: memsvc.v1.MemoryService.Recall:output_type -> memsvc.v1.RecallResponse
-	22,  // 117: memsvc.v1.MemoryService.Brief:output_type -> memsvc.v1.BriefResponse
-	25,  // 118: memsvc.v1.MemoryService.Forget:output_type -> memsvc.v1.ForgetResponse
-	27,  // 119: memsvc.v1.MemoryService.Stats:output_type -> memsvc.v1.StatsResponse
-	29,  // 120: memsvc.v1.MemoryService.Get:output_type -> memsvc.v1.GetResponse
-	31,  // 121: memsvc.v1.MemoryService.List:output_type -> memsvc.v1.ListResponse
-	33,  // 122: memsvc.v1.MemoryService.ListNamespaces:output_type -> memsvc.v1.ListNamespacesResponse
-	35,  // 123: memsvc.v1.MemoryService.Update:output_type -> memsvc.v1.UpdateResponse
-	37,  // 124: memsvc.v1.MemoryService.Split:output_type -> memsvc.v1.SplitResponse
-	39,  // 125: memsvc.v1.MemoryService.Undo:output_type -> memsvc.v1.UndoResponse
-	41,  // 126: memsvc.v1.MemoryService.Consolidate:output_type -> memsvc.v1.ConsolidateResponse
-	44,  // 127: memsvc.v1.MemoryService.Decay:output_type -> memsvc.v1.DecayResponse
-	46,  // 128: memsvc.v1.MemoryService.GetPolicy:output_type -> memsvc.v1.GetPolicyResponse
-	48,  // 129: memsvc.v1.MemoryService.SetPolicy:output_type -> memsvc.v1.SetPolicyResponse
-	50,  // 130: memsvc.v1.MemoryService.Compact:output_type -> memsvc.v1.CompactResponse
-	52,  // 131: memsvc.v1.MemoryService.Export:output_type -> memsvc.v1.ExportResponse
-	54,  // 132: memsvc.v1.MemoryService.Import:output_type -> memsvc.v1.ImportResponse
-	56,  // 133: memsvc.v1.MemoryService.Describe:output_type -> memsvc.v1.DescribeResponse
-	114, // [114:134] is the sub-list for method output_type
-	94,  // [94:114] is the sub-list for method input_type
-	94,  // [94:94] is the sub-list for extension type_name
-	94,  // [94:94] is the sub-list for extension extendee
-	0,   // [0:94] is the sub-list for field type_name
+	81,  // 71: memsvc.v1.WatchRequest.types:type_name -> memsvc.v1.ChangeType
+	75,  // 72: memsvc.v1.WatchRequest.metadata:type_name -> memsvc.v1.WatchRequest.MetadataEntry
+	78,  // 73: memsvc.v1.WatchRequest.after:type_name -> google.protobuf.Timestamp
+	78,  // 74: memsvc.v1.WatchRequest.before:type_name -> google.protobuf.Timestamp
+	76,  // 75: memsvc.v1.WatchRequest.metadata_ranges:type_name -> memsvc.v1.WatchRequest.MetadataRangesEntry
+	79,  // 76: memsvc.v1.WatchRequest.kinds:type_name -> memsvc.v1.Kind
+	81,  // 77: memsvc.v1.WatchEvent.type:type_name -> memsvc.v1.ChangeType
+	4,   // 78: memsvc.v1.WatchEvent.memory:type_name -> memsvc.v1.Memory
+	78,  // 79: memsvc.v1.WatchEvent.changed_at:type_name -> google.protobuf.Timestamp
+	33,  // 80: memsvc.v1.WatchResponse.events:type_name -> memsvc.v1.WatchEvent
+	77,  // 81: memsvc.v1.UpdateRequest.metadata:type_name -> memsvc.v1.UpdateRequest.MetadataEntry
+	78,  // 82: memsvc.v1.UpdateRequest.expires_at:type_name -> google.protobuf.Timestamp
+	82,  // 83: memsvc.v1.UpdateRequest.update_mask:type_name -> google.protobuf.FieldMask
+	78,  // 84: memsvc.v1.UpdateRequest.occurred_at:type_name -> google.protobuf.Timestamp
+	79,  // 85: memsvc.v1.UpdateRequest.kind:type_name -> memsvc.v1.Kind
+	4,   // 86: memsvc.v1.UpdateResponse.memory:type_name -> memsvc.v1.Memory
+	4,   // 87: memsvc.v1.SplitResponse.memory:type_name -> memsvc.v1.Memory
+	4,   // 88: memsvc.v1.SplitResponse.split:type_name -> memsvc.v1.Memory
+	78,  // 89: memsvc.v1.DecayRequest.now:type_name -> google.protobuf.Timestamp
+	80,  // 90: memsvc.v1.Fade.level:type_name -> memsvc.v1.Level
+	46,  // 91: memsvc.v1.DecayResponse.preview:type_name -> memsvc.v1.Fade
+	83,  // 92: memsvc.v1.GetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
+	83,  // 93: memsvc.v1.GetPolicyResponse.store:type_name -> memsvc.v1.DecayPolicy
+	83,  // 94: memsvc.v1.GetPolicyResponse.override:type_name -> memsvc.v1.DecayPolicy
+	83,  // 95: memsvc.v1.SetPolicyRequest.policy:type_name -> memsvc.v1.DecayPolicy
+	83,  // 96: memsvc.v1.SetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
+	84,  // 97: memsvc.v1.ExportResponse.items:type_name -> memsvc.v1.Item
+	84,  // 98: memsvc.v1.ImportRequest.items:type_name -> memsvc.v1.Item
+	85,  // 99: memsvc.v1.DescribeResponse.api_key:type_name -> memsvc.v1.ApiKey
+	18,  // 100: memsvc.v1.RecallRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	18,  // 101: memsvc.v1.BriefRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	18,  // 102: memsvc.v1.ForgetRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	18,  // 103: memsvc.v1.ListRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	18,  // 104: memsvc.v1.WatchRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	10,  // 105: memsvc.v1.MemoryService.Store:input_type -> memsvc.v1.StoreRequest
+	15,  // 106: memsvc.v1.MemoryService.Remember:input_type -> memsvc.v1.RememberRequest
+	17,  // 107: memsvc.v1.MemoryService.Recall:input_type -> memsvc.v1.RecallRequest
+	21,  // 108: memsvc.v1.MemoryService.Brief:input_type -> memsvc.v1.BriefRequest
+	23,  // 109: memsvc.v1.MemoryService.Forget:input_type -> memsvc.v1.ForgetRequest
+	26,  // 110: memsvc.v1.MemoryService.Stats:input_type -> memsvc.v1.StatsRequest
+	28,  // 111: memsvc.v1.MemoryService.Get:input_type -> memsvc.v1.GetRequest
+	30,  // 112: memsvc.v1.MemoryService.List:input_type -> memsvc.v1.ListRequest
+	35,  // 113: memsvc.v1.MemoryService.ListNamespaces:input_type -> memsvc.v1.ListNamespacesRequest
+	37,  // 114: memsvc.v1.MemoryService.Update:input_type -> memsvc.v1.UpdateRequest
+	39,  // 115: memsvc.v1.MemoryService.Split:input_type -> memsvc.v1.SplitRequest
+	41,  // 116: memsvc.v1.MemoryService.Undo:input_type -> memsvc.v1.UndoRequest
+	43,  // 117: memsvc.v1.MemoryService.Consolidate:input_type -> memsvc.v1.ConsolidateRequest
+	45,  // 118: memsvc.v1.MemoryService.Decay:input_type -> memsvc.v1.DecayRequest
+	48,  // 119: memsvc.v1.MemoryService.GetPolicy:input_type -> memsvc.v1.GetPolicyRequest
+	50,  // 120: memsvc.v1.MemoryService.SetPolicy:input_type -> memsvc.v1.SetPolicyRequest
+	52,  // 121: memsvc.v1.MemoryService.Compact:input_type -> memsvc.v1.CompactRequest
+	54,  // 122: memsvc.v1.MemoryService.Export:input_type -> memsvc.v1.ExportRequest
+	56,  // 123: memsvc.v1.MemoryService.Import:input_type -> memsvc.v1.ImportRequest
+	58,  // 124: memsvc.v1.MemoryService.Describe:input_type -> memsvc.v1.DescribeRequest
+	13,  // 125: memsvc.v1.MemoryService.Store:output_type -> memsvc.v1.StoreResponse
+	16,  // 126: memsvc.v1.MemoryService.Remember:output_type -> memsvc.v1.RememberResponse
+	20,  // 127: memsvc.v1.MemoryService.Recall:output_type -> memsvc.v1.RecallResponse
+	22,  // 128: memsvc.v1.MemoryService.Brief:output_type -> memsvc.v1.BriefResponse
+	25,  // 129: memsvc.v1.MemoryService.Forget:output_type -> memsvc.v1.ForgetResponse
+	27,  // 130: memsvc.v1.MemoryService.Stats:output_type -> memsvc.v1.StatsResponse
+	29,  // 131: memsvc.v1.MemoryService.Get:output_type -> memsvc.v1.GetResponse
+	31,  // 132: memsvc.v1.MemoryService.List:output_type -> memsvc.v1.ListResponse
+	36,  // 133: memsvc.v1.MemoryService.ListNamespaces:output_type -> memsvc.v1.ListNamespacesResponse
+	38,  // 134: memsvc.v1.MemoryService.Update:output_type -> memsvc.v1.UpdateResponse
+	40,  // 135: memsvc.v1.MemoryService.Split:output_type -> memsvc.v1.SplitResponse
+	42,  // 136: memsvc.v1.MemoryService.Undo:output_type -> memsvc.v1.UndoResponse
+	44,  // 137: memsvc.v1.MemoryService.Consolidate:output_type -> memsvc.v1.ConsolidateResponse
+	47,  // 138: memsvc.v1.MemoryService.Decay:output_type -> memsvc.v1.DecayResponse
+	49,  // 139: memsvc.v1.MemoryService.GetPolicy:output_type -> memsvc.v1.GetPolicyResponse
+	51,  // 140: memsvc.v1.MemoryService.SetPolicy:output_type -> memsvc.v1.SetPolicyResponse
+	53,  // 141: memsvc.v1.MemoryService.Compact:output_type -> memsvc.v1.CompactResponse
+	55,  // 142: memsvc.v1.MemoryService.Export:output_type -> memsvc.v1.ExportResponse
+	57,  // 143: memsvc.v1.MemoryService.Import:output_type -> memsvc.v1.ImportResponse
+	59,  // 144: memsvc.v1.MemoryService.Describe:output_type -> memsvc.v1.DescribeResponse
+	125, // [125:145] is the sub-list for method output_type
+	105, // [105:125] is the sub-list for method input_type
+	105, // [105:105] is the sub-list for extension type_name
+	105, // [105:105] is the sub-list for extension extendee
+	0,   // [0:105] is the sub-list for field type_name
 }
 
 func init() { file_memsvc_v1_memory_proto_init() }
@@ -6364,14 +6780,15 @@ func file_memsvc_v1_memory_proto_init() {
 	file_memsvc_v1_memory_proto_msgTypes[18].OneofWrappers = []any{}
 	file_memsvc_v1_memory_proto_msgTypes[20].OneofWrappers = []any{}
 	file_memsvc_v1_memory_proto_msgTypes[27].OneofWrappers = []any{}
-	file_memsvc_v1_memory_proto_msgTypes[31].OneofWrappers = []any{}
+	file_memsvc_v1_memory_proto_msgTypes[29].OneofWrappers = []any{}
+	file_memsvc_v1_memory_proto_msgTypes[34].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_memsvc_v1_memory_proto_rawDesc), len(file_memsvc_v1_memory_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   70,
+			NumMessages:   75,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

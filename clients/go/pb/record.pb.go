@@ -146,6 +146,88 @@ func (Kind) EnumDescriptor() ([]byte, []int) {
 	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{1}
 }
 
+// What a commit did to a memory.
+type ChangeType int32
+
+const (
+	// Never sent.
+	ChangeType_CHANGE_TYPE_UNSPECIFIED ChangeType = 0
+	// It is new.
+	ChangeType_CHANGE_TYPE_STORED ChangeType = 1
+	// A write was folded into it, as a repeat or a richer wording.
+	ChangeType_CHANGE_TYPE_MERGED ChangeType = 2
+	// Its words or labels changed in another way: it was edited, split or reinstated, or came back
+	// from fading. Also any write by a release that had no Watch.
+	ChangeType_CHANGE_TYPE_UPDATED ChangeType = 3
+	// It went into the history of `replaced_by`.
+	ChangeType_CHANGE_TYPE_REPLACED ChangeType = 4
+	// It gained or lost a link to a repeat or a conflict.
+	ChangeType_CHANGE_TYPE_LINKED ChangeType = 5
+	// It went down a level.
+	ChangeType_CHANGE_TYPE_FADED ChangeType = 6
+	// A Forget or an Undo took some of its sightings or words, and it stays.
+	ChangeType_CHANGE_TYPE_TRIMMED ChangeType = 7
+	// It is gone: forgotten, evicted, or purged after it expired.
+	ChangeType_CHANGE_TYPE_FORGOTTEN ChangeType = 8
+	// Every memory of the namespace is gone. This stands for any events not yet sent before it.
+	ChangeType_CHANGE_TYPE_CLEARED ChangeType = 9
+)
+
+// Enum value maps for ChangeType.
+var (
+	ChangeType_name = map[int32]string{
+		0: "CHANGE_TYPE_UNSPECIFIED",
+		1: "CHANGE_TYPE_STORED",
+		2: "CHANGE_TYPE_MERGED",
+		3: "CHANGE_TYPE_UPDATED",
+		4: "CHANGE_TYPE_REPLACED",
+		5: "CHANGE_TYPE_LINKED",
+		6: "CHANGE_TYPE_FADED",
+		7: "CHANGE_TYPE_TRIMMED",
+		8: "CHANGE_TYPE_FORGOTTEN",
+		9: "CHANGE_TYPE_CLEARED",
+	}
+	ChangeType_value = map[string]int32{
+		"CHANGE_TYPE_UNSPECIFIED": 0,
+		"CHANGE_TYPE_STORED":      1,
+		"CHANGE_TYPE_MERGED":      2,
+		"CHANGE_TYPE_UPDATED":     3,
+		"CHANGE_TYPE_REPLACED":    4,
+		"CHANGE_TYPE_LINKED":      5,
+		"CHANGE_TYPE_FADED":       6,
+		"CHANGE_TYPE_TRIMMED":     7,
+		"CHANGE_TYPE_FORGOTTEN":   8,
+		"CHANGE_TYPE_CLEARED":     9,
+	}
+)
+
+func (x ChangeType) Enum() *ChangeType {
+	p := new(ChangeType)
+	*p = x
+	return p
+}
+
+func (x ChangeType) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (ChangeType) Descriptor() protoreflect.EnumDescriptor {
+	return file_memsvc_v1_record_proto_enumTypes[2].Descriptor()
+}
+
+func (ChangeType) Type() protoreflect.EnumType {
+	return &file_memsvc_v1_record_proto_enumTypes[2]
+}
+
+func (x ChangeType) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use ChangeType.Descriptor instead.
+func (ChangeType) EnumDescriptor() ([]byte, []int) {
+	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{2}
+}
+
 // A whole memory.
 type Record struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1152,7 +1234,13 @@ type Change struct {
 	// It only counted uses of these memories, which no other writer's decision rests on.
 	OnlyUses bool `protobuf:"varint,6,opt,name=only_uses,json=onlyUses,proto3" json:"only_uses,omitempty"`
 	// Of each touched memory, how often its uses have doubled.
-	Usage         map[uint64]uint32 `protobuf:"bytes,7,rep,name=usage,proto3" json:"usage,omitempty" protobuf_key:"fixed64,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Usage map[uint64]uint32 `protobuf:"bytes,7,rep,name=usage,proto3" json:"usage,omitempty" protobuf_key:"fixed64,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// When it was made. Zero in formats 1 and 2, which logged no events, and in a reindex.
+	MadeUs int64 `protobuf:"varint,8,opt,name=made_us,json=madeUs,proto3" json:"made_us,omitempty"`
+	// The memory of each event, or 0 for the whole namespace.
+	EventIds []uint64 `protobuf:"fixed64,9,rep,packed,name=event_ids,json=eventIds,proto3" json:"event_ids,omitempty"`
+	// The type of each event.
+	EventTypes    []ChangeType `protobuf:"varint,10,rep,packed,name=event_types,json=eventTypes,proto3,enum=memsvc.v1.ChangeType" json:"event_types,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1232,6 +1320,27 @@ func (x *Change) GetOnlyUses() bool {
 func (x *Change) GetUsage() map[uint64]uint32 {
 	if x != nil {
 		return x.Usage
+	}
+	return nil
+}
+
+func (x *Change) GetMadeUs() int64 {
+	if x != nil {
+		return x.MadeUs
+	}
+	return 0
+}
+
+func (x *Change) GetEventIds() []uint64 {
+	if x != nil {
+		return x.EventIds
+	}
+	return nil
+}
+
+func (x *Change) GetEventTypes() []ChangeType {
+	if x != nil {
+		return x.EventTypes
 	}
 	return nil
 }
@@ -1638,7 +1747,7 @@ const file_memsvc_v1_record_proto_rawDesc = "" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\fR\x03key\x12\x14\n" +
-	"\x05value\x18\x03 \x01(\fR\x05value\"\x9f\x02\n" +
+	"\x05value\x18\x03 \x01(\fR\x05value\"\x95\x03\n" +
 	"\x06Change\x12\x1a\n" +
 	"\x06parent\x18\x01 \x01(\x06B\x020\x01R\x06parent\x12\x18\n" +
 	"\x05stamp\x18\x02 \x01(\x06B\x020\x01R\x05stamp\x12\x1c\n" +
@@ -1646,7 +1755,12 @@ const file_memsvc_v1_record_proto_rawDesc = "" +
 	"\atouched\x18\x04 \x03(\x06B\x020\x01R\atouched\x12\x14\n" +
 	"\x05reset\x18\x05 \x01(\bR\x05reset\x12\x1b\n" +
 	"\tonly_uses\x18\x06 \x01(\bR\bonlyUses\x122\n" +
-	"\x05usage\x18\a \x03(\v2\x1c.memsvc.v1.Change.UsageEntryR\x05usage\x1a<\n" +
+	"\x05usage\x18\a \x03(\v2\x1c.memsvc.v1.Change.UsageEntryR\x05usage\x12\x1b\n" +
+	"\amade_us\x18\b \x01(\x03B\x020\x01R\x06madeUs\x12\x1f\n" +
+	"\tevent_ids\x18\t \x03(\x06B\x020\x01R\beventIds\x126\n" +
+	"\vevent_types\x18\n" +
+	" \x03(\x0e2\x15.memsvc.v1.ChangeTypeR\n" +
+	"eventTypes\x1a<\n" +
 	"\n" +
 	"UsageEntry\x12\x14\n" +
 	"\x03key\x18\x01 \x01(\x06B\x020\x01R\x03key\x12\x14\n" +
@@ -1684,7 +1798,19 @@ const file_memsvc_v1_record_proto_rawDesc = "" +
 	"\tKIND_FACT\x10\x02\x12\r\n" +
 	"\tKIND_USER\x10\x03\x12\f\n" +
 	"\bKIND_FIX\x10\x04\x12\r\n" +
-	"\tKIND_NONE\x10\x05B{\n" +
+	"\tKIND_NONE\x10\x05*\x88\x02\n" +
+	"\n" +
+	"ChangeType\x12\x1b\n" +
+	"\x17CHANGE_TYPE_UNSPECIFIED\x10\x00\x12\x16\n" +
+	"\x12CHANGE_TYPE_STORED\x10\x01\x12\x16\n" +
+	"\x12CHANGE_TYPE_MERGED\x10\x02\x12\x17\n" +
+	"\x13CHANGE_TYPE_UPDATED\x10\x03\x12\x18\n" +
+	"\x14CHANGE_TYPE_REPLACED\x10\x04\x12\x16\n" +
+	"\x12CHANGE_TYPE_LINKED\x10\x05\x12\x15\n" +
+	"\x11CHANGE_TYPE_FADED\x10\x06\x12\x17\n" +
+	"\x13CHANGE_TYPE_TRIMMED\x10\a\x12\x19\n" +
+	"\x15CHANGE_TYPE_FORGOTTEN\x10\b\x12\x17\n" +
+	"\x13CHANGE_TYPE_CLEARED\x10\tB{\n" +
 	"\rcom.memsvc.v1B\vRecordProtoP\x01Z\x18memsvc.example/client/pb\xa2\x02\x03MXX\xaa\x02\tMemsvc.V1\xca\x02\tMemsvc\\V1\xe2\x02\x15Memsvc\\V1\\GPBMetadata\xea\x02\n" +
 	"Memsvc::V1b\x06proto3"
 
@@ -1700,46 +1826,48 @@ func file_memsvc_v1_record_proto_rawDescGZIP() []byte {
 	return file_memsvc_v1_record_proto_rawDescData
 }
 
-var file_memsvc_v1_record_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_memsvc_v1_record_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
 var file_memsvc_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_memsvc_v1_record_proto_goTypes = []any{
 	(Level)(0),          // 0: memsvc.v1.Level
 	(Kind)(0),           // 1: memsvc.v1.Kind
-	(*Record)(nil),      // 2: memsvc.v1.Record
-	(*Wording)(nil),     // 3: memsvc.v1.Wording
-	(*Witness)(nil),     // 4: memsvc.v1.Witness
-	(*Edit)(nil),        // 5: memsvc.v1.Edit
-	(*Item)(nil),        // 6: memsvc.v1.Item
-	(*DecayPolicy)(nil), // 7: memsvc.v1.DecayPolicy
-	(*SessionPart)(nil), // 8: memsvc.v1.SessionPart
-	(*Change)(nil),      // 9: memsvc.v1.Change
-	(*Receipt)(nil),     // 10: memsvc.v1.Receipt
-	(*UndoToken)(nil),   // 11: memsvc.v1.UndoToken
-	(*Reversal)(nil),    // 12: memsvc.v1.Reversal
-	(*StoreInfo)(nil),   // 13: memsvc.v1.StoreInfo
-	nil,                 // 14: memsvc.v1.Record.MetadataEntry
-	nil,                 // 15: memsvc.v1.Change.UsageEntry
+	(ChangeType)(0),     // 2: memsvc.v1.ChangeType
+	(*Record)(nil),      // 3: memsvc.v1.Record
+	(*Wording)(nil),     // 4: memsvc.v1.Wording
+	(*Witness)(nil),     // 5: memsvc.v1.Witness
+	(*Edit)(nil),        // 6: memsvc.v1.Edit
+	(*Item)(nil),        // 7: memsvc.v1.Item
+	(*DecayPolicy)(nil), // 8: memsvc.v1.DecayPolicy
+	(*SessionPart)(nil), // 9: memsvc.v1.SessionPart
+	(*Change)(nil),      // 10: memsvc.v1.Change
+	(*Receipt)(nil),     // 11: memsvc.v1.Receipt
+	(*UndoToken)(nil),   // 12: memsvc.v1.UndoToken
+	(*Reversal)(nil),    // 13: memsvc.v1.Reversal
+	(*StoreInfo)(nil),   // 14: memsvc.v1.StoreInfo
+	nil,                 // 15: memsvc.v1.Record.MetadataEntry
+	nil,                 // 16: memsvc.v1.Change.UsageEntry
 }
 var file_memsvc_v1_record_proto_depIdxs = []int32{
-	3,  // 0: memsvc.v1.Record.wordings:type_name -> memsvc.v1.Wording
-	14, // 1: memsvc.v1.Record.metadata:type_name -> memsvc.v1.Record.MetadataEntry
+	4,  // 0: memsvc.v1.Record.wordings:type_name -> memsvc.v1.Wording
+	15, // 1: memsvc.v1.Record.metadata:type_name -> memsvc.v1.Record.MetadataEntry
 	0,  // 2: memsvc.v1.Record.level:type_name -> memsvc.v1.Level
-	5,  // 3: memsvc.v1.Record.edits:type_name -> memsvc.v1.Edit
+	6,  // 3: memsvc.v1.Record.edits:type_name -> memsvc.v1.Edit
 	1,  // 4: memsvc.v1.Record.kind:type_name -> memsvc.v1.Kind
-	4,  // 5: memsvc.v1.Wording.witnesses:type_name -> memsvc.v1.Witness
+	5,  // 5: memsvc.v1.Wording.witnesses:type_name -> memsvc.v1.Witness
 	1,  // 6: memsvc.v1.Witness.kind:type_name -> memsvc.v1.Kind
-	4,  // 7: memsvc.v1.Edit.witnesses:type_name -> memsvc.v1.Witness
-	2,  // 8: memsvc.v1.Item.memory:type_name -> memsvc.v1.Record
-	8,  // 9: memsvc.v1.Item.session:type_name -> memsvc.v1.SessionPart
-	7,  // 10: memsvc.v1.Item.policy:type_name -> memsvc.v1.DecayPolicy
-	15, // 11: memsvc.v1.Change.usage:type_name -> memsvc.v1.Change.UsageEntry
-	12, // 12: memsvc.v1.UndoToken.reversals:type_name -> memsvc.v1.Reversal
-	2,  // 13: memsvc.v1.Reversal.before:type_name -> memsvc.v1.Record
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	5,  // 7: memsvc.v1.Edit.witnesses:type_name -> memsvc.v1.Witness
+	3,  // 8: memsvc.v1.Item.memory:type_name -> memsvc.v1.Record
+	9,  // 9: memsvc.v1.Item.session:type_name -> memsvc.v1.SessionPart
+	8,  // 10: memsvc.v1.Item.policy:type_name -> memsvc.v1.DecayPolicy
+	16, // 11: memsvc.v1.Change.usage:type_name -> memsvc.v1.Change.UsageEntry
+	2,  // 12: memsvc.v1.Change.event_types:type_name -> memsvc.v1.ChangeType
+	13, // 13: memsvc.v1.UndoToken.reversals:type_name -> memsvc.v1.Reversal
+	3,  // 14: memsvc.v1.Reversal.before:type_name -> memsvc.v1.Record
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_memsvc_v1_record_proto_init() }
@@ -1760,7 +1888,7 @@ func file_memsvc_v1_record_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_memsvc_v1_record_proto_rawDesc), len(file_memsvc_v1_record_proto_rawDesc)),
-			NumEnums:      2,
+			NumEnums:      3,
 			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,

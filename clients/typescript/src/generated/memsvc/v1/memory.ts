@@ -9,7 +9,19 @@ import { BinaryReader, BinaryWriter } from "@bufbuild/protobuf/wire";
 import { FieldMask } from "../../google/protobuf/field_mask.js";
 import { Timestamp } from "../../google/protobuf/timestamp.js";
 import { ApiKey } from "./api_key.js";
-import { DecayPolicy, Item, Kind, kindFromJSON, kindToNumber, Level, levelFromJSON, levelToNumber } from "./record.js";
+import {
+  ChangeType,
+  changeTypeFromJSON,
+  changeTypeToNumber,
+  DecayPolicy,
+  Item,
+  Kind,
+  kindFromJSON,
+  kindToNumber,
+  Level,
+  levelFromJSON,
+  levelToNumber,
+} from "./record.js";
 
 /** What a write did. */
 export const Outcome = {
@@ -1142,6 +1154,102 @@ export interface ListResponse {
   memories: Memory[];
   /** Empty on the last page. */
   nextPageToken: string;
+}
+
+/**
+ * The filters apply to a memory as it is when the event is sent. The log keeps nothing of what was
+ * forgotten, so the events FORGOTTEN, TRIMMED and CLEARED pass every filter but `types`.
+ */
+export interface WatchRequest {
+  /** The namespace to watch. It need not exist yet. */
+  namespace: string;
+  /** The first revision to send. Zero means the next one. Stats has the latest. */
+  startRevision: number;
+  /**
+   * In place of `start_revision`: goes on after the event or reply that had this token. Unlike a
+   * revision, it is refused if a restore has undone that commit.
+   */
+  resumeToken: string;
+  /** Only events of one of these types. */
+  types: ChangeType[];
+  /** Only memories with one of these tags. */
+  tags: string[];
+  /** Only memories with one of these keys. */
+  keys: string[];
+  /** Only memories that this source said. */
+  source: string;
+  /** Only memories sighted in this session. */
+  sessionId: string;
+  /** Only memories whose metadata has all these pairs. */
+  metadata: { [key: string]: string };
+  /** Only memories that last occurred at or after this time. */
+  after:
+    | Date
+    | undefined;
+  /** Only memories that first occurred before this time. */
+  before:
+    | Date
+    | undefined;
+  /** Only memories with all of these tags. */
+  allTags: string[];
+  /** Only memories with none of these tags. */
+  excludeTags: string[];
+  /** Only memories whose key starts with this. */
+  keyPrefix: string;
+  /** Only pinned memories, or only the others. Unset means both. */
+  pinned?:
+    | boolean
+    | undefined;
+  /** Only memories whose metadata has, under each of these names, a number or a date in that range. */
+  metadataRanges: { [key: string]: Range };
+  /** Only memories that Remember captured, or only the others. Unset means both. */
+  captured?:
+    | boolean
+    | undefined;
+  /** Only memories of one of these kinds. */
+  kinds: Kind[];
+}
+
+export interface WatchRequest_MetadataEntry {
+  key: string;
+  value: string;
+}
+
+export interface WatchRequest_MetadataRangesEntry {
+  key: string;
+  value: Range | undefined;
+}
+
+/** What one commit did to one memory. */
+export interface WatchEvent {
+  /** What happened. */
+  type: ChangeType;
+  /** The memory. Empty for CLEARED. */
+  id: string;
+  /**
+   * The memory as List shows it when the event is sent, so it may show later changes too. Secrets
+   * are masked, as in Brief. Unset if it is gone or expired by then, or does not pass the filters.
+   */
+  memory:
+    | Memory
+    | undefined;
+  /** The commit. Revisions count from 1 again after a namespace was removed. */
+  revision: number;
+  /** When the commit was made. Unset if the log does not say. */
+  changedAt:
+    | Date
+    | undefined;
+  /** Resumes the watch after this event. */
+  resumeToken: string;
+}
+
+export interface WatchResponse {
+  /** The next events, in the order of their commits. None in a reply that only reports progress. */
+  events: WatchEvent[];
+  /** The commit that the watch has reached. */
+  revision: number;
+  /** Resumes the watch after this reply. */
+  resumeToken: string;
 }
 
 export interface ListNamespacesRequest {
@@ -7515,6 +7623,671 @@ export const ListResponse: MessageFns<ListResponse> = {
     const message = createBaseListResponse();
     message.memories = object.memories?.map((e) => Memory.fromPartial(e)) || [];
     message.nextPageToken = object.nextPageToken ?? "";
+    return message;
+  },
+};
+
+function createBaseWatchRequest(): WatchRequest {
+  return {
+    namespace: "",
+    startRevision: 0,
+    resumeToken: "",
+    types: [],
+    tags: [],
+    keys: [],
+    source: "",
+    sessionId: "",
+    metadata: {},
+    after: undefined,
+    before: undefined,
+    allTags: [],
+    excludeTags: [],
+    keyPrefix: "",
+    pinned: undefined,
+    metadataRanges: {},
+    captured: undefined,
+    kinds: [],
+  };
+}
+
+export const WatchRequest: MessageFns<WatchRequest> = {
+  encode(message: WatchRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.namespace !== "") {
+      writer.uint32(10).string(message.namespace);
+    }
+    if (message.startRevision !== 0) {
+      writer.uint32(16).int64(message.startRevision);
+    }
+    if (message.resumeToken !== "") {
+      writer.uint32(26).string(message.resumeToken);
+    }
+    if (message.types.length !== 0) {
+      writer.uint32(34).fork();
+      for (const v of message.types) {
+        writer.int32(changeTypeToNumber(v));
+      }
+      writer.join();
+    }
+    for (const v of message.tags) {
+      writer.uint32(42).string(v!);
+    }
+    for (const v of message.keys) {
+      writer.uint32(50).string(v!);
+    }
+    if (message.source !== "") {
+      writer.uint32(58).string(message.source);
+    }
+    if (message.sessionId !== "") {
+      writer.uint32(66).string(message.sessionId);
+    }
+    globalThis.Object.entries(message.metadata).forEach(([key, value]: [string, string]) => {
+      WatchRequest_MetadataEntry.encode({ key: key as any, value }, writer.uint32(74).fork()).join();
+    });
+    if (message.after !== undefined) {
+      Timestamp.encode(toTimestamp(message.after), writer.uint32(82).fork()).join();
+    }
+    if (message.before !== undefined) {
+      Timestamp.encode(toTimestamp(message.before), writer.uint32(90).fork()).join();
+    }
+    for (const v of message.allTags) {
+      writer.uint32(98).string(v!);
+    }
+    for (const v of message.excludeTags) {
+      writer.uint32(106).string(v!);
+    }
+    if (message.keyPrefix !== "") {
+      writer.uint32(114).string(message.keyPrefix);
+    }
+    if (message.pinned !== undefined) {
+      writer.uint32(120).bool(message.pinned);
+    }
+    globalThis.Object.entries(message.metadataRanges).forEach(([key, value]: [string, Range]) => {
+      WatchRequest_MetadataRangesEntry.encode({ key: key as any, value }, writer.uint32(130).fork()).join();
+    });
+    if (message.captured !== undefined) {
+      writer.uint32(136).bool(message.captured);
+    }
+    if (message.kinds.length !== 0) {
+      writer.uint32(146).fork();
+      for (const v of message.kinds) {
+        writer.int32(kindToNumber(v));
+      }
+      writer.join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): WatchRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseWatchRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.namespace = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.startRevision = longToNumber(reader.int64());
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.resumeToken = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag === 32) {
+              message.types.push(changeTypeFromJSON(reader.int32()));
+
+              continue;
+            }
+
+            if (tag === 34) {
+              const end2 = reader.uint32() + reader.pos;
+              while (reader.pos < end2) {
+                message.types.push(changeTypeFromJSON(reader.int32()));
+              }
+
+              continue;
+            }
+
+            break;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.tags.push(reader.string());
+            continue;
+          }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.keys.push(reader.string());
+            continue;
+          }
+          case 7: {
+            if (tag !== 58) {
+              break;
+            }
+
+            message.source = reader.string();
+            continue;
+          }
+          case 8: {
+            if (tag !== 66) {
+              break;
+            }
+
+            message.sessionId = reader.string();
+            continue;
+          }
+          case 9: {
+            if (tag !== 74) {
+              break;
+            }
+
+            const entry9 = WatchRequest_MetadataEntry.decode(reader, reader.uint32());
+            if (entry9.value !== undefined) {
+              message.metadata[entry9.key] = entry9.value;
+            }
+            continue;
+          }
+          case 10: {
+            if (tag !== 82) {
+              break;
+            }
+
+            message.after = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 11: {
+            if (tag !== 90) {
+              break;
+            }
+
+            message.before = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 12: {
+            if (tag !== 98) {
+              break;
+            }
+
+            message.allTags.push(reader.string());
+            continue;
+          }
+          case 13: {
+            if (tag !== 106) {
+              break;
+            }
+
+            message.excludeTags.push(reader.string());
+            continue;
+          }
+          case 14: {
+            if (tag !== 114) {
+              break;
+            }
+
+            message.keyPrefix = reader.string();
+            continue;
+          }
+          case 15: {
+            if (tag !== 120) {
+              break;
+            }
+
+            message.pinned = reader.bool();
+            continue;
+          }
+          case 16: {
+            if (tag !== 130) {
+              break;
+            }
+
+            const entry16 = WatchRequest_MetadataRangesEntry.decode(reader, reader.uint32());
+            if (entry16.value !== undefined) {
+              message.metadataRanges[entry16.key] = entry16.value;
+            }
+            continue;
+          }
+          case 17: {
+            if (tag !== 136) {
+              break;
+            }
+
+            message.captured = reader.bool();
+            continue;
+          }
+          case 18: {
+            if (tag === 144) {
+              message.kinds.push(kindFromJSON(reader.int32()));
+
+              continue;
+            }
+
+            if (tag === 146) {
+              const end2 = reader.uint32() + reader.pos;
+              while (reader.pos < end2) {
+                message.kinds.push(kindFromJSON(reader.int32()));
+              }
+
+              continue;
+            }
+
+            break;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<WatchRequest>): WatchRequest {
+    return WatchRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<WatchRequest>): WatchRequest {
+    const message = createBaseWatchRequest();
+    message.namespace = object.namespace ?? "";
+    message.startRevision = object.startRevision ?? 0;
+    message.resumeToken = object.resumeToken ?? "";
+    message.types = object.types?.map((e) => e) || [];
+    message.tags = object.tags?.map((e) => e) || [];
+    message.keys = object.keys?.map((e) => e) || [];
+    message.source = object.source ?? "";
+    message.sessionId = object.sessionId ?? "";
+    message.metadata = (globalThis.Object.entries(object.metadata ?? {}) as [string, string][]).reduce(
+      (acc: { [key: string]: string }, [key, value]: [string, string]) => {
+        if (value !== undefined) {
+          acc[key] = globalThis.String(value);
+        }
+        return acc;
+      },
+      {},
+    );
+    message.after = object.after ?? undefined;
+    message.before = object.before ?? undefined;
+    message.allTags = object.allTags?.map((e) => e) || [];
+    message.excludeTags = object.excludeTags?.map((e) => e) || [];
+    message.keyPrefix = object.keyPrefix ?? "";
+    message.pinned = object.pinned ?? undefined;
+    message.metadataRanges = (globalThis.Object.entries(object.metadataRanges ?? {}) as [string, Range][]).reduce(
+      (acc: { [key: string]: Range }, [key, value]: [string, Range]) => {
+        if (value !== undefined) {
+          acc[key] = Range.fromPartial(value);
+        }
+        return acc;
+      },
+      {},
+    );
+    message.captured = object.captured ?? undefined;
+    message.kinds = object.kinds?.map((e) => e) || [];
+    return message;
+  },
+};
+
+function createBaseWatchRequest_MetadataEntry(): WatchRequest_MetadataEntry {
+  return { key: "", value: "" };
+}
+
+export const WatchRequest_MetadataEntry: MessageFns<WatchRequest_MetadataEntry> = {
+  encode(message: WatchRequest_MetadataEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "") {
+      writer.uint32(10).string(message.key);
+    }
+    if (message.value !== "") {
+      writer.uint32(18).string(message.value);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): WatchRequest_MetadataEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseWatchRequest_MetadataEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.value = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<WatchRequest_MetadataEntry>): WatchRequest_MetadataEntry {
+    return WatchRequest_MetadataEntry.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<WatchRequest_MetadataEntry>): WatchRequest_MetadataEntry {
+    const message = createBaseWatchRequest_MetadataEntry();
+    message.key = object.key ?? "";
+    message.value = object.value ?? "";
+    return message;
+  },
+};
+
+function createBaseWatchRequest_MetadataRangesEntry(): WatchRequest_MetadataRangesEntry {
+  return { key: "", value: undefined };
+}
+
+export const WatchRequest_MetadataRangesEntry: MessageFns<WatchRequest_MetadataRangesEntry> = {
+  encode(message: WatchRequest_MetadataRangesEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "") {
+      writer.uint32(10).string(message.key);
+    }
+    if (message.value !== undefined) {
+      Range.encode(message.value, writer.uint32(18).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): WatchRequest_MetadataRangesEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseWatchRequest_MetadataRangesEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.value = Range.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<WatchRequest_MetadataRangesEntry>): WatchRequest_MetadataRangesEntry {
+    return WatchRequest_MetadataRangesEntry.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<WatchRequest_MetadataRangesEntry>): WatchRequest_MetadataRangesEntry {
+    const message = createBaseWatchRequest_MetadataRangesEntry();
+    message.key = object.key ?? "";
+    message.value = (object.value !== undefined && object.value !== null) ? Range.fromPartial(object.value) : undefined;
+    return message;
+  },
+};
+
+function createBaseWatchEvent(): WatchEvent {
+  return {
+    type: ChangeType.CHANGE_TYPE_UNSPECIFIED,
+    id: "",
+    memory: undefined,
+    revision: 0,
+    changedAt: undefined,
+    resumeToken: "",
+  };
+}
+
+export const WatchEvent: MessageFns<WatchEvent> = {
+  encode(message: WatchEvent, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.type !== ChangeType.CHANGE_TYPE_UNSPECIFIED) {
+      writer.uint32(8).int32(changeTypeToNumber(message.type));
+    }
+    if (message.id !== "") {
+      writer.uint32(18).string(message.id);
+    }
+    if (message.memory !== undefined) {
+      Memory.encode(message.memory, writer.uint32(26).fork()).join();
+    }
+    if (message.revision !== 0) {
+      writer.uint32(32).int64(message.revision);
+    }
+    if (message.changedAt !== undefined) {
+      Timestamp.encode(toTimestamp(message.changedAt), writer.uint32(42).fork()).join();
+    }
+    if (message.resumeToken !== "") {
+      writer.uint32(50).string(message.resumeToken);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): WatchEvent {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseWatchEvent();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.type = changeTypeFromJSON(reader.int32());
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.id = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.memory = Memory.decode(reader, reader.uint32());
+            continue;
+          }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.revision = longToNumber(reader.int64());
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.changedAt = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.resumeToken = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<WatchEvent>): WatchEvent {
+    return WatchEvent.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<WatchEvent>): WatchEvent {
+    const message = createBaseWatchEvent();
+    message.type = object.type ?? ChangeType.CHANGE_TYPE_UNSPECIFIED;
+    message.id = object.id ?? "";
+    message.memory = (object.memory !== undefined && object.memory !== null)
+      ? Memory.fromPartial(object.memory)
+      : undefined;
+    message.revision = object.revision ?? 0;
+    message.changedAt = object.changedAt ?? undefined;
+    message.resumeToken = object.resumeToken ?? "";
+    return message;
+  },
+};
+
+function createBaseWatchResponse(): WatchResponse {
+  return { events: [], revision: 0, resumeToken: "" };
+}
+
+export const WatchResponse: MessageFns<WatchResponse> = {
+  encode(message: WatchResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.events) {
+      WatchEvent.encode(v!, writer.uint32(10).fork()).join();
+    }
+    if (message.revision !== 0) {
+      writer.uint32(16).int64(message.revision);
+    }
+    if (message.resumeToken !== "") {
+      writer.uint32(26).string(message.resumeToken);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): WatchResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseWatchResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.events.push(WatchEvent.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.revision = longToNumber(reader.int64());
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.resumeToken = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<WatchResponse>): WatchResponse {
+    return WatchResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<WatchResponse>): WatchResponse {
+    const message = createBaseWatchResponse();
+    message.events = object.events?.map((e) => WatchEvent.fromPartial(e)) || [];
+    message.revision = object.revision ?? 0;
+    message.resumeToken = object.resumeToken ?? "";
     return message;
   },
 };

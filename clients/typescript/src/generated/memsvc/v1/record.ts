@@ -148,6 +148,117 @@ export function kindToNumber(object: Kind): number {
   }
 }
 
+/** What a commit did to a memory. */
+export const ChangeType = {
+  /** CHANGE_TYPE_UNSPECIFIED - Never sent. */
+  CHANGE_TYPE_UNSPECIFIED: "CHANGE_TYPE_UNSPECIFIED",
+  /** CHANGE_TYPE_STORED - It is new. */
+  CHANGE_TYPE_STORED: "CHANGE_TYPE_STORED",
+  /** CHANGE_TYPE_MERGED - A write was folded into it, as a repeat or a richer wording. */
+  CHANGE_TYPE_MERGED: "CHANGE_TYPE_MERGED",
+  /**
+   * CHANGE_TYPE_UPDATED - Its words or labels changed in another way: it was edited, split or reinstated, or came back
+   * from fading. Also any write by a release that had no Watch.
+   */
+  CHANGE_TYPE_UPDATED: "CHANGE_TYPE_UPDATED",
+  /** CHANGE_TYPE_REPLACED - It went into the history of `replaced_by`. */
+  CHANGE_TYPE_REPLACED: "CHANGE_TYPE_REPLACED",
+  /** CHANGE_TYPE_LINKED - It gained or lost a link to a repeat or a conflict. */
+  CHANGE_TYPE_LINKED: "CHANGE_TYPE_LINKED",
+  /** CHANGE_TYPE_FADED - It went down a level. */
+  CHANGE_TYPE_FADED: "CHANGE_TYPE_FADED",
+  /** CHANGE_TYPE_TRIMMED - A Forget or an Undo took some of its sightings or words, and it stays. */
+  CHANGE_TYPE_TRIMMED: "CHANGE_TYPE_TRIMMED",
+  /** CHANGE_TYPE_FORGOTTEN - It is gone: forgotten, evicted, or purged after it expired. */
+  CHANGE_TYPE_FORGOTTEN: "CHANGE_TYPE_FORGOTTEN",
+  /** CHANGE_TYPE_CLEARED - Every memory of the namespace is gone. This stands for any events not yet sent before it. */
+  CHANGE_TYPE_CLEARED: "CHANGE_TYPE_CLEARED",
+  UNRECOGNIZED: "UNRECOGNIZED",
+} as const;
+
+export type ChangeType = typeof ChangeType[keyof typeof ChangeType];
+
+export namespace ChangeType {
+  export type CHANGE_TYPE_UNSPECIFIED = typeof ChangeType.CHANGE_TYPE_UNSPECIFIED;
+  export type CHANGE_TYPE_STORED = typeof ChangeType.CHANGE_TYPE_STORED;
+  export type CHANGE_TYPE_MERGED = typeof ChangeType.CHANGE_TYPE_MERGED;
+  export type CHANGE_TYPE_UPDATED = typeof ChangeType.CHANGE_TYPE_UPDATED;
+  export type CHANGE_TYPE_REPLACED = typeof ChangeType.CHANGE_TYPE_REPLACED;
+  export type CHANGE_TYPE_LINKED = typeof ChangeType.CHANGE_TYPE_LINKED;
+  export type CHANGE_TYPE_FADED = typeof ChangeType.CHANGE_TYPE_FADED;
+  export type CHANGE_TYPE_TRIMMED = typeof ChangeType.CHANGE_TYPE_TRIMMED;
+  export type CHANGE_TYPE_FORGOTTEN = typeof ChangeType.CHANGE_TYPE_FORGOTTEN;
+  export type CHANGE_TYPE_CLEARED = typeof ChangeType.CHANGE_TYPE_CLEARED;
+  export type UNRECOGNIZED = typeof ChangeType.UNRECOGNIZED;
+}
+
+export function changeTypeFromJSON(object: any): ChangeType {
+  switch (object) {
+    case 0:
+    case "CHANGE_TYPE_UNSPECIFIED":
+      return ChangeType.CHANGE_TYPE_UNSPECIFIED;
+    case 1:
+    case "CHANGE_TYPE_STORED":
+      return ChangeType.CHANGE_TYPE_STORED;
+    case 2:
+    case "CHANGE_TYPE_MERGED":
+      return ChangeType.CHANGE_TYPE_MERGED;
+    case 3:
+    case "CHANGE_TYPE_UPDATED":
+      return ChangeType.CHANGE_TYPE_UPDATED;
+    case 4:
+    case "CHANGE_TYPE_REPLACED":
+      return ChangeType.CHANGE_TYPE_REPLACED;
+    case 5:
+    case "CHANGE_TYPE_LINKED":
+      return ChangeType.CHANGE_TYPE_LINKED;
+    case 6:
+    case "CHANGE_TYPE_FADED":
+      return ChangeType.CHANGE_TYPE_FADED;
+    case 7:
+    case "CHANGE_TYPE_TRIMMED":
+      return ChangeType.CHANGE_TYPE_TRIMMED;
+    case 8:
+    case "CHANGE_TYPE_FORGOTTEN":
+      return ChangeType.CHANGE_TYPE_FORGOTTEN;
+    case 9:
+    case "CHANGE_TYPE_CLEARED":
+      return ChangeType.CHANGE_TYPE_CLEARED;
+    case -1:
+    case "UNRECOGNIZED":
+    default:
+      return ChangeType.UNRECOGNIZED;
+  }
+}
+
+export function changeTypeToNumber(object: ChangeType): number {
+  switch (object) {
+    case ChangeType.CHANGE_TYPE_UNSPECIFIED:
+      return 0;
+    case ChangeType.CHANGE_TYPE_STORED:
+      return 1;
+    case ChangeType.CHANGE_TYPE_MERGED:
+      return 2;
+    case ChangeType.CHANGE_TYPE_UPDATED:
+      return 3;
+    case ChangeType.CHANGE_TYPE_REPLACED:
+      return 4;
+    case ChangeType.CHANGE_TYPE_LINKED:
+      return 5;
+    case ChangeType.CHANGE_TYPE_FADED:
+      return 6;
+    case ChangeType.CHANGE_TYPE_TRIMMED:
+      return 7;
+    case ChangeType.CHANGE_TYPE_FORGOTTEN:
+      return 8;
+    case ChangeType.CHANGE_TYPE_CLEARED:
+      return 9;
+    case ChangeType.UNRECOGNIZED:
+    default:
+      return -1;
+  }
+}
+
 /** A whole memory. */
 export interface Record {
   /** Sixteen hexadecimal digits. Ids grow with the time of the first write. */
@@ -387,6 +498,12 @@ export interface Change {
   onlyUses: boolean;
   /** Of each touched memory, how often its uses have doubled. */
   usage: { [key: string]: number };
+  /** When it was made. Zero in formats 1 and 2, which logged no events, and in a reindex. */
+  madeUs: string;
+  /** The memory of each event, or 0 for the whole namespace. */
+  eventIds: string[];
+  /** The type of each event. */
+  eventTypes: ChangeType[];
 }
 
 export interface Change_UsageEntry {
@@ -1842,7 +1959,18 @@ export const SessionPart: MessageFns<SessionPart> = {
 };
 
 function createBaseChange(): Change {
-  return { parent: "0", stamp: "0", changed: [], touched: [], reset: false, onlyUses: false, usage: {} };
+  return {
+    parent: "0",
+    stamp: "0",
+    changed: [],
+    touched: [],
+    reset: false,
+    onlyUses: false,
+    usage: {},
+    madeUs: "0",
+    eventIds: [],
+    eventTypes: [],
+  };
 }
 
 export const Change: MessageFns<Change> = {
@@ -1868,6 +1996,19 @@ export const Change: MessageFns<Change> = {
     globalThis.Object.entries(message.usage).forEach(([key, value]: [string, number]) => {
       Change_UsageEntry.encode({ key: key as any, value }, writer.uint32(58).fork()).join();
     });
+    if (message.madeUs !== "0") {
+      writer.uint32(64).int64(message.madeUs);
+    }
+    for (const v of message.eventIds) {
+      writer.uint32(73).fixed64(v!);
+    }
+    if (message.eventTypes.length !== 0) {
+      writer.uint32(82).fork();
+      for (const v of message.eventTypes) {
+        writer.int32(changeTypeToNumber(v));
+      }
+      writer.join();
+    }
     return writer;
   },
 
@@ -1963,6 +2104,50 @@ export const Change: MessageFns<Change> = {
             }
             continue;
           }
+          case 8: {
+            if (tag !== 64) {
+              break;
+            }
+
+            message.madeUs = reader.int64().toString();
+            continue;
+          }
+          case 9: {
+            if (tag === 73) {
+              message.eventIds.push(reader.fixed64().toString());
+
+              continue;
+            }
+
+            if (tag === 74) {
+              const end2 = reader.uint32() + reader.pos;
+              while (reader.pos < end2) {
+                message.eventIds.push(reader.fixed64().toString());
+              }
+
+              continue;
+            }
+
+            break;
+          }
+          case 10: {
+            if (tag === 80) {
+              message.eventTypes.push(changeTypeFromJSON(reader.int32()));
+
+              continue;
+            }
+
+            if (tag === 82) {
+              const end2 = reader.uint32() + reader.pos;
+              while (reader.pos < end2) {
+                message.eventTypes.push(changeTypeFromJSON(reader.int32()));
+              }
+
+              continue;
+            }
+
+            break;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1995,6 +2180,9 @@ export const Change: MessageFns<Change> = {
       },
       {},
     );
+    message.madeUs = object.madeUs ?? "0";
+    message.eventIds = object.eventIds?.map((e) => e) || [];
+    message.eventTypes = object.eventTypes?.map((e) => e) || [];
     return message;
   },
 };
