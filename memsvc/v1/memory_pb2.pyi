@@ -831,7 +831,7 @@ class ListResponse(_message.Message):
     def __init__(self, memories: _Optional[_Iterable[_Union[Memory, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class WatchRequest(_message.Message):
-    __slots__ = ("namespace", "start_revision", "resume_token", "types", "tags", "keys", "source", "session_id", "metadata", "after", "before", "all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured", "kinds")
+    __slots__ = ("namespace", "start_revision", "resume_token", "change_types", "tags", "keys", "source", "session_id", "metadata", "after", "before", "all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured", "kinds")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -849,7 +849,7 @@ class WatchRequest(_message.Message):
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     START_REVISION_FIELD_NUMBER: _ClassVar[int]
     RESUME_TOKEN_FIELD_NUMBER: _ClassVar[int]
-    TYPES_FIELD_NUMBER: _ClassVar[int]
+    CHANGE_TYPES_FIELD_NUMBER: _ClassVar[int]
     TAGS_FIELD_NUMBER: _ClassVar[int]
     KEYS_FIELD_NUMBER: _ClassVar[int]
     SOURCE_FIELD_NUMBER: _ClassVar[int]
@@ -867,7 +867,7 @@ class WatchRequest(_message.Message):
     namespace: str
     start_revision: int
     resume_token: str
-    types: _containers.RepeatedScalarFieldContainer[_record_pb2.ChangeType]
+    change_types: _containers.RepeatedScalarFieldContainer[_record_pb2.ChangeType]
     tags: _containers.RepeatedScalarFieldContainer[str]
     keys: _containers.RepeatedScalarFieldContainer[str]
     source: str
@@ -882,7 +882,7 @@ class WatchRequest(_message.Message):
     metadata_ranges: _containers.MessageMap[str, Range]
     captured: bool
     kinds: _containers.RepeatedScalarFieldContainer[_record_pb2.Kind]
-    def __init__(self, namespace: _Optional[str] = ..., start_revision: _Optional[int] = ..., resume_token: _Optional[str] = ..., types: _Optional[_Iterable[_Union[_record_pb2.ChangeType, str]]] = ..., tags: _Optional[_Iterable[str]] = ..., keys: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., after: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., before: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., all_tags: _Optional[_Iterable[str]] = ..., exclude_tags: _Optional[_Iterable[str]] = ..., key_prefix: _Optional[str] = ..., pinned: bool = ..., metadata_ranges: _Optional[_Mapping[str, Range]] = ..., captured: bool = ..., kinds: _Optional[_Iterable[_Union[_record_pb2.Kind, str]]] = ...) -> None: ...
+    def __init__(self, namespace: _Optional[str] = ..., start_revision: _Optional[int] = ..., resume_token: _Optional[str] = ..., change_types: _Optional[_Iterable[_Union[_record_pb2.ChangeType, str]]] = ..., tags: _Optional[_Iterable[str]] = ..., keys: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., after: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., before: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., all_tags: _Optional[_Iterable[str]] = ..., exclude_tags: _Optional[_Iterable[str]] = ..., key_prefix: _Optional[str] = ..., pinned: bool = ..., metadata_ranges: _Optional[_Mapping[str, Range]] = ..., captured: bool = ..., kinds: _Optional[_Iterable[_Union[_record_pb2.Kind, str]]] = ...) -> None: ...
 
 class WatchEvent(_message.Message):
     __slots__ = ("type", "id", "memory", "revision", "changed_at", "resume_token")

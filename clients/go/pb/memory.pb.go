@@ -3821,7 +3821,7 @@ func (x *ListResponse) GetNextPageToken() string {
 }
 
 // The filters apply to a memory as it is when the event is sent. The log keeps nothing of what was
-// forgotten, so the events FORGOTTEN, TRIMMED and CLEARED pass every filter but `types`.
+// forgotten, so the events FORGOTTEN, TRIMMED and CLEARED pass all but `change_types`.
 type WatchRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace to watch. It need not exist yet.
@@ -3832,7 +3832,7 @@ type WatchRequest struct {
 	// revision, it is refused if a restore has undone that commit.
 	ResumeToken string `protobuf:"bytes,3,opt,name=resume_token,json=resumeToken,proto3" json:"resume_token,omitempty"`
 	// Only events of one of these types.
-	Types []ChangeType `protobuf:"varint,4,rep,packed,name=types,proto3,enum=memsvc.v1.ChangeType" json:"types,omitempty"`
+	ChangeTypes []ChangeType `protobuf:"varint,4,rep,packed,name=change_types,json=changeTypes,proto3,enum=memsvc.v1.ChangeType" json:"change_types,omitempty"`
 	// Only memories with one of these tags.
 	Tags []string `protobuf:"bytes,5,rep,name=tags,proto3" json:"tags,omitempty"`
 	// Only memories with one of these keys.
@@ -3916,9 +3916,9 @@ func (x *WatchRequest) GetResumeToken() string {
 	return ""
 }
 
-func (x *WatchRequest) GetTypes() []ChangeType {
+func (x *WatchRequest) GetChangeTypes() []ChangeType {
 	if x != nil {
-		return x.Types
+		return x.ChangeTypes
 	}
 	return nil
 }
@@ -6285,12 +6285,12 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\t_captured\"e\n" +
 	"\fListResponse\x12-\n" +
 	"\bmemories\x18\x01 \x03(\v2\x11.memsvc.v1.MemoryR\bmemories\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xed\x06\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xfa\x06\n" +
 	"\fWatchRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12%\n" +
 	"\x0estart_revision\x18\x02 \x01(\x03R\rstartRevision\x12!\n" +
-	"\fresume_token\x18\x03 \x01(\tR\vresumeToken\x12+\n" +
-	"\x05types\x18\x04 \x03(\x0e2\x15.memsvc.v1.ChangeTypeR\x05types\x12\x12\n" +
+	"\fresume_token\x18\x03 \x01(\tR\vresumeToken\x128\n" +
+	"\fchange_types\x18\x04 \x03(\x0e2\x15.memsvc.v1.ChangeTypeR\vchangeTypes\x12\x12\n" +
 	"\x04tags\x18\x05 \x03(\tR\x04tags\x12\x12\n" +
 	"\x04keys\x18\x06 \x03(\tR\x04keys\x12\x16\n" +
 	"\x06source\x18\a \x01(\tR\x06source\x12\x1d\n" +
@@ -6688,7 +6688,7 @@ var file_memsvc_v1_memory_proto_depIdxs = []int32{
 	78,  // 68: memsvc.v1.ListRequest.evicted_before:type_name -> google.protobuf.Timestamp
 	79,  // 69: memsvc.v1.ListRequest.kinds:type_name -> memsvc.v1.Kind
 	4,   // 70: memsvc.v1.ListResponse.memories:type_name -> memsvc.v1.Memory
-	81,  // 71: memsvc.v1.WatchRequest.types:type_name -> memsvc.v1.ChangeType
+	81,  // 71: memsvc.v1.WatchRequest.change_types:type_name -> memsvc.v1.ChangeType
 	75,  // 72: memsvc.v1.WatchRequest.metadata:type_name -> memsvc.v1.WatchRequest.MetadataEntry
 	78,  // 73: memsvc.v1.WatchRequest.after:type_name -> google.protobuf.Timestamp
 	78,  // 74: memsvc.v1.WatchRequest.before:type_name -> google.protobuf.Timestamp

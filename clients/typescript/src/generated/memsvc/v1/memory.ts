@@ -1158,7 +1158,7 @@ export interface ListResponse {
 
 /**
  * The filters apply to a memory as it is when the event is sent. The log keeps nothing of what was
- * forgotten, so the events FORGOTTEN, TRIMMED and CLEARED pass every filter but `types`.
+ * forgotten, so the events FORGOTTEN, TRIMMED and CLEARED pass all but `change_types`.
  */
 export interface WatchRequest {
   /** The namespace to watch. It need not exist yet. */
@@ -1171,7 +1171,7 @@ export interface WatchRequest {
    */
   resumeToken: string;
   /** Only events of one of these types. */
-  types: ChangeType[];
+  changeTypes: ChangeType[];
   /** Only memories with one of these tags. */
   tags: string[];
   /** Only memories with one of these keys. */
@@ -7632,7 +7632,7 @@ function createBaseWatchRequest(): WatchRequest {
     namespace: "",
     startRevision: 0,
     resumeToken: "",
-    types: [],
+    changeTypes: [],
     tags: [],
     keys: [],
     source: "",
@@ -7661,9 +7661,9 @@ export const WatchRequest: MessageFns<WatchRequest> = {
     if (message.resumeToken !== "") {
       writer.uint32(26).string(message.resumeToken);
     }
-    if (message.types.length !== 0) {
+    if (message.changeTypes.length !== 0) {
       writer.uint32(34).fork();
-      for (const v of message.types) {
+      for (const v of message.changeTypes) {
         writer.int32(changeTypeToNumber(v));
       }
       writer.join();
@@ -7756,7 +7756,7 @@ export const WatchRequest: MessageFns<WatchRequest> = {
           }
           case 4: {
             if (tag === 32) {
-              message.types.push(changeTypeFromJSON(reader.int32()));
+              message.changeTypes.push(changeTypeFromJSON(reader.int32()));
 
               continue;
             }
@@ -7764,7 +7764,7 @@ export const WatchRequest: MessageFns<WatchRequest> = {
             if (tag === 34) {
               const end2 = reader.uint32() + reader.pos;
               while (reader.pos < end2) {
-                message.types.push(changeTypeFromJSON(reader.int32()));
+                message.changeTypes.push(changeTypeFromJSON(reader.int32()));
               }
 
               continue;
@@ -7920,7 +7920,7 @@ export const WatchRequest: MessageFns<WatchRequest> = {
     message.namespace = object.namespace ?? "";
     message.startRevision = object.startRevision ?? 0;
     message.resumeToken = object.resumeToken ?? "";
-    message.types = object.types?.map((e) => e) || [];
+    message.changeTypes = object.changeTypes?.map((e) => e) || [];
     message.tags = object.tags?.map((e) => e) || [];
     message.keys = object.keys?.map((e) => e) || [];
     message.source = object.source ?? "";
