@@ -46,8 +46,11 @@ class Statement(NamedTuple):
 
 
 def statements_in(turn: Turn, before: Turn | None, classifier: Classifier) -> list[Statement]:
-    """The statements of a turn, in its order. An assistant's can only be a fix."""
-    if turn.speaker == SUMMARY or not texts_of(turn, before):
+    """The statements of a turn, in its order. An assistant's can only be a fix.
+
+    A participant's turn has none: it gives the user no rule, and says nothing about them.
+    """
+    if turn.speaker == SUMMARY or turn.is_participant or not texts_of(turn, before):
         return []
     find = _fixes if turn.is_assistant else _lasting
     found = find(turn, before, classifier)

@@ -10,6 +10,7 @@ from memsvc.text.cues import closing_question, is_bare, is_only_question, is_que
 from memsvc.text.excerpts import LONGEST_QUOTE
 
 SUMMARY = "summary"  # the role of a text that sums a conversation up, and answers nothing
+PARTICIPANT = "participant"  # the role of a person other than the user, as in a group chat
 
 SHORT_REPLY = 120  # characters: it may mean nothing without its question
 PIECE = 800  # a longer turn is split, and its paragraphs are joined up to this
@@ -31,6 +32,7 @@ class Turn:
     is_named: bool = False
     is_assistant: bool = False
     pasted: tuple[str, ...] = ()  # the parts of the text that are not the speaker's own
+    is_participant: bool = False
 
     def signed(self, text: str) -> str:
         return text if text.startswith(f"{self.speaker}:") else f"{self.speaker}: {text}"

@@ -176,11 +176,12 @@ class Capture:
         return ids[pieces[-1]] if pieces else ""
 
     def _new(self, known: set[bytes]) -> tuple[int, ...]:
-        """A short reply to a new message is new, even if it is the second "Yes." of the session."""
+        """A short reply to a new message is new, unless its time shows that it was had before."""
         new: list[int] = []
         for at, said in enumerate(self._said):
             is_reply = new[-1:] == [at - 1] and len(said.turn.text) <= SHORT_REPLY
-            if is_reply or said.mark not in known:
+            is_undated_reply = is_reply and not said.message.HasField("occurred_at")
+            if is_undated_reply or said.mark not in known:
                 new.append(at)
         return tuple(new)
 
@@ -203,10 +204,11 @@ class Capture:
             texts = [] if is_needless else texts_of(turn, heard[at - 1])
             if texts or is_needless:
                 plan.used.add(at)
-            if texts and not self._core.extractor:
+            if texts and (turn.is_participant or not self._core.extractor):
                 self._add_turn(plan, at, turn, heard[at - 1], texts)
-        if self._core.extractor and plan.used:
-            for entry in self._extracted(heard, sorted(plan.used)):
+        to_extract = [at for at in sorted(plan.used) if not kept[at].is_participant]
+        if self._core.extractor and to_extract:
+            for entry in self._extracted(heard, to_extract):
                 label = label_of_extracted(entry.text, self._embeddings.classifier)
                 plan.add(entry, Provenance(Authority.PERSON, label))
         elif last and 0 in plan.pieces and _is_stood_in_for(last, plan.entries[0]):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from memsvc.api import chat, limits, validation
 from memsvc.api.context import CallContext
 from memsvc.capture.noise import is_narration, is_notice, pasted_in, without_asides
-from memsvc.capture.turns import SUMMARY, Turn
+from memsvc.capture.turns import PARTICIPANT, SUMMARY, Turn
 from memsvc.engine.remember import ledger
 from memsvc.patterns.conversation import SYSTEM_ROLES
 from memsvc.text.secrets.screen import Screen
@@ -52,13 +52,17 @@ def spoken(request: pb.RememberRequest, screen: Screen, call: CallContext) -> li
             continue
         if said and said[-1].role == role == "assistant" and is_narration(said[-1].turn.text):
             said.pop()
-        turn = Turn(name or role, text, bool(name), is_assistant, pasted_in(raw))
+        turn = Turn(
+            name or role, text, bool(name), is_assistant, pasted_in(raw), role == PARTICIPANT
+        )
         said.append(Said(message, role, turn, mark_for(turn, when, seen), is_machines))
     return said
 
 
 def mark_for(turn: Turn, when: int | None, seen: Counter[bytes]) -> bytes:
     """The second "Yes." of a conversation is another message than the first."""
-    mark = ledger.mark_of(turn.speaker, turn.text, when)
+    # A participant who is later named as the user is heard again, for their statements.
+    speaker = (PARTICIPANT, turn.speaker) if turn.is_participant else turn.speaker
+    mark = ledger.mark_of(speaker, turn.text, when)
     seen[mark] += 1
     return ledger.mark_of(mark, seen[mark])

@@ -256,3 +256,24 @@ def test_tags_that_are_never_closed_cost_no_search_each():
     """Searching on from each of them takes hours."""
     opened = "<think>\n" * 500_000
     assert without_asides(f"a\n<thinking>b</thinking>\n{opened}c") == f"a\n\n{opened}c"
+
+
+def test_an_extractor_is_not_given_a_participants_words(make_fake, monkeypatch):
+    def repeat(messages):
+        return [f"Said: {each['content']}" for each in messages]
+
+    monkeypatch.setattr("tests.support.repeat", repeat, raising=False)
+    client = make_fake(extractor="tests.support:repeat")
+    other = {"role": "participant", "name": "Bo", "content": "I live in Oslo."}
+    client.remember([other, {"role": "user", "content": "I fire stoneware."}], session_id="s")
+    assert sorted(texts(client.list())) == ["Bo: I live in Oslo.", "Said: I fire stoneware."]
+
+
+def test_a_message_that_is_put_in_later_makes_no_dated_reply_new(fake):
+    first, late, last = (
+        {"role": "user", "content": words, "occurred_at": f"2025-03-0{day}"}
+        for day, words in enumerate(["The kiln is cold.", "Cone six.", "The shelf cracked."], 1)
+    )
+    fake.remember([first, last], session_id="s")
+    reply = fake.remember([first, late, last], session_id="s")
+    assert (reply.stored, reply.merged, reply.skipped) == (1, 0, 2)

@@ -366,3 +366,12 @@ def test_a_rule_in_a_long_sentence_is_briefed(memory):
     )
     memory.remember({"role": "user", "content": rule})
     assert lasting(memory) == [rule]
+
+
+def test_a_participant_gives_no_statement_until_named_as_the_user(fake):
+    said = {"name": "Bo", "content": ALLERGY, "occurred_at": "2025-03-09"}
+    reply = fake.remember([said | {"role": "participant"}], session_id="s")
+    assert (reply.stored, reply.statement_ids) == (1, [])
+    assert lasting(fake) == []
+    assert fake.remember([said | {"role": "user"}], session_id="s").stored == 0
+    assert lasting(fake) == [f"Bo: {ALLERGY}"]
