@@ -22,6 +22,11 @@ func (c *Client) Remember(ctx context.Context, request *pb.RememberRequest) (*pb
 	return c.memory.Remember(ctx, request)
 }
 
+// Rewind removes what Remember made of messages that a conversation took back.
+func (c *Client) Rewind(ctx context.Context, request *pb.RewindRequest) (*pb.RewindResponse, error) {
+	return c.memory.Rewind(ctx, request)
+}
+
 // Recall streams the best memories for a query, best first, within the token budget.
 // Each loop over the result is one call, and leaving the loop cancels it on the server.
 func (c *Client) Recall(ctx context.Context, request *pb.RecallRequest) iter.Seq2[*pb.Memory, error] {

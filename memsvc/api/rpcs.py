@@ -73,6 +73,7 @@ def _rpc(name: str, needs: Rights, route: str, *verbs: str, **traits: bool) -> R
 _TABLE = (
     _rpc("Store", Rights.WRITE, "memory/store"),
     _rpc("Remember", Rights.WRITE, "memory/remember"),
+    _rpc("Rewind", Rights.WRITE, "memory/rewind"),
     _rpc("Recall", Rights.READ, "memory/recall", "GET", is_budgeted=True),
     _rpc("Brief", Rights.READ, "memory/brief", "GET", is_budgeted=True),
     _rpc("Forget", Rights.WRITE, "memory/forget", "DELETE"),

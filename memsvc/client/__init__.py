@@ -126,6 +126,7 @@ def _recall_async(client: AsyncClient, plan: Plan[Any]) -> AsyncRecall:
 class _Base(Generic[Transport]):
     store = _Method(memories.store, _one, _one_async)
     remember = _Method(memories.remember, _one, _one_async)
+    rewind = _Method(memories.rewind, _one, _one_async)
     recall = _Method(memories.recall, _recall, _recall_async)
     brief = _Method(memories.brief, _recall, _recall_async)
     forget = _Method(memories.forget, _one, _one_async)

@@ -123,6 +123,19 @@ def remember(
     return Plan("Remember", build(pb.RememberRequest, locals()))
 
 
+def rewind(
+    messages: object = (),
+    *,
+    session_id: str,
+    history: object = (),
+    namespace: str = "",
+    request_id: str = "",
+) -> Plan[pb.RewindResponse]:
+    """Remove what `remember` made of these messages, or of those that `history` has left behind."""
+    messages, history = messages_in(messages), messages_in(history)
+    return Plan("Rewind", build(pb.RewindRequest, locals()))
+
+
 def messages_in(given: object) -> list[object]:
     found = [given] if hasattr(given, "model_dump") else listed(given)  # a model is iterable
     return [

@@ -19,6 +19,7 @@ from memsvc.engine.maintenance import compact, decay, policy
 from memsvc.engine.read import brief, get_list, listing
 from memsvc.engine.read import handler as recall_handler
 from memsvc.engine.remember import handler as remember_handler
+from memsvc.engine.remember import rewind
 from memsvc.engine.review import consolidate
 from memsvc.engine.sessions import handlers as session_handlers
 from memsvc.engine.sessions import messages, view
@@ -37,6 +38,7 @@ Handler = Callable[[Core, Any, CallContext], Any]
 HANDLERS: dict[str, Handler] = {
     "Store": store_handler.store,
     "Remember": remember_handler.remember,
+    "Rewind": rewind.rewind,
     "Recall": recall_handler.recall,
     "Brief": brief.brief,
     "Forget": forget.forget,

@@ -389,6 +389,28 @@ class RememberResponse(_message.Message):
     forget_candidates: _containers.RepeatedCompositeFieldContainer[ForgetMatch]
     def __init__(self, stored: _Optional[int] = ..., merged: _Optional[int] = ..., skipped: _Optional[int] = ..., left_out: _Optional[int] = ..., total_memories: _Optional[int] = ..., ids: _Optional[_Iterable[str]] = ..., secrets: _Optional[_Iterable[str]] = ..., session_id: _Optional[str] = ..., statement_ids: _Optional[_Iterable[str]] = ..., asked_to_forget: bool = ..., forget_candidates: _Optional[_Iterable[_Union[ForgetMatch, _Mapping]]] = ...) -> None: ...
 
+class RewindRequest(_message.Message):
+    __slots__ = ("namespace", "session_id", "messages", "history", "request_id")
+    NAMESPACE_FIELD_NUMBER: _ClassVar[int]
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    MESSAGES_FIELD_NUMBER: _ClassVar[int]
+    HISTORY_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    namespace: str
+    session_id: str
+    messages: _containers.RepeatedCompositeFieldContainer[ConversationMessage]
+    history: _containers.RepeatedCompositeFieldContainer[ConversationMessage]
+    request_id: str
+    def __init__(self, namespace: _Optional[str] = ..., session_id: _Optional[str] = ..., messages: _Optional[_Iterable[_Union[ConversationMessage, _Mapping]]] = ..., history: _Optional[_Iterable[_Union[ConversationMessage, _Mapping]]] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class RewindResponse(_message.Message):
+    __slots__ = ("rewound", "total_memories")
+    REWOUND_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_MEMORIES_FIELD_NUMBER: _ClassVar[int]
+    rewound: int
+    total_memories: int
+    def __init__(self, rewound: _Optional[int] = ..., total_memories: _Optional[int] = ...) -> None: ...
+
 class RecallRequest(_message.Message):
     __slots__ = ("namespace", "query", "tags", "keys", "source", "session_id", "metadata", "after", "before", "max_tokens", "overhead_per_memory", "tokenizer", "recency_weight", "max_results", "min_relevance", "exclude_ids", "exclude_session_id", "as_of", "explain", "all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured", "min_results", "peek", "kinds", "mask_secrets", "also_read", "oldest_first")
     class MetadataEntry(_message.Message):

@@ -58,6 +58,11 @@ class MemoryServiceStub(object):
                 request_serializer=memsvc_dot_v1_dot_memory__pb2.RememberRequest.SerializeToString,
                 response_deserializer=memsvc_dot_v1_dot_memory__pb2.RememberResponse.FromString,
                 _registered_method=True)
+        self.Rewind = channel.unary_unary(
+                '/memsvc.v1.MemoryService/Rewind',
+                request_serializer=memsvc_dot_v1_dot_memory__pb2.RewindRequest.SerializeToString,
+                response_deserializer=memsvc_dot_v1_dot_memory__pb2.RewindResponse.FromString,
+                _registered_method=True)
         self.Recall = channel.unary_stream(
                 '/memsvc.v1.MemoryService/Recall',
                 request_serializer=memsvc_dot_v1_dot_memory__pb2.RecallRequest.SerializeToString,
@@ -181,6 +186,15 @@ class MemoryServiceServicer(object):
         session has had before are skipped, so a conversation can be sent again as it grows. Sentences
         that will still matter in a month also become statements: memories that have a kind.
         UNAVAILABLE if the setting `extractor` names a function and that fails.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Rewind(self, request, context):
+        """Removes what Remember made of messages that a conversation took back, as by an edit or a
+        regenerated answer. It reaches a session's last 200 messages, and passes over those that it
+        does not find. Words that were also said elsewhere stay.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -347,6 +361,11 @@ def add_MemoryServiceServicer_to_server(servicer, server):
                     request_deserializer=memsvc_dot_v1_dot_memory__pb2.RememberRequest.FromString,
                     response_serializer=memsvc_dot_v1_dot_memory__pb2.RememberResponse.SerializeToString,
             ),
+            'Rewind': grpc.unary_unary_rpc_method_handler(
+                    servicer.Rewind,
+                    request_deserializer=memsvc_dot_v1_dot_memory__pb2.RewindRequest.FromString,
+                    response_serializer=memsvc_dot_v1_dot_memory__pb2.RewindResponse.SerializeToString,
+            ),
             'Recall': grpc.unary_stream_rpc_method_handler(
                     servicer.Recall,
                     request_deserializer=memsvc_dot_v1_dot_memory__pb2.RecallRequest.FromString,
@@ -506,6 +525,33 @@ class MemoryService(object):
             '/memsvc.v1.MemoryService/Remember',
             memsvc_dot_v1_dot_memory__pb2.RememberRequest.SerializeToString,
             memsvc_dot_v1_dot_memory__pb2.RememberResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Rewind(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memsvc.v1.MemoryService/Rewind',
+            memsvc_dot_v1_dot_memory__pb2.RewindRequest.SerializeToString,
+            memsvc_dot_v1_dot_memory__pb2.RewindResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -1889,6 +1889,145 @@ func (x *RememberResponse) GetForgetCandidates() []*ForgetMatch {
 	return nil
 }
 
+type RewindRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The namespace of the conversation.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// The conversation. Required.
+	SessionId string `protobuf:"bytes,2,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// The messages that were taken back, as Remember had them. One without a time means the latest
+	// that has its speaker and words.
+	Messages []*ConversationMessage `protobuf:"bytes,3,rep,name=messages,proto3" json:"messages,omitempty"`
+	// In place of `messages`: how the conversation now ends, up to a prompt that awaits its answer.
+	// Three messages are enough. If a Remember ended with those before the prompt, all that came
+	// after them is taken back, but for the prompt itself. So are the answers to the session's last
+	// prompt, if this is the same.
+	History []*ConversationMessage `protobuf:"bytes,4,rep,name=history,proto3" json:"history,omitempty"`
+	// Makes a retry safe.
+	RequestId     string `protobuf:"bytes,5,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RewindRequest) Reset() {
+	*x = RewindRequest{}
+	mi := &file_memsvc_v1_memory_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RewindRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RewindRequest) ProtoMessage() {}
+
+func (x *RewindRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_memory_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RewindRequest.ProtoReflect.Descriptor instead.
+func (*RewindRequest) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *RewindRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *RewindRequest) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+func (x *RewindRequest) GetMessages() []*ConversationMessage {
+	if x != nil {
+		return x.Messages
+	}
+	return nil
+}
+
+func (x *RewindRequest) GetHistory() []*ConversationMessage {
+	if x != nil {
+		return x.History
+	}
+	return nil
+}
+
+func (x *RewindRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+type RewindResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Messages that this call took back.
+	Rewound int32 `protobuf:"varint,1,opt,name=rewound,proto3" json:"rewound,omitempty"`
+	// Live memories in the namespace now.
+	TotalMemories int32 `protobuf:"varint,2,opt,name=total_memories,json=totalMemories,proto3" json:"total_memories,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RewindResponse) Reset() {
+	*x = RewindResponse{}
+	mi := &file_memsvc_v1_memory_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RewindResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RewindResponse) ProtoMessage() {}
+
+func (x *RewindResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_memory_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RewindResponse.ProtoReflect.Descriptor instead.
+func (*RewindResponse) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *RewindResponse) GetRewound() int32 {
+	if x != nil {
+		return x.Rewound
+	}
+	return 0
+}
+
+func (x *RewindResponse) GetTotalMemories() int32 {
+	if x != nil {
+		return x.TotalMemories
+	}
+	return 0
+}
+
 type RecallRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace to read.
@@ -1961,7 +2100,7 @@ type RecallRequest struct {
 
 func (x *RecallRequest) Reset() {
 	*x = RecallRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[14]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1973,7 +2112,7 @@ func (x *RecallRequest) String() string {
 func (*RecallRequest) ProtoMessage() {}
 
 func (x *RecallRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[14]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1986,7 +2125,7 @@ func (x *RecallRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecallRequest.ProtoReflect.Descriptor instead.
 func (*RecallRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{14}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *RecallRequest) GetNamespace() string {
@@ -2224,7 +2363,7 @@ type Range struct {
 
 func (x *Range) Reset() {
 	*x = Range{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[15]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2236,7 +2375,7 @@ func (x *Range) String() string {
 func (*Range) ProtoMessage() {}
 
 func (x *Range) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[15]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2249,7 +2388,7 @@ func (x *Range) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Range.ProtoReflect.Descriptor instead.
 func (*Range) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{15}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Range) GetGt() string {
@@ -2307,7 +2446,7 @@ type RecallStats struct {
 
 func (x *RecallStats) Reset() {
 	*x = RecallStats{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[16]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2319,7 +2458,7 @@ func (x *RecallStats) String() string {
 func (*RecallStats) ProtoMessage() {}
 
 func (x *RecallStats) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[16]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2332,7 +2471,7 @@ func (x *RecallStats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecallStats.ProtoReflect.Descriptor instead.
 func (*RecallStats) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{16}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RecallStats) GetCandidates() int32 {
@@ -2410,7 +2549,7 @@ type RecallResponse struct {
 
 func (x *RecallResponse) Reset() {
 	*x = RecallResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[17]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2422,7 +2561,7 @@ func (x *RecallResponse) String() string {
 func (*RecallResponse) ProtoMessage() {}
 
 func (x *RecallResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[17]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2435,7 +2574,7 @@ func (x *RecallResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecallResponse.ProtoReflect.Descriptor instead.
 func (*RecallResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{17}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *RecallResponse) GetMemories() []*Memory {
@@ -2507,7 +2646,7 @@ type BriefRequest struct {
 
 func (x *BriefRequest) Reset() {
 	*x = BriefRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[18]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2519,7 +2658,7 @@ func (x *BriefRequest) String() string {
 func (*BriefRequest) ProtoMessage() {}
 
 func (x *BriefRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[18]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2532,7 +2671,7 @@ func (x *BriefRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BriefRequest.ProtoReflect.Descriptor instead.
 func (*BriefRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{18}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *BriefRequest) GetNamespace() string {
@@ -2708,7 +2847,7 @@ type BriefResponse struct {
 
 func (x *BriefResponse) Reset() {
 	*x = BriefResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[19]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2720,7 +2859,7 @@ func (x *BriefResponse) String() string {
 func (*BriefResponse) ProtoMessage() {}
 
 func (x *BriefResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[19]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2733,7 +2872,7 @@ func (x *BriefResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BriefResponse.ProtoReflect.Descriptor instead.
 func (*BriefResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{19}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *BriefResponse) GetMemories() []*Memory {
@@ -2808,7 +2947,7 @@ type ForgetRequest struct {
 
 func (x *ForgetRequest) Reset() {
 	*x = ForgetRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[20]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2820,7 +2959,7 @@ func (x *ForgetRequest) String() string {
 func (*ForgetRequest) ProtoMessage() {}
 
 func (x *ForgetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[20]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2833,7 +2972,7 @@ func (x *ForgetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetRequest.ProtoReflect.Descriptor instead.
 func (*ForgetRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{20}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ForgetRequest) GetNamespace() string {
@@ -2996,7 +3135,7 @@ type ForgetMatch struct {
 
 func (x *ForgetMatch) Reset() {
 	*x = ForgetMatch{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[21]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3008,7 +3147,7 @@ func (x *ForgetMatch) String() string {
 func (*ForgetMatch) ProtoMessage() {}
 
 func (x *ForgetMatch) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[21]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3021,7 +3160,7 @@ func (x *ForgetMatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetMatch.ProtoReflect.Descriptor instead.
 func (*ForgetMatch) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{21}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ForgetMatch) GetId() string {
@@ -3067,7 +3206,7 @@ type ForgetResponse struct {
 
 func (x *ForgetResponse) Reset() {
 	*x = ForgetResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[22]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3079,7 +3218,7 @@ func (x *ForgetResponse) String() string {
 func (*ForgetResponse) ProtoMessage() {}
 
 func (x *ForgetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[22]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3092,7 +3231,7 @@ func (x *ForgetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetResponse.ProtoReflect.Descriptor instead.
 func (*ForgetResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{22}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ForgetResponse) GetRemoved() int32 {
@@ -3168,7 +3307,7 @@ type StatsRequest struct {
 
 func (x *StatsRequest) Reset() {
 	*x = StatsRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[23]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3180,7 +3319,7 @@ func (x *StatsRequest) String() string {
 func (*StatsRequest) ProtoMessage() {}
 
 func (x *StatsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[23]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3193,7 +3332,7 @@ func (x *StatsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatsRequest.ProtoReflect.Descriptor instead.
 func (*StatsRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{23}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *StatsRequest) GetNamespace() string {
@@ -3242,7 +3381,7 @@ type StatsResponse struct {
 
 func (x *StatsResponse) Reset() {
 	*x = StatsResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[24]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3254,7 +3393,7 @@ func (x *StatsResponse) String() string {
 func (*StatsResponse) ProtoMessage() {}
 
 func (x *StatsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[24]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3267,7 +3406,7 @@ func (x *StatsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatsResponse.ProtoReflect.Descriptor instead.
 func (*StatsResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{24}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *StatsResponse) GetTotalMemories() int32 {
@@ -3391,7 +3530,7 @@ type GetRequest struct {
 
 func (x *GetRequest) Reset() {
 	*x = GetRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[25]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3403,7 +3542,7 @@ func (x *GetRequest) String() string {
 func (*GetRequest) ProtoMessage() {}
 
 func (x *GetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[25]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3416,7 +3555,7 @@ func (x *GetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRequest.ProtoReflect.Descriptor instead.
 func (*GetRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{25}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *GetRequest) GetNamespace() string {
@@ -3457,7 +3596,7 @@ type GetResponse struct {
 
 func (x *GetResponse) Reset() {
 	*x = GetResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[26]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3469,7 +3608,7 @@ func (x *GetResponse) String() string {
 func (*GetResponse) ProtoMessage() {}
 
 func (x *GetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[26]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3482,7 +3621,7 @@ func (x *GetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetResponse.ProtoReflect.Descriptor instead.
 func (*GetResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{26}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *GetResponse) GetMemory() *Memory {
@@ -3556,7 +3695,7 @@ type ListRequest struct {
 
 func (x *ListRequest) Reset() {
 	*x = ListRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[27]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3568,7 +3707,7 @@ func (x *ListRequest) String() string {
 func (*ListRequest) ProtoMessage() {}
 
 func (x *ListRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[27]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3581,7 +3720,7 @@ func (x *ListRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRequest.ProtoReflect.Descriptor instead.
 func (*ListRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{27}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ListRequest) GetNamespace() string {
@@ -3778,7 +3917,7 @@ type ListResponse struct {
 
 func (x *ListResponse) Reset() {
 	*x = ListResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[28]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3790,7 +3929,7 @@ func (x *ListResponse) String() string {
 func (*ListResponse) ProtoMessage() {}
 
 func (x *ListResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[28]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3803,7 +3942,7 @@ func (x *ListResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListResponse.ProtoReflect.Descriptor instead.
 func (*ListResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{28}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ListResponse) GetMemories() []*Memory {
@@ -3867,7 +4006,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[29]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3879,7 +4018,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[29]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3892,7 +4031,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{29}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *WatchRequest) GetNamespace() string {
@@ -4043,7 +4182,7 @@ type WatchEvent struct {
 
 func (x *WatchEvent) Reset() {
 	*x = WatchEvent{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[30]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4055,7 +4194,7 @@ func (x *WatchEvent) String() string {
 func (*WatchEvent) ProtoMessage() {}
 
 func (x *WatchEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[30]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4068,7 +4207,7 @@ func (x *WatchEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchEvent.ProtoReflect.Descriptor instead.
 func (*WatchEvent) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{30}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *WatchEvent) GetType() ChangeType {
@@ -4127,7 +4266,7 @@ type WatchResponse struct {
 
 func (x *WatchResponse) Reset() {
 	*x = WatchResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4139,7 +4278,7 @@ func (x *WatchResponse) String() string {
 func (*WatchResponse) ProtoMessage() {}
 
 func (x *WatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[31]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4152,7 +4291,7 @@ func (x *WatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
 func (*WatchResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{31}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *WatchResponse) GetEvents() []*WatchEvent {
@@ -4190,7 +4329,7 @@ type ListNamespacesRequest struct {
 
 func (x *ListNamespacesRequest) Reset() {
 	*x = ListNamespacesRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[32]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4202,7 +4341,7 @@ func (x *ListNamespacesRequest) String() string {
 func (*ListNamespacesRequest) ProtoMessage() {}
 
 func (x *ListNamespacesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[32]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4215,7 +4354,7 @@ func (x *ListNamespacesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNamespacesRequest.ProtoReflect.Descriptor instead.
 func (*ListNamespacesRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{32}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *ListNamespacesRequest) GetNamespace() string {
@@ -4251,7 +4390,7 @@ type ListNamespacesResponse struct {
 
 func (x *ListNamespacesResponse) Reset() {
 	*x = ListNamespacesResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[33]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4263,7 +4402,7 @@ func (x *ListNamespacesResponse) String() string {
 func (*ListNamespacesResponse) ProtoMessage() {}
 
 func (x *ListNamespacesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[33]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4276,7 +4415,7 @@ func (x *ListNamespacesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNamespacesResponse.ProtoReflect.Descriptor instead.
 func (*ListNamespacesResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{33}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ListNamespacesResponse) GetNamespaces() []string {
@@ -4346,7 +4485,7 @@ type UpdateRequest struct {
 
 func (x *UpdateRequest) Reset() {
 	*x = UpdateRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[34]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4358,7 +4497,7 @@ func (x *UpdateRequest) String() string {
 func (*UpdateRequest) ProtoMessage() {}
 
 func (x *UpdateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[34]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4371,7 +4510,7 @@ func (x *UpdateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateRequest.ProtoReflect.Descriptor instead.
 func (*UpdateRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{34}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *UpdateRequest) GetNamespace() string {
@@ -4526,7 +4665,7 @@ type UpdateResponse struct {
 
 func (x *UpdateResponse) Reset() {
 	*x = UpdateResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[35]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4538,7 +4677,7 @@ func (x *UpdateResponse) String() string {
 func (*UpdateResponse) ProtoMessage() {}
 
 func (x *UpdateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[35]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4551,7 +4690,7 @@ func (x *UpdateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateResponse.ProtoReflect.Descriptor instead.
 func (*UpdateResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{35}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *UpdateResponse) GetMemory() *Memory {
@@ -4588,7 +4727,7 @@ type SplitRequest struct {
 
 func (x *SplitRequest) Reset() {
 	*x = SplitRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[36]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4600,7 +4739,7 @@ func (x *SplitRequest) String() string {
 func (*SplitRequest) ProtoMessage() {}
 
 func (x *SplitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[36]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4613,7 +4752,7 @@ func (x *SplitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitRequest.ProtoReflect.Descriptor instead.
 func (*SplitRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{36}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *SplitRequest) GetNamespace() string {
@@ -4670,7 +4809,7 @@ type SplitResponse struct {
 
 func (x *SplitResponse) Reset() {
 	*x = SplitResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[37]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4682,7 +4821,7 @@ func (x *SplitResponse) String() string {
 func (*SplitResponse) ProtoMessage() {}
 
 func (x *SplitResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[37]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4695,7 +4834,7 @@ func (x *SplitResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitResponse.ProtoReflect.Descriptor instead.
 func (*SplitResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{37}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *SplitResponse) GetMemory() *Memory {
@@ -4726,7 +4865,7 @@ type UndoRequest struct {
 
 func (x *UndoRequest) Reset() {
 	*x = UndoRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[38]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4738,7 +4877,7 @@ func (x *UndoRequest) String() string {
 func (*UndoRequest) ProtoMessage() {}
 
 func (x *UndoRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[38]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4751,7 +4890,7 @@ func (x *UndoRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndoRequest.ProtoReflect.Descriptor instead.
 func (*UndoRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{38}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *UndoRequest) GetNamespace() string {
@@ -4785,7 +4924,7 @@ type UndoResponse struct {
 
 func (x *UndoResponse) Reset() {
 	*x = UndoResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[39]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4797,7 +4936,7 @@ func (x *UndoResponse) String() string {
 func (*UndoResponse) ProtoMessage() {}
 
 func (x *UndoResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[39]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4810,7 +4949,7 @@ func (x *UndoResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndoResponse.ProtoReflect.Descriptor instead.
 func (*UndoResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{39}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *UndoResponse) GetIds() []string {
@@ -4830,7 +4969,7 @@ type ConsolidateRequest struct {
 
 func (x *ConsolidateRequest) Reset() {
 	*x = ConsolidateRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[40]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4842,7 +4981,7 @@ func (x *ConsolidateRequest) String() string {
 func (*ConsolidateRequest) ProtoMessage() {}
 
 func (x *ConsolidateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[40]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4855,7 +4994,7 @@ func (x *ConsolidateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConsolidateRequest.ProtoReflect.Descriptor instead.
 func (*ConsolidateRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{40}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ConsolidateRequest) GetNamespace() string {
@@ -4884,7 +5023,7 @@ type ConsolidateResponse struct {
 
 func (x *ConsolidateResponse) Reset() {
 	*x = ConsolidateResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[41]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4896,7 +5035,7 @@ func (x *ConsolidateResponse) String() string {
 func (*ConsolidateResponse) ProtoMessage() {}
 
 func (x *ConsolidateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[41]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4909,7 +5048,7 @@ func (x *ConsolidateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConsolidateResponse.ProtoReflect.Descriptor instead.
 func (*ConsolidateResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{41}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ConsolidateResponse) GetReviewed() int32 {
@@ -4963,7 +5102,7 @@ type DecayRequest struct {
 
 func (x *DecayRequest) Reset() {
 	*x = DecayRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[42]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4975,7 +5114,7 @@ func (x *DecayRequest) String() string {
 func (*DecayRequest) ProtoMessage() {}
 
 func (x *DecayRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[42]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4988,7 +5127,7 @@ func (x *DecayRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DecayRequest.ProtoReflect.Descriptor instead.
 func (*DecayRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{42}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *DecayRequest) GetNamespace() string {
@@ -5036,7 +5175,7 @@ type Fade struct {
 
 func (x *Fade) Reset() {
 	*x = Fade{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[43]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5048,7 +5187,7 @@ func (x *Fade) String() string {
 func (*Fade) ProtoMessage() {}
 
 func (x *Fade) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[43]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5061,7 +5200,7 @@ func (x *Fade) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fade.ProtoReflect.Descriptor instead.
 func (*Fade) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{43}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *Fade) GetId() string {
@@ -5117,7 +5256,7 @@ type DecayResponse struct {
 
 func (x *DecayResponse) Reset() {
 	*x = DecayResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[44]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5129,7 +5268,7 @@ func (x *DecayResponse) String() string {
 func (*DecayResponse) ProtoMessage() {}
 
 func (x *DecayResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[44]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5142,7 +5281,7 @@ func (x *DecayResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DecayResponse.ProtoReflect.Descriptor instead.
 func (*DecayResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{44}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *DecayResponse) GetSummarized() int32 {
@@ -5211,7 +5350,7 @@ type GetPolicyRequest struct {
 
 func (x *GetPolicyRequest) Reset() {
 	*x = GetPolicyRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[45]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5223,7 +5362,7 @@ func (x *GetPolicyRequest) String() string {
 func (*GetPolicyRequest) ProtoMessage() {}
 
 func (x *GetPolicyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[45]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5236,7 +5375,7 @@ func (x *GetPolicyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPolicyRequest.ProtoReflect.Descriptor instead.
 func (*GetPolicyRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{45}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *GetPolicyRequest) GetNamespace() string {
@@ -5260,7 +5399,7 @@ type GetPolicyResponse struct {
 
 func (x *GetPolicyResponse) Reset() {
 	*x = GetPolicyResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[46]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5272,7 +5411,7 @@ func (x *GetPolicyResponse) String() string {
 func (*GetPolicyResponse) ProtoMessage() {}
 
 func (x *GetPolicyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[46]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5285,7 +5424,7 @@ func (x *GetPolicyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPolicyResponse.ProtoReflect.Descriptor instead.
 func (*GetPolicyResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{46}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *GetPolicyResponse) GetEffective() *DecayPolicy {
@@ -5327,7 +5466,7 @@ type SetPolicyRequest struct {
 
 func (x *SetPolicyRequest) Reset() {
 	*x = SetPolicyRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[47]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5339,7 +5478,7 @@ func (x *SetPolicyRequest) String() string {
 func (*SetPolicyRequest) ProtoMessage() {}
 
 func (x *SetPolicyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[47]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5352,7 +5491,7 @@ func (x *SetPolicyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPolicyRequest.ProtoReflect.Descriptor instead.
 func (*SetPolicyRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{47}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *SetPolicyRequest) GetNamespace() string {
@@ -5400,7 +5539,7 @@ type SetPolicyResponse struct {
 
 func (x *SetPolicyResponse) Reset() {
 	*x = SetPolicyResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[48]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5412,7 +5551,7 @@ func (x *SetPolicyResponse) String() string {
 func (*SetPolicyResponse) ProtoMessage() {}
 
 func (x *SetPolicyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[48]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5425,7 +5564,7 @@ func (x *SetPolicyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPolicyResponse.ProtoReflect.Descriptor instead.
 func (*SetPolicyResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{48}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *SetPolicyResponse) GetEffective() *DecayPolicy {
@@ -5445,7 +5584,7 @@ type CompactRequest struct {
 
 func (x *CompactRequest) Reset() {
 	*x = CompactRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[49]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5457,7 +5596,7 @@ func (x *CompactRequest) String() string {
 func (*CompactRequest) ProtoMessage() {}
 
 func (x *CompactRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[49]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5470,7 +5609,7 @@ func (x *CompactRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompactRequest.ProtoReflect.Descriptor instead.
 func (*CompactRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{49}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *CompactRequest) GetNamespace() string {
@@ -5492,7 +5631,7 @@ type CompactResponse struct {
 
 func (x *CompactResponse) Reset() {
 	*x = CompactResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[50]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5504,7 +5643,7 @@ func (x *CompactResponse) String() string {
 func (*CompactResponse) ProtoMessage() {}
 
 func (x *CompactResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[50]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5517,7 +5656,7 @@ func (x *CompactResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompactResponse.ProtoReflect.Descriptor instead.
 func (*CompactResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{50}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *CompactResponse) GetBytesBefore() int64 {
@@ -5546,7 +5685,7 @@ type ExportRequest struct {
 
 func (x *ExportRequest) Reset() {
 	*x = ExportRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[51]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5558,7 +5697,7 @@ func (x *ExportRequest) String() string {
 func (*ExportRequest) ProtoMessage() {}
 
 func (x *ExportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[51]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5571,7 +5710,7 @@ func (x *ExportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRequest.ProtoReflect.Descriptor instead.
 func (*ExportRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{51}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *ExportRequest) GetNamespace() string {
@@ -5598,7 +5737,7 @@ type ExportResponse struct {
 
 func (x *ExportResponse) Reset() {
 	*x = ExportResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[52]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5610,7 +5749,7 @@ func (x *ExportResponse) String() string {
 func (*ExportResponse) ProtoMessage() {}
 
 func (x *ExportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[52]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5623,7 +5762,7 @@ func (x *ExportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportResponse.ProtoReflect.Descriptor instead.
 func (*ExportResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{52}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *ExportResponse) GetItems() []*Item {
@@ -5649,7 +5788,7 @@ type ImportRequest struct {
 
 func (x *ImportRequest) Reset() {
 	*x = ImportRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[53]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5661,7 +5800,7 @@ func (x *ImportRequest) String() string {
 func (*ImportRequest) ProtoMessage() {}
 
 func (x *ImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[53]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5674,7 +5813,7 @@ func (x *ImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRequest.ProtoReflect.Descriptor instead.
 func (*ImportRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{53}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *ImportRequest) GetNamespace() string {
@@ -5717,7 +5856,7 @@ type ImportResponse struct {
 
 func (x *ImportResponse) Reset() {
 	*x = ImportResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[54]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5729,7 +5868,7 @@ func (x *ImportResponse) String() string {
 func (*ImportResponse) ProtoMessage() {}
 
 func (x *ImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[54]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5742,7 +5881,7 @@ func (x *ImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportResponse.ProtoReflect.Descriptor instead.
 func (*ImportResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{54}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *ImportResponse) GetImported() int32 {
@@ -5767,7 +5906,7 @@ type DescribeRequest struct {
 
 func (x *DescribeRequest) Reset() {
 	*x = DescribeRequest{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[55]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5779,7 +5918,7 @@ func (x *DescribeRequest) String() string {
 func (*DescribeRequest) ProtoMessage() {}
 
 func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[55]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5792,7 +5931,7 @@ func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeRequest.ProtoReflect.Descriptor instead.
 func (*DescribeRequest) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{55}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{57}
 }
 
 type DescribeResponse struct {
@@ -5808,7 +5947,7 @@ type DescribeResponse struct {
 
 func (x *DescribeResponse) Reset() {
 	*x = DescribeResponse{}
-	mi := &file_memsvc_v1_memory_proto_msgTypes[56]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5820,7 +5959,7 @@ func (x *DescribeResponse) String() string {
 func (*DescribeResponse) ProtoMessage() {}
 
 func (x *DescribeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_memory_proto_msgTypes[56]
+	mi := &file_memsvc_v1_memory_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5833,7 +5972,7 @@ func (x *DescribeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeResponse.ProtoReflect.Descriptor instead.
 func (*DescribeResponse) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{56}
+	return file_memsvc_v1_memory_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *DescribeResponse) GetApiKey() *ApiKey {
@@ -6036,7 +6175,18 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\rstatement_ids\x18\t \x03(\tR\fstatementIds\x12&\n" +
 	"\x0fasked_to_forget\x18\n" +
 	" \x01(\bR\raskedToForget\x12C\n" +
-	"\x11forget_candidates\x18\v \x03(\v2\x16.memsvc.v1.ForgetMatchR\x10forgetCandidates\"\xb3\n" +
+	"\x11forget_candidates\x18\v \x03(\v2\x16.memsvc.v1.ForgetMatchR\x10forgetCandidates\"\xe1\x01\n" +
+	"\rRewindRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x02 \x01(\tR\tsessionId\x12:\n" +
+	"\bmessages\x18\x03 \x03(\v2\x1e.memsvc.v1.ConversationMessageR\bmessages\x128\n" +
+	"\ahistory\x18\x04 \x03(\v2\x1e.memsvc.v1.ConversationMessageR\ahistory\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x05 \x01(\tR\trequestId\"Q\n" +
+	"\x0eRewindResponse\x12\x18\n" +
+	"\arewound\x18\x01 \x01(\x05R\arewound\x12%\n" +
+	"\x0etotal_memories\x18\x02 \x01(\x05R\rtotalMemories\"\xb3\n" +
 	"\n" +
 	"\rRecallRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x14\n" +
@@ -6488,11 +6638,12 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x0fEVENT_KIND_SAID\x10\x01\x12\x15\n" +
 	"\x11EVENT_KIND_EDITED\x10\x02\x12\x17\n" +
 	"\x13EVENT_KIND_REPLACED\x10\x03\x12\x14\n" +
-	"\x10EVENT_KIND_FADED\x10\x042\xa9\n" +
+	"\x10EVENT_KIND_FADED\x10\x042\xe8\n" +
 	"\n" +
 	"\rMemoryService\x12:\n" +
 	"\x05Store\x12\x17.memsvc.v1.StoreRequest\x1a\x18.memsvc.v1.StoreResponse\x12C\n" +
-	"\bRemember\x12\x1a.memsvc.v1.RememberRequest\x1a\x1b.memsvc.v1.RememberResponse\x12?\n" +
+	"\bRemember\x12\x1a.memsvc.v1.RememberRequest\x1a\x1b.memsvc.v1.RememberResponse\x12=\n" +
+	"\x06Rewind\x12\x18.memsvc.v1.RewindRequest\x1a\x19.memsvc.v1.RewindResponse\x12?\n" +
 	"\x06Recall\x12\x18.memsvc.v1.RecallRequest\x1a\x19.memsvc.v1.RecallResponse0\x01\x12<\n" +
 	"\x05Brief\x12\x17.memsvc.v1.BriefRequest\x1a\x18.memsvc.v1.BriefResponse0\x01\x12=\n" +
 	"\x06Forget\x12\x18.memsvc.v1.ForgetRequest\x1a\x19.memsvc.v1.ForgetResponse\x12:\n" +
@@ -6527,7 +6678,7 @@ func file_memsvc_v1_memory_proto_rawDescGZIP() []byte {
 }
 
 var file_memsvc_v1_memory_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_memsvc_v1_memory_proto_msgTypes = make([]protoimpl.MessageInfo, 75)
+var file_memsvc_v1_memory_proto_msgTypes = make([]protoimpl.MessageInfo, 77)
 var file_memsvc_v1_memory_proto_goTypes = []any{
 	(Outcome)(0),                   // 0: memsvc.v1.Outcome
 	(Section)(0),                   // 1: memsvc.v1.Section
@@ -6546,227 +6697,233 @@ var file_memsvc_v1_memory_proto_goTypes = []any{
 	(*ConversationMessage)(nil),    // 14: memsvc.v1.ConversationMessage
 	(*RememberRequest)(nil),        // 15: memsvc.v1.RememberRequest
 	(*RememberResponse)(nil),       // 16: memsvc.v1.RememberResponse
-	(*RecallRequest)(nil),          // 17: memsvc.v1.RecallRequest
-	(*Range)(nil),                  // 18: memsvc.v1.Range
-	(*RecallStats)(nil),            // 19: memsvc.v1.RecallStats
-	(*RecallResponse)(nil),         // 20: memsvc.v1.RecallResponse
-	(*BriefRequest)(nil),           // 21: memsvc.v1.BriefRequest
-	(*BriefResponse)(nil),          // 22: memsvc.v1.BriefResponse
-	(*ForgetRequest)(nil),          // 23: memsvc.v1.ForgetRequest
-	(*ForgetMatch)(nil),            // 24: memsvc.v1.ForgetMatch
-	(*ForgetResponse)(nil),         // 25: memsvc.v1.ForgetResponse
-	(*StatsRequest)(nil),           // 26: memsvc.v1.StatsRequest
-	(*StatsResponse)(nil),          // 27: memsvc.v1.StatsResponse
-	(*GetRequest)(nil),             // 28: memsvc.v1.GetRequest
-	(*GetResponse)(nil),            // 29: memsvc.v1.GetResponse
-	(*ListRequest)(nil),            // 30: memsvc.v1.ListRequest
-	(*ListResponse)(nil),           // 31: memsvc.v1.ListResponse
-	(*WatchRequest)(nil),           // 32: memsvc.v1.WatchRequest
-	(*WatchEvent)(nil),             // 33: memsvc.v1.WatchEvent
-	(*WatchResponse)(nil),          // 34: memsvc.v1.WatchResponse
-	(*ListNamespacesRequest)(nil),  // 35: memsvc.v1.ListNamespacesRequest
-	(*ListNamespacesResponse)(nil), // 36: memsvc.v1.ListNamespacesResponse
-	(*UpdateRequest)(nil),          // 37: memsvc.v1.UpdateRequest
-	(*UpdateResponse)(nil),         // 38: memsvc.v1.UpdateResponse
-	(*SplitRequest)(nil),           // 39: memsvc.v1.SplitRequest
-	(*SplitResponse)(nil),          // 40: memsvc.v1.SplitResponse
-	(*UndoRequest)(nil),            // 41: memsvc.v1.UndoRequest
-	(*UndoResponse)(nil),           // 42: memsvc.v1.UndoResponse
-	(*ConsolidateRequest)(nil),     // 43: memsvc.v1.ConsolidateRequest
-	(*ConsolidateResponse)(nil),    // 44: memsvc.v1.ConsolidateResponse
-	(*DecayRequest)(nil),           // 45: memsvc.v1.DecayRequest
-	(*Fade)(nil),                   // 46: memsvc.v1.Fade
-	(*DecayResponse)(nil),          // 47: memsvc.v1.DecayResponse
-	(*GetPolicyRequest)(nil),       // 48: memsvc.v1.GetPolicyRequest
-	(*GetPolicyResponse)(nil),      // 49: memsvc.v1.GetPolicyResponse
-	(*SetPolicyRequest)(nil),       // 50: memsvc.v1.SetPolicyRequest
-	(*SetPolicyResponse)(nil),      // 51: memsvc.v1.SetPolicyResponse
-	(*CompactRequest)(nil),         // 52: memsvc.v1.CompactRequest
-	(*CompactResponse)(nil),        // 53: memsvc.v1.CompactResponse
-	(*ExportRequest)(nil),          // 54: memsvc.v1.ExportRequest
-	(*ExportResponse)(nil),         // 55: memsvc.v1.ExportResponse
-	(*ImportRequest)(nil),          // 56: memsvc.v1.ImportRequest
-	(*ImportResponse)(nil),         // 57: memsvc.v1.ImportResponse
-	(*DescribeRequest)(nil),        // 58: memsvc.v1.DescribeRequest
-	(*DescribeResponse)(nil),       // 59: memsvc.v1.DescribeResponse
-	nil,                            // 60: memsvc.v1.Entry.MetadataEntry
-	nil,                            // 61: memsvc.v1.Memory.MetadataEntry
-	nil,                            // 62: memsvc.v1.Explanation.SignalsEntry
-	nil,                            // 63: memsvc.v1.RememberRequest.MetadataEntry
-	nil,                            // 64: memsvc.v1.RecallRequest.MetadataEntry
-	nil,                            // 65: memsvc.v1.RecallRequest.MetadataRangesEntry
-	nil,                            // 66: memsvc.v1.BriefRequest.MetadataEntry
-	nil,                            // 67: memsvc.v1.BriefRequest.MetadataRangesEntry
-	nil,                            // 68: memsvc.v1.ForgetRequest.MetadataEntry
-	nil,                            // 69: memsvc.v1.ForgetRequest.MetadataRangesEntry
-	nil,                            // 70: memsvc.v1.StatsResponse.ByLevelEntry
-	nil,                            // 71: memsvc.v1.StatsResponse.BySourceEntry
-	nil,                            // 72: memsvc.v1.StatsResponse.ByTagEntry
-	nil,                            // 73: memsvc.v1.ListRequest.MetadataEntry
-	nil,                            // 74: memsvc.v1.ListRequest.MetadataRangesEntry
-	nil,                            // 75: memsvc.v1.WatchRequest.MetadataEntry
-	nil,                            // 76: memsvc.v1.WatchRequest.MetadataRangesEntry
-	nil,                            // 77: memsvc.v1.UpdateRequest.MetadataEntry
-	(*timestamppb.Timestamp)(nil),  // 78: google.protobuf.Timestamp
-	(Kind)(0),                      // 79: memsvc.v1.Kind
-	(Level)(0),                     // 80: memsvc.v1.Level
-	(ChangeType)(0),                // 81: memsvc.v1.ChangeType
-	(*fieldmaskpb.FieldMask)(nil),  // 82: google.protobuf.FieldMask
-	(*DecayPolicy)(nil),            // 83: memsvc.v1.DecayPolicy
-	(*Item)(nil),                   // 84: memsvc.v1.Item
-	(*ApiKey)(nil),                 // 85: memsvc.v1.ApiKey
+	(*RewindRequest)(nil),          // 17: memsvc.v1.RewindRequest
+	(*RewindResponse)(nil),         // 18: memsvc.v1.RewindResponse
+	(*RecallRequest)(nil),          // 19: memsvc.v1.RecallRequest
+	(*Range)(nil),                  // 20: memsvc.v1.Range
+	(*RecallStats)(nil),            // 21: memsvc.v1.RecallStats
+	(*RecallResponse)(nil),         // 22: memsvc.v1.RecallResponse
+	(*BriefRequest)(nil),           // 23: memsvc.v1.BriefRequest
+	(*BriefResponse)(nil),          // 24: memsvc.v1.BriefResponse
+	(*ForgetRequest)(nil),          // 25: memsvc.v1.ForgetRequest
+	(*ForgetMatch)(nil),            // 26: memsvc.v1.ForgetMatch
+	(*ForgetResponse)(nil),         // 27: memsvc.v1.ForgetResponse
+	(*StatsRequest)(nil),           // 28: memsvc.v1.StatsRequest
+	(*StatsResponse)(nil),          // 29: memsvc.v1.StatsResponse
+	(*GetRequest)(nil),             // 30: memsvc.v1.GetRequest
+	(*GetResponse)(nil),            // 31: memsvc.v1.GetResponse
+	(*ListRequest)(nil),            // 32: memsvc.v1.ListRequest
+	(*ListResponse)(nil),           // 33: memsvc.v1.ListResponse
+	(*WatchRequest)(nil),           // 34: memsvc.v1.WatchRequest
+	(*WatchEvent)(nil),             // 35: memsvc.v1.WatchEvent
+	(*WatchResponse)(nil),          // 36: memsvc.v1.WatchResponse
+	(*ListNamespacesRequest)(nil),  // 37: memsvc.v1.ListNamespacesRequest
+	(*ListNamespacesResponse)(nil), // 38: memsvc.v1.ListNamespacesResponse
+	(*UpdateRequest)(nil),          // 39: memsvc.v1.UpdateRequest
+	(*UpdateResponse)(nil),         // 40: memsvc.v1.UpdateResponse
+	(*SplitRequest)(nil),           // 41: memsvc.v1.SplitRequest
+	(*SplitResponse)(nil),          // 42: memsvc.v1.SplitResponse
+	(*UndoRequest)(nil),            // 43: memsvc.v1.UndoRequest
+	(*UndoResponse)(nil),           // 44: memsvc.v1.UndoResponse
+	(*ConsolidateRequest)(nil),     // 45: memsvc.v1.ConsolidateRequest
+	(*ConsolidateResponse)(nil),    // 46: memsvc.v1.ConsolidateResponse
+	(*DecayRequest)(nil),           // 47: memsvc.v1.DecayRequest
+	(*Fade)(nil),                   // 48: memsvc.v1.Fade
+	(*DecayResponse)(nil),          // 49: memsvc.v1.DecayResponse
+	(*GetPolicyRequest)(nil),       // 50: memsvc.v1.GetPolicyRequest
+	(*GetPolicyResponse)(nil),      // 51: memsvc.v1.GetPolicyResponse
+	(*SetPolicyRequest)(nil),       // 52: memsvc.v1.SetPolicyRequest
+	(*SetPolicyResponse)(nil),      // 53: memsvc.v1.SetPolicyResponse
+	(*CompactRequest)(nil),         // 54: memsvc.v1.CompactRequest
+	(*CompactResponse)(nil),        // 55: memsvc.v1.CompactResponse
+	(*ExportRequest)(nil),          // 56: memsvc.v1.ExportRequest
+	(*ExportResponse)(nil),         // 57: memsvc.v1.ExportResponse
+	(*ImportRequest)(nil),          // 58: memsvc.v1.ImportRequest
+	(*ImportResponse)(nil),         // 59: memsvc.v1.ImportResponse
+	(*DescribeRequest)(nil),        // 60: memsvc.v1.DescribeRequest
+	(*DescribeResponse)(nil),       // 61: memsvc.v1.DescribeResponse
+	nil,                            // 62: memsvc.v1.Entry.MetadataEntry
+	nil,                            // 63: memsvc.v1.Memory.MetadataEntry
+	nil,                            // 64: memsvc.v1.Explanation.SignalsEntry
+	nil,                            // 65: memsvc.v1.RememberRequest.MetadataEntry
+	nil,                            // 66: memsvc.v1.RecallRequest.MetadataEntry
+	nil,                            // 67: memsvc.v1.RecallRequest.MetadataRangesEntry
+	nil,                            // 68: memsvc.v1.BriefRequest.MetadataEntry
+	nil,                            // 69: memsvc.v1.BriefRequest.MetadataRangesEntry
+	nil,                            // 70: memsvc.v1.ForgetRequest.MetadataEntry
+	nil,                            // 71: memsvc.v1.ForgetRequest.MetadataRangesEntry
+	nil,                            // 72: memsvc.v1.StatsResponse.ByLevelEntry
+	nil,                            // 73: memsvc.v1.StatsResponse.BySourceEntry
+	nil,                            // 74: memsvc.v1.StatsResponse.ByTagEntry
+	nil,                            // 75: memsvc.v1.ListRequest.MetadataEntry
+	nil,                            // 76: memsvc.v1.ListRequest.MetadataRangesEntry
+	nil,                            // 77: memsvc.v1.WatchRequest.MetadataEntry
+	nil,                            // 78: memsvc.v1.WatchRequest.MetadataRangesEntry
+	nil,                            // 79: memsvc.v1.UpdateRequest.MetadataEntry
+	(*timestamppb.Timestamp)(nil),  // 80: google.protobuf.Timestamp
+	(Kind)(0),                      // 81: memsvc.v1.Kind
+	(Level)(0),                     // 82: memsvc.v1.Level
+	(ChangeType)(0),                // 83: memsvc.v1.ChangeType
+	(*fieldmaskpb.FieldMask)(nil),  // 84: google.protobuf.FieldMask
+	(*DecayPolicy)(nil),            // 85: memsvc.v1.DecayPolicy
+	(*Item)(nil),                   // 86: memsvc.v1.Item
+	(*ApiKey)(nil),                 // 87: memsvc.v1.ApiKey
 }
 var file_memsvc_v1_memory_proto_depIdxs = []int32{
-	60,  // 0: memsvc.v1.Entry.metadata:type_name -> memsvc.v1.Entry.MetadataEntry
-	78,  // 1: memsvc.v1.Entry.occurred_at:type_name -> google.protobuf.Timestamp
-	78,  // 2: memsvc.v1.Entry.expires_at:type_name -> google.protobuf.Timestamp
-	79,  // 3: memsvc.v1.Entry.kind:type_name -> memsvc.v1.Kind
-	61,  // 4: memsvc.v1.Memory.metadata:type_name -> memsvc.v1.Memory.MetadataEntry
-	80,  // 5: memsvc.v1.Memory.level:type_name -> memsvc.v1.Level
-	78,  // 6: memsvc.v1.Memory.occurred_at:type_name -> google.protobuf.Timestamp
-	78,  // 7: memsvc.v1.Memory.recorded_at:type_name -> google.protobuf.Timestamp
-	78,  // 8: memsvc.v1.Memory.expires_at:type_name -> google.protobuf.Timestamp
-	78,  // 9: memsvc.v1.Memory.last_referenced:type_name -> google.protobuf.Timestamp
+	62,  // 0: memsvc.v1.Entry.metadata:type_name -> memsvc.v1.Entry.MetadataEntry
+	80,  // 1: memsvc.v1.Entry.occurred_at:type_name -> google.protobuf.Timestamp
+	80,  // 2: memsvc.v1.Entry.expires_at:type_name -> google.protobuf.Timestamp
+	81,  // 3: memsvc.v1.Entry.kind:type_name -> memsvc.v1.Kind
+	63,  // 4: memsvc.v1.Memory.metadata:type_name -> memsvc.v1.Memory.MetadataEntry
+	82,  // 5: memsvc.v1.Memory.level:type_name -> memsvc.v1.Level
+	80,  // 6: memsvc.v1.Memory.occurred_at:type_name -> google.protobuf.Timestamp
+	80,  // 7: memsvc.v1.Memory.recorded_at:type_name -> google.protobuf.Timestamp
+	80,  // 8: memsvc.v1.Memory.expires_at:type_name -> google.protobuf.Timestamp
+	80,  // 9: memsvc.v1.Memory.last_referenced:type_name -> google.protobuf.Timestamp
 	9,   // 10: memsvc.v1.Memory.explanation:type_name -> memsvc.v1.Explanation
 	7,   // 11: memsvc.v1.Memory.sightings:type_name -> memsvc.v1.Sighting
 	8,   // 12: memsvc.v1.Memory.versions:type_name -> memsvc.v1.Version
-	78,  // 13: memsvc.v1.Memory.fades_at:type_name -> google.protobuf.Timestamp
-	78,  // 14: memsvc.v1.Memory.evicts_at:type_name -> google.protobuf.Timestamp
-	78,  // 15: memsvc.v1.Memory.merged_at:type_name -> google.protobuf.Timestamp
+	80,  // 13: memsvc.v1.Memory.fades_at:type_name -> google.protobuf.Timestamp
+	80,  // 14: memsvc.v1.Memory.evicts_at:type_name -> google.protobuf.Timestamp
+	80,  // 15: memsvc.v1.Memory.merged_at:type_name -> google.protobuf.Timestamp
 	5,   // 16: memsvc.v1.Memory.timeline:type_name -> memsvc.v1.Event
 	6,   // 17: memsvc.v1.Memory.secrets:type_name -> memsvc.v1.StoredSecret
-	79,  // 18: memsvc.v1.Memory.kind:type_name -> memsvc.v1.Kind
+	81,  // 18: memsvc.v1.Memory.kind:type_name -> memsvc.v1.Kind
 	1,   // 19: memsvc.v1.Memory.section:type_name -> memsvc.v1.Section
 	2,   // 20: memsvc.v1.Event.kind:type_name -> memsvc.v1.EventKind
-	78,  // 21: memsvc.v1.Event.occurred_at:type_name -> google.protobuf.Timestamp
-	78,  // 22: memsvc.v1.Event.last_occurred_at:type_name -> google.protobuf.Timestamp
-	78,  // 23: memsvc.v1.Sighting.occurred_at:type_name -> google.protobuf.Timestamp
-	78,  // 24: memsvc.v1.Sighting.first_occurred_at:type_name -> google.protobuf.Timestamp
-	78,  // 25: memsvc.v1.Version.occurred_at:type_name -> google.protobuf.Timestamp
-	78,  // 26: memsvc.v1.Version.replaced_at:type_name -> google.protobuf.Timestamp
-	62,  // 27: memsvc.v1.Explanation.signals:type_name -> memsvc.v1.Explanation.SignalsEntry
+	80,  // 21: memsvc.v1.Event.occurred_at:type_name -> google.protobuf.Timestamp
+	80,  // 22: memsvc.v1.Event.last_occurred_at:type_name -> google.protobuf.Timestamp
+	80,  // 23: memsvc.v1.Sighting.occurred_at:type_name -> google.protobuf.Timestamp
+	80,  // 24: memsvc.v1.Sighting.first_occurred_at:type_name -> google.protobuf.Timestamp
+	80,  // 25: memsvc.v1.Version.occurred_at:type_name -> google.protobuf.Timestamp
+	80,  // 26: memsvc.v1.Version.replaced_at:type_name -> google.protobuf.Timestamp
+	64,  // 27: memsvc.v1.Explanation.signals:type_name -> memsvc.v1.Explanation.SignalsEntry
 	3,   // 28: memsvc.v1.StoreRequest.entries:type_name -> memsvc.v1.Entry
 	0,   // 29: memsvc.v1.StoreResult.outcome:type_name -> memsvc.v1.Outcome
 	12,  // 30: memsvc.v1.StoreResult.related:type_name -> memsvc.v1.Related
 	11,  // 31: memsvc.v1.StoreResponse.results:type_name -> memsvc.v1.StoreResult
-	78,  // 32: memsvc.v1.ConversationMessage.occurred_at:type_name -> google.protobuf.Timestamp
+	80,  // 32: memsvc.v1.ConversationMessage.occurred_at:type_name -> google.protobuf.Timestamp
 	14,  // 33: memsvc.v1.RememberRequest.messages:type_name -> memsvc.v1.ConversationMessage
-	63,  // 34: memsvc.v1.RememberRequest.metadata:type_name -> memsvc.v1.RememberRequest.MetadataEntry
-	78,  // 35: memsvc.v1.RememberRequest.occurred_at:type_name -> google.protobuf.Timestamp
-	24,  // 36: memsvc.v1.RememberResponse.forget_candidates:type_name -> memsvc.v1.ForgetMatch
-	64,  // 37: memsvc.v1.RecallRequest.metadata:type_name -> memsvc.v1.RecallRequest.MetadataEntry
-	78,  // 38: memsvc.v1.RecallRequest.after:type_name -> google.protobuf.Timestamp
-	78,  // 39: memsvc.v1.RecallRequest.before:type_name -> google.protobuf.Timestamp
-	78,  // 40: memsvc.v1.RecallRequest.as_of:type_name -> google.protobuf.Timestamp
-	65,  // 41: memsvc.v1.RecallRequest.metadata_ranges:type_name -> memsvc.v1.RecallRequest.MetadataRangesEntry
-	79,  // 42: memsvc.v1.RecallRequest.kinds:type_name -> memsvc.v1.Kind
-	4,   // 43: memsvc.v1.RecallResponse.memories:type_name -> memsvc.v1.Memory
-	19,  // 44: memsvc.v1.RecallResponse.stats:type_name -> memsvc.v1.RecallStats
-	66,  // 45: memsvc.v1.BriefRequest.metadata:type_name -> memsvc.v1.BriefRequest.MetadataEntry
-	78,  // 46: memsvc.v1.BriefRequest.after:type_name -> google.protobuf.Timestamp
-	78,  // 47: memsvc.v1.BriefRequest.before:type_name -> google.protobuf.Timestamp
-	67,  // 48: memsvc.v1.BriefRequest.metadata_ranges:type_name -> memsvc.v1.BriefRequest.MetadataRangesEntry
-	78,  // 49: memsvc.v1.BriefRequest.as_of:type_name -> google.protobuf.Timestamp
-	79,  // 50: memsvc.v1.BriefRequest.kinds:type_name -> memsvc.v1.Kind
-	4,   // 51: memsvc.v1.BriefResponse.memories:type_name -> memsvc.v1.Memory
-	19,  // 52: memsvc.v1.BriefResponse.stats:type_name -> memsvc.v1.RecallStats
-	68,  // 53: memsvc.v1.ForgetRequest.metadata:type_name -> memsvc.v1.ForgetRequest.MetadataEntry
-	78,  // 54: memsvc.v1.ForgetRequest.older_than:type_name -> google.protobuf.Timestamp
-	69,  // 55: memsvc.v1.ForgetRequest.metadata_ranges:type_name -> memsvc.v1.ForgetRequest.MetadataRangesEntry
-	79,  // 56: memsvc.v1.ForgetRequest.kinds:type_name -> memsvc.v1.Kind
-	24,  // 57: memsvc.v1.ForgetResponse.matches:type_name -> memsvc.v1.ForgetMatch
-	70,  // 58: memsvc.v1.StatsResponse.by_level:type_name -> memsvc.v1.StatsResponse.ByLevelEntry
-	71,  // 59: memsvc.v1.StatsResponse.by_source:type_name -> memsvc.v1.StatsResponse.BySourceEntry
-	72,  // 60: memsvc.v1.StatsResponse.by_tag:type_name -> memsvc.v1.StatsResponse.ByTagEntry
-	4,   // 61: memsvc.v1.GetResponse.memory:type_name -> memsvc.v1.Memory
-	73,  // 62: memsvc.v1.ListRequest.metadata:type_name -> memsvc.v1.ListRequest.MetadataEntry
-	78,  // 63: memsvc.v1.ListRequest.after:type_name -> google.protobuf.Timestamp
-	78,  // 64: memsvc.v1.ListRequest.before:type_name -> google.protobuf.Timestamp
-	80,  // 65: memsvc.v1.ListRequest.level:type_name -> memsvc.v1.Level
-	74,  // 66: memsvc.v1.ListRequest.metadata_ranges:type_name -> memsvc.v1.ListRequest.MetadataRangesEntry
-	78,  // 67: memsvc.v1.ListRequest.merged_after:type_name -> google.protobuf.Timestamp
-	78,  // 68: memsvc.v1.ListRequest.evicted_before:type_name -> google.protobuf.Timestamp
-	79,  // 69: memsvc.v1.ListRequest.kinds:type_name -> memsvc.v1.Kind
-	4,   // 70: memsvc.v1.ListResponse.memories:type_name -> memsvc.v1.Memory
-	81,  // 71: memsvc.v1.WatchRequest.change_types:type_name -> memsvc.v1.ChangeType
-	75,  // 72: memsvc.v1.WatchRequest.metadata:type_name -> memsvc.v1.WatchRequest.MetadataEntry
-	78,  // 73: memsvc.v1.WatchRequest.after:type_name -> google.protobuf.Timestamp
-	78,  // 74: memsvc.v1.WatchRequest.before:type_name -> google.protobuf.Timestamp
-	76,  // 75: memsvc.v1.WatchRequest.metadata_ranges:type_name -> memsvc.v1.WatchRequest.MetadataRangesEntry
-	79,  // 76: memsvc.v1.WatchRequest.kinds:type_name -> memsvc.v1.Kind
-	81,  // 77: memsvc.v1.WatchEvent.type:type_name -> memsvc.v1.ChangeType
-	4,   // 78: memsvc.v1.WatchEvent.memory:type_name -> memsvc.v1.Memory
-	78,  // 79: memsvc.v1.WatchEvent.changed_at:type_name -> google.protobuf.Timestamp
-	33,  // 80: memsvc.v1.WatchResponse.events:type_name -> memsvc.v1.WatchEvent
-	77,  // 81: memsvc.v1.UpdateRequest.metadata:type_name -> memsvc.v1.UpdateRequest.MetadataEntry
-	78,  // 82: memsvc.v1.UpdateRequest.expires_at:type_name -> google.protobuf.Timestamp
-	82,  // 83: memsvc.v1.UpdateRequest.update_mask:type_name -> google.protobuf.FieldMask
-	78,  // 84: memsvc.v1.UpdateRequest.occurred_at:type_name -> google.protobuf.Timestamp
-	79,  // 85: memsvc.v1.UpdateRequest.kind:type_name -> memsvc.v1.Kind
-	4,   // 86: memsvc.v1.UpdateResponse.memory:type_name -> memsvc.v1.Memory
-	4,   // 87: memsvc.v1.SplitResponse.memory:type_name -> memsvc.v1.Memory
-	4,   // 88: memsvc.v1.SplitResponse.split:type_name -> memsvc.v1.Memory
-	78,  // 89: memsvc.v1.DecayRequest.now:type_name -> google.protobuf.Timestamp
-	80,  // 90: memsvc.v1.Fade.level:type_name -> memsvc.v1.Level
-	46,  // 91: memsvc.v1.DecayResponse.preview:type_name -> memsvc.v1.Fade
-	83,  // 92: memsvc.v1.GetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
-	83,  // 93: memsvc.v1.GetPolicyResponse.store:type_name -> memsvc.v1.DecayPolicy
-	83,  // 94: memsvc.v1.GetPolicyResponse.override:type_name -> memsvc.v1.DecayPolicy
-	83,  // 95: memsvc.v1.SetPolicyRequest.policy:type_name -> memsvc.v1.DecayPolicy
-	83,  // 96: memsvc.v1.SetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
-	84,  // 97: memsvc.v1.ExportResponse.items:type_name -> memsvc.v1.Item
-	84,  // 98: memsvc.v1.ImportRequest.items:type_name -> memsvc.v1.Item
-	85,  // 99: memsvc.v1.DescribeResponse.api_key:type_name -> memsvc.v1.ApiKey
-	18,  // 100: memsvc.v1.RecallRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	18,  // 101: memsvc.v1.BriefRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	18,  // 102: memsvc.v1.ForgetRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	18,  // 103: memsvc.v1.ListRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	18,  // 104: memsvc.v1.WatchRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	10,  // 105: memsvc.v1.MemoryService.Store:input_type -> memsvc.v1.StoreRequest
-	15,  // 106: memsvc.v1.MemoryService.Remember:input_type -> memsvc.v1.RememberRequest
-	17,  // 107: memsvc.v1.MemoryService.Recall:input_type -> memsvc.v1.RecallRequest
-	21,  // 108: memsvc.v1.MemoryService.Brief:input_type -> memsvc.v1.BriefRequest
-	23,  // 109: memsvc.v1.MemoryService.Forget:input_type -> memsvc.v1.ForgetRequest
-	26,  // 110: memsvc.v1.MemoryService.Stats:input_type -> memsvc.v1.StatsRequest
-	28,  // 111: memsvc.v1.MemoryService.Get:input_type -> memsvc.v1.GetRequest
-	30,  // 112: memsvc.v1.MemoryService.List:input_type -> memsvc.v1.ListRequest
-	35,  // 113: memsvc.v1.MemoryService.ListNamespaces:input_type -> memsvc.v1.ListNamespacesRequest
-	37,  // 114: memsvc.v1.MemoryService.Update:input_type -> memsvc.v1.UpdateRequest
-	39,  // 115: memsvc.v1.MemoryService.Split:input_type -> memsvc.v1.SplitRequest
-	41,  // 116: memsvc.v1.MemoryService.Undo:input_type -> memsvc.v1.UndoRequest
-	43,  // 117: memsvc.v1.MemoryService.Consolidate:input_type -> memsvc.v1.ConsolidateRequest
-	45,  // 118: memsvc.v1.MemoryService.Decay:input_type -> memsvc.v1.DecayRequest
-	48,  // 119: memsvc.v1.MemoryService.GetPolicy:input_type -> memsvc.v1.GetPolicyRequest
-	50,  // 120: memsvc.v1.MemoryService.SetPolicy:input_type -> memsvc.v1.SetPolicyRequest
-	52,  // 121: memsvc.v1.MemoryService.Compact:input_type -> memsvc.v1.CompactRequest
-	54,  // 122: memsvc.v1.MemoryService.Export:input_type -> memsvc.v1.ExportRequest
-	56,  // 123: memsvc.v1.MemoryService.Import:input_type -> memsvc.v1.ImportRequest
-	58,  // 124: memsvc.v1.MemoryService.Describe:input_type -> memsvc.v1.DescribeRequest
-	13,  // 125: memsvc.v1.MemoryService.Store:output_type -> memsvc.v1.StoreResponse
-	16,  // 126: memsvc.v1.MemoryService.Remember:output_type -> memsvc.v1.RememberResponse
-	20,  // 127: memsvc.v1.MemoryService.Recall:output_type -> memsvc.v1.RecallResponse
-	22,  // 128: memsvc.v1.MemoryService.Brief:output_type -> memsvc.v1.BriefResponse
-	25,  // 129: memsvc.v1.MemoryService.Forget:output_type -> memsvc.v1.ForgetResponse
-	27,  // 130: memsvc.v1.MemoryService.Stats:output_type -> memsvc.v1.StatsResponse
-	29,  // 131: memsvc.v1.MemoryService.Get:output_type -> memsvc.v1.GetResponse
-	31,  // 132: memsvc.v1.MemoryService.List:output_type -> memsvc.v1.ListResponse
-	36,  // 133: memsvc.v1.MemoryService.ListNamespaces:output_type -> memsvc.v1.ListNamespacesResponse
-	38,  // 134: memsvc.v1.MemoryService.Update:output_type -> memsvc.v1.UpdateResponse
-	40,  // 135: memsvc.v1.MemoryService.Split:output_type -> memsvc.v1.SplitResponse
-	42,  // 136: memsvc.v1.MemoryService.Undo:output_type -> memsvc.v1.UndoResponse
-	44,  // 137: memsvc.v1.MemoryService.Consolidate:output_type -> memsvc.v1.ConsolidateResponse
-	47,  // 138: memsvc.v1.MemoryService.Decay:output_type -> memsvc.v1.DecayResponse
-	49,  // 139: memsvc.v1.MemoryService.GetPolicy:output_type -> memsvc.v1.GetPolicyResponse
-	51,  // 140: memsvc.v1.MemoryService.SetPolicy:output_type -> memsvc.v1.SetPolicyResponse
-	53,  // 141: memsvc.v1.MemoryService.Compact:output_type -> memsvc.v1.CompactResponse
-	55,  // 142: memsvc.v1.MemoryService.Export:output_type -> memsvc.v1.ExportResponse
-	57,  // 143: memsvc.v1.MemoryService.Import:output_type -> memsvc.v1.ImportResponse
-	59,  // 144: memsvc.v1.MemoryService.Describe:output_type -> memsvc.v1.DescribeResponse
-	125, // [125:145] is the sub-list for method output_type
-	105, // [105:125] is the sub-list for method input_type
-	105, // [105:105] is the sub-list for extension type_name
-	105, // [105:105] is the sub-list for extension extendee
-	0,   // [0:105] is the sub-list for field type_name
+	65,  // 34: memsvc.v1.RememberRequest.metadata:type_name -> memsvc.v1.RememberRequest.MetadataEntry
+	80,  // 35: memsvc.v1.RememberRequest.occurred_at:type_name -> google.protobuf.Timestamp
+	26,  // 36: memsvc.v1.RememberResponse.forget_candidates:type_name -> memsvc.v1.ForgetMatch
+	14,  // 37: memsvc.v1.RewindRequest.messages:type_name -> memsvc.v1.ConversationMessage
+	14,  // 38: memsvc.v1.RewindRequest.history:type_name -> memsvc.v1.ConversationMessage
+	66,  // 39: memsvc.v1.RecallRequest.metadata:type_name -> memsvc.v1.RecallRequest.MetadataEntry
+	80,  // 40: memsvc.v1.RecallRequest.after:type_name -> google.protobuf.Timestamp
+	80,  // 41: memsvc.v1.RecallRequest.before:type_name -> google.protobuf.Timestamp
+	80,  // 42: memsvc.v1.RecallRequest.as_of:type_name -> google.protobuf.Timestamp
+	67,  // 43: memsvc.v1.RecallRequest.metadata_ranges:type_name -> memsvc.v1.RecallRequest.MetadataRangesEntry
+	81,  // 44: memsvc.v1.RecallRequest.kinds:type_name -> memsvc.v1.Kind
+	4,   // 45: memsvc.v1.RecallResponse.memories:type_name -> memsvc.v1.Memory
+	21,  // 46: memsvc.v1.RecallResponse.stats:type_name -> memsvc.v1.RecallStats
+	68,  // 47: memsvc.v1.BriefRequest.metadata:type_name -> memsvc.v1.BriefRequest.MetadataEntry
+	80,  // 48: memsvc.v1.BriefRequest.after:type_name -> google.protobuf.Timestamp
+	80,  // 49: memsvc.v1.BriefRequest.before:type_name -> google.protobuf.Timestamp
+	69,  // 50: memsvc.v1.BriefRequest.metadata_ranges:type_name -> memsvc.v1.BriefRequest.MetadataRangesEntry
+	80,  // 51: memsvc.v1.BriefRequest.as_of:type_name -> google.protobuf.Timestamp
+	81,  // 52: memsvc.v1.BriefRequest.kinds:type_name -> memsvc.v1.Kind
+	4,   // 53: memsvc.v1.BriefResponse.memories:type_name -> memsvc.v1.Memory
+	21,  // 54: memsvc.v1.BriefResponse.stats:type_name -> memsvc.v1.RecallStats
+	70,  // 55: memsvc.v1.ForgetRequest.metadata:type_name -> memsvc.v1.ForgetRequest.MetadataEntry
+	80,  // 56: memsvc.v1.ForgetRequest.older_than:type_name -> google.protobuf.Timestamp
+	71,  // 57: memsvc.v1.ForgetRequest.metadata_ranges:type_name -> memsvc.v1.ForgetRequest.MetadataRangesEntry
+	81,  // 58: memsvc.v1.ForgetRequest.kinds:type_name -> memsvc.v1.Kind
+	26,  // 59: memsvc.v1.ForgetResponse.matches:type_name -> memsvc.v1.ForgetMatch
+	72,  // 60: memsvc.v1.StatsResponse.by_level:type_name -> memsvc.v1.StatsResponse.ByLevelEntry
+	73,  // 61: memsvc.v1.StatsResponse.by_source:type_name -> memsvc.v1.StatsResponse.BySourceEntry
+	74,  // 62: memsvc.v1.StatsResponse.by_tag:type_name -> memsvc.v1.StatsResponse.ByTagEntry
+	4,   // 63: memsvc.v1.GetResponse.memory:type_name -> memsvc.v1.Memory
+	75,  // 64: memsvc.v1.ListRequest.metadata:type_name -> memsvc.v1.ListRequest.MetadataEntry
+	80,  // 65: memsvc.v1.ListRequest.after:type_name -> google.protobuf.Timestamp
+	80,  // 66: memsvc.v1.ListRequest.before:type_name -> google.protobuf.Timestamp
+	82,  // 67: memsvc.v1.ListRequest.level:type_name -> memsvc.v1.Level
+	76,  // 68: memsvc.v1.ListRequest.metadata_ranges:type_name -> memsvc.v1.ListRequest.MetadataRangesEntry
+	80,  // 69: memsvc.v1.ListRequest.merged_after:type_name -> google.protobuf.Timestamp
+	80,  // 70: memsvc.v1.ListRequest.evicted_before:type_name -> google.protobuf.Timestamp
+	81,  // 71: memsvc.v1.ListRequest.kinds:type_name -> memsvc.v1.Kind
+	4,   // 72: memsvc.v1.ListResponse.memories:type_name -> memsvc.v1.Memory
+	83,  // 73: memsvc.v1.WatchRequest.change_types:type_name -> memsvc.v1.ChangeType
+	77,  // 74: memsvc.v1.WatchRequest.metadata:type_name -> memsvc.v1.WatchRequest.MetadataEntry
+	80,  // 75: memsvc.v1.WatchRequest.after:type_name -> google.protobuf.Timestamp
+	80,  // 76: memsvc.v1.WatchRequest.before:type_name -> google.protobuf.Timestamp
+	78,  // 77: memsvc.v1.WatchRequest.metadata_ranges:type_name -> memsvc.v1.WatchRequest.MetadataRangesEntry
+	81,  // 78: memsvc.v1.WatchRequest.kinds:type_name -> memsvc.v1.Kind
+	83,  // 79: memsvc.v1.WatchEvent.type:type_name -> memsvc.v1.ChangeType
+	4,   // 80: memsvc.v1.WatchEvent.memory:type_name -> memsvc.v1.Memory
+	80,  // 81: memsvc.v1.WatchEvent.changed_at:type_name -> google.protobuf.Timestamp
+	35,  // 82: memsvc.v1.WatchResponse.events:type_name -> memsvc.v1.WatchEvent
+	79,  // 83: memsvc.v1.UpdateRequest.metadata:type_name -> memsvc.v1.UpdateRequest.MetadataEntry
+	80,  // 84: memsvc.v1.UpdateRequest.expires_at:type_name -> google.protobuf.Timestamp
+	84,  // 85: memsvc.v1.UpdateRequest.update_mask:type_name -> google.protobuf.FieldMask
+	80,  // 86: memsvc.v1.UpdateRequest.occurred_at:type_name -> google.protobuf.Timestamp
+	81,  // 87: memsvc.v1.UpdateRequest.kind:type_name -> memsvc.v1.Kind
+	4,   // 88: memsvc.v1.UpdateResponse.memory:type_name -> memsvc.v1.Memory
+	4,   // 89: memsvc.v1.SplitResponse.memory:type_name -> memsvc.v1.Memory
+	4,   // 90: memsvc.v1.SplitResponse.split:type_name -> memsvc.v1.Memory
+	80,  // 91: memsvc.v1.DecayRequest.now:type_name -> google.protobuf.Timestamp
+	82,  // 92: memsvc.v1.Fade.level:type_name -> memsvc.v1.Level
+	48,  // 93: memsvc.v1.DecayResponse.preview:type_name -> memsvc.v1.Fade
+	85,  // 94: memsvc.v1.GetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
+	85,  // 95: memsvc.v1.GetPolicyResponse.store:type_name -> memsvc.v1.DecayPolicy
+	85,  // 96: memsvc.v1.GetPolicyResponse.override:type_name -> memsvc.v1.DecayPolicy
+	85,  // 97: memsvc.v1.SetPolicyRequest.policy:type_name -> memsvc.v1.DecayPolicy
+	85,  // 98: memsvc.v1.SetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
+	86,  // 99: memsvc.v1.ExportResponse.items:type_name -> memsvc.v1.Item
+	86,  // 100: memsvc.v1.ImportRequest.items:type_name -> memsvc.v1.Item
+	87,  // 101: memsvc.v1.DescribeResponse.api_key:type_name -> memsvc.v1.ApiKey
+	20,  // 102: memsvc.v1.RecallRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	20,  // 103: memsvc.v1.BriefRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	20,  // 104: memsvc.v1.ForgetRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	20,  // 105: memsvc.v1.ListRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	20,  // 106: memsvc.v1.WatchRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	10,  // 107: memsvc.v1.MemoryService.Store:input_type -> memsvc.v1.StoreRequest
+	15,  // 108: memsvc.v1.MemoryService.Remember:input_type -> memsvc.v1.RememberRequest
+	17,  // 109: memsvc.v1.MemoryService.Rewind:input_type -> memsvc.v1.RewindRequest
+	19,  // 110: memsvc.v1.MemoryService.Recall:input_type -> memsvc.v1.RecallRequest
+	23,  // 111: memsvc.v1.MemoryService.Brief:input_type -> memsvc.v1.BriefRequest
+	25,  // 112: memsvc.v1.MemoryService.Forget:input_type -> memsvc.v1.ForgetRequest
+	28,  // 113: memsvc.v1.MemoryService.Stats:input_type -> memsvc.v1.StatsRequest
+	30,  // 114: memsvc.v1.MemoryService.Get:input_type -> memsvc.v1.GetRequest
+	32,  // 115: memsvc.v1.MemoryService.List:input_type -> memsvc.v1.ListRequest
+	37,  // 116: memsvc.v1.MemoryService.ListNamespaces:input_type -> memsvc.v1.ListNamespacesRequest
+	39,  // 117: memsvc.v1.MemoryService.Update:input_type -> memsvc.v1.UpdateRequest
+	41,  // 118: memsvc.v1.MemoryService.Split:input_type -> memsvc.v1.SplitRequest
+	43,  // 119: memsvc.v1.MemoryService.Undo:input_type -> memsvc.v1.UndoRequest
+	45,  // 120: memsvc.v1.MemoryService.Consolidate:input_type -> memsvc.v1.ConsolidateRequest
+	47,  // 121: memsvc.v1.MemoryService.Decay:input_type -> memsvc.v1.DecayRequest
+	50,  // 122: memsvc.v1.MemoryService.GetPolicy:input_type -> memsvc.v1.GetPolicyRequest
+	52,  // 123: memsvc.v1.MemoryService.SetPolicy:input_type -> memsvc.v1.SetPolicyRequest
+	54,  // 124: memsvc.v1.MemoryService.Compact:input_type -> memsvc.v1.CompactRequest
+	56,  // 125: memsvc.v1.MemoryService.Export:input_type -> memsvc.v1.ExportRequest
+	58,  // 126: memsvc.v1.MemoryService.Import:input_type -> memsvc.v1.ImportRequest
+	60,  // 127: memsvc.v1.MemoryService.Describe:input_type -> memsvc.v1.DescribeRequest
+	13,  // 128: memsvc.v1.MemoryService.Store:output_type -> memsvc.v1.StoreResponse
+	16,  // 129: memsvc.v1.MemoryService.Remember:output_type -> memsvc.v1.RememberResponse
+	18,  // 130: memsvc.v1.MemoryService.Rewind:output_type -> memsvc.v1.RewindResponse
+	22,  // 131: memsvc.v1.MemoryService.Recall:output_type -> memsvc.v1.RecallResponse
+	24,  // 132: memsvc.v1.MemoryService.Brief:output_type -> memsvc.v1.BriefResponse
+	27,  // 133: memsvc.v1.MemoryService.Forget:output_type -> memsvc.v1.ForgetResponse
+	29,  // 134: memsvc.v1.MemoryService.Stats:output_type -> memsvc.v1.StatsResponse
+	31,  // 135: memsvc.v1.MemoryService.Get:output_type -> memsvc.v1.GetResponse
+	33,  // 136: memsvc.v1.MemoryService.List:output_type -> memsvc.v1.ListResponse
+	38,  // 137: memsvc.v1.MemoryService.ListNamespaces:output_type -> memsvc.v1.ListNamespacesResponse
+	40,  // 138: memsvc.v1.MemoryService.Update:output_type -> memsvc.v1.UpdateResponse
+	42,  // 139: memsvc.v1.MemoryService.Split:output_type -> memsvc.v1.SplitResponse
+	44,  // 140: memsvc.v1.MemoryService.Undo:output_type -> memsvc.v1.UndoResponse
+	46,  // 141: memsvc.v1.MemoryService.Consolidate:output_type -> memsvc.v1.ConsolidateResponse
+	49,  // 142: memsvc.v1.MemoryService.Decay:output_type -> memsvc.v1.DecayResponse
+	51,  // 143: memsvc.v1.MemoryService.GetPolicy:output_type -> memsvc.v1.GetPolicyResponse
+	53,  // 144: memsvc.v1.MemoryService.SetPolicy:output_type -> memsvc.v1.SetPolicyResponse
+	55,  // 145: memsvc.v1.MemoryService.Compact:output_type -> memsvc.v1.CompactResponse
+	57,  // 146: memsvc.v1.MemoryService.Export:output_type -> memsvc.v1.ExportResponse
+	59,  // 147: memsvc.v1.MemoryService.Import:output_type -> memsvc.v1.ImportResponse
+	61,  // 148: memsvc.v1.MemoryService.Describe:output_type -> memsvc.v1.DescribeResponse
+	128, // [128:149] is the sub-list for method output_type
+	107, // [107:128] is the sub-list for method input_type
+	107, // [107:107] is the sub-list for extension type_name
+	107, // [107:107] is the sub-list for extension extendee
+	0,   // [0:107] is the sub-list for field type_name
 }
 
 func init() { file_memsvc_v1_memory_proto_init() }
@@ -6776,19 +6933,19 @@ func file_memsvc_v1_memory_proto_init() {
 	}
 	file_memsvc_v1_api_key_proto_init()
 	file_memsvc_v1_record_proto_init()
-	file_memsvc_v1_memory_proto_msgTypes[14].OneofWrappers = []any{}
-	file_memsvc_v1_memory_proto_msgTypes[18].OneofWrappers = []any{}
+	file_memsvc_v1_memory_proto_msgTypes[16].OneofWrappers = []any{}
 	file_memsvc_v1_memory_proto_msgTypes[20].OneofWrappers = []any{}
-	file_memsvc_v1_memory_proto_msgTypes[27].OneofWrappers = []any{}
+	file_memsvc_v1_memory_proto_msgTypes[22].OneofWrappers = []any{}
 	file_memsvc_v1_memory_proto_msgTypes[29].OneofWrappers = []any{}
-	file_memsvc_v1_memory_proto_msgTypes[34].OneofWrappers = []any{}
+	file_memsvc_v1_memory_proto_msgTypes[31].OneofWrappers = []any{}
+	file_memsvc_v1_memory_proto_msgTypes[36].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_memsvc_v1_memory_proto_rawDesc), len(file_memsvc_v1_memory_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   75,
+			NumMessages:   77,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

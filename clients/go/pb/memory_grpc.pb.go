@@ -21,6 +21,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	MemoryService_Store_FullMethodName          = "/memsvc.v1.MemoryService/Store"
 	MemoryService_Remember_FullMethodName       = "/memsvc.v1.MemoryService/Remember"
+	MemoryService_Rewind_FullMethodName         = "/memsvc.v1.MemoryService/Rewind"
 	MemoryService_Recall_FullMethodName         = "/memsvc.v1.MemoryService/Recall"
 	MemoryService_Brief_FullMethodName          = "/memsvc.v1.MemoryService/Brief"
 	MemoryService_Forget_FullMethodName         = "/memsvc.v1.MemoryService/Forget"
@@ -69,6 +70,10 @@ type MemoryServiceClient interface {
 	// that will still matter in a month also become statements: memories that have a kind.
 	// UNAVAILABLE if the setting `extractor` names a function and that fails.
 	Remember(ctx context.Context, in *RememberRequest, opts ...grpc.CallOption) (*RememberResponse, error)
+	// Removes what Remember made of messages that a conversation took back, as by an edit or a
+	// regenerated answer. It reaches a session's last 200 messages, and passes over those that it
+	// does not find. Words that were also said elsewhere stay.
+	Rewind(ctx context.Context, in *RewindRequest, opts ...grpc.CallOption) (*RewindResponse, error)
 	// Streams the best memories for a query until the token budget is spent. The first message holds
 	// the best memory (with `oldest_first`, the oldest), later ones growing batches, and the last one
 	// the stats.
@@ -151,6 +156,16 @@ func (c *memoryServiceClient) Remember(ctx context.Context, in *RememberRequest,
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(RememberResponse)
 	err := c.cc.Invoke(ctx, MemoryService_Remember_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *memoryServiceClient) Rewind(ctx context.Context, in *RewindRequest, opts ...grpc.CallOption) (*RewindResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RewindResponse)
+	err := c.cc.Invoke(ctx, MemoryService_Rewind_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -404,6 +419,10 @@ type MemoryServiceServer interface {
 	// that will still matter in a month also become statements: memories that have a kind.
 	// UNAVAILABLE if the setting `extractor` names a function and that fails.
 	Remember(context.Context, *RememberRequest) (*RememberResponse, error)
+	// Removes what Remember made of messages that a conversation took back, as by an edit or a
+	// regenerated answer. It reaches a session's last 200 messages, and passes over those that it
+	// does not find. Words that were also said elsewhere stay.
+	Rewind(context.Context, *RewindRequest) (*RewindResponse, error)
 	// Streams the best memories for a query until the token budget is spent. The first message holds
 	// the best memory (with `oldest_first`, the oldest), later ones growing batches, and the last one
 	// the stats.
@@ -477,6 +496,9 @@ func (UnimplementedMemoryServiceServer) Store(context.Context, *StoreRequest) (*
 }
 func (UnimplementedMemoryServiceServer) Remember(context.Context, *RememberRequest) (*RememberResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Remember not implemented")
+}
+func (UnimplementedMemoryServiceServer) Rewind(context.Context, *RewindRequest) (*RewindResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Rewind not implemented")
 }
 func (UnimplementedMemoryServiceServer) Recall(*RecallRequest, grpc.ServerStreamingServer[RecallResponse]) error {
 	return status.Error(codes.Unimplemented, "method Recall not implemented")
@@ -585,6 +607,24 @@ func _MemoryService_Remember_Handler(srv interface{}, ctx context.Context, dec f
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(MemoryServiceServer).Remember(ctx, req.(*RememberRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _MemoryService_Rewind_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RewindRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MemoryServiceServer).Rewind(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: MemoryService_Rewind_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MemoryServiceServer).Rewind(ctx, req.(*RewindRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -888,6 +928,10 @@ var MemoryService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Remember",
 			Handler:    _MemoryService_Remember_Handler,
+		},
+		{
+			MethodName: "Rewind",
+			Handler:    _MemoryService_Rewind_Handler,
 		},
 		{
 			MethodName: "Forget",

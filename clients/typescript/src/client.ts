@@ -35,6 +35,12 @@ export class Client {
     return this.#connection.unary(MEMORY.remember, wrapped(request, fields), options);
   }
 
+  /** Removes what `remember` made of messages that a conversation took back. */
+  async rewind(request: WithMessages<m.RewindRequest>, options?: CallOptions) {
+    const fields = m.ConversationMessage.create();
+    return this.#connection.unary(MEMORY.rewind, wrapped(request, fields), options);
+  }
+
   /** Streams the best memories for a query, best first, within `maxTokens`. */
   recall(request: Input<m.RecallRequest>, options?: CallOptions): Recall {
     const replies = () => this.#connection.stream(MEMORY.recall, request, options);

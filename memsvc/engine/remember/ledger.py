@@ -41,6 +41,11 @@ def of_secrets(session_id: str) -> str:
     return f"\0secrets {session_id}"
 
 
+def of_trail(session_id: str) -> str:
+    """The name of the ledger that holds a session's `trail`."""
+    return f"\0trail {session_id}"
+
+
 def read(view: ReadView, session_id: str) -> Ledger:
     return _parsed(view.read(Table.META, [_key(session_id)])[0] or b"")
 
@@ -66,7 +71,7 @@ def mark_forgotten(txn: WriteTxn, session_ids: Iterable[str]) -> None:
 
 
 def delete(txn: WriteTxn, session_id: str) -> None:
-    for name in session_id, of_secrets(session_id):
+    for name in session_id, of_secrets(session_id), of_trail(session_id):
         if read(txn.view, name).last_id:
             txn.write(Table.META, _key(name), None)
 

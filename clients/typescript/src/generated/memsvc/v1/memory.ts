@@ -655,6 +655,34 @@ export interface RememberResponse {
   forgetCandidates: ForgetMatch[];
 }
 
+export interface RewindRequest {
+  /** The namespace of the conversation. */
+  namespace: string;
+  /** The conversation. Required. */
+  sessionId: string;
+  /**
+   * The messages that were taken back, as Remember had them. One without a time means the latest
+   * that has its speaker and words.
+   */
+  messages: ConversationMessage[];
+  /**
+   * In place of `messages`: how the conversation now ends, up to a prompt that awaits its answer.
+   * Three messages are enough. If a Remember ended with those before the prompt, all that came
+   * after them is taken back, but for the prompt itself. So are the answers to the session's last
+   * prompt, if this is the same.
+   */
+  history: ConversationMessage[];
+  /** Makes a retry safe. */
+  requestId: string;
+}
+
+export interface RewindResponse {
+  /** Messages that this call took back. */
+  rewound: number;
+  /** Live memories in the namespace now. */
+  totalMemories: number;
+}
+
 export interface RecallRequest {
   /** The namespace to read. */
   namespace: string;
@@ -4093,6 +4121,176 @@ export const RememberResponse: MessageFns<RememberResponse> = {
     message.statementIds = object.statementIds?.map((e) => e) || [];
     message.askedToForget = object.askedToForget ?? false;
     message.forgetCandidates = object.forgetCandidates?.map((e) => ForgetMatch.fromPartial(e)) || [];
+    return message;
+  },
+};
+
+function createBaseRewindRequest(): RewindRequest {
+  return { namespace: "", sessionId: "", messages: [], history: [], requestId: "" };
+}
+
+export const RewindRequest: MessageFns<RewindRequest> = {
+  encode(message: RewindRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.namespace !== "") {
+      writer.uint32(10).string(message.namespace);
+    }
+    if (message.sessionId !== "") {
+      writer.uint32(18).string(message.sessionId);
+    }
+    for (const v of message.messages) {
+      ConversationMessage.encode(v!, writer.uint32(26).fork()).join();
+    }
+    for (const v of message.history) {
+      ConversationMessage.encode(v!, writer.uint32(34).fork()).join();
+    }
+    if (message.requestId !== "") {
+      writer.uint32(42).string(message.requestId);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): RewindRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseRewindRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.namespace = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.sessionId = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.messages.push(ConversationMessage.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.history.push(ConversationMessage.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.requestId = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<RewindRequest>): RewindRequest {
+    return RewindRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<RewindRequest>): RewindRequest {
+    const message = createBaseRewindRequest();
+    message.namespace = object.namespace ?? "";
+    message.sessionId = object.sessionId ?? "";
+    message.messages = object.messages?.map((e) => ConversationMessage.fromPartial(e)) || [];
+    message.history = object.history?.map((e) => ConversationMessage.fromPartial(e)) || [];
+    message.requestId = object.requestId ?? "";
+    return message;
+  },
+};
+
+function createBaseRewindResponse(): RewindResponse {
+  return { rewound: 0, totalMemories: 0 };
+}
+
+export const RewindResponse: MessageFns<RewindResponse> = {
+  encode(message: RewindResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.rewound !== 0) {
+      writer.uint32(8).int32(message.rewound);
+    }
+    if (message.totalMemories !== 0) {
+      writer.uint32(16).int32(message.totalMemories);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): RewindResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseRewindResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.rewound = reader.int32();
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.totalMemories = reader.int32();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<RewindResponse>): RewindResponse {
+    return RewindResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<RewindResponse>): RewindResponse {
+    const message = createBaseRewindResponse();
+    message.rewound = object.rewound ?? 0;
+    message.totalMemories = object.totalMemories ?? 0;
     return message;
   },
 };
@@ -10558,6 +10756,19 @@ export const MemoryServiceDefinition = {
       requestType: RememberRequest as typeof RememberRequest,
       requestStream: false,
       responseType: RememberResponse as typeof RememberResponse,
+      responseStream: false,
+      options: {},
+    },
+    /**
+     * Removes what Remember made of messages that a conversation took back, as by an edit or a
+     * regenerated answer. It reaches a session's last 200 messages, and passes over those that it
+     * does not find. Words that were also said elsewhere stay.
+     */
+    rewind: {
+      name: "Rewind",
+      requestType: RewindRequest as typeof RewindRequest,
+      requestStream: false,
+      responseType: RewindResponse as typeof RewindResponse,
       responseStream: false,
       options: {},
     },

@@ -1,0 +1,123 @@
+"""The Rewind RPC: removes what Remember made of the messages that a conversation took back."""
+
+import copy
+from collections.abc import Callable, Sequence
+
+from memsvc.api import limits, records, validation
+from memsvc.api.context import CallContext
+from memsvc.engine import screening
+from memsvc.engine.core import Core
+from memsvc.engine.embeddings import Embeddings
+from memsvc.engine.records import edits, history
+from memsvc.engine.remember import ledger, redaction, trail
+from memsvc.engine.remember.messages import Said, spoken
+from memsvc.engine.remember.trail import Step
+from memsvc.engine.txn.write_txn import WriteTxn
+from memsvc.engine.write.erasure import Eraser
+from memsvc.errors import InvalidArgument
+from memsvc.index.documents import Facet, facet
+from memsvc.index.search import Scope
+from memsvc.text.secrets.screen import Screen
+from memsvc.v1.memory_pb2 import RememberRequest, RewindRequest, RewindResponse
+from memsvc.v1.record_pb2 import Witness
+
+MATCHED = 2  # messages before a prompt that place it in the trail, since "OK" alone is anywhere
+
+
+def rewind(core: Core, request: RewindRequest, call: CallContext) -> RewindResponse:
+    namespace, session_id = core.namespace(request.namespace), request.session_id
+    validation.text("session_id", session_id, limits.NAME_BYTES)
+    if bool(request.messages) == bool(request.history):
+        raise InvalidArgument("messages: give either these, or history")
+    given = request.messages or request.history
+    validation.count("messages" if request.messages else "history", given, limits.MESSAGES)
+
+    def holds(sort: str, *name: str) -> bool:
+        return screening.holds(core.view(namespace), sort, *name)
+
+    screen = Screen(screening.capture_policy(core.settings), call.check, holds)
+    said = redaction.redacted(spoken(RememberRequest(messages=given), screen, call), screen)
+    find = _named if request.messages else _left_behind
+    embeddings = Embeddings(core, call)
+
+    def decide(txn: WriteTxn) -> RewindResponse:
+        steps = trail.read(txn.view, session_id)
+        places = find(steps, said)
+        gone = [steps[at] for at in places]
+        kept = [step for at, step in enumerate(steps) if at not in places]
+        if gone:
+            trail.write(txn, session_id, kept)
+            _unmark(txn, session_id, gone)
+            _erase(txn, session_id, lambda at: _has(gone, at) and not _has(kept, at), embeddings)
+        return RewindResponse(rewound=len(gone), total_memories=txn.total_memories())
+
+    view = core.view(namespace)
+    if not find(trail.read(view, session_id), said):  # as in most turns, which then write nothing
+        return RewindResponse(total_memories=view.search.count(view.now))
+    return core.mutate(namespace, request, RewindResponse, decide, call)
+
+
+def _named(steps: Sequence[Step], messages: Sequence[Said]) -> set[int]:
+    """The places of these messages. One without a time is the latest that has its words."""
+    places: set[int] = set()
+    for said in messages:
+        digest, is_timed = trail.digest_of(said), said.message.HasField("occurred_at")
+        alike = (at for at, step in enumerate(steps) if step.digest == digest and at not in places)
+        places.update([at for at in alike if not is_timed or steps[at].mark == said.mark][-1:])
+    return places
+
+
+def _left_behind(steps: Sequence[Step], messages: Sequence[Said]) -> set[int]:
+    """The places of the messages that a history, which ends with a prompt, has branched off from.
+
+    It must go on from where a request ended. Examples that open every request never end one.
+    """
+    if not messages or messages[-1].turn.is_assistant:
+        return set()
+    *before, prompt = map(trail.digest_of, messages[-MATCHED - 1 :])
+    digests = [step.digest for step in steps]
+    ends = (at for at, step in enumerate(steps, 1) if step.ended_request)
+    start = max((at for at in ends if before and digests[:at][-len(before) :] == before), default=0)
+    if start:
+        is_asked_again = digests[start : start + 1] == [prompt]
+        return set(range(start + 1 if is_asked_again else start, len(steps)))
+    prompts = [at for at, step in enumerate(steps) if not step.is_assistant]
+    if prompts and digests[prompts[-1]] == prompt:
+        return set(range(prompts[-1] + 1, len(steps)))
+    return set()
+
+
+def _has(steps: Sequence[Step], moment: int) -> bool:
+    return any(step.first_us <= moment <= step.last_us for step in steps)
+
+
+def _unmark(txn: WriteTxn, session_id: str, gone: Sequence[Step]) -> None:
+    """Let these messages be said again, unless they may hold words that were forgotten."""
+    had, marks = ledger.read(txn.view, session_id), {step.mark for step in gone}
+    if ledger.FORGOTTEN not in had.marks:
+        ledger.write(txn, session_id, had._replace(marks=[m for m in had.marks if m not in marks]))
+
+
+def _erase(
+    txn: WriteTxn, session_id: str, is_rewound: Callable[[int], bool], embeddings: Embeddings
+) -> None:
+    """Remove the session's captured sightings of those times, with the copies of their words."""
+
+    def is_meant(sighting: Witness) -> bool:
+        is_own = sighting.captured and sighting.session_id == session_id
+        return is_own and is_rewound(sighting.last_us)
+
+    def goes(sighting: Witness) -> bool:
+        return is_meant(sighting) and is_rewound(sighting.first_us)
+
+    eraser = Eraser(txn, embeddings)
+    for record in txn.select(Scope(txn.now, [[facet(Facet.SESSION, session_id)]], history=True)):
+        if any(map(is_meant, records.all_sightings(record))):
+            earlier = copy.copy(record)
+            for each in records.all_sightings(earlier):
+                if is_meant(each) and not goes(each):  # the session had said these words before
+                    each.last_us, each.count = each.first_us, max(each.count - 1, 1)
+            eraser.keep_only(record, edits.without(earlier, goes))
+    eraser.erase_copies(Scope(txn.now, history=True))
+    history.close_gaps(txn, {i: old for i, old in eraser.before.items() if txn.get(i) is None})
+    txn.erased.update(eraser.before)
