@@ -1,5 +1,7 @@
 """The `memsvc` command. A command's module is imported only when that command is asked for."""
 
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -45,6 +47,7 @@ COMMANDS = {
 # What a shell reports for a program that SIGINT or SIGPIPE ended.
 INTERRUPTED = 130
 BROKEN_PIPE = 141
+YOUNG_OBJECTS = 50_000  # between two collections: a start makes many, and keeps nearly all
 
 
 class _Commands(click.Group):
@@ -103,6 +106,8 @@ def cli() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(YOUNG_OBJECTS)
+    atexit.register(gc.freeze)  # or the exit would walk every imported module, several times
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # the terminal may lack a script
     cli(prog_name="memsvc")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -94,6 +94,8 @@ server_options = together(
 storewide_options = together(store_option, server_options, config_option)
 client_options = together(store_option, server_options, namespace_option, config_option)
 _CLIENT_FLAGS = ("store", "server", "api_key", "tls", "tls_ca", "namespace", "project", "config")
+# The settings that a client commonly has, and for which any text is valid.
+_FREE_TEXTS = ("server", "api_key", "tls_ca", "namespace", "personal", "store", "socket_folder")
 
 
 def settings_from(**flags: Any) -> Settings:
@@ -209,6 +211,36 @@ def open_for_dry_run(settings: Settings) -> Iterator[Client]:
         yield Client.over(engine, namespace=settings.namespace)
 
 
+def _client(
+    flags: Mapping[str, Any], if_missing: IfMissing, *, dry_run: bool
+) -> AbstractContextManager[Client]:
+    """A client that loads as little as it can: pydantic and the engine are most of a start."""
+
+    def open_as_set() -> AbstractContextManager[Client]:
+        opener = open_for_dry_run if dry_run else open_client
+        return opener(existing(settings_here(dry_run=dry_run, **flags), if_missing))
+
+    sources = sources_from(**flags)
+    if sources.merged.get("server"):
+        return _connect(sources.merged) or open_as_set()
+    from memsvc.assistant.hooks.project import project_folder
+    from memsvc.assistant.resident.commands import resident_client
+
+    folder = project_folder() if flags["project"] else None
+    return resident_client(sources, open_as_set, folder=folder, dry_run=dry_run) or open_as_set()
+
+
+def _connect(given: Mapping[str, Any]) -> Client | None:
+    """A client of the server, or `None` if any setting needs to be validated."""
+    from memsvc.client import SERVER_ACCESS, connect
+
+    for name, value in given.items():
+        is_text = isinstance(value, str) and value != "" and value.isprintable()
+        if not (isinstance(value, bool) if name == "tls" else is_text and name in _FREE_TEXTS):
+            return None
+    return connect(given["server"], **{name: given[name] for name in SERVER_ACCESS & given.keys()})
+
+
 def with_client(if_missing: IfMissing) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Add `client_options`, and call the command with an open client in their place."""
 
@@ -217,10 +249,7 @@ def with_client(if_missing: IfMissing) -> Callable[[Callable[..., None]], Callab
         @functools.wraps(command)
         def run(**options: Any) -> None:
             flags = {name: options.pop(name) for name in _CLIENT_FLAGS}
-            dry_run = bool(options.get("dry_run"))
-            settings = settings_here(dry_run=dry_run, **flags)
-            opener = open_for_dry_run if dry_run else open_client
-            with opener(existing(settings, if_missing)) as client:
+            with _client(flags, if_missing, dry_run=bool(options.get("dry_run"))) as client:
                 try:
                     command(client, **options)
                 except NotFound:
@@ -243,10 +272,10 @@ pass_client = with_client(IfMissing.ANSWER_AS_EMPTY)
 
 def text_or_stdin(argument: str | None, name: str) -> str:
     """The argument itself, unless it is `-` or missing."""
-    from memsvc.importers.decoding import decode
-
     if argument is not None and argument != "-":
         return argument
+    from memsvc.importers.decoding import decode
+
     if sys.stdin is None or (argument is None and sys.stdin.isatty()):
         raise click.UsageError(f"give {name} as an argument, or pipe it in")
     return decode(sys.stdin.buffer.read(), "stdin").strip("\n")

@@ -9,7 +9,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable, Generator, 
 from contextlib import aclosing
 from itertools import chain
 from types import EllipsisType
-from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Protocol, Self, TypeVar, overload
 
 from memsvc.api import limits
 from memsvc.api.messages import build, with_request_id
@@ -25,8 +25,8 @@ from memsvc.v1.memory_pb2 import StatsRequest
 # The transports are imported on use: a remote client loads no FAISS, an embedded one no gRPC.
 if TYPE_CHECKING:
     from memsvc.api.context import CallContext
-    from memsvc.client.embedded import AsyncEmbedded, Embedded
-    from memsvc.client.remote import AsyncRemote, Remote
+    from memsvc.client.embedded import AsyncEmbedded
+    from memsvc.client.remote import AsyncRemote
     from memsvc.config import Settings
     from memsvc.engine import Engine
 
@@ -34,10 +34,21 @@ P = ParamSpec("P")
 T = TypeVar("T")
 R = TypeVar("R")
 A = TypeVar("A")
-Transport = TypeVar("Transport", bound="Embedded | Remote | AsyncEmbedded | AsyncRemote")
+Transport = TypeVar("Transport", bound="Blocking | AsyncEmbedded | AsyncRemote")
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
 DEFAULT_BULK_TIMEOUT = 3600.0
+SERVER_ACCESS = {"namespace", "api_key", "tls", "tls_ca"}  # the settings that `connect` takes
+
+
+class Blocking(Protocol):
+    """The transport of a `Client`."""
+
+    retries: bool  # whether it may send a request twice
+
+    def unary(self, rpc: Rpc, request: Any, call: CallContext | None = None) -> Any: ...
+    def stream(self, rpc: Rpc, request: Any) -> Generator[Any, None, None]: ...
+    def close(self) -> None: ...
 
 
 class _Method(Generic[P, R, A]):
@@ -200,7 +211,7 @@ class _Base(Generic[Transport]):
         return request
 
 
-class Client(_Base["Embedded | Remote"]):
+class Client(_Base[Blocking]):
     """Made by `memsvc.open` or `memsvc.connect`. Threads may share one."""
 
     @classmethod
@@ -305,8 +316,7 @@ def connect_async(
 
 def connect_as_set(settings: Settings, timeout: float | EllipsisType = ...) -> Client:
     """`connect` to the server that the settings name."""
-    access = settings.model_dump(include={"namespace", "api_key", "tls", "tls_ca"})
-    return connect(settings.server, timeout=timeout, **access)
+    return connect(settings.server, timeout=timeout, **settings.model_dump(include=SERVER_ACCESS))
 
 
 def call_while(client: Client, rpc_name: str, request: Any, call: CallContext) -> Any:

@@ -49,6 +49,12 @@ def record_settings(storage: Storage, settings: Settings) -> None:
         log.warning("the store's decay policy now has %s, for every process that opens it", values)
 
 
+def would_change(storage: Storage, settings: Settings) -> bool:
+    """Whether `record_settings` has anything to record."""
+    stored = dict(read(storage).ListFields())
+    return any(stored.get(field) != value for field, value in given(settings).ListFields())
+
+
 def for_export(storage: Storage, namespace: str) -> DecayPolicy:
     policy = read(storage)
     policy.MergeFrom(read(storage, namespace))

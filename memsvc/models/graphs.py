@@ -5,8 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-from filelock import FileLock
-
 from memsvc.models import download
 
 CONVERSION = 3  # raise it when convert.py gives another graph
@@ -21,6 +19,8 @@ def graph_file(folder: Path) -> Path:
     cache = download.own_cache()
     graph = cache / f"{download.fingerprint(weights)}-{CONVERSION}.onnx"
     if not graph.exists():
+        from filelock import FileLock
+
         cache.mkdir(parents=True, exist_ok=True)
         with FileLock(graph.with_suffix(".lock"), timeout=CONVERSION_SECONDS):
             if not graph.exists():

@@ -70,6 +70,6 @@ def _scores(text: str) -> dict[str, float]:
 
 @cache
 def _identifier() -> Any:
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+    from memsvc.text.language_model import load_identifier
 
-    return LanguageIdentifier.from_model_file(MODEL_FILE)
+    return load_identifier()

@@ -20,7 +20,14 @@ import memsvc
 from memsvc.assistant.paths import Place, absolute_store, make_private
 from memsvc.assistant.resident import problems
 from memsvc.atomic import locked
-from memsvc.errors import DeadlineExceeded, Unavailable, cause_of, from_code, on_failure
+from memsvc.errors import (
+    DeadlineExceeded,
+    MemsvcError,
+    Unavailable,
+    cause_of,
+    from_code,
+    on_failure,
+)
 from memsvc.setting_sources import Sources
 
 Json = dict[str, Any]
@@ -28,6 +35,8 @@ Check = Callable[[], None]
 
 TRIES = 3  # each with a new process, after one has crashed or has made way
 ANSWER_SECONDS = 10.0  # for `status` and `stop`, which a process answers as soon as it has started
+CALL_SECONDS = 600.0  # the first call may wait for a model's download
+PULSE_SECONDS = 2.0  # a process that takes longer to give its status is taken to hang
 EXIT_SECONDS = 60.0
 CHECK_SECONDS = 0.05
 LOG_BYTES = 1 << 20  # a longer log is emptied at the next start
@@ -39,7 +48,7 @@ def ask(sources: Sources, request: Json, seconds: float, check: Check = lambda: 
     `check` is called while the answer is awaited. If it raises, the connection is closed.
     """
     deadline, place = time.monotonic() + seconds, Place.of(sources.merged)
-    caller = {"sources": _portable(sources, place), "installed": _installed()}
+    caller = _caller(sources, place)
     for _ in range(TRIES):
         try:
             place.secure()
@@ -51,6 +60,39 @@ def ask(sources: Sources, request: Json, seconds: float, check: Check = lambda: 
         if answer is not None and not answer.get("replace"):
             return answer
     raise Unavailable(f"the resident process keeps ending; see {place.log}")
+
+
+def ask_if_running(sources: Sources, request: Json) -> Json | None:
+    """`None` if no process is running, or if it fails, ends or hangs. It may have acted even so."""
+    with suppress(MemsvcError, OSError, ValueError):
+        place = Place.of(sources.merged)
+        if not os.path.exists(place.socket):
+            return None
+        place.secure()
+        if connection := _connect(place):
+            with connection:
+                request = _caller(sources, place) | request
+                return _exchange(
+                    connection, request, time.monotonic() + CALL_SECONDS, _pulse_check(place)
+                )
+    return None
+
+
+def _pulse_check(place: Place) -> Check:
+    """Tells a long call from a process that hangs, by asking for its status now and then."""
+    last = time.monotonic()
+
+    def check() -> None:
+        nonlocal last
+        if time.monotonic() - last < PULSE_SECONDS / 2:
+            return
+        if not (connection := _connect(place)):
+            raise Unavailable("the resident process is leaving")
+        with connection:
+            _exchange(connection, {"op": "status"}, time.monotonic() + PULSE_SECONDS)
+        last = time.monotonic()
+
+    return check
 
 
 def status(place: Place) -> Json | None:
@@ -188,6 +230,10 @@ def _pid(place: Place) -> int | None:
     with suppress(OSError, ValueError):
         return int(place.pid_file.read_text())
     return None
+
+
+def _caller(sources: Sources, place: Place) -> Json:
+    return {"sources": _portable(sources, place), "installed": _installed()}
 
 
 def _portable(sources: Sources, place: Place) -> Sources:

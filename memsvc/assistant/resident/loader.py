@@ -55,6 +55,16 @@ class Loader:
     def is_store_deleted(self) -> bool:
         return self._inode is not None and self._store_inode() is None
 
+    def stands_in_for(self, settings: Settings) -> bool:
+        """Whether the store is ready, and is as a command with these settings would find it."""
+        engine = self.backend.engine
+        if not (engine and self.ready.is_set()) or self.has_lost_store:
+            return False
+        from memsvc.engine import stored_policy
+
+        is_private = settings.store.strip().lower().startswith("memory:")
+        return not (is_private or stored_policy.would_change(engine.storage, settings))
+
     def await_embedder(self) -> bool:
         """Wait for a model on disk to load, and for nothing that is slower."""
         if self.needs_download:

@@ -14,9 +14,10 @@ from importlib.metadata import version
 from typing import Any, Self
 
 from memsvc.api.context import CallContext
+from memsvc.assistant.hooks.project import with_project
 from memsvc.assistant.paths import Place
 from memsvc.assistant.resident import problems
-from memsvc.assistant.resident.backend import answer_to
+from memsvc.assistant.resident.calls import answer_to
 from memsvc.assistant.resident.client import Json, encoded, is_readable, received
 from memsvc.assistant.resident.events import Events
 from memsvc.assistant.resident.following import follow
@@ -167,6 +168,8 @@ class Resident:
                     os.dup(connection.fileno())  # closed by the exit, which the caller waits for
                     self._withdraw()
                     reply({})
+                case dict({"op": "command"}):
+                    reply(self._command(request, UntilHangUp(connection)))
                 case dict():
                     self._work(request, reply, UntilHangUp(connection))
         except MemsvcError as error:
@@ -199,6 +202,24 @@ class Resident:
                     reply({})
         finally:
             self._last_call = time.monotonic()
+
+    def _command(self, request: Json, call: CallContext) -> Json:
+        """Without an RPC, the command's namespace. Empty if the command must open the store."""
+        if request["installed"] != self._installed:
+            return {}
+        caller = CallerSettings.of(request)
+        if caller.differences(self.starter) or not self._loader.stands_in_for(caller.settings):
+            return {}
+        self._last_call = time.monotonic()
+        settings, send = caller.settings, self._loader.backend.connect(call).send
+        if "rpc" in request:
+            answer = answer_to(request, send)
+            self._loader.backend.flush()  # as a command does when it closes the store
+            return answer
+        if folder := request["folder"]:
+            follow(settings, folder, None if request["dry_run"] else send)
+            settings = with_project(settings, folder)
+        return {"namespace": settings.namespace}
 
     def _follow(self, event: Json, settings: Settings) -> None:
         """Only an event that would wait for the store anyway waits for memories to move."""
