@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +21,7 @@ from memsvc.v1.record_pb2 import Item
 if TYPE_CHECKING:
     from memsvc.importers.files import Contents, Options
     from memsvc.importers.rows import Note
+    from memsvc.importers.sync import Changes
 
 
 @click.command("import")
@@ -29,6 +30,10 @@ if TYPE_CHECKING:
 @click.option(
     "--origin", metavar="NAME", help="What --sync knows these by, if their place changes."
 )
+@options.list_option(
+    "--exclude", "exclude", "In a folder, leave out these, as .gitignore would.", metavar="PATTERN"
+)
+@click.option("--no-ignore", is_flag=True, help="In a folder, also read what .gitignore names.")
 @options.list_option("--tag", "tags", "A label to add to every entry.")
 @click.option("--pin", "pinned", is_flag=True, help="Never let these entries fade.")
 @click.option("--source", help="For entries that name none; for notes, the file's name by default.")
@@ -136,22 +141,23 @@ def _load(
     from memsvc.importers import sync
     from memsvc.importers.loading import Tally, load, remember
 
-    tally, retired = Tally(), 0
-    kept: list[str] = []
+    tally = Tally()
+    synced: list[Changes] = []
     with output.progress("Importing", "entries") as show:
         if not to_sync:
             tally = load(client, contents.notes, show)
         for session_id, part in (to_sync or {}).items():
-            changes = sync.compare(client, part.notes, session_id, part.unread)
+            changes = sync.compare(client, part.notes, session_id, part.may_be_unread)
             tally.add(sync.apply(client, changes, show))
-            retired += len(changes.retired)
-            kept += changes.kept
+            synced.append(changes)
     with output.progress("Remembering", "conversations") as show:
         conversations = (each for chat in contents.chats for each in chat.conversations(Counter()))
         for done, conversation in enumerate(conversations, 1):
             tally.add(remember(client, conversation))
             show(done, chats.conversations)
-    _tell_kept(kept)
+    for changes in synced:
+        _tell_kept(changes)
+    retired = sum(len(changes.retired) for changes in synced)
     if as_json:
         counts = dataclasses.asdict(tally) | ({"retired": retired} if to_sync else {})
         if not chats.messages:
@@ -240,8 +246,14 @@ def _warn(contents: Contents) -> None:
         click.echo(output.printable(line), err=True)
 
 
-def _tell_kept(ids: Iterable[str]) -> None:
-    for each in sorted(ids):
+def _tell_kept(changes: Changes) -> None:
+    from memsvc.text.secrets.masks import masked
+
+    if changes.unread:
+        sources = output.count(len(changes.unread), "source")
+        line = f"Kept the memories of {sources} not read now, such as {masked(min(changes.unread))}"
+        click.echo(output.printable(f"{line}; --exclude retires them"), err=True)
+    for each in sorted(changes.kept):
         click.echo(
             f"Kept {each}: its piece has changed or gone, but it was edited or pinned in the store",
             err=True,
@@ -270,9 +282,9 @@ def _preview_sync(client: Client, by_session: Mapping[str, Contents], as_json: b
 
     counts = {"to_write": 0, "unchanged": 0, "retired": 0}
     for session_id, part in by_session.items():
-        changes = compare(client, part.notes, session_id, part.unread)
+        changes = compare(client, part.notes, session_id, part.may_be_unread)
         _show(changes.to_write, as_json)
-        _tell_kept(changes.kept)
+        _tell_kept(changes)
         for old in changes.retired:
             memory_id, source, text = old.record.id, masked(old.sighting.source), masked(old.text)
             if as_json:

@@ -10,6 +10,7 @@ from pathlib import PurePath, PurePosixPath
 from memsvc.api import limits, validation
 from memsvc.api.messages import build
 from memsvc.errors import InvalidArgument
+from memsvc.importers.assistant_files import is_rules_file
 from memsvc.importers.chats import Chat, chat_of
 from memsvc.importers.csv_rows import find_header, read_table
 from memsvc.importers.dates import DateOrder, infer_order
@@ -45,6 +46,7 @@ SUFFIXES = {
     **dict.fromkeys((".csv", ".tsv"), "csv"),
     **dict.fromkeys((".md", ".markdown", ".mdc", ".mdx"), "notes"),
 }
+READ_IN_A_FOLDER = {*SUFFIXES, ".txt", ".text", ".rst"}
 _REDACTED = "redacted, unless the setting secrets says warn or refuse"
 _ENTRY_LINES = 1000  # how far below its first line the words of an entry are looked for
 _NOT_TEXT = {
@@ -68,6 +70,8 @@ class Options:
     session_id: str | None = None
     tags: Sequence[str] | None = None
     pinned: bool = False
+    exclude: Sequence[str] | None = None
+    no_ignore: bool = False
 
     @property
     def labels_entries(self) -> bool:
@@ -84,7 +88,8 @@ class Contents:
     kept_as_metadata: set[str] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
     passed_over: Counter[str] = field(default_factory=Counter)  # files and records, by kind
-    unread: set[str] = field(default_factory=set)  # sources that are there, but could not be read
+    unread: set[str] = field(default_factory=set)  # files and folders that are there, but not read
+    has_faulty_file: bool = False
 
     def add(self, other: "Contents") -> None:
         self.notes += other.notes
@@ -95,6 +100,26 @@ class Contents:
         self.warnings += other.warnings
         self.passed_over += other.passed_over
         self.unread |= other.unread
+        self.has_faulty_file |= other.has_faulty_file
+
+    def leave_unread(self, place: PurePosixPath, problem: str) -> None:
+        self.warnings.append(f"{problem}; it is passed over")
+        self.unread.add(source_name(place))
+
+    def leave_faulty(self, place: PurePosixPath, path: PurePath, error: Exception) -> None:
+        self.leave_unread(
+            place,
+            f"cannot read {path}: {error.strerror}" if isinstance(error, OSError) else str(error),
+        )
+        self.has_faulty_file = True
+
+    def may_be_unread(self, source: str) -> bool:
+        """Whether the entries with this source may be in a file that was not read."""
+        path = PurePosixPath(source)
+        is_file = path.suffix.lower() in READ_IN_A_FOLDER or is_rules_file(path)
+        if self.has_faulty_file and not is_file:  # its rows may name any source
+            return True
+        return any(str(each) in self.unread for each in (path, *path.parents))
 
 
 class NotText(InvalidArgument):

@@ -6,10 +6,8 @@ import shutil
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
-from typing import NoReturn
 
 from memsvc.api.records import IMPORT_SESSION
 from memsvc.errors import InvalidArgument
@@ -23,9 +21,8 @@ from memsvc.importers.files import (
     read_file,
     source_name,
 )
+from memsvc.importers.folders import IGNORED, files_in
 from memsvc.importers.rows import NoEntries
-
-_IN_A_FOLDER = {*SUFFIXES, ".txt", ".text", ".rst"}
 
 
 def read_path(name: str, options: Options, scratch: ExitStack) -> Contents:
@@ -74,46 +71,23 @@ def _read(path: Path, name: str, options: Options, place: PurePosixPath | None) 
 
 def _read_folder(folder: Path, options: Options) -> Contents:
     contents = Contents()
-    for path in list(_files(folder, contents)):
-        place = PurePosixPath(path.relative_to(folder))
+    for place in files_in(folder, options, contents):
+        path = folder / place
         try:
             contents.add(_read(path, str(path), options, place))
         except NotText as error:
-            contents.warnings.append(f"{error}; it is passed over")
-            contents.unread.add(source_name(place))
+            contents.leave_unread(place, str(error))
         except NoEntries as error:
             contents.warnings.append(str(error))
             if SUFFIXES.get(path.suffix.lower(), "notes") != "notes":
                 contents.unread.add(source_name(place))
+        except (InvalidArgument, OSError) as error:
+            contents.leave_faulty(place, path, error)
     if not contents.notes and not contents.chats:
-        kinds = ", ".join(f"{kind} ({n:,})" for kind, n in contents.passed_over.most_common(5))
-        why = contents.warnings[:3] + [f"passed over: {kinds}"] * bool(kinds)
+        why = contents.warnings[:3]
+        if kinds := contents.passed_over.most_common(5):
+            why.append("passed over: " + ", ".join(f"{kind} ({n:,})" for kind, n in kinds))
+        if contents.passed_over[IGNORED]:
+            why.append("--no-ignore reads what git ignores")
         raise NoEntries("; ".join([f"{folder} holds nothing to import", *why]))
     return contents
-
-
-def _files(folder: Path, contents: Contents) -> Iterator[Path]:
-    """Those to read, in the order of their paths. The others are counted in `contents`."""
-    inside = folder.resolve()
-    for parent, folders, files in os.walk(folder, onerror=_fail):
-        links = [name for name in folders if Path(parent, name).is_symlink()]
-        contents.passed_over.update("hidden folder" for name in folders if name.startswith("."))
-        contents.passed_over.update("link to a folder" for name in links if name[0] != ".")
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for path in sorted(Path(parent, name) for name in files):
-            if path.name.startswith((".", "~$")):
-                contents.passed_over["hidden file"] += 1
-            elif path.suffix.lower() not in _IN_A_FOLDER:
-                contents.passed_over[f"{path.suffix.lower() or 'other'} file"] += 1
-            elif not path.is_file():
-                contents.warnings.append(f"{path} is a broken link, or no file")
-                contents.unread.add(source_name(path.relative_to(folder).as_posix()))
-            elif not path.resolve().is_relative_to(inside):
-                contents.passed_over["link out of the folder"] += 1
-            else:
-                yield path
-
-
-def _fail(error: OSError) -> NoReturn:
-    """A folder that cannot be listed must not look as if its files were deleted."""
-    raise error

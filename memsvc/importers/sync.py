@@ -7,7 +7,7 @@ pinned in the store is never removed.
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -71,6 +71,7 @@ class Held:
 @dataclass
 class Changes:
     session_id: str
+    unread: set[str]  # the sources whose memories are left as they are
     unchanged: int = 0
     to_write: list[Note] = field(default_factory=list)
     retired: list[Held] = field(default_factory=list)  # their words are in no file now
@@ -84,11 +85,13 @@ class Changes:
 
 
 def compare(
-    client: Client, notes: Sequence[Note], session_id: str, unread: Collection[str]
+    client: Client, notes: Sequence[Note], session_id: str, is_unread: Callable[[str], bool]
 ) -> Changes:
-    """What `apply` would do. What came from the `unread` sources is left as it is."""
+    """What `apply` would do. What came from a source that was not read is left as it is."""
     now = time.time_ns() // 1000
-    held = [each for each in _sightings(client, session_id) if each.sighting.source not in unread]
+    held = list(_sightings(client, session_id))
+    unread = set(filter(is_unread, {old.sighting.source for old in held} - {session_id}))
+    held = [old for old in held if old.sighting.source not in unread]
     facts = {(old.fact, old.sighting.source) for old in held}
     notes = [_as_held(note, facts) for note in notes]
     wanted: dict[_Slot, list[Note]] = defaultdict(list)
@@ -97,7 +100,7 @@ def compare(
             note.entry.synced = True
             wanted[_Slot(_fact(note.entry), note.entry.source)].append(note)
     current, stale = _matched(held, wanted)
-    changes = Changes(session_id, to_forget={old.unit for old in stale})
+    changes = Changes(session_id, unread, to_forget={old.unit for old in stale})
 
     settled = _settled(current, wanted, changes.to_forget)
     new = [note for same in wanted.values() for note in same if id(note) not in settled]

@@ -77,10 +77,20 @@ def test_a_long_path_is_no_fault(run_import, folder):
     assert result.last["source"].endswith("я/a.md")
 
 
-def test_a_fault_in_one_file_stops_the_folder(fake, run_import, folder):
-    vault = folder({"a.md": "Tea", "b.csv": "text,pinned\nMilk,perhaps"})
-    assert "b.csv, line 2" in run_import(fake, vault, status=2).said
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("b.csv", "text,pinned\nMilk,perhaps"),
+        ("b.json", '{\n"strict": true,}'),
+        ("b.md", "Milk\nZoë".encode("cp1252")),
+    ],
+)
+def test_a_fault_in_one_file_is_named_and_stops_no_other(fake, run_import, folder, name, content):
+    vault = folder({"a.md": "Tea", name: content, "c.md": "Jam"})
+    assert f"{name}, line 2" in run_import(fake, vault / name, vault, status=2).said
     assert not texts(fake.list())
+    assert f"{name}, line 2" in run_import(fake, vault).said
+    assert texts(fake.list()) == ["a: Tea", "c: Jam"]
 
 
 @pytest.mark.parametrize(

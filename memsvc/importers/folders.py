@@ -1,0 +1,90 @@
+"""Which files of a folder are read."""
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path, PurePosixPath
+
+from dulwich.ignore import IgnoreFilter, IgnoreFilterManager
+
+from memsvc.importers.assistant_files import is_rules_file, leads_to_rules
+from memsvc.importers.files import READ_IN_A_FOLDER, Contents, Options, source_name
+
+IGNORED = "ignored by git"
+
+
+def files_in(folder: Path, options: Options, contents: Contents) -> Iterator[PurePosixPath]:
+    """The paths within it to read, in order. The others are counted or named in `contents`."""
+    root = folder.resolve()
+    excluded = IgnoreFilter(map(os.fsencode, options.exclude or ()))
+    is_ignored = (lambda _: False) if options.no_ignore else _gitignore(root)
+    waiting = _listed(root)
+    while waiting:
+        path = waiting.pop()
+        place = PurePosixPath(path.relative_to(root))
+        try:
+            is_folder = path.is_dir()
+            has_rules = leads_to_rules(path) if is_folder else is_rules_file(path)
+            is_excluded = excluded.may_prune_directory if is_folder else excluded.is_ignored
+            if is_excluded(str(place)):
+                contents.passed_over["excluded"] += 1
+            elif kind := _unwanted(path, place, has_rules):
+                contents.passed_over[kind] += 1
+            elif not has_rules and is_ignored(path):
+                contents.passed_over[IGNORED] += 1
+                contents.unread.add(source_name(place))
+            elif is_folder:
+                waiting += _listed(path)
+            elif not path.is_file():
+                contents.leave_unread(place, f"{folder / place} is a broken link, or no file")
+            elif not path.resolve().is_relative_to(root):
+                contents.passed_over["link out of the folder"] += 1
+            else:
+                if has_rules and is_ignored(path):
+                    contents.warnings.append(
+                        f"{folder / place} is {IGNORED}, but is read for its rules; "
+                        "--exclude leaves it out"
+                    )
+                yield place
+        except OSError as error:
+            contents.leave_faulty(place, folder / place, error)
+
+
+def _listed(folder: Path) -> list[Path]:
+    """Its folders and then its files, each by falling name, to be taken from the end."""
+    return sorted(folder.iterdir(), key=lambda path: (os.path.isdir(path), path.name), reverse=True)
+
+
+def _unwanted(path: Path, place: PurePosixPath, has_rules: bool) -> str:
+    """The kind to count it under, if it is of a kind that is not read."""
+    is_hidden = any(part.startswith(".") for part in place.parts) and not has_rules
+    if path.is_dir():
+        if is_hidden:
+            return "hidden folder"
+        if path.name == "logseq" and (path / "config.edn").is_file():
+            return "Logseq's settings and backups"
+        return "link to a folder" if path.is_symlink() else ""
+    if is_hidden or path.name.startswith(("~$", "._")):
+        return "hidden file"
+    suffix = path.suffix.lower()
+    return "" if has_rules or suffix in READ_IN_A_FOLDER else f"{suffix or 'other'} file"
+
+
+def _gitignore(folder: Path) -> Callable[[Path], bool]:
+    """Tells whether the `.gitignore` files of the folder and of its repository name a path."""
+    top = _repository(folder)
+    # A folder that the user names is wanted, whatever those above it say of it.
+    if top != folder and _ignored_under(top)(folder):
+        top = folder
+    return _ignored_under(top)
+
+
+def _ignored_under(top: Path) -> Callable[[Path], bool]:
+    manager = IgnoreFilterManager(str(top), [], ignorecase=False)
+    return lambda path: bool(manager.is_ignored(path.relative_to(top).as_posix()))
+
+
+def _repository(folder: Path) -> Path:
+    """The top of the checkout around a folder, or else the folder. Dotfiles own no other folder."""
+    home = Path(os.path.expanduser("~")).resolve()
+    top = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
+    return folder if top == home else top
