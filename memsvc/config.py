@@ -5,8 +5,9 @@ import os
 import pkgutil
 from collections.abc import Callable
 from typing import Any, Literal
+from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 from memsvc.errors import InvalidArgument, did_you_mean
 from memsvc.setting_sources import PREFIX as PREFIX
@@ -19,7 +20,9 @@ STRICTNESS = ("warn", "redact", "refuse")  # the policies on secrets, the mildes
 class Settings(BaseModel):
     """Each description is the setting's entry in the manual."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True
+    )
 
     store: str = Field(
         default_factory=default_store,
@@ -76,8 +79,18 @@ class Settings(BaseModel):
     )
     extractor: str = Field(
         default="",
-        description="`module:function`, from messages to the entries that `Remember` stores. "
-        "The default keeps the words that were said.",
+        description="The URL of an OpenAI-compatible endpoint that picks statements, such as "
+        "`http://localhost:11434/v1`. Or `module:function`, from messages to the entries that "
+        "`Remember` stores. The default keeps the words that were said, and asks no LLM.",
+    )
+    extractor_model: str = Field(
+        default="", validate_default=True, description="The model to ask at that endpoint."
+    )
+    extractor_api_key: str = Field(
+        default="", repr=False, description="The API key of that endpoint, if it needs one."
+    )
+    extractor_seconds: float = Field(
+        default=120, gt=0, description="How long the endpoint may take over one turn."
     )
 
     ivf_from: int = Field(
@@ -200,9 +213,18 @@ class Settings(BaseModel):
     tls: bool = Field(default=False, description="Connect to `server` with TLS.")
     tls_ca: str = Field(default="", description="PEM roots to trust for `server`; implies `tls`.")
 
+    @property
+    def has_endpoint(self) -> bool:
+        """Whether `extractor` is a URL."""
+        return _is_url(self.extractor)
+
+    def function_name(self, setting: str) -> str:
+        """The `module:function` that a setting holds, if any."""
+        return "" if setting == "extractor" and self.has_endpoint else str(getattr(self, setting))
+
     def function(self, setting: str) -> Callable[..., Any] | None:
-        """The user's function that a setting names as `module:function`, if it is set."""
-        if not (name := getattr(self, setting)):
+        """The user's function that a setting names, if it is set."""
+        if not (name := self.function_name(setting)):
             return None
         try:
             found: object = pkgutil.resolve_name(name)
@@ -216,6 +238,24 @@ class Settings(BaseModel):
             )
         return found
 
+    @field_validator("extractor")
+    @classmethod
+    def _plain_url(cls, value: str) -> str:
+        if _is_url(value):
+            url = urlsplit(value)
+            if url.scheme not in ("http", "https") or not url.hostname:
+                raise ValueError("give a URL that starts with http:// or https:// and has a host")
+            if "@" in url.netloc:
+                raise ValueError("give the URL without a user or password; use extractor_api_key")
+        return value
+
+    @field_validator("extractor_model")
+    @classmethod
+    def _named_for_url(cls, value: str, info: ValidationInfo) -> str:
+        if _is_url(info.data.get("extractor", "")) and not value.strip():
+            raise ValueError("name the model that the extractor's endpoint is to use")
+        return value
+
     @field_validator("allowed_hosts", "also_read", "also_write", "tokenizers", mode="before")
     @classmethod
     def _from_variable(cls, value: object) -> object:
@@ -225,6 +265,10 @@ class Settings(BaseModel):
         if value.lstrip().startswith(("[", "{")):
             return json.loads(value)
         return [part.strip() for part in value.split(",") if part.strip()]
+
+
+def _is_url(value: str) -> bool:
+    return "://" in value
 
 
 def load_settings(config: str | os.PathLike[str] | None = None, **flags: object) -> Settings:

@@ -54,7 +54,7 @@ def statements_in(turn: Turn, before: Turn | None, classifier: Classifier) -> li
         return []
     find = _fixes if turn.is_assistant else _lasting
     found = find(turn, before, classifier)
-    return [Statement(_text(span, turn, before), label) for span, label in found.items()]
+    return [Statement(statement_text(span, turn, before), label) for span, label in found.items()]
 
 
 def is_correction(turn: Turn, before: Turn | None, classifier: Classifier) -> bool:
@@ -170,7 +170,8 @@ def _gap(turn: Turn, spans: list[Span], at: int) -> str:
     return turn.text[spans[at - 1][1] : spans[at][0]]
 
 
-def _text(span: Span, turn: Turn, before: Turn | None) -> str:
+def statement_text(span: Span, turn: Turn, before: Turn | None) -> str:
+    """These words of a turn, with their signature and any question that they lean on."""
     start, end = span
     words = turn.text[start:end]
     if words == turn.text.strip():

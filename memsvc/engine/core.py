@@ -52,6 +52,7 @@ class Core:
         self.intents = Intents(lambda text: self.embedder.embed_query(text))
         self.writes = Activity()  # the Stores in progress, which background review waits for
         self.queued: set[str] = set()  # namespaces whose review queue may hold something
+        self.to_extract: set[str] = set()  # and those that may have turns for the extractor
         self._queue_limit = 0 if settings.entailment == OFF else settings.review_queue_limit
         self._given_embedder = embedder
         self._embedder: Embedder | None = None

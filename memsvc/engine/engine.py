@@ -20,6 +20,7 @@ from memsvc.engine.read import brief, get_list, listing
 from memsvc.engine.read import handler as recall_handler
 from memsvc.engine.remember import handler as remember_handler
 from memsvc.engine.remember import rewind
+from memsvc.engine.remember.extraction_worker import ExtractionWorker
 from memsvc.engine.review import consolidate
 from memsvc.engine.sessions import handlers as session_handlers
 from memsvc.engine.sessions import messages, view
@@ -29,6 +30,7 @@ from memsvc.engine.write import split, undo, update
 from memsvc.errors import MemsvcError, Unavailable
 from memsvc.models.embedding import Embedder
 from memsvc.scheduling import serving_recall
+from memsvc.storage.per_process import PerProcess
 from memsvc.text.secrets import shapes
 
 log = logging.getLogger(__name__)
@@ -87,6 +89,11 @@ class Engine:
         self.settings = settings
         self.core = Core(settings, embedder, clock, records_policy)
         self.storage = self.core.storage
+        self._extraction: PerProcess[ExtractionWorker] | None = None
+        if settings.has_endpoint:
+            self._extraction = PerProcess(
+                lambda: ExtractionWorker(self.core), ExtractionWorker.close
+            )
         self._closed = False
 
     def call(self, rpc: str, request: Any, call: CallContext | None = None) -> Any:
@@ -99,6 +106,8 @@ class Engine:
             intake = Intake(self.core, rpc, request, call := call or CallContext())
             reply = HANDLERS[rpc](self.core, intake.request, call)
             intake.report(reply)
+        if self._extraction and self.core.to_extract:
+            self._extraction.get().start()
         return _stream(rpc, reply) if RPCS[rpc].server_streams else reply
 
     def warm_up(self) -> None:
@@ -106,6 +115,8 @@ class Engine:
         self.core.embedder.embed_query("ready")
         self.core.entailment.start()
         self.core.counters.start()
+        if self._extraction:
+            self._extraction.get().start()
         threading.Thread(target=shapes.scanner, name="memsvc-secrets").start()
 
     def check(self) -> None:
@@ -118,6 +129,8 @@ class Engine:
     def close(self) -> None:
         if not self._closed:
             self._closed = True
+            if self._extraction:
+                self._extraction.close()
             self.core.close()
 
     def __enter__(self) -> Self:

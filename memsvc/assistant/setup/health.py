@@ -78,7 +78,7 @@ def check_names(settings: Settings) -> None:
         validation.name("namespace", namespace)
     folders = list(filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep)))
     for setting in () if settings.server else ("extractor", "summarizer"):
-        module = re.split("[.:]", getattr(settings, setting))[0]
+        module = re.split("[.:]", settings.function_name(setting))[0]
         if module and not (find_spec(module) or PathFinder.find_spec(module, folders)):
             raise InvalidArgument(
                 f"setting {setting}: there is no module {module}; install it, or set PYTHONPATH"

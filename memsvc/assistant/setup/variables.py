@@ -19,7 +19,7 @@ _PATHS = re.compile(
     r"|pg(passfile|servicefile|sysconfdir|ssl(cert|key|crl|crldir|rootcert))"
 )
 _URLS = re.compile(r"(https?|all|grpc)_proxy|hf_endpoint")
-_SECRETS = re.compile(r"api_key|hf_token|pg\w*(password|secret|_key)")
+_SECRETS = re.compile(r"(extractor_)?api_key|hf_token|pg\w*(password|secret|_key)")
 _OTHERS = re.compile(r"no_(grpc_)?proxy|hf_hub_(offline|disable_xet|\w+_timeout)|pg[a-z_]+")
 _MODELS = ("embedder", "entailment")
 
@@ -94,7 +94,7 @@ def _is_needed(variable: str, settings: Settings) -> bool:
         models = (settings.embedder, settings.entailment)
         return any(name_of(each) not in (*PINS, OFF) and not os.path.isdir(each) for each in models)
     if variable == "PYTHONPATH":
-        return bool(settings.extractor or settings.summarizer)
+        return bool(settings.function_name("extractor") or settings.summarizer)
     return variable.isupper() or variable.endswith("_proxy")
 
 

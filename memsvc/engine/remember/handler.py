@@ -24,7 +24,15 @@ from memsvc.engine import screening
 from memsvc.engine.core import Core
 from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.records import turns
-from memsvc.engine.remember import ledger, redaction, tombstones, unnamed, withheld
+from memsvc.engine.remember import (
+    extraction_queue,
+    ledger,
+    redaction,
+    tombstones,
+    trail,
+    unnamed,
+    withheld,
+)
 from memsvc.engine.remember.extractor import extracted, label_of_extracted
 from memsvc.engine.remember.messages import Said, spoken
 from memsvc.engine.txn.write_txn import WriteTxn
@@ -52,6 +60,8 @@ def remember(core: Core, request: pb.RememberRequest, call: CallContext) -> pb.R
     with core.writes.running():
         capture = Capture(core, request, call)
         reply = core.mutate(namespace, request, pb.RememberResponse, capture.decide, call)
+    if core.settings.has_endpoint:
+        core.to_extract.add(namespace)
     if reply.asked_to_forget and call.may_read(namespace):  # no kept reply may hold these words
         view, requests = core.view(namespace), capture.requests_to_forget()
         found = withheld.candidates(core, view, requests, reply.session_id, call)
@@ -76,12 +86,20 @@ class _Plan:
     provenances: list[Provenance] = field(default_factory=list)
     used: set[int] = field(default_factory=set)  # the messages that the entries come from
     pieces: dict[int, range] = field(default_factory=dict)  # the entries of each message's turn
+    made: dict[int, range] = field(default_factory=dict)  # those, and its statements
     corrections: list[int] = field(default_factory=list)  # messages that reject the one before
     writer: Writer | None = None
 
     def add(self, entry: pb.Entry, provenance: Provenance) -> None:
         self.entries.append(entry)
         self.provenances.append(provenance)
+
+    def times(self, at: int, now: int) -> list[int]:
+        """Of the sightings that a message becomes, as `Writer` dates them."""
+        given = {
+            n: validation.moment(self.entries[n], "occurred_at") for n in self.made.get(at, ())
+        }
+        return [now + place if when is None else when for place, when in given.items()]
 
 
 class Capture:
@@ -127,6 +145,9 @@ class Capture:
             marks = had.marks + [self._said[at].mark for at in new]
             ledger.write(txn, session_id, ledger.Ledger(marks, self._last_id(plan, ids, asking)))
             redaction.write_state(txn, session_id, screen.conversation.state, state)
+            trail.extend(txn, session_id, [(self._said[at], plan.times(at, txn.now)) for at in new])
+        if self._core.settings.has_endpoint:
+            self._queue_for_endpoint(txn, plan, ids, session_id)
         found = [*self._names.found, *(kind for at in new for kind in self._said[at].secrets)]
         skipped = len(self._said) - len(unknown)
         held = list(zip(ids, plan.provenances, strict=True))
@@ -165,6 +186,15 @@ class Capture:
                 self._core, request, self._call, plan.provenances, self._embeddings
             )
         return plan.writer.decide(txn, session_id)
+
+    def _queue_for_endpoint(
+        self, txn: WriteTxn, plan: _Plan, ids: list[str], session_id: str
+    ) -> None:
+        """A person's turns, but none that has kept a secret."""
+        for at, pieces in plan.pieces.items():
+            turn, has_secret = self._said[at].turn, self._said[at].secrets and self._names.keeps
+            if not (turn.is_assistant or turn.is_participant or has_secret):
+                extraction_queue.add(txn, session_id, turn, filter(None, (ids[n] for n in pieces)))
 
     def _last_id(self, plan: _Plan, ids: list[str], asking: withheld.Asking) -> str:
         """What the ledger keeps of the last message."""
@@ -240,6 +270,7 @@ class Capture:
         for text, label in statements.items():
             provenance = Provenance(authority, label, first + turns.piece_with(text, texts, turn))
             plan.add(self._entry(pb.Entry(text=text), said), provenance)
+        plan.made[at] = range(first, len(plan.entries))
         if is_correction(turn, before, classifier):
             plan.corrections.append(at)
 

@@ -1,25 +1,18 @@
 """Upgrades a record of format 1 or 2: grades its merges, and finds its kind and statements."""
 
-from dataclasses import replace
-
 from memsvc.api import records
 from memsvc.api.context import CallContext
-from memsvc.api.records import FORMAT, Authority
-from memsvc.capture.classifier import Label
-from memsvc.capture.noise import is_notice, pasted_in, without_asides
+from memsvc.api.records import FORMAT
 from memsvc.capture.statements import statements_in
-from memsvc.capture.turns import Turn
 from memsvc.decay import levels
 from memsvc.engine.core import Core
 from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.records import links, sightings
+from memsvc.engine.remember import stored_turns
 from memsvc.engine.remember.extractor import label_of_extracted
 from memsvc.engine.txn.write_txn import WriteTxn
-from memsvc.engine.write.handler import Provenance, Writer
 from memsvc.engine.write.timed_judge import TimedJudge
-from memsvc.text.excerpts import split_quote, unquoted
-from memsvc.v1 import memory_pb2 as pb
-from memsvc.v1.record_pb2 import Record, Witness
+from memsvc.v1.record_pb2 import Record
 
 
 class Upgrader:
@@ -69,44 +62,11 @@ class Upgrader:
         if not sighting.source:  # only an extractor's entries have none
             sightings.take_label(record, label_of_extracted(text, classifier))
             return 1
-        statements = dict(statements_in(*_turns_in(text, sighting), classifier))
+        statements = dict(statements_in(*stored_turns.turns_in(text, sighting), classifier))
         found = len(statements)
         sightings.take_label(record, statements.pop(text, None))
         for each in shown.witnesses[:] if statements else ():
-            self._store(txn, record, each, statements)
-        return found
-
-    def _store(
-        self, txn: WriteTxn, turn: Record, sighting: Witness, statements: dict[str, Label]
-    ) -> None:
-        """Store the statements as Remember would have, for one sighting of their turn."""
-        request, authority = pb.StoreRequest(), records.sighting_authority(sighting)
-        for text in statements:
-            entry = request.entries.add(
-                text=text, source=sighting.source, tags=turn.tags, metadata=turn.metadata
+            stored_turns.add_statements(
+                self._core, txn, record, each, statements, self._embeddings, self._call
             )
-            entry.occurred_at.FromMicroseconds(sighting.last_us)
-            if turn.HasField("expires_us"):
-                entry.expires_at.FromMicroseconds(turn.expires_us)
-        provenances = [Provenance(authority, label, turn.id) for label in statements.values()]
-        writer = Writer(self._core, request, self._call, provenances, self._embeddings)
-        writer.decide(txn, sighting.session_id)
-
-
-def _turns_in(text: str, sighting: Witness) -> tuple[Turn, Turn | None]:
-    """The turn that a captured text holds, and the one that it quotes."""
-    speaker = sighting.source
-    is_assistant = records.sighting_authority(sighting) is Authority.ASSISTANT
-    quote, words = split_quote(text, speaker)[0], unquoted(text, speaker)
-    asker, _, question = quote.partition(": ")
-    is_named = words.startswith(f"{speaker}: ")
-    turn = Turn(
-        speaker,
-        without_asides(words.removeprefix(f"{speaker}: ")),
-        is_named,
-        is_assistant,
-        pasted_in(words),
-    )
-    if is_notice(words):
-        turn = replace(turn, pasted=(turn.text,))
-    return turn, Turn(asker, question, is_assistant=not is_assistant) if quote else None
+        return found

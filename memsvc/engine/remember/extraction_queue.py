@@ -1,0 +1,58 @@
+"""The turns of a namespace that wait for the extractor's endpoint, as rows of META.
+
+A row holds no words. Its key is a time, the turn's id and a hash of its session. Its value has a
+hash of each sentence that is the speaker's own, since the stored turn no longer shows a paste.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from memsvc.api import records
+from memsvc.capture.own_words import own_spans
+from memsvc.capture.turns import Turn
+from memsvc.engine.remember.ledger import mark_of
+from memsvc.engine.txn.write_txn import WriteTxn
+from memsvc.storage.base import Storage, Table
+
+_PREFIX = b"extract/"
+_BYTES = 8  # of a time, an id and a hash
+AT_ONCE = 16
+
+
+class Waiting(NamedTuple):
+    """One row."""
+
+    key: bytes
+    sentences: bytes
+
+    @property
+    def since(self) -> int:
+        return int.from_bytes(self.key[-3 * _BYTES : -2 * _BYTES])
+
+    @property
+    def turn_id(self) -> str:
+        return self.key[-2 * _BYTES : -_BYTES].hex()
+
+    def is_of(self, session_id: str) -> bool:
+        return self.key.endswith(mark_of(session_id))
+
+    def has(self, sentence: str) -> bool:
+        return mark_of(sentence) in self.sentences
+
+    def is_queued(self, txn: WriteTxn) -> bool:
+        return txn.view.read(Table.META, [self.key])[0] is not None
+
+    def remove(self, txn: WriteTxn) -> None:
+        txn.write(Table.META, self.key, None)
+
+
+def add(txn: WriteTxn, session_id: str, turn: Turn, piece_ids: Iterable[str]) -> None:
+    if own := b"".join(mark_of(turn.text[start:end]) for start, end in own_spans(turn)):
+        for each in piece_ids:
+            key = _PREFIX + txn.now.to_bytes(_BYTES) + records.id_key(each) + mark_of(session_id)
+            txn.write(Table.META, key, own)
+
+
+def oldest(storage: Storage, namespace: str) -> list[Waiting]:
+    page = next(storage.pages(namespace, Table.META, _PREFIX, AT_ONCE), [])
+    return [Waiting(*row) for row in page]

@@ -1,0 +1,60 @@
+"""Works off the extraction queues on one thread, in any process that remembers or serves."""
+
+import math
+import random
+import threading
+import time
+
+from memsvc import scheduling
+from memsvc.api.context import UntilClosed
+from memsvc.engine.core import Core
+from memsvc.engine.remember import extraction_queue
+from memsvc.engine.remember.extraction import extract
+from memsvc.models.chat_endpoint import ChatEndpoint
+
+IDLE_SECONDS = 0.2  # between looks at the queues that this process has filled
+SWEEP_SECONDS = 600.0  # between looks at every queue, for those of processes that have ended
+RETRY_SECONDS = 30.0
+
+
+class ExtractionWorker:
+    def __init__(self, core: Core) -> None:
+        given = core.settings
+        self._endpoint = ChatEndpoint(
+            given.extractor, given.extractor_model, given.extractor_api_key, given.extractor_seconds
+        )
+        self._loop = scheduling.Loop("extraction", self._step, RETRY_SECONDS)
+        self._core, self._call = core, UntilClosed(self._loop.closed)
+        self._swept = -math.inf
+        self._unstarted = threading.Lock()
+
+    def start(self) -> None:
+        """Does nothing the second time."""
+        if self._unstarted.acquire(blocking=False):
+            self._loop.start(at_once=True, low_priority=True)
+
+    def close(self) -> None:
+        """Waits for no reply. The queue keeps that turn, and the rest."""
+        self._loop.close()
+
+    def _step(self) -> float:
+        """Takes one of the oldest turns at random, so that none which fails holds up the rest."""
+        core = self._core
+        if time.monotonic() - self._swept > SWEEP_SECONDS:
+            self._sweep()
+            self._swept = time.monotonic()
+        if not (namespaces := list(core.to_extract)):
+            return IDLE_SECONDS
+        namespace = random.choice(namespaces)
+        core.to_extract.discard(namespace)  # before the look, so that no later write is missed
+        if waiting := extraction_queue.oldest(core.storage, namespace):
+            core.to_extract.add(namespace)
+            extract(core, self._endpoint, namespace, random.choice(waiting), self._call)
+        return 0
+
+    def _sweep(self) -> None:
+        work = scheduling.BulkWork(self._call.check)
+        for namespace in self._core.storage.all_namespaces():
+            work.yield_to_recalls()
+            if extraction_queue.oldest(self._core.storage, namespace):
+                self._core.to_extract.add(namespace)
