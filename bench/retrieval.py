@@ -88,7 +88,7 @@ def without(signal: str) -> Iterator[None]:
 
 def undivided() -> AbstractContextManager[Any]:
     """A long query is searched as one."""
-    return mock.patch.object(pipeline, "parts_of", lambda text: [Part(text, 1)])
+    return mock.patch.object(pipeline, "parts_of", lambda text, _holders: [Part(text, 1)])
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from typing import TypeVar
@@ -78,6 +79,9 @@ class Core:
             recorder = partial(UsageRecorder, self.mutate, self.now, lambda: self.embedder)
             self._usage = PerProcess(recorder, UsageRecorder.flush)
             self._parts.callback(self._usage.close)
+            thread = partial(ThreadPoolExecutor, 1, "memsvc-query")
+            self._query_thread = PerProcess(thread, ThreadPoolExecutor.shutdown)
+            self._parts.callback(self._query_thread.close)
             on_failure.pop_all()
 
     def close(self) -> None:
@@ -99,6 +103,11 @@ class Core:
     @property
     def usage(self) -> UsageRecorder:
         return self._usage.get()
+
+    @property
+    def query_thread(self) -> ThreadPoolExecutor:
+        """Embeds the later parts of a long prompt while the first are searched."""
+        return self._query_thread.get()
 
     def dimension(self) -> int:
         """The length of the store's vectors; any will do until a model has claimed the store."""

@@ -208,15 +208,16 @@ def _compare(query: Embedding, rows: list[int], stored: list[bytes]) -> NDArray[
     width = signs.shape[1]
     word = np.dtype(f"u{np.gcd(width, 8)}")
     tokens = np.frombuffer(b"".join(stored), word).reshape(-1, width // word.itemsize).T.copy()
-    differing = np.empty((len(rows), tokens.shape[1]), np.uint16)
+    compared = np.bitwise_count(strong).sum(axis=1, keepdims=True)
+    differing = np.empty((len(rows), tokens.shape[1]), np.min_scalar_type(compared.max()))
     scratch = np.empty_like(tokens)
     for out, sign, mask in zip(differing, signs.view(word), strong.view(word), strict=True):
         np.bitwise_xor(tokens, sign[:, None], out=scratch)
         scratch &= mask[:, None]
-        np.add.reduce(np.bitwise_count(scratch), axis=0, dtype=np.uint16, out=out)
+        np.add.reduce(np.bitwise_count(scratch), axis=0, dtype=out.dtype, out=out)
 
     counts = np.fromiter(map(len, stored), np.intp, len(stored)) // width
     fewest = np.minimum.reduceat(differing, counts.cumsum() - counts, axis=1)
-    distance = fewest * (2 / np.bitwise_count(strong).sum(axis=1, keepdims=True))
+    distance = fewest * (2 / compared)
     distance *= np.maximum(counts / USUAL_TOKENS, 1) ** CHANCE_GROWTH
     return np.asarray(1 - distance.clip(max=1) ** LENIENCE, np.float32)

@@ -4,9 +4,12 @@ One vector of a page says little of the question at its end, and the model reads
 """
 
 import re
+from collections import Counter
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from memsvc.api import limits
+from memsvc.index.documents import term_hash
 from memsvc.patterns.sentences import sentences
 from memsvc.ranking import passages
 from memsvc.text.analyzer import terms
@@ -14,14 +17,18 @@ from memsvc.text.cues import is_question
 
 SHORT = 160  # characters: up to here a query is one thought
 READ_WHOLE = 600  # and up to here it is also searched as one
-PART = 120  # the least that a part has of the rest
 LEAD_UP = 2  # sentences
 TAIL = 3  # sentences
-MOST_PARTS = 3  # of the rest
 MOST_QUESTIONS = 2
 FEW_TERMS = 2  # a question such as "How do I fix it?" needs the sentence before it
 
-LAST_QUESTION, LIKELY, REST = 1.0, 0.3, 0.1
+MOST_FAMILIAR = 2  # of the other sentences, those that a memory shares terms with
+LEAST_SHARED = 1 / 3  # of such a sentence's terms
+COMMON = 1024  # a term that more memories have is not counted
+
+LAST_QUESTION, LIKELY, FAMILIAR = 1.0, 0.3, 0.1
+
+Holders = Callable[[Sequence[int], int], list[list[int]]]
 
 _MARKUP = re.compile(r"</?[a-z][\w-]{0,40}>|^\w{1,12}:[ \t]*$", re.MULTILINE)  # tags, a bare role
 # Where a question starts after text that has no full stop: a capital, or a clause of its own.
@@ -44,7 +51,8 @@ def both_ends(prompt: str) -> str:
     return data.decode(errors="ignore")
 
 
-def parts_of(prompt: str) -> list[Part]:
+def parts_of(prompt: str, holders: Holders) -> list[Part]:
+    """The heaviest first. `holders` is that of the namespace's `Search`."""
     texts = sentences(_MARKUP.sub("\n", prompt)) if len(prompt) > SHORT else []
     texts = [text.rstrip() for text in texts]
     worded = [at for at, text in enumerate(texts) if terms(text)]
@@ -65,13 +73,27 @@ def parts_of(prompt: str) -> list[Part]:
 
     others = (at for at in worded if at not in apart or len(texts[at]) > SHORT)
     rest = [texts[at][slice(*span)] for at in others for span in passages.sentences(texts[at])]
-    size, run = max(sum(map(len, rest)) / MOST_PARTS, PART), ""
-    for at, text in enumerate(rest, 1):
-        run = f"{run} {text}".lstrip()
-        if len(run) >= size or at == len(rest):
-            parts.setdefault(run, REST)
-            run = ""
+    for text in _familiar([each for each in rest if each not in parts], holders):
+        parts[text] = FAMILIAR
     return [Part(*pair) for pair in sorted(parts.items(), key=lambda pair: -pair[1])]
+
+
+def _familiar(texts: list[str], holders: Holders) -> list[str]:
+    """The sentences of which one memory has the largest share of the terms.
+
+    Embedding all that was pasted would cost more than the rest of the recall, and find less.
+    """
+    terms_of = {text: set(map(term_hash, terms(text))) for text in texts}
+    if not (asked := list(set().union(*terms_of.values()))):
+        return []
+    holders_of = dict(zip(asked, holders(asked, COMMON), strict=True))
+    shares = {}
+    for text, own in terms_of.items():
+        shared = Counter(memory for term in own for memory in holders_of[term])
+        beyond_chance = max(shared.values(), default=0) - 1  # any one term is in some memory
+        if beyond_chance > 0 and beyond_chance >= LEAST_SHARED * len(own):
+            shares[text] = beyond_chance / len(own)
+    return sorted(shares, key=shares.__getitem__, reverse=True)[:MOST_FAMILIAR]
 
 
 def _end(sentence: str) -> str:

@@ -73,9 +73,10 @@ class Scene:
 
 
 def _directions(rows: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Unit rows, but shorter ones for differences that are mere rounding."""
+    """Scale the rows in place to unit length, or less for differences that are mere rounding."""
     squares = np.maximum(np.einsum("ij,ij->i", rows, rows), LEAST_VARIANCE)
-    return np.asarray(rows / np.sqrt(squares)[:, None])
+    rows *= 1 / np.sqrt(squares)[:, None]
+    return rows
 
 
 def _coherence(pool: CandidatePool, mean: NDArray[np.float32]) -> NDArray[np.floating]:

@@ -1,5 +1,6 @@
 """Questions as agents ask them, with the real embedder, among 30 unrelated older notes."""
 
+import threading
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
@@ -54,6 +55,24 @@ def asked(client, query, **options):
 def test_a_long_prompt_is_searched_by_its_question(notes, length, shape):
     notes.store(KEY)
     assert KEY in asked(notes, shape.format((SYSTEM_PROMPT * 8)[:length]))[:3]
+
+
+def test_a_long_prompt_finds_what_one_sentence_in_its_middle_names(notes):
+    notes.store(van := "The delivery van is insured with Harbour Mutual until June.")
+    aside = "Renew the insurance of the delivery van."
+    assert van in asked(notes, f"{SYSTEM_PROMPT * 2}\n{aside}\n{SYSTEM_PROMPT * 2}\nAny ideas?")
+
+
+def test_a_long_prompt_does_not_wait_for_a_busy_query_thread(notes, engine):
+    notes.store(KEY)
+    release = threading.Event()
+    engine.core.query_thread.submit(release.wait)
+    try:
+        assert KEY in asked(
+            notes, f"Where is the key to the kiln room?\n{SYSTEM_PROMPT} Any ideas?"
+        )
+    finally:
+        release.set()
 
 
 def test_a_long_prompt_also_finds_what_its_other_parts_name(notes):

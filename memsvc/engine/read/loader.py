@@ -3,7 +3,6 @@
 A key holds the namespace, and the record's stamp, so no entry can be foreign or stale.
 """
 
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -14,24 +13,11 @@ from memsvc.engine.core import Core
 from memsvc.engine.records import sightings
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.index.search import CandidatePool
-from memsvc.models.embedding import Embedding
 from memsvc.patterns.sentences import Span
 from memsvc.ranking.ranking import Ranking
 from memsvc.storage.base import Table
 from memsvc.storage.changelog import changes_since
 from memsvc.v1.record_pb2 import Record
-
-
-def query_embedding(core: Core, namespace: str, text: str) -> Embedding:
-    key = ("query", namespace, text)
-    embedding: Embedding | None = core.cache.get(key)
-    if embedding is None:
-        embedding = core.embedder.embed_query(text)
-        if not core.embedder.reads(text):
-            embedding = replace(embedding, is_foreign=True)
-        size = embedding.vectors.nbytes * (len(embedding.token_bits) + 2) + len(text)
-        core.cache.put(key, embedding, size)
-    return embedding
 
 
 def sentence_vector(core: Core, namespace: str, text: str) -> NDArray[np.float32]:

@@ -17,6 +17,7 @@ from memsvc.engine.read import loader, nicknames
 from memsvc.engine.read.candidates import Candidates
 from memsvc.engine.read.cutter import Cutter
 from memsvc.engine.read.params import RecallParams
+from memsvc.engine.read.query_embeddings import QueryEmbeddings
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.index.search import CandidatePool
 from memsvc.ranking import turns
@@ -49,7 +50,9 @@ class RecallPipeline:
         self.taken: list[Candidate] = []
         self.repeats = 0  # candidates that say what a taken one says
         self.folded = 0  # candidates that say what any better one says
-        self._parts = parts_of(params.text)
+        self._parts = parts_of(params.text, view.search.holders)
+        self._embed = QueryEmbeddings(core, view.namespace)
+        self._embed.expect(part.text for part in self._parts[1:])
         self._depth = max(DEPTH, min(self.room // TOKENS_A_SEED, params.budget.most))
         self.candidates = self._rank()
         self._top = float(self.ranking.score[self.candidates.order].max(initial=-math.inf))
@@ -140,9 +143,8 @@ class RecallPipeline:
     def _search(self, text: str, is_part: bool) -> tuple[Query, CandidatePool]:
         scope = self.params.scope
         with self._call.stage("embed"):
-            embed = partial(loader.query_embedding, self._core, self._view.namespace)
             now = self._view.now if scope.as_of is None else scope.as_of
-            query = Query.of(text, embed, now, is_part=is_part)
+            query = Query.of(text, self._embed, now, is_part=is_part)
         with self._call.stage("search"):
             return query, self._view.search.pool(query.probe(self._depth), scope)
 

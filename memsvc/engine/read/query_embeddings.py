@@ -1,0 +1,37 @@
+"""The embeddings of one recall's queries: cached, and for a long prompt made on a second core."""
+
+from collections.abc import Iterable
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import replace
+
+from memsvc.engine.core import Core
+from memsvc.models.embedding import Embedding
+
+
+class QueryEmbeddings:
+    def __init__(self, core: Core, namespace: str) -> None:
+        self._core, self._namespace = core, namespace
+        self._ahead: dict[str, Future[Embedding]] = {}
+
+    def expect(self, texts: Iterable[str]) -> None:
+        """Start on these in another thread. The model runs without the interpreter lock."""
+        with suppress(RuntimeError):  # the store is closing, or the interpreter is
+            for text in texts:
+                self._ahead[text] = self._core.query_thread.submit(self._embed, text)
+
+    def __call__(self, text: str) -> Embedding:
+        """If the other thread has not begun on it, this one does not wait for its turn."""
+        ahead = self._ahead.pop(text, None)
+        return self._embed(text) if ahead is None or ahead.cancel() else ahead.result()
+
+    def _embed(self, text: str) -> Embedding:
+        core, key = self._core, ("query", self._namespace, text)
+        embedding: Embedding | None = core.cache.get(key)
+        if embedding is None:
+            embedding = core.embedder.embed_query(text)
+            if not core.embedder.reads(text):
+                embedding = replace(embedding, is_foreign=True)
+            size = embedding.vectors.nbytes * (len(embedding.token_bits) + 2) + len(text)
+            core.cache.put(key, embedding, size)
+        return embedding
