@@ -56,7 +56,7 @@ CHANGE_TYPE_FORGOTTEN: ChangeType
 CHANGE_TYPE_CLEARED: ChangeType
 
 class Record(_message.Message):
-    __slots__ = ("id", "wordings", "key", "tags", "metadata", "level", "pinned", "recorded_us", "expires_us", "referenced_us", "uses", "faded_us", "conflicts_with", "replaced_by", "replaced_us", "history", "edits", "changes", "session_id", "covered_by", "covers", "distinct_from", "keep_separate", "reviewed", "question_id", "answer_ids", "window_starts", "merged_us", "probably_covers", "kind", "confidence", "statement_ids", "rejected_by", "may_fade", "format", "relabelled")
+    __slots__ = ("id", "wordings", "key", "tags", "metadata", "level", "pinned", "recorded_us", "expires_us", "referenced_us", "uses", "faded_us", "conflicts_with", "replaced_by", "replaced_us", "history", "edits", "changes", "session_id", "covered_by", "covers", "distinct_from", "keep_separate", "reviewed", "question_id", "answer_ids", "window_starts", "merged_us", "probably_covers", "kind", "confidence", "statement_ids", "rejected_by", "may_fade", "format", "relabelled", "restatements")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -100,6 +100,7 @@ class Record(_message.Message):
     MAY_FADE_FIELD_NUMBER: _ClassVar[int]
     FORMAT_FIELD_NUMBER: _ClassVar[int]
     RELABELLED_FIELD_NUMBER: _ClassVar[int]
+    RESTATEMENTS_FIELD_NUMBER: _ClassVar[int]
     id: str
     wordings: _containers.RepeatedCompositeFieldContainer[Wording]
     key: str
@@ -136,7 +137,8 @@ class Record(_message.Message):
     may_fade: bool
     format: int
     relabelled: bool
-    def __init__(self, id: _Optional[str] = ..., wordings: _Optional[_Iterable[_Union[Wording, _Mapping]]] = ..., key: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., level: _Optional[_Union[Level, str]] = ..., pinned: bool = ..., recorded_us: _Optional[int] = ..., expires_us: _Optional[int] = ..., referenced_us: _Optional[int] = ..., uses: _Optional[int] = ..., faded_us: _Optional[int] = ..., conflicts_with: _Optional[_Iterable[str]] = ..., replaced_by: _Optional[str] = ..., replaced_us: _Optional[int] = ..., history: _Optional[_Iterable[str]] = ..., edits: _Optional[_Iterable[_Union[Edit, _Mapping]]] = ..., changes: _Optional[int] = ..., session_id: _Optional[str] = ..., covered_by: _Optional[_Iterable[str]] = ..., covers: _Optional[_Iterable[str]] = ..., distinct_from: _Optional[_Iterable[str]] = ..., keep_separate: bool = ..., reviewed: bool = ..., question_id: _Optional[str] = ..., answer_ids: _Optional[_Iterable[str]] = ..., window_starts: _Optional[_Iterable[int]] = ..., merged_us: _Optional[int] = ..., probably_covers: _Optional[_Iterable[str]] = ..., kind: _Optional[_Union[Kind, str]] = ..., confidence: _Optional[int] = ..., statement_ids: _Optional[_Iterable[str]] = ..., rejected_by: _Optional[str] = ..., may_fade: bool = ..., format: _Optional[int] = ..., relabelled: bool = ...) -> None: ...
+    restatements: int
+    def __init__(self, id: _Optional[str] = ..., wordings: _Optional[_Iterable[_Union[Wording, _Mapping]]] = ..., key: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., level: _Optional[_Union[Level, str]] = ..., pinned: bool = ..., recorded_us: _Optional[int] = ..., expires_us: _Optional[int] = ..., referenced_us: _Optional[int] = ..., uses: _Optional[int] = ..., faded_us: _Optional[int] = ..., conflicts_with: _Optional[_Iterable[str]] = ..., replaced_by: _Optional[str] = ..., replaced_us: _Optional[int] = ..., history: _Optional[_Iterable[str]] = ..., edits: _Optional[_Iterable[_Union[Edit, _Mapping]]] = ..., changes: _Optional[int] = ..., session_id: _Optional[str] = ..., covered_by: _Optional[_Iterable[str]] = ..., covers: _Optional[_Iterable[str]] = ..., distinct_from: _Optional[_Iterable[str]] = ..., keep_separate: bool = ..., reviewed: bool = ..., question_id: _Optional[str] = ..., answer_ids: _Optional[_Iterable[str]] = ..., window_starts: _Optional[_Iterable[int]] = ..., merged_us: _Optional[int] = ..., probably_covers: _Optional[_Iterable[str]] = ..., kind: _Optional[_Union[Kind, str]] = ..., confidence: _Optional[int] = ..., statement_ids: _Optional[_Iterable[str]] = ..., rejected_by: _Optional[str] = ..., may_fade: bool = ..., format: _Optional[int] = ..., relabelled: bool = ..., restatements: _Optional[int] = ...) -> None: ...
 
 class Wording(_message.Message):
     __slots__ = ("text", "witnesses", "meaning", "enriched_us", "original_hash", "original", "probable")

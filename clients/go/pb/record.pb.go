@@ -304,7 +304,9 @@ type Record struct {
 	// record of format 1 or 2 up to date.
 	Format int32 `protobuf:"varint,35,opt,name=format,proto3" json:"format,omitempty"`
 	// Update has set its key, tags, metadata, kind, times or source, so a sync does not remove it.
-	Relabelled    bool `protobuf:"varint,36,opt,name=relabelled,proto3" json:"relabelled,omitempty"`
+	Relabelled bool `protobuf:"varint,36,opt,name=relabelled,proto3" json:"relabelled,omitempty"`
+	// How many of `covers` a person or a caller said. They count as its own repeats in a briefing.
+	Restatements  int32 `protobuf:"varint,37,opt,name=restatements,proto3" json:"restatements,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -589,6 +591,13 @@ func (x *Record) GetRelabelled() bool {
 		return x.Relabelled
 	}
 	return false
+}
+
+func (x *Record) GetRestatements() int32 {
+	if x != nil {
+		return x.Restatements
+	}
+	return 0
 }
 
 // One way in which a memory was put.
@@ -1632,7 +1641,8 @@ var File_memsvc_v1_record_proto protoreflect.FileDescriptor
 
 const file_memsvc_v1_record_proto_rawDesc = "" +
 	"\n" +
-	"\x16memsvc/v1/record.proto\x12\tmemsvc.v1\"\xf1\t\n" +
+	"\x16memsvc/v1/record.proto\x12\tmemsvc.v1\"\x95\n" +
+	"\n" +
 	"\x06Record\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12.\n" +
 	"\bwordings\x18\x02 \x03(\v2\x12.memsvc.v1.WordingR\bwordings\x12\x10\n" +
@@ -1683,7 +1693,8 @@ const file_memsvc_v1_record_proto_rawDesc = "" +
 	"\x06format\x18# \x01(\x05R\x06format\x12\x1e\n" +
 	"\n" +
 	"relabelled\x18$ \x01(\bR\n" +
-	"relabelled\x1a;\n" +
+	"relabelled\x12\"\n" +
+	"\frestatements\x18% \x01(\x05R\frestatements\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\r\n" +

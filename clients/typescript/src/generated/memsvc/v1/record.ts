@@ -341,6 +341,8 @@ export interface Record {
   format: number;
   /** Update has set its key, tags, metadata, kind, times or source, so a sync does not remove it. */
   relabelled: boolean;
+  /** How many of `covers` a person or a caller said. They count as its own repeats in a briefing. */
+  restatements: number;
 }
 
 export interface Record_MetadataEntry {
@@ -599,6 +601,7 @@ function createBaseRecord(): Record {
     mayFade: false,
     format: 0,
     relabelled: false,
+    restatements: 0,
   };
 }
 
@@ -715,6 +718,9 @@ export const Record: MessageFns<Record> = {
     }
     if (message.relabelled !== false) {
       writer.uint32(288).bool(message.relabelled);
+    }
+    if (message.restatements !== 0) {
+      writer.uint32(296).int32(message.restatements);
     }
     return writer;
   },
@@ -1033,6 +1039,14 @@ export const Record: MessageFns<Record> = {
             message.relabelled = reader.bool();
             continue;
           }
+          case 37: {
+            if (tag !== 296) {
+              break;
+            }
+
+            message.restatements = reader.int32();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1094,6 +1108,7 @@ export const Record: MessageFns<Record> = {
     message.mayFade = object.mayFade ?? false;
     message.format = object.format ?? 0;
     message.relabelled = object.relabelled ?? false;
+    message.restatements = object.restatements ?? 0;
     return message;
   },
 };
