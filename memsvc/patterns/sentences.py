@@ -7,7 +7,9 @@ Span = tuple[int, int]
 LIST_ITEM = r"(?:[-*+•]|\d{1,2}[.)])\s"
 RETORT = r"(?:That|But|However|Instead)\b"  # how a sentence opens that may take back the one before
 
-_SENTENCE = re.compile(r"\S.*?(?:[.!?][\"')\]]*(?=\s)|[。！？；]|$)", re.MULTILINE)
+_STOP = r"[.!?][\"')\]]*(?=\s)|[。！？；]"
+_RUN = r"[^.!?。！？；\n]*"  # taken at one go, which is much quicker than a lazy match
+_SENTENCE = re.compile(rf"\S{_RUN}(?:(?!{_STOP}).{_RUN})*(?:{_STOP})?")
 
 
 def sentence_spans(text: str) -> list[Span]:

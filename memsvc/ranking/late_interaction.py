@@ -31,6 +31,7 @@ _CALENDAR = frozenset(terms(" ".join([*WEEKDAYS, *UNAMBIGUOUS_MONTHS])))
 
 COMPARED_A_SEED = 1.6  # among unrelated notes, comparing more changed no result
 MOST_COMPARED = 30_000  # stored tokens a recall, which bounds its cost among long texts
+WORDS_AT_ONCE = 32_768  # of 64 bits: so many are compared in one step, and stay in the cache
 
 # The more tokens a text has, the better its best one matches by chance.
 USUAL_TOKENS = 64
@@ -97,7 +98,8 @@ def worth_comparing(
 class Tokens(NamedTuple):
     """The tokens of a query that are compared, the rarest first."""
 
-    rows: list[int]  # in its embedding
+    signs: NDArray[np.uint8]  # a row of bits for each
+    strong: NDArray[np.uint8]  # a mask for each, of the dimensions that are compared
     weights: list[float]
     terms: list[int]  # the place of each one's term, or -1 for a stop word
     known: set[int]  # the places of the terms that the model has any token for
@@ -119,20 +121,38 @@ class Tokens(NamedTuple):
         known = {place for found in word_terms.values() for place in found}
         if query.embedding.is_foreign:
             known.clear()
-        return cls(rows, [weights[row] for row in rows], [term_of[row] for row in rows], known)
+        return cls(
+            query.embedding.token_bits[rows],
+            _strong_dimensions(query.embedding, rows),
+            [weights[row] for row in rows],
+            [term_of[row] for row in rows],
+            known,
+        )
+
+
+def _strong_dimensions(query: Embedding, rows: list[int]) -> NDArray[np.uint8]:
+    """For each of these tokens, a mask of the half of the dimensions in which it is largest.
+
+    Comparing signs only there ranks as well as a product with the query's floats.
+    """
+    if query.token_vectors is None:
+        return np.full_like(query.token_bits[rows], 255)
+    sizes = np.abs(query.token_vectors[rows])
+    middle = sizes.shape[1] // 2
+    return np.packbits(sizes >= np.partition(sizes, middle)[:, middle, None], axis=1)
 
 
 def match(query: Query, tokens: Tokens, pool: CandidatePool, bits: Mapping[int, bytes]) -> Matches:
     """`bits` has the stored token bits of candidates, by their place. Any may be missing."""
     idf = pool.idf.tolist()
-    rows, weights, term_of, known = tokens
+    weights, term_of, known = tokens.weights, tokens.terms, tokens.known
     present = np.vstack([pool.matched, np.zeros(len(pool.ids), np.bool_)])
     best = _predict(pool.cosine, present[term_of])
-    if bits and rows:
-        best[:, list(bits)] = _compare(query.embedding, rows, list(bits.values()))
+    if bits and weights:
+        best[:, list(bits)] = _compare(tokens, list(bits.values()))
 
     exact = [at for at, term in enumerate(query.terms) if at not in known or _is_value(term)]
-    if not rows and not exact:
+    if not weights and not exact:
         return Matches(np.ones(1, np.float32), _predict(pool.cosine, present[-1:]), 1)
     shares = np.array(weights + [idf[at] for at in exact], np.float32)
     if query.embedding.is_foreign:
@@ -140,22 +160,22 @@ def match(query: Query, tokens: Tokens, pool: CandidatePool, bits: Mapping[int, 
     shares /= shares.sum()
     best = np.vstack([best, np.where(present[exact], np.float32(1), np.float32(MISSING))])
     _credit_speakers(query, pool, term_of + exact, shares, best)
-    return Matches(shares, best, len(rows))
+    return Matches(shares, best, len(weights))
 
 
 def match_stretches(
-    query: Query, tokens: Tokens, bits: bytes, stretches: Sequence[tuple[float, float]]
+    tokens: Tokens, bits: bytes, stretches: Sequence[tuple[float, float]]
 ) -> list[float]:
     """The late match of stretches of one text, each from one share of its length to another.
 
     Tokens are taken to lie evenly in the text, so neither the tokenizer nor the model has to run.
     """
-    if not tokens.rows or not bits:
+    if not tokens.weights or not bits:
         return [MISSING] * len(stretches)
-    width = query.embedding.token_bits.shape[1]
+    width = tokens.signs.shape[1]
     count = len(bits) // width
     pieces = [bits[int(a * count) * width : math.ceil(b * count) * width] for a, b in stretches]
-    best = _compare(query.embedding, tokens.rows, pieces)
+    best = _compare(tokens, pieces)
     return list((tokens.weights @ best / sum(tokens.weights)).tolist())
 
 
@@ -193,28 +213,20 @@ def _predict(cosine: NDArray[np.float32], present: NDArray[np.bool_]) -> NDArray
     return np.where(present, PRESENT[0] + PRESENT[1] * cosine, ABSENT[0] + ABSENT[1] * cosine)
 
 
-def _compare(query: Embedding, rows: list[int], stored: list[bytes]) -> NDArray[np.float32]:
-    """Signs are compared only in the half of the dimensions where the query's token is strongest.
-
-    That ranks as well as a product with the query's floats, at the cost of a Hamming distance.
-    """
-    signs = query.token_bits[rows]
-    strong = np.full_like(signs, 255)
-    if query.token_vectors is not None:
-        sizes = np.abs(query.token_vectors[rows])
-        middle = sizes.shape[1] // 2
-        strong = np.packbits(sizes >= np.partition(sizes, middle)[:, middle, None], axis=1)
-
-    width = signs.shape[1]
+def _compare(query: Tokens, stored: list[bytes]) -> NDArray[np.float32]:
+    """[token, text]: the match with that text's nearest token, by a masked Hamming distance."""
+    width = query.signs.shape[1]
     word = np.dtype(f"u{np.gcd(width, 8)}")
     tokens = np.frombuffer(b"".join(stored), word).reshape(-1, width // word.itemsize).T.copy()
-    compared = np.bitwise_count(strong).sum(axis=1, keepdims=True)
-    differing = np.empty((len(rows), tokens.shape[1]), np.min_scalar_type(compared.max()))
-    scratch = np.empty_like(tokens)
-    for out, sign, mask in zip(differing, signs.view(word), strong.view(word), strict=True):
-        np.bitwise_xor(tokens, sign[:, None], out=scratch)
-        scratch &= mask[:, None]
-        np.add.reduce(np.bitwise_count(scratch), axis=0, dtype=out.dtype, out=out)
+    signs, strong = query.signs.view(word)[..., None], query.strong.view(word)[..., None]
+    compared = np.bitwise_count(query.strong).sum(axis=1, keepdims=True)
+    differing = np.empty((len(signs), tokens.shape[1]), np.min_scalar_type(compared.max()))
+    step = max(WORDS_AT_ONCE // max(tokens.size, 1), 1)
+    for start in range(0, len(signs), step):
+        rows = slice(start, start + step)
+        bits = tokens ^ signs[rows]
+        bits &= strong[rows]
+        np.bitwise_count(bits).sum(axis=1, dtype=differing.dtype, out=differing[rows])
 
     counts = np.fromiter(map(len, stored), np.intp, len(stored)) // width
     fewest = np.minimum.reduceat(differing, counts.cumsum() - counts, axis=1)

@@ -178,8 +178,8 @@ class Candidates:
 
     def _exact_terms(self, by: Candidate, text: str) -> set[str]:
         """The numbers and identifiers of the query that a text has."""
-        asked = self.ranking.asked[by.place].query.terms
-        return {term for term in terms(text[:OPENING]) if not term.isalpha()}.intersection(asked)
+        exact = {term for term in self.ranking.asked[by.place].query.terms if not term.isalpha()}
+        return exact.intersection(terms(text[:OPENING])) if exact else exact
 
     def _at(self, places: NDArray[np.intp]) -> list[Candidate]:
         ranking = self.ranking

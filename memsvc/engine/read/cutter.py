@@ -52,14 +52,14 @@ class Cutter:
         A recall may want dozens, so their sentences are judged by the stored token bits.
         """
         own = own_words(turn.record)
-        query, idf, tokens = self._ranking.asked[turn.place]
+        _, idf, tokens = self._ranking.asked[turn.place]
         bits = loader.token_bits(self._core, self._view, self._ranking, np.array([turn.place]))
         head = turn.text.removesuffix(own)
         embedded = sum(map(len, records.embedded_texts(turn.record)))
 
         def matches(spans: list[Span]) -> list[float]:
             stretches = [((len(head) + a) / embedded, (len(head) + b) / embedded) for a, b in spans]
-            return match_stretches(query, tokens, bits.get(turn.place, b""), stretches)
+            return match_stretches(tokens, bits.get(turn.place, b""), stretches)
 
         passage = passages.snippet(own, idf, matches, len(turn.text) * aim // turn.tokens)
         return turn if len(passage) >= len(own.strip()) else self._shortened(turn, head + passage)
