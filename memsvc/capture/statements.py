@@ -1,6 +1,7 @@
 """Picks the statements of a turn: the sentences that will still matter in a month."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from memsvc.capture import features
@@ -25,6 +26,7 @@ MOST_STATEMENTS = 12  # of one turn
 MOST_EMBEDDED = 24  # sentences of a person's turn
 MOST_EMBEDDED_FOR_FIX = 3
 ENDS = 1000  # characters at each end of a turn, that are read by words alone
+RECENT_TEXTS = 16  # whose scores are kept: a turn's hooks ask about the same few several times
 LONGEST = 500  # characters of a statement
 
 _LEANS = re.compile(
@@ -147,9 +149,16 @@ def may_last(text: str) -> bool:
     return _likeliest_part(Head.LASTING, text) >= LEAST_THAT_MAY_LAST
 
 
+@lru_cache(maxsize=RECENT_TEXTS)
 def _likeliest_part(head: Head, text: str) -> float:
+    return max(estimates(head, _parts(text)))
+
+
+@lru_cache(maxsize=RECENT_TEXTS)
+def _parts(text: str) -> tuple[features.Features, ...]:
+    """The features of the whole and of the sentences at its ends, each once."""
     parts = [text, *sentences(text[:ENDS]), *sentences(text[ENDS:][-ENDS:])]
-    return max(estimates(head, [features.of_note(part) for part in parts]))
+    return tuple(map(features.of_note, dict.fromkeys(parts)))
 
 
 def _can_be_statement(sentence: str) -> bool:

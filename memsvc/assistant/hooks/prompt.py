@@ -22,6 +22,7 @@ from memsvc.v1.memory_pb2 import Memory
 STATEMENT = 0.5  # also a note that was stored on purpose
 REJECTED = 0.5  # work that the user rejected: its correction is added
 TALK = 0.65
+ON_TOPIC = 0.4  # if a recall has nothing so relevant, it has crowded out nothing worth another
 
 MOST_MEMORIES, MOST_TALK = 5, 2
 BEST = 3  # a correction must be among the first so many of a recall
@@ -37,9 +38,7 @@ def for_prompt(context: Context, prompt: str, tokens: int) -> list[Match]:
         return handoff
     found = context.recall(query)
     fix = fixes.for_problem(context, query, found)
-    lasting = context.recall(query, tokens, kinds=KINDS, min_relevance=STATEMENT)
-    if not all(each.memory.captured for each in found):  # notes of no kind count too
-        lasting += context.recall(query, tokens, captured=False, min_relevance=STATEMENT)
+    lasting = _lasting(context, query, tokens, found)
     talk = [each for each in found if _is_asked_for(each.memory, intent, context, query)]
     said = _stated(query)
     chosen = [
@@ -48,6 +47,16 @@ def for_prompt(context: Context, prompt: str, tokens: int) -> list[Match]:
         if not (each.memory.captured and _stated(each.memory.text) <= said)
     ]
     return context.seen.news(chosen, beside=handoff)[:MOST_MEMORIES] + handoff
+
+
+def _lasting(context: Context, query: str, tokens: int, found: Sequence[Match]) -> list[Match]:
+    """The statements and notes on it, which talk may have crowded out of `found`."""
+    if all(each.memory.relevance < ON_TOPIC for each in found):
+        return []
+    lasting = context.recall(query, tokens, kinds=KINDS, min_relevance=STATEMENT)
+    if not all(each.memory.captured for each in found):  # notes of no kind count too
+        lasting += context.recall(query, tokens, captured=False, min_relevance=STATEMENT)
+    return lasting
 
 
 def _corrections(found: Sequence[Match]) -> Iterator[Match]:

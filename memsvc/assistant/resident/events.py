@@ -29,7 +29,9 @@ from memsvc.mcp.fitting import Match, fitting
 from memsvc.text import secrets
 
 FLUSH_SECONDS = 1.0  # so that a briefing has what was said a moment ago
-NOTE_SECONDS = 3.0  # from its start, that a hook waits for a prompt with a rule to be stored
+# From its start, how long a hook waits for a prompt with a rule to be stored. A prompt holds up the
+# turn, so it waits only as long as a usual write takes. The answer's hook is the last chance.
+NOTE_SECONDS = {"UserPromptSubmit": 0.3, "Stop": 3.0}
 MOST_ERRORS = 8  # lines, of the errors that one answer may have mended
 # Stands for a prompt that a machine wrote. Remember stores neither it nor a short answer to it.
 NOTICE = "[SYSTEM NOTIFICATION]"
@@ -126,14 +128,15 @@ class Events:
         """On the rules of this prompt, or of the last one if that was stored too late."""
         exchange = self._exchanges[event["session_id"]]
         if event["takes_context"]:
-            self._note_rules(exchange, settings, event["at_ns"])
+            self._note_rules(exchange, settings, event)
         notes, exchange.notes = exchange.notes, []
         return notes if event["takes_context"] and settings.prompt_tokens else []
 
-    def _note_rules(self, exchange: _Exchange, settings: Settings, since_ns: int) -> None:
+    def _note_rules(self, exchange: _Exchange, settings: Settings, event: Json) -> None:
         if not (prompt := exchange.unnoted):
             return
-        self._outbox.flush(NOTE_SECONDS - (time.time_ns() - since_ns) / 1e9)
+        spent = (time.time_ns() - event["at_ns"]) / 1e9
+        self._outbox.flush(NOTE_SECONDS[event["name"]] - spent, prompt.session_id)
         if not self._outbox.holds(prompt.session_id):
             exchange.unnoted = None
             exchange.notes += rules.notes_on(self._connect(settings), prompt, settings.personal)
@@ -151,7 +154,7 @@ class Events:
     def _stop(self, event: Json, settings: Settings) -> None:
         exchange = self._exchanges.pop(event["session_id"], _Exchange())
         try:
-            self._note_rules(exchange, settings, event["at_ns"])
+            self._note_rules(exchange, settings, event)
         finally:
             if not exchange.is_forgetting:
                 tags = fixes.tags_for(exchange.errors)

@@ -50,6 +50,7 @@ class Outbox:
         self._unsaved: dict[str, Utterance] = {}  # as on a full disk
         self._arrived = threading.Event()
         self._sending = threading.Lock()
+        self._sent = threading.Condition()
         self._closed = False
         self._inherited = self._newest = max(place.pending(), default="")  # names sort by time
 
@@ -82,11 +83,18 @@ class Outbox:
         """Whether an exit would lose a message, or leave one that can be stored now."""
         return bool(self._unscreened or self._unsaved or (self._can_send and len(self)))
 
-    def flush(self, seconds: float) -> None:
-        """Wait until what can be stored now is stored, and the rest is saved."""
+    def flush(self, seconds: float, session_id: str | None = None) -> None:
+        """Wait until what can be stored now is stored, and the rest is saved.
+
+        With `session_id`, the messages of other sessions are not waited for.
+        """
         deadline = time.monotonic() + seconds
-        while (self._unscreened or (self._can_send and len(self))) and time.monotonic() < deadline:
-            time.sleep(POLL_SECONDS)
+        with self._sent:
+            while (left := deadline - time.monotonic()) > 0:
+                names = self._names() if self._can_send else self._unscreened.copy()
+                if not any(session_id is None or digest(session_id) in name for name in names):
+                    return
+                self._sent.wait(min(left, POLL_SECONDS))  # another process may send them too
 
     def close(self) -> None:
         self._closed = True
@@ -172,6 +180,8 @@ class Outbox:
             self._report(f"a message was dropped: {cause_of(error)}")
         if not self._unsaved.pop(name, None):
             path.unlink(missing_ok=True)
+        with self._sent:
+            self._sent.notify_all()
 
     def _report(self, cause: str) -> None:
         log.warning("%s", cause)

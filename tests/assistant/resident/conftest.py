@@ -8,7 +8,7 @@ import pytest
 
 from memsvc.assistant.hooks.payload import Payload
 from memsvc.assistant.paths import Place
-from memsvc.assistant.resident.events import Events
+from memsvc.assistant.resident.events import NOTE_SECONDS, Events
 from memsvc.assistant.resident.loader import Loader
 from memsvc.assistant.resident.outbox import Outbox
 from memsvc.client import Client
@@ -56,6 +56,7 @@ def parts(tmp_path_factory, embedder):
     folder = tmp_path_factory.mktemp("resident")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("memsvc.assistant.paths.state_folder", lambda: folder)
+        patch.setitem(NOTE_SECONDS, "UserPromptSubmit", 60)  # so that a busy machine notes alike
         place, problems = Place(folder / "socket", folder), []
         loader = Loader(Settings(store="memory://", entailment="off"), problems.append)
         outbox = Outbox(place, loader, problems.append)

@@ -5,6 +5,7 @@ import pytest
 from memsvc.assistant.paths import save
 from memsvc.assistant.resident import outbox
 from memsvc.capture.noise import without_asides
+from memsvc.engine.engine import HANDLERS
 from memsvc.text.framing import framed
 from memsvc.text.token_estimate import estimate
 from tests.support import notes, texts
@@ -277,3 +278,12 @@ def test_work_like_the_rejected_brings_the_correction(hooks, work, correction, l
     hooks.prompt("one", correction)
     given = hooks.prompt("two", later)
     assert (correction in given, work in given) == (True, False)
+
+
+def test_a_prompt_that_nothing_bears_on_costs_one_recall(hooks, monkeypatch):
+    hooks.memory.store("The staging database listens on port 6543.")
+    recalls, recall = [], HANDLERS["Recall"]
+    monkeypatch.setitem(HANDLERS, "Recall", lambda *call: recalls.append(1) or recall(*call))
+    assert hooks.prompt("one", "rename the cart helper") == ""
+    assert len(recalls) == 1
+    assert "6543" in hooks.prompt("one", "Which port does the staging database use?")

@@ -105,3 +105,11 @@ def test_without_a_personal_namespace_the_rule_stays(hooks):
     rule = "For all my projects, never put emojis in commit messages."
     assert rule in hooks.prompt("one", rule, settings={"personal": ""})
     assert texts(hooks.memory.list()) == [rule]
+
+
+def test_a_rule_waits_for_no_message_of_another_session(parts, monkeypatch):
+    _, outbox, _ = parts
+    with monkeypatch.context() as patch:
+        patch.setattr(outbox, "_unscreened", {"a message that never leaves"})
+        patch.setattr(outbox._sent, "wait", lambda _: pytest.fail("it waited"))
+        outbox.flush(60, "s")
