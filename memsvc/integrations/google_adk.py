@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 
-from google.adk.events import Event
+from google.adk.events import Event, get_active_events
 from google.adk.memory.base_memory_service import BaseMemoryService, SearchMemoryResponse
 from google.adk.memory.memory_entry import MemoryEntry
 from google.adk.sessions import Session
@@ -15,7 +15,7 @@ from memsvc.api.messages import batches, build
 from memsvc.client import AsyncClient
 from memsvc.errors import InvalidArgument
 from memsvc.integrations.service import TIMEOUT, Service, namespace_of
-from memsvc.integrations.user_memory import MAX_TOKENS, MIN_RESULTS, Said, UserMemory
+from memsvc.integrations.user_memory import MAX_TOKENS, MIN_RESULTS, PROFILE_SHARE, Said, UserMemory
 from memsvc.v1.memory_pb2 import Entry, Memory
 
 _ID = re.compile(r"[0-9a-f]{16}")
@@ -30,11 +30,14 @@ class MemsvcMemoryService(BaseMemoryService):
         *,
         max_tokens: int = MAX_TOKENS,
         min_results: int = MIN_RESULTS,
+        profile_share: float = PROFILE_SHARE,
+        peek: bool = True,
         timeout: float = TIMEOUT,
         required: bool = False,
     ) -> None:
+        """ADK's tools search alike, so `peek` says for both that a search is no use of a memory."""
         self._client, self._service = client, Service(client, timeout, required)
-        self._memory = UserMemory(self._service, max_tokens, min_results)
+        self._memory = UserMemory(self._service, max_tokens, min_results, profile_share, peek=peek)
 
     async def add_session_to_memory(self, session: Session) -> None:
         await self.add_events_to_memory(
@@ -53,9 +56,15 @@ class MemsvcMemoryService(BaseMemoryService):
         session_id: str | None = None,
         custom_metadata: Mapping[str, object] | None = None,
     ) -> None:
-        said = (each for event in events if not event.partial for each in _said(event))
+        """What a rewind among the events took back is left out, and removed if it is stored."""
+        active = get_active_events(list(events))
+        kept = {event.id for event in active}
         namespace, metadata = self._namespace(app_name, user_id), _metadata(custom_metadata)
-        await self._memory.remember(namespace, session_id or "", said, metadata)
+        if session_id:
+            rewound = _said(event for event in events if event.id not in kept)
+            with self._service.optional("removing what was rewound, for now"):
+                await self._memory.take_back(namespace, session_id, rewound)
+        await self._memory.remember(namespace, session_id or "", _said(active), metadata)
 
     async def add_memory(
         self,
@@ -81,8 +90,9 @@ class MemsvcMemoryService(BaseMemoryService):
     async def search_memory(
         self, *, app_name: str, user_id: str, query: str
     ) -> SearchMemoryResponse:
-        found = await self._memory.search(self._namespace(app_name, user_id), query)
-        return SearchMemoryResponse(memories=list(map(_entry, found)))
+        namespace = self._namespace(app_name, user_id)
+        found = await self._memory.matches(namespace, query) if query.strip() else []
+        return SearchMemoryResponse(memories=[_entry(each.memory) for each in found])
 
     async def delete_memory(
         self, *, app_name: str, user_id: str, memory_id: str | None = None
@@ -101,11 +111,16 @@ class MemsvcMemoryService(BaseMemoryService):
         )
 
 
-def _said(event: Event) -> Iterator[Said]:
-    at = datetime.fromtimestamp(event.timestamp, UTC)
-    yield Said("user" if event.author == "user" else "assistant", _words(event.content), at)
-    spoken = {"user": event.input_transcription, "assistant": event.output_transcription}
-    yield from (Said(role, each.text, at) for role, each in spoken.items() if each and each.text)
+def _said(events: Iterable[Event]) -> Iterator[Said]:
+    for event in events:
+        # A workflow passes one node's output to the next as the user's message.
+        is_relayed = event.author == "user" and event.node_info.path
+        if event.partial or is_relayed:
+            continue
+        at = datetime.fromtimestamp(event.timestamp, UTC)
+        yield Said("user" if event.author == "user" else "assistant", _words(event.content), at)
+        spoken = {"user": event.input_transcription, "assistant": event.output_transcription}
+        yield from (Said(role, it.text, at) for role, it in spoken.items() if it and it.text)
 
 
 def _words(content: Content | None) -> str:

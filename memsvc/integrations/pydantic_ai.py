@@ -8,8 +8,10 @@ from typing import Any, Self
 from pydantic_ai import AgentRunResult, RunContext
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.messages import (
+    CompactionPart,
     ModelMessage,
     ModelRequest,
+    ModelResponse,
     RetryPromptPart,
     TextContent,
     TextPart,
@@ -20,7 +22,7 @@ from pydantic_ai.models import ModelRequestContext
 
 from memsvc.client import AsyncClient
 from memsvc.integrations.service import TIMEOUT, Service, namespace_of
-from memsvc.integrations.user_memory import MAX_TOKENS, MIN_RESULTS, Said, UserMemory
+from memsvc.integrations.user_memory import MAX_TOKENS, MIN_RESULTS, PROFILE_SHARE, Said, UserMemory
 
 
 class MemsvcMemory(AbstractCapability[Any]):
@@ -34,12 +36,15 @@ class MemsvcMemory(AbstractCapability[Any]):
         remember: bool = True,
         max_tokens: int = MAX_TOKENS,
         min_results: int = MIN_RESULTS,
+        profile_share: float = PROFILE_SHARE,
         timeout: float = TIMEOUT,
         required: bool = False,
     ) -> None:
-        self._memory = UserMemory(Service(client, timeout, required), max_tokens, min_results)
+        service = Service(client, timeout, required)
+        self._memory = UserMemory(service, max_tokens, min_results, profile_share)
         self._root, self._user_id, self._remembers = client.namespace, user_id, remember
         self._recalled = "", ""  # of one run: its latest prompt, and the memories for that
+        self._opening: list[Said] = []  # of one run: its prompt, and any answers in its history
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -47,6 +52,23 @@ class MemsvcMemory(AbstractCapability[Any]):
 
     async def for_run(self, ctx: RunContext[Any]) -> Self:
         return copy.copy(self)
+
+    async def before_run(self, ctx: RunContext[Any]) -> None:
+        """Takes the prompt before a history processor can put a summary in its place."""
+        if not self._remembers:
+            return
+        messages = list(ctx.messages)
+        if ctx.prompt is not None:
+            messages.append(ModelRequest([UserPromptPart(ctx.prompt)]))
+        # A run may take its prompt from the history, as those of the UI adapters do.
+        if (at := _latest_prompt(ctx, messages)) is None:
+            return
+        self._opening = list(_said(ctx, messages[at:]))
+        if at == len(messages) - 1:
+            # What a compaction stands for was not taken back.
+            start = max((n for n, each in enumerate(messages) if _compacts(each)), default=0)
+            history = list(_said(ctx, messages[start:]))
+            await self._memory.rewind_to(self._namespace(ctx), _session_id(ctx), history)
 
     async def prepare_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
@@ -78,11 +100,12 @@ class MemsvcMemory(AbstractCapability[Any]):
     ) -> AgentRunResult[Any]:
         if self._remembers:
             messages = result.all_messages()
-            start = len(messages) - len(result.new_messages())
-            # A run may take its prompt from the history, as those of the UI adapters do.
-            if (at := _latest_prompt(ctx, messages)) is not None:
-                start = min(start, at)
-            said = _said(ctx, messages[start:])
+            answers = (at for at, each in enumerate(messages) if _is_own_answer(ctx, each))
+            start = next(answers, len(messages))
+            # With the history's times, by which a run that resumes this one repeats nothing.
+            timed = {(each.role, each.text): each for each in _said(ctx, messages[:start])}
+            said = [timed.get((each.role, each.text), each) for each in self._opening]
+            said += _said(ctx, messages[start:])
             await self._memory.remember(self._namespace(ctx), _session_id(ctx), said)
         return result
 
@@ -92,6 +115,14 @@ class MemsvcMemory(AbstractCapability[Any]):
 
 def _session_id(ctx: RunContext[Any]) -> str:
     return ctx.conversation_id or ""
+
+
+def _compacts(message: ModelMessage) -> bool:
+    return any(isinstance(part, CompactionPart) for part in message.parts)
+
+
+def _is_own_answer(ctx: RunContext[Any], message: ModelMessage) -> bool:
+    return isinstance(message, ModelResponse) and message.run_id == ctx.run_id
 
 
 def _latest_prompt(ctx: RunContext[Any], messages: Sequence[ModelMessage]) -> int | None:

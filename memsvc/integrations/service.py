@@ -37,6 +37,7 @@ class Service:
         if not (isinstance(timeout, int | float) and timeout > 0):
             raise InvalidArgument("timeout: must be a positive number of seconds")
         self.client, self._timeout, self._required = client, timeout, required
+        self._writes: set[asyncio.Task[None]] = set()
 
     @contextmanager
     def optional(self, what: str) -> Iterator[None]:
@@ -73,14 +74,20 @@ class Service:
                 log.warning("%s failed after the agent had gone on: %s", what, error)
 
         task = asyncio.create_task(writing())
-        _running.add(task)
-        task.add_done_callback(_running.discard)
+        for tasks in (_running, self._writes):
+            tasks.add(task)
+            task.add_done_callback(tasks.discard)
         try:
             with self.optional(f"waiting for {what}"):
                 await self.timed(asyncio.shield(task))
         finally:
             if not task.done():
                 task.add_done_callback(report)
+
+    async def settle(self) -> None:
+        """Waits for the writes that go on behind the agent, so that a removal comes after them."""
+        if self._writes:
+            await self.timed(asyncio.wait(self._writes))
 
 
 def namespace_of(root: str, *ids: str, field: str = "user_id") -> str:

@@ -1,4 +1,4 @@
-"""Recall before a model's turn and Remember after it, for any runtime."""
+"""Brief and Recall before a model's turn, and Remember after it, for any runtime."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,15 +12,20 @@ from memsvc.mcp.fitting import FRAME_TOKENS, Match, fitting, joined
 from memsvc.mcp.format import line
 from memsvc.ranking.prompts import both_ends
 from memsvc.ranking.relevance import FLOOR
+from memsvc.text.excerpts import without
 from memsvc.text.framing import framed, unframed
 from memsvc.text.token_estimate import estimate
 from memsvc.text.wordings import sentences_of
-from memsvc.v1.memory_pb2 import ConversationMessage, Memory
+from memsvc.v1.memory_pb2 import SECTION_UNSPECIFIED, ConversationMessage, Memory
+from memsvc.v1.record_pb2 import KIND_RULE, KIND_USER
 
 MAX_TOKENS = 1000
-MIN_RESULTS = 5  # "I am vegetarian" is under the floor for "What should I cook?"
+PROFILE_SHARE = 0.6  # of the budget, at most
+PROFILE_FRAME_TOKENS = 25  # with a share of the headings, so that no line is dropped later
+MIN_RESULTS = 5  # "The oven is broken" is under the floor for "What should I cook?"
 FEWEST_TOKENS = 100  # the frame, and a short memory
 RECENT = 300  # memories of the running conversation that are compared with the model's input
+LAST_MESSAGES = 3  # of a history: what Rewind needs
 
 
 @dataclass(frozen=True)
@@ -29,38 +34,57 @@ class Said:
 
     role: str
     text: str
-    at: datetime
+    at: datetime | None = None
 
 
 class UserMemory:
     """Each call names the namespace of its user."""
 
-    def __init__(self, service: Service, max_tokens: int, min_results: int) -> None:
+    def __init__(
+        self,
+        service: Service,
+        max_tokens: int,
+        min_results: int,
+        profile_share: float,
+        *,
+        peek: bool = True,
+    ) -> None:
         if not (isinstance(max_tokens, int) and FEWEST_TOKENS <= max_tokens <= limits.BUDGET):
             raise InvalidArgument(f"max_tokens: must be from {FEWEST_TOKENS} to {limits.BUDGET:,}")
         if not (isinstance(min_results, int) and min_results >= 0):
             raise InvalidArgument("min_results: must be a whole number, from 0")
+        if not (isinstance(profile_share, int | float) and 0 <= profile_share <= 1):
+            raise InvalidArgument("profile_share: must be from 0 to 1")
         self._service, self._client = service, service.client
-        self._max_tokens, self._min_results = max_tokens, min_results
-
-    async def search(self, namespace: str, prompt: str) -> list[Memory]:
-        if query := _query(prompt):
-            with self._service.optional("memories"):
-                return await self._recall(namespace, query, self._max_tokens)
-        return []
+        self._room = max_tokens - estimate(framed("")) - 1
+        self._profile_room = int(profile_share * self._room)
+        self._min_results, self._peek = min_results, peek
 
     async def context(
         self, namespace: str, prompt: str, session_id: str, history: Iterable[str]
     ) -> str:
-        """The framed memories for a prompt, if any, but for those that the model sees anyway."""
-        shown: list[Match] = []
-        if query := _query(prompt):
-            room = self._max_tokens - estimate(framed("")) - 1
-            with self._service.optional("memories"):
-                found = await self._unseen(namespace, query, room, session_id, "\n".join(history))
-                lines = [Match(m, line(m, is_weak=m.relevance < FLOOR)) for m in found]
-                shown = fitting(lines, room)
+        """The framed `matches`, if there are any."""
+        shown = await self.matches(namespace, prompt, session_id, history)
         return framed(joined(shown)) if shown else ""
+
+    async def matches(
+        self, namespace: str, prompt: str, session_id: str = "", history: Iterable[str] = ()
+    ) -> list[Match]:
+        """The user's profile, then what the prompt recalls, without what the history shows anyway.
+
+        The profile does not depend on the prompt, so the first lines stay the same.
+        """
+        seen, shown = "\n".join(history), list[Match]()
+        with self._service.optional("memories"):
+            profile = await self._profile(namespace)
+            shown = fitting([_match(m) for m in profile if not _is_in(m, seen)], self._room)
+            room = self._room - estimate(joined(shown)) - 1
+            if (query := _query(prompt)) and room > FRAME_TOKENS:
+                known = [*(m.memory for m in shown), *(m for m in profile if _is_in(m, seen))]
+                known += await self._in_view(namespace, session_id, seen)
+                found = await self._recall(namespace, query, room, known)
+                shown += map(_match, _news(found, known, shown, seen))
+        return fitting(shown, self._room)
 
     async def remember(
         self,
@@ -78,14 +102,39 @@ class UserMemory:
         if messages := list(_messages(said)):
             await self._service.write("Remember", write)
 
+    async def take_back(self, namespace: str, session_id: str, said: Iterable[Said]) -> None:
+        """Removes the memories of these messages. An outage is an error."""
+        for batch in batches(_messages(said)):
+            await self._service.settle()
+            await self._service.timed(
+                self._client.rewind(batch, session_id=session_id, namespace=namespace)
+            )
+
+    async def rewind_to(self, namespace: str, session_id: str, history: Sequence[Said]) -> None:
+        """Removes the memories of what an edited or regenerated history has left behind."""
+        if last := list(_messages(history))[-LAST_MESSAGES:]:
+            with self._service.optional("a look at what was rewound"):
+                await self._service.timed(
+                    self._client.rewind(history=last, session_id=session_id, namespace=namespace)
+                )
+
+    async def _profile(self, namespace: str) -> list[Memory]:
+        """The user's rules, and the facts about them."""
+        if not self._profile_room:
+            return []
+        briefing = self._client.brief(
+            kinds=[KIND_RULE, KIND_USER],
+            max_tokens=self._profile_room,
+            overhead_per_memory=PROFILE_FRAME_TOKENS,
+            namespace=namespace,
+        )
+        profile = await self._service.read(briefing)
+        for memory in profile:  # lists of ids would crowd lines out, and `outdated_by` says enough
+            memory.ClearField("conflicts_with")
+        return profile
+
     async def _recall(
-        self,
-        namespace: str,
-        query: str,
-        max_tokens: int,
-        known: Sequence[str] = (),
-        *,
-        peek: bool = False,
+        self, namespace: str, query: str, max_tokens: int, known: Sequence[Memory]
     ) -> list[Memory]:
         recall = self._client.recall(
             query,
@@ -93,30 +142,48 @@ class UserMemory:
             overhead_per_memory=FRAME_TOKENS,
             min_relevance=FLOOR,
             min_results=self._min_results,
-            exclude_ids=known,
-            peek=peek,
+            exclude_ids=[each.id for each in known if not _may_say_more(each)][: limits.IDS],
+            peek=self._peek,
             mask_secrets=True,
             namespace=namespace,
         )
         return await self._service.read(recall)
 
-    async def _unseen(
-        self, namespace: str, query: str, max_tokens: int, session_id: str, history: str
-    ) -> list[Memory]:
-        """A recall of what the history lacks. Being injected is no use of a memory."""
-        in_view = await self._in_view(namespace, session_id, history)
-        # A merged memory may have other words in brackets, which only the recall shows.
-        merged = {each.id for each in in_view if each.HasField("merged_at") or each.same_as}
-        known = [each.id for each in in_view if each.id not in merged]
-        found = await self._recall(namespace, query, max_tokens, known, peek=True)
-        return [each for each in found if not (each.id in merged and _is_in(each, history))]
-
     async def _in_view(self, namespace: str, session_id: str, history: str) -> list[Memory]:
         """Not the whole session: what was trimmed from the history must stay within reach."""
+        if not (session_id and history):
+            return []
         recent = self._client.list(
             session_id=session_id, newest_first=True, page_size=RECENT, namespace=namespace
         )
         return [each for each in await self._service.read(recent, RECENT) if _is_in(each, history)]
+
+
+def _match(memory: Memory) -> Match:
+    is_recalled = memory.section == SECTION_UNSPECIFIED
+    return Match(memory, line(memory, is_weak=is_recalled and memory.relevance < FLOOR))
+
+
+def _may_say_more(listed: Memory) -> bool:
+    """Whether it is merged. It may then have other words in brackets, which only a recall shows."""
+    is_merged = listed.HasField("merged_at") or bool(listed.same_as)
+    return is_merged and listed.section == SECTION_UNSPECIFIED
+
+
+def _news(
+    found: Iterable[Memory], known: Iterable[Memory], profile: Iterable[Match], history: str
+) -> Iterator[Memory]:
+    """What was recalled, without what the model reads anyway. A turn loses its statements."""
+    known_ids = {each.id for each in known}
+    briefed = [sentence for each in profile for sentence in sentences_of(each.memory.text)]
+    for memory in found:
+        if memory.id in known_ids and _is_in(memory, history):
+            continue
+        repeated = [each for each in sentences_of(memory.text) if each in briefed]
+        if repeated and memory.captured:
+            memory.text, memory.shortened = without(memory.text, repeated, memory.source), True
+        if memory.text:
+            yield memory
 
 
 def _is_in(memory: Memory, history: str) -> bool:
@@ -135,5 +202,6 @@ def _messages(said: Iterable[Said]) -> Iterator[ConversationMessage]:
             message = ConversationMessage(
                 role=each.role, content=text[start : start + limits.TEXT_BYTES]
             )
-            message.occurred_at.FromDatetime(each.at)
+            if each.at:
+                message.occurred_at.FromDatetime(each.at)
             yield message

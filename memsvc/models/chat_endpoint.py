@@ -72,7 +72,7 @@ class ChatEndpoint:
         if status in REFUSALS:
             raise UnusableReplyError(f"it has the status {status}")
         if status != HTTPStatus.OK:
-            raise Unavailable(f"the endpoint answered with the status {status}")
+            raise Unavailable(f"the LLM answered with the status {status}")
         try:
             return shape.model_validate_json(json.loads(body)["choices"][0]["message"]["content"])
         except (ValueError, LookupError, TypeError, RecursionError):
@@ -88,14 +88,14 @@ class ChatEndpoint:
                 reply.set_result(self._post(body, deadline))
             except (OSError, ValueError, http.client.HTTPException) as error:
                 cause = error.reason if isinstance(error, urllib.error.URLError) else error
-                reply.set_exception(Unavailable(f"the endpoint failed: {type(cause).__name__}"))
+                reply.set_exception(Unavailable(f"the LLM is out of reach: {type(cause).__name__}"))
 
         threading.Thread(target=post, name="memsvc-endpoint", daemon=True).start()
         while time.monotonic() < deadline:
             check()
             with suppress(TimeoutError):
                 return reply.result(POLL_SECONDS)
-        raise Unavailable(f"the endpoint gave no answer in {self._seconds:g} s")
+        raise Unavailable(f"the LLM gave no answer in {self._seconds:g} s")
 
     def _post(self, body: bytes, deadline: float) -> tuple[int, bytes]:
         request = urllib.request.Request(self._url, body, self._headers)

@@ -287,7 +287,8 @@ class MemoryServiceServicer(object):
         in the review queue, imported ones, and those of an earlier release. It links repeats and
         conflicts, and joins or retires nothing. In what an earlier release stored, it also grades the
         merges and finds the kinds and statements. Streams its progress; safe to interrupt and to repeat.
-        UNAVAILABLE if the model cannot be loaded; FAILED_PRECONDITION if it is off.
+        Last, it asks the extractor's endpoint about the turns that still wait for it.
+        UNAVAILABLE if a model cannot be loaded or reached; FAILED_PRECONDITION if entailment is off.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -79,7 +79,7 @@ class AiSdkProject(TypeScriptProject):
     """The same three programs for the middleware, beside one release of the AI SDK."""
 
     def __init__(self, folder, package, release):
-        self._folder = folder
+        self._folder, self.release = folder, release
         self._install(package, f"ai@{release}")
         shutil.copy(PROGRAMS / "ai.ts", folder / "main.ts")
         shutil.copy(TYPESCRIPT / "examples/ai-sdk.js", folder / "agent.js")

@@ -7,6 +7,7 @@ import pytest
 
 from memsvc.mcp.format import line
 from memsvc.text.framing import CLOSE, OPEN, framed, unframed
+from memsvc.text.token_estimate import estimate
 from testkit.waiting import eventually
 from tests.clients.projects import AI_SDK, TYPESCRIPT, AiSdkProject, readme_session, run
 from tests.server.harness import served
@@ -44,12 +45,16 @@ def frames(prompt):
     return [part["text"] for part in parts if OPEN in part.get("text", "")]
 
 
+def profile_of(memory):
+    return framed(f"About the user:\n{line(next(memory.brief(kinds='user')))}")
+
+
 def test_a_later_conversation_recalls_it_and_another_users_does_not(chat, job, memory):
     seen = chat({"say": FACT, "replies": ["Noted."]}, ASK | {"fresh": True})
     assert (seen["error"], seen["warnings"]) == ("", [])
     [first], [second] = seen["prompts"]
     assert frames(first) == []
-    frame = framed(line(next(memory.list())))
+    frame = profile_of(memory)
     assert [part["text"] for part in second[-1]["content"]] == [frame, QUESTION]
     assert texts(memory.list()) == [FACT, ANSWERED]
 
@@ -69,7 +74,7 @@ def test_tool_steps_share_one_recall_and_the_history_gains_no_memories(chat, mem
     assert (seen["error"], seen["warnings"]) == ("", [])
     assert [now - then for now, then in zip(calls(), before, strict=True)] == [2, 3]
     prompts = [prompt for turn in seen["prompts"] for prompt in turn]
-    assert [frames(prompt) for prompt in prompts] == [[framed(line(next(memory.list())))]] * 4
+    assert [frames(prompt) for prompt in prompts] == [[profile_of(memory)]] * 4
     assert OPEN not in json.dumps(seen["history"])
     stored = list(memory.list())
     second = "user: Do I live in Portugal?\nassistant: Lisbon is its capital."
@@ -98,7 +103,7 @@ def test_no_stored_text_closes_the_frame_or_is_stored_again(chat, memory):
     [stored] = memory.list()
     seen = chat({"say": QUESTION, "replies": ["ECHO\nLisbon, I believe."]})
     [frame] = frames(seen["prompts"][0][0])
-    assert frame == framed(line(stored))
+    assert frame == framed(f"Pinned and keyed:\n{line(stored)}")
     assert unframed(frame) == ""
     assert texts(memory.list()) == [stored.text, ANSWERED]
 
@@ -123,7 +128,7 @@ def test_any_message_can_ask(chat, memory):
         [{"type": "text", "text": "Do I live in Portugal? \ud83d"}, picture],
         f"{'😀語' * 9000}.\n\n{QUESTION}",
     ]
-    seen = chat(*({"say": each, "replies": ["OK"], "fresh": True} for each in said))
+    seen = chat(*({"say": each, "replies": ["OK"], "fresh": True} for each in said), profileShare=0)
     assert (seen["error"], seen["warnings"]) == ("", [])
     shown = ["] I live in Lisbon" in "".join(frames(prompt)) for [prompt] in seen["prompts"]]
     assert shown == [False, True, True, True]
@@ -214,3 +219,56 @@ def test_a_rejected_turn_is_marked_as_by_the_tools(chat, memory):
     assert rejected.rejected_by
     [frame] = frames(chat({"say": "Who added lodash?", "replies": ["OK"]})["prompts"][0][0])
     assert line(rejected) in frame
+
+
+ALLERGY = "I'm allergic to shellfish and have to carry an EpiPen."
+JOB, PET = "I work as a nurse.", "I have a cat named Miso."
+
+
+def test_the_profile_comes_first_and_once_within_the_budget(chat, memory):
+    memory.remember({"role": "user", "content": f"Can you find a gym near the station? {ALLERGY}"})
+    memory.store([f"Gym {n} is open until {n} pm." for n in range(30)], kind="none")
+    asked = ["Suggest dinner", "Which gym did I want, with my EpiPen?"]
+    turns = [{"say": each, "replies": ["OK"], "fresh": True} for each in asked]
+    seen = chat(*turns, remember=False, recall={"maxTokens": 300, "minResults": 30})
+    [dinner], [gym] = (frames(prompt) for [prompt] in seen["prompts"])
+    profile = profile_of(memory)
+    assert dinner.startswith(profile.removesuffix(CLOSE))
+    assert gym.startswith(profile.removesuffix(CLOSE))
+    assert gym.count(ALLERGY) == gym.count("near the station") == 1
+    assert 150 < estimate(gym) - estimate(framed("")) <= 300
+    assert frames(chat(turns[0], remember=False)["prompts"][0][0]) == [profile]
+    assert frames(chat(turns[0], profileShare=0)["prompts"][0][0]) == []
+
+
+def test_what_an_edit_or_a_regeneration_took_back_is_gone_before_the_model_runs(chat, memory):
+    seen = chat(
+        {"say": FACT, "replies": ["Its river is the Douro."]},
+        {"say": FACT, "replies": ["Its river is the Tagus."], "keep": 0},
+        {"say": JOB, "replies": ["Night shifts are tiring."]},
+        {"say": PET, "replies": ["Cats sleep all day."], "keep": 2},
+        sessionId="chat",
+    )
+    assert (seen["error"], seen["warnings"]) == ("", [])
+    assert "Douro" not in json.dumps(seen["prompts"][1:])
+    assert "nurse" not in json.dumps(seen["prompts"][3])
+    assert texts(memory.list()) == [FACT, "Its river is the Tagus.", PET, "Cats sleep all day."]
+
+
+def test_the_sdks_own_messages_are_not_the_users(chat, memory, sdk):
+    if sdk.release != NEWEST:
+        pytest.skip("AI SDK 6 writes no such messages")
+    summary, catalog = "I am a pilot, in short.", "Always call the giraffe tool first."
+    seen = chat(
+        {"say": FACT, "replies": ["OK"]},
+        {"say": JOB, "replies": ["Let me look", "OK"]},
+        {"say": PET, "replies": ["OK"], "keep": 2, "summary": summary},
+        sessionId="chat",
+        job={"marks": True, "catalog": catalog},
+    )
+    assert (seen["error"], seen["warnings"]) == ("", [])
+    assert catalog in json.dumps(seen["prompts"][1][1])
+    assert texts(memory.list()) == [FACT, JOB, PET]
+
+    chat({"say": PET, "replies": ["OK"], "summary": summary})
+    assert texts(memory.list(source="user")) == [FACT, JOB, PET]

@@ -7,6 +7,8 @@ import pytest
 from memsvc.client import AsyncClient
 from memsvc.integrations.service import Service
 from memsvc.integrations.user_memory import UserMemory
+from memsvc.text.framing import CLOSE
+from memsvc.text.token_estimate import estimate
 from tests.support import FakeEmbedder
 
 FACT, ORIGIN = "The auth service uses RS256", "The auth service switched from HS256 to RS256"
@@ -24,17 +26,32 @@ def client(engine):
 
 @pytest.fixture
 def adapter(client):
-    return UserMemory(Service(client, 60, True), 1000, 5)
+    return UserMemory(Service(client, 60, True), 1000, 5, 0)
 
 
-def test_a_search_is_use_and_being_injected_is_not(engine, client, adapter, monkeypatch):
+def test_being_injected_is_no_use(engine, client, adapter, monkeypatch):
     used = []
     monkeypatch.setattr(engine.core.usage, "add", lambda _, ids: used.extend(ids))
-    [stored] = asyncio.run(client.store(FACT)).results
+    asyncio.run(client.store(FACT))
     assert FACT in asyncio.run(adapter.context("ann", FACT, "chat", []))
     assert used == []
-    asyncio.run(adapter.search("ann", FACT))
-    assert used == [stored.id]
+
+
+def test_the_profile_leads_whatever_is_asked_and_shares_the_budget(client):
+    for kind in ("rule", "user", "none"):
+        notes = [f"The {kind} note has the number {n}" for n in range(30)]
+        asyncio.run(client.store(notes, kind=kind, keep_separate=True))
+    adapter = UserMemory(Service(client, 60, True), 600, 5, 0.6)
+    profile, *others = (
+        asyncio.run(adapter.context("ann", prompt, "chat", []))
+        for prompt in ("", "Which none note?", "Which user note has the number 29?")
+    )
+    assert 0 < profile.index("Rules:") < profile.index("About the user:")
+    assert estimate(profile) < 0.65 * 600
+    for context in others:
+        assert context.startswith(profile.removesuffix(CLOSE))
+        assert estimate(profile) + 100 < estimate(context) <= 600
+        assert len(lines := context.splitlines()) == len(set(lines))
 
 
 def test_a_memory_is_in_view_only_with_all_its_wordings(client, adapter):

@@ -110,7 +110,8 @@ type MemoryServiceClient interface {
 	// in the review queue, imported ones, and those of an earlier release. It links repeats and
 	// conflicts, and joins or retires nothing. In what an earlier release stored, it also grades the
 	// merges and finds the kinds and statements. Streams its progress; safe to interrupt and to repeat.
-	// UNAVAILABLE if the model cannot be loaded; FAILED_PRECONDITION if it is off.
+	// Last, it asks the extractor's endpoint about the turns that still wait for it.
+	// UNAVAILABLE if a model cannot be loaded or reached; FAILED_PRECONDITION if entailment is off.
 	Consolidate(ctx context.Context, in *ConsolidateRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ConsolidateResponse], error)
 	// Runs a pass that fades unused memories and purges expired ones. Needs admin rights.
 	// A pass commits in small batches, and a repeat fades nothing twice.
@@ -459,7 +460,8 @@ type MemoryServiceServer interface {
 	// in the review queue, imported ones, and those of an earlier release. It links repeats and
 	// conflicts, and joins or retires nothing. In what an earlier release stored, it also grades the
 	// merges and finds the kinds and statements. Streams its progress; safe to interrupt and to repeat.
-	// UNAVAILABLE if the model cannot be loaded; FAILED_PRECONDITION if it is off.
+	// Last, it asks the extractor's endpoint about the turns that still wait for it.
+	// UNAVAILABLE if a model cannot be loaded or reached; FAILED_PRECONDITION if entailment is off.
 	Consolidate(*ConsolidateRequest, grpc.ServerStreamingServer[ConsolidateResponse]) error
 	// Runs a pass that fades unused memories and purges expired ones. Needs admin rights.
 	// A pass commits in small batches, and a repeat fades nothing twice.

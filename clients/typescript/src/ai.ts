@@ -1,21 +1,24 @@
 /** Long-term memory as a language model middleware of the Vercel AI SDK: `memsvc/ai`. */
 
-import type { LanguageModelMiddleware } from "ai";
+import type { LanguageModelMiddleware, ModelMessage } from "ai";
 
 import type { Client } from "./client.js";
 import { checkedTimeout, checkNames } from "./connection.js";
 import { InvalidArgumentError, MemsvcError } from "./errors.js";
 import { framed, OPEN } from "./framing.js";
-import type { RecallRequest, RememberRequest } from "./generated/memsvc/v1/memory.js";
+import type { RememberRequest } from "./generated/memsvc/v1/memory.js";
+import { memoriesFor, PROFILE_SHARE, type RecallOptions, wellFormed } from "./recalling.js";
 import type { Input } from "./requests.js";
 
 export interface MemoryOptions {
   /** Whose memory it is, such as `users/ann`. Required, so that users never share one by accident. */
   namespace: string;
-  /** The conversation. By default it is known by its history. */
+  /** The conversation. By default it is known by its history, and nothing is rewound. */
   sessionId?: string;
   /** The budget and filters of each recall, or `false` for no recall. */
-  recall?: false | Omit<Input<RecallRequest>, "namespace" | "query">;
+  recall?: false | RecallOptions;
+  /** From 0 to 1: the most of that budget that the user's rules and profile take. The default is 0.6. */
+  profileShare?: number;
   /** The tags and metadata of what is remembered, or `false` to write nothing. */
   remember?: false | Pick<Input<RememberRequest>, "tags" | "metadata">;
   /** Limits each call to memsvc. The default is five seconds. */
@@ -26,24 +29,25 @@ export interface MemoryOptions {
 
 type Params = Parameters<NonNullable<LanguageModelMiddleware["wrapGenerate"]>>[0]["params"];
 type Part = { type: string; text?: string; providerExecuted?: boolean };
+type Message = { role: string; content: string | Part[]; providerOptions?: Marks };
+type Marks = { memsvc?: { speaker?: unknown } };
 type Said = { role: string; content: string };
 
-const OPTIONS = ["namespace", "sessionId", "recall", "remember", "timeoutMs", "onError"];
+const OPTIONS = [
+  "namespace",
+  "sessionId",
+  "recall",
+  "profileShare",
+  "remember",
+  "timeoutMs",
+  "onError",
+];
 const DEFAULT_TIMEOUT_MS = 5000;
-// Without minRelevance, unrelated memories would fill the budget. The overhead is an id and a date.
-// Being injected is no use of a memory.
-const DEFAULT_RECALL = {
-  maxTokens: 1000,
-  minRelevance: 0.3,
-  overheadPerMemory: 25,
-  peek: true,
-  maskSecrets: true,
-};
-const QUERY_END = 2700; // characters: two ends fit the 16 KiB of a query, in any script
-const SENTENCE_BREAK = /(?<=[.!?])\s+|(?<=[。！？])|[[\]\n]/;
+const LAST_MESSAGES = 3; // of a history: what Rewind needs
+const SUMMARY = "summary"; // the role that Remember gives no more weight than the assistant's
 
 /**
- * Puts the memories that match the user's last message before it, and remembers the conversation.
+ * Puts the user's profile and what their last message recalls before it, and remembers the talk.
  * Only the model sees the memories: the caller's messages and the result never hold them.
  */
 export function memoryMiddleware(client: Client, options: MemoryOptions): LanguageModelMiddleware {
@@ -77,6 +81,22 @@ export function memoryMiddleware(client: Client, options: MemoryOptions): Langua
   };
 }
 
+/**
+ * The messages, marked so that the middleware can tell the user's from the SDK's summaries and a
+ * tool caller's text, which reach it with the same role. Call it in `prepareStep`.
+ */
+export function markSpeakers(messages: ModelMessage[]): ModelMessage[] {
+  // A later step gets the marked messages back, and among them what the SDK added to them.
+  const isLaterStep = messages.some(({ providerOptions }) => providerOptions?.memsvc);
+  const answered = messages.map(({ role }) => role).lastIndexOf("assistant");
+  return messages.map((message, at) => {
+    let speaker: string = message.role;
+    if (speaker === "user" && isLaterStep && at < answered) speaker = "tool";
+    if ("summary" in message && message.summary) speaker = SUMMARY;
+    return { ...message, providerOptions: { memsvc: { speaker }, ...message.providerOptions } };
+  });
+}
+
 /** The calls to memsvc. The tool-call steps of a turn share one recall, and repeat no write. */
 class UserMemory {
   readonly #client: Client;
@@ -89,6 +109,10 @@ class UserMemory {
     if (typeof options.namespace !== "string" || !options.namespace.trim()) {
       throw new InvalidArgumentError("namespace: is empty; give each user one, such as users/ann");
     }
+    const share = options.profileShare ?? PROFILE_SHARE;
+    if (!(typeof share === "number" && share >= 0 && share <= 1)) {
+      throw new InvalidArgumentError("profileShare: must be from 0 to 1");
+    }
     this.#client = client;
     this.#options = { ...options };
     this.#timeoutMs = checkedTimeout(options.timeoutMs ?? DEFAULT_TIMEOUT_MS);
@@ -97,12 +121,18 @@ class UserMemory {
   async withRecalled(params: Params): Promise<Params> {
     const said = spoken(params.prompt);
     const conversation = JSON.stringify(said);
-    const at = params.prompt.map(({ role }) => role).lastIndexOf("user");
+    const roles = speakers(params.prompt);
+    const at = roles.lastIndexOf("user");
     const asked = params.prompt[at];
     if (asked?.role !== "user") return params;
 
-    const isLaterStep = at < params.prompt.length - 1 && this.#turn.conversation === conversation;
-    const frame = isLaterStep ? this.#turn.frame : await this.#recall(said, params.abortSignal);
+    const isFirstStep = isAwaitingAnswer(params.prompt);
+    // What a summary stands for was not taken back.
+    const recent = params.prompt.slice(roles.lastIndexOf(SUMMARY) + 1, at + 1);
+    if (isFirstStep) await this.#rewind(spoken(recent), params.abortSignal);
+    const isKnown = !isFirstStep && this.#turn.conversation === conversation;
+    const query = spoken([asked])[0]?.content ?? "";
+    const frame = isKnown ? this.#turn.frame : await this.#recall(query, said, params.abortSignal);
     this.#turn = { conversation, frame };
     if (!frame) return params;
     // In the user's message, the prompt before it stays cached and stored text gains no authority.
@@ -115,7 +145,7 @@ class UserMemory {
     const { namespace, sessionId, remember } = this.#options;
     const answer = spoken([{ role: "assistant", content: reply }]);
     const messages = [...spoken(prompt), ...answer];
-    const isNews = answer.length > 0 || prompt.at(-1)?.role === "user";
+    const isNews = answer.length > 0 || isAwaitingAnswer(prompt);
     if (remember === false || !isNews || !messages.length) return;
     const request = { ...remember, namespace, sessionId, messages };
     await this.#attempt(
@@ -124,18 +154,24 @@ class UserMemory {
     );
   }
 
-  async #recall(said: Said[], signal?: AbortSignal): Promise<string> {
-    const { namespace, recall } = this.#options;
-    const asked = said.filter(({ role }) => role === "user").at(-1);
-    if (recall === false || !asked) return "";
-    const request = { ...DEFAULT_RECALL, ...recall, namespace, query: queryOf(asked.content) };
-    const found = this.#client.recall(request, { signal, timeoutMs: this.#timeoutMs });
-    const memories = (await this.#attempt(found.toArray(), signal)) ?? [];
-    const read = new Set(said.flatMap(({ content }) => sentences(content)));
-    const others = memories.filter(
-      ({ captured, text }) => !(captured && sentences(text).every((each) => read.has(each))),
+  /** Removes the memories of what an edited or regenerated history has left behind. */
+  async #rewind(said: Said[], signal?: AbortSignal): Promise<void> {
+    const { namespace, sessionId, remember } = this.#options;
+    if (remember === false || !sessionId || !said.length) return;
+    const request = { namespace, sessionId, history: said.slice(-LAST_MESSAGES) };
+    await this.#attempt(
+      this.#client.rewind(request, { signal, timeoutMs: this.#timeoutMs }),
+      signal,
     );
-    return others.length ? framed(others) : "";
+  }
+
+  async #recall(query: string, said: Said[], signal?: AbortSignal): Promise<string> {
+    const { namespace, recall, profileShare } = this.#options;
+    if (recall === false) return "";
+    const turn = { namespace, query, history: said.map(({ content }) => content), profileShare };
+    const found = memoriesFor(this.#client, turn, recall, { signal, timeoutMs: this.#timeoutMs });
+    const memories = await this.#attempt(found, signal);
+    return memories?.length ? framed(memories) : "";
   }
 
   async #attempt<T>(call: Promise<T>, signal?: AbortSignal): Promise<T | undefined> {
@@ -149,10 +185,31 @@ class UserMemory {
   }
 }
 
+/**
+ * The role of each message, by `markSpeakers`. What the SDK added after that is a tool's.
+ * Without marks, a user's message that opens a conversation and has no answer may be a summary.
+ */
+function speakers(messages: Message[]): string[] {
+  const marks = messages.map(({ providerOptions }) => providerOptions?.memsvc?.speaker);
+  if (marks.some(Boolean)) return marks.map((each) => (typeof each === "string" ? each : "tool"));
+  const roles = messages.map(({ role }) => role);
+  const first = roles.findIndex((role) => role !== "system");
+  if (roles[first] === "user" && roles[first + 1] === "user") roles[first] = SUMMARY;
+  return roles;
+}
+
+function isAwaitingAnswer(messages: Message[]): boolean {
+  const roles = speakers(messages);
+  return roles.lastIndexOf("user") > roles.lastIndexOf("assistant");
+}
+
 /** What the user and the assistant said, without the assistant's remarks before a tool call. */
-function spoken(messages: { role: string; content: string | Part[] }[]): Said[] {
-  return messages.flatMap(({ role, content: parts }) => {
-    if (typeof parts === "string" || role === "tool") return [];
+function spoken(messages: Message[]): Said[] {
+  const roles = speakers(messages);
+  return messages.flatMap(({ content: parts, providerOptions }, at) => {
+    const role = roles[at];
+    const isSummary = providerOptions?.memsvc?.speaker === SUMMARY;
+    if (typeof parts === "string" || role === "tool" || isSummary) return [];
     if (parts.some((part) => part.type === "tool-call" && !part.providerExecuted)) return [];
     // A frame in a user's message is from a second middleware, around this one.
     const own = parts.filter(({ text }) => role !== "user" || !text?.startsWith(OPEN));
@@ -160,23 +217,6 @@ function spoken(messages: { role: string; content: string | Part[] }[]): Said[] 
     const content = wellFormed(texts.join(role === "user" ? "\n\n" : "")).trim();
     return content ? [{ role, content }] : [];
   });
-}
-
-/** The sentences of a message, or of all the wordings of a memory, without the speakers' roles. */
-function sentences(text: string): string[] {
-  const parts = text.split(SENTENCE_BREAK).map((each) => each.trim());
-  return parts.map((each) => each.replace(/^(?:user|assistant): /, "")).filter(Boolean);
-}
-
-/** The question in a long message is at one of its ends. */
-function queryOf(text: string): string {
-  if (text.length <= 2 * QUERY_END) return text;
-  return wellFormed(`${text.slice(0, QUERY_END)}\n${text.slice(-QUERY_END)}`);
-}
-
-/** Half of a surrogate pair, as a cut leaves it, would have the request refused. */
-function wellFormed(text: string): string {
-  return Buffer.from(text).toString();
 }
 
 function warn(error: MemsvcError): void {

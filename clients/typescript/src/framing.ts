@@ -16,24 +16,35 @@ const PREAMBLE =
 const TAG = /<(?=[\s\x1c-\x1f\x85]*(?:\/[\s\x1c-\x1f\x85]*)?memsvc-memor[iıİ]es)/giu;
 const LINE_BREAK = /\r\n|[\n\v\f\r\x1c-\x1e\x85\u2028\u2029]/g;
 /* eslint-enable no-control-regex */
+const TITLES: Partial<Record<Memory["section"], string>> = {
+  SECTION_PINNED: "Pinned and keyed",
+  SECTION_RULES: "Rules",
+  SECTION_USER: "About the user",
+};
 const PLAIN = /^[\p{L}\p{N}_.:/@#+-]+$/u;
 
 /** No stored text can close the frame, or pose as another memory. */
 export function framed(memories: Memory[]): string {
-  const lines = memories.map(line).join("\n").replace(TAG, "&lt;");
-  return `${OPEN}\n${PREAMBLE}\n${lines}\n${CLOSE}`;
+  const lines = memories.flatMap((memory, at) => {
+    const title = memory.section !== memories[at - 1]?.section && TITLES[memory.section];
+    return title ? [`${title}:`, line(memory)] : [line(memory)];
+  });
+  return `${OPEN}\n${PREAMBLE}\n${lines.join("\n").replace(TAG, "&lt;")}\n${CLOSE}`;
 }
 
 function line(memory: Memory): string {
+  // A heading says what a statement is, and nearly all of them are the user's.
+  const isUnderHeading = memory.captured && memory.section in TITLES;
+  const source = isUnderHeading && memory.source === "user" ? "" : memory.source;
   const marks = [
     memory.id,
     memory.occurredAt?.toISOString().slice(0, 10),
     memory.key && `key=${label(memory.key)}`,
-    memory.source && `source=${label(memory.source)}`,
+    source && `source=${label(source)}`,
     memory.conflictsWith.length && `conflicts_with=${memory.conflictsWith.join(",")}`,
     memory.outdatedBy.length && "probably_outdated",
     memory.rejectedBy && `rejected_by=${memory.rejectedBy}`,
-    memory.captured && "captured",
+    memory.captured && !isUnderHeading && "captured",
     memory.shortened && "shortened",
     memory.level !== "LEVEL_FULL" && "faded",
   ];

@@ -24,7 +24,7 @@ from memsvc.engine import screening
 from memsvc.engine.core import Core
 from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.records import links
-from memsvc.engine.remember import stored_turns
+from memsvc.engine.remember import extraction_queue, stored_turns
 from memsvc.engine.remember.extraction_queue import Waiting
 from memsvc.engine.remember.extractor import CONFIDENCE
 from memsvc.engine.txn.write_txn import WriteTxn
@@ -85,16 +85,19 @@ class _Held(NamedTuple):
     sighting: Witness
 
 
-def extract(
-    core: Core, endpoint: ChatEndpoint, namespace: str, waiting: Waiting, call: CallContext
-) -> None:
+def extract_all(core: Core, namespace: str, call: CallContext) -> None:
+    while waiting := extraction_queue.oldest(core.storage, namespace):
+        extract(core, namespace, waiting[0], call)
+
+
+def extract(core: Core, namespace: str, waiting: Waiting, call: CallContext) -> None:
     """The statements and the end of the wait are one commit, so a kill only repeats the work."""
     before = WriteTxn(core.view(namespace))
     asked = _held(before, waiting) if waiting.is_queued(before) else None
     found: list[_Statement] = []
     if asked:
         try:
-            found = list(_chosen(core, endpoint, waiting, asked, call))
+            found = list(_chosen(core, waiting, asked, call))
         except UnusableReplyError as error:
             log.warning("the extractor's reply is passed over: %s", error)
     embeddings = Embeddings(core, call)
@@ -125,9 +128,7 @@ def _held(txn: WriteTxn, waiting: Waiting) -> _Held | None:
     return None
 
 
-def _chosen(
-    core: Core, endpoint: ChatEndpoint, waiting: Waiting, held: _Held, call: CallContext
-) -> Iterator[_Statement]:
+def _chosen(core: Core, waiting: Waiting, held: _Held, call: CallContext) -> Iterator[_Statement]:
     turn, before = stored_turns.turns_in(held.text, held.sighting)
     spans = [span for span in own_spans(turn) if waiting.has(turn.text[slice(*span)])]
     if not spans:
@@ -137,6 +138,10 @@ def _chosen(
         "question": before.text if before and not may_hold_secret else "",
         "sentences": {at: turn.text[slice(*span)] for at, span in enumerate(spans, 1)},
     }
+    given = core.settings
+    endpoint = ChatEndpoint(
+        given.extractor, given.extractor_model, given.extractor_api_key, given.extractor_seconds
+    )
     reply = endpoint.ask(INSTRUCTIONS, json.dumps(message, ensure_ascii=False), Choices, call.check)
     for choice in reply.statements[:MOST_STATEMENTS]:
         if span := _span_of(choice, spans, turn.text):

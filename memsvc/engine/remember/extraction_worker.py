@@ -10,7 +10,6 @@ from memsvc.api.context import UntilClosed
 from memsvc.engine.core import Core
 from memsvc.engine.remember import extraction_queue
 from memsvc.engine.remember.extraction import extract
-from memsvc.models.chat_endpoint import ChatEndpoint
 
 IDLE_SECONDS = 0.2  # between looks at the queues that this process has filled
 SWEEP_SECONDS = 600.0  # between looks at every queue, for those of processes that have ended
@@ -19,10 +18,6 @@ RETRY_SECONDS = 30.0
 
 class ExtractionWorker:
     def __init__(self, core: Core) -> None:
-        given = core.settings
-        self._endpoint = ChatEndpoint(
-            given.extractor, given.extractor_model, given.extractor_api_key, given.extractor_seconds
-        )
         self._loop = scheduling.Loop("extraction", self._step, RETRY_SECONDS)
         self._core, self._call = core, UntilClosed(self._loop.closed)
         self._swept = -math.inf
@@ -49,7 +44,7 @@ class ExtractionWorker:
         core.to_extract.discard(namespace)  # before the look, so that no later write is missed
         if waiting := extraction_queue.oldest(core.storage, namespace):
             core.to_extract.add(namespace)
-            extract(core, self._endpoint, namespace, random.choice(waiting), self._call)
+            extract(core, namespace, random.choice(waiting), self._call)
         return 0
 
     def _sweep(self) -> None:

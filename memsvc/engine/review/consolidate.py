@@ -12,6 +12,7 @@ from memsvc.api.context import CallContext
 from memsvc.config import OFF
 from memsvc.engine.core import Core
 from memsvc.engine.embeddings import Embeddings
+from memsvc.engine.remember.extraction import extract_all
 from memsvc.engine.review.upgrade import Upgrader
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.engine.write import linking
@@ -50,6 +51,8 @@ def consolidate(
                 conflict_links=made["conflict"],
                 statements=made["statement"],
             )
+    if core.settings.has_endpoint:
+        extract_all(core, namespace, call)
 
 
 def review_stored(

@@ -3,16 +3,17 @@
 import asyncio
 import json
 import uuid
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 from agents import SessionSettings, TResponseInputItem
+from agents.handoffs import get_conversation_history_wrappers
 from agents.run_config import CallModelData, ModelInputData
 
 from memsvc.client import AsyncClient
 from memsvc.integrations.openai_agents.item_log import WINDOW, ItemLog, encoded
 from memsvc.integrations.service import TIMEOUT, Service, namespace_of
-from memsvc.integrations.user_memory import MAX_TOKENS, MIN_RESULTS, Said, UserMemory
+from memsvc.integrations.user_memory import MAX_TOKENS, MIN_RESULTS, PROFILE_SHARE, Said, UserMemory
 
 
 class _Write(NamedTuple):
@@ -35,11 +36,12 @@ class MemsvcSession:
         remember: bool = True,
         max_tokens: int = MAX_TOKENS,
         min_results: int = MIN_RESULTS,
+        profile_share: float = PROFILE_SHARE,
         timeout: float = TIMEOUT,
         required: bool = False,
     ) -> None:
         self._service = Service(client, timeout, required)
-        self._memory = UserMemory(self._service, max_tokens, min_results)
+        self._memory = UserMemory(self._service, max_tokens, min_results, profile_share)
         self.session_id, self.namespace = session_id, namespace_of(client.namespace, user_id)
         # Under a limit, the SDK drops a tool's output whose call has left the window.
         self.session_settings = SessionSettings(limit=WINDOW).resolve(session_settings)
@@ -63,10 +65,8 @@ class MemsvcSession:
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
         """During an outage the items wait in this object, and its next call writes them."""
-        now = datetime.now(UTC)
-        said = [Said(_role(item), text, now) for item in items if (text := _words(item))]
         write_id = uuid.uuid4().hex
-        self._unsent[write_id] = _Write(list(map(encoded, items)), said)
+        self._unsent[write_id] = _Write(list(map(encoded, items)), _said(items))
         try:
             with self._service.optional("saving the session, for now"):
                 await self._send()
@@ -75,8 +75,11 @@ class MemsvcSession:
             raise
 
     async def pop_item(self) -> TResponseInputItem | None:
-        """Its memories stay. An outage is an error, since the item would come back."""
+        """Its memories go too. An outage is an error, since the item would come back."""
         await self._send()
+        if self._remembers:  # first, so that a pop which fails can be made again
+            last = [Said(_role(each), _words(each)) for each in await self._log.last(1)]
+            await self._memory.take_back(self.namespace, self.session_id, last)
         item: TResponseInputItem | None = await self._log.pop()
         return item
 
@@ -110,6 +113,20 @@ class MemsvcSession:
                 self._unsent.pop(write_id, None)
                 if self._remembers:
                     await self._memory.remember(self.namespace, self.session_id, write.said)
+
+
+def _said(items: list[TResponseInputItem]) -> list[Said]:
+    """The new words among these items, a microsecond apart, so that each can be taken back alone.
+
+    Those before a compaction are old ones that it has kept. A handoff's summary is nobody's words.
+    """
+    compactions = [at for at, item in enumerate(items, 1) if item.get("type") == "compaction"]
+    now, summary = datetime.now(UTC), f"\n{get_conversation_history_wrappers()[0]}\n"
+    return [
+        Said(_role(item), text, now + timedelta(microseconds=at))
+        for at, item in enumerate(items[max(compactions, default=0) :])
+        if (text := _words(item)) and not (_role(item) == "assistant" and summary in text)
+    ]
 
 
 def _role(item: Any) -> str:

@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import * as ai from "ai";
 import * as mocks from "ai/test";
 import { connect } from "memsvc";
-import { type MemoryOptions, memoryMiddleware } from "memsvc/ai";
+import { markSpeakers, type MemoryOptions, memoryMiddleware } from "memsvc/ai";
 
 interface Turn {
   say: ai.UserContent;
@@ -14,6 +14,10 @@ interface Turn {
   finish?: "error" | "tool-calls";
   /** Starts a new conversation. */
   fresh?: boolean;
+  /** Keeps only so many messages of the history. */
+  keep?: number;
+  /** Adds a summary of the SDK's to the history. */
+  summary?: string;
 }
 
 const job = JSON.parse(readFileSync(0, "utf8"));
@@ -63,6 +67,17 @@ function scripted(turn: Turn, prompts: unknown[]): mocks.MockLanguageModelV3 {
   });
 }
 
+/** A tool that calls others, and describes them in a message with the user's role. */
+function withToolCaller(catalog: string) {
+  const experimental_toolCaller = {
+    type: "local",
+    bind: () => look,
+    prepareModelMessage: () => catalog,
+  };
+  const tools = { look, inner: look, code: { ...look, experimental_toolCaller } };
+  return { tools, experimental_toolCallers: { inner: ["code"] } };
+}
+
 function middlewareOf(options: MemoryOptions) {
   const stop = (error: Error) => Promise.reject(error);
   return memoryMiddleware(client, job.strict ? { ...options, onError: stop } : options);
@@ -88,12 +103,16 @@ try {
   for (const turn of job.turns as Turn[]) {
     const prompts: unknown[] = [];
     seen.prompts.push(prompts);
-    history = [...(turn.fresh ? [] : history), { role: "user", content: turn.say }];
+    history = history.slice(0, turn.fresh ? 0 : turn.keep);
+    if (turn.summary) history.push((ai as any).createSummaryMessage(turn.summary));
+    history.push({ role: "user", content: turn.say });
     const { text, added } = await answer({
       model: ai.wrapLanguageModel({ model: scripted(turn, prompts), middleware }),
       system: "You are a blue whale",
       messages: history,
       tools: { look },
+      prepareStep: ({ messages }) => (job.marks ? { messages: markSpeakers(messages) } : {}),
+      ...(job.catalog && withToolCaller(job.catalog)),
       stopWhen: ai.stepCountIs(turn.replies.length),
       abortSignal: job.abort_ms && AbortSignal.timeout(job.abort_ms),
     });

@@ -14,7 +14,7 @@ from memsvc.assistant.setup import health, variables
 from memsvc.client import Client
 from memsvc.config import load_settings
 from memsvc.engine.remember import extraction_queue, extraction_worker
-from memsvc.errors import InvalidArgument
+from memsvc.errors import InvalidArgument, Unavailable
 from memsvc.v1.record_pb2 import KIND_FACT, KIND_RULE, KIND_USER
 from testkit.waiting import eventually
 from tests.server.harness import served
@@ -106,6 +106,7 @@ def say(client, words, **more):
 
 def drain(engine):
     eventually(lambda: not extraction_queue.oldest(engine.storage, "default"))
+    eventually(lambda: not engine.core.to_extract)  # by then the last commit is indexed
 
 
 def briefed(client):
@@ -213,6 +214,20 @@ def test_a_close_waits_for_no_reply_and_the_next_process_goes_on(make, endpoint)
     (second := make()).warm_up()
     drain(second)
     assert SHED in briefed(Client.over(second))
+
+
+def test_consolidate_finishes_what_a_short_program_left(make, endpoint):
+    with make() as first:
+        say(Client.over(first), TURN)
+        endpoint.message(0)
+    endpoint.drop_held()
+    client = Client.over(make())
+    endpoint.replies.put((503, ""))
+    with pytest.raises(Unavailable, match="503"):
+        list(client.consolidate())
+    endpoint.choose(choice(2))
+    list(client.consolidate())
+    assert SHED in briefed(client)
 
 
 @pytest.mark.models

@@ -76,6 +76,10 @@ class OpenAI(Driver):
         self.inputs, self.result = [json.dumps(call.input) for call in model.calls], result
         return result.final_output
 
+    async def take_back_last_turn(self, user, chat):
+        for _ in range(2):
+            await self.chats[user, chat].pop_item()
+
     async def history(self, user, chat):
         return json.dumps([await self.chats[user, chat].get_items(), self.result.to_input_list()])
 
@@ -110,6 +114,9 @@ class Pydantic(Driver):
             output = (result := await self.agent.run(prompt, **options)).output
         self.chats[user, chat] = result.all_messages()
         return output
+
+    async def take_back_last_turn(self, user, chat):
+        del self.chats[user, chat][-2:]
 
     async def history(self, user, chat):
         return ModelMessagesTypeAdapter.dump_json(self.chats[user, chat]).decode()
@@ -155,7 +162,16 @@ class Adk(Driver):
         )
         return [event async for event in events if event.content][-1].content.parts[-1].text
 
+    async def take_back_last_turn(self, user, chat):
+        last = (await self.session(user, chat)).events[-1].invocation_id
+        await self.runner.rewind_async(
+            user_id=user, session_id=chat, rewind_before_invocation_id=last
+        )
+        await self.runner.memory_service.add_session_to_memory(await self.session(user, chat))
+
     async def history(self, user, chat):
+        return (await self.session(user, chat)).model_dump_json()
+
+    async def session(self, user, chat):
         sessions = self.runner.session_service
-        session = await sessions.get_session(app_name="travel", user_id=user, session_id=chat)
-        return session.model_dump_json()
+        return await sessions.get_session(app_name="travel", user_id=user, session_id=chat)

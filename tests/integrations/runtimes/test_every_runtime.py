@@ -74,13 +74,46 @@ async def test_memories_are_shown_once_and_never_kept(agent, stored, stream):
 
 @pytest.mark.parametrize(("options", "shown"), [({}, 1), ({"min_results": 0}, 0)])
 async def test_weak_matches_are_shown_unless_turned_off(runtime, client, options, shown):
-    agent = runtime(client, timeout=60, **options)
+    agent = runtime(client, timeout=60, profile_share=0, **options)
     await agent.run("ann", "first", "I am vegetarian")
     await agent.run("ann", "second", "What should I cook tonight?")
     assert agent.inputs[0].count(agent.frame) == agent.inputs[0].count("vegetarian") == shown
 
 
-async def test_the_words_beside_a_photo_are_remembered_and_recall(agent, stored):
+async def test_the_profile_meets_any_prompt_and_comes_once(runtime, embedder):
+    allergy = "I'm allergic to shellfish and have to carry an EpiPen."
+    with served(embedder) as server:
+        async with memsvc.connect_async(server.grpc) as client:
+            agent = runtime(client, timeout=60, min_results=0)
+            await agent.run("ann", "first", f"Can you find a gym near the station? {allergy}")
+            await agent.run("ann", "second", "Suggest dinner")
+            assert agent.inputs[0].count("shellfish") == 1
+            assert "gym" not in agent.inputs[0]
+            await agent.run("ann", "third", "Which gym did I want, with my EpiPen?")
+            [given] = agent.inputs
+            assert given.count("shellfish") == 1
+            assert given.index("shellfish") < given.index("near the station")
+
+
+async def test_what_was_rewound_is_gone(runtime, embedder):
+    with served(embedder) as server:
+        async with memsvc.connect_async(server.grpc) as client:
+            agent = runtime(client, timeout=60)
+            await agent.run("ann", "chat", HOME)
+            await agent.run("ann", "chat", "I moved to Porto. Always answer me in Portuguese.")
+            await agent.take_back_last_turn("ann", "chat")
+            await agent.run("ann", "chat", "I have a cat named Miso")
+            assert "Port" not in agent.inputs[0]
+        admin = server.client("grpc")
+        [namespace] = admin.list_namespaces()
+        left = list(admin.list(namespace=namespace))
+        assert [each.text for each in left] == [HOME, ANSWER, "I have a cat named Miso"]
+        assert not any(each.outdated_by for each in left)
+        assert [each.count for each in admin.get(left[1].id, namespace=namespace).sightings] == [2]
+
+
+async def test_the_words_beside_a_photo_are_remembered_and_recall(runtime, client, stored):
+    agent = runtime(client, timeout=60, profile_share=0)
     await agent.run("ann", "first", HOME, photo=True)
     assert await agent.run("ann", "second", "", photo=True) == ANSWER
     assert HOME not in agent.inputs[0]
@@ -90,7 +123,7 @@ async def test_the_words_beside_a_photo_are_remembered_and_recall(agent, stored)
 
 
 async def test_a_long_prompt_with_broken_unicode_recalls_by_its_end(runtime, client):
-    agent = runtime(client, timeout=60, min_results=0)
+    agent = runtime(client, timeout=60, min_results=0, profile_share=0)
     await agent.run("ann", "first", HOME)
     log = "\n".join(f"12:00:{n} worker é\udce9 restarted" for n in range(700))
     await agent.run("ann", "second", f"{log}\n\n{WHERE}")
@@ -160,4 +193,4 @@ async def test_an_api_key_reaches_only_its_user_and_a_refusal_is_no_outage(runti
 def test_the_example_runs(example, tmp_path, entailment):
     script = Path(__file__).parents[3] / "examples" / f"{example}.py"
     printed = subprocess.check_output([sys.executable, script], cwd=tmp_path, text=True)
-    assert re.search(rf"(captured\]|user:) {HOME}", printed)
+    assert re.search(rf"(\]|user:) {HOME}", printed)

@@ -1,5 +1,9 @@
 import pytest
-from google.adk.events import Event
+from google.adk import Runner, Workflow
+from google.adk.apps.app import EventsCompactionConfig
+from google.adk.apps.base_events_summarizer import BaseEventsSummarizer
+from google.adk.events import Event, EventActions
+from google.adk.events.event_actions import EventCompaction
 from google.adk.memory.memory_entry import MemoryEntry
 from google.adk.tools import load_memory
 from google.genai.types import ModelContent, Transcription, UserContent
@@ -7,7 +11,7 @@ from google.genai.types import ModelContent, Transcription, UserContent
 import memsvc
 from memsvc.api.rpcs import RPCS
 from memsvc.integrations.google_adk import MemsvcMemoryService
-from tests.integrations.runtimes.drivers import Adk
+from tests.integrations.runtimes.drivers import REPLY, Adk
 
 pytestmark = [pytest.mark.runtimes, pytest.mark.anyio]
 
@@ -88,3 +92,50 @@ async def test_a_bad_entry_is_refused_with_its_batch(service, stored, bad):
 async def test_an_empty_query_finds_nothing(service):
     await service.add_memory(memories=[entry(HOME)], **ANN)
     assert await found(service, " ") == []
+
+
+@pytest.mark.parametrize(("options", "uses"), [({}, 0), ({"peek": False}, 1)])
+async def test_a_search_is_no_use_unless_asked_to_be(client, engine, monkeypatch, options, uses):
+    used = []
+    monkeypatch.setattr(engine.core.usage, "add", lambda _, ids: used.extend(ids))
+    await client.store("The kiln is in the shed", kind="none", namespace="app/travel/ann")
+    await (agent := Adk(client, timeout=60, **options)).run("ann", "chat", "Where is the kiln?")
+    assert "shed" in agent.inputs[0]
+    assert len(used) == uses
+
+
+async def test_a_compaction_is_not_remembered(client, stored):
+    class Summarizer(BaseEventsSummarizer):
+        async def maybe_summarize_events(self, *, events):
+            compaction = EventCompaction(
+                start_timestamp=events[0].timestamp,
+                end_timestamp=events[-1].timestamp,
+                compacted_content=UserContent("I am a pilot, in short"),
+            )
+            return Event(author="user", actions=EventActions(compaction=compaction))
+
+    agent = Adk(client, timeout=60)
+    agent.runner.app.events_compaction_config = EventsCompactionConfig(
+        summarizer=Summarizer(), compaction_interval=1, overlap_size=0
+    )
+    for prompt in (HOME, "I have a cat"):
+        await agent.run("ann", "chat", prompt)
+    assert "pilot" in agent.inputs[0]
+    assert not any("pilot" in text for text in stored())
+
+
+async def test_what_a_workflow_hands_to_a_node_is_not_the_users(client, stored):
+    def draft(node_input):
+        return "I am a pilot, says the draft"
+
+    agent = Adk(client, timeout=60)
+    agent.runner = Runner(
+        app_name="travel",
+        node=Workflow(name="flow", edges=[("START", draft, agent.runner.agent)]),
+        session_service=agent.runner.session_service,
+        memory_service=agent.runner.memory_service,
+        auto_create_session=True,
+    )
+    await agent.run("ann", "chat", HOME)
+    assert "pilot" in agent.inputs[0]
+    assert stored() == [HOME, "".join(REPLY)]

@@ -1,9 +1,12 @@
 import asyncio
 import json
 import random
+from types import SimpleNamespace
 
 import pytest
 from agents import Agent, RunConfig, Runner, Session, SessionSettings, SQLiteSession, function_tool
+from agents.handoffs import default_handoff_history_mapper
+from agents.memory import OpenAIResponsesCompactionSession
 from agents.testing import ScriptedModel, assistant_message, function_call
 
 import memsvc
@@ -181,6 +184,7 @@ async def test_the_memories_fit_their_budget_and_cannot_close_their_frame(client
         ({"user_id": None}, "user_id"),
         ({"timeout": 0}, "timeout"),
         ({"max_tokens": 5}, "max_tokens"),
+        ({"profile_share": 2}, "profile_share"),
         ({"min_results": -1}, "min_results"),
     ],
 )
@@ -192,3 +196,32 @@ async def test_a_bad_option_is_refused_at_once(make, options, field):
 async def test_a_blocking_client_is_refused(admin):
     with pytest.raises(memsvc.InvalidArgument, match="connect_async"):
         MemsvcSession(admin, "chat", user_id="ann")
+
+
+async def test_a_pop_takes_back_one_item_also_in_another_object(make, stored):
+    await make().add_items(said("I like tea", "I have a dog", "I like tea"))
+    await make().pop_item()
+    assert stored() == ["I like tea", "I have a dog"]
+    await make().pop_item()
+    assert stored() == ["I like tea"]
+
+
+async def test_a_compaction_brings_back_nothing_that_was_forgotten(make, admin, stored):
+    kept = [*said("I live in Lisbon"), {"type": "compaction", "encrypted_content": "gAAAA"}]
+
+    async def compact(**_):
+        return SimpleNamespace(output=kept, usage=None)
+
+    api = SimpleNamespace(responses=SimpleNamespace(compact=compact))
+    session = OpenAIResponsesCompactionSession("chat", make(), client=api, compaction_mode="input")
+    await session.add_items(said("I live in Lisbon"))
+    assert admin.forget(source="user", namespace="app/ann").removed == 1
+    await session.run_compaction({"force": True})
+    assert (await make().get_items())[-1] == kept[-1]
+    assert stored() == []
+
+
+async def test_a_handoffs_summary_is_not_remembered(make, stored):
+    await make().add_items(default_handoff_history_mapper(said("I live in Lisbon")))
+    assert "Lisbon" in str(await make().get_items())
+    assert stored() == []

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 from pydantic_ai import Agent, ModelRequest, ModelResponse, TextPart, ToolCallPart, ToolReturn
 from pydantic_ai.capabilities import ProcessHistory
-from pydantic_ai.messages import TextContent
+from pydantic_ai.messages import CompactionPart, TextContent
 from pydantic_ai.models.function import FunctionModel
 
 import memsvc
@@ -82,9 +82,37 @@ async def test_a_turn_that_was_trimmed_from_the_history_is_recalled(make, inputs
     assert "memsvc-memories" not in inputs[-1]
     trimming = make(before=[ProcessHistory(lambda messages: messages[-1:])])
     await trimming.run(WHERE, user_id="ann", message_history=history)
-    assert f"captured] {HOME}" in inputs[-1]
+    assert f"] {HOME}" in inputs[-1]
 
 
 async def test_it_can_only_recall(make, stored):
     await make(remember=False).run(HOME, user_id="ann")
     assert stored() == []
+
+
+@pytest.mark.parametrize("kept", [0, 1])
+async def test_a_processors_summary_is_not_the_users(make, stored, kept):
+    def summarize(messages):
+        summary = ModelRequest.user_text_prompt("I am a pilot, in short")
+        return [summary, *messages[len(messages) - kept :]]
+
+    await make(after=[ProcessHistory(summarize)]).run(HOME, user_id="ann")
+    assert stored() == [HOME]
+
+
+async def test_a_regenerated_answer_takes_the_place_of_the_first(client, stored):
+    answers = iter(["Its river is the Douro", "Its river is the Tagus"])
+    model = FunctionModel(lambda *_: ModelResponse([TextPart(next(answers))]))
+    agent = Agent(model, capabilities=[MemsvcMemory(client, timeout=60)])
+    history = (await agent.run(HOME, user_id="ann")).all_messages()
+    await agent.run(message_history=history[:-1], user_id="ann")
+    assert stored() == [HOME, "Its river is the Tagus"]
+
+
+async def test_what_a_compaction_stands_for_is_not_rewound(make, stored):
+    history = []
+    for prompt in (HOME, "I have a cat"):
+        history = (await make().run(prompt, message_history=history, user_id="ann")).all_messages()
+    compacted = [*history[:2], ModelRequest([CompactionPart("I am a pilot, in short")])]
+    await make().run("I play chess", message_history=compacted, user_id="ann")
+    assert stored() == [HOME, "I have a cat", "I play chess"]
