@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from functools import partial
+from functools import cached_property, partial
 from typing import TypeVar
 
 from google.protobuf.message import Message
@@ -98,6 +98,10 @@ class Core:
             return embedder.reads
         if self._loading.locked():
             return lambda _: True
+        return self._tokenizer_reads
+
+    @cached_property
+    def _tokenizer_reads(self) -> readability.Reads:
         return readability.tokenizer_reads(self.storage, self.settings.embedder)
 
     @property

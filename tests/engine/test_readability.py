@@ -23,6 +23,8 @@ def test_stats_load_no_model_for_it(make_engine, monkeypatch):
     monkeypatch.delattr(store_info, "open_embedder")
     client = Client.over(make_engine(embedder=Settings().embedder, entailment="off"))
     assert client.stats().unreadable_share == 1
+    monkeypatch.delattr(readability, "tokenizer_reads")  # and the tokenizer only once
+    assert client.stats().unreadable_share == 1
 
 
 def test_each_backend_reads_a_bounded_sample_from_all_over(make_engine, store_url):

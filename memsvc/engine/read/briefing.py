@@ -9,6 +9,7 @@ import math
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 from memsvc.api import records
@@ -99,6 +100,7 @@ class Briefing:
         """`said` has the memories that other namespaces add. Undisputed copies are left out."""
         self._view, self._scope, self._budget, self._call = view, scope, budget, call
         self._room = budget.tokens
+        self._count = cache(budget.counter.count)  # a memory may be tried in several turns
         self._lines: dict[str, Line] = {}
         self._settled: set[str] = set()  # chosen, or stood in for
         self._missed: set[str] = set()
@@ -284,7 +286,7 @@ class Briefing:
             levels.restore(record := copy.copy(record))
         is_pinned = record.pinned or record.key
         section = SECTION_PINNED if is_pinned else SECTIONS.get(record.kind, section)
-        count, room = self._budget.counter.count, room - self._budget.overhead
+        count, room = self._count, room - self._budget.overhead
         longest = HANDOFF_TOKENS if section == SECTION_HANDOFF else LONGEST
         aim = room if record.pinned and not whole else min(room, longest)
         covered = self.reader.reachable(record.probably_covers[:])
