@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -51,7 +52,7 @@ def read_table(text: str, name: str, text_column: str | None) -> Iterator[Row]:
         )
     with at_line(name, header.line):
         field_names(header.names)
-    if twice := [n for n in header.names if n and header.names.count(n) > 1]:
+    if twice := [n for n, count in Counter(header.names).items() if n and count > 1]:
         raise fault(name, header.line, f"two columns are named {twice[0]!r}; rename one")
     for line, cells in _records(text, name, header):
         if not any(cell.strip() for cell in cells) or [c.strip() for c in cells] == header.names:

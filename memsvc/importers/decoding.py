@@ -40,4 +40,4 @@ def not_text(place: str, encoding: str) -> InvalidArgument:
 
 
 def _unix_lines(text: str) -> str:
-    return re.sub(r"\r+\n|\r", "\n", text)
+    return re.sub(r"(?<!\r)\r++\n|\r", "\n", text)

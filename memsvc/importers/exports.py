@@ -43,7 +43,7 @@ def is_export(text: str) -> bool:
     if not isinstance(first, dict):
         return False
     holds_item = any(isinstance(first.get(name), dict) for name in ("memory", "session"))
-    return holds_item and set(first) <= set(Item.DESCRIPTOR.fields_by_name)
+    return holds_item and "namespace" in first and set(first) <= set(Item.DESCRIPTOR.fields_by_name)
 
 
 def read_export(text: str, name: str) -> list[Item]:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath, PurePosixPath
+from typing import Any
 
 from memsvc.api import limits, validation
 from memsvc.api.messages import build
@@ -17,6 +18,8 @@ from memsvc.importers.dates import DateOrder, infer_order
 from memsvc.importers.decoding import decode
 from memsvc.importers.exports import is_export, read_export
 from memsvc.importers.json_entries import read_json
+from memsvc.importers.json_paths import is_nested, text_paths, with_texts_apart
+from memsvc.importers.limits import check_expansion
 from memsvc.importers.notes import read_note
 from memsvc.importers.other_memories import from_other_memories, is_mem0_export, read_mem0_export
 from memsvc.importers.rows import (
@@ -49,6 +52,7 @@ SUFFIXES = {
 READ_IN_A_FOLDER = {*SUFFIXES, ".txt", ".text", ".rst"}
 _REDACTED = "redacted, unless the setting secrets says warn or refuse"
 _ENTRY_LINES = 1000  # how far below its first line the words of an entry are looked for
+_NO_SPACE = re.compile(rb"\S")
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive or an Office file; unpack it, or save it as CSV or text",
     b"\xd0\xcf\x11\xe0": "an Office file; save it as CSV or text",
@@ -151,17 +155,18 @@ def read_file(
     if kind == "csv":
         found = read_table(_unfenced(text), name, options.text_column)
     elif kind == "json":
-        found = list(read_json(_unfenced(text), name))
+        found = list(read_json(_unfenced(text), name, options.text_column))
         records = [row.values for row in found if isinstance(row, Row)]
         chat = chat_of(name, records, options.labels_entries)
         if chat and not (options.format or options.text_column):
             return Contents(chats=[chat])
-        found = from_other_memories(found)
-    elif is_mem0_export(text):
-        found = read_mem0_export(text)
+        found = with_texts_apart(from_other_memories(found), options.text_column)
+    elif is_mem0_export(text, name):
+        found = read_mem0_export(text, name)
     else:
-        found = read_note(text, path, options.date_order)
+        found = read_note(text, name, path, options.date_order)
     source = options.source or (path if place or kind == "notes" else "")
+    found = _within_limit(found, name, len(data))
     return _checked(found, name, source, replace(options, format=kind), text.split("\n"))
 
 
@@ -169,6 +174,16 @@ def source_name(path: PurePath | str) -> str:
     """A path as a source: valid Unicode, the same on every system, and within the limit."""
     whole = normalize("NFC", str(path)).encode(errors="replace")
     return whole[-limits.NAME_BYTES :].decode(errors="ignore")
+
+
+def _within_limit(found: Iterable[Row | Notice], name: str, size: int) -> Iterator[Row | Notice]:
+    """A heading, a column's name or a tag is written once, and repeated in each entry."""
+    expanded = 0
+    for row in found:
+        if isinstance(row, Row):
+            expanded += sum(len(key) + len(str(value)) for key, value in row.values.items())
+            check_expansion(f"{name}, line {row.line}", size, expanded)
+        yield row
 
 
 def _checked(
@@ -185,16 +200,15 @@ def _checked(
             fields, others = sort_values(
                 with_text_from(row.values, column) if column else row.values
             )
-        if "text" in fields:
+        if "text" in fields and not is_nested(fields["text"]):
             rows.append((row.line, fields, others))
         else:
             contents.warnings.append(f"{name}, line {row.line}: no text, so it is skipped")
-            keys |= dict.fromkeys(row.values)
+            keys |= dict.fromkeys(_text_keys(row.values))
     if not rows:
         problem = contents.warnings[0] if contents.warnings else f"{name} has no text"
         question = f"; which of {', '.join(keys)[:200]} is the text? Name it with --text-column"
-        is_unnamed = keys and "text" not in field_names(set(map(plain_name, keys)))
-        raise NoEntries(f"{problem}; it gives no entries{question if is_unnamed else ''}")
+        raise NoEntries(f"{problem}; it gives no entries{question if keys else ''}")
     take_kinds((fields, others) for _, fields, others in rows)
     dates = (str(fields[time]) for _, fields, _ in rows for time in TIME_FIELDS if time in fields)
     order = options.date_order or infer_order(dates)
@@ -225,12 +239,20 @@ def _checked(
     return contents
 
 
+def _text_keys(values: dict[str, Any]) -> Iterable[str]:
+    """What `--text-column` could name in a row. Nothing, if its text is only blank."""
+    names = {plain_name(n) for n, value in values.items() if not is_nested(value)}
+    if "text" in field_names(names):
+        return []
+    return text_paths(values) if any(map(is_nested, values.values())) else values
+
+
 def _line_of(text: str, kind: str, lines: list[str], start: int) -> int:
     """Where the first secret of a kind begins, in an entry that starts at line `start`."""
     found = (text[each.start : each.end] for each in secrets.find(text) if each.kind == kind)
     head = next(found, "").partition("\n")[0]
     near = enumerate(lines[start - 1 : start + _ENTRY_LINES], start)
-    return next((number for number, line in near if head in line), start)
+    return next((number for number, line in near if head in line[: limits.TEXT_BYTES]), start)
 
 
 def _text(data: bytes, name: str, encoding: str | None) -> str:
@@ -269,17 +291,20 @@ def _format(text: str, name: str) -> str:
 
 def _pieces(entry: Entry) -> Iterator[Entry]:
     """The entry, cut at the widest breaks if its text is over the limit."""
-    rest = entry.text.encode()
+    whole = entry.text.encode()
     # Pieces under one key would replace each other, so such an entry is left to be refused.
-    if len(rest) <= limits.TEXT_BYTES or entry.key or entry.supersedes:
+    if len(whole) <= limits.TEXT_BYTES or entry.key or entry.supersedes:
         yield entry
         return
-    while rest:
-        head = rest[: limits.TEXT_BYTES].decode(errors="ignore")
-        if len(rest) > limits.TEXT_BYTES:
+    entry.ClearField("text")
+    start = 0
+    while word := _NO_SPACE.search(whole, start):
+        start = word.start()
+        head = whole[start : start + limits.TEXT_BYTES].decode(errors="ignore")
+        if len(whole) - start > limits.TEXT_BYTES:
             cuts = (head.rfind(mark, len(head) // 2) for mark in ("\n\n", "\n", ". ", "。", " "))
             head = head[: next((cut + 1 for cut in cuts if cut > 0), None)]
-        rest = rest[len(head.encode()) :].lstrip()
+        start += len(head.encode())
         piece = Entry()
         piece.CopyFrom(entry)
         piece.text = head.rstrip()

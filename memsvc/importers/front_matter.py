@@ -1,12 +1,16 @@
 """Front matter: the properties at the top of a note, in YAML or TOML."""
 
 import re
+import sys
 import tomllib
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 import yaml
+
+from memsvc.importers import limits
 
 Properties = dict[str, Any]
 
@@ -17,16 +21,40 @@ _YAML = re.compile(
     rf"(?:(?!---)(?:{_KEY}.*|[ \t\xa0#\]}}-].*)?\n)*+)(?:---|\.\.\.)[ \t]*$",
     re.MULTILINE,
 )
+_TOML_KEY = re.compile(
+    r"(?m)(?:^[ \t[]*+|[{,] *+)((?:(?:[\w-]++|\"[^\"\n]*+\"|'[^'\n]*+') *+\.? *+)++)"
+)
 _TOML = re.compile(r"\s*+\+\+\+[ \t]*\n(.*?\n)\+\+\+[ \t]*$", re.MULTILINE | re.DOTALL)
 
 
-def front_matter(text: str, start: int = 0) -> tuple[Properties, int]:
-    """The properties that stand at `start`, and where they end."""
+def all_front_matter(text: str, name: str) -> tuple[Properties, int]:
+    """The properties at the top, and their end. Editors put a block of theirs before a file's own.
+
+    Where two blocks give a property, the first holds, since it is the one that tools obey.
+    """
+    properties, end = front_matter(text, name)
+    while end and (more := front_matter(text, name, end))[1] > end:
+        for key, value in more[0].items():
+            if not any(flat(properties.get(key, ""))):
+                properties[key] = value
+        end = more[1]
+    return properties, end
+
+
+def front_matter(text: str, name: str, start: int = 0) -> tuple[Properties, int]:
+    """The properties that stand at `start` in the file `name`, and where they end."""
+    place = f"{name}, front matter"
     if found := _YAML.match(text, start):
-        return _yaml(found[1].replace("\xa0", " ")), found.end()
+        return _yaml(found[1].replace("\xa0", " "), place), found.end()
     if found := _TOML.match(text, start):
-        with suppress(tomllib.TOMLDecodeError, RecursionError):
+        for key in _TOML_KEY.findall(found[1]):
+            limits.check_depth(place, key.count("."))
+        try:
             return tomllib.loads(found[1]), found.end()
+        except RecursionError:
+            limits.check_depth(place, sys.getrecursionlimit())
+        except ValueError:
+            pass  # it is text
     return {}, start
 
 
@@ -43,26 +71,38 @@ def flat(value: object) -> Iterator[str]:
         yield re.sub(r"\[\[([^\[\]]*)\]\]", r"\1", words)
 
 
-def _yaml(block: str) -> Properties:
+def _yaml(block: str, place: str) -> Properties:
     """Read key by key, since editors write values that are no YAML, such as `globs: *.py`."""
-    properties: Properties = {}
+    values = defaultdict(list)
     indent = re.search(r"(?m)^ *(?=[^\s#])", block)
     assert indent
     for lines in re.split(rf"(?m)^{indent[0]}(?={_KEY})", block)[1:]:
         key = re.match(_KEY, lines)
         assert key
         name, written = key[0].strip(" :\"'"), lines[key.end() :]
-        value = _value(written)
-        properties[name] = [properties[name], value] if name in properties else value
-    return properties
+        values[name].append(_value(written, place))
+    return {name: given if len(given) > 1 else given[0] for name, given in values.items()}
 
 
-def _value(written: str) -> object:
+def _value(written: str, place: str) -> object:
     source = "key: " + written.expandtabs(2)
-    with suppress(yaml.YAMLError, RecursionError):
+    with suppress(yaml.YAMLError):
         # An alias is a glob here, and `#` starts a tag or a number more often than a comment.
         is_text = re.search(r"(?m)(?:^[ \t]*-|\A)[ \t]*#\w|\A[^\n\"']* #\w", written)
-        if not is_text and not any(isinstance(t, yaml.AliasToken) for t in yaml.scan(source)):
+        if not is_text and not _has_alias(source, place):
             return yaml.load(source, yaml.BaseLoader)["key"]  # text stays text: 007, NO, 1:30
     lines = [line.strip().removeprefix("- ") for line in written.strip().split("\n")]
     return lines if len(lines) > 1 else lines[0]
+
+
+def _has_alias(source: str, place: str) -> bool:
+    """Also refuses deep YAML, at its first levels: the parser's time grows with their square."""
+    depth = 0
+    for event in yaml.parse(source, yaml.BaseLoader):
+        if isinstance(event, yaml.AliasEvent):
+            return True
+        if isinstance(event, yaml.CollectionStartEvent):
+            limits.check_depth(place, depth := depth + 1)
+        elif isinstance(event, yaml.CollectionEndEvent):
+            depth -= 1
+    return False

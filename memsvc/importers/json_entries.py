@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from memsvc.importers.rows import Notice, Row, fault, field_names
+from memsvc.importers.json_paths import not_read
+from memsvc.importers.rows import Notice, Row, fault, field_names, plain_name
 
 _SPACE = re.compile(r"(?:\s+|(?://|#).*)*+")  # comments can stand only between top-level values
 _LISTS = ("entries", "memories", "results", "items", "data", "notes", "records", "entities")
 
 
-def read_json(text: str, name: str) -> Iterator[Row | Notice]:
+def read_json(text: str, name: str, text_key: str | None) -> Iterator[Row | Notice]:
     reader = _Reader(text, name)
     for start, value in reader.values():
         if isinstance(value, dict) and list(value) == ["stats"]:
@@ -20,8 +21,12 @@ def read_json(text: str, name: str) -> Iterator[Row | Notice]:
         shared: dict[str, Any] = {}
         if isinstance(value, list):
             entries = reader.elements(start)
-        elif keys := _lists(value):
+        elif keys := _lists(value, text_key):
             entries = chain(*(reader.elements(reader.member(start, key)) for key in keys))
+            if others := [
+                k for k in value if k not in keys and isinstance(value[k], list) and value[k]
+            ]:
+                yield not_read(reader.line_at(start), others)
             if isinstance(value.get("next"), str) and value["next"]:
                 yield Notice(reader.line_at(start), "this is one page of several; import each")
             shared = {"session_id": value["session_id"]} if "session_id" in value else {}
@@ -36,9 +41,11 @@ def read_json(text: str, name: str) -> Iterator[Row | Notice]:
             yield Row(line, shared | entry)
 
 
-def _lists(value: object) -> list[str]:
+def _lists(value: object, text_key: str | None) -> list[str]:
     """The keys of the entries, in such as the body of a Store request, a List reply or a graph."""
     if not isinstance(value, dict):
+        return []
+    if text_key and plain_name(text_key.partition(".")[0]) in map(plain_name, value):
         return []
     arrays = [key for key in value if isinstance(value[key], list)]
     first = next((key for key in _LISTS if key in arrays), None)

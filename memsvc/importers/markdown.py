@@ -6,57 +6,29 @@ number and its reason: "Push to main" means little without "Never do this".
 
 import re
 import textwrap
-from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
-from markdown_it import MarkdownIt
-from markdown_it.common.html_blocks import block_names
-from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode as Node
 
-from memsvc.importers.rows import Notice
+from memsvc.importers.blocks import (
+    CODE,
+    LISTS,
+    MARKER,
+    WHOLE_BULLET_CHARACTERS,
+    Blocks,
+    inline,
+    level_of,
+)
+from memsvc.importers.outlines import without_properties
+from memsvc.importers.sections import RECORD_CHARACTERS, Section, records, sections_of
+from memsvc.importers.stamps import is_stamp, opening_stamp, stamps_of
 from memsvc.patterns.sentences import sentences
 
-WHOLE_BULLET_CHARACTERS = 400  # up to here a bullet and the bullets under it are one thought
 LEAD_IN_CHARACTERS = 200  # a longer paragraph would drown each bullet that it introduces
 _FRAGMENT_CHARACTERS = 16  # "For example:" needs the sentence before it
 
-_PARSER = MarkdownIt("commonmark", {"inline_definitions": True, "maxNesting": 100})
-
-TAG = re.compile(r"<(/?)([A-Za-z][\w-]*+)(?:\s[^<>]*+)?>")
-_INLINE_CODE = re.compile(r"`[^`\n]*+`")
-
-
-class Element(NamedTuple):
-    """A tag that encloses several blocks, as `<bad-example>` and `<private>` may."""
-
-    name: str
-    first: int  # the block that opens it
-    last: int  # the block that closes it
-
-
-def elements(blocks: Iterable[str]) -> Iterator[Element]:
-    """Those of several lines, the inner before the outer. A tag that is never closed is text."""
-    opened: dict[str, list[tuple[int, int]]] = defaultdict(list)
-    for place, block in enumerate(blocks):
-        for number, line in enumerate(block.split("\n")):
-            for closes, name in TAG.findall(_INLINE_CODE.sub("", line)):
-                starts = opened[name.lower()]
-                if not closes:
-                    starts.append((place, number))
-                elif starts and (start := starts.pop()) != (place, number):
-                    yield Element(name.lower(), start[0], place)
-
-
-_PARSER.enable("table").disable("inline")
-_OTHER_BULLETS = re.compile(r"^(\s*)[•◦▪‣●·–][ \t]+")
-# Word processors and web pages put other spaces where Markdown wants a plain one.
-_MARKUP = re.compile(r"^\s*+(?:(?:[-*+•◦▪‣●·–>]|\d+[.)]|#+)\s++)*+")
-_MARKER = re.compile(r"^\s*(?:[-*+•◦▪‣●·–]|\d+[.)])(?=\s|$)")
-_COMMENT = re.compile(r"<!--.*?(?:-->|(\Z))", re.DOTALL)
-_NO_COMMENT = "<\u200b!--"
 _REASON = re.compile(
     r"(?i)[>\s*_]*+(?:because\b|(?:why|reason|rationale|how to apply|exception)s?[*_]*[:：?]"
     r"|(?:(?-i:A)|answer)[*_]*[:：])"
@@ -66,10 +38,6 @@ _OPEN = re.compile(
     r"(?i)[:：?？][*_]*\Z|\A(\*\*|__)[^*\n]*[^*\n.!。]\1\Z"
     r"|\b(?:(?:the\s+following|as\s+follows|below)\b[^.!]{0,80}|th(?:is|ese)(?:\s\w+)?)[.!*_]*\Z"
 )
-_INCLUDE = re.compile(r"@(?:README|\S+\.(?:mdc?|txt|json|toml|ya?ml)|\S*/[^\s/]+\.[a-z]{1,4})")
-_EMBED = re.compile(r"!\[\[[^\[\]]*\]\]")
-_LISTS = ("bullet_list", "ordered_list")
-_CODE = ("fence", "code_block")
 
 
 @dataclass(frozen=True)
@@ -88,99 +56,78 @@ def labelled(context: Sequence[str], words: str) -> str:
 
 
 class Document:
-    def __init__(self, text: str) -> None:
-        self._lines = [
-            _MARKUP.sub(lambda markup: re.sub(r"[^\S\t]", " ", markup[0]), line)
-            for line in text.split("\n")
-        ]
-        parsed = "\n".join(_OTHER_BULLETS.sub(r"\1- ", line) for line in self._lines)
-        # A comment that never ends is text. The parser would hide the rest of the file in it.
-        closed, mark, rest = parsed.rpartition("-->")
-        self._root = Node(_PARSER.parse(closed + mark + rest.replace("<!--", _NO_COMMENT)))
-        self._sections: list[tuple[Node | None, list[Node]]] = [(None, [])]
-        self._tags: dict[int, list[str]] = {}  # by line, the names of the long elements around it
-        for block in self._enclosed(self._root.children):
-            if block.type == "heading":
-                self._sections.append((block, []))
-            else:
-                self._sections[-1][1].append(block)
-        headings = [heading for heading, _ in self._sections if heading]
-        levels = list(map(_level, headings))
-        self.has_headings = bool(headings)
-        # The one heading above all others is the title.
-        has_title = bool(levels) and levels[0] < min(levels[1:], default=2)
-        self._title = headings[0] if has_title and not self._has_preamble() else None
-        self.title = _inline(self._title) if self._title else ""
+    def __init__(self, blocks: Blocks) -> None:
+        self._parsed = blocks
+        self._expanded = 0
+        self._words, self._source, self._joined = blocks.words, blocks.source, blocks.joined
+        self.title, self._sections = sections_of(blocks)
 
-    def pieces(self) -> Iterator[Piece | Notice]:
+    def pieces(self) -> Iterator[Piece]:
         """The context of each leaves out the title."""
-        yield from self._notices()
-        levels = [_level(heading) for heading, _ in self._sections]
-        path: dict[int, str] = {}
-        for number, (heading, body) in enumerate(self._sections):
-            is_named = heading is not None and heading is not self._title
-            if heading and is_named:
-                path = {level: words for level, words in path.items() if level < levels[number]}
-                path[levels[number]] = _inline(heading)
-            context = list(path.values())
-            pieces = list(self._blocks(body, context))
-            is_leaf = number + 1 == len(levels) or levels[number + 1] <= levels[number]
-            if heading and is_named and is_leaf and not pieces:
-                pieces = list(_piece(heading, context[:-1], context[-1]))  # the heading is the note
-            for piece in pieces:
-                tags = self._tags.get(piece.line, [])
-                yield Piece(piece.line, [*piece.context, *tags], piece.words, context)
-
-    def _enclosed(self, blocks: list[Node]) -> list[Node]:
-        """With each short element as one block. A private one is, too, or it could not be found."""
-        ends: dict[int, int] = {}
-        for name, first, last in elements(
-            "" if b.type in _CODE else self._source(b) for b in blocks
+        if all(
+            self._is_unfilled(each.body)
+            for each in self._sections
+            if each.body or (each.heading and each.is_leaf)
         ):
-            if first == last and name != "private":
-                continue
-            start, end = _span(blocks[first])[0], _span(blocks[last])[1]
-            is_short = sum(map(len, self._lines[start:end])) <= WHOLE_BULLET_CHARACTERS
-            if name == "private" or (
-                is_short and all(b.type != "heading" for b in blocks[first:last])
-            ):
-                ends[first] = last
-            elif name not in block_names:  # the tags of HTML only lay out
-                for line in range(start + 1, end + 1):
-                    self._tags[line] = list(dict.fromkeys([name, *self._tags.get(line, [])]))
-        joined: list[Node] = []
-        last = -1
-        for place, block in enumerate(blocks):
-            if place <= last or place in ends:
-                span = [_span(joined.pop() if place <= last else block)[0], _span(block)[1]]
-                block = Node([Token("html_block", "", 0, map=span)]).children[0]
-            joined.append(block)
-            last = max(last, ends.get(place, place))
-        return joined
+            return  # a template, with nothing but headings over empty bullets
+        for first, *others in records(self._sections):
+            yield from self._record(first, others) if others else self._section(first, first.path)
 
-    def _has_preamble(self) -> bool:
-        """A heading in the middle of a note is the title of no more than what follows it."""
-        return any(block.type in _LISTS for block in self._sections[0][1])
+    def _is_unfilled(self, body: Sequence[Node]) -> bool:
+        """Whether it is empty bullets and nothing else."""
+        items = (item for block in body for item in block.children)
+        is_lists = {block.type for block in body} == {"bullet_list"}
+        return is_lists and not any(item.children for item in items)
 
-    def _notices(self) -> Iterator[Notice]:
-        for block in self._root.walk(include_self=False):
-            if block.type == "paragraph":
-                for number, line in enumerate(self._source(block).split("\n"), _span(block)[0] + 1):
-                    if _INCLUDE.fullmatch(line.strip()):
-                        yield Notice(
-                            number, f"{line.strip()} is not followed; import that file too"
-                        )
-        for block in self._root.children[-1:]:
-            start, end = _span(block)
-            is_closed = end - start > 1 and self._lines[end - 1].strip().startswith(block.markup)
-            if block.type == "fence" and not is_closed:
-                yield Notice(start + 1, "this code block never ends, so it is read to the end")
+    def _section(self, section: Section, context: list[str]) -> Iterator[Piece]:
+        pieces = self._under(section.heading if section.is_leaf else None, section.body, context)
+        for piece in pieces:
+            tags = self._parsed.tags.get(piece.line, [])
+            yield Piece(piece.line, [*piece.context, *tags], piece.words, section.path)
+
+    def _under(self, heading: Node | None, body: Sequence[Node], context: list[str]) -> list[Piece]:
+        """The pieces of a body. If it has none, the heading that ends `context` is the note."""
+        pieces = list(self._blocks(body, context))
+        if pieces or not heading or is_stamp(context[-1]):
+            return pieces
+        return list(self._piece(heading, context[:-1], context[-1]))
+
+    def _record(self, first: Section, others: list[Section]) -> Iterator[Piece]:
+        """Sections that belong together: one piece, or if they are long, each behind the first."""
+        parts = [(each, list(self._section(each, each.path))) for each in (first, *others)]
+        opening = parts[0][1]
+        words = [self._whole(section, pieces) for section, pieces in parts]
+        tags = {tuple(self._parsed.tags.get(p.line, [])) for _, pieces in parts for p in pieces}
+        is_log = any(sum(bool(stamps_of(p.words)) for p in pieces) > 1 for _, pieces in parts)
+        if words[0] and sum(map(len, words)) <= RECORD_CHARACTERS and tags == {()} and not is_log:
+            named = zip(others, words[1:], strict=True)
+            rest = (
+                labelled([s.name], w) if w else s.name
+                for s, w in named
+                if not self._is_unfilled(s.body)
+            )
+            yield Piece(opening[0].line, first.path, "\n\n".join([words[0], *rest]), first.path)
+            return
+        yield from opening
+        lead_in = textwrap.shorten(words[0], LEAD_IN_CHARACTERS, placeholder="…")
+        for section, pieces in parts[1:]:
+            context = section.path if is_log else [*first.path, lead_in, section.name]
+            for piece in pieces:
+                yield replace(piece, context=[*context, *piece.context[len(section.path) :]])
+
+    def _whole(self, section: Section, pieces: list[Piece]) -> str:
+        """All that a section's body says."""
+        if self._is_unfilled(section.body):
+            return ""
+        if len(pieces) == 1 and pieces[0].context == section.path:
+            return pieces[0].words
+        return self._joined([b for b in section.body if self._words(b)])
 
     def _blocks(self, blocks: Sequence[Node], context: list[str]) -> Iterator[Piece]:
         waiting = deque(block for block in blocks if self._words(block))
         while waiting:
             block = waiting.popleft()
-            if block.type in (*_LISTS, "table"):
+            if block.type in (*LISTS, "table"):
                 yield from self._listing(block, context, waiting)
                 continue
             parts = [block]
@@ -189,33 +136,33 @@ class Document:
             ):
                 parts.append(waiting.popleft())
             words = self._joined(parts)
-            if parts[-1].type == "paragraph" and waiting and waiting[0].type in (*_LISTS, "table"):
+            if parts[-1].type == "paragraph" and waiting and waiting[0].type in (*LISTS, "table"):
                 yield from self._led(block, words, context, waiting)
             else:
-                yield from _piece(block, context, words)
+                yield from self._piece(block, context, words)
 
     def _led(
         self, block: Node, words: str, context: list[str], waiting: deque[Node]
     ) -> Iterator[Piece]:
         """A paragraph, and the list or table that follows it."""
-        lead_in = words if len(words) <= LEAD_IN_CHARACTERS else _last_sentence(words)
-        is_label = not words.rstrip("*_").endswith((".", "!", "。"))
+        lead_in = _lead_in(words)
+        is_label = not lead_in.rstrip("*_").endswith((".", "!", "。"))
         pieces = list(self._listing(waiting.popleft(), [*context, lead_in], waiting))
         if not (pieces and is_label and lead_in == words):
-            yield from _piece(block, context, words)
+            yield from self._piece(block, context, words)
         for piece in pieces:
-            if is_label or len(piece.context) > len(context) + 1:
+            if is_label or len(piece.context) > len(context) + 1 or opening_stamp(piece.words):
                 yield piece
             else:  # a whole sentence may not be about the list, so both stand as written
-                bullet = "" if _MARKER.match(piece.words) else "- "
-                yield Piece(piece.line, context, f"{lead_in}\n{bullet}{piece.words}")
+                bullet = "" if MARKER.match(piece.words) else "- "
+                yield self._counted(Piece(piece.line, context, f"{lead_in}\n{bullet}{piece.words}"))
 
     def _continues(self, block: Node, following: Node) -> bool:
         """Whether the second would be misread without the first, or the first without it."""
         words = self._words(block)
-        if following.type in (*_LISTS, "table"):
+        if following.type in (*LISTS, "table"):
             return block.type == "paragraph" and bool(_REASON.match(words))
-        if following.type in _CODE or _REASON.match(self._words(following)):
+        if following.type in CODE or _REASON.match(self._words(following)):
             return True
         is_unfinished = following.type == "blockquote" and words[-1].isalnum()
         return block.type == "paragraph" and (bool(_OPEN.search(words)) or is_unfinished)
@@ -224,10 +171,11 @@ class Document:
         """Nothing says how many paragraphs a lead-in is about, so a few stay with it as written."""
         if {parts[0].type, parts[-1].type, waiting[0].type} != {"paragraph"}:
             return False
-        leads_list = len(waiting) > 1 and waiting[1].type in (*_LISTS, "table")
+        leads_list = len(waiting) > 1 and waiting[1].type in (*LISTS, "table")
         return (
             bool(_OPEN.search(self._words(parts[0])))
             and not (leads_list or _OPEN.search(self._words(waiting[0])))
+            and not opening_stamp(self._words(waiting[0]))
             and len(self._joined([*parts, waiting[0]])) <= WHOLE_BULLET_CHARACTERS
         )
 
@@ -235,15 +183,15 @@ class Document:
         """A list or a table, with the reasons that follow it."""
         pieces = list((self._table if block.type == "table" else self._list)(block, context))
         reasons: list[Node] = []
-        while waiting and waiting[0].type not in _LISTS and _REASON.match(self._words(waiting[0])):
+        while waiting and waiting[0].type not in LISTS and _REASON.match(self._words(waiting[0])):
             reasons.append(waiting.popleft())
             while waiting and self._continues(reasons[-1], waiting[0]):
                 reasons.append(waiting.popleft())
         if not reasons or not pieces:
-            yield from pieces or _piece(block, context, self._joined(reasons))
+            yield from pieces or self._piece(block, context, self._joined(reasons))
         elif len(pieces) > 1 and len(self._source(block)) <= WHOLE_BULLET_CHARACTERS:
             # The reason may be for the last item or for all of them.
-            yield from _piece(block, context, self._joined([block, *reasons]))
+            yield from self._piece(block, context, self._joined([block, *reasons]))
         else:
             yield from pieces[:-1]
             yield replace(pieces[-1], words=f"{pieces[-1].words}\n\n{self._joined(reasons)}")
@@ -253,77 +201,78 @@ class Document:
         if block.type == "ordered_list" and len(set(numbers)) == 1:  # each is written "1."
             numbers = [str(int(numbers[0]) + place) for place in range(len(numbers))]
         pieces: list[Piece] = []
-        for item, number in zip(block.children, numbers, strict=True):
-            words = self._words(item)
-            if pieces and not number and _REASON.match(words):
+        path: dict[int, str] = {}  # a heading with nothing in its bullet heads those that follow
+        following = [*block.children[1:], None]
+        for item, number, after in zip(block.children, numbers, following, strict=True):
+            words, step = self._words(item), f"{number}. " if number else ""
+            if heading := _heading_of(item):
+                path = {level: name for level, name in path.items() if level < level_of(heading)}
+                name, body = step + inline(heading), item.children[1:]
+                if not body and after and self._words(after) and _is_under(after, heading):
+                    path[level_of(heading)] = name
+                elif not self._is_unfilled(body):
+                    pieces += self._under(heading, body, [*context, *path.values(), name])
+            elif pieces and not number and _REASON.match(words):
                 pieces[-1] = replace(pieces[-1], words=f"{pieces[-1].words}\n{words}")
             else:
-                pieces += self._item(item, context, f"{number}. " if number else "")
+                pieces += self._item(item, [*context, *path.values()], step)
         yield from pieces
 
     def _item(self, item: Node, context: list[str], number: str) -> Iterator[Piece]:
         words = self._words(item)
-        nested = any(child.type in _LISTS for child in item.children)
+        nested = any(child.type in LISTS for child in item.children)
         if not nested or len(words) <= WHOLE_BULLET_CHARACTERS:
-            yield from _piece(item, context, words and number + words)
+            yield from self._piece(item, context, words and number + words)
             return
         first, *rest = item.children
         if first.type != "paragraph":
             yield from self._blocks(item.children, [*context, number])
             return
         head = self._words(first)
-        if len(head) > LEAD_IN_CHARACTERS:
-            yield from _piece(first, context, number + head)
-            head = _last_sentence(head)
-        pieces = list(self._blocks(rest, [*context, number + head]))
-        yield from pieces or _piece(first, context, number + head)
+        lead_in = _lead_in(head)
+        pieces = list(self._blocks(rest, [*context, number + lead_in]))
+        if lead_in != head or not pieces:
+            yield from self._piece(first, context, number + head)
+        yield from pieces
 
     def _table(self, table: Node, context: list[str]) -> Iterator[Piece]:
         head, *body = (row for part in table.children for row in part.children)
-        names = list(map(_inline, head.children))
+        names = list(map(inline, head.children))
         pieces: list[Piece] = []
         for row in body:
-            cells = zip(names, map(_inline, row.children), strict=False)
+            cells = zip(names, map(inline, row.children), strict=False)
             words = "; ".join(f"{name}: {cell}" if name else cell for name, cell in cells if cell)
             # Markdown drops the cells that a row has too many, as where code holds a pipe.
             written = self._source(row)
             fits = len(re.findall(r"(?<!\\)\|", written.strip("|"))) < len(names)
-            pieces += _piece(row, context, words if fits else written)
-        yield from pieces or _piece(head, context, "; ".join(filter(None, names)))
+            pieces += self._piece(row, context, words if fits else written)
+        yield from pieces or self._piece(head, context, "; ".join(filter(None, names)))
 
-    def _joined(self, blocks: Sequence[Node]) -> str:
-        gaps = ("\n" if block.type in (*_CODE, *_LISTS) else "\n\n" for block in blocks)
-        return "".join(g + self._words(b) for g, b in zip(gaps, blocks, strict=True)).lstrip("\n")
+    def _piece(self, block: Node, context: list[str], words: str) -> Iterator[Piece]:
+        if words.strip():
+            yield self._counted(Piece(self._parsed.line(block), context, words))
 
-    def _words(self, block: Node) -> str:
-        """What the block says: nothing, if it is only markup or points to another file."""
-        words = self._source(block)
-        if block.type == "html_block":
-            words = _COMMENT.sub(lambda found: "" if found[1] is None else found[0], words)
-            is_markup = not TAG.sub(lambda tag: tag[0] if "=" in tag[0] else "", words).strip()
-            return "" if is_markup else words.strip()
-        if block.type in ("paragraph", "list_item"):
-            lines = words.split("\n")
-            is_plain = all(child.type in ("inline", "paragraph") for child in block.children)
-            return "\n".join(line for line in lines if not (is_plain and _is_pointer(line))).strip()
-        is_blank = block.type == "fence" and not (block.content + block.info).strip()
-        return "" if block.type == "hr" or is_blank else words
-
-    def _source(self, block: Node) -> str:
-        """The block as written, without the bullet in front of it."""
-        start, end = _span(block)
-        first, *rest = (line.rstrip() for line in self._lines[start:end])
-        opens_item = (
-            block.parent and block.parent.type == "list_item" and _span(block.parent)[0] == start
-        )
-        if block.type == "list_item" or opens_item:
-            first = _MARKER.sub(lambda marker: " " * len(marker[0]), first)
-            return f"{first.strip()}\n{textwrap.dedent(chr(10).join(rest))}".strip()
-        return textwrap.dedent("\n".join([first, *rest])).strip("\n")
+    def _counted(self, piece: Piece) -> Piece:
+        """A table's header and a list's lead-in are repeated in the words of each piece."""
+        self._expanded += len(piece.words)
+        self._parsed.check_expansion(piece.line, self._expanded)
+        return piece
 
 
-def _is_pointer(line: str) -> bool:
-    return bool(_INCLUDE.fullmatch(line.strip()) or _EMBED.fullmatch(line.strip()))
+def _heading_of(item: Node) -> Node | None:
+    """The heading that a bullet starts with, as in an outline."""
+    return next((first for first in item.children[:1] if first.markup.startswith("#")), None)
+
+
+def _is_under(item: Node, heading: Node) -> bool:
+    own = _heading_of(item)
+    return not own or level_of(own) > level_of(heading)
+
+
+def _lead_in(paragraph: str) -> str:
+    """As much of a paragraph as stands in front of what it leads."""
+    words = without_properties(paragraph)
+    return words if len(words) <= LEAD_IN_CHARACTERS else _last_sentence(words)
 
 
 def _last_sentence(paragraph: str) -> str:
@@ -331,21 +280,3 @@ def _last_sentence(paragraph: str) -> str:
     while before and (last[0].islower() or len(last) < _FRAGMENT_CHARACTERS):  # as after "e.g."
         last = f"{before.pop()} {last}"
     return last
-
-
-def _piece(block: Node, context: list[str], words: str) -> Iterator[Piece]:
-    if words.strip():
-        yield Piece(_span(block)[0] + 1, context, words)
-
-
-def _inline(block: Node) -> str:
-    return block.children[0].content.replace(_NO_COMMENT, "<!--")
-
-
-def _level(heading: Node | None) -> int:
-    return int(heading.tag[1]) if heading else 0
-
-
-def _span(block: Node) -> tuple[int, int]:
-    assert block.map
-    return block.map

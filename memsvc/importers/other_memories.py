@@ -44,38 +44,38 @@ def _mem0_entry(record: Mapping[str, Any]) -> dict[str, Any] | None:
     return values
 
 
-def is_mem0_export(text: str) -> bool:
+def is_mem0_export(text: str, name: str) -> bool:
     """Whether it is the Markdown of Mem0's plugin. A note has an id and a date only once."""
-    blocks = _blocks(text)
+    blocks = _blocks(text, name)
     properties, start, _ = next(blocks, (None, 0, 0))
     if not properties or text[:start].strip():
         return False
     return {"confidence", "categories"} <= properties.keys() or next(blocks, None) is not None
 
 
-def read_mem0_export(text: str) -> Iterator[Row]:
-    blocks = list(_blocks(text))
+def read_mem0_export(text: str, name: str) -> Iterator[Row]:
+    blocks = list(_blocks(text, name))
     line, counted = 1, 0
     stops = [start for _, start, _ in blocks[1:]] + [len(text)]
     for (properties, start, end), stop in zip(blocks, stops, strict=True):
         line, counted = line + text.count("\n", counted, start), start
         values = {n: ", ".join(flat(v)) for n, v in properties.items() if n not in _BOOKKEEPING}
-        tags = ",".join(values.pop(name, "") for name in ("type", "categories", "tags"))
+        tags = ",".join(values.pop(key, "") for key in ("type", "categories", "tags"))
         yield Row(line, values | {"text": text[end:stop], "tags": tags})
 
 
-def _blocks(text: str) -> Iterator[tuple[Properties, int, int]]:
+def _blocks(text: str, name: str) -> Iterator[tuple[Properties, int, int]]:
     """The front matter of each memory, with its start and its end."""
     end = 0
     for rule in re.finditer(r"(?m)^---", text):
         if rule.start() >= end:
-            properties, after = front_matter(text, rule.start())
+            properties, after = front_matter(text, name, rule.start())
             if {"id", "created_at"} <= properties.keys():
                 end = after
                 yield properties, rule.start(), end
 
 
-def _graph_entries(record: Mapping[str, Any]) -> list[dict[str, Any]]:
+def _graph_entries(record: Mapping[str, Any]) -> Iterable[dict[str, Any]]:
     """Of a knowledge graph: one for a relation, or for each observation of an entity."""
     if "text" in record:
         return []
@@ -89,4 +89,6 @@ def _graph_entries(record: Mapping[str, Any]) -> list[dict[str, Any]]:
     entity = f"{name} ({kind})" if kind else name  # an observation does not repeat it
     said = record.get("observations") or []
     words = [str(each or "").strip() for each in (said if isinstance(said, list) else [said])]
-    return [{"text": each and f"{entity}: {each}"} for each in words] or [{"text": entity}]
+    return (
+        ({"text": each and f"{entity}: {each}"} for each in words) if words else [{"text": entity}]
+    )

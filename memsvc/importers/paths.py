@@ -22,6 +22,7 @@ from memsvc.importers.files import (
     source_name,
 )
 from memsvc.importers.folders import IGNORED, files_in
+from memsvc.importers.note_dates import day_in_name
 from memsvc.importers.rows import NoEntries
 
 
@@ -78,8 +79,12 @@ def _read_folder(folder: Path, options: Options) -> Contents:
         except NotText as error:
             contents.leave_unread(place, str(error))
         except NoEntries as error:
-            contents.warnings.append(str(error))
-            if SUFFIXES.get(path.suffix.lower(), "notes") != "notes":
+            is_note = SUFFIXES.get(path.suffix.lower(), "notes") == "notes"
+            if is_note and day_in_name(str(place), options.date_order):
+                contents.passed_over["empty day"] += 1
+            else:
+                contents.warnings.append(str(error))
+            if not is_note:
                 contents.unread.add(source_name(place))
         except (InvalidArgument, OSError) as error:
             contents.leave_faulty(place, path, error)

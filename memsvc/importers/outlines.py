@@ -1,0 +1,123 @@
+"""Outlines as Logseq writes them, and logs: what Markdown alone would misread in them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
+from typing import NamedTuple
+
+from memsvc.importers.stamps import opening_stamp
+
+ENTRY_MARK = "§"  # alone on a line, it parts entries
+
+_NAME = r"[^\W\d][\w./-]{0,60}"
+_PROPERTY = re.compile(rf"({_NAME})::(?: +(.*))?")
+_FIRST_BLOCK = re.compile(rf"\s*+(?:- )?((?: *{_NAME}::(?: .*)?(?:\n|\Z))++)(?![ \t])")
+_EDITOR_STATE = re.compile(
+    r"(?:id|collapsed|heading|background-color|(?:logseq\.|card-|query-|hl-|ls-)[\w.-]+)::(?: .*)?"
+    r"|:LOGBOOK:|CLOCK: \[.*|:END:"
+)
+_LINE = re.compile(r"(\s*)(-(?: +|$))?(.*)")
+_FENCE = re.compile(r"(?:[*+] +|\d+[.)] +)?(`{3,}+(?!.*`)|~{3,})")
+_HEADING = re.compile(r"#{1,6} ")
+
+
+class Line(NamedTuple):
+    number: int
+    indent: str = ""
+    bullet: str = ""
+    words: str = ""
+    is_code: bool = False
+
+    @property
+    def text(self) -> str:
+        return self.indent + self.bullet + self.words
+
+
+def page_properties(text: str, start: int) -> tuple[dict[str, str], int]:
+    """The `name:: value` lines of the block at `start`, if it has no others, and their end."""
+    if not (found := _FIRST_BLOCK.match(text, start)):
+        return {}, start
+    lines = (line.words for line in _without_editor_state(_lines(found[1])))
+    return properties_in("\n".join(lines)), found.end()
+
+
+def properties_in(text: str) -> dict[str, str]:
+    """Those of a block, without those of the bullets under it."""
+    own = takewhile(lambda line: not line.bullet, _lines(text))
+    found = (_PROPERTY.fullmatch(line.words) for line in own if not line.is_code)
+    return {each[1]: each[2] for each in found if each and each[2]}
+
+
+def without_properties(text: str) -> str:
+    return "\n".join(line for line in text.split("\n") if not _PROPERTY.fullmatch(line.strip()))
+
+
+def as_markdown(text: str) -> list[Line]:
+    """The lines as Markdown must have them, each with its number in the text."""
+    lines = _without_empty_bullets(_without_editor_state(_lines(text)))
+    return list(_with_entries_apart(_with_bullets_on_headings(lines)))
+
+
+def _lines(text: str) -> Iterator[Line]:
+    fence = ""
+    for number, written in enumerate(text.split("\n"), 1):
+        parts = _LINE.match(written)
+        assert parts
+        indent, bullet, words = parts.groups("")
+        line = Line(number, indent, bullet, words, is_code=bool(fence))
+        if not fence and (opening := _FENCE.match(line.words)):
+            fence = opening[1]
+        elif line.words.startswith(fence) and not line.words.strip(fence[:1]):
+            fence = ""
+        yield line
+
+
+def _without_editor_state(lines: Iterable[Line]) -> Iterator[Line]:
+    for line in lines:
+        if line.is_code or not _EDITOR_STATE.fullmatch(line.words):
+            yield line
+        elif line.bullet:
+            yield line._replace(words="")
+
+
+def _without_empty_bullets(lines: Iterable[Line]) -> Iterator[Line]:
+    """Markdown takes one under a line for a heading's underline. What it holds moves up."""
+    dropped: list[int] = []  # the depths of those around the line
+    before = Line(0)
+    for line in lines:
+        depth = line.indent.count("\t")
+        if line.text and not line.is_code and (line.bullet or not depth):
+            dropped = [each for each in dropped if each < depth]
+        is_empty = line.bullet and not (line.words or line.is_code)
+        if is_empty and depth and not _HEADING.match(before.words):
+            dropped.append(depth)
+        else:
+            yield (before := line._replace(indent=line.indent.removeprefix("\t" * len(dropped))))
+
+
+def _with_bullets_on_headings(lines: Iterable[Line]) -> list[Line]:
+    """Logseq leaves the bullet off a first heading. The blocks under it would then be code."""
+    mended: list[Line] = []
+    heading = None  # the place of the heading just above
+    for line in lines:
+        if heading is not None and line.bullet and line.indent == "\t":
+            first, *properties = mended[heading:]
+            indented = (each._replace(indent="  ") for each in properties)
+            mended[heading:] = [first._replace(bullet="- "), *indented]
+        if line.bullet or not _PROPERTY.fullmatch(line.words):
+            heading = len(mended) if _HEADING.match(line.text) and not line.is_code else None
+        mended.append(line)
+    return mended
+
+
+def _with_entries_apart(lines: Iterable[Line]) -> Iterator[Line]:
+    """A blank line around each mark between entries, and before each stamped line of a log."""
+    for line in lines:
+        blank, is_plain = Line(line.number), not (line.is_code or line.bullet)
+        if is_plain and line.words == ENTRY_MARK:
+            yield from (blank, line._replace(indent=""), blank)
+            continue
+        has_markup = line.indent or re.match(r"[|>]|[*+•] |\d+[.)] ", line.words)
+        if is_plain and not has_markup and opening_stamp(line.words):
+            yield blank
+        yield line

@@ -1,0 +1,139 @@
+"""The sections of a note, and which of them belong together."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from markdown_it.tree import SyntaxTreeNode as Node
+
+from memsvc.importers.blocks import LISTS, Blocks, as_one, inline, level_of
+from memsvc.importers.outlines import ENTRY_MARK
+from memsvc.importers.rows import plain_name
+from memsvc.importers.stamps import is_stamp
+
+RECORD_CHARACTERS = 1200  # up to here an entry, or a decision with its reasons, is one memory
+_STAMP_LEVEL = 7  # a paragraph that is only a date heads what follows it, below all headings
+_QUALIFIER = re.compile(r"\([^()]*\)$")  # as in "Decision (Debug)"
+
+
+@dataclass
+class Section:
+    """A heading and the blocks up to the next. The title's section has no heading, and level 0."""
+
+    heading: Node | None = None
+    level: int = 0
+    path: list[str] = field(default_factory=list)  # the headings above it, and its own
+    body: list[Node] = field(default_factory=list)
+    is_leaf: bool = True
+
+    @property
+    def name(self) -> str:
+        return self.path[-1] if self.path else ""
+
+
+def sections_of(blocks: Blocks) -> tuple[str, list[Section]]:
+    """The title and the sections. Each entry between two marks starts afresh."""
+    entries = _entries(blocks)
+    title = _title([block for entry in entries for block in entry])
+    sections = []
+    for entry in entries:
+        sections.append(Section())
+        path: dict[int, str] = {}
+        for block in entry:
+            if block is title:
+                sections.append(Section())
+            elif level := _level(block):
+                sections[-1].is_leaf = level <= sections[-1].level
+                path = {above: name for above, name in path.items() if above < level}
+                path[level] = inline(block)
+                sections.append(Section(block, level, list(path.values())))
+            else:
+                sections[-1].body.append(block)
+    return inline(title) if title else "", sections
+
+
+def records(sections: list[Section]) -> Iterator[list[Section]]:
+    """The sections in groups. Headings that come again are the fields of a record.
+
+    A record opens with the first such heading, as "Decision", or with a name of its own, as "Slow
+    start" before "Cause" and "Fix".
+    """
+    keys = _keys(sections)
+    counts = Counter(keys)
+    is_field = [
+        bool(each.path) and counts[key] > 1 for each, key in zip(sections, keys, strict=True)
+    ]
+    # Those that do not always follow a heading that could name a record.
+    nameless = {
+        keys[place]
+        for place in range(1, len(keys))
+        if is_field[place - 1] or not sections[place - 1].path
+    }
+    record, names = [sections[0]], {""}
+    for place, (before, section) in enumerate(pairwise(sections), 1):
+        name, has_fields = _field_name(section), is_field[place - 1]
+        is_reason = name == "rationale" and _field_name(before).startswith("decision")
+        is_next_field = is_field[place] and (has_fields or keys[place] not in nameless)
+        if is_reason or (is_next_field and name not in names and section.level >= record[0].level):
+            record.append(section)
+            names.add(name)
+        else:
+            yield record
+            record, names = [section], {name}
+    yield record
+
+
+def _keys(sections: list[Section]) -> list[int]:
+    """For each section a number, which is equal for those under headings of equal names."""
+    numbers: dict[tuple[int, str], int] = {}
+    keys: list[int] = []
+    above: list[int] = []
+    for section in sections:
+        above = above[: max(len(section.path) - 1, 0)]
+        key = (above[-1] if above else -1, _field_name(section))
+        keys.append(numbers.setdefault(key, len(numbers)))
+        above.append(keys[-1])
+    return keys
+
+
+def _field_name(section: Section) -> str:
+    qualifier = _QUALIFIER.search(section.name)
+    return plain_name(section.name[: qualifier.start() if qualifier else None])
+
+
+def _entries(blocks: Blocks) -> list[list[Node]]:
+    """The blocks between marks. A short entry is one block."""
+    entries: list[list[Node]] = [[]]
+    for block in blocks.top:
+        if block.type == "paragraph" and inline(block) == ENTRY_MARK:
+            entries.append([])
+        else:
+            entries[-1].append(block)
+    if len(entries) == 1:
+        return entries
+    for entry in filter(None, entries):
+        start = 1 if entry is entries[0] and entry[0].tag == "h1" else 0  # the title stays apart
+        if (
+            entry[start:]
+            and len(blocks.source(whole := as_one(entry[start], entry[-1]))) <= RECORD_CHARACTERS
+        ):
+            entry[start:] = [whole]
+    return entries
+
+
+def _title(blocks: list[Node]) -> Node | None:
+    """The one heading above all others. One below a list is the title of no more than the rest."""
+    headings = [block for block in blocks if block.type == "heading"]
+    if not headings or level_of(headings[0]) >= min(map(level_of, headings[1:]), default=2):
+        return None
+    above = blocks[: blocks.index(headings[0])]
+    return None if any(block.type in LISTS for block in above) else headings[0]
+
+
+def _level(block: Node) -> int:
+    """0 for a block that heads nothing."""
+    if block.type == "heading":
+        return level_of(block)
+    return _STAMP_LEVEL if block.type == "paragraph" and is_stamp(inline(block)) else 0
