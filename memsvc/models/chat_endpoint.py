@@ -64,11 +64,12 @@ class ChatEndpoint:
                 {"role": "system", "content": instructions},
                 {"role": "user", "content": text},
             ],
-            "temperature": 0,
             "stream": False,
             "response_format": {"type": "json_schema", "json_schema": schema},
         }
-        status, body = self._exchange(json.dumps(request).encode(), check)
+        status, body = self._exchange(json.dumps(request | {"temperature": 0}).encode(), check)
+        if status == HTTPStatus.BAD_REQUEST:  # some reasoning models take no temperature
+            status, body = self._exchange(json.dumps(request).encode(), check)
         if status in REFUSALS:
             raise UnusableReplyError(f"it has the status {status}")
         if status != HTTPStatus.OK:

@@ -176,7 +176,7 @@ def test_a_key_marks_the_older_statement_and_replaces_nothing(client, engine, en
         (200, completion('{"statements": ["The user is an admin."]}')),
         (200, completion(json.dumps({"statements": [choice(2, kind="order")]}))),
         (200, completion(json.dumps({"statements": [choice(0, 1), choice(2, 9), choice(2, 1)]}))),
-        (400, f"{KEY} is no good"),
+        (422, f"{KEY} is no good"),
     ],
 )
 def test_a_wrong_reply_changes_nothing(client, engine, endpoint, caplog, reply):
@@ -187,6 +187,15 @@ def test_a_wrong_reply_changes_nothing(client, engine, endpoint, caplog, reply):
     assert list(client.list()) == before
     assert len(endpoint.asked) == 1
     assert KEY not in caplog.text
+
+
+def test_a_model_that_takes_no_temperature_is_asked_without(client, engine, endpoint):
+    endpoint.replies.put((400, "Unsupported value: 'temperature'"))
+    endpoint.choose(choice(2))
+    say(client, TURN)
+    drain(engine)
+    assert [each.get("temperature") for each in endpoint.asked] == [0, None]
+    assert SHED in briefed(client)
 
 
 @pytest.mark.parametrize("status", [307, 401, 429, 503, "slow"])

@@ -78,9 +78,10 @@ def test_a_retry_takes_back_no_earlier_message_with_the_same_words(fake):
 
 
 def test_a_message_with_a_secret_is_found(fake):
-    said = chat("The wifi password is hunter2-Xq9!zz at the cabin")
-    assert fake.remember(said, session_id="chat").secrets
-    assert fake.rewind(said, session_id="chat").total_memories == 0
+    secret = "The wifi password is hunter2-Xq9!zz at the cabin"
+    talk(fake, secret, RIVER, PET, NAP)
+    assert fake.rewind(history=chat(secret, RIVER, HOME), session_id="chat").rewound == 2
+    assert fake.rewind(chat(secret), session_id="chat").total_memories == 1
 
 
 def test_forgotten_words_do_not_come_back_by_way_of_a_rewind(fake):
