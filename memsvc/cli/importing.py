@@ -218,13 +218,22 @@ def _check_chats(contents: Contents) -> _ChatCount:
     """Reads them through, so that a fault at the end of one is found before the first write."""
     count, empty = _ChatCount(), []
     with output.progress("Reading", "conversations") as show:
-        for chat in contents.chats:
-            before = count.conversations
-            for conversation in chat.conversations(contents.passed_over):
-                count.conversations += 1
-                count.messages += len(conversation.messages)
-                show(count.conversations, 0)
-            if count.conversations == before:
+        chats, contents.chats = contents.chats, []
+        for chat in chats:
+            before = dataclasses.replace(count)
+            try:
+                for conversation in chat.conversations(contents.passed_over):
+                    count.conversations += 1
+                    count.messages += len(conversation.messages)
+                    show(count.conversations, 0)
+            except InvalidArgument as error:
+                if chat.name not in contents.chats_in_folders:
+                    raise
+                count = before
+                empty.append(f"{error}; it is passed over")
+                continue
+            contents.chats.append(chat)
+            if count == before:
                 empty.append(f"{chat.name} holds no message of a user or an assistant")
     if empty and not (count.messages or contents.notes or contents.has_export):
         raise InvalidArgument(f"{empty[0]}; passed over: {_by_kind(contents.passed_over)}")

@@ -94,6 +94,7 @@ class Contents:
     passed_over: Counter[str] = field(default_factory=Counter)  # files and records, by kind
     unread: set[str] = field(default_factory=set)  # files and folders that are there, but not read
     has_faulty_file: bool = False
+    chats_in_folders: set[str] = field(default_factory=set)  # by name; a fault stops no other
 
     def add(self, other: "Contents") -> None:
         self.notes += other.notes
@@ -104,6 +105,7 @@ class Contents:
         self.warnings += other.warnings
         self.passed_over += other.passed_over
         self.unread |= other.unread
+        self.chats_in_folders |= other.chats_in_folders
         self.has_faulty_file |= other.has_faulty_file
 
     def leave_unread(self, place: PurePosixPath, problem: str) -> None:

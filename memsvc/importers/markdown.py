@@ -5,7 +5,6 @@ number and its reason: "Push to main" means little without "Never do this".
 """
 
 import re
-import textwrap
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -21,7 +20,7 @@ from memsvc.importers.blocks import (
     inline,
     level_of,
 )
-from memsvc.importers.outlines import without_properties
+from memsvc.importers.outlines import PRIVATE, without_properties
 from memsvc.importers.sections import RECORD_CHARACTERS, Section, records, sections_of
 from memsvc.importers.stamps import is_stamp, opening_stamp, stamps_of
 from memsvc.patterns.sentences import sentences
@@ -70,8 +69,8 @@ class Document:
             if each.body or (each.heading and each.is_leaf)
         ):
             return  # a template, with nothing but headings over empty bullets
-        for first, *others in records(self._sections):
-            yield from self._record(first, others) if others else self._section(first, first.path)
+        for record in records(self._sections):
+            yield from self._record(record) if len(record) > 1 else self._section(record[0])
 
     def _is_unfilled(self, body: Sequence[Node]) -> bool:
         """Whether it is empty bullets and nothing else."""
@@ -79,9 +78,9 @@ class Document:
         is_lists = {block.type for block in body} == {"bullet_list"}
         return is_lists and not any(item.children for item in items)
 
-    def _section(self, section: Section, context: list[str]) -> Iterator[Piece]:
-        pieces = self._under(section.heading if section.is_leaf else None, section.body, context)
-        for piece in pieces:
+    def _section(self, section: Section) -> Iterator[Piece]:
+        heading = section.heading if section.is_leaf else None
+        for piece in self._under(heading, section.body, section.path):
             tags = self._parsed.tags.get(piece.line, [])
             yield Piece(piece.line, [*piece.context, *tags], piece.words, section.path)
 
@@ -92,36 +91,38 @@ class Document:
             return pieces
         return list(self._piece(heading, context[:-1], context[-1]))
 
-    def _record(self, first: Section, others: list[Section]) -> Iterator[Piece]:
+    def _record(self, sections: list[Section]) -> Iterator[Piece]:
         """Sections that belong together: one piece, or if they are long, each behind the first."""
-        parts = [(each, list(self._section(each, each.path))) for each in (first, *others)]
-        opening = parts[0][1]
-        words = [self._whole(section, pieces) for section, pieces in parts]
-        tags = {tuple(self._parsed.tags.get(p.line, [])) for _, pieces in parts for p in pieces}
+        parts = [
+            (each, list(self._section(each)))
+            for each in sections
+            if not self._is_unfilled(each.body)
+        ]
         is_log = any(sum(bool(stamps_of(p.words)) for p in pieces) > 1 for _, pieces in parts)
-        if words[0] and sum(map(len, words)) <= RECORD_CHARACTERS and tags == {()} and not is_log:
-            named = zip(others, words[1:], strict=True)
-            rest = (
-                labelled([s.name], w) if w else s.name
-                for s, w in named
-                if not self._is_unfilled(s.body)
-            )
-            yield Piece(opening[0].line, first.path, "\n\n".join([words[0], *rest]), first.path)
+        if is_log or len(parts) < 2:
+            yield from (piece for _, pieces in parts for piece in pieces)
+            return
+        (first, opening), *others = parts
+        subject = self._whole(first, opening)
+        fields = (labelled([each.name], self._whole(each, pieces)) for each, pieces in others)
+        words = "\n\n".join([subject, *fields]).rstrip()
+        has_tags = any(p.line in self._parsed.tags for _, pieces in parts for p in pieces)
+        if subject and len(words) <= RECORD_CHARACTERS and not has_tags:
+            yield Piece(opening[0].line, first.path, words, first.path)
             return
         yield from opening
-        lead_in = textwrap.shorten(words[0], LEAD_IN_CHARACTERS, placeholder="…")
-        for section, pieces in parts[1:]:
-            context = section.path if is_log else [*first.path, lead_in, section.name]
+        is_kept_whole = len(subject) <= LEAD_IN_CHARACTERS or PRIVATE.search(subject)
+        lead_in = subject if is_kept_whole else sentences(subject)[0]
+        for section, pieces in others:
             for piece in pieces:
-                yield replace(piece, context=[*context, *piece.context[len(section.path) :]])
+                inner = piece.context[len(section.path) - 1 :]
+                yield replace(piece, context=[*first.path, lead_in, *inner])
 
     def _whole(self, section: Section, pieces: list[Piece]) -> str:
         """All that a section's body says."""
-        if self._is_unfilled(section.body):
-            return ""
         if len(pieces) == 1 and pieces[0].context == section.path:
             return pieces[0].words
-        return self._joined([b for b in section.body if self._words(b)])
+        return self._joined([block for block in section.body if self._words(block)])
 
     def _blocks(self, blocks: Sequence[Node], context: list[str]) -> Iterator[Piece]:
         waiting = deque(block for block in blocks if self._words(block))

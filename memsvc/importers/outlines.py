@@ -10,15 +10,16 @@ from memsvc.importers.stamps import opening_stamp
 ENTRY_MARK = "§"  # alone on a line, it parts entries
 
 _NAME = r"[^\W\d][\w./-]{0,60}"
-_PROPERTY = re.compile(rf"({_NAME})::(?: +(.*))?")
-_FIRST_BLOCK = re.compile(rf"\s*+(?:- )?((?: *{_NAME}::(?: .*)?(?:\n|\Z))++)(?![ \t])")
+_PROPERTY = re.compile(rf"({_NAME})::(?:\s+(.*))?")
+_FIRST_BLOCK = re.compile(rf"\s*+(?:-[^\S\n])?((?: *{_NAME}::(?:[^\S\n].*)?(?:\n|\Z))++)(?![ \t])")
 _EDITOR_STATE = re.compile(
-    r"(?:id|collapsed|heading|background-color|(?:logseq\.|card-|query-|hl-|ls-)[\w.-]+)::(?: .*)?"
+    r"(?:id|collapsed|heading|background-color|(?:logseq\.|card-|query-|hl-|ls-)[\w.-]+)::(?:[^\S\n].*)?"
     r"|:LOGBOOK:|CLOCK: \[.*|:END:"
 )
-_LINE = re.compile(r"(\s*)(-(?: +|$))?(.*)")
+PRIVATE = re.compile("(?i)<private")  # a part of such a span, taken alone, is redacted wrongly
+_LINE = re.compile(r"(\s*)(-(?:\s+|$))?(.*)")
 _FENCE = re.compile(r"(?:[*+] +|\d+[.)] +)?(`{3,}+(?!.*`)|~{3,})")
-_HEADING = re.compile(r"#{1,6} ")
+_HEADING = re.compile(r"#{1,6}\s")
 
 
 class Line(NamedTuple):
@@ -35,15 +36,17 @@ class Line(NamedTuple):
 
 def page_properties(text: str, start: int) -> tuple[dict[str, str], int]:
     """The `name:: value` lines of the block at `start`, if it has no others, and their end."""
-    if not (found := _FIRST_BLOCK.match(text, start)):
+    found = _FIRST_BLOCK.match(text, start)
+    if not found or PRIVATE.search(found[1]):
         return {}, start
     lines = (line.words for line in _without_editor_state(_lines(found[1])))
     return properties_in("\n".join(lines)), found.end()
 
 
 def properties_in(text: str) -> dict[str, str]:
-    """Those of a block, without those of the bullets under it."""
-    own = takewhile(lambda line: not line.bullet, _lines(text))
+    """Those of a block, up to the bullets under it or a private span."""
+    public = PRIVATE.split(text, maxsplit=1)[0]
+    own = takewhile(lambda line: not line.bullet, _lines(public))
     found = (_PROPERTY.fullmatch(line.words) for line in own if not line.is_code)
     return {each[1]: each[2] for each in found if each and each[2]}
 

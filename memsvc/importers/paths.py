@@ -88,6 +88,7 @@ def _read_folder(folder: Path, options: Options) -> Contents:
                 contents.unread.add(source_name(place))
         except (InvalidArgument, OSError) as error:
             contents.leave_faulty(place, path, error)
+    contents.chats_in_folders = {chat.name for chat in contents.chats}
     if not contents.notes and not contents.chats:
         why = contents.warnings[:3]
         if kinds := contents.passed_over.most_common(5):

@@ -22,18 +22,18 @@ _OPENING = re.compile(
     r"(?(time)|(?:[]*_`\"”)\\]*+ *+(?:[:：;|—–]|- |$)|\\?\](?![](])|[)*_\"”]))"
 )
 _CLOSING = re.compile(rf"(?i)(?:[(\[]|[-–—] ){_MOMENT}[])*_.\\]*$")
-_LONGEST = 60  # characters
+_LONGEST = 100  # characters of a stamp, with the marks around it
 
 
 def opening_stamp(line: str) -> str:
     """The stamp at the start of a line. "2025-03-09 is the deadline" has none."""
-    found = _OPENING.match(line)
+    found = _OPENING.match(_plain(line[:_LONGEST]))
     return found["stamp"] if found else ""
 
 
 def is_stamp(text: str) -> bool:
     """Whether the text is a stamp and nothing else."""
-    found = _OPENING.match(text)
+    found = _OPENING.match(_plain(text[:_LONGEST]))
     return bool(found and not re.search(r"[^\W_]", text[found.end("stamp") :]))
 
 
@@ -46,5 +46,10 @@ def stamps_of(text: str) -> list[str]:
 
 
 def _stamp(line: str) -> str:
-    closing = _CLOSING.search(line[-_LONGEST:])
+    closing = _CLOSING.search(_plain(line[-_LONGEST:]))
     return opening_stamp(line) or (closing["stamp"] if closing else "")
+
+
+def _plain(text: str) -> str:
+    """Phones and web pages put other spaces into a date."""
+    return re.sub(r"[^\S\n]", " ", text)

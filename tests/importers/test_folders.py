@@ -112,3 +112,11 @@ def test_a_faulty_file_keeps_the_rows_that_name_their_own_source(fake, run_impor
     assert texts(fake.list()) == ["a: Tea", "Milk"]
     run_import(fake, folder({"b.csv": "text,source\nJam,Ana"}), "--sync")
     assert texts(fake.list()) == ["a: Tea", "Jam"]
+
+
+def test_a_chat_that_is_cut_short_stops_no_other_file(fake, run_import, folder):
+    export = (Path(__file__).with_name("samples") / "chatgpt-conversations.json").read_text()
+    vault = folder({"a.json": export.rstrip()[:-1], "b.md": "Tea"})
+    run_import(fake, vault / "a.json", vault / "b.md", status=2)
+    assert "a.json, line" in run_import(fake, vault).said
+    assert texts(fake.list()) == ["b: Tea"]

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from memsvc.importers.files import Options, read_file
+from memsvc.text.secrets.screen import as_stored
 from memsvc.v1.memory_pb2 import SECTION_FACTS, SECTION_RULES, SECTION_USER
 from memsvc.v1.record_pb2 import Kind
 from tests.support import texts
@@ -39,6 +40,7 @@ def times(content, **options):
         '"2025-04-01 18:36" - Redis it is.',
         "- [x] ✅ **2025-04-01T20:36:00+02:00** Redis it is.",
         "3. Apr 1st, 2025 6:36 PM: Redis it is.",
+        "- Apr\xa01,\xa02025 6:36\u202fPM Redis it is.",
         "- <2025-04-01 Tue 18:36> Redis it is.",
         "- 01.04.2025 18:36-19:00 Redis it is.",
         "- Redis it is (2025-04-01 18:36).",
@@ -168,6 +170,24 @@ def test_a_blocks_properties_do_not_lead_the_blocks_under_it(head):
     found = pieces(f"- {head}\n  rating:: 5\n\t- {thought}\n\t- {thought}")
     assert "rating:: 5" in found[0]
     assert found[1:] == [f"Dune: {thought}"] * 2
+
+
+def test_an_outline_with_no_break_spaces():
+    [entry] = entries("type::\xa0Log\n\n##\xa0Kiln\nid::\xa07\n\t-\xa0Stuck")[1:]
+    assert (entry.text, entry.metadata) == ("Kiln: Stuck", {"type": "Log"})
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        "- Ana <private>\n  pay:: 40k\n  </private>",
+        "job:: <private>chef\npay:: 40k</private>\n\n- Ana",
+        f"## Decision\n<private>Pay 40k. {'Yes. ' * 300}</private>\n## Rationale\nAna asked.",
+    ],
+)
+def test_a_private_span_is_copied_nowhere(note):
+    stored = str(list(map(as_stored, entries(note))))
+    assert ("40k" in stored, "Ana" in stored) == (False, True)
 
 
 def test_code_keeps_what_looks_like_an_outline():
