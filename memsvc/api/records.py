@@ -152,6 +152,7 @@ def rejected_by(record: Record) -> str:
 def firmness(record: Record) -> float:
     """How surely and how often it was said. A memory that was stored once on purpose has 100."""
     said = sum(sighting.count for sighting in dating_sightings(record))
+    said += record.restatements
     confidence = record.confidence if is_captured(record) else GIVEN
     return confidence * (1 + math.log2(said) / 2)
 

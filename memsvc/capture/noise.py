@@ -179,7 +179,7 @@ def is_courtesy(text: str) -> bool:
 
 def is_greeting(text: str) -> bool:
     """Or thanks: the courtesies that answer no question. "Nice" and "A" may."""
-    return bool(terms(text)) and _has_only(_GREETINGS, text)
+    return _has_only(_GREETINGS, text) and bool(terms(text))
 
 
 def _has_only(words: frozenset[str], text: str) -> bool:

@@ -260,7 +260,8 @@ def open(
 ) -> Client:
     """Use a store in this process. Settings not given come from `MEMSVC_*` and the TOML file.
 
-    It does no work in the background: call `consolidate` after a large batch, and `decay`.
+    It links what `remember` captures by itself. Call `consolidate` after a large batch of `store`,
+    and `decay`.
     """
     from memsvc.client.embedded import Embedded
 

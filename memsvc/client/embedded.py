@@ -18,6 +18,7 @@ class Embedded:
     def __init__(self, engine: Engine, *, owned: bool) -> None:
         self._engine = engine
         self._owned = owned
+        engine.follow_up_remembers()
 
     def unary(self, rpc: Rpc, request: Any, call: CallContext | None = None) -> Any:
         return self._engine.call(rpc.name, request, call or CallContext())

@@ -19,6 +19,7 @@ from memsvc.dedup.rules.alignment import pair
 from memsvc.dedup.rules.small_edits import differ_in_two_places
 from memsvc.models.embedding import Embedding
 from memsvc.models.entailment import Scores
+from memsvc.text.analyzer import terms
 
 LIKELY = 0.2  # the least chance that links two texts; low, since a link hides nothing
 LIKELY_FOR_A_REPEAT = 0.6  # a text that a memory already says seldom brings news
@@ -46,6 +47,7 @@ LEAST_CONTRADICTION = 0.1  # in one direction or the other
 SUREST = 0.999  # scores are clipped to this, since their odds beyond it are noise
 # "Cancelled the subscription" and "subscribes" contradict one way, and entail in the other.
 DENIAL, PRESUPPOSED = 0.9, 0.3
+LEAST_FOR_ANNOUNCED = 0.5  # the contradiction in the weaker direction
 
 _ONE_OFF = re.compile(
     r"\b(?:once|one-off|also|too|as well|another|second|separate|temporar\w+|just for|only|"
@@ -105,6 +107,21 @@ def chance(features: dict[str, float]) -> float:
     """The chance of a conflict. Without `contradiction` it is an upper bound."""
     total = sum(weight * features.get(name, 1) for name, weight in WEIGHTS.items())
     return 1 / (1 + math.exp(-total))
+
+
+def may_announce_change(later: Parse, earlier: Parse) -> bool:
+    """Whether the later text reports a change, and has a term of the earlier one."""
+    shared = set(terms(later.body)).intersection(terms(earlier.body))
+    return rewrites.reports_change(later) and bool(shared)
+
+
+def chance_of_announced(*scores: Scores) -> float:
+    """The chance that a person's report of a change overrules their nearest statement.
+
+    People announce a change in new words, which the regression takes for another subject.
+    """
+    lower, higher = sorted(each.contradiction for each in scores)
+    return LIKELY if higher >= DENIAL and lower >= LEAST_FOR_ANNOUNCED else 0
 
 
 def likely(chances: dict[str, float], *, is_repeat: bool) -> list[str]:

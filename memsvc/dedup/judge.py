@@ -52,6 +52,8 @@ class Neighbour:
     wordings: Sequence[str] = ()  # its other wordings
     may_merge: bool = True  # if not, it is checked for conflict only
     is_later: bool = False  # it occurred after the text
+    is_statement: bool = False  # it is a person's statement, and so is the text
+    stored_embedding: Callable[[], Embedding | None] = lambda: None  # of `text`, if one is kept
 
 
 @dataclass
@@ -86,6 +88,7 @@ class Judge:
         edits = [each for each in nearest if prefilter.is_small_edit(text, each.text)]
         is_crowded = sum(each.cosine >= CROWD_COSINE for each in edits) >= CROWD
         verdict, chances, asked = Verdict(is_final=not quick or edits == nearest), {}, 0
+        statement = next((each for each in nearest if each.is_statement), None)
         for neighbour in nearest:
             if neighbour not in edits and (quick or asked >= ASKED):
                 continue
@@ -94,7 +97,7 @@ class Judge:
                 if neighbour.may_merge and not verdict.match:
                     pair.weigh_repeat(verdict)
                 if verdict.match != neighbour.id:
-                    chances[neighbour.id] = pair.chance_of_conflict()
+                    chances[neighbour.id] = pair.chance_of_conflict(neighbour is statement)
             except _Postponed:
                 verdict.is_final = False
             asked += pair.has_asked
@@ -155,7 +158,7 @@ class _Pair:
         """Whether the new text says all that the old one says, and the reverse."""
         return self._meets(self._needed, self._old, certainly=certainly)
 
-    def chance_of_conflict(self) -> float:
+    def chance_of_conflict(self, is_nearest_statement: bool) -> float:
         if self._needed is SAME_WORDS:
             return 0
         later, earlier = (
@@ -166,7 +169,15 @@ class _Pair:
             return float(found is Clash.CERTAIN)
         if self._quick or self._judge.is_spent:  # spare the embeddings too
             raise _Postponed
-        vectors = self._judge.embed(later.text), self._judge.embed(earlier.text)
+        chance = self._chance_by_regression(later, earlier)
+        if is_nearest_statement and conflict_model.may_announce_change(later, earlier):
+            return max(chance, conflict_model.chance_of_announced(*self._scores(later, earlier)))
+        return chance
+
+    def _chance_by_regression(self, later: Parse, earlier: Parse) -> float:
+        new = self._judge.embed(self._new.text)
+        old = self._neighbour.stored_embedding() or self._judge.embed(self._old.text)
+        vectors = (old, new) if self._neighbour.is_later else (new, old)
         features = conflict_model.text_features(later, earlier, *vectors)
         if conflict_model.chance(features) >= conflict_model.LIKELY:
             scores = self._scores(later, earlier)

@@ -1,8 +1,7 @@
 """A cheap prefilter by shared words and numbers, so that a bulk write parses few pairs."""
 
 import re
-from functools import lru_cache
-from typing import NamedTuple
+from functools import cached_property, lru_cache
 
 from memsvc.dedup.english.numbers import numbers_in
 from memsvc.dedup.rules.containment import MOST_ADDED_WORDS
@@ -13,15 +12,9 @@ _SKETCHED = 400  # characters; a longer text is cheaper to sketch again than to 
 _WORD_START = re.compile(r"\b[a-z]{4}")
 
 
-class _Sketch(NamedTuple):
-    starts: frozenset[str]  # the first letters of the longer words, which endings do not change
-    figures: frozenset[str]
-
-
 def is_small_edit(a: str, b: str) -> bool:
     """Whether one text may be the other with a few words or one number replaced, or more added."""
-    x = _remembered(a) if len(a) <= _SKETCHED else _sketch(a)
-    y = _remembered(b) if len(b) <= _SKETCHED else _sketch(b)
+    x, y = _sketch_of(a), _sketch_of(b)
     shared = len(x.starts & y.starts)
     fewer, more = sorted((len(x.starts), len(y.starts)))
     replaced = fewer - shared
@@ -32,9 +25,20 @@ def is_small_edit(a: str, b: str) -> bool:
     )
 
 
-def _sketch(text: str) -> _Sketch:
-    starts = frozenset(_WORD_START.findall(text.lower()))
-    return _Sketch(starts, numbers_in(text))
+class _Sketch:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        # The first letters of the longer words, which endings do not change.
+        self.starts = frozenset(_WORD_START.findall(text.lower()))
+
+    @cached_property
+    def figures(self) -> frozenset[str]:
+        """Slow to read, and needed only where the words are alike."""
+        return numbers_in(self._text)
 
 
-_remembered = lru_cache(maxsize=4_096)(_sketch)
+def _sketch_of(text: str) -> _Sketch:
+    return _remembered(text) if len(text) <= _SKETCHED else _Sketch(text)
+
+
+_remembered = lru_cache(maxsize=4_096)(_Sketch)

@@ -1,15 +1,20 @@
 """The embeddings of one mutation, computed once however often it is retried."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+
+import numpy as np
 
 from memsvc.api import records
 from memsvc.api.context import CallContext
 from memsvc.capture.classifier import Classifier, Vector
 from memsvc.decay import levels
 from memsvc.engine.core import Core
-from memsvc.models.embedding import Embedding
-from memsvc.v1.record_pb2 import Record
+from memsvc.engine.txn.read_view import ReadView
+from memsvc.models.embedding import Embedding, unpack_vectors
+from memsvc.storage.base import Table
+from memsvc.v1.record_pb2 import LEVEL_FULL, Record
 
 
 class Embeddings:
@@ -24,6 +29,11 @@ class Embeddings:
         if new:
             made = self._core.embedder.embed_each(new, self._call.check)
             self._coming |= dict.fromkeys(new, zip(new, made, strict=True))
+
+    def start(self, texts: Sequence[str]) -> None:
+        """Embed the first of these, which sets the model to work on the next ones."""
+        self.expect(texts)
+        self.prepare(texts[:1])
 
     def prepare(self, texts: Iterable[str]) -> None:
         if missing := [text for text in texts if text not in self._known]:
@@ -55,3 +65,15 @@ class Embeddings:
         if text not in self._known:
             self.prepare([text])
         return self._known[text]
+
+
+def stored_embedding(view: ReadView, record: Record) -> Embedding | None:
+    """The embedding of a record's shown words. `None` if storage holds more than that, or less."""
+    if record.level != LEVEL_FULL or record.window_starts or records.probable_wordings(record):
+        return None
+    key = records.id_key(record.id)
+    [vector], [bits] = view.read(Table.VECTORS, [key]), view.read(Table.TOKEN_BITS, [key])
+    if not (vector and bits):
+        return None
+    rows = np.frombuffer(bits, np.uint8).reshape(-1, math.ceil(len(vector) / 8))
+    return Embedding(unpack_vectors(vector, len(vector)), rows)

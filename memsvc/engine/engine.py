@@ -7,10 +7,10 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, nullcontext
 from typing import Any, Self
 
-from memsvc.api import validation
+from memsvc.api import limits, validation
 from memsvc.api.context import CallContext
 from memsvc.api.rpcs import RPCS
-from memsvc.config import Settings
+from memsvc.config import OFF, Settings
 from memsvc.engine import forget
 from memsvc.engine.api_keys import handlers as key_handlers
 from memsvc.engine.core import Core
@@ -22,6 +22,7 @@ from memsvc.engine.remember import handler as remember_handler
 from memsvc.engine.remember import rewind
 from memsvc.engine.remember.extraction_worker import ExtractionWorker
 from memsvc.engine.review import consolidate
+from memsvc.engine.review.follow_up import FollowUps
 from memsvc.engine.sessions import handlers as session_handlers
 from memsvc.engine.sessions import messages, view
 from memsvc.engine.transfer import handlers as transfer_handlers
@@ -94,7 +95,13 @@ class Engine:
             self._extraction = PerProcess(
                 lambda: ExtractionWorker(self.core), ExtractionWorker.close
             )
+        self._follow_ups: PerProcess[FollowUps] | None = None
         self._closed = False
+
+    def follow_up_remembers(self) -> None:
+        """For an engine with no `Reviewer`: link what Remember queues before the next read."""
+        if self._follow_ups is None and self.settings.entailment != OFF:
+            self._follow_ups = PerProcess(lambda: FollowUps(self.core), FollowUps.close)
 
     def call(self, rpc: str, request: Any, call: CallContext | None = None) -> Any:
         """The reply, or a generator of replies. A client stream is an iterable of requests."""
@@ -104,11 +111,19 @@ class Engine:
             validation.message_size(request)
         with _own_errors(rpc):
             intake = Intake(self.core, rpc, request, call := call or CallContext())
-            reply = HANDLERS[rpc](self.core, intake.request, call)
+            reply = self._handle(rpc, intake.request, call)
             intake.report(reply)
         if self._extraction and self.core.to_extract:
             self._extraction.get().start()
         return _stream(rpc, reply) if RPCS[rpc].server_streams else reply
+
+    def _handle(self, rpc: str, request: Any, call: CallContext) -> Any:
+        if self._follow_ups and rpc != "Remember" and RPCS[rpc].service.endswith(".MemoryService"):
+            self._follow_ups.get().wait(_namespaces_of(request), call)
+        reply = HANDLERS[rpc](self.core, request, call)
+        if self._follow_ups and rpc == "Remember":
+            self._follow_ups.get().start(self.core.namespace(request.namespace))
+        return reply
 
     def warm_up(self) -> None:
         """Load the embedder now, and the other models in the background."""
@@ -129,15 +144,22 @@ class Engine:
     def close(self) -> None:
         if not self._closed:
             self._closed = True
-            if self._extraction:
-                self._extraction.close()
-            self.core.close()
+            with closing(self.core):
+                if self._extraction:
+                    self._extraction.close()
+                if self._follow_ups:
+                    self._follow_ups.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _namespaces_of(request: Any) -> list[str]:
+    own = getattr(request, "namespace", "") or limits.DEFAULT_NAMESPACE
+    return [own, *getattr(request, "also_read", ())]
 
 
 def _stream(rpc: str, replies: Generator[Any, None, None]) -> Generator[Any, None, None]:

@@ -7,6 +7,7 @@ and holds their conflicts.
 from collections.abc import MutableSequence
 
 from memsvc.api import limits, records
+from memsvc.api.records import Authority
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.text.cues import is_bare
 from memsvc.v1.record_pb2 import Record
@@ -76,6 +77,7 @@ def link_same(txn: WriteTxn, lesser: Record, richer: Record, *, probable: bool) 
         richer.probably_covers.append(lesser.id)
     txn.touch(lesser)
     txn.touch(richer)
+    _count_restatements(txn, richer)
     return True
 
 
@@ -154,6 +156,14 @@ def _cut(txn: WriteTxn, one: Record, other: Record) -> None:
         _drop(record.probably_covers, target.id)
         if _drop(record.covers, target.id) | _drop(record.covered_by, target.id):
             txn.touch(record)
+            _count_restatements(txn, record)
+
+
+def _count_restatements(txn: WriteTxn, cover: Record) -> None:
+    count = sum(records.authority(each) > Authority.ASSISTANT for each in txn.live(cover.covers))
+    if count != cover.restatements:
+        cover.restatements = count
+        txn.put(cover, keeps_etag=True)  # the index knows whether it is firm
 
 
 def _drop(ids: MutableSequence[str], memory_id: str) -> bool:

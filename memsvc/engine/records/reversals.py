@@ -19,7 +19,7 @@ _NAMES = frozenset(Record.DESCRIPTOR.fields_by_name)
 _FIELDS = _NAMES - {"id", "changes", "window_starts"}
 # Recalls and reviews change these, which is no reason to refuse an undo.
 _UNWATCHED = {"referenced_us", "uses", "reviewed", "may_fade"}
-_LINKS = {"conflicts_with", "covered_by", "covers", "probably_covers", "merged_us"}
+_LINKS = {"conflicts_with", "covered_by", "covers", "probably_covers", "restatements", "merged_us"}
 _WORDS = {"wordings", "level", "faded_us"}  # each has a meaning only with the others
 
 

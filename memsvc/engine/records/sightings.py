@@ -273,6 +273,7 @@ def _part(record: Record, wordings: list[Wording], memory_id: str) -> Record:
         del part.history[:], part.edits[:], part.distinct_from[:]
         del part.conflicts_with[:], part.covers[:], part.covered_by[:], part.answer_ids[:]
         del part.probably_covers[:]
+        part.restatements = 0
         part.ClearField("key")
     withdraw_labels(part, record)
     return part

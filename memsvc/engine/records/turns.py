@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from memsvc.api import limits, records
 from memsvc.api.records import Authority
-from memsvc.capture.turns import Turn
+from memsvc.capture.turns import MOST_PIECES, Turn
+from memsvc.engine.txn.read_view import ReadView
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.index.documents import Facet, facet
 from memsvc.index.search import Scope
@@ -19,6 +20,12 @@ def turn_of(record: Record) -> Turn:
     words = unquoted(records.words_of(record.wordings[0]), sighting.source)
     is_assistant = records.sighting_authority(sighting) is Authority.ASSISTANT
     return Turn(sighting.source, words, is_assistant=is_assistant)
+
+
+def newest_ids(view: ReadView, session_id: str) -> list[str]:
+    """Ids of the pieces of a session's last two turns or more, the newest first."""
+    scope = Scope(view.now, [[facet(Facet.SESSION, session_id)]], [facet(Facet.EXCERPT)])
+    return list(map(records.id_text, view.search.newest(scope, 2 * MOST_PIECES)))
 
 
 def piece_with(statement: str, pieces: Sequence[str], turn: Turn) -> int:

@@ -12,7 +12,6 @@ from memsvc.capture.forgetting import asks_to_forget
 from memsvc.capture.noise import is_courtesy, is_empty_answer
 from memsvc.capture.statements import is_correction, statements_in
 from memsvc.capture.turns import (
-    MOST_PIECES,
     SHORT_REPLY,
     Turn,
     question_answered,
@@ -38,8 +37,6 @@ from memsvc.engine.remember.messages import Said, spoken
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.engine.write.handler import Provenance, Writer
 from memsvc.errors import InvalidArgument
-from memsvc.index.documents import Facet, facet
-from memsvc.index.search import Scope
 from memsvc.text.secrets.screen import Screen
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import Record
@@ -183,7 +180,12 @@ class Capture:
         if plan.writer is None:
             request = pb.StoreRequest(entries=plan.entries)
             plan.writer = Writer(
-                self._core, request, self._call, plan.provenances, self._embeddings
+                self._core,
+                request,
+                self._call,
+                plan.provenances,
+                self._embeddings,
+                asks_model=self._core.extractor is not None,  # which takes far longer anyway
             )
         return plan.writer.decide(txn, session_id)
 
@@ -225,7 +227,7 @@ class Capture:
             for at in heard.keys() - {-1, *new}:
                 heard[at] = withheld.quotable(heard[at + 1], heard[at], held)
         kept = {at: turn for at in new if (turn := heard[at]) and self._tells(at, follows_notice)}
-        plan = _Plan()
+        plan, to_add = _Plan(), dict[int, list[str]]()
         for at, turn in kept.items():
             self._call.check()
             following = kept.get(at + 1)
@@ -235,7 +237,12 @@ class Capture:
             if texts or is_needless:
                 plan.used.add(at)
             if texts and (turn.is_participant or not self._core.extractor):
-                self._add_turn(plan, at, turn, heard[at - 1], texts)
+                to_add[at] = texts
+        # The embedder works on the pieces of long turns while their statements are sought.
+        self._embeddings.start([text for each in to_add.values() if len(each) > 1 for text in each])
+        for at, texts in to_add.items():
+            self._call.check()
+            self._add_turn(plan, at, kept[at], heard[at - 1], texts)
         to_extract = [at for at in sorted(plan.used) if not kept[at].is_participant]
         if self._core.extractor and to_extract:
             for entry in self._extracted(heard, to_extract):
@@ -341,7 +348,6 @@ def _answered(txn: WriteTxn, plan: _Plan, at: int, ids: list[str], session_id: s
         return [ids[place] for place in plan.pieces[at - 1]]
     if at != min(plan.pieces):
         return []
-    scope = Scope(txn.now, [[facet(Facet.SESSION, session_id)]], [facet(Facet.EXCERPT)])
-    newest = txn.live(map(records.id_text, txn.view.search.newest(scope, 2 * MOST_PIECES)))
+    newest = txn.live(turns.newest_ids(txn.view, session_id))
     pieces = takewhile(lambda each: records.authority(each) is Authority.ASSISTANT, newest)
     return [each.id for each in pieces]

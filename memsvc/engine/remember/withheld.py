@@ -8,14 +8,13 @@ from typing import NamedTuple
 from memsvc.api import records
 from memsvc.api.context import CallContext
 from memsvc.capture.forgetting import asks_back, asks_to_forget, subject_of
-from memsvc.capture.turns import MOST_PIECES, PIECE, Turn, question_answered
+from memsvc.capture.turns import PIECE, Turn, question_answered
 from memsvc.engine import matches
 from memsvc.engine.core import Core
 from memsvc.engine.records import turns
 from memsvc.engine.remember import ledger
 from memsvc.engine.remember.messages import Said
 from memsvc.engine.txn.read_view import ReadView
-from memsvc.index.documents import Facet, facet
 from memsvc.index.search import Scope
 from memsvc.patterns.sentences import sentences
 from memsvc.text.cues import is_bare, is_yes_or_no
@@ -73,7 +72,7 @@ def candidates(
 
 def recent_words(view: ReadView, session_id: str) -> str:
     """What the memories of a session's last turns still hold."""
-    held = _newest_turns(view, session_id)
+    held = view.records(turns.newest_ids(view, session_id)).values()
     return "\n".join(records.words_of(each) for record in held for each in record.wordings)
 
 
@@ -100,17 +99,10 @@ def _last_exchange(view: ReadView, session_id: str, speaker: str) -> list[Record
     def is_own(record: Record) -> bool:
         return speaker in records.sources_of(record)
 
-    newest = _newest_turns(view, session_id)
+    newest = list(view.records(turns.newest_ids(view, session_id)).values())
     later = list(takewhile(lambda each: not is_own(each), newest))
     own = list(takewhile(is_own, newest[len(later) :]))
     if sum(len(records.text_of(each)) for each in own) <= PIECE:  # too short for one split turn
         del own[1:]
     answers = takewhile(lambda each: turns.turn_of(each).is_assistant, reversed(later))
     return [*reversed(own), *answers] if own else []
-
-
-def _newest_turns(view: ReadView, session_id: str) -> list[Record]:
-    """The pieces of a session's last two turns or more, the newest first."""
-    scope = Scope(view.now, [[facet(Facet.SESSION, session_id)]], [facet(Facet.EXCERPT)])
-    newest = view.search.newest(scope, 2 * MOST_PIECES)
-    return list(view.records(map(records.id_text, newest)).values())

@@ -2,6 +2,7 @@
 
 import math
 import random
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -80,16 +81,21 @@ class Reviewer:
             return False
         core.queued.add(namespace)
         for key, _ in random.sample(rows, len(rows)):
-            deadline = time.monotonic() + MOST_WAIT_SECONDS
-            while core.writes.is_recent and time.monotonic() < deadline:
-                self._call.closed.wait(IDLE_SECONDS / 10)
-                self._call.check()
-            judge = _YieldingJudge(core, Embeddings(core, self._call), self._call, math.inf)
+            await_pause_in_writes(core, self._call.closed)
+            self._call.check()
+            judge = YieldingJudge(core, Embeddings(core, self._call), self._call, math.inf)
             review_stored(core, namespace, key.hex(), judge, self._call)
         return True
 
 
-class _YieldingJudge(TimedJudge):
+def await_pause_in_writes(core: Core, unless: threading.Event) -> None:
+    deadline = time.monotonic() + MOST_WAIT_SECONDS
+    while core.writes.is_recent and time.monotonic() < deadline:
+        if unless.wait(IDLE_SECONDS / 10):
+            return
+
+
+class YieldingJudge(TimedJudge):
     """One direction after the other, which leaves a core to recalls."""
 
     def _score(self, a: str, b: str) -> tuple[Scores, Scores] | None:

@@ -2,9 +2,11 @@
 
 from memsvc.api import records
 from memsvc.engine.txn.read_view import ReadView
-from memsvc.storage.base import Table
+from memsvc.storage.base import Storage, Table
+from memsvc.v1.record_pb2 import Record
 
 _LENGTH = b"review queue"
+_STORED, _CAPTURED = b"\1", b"\2"  # the value of a row says how its memory was written
 
 Writes = dict[Table, dict[bytes, bytes | None]]
 
@@ -13,31 +15,37 @@ def length(view: ReadView) -> int:
     return int.from_bytes(view.read(Table.META, [_LENGTH])[0] or b"")
 
 
+def captured_ids(storage: Storage, namespace: str) -> list[str]:
+    """Those that Remember has queued, the oldest first."""
+    pages = storage.pages(namespace, Table.REVIEW_QUEUE)
+    return [key.hex() for page in pages for key, row in page if row == _CAPTURED]
+
+
 class QueueChanges:
     """What one transaction adds to the queue, up to `limit`, and takes from it."""
 
     def __init__(self, view: ReadView, limit: int) -> None:
         self._view, self._limit = view, limit
         self._room: int | None = None
-        self.wanted: dict[str, bool] = {}  # by id: whether it is to be in the queue
+        self.wanted: dict[str, bytes | None] = {}  # by id: its row, if it is to be in the queue
 
-    def add(self, memory_id: str) -> None:
+    def add(self, record: Record) -> None:
         if self._room is None:
             self._room = self._limit - length(self._view)
-        if self._room > 0 and not self.wanted.get(memory_id):
+        if self._room > 0 and not self.wanted.get(record.id):
             self._room -= 1
-            self.wanted[memory_id] = True
+            self.wanted[record.id] = _CAPTURED if records.is_captured(record) else _STORED
 
     def discard(self, memory_id: str) -> None:
-        self.wanted[memory_id] = False
+        self.wanted[memory_id] = None
 
     def writes(self) -> Writes:
         keys = list(map(records.id_key, self.wanted))
         stored = self._view.read(Table.REVIEW_QUEUE, keys)
         rows = {
-            key: b"\1" if wanted else None
+            key: wanted
             for key, wanted, row in zip(keys, self.wanted.values(), stored, strict=True)
-            if wanted != bool(row)
+            if bool(wanted) != bool(row)
         }
         if not rows:
             return {}

@@ -108,7 +108,7 @@ class WriteTxn:
         record.reviewed = is_reviewed
         self.touch(record)
         if not is_reviewed:
-            self.queue.add(record.id)
+            self.queue.add(record)
         elif record.id in self._was_live:
             self.queue.discard(record.id)
 

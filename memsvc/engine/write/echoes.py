@@ -30,15 +30,18 @@ def own_words(write: IncomingWrite) -> str:
 
 def echoed(write: IncomingWrite, words: str, near: Iterable[Record]) -> Record | None:
     """The memory of someone else that has every term of these words, if they say most of it."""
+    others = [
+        record
+        for record in near
+        if records.authority(record) is not Authority.ASSISTANT
+        and record.metadata == write.entry.metadata
+    ]
+    if not others:
+        return None
     told = (each for each in sentences(words) if not (is_question(each) or is_courtesy(each)))
     plain = " ".join(CITATION.sub("", _ATTRIBUTION.sub("", each)) for each in told)
     said = set(terms(plain.removeprefix(f"{write.entry.source}:")))
-    for record in near:
-        if (
-            records.authority(record) is Authority.ASSISTANT
-            or record.metadata != write.entry.metadata
-        ):
-            continue
+    for record in others:
         known = set(terms(records.words_of(record.wordings[0])))
         # "Added the job" reports on "add the job", so only a citation can echo talk.
         may_echo = not records.is_talk(record) or cites_memory(words)

@@ -69,14 +69,17 @@ class Writer:
         call: CallContext,
         provenances: Sequence[Provenance] = (),
         embeddings: Embeddings | None = None,
+        *,
+        asks_model: bool = True,
     ) -> None:
+        """Without `asks_model`, what the rules cannot decide goes to the review queue."""
         self._provenances = provenances or [Provenance()] * len(request.entries)
         self._excerpted = {each.turn for each in provenances}  # turns that have statements
         self._core, self._request, self._call = core, request, call
         self._embeddings = embeddings or Embeddings(core, call)
         self._neighbours = Neighbours(self._embeddings, call.check)
         self._bulk = BulkWork(call.check)
-        self._judge = TimedJudge(core, self._embeddings, call)
+        self._judge = TimedJudge(core, self._embeddings, call, None if asks_model else 0)
         self._is_import = len(request.entries) > FEW_ENTRIES
 
     def decide(self, txn: WriteTxn, session_id: str) -> pb.StoreResponse:
@@ -184,7 +187,7 @@ class Writer:
 
         def seen(other: Record) -> Neighbour | None:
             has_room = may_merge and sightings.has_room(other, write)
-            return neighbour(other, near[other.id], record, has_room)
+            return neighbour(txn.view, other, near[other.id], record, has_room)
 
         weighed, others = list[Record](), list[Record]()
         for each in txn.live(near):
@@ -197,7 +200,7 @@ class Writer:
     def _result(self, txn: WriteTxn, placed: Placed) -> pb.StoreResult:
         record = placed.record
         result = pb.StoreResult(id=placed.id, outcome=placed.outcome, reason=placed.reason)
-        result.live_id, result.queued = placed.live_id, txn.queue.wanted.get(record.id, False)
+        result.live_id, result.queued = placed.live_id, bool(txn.queue.wanted.get(record.id))
         result.conflicts_with.extend(other.id for other in txn.live(record.conflicts_with))
         is_new_key = placed.is_new_key and not self._is_import
         result.related.extend(related.of(txn, record, placed.near, is_new_key=is_new_key))

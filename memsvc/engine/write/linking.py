@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsvc.api import records
+from memsvc.api.records import Authority
 from memsvc.decay import levels
 from memsvc.dedup.judge import MIN_COSINE, NEIGHBOURS, Relation
 from memsvc.engine.records import links
@@ -27,11 +28,13 @@ def review(
     [found] = txn.view.search.nearest(vector[None], NEIGHBOURS + 1, txn.now)
     cosines = {records.id_text(number): cosine for number, cosine in found if cosine >= MIN_COSINE}
     neighbours = [
-        neighbour(other, cosines[other.id], record, may_merge=not other.keep_separate)
+        neighbour(txn.view, other, cosines[other.id], record, may_merge=not other.keep_separate)
         for other in txn.live(() if levels.is_erased(record) else cosines)
         # A later memory that awaits its own review will weigh this pair then.
         if is_edit or other.reviewed or other.id < record.id
         if other.id not in (*record.covers, *record.covered_by)
+        # An assistant's repeat would take the match from the memory that it repeats.
+        if not (other.covered_by and records.authority(other) is Authority.ASSISTANT)
     ]
     judge.may_ask = not txn.locked
     text = records.words_of(record.wordings[0])

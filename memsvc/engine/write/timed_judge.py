@@ -2,18 +2,25 @@
 
 import re
 import time
+from functools import partial
 
 from memsvc.api import records
 from memsvc.api.context import CallContext
+from memsvc.api.records import Authority
 from memsvc.config import OFF
 from memsvc.decay import levels
 from memsvc.dedup.judge import NEUTRAL, Judge, Neighbour
+from memsvc.dedup.prefilter import is_small_edit
 from memsvc.engine.core import Core
-from memsvc.engine.embeddings import Embeddings
+from memsvc.engine.embeddings import Embeddings, stored_embedding
 from memsvc.engine.records import links
+from memsvc.engine.txn.read_view import ReadView
 from memsvc.models.entailment import Scores
-from memsvc.text.cues import is_first_person
+from memsvc.text.cues import is_first_person, reports_change
 from memsvc.v1.record_pb2 import Record
+
+LONGEST_TALK = 300  # characters; more is seldom about one fact
+NEAR_COPY = 0.8  # the cosine from which any talk is compared, if it differs in a few words
 
 # Metadata that says whose fact it is. Other metadata, such as a turn's number, hides no conflict.
 _OWNER = re.compile(
@@ -54,7 +61,9 @@ class TimedJudge(Judge):
         return self._model.both_ways(a, b)
 
 
-def neighbour(record: Record, cosine: float, of: Record, may_merge: bool) -> Neighbour | None:
+def neighbour(
+    view: ReadView, record: Record, cosine: float, of: Record, may_merge: bool
+) -> Neighbour | None:
     """A stored memory as the judge sees it from another, or `None` if the two cannot be linked."""
     if record.id == of.id or record.id in of.distinct_from or levels.is_erased(record):
         return None
@@ -68,7 +77,11 @@ def neighbour(record: Record, cosine: float, of: Record, may_merge: bool) -> Nei
     if any(_OWNER.fullmatch(k) and of.metadata.get(k, v) != v for k, v in record.metadata.items()):
         return None
     text, *others = map(records.words_of, record.wordings)
-    is_personal = is_first_person(text) and is_first_person(records.words_of(of.wordings[0]))
+    own_text = records.words_of(of.wordings[0])
+    is_near_copy = cosine >= NEAR_COPY and is_small_edit(own_text, text)
+    if not (is_near_copy or _may_share_a_fact(record, of)):
+        return None
+    is_personal = is_first_person(text) and is_first_person(own_text)
     if is_personal and records.is_anothers(record, records.sources_of(of)):
         return None
     return Neighbour(
@@ -78,4 +91,25 @@ def neighbour(record: Record, cosine: float, of: Record, may_merge: bool) -> Nei
         [other for other in others if other],
         may_merge=may_merge and same_metadata and not (record.key or of.key or of.keep_separate),
         is_later=records.last_said(record) > records.last_said(of),
+        is_statement=_is_persons_statement(record) and _is_persons_statement(of),
+        stored_embedding=partial(stored_embedding, view, record),
     )
+
+
+def _is_persons_statement(record: Record) -> bool:
+    return records.has_kind(record) and records.authority(record) is Authority.PERSON
+
+
+def _may_share_a_fact(one: Record, other: Record) -> bool:
+    """Whether two memories in different words are worth the entailment model's time.
+
+    Talk is, if it is short and the other is no talk, or if a person reports a change in it.
+    """
+    talk = [each for each in (one, other) if records.is_talk(each)]
+    if any(len(records.words_of(each.wordings[0])) > LONGEST_TALK for each in talk):
+        return False
+    if len(talk) < 2:
+        return True
+    later = max(talk, key=records.precedence)
+    is_persons = records.authority(later) is Authority.PERSON
+    return is_persons and reports_change(records.words_of(later.wordings[0]))

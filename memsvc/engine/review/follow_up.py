@@ -1,0 +1,77 @@
+"""Reviews what an embedded client's Remember has queued, since no `Reviewer` runs beside it."""
+
+import threading
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+
+from memsvc import scheduling
+from memsvc.api.context import POLL_SECONDS, CallContext, UntilClosed
+from memsvc.engine.core import Core
+from memsvc.engine.embeddings import Embeddings
+from memsvc.engine.review.background import YieldingJudge, await_pause_in_writes
+from memsvc.engine.review.consolidate import review_stored
+from memsvc.engine.txn import review_queue
+from memsvc.errors import Cancelled
+
+
+class FollowUps:
+    """Gives each Remember its `entailment_seconds` after it has returned, on one thread.
+
+    A follow-up takes every captured memory in the queue, so also those that an earlier one, or a
+    process that was killed, has left. Python waits for the thread before it exits.
+    """
+
+    def __init__(self, core: Core) -> None:
+        self._core, self._call = core, UntilClosed(threading.Event())
+        self._thread = ThreadPoolExecutor(1, "memsvc-review", scheduling.lower_priority)
+        self._last: dict[str, Future[None]] = {}  # by namespace, until it is done
+        self._lock = threading.Lock()
+        self._awaited = threading.Event()  # a call waits, so writes do not go first
+
+    def start(self, namespace: str) -> None:
+        with self._lock:
+            self._last = {name: each for name, each in self._last.items() if not each.done()}
+            if not self._last:
+                self._awaited.clear()
+            # While Python exits, it starts no more work. The queue keeps it.
+            with suppress(RuntimeError):
+                self._last[namespace] = self._thread.submit(self._follow_up, namespace)
+
+    def wait(self, namespaces: Iterable[str], call: CallContext) -> None:
+        """Return once those of these namespaces that have been started are done."""
+        for follow_up in filter(None, map(self._last.get, namespaces)):
+            while not follow_up.done():
+                self._awaited.set()
+                call.check()
+                wait([follow_up], POLL_SECONDS)
+
+    def close(self) -> None:
+        """Finish them all. If that is interrupted, stop after the model call in hand."""
+        self._awaited.set()
+        try:
+            wait(self._last.values())
+        finally:
+            self._call.closed.set()
+            self._thread.shutdown(cancel_futures=True)
+
+    def _follow_up(self, namespace: str) -> None:
+        try:
+            self._review(namespace)
+        except Cancelled:
+            pass
+        except Exception as error:
+            scheduling.log_failure("a review", error)
+
+    def _review(self, namespace: str) -> None:
+        core, call = self._core, self._call
+        if not (ids := review_queue.captured_ids(core.storage, namespace)):
+            return
+        if not core.entailment.wait(core.settings.entailment_wait_seconds):
+            return
+        judge = YieldingJudge(core, Embeddings(core, call), call)
+        for memory_id in ids:
+            if judge.is_spent:
+                return
+            await_pause_in_writes(core, self._awaited)
+            review_stored(core, namespace, memory_id, judge, call)
