@@ -232,7 +232,7 @@ class Document:
         head = self._words(first)
         lead_in = _lead_in(head)
         pieces = list(self._blocks(rest, [*context, number + lead_in]))
-        if lead_in != head or not pieces:
+        if len(head) > LEAD_IN_CHARACTERS or lead_in != head or not pieces:
             yield from self._piece(first, context, number + head)
         yield from pieces
 

@@ -298,3 +298,8 @@ def test_a_fence_that_never_ends_is_read_to_the_end():
 def test_unclosed_comments_take_linear_time(start):
     """In quadratic time, this many would outlast the timeout of a test."""
     assert "".join(pieces(start + "<!--" * 300_000)).count("<!--") == 300_000
+
+
+def test_a_long_sentence_over_bullets_is_a_memory_of_its_own_too():
+    head, child = "Fire " * 50 + "slowly", "Wait " * 40 + "a day"
+    assert pieces(f"- {head}\n  - {child}") == [head, f"{head}: {child}"]
