@@ -46,6 +46,7 @@ if TYPE_CHECKING:
 @click.option("--text-column", metavar="NAME", help="The CSV column or JSON key with the text.")
 @click.option("--encoding", help="Such as cp1252. UTF-8 and UTF-16 need no naming.")
 @click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 03/09/2025.")
+@options.list_option("--me", "me", "Your name in a Slack or WhatsApp chat.")
 @click.option("--all-namespaces", is_flag=True, help="Restore an export to its own namespaces.")
 @click.option("--dry-run", is_flag=True, help="Check the files, show their entries, write nothing.")
 @options.json_option
@@ -83,7 +84,7 @@ def import_(
         _check_sync(by_session, contents)
     if contents.chats and reading.labels_entries:
         contents.warnings.append("--tag, --pin, --source and --session-id do not apply to chats")
-    chats = _check_chats(contents)
+    chats = _check_chats(contents, reading.me or ())
     _warn(contents)
     if dry_run:
         if sync:
@@ -95,7 +96,7 @@ def import_(
         if contents.has_export:
             _restore(client, contents.items, destination, as_json)
         if contents.notes or contents.chats:
-            _load(client, contents, by_session if sync else None, chats, as_json)
+            _load(client, contents, by_session if sync else None, chats, reading.me or (), as_json)
 
 
 @dataclasses.dataclass
@@ -136,9 +137,11 @@ def _load(
     contents: Contents,
     to_sync: Mapping[str, Contents] | None,
     chats: _ChatCount,
+    me: Sequence[str],
     as_json: bool,
 ) -> None:
     from memsvc.importers import sync
+    from memsvc.importers.chats import Report
     from memsvc.importers.loading import Tally, load, remember
 
     tally = Tally()
@@ -151,7 +154,9 @@ def _load(
             tally.add(sync.apply(client, changes, show))
             synced.append(changes)
     with output.progress("Remembering", "conversations") as show:
-        conversations = (each for chat in contents.chats for each in chat.conversations(Counter()))
+        conversations = (
+            each for chat in contents.chats for each in chat.conversations(Report(), me)
+        )
         for done, conversation in enumerate(conversations, 1):
             tally.add(remember(client, conversation))
             show(done, chats.conversations)
@@ -214,31 +219,35 @@ def _check_sync(by_session: Mapping[str, Contents], contents: Contents) -> None:
         )
 
 
-def _check_chats(contents: Contents) -> _ChatCount:
+def _check_chats(contents: Contents, me: Sequence[str]) -> _ChatCount:
     """Reads them through, so that a fault at the end of one is found before the first write."""
-    count, empty = _ChatCount(), []
+    from memsvc.importers.chats import Report, check_user
+
+    total, sound, empty = _ChatCount(), [], []
+    report = Report(contents.passed_over, contents.warnings)
     with output.progress("Reading", "conversations") as show:
-        chats, contents.chats = contents.chats, []
-        for chat in chats:
-            before = dataclasses.replace(count)
+        for chat in contents.chats:
+            sizes = []
             try:
-                for conversation in chat.conversations(contents.passed_over):
-                    count.conversations += 1
-                    count.messages += len(conversation.messages)
-                    show(count.conversations, 0)
+                for conversation in chat.conversations(report):
+                    sizes.append(len(conversation.messages))
+                    show(total.conversations + len(sizes), 0)
             except InvalidArgument as error:
                 if chat.name not in contents.chats_in_folders:
                     raise
-                count = before
-                empty.append(f"{error}; it is passed over")
+                contents.warnings.append(f"{error}; it is passed over")
                 continue
-            contents.chats.append(chat)
-            if count == before:
+            if not sizes:
                 empty.append(f"{chat.name} holds no message of a user or an assistant")
-    if empty and not (count.messages or contents.notes or contents.has_export):
-        raise InvalidArgument(f"{empty[0]}; passed over: {_by_kind(contents.passed_over)}")
-    contents.warnings += empty
-    return count
+            sound.append(chat)
+            total.conversations += len(sizes)
+            total.messages += sum(sizes)
+    if contents.chats and not (total.messages or contents.notes or contents.has_export):
+        why = [*contents.warnings[:3], *empty[:1], f"passed over: {_by_kind(contents.passed_over)}"]
+        raise InvalidArgument("; ".join(why))
+    contents.chats = sound
+    contents.warnings += empty + check_user(report, me)
+    return total
 
 
 def _warn(contents: Contents) -> None:

@@ -76,6 +76,7 @@ class Options:
     pinned: bool = False
     exclude: Sequence[str] | None = None
     no_ignore: bool = False
+    me: Sequence[str] | None = None
 
     @property
     def labels_entries(self) -> bool:

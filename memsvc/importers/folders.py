@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 from dulwich.ignore import IgnoreFilter, IgnoreFilterManager
 
 from memsvc.importers.assistant_files import is_rules_file, leads_to_rules
+from memsvc.importers.chats import is_history, is_packed_chat, leads_to_history
 from memsvc.importers.files import READ_IN_A_FOLDER, Contents, Options, source_name
 
 IGNORED = "ignored by git"
@@ -24,12 +25,13 @@ def files_in(folder: Path, options: Options, contents: Contents) -> Iterator[Pur
         try:
             is_folder = path.is_dir()
             has_rules = leads_to_rules(path) if is_folder else is_rules_file(path)
+            has_history = leads_to_history(path) if is_folder else is_history(path)
             is_excluded = excluded.may_prune_directory if is_folder else excluded.is_ignored
             if is_excluded(str(place)):
                 contents.passed_over["excluded"] += 1
-            elif kind := _unwanted(path, place, has_rules):
+            elif kind := _unwanted(path, place, has_rules or has_history):
                 contents.passed_over[kind] += 1
-            elif not has_rules and is_ignored(path):
+            elif not (has_rules or has_history) and is_ignored(path):
                 contents.passed_over[IGNORED] += 1
                 contents.unread.add(source_name(place))
             elif is_folder:
@@ -54,9 +56,9 @@ def _listed(folder: Path) -> list[Path]:
     return sorted(folder.iterdir(), key=lambda path: (os.path.isdir(path), path.name), reverse=True)
 
 
-def _unwanted(path: Path, place: PurePosixPath, has_rules: bool) -> str:
+def _unwanted(path: Path, place: PurePosixPath, is_wanted: bool) -> str:
     """The kind to count it under, if it is of a kind that is not read."""
-    is_hidden = any(part.startswith(".") for part in place.parts) and not has_rules
+    is_hidden = any(part.startswith(".") for part in place.parts) and not is_wanted
     if path.is_dir():
         if is_hidden:
             return "hidden folder"
@@ -66,7 +68,8 @@ def _unwanted(path: Path, place: PurePosixPath, has_rules: bool) -> str:
     if is_hidden or path.name.startswith(("~$", "._")):
         return "hidden file"
     suffix = path.suffix.lower()
-    return "" if has_rules or suffix in READ_IN_A_FOLDER else f"{suffix or 'other'} file"
+    is_read = is_wanted or suffix in READ_IN_A_FOLDER or is_packed_chat(path)
+    return "" if is_read else f"{suffix or 'other'} file"
 
 
 def _gitignore(folder: Path) -> Callable[[Path], bool]:

@@ -89,7 +89,7 @@ def remember(client: Client, conversation: Conversation) -> Tally:
     tally = Tally()
     messages = (build(ConversationMessage, each) for each in conversation.messages)
     for batch in batches(messages, BATCH_ENTRIES, BATCH_BYTES):
-        reply = client.remember(batch, session_id=conversation.session_id)
+        reply = client.remember(batch, session_id=conversation.session_id, tags=conversation.tags)
         tally.add(Tally(reply.stored, reply.merged, reply.skipped, reply.total_memories))
         tally.statements += len(reply.statement_ids)
     return tally

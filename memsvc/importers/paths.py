@@ -5,13 +5,12 @@ import os
 import shutil
 import sys
 import tempfile
-from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 
 from memsvc.api.records import IMPORT_SESSION
 from memsvc.errors import InvalidArgument
-from memsvc.importers.chats import find_chats
+from memsvc.importers.chats import Finder, Source
 from memsvc.importers.files import (
     STDIN,
     SUFFIXES,
@@ -33,13 +32,13 @@ def read_path(name: str, options: Options, scratch: ExitStack) -> Contents:
         if not name:
             raise InvalidArgument("a path is empty; for the current folder, say .")
         if name != "-" and path.is_dir():
-            return _read_folder(path, options)
+            return _read_folder(path, options, scratch)
         if name == "-" or not path.is_file():
             pipe = sys.stdin.buffer if name == "-" else scratch.enter_context(path.open("rb"))
             path = Path(scratch.enter_context(tempfile.TemporaryDirectory()), path.name)
             with path.open("wb") as copy:
                 shutil.copyfileobj(pipe, copy)
-        return _read(path, STDIN if name == "-" else name, options, None)
+        return _read(_source(path, STDIN if name == "-" else name, options), options, None, scratch)
     except OSError as error:
         raise InvalidArgument(f"cannot read {error.filename or name}: {error.strerror}") from None
 
@@ -58,24 +57,43 @@ def session_of(name: str, origin: str | None) -> str:
     return f"{IMPORT_SESSION}{source_name(path.name)[:50]}:{place}"
 
 
-def _read(path: Path, name: str, options: Options, place: PurePosixPath | None) -> Contents:
-    is_note = SUFFIXES.get(path.suffix.lower()) == "notes"
-    if not (options.format or options.text_column or is_note):
-        passed: Counter[str] = Counter()
-        chats = find_chats(
-            lambda: path.open("rb"), name, options.encoding, passed, options.labels_entries
-        )
-        if chats:
-            return Contents(chats=chats, passed_over=passed)
+def _source(path: Path, name: str, options: Options) -> Source:
+    return Source(name, Path(os.path.abspath(path)), options.encoding)
+
+
+def _finder(options: Options, contents: Contents, scratch: ExitStack) -> Finder | None:
+    """`None` if the user says that the files hold entries."""
+    if options.format or options.text_column:
+        return None
+    return Finder(options.date_order, options.labels_entries, contents.passed_over, scratch)
+
+
+def _read(
+    source: Source, options: Options, place: PurePosixPath | None, scratch: ExitStack
+) -> Contents:
+    path, name, contents = Path(source.path), source.name, Contents()
+    if finder := _finder(options, contents, scratch):
+        is_note = SUFFIXES.get(path.suffix.lower()) == "notes"
+        contents.chats = finder.in_file(source, may_be_json=not is_note)
+        if contents.chats:
+            return contents
     return read_file(path.read_bytes(), name, options, place)
 
 
-def _read_folder(folder: Path, options: Options) -> Contents:
+def _read_folder(folder: Path, options: Options, scratch: ExitStack) -> Contents:
     contents = Contents()
-    for place in files_in(folder, options, contents):
+    places = {
+        _source(folder / place, str(folder / place), options): place
+        for place in files_in(folder, options, contents)
+    }
+    sources = list(places)
+    if finder := _finder(options, contents, scratch):
+        contents.chats, sources = finder.across(sources)
+    for source in sources:
+        place = places[source]
         path = folder / place
         try:
-            contents.add(_read(path, str(path), options, place))
+            contents.add(_read(source, options, place, scratch))
         except NotText as error:
             contents.leave_unread(place, str(error))
         except NoEntries as error:

@@ -17,6 +17,7 @@ from memsvc.importers.chats.conversation import (
     message,
     text_of,
 )
+from memsvc.importers.chats.tree import live_branch
 
 # What the app draws in the place of a marker: a citation, a name that can be clicked, pictures.
 _MARKER = re.compile("( ?)\ue200([^\ue200\ue201]*)\ue201")
@@ -78,14 +79,16 @@ def _shown(marker: re.Match[str]) -> str:
 
 def _branch(record: Record, passed: Counter[str]) -> list[Record]:
     """The messages from the root to the current node. Edits and retries leave other branches."""
-    nodes = {name: inner(node) for name, node in record["mapping"].items()}
-    name = str(record.get("current_node"))
-    if name not in nodes:
-        parents = {str(node.get("parent")) for node in nodes.values()}
-        name = next((each for each in reversed(nodes) if each not in parents), "")
-    branch = []
-    while node := nodes.pop(name, None):
-        branch.append(inner(node, "message"))
-        name = str(node.get("parent"))
+    nodes = {name: inner(node) for name, node in sorted(record["mapping"].items(), key=_created)}
+    parents = {
+        name: str(node["parent"]) if node.get("parent") else None for name, node in nodes.items()
+    }
+    branch = live_branch(parents, record.get("current_node"))
+    said = [inner(nodes.pop(name), "message") for name in branch]
     passed.update("on another branch" for node in nodes.values() if node.get("message"))
-    return [said for said in reversed(branch) if said]
+    return list(filter(None, said))
+
+
+def _created(node: tuple[str, object]) -> float:
+    time = inner(node[1], "message").get("create_time")
+    return time if isinstance(time, int | float) else 0

@@ -1,5 +1,6 @@
 """Claude.ai's `conversations.json`."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -7,14 +8,26 @@ from typing import Any
 from memsvc.importers.chats.conversation import (
     Conversation,
     ExportedMessage,
+    Record,
     inner,
     message,
     text_of,
+)
+from memsvc.importers.chats.tree import live_branch
+
+MANIFEST_ADVICE = (
+    "holds only the links of a Claude.ai export; download the zip of its conversations, and "
+    "import that"
 )
 
 
 def recognises(record: Any) -> bool:
     return isinstance(inner(record).get("chat_messages"), list)
+
+
+def is_manifest(file_name: str, head: str) -> bool:
+    has_links = "https:" in head and (".zip" in head or "export_url" in head)
+    return has_links and re.fullmatch(r"manifest-.*\.json", file_name) is not None
 
 
 def read(records: Iterable[Any], passed: Counter[str]) -> Iterator[Conversation]:
@@ -23,9 +36,32 @@ def read(records: Iterable[Any], passed: Counter[str]) -> Iterator[Conversation]
             passed["unknown record"] += 1
             continue
         messages: list[ExportedMessage] = []
-        for said in map(inner, record["chat_messages"]):
-            # `text` also has the thinking and stand-ins for tool calls. Old exports have only it.
-            words = text_of(said.get("content")) or text_of(said.get("text"))
+        for said in _branch(record, passed):
             time = said.get("created_at") or record.get("created_at")
-            messages += message(said.get("sender"), words, time, passed)
+            messages += message(said.get("sender"), _words(said), time, passed)
         yield Conversation(str(record.get("uuid") or ""), messages)
+
+
+def _words(said: Record) -> str:
+    """`text` also has the thinking and stand-ins for tool calls. Old exports have only it."""
+    content = said.get("content")
+    parts = content if isinstance(content, list) else []
+    has_other_parts = any(inner(part).get("type") != "text" for part in parts)
+    return text_of(content) or ("" if has_other_parts else text_of(said.get("text")))
+
+
+def _branch(record: Record, passed: Counter[str]) -> list[Record]:
+    """Old exports name no parents: each message follows the one before."""
+    nodes: dict[str, Record] = {}
+    parents: dict[str, str | None] = {}
+    previous = None
+    for place, said in enumerate(map(inner, record["chat_messages"])):
+        name = str(said.get("uuid") or place)
+        if name in nodes:
+            name = f"{name} {place}"
+        parent = said.get("parent_message_uuid")
+        nodes[name], parents[name] = said, str(parent) if parent else previous
+        previous = name
+    branch = live_branch(parents, record.get("current_leaf_message_uuid"))
+    passed.update(["on another branch"] * (len(nodes) - len(branch)))
+    return [nodes[name] for name in branch]

@@ -3,11 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
+from memsvc.capture.noise import is_notice
 from memsvc.importers.chats.conversation import (
     Conversation,
     ExportedMessage,
+    Record,
     inner,
     keyword,
     kind,
@@ -15,8 +17,24 @@ from memsvc.importers.chats.conversation import (
     text_of,
 )
 
-_EVENTS = {"user_message": "user", "agent_message": "assistant"}
-_INJECTED = re.compile(r"# AGENTS\.md instructions|<([a-z]+_[a-z_]+|skill)>.*</\1>\Z", re.DOTALL)
+_ROLES = {
+    **dict.fromkeys(("user_message", "usermessage"), "user"),
+    **dict.fromkeys(("agent_message", "agentmessage"), "assistant"),
+}
+_ITEM = "response_item"  # what the model saw. The other forms are events, which the user saw.
+_TAGGED = re.compile(r"<([a-z]+_[a-z_]+|skill)(?: [^<>]*)?>.*</\1>\Z", re.DOTALL)
+_INJECTED = re.compile(
+    r"# AGENTS\.md instructions|<(?:hook_prompt|recommended_plugins|codex_internal_context)[ >]"
+)
+# An editor puts its open files and selection before the prompt.
+_EDITOR_CONTEXT = re.compile(r"\A# .*?^## My request(?: for Codex)?:", re.DOTALL | re.MULTILINE)
+
+
+class _Turn(NamedTuple):
+    form: str
+    role: str
+    words: str
+    time: object
 
 
 def recognises(record: Any) -> bool:
@@ -25,44 +43,83 @@ def recognises(record: Any) -> bool:
 
 
 def read(records: Iterable[Any], passed: Counter[str]) -> Iterator[Conversation]:
-    session_id = ""
-    turns: list[tuple[bool, ExportedMessage]] = []  # each with whether it was an event
+    meta: Record = {}
+    turns: list[_Turn | int] = []  # a number takes that many back
     for line in map(inner, records):
-        payload, time = inner(line, "payload"), line.get("timestamp")
-        what = keyword(line.get("type")), keyword(payload.get("type"))
-        if what[0] == "session_meta":
-            if turns:  # rollouts that were joined
-                yield Conversation(session_id, _once(turns, passed))
-            if turns or not session_id:  # a fork repeats its parent's line after its own
-                session_id, turns = str(payload.get("id") or ""), []
-        elif what[0] == "event_msg" and what[1] in _EVENTS:
-            said = message(_EVENTS[what[1]], text_of(payload.get("message")), time, passed)
-            turns += ((True, each) for each in said)
-        elif what == ("response_item", "message"):
-            said = message(payload.get("role"), text_of(payload.get("content")), time, passed)
-            turns += ((False, each) for each in said)
+        payload = inner(line, "payload")
+        if keyword(line.get("type")) == "session_meta":
+            if turns and payload.get("id") != meta.get("id"):  # rollouts that were joined
+                yield _conversation(meta, turns, passed)
+                meta, turns = {}, []
+            meta = meta or payload  # a fork repeats its parent's line after its own
+        elif keyword(payload.get("type")) == "thread_rolled_back":
+            count = re.match(r"\d{1,9}", keyword(payload.get("num_turns")))
+            turns.append(int(count[0]) if count else 1)
+        elif turn := _turn(line):
+            turns.append(turn)
         else:
             passed[kind("record", payload.get("type") or line.get("type"))] += 1
-    yield Conversation(session_id, _once(turns, passed))
+    yield _conversation(meta, turns, passed)
 
 
-def _once(turns: list[tuple[bool, ExportedMessage]], passed: Counter[str]) -> list[ExportedMessage]:
-    """What the user typed is an event. An item under that name with no event was injected."""
-    typed = {each["content"] for is_event, each in turns if is_event and each["role"] == "user"}
+def _turn(line: Record) -> _Turn | None:
+    payload, time = inner(line, "payload"), line.get("timestamp")
+    form = keyword(payload.get("type"))
+    if (keyword(line.get("type")), form) == (_ITEM, "message"):
+        words = text_of(payload.get("content")).strip()
+        return _Turn(_ITEM, keyword(payload.get("role")), words, time)
+    said = inner(payload, "item") if form == "item_completed" else payload
+    role = _ROLES.get(keyword(said.get("type")))
+    if role and keyword(line.get("type")) == "event_msg":
+        return _Turn(form, role, text_of(said.get("message") or said.get("content")).strip(), time)
+    return None
+
+
+def _conversation(meta: Record, turns: list[_Turn | int], passed: Counter[str]) -> Conversation:
+    session_id = str(meta.get("id") or "")
+    if "subagent" in inner(meta, "source"):
+        passed["subagent's conversation"] += 1
+        return Conversation(session_id, [])
     messages: list[ExportedMessage] = []
-    unpaired: list[tuple[bool, str]] = []
-    for is_event, each in turns:
-        words = each["content"]
-        if each["role"] == "user":
-            if not is_event and (typed or _INJECTED.match(words)):
-                passed["doubled turn" if words in typed else "injected item"] += 1
-                continue
-            unpaired.clear()
-        elif (not is_event, words) in unpaired:
-            unpaired.remove((not is_event, words))
-            passed["doubled turn"] += 1
-            continue
+    for turn in _live(turns, passed):
+        if turn.role != "user":
+            messages += message(turn.role, turn.words, turn.time, passed)
+        elif is_notice(turn.words):
+            passed["injected item"] += 1
         else:
-            unpaired.append((is_event, words))
-        messages.append(each)
-    return messages
+            messages += message("user", _EDITOR_CONTEXT.sub("", turn.words), turn.time, passed)
+    return Conversation(session_id, messages)
+
+
+def _live(turns: list[_Turn | int], passed: Counter[str]) -> list[_Turn]:
+    """Each turn once, without those that were injected or taken back.
+
+    What the user typed is an event. An item under that name with no event was injected.
+    """
+    events = (each for each in turns if isinstance(each, _Turn) and each.form != _ITEM)
+    typed = {each.words for each in events if each.role == "user"}
+    live: list[_Turn] = []
+    prompts: list[int] = []  # the places of the user's turns in `live`
+    forms: dict[tuple[str, str], set[str]] = {}  # in which each has come, since the last prompt
+    for turn in turns:
+        if isinstance(turn, int):
+            for _ in range(min(turn, len(prompts))):
+                start = prompts.pop()
+                passed["taken back"] += len(live) - start
+                del live[start:]
+            continue
+        is_users, said = turn.role == "user", (turn.role, turn.words)
+        if is_users and turn.form == _ITEM and (typed or _TAGGED.match(turn.words)):
+            passed["doubled turn" if turn.words in typed else "injected item"] += 1
+        elif is_users and _INJECTED.match(turn.words):
+            passed["injected item"] += 1
+        elif said in forms and turn.form not in forms[said]:
+            forms[said].add(turn.form)
+            passed["doubled turn"] += 1
+        else:
+            if is_users:
+                prompts.append(len(live))
+                forms.clear()
+            forms[said] = {turn.form}
+            live.append(turn)
+    return live

@@ -2,9 +2,9 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, NotRequired, TypedDict
 
@@ -13,11 +13,11 @@ from memsvc.importers.dates import read_date
 from memsvc.patterns.normal_forms import normalize
 
 Record = Mapping[str, Any]
-_TEXT_PARTS = (None, "text", "input_text", "output_text", "audio_transcription")
+_TEXT_PARTS = ("none", "text", "input_text", "output_text", "audio_transcription")
 
 
 class ExportedMessage(TypedDict):
-    role: Literal["user", "assistant"]
+    role: Literal["user", "assistant", "participant"]
     content: str
     occurred_at: datetime | None
     name: NotRequired[str]
@@ -27,10 +27,16 @@ class ExportedMessage(TypedDict):
 class Conversation:
     session_id: str
     messages: list[ExportedMessage]
+    tags: tuple[str, ...] = ()
 
 
-# Reads the records of a file, and counts what it passes over, by kind.
-Reader = Callable[[Iterable[Any], Counter[str]], Iterator[Conversation]]
+@dataclass(frozen=True)
+class Report:
+    """What reading has passed over, by kind, and the faults that it has gone past."""
+
+    passed: Counter[str] = field(default_factory=Counter)
+    warnings: list[str] = field(default_factory=list)
+    speakers: Counter[str] = field(default_factory=Counter)  # of chats among people
 
 
 def message(
@@ -50,12 +56,22 @@ def message(
         passed["no text"] += 1
 
 
+def participant(
+    name: str, content: str, time: object, passed: Counter[str]
+) -> Iterator[ExportedMessage]:
+    """The message of a person in a chat among people, if it has words."""
+    for each in message("user", content, time, passed):
+        each["role"], each["name"] = "participant", name
+        yield each
+
+
 def text_parts(content: object) -> list[str]:
     """The words of a message that is a string, or parts among which are images and tool calls."""
     parts = content if isinstance(content, list) else [content]
     texts = (
         part.get("text")
-        if isinstance(part, dict) and part.get("type", part.get("content_type")) in _TEXT_PARTS
+        if isinstance(part, dict)
+        and keyword(part.get("type", part.get("content_type"))) in _TEXT_PARTS
         else part
         for part in parts
     )

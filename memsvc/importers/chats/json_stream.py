@@ -1,80 +1,130 @@
 """JSON that is read a record at a time: a line of JSON Lines, or an element of an outer array."""
 
 import io
+import json
 import re
-from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import IO, Any
 
 import ijson
 
+from memsvc.errors import InvalidArgument
+from memsvc.importers import limits
+from memsvc.importers.chats.conversation import Report
+from memsvc.importers.chats.source import Source
 from memsvc.importers.decoding import encoding_of, not_text
 from memsvc.importers.rows import fault
 
 END_OF_ARRAY = object()  # follows the last element of an outer array
 
 _CHUNK = 1 << 16
-_DEPTH = 500
 _ESCAPE = re.compile(r"(?i)\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)")
+_LONGEST_ESCAPE = len(r"\ud83c\udf75")
 
 
-def records(
-    file: IO[bytes], name: str, encoding: str | None, passed: Counter[str]
-) -> Iterator[Any]:
-    """Built from ijson's events, because the memory of `ijson.items` is quadratic in the depth."""
+class _CutShort(InvalidArgument):
+    pass
+
+
+def records(source: Source, report: Report) -> Iterator[Any]:
+    """The records of a file. In JSON Lines, a line that cannot be read costs only itself."""
+    encoding = encoding_of(source.head(), source.encoding)
+    try:
+        with source.open() as file, io.TextIOWrapper(file, encoding) as text:
+            is_lines = _starts_with_whole_object(text)
+        with source.open() as file, io.TextIOWrapper(file, encoding) as text:
+            yield from _lines(text, source.name, report) if is_lines else _parsed(text, source.name)
+    except UnicodeError:
+        raise not_text(source.name, encoding) from None
+
+
+def _starts_with_whole_object(text: IO[str]) -> bool:
+    line = text.readline(_CHUNK)
+    while line.isspace():
+        line = text.readline(_CHUNK)
+    if not line.lstrip("\ufeff \t").startswith("{"):
+        return False
+    if not line.endswith("\n"):
+        line += text.readline(limits.ITEM_BYTES)
+    return line.rstrip().endswith("}")
+
+
+def _lines(text: IO[str], name: str, report: Report) -> Iterator[Any]:
+    for number, line in enumerate(iter(lambda: text.readline(limits.ITEM_BYTES + 1), ""), 1):
+        limits.check_item(f"{name}, line {number}", len(line))
+        try:
+            yield from _values(line, name, number)
+        except InvalidArgument as error:
+            if isinstance(error, _CutShort) and not line.endswith("\n"):
+                report.passed["unfinished last line"] += 1  # the session is still being written
+            else:
+                report.warnings.append(f"{error}; the line is passed over")
+
+
+def _values(line: str, name: str, number: int) -> list[Any]:
+    """`json` is faster, but has no limits. It gets the lines that cannot be over one."""
+    if len(line) < limits.ITEM_VALUES and line.count("{") + line.count("[") <= limits.DEPTH:
+        with suppress(ValueError):
+            if isinstance(record := json.loads(_mended(line)), dict):
+                return [record]
+    with io.TextIOWrapper(io.BytesIO(line.encode()), "utf-8") as text:  # smaller than StringIO
+        return list(_parsed(text, name, number))
+
+
+def _parsed(text: IO[str], name: str, line: int = 1) -> Iterator[Any]:
+    """Built from ijson's events, because `ijson.items` has no limits."""
     events = ijson.sendable_list()
     parser = ijson.basic_parse_coro(events, multiple_values=True, allow_comments=True)
-    builder, depth, is_in_array, line = ijson.ObjectBuilder(), 0, False, 1
-    has_records = False
-    try:
-        for number, chunk in _chunks(file, name, encoding):
-            line = number
-            parser.send(chunk)
-            for event, value in events:
-                if not depth and event == ("end_array" if is_in_array else "start_array"):
-                    is_in_array = not is_in_array
-                    yield from () if is_in_array else [END_OF_ARRAY]
-                    continue
-                builder.event(event, value)
-                if event in ("start_map", "start_array"):
-                    depth += 1
-                    if depth > _DEPTH:
-                        raise fault(name, line, "the JSON is nested too deeply")
-                elif event in ("end_map", "end_array"):
-                    depth -= 1
-                if not depth:
-                    yield builder.value
-                    builder, has_records = ijson.ObjectBuilder(), True
-            events.clear()
-    except ijson.JSONError as error:
-        # The rest of the message quotes the file.
-        problem = re.search(r"error: ([\w ,:]*\w)", str(error))
-        raise fault(name, line, f"not valid JSON{f': {problem[1]}' if problem else ''}") from None
-    if is_in_array or (depth and not has_records):
-        raise fault(name, line, "the JSON is cut short; export or download it again")
-    if depth:
-        passed["unfinished last line"] += 1  # the session is still being written
+    builder, depth, is_in_array = ijson.ObjectBuilder(), 0, False
+    size = values = 0  # of the record so far
+    unfinished, is_new_line = 0, False
+    # The parser reads an unfinished string again with each chunk, so the chunks grow with it.
+    while chunk := _chunk(text, max(_CHUNK, unfinished // 2)):
+        line, is_new_line = line + is_new_line, chunk.endswith("\n")
+        place = f"{name}, line {line}"
+        try:
+            if data := _mended(chunk).encode():
+                parser.send(data)
+        except (ijson.JSONError, ValueError) as error:
+            # The rest of the message quotes the file.
+            problem = re.search(r"error: ([\w ,:]*\w)", str(error))
+            detail = f": {problem[1]}" if problem else ""
+            raise fault(name, line, f"not valid JSON{detail}") from None
+        size, unfinished = size + len(data), 0 if events else unfinished + len(chunk)
+        for event, value in events:
+            if not depth and event == ("end_array" if is_in_array else "start_array"):
+                is_in_array = not is_in_array
+                yield from () if is_in_array else [END_OF_ARRAY]
+                continue
+            builder.event(event, value)
+            values += 1
+            if event in ("start_map", "start_array"):
+                depth += 1
+                limits.check_depth(place, depth)
+            elif event in ("end_map", "end_array"):
+                depth -= 1
+            if not depth:
+                yield builder.value
+                builder, size, values = ijson.ObjectBuilder(), 0, 0
+        events.clear()
+        limits.check_item(place, size, values)
+    if is_in_array or depth:
+        raise _CutShort(f"{name}, line {line}: the JSON is cut short")
 
 
-def _chunks(file: IO[bytes], name: str, encoding: str | None) -> Iterator[tuple[int, bytes]]:
-    """UTF-8 from one line each, with its number. Half an emoji becomes U+FFFD."""
-    encoding = encoding_of(file.read(_CHUNK), encoding)
-    file.seek(0)
-    text, line = io.TextIOWrapper(file, encoding), 1
-    try:
-        while chunk := text.readline(_CHUNK):
-            # An escape must not be cut in two.
-            while (
-                "\\" in chunk[-12:] and chunk[-1] != "\n" and (more := text.readline(_CHUNK >> 6))
-            ):
-                chunk += more
-            if "\\ud" in chunk or "\\uD" in chunk:
-                chunk = _ESCAPE.sub(lambda found: "\ufffd" if found[1] else found[0], chunk)
-            if data := chunk.lstrip("\ufeff").rstrip("\0\x1a").encode():
-                yield line, data
-            line += chunk.endswith("\n")
-    except UnicodeError:
-        raise not_text(name, encoding) from None
-    finally:
-        if not file.closed:
-            text.detach()
+def _chunk(text: IO[str], size: int) -> str:
+    """About so many characters of one line. An escape is not cut in two."""
+    parts = [text.readline(size)]
+    for _ in range(_CHUNK):
+        if "\\" not in parts[-1][-_LONGEST_ESCAPE:] or parts[-1].endswith("\n"):
+            break
+        parts.append(text.readline(_LONGEST_ESCAPE + 1))
+    return "".join(parts)
+
+
+def _mended(chunk: str) -> str:
+    """Without the marks that joined files have. Half an emoji becomes U+FFFD."""
+    if "\\ud" in chunk or "\\uD" in chunk:
+        chunk = _ESCAPE.sub(lambda found: "\ufffd" if found[1] else found[0], chunk)
+    return chunk.lstrip("\ufeff").rstrip("\0\x1a")

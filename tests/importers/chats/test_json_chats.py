@@ -1,5 +1,4 @@
 import copy
-import io
 import json
 import tracemalloc
 import zipfile
@@ -11,10 +10,12 @@ from pathlib import Path
 import pytest
 
 from memsvc import InvalidArgument
+from memsvc.importers.chats import Report
 from memsvc.importers.files import Options
 from memsvc.importers.paths import read_path
+from tests.importers.chats.support import as_lines, said, zipped
 
-SAMPLES = Path(__file__).with_name("samples")
+SAMPLES = Path(__file__).parents[1] / "samples"
 QUESTION, ANSWER = "My celadon glaze keeps crazing.", "Add five percent silica and test again."
 EXCHANGE = [("user", QUESTION), ("assistant", ANSWER)]
 CHATS = {
@@ -29,36 +30,6 @@ CHATS = {
 def records(name):
     text = (SAMPLES / name).read_text()
     return list(map(json.loads, text.splitlines())) if name.endswith("l") else json.loads(text)
-
-
-def as_lines(values):
-    return "".join(json.dumps(value) + "\n" for value in values)
-
-
-def zipped(files):
-    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return data.getvalue()
-
-
-def said(conversation):
-    return [(message["role"], message["content"]) for message in conversation.messages]
-
-
-@pytest.fixture
-def passed():
-    return Counter()
-
-
-@pytest.fixture
-def read(folder, passed):
-    def conversations(content):
-        contents = read_path(str(folder({"a.json": content}) / "a.json"), Options(), ExitStack())
-        assert not contents.notes
-        return [each for chat in contents.chats for each in chat.conversations(passed)]
-
-    return conversations
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -233,8 +204,8 @@ def test_a_zip_is_read_in_place(read):
     ("change", "message"),
     [
         (lambda lines: f"[{lines[0]},\n{lines[1]}", "line 2: .*cut short"),
-        (lambda lines: f"{lines[0]}\n{lines[1][:-9]}\n{lines[1]}", "line 2: not valid JSON"),
-        (lambda lines: f"{lines[0]}\n{'[' * 1000}", "line 2: .*nested"),
+        (lambda lines: f"[{lines[0]},\n{lines[1][:-9]}\n{lines[1]}]", "line 2: not valid JSON"),
+        (lambda lines: f"[{lines[0]},\n{'[' * 1000}", "line 2: .*nested"),
         (lambda lines: zipped({"conversations.json": lines[0]})[:-30], "cut short"),
         (lambda lines: zipped({"a.txt": "Tea"}), "unpack it"),
     ],
@@ -249,10 +220,12 @@ def test_a_damaged_chat_is_refused_without_quoting_it(read, change, message):
 def test_an_export_is_never_held_whole(folder):
     [record] = records("chatgpt-conversations.json")
     record["mapping"]["n3"]["message"]["content"]["parts"] = ["word " * 10_000]
-    path = folder({"export.zip": zipped({"conversations.json": json.dumps([record] * 400)})})
-    [chat] = read_path(str(path / "export.zip"), Options(), ExitStack()).chats
-    tracemalloc.start()
-    count = sum(1 for _ in chat.conversations(Counter()))
+    export = zipped({"conversations.json": json.dumps([record] * 400)}, zipfile.ZIP_STORED)
+    with ExitStack() as scratch:
+        path = folder({"export.zip": export}) / "export.zip"
+        [chat] = read_path(str(path), Options(), scratch).chats
+        tracemalloc.start()
+        count = sum(1 for _ in chat.conversations(Report()))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert count == 400

@@ -1,0 +1,95 @@
+"""Aider's `.aider.chat.history.md`.
+
+Aider ends a prompt's lines and its own output with two spaces. They tell these from the headings
+and quotations of an answer, unless an editor has trimmed them.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+
+from memsvc.importers.chats.conversation import Conversation, ExportedMessage, Report, message
+from memsvc.importers.chats.fences import fenced
+from memsvc.importers.chats.source import Source
+
+FILE_NAME = ".aider.chat.history.md"
+
+_SESSION = re.compile(r"^# aider chat started at (.*)$", re.MULTILINE)
+_COMMAND = re.compile(r"/[a-z-]+(?:\s|\Z)|!|<blank>\Z")
+_CHAT_COMMAND = re.compile(r"\A/(?:ask|code|architect|context|help)\s+")
+_THINKING = re.compile(r"\A\s*<(thinking-content-\w+)>.*?</\1>", re.DOTALL)
+_PROMPT, _OUTPUT, _COST, _BREAK = "####", ">", "> Tokens: ", "  "
+
+
+def recognises(source: Source, head: str) -> bool:
+    is_named = source.path.name == FILE_NAME
+    return bool(_SESSION.search(head) if is_named else _SESSION.match(head.lstrip()))
+
+
+def read(source: Source, report: Report) -> Iterator[Conversation]:
+    """A conversation for each session. Its messages all have the time of its start."""
+    before, *sessions = _SESSION.split(source.text())
+    if before.strip():
+        report.passed["text before the first session"] += 1
+    for time, text in zip(sessions[::2], sessions[1::2], strict=True):
+        messages: list[ExportedMessage] = []
+        has_prompt = False
+        for role, lines in groupby(_roles(text.split("\n")), lambda pair: pair[0]):
+            words = "\n".join(line for _, line in lines).strip()
+            has_prompt |= role == "user"
+            if role == "user":
+                words = _CHAT_COMMAND.sub("", words)
+            if not words:
+                continue
+            if role == "tool" or not has_prompt:
+                report.passed["tool output"] += 1
+            elif role == "user" and _COMMAND.match(words):
+                report.passed["command"] += 1
+            elif messages and (messages[-1]["role"], messages[-1]["content"]) == (role, words):
+                report.passed["doubled turn"] += 1  # /ask writes its question again
+            else:
+                messages += message(role, _THINKING.sub("", words), time, report.passed)
+        yield Conversation("", messages)
+
+
+def _roles(lines: list[str]) -> Iterator[tuple[str, str]]:
+    """Each line, without its prefix, and who wrote it."""
+    is_exact = any(line.startswith(_OUTPUT) and line.endswith(_BREAK) for line in lines)
+    has_costs = any(line.startswith(_COST) for line in lines)
+    code, continued = fenced(lines), _continued(lines) if is_exact else set()
+    is_answering = False
+    for place, (line, following) in enumerate(zip(lines, [*lines[1:], ""], strict=True)):
+        prefix = line.partition(" ")[0]
+        if is_exact:
+            is_heading = is_answering and following and not following.startswith((_PROMPT, _OUTPUT))
+            is_aiders = line.endswith(_BREAK) and not (place in code and is_answering)
+            is_aiders |= line.startswith(_COST)
+        else:
+            is_heading = is_answering and has_costs  # a line of costs ends each answer
+            is_aiders = place not in code
+        if place in continued or (is_aiders and prefix == _OUTPUT) or line.startswith("Cost: $"):
+            is_answering = False
+            yield "tool", line
+        elif is_aiders and prefix == _PROMPT and not is_heading:
+            is_answering = False
+            yield "user", line.partition(" ")[2].rstrip()
+        else:
+            is_answering |= bool(line.strip())
+            yield "assistant", line
+
+
+def _continued(lines: list[str]) -> set[int]:
+    """The places of output that spans lines: its first has the prefix, and its last the spaces."""
+    places: set[int] = set()
+    start, follows_aider = None, True
+    for place, line in enumerate(lines):
+        is_prefixed = line.startswith((f"{_OUTPUT} ", f"{_PROMPT} "))
+        if line.endswith(_BREAK):
+            if start is not None and not is_prefixed:
+                places.update(range(start, place + 1))
+            start, follows_aider = None, is_prefixed or start is not None
+        elif line.startswith(_COST) or (follows_aider and line.startswith(f"{_OUTPUT} ")):
+            start, follows_aider = place, False
+        elif line.strip():
+            follows_aider = False
+    return places

@@ -1,0 +1,69 @@
+"""From what a reader gives to conversations that `Remember` takes."""
+
+import hashlib
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+
+from memsvc.api import limits
+from memsvc.errors import InvalidArgument
+from memsvc.importers.chats.conversation import Conversation, Report, SessionIds, keyword
+from memsvc.text.secrets.masks import masked
+
+_LONGEST_MESSAGE = limits.MESSAGE_BYTES - 16 * limits.KIB  # the rest of its request needs room
+_NAMES_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Chat:
+    """A file or a channel of conversations. It can be read more than once."""
+
+    name: str
+    read: Callable[[Report], Iterable[Conversation]]
+
+    def conversations(self, report: Report, me: Collection[str] = ()) -> Iterator[Conversation]:
+        """Those that have messages. Among participants, `me` has the names of the user."""
+        derived, own_names = SessionIds(), set(map(keyword, me))
+        for found in self.read(report):
+            if not found.messages:
+                continue
+            session_id = _fitting(found.session_id) or derived.of(found.messages)
+            for number, message in enumerate(found.messages, 1):
+                if "name" in message:
+                    message["name"] = _cut(message["name"], limits.NAME_BYTES)
+                if message["role"] == "participant":
+                    report.speakers[message["name"]] += 1
+                    if keyword(message["name"]) in own_names:
+                        message["role"] = "user"
+                if len(message["content"].encode(errors="replace")) > _LONGEST_MESSAGE:
+                    message["content"] = _cut(message["content"], limits.TEXT_BYTES)
+                    report.warnings.append(
+                        f"{self.name}, conversation {masked(session_id)}: message {number} is too "
+                        f"long, and is cut to its first {limits.TEXT_BYTES // limits.KIB} KiB"
+                    )
+            yield Conversation(session_id, found.messages, tuple(map(_fitting, found.tags)))
+
+
+def check_user(report: Report, me: Collection[str]) -> list[str]:
+    """Refuses a name that no speaker has. Returns a warning if there are speakers and no name."""
+    known = set(map(keyword, report.speakers))
+    likeliest = ", ".join(masked(name) for name, _ in report.speakers.most_common(_NAMES_SHOWN))
+    speakers = f"those who say most are {likeliest}" if known else "no chat here is among people"
+    for name in me:
+        if keyword(name) not in known:
+            raise InvalidArgument(f"--me: nobody called {name!r} speaks; {speakers}")
+    if known and not me:
+        return [
+            f"no speaker's words become your rules or profile until you say --me NAME; {speakers}"
+        ]
+    return []
+
+
+def _cut(text: str, size: int) -> str:
+    return text.encode(errors="replace")[:size].decode(errors="ignore")
+
+
+def _fitting(name: str) -> str:
+    """The name, or a hash of it if the service would refuse it."""
+    if _cut(name, limits.NAME_BYTES) == name:
+        return name
+    return f"chat-{hashlib.blake2b(name.encode(errors='replace'), digest_size=8).hexdigest()}"

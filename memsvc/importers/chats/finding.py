@@ -1,0 +1,159 @@
+"""Tells which files are chats, and of which program."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import PurePath
+from typing import Any
+
+from memsvc.errors import InvalidArgument
+from memsvc.importers.chats import (
+    aider,
+    chatgpt,
+    claude_ai,
+    claude_code,
+    codex,
+    json_stream,
+    openai,
+    slack,
+    specstory,
+    whatsapp,
+)
+from memsvc.importers.chats.chat import Chat
+from memsvc.importers.chats.conversation import Conversation, Report
+from memsvc.importers.chats.source import Source
+from memsvc.importers.dates import DateOrder
+from memsvc.importers.limits import OverLimit
+from memsvc.importers.rows import NoEntries
+
+Records = Callable[[Report], Iterable[Any]]
+
+_FORMATS = (chatgpt, claude_ai, claude_code, codex, openai)
+_FIRST_RECORDS = 50  # a transcript may start with lines of other kinds
+_EXPORTED = re.compile(r"conversations[\w-]*\.json")
+_PACKED = re.compile(r"(?i).*(?:whatsapp|slack|conversations).*\.zip|.*\.jsonl\.zst")
+_SPECSTORY = (".specstory", "history")
+
+
+def is_history(path: PurePath) -> bool:
+    """Whether a folder's import reads it, though it is hidden, and often ignored by git."""
+    is_specstory = path.parts[-3:-1] == _SPECSTORY and path.suffix == ".md"
+    return is_specstory or path.name == aider.FILE_NAME
+
+
+def is_packed_chat(path: PurePath) -> bool:
+    """Whether its name is that of a zip of chats, or of a compressed transcript."""
+    return _PACKED.fullmatch(path.name) is not None
+
+
+def leads_to_history(folder: PurePath) -> bool:
+    return _SPECSTORY in (folder.parts[-2:], (folder.name, "history"))
+
+
+@dataclass(frozen=True)
+class Finder:
+    """Finds chats under the user's options. Files that it leaves out are counted in `passed`."""
+
+    order: DateOrder | None
+    is_labelled: bool  # rows that can be messages or entries are entries
+    passed: Counter[str]
+    scratch: ExitStack
+
+    def in_file(self, source: Source, *, may_be_json: bool = True) -> list[Chat]:
+        """The chat that the file is, or those that it holds as a zip. Empty if it is no chat."""
+        if members := source.members(self.scratch):
+            return self._in_zip(members)
+        source = source.uncompressed()
+        head = source.opening()
+        if aider.recognises(source, head):
+            return [Chat(source.name, partial(aider.read, source))]
+        if specstory.recognises(head):
+            return [Chat(source.name, partial(specstory.read, source))]
+        if whatsapp.recognises(source, head):
+            return [Chat(source.name, partial(whatsapp.read, source, self.order))]
+        if claude_ai.is_manifest(source.path.name, head):
+            raise NoEntries(f"{source.name} {claude_ai.MANIFEST_ADVICE}")
+        if may_be_json:
+            try:
+                return self._in_json(source)
+            except OverLimit:
+                raise
+            except InvalidArgument:
+                pass  # the reader of entries says what is wrong with it
+        return []
+
+    def across(self, files: Sequence[Source]) -> tuple[list[Chat], list[Source]]:
+        """The chats that span files, and the files that are left to be read one by one."""
+        folders: dict[PurePath, list[Source]] = defaultdict(list)
+        for file in files:
+            folders[file.path.parent].append(file)
+        chats, workspaces = [], dict[PurePath, slack.Workspace]()
+        for folder, inside in folders.items():
+            days = list(filter(slack.is_day, inside))
+            if slack.has_message(days):
+                if folder.parent not in workspaces:
+                    workspaces[folder.parent] = slack.Workspace(days[0])
+                read = partial(workspaces[folder.parent].read, days)
+                chats.append(Chat(str(PurePath(days[0].name).parent), read))
+                folders[folder] = []
+                self.passed.update(["other file of Slack's"] * (len(inside) - len(days)))
+        exports = {root for root, workspace in workspaces.items() if workspace.is_listed}
+        paths, rest = {file.path for file in files}, []
+        for file in (each for each in files if folders[each.path.parent]):
+            if file.path.parent in exports and file.path.suffix == ".json":
+                self.passed["other file of Slack's"] += 1
+            elif claude_code.is_by_product(file.path, paths):
+                self.passed["tool output or subagent of a transcript"] += 1
+            else:
+                rest.append(file)
+        return chats, rest
+
+    def _in_zip(self, members: Sequence[Source]) -> list[Chat]:
+        chats, rest = self.across(members)
+        others = 0
+        for member in rest:
+            if _EXPORTED.fullmatch(member.path.name):
+                found = self._in_json(member)
+            elif member.path.suffix == ".txt" and whatsapp.recognises(member, member.opening()):
+                found = [Chat(member.name, partial(whatsapp.read, member, self.order))]
+            else:
+                found = []
+            chats += found
+            others += not found
+        if chats:
+            self.passed.update(["other file in the zip"] * others)
+        return chats
+
+    def _in_json(self, source: Source) -> list[Chat]:
+        if chat := _chat(source.name, partial(json_stream.records, source), self.is_labelled):
+            return [chat]
+        if slack.has_message([source]):
+            return [Chat(source.name, partial(slack.Workspace(source).read, [source]))]
+        return []
+
+
+def chat_of(name: str, records: Sequence[Any], is_labelled: bool) -> Chat | None:
+    """The chat that these records make, from JSON that was not fit to be streamed."""
+    return _chat(name, lambda _: records, is_labelled)
+
+
+def _chat(name: str, records: Records, is_labelled: bool) -> Chat | None:
+    first = islice(records(Report()), _FIRST_RECORDS)
+    formats = (each for record in first for each in _FORMATS if each.recognises(record))
+    format = next(formats, None)
+    if not format or (format is openai and openai.are_entries(records(Report()), is_labelled)):
+        return None
+
+    def read(report: Report) -> Iterator[Conversation]:
+        wanted = (
+            record
+            for record in records(report)
+            if format is openai or record is not json_stream.END_OF_ARRAY
+        )
+        yield from format.read(wanted, report.passed)
+
+    return Chat(name, read)

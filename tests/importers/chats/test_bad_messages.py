@@ -1,0 +1,73 @@
+"""One bad message never stops the rest, and time and memory follow the input."""
+
+import json
+
+import pytest
+import zstandard
+
+from memsvc.api import limits
+from tests.importers.chats.support import as_lines, words, zipped
+
+MB = 1 << 20
+
+
+def chat(content, **more):
+    return {"conversation_id": "c-1", "messages": [{"role": "user", "content": content, **more}]}
+
+
+def test_a_message_over_4_mib_is_cut_and_named(run_import, fake):
+    export = [chat("The log says: " + "é " * (2 * MB)), chat("The kiln is cold.")]
+    result = run_import(fake, stdin=json.dumps(export, ensure_ascii=False))
+    assert "stdin, conversation c-1: message 1 is too long" in result.said
+    texts = [each.text for each in fake.list()]
+    assert "The kiln is cold." in texts
+    assert any(each.startswith("The log says") for each in texts)
+
+
+def test_a_name_an_id_or_a_time_that_cannot_be_stored_stops_nothing(run_import, fake):
+    long = "é" * limits.NAME_BYTES
+    export = [chat("The kiln is cold.", name=long, timestamp="soon") | {"conversation_id": long}]
+    result = run_import(fake, stdin=json.dumps(export))
+    assert result.last["stored"] == 1
+    assert "unreadable time (1)" in result.said
+
+
+@pytest.mark.parametrize(
+    "bad", ['{"messages": [{"role": "user", "content": "silica', "[" * 1000, "\0\0{", "silica"]
+)
+def test_a_damaged_line_is_named_and_costs_only_itself(read, report, bad):
+    assert words(*read(f"{as_lines([chat('A')])}{bad}\n{as_lines([chat('B')])}")) == ["A", "B"]
+    [warning] = report.warnings
+    assert "line 2: " in warning
+    assert "silica" not in warning
+
+
+def test_a_faulty_chat_stops_no_other_of_its_folder(run_import, folder, fake):
+    files = {"_chat.txt": "03/04/24, 18:02 - Ana: Hi", "b.json": json.dumps(chat("It is cold."))}
+    assert "say --date-order" in run_import(fake, folder(files)).said
+    assert [each.text for each in fake.list()] == ["It is cold."]
+
+
+@pytest.mark.parametrize("shape", [json.dumps, as_lines])
+def test_a_string_of_32_mb_takes_linear_time(run_capped, folder, shape):
+    path = folder({"a.json": shape([chat("A"), chat("a line\n" * 4 * MB)])}) / "a.json"
+    assert run_capped(path, cpu_seconds=4).last["messages"] == 2
+
+
+@pytest.mark.parametrize(
+    ("content", "limit"),
+    [
+        (lambda: zipped({"conversations.json": "[" + "{}," * 4 * MB}), "100 times its size"),
+        (lambda: zstandard.compress(b"{}\n" * 4 * MB), "100 times its size"),
+        (lambda: '[{"mapping": [' + "0," * 3 * MB, "2,000,000 values"),
+        (lambda: '[{"mapping": ' + "[" * MB, "100 levels"),
+    ],
+)
+def test_a_chat_past_a_limit_is_refused(run_capped, folder, content, limit):
+    assert limit in run_capped(folder({"a": content()}) / "a", status=2).said
+
+
+def test_a_zip_of_many_members_is_opened_once(run_capped, folder):
+    files = {f"conversations-{n}.json": json.dumps([chat("A")]) for n in range(1000)}
+    path = folder({"a.zip": zipped(files)}) / "a.zip"
+    assert run_capped(path, cpu_seconds=4).last["messages"] == 1000
