@@ -12,6 +12,7 @@ from memsvc.errors import (
     InvalidArgument,
     MemsvcError,
     NotFound,
+    OutOfRange,
     PermissionDenied,
     ResourceExhausted,
     Unauthenticated,
@@ -23,7 +24,9 @@ __all__ = [
     "AlreadyExists",
     "AsyncClient",
     "AsyncRecall",
+    "AsyncWatch",
     "Cancelled",
+    "ChangeType",
     "Client",
     "DeadlineExceeded",
     "Entry",
@@ -33,12 +36,14 @@ __all__ = [
     "Memory",
     "MemsvcError",
     "NotFound",
+    "OutOfRange",
     "Outcome",
     "PermissionDenied",
     "Recall",
     "ResourceExhausted",
     "Unauthenticated",
     "Unavailable",
+    "Watch",
     "as_written",
     "connect",
     "connect_async",
@@ -52,8 +57,9 @@ if TYPE_CHECKING:
     from memsvc.client import AsyncClient, Client, connect, connect_async, open, open_async
     from memsvc.client.results import to_json
     from memsvc.client.streams import AsyncRecall, Recall
+    from memsvc.client.watch import AsyncWatch, Watch
     from memsvc.v1.memory_pb2 import Entry, Memory, Outcome
-    from memsvc.v1.record_pb2 import Level
+    from memsvc.v1.record_pb2 import ChangeType, Level
 else:
     # Loaded on first use, so that `memsvc.patterns` needs only the standard library.
     _HOMES = {
@@ -61,8 +67,9 @@ else:
         "client": ("AsyncClient", "Client", "connect", "connect_async", "open", "open_async"),
         "client.results": ("to_json",),
         "client.streams": ("AsyncRecall", "Recall"),
+        "client.watch": ("AsyncWatch", "Watch"),
         "v1.memory_pb2": ("Entry", "Memory", "Outcome"),
-        "v1.record_pb2": ("Level",),
+        "v1.record_pb2": ("ChangeType", "Level"),
     }
 
     def __getattr__(name):

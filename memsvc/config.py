@@ -37,6 +37,12 @@ class Settings(BaseModel):
     log_entries: int = Field(
         default=10_000, ge=1, description="The most commits kept in a namespace's change log."
     )
+    min_log_entries: int = Field(
+        default=1000,
+        ge=1,
+        description="The commits kept even in a small namespace, unless `log_entries` is lower. "
+        "A [watch](watch.md) can resume from so far back.",
+    )
     database_connections: int = Field(
         default=10, ge=2, description="The size of the Postgres connection pool."
     )
@@ -157,6 +163,9 @@ class Settings(BaseModel):
     workers: int = Field(default=1, ge=1, description="The processes of `memsvc serve`.")
     max_calls: int = Field(
         default=64, ge=1, description="Calls at once in each worker; more are refused."
+    )
+    max_watchers: int = Field(
+        default=256, ge=1, description="Open watches in each worker, besides `max_calls`."
     )
     connection_age_seconds: float = Field(
         default=300,

@@ -44,6 +44,12 @@ class FailedPrecondition(MemsvcError):
     code, http_status, exit_code = "FAILED_PRECONDITION", 409, 4
 
 
+class OutOfRange(MemsvcError):
+    """The change log no longer reaches back to where a watch would go on."""
+
+    code, http_status, exit_code = "OUT_OF_RANGE", 410, 4
+
+
 class Unauthenticated(MemsvcError):
     """The API key is missing, unknown or revoked."""
 

@@ -18,6 +18,7 @@ from memsvc.v1.memory_pb2 import OUTCOME_DUPLICATE, OUTCOME_STORED
 from memsvc.v1.record_pb2 import KIND_FIX, KIND_RULE, LEVEL_FULL, LEVEL_SUMMARY
 from tests.backends import FILES, SHARED, only
 from tests.support import FakeEmbedder, texts
+from tests.watching import drained
 
 HERE = Path(__file__).parent
 STORES = {"lmdb": "{}/lmdb", "sqlite": "sqlite:///{}/sqlite.db"}
@@ -142,6 +143,16 @@ def test_a_store_opens_whole(kind, version, store, exported, make_engine, clock,
     assert (key.name, key.rights, key.namespaces) == ("agent", Rights.WRITE, ("default",))
     repeated = client.store("仓库在三楼", namespace="other", request_id="first", pinned=True)
     assert repeated.results[0].outcome == OUTCOME_STORED  # the first reply
+
+
+@only(*SHARED)
+def test_a_watch_replays_the_log_that_a_store_held(store, make_engine, clock):
+    client = Client.over(make_engine(embedder=FakeEmbedder(), clock=clock, store=store))
+    with client.watch(start_revision=1) as watch:
+        events = drained(client, watch)
+    live = {each.id: each.text for each in client.list() if each.text != "marker"}
+    assert {each.id: each.memory.text for each in events if each.id in live} == live
+    assert all(event.type for event in events)
 
 
 @only(*FILES, "postgres", "redis")

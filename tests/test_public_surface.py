@@ -75,7 +75,7 @@ def marked(argument, required):
 
 
 def routes():
-    for route in build_app(Mock(), Mock(), Mock()).routes:
+    for route in build_app(Mock(), Mock(), Mock(), Mock()).routes:
         if not route.path.startswith("/inspector/"):  # only the page at / names these
             yield f"route {route.path}", sorted((route.methods or {"ANY"}) - {"HEAD"})
 

@@ -50,6 +50,8 @@ func (c *connection) begin(ctx context.Context, request proto.Message) (context.
 		return context.WithCancel(ctx)
 	}
 	switch request.(type) {
+	case *pb.WatchRequest:
+		return context.WithCancel(ctx)
 	case *pb.ConsolidateRequest, *pb.DecayRequest, *pb.CompactRequest, *pb.ExportRequest, *pb.ImportRequest:
 		return context.WithTimeout(ctx, c.options.BulkTimeout)
 	}

@@ -22,6 +22,7 @@ var (
 	ErrAlreadyExists      error = &Error{codes.AlreadyExists, "the session exists"}
 	ErrAborted            error = &Error{codes.Aborted, "somebody else changed it first"}
 	ErrFailedPrecondition error = &Error{codes.FailedPrecondition, "in no state to take the request"}
+	ErrOutOfRange         error = &Error{codes.OutOfRange, "the change log no longer reaches back"}
 	ErrUnauthenticated    error = &Error{codes.Unauthenticated, "the key is missing, unknown or revoked"}
 	ErrPermissionDenied   error = &Error{codes.PermissionDenied, "the key lacks the right or the namespace"}
 	ErrResourceExhausted  error = &Error{codes.ResourceExhausted, "the store is full, or the server busy"}

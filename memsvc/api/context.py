@@ -1,7 +1,7 @@
 """The context of a call: cancellation, access and tracing, as the engine sees them."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from memsvc.api.keys import Key
@@ -39,6 +39,28 @@ class Awaited(CallContext):
     def check(self) -> None:
         if self.given_up:
             raise Cancelled("the task was cancelled")
+
+
+class Cancellable(CallContext):
+    """The context of a call that another thread may cancel."""
+
+    def __init__(self) -> None:
+        self.cancelled = threading.Event()
+        self._hang_up: Callable[[], object] = lambda: None
+
+    def cancel(self) -> None:
+        self.cancelled.set()
+        self._hang_up()
+
+    def on_cancel(self, hang_up: Callable[[], object]) -> None:
+        """For a transport that waits where it cannot `check`."""
+        self._hang_up = hang_up
+        if self.cancelled.is_set():
+            hang_up()
+
+    def check(self) -> None:
+        if self.cancelled.is_set():
+            raise Cancelled("the call was cancelled")
 
 
 class UntilClosed(CallContext):

@@ -13,7 +13,7 @@ FORGET_FILTERS: dict[str, Any] = {
     if field.name not in _FORGET_OPTIONS
 }
 
-# The filters that Recall, Brief and List all have.
+# The filters that Recall, Brief, List and Watch all have.
 READ_FILTERS: dict[str, Any] = {
     field.name: field
     for field in RecallRequest.DESCRIPTOR.fields

@@ -37,6 +37,7 @@ class Rpc:
     verbs: tuple[str, ...]  # the HTTP methods of that route
     is_budgeted: bool = False  # its stream is bounded by a token budget
     is_bulk: bool = False  # slower as a store grows
+    is_endless: bool = False  # its stream lasts until the caller leaves, so it has no deadline
     is_storewide: bool = False  # its request names no namespace, or only the start of some
 
     @property
@@ -49,8 +50,9 @@ class Rpc:
 
     @property
     def replies_in_lines(self) -> bool:
-        """Over REST a stream that a budget bounds can be one document; any other cannot."""
-        return self.server_streams and not self.is_budgeted
+        """Over REST a stream that a budget bounds can be one document, and an endless one is
+        server-sent events. Any other is JSON lines."""
+        return self.server_streams and not (self.is_budgeted or self.is_endless)
 
 
 def _rpc(name: str, needs: Rights, route: str, *verbs: str, **traits: bool) -> Rpc:
@@ -80,6 +82,7 @@ _TABLE = (
     _rpc("Stats", Rights.READ, "memory/stats", "GET"),
     _rpc("Get", Rights.READ, "memory/get", "GET"),
     _rpc("List", Rights.READ, "memory/list", "GET"),
+    _rpc("Watch", Rights.READ, "memory/watch", "GET", is_endless=True),
     _rpc("ListNamespaces", Rights.READ, "memory/list_namespaces", "GET", is_storewide=True),
     _rpc("Update", Rights.WRITE, "memory/update"),
     _rpc("Split", Rights.WRITE, "memory/split"),

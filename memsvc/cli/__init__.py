@@ -20,6 +20,7 @@ COMMANDS = {
     "brief": "reading",
     "list": "reading",
     "get": "reading",
+    "watch": "watch",
     "update": "writing",
     "split": "writing",
     "forget": "writing",

@@ -7,6 +7,7 @@ import inspect
 import os
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Generator, Iterable, Iterator
 from contextlib import aclosing
+from functools import partial
 from itertools import chain
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Protocol, Self, TypeVar, overload
@@ -19,12 +20,13 @@ from memsvc.client import memory_requests as memories
 from memsvc.client import session_requests as sessions
 from memsvc.client.memory_requests import Plan
 from memsvc.client.streams import AsyncRecall, Recall
+from memsvc.client.watch import AsyncWatch, Watch
 from memsvc.errors import FailedPrecondition, InvalidArgument
 from memsvc.v1.memory_pb2 import StatsRequest
 
 # The transports are imported on use: a remote client loads no FAISS, an embedded one no gRPC.
 if TYPE_CHECKING:
-    from memsvc.api.context import CallContext
+    from memsvc.api.context import CallContext, Cancellable
     from memsvc.client.embedded import AsyncEmbedded
     from memsvc.client.remote import AsyncRemote
     from memsvc.config import Settings
@@ -47,7 +49,9 @@ class Blocking(Protocol):
     retries: bool  # whether it may send a request twice
 
     def unary(self, rpc: Rpc, request: Any, call: CallContext | None = None) -> Any: ...
-    def stream(self, rpc: Rpc, request: Any) -> Generator[Any, None, None]: ...
+    def stream(
+        self, rpc: Rpc, request: Any, call: Cancellable | None = None
+    ) -> Generator[Any, None, None]: ...
     def close(self) -> None: ...
 
 
@@ -134,6 +138,19 @@ def _recall_async(client: AsyncClient, plan: Plan[Any]) -> AsyncRecall:
     return AsyncRecall(client.call(plan.rpc, plan.request))
 
 
+def _watch(client: Client, plan: Plan[Any]) -> Watch:
+    def send(request: Any, call: Cancellable) -> Generator[Any, None, None]:
+        client._check_open()
+        return client._transport.stream(rpc := RPCS[plan.rpc], client._complete(rpc, request), call)
+
+    return Watch(send, plan.request, resumes=client._transport.retries)
+
+
+def _watch_async(client: AsyncClient, plan: Plan[Any]) -> AsyncWatch:
+    send = partial(client.call, plan.rpc)
+    return AsyncWatch(send, plan.request, resumes=client._transport.retries)
+
+
 class _Base(Generic[Transport]):
     store = _Method(memories.store, _one, _one_async)
     remember = _Method(memories.remember, _one, _one_async)
@@ -144,6 +161,7 @@ class _Base(Generic[Transport]):
     stats = _Method(memories.stats, _one, _one_async)
     get = _Method(memories.get, _one, _one_async)
     list = _Method(memories.list_, _many, _many_async)
+    watch = _Method(memories.watch, _watch, _watch_async)
     list_namespaces = _Method(memories.list_namespaces, _many, _many_async)
     update = _Method(memories.update, _one, _one_async)
     split = _Method(memories.split, _one, _one_async)
@@ -181,8 +199,7 @@ class _Base(Generic[Transport]):
 
         Gives the reply, or an iterator of replies for a stream. `Import` takes an iterable.
         """
-        if self._closed:
-            raise FailedPrecondition("the client is closed")
+        self._check_open()
         if rpc_name not in RPCS:
             raise InvalidArgument(f"no RPC is named {rpc_name!r}; use {', '.join(RPCS)}")
         rpc = RPCS[rpc_name]
@@ -190,6 +207,10 @@ class _Base(Generic[Transport]):
             return self._transport.unary(rpc, (self._complete(rpc, each) for each in request))
         send = self._transport.stream if rpc.server_streams else self._transport.unary
         return send(rpc, self._complete(rpc, request))
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise FailedPrecondition("the client is closed")
 
     def _complete(self, rpc: Rpc, given: object) -> Any:
         if not isinstance(given, rpc.request):

@@ -255,6 +255,19 @@ def list_(
     return Plan("List", build(pb.ListRequest, _flat(locals())), lambda reply: reply.memories)
 
 
+@_takes(READ_FILTERS)
+def watch(
+    *,
+    start_revision: int | None = None,
+    resume_token: str | None = None,
+    change_types: int | str | Iterable[int | str] | None = None,
+    namespace: str = "",
+    **filters: Any,
+) -> Plan[pb.WatchResponse]:
+    """What happens to the memories that match, from now on. It resumes after a lost connection."""
+    return Plan("Watch", build(pb.WatchRequest, _flat(locals())))
+
+
 def list_namespaces(
     namespace: str = "", *, page_size: int | None = None, page_token: str | None = None
 ) -> Plan[Iterable[str]]:

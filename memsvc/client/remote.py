@@ -14,7 +14,7 @@ from typing import Any
 import grpc
 
 from memsvc.api import limits
-from memsvc.api.context import POLL_SECONDS, CallContext
+from memsvc.api.context import POLL_SECONDS, CallContext, Cancellable
 from memsvc.api.rpcs import RPCS, Rpc
 from memsvc.errors import (
     DeadlineExceeded,
@@ -125,6 +125,8 @@ class Endpoint:
         return from_code(code, details or f"{rpc.name} failed with {code}")
 
     def _timeout_of(self, rpc: Rpc, request: Any) -> float | None:
+        if rpc.is_endless:
+            return None
         if rpc.is_bulk:
             return self._bulk_timeout
         if self._timeout is ...:
@@ -153,13 +155,17 @@ class Remote:
                         return future.result(POLL_SECONDS)
                     call.check()
 
-    def stream(self, rpc: Rpc, request: Any) -> Generator[Any, None, None]:
-        call = self._endpoint.start(self._channel, rpc, request)
+    def stream(
+        self, rpc: Rpc, request: Any, call: Cancellable | None = None
+    ) -> Generator[Any, None, None]:
+        started = self._endpoint.start(self._channel, rpc, request)
+        if call:
+            call.on_cancel(started.cancel)
         try:
             with self._endpoint.our_errors(rpc, request):
-                yield from call
+                yield from started
         finally:
-            call.cancel()
+            started.cancel()
 
     def close(self) -> None:
         self._channel.close()

@@ -15,6 +15,7 @@ from memsvc.api.context import CallContext
 from memsvc.config import OFF, Settings
 from memsvc.engine import readability, store_info, stored_policy
 from memsvc.engine.cache import Cache
+from memsvc.engine.notifier import Notifier
 from memsvc.engine.txn import idempotency
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.engine.txn.write_txn import WriteTxn
@@ -62,6 +63,8 @@ class Core:
         self._parts = ExitStack()
         with ExitStack() as on_failure:
             on_failure.push(self._parts)
+            self.notifier = PerProcess(partial(Notifier, self._head), Notifier.notify_all)
+            self._parts.callback(self.notifier.close)  # last, so that watchers find it closed
             self.storage = open_storage(settings)
             self._parts.callback(self.storage.close)
             self.info = store_info.read(self.storage)
@@ -197,7 +200,11 @@ class Core:
                 self.queued.add(namespace)
             if txn and txn.changes_search:
                 self._index_now(namespace)
+        self.notifier.get().notify(namespace)
         return reply
+
+    def _head(self, namespace: str) -> Head:
+        return self.storage.head(namespace)  # a worker replaces `storage`
 
     def _index_now(self, namespace: str) -> None:
         """The writer pays for indexing, so that the next recall does not."""

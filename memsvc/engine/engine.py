@@ -26,6 +26,7 @@ from memsvc.engine.review.follow_up import FollowUps
 from memsvc.engine.sessions import handlers as session_handlers
 from memsvc.engine.sessions import messages, view
 from memsvc.engine.transfer import handlers as transfer_handlers
+from memsvc.engine.watch import handler as watch_handler
 from memsvc.engine.write import handler as store_handler
 from memsvc.engine.write import split, undo, update
 from memsvc.errors import MemsvcError, Unavailable
@@ -48,6 +49,7 @@ HANDLERS: dict[str, Handler] = {
     "Stats": get_list.stats,
     "Get": get_list.get,
     "List": listing.list_memories,
+    "Watch": watch_handler.watch,
     "ListNamespaces": get_list.list_namespaces,
     "Update": update.update,
     "Split": split.split,

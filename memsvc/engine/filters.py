@@ -1,4 +1,4 @@
-"""The filters of Recall, Brief, List and Forget: validates them, and makes a search `Scope`."""
+"""The filters of Recall, Brief, List, Watch and Forget: validates them, and makes a `Scope`."""
 
 import math
 from dataclasses import replace
@@ -13,7 +13,7 @@ from memsvc.index.search import Range, Scope
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import KIND_UNSPECIFIED, Level
 
-_Reading = pb.RecallRequest | pb.BriefRequest | pb.ListRequest
+_Reading = pb.RecallRequest | pb.BriefRequest | pb.ListRequest | pb.WatchRequest
 
 
 def recall_scope(request: pb.RecallRequest | pb.BriefRequest, now: int) -> Scope:
@@ -33,6 +33,12 @@ def list_scope(request: pb.ListRequest, now: int) -> Scope:
     scope = replace(_read_scope(request, now), level=request.level)
     scope = having(scope, facet(Facet.KEY_PREFIX, "")) if request.keyed else scope
     return having(scope, facet(Facet.CONFLICT)) if request.conflicting else scope
+
+
+def watch_scope(request: pb.WatchRequest) -> Scope | None:
+    """`None` if it has no filter. Replaced memories count too, so the time does not matter."""
+    scope = _read_scope(request, now=0)
+    return None if scope == Scope(now=0) else replace(scope, history=True)
 
 
 def forget_scope(request: pb.ForgetRequest, now: int) -> Scope:

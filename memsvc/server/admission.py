@@ -48,8 +48,9 @@ class Slot:
 
 
 class Admission:
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
+    def __init__(self, limit: int, noun: str = "calls") -> None:
+        """`limit` is the setting `max_<noun>`."""
+        self._limit, self._noun = limit, noun
         self._slots: list[Slot] = []  # oldest first
         self._lobby: list[Slot] = []  # calls that are being read, or that have lost their place
         self._changed = threading.Condition()
@@ -94,13 +95,20 @@ class Admission:
                     places.remove(slot)
             self._changed.notify_all()
 
+    def dismiss(self) -> None:
+        """Refuse new calls, and make those in progress fail at their next check."""
+        with self._changed:
+            self._closed = True
+            for slot in (*self._slots, *self._lobby):
+                slot.stop(Unavailable, "the server is stopping; try again")
+
     def close(self, grace_seconds: float) -> None:
         """Refuse new calls, wait for those in progress, and hang up on what remains."""
         with self._changed:
             self._closed = True
             self._changed.wait_for(lambda: not self._slots and not self._lobby, grace_seconds)
+            self.dismiss()
             for slot in (*self._slots, *self._lobby):
-                slot.stop(Unavailable, "the server is stopping; try again")
                 slot.hang_up()
 
     def _greediest(self, newcomer: Slot) -> Slot:
@@ -112,8 +120,8 @@ class Admission:
 
     def _refusal(self, detail: str = "") -> str:
         return (
-            f"the server is at its limit of {self._limit} calls at once{detail}; "
-            "try again shortly, or raise the setting max_calls"
+            f"the server is at its limit of {self._limit} {self._noun} at once{detail}; "
+            f"try again shortly, or raise the setting max_{self._noun}"
         )
 
 

@@ -56,8 +56,15 @@ class Gateway:
         self.tracer = tracer
         self.access = access
         self.admission = Admission(engine.settings.max_calls)
+        self.watchers = Admission(engine.settings.max_watchers, "watchers")
         self.in_flight = KeyedLock()  # by namespace and request id
-        self.metrics = Metrics(lambda: engine.gauges() | {"calls_in_progress": len(self.admission)})
+        self.metrics = Metrics(self._gauges)
+
+    def end_watches(self, grace_seconds: float) -> None:
+        """Tell every watcher to resume elsewhere, and hang up on those that do not read it."""
+        self.watchers.dismiss()
+        self.engine.core.notifier.get().notify_all()
+        self.watchers.close(grace_seconds)
 
     def authenticate(self, caller: Caller) -> Key | None:
         """The caller's key, or `None` if it is let in without one."""
@@ -99,7 +106,7 @@ class Gateway:
         context = _GatewayCall(self, rpc, caller)
         code = Cancelled.code  # stands if the caller closes the stream early
         try:
-            self.admission.enter(context.slot)
+            context.admission.enter(context.slot)
             yield from context.run(iter(requests))
             code = "OK"
         except Exception as error:
@@ -107,8 +114,12 @@ class Gateway:
             # Not through a variable: that cycle would hold the request until a collection.
             raise presentable(error) from None
         finally:
-            self.admission.leave(context.slot)
+            context.admission.leave(context.slot)
             context.finish(code)
+
+    def _gauges(self) -> dict[str, float]:
+        places = {"calls_in_progress": len(self.admission), "watchers": len(self.watchers)}
+        return self.engine.gauges() | places
 
 
 def presentable(error: Exception) -> MemsvcError:
@@ -133,6 +144,7 @@ class _GatewayCall(CallContext):
         self._started = time.perf_counter()
         self._span = gateway.tracer.start(rpc, caller.protocol, caller.headers)
         self.slot = Slot(caller.hang_up)
+        self.admission = gateway.watchers if rpc.is_endless else gateway.admission
 
     def check(self) -> None:
         self.slot.check()
@@ -186,7 +198,7 @@ class _GatewayCall(CallContext):
                 yield reply
                 self.slot.busy()
                 self.check()
-                if self._key:
+                if self._key and not rpc.is_endless:  # a watch checks its key after each wait
                     self._authenticate()
 
     def finish(self, code: str) -> None:
@@ -222,7 +234,7 @@ class _GatewayCall(CallContext):
         if self._key:
             self._gateway.access.check_namespace(self._key, self._rpc, request)
         self.slot.namespace = getattr(request, "namespace", "") or limits.DEFAULT_NAMESPACE
-        self._gateway.admission.confirm(self.slot)
+        self.admission.confirm(self.slot)
         self._dry_run = getattr(request, "dry_run", False)
         return request
 

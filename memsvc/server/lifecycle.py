@@ -25,6 +25,7 @@ from memsvc.server.telemetry.tracing import open_tracer
 log = logging.getLogger(__name__)
 
 GRACE_SECONDS = 5.0  # for calls in progress; container runtimes kill after 10
+WATCH_GRACE_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,7 @@ def running(engine: Engine, role: Role = LONE) -> Iterator[Running]:
             if part:
                 part.start()
         stack.callback(gateway.admission.close, GRACE_SECONDS)
+        stack.callback(gateway.end_watches, WATCH_GRACE_SECONDS)
         stack.callback(readiness.close)
         yield Running(str(grpc.address), str(http.address) if http else OFF, gateway)
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 SYSTEM = ""  # the namespace of the store's own tables, which no request can name
+WHOLE_LOG = 2**31 - 1  # as a limit
 CLOSED = "the store is closed"
 IN_USE = "another process has the store open; stop it, then try again"
 LOCKED_OUT = "the store is being compacted or reindexed; try again when that has finished"
@@ -89,8 +90,8 @@ class Storage(ABC):
         """`EMPTY` if the namespace does not exist."""
 
     @abstractmethod
-    def log(self, namespace: str, after: int) -> list[tuple[int, bytes]]:
-        """The kept entries with a revision above `after`, in order, each with its revision."""
+    def log(self, namespace: str, after: int, limit: int = WHOLE_LOG) -> list[tuple[int, bytes]]:
+        """The first `limit` kept entries with a revision above `after`, each with its revision."""
 
     @abstractmethod
     def read(self, namespace: str, table: Table, keys: Sequence[bytes]) -> list[bytes | None]:

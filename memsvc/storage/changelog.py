@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from memsvc.storage.base import Batch, Head, Storage
-from memsvc.v1.record_pb2 import Change
+from memsvc.v1.record_pb2 import Change, ChangeType
 
 
 def new_batch(
@@ -17,11 +17,16 @@ def new_batch(
     usage: Mapping[int, int] | None = None,
     reset: bool = False,
     only_uses: bool = False,
+    events: Mapping[int, ChangeType] | None = None,
+    made_us: int = 0,
 ) -> Batch:
-    """An empty commit on top of `head`."""
+    """An empty commit on top of `head`. Its `events`, by memory, count only with `made_us`."""
     stamp = secrets.randbits(63)
     change = Change(parent=head.stamp, stamp=stamp, changed=changed, touched=touched, reset=reset)
-    change.only_uses = only_uses
+    change.only_uses, change.made_us = only_uses, made_us
+    if events:
+        change.event_ids.extend(events)
+        change.event_types.extend(events.values())
     change.usage.update(usage or {})
     return Batch(stamp, change.SerializeToString(), keep)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 from memsvc.errors import Unavailable
-from memsvc.storage.base import CLOSED, EMPTY, Batch, Head, Storage, Table
+from memsvc.storage.base import CLOSED, EMPTY, WHOLE_LOG, Batch, Head, Storage, Table
 from memsvc.storage.thread_locks import KeyedLock
 
 
@@ -56,9 +56,10 @@ class MemoryStorage(Storage):
         with self._locked(namespace) as space:
             return space.head
 
-    def log(self, namespace: str, after: int) -> list[tuple[int, bytes]]:
+    def log(self, namespace: str, after: int, limit: int = WHOLE_LOG) -> list[tuple[int, bytes]]:
         with self._locked(namespace) as space:
-            return list(takewhile(lambda entry: entry[0] > after, reversed(space.log)))[::-1]
+            newer = list(takewhile(lambda entry: entry[0] > after, reversed(space.log)))
+        return newer[::-1][:limit]
 
     def read(self, namespace: str, table: Table, keys: Sequence[bytes]) -> list[bytes | None]:
         with self._locked(namespace) as space:

@@ -11,7 +11,7 @@ from pathlib import Path
 from memsvc.atomic import locked
 from memsvc.errors import FailedPrecondition, InvalidArgument, MemsvcError, Unavailable, on_failure
 from memsvc.storage import files
-from memsvc.storage.base import EMPTY, Batch, Head, Storage, Table
+from memsvc.storage.base import EMPTY, WHOLE_LOG, Batch, Head, Storage, Table
 from memsvc.storage.connection_pool import ConnectionPool
 
 PATIENCE_SECONDS = 10.0  # of compaction, with a reader of the old pages
@@ -66,10 +66,10 @@ class SqliteStorage(Storage):
             rows = db.execute(query, [namespace.encode()]).fetchall()
         return Head(*rows[0]) if rows else EMPTY
 
-    def log(self, namespace: str, after: int) -> list[tuple[int, bytes]]:
+    def log(self, namespace: str, after: int, limit: int = WHOLE_LOG) -> list[tuple[int, bytes]]:
         query = f"SELECT revision, entry FROM log WHERE {_OF_NAMESPACE} AND revision > ? ORDER BY 1"
         with self._connection() as db:
-            return db.execute(query, [namespace.encode(), after]).fetchall()
+            return db.execute(f"{query} LIMIT ?", [namespace.encode(), after, limit]).fetchall()
 
     def read(self, namespace: str, table: Table, keys: Sequence[bytes]) -> list[bytes | None]:
         query = f"SELECT key, value FROM rows WHERE {_OF_NAMESPACE} AND kind = ? AND key IN "

@@ -93,6 +93,11 @@ class MemoryServiceStub(object):
                 request_serializer=memsvc_dot_v1_dot_memory__pb2.ListRequest.SerializeToString,
                 response_deserializer=memsvc_dot_v1_dot_memory__pb2.ListResponse.FromString,
                 _registered_method=True)
+        self.Watch = channel.unary_stream(
+                '/memsvc.v1.MemoryService/Watch',
+                request_serializer=memsvc_dot_v1_dot_memory__pb2.WatchRequest.SerializeToString,
+                response_deserializer=memsvc_dot_v1_dot_memory__pb2.WatchResponse.FromString,
+                _registered_method=True)
         self.ListNamespaces = channel.unary_unary(
                 '/memsvc.v1.MemoryService/ListNamespaces',
                 request_serializer=memsvc_dot_v1_dot_memory__pb2.ListNamespacesRequest.SerializeToString,
@@ -249,6 +254,16 @@ class MemoryServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Watch(self, request, context):
+        """Streams what happens to the memories of a namespace, from now or from a revision, until the
+        caller cancels. A reply comes at once, and then at least every 10 seconds. After a break, the
+        last `resume_token` goes on with no gap and no repeat. OUT_OF_RANGE if the change log no longer
+        reaches back that far. Being watched is no use of a memory.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListNamespaces(self, request, context):
         """Pages through the names of the namespaces that hold memories or sessions, in byte order.
         """
@@ -396,6 +411,11 @@ def add_MemoryServiceServicer_to_server(servicer, server):
                     servicer.List,
                     request_deserializer=memsvc_dot_v1_dot_memory__pb2.ListRequest.FromString,
                     response_serializer=memsvc_dot_v1_dot_memory__pb2.ListResponse.SerializeToString,
+            ),
+            'Watch': grpc.unary_stream_rpc_method_handler(
+                    servicer.Watch,
+                    request_deserializer=memsvc_dot_v1_dot_memory__pb2.WatchRequest.FromString,
+                    response_serializer=memsvc_dot_v1_dot_memory__pb2.WatchResponse.SerializeToString,
             ),
             'ListNamespaces': grpc.unary_unary_rpc_method_handler(
                     servicer.ListNamespaces,
@@ -715,6 +735,33 @@ class MemoryService(object):
             '/memsvc.v1.MemoryService/List',
             memsvc_dot_v1_dot_memory__pb2.ListRequest.SerializeToString,
             memsvc_dot_v1_dot_memory__pb2.ListResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Watch(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/memsvc.v1.MemoryService/Watch',
+            memsvc_dot_v1_dot_memory__pb2.WatchRequest.SerializeToString,
+            memsvc_dot_v1_dot_memory__pb2.WatchResponse.FromString,
             options,
             channel_credentials,
             insecure,

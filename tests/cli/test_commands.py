@@ -44,6 +44,20 @@ def stored(*arguments, **options):
     return lines("store", *arguments, **options)[0]["results"][0]["id"]
 
 
+def test_watch_replays_and_resumes(remote):
+    kiln = stored("The kiln is cold.\x1b[2J", "--tag", "pottery")
+    stored("The ferry is late.")
+    shown = run("watch", "--start-revision", 1, "--limit", 1)
+    assert shown == f"1  stored  {kiln}\n  The kiln is cold.\\x1b[2J\n"
+    [first] = lines("watch", "--start-revision", 1, "--change-type", "stored", "--limit", 1)
+    run("forget", kiln)
+    [last] = lines(
+        "watch", "--resume-token", first["resume_token"], "--tag", "pottery", "--limit", 1
+    )
+    assert (last["type"], last["id"], "memory" in last) == ("CHANGE_TYPE_FORGOTTEN", kiln, False)
+    assert "only at revision" in run("watch", "--start-revision", 99, status=4)
+
+
 def test_json_lines(remote):
     kiln = stored("The kiln fires at 1180 degrees.", "--tag", "pottery", "--metadata", "a=b=c")
     stored("--key", "ferry", "--occurred-at", "2025-03-09", stdin="The ferry is late.\r\n")

@@ -74,7 +74,7 @@ def test_the_exports():
     assert set(memsvc.__all__) - errors == {
         *("open", "open_async", "connect", "connect_async", "Client", "AsyncClient"),
         *("Recall", "AsyncRecall", "Entry", "Memory", "Outcome", "Level", "MemsvcError"),
-        *("as_written", "to_json"),
+        *("as_written", "to_json", "Watch", "AsyncWatch", "ChangeType"),
     }
     assert all(getattr(memsvc, name) for name in {*memsvc.__all__, *errors})
 

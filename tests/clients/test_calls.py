@@ -1,5 +1,6 @@
 """What the hand-written layers of the TypeScript and Go clients promise."""
 
+import random
 import socket
 from datetime import UTC, datetime
 
@@ -7,7 +8,7 @@ import pytest
 import trustme
 
 from tests.clients.projects import readme_session, run
-from tests.clients.trouble import PATIENCE, flaky_proxy
+from tests.clients.trouble import PATIENCE, cutting_proxy, flaky_proxy
 from tests.server.harness import served
 from tests.support import FakeEmbedder
 
@@ -32,6 +33,16 @@ def test_every_other_rpc_works(project, job):
         "sessions": 2,
         "deleted": True,
     }
+
+
+def test_a_watch_resumes_after_each_cut_and_ends_when_told(project):
+    keys = [str(n) for n in range(600)]
+    with served(FakeEmbedder()) as server:
+        server.client("embedded").store([{"text": "fact " * 100, "key": key} for key in keys])
+        with cutting_proxy([server.grpc], random.Random(1), 150_000) as (address, cuts):
+            seen = project.play("watch", address=address, copies=len(keys))
+        assert seen == [keys, "OUT_OF_RANGE", "CANCELLED", "closed"]
+        assert cuts
 
 
 def test_an_export_of_many_messages_is_imported_whole(project):

@@ -73,6 +73,26 @@ def flaky_proxy(target, has_committed):
         yield address, broken
 
 
+@contextmanager
+def cutting_proxy(targets, rng, most_bytes):
+    """Leads each connection to any of the targets, and cuts it after a random number of bytes.
+
+    Gives its address, and a list with an item for each cut.
+    """
+    cuts, room = [], most_bytes
+
+    def passes(data, is_reply):
+        nonlocal room
+        if is_reply and (room := room - len(data)) < 0:
+            cuts.append(data)
+            room = rng.randrange(most_bytes) + len(data)  # so that it gets further next time
+            return False
+        return True
+
+    with _proxy(lambda: rng.choice(targets), passes) as address:
+        yield address, cuts
+
+
 def balancer(first, later, text, pause):
     """Leads to `first` until a request holds the text. It then pauses, and leads to `later`."""
     sent = bytearray()
@@ -102,6 +122,7 @@ def _proxy(target, passes):
                     other[source].sendall(data)
 
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as proxy:
+        proxy.daemon_threads = True  # gRPC keeps a connection until its calls are collected
         threading.Thread(target=proxy.serve_forever, args=(0.01,)).start()
         try:
             yield f"127.0.0.1:{proxy.server_address[1]}"

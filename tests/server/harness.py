@@ -53,11 +53,11 @@ class Rest:
             body = _json(request)
         return _reply(rpc, self._http.post(rpc.route, content=body).json())
 
-    def stream(self, rpc, request):
+    def stream(self, rpc, request, _call=None):
         options = {"content": _json(request), "headers": {"accept": EVENTS}}
         with self._http.stream("POST", rpc.route, **options) as response:
             for line in response.iter_lines():
-                if line and not line.startswith("event:"):
+                if line and not line.startswith(("event:", "id:")):
                     yield _reply(rpc, json.loads(line.removeprefix("data: ")))
 
     def close(self):

@@ -53,6 +53,7 @@ def test_the_log_is_gapless_and_trimmed(storage):
         assert storage.head("a") == Head(number, batch.stamp)
     assert storage.log("a", 0) == [(number, b"same") for number in range(3, 8)]
     assert storage.log("a", 6) == [(7, b"same")]
+    assert storage.log("a", 3, limit=2) == [(4, b"same"), (5, b"same")]
     assert storage.log("a", 7) == []
     put(storage, "a", entry=b"last", keep=1)
     assert storage.log("a", 0) == [(8, b"last")]

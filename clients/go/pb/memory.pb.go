@@ -6638,8 +6638,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x0fEVENT_KIND_SAID\x10\x01\x12\x15\n" +
 	"\x11EVENT_KIND_EDITED\x10\x02\x12\x17\n" +
 	"\x13EVENT_KIND_REPLACED\x10\x03\x12\x14\n" +
-	"\x10EVENT_KIND_FADED\x10\x042\xe8\n" +
-	"\n" +
+	"\x10EVENT_KIND_FADED\x10\x042\xa6\v\n" +
 	"\rMemoryService\x12:\n" +
 	"\x05Store\x12\x17.memsvc.v1.StoreRequest\x1a\x18.memsvc.v1.StoreResponse\x12C\n" +
 	"\bRemember\x12\x1a.memsvc.v1.RememberRequest\x1a\x1b.memsvc.v1.RememberResponse\x12=\n" +
@@ -6649,7 +6648,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x06Forget\x12\x18.memsvc.v1.ForgetRequest\x1a\x19.memsvc.v1.ForgetResponse\x12:\n" +
 	"\x05Stats\x12\x17.memsvc.v1.StatsRequest\x1a\x18.memsvc.v1.StatsResponse\x124\n" +
 	"\x03Get\x12\x15.memsvc.v1.GetRequest\x1a\x16.memsvc.v1.GetResponse\x127\n" +
-	"\x04List\x12\x16.memsvc.v1.ListRequest\x1a\x17.memsvc.v1.ListResponse\x12U\n" +
+	"\x04List\x12\x16.memsvc.v1.ListRequest\x1a\x17.memsvc.v1.ListResponse\x12<\n" +
+	"\x05Watch\x12\x17.memsvc.v1.WatchRequest\x1a\x18.memsvc.v1.WatchResponse0\x01\x12U\n" +
 	"\x0eListNamespaces\x12 .memsvc.v1.ListNamespacesRequest\x1a!.memsvc.v1.ListNamespacesResponse\x12=\n" +
 	"\x06Update\x12\x18.memsvc.v1.UpdateRequest\x1a\x19.memsvc.v1.UpdateResponse\x12:\n" +
 	"\x05Split\x12\x17.memsvc.v1.SplitRequest\x1a\x18.memsvc.v1.SplitResponse\x127\n" +
@@ -6886,41 +6886,43 @@ var file_memsvc_v1_memory_proto_depIdxs = []int32{
 	28,  // 113: memsvc.v1.MemoryService.Stats:input_type -> memsvc.v1.StatsRequest
 	30,  // 114: memsvc.v1.MemoryService.Get:input_type -> memsvc.v1.GetRequest
 	32,  // 115: memsvc.v1.MemoryService.List:input_type -> memsvc.v1.ListRequest
-	37,  // 116: memsvc.v1.MemoryService.ListNamespaces:input_type -> memsvc.v1.ListNamespacesRequest
-	39,  // 117: memsvc.v1.MemoryService.Update:input_type -> memsvc.v1.UpdateRequest
-	41,  // 118: memsvc.v1.MemoryService.Split:input_type -> memsvc.v1.SplitRequest
-	43,  // 119: memsvc.v1.MemoryService.Undo:input_type -> memsvc.v1.UndoRequest
-	45,  // 120: memsvc.v1.MemoryService.Consolidate:input_type -> memsvc.v1.ConsolidateRequest
-	47,  // 121: memsvc.v1.MemoryService.Decay:input_type -> memsvc.v1.DecayRequest
-	50,  // 122: memsvc.v1.MemoryService.GetPolicy:input_type -> memsvc.v1.GetPolicyRequest
-	52,  // 123: memsvc.v1.MemoryService.SetPolicy:input_type -> memsvc.v1.SetPolicyRequest
-	54,  // 124: memsvc.v1.MemoryService.Compact:input_type -> memsvc.v1.CompactRequest
-	56,  // 125: memsvc.v1.MemoryService.Export:input_type -> memsvc.v1.ExportRequest
-	58,  // 126: memsvc.v1.MemoryService.Import:input_type -> memsvc.v1.ImportRequest
-	60,  // 127: memsvc.v1.MemoryService.Describe:input_type -> memsvc.v1.DescribeRequest
-	13,  // 128: memsvc.v1.MemoryService.Store:output_type -> memsvc.v1.StoreResponse
-	16,  // 129: memsvc.v1.MemoryService.Remember:output_type -> memsvc.v1.RememberResponse
-	18,  // 130: memsvc.v1.MemoryService.Rewind:output_type -> memsvc.v1.RewindResponse
-	22,  // 131: memsvc.v1.MemoryService.Recall:output_type -> memsvc.v1.RecallResponse
-	24,  // 132: memsvc.v1.MemoryService.Brief:output_type -> memsvc.v1.BriefResponse
-	27,  // 133: memsvc.v1.MemoryService.Forget:output_type -> memsvc.v1.ForgetResponse
-	29,  // 134: memsvc.v1.MemoryService.Stats:output_type -> memsvc.v1.StatsResponse
-	31,  // 135: memsvc.v1.MemoryService.Get:output_type -> memsvc.v1.GetResponse
-	33,  // 136: memsvc.v1.MemoryService.List:output_type -> memsvc.v1.ListResponse
-	38,  // 137: memsvc.v1.MemoryService.ListNamespaces:output_type -> memsvc.v1.ListNamespacesResponse
-	40,  // 138: memsvc.v1.MemoryService.Update:output_type -> memsvc.v1.UpdateResponse
-	42,  // 139: memsvc.v1.MemoryService.Split:output_type -> memsvc.v1.SplitResponse
-	44,  // 140: memsvc.v1.MemoryService.Undo:output_type -> memsvc.v1.UndoResponse
-	46,  // 141: memsvc.v1.MemoryService.Consolidate:output_type -> memsvc.v1.ConsolidateResponse
-	49,  // 142: memsvc.v1.MemoryService.Decay:output_type -> memsvc.v1.DecayResponse
-	51,  // 143: memsvc.v1.MemoryService.GetPolicy:output_type -> memsvc.v1.GetPolicyResponse
-	53,  // 144: memsvc.v1.MemoryService.SetPolicy:output_type -> memsvc.v1.SetPolicyResponse
-	55,  // 145: memsvc.v1.MemoryService.Compact:output_type -> memsvc.v1.CompactResponse
-	57,  // 146: memsvc.v1.MemoryService.Export:output_type -> memsvc.v1.ExportResponse
-	59,  // 147: memsvc.v1.MemoryService.Import:output_type -> memsvc.v1.ImportResponse
-	61,  // 148: memsvc.v1.MemoryService.Describe:output_type -> memsvc.v1.DescribeResponse
-	128, // [128:149] is the sub-list for method output_type
-	107, // [107:128] is the sub-list for method input_type
+	34,  // 116: memsvc.v1.MemoryService.Watch:input_type -> memsvc.v1.WatchRequest
+	37,  // 117: memsvc.v1.MemoryService.ListNamespaces:input_type -> memsvc.v1.ListNamespacesRequest
+	39,  // 118: memsvc.v1.MemoryService.Update:input_type -> memsvc.v1.UpdateRequest
+	41,  // 119: memsvc.v1.MemoryService.Split:input_type -> memsvc.v1.SplitRequest
+	43,  // 120: memsvc.v1.MemoryService.Undo:input_type -> memsvc.v1.UndoRequest
+	45,  // 121: memsvc.v1.MemoryService.Consolidate:input_type -> memsvc.v1.ConsolidateRequest
+	47,  // 122: memsvc.v1.MemoryService.Decay:input_type -> memsvc.v1.DecayRequest
+	50,  // 123: memsvc.v1.MemoryService.GetPolicy:input_type -> memsvc.v1.GetPolicyRequest
+	52,  // 124: memsvc.v1.MemoryService.SetPolicy:input_type -> memsvc.v1.SetPolicyRequest
+	54,  // 125: memsvc.v1.MemoryService.Compact:input_type -> memsvc.v1.CompactRequest
+	56,  // 126: memsvc.v1.MemoryService.Export:input_type -> memsvc.v1.ExportRequest
+	58,  // 127: memsvc.v1.MemoryService.Import:input_type -> memsvc.v1.ImportRequest
+	60,  // 128: memsvc.v1.MemoryService.Describe:input_type -> memsvc.v1.DescribeRequest
+	13,  // 129: memsvc.v1.MemoryService.Store:output_type -> memsvc.v1.StoreResponse
+	16,  // 130: memsvc.v1.MemoryService.Remember:output_type -> memsvc.v1.RememberResponse
+	18,  // 131: memsvc.v1.MemoryService.Rewind:output_type -> memsvc.v1.RewindResponse
+	22,  // 132: memsvc.v1.MemoryService.Recall:output_type -> memsvc.v1.RecallResponse
+	24,  // 133: memsvc.v1.MemoryService.Brief:output_type -> memsvc.v1.BriefResponse
+	27,  // 134: memsvc.v1.MemoryService.Forget:output_type -> memsvc.v1.ForgetResponse
+	29,  // 135: memsvc.v1.MemoryService.Stats:output_type -> memsvc.v1.StatsResponse
+	31,  // 136: memsvc.v1.MemoryService.Get:output_type -> memsvc.v1.GetResponse
+	33,  // 137: memsvc.v1.MemoryService.List:output_type -> memsvc.v1.ListResponse
+	36,  // 138: memsvc.v1.MemoryService.Watch:output_type -> memsvc.v1.WatchResponse
+	38,  // 139: memsvc.v1.MemoryService.ListNamespaces:output_type -> memsvc.v1.ListNamespacesResponse
+	40,  // 140: memsvc.v1.MemoryService.Update:output_type -> memsvc.v1.UpdateResponse
+	42,  // 141: memsvc.v1.MemoryService.Split:output_type -> memsvc.v1.SplitResponse
+	44,  // 142: memsvc.v1.MemoryService.Undo:output_type -> memsvc.v1.UndoResponse
+	46,  // 143: memsvc.v1.MemoryService.Consolidate:output_type -> memsvc.v1.ConsolidateResponse
+	49,  // 144: memsvc.v1.MemoryService.Decay:output_type -> memsvc.v1.DecayResponse
+	51,  // 145: memsvc.v1.MemoryService.GetPolicy:output_type -> memsvc.v1.GetPolicyResponse
+	53,  // 146: memsvc.v1.MemoryService.SetPolicy:output_type -> memsvc.v1.SetPolicyResponse
+	55,  // 147: memsvc.v1.MemoryService.Compact:output_type -> memsvc.v1.CompactResponse
+	57,  // 148: memsvc.v1.MemoryService.Export:output_type -> memsvc.v1.ExportResponse
+	59,  // 149: memsvc.v1.MemoryService.Import:output_type -> memsvc.v1.ImportResponse
+	61,  // 150: memsvc.v1.MemoryService.Describe:output_type -> memsvc.v1.DescribeResponse
+	129, // [129:151] is the sub-list for method output_type
+	107, // [107:129] is the sub-list for method input_type
 	107, // [107:107] is the sub-list for extension type_name
 	107, // [107:107] is the sub-list for extension extendee
 	0,   // [0:107] is the sub-list for field type_name

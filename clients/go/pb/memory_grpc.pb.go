@@ -28,6 +28,7 @@ const (
 	MemoryService_Stats_FullMethodName          = "/memsvc.v1.MemoryService/Stats"
 	MemoryService_Get_FullMethodName            = "/memsvc.v1.MemoryService/Get"
 	MemoryService_List_FullMethodName           = "/memsvc.v1.MemoryService/List"
+	MemoryService_Watch_FullMethodName          = "/memsvc.v1.MemoryService/Watch"
 	MemoryService_ListNamespaces_FullMethodName = "/memsvc.v1.MemoryService/ListNamespaces"
 	MemoryService_Update_FullMethodName         = "/memsvc.v1.MemoryService/Update"
 	MemoryService_Split_FullMethodName          = "/memsvc.v1.MemoryService/Split"
@@ -93,6 +94,11 @@ type MemoryServiceClient interface {
 	Get(ctx context.Context, in *GetRequest, opts ...grpc.CallOption) (*GetResponse, error)
 	// Pages through live memories in the order in which they were first written, or last occurred.
 	List(ctx context.Context, in *ListRequest, opts ...grpc.CallOption) (*ListResponse, error)
+	// Streams what happens to the memories of a namespace, from now or from a revision, until the
+	// caller cancels. A reply comes at once, and then at least every 10 seconds. After a break, the
+	// last `resume_token` goes on with no gap and no repeat. OUT_OF_RANGE if the change log no longer
+	// reaches back that far. Being watched is no use of a memory.
+	Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchResponse], error)
 	// Pages through the names of the namespaces that hold memories or sessions, in byte order.
 	ListNamespaces(ctx context.Context, in *ListNamespacesRequest, opts ...grpc.CallOption) (*ListNamespacesResponse, error)
 	// Changes a live memory in place. NOT_FOUND if it is absent; ABORTED if `etag` is stale;
@@ -251,6 +257,25 @@ func (c *memoryServiceClient) List(ctx context.Context, in *ListRequest, opts ..
 	return out, nil
 }
 
+func (c *memoryServiceClient) Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &MemoryService_ServiceDesc.Streams[2], MemoryService_Watch_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[WatchRequest, WatchResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type MemoryService_WatchClient = grpc.ServerStreamingClient[WatchResponse]
+
 func (c *memoryServiceClient) ListNamespaces(ctx context.Context, in *ListNamespacesRequest, opts ...grpc.CallOption) (*ListNamespacesResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListNamespacesResponse)
@@ -293,7 +318,7 @@ func (c *memoryServiceClient) Undo(ctx context.Context, in *UndoRequest, opts ..
 
 func (c *memoryServiceClient) Consolidate(ctx context.Context, in *ConsolidateRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ConsolidateResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &MemoryService_ServiceDesc.Streams[2], MemoryService_Consolidate_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &MemoryService_ServiceDesc.Streams[3], MemoryService_Consolidate_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -352,7 +377,7 @@ func (c *memoryServiceClient) Compact(ctx context.Context, in *CompactRequest, o
 
 func (c *memoryServiceClient) Export(ctx context.Context, in *ExportRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ExportResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &MemoryService_ServiceDesc.Streams[3], MemoryService_Export_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &MemoryService_ServiceDesc.Streams[4], MemoryService_Export_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -371,7 +396,7 @@ type MemoryService_ExportClient = grpc.ServerStreamingClient[ExportResponse]
 
 func (c *memoryServiceClient) Import(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[ImportRequest, ImportResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &MemoryService_ServiceDesc.Streams[4], MemoryService_Import_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &MemoryService_ServiceDesc.Streams[5], MemoryService_Import_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -443,6 +468,11 @@ type MemoryServiceServer interface {
 	Get(context.Context, *GetRequest) (*GetResponse, error)
 	// Pages through live memories in the order in which they were first written, or last occurred.
 	List(context.Context, *ListRequest) (*ListResponse, error)
+	// Streams what happens to the memories of a namespace, from now or from a revision, until the
+	// caller cancels. A reply comes at once, and then at least every 10 seconds. After a break, the
+	// last `resume_token` goes on with no gap and no repeat. OUT_OF_RANGE if the change log no longer
+	// reaches back that far. Being watched is no use of a memory.
+	Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error
 	// Pages through the names of the namespaces that hold memories or sessions, in byte order.
 	ListNamespaces(context.Context, *ListNamespacesRequest) (*ListNamespacesResponse, error)
 	// Changes a live memory in place. NOT_FOUND if it is absent; ABORTED if `etag` is stale;
@@ -519,6 +549,9 @@ func (UnimplementedMemoryServiceServer) Get(context.Context, *GetRequest) (*GetR
 }
 func (UnimplementedMemoryServiceServer) List(context.Context, *ListRequest) (*ListResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method List not implemented")
+}
+func (UnimplementedMemoryServiceServer) Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error {
+	return status.Error(codes.Unimplemented, "method Watch not implemented")
 }
 func (UnimplementedMemoryServiceServer) ListNamespaces(context.Context, *ListNamespacesRequest) (*ListNamespacesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListNamespaces not implemented")
@@ -724,6 +757,17 @@ func _MemoryService_List_Handler(srv interface{}, ctx context.Context, dec func(
 	}
 	return interceptor(ctx, in, info, handler)
 }
+
+func _MemoryService_Watch_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(WatchRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(MemoryServiceServer).Watch(m, &grpc.GenericServerStream[WatchRequest, WatchResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type MemoryService_WatchServer = grpc.ServerStreamingServer[WatchResponse]
 
 func _MemoryService_ListNamespaces_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ListNamespacesRequest)
@@ -997,6 +1041,11 @@ var MemoryService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "Brief",
 			Handler:       _MemoryService_Brief_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "Watch",
+			Handler:       _MemoryService_Watch_Handler,
 			ServerStreams: true,
 		},
 		{

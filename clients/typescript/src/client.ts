@@ -6,6 +6,7 @@ import * as s from "./generated/memsvc/v1/session.js";
 import { type WithMessages, wrapped } from "./messages.js";
 import { batches, checkFilters, type Input, withMask } from "./requests.js";
 import { Items, Recall } from "./streams.js";
+import { resuming } from "./watch.js";
 
 const MEMORY = rpcsOf(m.MemoryServiceDefinition);
 const SESSIONS = rpcsOf(s.SessionServiceDefinition);
@@ -72,6 +73,15 @@ export class Client {
   /** Every live memory that matches, oldest first. Pages are fetched as they are needed. */
   list(request: Input<m.ListRequest> = {}, options?: CallOptions): Items<m.Memory> {
     return this.#paged(MEMORY.list, request, (page) => page.memories, options);
+  }
+
+  /**
+   * What happens to the memories that match, from the start of the loop. It resumes after a lost
+   * connection with no gap and no repeat, or throws `OutOfRangeError`.
+   */
+  watch(request: Input<m.WatchRequest> = {}, options?: CallOptions): AsyncIterable<m.WatchEvent> {
+    const send = (next: object) => this.#connection.stream(MEMORY.watch, next, options);
+    return new Items(() => resuming(send, request, options?.signal), options?.signal);
   }
 
   /** The names of the namespaces that start with the request's `namespace`. */
@@ -220,7 +230,7 @@ export class Client {
     return (await this.#connection.unary(KEYS.revokeApiKey, request, options)).apiKey!;
   }
 
-  /** Frees the connection. Calls in progress finish. */
+  /** Frees the connection. Calls in progress finish, and watches fail. */
   close(): void {
     this.#connection.close();
   }

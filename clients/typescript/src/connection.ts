@@ -52,6 +52,7 @@ const DEFAULT_TIMEOUT_MS = 120_000;
 const BYTES_PER_TIMEOUT = 256 * 1024; // a server needs up to half of it on one core for these
 const DEFAULT_BULK_TIMEOUT_MS = 3_600_000;
 const BULK_RPCS = ["Consolidate", "Decay", "Compact", "Export", "Import"]; // slower as a store grows
+const ENDLESS_RPC = "Watch";
 const ADDRESS = /^(?:\[[\da-f:.]+\]|[\w.-]+):(\d{1,5})$/i;
 const LOOPBACK = /^(?:127\.[\d.]+|0\.0\.0\.0|\[::1?\]|(?:.*\.)?localhost):/i;
 
@@ -88,6 +89,7 @@ export class Connection {
   readonly #bulkTimeoutMs: number;
   readonly #metadata: grpc.Metadata;
   readonly #channel: grpc.Client;
+  readonly #watches = new Set<{ cancel(): void }>();
   #closed = false;
 
   constructor(options: Options) {
@@ -125,6 +127,7 @@ export class Connection {
     const started = this.#channel.makeServerStreamRequest(...this.#prepare(rpc, request, options));
     started.on("error", () => {}); // a cancel comes back as an error when nobody reads any more
     const release = cancelOnAbort(started, options.signal);
+    if (rpc.name === ENDLESS_RPC) this.#watches.add(started);
     try {
       yield* started as AsyncIterable<Reply>;
     } catch (error) {
@@ -132,11 +135,13 @@ export class Connection {
     } finally {
       release();
       started.cancel();
+      this.#watches.delete(started);
     }
   }
 
   close(): void {
     this.#closed = true;
+    for (const watch of this.#watches) watch.cancel();
     this.#channel.close();
   }
 
@@ -146,8 +151,7 @@ export class Connection {
     checkNames(options, CALL_OPTIONS);
     checkNotAborted(options.signal);
     const sent = encode(rpc.requestType, this.#complete(rpc, request));
-    const scaled = Math.round(DEFAULT_TIMEOUT_MS * (1 + sent.length / BYTES_PER_TIMEOUT));
-    const usual = BULK_RPCS.includes(rpc.name) ? this.#bulkTimeoutMs : (this.#timeoutMs ?? scaled);
+    const usual = this.#timeoutOf(rpc, sent.length);
     return [
       `/${rpc.service}/${rpc.name}`,
       (wire: Buffer) => wire,
@@ -156,6 +160,12 @@ export class Connection {
       this.#metadata,
       { deadline: Date.now() + checkedTimeout(options.timeoutMs ?? usual) },
     ] as const;
+  }
+
+  #timeoutOf(rpc: Rpc<unknown>, bytes: number): number {
+    if (rpc.name === ENDLESS_RPC) return Infinity;
+    if (BULK_RPCS.includes(rpc.name)) return this.#bulkTimeoutMs;
+    return this.#timeoutMs ?? Math.round(DEFAULT_TIMEOUT_MS * (1 + bytes / BYTES_PER_TIMEOUT));
   }
 
   #complete(rpc: Rpc<unknown>, given: object): object {

@@ -30,6 +30,11 @@ export class FailedPreconditionError extends MemsvcError {
   override readonly code = "FAILED_PRECONDITION";
 }
 
+/** The change log no longer reaches back to where a watch would go on. */
+export class OutOfRangeError extends MemsvcError {
+  override readonly code = "OUT_OF_RANGE";
+}
+
 /** The API key is missing, unknown or revoked. */
 export class UnauthenticatedError extends MemsvcError {
   override readonly code = "UNAUTHENTICATED";
@@ -66,6 +71,7 @@ const BY_CODE: Record<string, typeof MemsvcError | undefined> = {
   ALREADY_EXISTS: AlreadyExistsError,
   ABORTED: AbortedError,
   FAILED_PRECONDITION: FailedPreconditionError,
+  OUT_OF_RANGE: OutOfRangeError,
   UNAUTHENTICATED: UnauthenticatedError,
   PERMISSION_DENIED: PermissionDeniedError,
   RESOURCE_EXHAUSTED: ResourceExhaustedError,

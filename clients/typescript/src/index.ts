@@ -9,6 +9,7 @@ export {
   InvalidArgumentError,
   MemsvcError,
   NotFoundError,
+  OutOfRangeError,
   PermissionDeniedError,
   ResourceExhaustedError,
   UnauthenticatedError,
@@ -18,7 +19,7 @@ export type * from "./generated/memsvc/v1/api_key.js";
 export { Rights } from "./generated/memsvc/v1/api_key.js";
 export type * from "./generated/memsvc/v1/memory.js";
 export { EventKind, Outcome, Section } from "./generated/memsvc/v1/memory.js";
-export { Item, Kind, Level } from "./generated/memsvc/v1/record.js";
+export { ChangeType, Item, Kind, Level } from "./generated/memsvc/v1/record.js";
 export type * from "./generated/memsvc/v1/session.js";
 export { Pattern } from "./generated/memsvc/v1/session.js";
 export { asWritten } from "./messages.js";

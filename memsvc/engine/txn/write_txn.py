@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 from memsvc.api import records
 from memsvc.config import Settings
+from memsvc.engine.txn.change_types import change_type
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.engine.txn.review_queue import QueueChanges
 from memsvc.index.documents import Facet, facet, usage_of
@@ -16,7 +17,7 @@ from memsvc.index.search import Scope
 from memsvc.models.embedding import Embedding, pack_vectors
 from memsvc.storage.base import Batch, Table
 from memsvc.storage.changelog import new_batch
-from memsvc.v1.record_pb2 import Record
+from memsvc.v1.record_pb2 import CHANGE_TYPE_CLEARED, ChangeType, Record
 
 _ID_NOISE_BITS = 10
 
@@ -157,6 +158,8 @@ class WriteTxn:
             usage=usage,
             reset=bool(self._cleared),
             only_uses=self.only_uses,
+            events=self._events(),
+            made_us=self.now,
         )
         for memory_id in sorted(self._changed | self._touched):
             record = self._records[memory_id]
@@ -164,6 +167,19 @@ class WriteTxn:
             self.write(Table.RECORDS, records.id_key(memory_id), stored)
         batch.writes, batch.clear, batch.drop = self._writes, self._cleared, self._dropped
         return batch
+
+    def _events(self) -> dict[int, ChangeType]:
+        """What watchers are told of each memory, oldest first."""
+        if Table.RECORDS in self._cleared:
+            return {0: CHANGE_TYPE_CLEARED}
+        ids = [] if self.only_uses else sorted(self._changed | self._touched)
+        before = self.view.records(each for each in ids if each in self._was_live)
+        events = {}
+        for each in ids:
+            is_erased = each in self.erased
+            if kind := change_type(before.get(each), self._records[each], is_erased=is_erased):
+                events[records.id_number(each)] = kind
+        return events
 
 
 _id_lock = threading.Lock()

@@ -173,4 +173,4 @@ class Follower:
 
 def log_length(settings: Settings, memories: int) -> int:
     """How many commits to keep. A small namespace is as quick to reload as a long log to replay."""
-    return min(settings.log_entries, max(200, memories // 4))
+    return min(settings.log_entries, max(settings.min_log_entries, memories // 4))

@@ -43,8 +43,9 @@ class GrpcServer:
 
     def __init__(self, address: Address, gateway: Gateway, readiness: Readiness) -> None:
         settings = gateway.engine.settings
-        # Three pools, because an open stream holds a thread: none can starve another.
+        # Four pools, because an open stream holds a thread: none can starve another.
         self._calls = ThreadPoolExecutor(settings.max_calls + SPARE_THREADS, "memsvc-grpc")
+        self._watches = ThreadPoolExecutor(settings.max_watchers + SPARE_THREADS, "memsvc-watch")
         self._probes = ThreadPoolExecutor(SPARE_THREADS, "memsvc-probe")
         self._reflections = ThreadPoolExecutor(settings.max_calls + SPARE_THREADS, "memsvc-reflect")
         self._server = grpc.server(
@@ -55,13 +56,15 @@ class GrpcServer:
                 # On by default, so that a second server would share the port in silence.
                 ("grpc.so_reuseport", int(address.is_shared)),
             ],
-            maximum_concurrent_rpcs=settings.max_calls + BACKLOG_CALLS,
+            maximum_concurrent_rpcs=settings.max_calls + settings.max_watchers + BACKLOG_CALLS,
         )
         self.address = address.at(self._bind(address, settings.tls_cert, settings.tls_key))
         names = [service.full_name for service in SERVICES]
         for name in names:
             handlers = {
-                rpc.name: _handler(rpc, gateway, self._calls, self.address)
+                rpc.name: _handler(
+                    rpc, gateway, self._watches if rpc.is_endless else self._calls, self.address
+                )
                 for rpc in RPCS.values()
                 if rpc.service == name
             }
@@ -76,7 +79,7 @@ class GrpcServer:
 
     def close(self) -> None:
         self._server.stop(FLUSH_SECONDS).wait()
-        for pool in (self._calls, self._probes, self._reflections):
+        for pool in (self._calls, self._watches, self._probes, self._reflections):
             pool.shutdown()
 
     def _bind(self, address: Address, cert: str, key: str) -> int:

@@ -55,7 +55,8 @@ class HttpCaller(Caller):
             yield message.get("body", b"")
 
     def start(self, content_type: str) -> None:
-        headers = [(b"content-type", content_type.encode())]
+        # The second keeps nginx from holding back the parts of a stream.
+        headers = [(b"content-type", content_type.encode()), (b"x-accel-buffering", b"no")]
         self._write({"type": "http.response.start", "status": 200, "headers": headers})
 
     def write(self, body: bytes, *, last: bool = False) -> None:

@@ -68,8 +68,9 @@ def openapi() -> Schema:
 
 def _operation(rpc: Rpc, method: str, schemas: dict[str, Schema]) -> Schema:
     reply = {"schema": _reference(rpc.response.DESCRIPTOR, schemas)}
-    content = {JSON_LINES if rpc.replies_in_lines else JSON: reply}
-    if rpc.server_streams and not rpc.replies_in_lines:
+    media_type = JSON_LINES if rpc.replies_in_lines else JSON
+    content = {EVENTS if rpc.is_endless else media_type: reply}
+    if rpc.is_budgeted:
         content[EVENTS] = {"schema": {"type": "string"}}
     error = {"schema": {"$ref": "#/components/schemas/Error"}}
     operation: Schema = {

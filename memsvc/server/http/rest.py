@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import closing, suppress
 from itertools import chain
@@ -24,6 +24,7 @@ from memsvc.errors import (
 )
 from memsvc.server.gateway import Gateway, presentable
 from memsvc.server.http.caller import HttpCaller
+from memsvc.v1.memory_pb2 import WatchRequest, WatchResponse
 
 JSON = "application/json"
 JSON_LINES = "application/x-ndjson"
@@ -53,13 +54,16 @@ class RestEndpoint:
 
     def _serve(self, caller: HttpCaller) -> Response | None:
         """The response, unless it was streamed."""
-        rpc = self._rpc
+        rpc, wants_events = self._rpc, EVENTS in caller.headers.get("accept", "")
         try:
             with closing(self._gateway.exchange(rpc, _requests(rpc, caller), caller)) as replies:
                 if rpc.replies_in_lines:
-                    _stream(caller, replies, JSON_LINES, b"%b\n", b"%b\n")
-                elif rpc.server_streams and EVENTS in caller.headers.get("accept", ""):
-                    _stream(caller, replies, EVENTS, b"data: %b\n\n", b"event: error\ndata: %b\n\n")
+                    _stream(caller, replies, JSON_LINES, _line, b"%b\n")
+                elif rpc.is_endless or (rpc.server_streams and wants_events):
+                    _stream(caller, replies, EVENTS, _event, b"event: error\ndata: %b\n\n")
+                    if rpc.is_endless:  # an error is its usual end, and cuts nothing short
+                        with suppress(Cancelled):
+                            caller.write(b"", last=True)
                 else:
                     whole = next(replies)
                     for reply in replies:
@@ -85,7 +89,7 @@ def _stream(
     caller: HttpCaller,
     replies: Generator[Message, None, None],
     content_type: str,
-    frame: bytes,
+    frame: Callable[[Message], bytes],
     error_frame: bytes,
 ) -> None:
     first = next(replies, None)  # an error up to here still gets its HTTP status
@@ -93,12 +97,24 @@ def _stream(
         caller.start(content_type)
         try:
             for reply in chain([] if first is None else [first], replies):
-                caller.write(frame % _encode(reply))
+                caller.write(frame(reply))
         except MemsvcError as error:
             # The body is left unfinished, so that no client takes half an export for a whole one.
             caller.write(error_frame % _encode_error(error))
         else:
             caller.write(b"", last=True)
+
+
+def _line(reply: Message) -> bytes:
+    return b"%b\n" % _encode(reply)
+
+
+def _event(reply: Message) -> bytes:
+    """A server-sent event. A browser that reconnects sends the last id as `Last-Event-ID`."""
+    data = b"data: %b\n\n" % _encode(reply)
+    if isinstance(reply, WatchResponse):
+        return b"id: %b\n%b" % (reply.resume_token.encode(), data)
+    return data
 
 
 def _encode(message: Message) -> bytes:
@@ -112,7 +128,10 @@ def _encode_error(error: MemsvcError) -> bytes:
 def _requests(rpc: Rpc, caller: HttpCaller) -> Iterator[Message]:
     query = parse_query(rpc.request, caller.query)
     if not rpc.client_streams:
-        yield to_message(rpc.request, query, parse_body(read_body(caller)))
+        request = to_message(rpc.request, query, parse_body(read_body(caller)))
+        if isinstance(request, WatchRequest) and (token := caller.headers.get("last-event-id")):
+            request.start_revision, request.resume_token = 0, token  # the URL is the first one's
+        yield request
         return
     for number, body in enumerate(_documents(caller.chunks()), 1):
         try:

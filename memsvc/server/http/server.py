@@ -56,8 +56,9 @@ class HttpServer:
     ) -> None:
         settings = gateway.engine.settings
         self._pool = ThreadPoolExecutor(settings.max_calls + SPARE_THREADS, "memsvc-http-call")
+        self._watches = ThreadPoolExecutor(settings.max_watchers + SPARE_THREADS, "memsvc-watch")
         app = BrowserGuard(
-            build_app(gateway, readiness, self._pool),
+            build_app(gateway, readiness, self._pool, self._watches),
             settings.allowed_hosts,
             loopback=address.is_loopback,
             insecure=settings.insecure and not settings.require_keys,
@@ -98,6 +99,7 @@ class HttpServer:
             self._thread.join()
         self._socket.close()
         self._pool.shutdown()
+        self._watches.shutdown()
 
 
 class _Connection(AutoHTTPProtocol):  # type: ignore[misc, valid-type]
@@ -110,7 +112,9 @@ class _Connection(AutoHTTPProtocol):  # type: ignore[misc, valid-type]
         super().connection_made(transport)
 
 
-def build_app(gateway: Gateway, readiness: Readiness, pool: Executor) -> Starlette:
+def build_app(
+    gateway: Gateway, readiness: Readiness, pool: Executor, watches: Executor
+) -> Starlette:
     async def live(_: Request) -> Response:
         return JSONResponse({"status": "ok"})
 
@@ -125,7 +129,11 @@ def build_app(gateway: Gateway, readiness: Readiness, pool: Executor) -> Starlet
     mcp = LazyMcpApp(gateway, pool)
     routes: list[BaseRoute] = [
         *(
-            Route(rpc.route, RestEndpoint(rpc, gateway, pool), methods=rpc.verbs)
+            Route(
+                rpc.route,
+                RestEndpoint(rpc, gateway, watches if rpc.is_endless else pool),
+                methods=rpc.verbs,
+            )
             for rpc in RPCS.values()
         ),
         Route("/healthz", live),

@@ -12,7 +12,7 @@ from memsvc.engine import Engine
 from memsvc.index.local import snapshots
 from memsvc.index.opening import open_searches
 from memsvc.storage import open_storage
-from memsvc.storage.base import SYSTEM, Batch, Head, Storage, Table
+from memsvc.storage.base import SYSTEM, WHOLE_LOG, Batch, Head, Storage, Table
 
 
 class PausableStorage(Storage):
@@ -43,9 +43,9 @@ class PausableStorage(Storage):
         with self._used() as storage:
             return storage.head(namespace)
 
-    def log(self, namespace: str, after: int) -> list[tuple[int, bytes]]:
+    def log(self, namespace: str, after: int, limit: int = WHOLE_LOG) -> list[tuple[int, bytes]]:
         with self._used() as storage:
-            return storage.log(namespace, after)
+            return storage.log(namespace, after, limit)
 
     def read(self, namespace: str, table: Table, keys: Sequence[bytes]) -> list[bytes | None]:
         if (namespace, table) == (SYSTEM, Table.META) and list(keys) == [snapshots._GENERATION]:

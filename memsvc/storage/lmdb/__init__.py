@@ -20,7 +20,7 @@ from typing import Any
 
 from memsvc.errors import InvalidArgument, Unavailable, on_failure
 from memsvc.storage import files
-from memsvc.storage.base import CLOSED, EMPTY, Batch, Head, Storage, Table
+from memsvc.storage.base import CLOSED, EMPTY, WHOLE_LOG, Batch, Head, Storage, Table
 from memsvc.storage.lmdb.environment import KEYS, Environment, Transaction
 
 _HEAD = struct.Struct(">4sQQ")
@@ -53,11 +53,11 @@ class LmdbStorage(Storage):
         with self._environment.begin() as txn:
             return _find(txn, namespace)[1]
 
-    def log(self, namespace: str, after: int) -> list[tuple[int, bytes]]:
+    def log(self, namespace: str, after: int, limit: int = WHOLE_LOG) -> list[tuple[int, bytes]]:
         with self._environment.begin() as txn:
             number, _ = _find(txn, namespace)
             rows = _walk(txn.cursor("log"), number, after.to_bytes(8))
-            return [(int.from_bytes(revision), entry) for revision, entry in rows]
+            return [(int.from_bytes(revision), entry) for revision, entry in islice(rows, limit)]
 
     def read(self, namespace: str, table: Table, keys: Sequence[bytes]) -> list[bytes | None]:
         with self._environment.begin() as txn:

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from memsvc.errors import on_failure
-from memsvc.storage.base import EMPTY, Batch, Head, Storage, Table
+from memsvc.storage.base import EMPTY, WHOLE_LOG, Batch, Head, Storage, Table
 from memsvc.storage.per_process import PerProcess
 from memsvc.storage.postgres import erasure
 from memsvc.storage.postgres.connection import PostgresServer
@@ -58,10 +58,10 @@ class PostgresStorage(Storage):
         rows = self.query(statement, [namespace.encode()])
         return Head(*rows[0]) if rows else EMPTY
 
-    def log(self, namespace: str, after: int) -> list[tuple[int, bytes]]:
+    def log(self, namespace: str, after: int, limit: int = WHOLE_LOG) -> list[tuple[int, bytes]]:
         statement = """SELECT revision, entry FROM memsvc_log
-                       WHERE namespace = %s AND revision > %s ORDER BY revision"""
-        return self.query(statement, [namespace.encode(), after])
+                       WHERE namespace = %s AND revision > %s ORDER BY revision LIMIT %s"""
+        return self.query(statement, [namespace.encode(), after, limit])
 
     def read(self, namespace: str, table: Table, keys: Sequence[bytes]) -> list[bytes | None]:
         statement = f"SELECT key, value FROM {_ROWS} AND key = ANY(%b::bytea[])"

@@ -19,7 +19,7 @@ from itertools import chain, islice
 
 from memsvc.errors import Unavailable, on_failure
 from memsvc.storage import files
-from memsvc.storage.base import EMPTY, SYSTEM, Batch, Head, Storage, Table
+from memsvc.storage.base import EMPTY, SYSTEM, WHOLE_LOG, Batch, Head, Storage, Table
 from memsvc.storage.per_process import PerProcess
 from memsvc.storage.redis.connection import RedisServer
 from memsvc.storage.redis.leases import Leases
@@ -96,9 +96,9 @@ class RedisStorage(Storage):
         with self._server.client() as client:
             return _head(client.get(_key(namespace, "head")))
 
-    def log(self, namespace: str, after: int) -> list[tuple[int, bytes]]:
+    def log(self, namespace: str, after: int, limit: int = WHOLE_LOG) -> list[tuple[int, bytes]]:
         with self._server.client() as client:
-            members = client.zrangebyscore(_key(namespace, "log"), f"({after}", "+inf")
+            members = client.zrangebyscore(_key(namespace, "log"), f"({after}", "+inf", 0, limit)
         return [(int.from_bytes(member[:8]), member[8:]) for member in members]
 
     def read(self, namespace: str, table: Table, keys: Sequence[bytes]) -> list[bytes | None]:

@@ -54,7 +54,7 @@ func main() {
 	parts := map[string]func() any{
 		"scenario": scenario, "rest": rest, "copy": copyAll, "write": write, "recall": recall,
 		"abort": abort, "empty filters": emptyFilters, "brief": brief, "filters": filters, "converse": converse,
-		"prefix": prefix, "described": described, "keys": keys,
+		"prefix": prefix, "described": described, "keys": keys, "watch": watch,
 	}
 	var seen any
 	var err error
@@ -85,6 +85,8 @@ func failure(_ any, err error) string {
 		return "NOT_FOUND"
 	case errors.Is(err, memsvc.ErrAborted):
 		return "ABORTED"
+	case errors.Is(err, memsvc.ErrOutOfRange):
+		return "OUT_OF_RANGE"
 	case errors.Is(err, memsvc.ErrUnauthenticated):
 		return "UNAUTHENTICATED"
 	case errors.Is(err, memsvc.ErrUnavailable):
@@ -231,6 +233,28 @@ func described() any {
 	refusal := failure(memory.Forget(ctx, &pb.ForgetRequest{Query: &job.Text}))
 	reply := must(memory.Forget(ctx, &pb.ForgetRequest{Query: &job.Text, DryRun: true}))
 	return []any{refusal, each(reply.Matches, (*pb.ForgetMatch).GetText)}
+}
+
+func watch() any {
+	var seen []string
+	request := &pb.WatchRequest{StartRevision: 1, ChangeTypes: []pb.ChangeType{pb.ChangeType_CHANGE_TYPE_STORED}}
+	for event, err := range memory.Watch(ctx, request) {
+		if seen = append(seen, must(event, err).Memory.Key); len(seen) == job.Copies {
+			break
+		}
+	}
+	stop := func(ctx context.Context, start int64, first func()) (last string) {
+		for event, err := range memory.Watch(ctx, &pb.WatchRequest{StartRevision: start}) {
+			last = failure(event, err)
+			first()
+		}
+		return last
+	}
+	aborted, cancel := context.WithCancel(ctx)
+	defer cancel()
+	results := []any{seen, stop(ctx, 1_000_000, func() {}), stop(aborted, 1, cancel)}
+	stop(ctx, 1, func() { memory.Close() })
+	return append(results, "closed")
 }
 
 func keys() any {

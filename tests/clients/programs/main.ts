@@ -17,6 +17,7 @@ const KINDS = {
   INVALID_ARGUMENT: memsvc.InvalidArgumentError,
   NOT_FOUND: memsvc.NotFoundError,
   ABORTED: memsvc.AbortedError,
+  OUT_OF_RANGE: memsvc.OutOfRangeError,
   UNAUTHENTICATED: memsvc.UnauthenticatedError,
   UNAVAILABLE: memsvc.UnavailableError,
   DEADLINE_EXCEEDED: memsvc.DeadlineExceededError,
@@ -263,6 +264,25 @@ const parts: Record<string, () => Promise<unknown>> = {
     const refusal = await failure(() => memory.forget({ query: job.text }));
     const { matches } = await memory.forget({ query: job.text, dryRun: true });
     return [refusal, matches.map((each) => each.text)];
+  },
+
+  async watch() {
+    const seen: string[] = [];
+    const changeTypes = [memsvc.ChangeType.CHANGE_TYPE_STORED];
+    for await (const event of memory.watch({ startRevision: 1, changeTypes })) {
+      if (seen.push(event.memory!.key) === job.copies) break;
+    }
+    const stop = (request: object, first: () => void, signal?: AbortSignal) =>
+      failure(async () => {
+        for await (const _ of memory.watch(request, { signal })) first();
+      });
+    const controller = new AbortController();
+    return [
+      seen,
+      await stop({ startRevision: 1_000_000 }, () => {}),
+      await stop({ startRevision: 1 }, () => controller.abort(), controller.signal),
+      await stop({ startRevision: 1 }, () => memory.close()).catch(() => "closed"),
+    ];
   },
 
   async keys() {

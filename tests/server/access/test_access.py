@@ -1,6 +1,7 @@
 import inspect
 import threading
 from contextlib import suppress
+from itertools import islice
 
 import grpc
 import httpx
@@ -38,7 +39,7 @@ def attempt(client, name, **fields):
         try:
             result = client.call(name, [request] if rpc.client_streams else request)
             if inspect.isgenerator(result):
-                list(result)
+                list(islice(result, 1) if rpc.is_endless else result)
         except REFUSALS as refusal:
             return type(refusal)
     return None

@@ -22,9 +22,10 @@ def test_schemathesis_finds_no_server_error(server, tmp_path):
         *(sys.executable, "-m", "schemathesis.cli", "run", f"http://{server.http}/openapi.json"),
         *("--checks", checks, "--phases", "fuzzing", "--seed", "1", "--no-color"),
         *("--max-examples", os.environ.get("FUZZ_EXAMPLES", "5")),
+        *("--exclude-path", RPCS["Watch"].route),  # it would wait for the end of the reply
     ]
     env = os.environ | {"no_proxy": "127.0.0.1"}
     run = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
-    assert all(server.metric("memsvc_calls_total", rpc=name) for name in RPCS)
+    assert all(server.metric("memsvc_calls_total", rpc=name) for name in RPCS.keys() - {"Watch"})
     assert server.metric("memsvc_errors_total", code="INTERNAL") == 0

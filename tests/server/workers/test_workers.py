@@ -139,6 +139,15 @@ def test_both_workers_take_grpc_connections(server):
         eventually(connect, PATIENCE)
 
 
+def test_a_watch_sees_the_writes_of_both_workers_and_outlasts_compaction(server):
+    with memsvc.connect(server.grpc, namespace="watched") as client, connections(server) as webs:
+        watch = client.watch()
+        for number, web in enumerate(webs.values()):
+            post(web, "compact")
+            post(web, "store", namespace="watched", entries=[{"text": "Crate", "key": f"{number}"}])
+            assert next(watch).memory.key == f"{number}"
+
+
 def test_mcp_needs_no_affinity(server):
     with over_http(server.http, "namespace=mcp") as tools:
         tools.store("The vet is Dr Okoro")

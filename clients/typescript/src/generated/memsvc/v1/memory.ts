@@ -10839,6 +10839,20 @@ export const MemoryServiceDefinition = {
       responseStream: false,
       options: {},
     },
+    /**
+     * Streams what happens to the memories of a namespace, from now or from a revision, until the
+     * caller cancels. A reply comes at once, and then at least every 10 seconds. After a break, the
+     * last `resume_token` goes on with no gap and no repeat. OUT_OF_RANGE if the change log no longer
+     * reaches back that far. Being watched is no use of a memory.
+     */
+    watch: {
+      name: "Watch",
+      requestType: WatchRequest as typeof WatchRequest,
+      requestStream: false,
+      responseType: WatchResponse as typeof WatchResponse,
+      responseStream: true,
+      options: {},
+    },
     /** Pages through the names of the namespaces that hold memories or sessions, in byte order. */
     listNamespaces: {
       name: "ListNamespaces",

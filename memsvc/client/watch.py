@@ -1,0 +1,166 @@
+"""A watch as its caller sees it: events one by one, through any break of the connection."""
+
+import asyncio
+import logging
+import threading
+from collections import deque
+from collections.abc import AsyncGenerator, Callable, Generator
+from typing import Self
+
+from memsvc.api.context import Cancellable
+from memsvc.errors import Cancelled, MemsvcError, ResourceExhausted, Unavailable
+from memsvc.v1.memory_pb2 import WatchEvent, WatchRequest, WatchResponse
+
+log = logging.getLogger(__name__)
+
+RESUME_SECONDS = 0.5
+# A server cancels a watch that has stalled if it needs the place.
+_BREAKS = (Unavailable, ResourceExhausted, Cancelled)
+
+
+class _Progress:
+    """What has been received and handed on, and so where to resume."""
+
+    def __init__(self, request: WatchRequest, *, resumes: bool) -> None:
+        self._request = request  # as it would have to be sent now
+        self._resumes = resumes
+        self._events: deque[WatchEvent] = deque()
+        self._has_begun = self._is_broken = self._is_closed = False
+        self.resume_token = request.resume_token
+        """Starts another watch after the last event that this one gave."""
+
+    def _take(self, reply: WatchResponse) -> None:
+        self._has_begun, self._is_broken = True, False
+        self._request.start_revision, self._request.resume_token = 0, reply.resume_token
+        self._events.extend(reply.events)
+        if not self._events:
+            self.resume_token = reply.resume_token
+
+    def _give(self) -> WatchEvent:
+        event = self._events.popleft()
+        self.resume_token = event.resume_token if self._events else self._request.resume_token
+        return event
+
+    def _broke(self, error: MemsvcError) -> None:
+        """Raises the error, unless the watch is to be resumed."""
+        if not (self._resumes and self._has_begun and isinstance(error, _BREAKS)):
+            self._is_closed = True
+            raise error
+        if not self._is_broken:
+            log.warning("the watch broke off, and will resume: %s", error)
+        self._is_broken = True
+
+
+class Watch(_Progress):
+    """An endless iterator of events. Any thread may close it, which ends the loop."""
+
+    def __init__(
+        self,
+        send: Callable[[WatchRequest, Cancellable], Generator[WatchResponse, None, None]],
+        request: WatchRequest,
+        *,
+        resumes: bool,
+    ) -> None:
+        super().__init__(request, resumes=resumes)
+        self._send, self._call = send, Cancellable()
+        self._reading = threading.Lock()
+        self._replies = send(request, self._call)
+        self._receive()  # so that it sees every write that is made after this
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> WatchEvent:
+        with self._reading:
+            while not self._is_closed:
+                if self._events:
+                    return self._give()
+                self._receive()
+            self._replies.close()
+        raise StopIteration
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._call.cancel()
+        if self._reading.acquire(blocking=False):  # or else the reader does this
+            self._replies.close()
+            self._reading.release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _receive(self) -> None:
+        try:
+            if (reply := next(self._replies, None)) is None:
+                raise Cancelled("the watch was interrupted")
+            self._take(reply)
+        except MemsvcError as error:
+            if not self._is_closed:
+                self._broke(error)
+                if not self._call.cancelled.wait(RESUME_SECONDS):
+                    self._replies = self._send(self._request, self._call)
+
+
+class AsyncWatch(_Progress):
+    """`Watch` for `async for`. It begins with `async with`, or else with the first read."""
+
+    def __init__(
+        self,
+        send: Callable[[WatchRequest], AsyncGenerator[WatchResponse, None]],
+        request: WatchRequest,
+        *,
+        resumes: bool,
+    ) -> None:
+        super().__init__(request, resumes=resumes)
+        self._send = send
+        self._replies = send(request)
+        self._receiving: asyncio.Task[None] | None = None
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> WatchEvent:
+        while not self._is_closed:
+            if self._events:
+                return self._give()
+            await self._received()
+        raise StopAsyncIteration
+
+    async def aclose(self) -> None:
+        self._is_closed = True
+        if receiving := self._receiving:
+            receiving.cancel()
+            await asyncio.gather(receiving, return_exceptions=True)
+        await self._replies.aclose()
+
+    async def __aenter__(self) -> Self:
+        try:
+            await self._received()
+        except BaseException:
+            await self.aclose()
+            raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    async def _received(self) -> None:
+        """Waits for a reply. If a timeout ends the wait, the stream stays open for the next."""
+        self._receiving = receiving = self._receiving or asyncio.create_task(self._receive())
+        await asyncio.wait([receiving])
+        self._receiving = None
+        if not receiving.cancelled():
+            receiving.result()
+
+    async def _receive(self) -> None:
+        try:
+            if (reply := await anext(self._replies, None)) is None:
+                raise Cancelled("the watch was interrupted")
+            self._take(reply)
+        except MemsvcError as error:
+            self._broke(error)
+            await asyncio.sleep(RESUME_SECONDS)
+            self._replies = self._send(self._request)

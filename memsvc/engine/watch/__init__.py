@@ -1,0 +1,1 @@
+"""The Watch RPC: follows a namespace's change log."""
