@@ -8,7 +8,7 @@ export PYTHON
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-backends test-browser test-clients test-models test-runtimes test-install
-.PHONY: lint generate check-generated check-wheels bundle bench statement-weights
+.PHONY: lint generate check-generated check-wheels bundle bench bench-paths statement-weights
 
 demo: .venv/runs
 	$(BIN)/memsvc demo
@@ -63,9 +63,12 @@ bundle: .venv/runs
 test-install:
 	scripts/test-install
 
-# The peers get an environment of their own. Pass options as in `make bench ARGS="--sizes 10000"`.
-bench: .tools/bench/installed
-	.tools/bench/bin/python -m bench.speed $(ARGS)
+# Pass options as in `make bench-paths ARGS="--rounds 10"`.
+bench: .venv/installed
+	$(BIN)/python -m bench.speed $(ARGS)
+
+bench-paths: .tools/bench/installed
+	.tools/bench/bin/python -m bench.paths $(ARGS)
 
 statement-weights: .venv/installed
 	$(BIN)/pip install --quiet --constraint requirements-dev.txt scikit-learn==1.9.1 scipy==1.17.1
@@ -73,8 +76,8 @@ statement-weights: .venv/installed
 
 .tools/bench/installed: pyproject.toml requirements-dev.txt
 	$(PYTHON) -m venv .tools/bench
-	.tools/bench/bin/pip install --quiet --constraint requirements-dev.txt --editable . \
-	  chromadb==1.5.9 lancedb==0.42.1 matplotlib
+	.tools/bench/bin/pip install --quiet --constraint requirements-dev.txt --editable '.[langgraph]' \
+	  chromadb==1.5.9 psutil matplotlib
 	touch $@
 
 .tools/runtimes/installed: pyproject.toml requirements-runtimes.txt

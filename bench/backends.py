@@ -54,10 +54,7 @@ class Answer(NamedTuple):
 
 def make_rows(home: Path, sizes: list[int]) -> list[Row]:
     embedded = min(sizes[0], EMBEDDED)
-    if not (real := home / str(embedded)).exists():  # as `bench.speed` keeps it
-        shutil.rmtree(partial := home / "partial", ignore_errors=True)
-        stores.store_through_grpc(partial, embedded)
-        partial.rename(real)
+    real = stores.kept(home / str(embedded), stores.store_through_grpc, embedded)
     with Engine(Settings(store=str(real))) as engine:
         pages = [engine.storage.scan(stores.NAMESPACE, each, b"", embedded) for each in TABLES]
         rows = [(key, a, b, c) for (key, a), (_, b), (_, c) in zip(*pages, strict=True)]

@@ -1,64 +1,70 @@
-"""What memsvc is timed against. Each gets the same texts and vectors, and embeds its own query."""
+"""What a call of memsvc is timed against, on the texts and vectors of a store, with its model."""
 
-import os
-from collections.abc import Callable, Sequence
-from functools import partial
+from contextlib import ExitStack
 from pathlib import Path
 
 import faiss
 import numpy as np
 
-from bench.stores import NARROW_EVERY
-from memsvc.models.embedding import Embedder
-
-os.environ["ANONYMIZED_TELEMETRY"] = "False"
+from bench import stores
+from bench.interfaces import TEN, Interface
+from bench.texts import Exchange
+from memsvc.api import records
+from memsvc.config import Settings
+from memsvc.engine import Engine
+from memsvc.models.embedding import unpack_vectors
+from memsvc.storage.base import Table
 
 TOP = 50
-Ask = Callable[[str], Sequence[object]]
 
 
-def floor(embedder: Embedder, vectors: np.ndarray) -> Ask:
-    """Embed on one thread, then exact search in this process, and nothing else."""
-    faiss.omp_set_num_threads(1)
-    index = faiss.IndexFlatIP(embedder.dimension)
-    index.add(vectors)
-    return lambda query: index.search(embedder.embed_query(query).vectors, TOP)[1][0]
-
-
-def chroma(embedder: Embedder, texts: list[str], vectors: np.ndarray, folder: Path) -> list[Ask]:
-    """Embedded: plain, with a filter that every row passes, and with one that few pass."""
-    import chromadb
-
-    settings = chromadb.Settings(anonymized_telemetry=False)
-    collection = chromadb.PersistentClient(str(folder), settings).create_collection(
-        "bench", embedding_function=None, metadata={"hnsw:space": "cosine"}
-    )
-    for start in range(0, len(texts), 1000):
-        part = texts[start : start + 1000]
-        collection.add(
-            ids=[str(start + place) for place in range(len(part))],
-            documents=part,
-            embeddings=vectors[start : start + 1000],
-            metadatas=[{"tag": "all", "rare": at % NARROW_EVERY == 0} for at in range(len(part))],
+class _Peer(Interface):
+    def __init__(self, stack: ExitStack, folder: Path) -> None:
+        super().__init__(stack, folder)
+        engine = stack.enter_context(Engine(Settings(store=str(folder), entailment="off")))
+        self._embedder = engine.core.embedder
+        self._texts = [records.text_of(record) for record in stores.stored_records(engine)]
+        rows = (
+            row for page in engine.storage.pages(stores.NAMESPACE, Table.VECTORS) for row in page
         )
-
-    def ask(query: str, where: dict[str, object] | None = None) -> list[str]:
-        vector = embedder.embed_query(query).vectors
-        return collection.query(query_embeddings=vector, n_results=TOP, where=where)["documents"][0]
-
-    return [ask, partial(ask, where={"tag": "all"}), partial(ask, where={"rare": True})]
+        vectors = {key: unpack_vectors(data, self._embedder.dimension)[0] for key, data in rows}
+        self._vectors = np.array(list(vectors.values()))
 
 
-def lancedb_hybrid(embedder: Embedder, texts: list[str], vectors: np.ndarray, folder: Path) -> Ask:
-    import lancedb
+class Floor(_Peer):
+    """The model and an exact search in this process, and nothing else."""
 
-    rows = [{"text": text, "vector": vector} for text, vector in zip(texts, vectors, strict=True)]
-    table = lancedb.connect(folder).create_table("bench", rows)
-    table.create_fts_index("text")
+    def __init__(self, stack: ExitStack, folder: Path) -> None:
+        super().__init__(stack, folder)
+        faiss.omp_set_num_threads(1)
+        self._index = faiss.IndexFlatIP(self._embedder.dimension)
+        self._index.add(self._vectors)
 
-    def ask(query: str) -> list[str]:
-        vector = embedder.embed_query(query).vectors[0]
-        search = table.search(query_type="hybrid").vector(vector).text(query)
-        return search.limit(TOP).to_arrow()["text"].to_pylist()
+    def recall(self, query: str) -> int:
+        return len(self._index.search(self._embedder.embed_query(query).vectors, TOP)[1][0])
 
-    return ask
+    def remember(self, exchange: Exchange) -> int:
+        return len(self._embedder.embed(exchange))
+
+
+class Chroma(_Peer):
+    def __init__(self, stack: ExitStack, folder: Path) -> None:
+        import chromadb
+
+        super().__init__(stack, folder)
+        settings = chromadb.Settings(anonymized_telemetry=False)
+        client = chromadb.PersistentClient(str(folder / "chroma"), settings)
+        self._collection = client.create_collection(
+            "bench", embedding_function=None, metadata={"hnsw:space": "cosine"}
+        )
+        for start in range(0, len(self._texts), 1000):
+            part = self._texts[start : start + 1000]
+            self._collection.add(
+                ids=[str(start + place) for place in range(len(part))],
+                documents=part,
+                embeddings=self._vectors[start : start + len(part)],
+            )
+
+    def recall_ten(self, query: str) -> int:
+        vector = self._embedder.embed_query(query).vectors
+        return len(self._collection.query(query_embeddings=vector, n_results=TEN)["documents"][0])

@@ -1,11 +1,10 @@
-"""Speed and size beside Chroma and LanceDB, from 10,000 to a million memories.
+"""Speed and size of a server, from 10,000 to a million memories.
 
-Run `make bench`; the part "workers" needs `go`.
+The part "workers" needs `go`.
 No query is asked twice, and the cache is off unless a row says otherwise.
 """
 
 import argparse
-import json
 import random
 import shutil
 import tempfile
@@ -19,9 +18,8 @@ from pathlib import Path
 import numpy as np
 
 import memsvc
-from bench import peers, stores, workers
+from bench import stores, workers
 from bench.harness import metrics, own_memory, percentile, settle, table, timed
-from memsvc.api import records
 from memsvc.config import Settings
 from memsvc.engine import Engine
 from memsvc.index.search import Probe, Scope
@@ -31,8 +29,10 @@ from testkit.corpus import questions, tagged_notes
 from testkit.server import Server, serve
 
 WARM_UP = 30
+TOP = 50
 QUERIES = iter(questions(100_000))
-Row = tuple[str, float, str]  # a measure, its figure and its target
+Row = tuple[str, float]  # a measure and its figure
+Ask = Callable[[str], Iterable[object]]
 
 
 @contextmanager
@@ -42,7 +42,7 @@ def served(store: Path, cache: bool = False) -> Iterator[tuple[Server, memsvc.Cl
         yield server, client
 
 
-def recall_times(ask: Callable[[str], Iterable[object]]) -> tuple[float, float]:
+def recall_times(ask: Ask) -> tuple[float, float]:
     """Milliseconds to the first result and to the last."""
     query, start = next(QUERIES), time.perf_counter()
     results = iter(ask(query))
@@ -53,33 +53,22 @@ def recall_times(ask: Callable[[str], Iterable[object]]) -> tuple[float, float]:
     return (first - start) * 1000, (time.perf_counter() - start) * 1000
 
 
-def latency(folders: dict[int, Path], rounds: int, save: Path | None) -> list[Row]:
+def latency(folders: dict[int, Path], rounds: int) -> list[Row]:
     small, *larger = folders
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        # A store of its own each, so that none pays for the references that another writes down.
-        copies = [shutil.copytree(folders[small], scratch / name) for name in ("one", "two")]
-        engine = stack.enter_context(Engine(Settings(store=str(copies[0]), cache_mb=0)))
-        embedder = engine.core.embedder
-        texts = [records.text_of(record) for record in stores.stored_records(engine)]
-        vectors = np.concatenate([page for _, page in stores.stored_vectors(engine)])
+        # A store of its own, so that it does not pay for the references that another writes down.
+        copy = shutil.copytree(folders[small], scratch / "cached")
         clients = {size: stack.enter_context(served(each))[1] for size, each in folders.items()}
-        cached = stack.enter_context(served(copies[1], cache=True))[1]
+        cached = stack.enter_context(served(copy, cache=True))[1]
         for client in [*clients.values(), cached]:
             settle(client)
-        chroma = peers.chroma(embedder, texts, vectors, scratch / "chroma")
         contenders = {
-            "the floor": peers.floor(embedder, vectors),
-            "memsvc embedded": memsvc.Client.over(engine).recall,
             "memsvc": clients[small].recall,
             "memsvc, cache on": cached.recall,
             "memsvc, wide filter": partial(clients[small].recall, tags=stores.WIDE),
             "memsvc, narrow filter": partial(clients[small].recall, tags=stores.NARROW),
             **{f"memsvc at {size:,}": clients[size].recall for size in larger},
-            "Chroma embedded": chroma[0],
-            "Chroma, wide filter": chroma[1],
-            "Chroma, narrow filter": chroma[2],
-            "LanceDB hybrid": peers.lancedb_hybrid(embedder, texts, vectors, scratch / "lance"),
         }
         times = _interleaved(contenders, rounds)
 
@@ -92,25 +81,16 @@ def latency(folders: dict[int, Path], rounds: int, save: Path | None) -> list[Ro
         [f"At {small:,}, in ms", "first p50", "whole p50", "whole p99"],
         [(name, first[name], p50[name], p99[name]) for name in times],
     )
-    if save:
-        save.write_text(json.dumps(p50))
     ours = p50["memsvc"]
     return [
-        ("first memory ÷ the floor", first["memsvc"] / p50["the floor"], "≤ 1.6"),
-        ("whole recall ÷ the floor", ours / p50["the floor"], "≤ 2"),
-        ("whole recall ÷ LanceDB hybrid", ours / p50["LanceDB hybrid"], "≤ 0.5"),
-        ("embedded ÷ Chroma embedded", p50["memsvc embedded"] / p50["Chroma embedded"], "≤ 1.1"),
-        ("wide filter ÷ none", p50["memsvc, wide filter"] / ours, "≤ 1.2"),
-        ("narrow filter ÷ none", p50["memsvc, narrow filter"] / ours, "≤ 1.2"),
-        *(
-            (f"{size:,} ÷ {small:,}", p50[f"memsvc at {size:,}"] / ours, target)
-            for size, target in zip(larger, ("≤ 1.5", "≤ 2"), strict=False)
-        ),
+        ("wide filter ÷ none", p50["memsvc, wide filter"] / ours),
+        ("narrow filter ÷ none", p50["memsvc, narrow filter"] / ours),
+        *((f"{size:,} ÷ {small:,}", p50[f"memsvc at {size:,}"] / ours) for size in larger),
     ]
 
 
 def _interleaved(
-    contenders: dict[str, peers.Ask], rounds: int, turn: int = 10
+    contenders: dict[str, Ask], rounds: int, turn: int = 10
 ) -> dict[str, list[tuple[float, float]]]:
     """Short turns in a shuffled order, so that the machine's moods fall on all alike."""
     times: dict[str, list[tuple[float, float]]] = {name: [] for name in contenders}
@@ -154,11 +134,11 @@ def ivf(folders: dict[int, Path]) -> list[Row]:
             view = engine.core.view(stores.NAMESPACE)
             shares = []
             for query, row in zip(queries, cosines, strict=True):
-                exact = ids[np.argpartition(-row, peers.TOP)[: peers.TOP]]
-                found = view.search.pool(Probe(query, [], peers.TOP), Scope(view.now)).ids
+                exact = ids[np.argpartition(-row, TOP)[:TOP]]
+                found = view.search.pool(Probe(query, [], TOP), Scope(view.now)).ids
                 shares.append(np.isin(exact, found).mean())
             name = f"share of the exact top 50 at {size:,} ({view.search.kind})"
-            rows.append((name, float(np.mean(shares)), "≥ 0.95"))
+            rows.append((name, float(np.mean(shares))))
     return rows
 
 
@@ -175,7 +155,7 @@ def load(folder: Path, rounds: int) -> list[Row]:
         while not importing.done():
             busy.append(recall_times(client.recall)[1])
         importing.result()
-    return [("p99 during an import ÷ idle", percentile(busy, 99) / percentile(idle, 99), "≤ 3")]
+    return [("p99 during an import ÷ idle", percentile(busy, 99) / percentile(idle, 99))]
 
 
 def writes(folders: dict[int, Path], count: int) -> list[Row]:
@@ -195,8 +175,8 @@ def writes(folders: dict[int, Path], count: int) -> list[Row]:
     embedder.close()
     table(["Writes", "texts a second"], [(name, count / time) for name, time in spent.items()])
     return [
-        ("write rate ÷ embedding alone", spent["embedding alone"] / spent[small], "≥ 0.7"),
-        (f"write rate at {large:,} ÷ at {small:,}", spent[small] / spent[large], "≥ 0.5"),
+        ("write rate ÷ embedding alone", spent["embedding alone"] / spent[small]),
+        (f"write rate at {large:,} ÷ at {small:,}", spent[small] / spent[large]),
     ]
 
 
@@ -218,9 +198,9 @@ def size(folders: dict[int, Path]) -> list[Row]:
     (idle, full), (quick, slow) = memory.values(), map(np.median, restarts.values())
     print(f"Restart to first recall: {quick:.2f} s empty, {slow:.2f} s at {count:,}\n")
     return [
-        (f"KB of memory a memory at {count:,}", (full - idle) / count / 1000, "≤ 1.5"),
-        *((f"KB of disk a memory at {n:,}", _kb(path) / n, "≤ 4") for n, path in folders.items()),
-        (f"restart at {count:,} ÷ empty", float(slow / quick), "≤ 5"),
+        (f"KB of memory a memory at {count:,}", (full - idle) / count / 1000),
+        *((f"KB of disk a memory at {n:,}", _kb(path) / n) for n, path in folders.items()),
+        (f"restart at {count:,} ÷ empty", float(slow / quick)),
     ]
 
 
@@ -232,14 +212,11 @@ def build(home: Path, sizes: list[int], embed_up_to: int) -> dict[int, Path]:
     """Make the stores that `home` does not hold from an earlier run."""
     folders = {count: home / str(count) for count in sizes}
     for count, folder in folders.items():
-        if not folder.exists():
-            shutil.rmtree(partial_folder := home / "partial", ignore_errors=True)
-            if count <= embed_up_to:
-                stores.store_through_grpc(partial_folder, count)
-            else:
-                real = max(each for each in sizes if each <= embed_up_to)
-                stores.load_directly(partial_folder, count, folders[real])
-            partial_folder.rename(folder)
+        if count <= embed_up_to:
+            stores.kept(folder, stores.store_through_grpc, count)
+        else:
+            real = max(each for each in sizes if each <= embed_up_to)
+            stores.kept(folder, stores.load_directly, count, folders[real])
     return folders
 
 
@@ -251,12 +228,11 @@ def main() -> None:
     parser.add_argument("--embed-up-to", type=int, default=100_000, help="larger ones are derived")
     parser.add_argument("--rounds", type=int, default=500, help="recalls for each figure")
     parser.add_argument("--only", nargs="*", choices=parts, default=parts)
-    parser.add_argument("--save", type=Path, help="a JSON file for `bench.chart`")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folders = build(args.dir or Path(scratch), args.sizes, args.embed_up_to)
         runs = {
-            "latency": lambda: latency(folders, args.rounds, args.save),
+            "latency": lambda: latency(folders, args.rounds),
             "profile": lambda: profile(folders, args.rounds // 2),
             "ivf": lambda: ivf(folders),
             "load": lambda: load(folders[args.sizes[0]], args.rounds),
@@ -264,7 +240,7 @@ def main() -> None:
             "size": lambda: size(folders),
             "writes": lambda: writes(folders, 4 * args.rounds),
         }
-        table(["Measure", "Figure", "Target"], [row for part in args.only for row in runs[part]()])
+        table(["Measure", "Figure"], [row for part in args.only for row in runs[part]()])
 
 
 if __name__ == "__main__":

@@ -1,13 +1,15 @@
 """LMDB stores of a given size, for the benchmarks of speed."""
 
 import random
+import shutil
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 import memsvc
+from bench.texts import Texts
 from memsvc.api import records
 from memsvc.api.records import NEVER
 from memsvc.config import Settings
@@ -27,6 +29,28 @@ WIDE, NARROW = "all", "rare"  # tags of every memory, and of one in `NARROW_EVER
 NARROW_EVERY = 100
 SESSION = 100  # memories in a session, and so in a Store call
 DIRECT_BATCH = 10_000
+
+
+def kept(folder: Path, build: Callable[..., object], *args: object) -> Path:
+    """The folder, which `build(folder, *args)` makes unless an earlier run has finished it."""
+    if not folder.exists():
+        shutil.rmtree(unfinished := folder.with_name(f"{folder.name}.partial"), ignore_errors=True)
+        build(unfinished, *args)
+        unfinished.rename(folder)
+    return folder
+
+
+def quickly_written(folder: Path) -> memsvc.Client:
+    """A client whose writes neither ask the entailment model, nor queue for it."""
+    return memsvc.open(folder, entailment="off", review_queue_limit=0)
+
+
+def store_texts(folder: Path, texts: Texts, size: int) -> None:
+    with quickly_written(folder) as client:
+        for session in texts.first(size):
+            session_id = new_id()
+            for start in range(0, len(session), SESSION):
+                client.store(session[start : start + SESSION], session_id=session_id)
 
 
 def entries(notes: Sequence[tuple[str, str]]) -> list[Entry]:

@@ -47,8 +47,8 @@ class LoadGenerator:
 
 def throughput(
     store: Path, queries: Iterator[str], seconds: float = 4, rounds: int = 5
-) -> list[tuple[str, float, str]]:
-    """Measures, each with its figure and target. It serves copies of the store."""
+) -> list[tuple[str, float]]:
+    """Measures, each with its figure. It serves copies of the store."""
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         generator = LoadGenerator(scratch, queries)
@@ -76,7 +76,7 @@ def throughput(
     )
     one, two = (median(turn[column] / turn[0] for turn in rates) for column in (1, 2))
     return [
-        (f"one worker's throughput with {CLIENTS} Go clients ÷ with one", one, ""),
-        ("two workers' throughput ÷ one client's on one worker", two, "≥ 1.45"),
-        ("recalls that failed under that load", sum(run["errors"] for run in runs), "0"),
+        (f"one worker's throughput with {CLIENTS} Go clients ÷ with one", one),
+        ("two workers' throughput ÷ one client's on one worker", two),
+        ("recalls that failed under that load", sum(run["errors"] for run in runs)),
     ]
