@@ -28,6 +28,7 @@ class FollowUps:
         self._last: dict[str, Future[None]] = {}  # by namespace, until it is done
         self._lock = threading.Lock()
         self._awaited = threading.Event()  # a call waits, so writes do not go first
+        self._patience = core.settings.entailment_wait_seconds  # for the model to load
 
     def start(self, namespace: str) -> None:
         with self._lock:
@@ -67,7 +68,8 @@ class FollowUps:
         core, call = self._core, self._call
         if not (ids := review_queue.captured_ids(core.storage, namespace)):
             return
-        if not core.entailment.wait(core.settings.entailment_wait_seconds):
+        if not core.entailment.wait(self._patience):
+            self._patience = 0  # a long download holds up one call, not every one
             return
         judge = YieldingJudge(core, Embeddings(core, call), call)
         for memory_id in ids:

@@ -83,6 +83,18 @@ def test_the_next_remember_takes_up_what_was_cut_short_but_no_stored_backlog(mak
     assert (client.stats().review_queue, client.stats().open_conflicts) == (1, 1)
 
 
+def test_a_model_that_is_slow_to_load_is_waited_for_once(memory, entailment, monkeypatch):
+    waits = []
+    with monkeypatch.context() as loading:
+        loading.setattr(entailment, "wait", waits.append)
+        for text in OLD, NEW, "Run the tests.":
+            memory.remember(user(text), session_id="s")
+        assert memory.stats().review_queue == 1
+    assert len(list(filter(None, waits))) == 1
+    memory.remember(user("Commit it."), session_id="s")
+    assert memory.stats().open_conflicts == 1
+
+
 def test_the_model_is_not_spent_on_talk(memory, asked):
     memory.store("The exporter writes CSV files to the reports folder.")
     long = (
