@@ -29,7 +29,9 @@ from memsvc.v1.record_pb2 import Record
 # A request of more entries is an import. It asks the model only about small edits, so that it
 # keeps the embedder's pace, and leaves free rewrites to the review queue.
 FEW_ENTRIES = 16
-STEP = 16  # entries that are judged while the model embeds the next ones
+# So many entries are judged while the model embeds the next ones. The last step overlaps with
+# nothing, so a short request takes short steps; a long one saves more by searching in bulk.
+STEP, SHORT_STEP = 16, 4
 
 
 def store(core: Core, request: pb.StoreRequest, call: CallContext) -> pb.StoreResponse:
@@ -90,10 +92,11 @@ class Writer:
         ]
         batch, new_texts = self._begin(txn, writes)
         placed: list[Placed] = []
-        for start in range(0, len(writes), STEP):
-            self._prepare(txn, list(filter(None, new_texts[start : start + STEP])))
+        step = STEP if len(writes) > 4 * STEP else SHORT_STEP
+        for start in range(0, len(writes), step):
+            self._prepare(txn, list(filter(None, new_texts[start : start + step])))
             with self._call.stage("dedup"):
-                for place, each in enumerate(writes[start : start + STEP], start):
+                for place, each in enumerate(writes[start : start + step], start):
                     previous = placed[-1].record if placed else None
                     turn = self._provenances[place].turn
                     turn_id = placed[turn].id if isinstance(turn, int) else turn
