@@ -5,14 +5,18 @@ import os
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager, suppress
+from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
 import psutil
+from click.testing import CliRunner
 from huggingface_hub.constants import HF_HUB_CACHE
 
 import memsvc
+from memsvc.assistant.paths import Place
+from memsvc.assistant.resident import client
+from memsvc.cli import cli
 from testkit.waiting import eventually
 
 MEMSVC = [sys.executable, "-P", "-m", "memsvc"]
@@ -87,15 +91,24 @@ class User:
         fields = {"last_assistant_message": text, "stop_hook_active": False}
         return self.hook("Stop", session, *flags, **fields, **more)
 
-    def status(self, *flags, **options):
-        return json.loads(self.run("status", "--json", *flags, **options))
+    def invoke(self, *args, env=None):
+        """As `run`, but in this process, for a command that only prepares or looks."""
+        only_own = dict.fromkeys(os.environ) | self.env | (env or {})
+        with chdir(self.project):
+            result = CliRunner().invoke(cli, list(map(str, args)), env=only_own)
+        assert result.exit_code == 0, result.output
+        return result.stdout
 
-    def settle(self, *flags):
+    def status(self, *flags, env=None):
+        return json.loads(self.invoke("status", "--json", *flags, env=env))
+
+    def settle(self):
         """Wait until the models are loaded and every message is stored."""
+        place = Place.of(self.settings | {"socket_folder": self.env["MEMSVC_SOCKET_FOLDER"]})
 
         def is_settled():
-            status = self.status(*flags)
-            assert status["running"], status
+            status = client.status(place) or {}
+            assert "models" in status, self.status()
             return not (status["pending"] or "loading" in status["models"].values())
 
         eventually(is_settled, 120)

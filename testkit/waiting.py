@@ -4,7 +4,9 @@ import time
 
 
 def eventually(condition, seconds=30):
-    deadline = time.monotonic() + seconds
+    """Asks less often as the wait goes on, to leave the cores to what it waits for."""
+    started = time.monotonic()
     while not condition():
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.005)
+        waited = time.monotonic() - started
+        assert waited < seconds, "the condition never held"
+        time.sleep(min(0.005 + waited / 10, 0.1))

@@ -107,6 +107,8 @@ def cli() -> None:
 
 
 def main() -> None:
+    # Or numpy and FAISS each start threads that spin for a while. Calls have threads of their own.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(YOUNG_OBJECTS)
     atexit.register(gc.freeze)  # or the exit would walk every imported module, several times
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -194,7 +194,7 @@ def project(user, tmp_path):
 
 
 def command(user, project, *args):
-    return user.run(*args, "--project", env={"CLAUDE_PROJECT_DIR": str(project)})
+    return user.invoke(*args, "--project", env={"CLAUDE_PROJECT_DIR": str(project)})
 
 
 def stored(user, project):
@@ -202,9 +202,8 @@ def stored(user, project):
     return [json.loads(line) for line in command(user, project, "list", "--json").splitlines()]
 
 
-def fact_in(user, project, text=FACT):
-    with Assistant(user, project).tools() as tools:
-        tools.store(text)
+def fact_in(user, project, text=FACT, *flags):
+    command(user, project, "store", text, *flags)
 
 
 @pytest.mark.parametrize("kind", SET_UP)
@@ -251,9 +250,8 @@ def test_what_a_subagent_is_told_and_says_is_not_stored(user, project, kind):
 
 @pytest.mark.parametrize("kind", [Assistant, Codex, VsCode])
 def test_each_subagent_gets_the_rules_and_no_other_memory(user, project, kind):
-    with Assistant(user, project).tools() as tools:
-        tools.store(rule := "Always use pnpm, never npm.", kind="rule")
-        tools.store(FACT, kind="fact")
+    fact_in(user, project, rule := "Always use pnpm, never npm.", "--kind", "rule")
+    fact_in(user, project, FACT, "--kind", "fact")
     assistant = kind(user, project)
     assert rule in assistant.start()
     for agent in "a1", "a2":
@@ -289,9 +287,8 @@ def test_a_fault_is_not_shown_as_geminis_message(user, tmp_path, flags):
 
 
 def test_codex_gets_no_more_than_it_takes(user, project):
-    with Codex(user, project).tools() as tools:
-        for number in range(12):
-            tools.store(f"Rule {number} {'—' * 500} applies", pinned=True, keep_separate=True)
+    for number in range(12):
+        fact_in(user, project, f"Rule {number} {'—' * 500} applies", "--pin", "--keep-separate")
     assert 0 < len(Codex(user, project).start().encode()) <= 4 * 2500
 
 
@@ -314,5 +311,5 @@ def test_memories_follow_a_remote_that_is_added_in_mid_session(user, tmp_path):
     git(project, "remote", "set-url", "origin", "git@git.example:acme/renamed.git")
     briefing = Gemini(user, project).start()
     assert (FACT in briefing, "Devon" in briefing) == (True, True)
-    assert ANSWER in user.run("list", "-n", "git.example/acme/renamed")
-    assert not re.search(r"^new-|acme/new$", user.run("namespaces"), re.MULTILINE)
+    assert ANSWER in user.invoke("list", "-n", "git.example/acme/renamed")
+    assert not re.search(r"^new-|acme/new$", user.invoke("namespaces"), re.MULTILINE)

@@ -5,6 +5,7 @@ import signal
 import sys
 
 from memsvc.assistant.resident.process import Resident
+from memsvc.server import heap
 from memsvc.server.telemetry.logs import json_logs
 from memsvc.storage.shutdown import exit_between_writes
 
@@ -17,6 +18,7 @@ def main() -> None:
 
     for each in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(each, leave)
+    heap.freeze()
     with json_logs(resident.starter.settings.log_level):
         resident.serve()
     exit_between_writes()  # a plain exit would wait for a model's download

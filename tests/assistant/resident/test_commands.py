@@ -1,6 +1,7 @@
 """Commands on a store whose resident process runs."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -137,12 +138,21 @@ def test_a_process_that_hangs_is_left_and_does_not_repeat_the_write(shell, user,
     assert len(shell.lines("list")) == 1
 
 
-def test_a_recall_imports_no_large_library(user, start):
-    def imported(*flags):
-        command = [sys.executable, "-X", "importtime", *MEMSVC[1:], "recall", "kiln", *flags]
-        done = subprocess.run(command, env=user.env, capture_output=True, check=True, text=True)
-        return {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+def imported(user, *args, stdin=b""):
+    command = [sys.executable, "-X", "importtime", *MEMSVC[1:], *args]
+    done = subprocess.run(command, input=stdin, env=user.env, capture_output=True, check=True)
+    return {line.split("|")[-1].strip() for line in done.stderr.decode().splitlines()}
 
+
+def test_a_recall_imports_no_large_library(user, start):
     large = {"pydantic", "numpy", "grpc", "regex", "chardet"}
-    assert imported() & large == set()
-    assert imported("--server", start().grpc, "--config", "/dev/null") & large == {"grpc"}
+    assert imported(user, "recall", "kiln") & large == set()
+    remote = "--server", start().grpc, "--config", os.devnull
+    assert imported(user, "recall", "kiln", *remote) & large == {"grpc"}
+
+
+def test_a_warm_hook_imports_no_large_library(user):
+    modules = imported(user, "hook", stdin=user.payload("Stop", "one"))
+    assert "memsvc.assistant.resident.client" in modules
+    assert not modules & {"pydantic", "google.protobuf", "numpy", "grpc", "subprocess", "regex"}
+    assert user.status()["last_problem"] is None

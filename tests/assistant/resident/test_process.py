@@ -6,8 +6,6 @@ import resource
 import shutil
 import socket
 import stat
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -17,7 +15,7 @@ import memsvc
 from memsvc.assistant.paths import Place
 from memsvc.client import Client
 from memsvc.errors import FailedPrecondition, InvalidArgument
-from testkit.hook_user import MEMSVC, user_in
+from testkit.hook_user import user_in
 from testkit.waiting import eventually
 from tests.support import texts
 
@@ -164,24 +162,14 @@ def test_a_full_disk(user):
     eventually(lambda: "is full" in (user.status()["problem"] or ""))
     assert user.status()["pending"] == 1
     broken = {"MEMSVC_STORE": str(user.home / "other")}
-    assert "cannot write to" in user.status(env=broken, preexec_fn=fill_disk)["problem"]
+    printed = user.run("status", "--json", env=broken, preexec_fn=fill_disk)
+    assert "cannot write to" in json.loads(printed)["problem"]
 
 
 def test_status_tells_of_bad_settings(user):
     status = user.status(env={"MEMSVC_CACHE": "1"})
     assert status["running"] is False
     assert "MEMSVC_CACHE" in status["problem"]
-
-
-def test_a_warm_hook_imports_no_large_library(user):
-    user.answer("one", "")
-    command = [sys.executable, "-X", "importtime", *MEMSVC[1:], "hook"]
-    payload = user.payload("Stop", "one")
-    done = subprocess.run(command, input=payload, env=user.env, capture_output=True, check=True)
-    imported = {line.split("|")[-1].strip() for line in done.stderr.decode().splitlines()}
-    assert "memsvc.assistant.resident.client" in imported
-    assert not imported & {"pydantic", "google.protobuf", "numpy", "grpc", "subprocess", "regex"}
-    assert json.loads(user.run("status", "--json"))["last_problem"] is None
 
 
 def test_the_sockets_folder_must_be_private_and_its_path_short(tmp_path_factory, monkeypatch):

@@ -32,7 +32,7 @@ from memsvc.storage.files import locked
 from testkit.waiting import eventually
 from tests.backends import only
 from tests.mcp.harness import over_http
-from tests.server.harness import settings
+from tests.server.harness import http_client, settings
 from tests.storage.stores import files_holding
 from tests.support import serve
 
@@ -269,7 +269,7 @@ def test_a_worker_that_hangs_is_replaced_and_an_idle_one_stays(tmp_path, monkeyp
 
 
 def count_of(http, name):
-    with httpx.Client(base_url=f"http://{http}", trust_env=False, timeout=PATIENCE) as web:
+    with http_client(http) as web:
         return metric(web, name)
 
 
