@@ -10,6 +10,7 @@ from memsvc.capture.statements import leans
 from memsvc.errors import PermissionDenied
 from memsvc.mcp.connection import Connection
 from memsvc.patterns.sentences import sentences
+from memsvc.text.cues import reports_change
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import KIND_RULE
 
@@ -76,10 +77,15 @@ def notes_on(connection: Connection, prompt: Prompt, personal: str) -> list[str]
         is_general = personal and any(each in memory.text for each in prompt.general)
         if is_general and _move(connection, memory, personal):
             moved.append(memory)
-        elif (memory.kind == KIND_RULE or memory.conflicts_with) and not memory.outdated_by:
+        elif (memory.kind == KIND_RULE or _is_a_change(memory)) and not memory.outdated_by:
             noted.append(memory)
     groups = (noted, ""), (moved, personal)
     return [note_on(rules[:MOST_NOTED], namespace) for rules, namespace in groups if rules]
+
+
+def _is_a_change(memory: pb.Memory) -> bool:
+    """Most conflicts are linked only by review, which comes too late for this."""
+    return bool(memory.conflicts_with) or reports_change(memory.text)
 
 
 def _move(connection: Connection, rule: pb.Memory, personal: str) -> bool:

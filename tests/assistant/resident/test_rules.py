@@ -21,6 +21,12 @@ def test_one_line_says_what_was_noted_and_one_call_corrects_it(hooks):
     assert f"- {RULE}" not in hooks.start("three")
 
 
+def test_a_changed_fact_is_noted_before_review_has_linked_it(hooks):
+    assert "noted" not in hooks.prompt("one", "Our texts to customers are sent through Twilio.")
+    change = "We switched to Vonage, so our texts to customers now go out through their API."
+    assert "noted" in hooks.prompt("two", change)
+
+
 def test_a_rule_that_is_stored_late_is_noted_with_the_next_prompt(hooks, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("memsvc.assistant.resident.outbox.Outbox.holds", lambda *_: True)
