@@ -6,6 +6,8 @@ import chardet
 
 from memsvc.errors import InvalidArgument
 
+COLOUR = re.compile(r"\x1b\[[\d;]*m")  # in what was saved from a terminal
+
 _MARKED = ("UTF-8-SIG", "UTF-16", "UTF-32")  # a byte order mark overrules `--encoding`
 _UNICODE = (*_MARKED, "utf-8", "utf-16-le", "utf-16-be")
 

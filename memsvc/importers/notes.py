@@ -10,6 +10,7 @@ from memsvc.importers import limits
 from memsvc.importers.assistant_files import is_rules_file, subject_of
 from memsvc.importers.blocks import Blocks
 from memsvc.importers.dates import DateOrder
+from memsvc.importers.decoding import COLOUR
 from memsvc.importers.front_matter import Properties, all_front_matter, flat
 from memsvc.importers.markdown import LEAD_IN_CHARACTERS, Document, labelled
 from memsvc.importers.note_dates import Stamps, day_in, day_in_name, day_of_record
@@ -22,7 +23,6 @@ from memsvc.importers.status import not_in_force
 # These names say what kind of file it is. What it is about is its folder.
 _GENERIC = {"claude", "claudelocal", "agents", "gemini", "copilotinstructions", "cursorrules"}
 _GENERIC |= {"windsurfrules", "clinerules", "readme", "index", "memory", "notes", "skill", "rule"}
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # in what was saved from a terminal
 _MEMORY_KINDS = {"feedback": "rule", "user": "user"}  # by the `type` of Claude Code's memories
 # With these bounds the metadata is always within the service's limit.
 _MOST_PAIRS, _PAIR_BYTES = 32, 400
@@ -31,7 +31,7 @@ _MOST_PAIRS, _PAIR_BYTES = 32, 400
 def read_note(text: str, name: str, path: str, order: DateOrder | None) -> Iterator[Row | Notice]:
     """`name` is the file as the user named it, and `path` its place in what is imported."""
     limits.check_item(name, len(text), text.count("\n"))
-    text = "\n".join(line.rstrip() for line in _COLOUR.sub("", text).split("\n"))
+    text = "\n".join(line.rstrip() for line in COLOUR.sub("", text).split("\n"))
     properties, end = all_front_matter(text, name)
     of_page, end = page_properties(text, end)
     front = Front(properties | of_page)

@@ -96,16 +96,18 @@ class _Session:
         self._nodes: dict[str, _Node] = {}
         self._previous: str | None = None
         self._leaf = ""
+        self._time: object = None
         self._queue = deque[str]()
         self._attached = Counter[str]()
 
     def add(self, line: Record) -> None:
         what, content = keyword(line.get("type")), inner(line, "message").get("content")
+        self._time = line.get("timestamp") or self._time
         absorbed = self._absorbed(line) if what == "queue-operation" else ""
         said = [
             each
             for role, words in self._turns(line, what, absorbed)
-            for each in message(role, words, line.get("timestamp"), self._passed)
+            for each in message(role, words, self._time, self._passed)
         ]
         is_prompt = (
             what == "user"

@@ -13,6 +13,7 @@ from memsvc.importers.dates import read_date
 from memsvc.patterns.normal_forms import normalize
 
 Record = Mapping[str, Any]
+FIRST_RECORDS = 50  # tell the format; a transcript may start with lines of other kinds
 _TEXT_PARTS = ("none", "text", "input_text", "output_text", "audio_transcription")
 
 

@@ -24,7 +24,7 @@ from memsvc.importers.chats import (
     whatsapp,
 )
 from memsvc.importers.chats.chat import Chat
-from memsvc.importers.chats.conversation import Conversation, Report
+from memsvc.importers.chats.conversation import FIRST_RECORDS, Conversation, Report
 from memsvc.importers.chats.source import Source
 from memsvc.importers.dates import DateOrder
 from memsvc.importers.limits import OverLimit
@@ -32,8 +32,7 @@ from memsvc.importers.rows import NoEntries
 
 Records = Callable[[Report], Iterable[Any]]
 
-_FORMATS = (chatgpt, claude_ai, claude_code, codex, openai)
-_FIRST_RECORDS = 50  # a transcript may start with lines of other kinds
+_FORMATS = (chatgpt, claude_ai, claude_code, codex, slack, openai)
 _EXPORTED = re.compile(r"conversations[\w-]*\.json")
 _PACKED = re.compile(r"(?i).*(?:whatsapp|slack|conversations).*\.zip|.*\.jsonl\.zst")
 _SPECSTORY = (".specstory", "history")
@@ -93,10 +92,9 @@ class Finder:
             folders[file.path.parent].append(file)
         chats, workspaces = [], dict[PurePath, slack.Workspace]()
         for folder, inside in folders.items():
-            days = list(filter(slack.is_day, inside))
-            if slack.has_message(days):
+            if days := slack.days_among(inside):
                 if folder.parent not in workspaces:
-                    workspaces[folder.parent] = slack.Workspace(days[0])
+                    workspaces[folder.parent] = slack.Workspace.around(days[0])
                 read = partial(workspaces[folder.parent].read, days)
                 chats.append(Chat(str(PurePath(days[0].name).parent), read))
                 folders[folder] = []
@@ -129,11 +127,10 @@ class Finder:
         return chats
 
     def _in_json(self, source: Source) -> list[Chat]:
-        if chat := _chat(source.name, partial(json_stream.records, source), self.is_labelled):
-            return [chat]
-        if slack.has_message([source]):
-            return [Chat(source.name, partial(slack.Workspace(source).read, [source]))]
-        return []
+        if slack.days_among([source]):
+            return [Chat(source.name, partial(slack.Workspace.around(source).read, [source]))]
+        chat = _chat(source.name, partial(json_stream.records, source), self.is_labelled)
+        return [chat] if chat else []
 
 
 def chat_of(name: str, records: Sequence[Any], is_labelled: bool) -> Chat | None:
@@ -142,7 +139,7 @@ def chat_of(name: str, records: Sequence[Any], is_labelled: bool) -> Chat | None
 
 
 def _chat(name: str, records: Records, is_labelled: bool) -> Chat | None:
-    first = islice(records(Report()), _FIRST_RECORDS)
+    first = islice(records(Report()), FIRST_RECORDS)
     formats = (each for record in first for each in _FORMATS if each.recognises(record))
     format = next(formats, None)
     if not format or (format is openai and openai.are_entries(records(Report()), is_labelled)):

@@ -18,6 +18,7 @@ from memsvc.importers.rows import fault
 
 END_OF_ARRAY = object()  # follows the last element of an outer array
 
+_AGAIN = "; export or download it again"
 _CHUNK = 1 << 16
 _ESCAPE = re.compile(r"(?i)\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)")
 _LONGEST_ESCAPE = len(r"\ud83c\udf75")
@@ -32,22 +33,25 @@ def records(source: Source, report: Report) -> Iterator[Any]:
     encoding = encoding_of(source.head(), source.encoding)
     try:
         with source.open() as file, io.TextIOWrapper(file, encoding) as text:
-            is_lines = _starts_with_whole_object(text)
+            is_lines = source.opening().lstrip().startswith("{") and _is_json_lines(text)
         with source.open() as file, io.TextIOWrapper(file, encoding) as text:
             yield from _lines(text, source.name, report) if is_lines else _parsed(text, source.name)
     except UnicodeError:
         raise not_text(source.name, encoding) from None
 
 
-def _starts_with_whole_object(text: IO[str]) -> bool:
-    line = text.readline(_CHUNK)
-    while line.isspace():
-        line = text.readline(_CHUNK)
-    if not line.lstrip("\ufeff \t").startswith("{"):
+def _is_json_lines(text: IO[str]) -> bool:
+    """Whether its first line is a whole object, or it is damaged and two such lines follow."""
+    lines = filter(str.strip, iter(lambda: text.readline(limits.ITEM_BYTES), ""))
+    first, second = next(lines, ""), next(lines, "")
+    return bool(second) and (_is_whole(first) or (_is_whole(second) and _is_whole(next(lines, ""))))
+
+
+def _is_whole(line: str) -> bool:
+    try:
+        return line.rstrip().endswith("}") and bool(_values(line, "", 0))
+    except InvalidArgument:
         return False
-    if not line.endswith("\n"):
-        line += text.readline(limits.ITEM_BYTES)
-    return line.rstrip().endswith("}")
 
 
 def _lines(text: IO[str], name: str, report: Report) -> Iterator[Any]:
@@ -59,7 +63,9 @@ def _lines(text: IO[str], name: str, report: Report) -> Iterator[Any]:
             if isinstance(error, _CutShort) and not line.endswith("\n"):
                 report.passed["unfinished last line"] += 1  # the session is still being written
             else:
-                report.warnings.append(f"{error}; the line is passed over")
+                report.warnings.append(
+                    f"{str(error).removesuffix(_AGAIN)}; the line is passed over"
+                )
 
 
 def _values(line: str, name: str, number: int) -> list[Any]:
@@ -110,7 +116,7 @@ def _parsed(text: IO[str], name: str, line: int = 1) -> Iterator[Any]:
         events.clear()
         limits.check_item(place, size, values)
     if is_in_array or depth:
-        raise _CutShort(f"{name}, line {line}: the JSON is cut short")
+        raise _CutShort(f"{name}, line {line}: the JSON is cut short{_AGAIN}")
 
 
 def _chunk(text: IO[str], size: int) -> str:

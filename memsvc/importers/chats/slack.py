@@ -3,14 +3,15 @@
 import html
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import Any
+from typing import Any, Self
 
 from memsvc.errors import InvalidArgument
 from memsvc.importers.chats import json_stream
 from memsvc.importers.chats.conversation import (
+    FIRST_RECORDS,
     Conversation,
     ExportedMessage,
     Record,
@@ -35,25 +36,23 @@ def recognises(record: Any) -> bool:
     return keyword(said.get("type")) == "message" and "ts" in said and "role" not in said
 
 
-def has_message(days: Sequence[Source]) -> bool:
-    """Whether the first record that these files have is one of Slack's messages."""
-    for day in days:
-        with suppress(InvalidArgument):
-            for record in islice(json_stream.records(day, Report()), 1):
-                if record is not json_stream.END_OF_ARRAY:
-                    return recognises(record)
-    return False
+def read(records: Iterable[Any], passed: Counter[str]) -> Iterator[Conversation]:
+    """Messages that come without their export, as through a pipe."""
+    days = Workspace([], []).by_day(records, passed)
+    return (Conversation("", messages) for messages in days.values())
 
 
-def is_day(source: Source) -> bool:
-    return _DAY.fullmatch(source.path.name) is not None
+def days_among(files: Iterable[Source]) -> list[Source]:
+    """Those files of a folder that are a channel's days. Empty if it is no channel."""
+    days = [file for file in files if _DAY.fullmatch(file.path.name)]
+    first = islice(_records(days, Report()), FIRST_RECORDS)
+    return days if any(map(recognises, first)) else []
 
 
 class Workspace:
-    """The people and the channels of the export that a day's file belongs to."""
+    """The people and the channels of an export."""
 
-    def __init__(self, day: Source) -> None:
-        users = _listed(day, "users.json")
+    def __init__(self, users: Sequence[Record], channels: Sequence[Record]) -> None:
         names = Counter(map(_name, users))
         self._people = {
             str(user.get("id")): _name(user)
@@ -61,36 +60,42 @@ class Workspace:
             else f"{_name(user)} ({user.get('name') or user.get('id')})"
             for user in users
         }
-        channels = [each for name in _CHANNEL_LISTS for each in _listed(day, name)]
         self._channels = {str(each.get("id")): text_of(each.get("name")) for each in channels}
-        self.is_listed = bool(users or channels)
         self._ids = {name: id for id, name in self._channels.items()}
+        self.is_listed = bool(users or channels)
+
+    @classmethod
+    def around(cls, day: Source) -> Self:
+        return cls(_listed(day, ["users.json"]), _listed(day, _CHANNEL_LISTS))
 
     def read(self, days: Sequence[Source], report: Report) -> Iterator[Conversation]:
-        """A conversation for each day of a channel. A thread follows the message that starts it."""
+        """A conversation for each day of a channel."""
+        channel = days[0].path.parent.name
+        for day, messages in self.by_day(_records(days, report), report.passed).items():
+            session_id = f"slack:{self._ids.get(channel, channel)}:{day}"
+            yield Conversation(session_id, messages, (f"slack:{channel}",))
+
+    def by_day(
+        self, records: Iterable[Any], passed: Counter[str]
+    ) -> dict[str, list[ExportedMessage]]:
+        """The messages of people. A thread follows the message that starts it, on its day."""
         threads: dict[str, list[ExportedMessage]] = defaultdict(list)
-        for said in (record for day in days for record in _records(day, report)):
+        for said in map(inner, records):
             subtype = said.get("subtype")
             if not recognises(said):
-                report.passed["unknown record"] += 1
+                passed["unknown record"] += 1
             elif subtype and keyword(subtype) not in _SPOKEN:
-                report.passed[kind("record", subtype)] += 1
+                passed[kind("record", subtype)] += 1
             elif said.get("bot_id") or said.get("user") == "USLACKBOT":
-                report.passed["record bot_message"] += 1
+                passed["record bot_message"] += 1
             else:
                 words, start = self._plain(text_of(said.get("text"))), said.get("thread_ts")
                 thread = threads[str(start or said["ts"])]
-                thread += participant(self._speaker(said), words, said["ts"], report.passed)
-        by_day: dict[str, list[ExportedMessage]] = defaultdict(list)
+                thread += participant(self._speaker(said), words, said["ts"], passed)
+        days: dict[str, list[ExportedMessage]] = defaultdict(list)
         for start, thread in sorted(threads.items()):
-            by_day[_date(start)] += thread
-        channel = days[0].path.parent.name
-        for day, messages in by_day.items():
-            if is_day(days[0]):
-                session_id = f"slack:{self._ids.get(channel, channel)}:{day}"
-                yield Conversation(session_id, messages, (f"slack:{channel}",))
-            else:  # a pipe, or a file that was taken out of its export
-                yield Conversation("", messages)
+            days[_date(start)] += thread
+        return days
 
     def _speaker(self, said: Record) -> str:
         user = str(said.get("user") or "unknown")
@@ -107,22 +112,27 @@ class Workspace:
             return label or f"@{target}"
         if sign:
             return sign + (known.get(target) or label or target)
+        if ":" not in target:
+            return markup[0]
         return f"{label} ({target})" if label and label not in target else label or target
 
 
-def _records(source: Source, report: Report) -> Iterator[Record]:
+def _records(files: Iterable[Source], report: Report) -> Iterator[Record]:
     """A damaged file costs only what follows the damage."""
-    try:
-        for record in json_stream.records(source, report):
-            if record is not json_stream.END_OF_ARRAY:
-                yield inner(record)
-    except InvalidArgument as error:
-        report.warnings.append(f"{error}; the rest of that file is passed over")
+    for file in files:
+        try:
+            for record in json_stream.records(file, report):
+                if record is not json_stream.END_OF_ARRAY:
+                    yield inner(record)
+        except InvalidArgument as error:
+            report.warnings.append(f"{error}; the rest of that file is passed over")
 
 
-def _listed(day: Source, file_name: str) -> list[Record]:
-    source = day.near(day.path.parent.parent / file_name)
-    return list(filter(None, map(inner, json_stream.records(source, Report())))) if source else []
+def _listed(day: Source, file_names: Iterable[str]) -> list[Record]:
+    """The records of these files at the top of the export. A fault in one is raised."""
+    files = filter(None, (day.near(day.path.parent.parent / name) for name in file_names))
+    records = (record for file in files for record in json_stream.records(file, Report()))
+    return list(filter(None, map(inner, records)))
 
 
 def _name(user: Record) -> str:

@@ -13,7 +13,7 @@ import zstandard
 
 from memsvc.errors import InvalidArgument
 from memsvc.importers import limits
-from memsvc.importers.decoding import decode, encoding_of
+from memsvc.importers.decoding import COLOUR, decode, encoding_of
 
 _HEAD_BYTES = 1 << 16
 _ZIP, _ZSTD = b"PK\x03\x04", b"\x28\xb5\x2f\xfd"
@@ -45,7 +45,7 @@ class Source:
         """The start of its text, by which its format is told."""
         head = self.head()
         text = head.decode(encoding_of(head, self.encoding), "replace")
-        return "\n".join(text.lstrip("\ufeff").splitlines())
+        return _plain("\n".join(text.lstrip("\ufeff").splitlines()))
 
     def text(self) -> str:
         with self.open() as file:
@@ -53,7 +53,9 @@ class Source:
             while chunk := file.read(limits.MIB):
                 data += chunk
                 limits.check_item(self.name, len(data))
-        return decode(bytes(data), self.name, self.encoding).rstrip("\0")
+        text = decode(bytes(data), self.name, self.encoding)
+        limits.check_item(self.name, len(data), text.count("\n"))
+        return _plain(text)
 
     def near(self, path: PurePath) -> "Source | None":
         """Another file of its folder tree or zip, if that is there."""
@@ -105,6 +107,11 @@ class Source:
                 expanded += len(chunk)
                 limits.check_expansion(self.name, size, expanded)
         return source
+
+
+def _plain(text: str) -> str:
+    """Without the characters that do not show, but would hide the line that starts a turn."""
+    return COLOUR.sub("", text).replace("\u00a0", " ").replace("\0", "")
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from memsvc.importers.rows import fault
 
 _FILE_NAME = re.compile(r"(?i)(?:_chat\b|whatsapp[ _-]chat[ _-]).*\.txt")
 _DIRECTION = "\u200e\u200f\u202a\u202b\u202c\u2066\u2067\u2068\u2069"
-_UNMARKED = str.maketrans("\u00a0\u202f", "  ", _DIRECTION)
+_UNMARKED = str.maketrans("\u202f", " ", _DIRECTION)
 _PERIOD = r"[^\W\d_][^\d\[\]:–-]{0,18}?"  # of the day, such as "PM" or "下午"
 _STAMP = re.compile(
     r"\s*(?P<ios>\[)?(?P<date>\d{1,4}(?P<mark>[./-]) ?\d{1,2}(?P=mark) ?\d{1,4})\.?(?: г\.)?[,،]? +"
@@ -24,6 +24,7 @@ _STAMP = re.compile(
     rf" ?(?P<after>{_PERIOD})?(?(ios)\] *| [-–] +)"
 )
 _SPEAKER = re.compile(r"(?:~ )?(.{1,100}?):(?: |$)")
+_AFTER_SPEAKER = re.compile(rf":(?:[{_DIRECTION}]*\s|[{_DIRECTION}]*$)")
 # The words of a 12-hour clock, without their dots and spaces.
 _MORNING = re.compile("am|vorm|fm|öö|πμ|ص|sa|pg|上午|凌晨|清晨|早上|午前|오전")
 _AFTERNOON = re.compile("pm|nachm|em|ös|μμ|م|ch|ptg|下午|中午|傍晚|晚上|午後|오후")
@@ -105,8 +106,8 @@ def _spoken(post: _Post) -> tuple[str, str] | None:
     # As in: Ana changed the subject to "Kiln: rota"
     if not speaker or len(re.findall('["“”„«»]', speaker[1])) % 2:
         return None
-    first, *rest = post.lines
-    first = first.partition(": ")[2]
+    first, *rest = map(str.rstrip, post.lines)
+    first = _AFTER_SPEAKER.split(first, 1)[-1]
     if post.stamp["ios"] and first.startswith(_MARKS):
         return None
     if post.stamp["ios"] and post.lines[0].startswith(_MARKS):  # a caption, then the attachment

@@ -71,3 +71,13 @@ def test_a_zip_of_many_members_is_opened_once(run_capped, folder):
     files = {f"conversations-{n}.json": json.dumps([chat("A")]) for n in range(1000)}
     path = folder({"a.zip": zipped(files)}) / "a.zip"
     assert run_capped(path, cpu_seconds=4).last["messages"] == 1000
+
+
+def test_a_damaged_first_line_costs_only_itself(read, report):
+    assert words(*read('{"messages": [\n' + as_lines([chat("A"), chat("B")]))) == ["A", "B"]
+    assert "line 1: " in report.warnings[0]
+
+
+def test_a_line_that_ends_in_a_brace_need_not_be_whole(read, report):
+    assert words(*read(json.dumps(chat("A")).replace("]", "\n]"))) == ["A"]
+    assert not report.warnings

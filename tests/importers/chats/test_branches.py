@@ -100,6 +100,7 @@ def test_claude_code_keeps_what_the_user_said_once(read, between):
     [found] = read(as_lines([*START, *between, line("assistant", "9", last, "Done")]))
     assert words(found) == ["Start", "Working", "Use pnpm", "Done"]
     assert found.messages[2]["role"] == "user"
+    assert found.messages[2]["occurred_at"]
 
 
 @pytest.mark.parametrize(

@@ -115,7 +115,12 @@ The new shelf
 @pytest.mark.parametrize("chat", [IOS, ANDROID])
 @pytest.mark.parametrize(
     "pack",
-    [str, lambda c: c.replace("\n", "\r\n").encode("utf-16"), lambda c: zipped({"_chat.txt": c})],
+    [
+        str,
+        lambda c: c.replace("\n", "\r\n").encode("utf-16"),
+        lambda c: zipped({"_chat.txt": c}),
+        lambda c: c.replace(" ", "\u00a0").replace("\n", " \x1b[0m\n"),
+    ],
 )
 def test_whatsapp_without_its_own_lines(read, passed, chat, pack):
     found = read(pack(chat), "export")
@@ -203,3 +208,9 @@ def test_a_folder_of_zips(read):
         "Slack export.zip": zipped(export()),
     }
     assert len(words(*read(files))) == 5
+
+
+def test_slack_messages_without_their_export(read):
+    day = json.dumps([{"type": "novelty"}, post("U1", "Use <b> tags")])
+    for content in day, f"```json\n{day}\n```":
+        assert said(*read(content)) == [("U1", "Use <b> tags")]
