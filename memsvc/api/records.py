@@ -137,6 +137,11 @@ def is_talk(record: Record) -> bool:
     return not has_kind(record) and is_captured(record)
 
 
+def is_participants(record: Record) -> bool:
+    """Whether it is talk, and only people other than the user have said it."""
+    return is_talk(record) and all(each.by_participant for each in sightings_of(record))
+
+
 def turn_ids(record: Record) -> list[str]:
     """Ids of the turns that a statement was taken from, those of its shown wording first."""
     ids = (each for sighting in all_sightings(record) for each in sighting.turn_ids[::-1])

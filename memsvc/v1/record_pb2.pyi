@@ -159,7 +159,7 @@ class Wording(_message.Message):
     def __init__(self, text: _Optional[str] = ..., witnesses: _Optional[_Iterable[_Union[Witness, _Mapping]]] = ..., meaning: _Optional[int] = ..., enriched_us: _Optional[int] = ..., original_hash: _Optional[bytes] = ..., original: _Optional[bytes] = ..., probable: bool = ...) -> None: ...
 
 class Witness(_message.Message):
-    __slots__ = ("source", "session_id", "first_us", "last_us", "count", "tags", "pinned", "is_edit", "captured", "edited_us", "by_assistant", "turn_ids", "synced", "kind")
+    __slots__ = ("source", "session_id", "first_us", "last_us", "count", "tags", "pinned", "is_edit", "captured", "edited_us", "by_assistant", "turn_ids", "synced", "kind", "by_participant")
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     FIRST_US_FIELD_NUMBER: _ClassVar[int]
@@ -174,6 +174,7 @@ class Witness(_message.Message):
     TURN_IDS_FIELD_NUMBER: _ClassVar[int]
     SYNCED_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
+    BY_PARTICIPANT_FIELD_NUMBER: _ClassVar[int]
     source: str
     session_id: str
     first_us: int
@@ -188,7 +189,8 @@ class Witness(_message.Message):
     turn_ids: _containers.RepeatedScalarFieldContainer[str]
     synced: bool
     kind: Kind
-    def __init__(self, source: _Optional[str] = ..., session_id: _Optional[str] = ..., first_us: _Optional[int] = ..., last_us: _Optional[int] = ..., count: _Optional[int] = ..., tags: _Optional[_Iterable[str]] = ..., pinned: bool = ..., is_edit: bool = ..., captured: bool = ..., edited_us: _Optional[int] = ..., by_assistant: bool = ..., turn_ids: _Optional[_Iterable[str]] = ..., synced: bool = ..., kind: _Optional[_Union[Kind, str]] = ...) -> None: ...
+    by_participant: bool
+    def __init__(self, source: _Optional[str] = ..., session_id: _Optional[str] = ..., first_us: _Optional[int] = ..., last_us: _Optional[int] = ..., count: _Optional[int] = ..., tags: _Optional[_Iterable[str]] = ..., pinned: bool = ..., is_edit: bool = ..., captured: bool = ..., edited_us: _Optional[int] = ..., by_assistant: bool = ..., turn_ids: _Optional[_Iterable[str]] = ..., synced: bool = ..., kind: _Optional[_Union[Kind, str]] = ..., by_participant: bool = ...) -> None: ...
 
 class Edit(_message.Message):
     __slots__ = ("text", "source", "occurred_us", "edited_us", "witnesses")

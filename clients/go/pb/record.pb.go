@@ -731,7 +731,9 @@ type Witness struct {
 	// One of them was `synced`, which keeps the memory from fading.
 	Synced bool `protobuf:"varint,13,opt,name=synced,proto3" json:"synced,omitempty"`
 	// The latest kind that they gave. Unspecified if they left it to the model.
-	Kind          Kind `protobuf:"varint,14,opt,name=kind,proto3,enum=memsvc.v1.Kind" json:"kind,omitempty"`
+	Kind Kind `protobuf:"varint,14,opt,name=kind,proto3,enum=memsvc.v1.Kind" json:"kind,omitempty"`
+	// They were all the words of a person other than the user, which Remember captured.
+	ByParticipant bool `protobuf:"varint,15,opt,name=by_participant,json=byParticipant,proto3" json:"by_participant,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -862,6 +864,13 @@ func (x *Witness) GetKind() Kind {
 		return x.Kind
 	}
 	return Kind_KIND_UNSPECIFIED
+}
+
+func (x *Witness) GetByParticipant() bool {
+	if x != nil {
+		return x.ByParticipant
+	}
+	return false
 }
 
 // A text that Update overwrote.
@@ -1708,7 +1717,7 @@ const file_memsvc_v1_record_proto_rawDesc = "" +
 	"\roriginal_hash\x18\x05 \x01(\fR\foriginalHash\x12\x1a\n" +
 	"\boriginal\x18\x06 \x01(\fR\boriginal\x12\x1a\n" +
 	"\bprobable\x18\a \x01(\bR\bprobableB\x0e\n" +
-	"\f_enriched_us\"\x8f\x03\n" +
+	"\f_enriched_us\"\xb6\x03\n" +
 	"\aWitness\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x1d\n" +
 	"\n" +
@@ -1725,7 +1734,8 @@ const file_memsvc_v1_record_proto_rawDesc = "" +
 	"\fby_assistant\x18\v \x01(\bR\vbyAssistant\x12\x19\n" +
 	"\bturn_ids\x18\f \x03(\tR\aturnIds\x12\x16\n" +
 	"\x06synced\x18\r \x01(\bR\x06synced\x12#\n" +
-	"\x04kind\x18\x0e \x01(\x0e2\x0f.memsvc.v1.KindR\x04kind\"\xaa\x01\n" +
+	"\x04kind\x18\x0e \x01(\x0e2\x0f.memsvc.v1.KindR\x04kind\x12%\n" +
+	"\x0eby_participant\x18\x0f \x01(\bR\rbyParticipant\"\xaa\x01\n" +
 	"\x04Edit\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\x12#\n" +

@@ -26,6 +26,7 @@ class IncomingWrite:
     authority: Authority = Authority.STORED
     label: Label | None = None
     turn_id: str = ""  # if it is a statement: the turn that it was taken from
+    by_participant: bool = False
 
     @cached_property
     def digest(self) -> bytes:
@@ -57,6 +58,7 @@ class IncomingWrite:
             kind=self.entry.kind,
             captured=self.authority < Authority.STORED,
             by_assistant=self.authority is Authority.ASSISTANT,
+            by_participant=self.by_participant,
             turn_ids=[self.turn_id] if self.turn_id else [],
         )
 
@@ -145,6 +147,7 @@ def add_sighting(wording: Wording, sighting: Witness) -> None:
         known.is_edit &= sighting.is_edit
         known.captured &= sighting.captured
         known.by_assistant &= sighting.by_assistant
+        known.by_participant &= sighting.by_participant
         _extend(known.tags, sighting.tags)
         _extend(known.turn_ids, sighting.turn_ids)
     else:

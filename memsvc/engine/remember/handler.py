@@ -272,7 +272,7 @@ class Capture:
         for text in texts:
             plan.add(
                 self._entry(pb.Entry(text=text), said),
-                Provenance(authority, statements.pop(text, None)),
+                Provenance(authority, statements.pop(text, None), None, turn.is_participant),
             )
         for text, label in statements.items():
             provenance = Provenance(authority, label, first + turns.piece_with(text, texts, turn))

@@ -59,6 +59,7 @@ class Provenance(NamedTuple):
     authority: Authority = Authority.STORED
     label: Label | None = None  # of a statement
     turn: int | str | None = None  # of a statement: its turn's place among the entries, or its id
+    by_participant: bool = False
 
 
 class Writer:
@@ -226,6 +227,7 @@ def _incoming(entry: pb.Entry, session_id: str, now: int, provenance: Provenance
         NEVER if expires is None else expires,
         provenance.authority,
         Label(entry.kind, records.GIVEN) if entry.kind else provenance.label,
+        by_participant=provenance.by_participant,
     )
 
 

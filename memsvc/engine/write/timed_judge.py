@@ -71,6 +71,8 @@ def neighbour(
         return None
     if record.statement_ids or of.statement_ids or record.id in records.turn_ids(of):
         return None  # a turn's statements are judged in its place
+    if records.is_participants(record) or records.is_participants(of):
+        return None  # what others say in a group chat overrules nothing
     if record.key and of.key:
         return None  # two keys are two facts
     same_metadata = record.metadata == of.metadata

@@ -375,3 +375,16 @@ def test_a_participant_gives_no_statement_until_named_as_the_user(fake):
     assert lasting(fake) == []
     assert fake.remember([said | {"role": "user"}], session_id="s").stored == 0
     assert lasting(fake) == [f"Bo: {ALLERGY}"]
+
+
+@pytest.mark.parametrize(("role", "is_linked"), [("user", True), ("participant", False)])
+@pytest.mark.parametrize("order", [list, reversed])
+def test_a_participant_overrules_nothing(fake, role, is_linked, order):
+    def say(role, port, day):
+        content = f"The staging database listens on port {port}."
+        said = {"role": role, "name": "Bo", "content": content, "occurred_at": f"2025-03-0{day}"}
+        fake.remember([said], session_id=role)
+
+    for each in order([("human", 5433, 1), (role, 5432, 2)]):
+        say(*each)
+    assert any(each.conflicts_with for each in fake.list()) == is_linked

@@ -403,6 +403,8 @@ export interface Witness {
   synced: boolean;
   /** The latest kind that they gave. Unspecified if they left it to the model. */
   kind: Kind;
+  /** They were all the words of a person other than the user, which Remember captured. */
+  byParticipant: boolean;
 }
 
 /** A text that Update overwrote. */
@@ -1331,6 +1333,7 @@ function createBaseWitness(): Witness {
     turnIds: [],
     synced: false,
     kind: Kind.KIND_UNSPECIFIED,
+    byParticipant: false,
   };
 }
 
@@ -1377,6 +1380,9 @@ export const Witness: MessageFns<Witness> = {
     }
     if (message.kind !== Kind.KIND_UNSPECIFIED) {
       writer.uint32(112).int32(kindToNumber(message.kind));
+    }
+    if (message.byParticipant !== false) {
+      writer.uint32(120).bool(message.byParticipant);
     }
     return writer;
   },
@@ -1506,6 +1512,14 @@ export const Witness: MessageFns<Witness> = {
             message.kind = kindFromJSON(reader.int32());
             continue;
           }
+          case 15: {
+            if (tag !== 120) {
+              break;
+            }
+
+            message.byParticipant = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1537,6 +1551,7 @@ export const Witness: MessageFns<Witness> = {
     message.turnIds = object.turnIds?.map((e) => e) || [];
     message.synced = object.synced ?? false;
     message.kind = object.kind ?? Kind.KIND_UNSPECIFIED;
+    message.byParticipant = object.byParticipant ?? false;
     return message;
   },
 };
