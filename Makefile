@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 RUNTIMES := .tools/runtimes/bin
+RIVALS := mem0 mcp-memory-service mempalace
+# mcp-memory-service needs a Python whose SQLite loads extensions.
+RIVALS_PYTHON ?= /usr/bin/python3
 # Programs that `.ci/install` puts into the checkout come after the machine's own.
 export PATH := $(PATH):$(CURDIR)/.tools/conda/bin:$(CURDIR)/.tools/valkey/bin:$(CURDIR)/.tools/node/bin
 export PYTHON
@@ -64,8 +67,8 @@ test-install:
 	scripts/test-install
 
 # Pass options as in `make bench-paths ARGS="--rounds 10"`.
-bench: .venv/installed
-	$(BIN)/python -m bench.speed $(ARGS)
+bench: .venv/installed .tools/bench/installed $(RIVALS:%=.tools/rivals-%/installed)
+	$(BIN)/python -m bench.rivals $(ARGS)
 
 bench-paths: .tools/bench/installed
 	.tools/bench/bin/python -m bench.paths $(ARGS)
@@ -78,6 +81,20 @@ statement-weights: .venv/installed
 	$(PYTHON) -m venv .tools/bench
 	.tools/bench/bin/pip install --quiet --constraint requirements-dev.txt --editable '.[langgraph]' \
 	  chromadb==1.5.9 psutil matplotlib
+	touch $@
+
+# PyPI does not have spaCy's English model, which Mem0's hybrid search needs.
+.tools/rivals-mem0/installed:
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(@D) --channel conda-forge \
+	  python=3.11 pip spacy-model-en_core_web_sm=3.8.0
+	$(@D)/bin/pip install --quiet mem0ai==2.2.1 fastembed==0.10.1
+	touch $@
+
+.tools/rivals-mcp-memory-service/installed: RIVAL := mcp-memory-service==12.4.0 onnxruntime==1.32.0
+.tools/rivals-mempalace/installed: RIVAL := mempalace==3.11.0
+.tools/rivals-%/installed:
+	$(RIVALS_PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet $(RIVAL) 'tokenizers<1'
 	touch $@
 
 .tools/runtimes/installed: pyproject.toml requirements-runtimes.txt

@@ -106,7 +106,11 @@ def _batches(notes: Iterator[str], size: int) -> Iterator[tuple[list[str]]]:
         yield (batch,)
 
 
-def build(folder: Path, given: Texts, size: int) -> None:
+def store(home: Path, given: Texts, size: int) -> Path:
+    return stores.kept(home / f"{given.name}-{size}", _build, given, size)
+
+
+def _build(folder: Path, given: Texts, size: int) -> None:
     stores.store_texts(folder, given, size)
     with stores.quickly_written(folder) as client:
         notes = texts.pieces(given.prose, LONG_NOTE)[:4]
@@ -115,7 +119,7 @@ def build(folder: Path, given: Texts, size: int) -> None:
         client.create_session(SESSION, "sliding_window")
 
 
-def build_graph(folder: Path, plain: Path) -> None:
+def _build_graph(folder: Path, plain: Path) -> None:
     with memsvc.open(plain) as source, stores.quickly_written(folder) as client:
         graph = interfaces.graph_store(client)
         for memory in source.list():
@@ -128,7 +132,7 @@ class Stopwatch:
     def __init__(self, stack: ExitStack, home: Path, given: Texts, size: int) -> None:
         self._stack, self._workers = stack, dict[str, Worker]()
         self._scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        self._store = stores.kept(home / f"{given.name}-{size}", build, given, size)
+        self._store = store(home, given, size)
         with memsvc.open(self._store, entailment="off") as client:
             ids = [each.id for each in client.list(page_size=1000)]
         self.count = len(ids)
@@ -141,11 +145,11 @@ class Stopwatch:
     def _start(self, names: Iterable[str]) -> None:
         new = [name for name in dict.fromkeys(names) if name not in self._workers]
         for name in new:
-            kind, store = KINDS[name], self._store
+            kind, folder = KINDS[name], self._store
             if kind is interfaces.LangGraph:
-                store = stores.kept(store.with_name(f"{store.name}-graph"), build_graph, store)
-            copy = shutil.copytree(store, self._scratch / name)
-            worker = Worker(f"{kind.__module__}:{kind.__name__}", copy)
+                folder = stores.kept(folder.with_name(f"{folder.name}-graph"), _build_graph, folder)
+            copy = shutil.copytree(folder, self._scratch / name)
+            worker = Worker(kind, copy)
             self._workers[name] = self._stack.enter_context(closing(worker))
         for name in new:
             method = "recall" if hasattr(KINDS[name], "recall") else "recall_ten"

@@ -102,17 +102,21 @@ PUBLIC: dict[str, Callable[[Path], list[Collection]]] = {
 }
 
 
+def split(collections: list[Collection]) -> Split:
+    """Every second chat or question to fit to, and the rest to score."""
+    if len(collections) > 1:
+        return Split(collections[1::2], collections[::2])
+    [one] = collections
+    return Split([one.asking(one.questions[1::2])], [one.asking(one.questions[::2])])
+
+
 def splits(arguments: argparse.Namespace) -> dict[str, Split]:
-    """Each set in two parts: every second chat or question to fit to, and the rest to score."""
+    """Each set in two parts."""
     paths = {name: getattr(arguments, name.lower()) for name in PUBLIC}
     whole = {name: PUBLIC[name](path) for name, path in paths.items() if path}
-    parts = {}
-    for name, each in (whole | {"notes": [datasets.agent_notes()]}).items():
-        if len(each) > 1:
-            parts[name] = Split(each[1::2], each[::2])
-        else:
-            [one] = each
-            parts[name] = Split([one.asking(one.questions[1::2])], [one.asking(one.questions[::2])])
+    parts = {
+        name: split(each) for name, each in (whole | {"notes": [datasets.agent_notes()]}).items()
+    }
     own = {
         "histories": (datasets.history_collection, TUNED_HISTORIES, UNSEEN_HISTORIES),
         "projects": (project, ("ledger", "tides"), ("kiosk", "relay")),

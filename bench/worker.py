@@ -3,7 +3,6 @@
 It needs only the standard library, so that the process may run in another environment.
 """
 
-import importlib
 import os
 import pickle
 import subprocess
@@ -29,12 +28,14 @@ class Subject:
 
 
 class Worker:
-    """Makes `kind(stack, folder, *args)` in a new process. `kind` is written `module:Class`."""
+    """Makes `kind(stack, folder, *args)` in a new process."""
 
-    def __init__(self, kind: str, folder: Path, *args: object, python: object = sys.executable):
+    def __init__(
+        self, kind: type[Subject], folder: Path, *args: object, python: object = sys.executable
+    ) -> None:
         # Users' installations have their bytecode.
         env = {name: each for name, each in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-        self._kind = kind
+        self._name = kind.__name__
         self._process: Any = subprocess.Popen(
             [str(python), "-m", __name__],
             stdin=subprocess.PIPE,
@@ -49,7 +50,7 @@ class Worker:
             _send(self._process.stdin, (method, args))
             return Timed(*pickle.load(self._process.stdout))
         except (EOFError, BrokenPipeError):
-            raise SystemExit(f"{self._kind} failed in {method}; its error is above") from None
+            raise SystemExit(f"{self._name} failed in {method}; its error is above") from None
 
     def close(self) -> None:
         self._process.communicate()
@@ -64,9 +65,8 @@ def main() -> None:
     requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints must not get among the replies
     kind, args = pickle.load(requests)
-    module, name = kind.split(":")
     with ExitStack() as stack:
-        subject = getattr(importlib.import_module(module), name)(stack, *args)
+        subject = kind(stack, *args)
         while requests.peek():  # type: ignore[attr-defined]
             method, args = pickle.load(requests)
             started = time.perf_counter()
