@@ -79,6 +79,12 @@ def test_it_prints_what_the_store_itself_would(shell, tmp_path):
     assert "unknown setting MEMSVC_CACHE" in shell("list", MEMSVC_CACHE="1")[2]
 
 
+def test_a_watch_keeps_no_call_open_in_the_process(shell):
+    shell("store", "Clay comes from Devon")
+    [event] = shell.lines("watch", "--start-revision", "1", "--limit", "1")
+    assert (event["memory"]["text"], shell.opened) == ("Clay comes from Devon", 1)
+
+
 def test_a_project_has_the_namespace_of_its_hooks(shell, user):
     shell("store", "Clay comes from Devon", "--project", MEMSVC_NAMESPACE="")
     assert shell.opened == 0
