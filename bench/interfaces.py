@@ -25,8 +25,8 @@ from bench import harness
 from bench.texts import Exchange
 from bench.worker import Subject
 from memsvc.integrations.service import Service
-from memsvc.integrations.user_memory import MIN_RESULTS, Said, UserMemory
-from testkit.server import serve
+from memsvc.integrations.user_memory import MIN_RESULTS, PROFILE_SHARE, Said, UserMemory
+from testkit.server import Server, serve
 
 MEMSVC = [sys.executable, "-m", "memsvc"]
 NAMESPACE = "default"
@@ -128,7 +128,7 @@ class Grpc(Embedded):
         return memsvc.connect(_served(self).grpc)
 
 
-def _served(interface: Interface) -> Any:
+def _served(interface: Interface) -> Server:
     server = interface.stack.enter_context(serve(interface.folder))
     with memsvc.connect(server.grpc) as client:
         harness.settle(client)
@@ -273,7 +273,8 @@ class McpStdio(_Mcp):
     def __init__(self, stack: ExitStack, folder: Path) -> None:
         super().__init__(stack, folder)
         command, pipe = [*MEMSVC, "mcp", "--store", str(folder)], subprocess.PIPE
-        self._process: Any = stack.enter_context(subprocess.Popen(command, stdin=pipe, stdout=pipe))
+        process: Any = subprocess.Popen(command, stdin=pipe, stdout=pipe)
+        self._process: Any = stack.enter_context(process)
         me = {"name": "bench", "version": "1"}
         self._ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=me)
         self._process.stdin.write(b'{"jsonrpc": "2.0", "method": "notifications/initialized"}\n')
@@ -403,7 +404,8 @@ class Agents(Interface):
         self._await = stack.enter_context(asyncio.Runner()).run
         client = memsvc.open_async(folder)
         stack.callback(lambda: self._await(client.close()))
-        self._memory = UserMemory(Service(client, timeout=600, required=True), BUDGET, MIN_RESULTS)
+        service = Service(client, timeout=600, required=True)
+        self._memory = UserMemory(service, BUDGET, MIN_RESULTS, PROFILE_SHARE)
 
     def remember(self, exchange: Exchange) -> bool:
         now = datetime.now(UTC)

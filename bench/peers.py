@@ -27,8 +27,8 @@ class _Peer(Interface):
         rows = (
             row for page in engine.storage.pages(stores.NAMESPACE, Table.VECTORS) for row in page
         )
-        vectors = {key: unpack_vectors(data, self._embedder.dimension)[0] for key, data in rows}
-        self._vectors = np.array(list(vectors.values()))
+        first_windows = [unpack_vectors(data, self._embedder.dimension)[0] for _, data in rows]
+        self._vectors = np.array(first_windows)
 
 
 class Floor(_Peer):

@@ -62,12 +62,12 @@ def _send(pipe: IO[bytes], message: object) -> None:
 
 
 def main() -> None:
-    requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints must not get among the replies
     kind, args = pickle.load(requests)
     with ExitStack() as stack:
         subject = kind(stack, *args)
-        while requests.peek():  # type: ignore[attr-defined]
+        while requests.peek():
             method, args = pickle.load(requests)
             started = time.perf_counter()
             result = getattr(subject, method)(*args)
