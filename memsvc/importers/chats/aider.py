@@ -60,12 +60,13 @@ def _roles(lines: list[str]) -> Iterator[tuple[str, str]]:
     is_answering = False
     for place, (line, following) in enumerate(zip(lines, [*lines[1:], ""], strict=True)):
         prefix = line.partition(" ")[0]
+        # A line of costs ends each answer, and no answer starts on the line after a prompt.
+        goes_on = is_exact and following and not following.startswith((_PROMPT, _OUTPUT))
+        is_heading = is_answering and (has_costs or goes_on)
         if is_exact:
-            is_heading = is_answering and following and not following.startswith((_PROMPT, _OUTPUT))
             is_aiders = line.endswith(_BREAK) and not (place in code and is_answering)
             is_aiders |= line.startswith(_COST)
         else:
-            is_heading = is_answering and has_costs  # a line of costs ends each answer
             is_aiders = place not in code
         if place in continued or (is_aiders and prefix == _OUTPUT) or line.startswith("Cost: $"):
             is_answering = False

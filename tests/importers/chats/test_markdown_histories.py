@@ -143,3 +143,8 @@ def test_a_projects_hidden_histories_are_read_once(run_import, folder, fake):
 def test_a_note_about_a_history_stays_a_note(run_import, folder):
     path = folder({"a.md": f"How they look:\n\n{SPECSTORY}\n{AIDER}"}) / "a.md"
     assert "text" in run_import(None, path, "--dry-run").last
+
+
+def test_an_answers_heading_is_no_prompt_even_with_a_line_break(read):
+    first, _ = read(AIDER.replace("#### Remedy", "#### Remedy  "), "history.md")
+    assert [role for role, _ in said(first)] == ["user", "assistant"] * 2
