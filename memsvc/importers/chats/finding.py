@@ -80,7 +80,8 @@ class Finder:
             try:
                 return self._in_json(source)
             except OverLimit:
-                raise
+                if not head.lstrip().startswith("{"):  # one object may hold any number of entries
+                    raise
             except InvalidArgument:
                 pass  # the reader of entries says what is wrong with it
         return []

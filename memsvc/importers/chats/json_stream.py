@@ -104,7 +104,8 @@ def _parsed(text: IO[str], name: str, line: int = 1) -> Iterator[Any]:
                 yield from () if is_in_array else [END_OF_ARRAY]
                 continue
             builder.event(event, value)
-            values += 1
+            if event not in ("map_key", "end_map", "end_array"):
+                values += 1
             if event in ("start_map", "start_array"):
                 depth += 1
                 limits.check_depth(place, depth)

@@ -126,6 +126,8 @@ def _records(files: Iterable[Source], report: Report) -> Iterator[Record]:
                     yield inner(record)
         except InvalidArgument as error:
             report.warnings.append(f"{error}; the rest of that file is passed over")
+        except OSError as error:
+            report.warnings.append(f"cannot read {file.name}: {error.strerror}; it is passed over")
 
 
 def _listed(day: Source, file_names: Iterable[str]) -> list[Record]:

@@ -6,6 +6,7 @@ import pytest
 import zstandard
 
 from memsvc.api import limits
+from memsvc.importers.chats import Source, slack
 from tests.importers.chats.support import as_lines, words, zipped
 
 MB = 1 << 20
@@ -48,6 +49,7 @@ def test_a_faulty_chat_stops_no_other_of_its_folder(run_import, folder, fake):
     assert [each.text for each in fake.list()] == ["It is cold."]
 
 
+@pytest.mark.models
 @pytest.mark.parametrize("shape", [json.dumps, as_lines])
 def test_a_string_of_32_mb_takes_linear_time(run_capped, folder, shape):
     path = folder({"a.json": shape([chat("A"), chat("a line\n" * 4 * MB)])}) / "a.json"
@@ -67,6 +69,7 @@ def test_a_chat_past_a_limit_is_refused(run_capped, folder, content, limit):
     assert limit in run_capped(folder({"a": content()}) / "a", status=2).said
 
 
+@pytest.mark.models
 def test_a_zip_of_many_members_is_opened_once(run_capped, folder):
     files = {f"conversations-{n}.json": json.dumps([chat("A")]) for n in range(1000)}
     path = folder({"a.zip": zipped(files)}) / "a.zip"
@@ -81,3 +84,17 @@ def test_a_damaged_first_line_costs_only_itself(read, report):
 def test_a_line_that_ends_in_a_brace_need_not_be_whole(read, report):
     assert words(*read(json.dumps(chat("A")).replace("]", "\n]"))) == ["A"]
     assert not report.warnings
+
+
+def test_an_object_of_entries_is_no_item_of_a_chat(run_import, monkeypatch):
+    monkeypatch.setattr("memsvc.importers.limits.ITEM_VALUES", 10)
+    entries = json.dumps({"entries": [{"text": f"Shelf {n}"} for n in range(20)]}, indent=1)
+    assert len(run_import(None, "--dry-run", stdin=entries).lines) == 20
+
+
+def test_a_day_that_cannot_be_opened_costs_only_itself(tmp_path, report):
+    day = tmp_path / "2023-02-15.json"
+    day.write_text(json.dumps([{"type": "message", "ts": "1676462400.1", "text": "A"}]))
+    days = [Source(path.name, path) for path in (tmp_path / "2023-02-14.json", day)]
+    assert words(*slack.Workspace([], []).read(slack.days_among(days), report)) == ["A"]
+    assert report.warnings[0].startswith("cannot read 2023-02-14.json")
