@@ -249,8 +249,15 @@ class SessionPart(_message.Message):
     def __init__(self, session_id: _Optional[str] = ..., key: _Optional[bytes] = ..., value: _Optional[bytes] = ...) -> None: ...
 
 class Change(_message.Message):
-    __slots__ = ("parent", "stamp", "changed", "touched", "reset", "only_uses", "usage", "made_us", "event_ids", "event_types")
+    __slots__ = ("parent", "stamp", "changed", "touched", "reset", "only_uses", "usage", "made_us", "event_ids", "event_types", "filters_left")
     class UsageEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: int
+        value: int
+        def __init__(self, key: _Optional[int] = ..., value: _Optional[int] = ...) -> None: ...
+    class FiltersLeftEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
         VALUE_FIELD_NUMBER: _ClassVar[int]
@@ -267,6 +274,7 @@ class Change(_message.Message):
     MADE_US_FIELD_NUMBER: _ClassVar[int]
     EVENT_IDS_FIELD_NUMBER: _ClassVar[int]
     EVENT_TYPES_FIELD_NUMBER: _ClassVar[int]
+    FILTERS_LEFT_FIELD_NUMBER: _ClassVar[int]
     parent: int
     stamp: int
     changed: _containers.RepeatedScalarFieldContainer[int]
@@ -277,7 +285,8 @@ class Change(_message.Message):
     made_us: int
     event_ids: _containers.RepeatedScalarFieldContainer[int]
     event_types: _containers.RepeatedScalarFieldContainer[ChangeType]
-    def __init__(self, parent: _Optional[int] = ..., stamp: _Optional[int] = ..., changed: _Optional[_Iterable[int]] = ..., touched: _Optional[_Iterable[int]] = ..., reset: bool = ..., only_uses: bool = ..., usage: _Optional[_Mapping[int, int]] = ..., made_us: _Optional[int] = ..., event_ids: _Optional[_Iterable[int]] = ..., event_types: _Optional[_Iterable[_Union[ChangeType, str]]] = ...) -> None: ...
+    filters_left: _containers.ScalarMap[int, int]
+    def __init__(self, parent: _Optional[int] = ..., stamp: _Optional[int] = ..., changed: _Optional[_Iterable[int]] = ..., touched: _Optional[_Iterable[int]] = ..., reset: bool = ..., only_uses: bool = ..., usage: _Optional[_Mapping[int, int]] = ..., made_us: _Optional[int] = ..., event_ids: _Optional[_Iterable[int]] = ..., event_types: _Optional[_Iterable[_Union[ChangeType, str]]] = ..., filters_left: _Optional[_Mapping[int, int]] = ...) -> None: ...
 
 class Receipt(_message.Message):
     __slots__ = ("request_hash", "reply", "quotes")

@@ -3959,8 +3959,8 @@ func (x *ListResponse) GetNextPageToken() string {
 	return ""
 }
 
-// The filters apply to a memory as it is when the event is sent. The log keeps nothing of what was
-// forgotten, so the events FORGOTTEN, TRIMMED and CLEARED pass all but `change_types`.
+// The filters apply to a memory as it is when the event is sent. An event that may have taken a
+// memory out of them, as FORGOTTEN, TRIMMED and CLEARED always may, passes all but `change_types`.
 type WatchRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace to watch. It need not exist yet.

@@ -161,7 +161,7 @@ const (
 	ChangeType_CHANGE_TYPE_UPDATED ChangeType = 3
 	// It went into the history of `replaced_by`.
 	ChangeType_CHANGE_TYPE_REPLACED ChangeType = 4
-	// It gained or lost a link to a repeat or a conflict.
+	// A link to a repeat or a conflict began, ended or changed.
 	ChangeType_CHANGE_TYPE_LINKED ChangeType = 5
 	// It went down a level.
 	ChangeType_CHANGE_TYPE_FADED ChangeType = 6
@@ -1258,7 +1258,10 @@ type Change struct {
 	// The memory of each event, or 0 for the whole namespace.
 	EventIds []uint64 `protobuf:"fixed64,9,rep,packed,name=event_ids,json=eventIds,proto3" json:"event_ids,omitempty"`
 	// The type of each event.
-	EventTypes    []ChangeType `protobuf:"varint,10,rep,packed,name=event_types,json=eventTypes,proto3,enum=memsvc.v1.ChangeType" json:"event_types,omitempty"`
+	EventTypes []ChangeType `protobuf:"varint,10,rep,packed,name=event_types,json=eventTypes,proto3,enum=memsvc.v1.ChangeType" json:"event_types,omitempty"`
+	// Of each memory that may have left a filter: a bit for each such filter, at its field number in
+	// WatchRequest. The values stay out of the log, which a Forget does not rewrite.
+	FiltersLeft   map[uint64]uint32 `protobuf:"bytes,11,rep,name=filters_left,json=filtersLeft,proto3" json:"filters_left,omitempty" protobuf_key:"fixed64,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1359,6 +1362,13 @@ func (x *Change) GetEventIds() []uint64 {
 func (x *Change) GetEventTypes() []ChangeType {
 	if x != nil {
 		return x.EventTypes
+	}
+	return nil
+}
+
+func (x *Change) GetFiltersLeft() map[uint64]uint32 {
+	if x != nil {
+		return x.FiltersLeft
 	}
 	return nil
 }
@@ -1768,7 +1778,7 @@ const file_memsvc_v1_record_proto_rawDesc = "" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\fR\x03key\x12\x14\n" +
-	"\x05value\x18\x03 \x01(\fR\x05value\"\x95\x03\n" +
+	"\x05value\x18\x03 \x01(\fR\x05value\"\xa0\x04\n" +
 	"\x06Change\x12\x1a\n" +
 	"\x06parent\x18\x01 \x01(\x06B\x020\x01R\x06parent\x12\x18\n" +
 	"\x05stamp\x18\x02 \x01(\x06B\x020\x01R\x05stamp\x12\x1c\n" +
@@ -1781,9 +1791,13 @@ const file_memsvc_v1_record_proto_rawDesc = "" +
 	"\tevent_ids\x18\t \x03(\x06B\x020\x01R\beventIds\x126\n" +
 	"\vevent_types\x18\n" +
 	" \x03(\x0e2\x15.memsvc.v1.ChangeTypeR\n" +
-	"eventTypes\x1a<\n" +
+	"eventTypes\x12E\n" +
+	"\ffilters_left\x18\v \x03(\v2\".memsvc.v1.Change.FiltersLeftEntryR\vfiltersLeft\x1a<\n" +
 	"\n" +
 	"UsageEntry\x12\x14\n" +
+	"\x03key\x18\x01 \x01(\x06B\x020\x01R\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\x1aB\n" +
+	"\x10FiltersLeftEntry\x12\x14\n" +
 	"\x03key\x18\x01 \x01(\x06B\x020\x01R\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\"i\n" +
 	"\aReceipt\x12!\n" +
@@ -1848,7 +1862,7 @@ func file_memsvc_v1_record_proto_rawDescGZIP() []byte {
 }
 
 var file_memsvc_v1_record_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_memsvc_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_memsvc_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_memsvc_v1_record_proto_goTypes = []any{
 	(Level)(0),          // 0: memsvc.v1.Level
 	(Kind)(0),           // 1: memsvc.v1.Kind
@@ -1867,6 +1881,7 @@ var file_memsvc_v1_record_proto_goTypes = []any{
 	(*StoreInfo)(nil),   // 14: memsvc.v1.StoreInfo
 	nil,                 // 15: memsvc.v1.Record.MetadataEntry
 	nil,                 // 16: memsvc.v1.Change.UsageEntry
+	nil,                 // 17: memsvc.v1.Change.FiltersLeftEntry
 }
 var file_memsvc_v1_record_proto_depIdxs = []int32{
 	4,  // 0: memsvc.v1.Record.wordings:type_name -> memsvc.v1.Wording
@@ -1882,13 +1897,14 @@ var file_memsvc_v1_record_proto_depIdxs = []int32{
 	8,  // 10: memsvc.v1.Item.policy:type_name -> memsvc.v1.DecayPolicy
 	16, // 11: memsvc.v1.Change.usage:type_name -> memsvc.v1.Change.UsageEntry
 	2,  // 12: memsvc.v1.Change.event_types:type_name -> memsvc.v1.ChangeType
-	13, // 13: memsvc.v1.UndoToken.reversals:type_name -> memsvc.v1.Reversal
-	3,  // 14: memsvc.v1.Reversal.before:type_name -> memsvc.v1.Record
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	17, // 13: memsvc.v1.Change.filters_left:type_name -> memsvc.v1.Change.FiltersLeftEntry
+	13, // 14: memsvc.v1.UndoToken.reversals:type_name -> memsvc.v1.Reversal
+	3,  // 15: memsvc.v1.Reversal.before:type_name -> memsvc.v1.Record
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_memsvc_v1_record_proto_init() }
@@ -1910,7 +1926,7 @@ func file_memsvc_v1_record_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_memsvc_v1_record_proto_rawDesc), len(file_memsvc_v1_record_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   14,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -163,7 +163,7 @@ export const ChangeType = {
   CHANGE_TYPE_UPDATED: "CHANGE_TYPE_UPDATED",
   /** CHANGE_TYPE_REPLACED - It went into the history of `replaced_by`. */
   CHANGE_TYPE_REPLACED: "CHANGE_TYPE_REPLACED",
-  /** CHANGE_TYPE_LINKED - It gained or lost a link to a repeat or a conflict. */
+  /** CHANGE_TYPE_LINKED - A link to a repeat or a conflict began, ended or changed. */
   CHANGE_TYPE_LINKED: "CHANGE_TYPE_LINKED",
   /** CHANGE_TYPE_FADED - It went down a level. */
   CHANGE_TYPE_FADED: "CHANGE_TYPE_FADED",
@@ -508,9 +508,19 @@ export interface Change {
   eventIds: string[];
   /** The type of each event. */
   eventTypes: ChangeType[];
+  /**
+   * Of each memory that may have left a filter: a bit for each such filter, at its field number in
+   * WatchRequest. The values stay out of the log, which a Forget does not rewrite.
+   */
+  filtersLeft: { [key: string]: number };
 }
 
 export interface Change_UsageEntry {
+  key: string;
+  value: number;
+}
+
+export interface Change_FiltersLeftEntry {
   key: string;
   value: number;
 }
@@ -2000,6 +2010,7 @@ function createBaseChange(): Change {
     madeUs: "0",
     eventIds: [],
     eventTypes: [],
+    filtersLeft: {},
   };
 }
 
@@ -2039,6 +2050,9 @@ export const Change: MessageFns<Change> = {
       }
       writer.join();
     }
+    globalThis.Object.entries(message.filtersLeft).forEach(([key, value]: [string, number]) => {
+      Change_FiltersLeftEntry.encode({ key: key as any, value }, writer.uint32(90).fork()).join();
+    });
     return writer;
   },
 
@@ -2178,6 +2192,17 @@ export const Change: MessageFns<Change> = {
 
             break;
           }
+          case 11: {
+            if (tag !== 90) {
+              break;
+            }
+
+            const entry11 = Change_FiltersLeftEntry.decode(reader, reader.uint32());
+            if (entry11.value !== undefined) {
+              message.filtersLeft[entry11.key] = entry11.value;
+            }
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2213,6 +2238,15 @@ export const Change: MessageFns<Change> = {
     message.madeUs = object.madeUs ?? "0";
     message.eventIds = object.eventIds?.map((e) => e) || [];
     message.eventTypes = object.eventTypes?.map((e) => e) || [];
+    message.filtersLeft = (globalThis.Object.entries(object.filtersLeft ?? {}) as [string, number][]).reduce(
+      (acc: { [key: string]: number }, [key, value]: [string, number]) => {
+        if (value !== undefined) {
+          acc[key] = globalThis.Number(value);
+        }
+        return acc;
+      },
+      {},
+    );
     return message;
   },
 };
@@ -2278,6 +2312,73 @@ export const Change_UsageEntry: MessageFns<Change_UsageEntry> = {
   },
   fromPartial(object: DeepPartial<Change_UsageEntry>): Change_UsageEntry {
     const message = createBaseChange_UsageEntry();
+    message.key = object.key ?? "0";
+    message.value = object.value ?? 0;
+    return message;
+  },
+};
+
+function createBaseChange_FiltersLeftEntry(): Change_FiltersLeftEntry {
+  return { key: "0", value: 0 };
+}
+
+export const Change_FiltersLeftEntry: MessageFns<Change_FiltersLeftEntry> = {
+  encode(message: Change_FiltersLeftEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "0") {
+      writer.uint32(9).fixed64(message.key);
+    }
+    if (message.value !== 0) {
+      writer.uint32(16).uint32(message.value);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Change_FiltersLeftEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseChange_FiltersLeftEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 9) {
+              break;
+            }
+
+            message.key = reader.fixed64().toString();
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.value = reader.uint32();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Change_FiltersLeftEntry>): Change_FiltersLeftEntry {
+    return Change_FiltersLeftEntry.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Change_FiltersLeftEntry>): Change_FiltersLeftEntry {
+    const message = createBaseChange_FiltersLeftEntry();
     message.key = object.key ?? "0";
     message.value = object.value ?? 0;
     return message;
