@@ -104,6 +104,13 @@ def likeliest(head: Head, text: Features) -> int:
     return int(_logits(head, _input(text)).argmax())
 
 
+def chance_of_rule(text: str) -> float:
+    """The probability that a stored text is a rule and of no other kind, from words alone."""
+    logits = _logits(Head.KIND, _input(features.of_note(text)))
+    odds = np.exp(logits - logits.max())
+    return float(odds[KINDS.index(KIND_RULE)] / odds.sum())
+
+
 class _Input(NamedTuple):
     rows: NDArray[np.intp]
     values: Vector

@@ -17,7 +17,7 @@ from memsvc.text.cues import Cue, cues_in, has_code
 from memsvc.text.excerpts import sighted_texts, split_quote
 from memsvc.text.periods import periods_spoken_of
 from memsvc.text.token_estimate import estimate
-from memsvc.v1.record_pb2 import KIND_NONE, Record
+from memsvc.v1.record_pb2 import KIND_NONE, KIND_RULE, Record
 
 
 class Facet(StrEnum):
@@ -35,6 +35,7 @@ class Facet(StrEnum):
     ASSISTANTS = "assistant's"  # only an assistant said it, in a captured conversation
     KIND = "kind"
     FIRM = "firm"  # it was stored on purpose, or said surely or often
+    FILED_RULE = "filed rule"  # a rule that only imported files have
     TURN = "turn"  # the id of one that a statement was taken from
     EXCERPT = "excerpt"  # it has such a turn
     QUOTE = "quote"  # the speaker of a question that it quotes
@@ -64,6 +65,12 @@ def wording_facet(digest: bytes, metadata: Mapping[str, str]) -> int:
     """Found by an unkeyed entry with this text hash and exactly this metadata."""
     pairs = (part for pair in sorted(metadata.items()) for part in pair)
     return facet(Facet.WORDING, digest.hex(), *pairs)
+
+
+def is_filed_rule(record: Record) -> bool:
+    """Whether it is a rule that only imported files have."""
+    sessions = (sighting.session_id for sighting in records.sightings_of(record))
+    return record.kind == KIND_RULE and all(s.startswith(records.IMPORT_SESSION) for s in sessions)
 
 
 def kind_facet(kind: int) -> int:
@@ -183,6 +190,8 @@ def _facets(record: Record, sources: list[str], sessions: set[str]) -> set[int]:
     found.add(kind_facet(record.kind))
     if records.firmness(record) >= records.FIRM:
         found.add(facet(Facet.FIRM))
+    if is_filed_rule(record):
+        found.add(facet(Facet.FILED_RULE))
     for turn_id in records.turn_ids(record):
         found |= {facet(Facet.TURN, turn_id), facet(Facet.EXCERPT)}
     for text, sighting in sighted_texts(record):

@@ -4,7 +4,7 @@ import zlib
 from importlib import metadata
 
 # Raise this when documents, terms, the token estimate or the layout change.
-VERSION = 6
+VERSION = 7
 STEMMER = metadata.version("pystemmer")
 _STEMMERS = 1_000_000
 

@@ -5,4 +5,4 @@ from memsvc.index.version import VERSION
 
 
 def test_a_new_facet_comes_with_a_new_version():
-    assert (VERSION, len(Facet)) == (6, 24)
+    assert (VERSION, len(Facet)) == (7, 25)

@@ -15,6 +15,7 @@ from typing import NamedTuple
 from memsvc.api import records
 from memsvc.api.context import CallContext
 from memsvc.api.records import FIRM
+from memsvc.capture.classifier import chance_of_rule
 from memsvc.capture.noise import is_passing
 from memsvc.decay import levels
 from memsvc.engine.filters import having, lacking
@@ -23,7 +24,7 @@ from memsvc.engine.read.link_reader import LinkReader
 from memsvc.engine.read.params import Budget
 from memsvc.engine.records import links
 from memsvc.engine.txn.read_view import ReadView
-from memsvc.index.documents import Facet, facet, kind_facet, usage_of
+from memsvc.index.documents import Facet, facet, is_filed_rule, kind_facet, usage_of
 from memsvc.index.search import Scope
 from memsvc.ranking import passages
 from memsvc.ranking.brackets import bracketed, probable_texts
@@ -70,6 +71,7 @@ LONGEST = 300  # tokens: of a longer memory that is not pinned, the opening is e
 USUAL_TOKENS = 16  # of a line, which bounds how many are worth reading
 SPARE = 30  # more are read, for the repeats and for those that do not fit
 FULL = 40  # tokens: with less room, the first memory that does not fit ends a section's turn
+MOST_FILED = 500  # of the rules from files, the newest are weighed, whatever the room
 MOST_COUNTED = 100_000  # of the memories that are left out
 # Drop up to 20% of a full section's least firm memories, so that its first lines stay the same for
 # prompt caches.
@@ -79,6 +81,7 @@ HANDOFF_TURNS, HANDOFF_TOKENS = 3, 120  # of each turn
 HANDOFF_LIFE = 30 * records.DAY
 
 _PINNED, _KEYED, _CAPTURED = facet(Facet.PINNED), facet(Facet.KEY_PREFIX, ""), facet(Facet.CAPTURED)
+_FILED_RULE = facet(Facet.FILED_RULE)
 
 Weight = tuple[float, int]  # a memory's firmness, then its usage
 
@@ -146,10 +149,10 @@ class Briefing:
 
     # What there is to choose from
 
-    def _newest(self, scope: Scope, *, most_used: bool = False) -> list[Record]:
-        """As many as could fill the room."""
+    def _newest(self, scope: Scope, *, most_used: bool = False, least: int = 0) -> list[Record]:
+        """As many as could fill the room, or else `least`."""
         fitting = self._room // (USUAL_TOKENS + self._budget.overhead)
-        limit = min(fitting, 2 * self._budget.most) + SPARE + len(self._settled)
+        limit = max(min(fitting, 2 * self._budget.most) + SPARE, least) + len(self._settled)
         ids = list(
             map(records.id_text, self._view.search.newest(scope, limit, most_used=most_used))
         )
@@ -161,7 +164,7 @@ class Briefing:
 
     def _newest_notes(self) -> list[Record]:
         """What was last stored on purpose, which has had no time to be used or said again."""
-        scope = lacking(self._scope, _PINNED, _KEYED, _CAPTURED)
+        scope = lacking(self._scope, _PINNED, _KEYED, _CAPTURED, _FILED_RULE)
         return self.reader.read(
             list(map(records.id_text, self._view.search.newest(scope, NEWEST_NOTES)))
         )
@@ -189,14 +192,20 @@ class Briefing:
             record.id: record
             for each in scopes
             for most_used in (False, True)
-            for record in self._newest(each, most_used=most_used)
+            for record in self._newest(lacking(each, _FILED_RULE), most_used=most_used)
         }
+        if section == SECTION_RULES:
+            filed = self._newest(having(scope, _FILED_RULE), least=MOST_FILED)
+            found |= {record.id: record for record in filed}
         weighed = [(each, self._weight(each)) for each in found.values() if not _is_doubtful(each)]
         weighed.sort(key=lambda pair: (pair[1], records.last_occurred(pair[0])), reverse=True)
         return weighed
 
     def _weight(self, record: Record) -> Weight:
         firmness = records.firmness(record)
+        if is_filed_rule(record):
+            # A rules file also describes. What reads as a rule is just firm, and the rest is not.
+            firmness = FIRM + chance_of_rule(records.text_of(record)) - 0.5
         if record.kind == KIND_FIX and records.is_captured(record):
             firmness *= FIXES
         if record.conflicts_with and self.reader.overruling(record):
