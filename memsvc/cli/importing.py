@@ -62,8 +62,8 @@ def import_(
 ) -> None:
     """Read notes, folders of them, CSV, JSON, chats, or exports.
 
-    Every file is checked before anything is written, and a second run adds nothing. Without PATH,
-    or with -, stdin is read.
+    Every file is checked before anything is written, and a second run adds nothing. A faulty file
+    in a folder stops no other, but the command then fails. Without PATH, or with -, stdin is read.
     """
     from memsvc.importers.files import Contents, Options
 
@@ -91,12 +91,19 @@ def import_(
             with options.open_for_dry_run(options.existing(settings)) as client:
                 _preview_sync(client, by_session, as_json)
         _preview(contents, [] if sync else contents.notes, chats, as_json)
-        return
-    with options.open_client(settings) as client:
-        if contents.has_export:
-            _restore(client, contents.items, destination, as_json)
-        if contents.notes or contents.chats:
-            _load(client, contents, by_session if sync else None, chats, reading.me or (), as_json)
+    else:
+        with options.open_client(settings) as client:
+            if contents.has_export:
+                _restore(client, contents.items, destination, as_json)
+            if contents.notes or contents.chats:
+                to_sync = by_session if sync else None
+                _load(client, contents, to_sync, chats, reading.me or (), as_json)
+    if contents.faulty:
+        raise InvalidArgument(
+            f"all was read but {', '.join(contents.faulty[:3])}"
+            f"{f' and {len(contents.faulty) - 3:,} more' if contents.faulty[3:] else ''}; "
+            "mend what the warnings name, or leave it out with --exclude"
+        )
 
 
 @dataclasses.dataclass
@@ -236,6 +243,7 @@ def _check_chats(contents: Contents, me: Sequence[str]) -> _ChatCount:
                 if chat.name not in contents.chats_in_folders:
                     raise
                 contents.warnings.append(f"{error}; it is passed over")
+                contents.faulty.append(chat.name)
                 continue
             if not sizes:
                 empty.append(f"{chat.name} holds no message of a user or an assistant")

@@ -40,7 +40,7 @@ _NO_COMMENT = "<\u200b!--"
 _INCLUDE = re.compile(r"@(?:README|\S+\.(?:mdc?|txt|json|toml|ya?ml)|\S*/[^\s/]+\.[a-z]{1,4})")
 # What shows other notes, in Obsidian and in Logseq.
 _EMBED = re.compile(r"!\[\[[^\[\]]*\]\]|\{\{(?:embed|query) .*\}\}|\(\([\da-f-]{36}\)\)")
-_QUERY = re.compile(r"(?s)#\+BEGIN_QUERY.*#\+END_QUERY")
+_UNSHOWN = re.compile(r"(?s)#\+BEGIN_QUERY.*#\+END_QUERY|%%(?:(?!%%).)*+%%")  # a query or a comment
 
 
 class Blocks:
@@ -74,7 +74,7 @@ class Blocks:
             is_markup = not _TAG.sub(lambda tag: tag[0] if "=" in tag[0] else "", words).strip()
             return "" if is_markup else words.strip()
         if block.type in ("paragraph", "list_item"):
-            lines = [] if _QUERY.fullmatch(words) else words.split("\n")
+            lines = [] if _UNSHOWN.fullmatch(words) else words.split("\n")
             is_plain = all(child.type in ("inline", "paragraph") for child in block.children)
             return "\n".join(line for line in lines if not (is_plain and _is_pointer(line))).strip()
         is_blank = block.type == "fence" and not (block.content + block.info).strip()

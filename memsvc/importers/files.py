@@ -11,7 +11,7 @@ from typing import Any
 from memsvc.api import limits, validation
 from memsvc.api.messages import build
 from memsvc.errors import InvalidArgument
-from memsvc.importers.assistant_files import is_rules_file
+from memsvc.importers.block_references import Lookup
 from memsvc.importers.chats import Chat, chat_of
 from memsvc.importers.csv_rows import find_header, read_table
 from memsvc.importers.dates import DateOrder, infer_order
@@ -19,7 +19,7 @@ from memsvc.importers.decoding import decode
 from memsvc.importers.exports import is_export, read_export
 from memsvc.importers.json_entries import read_json
 from memsvc.importers.json_paths import is_nested, text_paths, with_texts_apart
-from memsvc.importers.limits import check_expansion
+from memsvc.importers.limits import OverLimit, check_expansion, check_item
 from memsvc.importers.notes import read_note
 from memsvc.importers.other_memories import from_other_memories, is_mem0_export, read_mem0_export
 from memsvc.importers.rows import (
@@ -94,7 +94,9 @@ class Contents:
     warnings: list[str] = field(default_factory=list)
     passed_over: Counter[str] = field(default_factory=Counter)  # files and records, by kind
     unread: set[str] = field(default_factory=set)  # files and folders that are there, but not read
-    has_faulty_file: bool = False
+    faulty: list[str] = field(default_factory=list)  # those of them that fail the import
+    read: set[str] = field(default_factory=set)  # the files of a folder that gave entries
+    lacks_rows: bool = False  # a faulty file or folder may have rows, which name any source
     chats_in_folders: set[str] = field(default_factory=set)  # by name; a fault stops no other
 
     def add(self, other: "Contents") -> None:
@@ -107,7 +109,9 @@ class Contents:
         self.passed_over += other.passed_over
         self.unread |= other.unread
         self.chats_in_folders |= other.chats_in_folders
-        self.has_faulty_file |= other.has_faulty_file
+        self.faulty += other.faulty
+        self.read |= other.read
+        self.lacks_rows |= other.lacks_rows
 
     def leave_unread(self, place: PurePosixPath, problem: str) -> None:
         self.warnings.append(f"{problem}; it is passed over")
@@ -118,13 +122,13 @@ class Contents:
             place,
             f"cannot read {path}: {error.strerror}" if isinstance(error, OSError) else str(error),
         )
-        self.has_faulty_file = True
+        self.faulty.append(str(path))
+        self.lacks_rows |= SUFFIXES.get(place.suffix.lower()) != "notes"
 
     def may_be_unread(self, source: str) -> bool:
         """Whether the entries with this source may be in a file that was not read."""
         path = PurePosixPath(source)
-        is_file = path.suffix.lower() in READ_IN_A_FOLDER or is_rules_file(path)
-        if self.has_faulty_file and not is_file:  # its rows may name any source
+        if self.lacks_rows and source not in self.read:
             return True
         return any(str(each) in self.unread for each in (path, *path.parents))
 
@@ -134,11 +138,15 @@ class NotText(InvalidArgument):
 
 
 def read_file(
-    data: bytes, name: str, options: Options, place: PurePosixPath | None = None
+    data: bytes,
+    name: str,
+    options: Options,
+    place: PurePosixPath | None = None,
+    lookup: Lookup | None = None,
 ) -> Contents:
     """Everything in the file, or `InvalidArgument` with the line of the first fault.
 
-    `place` is its path within the folder that is imported.
+    `place` is its path within the folder that is imported, and `lookup` finds that folder's blocks.
     """
     text = _text(data, name, options.encoding)
     if not text.strip():
@@ -156,8 +164,10 @@ def read_file(
     path = source_name(place or ("" if name == STDIN else PurePath(name).name))
     found: Iterable[Row | Notice]
     if kind == "csv":
+        check_whole(name, len(data), text.count("\n"))
         found = read_table(_unfenced(text), name, options.text_column)
     elif kind == "json":
+        check_whole(name, len(data), _most_json_entries(text))
         found = list(read_json(_unfenced(text), name, options.text_column))
         records = [row.values for row in found if isinstance(row, Row)]
         chat = chat_of(name, records, options.labels_entries)
@@ -167,7 +177,7 @@ def read_file(
     elif is_mem0_export(text, name):
         found = read_mem0_export(text, name)
     else:
-        found = read_note(text, name, path, options.date_order)
+        found = read_note(text, name, path, options.date_order, lookup)
     source = options.source or (path if place or kind == "notes" else "")
     found = _within_limit(found, name, len(data))
     return _checked(found, name, source, replace(options, format=kind), text.split("\n"))
@@ -177,6 +187,19 @@ def source_name(path: PurePath | str) -> str:
     """A path as a source: valid Unicode, the same on every system, and within the limit."""
     whole = normalize("NFC", str(path)).encode(errors="replace")
     return whole[-limits.NAME_BYTES :].decode(errors="ignore")
+
+
+def check_whole(name: str, size: int, values: int = 0) -> None:
+    """Refuse a file that is too large to be held whole."""
+    try:
+        check_item(name, size, values)
+    except OverLimit as error:
+        raise OverLimit(f"{error}; split the file") from None
+
+
+def _most_json_entries(text: str) -> int:
+    """About how many objects, lists and texts in lists it has, without parsing it."""
+    return text.count("{") + text.count("[") + max(text.count('"') // 2 - 2 * text.count('":'), 0)
 
 
 def _within_limit(found: Iterable[Row | Notice], name: str, size: int) -> Iterator[Row | Notice]:

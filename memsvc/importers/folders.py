@@ -1,10 +1,12 @@
 """Which files of a folder are read."""
 
+import codecs
+import io
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
-from dulwich.ignore import IgnoreFilter, IgnoreFilterManager
+from dulwich.ignore import IgnoreFilter, IgnoreFilterManager, read_ignore_patterns
 
 from memsvc.importers.assistant_files import is_rules_file, leads_to_rules
 from memsvc.importers.chats import is_history, is_packed_chat, leads_to_history
@@ -16,7 +18,7 @@ IGNORED = "ignored by git"
 def files_in(folder: Path, options: Options, contents: Contents) -> Iterator[PurePosixPath]:
     """The paths within it to read, in order. The others are counted or named in `contents`."""
     root = folder.resolve()
-    excluded = IgnoreFilter(map(os.fsencode, options.exclude or ()))
+    excluded = IgnoreFilter(map(os.fsencode, _patterns(folder, options.exclude or ())))
     is_ignored = (lambda _: False) if options.no_ignore else _gitignore(root)
     waiting = _listed(root)
     while waiting:
@@ -51,6 +53,15 @@ def files_in(folder: Path, options: Options, contents: Contents) -> Iterator[Pur
             contents.leave_faulty(place, folder / place, error)
 
 
+def _patterns(folder: Path, excludes: Iterable[str]) -> Iterator[str]:
+    """A path into the folder, as a shell or a warning writes it, also names what is there."""
+    for pattern in excludes:
+        yield pattern
+        path = Path(os.path.abspath(pattern))
+        if os.path.dirname(pattern) and path.parent.is_relative_to(top := os.path.abspath(folder)):
+            yield f"/{path.relative_to(top).as_posix()}"
+
+
 def _listed(folder: Path) -> list[Path]:
     """Its folders and then its files, each by falling name, to be taken from the end."""
     return sorted(folder.iterdir(), key=lambda path: (os.path.isdir(path), path.name), reverse=True)
@@ -81,8 +92,20 @@ def _gitignore(folder: Path) -> Callable[[Path], bool]:
     return _ignored_under(top)
 
 
+class _IgnoreFiles(IgnoreFilterManager):
+    """Like git, and unlike dulwich, it skips a byte order mark."""
+
+    def _load_path(self, path: str) -> IgnoreFilter | None:
+        is_new = path not in self._path_filters
+        if super()._load_path(path) and is_new:
+            data = Path(self._top_path, path, ".gitignore").read_bytes()
+            lines = io.BytesIO(data.removeprefix(codecs.BOM_UTF8))
+            self._path_filters[path] = IgnoreFilter(read_ignore_patterns(lines))
+        return self._path_filters[path]
+
+
 def _ignored_under(top: Path) -> Callable[[Path], bool]:
-    manager = IgnoreFilterManager(str(top), [], ignorecase=False)
+    manager = _IgnoreFiles(str(top), [], ignorecase=False)
     return lambda path: bool(manager.is_ignored(path.relative_to(top).as_posix()))
 
 

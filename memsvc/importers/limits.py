@@ -1,6 +1,6 @@
 """The limits on what is imported. They keep time and memory in proportion to the input.
 
-None limits the size of a file of many items, such as a chat export of gigabytes.
+None limits the size of a file that is streamed, such as a chat export of gigabytes, or of a backup.
 """
 
 from memsvc.errors import InvalidArgument
@@ -11,7 +11,8 @@ MIB = 1 << 20
 EXPANSION = 100
 FREE_EXPANSION_BYTES = 8 * MIB  # any file may give this much
 DEPTH = 100  # of brackets, lists or quotes within each other
-# An item is what must be held whole: a note, a conversation or a line of a transcript.
+# An item is what must be held whole: a note, a file of entries, a conversation or a line of a
+# transcript.
 ITEM_BYTES = 128 * MIB
 ITEM_VALUES = 2_000_000  # in an item of JSON; a message of ChatGPT has about 60
 

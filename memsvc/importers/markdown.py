@@ -60,6 +60,7 @@ class Document:
         self._expanded = 0
         self._words, self._source, self._joined = blocks.words, blocks.source, blocks.joined
         self.title, self._sections = sections_of(blocks)
+        self.records = list(records(self._sections))
 
     def pieces(self) -> Iterator[Piece]:
         """The context of each leaves out the title."""
@@ -69,7 +70,7 @@ class Document:
             if each.body or (each.heading and each.is_leaf)
         ):
             return  # a template, with nothing but headings over empty bullets
-        for record in records(self._sections):
+        for record in self.records:
             yield from self._record(record) if len(record) > 1 else self._section(record[0])
 
     def _is_unfilled(self, body: Sequence[Node]) -> bool:

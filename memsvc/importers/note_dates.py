@@ -9,27 +9,32 @@ from memsvc.errors import InvalidArgument
 from memsvc.importers.dates import DateOrder, infer_order, read_date
 from memsvc.importers.markdown import Piece
 from memsvc.importers.rows import Notice
-from memsvc.importers.stamps import stamps_of
+from memsvc.importers.stamps import has_time, heads_plans, is_stamp, stamps_of
 
 _DAY = re.compile(
     r"(?<!\d)((?:19|20)\d\d)([-_./ ]?)(\d\d)\2(\d\d)(?!\d)|(?<!\d)(20\d\d)(\d\d)(\d\d)"
 )
-_DATE_LINE = re.compile(r"(?im)^[-*_ ]*date[*_]*:[*_ ]*(\d{4}-\d\d-\d\d)[*_ ]*$")
+_DATE_LINE = re.compile(r"(?im)^[-*_ ]*date[*_]*(?::\n*+|\n++)[*_ ]*(\d{4}-\d\d-\d\d)[*_ ]*$")
 _AHEAD = timedelta(days=1)  # a stamp without a zone may be this far ahead of UTC
 
 
 class Stamps:
     """Reads the date stamps of one note. `notices` names those that it cannot."""
 
-    def __init__(self, text: str, order: DateOrder | None) -> None:
+    def __init__(self, text: str, path: str, order: DateOrder | None) -> None:
+        stem = PurePosixPath(path).stem
+        self._journal_day = day_in(stem) if is_stamp(stem.replace("_", "-")) else None
         self._order = order or infer_order(text.split("\n"))
         self._known: dict[str, datetime | None] = {}
         self.notices: list[Notice] = []
 
     def time_of(self, piece: Piece) -> str | None:
         """That of its own stamp, or else of the nearest bullet or heading above it with a date."""
-        for text in (piece.words, *reversed(piece.context)):
-            moments = (self._read(stamp, piece.line) for stamp in stamps_of(text))
+        texts = [piece.words, *reversed(piece.context)]
+        for text, above in zip(texts, [*texts[1:], ""], strict=True):
+            are_plans = heads_plans(above)
+            stamps = (each for each in stamps_of(text) if has_time(each) or not are_plans)
+            moments = (self._read(stamp, piece.line) for stamp in stamps)
             if latest := max(filter(None, moments), default=None):
                 return latest.isoformat()
             # A journal or a change log has a section for each day.
@@ -46,14 +51,20 @@ class Stamps:
             except InvalidArgument as error:
                 self.notices.append(Notice(line, f"{error}; it dates nothing"))
             else:
-                self._known[stamp] = moment if moment < datetime.now(UTC) + _AHEAD else None
+                self._known[stamp] = None if self._is_to_come(stamp, moment) else moment
         return self._known[stamp]
+
+    def _is_to_come(self, stamp: str, moment: datetime) -> bool:
+        """Now, or on the day of a journal's page."""
+        if self._journal_day and not has_time(stamp):
+            return moment.date().isoformat() > self._journal_day
+        return moment >= datetime.now(UTC) + _AHEAD
 
 
 def day_of_record(text: str) -> str | None:
-    """The day in the line `Date:` of a decision record."""
-    line = _DATE_LINE.search(text)
-    return day_in(line[1]) if line else None
+    """The day in the line `Date:` of a decision record, or under its heading `Date`."""
+    days = set(_DATE_LINE.findall(text))
+    return day_in(days.pop()) if len(days) == 1 else None
 
 
 def day_in(text: str) -> str | None:

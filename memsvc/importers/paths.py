@@ -5,24 +5,32 @@ import os
 import shutil
 import sys
 import tempfile
-from contextlib import ExitStack
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from memsvc.api.records import IMPORT_SESSION
 from memsvc.errors import InvalidArgument
+from memsvc.importers.block_references import Lookup, blocks_in
 from memsvc.importers.chats import Finder, Source
+from memsvc.importers.decoding import decode
+from memsvc.importers.exports import HEADER
 from memsvc.importers.files import (
     STDIN,
     SUFFIXES,
     Contents,
     NotText,
     Options,
+    check_whole,
     read_file,
     source_name,
 )
 from memsvc.importers.folders import IGNORED, files_in
 from memsvc.importers.note_dates import day_in_name
 from memsvc.importers.rows import NoEntries
+
+_HEAD_BYTES = 4096
 
 
 def read_path(name: str, options: Options, scratch: ExitStack) -> Contents:
@@ -69,7 +77,11 @@ def _finder(options: Options, contents: Contents, scratch: ExitStack) -> Finder 
 
 
 def _read(
-    source: Source, options: Options, place: PurePosixPath | None, scratch: ExitStack
+    source: Source,
+    options: Options,
+    place: PurePosixPath | None,
+    scratch: ExitStack,
+    lookup: Lookup | None = None,
 ) -> Contents:
     path, name, contents = Path(source.path), source.name, Contents()
     if finder := _finder(options, contents, scratch):
@@ -77,7 +89,31 @@ def _read(
         contents.chats = finder.in_file(source, may_be_json=not is_note)
         if contents.chats:
             return contents
-    return read_file(path.read_bytes(), name, options, place)
+    return read_file(_whole(source), name, options, place, lookup)
+
+
+def _whole(source: Source) -> bytes:
+    """Only a backup is read at any size."""
+    path = Path(source.path)
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES).replace(b"\0", b"")  # as in UTF-16
+    if HEADER.encode() not in head:
+        check_whole(source.name, path.stat().st_size)
+    return path.read_bytes()
+
+
+def _lookup(sources: Iterable[Source]) -> Lookup:
+    """Finds the blocks of these notes. They are read for that only once one is asked for."""
+
+    @cache
+    def blocks() -> dict[str, str]:
+        found: dict[str, str] = {}
+        for source in (each for each in sources if Path(each.path).suffix == ".md"):
+            with suppress(InvalidArgument, OSError):  # it is named when its turn comes
+                found |= blocks_in(decode(_whole(source), source.name, source.encoding))
+        return found
+
+    return lambda key: blocks().get(key)
 
 
 def _read_folder(folder: Path, options: Options, scratch: ExitStack) -> Contents:
@@ -89,11 +125,13 @@ def _read_folder(folder: Path, options: Options, scratch: ExitStack) -> Contents
     sources = list(places)
     if finder := _finder(options, contents, scratch):
         contents.chats, sources = finder.across(sources)
+    lookup = _lookup(sources)
     for source in sources:
         place = places[source]
         path = folder / place
         try:
-            contents.add(_read(source, options, place, scratch))
+            contents.add(_read(source, options, place, scratch, lookup))
+            contents.read.add(source_name(place))
         except NotText as error:
             contents.leave_unread(place, str(error))
         except NoEntries as error:

@@ -11,22 +11,23 @@ from markdown_it.tree import SyntaxTreeNode as Node
 from memsvc.importers.blocks import LISTS, Blocks, as_one, inline, level_of
 from memsvc.importers.outlines import ENTRY_MARK
 from memsvc.importers.rows import plain_name
-from memsvc.importers.stamps import is_stamp
+from memsvc.importers.stamps import is_stamp, is_stamped_title
 
 RECORD_CHARACTERS = 1200  # up to here an entry, or a decision with its reasons, is one memory
 _STAMP_LEVEL = 7  # a paragraph that is only a date heads what follows it, below all headings
 _QUALIFIER = re.compile(r"\([^()]*\)$")  # as in "Decision (Debug)"
 
 
-@dataclass
+@dataclass(eq=False)
 class Section:
     """A heading and the blocks up to the next. The title's section has no heading, and level 0."""
 
     heading: Node | None = None
-    level: int = 0
+    level: float = 0
     path: list[str] = field(default_factory=list)  # the headings above it, and its own
     body: list[Node] = field(default_factory=list)
     is_leaf: bool = True
+    parent: "Section | None" = None
 
     @property
     def name(self) -> str:
@@ -39,16 +40,22 @@ def sections_of(blocks: Blocks) -> tuple[str, list[Section]]:
     title = _title([block for entry in entries for block in entry])
     sections = []
     for entry in entries:
-        sections.append(Section())
-        path: dict[int, str] = {}
-        for block in entry:
+        sections.append(top := Section())
+        fields: set[tuple[Section, str]] = set()  # of the records that a stamped title opens
+        for block, level in zip(entry, _levels(entry), strict=True):
             if block is title:
-                sections.append(Section())
-            elif level := _level(block):
-                sections[-1].is_leaf = level <= sections[-1].level
-                path = {above: name for above, name in path.items() if above < level}
-                path[level] = inline(block)
-                sections.append(Section(block, level, list(path.values())))
+                sections.append(Section(parent=top))
+            elif level:
+                parent = sections[-1]
+                parent.is_leaf = level <= parent.level
+                while parent.parent and not 0 < parent.level < level:
+                    parent = parent.parent
+                if parent.parent and parent.level == level - 0.5:
+                    key = parent, field_name(inline(block))
+                    if key in fields:  # the next record begins, without a title
+                        parent = parent.parent
+                    fields.add(key)
+                sections.append(Section(block, level, [*parent.path, inline(block)], parent=parent))
             else:
                 sections[-1].body.append(block)
     return inline(title) if title else "", sections
@@ -73,8 +80,8 @@ def records(sections: list[Section]) -> Iterator[list[Section]]:
     }
     record, names = [sections[0]], {""}
     for place, (before, section) in enumerate(pairwise(sections), 1):
-        name, has_fields = _field_name(section), is_field[place - 1]
-        is_reason = name == "rationale" and _field_name(before).startswith("decision")
+        name, has_fields = field_name(section.name), is_field[place - 1]
+        is_reason = name == "rationale" and field_name(before.name).startswith("decision")
         is_next_field = is_field[place] and (has_fields or keys[place] not in nameless)
         if is_reason or (is_next_field and name not in names and section.level >= record[0].level):
             record.append(section)
@@ -92,15 +99,15 @@ def _keys(sections: list[Section]) -> list[int]:
     above: list[int] = []
     for section in sections:
         above = above[: max(len(section.path) - 1, 0)]
-        key = (above[-1] if above else -1, _field_name(section))
+        key = (above[-1] if above else -1, field_name(section.name))
         keys.append(numbers.setdefault(key, len(numbers)))
         above.append(keys[-1])
     return keys
 
 
-def _field_name(section: Section) -> str:
-    qualifier = _QUALIFIER.search(section.name)
-    return plain_name(section.name[: qualifier.start() if qualifier else None])
+def field_name(heading: str) -> str:
+    qualifier = _QUALIFIER.search(heading)
+    return plain_name(heading[: qualifier.start() if qualifier else None])
 
 
 def _entries(blocks: Blocks) -> list[list[Node]]:
@@ -132,8 +139,26 @@ def _title(blocks: list[Node]) -> Node | None:
     return None if any(block.type in LISTS for block in above) else headings[0]
 
 
-def _level(block: Node) -> int:
-    """0 for a block that heads nothing."""
-    if block.type == "heading":
-        return level_of(block)
-    return _STAMP_LEVEL if block.type == "paragraph" and is_stamp(inline(block)) else 0
+def _levels(blocks: list[Node]) -> Iterator[float]:
+    """The level of each as a heading, or 0.
+
+    A line that is only a date heads the text below it. A stamped title before a heading that comes
+    again opens a record, as in a memory bank, and so stands just above that heading.
+    """
+    counts = Counter(field_name(inline(each)) for each in blocks if each.type == "heading")
+    for before, block, after in zip([None, *blocks], blocks, [*blocks[1:], None], strict=False):
+        if block.type == "heading":
+            yield level_of(block)
+        elif block.type != "paragraph" or not after:
+            yield 0
+        elif after.type == "heading":
+            is_value = before and before.type == "heading" and before.tag >= after.tag
+            opens = counts[field_name(inline(after))] > 1 and is_stamped_title(inline(block))
+            yield level_of(after) - 0.5 if opens and not is_value else 0
+        else:
+            heads_text = _is_date(block) and not _is_date(after) and after.type != "hr"
+            yield _STAMP_LEVEL if heads_text else 0
+
+
+def _is_date(block: Node) -> bool:
+    return block.type == "paragraph" and is_stamp(inline(block))

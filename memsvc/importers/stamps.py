@@ -21,7 +21,14 @@ _OPENING = re.compile(
     rf"(?i)(?:\[x\]|\d+[.)] |[\W_]){{0,12}}?(?:date[*_]*:[*_ ]*)?{_MOMENT}"
     r"(?(time)|(?:[]*_`\"”)\\]*+ *+(?:[:：;|—–]|- |$)|\\?\](?![](])|[)*_\"”]))"
 )
-_CLOSING = re.compile(rf"(?i)(?:[(\[]|[-–—] ){_MOMENT}[])*_.\\]*$")
+_RELEASE = r"^[\W_]*(?:v|version )?\d+\.\d+\S* (?:[/|] )?"  # in a change log
+_CLOSING = re.compile(rf"(?i)(?:[(\[]|[-–—] |{_RELEASE}){_MOMENT}[])*_.\\]*$")
+# A date is when a thing is due, and no stamp: in an open task, after such a word, or under one.
+_OPEN_TASK = re.compile(r"\W*(?:\[ \]|(?:TODO|LATER|WAITING)\b)")
+_DUE = re.compile(r"(?i)\b(?:due|deadline|by|until|before|ends|expires|expiry|eta)[\W_]*$")
+_PLANS = re.compile(
+    r"(?i)\b(?:deadlines?|due(?: dates?)?|expiry|to.?dos?|planned|next steps|upcoming.*)[\W_]*$"
+)
 _LONGEST = 100  # characters of a stamp, with the marks around it
 
 
@@ -37,6 +44,20 @@ def is_stamp(text: str) -> bool:
     return bool(found and not re.search(r"[^\W_]", text[found.end("stamp") :]))
 
 
+def is_stamped_title(text: str) -> bool:
+    """Whether the text is a stamp with at most a title in bold behind it."""
+    return is_stamp(re.sub(r"(?<=\s)\*\*[^*\n]+\*\*\Z", "", text))
+
+
+def has_time(stamp: str) -> bool:
+    return ":" in stamp
+
+
+def heads_plans(label: str) -> bool:
+    """Whether the days under a heading or a lead-in are those on which things are due."""
+    return bool(_PLANS.search(label[-_LONGEST:]))
+
+
 def stamps_of(text: str) -> list[str]:
     """The stamp of a text's first line, or else those of its other paragraphs and bullets."""
     prose = re.split("```|~~~", text, maxsplit=1)[0]
@@ -47,7 +68,10 @@ def stamps_of(text: str) -> list[str]:
 
 def _stamp(line: str) -> str:
     closing = _CLOSING.search(_plain(line[-_LONGEST:]))
-    return opening_stamp(line) or (closing["stamp"] if closing else "")
+    if closing and _DUE.search(closing.string[: closing.start()]):
+        closing = None
+    stamp = opening_stamp(line) or (closing["stamp"] if closing else "")
+    return "" if _OPEN_TASK.match(line[:_LONGEST]) and not has_time(stamp) else stamp
 
 
 def _plain(text: str) -> str:

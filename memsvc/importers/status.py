@@ -24,6 +24,12 @@ def not_in_force(text: str) -> str:
     return ""
 
 
+def count_statuses(text: str) -> int:
+    """How many lines are such as `Status: Accepted`."""
+    labels = map(_STATUS.search, _UNSAID.sub("", text).split("\n"))
+    return sum(label[1].lstrip("*_ ").startswith(":") for label in labels if label)
+
+
 def _statuses(lines: list[str]) -> Iterator[str]:
     table_end = 0
     for number, line in enumerate(lines):

@@ -33,7 +33,7 @@ def test_what_git_ignores_is_left_out(run_import, sources, folder):
     assert sources(project) == ["a.md", "draft.md", "docs/keep.txt", "out/b.md"]
     said = run_import(None, project, "--dry-run").said
     assert ("ignored by git (5)" in said, "broken" in said) == (True, False)
-    assert len(sources(project, "--no-ignore")) == 10
+    assert len(sources(project, "--no-ignore", "--exclude", "broken.json")) == 10
     assert sources(project / "log.txt") == ["log.txt"]
 
 
@@ -66,6 +66,17 @@ def test_exclude(sources, folder):
     assert sources(vault / "a.txt", *flags) == ["a.txt"]
 
 
+@pytest.mark.parametrize("pattern", ["vault/old", "./vault/old/", "vault/old/*.md", "{}/old/b.md"])
+def test_exclude_takes_a_path_as_a_shell_writes_it(sources, folder, monkeypatch, pattern):
+    vault = folder(notes("a.md", "old/b.md", "new/old/c.md"))
+    monkeypatch.chdir(vault.parent)
+    assert sources("vault", "--exclude", pattern.format(vault)) == ["a.md", "new/old/c.md"]
+
+
+def test_a_byte_order_mark_hides_no_pattern(sources, folder):
+    assert sources(folder(notes("a.md", "b.md") | {".gitignore": "\ufeffa.md"})) == ["b.md"]
+
+
 def test_rules_are_read_where_hidden_or_ignored(run_import, sources, folder):
     rules = [".cursorrules", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules/db/sql.md"]
     rules += [".github/copilot-instructions.md", "api/.cursor/rules/style.mdc"]
@@ -94,8 +105,9 @@ def test_what_may_not_be_read_is_named_and_keeps_its_memories(
         return real(path)
 
     monkeypatch.setattr(Path, method, refusing)
-    assert f"{name}: Permission denied" in run_import(fake, folder({"a.md": None}), "--sync").said
-    assert texts(fake.list()) == ["d/b: Tea", "e/c: Tea"]
+    result = run_import(fake, folder({"a.md": "Jam"}), "--sync", status=2)
+    assert f"{name}: Permission denied" in result.said
+    assert texts(fake.list()) == ["d/b: Tea", "e/c: Tea", "a: Jam"]
 
 
 def test_a_file_that_becomes_ignored_keeps_its_memories_until_excluded(fake, run_import, folder):
@@ -106,17 +118,30 @@ def test_a_file_that_becomes_ignored_keeps_its_memories_until_excluded(fake, run
     assert run_import(fake, project, "--sync", "--exclude", "vendor").last["retired"] == 1
 
 
-def test_a_faulty_file_keeps_the_rows_that_name_their_own_source(fake, run_import, folder):
-    run_import(fake, folder(notes("a.md", "c.md") | {"b.csv": "text,source\nMilk,Ana"}), "--sync")
-    run_import(fake, folder({"b.csv": 'text,source\n"Milk,Ana', "c.md": None}), "--sync")
-    assert texts(fake.list()) == ["a: Tea", "Milk"]
-    run_import(fake, folder({"b.csv": "text,source\nJam,Ana"}), "--sync")
-    assert texts(fake.list()) == ["a: Tea", "Jam"]
+@pytest.mark.parametrize("source", ["Ana", "minutes.md"])
+def test_a_faulty_file_keeps_the_rows_that_name_their_own_source(fake, run_import, folder, source):
+    table = f"text,source\nMilk,{source}"
+    run_import(fake, folder(notes("a.md", "c.md") | {"b.csv": table}), "--sync")
+    broken = {"a.md": "Rum", "b.csv": table.replace("Milk", '"Milk'), "c.md": None}
+    run_import(fake, folder(broken), "--sync", status=2)
+    assert texts(fake.list()) == ["Milk", "c: Tea", "a: Rum"]
+    run_import(fake, folder({"b.csv": table.replace("Milk", "Jam")}), "--sync")
+    assert texts(fake.list()) == ["a: Rum", "Jam"]
+
+
+def test_a_faulty_note_fails_the_import_and_keeps_only_its_own(fake, run_import, folder):
+    run_import(fake, folder(notes("a.md", "b.md", "c.md")), "--sync")
+    vault = folder({"b.md": b"Zo\xeb", "c.md": None})
+    for flags in ["--dry-run"], ["--sync"]:
+        error = run_import(fake, vault, *flags, status=2).said.splitlines()[-1]
+        assert ("b.md" in error, "--exclude" in error) == (True, True)
+    assert texts(fake.list()) == ["a: Tea", "b: Tea"]
+    run_import(fake, vault, "--exclude", vault / "b.md")
 
 
 def test_a_chat_that_is_cut_short_stops_no_other_file(fake, run_import, folder):
     export = (Path(__file__).with_name("samples") / "chatgpt-conversations.json").read_text()
     vault = folder({"a.json": export.rstrip()[:-1], "b.md": "Tea"})
     run_import(fake, vault / "a.json", vault / "b.md", status=2)
-    assert "a.json, line" in run_import(fake, vault).said
+    assert "a.json, line" in run_import(fake, vault, status=2).said
     assert texts(fake.list()) == ["b: Tea"]

@@ -30,6 +30,9 @@ PAST_A_LIMIT = {
     "dots.md": (f"+++\n{'a.' * 50_000}a = 1\n+++\nTea", f"front matter: {DEEP}"),
     "bullets.md": ("Tea\n\n" + "- " * 5000 + "a", f"line 3: {DEEP}"),
     "tags.md": ("<a>\n\n" * 500 + "</a>\n\n" * 500, f"line .*: {DEEP}"),
+    "rows.csv": ("text\n" + "a\n" * 2_000_001, "one item is over .*; split the file"),
+    "objects.json": (f'[{{"text": "a"}}{",{}" * 2_000_000}]', "one item is over .*; split"),
+    "texts.json": (json.dumps(["a"] * 2_000_001), "one item is over .*; split the file"),
     "lines.md": ("a\n" * 2_000_001, "one item is over the limit"),
 }
 ALIASES = "".join(f"  - &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60))
@@ -46,6 +49,13 @@ def test_past_a_limit_the_refusal_is_quick_and_names_the_place(run_capped, folde
     content, problem = PAST_A_LIMIT[name]
     result = run_capped(folder({name: content}) / name, status=2)
     assert re.search(f"{name}[,:] {problem}", result.said)
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.md"])
+def test_a_file_that_is_too_large_to_hold_is_not_read(run_capped, folder, name):
+    with (file := folder({name: "text\n" + "Tea\n" * 50_000}) / name).open("r+b") as opened:
+        opened.truncate(1 << 30)
+    assert "limit of 128 MiB" in run_capped(file, status=2).said
 
 
 @pytest.mark.parametrize("name", AWKWARD)

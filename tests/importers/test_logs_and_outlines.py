@@ -47,6 +47,7 @@ def times(content, **options):
         "| Date | Change |\n|-|-|\n| 2025-04-01 18:36 | Redis it is |",
         "**2025-04-01 18:36**\n\nRedis it is.",
         "## [1.2.0] - 2025-04-01 18:36\n- Redis it is.",
+        "## v1.2.0 / 2025-04-01 18:36\n- Redis it is.",
         "## 2024-01-01\n- 2025-04-01 18:36 Redis it is.",
         "[2025-04-01 18:36] Queue\n- Redis it is.",
     ],
@@ -69,6 +70,83 @@ def test_an_item_is_dated_by_its_stamp(item):
 )
 def test_a_date_among_the_words_dates_nothing(item):
     assert times(item) == [None]
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        "- [ ] Send the invoice (2025-04-01)",
+        "- TODO Send the invoice - 2025-04-01",
+        "- Domain renewal, due (2025-04-01)",
+        "- The contract ends - 2025-04-01",
+        "## Deadlines\n- 2025-04-01: tax return",
+        "Upcoming events:\n- Fair (2025-04-01)",
+        "## Due dates\n| Date | What |\n|-|-|\n| 2025-04-01 | Rent |",
+    ],
+)
+def test_the_day_that_a_thing_is_due_is_no_stamp(item):
+    assert times(item) == [None]
+
+
+def test_a_journal_dates_its_plans_and_a_log_its_next_steps():
+    page = "- 2025-04-09: dentist\n- 2025-03-30: the fair"
+    assert times(page, name="2025_04_01.md") == ["2025-04-01 00:00:00", "2025-03-30 00:00:00"]
+    assert times("## Next steps\n- [2025-04-01 18:36] Fix it") == ["2025-04-01 18:36:00"]
+
+
+@pytest.mark.parametrize("after", ["", "\n\n## Owner\nAna", "\n\n---", "\n2025-05-01"])
+def test_a_date_that_heads_nothing_is_kept(after):
+    assert pieces(f"## Deadline\n\n2025-04-01{after}")[0] == "Deadline: 2025-04-01"
+
+
+@pytest.mark.parametrize("title", ["", " - **Queue**"])
+def test_a_stamped_title_dates_the_record_below_it(title):
+    record = "## Decision\n{}\n## Rationale\nIt is fast.\n\n"
+    log = "".join(
+        stamp + record.format(decision)
+        for stamp, decision in [
+            (f"[2025-04-01 18:36]{title}\n\n", "Redis"),
+            (f"[2025-05-02 09:00]{title}\n\n", "Kafka"),
+            ("", "NATS"),
+        ]
+    )
+    assert times(log) == ["2025-04-01 18:36:00", "2025-05-02 09:00:00", None]
+    assert all(piece.endswith("Rationale: It is fast.") for piece in pieces(log))
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        "## {name}\n**Date:** {day}\n**Status:** {status}\n\n### Decision\nUse {name}.\n",
+        "## {name}\n- Date: {day}\n- Status: {status}\n\nUse {name}.\n",
+        "## {name}\n### Date\n{day}\n### Status\n{status}\n### Decision\nUse {name}.\n",
+        "## Decision\nUse {name}.\n## Date\n{day}\n## Status\n{status}\n",
+        "Use {name}.\nDate: {day}\nStatus: {status}\n§\n",
+    ],
+)
+def test_each_record_of_a_note_has_its_own_status_and_date(record):
+    log = "# Log\n" + record.format(name="Make", day="2022-01-05", status="Superseded")
+    log += record.format(name="Just", day="2023-06-07", status="Accepted")
+    assert [
+        ("superseded" in each.text, Kind.Name(each.kind), each.occurred_at.ToDatetime().year)
+        for each in entries(log)
+        if "Use" in each.text
+    ] == [(True, "KIND_NONE", 2022), (False, "KIND_UNSPECIFIED", 2023)]
+
+
+@pytest.mark.parametrize(
+    ("above", "is_marked"),
+    [
+        ("```yaml\nstatus: deprecated\n```", False),
+        ("- NATS\n  - Status: Rejected", False),
+        ("NATS\nStatus: Rejected\n\nRedis\nStatus: Accepted", False),
+        ("## Context\nSlow.\n## NATS\nStatus: Rejected", False),
+        ("## Metadata\n- Status: Rejected", True),
+        ("## ADR 3: Queue\nStatus: Rejected", True),
+    ],
+)
+def test_whose_status_it_is(above, is_marked):
+    assert ("rejected" in pieces(f"{above}\n\n## Decision\nKafka.")[-1]) == is_marked
 
 
 def test_each_line_of_a_log_is_a_memory():
@@ -164,6 +242,26 @@ def test_a_logseq_graph(run_import):
     assert result.said.splitlines()[0] == "Passed over: empty day (3)"
 
 
+def test_a_reference_gives_the_words_of_its_block(run_import, folder):
+    hours, pay, lost = (f"64d1fb6b-ad66-404d-af00-709d67846da{end}" for end in "abc")
+    graph = {
+        "journals/a.md": f"- Checked: (({hours}))\n- [Hours]((({hours}))) hold\n- See (({pay}))",
+        "journals/b.md": f"- Tea\n- See (({lost}))",
+        "pages/Cafe___Hours%3F.md": f"- From 8\n  id:: {hours}",
+        "pages/pay.md": f"- <private>\n- 40k\n  id:: {pay}\n- </private>",
+    }
+    result = run_import(None, folder(graph), "--dry-run")
+    found = [line["text"] for line in result.lines]
+    assert found[:2] == ["journals/a: Checked: From 8", "journals/a: Hours hold"]
+    assert "pages/Cafe/Hours?: From 8" in found
+    assert "40k" not in str(found)
+    assert f"b.md, line 2: (({lost})) is in no block" in result.said
+
+
+def test_a_comment_of_obsidian_leads_nothing():
+    assert pieces("%% to sort %%\n- Tea\n\n%% a %% Jam %% b %%") == ["Tea", "%% a %% Jam %% b %%"]
+
+
 @pytest.mark.parametrize("head", ["Dune", "## Dune"])
 def test_a_blocks_properties_do_not_lead_the_blocks_under_it(head):
     thought = "The desert is the hero. " * 10 + "Yes."
@@ -243,6 +341,18 @@ def test_the_first_briefing_has_the_rules_of_a_project(memory, run_import, folde
     ]
     assert sections["USER: Starts at seven."] == SECTION_USER
     assert sections["mongo (rejected): Always keep firings in MongoDB."] == SECTION_FACTS
+
+
+def test_a_long_rules_file_gives_its_rules_and_crowds_out_none(fake, run_import, folder):
+    fake.store("Use pnpm here.", kind="rule")
+    layout = "".join(f"- `src/m{n}/` contains the module m{n}.\n" for n in range(120))
+    rules = f"## Git\n- Never push to main.\n- Commits must be signed.\n## Layout\n{layout}"
+    run_import(fake, folder({"CLAUDE.md": rules}))
+    assert texts(fake.brief(max_tokens=60))[:3] == [
+        "Use pnpm here.",
+        "Git: Never push to main.",
+        "Git: Commits must be signed.",
+    ]
 
 
 def test_a_sync_mends_what_an_earlier_reading_stored(fake, run_import, folder):

@@ -89,7 +89,7 @@ def test_a_fault_in_one_file_is_named_and_stops_no_other(fake, run_import, folde
     vault = folder({"a.md": "Tea", name: content, "c.md": "Jam"})
     assert f"{name}, line 2" in run_import(fake, vault / name, vault, status=2).said
     assert not texts(fake.list())
-    assert f"{name}, line 2" in run_import(fake, vault).said
+    assert f"{name}, line 2" in run_import(fake, vault, status=2).said
     assert texts(fake.list()) == ["a: Tea", "c: Jam"]
 
 

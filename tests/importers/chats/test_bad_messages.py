@@ -45,7 +45,7 @@ def test_a_damaged_line_is_named_and_costs_only_itself(read, report, bad):
 
 def test_a_faulty_chat_stops_no_other_of_its_folder(run_import, folder, fake):
     files = {"_chat.txt": "03/04/24, 18:02 - Ana: Hi", "b.json": json.dumps(chat("It is cold."))}
-    assert "say --date-order" in run_import(fake, folder(files)).said
+    assert "say --date-order" in run_import(fake, folder(files), status=2).said
     assert [each.text for each in fake.list()] == ["It is cold."]
 
 
@@ -87,8 +87,9 @@ def test_a_line_that_ends_in_a_brace_need_not_be_whole(read, report):
 
 
 def test_an_object_of_entries_is_no_item_of_a_chat(run_import, monkeypatch):
-    monkeypatch.setattr("memsvc.importers.limits.ITEM_VALUES", 10)
-    entries = json.dumps({"entries": [{"text": f"Shelf {n}"} for n in range(20)]}, indent=1)
+    monkeypatch.setattr("memsvc.importers.limits.ITEM_VALUES", 30)
+    rows = [{"text": f"Shelf {n}", "source": "Ana"} for n in range(20)]
+    entries = json.dumps({"entries": rows}, indent=1)
     assert len(run_import(None, "--dry-run", stdin=entries).lines) == 20
 
 

@@ -1,0 +1,49 @@
+"""Logseq's references to blocks, `((id))`, which stand for the words of that block."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from memsvc.importers.outlines import PRIVATE
+from memsvc.importers.rows import Notice
+
+Lookup = Callable[[str], str | None]  # the words of the block with an id
+
+_ID = r"[\da-f]{8}-[\da-f-]{27}"
+_REFERENCE = re.compile(
+    rf"\[(?P<label>[^][\n]*+)\]\(\(\({_ID}\)\)\)|(?<!\{{\{{embed )\(\((?P<id>{_ID})\)\)"
+)
+_BLOCK = re.compile(r"(?:\s*+- +(?:#+ +)?|#+ +)(.*)")
+_ID_LINE = re.compile(rf"\s*+id:: ({_ID})\s*")
+_LONGEST = 1200  # characters of a block that is quoted, so that a note stays in proportion
+
+
+def blocks_in(text: str) -> dict[str, str]:
+    """The first line of each block with an id, up to the first private span."""
+    blocks, words = {}, ""
+    for line in PRIVATE.split(text, maxsplit=1)[0].split("\n"):
+        if block := _BLOCK.match(line):
+            words = block[1].strip()
+        elif (found := _ID_LINE.fullmatch(line)) and 0 < len(words) <= _LONGEST:
+            blocks[found[1]] = words
+    return blocks
+
+
+def resolved(text: str, elsewhere: Lookup | None) -> str:
+    """With each reference as its label, or as the words of its block if that is found."""
+    if not _REFERENCE.search(text):
+        return text
+    own = blocks_in(text)
+
+    def words(reference: re.Match[str]) -> str:
+        if not (key := reference["id"]):
+            return reference["label"]
+        return own.get(key) or (elsewhere and elsewhere(key)) or reference[0]
+
+    return _REFERENCE.sub(words, text)
+
+
+def unresolved(text: str) -> Iterator[Notice]:
+    for number, line in enumerate(text.split("\n"), 1):
+        if reference := _REFERENCE.search(line):
+            problem = "is in no block that was read; import the folder of the whole graph"
+            yield Notice(number, f"{reference[0]} {problem}")
