@@ -12,7 +12,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
@@ -34,7 +34,7 @@ LONG_NOTES, SAMPLE = "long-notes", "sample"  # the store's other namespaces
 SESSION = "chat"
 TEN, BUDGET, SMALL_BUDGET, PAGE = 10, 2000, 500, 50
 GRAPH = ("memories",)  # the namespace of LangGraph's items
-QUIET_SECONDS, PATIENCE_SECONDS = 0.04, 5
+QUIET_SECONDS, PATIENCE_SECONDS, LOADING_SECONDS = 0.04, 5, 120
 
 
 class Interface(Subject):
@@ -313,9 +313,16 @@ class _Commands(Interface):
         return self._run("hook", stdin=json.dumps(payload))
 
     def _start_resident(self) -> None:
+        deadline = time.monotonic() + LOADING_SECONDS
         self.stack.callback(self._run, "stop")
-        self._run("hook", stdin=json.dumps({"hook_event_name": "SessionStart", "session_id": "0"}))
-        while "loading" in (status := json.loads(self._run("status", "--json")))["models"].values():
+        with suppress(RuntimeError):  # on a busy machine it gives up, and the process starts anyway
+            self._hook("SessionStart", source="startup")
+        while True:
+            status = json.loads(self._run("status", "--json"))
+            if status["running"] and "loading" not in status["models"].values():
+                break
+            if time.monotonic() > deadline:
+                raise RuntimeError(f"the resident process is not ready: {status}")
             time.sleep(0.5)
         self._resident = [psutil.Process(status["pid"])]
 

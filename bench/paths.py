@@ -44,7 +44,6 @@ BATCH, SAMPLED, LONG_NOTE = 20, 100, 20 * 1024
 FEWEST_ROUNDS = 3
 SECONDS_A_ROUND = 0.04  # a path that has used up so much for each round sits out the rest
 MORE_ROUNDS = 4  # times as many for a comparison, which has only two paths
-LOADING_SECONDS = 120
 
 
 class Feature(NamedTuple):
@@ -154,7 +153,7 @@ class Stopwatch:
         for name in new:
             method = "recall" if hasattr(KINDS[name], "recall") else "recall_ten"
             self._workers[name].call(method, "Has everything been loaded?")
-            self._workers[name].call("settle", LOADING_SECONDS)
+            self._workers[name].call("settle", interfaces.LOADING_SECONDS)
 
     def race(self, calls: Sequence[Call], rounds: int) -> dict[Call, list[float]]:
         """Milliseconds by round. In a round all have the same input, and a shuffled order.
