@@ -34,15 +34,18 @@ class MemsvcMemory(AbstractCapability[Any]):
         *,
         user_id: Callable[[RunContext[Any]], str | None] = lambda ctx: ctx.user_id,
         remember: bool = True,
+        rewind: bool = False,
         max_tokens: int = MAX_TOKENS,
         min_results: int = MIN_RESULTS,
         profile_share: float = PROFILE_SHARE,
         timeout: float = TIMEOUT,
         required: bool = False,
     ) -> None:
+        """With `rewind`, a history that goes back is an edit. Otherwise it may be a branch."""
         service = Service(client, timeout, required)
         self._memory = UserMemory(service, max_tokens, min_results, profile_share)
         self._root, self._user_id, self._remembers = client.namespace, user_id, remember
+        self._rewinds = rewind
         self._recalled = "", ""  # of one run: its latest prompt, and the memories for that
         self._opening: list[Said] = []  # of one run: its prompt, and any answers in its history
 
@@ -64,7 +67,7 @@ class MemsvcMemory(AbstractCapability[Any]):
         if (at := _latest_prompt(ctx, messages)) is None:
             return
         self._opening = list(_said(ctx, messages[at:]))
-        if at == len(messages) - 1:
+        if self._rewinds and at == len(messages) - 1:
             # What a compaction stands for was not taken back.
             start = max((n for n, each in enumerate(messages) if _compacts(each)), default=0)
             history = list(_said(ctx, messages[start:]))

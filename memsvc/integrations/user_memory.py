@@ -16,12 +16,16 @@ from memsvc.text.excerpts import without
 from memsvc.text.framing import framed, unframed
 from memsvc.text.token_estimate import estimate
 from memsvc.text.wordings import sentences_of
-from memsvc.v1.memory_pb2 import SECTION_UNSPECIFIED, ConversationMessage, Memory
-from memsvc.v1.record_pb2 import KIND_RULE, KIND_USER
+from memsvc.v1.memory_pb2 import SECTION_UNSPECIFIED, SECTION_USER, ConversationMessage, Memory
+from memsvc.v1.record_pb2 import KIND_FACT, KIND_RULE, KIND_USER
 
 MAX_TOKENS = 1000
 PROFILE_SHARE = 0.6  # of the budget, at most
 PROFILE_FRAME_TOKENS = 25  # with a share of the headings, so that no line is dropped later
+# A briefing prefers what is recent or often said. What it does harm to ignore is sought by meaning.
+NEEDS = "I am allergic. I have a medical condition. I can't eat some foods."
+NEEDS_RELEVANCE = 0.2  # a liking for some food stays under it
+NEEDS_TOKENS = 80  # two lines, or else half of the profile, if that is more
 MIN_RESULTS = 5  # "The oven is broken" is under the floor for "What should I cook?"
 FEWEST_TOKENS = 100  # the frame, and a short memory
 RECENT = 300  # memories of the running conversation that are compared with the model's input
@@ -120,18 +124,41 @@ class UserMemory:
 
     async def _profile(self, namespace: str) -> list[Memory]:
         """The user's rules, and the facts about them."""
-        if not self._profile_room:
+        if self._profile_room <= PROFILE_FRAME_TOKENS:
             return []
-        briefing = self._client.brief(
-            kinds=[KIND_RULE, KIND_USER],
-            max_tokens=self._profile_room,
-            overhead_per_memory=PROFILE_FRAME_TOKENS,
-            namespace=namespace,
-        )
-        profile = await self._service.read(briefing)
+        profile = await self._needs(namespace)
+        room = self._profile_room - sum(each.tokens + PROFILE_FRAME_TOKENS for each in profile)
+        if room > PROFILE_FRAME_TOKENS:
+            briefing = self._client.brief(
+                kinds=[KIND_RULE, KIND_USER],
+                max_tokens=room,
+                overhead_per_memory=PROFILE_FRAME_TOKENS,
+                exclude_ids=[each.id for each in profile][: limits.IDS],
+                namespace=namespace,
+            )
+            profile += await self._service.read(briefing)
         for memory in profile:  # lists of ids would crowd lines out, and `outdated_by` says enough
             memory.ClearField("conflicts_with")
-        return profile
+        return sorted(profile, key=lambda each: each.section)
+
+    async def _needs(self, namespace: str) -> list[Memory]:
+        """What is known of the user's health and diet, oldest first."""
+        recall = self._client.recall(
+            NEEDS,
+            kinds=[KIND_USER, KIND_FACT],
+            max_tokens=max(self._profile_room // 2, min(self._profile_room, NEEDS_TOKENS)),
+            overhead_per_memory=PROFILE_FRAME_TOKENS,
+            min_relevance=NEEDS_RELEVANCE,
+            recency_weight=0,
+            oldest_first=True,
+            peek=True,
+            mask_secrets=True,
+            namespace=namespace,
+        )
+        needs = await self._service.read(recall)
+        for memory in needs:
+            memory.section = SECTION_USER
+        return needs
 
     async def _recall(
         self, namespace: str, query: str, max_tokens: int, known: Sequence[Memory]

@@ -65,18 +65,22 @@ class ChatEndpoint:
                 {"role": "user", "content": text},
             ],
             "stream": False,
-            "response_format": {"type": "json_schema", "json_schema": schema},
         }
-        status, body = self._exchange(json.dumps(request | {"temperature": 0}).encode(), check)
-        if status == HTTPStatus.BAD_REQUEST:  # some reasoning models take no temperature
-            status, body = self._exchange(json.dumps(request).encode(), check)
+        shaped = {"response_format": {"type": "json_schema", "json_schema": schema}}
+        # Some reasoning models take no temperature, and some endpoints no schema.
+        for options in (shaped | {"temperature": 0}, shaped, {}):
+            status, body = self._exchange(json.dumps(request | options).encode(), check)
+            if status != HTTPStatus.BAD_REQUEST:
+                break
         if status in REFUSALS:
             raise UnusableReplyError(f"it has the status {status}")
         if status != HTTPStatus.OK:
             raise Unavailable(f"the LLM answered with the status {status}")
         try:
-            return shape.model_validate_json(json.loads(body)["choices"][0]["message"]["content"])
-        except (ValueError, LookupError, TypeError, RecursionError):
+            return shape.model_validate(
+                _object_in(json.loads(body)["choices"][0]["message"]["content"])
+            )
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise UnusableReplyError("it is not the JSON that was asked for") from None
 
     def _exchange(self, body: bytes, check: Callable[[], None]) -> tuple[int, bytes]:
@@ -107,6 +111,12 @@ class ChatEndpoint:
                     raise TimeoutError
                 read += more
             return response.status, read
+
+
+def _object_in(content: str) -> object:
+    """The JSON object of an answer, which may follow its reasoning or stand in a code fence."""
+    answer = content.rpartition("</think>")[2]
+    return json.JSONDecoder().raw_decode(answer, answer.index("{"))[0]
 
 
 def _is_loopback(host: str) -> bool:

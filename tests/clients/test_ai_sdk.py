@@ -61,7 +61,7 @@ def test_a_later_conversation_recalls_it_and_another_users_does_not(chat, job, m
     assert "Lisbon" not in json.dumps(chat(ASK, namespace=f"{job['namespace']}-bob")["prompts"])
 
 
-def test_tool_steps_share_one_recall_and_the_history_gains_no_memories(chat, memory, server):
+def test_tool_steps_share_their_recalls_and_the_history_gains_no_memories(chat, memory, server):
     def calls():
         return [server.metric("memsvc_calls_total", rpc=rpc) for rpc in ("Recall", "Remember")]
 
@@ -72,7 +72,7 @@ def test_tool_steps_share_one_recall_and_the_history_gains_no_memories(chat, mem
         {"say": "Do I live in Portugal?", "replies": ["Lisbon is its capital."]},
     )
     assert (seen["error"], seen["warnings"]) == ("", [])
-    assert [now - then for now, then in zip(calls(), before, strict=True)] == [2, 3]
+    assert [now - then for now, then in zip(calls(), before, strict=True)] == [4, 3]
     prompts = [prompt for turn in seen["prompts"] for prompt in turn]
     assert [frames(prompt) for prompt in prompts] == [[profile_of(memory)]] * 4
     assert OPEN not in json.dumps(seen["history"])
@@ -248,11 +248,26 @@ def test_what_an_edit_or_a_regeneration_took_back_is_gone_before_the_model_runs(
         {"say": JOB, "replies": ["Night shifts are tiring."]},
         {"say": PET, "replies": ["Cats sleep all day."], "keep": 2},
         sessionId="chat",
+        rewind=True,
     )
     assert (seen["error"], seen["warnings"]) == ("", [])
     assert "Douro" not in json.dumps(seen["prompts"][1:])
     assert "nurse" not in json.dumps(seen["prompts"][3])
     assert texts(memory.list()) == [FACT, "Its river is the Tagus.", PET, "Cats sleep all day."]
+
+
+def test_branches_under_one_session_keep_each_others_memories(chat, memory):
+    branches = ({"say": each, "replies": ["OK"], "keep": 2} for each in (FACT, JOB, PET))
+    assert chat(*branches, sessionId="chat")["error"] == ""
+    assert texts(memory.list()) == [FACT, JOB, PET]
+
+
+def test_an_old_allergy_is_in_a_profile_that_newer_likings_overfill(chat, memory):
+    memory.remember("I'm allergic to shellfish.", occurred_at="2024-05-01")
+    memory.store([f"I love track {n} of the album" for n in range(9)], kind="user")
+    seen = chat({"say": "Suggest dinner", "replies": ["OK"]}, recall={"maxTokens": 150})
+    [frame] = frames(seen["prompts"][0][0])
+    assert frame.count("shellfish") == frame.count("About the user:") == 1
 
 
 def test_the_sdks_own_messages_are_not_the_users(chat, memory, sdk):
@@ -264,6 +279,7 @@ def test_the_sdks_own_messages_are_not_the_users(chat, memory, sdk):
         {"say": JOB, "replies": ["Let me look", "OK"]},
         {"say": PET, "replies": ["OK"], "keep": 2, "summary": summary},
         sessionId="chat",
+        rewind=True,
         job={"marks": True, "catalog": catalog},
     )
     assert (seen["error"], seen["warnings"]) == ("", [])

@@ -31,6 +31,7 @@ def test_they_come_back_unchanged_and_only_their_words_are_remembered(
     assert project.play("converse", **job, conversation=messages) == {
         "viewed": messages,
         "popped": messages[::-1],
+        "rewound": 2,
         "remembered": [2, 0, 2],
     }
     assert words(memory) == WORDS

@@ -67,3 +67,15 @@ def test_a_statement_is_in_view_with_its_turn(client, adapter):
     assert set(reply.statement_ids) - set(reply.ids)
     assert asyncio.run(adapter.context("ann", "pnpm or npm?", "chat", [turn])) == ""
     assert asyncio.run(adapter.context("ann", "pnpm or npm?", "chat", [])).count("pnpm") == 1
+
+
+def test_an_old_allergy_outlasts_months_of_small_talk_even_in_a_small_budget(make_engine):
+    client = AsyncClient.over(make_engine(store="memory://", entailment="off"), "ann")
+    asyncio.run(client.remember("I'm allergic to shellfish.", occurred_at="2024-05-01"))
+    likings = [f"I love track {n} of the album" for n in range(60)]
+    asyncio.run(client.store(likings, kind="user", keep_separate=True))
+    for budget in (120, 300, 1000):
+        adapter = UserMemory(Service(client, 60, True), budget, 0, 0.6)
+        context = asyncio.run(adapter.context("ann", "Suggest dinner", "chat", []))
+        assert context.count("shellfish") == context.count("About the user:") == 1
+        assert estimate(context) <= budget

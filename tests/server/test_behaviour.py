@@ -40,6 +40,13 @@ def test_a_repeat_is_folded_away(memory):
     assert memory.stats().writes_folded == 1
 
 
+def test_a_message_is_taken_back(memory):
+    messages = [{"role": "user", "content": each} for each in NOTES]
+    memory.remember(messages, session_id="chat")
+    assert memory.rewind(messages[1:], session_id="chat").rewound == 2
+    assert texts(memory.list()) == NOTES[:1]
+
+
 def test_recall_gives_the_best_first_within_the_budget(memory):
     memory.store(NOTES)
     recall = memory.recall("what food makes her ill?", max_tokens=25, recency_weight=0)

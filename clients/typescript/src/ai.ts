@@ -13,8 +13,10 @@ import type { Input } from "./requests.js";
 export interface MemoryOptions {
   /** Whose memory it is, such as `users/ann`. Required, so that users never share one by accident. */
   namespace: string;
-  /** The conversation. By default it is known by its history, and nothing is rewound. */
+  /** The conversation. By default it is known by its history. */
   sessionId?: string;
+  /** Takes a history that goes back for an edit, and removes what came after. Needs `sessionId`. */
+  rewind?: boolean;
   /** The budget and filters of each recall, or `false` for no recall. */
   recall?: false | RecallOptions;
   /** From 0 to 1: the most of that budget that the user's rules and profile take. The default is 0.6. */
@@ -36,6 +38,7 @@ type Said = { role: string; content: string };
 const OPTIONS = [
   "namespace",
   "sessionId",
+  "rewind",
   "recall",
   "profileShare",
   "remember",
@@ -109,6 +112,9 @@ class UserMemory {
     if (typeof options.namespace !== "string" || !options.namespace.trim()) {
       throw new InvalidArgumentError("namespace: is empty; give each user one, such as users/ann");
     }
+    if (options.rewind && !options.sessionId) {
+      throw new InvalidArgumentError("rewind: needs a sessionId");
+    }
     const share = options.profileShare ?? PROFILE_SHARE;
     if (!(typeof share === "number" && share >= 0 && share <= 1)) {
       throw new InvalidArgumentError("profileShare: must be from 0 to 1");
@@ -156,8 +162,8 @@ class UserMemory {
 
   /** Removes the memories of what an edited or regenerated history has left behind. */
   async #rewind(said: Said[], signal?: AbortSignal): Promise<void> {
-    const { namespace, sessionId, remember } = this.#options;
-    if (remember === false || !sessionId || !said.length) return;
+    const { namespace, sessionId, remember, rewind } = this.#options;
+    if (remember === false || !rewind || !said.length) return;
     const request = { namespace, sessionId, history: said.slice(-LAST_MESSAGES) };
     await this.#attempt(
       this.#client.rewind(request, { signal, timeoutMs: this.#timeoutMs }),

@@ -17,6 +17,17 @@ interface Turn {
 
 export const PROFILE_SHARE = 0.6;
 const PROFILE_KINDS = ["KIND_RULE", "KIND_USER"] as const;
+// A briefing prefers what is recent or often said. What it does harm to ignore is sought by meaning.
+const NEEDS = {
+  query: "I am allergic. I have a medical condition. I can't eat some foods.",
+  minRelevance: 0.2,
+  recencyWeight: 0,
+  oldestFirst: true,
+  peek: true,
+  maskSecrets: true,
+};
+const NEEDS_KINDS = ["KIND_USER", "KIND_FACT"] as const;
+const NEEDS_TOKENS = 80; // two lines, or else half of the profile, if that is more
 const MAX_TOKENS = 1000;
 // Without minRelevance, unrelated memories would fill the budget. The overhead is an id and a date.
 // Being injected is no use of a memory.
@@ -43,7 +54,7 @@ export async function memoriesFor(
 
   const briefed = await profileOf(client, request, Math.floor(profileShare * budget), call);
   const profile = briefed.filter(isUnread);
-  const maxTokens = profile.reduce((left, { tokens }) => left - tokens - overhead, budget);
+  const maxTokens = budget - costOf(profile, overhead);
   if (!query || maxTokens <= overhead) return profile;
 
   const excludeIds = [...(request.excludeIds ?? []), ...briefed.map(({ id }) => id)];
@@ -66,13 +77,29 @@ async function profileOf(
   maxTokens: number,
   call: CallOptions,
 ): Promise<Memory[]> {
-  const kinds = PROFILE_KINDS.filter((each) => !recall.kinds?.length || recall.kinds.includes(each));
-  if (!kinds.length || !maxTokens) return [];
+  const isAllowed = (kind: Memory["kind"]) => !recall.kinds?.length || recall.kinds.includes(kind);
+  const kinds = PROFILE_KINDS.filter(isAllowed);
+  const overhead = recall.overheadPerMemory ?? 0;
+  if (!kinds.length || maxTokens <= overhead) return [];
   const fields = BriefRequest.create();
   const shared = Object.fromEntries(Object.entries(recall).filter(([name]) => name in fields));
-  const profile = await client.brief({ ...shared, kinds, maxTokens }, call).toArray();
+  const share = Math.max(Math.floor(maxTokens / 2), Math.min(maxTokens, NEEDS_TOKENS));
+  const sought = { ...shared, ...NEEDS, kinds: NEEDS_KINDS.filter(isAllowed), maxTokens: share };
+  const found = isAllowed("KIND_USER") ? await client.recall(sought, call).toArray() : [];
+  const needs = found.map((memory): Memory => ({ ...memory, section: "SECTION_USER" }));
+
+  const excludeIds = [...(recall.excludeIds ?? []), ...needs.map(({ id }) => id)];
+  const rest = { ...shared, kinds, excludeIds, maxTokens: maxTokens - costOf(needs, overhead) };
+  const briefed = rest.maxTokens > overhead ? await client.brief(rest, call).toArray() : [];
+  const isAboutUser = ({ section }: Memory) => section === "SECTION_USER";
+  const rules = briefed.filter((each) => !isAboutUser(each));
+  const profile = [...rules, ...needs, ...briefed.filter(isAboutUser)];
   // Lists of ids would overrun the budget, and `outdatedBy` says enough.
   return profile.map((memory) => ({ ...memory, conflictsWith: [] }));
+}
+
+function costOf(memories: Memory[], overhead: number): number {
+  return memories.reduce((sum, { tokens }) => sum + tokens + overhead, 0);
 }
 
 /** A captured turn without these sentences. Its text may become empty. */

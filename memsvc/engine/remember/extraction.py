@@ -62,7 +62,7 @@ class Choice(BaseModel):
     first: int
     last: int
     kind: Literal["rule", "user", "fact"]
-    key: str
+    key: str | None
 
 
 class Choices(BaseModel):
@@ -145,8 +145,9 @@ def _chosen(core: Core, waiting: Waiting, held: _Held, call: CallContext) -> Ite
     reply = endpoint.ask(INSTRUCTIONS, json.dumps(message, ensure_ascii=False), Choices, call.check)
     for choice in reply.statements[:MOST_STATEMENTS]:
         if span := _span_of(choice, spans, turn.text):
-            has_key = _KEY.fullmatch(choice.key) and not secrets.find(choice.key)
-            label, tag = Label(KINDS[choice.kind], CONFIDENCE), KEY_TAG + choice.key
+            key = choice.key or ""
+            has_key = _KEY.fullmatch(key) and not secrets.find(key)
+            label, tag = Label(KINDS[choice.kind], CONFIDENCE), KEY_TAG + key
             yield _Statement(statement_text(span, turn, before), label, tag if has_key else "")
 
 
@@ -168,13 +169,19 @@ def _add(
     embeddings: Embeddings,
     call: CallContext,
 ) -> None:
-    """A statement that the built-in model has found too is not said twice, but only labelled."""
+    """A statement that the built-in model has found too is not said twice, but only labelled.
+
+    No label takes it out of the user's profile.
+    """
     if new := {each.text: each.label for each in found if not _holder(txn, held, each.text)}:
         stored_turns.add_statements(core, txn, held.record, held.sighting, new, embeddings, call)
     for each in found:
         record = _holder(txn, held, each.text)
         if record and records.is_captured(record) and not record.relabelled:
-            record.kind, record.confidence = each.label.kind, max(record.confidence, CONFIDENCE)
+            is_in_profile = record.kind in (KIND_RULE, KIND_USER)
+            if not (is_in_profile and each.label.kind == KIND_FACT):
+                record.kind = each.label.kind
+            record.confidence = max(record.confidence, CONFIDENCE)
             if each.tag:
                 _key(txn, record, held.sighting, each.tag)
             txn.put(record)

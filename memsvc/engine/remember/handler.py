@@ -91,12 +91,13 @@ class _Plan:
         self.entries.append(entry)
         self.provenances.append(provenance)
 
-    def times(self, at: int, now: int) -> list[int]:
-        """Of the sightings that a message becomes, as `Writer` dates them."""
+    def made_of(self, at: int, ids: list[str], now: int) -> trail.Made:
+        """What a message has become. The times are as `Writer` dates its sightings."""
         given = {
             n: validation.moment(self.entries[n], "occurred_at") for n in self.made.get(at, ())
         }
-        return [now + place if when is None else when for place, when in given.items()]
+        times = [now + place if when is None else when for place, when in given.items()]
+        return trail.Made(times, [ids[n] for n in self.pieces.get(at, ())])
 
 
 class Capture:
@@ -142,7 +143,9 @@ class Capture:
             marks = had.marks + [self._said[at].mark for at in new]
             ledger.write(txn, session_id, ledger.Ledger(marks, self._last_id(plan, ids, asking)))
             redaction.write_state(txn, session_id, screen.conversation.state, state)
-            trail.extend(txn, session_id, [(self._said[at], plan.times(at, txn.now)) for at in new])
+        if new or had.marks:
+            made = {at: plan.made_of(at, ids, txn.now) for at in new}
+            trail.extend(txn, session_id, self._said, made)
         if self._core.settings.has_endpoint:
             self._queue_for_endpoint(txn, plan, ids, session_id)
         found = [*self._names.found, *(kind for at in new for kind in self._said[at].secrets)]

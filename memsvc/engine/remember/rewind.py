@@ -1,7 +1,8 @@
 """The Rewind RPC: removes what Remember made of the messages that a conversation took back."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 
 from memsvc.api import limits, records, validation
 from memsvc.api.context import CallContext
@@ -11,7 +12,7 @@ from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.records import edits, history
 from memsvc.engine.remember import ledger, redaction, trail
 from memsvc.engine.remember.messages import Said, spoken
-from memsvc.engine.remember.trail import Step
+from memsvc.engine.remember.trail import MATCHED, Step
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.engine.write.erasure import Eraser
 from memsvc.errors import InvalidArgument
@@ -20,8 +21,6 @@ from memsvc.index.search import Scope
 from memsvc.text.secrets.screen import Screen
 from memsvc.v1.memory_pb2 import RememberRequest, RewindRequest, RewindResponse
 from memsvc.v1.record_pb2 import Witness
-
-MATCHED = 2  # messages before a prompt that place it in the trail, since "OK" alone is anywhere
 
 
 def rewind(core: Core, request: RewindRequest, call: CallContext) -> RewindResponse:
@@ -48,7 +47,7 @@ def rewind(core: Core, request: RewindRequest, call: CallContext) -> RewindRespo
         if gone:
             trail.write(txn, session_id, kept)
             _unmark(txn, session_id, gone)
-            _erase(txn, session_id, lambda at: _has(gone, at) and not _has(kept, at), embeddings)
+            _erase(txn, session_id, gone, kept, embeddings)
         return RewindResponse(rewound=len(gone), total_memories=txn.total_memories())
 
     view = core.view(namespace)
@@ -76,19 +75,23 @@ def _left_behind(steps: Sequence[Step], messages: Sequence[Said]) -> set[int]:
         return set()
     *before, prompt = map(trail.digest_of, messages[-MATCHED - 1 :])
     digests = [step.digest for step in steps]
-    ends = (at for at, step in enumerate(steps, 1) if step.ended_request)
-    start = max((at for at in ends if before and digests[:at][-len(before) :] == before), default=0)
-    if start:
+    fitting = [at for at in range(len(steps) + 1) if digests[:at][-MATCHED:] == before]
+    if start := max((at for at in fitting if at and steps[at - 1].ended_request), default=0):
         is_asked_again = digests[start : start + 1] == [prompt]
         return set(range(start + 1 if is_asked_again else start, len(steps)))
     prompts = [at for at, step in enumerate(steps) if not step.is_assistant]
-    if prompts and digests[prompts[-1]] == prompt:
+    if prompts and prompts[-1] in fitting and digests[prompts[-1]] == prompt:
         return set(range(prompts[-1] + 1, len(steps)))
     return set()
 
 
-def _has(steps: Sequence[Step], moment: int) -> bool:
-    return any(step.first_us <= moment <= step.last_us for step in steps)
+def _is_rewound(gone: Sequence[Step], kept: Sequence[Step], memory_id: str, moment: int) -> bool:
+    """Whether only messages that are gone can have made a memory's sighting of this time."""
+    gone, kept = ([s for s in each if s.first_us <= moment <= s.last_us] for each in (gone, kept))
+    if kept:
+        key = records.id_key(memory_id)
+        gone, kept = ([s for s in each if s.first_id <= key <= s.last_id] for each in (gone, kept))
+    return bool(gone) and not kept
 
 
 def _unmark(txn: WriteTxn, session_id: str, gone: Sequence[Step]) -> None:
@@ -99,25 +102,30 @@ def _unmark(txn: WriteTxn, session_id: str, gone: Sequence[Step]) -> None:
 
 
 def _erase(
-    txn: WriteTxn, session_id: str, is_rewound: Callable[[int], bool], embeddings: Embeddings
+    txn: WriteTxn,
+    session_id: str,
+    gone: Sequence[Step],
+    kept: Sequence[Step],
+    embeddings: Embeddings,
 ) -> None:
-    """Remove the session's captured sightings of those times, with the copies of their words."""
+    """Remove the session's captured sightings of these messages, and the copies of their words."""
 
-    def is_meant(sighting: Witness) -> bool:
+    def is_meant(memory_id: str, sighting: Witness) -> bool:
         is_own = sighting.captured and sighting.session_id == session_id
-        return is_own and is_rewound(sighting.last_us)
+        return is_own and _is_rewound(gone, kept, memory_id, sighting.last_us)
 
-    def goes(sighting: Witness) -> bool:
-        return is_meant(sighting) and is_rewound(sighting.first_us)
+    def goes(memory_id: str, sighting: Witness) -> bool:
+        is_first_gone = _is_rewound(gone, kept, memory_id, sighting.first_us)
+        return is_first_gone and is_meant(memory_id, sighting)
 
     eraser = Eraser(txn, embeddings)
     for record in txn.select(Scope(txn.now, [[facet(Facet.SESSION, session_id)]], history=True)):
-        if any(map(is_meant, records.all_sightings(record))):
+        if any(is_meant(record.id, each) for each in records.all_sightings(record)):
             earlier = copy.copy(record)
             for each in records.all_sightings(earlier):
-                if is_meant(each) and not goes(each):  # the session had said these words before
+                if is_meant(record.id, each) and not goes(record.id, each):  # it was said before
                     each.last_us, each.count = each.first_us, max(each.count - 1, 1)
-            eraser.keep_only(record, edits.without(earlier, goes))
+            eraser.keep_only(record, edits.without(earlier, partial(goes, record.id)))
     eraser.erase_copies(Scope(txn.now, history=True))
     history.close_gaps(txn, {i: old for i, old in eraser.before.items() if txn.get(i) is None})
     txn.erased.update(eraser.before)

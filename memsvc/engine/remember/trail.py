@@ -1,12 +1,13 @@
 """The trail of a conversation: its last messages in order, by which Rewind finds their sightings.
 
-It is kept as a second ledger of the session, and holds hashes and times.
+It is kept as a second ledger of the session, and holds hashes, times and ids.
 """
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from memsvc.api import records
 from memsvc.engine.remember import ledger
 from memsvc.engine.remember.messages import Said
 from memsvc.engine.txn.read_view import ReadView
@@ -14,7 +15,15 @@ from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.text import secrets
 
 MOST_STEPS = 200
-_PACKED = struct.Struct("<8s8sqq??6x")  # a multiple of a ledger's eight bytes
+MATCHED = 2  # messages before a prompt that place it in the trail, since "OK" alone is anywhere
+_PACKED = struct.Struct("<8s8sqq8s8s??6x")  # a multiple of a ledger's eight bytes
+
+
+class Made(NamedTuple):
+    """What Remember made of one message."""
+
+    times: Sequence[int]  # of its sightings
+    turn_ids: Sequence[str]
 
 
 class Step(NamedTuple):
@@ -24,6 +33,8 @@ class Step(NamedTuple):
     mark: bytes  # in the ledger
     first_us: int  # the times of its sightings; `last_us` is the smaller if it has none
     last_us: int
+    first_id: bytes  # of the pieces of its turn, which tell it from a message of the same time
+    last_id: bytes
     is_assistant: bool
     ended_request: bool
 
@@ -43,12 +54,33 @@ def write(txn: WriteTxn, session_id: str, steps: Sequence[Step]) -> None:
     ledger.write(txn, ledger.of_trail(session_id), ledger.Ledger(packed, ""))
 
 
-def extend(txn: WriteTxn, session_id: str, new: Sequence[tuple[Said, Sequence[int]]]) -> None:
-    """Add the new messages of a request, each with the times of its sightings."""
-    steps = read(txn.view, session_id)
-    for at, (said, times) in enumerate(new, 1):
-        span = min(times, default=0), max(times, default=-1)
-        steps.append(
-            Step(digest_of(said), said.mark, *span, said.turn.is_assistant, at == len(new))
-        )
-    write(txn, session_id, steps)
+def extend(txn: WriteTxn, session_id: str, said: Sequence[Said], new: Mapping[int, Made]) -> None:
+    """Add the new messages of a request, by their places, so that the trail ends as it does.
+
+    In a trimmed history a second "Thanks" is not new. Without a step of its own, Rewind would take
+    the next history for a return to the first.
+    """
+    steps, ending = read(txn.view, session_id), list(map(digest_of, said[-MATCHED:]))
+    for repeated in range(len(ending) + 1):
+        places = sorted({*new, *range(len(said) - repeated, len(said))})
+        added = [_step(said[at], new.get(at), at == places[-1]) for at in places]
+        if [step.digest for step in (steps + added)[-len(ending) :]] == ending:
+            break
+    if added:
+        write(txn, session_id, steps + added)
+
+
+def _step(said: Said, made: Made | None, ends_request: bool) -> Step:
+    """A repeat has made nothing, and has no mark."""
+    times, turn_ids = made or Made([], [])
+    ids = [records.id_key(each) for each in turn_ids if each]
+    return Step(
+        digest_of(said),
+        said.mark if made else b"",
+        min(times, default=0),
+        max(times, default=-1),
+        min(ids, default=b""),
+        max(ids, default=b""),
+        said.turn.is_assistant,
+        ends_request,
+    )

@@ -347,10 +347,13 @@ func converse() any {
 			return &pb.ConversationMessage{Original: string(message)}
 		}),
 	}
+	must(memory.Remember(ctx, request))
+	undone := must(memory.Rewind(ctx, &pb.RewindRequest{SessionId: "talk", Messages: request.Messages}))
 	first, second := must(memory.Remember(ctx, request)), must(memory.Remember(ctx, request))
 	return map[string]any{
 		"viewed":     each(view.Messages, asWritten),
 		"popped":     each(popped, asWritten),
+		"rewound":    undone.Rewound,
 		"remembered": []int32{first.Stored, second.Stored, second.Skipped},
 	}
 }

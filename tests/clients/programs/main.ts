@@ -213,11 +213,14 @@ const parts: Record<string, () => Promise<unknown>> = {
     for (let last; (last = await memory.popMessage({ sessionId })); ) {
       popped.push(memsvc.asWritten(last));
     }
+    await memory.remember({ sessionId: "talk", messages });
+    const { rewound } = await memory.rewind({ sessionId: "talk", messages });
     const first = await memory.remember({ sessionId: "talk", messages });
     const second = await memory.remember({ sessionId: "talk", messages });
     return {
       viewed: view.messages.map(memsvc.asWritten),
       popped,
+      rewound,
       remembered: [first.stored, second.stored, second.skipped],
     };
   },

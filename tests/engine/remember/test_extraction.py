@@ -198,6 +198,26 @@ def test_a_model_that_takes_no_temperature_is_asked_without(client, engine, endp
     assert SHED in briefed(client)
 
 
+@pytest.mark.parametrize("form", ["Sure:\n```json\n%s\n```", "<think>{2}?</think>%s Done."])
+def test_an_endpoint_that_takes_no_schema_is_asked_without(client, engine, endpoint, form):
+    for _ in range(2):
+        endpoint.replies.put((400, "This response_format type is unavailable"))
+    endpoint.replies.put(
+        (200, completion(form % json.dumps({"statements": [choice(2, key=None)]})))
+    )
+    say(client, TURN)
+    drain(engine)
+    assert "response_format" not in endpoint.asked[-1]
+    assert SHED in briefed(client)
+
+
+def test_the_model_takes_nothing_out_of_the_profile(client, engine, endpoint):
+    say(client, f"{TASK} {RULE}")
+    endpoint.choose(choice(2, kind="fact"))
+    drain(engine)
+    assert briefed(client) == {RULE: KIND_RULE}
+
+
 @pytest.mark.parametrize("status", [307, 401, 429, 503, "slow"])
 def test_a_turn_waits_out_an_outage(make, endpoint, caplog, status):
     client = Client.over(engine := make(extractor_seconds=0.3 if status == "slow" else 60))

@@ -103,3 +103,26 @@ def test_forgotten_words_do_not_come_back_by_way_of_a_rewind(fake):
 def test_a_bad_request_is_refused(fake, given, field):
     with pytest.raises(InvalidArgument, match=f"^{field}"):
         fake.rewind(**given)
+
+
+@pytest.mark.parametrize("window", [2, 3, 4, 99])
+def test_an_exchange_that_recurs_in_a_trimmed_history_is_no_return_to_the_first(fake, window):
+    thanks = "Thanks", "You're welcome!"
+    messages = chat(*thanks, HOME, RIVER, *thanks, PET, NAP, *thanks, "Go on", RIVER)
+    for end in range(2, len(messages) + 1, 2):
+        sent = messages[:end][-window:]
+        assert fake.rewind(history=sent[:-1], session_id="chat").rewound == 0
+        fake.remember(sent, session_id="chat")
+    assert {HOME, RIVER, PET, NAP} <= set(texts(fake.list()))
+
+
+@pytest.mark.parametrize("before", [(), (PET, DONE)])
+def test_a_prompt_that_is_asked_again_after_other_messages_is_no_regeneration(fake, before):
+    talk(fake, HOME, RIVER, "Go on", NAP)
+    assert fake.rewind(history=chat(*before, "Go on"), session_id="chat").rewound == 0
+
+
+def test_messages_of_the_same_time_are_told_apart(fake):
+    fake.remember(chat(HOME, RIVER, RULE, DONE), session_id="chat", occurred_at="2024-05-01")
+    assert fake.rewind(chat(RULE, DONE), session_id="chat").rewound == 2
+    assert texts(fake.list()) == [HOME, RIVER]

@@ -88,7 +88,7 @@ class Pydantic(Driver):
     def __init__(self, client, **options):
         super().__init__(client, **options)
         model = FunctionModel(self._answer, stream_function=self._stream)
-        memory = MemsvcMemory(client, **options)
+        memory = MemsvcMemory(client, rewind=True, **options)
         self.agent = pydantic_ai.Agent(model, tools=[forecast], capabilities=[memory])
 
     async def _answer(self, messages, info):

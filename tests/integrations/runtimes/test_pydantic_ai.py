@@ -103,7 +103,7 @@ async def test_a_processors_summary_is_not_the_users(make, stored, kept):
 async def test_a_regenerated_answer_takes_the_place_of_the_first(client, stored):
     answers = iter(["Its river is the Douro", "Its river is the Tagus"])
     model = FunctionModel(lambda *_: ModelResponse([TextPart(next(answers))]))
-    agent = Agent(model, capabilities=[MemsvcMemory(client, timeout=60)])
+    agent = Agent(model, capabilities=[MemsvcMemory(client, timeout=60, rewind=True)])
     history = (await agent.run(HOME, user_id="ann")).all_messages()
     await agent.run(message_history=history[:-1], user_id="ann")
     assert stored() == [HOME, "Its river is the Tagus"]
@@ -114,5 +114,12 @@ async def test_what_a_compaction_stands_for_is_not_rewound(make, stored):
     for prompt in (HOME, "I have a cat"):
         history = (await make().run(prompt, message_history=history, user_id="ann")).all_messages()
     compacted = [*history[:2], ModelRequest([CompactionPart("I am a pilot, in short")])]
-    await make().run("I play chess", message_history=compacted, user_id="ann")
+    await make(rewind=True).run("I play chess", message_history=compacted, user_id="ann")
+    assert stored() == [HOME, "I have a cat", "I play chess"]
+
+
+async def test_branches_of_one_history_keep_each_others_memories(make, stored):
+    history = (await make().run(HOME, user_id="ann")).all_messages()
+    for prompt in ("I have a cat", "I play chess"):
+        await make().run(prompt, message_history=history, user_id="ann")
     assert stored() == [HOME, "I have a cat", "I play chess"]
