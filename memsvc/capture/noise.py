@@ -32,7 +32,10 @@ _NOTICE = re.compile(
     r"|scheduled[-_]task|heartbeat|turn_aborted)[ >]"
     r"|\[(?:SYSTEM(?: NOTIFICATION| MESSAGE)?\b|System Message\]|cron:|(?i:heartbeat)\b"
     r"|Request interrupted by user)"
-    r"|Read HEARTBEAT\.md\b|Stop hook feedback:"
+    r"|Read HEARTBEAT\.md\b|Stop hook feedback:|Another Claude session sent a message\b"
+    # These follow a task's notification, outside its tag.
+    r"|(?:(?:Read the output file to retrieve the result|Full transcript available at)"
+    r": .*+\s*+)+\Z"
     r"|This session is being continued from a previous conversation"
 )
 _ASKS_FOR_HEARTBEAT = re.compile(
