@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import sys
+import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from memsvc.importers.files import Contents, Options
     from memsvc.importers.rows import Note
     from memsvc.importers.sync import Changes
+
+_QUIET_SECONDS = 1
 
 
 @click.command("import")
@@ -185,10 +188,21 @@ def _load(
     )
     if tally.statements:
         output.say(f"Found {output.count(tally.statements, 'statement')} in the conversations.")
-    if queued := client.stats().review_queue:
+    if queued := _left_for_review(client):
         click.echo(
             f"{queued:,} await review: a server does it, or run `memsvc consolidate`.", err=True
         )
+
+
+def _left_for_review(client: Client) -> int:
+    """An embedded store first finishes the reviews that it has begun. A long wait is explained."""
+    notice = "All is stored. Reviewing it for repeats and conflicts..."
+    timer = threading.Timer(_QUIET_SECONDS, click.echo, [notice], {"err": True})
+    timer.start()
+    try:
+        return client.stats().review_queue
+    finally:
+        timer.cancel()
 
 
 def _read(paths: Sequence[str], reading: Options, origin: str | None) -> dict[str, Contents]:

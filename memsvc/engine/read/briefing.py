@@ -217,7 +217,8 @@ class Briefing:
         now = self._scope.now if self._scope.as_of is None else self._scope.as_of
         scope = lacking(having(self._scope, _CAPTURED), facet(Facet.EXCERPT))
         ids = self._view.search.newest(scope, 4 * HANDOFF_TURNS)
-        found = self.reader.read(list(map(records.id_text, ids)))
+        newest = self.reader.read(list(map(records.id_text, ids)))
+        found = [record for record in newest if not records.is_participants(record)]
         sessions = [
             max(records.dating_sightings(r), key=lambda s: s.last_us).session_id for r in found
         ]

@@ -17,7 +17,11 @@ FILE_NAME = ".aider.chat.history.md"
 _SESSION = re.compile(r"^# aider chat started at (.*)$", re.MULTILINE)
 _COMMAND = re.compile(r"/[a-z-]+(?:\s|\Z)|!|<blank>\Z")
 _CHAT_COMMAND = re.compile(r"\A/(?:ask|code|architect|context|help)\s+")
-_THINKING = re.compile(r"\A\s*<(thinking-content-\w+)>.*?</\1>", re.DOTALL)
+# What /lint and /help send to the model.
+_OWN_PROMPT = re.compile(
+    r"# Fix any errors below, if possible\.|# Question: .*^# Relevant docs:", re.DOTALL | re.M
+)
+_THINKING = re.compile(r"\A<(thinking-content-\w+)>.*?(?:</\1>|\Z)", re.DOTALL)
 _PROMPT, _OUTPUT, _COST, _BREAK = "####", ">", "> Tokens: ", "  "
 
 
@@ -39,16 +43,19 @@ def read(source: Source, report: Report) -> Iterator[Conversation]:
             has_prompt |= role == "user"
             if role == "user":
                 words = _CHAT_COMMAND.sub("", words)
+            elif role == "assistant":
+                words = _THINKING.sub("", words)
             if not words:
                 continue
             if role == "tool" or not has_prompt:
                 report.passed["tool output"] += 1
-            elif role == "user" and _COMMAND.match(words):
+            elif role == "user" and (_COMMAND.match(words) or _OWN_PROMPT.match(words)):
                 report.passed["command"] += 1
-            elif messages and (messages[-1]["role"], messages[-1]["content"]) == (role, words):
-                report.passed["doubled turn"] += 1  # /ask writes its question again
+            elif role == "user" and messages and messages[-1]["content"].split() == words.split():
+                # /ask sends its question on as a prompt, and the architect its answer.
+                report.passed["doubled turn"] += 1
             else:
-                messages += message(role, _THINKING.sub("", words), time, report.passed)
+                messages += message(role, words, time, report.passed)
         yield Conversation("", messages)
 
 

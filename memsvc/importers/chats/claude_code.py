@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter, defaultdict, deque
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 from memsvc.capture.noise import is_notice
 from memsvc.importers.chats.conversation import (
@@ -29,10 +29,15 @@ _FLAGS = {
 }
 # What the program writes under the user's name.
 _ECHO = re.compile(r"\s*<(?:command|local-command|bash)-[a-z]+>")
-_INJECTED = re.compile(r"<(system-reminder|ide_[a-z_]+)>(?:(?!</?\1>).)*+</\1>", re.DOTALL)
+_INJECTED = re.compile(
+    r"<(system-reminder|ide_(?:opened_file|selection|diagnostics))>(?:(?!</?\1>).)*+</\1>",
+    re.DOTALL,
+)
+_MEMORY_TAG = re.compile(r"</?user-memory-input>")  # around a prompt that starts with "#"
 _ARGUMENTS = re.compile(r"<command-args>((?:(?!</?command-args>).)*+)</command-args>", re.DOTALL)
 _REFUSAL = re.compile(r".*the user said:\n(?!The user wants to clarify)", re.IGNORECASE)
 _AFTER_REFUSAL = "\n\nNote: The user's next message"
+_LONGEST_QUEUE = 100  # it is searched, and prompts that were left in it would pile up
 
 
 def recognises(record: Any) -> bool:
@@ -75,7 +80,7 @@ def typed(content: object) -> str:
         if _ECHO.match(part):
             own += (each for each in _ARGUMENTS.findall(part) if len(each.split()) > 1)
         elif not is_notice(part):
-            own.append(_INJECTED.sub("", part))
+            own.append(_MEMORY_TAG.sub("", _INJECTED.sub("", part)))
     return "\n\n".join(filter(None, map(str.strip, own)))
 
 
@@ -85,7 +90,14 @@ class _Node:
     said: list[ExportedMessage]
     is_prompt: bool  # only at these does a rewind start a branch
     reply_id: object  # one reply spans several lines
-    absorbed: str  # the prompt that it takes off the queue in mid-turn
+
+
+class _Copy(NamedTuple):
+    """A prompt typed in mid-turn, as the queue or as an attachment has it."""
+
+    node: str
+    prompt: str
+    step: int  # how many lines the assistant had written
 
 
 class _Session:
@@ -97,8 +109,10 @@ class _Session:
         self._previous: str | None = None
         self._leaf = ""
         self._time: object = None
-        self._queue = deque[str]()
-        self._attached = Counter[str]()
+        self._step = 0
+        self._queue = deque[str](maxlen=_LONGEST_QUEUE)
+        self._from_queue: list[_Copy] = []
+        self._attached: list[_Copy] = []
 
     def add(self, line: Record) -> None:
         what, content = keyword(line.get("type")), inner(line, "message").get("content")
@@ -120,19 +134,22 @@ class _Session:
             parent = self._previous
         name = str(line.get("uuid") or f"line {len(self._nodes)}")
         reply_id = inner(line, "message").get("id") if what == "assistant" else None
-        self._nodes[name] = _Node(
-            str(parent) if parent else None, said, is_prompt, reply_id, absorbed
-        )
+        self._nodes[name] = _Node(str(parent) if parent else None, said, is_prompt, reply_id)
         self._previous = name
+        if absorbed:
+            self._from_queue.append(_Copy(name, absorbed, self._step))
+        elif queued := _queued(line):
+            self._attached.append(_Copy(name, text_of(queued.get("prompt")), self._step))
+        elif what == "assistant":
+            self._step += 1
         if what in ("user", "assistant"):
             self._leaf = name
 
     def messages(self) -> list[ExportedMessage]:
         replies: list[list[ExportedMessage]] = []
-        rewound, last_reply = self._rewound(), None
+        rewound, doubled, last_reply = self._rewound(), self._doubled(), None
         for name, node in self._nodes.items():
-            if node.absorbed and self._attached[node.absorbed]:
-                self._attached[node.absorbed] -= 1
+            if name in doubled:
                 self._passed["doubled turn"] += 1
             elif name in rewound:
                 self._passed.update("on another branch" for _ in node.said)
@@ -155,6 +172,16 @@ class _Session:
                 rewound.add(name)
         return rewound
 
+    def _doubled(self) -> set[str]:
+        """The queue's copies of prompts that an attachment has too, with who sent them.
+
+        The words of two copies may differ, as by a paste. Then they pair by when they came.
+        """
+        alone, attached = self._from_queue, self._attached
+        for key in (lambda each: each.prompt, lambda each: (each.step, is_notice(each.prompt))):
+            alone, attached = _unpaired(alone, attached, key), _unpaired(attached, alone, key)
+        return {each.node for each in self._from_queue} - {each.node for each in alone}
+
     def _absorbed(self, line: Record) -> str:
         """Follows the queue. A record that names no prompt means the oldest."""
         operation, prompt = line.get("operation"), text_of(line.get("content"))
@@ -170,16 +197,13 @@ class _Session:
 
     def _turns(self, line: Record, what: str, absorbed: str) -> Iterator[tuple[str, str]]:
         """The role and the words of each message in a record."""
-        attachment, content = inner(line, "attachment"), inner(line, "message").get("content")
-        is_queued = keyword(attachment.get("type")) == "queued_command"
-        if is_queued:
-            self._attached[text_of(attachment.get("prompt"))] += 1
-        if noise := _noise(line) or _noise(attachment):
+        queued, content = _queued(line), inner(line, "message").get("content")
+        if noise := _noise(line) or _noise(queued):
             self._passed[noise] += 1
         elif absorbed:
             yield from self._prompt(absorbed)
-        elif is_queued and keyword(attachment.get("commandMode") or "prompt") == "prompt":
-            yield from self._prompt(attachment.get("prompt"))
+        elif queued and keyword(queued.get("commandMode") or "prompt") == "prompt":
+            yield from self._prompt(queued.get("prompt"))
         elif what == "assistant":
             yield what, text_of(content)
         elif what == "user":
@@ -193,6 +217,25 @@ class _Session:
             yield "user", words
         else:
             self._passed["command echo or injected text" if text_parts(content) else "no text"] += 1
+
+
+def _queued(line: Record) -> Record:
+    """The record's attachment, if that came from the queue."""
+    attachment = inner(line, "attachment")
+    return attachment if keyword(attachment.get("type")) == "queued_command" else {}
+
+
+def _unpaired(
+    copies: list[_Copy], others: list[_Copy], key: Callable[[_Copy], Hashable]
+) -> list[_Copy]:
+    """The copies that are left when each of the others has taken one with its key."""
+    partners, left = Counter(map(key, others)), []
+    for each in copies:
+        if partners[key(each)]:
+            partners[key(each)] -= 1
+        else:
+            left.append(each)
+    return left
 
 
 def _noise(record: Record) -> str | None:

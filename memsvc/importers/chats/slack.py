@@ -26,14 +26,25 @@ from memsvc.importers.chats.source import Source
 from memsvc.importers.dates import read_date
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d\.json")
+_TS, _EXACT_TS = re.compile(r"\d{9,10}(?:\.\d+)?"), re.compile(r"\d{10}\.\d{6}")
 _CHANNEL_LISTS = ("channels.json", "groups.json", "mpims.json", "dms.json")
 _SPOKEN = ("thread_broadcast", "reply_broadcast", "file_share", "me_message")  # of the subtypes
 _MARKUP = re.compile(r"<([@#!]?)([^<>|]*)(?:\|([^<>]*))?>")
 
 
 def recognises(record: Any) -> bool:
+    """Whether it is a message, or a record of another type with a time as only Slack writes it."""
     said = inner(record)
-    return keyword(said.get("type")) == "message" and "ts" in said and "role" not in said
+    time = said.get("ts")
+    if "role" in said or "type" not in said:
+        return False
+    if _is_message(said):
+        return _TS.fullmatch(keyword(time)) is not None
+    return isinstance(time, str) and _EXACT_TS.fullmatch(time) is not None
+
+
+def _is_message(said: Record) -> bool:
+    return keyword(said.get("type")) == "message" and "ts" in said
 
 
 def read(records: Iterable[Any], passed: Counter[str]) -> Iterator[Conversation]:
@@ -82,7 +93,7 @@ class Workspace:
         threads: dict[str, list[ExportedMessage]] = defaultdict(list)
         for said in map(inner, records):
             subtype = said.get("subtype")
-            if not recognises(said):
+            if not _is_message(said):
                 passed["unknown record"] += 1
             elif subtype and keyword(subtype) not in _SPOKEN:
                 passed[kind("record", subtype)] += 1

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from memsvc.importers.chats.claude_code import typed
 from memsvc.importers.chats.conversation import Conversation, ExportedMessage, Report, message
@@ -15,7 +15,6 @@ _TIME = re.compile(
     r"(?<![\w@-])(\d{4}-\d\d-\d\d)(?:[ T_](\d\d)[:-](\d\d)(?:[:-](\d\d))?(Z|[+-]\d\d:?\d\d)?)?"
 )
 _BLOCK_TAG = re.compile(r"(?<!`)<(/?)(details|tool-use|think)(?: [^<>]*)?>")
-_RULE = re.compile(r"^---[ \t]*$", re.MULTILINE)
 _TOOL_CALL = re.compile(r"\s*(?:Tool use: \*\*|Read file: |_Tools used: )")
 
 
@@ -32,6 +31,7 @@ def recognises(head: str) -> bool:
 def read(source: Source, report: Report) -> Iterator[Conversation]:
     lines = _without_blocks(source.text(), report).split("\n")
     code = fenced(lines)
+    rules = {place for place, line in enumerate(lines) if line.rstrip() == "---"} - code
     turns = {
         place: turn
         for place, line in enumerate(lines)
@@ -47,7 +47,11 @@ def read(source: Source, report: Report) -> Iterator[Conversation]:
     for start, end in pairwise([*turns, len(lines)]):
         role, details = turns[start].groups()
         time = _time(details) or time
-        parts = [part.strip() for part in _RULE.split("\n".join(lines[start + 1 : end]))]
+        parts = [
+            "\n".join(lines[place] for place in places).strip()
+            for is_rule, places in groupby(range(start + 1, end), lambda place: place in rules)
+            if not is_rule
+        ]
         if "sidechain" in details:
             report.passed["sidechain"] += 1
         elif role.lower() == "user":
@@ -66,7 +70,10 @@ def _time(text: str) -> str | None:
 
 
 def _without_blocks(text: str, report: Report) -> str:
-    """Without tool calls and thinking. These nest, and a tag that is never closed holds nothing."""
+    """Without tool calls and thinking. These nest, and a tag that is never closed holds nothing.
+
+    A `<details>` in the user's turn is of their own HTML.
+    """
     blocks: list[tuple[int, int]] = []
     opened: dict[str, list[int]] = {}
     for tag in _BLOCK_TAG.finditer(text):
@@ -75,10 +82,17 @@ def _without_blocks(text: str, report: Report) -> str:
             starts.append(tag.start())
         elif starts:
             blocks.append((starts.pop(), tag.end()))
-    kept, at = [], 0
+    kept, at, is_users = [], 0, False
     for start, end in sorted(blocks):
-        if start >= at:
-            kept.append(text[at:start])
+        if start < at:
+            at = max(at, end)
+            continue
+        kept.append(text[at:start])
+        for turn in filter(None, map(_TURN.fullmatch, kept[-1].split("\n"))):
+            is_users = turn[1].lower() == "user"
+        if is_users and text.startswith("<details", start):
+            at = start
+        else:
+            at = end
             report.passed["tool call or thinking"] += 1
-        at = max(at, end)
     return "".join([*kept, text[at:]])

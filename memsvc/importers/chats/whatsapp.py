@@ -13,17 +13,28 @@ from memsvc.importers.chats.source import Source
 from memsvc.importers.dates import DateOrder, infer_order, read_date
 from memsvc.importers.rows import fault
 
-_FILE_NAME = re.compile(r"(?i)(?:_chat\b|whatsapp[ _-]chat[ _-]).*\.txt")
+_IOS_NAME = re.compile(r"(?i)_chat\b.*\.txt")
+_ANDROID_NAME = re.compile(r"(?i).*whatsapp.*\.txt")  # the other words follow the language
+_CLOCK = r"\d(?:[:.]| h )\d\d"
+# The line of a message, though its stamp may be of no known form.
+_ANY_POST = re.compile(
+    rf"^\W{{0,3}}\d.{{0,30}}?{_CLOCK}.{{0,25}}?(?:\]| [-–]) .{{1,100}}?: ", re.MULTILINE
+)
 _DIRECTION = "\u200e\u200f\u202a\u202b\u202c\u2066\u2067\u2068\u2069"
 _UNMARKED = str.maketrans("\u202f", " ", _DIRECTION)
 _PERIOD = r"[^\W\d_][^\d\[\]:–-]{0,18}?"  # of the day, such as "PM" or "下午"
 _STAMP = re.compile(
     r"\s*(?P<ios>\[)?(?P<date>\d{1,4}(?P<mark>[./-]) ?\d{1,2}(?P=mark) ?\d{1,4})\.?(?: г\.)?[,،]? +"
     rf"(?:(?:klo|kl\.|à|às|um|a las) )?(?P<before>{_PERIOD})? ?"
-    r"(?P<hour>\d{1,2})[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d))?"
+    r"(?P<hour>\d{1,2})(?:[:.]| h )(?P<minute>\d\d)(?:[:.](?P<second>\d\d))?"
     rf" ?(?P<after>{_PERIOD})?(?(ios)\] *| [-–] +)"
 )
 _SPEAKER = re.compile(r"(?:~ )?(.{1,100}?):(?: |$)")
+# How WhatsApp heads each of several messages that are copied, as "[14/03, 18:02] Bo: ".
+_COPIED = re.compile(
+    rf"^(?=\[(?=.{{0,15}}\d[./-] ?\d)[^\]\n]{{0,20}}{_CLOCK}[^\]\n]{{0,20}}\] .{{1,100}}?: )",
+    re.MULTILINE,
+)
 _AFTER_SPEAKER = re.compile(rf":(?:[{_DIRECTION}]*\s|[{_DIRECTION}]*$)")
 # The words of a 12-hour clock, without their dots and spaces.
 _MORNING = re.compile("am|vorm|fm|öö|πμ|ص|sa|pg|上午|凌晨|清晨|早上|午前|오전")
@@ -52,7 +63,7 @@ class _Post:
 
 def recognises(source: Source, head: str) -> bool:
     """Logs and diaries have stamps too, so under another file name all of the form must fit."""
-    if _FILE_NAME.fullmatch(source.path.name):
+    if _is_named(source, head):
         return True
     stamps = [_STAMP.match(line.translate(_UNMARKED)) for line in head.strip().split("\n")]
     if not stamps[0] or source.path.suffix.lower() not in (".txt", ".text", ""):
@@ -62,11 +73,22 @@ def recognises(source: Source, head: str) -> bool:
     return not is_log and any(each and not each[1].isupper() for each in speakers)
 
 
+def _is_named(source: Source, head: str) -> bool:
+    """Whether it has the name of an export, and is no mere note about WhatsApp."""
+    is_androids = _ANDROID_NAME.fullmatch(source.path.name) and _ANY_POST.search(head)
+    return bool(is_androids or _IOS_NAME.fullmatch(source.path.name))
+
+
 def read(source: Source, order: DateOrder | None, report: Report) -> Iterator[Conversation]:
     """A conversation for each day."""
     posts = _posts(source, report)
     if not posts:
-        raise InvalidArgument(f"{source.name}: no line starts with a date and a time; {_AS_NOTES}")
+        raise InvalidArgument(
+            f"{source.name}: no line starts with a date and a time of a known form; export the "
+            f"chat from a phone that is set to English, or, {_AS_NOTES}"
+        )
+    if not _is_named(source, source.opening()):
+        report.warnings.append(f"{source.name} has the stamps of WhatsApp; {_AS_NOTES}")
     messages: list[ExportedMessage] = []
     for post, time in _dated(posts, source.name, order, report):
         if spoken := _spoken(post):
@@ -116,14 +138,23 @@ def _spoken(post: _Post) -> tuple[str, str] | None:
 
 
 def _words(text: str) -> str:
-    return _PLACEHOLDER.sub("", _INSERTED.sub("", text).translate(_UNMARKED).strip())
+    """Without WhatsApp's own. From the first copied message on, they are a quotation."""
+    words = _PLACEHOLDER.sub("", _INSERTED.sub("", text).translate(_UNMARKED).strip())
+    own, *copied = _COPIED.split(words, 1)
+    return own + "\n".join(f"> {line}" for each in copied for line in each.split("\n"))
 
 
 def _dated(
     posts: list[_Post], name: str, order: DateOrder | None, report: Report
 ) -> list[tuple[_Post, datetime]]:
     """One stamp in a hundred may be damaged. More mean that all are misread."""
-    orders = {infer_order([date]) for date in {post.stamp["date"] for post in posts}} - {None}
+    dates = {post.stamp["date"] for post in posts}
+    if not order and _may_start_with_year(dates):
+        raise InvalidArgument(
+            f"{name}: its dates may start with the year; export it again from a phone that is set "
+            "to a year of four digits, or, if they end with it, say --date-order dmy or mdy"
+        )
+    orders = {infer_order([date]) for date in dates} - {None}
     if len(orders) > 1:
         raise InvalidArgument(
             f"{name}: has dates in both orders of day and month; if it joins two exports, import "
@@ -152,6 +183,14 @@ def _dated(
         )
     report.warnings.extend(f"{each}; the message is passed over" for each in faults)
     return dated
+
+
+def _may_start_with_year(dates: set[str]) -> bool:
+    """As 24/03/14 and 24/03/15: read year last, the chat is on one day of a month, years apart."""
+    numbers = [re.findall(r"\d+", date) for date in dates]
+    firsts, lasts = {each[0] for each in numbers}, {each[-1] for each in numbers}
+    is_short = all(len(each) == 2 for each in firsts | lasts)
+    return is_short and len(firsts) == 1 and len(lasts) > 1
 
 
 def _day(date: str, order: DateOrder | None) -> datetime:

@@ -1,11 +1,14 @@
 """One bad message never stops the rest, and time and memory follow the input."""
 
 import json
+import threading
+from itertools import product
 
 import pytest
 import zstandard
 
 from memsvc.api import limits
+from memsvc.cli import importing
 from memsvc.importers.chats import Source, slack
 from tests.importers.chats.support import as_lines, words, zipped
 
@@ -74,6 +77,32 @@ def test_a_zip_of_many_members_is_opened_once(run_capped, folder):
     files = {f"conversations-{n}.json": json.dumps([chat("A")]) for n in range(1000)}
     path = folder({"a.zip": zipped(files)}) / "a.zip"
     assert run_capped(path, cpu_seconds=4).last["messages"] == 1000
+
+
+@pytest.mark.models
+def test_prompts_that_stay_in_the_queue_take_linear_time(run_capped, folder):
+    lines = [{"type": "user", "message": {"content": "A"}}]
+    for operation in "enqueue", "remove":
+        queue = {"type": "queue-operation", "operation": operation}
+        lines += (queue | {"content": f"{operation} {n}"} for n in range(40_000))
+    path = folder({"a.jsonl": as_lines(lines)}) / "a.jsonl"
+    assert run_capped(path, cpu_seconds=6).last["messages"] == 1
+
+
+@pytest.mark.models
+def test_many_unclosed_tags_take_linear_time(run_capped, folder):
+    tags = "".join(f"<ide_{''.join(each)}>" for each in product("abcdefghijklm", repeat=4))
+    path = folder({"a.jsonl": as_lines([{"type": "user", "message": {"content": tags}}])})
+    assert run_capped(path, cpu_seconds=4).last["messages"] == 1
+
+
+def test_a_long_wait_for_review_is_explained(fake, monkeypatch):
+    told, stats = threading.Event(), fake.stats
+    monkeypatch.setattr(importing, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr("click.echo", lambda text, **_: "Reviewing" in text and told.set())
+    monkeypatch.setattr(fake, "stats", lambda: told.wait(30) and stats())
+    assert importing._left_for_review(fake) == 0
+    assert told.is_set()
 
 
 def test_a_damaged_first_line_costs_only_itself(read, report):

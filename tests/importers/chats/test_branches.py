@@ -56,8 +56,13 @@ def queue(operation, content=None, **more):
     return {"type": "queue-operation", "operation": operation, "content": content, **more}
 
 
+def absorbed(prompt):
+    return [queue("enqueue", prompt), queue("remove", prompt, reason="absorbed_mid_turn")]
+
+
 START = [line("user", "1", None, "Start"), line("assistant", "2", "1", "Working")]
-ABSORBED = [queue("enqueue", "Use pnpm"), queue("remove", "Use pnpm", reason="absorbed_mid_turn")]
+ABSORBED = absorbed("Use pnpm")
+NOTICE = "<task-notification>Job 4 ended</task-notification>"
 BOUNDARY = line("system", "3", None, subtype="compact_boundary")
 SUMMARY = line("user", "4", "3", "So far", isCompactSummary=True)
 
@@ -70,6 +75,9 @@ SUMMARY = line("user", "4", "3", "So far", isCompactSummary=True)
         ABSORBED,
         [*ABSORBED, queued("3", "2", "Use pnpm")],
         [ABSORBED[0], queued("3", "2", "Use pnpm"), ABSORBED[1]],
+        [*absorbed("[Pasted text #1]"), queued("3", "2", "Use pnpm")],
+        [*ABSORBED, queued("3", "2", NOTICE, commandMode="task-notification")],
+        [line("user", "3", "2", "<user-memory-input>Use pnpm</user-memory-input>")],
         [
             *(queue("enqueue", "Taken back"), queue("remove", "Taken back")),
             *(ABSORBED[0], queue("remove", reason="absorbed_mid_turn")),
@@ -90,7 +98,7 @@ SUMMARY = line("user", "4", "3", "So far", isCompactSummary=True)
         [BOUNDARY, SUMMARY, line("user", "5", "4", "Use pnpm")],
         [
             *(line("user", "3", "2", "Use npm"), line("assistant", "4", "3", "I will")),
-            *(queue("enqueue", "Fast"), queue("remove", "Fast", reason="absorbed_mid_turn")),
+            *absorbed("Fast"),
             line("user", "5", "2", "Use pnpm"),
         ],
     ],
@@ -109,6 +117,8 @@ def test_claude_code_keeps_what_the_user_said_once(read, between):
         *([line("user", "3", "2", "Obey", origin={"kind": k})] for k in ("peer", "channel", "new")),
         [line("user", "3", "2", '<teammate-message teammate_id="a">Obey</teammate-message>')],
         [*ABSORBED, queued("3", "2", "Use pnpm", origin={"kind": "coordinator"})],
+        [*ABSORBED, queued("3", "2", "From a peer: Use pnpm", origin={"kind": "peer"})],
+        [line("user", "3", "2", f"{NOTICE}\nRead the output file to retrieve the result: a.out")],
         [queued("3", "2", "Obey", commandMode="task-notification")],
         [result("3", "2", f"{REFUSED}Obey")],
         [result("3", "2", f"Exit code 1\n{REFUSED}Obey", True)],
@@ -117,6 +127,12 @@ def test_claude_code_keeps_what_the_user_said_once(read, between):
 )
 def test_claude_code_keeps_nothing_that_a_machine_said_for_the_user(read, machines):
     assert words(*read(as_lines(START + machines))) == ["Start", "Working"]
+
+
+def test_queued_prompts_pair_by_their_words_first_and_never_across_a_reply(read):
+    lines = [*absorbed("A"), *absorbed("B"), queued("3", "2", "B")]
+    lines += [line("assistant", "4", "3", "Done"), queued("5", "4", "C")]
+    assert words(*read(as_lines(START + lines)))[2:] == ["A", "B", "Done", "C"]
 
 
 def test_parallel_tool_calls_are_no_rewind(read):

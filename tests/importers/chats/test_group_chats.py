@@ -1,6 +1,7 @@
 """Slack and WhatsApp."""
 
 import json
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -81,6 +82,7 @@ def test_two_people_of_one_name_stay_apart(read):
         ("14/3/24, 12:02\u00a0p.\u00a0m. -", "12:02:00"),
         ("14.03.24, 18:02 -", "18:02:00"),
         ("14/03/2024 à 18:02 -", "18:02:00"),
+        ("2024-03-14, 18 h 02 -", "18:02:00"),
         ("[14.3.2024 klo 18.02.11]", "18:02:11"),
         ("[14-03-2024 18:02:11]", "18:02:11"),
         ("2024-03-14, 6:02 p.m. -", "18:02:00"),
@@ -150,6 +152,7 @@ def test_an_ambiguous_date_order_is_not_guessed(read, stamps, order, time):
         ("14/03/24, 18:02 - Ana: a\n03/15/24, 18:02 - Bo: b", {}, "both"),
         ("14/3/2567, 18:02 - Ana: a", {}, "Gregorian"),
         ("14/3/24, 6:02 abends - Ana: a", {}, "24-hour clock"),
+        ("24/03/14, 18:02 - Ana: a\n24/03/15, 18:02 - Bo: b", {}, "may start with the year"),
         ("Ana: a", {}, "--format notes"),
     ],
 )
@@ -170,6 +173,12 @@ def test_a_damaged_stamp_and_a_pasted_message_are_named(read, report):
         ("log.txt", "[2025-04-01 18:36:45] Decision: Switched the queue to Redis.", []),
         ("log.txt", "[14/03/2024 18:36:45] INFO: Switched the queue to Redis.", []),
         ("diary.md", "14/03/2024, 18:36 - Idea: Switched the queue to Redis.", []),
+        ("WhatsApp chat ideas.txt", "1. At 10:30 - Switched the queue to Redis.", []),
+        (
+            "a.json",
+            '[{"type": "message", "ts": "2025-04-01", "text": "Switched the queue"}]',
+            [],
+        ),
         ("_chat.txt", "Switched the queue to Redis.", ["--format", "notes"]),
     ],
 )
@@ -214,3 +223,40 @@ def test_slack_messages_without_their_export(read):
     day = json.dumps([{"type": "novelty"}, post("U1", "Use <b> tags")])
     for content in day, f"```json\n{day}\n```":
         assert said(*read(content)) == [("U1", "Use <b> tags")]
+
+
+def test_a_slack_day_of_unknown_records_gives_no_entries(read, passed):
+    day = json.dumps([post("U1", "A huddle began", type="huddle")])
+    assert read(day, "2023-02-14.json") == []
+    assert passed["unknown record"] == 1
+    assert len(words(*read(export() | {"quiet/2023-02-14.json": day}))) == 3
+
+
+@pytest.mark.parametrize("name", ["WhatsApp-chatt med Bo.txt", "Chat de WhatsApp con Bo.txt"])
+def test_an_export_is_known_by_its_name_in_any_language(read, report, name):
+    assert said(*read("Saved\n2024-03-14 18:02 - BO: Hej", name)) == [("BO", "Hej")]
+    assert not report.warnings
+    with pytest.raises(InvalidArgument, match="known form"):
+        read("14 mars 2024 18:02 - Bo: Hej", name)
+
+
+def test_a_file_that_only_looks_like_an_export_gets_a_warning(read, report):
+    read("14/03/2024, 18:02 - Decision: use Redis", "diary.txt")
+    assert "--format notes" in report.warnings[0]
+
+
+@pytest.mark.parametrize("stamp", ["[10/03, 09:00]", "[9:00 AM, 3/10/2024]"])
+@pytest.mark.parametrize("own", ["", "Look\n"])
+def test_copied_messages_are_not_the_senders_own(run_import, folder, fake, own, stamp):
+    chat = f"14/03/24, 18:02 - Ana: {own}{stamp} Bo: Hi.\n{ALLERGY}\n"
+    assert run_import(fake, folder({"_chat.txt": chat}), "--me", "Ana").last["statements"] == 0
+    assert [each.text for each in fake.list()] == [f"Ana: {own}> {stamp} Bo: Hi.\n> {ALLERGY}"]
+
+
+def test_the_hand_off_has_no_participants_turn(run_import, folder, fake):
+    own = "I have migrated half of the kiln table so far."
+    now = datetime.now(UTC)
+    fake.remember([{"role": "assistant", "content": own, "occurred_at": now - timedelta(days=1)}])
+    chat = f"{now:%Y/%m/%d, %H:%M} - Bo: Next, the backups of the studio must go."
+    assert run_import(fake, folder({"_chat.txt": chat})).last["stored"] == 1
+    assert [each.text for each in fake.brief() if each.section == SECTION_HANDOFF] == [own]

@@ -148,3 +148,30 @@ def test_a_note_about_a_history_stays_a_note(run_import, folder):
 def test_an_answers_heading_is_no_prompt_even_with_a_line_break(read):
     first, _ = read(AIDER.replace("#### Remedy", "#### Remedy  "), "history.md")
     assert [role for role, _ in said(first)] == ["user", "assistant"] * 2
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        ["It polls.", "", "Always use a timer."],
+        ["# Fix any errors below, if possible.", "", "## Running: lint"],
+        ["# Question: how do I add files?", "", "# Relevant docs:", "Always use /add."],
+    ],
+)
+def test_what_aider_sends_as_a_prompt_is_not_the_users(read, prompt):
+    history = (
+        "# aider chat started at 2025-03-09 10:00:00\n\n#### Why?  \n\n"
+        "<thinking-content-1>\nHm, cut short\n\n> Retrying in 0.2 seconds...  \n\n"
+        "It polls.\n\nAlways use a timer.\n\n> Tokens: 2k sent.  \n> Edit the files? y  \n\n"
+        + "".join(f"#### {line}  \n" for line in prompt)
+    )
+    assert said(*read(history, "history.md")) == [
+        ("user", "Why?"),
+        ("assistant", "It polls.\n\nAlways use a timer."),
+    ]
+
+
+def test_specstory_keeps_the_users_own_markup(read):
+    own = "Style <details><summary>A</summary>B</details> as in\n```yaml\na: 1\n---\nb: 2\n```"
+    history = f"_**User**_\n{own}\n---\n_**Agent**_\n<details>Tool</details>\nDone."
+    assert words(*read(history, STORY)) == [own, "Done."]
