@@ -157,9 +157,12 @@ def test_a_deadline_and_sigterm_end_the_largest_write(tmp_path):
     """The write is ten minutes of work for a core."""
     counts = (range(log << 16, (log + 1) << 16) for log in range(15))
     logs = [".".join(",".join(f"{n:x}" for n in each))[: limits.TEXT_BYTES] for each in counts]
+    short_grace = "import memsvc.server.lifecycle as server; server.GRACE_SECONDS = 0.5"
+    (tmp_path / "sitecustomize.py").write_text(short_grace)
+    env = {"PYTHONPATH": str(tmp_path)}
     with (
         ThreadPoolExecutor(1) as threads,
-        serve(tmp_path, "--entailment", "off") as server,
+        serve(tmp_path / "store", "--entailment", "off", env=env) as server,
         memsvc.connect(server.grpc, timeout=1) as hasty,
         memsvc.connect(server.grpc) as client,
         http_client(server.http) as web,
