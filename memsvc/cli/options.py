@@ -190,11 +190,9 @@ def _is_missing(settings: Settings) -> bool:
 
 def open_client(settings: Settings) -> Client:
     """A client of the server, if one is set, or else of the store."""
-    from memsvc import client
+    from memsvc.client import open_as_set
 
-    if settings.server:
-        return client.connect_as_set(settings)
-    return client.open(**settings.model_dump(exclude_unset=True))
+    return open_as_set(settings)
 
 
 @contextmanager

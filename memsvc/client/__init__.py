@@ -341,6 +341,13 @@ def connect_as_set(settings: Settings, timeout: float | EllipsisType = ...) -> C
     return connect(settings.server, timeout=timeout, **settings.model_dump(include=SERVER_ACCESS))
 
 
+def open_as_set(settings: Settings) -> Client:
+    """A client of the server, if the settings name one, or else of their store."""
+    if settings.server:
+        return connect_as_set(settings)
+    return open(**settings.model_dump(exclude_unset=True))
+
+
 def call_while(client: Client, rpc_name: str, request: Any, call: CallContext) -> Any:
     """`client.call`, cancelled once `call` is given up. A stream that has begun runs to its end."""
     call.check()

@@ -21,6 +21,7 @@ from langgraph.store.base import PutOp, get_text_at_path
 
 from memsvc.api import limits
 from memsvc.errors import InvalidArgument
+from memsvc.integrations.values import json_dict
 from memsvc.v1.memory_pb2 import Entry, Memory
 
 ROOT = "langgraph"  # LangGraph keeps this label from its users
@@ -108,7 +109,7 @@ class Stored:
 
 def folded_entry_of(op: PutOp, field: str) -> Entry | None:
     """`None` unless an ordinary memory can hold all that the put asks for."""
-    value = _checked(op.value)
+    value = json_dict("value", op.value)
     text = value.pop(field, None)
     metadata = {
         "namespace": json.dumps(op.namespace),
@@ -133,7 +134,7 @@ def entries_of(op: PutOp, fields: Sequence[str], created_at: datetime | None) ->
     path = json.dumps([*op.namespace, op.key])
     if len(path) > ROOM:
         raise InvalidArgument(f"key: with its namespace, is over {ROOM:,} bytes; shorten it")
-    value = _checked(op.value)
+    value = json_dict("value", op.value)
     data = json.dumps(value, separators=(",", ":"))  # ASCII, so that it can be cut anywhere
     text = _text(value, fields if op.index is None else fields_of(op.index))
     metadata = {
@@ -188,26 +189,6 @@ def expiry(minutes: float) -> datetime:
     except (OverflowError, TypeError):
         pass
     raise InvalidArgument("ttl: must be a positive number of minutes, or None for no limit")
-
-
-def _checked(value: Any) -> dict[str, Any]:
-    try:
-        whole = dict(value)
-        json.dumps(whole)
-    except (TypeError, ValueError, RecursionError) as error:
-        raise InvalidArgument(f"value: must be a dict that JSON can hold ({error})") from None
-    _check_keys(whole)
-    return whole
-
-
-def _check_keys(value: Any) -> None:
-    if isinstance(value, dict):
-        if not all(isinstance(name, str) for name in value):
-            raise InvalidArgument("value: has a key that is no string, which JSON would change")
-        value = list(value.values())
-    if isinstance(value, list | tuple):
-        for each in value:
-            _check_keys(each)
 
 
 def _text(value: dict[str, Any], fields: Sequence[str]) -> str:

@@ -7,11 +7,12 @@ from typing import Any
 from langgraph.store.base import MatchCondition
 
 from memsvc.errors import InvalidArgument
+from memsvc.integrations import values
 
 Test = Callable[[Any], bool]
 
 EQUALITIES = {"$eq": operator.eq, "$ne": operator.ne}
-ORDERINGS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
+ORDERINGS = {f"${name}": compare for name, compare in values.ORDERINGS.items()}
 
 
 def filter_of(fields: Mapping[str, Any]) -> Test:

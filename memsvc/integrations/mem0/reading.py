@@ -1,0 +1,96 @@
+"""The items of one owner that pass a filter: listed, or ranked for a query."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from memsvc.api import limits
+from memsvc.client import Client
+from memsvc.errors import NotFound
+from memsvc.integrations.mem0 import ids, items
+from memsvc.integrations.mem0.filters import Filter
+from memsvc.v1.memory_pb2 import Memory
+from memsvc.v1.record_pb2 import LEVEL_FULL
+
+GROWTH = 8  # of a recall's length, while too few of its memories pass the filter
+
+
+class Reader:
+    """Reads the namespace of one owner."""
+
+    def __init__(self, client: Client, collection: ids.Collection, owner: str) -> None:
+        self._client, self._owner = client, owner
+        self._namespace = collection.namespace(owner)
+
+    def get(self, id: str) -> Memory | None:
+        try:
+            return self._client.get(id, namespace=self._namespace)
+        except NotFound:
+            return None
+
+    def listed(self, wanted: Filter, most: int) -> Iterator[dict[str, Any]]:
+        """Oldest first. `most` is how many the caller is likely to read."""
+        memories = self._client.list(
+            metadata=self._pairs(wanted),
+            page_size=min(most, limits.PAGE_SIZE),
+            namespace=self._namespace,
+        )
+        return filter(None, (self._item(each, wanted) for each in memories))
+
+    def ranked(
+        self, query: str, wanted: Filter, most: int, threshold: float
+    ) -> list[dict[str, Any]]:
+        """The best that pass. It recalls further until it has `most`, or has seen all."""
+        seen: dict[str, dict[str, Any] | None] = {}
+        skipped: list[str] = []  # those of the recalls that filled the largest token budget
+        pairs, length, score = self._pairs(wanted), most, 1.0
+        while True:
+            recall = self._client.recall(
+                query,
+                metadata=pairs,
+                max_tokens=limits.BUDGET,
+                max_results=min(length, limits.INT32_MAX),
+                min_relevance=threshold,
+                exclude_ids=skipped,
+                namespace=self._namespace,
+            )
+            for memory in recall:
+                if memory.id not in seen:
+                    seen[memory.id] = item = self._item(memory, wanted)
+                    if item:  # the ranking knows more than the relevance, but scores must fall
+                        item["score"] = score = min(score, memory.relevance)
+            found, stats = list(filter(None, seen.values())), recall.stats
+            if len(found) >= most or (stats.returned < length and not stats.did_not_fit):
+                return found[:most]
+            if not stats.did_not_fit:
+                length *= GROWTH
+            elif len(skipped) < len(seen) <= limits.IDS:
+                skipped = list(seen)
+            elif len(seen) == len(skipped):
+                return found
+            else:
+                raise ValueError(
+                    f"top_k: too few of the best {len(seen):,} memories pass, and a search reads "
+                    "no further; lower it, raise threshold, or use get_all"
+                )
+
+    def _pairs(self, wanted: Filter) -> dict[str, str]:
+        """Metadata that every memory which passes has, so that memsvc sends few others."""
+        pairs = ids.marks_of(wanted.ids)
+        for name, value in wanted.equalities.items():
+            inexact = self._client.list(
+                metadata=items.inexact(name), page_size=1, namespace=self._namespace
+            )
+            if next(inexact, None) is None:
+                pairs |= items.encoded({name: value})
+        return pairs
+
+    def _item(self, memory: Memory, wanted: Filter) -> dict[str, Any] | None:
+        whole = self._whole(memory)
+        if whole is None or not wanted.passes(payload := items.payload_of(whole)):
+            return None
+        return items.item_of(ids.Address(self._owner, memory.id).memory_id, payload)
+
+    def _whole(self, memory: Memory) -> Memory | None:
+        """In its own words: not faded, cut, or followed by its repeats in brackets."""
+        may_differ = memory.shortened or memory.level != LEVEL_FULL or memory.text.endswith("]")
+        return self.get(memory.id) if may_differ else memory
