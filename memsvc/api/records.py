@@ -166,6 +166,18 @@ def sources_of(record: Record) -> set[str]:
     return {sighting.source for sighting in sightings_of(record)}
 
 
+def credited_sources(record: Record) -> set[str]:
+    """Those by which a filter finds it. After a correction by nobody, the earlier ones stay."""
+    seen = sightings_of(record)
+    credited = all_sightings(record) if any(map(is_anonymous_edit, seen)) else seen
+    return {sighting.source for sighting in credited} - {""}
+
+
+def credited_sessions(record: Record) -> set[str]:
+    """Those by which a filter finds it."""
+    return {sighting.session_id for sighting in all_sightings(record)} - {""}
+
+
 def is_anothers(record: Record, sources: set[str]) -> bool:
     """Whether it is known that none of these sources said it."""
     own, named = sources_of(record) - {""}, sources - {""}

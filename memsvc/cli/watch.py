@@ -1,36 +1,87 @@
 """The command that follows the changes to a namespace."""
 
-from typing import Any
+import threading
+from collections.abc import Callable, Generator, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from itertools import islice
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from memsvc.api.filters import READ_FILTERS
 from memsvc.cli import options, output
 from memsvc.cli.fields import field_options
-from memsvc.client import Client
 from memsvc.v1.memory_pb2 import WatchEvent, WatchRequest
 from memsvc.v1.record_pb2 import ChangeType
 
+if TYPE_CHECKING:
+    from memsvc.config import Settings
+
+FIELDS = ("start_revision", "resume_token", "change_types", *READ_FILTERS)
+LOOK_SECONDS = 0.2  # between two looks at whether another process needs the store alone
+
 
 @click.command()
-@field_options(WatchRequest, "start_revision", "resume_token", "change_types", *READ_FILTERS)
+@field_options(WatchRequest, *FIELDS)
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="Stop after N events.")
 @options.json_option
-@options.with_client(options.IfMissing.CREATE_AND_SAY)
-def watch(client: Client, limit: int | None, as_json: bool, **fields: Any) -> None:
+@options.client_options
+def watch(limit: int | None, as_json: bool, **flags: Any) -> None:
     """Show the changes to memories as they happen, until interrupted.
 
     With --json each event is a line, whose resume_token goes on from there.
     """
-    with client.watch(**fields) as events:
-        click.echo("Watching; press Ctrl-C to stop.", err=True)
-        for number, event in enumerate(events, 1):
+    fields = {name: flags.pop(name) for name in FIELDS if name in flags}
+    settings = options.existing(options.settings_here(**flags), options.IfMissing.CREATE_AND_SAY)
+    with closing(_events(settings, fields)) as events:
+        for event in islice(events, limit):
             if as_json:
                 output.print_json(event)
             else:
                 _print_event(event)
-            if number == limit:
-                return
+
+
+def _events(settings: "Settings", fields: dict[str, Any]) -> Generator[WatchEvent, None, None]:
+    """Closes the store while it is compacted, and then resumes."""
+    visit = _visits(settings)
+    while True:
+        with (
+            visit() as must_leave,
+            options.open_client(settings) as client,
+            client.watch(**fields) as events,
+            _when(must_leave, events.close),
+        ):
+            click.echo("Watching; press Ctrl-C to stop.", err=True)
+            yield from events
+        click.echo("Paused while another process needs the store alone.", err=True)
+        fields |= {"start_revision": None, "resume_token": events.resume_token}
+
+
+def _visits(settings: "Settings") -> Callable[[], AbstractContextManager[Callable[[], bool]]]:
+    from memsvc.storage import files, location, open_storage
+
+    if settings.server or (path := location(settings.store)) is None:
+        return lambda: nullcontext(lambda: False)
+    open_storage(settings).close()  # makes it, or says what is wrong with it
+    return files.Guests(path).visit
+
+
+@contextmanager
+def _when(condition: Callable[[], bool], action: Callable[[], None]) -> Iterator[None]:
+    """Does the action on another thread whenever the condition holds."""
+    done = threading.Event()
+
+    def look() -> None:
+        while not done.wait(LOOK_SECONDS):
+            if condition():
+                action()
+
+    (thread := threading.Thread(target=look, name="memsvc-guest")).start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
 
 
 def _print_event(event: WatchEvent) -> None:

@@ -35,6 +35,7 @@ from memsvc.storage.per_process import PerProcess
 Reply = TypeVar("Reply", bound=Message)
 
 TRIES_WITHOUT_LOCK = 2
+WATCH_REPLY_BYTES = 2 << 20  # of replies that one watcher made and others may send too
 
 
 class Core:
@@ -50,6 +51,7 @@ class Core:
         self.now = clock or (lambda: time.time_ns() // 1000)
         self.extractor = settings.function("extractor")
         self.cache = Cache(settings.cache_mb << 20)
+        self.watch_replies = Cache(WATCH_REPLY_BYTES)  # apart, so that a replay costs no recall
         self.counters = Counters(settings.tokenizers)
         self.intents = Intents(lambda text: self.embedder.embed_query(text))
         self.writes = Activity()  # the Stores in progress, which background review waits for

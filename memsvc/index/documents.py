@@ -130,17 +130,13 @@ def document_of(record: Record, vectors: bytes, token_bits_size: int) -> IndexDo
     for other in (record.key, *(wording.text for wording in record.wordings[1:])):
         for term in terms(other):
             counts.setdefault(term_hash(term), 1)
-    seen = records.sightings_of(record)
-    ever = seen + records.edit_sightings(record)
-    # After a correction by nobody, a filter by source still finds what that source had said.
-    credited = ever if any(map(records.is_anonymous_edit, seen)) else seen
-    sources = sorted({sighting.source for sighting in credited} - {""})
+    sources = sorted(records.credited_sources(record))
     return IndexDocument(
         id=records.id_number(record.id),
         vectors=vectors,
         terms=counts,
         length=len(shown),
-        facets=_facets(record, sources, {sighting.session_id for sighting in ever} - {""}),
+        facets=_facets(record, sources, records.credited_sessions(record)),
         sources=sources,
         tags=list(record.tags),
         session=facet(Facet.SESSION, record.session_id) if record.session_id else 0,
@@ -151,7 +147,7 @@ def document_of(record: Record, vectors: bytes, token_bits_size: int) -> IndexDo
         level=record.level,
         tokens=estimate(text),
         size=record.ByteSize() + len(vectors) + token_bits_size,
-        folded=sum(sighting.count for sighting in seen) - 1,
+        folded=sum(sighting.count for sighting in records.sightings_of(record)) - 1,
         usage=usage_of(record),
         numbers={
             number_name(name, found[0]): found[1]

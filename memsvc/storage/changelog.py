@@ -3,9 +3,24 @@
 import secrets
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-from memsvc.storage.base import Batch, Head, Storage
+from memsvc.storage.base import EMPTY, Batch, Head, Storage
 from memsvc.v1.record_pb2 import Change, ChangeType
+
+_RANDOM_BITS = 47  # of a stamp; the 16 above them are its lineage
+
+
+class Event(NamedTuple):
+    """What watchers are told of one memory."""
+
+    type: ChangeType
+    filters_left: int = 0
+
+
+def lineage(stamp: int) -> int:
+    """What a commit has in common with its parent, and not with a removed namespace of its name."""
+    return stamp >> _RANDOM_BITS
 
 
 def new_batch(
@@ -17,16 +32,19 @@ def new_batch(
     usage: Mapping[int, int] | None = None,
     reset: bool = False,
     only_uses: bool = False,
-    events: Mapping[int, ChangeType] | None = None,
+    events: Mapping[int, Event] | None = None,
     made_us: int = 0,
 ) -> Batch:
     """An empty commit on top of `head`. Its `events`, by memory, count only with `made_us`."""
-    stamp = secrets.randbits(63)
+    line = secrets.randbits(63 - _RANDOM_BITS) if head == EMPTY else lineage(head.stamp)
+    stamp = line << _RANDOM_BITS | secrets.randbits(_RANDOM_BITS)
     change = Change(parent=head.stamp, stamp=stamp, changed=changed, touched=touched, reset=reset)
     change.only_uses, change.made_us = only_uses, made_us
-    if events:
-        change.event_ids.extend(events)
-        change.event_types.extend(events.values())
+    for number, event in (events or {}).items():
+        change.event_ids.append(number)
+        change.event_types.append(event.type)
+        if event.filters_left:
+            change.filters_left[number] = event.filters_left
     change.usage.update(usage or {})
     return Batch(stamp, change.SerializeToString(), keep)
 

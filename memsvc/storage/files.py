@@ -4,10 +4,12 @@ import errno
 import os
 import shutil
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from hashlib import blake2b
 from pathlib import Path
+from typing import BinaryIO
 
 import platformdirs
 
@@ -21,6 +23,8 @@ if IS_POSIX:  # elsewhere no store on disk is opened
 
 PRIVATE_FOLDER = 0o700
 PRIVATE_FILE = 0o600
+LEAVE_SECONDS = 10.0  # the wait for a guest, which may be suspended
+_RETRY_SECONDS = 0.02
 
 
 class OpenFileLock:
@@ -29,12 +33,13 @@ class OpenFileLock:
     The lock belongs to the open file, so two of these in one process exclude each other too.
     """
 
-    def __init__(self, path: Path) -> None:
-        self._folder = path.parent
+    def __init__(self, store: Path) -> None:
+        path = _lock_path(store)
+        self._folder, self._guests = path.parent, Guests(store)
         self._file = os.fdopen(open_lock(path), "rb", 0)
         self._alone = False
         self._turn = threading.RLock()
-        if not self._try(fcntl.LOCK_SH):
+        if not _try_lock(self._file, fcntl.LOCK_SH):
             self.close()
             raise FailedPrecondition(LOCKED_OUT)
 
@@ -47,14 +52,15 @@ class OpenFileLock:
             if self._alone:
                 yield
                 return
-            self._convert(fcntl.LOCK_EX)
-            self._alone = True
-            try:
-                yield
-            finally:
-                self._alone = False
-                if not self._file.closed:
-                    self._convert(fcntl.LOCK_SH)
+            with self._guests.sent_out():
+                self._convert(fcntl.LOCK_EX)
+                self._alone = True
+                try:
+                    yield
+                finally:
+                    self._alone = False
+                    if not self._file.closed:
+                        self._convert(fcntl.LOCK_SH)
 
     def close(self) -> None:
         self._file.close()
@@ -63,16 +69,64 @@ class OpenFileLock:
         # flock drops the old lock before it tries for the new one. Locking the folder meanwhile
         # keeps a rival from finding itself alone in that gap.
         with locked(self._folder):
-            if not self._try(kind):
+            if not _try_lock(self._file, kind):
                 fcntl.flock(self._file, fcntl.LOCK_SH)
                 raise FailedPrecondition(IN_USE)
 
-    def _try(self, kind: int) -> bool:
-        try:
-            fcntl.flock(self._file, kind | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
-        return True
+
+class Guests:
+    """Processes that close a store while another needs it alone, and open it again afterwards."""
+
+    def __init__(self, store: Path) -> None:
+        self._like = _lock_path(store)
+        self._door = _lock_path(store, "door.")  # held by the process that needs the store alone
+        self._seats = _lock_path(store, "seats.")  # shared by the guests inside
+
+    @contextmanager
+    def visit(self) -> Iterator[Callable[[], bool]]:
+        """Waits until guests may come in. Gives a function that says whether they must leave."""
+        with self._opened(self._door) as door, self._opened(self._seats) as seats:
+            fcntl.flock(door, fcntl.LOCK_SH)
+            fcntl.flock(seats, fcntl.LOCK_SH)
+            fcntl.flock(door, fcntl.LOCK_UN)
+
+            def must_leave() -> bool:
+                is_open = _try_lock(door, fcntl.LOCK_SH)
+                fcntl.flock(door, fcntl.LOCK_UN)
+                return not is_open
+
+            yield must_leave
+
+    @contextmanager
+    def sent_out(self) -> Iterator[None]:
+        """Keeps guests out, and first waits a while for those inside to leave."""
+        if not self._seats.exists():
+            yield
+            return
+        with self._opened(self._door) as door, self._opened(self._seats) as seats:
+            deadline = time.monotonic() + LEAVE_SECONDS
+            for each in (door, seats):
+                while not _try_lock(each, fcntl.LOCK_EX) and time.monotonic() < deadline:
+                    time.sleep(_RETRY_SECONDS)
+            yield
+
+    def _opened(self, path: Path) -> BinaryIO:
+        return os.fdopen(open_lock(path, self._like), "rb", 0)
+
+
+def _lock_path(store: Path, kind: str = "") -> Path:
+    """In the store's directory, or beside its file."""
+    if store.is_dir():
+        return store / f"open.{kind}lock"
+    return store.with_name(f"{store.name}-{kind}lock")
+
+
+def _try_lock(file: BinaryIO, kind: int) -> bool:
+    try:
+        fcntl.flock(file, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def open_lock(path: Path, like: Path | None = None) -> int:

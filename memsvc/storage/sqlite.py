@@ -53,7 +53,7 @@ class SqliteStorage(Storage):
             raise InvalidArgument(f"store: {path} is a directory; name a file after sqlite:///")
         try:
             files.make_private(path.parent)
-            self._presence = files.OpenFileLock(self._beside("lock"))
+            self._presence = files.OpenFileLock(path)
         except OSError as error:
             raise files.explain(error, path) from None
         with on_failure(self.close):

@@ -5,6 +5,8 @@ import stat
 import subprocess
 import sys
 import uuid
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -12,6 +14,12 @@ from click.testing import CliRunner
 
 import memsvc
 from memsvc.cli import cli
+from memsvc.cli import options as cli_options
+from memsvc.cli import watch as watch_command
+from memsvc.client import Client
+from memsvc.client.embedded import Embedded
+from memsvc.engine import notifier
+from memsvc.engine.maintenance.compact import compact_offline
 from tests.support import FakeEmbedder, serve
 
 PROGRAM = [sys.executable, "-m", "memsvc"]
@@ -56,6 +64,34 @@ def test_watch_replays_and_resumes(remote):
     )
     assert (last["type"], last["id"], "memory" in last) == ("CHANGE_TYPE_FORGOTTEN", kiln, False)
     assert "only at revision" in run("watch", "--start-revision", 99, status=4)
+
+
+@pytest.mark.parametrize("form", ["{}", "sqlite:///{}"])
+def test_a_watch_of_a_store_makes_way_for_compaction(form, tmp_path, make_engine, monkeypatch):
+    monkeypatch.setattr(notifier, "CHECK_SECONDS", 0.01)
+    monkeypatch.setattr(watch_command, "LOOK_SECONDS", 0.01)
+    store = form.format(tmp_path / "store")
+
+    def write(text):
+        with make_engine(embedder=FakeEmbedder(), store=store) as engine:
+            memsvc.Client.over(engine).store(text)
+
+    monkeypatch.setattr(
+        cli_options,
+        "open_client",
+        lambda _: Client(Embedded(make_engine(embedder=FakeEmbedder(), store=store), owned=True)),
+    )
+    write("Apples")
+    settings = cli_options.settings_from(store=store)
+    with closing(watch_command._events(settings, {"start_revision": 1})) as events:
+        assert next(events).memory.text == "Apples"
+        with ThreadPoolExecutor(1) as pool:
+            waiting = pool.submit(next, events)
+            try:
+                compact_offline(settings)
+            finally:
+                write("Ferries")
+        assert waiting.result().memory.text == "Ferries"
 
 
 def test_json_lines(remote):

@@ -12,6 +12,7 @@ import pytest
 import memsvc
 from memsvc import errors
 from memsvc.client import watch as client_watch
+from memsvc.engine import notifier
 from memsvc.engine.watch import handler
 from memsvc.server import admission
 from memsvc.v1.memory_pb2 import WatchRequest
@@ -132,7 +133,7 @@ def messages(response):
 
 def test_server_sent_events_keep_alive_and_resume_by_their_id(server, namespace, monkeypatch):
     monkeypatch.setattr(handler, "PROGRESS_SECONDS", 0.01)
-    monkeypatch.setattr(handler, "CHECK_SECONDS", 0.01)
+    monkeypatch.setattr(notifier, "CHECK_SECONDS", 0.01)
     client, url = server.client("embedded", namespace), f"{ROUTE}?namespace={namespace}"
     client.store("Apples")
     with server.web.stream("GET", f"{url}&start_revision=1") as response:
@@ -154,7 +155,7 @@ def test_server_sent_events_keep_alive_and_resume_by_their_id(server, namespace,
 
 @pytest.mark.parametrize("way", ["grpc", "embedded"])
 def test_another_thread_may_close_a_watch(server, namespace, way, monkeypatch):
-    monkeypatch.setattr(handler, "CHECK_SECONDS", 0.01)
+    monkeypatch.setattr(notifier, "CHECK_SECONDS", 0.01)
     monkeypatch.setattr(handler, "PROGRESS_SECONDS", 1000)
     watch = server.client(way, namespace).watch()
     with ThreadPoolExecutor(1) as pool:
@@ -244,7 +245,7 @@ def test_a_stalled_watcher_gives_way(start, protocol, monkeypatch):
 
 
 def test_a_watch_ends_at_shutdown_and_resumes_after_the_restart(tmp_path, monkeypatch):
-    monkeypatch.setattr(handler, "CHECK_SECONDS", 1000)
+    monkeypatch.setattr(notifier, "CHECK_SECONDS", 1000)
     with ExitStack() as stack:
         with served(FakeEmbedder(), store=str(tmp_path)) as server:
             client = stack.enter_context(memsvc.connect(server.grpc))
@@ -258,7 +259,7 @@ def test_a_watch_ends_at_shutdown_and_resumes_after_the_restart(tmp_path, monkey
 
 
 def test_closing_the_store_ends_an_embedded_watch(make_engine, monkeypatch):
-    monkeypatch.setattr(handler, "CHECK_SECONDS", 1000)
+    monkeypatch.setattr(notifier, "CHECK_SECONDS", 1000)
     engine = make_engine(embedder=FakeEmbedder())
     watch = memsvc.Client.over(engine).watch()
     with ThreadPoolExecutor(1) as pool:

@@ -42,7 +42,7 @@ class _Shortcut:
 
     def unary(self, rpc: Rpc, request: Any, call: object = None) -> Any:
         # The process sends a stream whole, so it is not for one that is long or shows progress.
-        if not (self._own or rpc.is_bulk or rpc.is_endless):
+        if not (self._own or rpc.is_bulk):
             answer = ask_if_running(self._sources, {"op": "command", **call_of(rpc, request)})
             if answer and "replies" in answer:
                 return reply_in(rpc, answer)

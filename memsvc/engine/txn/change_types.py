@@ -1,7 +1,10 @@
 """Names what a commit does to a memory, for those who watch its namespace."""
 
+from collections.abc import Iterable
+
 from memsvc.api import records
 from memsvc.v1 import record_pb2 as pb
+from memsvc.v1.memory_pb2 import WatchRequest
 from memsvc.v1.record_pb2 import ChangeType, Record
 
 _CONTENT = (
@@ -20,7 +23,9 @@ def change_type(
     if after is None:
         return pb.CHANGE_TYPE_FORGOTTEN
     if not _differ(before, after, _CONTENT):
-        return pb.CHANGE_TYPE_LINKED if _differ(before, after, _LINKS) else None
+        if _differ(before, after, _LINKS):
+            return pb.CHANGE_TYPE_LINKED
+        return pb.CHANGE_TYPE_UPDATED if before.changes != after.changes else None  # a new etag
     if is_erased and (_writes(after) < _writes(before) or _words(before) - _words(after)):
         return pb.CHANGE_TYPE_TRIMMED
     if after.replaced_by and not before.replaced_by:
@@ -30,6 +35,48 @@ def change_type(
     if after.edits == before.edits and _writes(after) > _writes(before):
         return pb.CHANGE_TYPE_MERGED
     return pb.CHANGE_TYPE_UPDATED
+
+
+def changes_link(
+    before: Record, after: Record, other: Record, conflicting: list[Record], now: int
+) -> bool:
+    """Whether the write changes how `other`, with those `conflicting` with it, shows its link."""
+
+    def shown(record: Record) -> tuple[bool, list[bool], bool]:
+        rivals = (other, *conflicting) if other.id in record.conflicts_with else ()
+        order = [records.overrules(record, each) for each in rivals if each.id != record.id]
+        return records.is_live(record, now), order, other.id in record.probably_covers
+
+    return shown(before) != shown(after)
+
+
+def filter_bits(names: Iterable[str]) -> int:
+    """Filters of Watch, as `Change.filters_left` has them."""
+    return sum(1 << WatchRequest.DESCRIPTOR.fields_by_name[name].number for name in names)
+
+
+def filters_left(before: Record, after: Record) -> int:
+    """The bits of the filters that, with some value, pass a memory before and not after."""
+    lost_tags = set(before.tags) - set(after.tags)
+    lost_key = before.key and before.key != after.key
+    lost_metadata = set(before.metadata.items()) - set(after.metadata.items())
+    has_left = {
+        "tags": lost_tags,
+        "all_tags": lost_tags,
+        "exclude_tags": set(after.tags) - set(before.tags),
+        "keys": lost_key,
+        "key_prefix": lost_key,
+        "metadata": lost_metadata,
+        "metadata_ranges": lost_metadata,
+        "source": records.credited_sources(before) - records.credited_sources(after),
+        "session_id": records.credited_sessions(before) - records.credited_sessions(after),
+        "after": records.last_occurred(after) < records.last_occurred(before),
+        "before": records.first_occurred(after) > records.first_occurred(before),
+        "pinned": before.pinned != after.pinned,
+        "captured": records.is_captured(before) != records.is_captured(after),
+        "kinds": before.kind != after.kind,
+    }
+    return filter_bits(name for name, reason in has_left.items() if reason)
 
 
 def _differ(one: Record, other: Record, fields: tuple[str, ...]) -> bool:

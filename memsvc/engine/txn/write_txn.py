@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from memsvc.api import records
 from memsvc.config import Settings
-from memsvc.engine.txn.change_types import change_type
+from memsvc.engine.txn.change_types import change_type, changes_link, filters_left
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.engine.txn.review_queue import QueueChanges
 from memsvc.index.documents import Facet, facet, usage_of
@@ -16,8 +16,8 @@ from memsvc.index.local.follower import log_length
 from memsvc.index.search import Scope
 from memsvc.models.embedding import Embedding, pack_vectors
 from memsvc.storage.base import Batch, Table
-from memsvc.storage.changelog import new_batch
-from memsvc.v1.record_pb2 import CHANGE_TYPE_CLEARED, ChangeType, Record
+from memsvc.storage.changelog import Event, new_batch
+from memsvc.v1.record_pb2 import CHANGE_TYPE_CLEARED, CHANGE_TYPE_LINKED, Record
 
 _ID_NOISE_BITS = 10
 
@@ -168,18 +168,25 @@ class WriteTxn:
         batch.writes, batch.clear, batch.drop = self._writes, self._cleared, self._dropped
         return batch
 
-    def _events(self) -> dict[int, ChangeType]:
+    def _events(self) -> dict[int, Event]:
         """What watchers are told of each memory, oldest first."""
         if Table.RECORDS in self._cleared:
-            return {0: CHANGE_TYPE_CLEARED}
-        ids = [] if self.only_uses else sorted(self._changed | self._touched)
-        before = self.view.records(each for each in ids if each in self._was_live)
-        events = {}
+            return {0: Event(CHANGE_TYPE_CLEARED)}
+        ids = set() if self.only_uses else self._changed | self._touched
+        earlier = self.view.records(each for each in ids if each in self._was_live)
+        events: dict[str, Event] = {}
         for each in ids:
-            is_erased = each in self.erased
-            if kind := change_type(before.get(each), self._records[each], is_erased=is_erased):
-                events[records.id_number(each)] = kind
-        return events
+            before, after = earlier.get(each), self._records[each]
+            if not (kind := change_type(before, after, is_erased=each in self.erased)):
+                continue
+            if before is None or after is None:
+                events[each] = Event(kind)
+                continue
+            events[each] = Event(kind, filters_left(before, after))
+            for other in self.live(records.linked_ids(after)):
+                if changes_link(before, after, other, self.live(other.conflicts_with), self.now):
+                    events.setdefault(other.id, Event(CHANGE_TYPE_LINKED))
+        return {records.id_number(each): events[each] for each in sorted(events)}
 
 
 _id_lock = threading.Lock()

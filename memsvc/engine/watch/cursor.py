@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 from memsvc.errors import InvalidArgument, OutOfRange
 from memsvc.storage.base import EMPTY, Head, Storage
+from memsvc.storage.changelog import lineage
 from memsvc.v1.record_pb2 import (
     CHANGE_TYPE_CLEARED,
     CHANGE_TYPE_UNSPECIFIED,
@@ -30,6 +31,9 @@ class Position(NamedTuple):
             raise InvalidArgument("resume_token: is not one that a watch gave; pass it unchanged")
         return cls(Head(int(parts[1]), int(parts[2], 16)), int(parts[3] or 0))
 
+    def is_behind(self, head: Head) -> bool:
+        return bool(self.sent) or self.head.revision < head.revision
+
     @property
     def token(self) -> str:
         whole = f"{self.head.revision}-{self.head.stamp:016x}"
@@ -44,6 +48,7 @@ class LoggedEvent:
     id: int
     made_us: int
     position: Position  # just after it
+    filters_left: int = 0  # as in `Change`
 
 
 class Page(NamedTuple):
@@ -66,26 +71,29 @@ def position_before(storage: Storage, namespace: str, revision: int) -> Position
     return Position(Head(revision - 1, Change.FromString(entries[0][1]).parent))
 
 
-def page_after(storage: Storage, namespace: str, position: Position) -> Page:
-    """The next events. Raises `OutOfRange` unless the log leads on from `position` unbroken."""
-    head = storage.head(namespace)
+def page_after(storage: Storage, namespace: str, position: Position, head: Head) -> Page:
+    """The next events. Raises `OutOfRange` if the log cannot tell what followed `position`."""
     if position == Position(head):
         return Page([], position)
-    if head == EMPTY:  # the namespace was removed with its log
-        return Page([LoggedEvent(CHANGE_TYPE_CLEARED, 0, 0, Position(EMPTY))], Position(EMPTY))
+    try:
+        return _page_in_log(storage, namespace, position)
+    except OutOfRange:
+        if page := _page_after_removal(storage, namespace, position):
+            return page
+        raise
+
+
+def _page_in_log(storage: Storage, namespace: str, position: Position) -> Page:
     after = position.head.revision - 1 if position.sent else position.head.revision
-    entries = storage.log(namespace, max(after, 0), PAGE)
-    if not entries:
-        if storage.head(namespace) != head:  # it was removed between the two reads
-            return page_after(storage, namespace, position)
+    if not (entries := storage.log(namespace, max(after, 0), PAGE)):
         raise _out_of_reach(after + 1)
     events: list[LoggedEvent] = []
     for revision, entry in entries:
         change = Change.FromString(entry)
         commit = Head(revision, change.stamp)
-        if CHANGE_TYPE_CLEARED in change.event_types[:1]:
+        if _clears(change):
             position = Position(commit)
-            events.append(LoggedEvent(CHANGE_TYPE_CLEARED, 0, change.made_us, position))
+            events += _cleared(position, change.made_us).events
         elif _leads_on(position, commit, change):
             more, position = _events_of(change, commit, position.sent, PAGE - len(events))
             events += more
@@ -94,6 +102,27 @@ def page_after(storage: Storage, namespace: str, position: Position) -> Page:
         if len(events) == PAGE:
             break
     return Page(events, position)
+
+
+def _page_after_removal(storage: Storage, namespace: str, position: Position) -> Page | None:
+    """CLEARED, if the namespace was removed with its log and any new log has all written since."""
+    if not (entries := storage.log(namespace, 0, 1)):
+        return _cleared(Position(EMPTY))
+    [(revision, entry)] = entries
+    oldest = Change.FromString(entry)
+    if not oldest.made_us or lineage(oldest.stamp) == lineage(position.head.stamp):
+        return None
+    if _clears(oldest):
+        return _cleared(Position(Head(revision, oldest.stamp)), oldest.made_us)
+    return _cleared(Position(EMPTY)) if revision == 1 else None
+
+
+def _clears(change: Change) -> bool:
+    return CHANGE_TYPE_CLEARED in change.event_types[:1]
+
+
+def _cleared(end: Position, made_us: int = 0) -> Page:
+    return Page([LoggedEvent(CHANGE_TYPE_CLEARED, 0, made_us, end)], end)
 
 
 def _leads_on(position: Position, commit: Head, change: Change) -> bool:
@@ -112,12 +141,13 @@ def _events_of(change: Change, commit: Head, start: int, most: int) -> Page:
     events = []
     for place in range(start, stop):
         kind = change.event_types[place] if change.made_us else CHANGE_TYPE_UNSPECIFIED
-        events.append(LoggedEvent(kind, ids[place], change.made_us, after(place + 1)))
+        left = change.filters_left.get(ids[place], 0)
+        events.append(LoggedEvent(kind, ids[place], change.made_us, after(place + 1), left))
     return Page(events, after(stop))
 
 
 def _out_of_reach(revision: int) -> OutOfRange:
     return OutOfRange(
         f"the change log no longer reaches back to revision {revision}: it was trimmed, or the "
-        f"namespace was restored, reindexed or made anew; {_REMEDY}"
+        f"namespace was restored or reindexed; {_REMEDY}"
     )

@@ -1,27 +1,26 @@
 """The Watch RPC. A watcher holds only its position: each reply is read when it can be sent."""
 
-import threading
 import time
 from collections.abc import Generator
 
 from memsvc.api.context import CallContext
 from memsvc.engine.core import Core
-from memsvc.engine.watch.cursor import Position, page_after, position_before
-from memsvc.engine.watch.replies import Selection, reply_to
+from memsvc.engine.notifier import Alarm
+from memsvc.engine.watch.cursor import Position, position_before
+from memsvc.engine.watch.replies import Selection, reply_after
 from memsvc.errors import InvalidArgument
 from memsvc.scheduling import BulkWork
 from memsvc.storage.base import SYSTEM
 from memsvc.v1.memory_pb2 import WatchRequest, WatchResponse
 
 PROGRESS_SECONDS = 10.0  # of silence at most, or proxies would close the connection
-CHECK_SECONDS = 1.0  # until an idle watcher notices that its caller has left
 
 
 def watch(
     core: Core, request: WatchRequest, call: CallContext
 ) -> Generator[WatchResponse, None, None]:
     namespace, selection = core.namespace(request.namespace), Selection.of(request)
-    notifier, alarm = core.notifier.get(), threading.Event()
+    notifier, alarm = core.notifier.get(), Alarm(call)
     # API keys are in SYSTEM, so a watcher also wakes when its key is revoked.
     with notifier.subscribed(namespace, alarm), notifier.subscribed(SYSTEM, alarm):
         with notifier.reading:
@@ -31,15 +30,15 @@ def watch(
             alarm.clear()
             with notifier.reading:
                 call.check()
-                page = page_after(core.storage, namespace, position)
-                reply, reached = reply_to(core, namespace, page, selection, work)
+                view = core.view(namespace)
+                reply = reply_after(view, position, selection, core.watch_replies, work)
                 call.api_key()  # last, so that a revoked key sees nothing written since
+            reached = Position.parse(reply.resume_token)
             if reached != position or time.monotonic() >= progress_due:
                 yield reply
                 progress_due = time.monotonic() + PROGRESS_SECONDS
-            if reached == position:
-                while not alarm.wait(CHECK_SECONDS) and time.monotonic() < progress_due:
-                    call.check()
+            if not reached.is_behind(view.head):  # a later commit sets the alarm
+                alarm.wait(progress_due - time.monotonic())
             position = reached
 
 

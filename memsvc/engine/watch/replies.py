@@ -1,16 +1,19 @@
 """Makes a watch's reply of logged events. The log has only ids: text is read as it is now."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Self
 
 from memsvc.api import limits, records, validation
+from memsvc.api.filters import READ_FILTERS
 from memsvc.engine import stored_policy
-from memsvc.engine.core import Core
+from memsvc.engine.cache import Cache
 from memsvc.engine.filters import watch_scope
 from memsvc.engine.records.masking import mask, talks_of
 from memsvc.engine.records.to_proto import timestamp, to_listed_memory
+from memsvc.engine.txn.change_types import filter_bits
 from memsvc.engine.txn.read_view import ReadView
-from memsvc.engine.watch.cursor import LoggedEvent, Page, Position
+from memsvc.engine.watch.cursor import LoggedEvent, Page, Position, page_after
 from memsvc.errors import InvalidArgument
 from memsvc.index.search import Scope
 from memsvc.scheduling import BulkWork
@@ -20,7 +23,10 @@ from memsvc.v1.record_pb2 import ChangeType, Record
 
 REPLY_BYTES = 256 * limits.KIB  # a reply ends with the event that passes this
 # Nothing is left by which to filter these, and whoever has a copy must hear of them.
-_ERASURES = (pb.CHANGE_TYPE_TRIMMED, pb.CHANGE_TYPE_FORGOTTEN, pb.CHANGE_TYPE_CLEARED)
+_UNFILTERED = (
+    *(pb.CHANGE_TYPE_TRIMMED, pb.CHANGE_TYPE_FORGOTTEN, pb.CHANGE_TYPE_CLEARED),
+    pb.CHANGE_TYPE_UNSPECIFIED,
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,11 @@ class Selection:
 
     types: frozenset[int]
     scope: Scope | None  # `None` if it has no filter on memories
+    filters: int  # the bits of those that it has
+
+    @property
+    def key(self) -> Hashable:
+        return self.types, repr(self.scope), self.filters
 
     @classmethod
     def of(cls, request: WatchRequest) -> Self:
@@ -37,44 +48,64 @@ class Selection:
         if not known.issuperset(request.change_types):
             names = ", ".join(ChangeType.keys()[1:])
             raise InvalidArgument(f"change_types: has an unknown one; give any of {names}")
-        return cls(frozenset(request.change_types) or known, watch_scope(request))
+        filters = filter_bits(f.name for f, _ in request.ListFields() if f.name in READ_FILTERS)
+        return cls(frozenset(request.change_types) or known, watch_scope(request), filters)
 
     def passing(self, view: ReadView, found: dict[str, Record]) -> dict[str, Record]:
-        """Those of the records that pass the filters and have not expired."""
-        ids = list(found)
-        if self.scope and ids:
-            named = replace(self.scope, only_ids=list(map(records.id_number, ids)))
-            ids = list(map(records.id_text, view.search.select(named)))
-        return {each: found[each] for each in ids if not records.is_expired(found[each], view.now)}
+        """Those of the records that pass the filters."""
+        if self.scope is None or not found:
+            return found
+        named = replace(self.scope, only_ids=list(map(records.id_number, found)))
+        return {each: found[each] for each in map(records.id_text, view.search.select(named))}
+
+    def may_have_lost(self, logged: LoggedEvent) -> bool:
+        """Whether the event may end the watcher's copy of a memory that does not pass now."""
+        has_left = bool(logged.filters_left & self.filters)
+        return self.scope is None or logged.type in _UNFILTERED or has_left
 
 
-def reply_to(
-    core: Core, namespace: str, page: Page, selection: Selection, work: BulkWork
-) -> tuple[WatchResponse, Position]:
-    """A reply with as much of the page as fits, and the position after it."""
+def reply_after(
+    view: ReadView, position: Position, selection: Selection, shared: Cache, work: BulkWork
+) -> WatchResponse:
+    """As many of the next events as fit. Like watchers share it, until a commit or for a second."""
+    second = view.now // records.SECOND
+    key = view.namespace, view.head, position, selection.key, second
+    if (made := shared.get(key)) is not None:
+        return WatchResponse.FromString(made)
+    page = page_after(view.storage, view.namespace, position, view.head)
     reply, end = WatchResponse(), page.end
+    found = view.records(records.id_text(logged.id) for logged in page.events)
+    live = view.live(each for record in found.values() for each in records.linked_ids(record))
     if page.events:
-        end = _fill(reply, core.view(namespace), page, selection, work)
+        end = _fill(reply, view, page, selection, found, live, work)
     reply.revision, reply.resume_token = end.head.revision, end.token
-    return reply, end
+    expiries = map(records.expiry, (found | live).values())
+    if all(each // records.SECOND != second for each in expiries):
+        shared.put(key, made := reply.SerializeToString(), len(made))
+    return reply
 
 
 def _fill(
-    reply: WatchResponse, view: ReadView, page: Page, selection: Selection, work: BulkWork
+    reply: WatchResponse,
+    view: ReadView,
+    page: Page,
+    selection: Selection,
+    found: dict[str, Record],
+    live: dict[str, Record],
+    work: BulkWork,
 ) -> Position:
-    found = view.records(records.id_text(logged.id) for logged in page.events)
-    shown = selection.passing(view, found)
-    live = view.live(each for record in shown.values() for each in records.linked_ids(record))
+    """Adds the events that fit, and returns the position after them."""
+    passing = selection.passing(view, found)
+    shown = {each.id: each for each in passing.values() if not records.is_expired(each, view.now)}
     policy, talks = stored_policy.of(view.storage, view.namespace), talks_of(shown.values())
     room = REPLY_BYTES
     for logged in page.events:
         work.yield_to_recalls()
         event = _event(logged, found)
-        record = shown.get(event.id)
-        passes = record is not None or selection.scope is None or event.type in _ERASURES
+        passes = event.id in passing or selection.may_have_lost(logged)
         if not passes or event.type not in selection.types:
             continue
-        if record is not None:
+        if (record := shown.get(event.id)) is not None:
             event.memory.CopyFrom(to_listed_memory(record, live, policy, view.now))
             mask(event.memory, record, talks, lambda _: 0)  # no budget counts its tokens
         reply.events.append(event)

@@ -33,7 +33,7 @@ class LmdbStorage(Storage):
             self._path = Path(directory).expanduser().resolve()
             files.make_private(self._path)
             self.snapshots = files.make_private(self._path / "saved-indexes")
-            self._presence = files.OpenFileLock(self._path / "open.lock")
+            self._presence = files.OpenFileLock(self._path)
         except (FileExistsError, NotADirectoryError):
             raise InvalidArgument(
                 f"store: {directory} is a file or lies below one; "

@@ -1,7 +1,9 @@
 """What a watch tells, and from where it can go on."""
 
+import random
 import shutil
 from itertools import islice
+from unittest.mock import Mock
 
 import pytest
 
@@ -11,11 +13,13 @@ from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine.maintenance.reindex import reindex
 from memsvc.engine.records import links
+from memsvc.engine.records.to_proto import timestamp
 from memsvc.engine.watch import replies
 from memsvc.v1.memory_pb2 import StatsResponse, WatchRequest
 from testkit.fake_secrets import fakes
+from tests.engine.watch.workload import FILTERS, Workload, apply, comparable
 from tests.support import FakeEmbedder
-from tests.watching import drained, told
+from tests.watching import caught_up, drained, told
 
 PARAGRAPH = (
     "The allotment did well this year, and the neighbours were pleased. We talked for a long time "
@@ -108,6 +112,85 @@ def test_a_watch_outlives_its_namespace(client, request_id):
         assert told([next(watch)]) == [("cleared", "")]
         glaze = stored(client, "Glaze runs", tags="other")
         assert told([next(watch)]) == [("stored", glaze)]
+
+
+@pytest.mark.parametrize("writes_since", [1, 2, 3])
+@pytest.mark.parametrize("is_cleared_again", [False, True])
+def test_a_namespace_that_was_made_anew_unseen_is_cleared(client, writes_since, is_cleared_again):
+    for text in ("Apples", "Pears"):
+        client.store(text)
+    token = client.watch().resume_token
+    client.forget(all=True)
+    if is_cleared_again:
+        client.store("Plums")
+        client.forget(all=True, request_id="keeps the log")
+    ids = [stored(client, text) for text in ("Kilns", "Ferries", "Glaze")[:writes_since]]
+    with client.watch(resume_token=token) as watch:
+        events = told(islice(watch, 1 + writes_since))
+    assert events == [("cleared", ""), *(("stored", each) for each in ids)]
+
+
+def test_an_edit_out_of_the_filter_is_told_without_the_memory(client):
+    kiln, ferry = stored(client, "The kiln is cold", tags="a"), stored(client, "Ferries", tags="b")
+    with client.watch(tags="a") as watch:
+        client.update(ferry, pinned=True)
+        client.update(kiln, tags="b")
+        client.store("Apples", tags="a")
+        event = next(watch)
+    assert (told([event]), event.HasField("memory")) == ([("updated", kiln)], False)
+
+
+def test_a_filtered_watch_hears_of_an_expiry_that_has_passed_since(client, clock):
+    kiln = stored(client, "The kiln is cold", tags="a")
+    with client.watch(tags="a") as watch:
+        client.update(kiln, expires_at="2025-06-20")
+        client.store("Apples", tags="a")
+        clock.advance(days=30)
+        event = next(watch)
+    assert (told([event]), event.HasField("memory")) == ([("updated", kiln)], False)
+
+
+def test_the_other_side_is_told_when_a_conflict_turns(engine, client, clock, news):
+    texts = "Apples are red", "Ferries run late"
+    ids = [stored(client, text) for text in texts]
+
+    def decide(txn):
+        links.link_conflict(txn, *txn.fetch(ids))
+        return StatsResponse()
+
+    engine.core.mutate("default", None, StatsResponse, decide, CallContext())
+    news()
+    clock.advance(days=1)
+    client.update(ids[0], occurred_at="2025-06-16")
+    assert list(client.get(ids[1]).outdated_by) == ids[:1]
+    assert news() == [("updated", ids[0]), ("linked", ids[1])]
+
+
+def test_like_watchers_share_a_reply_but_no_expired_words(client, clock, monkeypatch):
+    monkeypatch.setattr(replies, "page_after", reads := Mock(wraps=replies.page_after))
+    client.store("Apples")
+    first, second = (next(client.watch(start_revision=1)) for _ in "ab")
+    assert (first, reads.call_count) == (second, 1)
+    client.store("Her code is quince", expires_at=timestamp(clock() + 500_000))
+    assert next(client.watch(start_revision=2)).HasField("memory")
+    clock.advance(seconds=0.5)
+    assert not next(client.watch(start_revision=2)).HasField("memory")
+
+
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.models) for n in (1, 2))])
+def test_a_copy_equals_the_list_after_every_call(client, clock, seed):
+    workload = Workload(client, random.Random(seed))
+    tokens, copies = [client.watch().resume_token] * len(FILTERS), [{} for _ in FILTERS]
+    for step in range(40):
+        name = workload.step()
+        if step % 20 == 19:
+            clock.advance(days=6)
+            client.decay()
+        for place, (filters, copy) in enumerate(zip(FILTERS, copies, strict=True)):
+            events, tokens[place] = caught_up(client, tokens[place], **filters)
+            for event in events:
+                apply(copy, event)
+            assert comparable(copy.values()) == comparable(client.list(**filters)), (name, filters)
 
 
 def test_a_replay_has_no_forgotten_or_expired_words(client, clock):
