@@ -3,13 +3,14 @@
 import json
 import threading
 from itertools import product
+from unittest.mock import Mock
 
 import pytest
 import zstandard
 
 from memsvc.api import limits
 from memsvc.cli import importing
-from memsvc.importers.chats import Source, slack
+from memsvc.importers.chats import Source, json_stream, slack
 from tests.importers.chats.support import as_lines, words, zipped
 
 MB = 1 << 20
@@ -57,6 +58,14 @@ def test_a_faulty_chat_stops_no_other_of_its_folder(run_import, folder, fake):
 def test_a_string_of_32_mb_takes_linear_time(run_capped, folder, shape):
     path = folder({"a.json": shape([chat("A"), chat("a line\n" * 4 * MB)])}) / "a.json"
     assert run_capped(path, cpu_seconds=4).last["messages"] == 2
+
+
+def test_a_long_string_is_parsed_in_few_chunks(folder, report, monkeypatch):
+    """The parser reads the string again with each. A cap on time is too coarse to tell."""
+    monkeypatch.setattr(json_stream, "_chunk", chunk := Mock(wraps=json_stream._chunk))
+    path = folder({"a.json": json.dumps(["a" * 8 * MB])}) / "a.json"
+    assert len(next(json_stream.records(Source(path.name, path), report))) == 8 * MB
+    assert chunk.call_count < 20
 
 
 @pytest.mark.parametrize(
