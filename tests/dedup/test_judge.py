@@ -4,8 +4,10 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from memsvc.dedup.english.parser import parse
 from memsvc.dedup.judge import ASKED, Judge, Neighbour, Relation
 from memsvc.dedup.rules import small_edits
+from memsvc.dedup.rules.conflicts import Clash, clash
 from memsvc.models.entailment import Scores
 from testkit.corpus import notes
 from tests.support import FakeEmbedder
@@ -202,6 +204,37 @@ def test_a_denial_or_another_value_for_one_subject_conflicts(a, b):
 def test_what_can_both_be_true_does_not(a, b):
     verdict = review(a, b)
     assert (verdict.match, verdict.conflicts) == (None, [])
+
+
+PORT = "The staging database now runs on port 6543."
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Which port is the staging database on?",
+        "which port is the staging database on",
+        "is the staging database on port 5432",
+        "Does the staging database no longer run on port 6543?",
+        "Thanks, that helped. Which port is the staging database on?",
+        "Why is the staging database on port 5432? Be brief.",
+    ],
+)
+def test_a_question_clashes_with_no_answer(question):
+    texts = parse(question), parse(PORT)
+    assert clash(*texts) is clash(*reversed(texts)) is Clash.NONE
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        (PORT, "The staging database runs on port 7000. Can you update the config?"),
+        (PORT, "It is now 7000. Can you look at the staging database?"),
+        ("Is allergic to nuts", "Is not allergic to nuts"),
+    ],
+)
+def test_what_is_told_beside_a_question_or_without_a_subject_may_clash(earlier, later):
+    assert clash(parse(later), parse(earlier)) is not Clash.NONE
 
 
 def test_a_reason_names_the_memory_and_the_kind_of_difference_but_no_words():

@@ -20,6 +20,9 @@ from memsvc.dedup.rules.guards import veto_tense
 from memsvc.dedup.rules.rewrites import reports_change, scopes
 from memsvc.dedup.rules.small_edits import Distance, differ_in_two_places, distance
 from memsvc.dedup.rules.word_order import keeps_roles
+from memsvc.patterns.sentences import sentences
+from memsvc.text import cues
+from memsvc.text.analyzer import terms
 
 # A changed value is a word or a short phrase; more than that is another statement.
 LONGEST_VALUE = 3
@@ -44,6 +47,10 @@ _VALUES = (Kind.NUMBER, Kind.UNIT, Kind.LITERAL, Kind.NAME, Kind.TIME)
 _EXCEPTION = re.compile(
     r"(?i)\b(?:(?:this|last) (?:week|month|time) only|just this once|one-off)\b"
 )
+# A note that leaves out its subject starts as a question does: "Is vegetarian".
+_SUBJECTLESS = re.compile(
+    r"(?i)(?:is|are|does|did|can|could|should|would) (?!(?:the|this|there|it|i|we|you|my|our)\b)"
+)
 _ASSIGNMENT = re.compile(r"([A-Za-z_][\w.]{2,}) ?= ?([\w.\"'/:-]+)")
 
 
@@ -55,11 +62,27 @@ class Clash(Enum):
 
 def clash(later: Parse, earlier: Parse) -> Clash:
     found = _clash(later, earlier)
-    if found is not Clash.POSSIBLE:
+    if found is Clash.NONE or _only_asks(later, earlier) or _only_asks(earlier, later):
+        return Clash.NONE
+    if found is Clash.CERTAIN:
         return found
     if _is_a_scene(later.words) or _is_a_scene(earlier.words) or _are_siblings(later, earlier):
         return Clash.NONE
     return found
+
+
+def _only_asks(text: Parse, other: Parse) -> bool:
+    """Whether it has a question, and beside that no word of change or of the other's subject."""
+    said = sentences(text.body)
+    told = [each for each in said if not _asks(each)]
+    rest = " ".join(told)
+    is_on_it = cues.reports_change(rest) or not set(terms(rest)).isdisjoint(terms(other.body))
+    return told != said and not is_on_it
+
+
+def _asks(sentence: str) -> bool:
+    is_unmarked = cues.is_unmarked_question(sentence) and not _SUBJECTLESS.match(sentence)
+    return is_unmarked or cues.is_question(sentence)
 
 
 def _are_siblings(a: Parse, b: Parse) -> bool:
