@@ -51,9 +51,12 @@ def _copy(source, target):
 def _serve(listener, address):
     while True:
         near = listener.accept()[0]
-        # A bound port is this socket's alone, so a test can take it afterwards.
-        far = socket.create_connection(endpoint(address), source_address=("", 0))
+        host, port = endpoint(address)
+        far = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+        # Before it connects, since a test may stop the relay as soon as it has.
         far.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, RESET_ON_CLOSE)
+        far.bind(("", 0))  # a bound port is this socket's alone, so a test can take it afterwards
+        far.connect((host, port))
         print(far.getsockname()[1])
         _in_background(_copy, near, far)
         _in_background(_copy, far, near)
