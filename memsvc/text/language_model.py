@@ -21,10 +21,12 @@ ARRAYS = ("nb_ptc", "nb_pc", "nb_classes", "tk_nextmove", "tk_output", "tk_row")
 
 def load_identifier() -> Any:
     folder = platformdirs.user_cache_path("memsvc") / "models" / f"py3langid-{version}"
-    with suppress(OSError, ValueError, EOFError):  # not saved yet, or damaged
+    # The cache is only a shortcut. Its files may be missing or damaged, its disk full or read-only,
+    # and a later py3langid may keep other arrays.
+    with suppress(Exception):
         return _mapped(folder)
     identifier = LanguageIdentifier.from_model_file(MODEL_FILE)
-    with suppress(OSError):  # as on a disk that is full or read-only
+    with suppress(Exception):
         _save(identifier, folder)
     return identifier
 

@@ -26,3 +26,10 @@ def test_the_saved_model_ranks_alike_and_a_damaged_one_is_replaced(tmp_path, mon
 
     monkeypatch.setattr("platformdirs.user_cache_path", lambda _: saved)  # no folder fits there
     assert load_identifier() is unpacked
+
+
+def test_a_release_that_keeps_other_arrays_works_without_the_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda _: tmp_path)
+    other = object()
+    monkeypatch.setattr(language_model.LanguageIdentifier, "from_model_file", lambda _: other)
+    assert load_identifier() is other
