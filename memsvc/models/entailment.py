@@ -1,6 +1,7 @@
 """The entailment model of dedup: does one text follow from another, or contradict it?"""
 
 import atexit
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
@@ -15,8 +16,15 @@ from memsvc.models.graphs import graph_file
 
 # The process aborts if Python exits while a daemon thread is inside onnxruntime. So an exit waits
 # out that part of loading, under a second, and keeps the lock so that no thread begins it later.
-_delaying_exit = threading.Lock()
+_delaying_exit = threading.RLock()
 atexit.register(_delaying_exit.acquire, timeout=10)
+# A fork waits too, or the child would inherit the lock without the thread that frees it.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_delaying_exit.acquire,
+        after_in_parent=_delaying_exit.release,
+        after_in_child=_delaying_exit.release,
+    )
 
 
 class Scores(NamedTuple):

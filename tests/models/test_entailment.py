@@ -163,6 +163,21 @@ def test_a_child_that_was_forked_during_the_load_loads_for_itself(python):
     assert done.stdout == "True\n"
 
 
+def test_a_child_that_was_forked_amid_onnxruntimes_loading_gets_the_model(python, model):
+    done = python(
+        "import os, threading, time\n"
+        "from memsvc.models import entailment, onnx_session\n"
+        "inside = threading.Event()\n"
+        "onnx_session.OnnxModel = lambda folder: inside.set() or time.sleep(0.2)\n"
+        "entailment._Classifier.score = lambda *_: None\n"
+        f"model = entailment.Entailment({DEFAULT!r})\n"
+        "model.start()\n"
+        "inside.wait()\n"
+        "os.wait() if os.fork() else print(model.wait(20))"
+    )
+    assert done.stdout == "True\n"
+
+
 def test_exit_does_not_wait_for_a_download(python):
     done = python(
         "import threading\n"
