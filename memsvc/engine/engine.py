@@ -124,7 +124,8 @@ class Engine:
             self._follow_ups.get().wait(_namespaces_of(request), call)
         reply = HANDLERS[rpc](self.core, request, call)
         if self._follow_ups and rpc == "Remember":
-            self._follow_ups.get().start(self.core.namespace(request.namespace))
+            own = {*reply.ids, *reply.statement_ids}
+            self._follow_ups.get().start(self.core.namespace(request.namespace), own)
         return reply
 
     def warm_up(self) -> None:

@@ -18,8 +18,8 @@ from memsvc.errors import Cancelled
 class FollowUps:
     """Gives each Remember its `entailment_seconds` after it has returned, on one thread.
 
-    A follow-up takes every captured memory in the queue, so also those that an earlier one, or a
-    process that was killed, has left. Python waits for the thread before it exits.
+    A follow-up takes its own memories first, and then the captured ones that an earlier follow-up,
+    or a process that was killed, has left in the queue. Python waits for it before it exits.
     """
 
     def __init__(self, core: Core) -> None:
@@ -30,14 +30,14 @@ class FollowUps:
         self._awaited = threading.Event()  # a call waits, so writes do not go first
         self._patience = core.settings.entailment_wait_seconds  # for the model to load
 
-    def start(self, namespace: str) -> None:
+    def start(self, namespace: str, own: set[str]) -> None:
         with self._lock:
             self._last = {name: each for name, each in self._last.items() if not each.done()}
             if not self._last:
                 self._awaited.clear()
             # While Python exits, it starts no more work. The queue keeps it.
             with suppress(RuntimeError):
-                self._last[namespace] = self._thread.submit(self._follow_up, namespace)
+                self._last[namespace] = self._thread.submit(self._follow_up, namespace, own)
 
     def wait(self, namespaces: Iterable[str], call: CallContext) -> None:
         """Return once those of these namespaces that have been started are done."""
@@ -56,24 +56,32 @@ class FollowUps:
             self._call.closed.set()
             self._thread.shutdown(cancel_futures=True)
 
-    def _follow_up(self, namespace: str) -> None:
+    def _follow_up(self, namespace: str, own: set[str]) -> None:
         try:
-            self._review(namespace)
+            self._review(namespace, own)
         except Cancelled:
             pass
         except Exception as error:
             scheduling.log_failure("a review", error)
 
-    def _review(self, namespace: str) -> None:
+    def _review(self, namespace: str, own: set[str]) -> None:
         core, call = self._core, self._call
-        if not (ids := review_queue.captured_ids(core.storage, namespace)):
-            return
-        if not core.entailment.wait(self._patience):
-            self._patience = 0  # a long download holds up one call, not every one
-            return
+        ids = review_queue.captured_ids(core.storage, namespace)
         judge = YieldingJudge(core, Embeddings(core, call), call)
-        for memory_id in ids:
+        if not ids or judge.is_spent or not self._await_model():
+            return
+        for memory_id in sorted(ids, key=lambda each: each not in own):
             if judge.is_spent:
                 return
             await_pause_in_writes(core, self._awaited)
             review_stored(core, namespace, memory_id, judge, call)
+
+    def _await_model(self) -> bool:
+        """Whether it is ready. The patience is spent once, so a long download holds up one call."""
+        model = self._core.entailment
+        model.start()
+        while model.status == "loading" and self._patience > 0:
+            self._call.check()
+            model.wait(POLL_SECONDS)
+            self._patience -= POLL_SECONDS
+        return model.wait(0)

@@ -3,13 +3,17 @@
 import subprocess
 import sys
 import threading
+from time import sleep
+from unittest.mock import Mock
 
 import pytest
 
 import memsvc
 from memsvc.api import records
 from memsvc.client import Client
+from memsvc.engine.review import follow_up
 from memsvc.v1.memory_pb2 import RememberRequest, StatsRequest
+from testkit.waiting import eventually
 from tests.support import texts
 
 OLD = "We always keep raw readings for 90 days."
@@ -83,16 +87,57 @@ def test_the_next_remember_takes_up_what_was_cut_short_but_no_stored_backlog(mak
     assert (client.stats().review_queue, client.stats().open_conflicts) == (1, 1)
 
 
-def test_a_model_that_is_slow_to_load_is_waited_for_once(memory, entailment, monkeypatch):
-    waits = []
+def test_a_model_that_is_slow_to_load_is_waited_for_once(make_engine, entailment, monkeypatch):
+    memory, waits = Client.over(make_engine(entailment_wait_seconds=20)), []
     with monkeypatch.context() as loading:
+        loading.setattr(type(entailment), "status", "loading")
         loading.setattr(entailment, "wait", waits.append)
         for text in OLD, NEW, "Run the tests.":
             memory.remember(user(text), session_id="s")
         assert memory.stats().review_queue == 1
-    assert len(list(filter(None, waits))) == 1
+    assert sum(waits) == pytest.approx(20, abs=1)
     memory.remember(user("Commit it."), session_id="s")
     assert memory.stats().open_conflicts == 1
+
+
+def test_an_interrupted_close_does_not_wait_for_the_model_to_load(
+    make_engine, entailment, monkeypatch
+):
+    engine, waits = make_engine(entailment_wait_seconds=5), []
+    remember_alone(engine, OLD)
+    monkeypatch.setattr(type(entailment), "status", "loading")
+    monkeypatch.setattr(entailment, "wait", lambda seconds: waits.append(seconds) or sleep(seconds))
+    monkeypatch.setattr(follow_up, "wait", Mock(side_effect=KeyboardInterrupt))
+    Client.over(engine).remember(user(NEW), session_id="s")
+    eventually(lambda: any(waits))
+    with pytest.raises(KeyboardInterrupt):
+        engine.close()
+    assert sum(waits) < 4
+
+
+def test_no_model_is_awaited_if_there_is_no_time_to_ask_it(make_engine, entailment, monkeypatch):
+    monkeypatch.setattr(entailment, "wait", wait := Mock())
+    client = Client.over(make_engine(entailment_seconds=0))
+    for text in OLD, NEW:
+        client.remember(user(text), session_id="s")
+    assert (client.stats().review_queue, wait.call_count) == (1, 0)
+
+
+def test_a_change_is_linked_before_what_was_left_in_the_queue(make_engine, monkeypatch):
+    engine = make_engine()
+    for text in "Invoices always go out by post.", "Always send the invoices by letter.", OLD:
+        remember_alone(engine, text)
+    assert engine.call("Stats", StatsRequest()).review_queue
+    client = Client.over(engine)
+    review = follow_up.review_stored
+
+    def slow(core, namespace, memory_id, judge, call):
+        review(core, namespace, memory_id, judge, call)
+        judge._seconds = 0
+
+    monkeypatch.setattr(follow_up, "review_stored", slow)
+    client.remember(user(NEW), session_id="s")
+    assert texts(each for each in client.list() if each.outdated_by) == [OLD]
 
 
 def test_the_model_is_not_spent_on_talk(memory, asked):
