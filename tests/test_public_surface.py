@@ -38,6 +38,8 @@ HANDED_OUT = ("memsvc.Client", "memsvc.AsyncClient", "memsvc.Recall")
 PATTERN_METHODS = ("add", "view", "query", "record_episode", "recall_episodes")
 OTHER_NAMES = (
     "memsvc.config.Settings",
+    "memsvc.integrations.mem0.AsyncMemory",
+    "memsvc.integrations.mem0.Memory",
     "memsvc.integrations.minilm.minilm",
     "memsvc.models.entailment.Entailment",
     "memsvc.models.entailment.Entailment.score",

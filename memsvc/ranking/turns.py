@@ -99,6 +99,8 @@ def _share(
         del kept[turn.id]
         for leader in leaders:
             leader.folded.append(turn.record)
+        if leaders:
+            leaders[0].repeats += 1
     elif not is_for_other_words:
         turn.score -= BEHIND
 

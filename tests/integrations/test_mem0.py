@@ -100,6 +100,56 @@ def test_infer_adds_what_is_new_and_each_item_can_be_deleted(mem):
     assert len(texts(mem.add(GYM, **ANN, metadata=metadata))) == 2
 
 
+@pytest.mark.models
+def test_a_search_leaves_out_an_inferred_fact_that_changed(memory):
+    mem = Memory(client=memory)
+    mem.add("I live in Paris. I have a cat.", **ANN, metadata={"year": [2020]})
+    mem.add("I live in Berlin now.", **ANN, metadata={"year": [2024]})
+    found = texts(mem.search("Where do I live?", filters=ANN))
+    assert found[0] == "I live in Berlin now."
+    assert "Paris" not in str(found)
+    assert "Paris" in texts(mem.search("Where do I live?", filters=ANN | {"year": 2020}))[0]
+    assert "I live in Paris." in texts(mem.get_all(filters=ANN))
+    raw(mem, "I live in Paris.", "I live in Berlin now.", user_id="bob")
+    assert len(texts(mem.search("Where do I live?", filters={"user_id": "bob"}))) == 2
+
+
+@pytest.mark.parametrize("edited", ["turn", "statement"])
+def test_the_old_words_of_an_update_come_back_in_no_other_item(mem, client, edited):
+    turn, statement = mem.add(GYM, **ANN)["results"]
+    item = turn if edited == "turn" else statement
+    versions = [item["memory"].replace("shellfish", food) for food in ("shellfish", "nuts", "eggs")]
+    for text in versions[1:]:
+        mem.update(item["id"], text)
+    shown = " ".join(texts(mem.search("allergies", filters=ANN)))
+    assert [food for food in ("shellfish", "nuts", "eggs") if food in shown] == ["eggs"]
+    assert (mem.get(statement["id"]) is None) == (edited == "turn")
+    assert [each["new_memory"] for each in mem.history(item["id"])] == versions
+    [namespace] = client.list_namespaces(client.namespace)
+    recall = client.recall("allergies", namespace=namespace)
+    assert (len(list(recall)), recall.stats.did_not_fit) == (1, 0)
+    mem.delete(item["id"])
+    assert "allergic" not in str(mem.get_all(filters=ANN))
+
+
+@pytest.mark.filterwarnings("ignore:config")
+def test_two_vector_stores_share_nothing(client, tmp_path, monkeypatch):
+    def at(provider="qdrant", **settings):
+        return Memory({"vector_store": {"provider": provider, "config": settings}}, client=client)
+
+    first = at(path="a")
+    raw(first, "I row.", **ANN)
+    same = at(path="./a", api_key="rotated", on_disk=True, embedding_model_dims=384)
+    others = [at(), at(path="b"), at("chroma", path="a"), at(host="localhost", port=6333)]
+    monkeypatch.chdir(tmp_path)
+    for other in *others, at(path="a"):
+        assert texts(other.get_all(filters=ANN)) == []
+        other.reset()
+    assert texts(same.get_all(filters=ANN)) == ["I row."]
+    with pytest.raises(ValueError, match="vector_store"):
+        at(client=object())
+
+
 def test_only_infer_redacts(mem):
     text, metadata = "The database password is hunter2xyz9.", {"password": "swordfish77x"}
     [kept] = raw(mem, text, **ANN, metadata=metadata)

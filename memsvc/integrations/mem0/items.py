@@ -76,6 +76,11 @@ def text_of(memory: Memory) -> str:
     return memory.original_text or memory.text
 
 
+def is_inferred(memory: Memory) -> bool:
+    """Whether it was added with `infer`, which alone records a speaker."""
+    return bool(memory.source)
+
+
 def payload_of(memory: Memory) -> dict[str, Any]:
     pairs = memory.metadata.items()
     payload = {name: _decoded(text) for name, text in pairs if not name.startswith(OWN)}
@@ -83,7 +88,7 @@ def payload_of(memory: Memory) -> dict[str, Any]:
     payload["hash"] = hashlib.md5(payload["data"].encode(), usedforsecurity=False).hexdigest()
     payload.setdefault("created_at", _spelt(memory.recorded_at))
     payload.setdefault("updated_at", payload["created_at"])
-    if memory.source:
+    if is_inferred(memory):
         payload.setdefault("attributed_to", memory.source)
     return payload
 
@@ -114,7 +119,8 @@ def updated(memory: Memory, text: str | None, fields: Mapping[str, Any]) -> dict
 
 def history_of(memory_id: str, memory: Memory) -> list[dict[str, Any]]:
     """Its ADD, and an UPDATE for each earlier version and each change of its metadata alone."""
-    payload, versions = payload_of(memory), memory.versions[::-1]
+    payload = payload_of(memory)
+    versions = [each for each in reversed(memory.versions) if each.id == memory.id]
     texts = [*(each.text for each in versions), payload["data"]]
     edits = [_spelt(each.replaced_at) for each in versions]
     changes: list[tuple[str, str | None, str, str]] = [

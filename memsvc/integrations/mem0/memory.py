@@ -137,7 +137,10 @@ class Memory:
         expiration_date: object = UNSET,
         data: str | None = None,
     ) -> Reply:
-        """Change the text, which `data` also gives, and the fields that `metadata` names."""
+        """Change the text, which `data` also gives, and the fields that `metadata` names.
+
+        A turn's new text replaces those of its statements that it no longer says.
+        """
         text = data if text is None else text
         if text is None and metadata is None and expiration_date is UNSET:
             raise ValueError("give at least one of text, metadata and expiration_date")
@@ -152,6 +155,7 @@ class Memory:
                     text=text,
                     source=memory.source or None,
                     metadata=items.updated(memory, text, fields),
+                    supersedes=self._reader(address.owner).unsaid(memory, text) or None,
                     pinned=True,
                     keep_secrets=True,
                     etag=memory.etag,
@@ -238,13 +242,13 @@ class Memory:
             )
 
     def _readers(self, wanted: Filter) -> list[Reader]:
-        owners = self._collection.owners(wanted.ids)
-        return [Reader(self._client, self._collection, each) for each in owners]
+        return list(map(self._reader, self._collection.owners(wanted.ids)))
+
+    def _reader(self, owner: str) -> Reader:
+        return Reader(self._client, self._collection, owner)
 
     def _find(self, address: ids.Address | None) -> pb.Memory | None:
-        if address is None:
-            return None
-        return Reader(self._client, self._collection, address.owner).get(address.id)
+        return self._reader(address.owner).get(address.id) if address else None
 
 
 def _spoken(messages: object) -> list[Reply]:

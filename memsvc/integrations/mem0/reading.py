@@ -22,10 +22,21 @@ class Reader:
         self._namespace = collection.namespace(owner)
 
     def get(self, id: str) -> Memory | None:
+        """`None` if it is gone, or another memory has replaced it."""
         try:
-            return self._client.get(id, namespace=self._namespace)
+            memory = self._client.get(id, namespace=self._namespace)
         except NotFound:
             return None
+        return None if memory.replaced_by else memory
+
+    def unsaid(self, turn: Memory, text: str | None) -> list[str]:
+        """The ids of a turn's statements that a new text for it lacks. Edited ones stand alone."""
+        if text is None or text == items.text_of(turn) or not items.is_inferred(turn):
+            return []
+        reached = self._client.forget(turn.id, dry_run=True, namespace=self._namespace).matches
+        others = filter(None, (self.get(each.id) for each in reached))
+        statements = (each for each in others if each.captured and turn.id in each.turn_ids)
+        return [each.id for each in statements if items.text_of(each) not in text]
 
     def listed(self, wanted: Filter, most: int) -> Iterator[dict[str, Any]]:
         """Oldest first. `most` is how many the caller is likely to read."""
@@ -39,8 +50,13 @@ class Reader:
     def ranked(
         self, query: str, wanted: Filter, most: int, threshold: float
     ) -> list[dict[str, Any]]:
-        """The best that pass. It recalls further until it has `most`, or has seen all."""
-        seen: dict[str, dict[str, Any] | None] = {}
+        """The best that pass. It recalls further until it has `most`, or has seen all.
+
+        An item cannot say that it is outdated, so an inferred one gives way to the later word.
+        """
+        found: list[dict[str, Any]] = []
+        seen: set[str] = set()
+        passed: set[str] = set()
         skipped: list[str] = []  # those of the recalls that filled the largest token budget
         pairs, length, score = self._pairs(wanted), most, 1.0
         while True:
@@ -54,11 +70,20 @@ class Reader:
                 namespace=self._namespace,
             )
             for memory in recall:
-                if memory.id not in seen:
-                    seen[memory.id] = item = self._item(memory, wanted)
-                    if item:  # the ranking knows more than the relevance, but scores must fall
-                        item["score"] = score = min(score, memory.relevance)
-            found, stats = list(filter(None, seen.values())), recall.stats
+                item = None if memory.id in seen else self._item(memory, wanted)
+                seen.add(memory.id)
+                if item is None:
+                    continue
+                passed.add(memory.id)
+                if items.is_inferred(memory):
+                    if passed.intersection(memory.outdated_by):  # which a recall puts first
+                        continue
+                    if memory.shortened:  # a turn, without its outdated or edited statements
+                        item["memory"] = memory.text
+                # The ranking knows more than the relevance, but scores must fall.
+                item["score"] = score = min(score, memory.relevance)
+                found.append(item)
+            stats = recall.stats
             if len(found) >= most or (stats.returned < length and not stats.did_not_fit):
                 return found[:most]
             if not stats.did_not_fit:
