@@ -69,6 +69,8 @@ def fill(client: Client, clock: Clock) -> None:
     client.store("The pond is netted in autumn", synced=True, namespace="synced")
     client.remember({"role": "user", "content": "The gate PIN is 6083."}, namespace="redacted")
     client.remember(CORRECTED, session_id="corrected", namespace="corrected")
+    guest = {"role": "participant", "name": "bo", "content": "I keep bees"}
+    client.remember(guest, session_id="group", namespace="group")
 
 
 def make(folder: Path, name: str, store: str) -> None:

@@ -84,6 +84,11 @@ def assert_grades_and_statements(client):
     client.forget(statement.id, namespace="corrected")
     assert not any("es-toolkit" in text for text in texts(client.list(namespace="corrected")))
 
+    guest = {"role": "participant", "name": "bo", "content": "I keep bees"}
+    assert texts(client.list(namespace="group")) == ["bo: I keep bees"]
+    assert not list(client.brief(namespace="group"))
+    assert client.rewind([guest], session_id="group", namespace="group").total_memories == 0
+
 
 def assert_whole(client, exported, version):
     assert list(client.export(all_namespaces=True)) == exported
