@@ -84,10 +84,8 @@ def assert_grades_and_statements(client):
     client.forget(statement.id, namespace="corrected")
     assert not any("es-toolkit" in text for text in texts(client.list(namespace="corrected")))
 
-    guest = {"role": "participant", "name": "bo", "content": "I keep bees"}
     assert texts(client.list(namespace="group")) == ["bo: I keep bees"]
     assert not list(client.brief(namespace="group"))
-    assert client.rewind([guest], session_id="group", namespace="group").total_memories == 0
 
 
 def assert_whole(client, exported, version):
@@ -148,6 +146,9 @@ def test_a_store_opens_whole(kind, version, store, exported, make_engine, clock,
     assert (key.name, key.rights, key.namespaces) == ("agent", Rights.WRITE, ("default",))
     repeated = client.store("仓库在三楼", namespace="other", request_id="first", pinned=True)
     assert repeated.results[0].outcome == OUTCOME_STORED  # the first reply
+    if version > 2:  # an export has no trail of a conversation
+        guest = {"role": "participant", "name": "bo", "content": "I keep bees"}
+        assert client.rewind([guest], session_id="group", namespace="group").total_memories == 0
 
 
 @only(*SHARED)

@@ -139,7 +139,9 @@ def test_a_request_is_all_or_nothing(fake):
     assert fake.stats().total_memories == 0
 
 
-def test_many_rewrites_of_one_key_leave_the_store_flat(make_engine, fake, tmp_path):
+def test_many_rewrites_of_one_key_leave_the_store_flat(make_engine, make_fake, tmp_path):
+    fake = make_fake(min_log_entries=200)
+
     def size_after(rewrites):
         for number in rewrites:
             fake.store(f"the counter stands at {number:06}", key="counter")
