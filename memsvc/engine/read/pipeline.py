@@ -50,8 +50,9 @@ class RecallPipeline:
         self.taken: list[Candidate] = []
         self.repeats = 0  # candidates that say what a taken one says
         self.folded = 0  # candidates that say what any better one says
-        self._parts = parts_of(params.text, view.search.holders)
+        # First, since a new store's index has no dimension until the embedder is loaded.
         self._embed = QueryEmbeddings(core, view.namespace)
+        self._parts = parts_of(params.text, view.search.holders)
         self._embed.expect(part.text for part in self._parts[1:])
         self._depth = max(DEPTH, min(self.room // TOKENS_A_SEED, params.budget.most))
         self.candidates = self._rank()

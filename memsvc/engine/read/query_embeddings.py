@@ -11,7 +11,7 @@ from memsvc.models.embedding import Embedding
 
 class QueryEmbeddings:
     def __init__(self, core: Core, namespace: str) -> None:
-        self._core, self._namespace = core, namespace
+        self._core, self._embedder, self._namespace = core, core.embedder, namespace
         self._ahead: dict[str, Future[Embedding]] = {}
 
     def expect(self, texts: Iterable[str]) -> None:
@@ -29,8 +29,8 @@ class QueryEmbeddings:
         core, key = self._core, ("query", self._namespace, text)
         embedding: Embedding | None = core.cache.get(key)
         if embedding is None:
-            embedding = core.embedder.embed_query(text)
-            if not core.embedder.reads(text):
+            embedding = self._embedder.embed_query(text)
+            if not self._embedder.reads(text):
                 embedding = replace(embedding, is_foreign=True)
             size = embedding.vectors.nbytes * (len(embedding.token_bits) + 2) + len(text)
             core.cache.put(key, embedding, size)
