@@ -24,7 +24,7 @@ def main() -> None:
     )
     for axes, (call, title) in zip(panels, CALLS.items(), strict=True):
         times = dict(sorted(figures[call].items(), key=lambda pair: -pair[1]))
-        colours = [OURS if name == "memsvc" else THEIRS for name in times]
+        colours = [OURS if name.startswith("memsvc") else THEIRS for name in times]
         bars = axes.barh(list(times), list(times.values()), color=colours)
         axes.bar_label(bars, fmt="%.1f", padding=3, color=INK)
         axes.set_title(title, loc="left")

@@ -27,8 +27,10 @@ from testkit import datasets
 from testkit.datasets import Collection
 
 OURS, BASELINE = "memsvc", "plain cosine"
+QUEUED = "memsvc, entailment_seconds=0"  # only its writes are timed
 SYSTEMS: dict[str, type[System]] = {
     OURS: systems.Memsvc,
+    QUEUED: systems.MemsvcQueued,
     BASELINE: systems.Cosine,
     "mem0": systems.Mem0,
     "mcp-memory-service": systems.McpMemoryService,
@@ -104,7 +106,7 @@ def _fill_texts(folder: Path, name: str, given: Texts, size: int) -> None:
 
 
 def _filled(home: Path, name: str, given: Texts, size: int) -> Path:
-    if name == OURS:
+    if name in (OURS, QUEUED):
         return paths.store(home, given, size)
     return stores.kept(home / f"{name}-{given.name}-{size}", _fill_texts, name, given, size)
 
@@ -121,7 +123,8 @@ def speed(folders: dict[str, Path], given: Texts, rounds: int) -> dict[str, dict
             for mode in SYSTEMS[name].MODES:  # a process each, so that no cache knows the query
                 copy = shutil.copytree(folder, scratch / _label(name, mode))
                 worker = stack.enter_context(_started(name, copy))
-                searches[_label(name, mode)] = worker, [(each, mode) for each in questions]
+                if name != QUEUED:
+                    searches[_label(name, mode)] = worker, [(each, mode) for each in questions]
             if name != BASELINE:  # which has no durable write
                 writes[name] = worker, [("new", each) for each in notes]
         return {SEARCH: _in_turns(SEARCH, searches), WRITE: _in_turns(WRITE, writes)}
@@ -146,7 +149,7 @@ def _in_turns(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     texts.add_options(parser)
-    parts, others = ["quality", "speed"], [name for name in SYSTEMS if name != OURS]
+    parts, others = ["quality", "speed"], [name for name in SYSTEMS if name not in (OURS, QUEUED)]
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--against", nargs="*", choices=others, default=others)
     parser.add_argument("--rounds", type=int, default=100, help="calls for each figure")
@@ -166,7 +169,7 @@ def main() -> None:
             )
         if "speed" in args.only:
             given = texts.load(args.data, args.size)
-            folders = {name: _filled(home, name, given, args.size) for name in names}
+            folders = {name: _filled(home, name, given, args.size) for name in [*names, QUEUED]}
             _report(speed(folders, given, args.rounds), args.size, args.save)
 
 

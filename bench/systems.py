@@ -14,7 +14,7 @@ import tempfile
 from contextlib import ExitStack
 from functools import partialmethod
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from bench.worker import Subject
 
@@ -59,10 +59,12 @@ class System(Subject):
 
 
 class Memsvc(System):
+    SETTINGS: ClassVar[dict[str, Any]] = {}
+
     def start(self) -> None:
         import memsvc
 
-        self._client = self.stack.enter_context(memsvc.open(self.folder))
+        self._client = self.stack.enter_context(memsvc.open(self.folder, **self.SETTINGS))
 
     def write(self, space: str, session: str, text: str) -> None:
         self._client.store(text, session_id=session, namespace=space)
@@ -76,6 +78,12 @@ class Memsvc(System):
     def search(self, space: str, query: str, mode: str) -> list[str]:
         found = self._client.recall(query, max_results=TOP, recency_weight=0, namespace=space)
         return [each.text for each in found]
+
+
+class MemsvcQueued(Memsvc):
+    """Its writes leave the entailment model's work in the review queue."""
+
+    SETTINGS: ClassVar[dict[str, Any]] = {"entailment_seconds": 0}
 
 
 class Cosine(System):
