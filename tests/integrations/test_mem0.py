@@ -150,16 +150,18 @@ def test_two_vector_stores_share_nothing(client, tmp_path, monkeypatch):
         at(client=object())
 
 
-def test_only_infer_redacts(mem):
-    text, metadata = "The database password is hunter2xyz9.", {"password": "swordfish77x"}
-    [kept] = raw(mem, text, **ANN, metadata=metadata)
-    mem.update(kept, metadata={"n": 1})
-    assert (mem.get(kept)["memory"], mem.get(kept)["metadata"]) == (text, metadata | {"n": 1})
-    mem.add(text, user_id="bob", metadata=metadata)
-    shown = str(mem.get_all(filters={"user_id": "bob"}))
-    assert "database" in shown
-    assert "hunter2" not in shown
-    assert "swordfish" not in shown
+@pytest.mark.parametrize("infer", [False, True])
+def test_every_write_is_redacted(mem, infer):
+    token = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+    text = f"The deploy token is {token}. <private>Its owner is ill.</private>"
+    metadata = {"seen": {"in": token}, "password": "swordfish77x", "n": 1}
+    added = mem.add(text, metadata=metadata, infer=infer, **ANN)
+    listed = mem.get_all(filters=ANN | {"n": 1})
+    assert texts(added) == texts(listed) != []
+    mem.update(memory_id := added["results"][0]["id"], f"The new token is {token}.")
+    for reply in added, listed, mem.get(memory_id), mem.history(memory_id):
+        assert "token is" in str(reply)
+        assert not [each for each in (token, "is ill", "swordfish") if each in str(reply)]
 
 
 def test_a_filter_applies_before_top_k(mem):

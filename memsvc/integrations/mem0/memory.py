@@ -69,7 +69,7 @@ class Memory:
         memory_type: str | None = None,
         prompt: str | None = None,
     ) -> Reply:
-        """Remember a conversation, or without `infer` store each message as it is."""
+        """Remember a conversation, or without `infer` store each message as one memory."""
         _refuse(timestamp=timestamp, memory_type=memory_type, prompt=prompt if infer else None)
         given = ids.checked({"user_id": user_id, "agent_id": agent_id, "run_id": run_id})
         fields = items.fields_of(metadata) | given
@@ -157,7 +157,6 @@ class Memory:
                     metadata=items.updated(memory, text, fields),
                     supersedes=self._reader(address.owner).unsaid(memory, text) or None,
                     pinned=True,
-                    keep_secrets=True,
                     etag=memory.etag,
                     namespace=self._collection.namespace(address.owner),
                 )
@@ -215,14 +214,14 @@ class Memory:
             speaker = {"role": message["role"], "actor_id": message["name"]}
             known = {name: value for name, value in speaker.items() if value}
             fields = {"text": message["content"], "metadata": pairs | items.encoded(known)}
-            verbatim = {"keep_separate": True, "keep_secrets": True, "pinned": True}
-            entries.append(build(pb.Entry, fields | verbatim))
+            entries.append(build(pb.Entry, fields | {"keep_separate": True, "pinned": True}))
             speakers.append(speaker)
         namespace = self._collection.namespace(owner)
         replies = (self._client.store(batch, namespace=namespace) for batch in batches(entries))
         results = (result for reply in replies for result in reply.results)
         for result, entry, speaker in zip(results, entries, speakers, strict=True):
-            yield _added(ids.Address(owner, result.id), entry.text) | speaker
+            stored = self._client.get(result.id, namespace=namespace) if result.redacted else entry
+            yield _added(ids.Address(owner, result.id), stored.text) | speaker
 
     def _remember(self, owner: str, said: list[Reply], pairs: dict[str, str]) -> Iterator[Reply]:
         """Each call is a session of its own, so that what was deleted can be added again."""
