@@ -31,16 +31,6 @@ class CallContext:
         yield
 
 
-class Awaited(CallContext):
-    """The context of a call that a task awaits. The task sets `given_up` when it stops waiting."""
-
-    given_up = False
-
-    def check(self) -> None:
-        if self.given_up:
-            raise Cancelled("the task was cancelled")
-
-
 class Cancellable(CallContext):
     """The context of a call that another thread may cancel."""
 

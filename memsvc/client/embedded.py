@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, Generator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from memsvc.api.context import Awaited, CallContext
+from memsvc.api.context import CallContext, Cancellable
 from memsvc.api.rpcs import Rpc
 from memsvc.engine import Engine
 
@@ -42,14 +42,14 @@ class AsyncEmbedded:
         self._blocking = Embedded(engine, owned=owned)
 
     async def unary(self, rpc: Rpc, request: Any) -> Any:
-        call = Awaited()
+        call = Cancellable()
         try:
             return await asyncio.to_thread(self._blocking.unary, rpc, request, call)
         finally:
-            call.given_up = True
+            call.cancel()
 
     async def stream(self, rpc: Rpc, request: Any) -> AsyncGenerator[Any, None]:
-        call = Awaited()
+        call = Cancellable()
         replies = self._blocking.stream(rpc, request, call)
         # One thread, so that closing waits its turn behind a step that is still running.
         thread = ThreadPoolExecutor(1, "memsvc-stream")
@@ -59,7 +59,7 @@ class AsyncEmbedded:
             ) is not None:
                 yield reply
         finally:
-            call.given_up = True
+            call.cancel()
             thread.submit(replies.close)
             thread.shutdown(wait=False)
 

@@ -10,7 +10,7 @@ from typing import Any
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 
-from memsvc.api.context import Awaited, CallContext
+from memsvc.api.context import CallContext, Cancellable
 from memsvc.config import Settings
 from memsvc.errors import MemsvcError
 from memsvc.mcp.arguments import read_arguments
@@ -87,14 +87,17 @@ def build_server(
 
     async def called(context: Context, tool: ToolSpec, given: Arguments) -> tuple[str, bool]:
         """The result's text, and whether it is an error."""
-        call = Awaited()
+        call = Cancellable()
         try:
             return await asyncio.wrap_future(pool.submit(run, context, call, tool, given))
         except asyncio.CancelledError:
-            call.given_up = not is_closing()
+            if not is_closing():
+                call.cancel()
             raise
 
-    def run(context: Context, call: Awaited, tool: ToolSpec, given: Arguments) -> tuple[str, bool]:
+    def run(
+        context: Context, call: CallContext, tool: ToolSpec, given: Arguments
+    ) -> tuple[str, bool]:
         try:
             arguments = read_arguments(tool, given)
             connection = connect(context, call)

@@ -91,7 +91,7 @@ def _familiar(texts: list[str], holders: Holders) -> list[str]:
     for text, own in terms_of.items():
         shared = Counter(memory for term in own for memory in holders_of[term])
         beyond_chance = max(shared.values(), default=0) - 1  # any one term is in some memory
-        if beyond_chance > 0 and beyond_chance >= LEAST_SHARED * len(own):
+        if beyond_chance >= LEAST_SHARED * len(own):
             shares[text] = beyond_chance / len(own)
     return sorted(shares, key=shares.__getitem__, reverse=True)[:MOST_FAMILIAR]
 

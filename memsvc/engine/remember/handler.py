@@ -35,7 +35,7 @@ from memsvc.engine.remember import (
 from memsvc.engine.remember.extractor import extracted, label_of_extracted
 from memsvc.engine.remember.messages import Said, spoken
 from memsvc.engine.txn.write_txn import WriteTxn
-from memsvc.engine.write.handler import Provenance, Writer
+from memsvc.engine.write.handler import Provenance, Writer, time_of
 from memsvc.errors import InvalidArgument
 from memsvc.text.secrets.screen import Screen
 from memsvc.v1 import memory_pb2 as pb
@@ -92,11 +92,8 @@ class _Plan:
         self.provenances.append(provenance)
 
     def made_of(self, at: int, ids: list[str], now: int) -> trail.Made:
-        """What a message has become. The times are as `Writer` dates its sightings."""
-        given = {
-            n: validation.moment(self.entries[n], "occurred_at") for n in self.made.get(at, ())
-        }
-        times = [now + place if when is None else when for place, when in given.items()]
+        """What a message has become."""
+        times = [time_of(self.entries[n], n, now) for n in self.made.get(at, ())]
         return trail.Made(times, [ids[n] for n in self.pieces.get(at, ())])
 
 

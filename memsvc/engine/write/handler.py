@@ -87,8 +87,7 @@ class Writer:
 
     def decide(self, txn: WriteTxn, session_id: str) -> pb.StoreResponse:
         writes = [
-            # A microsecond apart, which keeps their order.
-            _incoming(entry, session_id, txn.now + place, self._provenances[place])
+            _incoming(entry, session_id, time_of(entry, place, txn.now), self._provenances[place])
             for place, entry in enumerate(self._request.entries)
         ]
         batch, new_texts = self._begin(txn, writes)
@@ -217,13 +216,20 @@ class Writer:
         return result
 
 
-def _incoming(entry: pb.Entry, session_id: str, now: int, provenance: Provenance) -> IncomingWrite:
+def time_of(entry: pb.Entry, place: int, now: int) -> int:
+    """When an entry occurred. Undated ones are a microsecond apart, which keeps their order."""
     occurred = validation.moment(entry, "occurred_at")
+    return now + place if occurred is None else occurred
+
+
+def _incoming(
+    entry: pb.Entry, session_id: str, occurred: int, provenance: Provenance
+) -> IncomingWrite:
     expires = validation.moment(entry, "expires_at")
     return IncomingWrite(
         entry,
         session_id,
-        now if occurred is None else occurred,
+        occurred,
         NEVER if expires is None else expires,
         provenance.authority,
         Label(entry.kind, records.GIVEN) if entry.kind else provenance.label,
