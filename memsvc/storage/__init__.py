@@ -27,7 +27,7 @@ def open_storage(settings: Settings, *, create: bool = True) -> Storage:
     if not create and is_missing(settings.store):
         raise NotFound(f"there is no store at {settings.store}")
     if not found:
-        if "://" in settings.store:  # as when the quotes in an environment file are kept
+        if "://" in settings.store:  # e.g. an environment file left quotes around the URL
             raise InvalidArgument(f"store: something stands before the URL's scheme; use {_KINDS}")
         from memsvc.storage.lmdb import LmdbStorage
 
@@ -60,7 +60,10 @@ def open_storage(settings: Settings, *, create: bool = True) -> Storage:
 
 
 def is_missing(store: str) -> bool:
-    """Whether opening it would make a new store. If it is unusable, opening it says why."""
+    """True if the store is an LMDB directory or SQLite file that does not exist yet.
+
+    Other faults, such as a bad path, give False: opening the store reports those.
+    """
     if (path := location(store)) is None:
         return False
     is_folder = not store.strip().lower().startswith("sqlite://")
@@ -83,7 +86,11 @@ def is_store_file(path: Path) -> bool:
 
 
 def _address(rest: str) -> str:
-    """Make sure that no driver takes part of a password for the host, and shows it in an error."""
+    """Return what follows a URL's `://`, with any `@` in the credentials percent-encoded.
+
+    Ambiguous credentials are rejected. A driver could otherwise take part of the password for the
+    host, and show it in an error.
+    """
     user, at, place = rest.rpartition("@")
     if set(user) & set("/?#"):
         raise InvalidArgument(

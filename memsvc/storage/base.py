@@ -13,33 +13,33 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 SYSTEM = ""  # the namespace of the store's own tables, which no request can name
-WHOLE_LOG = 2**31 - 1  # as a limit
+WHOLE_LOG = 2**31 - 1  # a `limit` that reads every log entry
 CLOSED = "the store is closed"
 IN_USE = "another process has the store open; stop it, then try again"
 LOCKED_OUT = "the store is being compacted or reindexed; try again when that has finished"
 
 
 class Table(StrEnum):
-    """Keys are 1 to 128 bytes; values are never empty."""
+    """The key-value tables of a namespace. Keys are 1 to 128 bytes; values are never empty."""
 
     RECORDS = "records"  # memory id -> Record
     VECTORS = "vectors"  # memory id -> one quantized vector for each window
     TOKEN_BITS = "token_bits"  # memory id -> the sign bits of its token vectors
-    STAGED = "staged"  # what an unfinished reindex has embedded
+    STAGED = "staged"  # the embeddings that an unfinished reindex has computed
     RECEIPTS = "receipts"  # day, request id -> Receipt
-    TEXT_RECEIPTS = "quotes"  # the same, for replies that hold a memory's text
+    TEXT_RECEIPTS = "quotes"  # like RECEIPTS, for replies that hold a memory's text
     REVIEW_QUEUE = "review_queue"  # memory id -> a mark, while it waits for the entailment model
-    SESSIONS = "sessions"  # session -> its head
-    SESSION_PARTS = "session_parts"  # session, key -> a piece of it
+    SESSIONS = "sessions"  # session -> its head record
+    SESSION_PARTS = "session_parts"  # session, key -> one part of the session's content
     META = "meta"  # single values by name
-    API_KEYS = "api_keys"  # in SYSTEM
+    API_KEYS = "api_keys"  # only in the SYSTEM namespace
 
 
 class Head(NamedTuple):
-    """The last commit of a namespace.
+    """The revision and stamp of a namespace's last commit.
 
-    The stamp is random, so a namespace that was removed and written again, or restored from a
-    backup, never passes for the one that a reader knew, even at the same revision.
+    The stamp is a random id of the commit. It lets a reader notice that a namespace was removed and
+    written again, or restored from a backup, even if the revision is the same.
     """
 
     revision: int
@@ -57,10 +57,11 @@ class Batch:
     entry: bytes
     keep: int  # how many log entries remain afterwards, this one included
     clear: set[Table] = field(default_factory=set)  # emptied before the writes
-    writes: defaultdict[Table, dict[bytes, bytes | None]] = field(  # None deletes
+    # A value of None deletes the key.
+    writes: defaultdict[Table, dict[bytes, bytes | None]] = field(
         default_factory=lambda: defaultdict(dict)
     )
-    drop: bool = False  # instead of all that, remove every trace of the namespace
+    drop: bool = False  # remove the whole namespace, and ignore the other fields
 
     def insertions(self) -> list[tuple[Table, bytes, bytes]]:
         return [
@@ -80,22 +81,22 @@ class Batch:
 
 
 class Storage(ABC):
-    """Every read sees every commit that any process has acknowledged."""
+    """A storage backend. Every read sees every commit that any process has acknowledged."""
 
     snapshots: Path | None = None  # a private folder for saved indexes, if they are worth saving
-    is_remote = False  # a read waits for the network
+    is_remote = False  # whether reads go over the network
 
     @abstractmethod
     def head(self, namespace: str) -> Head:
-        """`EMPTY` if the namespace does not exist."""
+        """Return the namespace's last commit, or `EMPTY` if the namespace does not exist."""
 
     @abstractmethod
     def log(self, namespace: str, after: int, limit: int = WHOLE_LOG) -> list[tuple[int, bytes]]:
-        """The first `limit` kept entries with a revision above `after`, each with its revision."""
+        """Return up to `limit` (revision, entry) pairs of the change log after revision `after`."""
 
     @abstractmethod
     def read(self, namespace: str, table: Table, keys: Sequence[bytes]) -> list[bytes | None]:
-        """The value of each key."""
+        """Return the value of each key, in order, with `None` for a missing key."""
 
     @abstractmethod
     def scan(
@@ -105,7 +106,10 @@ class Storage(ABC):
 
     @abstractmethod
     def namespaces(self, after: str, limit: int) -> list[str]:
-        """The first `limit` names above `after`, in the byte order of UTF-8; so never `SYSTEM`."""
+        """Return up to `limit` namespace names after `after`, in UTF-8 byte order.
+
+        `SYSTEM` is the empty name, so it is never listed.
+        """
 
     @abstractmethod
     def commit(self, namespace: str, build: Callable[[Head], Batch | None]) -> bool:
@@ -132,7 +136,7 @@ class Storage(ABC):
         self.head(SYSTEM)
 
     def erase_server_log(self) -> None:  # noqa: B027
-        """Erase them also from a log that the store shares with others, where there is one."""
+        """Erase deleted data from the database server's write-ahead log. Only Postgres does so."""
 
     @abstractmethod
     def close(self) -> None:
@@ -147,7 +151,7 @@ class Storage(ABC):
     def pages(
         self, namespace: str, table: Table, prefix: bytes = b"", size: int = 500
     ) -> Iterator[list[tuple[bytes, bytes]]]:
-        """The rows whose key extends `prefix`, a page at a time; commits may fall between pages."""
+        """Yield the rows whose key extends `prefix`, in pages. Commits may happen between pages."""
         after = prefix
         while True:
             page = self.scan(namespace, table, after, size)

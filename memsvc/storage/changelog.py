@@ -8,18 +8,21 @@ from typing import NamedTuple
 from memsvc.storage.base import EMPTY, Batch, Head, Storage
 from memsvc.v1.record_pb2 import Change, ChangeType
 
-_RANDOM_BITS = 47  # of a stamp; the 16 above them are its lineage
+_RANDOM_BITS = 47  # the low bits of a stamp; the 16 above them are its lineage
 
 
 class Event(NamedTuple):
-    """What watchers are told of one memory."""
+    """The change to one memory that is reported to watchers."""
 
     type: ChangeType
     filters_left: int = 0
 
 
 def lineage(stamp: int) -> int:
-    """What a commit has in common with its parent, and not with a removed namespace of its name."""
+    """Return the high bits of a commit's stamp, which every commit inherits from its parent.
+
+    A namespace that is removed and created again gets a new random lineage.
+    """
     return stamp >> _RANDOM_BITS
 
 
@@ -35,7 +38,11 @@ def new_batch(
     events: Mapping[int, Event] | None = None,
     made_us: int = 0,
 ) -> Batch:
-    """An empty commit on top of `head`. Its `events`, by memory, count only with `made_us`."""
+    """Return a batch with no writes yet, whose log entry follows `head`.
+
+    `events` maps memory ids to what watchers are told. They are reported only if `made_us`, the
+    time of the commit, is set.
+    """
     line = secrets.randbits(63 - _RANDOM_BITS) if head == EMPTY else lineage(head.stamp)
     stamp = line << _RANDOM_BITS | secrets.randbits(_RANDOM_BITS)
     change = Change(parent=head.stamp, stamp=stamp, changed=changed, touched=touched, reset=reset)
@@ -51,17 +58,22 @@ def new_batch(
 
 @dataclass
 class Changes:
-    """The memories that commits affected, up to `head`."""
+    """The ids of the memories that a run of commits affected. `head` is the last of the commits."""
 
     head: Head
     changed: set[int] = field(default_factory=set)
     touched: set[int] = field(default_factory=set)
-    usage: dict[int, int] = field(default_factory=dict)  # of those that were last only touched
+    # For memories whose latest change was a touch.
+    usage: dict[int, int] = field(default_factory=dict)
     only_uses: bool = True
 
 
 def changes_since(storage: Storage, namespace: str, known: Head) -> Changes | None:
-    """What happened after `known`, or `None` if the log cannot tell and the reader must reload."""
+    """Return the changes after the commit `known`.
+
+    Returns `None` if the log does not lead on from that commit, as when it was trimmed or the
+    namespace was reset. The reader must then reload.
+    """
     if (latest := storage.head(namespace)) == known:
         return Changes(known)
     found = Changes(known)
@@ -80,9 +92,10 @@ def changes_since(storage: Storage, namespace: str, known: Head) -> Changes | No
 
 
 def rebased(storage: Storage, namespace: str, batch: Batch, base: Head) -> Batch | None:
-    """`batch` on top of the commits since `base`, if those only counted uses of other memories.
+    """Return `batch`, which was built on `base`, rebased onto the current head.
 
-    Call it with the namespace's other writers locked out.
+    Returns `None` unless the commits since `base` only counted uses of other memories. Call it with
+    the namespace's other writers locked out.
     """
     ours, theirs = Change.FromString(batch.entry), changes_since(storage, namespace, base)
     if ours.reset or batch.drop or theirs is None or not theirs.only_uses:

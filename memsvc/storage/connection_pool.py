@@ -19,10 +19,11 @@ Connection = TypeVar("Connection", bound=_Closable)
 
 
 class ConnectionPool(Generic[Connection]):
-    """Connects on the caller's thread, so an outage shows at once and ends with no back-off.
+    """A bounded connection pool that connects on the caller's thread.
 
-    A thread that already holds a connection gets the same one again. Reads inside a commit
-    therefore need no second connection, and cannot deadlock the pool.
+    An outage therefore fails calls at once, and recovery waits for no back-off. A thread that
+    already holds a connection gets the same one again, so reads inside a commit cannot deadlock the
+    pool.
     """
 
     def __init__(
@@ -34,7 +35,7 @@ class ConnectionPool(Generic[Connection]):
         self._idle: list[Connection] = []
         self._held: dict[int, Connection] = {}  # by thread
         self._lock = threading.Lock()
-        self._generation = 0  # a connection that was lent in an earlier one is not kept
+        self._generation = 0  # `reset` raises it; older connections are closed on return
         self._closed = False
 
     @contextmanager

@@ -18,12 +18,12 @@ from memsvc.errors import FailedPrecondition, MemsvcError, ResourceExhausted, Un
 from memsvc.locations import IS_POSIX
 from memsvc.storage.base import CLOSED, IN_USE, LOCKED_OUT
 
-if IS_POSIX:  # elsewhere no store on disk is opened
+if IS_POSIX:  # other systems support only the in-memory store
     import fcntl
 
 PRIVATE_FOLDER = 0o700
 PRIVATE_FILE = 0o600
-LEAVE_SECONDS = 10.0  # the wait for a guest, which may be suspended
+LEAVE_SECONDS = 10.0  # how long to wait for guests to close the store; one may be suspended
 _RETRY_SECONDS = 0.02
 
 
@@ -45,7 +45,10 @@ class OpenFileLock:
 
     @contextmanager
     def alone(self) -> Iterator[None]:
-        """Keep other processes out. The threads of this one take turns."""
+        """Hold the lock exclusively, or raise `FailedPrecondition` if others have the store open.
+
+        Threads of this process wait for each other.
+        """
         with self._turn:
             if self._file.closed:
                 raise Unavailable(CLOSED)
@@ -67,7 +70,7 @@ class OpenFileLock:
 
     def _convert(self, kind: int) -> None:
         # flock drops the old lock before it tries for the new one. Locking the folder meanwhile
-        # keeps a rival from finding itself alone in that gap.
+        # keeps another process from taking the exclusive lock in that gap.
         with locked(self._folder):
             if not _try_lock(self._file, kind):
                 fcntl.flock(self._file, fcntl.LOCK_SH)
@@ -75,16 +78,23 @@ class OpenFileLock:
 
 
 class Guests:
-    """Processes that close a store while another needs it alone, and open it again afterwards."""
+    """The locks that coordinate a store's guests.
+
+    A guest is a process that closes the store when another needs exclusive access, as for
+    compaction, and opens it again afterwards.
+    """
 
     def __init__(self, store: Path) -> None:
         self._like = _lock_path(store)
-        self._door = _lock_path(store, "door.")  # held by the process that needs the store alone
-        self._seats = _lock_path(store, "seats.")  # shared by the guests inside
+        self._door = _lock_path(store, "door.")  # held by the process that needs exclusive access
+        self._seats = _lock_path(store, "seats.")  # shared by the guests that have the store open
 
     @contextmanager
     def visit(self) -> Iterator[Callable[[], bool]]:
-        """Waits until guests may come in. Gives a function that says whether they must leave."""
+        """Register as a guest, after waiting for any exclusive access to end.
+
+        Yields a function that returns True once another process wants the guest to close the store.
+        """
         with self._opened(self._door) as door, self._opened(self._seats) as seats:
             fcntl.flock(door, fcntl.LOCK_SH)
             fcntl.flock(seats, fcntl.LOCK_SH)
@@ -99,7 +109,8 @@ class Guests:
 
     @contextmanager
     def sent_out(self) -> Iterator[None]:
-        """Keeps guests out, and first waits a while for those inside to leave."""
+        """Ask guests to close the store, wait up to `LEAVE_SECONDS` for them, and keep new ones
+        out."""
         if not self._seats.exists():
             yield
             return
@@ -115,7 +126,7 @@ class Guests:
 
 
 def _lock_path(store: Path, kind: str = "") -> Path:
-    """In the store's directory, or beside its file."""
+    """Return the path of a lock file: inside a store that is a directory, else beside its file."""
     if store.is_dir():
         return store / f"open.{kind}lock"
     return store.with_name(f"{store.name}-{kind}lock")
@@ -130,7 +141,10 @@ def _try_lock(file: BinaryIO, kind: int) -> bool:
 
 
 def open_lock(path: Path, like: Path | None = None) -> int:
-    """A descriptor of a lock file. A new one is private, or has the owner and mode of `like`."""
+    """Open a lock file and return its descriptor.
+
+    A new file is private, or takes the owner and mode of the file `like`.
+    """
     is_new = not path.exists()
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, PRIVATE_FILE)
     if is_new and like:
@@ -146,16 +160,16 @@ def make_private(folder: Path) -> Path:
 
 
 def cache_folder(store: str) -> Path:
-    """Where this user keeps a store's saved indexes. The first one to be saved creates it."""
+    """Return the folder for a store's saved indexes in this user's cache. It may not exist yet."""
     name = blake2b(os.fsencode(store), digest_size=12).hexdigest()
     return platformdirs.user_cache_path("memsvc") / "indexes" / name
 
 
 def empty(folder: Path | None) -> None:
-    """Delete its files. The folder stays, and so does its owner."""
+    """Delete the files in a folder. The folder itself stays, so that it keeps its owner."""
     if folder and folder.exists():
         try:
-            with locked(folder):  # waits for one that is being written
+            with locked(folder):  # waits for a file that is being written
                 for path in folder.iterdir():
                     path.unlink(missing_ok=True)
         except OSError as error:
@@ -163,7 +177,7 @@ def empty(folder: Path | None) -> None:
 
 
 def reserve(path: Path, size: int) -> None:
-    """Give a new file its disk blocks now, where the system can."""
+    """Allocate `size` bytes of disk for the file now, if the system supports that."""
     try:
         if hasattr(os, "posix_fallocate") and size_of(path) < size:
             with os.fdopen(open_lock(path), "rb", 0) as file:

@@ -7,12 +7,15 @@ from memsvc.storage.changelog import new_batch
 
 
 def read(storage: Storage, key: bytes, namespace: str = SYSTEM) -> bytes:
-    """Empty if it is not set."""
+    """Return the value of a key in the META table, or empty bytes if it is not set."""
     return storage.read(namespace, Table.META, [key])[0] or b""
 
 
 def update(storage: Storage, key: bytes, change: Callable[[bytes], bytes]) -> bool:
-    """Change a value atomically, and say whether it changed. If not, no lock is taken."""
+    """Atomically replace a value by `change(value)`. Returns whether it changed.
+
+    The write lock is taken only if there is something to change.
+    """
 
     def build(head: Head) -> Batch | None:
         if (new := change(old := read(storage, key))) == old:

@@ -12,8 +12,10 @@ Value = TypeVar("Value")
 
 
 class PerProcess(Generic[Value]):
-    """A forked child makes its own on first use. It keeps its parent's, and never touches it:
-    closing that would say goodbye on the parent's sockets."""
+    """A value that each process creates for itself; a forked child does so on first use.
+
+    The child never closes the parent's value, since that would end the parent's connections.
+    """
 
     def __init__(self, make: Callable[[], Value], close: Callable[[Value], None]) -> None:
         self._make, self._close = make, close

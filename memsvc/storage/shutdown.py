@@ -5,7 +5,7 @@ from typing import NoReturn
 
 from memsvc.storage.thread_locks import ReadWriteLock
 
-_process = ReadWriteLock()  # writes share it, and the exit takes it alone
+_process = ReadWriteLock()  # shared by writes; exclusive for the exit
 held_off = _process.reading
 
 

@@ -14,7 +14,7 @@ from memsvc.storage import files
 from memsvc.storage.base import EMPTY, WHOLE_LOG, Batch, Head, Storage, Table
 from memsvc.storage.connection_pool import ConnectionPool
 
-PATIENCE_SECONDS = 10.0  # of compaction, with a reader of the old pages
+PATIENCE_SECONDS = 10.0  # how long compaction waits for readers of the old pages
 _CHECKPOINT_MS = 200  # writers wait while a checkpoint does, so it tries briefly and often
 _APPLICATION_ID = int.from_bytes(b"msvc")
 _CONNECTIONS = 16
@@ -119,7 +119,7 @@ class SqliteStorage(Storage):
         files.empty(self.snapshots)
         with self._writer, self._connection() as db:
             db.execute("VACUUM")
-        # The old pages stay in the file and in its write-ahead log until this.
+        # The old pages stay in the file and in its write-ahead log until a checkpoint.
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not self._empty_log():
             if time.monotonic() > deadline:

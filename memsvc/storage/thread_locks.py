@@ -7,9 +7,9 @@ from weakref import WeakValueDictionary
 
 
 class KeyedLock:
-    """A reentrant lock for each name, which lasts as long as somebody holds or awaits it.
+    """A reentrant lock for each name, which exists as long as a thread holds or awaits it.
 
-    The writers of a namespace queue on one without holding a connection.
+    A namespace's writers queue on such a lock, so that they hold no connection while they wait.
     """
 
     def __init__(self) -> None:
@@ -22,7 +22,7 @@ class KeyedLock:
 
 
 class ReadWriteLock:
-    """Not reentrant. A waiting writer goes before new readers."""
+    """A readers-writer lock. It is not reentrant, and a waiting writer goes before new readers."""
 
     def __init__(self) -> None:
         self._turn = threading.Lock()

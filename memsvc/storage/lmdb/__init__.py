@@ -24,7 +24,7 @@ from memsvc.storage.base import CLOSED, EMPTY, WHOLE_LOG, Batch, Head, Storage, 
 from memsvc.storage.lmdb.environment import KEYS, Environment, Transaction
 
 _HEAD = struct.Struct(">4sQQ")
-_LAST_NUMBER = b"#"  # in `heads`, before every name
+_LAST_NUMBER = b"#"  # the key in `heads` of the last namespace number; sorts before all names
 
 
 class LmdbStorage(Storage):
@@ -118,7 +118,7 @@ class LmdbStorage(Storage):
 
 
 def _find(txn: Transaction, namespace: str) -> tuple[bytes, Head]:
-    """The number and head of a namespace. No row has the number of one that does not exist."""
+    """Return a namespace's number and head. A missing namespace gets number 0, which no row has."""
     row = txn.get("heads", b"/" + namespace.encode())
     if row is None:
         return bytes(4), EMPTY

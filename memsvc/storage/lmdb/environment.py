@@ -28,9 +28,9 @@ from memsvc.storage.thread_locks import ReadWriteLock
 
 KEYS = {table: f"{table}.keys" for table in Table}
 _DATABASES = ("heads", "log", *Table, *KEYS.values())
-_READERS = 2048  # at one moment, over all processes
-_LOCK_BYTES = 128 + 64 * _READERS  # a header, and a slot for each
-_COMMITS_PER_SWEEP = 16  # until it is swept, a killed reader keeps freed pages from reuse
+_READERS = 2048  # the most concurrent read transactions, over all processes
+_LOCK_BYTES = 128 + 64 * _READERS  # the size of LMDB's lock file: a header, and a slot per reader
+_COMMITS_PER_SWEEP = 16  # until a sweep frees its slot, a killed reader blocks reuse of pages
 _ROWS_PER_COPY = 10_000  # bounds the dirty pages that a rewrite holds in memory
 _REWRITTEN = "rewritten.mdb"
 _DAMAGE = (
@@ -43,7 +43,10 @@ _DAMAGE = (
 
 
 class Transaction:
-    """Commits on leaving its block, or aborts on an exception. It never changes thread."""
+    """An LMDB transaction, as a context manager: it commits on exit, or aborts on an exception.
+
+    It must stay on the thread that began it.
+    """
 
     def __init__(self, environment: "Environment", txn: Any, databases: dict[str, Any]) -> None:
         self._environment = environment
@@ -72,7 +75,7 @@ class Transaction:
         return value
 
     def get_many(self, database: str, keys: list[bytes]) -> list[bytes | None]:
-        # Not `getmulti`: beside a busy thread it lost the interpreter lock more often.
+        # `getmulti` is avoided: beside a busy thread, it loses the GIL more often than this loop.
         get, handle = self._txn.get, self._databases[database]
         return [get(key, None, handle) for key in keys]
 
@@ -87,7 +90,10 @@ class Transaction:
 
 
 class Environment:
-    """Shared by all who have the directory open in this process, and closed with the last."""
+    """An LMDB environment, shared by all users of one directory in this process.
+
+    `join` opens or reuses it, and the last `leave` closes it.
+    """
 
     _open: ClassVar[dict[tuple[int, int], "Environment"]] = {}
     _registry: ClassVar[threading.Lock] = threading.Lock()
@@ -99,7 +105,7 @@ class Environment:
         with fork_guard.held_off(), cls._registry:
             shared = cls._open.get(identity)
             if shared and shared._pid != os.getpid():
-                shared._lmdb.close()  # the parent's, which LMDB forbids a child to use
+                shared._lmdb.close()  # inherited by a fork; LMDB forbids a child to use it
                 shared = None
             if shared is None:
                 shared = cls._open[identity] = cls(path, identity, map_size_mb)
@@ -114,7 +120,7 @@ class Environment:
         self._users = 0
         self._commits = 0
         self._writer = threading.Lock()
-        self._file = ReadWriteLock()  # transactions share it, and replacing the file takes it alone
+        self._file = ReadWriteLock()  # shared by transactions; exclusive to replace the file
         # LMDB would map a sparse file, and on a full disk its first write there kills the process.
         files.reserve(path / LOCK_FILE, _LOCK_BYTES)
         self._locks = Locks(path)
@@ -123,7 +129,8 @@ class Environment:
 
     @classmethod
     def _drop_inherited_locks(cls) -> None:
-        """A child's copy of a file lock would keep it held after the parent was killed."""
+        """Close the lock files in a forked child, whose copies would hold a killed parent's
+        locks."""
         for shared in cls._open.values():
             shared._locks.close()
 
@@ -164,7 +171,7 @@ class Environment:
             yield txn
 
     def rewrite(self) -> None:
-        """Replace the file by one that has only ever held the live rows.
+        """Replace the data file by a fresh copy of the live rows, so that no deleted bytes remain.
 
         LMDB's own compacting copy takes whole pages, with the deleted bytes in their gaps.
         The caller keeps other processes out. The one rename is the only change to the store.
@@ -197,7 +204,8 @@ class Environment:
             )
         if isinstance(error, lmdb.ReadersFullError):
             return ResourceExhausted(f"the store has over {_READERS} readers at once; try again")
-        if isinstance(error, lmdb.LockError):  # LMDB tells live readers by a lock for each id
+        # LMDB marks live readers by a lock for each process id
+        if isinstance(error, lmdb.LockError):
             return FailedPrecondition(
                 f"a process in another container has the store {self._path} open and has the same "
                 f"process id, {self._pid}, which LMDB cannot tell apart; stop that one first, let "
@@ -269,7 +277,8 @@ class Environment:
             return {name: self._lmdb.open_db(name.encode(), txn) for name in _DATABASES}
 
     def _is_cut_short(self) -> bool:
-        """Reading past the end of a mapped file kills the process, so look first."""
+        """True if the data file is truncated. Reading past its mapped end would kill the
+        process."""
         claimed = (self._lmdb.info()["last_pgno"] + 1) * self._lmdb.stat()["psize"]
         if (self._path / LMDB_DATA).stat().st_size >= claimed:
             return False
@@ -297,5 +306,5 @@ os.register_at_fork(after_in_child=Environment._drop_inherited_locks)
 
 
 def _names(error: Exception, *codes: int) -> bool:
-    """py-lmdb gives a system error as text only."""
+    """True if the error is one of these errno codes. py-lmdb gives only their text."""
     return any(os.strerror(code) in str(error) for code in codes)

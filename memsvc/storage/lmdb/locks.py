@@ -1,8 +1,8 @@
-"""File locks around LMDB's own two locks, so that a killed process blocks nobody.
+"""File locks around LMDB's reader and writer locks, so that a killed process blocks nobody.
 
-On Linux those are robust mutexes, which the kernel frees. On macOS they are POSIX semaphores,
-which a dead process keeps for ever. So a process first takes a file lock, which every kernel frees.
-Whoever finds that the last holder died gives the semaphore back for it.
+On Linux LMDB uses robust mutexes, which the kernel frees. On macOS it uses POSIX semaphores, which
+a dead process keeps for ever. So a process first takes a file lock, which every kernel frees. If it
+then finds that the last holder died, it releases the semaphore in that holder's place.
 """
 
 import ctypes
@@ -23,7 +23,7 @@ from memsvc.storage import files
 from memsvc.storage.base import CLOSED
 
 LOCK_FILE = "lock.mdb"
-PATIENCE_SECONDS = 5.0  # with a program that takes a semaphore and no file lock
+PATIENCE_SECONDS = 5.0  # how long to wait for a semaphore that another program holds
 _POLL_SECONDS = 0.005
 _NO_LOCK = nullcontext()
 
@@ -42,7 +42,7 @@ class Semaphore:
 
     @classmethod
     def named(cls, name: bytes) -> Self | None:
-        """`None` if LMDB has no semaphore of that name."""
+        """Open LMDB's semaphore of this name, or return `None` if there is none."""
         handle = _libc.sem_open(name, 0) if name.startswith(b"/MDB") else None
         return None if handle in _SEM_FAILED else cls(ctypes.c_void_p(handle))
 
@@ -63,20 +63,26 @@ class Semaphore:
 
 
 def open_semaphores(lock_file: int) -> tuple[Semaphore | None, Semaphore | None]:
-    """The readers' and the writer's."""
+    """Open the reader and writer semaphores that the lock file names. On Linux both are `None`."""
     header = os.pread(lock_file, _HEADER.size, 0).ljust(_HEADER.size, b"\0")
     readers, _, writer = _HEADER.unpack(header)
     return Semaphore.named(readers), Semaphore.named(writer)
 
 
 def publish_commit(lock_file: int, commit_id: int) -> None:
-    """Do what a writer does after its commit is on disk: tell the next transactions of it."""
+    """Write the id of the last commit to LMDB's lock file, so that new transactions see it.
+
+    A writer normally does this itself, once its commit is on disk.
+    """
     os.pwrite(lock_file, _COMMIT_ID.pack(commit_id), _COMMIT_ID_OFFSET)
 
 
 class Locks:
-    """Of one directory. Close them after its environment: closing any descriptor of LMDB's lock
-    file drops the record locks by which LMDB knows that this process is alive."""
+    """The file locks that guard LMDB's own locks in one directory.
+
+    Close them after the environment. Closing any descriptor of LMDB's lock file drops the record
+    locks by which LMDB knows that this process is alive.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -91,7 +97,10 @@ class Locks:
 
     @contextmanager
     def opening(self) -> Iterator[None]:
-        """Around opening the environment, which reads. The first to open makes new semaphores."""
+        """Hold the locks needed to open the environment, and then attach to its semaphores.
+
+        Opening reads, so it needs the reader lock. The first process to open makes new semaphores.
+        """
         with locked(self._folder):
             self._watch(*open_semaphores(self._lock_file) if self._is_in_use() else (None, None))
             with self.reader_table():
@@ -100,19 +109,28 @@ class Locks:
 
     @contextmanager
     def closing(self) -> Iterator[None]:
-        """The last to close removes the semaphores, which must not happen while another opens."""
+        """Lock the folder while the environment closes.
+
+        The last process to close removes the semaphores, which must not happen while another opens.
+        """
         with ExitStack() as held:
             with suppress(OSError):  # the folder may be gone
                 held.enter_context(locked(self._folder))
             yield
 
     def reader_table(self) -> AbstractContextManager[None]:
-        """Around the start of a read, and a sweep of dead readers. With mutexes it is no lock."""
+        """Return the lock to hold while starting a read or clearing dead readers.
+
+        It does nothing where LMDB uses mutexes.
+        """
         return self._readers.held() if self._readers.semaphore else _NO_LOCK
 
     def writing(self, last_on_disk: Callable[[], int]) -> AbstractContextManager[None]:
-        """Around a write transaction. Mutexes need it too: the kernel knows their owner by its
-        thread id, which a thread in another container may also have."""
+        """Return the lock to hold during a write transaction.
+
+        It is needed even where LMDB uses mutexes: the kernel knows their owner by its thread id,
+        which a thread in another container may also have.
+        """
 
         def repair() -> None:
             # If the dead writer's commit is on disk, the next one must not write over its pages.
@@ -126,7 +144,11 @@ class Locks:
         self._writer.watch(writer)
 
     def _is_in_use(self) -> bool:
-        """LMDB's own test: each process that has it open shares a lock on the first byte."""
+        """True if another process has the environment open.
+
+        This is LMDB's own test: each such process holds a shared lock on the lock file's first
+        byte.
+        """
         try:
             fcntl.lockf(self._lock_file, fcntl.LOCK_EX | fcntl.LOCK_NB, 1)
         except (BlockingIOError, PermissionError):
@@ -136,12 +158,16 @@ class Locks:
 
 
 class _Guard:
-    """The file lock around one of LMDB's. Its file is not empty while its holder may have the
-    semaphore, which tells a death from the work of another program, such as `mdb_copy`."""
+    """The file lock that guards one of LMDB's two locks.
+
+    The file is non-empty while its holder may have the semaphore. So the next holder can tell
+    whether a taken semaphore belongs to a dead process or to another program, such as `mdb_copy`.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._file = files.open_lock(path, like=path.with_name(LOCK_FILE))  # root may be first
+        # The creator may be root.
+        self._file = files.open_lock(path, like=path.with_name(LOCK_FILE))
         self._threads = threading.Lock()
         self.semaphore: Semaphore | None = None
 

@@ -35,7 +35,7 @@ class PostgresStorage(Storage):
 
     def __init__(self, url: str, connections: int, *, create: bool = True) -> None:
         self._servers = PerProcess(lambda: PostgresServer(url, connections), PostgresServer.close)
-        # Runs in a commit's transaction after its writes, and gets the head before them.
+        # A hook that runs in each commit's transaction, after the writes. It gets the old head.
         self.on_commit: CommitHook | None = None
         with on_failure(self._servers.close), self._server.connection() as db:
             (migrate if create else rehearse)(db)
@@ -45,7 +45,8 @@ class PostgresStorage(Storage):
         return self._servers.get()
 
     def query(self, statement: str, parameters: Sequence[Any] | dict[str, Any]) -> list[Any]:
-        """The rows of one statement. Inside `locked` or a commit it joins that transaction."""
+        """Run a statement and return its rows. Inside `locked` or a commit it joins that
+        transaction."""
         with self._server.connection() as db:
             return db.execute(statement, parameters, binary=True).fetchall()
 

@@ -35,8 +35,11 @@ _BAD_URL = "store: not a Postgres URL; write postgresql://USER:PASSWORD@HOST:POR
 
 
 class PostgresServer:
-    """Has its own pool, because psycopg_pool connects in the background: its callers would wait
-    out a timeout in place of a refusal, never learn the cause, and sit out its back-off."""
+    """One process's connections to a Postgres server, with driver errors turned into memsvc's.
+
+    It has its own pool because psycopg_pool connects in the background. During an outage, callers
+    of that pool would wait for a timeout, never learn the cause, and then wait for its back-off.
+    """
 
     def __init__(self, url: str, connections: int) -> None:
         try:
@@ -45,7 +48,8 @@ class PostgresServer:
             raise InvalidArgument(_BAD_URL) from None
         host = self._parameters.get("host") or os.environ.get("PGHOST", "localhost")
         port = self._parameters.get("port") or os.environ.get("PGPORT", "5432")
-        if not re.fullmatch(r"[0-9,]*", port):  # with no @HOST, this is the password
+        # In a URL without @HOST, the password is parsed as the port.
+        if not re.fullmatch(r"[0-9,]*", port):
             raise InvalidArgument(_BAD_URL)
         self._where = f"Postgres at {host}:{port}"
         self._pool = ConnectionPool(self._join, is_usable, connections)
@@ -55,7 +59,8 @@ class PostgresServer:
 
     @contextmanager
     def connection(self) -> Iterator[Connection]:
-        """A pooled connection; or the one that this thread holds, with its transaction."""
+        """Lend a pooled connection. A thread that already holds one gets it again, transaction and
+        all."""
         with self._explaining(), self._pool.borrow() as db, self._watchdog.over(db.fileno()):
             self._presence.keep()
             yield db
@@ -90,8 +95,11 @@ class PostgresServer:
         self._watchdog.close()
 
     def _join(self) -> Connection:
-        """A new connection may follow a restart of the server, which forgets its locks."""
-        db = self._connect()  # first, so that callers do not wait out an outage in turn
+        """Open a connection, and make sure that this process still holds the presence lock.
+
+        The need for a new connection may mean that the server restarted, which drops its locks.
+        """
+        db = self._connect()  # first, so that in an outage callers fail in parallel
         with on_failure(db.close):
             self._presence.take()
         return db
@@ -103,7 +111,8 @@ class PostgresServer:
         return db
 
     def _answers(self) -> bool:
-        """A refusal, such as for want of a free connection, is an answer too."""
+        """True unless a new connection times out. A refusal also shows that the server is not
+        frozen."""
         patient: dict[str, Any] = self._parameters | {"connect_timeout": _SILENT_SECONDS}
         try:
             psycopg.connect(**patient).close()
@@ -116,7 +125,7 @@ class PostgresServer:
         try:
             yield
         except psycopg.errors.ReadOnlySqlTransaction:
-            self._pool.reset()  # after a failover, its name may lead to the new primary
+            self._pool.reset()  # after a failover, the host name may lead to the new primary
             raise Unavailable(f"{self._where} is read-only; name the primary") from None
         except psycopg.Error as error:
             raise self._explain(error) from None

@@ -13,13 +13,16 @@ from memsvc.errors import FailedPrecondition
 from memsvc.storage.postgres.migrations import BY_NAMESPACE, BY_SPACE
 from memsvc.storage.postgres.session import Connection
 
-PATIENCE_SECONDS = 10.0  # with a transaction, replica or archiver that needs deleted rows
-LOCK_SECONDS = 2.0  # readers queue behind the wait for a table; autovacuum gives way after one
+PATIENCE_SECONDS = 10.0  # how long to wait for whatever still needs the deleted rows
+# How long to wait for a table lock. Readers queue behind the wait, so it is short, but longer than
+# the second after which autovacuum gives way.
+LOCK_SECONDS = 2.0
 _POLL_SECONDS = 0.1
 _TABLES = (*BY_SPACE, *BY_NAMESPACE)
 
-# A writer in any database holds back every new snapshot. A reader holds back only its own database,
-# unless it has none, like the sender to a standby. A plain vacuum holds back nothing.
+# Lists what keeps VACUUM from removing rows that were deleted before a given transaction. A writer
+# in any database does. A reader does so only in its own database, unless it has none, like the
+# sender to a standby. A plain vacuum does not.
 _OLDER = """
 SELECT who FROM (
     SELECT format('the open transaction of process %%s', pid), age(backend_xid)
@@ -42,7 +45,7 @@ SELECT DISTINCT coalesce('process ' || pid, 'a prepared transaction') FROM pg_lo
 WHERE relation = %s::regclass AND granted
     AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
 """
-# A segment's name is its timeline, in 8 digits, and then its place.
+# Lists the positions of the WAL segments. A file name is 8 digits of timeline, then the position.
 _SEGMENTS = r"""
 SELECT substr(name, 9, 16) FROM pg_ls_waldir() WHERE name ~ '^[0-9A-F]{24}(\.partial)?$'
 """
@@ -60,7 +63,8 @@ def rewrite_tables(db: Connection) -> tuple[int, int]:
 
     The connection is the caller's alone, and is closed afterwards.
     """
-    # Two at once would keep rows for each other, even if one only waited inside a statement.
+    # Compact one at a time, and poll for the lock. A second compaction that waited inside a
+    # statement would hold a snapshot, and so keep the first from removing rows.
     while not _column(db, "SELECT 1 WHERE pg_try_advisory_lock(hashtext('memsvc_compaction'), 0)"):
         time.sleep(_POLL_SECONDS)
     db.execute(f"SET lock_timeout = {int(LOCK_SECONDS * 1000)}")
@@ -73,7 +77,7 @@ def rewrite_tables(db: Connection) -> tuple[int, int]:
 
 
 def overwrite_log(db: Connection) -> None:
-    """Leave nothing in the write-ahead log of what has been written so far."""
+    """Overwrite the write-ahead log, so that nothing written so far remains in its files."""
 
     def left_by_checkpoint() -> list[str]:
         db.execute("CHECKPOINT")
@@ -129,7 +133,8 @@ def _kept_for(holders: list[str]) -> FailedPrecondition:
 
 
 def _outwait(obstacles: Callable[[], list[str]]) -> list[str]:
-    """Those that remain when patience ends."""
+    """Poll `obstacles` until there are none or `PATIENCE_SECONDS` pass. Returns those that
+    remain."""
     deadline, pause = time.monotonic() + PATIENCE_SECONDS, _POLL_SECONDS
     while (found := obstacles()) and time.monotonic() < deadline:
         time.sleep(pause)
@@ -143,7 +148,7 @@ def _commit(db: Connection) -> str:
 
 
 def _end_segment(db: Connection) -> str:
-    """Returns the place of the segment that it ended."""
+    """Switch to a new WAL segment, and return the position of the one that ended."""
     _commit(db)  # an empty segment cannot be ended
     return _one(db, "SELECT substr(pg_walfile_name(pg_switch_wal()), 9)")
 

@@ -21,7 +21,7 @@ MIGRATIONS = (
     );
     ALTER TABLE memsvc_rows ALTER key SET STATISTICS 0, ALTER value SET STATISTICS 0;
     """,
-    # What search derives from the records. `space` is a namespace's number in memsvc_spaces.
+    # The search index, derived from the records. `space` is a namespace's number in memsvc_spaces.
     """
     CREATE TABLE memsvc_spaces (
         namespace bytea PRIMARY KEY, space bigint GENERATED ALWAYS AS IDENTITY,
@@ -86,7 +86,10 @@ def migrate(db: Connection) -> None:
 
 
 def rehearse(db: Connection) -> None:
-    """Fail as `migrate` or a write would, and change nothing. `NotFound` if there are no tables."""
+    """Check that migrating and writing would succeed, in a transaction that is rolled back.
+
+    Raises `NotFound` if the database has no memsvc tables yet.
+    """
     with db.transaction(force_rollback=True):
         migrate(db)
         db.execute("DELETE FROM memsvc_heads WHERE false")

@@ -1,7 +1,8 @@
-"""The advisory lock that marks a store as open: shared by its processes, or held by one alone.
+"""The presence lock: an advisory lock that marks a store as open.
 
-The lock ends with its session, as when the server restarts or an administrator or a proxy ends it.
-So calls and a heartbeat take it again, and every write holds it too.
+Processes share it, or one holds it exclusively. The lock is lost with its session, as when the
+server restarts or an administrator or a proxy ends the session. So calls and a heartbeat take it
+again, and every write holds it too.
 """
 
 import threading
@@ -29,8 +30,11 @@ class Presence:
         self._heart.start()
 
     def keep(self) -> None:
-        """Take the lock if it is not held. If another thread is seeing to that, leave it to them,
-        so that callers do not wait out an outage in turn."""
+        """Take the presence lock again if it was lost.
+
+        If another thread is already doing so, return at once (unless the lock is exclusive), so
+        that callers do not queue up during an outage.
+        """
         if self._lock.acquire(blocking=self._alone):
             try:
                 self.take()
@@ -38,7 +42,8 @@ class Presence:
                 self._lock.release()
 
     def take(self) -> Connection:
-        """The session that holds the lock."""
+        """Return the connection that holds the presence lock, reconnecting and locking if
+        needed."""
         with self._lock:
             if self._heart.closed.is_set():
                 raise Unavailable(CLOSED)
@@ -54,7 +59,8 @@ class Presence:
             return db
 
     def lock_for_writing(self, db: Connection, lock: int) -> None:
-        """Wait for `lock`, and hold it and the store until the transaction of `db` ends."""
+        """Wait for the advisory lock `lock`, and hold it and the presence lock for `db`'s
+        transaction."""
         present = "true" if self._alone else f"pg_try_advisory_xact_lock_shared{_KEY}"
         [(_, granted)] = db.execute(f"SELECT pg_advisory_xact_lock(%s::bigint), {present}", [lock])
         if not granted:
@@ -85,7 +91,8 @@ class Presence:
 
     def _beat(self) -> None:
         with self._lock, suppress(psycopg.Error, MemsvcError):
-            if not self._ask(self.take(), IS_WRITABLE):  # a standby's locks stop nobody
+            # A lock on a standby excludes nobody, so reconnect.
+            if not self._ask(self.take(), IS_WRITABLE):
                 self._leave()
                 self.take()
 

@@ -1,4 +1,4 @@
-"""One connection to Postgres: its settings, whether it is usable, and cutting it off if frozen."""
+"""One connection to Postgres: its settings, a check that it is usable, and a watchdog."""
 
 import os
 import select
@@ -17,7 +17,8 @@ from memsvc.scheduling import Loop
 Connection = psycopg.Connection[Any]
 
 IS_WRITABLE = "current_setting('transaction_read_only') = 'off'"
-# Hosted databases keep pgvector in a schema of its own. As the last on the path, it gets no table.
+# Appends pgvector's schema to the search path, since hosted databases keep it in a schema of its
+# own. It comes last so that no table is created there.
 FIND_PGVECTOR = """
 SELECT set_config(
     'search_path', current_setting('search_path') || ', ' || extnamespace::regnamespace, false
@@ -36,24 +37,23 @@ WHERE current_setting('idle_session_timeout', true) <> '0';  -- Postgres 13 has 
 {FIND_PGVECTOR}
 """
 
-SUSPECT_SECONDS = 2.0  # far longer than a usual statement, so the server is rarely asked
+SUSPECT_SECONDS = 2.0  # a call that takes longer makes the watchdog probe the server
 
 
 def is_usable(db: Connection) -> bool:
     if db.closed or db.info.transaction_status != TransactionStatus.IDLE:
         return False
-    # An idle connection has nothing to read, unless the server has said goodbye.
+    # An idle connection has nothing to read, unless the server has closed it.
     readable = select.poll()
     readable.register(db.fileno(), select.POLLIN)
     return not readable.poll(0)
 
 
 class Watchdog:
-    """Ends the wait for a server that has frozen, which a driver with no read timeout never does.
+    """Shuts down the sockets of calls to a frozen server, since the driver has no read timeout.
 
-    Slow work alone is no fault: sockets are cut only once `answers` denies that the server does.
-
-    Keepalives cannot tell, because the kernel of a frozen server still acknowledges them.
+    A slow call alone is no fault: sockets are shut down only if the probe `answers` also returns
+    False. TCP keepalives would not help, because a frozen server's kernel still acknowledges them.
     """
 
     def __init__(self, answers: Callable[[], bool]) -> None:
@@ -65,7 +65,8 @@ class Watchdog:
 
     @contextmanager
     def over(self, descriptor: int) -> Iterator[None]:
-        # A copy, since the driver may close its own, and the number then go to another socket.
+        # Watch a duplicate: if the driver closes its descriptor, another socket may reuse the
+        # number.
         with socket.socket(fileno=os.dup(descriptor)) as line:
             with self._lock:
                 self._since[line] = time.monotonic()

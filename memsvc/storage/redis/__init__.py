@@ -27,10 +27,10 @@ from memsvc.storage.thread_locks import KeyedLock
 
 GROUPS = 128  # part of the stored format: enough to spread over a cluster, few enough to list
 _HEAD = struct.Struct(">QQ")
-_ARGUMENTS = 4000  # even, and within what Lua can unpack
+_ARGUMENTS = 4000  # per command; even, to keep pairs together, and within what Lua can unpack
 
 Argument = bytes | str | int
-Command = tuple[str, str, Sequence[Argument]]  # its name, its key, the rest
+Command = tuple[str, str, Sequence[Argument]]  # name, key, other arguments
 
 _SCAN = """
 local keys = redis.call('ZRANGEBYLEX', KEYS[1], ARGV[1], '+', 'LIMIT', 0, ARGV[2])
@@ -54,8 +54,8 @@ end
 redis.call('DEL', KEYS[1]) -- here, it costs the server no sync of its own
 return 1
 """
-# A script with flags is refused wherever a write would be, though it makes none. A full server
-# stays ready: reading and forgetting go on.
+# Checks that the server accepts writes, without making one: Redis refuses a script with flags
+# wherever it would refuse a write. A full server passes, since it can still read and forget.
 _CHECK = """#!lua flags=allow-oom
 return redis.call('EXISTS', KEYS[1])
 """
@@ -181,7 +181,10 @@ def _dropping(namespace: str) -> Iterator[Command]:
 
 
 def _writing(namespace: str, revision: int, head: bytes, batch: Batch) -> Iterator[Command]:
-    """Deletions come first, so that a full server still takes a batch that frees something."""
+    """Yield the Redis commands that apply a batch.
+
+    Deletions come first, so that a full server still accepts a batch that frees something.
+    """
     for table in batch.clear:
         yield from (("UNLINK", key, ()) for key in _table_keys(namespace, table))
     for table, writes in batch.writes.items():
@@ -205,7 +208,11 @@ def _in_parts(name: str, key: str, arguments: Sequence[Argument]) -> Iterator[Co
 
 
 def _flatten(first: Sequence[str], commands: Iterator[Command]) -> tuple[list[str], list[Argument]]:
-    """The KEYS and ARGV of the commit script: name, place of key, count and arguments of each."""
+    """Encode commands as the KEYS and ARGV of the commit script.
+
+    Each command adds to ARGV its name, its key's index in KEYS, its argument count and its
+    arguments.
+    """
     keys = list(first)
     arguments: list[Argument] = []
     for name, key, rest in commands:

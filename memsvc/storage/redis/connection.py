@@ -28,18 +28,18 @@ _OLDEST = 7  # the first version whose scripts take flags
 _OPTIONS: dict[str, Any] = {
     "socket_connect_timeout": 2,
     "socket_timeout": 5,
-    "max_connections": 1000,  # one for each thread that asks; the default of 100 refuses
+    "max_connections": 1000,  # one for each calling thread; the default of 100 is too few
     "protocol": 2,
 }
 _POLL_SECONDS = 0.05
 _DEMOTED = (exceptions.ReadOnlyError, exceptions.MasterDownError)
-_PASSING = ("BUSY", "MISCONF", "NOREPLICAS")  # refusals that may end by themselves
+_PASSING = ("BUSY", "MISCONF", "NOREPLICAS")  # prefixes of errors that may be transient
 
 
 class _PrimaryClient(redis.Redis):
-    """Follows a failover: when its server has become a replica, it connects to the name anew.
+    """A Redis client that follows a failover: if its server has become a replica, it reconnects.
 
-    All its connections go, because reads on them would still succeed, with stale data.
+    It drops all its connections, because reads on them would still succeed, with stale data.
     """
 
     def execute_command(self, *command: Any, **options: Any) -> Any:
@@ -60,7 +60,8 @@ class RedisServer:
         try:
             self._client: Any = _PrimaryClient.from_url(url, retry=retry, **_OPTIONS)
             target: Any = self._client.connection_pool.make_connection()
-            int(urlsplit(url).path.strip("/") or 0)  # redis-py would take any other word for 0
+            # Validate the database number; redis-py takes a bad one for 0.
+            int(urlsplit(url).path.strip("/") or 0)
         except (ValueError, TypeError, exceptions.RedisError):
             raise InvalidArgument(
                 "store: not a Redis URL; write redis://[USER:PASSWORD@]HOST[:PORT][/DATABASE]"
@@ -86,7 +87,8 @@ class RedisServer:
             raise self._explain(error) from None
 
     def rewrite_files(self) -> tuple[int, int]:
-        """Have every node write its files anew from the live keys. Returns their sizes."""
+        """Have every node rewrite its AOF and RDB files. Returns the total size before and
+        after."""
         before = after = 0
         with self.client() as client:
             for node in _nodes(client):
@@ -159,7 +161,8 @@ def _has_snapshot(node: Any, about: dict[str, Any]) -> bool:
 
 
 def _run(node: Any, command: str) -> dict[str, Any]:
-    """Run a background command to its end, after any other. Returns the node's INFO."""
+    """Run BGSAVE or BGREWRITEAOF, after any that is running, and wait for it. Returns the node's
+    INFO."""
     while True:
         _when_idle(node)
         try:

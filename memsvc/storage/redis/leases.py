@@ -1,6 +1,6 @@
-"""Locks in Redis that lapse when their holder dies: of a namespace, and of the whole store.
+"""Leases in Redis: locks on a namespace or the whole store that expire when their holder dies.
 
-They tell who has the store open, so compaction reaches the other processes through them too.
+They also list the processes that have the store open, so compaction can ask each to clean up.
 """
 
 import secrets
@@ -16,11 +16,12 @@ from memsvc.storage.redis.connection import RedisServer
 
 LEASE_MS = 3000  # how long a killed process delays the others
 RENEW_SECONDS = 0.5
-PATIENCE_SECONDS = 10.0  # with a process that is asked to clean up
+PATIENCE_SECONDS = 10.0  # how long to wait for other processes to clean up
 _POLL_SECONDS = 0.003
 _WAIT_SECONDS = 60
 _STORE_KEYS = ("memsvc:{store}:open", "memsvc:{store}:alone")
-_ASKED = "memsvc:{store}:asked"  # process -> the latest request to clean up, until it has
+# Process -> the id of the clean-up request that it has yet to answer.
+_ASKED = "memsvc:{store}:asked"
 
 # Leases work on a full server too, or nothing could be forgotten to make room.
 _TAKE = """#!lua flags=allow-oom
@@ -31,7 +32,8 @@ return redis.call('GET', KEYS[2]) or ''
 _PROLONG = """#!lua flags=allow-oom
 if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('PEXPIRE', KEYS[1], ARGV[2]) end
 """
-# Returns when the other processes' leases end, or nothing if one of them is working alone.
+# Renews this process's lease on the store. Returns the other processes with their expiry times, or
+# nil if one of them has exclusive access.
 _ANNOUNCE = """#!lua flags=allow-oom
 local open, alone, me, lease = KEYS[1], KEYS[2], ARGV[1], ARGV[2]
 if (redis.call('GET', alone) or me) ~= me then return false end
@@ -55,7 +57,10 @@ if redis.call('HGET', KEYS[1], ARGV[1]) == ARGV[2] then redis.call('HDEL', KEYS[
 
 
 class Leases:
-    """Says that this process has the store open, and renews that and its locks from one thread."""
+    """This process's leases: one that marks the store as open, and one for each lock that it holds.
+
+    A background thread renews them all.
+    """
 
     def __init__(self, server: RedisServer, clean_up: Callable[[], None]) -> None:
         self._server = server
@@ -71,8 +76,12 @@ class Leases:
 
     @contextmanager
     def hold(self, lock: str, guarded: str) -> Iterator[tuple[str, bytes]]:
-        """Yields the token, and the value of `guarded` at the moment that the lock was taken."""
-        if time.monotonic() > self._present_until:  # another may have found itself alone since
+        """Hold the lease on the key `lock`.
+
+        Yields the lease's token, and the value that the key `guarded` had when the lease was taken.
+        """
+        # Another process may have taken exclusive access.
+        if time.monotonic() > self._present_until:
             self._announce()
         token, deadline = secrets.token_hex(16), time.monotonic() + _WAIT_SECONDS
         with self._server.client() as client:
@@ -92,7 +101,8 @@ class Leases:
     def alone(self) -> Iterator[None]:
         was_alone, self._alone = self._alone, True
         try:
-            # A process that is alive renews its lease, and a dead one's runs out.
+            # Wait for dead processes' leases to expire. A new or renewed lease means a live
+            # process.
             first = others = self._announce()
             while others:
                 if not others <= first:
