@@ -10,7 +10,6 @@ memory for one, so that pgvector scans for every recall. The last column says ho
 row's top 10 the same questions get, so it shows whether the two agree.
 """
 
-import argparse
 import shutil
 import tempfile
 import time
@@ -23,7 +22,7 @@ from typing import NamedTuple
 
 import memsvc
 from bench import retrieval, stores
-from bench.harness import percentile, table, timed
+from bench.harness import command_line, percentile, table, timed
 from memsvc.config import Settings
 from memsvc.engine import Engine
 from memsvc.server.lifecycle import running
@@ -186,7 +185,7 @@ def servers(
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = command_line(__doc__)
     parser.add_argument("locomo", type=Path, nargs="?", help="locomo10.json, to measure quality")
     parser.add_argument("--dir", type=Path, help="keeps the stores for the next run")
     parser.add_argument("--only", nargs="+", choices=BACKENDS, default=["postgres"])

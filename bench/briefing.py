@@ -7,7 +7,6 @@ Profile: a user states twelve preferences of different topics, each in a short s
 among the sessions of a long chat on other things. Then nobody comes for 430 days.
 """
 
-import argparse
 import json
 import random
 from collections.abc import Iterator, Sequence
@@ -15,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from bench.harness import table
+from bench.harness import command_line, table
 from memsvc.api.records import DAY, SECOND
 from memsvc.client import Client
 from memsvc.config import Settings
@@ -75,7 +74,7 @@ def new_user() -> Iterator[User]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = command_line(__doc__)
     parser.add_argument("--prompts", type=Path, help="JSON lines with a `prompt` each")
     parser.add_argument("--preferences", type=Path, help="JSON lines of `topic` and `preference`")
     parser.add_argument("--chats", type=Path, help="JSON lines of `sessions`, lists of messages")

@@ -1,6 +1,5 @@
 """The peak memory and the time of `memsvc import --dry-run` on a generated ChatGPT export."""
 
-import argparse
 import json
 import os
 import subprocess
@@ -12,7 +11,7 @@ import zipfile
 from itertools import count, cycle, islice
 from pathlib import Path
 
-from bench.harness import table
+from bench.harness import command_line, table
 from testkit.corpus import notes
 
 MB = 1_000_000
@@ -65,7 +64,7 @@ def measure(path: Path) -> list[object]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = command_line(__doc__)
     parser.add_argument("--megabytes", type=int, default=200)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

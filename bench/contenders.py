@@ -1,6 +1,5 @@
 """What the benchmarks of dedup compare: memsvc, plain cosine, and the entailment model alone."""
 
-import argparse
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -11,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import memsvc
-from bench.harness import settle, table
+from bench.harness import command_line, settle, table
 from memsvc.config import Settings
 from memsvc.dedup.judge import ASKED, MIN_COSINE, NEUTRAL
 from memsvc.models.embedder import load_embedder
@@ -161,9 +160,7 @@ def compare(
     score: Callable[[str, Contender], list[str]],
 ) -> None:
     """A benchmark's command: prints each contender's score on the sets asked for, or on `sets`."""
-    parser = argparse.ArgumentParser(
-        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = command_line(description)
     parser.add_argument("sets", nargs="*", default=sets, help="in testkit/data")
     parser.add_argument("--release", type=Path, help="another checkout of memsvc")
     arguments = parser.parse_args()

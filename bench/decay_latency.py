@@ -3,7 +3,6 @@
 One client asks without a pause, and never the same question twice.
 """
 
-import argparse
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -14,7 +13,7 @@ from pathlib import Path
 
 import memsvc
 from bench import stores
-from bench.harness import percentile, table
+from bench.harness import command_line, percentile, table
 from memsvc.errors import DeadlineExceeded
 from testkit.corpus import questions, tagged_notes
 from testkit.server import serve
@@ -58,7 +57,7 @@ def report(idle: list[float], busy: list[float], during: str) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = command_line(__doc__)
     parser.add_argument("--memories", type=int, default=100_000)
     parser.add_argument("--idle-seconds", type=float, default=20)
     parser.add_argument("--pass-seconds", type=float, help="end the pass after so long")

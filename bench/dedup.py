@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bench.contenders import COSINE_RULE
-from bench.harness import percentile, table, timed
+from bench.harness import command_line, percentile, table, timed
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine import Engine
@@ -248,9 +248,7 @@ PARTS = {part.__name__: part for part in (pairs, public, conflicts, sessions, co
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = command_line(__doc__)
     parser.add_argument("--paws", type=Path, help="a TSV file of PAWS-Wiki")
     parser.add_argument("--sick", type=Path, help="a TSV file of SICK")
     parser.add_argument("--sets", nargs="+", default=PAIR_SETS, help="the files of `pairs`")

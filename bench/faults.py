@@ -1,14 +1,13 @@
 """Kills memsvc at random moments, and counts what was lost. `testkit/faults.py` has the method."""
 
-import argparse
 import sys
 
-from bench.harness import table
+from bench.harness import command_line, table
 from testkit.faults import FAULTS, run
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = command_line(__doc__)
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--memories", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)

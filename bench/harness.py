@@ -1,5 +1,6 @@
 """What benchmarks share: readings of a server, a stopwatch, and a way to print figures."""
 
+import argparse
 import time
 import urllib.request
 from collections.abc import Callable, Iterable, Sequence
@@ -9,6 +10,13 @@ import numpy as np
 
 import memsvc
 from testkit.server import Server
+
+
+def command_line(method: str | None) -> argparse.ArgumentParser:
+    """A benchmark's argument parser, whose `--help` prints `method` with its line breaks."""
+    return argparse.ArgumentParser(
+        description=method, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
 
 
 def settle(client: memsvc.Client) -> None:

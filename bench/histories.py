@@ -3,16 +3,22 @@
     python -m bench.histories [NAME ...] [--facts FILE] [--release FOLDER]
 
 Each note is stored by itself through gRPC, with no key, and the review queue is then worked off.
-`--release` adds the figures of another checkout of memsvc, such as an earlier release.
+`--release` adds the figures of another checkout of memsvc.
+
+folded           writes that joined the right memory, of those that repeat a fact
+wrong            memories that hold two facts, or two versions of one
+current first    questions on a changed fact where the new version ranks above the old
+unchanged first  other questions where the fact is the first memory
+real links       conflict links between two versions of one fact
+tokens           of the ten best memories of a recall, on average
 """
 
-import argparse
 import json
 from collections import Counter, defaultdict
 from pathlib import Path
 
 from bench.contenders import DAYS, Contender, Run, contenders, share
-from bench.harness import table
+from bench.harness import command_line, table
 from memsvc.text.token_estimate import estimate
 from testkit.datasets import UNSEEN_HISTORIES, History, history
 
@@ -74,13 +80,13 @@ def row(counts: Counter[str]) -> list[object]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = command_line(__doc__)
     parser.add_argument(
         "names", nargs="*", default=UNSEEN_HISTORIES, help="in testkit/data/histories"
     )
-    parser.add_argument("--facts", type=Path, help="FactConsolidation, as docs/dedup.md shapes it")
+    parser.add_argument(
+        "--facts", type=Path, help="FactConsolidation, as testkit/datasets.py reads it"
+    )
     parser.add_argument("--release", type=Path, help="another checkout of memsvc")
     arguments = parser.parse_args()
     lines, facts = [], []

@@ -1,11 +1,10 @@
 """Recall in languages other than English, with and without letting terms lead."""
 
-import argparse
 from unittest import mock
 
 import numpy as np
 
-from bench.harness import table
+from bench.harness import command_line, table
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine import Engine
@@ -22,7 +21,7 @@ COLUMNS = [
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = command_line(__doc__)
     parser.add_argument("--embedder", default=Settings().embedder)
     settings = Settings(
         store="memory://", embedder=parser.parse_args().embedder, entailment="off", cache_mb=0

@@ -1,9 +1,18 @@
 """The time of each feature through each interface, as a ratio to the same call embedded.
 
 Then the ratios of the most frequent calls to what they cannot do without.
+
+Each interface has its own processes and its own copy of the store. In a round all get the same
+input, in a shuffled order. A figure is the median of the rounds' ratios to the embedded call, or
+for a command its milliseconds. A slow path stops early, after three rounds at least. After a write,
+the next call waits up to five seconds for background work, which is not counted.
+
+`agents` is the code that the three Python adapters share. `hook` is a new `memsvc hook` beside a
+resident process. The commands run on the store, with `--server`, and beside a resident process.
+The floor of a recall is embedding the query and an exact FAISS search; that of `Remember` is
+embedding its text. Chroma is embedded, with the same vectors and embedder.
 """
 
-import argparse
 import importlib.util
 import random
 import shutil
@@ -19,7 +28,7 @@ from typing import NamedTuple
 
 import memsvc
 from bench import interfaces, peers, stores, texts
-from bench.harness import table
+from bench.harness import command_line, table
 from bench.interfaces import GRAPH, LONG_NOTES, NAMESPACE, SAMPLE, SESSION, Interface
 from bench.texts import Texts
 from bench.worker import Worker
@@ -217,7 +226,7 @@ def across(watch: Stopwatch, feature: str, through: list[str], rounds: int) -> l
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = command_line(__doc__)
     texts.add_options(parser)
     parser.add_argument("--rounds", type=int, default=30, help="the most calls for a figure")
     parser.add_argument("--only", nargs="+", default=[""], help="features with one of these words")

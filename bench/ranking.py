@@ -1,6 +1,10 @@
 """One table of all sets: recall beside plain cosine and another release, through gRPC.
 
 The figures are from the part of each set that `python -m bench.weights` does not fit to.
+
+Each figure is the share of a question's evidence that comes back. Cosine searches the same store,
+so it too has repeats folded and the later side of a conflict first. BEAM and the projects go
+through `Remember`; the other sets are stored one memory a turn, note or function.
 """
 
 import tempfile

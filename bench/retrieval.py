@@ -14,6 +14,7 @@ import numpy as np
 
 import memsvc
 from bench import sets
+from bench.harness import command_line
 from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine import Engine
@@ -35,13 +36,13 @@ CUTS = {
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
-    arguments = argparse.ArgumentParser(description=description)
+    arguments = command_line(description)
     arguments.add_argument(
         "--store",
         help="a store to use, by default a temporary LMDB; namespaces that it has are not refilled",
     )
     for name in sets.PUBLIC:
-        arguments.add_argument(f"--{name.lower()}", type=Path, help="as docs/recall.md shapes it")
+        arguments.add_argument(f"--{name.lower()}", type=Path, help="its file; see bench/sets.py")
     return arguments
 
 

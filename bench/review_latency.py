@@ -3,21 +3,20 @@
 The histories are stored in one batch, which queues them. One client then asks without a pause.
 """
 
-import argparse
 import tempfile
 import time
 
 import memsvc
 from bench import stores
 from bench.decay_latency import WARM_UP_SECONDS, after, ask, report
-from bench.harness import settle
+from bench.harness import command_line, settle
 from testkit.corpus import questions, tagged_notes
 from testkit.datasets import TUNED_HISTORIES, history
 from testkit.server import serve
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = command_line(__doc__)
     parser.add_argument("--memories", type=int, default=2000)
     parser.add_argument("--seconds", type=float, default=20, help="of each measurement")
     arguments = parser.parse_args()

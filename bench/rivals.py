@@ -1,9 +1,21 @@
 """memsvc beside other memory systems, on the same texts and questions: quality, then speed.
 
 Run `make bench`, which installs each rival into an environment of its own.
+
+That needs `micromamba`, which brings spaCy's English model for Mem0, and as `RIVALS_PYTHON` a
+Python whose SQLite loads extensions, such as Debian's.
+
+Each system is timed inside its own process, and has memsvc's quantized ONNX file of MiniLM. None
+has an LLM, the network or telemetry. `bench/systems.py` says how each is set up.
+
+Quality is the share of a question's evidence among the top ten. A rival that returns a piece of a
+text gets credit for all of it. memsvc's conflict rules were tuned on the set of changed facts.
+
+Speed is that of a search of ten, then of a single write. The systems take turns of five calls in a
+shuffled order, after ten to warm up. memsvc's store is filled without the entailment model, and
+the timed calls have default settings.
 """
 
-import argparse
 import json
 import random
 import shutil
@@ -16,7 +28,7 @@ from pathlib import Path
 from statistics import mean, median
 
 from bench import paths, sets, stores, systems, texts
-from bench.harness import percentile, table
+from bench.harness import command_line, percentile, table
 from bench.systems import TOP, Entry, System
 from bench.texts import Texts
 from bench.worker import CHECKOUT, Worker
@@ -147,7 +159,7 @@ def _in_turns(
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = command_line(__doc__)
     texts.add_options(parser)
     parts, others = ["quality", "speed"], [name for name in SYSTEMS if name not in (OURS, QUEUED)]
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)

@@ -4,6 +4,10 @@
 
 A seed passes if the answer is in the context: the view, and what the pattern retrieves for the
 question. No LLM reads it. Context characters are taken at the question, over the seeds.
+
+The conversations are made from model-written templates, in which every third user turn states a
+rival fact. A reworded question avoids the fact's words. "Detail dropped" is a summarizer that keeps
+only the first two words of each message. A composed view has 500 tokens.
 """
 
 import argparse
@@ -179,7 +183,9 @@ def report(contenders: dict[str, Contender], turns: int, seeds: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("--turns", type=int, nargs="+", default=[50, 1000])
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--no-models", action="store_true", help="use the standard library only")

@@ -1,12 +1,12 @@
 """The share of fake secrets that `redact` removes whole, and of ordinary texts that it flags."""
 
-import argparse
 import csv
 import json
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from bench.harness import command_line
 from memsvc.text import secrets
 from memsvc.text.secrets.conversation import Conversation
 from memsvc.text.secrets.shapes import scanner
@@ -67,7 +67,7 @@ def flagged_in(chats: list[list[str]]) -> Iterator[tuple[str, list[secrets.Secre
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = command_line(__doc__)
     parser.add_argument("sets", nargs="*", type=Path, help="benchmark sets: JSON, JSONL or TSV")
     parser.add_argument("--seeds", type=int, default=5, help="how many draws of the fake secrets")
     parser.add_argument("--show", action="store_true", help="print memsvc's misses and flags")

@@ -7,7 +7,6 @@ words of a sentence that stated it. A baseline gets the tokens that the hooks to
 Needs tiktoken, for o200k.
 """
 
-import argparse
 import json
 import re
 import tempfile
@@ -20,7 +19,7 @@ from typing import Any
 import numpy as np
 import tiktoken
 
-from bench.harness import table
+from bench.harness import command_line, table
 from memsvc.config import Settings
 from memsvc.models.embedder import load_embedder
 from testkit.datasets import TUNED_PROJECTS, UNSEEN_PROJECTS
@@ -60,7 +59,7 @@ class Score:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = command_line(__doc__)
     parser.add_argument("--projects", nargs="+", default=[*TUNED_PROJECTS, *UNSEEN_PROJECTS])
     encoding = tiktoken.get_encoding("o200k_base")
 

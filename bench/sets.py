@@ -45,6 +45,11 @@ class Split(NamedTuple):
 
 
 def beam(path: Path) -> list[Collection]:
+    """Read BEAM from JSON lines, a chat a line.
+
+    {"id", "sessions": [[{"id", "role", "content", "occurred_at"}]],
+     "questions": [{"ability", "question", "evidence": [ids]}]}
+    """
     return list(map(_chat, _lines(path)))
 
 
@@ -83,6 +88,7 @@ def project(name: str) -> Chat:
 
 
 def prefeval(path: Path) -> list[Collection]:
+    """Read PrefEval from JSON lines of {"preference", "question"}."""
     rows = _lines(path)
     questions = [Question(each["question"], [each["preference"]]) for each in rows]
     return [Collection("prefeval", {"": [{"text": r["preference"]} for r in rows]}, questions)]

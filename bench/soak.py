@@ -1,6 +1,10 @@
-"""A server's memory over 10,000 small namespaces, and then under mixed load for ten minutes."""
+"""A server's memory over 10,000 small namespaces, and then under mixed load for ten minutes.
 
-import argparse
+It needs Linux. Each small namespace has two memories. The load stores, forgets and recalls in a
+namespace of 3,000, and recalls from the small ones at random. "Process" is the server's anonymous
+resident memory. "Indexes" is its own estimate, `memsvc_index_bytes`, to which the cap applies.
+"""
+
 import random
 import tempfile
 import time
@@ -8,7 +12,7 @@ from collections import deque
 from itertools import cycle
 
 import memsvc
-from bench.harness import metrics, own_memory, settle, table
+from bench.harness import command_line, metrics, own_memory, settle, table
 from testkit.corpus import notes, questions
 from testkit.server import Server, serve
 
@@ -21,7 +25,7 @@ def index_mb(server: Server) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = command_line(__doc__)
     parser.add_argument("--namespaces", type=int, default=10_000)
     parser.add_argument("--minutes", type=int, default=10)
     args = parser.parse_args()

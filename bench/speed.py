@@ -1,10 +1,22 @@
-"""Speed and size of a server, from 10,000 to a million memories.
+"""Speed and size of a server, from 10,000 to a million memories. It needs Linux and `go`.
 
-The part "workers" needs `go`.
-No query is asked twice, and the cache is off unless a row says otherwise.
+The texts are generated notes of about 35 tokens, and a recall has a budget of 2,000. The smaller
+stores are written through gRPC. The million are loaded directly, each made from the words, vectors
+and token bits of two real ones. No query is asked twice, and the cache is off except in the row
+"cache on" and in the part "size".
+
+latency  Sizes and filters take turns of ten queries in a shuffled order, after 30 to warm up. The
+         wide filter is a tag of every memory, and the narrow one a tag of one in a hundred.
+profile  A recall's time by stage, from the server's metrics.
+ivf      The approximate search beside an exact one, on 100 queries.
+load     Recall's p99 while another client stores new notes, in calls of 100.
+workers  Throughput from a load generator in Go, whose clients have a connection each. A ratio is
+         the median of five interleaved rounds.
+size     Anonymous resident memory after 200 recalls, less that of an empty store; the disk used;
+         and the median of three restarts.
+writes   The rate of writes in calls of 100, beside embedding alone.
 """
 
-import argparse
 import random
 import shutil
 import tempfile
@@ -19,7 +31,7 @@ import numpy as np
 
 import memsvc
 from bench import stores, workers
-from bench.harness import metrics, own_memory, percentile, settle, table, timed
+from bench.harness import command_line, metrics, own_memory, percentile, settle, table, timed
 from memsvc.config import Settings
 from memsvc.engine import Engine
 from memsvc.index.search import Probe, Scope
@@ -222,7 +234,7 @@ def build(home: Path, sizes: list[int], embed_up_to: int) -> dict[int, Path]:
 
 def main() -> None:
     parts = ["latency", "profile", "ivf", "load", "workers", "size", "writes"]
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = command_line(__doc__)
     parser.add_argument("--dir", type=Path, help="keeps the stores for the next run")
     parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000, 1_000_000])
     parser.add_argument("--embed-up-to", type=int, default=100_000, help="larger ones are derived")

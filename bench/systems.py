@@ -131,7 +131,10 @@ class Rival(System):
 
 
 class Mem0(Rival):
-    """Hybrid search on local Qdrant. Its LLM client is made, and never called."""
+    """Hybrid search on local Qdrant. Its LLM client is made, and never called.
+
+    Its BM25 gets spaCy's stop words, since fastembed would download its own.
+    """
 
     def start(self) -> None:
         model = self._move_home("model")
@@ -170,7 +173,10 @@ class Mem0(Rival):
 
 
 class McpMemoryService(Rival):
-    """Its service on SQLite-vec, with a file for each space."""
+    """Its service on SQLite-vec, with a file for each space.
+
+    It pads or cuts each text to 128 tokens, as the tokenizer's file says.
+    """
 
     MODES = ("semantic", "hybrid")
 
@@ -205,7 +211,10 @@ class McpMemoryService(Rival):
 
 
 class MemPalace(Rival):
-    """The functions behind its MCP tools, with a wing for each space."""
+    """The functions behind its MCP tools, with a wing for each space.
+
+    It runs on Chroma, pads each text to 256 tokens, and splits a longer one.
+    """
 
     MODES = ("vector", "union")
 

@@ -1,4 +1,9 @@
-"""The texts of the benchmarks of speed: real ones from a folder of public sets, or generated."""
+"""The texts of the benchmarks of speed: real ones from a folder of public sets, or generated.
+
+The folder holds locomo.json, realtalk.jsonl and trecqa.jsonl, which give the short memories and
+the questions; beam.jsonl, which gives more sentences, the exchanges and the long prompts; and
+fact-consolidation.jsonl.
+"""
 
 import argparse
 import random
@@ -43,7 +48,7 @@ class Texts:
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--data", type=Path, help="a folder of public sets; see docs/benchmarks.md")
+    parser.add_argument("--data", type=Path, help="a folder of public sets; see bench/texts.py")
     parser.add_argument("--dir", type=Path, help="keeps the stores for the next run")
     parser.add_argument("--size", type=int, default=10_000, help="texts in a store")
 

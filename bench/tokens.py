@@ -6,6 +6,7 @@ import inspect
 import json
 from pathlib import Path
 
+from bench.harness import command_line
 from memsvc.text.token_estimate import estimate
 from testkit.token_samples import HANDFUL, samples
 
@@ -59,7 +60,7 @@ def translations(folder: Path) -> list[str]:
 def main() -> None:
     import tiktoken
 
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = command_line(__doc__)
     parser.add_argument("--locomo", type=Path, help="LoCoMo's JSON file")
     parser.add_argument("--locale", type=Path, help="translations, such as /usr/share/locale")
     parser.add_argument("--record", type=Path, help="write the samples' true counts, for the tests")

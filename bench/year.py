@@ -4,7 +4,6 @@ The paragraphs in `testkit/data` and their questions are model-labelled. Runs of
 (Maharana et al., ACL 2024) and REALTALK (Lee et al., 2025) serve as further sets.
 """
 
-import argparse
 import random
 import re
 import tempfile
@@ -13,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bench.harness import table
+from bench.harness import command_line, table
 from memsvc.api.records import DAY, SECOND
 from memsvc.client import Client
 from memsvc.config import Settings
@@ -158,7 +157,7 @@ def plot(years: dict[str, list[tuple[int, int]]], path: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = command_line(__doc__)
     parser.add_argument("--days", type=int, default=365, help="0 skips the year")
     parser.add_argument("--plot", type=Path, help="where to write the plot; needs matplotlib")
     parser.add_argument("--locomo", type=Path, help="the path of locomo10.json")

@@ -92,7 +92,14 @@ def history_collection(name: str) -> Collection:
 
 
 def stores(path: Path) -> list[Collection]:
-    """A store a line: `memories` in order, and `questions` with the ids of their `evidence`."""
+    """Read REALTALK, TrecQA, CoSQA or FactConsolidation from JSON lines, a store a line.
+
+    {"id", "memories": [{"id", "text", "source", "session", "time"}],
+     "questions": [{"question", "evidence": [ids]}]}
+
+    Memories are in writing order. Only a chat has `source`, `session` and `time`, and its `text`
+    is "Speaker: words".
+    """
     collections = []
     for store in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
         texts, sessions = {each["id"]: each["text"] for each in store["memories"]}, {}
@@ -112,6 +119,7 @@ def stores(path: Path) -> list[Collection]:
 
 
 def locomo(path: Path) -> list[Collection]:
+    """Read LoCoMo's own `locomo10.json`, or a part of it."""
     return [_conversation(sample) for sample in json.loads(path.read_text(encoding="utf-8"))]
 
 
