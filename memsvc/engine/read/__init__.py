@@ -1,1 +1,1 @@
-"""The Recall and Brief RPCs."""
+"""The RPCs that read memories: Recall, Brief, Get, List and Stats."""

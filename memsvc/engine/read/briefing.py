@@ -1,7 +1,8 @@
-"""Chooses the lines of a briefing.
+"""Chooses the memories of a briefing, within a token budget.
 
-Pinned and keyed memories go first. Rules, facts about the user and other facts then take turns at
-the room that is left, the firmest first. The end of the last session gets what they leave.
+Pinned and keyed memories are chosen first. Rules, facts about the user and other facts then share
+the remaining tokens in rounds, each in order of firmness (how surely and how often a memory was
+said). The last turns of the previous session get what is left.
 """
 
 import copy
@@ -46,10 +47,10 @@ SECTIONS = {
     KIND_FACT: SECTION_FACTS,
     KIND_FIX: SECTION_FACTS,
 }
-# The sections' turns. In each, a section takes memories of at least this firmness, up to this share
-# of the room that is left. So none crowds out another's firm memories, and rules come before facts,
-# which a search can find.
-TURNS = (
+# Each round is (section, minimum firmness, share of the remaining tokens that it may use). The
+# shares keep one section from crowding out another's firm memories. Rules come before facts,
+# because a recall can still find a fact when it is needed.
+ROUNDS = (
     (SECTION_RULES, FIRM, 0.6),
     (SECTION_USER, FIRM, 0.6),
     (SECTION_FACTS, FIRM, 0.35),
@@ -62,22 +63,23 @@ TURNS = (
     (SECTION_USER, 0, 1),
     (SECTION_FACTS, 0, 1),
 )
-NEWEST_NOTES, NEWEST_SHARE = 3, 0.15  # these go before those turns
-DOUBTFUL = 50  # the firmness under which a statement is seldom right, so only a recall gives it
-OUTDATED = 0.5  # of its firmness, for a memory that another overrules
-FIXES = 0.5  # of its firmness, for a fix: its error brings it back when it is needed
+# Before the rounds, the newest memories that a caller stored get this share of the tokens left.
+NEWEST_NOTES, NEWEST_SHARE = 3, 0.15
+DOUBTFUL = 50  # statements less firm than this are often wrong, and are left out of briefings
+OUTDATED = 0.5  # multiplies the firmness of a memory that a later one contradicts
+FIXES = 0.5  # multiplies the firmness of a captured fix, which a recall finds when its error recurs
 
-LONGEST = 300  # tokens: of a longer memory that is not pinned, the opening is enough
-USUAL_TOKENS = 16  # of a line, which bounds how many are worth reading
-SPARE = 30  # more are read, for the repeats and for those that do not fit
-FULL = 40  # tokens: with less room, the first memory that does not fit ends a section's turn
-MOST_FILED = 500  # of the rules from files, the newest are weighed, whatever the room
-MOST_COUNTED = 100_000  # of the memories that are left out
+LONGEST = 300  # tokens; a longer memory is cut to its opening sentences, unless it is pinned
+USUAL_TOKENS = 16  # in a typical line; used to estimate how many records to read
+SPARE = 30  # extra records to read, since some will be repeats or will not fit
+FULL = 40  # With fewer tokens left than this, the first memory that does not fit ends the round.
+MOST_FILED = 500  # this many of the newest rules from imported files are read, whatever the budget
+MOST_COUNTED = 100_000  # the limit when counting the memories that were left out
 # Drop up to 20% of a full section's least firm memories, so that its first lines stay the same for
 # prompt caches.
 SLACK = 0.2
 
-HANDOFF_TURNS, HANDOFF_TOKENS = 3, 120  # of each turn
+HANDOFF_TURNS, HANDOFF_TOKENS = 3, 120  # how many last turns are shown, and the tokens for each
 HANDOFF_LIFE = 30 * records.DAY
 
 _PINNED, _KEYED, _CAPTURED = facet(Facet.PINNED), facet(Facet.KEY_PREFIX, ""), facet(Facet.CAPTURED)
@@ -97,16 +99,21 @@ class Line(NamedTuple):
 
 
 class Briefing:
+    """Chooses one namespace's lines for a briefing. Call `lines` once."""
+
     def __init__(
         self, view: ReadView, scope: Scope, budget: Budget, call: CallContext, said: list[Record]
     ) -> None:
-        """`said` has the memories that other namespaces add. Undisputed copies are left out."""
+        """`said` has the memories that other namespaces already contribute to the briefing.
+
+        Copies of those are left out here, unless either copy is in a conflict.
+        """
         self._view, self._scope, self._budget, self._call = view, scope, budget, call
         self._room = budget.tokens
-        self._count = cache(budget.counter.count)  # a memory may be tried in several turns
+        self._count = cache(budget.counter.count)  # a memory may be tried in several rounds
         self._lines: dict[str, Line] = {}
-        self._settled: set[str] = set()  # chosen, or stood in for
-        self._missed: set[str] = set()
+        self._settled: set[str] = set()  # ids that are chosen, or that need no line of their own
+        self._missed: set[str] = set()  # ids that did not fit when they were tried
         self._has_unread = False  # a search was cut at its limit
         self._by_text: dict[str, list[Record]] = {}
         self._elsewhere: dict[str, list[Record]] = {}  # by text
@@ -117,22 +124,26 @@ class Briefing:
         self.repeats = 0
 
     def lines(self) -> list[Line]:
-        """By section. Within one they are oldest first, so that a new one upsets little."""
+        """Choose the lines, and return them in order of section.
+
+        Within a section they are oldest first, so that a new memory leaves the earlier lines
+        unchanged for prompt caches.
+        """
         pinned = self._newest(having(self._scope, _PINNED))
         self._fill(SECTION_PINNED, pinned, 1, whole=True)
         self._fill(SECTION_PINNED, pinned, 0.75)
         self._fill(SECTION_PINNED, self._newest(having(self._scope, _KEYED)), 0.5)
         self._fill(SECTION_FACTS, self._newest_notes(), NEWEST_SHARE)
-        for section, least, share in TURNS:
+        for section, least, share in ROUNDS:
             self._fill(section, self._firmest(section, least), share)
         self._fill(SECTION_PINNED, self._newest(having(self._scope, _PINNED, _KEYED)), 1)
         self._fill(SECTION_HANDOFF, self._last_turns(), 1)
         for section in (SECTION_RULES, SECTION_USER, SECTION_FACTS):
-            self._anchor(section)
-        return sorted(self._lines.values(), key=self._place)
+            self._stabilize_start(section)
+        return sorted(self._lines.values(), key=self._sort_key)
 
     def left_out(self) -> int:
-        """How many memories other than talk found no room."""
+        """The number of memories that did not fit. Plain conversation turns are not counted."""
         if not (self._has_unread or self._missed - self._settled):
             return 0
         select, settled = self._view.search.select, list(map(records.id_number, self._settled))
@@ -140,17 +151,20 @@ class Briefing:
         scopes = having(scope, *map(kind_facet, SECTIONS)), _plain_notes(scope)
         return sum(len(select(each, limit=MOST_COUNTED)) for each in scopes)
 
-    def _place(self, line: Line) -> tuple[object, ...]:
+    def _sort_key(self, line: Line) -> tuple[object, ...]:
         record = line.record
         if line.section == SECTION_HANDOFF:
             return line.section, records.last_said(record)
         key = "" if record.pinned else record.key
         return line.section, bool(self.reader.overruling(record)), key, record.id
 
-    # What there is to choose from
+    # Finding candidates
 
     def _newest(self, scope: Scope, *, most_used: bool = False, least: int = 0) -> list[Record]:
-        """As many as could fill the room, or else `least`."""
+        """The newest records in `scope` that are not yet settled, or the most used ones.
+
+        Reads about as many as could fill the remaining tokens, and at least `least`.
+        """
         fitting = self._room // (USUAL_TOKENS + self._budget.overhead)
         limit = max(min(fitting, 2 * self._budget.most) + SPARE, least) + len(self._settled)
         ids = list(
@@ -163,14 +177,17 @@ class Briefing:
         return found
 
     def _newest_notes(self) -> list[Record]:
-        """What was last stored on purpose, which has had no time to be used or said again."""
+        """The last few memories that a caller stored, other than pinned or keyed ones.
+
+        They are chosen early, since they have had no time to gain weight by use or repetition.
+        """
         scope = lacking(self._scope, _PINNED, _KEYED, _CAPTURED, _FILED_RULE)
         return self.reader.read(
             list(map(records.id_text, self._view.search.newest(scope, NEWEST_NOTES)))
         )
 
     def _firmest(self, section: Section, least: float) -> Iterator[Record]:
-        """The memories of a section that are at least so firm, the firmest first."""
+        """Yield the section's memories whose firmness is at least `least`, the firmest first."""
         for is_firm in (True,) if least else (True, False):
             while True:
                 if (section, is_firm) not in self._tiers:
@@ -182,7 +199,10 @@ class Briefing:
                 del self._tiers[section, is_firm]  # all that were read have fitted, so read more
 
     def _tier(self, section: Section, is_firm: bool) -> list[tuple[Record, Weight]]:
-        """The firm memories of a section, or the others, by weight and then the newest first."""
+        """Read the section's firm memories, or else its other ones, each with its weight.
+
+        They are sorted by weight, and the newest first among equals.
+        """
         scope = lacking(self._scope, _PINNED, _KEYED)
         scope = (having if is_firm else lacking)(scope, facet(Facet.FIRM))
         scopes = [having(scope, *(kind_facet(k) for k, its in SECTIONS.items() if its == section))]
@@ -204,7 +224,8 @@ class Briefing:
     def _weight(self, record: Record) -> Weight:
         firmness = records.firmness(record)
         if is_filed_rule(record):
-            # A rules file also describes. What reads as a rule is just firm, and the rest is not.
+            # A rules file also has lines that merely describe. A line that reads like a rule lands
+            # just above FIRM, and any other just below.
             firmness = FIRM + chance_of_rule(records.text_of(record)) - 0.5
         if record.kind == KIND_FIX and records.is_captured(record):
             firmness *= FIXES
@@ -213,7 +234,10 @@ class Briefing:
         return firmness, usage_of(record)
 
     def _last_turns(self) -> list[Record]:
-        """The talk that ended the last session, the last first, unless that is long ago."""
+        """The last few plain turns of the latest session, newest first, for the handoff section.
+
+        Turns older than HANDOFF_LIFE are left out, as is small talk such as "It worked."
+        """
         now = self._scope.now if self._scope.as_of is None else self._scope.as_of
         scope = lacking(having(self._scope, _CAPTURED), facet(Facet.EXCERPT))
         ids = self._view.search.newest(scope, 4 * HANDOFF_TURNS)
@@ -235,13 +259,16 @@ class Briefing:
     def _fill(
         self, section: Section, found: Iterable[Record], share: float, *, whole: bool = False
     ) -> None:
-        """Take these in order, within a share of the room. With `whole`, none is cut."""
+        """Add lines for the records in `found`, in order, using up to `share` of the tokens left.
+
+        With `whole`, a memory that would have to be cut is skipped.
+        """
         room, may_cut = (
             int(share * self._room),
             not whole and (share == 1 or section == SECTION_PINNED),
         )
         slots, taken = math.ceil(share * (self._budget.most - len(self._lines))), 0
-        for record in (each for first in found for each in self._standing_for(first)):
+        for record in (each for first in found for each in self._to_show_for(first)):
             line = self._fitted(section, record, room, whole, may_cut) if taken < slots else None
             if line:
                 room -= (cost := line.tokens + self._budget.overhead)
@@ -257,14 +284,19 @@ class Briefing:
             if is_full or taken == slots or room <= self._budget.overhead:
                 break
 
-    def _standing_for(self, record: Record, depth: int = 0) -> Iterator[Record]:
-        """What overrules a memory, then the memory itself or the one that covers it."""
+    def _to_show_for(self, record: Record, depth: int = 0) -> Iterator[Record]:
+        """Yield the records to show when `record` is chosen, in order.
+
+        The memories that overrule it come first. Then comes the record itself, or the record that
+        covers it. A bare answer follows its question. Nothing is yielded for a record that the
+        briefing already says, or that a person has corrected.
+        """
         if record.id in self._settled or depth > LINKS_FOLLOWED:
             return
         self.reader.follow([record])
         covers = self.reader.reachable(record.covered_by[:])
         for other in covers + self.reader.overruling(record):
-            yield from self._standing_for(other, depth + 1)
+            yield from self._to_show_for(other, depth + 1)
         if record.id in self._settled:
             self.repeats += 1
         elif covers:
@@ -274,12 +306,12 @@ class Briefing:
         elif record.pinned or not links.is_bare_answer(record):
             yield record
         elif self.reader.reachable([record.question_id]):
-            yield from self._standing_for(self.reader.linked[record.question_id], depth + 1)
+            yield from self._to_show_for(self.reader.linked[record.question_id], depth + 1)
             if record.question_id in self._settled:
                 yield record
 
     def _is_said(self, record: Record) -> bool:
-        """Whether the briefing has a copy of it, or a turn with its words."""
+        """True if the briefing has a copy of the record, or a turn that contains its text."""
         text = records.text_of(record)
         elsewhere = [] if record.conflicts_with else self._elsewhere.get(text, [])
         if any(are_copies(record, each) for each in self._by_text.get(text, []) + elsewhere):
@@ -291,7 +323,11 @@ class Briefing:
     def _fitted(
         self, section: Section, record: Record, room: int, whole: bool, may_cut: bool
     ) -> Line | None:
-        """A memory's line: all of it, or if it is long its opening sentences."""
+        """The record's line within `room` tokens, or None if it does not fit.
+
+        A long memory is cut to its opening sentences, unless `whole`. With `may_cut`, the bracketed
+        wordings after its text are dropped if they do not fit.
+        """
         if records.has_kind(record) and levels.can_restore(record):
             levels.restore(record := copy.copy(record))
         is_pinned = record.pinned or record.key
@@ -303,7 +339,6 @@ class Briefing:
         own = records.text_of(record)
         given = self._without_statements(record) if record.statement_ids else own
         brackets = bracketed(probable_texts(record, covered, {}))
-        # Brackets give way only where the memory would otherwise be left out.
         is_cramped = brackets and may_cut and count(given + brackets) > aim
         full = given if is_cramped else given + brackets
         text = full[: max(aim, longest) * passages.CHARACTERS_A_TOKEN]
@@ -319,14 +354,20 @@ class Briefing:
         return Line(section, record, text, max(tokens, 1), text != own + brackets)
 
     def _without_statements(self, turn: Record) -> str:
-        """Talk comes without its statements; a pinned turn lacks only those that are briefed."""
+        """The turn's text without the sentences that were stored as separate statements.
+
+        A turn that is not plain, such as a pinned one, loses only those already in the briefing.
+        """
         ids = [each for each in turn.statement_ids if records.is_talk(turn) or each in self._lines]
         return remainder(turn, self._view.records(ids).values())
 
-    def _anchor(self, section: Section) -> None:
-        """Start a full section at the lowest hash among its oldest, which stays that for a while.
+    def _stabilize_start(self, section: Section) -> None:
+        """Drop a few of a full section's oldest lines, so that its first line seldom changes.
 
-        Otherwise each new memory would push the oldest out, and change the section's first line.
+        Otherwise each new memory would push out the oldest line and invalidate prompt caches. Of
+        the lines that weigh the same as the best memory left out, take the oldest 20%, and drop
+        those before the one whose id has the lowest hash. That line stays the first until it is
+        pushed out or a lower hash enters the 20%.
         """
         missed = next((r for r in self._firmest(section, 0) if r.id not in self._settled), None)
         if missed is None or len(self._lines) == self._budget.most:
@@ -345,5 +386,5 @@ def _is_doubtful(record: Record) -> bool:
 
 
 def _plain_notes(scope: Scope) -> Scope:
-    """What was stored on purpose and has no kind."""
+    """Narrow a scope to the memories that a caller stored and that have no kind."""
     return lacking(having(scope, kind_facet(KIND_NONE)), _CAPTURED)

@@ -1,4 +1,4 @@
-"""Reads the records of ranked memories, and of those that their links bring along."""
+"""Loads the records of ranked memories, and of the memories that are linked to them."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -22,20 +22,26 @@ from memsvc.ranking.relevance import CLEAR, FLOOR, USED
 from memsvc.text.analyzer import identifiers, terms
 from memsvc.v1.record_pb2 import Record
 
-LINKS_FOLLOWED = 8  # from a candidate, one after another
+LINKS_FOLLOWED = 8  # the longest chain of links that is followed from a candidate
 UNRANKED = -math.inf  # the score of a memory that search missed
 
-LEADERS = 3  # the best so many bring along the memories that share a rare identifier with them
-LEAD = 2.0  # if they score within this of the very best
-RARE = 4  # memories, at most, have a rare identifier
+# The top LEADERS candidates, if they score within LEAD of the best, pull in the memories that share
+# a rare identifier with them.
+LEADERS = 3
+LEAD = 2.0
+RARE = 4  # an identifier is rare if at most this many memories have it
 MOST_IDENTIFIERS = 8
-BEHIND = 6.0  # such a memory scores at most this far below the one that brought it
+BEHIND = 6.0  # a memory that is pulled in scores at most this far below the one that pulled it
 
-COMMON = 64  # a name in more memories than this points nowhere
+COMMON = 64  # a name that more memories have is too common for a second search
 
 
 class Candidates:
-    """Of one ranking. `order` has the places that are relevant enough, best first."""
+    """Turns the rows of a ranking into Candidates, by loading their records.
+
+    A "place" is an index into the ranking's arrays. `order` has the places that pass
+    `min_relevance` or are among the best `min_results`, best first.
+    """
 
     def __init__(
         self,
@@ -55,17 +61,23 @@ class Candidates:
         self.snippet_sizes = self._snippet_sizes()
 
     def _snippet_sizes(self) -> NDArray[np.int64]:
-        """By place: the tokens of a long turn's snippet, or 0. None is cut if all fit whole."""
+        """For each place, the token size to cut a long turn to, or 0 to leave the memory whole.
+
+        Nothing is cut if all the candidates fit in the budget.
+        """
         ranking, budget = self.ranking, self._params.budget
         sizes = np.zeros(len(ranking.ids), np.int64)
         costs = ranking.tokens[self.order] + budget.overhead
         if ranking.is_cuttable.any() and costs[: budget.most].sum() > budget.tokens:
             scores, tokens = ranking.score[self.order], ranking.tokens[self.order]
             sizes[self.order] = snippet_sizes(scores, tokens, budget.tokens)
-        return sizes * ranking.is_cuttable
+        return np.where(ranking.is_cuttable, sizes, 0)
 
     def read(self, places: NDArray[np.intp], *, companions: bool = False) -> list[Candidate]:
-        """These, with the memories that their links bring along, best first."""
+        """The candidates at these places, plus the memories linked to them, best first.
+
+        With `companions`, related memories are added too: see `_add_companions`.
+        """
         found = {each.id: each for each in self._at(places)}
         if companions:
             self._add_companions(found)
@@ -86,7 +98,10 @@ class Candidates:
         return sorted(found.values(), key=standing, reverse=True)
 
     def _note_rejections(self, found: dict[str, Candidate]) -> None:
-        """A correction that is gone, or was not yet made, holds nothing back."""
+        """Set `rejected_by` on the candidates that a person has corrected.
+
+        A correction does not count if it is no longer live, or was made after `as_of`.
+        """
         rejected = [each for each in found.values() if each.record.rejected_by]
         live = self._view.live(each.record.rejected_by for each in rejected)
         as_of = self._params.scope.as_of
@@ -96,7 +111,10 @@ class Candidates:
                 each.rejected_by = correction.id
 
     def _note_retired(self, found: dict[str, Candidate]) -> None:
-        """A turn must not bring back a statement of its own that was superseded."""
+        """List in each turn's `retired` the statements from it that have since been replaced.
+
+        They are cut from the turn's text later, so that it does not bring back an old value.
+        """
         missing = [
             (turn, other)
             for turn in found.values()
@@ -110,6 +128,11 @@ class Candidates:
                 turn.retired = [*turn.retired, record]
 
     def _add_companions(self, found: dict[str, Candidate]) -> None:
+        """Add the memories that belong with those found, or raise their scores if already there.
+
+        These are a candidate's question or answers, memories that share a rare identifier with a
+        top candidate, and the results of a second search.
+        """
         ranked = sorted(found.values(), key=standing, reverse=True)
         lifts = [
             (other, each, each.score - 2 * SLIGHT, each.relevance)
@@ -118,7 +141,8 @@ class Candidates:
             for other in (record.question_id, *record.answer_ids[:])
             if other
         ]
-        # Sharing an identifier or a name is no use of a memory, nor a way past a stricter floor.
+        # These companions get the relevance FLOOR, which is too low to count as a use. They are
+        # skipped if the request asks for more relevance than that.
         if self._params.min_relevance <= FLOOR:
             leaders = [each for each in ranked[:LEADERS] if each.relevance >= FLOOR]
             lifts += (
@@ -144,9 +168,11 @@ class Candidates:
             yield from ((i, each) for i in map(records.id_text, numbers) if i != each.id)
 
     def _hops(self, ranked: Sequence[Candidate]) -> Iterator[tuple[str, Candidate, float]]:
-        """The id, the bringer and the score of each memory that a second search lifts.
+        """Search again with a name from a top candidate, for a question that takes two steps.
 
-        If that search finds a clear match, the two answer together what no memory does alone.
+        For "the weather where my sister lives", "My sister lives in Porto" leads to a search for
+        "weather Porto". For that first memory and for the new match, yields (id, the first memory,
+        the score to raise it to). If the match is clear, both rank just below the best.
         """
         for lead, hop in hops.hops(ranked):
             hashes = [term_hash(terms(name)[0]) for name in hop.names]
@@ -163,7 +189,10 @@ class Candidates:
                     yield records.id_text(second.ids[place]), lead, score - 2 * SLIGHT
 
     def _linked(self, wanted: Mapping[str, Candidate]) -> list[Candidate]:
-        """Those within the filters, even if search missed them or they are under the floor."""
+        """Load linked memories. `wanted` maps each id to the candidate that links to it.
+
+        They must pass the filters, but need not have been found by search or be relevant.
+        """
         ranked, numbers = self.ranking.ids, set(map(records.id_number, wanted))
         places = np.isin(ranked, list(numbers)).nonzero()[0]
         found = self._at(places)
@@ -172,12 +201,13 @@ class Candidates:
             for record in self._view.records(map(records.id_text, ids)).values():
                 by, text = wanted[record.id], records.text_of(record)
                 has_as_much = self._exact_terms(by, by.text) <= self._exact_terms(by, text)
-                columns = records.last_occurred(record), UNRANKED, 0, by.as_written * has_as_much
+                as_written = by.as_written if has_as_much else 0.0
+                columns = records.last_occurred(record), UNRANKED, 0, as_written
                 found += filter(None, [self._candidate(record, 0, by.place, *columns, False)])
         return found
 
     def _exact_terms(self, by: Candidate, text: str) -> set[str]:
-        """The numbers and identifiers of the query that a text has."""
+        """The query's numbers and identifiers that also occur in `text`."""
         exact = {term for term in self.ranking.asked[by.place].query.terms if not term.isalpha()}
         return exact.intersection(terms(text[:OPENING])) if exact else exact
 
@@ -236,7 +266,7 @@ class Candidates:
 
 
 def _links(candidate: Candidate) -> list[str]:
-    """Ids of the memories that may have to come before it, with it or in its place."""
+    """Ids of the linked memories that may be shown before, with or instead of the candidate."""
     record = candidate.record
     ids = [*candidate.conflicts, *candidate.covered_by, *candidate.turn_ids[:1]]
     if record.probably_covers or record.statement_ids:
@@ -247,7 +277,10 @@ def _links(candidate: Candidate) -> list[str]:
 
 
 def _brings(by: Candidate, other: Candidate) -> bool:
-    """Whether a linked memory comes along. Of a conflict, only the side that holds does."""
+    """True if `other`, which is linked to the candidate `by`, should be a candidate too.
+
+    It always should, except when the link is a conflict that `other` loses.
+    """
     if other.id == by.record.rejected_by or other.id not in by.conflicts:
         return True
     return records.overrules(other.record, by.record)

@@ -18,7 +18,7 @@ from memsvc.ranking.ordering import OPENING, Candidate
 from memsvc.ranking.ranking import Ranking
 from memsvc.ranking.turns import own_words
 
-LONGEST_PASSAGE = 400  # tokens: past the window that matched, a long text is no better than others
+LONGEST_PASSAGE = 400  # tokens; a longer passage would run past the part of the text that matched
 
 
 class Cutter:
@@ -27,9 +27,10 @@ class Cutter:
         self._count = budget.counter.count
 
     def cut(self, candidate: Candidate, aim: int, probable: Sequence[str] = ()) -> Candidate:
-        """Its best passage, which passes `aim` only if one sentence does.
+        """The candidate cut to the passage that best matches the query, within `aim` tokens.
 
-        The first of its `probable` wordings takes its place if that is nearer to the query.
+        The passage is longer only if a single sentence is. If the first of the `probable` wordings
+        fits and is nearer to the query than the candidate's text, it is used instead.
         """
         text, aim = candidate.text, min(aim - self._budget.overhead, LONGEST_PASSAGE)
         if probable:
@@ -47,9 +48,10 @@ class Cutter:
         return self._shortened(candidate, passage)
 
     def snippet(self, turn: Candidate, aim: int) -> Candidate:
-        """A captured turn's best passage, after its signature and any question that it quotes.
+        """A captured turn cut to its best passage, of about `aim` tokens.
 
-        A recall may want dozens, so their sentences are judged by the stored token bits.
+        The speaker's name and any quoted question stay in front. A recall may need dozens of
+        snippets, so sentences are scored from the stored token bits, without running the model.
         """
         own = own_words(turn.record)
         _, idf, tokens = self._ranking.asked[turn.place]

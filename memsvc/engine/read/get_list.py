@@ -22,9 +22,9 @@ from memsvc.storage.base import Table
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import Level
 
-COMMONEST = 1000  # sources and tags in Stats
-SAMPLED_FROM = 10_000  # the newest so many memories, for their language
-KEY_LOOKUPS = 50  # a key can get a new value between the search and the read
+COMMONEST = 1000  # Stats lists at most this many sources, and this many tags
+SAMPLED_FROM = 10_000  # the language check samples from this many of the newest memories
+KEY_LOOKUPS = 50  # attempts, since a key can get a new value between the search and the read
 
 
 def get(core: Core, request: pb.GetRequest, call: CallContext) -> pb.GetResponse:
@@ -114,7 +114,7 @@ def _open_conflicts(view: ReadView) -> int:
     [numbers] = view.search.having([facet(Facet.CONFLICT)], view.now)
     linked = view.live(map(records.id_text, numbers))
     pairs = {frozenset((one, other)) for one in linked for other in linked[one].conflicts_with}
-    return sum(pair <= linked.keys() for pair in pairs)
+    return sum(1 for pair in pairs if all(each in linked for each in pair))
 
 
 def _commonest(counts: dict[str, int]) -> dict[str, int]:

@@ -16,7 +16,9 @@ from memsvc.ranking.ranking import shares
 from memsvc.ranking.relevance import USED
 from memsvc.v1.memory_pb2 import Explanation, RecallRequest, RecallResponse, RecallStats
 
-USED_SCORE = 0.001  # a memory that ranks this far below the best was sent only to fill the budget
+# A memory that scores below this fraction of the best only fills the budget, and does not count as
+# used.
+USED_SCORE = 0.001
 
 NOTHING_STORED = "the namespace holds no memories"
 NOTHING_RELEVANT = "no memory reaches min_relevance"
@@ -53,7 +55,7 @@ def recall(core: Core, request: RecallRequest, call: CallContext) -> Iterator[Re
 
 
 def _time(hit: Hit) -> tuple[int, str]:
-    """Its `occurred_at`, and then its id, which grows with each write."""
+    """The sort key for `oldest_first`: `occurred_at`, then the id, which grows with each write."""
     return records.last_occurred(hit.candidate.record), hit.candidate.id
 
 
@@ -95,7 +97,7 @@ def _is_used(hit: Hit) -> bool:
 
 def _explanation(hit: Hit) -> Explanation:
     candidate, score, ranking = hit.candidate, hit.score, hit.ranking
-    if math.isinf(candidate.lift):  # search missed it, so its link is all that speaks for it
+    if math.isinf(candidate.lift):  # search missed it, so its whole score comes from a link
         return Explanation(score=score, signals={candidate.lifted_by: score})
     parts = {name: float(part[candidate.place]) for name, part in ranking.parts.items()}
     parts |= {"diversity": -candidate.crowding, candidate.lifted_by: candidate.lift}
@@ -103,7 +105,7 @@ def _explanation(hit: Hit) -> Explanation:
 
 
 def _count(stats: RecallStats, joint: JointRecall) -> None:
-    """Fill in the figures of a recall that has ended, and why it is empty if it is."""
+    """Fill in the stats of a finished recall, with a note on the reason if it returned nothing."""
     stats.returned, stats.token_count = len(joint.taken), joint.token_count
     stats.deduplicated, stats.below_min_relevance = joint.copies, joint.too_weak
     left_out, relevant = joint.crowded_out, 0

@@ -1,7 +1,8 @@
-"""One recall over one or more namespaces: one order, and one budget.
+"""A recall over one or more namespaces, with a single order and a single budget.
 
-Ids, links and term weights hold only within a namespace. So each has a pipeline of its own, which
-offers what it would send by itself. The offers are then put on one scale and packed together.
+Ids, links and term weights are valid only within a namespace. So each namespace has its own
+pipeline, which offers the memories that it would return alone. The offers' scores are then put on
+one scale, and the best are packed into the budget.
 """
 
 import heapq
@@ -30,15 +31,17 @@ class Source:
 
     view: ReadView
     pipeline: RecallPipeline
-    weight: float  # the score of its best memory, where the best of all has 1
+    weight: float  # the score of its best memory, as a fraction of the best in any namespace
 
 
 @dataclass(frozen=True, eq=False)
 class Hit:
+    """A candidate, with its namespace and a score that is comparable across namespaces."""
+
     source: Source
     candidate: Candidate
-    score: float  # where the best of all has 1
-    ranking: Ranking  # in which it has its place; a deeper search makes another
+    score: float  # as a fraction of the best score in any namespace
+    ranking: Ranking  # the ranking that `candidate.place` indexes; a deeper search makes a new one
 
     @classmethod
     def of(cls, source: Source, candidate: Candidate) -> "Hit":
@@ -55,7 +58,7 @@ class JointRecall:
         sources = map(Source, views, pipelines, weights([each.ranking for each in pipelines]))
         self.sources = sorted(sources, key=lambda each: -each.weight)
         self.taken: list[Hit] = []
-        # Of what the pipelines offered, so many were left out:
+        # Counts of the offered memories that were left out, by reason.
         self.copies = self.too_weak = self.crowded_out = 0
 
     @property
@@ -67,11 +70,11 @@ class JointRecall:
         return self._take([Hit.of(leader, each) for each in leader.pipeline.take_best()])
 
     def take_rest(self) -> list[Hit]:
-        """The most valuable of the others that fit, best first."""
+        """Choose the memories that best fill the budget left after `take_best`, best first."""
         budget = self.params.budget
         room = budget.tokens - self.token_count
         for pipeline in (each.pipeline for each in self.sources[1:]):
-            if not self._repeats_best(pipeline):  # if it does, that copy will take no room
+            if not self._repeats_best(pipeline):  # a copy of the best is dropped, so takes no room
                 pipeline.room = room
         offers = [[Hit.of(s, each) for each in s.pipeline.take_rest()] for s in self.sources]
         if len(offers) == 1:
@@ -89,7 +92,10 @@ class JointRecall:
         return any(are_copies(a.candidate.record, b.record) for a in self.taken for b in own)
 
     def _merged(self, offers: list[list[Hit]]) -> list[Hit]:
-        """Best first. Each namespace keeps its own order."""
+        """Merge the namespaces' offers into one list, keeping the order within each.
+
+        They are merged by score, or by time if the query asks only for the newest memories.
+        """
         if not any(wants_newest_only(each.pipeline.ranking) for each in self.sources):
             return list(heapq.merge(*offers, key=lambda each: -each.score))
         merged = heapq.merge(*offers, key=lambda each: -each.candidate.sighted)
@@ -97,7 +103,10 @@ class JointRecall:
         return [replace(each, score=math.exp(-place)) for place, each in places]
 
     def _without_copies(self, hits: list[Hit]) -> list[Hit]:
-        """A memory that is in dispute in its namespace is no copy of one in another."""
+        """Drop each hit that is a copy of an earlier hit from another namespace.
+
+        A memory that is in a conflict, or was corrected, never counts as a copy.
+        """
         said: dict[tuple[bytes, str], list[Hit]] = {}
         kept = []
         for hit in [*self.taken, *hits]:
@@ -113,7 +122,10 @@ class JointRecall:
         return kept[len(self.taken) :]
 
     def _relevant(self, hits: list[Hit]) -> list[Hit]:
-        """Each pipeline let `min_results` memories pass the floor. So many may pass in all."""
+        """Drop the hits below `min_relevance`, except the first `min_results` of the recall.
+
+        Each pipeline has let its own `min_results` through, which together may be too many.
+        """
         least, excused = self.params.min_relevance, self.params.min_results - len(self.taken)
         kept = [
             hit for at, hit in enumerate(hits) if at < excused or hit.candidate.relevance >= least

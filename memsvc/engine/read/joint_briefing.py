@@ -26,7 +26,11 @@ class Part(NamedTuple):
 def parts_of(
     views: Sequence[ReadView], home: ReadView, scope: Scope, budget: Budget, call: CallContext
 ) -> list[Part]:
-    """Each namespace takes its share, and then what the others have left. The home one is last."""
+    """Build a briefing for each namespace, within one shared budget.
+
+    In a first pass each namespace gets a share of the budget. In a second, each may also use what
+    the others left. The part of `home`, the request's own namespace, is returned last.
+    """
     parts: dict[ReadView, Part] = {}
 
     def take(view: ReadView, share: float) -> None:

@@ -1,4 +1,4 @@
-"""Reads the records of a briefing, and those that their links lead to."""
+"""Loads the records of a briefing, and the records that they are linked to."""
 
 from dataclasses import replace
 
@@ -13,20 +13,20 @@ class LinkReader:
     def __init__(self, view: ReadView, scope: Scope) -> None:
         self._view, self._scope = view, scope
         self._followed: set[str] = set()
-        self._in_scope: set[str] = set()  # of `linked`
+        self._in_scope: set[str] = set()  # the ids in `linked` that pass the request's filters
         self.linked: dict[str, Record] = {}  # the current memories that links lead to
 
     def overruling(self, record: Record) -> list[Record]:
-        """The memories in scope that contradict it and hold."""
+        """The memories in scope that contradict the record and take precedence over it."""
         conflicts = self.reachable(record.conflicts_with[:])
         return [each for each in conflicts if records.overrules(each, record)]
 
     def reachable(self, ids: list[str]) -> list[Record]:
-        """Those of these linked memories that are in scope."""
+        """The records with these ids that `follow` has loaded and that are in scope."""
         return [self.linked[each] for each in ids if each in self._in_scope]
 
     def follow(self, found: list[Record]) -> None:
-        """Read the memories that these are linked to."""
+        """Load into `linked` the current memories that these records are linked to."""
         others = {
             other
             for each in found

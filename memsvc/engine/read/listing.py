@@ -22,8 +22,8 @@ from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import Record
 
 MOST_READ = 5000  # records in one call, for the filters that no index answers
-MOST_SECRETS = 20  # of one memory
-# The last id of a page and, with `latest_first`, when that memory last occurred.
+MOST_SECRETS = 20  # reported for one memory
+# A page token: the last id of the page and, with `latest_first`, when that memory last occurred.
 _TOKEN = re.compile(r"(?P<id>[0-7][0-9a-f]{15})(?:@(?P<time>-?[0-9]{1,18}))?")
 
 
@@ -54,7 +54,7 @@ def list_memories(core: Core, request: pb.ListRequest, call: CallContext) -> pb.
 
 
 def _select(view: ReadView, request: pb.ListRequest, limit: int) -> list[int]:
-    """The ids that the index finds beyond the page token, in order."""
+    """The ids that pass the indexed filters and come after the page token, in listing order."""
     if request.latest_first and request.newest_first:
         raise InvalidArgument("latest_first: cannot be combined with newest_first; give one")
     token = _TOKEN.fullmatch(request.page_token)
@@ -82,7 +82,8 @@ def _at(scope: Scope, time: int) -> Scope:
 
 def _having_words(view: ReadView, words: str) -> list[int]:
     validation.text("words", words, limits.QUERY_BYTES)
-    # Each word whole: `GitHub` finds "github", and `src/auth.py` finds a longer path.
+    # Look up only whole words, so that `GitHub` finds "github" and `src/auth.py` finds a longer
+    # path.
     if not (wanted := set(name_words(words)).intersection(terms(words))):
         raise InvalidArgument('words: are all too common to search for, as "the" is; add another')
     first, *others = view.search.holders([term_hash(each) for each in wanted], limits.INT32_MAX)
@@ -90,7 +91,7 @@ def _having_words(view: ReadView, words: str) -> list[int]:
 
 
 def _read(view: ReadView, ids: list[str]) -> Iterator[tuple[Record, dict[str, Record]]]:
-    """Each record, with the live ones that it is linked to."""
+    """Yield each record, with a map by id that has the live records it is linked to."""
     for start in range(0, len(ids), limits.DEFAULT_PAGE_SIZE):
         page = view.records(ids[start : start + limits.DEFAULT_PAGE_SIZE]).values()
         live = view.live(each for record in page for each in records.linked_ids(record))
@@ -98,7 +99,7 @@ def _read(view: ReadView, ids: list[str]) -> Iterator[tuple[Record, dict[str, Re
 
 
 class _RecordFilter:
-    """The filters that need the record."""
+    """The List filters that the index cannot answer, which are checked on each record."""
 
     def __init__(self, view: ReadView, request: pb.ListRequest) -> None:
         self._view, self._request = view, request

@@ -1,6 +1,7 @@
-"""The cached reads of a recall: embeddings, and from a remote store token bits and records.
+"""A recall's cached reads: embeddings, and from a remote store also token bits and records.
 
-A key holds the namespace, and the record's stamp, so no entry can be foreign or stale.
+Each cache key includes the namespace, and the text or the record's stamp. So an entry is never
+stale, and never serves another namespace.
 """
 
 from itertools import pairwise
@@ -30,9 +31,12 @@ def sentence_vector(core: Core, namespace: str, text: str) -> NDArray[np.float32
 
 
 def windows(core: Core, namespace: str, record: Record, text: str) -> list[Span]:
-    """The span behind each of its vectors, or a little more."""
+    """The character span of the text that each of the record's vectors stands for.
+
+    Only the starts are stored, so each span is extended a little into the next.
+    """
     starts = record.window_starts[:]
-    if not starts:  # it is short or decayed, or an earlier release or another model embedded it
+    if not starts:  # it is short or faded, or was embedded without recording the starts
         key = ("windows", namespace, record.id, hash(text))
         if (starts := core.cache.get(key)) is None:
             starts = [start for start, _ in core.embedder.windows(text)]
@@ -44,7 +48,7 @@ def windows(core: Core, namespace: str, record: Record, text: str) -> list[Span]
 def token_bits(
     core: Core, view: ReadView, pool: CandidatePool | Ranking, places: NDArray[np.intp]
 ) -> dict[int, bytes]:
-    """By place, for those that have any."""
+    """The stored token bits of the candidates at these places, by place, if they have any."""
     found, _ = _rows(core, view, Table.TOKEN_BITS, pool, places)
     return {place: bits for place, bits in zip(places.tolist(), found, strict=True) if bits}
 
@@ -52,7 +56,11 @@ def token_bits(
 def stored_records(
     core: Core, view: ReadView, ranking: Ranking, places: NDArray[np.intp]
 ) -> tuple[list[bytes | None], list[int]]:
-    """Each record unless it was forgotten since the search, and its tokens or 0 if not known."""
+    """The serialized records at these places of the ranking, and their token counts.
+
+    A record that was forgotten since the search is None or empty. A count is 0 if the record may
+    have changed since.
+    """
     found, changed = _rows(core, view, Table.RECORDS, ranking, places)
     tokens = ranking.tokens[places]
     if changed:  # a text may no longer be the one whose tokens the search counted
@@ -61,7 +69,10 @@ def stored_records(
 
 
 def as_it_was(now: Record, moment: int) -> Record | None:
-    """Without what was sighted later. `None` if the words of that time have decayed."""
+    """The record as it was at `moment`, without later sightings.
+
+    Returns None if it had no sighting by then, or if fading has erased the text of that time.
+    """
     for record in sightings.without(now, lambda _, sighting: sighting.first_us > moment)[:1]:
         for sighting in records.sightings_of(record):
             if sighting.last_us > moment:
@@ -77,7 +88,10 @@ def _rows(
     pool: CandidatePool | Ranking,
     places: NDArray[np.intp],
 ) -> tuple[list[bytes | None], list[int]]:
-    """The rows, and which of them are records that may have changed since the search."""
+    """Read the table's rows for the candidates at these places, cached if the store is remote.
+
+    Also returns the indices of the rows that are records which may have changed since the search.
+    """
     ids = pool.ids[places].tolist()
     if not core.storage.is_remote:  # the store is as quick as the cache
         return _read(view, table, ids)

@@ -1,4 +1,4 @@
-"""The namespaces that a Recall or a Brief names, under the rights of the caller's key."""
+"""The namespaces that a Recall or a Brief names, split by whether the API key may read them."""
 
 from typing import NamedTuple
 
@@ -11,15 +11,18 @@ from memsvc.v1.memory_pb2 import BriefRequest, RecallRequest
 
 
 class Namespaces(NamedTuple):
-    home: ReadView
-    views: list[ReadView]  # of those that may be read and were ever written, in the request's order
+    home: ReadView  # the request's own `namespace`
+    views: list[ReadView]  # those that are readable and were ever written, in request order
     denied: list[str]
 
     @classmethod
     def of(
         cls, core: Core, request: RecallRequest | BriefRequest, call: CallContext
     ) -> "Namespaces":
-        """A denied namespace is never looked up, so no reply can tell whether it exists."""
+        """Open a view of each namespace in the request that the caller may read.
+
+        A denied namespace is never looked up, so no reply can reveal whether it exists.
+        """
         validation.names("also_read", request.also_read, limits.ALSO_READ)
         home = core.acknowledged_view(core.namespace(request.namespace))
         others = [name for name in dict.fromkeys(request.also_read) if name != home.namespace]

@@ -1,4 +1,4 @@
-"""Finds the speaker whom a query calls by a name that is not their source.
+"""Resolves a name in a query to the `source` that the person's turns are stored under.
 
 If the assistant says "Hi Kate" to `user`, then a question about Kate is about `user`.
 """
@@ -17,12 +17,16 @@ from memsvc.ranking.turns import own_words, speaker_of
 from memsvc.text.analyzer import name_of
 
 LEAST_GREETINGS = 2
-MOST_NAMES = 2  # of a query
-MOST_READ = 24  # of the turns that have a name
+MOST_NAMES = 2  # names in a query that are looked up
+MOST_READ = 24  # turns that are read for each name
 
 
 def with_sources(text: str, query: Query, pool: CandidatePool, view: ReadView) -> str:
-    """The text of a query, with each such name replaced by its speaker's source."""
+    """The query text with each speaker's nickname replaced by that speaker's source.
+
+    A name counts as a nickname if at least two greetings by that name, and most of them, were
+    addressed to the same source.
+    """
     if not pool.sessions.any():
         return text
     said = dict(zip(query.names, pool.marked[SOURCES:], strict=True))
@@ -38,7 +42,10 @@ def with_sources(text: str, query: Query, pool: CandidatePool, view: ReadView) -
 
 
 def _greeted(name: str, places: list[int], pool: CandidatePool, view: ReadView) -> Iterator[str]:
-    """For each of these turns that opens by greeting the name, the nearest other speaker."""
+    """Yield who was addressed in each turn at `places` that opens with a greeting to `name`.
+
+    That is taken to be the nearest other speaker in the session.
+    """
     place_of = {records.id_text(pool.ids[place]): place for place in places}
     for turn in view.records(place_of).values():
         before, _, after = own_words(turn).partition(name)

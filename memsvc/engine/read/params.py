@@ -1,4 +1,4 @@
-"""The validated parameters of a recall or a briefing, and the messages that its memories fill."""
+"""The validated parameters of a recall or a briefing, and the batching of its reply."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,9 +11,10 @@ from memsvc.models.token_counters import ESTIMATE, Counter
 from memsvc.text.token_estimate import estimate
 from memsvc.v1.memory_pb2 import BriefRequest, RecallRequest
 
-HOPELESS = 4  # a text that is estimated at so many budgets is not worth counting exactly
+HOPELESS = 4  # a text estimated at over this many times the budget is not counted exactly
 
-# A gRPC message costs as much as building forty memories, so the second holds a usual budget.
+# Memories in the second message of a stream. Sending a gRPC message costs as much as building forty
+# memories, so this one is large enough for all the rest of a usual reply.
 SECOND_BATCH = 128
 BATCH_GROWTH = 4
 MEMORY_EXTRA_BYTES = 1200  # the most that a memory with its explanation adds to its record's size
@@ -21,9 +22,11 @@ MEMORY_EXTRA_BYTES = 1200  # the most that a memory with its explanation adds to
 
 @dataclass(frozen=True)
 class Budget:
+    """The limits on the size of a reply, and the counter that measures its tokens."""
+
     tokens: int
-    overhead: int  # of each memory
-    most: int  # memories
+    overhead: int  # tokens charged for each memory on top of its text
+    most: int  # the maximum number of memories
     counter: Counter
 
     @classmethod
@@ -39,7 +42,7 @@ class Budget:
         )
 
     def count(self, text: str, estimated: int = 0) -> int:
-        """`estimated` is its count by the default counter, if that is known."""
+        """The text's token count. Pass its default estimate as `estimated` if already known."""
         estimated = estimated or estimate(text)
         if self.counter.name == ESTIMATE or estimated > HOPELESS * self.tokens:
             return estimated
@@ -77,7 +80,11 @@ class RecallParams:
 
 
 def batches(sizes: Sequence[int], most: int) -> list[slice]:
-    """Of records with these sizes. There is at least one, for the stats to travel in."""
+    """Split memories of these byte sizes into slices, one for each message of the stream.
+
+    The first slice has up to `most` memories, and later ones grow. There is always a slice, even if
+    it is empty, because the last message carries the stats.
+    """
     starts, filled = [0], 0
     for at, size in enumerate(sizes):
         filled += size + MEMORY_EXTRA_BYTES

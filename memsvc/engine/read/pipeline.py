@@ -30,27 +30,33 @@ from memsvc.ranking.ranking import Ranking, fused, rank
 from memsvc.ranking.relevance import FLOOR, USED
 from memsvc.scheduling import in_turn
 
-DEPTH = 50  # seeds of each kind; at the default budget, more find hardly any more evidence
-TOKENS_A_SEED = 40  # larger budgets search deeper
-GROWTH = 4  # of the shortlist and then the depth, while there is too little to fill the budget
+# Results to fetch by vector, and again by BM25. At the default budget, more would find hardly any
+# more answers.
+DEPTH = 50
+TOKENS_A_SEED = 40  # a large budget fetches one result for each this many tokens
+# If the candidates cannot fill the budget, the shortlist and then the search depth grow by this
+# factor.
+GROWTH = 4
 
 MINOR = 0.02  # the relative score under which a memory is unlikely to hold the answer
 
-AMONG_BEST = 3  # these are cut if they are too long; others are passed over
+AMONG_BEST = 3  # the top 3 memories are cut to a passage if too long; others are skipped
 SHORTEST_FILLER = 16
-MOST_FILLERS = 5  # choosing a passage may take the model
+MOST_FILLERS = 5  # passages tried for leftover tokens; each may need the embedding model
 
 
 class RecallPipeline:
+    """One namespace's part of a recall. It ranks on creation; call `take_best`, `take_rest`."""
+
     def __init__(self, core: Core, view: ReadView, params: RecallParams, call: CallContext) -> None:
         self._core, self._view, self.params, self._call = core, view, params, call
         self._budget = params.budget
         self._turn = nullcontext if core.storage.is_remote else in_turn
         self.room = params.budget.tokens
         self.taken: list[Candidate] = []
-        self.repeats = 0  # candidates that say what a taken one says
-        self.folded = 0  # candidates that say what any better one says
-        # First, since a new store's index has no dimension until the embedder is loaded.
+        self.repeats = 0  # candidates dropped as repeats of a memory that was taken
+        self.folded = 0  # candidates dropped as repeats of any better candidate
+        # This comes first, since a new store's index has no dimension until the embedder is loaded.
         self._embed = QueryEmbeddings(core, view.namespace)
         self._parts = parts_of(params.text, view.search.holders)
         self._embed.expect(part.text for part in self._parts[1:])
@@ -67,11 +73,11 @@ class RecallPipeline:
         return Cutter(self._core, self._view, self._budget, self.ranking)
 
     def relative_score(self, candidate: Candidate) -> float:
-        """How likely it is to hold the answer, where the best memory has 1."""
+        """The candidate's likelihood of holding the answer, as a fraction of the best one's."""
         return math.exp(candidate.score - self._top)
 
     def take_best(self) -> list[Candidate]:
-        """The best memory, whole or cut, unless not even a sentence of it fits."""
+        """Choose the top memory, cut if need be. Returns [] if not even a sentence of it fits."""
         order = self.candidates.order
         for best in self._distinct(self.candidates.read(order[:1]))[:1]:
             if best.relevance >= FLOOR:
@@ -89,9 +95,11 @@ class RecallPipeline:
         return []
 
     def take_rest(self) -> list[Candidate]:
-        """The most valuable of the others that fit, best first."""
+        """Choose the memories that best fill the budget left after `take_best`, best first."""
         sent = {each.id for each in self.taken}
-        with self._turn():  # but not while passages are embedded, which others can run beside
+        # Concurrent recalls take turns at this step. The later steps may embed passages, which can
+        # run in parallel.
+        with self._turn():
             facts = self._facts()
         self.folded = sum(each.repeats for each in facts)
         others = [each for each in facts if each.id not in sent]
@@ -113,7 +121,10 @@ class RecallPipeline:
         return rest
 
     def _packed(self, others: list[Candidate]) -> list[int]:
-        """The places of those to send. A long turn among them is replaced by its snippet."""
+        """The indices of the candidates in `others` that best fill the remaining budget.
+
+        A long turn that is chosen is replaced in `others` by its snippet.
+        """
         values = np.exp(np.array([each.score for each in others]) - self._top)
         most = self._budget.most - len(self.taken)
         uncut = {at: size for at, each in enumerate(others) if (size := self._snippet_size(each))}
@@ -126,7 +137,7 @@ class RecallPipeline:
                 others[at] = self._cutter.snippet(others[at], uncut.pop(at))
 
     def _snippet_size(self, candidate: Candidate) -> int:
-        """In tokens, or 0 if it is to come whole."""
+        """The token size to cut the candidate to, or 0 if it should be sent whole."""
         size = int(self.candidates.snippet_sizes[candidate.place])
         if not 0 < size < candidate.tokens:
             return 0
@@ -159,7 +170,10 @@ class RecallPipeline:
             return rank(query, pool, self._depth, bits, intents, self.params.recency_weight)
 
     def _facts(self) -> list[Candidate]:
-        """Enough distinct candidates to fill the budget, if there are as many, best first."""
+        """Enough distinct candidates to fill the budget, best first.
+
+        Reads more of the ranking, and then searches deeper, until there are enough or no more.
+        """
         budget, reach = self._budget, 1
         while True:
             ranking, order = self.ranking, self.candidates.order
@@ -167,7 +181,7 @@ class RecallPipeline:
             costs = np.where(sizes, sizes, ranking.tokens[order]) + budget.overhead
             listed = shortlist(costs, budget.tokens, budget.most, reach)
             read = self.candidates.read(order[listed], companions=True)
-            if self.taken:  # what has been sent stands for its repeats, however they now rank
+            if self.taken:  # keep the memory already sent first, so its repeats fold into it
                 sent = self.taken[0]
                 read = [each for each in read if not turns.is_within(each, sent)]
                 read.sort(key=lambda each: each.id != sent.id)
@@ -186,7 +200,7 @@ class RecallPipeline:
             self.candidates = self._rank()
 
     def _distinct(self, read: Sequence[Candidate]) -> list[Candidate]:
-        """One candidate for each fact, best first, each with its probable wordings."""
+        """Fold repeats into one candidate each, and add their probable wordings in brackets."""
         facts = turns.arranged(distinct(read, self.ranking.vectors), read)
         facts = turns.with_corrections(facts, self.taken)
         for each in facts:
@@ -207,7 +221,10 @@ class RecallPipeline:
         )
 
     def _in_original_words(self, candidate: Candidate, room: int) -> Candidate:
-        """A decayed memory as it was written, if that is kept and fits."""
+        """A faded candidate with its original text, if that is kept and fits in `room` tokens.
+
+        Any other candidate is returned unchanged.
+        """
         if candidate.shortened or not levels.can_restore(candidate.record):
             return candidate
         levels.restore(record := copy.copy(candidate.record))
@@ -230,7 +247,7 @@ class RecallPipeline:
         return has_room and candidate.relevance >= FLOOR and not candidate.shortened
 
     def _take_fillers(self, left_out: Sequence[Candidate]) -> list[Candidate]:
-        """Passages of the best memories that were left out, while there is a real gap."""
+        """Fill a sizeable unused part of the budget with passages of memories that did not fit."""
         fillers: list[Candidate] = []
         for candidate in left_out:
             if self.room < max(SHORTEST_FILLER, (1 - FULL) * self._budget.tokens):

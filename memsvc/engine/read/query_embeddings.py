@@ -1,4 +1,4 @@
-"""The embeddings of one recall's queries: cached, and for a long prompt made on a second core."""
+"""Embeds a recall's queries, with a cache, and the parts of a long prompt in a second thread."""
 
 from collections.abc import Iterable
 from concurrent.futures import Future
@@ -15,13 +15,13 @@ class QueryEmbeddings:
         self._ahead: dict[str, Future[Embedding]] = {}
 
     def expect(self, texts: Iterable[str]) -> None:
-        """Start on these in another thread. The model runs without the interpreter lock."""
+        """Start embedding these texts in the background. The model runs without the GIL."""
         with suppress(RuntimeError):  # the store is closing, or the interpreter is
             for text in texts:
                 self._ahead[text] = self._core.query_thread.submit(self._embed, text)
 
     def __call__(self, text: str) -> Embedding:
-        """If the other thread has not begun on it, this one does not wait for its turn."""
+        """The text's embedding, computed here unless the background thread has started on it."""
         ahead = self._ahead.pop(text, None)
         return self._embed(text) if ahead is None or ahead.cancel() else ahead.result()
 

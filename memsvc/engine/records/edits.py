@@ -1,4 +1,4 @@
-"""Edits: overwriting the words of a record, and going back when their source is forgotten."""
+"""Edits: overwriting a record's text, and reverting that when the editor is forgotten."""
 
 from collections.abc import Callable, Iterable
 
@@ -9,9 +9,10 @@ from memsvc.v1.record_pb2 import Edit, Record, Witness, Wording
 
 
 def overwrite(record: Record, text: str, source: str, now: int) -> None:
-    """A correction is a sighting of its own, and keeps the times of what it corrects.
+    """Replace the record's text with a correction, and keep its old wordings in `edits`.
 
-    The old wordings become edits, so that they absorb no more writes.
+    The correction is a new sighting by `source`, with the times of the text that it corrects. A
+    later write of an old wording no longer merges into the record.
     """
     first, last = records.first_occurred(record), records.last_occurred(record)
     levels.restore(record)
@@ -26,7 +27,7 @@ def overwrite(record: Record, text: str, source: str, now: int) -> None:
                 sightings.add_sighting(new, each)
         elif wording.text:
             edits.append(_edit(wording, now))
-        elif edits:  # decay has erased its words, but filters and Forget still need its writes
+        elif edits:  # fading erased its text, but filters and Forget need its sightings
             edits[0].witnesses.extend(wording.witnesses)
     del record.wordings[:]
     record.wordings.append(new)
@@ -39,19 +40,23 @@ def overwrite(record: Record, text: str, source: str, now: int) -> None:
 
 
 def without(record: Record, goes: Callable[[Witness], bool]) -> list[Record]:
-    """`sightings.without`, for the edits too. If no words are left, the latest edit's come back.
+    """Like `sightings.without`, but also removes the matching sightings from the record's edits.
 
-    A correction that names no source goes with the words that it corrected.
+    If no current wording remains, the record reverts to the text before its latest edit. A
+    correction that names no source is removed along with the text that it corrected.
     """
-    left, is_uprooted = [], False
+    left, lost_previous = [], False
     for edit in reversed(record.edits):
-        if not (is_uprooted and _is_anonymous(edit)):
+        if not (lost_previous and _is_anonymous(edit)):
             kept = _without(edit, goes)
-            left += [kept] if kept.witnesses else []
-            is_uprooted = bool(edit.witnesses) and not kept.witnesses
+            if kept.witnesses:
+                left.append(kept)
+            lost_previous = bool(edit.witnesses) and not kept.witnesses
     parts = sightings.without(
         record,
-        lambda _, sighting: goes(sighting) or (is_uprooted and records.is_anonymous_edit(sighting)),
+        lambda _, sighting: (
+            goes(sighting) or (lost_previous and records.is_anonymous_edit(sighting))
+        ),
     )
     if not parts and left:
         parts = [_reverted(record, left.pop())]
@@ -63,18 +68,24 @@ def without(record: Record, goes: Callable[[Witness], bool]) -> list[Record]:
 
 
 def _authors_of(seen: Iterable[Witness]) -> set[tuple[str, str]]:
-    """The sources and sessions by which Forget can find these writes."""
+    """The (source, session) pairs of these sightings, by which Forget can select them."""
     return {(each.source, each.session_id) for each in seen} - {("", "")}
 
 
 def _most_dispensable(record: Record) -> int:
-    """The oldest edit whose authors also wrote later words, so that Forget still finds them all."""
+    """The index of the edit to drop when a record has too many.
+
+    That is the oldest edit whose authors all wrote a later text too, so that Forget by source or
+    session still finds the record. If there is none, it is the oldest edit.
+    """
     authors = [
         _authors_of(seen)
         for seen in (record.wordings[0].witnesses, *(edit.witnesses for edit in record.edits))
     ]
     for at in range(len(record.edits), 0, -1):
-        is_corrected = bool(authors[at]) and not authors[at - 1]  # those words go with its own
+        # Keep an edit that an anonymous correction follows: forgetting the edit's author must
+        # remove that correction too.
+        is_corrected = bool(authors[at]) and not authors[at - 1]
         if not is_corrected and authors[at] <= set().union(*authors[:at]):
             return at - 1
     return -1
@@ -95,7 +106,10 @@ def _edit(wording: Wording, now: int) -> Edit:
 
 
 def _without(edit: Edit, goes: Callable[[Witness], bool]) -> Edit:
-    """One of format 1 is left with no sighting, since who supplied its words is not known."""
+    """The edit without the sightings for which `goes` is true; an empty Edit if none remains.
+
+    An edit of format 1 has no sightings, so it always comes back empty.
+    """
     kept = [sighting for sighting in edit.witnesses if not goes(sighting)]
     return _edit(Wording(text=edit.text, witnesses=kept), edit.edited_us) if kept else Edit()
 

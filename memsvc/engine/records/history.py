@@ -1,4 +1,4 @@
-"""The history of a memory: which records it replaced, and how they come back."""
+"""The history of a memory: the records that it replaced, and how to make them live again."""
 
 from collections.abc import Mapping, Sequence
 
@@ -10,7 +10,7 @@ from memsvc.v1.record_pb2 import Record
 
 
 def current(txn: WriteTxn, memory_id: str) -> Record:
-    """The live memory that an Update or a Split names."""
+    """The live record with this id. Raises if it is missing, expired or replaced."""
     record = txn.get(memory_id)
     if record is None or records.is_expired(record, txn.now):
         raise NotFound("no memory in this namespace has that id")
@@ -20,7 +20,7 @@ def current(txn: WriteTxn, memory_id: str) -> Record:
 
 
 def superseded(txn: WriteTxn, field: str, ids: Sequence[str]) -> list[Record]:
-    """The live memories that a `supersedes` field names."""
+    """The live records that a `supersedes` field names. Raises if any of them is not live."""
     found = {record.id: record for record in txn.fetch(ids)}
     for place, memory_id in enumerate(ids):
         record = found.get(memory_id)
@@ -39,18 +39,23 @@ def replace(txn: WriteTxn, old: Record, new: Record, at: int) -> None:
     covered = txn.live(old.covers)
     _retire(txn, old, new.id, at)
     _set_history(txn, new, history)
-    for record in covered:  # recall hid them behind it, so the caller could not name them
+    # The caller could not name the repeats that recall hid behind `old`, so mark them as in
+    # conflict with the new value.
+    for record in covered:
         links.link_conflict(txn, record, new)
 
 
 def inherit_labels(record: Record, old: Record) -> None:
-    """Give a record the pin and the tags of one that it supersedes."""
+    """Give `record` the pin and the tags of `old`, which it supersedes."""
     record.pinned |= old.pinned
     record.tags[:] = list(dict.fromkeys([*record.tags, *old.tags]))[: limits.TAGS]
 
 
 def backdate(txn: WriteTxn, old: Record, live: Record) -> None:
-    """Put a new record that occurred before `live` at its place in that one's history."""
+    """Insert `old`, a value that occurred before `live`, into the history of `live` by date.
+
+    The value that was current at that time now ends where `old` begins.
+    """
     occurred = records.first_occurred(old)
     history = txn.fetch(live.history)
     later = [record for record in history if records.first_occurred(record) > occurred]
@@ -69,7 +74,11 @@ def backdate(txn: WriteTxn, old: Record, live: Record) -> None:
 
 
 def reinstate(txn: WriteTxn, heir: Record, field: str, ids: Sequence[str]) -> None:
-    """Make these live again, each with the part of the history that it had replaced."""
+    """Take the records with these ids out of the history of `heir`, and make them live again.
+
+    Each takes along the older records that it had replaced. `field` names the request field in an
+    error.
+    """
     for place, memory_id in enumerate(ids):
         record = txn.get(memory_id)
         if record is None or records.is_expired(record, txn.now) or memory_id not in heir.history:
@@ -86,9 +95,10 @@ def reinstate(txn: WriteTxn, heir: Record, field: str, ids: Sequence[str]) -> No
 
 
 def close_gaps(txn: WriteTxn, gone: Mapping[str, Record]) -> None:
-    """Mend the histories that these removed records were part of, or led.
+    """Repair the histories that the deleted records in `gone` belonged to.
 
-    What a removed live memory had replaced comes back, as if that one had never been written.
+    If A was replaced by B and B by C, deleting B leaves A replaced by C. Deleting C, the live
+    record, makes B live again.
     """
     heirs = {heir.id: heir for record in gone.values() if (heir := _heir(txn, record, gone))}
     for heir in heirs.values():
@@ -106,7 +116,10 @@ def close_gaps(txn: WriteTxn, gone: Mapping[str, Record]) -> None:
 
 
 def _heir(txn: WriteTxn, record: Record, gone: Mapping[str, Record]) -> Record | None:
-    """The end of its chain of replacements, which holds the history."""
+    """Follow `replaced_by` from the record to the newest record, which holds the history.
+
+    The chain may pass through the deleted records in `gone`. Returns None if it is broken.
+    """
     for _ in range(limits.HISTORY + 1):
         if not record.replaced_by:
             return record
@@ -117,8 +130,9 @@ def _heir(txn: WriteTxn, record: Record, gone: Mapping[str, Record]) -> Record |
 
 
 def _revive(txn: WriteTxn, history: list[Record]) -> None:
+    """Make the newest records of a history live again, after its live record was deleted."""
     ids = {record.id for record in history}
-    revived: dict[str, list[str]] = {}  # each with its own history
+    revived: dict[str, list[str]] = {}  # id of a revived record -> the ids in its history
     for record in history:
         if record.replaced_by not in ids and not (record.key and txn.holder(record.key)):
             record.replaced_by, record.replaced_us = "", 0

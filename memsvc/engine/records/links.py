@@ -1,7 +1,7 @@
-"""The links between live records: which contradict each other, and which say the same.
+"""Links between live records: conflicts, and repeats that were stored as separate records.
 
-Each link is in both records. Of those that say the same, the one that says most covers the others
-and holds their conflicts.
+A link is stored in both records. Of two linked repeats, the one that says more covers the other: it
+is shown in place of the covered record, and takes over that record's conflicts.
 """
 
 from collections.abc import MutableSequence
@@ -14,7 +14,11 @@ from memsvc.v1.record_pb2 import Record
 
 
 def link_conflict(txn: WriteTxn, one: Record, other: Record) -> bool:
-    """Returns whether the link is new."""
+    """Record that two memories contradict each other. Returns True if the link is new.
+
+    The link joins their covering records, if they have any. No link is made between memories that a
+    caller has declared distinct.
+    """
     one, other = _top(txn, one), _top(txn, other)
     if one is other or other.id in one.conflicts_with or _are_kept_apart(txn, one, other):
         return False
@@ -30,7 +34,11 @@ def link_conflict(txn: WriteTxn, one: Record, other: Record) -> bool:
 
 
 def uncover_if_back(txn: WriteTxn, record: Record) -> None:
-    """Unlink a repeat that was said after its cover was overruled, and let it overrule that."""
+    """Unlink a covered record that was repeated after its covering record was contradicted.
+
+    The record then becomes the newer side of the conflict. For example: "we use MySQL", then "we
+    use Postgres", then "we use MySQL" again.
+    """
     for cover in txn.live(record.covered_by):
         for other in overruling(txn, cover):
             if records.overrules(record, other):
@@ -39,52 +47,59 @@ def uncover_if_back(txn: WriteTxn, record: Record) -> None:
 
 
 def overruling(txn: WriteTxn, record: Record) -> list[Record]:
-    """The later memories that contradict it."""
+    """The live records that contradict this record and take precedence over it."""
     others = txn.live(record.conflicts_with)
     return [each for each in others if records.overrules(each, record)]
 
 
-def may_stand_for(richer: Record, lesser: Record) -> bool:
-    """Whether one record's words may be shown in place of another's that they include.
+def may_stand_for(richer: Record, covered: Record) -> bool:
+    """True if `richer`, which says all that `covered` says, may be shown in its place.
 
-    They may not if their speaker counts for less, or if they would bury a statement in talk.
+    It may not if its authority is lower, or if it is a plain conversation turn and `covered` is
+    not: a briefing would then lose the fact.
     """
-    if records.is_talk(richer) and not records.is_talk(lesser):
+    if records.is_talk(richer) and not records.is_talk(covered):
         return False
-    return records.authority(richer) >= records.authority(lesser)
+    return records.authority(richer) >= records.authority(covered)
 
 
-def link_same(txn: WriteTxn, lesser: Record, richer: Record, *, probable: bool) -> bool:
-    """Let `richer` stand for `lesser`. Returns whether the link is new."""
-    probable |= bool(richer.covered_by or lesser.probably_covers)
-    probable |= bool(records.probable_wordings(lesser))
+def link_same(txn: WriteTxn, covered: Record, richer: Record, *, probable: bool) -> bool:
+    """Link two repeats, so that `richer` is shown in place of `covered`.
+
+    Returns False if no link was made. With `probable`, the text of `covered` is still shown in
+    brackets.
+    """
+    if richer.covered_by or covered.probably_covers or records.probable_wordings(covered):
+        probable = True
     richer = _top(txn, richer)
-    if lesser.covered_by or richer is lesser or len(richer.covers) >= limits.SAME_LINKS:
+    if covered.covered_by or richer is covered or len(richer.covers) >= limits.SAME_LINKS:
         return False
-    if not {richer.id, *richer.covers}.isdisjoint([*lesser.distinct_from, *lesser.conflicts_with]):
+    if not {richer.id, *richer.covers}.isdisjoint(
+        [*covered.distinct_from, *covered.conflicts_with]
+    ):
         return False
-    start, end = sorted(map(records.precedence, (lesser, richer)))
-    conflicts = txn.live([*lesser.conflicts_with, *richer.conflicts_with])
+    start, end = sorted(map(records.precedence, (covered, richer)))
+    conflicts = txn.live([*covered.conflicts_with, *richer.conflicts_with])
     if any(start < records.precedence(other) < end for other in conflicts):
         return False  # the fact had another value between the two
-    for other in txn.live(lesser.conflicts_with):
-        _cut(txn, lesser, other)
+    for other in txn.live(covered.conflicts_with):
+        _cut(txn, covered, other)
         link_conflict(txn, richer, other)
-    lesser.covered_by.append(richer.id)
-    lesser.merged_us = txn.now
-    richer.covers.append(lesser.id)
+    covered.covered_by.append(richer.id)
+    covered.merged_us = txn.now
+    richer.covers.append(covered.id)
     if probable:
-        richer.probably_covers.append(lesser.id)
-    txn.touch(lesser)
+        richer.probably_covers.append(covered.id)
+    txn.touch(covered)
     txn.touch(richer)
     _count_restatements(txn, richer)
     return True
 
 
-def uncover(txn: WriteTxn, lesser: Record, cover: Record) -> None:
-    """Undo a link between repeats, and review the lesser again."""
-    _cut(txn, lesser, cover)
-    txn.mark_reviewed(lesser, False)
+def uncover(txn: WriteTxn, covered: Record, cover: Record) -> None:
+    """Remove the link between two repeats, and queue the covered record for another review."""
+    _cut(txn, covered, cover)
+    txn.mark_reviewed(covered, False)
 
 
 def confirm_same(txn: WriteTxn, record: Record) -> None:
@@ -96,7 +111,7 @@ def confirm_same(txn: WriteTxn, record: Record) -> None:
 
 
 def keep_apart(txn: WriteTxn, one: Record, other: Record) -> None:
-    """Undo any link between the two, and let no review make one again."""
+    """Remove any link between two records, and mark them so that review never links them again."""
     _cut(txn, one, other)
     for record, target in ((one, other), (other, one)):
         if target.id not in record.distinct_from:
@@ -106,7 +121,10 @@ def keep_apart(txn: WriteTxn, one: Record, other: Record) -> None:
 
 
 def unlink(txn: WriteTxn, record: Record, *, conflicts: bool = True) -> None:
-    """For a record whose text changes or goes. What it covered is reviewed again."""
+    """Remove the record's links, because its text is changing or it is being removed.
+
+    The records that it covered are queued for review. `conflicts=False` keeps its conflicts.
+    """
     covered = txn.live(record.covers)
     linked = [*record.covers, *record.covered_by, *(record.conflicts_with if conflicts else ())]
     for other in txn.fetch(linked):
@@ -119,7 +137,7 @@ def unlink(txn: WriteTxn, record: Record, *, conflicts: bool = True) -> None:
 
 
 def remove(txn: WriteTxn, record: Record) -> None:
-    """Remove a record, and its id from every other."""
+    """Delete a record, and remove its id from the records that refer to it."""
     unlink(txn, record)
     for other in txn.fetch(record.distinct_from):
         if _drop(other.distinct_from, record.id):
@@ -131,17 +149,18 @@ def remove(txn: WriteTxn, record: Record) -> None:
 
 
 def is_bare_answer(record: Record) -> bool:
+    """True if the record is a reply that means nothing without its question, like "Yes"."""
     return bool(record.question_id) and is_bare(records.text_of(record))
 
 
 def _are_kept_apart(txn: WriteTxn, one: Record, other: Record) -> bool:
-    """What a caller has settled for a memory holds for the one that has covered it since."""
+    """True if a caller has declared the two records distinct, or any records that they cover."""
     parted = {each for record in (one, *txn.live(one.covers)) for each in record.distinct_from}
     return not parted.isdisjoint((other.id, *other.covers))
 
 
 def _top(txn: WriteTxn, record: Record) -> Record:
-    """The live record that covers it and is not covered itself."""
+    """Follow `covered_by` links from the record, and return the last live record on the way."""
     for _ in range(limits.SAME_LINKS):  # imported links may run in a circle
         if not (above := txn.live(record.covered_by)):
             break
@@ -150,20 +169,24 @@ def _top(txn: WriteTxn, record: Record) -> Record:
 
 
 def _cut(txn: WriteTxn, one: Record, other: Record) -> None:
+    """Remove any conflict or repeat link between two records, from both of them."""
     for record, target in ((one, other), (other, one)):
         if _drop(record.conflicts_with, target.id):
             txn.put(record)
         _drop(record.probably_covers, target.id)
-        if _drop(record.covers, target.id) | _drop(record.covered_by, target.id):
+        was_cover = _drop(record.covers, target.id)
+        was_covered = _drop(record.covered_by, target.id)
+        if was_cover or was_covered:
             txn.touch(record)
             _count_restatements(txn, record)
 
 
 def _count_restatements(txn: WriteTxn, cover: Record) -> None:
-    count = sum(records.authority(each) > Authority.ASSISTANT for each in txn.live(cover.covers))
+    covered = txn.live(cover.covers)
+    count = sum(1 for each in covered if records.authority(each) > Authority.ASSISTANT)
     if count != cover.restatements:
         cover.restatements = count
-        txn.put(cover, keeps_etag=True)  # the index knows whether it is firm
+        txn.put(cover, keeps_etag=True)  # not `touch`: the count affects the indexed firmness
 
 
 def _drop(ids: MutableSequence[str], memory_id: str) -> bool:

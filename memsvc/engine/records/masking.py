@@ -1,4 +1,4 @@
-"""Masks the secrets that a store already holds, where nobody has asked for them."""
+"""Masks secrets in stored memories as they are returned, for briefings and `mask_secrets`."""
 
 from collections.abc import Callable, Iterable
 
@@ -12,14 +12,22 @@ from memsvc.v1.record_pb2 import Record
 
 
 def masked_text(text: str, record: Record, talk: Conversation | None = None) -> str:
-    """A record's text, or a passage or summary of it, without secrets unless it keeps them."""
+    """Mask the secrets in `text`, which is the record's text or a passage or summary of it.
+
+    A record that was stored with `keep_secrets` is not masked. `talk` has the secrets found
+    elsewhere in the record's session.
+    """
     if KEPT in record.tags:
         return text
     return masked(text, records.words_of(record.wordings[0]), talk=talk)
 
 
 def talks_of(shown: Iterable[Record]) -> dict[str, Conversation]:
-    """The secrets of records that are shown together, by session: one may repeat another's."""
+    """The secrets found in these records, by session id.
+
+    A secret that is recognized in one turn ("the password is x") can then be masked where another
+    turn of the session repeats it without that context.
+    """
     talks: dict[str, Conversation] = {}
     for record in shown:
         wording = record.wordings[0]
@@ -32,7 +40,7 @@ def talks_of(shown: Iterable[Record]) -> dict[str, Conversation]:
 def mask(
     memory: Memory, record: Record, talks: dict[str, Conversation], count: Callable[[str], int]
 ) -> None:
-    """Mask a memory in place. Its text stays within its `tokens`."""
+    """Mask the secrets in a memory in place, and cut its text if that now exceeds `tokens`."""
     if KEPT in record.tags:
         return
     if (text := masked_text(memory.text, record, talks.get(memory.session_id))) != memory.text:

@@ -1,4 +1,4 @@
-"""Reversals: the earlier values of the fields that a transaction changes, for Undo."""
+"""Undo tokens: the signed earlier values of the record fields that a transaction changes."""
 
 import hmac
 import secrets
@@ -13,20 +13,20 @@ from memsvc.storage.base import Storage
 from memsvc.v1.record_pb2 import Record, Reversal, UndoToken
 
 TOKEN_BYTES = 512 * limits.KIB
-_SECRET = b"undo secret"  # its name among the store's own values
+_SECRET = b"undo secret"  # the key of the signing secret in the store's metadata
 _SIGNATURE_BYTES = 32
 _NAMES = frozenset(Record.DESCRIPTOR.fields_by_name)
 _FIELDS = _NAMES - {"id", "changes", "window_starts"}
-# Recalls and reviews change these, which is no reason to refuse an undo.
+# Recalls and reviews change these fields, so a change in them does not block an undo.
 _UNWATCHED = {"referenced_us", "uses", "reviewed", "may_fade"}
 _LINKS = {"conflicts_with", "covered_by", "covers", "probably_covers", "restatements", "merged_us"}
-_WORDS = {"wordings", "level", "faded_us"}  # each has a meaning only with the others
+_WORDS = {"wordings", "level", "faded_us"}  # these depend on each other, so are undone together
 
 
 def signing_key(storage: Storage, namespace: str) -> bytes:
-    """What signs a namespace's tokens. It comes from a secret in the store, made at first use.
+    """The key that signs a namespace's undo tokens, derived from a secret in the store.
 
-    That is a commit of its own, so call this outside a transaction.
+    The first call creates the secret in a commit of its own, so call this outside a transaction.
     """
     while not (secret := meta.read(storage, _SECRET)):
         meta.update(storage, _SECRET, lambda stored: stored or secrets.token_bytes())
@@ -34,10 +34,11 @@ def signing_key(storage: Storage, namespace: str) -> bytes:
 
 
 def token_of(txn: WriteTxn, memory_id: str, key: bytes) -> bytes:
-    """A signed token for all that the transaction has changed, from this memory outwards.
+    """A signed token that undoes the transaction's changes to this memory and to linked ones.
 
-    It holds only words that those memories still have, so a Forget of any of them changes a memory
-    and ends the token. It is empty if that cannot be, or if it is too large.
+    Undo must never bring back forgotten text. So the token holds only texts that the changed
+    records still have: forgetting one changes its record, which invalidates the token. Returns b""
+    if the undo would need any other text, or if the token would be too large.
     """
     token = UndoToken(made_us=txn.now, reversals=_reversals(txn, memory_id))
     changed = txn.fetch(reversal.before.id for reversal in token.reversals)
@@ -53,7 +54,7 @@ def token_of(txn: WriteTxn, memory_id: str, key: bytes) -> bytes:
 
 
 def verified(token: bytes, key: bytes) -> UndoToken:
-    """What a token holds, if this key signed it."""
+    """Parse an undo token. Raises InvalidArgument unless it was signed with `key`."""
     signature, body = token[:_SIGNATURE_BYTES], token[_SIGNATURE_BYTES:]
     if not hmac.compare_digest(signature, _signature(key, body)):
         raise InvalidArgument(
@@ -64,6 +65,7 @@ def verified(token: bytes, key: bytes) -> UndoToken:
 
 
 def hash_of(record: Record, fields: Collection[str]) -> bytes:
+    """A hash of these fields of the record, by which Undo detects a later change to them."""
     watched = _only(record, {"id", "replaced_by", *fields} - _UNWATCHED)
     return blake2b(watched.SerializeToString(deterministic=True), digest_size=16).digest()
 
@@ -83,7 +85,10 @@ def _words(record: Record) -> set[str]:
 
 
 def _reversals(txn: WriteTxn, memory_id: str) -> Iterator[Reversal]:
-    """A change spreads only along links, so following those finds every record that it reached."""
+    """A Reversal for each record that the transaction changed, starting at this memory.
+
+    A change spreads only along links, so following the links finds every changed record.
+    """
     seen, ahead = set[str](), {memory_id}
     while ahead:
         seen |= ahead

@@ -1,4 +1,4 @@
-"""Who said a memory in which words: adding sightings to a record, and taking them out again."""
+"""Adds sightings (who said a memory, when, in which words) to a record, and removes them."""
 
 from collections.abc import Callable, Iterable, MutableSequence
 from dataclasses import dataclass
@@ -25,8 +25,8 @@ class IncomingWrite:
     expires: int  # or NEVER
     authority: Authority = Authority.STORED
     label: Label | None = None
-    turn_id: str = ""  # if it is a statement: the turn that it was taken from
-    by_participant: bool = False
+    turn_id: str = ""  # for a statement: the id of the turn that it was taken from
+    by_participant: bool = False  # a person other than the user said it, as in a group chat
 
     @cached_property
     def digest(self) -> bytes:
@@ -37,11 +37,14 @@ class IncomingWrite:
         return wording_facet(self.digest, self.entry.metadata)
 
     def outlasts(self, record: Record) -> bool:
-        """Whether it expires later than the record, whose extra details a merge would prolong."""
+        """True if this write expires later than the record.
+
+        A merge would then prolong the record's extra details.
+        """
         return self.expires > expiry(record)
 
     def may_write_into(self, record: Record) -> bool:
-        """An assistant never writes into another's memory."""
+        """False if this write is an assistant's and the record is a person's or a caller's."""
         is_assistants = self.authority is Authority.ASSISTANT
         return not is_assistants or records.authority(record) is Authority.ASSISTANT
 
@@ -65,7 +68,9 @@ class IncomingWrite:
 
 def new_record(write: IncomingWrite, now: int) -> Record:
     entry, sighting = write.entry, write.sighting()
-    # Neither the lines of a file nor statements answer each other, so they get no neighbours.
+    # A record's `session_id` makes it a neighbour of the writes before and after it, which ranking
+    # uses as context. Statements and the lines of an imported file are no dialogue, so they get
+    # none.
     is_in_order = not (write.turn_id or write.session_id.startswith(IMPORT_SESSION))
     record = Record(
         id=new_id(),
@@ -87,12 +92,13 @@ def new_record(write: IncomingWrite, now: int) -> Record:
 
 
 def take_label(record: Record, label: Label | None) -> None:
-    """Give a record this kind, unless it has a surer one."""
+    """Set the record's kind from the label, unless its present kind has a higher confidence."""
     if label and label.confidence >= record.confidence:
         record.kind, record.confidence = label
 
 
 def has_room(record: Record, write: IncomingWrite) -> bool:
+    """True if the record stays within its limits (tags, wordings, bytes...) with this write."""
     entry = write.entry
     if entry.tags and len({*record.tags, *entry.tags}) > limits.TAGS:
         return False
@@ -112,7 +118,10 @@ def has_room(record: Record, write: IncomingWrite) -> bool:
 def add(
     record: Record, write: IncomingWrite, meaning: int, now: int, *, probable: bool = False
 ) -> None:
-    """Add the sighting, under `meaning` if its wording is new, and give the longer life."""
+    """Add the write to the record as a sighting, with its tags, its pin and any later expiry.
+
+    If the text is new to the record, it becomes a wording with the given `meaning` and `probable`.
+    """
     entry = write.entry
     wording = next((each for each in record.wordings if each.text == entry.text), None)
     if wording is None:
@@ -120,8 +129,10 @@ def add(
             record.merged_us = now
         wording = record.wordings.add(text=entry.text, meaning=meaning, probable=probable)
     sighting = write.sighting()
-    # A pin that no sighting has was set by Update, and stays the memory's own.
-    sighting.pinned &= not record.pinned or _is_pinned(records.all_sightings(record))
+    # If Update pinned the record, no sighting carries the pin. Keep it so, or forgetting this
+    # sighting would unpin the record.
+    if record.pinned and not _is_pinned(records.all_sightings(record)):
+        sighting.pinned = False
     add_sighting(wording, sighting)
     _extend(record.tags, entry.tags)
     show_highest_authority(record)
@@ -137,6 +148,7 @@ def add(
 
 
 def add_sighting(wording: Wording, sighting: Witness) -> None:
+    """Append the sighting to the wording, or merge it into one of the same source and session."""
     if known := _find(wording, sighting.source, sighting.session_id):
         known.first_us = min(known.first_us, sighting.first_us)
         known.last_us = max(known.last_us, sighting.last_us)
@@ -155,11 +167,16 @@ def add_sighting(wording: Wording, sighting: Witness) -> None:
 
 
 def new_meaning(record: Record) -> int:
+    """A `Wording.meaning` number that none of the record's wordings uses yet."""
     return max(wording.meaning for wording in record.wordings) + 1
 
 
 def enrich(record: Record, write: IncomingWrite, now: int, *, probable: bool) -> None:
-    """Show a richer wording. If it only probably says it all, the earlier ones stay in sight."""
+    """Make the write's text, which says more than the record, the record's shown wording.
+
+    With `probable`, the new text may lack something, so the earlier wordings are marked to be shown
+    in brackets after it.
+    """
     record.wordings[0].enriched_us = write.occurred
     for wording in record.wordings:
         wording.probable |= probable
@@ -171,10 +188,10 @@ def enrich(record: Record, write: IncomingWrite, now: int, *, probable: bool) ->
 
 
 def show_highest_authority(record: Record) -> None:
-    """Show a stored wording in place of a captured one, and a person's in place of an assistant's.
+    """Show the wording with the highest authority: a caller's, a person's, an assistant's.
 
-    The record must be at the full level. The wording that steps back stays in sight, unless it
-    certainly says the same.
+    The displaced wording is still shown in brackets, unless it certainly means the same. The record
+    must not be faded.
     """
     best = max(filter(records.has_words, record.wordings), key=records.wording_authority)
     if best.meaning != record.wordings[0].meaning:
@@ -188,10 +205,12 @@ def show_highest_authority(record: Record) -> None:
 
 
 def without(record: Record, goes: Callable[[Wording, Witness], bool]) -> list[Record]:
-    """What is left once these sightings go, with the words, tags and pin that only they supplied.
+    """The records that remain when the sightings for which `goes` is true are removed.
 
-    The first keeps the id. There are more if the wording that held lesser ones together went, and
-    none if no words survive.
+    Wordings, tags and a pin that only those sightings supplied are removed too. The result is
+    usually one record, with the same id, and is empty if no text remains. If the removed wording
+    had absorbed several others ("A and B" absorbed "A" and "B"), those become separate records, of
+    which the first keeps the id.
     """
     left = [
         _with_sightings(wording, kept)
@@ -200,10 +219,10 @@ def without(record: Record, goes: Callable[[Wording, Witness], bool]) -> list[Re
     ]
     if not any(map(records.has_words, left)):
         return []
-    # Each text that has been in front says all that those before it said, so they stay together.
-    # So does a replaced record, which has one place in a history.
-    fronts = [record.wordings[0], *(w for w in record.wordings if w.HasField("enriched_us"))]
-    rank = {wording.meaning: place for place, wording in enumerate(fronts)}
+    # Wordings that were once the shown one stay in one record, since each includes the one before.
+    # A replaced record is never split, since it is a single entry of a history.
+    once_shown = [record.wordings[0], *(w for w in record.wordings if w.HasField("enriched_us"))]
+    rank = {wording.meaning: place for place, wording in enumerate(once_shown)}
     left.sort(
         key=lambda wording: (not records.has_words(wording), rank.get(wording.meaning, len(rank)))
     )
@@ -219,12 +238,16 @@ def without(record: Record, goes: Callable[[Wording, Witness], bool]) -> list[Re
 
 
 def apart(record: Record, wording: Wording) -> Record:
-    """A new memory of this wording alone."""
+    """A new record that has only this wording of `record`, and a new id."""
     return _part(record, [wording], new_id())
 
 
 def take_until(record: Record, moment: int) -> Record | None:
-    """If it was sighted on both sides of `moment`, move the earlier sightings to a new record."""
+    """Move the sightings up to `moment` out of the record, and return them as a new record.
+
+    Returns None, and changes nothing, unless the record has a single wording that was sighted both
+    up to `moment` and after it.
+    """
     spans = records.first_occurred(record) <= moment < records.last_occurred(record)
     if not spans or len(record.wordings) > 1:
         return None
@@ -233,7 +256,8 @@ def take_until(record: Record, moment: int) -> Record | None:
     for sighting in wording.witnesses:
         if sighting.first_us <= moment:
             earlier.witnesses.append(sighting)
-        # Only its first and last times are known.
+        # The sighting spans `moment`. Only its first and last times are known, so count one write
+        # as earlier and the rest as later.
         if sighting.first_us <= moment < sighting.last_us:
             earlier.witnesses[-1].last_us, earlier.witnesses[-1].count = sighting.first_us, 1
             sighting.first_us, sighting.count = sighting.last_us, max(sighting.count - 1, 1)
@@ -246,7 +270,10 @@ def take_until(record: Record, moment: int) -> Record | None:
 
 
 def withdraw_labels(record: Record, before: Record) -> None:
-    """Drop the tags, pin, kind and session that only the sightings which it has lost supplied."""
+    """Remove the tags, pin, kind and session that came only from sightings the record has lost.
+
+    `before` is the record as it was with those sightings.
+    """
     had, has = records.all_sightings(before), records.all_sightings(record)
     lost = {tag for each in had for tag in each.tags} - {tag for each in has for tag in each.tags}
     record.tags[:] = [tag for tag in before.tags if tag not in lost]
@@ -263,13 +290,14 @@ def _is_pinned(seen: list[Witness]) -> bool:
 
 
 def _part(record: Record, wordings: list[Wording], memory_id: str) -> Record:
+    """A copy of the record with only these wordings. With a new id it has no links or history."""
     part = Record()
     part.CopyFrom(record)
     del part.wordings[:]
     part.wordings.extend(wordings)
     part.wordings[0].ClearField("enriched_us")
     part.wordings[0].probable = False
-    if not part.wordings[0].text:  # it was kept behind the summary of another wording
+    if not part.wordings[0].text:  # in a faded record, only the shown wording has `text`
         levels.restore(part)
     if memory_id != record.id:
         part.id, part.changes = memory_id, 0

@@ -8,14 +8,15 @@ from memsvc.engine.records.to_proto import Fetch, timestamp
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import LEVEL_FULL, Record, Witness
 
-CHARACTERS = 2000  # of each text
+CHARACTERS = 2000  # the most of each event's text
 BYTES = 256 * limits.KIB
 
 
 def add_timeline(memory: pb.Memory, record: Record, fetch: Fetch, now: int) -> None:
-    """Add the latest events that fit, and count the rest.
+    """Fill `memory.timeline` with the newest events that fit, and count those omitted.
 
-    Of events at one time, those of the later memory are the later.
+    Events are newest first. At equal times, a record's events precede those of the records that it
+    replaced.
     """
     replaced = [old for old in fetch(record.history) if not records.is_expired(old, now)]
     events = [event for each in (record, *replaced) for event in _events(each, fetch)]
@@ -45,11 +46,12 @@ def _events(record: Record, fetch: Fetch) -> Iterator[pb.Event]:
         if sighting.edited_us:
             yield event(pb.EVENT_KIND_EDITED, text, sighting.edited_us, sighting)
         if not sighting.is_edit:
-            # An edit has the times of what it corrected, so those after it know only their last.
+            # A sighting that began as an edit has the `first_us` of the text it corrected, so only
+            # its `last_us` is the time of a real write.
             first = sighting.last_us if sighting.edited_us else sighting.first_us
             said = event(pb.EVENT_KIND_SAID, text, first, sighting)
             said.last_occurred_at.CopyFrom(timestamp(sighting.last_us))
-            said.count = sighting.count - bool(sighting.edited_us)
+            said.count = sighting.count - 1 if sighting.edited_us else sighting.count
             yield said
 
     words = [records.words_of(wording) for wording in record.wordings]
@@ -60,7 +62,7 @@ def _events(record: Record, fetch: Fetch) -> Iterator[pb.Event]:
     if record.level != LEVEL_FULL:
         yield event(pb.EVENT_KIND_FADED, records.text_of(record), record.faded_us)
     if levels.is_erased(record):
-        words[0] = ""  # nobody said what is left of it
+        words[0] = ""  # only a summary or keywords remain, which nobody said
     for text, wording in zip(words, record.wordings, strict=True):
         for sighting in wording.witnesses:
             yield from writes(text, sighting)
@@ -75,7 +77,7 @@ def _events(record: Record, fetch: Fetch) -> Iterator[pb.Event]:
 
 
 def _author(successor: Record, at: int) -> Witness:
-    """Who wrote it nearest to that time."""
+    """The sighting of `successor` nearest to time `at`, which tells who made the replacement."""
 
     def distance(sighting: Witness) -> int:
         times = [sighting.edited_us] if sighting.is_edit else [sighting.first_us, sighting.last_us]

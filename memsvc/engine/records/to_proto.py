@@ -13,9 +13,11 @@ from memsvc.errors import Aborted
 from memsvc.v1.memory_pb2 import Memory, Sighting, Version
 from memsvc.v1.record_pb2 import LEVEL_FULL, Record, Wording
 
-# Two whole memories fit a reply, each with this much text in its sightings and as much in versions.
+# The most text in a memory's sightings, and again in its versions, so that two memories fit in a
+# reply.
 DETAIL_BYTES = limits.MESSAGE_BYTES // 8
-# One alone has room for every wording that a record can hold, so that each can be split off.
+# The same limit for Get, which returns one memory. It fits every wording that a record can hold, so
+# that a caller can pass any of them to Split.
 FULL_DETAIL_BYTES = limits.MESSAGE_BYTES // 3
 
 Fetch = Callable[[Sequence[str]], Iterable[Record]]
@@ -36,8 +38,8 @@ def check_etag(record: Record, etag: str) -> None:
 
 
 def fill_memory(memory: Memory, record: Record) -> None:
-    """With what recall shows, but for its links."""
-    # A recall does this sixty times, and assigning in place is twice as quick as building a copy.
+    """Copy into `memory` the fields of the record that Recall returns, except its links."""
+    # A recall fills dozens of memories, and filling in place is twice as quick as copying.
     wording = record.wordings[0]
     sighting = wording.witnesses[0]
     memory.id, memory.text, memory.key = record.id, wording.text, record.key
@@ -71,7 +73,10 @@ def add_conflicts(memory: Memory, record: Record, live: Mapping[str, Record]) ->
 def to_listed_memory(
     record: Record, live: Mapping[str, Record], policy: Policy, now: int
 ) -> Memory:
-    """`live` has the live ones of the records that it is linked to."""
+    """The record as List returns it, with its links and its fading and eviction times.
+
+    `live` maps ids to the live records that this record is linked to.
+    """
     fill_memory(memory := Memory(), record)
     add_conflicts(memory, record, live)
     memory.same_as.extend(each for each in (*record.covered_by, *record.covers) if each in live)
@@ -94,7 +99,10 @@ def to_listed_memory(
 def to_full_memory(
     record: Record, fetch: Fetch, policy: Policy, now: int, detail: int = DETAIL_BYTES
 ) -> Memory:
-    """With its sightings and versions."""
+    """The record as Get returns it: the listed memory, plus its sightings and earlier versions.
+
+    `detail` limits the bytes of text in the sightings, and again in the versions.
+    """
     live = {r.id: r for r in fetch(records.linked_ids(record)) if records.is_live(r, now)}
     memory = to_listed_memory(record, live, policy, now)
     if levels.can_restore(record):
@@ -123,7 +131,11 @@ def to_changed_memory(txn: WriteTxn, record: Record) -> Memory:
 
 
 def _sightings(record: Record) -> Iterator[Sighting]:
-    """Each wording's first sighting goes before the repeats, to be the last to lose its text."""
+    """The record's sightings, starting with the first sighting of each wording.
+
+    The caller blanks the texts that exceed its size limit, so this order shows every wording before
+    it shows any twice.
+    """
     probable = {wording.meaning for wording in records.probable_wordings(record)}
     pairs = [(place, w, each) for w in record.wordings for place, each in enumerate(w.witnesses)]
     for _, wording, sighting in sorted(pairs, key=lambda pair: pair[0] > 0):

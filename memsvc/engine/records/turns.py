@@ -1,4 +1,4 @@
-"""The links of a captured turn: to the statements taken from it, and to its correction."""
+"""Links from a captured turn to the statements taken from it and to the turn that corrects it."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -15,7 +15,7 @@ from memsvc.v1.record_pb2 import Record
 
 
 def turn_of(record: Record) -> Turn:
-    """A captured record's last turn, without the question that it quotes."""
+    """The captured record as a Turn by its latest speaker, without any question that it quotes."""
     sighting = records.last_sighting(record)
     words = unquoted(records.words_of(record.wordings[0]), sighting.source)
     is_assistant = records.sighting_authority(sighting) is Authority.ASSISTANT
@@ -23,20 +23,23 @@ def turn_of(record: Record) -> Turn:
 
 
 def newest_ids(view: ReadView, session_id: str) -> list[str]:
-    """Ids of the pieces of a session's last two turns or more, the newest first."""
+    """Ids of a session's newest turn records, newest first: enough for its last two turns.
+
+    A long turn is stored in pieces, as several records.
+    """
     scope = Scope(view.now, [[facet(Facet.SESSION, session_id)]], [facet(Facet.EXCERPT)])
     return list(map(records.id_text, view.search.newest(scope, 2 * MOST_PIECES)))
 
 
 def piece_with(statement: str, pieces: Sequence[str], turn: Turn) -> int:
-    """The place of the piece of a turn that has most of a statement."""
+    """The index of the piece that contains most of the statement, of a turn stored in pieces."""
     own = own_sentences(statement, turn.speaker)
     held = [sum(len(each) for each in own if each in piece) for piece in pieces]
     return held.index(max(held))
 
 
 def link_statement(txn: WriteTxn, turn_id: str, statement: Record) -> None:
-    """Name a statement in its turn. Its sighting names the turn."""
+    """Add the statement's id to the turn it came from. The link back is in its sighting."""
     for turn in txn.fetch([turn_id]):
         if statement.id not in (turn.id, *turn.statement_ids):
             turn.statement_ids.append(statement.id)
@@ -45,7 +48,7 @@ def link_statement(txn: WriteTxn, turn_id: str, statement: Record) -> None:
 
 
 def statements_of(txn: WriteTxn, turn_ids: Iterable[str], scope: Scope) -> list[Record]:
-    """The records within a scope that hold words from any of these turns."""
+    """The records within `scope` that were taken from any of these turns."""
     if not (facets := [facet(Facet.TURN, each) for each in turn_ids]):
         return []
     return txn.select(replace(scope, facets=[*scope.facets, facets]))

@@ -1,1 +1,1 @@
-"""The Store RPC."""
+"""The RPCs that write memories (Store, Update, Split and Undo), and the erasing for Forget."""

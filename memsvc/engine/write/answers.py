@@ -1,4 +1,4 @@
-"""Short answers, which mean little without the question that was written just before them."""
+"""Links a short answer to the question written just before it, without which it means little."""
 
 import re
 
@@ -12,12 +12,16 @@ from memsvc.text.cues import closing_question, is_bare, is_short_answer, is_yes_
 from memsvc.text.excerpts import split_quote
 from memsvc.v1.record_pb2 import Record
 
-PROMPTLY = 600 * records.SECOND  # outside a session, only time ties an answer to a question
+PROMPTLY = 600 * records.SECOND  # without a session, an answer must follow within this time
 _YOU = re.compile(r"\byour?\b", re.I)
 
 
 def question_before(txn: WriteTxn, write: IncomingWrite, previous: Record | None) -> Record | None:
-    """`previous` has the entry before it in its request, if there is one."""
+    """The record with the question that this write answers, or None if it is no short answer.
+
+    `previous` is the record of the preceding entry in the request. If it is None, the session's
+    newest record is tried.
+    """
     entry, session = write.entry, write.session_id
     if entry.key or entry.supersedes or not _may_answer(write):
         return None
@@ -28,13 +32,17 @@ def question_before(txn: WriteTxn, write: IncomingWrite, previous: Record | None
     asker = records.last_sighting(previous)
     if asker.source and entry.source:
         is_reply = asker.source != entry.source
-    else:  # an agent's notes have no speakers, and a note that follows a question is just the next
+    else:  # with no speakers to compare, only the wording tells a reply from the next note
         is_reply = is_bare(entry.text) or is_yes_or_no(entry.text) or bool(_YOU.search(question))
     return previous if is_reply and asker.session_id == session else None
 
 
 def _may_answer(write: IncomingWrite) -> bool:
-    """Of what Remember writes, only a person's bare reply that has no quote of its question."""
+    """True if the write is short enough, and of the right sort, to be linked to a question.
+
+    A captured turn qualifies only if it is a person's bare reply, such as "Yes", and does not
+    already quote its question.
+    """
     text, speaker = write.entry.text, write.entry.source
     if write.authority is Authority.STORED:
         return is_short_answer(text)

@@ -1,4 +1,4 @@
-"""Echoes: an assistant's turns that only say back what memory holds. They are not stored."""
+"""Detects echoes: an assistant's turns that only repeat a memory. Echoes are not stored."""
 
 import re
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ from memsvc.text.cues import CITATION, NEGATIONS, cites_memory, is_question
 from memsvc.text.excerpts import unquoted
 from memsvc.v1.record_pb2 import Record
 
-LONGEST = 500  # characters of an echo
+LONGEST = 500  # characters; a longer turn is never an echo
 
 _ATTRIBUTION = re.compile(
     r"^(?:as|according to|based on|from|per|if I|going by|yes)\b[^,:\d]{0,50}[,:]", re.I
@@ -21,7 +21,10 @@ _ATTRIBUTION = re.compile(
 
 
 def own_words(write: IncomingWrite) -> str:
-    """An assistant's words without the question that they quote. Empty if they can be no echo."""
+    """The text to test for an echo: an assistant's turn without the question that it quotes.
+
+    Returns "" if the write is not an assistant's, or is too long to be an echo.
+    """
     if write.authority is not Authority.ASSISTANT:
         return ""
     words = unquoted(write.entry.text, write.entry.source)
@@ -29,7 +32,11 @@ def own_words(write: IncomingWrite) -> str:
 
 
 def echoed(write: IncomingWrite, words: str, near: Iterable[Record]) -> Record | None:
-    """The memory of someone else that has every term of these words, if they say most of it."""
+    """The memory in `near`, from a person or a caller, that the assistant's `words` only repeat.
+
+    The memory must have every term of the words, and the words at least half of the memory's terms,
+    including its negations. Returns None if there is no such memory.
+    """
     others = [
         record
         for record in near
@@ -43,7 +50,8 @@ def echoed(write: IncomingWrite, words: str, near: Iterable[Record]) -> Record |
     said = set(terms(plain.removeprefix(f"{write.entry.source}:")))
     for record in others:
         known = set(terms(records.words_of(record.wordings[0])))
-        # "Added the job" reports on "add the job", so only a citation can echo talk.
+        # "Added the job" after "add the job" is a report, not an echo. So words echo a plain turn
+        # only if they say that they come from memory.
         may_echo = not records.is_talk(record) or cites_memory(words)
         is_most = said <= known and 2 * len(said) >= len(known) > 0
         if may_echo and is_most and NEGATIONS.isdisjoint(known - said):

@@ -1,4 +1,4 @@
-"""Erasure: takes forgotten words out of records, and out of the copies that memsvc made of them."""
+"""Removes forgotten text from records, and from the copies in statements, turns and quotes."""
 
 import copy
 from collections import defaultdict
@@ -21,22 +21,25 @@ from memsvc.text.analyzer import terms
 from memsvc.text.excerpts import own_sentences, sighted_texts, split_quote, unquoted, without
 from memsvc.v1.record_pb2 import Edit, Record, Witness, Wording
 
-Rewrite = Callable[[str, Witness], str]  # from a captured text and one of its sightings
+Rewrite = Callable[[str, Witness], str]  # (captured text, one of its sightings) -> new text
 Voice = tuple[str, str]  # a speaker, and a session
 
 
 class Eraser:
-    """Serves one Forget. A dry run gives it no embeddings."""
+    """Erases text for one Forget. `embeddings` is None in a dry run."""
 
     def __init__(self, txn: WriteTxn, embeddings: Embeddings | None) -> None:
         self._txn, self._embeddings = txn, embeddings
-        self.before: dict[str, Record] = {}  # each record that has lost something, as it was
-        self._turns: set[str] = set()  # those that went
-        self._cuts = defaultdict[str, set[str]](set)  # by turn: sentences of statements that went
-        self._echoes: list[str] = []  # an assistant's repeats of records that went
+        self.before: dict[str, Record] = {}  # the earlier state of each changed record, by id
+        self._turns: set[str] = set()  # ids of the deleted turns
+        self._cuts = defaultdict[str, set[str]](set)  # turn id -> sentences to cut from it
+        self._echoes: list[str] = []  # ids of an assistant's repeats of deleted records
 
     def keep_only(self, record: Record, parts: list[Record]) -> None:
-        """Put these parts in a record's place. With none it goes."""
+        """Replace the record with `parts`, which are what remains of it. With none, delete it.
+
+        The removed text is noted for `erase_copies`.
+        """
         left = {text for part in parts for text, _ in sighted_texts(part)}
         for text, sighting in sighted_texts(record):
             for turn_id in sighting.turn_ids if text not in left else ():
@@ -46,7 +49,7 @@ class Eraser:
         self._replace(record, parts)
 
     def erase_quotes_of(self, speaker: str, session_id: str, scope: Scope) -> None:
-        """Erase all that others quote of a speaker, in one session if it is given."""
+        """Remove the speaker's words from answers that quote them, in one session if given."""
 
         def is_meant(session: str, _: str) -> bool:
             return session_id in ("", session)
@@ -55,7 +58,7 @@ class Eraser:
             self._rewrite(answer, partial(_without_quoted, speaker, is_meant))
 
     def erase_copies(self, scope: Scope) -> None:
-        """Erase the words that went wherever they were copied. A copy outside `scope` stays."""
+        """Erase the removed text from the records within `scope` that hold a copy of it."""
         self._erase_excerpts(scope)
         for echo in twins.within(self._txn, self._echoes, scope):
             self.keep_only(echo, [])
@@ -63,16 +66,16 @@ class Eraser:
         self._erase_quotes(scope)
 
     def _erase_excerpts(self, scope: Scope) -> None:
-        """A turn that went takes its statements. A statement that went is cut from its turns."""
+        """Delete the statements of deleted turns, and cut deleted statements out of their turns."""
         txn, cuts = self._txn, self._cuts
         for statement in turns.statements_of(txn, self._turns, scope):
             self._leave_turns(statement)
         for turn in txn.fetch(cuts):
-            if levels.is_erased(turn):  # its keywords cannot be told apart by sentence
+            if levels.is_erased(turn):  # it has faded, so single sentences cannot be cut out
                 self._replace(turn, [])
             else:
                 self._rewrite(turn, partial(_without, cuts[turn.id]))
-        # Another statement of such a turn may lean on the same sentence.
+        # Other statements from those turns may contain the same sentences.
         for statement in turns.statements_of(txn, cuts, scope):
             gone = {each for turn in records.turn_ids(statement) for each in cuts.get(turn, ())}
             self._rewrite(statement, partial(_without, gone))
@@ -87,7 +90,10 @@ class Eraser:
             self._replace(statement, edits.without(statement, goes))
 
     def _erase_quotes(self, scope: Scope) -> None:
-        """A quoted sentence goes when the last memory in which its speaker said it has lost it."""
+        """Cut erased sentences out of the answers that quote them.
+
+        A quote stays if its speaker still has the sentence in another memory of that session.
+        """
         txn, said = self._txn, _sentences_by_voice(self.before.values())
         has_faded = any(map(levels.is_erased, self.before.values()))
         for speaker in {speaker for speaker, _ in said}:
@@ -102,7 +108,7 @@ class Eraser:
                     self._rewrite(answer, partial(_without_quoted, speaker, partial(is_lost, lost)))
 
     def _rewrite(self, record: Record, rewritten: Rewrite) -> None:
-        """Change what Remember wrote in a record. A text that becomes empty goes."""
+        """Apply `rewritten` to the record's captured texts, and remove any that become empty."""
         levels.restore(cut := copy.copy(record))
         whole = copy.copy(cut)
         _reword(cut, rewritten)
@@ -118,7 +124,7 @@ class Eraser:
         self.before.setdefault(record.id, copy.copy(record))
         embedded = records.embedding_inputs(record)
         shown = records.text_of(record), record.level
-        if _has_more_than_assistants(record):  # what an assistant said of its words goes with them
+        if _has_more_than_assistants(record):  # drop parts with only an assistant's repeats of it
             parts = list(filter(_has_more_than_assistants, parts))
         if all(part.id != record.id for part in parts):
             self._echoes += twins.echoes_of(txn, record)
@@ -150,12 +156,16 @@ def _sentences_by_voice(held: Iterable[Record]) -> defaultdict[Voice, set[str]]:
 
 
 def _is_in(lost: dict[str, set[str]], session: str, quoted: str) -> bool:
-    """A quote may start within a sentence."""
+    """True if `quoted` is a sentence erased from the session, or the end of one."""
     return any(sentence.endswith(quoted) for sentence in lost.get(session, ()))
 
 
 def _resembles(lost: dict[str, set[str]], session: str, quoted: str) -> bool:
-    """Where decay has left only keywords of either, half of the shorter one's terms must do."""
+    """Like `_is_in`, but also true if `quoted` shares enough terms with an erased sentence.
+
+    Half the terms of the shorter text are enough. This is for texts that have faded to keywords,
+    and so cannot be compared exactly.
+    """
     own = set(terms(quoted))
     others = (set(terms(sentence)) for sentence in lost.get(session, ()))
     is_alike = any(2 * len(own & other) >= min(len(own), len(other)) > 0 for other in others)
@@ -163,7 +173,10 @@ def _resembles(lost: dict[str, set[str]], session: str, quoted: str) -> bool:
 
 
 def _reword(record: Record, rewritten: Rewrite) -> None:
-    """Where only some sightings of a text lose words, they become a wording of their own."""
+    """Apply `rewritten` in place to each wording and edit whose sightings were all captured.
+
+    If the result differs between a wording's sightings, the wording is split, one for each text.
+    """
     versions: list[Wording | Edit] = [*record.wordings, *record.edits]
     for each in versions:
         if not (each.witnesses and all(sighting.captured for sighting in each.witnesses)):
@@ -186,7 +199,11 @@ def _without(cut: Collection[str], text: str, sighting: Witness) -> str:
 def _without_quoted(
     speaker: str, goes: Callable[[str, str], bool], text: str, sighting: Witness
 ) -> str:
-    """An answer without those quoted sentences of a speaker that go in its session."""
+    """The answer `text` without some sentences of the speaker's question that it quotes.
+
+    A sentence is removed if `goes(session_id, sentence)` is true. Returns "" if only a courtesy
+    such as "Thanks" would remain.
+    """
     quote, answer = split_quote(text, sighting.source)
     if not quote.startswith(f"{speaker}: "):
         return text

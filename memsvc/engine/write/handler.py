@@ -26,11 +26,12 @@ from memsvc.text.cues import is_bare
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import Record
 
-# A request of more entries is an import. It asks the model only about small edits, so that it
-# keeps the embedder's pace, and leaves free rewrites to the review queue.
+# A request with more entries than this counts as an import. To keep up with the embedder, it asks
+# the entailment model only about small edits, and leaves rewordings to the review queue.
 FEW_ENTRIES = 16
-# So many entries are judged while the model embeds the next ones. The last step overlaps with
-# nothing, so a short request takes short steps; a long one saves more by searching in bulk.
+# Entries are judged in steps of this size while the embedder works on the next ones. Nothing runs
+# in parallel with the last step, so a short request uses short steps. A long request gains more
+# from searching in bulk.
 STEP, SHORT_STEP = 16, 4
 
 
@@ -57,13 +58,13 @@ class Provenance(NamedTuple):
     """Where an entry comes from. The default is a caller's Store."""
 
     authority: Authority = Authority.STORED
-    label: Label | None = None  # of a statement
-    turn: int | str | None = None  # of a statement: its turn's place among the entries, or its id
+    label: Label | None = None  # for a statement: its kind, and the confidence in that
+    turn: int | str | None = None  # for a statement: its turn's index in the entries, or its id
     by_participant: bool = False
 
 
 class Writer:
-    """Decides one Store, and caches what the models said across its retries."""
+    """Decides the outcome of each entry of one Store. Model results are cached across retries."""
 
     def __init__(
         self,
@@ -107,13 +108,17 @@ class Writer:
         reply = pb.StoreResponse(total_memories=txn.total_memories())
         reply.results.extend(self._result(txn, each) for each in placed)
         reply.merged = sum(
-            each.outcome in (pb.OUTCOME_DUPLICATE, pb.OUTCOME_MERGED) for each in placed
+            1 for each in placed if each.outcome in (pb.OUTCOME_DUPLICATE, pb.OUTCOME_MERGED)
         )
         reply.stored = len(placed) - reply.merged
         return reply
 
     def _begin(self, txn: WriteTxn, writes: list[IncomingWrite]) -> tuple[WriteBatch, list[str]]:
-        """Start a try. Gives each entry's text too, or nothing where it looks like a copy."""
+        """Start an attempt at the Store, and start embedding its texts.
+
+        Returns the batch, and each entry's text, or "" for a likely exact repeat, which needs no
+        embedding.
+        """
         if self._core.info is None:
             self._core.embedder.embed([])  # a new store gets its model before it is searched
         self._judge.may_ask = not txn.locked
@@ -128,13 +133,16 @@ class Writer:
         return batch, new_texts
 
     def _prepare(self, txn: WriteTxn, texts: list[str]) -> None:
-        """Embed, search and read in bulk what the entries will ask for one by one."""
+        """Embed these texts, and find and load their neighbours, in bulk for speed."""
         self._embeddings.prepare(texts)
         with self._call.stage("search"):
             txn.fetch(self._neighbours.prepare(txn.view, texts))
 
     def _completed(self, write: IncomingWrite, turn_id: str | None, is_new: bool) -> IncomingWrite:
-        """The write with its turn, or if it is a new note with the kind that the model gives it."""
+        """The write with its `turn_id` if it is a statement, or else with a predicted kind.
+
+        A kind is predicted only for a new text that a caller stored without one.
+        """
         if turn_id:
             return replace(write, turn_id=turn_id)
         if is_new and write.authority is Authority.STORED and not write.label:
@@ -144,6 +152,10 @@ class Writer:
     def _place(
         self, batch: WriteBatch, write: IncomingWrite, place: int, previous: Record | None
     ) -> Placed:
+        """Write one entry: as an echo, an upsert, an answer, a repeat, a merge or a new memory.
+
+        `place` is the entry's index in the request, and `previous` the record of the entry before.
+        """
         if batch.txn.locked:
             self._call.check()
         else:
@@ -151,7 +163,9 @@ class Writer:
         if words := echoes.own_words(write):
             near = self._neighbours.of(batch.txn.view, words, batch.written)
             if record := echoes.echoed(write, words, batch.txn.live(near)):
-                for asked in batch.txn.live(write.entry.supersedes):  # it asked only for this
+                # The echo was to supersede the question that it answers, so remove that question
+                # too.
+                for asked in batch.txn.live(write.entry.supersedes):
                     links.remove(batch.txn, asked)
                 return echo_of(record)
         question = answers.question_before(batch.txn, write, previous)
@@ -174,7 +188,7 @@ class Writer:
         return placed
 
     def _upserted(self, batch: WriteBatch, write: IncomingWrite, place: int) -> Placed:
-        """The caller has said what it replaces. It may still contradict other memories."""
+        """Write an entry that has a key or `supersedes`, and link the memories it contradicts."""
         is_new_key = bool(write.entry.key) and batch.txn.holder(write.entry.key) is None
         placed = upsert.place(batch, write, f"entries[{place}].")
         if placed.outcome == pb.OUTCOME_DUPLICATE or placed.live_id:
@@ -185,6 +199,7 @@ class Writer:
     def _review(
         self, batch: WriteBatch, write: IncomingWrite, record: Record, *, may_merge: bool
     ) -> tuple[dict[str, float], Verdict]:
+        """Judge the write against its nearest memories. Returns their cosines and the verdict."""
         txn, text = batch.txn, write.entry.text
         near = self._neighbours.of(txn.view, text, batch.written)
 
@@ -196,7 +211,8 @@ class Writer:
         for each in txn.live(near):
             waits = self._is_import and not is_small_edit(text, records.words_of(each.wordings[0]))
             (others if waits else weighed).append(each)
-        # One of the others is enough to send the entry to the review queue.
+        # An import does not judge `others` now. Passing one of them is enough to get the entry
+        # queued for review.
         found = [*filter(None, map(seen, weighed)), *islice(filter(None, map(seen, others)), 1)]
         return near, self._judge.review(text, found, quick=self._is_import)
 
@@ -217,7 +233,10 @@ class Writer:
 
 
 def time_of(entry: pb.Entry, place: int, now: int) -> int:
-    """When an entry occurred. Undated ones are a microsecond apart, which keeps their order."""
+    """When the entry at index `place` occurred: its `occurred_at`, or else now.
+
+    Undated entries are a microsecond apart, which keeps their order.
+    """
     occurred = validation.moment(entry, "occurred_at")
     return now + place if occurred is None else occurred
 
@@ -243,7 +262,7 @@ def _repeats_its_key(txn: WriteTxn, entry: pb.Entry) -> bool:
 
 
 def _answering(batch: WriteBatch, write: IncomingWrite, question: Record) -> Placed:
-    """A bare answer repeats only another answer to the same question."""
+    """Write a bare answer such as "Yes". It merges only with the same answer to that question."""
     if record := batch.repeat(write, question.id):
         return repeated(record)
     return _unjudged(batch, write, f"it answers memory {question.id}")
@@ -258,6 +277,6 @@ def _unjudged(batch: WriteBatch, write: IncomingWrite, reason: str) -> Placed:
 def _linked(txn: WriteTxn, placed: Placed, near: dict[str, float], verdict: Verdict) -> Placed:
     for other in txn.live(() if placed.is_echo else verdict.conflicts):
         links.link_conflict(txn, placed.record, other)
-    if placed.outcome != pb.OUTCOME_DUPLICATE:  # which adds nothing to review
+    if placed.outcome != pb.OUTCOME_DUPLICATE:  # a duplicate adds no new text to review
         txn.mark_reviewed(placed.record, verdict.is_final)
     return placed._replace(near=near)

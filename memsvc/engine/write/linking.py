@@ -1,4 +1,4 @@
-"""Reviews a memory that is already stored. That only makes links, so every id stays valid."""
+"""Reviews a stored memory for repeats and conflicts. It only links, so all ids stay valid."""
 
 from collections import Counter
 
@@ -24,16 +24,20 @@ def review(
     *,
     is_edit: bool = False,
 ) -> Counter[str]:
-    """Link it to its neighbours, and count the links. It leaves the queue if that was all."""
+    """Judge the record against its nearest memories, and link its repeats and conflicts.
+
+    Returns the counts of new "same" and "conflict" links. The record leaves the review queue if the
+    verdict is final, and otherwise stays or joins.
+    """
     [found] = txn.view.search.nearest(vector[None], NEIGHBOURS + 1, txn.now)
     cosines = {records.id_text(number): cosine for number, cosine in found if cosine >= MIN_COSINE}
     neighbours = [
         neighbour(txn.view, other, cosines[other.id], record, may_merge=not other.keep_separate)
         for other in txn.live(() if levels.is_erased(record) else cosines)
-        # A later memory that awaits its own review will weigh this pair then.
+        # Skip a newer memory that awaits review: its own review will judge this pair.
         if is_edit or other.reviewed or other.id < record.id
         if other.id not in (*record.covers, *record.covered_by)
-        # An assistant's repeat would take the match from the memory that it repeats.
+        # Skip an assistant's repeat, which could be matched instead of the memory that it repeats.
         if not (other.covered_by and records.authority(other) is Authority.ASSISTANT)
     ]
     judge.may_ask = not txn.locked
@@ -44,10 +48,13 @@ def review(
         is_richer = verdict.relation is Relation.RICHER or (
             verdict.relation is Relation.SAME and not may_stand_for(other, record)
         )
-        lesser, richer = (other, record) if is_richer else (record, other)
-        if may_stand_for(richer, lesser):
-            made["same"] += links.link_same(txn, lesser, richer, probable=not verdict.is_certain)
+        covered, richer = (other, record) if is_richer else (record, other)
+        if may_stand_for(richer, covered) and links.link_same(
+            txn, covered, richer, probable=not verdict.is_certain
+        ):
+            made["same"] += 1
     for other in txn.live(verdict.conflicts):
-        made["conflict"] += links.link_conflict(txn, record, other)
+        if links.link_conflict(txn, record, other):
+            made["conflict"] += 1
     txn.mark_reviewed(record, verdict.is_final)
     return made

@@ -1,4 +1,4 @@
-"""Merging: joins a write to the memory that the judge matched, where that can cost no fact."""
+"""Merges a write into the memory that the judge matched, unless that could lose a fact."""
 
 from memsvc.api import records
 from memsvc.api.records import Authority, expiry
@@ -14,7 +14,7 @@ from memsvc.v1.record_pb2 import Record
 
 
 def place(batch: WriteBatch, write: IncomingWrite, draft: Record, verdict: Verdict) -> Placed:
-    """Merge the write as the verdict says, or else store `draft`, its own record."""
+    """Merge the write as the verdict says, or else store `draft`, the write as a new record."""
     txn, reason = batch.txn, verdict.reason
     record = txn.get(verdict.match) if verdict.match else None
     if record and not (reason := _why_apart(txn, write, draft, record, verdict)):
@@ -29,7 +29,7 @@ def place(batch: WriteBatch, write: IncomingWrite, draft: Record, verdict: Verdi
 def _why_apart(
     txn: WriteTxn, write: IncomingWrite, draft: Record, record: Record, verdict: Verdict
 ) -> str:
-    """The reason not to merge a match. Empty if there is none."""
+    """The reason not to merge the write into the matched record, or "" if they may merge."""
     if verdict.relation is Relation.RICHER:
         if write.expires < expiry(record) or (record.pinned and not draft.pinned):
             return f"it says more than memory {record.id}, but has a shorter life"
@@ -38,10 +38,12 @@ def _why_apart(
     elif verdict.relation is not Relation.SAME:
         if write.outlasts(record):
             return f"memory {record.id} says this and more, but expires sooner"
-        # The part of a memory that is still true must not bring back the part that was overruled.
+        # The write repeats part of a contradicted memory. Merging would make the whole memory the
+        # newer side of the conflict, including its outdated part.
         if any(later.id not in verdict.conflicts for later in links.overruling(txn, record)):
             return f"memory {record.id} says this and more, but is probably outdated"
-        # A stored wording takes the place of a person's statement, which stays in brackets.
+        # A caller's text may merge into a person's statement. It becomes the shown wording, and the
+        # statement follows in brackets.
         is_statement = records.has_kind(record) and records.authority(record) is Authority.PERSON
         if not (is_statement or may_stand_for(record, draft)):
             return f"memory {record.id} says this and more, but its word counts for less"
@@ -54,7 +56,11 @@ def _why_apart(
 
 
 def _said_back(batch: WriteBatch, draft: Record, record: Record, verdict: Verdict) -> Placed:
-    """An assistant's repeat of another's memory: an echo if certain, or else linked behind it."""
+    """Handle an assistant's repeat of a memory from a person or a caller.
+
+    A certain repeat is an echo, and is not stored. A probable one is stored as a separate record,
+    covered by that memory.
+    """
     if verdict.is_certain:
         return echo_of(record)
     batch.put_text(draft)

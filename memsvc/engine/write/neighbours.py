@@ -14,27 +14,27 @@ from memsvc.models.embedding import unpack_vectors
 from memsvc.storage.base import EMPTY, Table
 from memsvc.storage.changelog import changes_since
 
-FEW = 16  # for this many texts, searching again is cheaper than reading the log
+FEW = 16  # up to this many texts, searching again is cheaper than reading the change log
 
 
 class Neighbours:
-    """For each text of a request, the memories near it: stored ones, and the request's own."""
+    """Finds the memories nearest to each text of a request, including its earlier entries."""
 
     def __init__(self, embeddings: Embeddings, check: Callable[[], None]) -> None:
         self._embeddings, self._check = embeddings, check
         self._near: dict[str, dict[str, float]] = {}  # text -> stored memory id -> cosine
         self._head = EMPTY
-        self._own: list[str] = []  # the texts that this try has put in front so far
-        self._own_vectors = np.empty((0, 0), np.float32)  # theirs, with room for more
+        self._own: list[str] = []  # the texts that this attempt has written so far
+        self._own_vectors = np.empty((0, 0), np.float32)  # their vectors, plus spare rows
 
     def begin(self, view: ReadView) -> None:
-        """Start a try: check what is known against what the log has added."""
+        """Start an attempt: update the cached neighbours with the commits since the last one."""
         if self._near and view.head != self._head:
             self._catch_up(view)
         self._head, self._own = view.head, []
 
     def prepare(self, view: ReadView, texts: Sequence[str]) -> set[str]:
-        """Search for those that are new, and give the ids of the stored memories near any."""
+        """Search for the texts not yet cached. Returns the ids of all the texts' neighbours."""
         if new := [text for text in dict.fromkeys(texts) if text not in self._near]:
             found = view.search.nearest(self._vectors(new), NEIGHBOURS, view.now)
             for text, pairs in zip(new, found, strict=True):
@@ -42,7 +42,10 @@ class Neighbours:
         return {each for text in texts for each in self._near[text]}
 
     def of(self, view: ReadView, text: str, written: dict[str, str]) -> dict[str, float]:
-        """Memory ids with their cosine, best first. `written` has the request's texts so far."""
+        """The text's nearest memories, as id -> cosine, best first.
+
+        `written` maps the texts that the request has written so far to their memories' ids.
+        """
         if text not in self._near:
             self.prepare(view, [text])
         near = dict(self._near[text])
@@ -77,7 +80,10 @@ class Neighbours:
             near.update(_closest(names, self._cosines(added, text), NEIGHBOURS * NEIGHBOURS))
 
     def _cosines(self, vectors: NDArray[np.float32], text: str) -> NDArray[np.float32]:
-        """Not by `@`, whose threads spin while the model needs every core."""
+        """The cosine of each vector with the text's vector.
+
+        This avoids `@`, whose BLAS threads busy-wait on cores that the embedding model needs.
+        """
         return np.asarray(np.einsum("ij,j->i", vectors, self._embeddings[text].vectors[0]))
 
     def _vectors(self, texts: Sequence[str]) -> NDArray[np.float32]:
@@ -87,7 +93,7 @@ class Neighbours:
 def _closest(
     names: list[str], cosines: NDArray[np.float32], count: int = NEIGHBOURS
 ) -> list[tuple[str, float]]:
-    """Those that are near, best first."""
+    """Up to `count` (name, cosine) pairs whose cosine reaches MIN_COSINE, best first."""
     least = np.partition(cosines, -count)[-count] if len(cosines) > count else MIN_COSINE
     places = (cosines >= max(least, MIN_COSINE)).nonzero()[0]  # all may be near: sort only the best
     places = places[np.argsort(-cosines[places], kind="stable")[:count]]

@@ -1,4 +1,4 @@
-"""The memories that a Store shows beside each result, for the caller to judge."""
+"""Finds the related memories that a Store returns with each result, for the caller to check."""
 
 from collections.abc import Mapping
 from difflib import SequenceMatcher
@@ -14,17 +14,21 @@ from memsvc.v1.record_pb2 import Record
 MOST = 3
 CHARACTERS = 200
 CLOSE = 0.5  # cosine
-KEYS_COMPARED = 100  # the newest of those that share a word with a new key
-SHARED_WORDS = 1 / 3  # of two keys, from which they are related
+KEYS_COMPARED = 100  # a new key is compared with this many recent keys that share a word with it
+SHARED_WORDS = 1 / 3  # two keys are related if they share this fraction of their words
 SIMILAR_SPELLING = 0.85
-# Matching in order is cubic in the repeats of a letter. Keys of about 170 letters have this many.
+# SequenceMatcher is slow on strings with many equal letters, so keys with more pairs of equal
+# letters than this are not compared. Keys of about 170 letters reach it.
 MOST_EQUAL_PAIRS = 2000
 
 
 def of(
     txn: WriteTxn, record: Record, cosines: Mapping[str, float], *, is_new_key: bool
 ) -> list[Related]:
-    """Those with a similar key first, then those that it contradicts, then the closest."""
+    """The few memories most related to the record.
+
+    Those with a similar key come first, then those that it contradicts, then the nearest by cosine.
+    """
     closeness = {each: cosine for each, cosine in cosines.items() if cosine >= CLOSE}
     closeness |= {each: 1 + cosines.get(each, 0) for each in record.conflicts_with}
     similar = set()
@@ -50,7 +54,10 @@ def of(
 
 
 def quote_again(core: Core, namespace: str, reply: StoreResponse) -> None:
-    """A kept reply holds only their ids, so that it never shows what has been forgotten since."""
+    """Fill in the texts of the related memories in a reply that was replayed for a retry.
+
+    A cached reply holds only their ids, so that it never shows text that was forgotten since.
+    """
     if all(each.text for result in reply.results for each in result.related):
         return
     live = core.view(namespace).live(each.id for result in reply.results for each in result.related)
@@ -66,7 +73,10 @@ def _quoted(related: Related, record: Record) -> Related:
 
 
 def _look_alike(key: str, other: str) -> bool:
-    """The same words in any order, or a slip of the pen. Keys that are numbered apart are not."""
+    """True if two different keys have the same words in any order, or differ as by a typo.
+
+    Keys with different digits, such as `step1` and `step2`, never look alike.
+    """
     if not other or other == key or [*filter(str.isdigit, key)] != [*filter(str.isdigit, other)]:
         return False
     if _overlap(key_words(key), key_words(other)) == 1:

@@ -44,7 +44,11 @@ def split(core: Core, request: SplitRequest, call: CallContext) -> SplitResponse
 
 
 def _split_off(txn: WriteTxn, record: Record, text: str, embeddings: Embeddings) -> list[Record]:
-    """The new records, with that of this wording last."""
+    """Move the wording `text` out of the record, into a new record.
+
+    Returns the new records, with that one last. There are several if the wording had held others
+    together: see `sightings.without`.
+    """
     if levels.can_restore(record):
         levels.restore(record)
     record.referenced_us, shown = max(record.referenced_us, txn.now), records.text_of(record)

@@ -1,4 +1,4 @@
-"""A judge for one call, with a bound on the time that it spends in the entailment model."""
+"""The dedup judge for one call, with a limit on its time in the entailment model."""
 
 import re
 import time
@@ -19,17 +19,21 @@ from memsvc.models.entailment import Scores
 from memsvc.text.cues import is_first_person, reports_change
 from memsvc.v1.record_pb2 import Record
 
-LONGEST_TALK = 300  # characters; more is seldom about one fact
-NEAR_COPY = 0.8  # the cosine from which any talk is compared, if it differs in a few words
+LONGEST_TURN = 300  # characters; a longer plain turn is seldom about a single fact
+NEAR_COPY = 0.8  # from this cosine, texts that differ in a few words are always compared
 
-# Metadata that says whose fact it is. Other metadata, such as a turn's number, hides no conflict.
+# Metadata names that say whose fact it is. Memories that differ in one of these are never linked.
+# Other metadata, such as a turn number, does not prevent a conflict.
 _OWNER = re.compile(
     r"(?i)(?:speaker|user|author|person|customer|tenant|project|repo|env|environment)(?:_?(?:id|name))?"
 )
 
 
 class TimedJudge(Judge):
-    """When its time is up, or while `may_ask` is off, it goes by the answers that it has."""
+    """A Judge that stops asking the entailment model when its time is up or `may_ask` is off.
+
+    It then uses only the scores that it has cached.
+    """
 
     def __init__(
         self, core: Core, embeddings: Embeddings, call: CallContext, seconds: float | None = None
@@ -53,7 +57,7 @@ class TimedJudge(Judge):
         self._patience = max(self._patience - ((loaded := time.monotonic()) - started), 0)
         if not is_ready:
             return None
-        scores = self._score(a, b) or (NEUTRAL, NEUTRAL)  # too long for its window
+        scores = self._score(a, b) or (NEUTRAL, NEUTRAL)  # None: too long for the model's input
         self._seconds -= time.monotonic() - loaded
         return scores
 
@@ -64,7 +68,10 @@ class TimedJudge(Judge):
 def neighbour(
     view: ReadView, record: Record, cosine: float, of: Record, may_merge: bool
 ) -> Neighbour | None:
-    """A stored memory as the judge sees it from another, or `None` if the two cannot be linked."""
+    """Describe the stored `record` to the judge, as a neighbour of the record `of`.
+
+    Returns None if the two must not be merged or linked at all.
+    """
     if record.id == of.id or record.id in of.distinct_from or levels.is_erased(record):
         return None
     if links.is_bare_answer(record) or links.is_bare_answer(of):
@@ -103,12 +110,13 @@ def _is_persons_statement(record: Record) -> bool:
 
 
 def _may_share_a_fact(one: Record, other: Record) -> bool:
-    """Whether two memories in different words are worth the entailment model's time.
+    """True if two differently worded memories are worth comparing with the entailment model.
 
-    Talk is, if it is short and the other is no talk, or if a person reports a change in it.
+    A long plain conversation turn never is. Two plain turns are only if the later is a person's and
+    reports a change. Any other pair is.
     """
     talk = [each for each in (one, other) if records.is_talk(each)]
-    if any(len(records.words_of(each.wordings[0])) > LONGEST_TALK for each in talk):
+    if any(len(records.words_of(each.wordings[0])) > LONGEST_TURN for each in talk):
         return False
     if len(talk) < 2:
         return True

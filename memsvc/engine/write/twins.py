@@ -1,4 +1,4 @@
-"""Twins: the records that a recall shows as one memory, and that are forgotten together."""
+"""Twins: records that a recall shows as one memory, so that a Forget by id removes them all."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -15,7 +15,7 @@ from memsvc.v1.record_pb2 import Record
 
 
 def of(txn: WriteTxn, going: Sequence[Record], scope: Scope) -> list[Record]:
-    """The twins of these records, within a scope."""
+    """The twins of the records in `going`, and the twins of those, within `scope`."""
     found = {record.id: record for record in going}
     fresh = list(going)
     while fresh:
@@ -26,7 +26,7 @@ def of(txn: WriteTxn, going: Sequence[Record], scope: Scope) -> list[Record]:
 
 
 def echoes_of(txn: WriteTxn, record: Record) -> list[str]:
-    """Ids of an assistant's repeats of another's words, certain or probable."""
+    """Ids of an assistant's repeats that the record covers, unless it is an assistant's too."""
     if records.authority(record) is Authority.ASSISTANT:
         return []
     covered = txn.fetch(record.covers)
@@ -34,31 +34,37 @@ def echoes_of(txn: WriteTxn, record: Record) -> list[str]:
 
 
 def within(txn: WriteTxn, ids: Sequence[str], scope: Scope) -> list[Record]:
-    """Those of these records that are in a scope."""
+    """The records with these ids that are within `scope`."""
     if not ids:
         return []
     return txn.select(replace(scope, only_ids=list(map(records.id_number, ids))))
 
 
 def _linked(txn: WriteTxn, record: Record) -> Iterator[Record]:
+    """The records linked to `record` as repeats that are to be forgotten along with it."""
+
     def own(ids: Sequence[str]) -> list[Record]:
-        """An older format linked two speakers who each said the same of themselves."""
+        """The records with these ids, except those in which another speaker says "I" or "my".
+
+        Older formats linked two speakers who each said the same about themselves.
+        """
         return [each for each in txn.fetch(ids) if not are_of_two_people(record, each)]
 
-    for lesser in own(record.covers):
-        if lesser.id in record.probably_covers:
-            if not lesser.pinned:  # the caller has seen its words, in brackets
-                yield lesser
-        # Until Consolidate has graded an older format's link, it may hide another fact.
-        elif record.format == records.FORMAT or _terms(lesser) <= _terms(record):
-            yield lesser
+    for covered in own(record.covers):
+        if covered.id in record.probably_covers:
+            if not covered.pinned:  # the caller has seen its words, in brackets
+                yield covered
+        # A link from an older format may hide a different fact, until Consolidate has checked it.
+        # So follow it only if the covered record has no terms of its own.
+        elif record.format == records.FORMAT or _terms(covered) <= _terms(record):
+            yield covered
     for cover in own(record.covered_by):
         if record.id not in cover.probably_covers and _terms(cover) <= _terms(record):
             yield cover
 
 
 def _copies(txn: WriteTxn, going: Sequence[Record]) -> list[Record]:
-    """The records with the very same text, which no link need join."""
+    """The records that have exactly the same text as any in `going`, linked or not."""
     facets = [wording_facet(wording_hash(each.wordings[0]), each.metadata) for each in going]
     found = txn.view.search.having(facets, txn.now)
     return [

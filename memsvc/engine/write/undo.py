@@ -26,7 +26,7 @@ def undo(core: Core, request: UndoRequest, call: CallContext) -> UndoResponse:
                 links.remove(txn, record)
         for record, _ in pairs:
             _check_key(txn, record)
-            txn.erased.add(record.id)  # the reply to the change may quote words that are now gone
+            txn.erased.add(record.id)  # the change's cached reply may quote text that is now gone
         return UndoResponse(ids=[record.id for record, _ in pairs])
 
     return core.mutate(namespace, request, UndoResponse, decide, call)

@@ -45,7 +45,7 @@ def update(core: Core, request: pb.UpdateRequest, call: CallContext) -> pb.Updat
         _set_fields(record, request, fields)
         if fields & _LABELS or ("source" in fields and not is_edit):
             record.relabelled = True
-        if is_edit and request.source:  # what came with the words goes with them
+        if is_edit and request.source:  # so that forgetting the editor removes these tags and pin
             editor = record.wordings[0].witnesses[0]
             editor.tags.extend(tag for tag in record.tags if tag not in old_tags)
             editor.pinned = record.pinned and not was_pinned
@@ -62,7 +62,7 @@ def update(core: Core, request: pb.UpdateRequest, call: CallContext) -> pb.Updat
                 )
             record.key = request.key
         if (record.key, dict(record.metadata)) != labels:
-            links.unlink(txn, record, conflicts=False)  # these keep repeats apart
+            links.unlink(txn, record, conflicts=False)  # repeats must agree in key and metadata
         if "reinstates" in fields:
             history.reinstate(txn, record, "reinstates", request.reinstates)
         if "both_true" in fields:
@@ -117,7 +117,7 @@ def _checked_fields(request: pb.UpdateRequest) -> set[str]:
 
 
 def _set_kind(record: Record, kind: Kind, embeddings: Embeddings) -> None:
-    """Give a record the caller's kind, or else the model's."""
+    """Set the record's kind to `kind`, or if that is unspecified, to the classifier's choice."""
     if kind:
         record.kind, record.confidence = kind, records.GIVEN
     else:
@@ -155,7 +155,7 @@ def _set_fields(record: Record, request: pb.UpdateRequest, fields: set[str]) -> 
     if "pinned" in fields:
         record.pinned = request.pinned
         for sighting in records.all_sightings(record):
-            sighting.pinned = False  # the pin is now the memory's own
+            sighting.pinned = False  # so that forgetting a sighting leaves the pin as it is
     if "occurred_at" in fields:
         for sighting in records.sightings_of(record):
             sighting.first_us = sighting.last_us = request.occurred_at.ToMicroseconds()

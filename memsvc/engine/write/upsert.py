@@ -16,7 +16,10 @@ def declares(entry: Entry) -> bool:
 
 
 def place(batch: WriteBatch, write: IncomingWrite, prefix: str) -> Placed:
-    """`prefix` names the entry in an error, as `entries[3].`."""
+    """Write an entry that has a key or `supersedes`, and move what it replaces into history.
+
+    `prefix` names the entry in an error, such as `entries[3].`.
+    """
     txn, entry = batch.txn, write.entry
     olds = history.superseded(txn, prefix + "supersedes", entry.supersedes)
     if entry.key and (holder := txn.holder(entry.key)) and holder.id not in entry.supersedes:
@@ -49,10 +52,11 @@ def place(batch: WriteBatch, write: IncomingWrite, prefix: str) -> Placed:
 
 
 def _backdate(batch: WriteBatch, record: Record, live: Record) -> Placed:
+    """Put `record`, which occurred before the `live` value, straight into that value's history."""
     txn, occurred = batch.txn, records.first_occurred(record)
     values = [live, *txn.fetch(live.history)] if record.key else []
     for value in values:
-        # A value that was seen both before and after this one did not hold all along.
+        # A value that was sighted both before and after the new one is split in two around it.
         if value.key == record.key and (earlier := sightings.take_until(value, occurred)):
             txn.put(value)
             batch.put_text(earlier)
@@ -82,7 +86,7 @@ def _repeats(txn: WriteTxn, write: IncomingWrite, record: Record) -> bool:
 
 
 def _is_from_another_time(txn: WriteTxn, write: IncomingWrite, record: Record) -> bool:
-    """Whether the key had another value between the sighting and the record."""
+    """True if the write predates the record, and the key had another value in between."""
     if not write.entry.HasField("occurred_at"):
         return False
     return write.occurred < records.first_occurred(record) and any(
@@ -92,7 +96,11 @@ def _is_from_another_time(txn: WriteTxn, write: IncomingWrite, record: Record) -
 
 
 def _after(write: IncomingWrite, olds: list[Record]) -> IncomingWrite:
-    """An undated write follows all that has been written, even by a clock that runs ahead."""
+    """The undated write, with its time moved up to that of the latest record it replaces.
+
+    Another writer's clock may run ahead, and the write must still count as the newer one. Records
+    that were deliberately dated in the future are ignored.
+    """
     times = [(records.last_occurred(old), old.referenced_us) for old in olds]
     written = [last for last, told in times if last <= told + records.SECOND]
     return dataclasses.replace(write, occurred=max([write.occurred, *written]))

@@ -1,4 +1,4 @@
-"""The entries of one Store as they are written: new memories, and exact repeats."""
+"""Writes the entries of one Store to records: creates new memories, and adds exact repeats."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -17,19 +17,19 @@ from memsvc.v1.record_pb2 import Record
 
 
 class Placed(NamedTuple):
-    """Where an entry went, how and why."""
+    """The result of writing one entry: the record that it went to, the outcome and the reason."""
 
     record: Record
     outcome: Outcome
     reason: str
-    live_id: str = ""  # if it went straight into history
-    near: Mapping[str, float] = {}  # the cosines of its neighbours
+    live_id: str = ""  # if the entry went straight into history: the id of the live memory
+    near: Mapping[str, float] = {}  # neighbour id -> cosine
     is_new_key: bool = False
-    is_echo: bool = False  # of `record`, which it left as it was
+    is_echo: bool = False  # an assistant only repeated `record`, so nothing was written
 
     @property
     def id(self) -> str:
-        """The memory that holds the entry. None holds an echo."""
+        """The id of the memory that holds the entry, or "" for an echo, which is not stored."""
         return "" if self.is_echo else self.record.id
 
 
@@ -48,7 +48,7 @@ class WriteBatch:
         self, txn: WriteTxn, embeddings: Embeddings, all_: Sequence[IncomingWrite]
     ) -> None:
         self.txn, self._embeddings = txn, embeddings
-        self.written: dict[str, str] = {}  # a text that this request put in front -> its memory
+        self.written: dict[str, str] = {}  # each text that this attempt embedded -> its memory's id
         facets = [write.facet for write in all_]
         found = txn.view.search.having(facets, txn.now)
         self._worded = {  # wording facet -> ids of the memories that may hold it
@@ -61,7 +61,7 @@ class WriteBatch:
         return bool(self._worded[write.facet]) and not write.entry.keep_separate
 
     def note(self, write: IncomingWrite, record: Record) -> None:
-        """Let later entries of the request find this wording."""
+        """Remember that `record` has the write's text, so later entries can find it as a repeat."""
         if not record.key and record.id not in self._worded[write.facet]:
             self._worded[write.facet].append(record.id)
 
@@ -71,14 +71,14 @@ class WriteBatch:
         return record
 
     def put_text(self, record: Record) -> None:
-        """Write a record whose text is new."""
+        """Write a record whose text is new or has changed, along with its embedding."""
         self.txn.put(record, self._embeddings.of(record))
         self.written |= dict.fromkeys(records.embedded_texts(record), record.id)
 
     def add(
         self, record: Record, write: IncomingWrite, meaning: int, *, probable: bool = False
     ) -> None:
-        """Add a sighting, which restores a faded record."""
+        """Add the write to the record as a sighting. A faded record gets its full text back."""
         embedded = records.embedding_inputs(record)
         levels.restore(record)
         sightings.add(record, write, meaning, self.txn.now, probable=probable)
@@ -89,7 +89,10 @@ class WriteBatch:
         links.uncover_if_back(self.txn, record)
 
     def repeat(self, write: IncomingWrite, question_id: str = "") -> Record | None:
-        """Add the sighting to an unkeyed memory that has this very wording, if one has room."""
+        """Add the write to an unkeyed memory that already has its exact wording.
+
+        Returns that memory, or None if no memory can take the write.
+        """
         if not self.may_repeat(write):
             return None
         for record in self.txn.live(self._worded[write.facet]):
@@ -101,12 +104,13 @@ class WriteBatch:
                 continue
             if not write.may_write_into(record):
                 continue
-            if write.label and record.statement_ids:  # it joins the statement, not its turn
+            # A statement merges with statements, not turns.
+            if write.label and record.statement_ids:
                 continue
             if question_id != record.question_id and (question_id or links.is_bare_answer(record)):
                 continue
-            is_lesser = same.meaning != record.wordings[0].meaning
-            if is_lesser and (write.outlasts(record) or links.overruling(self.txn, record)):
+            is_partial = same.meaning != record.wordings[0].meaning
+            if is_partial and (write.outlasts(record) or links.overruling(self.txn, record)):
                 continue
             if levels.is_erased(record):
                 same.text = write.entry.text
