@@ -1,1 +1,1 @@
-"""Reading the files that people have, and exports."""
+"""Importers: they read notes, tables, chat histories and memsvc's own exports from files."""

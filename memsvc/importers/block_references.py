@@ -1,4 +1,4 @@
-"""Logseq's references to blocks, `((id))`, which stand for the words of that block."""
+"""Resolves Logseq's block references: `((id))` stands for the text of the block with that id."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from memsvc.importers.outlines import PRIVATE
 from memsvc.importers.rows import Notice
 
-Lookup = Callable[[str], str | None]  # the words of the block with an id
+Lookup = Callable[[str], str | None]  # block id -> the block's text
 
 _ID = r"[\da-f]{8}-[\da-f-]{27}"
 _REFERENCE = re.compile(
@@ -14,11 +14,12 @@ _REFERENCE = re.compile(
 )
 _BLOCK = re.compile(r"(?:\s*+- +(?:#+ +)?|#+ +)(.*)")
 _ID_LINE = re.compile(rf"\s*+id:: ({_ID})\s*")
-_LONGEST = 1200  # characters of a block that is quoted, so that a note stays in proportion
+_LONGEST = 1200  # characters; a longer block is not inlined, to keep notes small
 
 
 def blocks_in(text: str) -> dict[str, str]:
-    """The first line of each block with an id, up to the first private span."""
+    """Map each block id in a Logseq page to the block's first line. Stops at any `<private>`
+    tag."""
     blocks, words = {}, ""
     for line in PRIVATE.split(text, maxsplit=1)[0].split("\n"):
         if block := _BLOCK.match(line):
@@ -29,7 +30,11 @@ def blocks_in(text: str) -> dict[str, str]:
 
 
 def resolved(text: str, elsewhere: Lookup | None) -> str:
-    """With each reference as its label, or as the words of its block if that is found."""
+    """Return the text with each block reference replaced by its label, or else by the block's text.
+
+    Blocks are looked up in this text, then through `elsewhere`. An unknown reference stays as it
+    is.
+    """
     if not _REFERENCE.search(text):
         return text
     own = blocks_in(text)

@@ -1,4 +1,4 @@
-"""The blocks of a Markdown text, as the parser finds them and as they are written."""
+"""Parses Markdown into blocks, and gives the source text and line number of each."""
 
 import re
 import textwrap
@@ -16,35 +16,40 @@ from memsvc.importers import limits
 from memsvc.importers.outlines import as_markdown
 from memsvc.importers.rows import Notice
 
-WHOLE_BULLET_CHARACTERS = 400  # up to here a bullet and the bullets under it are one thought
+WHOLE_BULLET_CHARACTERS = 400  # up to this length, a bullet and its sub-bullets stay together
 LISTS = ("bullet_list", "ordered_list")
 CODE = ("fence", "code_block")
 MARKER = re.compile(r"^\s*(?:[-*+•◦▪‣●·–]|\d+[.)])(?=\s|$)")
 
-# A list and its item are two levels to the parser, which must go one past the limit.
+# The parser counts a list and its item as two levels. It must be able to exceed our depth limit by
+# one, so that our own check reports the error.
 _PARSER = MarkdownIt("commonmark", {"inline_definitions": True, "maxNesting": 2 * limits.DEPTH + 3})
 _PARSER.enable("table").disable("inline")
 # A rule that matches nothing, to check the limits before each block.
 _PARSER.block.ruler.before(
     "table", "limits", lambda state, start, *_: bool(state.env["check"](state, start))
 )
-_TOKEN_BYTES = 30  # what a token of the parser counts as; no text has over three a byte
+# The size charged for each parser token in the expansion check. Ordinary text gives at most three
+# tokens a byte.
+_TOKEN_BYTES = 30
 
 _TAG = re.compile(r"<(/?)([A-Za-z][\w-]*+)(?:\s[^<>]*+)?>")
 _INLINE_CODE = re.compile(r"`[^`\n]*+`")
 _OTHER_BULLETS = re.compile(r"^(\s*)[•◦▪‣●·–][ \t]+")
-# Word processors and web pages put other spaces where Markdown wants a plain one.
+# The bullets, numbers, `>` and `#` that start a line. Word processors and web pages put special
+# spaces there, where Markdown needs plain ones.
 _MARKUP = re.compile(r"^\s*+(?:(?:[-*+•◦▪‣●·–>]|\d+[.)]|#+)\s++)*+")
 _COMMENT = re.compile(r"<!--.*?(?:-->|(\Z))", re.DOTALL)
 _NO_COMMENT = "<\u200b!--"
 _INCLUDE = re.compile(r"@(?:README|\S+\.(?:mdc?|txt|json|toml|ya?ml)|\S*/[^\s/]+\.[a-z]{1,4})")
-# What shows other notes, in Obsidian and in Logseq.
+# An embed of another note in Obsidian or Logseq: `![[Note]]`, `{{embed ...}}` or `((id))`.
 _EMBED = re.compile(r"!\[\[[^\[\]]*\]\]|\{\{(?:embed|query) .*\}\}|\(\([\da-f-]{36}\)\)")
-_UNSHOWN = re.compile(r"(?s)#\+BEGIN_QUERY.*#\+END_QUERY|%%(?:(?!%%).)*+%%")  # a query or a comment
+# A Logseq query or an Obsidian comment.
+_UNSHOWN = re.compile(r"(?s)#\+BEGIN_QUERY.*#\+END_QUERY|%%(?:(?!%%).)*+%%")
 
 
 class Blocks:
-    """`top` has the outermost blocks. `name` is the file's, for a refusal."""
+    """A parsed Markdown text. `top` lists its outermost blocks; `name` names the file in errors."""
 
     def __init__(self, text: str, name: str) -> None:
         self._name, self._size = name, len(text)
@@ -55,19 +60,21 @@ class Blocks:
             for line in lines
         ]
         parsed = "\n".join(_OTHER_BULLETS.sub(r"\1- ", line) for line in self._lines)
-        # A comment that never ends is text. The parser would hide the rest of the file in it.
+        # Treat an unclosed `<!--` as text. The parser would hide the rest of the file in the
+        # comment.
         closed, mark, rest = parsed.rpartition("-->")
         parsed = closed + mark + rest.replace("<!--", _NO_COMMENT)
         self._root = Node(_PARSER.parse(parsed, {"check": self._check_parse}))
-        self.tags: dict[int, list[str]] = {}  # by line, the names of the long elements around it
+        # Line number -> the long XML-style elements that enclose the line.
+        self.tags: dict[int, list[str]] = {}
         self.top = self._enclosed(self._root.children)
 
     def line(self, block: Node) -> int:
-        """The number of its first line in the file."""
+        """Return the number of the block's first line in the file."""
         return self._numbers[_span(block)[0]]
 
     def words(self, block: Node) -> str:
-        """What the block says: nothing, if it is only markup or points to another file."""
+        """Return the block's text, without comments, bare markup and includes of other files."""
         words = self.source(block)
         if block.type == "html_block":
             words = _COMMENT.sub(lambda found: "" if found[1] is None else found[0], words)
@@ -81,7 +88,7 @@ class Blocks:
         return "" if block.type == "hr" or is_blank else words
 
     def source(self, block: Node) -> str:
-        """The block as written, without the bullet in front of it."""
+        """Return the block's Markdown source, dedented and without its leading bullet."""
         start, end = _span(block)
         first, *rest = (line.rstrip() for line in self._lines[start:end])
         opens_item = (
@@ -116,7 +123,7 @@ class Blocks:
         limits.check_expansion(f"{self._name}, line {line}", self._size, expanded)
 
     def _check_parse(self, state: StateBlock, index: int) -> None:
-        """Refuse what nests too deeply, and tables that the parser fills with too many cells."""
+        """Raise `OverLimit` if the text nests too deeply, or a table expands to too many cells."""
         limits.check_depth(self._place(index), state.level // 2)
         self.check_expansion(self._numbers[index], len(state.tokens) * _TOKEN_BYTES)
 
@@ -124,9 +131,14 @@ class Blocks:
         return f"{self._name}, line {self._numbers[index]}"
 
     def _enclosed(self, blocks: list[Node]) -> list[Node]:
-        """With each short element as one block. A private one is, too, or it could not be found."""
+        """Merge the blocks inside each short XML-style element, such as `<example>`, into one
+        block.
+
+        A `<private>` element is merged at any length, or redaction would not find it. For other
+        long elements, the name is recorded in `tags`.
+        """
         ends: dict[int, int] = {}
-        around: Counter[int] = Counter()  # by block, the elements that go on past its end
+        around: Counter[int] = Counter()  # block index -> how many elements go on past its end
         for name, first, last in _elements(
             "" if b.type in CODE else self.source(b) for b in blocks
         ):
@@ -140,7 +152,7 @@ class Blocks:
                 )
             if name == "private" or self._is_one_thought(blocks[first : last + 1]):
                 ends[first] = last
-            elif name not in block_names:  # the tags of HTML only lay out
+            elif name not in block_names:  # HTML tags are layout, and say nothing of the content
                 for line in self._numbers[start:end]:
                     self.tags[line] = list(dict.fromkeys([name, *self.tags.get(line, [])]))
         joined: list[Node] = []
@@ -159,15 +171,15 @@ class Blocks:
 
 
 class _Element(NamedTuple):
-    """A tag that encloses several blocks, as `<bad-example>` and `<private>` may."""
+    """An XML-style element of several lines, such as `<bad-example>` or `<private>`."""
 
     name: str
-    first: int  # the block that opens it
-    last: int  # the block that closes it
+    first: int  # the index of the block with the opening tag
+    last: int  # the index of the block with the closing tag
 
 
 def _elements(blocks: Iterable[str]) -> Iterator[_Element]:
-    """Those of several lines, the inner before the outer. A tag that is never closed is text."""
+    """Yield the elements that span several lines, inner ones first. Unclosed tags are ignored."""
     opened: dict[str, list[tuple[int, int]]] = defaultdict(list)
     for place, block in enumerate(blocks):
         for number, line in enumerate(block.split("\n")):
@@ -184,7 +196,7 @@ def _is_pointer(line: str) -> bool:
 
 
 def as_one(first: Node, last: Node) -> Node:
-    """These blocks and all between them as one, which is read as it is written."""
+    """Return one raw block that spans the lines from `first` through `last`."""
     return Node([Token("html_block", "", 0, map=[_span(first)[0], _span(last)[1]])]).children[0]
 
 

@@ -1,4 +1,4 @@
-"""CSV and TSV, as spreadsheets save them."""
+"""Reads CSV and TSV files, as spreadsheets save them."""
 
 import csv
 import io
@@ -12,8 +12,8 @@ from itertools import chain, islice
 from memsvc.importers.rows import ALIASES, NoEntries, Row, at_line, fault, field_names, plain_name
 
 _DELIMITERS = ",;\t|"
-_ONE_COLUMN = "\x1f"  # no delimiter: a comma in a file of one column belongs to the text
-_TITLE_LINES = 50  # how far down the header may be
+_ONE_COLUMN = "\x1f"  # a delimiter that never occurs, so commas stay in the text
+_TITLE_LINES = 50  # the header must be within this many lines of the top
 _NAME = re.compile(r"[^\W\d][\w.-]*(?: \w+)?")
 _CELL_CHARACTERS = (1 << 31) - 1
 
@@ -26,7 +26,7 @@ class Header:
 
 
 def find_header(text: str, text_column: str | None = None) -> Header | None:
-    """The first line that names a text column. What is above it is a title."""
+    """Find the header: the first line that names a text column. Lines above it are a title."""
     wanted = (plain_name(text_column),) if text_column else ("text", *ALIASES["text"])
     lines = list(_splits(text))
     candidates = []
@@ -36,7 +36,7 @@ def find_header(text: str, text_column: str | None = None) -> Header | None:
     if text_column:
         return max(candidates, key=lambda header: len(header.names) > 1, default=None)
     candidates = [h for h in candidates if not _is_in_another_table(h, lines)]
-    # A title may be the one word "Notes".
+    # Prefer a line with "text" or with two known columns: a title may be the one word "Notes".
     sure = (h for h in candidates if "text" in map(plain_name, h.names) or _known(h) > 1)
     return next(sure, candidates[0] if candidates else None)
 
@@ -99,13 +99,16 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 
 def _splits(text: str) -> Iterator[list[Header]]:
-    """Each of the first lines, as each delimiter would split it."""
+    """Yield, for each of the first lines, a candidate header for each delimiter."""
     for line, content in enumerate(islice(io.StringIO(text), _TITLE_LINES), 1):
         yield [Header(line, d, _cells(content, d)) for d in (_ONE_COLUMN, *_DELIMITERS)]
 
 
 def _is_in_another_table(header: Header, lines: list[list[Header]]) -> bool:
-    """A row can have "fact" or "note" in a cell, and the title of a table can be "Notes"."""
+    """True if a candidate header is really a data row or a title of a table with another header.
+
+    A data row can have "fact" or "note" in a cell, and a table's title can be "Notes".
+    """
     if len(header.names) > 1:
         above = chain(*lines[: header.line - 1])
         shape = header.delimiter, len(header.names)

@@ -1,4 +1,7 @@
-"""Dates as files spell them. What has two readings is settled by the file, or refused."""
+"""Parses dates as files spell them.
+
+An ambiguous date such as 03/04/2025 follows the order of the file's other dates, or is rejected.
+"""
 
 import re
 from collections.abc import Iterable
@@ -16,14 +19,14 @@ DateOrder = Literal["dmy", "mdy"]
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d\d)(?![\d:])")
 _UNIX = re.compile(r"\d{9,10}(\.\d+)?|(?P<milliseconds>\d{12,13})")
 _CJK = re.compile(r"(\d{4}) ?[年년] ?(\d+) ?[月월] ?(\d+) ?[日일]")
-# dateutil reads GMT+2 the POSIX way, as two hours west. People and JavaScript mean east.
+# An offset such as GMT+2. dateutil reads it the POSIX way, as two hours west; people mean east.
 _NAMED_OFFSET = re.compile(r"(?:GMT|UTC) ?([+-][\d:]+)(?: \(.*\))?", re.IGNORECASE)
-# A part that the text lacks comes from the default, so two defaults give two answers.
+# dateutil fills missing parts from a default. Parsing with two defaults exposes an incomplete date.
 _DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 3))
 
 
 def infer_order(texts: Iterable[str]) -> DateOrder | None:
-    """Whether days or months come first, if the file's dates allow only one of the two."""
+    """Return "dmy" or "mdy" if the dates in the texts show just one order, otherwise `None`."""
     orders = {_evident_order(found) for text in texts if (found := _YEAR_LAST.search(text))} - {
         None
     }

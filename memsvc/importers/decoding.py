@@ -1,4 +1,4 @@
-"""Bytes to text."""
+"""Decodes the bytes of a file into text."""
 
 import re
 
@@ -6,14 +6,14 @@ import chardet
 
 from memsvc.errors import InvalidArgument
 
-COLOUR = re.compile(r"\x1b\[[\d;]*m")  # in what was saved from a terminal
+COLOUR = re.compile(r"\x1b\[[\d;]*m")  # an ANSI colour code
 
 _MARKED = ("UTF-8-SIG", "UTF-16", "UTF-32")  # a byte order mark overrules `--encoding`
 _UNICODE = (*_MARKED, "utf-8", "utf-16-le", "utf-16-be")
 
 
 def decode(data: bytes, name: str, encoding: str | None = None) -> str:
-    """The text with `\\n` for every line ending. A legacy code page is never guessed."""
+    """Decode a file, and turn every line ending into a newline. Only Unicode is auto-detected."""
     encoding = encoding_of(data, encoding)
     try:
         text = data.decode(encoding)

@@ -1,4 +1,4 @@
-"""The export file: a header line, one `Item` a line, and a closing line that counts them."""
+"""The export format: a header line, one `Item` per line, and a closing line with the item count."""
 
 import io
 import json
@@ -17,12 +17,13 @@ from memsvc.v1.record_pb2 import Item
 HEADER = "memsvc_export"
 CLOSING = "end_of_export"
 
-# Valid in JSON as they are, but a terminal obeys them or an editor breaks the line at them.
+# Characters to escape although JSON allows them: terminals obey them, or editors break lines at
+# them.
 _UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def write_export(items: Iterable[Item], file: IO[bytes]) -> int:
-    """The same records always give the same bytes. Returns how many there were."""
+    """Write an export and return the number of items. The same items always give the same bytes."""
     file.write(_line({HEADER: FORMAT}))
     count = 0
     for item in items:
@@ -33,7 +34,10 @@ def write_export(items: Iterable[Item], file: IO[bytes]) -> int:
 
 
 def is_export(text: str) -> bool:
-    """Also true of one that was reshaped or lost its header, to refuse it as what it is."""
+    """True if the text is a memsvc export, even one that was reformatted or lost its header.
+
+    Such a file then gets an error about the export, and is not imported as plain entries.
+    """
     if re.match(rf'(?:[\s\[]|```\w*|//.*)*+\{{\s*"{HEADER}"', text):
         return True
     try:
@@ -47,7 +51,7 @@ def is_export(text: str) -> bool:
 
 
 def read_export(text: str, name: str) -> list[Item]:
-    """The items of an export, or of several that were joined."""
+    """Parse and validate the items of an export, or of several concatenated exports."""
     items: list[Item] = []
     opened_at: int | None = None
     number = 0

@@ -1,4 +1,4 @@
-"""From the bytes of a file to checked notes, or to the items of an export. Nothing is written."""
+"""Parses one file into validated notes, chats or export items. Nothing is written to the store."""
 
 import copy
 import re
@@ -51,7 +51,7 @@ SUFFIXES = {
 }
 READ_IN_A_FOLDER = {*SUFFIXES, ".txt", ".text", ".rst"}
 _REDACTED = "redacted, unless the setting secrets says warn or refuse"
-_ENTRY_LINES = 1000  # how far below its first line the words of an entry are looked for
+_ENTRY_LINES = 1000  # how many lines of an entry are searched to locate a secret
 _NO_SPACE = re.compile(rb"\S")
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive or an Office file; unpack it, or save it as CSV or text",
@@ -64,7 +64,7 @@ _NOT_TEXT = {
 
 @dataclass(frozen=True)
 class Options:
-    """What the user says about the files, beyond what they say themselves."""
+    """The user's options for an import, as given on the command line."""
 
     format: str | None = None
     encoding: str | None = None
@@ -80,7 +80,7 @@ class Options:
 
     @property
     def labels_entries(self) -> bool:
-        """Whether something is given that only an entry can take."""
+        """True if an option is set that applies only to entries: tags, pin, source or session."""
         return bool(self.tags or self.pinned or self.source or self.session_id)
 
 
@@ -92,12 +92,13 @@ class Contents:
     has_export: bool = False
     kept_as_metadata: set[str] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
-    passed_over: Counter[str] = field(default_factory=Counter)  # files and records, by kind
-    unread: set[str] = field(default_factory=set)  # files and folders that are there, but not read
-    faulty: list[str] = field(default_factory=list)  # those of them that fail the import
-    read: set[str] = field(default_factory=set)  # the files of a folder that gave entries
-    lacks_rows: bool = False  # a faulty file or folder may have rows, which name any source
-    chats_in_folders: set[str] = field(default_factory=set)  # by name; a fault stops no other
+    passed_over: Counter[str] = field(default_factory=Counter)  # skipped files and records, by kind
+    unread: set[str] = field(default_factory=set)  # files and folders that exist but were not read
+    faulty: list[str] = field(default_factory=list)  # the unread ones whose error fails the import
+    read: set[str] = field(default_factory=set)  # the files of a folder that were read successfully
+    lacks_rows: bool = False  # a faulty file or folder may hold CSV or JSON rows, with any source
+    # By name; an error in one does not stop the others.
+    chats_in_folders: set[str] = field(default_factory=set)
 
     def add(self, other: "Contents") -> None:
         self.notes += other.notes
@@ -126,7 +127,7 @@ class Contents:
         self.lacks_rows |= SUFFIXES.get(place.suffix.lower()) != "notes"
 
     def may_be_unread(self, source: str) -> bool:
-        """Whether the entries with this source may be in a file that was not read."""
+        """True if entries with this source may be in a file that was not read."""
         path = PurePosixPath(source)
         if self.lacks_rows and source not in self.read:
             return True
@@ -134,7 +135,7 @@ class Contents:
 
 
 class NotText(InvalidArgument):
-    """A binary file."""
+    """Raised for a binary file."""
 
 
 def read_file(
@@ -144,9 +145,10 @@ def read_file(
     place: PurePosixPath | None = None,
     lookup: Lookup | None = None,
 ) -> Contents:
-    """Everything in the file, or `InvalidArgument` with the line of the first fault.
+    """Parse a whole file. Raises `InvalidArgument` with the line of the first error.
 
-    `place` is its path within the folder that is imported, and `lookup` finds that folder's blocks.
+    When a folder is imported, `place` is the file's path in it, and `lookup` resolves Logseq block
+    references across the folder.
     """
     text = _text(data, name, options.encoding)
     if not text.strip():
@@ -184,13 +186,14 @@ def read_file(
 
 
 def source_name(path: PurePath | str) -> str:
-    """A path as a source: valid Unicode, the same on every system, and within the limit."""
+    """Turn a path into an entry's `source`: valid NFC Unicode, cut from the left to the size
+    limit."""
     whole = normalize("NFC", str(path)).encode(errors="replace")
     return whole[-limits.NAME_BYTES :].decode(errors="ignore")
 
 
 def check_whole(name: str, size: int, values: int = 0) -> None:
-    """Refuse a file that is too large to be held whole."""
+    """Raise `OverLimit` if a file is too large to be read into memory whole."""
     try:
         check_item(name, size, values)
     except OverLimit as error:
@@ -198,12 +201,15 @@ def check_whole(name: str, size: int, values: int = 0) -> None:
 
 
 def _most_json_entries(text: str) -> int:
-    """About how many objects, lists and texts in lists it has, without parsing it."""
+    """Estimate, without parsing, how many objects, lists and strings in lists a JSON text has."""
     return text.count("{") + text.count("[") + max(text.count('"') // 2 - 2 * text.count('":'), 0)
 
 
 def _within_limit(found: Iterable[Row | Notice], name: str, size: int) -> Iterator[Row | Notice]:
-    """A heading, a column's name or a tag is written once, and repeated in each entry."""
+    """Pass the rows on, raising `OverLimit` if their total size is out of proportion to the file's.
+
+    That can happen because a heading, column name or tag is written once but copied to each entry.
+    """
     expanded = 0
     for row in found:
         if isinstance(row, Row):
@@ -245,7 +251,7 @@ def _checked(
             entry.pinned |= options.pinned
             session = {"session_id": scalar_text(fields.get("session_id", options.session_id))}
             session_id = build(StoreRequest, session).session_id
-            # The service would apply its limits only when earlier batches are already written.
+            # Validate now: the service would do so only after earlier batches are written.
             validation.name("session_id", session_id)
             for piece in _pieces(entry):
                 validation.entry(piece)
@@ -266,7 +272,8 @@ def _checked(
 
 
 def _text_keys(values: dict[str, Any]) -> Iterable[str]:
-    """What `--text-column` could name in a row. Nothing, if its text is only blank."""
+    """Return the keys of a row to suggest for `--text-column`; none if it has a blank text
+    field."""
     names = {plain_name(n) for n, value in values.items() if not is_nested(value)}
     if "text" in field_names(names):
         return []
@@ -274,7 +281,8 @@ def _text_keys(values: dict[str, Any]) -> Iterable[str]:
 
 
 def _line_of(text: str, kind: str, lines: list[str], start: int) -> int:
-    """Where the first secret of a kind begins, in an entry that starts at line `start`."""
+    """Return the file line of the first secret of this kind, in an entry starting at line
+    `start`."""
     found = (text[each.start : each.end] for each in secrets.find(text) if each.kind == kind)
     head = next(found, "").partition("\n")[0]
     near = enumerate(lines[start - 1 : start + _ENTRY_LINES], start)
@@ -297,7 +305,7 @@ def _text(data: bytes, name: str, encoding: str | None) -> str:
 
 
 def _unfenced(text: str) -> str:
-    """Data that was copied out of a chat, without the code fence around it."""
+    """Remove a Markdown code fence around the whole text, as on data copied from a chat."""
     fenced = re.fullmatch(r"(\s*)```\w*[ \t]*(\n.*\n)```\s*", text, re.DOTALL)
     return fenced[1] + fenced[2] if fenced else text
 
@@ -309,16 +317,17 @@ def _format(text: str, name: str) -> str:
     if by_suffix:
         return by_suffix
     header = find_header(text)
-    # Prose can have "text" between commas too, but not among nothing but short names.
+    # Prose can have "text" between commas too, so require every cell to be a short name.
     names = header.names if header else []
     is_table = len(names) > 1 and all(re.fullmatch(r"(\w[\w.-]*( \w+)?)?", n) for n in names)
     return "csv" if is_table and header and header.delimiter != "|" else "notes"
 
 
 def _pieces(entry: Entry) -> Iterator[Entry]:
-    """The entry, cut at the widest breaks if its text is over the limit."""
+    """Yield the entry, split if its text is too long: at paragraphs, lines, sentences or spaces."""
     whole = entry.text.encode()
-    # Pieces under one key would replace each other, so such an entry is left to be refused.
+    # Pieces under one key would replace each other, so leave such an entry for validation to
+    # reject.
     if len(whole) <= limits.TEXT_BYTES or entry.key or entry.supersedes:
         yield entry
         return

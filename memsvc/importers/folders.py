@@ -1,4 +1,4 @@
-"""Which files of a folder are read."""
+"""Chooses which files of a folder are imported."""
 
 import codecs
 import io
@@ -16,7 +16,7 @@ IGNORED = "ignored by git"
 
 
 def files_in(folder: Path, options: Options, contents: Contents) -> Iterator[PurePosixPath]:
-    """The paths within it to read, in order. The others are counted or named in `contents`."""
+    """Yield the relative paths of the files to import. Skipped ones are recorded in `contents`."""
     root = folder.resolve()
     excluded = IgnoreFilter(map(os.fsencode, _patterns(folder, options.exclude or ())))
     is_ignored = (lambda _: False) if options.no_ignore else _gitignore(root)
@@ -54,7 +54,10 @@ def files_in(folder: Path, options: Options, contents: Contents) -> Iterator[Pur
 
 
 def _patterns(folder: Path, excludes: Iterable[str]) -> Iterator[str]:
-    """A path into the folder, as a shell or a warning writes it, also names what is there."""
+    """Yield the `--exclude` patterns as gitignore patterns.
+
+    A pattern that is a path into the folder, such as `notes/old`, also gives the anchored `/old`.
+    """
     for pattern in excludes:
         yield pattern
         path = Path(os.path.abspath(pattern))
@@ -63,12 +66,12 @@ def _patterns(folder: Path, excludes: Iterable[str]) -> Iterator[str]:
 
 
 def _listed(folder: Path) -> list[Path]:
-    """Its folders and then its files, each by falling name, to be taken from the end."""
+    """List a folder as a stack: popping gives its files by name, and then its subfolders."""
     return sorted(folder.iterdir(), key=lambda path: (os.path.isdir(path), path.name), reverse=True)
 
 
 def _unwanted(path: Path, place: PurePosixPath, is_wanted: bool) -> str:
-    """The kind to count it under, if it is of a kind that is not read."""
+    """Return why a path is skipped, such as "hidden file", or "" if it should be read."""
     is_hidden = any(part.startswith(".") for part in place.parts) and not is_wanted
     if path.is_dir():
         if is_hidden:
@@ -84,16 +87,17 @@ def _unwanted(path: Path, place: PurePosixPath, is_wanted: bool) -> str:
 
 
 def _gitignore(folder: Path) -> Callable[[Path], bool]:
-    """Tells whether the `.gitignore` files of the folder and of its repository name a path."""
+    """Return a function that says whether the folder's or its repository's `.gitignore`s match a
+    path."""
     top = _repository(folder)
-    # A folder that the user names is wanted, whatever those above it say of it.
+    # The user named this folder, so read it even if a `.gitignore` above it ignores it.
     if top != folder and _ignored_under(top)(folder):
         top = folder
     return _ignored_under(top)
 
 
 class _IgnoreFiles(IgnoreFilterManager):
-    """Like git, and unlike dulwich, it skips a byte order mark."""
+    """dulwich's reader of `.gitignore` files, changed to skip a byte order mark as git does."""
 
     def _load_path(self, path: str) -> IgnoreFilter | None:
         is_new = path not in self._path_filters
@@ -110,7 +114,10 @@ def _ignored_under(top: Path) -> Callable[[Path], bool]:
 
 
 def _repository(folder: Path) -> Path:
-    """The top of the checkout around a folder, or else the folder. Dotfiles own no other folder."""
+    """Return the root of the git checkout around a folder, or else the folder itself.
+
+    A checkout at the home directory, as for dotfiles, does not count.
+    """
     home = Path(os.path.expanduser("~")).resolve()
     top = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
     return folder if top == home else top

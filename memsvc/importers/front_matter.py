@@ -14,7 +14,8 @@ from memsvc.importers import limits
 
 Properties = dict[str, Any]
 
-# Prose between two rules is no front matter, so each line must be a key or belong to one.
+# A YAML key. Each line of front matter must be a key or belong to one, so that prose between two
+# `---` lines is not taken for it.
 _KEY = r"""(?:[\w$@][\w.$@/()?-]*(?: [\w.()?-]+){0,3}|"[^"\n]+"|'[^'\n]+') ?:"""
 _YAML = re.compile(
     rf"\s*+---[ \t]*\n((?:[ \t]*(?:#.*)?\n)*+ *{_KEY}.*\n"
@@ -28,9 +29,11 @@ _TOML = re.compile(r"\s*+\+\+\+[ \t]*\n(.*?\n)\+\+\+[ \t]*$", re.MULTILINE | re.
 
 
 def all_front_matter(text: str, name: str) -> tuple[Properties, int]:
-    """The properties at the top, and their end. Editors put a block of theirs before a file's own.
+    """Merge all the front matter blocks at the top of a note. Returns the properties and end
+    offset.
 
-    Where two blocks give a property, the first holds, since it is the one that tools obey.
+    Editors may put a block of their own before the file's. The first non-empty value of a property
+    wins, since tools obey the first block.
     """
     properties, end = front_matter(text, name)
     while end and (more := front_matter(text, name, end))[1] > end:
@@ -42,7 +45,10 @@ def all_front_matter(text: str, name: str) -> tuple[Properties, int]:
 
 
 def front_matter(text: str, name: str, start: int = 0) -> tuple[Properties, int]:
-    """The properties that stand at `start` in the file `name`, and where they end."""
+    """Parse the front matter at offset `start`. Returns its properties and its end offset.
+
+    If there is none, returns `({}, start)`. `name` names the file in errors.
+    """
     place = f"{name}, front matter"
     if found := _YAML.match(text, start):
         return _yaml(found[1].replace("\xa0", " "), place), found.end()
@@ -54,12 +60,13 @@ def front_matter(text: str, name: str, start: int = 0) -> tuple[Properties, int]
         except RecursionError:
             limits.check_depth(place, sys.getrecursionlimit())
         except ValueError:
-            pass  # it is text
+            pass  # not TOML, so it is part of the note's text
     return {}, start
 
 
 def flat(value: object) -> Iterator[str]:
-    """The texts in a value, however it is nested, with `[[links]]` as their names."""
+    """Yield the strings in a nested value. A dict gives "key: value", and `[[link]]` gives
+    "link"."""
     if isinstance(value, dict):
         for name, inner in value.items():
             if words := ", ".join(flat(inner)):
@@ -72,7 +79,8 @@ def flat(value: object) -> Iterator[str]:
 
 
 def _yaml(block: str, place: str) -> Properties:
-    """Read key by key, since editors write values that are no YAML, such as `globs: *.py`."""
+    """Parse YAML front matter one key at a time, since editors write invalid values: `globs:
+    *.py`."""
     values = defaultdict(list)
     indent = re.search(r"(?m)^ *(?=[^\s#])", block)
     assert indent
@@ -87,16 +95,20 @@ def _yaml(block: str, place: str) -> Properties:
 def _value(written: str, place: str) -> object:
     source = "key: " + written.expandtabs(2)
     with suppress(yaml.YAMLError):
-        # An alias is a glob here, and `#` starts a tag or a number more often than a comment.
+        # Keep the raw text if YAML would misread it: here `*x` is a glob and no alias, and `#` more
+        # often starts a tag or a number than a comment.
         is_text = re.search(r"(?m)(?:^[ \t]*-|\A)[ \t]*#\w|\A[^\n\"']* #\w", written)
         if not is_text and not _has_alias(source, place):
-            return yaml.load(source, yaml.BaseLoader)["key"]  # text stays text: 007, NO, 1:30
+            return yaml.load(source, yaml.BaseLoader)["key"]  # keeps 007, NO and 1:30 as strings
     lines = [line.strip().removeprefix("- ") for line in written.strip().split("\n")]
     return lines if len(lines) > 1 else lines[0]
 
 
 def _has_alias(source: str, place: str) -> bool:
-    """Also refuses deep YAML, at its first levels: the parser's time grows with their square."""
+    """True if the YAML uses an alias (`*name`).
+
+    It also rejects deep nesting early, since the parser's time grows with the square of the depth.
+    """
     depth = 0
     for event in yaml.parse(source, yaml.BaseLoader):
         if isinstance(event, yaml.AliasEvent):

@@ -1,4 +1,4 @@
-"""JSON Lines, a JSON array, or an object that holds such an array."""
+"""Reads entries from JSON Lines, a JSON array, or an object that holds such an array."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from typing import Any
 from memsvc.importers.json_paths import not_read
 from memsvc.importers.rows import Notice, Row, fault, field_names, plain_name
 
-_SPACE = re.compile(r"(?:\s+|(?://|#).*)*+")  # comments can stand only between top-level values
+_SPACE = re.compile(r"(?:\s+|(?://|#).*)*+")  # whitespace, and comments between values
 _LISTS = ("entries", "memories", "results", "items", "data", "notes", "records", "entities")
 
 
@@ -42,7 +42,10 @@ def read_json(text: str, name: str, text_key: str | None) -> Iterator[Row | Noti
 
 
 def _lists(value: object, text_key: str | None) -> list[str]:
-    """The keys of the entries, in such as the body of a Store request, a List reply or a graph."""
+    """Return the keys under which a wrapper object lists its entries, or [] if it is no wrapper.
+
+    Examples are `entries` in a Store request, and `entities` and `relations` in a knowledge graph.
+    """
     if not isinstance(value, dict):
         return []
     if text_key and plain_name(text_key.partition(".")[0]) in map(plain_name, value):
@@ -55,7 +58,7 @@ def _lists(value: object, text_key: str | None) -> list[str]:
 
 
 class _Reader:
-    """Decodes value by value, because `json` does not say where a value stood."""
+    """Decodes JSON one value at a time, to know each value's position, which `json.loads` hides."""
 
     def __init__(self, text: str, name: str) -> None:
         self._text = text
@@ -87,7 +90,7 @@ class _Reader:
             position = self._skip(self._decode(position)[1], ",")
 
     def line_at(self, position: int) -> int:
-        """Positions come in order, so each line is counted once."""
+        """Return the line number of a position. Positions must be asked for in rising order."""
         self._line += self._text.count("\n", self._counted, position)
         self._counted = position
         return self._line

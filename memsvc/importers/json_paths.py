@@ -1,4 +1,4 @@
-"""The texts under a key of a JSON record, however deep it is, and the keys that have texts."""
+"""Extracts texts from nested JSON records by a dotted path, and suggests such paths."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -6,13 +6,14 @@ from typing import Any
 from memsvc.importers.rows import Notice, Row, field_names, plain_name
 
 ANY_KEY = "*"
-_DEEPEST, _LONGEST_KEY = 6, 40  # of a path that is suggested
+_DEEPEST, _LONGEST_KEY = 6, 40  # limits on a suggested path
 
 
 def with_texts_apart(found: Iterable[Row | Notice], path: str | None) -> Iterator[Row | Notice]:
-    """A row for each text at `path`, such as `user.likes`, or else in a list of texts.
+    """Split each row into one row per text at the dotted `path`, such as `user.likes`.
 
-    Each keeps the fields and the plain values of the objects around it.
+    Without a path, the record's text field is used, which may hold a list. Each new row inherits
+    the entry fields and the scalar values of the objects around its text.
     """
     for row in found:
         if isinstance(row, Notice):
@@ -36,7 +37,7 @@ def not_read(line: int, keys: Iterable[str]) -> Notice:
 
 
 def text_paths(value: object, above: tuple[str, ...] = ()) -> Iterator[str]:
-    """The paths that `with_texts_apart` finds texts at."""
+    """Yield the dotted path of each string in a value, in the form that `--text-column` takes."""
     if isinstance(value, str) and value.strip():
         yield ".".join(above)
     elif isinstance(value, list):
@@ -70,7 +71,8 @@ def _entries(
 
 
 def _text_key(record: Mapping[str, Any]) -> str:
-    """The key that holds a record's text by its name alone, if one does."""
+    """Return the record's key that means "text", such as `content` or `note`, or "" if it has
+    none."""
     return field_names(set(map(plain_name, record))).get("text", "")
 
 

@@ -1,28 +1,29 @@
-"""The limits on what is imported. They keep time and memory in proportion to the input.
+"""The limits on imported files. They keep time and memory in proportion to the input.
 
-None limits the size of a file that is streamed, such as a chat export of gigabytes, or of a backup.
+There is no limit on the size of an export, or of a streamed file such as a chat history.
 """
 
 from memsvc.errors import InvalidArgument
 
 MIB = 1 << 20
 
-# How many times its own size a file may give, unpacked or as entries. Chats pack 4 to 20 times.
+# A file may expand to this many times its size, unpacked or as entries. Chats compress 4 to 20
+# times.
 EXPANSION = 100
-FREE_EXPANSION_BYTES = 8 * MIB  # any file may give this much
-DEPTH = 100  # of brackets, lists or quotes within each other
-# An item is what must be held whole: a note, a file of entries, a conversation or a line of a
-# transcript.
+FREE_EXPANSION_BYTES = 8 * MIB  # any file may expand to this size
+DEPTH = 100  # the deepest nesting of brackets, lists or quotations
+# An item is whatever must be in memory whole: a note, a file of entries, a conversation or a line
+# of a transcript.
 ITEM_BYTES = 128 * MIB
-ITEM_VALUES = 2_000_000  # in an item of JSON; a message of ChatGPT has about 60
+ITEM_VALUES = 2_000_000  # in one JSON item; a ChatGPT message has about 60
 
 
 class OverLimit(InvalidArgument):
-    """Input past one of these limits."""
+    """Raised for input that exceeds one of the import limits."""
 
 
 def check_expansion(place: str, size: int, expanded: int) -> None:
-    """Refuse `size` bytes that have given `expanded` bytes so far, if that is too many."""
+    """Raise `OverLimit` if an input of `size` bytes has expanded too much, to `expanded` bytes."""
     if expanded > max(size * EXPANSION, FREE_EXPANSION_BYTES):
         raise OverLimit(f"{place}: expands to over {EXPANSION} times its size, which is the limit")
 
@@ -33,7 +34,7 @@ def check_depth(place: str, depth: int) -> None:
 
 
 def check_item(place: str, size: int, values: int = 0) -> None:
-    """Refuse an item that has `size` bytes and `values` values so far, if either is too many."""
+    """Raise `OverLimit` if one item has too many bytes (`size`) or too many values."""
     if size > ITEM_BYTES:
         raise OverLimit(f"{place}: one item is over the limit of {ITEM_BYTES // MIB} MiB")
     if values > ITEM_VALUES:

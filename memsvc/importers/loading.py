@@ -1,8 +1,8 @@
-"""Writing notes so that a second run adds nothing.
+"""Writes imported notes to the store, so that importing them again adds nothing.
 
-A repeated text folds away by itself. Three kinds of note would not: an old value of a key, a note
-that is kept separate, and one that has expired. What to leave out is read from the store, never
-from a record of earlier runs, so that what was forgotten since comes back.
+Dedup absorbs most repeats. Three kinds of note must be left out here instead: an old value of a
+key, a `keep_separate` note that is already stored, and an expired note. They are found by reading
+the store, not a log of earlier runs, so a note that was forgotten since is imported again.
 """
 
 import re
@@ -75,7 +75,8 @@ def write(client: Client, notes: Sequence[Note], progress: Callable[[int, int], 
 
 @contextmanager
 def naming(notes: Sequence[Note]) -> Iterator[None]:
-    """The service names an entry that it refuses by its place in the request, not in its file."""
+    """Rewrite an error about `entries[N]` of a request to name that note's file and line
+    instead."""
     try:
         yield
     except InvalidArgument as error:
@@ -85,7 +86,7 @@ def naming(notes: Sequence[Note]) -> Iterator[None]:
 
 
 def remember(client: Client, conversation: Conversation) -> Tally:
-    """The service knows which messages it has had."""
+    """Send a conversation to `Remember` in batches. The service skips messages it already has."""
     tally = Tally()
     messages = (build(ConversationMessage, each) for each in conversation.messages)
     for batch in batches(messages, BATCH_ENTRIES, BATCH_BYTES):
@@ -96,7 +97,7 @@ def remember(client: Client, conversation: Conversation) -> Tally:
 
 
 def _held_values(client: Client, notes: Sequence[Note], now: int) -> Iterator[Note]:
-    """The values of each key that would only repeat its history."""
+    """Yield the keyed notes to skip, because writing them would only repeat their key's history."""
     by_key = defaultdict(list)
     for note in notes:
         if note.entry.key:
@@ -123,7 +124,8 @@ def _held_values(client: Client, notes: Sequence[Note], now: int) -> Iterator[No
 
 
 def _forms(note: Note) -> list[Entry]:
-    """Its entry as it is, and as a service that redacts stores it."""
+    """Return the note's entry and, if it has a secret, also the redacted form that may be
+    stored."""
     return [note.entry, as_stored(note.entry)] if note.has_secret else [note.entry]
 
 
@@ -132,7 +134,10 @@ def _texts(note: Note) -> set[str]:
 
 
 def _fits_history(note: Note, memory: Memory) -> bool:
-    """An older value needs a time to find its place, and a full history drops its oldest."""
+    """True if an older value would stay in the key's history.
+
+    It needs a time, and if the history is full it must be newer than the oldest version.
+    """
     if not note.entry.HasField("occurred_at"):
         return False
     times = [time_of(version, "occurred_at") for version in memory.versions]
@@ -140,14 +145,16 @@ def _fits_history(note: Note, memory: Memory) -> bool:
 
 
 def _held_separately(client: Client, notes: Sequence[Note]) -> Iterator[Note]:
-    """As many `keep_separate` notes as there are memories that hold their words."""
+    """Yield the `keep_separate` notes that are already stored: one note for each matching
+    memory."""
     separate = [note for note in notes if note.entry.keep_separate and not note.entry.key]
     held: Counter[object] = Counter()
     for source in {note.entry.source for note in separate}:
         for memory in client.list(source=source, page_size=limits.PAGE_SIZE):
             if memory.key:
                 continue
-            # Its sightings have the words too if it was enriched since.
+            # Read the sightings, which keep the original text even if a merge has changed the
+            # memory's.
             held.update(
                 {
                     (seen.text, source, _named(seen.session_id), frozenset(memory.metadata.items()))
@@ -166,7 +173,10 @@ def _held_separately(client: Client, notes: Sequence[Note]) -> Iterator[Note]:
 
 
 def _named(session_id: str) -> str:
-    """The session that the file gave. A copy of the file elsewhere repeats the same notes."""
+    """Return the session id, or "" if the importer made it up from the file's path.
+
+    So the notes of a copy of the file elsewhere compare as equal.
+    """
     return "" if session_id.startswith(IMPORT_SESSION) else session_id
 
 
@@ -180,5 +190,6 @@ def drop_settled_supersedes(client: Client, notes: Sequence[Note]) -> None:
 
 
 def time_of(message: Entry | Memory | Version, field: str, unset: int = NEVER) -> int:
-    """A time in microseconds. By default, one that is not set comes after all that are."""
+    """Return a timestamp field in microseconds, or `unset` (by default, the far future) if not
+    set."""
     return getattr(message, field).ToMicroseconds() if message.HasField(field) else unset

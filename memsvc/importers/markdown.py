@@ -1,7 +1,8 @@
-"""Markdown and plain text, in pieces: a paragraph, a bullet, a table row or a code block.
+"""Splits Markdown or plain text into pieces: a paragraph, a bullet, a table row or a code block.
 
-Each must be true when read alone, so it keeps its headings, the sentence that leads it, its step's
-number and its reason: "Push to main" means little without "Never do this".
+Each piece becomes a memory and must be true when read alone. So it keeps its headings, its lead-in
+(the sentence that introduces its list), its step number and its reason: "Push to main" means little
+without "Never do this".
 """
 
 import re
@@ -32,7 +33,8 @@ _REASON = re.compile(
     r"(?i)[>\s*_]*+(?:because\b|(?:why|reason|rationale|how to apply|exception)s?[*_]*[:：?]"
     r"|(?:(?-i:A)|answer)[*_]*[:：])"
 )
-# A paragraph that is about what comes next: a question, a label in bold, or one that points there.
+# Matches a paragraph that introduces what follows: it ends in ":" or "?", is a bold label, or ends
+# with words such as "as follows".
 _OPEN = re.compile(
     r"(?i)[:：?？][*_]*\Z|\A(\*\*|__)[^*\n]*[^*\n.!。]\1\Z"
     r"|\b(?:(?:the\s+following|as\s+follows|below)\b[^.!]{0,80}|th(?:is|ese)(?:\s\w+)?)[.!*_]*\Z"
@@ -42,7 +44,7 @@ _OPEN = re.compile(
 @dataclass(frozen=True)
 class Piece:
     line: int
-    context: list[str]  # what stands in front of the words, the outermost first
+    context: list[str]  # the headings and lead-ins above the words, outermost first
     words: str
     headings: Sequence[str] = ()
 
@@ -63,7 +65,7 @@ class Document:
         self.records = list(records(self._sections))
 
     def pieces(self) -> Iterator[Piece]:
-        """The context of each leaves out the title."""
+        """Yield the document's pieces in order. Their context does not include the title."""
         if all(
             self._is_unfilled(each.body)
             for each in self._sections
@@ -74,7 +76,7 @@ class Document:
             yield from self._record(record) if len(record) > 1 else self._section(record[0])
 
     def _is_unfilled(self, body: Sequence[Node]) -> bool:
-        """Whether it is empty bullets and nothing else."""
+        """True if a section's body consists only of empty bullets."""
         items = (item for block in body for item in block.children)
         is_lists = {block.type for block in body} == {"bullet_list"}
         return is_lists and not any(item.children for item in items)
@@ -86,14 +88,19 @@ class Document:
             yield Piece(piece.line, [*piece.context, *tags], piece.words, section.path)
 
     def _under(self, heading: Node | None, body: Sequence[Node], context: list[str]) -> list[Piece]:
-        """The pieces of a body. If it has none, the heading that ends `context` is the note."""
+        """Return the pieces of a section's body. If it has none, the heading itself becomes a
+        piece."""
         pieces = list(self._blocks(body, context))
         if pieces or not heading or is_stamp(context[-1]):
             return pieces
         return list(self._piece(heading, context[:-1], context[-1]))
 
     def _record(self, sections: list[Section]) -> Iterator[Piece]:
-        """Sections that belong together: one piece, or if they are long, each behind the first."""
+        """Yield the pieces of a record: sections that belong together, such as Cause and Fix.
+
+        A short record is one piece. In a long one, each later piece gets the first section as
+        context.
+        """
         parts = [
             (each, list(self._section(each)))
             for each in sections
@@ -120,7 +127,7 @@ class Document:
                 yield replace(piece, context=[*first.path, lead_in, *inner])
 
     def _whole(self, section: Section, pieces: list[Piece]) -> str:
-        """All that a section's body says."""
+        """Return the text of a section's body as one string."""
         if len(pieces) == 1 and pieces[0].context == section.path:
             return pieces[0].words
         return self._joined([block for block in section.body if self._words(block)])
@@ -146,7 +153,8 @@ class Document:
     def _led(
         self, block: Node, words: str, context: list[str], waiting: deque[Node]
     ) -> Iterator[Piece]:
-        """A paragraph, and the list or table that follows it."""
+        """Yield the pieces of a paragraph and the list or table after it, each item with its
+        lead-in."""
         lead_in = _lead_in(words)
         is_label = not lead_in.rstrip("*_").endswith((".", "!", "。"))
         pieces = list(self._listing(waiting.popleft(), [*context, lead_in], waiting))
@@ -155,12 +163,13 @@ class Document:
         for piece in pieces:
             if is_label or len(piece.context) > len(context) + 1 or opening_stamp(piece.words):
                 yield piece
-            else:  # a whole sentence may not be about the list, so both stand as written
+            else:  # a full sentence may not be a label, so keep it and the bullet as written
                 bullet = "" if MARKER.match(piece.words) else "- "
                 yield self._counted(Piece(piece.line, context, f"{lead_in}\n{bullet}{piece.words}"))
 
     def _continues(self, block: Node, following: Node) -> bool:
-        """Whether the second would be misread without the first, or the first without it."""
+        """True if two adjacent blocks belong in one piece, as a rule and its reason or its code
+        do."""
         words = self._words(block)
         if following.type in (*LISTS, "table"):
             return block.type == "paragraph" and bool(_REASON.match(words))
@@ -170,7 +179,12 @@ class Document:
         return block.type == "paragraph" and (bool(_OPEN.search(words)) or is_unfinished)
 
     def _may_lead(self, parts: list[Node], waiting: deque[Node]) -> bool:
-        """Nothing says how many paragraphs a lead-in is about, so a few stay with it as written."""
+        """True if the next paragraph should join `parts`, whose first paragraph introduces what
+        follows.
+
+        Nothing says how far such an introduction reaches, so paragraphs join it up to a length
+        limit.
+        """
         if {parts[0].type, parts[-1].type, waiting[0].type} != {"paragraph"}:
             return False
         leads_list = len(waiting) > 1 and waiting[1].type in (*LISTS, "table")
@@ -182,7 +196,8 @@ class Document:
         )
 
     def _listing(self, block: Node, context: list[str], waiting: deque[Node]) -> Iterator[Piece]:
-        """A list or a table, with the reasons that follow it."""
+        """Yield the pieces of a list or table, joined with any "Because ..." paragraphs that
+        follow."""
         pieces = list((self._table if block.type == "table" else self._list)(block, context))
         reasons: list[Node] = []
         while waiting and waiting[0].type not in LISTS and _REASON.match(self._words(waiting[0])):
@@ -200,10 +215,12 @@ class Document:
 
     def _list(self, block: Node, context: list[str]) -> Iterator[Piece]:
         numbers = [item.info for item in block.children]
-        if block.type == "ordered_list" and len(set(numbers)) == 1:  # each is written "1."
+        # Every item has the same number, as in "1. 1. 1.".
+        if block.type == "ordered_list" and len(set(numbers)) == 1:
             numbers = [str(int(numbers[0]) + place) for place in range(len(numbers))]
         pieces: list[Piece] = []
-        path: dict[int, str] = {}  # a heading with nothing in its bullet heads those that follow
+        # By level, the bullets that hold only a heading. They apply to the bullets after them.
+        path: dict[int, str] = {}
         following = [*block.children[1:], None]
         for item, number, after in zip(block.children, numbers, following, strict=True):
             words, step = self._words(item), f"{number}. " if number else ""
@@ -244,7 +261,8 @@ class Document:
         for row in body:
             cells = zip(names, map(inline, row.children), strict=False)
             words = "; ".join(f"{name}: {cell}" if name else cell for name, cell in cells if cell)
-            # Markdown drops the cells that a row has too many, as where code holds a pipe.
+            # The parser drops a row's extra cells, as when code holds a `|`. Keep such a row as
+            # written.
             written = self._source(row)
             fits = len(re.findall(r"(?<!\\)\|", written.strip("|"))) < len(names)
             pieces += self._piece(row, context, words if fits else written)
@@ -255,14 +273,17 @@ class Document:
             yield self._counted(Piece(self._parsed.line(block), context, words))
 
     def _counted(self, piece: Piece) -> Piece:
-        """A table's header and a list's lead-in are repeated in the words of each piece."""
+        """Add a piece's length to the expansion check, and return the piece.
+
+        Text can expand because a table's header or a list's lead-in is repeated in each piece.
+        """
         self._expanded += len(piece.words)
         self._parsed.check_expansion(piece.line, self._expanded)
         return piece
 
 
 def _heading_of(item: Node) -> Node | None:
-    """The heading that a bullet starts with, as in an outline."""
+    """Return the heading that a list item starts with, as in `- ## Plans`, or `None`."""
     return next((first for first in item.children[:1] if first.markup.startswith("#")), None)
 
 
@@ -272,13 +293,15 @@ def _is_under(item: Node, heading: Node) -> bool:
 
 
 def _lead_in(paragraph: str) -> str:
-    """As much of a paragraph as stands in front of what it leads."""
+    """Return the lead-in for a list: the paragraph before it, or its last sentence if it is
+    long."""
     words = without_properties(paragraph)
     return words if len(words) <= LEAD_IN_CHARACTERS else _last_sentence(words)
 
 
 def _last_sentence(paragraph: str) -> str:
     *before, last = sentences(" ".join(paragraph.split()))
-    while before and (last[0].islower() or len(last) < _FRAGMENT_CHARACTERS):  # as after "e.g."
+    # A false break, as after "e.g.".
+    while before and (last[0].islower() or len(last) < _FRAGMENT_CHARACTERS):
         last = f"{before.pop()} {last}"
     return last

@@ -1,4 +1,4 @@
-"""When a note, and each of its pieces, was written."""
+"""Finds when a note, and each of its pieces, was written."""
 
 import re
 from contextlib import suppress
@@ -19,7 +19,7 @@ _AHEAD = timedelta(days=1)  # a stamp without a zone may be this far ahead of UT
 
 
 class Stamps:
-    """Reads the date stamps of one note. `notices` names those that it cannot."""
+    """Reads the date stamps of one note. Unreadable stamps are reported in `notices`."""
 
     def __init__(self, text: str, path: str, order: DateOrder | None) -> None:
         stem = PurePosixPath(path).stem
@@ -29,7 +29,8 @@ class Stamps:
         self.notices: list[Notice] = []
 
     def time_of(self, piece: Piece) -> str | None:
-        """That of its own stamp, or else of the nearest bullet or heading above it with a date."""
+        """Return a piece's ISO time, from its own stamp or the nearest dated bullet or heading
+        above."""
         texts = [piece.words, *reversed(piece.context)]
         for text, above in zip(texts, [*texts[1:], ""], strict=True):
             are_plans = heads_plans(above)
@@ -43,7 +44,7 @@ class Stamps:
         return None
 
     def _read(self, stamp: str, line: int) -> datetime | None:
-        """None for a date to come, which is a plan and no stamp."""
+        """Parse a stamp. Returns `None` if it is unreadable, or in the future and so a plan."""
         if stamp not in self._known:
             self._known[stamp] = None
             try:
@@ -55,14 +56,16 @@ class Stamps:
         return self._known[stamp]
 
     def _is_to_come(self, stamp: str, moment: datetime) -> bool:
-        """Now, or on the day of a journal's page."""
+        """True if the stamp is in the future: after now, or in a journal page after that page's
+        day."""
         if self._journal_day and not has_time(stamp):
             return moment.date().isoformat() > self._journal_day
         return moment >= datetime.now(UTC) + _AHEAD
 
 
 def day_of_record(text: str) -> str | None:
-    """The day in the line `Date:` of a decision record, or under its heading `Date`."""
+    """Return the ISO date in a decision record's `Date:` line or `Date` section, if it has just
+    one."""
     days = set(_DATE_LINE.findall(text))
     return day_in(days.pop()) if len(days) == 1 else None
 

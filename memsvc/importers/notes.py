@@ -1,4 +1,4 @@
-"""A note as a whole: the title, scope, kind, date and tags that each of its pieces keeps."""
+"""Reads a note into rows, giving each piece the note's title, scope, kind, date and tags."""
 
 import os
 import re
@@ -23,7 +23,7 @@ from memsvc.importers.rows import Notice, Row, plain_name
 from memsvc.importers.stamps import is_stamp
 from memsvc.importers.status import not_in_force
 
-# These names say what kind of file it is. What it is about is its folder.
+# File names that say nothing of a note's subject. Such a note is labelled by its folder alone.
 _GENERIC = {"claude", "claudelocal", "agents", "gemini", "copilotinstructions", "cursorrules"}
 _GENERIC |= {"windsurfrules", "clinerules", "readme", "index", "memory", "notes", "skill", "rule"}
 _MEMORY_KINDS = {"feedback": "rule", "user": "user"}  # by the `type` of Claude Code's memories
@@ -34,7 +34,10 @@ _MOST_PAIRS, _PAIR_BYTES = 32, 400
 def read_note(
     text: str, name: str, path: str, order: DateOrder | None, lookup: Lookup | None = None
 ) -> Iterator[Row | Notice]:
-    """`name` is the file as the user named it, and `path` its place in what is imported."""
+    """Yield a row for each piece of a note, and any warnings.
+
+    `name` is the file as the user named it, and `path` is its path relative to the imported folder.
+    """
     limits.check_item(name, len(text), text.count("\n"))
     text = "\n".join(line.rstrip() for line in COLOUR.sub("", text).split("\n"))
     text = resolved(text, lookup)
@@ -50,7 +53,8 @@ def read_note(
 
     title = front.text("title") or front.text("name")
     place = PurePosixPath(path)
-    heading = "" if document.title == place.name else document.title  # as "# CLAUDE.md"
+    # Ignore a title like "# CLAUDE.md".
+    heading = "" if document.title == place.name else document.title
     titles = _distinct([_label(place, title, heading), title, heading])
     if front.is_scoped_rule() and not (heading and front.has_globs()):
         titles += [front.text("description", LEAD_IN_CHARACTERS)]
@@ -99,7 +103,7 @@ def read_note(
     yield from stamps.notices
     own_title = title or heading
     if is_empty and any(map(str.isalpha, own_title)) and not is_stamp(own_title):
-        yield row(1, " > ".join(context))  # the heading is the note
+        yield row(1, " > ".join(context))  # a note with only a title
 
 
 def _remarked(context: list[str], remark: str) -> list[str]:
@@ -109,7 +113,8 @@ def _remarked(context: list[str], remark: str) -> list[str]:
 
 
 def _kind(file: Path, memory_type: str, status: str) -> str:
-    """The kind of a note's pieces, where the file tells it. The service chooses for the others."""
+    """Return the memory kind that the file implies for its pieces, or "" to let the service
+    choose."""
     if is_rules_file(file):
         return "rule"
     if status:
@@ -124,17 +129,20 @@ def _metadata(properties: Properties) -> dict[str, str]:
 
 
 def _label(path: PurePosixPath, *titles: str) -> str:
-    """What a file's place in its folder says of its subject."""
+    """Return a label such as "api/auth" from a note's folders and file name.
+
+    The file name is left out if it is generic, or if a title already says it.
+    """
     is_idle = plain_name(path.stem) in _GENERIC or any(_says(each, path.stem) for each in titles)
     folders = subject_of(path.parent)
     stem = path.stem
-    if path.parent.name == "pages":  # as Logseq names the file of a page
+    if path.parent.name == "pages":  # Logseq writes the page "a/b" as the file "a___b"
         stem = unquote(re.sub(r"(?<=[^_])___(?=[^_])", "/", stem))
     return "/".join(folders if is_idle else [*folders, stem])
 
 
 def _distinct(texts: list[str]) -> list[str]:
-    """Without each text whose words a later one has too."""
+    """Drop empty texts, and each text whose words are all in a later text."""
     return [
         text
         for place, text in enumerate(texts)

@@ -1,4 +1,4 @@
-"""The memories of other systems as entries: Mem0's, and the reference MCP memory server's."""
+"""Converts the exports of Mem0 and of the reference MCP memory server into entries."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -8,7 +8,7 @@ from memsvc.importers.front_matter import Properties, flat, front_matter
 from memsvc.importers.rows import Notice, Row
 
 _MARKS = {"hash", "user_id", "agent_id", "run_id", "categories"}
-# As metadata, these would keep every memory apart from its repeats.
+# Fields to drop. As metadata they would differ for each memory, and so prevent dedup.
 _BOOKKEEPING = {"id", "hash", "updated_at", "structured_attributes", "score", "confidence"}
 
 _RELATIONS = [
@@ -19,7 +19,8 @@ _RELATIONS = [
 
 
 def from_other_memories(found: Iterable[Row | Notice]) -> Iterator[Row | Notice]:
-    """The rows of a JSON file, with each record of such a system rewritten as entries."""
+    """Rewrite the rows that are Mem0 or knowledge-graph records as entries, and pass on the
+    rest."""
     for row in found:
         if isinstance(row, Notice):
             yield row
@@ -29,7 +30,7 @@ def from_other_memories(found: Iterable[Row | Notice]) -> Iterator[Row | Notice]
 
 
 def _mem0_entry(record: Mapping[str, Any]) -> dict[str, Any] | None:
-    """`None` if the record is not Mem0's."""
+    """Return the entry for a Mem0 record, or `None` if the record is not Mem0's."""
     if "text" in record or not ({"id", "memory"} <= record.keys() and record.keys() & _MARKS):
         return None
     names = {"categories": "tags", "run_id": "session_id"}
@@ -45,7 +46,10 @@ def _mem0_entry(record: Mapping[str, Any]) -> dict[str, Any] | None:
 
 
 def is_mem0_export(text: str, name: str) -> bool:
-    """Whether it is the Markdown of Mem0's plugin. A note has an id and a date only once."""
+    """True if the text is a Markdown export of Mem0's plugin: memories, each with front matter.
+
+    An ordinary note may have an id and a date too, so it takes Mem0's own fields or a second block.
+    """
     blocks = _blocks(text, name)
     properties, start, _ = next(blocks, (None, 0, 0))
     if not properties or text[:start].strip():
@@ -65,7 +69,8 @@ def read_mem0_export(text: str, name: str) -> Iterator[Row]:
 
 
 def _blocks(text: str, name: str) -> Iterator[tuple[Properties, int, int]]:
-    """The front matter of each memory, with its start and its end."""
+    """Yield each memory's front matter in a Mem0 Markdown export, with its start and end
+    offsets."""
     end = 0
     for rule in re.finditer(r"(?m)^---", text):
         if rule.start() >= end:
@@ -76,7 +81,10 @@ def _blocks(text: str, name: str) -> Iterator[tuple[Properties, int, int]]:
 
 
 def _graph_entries(record: Mapping[str, Any]) -> Iterable[dict[str, Any]]:
-    """Of a knowledge graph: one for a relation, or for each observation of an entity."""
+    """Return the entries for a knowledge-graph record, or none for another kind of record.
+
+    A relation gives one entry, and an entity gives one for each observation.
+    """
     if "text" in record:
         return []
     for keys in _RELATIONS:
@@ -86,7 +94,7 @@ def _graph_entries(record: Mapping[str, Any]) -> Iterable[dict[str, Any]]:
     if not record.get("name") or not record.keys() & {"entityType", "observations"}:
         return []
     name, kind = str(record["name"]).strip(), str(record.get("entityType") or "").strip()
-    entity = f"{name} ({kind})" if kind else name  # an observation does not repeat it
+    entity = f"{name} ({kind})" if kind else name  # observations do not name their entity
     said = record.get("observations") or []
     words = [str(each or "").strip() for each in (said if isinstance(said, list) else [said])]
     return (

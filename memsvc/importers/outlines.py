@@ -1,4 +1,4 @@
-"""Outlines as Logseq writes them, and logs: what Markdown alone would misread in them."""
+"""Rewrites Logseq outlines and logs into Markdown that the parser reads as they are meant."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from memsvc.importers.stamps import opening_stamp
 
-ENTRY_MARK = "§"  # alone on a line, it parts entries
+ENTRY_MARK = "§"  # alone on a line, it separates entries
 
 _NAME = r"[^\W\d][\w./-]{0,60}"
 _PROPERTY = re.compile(rf"({_NAME})::(?:\s+(.*))?")
@@ -16,7 +16,7 @@ _EDITOR_STATE = re.compile(
     r"(?:id|collapsed|heading|background-color|(?:logseq\.|card-|query-|hl-|ls-)[\w.-]+)::(?:[^\S\n].*)?"
     r"|:LOGBOOK:|CLOCK: \[.*|:END:"
 )
-PRIVATE = re.compile("(?i)<private")  # a part of such a span, taken alone, is redacted wrongly
+PRIVATE = re.compile("(?i)<private")  # text in this tag must stay whole, or redaction would miss it
 _LINE = re.compile(r"(\s*)(-(?:\s+|$))?(.*)")
 _FENCE = re.compile(r"(?:[*+] +|\d+[.)] +)?(`{3,}+(?!.*`)|~{3,})")
 _HEADING = re.compile(r"#{1,6}\s")
@@ -35,7 +35,7 @@ class Line(NamedTuple):
 
 
 def page_properties(text: str, start: int) -> tuple[dict[str, str], int]:
-    """The `name:: value` lines of the block at `start`, if it has no others, and their end."""
+    """Parse a block of only `name:: value` lines at `start`. Returns them and the end offset."""
     found = _FIRST_BLOCK.match(text, start)
     if not found or PRIVATE.search(found[1]):
         return {}, start
@@ -44,7 +44,7 @@ def page_properties(text: str, start: int) -> tuple[dict[str, str], int]:
 
 
 def properties_in(text: str) -> dict[str, str]:
-    """Those of a block, up to the bullets under it or a private span."""
+    """Return a block's `name:: value` properties, up to its first sub-bullet or `<private>` tag."""
     public = PRIVATE.split(text, maxsplit=1)[0]
     own = takewhile(lambda line: not line.bullet, _lines(public))
     found = (_PROPERTY.fullmatch(line.words) for line in own if not line.is_code)
@@ -56,7 +56,8 @@ def without_properties(text: str) -> str:
 
 
 def as_markdown(text: str) -> list[Line]:
-    """The lines as Markdown must have them, each with its number in the text."""
+    """Return the text's lines rewritten as standard Markdown, each with its original line
+    number."""
     lines = _without_empty_bullets(_without_editor_state(_lines(text)))
     return list(_with_entries_apart(_with_bullets_on_headings(lines)))
 
@@ -84,8 +85,11 @@ def _without_editor_state(lines: Iterable[Line]) -> Iterator[Line]:
 
 
 def _without_empty_bullets(lines: Iterable[Line]) -> Iterator[Line]:
-    """Markdown takes one under a line for a heading's underline. What it holds moves up."""
-    dropped: list[int] = []  # the depths of those around the line
+    """Drop empty nested bullets and outdent their children.
+
+    Markdown would take a lone `-` under a line of text for a heading's underline.
+    """
+    dropped: list[int] = []  # the depths of the dropped bullets that enclose this line
     before = Line(0)
     for line in lines:
         depth = line.indent.count("\t")
@@ -99,9 +103,12 @@ def _without_empty_bullets(lines: Iterable[Line]) -> Iterator[Line]:
 
 
 def _with_bullets_on_headings(lines: Iterable[Line]) -> list[Line]:
-    """Logseq leaves the bullet off a first heading. The blocks under it would then be code."""
+    """Add a bullet to a heading that has indented bullets under it.
+
+    Logseq omits the bullet of a page's first heading, and Markdown would read its children as code.
+    """
     mended: list[Line] = []
-    heading = None  # the place of the heading just above
+    heading = None  # the index in `mended` of the heading just above
     for line in lines:
         if heading is not None and line.bullet and line.indent == "\t":
             first, *properties = mended[heading:]
@@ -114,7 +121,8 @@ def _with_bullets_on_headings(lines: Iterable[Line]) -> list[Line]:
 
 
 def _with_entries_apart(lines: Iterable[Line]) -> Iterator[Line]:
-    """A blank line around each mark between entries, and before each stamped line of a log."""
+    """Insert blank lines around each `ENTRY_MARK`, and before each log line that starts with a
+    date."""
     for line in lines:
         blank, is_plain = Line(line.number), not (line.is_code or line.bullet)
         if is_plain and line.words == ENTRY_MARK:

@@ -1,4 +1,4 @@
-"""What the user names: a file, a folder or stdin."""
+"""Reads a path that the user names for import: a file, a folder or stdin."""
 
 import hashlib
 import os
@@ -34,7 +34,11 @@ _HEAD_BYTES = 4096
 
 
 def read_path(name: str, options: Options, scratch: ExitStack) -> Contents:
-    """`-` is stdin. Chats are read again later, so a pipe is copied to a file in `scratch`."""
+    """Read a file, a folder, or stdin if `name` is `-`.
+
+    Chats are read again later, so a pipe is copied to a temporary file that lasts as long as
+    `scratch`.
+    """
     path = Path(name)
     try:
         if not name:
@@ -52,9 +56,10 @@ def read_path(name: str, options: Options, scratch: ExitStack) -> Contents:
 
 
 def session_of(name: str, origin: str | None) -> str:
-    """The session that tells the writes of this file or folder from those of any other.
+    """Return the session id that marks the writes of this file or folder.
 
-    It is empty for a pipe, which has no place to be known by.
+    It is made from `origin` if that is given, and otherwise from the absolute path. A pipe has no
+    path, so without `origin` its session id is empty.
     """
     if origin:
         return IMPORT_SESSION + origin
@@ -70,7 +75,7 @@ def _source(path: Path, name: str, options: Options) -> Source:
 
 
 def _finder(options: Options, contents: Contents, scratch: ExitStack) -> Finder | None:
-    """`None` if the user says that the files hold entries."""
+    """Return the chat finder, or `None` if the options say that the files hold entries."""
     if options.format or options.text_column:
         return None
     return Finder(options.date_order, options.labels_entries, contents.passed_over, scratch)
@@ -93,23 +98,25 @@ def _read(
 
 
 def _whole(source: Source) -> bytes:
-    """Only a backup is read at any size."""
+    """Read a whole file. A file over the size limit is rejected, unless it is a memsvc export."""
     path = Path(source.path)
     with path.open("rb") as file:
-        head = file.read(_HEAD_BYTES).replace(b"\0", b"")  # as in UTF-16
+        # So that the header is found in UTF-16 too.
+        head = file.read(_HEAD_BYTES).replace(b"\0", b"")
     if HEADER.encode() not in head:
         check_whole(source.name, path.stat().st_size)
     return path.read_bytes()
 
 
 def _lookup(sources: Iterable[Source]) -> Lookup:
-    """Finds the blocks of these notes. They are read for that only once one is asked for."""
+    """Return a function that finds a Logseq block by id in these notes. It reads them on first
+    use."""
 
     @cache
     def blocks() -> dict[str, str]:
         found: dict[str, str] = {}
         for source in (each for each in sources if Path(each.path).suffix == ".md"):
-            with suppress(InvalidArgument, OSError):  # it is named when its turn comes
+            with suppress(InvalidArgument, OSError):  # reported when the file itself is imported
                 found |= blocks_in(decode(_whole(source), source.name, source.encoding))
         return found
 

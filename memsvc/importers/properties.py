@@ -1,4 +1,4 @@
-"""What the properties of a note mean."""
+"""Interprets a note's front matter: its title, tags, dates and scope."""
 
 import re
 
@@ -10,11 +10,14 @@ from memsvc.importers.rows import Notice, plain_name
 _GLOBS = ("globs", "paths", "applyto")
 _EVERY_FILE = {"*", "**", "**/*", "*.*", "**/*.*"}
 _BOOKKEEPING = ("permalink", "cssclass", "cssclasses", "alwaysapply", "nodetype", "originsessionid")
-_BOOKKEEPING_TIMES = ("updated", "modified", "datemodified", "lastmod")  # editors keep these
+_BOOKKEEPING_TIMES = ("updated", "modified", "datemodified", "lastmod")  # maintained by editors
 
 
 class Front:
-    """Hands out properties by their meaning. Those that nobody takes are the note's own facts."""
+    """A note's front matter, from which callers take properties by name.
+
+    Taking a property removes it. Whatever is left (`rest`) is imported as facts of the note.
+    """
 
     def __init__(self, properties: Properties) -> None:
         nested = properties.get("metadata")
@@ -49,11 +52,11 @@ class Front:
         return None
 
     def is_agent_memory(self) -> bool:
-        """A file of Claude Code's memory folder."""
+        """True if the properties are those of a file in Claude Code's memory folder."""
         return all(map(self.peek, ("name", "description", "type")))
 
     def is_scoped_rule(self) -> bool:
-        """A rule that holds only where its description or its globs say."""
+        """True for a rules file that applies only to certain files or tasks, not always."""
         return bool(self._names((*_GLOBS, "alwaysapply"))) and not self._always_applies()
 
     def scope(self) -> str:

@@ -1,4 +1,4 @@
-"""The status and the date of a decision record, where a note may hold several records."""
+"""Finds the status and date of each decision record (ADR) in a note."""
 
 import re
 from bisect import bisect_right
@@ -11,15 +11,15 @@ from memsvc.importers.note_dates import day_of_record
 from memsvc.importers.sections import Section, field_name
 from memsvc.importers.status import count_statuses, not_in_force
 
-# The sections that speak of the record which they are in, and not of themselves.
+# Headings whose status or date describes the enclosing record, not just their own section.
 _FIELD = re.compile(
     r".*(?:status|info|information|details)|date|metadata|summary|overview|context|decision"
 )
-_DEEPER = re.compile(r"(?m)^[ \t].*")  # in a list, what belongs to one of its bullets
+_DEEPER = re.compile(r"(?m)^[ \t].*")  # the indented lines of a list
 
 
 class Header(NamedTuple):
-    status: str = ""  # only one that is not in force
+    status: str = ""  # set only if the decision is not in force, e.g. "rejected"
     day: str = ""
 
     def within(self, outer: "Header") -> "Header":
@@ -27,7 +27,8 @@ class Header(NamedTuple):
 
 
 class Headers:
-    """`whole` is the header of the note, and `at` gives that of a record in it."""
+    """The statuses and dates in a note: `whole` for the note, `at(line)` for the record at a
+    line."""
 
     def __init__(self, blocks: Blocks, records: list[list[Section]]) -> None:
         self._first = {section: record[0] for record in records for section in record}
@@ -50,7 +51,7 @@ class Headers:
 
 
 def _owners(records: list[list[Section]]) -> Iterator[tuple[Section, Section]]:
-    """Each section, with the one that a status or a date in it is about."""
+    """Yield (section, owner) pairs, where a status or date found in `section` describes `owner`."""
     siblings = Counter((each.parent, field_name(each.name)) for one in records for each in one)
     has_child: set[Section] = set()
     for record in records:
@@ -59,7 +60,7 @@ def _owners(records: list[list[Section]]) -> Iterator[tuple[Section, Section]]:
             if not (parent and section.heading):
                 yield section, parent or section
                 continue
-            # A title may be on one level with its record's "Decision".
+            # A record's title may be a heading of the same level as its "Decision".
             is_title = parent not in has_child and siblings[parent, "decision"] == 1
             has_child.add(parent)
             if _FIELD.fullmatch(name) or is_title:
@@ -76,6 +77,6 @@ def _header(blocks: Blocks, section: Section) -> Header:
     )
     body = "\n\n".join(parts)
     text = f"{section.name}\n{body}"
-    # Several are those of several things, and each stands in the words of its own piece.
+    # Several statuses describe several things, and each stays in the text of its own piece.
     status = not_in_force(text) if count_statuses(body) <= 1 else ""
     return Header(status, day_of_record(text) or "")

@@ -1,4 +1,4 @@
-"""What every reader yields, and how its loose values become an `Entry`."""
+"""The rows that every reader yields, and their conversion into `Entry` messages."""
 
 import json
 import re
@@ -13,12 +13,13 @@ from memsvc.importers.dates import DateOrder, read_date
 from memsvc.v1.memory_pb2 import Entry, Memory
 from memsvc.v1.record_pb2 import Kind
 
-# Such columns often mean something else, so their names alone make them no fields.
+# Entry fields that a column does not set just by its name, which often means something else.
 _NO_COLUMNS = ("kind", "synced")
 FIELDS = (*(f.name for f in Entry.DESCRIPTOR.fields if f.name not in _NO_COLUMNS), "session_id")
 TIME_FIELDS = ("occurred_at", "expires_at")
 
-# Other names for a field, the likeliest first. One counts only where the field's own is absent.
+# Other column names for each field, the likeliest first. They count only if the field's own name is
+# absent.
 ALIASES = {
     "text": ("memory", "content", "note", "notes", "fact"),
     "tags": ("tag", "labels"),
@@ -29,7 +30,7 @@ ALIASES = {
 }
 _YES = {"true", "t", "yes", "y", "1", "1.0", "x", "on", "wahr", "ja", "vrai", "oui", "verdadero"}
 _NO = {"false", "f", "no", "n", "0", "0.0", "off", "falsch", "nein", "faux", "non", "falso"}
-# How databases and spreadsheets write "nothing". Only where the word cannot be a value.
+# How databases and spreadsheets write null. Applied only to flags, dates and the metadata column.
 _NOTHING = {"null", "none", "nan", "nat", "na", "n/a", "#n/a", "-", "\\n"}
 _BOOKKEEPING = set(Memory.DESCRIPTOR.fields_by_name) - {"kind"}
 _KINDS = {name.removeprefix("KIND_"): number for name, number in Kind.items()}
@@ -37,7 +38,7 @@ _KINDS = {name.removeprefix("KIND_"): number for name, number in Kind.items()}
 
 @dataclass(frozen=True)
 class Row:
-    """One entry as a file has it."""
+    """One entry as read from a file: its line number and its raw values."""
 
     line: int
     values: dict[str, Any]
@@ -45,19 +46,19 @@ class Row:
 
 @dataclass(frozen=True)
 class Notice:
-    """A warning about a line of a file that is read all the same."""
+    """A warning about one line of a file. The file is still imported."""
 
     line: int
     message: str
 
 
 class NoEntries(InvalidArgument):
-    """A file that is sound, but holds nothing to import."""
+    """Raised for a valid file that holds nothing to import."""
 
 
 @dataclass(frozen=True)
 class Note:
-    """One entry, ready to write."""
+    """A validated entry, ready to write. `place` is its file and line, for errors."""
 
     place: str
     entry: Entry
@@ -78,12 +79,12 @@ def at_line(name: str, line: int) -> Iterator[None]:
 
 
 def plain_name(name: str) -> str:
-    """`Occurred At`, `occurredAt` and `OCCURRED_AT` are one name."""
+    """Normalise a column name: `Occurred At`, `occurredAt` and `OCCURRED_AT` give `occurredat`."""
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
 def field_names(names: Iterable[str]) -> dict[str, str]:
-    """Which of these columns or keys holds each field of an entry."""
+    """Map each entry field to the column or key among `names` that supplies it."""
     by_plain: dict[str, list[str]] = {}
     for name in names:
         by_plain.setdefault(plain_name(name), []).append(name)
@@ -99,22 +100,23 @@ def field_names(names: Iterable[str]) -> dict[str, str]:
 
 
 def with_text_from(values: Mapping[str, Any], column: str) -> dict[str, Any]:
-    """The values, with the column or key that the user named as their `text`."""
+    """Rename `column` to `text` in a row's values. An existing `text` becomes metadata."""
     names = {"text": "metadata.text", plain_name(column): "text"}
     return {names.get(plain_name(name), name): value for name, value in values.items()}
 
 
 def sort_values(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The values that are fields of an entry, under the fields' names, and all the others."""
+    """Split a row's non-blank values into entry fields, under the fields' names, and the rest."""
     names = field_names(values)
     others = {name: value for name, value in values.items() if name not in names.values()}
-    if "etag" in others:  # a memory as memsvc prints it: the rest is its bookkeeping
+    if "etag" in others:  # memsvc's own output: drop its ids, counts and the like
         others = {n: v for n, v in others.items() if n not in _BOOKKEEPING}
     return _filled({field: values[name] for field, name in names.items()}), _filled(others)
 
 
 def take_kinds(rows: Iterable[tuple[dict[str, Any], dict[str, Any]]]) -> None:
-    """Move `kind` from each row's other values to its fields, if the file has only kinds there."""
+    """Move the `kind` column from each row's other values to its fields, if every value is a
+    kind."""
     found = [
         (fields, others, name, str(value).strip().upper().removeprefix("KIND_"))
         for fields, others in rows
@@ -130,7 +132,7 @@ def take_kinds(rows: Iterable[tuple[dict[str, Any], dict[str, Any]]]) -> None:
 def to_entry(
     fields: Mapping[str, Any], others: Mapping[str, Any], order: DateOrder | None
 ) -> Entry:
-    """Values that are no field of an entry are kept as its metadata."""
+    """Build an `Entry` from a row's `fields`. The `others` become its metadata."""
     entry = {"text": _stripped(fields["text"]), "metadata": _metadata(fields, others)}
     for name, value in fields.items():
         if name in ("source", "key"):
@@ -149,7 +151,7 @@ def to_entry(
 
 
 def scalar_text(value: object) -> object:
-    """A number is its digits. What is no scalar stays, for `build` to refuse."""
+    """Turn a number into a string and strip a string. Other values stay, for `build` to check."""
     return json.dumps(value) if isinstance(value, int | float) else _stripped(value)
 
 

@@ -1,4 +1,4 @@
-"""The sections of a note, and which of them belong together."""
+"""Splits a note into sections by heading, and groups the sections that form one record."""
 
 import re
 from collections import Counter
@@ -13,8 +13,8 @@ from memsvc.importers.outlines import ENTRY_MARK
 from memsvc.importers.rows import plain_name
 from memsvc.importers.stamps import is_stamp, is_stamped_title
 
-RECORD_CHARACTERS = 1200  # up to here an entry, or a decision with its reasons, is one memory
-_STAMP_LEVEL = 7  # a paragraph that is only a date heads what follows it, below all headings
+RECORD_CHARACTERS = 1200  # an entry or record up to this length becomes one memory
+_STAMP_LEVEL = 7  # the heading level of a paragraph that is only a date: below h6
 _QUALIFIER = re.compile(r"\([^()]*\)$")  # as in "Decision (Debug)"
 
 
@@ -24,7 +24,7 @@ class Section:
 
     heading: Node | None = None
     level: float = 0
-    path: list[str] = field(default_factory=list)  # the headings above it, and its own
+    path: list[str] = field(default_factory=list)  # the headings above it, then its own
     body: list[Node] = field(default_factory=list)
     is_leaf: bool = True
     parent: "Section | None" = None
@@ -35,13 +35,14 @@ class Section:
 
 
 def sections_of(blocks: Blocks) -> tuple[str, list[Section]]:
-    """The title and the sections. Each entry between two marks starts afresh."""
+    """Return a note's title and sections. Headings do not carry over an `ENTRY_MARK`."""
     entries = _entries(blocks)
     title = _title([block for entry in entries for block in entry])
     sections = []
     for entry in entries:
         sections.append(top := Section())
-        fields: set[tuple[Section, str]] = set()  # of the records that a stamped title opens
+        # The field headings seen so far under each dated title.
+        fields: set[tuple[Section, str]] = set()
         for block, level in zip(entry, _levels(entry), strict=True):
             if block is title:
                 sections.append(Section(parent=top))
@@ -52,7 +53,7 @@ def sections_of(blocks: Blocks) -> tuple[str, list[Section]]:
                     parent = parent.parent
                 if parent.parent and parent.level == level - 0.5:
                     key = parent, field_name(inline(block))
-                    if key in fields:  # the next record begins, without a title
+                    if key in fields:  # a repeated field starts a new, untitled record
                         parent = parent.parent
                     fields.add(key)
                 sections.append(Section(block, level, [*parent.path, inline(block)], parent=parent))
@@ -62,17 +63,19 @@ def sections_of(blocks: Blocks) -> tuple[str, list[Section]]:
 
 
 def records(sections: list[Section]) -> Iterator[list[Section]]:
-    """The sections in groups. Headings that come again are the fields of a record.
+    """Group sections into records. A section that is part of none is a group by itself.
 
-    A record opens with the first such heading, as "Decision", or with a name of its own, as "Slow
-    start" before "Cause" and "Fix".
+    Headings that recur in a note, such as "Cause" and "Fix", are the fields of records. A record
+    starts at its first field, or at a heading that names it, as "Slow start" before "Cause" and
+    "Fix".
     """
     keys = _keys(sections)
     counts = Counter(keys)
     is_field = [
         bool(each.path) and counts[key] > 1 for each, key in zip(sections, keys, strict=True)
     ]
-    # Those that do not always follow a heading that could name a record.
+    # Headings that sometimes have no naming heading before them, and so can start a record
+    # themselves.
     nameless = {
         keys[place]
         for place in range(1, len(keys))
@@ -93,7 +96,7 @@ def records(sections: list[Section]) -> Iterator[list[Section]]:
 
 
 def _keys(sections: list[Section]) -> list[int]:
-    """For each section a number, which is equal for those under headings of equal names."""
+    """Return a number for each section, the same for sections whose heading paths are equal."""
     numbers: dict[tuple[int, str], int] = {}
     keys: list[int] = []
     above: list[int] = []
@@ -111,7 +114,8 @@ def field_name(heading: str) -> str:
 
 
 def _entries(blocks: Blocks) -> list[list[Node]]:
-    """The blocks between marks. A short entry is one block."""
+    """Split the blocks into entries at each `ENTRY_MARK`, and merge each short entry into one
+    block."""
     entries: list[list[Node]] = [[]]
     for block in blocks.top:
         if block.type == "paragraph" and inline(block) == ENTRY_MARK:
@@ -131,7 +135,11 @@ def _entries(blocks: Blocks) -> list[list[Node]]:
 
 
 def _title(blocks: list[Node]) -> Node | None:
-    """The one heading above all others. One below a list is the title of no more than the rest."""
+    """Return the note's title: its first heading, if that outranks all the others.
+
+    A lone heading must be an h1. A heading after a list is no title, since it does not cover the
+    list.
+    """
     headings = [block for block in blocks if block.type == "heading"]
     if not headings or level_of(headings[0]) >= min(map(level_of, headings[1:]), default=2):
         return None
@@ -140,10 +148,11 @@ def _title(blocks: list[Node]) -> Node | None:
 
 
 def _levels(blocks: list[Node]) -> Iterator[float]:
-    """The level of each as a heading, or 0.
+    """Yield each block's heading level, or 0 if it does not act as a heading.
 
-    A line that is only a date heads the text below it. A stamped title before a heading that comes
-    again opens a record, as in a memory bank, and so stands just above that heading.
+    A paragraph that is only a date heads the text below it. A dated title before a recurring
+    heading opens a record, as in a memory bank's decision log, and ranks half a level above that
+    heading.
     """
     counts = Counter(field_name(inline(each)) for each in blocks if each.type == "heading")
     for before, block, after in zip([None, *blocks], blocks, [*blocks[1:], None], strict=False):

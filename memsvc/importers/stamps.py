@@ -1,4 +1,4 @@
-"""Date stamps: the date that opens or closes an item of a log, as opposed to one in its words."""
+"""Finds date stamps: dates that open or close a log item, as opposed to dates in its sentences."""
 
 import re
 
@@ -10,30 +10,33 @@ _DATE = (
     rf"(?:{_WEEKDAY},? )?(?:{_YEAR}[-/.年]\d\d?[-/.月]\d\d?日?|\d\d?[-/.]\d\d?[-/.]{_YEAR}"
     rf"|{_DAY}[ -]{_MONTH}[ -]{_YEAR}|{_MONTH} {_DAY},? {_YEAR})(?!\d)(?: {_WEEKDAY}(?= \d|[]>]))?"
 )
-# An offset needs the seconds before it, for 10:00-11:00 is an hour.
+# A time of day. A UTC offset must follow seconds, because 10:00-11:00 is a range.
 _TIME = (
     r"(?:T|,? | at )\d\d?:\d\d(?::\d\d(?:\.\d+)?(?: ?[+-]\d\d:?\d\d)?)?(?: ?[ap]m\b)?"
     r"(?:Z| ?(?:UTC|GMT)(?:[+-][\d:]+)?)?"
 )
 _MOMENT = rf"(?P<stamp>{_DATE}(?P<time>{_TIME})?+)"
-# Before a stamp may stand a bullet, a box to tick, an emoji, emphasis or the word "date".
+# A stamp at the start of a line, as in "- **2025-03-09**: ...". A bullet, a checkbox, an emoji,
+# emphasis or "Date:" may come before it.
 _OPENING = re.compile(
     rf"(?i)(?:\[x\]|\d+[.)] |[\W_]){{0,12}}?(?:date[*_]*:[*_ ]*)?{_MOMENT}"
     r"(?(time)|(?:[]*_`\"”)\\]*+ *+(?:[:：;|—–]|- |$)|\\?\](?![](])|[)*_\"”]))"
 )
-_RELEASE = r"^[\W_]*(?:v|version )?\d+\.\d+\S* (?:[/|] )?"  # in a change log
+# A version in a change log, as in "v1.2 ".
+_RELEASE = r"^[\W_]*(?:v|version )?\d+\.\d+\S* (?:[/|] )?"
 _CLOSING = re.compile(rf"(?i)(?:[(\[]|[-–—] |{_RELEASE}){_MOMENT}[])*_.\\]*$")
-# A date is when a thing is due, and no stamp: in an open task, after such a word, or under one.
+# A date is a due date and no stamp if it is in an open task, follows a word such as "due", or
+# stands under a heading such as "Deadlines".
 _OPEN_TASK = re.compile(r"\W*(?:\[ \]|(?:TODO|LATER|WAITING)\b)")
 _DUE = re.compile(r"(?i)\b(?:due|deadline|by|until|before|ends|expires|expiry|eta)[\W_]*$")
 _PLANS = re.compile(
     r"(?i)\b(?:deadlines?|due(?: dates?)?|expiry|to.?dos?|planned|next steps|upcoming.*)[\W_]*$"
 )
-_LONGEST = 100  # characters of a stamp, with the marks around it
+_LONGEST = 100  # characters at each end of a line that are searched for a stamp
 
 
 def opening_stamp(line: str) -> str:
-    """The stamp at the start of a line. "2025-03-09 is the deadline" has none."""
+    """Return the stamp that starts a line, or "". "2025-03-09 is the deadline" has none."""
     found = _OPENING.match(_plain(line[:_LONGEST]))
     return found["stamp"] if found else ""
 
@@ -45,7 +48,7 @@ def is_stamp(text: str) -> bool:
 
 
 def is_stamped_title(text: str) -> bool:
-    """Whether the text is a stamp with at most a title in bold behind it."""
+    """True if the text is only a stamp and an optional bold title: "[2025-03-09] **Use Redis**"."""
     return is_stamp(re.sub(r"(?<=\s)\*\*[^*\n]+\*\*\Z", "", text))
 
 
@@ -54,12 +57,13 @@ def has_time(stamp: str) -> bool:
 
 
 def heads_plans(label: str) -> bool:
-    """Whether the days under a heading or a lead-in are those on which things are due."""
+    """True if a heading or lead-in, such as "Deadlines", introduces due dates."""
     return bool(_PLANS.search(label[-_LONGEST:]))
 
 
 def stamps_of(text: str) -> list[str]:
-    """The stamp of a text's first line, or else those of its other paragraphs and bullets."""
+    """Return the stamp of a text's first line, or else the stamps of its later paragraphs and
+    bullets."""
     prose = re.split("```|~~~", text, maxsplit=1)[0]
     first, *others = (part.partition("\n")[0] for part in re.split(r"\n\n|\n(?=\s?[-*+] )", prose))
     own = _stamp(first)
@@ -75,5 +79,5 @@ def _stamp(line: str) -> str:
 
 
 def _plain(text: str) -> str:
-    """Phones and web pages put other spaces into a date."""
+    """Replace special spaces, which phones and web pages put into dates, by plain ones."""
     return re.sub(r"[^\S\n]", " ", text)

@@ -1,4 +1,4 @@
-"""The status of a decision record."""
+"""Reads the status of a decision record (ADR), such as "accepted" or "superseded"."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from memsvc.importers.rows import plain_name
 
-# What is struck out, a tag, or an emoji by its name.
+# Text to ignore: struck-out words, HTML tags, and emoji codes such as `:tada:`.
 _UNSAID = re.compile(r"(?i)~~[^~\n]*~~|<(del|s)>[^<]*</\1>|</?\w[^<>\n]*>|(?<!\w):\w+:")
 _STATUS = re.compile(r"(?i)(?:^[\W_]*+|[|·•][ *_]*+)status(?![^\W_])(.*)")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[-|:> ]+")  # under the header of a table
@@ -17,7 +17,8 @@ _NOT_IN_FORCE = re.compile(
 
 
 def not_in_force(text: str) -> str:
-    """The status of a decision record, such as "rejected", if the decision does not hold."""
+    """Return a decision record's status, such as "rejected", if it is not in force; otherwise
+    ""."""
     for status in _statuses(_UNSAID.sub("", text).split("\n")):
         if found := _NOT_IN_FORCE.search(re.split("→|->", status)[-1]):
             return (found[1] or found[2]).lower()
@@ -25,7 +26,7 @@ def not_in_force(text: str) -> str:
 
 
 def count_statuses(text: str) -> int:
-    """How many lines are such as `Status: Accepted`."""
+    """Count the lines of the form `Status: Accepted`."""
     labels = map(_STATUS.search, _UNSAID.sub("", text).split("\n"))
     return sum(label[1].lstrip("*_ ").startswith(":") for label in labels if label)
 
@@ -40,7 +41,8 @@ def _statuses(lines: list[str]) -> Iterator[str]:
             names = list(map(plain_name, _cells(line)))
             _, *rows = takewhile(lambda row: "|" in row, below)
             table_end = number + 2 + len(rows)
-            # Several rows are the statuses of other things, unless they are this one's history.
+            # A table of several rows lists other things' statuses, unless it is a history of status
+            # and date. Then the last row is current.
             if rows and (len(rows) == 1 or set(names) == {"status", "date"}):
                 yield dict(zip(names, _cells(rows[-1]), strict=False)).get("status", "")
             yield label[1]

@@ -1,8 +1,8 @@
-"""Making the store follow a file or a folder.
+"""Syncs the store with a file or folder: writes what is new, and forgets what was removed.
 
-Its writes are the sightings in its session, so the store itself says what an earlier run wrote.
-Only those are ever forgotten: a memory that another source also said stays. One that was edited or
-pinned in the store is never removed.
+Each import writes under its own session id, so the sightings in that session show what earlier runs
+wrote. Only those sightings are ever forgotten, so a memory that another source also stated stays. A
+memory that was edited or pinned in the store is never removed.
 """
 
 import time
@@ -24,7 +24,7 @@ from memsvc.v1.record_pb2 import KIND_UNSPECIFIED, Edit, Record, Witness, Wordin
 
 
 class _Fact(NamedTuple):
-    """What makes two writes one memory."""
+    """The identity of a write: its text's hash, its key and its metadata."""
 
     digest: bytes
     key: str
@@ -32,7 +32,7 @@ class _Fact(NamedTuple):
 
 
 class _Slot(NamedTuple):
-    """A fact as one file gives it."""
+    """A fact together with the source (the file) that states it."""
 
     fact: _Fact
     source: str
@@ -40,7 +40,7 @@ class _Slot(NamedTuple):
 
 @dataclass(frozen=True)
 class Held:
-    """A write of an earlier run."""
+    """A sighting that an earlier import of the same path wrote, with its record."""
 
     fact: _Fact
     text: str
@@ -49,7 +49,7 @@ class Held:
 
     @property
     def unit(self) -> tuple[str, str]:
-        """Forget removes all that a source wrote to a memory, or none of it."""
+        """The (memory id, source) pair, which is the smallest unit that `Forget` can remove."""
         return self.record.id, self.sighting.source
 
     @property
@@ -58,7 +58,8 @@ class Held:
 
     @property
     def is_edited(self) -> bool:
-        """Whether its memory was updated, other than by a sync that followed a renamed file."""
+        """True if the memory was edited or relabelled in the store. A sync's own edits do not
+        count."""
         editors = (w.source for w in records.all_sightings(self.record) if w.is_edit or w.edited_us)
         is_reworded = any(not each.startswith(records.IMPORT_SESSION) for each in editors)
         return is_reworded or self.record.relabelled
@@ -71,23 +72,28 @@ class Held:
 @dataclass
 class Changes:
     session_id: str
-    unread: set[str]  # the sources whose memories are left as they are
+    unread: set[str]  # sources that could not be read; their memories stay
     unchanged: int = 0
     to_write: list[Note] = field(default_factory=list)
-    retired: list[Held] = field(default_factory=list)  # their words are in no file now
+    # To be removed, since no file has their text now.
+    retired: list[Held] = field(default_factory=list)
     # Ids of memories that the files no longer have, but that were edited or pinned in the store.
     kept: set[str] = field(default_factory=set)
-    # These are written again, as for a new tag or file name, and their memories must outlive that.
+    # Old sightings to be replaced by a note, as for a new tag or file name, while the memory keeps
+    # its id.
     carried: list[tuple[Held, Note]] = field(default_factory=list)
     to_forget: set[tuple[str, str]] = field(default_factory=set)
-    # Unchanged, but written by a plain import. A repeat marks them as synced.
+    # Unchanged sightings from an import without sync. Writing them again marks them as synced.
     to_mark: list[tuple[Held, Note]] = field(default_factory=list)
 
 
 def compare(
     client: Client, notes: Sequence[Note], session_id: str, is_unread: Callable[[str], bool]
 ) -> Changes:
-    """What `apply` would do. What came from a source that was not read is left as it is."""
+    """Compare the notes with the store, and return the changes that `apply` would make.
+
+    Memories from a source that could not be read are left alone.
+    """
     now = time.time_ns() // 1000
     held = list(_sightings(client, session_id))
     unread = set(filter(is_unread, {old.sighting.source for old in held} - {session_id}))
@@ -112,7 +118,7 @@ def compare(
             changes.carried.append((old, successor))
         elif old.is_edited or old.is_pinned_in_store:
             changes.kept.add(old.record.id)
-        elif successor is None and old.sighting.source != session_id:  # no stand-in
+        elif successor is None and old.sighting.source != session_id:  # not a leftover stand-in
             changes.retired.append(old)
     changes.to_forget = {unit for unit in changes.to_forget if unit[0] not in changes.kept}
     changes.carried = [pair for pair in changes.carried if pair[0].unit in changes.to_forget]
@@ -124,7 +130,7 @@ def compare(
         if any(old.is_edited and not old.record.replaced_by for old in sightings)
         for note in wanted[slot]
     }
-    # Which value of a key is live depends on all of them.
+    # Which value of a key is live depends on all its values, so write all of them or none.
     followed = [old for old in held if not old.is_edited]
     open_keys = set(_open_keys(notes, settled, corrected, followed))
     changes.to_write = [
@@ -146,7 +152,8 @@ def compare(
 def _matched(
     held: list[Held], wanted: dict[_Slot, list[Note]]
 ) -> tuple[dict[_Slot, list[Held]], list[Held]]:
-    """The writes that stand for each slot's notes, and those that stand for none."""
+    """Match earlier sightings to the notes. Returns the matches by slot, and the stale
+    sightings."""
     facts, by_words = {old.fact for old in held}, defaultdict(list)
     for slot in wanted:
         by_words[slot.fact.digest].append(slot)
@@ -154,7 +161,8 @@ def _matched(
     stale = []
     for old in held:
         slot = _Slot(old.fact, old.sighting.source)
-        # The store's word holds while the files have the same words, wherever and however labelled.
+        # An edit or replacement in the store wins for as long as the files have the same text, even
+        # in another file or with other metadata.
         is_overruled = old.is_edited or (old.record.replaced_by and not old.record.key)
         if is_overruled and slot not in wanted:
             alike = [each for each in by_words[old.fact.digest] if each not in current]
@@ -173,7 +181,8 @@ def _matched(
 def _settled(
     current: dict[_Slot, list[Held]], wanted: dict[_Slot, list[Note]], going: set[tuple[str, str]]
 ) -> set[int]:
-    """The `id` of each note that the store will still have once these units are forgotten."""
+    """Return the `id()` of each note that is still stored after the units in `going` are
+    forgotten."""
     settled: set[int] = set()
     for slot, sightings in current.items():
         staying = sum(each.unit not in going for each in sightings)
@@ -183,10 +192,12 @@ def _settled(
 
 
 def apply(client: Client, changes: Changes, progress: Callable[[int, int], None]) -> Tally:
-    """Forgets before it writes, or an edited line would fold into the line that it replaces.
+    """Apply the changes: forget the stale sightings, then write the new notes.
 
-    So that a failure loses nothing, stand-ins are written before either. Their source is the
-    session, by which the next run finds and removes any that an interruption leaves.
+    Forgetting comes first, or an edited line would merge into the line that it replaces. So that a
+    failure in between loses nothing, temporary copies of the new notes (stand-ins) are written
+    before both steps and removed last. Their source is the session id, so the next run can remove
+    any leftovers.
     """
     session_id = changes.session_id
     units = {unit for unit in changes.to_forget if unit[1] != session_id}
@@ -207,7 +218,8 @@ def apply(client: Client, changes: Changes, progress: Callable[[int, int], None]
 
 
 def _forget(client: Client, changes: Changes, is_due: Callable[[Held], bool]) -> None:
-    """Forgets these writes, but for those whose memories were edited or pinned since `compare`."""
+    """Forget the sightings that `is_due` selects, except in memories edited or pinned since
+    `compare`."""
     session_id = changes.session_id
     keeps_its_pin = {old.record.id for old, _ in changes.carried if old.record.pinned}
     is_outdated = True
@@ -219,7 +231,7 @@ def _forget(client: Client, changes: Changes, is_due: Callable[[Held], bool]) ->
                 changes.kept.add(memory_id)
                 continue
             etag = records.etag_of(old.record)
-            session = None if source == session_id else session_id  # an Update names none
+            session = None if source == session_id else session_id  # an edit has no session id
             try:
                 client.forget(memory_id, source=source or None, session_id=session, etag=etag)
             except Aborted:
@@ -228,7 +240,7 @@ def _forget(client: Client, changes: Changes, is_due: Callable[[Held], bool]) ->
 
 
 def _stage(client: Client, changes: Changes, progress: Callable[[int, int], None]) -> None:
-    """Puts the new words in the store, as memories whose metadata keeps them from all others."""
+    """Write a stand-in for each new note, marked so that it merges with no other memory."""
     now = time.time_ns() // 1000
     carried = {id(note) for _, note in changes.carried if not note.has_secret}
     new = [n for n in changes.to_write if id(n) not in carried and _expiry(n.entry) > now]
@@ -242,7 +254,10 @@ def _stage(client: Client, changes: Changes, progress: Callable[[int, int], None
 
 
 def _carry(client: Client, changes: Changes) -> None:
-    """Gives each memory that is carried over a sighting that outlasts the one to be forgotten."""
+    """Add a stand-in sighting to each carried memory, so that it survives losing its old sighting.
+
+    If the note's text has changed, as with its file's name, the memory's text is updated first.
+    """
     stand_ins = [_stand_in(_dated(note, old), changes.session_id) for old, note in changes.carried]
     for old, note in list(changes.carried):
         if old.fact == _fact(note.entry):
@@ -250,13 +265,13 @@ def _carry(client: Client, changes: Changes) -> None:
         etag = records.etag_of(old.record)
         try:
             client.update(old.record.id, text=note.entry.text, source=changes.session_id, etag=etag)
-        except Aborted:  # as after an edit, which must stay
+        except Aborted:  # the memory was changed meanwhile, and that change must stay
             changes.carried.remove((old, note))
     write(client, stand_ins, lambda done, total: None)
 
 
 def _dated(note: Note, old: Held) -> Note:
-    """Give a note without a time that of its earlier write, so that a repeat makes it no newer."""
+    """Give an undated note the time of its old sighting, so that rewriting it makes it no newer."""
     if not note.entry.HasField("occurred_at"):
         note.entry.occurred_at.FromMicroseconds(old.sighting.last_us)
     return note
@@ -272,20 +287,22 @@ def _stand_in(note: Note, session_id: str) -> Note:
 
 
 def _as_held(note: Note, facts: set[tuple[_Fact, str]]) -> Note:
-    """The note without its secrets, if that is how the service has stored it from its source."""
+    """Return the note in redacted form if the store has it so from this source, otherwise
+    unchanged."""
     if note.has_secret and (_fact(entry := as_stored(note.entry)), entry.source) in facts:
         return replace(note, entry=entry)
     return note
 
 
 class _Renamed:
-    """Pairs the pieces of a file that is gone with those of a new one, whatever their names."""
+    """Detects renamed files, by pairing a vanished file's pieces with equal pieces of a new
+    file."""
 
     def __init__(self, held: list[Held], new: list[Note], sources: set[str]) -> None:
         known = {old.sighting.source for old in held}
         facts = {old.fact for old in held}
         self._sources = sources
-        # By their words, and then by the name of their file, which a move keeps.
+        # New notes by their text without the path label, then by file name, which a move keeps.
         self._notes: dict[str, dict[str, Note]] = defaultdict(dict)
         for note in new:
             entry = as_stored(note.entry) if note.has_secret else note.entry
@@ -312,7 +329,10 @@ def _unnamed(text: str, path: PurePosixPath) -> str:
 
 
 def _sightings(client: Client, session_id: str) -> Iterator[Held]:
-    """Also those of memories that were corrected or replaced since, which must not come back."""
+    """Yield every sighting that imports wrote under this session id.
+
+    That includes those of memories edited or replaced since, so that a sync does not restore them.
+    """
     for item in client.export():
         record = item.memory
         metadata = frozenset(record.metadata.items())
@@ -330,9 +350,9 @@ def _sightings(client: Client, session_id: str) -> Iterator[Held]:
 def _open_keys(
     notes: Sequence[Note], settled: set[int], corrected: set[int], held: list[Held]
 ) -> Iterator[str]:
-    """The keys whose values the store does not have as the files give them.
+    """Yield the keys that must be written again, because the store's values differ from the files'.
 
-    A key is left as it is while its last value is one that was `corrected` in the store.
+    A key is left alone while its last value in the files is one that was `corrected` in the store.
     """
     values, sightings = defaultdict(list), defaultdict(list)
     for note in notes:
@@ -356,7 +376,7 @@ def _open_keys(
 
 
 def _agrees(old: Held, notes: list[Note]) -> bool:
-    """Whether the store has the tags, pin, kind and times that the file gives these words."""
+    """True if a stored sighting has the same tags, pin, kind and times as its notes in the file."""
     sighting, entries = old.sighting, [note.entry for note in notes]
     pinned = any(entry.pinned for entry in entries)
     times = [e.occurred_at.ToMicroseconds() for e in entries if e.HasField("occurred_at")]
@@ -366,7 +386,8 @@ def _agrees(old: Held, notes: list[Note]) -> bool:
     return (
         set(sighting.tags) == {tag for entry in entries for tag in entry.tags}
         and sighting.kind == kinds[-1]
-        and (sighting.synced or not old.record.keep_separate)  # a repeat could not mark it
+        # A rewrite would not merge, so could not mark it.
+        and (sighting.synced or not old.record.keep_separate)
         and sighting.pinned <= pinned <= old.record.pinned
         # The times of a key's value may be spread over its history.
         and (not is_dated or {sighting.first_us, sighting.last_us} <= set(times))
@@ -376,9 +397,10 @@ def _agrees(old: Held, notes: list[Note]) -> bool:
 
 
 def _can_carry(old: Held, note: Note, now: int) -> bool:
-    """A repeat needs a live memory that merges. It cannot shorten a life or redate a key.
+    """True if writing the note would update the old memory, so that it need not be recreated.
 
-    The old words of an edited memory would not merge into it.
+    The memory must be live, unedited and able to merge. A merge also cannot bring its expiry
+    forward or change the time of a key's value.
     """
     record = old.record
     merges = not (record.keep_separate or note.entry.keep_separate or old.is_edited)
@@ -392,7 +414,7 @@ def _fact(entry: Entry) -> _Fact:
 
 
 def _time(note: Note) -> int:
-    """One without a time occurs now, after all that have one."""
+    """Return when a note occurred, in microseconds. An undated note sorts after all dated ones."""
     return time_of(note.entry, "occurred_at")
 
 

@@ -1,4 +1,4 @@
-"""Chat exports and transcripts, read a conversation at a time."""
+"""Readers of chat exports and transcripts. Each yields one conversation at a time."""
 
 from memsvc.importers.chats.chat import Chat, check_user
 from memsvc.importers.chats.conversation import Conversation, Report

@@ -1,7 +1,8 @@
-"""Aider's `.aider.chat.history.md`.
+"""Reads Aider's `.aider.chat.history.md`.
 
-Aider ends a prompt's lines and its own output with two spaces. They tell these from the headings
-and quotations of an answer, unless an editor has trimmed them.
+Aider starts a prompt's lines with `####` and its own output with `>`, and ends both with two
+spaces. The spaces distinguish them from headings and quotations in an answer, unless an editor has
+trimmed them.
 """
 
 import re
@@ -31,7 +32,8 @@ def recognises(source: Source, head: str) -> bool:
 
 
 def read(source: Source, report: Report) -> Iterator[Conversation]:
-    """A conversation for each session. Its messages all have the time of its start."""
+    """Yield a conversation for each Aider session. All its messages get the session's start
+    time."""
     before, *sessions = _SESSION.split(source.text())
     if before.strip():
         report.passed["text before the first session"] += 1
@@ -52,7 +54,7 @@ def read(source: Source, report: Report) -> Iterator[Conversation]:
             elif role == "user" and (_COMMAND.match(words) or _OWN_PROMPT.match(words)):
                 report.passed["command"] += 1
             elif role == "user" and messages and messages[-1]["content"].split() == words.split():
-                # /ask sends its question on as a prompt, and the architect its answer.
+                # /ask repeats its question as a prompt, and /architect repeats its answer.
                 report.passed["doubled turn"] += 1
             else:
                 messages += message(role, words, time, report.passed)
@@ -60,14 +62,15 @@ def read(source: Source, report: Report) -> Iterator[Conversation]:
 
 
 def _roles(lines: list[str]) -> Iterator[tuple[str, str]]:
-    """Each line, without its prefix, and who wrote it."""
+    """Yield (role, text) for each line: "user", "assistant", or "tool" for Aider's own output."""
     is_exact = any(line.startswith(_OUTPUT) and line.endswith(_BREAK) for line in lines)
     has_costs = any(line.startswith(_COST) for line in lines)
     code, continued = fenced(lines), _continued(lines) if is_exact else set()
     is_answering = False
     for place, (line, following) in enumerate(zip(lines, [*lines[1:], ""], strict=True)):
         prefix = line.partition(" ")[0]
-        # A line of costs ends each answer, and no answer starts on the line after a prompt.
+        # A `####` line inside an answer is a heading if the cost line that ends the answer is still
+        # to come, or if text follows directly, which never happens after a prompt.
         goes_on = is_exact and following and not following.startswith((_PROMPT, _OUTPUT))
         is_heading = is_answering and (has_costs or goes_on)
         if is_exact:
@@ -87,7 +90,10 @@ def _roles(lines: list[str]) -> Iterator[tuple[str, str]]:
 
 
 def _continued(lines: list[str]) -> set[int]:
-    """The places of output that spans lines: its first has the prefix, and its last the spaces."""
+    """Return the indexes of the lines in Aider's multi-line output.
+
+    Only the first line of such output has the `>` prefix, and only the last has the two spaces.
+    """
     places: set[int] = set()
     start, follows_aider = None, True
     for place, line in enumerate(lines):

@@ -1,4 +1,4 @@
-"""From what a reader gives to conversations that `Remember` takes."""
+"""Prepares the conversations that a reader yields for `Remember`: session ids, roles and sizes."""
 
 import hashlib
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -9,19 +9,23 @@ from memsvc.errors import InvalidArgument
 from memsvc.importers.chats.conversation import Conversation, Report, SessionIds, keyword
 from memsvc.text.secrets.masks import masked
 
-_LONGEST_MESSAGE = limits.MESSAGE_BYTES - 16 * limits.KIB  # the rest of its request needs room
+_LONGEST_MESSAGE = limits.MESSAGE_BYTES - 16 * limits.KIB  # leaves room for the rest of the request
 _NAMES_SHOWN = 8
 
 
 @dataclass(frozen=True)
 class Chat:
-    """A file or a channel of conversations. It can be read more than once."""
+    """A chat file or Slack channel that holds conversations. It can be read more than once."""
 
     name: str
     read: Callable[[Report], Iterable[Conversation]]
 
     def conversations(self, report: Report, me: Collection[str] = ()) -> Iterator[Conversation]:
-        """Those that have messages. Among participants, `me` has the names of the user."""
+        """Yield the non-empty conversations, each with a session id and cut to the service's
+        limits.
+
+        In a group chat, participants whose name is in `me` get the role "user".
+        """
         derived, own_names = SessionIds(), set(map(keyword, me))
         for found in self.read(report):
             if not found.messages:
@@ -44,7 +48,10 @@ class Chat:
 
 
 def check_user(report: Report, me: Collection[str]) -> list[str]:
-    """Refuses a name that no speaker has. Returns a warning if there are speakers and no name."""
+    """Check the names given with `--me` against the chats' speakers, and return any warnings.
+
+    An unknown name raises `InvalidArgument`. A group chat without `--me` gives a warning.
+    """
     known = set(map(keyword, report.speakers))
     likeliest = ", ".join(masked(name) for name, _ in report.speakers.most_common(_NAMES_SHOWN))
     speakers = f"those who say most are {likeliest}" if known else "no chat here is among people"
@@ -63,7 +70,7 @@ def _cut(text: str, size: int) -> str:
 
 
 def _fitting(name: str) -> str:
-    """The name, or a hash of it if the service would refuse it."""
+    """Return the name, or a hash of it if it is too long or not valid Unicode."""
     if _cut(name, limits.NAME_BYTES) == name:
         return name
     return f"chat-{hashlib.blake2b(name.encode(errors='replace'), digest_size=8).hexdigest()}"

@@ -1,4 +1,4 @@
-"""ChatGPT's `conversations.json`."""
+"""Reads ChatGPT's `conversations.json`."""
 
 import json
 import re
@@ -19,7 +19,7 @@ from memsvc.importers.chats.conversation import (
 )
 from memsvc.importers.chats.tree import live_branch
 
-# What the app draws in the place of a marker: a citation, a name that can be clicked, pictures.
+# A marker between private-use characters. The app renders it as a citation, a link or pictures.
 _MARKER = re.compile("( ?)\ue200([^\ue200\ue201]*)\ue201")
 _CITATION = re.compile(r" ?(?:【[^【】†]*†[^【】]*】|:contentReference\[oaicite:\d+]\{index=\d+})")
 _CITED_SPAN = re.compile("[\ue203\ue204\ue206]")
@@ -54,7 +54,7 @@ def _messages(record: Record, passed: Counter[str]) -> Iterator[ExportedMessage]
             words = _unmarked(text_of(content.get("parts")))
             time = said.get("create_time") or record.get("create_time")
             for each in message(inner(said, "author").get("role"), words, time, passed):
-                # A reply is often stamped before its question.
+                # Keep times from going backwards: a reply is often stamped before its question.
                 latest = max(filter(None, (latest, each["occurred_at"])), default=None)
                 each["occurred_at"] = latest
                 yield each
@@ -65,7 +65,8 @@ def _unmarked(text: str) -> str:
 
 
 def _shown(marker: re.Match[str]) -> str:
-    """The words of a marker that are part of its sentence."""
+    """Return the text that replaces a marker: the title of a link or an entity, otherwise
+    nothing."""
     match marker[2].split("\ue202"):
         case ["url" | "video", title, *_]:
             return marker[1] + title
@@ -78,7 +79,8 @@ def _shown(marker: re.Match[str]) -> str:
 
 
 def _branch(record: Record, passed: Counter[str]) -> list[Record]:
-    """The messages from the root to the current node. Edits and retries leave other branches."""
+    """Return the messages from the root to the current node, leaving out edited and retried
+    ones."""
     nodes = {name: inner(node) for name, node in sorted(record["mapping"].items(), key=_created)}
     parents = {
         name: str(node["parent"]) if node.get("parent") else None for name, node in nodes.items()

@@ -1,4 +1,4 @@
-"""Claude.ai's `conversations.json`."""
+"""Reads Claude.ai's `conversations.json`."""
 
 import re
 from collections import Counter
@@ -43,7 +43,11 @@ def read(records: Iterable[Any], passed: Counter[str]) -> Iterator[Conversation]
 
 
 def _words(said: Record) -> str:
-    """`text` also has the thinking and stand-ins for tool calls. Old exports have only it."""
+    """Return a message's text, from the text parts of its `content`.
+
+    The field `text` is only a fallback for old exports, since it also holds the model's thinking
+    and placeholders for tool calls.
+    """
     content = said.get("content")
     parts = content if isinstance(content, list) else []
     has_other_parts = any(inner(part).get("type") != "text" for part in parts)
@@ -51,7 +55,10 @@ def _words(said: Record) -> str:
 
 
 def _branch(record: Record, passed: Counter[str]) -> list[Record]:
-    """Old exports name no parents: each message follows the one before."""
+    """Return the messages of the conversation's current branch.
+
+    Old exports name no parents, so there each message's parent is the message before it.
+    """
     nodes: dict[str, Record] = {}
     parents: dict[str, str | None] = {}
     previous = None

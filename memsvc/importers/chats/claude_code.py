@@ -1,4 +1,4 @@
-"""The transcript of a Claude Code session."""
+"""Reads the transcript of a Claude Code session."""
 
 import re
 from collections import Counter, defaultdict, deque
@@ -27,7 +27,7 @@ _FLAGS = {
     "isCompactSummary": "summary of earlier turns",
     "isApiErrorMessage": "API error",
 }
-# What the program writes under the user's name.
+# The tag that opens a command's echo or output, which Claude Code logs as a user message.
 _ECHO = re.compile(r"\s*<(?:command|local-command|bash)-[a-z]+>")
 _INJECTED = re.compile(
     r"<(system-reminder|ide_(?:opened_file|selection|diagnostics))>(?:(?!</?\1>).)*+</\1>",
@@ -37,7 +37,7 @@ _MEMORY_TAG = re.compile(r"</?user-memory-input>")  # around a prompt that start
 _ARGUMENTS = re.compile(r"<command-args>((?:(?!</?command-args>).)*+)</command-args>", re.DOTALL)
 _REFUSAL = re.compile(r".*the user said:\n(?!The user wants to clarify)", re.IGNORECASE)
 _AFTER_REFUSAL = "\n\nNote: The user's next message"
-_LONGEST_QUEUE = 100  # it is searched, and prompts that were left in it would pile up
+_LONGEST_QUEUE = 100  # bounds the search, since unremoved prompts would pile up
 
 
 def recognises(record: Any) -> bool:
@@ -49,7 +49,10 @@ def recognises(record: Any) -> bool:
 
 
 def is_by_product(path: PurePath, files: Container[PurePath]) -> bool:
-    """Whether it lies in the folder where a transcript among `files` keeps what tools gave."""
+    """True if the file is tool output or a subagent's log that belongs to a transcript in `files`.
+
+    For `x.jsonl`, these lie in `x/tool-results/` and `x/subagents/`.
+    """
     return any(
         folder.name in ("tool-results", "subagents")
         and folder.parent.parent / f"{folder.parent.name}.jsonl" in files
@@ -74,7 +77,10 @@ def read(records: Iterable[Any], passed: Counter[str]) -> Iterator[Conversation]
 
 
 def typed(content: object) -> str:
-    """The user's own words in a prompt. Of a slash command, those after it, if they are several."""
+    """Return what the user typed in a prompt, without the text that Claude Code injects.
+
+    For a slash command, that is its arguments, if they are more than one word.
+    """
     own: list[str] = []
     for part in text_parts(content):
         if _ECHO.match(part):
@@ -88,20 +94,20 @@ def typed(content: object) -> str:
 class _Node:
     parent: str | None
     said: list[ExportedMessage]
-    is_prompt: bool  # only at these does a rewind start a branch
-    reply_id: object  # one reply spans several lines
+    is_prompt: bool  # a rewind can start a branch only at a prompt
+    reply_id: object  # shared by the lines of one reply
 
 
 class _Copy(NamedTuple):
-    """A prompt typed in mid-turn, as the queue or as an attachment has it."""
+    """One record of a prompt typed during a turn. The queue and an attachment may each log it."""
 
     node: str
     prompt: str
-    step: int  # how many lines the assistant had written
+    step: int  # how many lines the assistant had written by then
 
 
 class _Session:
-    """The records of a session as a tree. Only their words are held."""
+    """Collects a session's transcript lines as a tree, keeping only their messages."""
 
     def __init__(self, passed: Counter[str]) -> None:
         self._passed = passed
@@ -128,7 +134,8 @@ class _Session:
             and bool(line.get("uuid"))
             and not (_noise(line) or _blocks(content, "tool_result"))
         )
-        # A compaction has no parent, and goes on from its logical one. Only a prompt starts anew.
+        # A compaction record has no parent, so use its logical parent. Other records without one
+        # follow the previous line; only a prompt can start a new root.
         parent = line.get("parentUuid") or line.get("logicalParentUuid")
         if not parent and not (is_prompt and "parentUuid" in line):
             parent = self._previous
@@ -164,7 +171,11 @@ class _Session:
         return [lines[0] for lines in replies]
 
     def _rewound(self) -> set[str]:
-        """The prompts off the live branch, and all under them. Parallel tool calls branch too."""
+        """Return the nodes that the user rewound: prompts off the live branch, and their
+        descendants.
+
+        Other nodes off that branch are kept, because parallel tool calls branch too.
+        """
         parents = {name: node.parent for name, node in self._nodes.items()}
         live, rewound = set(live_branch(parents, self._leaf)), set[str]()
         for name, node in self._nodes.items():
@@ -173,9 +184,10 @@ class _Session:
         return rewound
 
     def _doubled(self) -> set[str]:
-        """The queue's copies of prompts that an attachment has too, with who sent them.
+        """Return the queue's nodes whose prompt is also logged as an attachment.
 
-        The words of two copies may differ, as by a paste. Then they pair by when they came.
+        The attachment is the copy to keep, since it says who sent the prompt. Copies are paired by
+        text, and then by timing, because a paste can make their texts differ.
         """
         alone, attached = self._from_queue, self._attached
         for key in (lambda each: each.prompt, lambda each: (each.step, is_notice(each.prompt))):
@@ -183,7 +195,10 @@ class _Session:
         return {each.node for each in self._from_queue} - {each.node for each in alone}
 
     def _absorbed(self, line: Record) -> str:
-        """Follows the queue. A record that names no prompt means the oldest."""
+        """Replay a queue operation. Returns its prompt if the running turn consumed it, else "".
+
+        An operation that names no prompt applies to the oldest in the queue.
+        """
         operation, prompt = line.get("operation"), text_of(line.get("content"))
         if operation == "enqueue":
             self._queue.append(prompt)
@@ -196,7 +211,7 @@ class _Session:
         return prompt if line.get("reason") == "absorbed_mid_turn" else ""
 
     def _turns(self, line: Record, what: str, absorbed: str) -> Iterator[tuple[str, str]]:
-        """The role and the words of each message in a record."""
+        """Yield (role, text) for each message in a transcript line."""
         queued, content = _queued(line), inner(line, "message").get("content")
         if noise := _noise(line) or _noise(queued):
             self._passed[noise] += 1
@@ -220,7 +235,7 @@ class _Session:
 
 
 def _queued(line: Record) -> Record:
-    """The record's attachment, if that came from the queue."""
+    """Return the line's attachment if it is a queued prompt, otherwise an empty record."""
     attachment = inner(line, "attachment")
     return attachment if keyword(attachment.get("type")) == "queued_command" else {}
 
@@ -228,7 +243,8 @@ def _queued(line: Record) -> Record:
 def _unpaired(
     copies: list[_Copy], others: list[_Copy], key: Callable[[_Copy], Hashable]
 ) -> list[_Copy]:
-    """The copies that are left when each of the others has taken one with its key."""
+    """Pair `copies` one to one with `others` by `key`, and return the copies left without a
+    partner."""
     partners, left = Counter(map(key, others)), []
     for each in copies:
         if partners[key(each)]:
@@ -239,7 +255,7 @@ def _unpaired(
 
 
 def _noise(record: Record) -> str | None:
-    """What it is, if a machine wrote it in the name of the user or the assistant."""
+    """Return a label such as "API error" if the program generated this record, otherwise `None`."""
     origin = inner(record, "origin").get("kind")
     if origin and keyword(origin) != "human":
         return kind("origin", origin)
@@ -254,7 +270,8 @@ def _blocks(content: object, block_type: str) -> list[Record]:
 
 
 def _answers(line: Record) -> Iterator[tuple[str, str]]:
-    """Each question of `AskUserQuestion`, and what the user chose or typed."""
+    """Yield each question of an `AskUserQuestion` call, and then the user's answer, as (role,
+    text)."""
     for question, answer in inner(line, "toolUseResult", "answers").items():
         notes = inner(line, "toolUseResult", "annotations", question).get("notes")
         yield "assistant", question
@@ -262,7 +279,7 @@ def _answers(line: Record) -> Iterator[tuple[str, str]]:
 
 
 def _reasons(content: object) -> Iterator[str]:
-    """What the user said on refusing a tool call."""
+    """Yield the reasons that the user typed when rejecting tool calls."""
     for result in _blocks(content, "tool_result"):
         text = text_of(result.get("content"))
         if is_set(result.get("is_error")) and (refusal := _REFUSAL.match(text)):

@@ -1,4 +1,7 @@
-"""The rollout of a Codex session. It has each turn twice: as the model and as the user saw it."""
+"""Reads the rollout (transcript) of a Codex session.
+
+A rollout has each turn twice: as an item, which the model saw, and as an event, which the user saw.
+"""
 
 import re
 from collections import Counter
@@ -26,7 +29,7 @@ _TAGGED = re.compile(r"<([a-z]+_[a-z_]+|skill)(?: [^<>]*)?>.*</\1>\Z", re.DOTALL
 _INJECTED = re.compile(
     r"# AGENTS\.md instructions|<(?:hook_prompt|recommended_plugins|codex_internal_context)[ >]"
 )
-# An editor puts its open files and selection before the prompt.
+# The open files and selection that an editor puts before the prompt.
 _EDITOR_CONTEXT = re.compile(r"\A# .*?^## My request(?: for Codex)?:", re.DOTALL | re.MULTILINE)
 
 
@@ -44,14 +47,14 @@ def recognises(record: Any) -> bool:
 
 def read(records: Iterable[Any], passed: Counter[str]) -> Iterator[Conversation]:
     meta: Record = {}
-    turns: list[_Turn | int] = []  # a number takes that many back
+    turns: list[_Turn | int] = []  # an int means that so many prompts were rolled back
     for line in map(inner, records):
         payload = inner(line, "payload")
         if keyword(line.get("type")) == "session_meta":
-            if turns and payload.get("id") != meta.get("id"):  # rollouts that were joined
+            if turns and payload.get("id") != meta.get("id"):  # several rollouts in one file
                 yield _conversation(meta, turns, passed)
                 meta, turns = {}, []
-            meta = meta or payload  # a fork repeats its parent's line after its own
+            meta = meta or payload  # keep the first: a fork also repeats its parent's line
         elif keyword(payload.get("type")) == "thread_rolled_back":
             count = re.match(r"\d{1,9}", keyword(payload.get("num_turns")))
             turns.append(int(count[0]) if count else 1)
@@ -92,15 +95,16 @@ def _conversation(meta: Record, turns: list[_Turn | int], passed: Counter[str]) 
 
 
 def _live(turns: list[_Turn | int], passed: Counter[str]) -> list[_Turn]:
-    """Each turn once, without those that were injected or taken back.
+    """Return the turns without duplicates, injected items and rolled-back turns.
 
-    What the user typed is an event. An item under that name with no event was injected.
+    Whatever the user typed is logged as an event, so a user item with no such event was injected.
     """
     events = (each for each in turns if isinstance(each, _Turn) and each.form != _ITEM)
     typed = {each.words for each in events if each.role == "user"}
     live: list[_Turn] = []
-    prompts: list[int] = []  # the places of the user's turns in `live`
-    forms: dict[tuple[str, str], set[str]] = {}  # in which each has come, since the last prompt
+    prompts: list[int] = []  # the indexes of the user's turns in `live`
+    # (role, text) -> the forms in which it has been seen since the last prompt
+    forms: dict[tuple[str, str], set[str]] = {}
     for turn in turns:
         if isinstance(turn, int):
             for _ in range(min(turn, len(prompts))):

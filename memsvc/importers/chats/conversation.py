@@ -1,4 +1,4 @@
-"""What the readers of chats give, and what they share."""
+"""The types that chat readers return, and the helpers that they share."""
 
 import hashlib
 from collections import Counter
@@ -13,7 +13,7 @@ from memsvc.importers.dates import read_date
 from memsvc.patterns.normal_forms import normalize
 
 Record = Mapping[str, Any]
-FIRST_RECORDS = 50  # tell the format; a transcript may start with lines of other kinds
+FIRST_RECORDS = 50  # how many records are tried to detect the format
 _TEXT_PARTS = ("none", "text", "input_text", "output_text", "audio_transcription")
 
 
@@ -33,17 +33,17 @@ class Conversation:
 
 @dataclass(frozen=True)
 class Report:
-    """What reading has passed over, by kind, and the faults that it has gone past."""
+    """What a read skipped (`passed` counts it by kind), and its warnings."""
 
     passed: Counter[str] = field(default_factory=Counter)
     warnings: list[str] = field(default_factory=list)
-    speakers: Counter[str] = field(default_factory=Counter)  # of chats among people
+    speakers: Counter[str] = field(default_factory=Counter)  # messages by speaker, in group chats
 
 
 def message(
     role: object, content: str, time: object, passed: Counter[str]
 ) -> Iterator[ExportedMessage]:
-    """The message, if it is a user's or an assistant's and has words."""
+    """Yield one message if the role is user or assistant and there is text; else count a skip."""
     speaker = keyword(role)
     if speaker not in ("user", "human", "assistant"):
         passed[kind("role", role)] += 1
@@ -60,14 +60,14 @@ def message(
 def participant(
     name: str, content: str, time: object, passed: Counter[str]
 ) -> Iterator[ExportedMessage]:
-    """The message of a person in a chat among people, if it has words."""
+    """Yield the message of a named person in a group chat, unless it has no text."""
     for each in message("user", content, time, passed):
         each["role"], each["name"] = "participant", name
         yield each
 
 
 def text_parts(content: object) -> list[str]:
-    """The words of a message that is a string, or parts among which are images and tool calls."""
+    """Return the texts in a message's content: a string, or a list of parts of any type."""
     parts = content if isinstance(content, list) else [content]
     texts = (
         part.get("text")
@@ -84,14 +84,17 @@ def text_of(content: object) -> str:
 
 
 def inner(record: object, *keys: str) -> Record:
-    """The object under these keys. These formats drift, so anything else counts as an empty one."""
+    """Return the dict at this path of keys, or `{}` if there is none.
+
+    Export formats change often, so an unexpected shape is not an error.
+    """
     for key in keys:
         record = record.get(key) if isinstance(record, dict) else None
     return record if isinstance(record, dict) else {}
 
 
 def keyword(value: object) -> str:
-    """A role or a type, however it was typed."""
+    """Normalise a role, type or name for comparison: " User." gives "user"."""
     return normalize("NFKC", str(value)).strip(" .").lower()
 
 
@@ -100,7 +103,10 @@ def is_set(flag: object) -> bool:
 
 
 def kind(what: str, name: object) -> str:
-    """A label to count under. It never holds a message's words."""
+    """Return a label such as "role system" to count a skipped record under.
+
+    A `name` that looks like prose is left out, so that the report never shows a message's text.
+    """
     is_name = isinstance(name, str) and len(name) <= 40 and " " not in name
     return f"{what} {name}" if is_name else f"unknown {what}"
 
@@ -115,10 +121,11 @@ def _moment(time: object, passed: Counter[str]) -> datetime | None:
 
 
 class SessionIds:
-    """Session ids for conversations that bring none.
+    """Derives session ids for conversations that have none.
 
-    An id comes from the first message, so it stays the same when the conversation grows.
-    Conversations of one file that start alike are numbered, unless one continues the other.
+    An id is a hash of the first message, so it stays the same when the conversation grows.
+    Conversations of one file with the same first message are numbered, unless one continues the
+    other.
     """
 
     def __init__(self) -> None:

@@ -1,4 +1,5 @@
-"""Code blocks in a history that is written as Markdown. No line in one starts a turn."""
+"""Finds code blocks in a Markdown chat history, so that no line in them is taken to start a
+turn."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +8,7 @@ _FENCE = re.compile(r" {0,3}(`{3,}+)([^`]*)")
 
 
 def fenced(lines: Sequence[str]) -> set[int]:
-    """The places of the lines in code blocks. One that is never closed holds none."""
+    """Return the indexes of the lines in fenced code blocks. Unclosed blocks are ignored."""
     inside: set[int] = set()
     start, width = 0, 0
     for place, line in enumerate(lines):
@@ -17,6 +18,6 @@ def fenced(lines: Sequence[str]) -> set[int]:
         if width and not fence[2].strip():
             inside.update(range(start, place + 1))
             width = 0
-        else:  # with a language it opens a block, so an open one was cut short
+        else:  # an opening fence; it abandons any block that is still open
             start, width = place, len(fence[1])
     return inside

@@ -1,4 +1,4 @@
-"""Tells which files are chats, and of which program."""
+"""Detects which files are chats, and which program wrote them."""
 
 import re
 from collections import Counter, defaultdict
@@ -39,13 +39,13 @@ _SPECSTORY = (".specstory", "history")
 
 
 def is_history(path: PurePath) -> bool:
-    """Whether a folder's import reads it, though it is hidden, and often ignored by git."""
+    """True for an Aider or SpecStory history, which is imported even if hidden or git-ignored."""
     is_specstory = path.parts[-3:-1] == _SPECSTORY and path.suffix == ".md"
     return is_specstory or path.name == aider.FILE_NAME
 
 
 def is_packed_chat(path: PurePath) -> bool:
-    """Whether its name is that of a zip of chats, or of a compressed transcript."""
+    """True if the file name suggests a zip of chats or a compressed transcript."""
     return _PACKED.fullmatch(path.name) is not None
 
 
@@ -55,15 +55,15 @@ def leads_to_history(folder: PurePath) -> bool:
 
 @dataclass(frozen=True)
 class Finder:
-    """Finds chats under the user's options. Files that it leaves out are counted in `passed`."""
+    """Finds the chats among the files of an import. Files that it skips are counted in `passed`."""
 
     order: DateOrder | None
-    is_labelled: bool  # rows that can be messages or entries are entries
+    is_labelled: bool  # options such as --tag were given, so read ambiguous rows as entries
     passed: Counter[str]
     scratch: ExitStack
 
     def in_file(self, source: Source, *, may_be_json: bool = True) -> list[Chat]:
-        """The chat that the file is, or those that it holds as a zip. Empty if it is no chat."""
+        """Return the chats in a file: one, several if it is a zip, or none if it is not a chat."""
         if members := source.members(self.scratch):
             return self._in_zip(members)
         source = source.uncompressed()
@@ -80,14 +80,19 @@ class Finder:
             try:
                 return self._in_json(source)
             except OverLimit:
-                if not head.lstrip().startswith("{"):  # one object may hold any number of entries
+                # A large object may just be a wrapper of many entries.
+                if not head.lstrip().startswith("{"):
                     raise
             except InvalidArgument:
-                pass  # the reader of entries says what is wrong with it
+                pass  # the entry reader will report the error
         return []
 
     def across(self, files: Sequence[Source]) -> tuple[list[Chat], list[Source]]:
-        """The chats that span files, and the files that are left to be read one by one."""
+        """Find the chats that span several files, which are Slack channels.
+
+        Returns them, and the files still to be read singly. Slack's other files and the tool output
+        of Claude Code transcripts are skipped.
+        """
         folders: dict[PurePath, list[Source]] = defaultdict(list)
         for file in files:
             folders[file.path.parent].append(file)
@@ -135,7 +140,7 @@ class Finder:
 
 
 def chat_of(name: str, records: Sequence[Any], is_labelled: bool) -> Chat | None:
-    """The chat that these records make, from JSON that was not fit to be streamed."""
+    """Return the chat in records that are already parsed, or `None` if they are not a chat."""
     return _chat(name, lambda _: records, is_labelled)
 
 

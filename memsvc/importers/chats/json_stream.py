@@ -1,4 +1,4 @@
-"""JSON that is read a record at a time: a line of JSON Lines, or an element of an outer array."""
+"""Streams JSON one record at a time: a line of JSON Lines, or an element of a top-level array."""
 
 import io
 import json
@@ -16,7 +16,7 @@ from memsvc.importers.chats.source import Source
 from memsvc.importers.decoding import encoding_of, not_text
 from memsvc.importers.rows import fault
 
-END_OF_ARRAY = object()  # follows the last element of an outer array
+END_OF_ARRAY = object()  # yielded after the last element of a top-level array
 
 _AGAIN = "; export or download it again"
 _CHUNK = 1 << 16
@@ -29,7 +29,7 @@ class _CutShort(InvalidArgument):
 
 
 def records(source: Source, report: Report) -> Iterator[Any]:
-    """The records of a file. In JSON Lines, a line that cannot be read costs only itself."""
+    """Yield the records of a JSON file. In JSON Lines, a bad line is skipped and reported."""
     encoding = encoding_of(source.head(), source.encoding)
     try:
         with source.open() as file, io.TextIOWrapper(file, encoding) as text:
@@ -41,7 +41,11 @@ def records(source: Source, report: Report) -> Iterator[Any]:
 
 
 def _is_json_lines(text: IO[str]) -> bool:
-    """Whether its first line is a whole object, or it is damaged and two such lines follow."""
+    """True if the text looks like JSON Lines.
+
+    It must have several lines, and a whole object on the first, or else on both the second and
+    third.
+    """
     lines = filter(str.strip, iter(lambda: text.readline(limits.ITEM_BYTES), ""))
     first, second = next(lines, ""), next(lines, "")
     return bool(second) and (_is_whole(first) or (_is_whole(second) and _is_whole(next(lines, ""))))
@@ -69,7 +73,11 @@ def _lines(text: IO[str], name: str, report: Report) -> Iterator[Any]:
 
 
 def _values(line: str, name: str, number: int) -> list[Any]:
-    """`json` is faster, but has no limits. It gets the lines that cannot be over one."""
+    """Parse one line of JSON Lines into its records.
+
+    The `json` module is faster but enforces no limits, so it gets only lines too small to exceed
+    them.
+    """
     if len(line) < limits.ITEM_VALUES and line.count("{") + line.count("[") <= limits.DEPTH:
         with suppress(ValueError):
             if isinstance(record := json.loads(_mended(line)), dict):
@@ -79,7 +87,10 @@ def _values(line: str, name: str, number: int) -> list[Any]:
 
 
 def _parsed(text: IO[str], name: str, line: int = 1) -> Iterator[Any]:
-    """Built from ijson's events, because `ijson.items` has no limits."""
+    """Yield the records of a JSON stream, checking the limits on size and depth as it goes.
+
+    It builds them from ijson's events, because `ijson.items` has no limits.
+    """
     events = ijson.sendable_list()
     parser = ijson.basic_parse_coro(events, multiple_values=True, allow_comments=True)
     builder, depth, is_in_array = ijson.ObjectBuilder(), 0, False
@@ -93,7 +104,8 @@ def _parsed(text: IO[str], name: str, line: int = 1) -> Iterator[Any]:
             if data := _mended(chunk).encode():
                 parser.send(data)
         except (ijson.JSONError, ValueError) as error:
-            # The rest of the message quotes the file.
+            # Keep only the start of ijson's message. The rest quotes the file, which may hold
+            # secrets.
             problem = re.search(r"error: ([\w ,:]*\w)", str(error))
             detail = f": {problem[1]}" if problem else ""
             raise fault(name, line, f"not valid JSON{detail}") from None
@@ -121,7 +133,7 @@ def _parsed(text: IO[str], name: str, line: int = 1) -> Iterator[Any]:
 
 
 def _chunk(text: IO[str], size: int) -> str:
-    """About so many characters of one line. An escape is not cut in two."""
+    """Read about `size` characters of one line, and more if a JSON escape would be cut in two."""
     parts = [text.readline(size)]
     for _ in range(_CHUNK):
         if "\\" not in parts[-1][-_LONGEST_ESCAPE:] or parts[-1].endswith("\n"):
@@ -131,7 +143,7 @@ def _chunk(text: IO[str], size: int) -> str:
 
 
 def _mended(chunk: str) -> str:
-    """Without the marks that joined files have. Half an emoji becomes U+FFFD."""
+    """Strip byte order marks and trailing NUL or Ctrl-Z, and replace lone surrogates by U+FFFD."""
     if "\\ud" in chunk or "\\uD" in chunk:
         chunk = _ESCAPE.sub(lambda found: "\ufffd" if found[1] else found[0], chunk)
     return chunk.lstrip("\ufeff").rstrip("\0\x1a")

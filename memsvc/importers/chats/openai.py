@@ -1,4 +1,4 @@
-"""OpenAI's messages: under `messages`, as a bare array, or one a line."""
+"""Reads messages in OpenAI's format: under `messages`, as a bare array, or one per line."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -17,7 +17,8 @@ from memsvc.importers.rows import ALIASES, FIELDS, plain_name
 
 _ROLES = ("user", "human", "assistant", "system", "developer", "tool", "function")
 _ENTRY_FIELDS = {plain_name(name) for field in FIELDS for name in (field, *ALIASES.get(field, ()))}
-_SHARED_FIELDS = {"content", "sessionid", "createdat", "timestamp"}  # a message may have these too
+# Messages have these fields too.
+_SHARED_FIELDS = {"content", "sessionid", "createdat", "timestamp"}
 
 
 def recognises(record: Any) -> bool:
@@ -25,9 +26,10 @@ def recognises(record: Any) -> bool:
 
 
 def are_entries(records: Iterable[Any], is_labelled: bool) -> bool:
-    """Whether rows that look like messages are entries, which may have a `role` too.
+    """True if rows that look like chat messages should be imported as entries instead.
 
-    `is_labelled` says that the user gave them something that only an entry can take.
+    An entry may have a `role` column too. `is_labelled` means that the user gave an option that
+    applies only to entries, such as `--tag`.
     """
     roles, fields = set(), set()
     for record in records:
@@ -35,7 +37,7 @@ def are_entries(records: Iterable[Any], is_labelled: bool) -> bool:
         has_parts = isinstance(row.get("content"), list) or row.get("tool_calls")
         if (has_parts or _listed(record)) and not row.keys() & {"text", "memory"}:
             return False  # no entry has this shape
-        if "role" in row or "type" not in row:  # the others are such as a function's call
+        if "role" in row or "type" not in row:  # skip items such as function calls
             names = _ENTRY_FIELDS.intersection(map(plain_name, row))
             fields |= names
             if names:

@@ -1,4 +1,4 @@
-"""Slack's export: a folder for each channel, with a file for each day."""
+"""Reads Slack's export: a folder for each channel, with a file for each day."""
 
 import html
 import re
@@ -28,12 +28,13 @@ from memsvc.importers.dates import read_date
 _DAY = re.compile(r"\d{4}-\d\d-\d\d\.json")
 _TS, _EXACT_TS = re.compile(r"\d{9,10}(?:\.\d+)?"), re.compile(r"\d{10}\.\d{6}")
 _CHANNEL_LISTS = ("channels.json", "groups.json", "mpims.json", "dms.json")
-_SPOKEN = ("thread_broadcast", "reply_broadcast", "file_share", "me_message")  # of the subtypes
+# The message subtypes that people write.
+_SPOKEN = ("thread_broadcast", "reply_broadcast", "file_share", "me_message")
 _MARKUP = re.compile(r"<([@#!]?)([^<>|]*)(?:\|([^<>]*))?>")
 
 
 def recognises(record: Any) -> bool:
-    """Whether it is a message, or a record of another type with a time as only Slack writes it."""
+    """True for a Slack message, or another typed record whose `ts` has Slack's exact format."""
     said = inner(record)
     time = said.get("ts")
     if "role" in said or "type" not in said:
@@ -48,20 +49,20 @@ def _is_message(said: Record) -> bool:
 
 
 def read(records: Iterable[Any], passed: Counter[str]) -> Iterator[Conversation]:
-    """Messages that come without their export, as through a pipe."""
+    """Read Slack messages that come without the rest of their export, as from a pipe."""
     days = Workspace([], []).by_day(records, passed)
     return (Conversation("", messages) for messages in days.values())
 
 
 def days_among(files: Iterable[Source]) -> list[Source]:
-    """Those files of a folder that are a channel's days. Empty if it is no channel."""
+    """Return the files named like `2025-03-09.json`, or none if they hold no Slack records."""
     days = [file for file in files if _DAY.fullmatch(file.path.name)]
     first = islice(_records(days, Report()), FIRST_RECORDS)
     return days if any(map(recognises, first)) else []
 
 
 class Workspace:
-    """The people and the channels of an export."""
+    """The users and channels of a Slack export, for turning their ids into names."""
 
     def __init__(self, users: Sequence[Record], channels: Sequence[Record]) -> None:
         names = Counter(map(_name, users))
@@ -80,7 +81,7 @@ class Workspace:
         return cls(_listed(day, ["users.json"]), _listed(day, _CHANNEL_LISTS))
 
     def read(self, days: Sequence[Source], report: Report) -> Iterator[Conversation]:
-        """A conversation for each day of a channel."""
+        """Yield a conversation for each day of a channel."""
         channel = days[0].path.parent.name
         for day, messages in self.by_day(_records(days, report), report.passed).items():
             session_id = f"slack:{self._ids.get(channel, channel)}:{day}"
@@ -89,7 +90,8 @@ class Workspace:
     def by_day(
         self, records: Iterable[Any], passed: Counter[str]
     ) -> dict[str, list[ExportedMessage]]:
-        """The messages of people. A thread follows the message that starts it, on its day."""
+        """Group people's messages by date. A thread's replies follow its first message, on that
+        date."""
         threads: dict[str, list[ExportedMessage]] = defaultdict(list)
         for said in map(inner, records):
             subtype = said.get("subtype")
@@ -116,7 +118,8 @@ class Workspace:
         return html.unescape(_MARKUP.sub(self._shown, text))
 
     def _shown(self, markup: re.Match[str]) -> str:
-        """A mention or a link as Slack shows it. A link keeps its address."""
+        """Render a mention or link as plain text: `<@U1>` gives "@Ann", `<url|label>` "label
+        (url)"."""
         sign, target, label = markup.groups()
         known: Mapping[str, str] = self._channels if sign == "#" else self._people
         if sign == "!":
@@ -129,7 +132,7 @@ class Workspace:
 
 
 def _records(files: Iterable[Source], report: Report) -> Iterator[Record]:
-    """A damaged file costs only what follows the damage."""
+    """Yield the records of the files. At an error, warn and skip the rest of that file."""
     for file in files:
         try:
             for record in json_stream.records(file, report):
@@ -142,7 +145,7 @@ def _records(files: Iterable[Source], report: Report) -> Iterator[Record]:
 
 
 def _listed(day: Source, file_names: Iterable[str]) -> list[Record]:
-    """The records of these files at the top of the export. A fault in one is raised."""
+    """Return the records of the named files at the root of the export that holds the file `day`."""
     files = filter(None, (day.near(day.path.parent.parent / name) for name in file_names))
     records = (record for file in files for record in json_stream.records(file, Report()))
     return list(filter(None, map(inner, records)))

@@ -27,9 +27,9 @@ def _on_disk(path: PurePath) -> Iterator[IO[bytes]]:
 
 @dataclass(frozen=True)
 class Source:
-    """It can be read more than once. `opener` reaches the files near it too."""
+    """An input file that can be opened repeatedly. `opener` also opens its neighbours, by path."""
 
-    name: str  # as messages give it
+    name: str  # the name shown in errors and warnings
     path: PurePath
     encoding: str | None = None
     opener: Callable[[PurePath], AbstractContextManager[IO[bytes]]] = _on_disk
@@ -42,7 +42,7 @@ class Source:
             return file.read(_HEAD_BYTES)
 
     def opening(self) -> str:
-        """The start of its text, by which its format is told."""
+        """Return the start of the file as text, for detecting its format."""
         head = self.head()
         text = head.decode(encoding_of(head, self.encoding), "replace")
         return _plain("\n".join(text.lstrip("\ufeff").splitlines()))
@@ -58,7 +58,7 @@ class Source:
         return _plain(text)
 
     def near(self, path: PurePath) -> "Source | None":
-        """Another file of its folder tree or zip, if that is there."""
+        """Return another file of the same folder tree or zip, or `None` if it does not exist."""
         try:
             with self.opener(path):
                 return replace(self, name=str(path), path=path)
@@ -66,7 +66,8 @@ class Source:
             return None
 
     def members(self, scratch: ExitStack) -> "list[Source]":
-        """The files in it, if it is a zip. That stays open in `scratch`."""
+        """Return the files inside if this is a zip, else []. The zip stays open until `scratch`
+        closes."""
         if not self.head().startswith(_ZIP):
             return []
         with _unpacking(self.name, "a zip archive or an Office file"):
@@ -90,7 +91,7 @@ class Source:
         ]
 
     def uncompressed(self) -> "Source":
-        """Its content, if it is compressed with Zstandard. Otherwise itself."""
+        """Return a source that decompresses this file if it is Zstandard, otherwise this source."""
         if not self.head().startswith(_ZSTD):
             return self
 
@@ -110,7 +111,8 @@ class Source:
 
 
 def _plain(text: str) -> str:
-    """Without the characters that do not show, but would hide the line that starts a turn."""
+    """Remove colour codes and NULs and normalise no-break spaces, which would hide a turn's
+    start."""
     return COLOUR.sub("", text).replace("\u00a0", " ").replace("\0", "")
 
 

@@ -1,14 +1,14 @@
-"""Conversations in which edits, retries and rewinds leave branches."""
+"""Finds the current branch of a conversation that edits, retries and rewinds have made a tree."""
 
 from collections.abc import Mapping
 
 
 def live_branch(parents: Mapping[str, str | None], leaf: object) -> list[str]:
-    """The ids from a root to `leaf`. `parents` has each node's parent, the oldest node first.
+    """Return the node ids from a root to `leaf`. `parents` maps node to parent, oldest node first.
 
-    If `leaf` is no node, the newest that has no child stands in for it.
-    Where a parent is missing or closes a cycle, the branch goes on from the next older node, so
-    that a gap costs no history. Nodes that lack the same parent are alternatives to each other.
+    If `leaf` is unknown, the newest childless node is used. Where a parent is missing or closes a
+    cycle, the branch continues from the next older node, so that a gap loses no history. Nodes with
+    the same missing parent are alternatives, and only one is taken.
     """
     nodes = list(parents)
     places = {node: place for place, node in enumerate(nodes)}

@@ -1,4 +1,4 @@
-"""WhatsApp's export of a chat, from iOS or Android."""
+"""Reads WhatsApp's export of a chat, from iOS or Android."""
 
 import re
 from collections.abc import Iterator
@@ -14,15 +14,15 @@ from memsvc.importers.dates import DateOrder, infer_order, read_date
 from memsvc.importers.rows import fault
 
 _IOS_NAME = re.compile(r"(?i)_chat\b.*\.txt")
-_ANDROID_NAME = re.compile(r"(?i).*whatsapp.*\.txt")  # the other words follow the language
+_ANDROID_NAME = re.compile(r"(?i).*whatsapp.*\.txt")  # the rest of the name is translated
 _CLOCK = r"\d(?:[:.]| h )\d\d"
-# The line of a message, though its stamp may be of no known form.
+# A loose match for a message's first line, such as "14/03/24, 18:02 - Bo: ", in any locale.
 _ANY_POST = re.compile(
     rf"^\W{{0,3}}\d.{{0,30}}?{_CLOCK}.{{0,25}}?(?:\]| [-–]) .{{1,100}}?: ", re.MULTILINE
 )
 _DIRECTION = "\u200e\u200f\u202a\u202b\u202c\u2066\u2067\u2068\u2069"
 _UNMARKED = str.maketrans("\u202f", " ", _DIRECTION)
-_PERIOD = r"[^\W\d_][^\d\[\]:–-]{0,18}?"  # of the day, such as "PM" or "下午"
+_PERIOD = r"[^\W\d_][^\d\[\]:–-]{0,18}?"  # the part of the day, such as "PM" or "下午"
 _STAMP = re.compile(
     r"\s*(?P<ios>\[)?(?P<date>\d{1,4}(?P<mark>[./-]) ?\d{1,2}(?P=mark) ?\d{1,4})\.?(?: г\.)?[,،]? +"
     rf"(?:(?:klo|kl\.|à|às|um|a las) )?(?P<before>{_PERIOD})? ?"
@@ -39,7 +39,8 @@ _AFTER_SPEAKER = re.compile(rf":(?:[{_DIRECTION}]*\s|[{_DIRECTION}]*$)")
 # The words of a 12-hour clock, without their dots and spaces.
 _MORNING = re.compile("am|vorm|fm|öö|πμ|ص|sa|pg|上午|凌晨|清晨|早上|午前|오전")
 _AFTERNOON = re.compile("pm|nachm|em|ös|μμ|م|ch|ptg|下午|中午|傍晚|晚上|午後|오후")
-# What stands for a message, in any language if it can be told by its form.
+# Placeholders for media, calls and deleted messages, such as "<Media omitted>". Only those with a
+# distinctive form are matched in other languages than English.
 _PLACEHOLDER = re.compile(
     r"\A(?:<[^<>\n]+>|null|This message was deleted|You deleted this message"
     r"|(?:image|video|audio|sticker|GIF|document|Contact card) omitted|Missed (?:voice|video) call"
@@ -47,7 +48,7 @@ _PLACEHOLDER = re.compile(
     r"|Messages and calls are end-to-end encrypted\..*)$| ?<This message was edited>",
     re.MULTILINE,
 )
-# iOS starts the words that are its own with a mark of direction.
+# iOS puts a Unicode direction mark before text that WhatsApp itself inserts.
 _INSERTED = re.compile(r"[\u200e\u200f]<[^<>\n]*>")
 _MARKS = ("\u200e", "\u200f")
 _FIRST_YEAR = 2009
@@ -58,11 +59,15 @@ _AS_NOTES = "if this is no WhatsApp chat, say --format notes"
 class _Post:
     line: int
     stamp: re.Match[str]
-    lines: list[str]  # as the file has them, with the stamp
+    lines: list[str]  # the raw lines, the first with its timestamp
 
 
 def recognises(source: Source, head: str) -> bool:
-    """Logs and diaries have stamps too, so under another file name all of the form must fit."""
+    """True if the file is a WhatsApp export, by its name or by its content.
+
+    Logs and diaries have timestamps too. So a file with another name must be plain text, start with
+    a WhatsApp timestamp, and have a speaker that is no log level.
+    """
     if _is_named(source, head):
         return True
     stamps = [_STAMP.match(line.translate(_UNMARKED)) for line in head.strip().split("\n")]
@@ -74,13 +79,13 @@ def recognises(source: Source, head: str) -> bool:
 
 
 def _is_named(source: Source, head: str) -> bool:
-    """Whether it has the name of an export, and is no mere note about WhatsApp."""
+    """True if the file is named like an export. An Android name also needs a message in `head`."""
     is_androids = _ANDROID_NAME.fullmatch(source.path.name) and _ANY_POST.search(head)
     return bool(is_androids or _IOS_NAME.fullmatch(source.path.name))
 
 
 def read(source: Source, order: DateOrder | None, report: Report) -> Iterator[Conversation]:
-    """A conversation for each day."""
+    """Yield a conversation for each day of the chat."""
     posts = _posts(source, report)
     if not posts:
         raise InvalidArgument(
@@ -123,9 +128,9 @@ def _form(stamp: re.Match[str]) -> tuple[object, ...]:
 
 
 def _spoken(post: _Post) -> tuple[str, str] | None:
-    """The speaker and their words. `None` for a line of WhatsApp's own."""
+    """Return a post's speaker and text, or `None` if it is a system message."""
     speaker = _SPEAKER.match(post.stamp.string, post.stamp.end())
-    # As in: Ana changed the subject to "Kiln: rota"
+    # An unpaired quote means a system message, as in: Ana changed the subject to "Kiln: rota"
     if not speaker or len(re.findall('["“”„«»]', speaker[1])) % 2:
         return None
     first, *rest = map(str.rstrip, post.lines)
@@ -138,7 +143,8 @@ def _spoken(post: _Post) -> tuple[str, str] | None:
 
 
 def _words(text: str) -> str:
-    """Without WhatsApp's own. From the first copied message on, they are a quotation."""
+    """Remove WhatsApp's placeholders from a text, and quote with "> " any messages pasted into
+    it."""
     words = _PLACEHOLDER.sub("", _INSERTED.sub("", text).translate(_UNMARKED).strip())
     own, *copied = _COPIED.split(words, 1)
     return own + "\n".join(f"> {line}" for each in copied for line in each.split("\n"))
@@ -147,7 +153,11 @@ def _words(text: str) -> str:
 def _dated(
     posts: list[_Post], name: str, order: DateOrder | None, report: Report
 ) -> list[tuple[_Post, datetime]]:
-    """One stamp in a hundred may be damaged. More mean that all are misread."""
+    """Pair each post with its time.
+
+    Posts with an invalid timestamp are skipped with a warning. If there are several, and over 1%,
+    the format is probably misread and `InvalidArgument` is raised.
+    """
     dates = {post.stamp["date"] for post in posts}
     if not order and _may_start_with_year(dates):
         raise InvalidArgument(
@@ -186,7 +196,10 @@ def _dated(
 
 
 def _may_start_with_year(dates: set[str]) -> bool:
-    """As 24/03/14 and 24/03/15: read year last, the chat is on one day of a month, years apart."""
+    """True if the dates may have a two-digit year first, as 24/03/14 and 24/03/15 may.
+
+    The sign is that the first number never changes while the last does.
+    """
     numbers = [re.findall(r"\d+", date) for date in dates]
     firsts, lasts = {each[0] for each in numbers}, {each[-1] for each in numbers}
     is_short = all(len(each) == 2 for each in firsts | lasts)
@@ -194,7 +207,7 @@ def _may_start_with_year(dates: set[str]) -> bool:
 
 
 def _day(date: str, order: DateOrder | None) -> datetime:
-    """Raises `InvalidArgument` for a date with two readings, and `ValueError` for one with none."""
+    """Parse a post's date. Raises `InvalidArgument` if it is ambiguous, `ValueError` if invalid."""
     numbers = [str(int(each)).zfill(len(each)) for each in re.findall(r"\d+", date)]
     if len(numbers[0]) == 4:
         day = datetime.strptime("-".join(numbers), "%Y-%m-%d").replace(tzinfo=UTC)
