@@ -37,8 +37,18 @@ class _Hook(click.Command):
 def hook(**flags: Any) -> None:
     """Remember and recall for a coding assistant, as its hook.
 
-    Reads the event's JSON on stdin, and prints the memories to add to the context. It always
-    exits with 0; `memsvc status` shows what went wrong.
+    Reads the event's JSON on stdin, at most 16 MiB, and tells from it which assistant is calling.
+    Prints either nothing or JSON with the memories to add to the context: at most 9,900 bytes,
+    without control characters, and with *** for a stored secret. `memsvc` alone does the same if
+    JSON is piped in, since Cursor and VS Code may drop a hook's arguments.
+
+    It does not remember a subagent's messages, a `!` shell command or a slash command, though it
+    recalls for a slash command's arguments. Nor does it remember a prompt whose `source` is neither
+    `user` nor `sdk`, or a short answer to one. Of a message over 64,000 characters, it keeps the
+    beginning and the end.
+
+    It always exits with 0, because status 2 would make the assistant reject the prompt. What went
+    wrong goes to stderr and to `memsvc status`.
     """
     payload, place, context = Payload({}), None, ""
     try:

@@ -21,7 +21,21 @@ STDOUT, STDERR = 1, 2
 @options.switch("--resident", "Share the models of the resident process.")
 @click.option("--print-config", is_flag=True, help="Print a client's entry for these options.")
 def mcp(print_config: bool, **flags: Any) -> None:
-    """Serve the memory tools over MCP, on stdin and stdout."""
+    """Serve the memory tools over MCP, on stdin and stdout.
+
+    The handshake and the tool list are answered at once. The store and the models load in the
+    background, and a tool call waits for what it needs. If the store cannot be opened, each call
+    tries again and gives the cause as a tool error. Fading and the review queue run in the
+    background, as under `memsvc serve`. Stdout carries only JSON-RPC; logs go to stderr.
+
+    When stdin ends, or on SIGTERM, it gives running calls three seconds, finishes an LMDB commit
+    that has begun, records recent recalls and exits. Once stdin has ended, running calls are
+    answered "Connection closed", though a write may still happen. So a script should read its
+    answers first.
+
+    With --resident or --server, this process loads no model. On Windows it needs --server or the
+    store memory://.
+    """
     if print_config:
         print_entry(flags)
         return

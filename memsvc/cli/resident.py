@@ -19,7 +19,23 @@ from memsvc.errors import InvalidArgument, MemsvcError, cause_of
 def status(as_json: bool, **flags: Any) -> None:
     """Show the store's resident process, and what last went wrong in a hook.
 
-    It starts nothing, and exits with 0 whether or not the process is running.
+    It starts nothing, and exits with 0 whether or not the process is running. With --json it prints
+    these fields:
+
+    \b
+    running              whether the process runs; if so, also its pid and
+                         version
+    models               embedder and entailment, each "ready", "loading",
+                         "downloading", "not loaded yet", "off", "on the server"
+                         or "unavailable: CAUSE"
+    pending              the number of messages that wait to be stored
+    problem              what is wrong now, or null
+    last_problem         the time and cause of the last fault, which may be
+                         over, or null
+    overridden_settings  the settings in which a caller differed from the
+                         process
+    namespace            the namespace of this folder
+    socket, log          the paths of the process's socket and log
     """
     facts: dict[str, Any] = {"running": False}
     place = None
@@ -56,7 +72,8 @@ def status(as_json: bool, **flags: Any) -> None:
 def stop(**flags: Any) -> None:
     """Stop the store's resident process, once it has stored what it can.
 
-    The next hook or tool call starts it again.
+    The next hook or tool call starts it again. A process that does not answer is killed. If the
+    settings file is broken, the store is taken from flags and variables alone.
     """
     unreadable = None
     try:

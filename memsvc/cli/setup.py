@@ -31,8 +31,36 @@ if TYPE_CHECKING:
 def setup(client: str, no_models: bool, dry_run: bool, undo: bool, **flags: Any) -> None:
     """Add memsvc to an assistant's configuration, and fetch the models.
 
-    All else in its files stays as it is. An earlier memsvc entry keeps the flags and variables that
-    you do not give anew.
+    It writes an MCP entry and hooks, which get the options that you give here. It also prepares the
+    secret detector. An earlier memsvc entry gets the present command, and keeps the flags and
+    variables that you do not give again; to start afresh, run --undo first.
+
+    Only memsvc's own part of a file changes. Other servers and hooks, comments, formatting, the
+    encoding, the file's mode and a symbolic link stay, and so does a script of yours that calls
+    memsvc. Each file is replaced atomically, and a second run changes nothing. No file changes if
+    one has broken JSON or TOML, or if the entry `memsvc` names a URL or a container. Comments,
+    trailing commas and a byte order mark are pointed out where the assistant may refuse them.
+
+    A desktop application does not see your shell's variables, so these are copied if they are set,
+    with paths made absolute:
+
+    \b
+    settings      MEMSVC_*, XDG_CONFIG_HOME; with an extractor or a summarizer,
+                  PYTHONPATH
+    proxy         HTTP_PROXY, HTTPS_PROXY, ALL_PROXY, NO_PROXY, GRPC_PROXY,
+                  NO_GRPC_PROXY, in upper or lower case
+    certificates  SSL_CERT_FILE, SSL_CERT_DIR, REQUESTS_CA_BUNDLE,
+                  CURL_CA_BUNDLE, GRPC_DEFAULT_SSL_ROOTS_FILE_PATH
+    caches        HF_HOME, HF_HUB_CACHE, HUGGINGFACE_HUB_CACHE, XDG_CACHE_HOME,
+                  XDG_STATE_HOME, KF_RULE_CACHE_DIR, TIKTOKEN_CACHE_DIR
+    model hub     HF_ENDPOINT, HF_HUB_OFFLINE, HF_HUB_DISABLE_XET,
+                  HF_HUB_*_TIMEOUT; for a model that may be private, HF_TOKEN
+    Postgres      PG*, if the store is there
+
+    No secret is printed or copied. A key, token or password is written as REPLACE_ME: fill it in,
+    and later runs keep it. A store's password or an API key can go into config.toml instead. A
+    variable with a secret is left out where the assistant passes on your shell's variables, which
+    is in Claude Code's entry and in all hooks but Cursor's.
     """
     from memsvc.assistant.setup import fetching, plan
     from memsvc.assistant.setup.clients import clients
@@ -105,7 +133,29 @@ def _ask_for_secrets(launch: Launch, where: str) -> None:
 def doctor(as_json: bool, **flags: Any) -> None:
     """Check the settings, the store, the models and each assistant's set-up.
 
-    Exits with 1 if there is a fault. It creates nothing and downloads nothing.
+    It checks your shell's settings, and then each assistant's under the variables that the
+    assistant would pass. Run it in a project to include that project's files. It names each of
+    these faults with its remedy, and exits with 1 if it finds one:
+
+    \b
+    settings          unknown or invalid; an extractor's or summarizer's module
+                      is missing
+    models            not fetched
+    store or server   cannot be opened, written or reached; made with another
+                      embedder
+    assistant's file  broken JSON or TOML; a command that is gone; a REPLACE_ME;
+                      an entry that is turned off in Codex
+    hooks             run twice; turned off in Claude Code, Codex or Gemini CLI;
+                      on another store than the entry; memsvc is not on PATH for
+                      the plugin
+    resident process  does not answer, reports a problem, or cannot keep its
+                      socket or files
+
+    It also notes missing hooks, assistants that use different stores, and namespaces that need the
+    multilingual embedder. It cannot tell whether Codex trusts the hooks.
+
+    It creates no store, starts no process and downloads nothing. It opens an existing store as any
+    command does, lock files included, and leaves its contents alone.
     """
     from memsvc.assistant.setup.diagnosis import diagnose
     from memsvc.assistant.setup.health import FAULT

@@ -22,7 +22,21 @@ _ID = re.compile(r"[0-9a-f]{16}")
 
 
 class MemsvcMemoryService(BaseMemoryService):
-    """Each user of each app has a namespace under that of `client`."""
+    """An ADK memory service. Each user of each app has a namespace under that of `client`.
+
+    - `add_session_to_memory` and `add_events_to_memory` remember the events that are new, with
+      their times. `custom_metadata` becomes metadata, with JSON for a value that is no string.
+    - `add_memory` stores entries, with secrets redacted. An entry's `id` becomes its key, and a
+      `timestamp` must be ISO 8601.
+    - `search_memory` gives the user's profile, then a recall. `max_tokens` does not count ADK's own
+      words around them. A search is not told the session, so it may repeat the history.
+    - `delete_memory` forgets the memory with an `id` from a search, and refuses to run without one.
+
+    The tool `preload_memory` searches before each call of the model and swallows every error, so
+    with `required` the agent stops only at the write. The tool `load_memory` makes the same search,
+    and its result stays in the session without being remembered. Neither delays fading. For an
+    agent that has only `load_memory`, give `peek=False, profile_share=0`.
+    """
 
     def __init__(
         self,

@@ -26,7 +26,12 @@ from memsvc.integrations.user_memory import MAX_TOKENS, MIN_RESULTS, PROFILE_SHA
 
 
 class MemsvcMemory(AbstractCapability[Any]):
-    """The user is the run's `user_id`, unless a function of the run's context names one."""
+    """A Pydantic AI capability that recalls for each prompt and remembers each finished run.
+
+    The user is the run's `user_id`, unless a function of the run's context names one. When a run
+    ends with a result, its prompt and its text replies are remembered, with its `conversation_id`
+    as the session.
+    """
 
     def __init__(
         self,

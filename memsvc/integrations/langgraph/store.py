@@ -50,11 +50,49 @@ Hit = tuple[Stored, float | None]  # with its score
 
 
 class MemsvcStore(BaseStore):
-    """Keeps LangGraph's items in the namespace of `client`, which stays the caller's to close.
+    """A LangGraph `BaseStore` in memsvc, for sync and async graphs.
 
-    Of `index`, only `fields` is read: memsvc has its own embedding model. With `tenant_depth`, so
-    many leading labels of an item's namespace name a memsvc namespace under that of `client`.
-    `fold` names the field of a value whose text merges with its repeats, and fades.
+    Items are kept in the namespace of `client`, which stays the caller's to close. Every error
+    raises, since an empty answer would pass for a missing item.
+
+    - A value is any dict that JSON can hold, of any size. It comes back whole, with its secrets,
+      and with lists for tuples. One over 15 KiB takes several memories.
+    - An overwritten value goes into memsvc's history; of one over 15 KiB, only the indexed text
+      does. `delete` removes an item with its history. Each put is atomic, but a batch is not, and
+      its reads see the state before its writes.
+    - Of `index`, only `fields` is read, as memsvc has its own embedding model. It lists what a
+      query searches: by default the whole value, up to 65,536 characters. `put(..., index=False)`
+      keeps an item out of the ranking.
+    - `ttl` is in minutes, given to `put` or here as `{"default_ttl": 60}`. A read renews it, which
+      needs the right to write, unless `refresh_on_read` is false.
+    - A `score` is memsvc's relevance, capped at the score of the item before. Unranked items follow
+      with a score of None. The first 100 results keep their order from page to page.
+    - `list_namespaces`, and a search with a `filter` or without a `query`, read every item under
+      the prefix.
+    - Unlike `InMemoryStore`, it keeps `created_at` when an item is overwritten, and lists no empty
+      namespace. Where that store raises, `$gt`, `$gte`, `$lt` and `$lte` compare two strings as
+      strings, and do not match a missing value.
+
+    `tenant_depth` is the number of leading labels of an item's namespace that name a memsvc
+    namespace under that of `client`. Labels are percent-encoded. A search with a shorter prefix
+    asks each namespace under it that the API key may read. Items that were written with another
+    depth are not moved: search the old store and `put` each item.
+
+    `fold` names a field of the value. Its text becomes an ordinary memory, which merges with its
+    repeats and fades. Any store reads, replaces and deletes both folded and other items.
+
+    - Values merge only if they have the same namespace and their other fields are equal.
+    - `search` looks only at that field, and gives merged values once, under the key that supplied
+      the words. A faded value comes shortened, unless it matches the query well.
+    - `get` gives the memory that holds the key's value, so perhaps in a repeat's words, but never
+      shortened. It does not count as a use: by default a value is evicted after a year without a
+      put or a matching query.
+    - `put` and `delete` remove only that key's words, and keep no history. A put over a folded
+      value takes several writes, and is not atomic.
+    - If the text is edited in memsvc, the memory's id becomes the value's key.
+    - A value is not folded if that field has no text or over 65,536 characters, if the other fields
+      exceed 15 KiB, if the put has a `ttl` or an `index`, or if its namespace and key exceed about
+      240 bytes.
     """
 
     supports_ttl = True

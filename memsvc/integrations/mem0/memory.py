@@ -34,7 +34,34 @@ def _value_errors() -> Iterator[None]:
 
 
 class Memory:
-    """Uses the server or store of memsvc's settings, or a `client`, which stays yours to close."""
+    """Mem0's `Memory`, on the server or store that memsvc's settings name.
+
+    `config["memsvc"]` gives other settings. A `client` can be given instead, and stays the caller's
+    to close.
+
+    - Each user has a namespace, named by a hash, under `NAMESPACE/mem0:COLLECTION/`. So has an
+      agent or a run without a user. As in Mem0, a call without a `user_id` reaches every user's
+      memories that have the other ids; it asks each namespace in turn. `reset` clears only this
+      collection.
+    - With `infer=True`, the items are turns and their statements. Repeats merge if their ids and
+      metadata are equal. Deleting a turn deletes its statements, and deleting a statement cuts it
+      from its turn. Updating a turn removes the statements that it no longer says. `update` also
+      pins the item.
+    - A `score` is memsvc's relevance, capped at the score of the item before. `threshold` applies
+      to it, and by default there is none. With `infer=True`, `search` leaves out an item that
+      another result probably outdates, and gives a turn without its outdated or updated statements.
+      `get_all` still has those words.
+    - Filters work as on Qdrant, and apply before `top_k`. The index answers the ids, and equality
+      with a string, an integer or a boolean. Other conditions read until enough items pass.
+    - `history` has the last 16 changes of text, and as many of metadata. `delete` erases it, after
+      which `history` raises.
+    - memsvc takes the place of `vector_store`, `embedder`, `llm` and `history_db_path`, with a
+      warning. Two `vector_store` configurations share no memories if they differ in provider or in
+      any setting but credentials, dimensions and booleans. A `path` is made absolute first.
+    - A `ValueError` names what is not supported: `prompt`, `memory_type`, `explain`,
+      `custom_instructions`, a `reranker`, a `graph_store`, a client object in `vector_store`,
+      metadata over 16 KiB, and `*` for a user.
+    """
 
     def __init__(
         self, config: Mapping[str, Any] | None = None, *, client: Client | None = None

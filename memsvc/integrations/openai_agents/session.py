@@ -22,7 +22,19 @@ class _Write(NamedTuple):
 
 
 class MemsvcSession:
-    """One conversation of one user. What is said in it also becomes that user's memories."""
+    """One conversation of one user. What is said in it also becomes that user's memories.
+
+    Items come back as they were added and in that order, system items and secrets included. The
+    latest 1,000 are kept, or fewer past 1 MiB; of older ones only the memories stay.
+    `session_settings=SessionSettings(limit=50)` reads fewer.
+
+    An item over 16 KiB, such as a photo, may have any size and does not count towards the 1 MiB. It
+    is kept in further memsvc sessions, named `part/...`, until it is popped or this session is
+    cleared.
+
+    The items before a `compaction` item in one `add_items` are not remembered again.
+    `clear_session` keeps the memories, because the SDK calls it at each compaction.
+    """
 
     session_settings: SessionSettings | None
 
