@@ -1,15 +1,15 @@
-"""The hot path's cache. Nothing is invalidated, so a key names all that its value depends on."""
+"""The cache for reads. It has no invalidation: a key must hold all that its value depends on."""
 
 import threading
 from collections import OrderedDict
 from collections.abc import Hashable, Iterable
 from typing import Any
 
-ENTRY_BYTES = 400  # what a key and its place cost
+ENTRY_BYTES = 400  # the estimated overhead of an entry
 
 
 class Cache:
-    """Thread-safe, bounded by bytes; the least recently used go first."""
+    """A thread-safe LRU cache whose capacity is in bytes."""
 
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
@@ -21,7 +21,7 @@ class Cache:
         return self.get_many([key])[0]
 
     def get_many(self, keys: Iterable[Hashable]) -> list[Any]:
-        """`None` for each that is absent."""
+        """The value for each key, or None for a key that is not cached."""
         values: list[Any] = []
         with self._lock:
             for key in keys:

@@ -51,12 +51,13 @@ class Core:
         self.now = clock or (lambda: time.time_ns() // 1000)
         self.extractor = settings.function("extractor")
         self.cache = Cache(settings.cache_mb << 20)
-        self.watch_replies = Cache(WATCH_REPLY_BYTES)  # apart, so that a replay costs no recall
+        # Separate, so watchers never evict recall's entries.
+        self.watch_replies = Cache(WATCH_REPLY_BYTES)
         self.counters = Counters(settings.tokenizers)
         self.intents = Intents(lambda text: self.embedder.embed_query(text))
         self.writes = Activity()  # the Stores in progress, which background review waits for
         self.queued: set[str] = set()  # namespaces whose review queue may hold something
-        self.to_extract: set[str] = set()  # and those that may have turns for the extractor
+        self.to_extract: set[str] = set()  # namespaces that may have turns for the extractor
         self._queue_limit = 0 if settings.entailment == OFF else settings.review_queue_limit
         self._given_embedder = embedder
         self._embedder: Embedder | None = None
@@ -74,7 +75,7 @@ class Core:
             self._parts.callback(self.entailment.close)
             name = embedder.name if embedder else settings.embedder
             if self.info and self.info.embedder != name:
-                self._load_embedder()  # another name may be the same model; if not, refuse now
+                self._load_embedder()  # raises unless the other name is the same model
             store_info.upgrade(self.storage)
             if records_policy:
                 stored_policy.record_settings(self.storage, settings)
@@ -98,7 +99,7 @@ class Core:
 
     @property
     def reads(self) -> readability.Reads:
-        """Whether the embedder can read a text. It neither loads a model nor waits for one."""
+        """A test of whether the embedder knows a text's language, which never loads the model."""
         if embedder := self._embedder or self._given_embedder:
             return embedder.reads
         if self._loading.locked():
@@ -115,16 +116,16 @@ class Core:
 
     @property
     def query_thread(self) -> ThreadPoolExecutor:
-        """Embeds the later parts of a long prompt while the first are searched."""
+        """The thread that embeds a long prompt's later parts while the first are searched."""
         return self._query_thread.get()
 
     def dimension(self) -> int:
-        """The length of the store's vectors; any will do until a model has claimed the store."""
+        """The length of the store's vectors, or 1 for a new store that has no embedder yet."""
         self.info = self.info or store_info.read(self.storage)
         return self.info.dimension if self.info else 1
 
     def namespace(self, name: str) -> str:
-        """The namespace that a request means."""
+        """Validate a request's namespace, and return it, or the default one if it is empty."""
         validation.name("namespace", name)
         if not name and self.settings.require_namespace:
             raise InvalidArgument("namespace: is required here; name one")
@@ -135,7 +136,10 @@ class Core:
         return ReadView(self.storage, self.searches.get(), namespace, head, self.now())
 
     def acknowledged_view(self, namespace: str) -> ReadView:
-        """Leaves out a last commit that this process is still indexing, rather than wait for it."""
+        """A view that leaves out the last commit if this process is still indexing it.
+
+        That write has not returned to its caller yet, so a read need not wait for it.
+        """
         view = self.view(namespace)
         view.head = self._unacknowledged.get(view.head.stamp, view.head)
         return view
@@ -148,11 +152,12 @@ class Core:
         decide: Callable[[WriteTxn], Reply],
         call: CallContext,
     ) -> Reply:
-        """Optimistic concurrency: decides outside the lock, and commits if the head has not moved.
+        """Run `decide` in a write transaction, commit its writes, and return its reply.
 
-        Commits that only counted uses of other memories do not stand in its way. The last try
-        decides under the lock. So `decide` may run several times, and should cache what it asks a
-        model.
+        Concurrency is optimistic: `decide` runs outside the write lock, and runs again if another
+        commit came first, unless that only counted uses of other memories. The last attempt runs
+        under the lock. So `decide` should cache what it asks a model. A request with a known
+        `request_id` gets its stored reply instead.
         """
         retry_key = idempotency.request_key(request)
         reply, txn = reply_type(), None
@@ -172,7 +177,10 @@ class Core:
             return txn.batch(self.settings)
 
         def on_top(decided: Batch | None, head: Head) -> Batch | None:
-            """Under the lock: what to commit. With no decision in hand, it makes one."""
+            """The batch to commit at `head`, or None. It is called under the write lock.
+
+            That is `decided`, rebased if the head has moved, or without it a fresh attempt.
+            """
             batch = decided or attempt(locked=True)
             assert txn
             if decided and head != txn.view.head:
@@ -187,7 +195,8 @@ class Core:
                 try:
                     batch = attempt(locked=False)
                 except (Aborted, FailedPrecondition, NotFound):
-                    # It may have read half of another's commit, which may be this very request's.
+                    # The error may come from reading during another commit, even one by a retry of
+                    # this request. If there was such a commit, try again.
                     if txn is None or txn.view.is_current():
                         raise
                     continue
@@ -206,10 +215,10 @@ class Core:
         return reply
 
     def _head(self, namespace: str) -> Head:
-        return self.storage.head(namespace)  # a worker replaces `storage`
+        return self.storage.head(namespace)  # looked up each time: a worker replaces `storage`
 
     def _index_now(self, namespace: str) -> None:
-        """The writer pays for indexing, so that the next recall does not."""
+        """Update the namespace's index right after a write, so that the next recall need not."""
         try:
             self.searches.get().search(namespace, self.storage.head(namespace))
         except Exception as error:  # the write stands, and the next search catches up with it

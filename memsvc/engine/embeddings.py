@@ -21,17 +21,18 @@ class Embeddings:
     def __init__(self, core: Core, call: CallContext) -> None:
         self._core, self._call = core, call
         self._known: dict[str, Embedding] = {}
-        self._coming: dict[str, Iterator[tuple[str, Embedding]]] = {}  # where each will arrive
+        # Pending text -> its result stream.
+        self._coming: dict[str, Iterator[tuple[str, Embedding]]] = {}
 
     def expect(self, texts: Iterable[str]) -> None:
-        """Once the first of these is asked for, the model works ahead on the next ones."""
+        """Queue these texts as one batch. Embedding starts when the first result is needed."""
         new = [t for t in dict.fromkeys(texts) if t not in self._known and t not in self._coming]
         if new:
             made = self._core.embedder.embed_each(new, self._call.check)
             self._coming |= dict.fromkeys(new, zip(new, made, strict=True))
 
     def start(self, texts: Sequence[str]) -> None:
-        """Embed the first of these, which sets the model to work on the next ones."""
+        """Queue these texts and embed the first now, which starts the model on the rest."""
         self.expect(texts)
         self.prepare(texts[:1])
 
@@ -47,7 +48,7 @@ class Embeddings:
 
     @cached_property
     def classifier(self) -> Classifier:
-        """The model of what lasts, which reads these embeddings."""
+        """The classifier of kinds and statements, set up to use these cached embeddings."""
         return Classifier(self._core.embedder.identity, self._vectors)
 
     def _vectors(self, texts: Sequence[str]) -> list[Vector]:
@@ -68,7 +69,10 @@ class Embeddings:
 
 
 def stored_embedding(view: ReadView, record: Record) -> Embedding | None:
-    """The embedding of a record's shown words. `None` if storage holds more than that, or less."""
+    """The stored embedding of the record's shown text, or None if it cannot be read on its own.
+
+    That is so for a record that is faded, long or has probable wordings.
+    """
     if record.level != LEVEL_FULL or record.window_starts or records.probable_wordings(record):
         return None
     key = records.id_key(record.id)

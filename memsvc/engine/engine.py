@@ -1,4 +1,4 @@
-"""The one way in: every adapter hands its requests to `Engine.call`."""
+"""The engine's entry point: every adapter hands its requests to `Engine.call`."""
 
 import logging
 import threading
@@ -78,7 +78,7 @@ HANDLERS: dict[str, Handler] = {
 
 
 class Engine:
-    """Opens the store at once, and each model when it is first needed."""
+    """Serves every RPC on one store. It opens the store at once, and models on first use."""
 
     def __init__(
         self,
@@ -88,7 +88,7 @@ class Engine:
         clock: Callable[[], int] | None = None,
         records_policy: bool = True,
     ) -> None:
-        """Without `records_policy`, the decay settings hold only for this engine's passes."""
+        """With `records_policy` off, the decay settings apply but are not saved in the store."""
         self.settings = settings
         self.core = Core(settings, embedder, clock, records_policy)
         self.storage = self.core.storage
@@ -101,12 +101,18 @@ class Engine:
         self._closed = False
 
     def follow_up_remembers(self) -> None:
-        """For an engine with no `Reviewer`: link what Remember queues before the next read."""
+        """Review each Remember's memories right after it, and make later calls wait for that.
+
+        This is for an embedded engine, which has no background `Reviewer`.
+        """
         if self._follow_ups is None and self.settings.entailment != OFF:
             self._follow_ups = PerProcess(lambda: FollowUps(self.core), FollowUps.close)
 
     def call(self, rpc: str, request: Any, call: CallContext | None = None) -> Any:
-        """The reply, or a generator of replies. A client stream is an iterable of requests."""
+        """Run an RPC, and return its reply, or a generator of replies if the RPC streams.
+
+        For a client-streaming RPC, `request` is an iterable of requests.
+        """
         if self._closed:
             raise Unavailable("the store is closed; open it again")
         if not RPCS[rpc].client_streams:

@@ -36,13 +36,13 @@ def list_scope(request: pb.ListRequest, now: int) -> Scope:
 
 
 def watch_scope(request: pb.WatchRequest) -> Scope | None:
-    """`None` if it has no filter. Replaced memories count too, so the time does not matter."""
+    """The scope of a Watch's filters, including replaced memories, or None if it has none."""
     scope = _read_scope(request, now=0)
     return None if scope == Scope(now=0) else replace(scope, history=True)
 
 
 def forget_scope(request: pb.ForgetRequest, now: int) -> Scope:
-    """The scope of all its filters."""
+    """The scope of the memories, live or not, that pass all of a Forget's filters."""
     named = [records.id_number(each) if records.is_id(each) else 0 for each in request.ids]
     scope = Scope(now, only_ids=named, history=True)  # no memory has the id 0
     for name in forget_filters(request):
@@ -52,7 +52,10 @@ def forget_scope(request: pb.ForgetRequest, now: int) -> Scope:
 
 
 def sparing_scope(request: pb.ForgetRequest, now: int) -> Scope:
-    """The scope of those filters by which a Forget says what must stay."""
+    """The scope in which a Forget may also erase copies of the text that it removes.
+
+    Only the filters that protect memories apply, such as `pinned=False` or `exclude_tags`.
+    """
     scope = Scope(now, history=True)
     for name in forget_filters(request):
         if name in ("pinned", "captured", "kinds", "exclude_tags", "older_than"):
@@ -61,7 +64,7 @@ def sparing_scope(request: pb.ForgetRequest, now: int) -> Scope:
 
 
 def having(scope: Scope, *wanted: int) -> Scope:
-    """The part of a scope that has at least one of these facets."""
+    """The scope, narrowed to the memories that have at least one of these facets."""
     return replace(scope, facets=[*scope.facets, list(wanted)])
 
 
@@ -85,7 +88,7 @@ def _read_scope(request: _Reading, now: int) -> Scope:
 
 
 def _narrowed(scope: Scope, request: _Reading | pb.ForgetRequest, name: str) -> Scope:
-    """The part of a scope that passes one filter. A filter without a case here is refused."""
+    """The scope, narrowed by the request's filter `name`. Raises for a filter it cannot apply."""
     value = getattr(request, name)
     if isinstance(value, str):
         validation.name(name, value)

@@ -52,7 +52,7 @@ def forget(core: Core, request: ForgetRequest, call: CallContext) -> ForgetRespo
 def _describe(
     core: Core, namespace: str, request: ForgetRequest, call: CallContext
 ) -> ForgetResponse:
-    """The memories that match a query, and the counts of a dry run with their ids."""
+    """A Forget with a `query`: list the matching memories, and count what would be removed."""
     view = core.view(namespace)
     found = matches.described(core, view, request.query, forget_scope(request, view.now), call)
     by_id = copy.copy(request)
@@ -73,10 +73,11 @@ def _describe(
 def _forget_prefix(
     core: Core, request: ForgetRequest, filters: list[str], call: CallContext
 ) -> ForgetResponse:
-    """A commit for each namespace, with a receipt, so that a retry goes on where this one stopped.
+    """Apply a Forget to the namespace named by the prefix, and to every namespace below it.
 
-    The namespace of the prefix itself comes last, and its receipt holds the whole reply. So a late
-    retry does not reach the namespaces that were made since.
+    Each namespace is one commit with its own receipt, so a retry resumes where this call stopped.
+    The prefix's own namespace comes last, and its receipt holds the whole reply, so a late retry
+    does not touch namespaces created since.
     """
     validation.namespace_prefix(prefix := request.namespace_prefix)
     for field in ("namespace", "etag", "query"):
@@ -102,7 +103,7 @@ def _forget_prefix(
 
 
 def _names_below(core: Core, prefix: str) -> Iterator[str]:
-    """Also those that no listing shows: one with no memory left may still hold a ledger."""
+    """Every namespace under `prefix/`. Even one without memories may still hold a ledger."""
     alike = takewhile(lambda name: name.startswith(prefix), core.storage.all_namespaces(prefix))
     return (name for name in alike if name.startswith(f"{prefix}/"))
 
@@ -119,7 +120,7 @@ def _add(total: ForgetResponse, namespace: str, part: ForgetResponse) -> None:
 
 
 def _no_such(namespace: str) -> str:
-    return NO_SUCH_NAMESPACE + NO_WILDCARD * ("*" in namespace)
+    return NO_SUCH_NAMESPACE + NO_WILDCARD if "*" in namespace else NO_SUCH_NAMESPACE
 
 
 def _note(view: ReadView) -> str:
@@ -127,7 +128,11 @@ def _note(view: ReadView) -> str:
 
 
 def _unknown_ids(txn: WriteTxn, ids: Sequence[str]) -> str:
-    """A note on the ids that name no record. It quotes no other text, since receipts hold none."""
+    """A note for the reply about the ids that name no record, or "" if all do.
+
+    It quotes only well-formed ids, since the reply is stored for retries and must hold no user
+    text.
+    """
     known = {record.id for record in txn.fetch(ids)}
     unknown = [each for each in dict.fromkeys(ids) if each not in known]
     notes = []
@@ -147,7 +152,7 @@ def _forget_one(
     call: CallContext,
     complete: Callable[[ForgetResponse], ForgetResponse] = lambda reply: reply,
 ) -> ForgetResponse:
-    """One commit. `complete` makes the reply that is kept and returned."""
+    """Apply a Forget to one namespace in one commit. `complete` may amend the reply first."""
     embeddings = Embeddings(core, call)
 
     def decide(txn: WriteTxn) -> ForgetResponse:
@@ -179,13 +184,13 @@ def _forget_one(
         if filters == ["session_id"]:
             ledger.delete(txn, request.session_id)
         txn.erased.update(was_live)
-        removed = sum(was_live[each] for each in gone)
+        removed = sum(1 for each in gone if was_live[each])
         reached = eraser.before.values() if request.dry_run and request.ids else ()
         listed = [old for old in reached if not records.is_expired(old, txn.now)]
         return ForgetResponse(
             removed=removed,
             removed_from_history=len(gone) - removed,
-            removed_sessions=int(had_session),
+            removed_sessions=1 if had_session else 0,
             trimmed=len(was_live) - len(gone),
             total_memories=txn.total_memories(),
             matches=map(matches.match_of, listed[: matches.MOST]),
@@ -225,7 +230,11 @@ def _checked_filters(request: ForgetRequest) -> list[str]:
 
 
 def _targets(txn: WriteTxn, request: ForgetRequest, filters: list[str]) -> list[Record]:
-    """The records that pass the filters. Whole ones bring their history, and named ones twins."""
+    """The records that a Forget removes or trims.
+
+    These are the records that pass its filters, the history of those removed whole, and the twins
+    of those named by id.
+    """
     if filters == ["ids"]:
         found = txn.fetch(dict.fromkeys(request.ids))
     else:
@@ -243,8 +252,8 @@ def _targets(txn: WriteTxn, request: ForgetRequest, filters: list[str]) -> list[
 def _forget_namespace(txn: WriteTxn, request: ForgetRequest) -> ForgetResponse:
     search = txn.view.search
     live, held = search.count(txn.now), len(search.select(Scope(txn.now, history=True)))
-    # Receipts hold no text, and must stay: a late retry of a Store would bring its memories back.
-    # So must its policy, or what is written next would decay against its owner's will.
+    # Receipts that hold no text must stay, or a late retry of a Store would bring its memories
+    # back. The decay policy must stay too, since its owner still wants it for later writes.
     policy = stored_policy.read(txn.view.storage, txn.view.namespace)
     if request.request_id or policy.ListFields() or not txn.view.is_empty(Table.RECEIPTS):
         txn.clear(set(Table) - {Table.RECEIPTS})
@@ -256,7 +265,7 @@ def _forget_namespace(txn: WriteTxn, request: ForgetRequest) -> ForgetResponse:
 
 
 def _parts_left(record: Record, request: ForgetRequest) -> list[Record]:
-    """The record without the sightings that the request names: all, unless it singles some out."""
+    """The records that remain of `record` after the Forget; none if it removes every sighting."""
     if spared := _spared_by_tags(request, record):
         return sightings.without(
             record, lambda wording, each: wording.meaning not in spared and _is_meant(request, each)
@@ -265,7 +274,11 @@ def _parts_left(record: Record, request: ForgetRequest) -> list[Record]:
 
 
 def _spared_by_tags(request: ForgetRequest, record: Record) -> set[int]:
-    """The meanings that only a guess joined to the words which came with the request's tags."""
+    """The `meaning` numbers of the wordings that a Forget by tags must leave in the record.
+
+    A wording that was merged only as a probable repeat may be a different fact. So it is removed
+    only if it came with the tags itself, and likewise the rest of the record.
+    """
     probable = {wording.meaning for wording in records.probable_wordings(record)}
     if not probable or not (request.tags or request.all_tags):
         return set()
@@ -278,7 +291,7 @@ def _spared_by_tags(request: ForgetRequest, record: Record) -> set[int]:
         has_one = not request.tags or not tags.isdisjoint(request.tags)
         return has_one and tags.issuperset(request.all_tags)
 
-    if not any(map(is_named, groups)):  # the tags are those of the whole memory
+    if not any(map(is_named, groups)):  # the tags belong to the memory as a whole
         return set()
     return {meaning for group in groups if not is_named(group) for meaning in group}
 

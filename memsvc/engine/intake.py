@@ -1,7 +1,8 @@
-"""Screens each request for secrets before its handler sees it, and says so in the reply.
+"""Screens each request for secrets before its handler sees it, and reports them in the reply.
 
-A write is redacted. A name in any other request gets the alias under which a write would have
-stored it. The messages of a conversation are left to their handlers, which know what came before.
+A write is redacted. In any other request, a name that holds a secret is replaced by the alias that
+a write would have stored it under, so lookups still match. The messages of a conversation are
+screened by their handlers, which know the earlier messages.
 """
 
 import copy
@@ -23,7 +24,7 @@ WRITES = ("Store", "Update", "Remember", "CreateSession", "AppendMessages", "Rec
 
 
 class Intake:
-    """One call: its screened `request`, and what was found in it."""
+    """Screens one call. `request` is the screened request; `report` adds findings to the reply."""
 
     def __init__(self, core: Core, rpc: str, request: Any, call: CallContext) -> None:
         self._core, self._rpc, self._call = core, rpc, call
@@ -79,7 +80,7 @@ class Intake:
             others[:] = [self._screen.name("namespace", each) for each in others]
 
     def _imports(self, requests: Iterable[pb.ImportRequest]) -> Iterator[pb.ImportRequest]:
-        """An export is restored as it is, or else refused."""
+        """Yield the screened Import requests. Items are never redacted, but may be refused."""
         for request in map(copy.copy, requests):
             self._redact_namespace(request)
             self._screen.require("namespace")
@@ -88,7 +89,7 @@ class Intake:
             yield request
 
     def _checked_key(self, request: Any) -> Any:
-        """An API key is listed and logged as it was made, so nothing in it can be redacted."""
+        """Refuse a new API key whose name or namespaces hold a secret, since both are listed."""
         if self._rpc == "CreateApiKey" and not self._screen.keeps:
             if secrets.find(request.name):
                 raise InvalidArgument("name: holds a secret; say only what the key is for")

@@ -1,7 +1,8 @@
-"""Finds the memories that a description means, for a caller to confirm before forgetting them.
+"""Finds the memories that fit a description, for a caller to confirm before forgetting them.
 
-A recall gives the best memory for each fact. This gives every one, replaced ones too: those that
-match the description, and then those that share a name, a number or a rare word with the best.
+A recall returns the best memory for each fact. This returns every one, replaced ones too: those
+that match the description, and those that share a name, a number or a rare word with the best
+matches.
 """
 
 import re
@@ -32,10 +33,13 @@ from memsvc.v1.record_pb2 import Record
 
 MOST = 100
 CHARACTERS = 300
-MOST_FOLLOWED = 5  # of the best matches, to the others that hold their values
-# A description seldom has the words of what it means, so the best few need only a weak relevance.
+MOST_FOLLOWED = 5  # this many of the best matches lead to others with the same names or numbers
+# A description ("my address") seldom shares words with the memory it means, so the top MOST_WEAK
+# matches need only the relevance WEAK.
 MOST_WEAK, WEAK = 3, 0.15
-SHARED = 0.4  # of a value's terms, by their rarity: "Halvard" holds "Halvard Marine"
+# A memory has a value if it has this share of the value's terms, weighted by IDF. So "Halvard"
+# counts for "Halvard Marine".
+SHARED = 0.4
 SHORTEST_VALUE = 4  # characters
 
 # The embedder does not know that "I live at 14 Alder Row" is an address.
@@ -49,13 +53,13 @@ _DATES = frozenset(terms(" ".join([*MONTHS, *WEEKDAYS])))
 
 class _Found(NamedTuple):
     record: Record
-    terms: Collection[str]  # by which it was found
+    terms: Collection[str]  # the terms by which it was found
 
 
 def described(
     core: Core, view: ReadView, description: str, scope: Scope, call: CallContext
 ) -> list[ForgetMatch]:
-    """Best first. It gives more than `MOST` if there are more."""
+    """The memories that the description may mean, best first. There may be more than `MOST`."""
     if view.is_empty(Table.RECORDS):
         return []
     relevance: dict[str, float] = {}
@@ -81,7 +85,7 @@ def described(
 
 
 def match_of(record: Record, wanted: Collection[str] = ()) -> ForgetMatch:
-    """With those of its words that have most of these terms."""
+    """The record as a ForgetMatch, quoting the passage that has most of the `wanted` terms."""
     return ForgetMatch(id=record.id, text=_passage(record, wanted))
 
 
@@ -103,7 +107,7 @@ def _relevances(core: Core, view: ReadView, text: str, scope: Scope) -> dict[str
 
 
 def _values(record: Record, asked: set[str]) -> list[str]:
-    """What a memory adds to the description: its names and numbers, or else its rare words."""
+    """The record's names and numbers that the description lacks, or else its rare words."""
     told = sentences(_passage(record, asked))
     named = [value for sentence in told for value in _NAME_OR_NUMBER.findall(sentence)]
     parts = [word for value in named if " " in value for word in _WORD.findall(value)]

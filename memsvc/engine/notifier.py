@@ -12,13 +12,13 @@ from memsvc.storage.base import Head
 
 POLL_SECONDS = 0.1
 CHECK_SECONDS = 1.0  # until an idle watcher notices that its caller has left
-STEPS_PER_SECOND = 500  # polls of a namespace and wakings of a watcher; more slow the rounds down
-CROWD = 8  # more watchers of one namespace wait for the poll, and get its commits in batches
-READERS = 2  # watchers that read at once, so that calls keep the connections and the interpreter
+STEPS_PER_SECOND = 500  # limit on polls plus wake-ups; above it, polling slows down
+CROWD = 8  # if a namespace has more watchers, only the poll wakes them, which batches commits
+READERS = 2  # watchers that may read at once, leaving connections and CPU for other calls
 
 
 class Alarm(threading.Event):
-    """What a watcher waits for."""
+    """The event that wakes one watcher."""
 
     def __init__(self, call: CallContext) -> None:
         super().__init__()
@@ -37,14 +37,14 @@ class _Watched:
     alarms: set[Alarm] = field(default_factory=set)
 
     def wake(self) -> int:
-        """Returns how many watchers there are."""
+        """Wake all the namespace's watchers, and return how many there are."""
         for alarm in (alarms := self.alarms.copy()):
             alarm.set()
         return len(alarms)
 
 
 class Notifier:
-    """This process announces its own commits. One thread polls for those of the others."""
+    """Wakes watchers: at once for this process's commits, and by polling for those of others."""
 
     def __init__(self, head_of: Callable[[str], Head]) -> None:
         self.reading = threading.Semaphore(READERS)
@@ -55,7 +55,10 @@ class Notifier:
 
     @contextmanager
     def subscribed(self, namespace: str, alarm: Alarm) -> Iterator[None]:
-        """Sets `alarm` after each commit, when its call is given up, and at times for nothing."""
+        """While in this context, set `alarm` after each commit to the namespace.
+
+        The alarm is also set when the watcher's call is cancelled, and may be set spuriously.
+        """
         with self._lock:
             (watched := self._watched.setdefault(namespace, _Watched())).alarms.add(alarm)
             if not self._is_polling:
@@ -64,7 +67,8 @@ class Notifier:
         try:
             yield
         finally:
-            # No lock: the collector may end a dropped watch on a thread that holds it.
+            # No lock: the garbage collector may close a dropped watch on a thread that already
+            # holds the lock.
             watched.alarms.discard(alarm)
 
     def notify(self, namespace: str) -> None:
@@ -89,7 +93,7 @@ class Notifier:
                         watched.head = head
                         steps += watched.wake()
             except MemsvcError:
-                self.notify_all()  # each meets the error itself
+                self.notify_all()  # each watcher then gets the error from its own read
             time.sleep(max(POLL_SECONDS, steps / STEPS_PER_SECOND))
 
     def _still_watched(self) -> dict[str, _Watched]:

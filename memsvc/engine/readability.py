@@ -19,18 +19,18 @@ Reads = Callable[[str], bool]
 
 
 def sample_of(items: Sequence[Item]) -> Sequence[Item]:
-    """At most `SAMPLE`, evenly spread."""
+    """Up to `SAMPLE` of the items, evenly spaced."""
     count = min(len(items), SAMPLE)
     return [items[at * len(items) // count] for at in range(count)]
 
 
 def unreadable_share(sample: Iterable[Record], reads: Reads) -> float:
     texts = list(map(records.text_of, sample))
-    return sum(not reads(text) for text in texts) / max(len(texts), 1)
+    return sum(1 for text in texts if not reads(text)) / max(len(texts), 1)
 
 
 def advice(share: float) -> str:
-    """Empty unless that is much."""
+    """Advice to switch to a multilingual embedder, or "" if the unreadable share is small."""
     if share < MUCH:
         return ""
     return (
@@ -40,7 +40,10 @@ def advice(share: float) -> str:
 
 
 def tokenizer_reads(storage: Storage, name: str) -> Reads:
-    """As `Embedder.reads`, without loading or fetching the model. A missing model reads all."""
+    """A test like `Embedder.reads` that loads only the model's tokenizer and downloads nothing.
+
+    If the model is not on disk, the test passes every text.
+    """
     from memsvc.models.literacy import Literacy
     from memsvc.models.tokenizer import Tokenizer
 

@@ -1,4 +1,4 @@
-"""The secrets in a store: which policy holds, which names it has, and where a record holds one."""
+"""Finds secrets in stored records and in exports, and answers the secret screen's lookups."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -27,7 +27,7 @@ def capture_policy(settings: Settings) -> str:
 
 
 def holds(view: ReadView, sort: str, *name: str) -> bool:
-    """Whether a memory, live or not, has this name. The sorts of name are facets."""
+    """True if any memory, live or not, has this name. `sort` is a facet, such as source or tag."""
     if not sort or view.head == EMPTY:
         return False
     kinds = [Facet.SOURCE, Facet.EDITED_SOURCE] if sort == Facet.SOURCE else [Facet(sort)]
@@ -36,7 +36,7 @@ def holds(view: ReadView, sort: str, *name: str) -> bool:
 
 
 def texts_of(record: Record) -> Iterator[tuple[str, str]]:
-    """Every text that a caller has put into it, after the name of its place."""
+    """Yield (where, text) for each text in the record that came from a caller."""
     for place, wording in enumerate(record.wordings):
         shown = "replaced value" if record.replaced_by else "text"
         yield "other wording" if place else shown, words_of(wording)
@@ -48,7 +48,7 @@ def texts_of(record: Record) -> Iterator[tuple[str, str]]:
 
 
 def texts_in(item: Item) -> Iterator[tuple[str, str]]:
-    """The same for an item of an export."""
+    """Yield (where, text) for each text in an export item, like `texts_of`."""
     if item.HasField("memory"):
         yield from texts_of(item.memory)
     elif item.HasField("session"):
@@ -59,7 +59,7 @@ def texts_in(item: Item) -> Iterator[tuple[str, str]]:
 
 
 def refuse_item(item: Item, field: str, check: secrets.Check) -> None:
-    """Raise if any text of an item holds a secret, be it packed or in a field of memsvc's own."""
+    """Raise if any string in an export item holds a secret, even a compressed or internal one."""
     for text in (*_strings(item), *(text for _, text in texts_in(item))):
         if found := secrets.find(text, check):
             raise refusal(field, [found[0].kind])

@@ -1,6 +1,7 @@
-"""A store's format version and embedding model, and the refusal to open it with others.
+"""A store's format version and embedding model, and the checks that refuse a mismatch.
 
-A pin is the commit and weights file that a model's name means in a store, so that replicas agree.
+A store also records a pin for its model: the exact revision and weights file that the model's name
+resolved to, so that all replicas load the same one.
 """
 
 from hashlib import blake2b
@@ -19,7 +20,10 @@ _KEY = b"info"
 
 
 def read(storage: Storage, *, reindexing: bool = False) -> StoreInfo | None:
-    """`None` for a store that no model has claimed yet."""
+    """The store's info, or None for a new store that has no embedder yet.
+
+    Raises if its format is too new, or if a reindex was interrupted and this is not `reindexing`.
+    """
     if not (stored := meta.read(storage, _KEY)):
         return None
     info = StoreInfo.FromString(stored)
@@ -50,9 +54,9 @@ def write(storage: Storage, info: StoreInfo) -> None:
 
 
 def upgrade(storage: Storage) -> None:
-    """Mark an older store with this format, so that a release which would drop words refuses it.
+    """Mark an older store with the current format, so that older releases refuse to open it.
 
-    Formats 2 and 3 only add fields and a table, so no record is rewritten.
+    They would lose data. Formats 2 and 3 only add fields and a table, so no record is rewritten.
     """
 
     def marked(stored: bytes) -> bytes:
@@ -83,7 +87,10 @@ def check_embedder(info: StoreInfo, name: str, identity: str) -> None:
 
 
 def open_embedder(storage: Storage, name: str, *, reindexing: bool = False) -> Embedder:
-    """Load what the name means in this store, and record it if the store may take that model."""
+    """Load the embedder `name`, at the revision that the store has pinned, if any.
+
+    Records the pin if the store is new, already uses this model, or is being reindexed.
+    """
     info = read(storage, reindexing=reindexing)
     with download.loading(name):
         pin = download.pinned_model(embedder_of(storage, info, name))
@@ -97,13 +104,17 @@ def open_embedder(storage: Storage, name: str, *, reindexing: bool = False) -> E
 
 
 def embedder_of(storage: Storage, info: StoreInfo | None, name: str) -> str:
-    """The recorded pin, or else the name."""
+    """The pinned revision that the store has recorded for the model `name`, or else `name`."""
     if info is None or download.is_path(name):
         return name
     return meta.read(storage, _pin_key(info.embedder_identity, name)).decode() or name
 
 
 def _pin_key(identity: str, name: str) -> bytes:
-    """Pins are kept by identity, so they change with the store's embedder, in the same commit."""
+    """The key of a model name's pin.
+
+    It includes the model's identity, so the commit that changes the store's embedder also switches
+    its pins.
+    """
     whole = f"embedder {identity}\0{name}".encode(errors="replace")  # may be longer than a key
     return b"pin/" + blake2b(whole, digest_size=16).digest()

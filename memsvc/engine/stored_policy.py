@@ -1,4 +1,4 @@
-"""The decay policy as the store holds it, and the time that decay may trust."""
+"""Reads and writes the stored decay policy, and the time that decay trusts after a clock jump."""
 
 import logging
 import math
@@ -18,11 +18,11 @@ log = logging.getLogger(__name__)
 KEY = b"policy"
 _TIME_KEY = b"trusted time"
 _TIME = struct.Struct(">qq")
-_TIME_KEPT_TO = 3600 * SECOND  # so that a round over many namespaces writes it once
+_TIME_KEPT_TO = 3600 * SECOND  # precision of the stored time, so a round of passes writes it once
 
 
 def read(storage: Storage, namespace: str = SYSTEM) -> DecayPolicy:
-    """The values that are set for the store, or for one namespace."""
+    """The policy values that were set for a namespace, or by default for the whole store."""
     return DecayPolicy.FromString(meta.read(storage, KEY, namespace))
 
 
@@ -31,12 +31,12 @@ def of(storage: Storage, namespace: str, *unrecorded: DecayPolicy) -> Policy:
 
 
 def given(settings: Settings) -> DecayPolicy:
-    """The values that were set explicitly."""
+    """The decay policy values that were set explicitly in `settings`."""
     return DecayPolicy(**settings.model_dump(include=set(FIELDS), exclude_unset=True))
 
 
 def record_settings(storage: Storage, settings: Settings) -> None:
-    """Make the settings that were given explicitly the store's. Defaults overrule nothing."""
+    """Save the explicit decay settings as the store's policy. Defaults overwrite nothing."""
     explicit = given(settings)
 
     def merged(stored: bytes) -> bytes:
@@ -63,7 +63,10 @@ def for_export(storage: Storage, namespace: str) -> DecayPolicy:
 
 
 def restore(txn: WriteTxn, exported: DecayPolicy) -> None:
-    """Override what the namespace would inherit, where its export had other values."""
+    """Give the namespace an export's policy values, where they differ from what it inherits.
+
+    Values that are already set for the namespace stay.
+    """
     storage, namespace = txn.view.storage, txn.view.namespace
     inherited = effective(read(storage))
     policy = DecayPolicy(
@@ -95,7 +98,11 @@ def start_clock(storage: Storage, now: int) -> None:
 
 
 def trusted_time(storage: Storage, now: int, *, record: bool) -> int:
-    """`now`, unless the clock has jumped since the last pass: then the time of that pass."""
+    """The time up to which decay may delete data: `now`, unless the clock has jumped ahead.
+
+    After a jump, it is the time of the last pass before it, until the new time has held for a day.
+    With `record`, the result is saved for later passes.
+    """
 
     def advanced(stored: bytes) -> TrustedTime:
         return TrustedTime(*_TIME.unpack(stored)).at(now) if stored else TrustedTime(now)

@@ -21,7 +21,7 @@ from memsvc.storage.per_process import PerProcess
 log = logging.getLogger(__name__)
 
 DELAY_SECONDS = 2.0
-BATCH = 100  # records a commit: few enough that recalls do not feel it
+BATCH = 100  # records in each commit: few enough not to slow recalls
 
 
 class UsageRecorder:
@@ -78,13 +78,14 @@ class UsageRecorder:
             record.uses = min(record.uses + 1, limits.INT32_MAX)
             txn.touch(record)
             if levels.can_restore(record):
-                # A long text needs threads, which an exit has stopped. Its next use restores it.
+                # Embedding a long text needs threads, which are gone while Python exits. The record
+                # is then restored at its next use.
                 with suppress(Unavailable):
                     parts = self._embedder().embed(records.embedded_texts(record))
                     levels.restore(record)
                     embedding = levels.embedding_of(record, parts)
                     txn.only_uses = False
-                    txn.put(record, embedding, keeps_etag=True)  # the recall showed it so
+                    txn.put(record, embedding, keeps_etag=True)  # recall showed this text
         return Empty()
 
 
@@ -93,6 +94,7 @@ def _flush_all(recorders: Iterable[UsageRecorder]) -> None:
         recorder.flush()
 
 
-# Weak, so that a client that was dropped lets go of its store. A timer holds one with pending uses.
+# Weak references, so that a dropped client releases its store. A recorder with pending uses is kept
+# alive by its timer.
 _recorders = PerProcess(weakref.WeakSet[UsageRecorder], _flush_all)
 atexit.register(_recorders.close)

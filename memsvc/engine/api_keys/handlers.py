@@ -83,10 +83,14 @@ def _commit(
     call: CallContext,
     event: str,
 ) -> pb.ApiKey:
-    """Write the rows that `decide` gives for the caller. A receipt keeps only the `ApiKey`."""
+    """Commit the rows that `decide` returns for the caller's key, and log `event`.
+
+    The receipt for retries holds only the `ApiKey`, never a secret.
+    """
 
     def write(txn: WriteTxn) -> pb.ApiKey:
-        # Asked within the transaction, so that a key which is revoked meanwhile changes nothing.
+        # Look up the caller's key inside the transaction, so that a key which is revoked meanwhile
+        # can change nothing.
         key, rows = decide(call.api_key())
         for at, row in rows.items():
             txn.write(Table.API_KEYS, at, row)

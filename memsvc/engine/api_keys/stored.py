@@ -13,9 +13,11 @@ from memsvc.errors import FailedPrecondition, InvalidArgument, NotFound
 from memsvc.storage.base import SYSTEM, Batch, Head, Storage, Table
 from memsvc.storage.changelog import new_batch
 
-# A row that outlives the keys, so that revoking the last one opens nothing.
+# This row says that the store requires keys. It outlives the keys, so that revoking the last one
+# does not open the store to everyone.
 REQUIRED = b"required"
-# Tells a store that was opened on purpose from one that lost its rows, as a restarted Redis may.
+# This row says that keys were turned off on purpose. A store with neither row may have lost its
+# data, as a restarted Redis can.
 DISABLED = b"disabled"
 ID_BYTES = 6
 
@@ -23,7 +25,7 @@ Rows = dict[bytes, bytes | None]
 
 
 class Revocation(NamedTuple):
-    """A key to revoke, the ids of the descendants that go with it, and the rows that do that."""
+    """A key to revoke, the ids of the keys descended from it, and the rows to delete."""
 
     key: Key
     descendants: list[str]
@@ -31,7 +33,7 @@ class Revocation(NamedTuple):
 
 
 class Keys:
-    """Works on the storage alone, so that revoking a key never waits for a model."""
+    """Manages API keys directly in storage, without an engine, so nothing waits for a model."""
 
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
@@ -46,10 +48,10 @@ class Keys:
         return [key for _, key in self.within(None)]
 
     def revoke(self, which: str, *, keep_descendants: bool = False) -> tuple[Key, list[str]]:
-        """The key, and the ids of the descendants that were revoked with it."""
+        """Revoke a key by id, name or secret. Returns it and its revoked descendants' ids."""
         revoked: Revocation
 
-        def decide() -> Rows:  # under the lock, so that a key which it makes meanwhile goes too
+        def decide() -> Rows:  # runs under the lock, so no new descendant is missed
             nonlocal revoked
             revoked = self.revocation(which, None, keep_descendants=keep_descendants)
             return revoked.rows
@@ -58,7 +60,11 @@ class Keys:
         return revoked.key, revoked.descendants
 
     def revocation(self, which: str, admin: Key | None, *, keep_descendants: bool) -> Revocation:
-        """What `admin` would revoke. If it descends from that key, it stays, with its own."""
+        """Work out what revoking the key `which` removes, without writing anything.
+
+        `admin` is the caller's key. If it descends from the revoked key, it and its own descendants
+        are spared.
+        """
         keys = dict(self.within(admin))
         digest = _find(keys, which)
         key = keys[digest]
@@ -76,13 +82,13 @@ class Keys:
         self._commit(lambda: {REQUIRED: None, DISABLED: b"1"})
 
     def look_up(self, secret: str) -> tuple[bool | None, Key | None]:
-        """Whether the store asks for keys, or `None` if it does not say; and this secret's key."""
+        """Returns whether the store requires keys (None if unrecorded), and the secret's key."""
         wanted = [REQUIRED, DISABLED, _digest(secret)]
         required, disabled, row = self._storage.read(SYSTEM, Table.API_KEYS, wanted)
         return bool(required) if required or disabled else None, _parse(row) if row else None
 
     def within(self, admin: Key | None, after_id: str = "") -> Iterator[tuple[bytes, Key]]:
-        """The keys that `admin` includes, or else all, with their hashes, in order of id."""
+        """Yield (hash, key) in order of id for the keys that `admin` may manage, or for all."""
         after = bytes.fromhex(after_id)
         while page := self._storage.scan(SYSTEM, Table.API_KEYS, after, limits.PAGE_SIZE):
             for at, key in (
@@ -104,12 +110,13 @@ class Keys:
 def new_key(
     name: str, rights: Rights, namespaces: Sequence[str], maker: Key | None = None
 ) -> tuple[Key, str, Rows]:
-    """A key, its secret, and the rows that put it in force."""
+    """Generate a key. Returns it, its secret, and the rows to write to make it valid."""
     _check(name, namespaces)
     secret = f"msk_{secrets.token_urlsafe(32)}"
     digest = _digest(secret)
     now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-    # The whole line, so that revoking a key in its middle hides no descendant.
+    # List every ancestor, so that a key's descendants can be found even after a key between them
+    # was revoked.
     makers = (maker.id, *maker.makers) if maker else ()
     key = Key(digest[:ID_BYTES].hex(), name, rights, tuple(namespaces), now, makers)
     row = json.dumps(key.as_dict()).encode()
@@ -117,10 +124,10 @@ def new_key(
 
 
 def _find(keys: dict[bytes, Key], which: str) -> bytes:
-    """A key's hash, by its id or name, or by the secret, which may be all that a leak shows."""
+    """The hash of the key that `which` names: by its id, its secret or its name."""
     digest = _digest(which)
     found = [at for at, key in keys.items() if key.id == which or at == digest]
-    # Names come last, or a key could be shielded by another that is named as its id.
+    # Try names last, or a key named after another's id could block that key's revocation.
     found = found or [at for at, key in keys.items() if key.name == which]
     if not found or not which:
         raise NotFound("no API key has that id or name; see `memsvc keys list`")

@@ -20,8 +20,8 @@ from memsvc.scheduling import Loop, log_failure
 from memsvc.storage import meta
 from memsvc.v1.memory_pb2 import DecayRequest, DecayResponse
 
-# How long the other processes leave a round to the one that began it, unless that one renews its
-# claim. So this is also the wait after a crash, and the first wait after a failure.
+# A process claims a round for this long, and renews the claim while it works. So this is also how
+# long the others wait after it crashes, and the first backoff after a failure.
 CLAIM_SECONDS = 30.0
 NAMESPACES_AT_ONCE = 64  # queued for the pool
 
@@ -49,14 +49,17 @@ def decay(core: Core, request: DecayRequest, call: CallContext) -> DecayResponse
 
 
 class _Schedule(NamedTuple):
-    """Kept in the store, so that a process that lives for minutes knows when a round is due."""
+    """When the last round finished, and when the current one was claimed.
+
+    It is kept in the store, so that short-lived processes know when a round is due.
+    """
 
     finished: int = 0
     claimed: int = 0
 
 
 class Decayer:
-    """Runs a round, one pass over every namespace, whenever the store's last is too long ago.
+    """Runs decay in the background: a round, one pass over each namespace, at each interval.
 
     Between rounds it retries only the namespaces whose pass failed, with exponential backoff.
     """
@@ -75,11 +78,11 @@ class Decayer:
             self._loop.start(at_once=True)
 
     def close(self) -> None:
-        """Stop after the batch in hand. The next process to open the store does the rest."""
+        """Stop after the current batch. The next process to open the store does the rest."""
         self._loop.close()
 
     def run_if_due(self) -> bool:
-        """Run a round on this thread, unless it is too early or another process is at it."""
+        """Run a round if one is due and no other process has claimed it. True if it ran."""
         if is_mine := self._claim():
             self._round()
             self._tried, self._backoff_seconds = self._core.now(), self._claim_seconds
@@ -137,7 +140,10 @@ class Decayer:
         return not self._seconds_left() and self._note(claim)
 
     def _seconds_left(self) -> float:
-        """Until a round may begin. A time far ahead, from a wrong clock, delays nothing."""
+        """Seconds until a round may begin; infinite if background decay is off.
+
+        A stored time far in the future, written under a wrong clock, is ignored.
+        """
         storage, given = self._core.storage, stored_policy.given(self._core.settings)
         if not (interval := effective(stored_policy.read(storage), given).decay_interval_seconds):
             return math.inf

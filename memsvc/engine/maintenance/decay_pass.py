@@ -33,26 +33,30 @@ from memsvc.v1.record_pb2 import LEVEL_SUMMARY, Level, Record
 log = logging.getLogger(__name__)
 
 PAGE, UNFADING_PAGE = 100, 500  # records read at a time
-BATCH_ALONE, BATCH_BUSY = 200, 25  # records a commit, which does not pause for a recall
+BATCH_ALONE, BATCH_BUSY = 200, 25  # records in each commit; fewer while recalls run
 PREVIEW_STEPS, PREVIEW_CHARACTERS = 100, 2000
 
 
 class _Move(NamedTuple):
-    """What is to become of a record, as it was read."""
+    """A planned change to a record: shorten it to `level`, evict it, or purge it."""
 
     record: Record
-    spent: bool = False
+    purges: bool = False  # it has expired, or has been in history for long enough
     level: Level | None = None  # None removes it
     text: str = ""
     saving: int = 0  # tokens
 
     @property
     def only_erases(self) -> bool:
+        """True if the level stays, and only the original text that was kept is erased."""
         return self.level == self.record.level
 
 
 class DecayPass:
-    """Texts are shortened outside the write lock; each commit checks that they still apply."""
+    """Fades, evicts and purges the records of one namespace that are due.
+
+    Texts are shortened outside the write lock, and each commit checks that its changes still apply.
+    """
 
     def __init__(
         self,
@@ -84,7 +88,7 @@ class DecayPass:
     def _preview(self) -> None:
         for move in self._moves():
             self._count(move)
-            if not (move.spent or move.only_erases) and len(self.reply.preview) < PREVIEW_STEPS:
+            if not (move.purges or move.only_erases) and len(self.reply.preview) < PREVIEW_STEPS:
                 before = masked_text(records.text_of(move.record), move.record)
                 self.reply.preview.add(
                     id=move.record.id,
@@ -125,7 +129,7 @@ class DecayPass:
                         self.reply.postponed += 1
 
     def _settle_unfading(self) -> dict[str, bool]:
-        """Decide anew which rules and facts about the user may fade. Returns what that changes."""
+        """Update `may_fade` on rules and facts about the user. Returns the changed values by id."""
         may_fade = _unfading_changes(self._core.view(self._namespace))
 
         def decide(ids: list[str], txn: WriteTxn) -> Empty:
@@ -141,15 +145,15 @@ class DecayPass:
         return may_fade
 
     def _is_safe(self, move: _Move) -> bool:
-        """What cannot be undone must be due by the trusted time too."""
-        if move.spent:
+        """False if the move cannot be undone and is due only because the clock jumped ahead."""
+        if move.purges:
             return self._policy.is_spent(move.record, self._trusted)
         is_reversible = move.level is not None and self._policy.keep_originals
         return is_reversible or move.only_erases or self._policy.is_due(move.record, self._trusted)
 
     def _move(self, record: Record) -> _Move | None:
         if self._policy.is_spent(record, self._now):
-            return _Move(record, spent=True, saving=self._tokens(record))
+            return _Move(record, purges=True, saving=self._tokens(record))
         step = self._policy.next_step(record)
         if step is None or not self._policy.is_due(record, self._now):
             if self._policy.keep_originals or not levels.has_originals(record):
@@ -187,12 +191,14 @@ class DecayPass:
 
     def _make(self, moves: list[_Move], made: list[_Move], txn: WriteTxn) -> Empty:
         if self._current_policy() != self._policy:
-            made.clear()  # the next pass follows the new one
+            made.clear()  # the next pass applies the new policy
             return Empty()
         recalled = self._core.usage.pending(self._namespace)
         current = {record.id: record for record in txn.fetch(m.record.id for m in moves)}
-        unused = (move for move in moves if move.spent or move.record.id not in recalled)
-        made[:] = [move for move in unused if self._holds(move, current.get(move.record.id))]
+        unused = (move for move in moves if move.purges or move.record.id not in recalled)
+        made[:] = [
+            move for move in unused if self._still_applies(move, current.get(move.record.id))
+        ]
         keys = [records.id_key(move.record.id) for move in made]
         stored = txn.view.read(Table.VECTORS, keys)
         for move, vectors in zip(made, stored, strict=True):
@@ -200,7 +206,7 @@ class DecayPass:
             assert record
             if move.level is None:
                 links.remove(txn, record)
-            elif vectors:  # or it went this instant, and the commit will be tried again
+            elif vectors:  # none if it was just deleted; the commit is then retried
                 keep = self._policy.keep_originals
                 since = record.faded_us if move.only_erases else self._now
                 faded = levels.decayed(record, move.level, move.text, since, keep)
@@ -208,11 +214,11 @@ class DecayPass:
                 txn.put(faded, levels.decayed_embedding(faded, unpacked))
         return Empty()
 
-    def _holds(self, move: _Move, record: Record | None) -> bool:
-        """Whether nobody has used, changed, removed or decayed the record since it was read."""
+    def _still_applies(self, move: _Move, record: Record | None) -> bool:
+        """True if nobody has used, changed, removed or faded the record since it was read."""
         if record is None:
             return False
-        if move.spent:
+        if move.purges:
             return self._policy.is_spent(record, self._now)
         return (
             record.level == move.record.level
@@ -225,7 +231,7 @@ class DecayPass:
         self.saved_tokens += move.saving
         if move.only_erases:
             return
-        if move.spent:
+        if move.purges:
             self.reply.purged += 1
         elif move.level is None:
             self.reply.evicted += 1
@@ -253,9 +259,10 @@ def _drop_if_empty(txn: WriteTxn) -> Empty:
 
 
 def _unfading_changes(view: ReadView) -> dict[str, bool]:
-    """The new value of `may_fade`, by the id of each record in which it is wrong.
+    """The new `may_fade` value, by id, for each record whose stored value is out of date.
 
-    Of the rules and the facts about the user, the firmest current ones are kept from fading.
+    Rules and facts about the user do not fade, unless they are overruled or are not among the
+    `limits.UNFADING` firmest.
     """
     never_fade = [facet(Facet.PINNED), facet(Facet.KEY_PREFIX, "")]
     scope = Scope(view.now, [list(map(kind_facet, UNFADING_KINDS))], never_fade)
@@ -270,4 +277,5 @@ def _unfading_changes(view: ReadView) -> dict[str, bool]:
             if not any(records.overrules(other, record) for other in others):
                 firmness[record.id] = records.firmness(record), records.last_occurred(record)
     kept = set(sorted(firmness, key=firmness.__getitem__)[-limits.UNFADING :])
-    return {each: not was for each, was in may_fade.items() if was == (each in kept)}
+    wanted = {each: each not in kept for each in may_fade}
+    return {each: value for each, value in wanted.items() if value != may_fade[each]}

@@ -1,8 +1,8 @@
 """Moves a store to another embedding model.
 
-First every memory is embedded into the table `STAGED`, beside the vectors in use, so a run that is
-interrupted leaves the store as it was and the next one goes on from there. Only the swap, which
-runs no model, closes the store until it is finished.
+First every memory is embedded into the table `STAGED`, beside the vectors in use. An interruption
+leaves the store usable, and the next run resumes. Then the staged vectors are swapped in, which
+needs no model. Only an interrupted swap makes the store unusable until a run finishes it.
 """
 
 import struct
@@ -22,12 +22,13 @@ from memsvc.storage.base import EMPTY, Batch, Head, Storage, Table
 from memsvc.storage.changelog import new_batch
 from memsvc.v1.record_pb2 import Record
 
-PAGE = 256  # memories a commit
+PAGE = 256  # memories in each commit
 
-# A staged row: a digest of what was embedded, the size of the vectors; the vectors; the token bits.
+# A staged row is this header (a digest of the input, the size of the vectors), then the vectors,
+# then the token bits.
 _HEADER = struct.Struct(">16sI")
 
-Progress = Callable[[int, int], None]  # memories done, and in all
+Progress = Callable[[int, int], None]  # called with (memories done, total)
 
 
 def reindex(
@@ -53,7 +54,8 @@ def reindex(
             new.swapping = True
             store_info.write(storage, new)
         elif not (old and old.swapping):
-            # Embedding again would only cost decayed memories their vectors.
+            # The model is the same. Embedding again would only lose the vectors that faded memories
+            # keep of their original text.
             discard_staged(storage, settings)
         moved = sum(_swap(storage, namespace) for namespace in storage.all_namespaces())
         new.swapping = False
@@ -64,7 +66,7 @@ def reindex(
 
 
 def discard_staged(storage: Storage, settings: Settings) -> None:
-    """Drop what an abandoned run has embedded, which may be of memories forgotten since."""
+    """Delete the vectors that an abandoned reindex staged, which may be of forgotten memories."""
 
     def build(head: Head) -> Batch | None:
         batch = new_batch(head, settings.log_entries)
@@ -102,7 +104,10 @@ def _pages(storage: Storage) -> Iterator[tuple[str, list[tuple[bytes, bytes]]]]:
 
 
 def _digest(embedder: Embedder, record: Record) -> bytes:
-    """Between two runs the store is in use, and the second may be for yet another model."""
+    """A hash of the model and the record's texts, to tell whether a staged row is still valid.
+
+    Between two runs the record may change, and the second run may be for another model.
+    """
     made_from = f"{embedder.identity}\0{record.level}\0{records.embedded_texts(record)}"
     return blake2b(made_from.encode(), digest_size=16).digest()
 
@@ -137,7 +142,7 @@ def _swap(storage: Storage, namespace: str) -> int:
 
 
 def _index_all(storage: Storage, dimension: int, settings: Settings) -> None:
-    """So that no namespace's first recall has to wait for its new index."""
+    """Build every namespace's index now, so that no first recall has to wait for it."""
     with closing(open_searches(storage, lambda: dimension, settings)) as searches:
         for namespace in storage.all_namespaces():
             searches.get().search(namespace, storage.head(namespace))

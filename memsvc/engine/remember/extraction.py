@@ -1,7 +1,8 @@
-"""Asks the extractor's endpoint for the statements of one stored turn, and adds them.
+"""Asks the extractor's endpoint (an LLM) for the statements in a stored turn, and adds them.
 
-The model only chooses among the speaker's own sentences, so it can invent nothing, and Forget
-finds its statements as it finds any. Its key replaces nothing: it links a statement to older ones.
+The model only chooses among the speaker's own sentences, so it cannot invent text, and Forget finds
+its statements like any others. A key that it gives, such as `home_city`, replaces no memory: it
+marks the statement as in conflict with older ones that have that key.
 """
 
 import json
@@ -74,7 +75,7 @@ class Choices(BaseModel):
 class _Statement(NamedTuple):
     text: str
     label: Label
-    tag: str  # of its key, if it has one
+    tag: str  # "key:" and the key that the model gave, or ""
 
 
 class _Held(NamedTuple):
@@ -91,7 +92,11 @@ def extract_all(core: Core, namespace: str, call: CallContext) -> None:
 
 
 def extract(core: Core, namespace: str, waiting: Waiting, call: CallContext) -> None:
-    """The statements and the end of the wait are one commit, so a kill only repeats the work."""
+    """Ask the endpoint about one queued turn, and store the statements that it chooses.
+
+    The statements and the turn's removal from the queue are one commit, so after a crash the work
+    is simply repeated.
+    """
     before = WriteTxn(core.view(namespace))
     asked = _held(before, waiting) if waiting.is_queued(before) else None
     found: list[_Statement] = []
@@ -107,7 +112,7 @@ def extract(core: Core, namespace: str, waiting: Waiting, call: CallContext) -> 
             return Empty()
         held = _held(txn, waiting)
         if held and asked and held.text != asked.text:
-            return Empty()  # it has lost words meanwhile, and waits to be asked about again
+            return Empty()  # its text changed meanwhile: leave it queued, to ask again
         waiting.remove(txn)
         if held:
             _add(core, txn, held, found, embeddings, call)
@@ -117,7 +122,11 @@ def extract(core: Core, namespace: str, waiting: Waiting, call: CallContext) -> 
 
 
 def _held(txn: WriteTxn, waiting: Waiting) -> _Held | None:
-    """`None` if it is gone, has waited too long, or a caller has taken it over."""
+    """The queued turn as it is stored now.
+
+    Returns None if it was deleted, has waited too long, or has since been stored or pinned by a
+    caller.
+    """
     if waiting.since + LIFETIME < txn.now:
         return None
     for record in filter(records.is_captured, txn.live([waiting.turn_id])):
@@ -152,7 +161,7 @@ def _chosen(core: Core, waiting: Waiting, held: _Held, call: CallContext) -> Ite
 
 
 def _span_of(choice: Choice, spans: list[Span], text: str) -> Span | None:
-    """`None` unless it names a short run of sentences with nothing between them."""
+    """The span of `text` that the model chose, or None unless it is a short unbroken run."""
     if not 1 <= choice.first <= choice.last <= len(spans):
         return None
     run = spans[choice.first - 1 : choice.last]
@@ -169,9 +178,10 @@ def _add(
     embeddings: Embeddings,
     call: CallContext,
 ) -> None:
-    """A statement that the built-in model has found too is not said twice, but only labelled.
+    """Store the statements that the endpoint found in a turn.
 
-    No label takes it out of the user's profile.
+    A statement that is already stored only gets the endpoint's kind and key. A rule or a fact about
+    the user is never demoted to a plain fact.
     """
     if new := {each.text: each.label for each in found if not _holder(txn, held, each.text)}:
         stored_turns.add_statements(core, txn, held.record, held.sighting, new, embeddings, call)
@@ -188,7 +198,7 @@ def _add(
 
 
 def _holder(txn: WriteTxn, held: _Held, statement: str) -> Record | None:
-    """The turn if the statement is all of it, or else its statement that has or had these words."""
+    """The record that already has this statement: the turn itself or one of its statements."""
     speaker = held.sighting.source
     own = set(own_sentences(statement, speaker))
     if own == set(own_sentences(held.text, speaker)):
@@ -200,7 +210,10 @@ def _holder(txn: WriteTxn, held: _Held, statement: str) -> Record | None:
 
 
 def _key(txn: WriteTxn, record: Record, said: Witness, tag: str) -> None:
-    """Tag a statement, and link it as conflicting to its speaker's others with that tag."""
+    """Add a key's tag to a statement, and mark it as conflicting with others that have the tag.
+
+    Only captured statements by the same speaker, with the same metadata, are linked.
+    """
     if tag in record.tags or len(record.tags) >= limits.TAGS:
         return
     record.tags.append(tag)

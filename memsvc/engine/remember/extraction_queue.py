@@ -1,7 +1,8 @@
-"""The turns of a namespace that wait for the extractor's endpoint, as rows of META.
+"""The queue of turns that wait for the extractor's endpoint, stored as rows of META.
 
-A row holds no words. Its key is a time, the turn's id and a hash of its session. Its value has a
-hash of each sentence that is the speaker's own, since the stored turn no longer shows a paste.
+A row holds no text. Its key is a time, the turn's id and a hash of its session. Its value has a
+hash of each sentence that the speaker wrote rather than pasted, which the stored turn no longer
+tells.
 """
 
 from collections.abc import Iterable
@@ -20,7 +21,7 @@ AT_ONCE = 16
 
 
 class Waiting(NamedTuple):
-    """One row."""
+    """One queued turn, as its row's key and value."""
 
     key: bytes
     sentences: bytes

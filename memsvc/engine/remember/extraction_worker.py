@@ -1,4 +1,4 @@
-"""Works off the extraction queues on one thread, in any process that remembers or serves."""
+"""Works through the extraction queues on one thread, in any process that remembers or serves."""
 
 import math
 import random
@@ -11,8 +11,8 @@ from memsvc.engine.core import Core
 from memsvc.engine.remember import extraction_queue
 from memsvc.engine.remember.extraction import extract
 
-IDLE_SECONDS = 0.2  # between looks at the queues that this process has filled
-SWEEP_SECONDS = 600.0  # between looks at every queue, for those of processes that have ended
+IDLE_SECONDS = 0.2  # between checks of the queues that this process has added to
+SWEEP_SECONDS = 600.0  # between scans of all queues, to find work left by other processes
 RETRY_SECONDS = 30.0
 
 
@@ -24,16 +24,20 @@ class ExtractionWorker:
         self._unstarted = threading.Lock()
 
     def start(self) -> None:
-        """Does nothing the second time."""
+        """Start the worker's thread, unless it has been started already."""
         if self._unstarted.acquire(blocking=False):
             self._loop.start(at_once=True, low_priority=True)
 
     def close(self) -> None:
-        """Waits for no reply. The queue keeps that turn, and the rest."""
+        """Stop without waiting for the endpoint's reply. Unfinished turns stay in the queue."""
         self._loop.close()
 
     def _step(self) -> float:
-        """Takes one of the oldest turns at random, so that none which fails holds up the rest."""
+        """Extract from one queued turn, and return the seconds to wait before the next step.
+
+        The turn is a random one of the oldest, so a turn that keeps failing does not block the
+        rest.
+        """
         core = self._core
         if time.monotonic() - self._swept > SWEEP_SECONDS:
             self._sweep()
@@ -41,7 +45,7 @@ class ExtractionWorker:
         if not (namespaces := list(core.to_extract)):
             return IDLE_SECONDS
         namespace = random.choice(namespaces)
-        core.to_extract.discard(namespace)  # before the look, so that no later write is missed
+        core.to_extract.discard(namespace)  # before the scan, so that no later write is missed
         if waiting := extraction_queue.oldest(core.storage, namespace):
             core.to_extract.add(namespace)
             extract(core, namespace, random.choice(waiting), self._call)

@@ -1,4 +1,4 @@
-"""The setting `extractor`: a user's function from the new messages to entries."""
+"""Calls the `extractor` setting: a user's function that turns new messages into entries."""
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
@@ -13,7 +13,7 @@ from memsvc.v1.record_pb2 import KIND_FACT
 
 log = logging.getLogger(__name__)
 
-CONFIDENCE = 90  # that what an extractor keeps will last
+CONFIDENCE = 90  # percent; the confidence in the kind of an extracted entry
 
 Extractor = Callable[[list[dict[str, Any]]], Iterable[str | dict[str, Any]] | None]
 
@@ -36,6 +36,6 @@ def extracted(extractor: Extractor, messages: Sequence[dict[str, Any]]) -> list[
 
 
 def label_of_extracted(text: str, classifier: Classifier) -> Label:
-    """All that an extractor keeps is a statement: a fact, unless the model sees another kind."""
+    """The kind of an extractor's entry: the classifier's choice, or else KIND_FACT."""
     label = classifier.label_of_note(text)
     return Label(label.kind if label else KIND_FACT, CONFIDENCE)

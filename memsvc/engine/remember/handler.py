@@ -1,4 +1,4 @@
-"""The Remember handler: makes entries of the messages that are new, and stores them as captured."""
+"""The Remember handler: turns a conversation's new messages into entries, and stores them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -41,7 +41,7 @@ from memsvc.text.secrets.screen import Screen
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import Record
 
-SHORT_ANSWER_TO_NOTICE = 200  # characters: a longer answer reports some work
+SHORT_ANSWER_TO_NOTICE = 200  # characters; a longer answer to a notice reports real work
 
 
 def remember(core: Core, request: pb.RememberRequest, call: CallContext) -> pb.RememberResponse:
@@ -59,32 +59,34 @@ def remember(core: Core, request: pb.RememberRequest, call: CallContext) -> pb.R
         reply = core.mutate(namespace, request, pb.RememberResponse, capture.decide, call)
     if core.settings.has_endpoint:
         core.to_extract.add(namespace)
-    if reply.asked_to_forget and call.may_read(namespace):  # no kept reply may hold these words
+    # The candidates quote memories, so they are added after the reply was stored for retries.
+    if reply.asked_to_forget and call.may_read(namespace):
         view, requests = core.view(namespace), capture.requests_to_forget()
         found = withheld.candidates(core, view, requests, reply.session_id, call)
         reply.forget_candidates.extend(found)
     return reply
 
 
-class _Setting(NamedTuple):
-    """What the store holds of a conversation, on which a plan depends."""
+class _PlanInput(NamedTuple):
+    """The stored state of a conversation that a plan depends on. It keys the cache of plans."""
 
-    new: tuple[int, ...]  # the places of the messages to store
-    hidden: frozenset[int]  # those of the messages that are neither stored nor quoted
-    held: str | None  # if a Forget has taken words of it: those that are left of its last turns
-    follows_notice: bool
+    new: tuple[int, ...]  # indices of the messages to store
+    hidden: frozenset[int]  # indices of the messages that may be neither stored nor quoted
+    held: str | None  # after a Forget in this session: the text that remains of its last turns
+    follows_notice: bool  # the previous call ended with a machine's notice
 
 
 @dataclass
 class _Plan:
-    """What the new messages become. A message is named by its place in the request."""
+    """The entries to store for the new messages, which are identified by their indices."""
 
     entries: list[pb.Entry] = field(default_factory=list)
     provenances: list[Provenance] = field(default_factory=list)
     used: set[int] = field(default_factory=set)  # the messages that the entries come from
-    pieces: dict[int, range] = field(default_factory=dict)  # the entries of each message's turn
-    made: dict[int, range] = field(default_factory=dict)  # those, and its statements
-    corrections: list[int] = field(default_factory=list)  # messages that reject the one before
+    pieces: dict[int, range] = field(default_factory=dict)  # message -> the entries of its turn
+    # Message -> the entries of its turn and statements.
+    made: dict[int, range] = field(default_factory=dict)
+    corrections: list[int] = field(default_factory=list)  # messages that correct the one before
     writer: Writer | None = None
 
     def add(self, entry: pb.Entry, provenance: Provenance) -> None:
@@ -92,13 +94,13 @@ class _Plan:
         self.provenances.append(provenance)
 
     def made_of(self, at: int, ids: list[str], now: int) -> trail.Made:
-        """What a message has become."""
+        """The times and the record ids of the entries made from message `at`, for the trail."""
         times = [time_of(self.entries[n], n, now) for n in self.made.get(at, ())]
         return trail.Made(times, [ids[n] for n in self.pieces.get(at, ())])
 
 
 class Capture:
-    """Decides one Remember, and keeps what it has made of the messages across its retries."""
+    """Decides what one Remember stores. Its plans are cached across retries."""
 
     def __init__(self, core: Core, request: pb.RememberRequest, call: CallContext) -> None:
         self._core, self._request, self._call = core, request, call
@@ -123,14 +125,14 @@ class Capture:
         self._requests = asking.requests
         last = txn.view.live([had.last_id]).get(had.last_id) if new[:1] == (0,) else None
         may_quote_forgotten = ledger.FORGOTTEN in had.marks and len(new) < len(self._said)
-        setting = _Setting(
+        plan_input = _PlanInput(
             new,
             asking.places | {*unknown}.difference(new),
             withheld.recent_words(txn.view, session_id) if may_quote_forgotten else None,
             had.last_id == ledger.AFTER_NOTICE,
         )
-        if (key := (setting, last and (last.id, last.changes), state)) not in self._plans:
-            self._plans[key] = self._plan(setting, last)
+        if (key := (plan_input, last and (last.id, last.changes), state)) not in self._plans:
+            self._plans[key] = self._plan(plan_input, last)
         plan = self._plans[key]
         stored = self._store(txn, plan, session_id)
         ids = [result.id for result in stored.results]
@@ -162,13 +164,16 @@ class Capture:
         )
 
     def requests_to_forget(self) -> list[Turn]:
-        """The new ones. A retry that was answered from its receipt gives the last."""
+        """The new messages that ask to forget something.
+
+        If the call is a retry that was replayed, which are new is unknown, so this is the last one.
+        """
         if self._requests:
             return [self._said[at].turn for at in self._requests]
         return [each.turn for each in self._said if asks_to_forget(each.turn)][-1:]
 
     def _unforgotten(self, txn: WriteTxn, session_id: str, new: tuple[int, ...]) -> tuple[int, ...]:
-        """Without the messages that a Forget has reached while they waited."""
+        """The indices in `new`, without messages that were forgotten while queued at the sender."""
         if not self._request.waited_seconds:
             return new
         gone = tombstones.since(self._core, self._heard_at, txn.view.namespace, session_id)
@@ -185,21 +190,21 @@ class Capture:
                 self._call,
                 plan.provenances,
                 self._embeddings,
-                asks_model=self._core.extractor is not None,  # which takes far longer anyway
+                asks_model=self._core.extractor is not None,  # an extractor is slow anyway
             )
         return plan.writer.decide(txn, session_id)
 
     def _queue_for_endpoint(
         self, txn: WriteTxn, plan: _Plan, ids: list[str], session_id: str
     ) -> None:
-        """A person's turns, but none that has kept a secret."""
+        """Queue the user's turns for the extractor's endpoint, unless they still hold a secret."""
         for at, pieces in plan.pieces.items():
             turn, has_secret = self._said[at].turn, self._said[at].secrets and self._names.keeps
             if not (turn.is_assistant or turn.is_participant or has_secret):
                 extraction_queue.add(txn, session_id, turn, filter(None, (ids[n] for n in pieces)))
 
     def _last_id(self, plan: _Plan, ids: list[str], asking: withheld.Asking) -> str:
-        """What the ledger keeps of the last message."""
+        """The ledger's `last_id`: the last message's record id, or a marker like AFTER_NOTICE."""
         if asking.last_id:
             return asking.last_id
         if self._said[-1].is_notice:
@@ -208,7 +213,11 @@ class Capture:
         return ids[pieces[-1]] if pieces else ""
 
     def _new(self, known: set[bytes]) -> tuple[int, ...]:
-        """A short reply to a new message is new, unless its time shows that it was had before."""
+        """The indices of the messages that are not among the `known` hashes.
+
+        A short undated reply to a new message counts as new too: its "Yes" may only look like an
+        earlier one.
+        """
         new: list[int] = []
         for at, said in enumerate(self._said):
             is_reply = new[-1:] == [at - 1] and len(said.turn.text) <= SHORT_REPLY
@@ -217,16 +226,20 @@ class Capture:
                 new.append(at)
         return tuple(new)
 
-    def _plan(self, setting: _Setting, last: Record | None) -> _Plan:
-        """`last` holds what was said just before this request's messages."""
-        new, hidden, held, follows_notice = setting
+    def _plan(self, plan_input: _PlanInput, last: Record | None) -> _Plan:
+        """Make the entries for the new messages. `last` is the record of the turn before them."""
+        new, hidden, held, follows_notice = plan_input
         heard: dict[int, Turn | None] = {-1: turns.turn_of(last) if last else None}
         for at in sorted({*new, *(at - 1 for at in new if at)}):
             heard[at] = None if at in hidden else self._heard(self._said[at])
         if held is not None:
             for at in heard.keys() - {-1, *new}:
                 heard[at] = withheld.quotable(heard[at + 1], heard[at], held)
-        kept = {at: turn for at in new if (turn := heard[at]) and self._tells(at, follows_notice)}
+        kept = {
+            at: turn
+            for at in new
+            if (turn := heard[at]) and self._is_worth_storing(at, follows_notice)
+        }
         plan, to_add = _Plan(), dict[int, list[str]]()
         for at, turn in kept.items():
             self._call.check()
@@ -248,12 +261,12 @@ class Capture:
             for entry in self._extracted(heard, to_extract):
                 label = label_of_extracted(entry.text, self._embeddings.classifier)
                 plan.add(entry, Provenance(Authority.PERSON, label))
-        elif last and 0 in plan.pieces and _is_stood_in_for(last, plan.entries[0]):
+        elif last and 0 in plan.pieces and _is_replaced_by_quote(last, plan.entries[0]):
             plan.entries[0].supersedes.append(last.id)
         return plan
 
-    def _tells(self, at: int, follows_notice: bool) -> bool:
-        """Whether a message is more than an assistant's empty answer, or its nod to a notice."""
+    def _is_worth_storing(self, at: int, follows_notice: bool) -> bool:
+        """False if message `at` is an assistant's empty answer, or its short reply to a notice."""
         turn = self._said[at].turn
         if not turn.is_assistant:
             return True
@@ -264,7 +277,10 @@ class Capture:
     def _add_turn(
         self, plan: _Plan, at: int, turn: Turn, before: Turn | None, texts: list[str]
     ) -> None:
-        """Add the pieces of a turn, then its statements. One that is a whole piece labels that."""
+        """Add entries to the plan for a turn's pieces (`texts`), and then for its statements.
+
+        A statement that is a whole piece gets no entry of its own: the piece takes its kind.
+        """
         said, classifier, first = self._said[at], self._embeddings.classifier, len(plan.entries)
         authority = Authority.ASSISTANT if turn.is_assistant else Authority.PERSON
         statements = dict(statements_in(turn, before, classifier))
@@ -289,7 +305,7 @@ class Capture:
         return Screen(self._policy, self._call.check, self._holds, state)
 
     def _heard(self, said: Said) -> Turn | None:
-        """`None` for a notice, or for a message that is refused."""
+        """The message's turn, or None if it is a notice or is refused for holding a secret."""
         is_refused = said.secrets and self._names.refuses
         return None if said.is_notice or is_refused else said.turn
 
@@ -316,12 +332,15 @@ class Capture:
         return list(filter(self._passes, entries))
 
     def _passes(self, entry: pb.Entry) -> bool:
-        """Whether an extractor's entry may be stored. It is redacted in place."""
+        """Redact an extractor's entry in place. False if it must be refused for a secret."""
         (screen := self._screen()).fields(entry)
         return not (screen.refuses and screen.found)
 
     def _entry(self, entry: pb.Entry, said: Said, *, speaks: bool = True) -> pb.Entry:
-        """With what it lacks of the request's labels, and of the message's speaker and time."""
+        """Complete the entry in place with the request's tags and metadata, and a time.
+
+        With `speaks`, the message's speaker becomes its source.
+        """
         entry.source = said.turn.speaker if speaks else entry.source
         entry.tags[:] = list(dict.fromkeys([*entry.tags, *self._request.tags]))[: limits.TAGS]
         for name, value in self._request.metadata.items():
@@ -332,8 +351,11 @@ class Capture:
         return entry
 
 
-def _is_stood_in_for(question: Record, answer: pb.Entry) -> bool:
-    """Whether it would not have been stored, had its answer come in the same call."""
+def _is_replaced_by_quote(question: Record, answer: pb.Entry) -> bool:
+    """True if a stored question is needless now that `answer` quotes it in full.
+
+    Had both come in one call, only the answer would have been stored.
+    """
     turn, is_once = (
         turns.turn_of(question),
         sum(w.count for w in records.sightings_of(question)) == 1,
@@ -343,7 +365,7 @@ def _is_stood_in_for(question: Record, answer: pb.Entry) -> bool:
 
 
 def _answered(txn: WriteTxn, plan: _Plan, at: int, ids: list[str], session_id: str) -> list[str]:
-    """Ids of the pieces of the assistant's turn that a message answers."""
+    """Ids of the records of the assistant's turn that message `at` replies to."""
     if at - 1 in plan.pieces:
         return [ids[place] for place in plan.pieces[at - 1]]
     if at != min(plan.pieces):

@@ -1,7 +1,8 @@
-"""The ledger of a conversation: a hash of each message that Remember has had.
+"""The ledger of a conversation: a hash (mark) of each message that Remember has processed.
 
-It outlives the memories, so that a conversation which is sent again brings back none that was
-forgotten, edited or evicted. It is one row in META: the time of its last write, then the rest.
+It outlives the memories, so resending a conversation does not bring back a memory that was
+forgotten, edited or evicted. It is one row in META: the time of its last write, `last_id`, and the
+marks.
 """
 
 from collections.abc import Iterable, Sequence
@@ -19,10 +20,11 @@ from memsvc.storage.base import Table
 
 _PREFIX = b"remembered/"
 _BYTES = 8  # of a time, an id and a hash
-AFTER_NOTICE = "f" * 16  # the `last_id` after a message that a machine wrote
-AFTER_FORGET = "e" * 16  # after a request to forget, and after its answer
-AFTER_FORGET_QUESTION = "d" * 16  # after such an answer that asks back
-FORGOTTEN = b"\xff" * _BYTES  # among the marks: a Forget has taken words of this conversation
+# Special values of `last_id`, for a last message that was not stored because it was:
+AFTER_NOTICE = "f" * 16  # written by a machine
+AFTER_FORGET = "e" * 16  # a request to forget, or the answer to one
+AFTER_FORGET_QUESTION = "d" * 16  # such an answer that asks back: "Which do you mean?"
+FORGOTTEN = b"\xff" * _BYTES  # a special mark: a Forget has removed text of this conversation
 MOST_MARKS = 20_000
 LIFETIME = 365 * DAY  # after its last new message
 
@@ -37,7 +39,7 @@ def mark_of(*parts: object) -> bytes:
 
 
 def of_secrets(session_id: str) -> str:
-    """The name of a session's second ledger, which holds what `redaction` keeps."""
+    """The name of the extra ledger in which `redaction` keeps its state for a session."""
     return f"\0secrets {session_id}"
 
 
@@ -51,7 +53,7 @@ def read(view: ReadView, session_id: str) -> Ledger:
 
 
 def last_ids(view: ReadView, session_ids: Sequence[str]) -> list[str]:
-    """The `last_id` of each ledger, in one read. Empty where there is no ledger."""
+    """The `last_id` of each session's ledger, in one read; "" for a session without one."""
     rows = view.read(Table.META, list(map(_key, session_ids)))
     return [(row or b"")[_BYTES : 2 * _BYTES].hex() for row in rows]
 
@@ -62,7 +64,7 @@ def write(txn: WriteTxn, session_id: str, ledger: Ledger) -> None:
 
 
 def mark_forgotten(txn: WriteTxn, session_ids: Iterable[str]) -> None:
-    """Note in these ledgers that their messages may hold words which no memory has any more."""
+    """Note in these sessions' ledgers that a Forget has removed some of their text."""
     sessions = list(session_ids)
     rows = txn.view.read(Table.META, list(map(_key, sessions)))
     for session_id, row in zip(sessions, rows, strict=True):
@@ -77,17 +79,17 @@ def delete(txn: WriteTxn, session_id: str) -> None:
 
 
 def purge(core: Core, namespace: str, now: int) -> None:
-    def is_spent(row: bytes | None) -> bool:
+    def is_expired(row: bytes | None) -> bool:
         return row is not None and int.from_bytes(row[:_BYTES]) + LIFETIME <= now
 
     def decide(txn: WriteTxn) -> Empty:
         for key, row in zip(keys, txn.view.read(Table.META, keys), strict=True):
-            if is_spent(row):
+            if is_expired(row):
                 txn.write(Table.META, key, None)
         return Empty()
 
     pages = core.storage.pages(namespace, Table.META, _PREFIX)
-    if keys := [key for page in pages for key, row in page if is_spent(row)]:
+    if keys := [key for page in pages for key, row in page if is_expired(row)]:
         core.mutate(namespace, None, Empty, decide, CallContext())
 
 

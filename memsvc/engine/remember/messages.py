@@ -1,4 +1,4 @@
-"""Reads the messages of a Remember: who spoke, in which words, and each one's mark."""
+"""Parses the messages of a Remember into turns, each with a hash (its mark) for the ledger."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -18,14 +18,14 @@ ASSISTANT_ROLES = ("assistant", "model", "ai", "bot", "chatbot", SUMMARY)
 
 @dataclass(frozen=True)
 class Said:
-    """A message that has words of its speaker's own, or a notice."""
+    """One parsed message: something that a speaker said, or a machine's notice."""
 
     message: pb.ConversationMessage
     role: str
     turn: Turn
     mark: bytes
     is_notice: bool  # a machine wrote it in the user's turn
-    secrets: tuple[str, ...] = ()  # the kinds that were found in its words
+    secrets: tuple[str, ...] = ()  # the kinds of secret found in its text
 
 
 def spoken(request: pb.RememberRequest, screen: Screen, call: CallContext) -> list[Said]:
@@ -60,8 +60,12 @@ def spoken(request: pb.RememberRequest, screen: Screen, call: CallContext) -> li
 
 
 def mark_for(turn: Turn, when: int | None, seen: Counter[bytes]) -> bytes:
-    """The second "Yes." of a conversation is another message than the first."""
-    # A participant who is later named as the user is heard again, for their statements.
+    """The hash that identifies a message in the ledger.
+
+    `seen` counts equal messages so far, so the second "Yes." gets a different hash from the first.
+    """
+    # If a participant is later identified as the user, their messages get new hashes. They are then
+    # processed again, and yield statements.
     speaker = (PARTICIPANT, turn.speaker) if turn.is_participant else turn.speaker
     mark = ledger.mark_of(speaker, turn.text, when)
     seen[mark] += 1

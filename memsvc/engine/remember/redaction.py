@@ -1,4 +1,4 @@
-"""Redacts the messages of a Remember, and keeps what the session's later ones need for that."""
+"""Redacts the secrets in a Remember's messages, and keeps state for the session's later calls."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -16,7 +16,7 @@ from memsvc.text.secrets.screen import Screen
 
 
 def read_state(view: ReadView, session_id: str) -> bytes:
-    """The `state` of the session's `Conversation`."""
+    """The saved state of the session's secret scanner: see `secrets.conversation.Conversation`."""
     return b"".join(ledger.read(view, ledger.of_secrets(session_id)).marks)
 
 
@@ -26,10 +26,11 @@ def write_state(txn: WriteTxn, session_id: str, state: bytes, earlier: bytes) ->
 
 
 def redacted(spoken: Sequence[Said], screen: Screen, known: Collection[bytes] = ()) -> list[Said]:
-    """The messages without their secrets. One with a `known` mark is read only if it is needed.
+    """The messages with their secrets redacted.
 
-    A message that had a secret gets the mark of its redacted words, since a PIN could be looked up
-    in that of the words as they came.
+    A message whose mark is in `known` was processed before, and is scanned only as context for a
+    new one. A redacted message gets a mark made from its redacted text, since a short secret such
+    as a PIN could be recovered from a hash of the original.
     """
     said, seen, is_new = list(spoken), Counter[bytes](), False
     for at, each in enumerate(spoken):
@@ -45,7 +46,8 @@ def redacted(spoken: Sequence[Said], screen: Screen, known: Collection[bytes] = 
         text = screen.turn(each.turn.text)
         if not screen.found:
             continue
-        # Where a redaction has changed a paste, no sentence can be told to be the speaker's own.
+        # If a redaction changed pasted text, the paste can no longer be located. So treat the whole
+        # turn as pasted.
         is_lost = any(paste not in text for paste in each.turn.pasted)
         turn = replace(each.turn, text=text, pasted=(text,) if is_lost else each.turn.pasted)
         mark = each.mark

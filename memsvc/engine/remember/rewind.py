@@ -1,4 +1,4 @@
-"""The Rewind RPC: removes what Remember made of the messages that a conversation took back."""
+"""The Rewind RPC: removes the memories of messages that were edited or regenerated in a chat."""
 
 import copy
 from collections.abc import Sequence
@@ -51,13 +51,13 @@ def rewind(core: Core, request: RewindRequest, call: CallContext) -> RewindRespo
         return RewindResponse(rewound=len(gone), total_memories=txn.total_memories())
 
     view = core.view(namespace)
-    if not find(trail.read(view, session_id), said):  # as in most turns, which then write nothing
+    if not find(trail.read(view, session_id), said):  # the usual case: nothing to write
         return RewindResponse(total_memories=view.search.count(view.now))
     return core.mutate(namespace, request, RewindResponse, decide, call)
 
 
 def _named(steps: Sequence[Step], messages: Sequence[Said]) -> set[int]:
-    """The places of these messages. One without a time is the latest that has its words."""
+    """The indices of these messages in the trail. An undated one matches its latest occurrence."""
     places: set[int] = set()
     for said in messages:
         digest, is_timed = trail.digest_of(said), said.message.HasField("occurred_at")
@@ -67,9 +67,12 @@ def _named(steps: Sequence[Step], messages: Sequence[Said]) -> set[int]:
 
 
 def _left_behind(steps: Sequence[Step], messages: Sequence[Said]) -> set[int]:
-    """The places of the messages that a history, which ends with a prompt, has branched off from.
+    """The indices of the trail's messages that the given history has abandoned.
 
-    It must go on from where a request ended. Examples that open every request never end one.
+    The history ends with a prompt. If the trail is A B C D and the history is A B E, then C and D
+    were abandoned. The branch must start where an earlier request ended, so that few-shot examples
+    which open every request are not taken for a branch. If the last prompt is just sent again, its
+    earlier answer was abandoned.
     """
     if not messages or messages[-1].turn.is_assistant:
         return set()
@@ -86,7 +89,7 @@ def _left_behind(steps: Sequence[Step], messages: Sequence[Said]) -> set[int]:
 
 
 def _is_rewound(gone: Sequence[Step], kept: Sequence[Step], memory_id: str, moment: int) -> bool:
-    """Whether only messages that are gone can have made a memory's sighting of this time."""
+    """True if the memory's sighting at `moment` can only have come from a message in `gone`."""
     gone, kept = ([s for s in each if s.first_us <= moment <= s.last_us] for each in (gone, kept))
     if kept:
         key = records.id_key(memory_id)
@@ -95,7 +98,10 @@ def _is_rewound(gone: Sequence[Step], kept: Sequence[Step], memory_id: str, mome
 
 
 def _unmark(txn: WriteTxn, session_id: str, gone: Sequence[Step]) -> None:
-    """Let these messages be said again, unless they may hold words that were forgotten."""
+    """Remove these messages from the ledger, so that Remember stores them if they come again.
+
+    After a Forget in the session they stay, since they may hold forgotten text.
+    """
     had, marks = ledger.read(txn.view, session_id), {step.mark for step in gone}
     if ledger.FORGOTTEN not in had.marks:
         ledger.write(txn, session_id, had._replace(marks=[m for m in had.marks if m not in marks]))
@@ -123,7 +129,8 @@ def _erase(
         if any(is_meant(record.id, each) for each in records.all_sightings(record)):
             earlier = copy.copy(record)
             for each in records.all_sightings(earlier):
-                if is_meant(record.id, each) and not goes(record.id, each):  # it was said before
+                # Only the sighting's latest write is rewound, so keep its first.
+                if is_meant(record.id, each) and not goes(record.id, each):
                     each.last_us, each.count = each.first_us, max(each.count - 1, 1)
             eraser.keep_only(record, edits.without(earlier, partial(goes, record.id)))
     eraser.erase_copies(Scope(txn.now, history=True))

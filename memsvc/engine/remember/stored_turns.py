@@ -18,7 +18,7 @@ from memsvc.v1.record_pb2 import Record, Witness
 
 
 def turns_in(text: str, sighting: Witness) -> tuple[Turn, Turn | None]:
-    """The turn that a captured text holds, and the one that it quotes."""
+    """Parse a stored captured text into its turn, and the question that it quotes, if any."""
     speaker = sighting.source
     is_assistant = records.sighting_authority(sighting) is Authority.ASSISTANT
     quote, words = split_quote(text, speaker)[0], unquoted(text, speaker)

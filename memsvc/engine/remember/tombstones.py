@@ -1,7 +1,7 @@
 """Tombstones: when a whole namespace, session or source was last forgotten.
 
-They stop the messages that were waiting in a sender's queue at that time. Each is a hash and a
-time, and all are one row of the store's own, since a forgotten namespace keeps nothing.
+Remember uses them to drop messages that were still waiting in a sender's queue at that time. Each
+is a hash and a time. All are in one store-wide row, since a forgotten namespace keeps no data.
 """
 
 from collections.abc import Callable
@@ -21,7 +21,10 @@ _BYTES = 8  # of a hash, and of a time
 
 
 def record(core: Core, request: ForgetRequest, namespace: str) -> None:
-    """`namespace` is the request's prefix, if it has one."""
+    """Store a tombstone if the request forgets a whole namespace, session or source.
+
+    If the request has a `namespace_prefix`, pass that as `namespace`.
+    """
     if request.dry_run or not forgets_waiting(request):
         return
     is_prefix = request.HasField("namespace_prefix")
@@ -36,7 +39,7 @@ def record(core: Core, request: ForgetRequest, namespace: str) -> None:
 
 
 def since(core: Core, moment: int, namespace: str, session_id: str) -> Callable[[str], bool]:
-    """Tells of a speaker whether all that they said in a session was forgotten since a moment."""
+    """A predicate on a speaker: were their words in this session forgotten after `moment`?"""
     times = _times(meta.read(core.storage, _KEY))
     prefixes = accumulate(namespace.split("/"), "{}/{}".format)
     names = [(namespace, False), *((prefix, True) for prefix in prefixes)]

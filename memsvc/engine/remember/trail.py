@@ -1,6 +1,7 @@
-"""The trail of a conversation: its last messages in order, by which Rewind finds their sightings.
+"""The trail of a conversation: its last messages in order, as hashes, times and record ids.
 
-It is kept as a second ledger of the session, and holds hashes, times and ids.
+Rewind uses it to find the sightings that a message produced. It is stored as an extra ledger of the
+session.
 """
 
 import struct
@@ -15,32 +16,32 @@ from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.text import secrets
 
 MOST_STEPS = 200
-MATCHED = 2  # messages before a prompt that place it in the trail, since "OK" alone is anywhere
+MATCHED = 2  # messages that must match to locate a point in the trail; one "OK" could be anywhere
 _PACKED = struct.Struct("<8s8sqq8s8s??6x")  # a multiple of a ledger's eight bytes
 
 
 class Made(NamedTuple):
-    """What Remember made of one message."""
+    """The sightings and records that Remember wrote for one message."""
 
     times: Sequence[int]  # of its sightings
     turn_ids: Sequence[str]
 
 
 class Step(NamedTuple):
-    """One message."""
+    """One message in the trail."""
 
     digest: bytes
-    mark: bytes  # in the ledger
-    first_us: int  # the times of its sightings; `last_us` is the smaller if it has none
+    mark: bytes  # its hash in the session's ledger
+    first_us: int  # its sightings' times span first_us to last_us; an empty range if it has none
     last_us: int
-    first_id: bytes  # of the pieces of its turn, which tell it from a message of the same time
+    first_id: bytes  # its records' ids span first_id to last_id; tells apart messages of one time
     last_id: bytes
     is_assistant: bool
     ended_request: bool
 
 
 def digest_of(said: Said) -> bytes:
-    """Of a redacted message's speaker and words, whatever its time and the kinds of its secrets."""
+    """A hash of a redacted message's speaker and text, ignoring its time and redaction marks."""
     return ledger.mark_of(said.turn.speaker, secrets.MARK.sub("\0", said.turn.text))
 
 
@@ -55,10 +56,12 @@ def write(txn: WriteTxn, session_id: str, steps: Sequence[Step]) -> None:
 
 
 def extend(txn: WriteTxn, session_id: str, said: Sequence[Said], new: Mapping[int, Made]) -> None:
-    """Add the new messages of a request, by their places, so that the trail ends as it does.
+    """Append a request's new messages to the trail. `new` is keyed by index in `said`.
 
-    In a trimmed history a second "Thanks" is not new. Without a step of its own, Rewind would take
-    the next history for a return to the first.
+    The request's last messages are appended even if they are not new, when the trail would
+    otherwise end differently from the request. A second "Thanks" in a trimmed history looks like
+    the first, and without a step for it, Rewind would think that the conversation had gone back to
+    the first.
     """
     steps, ending = read(txn.view, session_id), list(map(digest_of, said[-MATCHED:]))
     for repeated in range(len(ending) + 1):
@@ -71,7 +74,7 @@ def extend(txn: WriteTxn, session_id: str, said: Sequence[Said], new: Mapping[in
 
 
 def _step(said: Said, made: Made | None, ends_request: bool) -> Step:
-    """A repeat has made nothing, and has no mark."""
+    """The trail's step for a message. `made` is None for a message that was not new."""
     times, turn_ids = made or Made([], [])
     ids = [records.id_key(each) for each in turn_ids if each]
     return Step(

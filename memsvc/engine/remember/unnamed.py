@@ -1,9 +1,9 @@
-"""Sessions for conversations that come without a `session_id`.
+"""Assigns a session to a conversation that comes without a `session_id`.
 
-A request continues an earlier one if it starts with all of that one's messages. So each such
-session has a second ledger, named after the hash of its messages so far, which holds its name.
-A third is named after its opening: once a Forget has taken words of the conversation, any request
-that opens alike belongs to it, so that those words do not come back.
+A request continues an earlier one if it starts with all of that request's messages. To detect this,
+an extra ledger maps the hash of the messages so far to the session's name. Another maps the hash of
+the conversation's opening to it: after a Forget in the conversation, any request with the same
+opening joins that session, so that the forgotten text is not stored again.
 """
 
 import os
@@ -17,7 +17,7 @@ from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.v1.memory_pb2 import RememberRequest
 
 PREFIX = "conversation-"
-DISTINCTIVE = 2  # turns of a person: two chats that share fewer may do so by chance
+DISTINCTIVE = 2  # turns by a person; two chats may share fewer by chance
 
 
 def session_of(txn: WriteTxn, request: RememberRequest, said: Sequence[Said]) -> str:
@@ -28,7 +28,7 @@ def session_of(txn: WriteTxn, request: RememberRequest, said: Sequence[Said]) ->
     earlier = heads if _is_distinctive(said) else heads[:-1]
     pairs = zip(earlier, ledger.last_ids(txn.view, earlier), strict=True)
     head, name = next((pair for pair in reversed(list(pairs)) if pair[1]), ("", ""))
-    opening = [f"\1{heads[at]}" for at in _told(said)[:1]]
+    opening = [f"\1{heads[at]}" for at in _substantial_turns(said)[:1]]
     if not name:
         name = _forgotten_among(txn, [*heads[-1:], *opening]) or os.urandom(8).hex()
     if opening and ledger.last_ids(txn.view, opening) != [name]:
@@ -41,7 +41,7 @@ def session_of(txn: WriteTxn, request: RememberRequest, said: Sequence[Said]) ->
 
 
 def _forgotten_among(txn: WriteTxn, heads: Sequence[str]) -> str:
-    """The name of the first of these sessions that a Forget has taken words of, if any."""
+    """The name of the first session under these hashes that a Forget has touched, or ""."""
     for name in filter(None, ledger.last_ids(txn.view, heads)):
         if ledger.FORGOTTEN in ledger.read(txn.view, PREFIX + name).marks:
             return name
@@ -49,13 +49,13 @@ def _forgotten_among(txn: WriteTxn, heads: Sequence[str]) -> str:
 
 
 def _is_distinctive(said: Sequence[Said]) -> bool:
-    """Whether a request with just these messages can only be the same conversation, sent again."""
+    """True if another request with exactly these messages must be the same conversation."""
     if any(each.message.HasField("occurred_at") for each in said):
         return True
-    return len(_told(said)) >= DISTINCTIVE
+    return len(_substantial_turns(said)) >= DISTINCTIVE
 
 
-def _told(said: Sequence[Said]) -> list[int]:
-    """The places of the turns of a person that are more than courtesies."""
+def _substantial_turns(said: Sequence[Said]) -> list[int]:
+    """The indices of the messages in which a person says more than a courtesy."""
     turns = enumerate(each.turn for each in said)
     return [at for at, turn in turns if not (turn.is_assistant or is_courtesy(turn.text))]

@@ -1,4 +1,4 @@
-"""What Remember withholds, so that nothing comes back that was forgotten or is about to be."""
+"""Keeps Remember from storing requests to forget, and from quoting text that was forgotten."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,22 +22,23 @@ from memsvc.text.excerpts import LONGEST_QUOTE
 from memsvc.v1.memory_pb2 import ForgetMatch
 from memsvc.v1.record_pb2 import Record
 
-MOST_REQUESTS = 5  # the last of one call, whose candidates are sought
+MOST_REQUESTS = 5  # candidates are sought for at most this many of a call's requests, the last ones
 
 
 class Asking(NamedTuple):
-    """The requests to forget among a call's messages, each named by its place."""
+    """The requests to forget among a call's messages, as indices into the messages."""
 
-    requests: tuple[int, ...]  # the new ones
-    places: frozenset[int]  # of any request, and of all that answers it
-    last_id: str  # for the ledger, if the last message is among those
+    requests: tuple[int, ...]  # the requests that are new in this call
+    places: frozenset[int]  # all requests and the replies to them, which are not stored
+    last_id: str  # the ledger's marker if the last message is in `places`, or else ""
 
 
 def asking(said: Sequence[Said], new: Sequence[int], last_id: str) -> Asking:
-    """`last_id` is the ledger's, which tells whether the call before ended with a request.
+    """Find the requests to forget among the messages, and the exchanges that follow them.
 
-    A request is answered until a person says more than yes or no, or than "The first one" to an
-    assistant's "Which do you mean?".
+    An exchange lasts while the person says only yes or no, or gives a bare answer ("The first one")
+    to the assistant's question ("Which do you mean?"). The ledger's `last_id` tells whether the
+    previous call ended within one.
     """
     start = max(new[0] - 1, 0) if new else len(said)
     while 0 < start < len(said) and _may_answer(said[start].turn, ledger.AFTER_FORGET_QUESTION):
@@ -59,7 +60,7 @@ def asking(said: Sequence[Said], new: Sequence[int], last_id: str) -> Asking:
 def candidates(
     core: Core, view: ReadView, requests: Sequence[Turn], session_id: str, call: CallContext
 ) -> list[ForgetMatch]:
-    """The memories that these requests may mean. "Forget that" means the last exchange."""
+    """The memories that these requests to forget may mean. "Forget that" is the last exchange."""
     found: dict[str, ForgetMatch] = {}
     for request in reversed(requests[-MOST_REQUESTS:]):
         if subject := subject_of(request):
@@ -71,13 +72,17 @@ def candidates(
 
 
 def recent_words(view: ReadView, session_id: str) -> str:
-    """What the memories of a session's last turns still hold."""
+    """The text that is still stored for a session's last turns, joined by newlines."""
     held = view.records(turns.newest_ids(view, session_id)).values()
     return "\n".join(records.words_of(each) for record in held for each in record.wordings)
 
 
 def quotable(turn: Turn | None, before: Turn | None, held: str) -> Turn | None:
-    """An earlier call's turn, without what `turn` would quote of it and no memory holds."""
+    """The turn `before`, without forgotten sentences that the reply `turn` would quote from it.
+
+    A sentence counts as forgotten if it is not in `held`, the text still stored. Returns None if
+    nothing remains.
+    """
     if not (turn and before):
         return before
     if all(each in held for each in sentences(question_answered(turn, before))):
@@ -94,7 +99,7 @@ def _may_answer(turn: Turn, last_id: str) -> bool:
 
 
 def _last_exchange(view: ReadView, session_id: str, speaker: str) -> list[Record]:
-    """All the pieces of a speaker's last turn, and what an assistant answered."""
+    """The records of the speaker's last turn, and of the assistant's answer to it."""
 
     def is_own(record: Record) -> bool:
         return speaker in records.sources_of(record)
@@ -102,7 +107,8 @@ def _last_exchange(view: ReadView, session_id: str, speaker: str) -> list[Record
     newest = list(view.records(turns.newest_ids(view, session_id)).values())
     later = list(takewhile(lambda each: not is_own(each), newest))
     own = list(takewhile(is_own, newest[len(later) :]))
-    if sum(len(records.text_of(each)) for each in own) <= PIECE:  # too short for one split turn
+    # Short, so these are separate turns, not pieces of one.
+    if sum(len(records.text_of(each)) for each in own) <= PIECE:
         del own[1:]
     answers = takewhile(lambda each: turns.turn_of(each).is_assistant, reversed(later))
     return [*reversed(own), *answers] if own else []

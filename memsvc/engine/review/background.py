@@ -1,4 +1,4 @@
-"""Works off the review queues on one thread, in the time that recalls and writes leave."""
+"""Works through the review queues on one thread, pausing for recalls and writes."""
 
 import math
 import random
@@ -18,11 +18,13 @@ from memsvc.errors import Cancelled
 from memsvc.models.entailment import Scores
 from memsvc.storage.base import Table
 
-IDLE_SECONDS = 1.0  # between looks at the queues that this process has filled
-SWEEP_SECONDS = 600.0  # between looks at every queue, for those of processes that have ended
+IDLE_SECONDS = 1.0  # between checks of the queues that this process has added to
+SWEEP_SECONDS = 600.0  # between scans of all queues, to find work left by other processes
 RETRY_SECONDS = 30.0
-MOST_WAIT_SECONDS = 10.0  # for writes to pause, so that endless ones slow it down and never stop it
-AT_ONCE = 16  # of one namespace, in random order, so that two processes seldom take the same
+MOST_WAIT_SECONDS = 10.0  # the longest wait for a pause in writes, so review never starves
+# Queue entries taken from a namespace at a time. They are shuffled, so that two processes seldom
+# review the same memory.
+AT_ONCE = 16
 
 
 class Reviewer:
@@ -37,7 +39,7 @@ class Reviewer:
             self._loop.start(at_once=True, low_priority=True)
 
     def close(self) -> None:
-        """Stop after the model call in hand. The queue keeps the rest."""
+        """Stop after the current model call. Unreviewed memories stay in the queue."""
         self._loop.close()
 
     def _step(self) -> float:
@@ -54,7 +56,7 @@ class Reviewer:
 
     @contextmanager
     def _isolating(self, namespace: str) -> Iterator[None]:
-        """A failure in here postpones this namespace, and no other."""
+        """Catch and log an error, and postpone only this namespace for RETRY_SECONDS."""
         try:
             yield
         except Cancelled:
@@ -76,7 +78,7 @@ class Reviewer:
         core = self._core
         if not core.entailment.wait(0):
             return False
-        core.queued.discard(namespace)  # before the look, so that no later write is missed
+        core.queued.discard(namespace)  # before the scan, so that no later write is missed
         if not (rows := core.storage.scan(namespace, Table.REVIEW_QUEUE, b"", AT_ONCE)):
             return False
         core.queued.add(namespace)
@@ -96,7 +98,10 @@ def await_pause_in_writes(core: Core, unless: threading.Event) -> None:
 
 
 class YieldingJudge(TimedJudge):
-    """One direction after the other, which leaves a core to recalls."""
+    """A judge for background work, which leaves a core free for recalls.
+
+    It scores a pair's two directions one after the other, where TimedJudge scores them at once.
+    """
 
     def _score(self, a: str, b: str) -> tuple[Scores, Scores] | None:
         scores, work = [], scheduling.BulkWork(self._call.check)

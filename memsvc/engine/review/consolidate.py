@@ -1,4 +1,4 @@
-"""The Consolidate RPC, and the review of one queued memory, which the background shares."""
+"""The Consolidate RPC, and the review of one stored memory, which background review uses too."""
 
 import math
 import time
@@ -24,7 +24,7 @@ from memsvc.v1.memory_pb2 import ConsolidateRequest, ConsolidateResponse
 from memsvc.v1.record_pb2 import Record
 
 PROGRESS_SECONDS = 0.5
-TRIES = 3  # under the lock the model is not asked, so a busy namespace may take another
+TRIES = 3  # a review that commits under the lock skips the model, so it may need repeating
 
 
 def consolidate(
@@ -58,7 +58,11 @@ def consolidate(
 def review_stored(
     core: Core, namespace: str, memory_id: str, judge: TimedJudge, call: CallContext
 ) -> Counter[str]:
-    """The links and the end of its wait are one commit, so a kill only repeats the work."""
+    """Review one stored memory, and return the counts of the links made.
+
+    The links and the memory's removal from the queue are one commit, so after a crash the review is
+    simply repeated.
+    """
     made, is_done = Counter[str](), False
 
     def decide(txn: WriteTxn) -> Empty:
@@ -85,7 +89,7 @@ def review_stored(
 def _upgrade_stored(
     core: Core, namespace: str, memory_id: str, upgrader: Upgrader, call: CallContext
 ) -> int:
-    """Returns how many statements it found."""
+    """Upgrade the memory if it has an older format. Returns how many statements were found."""
 
     def decide(txn: WriteTxn) -> ConsolidateResponse:
         old = [record for record in txn.live([memory_id]) if record.format < records.FORMAT]

@@ -1,4 +1,4 @@
-"""Reviews what an embedded client's Remember has queued, since no `Reviewer` runs beside it."""
+"""Reviews the memories that Remember queues in an embedded client, which has no `Reviewer`."""
 
 import threading
 from collections.abc import Iterable
@@ -16,31 +16,32 @@ from memsvc.errors import Cancelled
 
 
 class FollowUps:
-    """Gives each Remember its `entailment_seconds` after it has returned, on one thread.
+    """Runs a review after each Remember, on one thread, for up to `entailment_seconds`.
 
-    A follow-up takes its own memories first, and then the captured ones that an earlier follow-up,
-    or a process that was killed, has left in the queue. Python waits for it before it exits.
+    A follow-up reviews that call's memories first, and then any captured memories still in the
+    queue. Python waits for it before exiting.
     """
 
     def __init__(self, core: Core) -> None:
         self._core, self._call = core, UntilClosed(threading.Event())
         self._thread = ThreadPoolExecutor(1, "memsvc-review", scheduling.lower_priority)
-        self._last: dict[str, Future[None]] = {}  # by namespace, until it is done
+        self._last: dict[str, Future[None]] = {}  # each namespace's latest follow-up
         self._lock = threading.Lock()
-        self._awaited = threading.Event()  # a call waits, so writes do not go first
-        self._patience = core.settings.entailment_wait_seconds  # for the model to load
+        self._awaited = threading.Event()  # set while a call waits: do not pause for writes
+        # Seconds left to wait for the model to load.
+        self._patience = core.settings.entailment_wait_seconds
 
     def start(self, namespace: str, own: set[str]) -> None:
         with self._lock:
             self._last = {name: each for name, each in self._last.items() if not each.done()}
             if not self._last:
                 self._awaited.clear()
-            # While Python exits, it starts no more work. The queue keeps it.
+            # `submit` fails while Python exits. The memories then stay in the queue.
             with suppress(RuntimeError):
                 self._last[namespace] = self._thread.submit(self._follow_up, namespace, own)
 
     def wait(self, namespaces: Iterable[str], call: CallContext) -> None:
-        """Return once those of these namespaces that have been started are done."""
+        """Block until the follow-ups already started for these namespaces are done."""
         for follow_up in filter(None, map(self._last.get, namespaces)):
             while not follow_up.done():
                 self._awaited.set()
@@ -48,7 +49,7 @@ class FollowUps:
                 wait([follow_up], POLL_SECONDS)
 
     def close(self) -> None:
-        """Finish them all. If that is interrupted, stop after the model call in hand."""
+        """Wait for all follow-ups. If interrupted, stop after the current model call."""
         self._awaited.set()
         try:
             wait(self._last.values())
@@ -77,7 +78,10 @@ class FollowUps:
             review_stored(core, namespace, memory_id, judge, call)
 
     def _await_model(self) -> bool:
-        """Whether it is ready. The patience is spent once, so a long download holds up one call."""
+        """Wait for the entailment model to load, and return whether it is ready.
+
+        All follow-ups share one allowance of waiting time, so a long download delays only one.
+        """
         model = self._core.entailment
         model.start()
         while model.status == "loading" and self._patience > 0:

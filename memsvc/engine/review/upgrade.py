@@ -1,4 +1,4 @@
-"""Upgrades a record of format 1 or 2: grades its merges, and finds its kind and statements."""
+"""Upgrades a record of format 1 or 2: rechecks its merges, and finds its kind and statements."""
 
 from memsvc.api import records
 from memsvc.api.context import CallContext
@@ -24,19 +24,22 @@ class Upgrader:
         self._core, self._embeddings, self._judge, self._call = core, embeddings, judge, call
 
     def upgrade(self, txn: WriteTxn, record: Record) -> int:
-        """Returns how many statements it found."""
+        """Bring the record to the current format. Returns how many statements were found in it."""
         embedded, found = records.embedding_inputs(record), 0
         self._judge.may_ask = not txn.locked
         if not levels.is_erased(record):
-            self._grade(txn, record)
+            self._recheck_merges(txn, record)
             found = self._find_statements(txn, record)
         record.format = FORMAT
         is_reworded = records.embedding_inputs(record) != embedded
         txn.put(record, self._embeddings.of(record) if is_reworded else None, keeps_etag=True)
         return found
 
-    def _grade(self, txn: WriteTxn, record: Record) -> None:
-        """A merge that the model cannot vouch for now is probable."""
+    def _recheck_merges(self, txn: WriteTxn, record: Record) -> None:
+        """Mark as probable each merged wording and covered record that is not a certain repeat.
+
+        Older formats did not record how certain a merge was, nor respect the authority of speakers.
+        """
         shown, *others = record.wordings
         words = records.words_of(shown)
         for wording in filter(records.has_words, others):
@@ -59,7 +62,7 @@ class Upgrader:
         if not records.is_captured(record):
             sightings.take_label(record, classifier.label_of_note(text))
             return 0
-        if not sighting.source:  # only an extractor's entries have none
+        if not sighting.source:  # only an extractor's entries lack a source
             sightings.take_label(record, label_of_extracted(text, classifier))
             return 1
         statements = dict(statements_in(*stored_turns.turns_in(text, sighting), classifier))

@@ -1,4 +1,4 @@
-"""The archive of a vector session, in storage and under the store's embedding model."""
+"""The archive of a vector-retrieval session: its messages, stored with their embeddings."""
 
 import heapq
 from collections.abc import Iterable, Mapping
@@ -32,7 +32,10 @@ def embed(embedder: Embedder, texts: Iterable[str], call: CallContext) -> dict[s
 
 
 class StoredArchive:
-    """Vectors are derived: a search makes and saves any that an import or a reindex left out."""
+    """A session's archived messages, searchable by vector.
+
+    Vectors that are missing after an import or a reindex are computed and saved by the next search.
+    """
 
     def __init__(
         self,

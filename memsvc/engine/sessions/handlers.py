@@ -1,4 +1,4 @@
-"""The handlers of SessionService, but for those in `messages` and `view`."""
+"""The handlers of SessionService, except those in the modules `messages` and `view`."""
 
 import re
 import secrets

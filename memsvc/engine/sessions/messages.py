@@ -39,7 +39,7 @@ def append(
     def capturing(state: bytes) -> tuple[Capture, list[Message], Screen]:
         screen = Screen(capture_policy(core.settings), call.check, state=state)
         kept = _checked([redacted(said, _filled(said, ""), screen) for said in request.messages])
-        now = core.now()  # the time tells a message from an equal one that was appended before
+        now = core.now()  # dated, so that a message differs from an equal earlier one
         conversation = RememberRequest(namespace=namespace, session_id=request.session_id)
         for place, said in enumerate(kept):
             if not screen.refuses or said.content == given[place].content:
@@ -56,7 +56,7 @@ def append(
             capture.decide(txn)
             redaction.write_state(txn, request.session_id, screen.conversation.state, state)
             found = screen.found
-        # The first try holds no lock, and later ones reuse its vectors.
+        # Embed in the first attempt, which holds no lock. Later attempts reuse the vectors.
         archives = session.pattern == pb.PATTERN_VECTOR_RETRIEVAL
         texts = [msg.content for msg in messages if is_archived(msg)]
         if archives and texts and not embedded and not txn.locked:

@@ -1,4 +1,4 @@
-"""Runs the library's patterns on a stored session: restores one from its head, and back."""
+"""Converts between a stored session and the objects of `memsvc.patterns` that implement it."""
 
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
@@ -88,7 +88,7 @@ def capture(pattern: Conversation, head: SessionHead) -> None:
 
 
 class StoredEpisodes:
-    """The episodes of a session, where `StructuredEpisodic` can reach them."""
+    """A session's stored episodes, as the list-like object that `StructuredEpisodic` uses."""
 
     def __init__(self, stored: StoredSession, call: CallContext) -> None:
         self._stored, self._call = stored, call
@@ -113,7 +113,7 @@ def _empty(session: pb.Session, archive: Archive) -> Conversation:
             return HierarchicalSummary(options.window, options.chunk, options.fanout, summarizer)
         case pb.PATTERN_VECTOR_RETRIEVAL:
             return VectorRetrieval(options.window, archive=archive)
-        case _:  # to its messages, an episodic session is a window too
+        case _:  # an episodic session keeps its messages in a sliding window too
             return SlidingWindow(options.window)
 
 
@@ -123,4 +123,4 @@ def _stored(turn: Iterable[Message]) -> SessionTurn:
 
 def _newest_within(turns: list[SessionTurn], limit: int) -> list[SessionTurn]:
     totals = accumulate(turn.ByteSize() + check.FRAMING for turn in reversed(turns))
-    return turns[len(turns) - sum(total <= limit for total in totals) :]
+    return turns[len(turns) - sum(1 for total in totals if total <= limit) :]

@@ -1,4 +1,4 @@
-"""Redacts the messages of a session that remembers."""
+"""Redacts the secrets in the messages of a session that was created with `remember`."""
 
 import copy
 
@@ -8,8 +8,12 @@ from memsvc.v1.session_pb2 import ChatMessage
 
 
 def redacted(given: ChatMessage, filled: ChatMessage, screen: Screen) -> ChatMessage:
-    """`filled` is the message with the fields that were read from its `original`."""
-    for line in filled.payload.splitlines():  # its words may repeat a secret of its tool calls
+    """A copy of the message `given`, with its secrets redacted.
+
+    `filled` is the same message with its fields filled in from its `original`.
+    """
+    # Scan the tool calls first, since the message's text may repeat a secret from them.
+    for line in filled.payload.splitlines():
         screen.json(line)
     is_turn = filled.role not in SILENT_ROLES and not filled.tool_call_id
     if is_turn and filled.content:

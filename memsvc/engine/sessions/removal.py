@@ -1,4 +1,4 @@
-"""Removing sessions: on request, once expired, and where an import stopped halfway."""
+"""Deletes sessions: on request, after they expire, and after an interrupted import."""
 
 from functools import partial
 
@@ -11,20 +11,21 @@ from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.storage.base import Table
 from memsvc.v1.session_pb2 import DeleteSessionResponse
 
-# An import brings a session's head last. Until then, only this mark in META tells of its parts.
+# An import writes a session's head last. Until then, only a row in META with this prefix shows that
+# the session's parts exist.
 IMPORTING = b"importing/"
-IMPORT_PATIENCE = DAY  # after its latest part, an import is taken to have been given up
+IMPORT_PATIENCE = DAY  # an import counts as abandoned this long after its last part
 
 
 def delete_session(txn: WriteTxn, session_id: str) -> bool:
-    """Remove all that is stored under this id, expired or not. True if a live session went."""
+    """Delete everything stored under this session id. True if the session was live."""
     was_live = store.at_key(txn.view, key := store.session_key(session_id)) is not None
     _delete(txn, key)
     return was_live
 
 
 def count_sessions(view: ReadView) -> int:
-    return sum(store.is_live(each.session, view.now) for each in store.scan(view))
+    return sum(1 for each in store.scan(view) if store.is_live(each.session, view.now))
 
 
 def mark_import(txn: WriteTxn, key: bytes) -> None:
@@ -32,7 +33,7 @@ def mark_import(txn: WriteTxn, key: bytes) -> None:
 
 
 def purge_expired_sessions(core: Core, namespace: str, until: int = NEVER) -> int:
-    """Free what no read can reach, a commit for each session. Returns how many went whole.
+    """Delete expired sessions and abandoned imports, one commit each. Returns how many.
 
     A session that expired after `until` stays.
     """
@@ -41,12 +42,11 @@ def purge_expired_sessions(core: Core, namespace: str, until: int = NEVER) -> in
     keys = {each.key for each in store.scan(view) if not store.is_live(each.session, until)}
     for page in core.storage.pages(namespace, Table.META, IMPORTING):
         keys.update(mark.removeprefix(IMPORTING) for mark, _ in page)
-    return sum(
-        core.mutate(
-            namespace, None, DeleteSessionResponse, partial(_purge, key), CallContext()
-        ).deleted
+    replies = [
+        core.mutate(namespace, None, DeleteSessionResponse, partial(_purge, key), CallContext())
         for key in keys
-    )
+    ]
+    return sum(1 for reply in replies if reply.deleted)
 
 
 def _purge(key: bytes, txn: WriteTxn) -> DeleteSessionResponse:

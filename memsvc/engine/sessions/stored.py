@@ -1,4 +1,4 @@
-"""How a session lies in storage: a bounded head, and numbered parts that are written once."""
+"""A session's layout in storage: a head of bounded size, and numbered parts for its archive."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from hashlib import blake2b
@@ -14,13 +14,13 @@ from memsvc.v1.session_record_pb2 import SessionHead
 
 MESSAGE, VECTORS, EPISODE = b"m", b"v", b"e"
 KEY_BYTES = 16
-KIND, NUMBER = slice(-9, -8), slice(-8, None)  # in a part's key
-HEADS_AT_ONCE = 32  # a head may have a few megabytes
-PARTS_AT_ONCE = 200  # and a part a few hundred kilobytes
+KIND, NUMBER = slice(-9, -8), slice(-8, None)  # where these are in a part's key
+HEADS_AT_ONCE = 32  # read at a time; a head may be a few megabytes
+PARTS_AT_ONCE = 200  # read at a time; a part may be a few hundred kilobytes
 
 
 def session_key(session_id: str) -> bytes:
-    """An id may be longer than a key."""
+    """The session's storage key: a hash, since an id may be longer than a key can be."""
     return blake2b(session_id.encode(), digest_size=KEY_BYTES).digest()
 
 
@@ -29,7 +29,7 @@ def is_live(session: Session, now: int) -> bool:
 
 
 class StoredSession:
-    """One reading of a session. Changes to `head`, and new parts, wait for `save`."""
+    """A session as it was read. Changes to `head`, and new parts, are written by `save`."""
 
     def __init__(self, view: ReadView, head: SessionHead) -> None:
         self.view, self.head, self.session = view, head, head.session
@@ -38,7 +38,7 @@ class StoredSession:
 
     @property
     def numbers(self) -> range:
-        """Of the parts that are kept."""
+        """The numbers of the parts that the session keeps: the last `capacity` of them."""
         end = self.head.next_part
         return range(max(end - self.session.options.capacity, 0), end)
 
@@ -50,19 +50,19 @@ class StoredSession:
         return number in self.numbers and part_key == self.part_key(part_key[KIND], number)
 
     def read(self, kind: bytes, numbers: Sequence[int]) -> dict[int, bytes]:
-        """Those that are there: a part may have gone since the head was read."""
+        """The parts of this kind with these numbers, by number. Missing parts are left out."""
         values = self.view.read(Table.SESSION_PARTS, [self.part_key(kind, n) for n in numbers])
         return {number: value for number, value in zip(numbers, values, strict=True) if value}
 
     def pages(self, call: CallContext, first: int = 0) -> Iterator[range]:
-        """The numbers of the parts from `first` on, newest first."""
+        """Yield the part numbers from `first` on, in pages, newest first."""
         numbers = range(max(self.numbers.start, first), self.numbers.stop)[::-1]
         for start in range(0, len(numbers), PARTS_AT_ONCE):
             call.check()
             yield numbers[start : start + PARTS_AT_ONCE]
 
     def push(self, values: Mapping[bytes, bytes | None]) -> None:
-        """Give these parts the next number, and drop those that fall out of the capacity."""
+        """Add parts (kind -> value) under the next number, and drop the oldest if over capacity."""
         number = self.head.next_part
         for kind, value in values.items():
             self._writes[self.part_key(kind, number)] = value
@@ -112,6 +112,6 @@ def scan(view: ReadView, after: bytes = b"") -> Iterator[StoredSession]:
 
 
 def part_keys(view: ReadView, key: bytes) -> Iterator[bytes]:
-    """Of all parts under a session's key, also those that an interrupted import left."""
+    """The keys of all parts under a session's key, including any from an interrupted import."""
     for page in view.storage.pages(view.namespace, Table.SESSION_PARTS, key, PARTS_AT_ONCE):
         yield from (part for part, _ in page)

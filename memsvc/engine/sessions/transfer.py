@@ -1,4 +1,4 @@
-"""Sessions in an export, and their checks on the way back in."""
+"""Exports sessions, and validates and writes the ones that are imported."""
 
 from collections.abc import Iterator
 from typing import TypeVar
@@ -27,7 +27,7 @@ _KEY_BYTES = 17  # of an exported part: the incarnation, the kind and the number
 
 
 def export_sessions(core: Core, namespace: str, call: CallContext) -> Iterator[SessionPart]:
-    """The live sessions, each as it was at one commit."""
+    """Yield the parts of the namespace's live sessions, each session as of one commit."""
     view = core.view(namespace)
     for stored in store.scan(view):
         if store.is_live(stored.session, view.now):
@@ -35,10 +35,10 @@ def export_sessions(core: Core, namespace: str, call: CallContext) -> Iterator[S
 
 
 def _exported(stored: StoredSession, call: CallContext) -> Iterator[SessionPart]:
-    """The head comes last, so that half an import shows no session.
+    """Yield a session's parts and then its head, so that a partial import shows no session.
 
-    Parts never change, so a head and all its parts are one consistent view. If appends push a part
-    out before it is read, the export moves on to the newer head and the parts that it added.
+    An append never changes a part, so a head and its parts are consistent. If appends drop a part
+    before it is read, the export continues with the newer head and the parts added since.
     """
     session_id, first = stored.session.session_id, 0
     kind = EPISODE if stored.session.pattern == pb.PATTERN_STRUCTURED_EPISODIC else MESSAGE
@@ -46,7 +46,8 @@ def _exported(stored: StoredSession, call: CallContext) -> Iterator[SessionPart]
         is_whole = True
         for numbers in stored.pages(call, first):
             parts = stored.read(kind, numbers)
-            is_whole &= len(parts) == len(numbers)
+            if len(parts) < len(numbers):
+                is_whole = False
             for number, value in parts.items():
                 key = stored.part_key(kind, number)[KEY_BYTES:]
                 yield SessionPart(session_id=session_id, key=key, value=value)
@@ -55,7 +56,7 @@ def _exported(stored: StoredSession, call: CallContext) -> Iterator[SessionPart]
         newer = store.find(stored.view, session_id)
         if newer is None:
             return
-        if newer.head == stored.head:  # the gaps came with an import
+        if newer.head == stored.head:  # the missing parts were never imported
             break
         first = stored.head.next_part if newer.head.incarnation == stored.head.incarnation else 0
         stored = newer
@@ -63,7 +64,10 @@ def _exported(stored: StoredSession, call: CallContext) -> Iterator[SessionPart]
 
 
 def import_session_part(txn: WriteTxn, part: SessionPart) -> bool:
-    """Whether it was written. A live session of that id is left as it is."""
+    """Write one exported part or head of a session. Returns False if it was skipped.
+
+    It is skipped if it is already stored, or if a live session has that id.
+    """
     try:
         key = store.session_key(check.session_id(part.session_id))
         content = _checked_part(part) if part.key else _checked_head(part)
@@ -79,7 +83,7 @@ def import_session_part(txn: WriteTxn, part: SessionPart) -> bool:
     txn.write(table, key + part.key, value)
     if isinstance(content, SessionHead):
         imported = StoredSession(txn.view, content)
-        for left in store.part_keys(txn.view, key):  # by an expired session of the same id
+        for left in store.part_keys(txn.view, key):  # left by an expired session with this id
             if not imported.keeps(left) or left[KIND] == VECTORS:
                 txn.write(Table.SESSION_PARTS, left, None)
     return True

@@ -5,12 +5,13 @@ from memsvc.errors import InvalidArgument
 from memsvc.patterns import conversation, extractive, hierarchical_summary
 from memsvc.v1 import session_pb2 as pb
 
-# With the largest pyramid these add up to less than HEAD_BYTES, so a head fits any reply.
+# Together with the largest set of summaries, these add up to less than HEAD_BYTES, so a session's
+# head fits in any reply.
 SYSTEM_BYTES = 512 * limits.KIB
 TURNS_BYTES = 1024 * limits.KIB
 WAITING_BYTES = 512 * limits.KIB
 HEAD_BYTES = 3584 * limits.KIB
-ORIGINAL_BYTES = 704 * limits.KIB  # with its content and payload it fits a turn
+ORIGINAL_BYTES = 704 * limits.KIB  # so that a message with its content and payload fits in a turn
 SYSTEM_MESSAGES = 256
 EPISODE_BYTES = 16 * limits.KIB
 RESULTS = 100

@@ -1,7 +1,7 @@
 """ViewSession: recent turns, summaries, archived messages and long-term memories in one budget.
 
-System messages and the latest turn always stay. With a query, what it finds may take half of the
-remaining room, and whatever either side leaves goes to the other.
+System messages and the latest turn are always included. With a query, its results and the
+conversation each get half of the remaining tokens, and either may use what the other leaves.
 """
 
 from collections.abc import Callable, Iterable
@@ -22,9 +22,9 @@ from memsvc.patterns.vector_retrieval import VectorRetrieval
 from memsvc.v1 import session_pb2 as pb
 from memsvc.v1.memory_pb2 import Memory, RecallRequest
 
-OVERHEAD = 10_000  # the most for one message; more could overflow `token_count`
-RETRIEVED = 10  # archived messages in a view; further down a ranking they are noise
-SHRINK = 0.8  # of a summary's length at each try to make it fit
+OVERHEAD = 10_000  # the largest `overhead_per_message`; more could overflow `token_count`
+RETRIEVED = 10  # the most archived messages in a view; lower-ranked ones are noise
+SHRINK = 0.8  # each attempt to fit a summary cuts it to at most this fraction
 
 Cost = Callable[[Iterable[Message]], int]
 
@@ -78,7 +78,11 @@ def _check(request: pb.ViewSessionRequest) -> None:
 
 
 def _live(pattern: Conversation, room: int, cost: Cost) -> list[Message]:
-    """As much of the pattern's view as fits. Summaries may take half of what is not required."""
+    """The system messages, summaries and recent turns that fit in `room` tokens.
+
+    After the system messages and the latest turn, summaries get half of the tokens, or more if the
+    earlier turns leave more.
+    """
     earlier, shown = pattern.turns[:-1], pattern.turns[-1:]
     room -= cost(flatten([pattern.system, *shown]))
     summaries = [summary.message() for summary in pattern.summaries if summary.text]
@@ -92,7 +96,7 @@ def _live(pattern: Conversation, room: int, cost: Cost) -> list[Message]:
 
 
 def _condensed(summaries: list[Message], room: int, cost: Cost) -> list[Message]:
-    """The summaries, or one of their best lines that fits, or none."""
+    """The summaries if they fit in `room` tokens, or else one shorter summary of them, or none."""
     shorter = summaries
     while (tokens := cost(shorter)) > room:
         length = sum(len(msg.content) for msg in shorter)
@@ -103,7 +107,7 @@ def _condensed(summaries: list[Message], room: int, cost: Cost) -> list[Message]
 
 
 class _Found:
-    """What the query adds to a view, within its tokens and the bytes left in the reply."""
+    """The memories and archived messages that a query adds to a view, within its size limits."""
 
     def __init__(self, cost: Cost, overhead: int, free_bytes: int) -> None:
         self.memories: list[Memory] = []
@@ -160,7 +164,7 @@ class _Found:
             self.memories += [m for m in reply.memories if self._admit(m.text, m.ByteSize())]
 
     def _admit(self, text: str, size: int) -> bool:
-        size += 3 * check.FRAMING  # a match has a score, and a frame of its own
+        size += 3 * check.FRAMING  # for a match's score and its protobuf framing
         if text in self._said or size > self._free_bytes:
             return False
         self._said.add(text)

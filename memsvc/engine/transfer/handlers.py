@@ -21,7 +21,7 @@ from memsvc.storage.base import Table
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import LEVEL_FULL, Item, Record
 
-# Far enough below the limit that a message can be handed to Import as it is.
+# The size of an Export message: far enough below the limit that Import accepts it unchanged.
 MESSAGE_BYTES = limits.MESSAGE_BYTES // 4
 
 
@@ -71,7 +71,7 @@ def import_(
 
 
 def _checked(core: Core, request: pb.ImportRequest) -> dict[str, list[Item]]:
-    """The items of a message, by the namespace that takes them."""
+    """Validate an Import request's items, and group them by the namespace they go to."""
     validation.message_size(request)
     validation.count("items", request.items, limits.ENTRIES)
     chosen = None if request.all_namespaces else core.namespace(request.namespace)
@@ -95,7 +95,7 @@ class _Importer:
         self._embeddings = Embeddings(core, call)
 
     def prepare(self, namespace: str) -> None:
-        """Embed what is new, before any lock is taken."""
+        """Embed the memories that are new to the namespace, before any lock is taken."""
         there = self._core.view(namespace).records(item.memory.id for item in self._memories)
         new = [item for item in self._memories if item.memory.id not in there]
         unknown = [item for item in new if not self._brings_vector(item)]
@@ -106,13 +106,14 @@ class _Importer:
             stored_policy.restore(txn, self._items[0].policy)
         txn.fetch(item.memory.id for item in self._memories)
         txn.look_up_keys(item.memory.key for item in self._memories)
-        imported = sum(
-            self._restore(txn, item)
-            if item.HasField("memory")
-            else import_session_part(txn, item.session)
-            for item in self._items
-        )
+        imported = sum(1 for item in self._items if self._write(txn, item))
         return pb.ImportResponse(imported=imported, skipped=len(self._items) - imported)
+
+    def _write(self, txn: WriteTxn, item: Item) -> bool:
+        """Write one item. Returns False if it was skipped, because the store already has it."""
+        if item.HasField("memory"):
+            return self._restore(txn, item)
+        return import_session_part(txn, item.session)
 
     def _restore(self, txn: WriteTxn, item: Item) -> bool:
         self._call.check()
@@ -120,11 +121,12 @@ class _Importer:
             return False
         record = Record()
         record.CopyFrom(item.memory)
-        record.reviewed &= self._is_restore  # or it has new neighbours
+        if not self._is_restore:  # it has new neighbours to be compared with
+            record.reviewed = False
         is_live = records.is_live(record, txn.now)
         holder = txn.holder(record.key) if record.key and is_live else None
         txn.put(record, self._embedding(item))
-        # The store may hold an older copy, in which what this one replaced is still live.
+        # The store may have an older state, in which the records that this one replaced are live.
         for old in txn.live(record.history):
             history.replace(txn, old, record, records.first_occurred(record))
         if holder and not holder.replaced_by:
@@ -135,7 +137,10 @@ class _Importer:
         return True
 
     def _brings_vector(self, item: Item) -> bool:
-        """A decayed memory's vector cannot be made again if its full text was erased."""
+        """True if the item is a faded memory with a vector that this store's embedder can use.
+
+        That vector must be kept: it cannot be computed again if the original text was erased.
+        """
         embedder = self._core.embedder
         return (
             item.memory.level != LEVEL_FULL

@@ -1,8 +1,7 @@
-"""A consistent snapshot of the records of a namespace, taken while writers go on.
+"""A consistent snapshot of a namespace's records, taken while writes continue.
 
-No backend is asked to hold a transaction for that. The records are copied page by page, the change
-log tells which of them changed meanwhile, and those are read again. Writers wait only for the last
-few of these.
+It needs no long transaction. The records are copied page by page, the change log tells which
+changed meanwhile, and those are read again. Writers are blocked only while the last few are read.
 """
 
 import heapq
@@ -18,11 +17,11 @@ from memsvc.storage.changelog import changes_since
 from memsvc.v1.record_pb2 import LEVEL_FULL, Item, Record
 
 PAGE = 200
-IN_MEMORY_BYTES = 16 << 20  # past this, the copy goes to a file that has no name
+IN_MEMORY_BYTES = 16 << 20  # a larger copy goes to an anonymous temporary file
 
 
 def snapshot_items(storage: Storage, namespace: str, call: CallContext) -> Iterator[Item]:
-    """In the order of their ids, each decayed one with its vector."""
+    """Yield the namespace's records as export items, in order of id. Faded ones have a vector."""
     try:
         with tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES) as spool:
             copy = _Copy(storage, namespace, spool, call)
@@ -37,7 +36,7 @@ def snapshot_items(storage: Storage, namespace: str, call: CallContext) -> Itera
 
 
 class _Copy:
-    _head: Head | None  # up to which the log was followed; None once that is no longer possible
+    _head: Head | None  # the last log entry seen; None if the log no longer reaches back to it
     _stale: set[int]
     _newer: dict[str, Item | None]
 
@@ -60,14 +59,18 @@ class _Copy:
                 return
 
     def follow(self) -> None:
-        """Read again what has changed."""
+        """Read again the records that have changed since they were copied."""
         self._note_changes()
         ids, self._stale = sorted(self._stale), set()
         for start in range(0, len(ids), PAGE):
             self._read_again([records.id_text(number) for number in ids[start : start + PAGE]])
 
     def finish(self, _: Head) -> None:
-        """With writers locked out. If they have outrun the log, they wait for a whole new copy."""
+        """Catch up with the last changes. It is called under the write lock.
+
+        If the log no longer reaches back to the copy, everything is copied again while writers
+        wait.
+        """
         self.follow()
         if self._head is None:
             self.take()

@@ -1,1 +1,1 @@
-"""Reading a namespace at one commit, and writing the next."""
+"""Transactions: read views of a namespace, buffered writes, and safe retries."""

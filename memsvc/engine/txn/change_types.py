@@ -1,4 +1,4 @@
-"""Names what a commit does to a memory, for those who watch its namespace."""
+"""Classifies what a commit does to each memory, for the events of Watch."""
 
 from collections.abc import Iterable
 
@@ -17,7 +17,11 @@ _LINKS = ("conflicts_with", "covered_by", "covers", "probably_covers")
 def change_type(
     before: Record | None, after: Record | None, *, is_erased: bool
 ) -> ChangeType | None:
-    """The first type that fits, or `None` if only uses and bookkeeping changed."""
+    """The type of the change from `before` to `after`, or None if watchers need not hear of it.
+
+    None as a record means that it does not exist. `is_erased` says that a Forget or an Undo touched
+    it.
+    """
     if before is None:
         return None if after is None else pb.CHANGE_TYPE_STORED
     if after is None:
@@ -40,7 +44,11 @@ def change_type(
 def changes_link(
     before: Record, after: Record, other: Record, conflicting: list[Record], now: int
 ) -> bool:
-    """Whether the write changes how `other`, with those `conflicting` with it, shows its link."""
+    """True if changing a record from `before` to `after` changes what the linked `other` shows.
+
+    For example, the record may now overrule `other`. `conflicting` has the records in conflict with
+    `other`.
+    """
 
     def shown(record: Record) -> tuple[bool, list[bool], bool]:
         rivals = (other, *conflicting) if other.id in record.conflicts_with else ()
@@ -51,12 +59,16 @@ def changes_link(
 
 
 def filter_bits(names: Iterable[str]) -> int:
-    """Filters of Watch, as `Change.filters_left` has them."""
+    """A bit mask of these Watch filters, each at its field number, as in `Change.filters_left`."""
     return sum(1 << WatchRequest.DESCRIPTOR.fields_by_name[name].number for name in names)
 
 
 def filters_left(before: Record, after: Record) -> int:
-    """The bits of the filters that, with some value, pass a memory before and not after."""
+    """A bit mask of the Watch filters that the memory may have passed before but not after.
+
+    For example, losing any tag sets the bit of `tags`. A watcher with such a filter then gets the
+    event, although the memory no longer matches.
+    """
     lost_tags = set(before.tags) - set(after.tags)
     lost_key = before.key and before.key != after.key
     lost_metadata = set(before.metadata.items()) - set(after.metadata.items())

@@ -1,7 +1,7 @@
-"""Idempotency: a reply is kept under its `request_id` as a receipt, and a retry gets it again.
+"""Makes retries safe: a reply is stored as a receipt under its `request_id`, and replayed.
 
-A key starts with the day of the request. A receipt is looked for under today and yesterday, so it
-lasts at least a day, and old ones sort first, where each new one clears a few away.
+A receipt's key starts with the day of the request. A retry looks under today and yesterday, so a
+receipt lasts at least a day. Old receipts sort first, and each new one deletes a few of them.
 """
 
 import copy
@@ -40,8 +40,8 @@ def request_key(request: Message | None) -> RequestKey | None:
 
 
 def replay(view: ReadView, retry_key: RequestKey) -> bytes | None:
-    """The first reply to this request, if it was made before."""
-    keys = [_day(view.now + days * DAY) + retry_key.key for days in (0, -1, 1)]  # clocks differ
+    """The stored reply to this request if it was made before, or else None."""
+    keys = [_day(view.now + days * DAY) + retry_key.key for days in (0, -1, 1)]  # +1: clock skew
     stored = next((row for table in TABLES for row in view.read(table, keys) if row), None)
     if stored is None:
         return None
@@ -56,7 +56,7 @@ def replay(view: ReadView, retry_key: RequestKey) -> bytes | None:
 def keep(txn: WriteTxn, retry_key: RequestKey, reply: Message) -> None:
     shown = [value for _, value in reply.ListFields() if isinstance(value, Memory)]
     quotes = {memory.id for memory in shown} | {v.id for memory in shown for v in memory.versions}
-    kept = _without_others_words(reply).SerializeToString()
+    kept = _without_quoted_text(reply).SerializeToString()
     receipt = Receipt(request_hash=retry_key.request_hash, reply=kept, quotes=sorted(quotes))
     table = Table.TEXT_RECEIPTS if quotes else Table.RECEIPTS
     _sweep(txn, table, SWEPT_BY_A_WRITE, txn.now)
@@ -64,26 +64,32 @@ def keep(txn: WriteTxn, retry_key: RequestKey, reply: Message) -> None:
 
 
 def withdraw(txn: WriteTxn, ids: Collection[str]) -> None:
-    """Erase the kept replies that quote these memories."""
+    """Erase the stored replies that quote these memories. Their receipts stay, without text."""
     for key, receipt in _quoting(txn, ids):
         emptied = Receipt(request_hash=receipt.request_hash)
         txn.write(Table.TEXT_RECEIPTS, key, emptied.SerializeToString())
 
 
 def share(txn: WriteTxn, memory_id: str, parts: Collection[str]) -> None:
-    """Words of a memory have moved to these parts, so its kept replies quote those too."""
+    """Note that some of a memory's text has moved to the records in `parts`.
+
+    Forgetting any of them then erases the stored replies that quoted the memory.
+    """
     for key, receipt in _quoting(txn, [memory_id]):
         receipt.quotes.extend(parts)
         txn.write(Table.TEXT_RECEIPTS, key, receipt.SerializeToString())
 
 
 def purge(txn: WriteTxn, now: int, limit: int = 500) -> int:
-    """Remove up to `limit` receipts of each table that have had their day. Returns how many."""
+    """Delete up to `limit` expired receipts from each table. Returns how many were deleted."""
     return sum(_sweep(txn, table, limit, now) for table in TABLES)
 
 
-def _without_others_words(reply: Message) -> Message:
-    """A retry must get its reply even if what that mentioned is forgotten."""
+def _without_quoted_text(reply: Message) -> Message:
+    """The reply to store, without the text of related memories or of a popped message.
+
+    That text may be forgotten later, and the reply must still be there for a retry.
+    """
     if isinstance(reply, PopMessageResponse):
         return PopMessageResponse(session=reply.session)
     if isinstance(reply, StoreResponse):
@@ -103,10 +109,10 @@ def _quoting(txn: WriteTxn, ids: Collection[str]) -> Iterator[tuple[bytes, Recei
 
 def _sweep(txn: WriteTxn, table: Table, limit: int, now: int) -> int:
     oldest = txn.view.storage.scan(txn.view.namespace, table, b"", limit)
-    spent = [key for key, _ in oldest if key < _day(now - DAY)]
-    for key in spent:
+    expired = [key for key, _ in oldest if key < _day(now - DAY)]
+    for key in expired:
         txn.write(table, key, None)
-    return len(spent)
+    return len(expired)
 
 
 def _day(moment: int) -> bytes:

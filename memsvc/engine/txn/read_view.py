@@ -9,7 +9,7 @@ from memsvc.v1.record_pb2 import Record
 
 
 class ReadView:
-    """Sees every commit up to `head`, and perhaps later ones. It holds no transaction."""
+    """Reads a namespace as of the commit `head` or later. It is not a snapshot."""
 
     def __init__(
         self, storage: Storage, searches: Searches, namespace: str, head: Head, now: int
@@ -28,7 +28,7 @@ class ReadView:
         return self.storage.read(self.namespace, table, keys) if keys else []
 
     def records(self, ids: Iterable[str]) -> dict[str, Record]:
-        """Those that exist, live or not, in the order asked. Any text may be given as an id."""
+        """The records with these ids, live or not, in order. Unknown or invalid ids are skipped."""
         keys = [records.id_key(each) for each in dict.fromkeys(ids) if records.is_id(each)]
         found = map(Record.FromString, filter(None, self.read(Table.RECORDS, keys)))
         return {record.id: record for record in found}
@@ -38,7 +38,7 @@ class ReadView:
         return {record.id: record for record in found if records.is_live(record, self.now)}
 
     def is_current(self) -> bool:
-        """Whether all that it has read is as of `head`."""
+        """True if nothing was committed since `head`, so all reads so far are consistent."""
         return self.storage.head(self.namespace) == self.head
 
     def is_empty(self, *tables: Table) -> bool:

@@ -16,18 +16,21 @@ def length(view: ReadView) -> int:
 
 
 def captured_ids(storage: Storage, namespace: str) -> list[str]:
-    """Those that Remember has queued, the oldest first."""
+    """Ids of the queued memories that Remember captured, oldest first."""
     pages = storage.pages(namespace, Table.REVIEW_QUEUE)
     return [key.hex() for page in pages for key, row in page if row == _CAPTURED]
 
 
 class QueueChanges:
-    """What one transaction adds to the queue, up to `limit`, and takes from it."""
+    """One transaction's additions to the queue and removals from it.
+
+    Additions are dropped once the queue has `limit` entries.
+    """
 
     def __init__(self, view: ReadView, limit: int) -> None:
         self._view, self._limit = view, limit
         self._room: int | None = None
-        self.wanted: dict[str, bytes | None] = {}  # by id: its row, if it is to be in the queue
+        self.wanted: dict[str, bytes | None] = {}  # memory id -> its row, or None to remove it
 
     def add(self, record: Record) -> None:
         if self._room is None:

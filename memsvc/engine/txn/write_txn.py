@@ -27,25 +27,25 @@ class WriteTxn:
 
     def __init__(self, view: ReadView, locked: bool = False, queue_limit: int = 0) -> None:
         self.view, self.now = view, view.now
-        self.locked = locked  # other writers are waiting, so ask no model that can be done without
+        self.locked = locked  # the write lock is held, so skip optional model calls
         self._records: dict[str, Record | None] = {}
-        self._was_live: dict[str, bool] = {}  # of each record that storage holds
+        self._was_live: dict[str, bool] = {}  # for each record read from storage
         self._changed: set[str] = set()
         self._touched: set[str] = set()
         self._keyed: dict[str, set[str]] = {}  # ids that hold each key, or have held it
         self._writes: defaultdict[Table, dict[bytes, bytes | None]] = defaultdict(dict)
         self._cleared: set[Table] = set()
         self._dropped = False
-        self.only_uses = False  # writers of other memories need not decide again after it
+        self.only_uses = False  # it only counts uses, so concurrent writers need not retry
         self.queue = QueueChanges(view, queue_limit)
-        self.erased: set[str] = set()  # memories whose words no kept reply may quote any more
+        self.erased: set[str] = set()  # memories that stored replies must no longer quote
 
     @property
     def changes_search(self) -> bool:
         return bool(self._changed or self._cleared or self._dropped)
 
     def fetch(self, ids: Iterable[str]) -> list[Record]:
-        """Those that exist, in the order asked, in one trip to storage."""
+        """The records with these ids that exist, in order, with this transaction's changes."""
         ids = list(ids)
         if missing := [each for each in ids if each not in self._records]:
             found = self.view.records(missing)
@@ -54,7 +54,7 @@ class WriteTxn:
         return [record for each in ids if (record := self._records[each]) is not None]
 
     def select(self, scope: Scope) -> list[Record]:
-        """Those that were in a scope when this began, and still exist."""
+        """The records that were in `scope` when the transaction began, and still exist."""
         return self.fetch(map(records.id_text, self.view.search.select(scope)))
 
     def get(self, memory_id: str) -> Record | None:
@@ -65,7 +65,7 @@ class WriteTxn:
         return [record for record in self.fetch(ids) if records.is_live(record, self.now)]
 
     def look_up_keys(self, keys: Iterable[str]) -> None:
-        """Prepare `holder` for many keys in one search."""
+        """Look up many keys in one search, so that later calls of `holder` need none."""
         if new := [key for key in set(keys) if key and key not in self._keyed]:
             found = self.view.search.having([facet(Facet.KEY, key) for key in new], self.now)
             for key, ids in zip(new, found, strict=True):
@@ -73,7 +73,7 @@ class WriteTxn:
             self.fetch(each for key in new for each in self._keyed[key])
 
     def keyed_ids(self) -> list[str]:
-        """Of the keys that it has looked up or written."""
+        """Ids of the records under the keys that this transaction has looked up or written."""
         return [each for ids in self._keyed.values() for each in ids]
 
     def holder(self, key: str) -> Record | None:
@@ -100,12 +100,18 @@ class WriteTxn:
             self.write(Table.TOKEN_BITS, key, embedding.token_bits.tobytes() or None)
 
     def touch(self, record: Record) -> None:
-        """Write a record that changed in nothing searched but its uses, and keep its etag."""
+        """Write a record without reindexing it or changing its etag.
+
+        Use this only if no indexed field has changed, other than the count of uses.
+        """
         self._records[record.id] = record
         self._touched.add(record.id)
 
     def mark_reviewed(self, record: Record, is_reviewed: bool) -> None:
-        """If it is not, it joins the review queue, or else waits for Consolidate."""
+        """Set the record's `reviewed` flag, and add it to the review queue or remove it.
+
+        If the queue is full, an unreviewed record waits for Consolidate.
+        """
         record.reviewed = is_reviewed
         self.touch(record)
         if not is_reviewed:
@@ -134,13 +140,13 @@ class WriteTxn:
         self._dropped = True
 
     def total_memories(self) -> int:
-        """How many live memories there are once this is committed."""
+        """How many live memories the namespace will have once this transaction is committed."""
         gained = len(self.live(self._changed))
-        lost = sum(self._was_live.get(each, False) for each in self._changed)
+        lost = sum(1 for each in self._changed if self._was_live.get(each))
         return self.view.search.count(self.now) + gained - lost
 
     def batch(self, settings: Settings) -> Batch | None:
-        """`None` if there is nothing to write."""
+        """The buffered writes and their log entry as a storage batch, or None if there are none."""
         for table, rows in self.queue.writes().items():
             self._writes[table] |= rows
         if not (self.changes_search or self._touched or self._writes):
@@ -169,7 +175,7 @@ class WriteTxn:
         return batch
 
     def _events(self) -> dict[int, Event]:
-        """What watchers are told of each memory, oldest first."""
+        """The Watch event for each memory that this transaction affects, in order of id."""
         if Table.RECORDS in self._cleared:
             return {0: Event(CHANGE_TYPE_CLEARED)}
         ids = set() if self.only_uses else self._changed | self._touched
@@ -191,13 +197,14 @@ class WriteTxn:
 
 _id_lock = threading.Lock()
 _last_id = 0
-_noise = random.Random()  # a system call for each id would give up the interpreter lock
+_noise = random.Random()  # not os.urandom: a system call for each id would release the GIL
 
 
 def new_id() -> str:
-    """The microsecond and a few random bits, so that ids grow and records are stored in order.
+    """A new memory id: the time in microseconds and a few random bits, so ids sort by age.
 
-    Two writers cannot take one id: a transaction commits only if no other has made one meanwhile.
+    Two writers cannot commit the same id, since a transaction commits only if no other has created
+    a memory meanwhile.
     """
     global _last_id
     with _id_lock:

@@ -1,4 +1,4 @@
-"""A watcher's place in a change log, and the token that names it."""
+"""Reads events from a change log, from a watcher's position, which a resume token encodes."""
 
 import re
 from dataclasses import dataclass
@@ -20,7 +20,10 @@ _REMEDY = "start a new watch, then read the namespace again"
 
 
 class Position(NamedTuple):
-    """Just after a commit, or after the first `sent` of its events if it has more."""
+    """A point in the log: just after commit `head`, or if `sent` is set, partway through it.
+
+    `sent` is then the number of the commit's events that were already sent.
+    """
 
     head: Head
     sent: int = 0
@@ -42,7 +45,7 @@ class Position(NamedTuple):
 
 @dataclass(frozen=True)
 class LoggedEvent:
-    """An event as the log has it. The type is unspecified if the log is of format 1 or 2."""
+    """One event of the change log. Its type is unspecified if the log is of format 1 or 2."""
 
     type: ChangeType
     id: int
@@ -105,7 +108,11 @@ def _page_in_log(storage: Storage, namespace: str, position: Position) -> Page:
 
 
 def _page_after_removal(storage: Storage, namespace: str, position: Position) -> Page | None:
-    """CLEARED, if the namespace was removed with its log and any new log has all written since."""
+    """A page with one CLEARED event, if the watcher's log is gone because the namespace was.
+
+    Returns None if the log was merely trimmed, or if the new log lacks writes made since the
+    removal.
+    """
     if not (entries := storage.log(namespace, 0, 1)):
         return _cleared(Position(EMPTY))
     [(revision, entry)] = entries

@@ -1,4 +1,4 @@
-"""The Watch RPC. A watcher holds only its position: each reply is read when it can be sent."""
+"""The Watch RPC. A watcher buffers nothing: each reply is read from the log when it is due."""
 
 import time
 from collections.abc import Generator
@@ -13,7 +13,7 @@ from memsvc.scheduling import BulkWork
 from memsvc.storage.base import SYSTEM
 from memsvc.v1.memory_pb2 import WatchRequest, WatchResponse
 
-PROGRESS_SECONDS = 10.0  # of silence at most, or proxies would close the connection
+PROGRESS_SECONDS = 10.0  # the longest silence, so that proxies keep the connection open
 
 
 def watch(

@@ -1,4 +1,4 @@
-"""Makes a watch's reply of logged events. The log has only ids: text is read as it is now."""
+"""Builds Watch replies from logged events. The log has only ids, so texts are current."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
@@ -21,8 +21,9 @@ from memsvc.v1 import record_pb2 as pb
 from memsvc.v1.memory_pb2 import WatchEvent, WatchRequest, WatchResponse
 from memsvc.v1.record_pb2 import ChangeType, Record
 
-REPLY_BYTES = 256 * limits.KIB  # a reply ends with the event that passes this
-# Nothing is left by which to filter these, and whoever has a copy must hear of them.
+REPLY_BYTES = 256 * limits.KIB  # a reply ends after the event that exceeds this
+# Event types that bypass the filters. The data to filter on may be gone, and any watcher with a
+# copy of the memory must learn of them.
 _UNFILTERED = (
     *(pb.CHANGE_TYPE_TRIMMED, pb.CHANGE_TYPE_FORGOTTEN, pb.CHANGE_TYPE_CLEARED),
     pb.CHANGE_TYPE_UNSPECIFIED,
@@ -35,7 +36,7 @@ class Selection:
 
     types: frozenset[int]
     scope: Scope | None  # `None` if it has no filter on memories
-    filters: int  # the bits of those that it has
+    filters: int  # its filters as a bit mask: see `filter_bits`
 
     @property
     def key(self) -> Hashable:
@@ -52,14 +53,17 @@ class Selection:
         return cls(frozenset(request.change_types) or known, watch_scope(request), filters)
 
     def passing(self, view: ReadView, found: dict[str, Record]) -> dict[str, Record]:
-        """Those of the records that pass the filters."""
+        """The records in `found` that pass the watcher's filters."""
         if self.scope is None or not found:
             return found
         named = replace(self.scope, only_ids=list(map(records.id_number, found)))
         return {each: found[each] for each in map(records.id_text, view.search.select(named))}
 
     def may_have_lost(self, logged: LoggedEvent) -> bool:
-        """Whether the event may end the watcher's copy of a memory that does not pass now."""
+        """True if the memory may have passed the filters before this event, though it fails now.
+
+        The watcher must then get the event, so that it can drop its copy.
+        """
         has_left = bool(logged.filters_left & self.filters)
         return self.scope is None or logged.type in _UNFILTERED or has_left
 
@@ -67,7 +71,11 @@ class Selection:
 def reply_after(
     view: ReadView, position: Position, selection: Selection, shared: Cache, work: BulkWork
 ) -> WatchResponse:
-    """As many of the next events as fit. Like watchers share it, until a commit or for a second."""
+    """A reply with as many of the events after `position` as fit.
+
+    Watchers with the same position and selection share it through the `shared` cache, until the
+    next commit or for at most a second.
+    """
     second = view.now // records.SECOND
     key = view.namespace, view.head, position, selection.key, second
     if (made := shared.get(key)) is not None:
@@ -94,7 +102,7 @@ def _fill(
     live: dict[str, Record],
     work: BulkWork,
 ) -> Position:
-    """Adds the events that fit, and returns the position after them."""
+    """Add the page's events to the reply while they fit. Returns the position reached."""
     passing = selection.passing(view, found)
     shown = {each.id: each for each in passing.values() if not records.is_expired(each, view.now)}
     policy, talks = stored_policy.of(view.storage, view.namespace), talks_of(shown.values())
