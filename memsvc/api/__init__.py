@@ -1,1 +1,1 @@
-"""The contract in Python: RPCs, messages, limits and validation. It imports nothing itself."""
+"""The API in Python: RPCs, messages, limits and validation. This file imports no submodule."""

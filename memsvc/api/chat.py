@@ -1,6 +1,6 @@
-"""Messages as OpenAI (chat and responses) and Anthropic write them.
+"""Chat messages in the formats of OpenAI (Chat Completions and Responses) and Anthropic.
 
-A client sends such a message whole, as the JSON in `original`, and the server reads it.
+A client sends such a message unchanged, as JSON in the field `original`, and the server parses it.
 """
 
 import json
@@ -15,26 +15,31 @@ from memsvc.errors import InvalidArgument
 from memsvc.v1.session_pb2 import ChatMessage
 
 _TEXTS = ("text", "input_text", "output_text")
-_THEIRS = ("content", "tool_calls", "function_call", "type")  # one of these marks such a message
-_LARGE = 16_000  # characters: of a message with an image or a long output, Remember gets the words
+_THEIRS = ("content", "tool_calls", "function_call", "type")  # keys that mark a provider's message
+# Characters. Of a larger message, such as one with an image, Remember is sent only the text.
+_LARGE = 16_000
 _RESULT_ENDINGS = ("_output", "_result", "_response")
 
 
 @dataclass
 class Reading:
-    """What is in a message."""
+    """The parts of a provider's message: its role, text, tool calls and tool results."""
 
     role: str = ""
     name: str = ""
-    said: list[str] = field(default_factory=list)  # its own words: no reasoning and no tool's
-    outputs: list[str] = field(default_factory=list)  # of tools
-    arguments: list[str] = field(default_factory=list)  # of its calls
+    # The message's text, without reasoning or tool output.
+    said: list[str] = field(default_factory=list)
+    outputs: list[str] = field(default_factory=list)  # tool results
+    arguments: list[str] = field(default_factory=list)  # the arguments of its tool calls, as JSON
     call_ids: list[str] = field(default_factory=list)
     result_ids: list[str] = field(default_factory=list)
 
 
 def wrapped(message: object, kind: type[Message], path: str) -> object:
-    """The fields of a `kind` for a message of a provider, and anything else as it is."""
+    """Convert a provider's message into fields for the proto message `kind`, usually `original`.
+
+    Any other value is returned unchanged.
+    """
     if isinstance(message, ChatMessage) and kind is not ChatMessage:
         return {"original": json.dumps(as_written(message))}
     if callable(dump := getattr(message, "model_dump", None)):  # the providers' SDKs use pydantic
@@ -61,7 +66,7 @@ def wrapped(message: object, kind: type[Message], path: str) -> object:
 
 
 def as_written(message: ChatMessage) -> dict[str, Any]:
-    """A message of a session as it was appended, ready to send to a model."""
+    """Return a session's message as the dict that was appended, ready to send to a model."""
     if message.original:
         original: dict[str, Any] = json.loads(message.original)
         return original
@@ -121,5 +126,5 @@ def _texts(content: object) -> list[str]:
 
 
 def _text(block: dict[str, Any], *names: str) -> str:
-    """The first of these fields that holds any."""
+    """Return the first non-empty string among these fields of a block, or ""."""
     return next((block[n] for n in names if block.get(n) and isinstance(block[n], str)), "")

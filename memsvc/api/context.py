@@ -7,26 +7,27 @@ from contextlib import contextmanager
 from memsvc.api.keys import Key
 from memsvc.errors import Cancelled
 
-POLL_SECONDS = 0.05  # between two checks, in a call that waits for something else
+POLL_SECONDS = 0.05  # how often a waiting call checks for cancellation
 
 
 class CallContext:
-    """A call that is never given up and that nobody watches. Adapters override what they offer."""
+    """The default context of a call: never cancelled, unrestricted and untraced. Servers extend
+    it."""
 
     def check(self) -> None:
         """Raise `Cancelled` or `DeadlineExceeded` if the caller no longer waits."""
 
     def may_read(self, namespace: str) -> bool:
-        """Whether the caller's API key is for this namespace."""
+        """True if the caller's API key covers this namespace, or no key is needed."""
         return True
 
     def api_key(self) -> Key | None:
-        """The caller's API key, checked anew; `None` if it needs none."""
+        """Authenticate again and return the caller's API key, or `None` if it needs none."""
         return None
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
-        """Mark one step of the work, for metrics and traces. Never held across a `yield`."""
+        """Mark one step of the work, for metrics and traces. Do not `yield` inside the block."""
         self.check()
         yield
 
@@ -43,7 +44,8 @@ class Cancellable(CallContext):
         self._hang_up()
 
     def on_cancel(self, hang_up: Callable[[], object]) -> None:
-        """For a transport that waits where it cannot `check`."""
+        """Have `hang_up` called on cancellation, for a transport that blocks and so cannot
+        `check`."""
         self._hang_up = hang_up
         if self.cancelled.is_set():
             hang_up()

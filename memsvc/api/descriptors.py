@@ -1,4 +1,4 @@
-"""What the proto descriptors say of fields, and their comments, which generated code lacks."""
+"""Helpers for proto descriptors: field types and names, and the comments of the .proto files."""
 
 from functools import cache
 from importlib.resources import files
@@ -28,12 +28,12 @@ def is_list(field: Any) -> bool:
 
 @cache
 def fields_by_spelling(message: Any) -> dict[str, Any]:
-    """The fields of a message's descriptor, each under its name and its JSON name."""
+    """Map the proto name and the JSON name of each field of a message descriptor to that field."""
     return {name: field for field in message.fields for name in (field.name, field.json_name)}
 
 
 def enum_names(field: Any) -> dict[str, int]:
-    """The number of each value of an enum field, by its short name: `full` for `LEVEL_FULL`."""
+    """Map an enum field's short value names to their numbers: `LEVEL_FULL` is under `full`."""
     unspecified, *values = field.enum_type.values
     prefix = unspecified.name.removesuffix("UNSPECIFIED")
     return {value.name.removeprefix(prefix).lower(): value.number for value in values}
@@ -47,7 +47,7 @@ def commented_files() -> dict[str, FileDescriptorProto]:
 
 @cache
 def comments() -> dict[str, str]:
-    """The comment of each service, method, message, field, enum and value, by its full name."""
+    """Map the full name of each service, method, message, field, enum and value to its comment."""
     found = {}
     for file in commented_files().values():
         for location in file.source_code_info.location:
@@ -58,7 +58,10 @@ def comments() -> dict[str, str]:
 
 
 def _name_at(file: FileDescriptorProto, path: list[int]) -> str | None:
-    """A location's path is pairs of a field number and an index, from the file downwards."""
+    """Return the full name of the element at a source location's `path`, or `None` if it is none.
+
+    The path is pairs of a field number and an index, from the file downwards.
+    """
     if len(path) % 2:
         return None
     node, names = file, [file.package]

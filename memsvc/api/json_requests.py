@@ -1,4 +1,4 @@
-"""Requests from JSON bodies and query strings."""
+"""Builds request messages from JSON bodies and query strings."""
 
 import json
 import re
@@ -16,7 +16,8 @@ from memsvc.v1.memory_pb2 import ForgetRequest
 MAY_BE_EMPTY_IN_FORGET = ("namespace", "request_id")
 MAP_PARAMETER = re.compile(r"(\w+)\[(.*)\]", re.DOTALL)
 RANGE_PARAMETER = re.compile(r"metadata(?:_r|R)anges\[(.*)\]\[(\w+)\]", re.DOTALL)
-LOST_PLUS = re.compile(r"(T[\d:.]+) (?=\d\d:\d\d$)")  # a URL reads the + of an offset as a space
+# Where URL decoding turned a time offset's + into a space.
+LOST_PLUS = re.compile(r"(T[\d:.]+) (?=\d\d:\d\d$)")
 
 
 def parse_body(body: bytes) -> dict[str, Any]:
@@ -34,7 +35,11 @@ def parse_body(body: bytes) -> dict[str, Any]:
 
 
 def parse_query(kind: type[Message], query: bytes) -> dict[str, Any]:
-    """Lists are repeated, and maps are `metadata[name]=value`, `metadata_ranges[name][gte]=3`."""
+    """Parse a query string into the fields of a `kind` request.
+
+    A list is `tags=a&tags=b`, a map `metadata[name]=value`, and a range
+    `metadata_ranges[name][gte]=3`.
+    """
     try:
         pairs = parse_qsl(query.decode(), keep_blank_values=True, errors="strict")
     except ValueError:
@@ -71,7 +76,11 @@ def to_message(kind: type[Message], query: dict[str, Any], body: dict[str, Any])
 
 
 def _refuse_empty(fields: dict[str, Any]) -> None:
-    """A message cannot tell an empty filter from none, and without it Forget removes more."""
+    """Reject null or empty fields in a Forget.
+
+    A proto message cannot tell an empty filter from none, and with one filter fewer Forget removes
+    more.
+    """
     for spelling, value in fields.items():
         name = fields_by_spelling(ForgetRequest.DESCRIPTOR)[spelling].name
         if value is None or (value in ("", [], {}) and name not in MAY_BE_EMPTY_IN_FORGET):

@@ -10,7 +10,7 @@ EVERY_NAMESPACE = "*"
 
 
 class Rights(IntEnum):
-    """Each includes the ones before it."""
+    """The rights of an API key. Each level includes the ones before it."""
 
     READ = pb.RIGHTS_READ
     WRITE = pb.RIGHTS_WRITE
@@ -23,7 +23,8 @@ class Rights(IntEnum):
 
 @dataclass(frozen=True)
 class Key:
-    """What a key may do. Its id is the start of its hash, and no secret."""
+    """An API key's rights and namespaces. Its `id` is a prefix of the key's hash, and is not
+    secret."""
 
     id: str
     name: str
@@ -36,11 +37,11 @@ class Key:
         return namespace in self.namespaces or self.covers_prefix(namespace)
 
     def covers_prefix(self, prefix: str) -> bool:
-        """Whether it covers every name that starts so."""
+        """True if the key covers every namespace that starts with `prefix`."""
         return any(own.endswith("*") and prefix.startswith(own[:-1]) for own in self.namespaces)
 
     def includes(self, other: Self) -> bool:
-        """Whether it may do all that the other may."""
+        """True if this key has all the rights and namespaces of `other`."""
         return self.rights >= other.rights and all(
             self.covers_prefix(pattern[:-1]) if pattern.endswith("*") else self.covers(pattern)
             for pattern in other.namespaces

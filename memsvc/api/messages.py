@@ -31,8 +31,8 @@ from memsvc.v1.session_pb2 import ChatMessage
 
 M = TypeVar("M", bound=Message)
 
-NAME_CHARACTERS = 100  # what an error shows of an unknown name
-_JSON_LIST_ITEMS = 100_000  # past every limit of the API, and converted within a second
+NAME_CHARACTERS = 100  # how much of an unknown name an error shows
+_JSON_LIST_ITEMS = 100_000  # above every API limit, and still quick to convert
 _INTEGER = re.compile(r"-?[0-9]{1,20}")
 _DECIMAL = re.compile(r"-?[0-9]{0,20}\.?[0-9]{1,30}([eE][-+]?[0-9]{1,3})?")
 _FRAMING_BYTES = 8  # the tag and the length that a message gains inside another
@@ -42,9 +42,10 @@ _BATCH_BYTES = limits.MESSAGE_BYTES - 4 * limits.KIB  # leaves room for a reques
 def build(
     kind: type[M], fields: Mapping[str, object], path: str = "", *, is_json: bool = False
 ) -> M:
-    """A message with these fields. `None` is unset, and one item may stand for a list of one.
+    """Build a message of `kind` from Python values, or raise `InvalidArgument` naming the field.
 
-    With `is_json`, a list must be one, and JSON's spellings of names and values are taken too.
+    `None` leaves a field unset, and a single item is accepted for a list. With `is_json`, a list
+    must be a list, and JSON's spellings of names and values are accepted too.
     """
     message, known = kind(), kind.DESCRIPTOR.fields_by_name
     spellings = fields_by_spelling(kind.DESCRIPTOR)
@@ -70,20 +71,23 @@ def given_twice(name: str) -> InvalidArgument:
 
 
 def mask_paths(text: str) -> list[str]:
-    """The names in a field mask as JSON writes it, such as `text,expiresAt`."""
+    """Parse a JSON field mask: `text,expiresAt` gives `["text", "expires_at"]`."""
     snake_case = re.sub(r"[A-Z]", lambda capital: f"_{capital[0].lower()}", text)
     return [name.strip() for name in snake_case.split(",") if name.strip()]
 
 
 def listed(value: object) -> list[Any]:
-    """The items of a collection, or the value as the only item."""
+    """Return a collection as a list. Any other value, or a string or dict, gives a list of one."""
     if isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping):
         return list(value)
     return [value]
 
 
 def with_request_id(request: Any) -> Any:
-    """The request, or a copy with an id if it writes and has none, so that a retry is safe."""
+    """Return the request, or a copy with a new `request_id` if it writes and has none.
+
+    The id makes a retry safe.
+    """
     if getattr(request, "request_id", None) == "" and not getattr(request, "dry_run", False):
         request = copy.copy(request)
         request.request_id = uuid.uuid4().hex
@@ -100,7 +104,7 @@ def to_json(message: Message) -> dict[str, Any]:
 def batches(
     messages: Iterable[M], most: int = limits.ENTRIES, most_bytes: int = _BATCH_BYTES
 ) -> Iterator[list[M]]:
-    """Runs of messages, each of which fits one request."""
+    """Split messages into consecutive batches, each within the count and size of one request."""
     batch: list[M] = []
     total = 0
     for message in messages:
@@ -155,7 +159,7 @@ def _json_list(field: FieldDescriptor, value: object, path: str) -> list[Any]:
 
 
 def _from_json(field: FieldDescriptor, value: Any, path: str) -> Any:
-    """Bytes from base64, and numbers from the quotes that query strings and 64 bits need."""
+    """Decode JSON's spelling of a value: base64 for bytes, an enum's name, or a quoted number."""
     if field.type == field.TYPE_BYTES:
         try:
             return base64.b64decode(value, validate=True)
@@ -208,7 +212,7 @@ def _text(value: object, path: str) -> str:
 
 
 def _enum(field: FieldDescriptor, name: str, path: str) -> int:
-    """`LEVEL_FULL` may also be written `full`."""
+    """Return the number of an enum value, given its name (`LEVEL_FULL`) or short name (`full`)."""
     assert field.enum_type
     prefix = field.enum_type.values[0].name.removesuffix("UNSPECIFIED")
     numbers = enum_names(field)

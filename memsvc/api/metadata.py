@@ -1,4 +1,4 @@
-"""Metadata values are text. Some of that text spells a number, a boolean or a date."""
+"""Metadata values are strings. This converts them from and to numbers, booleans and dates."""
 
 import math
 import re
@@ -19,7 +19,7 @@ class Scale(StrEnum):
 
 
 def spelt(value: object) -> object:
-    """A number or a boolean as JSON writes it, so that 3.0 is `3`. Anything else as it is."""
+    """Return a number or boolean as metadata text: 3.0 gives "3". Other values are unchanged."""
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, Integral):
@@ -30,7 +30,7 @@ def spelt(value: object) -> object:
 
 
 def measure(text: str) -> tuple[Scale, float] | None:
-    """What a range compares, if the text is a number or an ISO 8601 date or time."""
+    """Parse a metadata value for range filters, as a number or an ISO 8601 time; else `None`."""
     if len(text := text.strip()) > _LONGEST:
         return None
     if _NUMBER.fullmatch(text):

@@ -8,11 +8,11 @@ from memsvc.errors import InvalidArgument
 from memsvc.v1.record_pb2 import LEVEL_FULL, LEVEL_KEYWORDS, Record, Witness
 
 HASH_BYTES = 16
-MOST_TO_COUNT_ON = 2**30  # of a number that later writes add to
+MOST_TO_COUNT_ON = 2**30  # a cap on counters, which leaves later writes room to add
 
 
 def check_record(record: Record, at: str) -> None:
-    """`at` is the field that holds it, as `items[3].memory`."""
+    """Validate an imported record. `at` is its path for errors, such as `items[3].memory`."""
     _known_fields(record, at)
     _id(f"{at}.id", record.id)
     validation.name(f"{at}.key", record.key)

@@ -7,16 +7,16 @@ from enum import IntEnum
 
 from memsvc.v1.record_pb2 import KIND_NONE, KIND_UNSPECIFIED, Record, Witness, Wording
 
-FORMAT = 3  # of a store and of an export
+FORMAT = 3  # the format version of a store and of an export
 
 SECOND = 1_000_000  # stored times are microseconds
 DAY = 86_400 * SECOND
 END_OF_TIME = 253_402_300_800 * SECOND  # the year 10000, which a Timestamp cannot hold
-NEVER = 2**63 - 1  # the time of what does not expire, or is not replaced
-IMPORT_SESSION = "import:"  # starts a session that stands for a file or a folder
+NEVER = 2**63 - 1  # the expiry or replacement time of a record that has none
+IMPORT_SESSION = "import:"  # the prefix of the session id of an imported file or folder
 
 GIVEN = 100  # the confidence in a kind that a caller gave
-FIRM = 60  # the firmness from which a memory is briefed ahead of all that have less
+FIRM = 60  # memories with at least this `firmness` are briefed before the others
 
 RAW_DEFLATE = -15  # zlib's name for DEFLATE without a header
 _ID = re.compile(r"[0-7][0-9a-f]{15}")
@@ -24,10 +24,10 @@ ASSISTANTS = ("assistant", "summary")  # the sources of an assistant that has no
 
 
 class Authority(IntEnum):
-    """Whose word counts, from the least to the most."""
+    """Who stated a memory, ranked from the least trusted to the most."""
 
     ASSISTANT = 0  # an assistant said it in a captured conversation
-    PERSON = 1  # a person did
+    PERSON = 1  # a person said it in a captured conversation
     STORED = 2  # a caller stored it on purpose
 
 
@@ -36,7 +36,7 @@ def is_id(text: str) -> bool:
 
 
 def id_number(memory_id: str) -> int:
-    """The id as search knows it."""
+    """Convert a memory id to the integer that the search index uses."""
     return int(memory_id, 16)
 
 
@@ -45,12 +45,12 @@ def id_text(number: int) -> str:
 
 
 def id_key(memory_id: str) -> bytes:
-    """The id as storage knows it."""
+    """Convert a memory id to its 8-byte storage key."""
     return bytes.fromhex(memory_id)
 
 
 def number_key(number: int) -> bytes:
-    """The storage key of an id that search gave."""
+    """Convert the search index's integer id to the 8-byte storage key."""
     return number.to_bytes(8)
 
 
@@ -59,7 +59,7 @@ def text_of(record: Record) -> str:
 
 
 def words_of(wording: Wording) -> str:
-    """A wording as it was written. Where decay has erased that, what is left, if anything."""
+    """Return a wording's original text or, if decay has erased that, whatever text remains."""
     return (
         zlib.decompress(wording.original, RAW_DEFLATE).decode()
         if wording.original
@@ -72,7 +72,7 @@ def has_words(wording: Wording) -> bool:
 
 
 def probable_wordings(record: Record) -> list[Wording]:
-    """The wordings that were only probably repeats of the shown one, without their own repeats."""
+    """Return the wordings that merged as only probable repeats, one for each distinct meaning."""
     shown, *others = record.wordings[:]
     by_meaning: dict[int, Wording] = {}
     for wording in others:
@@ -82,22 +82,23 @@ def probable_wordings(record: Record) -> list[Wording]:
 
 
 def embedded_texts(record: Record) -> list[str]:
-    """The texts that have vectors: the shown wording, then each probable one."""
+    """Return the texts of a record that are embedded: the shown wording, then each probable one."""
     return [words_of(each) for each in (record.wordings[0], *probable_wordings(record))]
 
 
 def embedding_inputs(record: Record) -> tuple[list[str], int]:
-    """What its embedding depends on. A write that changes this must embed the record again."""
+    """Return all that a record's embedding depends on. If a write changes it, embed again."""
     return embedded_texts(record), record.level
 
 
 def compressed(text: str) -> bytes:
-    """The text as `Wording.original` holds it."""
+    """Compress a text for `Wording.original`."""
     return zlib.compress(text.encode(), 9, RAW_DEFLATE)
 
 
 def sightings_of(record: Record) -> list[Witness]:
-    # Slices, because walking a repeated field ends in an exception, which costs more than the walk.
+    # Iterate over slices: iterating a repeated field ends in an exception, which is slower than the
+    # copy.
     return [sighting for wording in record.wordings[:] for sighting in wording.witnesses[:]]
 
 
@@ -106,7 +107,7 @@ def last_sighting(record: Record) -> Witness:
 
 
 def edit_sightings(record: Record) -> list[Witness]:
-    """The writes of the words that Update has overwritten."""
+    """Return the sightings of the earlier texts that `Update` has overwritten."""
     return [sighting for edit in record.edits[:] for sighting in edit.witnesses[:]]
 
 
@@ -119,12 +120,12 @@ def is_anonymous_edit(sighting: Witness) -> bool:
 
 
 def is_captured(record: Record) -> bool:
-    """Whether nobody has stored it on purpose."""
+    """True if the record only came from captured conversations: no caller stored or pinned it."""
     return not record.pinned and {sighting.captured for sighting in sightings_of(record)} == {True}
 
 
 def is_synced(record: Record) -> bool:
-    """Whether a synced file has its words, or those that an edit of it corrected."""
+    """True if an import with sync wrote the record's text, or a text that was since edited."""
     return any(sighting.synced for sighting in all_sightings(record))
 
 
@@ -133,29 +134,36 @@ def has_kind(record: Record) -> bool:
 
 
 def is_talk(record: Record) -> bool:
-    """Whether it is a captured turn, and no statement."""
+    """True for a plain turn: a captured record that has no kind, and so is not a statement."""
     return not has_kind(record) and is_captured(record)
 
 
 def is_participants(record: Record) -> bool:
-    """Whether it is talk, and only people other than the user have said it."""
+    """True for a plain turn said only by participants: people other than the user."""
     return is_talk(record) and all(each.by_participant for each in sightings_of(record))
 
 
 def turn_ids(record: Record) -> list[str]:
-    """Ids of the turns that a statement was taken from, those of its shown wording first."""
+    """Return the ids of the turns that a statement came from, those of its shown wording first."""
     ids = (each for sighting in all_sightings(record) for each in sighting.turn_ids[::-1])
     return list(dict.fromkeys(ids))
 
 
 def rejected_by(record: Record) -> str:
-    """The id of the turn that corrected it, unless someone has vouched for it since."""
+    """Return the id of the turn that rejected this assistant's claim, or "".
+
+    The rejection lapses once a person states the claim, or a caller stores or pins it.
+    """
     is_rejected = record.rejected_by and authority(record) is Authority.ASSISTANT
     return record.rejected_by if is_rejected else ""
 
 
 def firmness(record: Record) -> float:
-    """How surely and how often it was said. A memory that was stored once on purpose has 100."""
+    """Score how surely and how often a memory was said, to rank it for a briefing.
+
+    The score is the confidence in its kind (100 if it was stored on purpose), plus half of that for
+    each doubling of the times it was said.
+    """
     said = sum(sighting.count for sighting in dating_sightings(record))
     said += record.restatements
     confidence = record.confidence if is_captured(record) else GIVEN
@@ -167,19 +175,23 @@ def sources_of(record: Record) -> set[str]:
 
 
 def credited_sources(record: Record) -> set[str]:
-    """Those by which a filter finds it. After a correction by nobody, the earlier ones stay."""
+    """Return the sources that a `source` filter matches for this record.
+
+    After an edit without a source, those of the overwritten text count too.
+    """
     seen = sightings_of(record)
     credited = all_sightings(record) if any(map(is_anonymous_edit, seen)) else seen
     return {sighting.source for sighting in credited} - {""}
 
 
 def credited_sessions(record: Record) -> set[str]:
-    """Those by which a filter finds it."""
+    """Return the session ids that a `session_id` filter matches, those of edited texts included."""
     return {sighting.session_id for sighting in all_sightings(record)} - {""}
 
 
 def is_anothers(record: Record, sources: set[str]) -> bool:
-    """Whether it is known that none of these sources said it."""
+    """True if the record has named sources, `sources` has some too, and they have none in
+    common."""
     own, named = sources_of(record) - {""}, sources - {""}
     return bool(own and named) and own.isdisjoint(named)
 
@@ -201,7 +213,8 @@ def authority(record: Record) -> Authority:
 
 
 def dating_sightings(record: Record) -> list[Witness]:
-    """The sightings that give a record its times. An assistant's count only if alone."""
+    """Return the sightings that set a record's times: an assistant's only if there are no
+    others."""
     every = sightings_of(record)
     if len(every) == 1:
         return every
@@ -217,18 +230,21 @@ def last_occurred(record: Record) -> int:
 
 
 def last_said(record: Record) -> tuple[int, str]:
-    """When it was last sighted or edited, and its id to break a tie."""
+    """Return when the record was last sighted or edited, and its id as a tie-breaker."""
     times = (max(each.last_us, each.edited_us or each.last_us) for each in dating_sightings(record))
     return max(times), record.id
 
 
 def precedence(record: Record) -> tuple[bool, int, str]:
-    """Sorts conflicting records so that the one which holds is last: an assistant's never does."""
+    """Return a sort key that puts the winner of a conflict last.
+
+    The later record wins, except that one said only by an assistant loses to any other.
+    """
     return authority(record) > Authority.ASSISTANT, *last_said(record)
 
 
 def overrules(record: Record, other: Record) -> bool:
-    """Whether `record` is the one that holds, should the two conflict."""
+    """True if `record` wins a conflict with `other`."""
     return precedence(record) > precedence(other)
 
 

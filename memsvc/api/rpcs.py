@@ -1,4 +1,4 @@
-"""The facts of every RPC, for the engine, the adapters and the clients to walk."""
+"""The table of RPCs, with rights, REST routes and traits, for the engine, servers and clients."""
 
 from dataclasses import dataclass
 
@@ -24,7 +24,7 @@ UPDATE_FIELDS = tuple(
 
 @dataclass(frozen=True)
 class Rpc:
-    """One method. Names are unique across the services."""
+    """The description of one RPC. Names are unique across the services."""
 
     name: str
     service: str
@@ -33,12 +33,12 @@ class Rpc:
     client_streams: bool
     server_streams: bool
     needs: Rights
-    route: str  # over REST
+    route: str  # its REST path
     verbs: tuple[str, ...]  # the HTTP methods of that route
     is_budgeted: bool = False  # its stream is bounded by a token budget
-    is_bulk: bool = False  # slower as a store grows
+    is_bulk: bool = False  # it takes longer as the store grows
     is_endless: bool = False  # its stream lasts until the caller leaves, so it has no deadline
-    is_storewide: bool = False  # its request names no namespace, or only the start of some
+    is_storewide: bool = False  # its request is not for one namespace
 
     @property
     def path(self) -> str:
@@ -50,8 +50,10 @@ class Rpc:
 
     @property
     def replies_in_lines(self) -> bool:
-        """Over REST a stream that a budget bounds can be one document, and an endless one is
-        server-sent events. Any other is JSON lines."""
+        """True if REST sends the reply stream as JSON lines.
+
+        A budgeted stream is sent as one document instead, and an endless one as server-sent events.
+        """
         return self.server_streams and not (self.is_budgeted or self.is_endless)
 
 

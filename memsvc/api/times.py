@@ -1,4 +1,4 @@
-"""Times as people type them. One without a zone is UTC, so that no answer depends on the host."""
+"""Parses times. One without a zone is UTC, so that no result depends on the host's zone."""
 
 from datetime import UTC, date, datetime
 
@@ -6,7 +6,7 @@ from memsvc.errors import InvalidArgument
 
 
 def parse_time(text: str, field: str = "time") -> datetime:
-    """An ISO 8601 date or time, in UTC. A bare date is midnight."""
+    """Parse an ISO 8601 date or time into a UTC datetime. A bare date is midnight."""
     try:
         moment = datetime.fromisoformat(text.strip().upper())
     except ValueError:
@@ -17,7 +17,7 @@ def parse_time(text: str, field: str = "time") -> datetime:
 
 
 def in_utc(moment: date, field: str = "time") -> datetime:
-    """A `datetime` in UTC, or midnight UTC of a `date`."""
+    """Convert to a UTC datetime. A naive time is taken as UTC, and a `date` as its midnight."""
     if not isinstance(moment, datetime):
         return datetime(moment.year, moment.month, moment.day, tzinfo=UTC)
     if moment.utcoffset() is None:

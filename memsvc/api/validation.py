@@ -41,7 +41,7 @@ def entry(given: Entry, prefix: str = "") -> None:
 
 
 def name(field: str, value: str) -> None:
-    """A namespace, source, session, key or request id, which may be empty."""
+    """Check the size of a namespace, source, session id, key or request id. It may be empty."""
     _size(field, value, limits.NAME_BYTES, "shorten it")
 
 
@@ -63,7 +63,7 @@ def text(field: str, value: str, limit: int = limits.TEXT_BYTES) -> None:
 
 
 def names(field: str, values: Collection[str], limit: int) -> None:
-    """Tags, keys or ids, none of which may be empty."""
+    """Check a list of tags, keys or ids: at most `limit`, and none empty or too long."""
     count(field, values, limit)
     for place, value in enumerate(values):
         if not value:
@@ -93,7 +93,7 @@ def between(field: str, value: float, low: float, high: float) -> None:
 
 
 def moment(message: Message, field: str, prefix: str = "") -> int | None:
-    """A Timestamp field in microseconds, or `None` if it is unset."""
+    """Validate a Timestamp field and return it in microseconds, or `None` if it is unset."""
     if not message.HasField(field):
         return None
     stamp: Timestamp = getattr(message, field)

@@ -1,4 +1,4 @@
-"""Who may call what."""
+"""Authentication and authorisation: API keys, their rights and namespaces, and local users."""
 
 from google.protobuf.message import Message
 
@@ -14,10 +14,11 @@ ROOT = 0
 
 
 class Access:
-    """With `public` or `require_keys`, a key is needed whatever the store says.
+    """Decides whether a caller may make a call.
 
-    Once the store has asked for keys, only `keys disable` ends that: an emptied store does not.
-    Where no key is needed and there is an `owner`, only that user and root may call.
+    An API key is needed if the server is `public`, if `require_keys` is set, or if the store has
+    ever required keys. Only `keys disable` ends the last; emptying the store does not. Where no key
+    is needed and `owner` is a user id, only that user and root may call.
     """
 
     def __init__(self, core: Core, *, public: bool, owner: int | None) -> None:
@@ -28,11 +29,13 @@ class Access:
         self._required = bool(self._keys.look_up("")[0])
 
     def assume_keys(self) -> None:
-        """Act as if it had seen keys in the store, as a process that it replaces had."""
+        """Require keys from the start. A worker calls this if the worker that it replaces did
+        so."""
         self._required = True
 
     def authenticate(self, secret: str) -> Key | None:
-        """The caller's key, or `None` where no key is needed."""
+        """Return the key for this secret, or `None` if no key is needed. Else raise
+        `Unauthenticated`."""
         required, key = self._keys.look_up(secret)
         if required is not None:
             self._required = required
@@ -78,7 +81,7 @@ class Access:
                 raise PermissionDenied(
                     f"namespace_prefix needs an admin key for both {prefix!r} and {prefix + '/*'!r}"
                 )
-        elif not rpc.is_storewide:  # these ask the call what its key may see
+        elif not rpc.is_storewide:  # store-wide handlers check the key's namespaces themselves
             namespace = self._core.namespace(getattr(request, "namespace", ""))
             if not key.covers(namespace):
                 raise PermissionDenied(

@@ -1,7 +1,8 @@
-"""A bound on the calls in progress, shared fairly among API keys and namespaces.
+"""Admission control: limits concurrent calls, and shares the limit among API keys and namespaces.
 
-One tenant may use every place while no other wants one. On a full server a new call is read in a
-small lobby. If its tenant has fewer places than another, it takes that of the other's newest call.
+One tenant may use every slot while no other needs one. On a full server, a new call enters a small
+lobby, where its request is read to learn its tenant. If another tenant has more slots, that
+tenant's newest call is stopped to make room. Otherwise the new call is refused.
 """
 
 import math
@@ -15,23 +16,23 @@ from memsvc.errors import Cancelled, MemsvcError, ResourceExhausted, Unavailable
 # On a full server, a call that has waited this long for its own client gives way to a new one.
 # Longer than a message takes on a poor link, and short enough for a client's retries to outlast.
 PATIENCE_SECONDS = 2.0
-SPARE_THREADS = 8  # of each port, to refuse calls while all places are taken
-LOBBY = SPARE_THREADS // 2  # the others refuse calls
-LOBBY_SECONDS = 0.1  # the wait for a full lobby, which a flood of refused calls passes through
+SPARE_THREADS = 8  # per port, for refusing calls while all slots are taken
+LOBBY = SPARE_THREADS // 2  # calls in the lobby; the other spare threads refuse calls
+LOBBY_SECONDS = 0.1  # how long a call waits to enter a full lobby, which empties quickly
 
 
 class Slot:
-    """The place of one call. `hang_up` breaks off that call's connection from another thread."""
+    """The admission state of one call. `hang_up` breaks off the call from another thread."""
 
     def __init__(self, hang_up: Callable[[], None]) -> None:
         self.hang_up = hang_up
         self.idle_since = math.inf
         self.key_id: str | None = None
-        self.namespace: str | None = None  # until its request is read
+        self.namespace: str | None = None  # None until the request has been read
         self._stopped: tuple[type[MemsvcError], str] | None = None
 
     def idle(self) -> None:
-        """The call now waits for its client to send or to read."""
+        """Mark the call as waiting for its client to send or to read."""
         self.idle_since = time.monotonic()
 
     def busy(self) -> None:
@@ -49,10 +50,11 @@ class Slot:
 
 class Admission:
     def __init__(self, limit: int, noun: str = "calls") -> None:
-        """`limit` is the setting `max_<noun>`."""
+        """`noun` names what is limited in errors, which point to the setting `max_<noun>`."""
         self._limit, self._noun = limit, noun
         self._slots: list[Slot] = []  # oldest first
-        self._lobby: list[Slot] = []  # calls that are being read, or that have lost their place
+        # Calls whose request is being read, or that have lost their slot.
+        self._lobby: list[Slot] = []
         self._changed = threading.Condition()
         self._closed = False
 
@@ -60,7 +62,8 @@ class Admission:
         return len(self._slots)
 
     def enter(self, slot: Slot) -> None:
-        """Take a place, or one in the lobby until `confirm`. Refuse the call if both are full."""
+        """Admit a call, or hold it in the lobby until `confirm`. Refuse it if the lobby is full
+        too."""
         with self._changed:
             has_room = self._changed.wait_for(
                 lambda: _make_room(self._slots, self._limit) or _make_room(self._lobby, LOBBY),
@@ -73,7 +76,7 @@ class Admission:
             (self._slots if len(self._slots) < self._limit else self._lobby).append(slot)
 
     def confirm(self, slot: Slot) -> None:
-        """With its key and namespace known, give a call in the lobby a place, or refuse it."""
+        """Admit or refuse a call in the lobby, now that its key and namespace are known."""
         with self._changed:
             slot.check()
             if slot not in self._lobby:
@@ -83,7 +86,7 @@ class Admission:
                     raise ResourceExhausted(self._refusal())
                 greediest.stop(ResourceExhausted, self._refusal(", and this one gave way"))
                 self._slots.remove(greediest)
-                self._lobby.append(greediest)  # it holds a thread until it notices
+                self._lobby.append(greediest)  # it holds a thread until it notices the stop
             self._lobby.remove(slot)
             self._slots.append(slot)
             self._changed.notify_all()
@@ -112,7 +115,8 @@ class Admission:
                 slot.hang_up()
 
     def _greediest(self, newcomer: Slot) -> Slot:
-        """The newest call of the key that would have the most, in its busiest namespace."""
+        """Choose the call to refuse: the newest in the busiest namespace of the key with most
+        calls."""
         slots = [newcomer, *reversed(self._slots)]
         keys = Counter(slot.key_id for slot in slots)
         namespaces = Counter(slot.namespace for slot in slots)
@@ -126,7 +130,7 @@ class Admission:
 
 
 def _make_room(places: list[Slot], limit: int) -> bool:
-    """Whether one is free, if need be by hanging up on a call that has stalled."""
+    """True if `places` has room. If it is full, a call stalled on its client is first dropped."""
     if len(places) >= limit:
         idlest = min(places, key=lambda slot: slot.idle_since)
         if time.monotonic() - idlest.idle_since >= PATIENCE_SECONDS:

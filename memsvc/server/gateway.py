@@ -1,4 +1,4 @@
-"""The one way from any protocol to the engine: admission, access, telemetry and errors."""
+"""The gateway from every protocol to the engine: admission, access, telemetry and errors."""
 
 import logging
 import time
@@ -22,12 +22,13 @@ from memsvc.storage.thread_locks import KeyedLock
 
 log = logging.getLogger(__name__)
 
-# Percent-encoded, this still fits the 8 KiB that gRPC clients allow for trailers.
+# The longest error message. Percent-encoded, it still fits the 8 KiB that gRPC clients allow for
+# trailers.
 ERROR_BYTES = 2000
 
 
 class Caller:
-    """The other end of a call. Header names are in lower case."""
+    """The client of one call, independent of protocol. Header names are in lower case."""
 
     def __init__(self, protocol: str, headers: Mapping[str, str]) -> None:
         self.protocol = protocol
@@ -40,7 +41,7 @@ class Caller:
 
     @property
     def uid(self) -> int | None:
-        """Its user on this machine. `None` if that is not known."""
+        """The caller's user id on this machine, or `None` if that is not known."""
         return None
 
     def check(self) -> None:
@@ -57,24 +58,26 @@ class Gateway:
         self.access = access
         self.admission = Admission(engine.settings.max_calls)
         self.watchers = Admission(engine.settings.max_watchers, "watchers")
-        self.in_flight = KeyedLock()  # by namespace and request id
+        self.in_flight = KeyedLock()  # a lock for each (namespace, request id) in progress
         self.metrics = Metrics(self._gauges)
 
     def end_watches(self, grace_seconds: float) -> None:
-        """Tell every watcher to resume elsewhere, and hang up on those that do not read it."""
+        """End every watch with a retryable error, and hang up on watchers that do not read it in
+        time."""
         self.watchers.dismiss()
         self.engine.core.notifier.get().notify_all()
         self.watchers.close(grace_seconds)
 
     def authenticate(self, caller: Caller) -> Key | None:
-        """The caller's key, or `None` if it is let in without one."""
+        """Return the caller's API key, or `None` if it may call without one."""
         key = self.access.authenticate(caller.secret)
         if key is None and self.access.owner is not None:
             self.access.check_user(caller.uid)
         return key
 
     def call(self, name: str, request: Message, caller: Caller) -> Any:
-        """Like `Engine.call`, for a request that is already in hand."""
+        """Like `Engine.call`, but with admission and access checks, for a request already
+        parsed."""
         rpc = RPCS[name]
         replies = self.exchange(rpc, [request], caller)
         if rpc.server_streams:
@@ -84,7 +87,8 @@ class Gateway:
 
     @contextmanager
     def receiving(self, caller: Caller) -> Iterator[None]:
-        """Hold a place for a caller with a key, while it sends what is not yet an RPC."""
+        """Admit and authenticate a caller while it uploads a body that is not yet an RPC, as in
+        MCP."""
         slot = Slot(caller.hang_up)
         self.admission.enter(slot)
         try:
@@ -98,20 +102,22 @@ class Gateway:
     def exchange(
         self, rpc: Rpc, requests: Iterable[Message], caller: Caller
     ) -> Generator[Message, None, None]:
-        """Serve any kind of RPC as a stream each way. Raises only memsvc's errors.
+        """Serve any RPC as a stream of requests and a stream of replies. Raises only memsvc's
+        errors.
 
-        `requests` is not touched until the call has a place and its key is checked, so lazy ones
-        spend a bounded amount of memory on calls that are refused.
+        `requests` is not read until the call is admitted and its key is checked, so a refused call
+        costs little memory if the requests are parsed lazily.
         """
         context = _GatewayCall(self, rpc, caller)
-        code = Cancelled.code  # stands if the caller closes the stream early
+        code = Cancelled.code  # the status if the caller closes the stream early
         try:
             context.admission.enter(context.slot)
             yield from context.run(iter(requests))
             code = "OK"
         except Exception as error:
             code = error.code if isinstance(error, MemsvcError) else MemsvcError.code
-            # Not through a variable: that cycle would hold the request until a collection.
+            # Do not keep the new error in a variable: the reference cycle would hold the request in
+            # memory until the next garbage collection.
             raise presentable(error) from None
         finally:
             context.admission.leave(context.slot)
@@ -123,7 +129,8 @@ class Gateway:
 
 
 def presentable(error: Exception) -> MemsvcError:
-    """What a caller may see of an error."""
+    """Return an error fit to show a caller: cut to `ERROR_BYTES`, or generic if it is
+    unexpected."""
     if not isinstance(error, MemsvcError):
         log.error("internal error", exc_info=error)
         return MemsvcError("internal error; the server's log says where")
@@ -133,7 +140,7 @@ def presentable(error: Exception) -> MemsvcError:
 
 
 class _GatewayCall(CallContext):
-    """One call on its way through the gateway."""
+    """The context of one call through the gateway: its slot, API key, trace span and metrics."""
 
     def __init__(self, gateway: Gateway, rpc: Rpc, caller: Caller) -> None:
         self._gateway = gateway
@@ -180,7 +187,8 @@ class _GatewayCall(CallContext):
             raise InvalidArgument(f"{rpc.name} needs a request message")
         with ExitStack() as turn:
             if (request_id := getattr(request, "request_id", "")) and not self._dry_run:
-                # A retry waits for the call that it repeats, and finds its reply or takes over.
+                # A retry waits for the first attempt, then replays its reply or, if that failed,
+                # runs itself.
                 lock = self._gateway.in_flight.of((self.slot.namespace, request_id))
                 while not lock.acquire(timeout=POLL_SECONDS):
                     self.check()

@@ -24,13 +24,13 @@ from memsvc.server.telemetry.tracing import open_tracer
 
 log = logging.getLogger(__name__)
 
-GRACE_SECONDS = 5.0  # for calls in progress; container runtimes kill after 10
+GRACE_SECONDS = 5.0  # for calls in progress to finish; container runtimes kill after 10 s
 WATCH_GRACE_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
 class Running:
-    """The addresses that were bound. `http` may be `off`."""
+    """A running server: its bound addresses and its gateway. `http` may be "off"."""
 
     grpc: str
     http: str
@@ -39,7 +39,7 @@ class Running:
 
 @dataclass(frozen=True)
 class Role:
-    """What sets a worker apart from a server of one process."""
+    """How this process serves. The defaults suit a single-process server; workers override them."""
 
     shares_ports: bool = False
     runs_background: bool = True  # decay and review
@@ -71,7 +71,7 @@ def running(engine: Engine, role: Role = LONE) -> Iterator[Running]:
         gateway = Gateway(engine, tracer, access)
         role.prepare(gateway)
         readiness = Readiness(partial(_check, gateway))
-        # Ports first: a taken one should not cost a model's download to find out.
+        # Bind the ports first, so that a port in use is reported before any model download.
         grpc = stack.enter_context(closing(GrpcServer(grpc_address, gateway, readiness)))
         http = http_address and stack.enter_context(
             closing(HttpServer(http_address, tls, gateway, readiness))
@@ -98,7 +98,7 @@ def asks_for_keys(gateway: Gateway) -> bool:
 
 
 def _check(gateway: Gateway) -> None:
-    asks_for_keys(gateway)  # so that an idle server too learns of a key before the store loses it
+    asks_for_keys(gateway)  # so an idle server notices keys too, in case the store is emptied
     gateway.engine.check()
 
 

@@ -16,7 +16,10 @@ MAX_PORT = 65535
 
 @dataclass(frozen=True)
 class Address:
-    """The host is an IP address: gRPC would bind a name's free addresses and skip a taken one."""
+    """An address to listen on, with its host resolved to one IP address.
+
+    Given a name, gRPC would bind whichever of its addresses are free, and hide that one is in use.
+    """
 
     setting: str
     host: str
@@ -56,15 +59,15 @@ class Address:
 
     @contextmanager
     def reserved(self) -> Iterator["Address"]:
-        """Keep the port for workers to share, also while none of them listens. Linux only."""
+        """Reserve the port for the workers, even while none of them listens. Linux only."""
         with socket.socket(self._family) as holder:
             holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
             holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
             with self._explained():
                 holder.bind((self.host, self.port))
             bound = self.at(holder.getsockname()[1])
-            # Listening alone fails if another server has the port, even one that shares it.
-            # Once the holder drops SO_REUSEADDR, the same fails for every later server.
+            # A trial listen fails if another server has the port, even one that uses SO_REUSEPORT.
+            # Once the holder drops SO_REUSEADDR, the same trial fails for any later server.
             with bound.listen():
                 holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 0)
             yield bound
@@ -87,7 +90,10 @@ class Address:
 
 
 def tls_context(settings: Settings) -> ssl.SSLContext | None:
-    """The HTTP port's TLS. Loading it also vets the files for gRPC, which reports no cause."""
+    """Return the TLS context for the HTTP port, or `None` if TLS is off.
+
+    Loading it also checks the files for gRPC, whose own errors give no cause.
+    """
     if not settings.tls_cert and not settings.tls_key:
         return None
     if not settings.tls_cert or not settings.tls_key:

@@ -1,4 +1,4 @@
-"""The user at the other end of a loopback connection, as Linux tells it."""
+"""Finds the user id at the other end of a loopback TCP connection, on Linux."""
 
 import ipaddress
 import os
@@ -33,19 +33,20 @@ class _Socket(NamedTuple):
 
 
 def uid_of(connection: socket.socket) -> int | None:
-    """The user at the other end of an accepted socket. `None` if that is not known."""
+    """Return the user id of an accepted socket's peer, or `None` if it is not known."""
     try:
         found = _find(connection.getpeername()[:2], connection.getsockname()[:2])
-        connection.getpeername()  # raises if it has ended, and its port may have passed on
+        connection.getpeername()  # raises if the connection ended, so its port may be reused
     except OSError:
         return None
     return found.uid
 
 
 def uid_at(peer: Endpoint, local: Endpoint) -> int | None:
-    """The user of every connection from `peer` that this process holds. `None` if not known.
+    """Return the user id of the connection from `peer` to `local`, or `None` if it is not known.
 
-    It is for a library that hides its sockets, and that drops a connection's calls as it closes it.
+    This is for a library such as gRPC, which hides its sockets. The answer is valid only if the
+    library drops a connection's calls when it closes the connection.
     """
     try:
         found = _find(peer, local)
@@ -56,7 +57,7 @@ def uid_at(peer: Endpoint, local: Endpoint) -> int | None:
 
 
 def can_tell_users() -> bool:
-    """Whether this system names the user of a trial connection. Some sandboxes of Linux do not."""
+    """True if a trial connection's user id can be looked up. It cannot in some Linux sandboxes."""
     with (
         socket.create_server(("127.0.0.1", 0)) as listener,
         socket.create_connection(listener.getsockname()) as trial,
@@ -66,12 +67,12 @@ def can_tell_users() -> bool:
 
 
 def _find(own: Endpoint, other: Endpoint) -> _Socket:
-    """The open socket at `own` that is connected to `other`, or `OSError`."""
+    """Return the open socket at `own` that is connected to `other`, or raise `OSError`."""
     try:
         found = _by_sock_diag(own, other)
-    except OSError:  # some sandboxes lack it
+    except OSError:  # some sandboxes lack sock_diag
         found = _in_tables(own, other)
-    # Linux falls back on a socket that listens at `own`, and gives a closed one to root.
+    # Reject Linux's fallbacks: a socket that listens at `own`, or a closed one, reported as root's.
     if found.state not in _CONNECTED or not found.inode:
         raise ConnectionError("there is no such connection")
     return found
@@ -94,7 +95,7 @@ def _by_sock_diag(own: Endpoint, other: Endpoint) -> _Socket:
 
 
 def _in_tables(own: Endpoint, other: Endpoint) -> _Socket:
-    """The same from `/proc/net`, which is slower, and where the inode must serve as the cookie."""
+    """Find a socket in `/proc/net/tcp*`, the slower fallback. Its inode serves as its cookie."""
     for family, table in _TABLES.items():
         ends = [_as_listed(own, family), _as_listed(other, family)]
         with open(table, encoding="ascii") as rows:
@@ -105,7 +106,7 @@ def _in_tables(own: Endpoint, other: Endpoint) -> _Socket:
 
 
 def _as_listed(endpoint: Endpoint, family: int) -> str:
-    """As the table of this family writes it. An IPv6 socket may have a mapped IPv4 address."""
+    """Format an endpoint as `/proc/net` does for this family, mapping IPv4 into IPv6 if needed."""
     own_family, address = _packed(endpoint[0])
     if (own_family, family) == (socket.AF_INET, socket.AF_INET6):
         address = _MAPPED + address
@@ -117,7 +118,8 @@ def _as_listed(endpoint: Endpoint, family: int) -> str:
 def _check_not_reused(peer_port: int, local_port: int, cookie: int) -> None:
     """Raise `OSError` if this process still holds an ended connection between these ports.
 
-    Once that passes, it holds for as long as the socket with this cookie has them.
+    The peer's port may then belong to another user by now. A pass is cached by `cookie`, since it
+    stays valid for as long as that socket has the ports.
     """
     for descriptor in map(int, os.listdir("/proc/self/fd")):
         with _borrowed(descriptor) as held:
@@ -127,7 +129,10 @@ def _check_not_reused(peer_port: int, local_port: int, cookie: int) -> None:
 
 @contextmanager
 def _borrowed(descriptor: int) -> Iterator[socket.socket | None]:
-    """`None` if it is no socket. It makes no copy, since closing a file's copy drops its locks."""
+    """Wrap a descriptor as a socket without owning it. Yields `None` if it is not a socket.
+
+    The descriptor is not duplicated, since closing a duplicate of a file drops the file's locks.
+    """
     try:
         held = socket.socket(fileno=descriptor)
     except OSError:
@@ -140,7 +145,7 @@ def _borrowed(descriptor: int) -> Iterator[socket.socket | None]:
 
 
 def _ports(held: socket.socket) -> tuple[int, int] | None:
-    """The peer's port and its own. Unlike `getpeername`, this answers after a connection's end."""
+    """Return a socket's (peer port, local port), even after the connection has ended."""
     if held.family not in (socket.AF_INET, socket.AF_INET6):
         return None
     try:
@@ -152,7 +157,7 @@ def _ports(held: socket.socket) -> tuple[int, int] | None:
 
 @lru_cache(maxsize=16)
 def _packed(host: str) -> tuple[int, bytes]:
-    """The family and the bytes of an address."""
+    """Return an IP address's family and packed bytes. An IPv4-mapped address counts as IPv4."""
     address = ipaddress.ip_address(host)
     address = getattr(address, "ipv4_mapped", None) or address
     return socket.AF_INET if address.version == 4 else socket.AF_INET6, address.packed

@@ -1,4 +1,5 @@
-"""Whether the engine can serve. One thread asks, so probes never wait for a store that hangs."""
+"""Tracks whether the engine can serve. One thread polls it, so probes never wait on a hung
+store."""
 
 import logging
 import threading
@@ -24,7 +25,7 @@ class Readiness:
         self._loop.start()
 
     def close(self) -> None:
-        """Not ready, from now on. It does not wait for a check that hangs."""
+        """Report not ready from now on, without waiting for a check in progress."""
         self._loop.closed.set()
         self._set(False)
 

@@ -1,4 +1,4 @@
-"""What grpcio's reflection lacks: version 1, comments, and methods as symbols."""
+"""Adds to grpcio's reflection: protocol version 1, proto comments, and lookup by method name."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -15,12 +15,15 @@ VERSIONS = ("grpc.reflection.v1.ServerReflection", "grpc.reflection.v1alpha.Serv
 
 
 def _describe_v1() -> None:
-    """Version 1 is v1alpha under another name. Clients ask about each listed service."""
+    """Register a descriptor for reflection v1, which is v1alpha under another name.
+
+    Clients ask for the descriptor of every listed service, this one included.
+    """
     alpha = FileDescriptorProto.FromString(reflection_pb2.DESCRIPTOR.serialized_pb)
     renamed = text_format.MessageToString(alpha).replace("v1alpha", "v1")
     file = text_format.Parse(renamed, FileDescriptorProto())
     file.name = "grpc/reflection/v1/reflection.proto"
-    file.ClearField("options")  # they call it deprecated
+    file.ClearField("options")  # v1alpha's options mark it as deprecated
     descriptor_pool.Default().AddSerializedFile(file.SerializeToString())
 
 
@@ -39,7 +42,7 @@ def reflect(
 
 
 def _findable(request: Any) -> Any:
-    """protobuf's pool finds the file of a service, but not that of its methods."""
+    """Turn a lookup of a method into one of its service, since protobuf's pool finds no methods."""
     if service := SERVICE_OF.get(request.file_containing_symbol):
         request.file_containing_symbol = service
     return request

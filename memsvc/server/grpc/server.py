@@ -27,23 +27,24 @@ from memsvc.server.readiness import Readiness
 RECEIVE_BYTES = 2 * limits.MESSAGE_BYTES
 OPTIONS = (
     ("grpc.max_receive_message_length", RECEIVE_BYTES),
-    # Probing widens every stream's window, and gRPC then buffers calls that will be refused.
+    # BDP probing widens every stream's window, so gRPC would buffer requests that are then refused.
     ("grpc.http2.bdp_probe", 0),
     # Clients ping every 10 seconds to notice a frozen server. By default gRPC hangs up on that.
     ("grpc.keepalive_permit_without_calls", 1),
     ("grpc.http2.min_ping_interval_without_data_ms", 5000),
 )
 NEVER_MS = 2**31 - 1  # gRPC's infinity
-BACKLOG_CALLS = 1024  # calls that wait to be refused, and health watchers
-FLUSH_SECONDS = 0.5  # for the last replies to leave
+BACKLOG_CALLS = 1024  # room for calls waiting to be refused, and for health watchers
+FLUSH_SECONDS = 0.5  # time for the last replies to be sent at shutdown
 
 
 class GrpcServer:
-    """Binds when made, and answers from `start` on."""
+    """The gRPC server. It binds its port when created, and serves after `start`."""
 
     def __init__(self, address: Address, gateway: Gateway, readiness: Readiness) -> None:
         settings = gateway.engine.settings
-        # Four pools, because an open stream holds a thread: none can starve another.
+        # Separate thread pools, so that open streams of one kind, each holding a thread, cannot
+        # starve the others.
         self._calls = ThreadPoolExecutor(settings.max_calls + SPARE_THREADS, "memsvc-grpc")
         self._watches = ThreadPoolExecutor(settings.max_watchers + SPARE_THREADS, "memsvc-watch")
         self._probes = ThreadPoolExecutor(SPARE_THREADS, "memsvc-probe")
@@ -53,7 +54,8 @@ class GrpcServer:
             options=[
                 *OPTIONS,
                 *_age_options(settings.connection_age_seconds),
-                # On by default, so that a second server would share the port in silence.
+                # gRPC turns this on by default, which would let a second server silently share the
+                # port.
                 ("grpc.so_reuseport", int(address.is_shared)),
             ],
             maximum_concurrent_rpcs=settings.max_calls + settings.max_watchers + BACKLOG_CALLS,
@@ -83,7 +85,7 @@ class GrpcServer:
             pool.shutdown()
 
     def _bind(self, address: Address, cert: str, key: str) -> int:
-        address.listen().close()  # gRPC does not say why a bind fails
+        address.listen().close()  # a trial bind, because gRPC does not say why one fails
         try:
             if not cert:
                 return self._server.add_insecure_port(str(address))
@@ -120,7 +122,8 @@ class GrpcServer:
 
 
 def _age_options(seconds: float) -> list[tuple[str, int]]:
-    """An old connection takes no new calls, and stays open for those that it has."""
+    """Return gRPC options that retire a connection after `seconds` (0: never), but finish its
+    calls."""
     age = min(math.ceil(seconds * 1000), NEVER_MS) or NEVER_MS
     return [("grpc.max_connection_age_ms", age), ("grpc.max_connection_age_grace_ms", NEVER_MS)]
 
@@ -134,7 +137,10 @@ class _GrpcCaller(Caller):
 
     @cached_property
     def uid(self) -> int | None:
-        """Asked anew for each call, and before its request is read: gRPC shows only a port."""
+        """The caller's user id, looked up from its port, since gRPC hides the socket.
+
+        It is looked up for each call, before the request is read.
+        """
         _, _, peer = unquote(self._context.peer()).partition(":")  # as in ipv6:[::1]:40000
         host, _, port = peer.rpartition(":")
         if not port.isdecimal():
@@ -152,7 +158,11 @@ class _GrpcCaller(Caller):
 
 
 def _handler(rpc: Rpc, gateway: Gateway, pool: ThreadPoolExecutor, address: Address) -> Any:
-    """On the wire one request is a stream of one. Taken so, it is read only after admission."""
+    """Return the gRPC handler of an RPC.
+
+    Every RPC is registered as client-streaming, which is the same on the wire. That way gRPC does
+    not read the request until the call has been admitted.
+    """
 
     def stream(packed: Iterator[bytes], context: grpc.ServicerContext) -> Iterator[Message]:
         caller = _GrpcCaller(context, address)

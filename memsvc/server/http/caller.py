@@ -15,7 +15,8 @@ T = TypeVar("T")
 
 
 class HttpCaller(Caller):
-    """Made and closed on the event loop, and used on one worker thread in between."""
+    """An HTTP request with blocking I/O. Create and close it on the event loop; use it on one
+    thread."""
 
     def __init__(self, protocol: str, scope: Scope, receive: Receive, send: Send) -> None:
         super().__init__(protocol, dict(Headers(scope=scope)))
@@ -55,7 +56,7 @@ class HttpCaller(Caller):
             yield message.get("body", b"")
 
     def start(self, content_type: str) -> None:
-        # The second keeps nginx from holding back the parts of a stream.
+        # x-accel-buffering keeps nginx from buffering a stream.
         headers = [(b"content-type", content_type.encode()), (b"x-accel-buffering", b"no")]
         self._write({"type": "http.response.start", "status": 200, "headers": headers})
 

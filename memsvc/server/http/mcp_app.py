@@ -28,7 +28,7 @@ async def mcp_app(gateway: Gateway, pool: Executor) -> AsyncIterator[ASGIApp]:
         return _namespaces(context.request.scope, settings)
 
     def connect(context: Context, _: CallContext) -> Connection:
-        """The request's caller tells the gateway when the call is cancelled."""
+        """Connect a tool call to the gateway. Cancellation comes through the HTTP caller."""
         assert context.request
         send = partial(gateway.call, caller=context.request.scope["caller"])
         return Connection(send, namespaces(context))
@@ -44,7 +44,7 @@ async def mcp_app(gateway: Gateway, pool: Executor) -> AsyncIterator[ASGIApp]:
         build_server(settings, namespaces, connect, pool),
         json_response=True,
         stateless=True,
-        # The whole port has one Host and Origin check, and one cap on bodies.
+        # Our own middleware checks Host and Origin, and caps bodies, for the whole port.
         security_settings=TransportSecuritySettings(enable_dns_rebinding_protection=False),
         max_request_body_size=BODY_BYTES,
     )
@@ -53,7 +53,10 @@ async def mcp_app(gateway: Gateway, pool: Executor) -> AsyncIterator[ASGIApp]:
 
 
 def _namespaces(scope: Scope, settings: Settings) -> Namespaces:
-    """A slip in the URL must not lead to the default."""
+    """Read the namespaces from the URL's query string, falling back on the settings.
+
+    An unknown, empty or doubled parameter is an error, so that a typo never selects the default.
+    """
     try:
         query = parse_qs(scope["query_string"].decode(), keep_blank_values=True, errors="strict")
     except ValueError:

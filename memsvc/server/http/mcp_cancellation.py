@@ -21,14 +21,14 @@ CANCELLED = "notifications/cancelled"
 
 
 class Envelope(NamedTuple):
-    """The method of a JSON-RPC message, and the id of the request that it is or cancels."""
+    """The method and id of a JSON-RPC request. For a cancellation, the id is that of its target."""
 
     method: str = ""
     request_id: str | int | None = None
 
     @classmethod
     def of(cls, body: bytes) -> "Envelope":
-        """Empty for any other body, which is the SDK's to answer."""
+        """Parse a body. Anything but a request or a cancellation gives an empty envelope."""
         try:
             message = json.loads(body)
         except (ValueError, RecursionError):
@@ -43,14 +43,15 @@ class Envelope(NamedTuple):
 
 
 class CallsInProgress:
-    """The requests that this process is answering. Used on the event loop only."""
+    """The MCP requests in progress, kept so that they can be cancelled. For the event loop only."""
 
     def __init__(self) -> None:
         self._callers: dict[tuple[str, str, str | int], Caller] = {}
 
     @contextmanager
     def tracking(self, caller: Caller, envelope: Envelope) -> Iterator[None]:
-        """Hold a request while it is answered. For a cancellation, break off the one it names."""
+        """Register a request while it is answered. For a cancellation, hang up on its target
+        instead."""
         session = caller.headers.get(SESSION_HEADER)
         if not session or envelope.request_id is None:
             yield
@@ -67,7 +68,7 @@ class CallsInProgress:
 
 
 def with_session_id(send: Send) -> Send:
-    """A `send` that gives the response a new session id."""
+    """Wrap an ASGI `send` so that the response carries a new, random MCP session id."""
 
     async def sending(message: Message) -> None:
         if message["type"] == "http.response.start":

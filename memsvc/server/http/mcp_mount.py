@@ -17,9 +17,9 @@ from memsvc.server.http.rest import error_response, read_body
 
 
 class LazyMcpApp:
-    """An ASGI application. A request reaches the SDK only with a key and a body of bounded size.
+    """The ASGI app for `/mcp`. It checks the key and body size, then calls the SDK, loaded lazily.
 
-    Its scope gains `caller`, which tells a tool's calls when the client has gone.
+    It adds `caller` to the scope, through which a tool call notices that the client has gone.
     """
 
     def __init__(self, gateway: Gateway, pool: Executor) -> None:

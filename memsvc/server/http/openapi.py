@@ -102,13 +102,14 @@ def _parameter(field: Any, schemas: dict[str, Schema]) -> Schema:
 
 
 def _reference(descriptor: Any, schemas: dict[str, Schema]) -> Schema:
-    """Adds a message or an enum to `schemas`, with all that it refers to."""
+    """Return a `$ref` to a message or enum, adding its schema and those it uses to `schemas`."""
     if descriptor.name not in schemas:
         schema = schemas[descriptor.name] = _described(descriptor)
         if hasattr(descriptor, "fields"):
             fields = {f.name: _field(f, schemas) | _described(f) for f in descriptor.fields}
             schema |= {"type": "object", "properties": fields, "additionalProperties": False}
-            if {"original", "content"} <= fields.keys():  # may also be as a provider writes it
+            # A chat message, which may be in a provider's format.
+            if {"original", "content"} <= fields.keys():
                 schema["additionalProperties"] = True
                 fields["content"]["type"] = ["string", "array", "null"]
         else:

@@ -19,7 +19,8 @@ DEFAULT_HEADERS = {
 
 
 class BrowserGuard:
-    """Checks Host against DNS rebinding, and Origin against requests from another site."""
+    """ASGI middleware that checks Host against DNS rebinding, and Origin against cross-site
+    requests."""
 
     def __init__(
         self, app: ASGIApp, allowed_hosts: Sequence[str], *, loopback: bool, insecure: bool
@@ -27,7 +28,8 @@ class BrowserGuard:
         self._app = app
         self._allowed = {_host_name(host) for host in allowed_hosts}
         self._loopback = loopback
-        # Beyond loopback every call needs a key, which a page on a rebound name does not have.
+        # Off loopback, every call needs a key, which a DNS-rebinding page lacks. So any Host is
+        # safe.
         self._any_host = "*" in self._allowed or not (loopback or insecure or allowed_hosts)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -55,7 +57,8 @@ class BrowserGuard:
             # An allowed name may be a proxy's, which sends its own Host.
             foreign = not origin or not (origin == host or self._is_proxy(origin))
         else:
-            # Images and scripts are fetched with no Origin. A link may lead to the front page.
+            # Images and scripts are fetched with no Origin, so go by Sec-Fetch-Site. Other sites
+            # may link to the front page.
             site = headers.get("sec-fetch-site", "none")
             foreign = site not in ("none", "same-origin") and scope["path"] != "/"
         return "a page of another Origin may not call this server" if foreign else None
@@ -67,7 +70,8 @@ class BrowserGuard:
     def _knows(self, name: str) -> bool:
         if self._any_host or name in self._allowed or _is_local(name):
             return True
-        # Nobody can register an address, or a name with no dot such as a container's.
+        # An attacker cannot register an IP address or a dotless name, such as a container's, in
+        # DNS.
         return not self._loopback and ("." not in name or _address(name) is not None)
 
 

@@ -1,4 +1,4 @@
-"""One RPC over REST. The whole exchange runs on a worker thread, so the event loop never parses."""
+"""Serves one RPC over REST. A worker thread does all the work, so parsing never blocks the loop."""
 
 import asyncio
 import json
@@ -29,8 +29,8 @@ from memsvc.v1.memory_pb2 import WatchRequest, WatchResponse
 JSON = "application/json"
 JSON_LINES = "application/x-ndjson"
 EVENTS = "text/event-stream"
-BODY_BYTES = 2 * limits.MESSAGE_BYTES  # JSON's escapes double the size of Chinese
-LINE_BYTES = 8 * limits.MESSAGE_BYTES  # any line that an export can write
+BODY_BYTES = 2 * limits.MESSAGE_BYTES  # JSON escapes double the size of Chinese text
+LINE_BYTES = 8 * limits.MESSAGE_BYTES  # enough for any line of an export
 ERROR_HEADERS = {
     Unauthenticated.code: {"www-authenticate": "Bearer"},
     ResourceExhausted.code: {"retry-after": "1"},
@@ -38,7 +38,7 @@ ERROR_HEADERS = {
 
 
 class RestEndpoint:
-    """An ASGI application."""
+    """The ASGI application for one RPC's route."""
 
     def __init__(self, rpc: Rpc, gateway: Gateway, pool: Executor) -> None:
         self._rpc = rpc
@@ -53,7 +53,7 @@ class RestEndpoint:
             await response(scope, receive, send)
 
     def _serve(self, caller: HttpCaller) -> Response | None:
-        """The response, unless it was streamed."""
+        """Serve the call. Returns the response to send, or `None` if it was already streamed."""
         rpc, wants_events = self._rpc, EVENTS in caller.headers.get("accept", "")
         try:
             with closing(self._gateway.exchange(rpc, _requests(rpc, caller), caller)) as replies:
@@ -61,7 +61,7 @@ class RestEndpoint:
                     _stream(caller, replies, JSON_LINES, _line, b"%b\n")
                 elif rpc.is_endless or (rpc.server_streams and wants_events):
                     _stream(caller, replies, EVENTS, _event, b"event: error\ndata: %b\n\n")
-                    if rpc.is_endless:  # an error is its usual end, and cuts nothing short
+                    if rpc.is_endless:  # a watch normally ends in an error, so finish the body
                         with suppress(Cancelled):
                             caller.write(b"", last=True)
                 else:
@@ -110,7 +110,10 @@ def _line(reply: Message) -> bytes:
 
 
 def _event(reply: Message) -> bytes:
-    """A server-sent event. A browser that reconnects sends the last id as `Last-Event-ID`."""
+    """Encode a reply as a server-sent event. A watch's resume token becomes the event's id.
+
+    A browser that reconnects sends that id back as `Last-Event-ID`.
+    """
     data = b"data: %b\n\n" % _encode(reply)
     if isinstance(reply, WatchResponse):
         return b"id: %b\n%b" % (reply.resume_token.encode(), data)
@@ -130,7 +133,7 @@ def _requests(rpc: Rpc, caller: HttpCaller) -> Iterator[Message]:
     if not rpc.client_streams:
         request = to_message(rpc.request, query, parse_body(read_body(caller)))
         if isinstance(request, WatchRequest) and (token := caller.headers.get("last-event-id")):
-            request.start_revision, request.resume_token = 0, token  # the URL is the first one's
+            request.start_revision, request.resume_token = 0, token  # overrides the original URL
         yield request
         return
     for number, body in enumerate(_documents(caller.chunks()), 1):
@@ -141,7 +144,7 @@ def _requests(rpc: Rpc, caller: HttpCaller) -> Iterator[Message]:
 
 
 def _documents(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """JSON lines, or one indented document."""
+    """Split a request stream into JSON documents: one per line, or one that spans all the lines."""
     lines = filter(bytes.strip, _lines(chunks))
     for line in lines:
         yield line if line.rstrip().endswith(b"}") else _join(chain([line], lines))

@@ -29,13 +29,13 @@ from memsvc.server.listening import Address
 from memsvc.server.readiness import Readiness
 from memsvc.server.telemetry import metrics
 
-FLUSH_SECONDS = 1  # for the last replies to leave
+FLUSH_SECONDS = 1  # time for the last replies to be sent at shutdown
 # Longer than clients and load balancers keep an idle connection, so that they close it first.
 KEEP_ALIVE_SECONDS = 75
 POLL_SECONDS = 0.005
 
 INSPECTOR = Path(__file__).with_name("inspector")
-# Named here, because some systems' tables call a script plain text, which browsers refuse to run.
+# Explicit media types: some systems map .js to text/plain, which browsers refuse to run.
 PAGE_TYPES = {
     ".html": "text/html",
     ".js": "text/javascript",
@@ -49,7 +49,7 @@ PAGE_HEADERS = {
 
 
 class HttpServer:
-    """Binds when made, and answers from `start` on."""
+    """The HTTP server. It binds its port when created, and serves after `start`."""
 
     def __init__(
         self, address: Address, tls: ssl.SSLContext | None, gateway: Gateway, readiness: Readiness
@@ -69,7 +69,7 @@ class HttpServer:
             ws="none",
             lifespan="on",
             log_config=None,
-            access_log=False,  # a query string may hold a query
+            access_log=False,  # URLs may hold users' text
             proxy_headers=False,
             server_header=False,
             timeout_keep_alive=KEEP_ALIVE_SECONDS,
@@ -79,7 +79,8 @@ class HttpServer:
         config.ssl = tls
         self._server = uvicorn.Server(config)
         self._socket = address.listen()
-        # asyncio leaves Nagle's delay on for a socket that it did not make: 40 ms a reply.
+        # asyncio leaves Nagle's algorithm on for a socket that it did not create, adding 40 ms to a
+        # reply.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.address = address.at(self._socket.getsockname()[1])
         self._thread = threading.Thread(
@@ -103,7 +104,7 @@ class HttpServer:
 
 
 class _Connection(AutoHTTPProtocol):  # type: ignore[misc, valid-type]
-    """An HTTP connection that puts its user into the `state` of each request."""
+    """An HTTP connection that adds the peer's user id to the `state` of each request."""
 
     app_state: dict[str, object]
 
@@ -151,7 +152,8 @@ def build_app(
 
 
 def _inspector_routes() -> list[Route]:
-    """A route for each file, so that no request names a path on the disk."""
+    """Return a route for each of the inspector's files, so that no URL is used as a path on
+    disk."""
     files = {
         f"/inspector/{file.name}": file for file in INSPECTOR.iterdir() if file.suffix in PAGE_TYPES
     } | {"/": INSPECTOR / "index.html"}

@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
-# Other libraries may put a request into a message, so only their whereabouts are logged.
+# The loggers whose messages are safe to print. Other libraries may quote a request, so only their
+# file and line are logged.
 DISCREET = ("memsvc", "uvicorn", "opentelemetry", "py")
 BACKLOG_LINES = 10_000
 FLUSH_SECONDS = 1.0
@@ -28,7 +29,7 @@ class JsonFormatter(logging.Formatter):
             **getattr(record, "fields", {}),
         }
         if record.exc_info and (error := record.exc_info[1]):
-            # Not the exception's text, which often quotes its input.
+            # Leave out the exception's text, which often quotes its input.
             frames = traceback.extract_tb(error.__traceback__)
             fields["exception"] = type(error).__name__
             fields["stack"] = [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in frames]
@@ -36,7 +37,8 @@ class JsonFormatter(logging.Formatter):
 
 
 class _Stderr(logging.Handler):
-    """Writes from a thread of its own: a pipe that nobody reads loses lines, and stops no call."""
+    """Writes logs to stderr from its own thread, so that a full pipe drops lines and blocks no
+    call."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -25,14 +25,15 @@ OUTCOMES = {
 }
 EVER_GROWING = ("_hits", "_misses", "_total")
 DECAY_STEPS = ("summarized", "reduced_to_keywords", "evicted", "purged")
-EARLIEST = "process_start_time_seconds"  # the one metric whose sum means nothing
+EARLIEST = "process_start_time_seconds"  # merged across processes by minimum, not by sum
 
 
 class Metrics:
     def __init__(self, gauges: Callable[[], Mapping[str, float]]) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self._registry = CollectorRegistry()
-        self.collect = self.collect_own  # what a scrape shows; a worker's shows the whole server
+        # What a scrape shows; a worker replaces it with all workers' sums.
+        self.collect = self.collect_own
         self._registry.register(_Gauges(gauges))
         ProcessCollector(registry=self._registry)
         self._calls = self._counter("calls", "Finished calls.", "rpc", "protocol", "code")
@@ -63,7 +64,7 @@ class Metrics:
         self._stage_seconds.labels(rpc, stage).observe(seconds)
 
     def reply(self, reply: Message) -> None:
-        """Count what a reply says was done."""
+        """Update the counters from a Recall, Store or Decay reply."""
         if isinstance(reply, RecallResponse) and reply.HasField("stats"):
             self._tokens.inc(reply.stats.token_count)
             self._recalled.inc(reply.stats.returned)
@@ -92,7 +93,7 @@ class Metrics:
 
 
 class _Gauges(Collector):
-    """The engine's own figures, read at each scrape."""
+    """Exposes the engine's gauges and running totals, read at each scrape."""
 
     def __init__(self, read: Callable[[], Mapping[str, float]]) -> None:
         self._read = read
@@ -104,7 +105,7 @@ class _Gauges(Collector):
 
 
 def merge(processes: Iterable[Iterable[Metric]]) -> list[Metric]:
-    """The sums of the metrics of several processes."""
+    """Merge the metrics of several processes by summing each series."""
     families: dict[str, Metric] = {}
     samples: dict[tuple[str, ...], Sample] = {}
     for family in (family for process in processes for family in process):
@@ -120,5 +121,8 @@ def merge(processes: Iterable[Iterable[Metric]]) -> list[Metric]:
 
 
 def counts(families: Iterable[Metric]) -> list[Metric]:
-    """Those that outlive their process: a counter that fell would pass for a restart."""
+    """Return the counters and histograms, which must stay in the sums after their worker ends.
+
+    Prometheus would take a counter that falls for a restart.
+    """
     return [family for family in families if family.type in ("counter", "histogram")]

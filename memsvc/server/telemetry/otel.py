@@ -18,7 +18,8 @@ SERVER_FAULTS = ("DEADLINE_EXCEEDED", "INTERNAL", "UNAVAILABLE")
 
 
 class OtelTracer(Tracer):
-    """The provider is not made global, so libraries that trace their arguments stay silent."""
+    """An OpenTelemetry tracer. Its provider is not global, so other libraries cannot trace user
+    data."""
 
     def __init__(self, exporters: str) -> None:
         resource = Resource.create({SERVICE_NAME: "memsvc"}).merge(OTELResourceDetector().detect())

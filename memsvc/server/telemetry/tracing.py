@@ -1,4 +1,4 @@
-"""The tracing seam. These classes do nothing; OpenTelemetry loads only if the user sets it up."""
+"""The tracing interface, as no-op classes. OpenTelemetry is loaded only if it is configured."""
 
 import os
 from collections.abc import Mapping
@@ -13,16 +13,16 @@ class Span:
         return self
 
     def end(self, code: str | None = None) -> None:
-        """`code` is the gRPC status of a whole call."""
+        """End the span. For the span of a whole call, `code` is its gRPC status."""
 
 
 class Tracer:
     def start(self, rpc: Rpc, protocol: str, headers: Mapping[str, str]) -> Span:
-        """The span of a call, within the trace that the headers name."""
+        """Start the span of a call, continuing the trace that the headers name."""
         return Span()
 
     def close(self) -> None:
-        """Send the spans that are still held."""
+        """Flush the spans that have not been sent yet."""
 
 
 def otlp_variable(name: str) -> str:

@@ -6,7 +6,8 @@ import sys
 
 def main() -> None:
     def stop(*_: object) -> None:
-        # Ctrl-C and systemd signal every process, and then the supervisor does so again.
+        # Ignore further signals: Ctrl-C and systemd signal every process, and the supervisor does
+        # so again.
         for each in signals:
             signal.signal(each, lambda *_: None)
         raise SystemExit
@@ -14,7 +15,7 @@ def main() -> None:
     for each in (signals := (signal.SIGTERM, signal.SIGINT)):
         signal.signal(each, stop)
 
-    from memsvc.server.workers.worker import Worker  # slow, so after the signals
+    from memsvc.server.workers.worker import Worker  # slow, so set the handlers first
 
     Worker(*map(int, sys.argv[1:])).serve()
 

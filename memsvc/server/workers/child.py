@@ -1,4 +1,4 @@
-"""A worker's process as the supervisor holds it, and what the two say over their pipes."""
+"""The supervisor's handle on a worker process, and the messages on the pipes between them."""
 
 import os
 import subprocess
@@ -15,32 +15,32 @@ from memsvc.config import Settings
 
 
 class Assignment(NamedTuple):
-    """The first message to a worker."""
+    """The supervisor's first message to a worker: its settings and its role."""
 
     settings: Settings
-    is_leader: bool  # runs decay and review for all
+    is_leader: bool  # the one worker that runs decay and review
     is_replacement: bool
-    was_closed: bool  # the server asks for API keys
+    was_closed: bool  # the server was already requiring API keys
 
 
 class Order(Enum):
-    """From the supervisor. When it is carried out, the worker replies with its metrics."""
+    """A command from the supervisor. The worker carries it out, then replies with its metrics."""
 
     REPORT = auto()
-    PAUSE = auto()  # close the store, and hold every use of it
+    PAUSE = auto()  # close the store, and block every use of it until RESUME
     RESUME = auto()
 
 
 class Request(Enum):
-    """From a worker, with one argument."""
+    """A message from a worker to the supervisor, sent with one argument. `->` marks the reply."""
 
     ALIVE = auto()  # a heartbeat
     READY = auto()
-    FAILED = auto()  # the error that stops it
-    METRICS = auto()  # -> those of the whole server
-    KEYS = auto()  # whether it asks for API keys
-    QUEUED = auto()  # the namespaces whose review queue it has added to
-    TAKE_QUEUED = auto()  # -> those of all workers, since the last time
+    FAILED = auto()  # argument: the error that stops the worker
+    METRICS = auto()  # -> the metrics of the whole server
+    KEYS = auto()  # argument: whether the worker requires API keys
+    QUEUED = auto()  # argument: the namespaces whose review queue it has added to
+    TAKE_QUEUED = auto()  # -> the namespaces that workers have QUEUED since the last time
     PAUSE_OTHERS = auto()  # -> whether they are paused; if not, ask again
     RESUME_OTHERS = auto()
 
@@ -50,7 +50,7 @@ PATIENCE_SECONDS = {Order.REPORT: 2.0, Order.PAUSE: 60.0, Order.RESUME: 2.0}
 
 
 class Child:
-    """A new interpreter: gRPC, LMDB and onnxruntime do not survive a fork."""
+    """A worker process. It is a new interpreter, since gRPC, LMDB and onnxruntime cannot fork."""
 
     def __init__(self, assignment: Assignment) -> None:
         self.is_ready = False
@@ -69,17 +69,19 @@ class Child:
             self._orders.send(assignment)  # not as arguments: the store's URL may hold a password
 
     def order(self, order: Order) -> None:
-        """Returns when it is carried out, the worker has ended, or patience has run out."""
+        """Send an order, and wait until it is carried out, the worker ends or the wait times
+        out."""
         with self._ordering, suppress(EOFError, OSError):
             self._receive(0)
             if self._unanswered and order is Order.REPORT:
-                return  # or a frozen worker's pipe would fill
+                return  # more orders would fill a frozen worker's pipe
             self._orders.send(order)
             self._unanswered += 1
             self._receive(PATIENCE_SECONDS[order])
 
     def wait(self) -> int:
-        """The exit status, which is minus the signal for a killed worker."""
+        """Wait for the worker to end. Returns its exit status, or minus the signal that killed
+        it."""
         status = self.process.wait()
         with self._ordering:
             self._orders.close()

@@ -1,4 +1,5 @@
-"""Compaction among workers. It replaces LMDB's file, so the others close the store meanwhile."""
+"""Lets one worker compact an LMDB store. That replaces the file, so the others close it
+meanwhile."""
 
 import secrets
 import threading
@@ -16,7 +17,7 @@ from memsvc.storage.base import SYSTEM, WHOLE_LOG, Batch, Head, Storage, Table
 
 
 class PausableStorage(Storage):
-    """A store that can be closed for a while. Every use of it waits until it is open again."""
+    """A store that can be closed temporarily. While it is paused, every call on it waits."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -49,8 +50,8 @@ class PausableStorage(Storage):
 
     def read(self, namespace: str, table: Table, keys: Sequence[bytes]) -> list[bytes | None]:
         if (namespace, table) == (SYSTEM, Table.META) and list(keys) == [snapshots._GENERATION]:
-            # Saving an index asks this under a lock that compaction needs, so it must not wait.
-            # Compaction is starting a new generation, which no index belongs to.
+            # Saving an index reads the generation under a lock that compaction needs, so this read
+            # must not wait. While paused, return a random generation, which matches no index.
             with self._changed:
                 if self._is_paused:
                     return [secrets.token_bytes(8)]
@@ -93,7 +94,8 @@ class PausableStorage(Storage):
     @contextmanager
     def _used(self, commits: bool = False) -> Iterator[Storage]:
         with self._changed:
-            # Reads go on until the last commit ends: it may wait for one that updates the index.
+            # Allow reads until the last commit ends, since a commit may wait for a read that
+            # updates the index.
             while self._is_paused and (commits or not self._commits):
                 self._changed.wait()
             self._users += 1
@@ -109,7 +111,8 @@ class PausableStorage(Storage):
 
 
 class PausableEngine(Engine):
-    """An engine on LMDB, which runs `Compact` within `alone`."""
+    """A worker's engine on LMDB. It runs `Compact` inside `alone`, which pauses the other
+    workers."""
 
     storage: PausableStorage
 

@@ -1,4 +1,4 @@
-"""The supervisor: holds the ports, keeps the workers running, and passes on what they share.
+"""The supervisor: it reserves the ports, restarts workers, and relays state between them.
 
 It serves no call, and opens neither the store nor a model.
 """
@@ -23,8 +23,8 @@ from memsvc.server.workers.child import Assignment, Child, Order, Request
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.1
-RESTART_SECONDS = 1.0  # so that a worker that cannot start does not spin
-SILENCE_SECONDS = 60  # without a heartbeat, after which a worker counts as hung
+RESTART_SECONDS = 1.0  # a pause, so that a worker that cannot start does not spin
+SILENCE_SECONDS = 60  # a worker with no heartbeat for this long counts as hung
 
 
 @contextmanager
@@ -55,7 +55,8 @@ def _check(settings: Settings) -> None:
 
 
 class Supervisor:
-    """Has a thread for each worker, which starts it, answers its requests and replaces it."""
+    """Runs the workers. A thread for each starts it, answers its requests and replaces it if it
+    ends."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -66,7 +67,7 @@ class Supervisor:
         self._failure: MemsvcError | None = None  # why the start failed
         self._compacting: Child | None = None
         self._queued: set[str] = set()
-        self._ended: list[Metric] = []  # what former workers counted
+        self._ended: list[Metric] = []  # the counters of workers that have ended
         self._restarts = 0
 
     def start(self) -> None:
@@ -78,10 +79,11 @@ class Supervisor:
             while not self._is_serving:
                 if self._failure:
                     raise self._failure
-                self._changed.wait(POLL_SECONDS)  # a signal on another thread wakes no sleeper
+                # poll, or a signal delivered to another thread would go unnoticed
+                self._changed.wait(POLL_SECONDS)
 
     def close(self) -> None:
-        """Stop each worker as a lone server stops, and wait for them all."""
+        """Send each worker SIGTERM, and wait for them all to stop."""
         with self._changed:
             self._is_stopping = True
             self._changed.notify_all()
@@ -114,8 +116,9 @@ class Supervisor:
             return child
 
     def _attend(self, child: Child) -> None:
-        with suppress(EOFError, OSError):  # it has ended
-            # A second at a time, so that a pause of the whole machine counts as one.
+        with suppress(EOFError, OSError):  # the worker has ended
+            # Poll a second at a time, so that a suspend of the whole machine counts as only one
+            # second.
             while any(child.requests.poll(1) for _ in range(SILENCE_SECONDS)):
                 child.requests.send(self._answer(child, *child.requests.recv()))
             self._fail(Unavailable(f"the worker {child.process.pid} hangs, and is killed"))
@@ -132,7 +135,7 @@ class Supervisor:
             self._fail(Unavailable(f"the worker {child.process.pid} ended with {cause}"))
 
     def _fail(self, error: MemsvcError) -> None:
-        """Before the server is ready, a worker's failure stops the start."""
+        """Log a worker's failure or, if the server is not yet ready, make `start` raise it."""
         with self._changed:
             if self._is_serving:
                 log.error("%s", error)

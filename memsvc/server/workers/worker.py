@@ -37,7 +37,7 @@ class Worker:
             self._assignment: Assignment = self._orders.recv()
 
     def serve(self) -> None:
-        """Until a signal raises `SystemExit`."""
+        """Run the server until a signal raises `SystemExit`."""
         settings, is_leader, is_replacement, _ = self._assignment
         role = Role(
             shares_ports=True,
@@ -46,12 +46,14 @@ class Worker:
             prepare=self._prepare,
         )
         threading.Thread(target=self._obey, name="memsvc-obey", daemon=True).start()
-        # A loop of its own, which never waits for the store: a new worker would not mend that.
+        # The heartbeat has its own thread and never touches the store: replacing the worker would
+        # not fix a store that hangs.
         Loop("memsvc-beat", lambda: self._ask(Request.ALIVE), SHARE_SECONDS).start(at_once=True)
         with json_logs(settings.log_level):
             try:
                 with self._open() as engine:
-                    engine.warm_up()  # first: a port gets its share of connections once it is bound
+                    # Before binding, since connections arrive once the port is bound.
+                    engine.warm_up()
                     with running(engine, role):
                         heap.freeze()
                         fields = {"pid": os.getpid(), "leader": is_leader}
@@ -91,9 +93,10 @@ class Worker:
                 self._orders.send(list(self._gateway.metrics.collect_own()))
 
     def _share(self) -> None:
-        """Tell what a replacement must know of keys, and the leader of review queues."""
+        """Tell the supervisor whether keys are required, and pass review queues on to the
+        leader."""
         queued = self._gateway.engine.core.queued
-        with suppress(MemsvcError):  # the store is away, or closed
+        with suppress(MemsvcError):  # the store is unreachable or closed
             self._ask(Request.KEYS, asks_for_keys(self._gateway))
         if self._assignment.is_leader:
             queued.update(self._ask(Request.TAKE_QUEUED))
@@ -113,14 +116,15 @@ class Worker:
 
 @contextmanager
 def _or_exit() -> Iterator[None]:
-    """End as if killed, which frees the ports at once and loses no acknowledged write.
+    """On any error in the block, exit the process at once.
 
-    It need not wait for a write: workers run only on Linux, which frees a dead process's LMDB lock.
+    That frees the ports and loses no acknowledged write. It need not wait for a write in progress:
+    workers run only on Linux, which frees a dead process's LMDB lock.
     """
     try:
         yield
     except Exception as error:
-        if not isinstance(error, EOFError | OSError):  # those say that the supervisor is gone
+        if not isinstance(error, EOFError | OSError):  # these mean that the supervisor is gone
             log.error("the worker cannot go on: %s", presentable(error))
-            time.sleep(POLL_SECONDS)  # for the log's thread
+            time.sleep(POLL_SECONDS)  # lets the log thread write the line
         os._exit(MemsvcError.exit_code)
