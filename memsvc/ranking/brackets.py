@@ -1,4 +1,8 @@
-"""Brackets: the wordings that were only probably repeats, which are shown after a memory's text."""
+"""Chooses the probable repeats that a recall shows in brackets after a memory's text.
+
+A probable repeat may have been merged by mistake. Showing its words means that such a mistake costs
+a few tokens and loses no fact.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -10,16 +14,17 @@ from memsvc.ranking.ordering import OPENING
 from memsvc.text.analyzer import terms
 from memsvc.v1.record_pb2 import Record, Wording
 
-MOST = 2  # wordings: the best for the query, and the newest
-LONG = 300  # characters: a longer wording comes without the sentences that the memory shows
+MOST = 2  # wordings in brackets: the best match for the query, and the newest
+# A wording of more characters is shown without the sentences that the memory already has.
+LONG = 300
 
 
 class _Choice(NamedTuple):
-    """A probable wording. The one that fits the query best sorts last."""
+    """A wording that could be shown in brackets. The best match for the query sorts last."""
 
-    gain: float  # the idf of the query's terms that it has and the shown text lacks
-    is_nearest: bool  # of the memory's vectors, its own is the nearest to the query
-    said: int
+    gain: float  # summed idf of the query terms that this wording has and the shown text lacks
+    is_nearest: bool  # its vector is nearer to the query than the memory's other vectors
+    said: int  # when it was last sighted
     text: str
 
 
@@ -31,11 +36,15 @@ def probable_texts(
     *,
     is_minor: bool = False,
 ) -> list[str]:
-    """The wordings to show with a record, the best for the query first.
+    """Return the texts to show in brackets after a record, the best match for the query first.
 
-    `folded` has the records that it stands for, `idf` the terms of the query, and `nearest` the
-    place of its nearest vector. An assistant's version of another's words comes only if it has a
-    term of the query that they lack. So does any wording of a record that `is_minor`.
+    `folded` holds the duplicates that are shown as this record. `idf` has the query's terms, and is
+    empty if there is no query. `nearest` is the index of the record's vector that is nearest to the
+    query.
+
+    Two kinds of wording are shown only if they have a query term that the record's text lacks: an
+    assistant's restatement of someone else's words, and every wording of a record that matches the
+    query poorly (`is_minor`).
     """
     own = records.probable_wordings(record)
     linked = _linked_wordings(record, folded)
@@ -64,17 +73,19 @@ def probable_texts(
 
 
 def bracketed(texts: Sequence[str]) -> str:
-    """What follows the memory's own text."""
+    """Format texts as " [first] [second]", to be appended to a memory's text."""
     return "".join(f" [{text}]" for text in texts)
 
 
 def _linked_wordings(record: Record, folded: Sequence[Record]) -> list[Wording]:
+    """Return the probable repeats among the folded records, and those merged into them."""
     probable = {each for cover in (record, *folded) for each in cover.probably_covers[:]}
     shown = [each.wordings[0] for each in folded if each.id in probable]
     return shown + [wording for each in folded for wording in records.probable_wordings(each)]
 
 
 def _beyond(text: str, shown: str) -> str:
+    """Return what `text` adds to `shown`: all of a short text, the new sentences of a long one."""
     if len(text) <= LONG:
         return "" if text == shown else text
     known = set(sentences(shown))

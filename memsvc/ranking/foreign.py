@@ -1,19 +1,26 @@
-"""Queries in a language that the embedder cannot read: their terms lead."""
+"""Weights for a query in a language that the embedder cannot read.
+
+To an English embedder, any two texts in another language look alike. So exact matches of terms make
+up most of the score.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from memsvc.text.language import stop_terms
 
-# Chosen on the first part of `python -m bench.languages`.
-TOKENS_SHARE = 0.2  # of a match: tokens still show that two forms of a word are spelt alike
-LONG_TERM = 8  # characters: a shorter term says less
-STOP_WORD = 0.05  # what a stop word of the language counts, where another term counts 1
-EVIDENCE = 1.5  # the match times this stands for cosine plus match in a memory's relevance
+# These constants are tuned on the first part of `python -m bench.languages`.
+TOKENS_SHARE = 0.2  # of the weight stays on tokens, which still match similar spellings
+LONG_TERM = 8  # a term's weight grows with its length, up to this many characters
+STOP_WORD = 0.05  # multiplies the weight of a stop word of the query's language
+EVIDENCE = 1.5  # relevance uses the late match times this, in place of cosine plus late match
 
 
 def led_by_terms(shares: NDArray[np.float32], terms: list[str], query: str) -> NDArray[np.float32]:
-    """The shares of a query's tokens and then of these terms, with most of them on the terms."""
+    """Return the weights of a query's parts, rescaled so that the terms get most of the total.
+
+    `shares` has the weights of the query's tokens, followed by one weight for each of `terms`.
+    """
     of_tokens, of_terms = np.split(shares, [len(shares) - len(terms)])
     of_terms = of_terms * np.array([min(len(term), LONG_TERM) for term in terms], np.float32)
     stops = stop_terms(query)

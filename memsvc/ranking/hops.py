@@ -1,6 +1,7 @@
-"""The second query for a question that points through one memory to another.
+"""Two-hop search: builds a second query when a question refers to a thing without naming it.
 
-"The weather where my sister lives" finds "My sister lives in Porto", and then asks "weather Porto".
+"The weather where my sister lives" first finds "My sister lives in Porto". That memory is the lead,
+and gives the second query, "weather Porto".
 """
 
 import re
@@ -13,13 +14,14 @@ from memsvc.ranking.relevance import FLOOR
 from memsvc.text.analyzer import identifiers, terms
 from memsvc.text.common_words import EVERYDAY
 
-MOST_ASKED = 8  # words that are terms: no two memories have all of a longer question
-LONGEST_LEAD = 240  # characters: the names in a longer memory may be of anything
-MOST_READ = 16  # of the best memories
+MOST_ASKED = 8  # words, not counting stop words; two memories will not cover a longer question
+LONGEST_LEAD = 240  # characters; the names in a longer memory may be about anything
+MOST_READ = 16  # leads are sought among this many of the best memories
 MOST_LEADS = 3
-MOST_NAMES = 3  # of each
+MOST_NAMES = 3  # taken from each lead
 
-# A thing that is described and not named: by a relative clause, or as somebody's.
+# Matches a thing that is described instead of named. An example for each line: "town where we met",
+# "my sister's town", "near my office", "the car I rented".
 _DESCRIBED = re.compile(
     r"\w\w+ (?:where|that|which|who|whom|whose) \w"
     r"|\b(?:my|our|the|\w+['’]s) \w+['’]s \w"
@@ -30,15 +32,18 @@ _WORD = re.compile(r"\w[\w-]*")
 
 
 class Hop(NamedTuple):
-    rest: list[str]  # the words of the question that the first memory lacks
-    names: list[str]  # the words of that memory which may name what the question describes
+    """The words from which a second query is built."""
+
+    rest: list[str]  # the words of the question that the lead lacks
+    names: list[str]  # the words of the lead that may name what the question describes
 
 
 def hops(ranked: Sequence[Candidate]) -> Iterator[tuple[Candidate, Hop]]:
-    """The memories to search on from. Each has a part of the question, and a name that it lacks.
+    """Yield each lead with the words for its second query.
 
-    Of those that have the same part, only the best current one counts.
-    There are none if one has it all.
+    A lead is a short, relevant memory that is not outdated, has some of the question's words, and
+    has a name that the question lacks. Of memories that have the same words of the question, only
+    the best is used. Nothing is yielded if one memory has all the words.
     """
     question = ranked[0].query if ranked else ""
     asked = [word for word in _WORD.findall(question) if terms(word)]
@@ -61,13 +66,17 @@ def hops(ranked: Sequence[Candidate]) -> Iterator[tuple[Candidate, Hop]]:
 
 
 def _new_names(lead: Candidate) -> list[str]:
+    """Return the names in the lead, other than its sources and the names in the query."""
     known = set(terms(" ".join([lead.query, *records.sources_of(lead.record)])))
     new = (word for word in _WORD.findall(lead.text) if not known.issuperset(terms(word)))
     return list(dict.fromkeys(word for word in new if _is_name(word, lead.text)))[:MOST_NAMES]
 
 
 def _is_name(word: str, text: str) -> bool:
-    """A capital makes an everyday word a name only in the middle of a sentence."""
+    """Whether a word of the text is a proper name or an identifier.
+
+    A capitalized everyday word counts as a name only in the middle of a sentence.
+    """
     if word[0].isupper():
         return word.lower() not in EVERYDAY or word in PROPER.findall(text)
     return bool(identifiers(word))

@@ -1,7 +1,7 @@
-"""What a question is after: many memories or one, and the assistant's words or the user's.
+"""Classifies a question: does it need many memories, and does it ask what the assistant said?
 
-Each is a ridge regression over the embedder's vectors of a few examples. It is fitted when it is
-first needed, so it serves any embedder.
+Each classifier is a ridge regression on the embeddings of a few example questions. It is fitted at
+first use, so it works with any embedder.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,11 +15,13 @@ from memsvc.models.embedding import Embedding
 Vector = NDArray[np.float32]
 
 RIDGE = 1.0
-NARROW, BROAD = -0.125, 0.375  # outputs of the regression, between which breadth rises from 0 to 1
-QUOTING = 0.1  # the output from which a question asks for the assistant's words
-TOPIC = 0.5  # so much of the question's vector is taken from a phrase's, to leave its grammar
+NARROW, BROAD = -0.125, 0.375  # breadth rises from 0 to 1 between these outputs of the regression
+QUOTING = 0.1  # above this output, a question asks for the assistant's words
+# This share of the question's vector is subtracted from a phrase's, to remove the topic and leave
+# the grammar.
+TOPIC = 0.5
 
-# In each pair the first asks for many memories, and the second for one on the same topic.
+# In each pair, the first question needs many memories and the second needs only one.
 _BROAD_AND_NARROW = (
     ("Which museums have I been to?", "Which museum did I go to on Friday?"),
     ("What instruments does Ana play?", "What instrument does Ana play?"),
@@ -53,17 +55,17 @@ _ADDRESS = ("you", "your", "u", "ur", "assistant")
 
 
 class Intents:
-    """Thread-safe."""
+    """The two classifiers of questions, for one embedder. Thread-safe."""
 
     def __init__(self, embed: Callable[[str], Embedding]) -> None:
         self._embed = embed
 
     def breadth(self, question: Embedding) -> float:
-        """From 0 if it asks for one fact, to 1 for a list, a count, a summary or an order."""
+        """Return how broad a question is: 0 for one fact, 1 for a list, count, summary or order."""
         return float(np.interp(self._breadth(_whole(question)), (NARROW, BROAD), (0, 1)))
 
     def quotes_assistant(self, question: Embedding) -> bool:
-        """Whether it asks what the assistant said. The phrase around "you" shows that."""
+        """Whether a question asks what the assistant said, judged by the words around "you"."""
         return any(self._quoting(each) > QUOTING for each in _addresses(question))
 
     @cached_property
@@ -81,7 +83,10 @@ def _whole(question: Embedding) -> Vector:
 
 
 def _addresses(question: Embedding) -> list[Vector]:
-    """A vector for each word that stands for the assistant, with the token on either side."""
+    """Return a phrase vector for each "you" or "assistant" in the question.
+
+    The phrase is that token and the one on either side, such as "did you suggest".
+    """
     tokens = question.token_vectors
     if tokens is None:
         return []
@@ -95,7 +100,7 @@ def _unit(vector: Vector) -> Vector:
 
 
 def _fitted(examples: Sequence[Vector]) -> Callable[[Vector], float]:
-    """A linear function that is near 1 for the examples at even places, and -1 for the others."""
+    """Fit a ridge regression to examples whose targets alternate: 1, -1, 1, -1 and so on."""
     mean = np.mean(examples, axis=0)
     centred, targets = np.array(examples) - mean, np.resize([1.0, -1.0], len(examples))
     weights = (

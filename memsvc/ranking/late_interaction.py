@@ -1,7 +1,9 @@
-"""Late interaction: how well each part of the query is matched by some token of each memory.
+"""Late interaction, as in ColBERT: each part of the query finds its best match in a memory.
 
-A part is a token of the model or, where the model is no judge, a term to be found as written:
-a whole identifier, a number, a weekday or a month, or characters that the model does not know.
+Most parts are tokens, compared by their token bits: the signs of their vectors. Where the model is
+unreliable, the part is a term that must occur exactly: a whole identifier, a number, a weekday, a
+month, or characters that the model does not know. A memory's "late match" is the weighted mean of
+the parts' best matches.
 """
 
 import math
@@ -21,60 +23,71 @@ from memsvc.ranking.scene import FOLLOWS
 from memsvc.text.analyzer import terms
 from memsvc.text.calendar_words import UNAMBIGUOUS_MONTHS, WEEKDAYS
 
-MOST_TOKENS = 16  # of the query, the rarest
-ENOUGH_TOKENS = 7  # beyond so many, stop words change nothing
+MOST_TOKENS = 16  # only this many of the query's tokens are compared, the rarest first
+ENOUGH_TOKENS = 7  # stop words are compared only if they are among this many rarest tokens
 STOP_WEIGHT = 1.0  # added to each token's idf: even "when" says what kind of thing is asked
 LENIENCE = 1.5  # distances are raised to this power: a synonym is nearly as good as the word
-MISSING = 0.4  # what a term scores where it is absent: as much as a token does in unrelated text
+MISSING = 0.4  # the score of an absent term, which is about what a token scores in unrelated text
 USER = "user"
 _CALENDAR = frozenset(terms(" ".join([*WEEKDAYS, *UNAMBIGUOUS_MONTHS])))
 
-COMPARED_A_SEED = 1.6  # among unrelated notes, comparing more changed no result
-MOST_COMPARED = 30_000  # stored tokens a recall, which bounds its cost among long texts
-WORDS_AT_ONCE = 32_768  # of 64 bits: so many are compared in one step, and stay in the cache
+# Among notes, token bits are compared for this many times the search depth; comparing more
+# candidates changes no result.
+COMPARED_A_SEED = 1.6
+MOST_COMPARED = 30_000  # stored tokens compared in one recall, to bound the cost of long texts
+WORDS_AT_ONCE = 32_768  # 64-bit words compared in one step, few enough to stay in the CPU cache
 
-# The more tokens a text has, the better its best one matches by chance.
+# The more tokens a text has, the better its best token matches by chance. So beyond USUAL_TOKENS,
+# distances are multiplied by (tokens / USUAL_TOKENS) ** CHANCE_GROWTH.
 USUAL_TOKENS = 64
 CHANCE_GROWTH = 0.06
-# And the less its vector shows of one sentence: the cosine is made up from the late match.
+# One matching sentence barely moves the vector of a long text. To correct that, up to this multiple
+# of the late match above MISSING is added to the cosine.
 DILUTION = 1.3
-SHORTENING = 2.5  # about how many times as long a faded text was, when its vector was made
+SHORTENING = 2.5  # a faded memory's vector is that of its original, about this many times as long
 
-# Without token bits, a match is a line in the cosine: one if the word is there, one if it is not.
-# Fitted to memories that have bits, so that decay neither helps nor harms a memory's rank.
+# Without token bits, estimate a token's match as a + b × cosine. The pair (a, b) depends on whether
+# the memory has the word. Both pairs are fitted to memories that have token bits, so that losing
+# the bits to decay neither raises nor lowers a memory's rank.
 PRESENT = (0.68, 0.22)
 ABSENT = (0.2, 0.55)
 
 
 @dataclass(frozen=True)
 class Matches:
+    """How well each candidate matches each part of the query."""
+
     weights: NDArray[np.float32]  # [part], adding up to 1
     best: NDArray[np.float32]  # [part, candidate], at most 1
-    tokens: int  # the first so many parts are tokens, and the others terms
+    tokens: int  # how many of the parts are tokens; they come before the terms
 
     @cached_property
     def overall(self) -> NDArray[np.float32]:
+        """Each candidate's late match: the weighted mean over the parts."""
         return self.weights @ self.best
 
     @cached_property
     def understood(self) -> float:
-        """The weight of the parts that are tokens: how far to trust the vectors."""
+        """The share of the query's weight that is on tokens, and so how far to trust vectors."""
         return 1 - min(float(self.weights[self.tokens :].sum()), 1)
 
     @property
     def as_written(self) -> NDArray[np.float32]:
-        """The part of `overall` that comes from terms."""
+        """The part of `overall` that comes from terms that must occur exactly."""
         return self.weights[self.tokens :] @ self.best[self.tokens :]
 
 
 def surplus(pool: CandidatePool, usual: int) -> NDArray[np.floating]:
-    """The share of each text, as it was embedded, that lies beyond so many tokens."""
+    """Return the share of each candidate's text that lies beyond its first `usual` tokens.
+
+    A faded memory counts with the estimated length of its original, which is what was embedded.
+    """
     written = pool.tokens * np.where(pool.marked[FADED], SHORTENING, 1)
     return np.asarray(1 - usual / np.maximum(written, usual))
 
 
 def undiluted_cosine(pool: CandidatePool, matches: Matches) -> NDArray[np.floating]:
-    """About what the cosine would be of just the sentence that matches."""
+    """Estimate the cosine that each candidate would have if only its best sentence were embedded."""
     return np.asarray(
         pool.cosine
         + DILUTION * surplus(pool, USUAL_TOKENS) * np.maximum(matches.overall - MISSING, 0)
@@ -84,9 +97,10 @@ def undiluted_cosine(pool: CandidatePool, matches: Matches) -> NDArray[np.floati
 def worth_comparing(
     pool: CandidatePool, coherence: NDArray[np.floating], depth: int
 ) -> NDArray[np.intp]:
-    """The places of the candidates whose token bits to load, the most promising first.
+    """Return the indexes of the candidates whose token bits to load, the most promising first.
 
-    In a conversation that is all of them, since a poor match may answer its neighbour.
+    Every turn of a conversation qualifies, because a turn that matches poorly may be the answer to
+    a neighbour that matches well. The list is cut at `MOST_COMPARED` tokens.
     """
     order = np.argsort(-pool.cosine - pool.bm25 / max(float(pool.idf.sum()), 1.0))
     wanted = coherence[order] >= FOLLOWS
@@ -98,20 +112,21 @@ def worth_comparing(
 class Tokens(NamedTuple):
     """The tokens of a query that are compared, the rarest first."""
 
-    signs: NDArray[np.uint8]  # a row of bits for each
-    strong: NDArray[np.uint8]  # a mask for each, of the dimensions that are compared
+    signs: NDArray[np.uint8]  # a row of sign bits for each token
+    strong: NDArray[np.uint8]  # for each token, a bit mask of the dimensions that are compared
     weights: list[float]
-    terms: list[int]  # the place of each one's term, or -1 for a stop word
-    known: set[int]  # the places of the terms that the model has any token for
+    terms: list[int]  # for each token, its index in `Query.terms`, or -1 for a stop word
+    known: set[int]  # the indexes of the query terms for which the model has tokens
 
     @classmethod
     def of(cls, query: Query, idf: Sequence[float]) -> "Tokens":
         words = query.embedding.token_words or [""] * len(query.embedding.token_bits)
         places = {term: place for place, term in enumerate(query.terms)}
-        rarity = [*idf, 0.0]  # place -1 is for a word that is no term
+        rarity = [*idf, 0.0]  # index -1 is for a stop word
         word_terms = {word: [places.get(term, -1) for term in terms(word)] for word in set(words)}
         term_of = [max(word_terms[word], key=rarity.__getitem__, default=-1) for word in words]
-        # The pieces of a word share its weight, but not fully: a word in pieces is a rare one.
+        # A word of n tokens gives each 1 / sqrt(n) of its weight. That is more than 1 / n, because
+        # a word that the tokenizer has to split is a rare word.
         weights = [
             (rarity[term] + STOP_WEIGHT) / words.count(word) ** 0.5
             for term, word in zip(term_of, words, strict=True)
@@ -131,9 +146,9 @@ class Tokens(NamedTuple):
 
 
 def _strong_dimensions(query: Embedding, rows: list[int]) -> NDArray[np.uint8]:
-    """For each of these tokens, a mask of the half of the dimensions in which it is largest.
+    """Return a bit mask for each token in `rows`: the half of its dimensions that are largest.
 
-    Comparing signs only there ranks as well as a product with the query's floats.
+    Comparing signs in only those dimensions ranks as well as a dot product with the query's floats.
     """
     if query.token_vectors is None:
         return np.full_like(query.token_bits[rows], 255)
@@ -143,7 +158,11 @@ def _strong_dimensions(query: Embedding, rows: list[int]) -> NDArray[np.uint8]:
 
 
 def match(query: Query, tokens: Tokens, pool: CandidatePool, bits: Mapping[int, bytes]) -> Matches:
-    """`bits` has the stored token bits of candidates, by their place. Any may be missing."""
+    """Match every part of the query against every candidate.
+
+    `bits` maps a candidate's index to its stored token bits. For a candidate that is not in `bits`,
+    the matches are estimated from its cosine.
+    """
     idf = pool.idf.tolist()
     weights, term_of, known = tokens.weights, tokens.terms, tokens.known
     present = np.vstack([pool.matched, np.zeros(len(pool.ids), np.bool_)])
@@ -166,9 +185,10 @@ def match(query: Query, tokens: Tokens, pool: CandidatePool, bits: Mapping[int, 
 def match_stretches(
     tokens: Tokens, bits: bytes, stretches: Sequence[tuple[float, float]]
 ) -> list[float]:
-    """The late match of stretches of one text, each from one share of its length to another.
+    """Return the late match of each stretch of one text, such as each of its sentences.
 
-    Tokens are taken to lie evenly in the text, so neither the tokenizer nor the model has to run.
+    A stretch is given as fractions of the text's length: (0, 0.5) is the first half. Tokens are
+    assumed to be spread evenly, so neither the tokenizer nor the model has to run.
     """
     if not tokens.weights or not bits:
         return [MISSING] * len(stretches)
@@ -180,12 +200,15 @@ def match_stretches(
 
 
 def _is_value(term: str) -> bool:
-    """Whether the model confuses it with others of its kind: 3 with 4, Monday with Friday."""
+    """Whether the model confuses a term with others of its kind: 3 with 4, Monday with Friday."""
     return not term.isalpha() or term in _CALENDAR
 
 
 def said_by(query: Query, pool: CandidatePool) -> NDArray[np.bool_]:
-    """[name, candidate]. Unless a source is called so, "the user" is whoever says "I"."""
+    """Return a [name, candidate] matrix: whether that name in the query is a candidate's source.
+
+    If no candidate has the source "user", that name stands for every text in the first person.
+    """
     said = pool.marked[SOURCES:].copy()
     if USER in query.names and not said[at := query.names.index(USER)].any():
         said[at] = pool.marked[FIRST_PERSON]
@@ -199,7 +222,11 @@ def _credit_speakers(
     shares: NDArray[np.float32],
     best: NDArray[np.float32],
 ) -> None:
-    """People say "I" and not their name. So in what they said, it matches as well as the rest."""
+    """Update `best` so that a speaker's name in the query matches the memories that they said.
+
+    People say "I" and not their own name, yet "Where does Ana live?" must find Ana's "I live in
+    Lisbon". So the name scores at least as well as the rest of the query does.
+    """
     said = said_by(query, pool)
     for at in np.flatnonzero(said.any(axis=1)):
         words = query.names[at].split()
@@ -210,11 +237,15 @@ def _credit_speakers(
 
 
 def _predict(cosine: NDArray[np.float32], present: NDArray[np.bool_]) -> NDArray[np.float32]:
+    """Estimate [token, candidate] matches from the cosine, for candidates without token bits."""
     return np.where(present, PRESENT[0] + PRESENT[1] * cosine, ABSENT[0] + ABSENT[1] * cosine)
 
 
 def _compare(query: Tokens, stored: list[bytes]) -> NDArray[np.float32]:
-    """[token, text]: the match with that text's nearest token, by a masked Hamming distance."""
+    """Return a [query token, text] matrix of each token's best match in each stored text.
+
+    A match is at most 1, and falls with the Hamming distance over the token's strong dimensions.
+    """
     width = query.signs.shape[1]
     word = np.dtype(f"u{np.gcd(width, 8)}")
     tokens = np.frombuffer(b"".join(stored), word).reshape(-1, width // word.itemsize).T.copy()

@@ -1,6 +1,6 @@
-"""The final order: folds repeats, applies diversity, and puts the later of a conflict first.
+"""The final order of a recall: folds duplicates, adds diversity, and puts newer facts first.
 
-It follows the links that review has stored, and asks no model.
+Duplicates and conflicts are known from the links that dedup has stored, so no model runs.
 """
 
 import re
@@ -18,66 +18,73 @@ from memsvc.text.content_hash import wording_hash
 from memsvc.text.cues import NEGATIONS, is_first_person, reports_change
 from memsvc.v1.record_pb2 import Record
 
-ALIKE = 0.8  # the cosine from which a memory steps back behind a better one
-CROWDING = 1.0  # the score lost for having the very vector of a better memory
-SLIGHT = 1e-4
-OPENING = 2000  # characters of a long text, in which terms are sought
-BLOCK = 256  # lookalikes rank close together, so each is sought only this far up
+ALIKE = 0.8  # from this cosine with a better memory, a memory loses some score
+CROWDING = 1.0  # the score lost at a cosine of 1 with a better memory
+SLIGHT = 1e-4  # a difference in score that only breaks ties
+OPENING = 2000  # only this many characters at the start of a text are searched for terms
+# Similar memories rank close together, so each block of this many rows is compared only with itself
+# and the block before.
+BLOCK = 256
 _EARLIER = np.tri(2 * BLOCK, k=-1, dtype=np.bool_)
 
-PROPER = re.compile(r"(?<=[\w,] )[A-Z]\w+")
+PROPER = re.compile(r"(?<=[\w,] )[A-Z]\w+")  # a capitalized word in the middle of a sentence
 
-standing = attrgetter("score", "lead", "sighted", "id")
+standing = attrgetter("score", "lead", "sighted", "id")  # the sort key of candidates
 
 
 @dataclass(slots=True, eq=False)
 class Candidate:
     """A ranked memory whose record has been read."""
 
-    place: int  # in the ranking; for one that a link brought along, that of the memory that did
+    # Index in the ranking; if it was fetched through a link, the index of the memory that links to
+    # it.
+    place: int
     id: str
     text: str
     record: Record
     conflicts: Sequence[str]  # the memories that contradict it
-    covered_by: Sequence[str]  # the memories that say all that it says
+    covered_by: Sequence[str]  # the memories that say everything that this one says
     sighted: int
     tokens: int
     score: float
     relevance: float
     as_written: float = 0.0
-    is_ranked: bool = True  # if not, a link brought it along, and it is sent only if lifted
+    is_ranked: bool = True  # false if it was only fetched through a link, and has not been lifted
     query: str = ""
     turn_ids: Sequence[str] = ()  # if it is a statement: the turns that it was taken from
-    crowding: float = 0.0  # lost to diversity; in `score`
-    lift: float = 0.0  # gained from a linked memory; in `score`
+    crowding: float = 0.0  # the penalty for resembling a better memory; included in `score`
+    lift: float = 0.0  # the gain from a linked memory; included in `score`
     lifted_by: str = "conflict"
     lead: int = 0  # among equal scores, the higher comes first
     rejected_by: str = ""  # the live turn that corrected it
     repeats: int = 0
-    folded: list[Record] = field(default_factory=list)  # the records that it stands for
-    retired: Sequence[Record] = ()  # of a turn: its statements that have been replaced
-    brackets: str = ""  # the probable wordings that follow `text`; in `tokens`
+    folded: list[Record] = field(default_factory=list)  # the duplicates that are shown as it
+    retired: Sequence[Record] = ()  # if it is a turn: its statements that have been replaced
+    brackets: str = ""  # the probable repeats that are shown after `text`; counted in `tokens`
     shortened: bool = False
 
     def lift_to(self, score: float, relevance: float, why: str = "conflict") -> None:
+        """Raise the score and the relevance to at least these values. `explain` shows `why`."""
         if score > self.score:
             self.lift, self.lifted_by = self.lift + score - self.score, why
         self.score, self.relevance = max(self.score, score), max(self.relevance, relevance)
         self.is_ranked = True
 
     def lift_above(self, other: "Candidate", why: str = "conflict") -> None:
+        """Raise this candidate so that it sorts before `other`."""
         self.lift_to(other.score, other.relevance, why)
         self.lead = max(self.lead, other.lead + 1)
 
     def ids(self) -> list[str]:
-        """Its own id, and those of the records that it stands for."""
+        """Return the candidate's id, followed by the ids of the records folded into it."""
         return [self.id, *(each.id for each in self.folded)]
 
 
 def later_first(candidates: Sequence[Candidate]) -> list[Candidate]:
-    """Best first, once each has been lifted to the score of any memory that it overrules.
+    """Sort the candidates best first, with the newer side of each conflict above the older.
 
-    It stays just behind one that the query asks for by name, since their link may be wrong.
+    The exception is a query that names something which only the older memory has. The conflict link
+    may then be wrong, so the newer memory is only lifted to just below the older.
     """
     linked = {each.id: each for each in candidates if each.conflicts}
     for earlier in sorted(linked.values(), key=precedence):
@@ -95,10 +102,12 @@ def precedence(candidate: Candidate) -> tuple[bool, int, str]:
 
 
 def _is_asked_for(earlier: Candidate, later: Candidate) -> bool:
-    """Whether the query names what only the earlier has: a number, an identifier or a subject.
+    """Whether the query names a number, identifier or subject that only the earlier memory has.
 
-    An ordinary word tells only texts of one shape apart, since a change in other words lacks many
-    words of the fact that it overrules. Proper names tell any, if the later has none of them.
+    If the two texts share half their words, any word can be that subject: "billing" picks "Logs of
+    billing are kept for 10 days" over "Logs of pricing are kept for 24 days". Otherwise only a
+    proper name can, since a freely worded update lacks many words of the fact that it overrules. A
+    subject does not count if the later text reports a change.
     """
     if later.as_written < earlier.as_written - SLIGHT:
         return True
@@ -114,10 +123,10 @@ def _is_asked_for(earlier: Candidate, later: Candidate) -> bool:
 
 
 def distinct(candidates: Sequence[Candidate], vectors: NDArray[np.float32]) -> list[Candidate]:
-    """Leave one memory for each fact, and charge each for its likeness to a better one.
+    """Fold duplicates, penalize each memory for resembling a better one, and sort best first.
 
-    This is maximal marginal relevance in one pass: the charge is too small for the order in which
-    it is levied to matter, and so too small to bury a fact that differs only in a number.
+    The penalty is maximal marginal relevance, applied in one pass. It is so small that the order of
+    applying it does not matter, and that it cannot bury a fact which differs only in a number.
     """
     kept = _folded(candidates)
     ranked = sorted((each for each in kept if each.is_ranked), key=standing, reverse=True)
@@ -129,7 +138,10 @@ def distinct(candidates: Sequence[Candidate], vectors: NDArray[np.float32]) -> l
 
 
 def _folded(candidates: Sequence[Candidate]) -> list[Candidate]:
-    """Without those that another covers, and without later copies."""
+    """Return the candidates without duplicates, which go to the `folded` list of the one kept.
+
+    A duplicate is a candidate that another one covers, or an exact copy of one earlier in the list.
+    """
     by_id = {each.id: each for each in candidates}
     by_text: dict[str, list[Candidate]] = {}
     kept = []
@@ -151,6 +163,7 @@ def _folded(candidates: Sequence[Candidate]) -> list[Candidate]:
 
 
 def _top(candidate: Candidate, by_id: dict[str, Candidate]) -> Candidate:
+    """Follow the `covered_by` links from a candidate, and return the last candidate reached."""
     top, seen = candidate, set()
     while above := next(filter(None, map(by_id.get, top.covered_by)), None):
         if above.id in seen:  # imported links may run in a circle
@@ -163,12 +176,13 @@ def are_copies(a: Record, b: Record) -> bool:
     """Whether two records with the same text are one fact."""
     if are_of_two_people(a, b):
         return False
-    if a.statement_ids or b.statement_ids:  # such a turn may yet be cut
+    if a.statement_ids or b.statement_ids:  # statements may still be cut out of such a turn
         return False
     is_apart = a.keep_separate or b.keep_separate or b.id in a.distinct_from
     if is_apart or (a.key, a.metadata, a.question_id) != (b.key, b.metadata, b.question_id):
         return False
-    return wording_hash(a.wordings[0]) == wording_hash(b.wordings[0])  # keywords may coincide
+    # The shown texts are not enough: different originals may have faded to the same keywords.
+    return wording_hash(a.wordings[0]) == wording_hash(b.wordings[0])
 
 
 def are_of_two_people(a: Record, b: Record) -> bool:
@@ -178,7 +192,7 @@ def are_of_two_people(a: Record, b: Record) -> bool:
 
 
 def _lookalikes(vectors: NDArray[np.float32]) -> Iterator[tuple[int, float]]:
-    """Each row that is like an earlier one, with its highest cosine."""
+    """Yield (row, its highest cosine with an earlier row) wherever that cosine reaches `ALIKE`."""
     for start in range(0, len(vectors), BLOCK):
         reach = max(start - BLOCK, 0)
         cosines = products.of_all(vectors[start : start + BLOCK], vectors[reach : start + BLOCK])

@@ -1,6 +1,7 @@
 """Cuts a memory that is too long to its best passage: a run of whole sentences, word for word.
 
-A passage from within a list comes after the list's lead-in.
+A passage from inside a list is preceded by the list's lead-in, such as "Never do this:". Without
+it, the passage could say the opposite of the text.
 """
 
 from collections import Counter
@@ -11,22 +12,24 @@ import regex
 from memsvc.patterns.sentences import LIST_ITEM, RETORT, Span, sentence_spans
 from memsvc.text.analyzer import bare, terms
 
-LONGEST_SENTENCE = 240  # bytes; a longer one is cut between words, into pieces of `PIECE`
+LONGEST_SENTENCE = 240  # bytes; a longer sentence is cut into pieces of about `PIECE` characters
 PIECE = 60
-LONGEST_UNIT = 480  # bytes that are kept together for the sake of their meaning
-LONGEST_LIST = 4000  # characters, through which the lead-in of a list is sought
+LONGEST_UNIT = 480  # bytes; sentences that depend on each other are kept together up to this size
+LONGEST_LIST = 4000  # how many characters before a list item are searched for its lead-in
 GAP = "…"
 DECISIVE = 0.6  # a sentence with this share of the query's terms needs no model to choose it
-TERM_WEIGHT = 0.3  # of that share, beside a cosine
-MOST_JUDGED = 32  # sentences that the model reads
-MOST_SOUGHT = 8  # of the query's terms, the rarest
-CHARACTERS_A_TOKEN = 10  # more than a passage of any text has
+TERM_WEIGHT = 0.3  # a sentence scores its cosine plus this times its share of the query's terms
+MOST_JUDGED = 32  # the most sentences that are embedded to choose one
+MOST_SOUGHT = 8  # only this many of the query's terms are looked for, the rarest first
+CHARACTERS_A_TOKEN = 10  # a generous upper bound on the characters per token of a passage
 
-_NUMBERING = regex.compile(r"\d{1,2}\.")  # of an item in a list
+_NUMBERING = regex.compile(r"\d{1,2}\.")  # the "3." of a numbered list
 _ITEM = regex.compile(rf"[ \t]*{LIST_ITEM}")
-# Where two sentences belong together: before a retort, after a lead-in, and at a wrapped line.
+# Matches between two sentences that must stay together: before a word such as "But", after a colon
+# that no list follows, and at a line break inside a sentence.
 _JOINT = regex.compile(rf"\s*(?i:{RETORT})|(?<=:)(?!\s*{LIST_ITEM})|(?<=[\p{{L}},]) *\r?\n\p{{Ll}}")
-# Without spaces, a piece ends with its clause, or at least not within a number or a Latin word.
+# Matches one piece of a long sentence. A piece ends at a space if it can. In a script without
+# spaces it ends at a comma, or else anywhere but inside a number or a Latin word.
 _WORDS = regex.compile(
     rf"\S.{{0,{PIECE}}}(?<=\S)(?!\S)"
     rf"|\S{{{PIECE // 6},{PIECE}}}?(?:[，、]|[,;](?!\d{{3}}\b))"
@@ -35,7 +38,7 @@ _WORDS = regex.compile(
 
 
 def sentences(text: str, longest: int = LONGEST_SENTENCE) -> list[Span]:
-    """Its sentences, and the pieces of one that has over `longest` bytes."""
+    """Return the spans of the sentences. One of over `longest` bytes is cut into pieces."""
     spans: list[Span] = []
     for start, end in sentence_spans(text):
         if spans and _NUMBERING.fullmatch(text, *spans[-1]) and text[start - 1] == " ":
@@ -48,7 +51,10 @@ def sentences(text: str, longest: int = LONGEST_SENTENCE) -> list[Span]:
 
 
 def units(text: str) -> list[Span]:
-    """What a passage is made of: sentences, joined where one alone could say the opposite."""
+    """Return the spans that a passage is built from: sentences, with dependent ones joined.
+
+    "Use the cache. But not in CI." is one unit, since its first sentence alone would mislead.
+    """
     spans: list[Span] = []
     for start, end in sentences(text, LONGEST_UNIT):
         is_joined = spans and _JOINT.match(text, spans[-1][1])
@@ -67,7 +73,12 @@ def best_passage(
     count: Callable[[str], int],
     aim: int,
 ) -> str:
-    """It reads only the window nearest to the query, and the one with most of the query's terms."""
+    """Return the passage of about `aim` tokens that best matches the query.
+
+    Its best sentence is sought in only two of the text's embedding windows: `windows[nearest]`, and
+    the window with most of the query's terms. `cosines` compares sentences with the query, and
+    `count` counts tokens.
+    """
     window = windows[min(nearest, len(windows) - 1)]
     spans = _units_in(text, *window)
     spans = sorted({*spans, *_units_in(text, *_wordiest(text, windows, idf) or window)})
@@ -75,7 +86,7 @@ def best_passage(
         return text
     inside = [each for each in spans if each[1] > window[0] and each[0] < window[1]]
     start, end = spans[0][0], spans[-1][1]
-    if spans != inside or count(text[start:end]) > aim:  # or else there is nothing to choose
+    if spans != inside or count(text[start:end]) > aim:  # otherwise the whole window fits
         start, end = spans[best_sentence(text, spans, idf, window, cosines)]
     reach = max(aim, 0) * CHARACTERS_A_TOKEN
     before, after = _units_in(text, start - reach, start), _units_in(text, end, end + reach)
@@ -86,13 +97,14 @@ def best_passage(
 
 
 def _units_in(text: str, low: int, high: int) -> list[Span]:
-    """Those that overlap this stretch. Reading begins early enough to find where they start."""
+    """Return the units that overlap `text[low:high]`, without splitting the whole text."""
     first = max(low - 2 * LONGEST_UNIT, 0)
     spans = units(text[first : high + 2 * LONGEST_UNIT])
     return [(first + a, first + b) for a, b in spans if first + b > low and first + a < high]
 
 
 def _wordiest(text: str, windows: Sequence[Span], idf: Mapping[str, float]) -> Span | None:
+    """Return the window with most of the query's terms, or `None` if there is nothing to choose."""
     if len(windows) < 2:
         return None
     shares = _stem_shares(text, windows, idf)
@@ -100,7 +112,11 @@ def _wordiest(text: str, windows: Sequence[Span], idf: Mapping[str, float]) -> S
 
 
 def _stem_shares(text: str, spans: Sequence[Span], idf: Mapping[str, float]) -> list[float]:
-    """Each span's share of the query. Seeking stems as substrings is quicker than finding terms."""
+    """Return each span's share of the query's terms, weighted by idf.
+
+    A term that several spans have counts less. Stems are sought as substrings, which is quicker
+    than running the analyzer.
+    """
     folded = [bare(text[start:end]) for start, end in spans]
     shares, total = [0.0] * len(spans), sum(idf.values())
     for term in sorted(idf, key=idf.__getitem__, reverse=True)[:MOST_SOUGHT]:
@@ -117,7 +133,10 @@ def snippet(
     matches: Callable[[list[Span]], Sequence[float]],
     characters: int,
 ) -> str:
-    """A quick passage of about so many characters. `matches` tells how well sentences match."""
+    """Return the best passage of about `characters` characters, without running a model.
+
+    `matches` scores each of the given spans against the query.
+    """
     spans = units(text)
     if len(spans) < 2:
         return text
@@ -133,7 +152,11 @@ def best_sentence(
     window: Span,
     cosines: Callable[[list[str]], Sequence[float]],
 ) -> int:
-    """By the query's terms if they decide; otherwise by the model, within the nearest window."""
+    """Return the index of the span that best matches the query.
+
+    A span with a `DECISIVE` share of the query's terms wins outright. Otherwise the spans in
+    `window`, and the span with most terms, are embedded and scored by cosine and terms together.
+    """
     held = [idf.keys() & terms(text[start:end]) for start, end in spans]
     holders = Counter(term for found in held for term in found)
     total = sum(idf.values()) or 1.0
@@ -154,7 +177,7 @@ def best_sentence(
 def passage(
     text: str, spans: Sequence[Span], at: int, count: Callable[[str], int], aim: int
 ) -> str:
-    """The sentence `at`, with as many of those around it as fit `aim` tokens."""
+    """Return the text of `spans[at]`, extended on both sides while its `count` fits in `aim`."""
 
     def quoted(low: int, high: int) -> str:
         start, end = spans[low][0], spans[high][1]
@@ -172,7 +195,10 @@ def passage(
 
 
 def _lead_in(text: str, start: int) -> str:
-    """What the list item at this place stands under, such as "Never do this:". Else nothing."""
+    """Return the lines that introduce the list item at `start`, such as "Never do this: …".
+
+    The result is empty if `start` is not in a list item.
+    """
     line_start = text.rfind("\n", 0, start) + 1
     if not (item := _ITEM.match(text, line_start)):
         return ""
@@ -185,5 +211,5 @@ def _lead_in(text: str, start: int) -> str:
 
 
 def _depth(line: str) -> int:
-    """Its indentation, and one more if it is an item of a list."""
+    """Return a line's nesting depth: its indentation, plus one if it is a list item."""
     return len(line) - len(line.lstrip()) + bool(_ITEM.match(line))

@@ -1,6 +1,7 @@
-"""Cuts a long prompt into the parts that are searched, each with its weight.
+"""Cuts a long prompt into weighted parts, each of which is searched separately.
 
-One vector of a page says little of the question at its end, and the model reads only the start.
+The vector of a whole page says little about the question at its end, and the embedder reads only
+the start of a long query.
 """
 
 import re
@@ -15,23 +16,26 @@ from memsvc.ranking import passages
 from memsvc.text.analyzer import terms
 from memsvc.text.cues import is_question
 
-SHORT = 160  # characters: up to here a query is one thought
-READ_WHOLE = 600  # and up to here it is also searched as one
-LEAD_UP = 2  # sentences
-TAIL = 3  # sentences
+SHORT = 160  # characters; a prompt up to this length is not split
+READ_WHOLE = 600  # characters; a prompt up to this length is also searched as a whole
+LEAD_UP = 2  # this many sentences before the last question are searched
+TAIL = 3  # and so are this many at the end of the prompt
 MOST_QUESTIONS = 2
 FEW_TERMS = 2  # a question such as "How do I fix it?" needs the sentence before it
 
-MOST_FAMILIAR = 2  # of the other sentences, those that a memory shares terms with
-LEAST_SHARED = 1 / 3  # of such a sentence's terms
+MOST_FAMILIAR = 2  # other sentences that are searched, because some memory has their terms
+LEAST_SHARED = 1 / 3  # the share of such a sentence's terms that one memory must have
 COMMON = 1024  # a term that more memories have is not counted
 
+# The weights of the last question, of the sentences chosen by position, and of those chosen by
+# their terms.
 LAST_QUESTION, LIKELY, FAMILIAR = 1.0, 0.3, 0.1
 
 Holders = Callable[[Sequence[int], int], list[list[int]]]
 
 _MARKUP = re.compile(r"</?[a-z][\w-]{0,40}>|^\w{1,12}:[ \t]*$", re.MULTILINE)  # tags, a bare role
-# Where a question starts after text that has no full stop: a capital, or a clause of its own.
+# Matches the start of a question in text that lacks full stops: the "How" of "it fails How do I fix
+# it", or the "why" of "it fails, why is that".
 _OPENING = re.compile(
     r"\b(?:Wh(?:at|ere|en|ich|o|y)|How|Do|Does|Did|Is|Are|Can|Could|Should)(?= [a-zI]|'s)"
     r"|(?<=[,:;] )(?:wh(?:at|ere|en|y)|how)\b"
@@ -44,7 +48,10 @@ class Part(NamedTuple):
 
 
 def both_ends(prompt: str) -> str:
-    """As much as a query can hold. A request stands before or after what was pasted with it."""
+    """Cut the middle out of a prompt that is too long for a query.
+
+    Both ends are kept, because a request stands before or after the text that was pasted with it.
+    """
     data, half = prompt.encode(errors="replace"), limits.QUERY_BYTES // 2 - 1
     if len(data) > limits.QUERY_BYTES:
         data = data[:half] + b"\n\n" + data[-half:]
@@ -52,7 +59,10 @@ def both_ends(prompt: str) -> str:
 
 
 def parts_of(prompt: str, holders: Holders) -> list[Part]:
-    """The heaviest first. `holders` is that of the namespace's `Search`."""
+    """Return the parts of a prompt to search, the highest weight first.
+
+    `holders` is `Search.holders` of the namespace: it gives the memories that have each term.
+    """
     texts = sentences(_MARKUP.sub("\n", prompt)) if len(prompt) > SHORT else []
     texts = [text.rstrip() for text in texts]
     worded = [at for at, text in enumerate(texts) if terms(text)]
@@ -79,9 +89,9 @@ def parts_of(prompt: str, holders: Holders) -> list[Part]:
 
 
 def _familiar(texts: list[str], holders: Holders) -> list[str]:
-    """The sentences of which one memory has the largest share of the terms.
+    """Return the few sentences that have the largest share of their terms in a single memory.
 
-    Embedding all that was pasted would cost more than the rest of the recall, and find less.
+    Embedding every pasted sentence instead would cost more than the rest of the recall.
     """
     terms_of = {text: set(map(term_hash, terms(text))) for text in texts}
     if not (asked := list(set().union(*terms_of.values()))):
@@ -90,14 +100,14 @@ def _familiar(texts: list[str], holders: Holders) -> list[str]:
     shares = {}
     for text, own in terms_of.items():
         shared = Counter(memory for term in own for memory in holders_of[term])
-        beyond_chance = max(shared.values(), default=0) - 1  # any one term is in some memory
+        beyond_chance = max(shared.values(), default=0) - 1  # one shared term may be chance
         if beyond_chance >= LEAST_SHARED * len(own):
             shares[text] = beyond_chance / len(own)
     return sorted(shares, key=shares.__getitem__, reverse=True)[:MOST_FAMILIAR]
 
 
 def _end(sentence: str) -> str:
-    """The question in it, or else as much of its end as is one thought."""
+    """Return the question that a sentence ends with, or else its last `SHORT` characters."""
     tail = sentence[-SHORT:]
     start = max((found.start() for found in _OPENING.finditer(tail)), default=0)
     return tail[start:] if start or tail == sentence else tail.split(maxsplit=1)[-1]

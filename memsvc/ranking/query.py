@@ -17,14 +17,15 @@ from memsvc.text.analyzer import SHORT_HASH, STOP_WORDS, long_hashes, name_words
 from memsvc.text.cues import Cue, cue_asked_for, is_first_person
 from memsvc.text.periods import moment_of, periods_asked_about
 
-# The rows of `CandidatePool.marked`. From `SOURCES` on there is one for each name in the query.
+# The row numbers of `CandidatePool.marked`, in the order of `marks` in `Query.probe`. From
+# `SOURCES` on, there is a row for each of `Query.names`.
 CAPTURED, EXCERPT, PROSE, FADED, QUESTION, FIRST_PERSON, ASKED_FOR = range(7)
 ASSISTANTS, CODE, PERIOD, TAG, ONLY_TAG, SOURCES = range(7, 13)
 
 MOST_TERMS = 128  # a pasted page costs no more to search than a paragraph
-MOST_WORDS = 32  # of the query, in which names are sought
+MOST_WORDS = 32  # names are sought among this many words at the start of the query
 NAME_WORDS = 3  # the longest source or tag that a query can name
-EXPAND = 24  # seeds of each kind that bring their neighbours
+EXPAND = 24  # the best this many by vector, and by BM25, bring their session neighbours
 REPORTING_DELAY = 7 * DAY  # things are often written down some days after they happen
 
 _TAGGED = re.compile(r"^(?:\w+ )?tagged (?:as |with )?|^tags?: ?", re.I)
@@ -33,21 +34,23 @@ _ABOUT_ME = re.compile(r"\babout me\b", re.I)
 
 @dataclass(frozen=True)
 class Query:
+    """A query, analyzed for search and ranking."""
+
     embedding: Embedding
     terms: list[str]  # distinct
-    subject: list[int]  # the places of the terms that do more than ask
-    abbreviations: list[tuple[int, int]]  # the places of a long hash and of its first digits
+    subject: list[int]  # indexes in `terms`, without words such as "say" that name no subject
+    abbreviations: list[tuple[int, int]]  # indexes in `terms` of a long hash and of its short form
     when: When
-    names: list[str]
-    label: str  # all of its subject, as the name of a source or a tag
+    names: list[str]  # runs of its words that may name a source or a tag
+    label: str  # the source or tag that the query may be all about: "ines" in "what did Ines say?"
     ids: list[int]
     asks_for: Cue | None
     is_personal: bool  # it says "I" or "my"
-    now: int  # from when ages and relative dates count
+    now: int  # the time from which ages and relative dates count
 
     @classmethod
     def of(cls, text: str, embed: Embed, now: int, *, is_part: bool = False) -> "Query":
-        """`is_part` if the text is one part of a long prompt."""
+        """Analyze a query's text. Set `is_part` if the text is one part of a long prompt."""
         when = When.of(text, embed, now, is_part=is_part)
         matter = when.matter
         distinct = list(dict.fromkeys(terms(matter)))
@@ -56,7 +59,7 @@ class Query:
         places = {term: place for place, term in enumerate(distinct)}
         hashes = long_hashes(matter)
         pairs = ((each.casefold(), terms(each)[0]) for each in hashes)
-        for each in hashes:  # to the model their digits are noise
+        for each in hashes:  # a hash's digits are noise to the embedder
             matter = matter.replace(each, each[:SHORT_HASH])
         named = _ABOUT_ME.sub("about the user", _TAGGED.sub("", text))
         return cls(
@@ -77,6 +80,7 @@ class Query:
         return np.isin(ids, self.ids) if self.ids else np.zeros(len(ids), np.bool_)
 
     def probe(self, depth: int) -> Probe:
+        """Return the search request that finds this query's candidates in an index."""
         asked = periods_asked_about((moment_of(a), moment_of(b)) for a, b in self.when.spans)
         periods = [_facet(Facet.PERIOD, period) for period in asked]
         tag = [_facet(Facet.TAG_NAME, self.label)] if self.label else []
@@ -112,7 +116,7 @@ _facet = lru_cache(maxsize=1 << 12)(facet)
 
 
 def _names(text: str) -> list[str]:
-    """The runs of words that could be the name of a source or a tag, in order."""
+    """Return the runs of words that could be the name of a source or a tag, in order."""
     words = name_words(text)[:MOST_WORDS]
     names = []
     for start, word in enumerate(words):
@@ -125,7 +129,10 @@ def _names(text: str) -> list[str]:
 
 
 def _label(text: str) -> str:
-    """A query of one word, such as `how-to`, is taken whole."""
+    """Return the query's subject words as one name, or "" if they are too many for a name.
+
+    A query without spaces, such as `how-to`, keeps its stop words.
+    """
     if len(text.split()) == 1:
         return " ".join(name_words(text)[:MOST_WORDS])
     words = [word for word in name_words(text) if word not in _IDLE]

@@ -18,13 +18,15 @@ from memsvc.ranking.signals import LONG_TOKENS, Column, feedback, signals, verbo
 from memsvc.ranking.weights import RECENCY_POWER, weighted
 
 ON_TOPIC = 6.0  # "the latest" is chosen among the memories that score within this of the best
-TOPIC_IN_CONTEXT = 0.3  # the share of it in a conversation, where many turns touch on a topic
-DOUBT = 3.0  # a part of a prompt counts by the relevance of its best match, to this power
+TOPIC_IN_CONTEXT = 0.3  # the share of that margin in a conversation, where many turns touch a topic
+DOUBT = 3.0  # a part of a prompt is weighted by its best match's relevance, to this power
 
 
 class Asked(NamedTuple):
+    """A query, with what is needed to cut a memory to the passage that matches it."""
+
     query: Query
-    idf: dict[str, float]  # of its terms
+    idf: dict[str, float]  # of each of the query's terms
     tokens: Tokens
 
 
@@ -39,12 +41,12 @@ class Ranking:
     last: NDArray[np.int64]
     tokens: NDArray[np.int64]
     is_excerpt: NDArray[np.bool_]
-    is_cuttable: NDArray[np.bool_]  # it may come as a snippet, though it would fit whole
+    is_cuttable: NDArray[np.bool_]  # it may be cut to a snippet even if it would fit whole
     score: Column
     relevance: Column
-    as_written: Column  # how much it has of the numbers and identifiers in the query
+    as_written: Column  # how well it matches the query's numbers and identifiers
     parts: dict[str, Column]  # what each signal adds to the score
-    asked: list[Asked]  # the query, or that part of a long one which it matches best
+    asked: list[Asked]  # for each candidate, the query or the part of a prompt that it matches best
 
     def best_first(self) -> NDArray[np.intp]:
         return np.lexsort((self.ids, self.last, self.score))[::-1]
@@ -58,7 +60,10 @@ def rank(
     intents: Intents,
     recency_weight: float,
 ) -> Ranking:
-    """`read_bits` gives the token bits of the candidates in some places."""
+    """Score the candidates in the pool for a query.
+
+    `read_bits` takes indexes of candidates, and returns their stored token bits by index.
+    """
     columns = (
         pool.ids,
         pool.stamps,
@@ -100,13 +105,16 @@ def _total(parts: Mapping[str, Column]) -> Column:
 
 
 def _says_last(query: Query, pool: CandidatePool, parts: Mapping[str, Column]) -> bool:
-    """Whether the best match has the word itself, as a note on the last train does."""
+    """Whether the best match itself has the query's word "last" or "latest".
+
+    If so, the word belongs to the subject, as in "the last train", and does not ask for the newest.
+    """
     places = [place for place, term in enumerate(query.terms) if term in ("last", "latest")]
     return bool(pool.matched[places, _total(parts).argmax()].any())
 
 
 def _age_ranks(pool: CandidatePool, among: NDArray[np.bool_]) -> Column:
-    """How many of these occurred later than each."""
+    """Return, for each candidate, how many of the candidates in `among` occurred later."""
     order = np.lexsort((pool.ids, pool.last))[::-1]
     ranks = np.empty(len(order))
     ranks[order] = among[order].cumsum() - among[order]
@@ -114,7 +122,7 @@ def _age_ranks(pool: CandidatePool, among: NDArray[np.bool_]) -> Column:
 
 
 def fused(rankings: Sequence[Ranking], weights: Sequence[float]) -> Ranking:
-    """One ranking of those for the parts of a prompt, with the best figures of each memory."""
+    """Merge the rankings of a prompt's parts. Each memory keeps its best score and relevance."""
     pairs = [pair for pair in zip(rankings, weights, strict=True) if len(pair[0].ids)]
     if len(pairs) < 2:
         return pairs[0][0] if pairs else rankings[0]
@@ -139,14 +147,23 @@ def fused(rankings: Sequence[Ranking], weights: Sequence[float]) -> Ranking:
 
 
 def _weighted(ranking: Ranking, weight: float) -> Ranking:
-    """Scores of two queries do not compare, so each counts from its own best."""
+    """Shift a ranking's scores so that they compare with those of the prompt's other parts.
+
+    Raw scores of different queries do not compare. After the shift, the best score depends only on
+    the part's `weight` and on the relevance of its best memory.
+    """
     best = ranking.score.argmax()
     shift = math.log(weight) + DOUBT * math.log(ranking.relevance[best]) - ranking.score[best]
     return replace(ranking, score=ranking.score + shift)
 
 
 def shares(parts: Mapping[str, float], score: float) -> dict[str, float]:
-    """Split a relative score into terms that add up to it, by the parts of its weighted sum."""
+    """Return each signal's share of `score` for `explain`.
+
+    The shares add up to `score`.
+
+    `parts` has what each signal added to the weighted sum. A penalty gets a negative share.
+    """
     gained = sum(part for part in parts.values() if part > 0)
     lost = sum(part for part in parts.values() if part < 0)
     gross = score * (1 - lost / gained) if gained else 0

@@ -9,19 +9,26 @@ from memsvc.ranking.query import ONLY_TAG, SOURCES, TAG, Query
 from memsvc.ranking.signals import Column, coverage, nearness
 
 FLOOR = 0.3  # the `min_relevance` that silences off-topic queries and keeps answers
-USED = 0.5  # from here a returned memory counts as used
-CLEAR = 0.72  # few questions without an answer have such a match
+USED = 0.5  # a returned memory counts as used from this relevance on
+CLEAR = 0.72  # a clear match; a question that has no answer seldom reaches this relevance
 
-# A logistic curve over cosine plus late match. `python -m bench.relevance` checks it.
+# Relevance is a logistic function of the evidence, which is mainly cosine plus late match. The
+# curve is calibrated for the default embedder, and `python -m bench.relevance` checks it.
 MIDPOINT = 0.95
 STEEPNESS = 6.0
-TAG_EVIDENCE = 0.6  # shared among the terms
-TIME_EVIDENCE = 0.15
+TAG_EVIDENCE = 0.6  # for a tag that the query names; divided by the number of query terms
+TIME_EVIDENCE = 0.15  # for occurring at the past time that the query names
+# The least evidence for a memory that has the only source, tag or time that the query asks for, and
+# for a memory whose id is in the query.
 ASKED, CERTAIN = 1.15, 2.0
 
 
 def relevance(query: Query, pool: CandidatePool, matches: Matches) -> Column:
-    """It knows only the memory's own words, labels and time: nothing of other candidates."""
+    """Return each candidate's relevance, from 0 to 1.
+
+    It depends only on the query and on the memory's own words, labels and time, and not on the
+    other candidates. So one threshold works for every query.
+    """
     cosine = undiluted_cosine(pool, matches)
     whole = matches.understood * cosine + (1 - matches.understood) * coverage(pool)
     tagged = pool.marked[TAG] * (TAG_EVIDENCE / max(len(pool.idf), 1))

@@ -1,4 +1,8 @@
-"""The scene of a recall: what kind of memories its candidates are, and what it wants of them."""
+"""Describes a recall's candidates as a whole: are they notes, code or conversation?
+
+That description, the `Scene`, chooses the weights of the signals. Callers do not declare what is a
+conversation. It is measured as coherence: how alike the consecutive writes of a session are.
+"""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -11,33 +15,35 @@ from memsvc.index.search import CandidatePool
 from memsvc.ranking.intent import Intents
 from memsvc.ranking.query import ASSISTANTS, CODE, EXCERPT, Query
 
-# Neighbours in a conversation are about 0.2 more alike than other candidates; in a batch of
-# unrelated facts, no more at all.
+# A session is fully coherent if its neighbouring writes are this much more alike than other
+# candidates. In a conversation the figure is about 0.2, and in a batch of unrelated facts 0.
 COHERENT = 0.07
-DOUBT = 10  # with fewer pairs of neighbours than this, a session is mostly judged by the others
-LEAST_VARIANCE = 0.01  # among copies of one text, the rest is rounding
+DOUBT = 10  # a session's coherence is smoothed with this many pairs of average likeness
+LEAST_VARIANCE = 0.01  # a smaller variance is rounding error, as among copies of one text
 
-FOLLOWS = 0.5  # the coherence of a conversation, at least
-ASSISTED = 0.2  # with this share of an assistant's turns, a conversation is wholly one with it
+FOLLOWS = 0.5  # from this coherence on, a session counts as a conversation
+ASSISTED = 0.2  # from this share of assistant turns, a conversation counts fully as `ASSISTANT`
 
 
 class Genre(StrEnum):
-    """A kind of memories that is ranked by weights of its own."""
+    """A kind of content that has its own weights for the ranking signals."""
 
     ANY = "any"
     NOTES = "notes"  # texts that stand alone
-    CODE = "code"  # those notes that are code
+    CODE = "code"  # notes that contain code
     TALK = "talk"  # the turns of a conversation
-    PEOPLE = "people"  # that talk which is between people
-    ASSISTANT = "assistant"  # that talk which is with an assistant
-    SURVEY = "survey"  # that talk of which the query wants a list, a count, a summary or an order
+    PEOPLE = "people"  # a conversation between people
+    ASSISTANT = "assistant"  # a conversation with an assistant
+    SURVEY = "survey"  # a conversation, if the query wants a list, count, summary or order
 
 
 @dataclass(frozen=True)
 class Scene:
+    """What the candidates of one recall are like, and whose words the query asks for."""
+
     coherence: NDArray[np.floating]  # of each candidate's session
-    genres: dict[Genre, float]  # how far the candidates are of each, from 0 to 1
-    mean: NDArray[np.float32]  # of their vectors
+    genres: dict[Genre, float]  # how much each genre applies, from 0 to 1
+    mean: NDArray[np.float32]  # of the candidates' vectors
     contrasts: NDArray[np.float32]  # the direction in which each vector differs from `mean`
     quotes_assistant: bool
 
@@ -69,22 +75,24 @@ class Scene:
         )
 
     def contrast_of(self, query: Query) -> NDArray[np.float32]:
+        """Return the direction in which the query's vector differs from the candidates' mean."""
         return np.asarray(_directions(query.embedding.vectors[:1] - self.mean)[0])
 
 
 def _directions(rows: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Scale the rows in place to unit length, or less for differences that are mere rounding."""
+    """Scale the rows to unit length, in place. A row that is nearly zero stays short."""
     squares = np.maximum(np.einsum("ij,ij->i", rows, rows), LEAST_VARIANCE)
     rows *= 1 / np.sqrt(squares)[:, None]
     return rows
 
 
 def _coherence(pool: CandidatePool, mean: NDArray[np.float32]) -> NDArray[np.floating]:
-    """From 0 in a session of unrelated facts to 1 in one whose writes follow from each other."""
+    """Return the coherence of each candidate's session: 0 for unrelated facts, 1 for a dialogue."""
     places, sides = (pool.around[:, 2:] >= 0).nonzero()
     if not len(places):
         return np.zeros(len(pool.ids), np.float32)
-    # The products of the vectors once their mean is taken away, as a share of their variance.
+    # Correlate each write with the next two: the dot product of their mean-centred vectors, divided
+    # by the variance.
     following = pool.around[:, 2:]
     along, common = pool.vectors @ mean, float(mean @ mean)
     centred = products.of_partners(pool.vectors, following) - along[:, None] - along[following]

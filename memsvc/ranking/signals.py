@@ -1,4 +1,4 @@
-"""The ranking signals: one column of evidence for each, over the candidates."""
+"""The ranking signals. Each is an array with one value for each candidate."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,41 +26,45 @@ from memsvc.ranking.scene import Genre, Scene
 Column = NDArray[np.floating]
 
 LITERAL_POWER = 4  # only a memory with nearly all of the query's terms is a literal match
-LITERAL_QUERY = 0.12  # a query is literal once this much of it must be found as written
+# `literal` counts fully once exact terms have this share of the query's weight.
+LITERAL_QUERY = 0.12
 NEIGHBOUR_SHARES = np.array([[1], [1], [0.7], [0.7]], np.float32)  # writes -2, -1, +1 and +2
 
-FOUND_POWER = 3
-LEADERS = 32  # the best so many candidates give feedback
-TEMPERATURE = 2.0  # their scores are divided by this, so that the very best does not give all of it
+FOUND_POWER = 3  # `found` weights each part of the query by its best match, to this power
+LEADERS = 32  # `feedback` compares every candidate with this many of the best
+TEMPERATURE = 2.0  # of the softmax over the leaders' scores, so that the best does not dominate
 
-# What an assistant's turn gets, by whose words the query asks for.
+# The `speaker` signal of an assistant's turn, by whose words the query asks for.
 ASKED_OF_ASSISTANT, ASKED_OF_ANYONE, ASKED_OF_USER = 1.5, -0.5, -1.0
 
-# The vector of a long text shows little of one sentence, so a good late match makes up for it.
-# In prose a fair one does too. In code that would favour length: a long function has a fair match
-# for most words.
+# One sentence barely moves the vector of a long text, so `passage` rewards a long text for a good
+# late match. Prose is rewarded for a fair match too. Code is not, because a long function has a
+# fair match for most words.
 LONG_TOKENS, GOOD_MATCH = 200, 0.6
 PROSE_SHARE, MOST_SURPLUS = 0.7, 0.5
-LATER_SOURCE = 0.45  # of two sources that a query names, it is mostly about the first
+# For any source but the first that a query names, as it is mostly about the first.
+LATER_SOURCE = 0.45
 
-# The less else a query asks for, the more a time or a source that it names must decide: otherwise
-# "what happened last week?" finds the memories that have the word "week".
+# A time, source or tag counts this many times as much if the query asks for nothing else. Otherwise
+# "what happened last week?" would find the memories that have the word "week".
 WHOLE_QUERY = 4
 ONLY_TAG_BOOST = 8
 
-# How far from a named time a memory still gets half of the boost: so long, and such a share of
-# that time's length. What happened in March is often written down in April.
+# How long before or after a named period a memory still gets half of the boost, as (a fixed time,
+# plus a share of the period's length). LATE is longer, because what happened in March is often
+# written down in April.
 EARLY, LATE = (DAY, 0.1), (3 * DAY, 0.5)
-OUTSIDE = 0.85  # the most that a memory gets outside it
+OUTSIDE = 0.85  # the highest boost for a memory outside the period
 RECURRING = 0.25  # what last Monday's notes get when the question is "What is on Monday?"
 LONGEST_SLACK = 60 * DAY
 OLDEST_DAYS = 3650
 
 
 def signals(query: Query, pool: CandidatePool, matches: Matches, scene: Scene) -> dict[str, Column]:
-    """Those that a candidate has by itself, or from its session."""
+    """Return, by name, the signals that need no earlier score of the candidates."""
     coherence = scene.coherence
-    # What the neighbours match and the memory does not. Place -1 is a neighbour that is absent.
+    # How much better each neighbour matches each part of the query than the memory does. An absent
+    # neighbour has index -1, which selects the added column of zeros.
     padded = np.hstack([matches.best, np.zeros((len(matches.best), 1), np.float32)])
     gains = np.maximum(padded[:, pool.around.T] - matches.best[:, None], 0)
     after_question = pool.marked[QUESTION, pool.around[:, 1]]
@@ -91,7 +95,11 @@ def signals(query: Query, pool: CandidatePool, matches: Matches, scene: Scene) -
 
 
 def verbosity(pool: CandidatePool, scene: Scene, score: Column) -> dict[str, Column]:
-    """Against an assistant's turn for each better one, so that many cannot bury the user's few."""
+    """Return a penalty for each assistant turn, which grows with the number of better ones.
+
+    An assistant writes about ten times as much as its user, and would otherwise bury the user's few
+    words. There is no penalty if the query asks what the assistant said.
+    """
     places = np.flatnonzero(_is_assistants_turn(pool) & (not scene.quotes_assistant))
     column = np.zeros(len(score))
     column[places[np.argsort(-score[places])]] = -np.log1p(np.arange(len(places)))
@@ -101,14 +109,20 @@ def verbosity(pool: CandidatePool, scene: Scene, score: Column) -> dict[str, Col
 def feedback(
     pool: CandidatePool, matches: Matches, scene: Scene, score: Column
 ) -> dict[str, Column]:
-    """The signals that compare a candidate with those that `score` puts first."""
+    """Return the signals that compare each candidate with the leaders, the best by `score`.
+
+    `consensus` rewards likeness to the leaders (pseudo-relevance feedback). `echo` penalizes a
+    candidate that repeats a leader which was written before it.
+    """
     leaders = np.argsort(-score)[:LEADERS]
     likeness = products.of_all(scene.contrasts, scene.contrasts[leaders])
-    # No leader vouches for itself. Its share goes to the others, or its lookalike would pass it.
+    # A leader is not compared with itself. The other leaders' weights are renormalized, or else a
+    # near copy of the leader would outscore it.
     chances = np.tile(np.exp((score[leaders] - score.max()) / TEMPERATURE), (len(score), 1))
     chances[leaders, np.arange(len(leaders))] = 0
     consensus = (likeness * chances).sum(axis=1) / np.maximum(chances.sum(axis=1), 1e-9)
-    # A question that wants many memories wants each event once, whichever session tells it again.
+    # Repeats count within a session. For a broad question they also count across sessions, so that
+    # an event which is told twice comes once.
     is_same_session = pool.sessions[:, None] == pool.sessions[leaders]
     is_later = pool.ids[:, None] > pool.ids[leaders]
     repeated = np.where(is_same_session, 1, scene.genres[Genre.SURVEY]) * is_later
@@ -119,13 +133,16 @@ def feedback(
 
 
 def _found(matches: Matches) -> Column:
-    """The late match, in which a part of the query counts less if nothing matches it well."""
+    """Return the late match, with less weight on query parts that no candidate matches well."""
     weights = matches.weights * matches.best.max(axis=1).clip(MISSING) ** FOUND_POWER
     return np.asarray(weights @ matches.best / weights.sum())
 
 
 def _session_match(pool: CandidatePool, matches: Matches) -> Column:
-    """The late match of all the candidates of each one's session, taken together."""
+    """Return how far each candidate's session falls short of the best session, as 0 or less.
+
+    A session's late match takes, for each part of the query, the best match among its candidates.
+    """
     order = np.argsort(pool.sessions)
     sessions, starts = np.unique(pool.sessions[order], return_index=True)
     best = matches.weights @ np.maximum.reduceat(matches.best[:, order], starts, axis=1)
@@ -141,26 +158,32 @@ def _speaker(query: Query, pool: CandidatePool, scene: Scene) -> Column:
 
 
 def _is_assistants_turn(pool: CandidatePool) -> NDArray[np.bool_]:
-    """An assistant's statements are left out: they are fixes, which a user's problem asks for."""
+    """Return which candidates are turns of an assistant.
+
+    Statements taken from such turns do not count: they are fixes, which a user's problem needs.
+    """
     return np.asarray(pool.marked[ASSISTANTS] & ~pool.marked[EXCERPT])
 
 
 def _passage(pool: CandidatePool, matches: Matches) -> Column:
+    """Return a bonus for long texts with a good late match, which their cosine understates."""
     good = surplus(pool, LONG_TOKENS) * np.maximum(matches.overall - GOOD_MATCH, 0)
     fair = surplus(pool, USUAL_TOKENS).clip(max=MOST_SURPLUS) * (matches.overall - MISSING)
     return np.asarray(np.maximum(good, PROSE_SHARE * pool.marked[PROSE] * fair))
 
 
 def coverage(pool: CandidatePool) -> Column:
-    """The share of the query's terms that each candidate has, by idf."""
+    """Return the share of the query's terms that each candidate has, weighted by idf."""
     return pool.idf @ pool.matched / max(float(pool.idf.sum()), 1e-6)
 
 
 def _emphasis(share: float) -> float:
+    """Return a source's boost, from 1 to `WHOLE_QUERY`, given its name's share of the query."""
     return 1 + (WHOLE_QUERY - 1) * share**3
 
 
 def _named_source(query: Query, pool: CandidatePool) -> Column:
+    """Return a boost for the candidates whose source the query names."""
     said = said_by(query, pool)
     named = np.flatnonzero(said.any(axis=1))
     if not len(named):
@@ -174,7 +197,10 @@ def _named_source(query: Query, pool: CandidatePool) -> Column:
 
 
 def nearness(query: Query, pool: CandidatePool) -> Column:
-    """1 if it occurred in a time that the query names, or speaks of that time."""
+    """Return how near each candidate is to a time that the query names, from 0 to 1.
+
+    It is 1 for a memory that occurred in that time, or whose text speaks of it.
+    """
     nearest: Column = pool.marked[PERIOD].astype(float)
     share = RECURRING if query.when.is_recurring else 1
     for start, end in query.when.spans:
@@ -187,7 +213,10 @@ def nearness(query: Query, pool: CandidatePool) -> Column:
 
 
 def _freshness(query: Query, pool: CandidatePool) -> Column:
-    """Each doubling of age costs the same, so the newer of two wins even when both are old."""
+    """Return each candidate's recency, from 1 for now to 0 at `OLDEST_DAYS`.
+
+    Each doubling of age costs the same, so the newer of two memories wins even if both are old.
+    """
     sighted = np.where(pool.last <= query.now, pool.last, pool.first)
     days = ((query.now - sighted) / DAY).clip(0, OLDEST_DAYS)
     return np.asarray(1 - np.log1p(days) / np.log1p(OLDEST_DAYS))

@@ -1,4 +1,8 @@
-"""The order among captured turns: a statement's words come once, and a correction comes first."""
+"""Orders captured turns, and the statements that were taken from them, in a recall.
+
+A statement's words appear only once, alone or inside its turn. An assistant's turn that a person
+corrected comes after the correction.
+"""
 
 from collections.abc import Sequence
 
@@ -8,15 +12,15 @@ from memsvc.text.analyzer import terms
 from memsvc.text.excerpts import remainder, shared_sentences, unquoted
 from memsvc.v1.record_pb2 import Record
 
-# A turn that scores so much above its statement was found for its other words.
+# A turn that outscores its statement by this much matched the query with its other words.
 OTHER_WORDS = 3.0
-BEHIND = 4 * SLIGHT
+BEHIND = 4 * SLIGHT  # subtracted from a score to place one candidate just after another
 
 
 def arranged(ranked: list[Candidate], read: Sequence[Candidate]) -> list[Candidate]:
-    """The ranked candidates, best first, with each correction and without any words twice.
+    """Return the candidates best first, with corrections added and no statement shown twice.
 
-    `read` has those that only a link brought along too.
+    `read` has every candidate whose record was read, including those fetched only through a link.
     """
     if not any(each.rejected_by or each.turn_ids or each.record.statement_ids for each in ranked):
         return ranked
@@ -43,7 +47,7 @@ def arranged(ranked: list[Candidate], read: Sequence[Candidate]) -> list[Candida
 
 
 def with_corrections(chosen: Sequence[Candidate], sent: Sequence[Candidate]) -> list[Candidate]:
-    """Those chosen, without each rejected turn whose correction is neither chosen nor sent."""
+    """Return `chosen` without the rejected turns whose correction is neither chosen nor sent."""
     if not any(each.rejected_by for each in chosen):
         return list(chosen)
     held = {held for each in (*chosen, *sent) for held in each.ids()}
@@ -51,7 +55,7 @@ def with_corrections(chosen: Sequence[Candidate], sent: Sequence[Candidate]) -> 
 
 
 def is_within(statement: Candidate, turn: Candidate) -> bool:
-    """Whether the text that is given of a turn has words of this statement."""
+    """Whether the text that will be shown for a turn contains a sentence of the statement."""
     if not turn.record.statement_ids:
         return False
     return any(each in turn.text for each in shared_sentences(statement.record, turn.record))
@@ -62,7 +66,7 @@ def speaker_of(turn: Record) -> str:
 
 
 def own_words(turn: Record) -> str:
-    """Its text without its signature, and without a question that it quotes."""
+    """Return a turn's text without its "Speaker: " prefix and without a question that it quotes."""
     speaker = speaker_of(turn)
     return unquoted(records.text_of(turn), speaker).removeprefix(f"{speaker}: ")
 
@@ -74,7 +78,12 @@ def _share(
     holders: dict[str, Candidate],
     kept: dict[str, Candidate],
 ) -> None:
-    """Let a turn stand for its plain statements, and cut the others out of it."""
+    """Update `kept` so that a turn and its statements do not repeat each other.
+
+    The statements in `plain` are dropped, and the turn is shown in their place. The others are
+    shown separately and cut out of the turn's text. If what remains of the turn does not bear on
+    the query, the turn is dropped. `holders` maps an id to the candidate that shows that record.
+    """
     statements = [each for each in statements if shared_sentences(each.record, turn.record)]
     apart = [each for each in statements if each not in plain]
     found = [kept.pop(each.id) for each in statements if each in plain and each.id in kept]
@@ -111,9 +120,11 @@ def _lift(candidate: Candidate, to: Candidate, behind: float) -> None:
 
 
 def _is_plain(statement: Candidate, turns: Sequence[Candidate]) -> bool:
-    """Whether a turn may stand for it. None may if it has a conflict, or a caller's word.
+    """Whether a statement can be dropped from the results, with its turn shown in its place.
 
-    One that was repeated stands for its turns instead, unless one was found for its other words.
+    It cannot if it has a conflict, has duplicates folded into it, or was also stored on purpose. A
+    statement that was said more than once is shown itself, unless one of its turns far outscores
+    it.
     """
     record = statement.record
     if statement.conflicts or statement.folded or record.statement_ids:

@@ -32,18 +32,19 @@ FITTED = {
     },
     Genre.SURVEY: {"consensus": 6.7, "session": -11.8, "echo": 1.2},
 }
-# These are set to keep promises, of which the sets have too few cases: see docs/recall.md.
+# These weights are set by hand. They enforce documented behaviour, such as that an id in the query
+# finds its memory, of which the training sets have too few cases.
 SET = {
     Genre.ANY: {"tag": 1.0, "id": 50.0, "captured": 3.0, "verbosity": 1.0, "recency": 5.5},
     Genre.NOTES: {"passage": 30.0, "literal": 12.0},
 }
-# `recency` is multiplied by the request's `recency_weight` to this power. So the default decides
-# between like memories, and the highest still loses to a clear match.
+# `recency` is multiplied by the request's `recency_weight` raised to this power. The default weight
+# then decides between similar memories, and the highest still loses to a clear match.
 RECENCY_POWER = 0.84
 
 
 def weighted(signals: Mapping[str, Column], scene: Scene) -> dict[str, Column]:
-    """What each signal adds to the score. Each genre's weights count by its share of the scene."""
+    """Return each signal times its weight. The weights mix the genres as the scene does."""
     weights: dict[str, float] = defaultdict(float)
     for genre, table in (*FITTED.items(), *SET.items()):
         for name, weight in table.items():

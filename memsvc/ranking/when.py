@@ -14,11 +14,11 @@ from memsvc.text.periods import micros_of, moment_of
 
 Embed = Callable[[str], Embedding]
 
-LATELY = 0.3  # "recent" asks for the newest so much less than "latest" does
+LATELY = 0.3  # the value of `When.latest` for "recent"; for "latest" it is 1
 
-# In "what did Ines say?" these words name no subject,
+# Words that name no subject, as in "what did Ines say?".
 SAYING = frozenset(terms("happen say said tell told mention talk discuss done know anything"))
-# and beside a time, as in "remind me what I saved yesterday", nor do these.
+# Words that name no subject in a query about a time, as in "remind me what I saved yesterday".
 _ASKING = SAYING.union(
     terms(
         """remind remember recall recap summarize summary rundown show list give quick please hey
@@ -26,7 +26,7 @@ _ASKING = SAYING.union(
         memory entry fact chat conversation session activity thing stuff everything us earlier"""
     )
 )
-# Other such questions are those that the model finds much like one of these,
+# Examples of open questions, which have no subject. A query that is like one of them is open too.
 _OPEN_QUESTIONS = (
     "what did we talk about?",
     "what happened?",
@@ -35,7 +35,8 @@ _OPEN_QUESTIONS = (
     "any news or updates?",
     "what were we working on?",
 )
-# which is this much of the way to 1 from the cosine of a question that has a subject.
+# The cosine that counts as "like" depends on the embedder. It lies OPENNESS of the way from this
+# narrow question's cosine to 1.
 _NARROW_QUESTION, OPENNESS = "what did the plumber say?", 0.34
 
 _RESUMING = re.compile(
@@ -43,7 +44,7 @@ _RESUMING = re.compile(
     re.I,
 )
 _NEWEST = re.compile(r"\b(?:most recent(?:ly)?|newest|last time)\b", re.I)
-# These may also be meant as they stand, as in "the last train" and "the latest tag".
+# "Last" and "latest" may instead belong to the subject, as in "the last train" or "the latest tag".
 _LAST = re.compile(
     r"\b(?:latest|last(?= \w)(?! (?:names?|for|long\w*|until|(?:\w+ )?of)\b))\b", re.I
 )
@@ -54,16 +55,22 @@ _OF_US = re.compile(r"\b(?:I|me|my|we|our|happened)\b", re.I)
 
 @dataclass(frozen=True)
 class When:
-    spans: list[tuple[int, int]]
-    looks_back: bool  # at `spans`
-    is_recurring: bool  # it names a weekday, and means any or the next rather than the last
+    """The part of a query that is about time."""
+
+    spans: list[tuple[int, int]]  # the periods that it names, as (start, end) in microseconds
+    looks_back: bool  # it asks about those periods as the past
+    is_recurring: bool  # it names a weekday, and means any or the next one, not the last
     latest: float  # how much it asks for the newest, from 0 to 1
-    is_all: bool  # the query has no subject but this
+    is_all: bool  # the query asks only about a time, as "what happened yesterday?" does
     matter: str  # the query without the words that only say when a memory occurred
 
     @classmethod
     def of(cls, text: str, embed: Embed, now: int, *, is_part: bool = False) -> "When":
-        """In a longer prompt, "Anything recent?" is about the sentences around it."""
+        """Find what a query's text says about time.
+
+        Set `is_part` for a part of a long prompt. There, "Anything recent?" refers to the sentences
+        around it, so a part asks only about a time if it also has a word such as "I" or "we".
+        """
         spans = [(micros_of(a), micros_of(b)) for a, b in named_spans(text, moment_of(now))]
         timeless = without_times(text) if spans else text
         is_latest = _NEWEST.search(timeless) or _LAST.search(timeless)
@@ -82,6 +89,7 @@ class When:
 
 
 def _is_open(question: str, embed: Embed) -> bool:
+    """Whether a question, with its time words removed, has no subject: "what did we discuss?"."""
     subject = {term for term in terms(_RESUMING.sub(" ", question)) if term not in _ASKING}
     if all(term.isdigit() and len(term) < 3 for term in subject):  # as in "my last 5 notes"
         return True
