@@ -1,7 +1,7 @@
-"""The chance that a later text overrules an earlier one, by logistic regression.
+"""Estimates the chance that a later text overrules an earlier one, by logistic regression.
 
-An entailment model alone will not do. It also finds a contradiction between staging's port and
-production's, so its scores are weighed with signs that the two have one subject.
+An entailment model alone is not enough: it also finds a contradiction between staging's port and
+production's. So its scores are combined with signs that the two texts have the same subject.
 """
 
 import math
@@ -21,9 +21,9 @@ from memsvc.models.embedding import Embedding
 from memsvc.models.entailment import Scores
 from memsvc.text.analyzer import terms
 
-LIKELY = 0.2  # the least chance that links two texts; low, since a link hides nothing
-LIKELY_FOR_A_REPEAT = 0.6  # a text that a memory already says seldom brings news
-RUNNER_UP = 0.2  # a text mostly overrules one fact, so a chance this far below the best is noise
+LIKELY = 0.2  # the least chance for a conflict link; low, because a wrong link hides no memory
+LIKELY_FOR_A_REPEAT = 0.6  # the same for a text that repeats a memory, and so is seldom news
+RUNNER_UP = 0.2  # a text mostly overrules one fact, so a chance this far below the best is ignored
 
 # Printed by `python -m bench.conflict_weights`.
 WEIGHTS = {
@@ -43,12 +43,15 @@ WEIGHTS = {
     "contradiction": 3.74,
 }
 
-LEAST_CONTRADICTION = 0.1  # in one direction or the other
+LEAST_CONTRADICTION = 0.1  # a conflict needs this contradiction score in at least one direction
 SUREST = 0.999  # scores are clipped to this, since their odds beyond it are noise
-# "Cancelled the subscription" and "subscribes" contradict one way, and entail in the other.
+# "Cancelled the subscription" and "subscribes" contradict in one direction and entail in the other.
+# These are the least scores, of contradiction and of entailment, for that pattern.
 DENIAL, PRESUPPOSED = 0.9, 0.3
-LEAST_FOR_ANNOUNCED = 0.5  # the contradiction in the weaker direction
+# The least contradiction, in the weaker direction, of an announced change.
+LEAST_FOR_ANNOUNCED = 0.5
 
+# Words that mark an exception or an addition, which leaves the earlier fact true.
 _ONE_OFF = re.compile(
     r"\b(?:once|one-off|also|too|as well|another|second|separate|temporar\w+|just for|only|"
     r"(?:this|last) (?:week|month|time)|for one)\b",
@@ -60,7 +63,7 @@ _FIGURES = (Kind.NUMBER, Kind.UNIT, Kind.TIME)
 def text_features(
     later: Parse, earlier: Parse, later_vectors: Embedding, earlier_vectors: Embedding
 ) -> dict[str, float]:
-    """The features that need no entailment model."""
+    """Return the regression's features, except "contradiction", which needs the entailment model."""
     likeness = _tokens(earlier_vectors) @ _tokens(later_vectors).T
     ours, theirs = _own_values(later, earlier), _own_values(earlier, later)
     a, b = _ordinary_words(later), _ordinary_words(earlier)
@@ -84,12 +87,13 @@ def text_features(
 
 
 def contradiction(features: dict[str, float], *scores: Scores) -> dict[str, float]:
-    """The feature from the model: the mean log odds of a contradiction, scaled to -1 to 1."""
+    """Return the "contradiction" feature: the entailment model's mean log odds, from -1 to 1."""
     is_denial = any(
         one.contradiction >= DENIAL and other.entailment >= PRESUPPOSED
         for one, other in permutations(scores)
     )
-    # The model takes "moved from A to B" to entail A, so there its doubt counts for nothing.
+    # The model thinks that "moved from A to B" entails A, so its scores are ignored for such a
+    # text.
     if is_denial or features["names the old value"]:
         return {"contradiction": 1}
     chances = np.clip([each.contradiction for each in scores], 1 - SUREST, SUREST)
@@ -98,47 +102,59 @@ def contradiction(features: dict[str, float], *scores: Scores) -> dict[str, floa
 
 
 def is_unopposed(features: dict[str, float], *scores: Scores) -> bool:
-    """Whether neither the model nor the words give any sign of a conflict."""
+    """Whether the model sees no contradiction, and the later text names no old value."""
     most = max(each.contradiction for each in scores)
     return most < LEAST_CONTRADICTION and not features["names the old value"]
 
 
 def chance(features: dict[str, float]) -> float:
-    """The chance of a conflict. Without `contradiction` it is an upper bound."""
+    """Return the probability of a conflict.
+
+    If the "contradiction" feature is missing, its highest value is assumed. The result is then an
+    upper bound, which tells whether the entailment model is worth running.
+    """
     total = sum(weight * features.get(name, 1) for name, weight in WEIGHTS.items())
     return 1 / (1 + math.exp(-total))
 
 
 def may_announce_change(later: Parse, earlier: Parse) -> bool:
-    """Whether the later text reports a change, and has a term of the earlier one."""
+    """Whether the later text reports a change and shares a term with the earlier text."""
     shared = set(terms(later.body)).intersection(terms(earlier.body))
     return rewrites.reports_change(later) and bool(shared)
 
 
 def chance_of_announced(*scores: Scores) -> float:
-    """The chance that a person's report of a change overrules their nearest statement.
+    """Return `LIKELY` if the model finds a strong contradiction in both directions, or else 0.
 
-    People announce a change in new words, which the regression takes for another subject.
+    This replaces the regression for a person who announces a change to their nearest statement.
+    People do that in new words, which the regression mistakes for another subject.
     """
     lower, higher = sorted(each.contradiction for each in scores)
     return LIKELY if higher >= DENIAL and lower >= LEAST_FOR_ANNOUNCED else 0
 
 
 def likely(chances: dict[str, float], *, is_repeat: bool) -> list[str]:
-    """Which of the neighbours of one text to link it to."""
+    """Return the ids of the neighbours to link as conflicts, given each one's chance.
+
+    `is_repeat` says that the new text repeats some memory, which raises the threshold.
+    """
     least = LIKELY_FOR_A_REPEAT if is_repeat else LIKELY
     least = max(least, max(chances.values(), default=0) - RUNNER_UP)
     return [neighbour for neighbour, its_chance in chances.items() if its_chance >= least]
 
 
 def _tokens(embedding: Embedding) -> NDArray[np.float32]:
-    """A unit vector for each token, from its sign bits."""
+    """Return a unit vector for each token, rebuilt from its sign bits."""
     signs = np.unpackbits(embedding.token_bits, axis=1).astype(np.float32) * 2 - 1
     return np.asarray(signs / math.sqrt(max(signs.shape[1], 1)))
 
 
 def _subject_match(likeness: NDArray[np.float32]) -> float:
-    """The worst late-interaction match in the first half of a text, which says what it is about."""
+    """Return how well the later text matches the subject of the earlier one.
+
+    `likeness` has the cosines of [earlier token, later token]. The subject is taken to be the first
+    half of the earlier text, and the result is the best match of its worst-matched token.
+    """
     return float(likeness[: max(len(likeness) // 2, 1)].max(axis=1, initial=0).min(initial=1))
 
 
@@ -147,12 +163,12 @@ def _ordinary_words(text: Parse) -> set[str]:
 
 
 def _has_own_owner(text: Parse, other: Parse) -> bool:
-    """Whether it speaks of someone's person or thing, "the user's son", that the other does not."""
+    """Whether `text` has a possessed noun that `other` lacks, such as "son" in "the user's son"."""
     return any(a.token.owns and b.key not in other.keys for a, b in pairwise(text.words))
 
 
 def _own_values(text: Parse, other: Parse) -> set[str]:
-    """The kinds of value, "name" and "figure", of which the text has one that the other lacks."""
+    """Return which of "name" and "figure" occur among the words that only `text` has."""
     own = [word for word in text.words if word.key not in other.keys]
     names = {"name" for word in own if word.is_name or word.kind is Kind.LITERAL}
     return names | {"figure" for word in own if word.kind in _FIGURES}

@@ -1,6 +1,7 @@
-"""The judge: whether a neighbour already says what a text says, and which ones it contradicts.
+"""The judge: decides whether a new text repeats a stored memory, and which ones it contradicts.
 
-Rules go first and veto. What they let through, an entailment model decides and grades.
+Rules run first and can veto a merge. For the pairs that they let through, an entailment model
+decides whether the text is a repeat, and whether that is certain or only probable.
 """
 
 from collections.abc import Callable, Sequence
@@ -18,17 +19,20 @@ from memsvc.models.embedding import Embedding
 from memsvc.models.entailment import Scores
 from memsvc.patterns.sentences import sentences
 
-NEIGHBOURS = 8  # how many the rules look at
-ASKED = 4  # how many of them may go to the model, the nearest first
-MIN_COSINE = 0.4  # a free rewrite or a changed value can move a short text far
-OTHER_WORDINGS = 2  # how many of one memory may go to the model
-WORTH_A_REASON = 0.55  # the cosine from which a caller may wonder why two texts stayed apart
-LONGEST_ASKED = 1200  # characters of a pair: a call cannot be interrupted, so it must be short
-# Many near-identical memories come from a template, where each changed word is meant.
+NEIGHBOURS = 8  # the rules compare a text with this many of the nearest memories
+ASKED = 4  # at most this many of those go to the entailment model, the nearest first
+MIN_COSINE = 0.4  # for a neighbour; low, as a rewrite or a new value can move a short text far
+OTHER_WORDINGS = 2  # this many of a memory's other wordings are tried if its text does not match
+WORTH_A_REASON = 0.55  # from this cosine on, the verdict explains why two texts were not merged
+# Characters in a pair; a model call cannot be interrupted, so it must be short.
+LONGEST_ASKED = 1200
+# If CROWD neighbours are small edits of the text, with at least this cosine, they probably come
+# from a template. Every changed word is then deliberate.
 CROWD = 4
 CROWD_COSINE = 0.7
 
-# The scores with the first text as the premise, then with the second; `None` if there is no time.
+# Runs the entailment model on two texts. It returns the scores with the first text as premise, then
+# with the second, or `None` if the model cannot be asked now.
 Entail = Callable[[str, str], tuple[Scores, Scores] | None]
 
 NEUTRAL = Scores(0, 1, 0)
@@ -46,24 +50,28 @@ class Relation(Enum):
 
 @dataclass(frozen=True)
 class Neighbour:
+    """A stored memory that is near the new text."""
+
     id: str
     text: str
     cosine: float
     wordings: Sequence[str] = ()  # its other wordings
     may_merge: bool = True  # if not, it is checked for conflict only
-    is_later: bool = False  # it occurred after the text
-    is_statement: bool = False  # it is a person's statement, and so is the text
+    is_later: bool = False  # it occurred after the new text
+    is_statement: bool = False  # both it and the new text are statements of a person
     stored_embedding: Callable[[], Embedding | None] = lambda: None  # of `text`, if one is kept
 
 
 @dataclass
 class Verdict:
-    match: str | None = None
+    """The judge's decision on a new text."""
+
+    match: str | None = None  # None | the id of the memory to merge it with
     relation: Relation = Relation.NEW
     reason: str = ""  # never quotes a text
     conflicts: list[str] = field(default_factory=list)
-    is_certain: bool = False  # the match is a certain repeat, so one wording may leave sight
-    is_final: bool = True  # if not, the model has more to weigh
+    is_certain: bool = False  # the match is a certain repeat, so recall need show only one wording
+    is_final: bool = True  # false if the entailment model still has pairs to check
 
 
 class _Postponed(Exception):
@@ -71,7 +79,10 @@ class _Postponed(Exception):
 
 
 class Judge:
-    """Serves one request, on one thread, and never asks the model the same thing twice."""
+    """Judges texts against their neighbours, and caches the entailment model's scores.
+
+    An instance serves one request on one thread.
+    """
 
     def __init__(self, entail: Entail, embed: Callable[[str], Embedding]) -> None:
         self._entail, self.embed = entail, embed
@@ -79,11 +90,15 @@ class Judge:
 
     @property
     def is_spent(self) -> bool:
-        """Whether it will get no more answers from the model."""
+        """Whether the judge has run out of time for the entailment model. Never, in this class."""
         return False
 
     def review(self, text: str, neighbours: Sequence[Neighbour], *, quick: bool = False) -> Verdict:
-        """The verdict on a text. `quick` weighs only small edits, and leaves the rest for later."""
+        """Compare a text with its neighbours, and return the verdict.
+
+        With `quick`, only neighbours that are small edits of the text are judged. If anything is
+        left out, the verdict is not final.
+        """
         nearest = sorted(neighbours, key=lambda each: -each.cosine)[:NEIGHBOURS]
         edits = [each for each in nearest if prefilter.is_small_edit(text, each.text)]
         is_crowded = sum(each.cosine >= CROWD_COSINE for each in edits) >= CROWD
@@ -106,14 +121,18 @@ class Judge:
         return verdict
 
     def is_certain(self, text: str, shown: str) -> bool | None:
-        """Whether `shown` certainly says all that `text` says; `None` if the model is needed."""
+        """Whether `shown` certainly says all that `text` says; `None` if the model is unavailable."""
         try:
             return _Pair(self, parse(text), Neighbour("", shown, 1)).covers(certainly=True)[1]
         except _Postponed:
             return None
 
     def scores(self, a: Parse, b: Parse) -> tuple[Scores, Scores]:
-        """The model's scores for the sentences that differ, with `a` and then `b` as premise."""
+        """Return the entailment scores with `a` as premise, then with `b`.
+
+        Only the sentences that differ are scored, and a pair that is too long counts as neutral.
+        Raises `_Postponed` if the model cannot be asked now.
+        """
         x, y = map(on_the_12_hour_clock, _differing(a.body, b.body))
         if len(x) + len(y) > LONGEST_ASKED:
             return NEUTRAL, NEUTRAL
@@ -125,7 +144,7 @@ class Judge:
 
 
 class _Pair:
-    """A text and one of its neighbours."""
+    """Compares a new text with one of its neighbours."""
 
     def __init__(
         self,
@@ -142,7 +161,10 @@ class _Pair:
         self.has_asked = False
 
     def weigh_repeat(self, verdict: Verdict) -> None:
-        """Give the verdict its match, or else the reason for the nearest miss."""
+        """If the text repeats this neighbour, make the neighbour the verdict's match.
+
+        Otherwise record why not, if the neighbour is close and the verdict has no reason yet.
+        """
         relation, is_certain = self._relation()
         neighbour = self._neighbour
         reason = relation.value.format(neighbour.id)
@@ -155,7 +177,7 @@ class _Pair:
             verdict.reason = reason
 
     def covers(self, *, certainly: bool = False) -> tuple[bool, bool]:
-        """Whether the new text says all that the old one says, and the reverse."""
+        """Return (the new text says all that the old one says, the old says all that the new says)."""
         return self._meets(self._needed, self._old, certainly=certainly)
 
     def chance_of_conflict(self, is_nearest_statement: bool) -> float:
@@ -167,7 +189,7 @@ class _Pair:
         found = clash(later, earlier)
         if found is not Clash.POSSIBLE or not self._may_ask:
             return float(found is Clash.CERTAIN)
-        if self._quick or self._judge.is_spent:  # spare the embeddings too
+        if self._quick or self._judge.is_spent:  # before paying for the embeddings
             raise _Postponed
         chance = self._chance_by_regression(later, earlier)
         if is_nearest_statement and conflict_model.may_announce_change(later, earlier):
@@ -187,7 +209,7 @@ class _Pair:
         return conflict_model.chance(features)
 
     def _relation(self) -> tuple[Relation, bool]:
-        """The relation, and whether it is certain."""
+        """Return how the new text relates to the neighbour, and whether that is certain."""
         if tells_origin(self._new, self._old):
             return Relation.ORIGIN, False
         if tells_origin(self._old, self._new):
@@ -207,6 +229,10 @@ class _Pair:
     def _meets(
         self, needed: Thresholds | Veto, old: Parse, *, certainly: bool = False
     ) -> tuple[bool, bool]:
+        """Like `covers`, but for any wording `old`.
+
+        The model runs only if the rules leave it open.
+        """
         if needed is SAME_WORDS:
             return True, True
         if isinstance(needed, Veto) or not self._may_ask:
@@ -221,7 +247,10 @@ class _Pair:
 
 
 def _differing(one: str, other: str) -> tuple[str, str]:
-    """Leave out the sentences that both texts start and end with, which drown a difference."""
+    """Return both texts without the sentences that they share at the start and at the end.
+
+    Shared sentences would hide a small difference from the model.
+    """
     a, b = sentences(one), sentences(other)
     while min(len(a), len(b)) > 1 and a[0] == b[0]:
         del a[0], b[0]

@@ -1,4 +1,4 @@
-"""A cheap prefilter by shared words and numbers, so that a bulk write parses few pairs."""
+"""A cheap test of shared words and numbers, so that a bulk write has few pairs to parse."""
 
 import re
 from functools import cached_property, lru_cache
@@ -8,12 +8,12 @@ from memsvc.dedup.rules.containment import MOST_ADDED_WORDS
 
 MOST_REPLACED_WORDS = 4
 
-_SKETCHED = 400  # characters; a longer text is cheaper to sketch again than to keep
+_SKETCHED = 400  # characters; the sketch of a longer text is not cached
 _WORD_START = re.compile(r"\b[a-z]{4}")
 
 
 def is_small_edit(a: str, b: str) -> bool:
-    """Whether one text may be the other with a few words or one number replaced, or more added."""
+    """Whether one text may be the other with a few words or a number replaced, or words added."""
     x, y = _sketch_of(a), _sketch_of(b)
     shared = len(x.starts & y.starts)
     fewer, more = sorted((len(x.starts), len(y.starts)))
@@ -26,14 +26,19 @@ def is_small_edit(a: str, b: str) -> bool:
 
 
 class _Sketch:
+    """The word beginnings and the numbers of a text."""
+
     def __init__(self, text: str) -> None:
         self._text = text
-        # The first letters of the longer words, which endings do not change.
+        # The first four letters of each word, as a cheap substitute for its stem.
         self.starts = frozenset(_WORD_START.findall(text.lower()))
 
     @cached_property
     def figures(self) -> frozenset[str]:
-        """Slow to read, and needed only where the words are alike."""
+        """The numbers in the text.
+
+        Parsing them is slow, so it waits until the words prove alike.
+        """
         return numbers_in(self._text)
 
 

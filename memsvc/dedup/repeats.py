@@ -1,7 +1,7 @@
-"""The entailment that two texts need to be one memory, or the veto that keeps them apart.
+"""Chooses the entailment scores that two texts need to merge, or the veto that keeps them apart.
 
-The closer two wordings are, the more a difference is meant and the less the model sees it. So rules
-decide a small edit, and the model decides a free rewrite.
+The closer two wordings are, the more likely their difference is deliberate, and the more often the
+model overlooks it. So rules decide a small edit, and the model decides a free rewrite.
 """
 
 import math
@@ -18,30 +18,35 @@ from memsvc.dedup.rules.veto import Veto
 from memsvc.models.entailment import Scores
 from memsvc.text.analyzer import terms
 
-CERTAIN = 0.97  # for a wording to leave sight
-EXPLAINED_EDIT = 0.8  # the rules have found the difference harmless
-OTHER_WORD = 0.955  # a word in place of another. The model gives 0.9 to many near misses.
-RECAST = 0.9
-REWRITE = 0.55
-ANCHORED_REWRITE = 0.3  # two rewrites around the same number, name or identifier
-# "Chairs a party" entails "is a politician". In a restatement, a little also holds in reverse.
+# The least entailment score for each kind of pair.
+CERTAIN = 0.97  # a certain repeat, of which recall shows only one wording
+EXPLAINED_EDIT = 0.8  # a small edit that the rules have found harmless
+OTHER_WORD = 0.955  # one word in place of another; the model gives 0.9 to many wrong swaps
+RECAST = 0.9  # nearly the same words in a differently built sentence
+REWRITE = 0.55  # mostly different words
+ANCHORED_REWRITE = 0.3  # a rewrite that shares a number, name or identifier
+# A rewrite also needs this trace of entailment in the other direction. That tells a restatement
+# from a mere inference, such as "is a politician" from "chairs a party".
 REVERSE, ANCHORED_REVERSE = 0.02, 0.004
-MOST_CONTRADICTION = 0.5  # in either direction
+MOST_CONTRADICTION = 0.5  # a higher contradiction score in either direction prevents a merge
 
 
 class Thresholds(NamedTuple):
-    """The least entailment that merges a new text and an old one, and which may stand for which."""
+    """The entailment scores that a new text and an old one need in order to merge."""
 
-    one_way: float = math.inf
-    both_ways: float = math.inf
-    forward: bool = True  # the new text may stand for the old one
-    backward: bool = True
-    least_reverse: float = 0  # in the other direction, where `one_way` is met
+    one_way: float = math.inf  # enough in one direction alone
+    both_ways: float = math.inf  # enough if both directions reach it
+    forward: bool = True  # the rules allow the new text to stand for the old one
+    backward: bool = True  # the rules allow the old text to stand for the new one
+    least_reverse: float = 0  # the weaker direction must always reach this
     is_rewrite: bool = False
     is_doubtful: bool = False  # no score makes the merge certain
 
     def met(self, forward: Scores, backward: Scores) -> tuple[bool, bool]:
-        """Whether the new text probably says all that the old one says, and the reverse."""
+        """Return (the new text can stand for the old one, the old can stand for the new one).
+
+        `forward` has the model's scores with the new text as premise, and `backward` the reverse.
+        """
         low = min(forward.entailment, backward.entailment)
         is_denied = max(forward.contradiction, backward.contradiction) > MOST_CONTRADICTION
         if is_denied or low < self.least_reverse:
@@ -52,7 +57,11 @@ class Thresholds(NamedTuple):
         )
 
     def for_certainty(self) -> "Thresholds":
-        """The thresholds of a certain repeat. One way is enough only if a text just adds words."""
+        """Return the stricter thresholds that make this pair a certain repeat.
+
+        Entailment in one direction is enough only if one text merely adds words to the other. A
+        bare `Thresholds()` can never be met.
+        """
         if self.is_doubtful:
             return Thresholds()
         if self.forward and self.backward:
@@ -60,10 +69,14 @@ class Thresholds(NamedTuple):
         return Thresholds() if self.is_rewrite else self._replace(one_way=CERTAIN)
 
 
-SAME_WORDS = Thresholds(0)
+SAME_WORDS = Thresholds(0)  # the texts merge without the model
 
 
 def thresholds_for(new: Parse, old: Parse, among_lookalikes: bool = False) -> Thresholds | Veto:
+    """Return the scores that the two texts need to merge, or the veto that forbids a merge.
+
+    `among_lookalikes` says that many stored memories follow the same template as the new text.
+    """
     if new.speaker != old.speaker:
         return Veto.SPEAKER
     if new.verbatim or old.verbatim:
@@ -119,7 +132,7 @@ def _for_edit(alignment: Alignment, among_lookalikes: bool, is_speech: bool) -> 
 
 
 def _has_another_title(new: Parse, old: Parse) -> bool:
-    """True for the same words under unrelated titles: "Ana Ruiz: likes tea", "anna: likes tea"."""
+    """Whether the texts say the same after unrelated labels: "Ana: likes tea", "Bo: likes tea"."""
     (a, _, rest_a), (b, _, rest_b) = (each.body.partition(": ") for each in (new, old))
     if not (new.is_label and old.is_label and " " in rest_a):
         return False
@@ -127,8 +140,10 @@ def _has_another_title(new: Parse, old: Parse) -> bool:
 
 
 def _unhyphenated(text: Parse) -> str:
+    """Return the text without its final full stop, and without hyphens or spaces between letters."""
     return re.sub(r"(?<=[A-Za-z])[- ](?=[A-Za-z])", "", _unstopped(text.body))
 
 
 def _unstopped(text: str) -> str:
+    """Return the text without its final full stop."""
     return text[:-1] if text.endswith((".", "。")) and text[-2:-1].isalnum() else text

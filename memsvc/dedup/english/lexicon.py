@@ -1,4 +1,4 @@
-"""Look words up: their stem, their class and what they exclude."""
+"""Looks up English words: their stems, their classes, and the words that they contrast with."""
 
 import re
 import threading
@@ -42,11 +42,12 @@ NUMBERS = {
 
 
 def american(word: str) -> str:
+    """Return a word with a British ending in American spelling: "colour" gives "color"."""
     return _BRITISH.sub(lambda ending: _AMERICAN[ending[0]], word)
 
 
 def stem(word: str) -> str:
-    """The key under which the forms of a lower-case word meet."""
+    """Return the stem of a lower-case word. Irregular and British forms get the same stem."""
     base = PAST_FORMS.get(word) or vocabulary.IRREGULAR_S.get(word, word)
     with _stemmer_lock:
         return str(_stemmer.stemWord(american(base)))
@@ -62,11 +63,11 @@ def _lines(name: str) -> list[str]:
 
 
 def _groups(name: str) -> dict[str, frozenset[int]]:
-    """For each stemmed word or phrase of a word list, the lines that it is on."""
+    """Read a word list, and map each stemmed word or phrase to the numbers of its lines."""
     lines: dict[str, set[int]] = defaultdict(set)
     for number, line in enumerate(_lines(name)):
         for entry in line.split(","):
-            # A link keeps its spelling, or "built using" would also be "the build uses".
+            # Prepositions are not stemmed, or "built using" would equal "the build uses".
             keys = [word if word in vocabulary.LINKS else stem(word) for word in entry.split()]
             lines[" ".join(keys)].add(number)
     return {entry: frozenset(numbers) for entry, numbers in lines.items()}
@@ -78,7 +79,7 @@ DESCRIPTIONS = frozenset(word for line in _lines("descriptions.txt") for word in
 
 
 def _by_first_word(entries: Iterable[str]) -> dict[str, list[tuple[str, ...]]]:
-    """The phrases among the entries, longest first."""
+    """Group the entries of several words by their first word, the longest phrase first."""
     starts: dict[str, list[tuple[str, ...]]] = defaultdict(list)
     for entry in entries:
         if len(parts := tuple(entry.split())) > 1:

@@ -1,4 +1,4 @@
-"""Two normal forms, so that wordings line up: the active voice, and tools as a list."""
+"""Rewrites parsed words so that two wordings align: passive to active, and "with" to "and"."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ from memsvc.dedup.english.tokenizer import PAUSE, STOP
 from memsvc.dedup.english.vocabulary import ARTICLES, Kind
 from memsvc.dedup.english.word import Word
 
-# Links whose object can be made the subject: "kept in Redis", and "Redis keeps".
+# Prepositions whose object can become the subject: "kept in Redis" becomes "Redis keeps".
 _AGENT_LINKS = ("by", "with", "in", "on")
 _WITH_THE_VERB = (Kind.NEGATION, Kind.MODALITY, Kind.QUANTITY, Kind.TIME)
 _ENDS_AN_AGENT = (*_WITH_THE_VERB, Kind.CONDITION, Kind.RELATION)
@@ -17,7 +17,7 @@ _NEEDING = stems("need require")
 
 
 def as_a_list(words: Sequence[Word]) -> Sequence[Word]:
-    """The words, with tools used together as a list: "React with Redux" is "React and Redux"."""
+    """Return the words with "uses React with Redux" or "React + Redux" read as "React and Redux"."""
     is_of_use = any(word.key in _USING for word in words)
     if not is_of_use or any(word.link == "to" for word in words):
         return words
@@ -34,7 +34,7 @@ def as_a_list(words: Sequence[Word]) -> Sequence[Word]:
 
 
 def in_voice_of(words: Sequence[Word], other: Sequence[Word]) -> Sequence[Word]:
-    """Turn "B is paid by A" into "A pays B" wherever the other text has that verb active."""
+    """Turn "B is paid by A" into "A pays B", for each verb that is active in the other text."""
     for at in range(len(words)):
         verb = words[at]
         if verb.passive:
@@ -45,6 +45,7 @@ def in_voice_of(words: Sequence[Word], other: Sequence[Word]) -> Sequence[Word]:
 
 
 def _made_active(words: Sequence[Word], verb: int, subjects: set[str]) -> Sequence[Word]:
+    """Return the words with the passive clause around index `verb` made active, if possible."""
     agent = _agent(words, verb, subjects)
     group = verb
     while group > 0 and words[group - 1].kind in _WITH_THE_VERB and not words[group].opens_clause:
@@ -59,7 +60,7 @@ def _made_active(words: Sequence[Word], verb: int, subjects: set[str]) -> Sequen
         subject -= 1
 
     if words[verb + 1].kind is Kind.RELATION and not words[verb + 1].lead:
-        verb += 1  # taken over
+        verb += 1  # keep a particle with its verb: "taken over"
     opening = tuple(
         joiner for joiner in words[subject].lead if joiner in (STOP, PAUSE, "and", "but")
     )
@@ -76,6 +77,11 @@ def _made_active(words: Sequence[Word], verb: int, subjects: set[str]) -> Sequen
 
 
 def _agent(words: Sequence[Word], verb: int, subjects: set[str]) -> int | None:
+    """Return the index of a passive verb's agent, such as "A" in "paid by A", or `None`.
+
+    After a preposition other than "by", the word must be one of `subjects`: the words that precede
+    the verb in the other text.
+    """
     for at in range(verb + 1, len(words)):
         word = words[at]
         if word.opens_clause:

@@ -1,4 +1,4 @@
-"""Reads the numbers in a text, in one form each: "18k", "18,000" and "eighteen thousand"."""
+"""Finds the numbers in a text, so that "18k", "18,000" and "eighteen thousand" are equal."""
 
 import re
 from decimal import Decimal
@@ -8,18 +8,20 @@ from memsvc.dedup.english.lexicon import NUMBERS
 
 _SCALES = {"hundred": 100, "thousand": 1000, "k": 1000, "grand": 1000, "million": 10**6}
 _SPELT = NUMBERS | {"half": "0.5"}
+# Splits a text into numbers with their signs ("-$3.50", "7:30"), words and single symbols.
 _PIECES = re.compile(r"(?:(?<![^\s(=~$€£])[-−][$€£]?)?\d+(?:[.:]\d+)*|[a-z]+|[^\s-]")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
+# What may be a time of day, as (hour, minutes, "a" or "p"): "22:30", "7pm", or a bare "7".
 _TIME = re.compile(r"(?i)(?<![\w:.])(2[0-3]|[01]?\d)(:[0-5]\d)?(?: ?([ap])\.?m)?(?![\w:]|\.\d)")
 
 
 def on_the_12_hour_clock(text: str) -> str:
-    """The text with 22:30 as 10:30pm, for a model that does not know the two to be one."""
+    """Rewrite times such as 22:30 as 10:30pm. The entailment model cannot equate the two forms."""
     return _TIME.sub(lambda at: time if (time := _time(at)).endswith("m") else at[0], text)
 
 
 def _time(match: re.Match[str]) -> str:
-    """A time on the 12-hour clock. It has no "am" or "pm" if the text leaves that open: "7:30"."""
+    """Format a match of `_TIME` on the 12-hour clock. An ambiguous "7:30" gets no "am" or "pm"."""
     hour, minutes, half = match.groups("")
     if not minutes and not half:
         return hour
@@ -30,9 +32,10 @@ def _time(match: re.Match[str]) -> str:
 
 @lru_cache(maxsize=64)  # several rules ask about the same two texts
 def numbers_in(text: str) -> frozenset[str]:
-    """The numbers of a text, with their signs. Weeks count as days, and "one" alone as a pronoun.
+    """Return the numbers in a text as normalized strings, with their signs.
 
-    A time of a known half of the day gives two, "4" and "4pm", so that it includes "at four".
+    Weeks are converted to days, so "two weeks" gives "14". The word "one" alone is taken for a
+    pronoun. "4pm" gives both "4" and "4pm", so that it includes the number of "at four".
     """
     pieces = _PIECES.findall(_TIME.sub(_time, _THOUSANDS.sub("", text.lower())))
     found, at = set(), 0

@@ -1,4 +1,4 @@
-"""Parses a text into content words, each with the function words that lead up to it."""
+"""Parses a text into content words, each with the function words that come before it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -26,23 +26,26 @@ _ASIDE = """note|notes|nb|fyi|reminder|remember|recall|memo|fact|learned|observa
     |for (?:the record|(?:future )?reference|context|your information)|by the way|btw|once again
     |just so you know|as (?:discussed|mentioned|noted|you know)(?: before| earlier)?|again
     |to (?:recap|repeat|reiterate|be clear)|in short|confirmed""".replace("\n    ", "")
+# An opening that adds nothing to a fact: "Note: ", "FYI, ", "The user said that ".
 _FRAMING = re.compile(
     rf"^(?:(?:{_ASIDE})(?: that |[:,] | [-–—] )"
     r"|(?:the )?user (?:said|says|mentioned|noted|confirmed)(?: that| to|:)? )+",
     re.IGNORECASE,
 )
-_AFTERTHOUGHT = re.compile(
+_AFTERTHOUGHT = re.compile(  # An ending that adds nothing: ", by the way", " (as discussed)".
     r"(?:, | \()(?:fyi|btw|by the way|for (?:the record|reference)|just so you know"
     r"|as (?:discussed|mentioned|noted)(?: before| earlier)?)\)?\.?$",
     re.IGNORECASE,
 )
+# A name that opens a turn of a dialogue: "Ana: ", "[Ana Ruiz] ".
 _SPEAKER = re.compile(r"\[?([^\W\d][\w.'-]*(?: [\w.'-]+){0,2})(?::|\]:?)\s")
 _ROLES = vocabulary.words("user assistant human ai")
-_SPOKEN = re.compile(r"\b(?:I|[Mm]y|me|[Yy]our?|[Ww]e)\b|[!?](?!\S)")
-_LABEL = re.compile(r"[^.:;`\n]{1,60}(?::| =| ->| [-–—]) \S")
+_SPOKEN = re.compile(r"\b(?:I|[Mm]y|me|[Yy]our?|[Ww]e)\b|[!?](?!\S)")  # signs of speech
+_LABEL = re.compile(r"[^.:;`\n]{1,60}(?::| =| ->| [-–—]) \S")  # "Editor: vim", "port = 80"
 _BOLD = re.compile(r"\*\*(\w[^*\n]{0,80})\*\*")
 _WHOLE_QUOTE = re.compile(r'["“]([^"“”]+ [^"“”]+[.!])["”]')
 _NOT_LATIN = re.compile(r"[^\W\d\x00-\u024f]+")
+# Signs of code: an indented line, a fence, an assignment, an operator between spaces, or braces.
 _CODE = re.compile(
     r"\n[ \t]+\S|```|^[^A-Z\s]\S* = |_\w* = |\s(?:[=!<>+*/|%:-]=+|[<>*/|^{}]+|&&)\s|[{}]|\);"
 )
@@ -52,13 +55,15 @@ _PAST = vocabulary.words("was were did had")
 _NAMING = vocabulary.words("named called")
 
 
-@dataclass(frozen=True, slots=True, eq=False)  # so that caches can know it by identity
+@dataclass(frozen=True, slots=True, eq=False)  # caches hash it by identity
 class Parse:
+    """A parsed text, as the dedup rules read it."""
+
     text: str
     body: str  # without framing such as "Note:"
     words: Sequence[Word]
     keys: frozenset[str]
-    speaker: str  # of a turn of a dialogue; otherwise empty
+    speaker: str  # who speaks, if the text is a turn such as "Ana: I agree"; otherwise empty
     is_label: bool  # a note of the form "Label: value"
     verbatim: bool  # code, another language or too long: the rules of English do not apply
 
@@ -99,6 +104,7 @@ _parse_long = lru_cache(maxsize=256)(_parse)
 
 
 def _is_code(text: str) -> bool:
+    """Whether the text has code outside inline backticks, or ends with a password."""
     if _SECRET.search(text):
         return True
     return _CODE.search(text) is not None and (
@@ -107,7 +113,7 @@ def _is_code(text: str) -> bool:
 
 
 def _is_english(text: str, tokens: list[Token]) -> bool:
-    """True unless the signs of another language outnumber the English words."""
+    """Whether the text has no signs of another language, or more English words than such signs."""
     foreign = sum(
         token.lower in vocabulary.FOREIGN and not token.text.isupper() for token in tokens
     )
@@ -121,6 +127,7 @@ def _is_english(text: str, tokens: list[Token]) -> bool:
 
 
 def _words(tokens: list[Token]) -> Iterator[Word]:
+    """Yield the content words of the tokens, each with its lead, kind and tense."""
     lead = [STOP]
     helpers: list[str] = []  # auxiliaries that still wait for their verb
     previous: Word | None = None
@@ -153,7 +160,10 @@ def _words(tokens: list[Token]) -> Iterator[Word]:
 
 
 def _classify(word: Word, previous: Word | None) -> None:
-    """Settle what depends on a word's place: units follow numbers, names are capitalized."""
+    """Correct a word's kind and key from its context.
+
+    For example, "ms" after a number is a unit, and a word with a capital in mid-sentence is a name.
+    """
     token = word.token
     if previous and word.link in ("", "of"):
         for day, month in ((previous, word), (word, previous)):
@@ -176,6 +186,7 @@ def _classify(word: Word, previous: Word | None) -> None:
 
 
 def _conjugate(word: Word, helpers: list[str], previous: Word | None, tokens: list[Token]) -> None:
+    """Set a word's tense and voice from its ending and from its auxiliaries, the `helpers`."""
     is_adjective = bool(word.link) or not ARTICLES.isdisjoint(word.lead)
     if previous and not word.lead:
         is_adjective = previous.token.owns or previous.kind is Kind.NUMBER
@@ -194,6 +205,7 @@ def _conjugate(word: Word, helpers: list[str], previous: Word | None, tokens: li
 
 
 def _has_duration(tokens: list[Token]) -> bool:
+    """Whether the tokens have a phrase such as "for two years"."""
     spans = (Kind.NUMBER, Kind.QUANTITY, Kind.TIME)
     return any(
         token.key == "for"

@@ -1,4 +1,4 @@
-"""Read tokens in their context: join phrases, and settle small words that have several jobs."""
+"""Reads tokens in context: joins phrases such as "no longer", and resolves ambiguous words."""
 
 from typing import NamedTuple
 
@@ -21,7 +21,10 @@ class Unit(NamedTuple):
 
 
 def next_unit(tokens: list[Token], at: int, lead: list[str]) -> Unit:
-    """The word or phrase that starts here. `lead` has the joining words just before it."""
+    """Return the word or phrase that starts at `tokens[at]`, as one token.
+
+    `lead` has the function words just before it.
+    """
     token = tokens[at]
     if token.lower in _LIKE_BE and at + 1 < len(tokens) and tokens[at + 1].is_participle:
         return Unit(Token(token.text, "is", "is", None))
@@ -40,17 +43,18 @@ def next_unit(tokens: list[Token], at: int, lead: list[str]) -> Unit:
 def _in_context(
     token: Token, before: list[Token], after: list[Token], lead: list[str]
 ) -> Token | None:
+    """Return an ambiguous token as its context defines it, or `None` to leave it unchanged."""
     following = after[0]
     is_last = following.key in (STOP, PAUSE)
     match token.lower:
-        case "has" | "have" | "had":  # a verb of its own, unless a participle follows
+        case "has" | "have" | "had":  # a main verb, unless a participle follows
             verb = next(t for t in after if t.kind not in ADVERBS and t.key != "also")
             if not (verb.is_participle or verb.key in ("been", "had")):
                 return Token(token.text, token.lower, "have", Kind.WORD, HAVE[token.lower])
         case "is" if following.key == "been":  # it's been
             return token._replace(key="has")
         case "but" if before and before[-1].kind not in (Kind.QUANTITY, Kind.NEGATION):
-            return token._replace(kind=None)  # joins clauses, unlike that of "all but one"
+            return token._replace(kind=None)  # a conjunction, unlike in "all but one"
         case "like" if not BE.isdisjoint(lead):
             return token._replace(kind=Kind.RELATION, key="similar to")
         case "together" | "along" if following.key == "with":
@@ -71,6 +75,6 @@ def _in_context(
             return token._replace(kind=Kind.UNIT)
         case "will" if token.text == "Will":
             return token._replace(kind=Kind.NAME)
-        case link if link in LINKS and (is_last or following.key in (*LINKS, "and")):  # is on
+        case link if link in LINKS and (is_last or following.key in (*LINKS, "and")):  # "it is on"
             return token._replace(kind=Kind.RELATION)
     return None

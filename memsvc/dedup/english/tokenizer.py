@@ -1,4 +1,4 @@
-"""Cut a text into tokens, telling English words from numbers and from what must match exactly."""
+"""Splits a text into tokens: English words, numbers, and literals that must match exactly."""
 
 import re
 from functools import lru_cache
@@ -13,12 +13,16 @@ STOP = "."
 PAUSE = ","
 LONGEST_WORD = 24  # anything longer is a hash or a run of text in an unspaced script
 
+# A quoted string with the punctuation around it, a line break, or a run of non-space characters.
 _CHUNK = re.compile(r"""\(?(?:`[^`\n]+`|"[^"\n]+"|'[^'\n]+'(?!\w))[.,;:!?)]*(?!\S)|\n|[^\s]+""")
 _TYPOGRAPHY = re.compile(r"[“”‘’—]|(?<=\w)–(?=\w)")
 _PLAIN = {"“": '"', "”": '"', "‘": "'", "’": "'", "—": " — ", "–": "-"}
+# Splits a chunk into an opening bracket, its core and closing punctuation: "(", "see", ").".
 _EDGES = re.compile(r"(\(?)(.*?)([.,;:!?)。]*)", re.DOTALL)
+# A word, with any contraction or possessive as a group: "Ana", "isn't", "we've", "users'".
 _WORD = re.compile(r"(?:[A-Z][A-Za-z]*|[a-z]+)(n't|'[a-z]{1,2}|(?<=s)')?")
-_COMPOUND = re.compile(r"(?:[A-Za-z]+|\d+(?=-[a-z]))(?:-[A-Za-z]+)+(?:'s)?")
+_COMPOUND = re.compile(r"(?:[A-Za-z]+|\d+(?=-[a-z]))(?:-[A-Za-z]+)+(?:'s)?")  # "read-only", "3-day"
+# A currency, digits and a unit, as in "$5", "20%", "300ms" and "40km/h".
 _AMOUNT = re.compile(r"([$€£¥])?([-+−]?\d[\d,.:]*)(%|°?[A-Za-z]{1,4}(?:/[a-z]+)?|°|€)?")
 _EMPHASIS = re.compile(r"(\*\*)([\w-]+)\1")
 _JOINERS = ARTICLES | AUXILIARIES | FILLERS | LINKS.keys()
@@ -31,7 +35,7 @@ class Token(NamedTuple):
     text: str
     lower: str
     key: str
-    kind: Kind | None  # None for punctuation and for words that only join others
+    kind: Kind | None  # None | None for punctuation and function words
     form: str = ""  # "s", "ed" or "ing"
     owns: bool = False  # it ends in a possessive
     exact: bool = False  # it is quoted or is code, so only the same characters match it
@@ -43,7 +47,7 @@ class Token(NamedTuple):
 
     @property
     def is_tenseless(self) -> bool:
-        """Whether it is a verb that is its own past, such as "put"."""
+        """Whether the token is a verb whose past equals its present, such as "put"."""
         return self.lower.partition(" ")[0] in vocabulary.TENSELESS
 
 
@@ -63,7 +67,7 @@ def tokenize(text: str) -> list[Token]:
 
 
 def _chunk(chunk: str) -> tuple[Token, ...]:
-    """The tokens of a run of characters between spaces, with its punctuation."""
+    """Return the tokens of one match of `_CHUNK`, including its punctuation."""
     if chunk == "\n":
         return (_STOP,)
     if chunk in _DASHES:
@@ -97,7 +101,7 @@ def _is_quoted(core: str) -> bool:
 
 
 def _quotation(inner: str) -> list[Token]:
-    """The tokens of a quotation: its words if all are plain, or else one literal."""
+    """Return the tokens of a quoted string: its words if all are plain, or else one literal."""
     parts = inner.split(" ")
     if all(part.isalnum() for part in parts):
         tokens = [token for part in parts for token in _core(part)]
@@ -108,6 +112,7 @@ def _quotation(inner: str) -> list[Token]:
 
 
 def _core(core: str) -> list[Token]:
+    """Return the tokens of a chunk whose surrounding punctuation has been removed."""
     if _is_quoted(core):
         return _quotation(core[1:-1])
     if emphasis := _EMPHASIS.fullmatch(core):
@@ -128,6 +133,7 @@ def _core(core: str) -> list[Token]:
 
 
 def _with_ending(core: str) -> list[Token]:
+    """Return the tokens of a word with an apostrophe: "isn't" gives "is" and "not"."""
     for ending, full in vocabulary.CONTRACTIONS.items():
         if core.endswith(ending) and core != ending:
             return [_word(core.removesuffix(ending)), _word(full)]
@@ -169,6 +175,7 @@ def _word(text: str) -> Token:
 
 
 def _form(word: str, key: str) -> str:
+    """Return a word's inflection, given its stem: "s", "ed", "ing" or ""."""
     if word in PAST_FORMS:
         return "ed"
     if word in vocabulary.IRREGULAR_S:

@@ -1,6 +1,6 @@
-"""The closed classes of English: small words that change a fact, and those that do not.
+"""Word lists of English: small words that change a fact, and small words that do not.
 
-In the tables, commas separate senses and `=` joins the wordings of one sense.
+In the tables, commas separate meanings, and `=` joins the synonyms for one meaning.
 """
 
 from enum import Enum, auto
@@ -30,7 +30,7 @@ def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-# "Jan", "Mar", "Jun" and "Jul" may be names.
+# Months with their abbreviations, but not "Jan", "Mar", "Jun" and "Jul", which may be names.
 _MONTHS = [
     month if month.startswith(("j", "m")) else f"{month}={month[:3]}".replace("=sep", "=sep=sept")
     for month in UNAMBIGUOUS_MONTHS
@@ -91,7 +91,7 @@ TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
 MAGNITUDES = words("dozen hundred thousand million billion trillion double triple")
 
-# Spelt out before anything else is read, so that both wordings meet.
+# These words are expanded before parsing, so that "daily" and "every day" compare equal.
 EXPANSIONS = {
     "can't": "can not",
     "cannot": "can not",
@@ -115,7 +115,7 @@ EXPANSIONS = {
 CONTRACTIONS = {"n't": "not", "'ve": "have", "'ll": "will", "'re": "are", "'m": "am", "'d": "would"}
 ABBREVIATIONS = words("mr mrs ms dr prof st jr sr inc ltd vs etc approx e.g i.e")
 
-# Words that only join others. They are kept as the lead of the next word that has a meaning.
+# Function words. The parser keeps them in the `lead` of the next content word.
 ARTICLES = words("a an the this that these those")
 BE = words("is are am was were be been")
 AUXILIARIES = BE | words("do does did has have had will")
@@ -146,7 +146,7 @@ IRREGULAR = """become became, begin began begun, bind bound, bite bitten, break 
     tell told, think thought, throw threw thrown, understand understood, wake woke woken,
     wear wore worn, win won, write wrote written"""
 IRREGULAR_S = {"goes": "go", "children": "child", "men": "man", "women": "woman", "feet": "foot"}
-# The same in the present, the past and the participle.
+# Verbs that are the same in the present, the past and the participle.
 TENSELESS = words("put set cut quit read let hit shut split cost hurt reset spread broadcast")
 BARE_PARTICIPLES = TENSELESS | words("run come become done")
 
@@ -156,15 +156,15 @@ FOREIGN = words("""der das den dem ist nicht und ein eine einen mit für auf wir
     para con il di che è della um uma não os em het een niet van voor och är inte att på og ikke er
     nie jest się na z w je se bir ve bu için yang dan tidak""")
 
-# A capital turns these into other words.
+# Words that mean something else with a capital: "polish" and "Polish".
 HOMOGRAPHS = words("""polish turkey china apple amazon bill mark rose chile jersey reading nice go
     rust swift python java slack windows shell target""")
-# Beside one of these, an ordinary word is probably an identifier.
+# An ordinary word next to one of these is probably an identifier: "the main branch".
 LABELLED = words("""folder directory branch table column field variable class function method tag
     label bucket flag namespace status state named called""")
-# After one of these, it is a subcommand.
+# An ordinary word after one of these is a subcommand: "git push".
 PROGRAMS = words("git npm pnpm yarn pip uv cargo docker kubectl helm terraform systemctl apt brew")
-# Near one of these, case is data.
+# Letter case is significant in a word near one of these: "the username is Admin".
 CASE_MATTERS = words("""password passphrase passcode username login handle variable var env branch
     tag key token secret class function method field column table file filename folder directory
     path flag header label code id value string constant enum type bucket ssid case named called""")

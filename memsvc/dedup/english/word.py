@@ -1,4 +1,4 @@
-"""A meaningful word, with the grammar that leads up to it."""
+"""A content word of a parsed text, with the function words that come before it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,12 +22,14 @@ class Tense(Enum):
 
 @dataclass(slots=True)
 class Word:
+    """A content word. In "lives in the city", "city" has the lead ("in", "the") and link "in"."""
+
     token: Token
-    key: str
+    key: str  # the form by which words are compared, usually the stem
     kind: Kind
-    sentence: int
-    lead: tuple[str, ...] = ()  # the punctuation and joining words since the word before
-    link: str = ""  # the plain prepositions in the lead
+    sentence: int  # the index of its sentence
+    lead: tuple[str, ...] = ()  # the punctuation and function words since the last content word
+    link: str = ""  # the prepositions in `lead`, normalized: "into" is "to"
     tense: Tense = Tense.PRESENT
     passive: bool = False
 
@@ -53,18 +55,21 @@ class Word:
 
     @property
     def is_verb(self) -> bool:
-        """Whether it looks like a verb by its ending or auxiliary. A plural noun does too."""
+        """Whether the word's ending or auxiliary suggests a verb.
+
+        Plural nouns pass this test too.
+        """
         return bool(self.token.form) or self.follows_auxiliary
 
     @property
     def is_command(self) -> bool:
-        """Whether it is a known word in its bare form that starts a sentence."""
+        """Whether the word may be an imperative: known, uninflected, and first in its sentence."""
         is_bare = self.kind is Kind.WORD and not self.token.form and not self.token.owns
         return is_bare and self.lead == (STOP,) and is_listed(self.key) and self.key != "user"
 
     @property
     def is_name(self) -> bool:
-        """Whether it is a name, or an unknown word with a capital."""
+        """Whether the word is a name, or is capitalized and not a known English word."""
         if self.kind is Kind.WORD and self.token.text[0].isupper():
             return not is_listed(self.key) and self.key != "user"
         return self.kind is Kind.NAME
@@ -76,12 +81,15 @@ class Word:
 
 
 def is_past(words: Sequence[Word]) -> bool:
-    """Whether they tell of something done. A passive may only describe how a thing is."""
+    """Whether any word is an active verb in the past tense.
+
+    Passives do not count, because they may only describe a state: "the door was locked".
+    """
     return any(word.tense is Tense.PAST and not word.passive for word in words)
 
 
 def is_instruction(sentence: Sequence[Word]) -> bool:
-    """Whether it is an imperative: "delete the logs", but not "dark mode is on"."""
+    """Whether a sentence is an imperative: "delete the logs", but not "dark mode is on"."""
     has_subject = any(word.follows_auxiliary for word in sentence) or (
         len(sentence) > 2 and bool(sentence[1].token.form) and not sentence[1].lead
     )

@@ -9,18 +9,22 @@ from memsvc.dedup.english.normalize import in_voice_of
 from memsvc.dedup.english.parser import Parse
 from memsvc.dedup.english.word import Word
 
-# Matching is quadratic in the words between the texts' common start and common end.
+# Matching takes quadratic time in the words between the texts' common start and common end. If
+# there are more of those than this, they stay unmatched.
 WIDEST_DIFFERENCE = 80
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Alignment:
+    """The content words of two texts, `a` and `b`, and which of them match."""
+
     a: Sequence[Word]
     b: Sequence[Word]
-    partners: dict[int, int]  # places in `b` by places in `a`, in the order of `a`
-    only_a: list[int]
+    # Index in `a` -> index of the matching word in `b`, in the order of `a`.
+    partners: dict[int, int]
+    only_a: list[int]  # the indexes of the unmatched words of `a`
     only_b: list[int]
-    rephrased: bool  # one text was turned round to meet the other
+    rephrased: bool  # a passive clause was made active to match the other text
 
     def mirrored(self) -> "Alignment":
         partners = dict(sorted((j, i) for i, j in self.partners.items()))
@@ -32,12 +36,13 @@ class Alignment:
         return places == sorted(places)
 
     def follows_on(self, i: int) -> bool:
-        """Whether a matched word comes straight after the same word in both texts."""
+        """Whether the matched word `a[i]` directly follows the same word in both texts."""
         return self.partners.get(i - 1) == self.partners[i] - 1
 
 
-@lru_cache(maxsize=16)  # the rules for repeats and those for conflicts both ask
+@lru_cache(maxsize=16)  # the rules for repeats and for conflicts align the same pair
 def pair(first: Parse, second: Parse) -> Alignment:
+    """Align the words of two texts, after putting their shared verbs in the same voice."""
     a, b = in_voice_of(first.words, second.words), in_voice_of(second.words, first.words)
     partners = dict(sorted(_match_keys([w.key for w in a], [w.key for w in b]).items()))
     only_a = [i for i in range(len(a)) if i not in partners]
@@ -47,7 +52,10 @@ def pair(first: Parse, second: Parse) -> Alignment:
 
 
 def _match_keys(a: list[str], b: list[str]) -> dict[int, int]:
-    """Match the common start and end, then the longest common runs first, wherever they lie."""
+    """Return a map from indexes in `a` to the indexes of equal keys in `b`.
+
+    The common start and end are matched first, then the longest common runs, wherever they lie.
+    """
     start, end, shorter = 0, 0, min(len(a), len(b))
     while start < shorter and a[start] == b[start]:
         start += 1

@@ -4,7 +4,7 @@ from memsvc.dedup.english.lexicon import CONTRASTS
 from memsvc.dedup.english.vocabulary import words
 from memsvc.dedup.english.word import Word
 
-_ROOT_LETTERS = 4  # words that share this much are forms of one root, and differ on purpose
+_ROOT_LETTERS = 4  # words that share this many letters at one end are taken to have one root
 _REVERSING = words("un in im il ir dis non de anti mis a")
 _OPPOSED_STARTS = (
     "in im ex out de en, up down, over under, on off, pre post, hyper hypo, a de, inter intra"
@@ -18,7 +18,7 @@ _OPPOSED = [
 
 
 def are_opposites(x: Word, y: Word) -> bool:
-    """Whether the words are listed as alternatives, or differ by a prefix that reverses."""
+    """Whether two words share a line of contrasts.txt, or differ by a prefix such as "un"."""
     if x.key == y.key:
         return False
     if CONTRASTS.get(x.key, frozenset()) & CONTRASTS.get(y.key, frozenset()):

@@ -1,8 +1,8 @@
-"""Whether two texts that differ cannot both be true.
+"""Rules that tell whether two texts contradict each other.
 
-An entailment model calls any two sentences about different things a contradiction, "invoice 1042
-was paid" and "invoice 1043 was paid" among them. So rules decide whether the texts have one subject
-and differ in one place, and the model only weighs ordinary words that the rules do not know.
+An entailment model sees a contradiction between any two sentences about different things, even
+"invoice 1042 was paid" and "invoice 1043 was paid". So rules check that the texts have the same
+subject and differ in one place. The model gets only the pairs that the rules cannot decide.
 """
 
 import re
@@ -27,12 +27,12 @@ from memsvc.text.analyzer import terms
 # A changed value is a word or a short phrase; more than that is another statement.
 LONGEST_VALUE = 3
 
-# Verbs that hold of many things at once: liking tea does not deny liking coffee.
+# Verbs that can have many objects at once: liking tea does not deny liking coffee.
 _OF_MANY = stems("""like love enjoy hate dislike know speak play own have need want support include
     contain visit eat drink read watch collect study learn teach allergic interested afraid attend
     meet call email buy sell import depend accept allow offer handle cover take keep avoid follow
     maintain review manage write send add check fix test plan grow wear cook make remember""")
-# Verbs that have one value even in the past.
+# Verbs that allow only one value even in the past: nobody was born in two years.
 _OF_ONE = stems("born cost die join marry graduate weigh win total start begin end expire cause")
 # The number after one of these is a value. After another noun it names a thing: "ticket 7".
 _SETTINGS = stems("port version number size level floor room gate seat platform pier age")
@@ -43,11 +43,11 @@ _ONE_WAY = words("than before after prefer")
 _OPPOSED = [words(pair) for pair in ("before after", "above below", "on off", "up down", "in out")]
 _SUBJECTS = words("i you he she it we they")
 _VALUES = (Kind.NUMBER, Kind.UNIT, Kind.LITERAL, Kind.NAME, Kind.TIME)
-# An exception leaves the rule standing.
+# Marks a one-time exception, which does not overrule the general fact.
 _EXCEPTION = re.compile(
     r"(?i)\b(?:(?:this|last) (?:week|month|time) only|just this once|one-off)\b"
 )
-# A note that leaves out its subject starts as a question does: "Is vegetarian".
+# Matches a note that omits its subject and so looks like a question: "Is vegetarian".
 _SUBJECTLESS = re.compile(
     r"(?i)(?:is|are|does|did|can|could|should|would) (?!(?:the|this|there|it|i|we|you|my|our)\b)"
 )
@@ -55,6 +55,8 @@ _ASSIGNMENT = re.compile(r"([A-Za-z_][\w.]{2,}) ?= ?([\w.\"'/:-]+)")
 
 
 class Clash(Enum):
+    """What the rules can tell about a contradiction between two texts."""
+
     NONE = "both can be true"
     CERTAIN = "one denies the other"
     POSSIBLE = "it takes the model to tell"
@@ -72,7 +74,10 @@ def clash(later: Parse, earlier: Parse) -> Clash:
 
 
 def _only_asks(text: Parse, other: Parse) -> bool:
-    """Whether it has a question, and beside that no word of change or of the other's subject."""
+    """Whether `text` asks a question and asserts nothing that could contradict `other`.
+
+    That is so if its other sentences report no change and share no term with `other`.
+    """
     said = sentences(text.body)
     told = [each for each in said if not _asks(each)]
     rest = " ".join(told)
@@ -86,7 +91,11 @@ def _asks(sentence: str) -> bool:
 
 
 def _are_siblings(a: Parse, b: Parse) -> bool:
-    """Whether they have one shape but two subjects. Another verb is not another subject."""
+    """Whether two texts have the same form but different subjects, so that both can be true.
+
+    An example is "Logs of billing are kept for 10 days" and "Logs of pricing are kept for 24 days".
+    A different verb does not count as a different subject.
+    """
     if not differ_in_two_places(a, b):
         return False
     if own := [
@@ -94,11 +103,12 @@ def _are_siblings(a: Parse, b: Parse) -> bool:
     ]:
         return not all(word.passive or (word.is_verb and not word.lead) for word in own)
     values = [at for at, word in enumerate(a.words) if word.key not in b.keys] or [0]
-    return any(word.is_verb for word in a.words[values[0] : values[-1]])  # the first is the subject
+    # If a verb stands between the differences, the first difference is in the subject.
+    return any(word.is_verb for word in a.words[values[0] : values[-1]])
 
 
 def _is_a_scene(text: Sequence[Word]) -> bool:
-    """Whether it shows someone unnamed at an action, as "a man is sitting" does."""
+    """Whether a text describes someone unnamed doing something, as "a man is sitting" does."""
     is_indefinite = text[0].is_indefinite or text[0].kind in (Kind.NUMBER, Kind.QUANTITY)
     return is_indefinite and any(word.follows_be and word.token.form == "ing" for word in text)
 
@@ -126,7 +136,7 @@ def _clash(later: Parse, earlier: Parse) -> Clash:
 
 
 def _names_two_others(alignment: Alignment) -> bool:
-    """Whether both names differ, as in "Ana married Bo" and "Cy married Di"."""
+    """Whether the texts differ in at least two names: "Ana married Bo", "Cy married Di"."""
 
     def places(side: Alignment) -> int:
         names = [at for at in side.only_a if side.a[at].is_name]
@@ -136,12 +146,13 @@ def _names_two_others(alignment: Alignment) -> bool:
 
 
 def _differs_first_in_a_value(alignment: Alignment) -> bool:
-    """Whether the first difference follows "to" or "from", and so is not the subject."""
+    """Whether each text's first unmatched word follows "to" or "from", and so is no subject."""
     firsts = [side.a[at] for side in (alignment, alignment.mirrored()) for at in side.only_a[:1]]
     return all(word.link in ("to", "from") for word in firsts)
 
 
 def _clash_of_edit(alignment: Alignment) -> Clash:
+    """Classify two texts of which one is a small edit of the other."""
     a, b = alignment.a, alignment.b
     in_a = [i for i in alignment.only_a if a[i].key not in _EMPHASIS]
     in_b = [j for j in alignment.only_b if b[j].key not in _EMPHASIS]
@@ -178,6 +189,7 @@ def _is_one_phrase(places: list[int]) -> bool:
 
 
 def _substitution(text: Sequence[Word], places: list[int], theirs: list[Word]) -> Clash:
+    """Classify two texts that differ in one phrase: `text` at `places`, against `theirs`."""
     ours = [text[at] for at in places]
     x, y = ours[0], theirs[0]
     before = [word for word in text[: places[0]] if word.sentence == x.sentence]
@@ -223,13 +235,16 @@ def _holds_of_many(verb: Word) -> bool:
 
 
 def _is_event(before: Sequence[Word]) -> bool:
-    """Whether the sentence reports something done, which can be done again in another way."""
+    """Whether the words report a past event, which could also have happened with another value.
+
+    "Flew to Rome" does not contradict "flew to Oslo".
+    """
     is_past = any(w.tense is Tense.PAST and (w.passive or not w.follows_be) for w in before)
     return is_past and not any(word.key in _OF_ONE for word in before)
 
 
 def _is_subject(text: Sequence[Word], places: list[int]) -> bool:
-    """Whether the changed words come before the verb, where they say what the text is about."""
+    """Whether the words at `places` are in the subject of their sentence, before its verb."""
     first = text[places[0]]
     if first.opens_sentence or any(text[at].follows_auxiliary for at in places[1:]):
         return True
@@ -256,7 +271,7 @@ def _is_subject(text: Sequence[Word], places: list[int]) -> bool:
 
 
 def _is_amount(text: Sequence[Word], at: int) -> bool:
-    """Whether a number measures something, as against naming it."""
+    """Whether the number `text[at]` is a value ("7 days", "port 80") and no name ("ticket 7")."""
     word, before = text[at], text[at - 1]
     if word.lead or word.kind is Kind.UNIT or before.kind is not Kind.WORD:
         return True

@@ -1,8 +1,8 @@
-"""Whether a longer text only adds to a shorter one.
+"""Tells whether a longer text only adds harmless detail to a shorter one.
 
-An entailment model says that "the user's sister lives in Oslo" and "logging is off in staging"
-imply their shorter forms, and a merge would then lose a fact. So an addition must be of a kind
-that describes, and must stand where it cannot narrow, condition, attribute, date or retract.
+An entailment model says that "logging is off in staging" implies "logging is off", and a merge
+would then lose a fact. So the added words must only describe. They must not narrow the fact, set a
+condition, attribute it to someone, date it or retract it.
 """
 
 from collections.abc import Iterator, Sequence
@@ -33,7 +33,8 @@ _UNDERMINING = stems(f"{_ATTRIBUTING} {_UNREAL} {_RETRACTING}") | {
     *("roll back", "call off", "give up", "put off", "used to"),
     *("until", "since", "ago", "temporarily", "originally", "being", "then", "again"),
 }
-# These have other senses too, but limit a fact where they are all that is added to it.
+# Words that limit where a fact applies. Those beyond SCOPES have other senses too, so they count
+# only within an added phrase.
 _SCOPES = SCOPES | stems("""test testing ci windows mac debug release free paid holiday vacation
     emergency case mode region environment branch""")
 _HARMLESS = frozenset({"mostly", "because", "so", "all", "up", "out", "under", "over"})
@@ -47,7 +48,7 @@ _VALUES = (Kind.NUMBER, Kind.NAME, Kind.LITERAL)
 
 
 def only_adds(alignment: Alignment) -> bool:
-    """Whether the second text has every word of the first, and more that leaves it standing."""
+    """Whether text `b` has every word of text `a`, in order, and adds only harmless detail."""
     if not 0 < len(alignment.only_b) <= MOST_ADDED_WORDS or len(alignment.partners) < 2:
         return False
     if alignment.only_a or not alignment.is_in_order:
@@ -61,12 +62,14 @@ def only_adds(alignment: Alignment) -> bool:
 
 
 def _runs(places: list[int]) -> Iterator[range]:
+    """Group ascending indexes into ranges of consecutive ones."""
     for _, group in groupby(enumerate(places), lambda item: item[1] - item[0]):
         run = [place for _, place in group]
         yield range(run[0], run[-1] + 1)
 
 
 def _undermines(word: Word, shorter: Sequence[Word]) -> bool:
+    """Whether an added word may deny, weaken or retract what the shorter text says."""
     if word.key == "without":
         return word.sentence <= shorter[-1].sentence
     if (
@@ -85,6 +88,7 @@ def _undermines(word: Word, shorter: Sequence[Word]) -> bool:
 
 
 def _describes(text: Sequence[Word], run: range, shorter: Sequence[Word]) -> bool:
+    """Whether the added words `text[run]` only describe, given their place in the sentence."""
     added, first = text[run.start : run.stop], text[run.start]
     following = text[run.stop] if run.stop < len(text) else None
     if first.opens_sentence:
@@ -124,7 +128,10 @@ def _ends_a_phrase(following: Word) -> bool:
 
 
 def _is_new_sentence(added: Sequence[Word], following: Word | None) -> bool:
-    """Whether the addition is a full sentence, with no pronoun right after it."""
+    """Whether the added words are a full sentence that no pronoun follows.
+
+    A pronoun that followed might now refer to something in the added sentence.
+    """
     if following and (
         not following.opens_sentence or following.kind in (Kind.PRONOUN, Kind.PERSON)
     ):
@@ -169,7 +176,11 @@ def _only_describes(text: Sequence[Word], at: int) -> bool:
 
 
 def _is_circumstance(added: Sequence[Word], before: Word, sentence: Sequence[Word]) -> bool:
-    """Whether the addition tells where, when or how of one event or thing, and limits no habit."""
+    """Whether the added words tell where, when or how, without narrowing the fact.
+
+    They may describe one event or thing, as in "bought a bike in Oslo". They may not limit a habit,
+    as in "drinks coffee on Mondays".
+    """
     first = added[0]
     is_under_way = any(
         word.tense is Tense.FUTURE or (word.follows_be and word.token.form == "ing")

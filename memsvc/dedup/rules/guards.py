@@ -1,4 +1,4 @@
-"""The checks of single words that `small_edits.veto_edit` runs: each returns a veto or `None`."""
+"""Checks of single words for `small_edits.veto_edit`. Each `veto_*` returns a veto or `None`."""
 
 from collections.abc import Sequence
 
@@ -29,7 +29,11 @@ _CHANGED_BY_TO = stems("stop quit remember forget try regret")
 
 
 def veto_unmatched(only_a: Sequence[Word], only_b: Sequence[Word]) -> Veto | None:
-    """The veto for words that only one text has."""
+    """Check the words that only one of the texts has.
+
+    Any number, name, negation or other special kind of word is vetoed. Ordinary words are vetoed if
+    a pair of them are opposites or look alike.
+    """
     unmatched = (*only_a, *only_b)
     kinds = [Kind.NAME if word.is_name else word.kind for word in unmatched]
     kinds += [Kind.LITERAL for word in unmatched if word.token.exact]
@@ -50,7 +54,11 @@ def veto_unmatched(only_a: Sequence[Word], only_b: Sequence[Word]) -> Veto | Non
 
 
 def veto_by_place(text: Sequence[Word], places: Sequence[int]) -> Veto | None:
-    """The veto for unmatched words after a number, before "than" or beside "folder"."""
+    """Veto an unmatched word whose position shows that it matters.
+
+    After a number it is a unit, before "than" a comparison, and next to a word such as "folder" an
+    identifier. `places` has the indexes of the unmatched words.
+    """
     for at in places:
         if at and text[at - 1].kind is Kind.NUMBER and not text[at].lead:
             return Veto.UNIT
@@ -62,6 +70,7 @@ def veto_by_place(text: Sequence[Word], places: Sequence[int]) -> Veto | None:
 
 
 def veto_tense(alignment: Alignment) -> Veto | None:
+    """Veto a pair in which one text has a tense, other than the present, that the other lacks."""
     alike = {
         i: j for i, j in alignment.partners.items() if _is_as_dated(alignment.a[i], alignment.b[j])
     }
@@ -74,7 +83,10 @@ def veto_tense(alignment: Alignment) -> Veto | None:
 
 
 def _is_as_dated(x: Word, y: Word) -> bool:
-    """The same bare "-ed" on both sides is the same tense, be it a verb or an adjective."""
+    """Whether both words are the same "-ed" form, with no auxiliary.
+
+    They then have the same tense, even if the parser took one for a verb and one for an adjective.
+    """
     is_bare = all(
         word.tense in (Tense.PAST, Tense.PRESENT) and not (word.follows_auxiliary or word.passive)
         for word in (x, y)
@@ -83,7 +95,7 @@ def _is_as_dated(x: Word, y: Word) -> bool:
 
 
 def veto_matched(alignment: Alignment) -> Veto | None:
-    """The veto for shared words that the texts use differently."""
+    """Veto shared words that differ in role, spelling, tense or preposition between the texts."""
     if not keeps_roles(alignment):
         return Veto.ROLES
     for i, j in alignment.partners.items():
@@ -98,7 +110,7 @@ def veto_matched(alignment: Alignment) -> Veto | None:
 
 
 def veto_frame(alignment: Alignment, i: int, j: int) -> Veto | None:
-    """The veto for other function words before a shared word."""
+    """Veto a shared word, `a[i]` and `b[j]`, if the function words before it change its role."""
     x, y = alignment.a[i], alignment.b[j]
     if x.link != y.link and not _links_agree(alignment, i, j):
         return Veto.RELATION
@@ -108,7 +120,7 @@ def veto_frame(alignment: Alignment, i: int, j: int) -> Veto | None:
 
 
 def veto_spelling(alignment: Alignment, i: int, j: int) -> Veto | None:
-    """The veto for a shared word in another case or with another ending."""
+    """Veto a shared word, `a[i]` and `b[j]`, if its letter case or ending changes its meaning."""
     x, y = alignment.a[i], alignment.b[j]
     if x.token.exact or y.token.exact:
         return None if x.kind is Kind.UNIT else Veto.IDENTIFIER
@@ -139,7 +151,11 @@ def veto_spelling(alignment: Alignment, i: int, j: int) -> Veto | None:
 
 
 def _is_done_to(text: Sequence[Word], at: int, verb: Word) -> bool:
-    """Whether a noun is its verb's object: "a dependency of", unlike "the maintainer of"."""
+    """Whether the noun `text[at]` may name the object of `verb`, and not its subject.
+
+    "A is a dependency of B" does not mean "A depends on B", whereas "A is the maintainer of B" does
+    mean "A maintains B".
+    """
     noun = text[at]
     is_role = noun.follows_be and at + 1 < len(text) and text[at + 1].link == "of"
     if not is_role or verb.follows_be or not verb.token.form or noun.key != verb.key:
@@ -148,6 +164,7 @@ def _is_done_to(text: Sequence[Word], at: int, verb: Word) -> bool:
 
 
 def _is_label(text: Sequence[Word], at: int) -> bool:
+    """Whether `text[at]` is used as an identifier, as "main" is in "the main branch"."""
     word = text[at]
     if word.token.lower in LABELLED:
         return False
@@ -164,6 +181,7 @@ def _is_label(text: Sequence[Word], at: int) -> bool:
 
 
 def _case_matters(alignment: Alignment, i: int, j: int) -> bool:
+    """Whether a difference in letter case between `a[i]` and `b[j]` may change the meaning."""
     x, y = alignment.a[i], alignment.b[j]
     if x.kind is not Kind.NAME and y.kind is not Kind.NAME:
         return False
@@ -185,7 +203,7 @@ def _is_shouted(text: Sequence[Word]) -> bool:
 
 
 def _is_counted(text: Sequence[Word], at: int) -> bool:
-    """Whether an -s here is a plural that says how many, as after "a", "a big" or "Ana's"."""
+    """Whether singular or plural matters for `text[at]`, as after "a", "a big" or "Ana's"."""
     word, before = text[at], text[at - 1]
     if word.opens_sentence or word.lead:
         return word.is_indefinite and not word.opens_sentence
@@ -219,7 +237,7 @@ def _links_agree(alignment: Alignment, i: int, j: int) -> bool:
         is_infinitive = links == {"", "to"} and "ing" in (x.token.form, y.token.form)
         return is_infinitive and before_x.key not in _CHANGED_BY_TO
     if i - 1 in alignment.only_a and j - 1 in alignment.only_b:
-        return not links <= {"from", "to", "by"}  # it belongs to a word that the model weighs
+        return not links <= {"from", "to", "by"}  # part of a replaced word; the model decides
     return "" in links and links.isdisjoint({"from", "by"})
 
 
@@ -248,7 +266,7 @@ def _grammar_agrees(alignment: Alignment, i: int, j: int) -> bool:
 
 
 def _breaks_moved(alignment: Alignment) -> bool:
-    """Whether a comma or a full stop moved, handing words from one clause to another."""
+    """Whether a comma or a full stop moved, so that words passed from one clause to another."""
     breaks = {
         (alignment.a[i].opens_clause, alignment.b[j].opens_clause)
         for i, j in alignment.partners.items()

@@ -1,4 +1,4 @@
-"""Whether a text tells how the value of a fact came about: "we switched from HS256 to RS256"."""
+"""Detects a text that tells how a fact got its value: "we switched from HS256 to RS256"."""
 
 import re
 
@@ -6,6 +6,7 @@ from memsvc.dedup.english.parser import Parse, parse
 from memsvc.dedup.english.vocabulary import Kind
 from memsvc.dedup.rules.rewrites import reports_change, scopes
 
+# Splits "we switched from A to B" or "we replaced A with B" into the opening words, A and B.
 _SWITCH = re.compile(
     r"(?i)(.*?)\b(?:from|replaced) (.+?) (?:to|with) (.+?)"
     r"(?= (?:in|on|at|for|after|because|last|when)\b|[,;.] | \(|\.?$)"
@@ -14,7 +15,11 @@ _DOUBTS = (Kind.NEGATION, Kind.MODALITY, Kind.CONDITION)
 
 
 def tells_origin(report: Parse, fact: Parse) -> bool:
-    """Whether the report changes the fact's subject, or an unnamed one, to the fact's value."""
+    """Whether `report` describes a change whose new value is the one that `fact` states.
+
+    The report must be about the fact's subject, or name no subject. "We switched from HS256 to
+    RS256" tells the origin of "The auth service uses RS256".
+    """
     if not reports_change(report) or reports_change(fact) or scopes(report) != scopes(fact):
         return False
     if any(text.verbatim or text.speaker for text in (report, fact)):
@@ -31,7 +36,11 @@ def tells_origin(report: Parse, fact: Parse) -> bool:
 
 
 def _subject(opening: Parse) -> set[str]:
-    """What was changed: the words after the verb, or else those before it."""
+    """Return the keys of the words that name what was changed.
+
+    Those are the words after the verb ("we moved the depot"), or else before it ("the depot
+    moved").
+    """
     words = [word for word in opening.words if word.kind not in (Kind.PRONOUN, Kind.PERSON)]
     verb = next((at for at, word in enumerate(words) if word.token.form == "ed"), len(words))
     return {word.key for word in words[verb + 1 :] or words[:verb]}

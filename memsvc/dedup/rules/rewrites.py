@@ -1,7 +1,7 @@
-"""Vetoes that hold however freely a text is rewritten: what it must have to stand for another.
+"""Vetoes that apply however freely a text is reworded.
 
-An entailment model overlooks a changed number or identifier, and takes a report of a change, or a
-fact about one environment, to imply the plain fact.
+They make up for the entailment model's blind spots. It overlooks a changed number or identifier. It
+also takes a report of a change, or a fact about one environment, to imply the plain fact.
 """
 
 import re
@@ -23,11 +23,12 @@ SCOPES = stems("""staging production prod dev development sandbox local mobile d
     macos android ios safari firefox chrome beta preview premium enterprise trial guest admin""")
 _IN_FULL = {"prod": stem("production"), "dev": stem("development")}
 
+# Signs of an identifier: "RS256", "3f2a9", "user_id", "-v", "a/b/c", "getUser", "C++".
 _IDENTIFIER = re.compile(
     r"[^\W\d]\d|\d[^\W\d]\w{3}|\w[_.@=(]\w|^[-/.@#$~]\w|/\S*/|[a-z][A-Z]|\w[+#]"
 )
 _VERSION = re.compile(r"[v:][\d.]+")
-# What follows one of these was so before a change.
+# Captures a value that held before a change: "Tartu" in "moved from Tartu to Narva".
 _FORMER = re.compile(
     r"\b(?:from|left|quit|no longer|instead of|rather than|used to|formerly|previously|was|not|old|"
     r"replac(?:e[sd]|ing)(?! by| with)|stop(?:ped)?|dropped)\s+"
@@ -42,7 +43,8 @@ _BYGONE = re.compile(
 _PLANNED = re.compile(
     r"\b(?:will|(?:going|about|due|plan\w*|intend\w*|hop\w+|want\w*) to)\b|'ll\b", re.IGNORECASE
 )
-# What follows one of these limits a fact to some cases. So does a phrase that opens the sentence.
+# Captures a phrase that limits a fact to some cases: "it rains" in "if it rains", or "Fridays" in a
+# text that starts "On Fridays, ".
 _CONDITION = re.compile(
     r"(?:\b(?:if|unless|provided(?! by| with| for)|as long as|when(?:ever)?|during|except|outside)"
     r"|^(?:on|for|in|at|with|after|before))\s+([^,;.]+?)(?=[,;.]| (?:we|I|you|use)\b|$)",
@@ -57,16 +59,19 @@ def reports_change(text: Parse) -> bool:
 
 
 def names_as_former(report: Parse, other: Parse) -> bool:
-    """Whether the report gives up a value that the other text still asserts."""
+    """Whether `report` names as its old value something that `other` still asserts.
+
+    "Moved from Tartu to Narva" does so for "lives in Tartu".
+    """
     if not reports_change(report):
         return False
     former, kept = " ".join(_FORMER.findall(report.body)), _asserted(report)
-    given_up = numbers_in(former) - kept or _values(former) - kept  # of "Node 20", only the number
+    given_up = numbers_in(former) - kept or _values(former) - kept  # "Node 20": only the 20
     return bool(given_up & _asserted(other))
 
 
 def veto_premise(premise: Parse, hypothesis: Parse) -> Veto | None:
-    """Why the premise cannot stand for the hypothesis, whatever a model thinks."""
+    """Return the veto against letting the premise stand for the hypothesis, or `None`."""
     if not numbers_in(hypothesis.body) <= numbers_in(premise.body) | _ones(premise):
         return Veto.NUMBER
     for word in hypothesis.words:
@@ -91,7 +96,10 @@ def veto_premise(premise: Parse, hypothesis: Parse) -> Veto | None:
 
 
 def swapped_modifiers(alignment: Alignment) -> list[tuple[Word, Word]]:
-    """The unlike words before a shared noun: "a login form", "a signup form"."""
+    """Return the pairs of different words that modify a shared noun.
+
+    For "a login form" and "a signup form", that is the pair of "login" and "signup".
+    """
     a, b = alignment.a, alignment.b
     return [
         (a[i - 1], b[j - 1])
@@ -111,7 +119,7 @@ def _modifies(word: Word, noun: Word) -> bool:
 
 
 def shares_values(a: Parse, b: Parse) -> bool:
-    """Whether they have the same numbers, and a number, name or identifier in common."""
+    """Whether two texts have equal sets of numbers, and share a number, name or identifier."""
     numbers = numbers_in(a.body)
     named = {word.key for word in a.words if word.kind in (Kind.NAME, Kind.LITERAL)}
     named |= {word.key for word in b.words if word.kind in (Kind.NAME, Kind.LITERAL)}
@@ -127,6 +135,7 @@ def _is_of_another_time(premise: Parse, hypothesis: Parse) -> bool:
 
 
 def _ones(text: Parse) -> set[str]:
+    """Return {"1"} if the text says "one", "first" or "single", or else an empty set."""
     return {"1"} if text.keys & {"1", "1th", "singl"} else set()
 
 
@@ -143,7 +152,10 @@ def _has(text: Parse, identifier: str) -> bool:
 
 
 def _is_title(word: Word) -> bool:
-    """Whether it is an unknown word with one capital. An acronym may be spelt out."""
+    """Whether a word is capitalized and not a known word.
+
+    Acronyms do not count, because the other text may spell them out.
+    """
     return word.token.text.istitle() and not is_listed(word.key)
 
 
@@ -152,7 +164,10 @@ def _has_name(text: Parse, name: Word) -> bool:
 
 
 def _units_agree(a: Parse, b: Parse) -> bool:
-    """Whether shared numbers have the same units, which may be cut short: "15m"."""
+    """Whether each shared number has the same unit in both texts.
+
+    "15m" agrees with "15 minutes".
+    """
     theirs = _units(b)
     return all(
         any(
@@ -175,10 +190,12 @@ def _units(text: Parse) -> dict[str, set[str]]:
 
 
 def scopes(text: Parse) -> set[str]:
+    """Return the environments and groups that a text mentions, such as staging or Linux."""
     return {_IN_FULL.get(key, key) for key in text.keys & SCOPES}
 
 
 def _asserted(text: Parse) -> set[str]:
+    """Return a text's terms and numbers, without those that it reports as former values."""
     return _values(_FORMER.sub(" ", text.body) if reports_change(text) else text.body)
 
 

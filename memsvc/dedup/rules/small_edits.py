@@ -16,15 +16,17 @@ from memsvc.dedup.rules.antonyms import are_opposites
 from memsvc.dedup.rules.rewrites import reports_change
 from memsvc.dedup.rules.veto import Veto
 
-# Of the words of two texts, the share that both have in the same order.
+# The share of their words that two texts must have in the same order: to be an edit, to be an edit
+# if only one has the form "Label: value", and to be siblings.
 EDIT_SHARE = 0.6
 LABEL_EDIT_SHARE = 0.8
 SIBLING_SHARE = 0.5
 
-# The same in any order, which for texts this long is no accident.
+# Texts that average LONG_WORDS words are also an edit if they have this share in any order.
 SHUFFLE_SHARE, LONG_WORDS = 0.72, 12
-FEW_WORDS = 4  # that only one of them has
-# Matching in order is cubic in the repeats of a word. Past this, any order counts.
+FEW_WORDS = 4  # the most unmatched words in a recast
+# Matching in order is cubic in the repeats of a word. With more pairs of equal words than this,
+# order is ignored.
 MOST_EQUAL_PAIRS = 5000
 
 _PARTICLES = ("up", "down", "off", "out")
@@ -36,8 +38,8 @@ class Distance(Enum):
     """How far apart two wordings are, which sets how much is left to the model."""
 
     EDIT = auto()  # one is the other with a few words changed, added or moved
-    RECAST = auto()  # nearly the same content words, in another sentence
-    REWRITE = auto()
+    RECAST = auto()  # nearly the same content words, in a differently built sentence
+    REWRITE = auto()  # mostly different words
 
 
 @lru_cache(maxsize=16)
@@ -62,6 +64,7 @@ def distance(a: Parse, b: Parse, alignment: Alignment) -> Distance:
 
 
 def _share(a: list[str], b: list[str]) -> float:
+    """Return the share of their words that two lists have in common, in any order."""
     return 2 * (Counter(a) & Counter(b)).total() / (len(a) + len(b)) if a or b else 1
 
 
@@ -78,7 +81,11 @@ def _matcher(a: list[str], b: list[str]) -> "SequenceMatcher[str] | None":
 
 
 def differ_in_two_places(a: Parse, b: Parse) -> bool:
-    """Whether one is the other with words replaced in two or more places, as siblings are."""
+    """Whether one text is the other with words replaced in two or more separate places.
+
+    That is typical of siblings, which are facts of one form about different subjects: "Logs of
+    billing are kept for 10 days", "Logs of pricing are kept for 24 days".
+    """
     matcher = _matcher(*(_WORDS_AND_COLONS.findall(text.body.lower()) for text in (a, b)))
     if matcher is None or reports_change(a) != reports_change(b):
         return False
@@ -92,7 +99,10 @@ def has_same_words(alignment: Alignment) -> bool:
 
 
 def veto_edit(alignment: Alignment) -> Veto | None:
-    """The veto for any difference but a harmless order or a swap of ordinary words."""
+    """Return the veto against merging two nearly equal texts, or `None`.
+
+    Only a harmless change of order, or ordinary words in place of others, passes without a veto.
+    """
     only_a, only_b = _own_words(alignment), _own_words(alignment.mirrored())
     return (
         guards.veto_unmatched(only_a, only_b)
@@ -105,16 +115,20 @@ def veto_edit(alignment: Alignment) -> Veto | None:
 
 
 def _own_words(alignment: Alignment) -> list[Word]:
-    """The unmatched words of the first text, with "turn off" as one."""
+    """Return the unmatched words of the first text, without the particle of an unmatched verb."""
     words, places = alignment.a, alignment.only_a
     return [words[i] for i in places if words[i].key not in _PARTICLES or i - 1 not in places]
 
 
 def veto_recast(a: Parse, b: Parse, alignment: Alignment) -> Veto | None:
-    """The few differences that a model also overlooks when the sentence around them is another."""
+    """Return the veto against merging two sentences built differently from nearly the same words.
+
+    It checks only what the model overlooks in such a pair: an added negation, modal or condition,
+    opposites, "for" before a number, and tense.
+    """
     only_a = [alignment.a[i] for i in alignment.only_a]
     only_b = [alignment.b[j] for j in alignment.only_b]
-    is_one_sided = not (only_a and only_b)  # so nothing can stand in for a word
+    is_one_sided = not (only_a and only_b)  # so no synonym can replace an added word
     for word in only_a + only_b:
         if is_one_sided and word.kind in (Kind.NEGATION, Kind.MODALITY, Kind.CONDITION):
             return guards.VETO_OF[word.kind]
@@ -131,16 +145,19 @@ def veto_recast(a: Parse, b: Parse, alignment: Alignment) -> Veto | None:
 
 
 def _gaps(alignment: Alignment) -> dict[int, Word]:
-    """The first unmatched word after each count of matched ones."""
+    """Return the first word of each unmatched run in `a`, keyed by the matched words before it.
+
+    The key is a count, so a replacement has the same key in both texts.
+    """
     places = alignment.only_a
     return {sum(i < at for i in alignment.partners): alignment.a[at] for at in reversed(places)}
 
 
 def _veto_gaps(alignment: Alignment, a: dict[int, Word], b: dict[int, Word]) -> Veto | None:
-    """The veto for words that are added, and not put in place of others."""
+    """Return a veto if words were added rather than replaced, or if a replacement changes roles."""
     if a.keys() != b.keys():
         return Veto.DETAIL
-    # "Is afraid of dogs" and "scares dogs" give the subject opposite parts.
+    # "Is afraid of dogs" and "scares dogs" give the subject opposite roles.
     is_turned = any(
         a[gap].follows_be != b[gap].follows_be and not (a[gap].passive or b[gap].passive)
         for gap in a

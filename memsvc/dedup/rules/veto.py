@@ -4,7 +4,7 @@ from enum import Enum
 
 
 class Veto(Enum):
-    """A kind of difference. A `reason` gives its name and its value."""
+    """A kind of difference that forbids a merge. A verdict's reason shows its value and name."""
 
     SPEAKER = "who is speaking"
     VERBATIM = "text that has to match exactly (code, another language or a long text)"

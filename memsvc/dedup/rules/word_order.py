@@ -1,8 +1,11 @@
-"""Tell a harmless change of word order from words that changed roles.
+"""Tells a harmless change of word order from a change in who does what.
 
-English lets a few things move: the items of a list, whole sentences, a phrase of time or place,
-the two sides of "is", an owner. Two texts agree in order if exchanges of neighbouring stretches,
-each of one of these kinds, turn one into the other. Anything else counts as a change of roles.
+English lets a few things move: the items of a list, whole sentences, a phrase of time or place, the
+two sides of "is", and an owner. Two texts agree if such swaps of adjacent spans turn one into the
+other. Any other reordering counts as a change of roles.
+
+Each rule for a swap takes four spans: `x` and `y` in the order of one text, then the same words as
+`y2` and `x2` in the order of the other.
 """
 
 from collections.abc import Sequence
@@ -24,7 +27,7 @@ _OWNER_LINKS = ("of", "for", "in", "on", "at", "to")
 
 @dataclass(frozen=True, slots=True)
 class _Span:
-    """A stretch of one text."""
+    """A run of consecutive words in one text."""
 
     text: Sequence[Word]
     start: int
@@ -57,14 +60,14 @@ class _Span:
 
 @dataclass(frozen=True, slots=True)
 class _Block:
-    """A stretch that both texts have."""
+    """A run of words that both texts have, with its span in each."""
 
     a: _Span
     b: _Span
-    low: int  # its ranks among the matched words of `b`
+    low: int  # its first and last position among the matched words of `b`
     high: int
-    turned: bool = False  # it holds an inversion; a second one around it would swap two roles
-    moved: bool = False  # its last sentence holds a moved phrase; two can trade their owners
+    turned: bool = False  # an owner has moved within it; a second such move could swap two roles
+    moved: bool = False  # a phrase has moved in its last sentence; two phrases could trade places
 
 
 def keeps_roles(alignment: Alignment) -> bool:
@@ -84,11 +87,14 @@ def keeps_roles(alignment: Alignment) -> bool:
 
 
 def _join(x: _Block, y: _Block) -> _Block | None:
-    """Join neighbours of `a` that are neighbours in `b` too, in the same or a harmless order."""
+    """Merge two blocks that are adjacent in `a`, or return `None` if they cannot be merged.
+
+    They must be adjacent in `b` too, either in the same order or swapped harmlessly.
+    """
     turned = x.turned or y.turned
     moved = y.moved or (x.moved and not y.a.first.opens_sentence)
     if y.high + 1 == x.low:
-        # Each rule sees the two stretches as one text has them, then as the other has them.
+        # Try each rule with either text as the first.
         views = ((x.a, y.a, y.b, x.b), (y.b, x.b, x.a, y.a))
         if any(rule(*view) for rule in _EXCHANGES for view in views):
             pass
@@ -105,6 +111,7 @@ def _join(x: _Block, y: _Block) -> _Block | None:
 
 
 def _sentences(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
+    """Whether the swapped spans are whole sentences whose order does not matter."""
     spans = (x, y, y2, x2)
     return (
         all(span.first.opens_clause and span.ends_clause for span in spans)
@@ -117,7 +124,7 @@ def _sentences(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
 
 
 def _is_statement(span: _Span) -> bool:
-    """Whether it has a finite verb. Without one it may be a command, and so a step."""
+    """Whether a span has a finite verb. If not, it may be one of several ordered commands."""
     return span.first.key == "we" or any(
         word.follows_auxiliary
         or word.kind is Kind.MODALITY
@@ -127,11 +134,13 @@ def _is_statement(span: _Span) -> bool:
 
 
 def _depends_on_place(word: Word) -> bool:
+    """Whether a word ties its sentence to its position: "it", "then", or a past event."""
     refers_back = word.key in ("it", "they", "he", "she") or _DEMONSTRATIVES & set(word.lead)
     return bool(refers_back) or word.key in _RANKING or word.tense is Tense.PAST
 
 
 def _list_items(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
+    """Whether the swapped spans are items of a list that is no ranking or series of steps."""
     sentence = [word for word in x.text if word.sentence == x.first.sentence]
     if any(word.key in _RANKING for word in sentence) or x.first.kind is Kind.NUMBER:
         return False
@@ -142,7 +151,7 @@ def _list_items(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
 
 
 def _is_list(left: _Span, right: _Span) -> bool:
-    """Whether two stretches are whole items, with no modifier that only one of them would keep."""
+    """Whether two spans are whole items joined by "and", with no modifier that a swap would move."""
     if right.first.opens_sentence or right.first.link not in ("", left.first.link):
         return False
     if "and" not in right.first.lead:
@@ -159,6 +168,7 @@ def _is_list(left: _Span, right: _Span) -> bool:
 
 
 def _is_adjunct(span: _Span) -> bool:
+    """Whether a span starts a phrase of time, place, manner or condition."""
     first = span.first
     if first.link:
         return first.link != "of"
@@ -188,7 +198,7 @@ def _adjunct(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
 
 
 def _idiom(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
-    """Whether it is a fixed exchange: "9 May" and "May 9", "does not have" and "has no"."""
+    """Whether the swap is a fixed one: "9 May" and "May 9", or "does not have" and "has no"."""
     if x.start != x.end or y.start != y.end:
         return False
     is_date = x.first.kind is Kind.NUMBER and y.first.key in MONTHS
@@ -199,9 +209,8 @@ def _owner(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
     """Whether an owner moved: "the team's lead", "the lead of the team"."""
     is_compound = x.end + 1 == y.start and not y.first.lead
     if x2.first.link == "to" and y.first.token.lower == y2.first.token.lower:
-        return (
-            False  # "a nut allergy" is "allergic to nuts", but "a Rome train" may come from there
-        )
+        # "A nut allergy" is "allergic to nuts", but "a Rome train" need not go to Rome.
+        return False
     if not is_compound or x2.first.link not in _OWNER_LINKS or y2.end + 1 != x2.start:
         return False
     is_one_phrase = not any(w.link or w.opens_clause for w in (*x.words[1:], *y.words[1:]))
@@ -209,7 +218,10 @@ def _owner(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
 
 
 def _two_sides_of_be(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
-    """Whether "is" equates the two: "Ana is the lead", but not "dogs are pets"."""
+    """Whether the spans are two sides of an "is" that equates them, and so may be swapped.
+
+    "Ana is the lead" can be reversed, but "dogs are pets" cannot.
+    """
     is_labelled = y.first.lead == (PAUSE,) and "the" in x2.first.lead
     return (
         all(span.starts_clause and not span.first.link for span in (x, y2))
