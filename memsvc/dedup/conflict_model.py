@@ -63,7 +63,7 @@ _FIGURES = (Kind.NUMBER, Kind.UNIT, Kind.TIME)
 def text_features(
     later: Parse, earlier: Parse, later_vectors: Embedding, earlier_vectors: Embedding
 ) -> dict[str, float]:
-    """Return the regression's features, except "contradiction", which needs the entailment model."""
+    """Return the regression's features, except the one that needs the entailment model."""
     likeness = _tokens(earlier_vectors) @ _tokens(later_vectors).T
     ours, theirs = _own_values(later, earlier), _own_values(earlier, later)
     a, b = _ordinary_words(later), _ordinary_words(earlier)

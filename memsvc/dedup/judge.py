@@ -121,7 +121,7 @@ class Judge:
         return verdict
 
     def is_certain(self, text: str, shown: str) -> bool | None:
-        """Whether `shown` certainly says all that `text` says; `None` if the model is unavailable."""
+        """Whether `shown` certainly says all that `text` says, or `None` without the model."""
         try:
             return _Pair(self, parse(text), Neighbour("", shown, 1)).covers(certainly=True)[1]
         except _Postponed:
@@ -177,7 +177,7 @@ class _Pair:
             verdict.reason = reason
 
     def covers(self, *, certainly: bool = False) -> tuple[bool, bool]:
-        """Return (the new text says all that the old one says, the old says all that the new says)."""
+        """Return two flags: the new text says all that the old one says, and the reverse."""
         return self._meets(self._needed, self._old, certainly=certainly)
 
     def chance_of_conflict(self, is_nearest_statement: bool) -> float:

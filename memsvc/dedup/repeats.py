@@ -140,7 +140,7 @@ def _has_another_title(new: Parse, old: Parse) -> bool:
 
 
 def _unhyphenated(text: Parse) -> str:
-    """Return the text without its final full stop, and without hyphens or spaces between letters."""
+    """Return the text without its final full stop, or any hyphen or space between letters."""
     return re.sub(r"(?<=[A-Za-z])[- ](?=[A-Za-z])", "", _unstopped(text.body))
 
 

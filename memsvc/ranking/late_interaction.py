@@ -87,7 +87,7 @@ def surplus(pool: CandidatePool, usual: int) -> NDArray[np.floating]:
 
 
 def undiluted_cosine(pool: CandidatePool, matches: Matches) -> NDArray[np.floating]:
-    """Estimate the cosine that each candidate would have if only its best sentence were embedded."""
+    """Estimate each candidate's cosine as if only its best sentence had been embedded."""
     return np.asarray(
         pool.cosine
         + DILUTION * surplus(pool, USUAL_TOKENS) * np.maximum(matches.overall - MISSING, 0)

@@ -36,8 +36,7 @@ standing = attrgetter("score", "lead", "sighted", "id")  # the sort key of candi
 class Candidate:
     """A ranked memory whose record has been read."""
 
-    # Index in the ranking; if it was fetched through a link, the index of the memory that links to
-    # it.
+    # Its index in the ranking. A memory fetched through a link has that of the one linking to it.
     place: int
     id: str
     text: str

@@ -17,7 +17,7 @@ _NEEDING = stems("need require")
 
 
 def as_a_list(words: Sequence[Word]) -> Sequence[Word]:
-    """Return the words with "uses React with Redux" or "React + Redux" read as "React and Redux"."""
+    """Return the words with "uses React with Redux" read as "uses React and Redux"."""
     is_of_use = any(word.key in _USING for word in words)
     if not is_of_use or any(word.link == "to" for word in words):
         return words

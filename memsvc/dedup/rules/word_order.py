@@ -151,7 +151,7 @@ def _list_items(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
 
 
 def _is_list(left: _Span, right: _Span) -> bool:
-    """Whether two spans are whole items joined by "and", with no modifier that a swap would move."""
+    """Whether two spans are whole items joined by "and", so that a swap moves no modifier."""
     if right.first.opens_sentence or right.first.link not in ("", left.first.link):
         return False
     if "and" not in right.first.lead:
