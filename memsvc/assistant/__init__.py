@@ -1,1 +1,1 @@
-"""All that serves a coding assistant: its hooks, the resident process, and their set-up."""
+"""Support for coding assistants: their hooks, the resident process, and their set-up."""

@@ -19,11 +19,12 @@ LONGEST_SOCKET_PATH = 103  # bytes, on macOS
 
 class Place(NamedTuple):
     socket: Path
-    state: Path  # a folder that outlasts a reboot
+    state: Path  # a folder whose files survive a reboot
 
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> Self:
-        """From settings that may not be valid. Each API key of a server gets its own process."""
+        """Return the paths for unvalidated settings. Each API key of a server gets its own
+        socket."""
         require_posix("the resident process, which hooks use too,")
         server = settings.get("server")
         target = str(server or absolute_store(settings))
@@ -54,11 +55,14 @@ class Place(NamedTuple):
         return self.state / "sessions"
 
     def pending(self) -> set[str]:
-        """The names of the messages in the outbox, which sort by time."""
+        """Return the file names of the messages in the outbox. The names sort by time."""
         return {path.name for path in self.outbox.glob("*.json")}
 
     def secure(self) -> None:
-        """Make the socket's folder. Whoever could enter it could pose as either end."""
+        """Create the socket's folder, and check that only this user can open it.
+
+        Anyone else who could would be able to pose as the process or as its caller.
+        """
         if len(os.fsencode(self.socket)) > LONGEST_SOCKET_PATH:
             raise InvalidArgument("setting socket_folder: is too long for a socket; shorten it")
         folder = self.socket.parent
@@ -72,7 +76,8 @@ class Place(NamedTuple):
 
 
 def absolute_store(settings: Mapping[str, Any]) -> str:
-    """The store's one name, from any working directory and through any link."""
+    """Return the `store` setting in canonical form: an absolute path with links resolved, or a
+    URL."""
     store = str(settings.get("store", default_store()))
     if not store or (path := location(store)) is None:
         return store
@@ -88,13 +93,13 @@ def digest(text: str) -> str:
 
 
 def make_private(folder: Path) -> None:
-    """A folder within the state folder, which is closed to other users."""
+    """Create a folder within the state folder, closed to other users."""
     state_folder().mkdir(0o700, parents=True, exist_ok=True)
     folder.mkdir(0o700, parents=True, exist_ok=True)
 
 
 def save(path: Path, text: str) -> None:
-    """Write a file of the state folder, whole or not at all."""
+    """Write a file in the state folder atomically."""
     make_private(path.parent)
     with replacing(path, sync=False) as file:
         file.write(text.encode())

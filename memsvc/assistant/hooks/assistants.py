@@ -12,7 +12,7 @@ from memsvc.errors import InvalidArgument
 Json = dict[str, Any]
 
 FAILURE = "PostToolUseFailure"
-# Their errors are slips of the assistant, which have no fix.
+# Failures of these tools are the assistant's own slips, with no fix worth remembering.
 FILE_TOOLS = ("Read", "Edit", "Write", "NotebookEdit", "Glob", "Grep")
 
 _CODEX_FAILURE = re.compile(
@@ -27,7 +27,7 @@ _GEMINI_CONTEXT = re.compile(r"<hook_context>[^<]*</hook_context>\s*")
 
 
 def text_at(payload: Json, *fields: str) -> str:
-    """The first of these fields that has a text, or else ""."""
+    """Return the first non-empty string among these fields of a hook's payload, or ""."""
     for field in fields:
         if not isinstance(value := payload.get(field), str | None):
             raise InvalidArgument(f"stdin: {field} must be a string")
@@ -41,17 +41,18 @@ def event_name(payload: Json) -> str:
 
 
 class Event(NamedTuple):
-    """One of an assistant's events."""
+    """How to handle one of an assistant's hook events. `text` extracts its text from the
+    payload."""
 
-    name: str  # Claude Code's name for it
+    name: str  # Claude Code's name for the event, used for every assistant
     text: Callable[[Json], str]
     takes_context: bool = False
-    matcher: str = ""  # the tools for which a hook is set up, if not for all
+    matcher: str = ""  # the tools that the hook is installed for; empty for all
 
 
 class Assistant(NamedTuple):
     events: Mapping[str, Event]  # by the assistant's own names
-    output: Callable[[str, str], Json]  # from such a name and a context
+    output: Callable[[str, str], Json]  # (event name, context) -> the JSON that the hook prints
     no_output: str = ""
     repeats_hooks: bool = False  # whether it runs Claude Code's hooks beside its own
 
@@ -61,7 +62,7 @@ def _field(name: str) -> Callable[[Json], str]:
 
 
 def _object_at(payload: Json, field: str) -> Json:
-    """The field's object, which may be written as a string. Empty if it is something else."""
+    """Return the JSON object in a field, parsing it if it is a string. Anything else gives `{}`."""
     value = payload.get(field)
     if isinstance(value, str):
         with suppress(ValueError, RecursionError):
@@ -74,7 +75,7 @@ def _claude_code_error(payload: Json) -> str:
 
 
 def _codex_error(payload: Json) -> str:
-    """A command's output, if the lines above it give an exit status other than 0."""
+    """Return the output of a command that Codex ran, if its header shows a non-zero exit status."""
     if not isinstance(payload.get("tool_response"), str):
         return ""
     response = text_at(payload, "tool_response")
@@ -83,12 +84,13 @@ def _codex_error(payload: Json) -> str:
 
 
 def _gemini_prompt(payload: Json) -> str:
-    """Without a terminal, Gemini puts the context of the session's start before the prompt."""
+    """Return the prompt, without the session-start context that headless Gemini puts before it."""
     return _GEMINI_CONTEXT.sub("", text_at(payload, "prompt"))
 
 
 def _gemini_error(payload: Json) -> str:
-    """A tool's error, or the output of a command that failed, which is no error to Gemini."""
+    """Return a tool's error message, or the output of a failed command, which Gemini calls no
+    error."""
     response = _object_at(payload, "tool_response")
     if message := text_at(_object_at(response, "error"), "message"):
         return message
@@ -110,7 +112,10 @@ def _nested_output(event: str, context: str) -> Json:
 
 
 def _gemini_output(event: str, context: str) -> Json:
-    """Gemini turns `<` into `&lt;`. A tag that a memory quotes must still differ from the frame."""
+    """Return Gemini's hook output, with `&lt;` escaped once more.
+
+    Gemini turns `<` into `&lt;`, which would make our own tags look like tags escaped in a memory.
+    """
     return _nested_output(event, context.replace("&lt;", "&amp;lt;"))
 
 
@@ -177,7 +182,10 @@ VS_CODE = Assistant(
 
 
 def sender_of(payload: Json) -> Assistant:
-    """The assistant that sent it. The command line cannot tell: some run Claude Code's hooks."""
+    """Detect which assistant sent a payload.
+
+    The command line cannot say, because some assistants also run the hooks set up for Claude Code.
+    """
     name = event_name(payload)
     if name in CURSOR.events or "cursor_version" in payload:
         return CURSOR

@@ -10,7 +10,8 @@ LIFETIME_SECONDS = 60  # the hooks of one event may run one after another
 
 
 def claim(folder: Path, identity: str) -> bool:
-    """Whether no other hook has claimed the event. True too if the folder cannot be written."""
+    """Claim an event by creating a file. Returns False only if another hook has claimed it
+    first."""
     for path in folder.glob("*"):
         with suppress(OSError):
             if path.stat().st_mtime < time.time() - LIFETIME_SECONDS:

@@ -1,4 +1,4 @@
-"""What a session may be given: its project's memories, without those that it has in its context."""
+"""Fetches a project's memories for a session, leaving out what is already in its context."""
 
 from functools import cached_property
 from typing import Any
@@ -24,8 +24,9 @@ from memsvc.v1.memory_pb2 import (
 )
 from memsvc.v1.record_pb2 import KIND_NONE, KIND_RULE
 
-# Recall is asked for more, and is not told what has been shown. Otherwise it would offer a repeat
-# of a shown memory, and weaker matches at each prompt on one topic.
+# Recall is asked for more than will be shown, and shown memories are filtered out here. If it
+# excluded them itself, it would offer their duplicates, and weaker matches at each prompt on a
+# topic.
 CANDIDATE_TOKENS, CANDIDATES = 2000, 12
 SUMMARY_TAG = "compaction-summary"
 
@@ -40,16 +41,17 @@ class Context:
         return [each for each in found if not self.seen.has(each.memory)]
 
     def rules(self, tokens: int) -> list[Match]:
-        """The pinned memories and the rules, those of this session too."""
+        """Return the pinned memories and the rules, including those from this session."""
         pinned = self._brief(tokens // 2, pinned=True)
         left = tokens - estimate(joined(pinned))
         return pinned + self._brief(left, pinned=False, kinds=[KIND_RULE])
 
     def handoff(self, tokens: int) -> list[Match]:
-        """The end of the last session, even if the briefing had it."""
+        """Return the last turns of the previous session, even if the briefing has shown them."""
         talk = self._brief(tokens, captured=True, kinds=[KIND_NONE], **self._not_own)
         turns = [each for each in talk if each.memory.section == SECTION_HANDOFF]
-        # The last turn often ends with what is left to do, and a briefing has only its opening.
+        # Give the last turn in full if it fits. It often ends with what is left to do, and a
+        # briefing has only its opening.
         if turns and turns[-1].memory.shortened and (last := self.get(turns[-1].memory.id)):
             last.section = SECTION_HANDOFF
             whole = [*turns[:-1], Match(last, short_line(last))]
@@ -63,19 +65,19 @@ class Context:
             max_tokens=tokens,
             max_results=CANDIDATES,
             mask_secrets=True,
-            peek=True,  # being injected is no sign that a memory is of use
+            peek=True,  # do not count a use: being injected does not show that a memory helped
             **self._not_own,
             **fields,
         )
         return search(self._connection, request).matches
 
     def listed(self, **fields: Any) -> list[Memory]:
-        """One page of the project's memories."""
+        """Return one page of the project's memories that match these `List` filters."""
         request = ListRequest(namespace=self._namespace, **fields)
         return list(self._connection.send("List", request).memories)
 
     def get(self, memory_id: str) -> Memory | None:
-        """A memory of the project, in its original words and with its secrets masked."""
+        """Return a memory of the project with its original text and secrets masked, or `None`."""
         request = GetRequest(namespace=self._namespace, id=memory_id)
         try:
             memory: Memory = self._connection.send("Get", request).memory
@@ -91,7 +93,7 @@ class Context:
 
     @cached_property
     def _not_own(self) -> dict[str, Any]:
-        """The filter that leaves out what the session has said and still has in its context."""
+        """The filter fields that exclude what this session said and still has in its context."""
         if not self.seen.cleared_ns:
             return {"exclude_session_id": self.seen.session_id}
         own = {"session_id": self.seen.session_id, "page_size": limits.PAGE_SIZE}
@@ -101,5 +103,5 @@ class Context:
 
 
 def timestamp(nanoseconds: int) -> dict[str, int]:
-    """The fields of a Timestamp, which a request's constructor takes."""
+    """Convert nanoseconds to the dict form of a Timestamp, for a request's constructor."""
     return dict(zip(("seconds", "nanos"), divmod(nanoseconds, 10**9), strict=True))

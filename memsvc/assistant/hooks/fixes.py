@@ -1,7 +1,7 @@
-"""Finds the fix of an error that was met before: the answer that followed it.
+"""Finds the fix for an error that was seen before: the assistant's answer that followed it.
 
-An error that the user pasted is in a turn, and is found by a recall. A tool's output is never
-stored, so the answer that came after its error gets a tag with a hash of each error line.
+An error that the user pasted is stored in a turn, so a recall finds it. A tool's output is never
+stored, so the answer after a tool's error is tagged with a hash of each error line.
 """
 
 import re
@@ -20,15 +20,15 @@ from memsvc.text.analyzer import STOP_WORDS
 from memsvc.v1.memory_pb2 import Memory
 
 TAG = "error:"
-MOST_LINES = 2  # of an output. The cause comes first, though perhaps after a tool's heading.
+MOST_LINES = 2  # error lines taken from one output; the cause is usually first or second
 LONGEST_LINE = 300
 ENDS = 20_000  # characters that are read at each end of an output
-FEWEST_WORDS = 2  # of a line that tells one error from another, beside those that all errors have
-# The least relevance of a memory that has the error's tag or its very message, of an answer that
-# explains a problem like it, and of a turn that tells of it in other words.
+FEWEST_WORDS = 2  # distinctive words that a line needs in order to identify an error
+# The minimum relevance of, in order: a memory with the error's tag or its exact message; an answer
+# that explains a similar problem; a turn that describes the problem in other words.
 SAME_ERROR, LIKELY_FIX, SAME_PROBLEM = 0.3, 0.5, 0.8
-MAY_BE_FIX = 0.05  # a probability: only the very same error brings a tagged answer back
-FOLLOWING = 12  # memories that are read after a problem, to find its answer
+MAY_BE_FIX = 0.05  # the least probability that a tagged answer is a fix; low, as the tag is exact
+FOLLOWING = 12  # how many memories after a problem are read to find its answer
 
 _REPORTS_ERROR = re.compile(
     r"err(?:or|no)?\b|exception|fail|fatal|panic|denied|refused|invalid|unable|can(?:not|'t)"
@@ -38,7 +38,7 @@ _REPORTS_ERROR = re.compile(
 _DIAGNOSTIC = re.compile(
     r"(?:error|exception|fatal|panic)(?:\[\w+\]| \[?[A-Z_]+\d*\]?)?: "  # as in `error[E0432]: `
     r"|^\s*(?:(?-i:E) {3}|● (?!Console)|(?-i:e): )"  # the marks of pytest, Jest and Kotlin
-    r"|^\s*\S+\.\w+(?::\d+)+: (?!in )",  # after a place in a file
+    r"|^\s*\S+\.\w+(?::\d+)+: (?!in )",  # as in `main.c:12:5: `
     re.I,
 )
 _WARNING = re.compile(r"warn(?:ing)?\b|\bnote:", re.I)
@@ -56,23 +56,24 @@ _OF_ALL_ERRORS = STOP_WORDS.union(
 
 
 def error_lines(output: str) -> list[str]:
-    """The lines that say what went wrong, if they say more than that something did.
+    """Return up to `MOST_LINES` lines of a tool's output that say specifically what went wrong.
 
-    A tool prints much the same around every error, so diagnostics come before its other lines.
+    It prefers diagnostics such as `error: ...`, then lines with words such as "failed", then the
+    last line.
     """
     ends = output if len(output) <= 2 * ENDS else f"{output[:ENDS]}\n{output[-ENDS:]}"
     lines = [each[:LONGEST_LINE] for each in click.unstyle(ends).splitlines() if each.strip()]
     # Gradle gives the cause below the error, after a `>`.
     causes = {b for a, b in pairwise(lines) if b.startswith("> ") and _REPORTS_ERROR.search(a)}
     diagnostics = [each for each in lines if each in causes or _DIAGNOSTIC.search(each)]
-    # What is indented is mostly the source around the error.
+    # Skip indented lines, which mostly quote the source code.
     reports = [each for each in lines if _REPORTS_ERROR.search(each) and not each[0].isspace()]
-    last = _telling(lines[-2:])[-1:]  # a remark or a count may follow it
+    last = _telling(lines[-2:])[-1:]  # try two, as a remark or a count may come last
     return (_telling(diagnostics) or _telling(reports) or last)[:MOST_LINES]
 
 
 def _telling(lines: Iterable[str]) -> list[str]:
-    """Those that tell one error from another, each once."""
+    """Return the lines with enough distinctive words, without duplicates, frames and warnings."""
     messages = (each for each in lines if not (_FRAME.match(each) or _WARNING.search(each)))
     by_words = {_words(each): each.strip() for each in messages}
     return [line for words, line in by_words.items() if len(words) >= FEWEST_WORDS]
@@ -83,16 +84,18 @@ def tags_for(errors: Iterable[str]) -> list[str]:
 
 
 def for_errors(context: Context, errors: list[str], query: str) -> list[Match]:
-    """What mended these errors of a tool before. `query` has them as they may be sent."""
+    """Return the notes or earlier answer that fixed these tool errors. `query` is their safe
+    text."""
     found = context.recall(query)
     notes = [each for each in found if not each.memory.captured and _has(each.memory, errors)]
     return notes or _fix(context, errors, found)
 
 
 def for_problem(context: Context, prompt: str, found: Sequence[Match]) -> list[Match]:
-    """What mended the problem that a prompt tells of. `found` is what the prompt recalled."""
+    """Return the earlier fix for a problem that a prompt describes. `found` is the prompt's
+    recall."""
     errors = error_lines(prompt)
-    if "\n" not in prompt:  # so nothing was pasted after the user's words
+    if "\n" not in prompt:  # a one-line prompt has no pasted output
         errors = list(filter(_REPORTS_ERROR.search, errors))
     is_problem = tells_of_problem(prompt) or any(map(_REPORTS_ERROR.search, errors))
     return _fix(context, errors, found, is_problem=is_problem)
@@ -101,7 +104,11 @@ def for_problem(context: Context, prompt: str, found: Sequence[Match]) -> list[M
 def _fix(
     context: Context, errors: list[str], found: Sequence[Match], *, is_problem: bool = True
 ) -> list[Match]:
-    """By the error's tag, else by a turn that told of it, else by an answer that explains it."""
+    """Find the answer that fixed a problem.
+
+    It tries, in order: an answer tagged with the error, the answer to a user's turn about the same
+    problem, and a recalled answer that explains a fix.
+    """
     if errors and (answer := _tagged(context, errors, found)):
         return _given(context, answer)
     talk = [each.memory for each in found if each.memory.captured]
@@ -117,7 +124,8 @@ def _fix(
 
 
 def _tagged(context: Context, errors: list[str], found: Sequence[Match]) -> list[Memory]:
-    """The pieces of the last answer after the same error that speaks of it or gives a remedy."""
+    """Return the memories of the latest answer tagged with these errors that is relevant or a
+    fix."""
     near = {each.memory.id for each in found if each.memory.relevance >= SAME_ERROR}
     tagged = context.listed(all_tags=tags_for(errors), latest_first=True)
     mending = (each for each in tagged if each.id in near or tells_of_fix(each.text, MAY_BE_FIX))
@@ -127,7 +135,11 @@ def _tagged(context: Context, errors: list[str], found: Sequence[Match]) -> list
 
 
 def _answer_to(context: Context, problem: Memory) -> list[Memory]:
-    """The pieces of the answer after it. One that was rejected counts only if it has a remedy."""
+    """Return the memories of the assistant's answer to the turn `problem`.
+
+    If the user rejected that answer, return the parts of it and of the next answer that describe a
+    fix.
+    """
     if not (whole := context.get(problem.id)):
         return []
     said = max(whole.sightings, key=lambda each: each.occurred_at.ToNanoseconds())
@@ -141,7 +153,10 @@ def _answer_to(context: Context, problem: Memory) -> list[Memory]:
 
 
 def _given(context: Context, answer: Sequence[Memory]) -> list[Match]:
-    """An answer in its original words, after its corrections. Of a long one, only the remedy."""
+    """Return an answer's memories in their original text, preceded by the user's corrections.
+
+    If some of its parts describe a fix, only those are returned.
+    """
     pieces = [each for each in answer if not each.turn_ids] or list(answer)
     pieces = [whole for each in pieces if (whole := context.get(each.id))]
     pieces = [each for each in pieces if tells_of_fix(each.text)] or pieces
@@ -150,7 +165,8 @@ def _given(context: Context, answer: Sequence[Memory]) -> list[Match]:
 
 
 def _has(memory: Memory, errors: Sequence[str]) -> bool:
-    """Whether a recalled memory has one of the errors' messages, such as "conn busy"."""
+    """True if a recalled memory is relevant and contains an error's message, such as "conn
+    busy"."""
     if memory.relevance < SAME_ERROR:
         return False
     held = " ".join(["", *_words(memory.text), ""])
@@ -159,6 +175,6 @@ def _has(memory: Memory, errors: Sequence[str]) -> bool:
 
 
 def _words(text: str) -> tuple[str, ...]:
-    """The words that tell an error from others."""
+    """Return a text's distinctive words: no paths, numbers, stop words or words like "error"."""
     words = _WORD.findall(_VARYING.sub(" ", text.lower()))
     return tuple(word for word in words if word not in _OF_ALL_ERRORS)

@@ -1,4 +1,4 @@
-"""Words the context that a hook adds."""
+"""Formats the text that a hook adds to the assistant's context."""
 
 import json
 from collections.abc import Sequence
@@ -18,19 +18,20 @@ NOTED = (
     "memsvc noted this as lasting, and will give it to later sessions: {rules}. "
     'If that is wrong, call memory_update with its id and kind "none".'
 )
-# A stored memory is briefed even without a kind, so it has to go.
+# The note for a rule that was moved to the personal namespace. There it counts as stored on
+# purpose, and is briefed whatever its kind, so it must be forgotten.
 MOVED = (
     "memsvc noted this as lasting, and will give it to later sessions of every project: {rules}. "
     "If that is wrong, call memory_forget with its id and namespace {namespace}."
 )
-LONGEST_NOTED = 120  # characters of a rule's words
+LONGEST_NOTED = 120  # characters of a rule's text that a note quotes
 
 # Control characters, and those that reorder or hide text. Joiners stay: many scripts need them.
 _UNSEEN = regex.compile(r"[[\p{Cc}\p{Bidi_Control}\U000e0000-\U000e007f]--\n]", regex.V1)
 
 
 def short_line(memory: Memory, namespace: str = "") -> str:
-    """A line of the briefing: no id, and only the marks that change how it is to be read."""
+    """Format a memory as a briefing line: no id, and only labels that affect how to read it."""
     is_turn = memory.section == SECTION_HANDOFF
     names_source = is_turn or memory.source in ASSISTANTS
     named = {"key": memory.key, "source": memory.source if names_source else ""}
@@ -47,13 +48,13 @@ def short_line(memory: Memory, namespace: str = "") -> str:
 
 
 def note_on(rules: Sequence[Memory], namespace: str = "") -> str:
-    """One line on the rules that a prompt laid down. With a namespace, they went there."""
+    """Return the line that tells the assistant which rules were noted, or moved to `namespace`."""
     listed = "; ".join(f"{each.id} {_quoted(each.text)}" for each in rules)
     return (MOVED if namespace else NOTED).format(rules=listed, namespace=label(namespace))
 
 
 def output(matches: Sequence[Match], notes: Sequence[str] = ()) -> tuple[str, list[Match]]:
-    """The text to add to the context, and the memories that fit into it."""
+    """Return the text to add to the context, and the matches that fit within its size limit."""
 
     def text(shown: list[Match]) -> str:
         lines = "\n".join(filter(None, [joined(shown), *notes]))

@@ -9,7 +9,7 @@ from memsvc.assistant.hooks.assistants import FAILURE, Json, event_name, sender_
 from memsvc.assistant.hooks.project import project_folder
 from memsvc.errors import InvalidArgument
 
-# The `source` of a prompt that is the user's word. `sdk` is a person's own program.
+# The values of a prompt's `source` that mean the user wrote it. `sdk` is the user's own program.
 USERS_SOURCES = ("", "user", "sdk")
 EVENTS_OF_SUBAGENTS = ("SubagentStart", FAILURE)
 MOST_BYTES = 16 << 20
@@ -34,10 +34,10 @@ class Payload:
         return cls(fields)
 
     def event(self) -> Json | None:
-        """What the resident process needs, in the same form from every assistant.
+        """Return the event for the resident process, in one form for all assistants.
 
-        `None` for an event that is not handled, for a subagent's prompt or answer, and for a tool
-        that succeeded or was interrupted.
+        Returns `None` for an event that is not handled, for a subagent's prompt or answer, and for
+        a tool that succeeded or was interrupted.
         """
         fields = self._fields
         if not (known := self._assistant.events.get(self._name)):
@@ -62,7 +62,8 @@ class Payload:
 
     @property
     def identity(self) -> str:
-        """What tells its event from others, if several hooks may be given it. Otherwise ""."""
+        """A string that identifies the event, if the assistant may send it to several hooks, else
+        ""."""
         if not self._assistant.repeats_hooks:
             return ""
         ids = ("conversation_id", "generation_id", "tool_use_id")
@@ -70,13 +71,15 @@ class Payload:
         return repr([self._name, text, *map(self._fields.get, ids)])
 
     def output(self, context: str) -> str:
-        """What the hook prints to add this to the assistant's context. It may be empty."""
+        """Return what the hook must print to add `context`, which may be empty, to the
+        assistant's."""
         if not context:
             return self._assistant.no_output
         return json.dumps(self._assistant.output(self._name, context), ensure_ascii=False) + "\n"
 
     def _workspace(self) -> str:
-        """The first folder of Cursor's workspace. Its hooks run in another one."""
+        """Return the first folder of Cursor's workspace, or "". Cursor runs hooks in another
+        folder."""
         match self._fields.get("workspace_roots"):
             case [str(first), *_]:
                 return first

@@ -18,20 +18,20 @@ if TYPE_CHECKING:
 _SECTION = re.compile(r"^\s*\[", re.MULTILINE)
 _REMOTE = re.compile(r'remote\s+"(.+?)"\].*?^\s*url\s*=\s*"?([^"\r\n]+)', re.I | re.M | re.S)
 _COMMENT = re.compile(r"\s+[#;].*")
-# In neither form can the host or the path have a part of the credentials.
+# The host and path of a remote, in URL form or scp form. Neither group can capture credentials.
 _PLACE = r"(?P<host>[\w.-]+){}(?P<path>[\w.~%+ /-]+)"
 _URLS = (
     re.compile(r"[\w+]+://(?:[^/]*@)?" + _PLACE.format(r"(?::\d*)?/") + r"(?:[?#][^@]*)?"),
     re.compile(r"(?:[^/]*@)?" + _PLACE.format(":(?!//)")),
 )
 _FOLDER_VARIABLES = ("CURSOR_PROJECT_DIR", "CLAUDE_PROJECT_DIR")
-SALT = "salt"  # the name of its file
-MOST_HOPS = 4  # from a clone to the local repository that it was cloned from
+SALT = "salt"  # the name of the file that holds a repository's salt
+MOST_HOPS = 4  # how far to follow remotes that are local repositories
 LONGEST_NAME = limits.NAME_BYTES - 32
 
 
 def project_folder(fallback: str = "") -> str:
-    """The folder that the assistant names, or else the fallback or the working directory."""
+    """Return the project folder from the assistant's variables, else `fallback`, else the cwd."""
     named = (os.environ.get(name, "") for name in _FOLDER_VARIABLES)
     # Without a workspace, Cursor leaves `${workspaceFolder}` as it is.
     folder = next((each for each in named if each and not each.startswith("${")), fallback)
@@ -39,28 +39,32 @@ def project_folder(fallback: str = "") -> str:
 
 
 def with_project(settings: "Settings", folder: str) -> "Settings":
-    """With the project's namespace unless one is set, and with the personal one beside it."""
+    """Return settings that default to the project's namespace and may write to the personal one."""
     namespace = settings.namespace or namespace_of(folder)
     also_write = [*settings.also_write, settings.personal]
     return settings.model_copy(update={"namespace": namespace, "also_write": also_write})
 
 
 def namespace_of(folder: str | Path) -> str:
-    """Such as `github.com/acme/shop`, or `shop-3f9c20d1` for a folder that has no remote."""
+    """Return a folder's namespace: `github.com/acme/shop`, or `shop-3f9c20d1` without a remote."""
     return _project_at(Path(folder), MOST_HOPS).namespace
 
 
 class Project(NamedTuple):
     namespace: str
-    root: Path  # of the folder or the repository that gives it its name
+    root: Path  # the folder or repository that the namespace is named after
 
 
 class Repository(NamedTuple):
-    git: Path  # the folder that all its worktrees share
+    git: Path  # the git directory, shared by all worktrees
 
     @classmethod
     def around(cls, folder: str | Path) -> Self | None:
-        """The one that holds the folder. A repository of dotfiles does not own all of the home."""
+        """Return the repository that contains a folder, or `None`.
+
+        A repository at the home directory, as for dotfiles, does not count for the folders below
+        it.
+        """
         home, start = (Path(os.path.realpath(each)) for each in (os.path.expanduser("~"), folder))
         for each in (start, *start.parents):
             if each == home != start:
@@ -78,12 +82,15 @@ class Repository(NamedTuple):
 
     @property
     def marks(self) -> Path:
-        """memsvc's own folder in it."""
+        """memsvc's folder in the git directory, which holds the repository's id and salt."""
         return self.git / "memsvc"
 
     @property
     def local_namespace(self) -> str:
-        """Its namespace while it has no remote. A salt parts it from the folder's earlier one."""
+        """The repository's namespace while it has no remote: its name and a hash of its path.
+
+        A salt in the hash separates it from an earlier repository at the same path.
+        """
         return _hashed(self.root.name, str(self.root) + _read(self.marks / SALT))
 
     @property
@@ -92,7 +99,7 @@ class Repository(NamedTuple):
 
     @property
     def commit(self) -> str:
-        """The one that is checked out, or "" before the first."""
+        """The id of the commit that is checked out, or "" before the first commit."""
         match _read(self.git / "logs/HEAD").rstrip().rpartition("\n")[2].split():
             case [_, commit, *_]:
                 return commit
@@ -102,7 +109,7 @@ class Repository(NamedTuple):
         return next(self.remotes(hops), None) or Project(self.local_namespace, self.root)
 
     def remotes(self, hops: int = MOST_HOPS) -> Iterator[Project]:
-        """The project of each remote, with that of `origin` first."""
+        """Yield the project that each remote stands for, `origin` first."""
         found = filter(None, map(_REMOTE.match, _SECTION.split(_read(self.git / "config"))))
         urls = {remote[1]: _COMMENT.sub("", remote[2]).strip() for remote in found}
         for url in filter(None, [urls.pop("origin", ""), *urls.values()]):

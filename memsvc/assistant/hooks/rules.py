@@ -1,4 +1,5 @@
-"""The rules that a prompt lays down: says what was noted, and moves those for all projects."""
+"""Reports the rules that a prompt stated, and moves those for all projects to the personal
+namespace."""
 
 import re
 from typing import NamedTuple, Self
@@ -16,8 +17,9 @@ from memsvc.v1.record_pb2 import KIND_RULE
 
 MOST_NOTED = 4
 
-# "Every project" alone may mean those of a monorepo, or a class of the program. So the words must
-# name the user's own projects, or say where the rule holds.
+# Phrases that extend a rule to all projects, such as "in all my repos". "Every project" alone may
+# mean those of a monorepo, or a class in the code, so the phrase must name the user's own projects
+# or say where the rule applies.
 _PROJECT = r"(?:projects?|repos?|repositor(?:y|ies)|code ?bases?)\b"
 _ALL = r"\b(?:all|every|each|any)(?: one| the| other| future| single)*"
 _ALL_PROJECTS = re.compile(
@@ -33,7 +35,7 @@ _ALL_PROJECTS = re.compile(
     r"|\b(?:in|for) all my (?:work|code)\b|^globally[,:]|\bglobal (?:rule|preference):",
     re.I,
 )
-# As in "only here, not in all my projects".
+# Phrases that limit a rule's scope, as in "only here, not in all my projects".
 _SETS_APART = re.compile(
     rf"\b(?:unlike|(?:except|but(?: not)?) (?:here|(?:in )?this)|(?:here|this {_PROJECT}) only)\b"
     rf"|(?<!not )\b(?:only|just) (?:here|(?:in |for )?this {_PROJECT})"
@@ -43,7 +45,7 @@ _SETS_APART = re.compile(
 
 
 class Prompt(NamedTuple):
-    """A prompt that may have laid down a rule, until its statements have been looked at."""
+    """A prompt that may state a rule, kept until it is stored and its statements can be read."""
 
     session_id: str
     at_ns: int
@@ -62,8 +64,12 @@ def _is_general(sentence: str) -> bool:
 
 
 def notes_on(connection: Connection, prompt: Prompt, personal: str) -> list[str]:
-    """The lines that say what was noted. Call it once the prompt is stored."""
-    # A briefing leaves out the statements that the model doubts, and those need no correction.
+    """Return notes on the rules that a prompt stated, after moving general ones to `personal`.
+
+    Call it once the prompt is stored.
+    """
+    # Use Brief, which leaves out doubtful statements. Those are not briefed later either, so they
+    # need no correction.
     request = pb.BriefRequest(
         namespace=connection.namespaces.own,
         session_id=prompt.session_id,
@@ -84,15 +90,19 @@ def notes_on(connection: Connection, prompt: Prompt, personal: str) -> list[str]
 
 
 def _is_a_change(memory: pb.Memory) -> bool:
-    """Most conflicts are linked only by review, which comes too late for this."""
+    """True if a statement changes an earlier one: it has a conflict, or its wording says so.
+
+    The wording is checked because most conflicts are linked only later, by review.
+    """
     return bool(memory.conflicts_with) or reports_change(memory.text)
 
 
 def _move(connection: Connection, rule: pb.Memory, personal: str) -> bool:
-    """Whether it went to the personal namespace. If so, `rule` has its new id."""
+    """Move a rule to the personal namespace and update `rule.id`. Returns False if it cannot."""
     if personal == connection.namespaces.home:
         return False
-    words = connection.call("Get", {"id": rule.id}).memory.text  # without a briefing's brackets
+    # The text without a briefing's bracketed wordings.
+    words = connection.call("Get", {"id": rule.id}).memory.text
     entry = pb.Entry(text=words, source=rule.source, kind=KIND_RULE)
     request = pb.StoreRequest(namespace=personal, session_id=rule.session_id, entries=[entry])
     try:

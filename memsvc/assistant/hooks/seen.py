@@ -1,4 +1,4 @@
-"""What each session has been shown. It is saved, since a session may outlast the process."""
+"""Tracks which memories each session has been shown. It is saved, to outlast the process."""
 
 import json
 import time
@@ -21,11 +21,16 @@ LIFETIME_SECONDS = 30 * 24 * 3600
 class Seen:
     session_id: str
     cleared_ns: int = 0  # when its context was last cleared or compacted
-    shown: dict[str, list[str]] = field(default_factory=dict)  # a memory's id -> its hashes
-    statements: list[str] = field(default_factory=list)  # the hashes of those that are statements
+    # Memory id -> the hashes of its text and its sentences.
+    shown: dict[str, list[str]] = field(default_factory=dict)
+    # The hashes of the sentences of shown statements.
+    statements: list[str] = field(default_factory=list)
 
     def has(self, memory: Memory) -> bool:
-        """Whether it was shown, or for a statement its turn. A new text or wording is new."""
+        """True if the session has seen this memory, or for a statement all its sentences elsewhere.
+
+        A memory whose text has changed or gained a wording counts as unseen.
+        """
         if memory.id in self.shown:
             return memory.shortened or _hashes(memory) <= set(self.shown[memory.id])
         if not is_statement(memory):
@@ -34,7 +39,8 @@ class Seen:
         return any(own.issubset(hashes) for hashes in self.shown.values())
 
     def news(self, matches: Iterable[Match], beside: Iterable[Match] = ()) -> list[Match]:
-        """Those that were not shown, and that repeat none before them or beside them."""
+        """Return the matches not yet shown, without any that repeat an earlier one or one in
+        `beside`."""
         seen, new = deepcopy(self), []
         for each in beside:
             seen.add(each.memory)
@@ -45,7 +51,7 @@ class Seen:
         return new
 
     def beyond_statements(self, turn: Memory) -> str | None:
-        """The rest of a turn, if a statement that was taken from it has been shown."""
+        """Return a turn's text without its already shown statements, or `None` if it has none."""
         own = _sentences(turn)
         if not turn.captured or turn.id in self.shown or own.keys().isdisjoint(self.statements):
             return None
@@ -65,12 +71,12 @@ def _hashes(memory: Memory) -> set[str]:
 
 
 def _own_hash(memory: Memory) -> str:
-    """Of the text before its brackets, which vary with the query."""
+    """Hash a memory's text, without the bracketed extra wordings, which vary with the query."""
     return digest(memory.text.partition(" [")[0])
 
 
 def _sentences(memory: Memory) -> dict[str, str]:
-    """Each sentence by its hash. The same words from another speaker have another."""
+    """Map a hash of each sentence and its speaker to the sentence."""
     signature = f"{memory.source}: "
     unsigned = (each.removeprefix(signature) for each in sentences_of(memory.text))
     return {digest(signature + each): each for each in unsigned}
@@ -79,7 +85,7 @@ def _sentences(memory: Memory) -> dict[str, str]:
 class Sessions:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._unsaved: dict[str, Seen] = {}  # while it is written, or on a full disk
+        self._unsaved: dict[str, Seen] = {}  # states being saved, or that could not be saved
         for path in folder.glob("*"):
             with suppress(OSError):
                 if path.stat().st_mtime < time.time() - LIFETIME_SECONDS:

@@ -13,11 +13,11 @@ from memsvc.setting_sources import Sources
 
 
 class ResidentBackend(Backend):
-    """Holds no connection: each call finds the resident process, or starts it."""
+    """A backend that sends each call to the resident process, starting it if needed."""
 
     def __init__(self, settings: Settings, read_sources: Callable[[], Sources]) -> None:
         super().__init__(settings)
-        self._read_sources = read_sources  # at each call, as a hook does: the file may change
+        self._read_sources = read_sources  # called for each RPC, since the config file may change
 
     def _load(self) -> None:
         ask(self._read_sources(), {"op": "start"}, CALL_SECONDS)

@@ -1,4 +1,4 @@
-"""An RPC's request and replies as they pass through the resident process's socket."""
+"""Encodes RPC requests and replies as JSON for the resident process's socket."""
 
 from base64 import b64decode, b64encode
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from memsvc.assistant.resident.client import Json
 
 
 def call_of(rpc: Rpc, request: Any) -> Json:
-    """A write gets a request id, so that it is safe to send again."""
+    """Encode an RPC call. A write gets a request id, so that it is safe to send again."""
     packed = [*map(_packed, request)] if rpc.client_streams else _packed(with_request_id(request))
     return {"rpc": rpc.name, "request": packed}
 
@@ -26,7 +26,7 @@ def answer_to(call: Json, send: Callable[[str, Any], Any]) -> Json:
 
 
 def reply_in(rpc: Rpc, answer: Json) -> Any:
-    """The reply, or a generator of replies, as `Engine.call` gives it."""
+    """Decode an answer into the reply, or a generator of replies, as `Engine.call` returns."""
     replies = (_unpacked(rpc.response, each) for each in answer["replies"])
     return replies if rpc.server_streams else next(replies)
 

@@ -1,7 +1,7 @@
-"""The caller's end of the socket: a connection carries one line of JSON each way.
+"""The client of the resident process. A connection carries one line of JSON each way.
 
-The caller that finds nobody listening binds the socket itself and hands it to a new process. So
-a request waits in the kernel while that starts, and a second caller finds the socket in place.
+A caller that finds nobody listening binds the socket itself and hands it to a new process. So its
+request waits in the kernel while the process starts, and a second caller finds the socket in place.
 """
 
 import json
@@ -33,19 +33,20 @@ from memsvc.setting_sources import Sources
 Json = dict[str, Any]
 Check = Callable[[], None]
 
-TRIES = 3  # each with a new process, after one has crashed or has made way
+TRIES = 3  # a process may crash, or ask to be replaced
 ANSWER_SECONDS = 10.0  # for `status` and `stop`, which a process answers as soon as it has started
 CALL_SECONDS = 600.0  # the first call may wait for a model's download
-PULSE_SECONDS = 2.0  # a process that takes longer to give its status is taken to hang
+PULSE_SECONDS = 2.0  # a process that takes longer to give its status counts as hung
 EXIT_SECONDS = 60.0
 CHECK_SECONDS = 0.05
 LOG_BYTES = 1 << 20  # a longer log is emptied at the next start
 
 
 def ask(sources: Sources, request: Json, seconds: float, check: Check = lambda: None) -> Json:
-    """Start the process if need be. The request may be sent twice, so it must be idempotent.
+    """Send a request to the resident process, starting it if needed, and return its answer.
 
-    `check` is called while the answer is awaited. If it raises, the connection is closed.
+    The request may be sent more than once, so it must be idempotent. `check` is called while
+    waiting; if it raises, the connection is closed.
     """
     deadline, place = time.monotonic() + seconds, Place.of(sources.merged)
     caller = _caller(sources, place)
@@ -63,7 +64,10 @@ def ask(sources: Sources, request: Json, seconds: float, check: Check = lambda: 
 
 
 def ask_if_running(sources: Sources, request: Json) -> Json | None:
-    """`None` if no process is running, or if it fails, ends or hangs. It may have acted even so."""
+    """Send a request only if the process is already running, and return its answer.
+
+    Returns `None` if none is running, or if it fails, ends or hangs. It may have acted even so.
+    """
     with suppress(MemsvcError, OSError, ValueError):
         place = Place.of(sources.merged)
         if not os.path.exists(place.socket):
@@ -79,7 +83,7 @@ def ask_if_running(sources: Sources, request: Json) -> Json | None:
 
 
 def _pulse_check(place: Place) -> Check:
-    """Tells a long call from a process that hangs, by asking for its status now and then."""
+    """Return a check that raises if the process hangs. It asks for the status once a second."""
     last = time.monotonic()
 
     def check() -> None:
@@ -96,7 +100,7 @@ def _pulse_check(place: Place) -> Check:
 
 
 def status(place: Place) -> Json | None:
-    """`None` if no process is running."""
+    """Return the resident process's status, or `None` if none is running."""
     place.secure()
     if not (connection := _connect(place)):
         return None
@@ -108,7 +112,8 @@ def status(place: Place) -> Json | None:
 
 
 def stop(place: Place, on_force: Callable[[], None] = lambda: None) -> bool:
-    """Whether a process was running. It has ended on return, if need be by force."""
+    """Stop the resident process, killing it if it does not exit in time. Returns whether one
+    ran."""
     if not os.path.exists(place.socket):
         return False
     place.secure()
@@ -134,14 +139,14 @@ def encoded(message: Json) -> bytes:
 
 
 def received(connection: socket.socket) -> Json | None:
-    """`None` if the other end left before it had said everything."""
+    """Read one line of JSON. Returns `None` if the other end closed before the line ended."""
     with connection.makefile("rb") as lines:
         line = lines.readline()
     return json.loads(line) if line.endswith(b"\n") else None
 
 
 def is_readable(connection: socket.socket, seconds: float = 0) -> bool:
-    """Whether the other end has written or has left, waiting up to `seconds` for that."""
+    """True if the other end has written or closed, waiting up to `seconds` for that."""
     poll = select.poll()
     poll.register(connection, select.POLLIN)
     return bool(poll.poll(seconds * 1000))
@@ -212,7 +217,7 @@ def _start(place: Place, sources: Sources, caller: Json) -> socket.socket:
             process.stdin.write(encoded(caller | socket_file))
         with suppress(OSError):
             place.pid_file.write_text(str(process.pid))
-    threading.Thread(target=process.wait, daemon=True).start()  # or it would stay a zombie
+    threading.Thread(target=process.wait, daemon=True).start()  # reap it, or it would stay a zombie
     return connection
 
 
@@ -237,7 +242,7 @@ def _caller(sources: Sources, place: Place) -> Json:
 
 
 def _portable(sources: Sources, place: Place) -> Sources:
-    """With absolute paths, since the process has another working directory."""
+    """Return the settings with absolute paths, since the process has another working directory."""
     settings = sources.merged
     paths = {"socket_folder": str(place.socket.parent)}
     for name in ("embedder", "entailment", "tls_ca"):
@@ -250,7 +255,8 @@ def _portable(sources: Sources, place: Place) -> Sources:
 
 
 def _installed() -> float:
-    """When the package's files last changed. It tells an upgrade even under the same version."""
+    """Return when memsvc's files last changed. This detects an upgrade even with the same
+    version."""
     newest = 0.0
     for folder, subfolders, names in os.walk(Path(memsvc.__file__).parent):
         subfolders[:] = [name for name in subfolders if name != "__pycache__"]

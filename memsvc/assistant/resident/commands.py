@@ -1,7 +1,7 @@
-"""A command's client of the resident process, which spares it the loading of engine and models.
+"""Lets a CLI command use a running resident process, to avoid loading the engine and models.
 
-It is only a shortcut. Whatever the process refuses, fails at or leaves unanswered, the command does
-itself. A write has the same request id both times, so it is done once.
+If the process refuses, fails or does not answer, the command opens the store itself. A write has
+the same request id both times, so it is applied once.
 """
 
 from collections.abc import Callable
@@ -20,9 +20,9 @@ Opener = Callable[[], AbstractContextManager[Client]]
 def resident_client(
     sources: Sources, open_store: Opener, *, folder: str | None, dry_run: bool
 ) -> Client | None:
-    """`None` unless a process runs that answers as `open_store`'s client would.
+    """Return a client of the resident process, or `None` if none runs with equivalent settings.
 
-    With `folder`, the client is in the namespace of that project.
+    With `folder`, the client uses that project's namespace.
     """
     answer = ask_if_running(sources, {"op": "command", "folder": folder, "dry_run": dry_run})
     if not answer or "namespace" not in answer:
@@ -31,7 +31,7 @@ def resident_client(
 
 
 class _Shortcut:
-    """The transport. Once it has had to open the store, it stays with that."""
+    """A transport that tries the resident process, and after one miss uses the store directly."""
 
     retries = True
 
@@ -41,7 +41,7 @@ class _Shortcut:
         self._own: Client | None = None
 
     def unary(self, rpc: Rpc, request: Any, call: object = None) -> Any:
-        # The process sends a stream whole, so it is not for one that is long or shows progress.
+        # Bulk RPCs skip the process, which buffers a whole stream and so would hide progress.
         if not (self._own or rpc.is_bulk):
             answer = ask_if_running(self._sources, {"op": "command", **call_of(rpc, request)})
             if answer and "replies" in answer:

@@ -28,12 +28,12 @@ from memsvc.mcp.connection import Connection, Namespaces
 from memsvc.mcp.fitting import Match, fitting
 from memsvc.text import secrets
 
-FLUSH_SECONDS = 1.0  # so that a briefing has what was said a moment ago
-# From its start, how long a hook waits for a prompt with a rule to be stored. A prompt holds up the
-# turn, so it waits only as long as a usual write takes. The answer's hook is the last chance.
+FLUSH_SECONDS = 1.0  # how long a briefing waits for the outbox to store recent turns
+# How long after its start a hook waits for a prompt with a rule to be stored. The prompt's hook
+# delays the turn, so it waits only for a typical write. The Stop hook is the last chance.
 NOTE_SECONDS = {"UserPromptSubmit": 0.3, "Stop": 3.0}
-MOST_ERRORS = 8  # lines, of the errors that one answer may have mended
-# Stands for a prompt that a machine wrote. Remember stores neither it nor a short answer to it.
+MOST_ERRORS = 8  # error lines that one answer can be tagged with
+# Sent in place of a machine-written prompt. Remember stores neither it nor a short answer to it.
 NOTICE = "[SYSTEM NOTIFICATION]"
 
 _COMMAND = re.compile(r"(/[\w:.-]+)(?:\s+|\Z)")
@@ -45,12 +45,12 @@ _ANALYSIS = re.compile(r"\A\s*<analysis>.*?</analysis>|</?summary>", re.DOTALL)
 
 @dataclass
 class _Exchange:
-    """What is known of a session's current prompt, until the answer comes."""
+    """The state of a session between a prompt and its answer."""
 
-    is_forgetting: bool = False  # the prompt asked to forget
+    is_forgetting: bool = False  # the prompt asked to forget something
     errors: deque[str] = field(default_factory=lambda: deque(maxlen=MOST_ERRORS))
-    unnoted: rules.Prompt | None = None  # it may lay down a rule, and is not yet stored
-    notes: list[str] = field(default_factory=list)  # on rules, not yet shown
+    unnoted: rules.Prompt | None = None  # a prompt that may state a rule, not yet checked
+    notes: list[str] = field(default_factory=list)  # notes on rules, not yet shown
 
 
 class Events:
@@ -59,7 +59,10 @@ class Events:
         self._exchanges: defaultdict[str, _Exchange] = defaultdict(_Exchange)
 
     def handle(self, event: Json, settings: Settings, reply: Callable[[Json], bool]) -> None:
-        """A memory counts as shown only if the hook was still waiting for it."""
+        """Handle one hook event, and send the context to add through `reply`.
+
+        Memories are recorded as shown only if the hook was still waiting for the reply.
+        """
         settings = with_project(settings, event["folder"])
         validation.name("namespace", settings.namespace)
         validation.name("session_id", event["session_id"])
@@ -80,7 +83,7 @@ class Events:
                 summary = _ANALYSIS.sub("", event["text"])
                 self._remember(event, settings, "summary", summary, SUMMARY_TAG)
         text, shown = output(matches, notes)
-        # A fork has its parent's context, and in that the briefing.
+        # A forked session inherits its parent's context, which has the briefing already.
         is_fork = event["name"] == "SessionStart" and event["text"] == "fork"
         if reply({"context": "" if is_fork else text}) and shown:
             seen = self._sessions.get(_reader(event))
@@ -108,13 +111,14 @@ class Events:
             self._remember(event, settings, "user", NOTICE)
             return []
         if asks_to_forget(Turn("user", prompt, pasted=pasted_in(event["text"]))):
-            self._remember(event, settings, "user", REQUEST)  # so that a later process knows too
+            # A placeholder, so that the store knows of the request too.
+            self._remember(event, settings, "user", REQUEST)
             exchange.is_forgetting = True
             return []
         if _NOT_SPEECH.match(prompt):
             return []
         if command:
-            prompt = prompt[command.end() :]  # its arguments are worth a recall, and no memory
+            prompt = prompt[command.end() :]  # recall by its arguments, but do not store them
         else:
             self._remember(event, settings, "user", event["text"])
             if may_last(prompt):
@@ -125,7 +129,8 @@ class Events:
         return fitting(for_prompt(context, query, settings.prompt_tokens), settings.prompt_tokens)
 
     def _notes(self, event: Json, settings: Settings) -> list[str]:
-        """On the rules of this prompt, or of the last one if that was stored too late."""
+        """Return the pending notes on rules: this prompt's, or an earlier one's that was stored
+        late."""
         exchange = self._exchanges[event["session_id"]]
         if event["takes_context"]:
             self._note_rules(exchange, settings, event)
@@ -184,11 +189,11 @@ class Events:
 
 
 def _reader(event: Json) -> str:
-    """The name of the context that the event is about. A subagent has one of its own."""
+    """Return the key for tracking what was shown: the session id, or a subagent's own key."""
     session_id: str = event["session_id"]
     return digest(session_id + event["agent_id"]) if event["agent_id"] else session_id
 
 
 def _screened(query: str, settings: Settings) -> str:
-    """No secret goes to a server."""
+    """Redact a query's secrets if it will be sent to a server."""
     return secrets.redact(query) if settings.server else query

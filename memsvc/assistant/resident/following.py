@@ -1,9 +1,9 @@
 """Moves a project's memories to its new namespace when it gains or changes its remote.
 
-A repository gets a random id in `.git/memsvc`, and the store's state folder notes the id and the
-namespace that were last seen at its path. The same id under another namespace is the same project,
-unless it has another history now, or the namespace is another project's. Then nothing moves, since
-memories that were mixed cannot be parted again.
+A repository gets a random id in `.git/memsvc`, and the store's state folder records the id and the
+namespace last seen at its path. The same id under a new namespace is taken for the same project,
+unless its git history is unrelated or the new namespace belongs to another project. In those cases
+nothing moves, since memories that were mixed cannot be separated again.
 """
 
 import json
@@ -34,28 +34,29 @@ from memsvc.v1.record_pb2 import Item
 
 Send = Callable[[str, Any], Any]
 
-SETTLE_SECONDS = 60  # after a change, in which a write may still arrive under the former name
+SETTLE_SECONDS = 60  # how long after a change writes may still reach the old namespace
 
 
 @dataclass
 class _Checkout:
-    """What was last seen of the repository at one path."""
+    """The saved state of the repository at one path, as last seen."""
 
     id: str
     namespace: str
-    roots: list[str]  # its own, and those of the local repositories that it was named after
-    former: list[str] = field(default_factory=list)  # namespaces that may still hold its memories
+    roots: list[str]  # its root, and those of any local repositories that gave it its namespace
+    # Old namespaces that may still hold its memories.
+    former: list[str] = field(default_factory=list)
     changed_at: float = 0.0
     came_from: str = ""  # its namespace before the change
-    commit: str = ""  # until a change is checked, the one from before it
-    is_checked: bool = True  # false from a change until it is known whether the memories may follow
-    is_guest: bool = False  # in another project's namespace, from which it takes nothing along
+    commit: str = ""  # its HEAD; until a change is checked, the HEAD from before
+    is_checked: bool = True  # False from a change until `_check` has decided on the move
+    is_guest: bool = False  # it uses another project's namespace, so moves nothing on leaving
 
 
 def follow(settings: Settings, folder: str, send: Send | None) -> None:
-    """Note the namespace of the folder's repository, and with `send` move its memories there.
+    """Record the namespace of the folder's repository and, given `send`, move its memories there.
 
-    A failure is noted as a problem, and the next call tries again.
+    A failure is saved for `memsvc status`, and the next call tries again.
     """
     repository = Repository.around(folder)
     if settings.namespace or not (repository and IS_POSIX and os.access(repository.git, os.W_OK)):
@@ -89,10 +90,14 @@ class _Follower:
         self._save()
 
     def gather(self, send: Send) -> None:
-        """Move what the former namespaces hold, unless another checkout has a claim to it."""
+        """Move the memories of former namespaces to the current one, unless a checkout still uses
+        them.
+
+        On a shared store they are copied instead, since clones on other machines may need them.
+        """
         checkout, local = self._checkout, self._repository.local_namespace
         if checkout.namespace == local or not checkout.former:
-            return  # without a remote it takes nothing, since a new clone may want it
+            return  # without a remote, leave them: a new clone may want them
         if not checkout.is_checked:
             self._check(send)
         is_settled = time.time() > checkout.changed_at + SETTLE_SECONDS
@@ -118,7 +123,8 @@ class _Follower:
         checkout.changed_at = time.time()
 
     def _check(self, send: Send) -> None:
-        """Give up the former namespaces, if the new one belongs to another project."""
+        """Cancel the move if the git history is unrelated, or the new namespace is another
+        project's."""
         checkout = self._checkout
         brought = {name: first for name in checkout.former if (first := _first(send, name))}
         if brought and _are_unrelated(self._repository, checkout.commit):
@@ -130,11 +136,15 @@ class _Follower:
         self._save()
 
     def _was_taken(self, first: Memory | None, brought: dict[str, Memory]) -> bool:
-        """Whether the new namespace's first memory is older than the change, and a stranger's."""
+        """True if another project used the new namespace before the change.
+
+        `first` is that namespace's oldest memory, and `brought` has the oldest of each former
+        namespace.
+        """
         checkout = self._checkout
         if not first or first.recorded_at.ToNanoseconds() >= checkout.changed_at * 1e9:
             return False
-        # Another clone may have gone ahead: with a copy on a shared store, or on this machine.
+        # Another clone of this project may have moved first, on a shared store or on this machine.
         is_copy = any(each.id == first.id for each in brought.values())
         return not is_copy and not any(
             other.namespace == checkout.namespace and other.came_from in brought
@@ -143,7 +153,7 @@ class _Follower:
         )
 
     def _leave(self, names: Iterable[str], reason: str) -> None:
-        """Move nothing, and say how to copy the memories of these namespaces."""
+        """Cancel the move, and leave the user a note on how to copy these namespaces by hand."""
         new, self._checkout.former = self._checkout.namespace, []
         commands = "; ".join(
             f"memsvc export -n {shlex.quote(name)} | memsvc import -n {shlex.quote(new)}"
@@ -153,7 +163,7 @@ class _Follower:
         problems.note(f"{cause}; if it is the same project, run `{commands}`", self._place)
 
     def _identified(self) -> _Checkout:
-        """The repository's record, or a new one if the path held none or another repository."""
+        """Return this repository's saved state, or a new one if its path has none or another's."""
         repository, known = self._repository, _read(self._file)
         if not (marker := repository.marks / "id").exists():
             marker.write_text(os.urandom(16).hex())
@@ -161,11 +171,12 @@ class _Follower:
         if known and known.id == own_id:
             return known
         if known or (repository.was_cloned and any(repository.remotes())):
-            (repository.marks / SALT).write_text(own_id)  # what the path's name holds is not its
+            (repository.marks / SALT).write_text(own_id)  # avoid an earlier repository's namespace
         return _Checkout(own_id, repository.local_namespace, [])
 
     def _namespaces_in_use(self) -> Iterator[str]:
-        """Those of this repository's remotes, as a fork's upstream, and of the known checkouts."""
+        """Yield the namespaces of this repository's remotes, such as an upstream, and of all
+        checkouts."""
         yield from (remote.namespace for remote in self._repository.remotes())
         for checkout in (self._checkout, *self._others()):
             for repository in filter(None, map(Repository.around, checkout.roots)):
@@ -187,7 +198,7 @@ def _read(file: Path) -> _Checkout | None:
 
 
 def _are_unrelated(repository: Repository, earlier: str) -> bool:
-    """Whether git finds no common ancestor of an earlier commit and the present one."""
+    """True if git finds no common ancestor of the commit `earlier` and the current one."""
     if not earlier or earlier == repository.commit:
         return False
     command = ["git", "--git-dir", str(repository.git), "merge-base", earlier, repository.commit]
@@ -198,7 +209,7 @@ def _are_unrelated(repository: Repository, earlier: str) -> bool:
 
 
 def _first(send: Send, namespace: str) -> Memory | None:
-    """Its oldest memory."""
+    """Return a namespace's oldest memory, or `None` if it is empty or may not be read."""
     with suppress(PermissionDenied):
         page = send("List", ListRequest(namespace=namespace, page_size=1))
         return next(iter(page.memories), None)
@@ -206,7 +217,8 @@ def _first(send: Send, namespace: str) -> Memory | None:
 
 
 def _transfer(send: Send, old: str, new: str, *, keep: bool) -> None:
-    """Copy whole records, and only then forget those that were copied. It is safe to repeat."""
+    """Copy all records from `old` to `new`, then forget the originals unless `keep`. Safe to
+    repeat."""
     items: list[Item] = []
     with suppress(PermissionDenied):  # a key that may not read it has written nothing there
         for part in send("Export", ExportRequest(namespace=old)):
@@ -221,7 +233,8 @@ def _transfer(send: Send, old: str, new: str, *, keep: bool) -> None:
 
 
 class FollowingBackend(Backend):
-    """Sends the calls of `memsvc mcp --project` to the namespace that the project has now."""
+    """The backend of `memsvc mcp --project`. It redirects calls if the project's namespace
+    changes."""
 
     def __init__(self, backend: Backend, settings: Settings, folder: str) -> None:
         super().__init__(settings)
@@ -233,7 +246,7 @@ class FollowingBackend(Backend):
         first, present = connection.namespaces.own, namespace_of(self._folder)
 
         def send(rpc: str, request: Any) -> Any:
-            if request.namespace == first:  # the tools' schemas still name that one
+            if request.namespace == first:  # the tools' schemas still name the original namespace
                 request.namespace = present
             return connection.send(rpc, request)
 

@@ -1,4 +1,4 @@
-"""Opens the resident process's store and loads its models, trying until both have worked."""
+"""Opens the resident process's store and loads its models, retrying until both succeed."""
 
 import logging
 import os
@@ -24,7 +24,7 @@ class Loader:
     def __init__(self, settings: Settings, note: Callable[[str], None]) -> None:
         self.backend = Backend(settings)
         self.opened = threading.Event()
-        self.ready = threading.Event()  # for writes and recalls
+        self.ready = threading.Event()  # set once the models are loaded
         self.problem: str | None = None
         self._settings, self._note = settings, note
         self._inode: int | None = None
@@ -48,7 +48,8 @@ class Loader:
 
     @property
     def has_lost_store(self) -> bool:
-        """Whether the file that it has open was deleted or replaced: writes would vanish."""
+        """True if the open store's file was deleted or replaced, so that writes to it would be
+        lost."""
         return self._inode is not None and self._inode != self._store_inode()
 
     @property
@@ -56,7 +57,8 @@ class Loader:
         return self._inode is not None and self._store_inode() is None
 
     def stands_in_for(self, settings: Settings) -> bool:
-        """Whether the store is ready, and is as a command with these settings would find it."""
+        """True if the store is ready, and a command with these settings would see it the same
+        way."""
         engine = self.backend.engine
         if not (engine and self.ready.is_set()) or self.has_lost_store:
             return False
@@ -66,7 +68,8 @@ class Loader:
         return not (is_private or stored_policy.would_change(engine.storage, settings))
 
     def await_embedder(self) -> bool:
-        """Wait for a model on disk to load, and for nothing that is slower."""
+        """Wait for the embedder to load from disk. Returns False if it needs a download or has
+        failed."""
         if self.needs_download:
             return False
         self.backend.connect()
@@ -92,7 +95,8 @@ class Loader:
         }
 
     def _load(self) -> float:
-        """One try. Returns the pause before the next."""
+        """Try once to open the store and load the models. Returns the seconds until the next
+        attempt."""
         try:
             self.backend.connect()
             self._inode = self._inode or self._store_inode()

@@ -1,7 +1,7 @@
-"""The outbox: what hooks were told, redacted and saved until `Remember` has it.
+"""The outbox: messages from hooks, redacted and saved on disk until `Remember` has stored them.
 
-A message is one file, which any resident process of the store may send. Sending it twice does no
-harm, since `Remember` skips a message that its session has had. One that waits is dropped if its
+Each message is one file, which any resident process of the store may send. Sending it twice does no
+harm, since `Remember` skips a message that it has seen. A waiting message is dropped if its
 namespace, session or source is forgotten meanwhile, or if the store is deleted.
 """
 
@@ -25,8 +25,8 @@ from memsvc.v1.memory_pb2 import ForgetRequest, RememberRequest
 log = logging.getLogger(__name__)
 
 MOST_MESSAGES = 10_000
-LONGEST = 64_000  # characters: of a longer message, such as a pasted log, the two ends are kept
-RETRY_SECONDS = 2.0  # also between looks for what another process has left
+LONGEST = 64_000  # characters; a longer message, such as a pasted log, keeps its two ends
+RETRY_SECONDS = 2.0  # also how often to look for messages from other processes
 LONGEST_PAUSE_SECONDS = 120.0
 POLL_SECONDS = 0.02
 
@@ -42,12 +42,13 @@ class Utterance(NamedTuple):
 
 class Outbox:
     def __init__(self, place: Place, loader: Loader, note: Callable[[str], None]) -> None:
-        self.problem: str | None = None  # why messages stay
+        self.problem: str | None = None  # why messages cannot be sent
         self._place, self._loader, self._note = place, loader, note
-        self._screening = ThreadPoolExecutor(1, "memsvc-screen")  # one, to keep the order
+        self._screening = ThreadPoolExecutor(1, "memsvc-screen")  # one thread, to keep the order
         self._redactor = Redactor(place.sessions)
         self._unscreened: set[str] = set()
-        self._unsaved: dict[str, Utterance] = {}  # as on a full disk
+        # Messages that could not be saved, as on a full disk.
+        self._unsaved: dict[str, Utterance] = {}
         self._arrived = threading.Event()
         self._sending = threading.Lock()
         self._sent = threading.Condition()
@@ -58,7 +59,8 @@ class Outbox:
         threading.Thread(target=self._serve, name="memsvc-outbox", daemon=True).start()
 
     def add(self, message: Utterance, *, refuses_secrets: bool) -> None:
-        """Returns at once: the secret detector may take seconds to load."""
+        """Queue a message. It is redacted on another thread, as the detector may take seconds to
+        load."""
         if len(self) >= MOST_MESSAGES:
             raise ResourceExhausted(
                 f"{MOST_MESSAGES:,} messages wait to be stored; no more are kept"
@@ -75,18 +77,20 @@ class Outbox:
         return any(digest(session_id) in name for name in self._names())
 
     def _names(self) -> set[str]:
-        # In the order in which a message moves, so that none is missed on its way.
+        # Read the stages in the order that a message passes through them, so that none is missed.
         return {*self._unscreened.copy(), *self._unsaved.copy(), *self._place.pending()}
 
     @property
     def is_busy(self) -> bool:
-        """Whether an exit would lose a message, or leave one that can be stored now."""
+        """True if exiting now would lose a message, or leave behind one that could be stored
+        now."""
         return bool(self._unscreened or self._unsaved or (self._can_send and len(self)))
 
     def flush(self, seconds: float, session_id: str | None = None) -> None:
-        """Wait until what can be stored now is stored, and the rest is saved.
+        """Wait up to `seconds` for messages to be stored or, if sending is not possible, saved to
+        disk.
 
-        With `session_id`, the messages of other sessions are not waited for.
+        With `session_id`, wait only for that session's messages.
         """
         deadline = time.monotonic() + seconds
         with self._sent:
@@ -94,7 +98,8 @@ class Outbox:
                 names = self._names() if self._can_send else self._unscreened.copy()
                 if not any(session_id is None or digest(session_id) in name for name in names):
                     return
-                self._sent.wait(min(left, POLL_SECONDS))  # another process may send them too
+                # poll, since another process may send them
+                self._sent.wait(min(left, POLL_SECONDS))
 
     def close(self) -> None:
         self._closed = True
@@ -111,7 +116,7 @@ class Outbox:
 
     def _keep(self, name: str, message: Utterance, refuses_secrets: bool) -> None:
         try:
-            # Before it is cut, which could hide a secret.
+            # Redact before cutting, since a cut could make a secret unrecognisable.
             text = self._redactor.redact(message.session_id, message.text)
             if text != message.text and refuses_secrets:
                 return
@@ -135,7 +140,8 @@ class Outbox:
                 (self._place.outbox / name).unlink(missing_ok=True)
 
     def _drop_if_store_is_new(self) -> None:
-        """What earlier processes left was meant for a store that has been deleted."""
+        """Drop the messages left by earlier processes if the store was deleted and recreated
+        since."""
         self._loader.opened.wait()
         with suppress(MemsvcError, OSError):  # as on a full disk
             if engine := self._loader.backend.engine:
@@ -155,7 +161,8 @@ class Outbox:
             pause = min(2 * pause, LONGEST_PAUSE_SECONDS) if self.problem else RETRY_SECONDS
 
     def _send_all(self) -> None:
-        """A message that fails holds back the later ones of its session, and no others."""
+        """Send the waiting messages in order. A failure holds back only later ones of the same
+        session."""
         failed: dict[str, str] = {}
         for name in sorted({*self._unsaved.copy(), *self._place.pending()}):
             session = name.partition("-")[2]
@@ -176,7 +183,7 @@ class Outbox:
             with suppress(FileNotFoundError):  # another process has sent it
                 message = self._unsaved.get(name) or Utterance(*json.loads(path.read_bytes()))
                 self._loader.backend.connect().send("Remember", _request(message))
-        except (InvalidArgument, ValueError, TypeError) as error:  # no retry would mend it
+        except (InvalidArgument, ValueError, TypeError) as error:  # a retry would not help
             self._report(f"a message was dropped: {cause_of(error)}")
         if not self._unsaved.pop(name, None):
             path.unlink(missing_ok=True)
@@ -189,7 +196,8 @@ class Outbox:
 
 
 def forget(place: Place, request: ForgetRequest) -> int:
-    """Delete at once the saved messages that `Remember` would now leave out. Returns how many."""
+    """Delete the waiting messages that a Forget applies to, unless it is a dry run. Returns how
+    many."""
     count = 0
     for name in place.pending():
         with suppress(FileNotFoundError, ValueError, TypeError):  # sent meanwhile, or damaged

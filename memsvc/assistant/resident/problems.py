@@ -1,4 +1,4 @@
-"""The last thing that went wrong, kept for `memsvc status` because a hook cannot show it."""
+"""Saves the last error for `memsvc status`, because a hook cannot show errors."""
 
 import json
 from contextlib import suppress
@@ -9,9 +9,9 @@ from memsvc.assistant.paths import Place, save, state_folder
 
 
 def note(cause: str, place: Place | None) -> None:
-    """Without a place, as when the settings cannot be read, every store shows it."""
+    """Save a problem for the store at `place`, or for all stores if `place` is `None`."""
     time = datetime.now(UTC).isoformat(timespec="milliseconds")
-    with suppress(OSError):  # `unwritable` tells of that
+    with suppress(OSError):  # `unwritable` reports this case
         save(_file(place), json.dumps({"time": time, "cause": cause}))
 
 
@@ -24,7 +24,7 @@ def last(place: Place | None) -> dict[str, str] | None:
 
 
 def unwritable() -> str | None:
-    """Why no problem can be noted, as on a full disk."""
+    """Return why the state folder cannot be written, as on a full disk, or `None` if it can."""
     try:
         save(probe := state_folder() / "probe", "probe")
         probe.unlink(missing_ok=True)

@@ -32,12 +32,12 @@ log = logging.getLogger(__name__)
 
 TICK_SECONDS = 0.25
 READ_SECONDS = 30.0
-# At an exit, for calls in progress, for the outbox, and for the store to close.
+# How long an exit waits for calls in progress, for the outbox, and for the store to close.
 CALLS_SECONDS, FLUSH_SECONDS, CLOSE_SECONDS = 10.0, 30.0, 10.0
 
-Reply = Callable[[Json], bool]  # whether the caller was still there
+Reply = Callable[[Json], bool]  # returns whether the caller was still connected
 
-# These are read from each caller. For the rest, the caller that started the process decides.
+# Settings taken from each caller. All others come from the caller that started the process.
 OF_EACH_CALLER = {
     *("namespace", "also_read", "also_write", "personal", "project", "allow_bulk_forget"),
     *("resident", "socket_folder", "store", "briefing_tokens", "prompt_tokens"),
@@ -47,7 +47,7 @@ OF_THE_CONNECTION = {"tls", "tls_ca"}
 
 @dataclass(frozen=True)
 class CallerSettings:
-    """The settings of one caller, to weigh against those of the one that started the process."""
+    """One caller's settings, for comparing with those of the caller that started the process."""
 
     sources: Sources
     settings: Settings
@@ -58,12 +58,18 @@ class CallerSettings:
         return cls(sources, validated(sources))
 
     def differences(self, starter: Self) -> set[str]:
-        """The settings in which it does not get its way."""
+        """Return the names of the process-wide settings in which this caller differs from
+        `starter`."""
         theirs = dict(starter.settings)
         return {name for name, value in self.settings if value != theirs[name]} - OF_EACH_CALLER
 
     def overrules(self, starter: Self, *, is_broken: bool) -> bool:
-        """Whether it gets a new process. Mere differences do not, or two callers would feud."""
+        """True if the process should be replaced by one with this caller's settings.
+
+        The settings must differ, and the config file was edited, the process is broken, or it is
+        less safe than the caller asks. If any difference sufficed, two callers would keep replacing
+        each other.
+        """
         differences, mine, theirs = self.differences(starter), self.sources, starter.sources
         is_edited = mine.path == theirs.path and mine.file != theirs.file
         asked, given = (STRICTNESS.index(each.settings.secrets) for each in (self, starter))
@@ -78,7 +84,7 @@ class UntilHangUp(CallContext):
         self._connection = connection
 
     def check(self) -> None:
-        if is_readable(self._connection):  # a caller writes nothing after its request
+        if is_readable(self._connection):  # after the request, readable means closed
             raise Cancelled("the caller has left")
 
 
@@ -86,7 +92,7 @@ class Resident:
     def __init__(self, start: Json) -> None:
         """`start` is what `client.py` writes to the process's stdin."""
         self.starter = CallerSettings.of(start)
-        self.is_leaving = False  # a signal handler sets this, so it is no Event
+        self.is_leaving = False  # not an Event, which is unsafe to set in a signal handler
         self._installed, self._inode = start["installed"], start["inode"]
         self._listener = socket.socket(fileno=start["listener"])
         self._listener.set_inheritable(False)
@@ -101,14 +107,15 @@ class Resident:
         self._overridden: set[str] = set()
 
     def serve(self) -> None:
-        """It may leave threads that wait for a model: exit after it."""
+        """Serve until it is time to exit. Threads loading a model may remain, so exit right
+        after."""
         log.info("started", extra={"fields": {"pid": os.getpid(), "version": self._version}})
         self._loader.start()
         self._outbox.start()
         while not self._should_leave():
             self._accept(TICK_SECONDS)
         self._withdraw()
-        while self._accept(0):  # those who connected before the socket was removed
+        while self._accept(0):  # serve callers that connected before the socket was removed
             pass
         self._listener.close()
         deadline = time.monotonic() + CALLS_SECONDS
@@ -137,7 +144,7 @@ class Resident:
             return False
 
     def _withdraw(self) -> None:
-        """From now on a caller starts a new process, which may share the store with this one."""
+        """Remove the socket and begin to exit. The next caller starts a new process."""
         with suppress(OSError), locked(self._place.socket.parent):
             if self._has_socket():
                 self._place.socket.unlink()
@@ -165,7 +172,8 @@ class Resident:
                 case {"op": "status"}:
                     reply(self._status())
                 case {"op": "stop"}:
-                    os.dup(connection.fileno())  # closed by the exit, which the caller waits for
+                    # Keep the socket open until exit, which the caller waits for.
+                    os.dup(connection.fileno())
                     self._withdraw()
                     reply({})
                 case dict({"op": "command"}):
@@ -187,7 +195,8 @@ class Resident:
             is_stale = request["installed"] > self._installed or self._loader.has_lost_store
             if is_stale and self._make_way(reply):
                 return
-            caller = CallerSettings.of(request)  # only now: a later release may have other settings
+            # After that check: a newer release may have new settings.
+            caller = CallerSettings.of(request)
             is_broken = bool(self._loader.problem)
             if caller.overrules(self.starter, is_broken=is_broken) and self._make_way(reply):
                 return
@@ -204,7 +213,10 @@ class Resident:
             self._last_call = time.monotonic()
 
     def _command(self, request: Json, call: CallContext) -> Json:
-        """Without an RPC, the command's namespace. Empty if the command must open the store."""
+        """Answer a CLI command: run its RPC or, if it sent none, return its namespace.
+
+        An empty answer tells the command to open the store itself.
+        """
         if request["installed"] != self._installed:
             return {}
         caller = CallerSettings.of(request)
@@ -222,7 +234,8 @@ class Resident:
         return {"namespace": settings.namespace}
 
     def _follow(self, event: Json, settings: Settings) -> None:
-        """Only an event that would wait for the store anyway waits for memories to move."""
+        """Record the project's namespace, and move its memories if the hook waits for the store
+        anyway."""
 
         def send(rpc: str, request: Any) -> Any:
             return self._loader.backend.connect().send(rpc, request)
@@ -231,7 +244,8 @@ class Resident:
         follow(settings, event["folder"], send if may_move else None)
 
     def _make_way(self, reply: Reply) -> bool:
-        """Whether the caller was still there, to send its request to a new process."""
+        """Begin to exit, and tell the caller to start a new process. Returns False if it has
+        left."""
         self._withdraw()
         return reply({"replace": True})
 

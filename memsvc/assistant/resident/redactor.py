@@ -1,4 +1,4 @@
-"""Redacts what hooks were told, one message of a session after another."""
+"""Redacts secrets in hook messages, taking each session's earlier messages into account."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -9,11 +9,12 @@ from memsvc.text.secrets.conversation import Conversation
 
 
 class Redactor:
-    """Saves the `state` of each session's `Conversation`, which may outlast the process."""
+    """Redacts messages, saving each session's detector state on disk so that it outlasts the
+    process."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._unsaved: dict[Path, bytes] = {}  # as on a full disk
+        self._unsaved: dict[Path, bytes] = {}  # states that could not be saved, as on a full disk
 
     def redact(self, session_id: str, text: str) -> str:
         path = self._folder / f"{digest(session_id)}.secrets"

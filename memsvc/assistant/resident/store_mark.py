@@ -1,4 +1,4 @@
-"""Tells the store that an outbox was filled for from a new one in its place."""
+"""A random mark, kept in the store and beside the outbox, that reveals a recreated store."""
 
 import os
 from contextlib import suppress
@@ -11,7 +11,7 @@ _KEY = b"outbox"
 
 
 def is_new(place: Place, storage: Storage) -> bool:
-    """Whether the store lacks the mark of the one that was opened here last."""
+    """True if the store's mark differs from the one saved when a store was last opened here."""
     with suppress(FileNotFoundError):
         return place.store_mark.read_text() != meta.read(storage, _KEY).hex()
     return False

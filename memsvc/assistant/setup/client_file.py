@@ -1,4 +1,4 @@
-"""A client's configuration file: read as it was saved, and written back in one step."""
+"""An MCP client's configuration file, edited in place and written back atomically."""
 
 import json
 import os
@@ -45,7 +45,8 @@ class ClientFile:
 
     @property
     def is_lenient_json(self) -> bool:
-        """Whether it is JSON that a strict parser refuses."""
+        """True for JSON that a strict parser rejects: comments, trailing commas or another
+        encoding."""
         if not isinstance(self._document, jsonc.Document):
             return False
         return not self._document.is_plain_json or self._encoding != "utf-8"
@@ -55,7 +56,7 @@ class ClientFile:
         return self._document.text != self._original
 
     def rendered(self, value: dict[str, Any]) -> str:
-        """A value in this file's format."""
+        """Return a value as text in this file's format."""
         document = type(self._document)("")
         document.set([], value)
         return document.text.rstrip()
@@ -78,7 +79,10 @@ class ClientFile:
                 )
 
     def save(self) -> None:
-        """A link stays a link, and the file keeps its mode. A new one is its owner's alone."""
+        """Write the file atomically, keeping any symlink and its mode. A new file is private.
+
+        Raises `Aborted` if another program has changed it since it was read.
+        """
         target = self.path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
 
@@ -102,7 +106,8 @@ class ClientFile:
             ) from None
 
     def _checked(self, keys: Keys, kind: type, called: str) -> Any:
-        """Empty if it is missing or null."""
+        """Return the value at `keys`, checking that it is a `kind`. A missing or null one is
+        empty."""
         if (value := self.get(keys)) is None:
             return kind()
         if not isinstance(value, kind):

@@ -1,4 +1,5 @@
-"""The clients: where each keeps its configuration, and what of memsvc is in it."""
+"""The supported clients, such as Codex: where their configuration is, and memsvc's entries in
+it."""
 
 import os
 import sys
@@ -23,7 +24,7 @@ class Switch(NamedTuple):
 
     keys: tuple[str, ...]
     off: bool
-    command: str = "hook"  # of memsvc, that then does not run
+    command: str = "hook"  # the memsvc command that the switch disables
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,8 @@ class Hooks:
     timeout: int = HOOK_TIMEOUT_SECONDS  # in the client's unit
     has_groups: bool = True  # whether an event lists groups of handlers, or the handlers
     inherits_shell: bool = True  # whether a hook gets the variables of the user's shell
-    blocks_if_missing: bool = False  # whether a command that is gone would block the prompt
-    advice: str = ""  # what the user must do after they have changed
+    blocks_if_missing: bool = False  # whether a missing program would block the prompt
+    advice: str = ""  # what the user must do after the hooks have changed
 
     def command(self, launch: Launch) -> str:
         return launch.shell_line() + (GUARD if self.blocks_if_missing else "")
@@ -47,17 +48,20 @@ class Client:
     name: str
     title: str
     servers: Path  # the user's file of MCP entries
-    project_servers: Path | None = None  # that of the working directory
+    # The project's file of MCP entries, in the working directory.
+    project_servers: Path | None = None
     hooks: Hooks | None = None
     servers_key: str = "mcpServers"
-    entry_env: Mapping[str, str] = field(default_factory=dict)  # filled in by the client
+    # Variables for the entry, which the client expands.
+    entry_env: Mapping[str, str] = field(default_factory=dict)
     inherits_shell: bool = False  # whether an MCP server gets the variables of the user's shell
     reads_comments: bool = False
     switches: tuple[Switch, ...] = ()
 
     @property
     def hook_files(self) -> tuple[Path, ...]:
-        """Each once, though the working directory may be the home."""
+        """The client's hook files, without duplicates, as when the working directory is the
+        home."""
         paths = self.hooks.files if self.hooks else ()
         return tuple({os.path.realpath(path): path for path in paths}.values())
 
@@ -135,8 +139,9 @@ def _cursor() -> Client:
         "Cursor",
         own / "mcp.json",
         here / "mcp.json",
-        hooks if IS_POSIX else None,  # on Windows it gets the tools of a server alone
-        entry_env={"CURSOR_PROJECT_DIR": "${workspaceFolder}"},  # it starts a server elsewhere
+        hooks if IS_POSIX else None,  # on Windows it gets only MCP, with a server
+        # Cursor starts MCP servers in another folder
+        entry_env={"CURSOR_PROJECT_DIR": "${workspaceFolder}"},
         reads_comments=True,
     )
 
@@ -161,12 +166,12 @@ def _folder_in(variable: str) -> Path | None:
 
 class Hook(NamedTuple):
     event: str
-    keys: tuple[str | int, ...]  # of its handler in the file
+    keys: tuple[str | int, ...]  # the path to its handler in the file
     launch: Launch
 
 
 def hooks_in(file: ClientFile, hooks: Hooks) -> Iterator[Hook]:
-    """Those that run `memsvc hook`."""
+    """Yield the hooks in a file that run `memsvc hook`."""
     for event in file.object_at("hooks"):
         if event not in hooks.events and not isinstance(file.get(["hooks", event]), list):
             continue
@@ -187,7 +192,8 @@ def entries_in(file: ClientFile, *keys: str) -> dict[str, Launch]:
 
 
 def has_plugin(*settings: ClientFile) -> bool:
-    """Whether the plugin is enabled, from any marketplace. A later file overrides an earlier."""
+    """True if memsvc's Claude Code plugin is enabled. Later settings files override earlier
+    ones."""
     plugins = {
         name: enabled
         for file in settings

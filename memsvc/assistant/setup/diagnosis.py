@@ -1,4 +1,5 @@
-"""Checks this shell's settings, and then each client under the settings that it would give."""
+"""`memsvc doctor`: checks this shell's settings, then each client with the settings it would
+pass."""
 
 import os
 import shutil
@@ -28,7 +29,7 @@ PLUGIN = "the plugin"
 
 
 class _Use(NamedTuple):
-    """A place where a client starts memsvc."""
+    """An MCP entry or hook that starts memsvc, and the file that it is in."""
 
     where: str
     launch: Launch
@@ -43,12 +44,12 @@ def diagnose(settings_of_shell: Callable[[], Settings]) -> Iterator[Finding]:
 
 
 class _Diagnosis:
-    """Most clients share their store and their models, which are checked and reported once."""
+    """One run of the checks. A store or model that several clients share is checked only once."""
 
     def __init__(self) -> None:
         self._checked: set[str] = set()
         self._said: set[Finding] = set()
-        self._stores: dict[str, str] = {}  # of each client that has just one
+        self._stores: dict[str, str] = {}  # client -> its store, if it uses just one
 
     def unsaid(self, findings: Iterable[Finding]) -> Iterator[Finding]:
         for finding in findings:
@@ -154,7 +155,8 @@ class _Diagnosis:
 
 
 def _entries(client: Client, files: dict[Path, ClientFile]) -> list[_Use]:
-    """Those that hold in the working directory: of one name, the narrowest scope's."""
+    """Return the MCP entries in effect in the working directory. For each name, the narrowest scope
+    wins."""
     scopes = [
         (client.servers, ()),
         (client.project_servers, ()),
@@ -172,7 +174,7 @@ def _entries(client: Client, files: dict[Path, ClientFile]) -> list[_Use]:
 
 
 def _hooks(client: Client, settings: list[ClientFile]) -> list[tuple[str, _Use]]:
-    """Each with its event. A handler that several files have counts once."""
+    """Return (event, use) for each memsvc hook. A hook that several files repeat counts once."""
     if not client.hooks:
         return []
     handlers = {
@@ -184,7 +186,11 @@ def _hooks(client: Client, settings: list[ClientFile]) -> list[tuple[str, _Use]]
 
 
 def _inherited(client: Client, launch: Launch, settings: list[ClientFile]) -> dict[str, str]:
-    """The variables that the client passes on: none of memsvc's, or this shell's and its own."""
+    """Return the environment in which the client starts memsvc.
+
+    That is this shell's plus the client's own `env`, or, for a client that does not inherit the
+    shell's, this shell's without the variables that memsvc reads.
+    """
     starter = client.hooks if client.hooks and launch.command == "hook" else client
     if not starter.inherits_shell:
         return {name: value for name, value in os.environ.items() if not variables.is_known(name)}
@@ -204,7 +210,8 @@ def _event_findings(client: Client, hooks: Hooks, events: list[str]) -> Iterator
 def _switch_findings(
     client: Client, files: dict[Path, ClientFile], uses: list[_Use]
 ) -> Iterator[Finding]:
-    """The settings that turn off the entry or the hooks. A project's override the user's."""
+    """Yield a fault for each setting that turns off memsvc's entry or hooks. A project's setting
+    wins."""
     for keys, off, command in client.switches:
         if all(use.launch.command != command for use in uses):
             continue

@@ -1,14 +1,14 @@
-"""A configuration's text and its value, which are changed together, in any format."""
+"""The base class of configuration documents whose text and parsed value are edited together."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-Keys = Sequence[str | int]  # the way from the top to a value
+Keys = Sequence[str | int]  # the path from the root to a value
 
 
 def value_at(value: Any, keys: Keys) -> Any:
-    """`None` if there is no such value."""
+    """Return the nested value at a path of keys and indexes, or `None` if there is none."""
     for key in keys:
         try:
             value = value[key]
@@ -25,7 +25,8 @@ class Editable(ABC):
         return value_at(self.value, keys)
 
     def set(self, keys: Keys, value: Any) -> None:
-        """Make the objects on the way too. An index just past an array's end appends."""
+        """Set the value at `keys`, creating missing parents. An index just past an array's end
+        appends."""
         old = self.get(keys)
         if old == value:
             return
@@ -44,8 +45,8 @@ class Editable(ABC):
 
     @abstractmethod
     def is_empty(self, keys: Keys) -> bool:
-        """Whether the object or array can go without loss."""
+        """True if the object or array at `keys` is empty, so that removing it loses nothing."""
 
     @abstractmethod
     def _put(self, keys: Keys, value: Any) -> None:
-        """Replace or add a value whose parent is there."""
+        """Replace or add a value whose parent exists."""

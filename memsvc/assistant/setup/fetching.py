@@ -1,4 +1,4 @@
-"""Does beforehand what would slow down a client's first session.
+"""Downloads the models and compiles the secret rules ahead of a client's first session.
 
 The container image runs it as `python -m memsvc.assistant.setup.fetching`.
 """
@@ -17,7 +17,7 @@ from memsvc.text.secrets import shapes
 
 
 def models_of(settings: Settings) -> dict[str, str]:
-    """Those that a process with these settings loads, by setting."""
+    """Return the models that these settings would load, by role: "embedder" and "entailment"."""
     if settings.server:
         return {}
     models = {"embedder": settings.embedder, "entailment": settings.entailment}
@@ -29,15 +29,16 @@ def models_of(settings: Settings) -> dict[str, str]:
 
 
 def open_existing(settings: Settings) -> Storage:
-    """Raises `NotFound` rather than make a store."""
+    """Open the store if it exists. Otherwise raise `NotFound`, and create nothing."""
     path = location(settings.store)
     if path and "://" in settings.store and path.is_file() and not path.stat().st_size:
-        raise NotFound("the store is an empty file")  # in which SQLite would make its tables
+        # Opening it would make SQLite create the tables.
+        raise NotFound("the store is an empty file")
     return open_storage(settings, create=False)
 
 
 def fetch(settings: Settings, report: Callable[[str], None]) -> None:
-    """On a terminal, the hub's client draws a progress bar for each download."""
+    """Download the models and compile the secret rules, announcing each step through `report`."""
     for role, name in models_of(settings).items():
         report(f"Fetching the {role} model, {name}")
         with download.loading(name):

@@ -1,4 +1,4 @@
-"""Whether a process with given settings would work: its models, store and resident process."""
+"""Checks whether memsvc would work with given settings: its models, store and resident process."""
 
 import os
 import re
@@ -36,7 +36,8 @@ from memsvc.storage.base import SYSTEM, Storage, Table
 from memsvc.v1.record_pb2 import Record
 
 SERVER_SECONDS = 5
-MOST_NAMESPACES, SAMPLED_FROM = 100, 1000  # in which to check the language, and records of each
+# The language check reads this many namespaces, and samples from this many records of each.
+MOST_NAMESPACES, SAMPLED_FROM = 100, 1000
 RESIDENT = "resident process"
 OK, NOTE, FAULT = "ok", "note", "FAULT"
 
@@ -44,11 +45,11 @@ OK, NOTE, FAULT = "ok", "note", "FAULT"
 class Finding(NamedTuple):
     level: str
     subject: str
-    message: str  # of a fault: its cause, then its remedy
+    message: str  # for a fault, its cause and then its remedy
 
 
 def caught(subject: str, findings: Iterable[Finding]) -> Iterator[Finding]:
-    """An error ends this check alone, as its fault."""
+    """Yield a check's findings. If it raises, yield the error as a fault, so other checks go on."""
     try:
         yield from findings
     except MemsvcError as error:
@@ -68,7 +69,10 @@ def check(settings: Settings) -> Iterator[Finding]:
 
 
 def check_names(settings: Settings) -> None:
-    """The namespaces, and the user's functions. Their modules are looked for, and not run."""
+    """Validate the namespaces, and check that the extractor's and summarizer's modules exist.
+
+    The modules are located, but not imported.
+    """
     for namespace in (
         settings.namespace,
         settings.personal,
@@ -87,10 +91,10 @@ def check_names(settings: Settings) -> None:
 
 def _server(settings: Settings) -> Iterator[Finding]:
     with connect_as_set(settings, SERVER_SECONDS) as remote:
-        next(remote.list_namespaces(page_size=1), None)  # any key may, whatever its namespaces
+        next(remote.list_namespaces(page_size=1), None)  # a call that every API key may make
         yield Finding(OK, "server", f"{settings.server} answers")
         for namespace in Namespaces.of(settings).readable:
-            with suppress(MemsvcError):  # the key may not be for it
+            with suppress(MemsvcError):  # the API key may not cover this namespace
                 yield from _advised(namespace, remote.stats(namespace=namespace).embedder_advice)
 
 
@@ -128,7 +132,10 @@ def _store(settings: Settings) -> Iterator[Finding]:
 
 
 def _languages(storage: Storage, embedder: str) -> Iterator[Finding]:
-    """It reads the records themselves, since loading an index may take long."""
+    """Yield advice for each namespace in a language that the embedder cannot read.
+
+    It samples the records directly, since loading an index may take long.
+    """
     reads = readability.tokenizer_reads(storage, embedder)
     for namespace in islice(storage.all_namespaces(), MOST_NAMESPACES):
         rows = readability.sample_of(storage.scan(namespace, Table.RECORDS, b"", SAMPLED_FROM))
@@ -146,7 +153,7 @@ def _resident(settings: Settings) -> Iterator[Finding]:
     _check_writable(place.state)
     _check_writable(place.socket)
     if place.socket.parent.exists() or len(bytes(place.socket)) > LONGEST_SOCKET_PATH:
-        place.secure()  # which would make a folder that is missing
+        place.secure()  # guarded, since this creates a missing folder
     process = client.status(place) if place.socket.exists() else None
     if process is None:
         yield Finding(OK, RESIDENT, f"none runs for {store}; it starts on demand")

@@ -18,7 +18,7 @@ _DECODER = json.JSONDecoder()
 
 
 class _Item(NamedTuple):
-    """Where a member of an object, or an element of an array, is in the text."""
+    """The offsets of an object's member or an array's element: its start, its value and its end."""
 
     key: str | int
     start: int
@@ -27,7 +27,7 @@ class _Item(NamedTuple):
 
 
 class Document(Editable):
-    """Raises `json.JSONDecodeError` for a text that is broken. An empty one is `{}`."""
+    """An editable JSONC text. Empty text is `{}`; broken text raises `json.JSONDecodeError`."""
 
     def __init__(self, text: str) -> None:
         self._newline = "\r\n" if "\r\n" in text else "\n"
@@ -81,7 +81,7 @@ class Document(Editable):
         self._read(text)
 
     def _add(self, parent: _Item, key: str | int, value: Any) -> None:
-        """Put it last, in the manner of the item before it."""
+        """Append a member or element to `parent`, copying the layout of the item before it."""
         items, closer = self._items(parent), parent.end - 1
         place = len(self.text[:closer].rstrip())
         name = "" if isinstance(key, int) else f"{json.dumps(key, ensure_ascii=False)}: "
@@ -105,7 +105,8 @@ class Document(Editable):
         return text.replace("\n", f"{self._newline}{indent}")
 
     def _indent(self, position: int) -> str | None:
-        """`None` if something else stands before it on its line."""
+        """Return the indentation before a position, or `None` if other text precedes it on its
+        line."""
         before = self.text[self.text.rfind("\n", 0, position) + 1 : position]
         return None if before.strip() else before
 
@@ -142,5 +143,6 @@ class Document(Editable):
 
 
 def _blanked(pattern: re.Pattern[str], text: str) -> str:
-    """The text with spaces for the pattern's group. Line breaks stay."""
+    """Replace what the pattern's group matches by spaces, keeping line breaks and so all
+    offsets."""
     return pattern.sub(lambda found: re.sub(".", " ", found[1]) if found[1] else found[0], text)

@@ -15,8 +15,8 @@ from memsvc.assistant.setup import variables
 from memsvc.assistant.setup.variables import PLACEHOLDER, setting_of
 from memsvc.config import PREFIX, Settings, load_settings
 
-NAME = "memsvc"  # of the program, its MCP entry and the plugin
-GUARD = " || exit 1"  # after a hook's command: no failure of it blocks a prompt
+NAME = "memsvc"  # the name of the program, its MCP entry and the plugin
+GUARD = " || exit 1"  # appended to a hook's command, so that no failure blocks a prompt
 _RUNNERS = ("uv", "uvx", "pipx")
 _ASSIGNMENT = re.compile(r"\w+=", re.ASCII)
 
@@ -25,13 +25,14 @@ _ASSIGNMENT = re.compile(r"\w+=", re.ASCII)
 class Launch:
     program: list[str]
     command: str
-    flags: dict[str, list[str]] = field(default_factory=dict)  # a switch has no values
+    flags: dict[str, list[str]] = field(default_factory=dict)  # a boolean flag has an empty list
     env: dict[str, str] = field(default_factory=dict)
-    is_wrapped: bool = False  # in a container or a longer script, which is the user's own work
+    is_wrapped: bool = False  # run by the user's own script or container, so never rewritten
 
     @classmethod
     def of_shell(cls, flags: Mapping[str, Any], settings: Settings) -> Self:
-        """`memsvc mcp` as it would run here with these flags, from any directory."""
+        """Return a launch of `memsvc mcp` that reproduces this shell's settings in any
+        directory."""
         given = {name: value for name, value in flags.items() if value is not None}
         env = variables.carried(settings)
         env = {name: value for name, value in env.items() if setting_of(name) not in given}
@@ -50,7 +51,8 @@ class Launch:
 
     @classmethod
     def parse(cls, entry: object, command: str) -> Self | None:
-        """An MCP entry or a hook's handler, if it runs this command of memsvc."""
+        """Parse an MCP entry or a hook's handler. Returns `None` unless it runs `memsvc
+        <command>`."""
         if not isinstance(entry, dict) or not isinstance(entry.get("command"), str):
             return None
         if isinstance(entry.get("args"), list) and entry["args"]:
@@ -72,13 +74,15 @@ class Launch:
         return None
 
     def with_store(self, settings: Settings) -> Self:
-        """Name the store if it is the default one, which depends on the shell's variables."""
+        """Add `--store` if the store is the default, since that depends on the shell's
+        variables."""
         if settings.server or "store" in settings.model_fields_set:
             return self
         return replace(self, flags=self.flags | {"store": [settings.store]})
 
     def masked(self) -> Self:
-        """With the placeholder for each secret, and for each variable that might be one."""
+        """Return a copy with `PLACEHOLDER` for each secret, and for each unknown variable's
+        value."""
         flags = {
             name: [variables.masked(name, value) for value in values]
             for name, values in self.flags.items()
@@ -92,7 +96,7 @@ class Launch:
         return replace(self, flags=flags, env=env)
 
     def placeholders(self) -> list[str]:
-        """The flags and variables that still wait for their secret."""
+        """Return the flags and variables that still hold `PLACEHOLDER` instead of their secret."""
         flags = [_flag(name) for name, values in self.flags.items() if PLACEHOLDER in str(values)]
         return flags + [name for name, value in self.env.items() if PLACEHOLDER in value]
 
@@ -107,13 +111,15 @@ class Launch:
         return {"command": command, "args": args} | ({"env": self.env} if self.env else {})
 
     def shell_line(self) -> str:
-        """A hook has no `env`, so its variables stand before the command."""
+        """Return the launch as one shell command, with its variables in front: a hook has no
+        `env`."""
         assignments = [f"{name}={shlex.quote(value)}" for name, value in self.env.items()]
         return " ".join([*assignments, shlex.join(self.words())])
 
     @contextmanager
     def applied(self, inherited: Mapping[str, str]) -> Iterator[Settings]:
-        """Give this process the launch's variables for a while, and yield the settings then."""
+        """Temporarily set this process's environment to the launch's, and yield the resulting
+        settings."""
         flags: dict[str, Any] = {
             name: values if name.startswith("also_") else values[-1] if values else True
             for name, values in self.flags.items()
@@ -143,7 +149,7 @@ def _flag(name: str) -> str:
 
 
 def _flags(words: list[str]) -> tuple[dict[str, list[str]], bool]:
-    """The flags, and whether the words are nothing else."""
+    """Parse command-line words into flags. Also returns whether all the words were flags."""
     flags: dict[str, list[str]] = {}
     waiting = None
     for word in words:

@@ -30,14 +30,14 @@ PERSONAL = "personal"
 _HOOK_FLAGS = ("store", "server", "tls", "tls_ca", "config", "namespace", "personal")
 _MCP_ONLY = ("also_read", "also_write", "allow_bulk_forget", "project", "resident")
 _REFERENCE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
-_PLACES = {"store", "server"}  # either one overrides both
+_PLACES = {"store", "server"}  # setting either of these replaces both
 
 
 @dataclass
 class SetupPlan:
     client: Client
     servers: ClientFile
-    settings: ClientFile | None  # the user's file of hooks, which may be the same
+    settings: ClientFile | None  # the user's hook file; may be the same as `servers`
     entry: Launch | None = None
     hook: Launch | None = None
     notes: list[str] = field(default_factory=list)
@@ -59,13 +59,13 @@ class SetupPlan:
         return self.client.servers_key, NAME
 
     def hooks(self) -> list[Hook]:
-        """Those in the user's file that run memsvc."""
+        """Return the hooks in the user's file that run memsvc."""
         if not (self.settings and self.client.hooks):
             return []
         return list(hooks_in(self.settings, self.client.hooks))
 
     def described(self, launch: Launch) -> str:
-        """The entry or the hook as it is written, without its secrets."""
+        """Return an MCP entry or a hook as it appears in the file, with secrets masked."""
         launch = launch.masked()
         if self.client.hooks and launch.command == "hook":
             line = self.client.hooks.command(launch)
@@ -74,7 +74,10 @@ class SetupPlan:
 
 
 def install(client: Client, asked: Launch) -> SetupPlan:
-    """An earlier entry keeps its flags and variables, except those that are asked for anew."""
+    """Plan the edits that add memsvc's MCP entry and hooks to a client.
+
+    An existing entry keeps its flags and variables, except those that `asked` sets.
+    """
     asked = _without_project(asked, client)
     plan = SetupPlan.read(client)
     entries = entries_in(plan.servers, client.servers_key)
@@ -128,7 +131,7 @@ def undo(client: Client) -> SetupPlan:
 
 
 def _without_project(asked: Launch, client: Client) -> Launch:
-    """`--project` goes without saying with hooks. For another client it names this project."""
+    """Remove `--project`. Hooks imply it; a client without hooks gets this project's namespace."""
     flags = dict(asked.flags)
     if flags.pop("project", None) is not None and not client.hooks:
         flags.setdefault("namespace", [namespace_of(project_folder())])
@@ -136,7 +139,7 @@ def _without_project(asked: Launch, client: Client) -> Launch:
 
 
 def _earlier(client: Client, entry: Launch | None, hook: Launch | None) -> Launch | None:
-    """What the user chose in an earlier set-up."""
+    """Return the launch that an earlier set-up wrote, from its entry and hook, or `None`."""
     if entry is None:
         return hook
     flags = dict(entry.flags)
@@ -144,13 +147,17 @@ def _earlier(client: Client, entry: Launch | None, hook: Launch | None) -> Launc
         flags.setdefault("personal", hook.flags["personal"])
     had_no_hooks = client.name == "cursor" and client.hooks and "project" not in flags
     if had_no_hooks and flags.get("namespace") == [PERSONAL]:
-        del flags["namespace"]  # it was the default, and every project reads it
+        del flags["namespace"]  # an earlier default, which every project reads anyway
         flags["project"] = []
     return replace(entry, flags=flags)
 
 
 def _give_way_to_plugin(plan: SetupPlan, asked: Launch, old: Launch | None) -> None:
-    """Claude Code runs a plugin's hooks beside the user's, even if they are the same."""
+    """Plan to remove memsvc's own entry and hooks, since the plugin provides them.
+
+    Claude Code would run both sets of hooks. Raises if the plugin cannot have the settings asked
+    for.
+    """
     if asked.flags or (old and _memories(_merged(old, asked)) != _memories(asked)):
         raise FailedPrecondition(
             "the memsvc plugin is enabled, and it takes no flags, neither yours nor those of an "
@@ -172,7 +179,8 @@ def _merged(old: Launch | None, asked: Launch) -> Launch:
     anew = {*asked.flags, *map(setting_of, asked.env)}
     if anew & _PLACES:
         anew |= _PLACES
-    if old.flags.get("store") == [Settings().store]:  # nobody's choice, so a file's setting wins
+    # Just the default, so let a config file override it.
+    if old.flags.get("store") == [Settings().store]:
         anew.add("store")
     flags = {name: values for name, values in old.flags.items() if name not in anew}
     env = {name: value for name, value in old.env.items() if setting_of(name) not in anew}
@@ -180,7 +188,8 @@ def _merged(old: Launch | None, asked: Launch) -> Launch:
 
 
 def _completed(launch: Launch, client: Client, is_new: bool) -> Launch:
-    """Add the flags that suit the client, in an order that is the same on every run."""
+    """Add the flags that this client needs, and sort them, so that every run writes the same
+    text."""
     with launch.applied(os.environ) as settings:
         flags = dict(launch.with_store(settings).flags)
     flags.pop("resident", None)
@@ -189,7 +198,8 @@ def _completed(launch: Launch, client: Client, is_new: bool) -> Launch:
         flags["resident"] = []
     if client.hooks:
         require_posix(f"the hook for {client.title}")
-        if not (is_new or settings.namespace or settings.project):  # its memories are in `default`
+        # Its earlier memories are in `default`.
+        if not (is_new or settings.namespace or settings.project):
             flags["also_read"] = list(dict.fromkeys([*settings.also_read, DEFAULT_NAMESPACE]))
         flags["project"] = []
     elif is_new and not settings.namespace:
@@ -198,7 +208,8 @@ def _completed(launch: Launch, client: Client, is_new: bool) -> Launch:
 
 
 def _hook_for(entry: Launch, old: Launch | None) -> Launch:
-    """The hook on the same store. Settings for which it has no flag go as variables."""
+    """Return the hook that matches an MCP entry. Settings that have no hook flag become
+    variables."""
     flags = {name: values for name, values in entry.flags.items() if name in _HOOK_FLAGS}
     env = {name: value for name, value in entry.env.items() if variables.is_known(name)}
     for name, values in entry.flags.items():
@@ -214,14 +225,15 @@ def _hook_for(entry: Launch, old: Launch | None) -> Launch:
 
 
 def _expanded(value: str) -> str:
-    """A client fills in `${NAME}` and `${NAME:-default}` in an MCP entry, and not in a hook."""
+    """Expand `${NAME}` and `${NAME:-default}`. Clients do so in an MCP entry, but not in a hook."""
     return _REFERENCE.sub(lambda found: os.environ.get(found[1]) or found[2] or found[0], value)
 
 
 def _without_secrets(
     plan: SetupPlan, launch: Launch, old: Launch | None, inherits_shell: bool
 ) -> Launch:
-    """A secret stays only where the user has written it. These files often go into git."""
+    """Mask a launch's secrets, except those the user already wrote there. These files often go in
+    git."""
     safe = launch.masked()
     flags, env = dict(safe.flags), dict(safe.env)
     if inherits_shell:
@@ -238,7 +250,7 @@ def _without_secrets(
 
 
 def _set_hooks(file: ClientFile, hooks: Hooks, launch: Launch) -> None:
-    """One for each event. One that is there keeps its matcher and its timeout."""
+    """Give each event exactly one memsvc hook. An existing hook keeps its matcher and timeout."""
     line = hooks.command(launch)
     if not hooks.has_groups and file.get(["version"]) is None:
         file.set(["version"], 1)

@@ -11,7 +11,7 @@ from memsvc.assistant.setup.editable import Editable, Keys, value_at
 
 
 class Document(Editable):
-    """Raises `tomllib.TOMLDecodeError` for a text that is broken."""
+    """An editable TOML text. Broken text raises `tomllib.TOMLDecodeError`."""
 
     def __init__(self, text: str) -> None:
         self._newline = "\r\n" if "\r\n" in text else "\n"
@@ -20,7 +20,8 @@ class Document(Editable):
     def remove(self, keys: Keys) -> None:
         document = tomlkit.parse(self.text)
         del value_at(document, keys[:-1])[keys[-1]]
-        # To tomlkit, the comments above the next table belong to the removed one.
+        # Keep the comments that tomlkit drops: it counts those above the next table as part of the
+        # removed one.
         lines = difflib.ndiff(self.text.splitlines(), document.as_string().splitlines())
         kept = (
             line[2:]
@@ -35,7 +36,7 @@ class Document(Editable):
 
     def _put(self, keys: Keys, value: Any) -> None:
         if self.get(keys) is None and isinstance(value, dict):
-            with suppress(tomllib.TOMLDecodeError):  # an inline table cannot be added to this way
+            with suppress(tomllib.TOMLDecodeError):  # fails if the parent is an inline table
                 self._append(keys, value)
                 return
         document = tomlkit.parse(self.text)
@@ -43,7 +44,10 @@ class Document(Editable):
         self._read(document.as_string())
 
     def _append(self, keys: Keys, table: dict[Any, Any]) -> None:
-        """At the end, where it parts no comment from its table and takes in no other setting."""
+        """Add a new table at the end of the file.
+
+        Anywhere else, it could separate a comment from its table, or capture the settings below it.
+        """
         for key in reversed(keys):
             table = {key: table}
         self._read("\n\n".join(filter(None, [self.text.rstrip(), tomlkit.dumps(table)])))

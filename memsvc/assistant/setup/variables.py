@@ -1,4 +1,5 @@
-"""The variables that a client must pass to memsvc, and values as a configuration may hold them."""
+"""The environment variables that a client must pass to memsvc, made portable and free of
+secrets."""
 
 import os
 import re
@@ -42,7 +43,8 @@ def is_known(variable: str) -> bool:
 
 
 def carried(settings: Settings) -> dict[str, str]:
-    """This shell's variables that matter under these settings. A desktop application has none."""
+    """Return this shell's variables that memsvc needs, since a desktop application inherits
+    none."""
     return {
         name: portable(setting_of(name), value)
         for name, value in sorted(os.environ.items())
@@ -54,7 +56,7 @@ def carried(settings: Settings) -> dict[str, str]:
 
 
 def portable(setting: str, value: str) -> str:
-    """The value as it holds in any working directory."""
+    """Return a setting's value with its paths made absolute."""
     if setting == "store":
         if (path := location(value)) is None:
             return value
@@ -69,7 +71,7 @@ def portable(setting: str, value: str) -> str:
 
 
 def masked(setting: str, value: str) -> str:
-    """The value with the placeholder for its secret."""
+    """Return a setting's value with any secret in it replaced by `PLACEHOLDER`."""
     if _SECRETS.fullmatch(setting):
         return PLACEHOLDER
     if _URLS.fullmatch(setting):
@@ -80,7 +82,8 @@ def masked(setting: str, value: str) -> str:
 
 
 def place(settings: Settings) -> str:
-    """The server or the store, in one spelling and without its password."""
+    """Return the server address or the store's location, in canonical form and without a
+    password."""
     if settings.server:
         return settings.server
     path = location(settings.store)
@@ -90,7 +93,7 @@ def place(settings: Settings) -> str:
 def _is_needed(variable: str, settings: Settings) -> bool:
     if variable.startswith("PG"):
         return not settings.server and settings.store.strip().lower().startswith("postgres")
-    if variable == "HF_TOKEN":  # the tested models are public
+    if variable == "HF_TOKEN":  # only other models than the tested ones may need a token
         models = (settings.embedder, settings.entailment)
         return any(name_of(each) not in (*PINS, OFF) and not os.path.isdir(each) for each in models)
     if variable == "PYTHONPATH":
