@@ -36,9 +36,9 @@ export async function call(route, body, signal) {
   return (await send(route, body, "application/json", signal)).json();
 }
 
-// Yields each message of a recall as it arrives.
-export async function* recall(body, signal) {
-  const response = await send("memory/recall", body, "text/event-stream", signal);
+// Yields each message of a streamed reply as it arrives.
+export async function* stream(route, body, signal) {
+  const response = await send(route, body, "text/event-stream", signal);
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let unread = "";
   for (;;) {

@@ -1,6 +1,6 @@
 // A recall as an agent would get it: streamed, within a budget, with the reasons for each rank.
 
-import { recall } from "./api.js";
+import { stream } from "./api.js";
 import { el, field, fill, form, heading, input, numeric, problem } from "./dom.js";
 import { counted, memoryCard, number } from "./parts.js";
 import { go } from "./place.js";
@@ -12,7 +12,7 @@ export async function tryRecall(page) {
   const results = el("div");
   if (query) {
     const request = { namespace: page.namespace, query, tags: tag && [tag], explain: true, peek: true };
-    const done = stream(page, results, { ...request, max_tokens: +budget, recency_weight: +recency, min_relevance: +floor });
+    const done = showResults(page, results, { ...request, max_tokens: +budget, recency_weight: +recency, min_relevance: +floor });
     if (page.place.rows) await done; // a reader who comes back needs the rows to find their place
   }
   return [
@@ -32,7 +32,7 @@ export async function tryRecall(page) {
   ];
 }
 
-async function stream(page, results, request) {
+async function showResults(page, results, request) {
   const budget = request.max_tokens;
   const bar = el("progress", { max: budget, value: 0, "aria-label": "Tokens used" });
   const status = el("p.quiet", { role: "status" }, "Recalling…");
@@ -41,7 +41,7 @@ async function stream(page, results, request) {
   fill(results, bar, status, key, list);
   const found = [];
   try {
-    for await (const { memories, stats } of recall(request, page.signal)) {
+    for await (const { memories, stats } of stream("memory/recall", request, page.signal)) {
       found.push(...memories);
       list.append(...memories.map((memory) => memoryCard(page, memory, reasons(memory))));
       fill(key, found.length > 0 && legend(found));
