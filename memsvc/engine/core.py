@@ -35,7 +35,7 @@ from memsvc.storage.per_process import PerProcess
 Reply = TypeVar("Reply", bound=Message)
 
 TRIES_WITHOUT_LOCK = 2
-WATCH_REPLY_BYTES = 2 << 20  # of replies that one watcher made and others may send too
+WATCH_REPLY_BYTES = 2 << 20  # capacity of the cache in which watchers share replies
 
 
 class Core:

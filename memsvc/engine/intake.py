@@ -50,7 +50,7 @@ class Intake:
                     result.reason += f"; warning: {verdict(kinds, is_redacted=result.redacted)}"
         elif own.found and hasattr(reply, "secrets"):
             reply.secrets[:] = _distinct(reply.secrets, own.found)
-        if self._rpc == "Update":  # the clients return only its memory
+        if self._rpc == "Update":  # clients return only the reply's memory, so report there too
             for kind in own.found:
                 reply.memory.secrets.add(id=reply.memory.id, kind=kind, redacted=not own.keeps)
 

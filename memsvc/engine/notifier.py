@@ -11,7 +11,7 @@ from memsvc.errors import MemsvcError
 from memsvc.storage.base import Head
 
 POLL_SECONDS = 0.1
-CHECK_SECONDS = 1.0  # until an idle watcher notices that its caller has left
+CHECK_SECONDS = 1.0  # between checks for idle watchers whose caller has disconnected
 STEPS_PER_SECOND = 500  # limit on polls plus wake-ups; above it, polling slows down
 CROWD = 8  # if a namespace has more watchers, only the poll wakes them, which batches commits
 READERS = 2  # watchers that may read at once, leaving connections and CPU for other calls

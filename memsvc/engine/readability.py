@@ -10,8 +10,8 @@ from memsvc.models import download
 from memsvc.storage.base import Storage
 from memsvc.v1.record_pb2 import Record
 
-SAMPLE = 100  # memories
-MUCH = 0.2
+SAMPLE = 100  # memories whose language is checked
+MUCH = 0.2  # from this unreadable share, a multilingual embedder is advised
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 Item = TypeVar("Item")

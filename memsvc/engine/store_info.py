@@ -68,7 +68,7 @@ def upgrade(storage: Storage) -> None:
 
 
 def claim(storage: Storage, embedder: Embedder) -> StoreInfo:
-    """Tie a new store to this model, or check that an old one was made with it."""
+    """Record this embedder in a new store, or check that an existing store was made with it."""
     if (info := read(storage)) is None:
         mine = describe(embedder)
         meta.update(storage, _KEY, lambda stored: stored or mine.SerializeToString())

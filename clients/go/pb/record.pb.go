@@ -228,18 +228,18 @@ func (ChangeType) EnumDescriptor() ([]byte, []int) {
 	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{2}
 }
 
-// A whole memory.
+// A memory as it is stored.
 type Record struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Sixteen hexadecimal digits. Ids grow with the time of the first write.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	// At least one. The first is the one that readers see.
+	// The texts that were merged into this memory; at least one. The first is the shown wording.
 	Wordings []*Wording `protobuf:"bytes,2,rep,name=wordings,proto3" json:"wordings,omitempty"`
 	// The key, if it has one.
 	Key string `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
 	// All its tags.
 	Tags []string `protobuf:"bytes,4,rep,name=tags,proto3" json:"tags,omitempty"`
-	// As written.
+	// The metadata that it was written with.
 	Metadata map[string]string `protobuf:"bytes,5,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// How far it has faded.
 	Level Level `protobuf:"varint,6,opt,name=level,proto3,enum=memsvc.v1.Level" json:"level,omitempty"`
@@ -247,13 +247,13 @@ type Record struct {
 	Pinned bool `protobuf:"varint,7,opt,name=pinned,proto3" json:"pinned,omitempty"`
 	// When memsvc was first told.
 	RecordedUs int64 `protobuf:"varint,8,opt,name=recorded_us,json=recordedUs,proto3" json:"recorded_us,omitempty"`
-	// When it leaves every read. Unset means never.
+	// When it expires, after which no read returns it. Unset means never.
 	ExpiresUs *int64 `protobuf:"varint,9,opt,name=expires_us,json=expiresUs,proto3,oneof" json:"expires_us,omitempty"`
 	// When it was last written or used; fading counts from here.
 	ReferencedUs int64 `protobuf:"varint,10,opt,name=referenced_us,json=referencedUs,proto3" json:"referenced_us,omitempty"`
 	// How often it was written again or used.
 	Uses int32 `protobuf:"varint,11,opt,name=uses,proto3" json:"uses,omitempty"`
-	// When it reached its level. Zero at the full level.
+	// When it faded to its present level. Zero if it has not faded.
 	FadedUs int64 `protobuf:"varint,12,opt,name=faded_us,json=fadedUs,proto3" json:"faded_us,omitempty"`
 	// Ids of memories that appear to contradict it.
 	ConflictsWith []string `protobuf:"bytes,13,rep,name=conflicts_with,json=conflictsWith,proto3" json:"conflicts_with,omitempty"`
@@ -265,30 +265,33 @@ type Record struct {
 	History []string `protobuf:"bytes,16,rep,name=history,proto3" json:"history,omitempty"`
 	// Texts that Update overwrote, newest first.
 	Edits []*Edit `protobuf:"bytes,17,rep,name=edits,proto3" json:"edits,omitempty"`
-	// Counts its changes; the etag is made from it.
+	// How many times it has changed. The etag is made from this.
 	Changes int32 `protobuf:"varint,18,opt,name=changes,proto3" json:"changes,omitempty"`
-	// The session in which it was first written, where it has its place among its neighbours.
+	// The session in which it was first written. Ranking uses the memories written just before and
+	// after it there as context. Empty for a statement taken from a turn, and for a line of a file.
 	SessionId string `protobuf:"bytes,19,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
-	// Ids of memories that are linked as saying all that it says.
+	// Ids of memories that cover it: linked repeats that say all it says, and are shown in its place.
 	CoveredBy []string `protobuf:"bytes,20,rep,name=covered_by,json=coveredBy,proto3" json:"covered_by,omitempty"`
-	// Ids of memories that have it in `covered_by`.
+	// Ids of the memories that it covers. Each has it in `covered_by`.
 	Covers []string `protobuf:"bytes,21,rep,name=covers,proto3" json:"covers,omitempty"`
-	// Ids of memories that a caller has parted from it, which are never linked to it again.
+	// Ids of memories that a caller has declared distinct from it. They are never linked to it again.
 	DistinctFrom []string `protobuf:"bytes,22,rep,name=distinct_from,json=distinctFrom,proto3" json:"distinct_from,omitempty"`
 	// It was written with `keep_separate`, so it is neither linked nor recalled as a repeat.
 	KeepSeparate bool `protobuf:"varint,23,opt,name=keep_separate,json=keepSeparate,proto3" json:"keep_separate,omitempty"`
-	// The entailment model has compared its text with its neighbours, or had no need to.
+	// It needs no review: it has been compared with its nearest memories for repeats and conflicts,
+	// or no comparison was needed.
 	Reviewed bool `protobuf:"varint,24,opt,name=reviewed,proto3" json:"reviewed,omitempty"`
 	// If it is a short answer: the memory that asked the question.
 	QuestionId string `protobuf:"bytes,25,opt,name=question_id,json=questionId,proto3" json:"question_id,omitempty"`
-	// Ids of the latest memories that have it as `question_id`.
+	// If it is a question: ids of its latest answers, which have it as `question_id`.
 	AnswerIds []string `protobuf:"bytes,26,rep,name=answer_ids,json=answerIds,proto3" json:"answer_ids,omitempty"`
-	// In a long text: the character at which each of its vectors' windows starts. Derived, and may
-	// be missing.
+	// A long text has a vector for each window. These are the character offsets at which the windows
+	// start. They are derived, and may be missing.
 	WindowStarts []int32 `protobuf:"varint,27,rep,packed,name=window_starts,json=windowStarts,proto3" json:"window_starts,omitempty"`
 	// When it last gained a wording or a `covered_by`. Zero once an Update has confirmed that.
 	MergedUs int64 `protobuf:"varint,28,opt,name=merged_us,json=mergedUs,proto3" json:"merged_us,omitempty"`
-	// Those of `covers` that it only probably says, so that their words are shown with its own.
+	// The ids in `covers` that are only probable repeats. Their texts are shown in brackets after its
+	// own.
 	ProbablyCovers []string `protobuf:"bytes,29,rep,name=probably_covers,json=probablyCovers,proto3" json:"probably_covers,omitempty"`
 	// What sort of thing it says.
 	Kind Kind `protobuf:"varint,30,opt,name=kind,proto3,enum=memsvc.v1.Kind" json:"kind,omitempty"`
@@ -298,14 +301,16 @@ type Record struct {
 	StatementIds []string `protobuf:"bytes,32,rep,name=statement_ids,json=statementIds,proto3" json:"statement_ids,omitempty"`
 	// In an assistant's turn, or a statement from one: the turn in which a person corrected it.
 	RejectedBy string `protobuf:"bytes,33,opt,name=rejected_by,json=rejectedBy,proto3" json:"rejected_by,omitempty"`
-	// It is a rule or about the user, and fades all the same: it is outdated, or there are too many.
+	// It fades although it is a rule or a fact about the user, because it is outdated or the
+	// namespace has too many of those.
 	MayFade bool `protobuf:"varint,34,opt,name=may_fade,json=mayFade,proto3" json:"may_fade,omitempty"`
-	// The format whose grades, kinds and statements it has. Zero until Consolidate has brought a
-	// record of format 1 or 2 up to date.
+	// The format that the record is up to date with. Zero for a record of format 1 or 2, until
+	// Consolidate has rechecked its merges and found its kind and statements.
 	Format int32 `protobuf:"varint,35,opt,name=format,proto3" json:"format,omitempty"`
 	// Update has set its key, tags, metadata, kind, times or source, so a sync does not remove it.
 	Relabelled bool `protobuf:"varint,36,opt,name=relabelled,proto3" json:"relabelled,omitempty"`
-	// How many of `covers` a person or a caller said. They count as its own repeats in a briefing.
+	// How many of the memories in `covers` came from a person or a caller. A briefing counts them as
+	// repeats of this memory.
 	Restatements  int32 `protobuf:"varint,37,opt,name=restatements,proto3" json:"restatements,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -600,23 +605,25 @@ func (x *Record) GetRestatements() int32 {
 	return 0
 }
 
-// One way in which a memory was put.
+// One text of a memory, with the writes that supplied it.
 type Wording struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The words. In a faded record the first wording holds the shortened text, and others are empty.
+	// The text. In a faded record the first wording holds the shortened text, and others are empty.
 	Text string `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
-	// Who supplied them. At least one.
+	// The sightings of this text. At least one.
 	Witnesses []*Witness `protobuf:"bytes,2,rep,name=witnesses,proto3" json:"witnesses,omitempty"`
-	// Wordings with the same number say the same; those of the first wording's number say the most.
+	// Groups the record's wordings: those with the same number say the same thing. The first
+	// wording's group says the most.
 	Meaning int32 `protobuf:"varint,3,opt,name=meaning,proto3" json:"meaning,omitempty"`
-	// When a richer wording took its place in front. Unset if none did.
+	// When a wording that says more replaced this one as the shown wording. Unset if none did.
 	EnrichedUs *int64 `protobuf:"varint,4,opt,name=enriched_us,json=enrichedUs,proto3,oneof" json:"enriched_us,omitempty"`
 	// In the first wording of a faded record: the hash of the original text.
 	OriginalHash []byte `protobuf:"bytes,5,opt,name=original_hash,json=originalHash,proto3" json:"original_hash,omitempty"`
-	// In a faded record: the words as written, as raw DEFLATE of UTF-8, unless `text` still has them
-	// or they were erased.
+	// In a faded record: the original text, as raw DEFLATE of UTF-8. Empty if `text` still has it, or
+	// if it was erased.
 	Original []byte `protobuf:"bytes,6,opt,name=original,proto3" json:"original,omitempty"`
-	// The first wording only probably says this, so it is shown too and has a vector of its own.
+	// It is only a probable repeat of the first wording, so it is shown in brackets after that one
+	// and has a vector of its own.
 	Probable      bool `protobuf:"varint,7,opt,name=probable,proto3" json:"probable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -712,27 +719,27 @@ type Witness struct {
 	FirstUs int64 `protobuf:"varint,3,opt,name=first_us,json=firstUs,proto3" json:"first_us,omitempty"`
 	// The latest `occurred_at`.
 	LastUs int64 `protobuf:"varint,4,opt,name=last_us,json=lastUs,proto3" json:"last_us,omitempty"`
-	// How many writes.
+	// How many writes this sighting stands for.
 	Count int32 `protobuf:"varint,5,opt,name=count,proto3" json:"count,omitempty"`
 	// The tags that these writes supplied.
 	Tags []string `protobuf:"bytes,6,rep,name=tags,proto3" json:"tags,omitempty"`
 	// These writes pinned the memory.
 	Pinned bool `protobuf:"varint,7,opt,name=pinned,proto3" json:"pinned,omitempty"`
-	// They were all Updates that corrected earlier words.
+	// These writes were all Updates that corrected an earlier text.
 	IsEdit bool `protobuf:"varint,8,opt,name=is_edit,json=isEdit,proto3" json:"is_edit,omitempty"`
-	// They were all made by Remember.
+	// These writes were all captured from a conversation by Remember.
 	Captured bool `protobuf:"varint,9,opt,name=captured,proto3" json:"captured,omitempty"`
-	// If the first of them was such an Update: when that was made.
+	// If the first of these writes was an Update that corrected the text: when it was made.
 	EditedUs int64 `protobuf:"varint,10,opt,name=edited_us,json=editedUs,proto3" json:"edited_us,omitempty"`
-	// They were all an assistant's words, which Remember captured.
+	// These writes were all an assistant's words, captured by Remember.
 	ByAssistant bool `protobuf:"varint,11,opt,name=by_assistant,json=byAssistant,proto3" json:"by_assistant,omitempty"`
 	// In a statement: ids of the turns that these writes were taken from.
 	TurnIds []string `protobuf:"bytes,12,rep,name=turn_ids,json=turnIds,proto3" json:"turn_ids,omitempty"`
-	// One of them was `synced`, which keeps the memory from fading.
+	// One of these writes had `synced` set, which keeps the memory from fading.
 	Synced bool `protobuf:"varint,13,opt,name=synced,proto3" json:"synced,omitempty"`
-	// The latest kind that they gave. Unspecified if they left it to the model.
+	// The kind that these writes last specified. Unspecified if they left it to the model.
 	Kind Kind `protobuf:"varint,14,opt,name=kind,proto3,enum=memsvc.v1.Kind" json:"kind,omitempty"`
-	// They were all the words of a person other than the user, which Remember captured.
+	// These writes were all the words of a person other than the user, captured by Remember.
 	ByParticipant bool `protobuf:"varint,15,opt,name=by_participant,json=byParticipant,proto3" json:"by_participant,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -876,15 +883,15 @@ func (x *Witness) GetByParticipant() bool {
 // A text that Update overwrote.
 type Edit struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The old words.
+	// The old text.
 	Text string `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
-	// Who had supplied them.
+	// The source of the old text.
 	Source string `protobuf:"bytes,2,opt,name=source,proto3" json:"source,omitempty"`
-	// When they first occurred.
+	// When the old text first occurred.
 	OccurredUs int64 `protobuf:"varint,3,opt,name=occurred_us,json=occurredUs,proto3" json:"occurred_us,omitempty"`
-	// When they were overwritten.
+	// When the old text was overwritten.
 	EditedUs int64 `protobuf:"varint,4,opt,name=edited_us,json=editedUs,proto3" json:"edited_us,omitempty"`
-	// The writes of the old words. Empty in an edit of format 1.
+	// The sightings of the old text. Empty in an edit of format 1.
 	Witnesses     []*Witness `protobuf:"bytes,5,rep,name=witnesses,proto3" json:"witnesses,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1245,22 +1252,24 @@ type Change struct {
 	Stamp uint64 `protobuf:"fixed64,2,opt,name=stamp,proto3" json:"stamp,omitempty"`
 	// Memories that were written or removed.
 	Changed []uint64 `protobuf:"fixed64,3,rep,packed,name=changed,proto3" json:"changed,omitempty"`
-	// Memories whose record changed in nothing that is searched.
+	// Memories whose record changed only in fields that need no reindexing.
 	Touched []uint64 `protobuf:"fixed64,4,rep,packed,name=touched,proto3" json:"touched,omitempty"`
 	// Everything may have changed: readers reload.
 	Reset_ bool `protobuf:"varint,5,opt,name=reset,proto3" json:"reset,omitempty"`
-	// It only counted uses of these memories, which no other writer's decision rests on.
+	// The commit only counted uses of the `touched` memories, so a concurrent write to other memories
+	// need not be retried.
 	OnlyUses bool `protobuf:"varint,6,opt,name=only_uses,json=onlyUses,proto3" json:"only_uses,omitempty"`
-	// Of each touched memory, how often its uses have doubled.
+	// For each touched memory: its count of uses on a log scale, as the count's bit length.
 	Usage map[uint64]uint32 `protobuf:"bytes,7,rep,name=usage,proto3" json:"usage,omitempty" protobuf_key:"fixed64,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// When it was made. Zero in formats 1 and 2, which logged no events, and in a reindex.
 	MadeUs int64 `protobuf:"varint,8,opt,name=made_us,json=madeUs,proto3" json:"made_us,omitempty"`
-	// The memory of each event, or 0 for the whole namespace.
+	// For each Watch event of the commit: its memory, or 0 for the whole namespace.
 	EventIds []uint64 `protobuf:"fixed64,9,rep,packed,name=event_ids,json=eventIds,proto3" json:"event_ids,omitempty"`
-	// The type of each event.
+	// The type of each event, in the order of `event_ids`.
 	EventTypes []ChangeType `protobuf:"varint,10,rep,packed,name=event_types,json=eventTypes,proto3,enum=memsvc.v1.ChangeType" json:"event_types,omitempty"`
-	// Of each memory that may have left a filter: a bit for each such filter, at its field number in
-	// WatchRequest. The values stay out of the log, which a Forget does not rewrite.
+	// For each memory that may no longer pass a Watch filter that it passed before: a bit for each
+	// such filter, at its field number in WatchRequest. Tags and other values are not logged, because
+	// a Forget does not rewrite the log.
 	FiltersLeft   map[uint64]uint32 `protobuf:"bytes,11,rep,name=filters_left,json=filtersLeft,proto3" json:"filters_left,omitempty" protobuf_key:"fixed64,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1442,7 +1451,7 @@ type UndoToken struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// When the change was made.
 	MadeUs int64 `protobuf:"varint,1,opt,name=made_us,json=madeUs,proto3" json:"made_us,omitempty"`
-	// One for each memory that it changed or made.
+	// One for each memory that the change modified or created.
 	Reversals     []*Reversal `protobuf:"bytes,2,rep,name=reversals,proto3" json:"reversals,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1492,16 +1501,16 @@ func (x *UndoToken) GetReversals() []*Reversal {
 	return nil
 }
 
-// How to put one memory back.
+// What Undo needs to restore one memory.
 type Reversal struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Its id, and the earlier values of `fields`.
+	// The memory's id, and the earlier values of `fields`.
 	Before *Record `protobuf:"bytes,1,opt,name=before,proto3" json:"before,omitempty"`
 	// The names of the fields that changed.
 	Fields []string `protobuf:"bytes,2,rep,name=fields,proto3" json:"fields,omitempty"`
-	// The hash of their values after the change.
+	// The hash of those fields after the change. Undo fails if they no longer match it.
 	AfterHash []byte `protobuf:"bytes,3,opt,name=after_hash,json=afterHash,proto3" json:"after_hash,omitempty"`
-	// The change made this memory.
+	// The change created this memory, so Undo deletes it.
 	IsNew         bool `protobuf:"varint,4,opt,name=is_new,json=isNew,proto3" json:"is_new,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1570,15 +1579,15 @@ type StoreInfo struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The version of this format.
 	Format int32 `protobuf:"varint,1,opt,name=format,proto3" json:"format,omitempty"`
-	// The embedding model, by the name under which it was set.
+	// The name of the embedding model, as it was configured.
 	Embedder string `protobuf:"bytes,2,opt,name=embedder,proto3" json:"embedder,omitempty"`
-	// Tells that model from any other, whatever its name or folder.
+	// A fingerprint of that model, which does not depend on its name or folder.
 	EmbedderIdentity string `protobuf:"bytes,3,opt,name=embedder_identity,json=embedderIdentity,proto3" json:"embedder_identity,omitempty"`
 	// The length of a vector.
 	Dimension int32 `protobuf:"varint,4,opt,name=dimension,proto3" json:"dimension,omitempty"`
 	// How vectors are quantized: `int8`.
 	VectorEncoding string `protobuf:"bytes,5,opt,name=vector_encoding,json=vectorEncoding,proto3" json:"vector_encoding,omitempty"`
-	// Set while `reindex` swaps the vectors for this model's.
+	// Set while `reindex` replaces the old model's vectors with this model's.
 	Swapping      bool `protobuf:"varint,6,opt,name=swapping,proto3" json:"swapping,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -98,7 +98,7 @@ def _commit(
 
     caller_id = admin.id if (admin := call.api_key()) else None
     validation.name("request_id", request.request_id)
-    if request.request_id:  # all callers' receipts share one table
+    if request.request_id:  # all callers share one table of receipts, so qualify the id
         request = copy.copy(request)
         request.request_id = hashlib.sha256(
             f"{caller_id}/{request.request_id}".encode()

@@ -39,7 +39,7 @@ class Keys:
         self._storage = storage
 
     def create(self, name: str, rights: Rights, namespaces: Sequence[str]) -> tuple[Key, str]:
-        """A new key, with the secret that is never shown again."""
+        """Create and store a key. Returns it with its secret, which cannot be read again."""
         key, secret, rows = new_key(name, rights, namespaces)
         self._commit(lambda: rows)
         return key, secret
@@ -85,7 +85,8 @@ class Keys:
         """Returns whether the store requires keys (None if unrecorded), and the secret's key."""
         wanted = [REQUIRED, DISABLED, _digest(secret)]
         required, disabled, row = self._storage.read(SYSTEM, Table.API_KEYS, wanted)
-        return bool(required) if required or disabled else None, _parse(row) if row else None
+        is_required = bool(required) if required or disabled else None
+        return is_required, _parse(row) if row else None
 
     def within(self, admin: Key | None, after_id: str = "") -> Iterator[tuple[bytes, Key]]:
         """Yield (hash, key) in order of id for the keys that `admin` may manage, or for all."""

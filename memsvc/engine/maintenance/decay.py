@@ -23,7 +23,7 @@ from memsvc.v1.memory_pb2 import DecayRequest, DecayResponse
 # A process claims a round for this long, and renews the claim while it works. So this is also how
 # long the others wait after it crashes, and the first backoff after a failure.
 CLAIM_SECONDS = 30.0
-NAMESPACES_AT_ONCE = 64  # queued for the pool
+NAMESPACES_AT_ONCE = 64  # namespaces queued for the thread pool at a time
 
 _KEY = b"decay"
 _LAYOUT = struct.Struct(">qq")
@@ -65,7 +65,7 @@ class Decayer:
     """
 
     def __init__(self, core: Core, on_pass: Callable[[DecayResponse], None] | None = None) -> None:
-        core.settings.function("summarizer")  # a bad name stops the start, not a later pass
+        core.settings.function("summarizer")  # fail at start-up if the setting is invalid
         self._core, self._on_pass = core, on_pass
         self._claim_seconds = min(CLAIM_SECONDS, core.settings.decay_interval_seconds)
         self._loop = Loop("decay", self._step, self._claim_seconds)
@@ -98,7 +98,7 @@ class Decayer:
 
     def _step(self) -> float:
         self.run_if_due()
-        return min(self._seconds_left(), CLAIM_SECONDS)  # the machine may sleep meanwhile
+        return min(self._seconds_left(), CLAIM_SECONDS)  # short, in case the machine sleeps
 
     def _round(self) -> None:
         names, renewed = self._core.storage.all_namespaces(), self._core.now()

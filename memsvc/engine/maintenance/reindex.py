@@ -132,7 +132,8 @@ def _swap(storage: Storage, namespace: str) -> int:
             if record:
                 end = _HEADER.size + _HEADER.unpack_from(row)[1]
                 vectors[key], bits[key] = row[_HEADER.size : end], row[end:] or None
-                if (decoded := Record.FromString(record)).window_starts:  # those of the old model
+                # The window starts are those of the old model.
+                if (decoded := Record.FromString(record)).window_starts:
                     decoded.ClearField("window_starts")
                     rewritten[key] = decoded.SerializeToString()
         writes = {Table.VECTORS: vectors, Table.TOKEN_BITS: bits, Table.STAGED: dict.fromkeys(keys)}

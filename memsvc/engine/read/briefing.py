@@ -89,7 +89,7 @@ Weight = tuple[float, int]  # a memory's firmness, then its usage
 
 
 class Line(NamedTuple):
-    """A memory as the briefing gives it."""
+    """One memory in a briefing: its section, and its text as shown, which may be shortened."""
 
     section: Section
     record: Record
@@ -114,9 +114,9 @@ class Briefing:
         self._lines: dict[str, Line] = {}
         self._settled: set[str] = set()  # ids that are chosen, or that need no line of their own
         self._missed: set[str] = set()  # ids that did not fit when they were tried
-        self._has_unread = False  # a search was cut at its limit
+        self._has_unread = False  # a search hit its limit, so more records may exist
         self._by_text: dict[str, list[Record]] = {}
-        self._elsewhere: dict[str, list[Record]] = {}  # by text
+        self._elsewhere: dict[str, list[Record]] = {}  # other namespaces' memories, by text
         for record in (each for each in said if not each.conflicts_with):
             self._elsewhere.setdefault(records.text_of(record), []).append(record)
         self._tiers: dict[tuple[Section, bool], list[tuple[Record, Weight]]] = {}
@@ -170,7 +170,8 @@ class Briefing:
         ids = list(
             map(records.id_text, self._view.search.newest(scope, limit, most_used=most_used))
         )
-        self._has_unread |= len(ids) == limit
+        if len(ids) == limit:
+            self._has_unread = True
         self._call.check()
         found = self.reader.read([each for each in ids if each not in self._settled])
         self.reader.follow(found)
@@ -196,7 +197,7 @@ class Briefing:
                 yield from (record for record, (firmness, _) in tier if firmness >= least)
                 if not (tier and self._has_unread and all(r.id in self._settled for r, _ in tier)):
                     break
-                del self._tiers[section, is_firm]  # all that were read have fitted, so read more
+                del self._tiers[section, is_firm]  # all the records read were used: read more
 
     def _tier(self, section: Section, is_firm: bool) -> list[tuple[Record, Weight]]:
         """Read the section's firm memories, or else its other ones, each with its weight.
@@ -345,7 +346,7 @@ class Briefing:
         tokens, is_all = count(text), len(text) == len(full)
         if tokens > aim or not is_all:
             if whole or (is_all and tokens <= longest):
-                return None  # a short memory may mean something else without its end
+                return None  # never cut a short memory: that could change its meaning
             spans = passages.sentences(text)[: None if is_all else -1]
             text = passages.passage(text, spans, 0, count, aim) if spans else ""
             tokens = count(text)

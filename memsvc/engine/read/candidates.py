@@ -51,7 +51,7 @@ class Candidates:
         ranking: Ranking,
         search: Callable[[str], Ranking],
     ) -> None:
-        """`search` ranks the memories for another query."""
+        """`search` runs a second search: it ranks the namespace's memories for another query."""
         self._core, self._view, self._params, self.ranking = core, view, params, ranking
         self._search = cache(search)
         order = ranking.best_first()

@@ -27,7 +27,7 @@ from memsvc.text.content_hash import wording_hash
 
 @dataclass(eq=False)
 class Source:
-    """One namespace of a recall."""
+    """One namespace in a recall, with the pipeline that searches it."""
 
     view: ReadView
     pipeline: RecallPipeline

@@ -93,7 +93,7 @@ def _rows(
     Also returns the indices of the rows that are records which may have changed since the search.
     """
     ids = pool.ids[places].tolist()
-    if not core.storage.is_remote:  # the store is as quick as the cache
+    if not core.storage.is_remote:  # a local store is as quick as the cache
         return _read(view, table, ids)
     pairs = zip(ids, pool.stamps[places].tolist(), strict=True)
     keys = [(table, view.namespace, *pair) for pair in pairs]

@@ -16,7 +16,7 @@ class QueryEmbeddings:
 
     def expect(self, texts: Iterable[str]) -> None:
         """Start embedding these texts in the background. The model runs without the GIL."""
-        with suppress(RuntimeError):  # the store is closing, or the interpreter is
+        with suppress(RuntimeError):  # raised if the store is closing or Python is exiting
             for text in texts:
                 self._ahead[text] = self._core.query_thread.submit(self._embed, text)
 

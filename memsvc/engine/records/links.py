@@ -103,7 +103,7 @@ def uncover(txn: WriteTxn, covered: Record, cover: Record) -> None:
 
 
 def confirm_same(txn: WriteTxn, record: Record) -> None:
-    """Make the record's links to its repeats certain."""
+    """Mark the record's links to its repeats as certain rather than probable."""
     del record.probably_covers[:]
     for cover in txn.fetch(record.covered_by):
         if _drop(cover.probably_covers, record.id):

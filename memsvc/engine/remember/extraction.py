@@ -39,7 +39,7 @@ from memsvc.v1.record_pb2 import KIND_FACT, KIND_RULE, KIND_USER, Record, Witnes
 
 log = logging.getLogger(__name__)
 
-LIFETIME = 30 * records.DAY  # of a turn in the queue
+LIFETIME = 30 * records.DAY  # a turn that has been queued for longer is dropped
 KINDS = {"rule": KIND_RULE, "user": KIND_USER, "fact": KIND_FACT}
 KEY_TAG = "key:"
 _KEY = re.compile(r"[a-z][a-z_.-]{0,39}")

@@ -16,7 +16,7 @@ from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.storage.base import Storage, Table
 
 _PREFIX = b"extract/"
-_BYTES = 8  # of a time, an id and a hash
+_BYTES = 8  # the size of each time, id and hash
 AT_ONCE = 16
 
 

@@ -22,7 +22,7 @@ def extracted(extractor: Extractor, messages: Sequence[dict[str, Any]]) -> list[
     try:
         found = listed(extractor(list(messages)) or [])
     except Exception as error:
-        kind = type(error).__name__  # its message may quote the conversation
+        kind = type(error).__name__  # only the type: the message may quote the conversation
         log.warning("the extractor failed with %s", kind)
         raise Unavailable(f"the extractor failed with {kind}; nothing was remembered") from None
     entries = []

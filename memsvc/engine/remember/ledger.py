@@ -19,19 +19,19 @@ from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.storage.base import Table
 
 _PREFIX = b"remembered/"
-_BYTES = 8  # of a time, an id and a hash
+_BYTES = 8  # the size of each time, id and hash
 # Special values of `last_id`, for a last message that was not stored because it was:
 AFTER_NOTICE = "f" * 16  # written by a machine
 AFTER_FORGET = "e" * 16  # a request to forget, or the answer to one
 AFTER_FORGET_QUESTION = "d" * 16  # such an answer that asks back: "Which do you mean?"
 FORGOTTEN = b"\xff" * _BYTES  # a special mark: a Forget has removed text of this conversation
 MOST_MARKS = 20_000
-LIFETIME = 365 * DAY  # after its last new message
+LIFETIME = 365 * DAY  # a ledger is deleted this long after its last write
 
 
 class Ledger(NamedTuple):
     marks: list[bytes]
-    last_id: str  # the memory that holds the end of the last message, if one does
+    last_id: str  # the id of the last message's (last) record, or one of the special values
 
 
 def mark_of(*parts: object) -> bytes:

@@ -51,7 +51,9 @@ def redacted(spoken: Sequence[Said], screen: Screen, known: Collection[bytes] = 
         is_lost = any(paste not in text for paste in each.turn.pasted)
         turn = replace(each.turn, text=text, pasted=(text,) if is_lost else each.turn.pasted)
         mark = each.mark
-        if not (is_known or screen.keeps):  # the kind of a secret may differ when it is sent again
+        # Hash the text without the kinds of its secrets, which may be detected differently when the
+        # message is sent again.
+        if not (is_known or screen.keeps):
             unnamed = replace(turn, text=secrets.MARK.sub("\0", text))
             mark = mark_for(unnamed, validation.moment(each.message, "occurred_at"), seen)
         said[at] = replace(each, turn=turn, mark=mark, secrets=tuple(screen.found))

@@ -17,7 +17,7 @@ from memsvc.v1.memory_pb2 import ForgetRequest
 
 MOST = 1000
 _KEY = b"tombstones"
-_BYTES = 8  # of a hash, and of a time
+_BYTES = 8  # the size of each hash and time
 
 
 def record(core: Core, request: ForgetRequest, namespace: str) -> None:

@@ -17,13 +17,13 @@ from memsvc.text import secrets
 
 MOST_STEPS = 200
 MATCHED = 2  # messages that must match to locate a point in the trail; one "OK" could be anywhere
-_PACKED = struct.Struct("<8s8sqq8s8s??6x")  # a multiple of a ledger's eight bytes
+_PACKED = struct.Struct("<8s8sqq8s8s??6x")  # a Step, padded to a multiple of a mark's 8 bytes
 
 
 class Made(NamedTuple):
     """The sightings and records that Remember wrote for one message."""
 
-    times: Sequence[int]  # of its sightings
+    times: Sequence[int]  # when its sightings occurred
     turn_ids: Sequence[str]
 
 

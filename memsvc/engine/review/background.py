@@ -32,7 +32,7 @@ class Reviewer:
         self._loop = scheduling.Loop("review", self._step, RETRY_SECONDS)
         self._core, self._call = core, UntilClosed(self._loop.closed)
         self._swept = -math.inf
-        self._retry_at: dict[str, float] = {}  # for the namespaces that have failed
+        self._retry_at: dict[str, float] = {}  # when to retry each namespace that failed
 
     def start(self) -> None:
         if self._core.settings.entailment != OFF:

@@ -50,11 +50,11 @@ class Upgrader:
         if max(map(records.wording_authority, record.wordings)) > records.wording_authority(shown):
             levels.restore(record)
             sightings.show_highest_authority(record)
-        for lesser in txn.live(set(record.covers) - set(record.probably_covers)):
-            if records.authority(lesser) > records.authority(record):
-                links.uncover(txn, lesser, record)
-            elif not self._judge.is_certain(records.words_of(lesser.wordings[0]), words):
-                record.probably_covers.append(lesser.id)
+        for covered in txn.live(set(record.covers) - set(record.probably_covers)):
+            if records.authority(covered) > records.authority(record):
+                links.uncover(txn, covered, record)
+            elif not self._judge.is_certain(records.words_of(covered.wordings[0]), words):
+                record.probably_covers.append(covered.id)
 
     def _find_statements(self, txn: WriteTxn, record: Record) -> int:
         shown, classifier = record.wordings[0], self._embeddings.classifier

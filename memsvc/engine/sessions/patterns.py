@@ -66,7 +66,7 @@ def restore(head: SessionHead, archive: Archive) -> Conversation:
 
 
 def capture(pattern: Conversation, head: SessionHead) -> None:
-    """Write the pattern's state into the head, retiring turns early if they would not fit."""
+    """Save the pattern's state in the session's head, retiring old turns that would not fit."""
     system, turns = _stored(pattern.system), list(map(_stored, pattern.turns))
     if len(pattern.system) > check.SYSTEM_MESSAGES or system.ByteSize() > check.SYSTEM_BYTES:
         raise InvalidArgument(

@@ -23,7 +23,7 @@ from memsvc.v1.session_record_pb2 import SessionHead
 
 Stored = TypeVar("Stored", bound=Message)
 
-_KEY_BYTES = 17  # of an exported part: the incarnation, the kind and the number
+_KEY_BYTES = 17  # an exported part's key: the incarnation, the kind and the number
 
 
 def export_sessions(core: Core, namespace: str, call: CallContext) -> Iterator[SessionPart]:

@@ -19,8 +19,8 @@ def change_type(
 ) -> ChangeType | None:
     """The type of the change from `before` to `after`, or None if watchers need not hear of it.
 
-    None as a record means that it does not exist. `is_erased` says that a Forget or an Undo touched
-    it.
+    `before` is None for a new memory, and `after` for a deleted one. `is_erased` says that the
+    commit erases text from the memory, as Forget does.
     """
     if before is None:
         return None if after is None else pb.CHANGE_TYPE_STORED

@@ -23,7 +23,10 @@ _ID_NOISE_BITS = 10
 
 
 class WriteTxn:
-    """Buffers writes, and reads its own. To change a record: `get` it, edit it, `put` it."""
+    """A write transaction: it buffers writes, and its reads see them.
+
+    To change a record, `get` it, edit it and `put` it.
+    """
 
     def __init__(self, view: ReadView, locked: bool = False, queue_limit: int = 0) -> None:
         self.view, self.now = view, view.now
@@ -32,7 +35,7 @@ class WriteTxn:
         self._was_live: dict[str, bool] = {}  # for each record read from storage
         self._changed: set[str] = set()
         self._touched: set[str] = set()
-        self._keyed: dict[str, set[str]] = {}  # ids that hold each key, or have held it
+        self._keyed: dict[str, set[str]] = {}  # key -> ids of the records that have or had it
         self._writes: defaultdict[Table, dict[bytes, bytes | None]] = defaultdict(dict)
         self._cleared: set[Table] = set()
         self._dropped = False
@@ -136,7 +139,7 @@ class WriteTxn:
         self._cleared.update(tables)
 
     def drop(self) -> None:
-        """Remove every trace of the namespace, in place of all other writes."""
+        """Delete the whole namespace at commit, and discard this transaction's other writes."""
         self._dropped = True
 
     def total_memories(self) -> int:

@@ -50,8 +50,8 @@ class LoggedEvent:
     type: ChangeType
     id: int
     made_us: int
-    position: Position  # just after it
-    filters_left: int = 0  # as in `Change`
+    position: Position  # the position just after this event
+    filters_left: int = 0  # see `Change.filters_left`
 
 
 class Page(NamedTuple):

@@ -115,7 +115,7 @@ def _fill(
             continue
         if (record := shown.get(event.id)) is not None:
             event.memory.CopyFrom(to_listed_memory(record, live, policy, view.now))
-            mask(event.memory, record, talks, lambda _: 0)  # no budget counts its tokens
+            mask(event.memory, record, talks, lambda _: 0)  # a watch has no token budget
         reply.events.append(event)
         if (room := room - event.ByteSize()) < 0:
             return logged.position

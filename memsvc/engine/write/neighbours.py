@@ -95,6 +95,7 @@ def _closest(
 ) -> list[tuple[str, float]]:
     """Up to `count` (name, cosine) pairs whose cosine reaches MIN_COSINE, best first."""
     least = np.partition(cosines, -count)[-count] if len(cosines) > count else MIN_COSINE
-    places = (cosines >= max(least, MIN_COSINE)).nonzero()[0]  # all may be near: sort only the best
+    # Every vector may pass MIN_COSINE, so sort only the best `count`.
+    places = (cosines >= max(least, MIN_COSINE)).nonzero()[0]
     places = places[np.argsort(-cosines[places], kind="stable")[:count]]
     return [(names[place], float(cosines[place])) for place in places.tolist()]

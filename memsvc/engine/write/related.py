@@ -13,7 +13,7 @@ from memsvc.v1.record_pb2 import Record
 
 MOST = 3
 CHARACTERS = 200
-CLOSE = 0.5  # cosine
+CLOSE = 0.5  # a memory is related from this cosine
 KEYS_COMPARED = 100  # a new key is compared with this many recent keys that share a word with it
 SHARED_WORDS = 1 / 3  # two keys are related if they share this fraction of their words
 SIMILAR_SPELLING = 0.85

@@ -40,7 +40,8 @@ class TimedJudge(Judge):
     ) -> None:
         super().__init__(self._both_ways, embeddings.__getitem__)
         self._model, self._call = core.entailment, call
-        self._patience = core.settings.entailment_wait_seconds  # for the model to load
+        # Seconds left to wait for the model to load.
+        self._patience = core.settings.entailment_wait_seconds
         self._seconds = core.settings.entailment_seconds if seconds is None else seconds
         self.may_ask = True
 
@@ -115,11 +116,11 @@ def _may_share_a_fact(one: Record, other: Record) -> bool:
     A long plain conversation turn never is. Two plain turns are only if the later is a person's and
     reports a change. Any other pair is.
     """
-    talk = [each for each in (one, other) if records.is_talk(each)]
-    if any(len(records.words_of(each.wordings[0])) > LONGEST_TURN for each in talk):
+    plain = [each for each in (one, other) if records.is_talk(each)]
+    if any(len(records.words_of(each.wordings[0])) > LONGEST_TURN for each in plain):
         return False
-    if len(talk) < 2:
+    if len(plain) < 2:
         return True
-    later = max(talk, key=records.precedence)
+    later = max(plain, key=records.precedence)
     is_persons = records.authority(later) is Authority.PERSON
     return is_persons and reports_change(records.words_of(later.wordings[0]))

@@ -45,7 +45,7 @@ def _put_back(
     txn: WriteTxn, record: Record, reversal: Reversal, made: int, embeddings: Embeddings
 ) -> None:
     shown, fields = records.embedding_inputs(record), set(reversal.fields)
-    if record.referenced_us > made:  # a use since then still counts
+    if record.referenced_us > made:  # keep the time of a use since the change
         fields.discard("referenced_us")
     reversals.copy_fields(reversal.before, record, fields)
     is_reworded = records.embedding_inputs(record) != shown

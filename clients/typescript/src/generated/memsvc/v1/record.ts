@@ -259,17 +259,17 @@ export function changeTypeToNumber(object: ChangeType): number {
   }
 }
 
-/** A whole memory. */
+/** A memory as it is stored. */
 export interface Record {
   /** Sixteen hexadecimal digits. Ids grow with the time of the first write. */
   id: string;
-  /** At least one. The first is the one that readers see. */
+  /** The texts that were merged into this memory; at least one. The first is the shown wording. */
   wordings: Wording[];
   /** The key, if it has one. */
   key: string;
   /** All its tags. */
   tags: string[];
-  /** As written. */
+  /** The metadata that it was written with. */
   metadata: { [key: string]: string };
   /** How far it has faded. */
   level: Level;
@@ -277,7 +277,7 @@ export interface Record {
   pinned: boolean;
   /** When memsvc was first told. */
   recordedUs: string;
-  /** When it leaves every read. Unset means never. */
+  /** When it expires, after which no read returns it. Unset means never. */
   expiresUs?:
     | string
     | undefined;
@@ -285,7 +285,7 @@ export interface Record {
   referencedUs: string;
   /** How often it was written again or used. */
   uses: number;
-  /** When it reached its level. Zero at the full level. */
+  /** When it faded to its present level. Zero if it has not faded. */
   fadedUs: string;
   /** Ids of memories that appear to contradict it. */
   conflictsWith: string[];
@@ -297,32 +297,41 @@ export interface Record {
   history: string[];
   /** Texts that Update overwrote, newest first. */
   edits: Edit[];
-  /** Counts its changes; the etag is made from it. */
+  /** How many times it has changed. The etag is made from this. */
   changes: number;
-  /** The session in which it was first written, where it has its place among its neighbours. */
+  /**
+   * The session in which it was first written. Ranking uses the memories written just before and
+   * after it there as context. Empty for a statement taken from a turn, and for a line of a file.
+   */
   sessionId: string;
-  /** Ids of memories that are linked as saying all that it says. */
+  /** Ids of memories that cover it: linked repeats that say all it says, and are shown in its place. */
   coveredBy: string[];
-  /** Ids of memories that have it in `covered_by`. */
+  /** Ids of the memories that it covers. Each has it in `covered_by`. */
   covers: string[];
-  /** Ids of memories that a caller has parted from it, which are never linked to it again. */
+  /** Ids of memories that a caller has declared distinct from it. They are never linked to it again. */
   distinctFrom: string[];
   /** It was written with `keep_separate`, so it is neither linked nor recalled as a repeat. */
   keepSeparate: boolean;
-  /** The entailment model has compared its text with its neighbours, or had no need to. */
+  /**
+   * It needs no review: it has been compared with its nearest memories for repeats and conflicts,
+   * or no comparison was needed.
+   */
   reviewed: boolean;
   /** If it is a short answer: the memory that asked the question. */
   questionId: string;
-  /** Ids of the latest memories that have it as `question_id`. */
+  /** If it is a question: ids of its latest answers, which have it as `question_id`. */
   answerIds: string[];
   /**
-   * In a long text: the character at which each of its vectors' windows starts. Derived, and may
-   * be missing.
+   * A long text has a vector for each window. These are the character offsets at which the windows
+   * start. They are derived, and may be missing.
    */
   windowStarts: number[];
   /** When it last gained a wording or a `covered_by`. Zero once an Update has confirmed that. */
   mergedUs: string;
-  /** Those of `covers` that it only probably says, so that their words are shown with its own. */
+  /**
+   * The ids in `covers` that are only probable repeats. Their texts are shown in brackets after its
+   * own.
+   */
   probablyCovers: string[];
   /** What sort of thing it says. */
   kind: Kind;
@@ -332,16 +341,22 @@ export interface Record {
   statementIds: string[];
   /** In an assistant's turn, or a statement from one: the turn in which a person corrected it. */
   rejectedBy: string;
-  /** It is a rule or about the user, and fades all the same: it is outdated, or there are too many. */
+  /**
+   * It fades although it is a rule or a fact about the user, because it is outdated or the
+   * namespace has too many of those.
+   */
   mayFade: boolean;
   /**
-   * The format whose grades, kinds and statements it has. Zero until Consolidate has brought a
-   * record of format 1 or 2 up to date.
+   * The format that the record is up to date with. Zero for a record of format 1 or 2, until
+   * Consolidate has rechecked its merges and found its kind and statements.
    */
   format: number;
   /** Update has set its key, tags, metadata, kind, times or source, so a sync does not remove it. */
   relabelled: boolean;
-  /** How many of `covers` a person or a caller said. They count as its own repeats in a briefing. */
+  /**
+   * How many of the memories in `covers` came from a person or a caller. A briefing counts them as
+   * repeats of this memory.
+   */
   restatements: number;
 }
 
@@ -350,26 +365,32 @@ export interface Record_MetadataEntry {
   value: string;
 }
 
-/** One way in which a memory was put. */
+/** One text of a memory, with the writes that supplied it. */
 export interface Wording {
-  /** The words. In a faded record the first wording holds the shortened text, and others are empty. */
+  /** The text. In a faded record the first wording holds the shortened text, and others are empty. */
   text: string;
-  /** Who supplied them. At least one. */
+  /** The sightings of this text. At least one. */
   witnesses: Witness[];
-  /** Wordings with the same number say the same; those of the first wording's number say the most. */
+  /**
+   * Groups the record's wordings: those with the same number say the same thing. The first
+   * wording's group says the most.
+   */
   meaning: number;
-  /** When a richer wording took its place in front. Unset if none did. */
+  /** When a wording that says more replaced this one as the shown wording. Unset if none did. */
   enrichedUs?:
     | string
     | undefined;
   /** In the first wording of a faded record: the hash of the original text. */
   originalHash: Uint8Array;
   /**
-   * In a faded record: the words as written, as raw DEFLATE of UTF-8, unless `text` still has them
-   * or they were erased.
+   * In a faded record: the original text, as raw DEFLATE of UTF-8. Empty if `text` still has it, or
+   * if it was erased.
    */
   original: Uint8Array;
-  /** The first wording only probably says this, so it is shown too and has a vector of its own. */
+  /**
+   * It is only a probable repeat of the first wording, so it is shown in brackets after that one
+   * and has a vector of its own.
+   */
   probable: boolean;
 }
 
@@ -383,41 +404,41 @@ export interface Witness {
   firstUs: string;
   /** The latest `occurred_at`. */
   lastUs: string;
-  /** How many writes. */
+  /** How many writes this sighting stands for. */
   count: number;
   /** The tags that these writes supplied. */
   tags: string[];
   /** These writes pinned the memory. */
   pinned: boolean;
-  /** They were all Updates that corrected earlier words. */
+  /** These writes were all Updates that corrected an earlier text. */
   isEdit: boolean;
-  /** They were all made by Remember. */
+  /** These writes were all captured from a conversation by Remember. */
   captured: boolean;
-  /** If the first of them was such an Update: when that was made. */
+  /** If the first of these writes was an Update that corrected the text: when it was made. */
   editedUs: string;
-  /** They were all an assistant's words, which Remember captured. */
+  /** These writes were all an assistant's words, captured by Remember. */
   byAssistant: boolean;
   /** In a statement: ids of the turns that these writes were taken from. */
   turnIds: string[];
-  /** One of them was `synced`, which keeps the memory from fading. */
+  /** One of these writes had `synced` set, which keeps the memory from fading. */
   synced: boolean;
-  /** The latest kind that they gave. Unspecified if they left it to the model. */
+  /** The kind that these writes last specified. Unspecified if they left it to the model. */
   kind: Kind;
-  /** They were all the words of a person other than the user, which Remember captured. */
+  /** These writes were all the words of a person other than the user, captured by Remember. */
   byParticipant: boolean;
 }
 
 /** A text that Update overwrote. */
 export interface Edit {
-  /** The old words. */
+  /** The old text. */
   text: string;
-  /** Who had supplied them. */
+  /** The source of the old text. */
   source: string;
-  /** When they first occurred. */
+  /** When the old text first occurred. */
   occurredUs: string;
-  /** When they were overwritten. */
+  /** When the old text was overwritten. */
   editedUs: string;
-  /** The writes of the old words. Empty in an edit of format 1. */
+  /** The sightings of the old text. Empty in an edit of format 1. */
   witnesses: Witness[];
 }
 
@@ -494,23 +515,27 @@ export interface Change {
   stamp: string;
   /** Memories that were written or removed. */
   changed: string[];
-  /** Memories whose record changed in nothing that is searched. */
+  /** Memories whose record changed only in fields that need no reindexing. */
   touched: string[];
   /** Everything may have changed: readers reload. */
   reset: boolean;
-  /** It only counted uses of these memories, which no other writer's decision rests on. */
+  /**
+   * The commit only counted uses of the `touched` memories, so a concurrent write to other memories
+   * need not be retried.
+   */
   onlyUses: boolean;
-  /** Of each touched memory, how often its uses have doubled. */
+  /** For each touched memory: its count of uses on a log scale, as the count's bit length. */
   usage: { [key: string]: number };
   /** When it was made. Zero in formats 1 and 2, which logged no events, and in a reindex. */
   madeUs: string;
-  /** The memory of each event, or 0 for the whole namespace. */
+  /** For each Watch event of the commit: its memory, or 0 for the whole namespace. */
   eventIds: string[];
-  /** The type of each event. */
+  /** The type of each event, in the order of `event_ids`. */
   eventTypes: ChangeType[];
   /**
-   * Of each memory that may have left a filter: a bit for each such filter, at its field number in
-   * WatchRequest. The values stay out of the log, which a Forget does not rewrite.
+   * For each memory that may no longer pass a Watch filter that it passed before: a bit for each
+   * such filter, at its field number in WatchRequest. Tags and other values are not logged, because
+   * a Forget does not rewrite the log.
    */
   filtersLeft: { [key: string]: number };
 }
@@ -541,21 +566,21 @@ export interface Receipt {
 export interface UndoToken {
   /** When the change was made. */
   madeUs: string;
-  /** One for each memory that it changed or made. */
+  /** One for each memory that the change modified or created. */
   reversals: Reversal[];
 }
 
-/** How to put one memory back. */
+/** What Undo needs to restore one memory. */
 export interface Reversal {
-  /** Its id, and the earlier values of `fields`. */
+  /** The memory's id, and the earlier values of `fields`. */
   before:
     | Record
     | undefined;
   /** The names of the fields that changed. */
   fields: string[];
-  /** The hash of their values after the change. */
+  /** The hash of those fields after the change. Undo fails if they no longer match it. */
   afterHash: Uint8Array;
-  /** The change made this memory. */
+  /** The change created this memory, so Undo deletes it. */
   isNew: boolean;
 }
 
@@ -563,15 +588,15 @@ export interface Reversal {
 export interface StoreInfo {
   /** The version of this format. */
   format: number;
-  /** The embedding model, by the name under which it was set. */
+  /** The name of the embedding model, as it was configured. */
   embedder: string;
-  /** Tells that model from any other, whatever its name or folder. */
+  /** A fingerprint of that model, which does not depend on its name or folder. */
   embedderIdentity: string;
   /** The length of a vector. */
   dimension: number;
   /** How vectors are quantized: `int8`. */
   vectorEncoding: string;
-  /** Set while `reindex` swaps the vectors for this model's. */
+  /** Set while `reindex` replaces the old model's vectors with this model's. */
   swapping: boolean;
 }
 
