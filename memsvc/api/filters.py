@@ -5,7 +5,16 @@ from typing import Any
 from memsvc.v1.memory_pb2 import BriefRequest, ForgetRequest, ListRequest, RecallRequest
 
 # Every other field of a Forget is a filter, so a new one is applied or refused, and never ignored.
-_FORGET_OPTIONS = ("namespace", "namespace_prefix", "all", "query", "dry_run", "request_id", "etag")
+_FORGET_OPTIONS = (
+    "namespace",
+    "namespace_prefix",
+    "all",
+    "query",
+    "dry_run",
+    "request_id",
+    "etag",
+    "only_secrets",
+)
 
 FORGET_FILTERS: dict[str, Any] = {
     field.name: field

@@ -196,6 +196,7 @@ def forget(
     *,
     all: bool = False,
     query: str | None = None,
+    only_secrets: bool = False,
     etag: str = "",
     dry_run: bool = False,
     namespace: str = "",
@@ -228,7 +229,12 @@ def stats(*, namespace: str = "") -> Plan[pb.StatsResponse]:
 
 
 def get(
-    id: str | None = None, *, key: str | None = None, timeline: bool = False, namespace: str = ""
+    id: str | None = None,
+    *,
+    key: str | None = None,
+    timeline: bool = False,
+    mask_all_secrets: bool = False,
+    namespace: str = "",
 ) -> Plan[pb.Memory]:
     """One memory, by id or key, with its sightings and earlier versions."""
     return Plan("Get", build(pb.GetRequest, locals()), lambda reply: reply.memory)
@@ -242,6 +248,7 @@ def list_(
     keyed: bool = False,
     words: str | None = None,
     merged_after: Time | None = None,
+    probable_merge: bool | None = None,
     evicted_before: Time | None = None,
     with_secrets: bool = False,
     newest_first: bool = False,

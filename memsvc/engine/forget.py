@@ -15,14 +15,15 @@ from memsvc.engine import matches, stored_policy
 from memsvc.engine.core import Core
 from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.filters import forget_scope, sparing_scope
-from memsvc.engine.records import edits, history, sightings
+from memsvc.engine.records import edits, erased_texts, history, sightings
 from memsvc.engine.records.to_proto import check_etag
 from memsvc.engine.remember import ledger, tombstones
+from memsvc.engine.screening import secrets_in
 from memsvc.engine.sessions.removal import count_sessions, delete_session
 from memsvc.engine.txn import idempotency
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.engine.txn.write_txn import WriteTxn
-from memsvc.engine.write import twins
+from memsvc.engine.write import stored_secrets, twins
 from memsvc.engine.write.erasure import Eraser
 from memsvc.errors import InvalidArgument
 from memsvc.index.search import Scope
@@ -187,6 +188,7 @@ def _forget_one(
         removed = sum(1 for each in gone if was_live[each])
         reached = eraser.before.values() if request.dry_run and request.ids else ()
         listed = [old for old in reached if not records.is_expired(old, txn.now)]
+        texts = [] if request.HasField("query") else erased_texts.of(txn, listed)
         return ForgetResponse(
             removed=removed,
             removed_from_history=len(gone) - removed,
@@ -194,6 +196,8 @@ def _forget_one(
             trimmed=len(was_live) - len(gone),
             total_memories=txn.total_memories(),
             matches=map(matches.match_of, listed[: matches.MOST]),
+            erased_texts=map(erased_texts.shown, texts[: erased_texts.MOST]),
+            erased_texts_omitted=len(texts[erased_texts.MOST :]),
         )
 
     if request.dry_run:
@@ -223,6 +227,8 @@ def _checked_filters(request: ForgetRequest) -> list[str]:
     for field in filters:
         if getattr(request, field) == "":
             raise InvalidArgument(f"{field}: is set but empty; fill it in or leave it out")
+    if request.only_secrets and narrowing != ["ids"]:
+        raise InvalidArgument("only_secrets: needs ids, and takes no other filter")
     if request.etag and len(request.ids) != 1:
         raise InvalidArgument("etag: belongs to one memory; give exactly one of ids")
     validation.names("ids", request.ids, limits.IDS)
@@ -241,6 +247,9 @@ def _targets(txn: WriteTxn, request: ForgetRequest, filters: list[str]) -> list[
         found = txn.select(forget_scope(request, txn.now))
     for record in found:
         check_etag(record, request.etag)
+    if request.only_secrets:
+        held = dict.fromkeys(each for record in found for each in (record.id, *record.history))
+        return [record for record in txn.fetch(held) if any(secrets_in(record))]
     if request.source or request.session_id:
         return [record for record in found if _has_said(request, record)]
     whole = [record for record in found if not _spared_by_tags(request, record)]
@@ -266,6 +275,8 @@ def _forget_namespace(txn: WriteTxn, request: ForgetRequest) -> ForgetResponse:
 
 def _parts_left(record: Record, request: ForgetRequest) -> list[Record]:
     """The records that remain of `record` after the Forget; none if it removes every sighting."""
+    if request.only_secrets:
+        return stored_secrets.without_secrets(record)
     if spared := _spared_by_tags(request, record):
         return sightings.without(
             record, lambda wording, each: wording.meaning not in spared and _is_meant(request, each)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from google.protobuf.message import DecodeError, Message
@@ -20,6 +21,7 @@ from memsvc.v1.session_pb2 import ChatMessage, Episode
 from memsvc.v1.session_record_pb2 import SessionHead
 
 AROUND = 120  # characters on each side of a secret
+MOST_LISTED = 20  # secrets of one memory
 
 
 def capture_policy(settings: Settings) -> str:
@@ -41,6 +43,11 @@ def texts_of(record: Record) -> Iterator[tuple[str, str]]:
         shown = "replaced value" if record.replaced_by else "text"
         yield "other wording" if place else shown, words_of(wording)
     yield from (("earlier version", edit.text) for edit in record.edits)
+    yield from labels_of(record)
+
+
+def labels_of(record: Record) -> Iterator[tuple[str, str]]:
+    """Yield the record's metadata and names, each after the name of its place."""
     yield from (("metadata", f"{name}: {value}") for name, value in record.metadata.items())
     yield from (("tag or key", text) for text in (record.key, *record.tags))
     names = {name: None for s in all_sightings(record) for name in (s.source, s.session_id)}
@@ -63,6 +70,12 @@ def refuse_item(item: Item, field: str, check: secrets.Check) -> None:
     for text in (*_strings(item), *(text for _, text in texts_in(item))):
         if found := secrets.find(text, check):
             raise refusal(field, [found[0].kind])
+
+
+def first_secrets(view: ReadView, record: Record) -> list[StoredSecret]:
+    """Return the first secrets of a record and its history."""
+    held = (record, *view.records(record.history).values())
+    return list(islice((secret for each in held for secret in secrets_in(each)), MOST_LISTED))
 
 
 def secrets_in(record: Record) -> Iterator[StoredSecret]:

@@ -606,7 +606,7 @@ class BriefResponse(_message.Message):
     def __init__(self, memories: _Optional[_Iterable[_Union[Memory, _Mapping]]] = ..., stats: _Optional[_Union[RecallStats, _Mapping]] = ...) -> None: ...
 
 class ForgetRequest(_message.Message):
-    __slots__ = ("namespace", "ids", "tags", "keys", "source", "session_id", "metadata", "older_than", "all", "dry_run", "request_id", "etag", "all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured", "namespace_prefix", "kinds", "query")
+    __slots__ = ("namespace", "ids", "tags", "keys", "source", "session_id", "metadata", "older_than", "all", "dry_run", "request_id", "etag", "all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured", "namespace_prefix", "kinds", "query", "only_secrets")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -642,6 +642,7 @@ class ForgetRequest(_message.Message):
     NAMESPACE_PREFIX_FIELD_NUMBER: _ClassVar[int]
     KINDS_FIELD_NUMBER: _ClassVar[int]
     QUERY_FIELD_NUMBER: _ClassVar[int]
+    ONLY_SECRETS_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     ids: _containers.RepeatedScalarFieldContainer[str]
     tags: _containers.RepeatedScalarFieldContainer[str]
@@ -663,7 +664,8 @@ class ForgetRequest(_message.Message):
     namespace_prefix: str
     kinds: _containers.RepeatedScalarFieldContainer[_record_pb2.Kind]
     query: str
-    def __init__(self, namespace: _Optional[str] = ..., ids: _Optional[_Iterable[str]] = ..., tags: _Optional[_Iterable[str]] = ..., keys: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., older_than: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., all: bool = ..., dry_run: bool = ..., request_id: _Optional[str] = ..., etag: _Optional[str] = ..., all_tags: _Optional[_Iterable[str]] = ..., exclude_tags: _Optional[_Iterable[str]] = ..., key_prefix: _Optional[str] = ..., pinned: bool = ..., metadata_ranges: _Optional[_Mapping[str, Range]] = ..., captured: bool = ..., namespace_prefix: _Optional[str] = ..., kinds: _Optional[_Iterable[_Union[_record_pb2.Kind, str]]] = ..., query: _Optional[str] = ...) -> None: ...
+    only_secrets: bool
+    def __init__(self, namespace: _Optional[str] = ..., ids: _Optional[_Iterable[str]] = ..., tags: _Optional[_Iterable[str]] = ..., keys: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., older_than: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., all: bool = ..., dry_run: bool = ..., request_id: _Optional[str] = ..., etag: _Optional[str] = ..., all_tags: _Optional[_Iterable[str]] = ..., exclude_tags: _Optional[_Iterable[str]] = ..., key_prefix: _Optional[str] = ..., pinned: bool = ..., metadata_ranges: _Optional[_Mapping[str, Range]] = ..., captured: bool = ..., namespace_prefix: _Optional[str] = ..., kinds: _Optional[_Iterable[_Union[_record_pb2.Kind, str]]] = ..., query: _Optional[str] = ..., only_secrets: bool = ...) -> None: ...
 
 class ForgetMatch(_message.Message):
     __slots__ = ("id", "text")
@@ -674,7 +676,7 @@ class ForgetMatch(_message.Message):
     def __init__(self, id: _Optional[str] = ..., text: _Optional[str] = ...) -> None: ...
 
 class ForgetResponse(_message.Message):
-    __slots__ = ("removed", "total_memories", "trimmed", "removed_from_history", "removed_sessions", "note", "namespaces", "namespace_count", "matches")
+    __slots__ = ("removed", "total_memories", "trimmed", "removed_from_history", "removed_sessions", "note", "namespaces", "namespace_count", "matches", "erased_texts", "erased_texts_omitted")
     REMOVED_FIELD_NUMBER: _ClassVar[int]
     TOTAL_MEMORIES_FIELD_NUMBER: _ClassVar[int]
     TRIMMED_FIELD_NUMBER: _ClassVar[int]
@@ -684,6 +686,8 @@ class ForgetResponse(_message.Message):
     NAMESPACES_FIELD_NUMBER: _ClassVar[int]
     NAMESPACE_COUNT_FIELD_NUMBER: _ClassVar[int]
     MATCHES_FIELD_NUMBER: _ClassVar[int]
+    ERASED_TEXTS_FIELD_NUMBER: _ClassVar[int]
+    ERASED_TEXTS_OMITTED_FIELD_NUMBER: _ClassVar[int]
     removed: int
     total_memories: int
     trimmed: int
@@ -693,7 +697,9 @@ class ForgetResponse(_message.Message):
     namespaces: _containers.RepeatedScalarFieldContainer[str]
     namespace_count: int
     matches: _containers.RepeatedCompositeFieldContainer[ForgetMatch]
-    def __init__(self, removed: _Optional[int] = ..., total_memories: _Optional[int] = ..., trimmed: _Optional[int] = ..., removed_from_history: _Optional[int] = ..., removed_sessions: _Optional[int] = ..., note: _Optional[str] = ..., namespaces: _Optional[_Iterable[str]] = ..., namespace_count: _Optional[int] = ..., matches: _Optional[_Iterable[_Union[ForgetMatch, _Mapping]]] = ...) -> None: ...
+    erased_texts: _containers.RepeatedScalarFieldContainer[str]
+    erased_texts_omitted: int
+    def __init__(self, removed: _Optional[int] = ..., total_memories: _Optional[int] = ..., trimmed: _Optional[int] = ..., removed_from_history: _Optional[int] = ..., removed_sessions: _Optional[int] = ..., note: _Optional[str] = ..., namespaces: _Optional[_Iterable[str]] = ..., namespace_count: _Optional[int] = ..., matches: _Optional[_Iterable[_Union[ForgetMatch, _Mapping]]] = ..., erased_texts: _Optional[_Iterable[str]] = ..., erased_texts_omitted: _Optional[int] = ...) -> None: ...
 
 class StatsRequest(_message.Message):
     __slots__ = ("namespace",)
@@ -757,16 +763,18 @@ class StatsResponse(_message.Message):
     def __init__(self, total_memories: _Optional[int] = ..., by_level: _Optional[_Mapping[str, int]] = ..., by_source: _Optional[_Mapping[str, int]] = ..., by_tag: _Optional[_Mapping[str, int]] = ..., total_tokens: _Optional[int] = ..., total_bytes: _Optional[int] = ..., writes_folded: _Optional[int] = ..., index_kind: _Optional[str] = ..., revision: _Optional[int] = ..., embedder: _Optional[str] = ..., entailment: _Optional[str] = ..., review_queue: _Optional[int] = ..., open_conflicts: _Optional[int] = ..., unreadable_share: _Optional[float] = ..., embedder_advice: _Optional[str] = ...) -> None: ...
 
 class GetRequest(_message.Message):
-    __slots__ = ("namespace", "id", "key", "timeline")
+    __slots__ = ("namespace", "id", "key", "timeline", "mask_all_secrets")
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
     KEY_FIELD_NUMBER: _ClassVar[int]
     TIMELINE_FIELD_NUMBER: _ClassVar[int]
+    MASK_ALL_SECRETS_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     id: str
     key: str
     timeline: bool
-    def __init__(self, namespace: _Optional[str] = ..., id: _Optional[str] = ..., key: _Optional[str] = ..., timeline: bool = ...) -> None: ...
+    mask_all_secrets: bool
+    def __init__(self, namespace: _Optional[str] = ..., id: _Optional[str] = ..., key: _Optional[str] = ..., timeline: bool = ..., mask_all_secrets: bool = ...) -> None: ...
 
 class GetResponse(_message.Message):
     __slots__ = ("memory",)
@@ -775,7 +783,7 @@ class GetResponse(_message.Message):
     def __init__(self, memory: _Optional[_Union[Memory, _Mapping]] = ...) -> None: ...
 
 class ListRequest(_message.Message):
-    __slots__ = ("namespace", "tags", "keys", "source", "session_id", "metadata", "after", "before", "level", "page_size", "page_token", "newest_first", "conflicting", "all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured", "keyed", "words", "latest_first", "merged_after", "evicted_before", "with_secrets", "kinds")
+    __slots__ = ("namespace", "tags", "keys", "source", "session_id", "metadata", "after", "before", "level", "page_size", "page_token", "newest_first", "conflicting", "all_tags", "exclude_tags", "key_prefix", "pinned", "metadata_ranges", "captured", "keyed", "words", "latest_first", "merged_after", "evicted_before", "with_secrets", "kinds", "probable_merge")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -816,6 +824,7 @@ class ListRequest(_message.Message):
     EVICTED_BEFORE_FIELD_NUMBER: _ClassVar[int]
     WITH_SECRETS_FIELD_NUMBER: _ClassVar[int]
     KINDS_FIELD_NUMBER: _ClassVar[int]
+    PROBABLE_MERGE_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     tags: _containers.RepeatedScalarFieldContainer[str]
     keys: _containers.RepeatedScalarFieldContainer[str]
@@ -842,7 +851,8 @@ class ListRequest(_message.Message):
     evicted_before: _timestamp_pb2.Timestamp
     with_secrets: bool
     kinds: _containers.RepeatedScalarFieldContainer[_record_pb2.Kind]
-    def __init__(self, namespace: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., keys: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., after: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., before: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., level: _Optional[_Union[_record_pb2.Level, str]] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., newest_first: bool = ..., conflicting: bool = ..., all_tags: _Optional[_Iterable[str]] = ..., exclude_tags: _Optional[_Iterable[str]] = ..., key_prefix: _Optional[str] = ..., pinned: bool = ..., metadata_ranges: _Optional[_Mapping[str, Range]] = ..., captured: bool = ..., keyed: bool = ..., words: _Optional[str] = ..., latest_first: bool = ..., merged_after: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., evicted_before: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., with_secrets: bool = ..., kinds: _Optional[_Iterable[_Union[_record_pb2.Kind, str]]] = ...) -> None: ...
+    probable_merge: bool
+    def __init__(self, namespace: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., keys: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., session_id: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., after: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., before: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., level: _Optional[_Union[_record_pb2.Level, str]] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., newest_first: bool = ..., conflicting: bool = ..., all_tags: _Optional[_Iterable[str]] = ..., exclude_tags: _Optional[_Iterable[str]] = ..., key_prefix: _Optional[str] = ..., pinned: bool = ..., metadata_ranges: _Optional[_Mapping[str, Range]] = ..., captured: bool = ..., keyed: bool = ..., words: _Optional[str] = ..., latest_first: bool = ..., merged_after: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., evicted_before: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., with_secrets: bool = ..., kinds: _Optional[_Iterable[_Union[_record_pb2.Kind, str]]] = ..., probable_merge: bool = ...) -> None: ...
 
 class ListResponse(_message.Message):
     __slots__ = ("memories", "next_page_token")

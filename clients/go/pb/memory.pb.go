@@ -443,8 +443,8 @@ type Memory struct {
 	// Get with `timeline` only: what has happened to it and to those that it replaced, latest first,
 	// as much as fits 256 KiB.
 	Timeline []*Event `protobuf:"bytes,31,rep,name=timeline,proto3" json:"timeline,omitempty"`
-	// List with `with_secrets`: its first 20 secrets. Update: one for each kind of secret in the
-	// request, without a place or an excerpt.
+	// List with `with_secrets`, and Get with `mask_all_secrets`: its first 20 secrets. Update: one for
+	// each kind of secret in the request, without a place or an excerpt.
 	Secrets []*StoredSecret `protobuf:"bytes,32,rep,name=secrets,proto3" json:"secrets,omitempty"`
 	// Update and Split with `undoable` only, in their `memory`: what Undo needs. It is signed, but
 	// not encrypted, and may hold the memory's words. Empty if it would pass 512 KiB, or if an edit
@@ -2940,7 +2940,11 @@ type ForgetRequest struct {
 	Kinds []Kind `protobuf:"varint,20,rep,packed,name=kinds,proto3,enum=memsvc.v1.Kind" json:"kinds,omitempty"`
 	// A description, such as "my address": `matches` lists the memories that hold it, among those that
 	// pass the filters. Needs `dry_run`; to remove them, give their ids. At most 16 KiB.
-	Query         *string `protobuf:"bytes,21,opt,name=query,proto3,oneof" json:"query,omitempty"`
+	Query *string `protobuf:"bytes,21,opt,name=query,proto3,oneof" json:"query,omitempty"`
+	// With `ids`: of these memories and their history, only the wordings and earlier versions that hold
+	// a secret go. A memory falls back to its latest other words. One that has none, or that has a
+	// secret in a name or in its metadata, goes whole.
+	OnlySecrets   bool `protobuf:"varint,22,opt,name=only_secrets,json=onlySecrets,proto3" json:"only_secrets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3122,6 +3126,13 @@ func (x *ForgetRequest) GetQuery() string {
 	return ""
 }
 
+func (x *ForgetRequest) GetOnlySecrets() bool {
+	if x != nil {
+		return x.OnlySecrets
+	}
+	return false
+}
+
 // A memory that a Forget would remove, or take words from.
 type ForgetMatch struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -3199,9 +3210,14 @@ type ForgetResponse struct {
 	NamespaceCount int32 `protobuf:"varint,8,opt,name=namespace_count,json=namespaceCount,proto3" json:"namespace_count,omitempty"`
 	// In a dry run with `query`: up to 100 memories that match, best first. The counts are those of
 	// forgetting them all. In one with `ids`: the first 100 that would go or lose words.
-	Matches       []*ForgetMatch `protobuf:"bytes,9,rep,name=matches,proto3" json:"matches,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Matches []*ForgetMatch `protobuf:"bytes,9,rep,name=matches,proto3" json:"matches,omitempty"`
+	// In a dry run with `ids`: the first 200 wordings, earlier versions and copied passages that would
+	// go, each cut to 2,000 characters and with `***` for every secret.
+	ErasedTexts []string `protobuf:"bytes,10,rep,name=erased_texts,json=erasedTexts,proto3" json:"erased_texts,omitempty"`
+	// How many more such texts there are.
+	ErasedTextsOmitted int32 `protobuf:"varint,11,opt,name=erased_texts_omitted,json=erasedTextsOmitted,proto3" json:"erased_texts_omitted,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
 }
 
 func (x *ForgetResponse) Reset() {
@@ -3295,6 +3311,20 @@ func (x *ForgetResponse) GetMatches() []*ForgetMatch {
 		return x.Matches
 	}
 	return nil
+}
+
+func (x *ForgetResponse) GetErasedTexts() []string {
+	if x != nil {
+		return x.ErasedTexts
+	}
+	return nil
+}
+
+func (x *ForgetResponse) GetErasedTextsOmitted() int32 {
+	if x != nil {
+		return x.ErasedTextsOmitted
+	}
+	return 0
 }
 
 type StatsRequest struct {
@@ -3523,9 +3553,12 @@ type GetRequest struct {
 	// The key of a live memory.
 	Key string `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
 	// Adds the memory's `timeline`.
-	Timeline      bool `protobuf:"varint,4,opt,name=timeline,proto3" json:"timeline,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Timeline bool `protobuf:"varint,4,opt,name=timeline,proto3" json:"timeline,omitempty"`
+	// Gives `***` in place of every secret, also if the memory is tagged `kept-secret`, and fills in
+	// `secrets`.
+	MaskAllSecrets bool `protobuf:"varint,5,opt,name=mask_all_secrets,json=maskAllSecrets,proto3" json:"mask_all_secrets,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *GetRequest) Reset() {
@@ -3586,6 +3619,13 @@ func (x *GetRequest) GetTimeline() bool {
 	return false
 }
 
+func (x *GetRequest) GetMaskAllSecrets() bool {
+	if x != nil {
+		return x.MaskAllSecrets
+	}
+	return false
+}
+
 type GetResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The memory, with sightings and versions.
@@ -3631,8 +3671,8 @@ func (x *GetResponse) GetMemory() *Memory {
 	return nil
 }
 
-// No index answers `merged_after`, `evicted_before` and `with_secrets`. With these, a call reads at
-// most 5,000 memories, so a page may be short or empty and still have a `next_page_token`.
+// No index answers `merged_after`, `probable_merge`, `evicted_before` and `with_secrets`. With these, a
+// call reads at most 5,000 memories, so a page may be short or empty and still have a `next_page_token`.
 type ListRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace to read.
@@ -3688,7 +3728,10 @@ type ListRequest struct {
 	// Only memories that hold a secret, in themselves or in their history. Fills in `secrets`.
 	WithSecrets bool `protobuf:"varint,25,opt,name=with_secrets,json=withSecrets,proto3" json:"with_secrets,omitempty"`
 	// Only memories of one of these kinds.
-	Kinds         []Kind `protobuf:"varint,26,rep,packed,name=kinds,proto3,enum=memsvc.v1.Kind" json:"kinds,omitempty"`
+	Kinds []Kind `protobuf:"varint,26,rep,packed,name=kinds,proto3,enum=memsvc.v1.Kind" json:"kinds,omitempty"`
+	// Only memories that have a `probable` wording or that another one probably says, or only the
+	// others. Unset means both.
+	ProbableMerge *bool `protobuf:"varint,27,opt,name=probable_merge,json=probableMerge,proto3,oneof" json:"probable_merge,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3903,6 +3946,13 @@ func (x *ListRequest) GetKinds() []Kind {
 		return x.Kinds
 	}
 	return nil
+}
+
+func (x *ListRequest) GetProbableMerge() bool {
+	if x != nil && x.ProbableMerge != nil {
+		return *x.ProbableMerge
+	}
+	return false
 }
 
 type ListResponse struct {
@@ -4477,7 +4527,7 @@ type UpdateRequest struct {
 	// The new kind. Named in `update_mask` and unspecified, it lets the model choose again.
 	Kind Kind `protobuf:"varint,19,opt,name=kind,proto3,enum=memsvc.v1.Kind" json:"kind,omitempty"`
 	// Stores the secrets of this request as they are, and tags the memory `kept-secret`. Named in
-	// `update_mask` and false, it removes that tag.
+	// `update_mask` and false, it removes that tag. So does any write that adds a secret without it.
 	KeepSecrets   bool `protobuf:"varint,20,opt,name=keep_secrets,json=keepSecrets,proto3" json:"keep_secrets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -6297,7 +6347,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\t_captured\"l\n" +
 	"\rBriefResponse\x12-\n" +
 	"\bmemories\x18\x01 \x03(\v2\x11.memsvc.v1.MemoryR\bmemories\x12,\n" +
-	"\x05stats\x18\x02 \x01(\v2\x16.memsvc.v1.RecallStatsR\x05stats\"\xe0\a\n" +
+	"\x05stats\x18\x02 \x01(\v2\x16.memsvc.v1.RecallStatsR\x05stats\"\x83\b\n" +
 	"\rForgetRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x10\n" +
 	"\x03ids\x18\x02 \x03(\tR\x03ids\x12\x12\n" +
@@ -6324,7 +6374,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\bcaptured\x18\x12 \x01(\bH\x04R\bcaptured\x88\x01\x01\x12.\n" +
 	"\x10namespace_prefix\x18\x13 \x01(\tH\x05R\x0fnamespacePrefix\x88\x01\x01\x12%\n" +
 	"\x05kinds\x18\x14 \x03(\x0e2\x0f.memsvc.v1.KindR\x05kinds\x12\x19\n" +
-	"\x05query\x18\x15 \x01(\tH\x06R\x05query\x88\x01\x01\x1a;\n" +
+	"\x05query\x18\x15 \x01(\tH\x06R\x05query\x88\x01\x01\x12!\n" +
+	"\fonly_secrets\x18\x16 \x01(\bR\vonlySecrets\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aS\n" +
@@ -6340,7 +6391,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x06_query\"1\n" +
 	"\vForgetMatch\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
-	"\x04text\x18\x02 \x01(\tR\x04text\"\xd7\x02\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\"\xac\x03\n" +
 	"\x0eForgetResponse\x12\x18\n" +
 	"\aremoved\x18\x01 \x01(\x05R\aremoved\x12%\n" +
 	"\x0etotal_memories\x18\x02 \x01(\x05R\rtotalMemories\x12\x18\n" +
@@ -6352,7 +6403,10 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"namespaces\x18\a \x03(\tR\n" +
 	"namespaces\x12'\n" +
 	"\x0fnamespace_count\x18\b \x01(\x05R\x0enamespaceCount\x120\n" +
-	"\amatches\x18\t \x03(\v2\x16.memsvc.v1.ForgetMatchR\amatches\",\n" +
+	"\amatches\x18\t \x03(\v2\x16.memsvc.v1.ForgetMatchR\amatches\x12!\n" +
+	"\ferased_texts\x18\n" +
+	" \x03(\tR\verasedTexts\x120\n" +
+	"\x14erased_texts_omitted\x18\v \x01(\x05R\x12erasedTextsOmitted\",\n" +
 	"\fStatsRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\xaa\x06\n" +
 	"\rStatsResponse\x12%\n" +
@@ -6385,15 +6439,16 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\n" +
 	"ByTagEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"h\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\x92\x01\n" +
 	"\n" +
 	"GetRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x10\n" +
 	"\x03key\x18\x03 \x01(\tR\x03key\x12\x1a\n" +
-	"\btimeline\x18\x04 \x01(\bR\btimeline\"8\n" +
+	"\btimeline\x18\x04 \x01(\bR\btimeline\x12(\n" +
+	"\x10mask_all_secrets\x18\x05 \x01(\bR\x0emaskAllSecrets\"8\n" +
 	"\vGetResponse\x12)\n" +
-	"\x06memory\x18\x01 \x01(\v2\x11.memsvc.v1.MemoryR\x06memory\"\x90\t\n" +
+	"\x06memory\x18\x01 \x01(\v2\x11.memsvc.v1.MemoryR\x06memory\"\xcf\t\n" +
 	"\vListRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04tags\x18\x02 \x03(\tR\x04tags\x12\x12\n" +
@@ -6424,7 +6479,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\fmerged_after\x18\x17 \x01(\v2\x1a.google.protobuf.TimestampR\vmergedAfter\x12A\n" +
 	"\x0eevicted_before\x18\x18 \x01(\v2\x1a.google.protobuf.TimestampR\revictedBefore\x12!\n" +
 	"\fwith_secrets\x18\x19 \x01(\bR\vwithSecrets\x12%\n" +
-	"\x05kinds\x18\x1a \x03(\x0e2\x0f.memsvc.v1.KindR\x05kinds\x1a;\n" +
+	"\x05kinds\x18\x1a \x03(\x0e2\x0f.memsvc.v1.KindR\x05kinds\x12*\n" +
+	"\x0eprobable_merge\x18\x1b \x01(\bH\x02R\rprobableMerge\x88\x01\x01\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aS\n" +
@@ -6432,7 +6488,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
 	"\x05value\x18\x02 \x01(\v2\x10.memsvc.v1.RangeR\x05value:\x028\x01B\t\n" +
 	"\a_pinnedB\v\n" +
-	"\t_captured\"e\n" +
+	"\t_capturedB\x11\n" +
+	"\x0f_probable_merge\"e\n" +
 	"\fListResponse\x12-\n" +
 	"\bmemories\x18\x01 \x03(\v2\x11.memsvc.v1.MemoryR\bmemories\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xfa\x06\n" +

@@ -9,8 +9,10 @@ from memsvc.api.context import CallContext
 from memsvc.api.keys import EVERY_NAMESPACE, Rights
 from memsvc.engine import readability, stored_policy
 from memsvc.engine.core import Core
+from memsvc.engine.records.masking import mask_all
 from memsvc.engine.records.timeline import add_timeline
 from memsvc.engine.records.to_proto import FULL_DETAIL_BYTES, to_full_memory
+from memsvc.engine.screening import first_secrets
 from memsvc.engine.txn import review_queue
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.engine.txn.write_txn import WriteTxn
@@ -46,6 +48,9 @@ def get(core: Core, request: pb.GetRequest, call: CallContext) -> pb.GetResponse
     memory = to_full_memory(record, reader.fetch, policy, reader.now, FULL_DETAIL_BYTES)
     if request.timeline:
         add_timeline(memory, record, reader.fetch, reader.now)
+    if request.mask_all_secrets:
+        mask_all(memory, [record, *reader.fetch(record.history)])
+        memory.secrets.extend(first_secrets(reader.view, record))
     return pb.GetResponse(memory=memory)
 
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 
 from memsvc.api import limits, records, validation
 from memsvc.api.context import CallContext
@@ -11,7 +10,7 @@ from memsvc.engine import stored_policy
 from memsvc.engine.core import Core
 from memsvc.engine.filters import list_scope
 from memsvc.engine.records.to_proto import to_listed_memory
-from memsvc.engine.screening import secrets_in
+from memsvc.engine.screening import first_secrets
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.errors import InvalidArgument
 from memsvc.index.documents import term_hash
@@ -22,7 +21,6 @@ from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import Record
 
 MOST_READ = 5000  # records in one call, for the filters that no index answers
-MOST_SECRETS = 20  # reported for one memory
 # A page token: the last id of the page and, with `latest_first`, when that memory last occurred.
 _TOKEN = re.compile(r"(?P<id>[0-7][0-9a-f]{15})(?:@(?P<time>-?[0-9]{1,18}))?")
 
@@ -107,7 +105,9 @@ class _RecordFilter:
         self._merged_after = validation.moment(request, "merged_after")
         self._evicted_before = validation.moment(request, "evicted_before")
         times = self._merged_after, self._evicted_before
-        self.is_used = request.with_secrets or times != (None, None)
+        self.is_used = (
+            request.with_secrets or request.HasField("probable_merge") or times != (None, None)
+        )
 
     def passed(self, record: Record, live: dict[str, Record]) -> pb.Memory | None:
         request, since, until = self._request, self._merged_after, self._evicted_before
@@ -115,7 +115,10 @@ class _RecordFilter:
             return None
         if until is not None and not self._policy.is_due(record, until):
             return None
-        secrets = list(islice(self._secrets(record), MOST_SECRETS)) if request.with_secrets else []
+        is_asked = request.HasField("probable_merge")
+        if is_asked and _has_probable_merge(record, live) != request.probable_merge:
+            return None
+        secrets = first_secrets(self._view, record) if request.with_secrets else []
         if request.with_secrets and not secrets:
             return None
         memory = to_listed_memory(record, live, self._policy, self._view.now)
@@ -128,6 +131,9 @@ class _RecordFilter:
             return None
         return memory
 
-    def _secrets(self, record: Record) -> Iterator[pb.StoredSecret]:
-        for each in (record, *self._view.records(record.history).values()):
-            yield from secrets_in(each)
+
+def _has_probable_merge(record: Record, live: dict[str, Record]) -> bool:
+    """True if dedup only guessed that a wording of the record, or the record itself, repeats."""
+    covers = [live[each] for each in record.covered_by if each in live]
+    is_probably_covered = any(record.id in cover.probably_covers for cover in covers)
+    return is_probably_covered or bool(records.probable_wordings(record))

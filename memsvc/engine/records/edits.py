@@ -67,6 +67,21 @@ def without(record: Record, goes: Callable[[Witness], bool]) -> list[Record]:
     return parts
 
 
+def without_texts(record: Record, goes: Callable[[str], bool]) -> list[Record]:
+    """Return what is left of a record once these wordings and edits go, as `without` does.
+
+    The tags and the pin that came with an edit stay, since the later words took them over.
+    """
+    left = [edit for edit in record.edits if not goes(edit.text)]
+    parts = sightings.without(record, lambda wording, _: goes(records.words_of(wording)))
+    if not parts and left:
+        parts = [_reverted(record, left.pop(0))]
+    for part in parts[:1]:
+        del part.edits[:]
+        part.edits.extend(left)
+    return parts
+
+
 def _authors_of(seen: Iterable[Witness]) -> set[tuple[str, str]]:
     """The (source, session) pairs of these sightings, by which Forget can select them."""
     return {(each.source, each.session_id) for each in seen} - {("", "")}
@@ -118,6 +133,8 @@ def _reverted(record: Record, edit: Edit) -> Record:
     reverted = Record()
     reverted.CopyFrom(record)
     del reverted.wordings[:]
-    reverted.wordings.add(text=edit.text, witnesses=edit.witnesses)
+    at = edit.occurred_us
+    of_format_1 = Witness(source=edit.source, first_us=at, last_us=at, count=1)
+    reverted.wordings.add(text=edit.text, witnesses=edit.witnesses or [of_format_1])
     levels.restore(reverted)
     return reverted

@@ -1,6 +1,6 @@
 """Masks secrets in stored memories as they are returned, for briefings and `mask_secrets`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from memsvc.api import records
 from memsvc.text import secrets
@@ -47,6 +47,26 @@ def mask(
         while count(text) > memory.tokens:
             text, memory.shortened = text[:-1], True
         memory.text = text
+    _mask_names(memory)
+
+
+def mask_all(memory: Memory, held: Sequence[Record]) -> None:
+    """Mask a whole memory in place, kept secrets too. `held` is its record, then its history."""
+    originals = {record.id: records.words_of(record.wordings[0]) for record in held}
+    memory.text = masked(memory.text, originals[memory.id])
+    memory.original_text = masked(memory.original_text)
+    for sighting in memory.sightings:
+        sighting.text, sighting.source = masked(sighting.text), masked(sighting.source)
+        sighting.session_id = masked(sighting.session_id)
+    for version in memory.versions:
+        version.text, version.source = masked(version.text), masked(version.source)
+    for event in memory.timeline:  # whose text may be a summary, or cut within a secret
+        event.text, event.source = masked(event.text, originals[event.id]), masked(event.source)
+        event.session_id = masked(event.session_id)
+    _mask_names(memory)
+
+
+def _mask_names(memory: Memory) -> None:
     for field in ("key", "source", "session_id"):
         if name := getattr(memory, field):
             setattr(memory, field, masked(name))

@@ -16,13 +16,14 @@ from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.records import links, sightings, turns
 from memsvc.engine.records.sightings import IncomingWrite
 from memsvc.engine.txn.write_txn import WriteTxn
-from memsvc.engine.write import answers, echoes, merging, related, upsert
+from memsvc.engine.write import answers, echoes, merging, related, stored_secrets, upsert
 from memsvc.engine.write.neighbours import Neighbours
 from memsvc.engine.write.timed_judge import TimedJudge, neighbour
 from memsvc.engine.write.write_batch import Placed, WriteBatch, echo_of, repeated
 from memsvc.errors import InvalidArgument
 from memsvc.scheduling import BulkWork
 from memsvc.text.cues import is_bare
+from memsvc.text.secrets.screen import means_to_keep
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import Record
 
@@ -105,6 +106,7 @@ class Writer:
                     placed.append(self._place(batch, write, place, previous))
                     if turn_id and placed[-1].id:
                         turns.link_statement(txn, turn_id, placed[-1].record)
+        _untag_new_secrets(txn, writes, placed)
         reply = pb.StoreResponse(total_memories=txn.total_memories())
         reply.results.extend(self._result(txn, each) for each in placed)
         reply.merged = sum(
@@ -254,6 +256,14 @@ def _incoming(
         Label(entry.kind, records.GIVEN) if entry.kind else provenance.label,
         by_participant=provenance.by_participant,
     )
+
+
+def _untag_new_secrets(txn: WriteTxn, writes: list[IncomingWrite], placed: list[Placed]) -> None:
+    outcomes = zip(writes, placed, strict=True)
+    kept = {each.record.id for write, each in outcomes if means_to_keep(write.entry)}
+    for each in placed:
+        if each.record.id not in kept:
+            stored_secrets.untag_if_new(txn, each.record)
 
 
 def _repeats_its_key(txn: WriteTxn, entry: pb.Entry) -> bool:

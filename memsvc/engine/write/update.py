@@ -9,10 +9,10 @@ from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.records import edits, history, links, reversals
 from memsvc.engine.records.to_proto import check_etag, to_changed_memory
 from memsvc.engine.txn.write_txn import WriteTxn
-from memsvc.engine.write import linking
+from memsvc.engine.write import linking, stored_secrets
 from memsvc.engine.write.timed_judge import TimedJudge
 from memsvc.errors import FailedPrecondition, InvalidArgument, NotFound
-from memsvc.text.secrets.screen import KEPT
+from memsvc.text.secrets.screen import KEPT, means_to_keep
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import KIND_UNSPECIFIED, Kind, Record
 
@@ -77,6 +77,8 @@ def update(core: Core, request: pb.UpdateRequest, call: CallContext) -> pb.Updat
             _set_kind(record, request.kind if "kind" in fields else KIND_UNSPECIFIED, embeddings)
         if "confirms_merge" in fields and request.confirms_merge:
             _confirm_merges(txn, record)
+        if not means_to_keep(request):
+            stored_secrets.untag_if_new(txn, record)
         is_reworded = is_edit or records.embedding_inputs(record) != embedded
         txn.put(record, embeddings.of(record) if is_reworded else None)
         if is_edit:

@@ -114,3 +114,21 @@ def test_a_merge_is_listed_until_it_is_confirmed(memory):
     assert merged() == [RICHER]
     memory.update(memory_id, text="Tea at four")
     assert merged() == []
+
+
+def test_probable_merges_are_listed_apart_from_certain_ones(fake):
+    fake.store(notes(6), keep_separate=True)
+    items = list(fake.export())
+    certain, probable, covered, guessed, cover, _ = (item.memory for item in items)
+    for record in (certain, probable):
+        seen = record.wordings[0].witnesses
+        record.wordings.add(text="Other words", witnesses=seen, meaning=1)
+    probable.wordings[1].probable = True
+    for record in (covered, guessed):
+        record.covered_by.append(cover.id)
+        cover.covers.append(record.id)
+    cover.probably_covers.append(guessed.id)
+    fake.forget(all=True)
+    fake.import_(items)
+    assert [each.id for each in fake.list(probable_merge=True)] == [probable.id, guessed.id]
+    assert len(list(fake.list(probable_merge=False))) == 4

@@ -393,8 +393,8 @@ export interface Memory {
    */
   timeline: Event[];
   /**
-   * List with `with_secrets`: its first 20 secrets. Update: one for each kind of secret in the
-   * request, without a place or an excerpt.
+   * List with `with_secrets`, and Get with `mask_all_secrets`: its first 20 secrets. Update: one for
+   * each kind of secret in the request, without a place or an excerpt.
    */
   secrets: StoredSecret[];
   /**
@@ -969,7 +969,15 @@ export interface ForgetRequest {
    * A description, such as "my address": `matches` lists the memories that hold it, among those that
    * pass the filters. Needs `dry_run`; to remove them, give their ids. At most 16 KiB.
    */
-  query?: string | undefined;
+  query?:
+    | string
+    | undefined;
+  /**
+   * With `ids`: of these memories and their history, only the wordings and earlier versions that hold
+   * a secret go. A memory falls back to its latest other words. One that has none, or that has a
+   * secret in a name or in its metadata, goes whole.
+   */
+  onlySecrets: boolean;
 }
 
 export interface ForgetRequest_MetadataEntry {
@@ -1018,6 +1026,13 @@ export interface ForgetResponse {
    * forgetting them all. In one with `ids`: the first 100 that would go or lose words.
    */
   matches: ForgetMatch[];
+  /**
+   * In a dry run with `ids`: the first 200 wordings, earlier versions and copied passages that would
+   * go, each cut to 2,000 characters and with `***` for every secret.
+   */
+  erasedTexts: string[];
+  /** How many more such texts there are. */
+  erasedTextsOmitted: number;
 }
 
 export interface StatsRequest {
@@ -1085,6 +1100,11 @@ export interface GetRequest {
   key: string;
   /** Adds the memory's `timeline`. */
   timeline: boolean;
+  /**
+   * Gives `***` in place of every secret, also if the memory is tagged `kept-secret`, and fills in
+   * `secrets`.
+   */
+  maskAllSecrets: boolean;
 }
 
 export interface GetResponse {
@@ -1093,8 +1113,8 @@ export interface GetResponse {
 }
 
 /**
- * No index answers `merged_after`, `evicted_before` and `with_secrets`. With these, a call reads at
- * most 5,000 memories, so a page may be short or empty and still have a `next_page_token`.
+ * No index answers `merged_after`, `probable_merge`, `evicted_before` and `with_secrets`. With these, a
+ * call reads at most 5,000 memories, so a page may be short or empty and still have a `next_page_token`.
  */
 export interface ListRequest {
   /** The namespace to read. */
@@ -1165,6 +1185,11 @@ export interface ListRequest {
   withSecrets: boolean;
   /** Only memories of one of these kinds. */
   kinds: Kind[];
+  /**
+   * Only memories that have a `probable` wording or that another one probably says, or only the
+   * others. Unset means both.
+   */
+  probableMerge?: boolean | undefined;
 }
 
 export interface ListRequest_MetadataEntry {
@@ -1363,7 +1388,7 @@ export interface UpdateRequest {
   kind: Kind;
   /**
    * Stores the secrets of this request as they are, and tags the memory `kept-secret`. Named in
-   * `update_mask` and false, it removes that tag.
+   * `update_mask` and false, it removes that tag. So does any write that adds a secret without it.
    */
   keepSecrets: boolean;
 }
@@ -5838,6 +5863,7 @@ function createBaseForgetRequest(): ForgetRequest {
     namespacePrefix: undefined,
     kinds: [],
     query: undefined,
+    onlySecrets: false,
   };
 }
 
@@ -5909,6 +5935,9 @@ export const ForgetRequest: MessageFns<ForgetRequest> = {
     }
     if (message.query !== undefined) {
       writer.uint32(170).string(message.query);
+    }
+    if (message.onlySecrets !== false) {
+      writer.uint32(176).bool(message.onlySecrets);
     }
     return writer;
   },
@@ -6110,6 +6139,14 @@ export const ForgetRequest: MessageFns<ForgetRequest> = {
             message.query = reader.string();
             continue;
           }
+          case 22: {
+            if (tag !== 176) {
+              break;
+            }
+
+            message.onlySecrets = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -6164,6 +6201,7 @@ export const ForgetRequest: MessageFns<ForgetRequest> = {
     message.namespacePrefix = object.namespacePrefix ?? undefined;
     message.kinds = object.kinds?.map((e) => e) || [];
     message.query = object.query ?? undefined;
+    message.onlySecrets = object.onlySecrets ?? false;
     return message;
   },
 };
@@ -6380,6 +6418,8 @@ function createBaseForgetResponse(): ForgetResponse {
     namespaces: [],
     namespaceCount: 0,
     matches: [],
+    erasedTexts: [],
+    erasedTextsOmitted: 0,
   };
 }
 
@@ -6411,6 +6451,12 @@ export const ForgetResponse: MessageFns<ForgetResponse> = {
     }
     for (const v of message.matches) {
       ForgetMatch.encode(v!, writer.uint32(74).fork()).join();
+    }
+    for (const v of message.erasedTexts) {
+      writer.uint32(82).string(v!);
+    }
+    if (message.erasedTextsOmitted !== 0) {
+      writer.uint32(88).int32(message.erasedTextsOmitted);
     }
     return writer;
   },
@@ -6500,6 +6546,22 @@ export const ForgetResponse: MessageFns<ForgetResponse> = {
             message.matches.push(ForgetMatch.decode(reader, reader.uint32()));
             continue;
           }
+          case 10: {
+            if (tag !== 82) {
+              break;
+            }
+
+            message.erasedTexts.push(reader.string());
+            continue;
+          }
+          case 11: {
+            if (tag !== 88) {
+              break;
+            }
+
+            message.erasedTextsOmitted = reader.int32();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -6526,6 +6588,8 @@ export const ForgetResponse: MessageFns<ForgetResponse> = {
     message.namespaces = object.namespaces?.map((e) => e) || [];
     message.namespaceCount = object.namespaceCount ?? 0;
     message.matches = object.matches?.map((e) => ForgetMatch.fromPartial(e)) || [];
+    message.erasedTexts = object.erasedTexts?.map((e) => e) || [];
+    message.erasedTextsOmitted = object.erasedTextsOmitted ?? 0;
     return message;
   },
 };
@@ -7059,7 +7123,7 @@ export const StatsResponse_ByTagEntry: MessageFns<StatsResponse_ByTagEntry> = {
 };
 
 function createBaseGetRequest(): GetRequest {
-  return { namespace: "", id: "", key: "", timeline: false };
+  return { namespace: "", id: "", key: "", timeline: false, maskAllSecrets: false };
 }
 
 export const GetRequest: MessageFns<GetRequest> = {
@@ -7075,6 +7139,9 @@ export const GetRequest: MessageFns<GetRequest> = {
     }
     if (message.timeline !== false) {
       writer.uint32(32).bool(message.timeline);
+    }
+    if (message.maskAllSecrets !== false) {
+      writer.uint32(40).bool(message.maskAllSecrets);
     }
     return writer;
   },
@@ -7124,6 +7191,14 @@ export const GetRequest: MessageFns<GetRequest> = {
             message.timeline = reader.bool();
             continue;
           }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.maskAllSecrets = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -7145,6 +7220,7 @@ export const GetRequest: MessageFns<GetRequest> = {
     message.id = object.id ?? "";
     message.key = object.key ?? "";
     message.timeline = object.timeline ?? false;
+    message.maskAllSecrets = object.maskAllSecrets ?? false;
     return message;
   },
 };
@@ -7234,6 +7310,7 @@ function createBaseListRequest(): ListRequest {
     evictedBefore: undefined,
     withSecrets: false,
     kinds: [],
+    probableMerge: undefined,
   };
 }
 
@@ -7320,6 +7397,9 @@ export const ListRequest: MessageFns<ListRequest> = {
         writer.int32(kindToNumber(v));
       }
       writer.join();
+    }
+    if (message.probableMerge !== undefined) {
+      writer.uint32(216).bool(message.probableMerge);
     }
     return writer;
   },
@@ -7561,6 +7641,14 @@ export const ListRequest: MessageFns<ListRequest> = {
 
             break;
           }
+          case 27: {
+            if (tag !== 216) {
+              break;
+            }
+
+            message.probableMerge = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -7620,6 +7708,7 @@ export const ListRequest: MessageFns<ListRequest> = {
     message.evictedBefore = object.evictedBefore ?? undefined;
     message.withSecrets = object.withSecrets ?? false;
     message.kinds = object.kinds?.map((e) => e) || [];
+    message.probableMerge = object.probableMerge ?? undefined;
     return message;
   },
 };

@@ -1,0 +1,43 @@
+"""The texts that a Forget erases, for a person to read before they confirm it."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from memsvc.api import records
+from memsvc.engine.txn.write_txn import WriteTxn
+from memsvc.patterns.sentences import sentences
+from memsvc.text.secrets.masks import masked
+from memsvc.v1.record_pb2 import Record
+
+MOST = 200
+CHARACTERS = 2000  # of each
+
+
+class Erased(NamedTuple):
+    words: str
+    whole: str  # the text that had them, which may be what gives a secret away
+
+
+def of(txn: WriteTxn, before: Iterable[Record]) -> list[Erased]:
+    """Return the words that these records had, and have lost in the transaction."""
+    return [each for old in before for each in _lost(old, txn.get(old.id))]
+
+
+def shown(erased: Erased) -> str:
+    text = masked(*erased)
+    return text if len(text) <= CHARACTERS else f"{text[: CHARACTERS - 1]}…"
+
+
+def _lost(before: Record, after: Record | None) -> Iterator[Erased]:
+    had, has = _texts(before), _texts(after) if after else []
+    shortened = [text for text in has if text not in had]  # copies that a passage was cut from
+    for text in had:
+        if text in has:
+            continue
+        cut = (each for each in sentences(text) if all(each not in left for left in shortened))
+        yield Erased(" ".join(cut) if shortened else text, text)
+
+
+def _texts(record: Record) -> list[str]:
+    texts = [*map(records.words_of, record.wordings), *(edit.text for edit in record.edits)]
+    return [text for text in dict.fromkeys(texts) if text]
