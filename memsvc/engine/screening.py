@@ -20,7 +20,7 @@ from memsvc.v1.record_pb2 import Item, Record
 from memsvc.v1.session_pb2 import ChatMessage, Episode
 from memsvc.v1.session_record_pb2 import SessionHead
 
-AROUND = 120  # characters on each side of a secret
+AROUND = 120  # characters quoted on each side of a secret in an excerpt
 MOST_LISTED = 20  # secrets of one memory
 
 
@@ -61,7 +61,7 @@ def texts_in(item: Item) -> Iterator[tuple[str, str]]:
     elif item.HasField("session"):
         part = item.session
         kind: Any = {b"m": ChatMessage, b"e": Episode}.get(part.key[-9:-8], SessionHead)
-        with suppress(DecodeError):  # which Import reports
+        with suppress(DecodeError):  # Import reports that error itself
             yield from (("session", text) for text in _strings(kind.FromString(part.value)))
 
 

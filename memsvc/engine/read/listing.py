@@ -20,7 +20,7 @@ from memsvc.text.analyzer import name_words, terms
 from memsvc.v1 import memory_pb2 as pb
 from memsvc.v1.record_pb2 import Record
 
-MOST_READ = 5000  # records in one call, for the filters that no index answers
+MOST_READ = 5000  # records scanned in one call, for the filters that the index cannot answer
 # A page token: the last id of the page and, with `latest_first`, when that memory last occurred.
 _TOKEN = re.compile(r"(?P<id>[0-7][0-9a-f]{15})(?:@(?P<time>-?[0-9]{1,18}))?")
 
@@ -45,7 +45,7 @@ def list_memories(core: Core, request: pb.ListRequest, call: CallContext) -> pb.
             f"{record.id}@{records.last_occurred(record)}" if request.latest_first else record.id
         )
     if len(ids) > most:
-        if token == request.page_token:  # all of them were forgotten since the search
+        if token == request.page_token:  # every id found was forgotten since: search again
             return list_memories(core, request, call)
         reply.next_page_token = token
     return reply
@@ -124,7 +124,7 @@ class _RecordFilter:
         memory = to_listed_memory(record, live, self._policy, self._view.now)
         memory.secrets.extend(secrets)
         if request.conflicting and not memory.conflicts_with:
-            return None  # the other side has expired
+            return None  # the memory that it conflicted with has expired
         if since is not None and not memory.HasField("merged_at"):
             return None
         if until is not None and not 0 < memory.evicts_at.ToMicroseconds() < until:

@@ -1,4 +1,4 @@
-"""Masks secrets in stored memories as they are returned, for briefings and `mask_secrets`."""
+"""Masks the secrets in stored memories as they are returned, as in a briefing or a watch."""
 
 from collections.abc import Callable, Iterable, Sequence
 
