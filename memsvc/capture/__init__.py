@@ -1,1 +1,1 @@
-"""Capture: which words of a conversation become memories, as functions over plain data."""
+"""Capture: chooses which words of a conversation become memories. It does no I/O."""

@@ -1,6 +1,7 @@
-"""The classifier: logistic regressions that tell whether a text lasts, and of what kind it is.
+"""Logistic regressions that classify a text: will it still matter later, and what kind is it?
 
-`bench/statement_weights.py` fits the weights.
+A text that will still matter in a month is called lasting. `bench/statement_weights.py` fits the
+weights.
 """
 
 import math
@@ -32,27 +33,27 @@ FITTED_EMBEDDERS = (
 
 
 class Head(StrEnum):
-    """A question that one regression answers."""
+    """The question that one regression answers."""
 
     LASTING = "lasting"  # will a person's sentence matter in a month?
-    NOTE = "note"  # will a stored text?
-    PROBLEM = "problem"  # does a person's turn tell of one, so that a fix may follow?
+    NOTE = "note"  # will a text given to Store matter in a month?
+    PROBLEM = "problem"  # does a person's turn describe a problem, so that a fix may follow?
     FIX = "fix"  # does an assistant's sentence give a cause or a remedy?
     FORGET = "forget"  # does a person's sentence ask to forget, or not to remember?
     CORRECTION = "correction"  # does a person's turn reject the assistant's?
     KIND = "kind"  # of what kind is a lasting text?
-    INTENT = "intent"  # what does a prompt want of memory?
+    INTENT = "intent"  # what does a prompt need from memory?
 
 
 class Label(NamedTuple):
-    """The kind of a lasting text."""
+    """The kind of a lasting text, and how sure the classifier is that the text lasts."""
 
     kind: Kind
-    confidence: int  # the chance that it lasts, in percent, from 1 to 99
+    confidence: int  # in percent, from 1 to 99
 
 
 class _Regression(NamedTuple):
-    """Each array has a column for each output."""
+    """The weights of one regression. Each array has a column for each output."""
 
     words: Vector  # a row for each entry of the vocabulary
     vector: Vector  # a row for each dimension of the embedder; none if it reads words alone
@@ -60,7 +61,11 @@ class _Regression(NamedTuple):
 
 
 class Classifier:
-    """Reads words and MiniLM's vector, or words alone under any other embedder."""
+    """Classifies texts by their words and their embeddings.
+
+    The weights for embeddings fit only all-MiniLM-L6-v2. With any other embedder, it uses the words
+    alone.
+    """
 
     def __init__(
         self, embedder_identity: str, embed: Callable[[Sequence[str]], Sequence[Vector]]
@@ -69,11 +74,11 @@ class Classifier:
         self._has_vectors = embedder_identity in FITTED_EMBEDDERS
 
     def label_of_note(self, text: str) -> Label | None:
-        """The label of a text given to Store, or None if it does not last."""
+        """Return the label of a text given to Store, or `None` if the text is not lasting."""
         return self.labels(Head.NOTE, [features.of_note(text)], LEAST_FOR_NOTE)[0]
 
     def labels(self, head: Head, texts: Sequence[Features], least: float) -> list[Label | None]:
-        """The label of each text, or None where its probability is under `least`."""
+        """Return each text's label, or `None` where the head's probability is under `least`."""
         labels: list[Label | None] = []
         for text in self._inputs(texts):
             probability = _probability(head, text)
@@ -95,17 +100,17 @@ class Classifier:
 
 
 def estimates(head: Head, texts: Sequence[Features]) -> list[float]:
-    """The probabilities of a yes from words alone, which need no embedder."""
+    """Return each text's probability of a yes, from its words alone, without an embedder."""
     return [_probability(head, _input(text)) for text in texts]
 
 
 def likeliest(head: Head, text: Features) -> int:
-    """The likeliest of a head's several outputs, from words alone."""
+    """Return the index of the head's most probable output for a text, from its words alone."""
     return int(_logits(head, _input(text)).argmax())
 
 
 def chance_of_rule(text: str) -> float:
-    """The probability that a stored text is a rule and of no other kind, from words alone."""
+    """Return the probability that a text's kind is `rule`, from its words alone."""
     logits = _logits(Head.KIND, _input(features.of_note(text)))
     odds = np.exp(logits - logits.max())
     return float(odds[KINDS.index(KIND_RULE)] / odds.sum())
@@ -123,12 +128,12 @@ def _input(text: Features, vector: Vector | None = None) -> _Input:
 
 
 def encode(text: Features, vocabulary: Mapping[str, int]) -> tuple[NDArray[np.intp], Vector]:
-    """The features as a sparse vector: their places in the vocabulary, and their values."""
+    """Return the features as a sparse vector: their indexes in the vocabulary, and their values."""
     rows: list[int] = []
     values: list[float] = []
     for names, length in (
         (text.words, len(text.words)),
-        (text.context, 4 * len(text.context)),  # at half the weight of the text's own
+        (text.context, 4 * len(text.context)),  # half the weight of the text's own words
         (text.marks, 16),
     ):
         known = [vocabulary[name] for name in names if name in vocabulary]

@@ -1,4 +1,4 @@
-"""What the classifier reads of a text: its words, and marks of its shape and place."""
+"""The classifier's features: a text's words, the words around it, and marks such as "is first"."""
 
 import re
 from collections import Counter
@@ -11,13 +11,14 @@ from memsvc.patterns.sentences import sentences
 from memsvc.text.analyzer import STOP_WORDS, terms
 from memsvc.text.cues import is_question
 
-LONGEST_READ = 300  # characters of a text whose words count; it bounds the cost
-STEM = 5  # letters: a longer word also counts as its start
-OPENING = 4  # words
-TO_PERSON = "is said to a person"  # a mark
+LONGEST_READ = 300  # only this many characters of a text give word features, to bound the cost
+STEM = 5  # a word's first this many letters are a feature too
+OPENING = 4  # the words that count as the opening of a turn
+# The mark of a sentence said to another person, not to an assistant.
+TO_PERSON = "is said to a person"
 
-# Real prompts specify tasks over several paragraphs, in sentences that read like rules. These
-# log-odds rank them lower; they were chosen on such prompts, and are not fitted.
+# Prompts often specify a task over several paragraphs, in sentences that read like lasting rules.
+# This is added to the log-odds of such sentences. It is set by hand, not fitted.
 PRIOR_AMONG_PARAGRAPHS = -1.5
 
 _TOKEN = re.compile(r"\w+|[?!:;,`\"@/(=%]")
@@ -28,7 +29,7 @@ _OPENS_AS_QUESTION = re.compile(
     r"(?:\w+, )?(?:wh(?:at|y|ere|ich|o)|how|can|could|would|should|is|are|does|did|do you)\b", re.I
 )
 
-# Words that do one job share a weight as well, so the rare ones learn from the common ones.
+# Words of one class also share a feature, so that rare words benefit from what common ones teach.
 _CLASSES = {
     "now": "today tonight tomorrow yesterday morning afternoon currently moment yet still again "
     "just already earlier",
@@ -54,9 +55,9 @@ class Features(NamedTuple):
     """The input of a regression."""
 
     text: str  # what is embedded
-    words: list[str]  # a long text has many, so together they have unit length
-    context: list[str]  # the words around it, scaled in the same way
-    marks: list[str]  # of its shape; each has a fixed value
+    words: list[str]  # features of its words, scaled together to unit length
+    context: list[str]  # words of the turn before, scaled together to half of that length
+    marks: list[str]  # yes-or-no features such as "is a question", each with a fixed value
     prior: float = 0  # added to the log-odds of a yes
 
 
@@ -67,7 +68,10 @@ def of_note(text: str) -> Features:
 
 
 def of_sentences(own: Sequence[str], turn: Turn, before: Turn | None) -> list[Features]:
-    """The features of each of these sentences, which are the turn's own."""
+    """Return the features of each sentence in `own`, the speaker's own sentences in `turn`.
+
+    `before` is the previous turn, which supplies the context.
+    """
     if turn.is_assistant:
         problem = _tagged("asked", _tokens(before.text if before else ""))
         return [of_note(sentence)._replace(context=problem) for sentence in own]
@@ -84,7 +88,10 @@ def of_sentences(own: Sequence[str], turn: Turn, before: Turn | None) -> list[Fe
 
 
 def of_reply(turn: Turn, before: Turn) -> Features:
-    """The features of a person's whole turn. A correction shows in its opening and its echoes."""
+    """Return the features of a person's whole turn, for telling whether it is a correction.
+
+    They include how it opens, and how many terms it shares with the turn before.
+    """
     text = turn.text[:LONGEST_READ]
     whole = of_note(text)
     shared = set(terms(text)).intersection(terms(before.text[:LONGEST_READ]))
@@ -97,7 +104,7 @@ def of_reply(turn: Turn, before: Turn) -> Features:
 
 
 def of_prompt(prompt: str) -> Features:
-    """The features of a prompt. What it wants shows in how its first and last sentences open."""
+    """Return the features of a prompt, including how its first and last sentences open."""
     said = sentences(prompt[:LONGEST_READ])[:1] + sentences(prompt[-LONGEST_READ:])[-1:]
     whole = of_note(prompt if len(prompt) <= LONGEST_READ else " ".join(said))
     opening = _tagged("opens", [token for each in said for token in _tokens(each)[:2]])
@@ -105,7 +112,10 @@ def of_prompt(prompt: str) -> Features:
 
 
 def told_in(sentence: str) -> str:
-    """What it tells. A question tells only what comes first: "I'm vegan, what can I cook?"."""
+    """Return the part of a sentence that states something, or "" if it only asks.
+
+    For "I'm vegan, what can I cook?" that is "I'm vegan".
+    """
     if not is_question(sentence):
         return sentence
     if _OPENS_AS_QUESTION.match(sentence):
@@ -118,7 +128,10 @@ def told_in(sentence: str) -> str:
 
 
 def _answers_person(turn: Turn, before: Turn | None) -> bool:
-    """Whether people talk among themselves, where most advice and opinions bind nobody."""
+    """Whether the turn replies to another person, and not to an assistant.
+
+    Between people, most advice and opinions are not rules to remember.
+    """
     if before is None or before.is_assistant or before.speaker == SUMMARY:
         return False
     return turn.is_named or turn.speaker != before.speaker
@@ -130,9 +143,10 @@ def _tokens(text: str) -> list[str]:
 
 
 def _words(tokens: list[str]) -> list[str]:
-    """The words, their stems and pairs, and runs of the sentence's outline, each once.
+    """Return the distinct word features: words, stems, word pairs, and n-grams of the outline.
 
-    The outline has only function words and endings: "we * *s in the *". It is alike in all fields.
+    The outline keeps only function words and endings: "we keep logs in the cloud" becomes "we * *s
+    in the *". It lets the classifier carry over from one subject to another.
     """
     padded = ["^", *tokens, "$"]
     outline = [token if token in _FUNCTION_WORDS else _ending(token) for token in padded]

@@ -1,6 +1,7 @@
 """Tells whether a turn asks to forget something, or not to remember it.
 
-A regression reads each sentence that has a verb of forgetting or keeping. It needs no embedder.
+A regression classifies each sentence that has a verb such as "forget" or "keep". It has to tell
+"forget my address" from "forget mysql, we use Postgres". It needs no embedder.
 """
 
 import re
@@ -16,12 +17,12 @@ from memsvc.capture.turns import Turn
 from memsvc.text.analyzer import STOP_WORDS, terms
 from memsvc.text.cues import closing_question
 
-REQUEST = "Please forget this."  # stands for a request whose own words must not be kept
-QUESTION = "Which memory do you mean?"  # likewise, for an answer to it that asks back
+REQUEST = "Please forget this."  # kept in place of a request, whose own words must not be stored
+QUESTION = "Which memory do you mean?"  # kept in place of an answer that asks what to forget
 LEAST_FOR_REQUEST = 0.5
-RUNS = (1, 2, 3)  # how many words before and after a verb are read together
+RUNS = (1, 2, 3)  # the lengths of the n-grams before and after a verb that are features
 
-# Words that do one job share their weights.
+# Word classes. The words of a class share their features.
 _VERBS = {
     "FORGET": "forget forgetting unlearn unremember unsave",
     "FORGOT": "forgot forgotten",
@@ -54,24 +55,27 @@ _WORD = re.compile(r"\w[\w'’]*")
 
 
 def asks_to_forget(turn: Turn) -> bool:
-    """Whether a person asks so in their own words, and not in code or a quotation."""
+    """Whether a person's turn asks to forget something, outside of any code or quotation."""
     return bool(_requests(turn))
 
 
 def asks_back(answer: str) -> bool:
-    """Whether the answer to a request ends with a question, other than "Anything else?"."""
+    """Whether the answer to a request ends with a real question, and not with "Anything else?"."""
     question = closing_question(answer)
     return bool(question) and not is_courtesy(question)
 
 
 def subject_of(turn: Turn) -> str:
-    """What is to be forgotten: what its requests name, or else what else the turn says."""
+    """Return the words that say what to forget: "my address" for "Please forget my address".
+
+    If the request names nothing, as in "forget that", the rest of the turn supplies the words.
+    """
     subjects = map(_without_asking, (" ".join(_requests(turn)), turn.text))
     return next(filter(terms, subjects), "")
 
 
 def features_of(sentence: str) -> Features | None:
-    """`None` if it has no verb that a request needs."""
+    """Return a sentence's features, or `None` if it has no verb of forgetting or keeping."""
     clauses: list[list[str]] = [[]]
     for token in _tokens(sentence):
         if token in _BREAKS:
@@ -99,7 +103,10 @@ def _without_asking(text: str) -> str:
 
 
 def _around_verbs(clauses: list[list[str]]) -> Iterator[str]:
-    """Marks that join each verb, negated or not, with the outline of what stands around it."""
+    """Yield features that pair each verb of forgetting or keeping with the words around it.
+
+    Words are reduced to their classes, so "forget my address" gives "FORGET > my *", among others.
+    """
     outlines = [list(map(_outline, clause)) for clause in clauses]
     for place, outline in enumerate(outlines):
         for at in (at for at, word in enumerate(outline) if word in _VERBS):

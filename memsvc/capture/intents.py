@@ -1,4 +1,4 @@
-"""What a prompt wants of memory."""
+"""Classifies a prompt by what it needs from memory."""
 
 from enum import StrEnum
 
@@ -7,7 +7,7 @@ from memsvc.capture.classifier import Head, likeliest
 
 
 class Intent(StrEnum):
-    """In the order of the outputs of `Head.INTENT`."""
+    """What a prompt asks for. The members are in the order of the outputs of `Head.INTENT`."""
 
     TASK = "task"  # anything else
     QUESTION = "question"  # asks for a fact

@@ -1,4 +1,4 @@
-"""What is not worth remembering in a message: reasoning, injected text and courtesies."""
+"""Finds what is not worth remembering in a message: reasoning, injected text and courtesies."""
 
 import re
 
@@ -8,18 +8,19 @@ from memsvc.text.analyzer import terms
 from memsvc.text.cues import cues_in, is_only_question, is_question
 from memsvc.text.framing import SECTION_TITLES, unframed
 
-# Tags in which models think aloud, and in which their hosts speak.
+# Tags that hold a model's reasoning, or text added by the program that hosts it.
 _TAGS = (
     r"think|thinking|reasoning|system[-_]reminder|task-notification|ide_\w+|environment_context"
     r"|local-command-(?:stdout|stderr|caveat)|user-prompt-submit-hook"
-    # And in which other tools inject what they remember.
+    # Tags in which other memory tools inject their memories.
     r"|(?:\w{1,20}[-_]){1,2}memor(?:y|ies)|memories|\w{0,20}-?mem(?:ory|0)?[-_]context"
 )
 _OPENING = re.compile(rf"(?:^[ \t]*|(?<=>))<({_TAGS})(?: [^<>\n]{{0,200}})?>", re.MULTILINE)
 _CLOSING = re.compile(rf"</({_TAGS})>")
-# A chat template may have opened the reasoning. A mere mention of the tag follows a space or quote.
+# Matches the end of reasoning whose opening tag was in the chat template and not in the message. A
+# tag after a space or a quotation mark is only being mentioned, unless it ends its line.
 _END_OF_REASONING = re.compile(r"(?<![ `'\"])</think(?:ing)?>|</think(?:ing)?>(?=\n)")
-# What a chat channel puts before the words: a label that says "metadata", and a block of JSON.
+# A header that chat gateways put before a message: a line with "(… metadata …):", then JSON.
 _METADATA = re.compile(
     r"(?:\s*+[^\n]{0,80}\([^\n()]{0,40}(?:metadata|untrusted)[^\n()]{0,40}\):\s*+"
     r"```json\n(?:(?!```).*+\n)*+```)++",
@@ -71,7 +72,8 @@ _NARRATION = re.compile(
     r"(?:(?:now|next|first),? )?(?:let me|let's|i'll|i will)\b[^.\n]*[.:…]*", re.I
 )
 
-# Lists and no model, because "Thanks, Oslo it is" must never pass for a courtesy.
+# Word lists are used instead of a model, so that one informative word is always enough to keep a
+# turn, as in "Thanks, Oslo it is".
 _GREETINGS = frozenset(
     terms("hi hello hey hiya bye goodbye thanks thank thx ty cheers much wow oh ah hmm haha lol")
 )
@@ -86,7 +88,8 @@ _COURTESIES = _GREETINGS.union(
     )
 )
 _NAME = re.compile(r"[a-z] (?!I\b|You\b)[A-Z]")  # as in "I'm from Nice"
-# "I work nights" has only the words of courtesies, but "I see" and "I appreciate it" tell nothing.
+# Matches a real statement made only of courtesy words, such as "I work nights". It does not match
+# "I see" or "I got it".
 _TELLS = re.compile(
     r"(?<!can )\b(?:i|we|he|she|they|my \w+) (?:(?:do|also|just|only) )?"
     r"(?:work|take|care|keep|need|help|assist|feel|look|go|got (?!it))(?!\w* it\b)",
@@ -105,7 +108,10 @@ LONGEST_HEARTBEAT = 1000
 
 
 def without_asides(text: str) -> str:
-    """The text without reasoning and what a program put in. A paste loses only its tags."""
+    """Return the text without model reasoning and injected text.
+
+    Pasted text loses only its tags.
+    """
     return _PASTE_TAG.sub("", _spoken(text)).strip()
 
 
@@ -126,7 +132,7 @@ def is_notice(raw_text: str) -> bool:
 
 
 def is_empty_answer(text: str) -> bool:
-    """Whether an assistant's turn tells nothing: a heartbeat, an outage or "I don't know"."""
+    """Whether an assistant's turn has no content: a heartbeat, an API error or "I don't know"."""
     if text.startswith("API Error: "):
         return True
     if len(text) > LONGEST_EMPTY_ANSWER:
@@ -142,6 +148,7 @@ def is_empty_answer(text: str) -> bool:
 
 
 def _spoken(text: str) -> str:
+    """Return the text without reasoning, injected memories, metadata or a session's summary."""
     if text.startswith(SUMMARY_HEADING):
         return ""
     text = _untagged(unframed(text))
@@ -153,7 +160,12 @@ def _spoken(text: str) -> str:
 
 
 def _untagged(text: str) -> str:
-    """Without each tag that is closed, and what it holds. One that is not costs no search."""
+    """Remove each element of `_TAGS`, with its content.
+
+    An unclosed tag stays.
+
+    Closing tags are found first, so that many unclosed tags cannot make the search quadratic.
+    """
     last_closed = {tag[1]: tag.start() for tag in _CLOSING.finditer(text)}
     parts, at = [], 0
     for tag in _OPENING.finditer(text):
@@ -169,7 +181,7 @@ def is_narration(text: str) -> bool:
 
 
 def is_passing(text: str) -> bool:
-    """Whether it mattered only in its turn: a mere question, "commit this" or "It worked."."""
+    """Whether a text mattered only at the time: a mere question, "commit this" or "It worked."."""
     if is_only_question(text):
         return True
     is_slight = len(terms(text)) <= FEW_TERMS and not cues_in(text) and not _STATES.search(text)
@@ -181,7 +193,10 @@ def is_courtesy(text: str) -> bool:
 
 
 def is_greeting(text: str) -> bool:
-    """Or thanks: the courtesies that answer no question. "Nice" and "A" may."""
+    """Whether a text only greets or thanks, and so cannot be the answer to a question.
+
+    Other courtesies, such as "Nice" or "Yes", can be answers.
+    """
     return _has_only(_GREETINGS, text) and bool(terms(text))
 
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from memsvc.capture.turns import Turn
 from memsvc.patterns.sentences import Span, sentence_spans, sentences
 
-LONGEST_READ = 20_000  # characters of a turn; what follows is taken for a document
+# Characters of a turn; anything after them is assumed to be a pasted document.
+LONGEST_READ = 20_000
 LONGEST_LEAD_IN = 200
 
 _LINE = re.compile(r"^.*$", re.MULTILINE)
@@ -24,7 +25,7 @@ _ABBREVIATION = re.compile(
 )
 _LEAD_IN_END = re.compile(r":(?=\s)|[?.](?=[ \t]*\n[ \t]*\n)")
 
-# What announces another's text: "here is what they sent", "summarize this", "the README says".
+# Introduces someone else's text: "here is what they sent", "summarize this", "the README says".
 _DOCUMENT = (
     r"(?:e-?mail|mail|message|letter|readme|docs?|document|article|post|review|feedback|comment"
     r"|ticket|issue|log|output|error|transcript|draft|text|paragraph|passage|excerpt|snippet|page"
@@ -50,7 +51,7 @@ _MAIL_OPENING = re.compile(
 
 
 def own_spans(turn: Turn) -> list[Span]:
-    """Where each of the speaker's own sentences starts and ends."""
+    """Return the spans of the speaker's own sentences in `turn.text`."""
     text = turn.text[:LONGEST_READ]
     is_foreign = bytearray(len(text))
     for start, end in _foreign_spans(text, turn):
@@ -60,7 +61,7 @@ def own_spans(turn: Turn) -> list[Span]:
         is_quoted[quotation.start() : quotation.end()] = b"\1" * len(quotation[0])
     spans = _sentence_spans(text)
     if len(turn.text) > LONGEST_READ:
-        spans = spans[:-1]  # it may be cut short
+        spans = spans[:-1]  # the last sentence may be incomplete
     return [
         (start, end)
         for start, end in spans
@@ -69,7 +70,7 @@ def own_spans(turn: Turn) -> list[Span]:
 
 
 def _sentence_spans(text: str) -> list[Span]:
-    """Neither "e.g." nor the number of a list's item ends a sentence."""
+    """Return the spans of the sentences, without a break after "e.g." or a list number like "1."."""
     spans: list[Span] = []
     goes_on = False
     for start, end in sentence_spans(text):
@@ -82,6 +83,7 @@ def _sentence_spans(text: str) -> list[Span]:
 
 
 def _foreign_spans(text: str, turn: Turn) -> list[Span]:
+    """Return the spans that are not the speaker's own prose: code, output and pasted text."""
     spans = []
     is_fenced = False
     for line in _LINE.finditer(text):
@@ -97,7 +99,11 @@ def _foreign_spans(text: str, turn: Turn) -> list[Span]:
 
 
 def _pasted_spans(text: str, turn: Turn) -> list[Span]:
-    """A sentence that a redaction has changed is taken to fill all between its neighbours."""
+    """Return the spans of `text` that hold the sentences of `turn.pasted`.
+
+    A pasted sentence is not found if a secret in it was redacted. Everything between the sentences
+    before and after it then counts as pasted.
+    """
     spans, at, is_missing = [], 0, False
     for sentence in sentences("\n".join(turn.pasted)[:LONGEST_READ]):
         start = text.find(sentence, at)
@@ -109,7 +115,10 @@ def _pasted_spans(text: str, turn: Turn) -> list[Span]:
 
 
 def _untagged_pastes(text: str, turn: Turn) -> Iterator[Span]:
-    """A program's output is taken to end with its paragraph, and a document with the turn."""
+    """Yield the spans of pasted text that no tag marks, such as what follows "Here is the log:".
+
+    A program's output is assumed to end with its paragraph, and a document with the turn.
+    """
     if mail := _MAIL_OPENING.search(text):
         yield mail.start(), len(text)
     end = 0

@@ -14,19 +14,21 @@ from memsvc.patterns.sentences import Span, sentences
 from memsvc.text.analyzer import terms
 from memsvc.text.cues import cites_memory, is_bare, is_unmarked_question, is_yes_or_no
 
-# The probabilities at which a text counts. A briefing keeps the surest, so the first can be low.
+# The least probability for each decision. The one for statements can be low, because a briefing
+# prefers the statements with the highest confidence.
 LEAST_FOR_STATEMENT = 0.25
 LEAST_FOR_PROBLEM = 0.15
 LEAST_FOR_FIX = 0.35
 LEAST_FOR_CORRECTION = 0.45
-LEAST_THAT_MAY_LAST = 0.2  # by words alone
-LEAST_TO_EMBED_FIX = 0.1  # by words alone; most answers then cost no embedding
+LEAST_THAT_MAY_LAST = 0.2  # estimated without the embedder
+LEAST_TO_EMBED_FIX = 0.1  # estimated without the embedder, so that most answers need no embedding
 
 MOST_STATEMENTS = 12  # of one turn
 MOST_EMBEDDED = 24  # sentences of a person's turn
 MOST_EMBEDDED_FOR_FIX = 3
-ENDS = 1000  # characters at each end of a turn, that are read by words alone
-RECENT_TEXTS = 16  # whose scores are kept: a turn's hooks ask about the same few several times
+ENDS = 1000  # characters at each end of a text whose sentences `_likeliest_part` classifies
+# The size of the caches; the hooks of one turn classify the same texts repeatedly.
+RECENT_TEXTS = 16
 LONGEST = 500  # characters of a statement
 
 _LEANS = re.compile(
@@ -35,22 +37,25 @@ _LEANS = re.compile(
     re.I,
 )
 _PRONOUN = re.compile(r"\b(?:it|them|those|him|that one|there)\b", re.I)
-FEW_TERMS = 4  # with no more than these, a pronoun stands for something in the sentence before
+FEW_TERMS = 4  # in a sentence with at most this many terms, a pronoun refers to the one before
 _WITHIN_PARAGRAPH = ("", " ", "  ", "\n", " \n", "\r\n")
 _INSTEAD = re.compile(r"\binstead\b(?! of)", re.I)
 
 
 class Statement(NamedTuple):
-    """Whole sentences of a turn that are true when read alone, signed as by `texts_of`."""
+    """Whole sentences of a turn that can be read alone, with any "Speaker: " prefix."""
 
     text: str
     label: Label
 
 
 def statements_in(turn: Turn, before: Turn | None, classifier: Classifier) -> list[Statement]:
-    """The statements of a turn, in its order. An assistant's can only be a fix.
+    """Return the statements of a turn, in order.
 
-    A participant's turn has none: it gives the user no rule, and says nothing about them.
+    `before` is the previous turn.
+
+    From an assistant, only a fix is taken. From a participant, who is someone other than the user,
+    nothing is taken, since their words are neither the user's rules nor facts about the user.
     """
     if turn.speaker == SUMMARY or turn.is_participant or not texts_of(turn, before):
         return []
@@ -70,6 +75,10 @@ def is_correction(turn: Turn, before: Turn | None, classifier: Classifier) -> bo
 
 
 def _lasting(turn: Turn, before: Turn | None, classifier: Classifier) -> dict[Span, Label]:
+    """Return the spans of a person's lasting sentences, with their labels.
+
+    A sentence that depends on the one before it is joined with that one.
+    """
     if asks_to_forget(turn):
         return {}
     spans = own_spans(turn)
@@ -80,7 +89,7 @@ def _lasting(turn: Turn, before: Turn | None, classifier: Classifier) -> dict[Sp
         guesses = estimates(Head.LASTING, texts)
         places = sorted(sorted(places, key=lambda at: -guesses[at])[:MOST_EMBEDDED])
     labels = classifier.labels(Head.LASTING, [texts[at] for at in places], LEAST_FOR_STATEMENT)
-    found: dict[int, tuple[Span, Label]] = {}  # by the place of the last sentence
+    found: dict[int, tuple[Span, Label]] = {}  # by the index of the span's last sentence
     for at, label in zip(places, labels, strict=True):
         if label is None:
             continue
@@ -96,7 +105,11 @@ def _lasting(turn: Turn, before: Turn | None, classifier: Classifier) -> dict[Sp
 
 
 def _fixes(turn: Turn, before: Turn | None, classifier: Classifier) -> dict[Span, Label]:
-    """At most one: the likeliest sentence, with the neighbours that give its symptom or remedy."""
+    """Return the span and label of the fix in an assistant's turn, if it has one.
+
+    The fix is the sentence most likely to give a cause or a remedy. An adjacent sentence is
+    included if it names the symptom, may be part of the fix, or is needed to understand it.
+    """
     if before is None or before.is_assistant or is_empty_answer(turn.text):
         return {}
     if cites_memory(turn.text) or not tells_of_problem(before.text):
@@ -135,28 +148,29 @@ def _fixes(turn: Turn, before: Turn | None, classifier: Classifier) -> dict[Span
 
 
 def tells_of_problem(text: str) -> bool:
-    """Whether it has an error or a symptom near its start or its end, by words alone."""
+    """Whether a text describes an error or a symptom near its start or end. No embedder runs."""
     return _likeliest_part(Head.PROBLEM, text) >= LEAST_FOR_PROBLEM
 
 
 def tells_of_fix(answer: str, least: float = LEAST_FOR_FIX) -> bool:
-    """Whether it gives a cause or a remedy, by words alone."""
+    """Whether an answer gives a cause or a remedy. No embedder runs."""
     return _likeliest_part(Head.FIX, answer) >= least
 
 
 def may_last(text: str) -> bool:
-    """Whether it may have a statement, by words alone."""
+    """Whether a text may contain a statement. This is a quick estimate, without the embedder."""
     return _likeliest_part(Head.LASTING, text) >= LEAST_THAT_MAY_LAST
 
 
 @lru_cache(maxsize=RECENT_TEXTS)
 def _likeliest_part(head: Head, text: str) -> float:
+    """Return the head's highest probability over the whole text and the sentences at its ends."""
     return max(estimates(head, _parts(text)))
 
 
 @lru_cache(maxsize=RECENT_TEXTS)
 def _parts(text: str) -> tuple[features.Features, ...]:
-    """The features of the whole and of the sentences at its ends, each once."""
+    """Return the features of the whole text, and of each distinct sentence near its start or end."""
     parts = [text, *sentences(text[:ENDS]), *sentences(text[ENDS:][-ENDS:])]
     return tuple(map(features.of_note, dict.fromkeys(parts)))
 
@@ -168,19 +182,23 @@ def _can_be_statement(sentence: str) -> bool:
 
 
 def leans(sentence: str) -> bool:
-    """Whether it needs what was said just before it."""
+    """Whether a sentence depends on the one before it, as "It needs a restart" does."""
     if _LEANS.match(sentence) or _INSTEAD.search(sentence):
         return True
     return len(terms(sentence)) <= FEW_TERMS and _PRONOUN.search(sentence) is not None
 
 
 def _gap(turn: Turn, spans: list[Span], at: int) -> str:
-    """The text between this sentence and the speaker's own sentence before it."""
+    """Return the text between the sentence `spans[at]` and the one before it."""
     return turn.text[spans[at - 1][1] : spans[at][0]]
 
 
 def statement_text(span: Span, turn: Turn, before: Turn | None) -> str:
-    """These words of a turn, with their signature and any question that they lean on."""
+    """Return the text to store for a span of a turn.
+
+    It starts with "Speaker: " if the speaker has a name. If the span is an answer that needs its
+    question, the question is quoted on a line before it.
+    """
     start, end = span
     words = turn.text[start:end]
     if words == turn.text.strip():

@@ -9,12 +9,13 @@ from memsvc.patterns.sentences import sentences
 from memsvc.text.cues import closing_question, is_bare, is_only_question, is_question, is_yes_or_no
 from memsvc.text.excerpts import LONGEST_QUOTE
 
-SUMMARY = "summary"  # the role of a text that sums a conversation up, and answers nothing
+SUMMARY = "summary"  # the role of a conversation's summary, which is no reply to the turn before
 PARTICIPANT = "participant"  # the role of a person other than the user, as in a group chat
 
-SHORT_REPLY = 120  # characters: it may mean nothing without its question
-PIECE = 800  # a longer turn is split, and its paragraphs are joined up to this
-MOST_PIECES = 20  # past that the pieces grow, so that a pasted log does not flood the store
+SHORT_REPLY = 120  # characters; a reply this short may mean nothing without its question
+PIECE = 800  # characters; a longer turn is split at its paragraphs
+# Pieces grow to keep near this number, so that a pasted log cannot flood the store.
+MOST_PIECES = 20
 LONGEST_PIECE = limits.TEXT_BYTES // 5  # characters, with room for a name and a question
 
 _FENCE = re.compile(r"^ {0,3}(?:```|~~~)", re.MULTILINE)
@@ -35,11 +36,15 @@ class Turn:
     is_participant: bool = False
 
     def signed(self, text: str) -> str:
+        """Return the text with the prefix "Speaker: ", which is called its signature."""
         return text if text.startswith(f"{self.speaker}:") else f"{self.speaker}: {text}"
 
 
 def question_answered(turn: Turn, before: Turn | None) -> str:
-    """As much of the turn before as this one needs to be understood."""
+    """Return the part of the previous turn that is needed to understand this one, or "".
+
+    That is usually the question that a short reply answers.
+    """
     if before is None or turn.speaker in (before.speaker, SUMMARY) or is_greeting(turn.text):
         return ""
     last, question = sentences(before.text[-LONGEST_QUOTE:]), closing_question(before.text)
@@ -59,9 +64,10 @@ def question_answered(turn: Turn, before: Turn | None) -> str:
 
 
 def question_quoted(turn: Turn, before: Turn | None) -> str:
-    """The same, as far as it is copied into the turn's memory.
+    """Return the question to copy into the turn's memory, or "".
 
-    Among people the next turn is often about something else, so only a yes or a no quotes.
+    This is `question_answered`, except between two people. There the next turn is often about
+    something else, so the question is copied only for a bare yes or no.
     """
     is_among_people = before and not (before.is_assistant or turn.is_assistant)
     if is_among_people and not (is_bare(turn.text) and is_yes_or_no(turn.text)):
@@ -70,24 +76,26 @@ def question_quoted(turn: Turn, before: Turn | None) -> str:
 
 
 def tells_nothing(question: Turn) -> bool:
-    """Whether its answer, which quotes it, is all that need be kept."""
+    """Whether a turn is a mere question, which need not be stored if its answer quotes it."""
     return is_only_question(question.text) and not _OWN.search(question.text)
 
 
 def texts_of(turn: Turn, before: Turn | None) -> list[str]:
-    """None for a courtesy, and several for a long turn."""
+    """Return the texts to store for a turn: none for a courtesy, and several for a long turn."""
     if is_courtesy(turn.text) and not question_answered(turn, before):
         return []
     question = question_quoted(turn, before)
     first, *rest = _pieces(turn.text)
     sign = turn.signed if turn.is_named else str
-    # A line of the question that starts as the answer does would pass for the end of the quote.
+    # Indent any line of the question that starts with this speaker's name, or `split_quote` would
+    # take it for the start of the answer.
     question = question.replace(f"\n{turn.speaker}:", f"\n {turn.speaker}:")
     opening = f"{before.signed(question)}\n{turn.signed(first)}" if before and question else None
     return [opening or sign(first), *map(sign, rest)]
 
 
 def _pieces(text: str) -> list[str]:
+    """Split a long text into pieces of one or a few paragraphs, each under its heading."""
     if len(text) <= PIECE:
         return [text]
     size, pieces, heading = max(PIECE, len(text) // MOST_PIECES), list[str](), ""
@@ -104,7 +112,10 @@ def _pieces(text: str) -> list[str]:
 
 
 def _paragraphs(text: str) -> list[str]:
-    """A code block stays whole. A heading, or a line that ends in a colon, keeps what follows."""
+    """Split a text at its blank lines.
+
+    A code block is not split. A heading, or a line that ends in a colon, stays with what follows.
+    """
     paragraphs: list[list[str]] = []
     is_fenced = goes_on = False
     for block in filter(str.strip, _BREAK.split(text)):
