@@ -1,6 +1,6 @@
-"""The search analyzer: a text as stemmed words, whole identifiers and their parts.
+"""The search analyzer: splits a text into terms, which are stemmed words and identifiers.
 
-Texts and queries go through the same function, and no character has a meaning as syntax.
+Memories and queries go through the same function. No character is query syntax.
 """
 
 import threading
@@ -24,15 +24,17 @@ STOP_WORDS = frozenset(
     )
 )
 
-SHORT_HASH = 7  # digits
-_CACHED_LENGTH = 48  # longer runs without a space seldom come twice
+SHORT_HASH = 7  # the digits of an abbreviated commit hash
+_CACHED_LENGTH = 48  # characters; a longer run without spaces seldom recurs, so it is not cached
 
 # Scripts without spaces, and Korean, whose particles stick to the word.
 _DENSE = (
     r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 )
 _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{_DENSE}]"
+# A word, which may have underscores or end in "++" or "#": "user_id", "C++".
 _WORD = rf"{_LETTER}+(?:_+{_LETTER}+)*(?:(?<=\p{{L}})(?:\+\+|\#)(?!{_LETTER}))?"
+# A run in a script without spaces, words joined as in "src/auth.py" or "v1.2", or an emoji.
 _PIECES = regex.compile(
     rf"(?P<dense>{_DENSE}+)"
     rf"|(?P<compound>{_WORD}(?:(?:[-.@/\\]|::?){_WORD})*)"
@@ -40,8 +42,9 @@ _PIECES = regex.compile(
     regex.V1,
 )
 _WORDS = regex.compile(rf"{_WORD}|{_DENSE}|\p{{Extended_Pictographic}}", regex.V1)
+# Where an identifier splits: "get|User|Id", "user|id".
 _PARTS = regex.compile(r"_+|(?<=[\p{Ll}\p{N}])(?=\p{Lu}\p{Ll})|(?<=\p{Ll})(?=\p{Lu})", regex.V1)
-_ACRONYM_END = regex.compile(r"(?<=\p{Lu}{2})(?=\p{Lu}\p{Ll}{2})")
+_ACRONYM_END = regex.compile(r"(?<=\p{Lu}{2})(?=\p{Lu}\p{Ll}{2})")  # "HTTP|Server"
 _SEGMENTS = regex.compile(r"[/\\@:]+")
 _QUANTITY = regex.compile(r"(\d+)(\p{L}{1,5})")
 _ACCENTS = regex.compile(r"[\u0300-\u036f\ufe00-\ufe0f\u00ad\u200c\u200d]")
@@ -50,17 +53,20 @@ _NOT = regex.compile(r"\b\p{L}{1,6}n['’]t\b", regex.I)
 _THOUSANDS = regex.compile(r"(?<=\d),(?=\d{3}\b)")
 _VERSION_MARK = regex.compile(r"\b[vV](?=\d+\.\d)")
 _HASH = regex.compile(r"\b(?=[0-9]*[a-f])(?=[a-f]*[0-9])[0-9a-f]{8,128}\b", regex.I)
-_IDENTIFIER = regex.compile(
+_IDENTIFIER = regex.compile(  # A term such as "rs256", "src/auth/login", "user_id" or "login.py".
     r"(?=.{4})(?:\p{L}[\p{L}-]*\d.*|.*\p{L}[_/].*\p{L}.*[_/.].*|\w+_\w+|[\w-]{2,}\.\p{L}{2,})"
 )
 _ISSUE_NUMBER = regex.compile(r"(?<=#)\d{2,}\b")
-_STROKES = str.maketrans("øØłŁđĐı", "oOlLdDi")  # accents that Unicode does not take apart
+_STROKES = str.maketrans("øØłŁđĐı", "oOlLdDi")  # letters that NFKD does not decompose
 
 _threads = threading.local()
 
 
 def terms(text: str) -> list[str]:
-    """In order, with repeats. `getUserById` counts whole, and as `get`, `user` and `id`."""
+    """Return a text's search terms in order, with repeats and without stop words.
+
+    An identifier gives itself and its parts: `getUserId` is also found by `get`, `user` and `id`.
+    """
     found: list[str] = []
     for run in text.split():
         found += _cached_terms(run) if len(run) <= _CACHED_LENGTH else _terms(run)
@@ -68,28 +74,31 @@ def terms(text: str) -> list[str]:
 
 
 def bare(text: str) -> str:
-    """In lower case and without accents, so that most of its terms are substrings of it."""
+    """Return the text in lower case without accents, so that most of its terms are substrings."""
     return (text if text.isascii() else _unaccented(text)).casefold()
 
 
 def long_hashes(text: str) -> list[str]:
-    """Those that git would abbreviate. Each has its abbreviation as a term, too."""
+    """Return the hexadecimal hashes of 8 or more digits in a text, such as commit hashes.
+
+    `terms` gives both such a hash and its first 7 digits.
+    """
     return _HASH.findall(text)
 
 
 def identifiers(text: str) -> list[str]:
-    """The terms that name one thing: `RS256`, `ERR_CONN_RESET`, `src/auth.py`, `#142`."""
+    """Return a text's terms that are identifiers, as from `RS256`, `src/auth.py` or `#142`."""
     named = [term for term in terms(text) if not term.isalpha() and _IDENTIFIER.fullmatch(term)]
     return list(dict.fromkeys(named + _ISSUE_NUMBER.findall(text)))
 
 
 def name_of(label: str) -> str:
-    """A source or tag as a query would name it: `Code-Reviews` and `code review` are one name."""
+    """Normalize a source or a tag, so that the query "code review" matches `Code-Reviews`."""
     return " ".join(name_words(label))
 
 
 def name_words(text: str) -> list[str]:
-    """Every word in order, stemmed; a run of them, joined by spaces, is a name."""
+    """Return every word of a text, stemmed and in order. Unlike `terms`, it keeps stop words."""
     found: list[str] = []
     for run in text.split():
         found += _cached_name_words(run) if len(run) <= _CACHED_LENGTH else _name_words(run)
@@ -123,6 +132,7 @@ def _unaccented(text: str) -> str:
 
 
 def _fold(run: str) -> str:
+    """Normalize a run of text: drop accents, "'s", thousands separators and the "v" of "v1.2"."""
     if not run.isascii():
         run = _unaccented(run).translate(_STROKES)
     if run.isalpha():
@@ -132,7 +142,7 @@ def _fold(run: str) -> str:
 
 
 def _compound_terms(compound: str) -> Iterator[str]:
-    """A path, version or address counts whole, by its segments and by its words."""
+    """Yield the terms of a path, version or address: the whole, its segments and its words."""
     words = _WORDS.findall(compound)
     if len(words) > 1:
         whole = compound.casefold().replace("\\", "/")

@@ -1,4 +1,4 @@
-"""The content hash of a text, which is equal for copies."""
+"""The content hash of a text, by which exact copies are recognized."""
 
 import hashlib
 import re
@@ -7,14 +7,14 @@ from memsvc.api.records import words_of
 from memsvc.patterns.normal_forms import normalize
 from memsvc.v1.record_pb2 import Wording
 
-# Words and sentence punctuation only. In anything else, a run of spaces may be data.
+# A line of only words and sentence punctuation. In any other line, repeated spaces may matter.
 _PLAIN_LINE = re.compile(r"(?:[^\W_]|[ .,!?:-]|(?<=\w)['’](?=\w))*")
 
 
 def canonical(text: str) -> str:
-    """Drop only what cannot carry meaning: Unicode composition, line endings, idle spaces.
+    """Normalize what cannot carry meaning: Unicode composition, line endings and extra spaces.
 
-    Case, symbols and indentation stay, since a password, a flag or a block of code turns on them.
+    Case, symbols and indentation stay, because they matter in a password, a flag or code.
     """
     text = normalize("NFC", text).replace("\r\n", "\n")
     line = text.strip()
@@ -26,11 +26,11 @@ def canonical(text: str) -> str:
 
 
 def text_hash(text: str) -> bytes:
-    """Sixteen bytes that are equal only for the same canonical text."""
+    """Return a 16-byte hash of the text's canonical form."""
     data = canonical(text).encode("utf-8", "surrogatepass")
     return hashlib.blake2b(data, digest_size=16).digest()
 
 
 def wording_hash(wording: Wording) -> bytes:
-    """The hash of the text that this wording absorbs: the original one, if it has decayed."""
+    """Return the hash of a wording's text. For a faded wording, it is that of the original."""
     return wording.original_hash or text_hash(words_of(wording))

@@ -1,4 +1,4 @@
-"""Marks of the kind of thing that a text holds, and of the kind that a question asks for."""
+"""Cues: cheap tests of what a text contains, such as a question, a time or a name."""
 
 import re
 from enum import StrEnum
@@ -10,7 +10,7 @@ from memsvc.text.calendar_words import UNAMBIGUOUS_MONTHS, WEEKDAYS
 SHORT_ANSWER = 60  # characters
 LONGEST_QUESTION = 300
 LONGEST_READ = 2000
-BARE_TERMS = 2
+BARE_TERMS = 2  # the most terms in a bare answer, not counting its yes or no
 NEGATIONS = frozenset(terms("no not never"))
 
 
@@ -37,6 +37,7 @@ _CODE = re.compile(r"(?:[:{]|\) *\{?)\n[ \t]+\S|[;}]\n")
 _WORDS = re.compile(r"[a-z]{3,}")
 _TIME_PHRASE = re.compile(r"last night|other day|this morning|\b(?:(?:19|20)\d\d\b|\d\d?:\d\d)")
 
+# "I", "me", "my", "mine" or "myself", but not inside a path or a flag such as "-i".
 _SINGULAR = re.compile(r"(?<![\w./-])(?:[Ii](?=['’]\w| \w)|[Mm](?:y(?:self)?|e|ine)\b(?![./-]\w))")
 CITATION = re.compile(
     r"\b(?:according to|based on|from|in|per) (?:my|our|the stored|your saved) "
@@ -45,6 +46,7 @@ CITATION = re.compile(
     r"|\byou(?:['’]ve)? (?:previously )?(?:told me|mentioned|said)\b",
     re.I,
 )
+# A word of change ("now", "no longer", "moved"), or "from 3 to 5" unless it is a time of day.
 _CHANGE = re.compile(
     r"\b(?:now|no longer|any ?more|instead|used to|formerly|previously|(?-i:(?<!. )N|n)ew|"
     r"(?:mov|switch|chang|replac|migrat|upgrad|downgrad|rais|increas|lower|reduc|renam|bump|updat|"
@@ -55,6 +57,7 @@ _CHANGE = re.compile(
     re.IGNORECASE,
 )
 
+# A sentence that opens like a question, and has no comma and no final full stop.
 _ASKS = re.compile(
     r"(?:(?:wh(?:at|ere|en|ich|o|y)|how)"
     r"(?:'s|(?: \w+)?? (?:is|are|was|were|do|does|did|can|should))"
@@ -87,47 +90,50 @@ def cues_in(text: str) -> list[Cue]:
 
 
 def has_code(text: str) -> bool:
-    """Whether it has an indented block, or a line that ends as a program's do."""
+    """Whether a text has an indented block of code, or a line that ends in ";" or "}"."""
     return _CODE.search(text) is not None
 
 
 def is_first_person(text: str) -> bool:
-    """Whether it says "I" or "my", which mean another person for each speaker. "We" may not."""
+    """Whether a text says "I" or "my", and so means something different for each speaker.
+
+    "We" does not count, since two speakers may mean the same group.
+    """
     return _SINGULAR.search(text) is not None
 
 
 def cites_memory(text: str) -> bool:
-    """Whether an assistant says that it has this from its memory, or from the user."""
+    """Whether a text says that it repeats something known: "according to my notes", "you said"."""
     return CITATION.search(text) is not None
 
 
 def reports_change(text: str) -> bool:
-    """Whether it tells that something is no longer as it was."""
+    """Whether a text says that something has changed, with a word such as "now" or "moved"."""
     return _CHANGE.search(text) is not None
 
 
 def is_question(text: str) -> bool:
-    """Whether it ends as one."""
+    """Whether a text ends with a question mark, ignoring closing quotes and brackets."""
     return text.rstrip().rstrip("\"'”’)*_").endswith(("?", "？", "؟"))
 
 
 def is_unmarked_question(sentence: str) -> bool:
-    """Whether it is a question that was typed without its question mark."""
+    """Whether a sentence is worded as a question, even without a question mark."""
     return _ASKS.fullmatch(sentence) is not None
 
 
 def is_only_question(text: str) -> bool:
-    """Whether it is short, and tells nothing."""
+    """Whether a text is short and consists only of questions."""
     return len(text) <= LONGEST_QUESTION and all(map(is_question, sentences(text)))
 
 
 def closing_question(text: str) -> str:
-    """A question among its last two sentences, or else nothing."""
+    """Return the last question among a text's last two sentences, or ""."""
     return next(filter(is_question, sentences(text[-LONGEST_QUESTION:])[:-3:-1]), "")
 
 
 def is_short_answer(text: str) -> bool:
-    """Whether it could be one, if it follows a question."""
+    """Whether a text could be a short answer: it is short, and is not itself a question."""
     return len(text) <= SHORT_ANSWER and not is_question(text)
 
 
@@ -136,13 +142,13 @@ def is_yes_or_no(answer: str) -> bool:
 
 
 def is_bare(answer: str) -> bool:
-    """Whether it says nothing without its question: "Yes, peanuts." or "In Lisbon."."""
+    """Whether an answer means nothing without its question: "Yes, peanuts." or "In Lisbon."."""
     if len(answer) > SHORT_ANSWER or _CLAUSE.search(answer):
         return False
     return len(terms(answer)) <= BARE_TERMS + is_yes_or_no(answer)
 
 
 def cue_asked_for(query: str) -> Cue | None:
-    """English only: "when" asks for a time, and "who" or "where" for a name."""
+    """Return the cue that an answer should have: a time for "when", a name for "who" or "where"."""
     lower = query.lstrip().lower()
     return next((cue for cue, pattern in _ASKED.items() if pattern.search(lower)), None)

@@ -1,4 +1,4 @@
-"""The times that an English text names: "on 3 May 2023", "in March", "last week"."""
+"""Finds the periods that an English text names: "on 3 May 2023", "in March", "last week"."""
 
 import calendar
 import re
@@ -10,8 +10,9 @@ from dateutil.relativedelta import relativedelta
 
 from memsvc.text.calendar_words import MONTHS, UNAMBIGUOUS_MONTHS, WEEKDAYS
 
-Span = tuple[datetime, datetime]  # from, and up to
-Reader = Callable[[dict[str, str], datetime], Iterator[Span]]  # of a form's groups, and today
+Span = tuple[datetime, datetime]  # the start, and the exclusive end
+# Turns the named groups of a matched pattern, and today's date, into spans.
+Reader = Callable[[dict[str, str], datetime], Iterator[Span]]
 
 MOST_SPANS = 8
 _YEARS_BACK = 4  # a date without a year may be in this year or one of the last few
@@ -35,7 +36,7 @@ _DAY = r"(?P<day>[0-3]?[0-9])(?:st|nd|rd|th)?\b"
 _UNTIL = _DAY.replace("day", "until")
 _TO = r"(?: ?[-–/] ?| (?:and|to) )"
 _YEAR = r"(?P<year>(?:19|20)[0-9]{2})\b"
-_POINT = re.sub(  # a date without its groups, so that a form may have two
+_POINT = re.sub(  # a date, without named groups so that one pattern can hold two
     r"\?P<\w+>",
     "?:",
     rf"(?:{_YEAR}(?:-[01][0-9](?:-[0-3][0-9])?)?"
@@ -46,17 +47,23 @@ _NO_QUANTITY = rf"(?![.][0-9]|(?: (?:and|to) [0-9]+)? {_MEASURE})"
 _WEEKDAY = "|".join(WEEKDAYS)
 _UNIT = r"(?P<unit>day|week|month|year)s?"
 _COUNT = rf"(?P<count>[0-9]{{1,3}}|an?|(?:a )?few|(?:a )?couple(?: of)?|{'|'.join(_NUMBERS)})"
-# Alone, "may", "march" and "2048" are seldom dates.
+# Words that must precede a lone month or year, because "may", "march" and "2048" are seldom dates.
 _LEAD = r"(?:in|during|of|since|from|between|and|early|mid|late|last|this|around)[ -]"
 
 
 def named_spans(query: str, now: datetime) -> list[Span]:
-    """Days begin at midnight UTC. What is no real date, such as 31 February, names nothing."""
+    """Return the periods that a query names, counting relative dates from `now`.
+
+    Days begin at midnight UTC. An impossible date, such as 31 February, is ignored.
+    """
     return _read(_plain(query), _midnight(now))[:MOST_SPANS]
 
 
 def spans_spoken_of(statement: str, said: datetime) -> list[Span]:
-    """A statement that does not look back may also mean the coming Monday, or 6 April."""
+    """Return the periods that a stored text names, counting from the time when it was `said`.
+
+    Unless the text speaks of the past, "Monday" or "6 April" gives both the last and the next one.
+    """
     text, today = _plain(statement), _midnight(said)
     spans = _read(text, today, years=1)
     if spans and not looks_back(text):
@@ -68,7 +75,10 @@ def spans_spoken_of(statement: str, said: datetime) -> list[Span]:
 
 
 def looks_back(text: str) -> bool:
-    """ "What is on Monday?" asks for a text about Monday, not for what was written last Monday."""
+    """Whether a text speaks of the past, by a word such as "did", "last" or "ago".
+
+    "What happened on Monday?" asks for last Monday's memories. "What is on Monday?" does not.
+    """
     return _LOOKS_BACK.search(text) is not None
 
 
@@ -81,6 +91,7 @@ def _midnight(moment: datetime) -> datetime:
 
 
 def without_times(query: str) -> str:
+    """Return the query without the words that name a date or a period."""
     text = " ".join(query.split())
     for pattern, _ in _FORMS:
         text = pattern.sub("|", text)
@@ -107,14 +118,17 @@ def _read_form(
 
 
 def _days(found: dict[str, str], today: datetime) -> Iterator[Span]:
-    """Two days of one month, and those between them: `2026-04-11/12`, `11-12 April`."""
+    """Read a range of days within one month: `2026-04-11/12`, `11-12 April`."""
     for start, _ in list(_calendar_date(found, today))[:1]:
         if (last := start.replace(day=int(found["until"]))) >= start:
             yield start, last + timedelta(days=1)
 
 
 def _numeric_date(found: dict[str, str], today: datetime) -> Iterator[Span]:
-    """With dots the day comes first. With slashes or hyphens it may be either number."""
+    """Read a date such as `03.05.2023`, in which the day comes first if that is possible.
+
+    With slashes or hyphens the order is ambiguous, so `05/03/2023` gives both readings.
+    """
     one, other = int(found["one"]), int(found["other"])
     for day, month in [(one, other)] + [(other, one)] * (found["mark"] != "." or other > 12):
         with suppress(ValueError):
@@ -123,7 +137,7 @@ def _numeric_date(found: dict[str, str], today: datetime) -> Iterator[Span]:
 
 
 def _range(found: dict[str, str], today: datetime) -> Iterator[Span]:
-    """The start takes its year from the end, and its month too if it has none."""
+    """Read "from A to B". If A lacks a year or a month, it takes that of B."""
     for last, end in _read(f"in {found['end']}", today):
         if found["day"]:
             starts = [(last.replace(day=int(found["day"])), end)]
@@ -138,6 +152,10 @@ def _since(found: dict[str, str], today: datetime) -> Iterator[Span]:
 
 
 def _calendar_date(found: dict[str, str], today: datetime) -> Iterator[Span]:
+    """Read a day, month, season, quarter or year.
+
+    Without a year, it yields that period in each of the last few years, the latest first.
+    """
     month, day, length = 1, 1, _UNITS["year"]
     if name := found.get("month"):
         month = int(name) if name.isdigit() else _SHORT_MONTHS.index(name[:3]) + 1
@@ -153,7 +171,7 @@ def _calendar_date(found: dict[str, str], today: datetime) -> Iterator[Span]:
     else:
         latest = today.year - ((month, day) > (today.month, today.day))
         if found.get("last") == "last" and today < datetime(latest, month, 1, tzinfo=UTC) + length:
-            latest -= 1  # it is not over yet
+            latest -= 1  # "last March", said in March, is a year ago
         years = [latest - back for back in range(1 if found.get("last") else _YEARS_BACK)]
     for year in years:
         if day <= calendar.monthrange(year, month)[1]:
@@ -214,7 +232,7 @@ _LOOKS_BACK = re.compile(
     r"\b(?:did|was|were|said|told|done|been|\w{3,}ed|last|past|ago|yesterday)\b", re.I
 )
 _FAR = datetime(9999, 1, 1, tzinfo=UTC)
-# How far ahead of a statement the dates of these forms may lie.
+# How far in the future a date without a year or a week may lie, for each reader.
 _AHEAD: dict[Reader, timedelta] = {
     _weekday: timedelta(days=6),
     _calendar_date: timedelta(days=182),
@@ -222,7 +240,8 @@ _AHEAD: dict[Reader, timedelta] = {
 }
 _SEASON = rf"(?P<season>{'|'.join(_SEASONS)})\b"
 
-# The more exact forms come first, and take their words out of the query.
+# Each pattern with its reader. Specific patterns come first, and what one matches is removed from
+# the text before the next is tried.
 _FORMS: list[tuple[re.Pattern[str], Reader]] = [
     (re.compile(rf"\b{pattern}", re.I), read)
     for pattern, read in [

@@ -1,4 +1,8 @@
-"""Excerpts: finds the words that a captured text took from a turn, and cuts them out."""
+"""Finds the words that a captured memory copied from a turn, and cuts them out.
+
+A statement copies sentences from its turn. A short answer copies the question before it, as in
+"assistant: Any allergies?", then a new line, then "user: Yes, peanuts.".
+"""
 
 from collections.abc import Iterable, Iterator
 
@@ -10,7 +14,10 @@ LONGEST_QUOTE = 300  # characters, without the name of its speaker
 
 
 def split_quote(text: str, speaker: str) -> tuple[str, str]:
-    """The question that a captured text quotes, if any, and the rest. Each keeps its signature."""
+    """Split a captured text into the question that it quotes, or "", and the rest.
+
+    Both parts keep their "Speaker: " prefix. `speaker` is the one who answered.
+    """
     end = text.find(f"\n{speaker}:", 0, LONGEST_QUOTE + 3 * limits.NAME_BYTES)
     asker, colon, _ = text.partition("\n")[0].partition(": ")
     if end < 0 or not colon or asker == speaker:
@@ -25,12 +32,12 @@ def unquoted(text: str, speaker: str) -> str:
 
 
 def own_sentences(statement: str, speaker: str) -> list[str]:
-    """A statement's sentences as its turn has them: without its signature, or a quoted question."""
+    """Return a statement's sentences, without its "Speaker: " prefix or a quoted question."""
     return sentences(unquoted(statement, speaker).removeprefix(f"{speaker}: "))
 
 
 def sighted_texts(record: Record) -> Iterator[tuple[str, Witness]]:
-    """Each sighting with its words, those of earlier versions too."""
+    """Yield (text, sighting) for every sighting of a record, including its earlier versions."""
     for wording in record.wordings:
         text = records.words_of(wording)
         yield from ((text, sighting) for sighting in wording.witnesses)
@@ -51,7 +58,10 @@ def shared_sentences(statement: Record, turn: Record) -> list[str]:
 
 
 def without(text: str, cut: Iterable[str], speaker: str) -> str:
-    """A turn without these sentences. Empty if no more than a signature or a quote is left."""
+    """Return a turn's text with the sentences in `cut` removed.
+
+    The result is "" if only a "Speaker: " prefix or a quoted question would remain.
+    """
     for sentence in sorted(cut, key=len, reverse=True):
         text = text.replace(f"{sentence} ", "").replace(sentence, "")
     own = f"\n{text}".rpartition(f"\n{speaker}:")[2]
@@ -59,7 +69,7 @@ def without(text: str, cut: Iterable[str], speaker: str) -> str:
 
 
 def remainder(turn: Record, statements: Iterable[Record]) -> str:
-    """What a turn says beside these statements."""
+    """Return a turn's text without the sentences that these statements took from it."""
     cut = [sentence for each in statements for sentence in shared_sentences(each, turn)]
     shown = turn.wordings[0]
     return without(records.words_of(shown), cut, shown.witnesses[0].source)

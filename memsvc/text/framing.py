@@ -1,4 +1,4 @@
-"""The frame around memories that memsvc puts into a prompt, by which it knows them again."""
+"""The tags around memories injected into a prompt, so that capture does not store them again."""
 
 import re
 
@@ -18,17 +18,18 @@ SECTION_TITLES = {
 }
 
 _TAG = re.compile(r"<(?=\s*/?\s*memsvc-memories)", re.I)
-# One that is cut off counts only with its preamble: a person may also just name the tag.
+# A frame that lacks its closing tag must have the preamble, or a mere mention of the tag would
+# match.
 _FRAME = rf"{OPEN}(?:(?:(?!{OPEN}).)*?{CLOSE}|\s*{re.escape(PREAMBLE)}.*)"
 _ESCAPED_FRAME = _FRAME.replace("<", "&lt;").replace(">", "&gt;")  # as Gemini CLI passes it on
 _FRAMED = re.compile(f"{_FRAME}|{_ESCAPED_FRAME}", re.DOTALL)
 
 
 def framed(memories: str) -> str:
-    """No stored text can close the frame."""
+    """Wrap memories in the tags and the preamble. Any such tag inside them is escaped."""
     return f"{OPEN}\n{PREAMBLE}\n{_TAG.sub('&lt;', memories)}\n{CLOSE}"
 
 
 def unframed(text: str) -> str:
-    """Without the memories that were put into it."""
+    """Return the text without the framed memories that were injected into it."""
     return _FRAMED.sub("", text)

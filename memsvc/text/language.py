@@ -9,10 +9,10 @@ import regex
 
 from memsvc.text.analyzer import STOP_WORDS, terms
 
-OPENING = 400  # characters, which are enough to tell
-ENGLISH_SHARE = 0.25  # of its words, and at least two, are stop words if a text is plainly English
-# By how much another language must be likelier than English, as a log of odds over the root of the
-# length. English jargon seldom reaches it.
+OPENING = 400  # characters, which are enough to identify a language
+ENGLISH_SHARE = 0.25  # a text is plainly English if this share of its words are English stop words
+# Another language's log likelihood must exceed that of English by this much, times the square root
+# of the text's length in bytes. English jargon seldom reaches that.
 MARGIN = 3.0
 
 _CODE = regex.compile(r"`[^`]*`|[!-~]+", regex.V1)
@@ -22,23 +22,26 @@ _loading = threading.Lock()
 
 
 def prose_words(text: str) -> list[str]:
-    """The words that a text opens with, without code, paths, numbers and acronyms."""
+    """Return the words at the start of a text, without code, paths, numbers and acronyms."""
     prose = _CODE.sub(lambda run: run[0] if _PLAIN.fullmatch(run[0]) else " ", text[:OPENING])
     return _WORD.findall(prose)
 
 
 def is_plainly_english(words: list[str]) -> bool:
-    """The shortest stop words do not count, since most are words of other languages too."""
+    """Whether enough of the words are English stop words that no model need be asked.
+
+    Stop words of one or two letters do not count, since most are words in other languages too.
+    """
     stops = sum(len(word) > 2 and word.lower() in STOP_WORDS for word in words)
     return stops >= max(ENGLISH_SHARE * len(words), 2)
 
 
 def is_other_language(words: list[str]) -> bool:
-    """Whether they are surely not English. Names, which are of every language, do not count."""
+    """Whether the words are surely not English. Capitalized words are ignored as likely names."""
     common = [word for word in words if not word[0].isupper()]
     if not common:
         return False
-    if words[0][0].isupper() and words[1] == common[0]:  # a sentence starts so, and no full name
+    if words[0][0].isupper() and words[1] == common[0]:  # the capital only starts a sentence
         common.insert(0, words[0])
     text = " ".join(common)
     scores = _scores(text)
@@ -46,7 +49,10 @@ def is_other_language(words: list[str]) -> bool:
 
 
 def stop_terms(text: str) -> frozenset[str]:
-    """The stop words, as terms, of the likeliest of the languages whose stop words are known."""
+    """Return the stop words of the text's language, as terms.
+
+    The language is the likeliest one for which `stopwordsiso` has a list.
+    """
     import stopwordsiso
 
     return _stop_terms(next(filter(stopwordsiso.has_lang, _scores(" ".join(prose_words(text))))))
@@ -54,7 +60,10 @@ def stop_terms(text: str) -> frozenset[str]:
 
 @cache
 def _stop_terms(language: str) -> frozenset[str]:
-    """In a script without spaces, a pair of characters is a term, but a longer word is none."""
+    """Return those stop words of a language that are single terms.
+
+    In a script without spaces, that includes words of two characters but no longer ones.
+    """
     import stopwordsiso
 
     words = ((word, terms(word)) for word in stopwordsiso.stopwords(language))
@@ -62,7 +71,7 @@ def _stop_terms(language: str) -> frozenset[str]:
 
 
 def _scores(text: str) -> dict[str, float]:
-    """The log likelihood of each language, the likeliest first."""
+    """Return the text's log likelihood in each language, the likeliest first."""
     with _loading:
         identifier = _identifier()
     return dict(identifier.rank(text))

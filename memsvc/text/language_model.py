@@ -35,7 +35,7 @@ def _mapped(folder: Path) -> Any:
     arrays: dict[str, Any] = {
         name: np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r")) for name in ARRAYS
     }
-    # These are read an item at a time, and a view gives Python's own numbers.
+    # py3langid reads these one item at a time, and a memoryview gives it plain Python numbers.
     views = {name: arrays[name].data for name in ("tk_nextmove", "tk_output", "tk_row")}
     return LanguageIdentifier(**arrays | views | {"nb_classes": arrays["nb_classes"].tolist()})
 

@@ -1,6 +1,6 @@
-"""Periods: the days, months and years that a memory speaks of, as names under which it is indexed.
+"""Names the days, months and years that a memory speaks of, so that the index can find them.
 
-"Last Monday the kiln cracked", said on 11 April 2026, has `2026-04-06`, `2026-04` and `2026`.
+"Last Monday the kiln cracked", said on 11 April 2026, gives `2026-04-06`, `2026-04` and `2026`.
 """
 
 from collections.abc import Iterable, Iterator
@@ -8,10 +8,10 @@ from datetime import UTC, datetime, timedelta
 
 from memsvc.text.dates import Span, spans_spoken_of
 
-MOST_DAYS = 14  # a longer span goes by its months
-MOST_MONTHS = 3  # and one that is longer still by its years
+MOST_DAYS = 14  # a longer span is not listed by its days
+MOST_MONTHS = 3  # a longer span is listed only by its years
 MOST_YEARS = 10
-MOST_CHARACTERS = 2000  # of a long text, only the opening dates it
+MOST_CHARACTERS = 2000  # dates are sought only in this much of a text
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -31,6 +31,7 @@ def periods_spoken_of(text: str, said: int) -> set[str]:
 
 
 def periods_asked_about(spans: Iterable[Span]) -> list[str]:
+    """Return the period names to look up for a query's spans, in the finest unit that fits each."""
     return [
         period for span in spans for period in list(_days(span)) or _months(span) or _years(span)
     ]

@@ -1,7 +1,7 @@
 """The default token counter: it needs no download, and errs on the high side of `o200k_base`.
 
-The text is split about where that tokenizer splits it, and each piece is priced by its kind.
-`python -m bench.tokens` measures the prices.
+The text is split roughly where that tokenizer splits it, and each piece gets an estimated number of
+tokens, its price. `python -m bench.tokens` measures the prices.
 """
 
 import bisect
@@ -35,8 +35,8 @@ UNSPEAKABLE = re.compile(r"[^aeiouy]{5}|[aeiou]{4}|q[^u]|[jvxz][^aeiouypctz]|^[^
 # A text counts as English when this share of its words are everyday ones.
 ENGLISH_SHARE = 0.45
 
-# Tokens for a character, from each code point to the next. None is a token for each UTF-8 byte,
-# which no character passes.
+# Tokens per character, for the range from each code point up to the next. None means one token per
+# UTF-8 byte, which is the worst case.
 SCRIPTS: dict[int, float | None] = {
     0x0080: None,
     0x00A0: 1.0,  # Latin-1
@@ -80,7 +80,8 @@ SCRIPTS: dict[int, float | None] = {
     0x1FB00: None,
 }
 STARTS = list(SCRIPTS)
-# National character sets list the frequent Han and Hangul characters in a range of their own.
+# Frequent Han and Hangul characters cost fewer tokens. National character sets keep those in one
+# range, given here as (encoding, first code, last code, tokens).
 FREQUENT = (
     ("gb2312", b"\xb0\xa1", b"\xd7\xf9", 1.15),
     ("big5", b"\xa4\x40", b"\xc6\x7e", 1.7),
@@ -90,7 +91,10 @@ FREQUENT = (
 
 
 class Price(NamedTuple):
-    """What a piece costs in English text and in any other, and what it says of the language."""
+    """A piece's estimated tokens in English text and in other text.
+
+    `englishness` is the piece's vote: a text is priced as English if the sum of votes is positive.
+    """
 
     english: float
     foreign: float
@@ -101,7 +105,11 @@ class Price(NamedTuple):
 
 
 def estimate(text: str) -> int:
-    """Over a handful of texts, at least their `o200k_base` count; one odd text may fall short."""
+    """Estimate a text's tokens.
+
+    Summed over a few texts, the estimate is seldom below the `o200k_base` count. It is no upper
+    bound for a single text.
+    """
     if not text:
         return 0
     prices = map(_price, PIECES.findall(text))
@@ -136,7 +144,8 @@ def _word(word: str, *, spaced: bool) -> Price:
     if word.isupper():
         return Price(0.5 * size, 0.65 * size)
     if _is_everyday(lower):
-        # Vocabularies have fewer words with an ending, with a capital or without a space.
+        # A word is less likely to be one token if it has an ending, a capital, or no space before
+        # it.
         rarity = (lower not in EVERYDAY) + capital + (not spaced)
         tokens = 1 + 0.025 * rarity**2 * max(0, size - 4)
         return Price(tokens, tokens, 1 - ENGLISH_SHARE)
@@ -147,7 +156,7 @@ def _word(word: str, *, spaced: bool) -> Price:
     elif DERIVED.search(lower):
         english = max(1.1, 0.17 * size)
     else:
-        english = max(1.15, 0.42 * (size - 2.5))  # the longer, the likelier jargon
+        english = max(1.15, 0.42 * (size - 2.5))  # a long unknown word is probably jargon
     return Price(english, 0.4 + 0.32 * size, -ENGLISH_SHARE)
 
 

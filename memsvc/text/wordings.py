@@ -1,4 +1,4 @@
-"""Takes a recalled text apart, to compare it with what a model has already read."""
+"""Splits a recalled text into sentences, to compare them with what a model has already read."""
 
 import re
 
@@ -8,5 +8,5 @@ _BREAK = re.compile(r"(?:^| \[)(?:user|assistant): | \[|\](?= \[|\Z)|\n", re.MUL
 
 
 def sentences_of(text: str) -> list[str]:
-    """The sentences of all its wordings, without their brackets and the speakers' roles."""
+    """Return the sentences of a recalled text, without brackets or "user: " and "assistant: "."""
     return [each for part in _BREAK.split(text) if part.strip() for each in sentences(part)]

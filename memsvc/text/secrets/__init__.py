@@ -13,20 +13,24 @@ __all__ = ["MARK", "Secret", "find", "find_in_value", "joined", "marked", "redac
 Check = Callable[[], None]
 
 MARK = re.compile(r"\[redacted:(?: [A-Za-z0-9.]{1,16}){1,6}]")
-# Hashes of texts that have no secret. Names, briefings and resent conversations come often.
+# A cache of the hashes of texts without secrets. Names and resent conversations recur often.
 _clean: set[bytes] = set()
 _MOST_CLEAN = 50_000
 
 
 def find(text: str, check: Check = lambda: None) -> list[Secret]:
-    """The secrets in `text`, sorted and not overlapping. `check` may raise to end the search."""
+    """Return the secrets in `text`, sorted and not overlapping.
+
+    `check` is called now and then, and may raise to cancel the search.
+    """
     digest = blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()
     if digest in _clean:
         return []
     marks = [mark.span() for mark in MARK.finditer(text)]
     found = _merged([*blocks.private_spans(text), *_outside(marks, text, check)])
     found = joined(text, found, list(tables.find(text)))
-    # After `redact`, the rules will see the text between secrets, so that must be clean too.
+    # The redacted text must be clean when it is searched again. So search between the secrets until
+    # nothing more is found.
     more = found
     while more:
         more = list(_outside(marks + [(s.start, s.end) for s in found], text, check))
@@ -39,7 +43,9 @@ def find(text: str, check: Check = lambda: None) -> list[Secret]:
 
 
 def find_in_value(name: str, value: str, check: Check = lambda: None) -> list[Secret]:
-    """`find` for a field, whose name may be what gives its secret away."""
+    """Return the secrets in a field's value, using the field's name, such as "password", as a
+    label.
+    """
     found = find(value, check)
     if name and (labels.names_a_secret(name) or name.lower() in logins.HEADERS):
         for start, end in (f"{name}: ", ""), (f'{name}="', '"'):
@@ -52,7 +58,7 @@ def find_in_value(name: str, value: str, check: Check = lambda: None) -> list[Se
 
 
 def joined(text: str, found: list[Secret], more: list[Secret]) -> list[Secret]:
-    """The secrets of both lists, but for those of `more` that lie in the mark of a redaction."""
+    """Merge two lists of secrets, ignoring those in `more` that overlap a `[redacted: …]` mark."""
     if not more:
         return found
     hidden = MARK.sub(lambda mark: "\0" * len(mark[0]), text)
@@ -65,7 +71,7 @@ def redact(text: str, check: Check = lambda: None) -> str:
 
 
 def marked(text: str, found: list[Secret], mark: str = "[redacted: {}]") -> str:
-    """`redact`, given what `find` found."""
+    """Return `text` with each secret in `found` replaced by `mark`, filled in with its kind."""
     parts, at = [], 0
     for secret in found:
         parts += [text[at : secret.start], mark.format(secret.kind)]
@@ -74,12 +80,12 @@ def marked(text: str, found: list[Secret], mark: str = "[redacted: {}]") -> str:
 
 
 def _outside(spans: list[tuple[int, int]], text: str, check: Check) -> Iterator[Secret]:
-    """What the rules find in each stretch of `text` between `spans`."""
+    """Yield the secrets in the parts of `text` that lie outside `spans`."""
     at = 0
     for start, end in [*sorted(spans), (len(text), len(text))]:
         if stretch := text[at:start]:
             check()
-            # Of rules that find a secret at the same place, the first names it.
+            # If several rules find a secret at the same position, the first one gives its kind.
             for secret in chain(
                 blocks.private_keys(stretch),
                 shapes.known(stretch, check),

@@ -1,4 +1,4 @@
-"""Aliases for the secrets in keys, names and ids, which must stay apart when they are redacted."""
+"""Aliases: redaction marks with a hash of the secret, so that redacted names stay distinct."""
 
 from functools import lru_cache
 from hashlib import blake2b, scrypt
@@ -11,7 +11,7 @@ _SALT = b"memsvc alias"  # the same in every store, so that a lookup still works
 
 
 def aliased(name: str, found: list[Secret]) -> str:
-    """A name with `[redacted: DIGEST]` in the place of each of these secrets."""
+    """Return a name with `[redacted: DIGEST]` in place of each secret in `found`."""
     digests = [each._replace(kind=_digest(name[each.start : each.end])) for each in found]
     alias = secrets.marked(name, digests)
     if len(alias.encode()) > NAME_BYTES >= len(name.encode()):
@@ -20,7 +20,7 @@ def aliased(name: str, found: list[Secret]) -> str:
 
 
 def aliased_value(value: str, found: list[Secret]) -> str:
-    """The same for a value of metadata, in which a secret that could be guessed gets no digest."""
+    """Like `aliased`, for a metadata value. A guessable secret gets a mark without a digest."""
     marks = [
         each if _is_guessable(secret) else each._replace(kind=_digest(secret))
         for each in found
@@ -36,6 +36,6 @@ def _is_guessable(secret: str) -> bool:
 @lru_cache(maxsize=256)
 def _digest(secret: str) -> str:
     data = secret.encode()
-    if _is_guessable(secret):  # each guess then costs about 20 ms
+    if _is_guessable(secret):  # a slow hash, to make guessing expensive
         return scrypt(data, salt=_SALT, n=2**13, r=8, p=1, dklen=8).hex()
     return blake2b(data, salt=_SALT, digest_size=8).hexdigest()

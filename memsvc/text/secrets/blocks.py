@@ -1,4 +1,4 @@
-"""Secrets with a first and a last line: private keys and `<private>` spans."""
+"""Finds secrets between an opening and a closing marker: private keys and `<private>` spans."""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +13,8 @@ _ARMOR = re.compile(
     r"|(Private-Lines): \d+"  # PuTTY
 )
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{16,}")
-# The lines of a key without its last one, also as JSON, source code and quoted mail break them.
+# The body of a key whose END line is missing. Its lines may be broken up as they are in JSON, in
+# source code or in quoted mail.
 _BODY = re.compile(
     r"""
     (?:
@@ -45,7 +46,7 @@ def without_tags(span: str) -> str:
 
 
 def private_keys(text: str) -> Iterator[Secret]:
-    """Whole blocks, also those that are cut off. A first line with no key after it is no secret."""
+    """Yield each private key block, even a truncated one. A BEGIN line alone is no secret."""
     lines = list(_ARMOR.finditer(text))
     for line, following in zip(lines, [*lines[1:], None], strict=False):
         if not line.lastindex:

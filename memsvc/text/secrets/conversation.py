@@ -1,4 +1,4 @@
-"""Finds the secrets of a conversation, in which one turn may give away those of the next."""
+"""Finds secrets across turns: an answer to a request for one, and a repeat of an earlier one."""
 
 import re
 import struct
@@ -13,7 +13,7 @@ from memsvc.text.secrets.values import Secret
 
 REPEATED = "repeated secret"
 MOST_FINGERPRINTS = 64
-SHORTEST, LONGEST = 4, 255  # characters of a value that is followed
+SHORTEST, LONGEST = 4, 255  # characters of a secret whose repeats are looked for
 
 _PACKED = struct.Struct(">BBH16s")  # an outline and its seal
 _DEFAULTS = ("postgres", "mysql", "redis", "guest", "root", "minio", "docker", "localhost")
@@ -21,7 +21,10 @@ _NUMBERED_WORD = re.compile(r"[\w,.-]*[0-9][\w,.-]*(?<![,.-])")
 
 
 class Conversation:
-    """What the turns so far say of secrets. `state` is that of an earlier one, to go on from."""
+    """Tracks the secrets seen so far in a conversation, and what the last turn asked for.
+
+    Pass the `state` of an earlier instance to continue its conversation.
+    """
 
     def __init__(self, state: bytes = b"") -> None:
         self.asked = Asked(state[0] if state else 0)  # by the last turn
@@ -30,7 +33,10 @@ class Conversation:
 
     @property
     def state(self) -> bytes:
-        """What may be saved: what was asked for, and fingerprints. Empty if there is neither."""
+        """The bytes to save between requests: what was asked for, and the secrets' fingerprints.
+
+        It holds no secret itself, and is empty if there is nothing to save.
+        """
         seals = dict(self._earlier)
         for value in self._values:
             outline, seal = fingerprints.outline_of(value), fingerprints.seal_of(value)
@@ -41,7 +47,7 @@ class Conversation:
         return bytes([self.asked]) + packed if self.asked or packed else b""
 
     def find_in_turn(self, text: str, check: secrets.Check = lambda: None) -> list[Secret]:
-        """The secrets of the next turn, which answers the last one."""
+        """Return the secrets in the next turn, and note what that turn asks for."""
         given = list(replies.find(text, self.asked))
         found = self.with_repeats(text, secrets.joined(text, secrets.find(text, check), given))
         is_put_off = self.asked and not found and replies.is_short(text)  # as by "one moment"
@@ -51,12 +57,12 @@ class Conversation:
         return found
 
     def learn(self, text: str, found: list[Secret]) -> None:
-        """Follow the secrets that were found in a text."""
+        """Remember the secrets `found` in a text, so that their repeats are recognized."""
         for secret in found:
             self._values |= dict.fromkeys(_values_to_follow(text, secret))
 
     def with_repeats(self, text: str, found: list[Secret]) -> list[Secret]:
-        """What was found in a text, and each place where it has a secret that was seen before."""
+        """Learn the secrets in `found`, and return them with every repeat of a known secret."""
         self.learn(text, found)
         repeats = [
             Secret(REPEATED, start, end)
@@ -74,7 +80,11 @@ class Conversation:
 
 
 def _values_to_follow(text: str, secret: Secret) -> Iterator[str]:
-    """Of a private span: what it holds, and its numbers. Never a word that has other uses."""
+    """Yield the strings of a secret whose repeats should be redacted too.
+
+    A private span gives its content, and each of its words that has a digit. Ordinary words, such
+    as a password "postgres", are left out because they have other uses.
+    """
     values = [text[secret.start : secret.end]]
     if secret.kind == blocks.PRIVATE:
         inner = blocks.without_tags(values[0]).strip()

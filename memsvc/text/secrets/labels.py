@@ -1,4 +1,4 @@
-"""Secrets that only their label gives away: `DB_PASSWORD=…`, `"apiKey": "…"`, "my token is …"."""
+"""Finds secrets by the label before them: `DB_PASSWORD=…`, `"apiKey": "…"`, "my token is …"."""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +17,8 @@ from memsvc.text.secrets.values import (
     may_be_secret,
 )
 
-# The last word of a name. The short ones must start a word, as `monkey` and `bypass` do not.
+# A word for a secret, alone or at the end of a name such as `DB_PASSWORD`. The short ones must
+# start a word, so that `monkey` and `bypass` do not match.
 _LABEL = re.compile(
     r"""
     (?=[AaCcEeIiKkLlPpSsTtXx])
@@ -35,6 +36,8 @@ _LABEL = re.compile(
     """,
     re.VERBOSE,
 )
+# What joins a label to its value: an assignment ("=", ": "), words (" for the server is"), or only
+# a space.
 _LINK = re.compile(
     r"""
     [\\"'`*\]]{0,6}+
@@ -54,7 +57,7 @@ _LINK = re.compile(
     """,
     re.VERBOSE,
 )
-# After a label in another language, whose prepositions are not known: any few words, then "is".
+# The same after a label in another language: up to six words of any kind, then "is" or a colon.
 _FOREIGN_LINK = re.compile(
     rf"""
     (?: \ [\w@/'’-]{{1,40}}+ ){{0,6}}? ,?
@@ -63,7 +66,7 @@ _FOREIGN_LINK = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-_VALUE = re.compile(
+_VALUE = re.compile(  # The value after a link: in straight quotes, in typographic quotes, or bare.
     r"""
       (?P<quote> \\{0,3}+["'] | ` | \*\*(?!\*) )
       (?P<quoted> (?: [^\n\\"'`*]++ | (?!(?P=quote)) (?:\\.|[^\n]) )*+ ) (?P=quote)
@@ -78,8 +81,8 @@ _VALUE = re.compile(
     """,
     re.VERBOSE,
 )
-_JUDGED = 100  # characters of a value; reading all of it after every label would not be linear
-NEAR = 80  # characters from a label, within which a generated word is taken for its value
+_JUDGED = 100  # only this many characters of a value are judged, to keep the search linear
+NEAR = 80  # a random-looking word within this many characters of a label is taken for its value
 _AMBIGUOUS = ("pass", "identified by", "clave", "parola")
 _SENTENCE_END = re.compile(r"[.!?]\s|[\n。]")
 _NOT_SECRET = re.compile(
@@ -118,7 +121,7 @@ class _Labelled:
 
     @property
     def linked(self) -> bool:
-        """Whether more than a space says that the value is the label's."""
+        """Whether the value is tied to its label by more than a space, or the label is a `--flag`."""
         flag = self.before.rpartition(" ")[2].startswith("--")
         return bool(self.link["assigns"] or self.link["says"] or flag)
 
@@ -154,7 +157,7 @@ def find(text: str) -> Iterator[Secret]:
 
 
 def labels_in(text: str) -> list[re.Match[str]]:
-    """The words for a secret, in any language and in their order. See `kind_of`."""
+    """Return the words for a secret in a text, such as "password", in any language and in order."""
     return sorted([*_LABEL.finditer(text), *languages.labels(text)], key=re.Match.start)
 
 
@@ -169,7 +172,7 @@ def kind_of(label: re.Match[str]) -> str:
 
 
 def is_of_no_secret(label: re.Match[str]) -> bool:
-    """Whether the word before it makes it harmless, as in "public key" and "page token"."""
+    """Whether the word before a label makes it harmless, as in "public key" and "page token"."""
     if label[0].lower() == "clave":
         return before(label).lower().endswith(("palabra ", "palabras "))  # a keyword
     return label.lastgroup != "password" and bool(_NOT_SECRET.search(before(label)))
@@ -186,13 +189,13 @@ def _value_of(label: re.Match[str], linking: re.Pattern[str]) -> Secret | None:
 
 
 def _is_telling(label: re.Match[str]) -> bool:
-    """Whether it can only be a secret's label, as `pass`, `key` and `token` need not be."""
+    """Whether a label always means a secret, as "password" does and "pass" or "token" do not."""
     is_password = label.lastgroup == "password" and label[0].lower() not in _AMBIGUOUS
     return is_password or label.lastgroup == "key"
 
 
 def _near(label: re.Match[str]) -> Iterator[Secret]:
-    """The generated words in a label's sentence, whatever the grammar that links them."""
+    """Yield the random-looking words near a label in its sentence, however they are linked to it."""
     text = label.string
     start, end = max(0, label.start() - NEAR), label.end() + NEAR
     for ending in _SENTENCE_END.finditer(text, start, label.start()):
@@ -230,7 +233,11 @@ def _is_secret(found: _Labelled) -> bool:
 
 
 def _is_password(found: _Labelled) -> bool:
-    """People choose passwords, so any value can be one. A plainer one needs a plainer link."""
+    """Whether the value after a label for a password is one.
+
+    People choose passwords, so any value could be. The more it looks like an ordinary word, the
+    more explicitly it must be assigned to the label.
+    """
     value, label = found.value, found.label[0]
     may_be_verb = label in ("pass", "Pass") and not found.before[-1:].strip()
     if may_be_verb and (value.isdigit() or not found.link["assigns"]):

@@ -1,4 +1,4 @@
-"""What other languages than English call a password or a key, and how they say "is"."""
+"""The words for "password", "key" and "is" in languages other than English."""
 
 import re
 from collections.abc import Iterator
@@ -20,7 +20,10 @@ _STEMS = re.split(r",\s", f"{_PASSWORDS.strip()}, {_KEYS.strip()}")
 
 
 def _any_of(stems: str) -> str:
-    """A short stem in Latin letters must start a word, as `clave` does not in `enclave`."""
+    """Return a pattern that matches any of the comma-separated stems.
+
+    A short stem in Latin letters must start a word, so that `clave` does not match in `enclave`.
+    """
     return "|".join(
         f"(?<![a-z]){stem}" if len(stem) <= 6 and stem[0].isascii() else stem
         for stem in re.split(r",\s", stems.strip())
@@ -32,9 +35,9 @@ _LABEL = re.compile(
     f"(?P<password>(?:{_any_of(_PASSWORDS)}){_ENDING})|(?P<any_key>(?:{_any_of(_KEYS)}){_ENDING})",
     re.IGNORECASE,
 )
-# The labels of the languages whose adjectives `words` knows.
+# The labels of those languages whose adjectives `words.is_odd` can recognize.
 _WITH_ADJECTIVES = re.compile("passwort|kennwort|wachtwoord|mot de passe|contrase|senha|palavra")
-# The words that lead from a label to what it opens, as in "the PIN of my card".
+# Prepositions and the like that may follow a label, as "of" does in "the PIN of my card".
 OF = (
     "for|of|on|to|in|at|from|I|we|you|that|which"
     "|de|del|della|di|d[aou]|pour|para|per|für|von|vo[mn]|der|des|meiner|van|voor|till?|dla|от|для"
@@ -46,14 +49,14 @@ IS = (
 
 
 def labels(text: str) -> Iterator[re.Match[str]]:
-    """Each label. Its `lastgroup` is `password` or `any_key`."""
+    """Yield each foreign word for a secret. A match's `lastgroup` is `password` or `any_key`."""
     lowered = text.lower()
     if any(stem in lowered for stem in _STEMS):  # many times quicker than the pattern
         yield from _LABEL.finditer(text)
 
 
 def is_label(word: str) -> bool:
-    """Whether it is just the word for a secret, as in a file of translations."""
+    """Whether a word is itself a foreign word for "password" or "key", as in translation files."""
     return word.lower() in _STEMS
 
 
@@ -62,5 +65,9 @@ def is_foreign(label: re.Match[str]) -> bool:
 
 
 def may_give_a_word(label: re.Match[str]) -> bool:
-    """Whether a plain word in Latin letters after it can be told from the language's own words."""
+    """Whether a plain word after this foreign label can be told from a description of a password.
+
+    It can if the language's adjectives are known, or if the language is not written in Latin
+    letters.
+    """
     return bool(_WITH_ADJECTIVES.match(label[0].lower())) or not re.search("[A-Za-z]", label[0])

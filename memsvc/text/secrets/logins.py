@@ -1,4 +1,4 @@
-"""Credentials in the places that protocols and programs keep for them."""
+"""Finds credentials in URLs, HTTP headers, cookies and the arguments of known commands."""
 
 import base64
 import re
@@ -8,7 +8,8 @@ from memsvc.text.secrets.values import Secret, is_placeholder, is_random
 
 HEADERS = ("authorization", "proxy-authorization", "cookie", "set-cookie")
 
-# People do not escape the `@`, `#` or `/` of a password. Digits before a path are a port.
+# Captures the password of `://user:password@host`. It may contain an unescaped `@`, `#` or `/`.
+# Digits followed by a path are a port, not a password.
 _URL = re.compile(
     r"""://[^\s/:?\#\["'<>]*+:(?!\d++[/?\#,"')])"""
     r"""((?:(?!://)[^\s@"`])*+"""
@@ -22,7 +23,8 @@ _BEARER = re.compile(
 _BASIC = re.compile(r"\bbasic[ \t]++([A-Za-z0-9+/]{8,}+)={0,2}", re.IGNORECASE | re.ASCII)
 _COOKIES = re.compile(r"""cookie["']?: ?["']?([^\r\n"']++)""", re.IGNORECASE)
 _COOKIE = re.compile(r"=([^\s;]{20,}+)")
-# "The creds are admin:…" and "log in with admin / …", if the second has letters and digits.
+# Captures the password in "the creds are admin:…" or "log in with admin / …", if it has both
+# letters and digits.
 _PAIR = re.compile(
     r"\b(?:creds|credentials|log ?in|sign ?in)(?::| are| is| with| as| using) "
     r"[\w.@-]{1,64}+(?::| / )"
@@ -65,7 +67,7 @@ def find(text: str) -> Iterator[Secret]:
 
 
 def _is_login(coded: str) -> bool:
-    """Whether it is `user:password` in base64."""
+    """Whether a base64 string decodes to `user:password`."""
     if len(coded) % 4 == 1:
         return False
     login = base64.b64decode(coded + "==").decode(errors="surrogateescape")

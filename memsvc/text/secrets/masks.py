@@ -1,26 +1,28 @@
-"""Masks the secrets in a text that is shown, and that stays stored as it is."""
+"""Masks the secrets in a text for display. The stored text is not changed."""
 
 import re
 
 from memsvc.text import secrets
 from memsvc.text.secrets.conversation import Conversation
 
-MASK = "***"  # no longer than a secret, so that a text which fitted a budget still does
+MASK = "***"  # no longer than a secret, so that a masked text still fits its token budget
 
 _WORD = re.compile(r"\w{3,}")
 _MASKS = re.compile(r"\*\*\*(?:\W{0,3}\*\*\*)+")
 
 
 def masked(text: str, whole: str = "", *, label: str = "", talk: Conversation | None = None) -> str:
-    """`text` with `***` for each secret, also for one that it repeats from its `talk`.
+    """Return `text` with `***` in place of each secret.
 
-    It may be a passage or a summary of `whole`.
+    If `text` is a passage or a summary of `whole`, the secrets of `whole` are masked in it too. So
+    are secrets seen earlier in the conversation `talk`. `label` is the name of the text's field.
     """
     found = _found(text, label)
     shown = _replaced(text, talk.with_repeats(text, found) if talk else found)
     if whole == text or not (found := _found(whole)):
         return shown
-    # A passage may lack the label, and keywords have a secret in pieces and in lower case.
+    # The rules can miss a secret in `text`: a passage may lack the secret's label, and keywords
+    # have the secret in lower-case pieces. So mask each word that `whole` has only inside a secret.
     hidden = " ".join(whole[start:end] for _, start, end in found).casefold()
     plain = set(_WORD.findall(_replaced(whole, found).casefold()))
 

@@ -1,4 +1,4 @@
-"""Secrets that are all digits: PINs, by their label, and card numbers, by their check digit."""
+"""Finds secrets that are all digits: PINs by their label, and card numbers by their checksum."""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +16,8 @@ PIN_LABEL = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _WORD = r"\ [^\W\d][\w'’-]{0,30}+"
-# Words between them must lead from the label, as those of "the PIN timeout is 3000" do not.
+# Matches from the end of a PIN's label to its digits: ": 1234", " for my card is 1234". Other words
+# in between must start with one such as "for", so "the PIN timeout is 3000" is no match.
 _LINKED_DIGITS = re.compile(
     rf"""
     (?: \ \( [^)\n]{{1,40}}+ \) )?
@@ -80,7 +81,7 @@ def find(text: str) -> Iterator[Secret]:
 
 
 def is_of_something_else(text: str, start: int, end: int) -> bool:
-    """Whether this part is a number that the text calls a port, a year, an amount or the like."""
+    """Whether `text[start:end]` is a number that its context shows to be a port, year or amount."""
     lead = max(0, start - 30)
     return text[start:end].isdigit() and bool(
         _NAMED.search(text, lead, start) or _YEAR.search(text, lead, end) or _UNIT.match(text, end)
@@ -105,6 +106,6 @@ def _is_pin(label: re.Match[str], given: re.Match[str]) -> bool:
 
 
 def _is_valid(digits: str) -> bool:
-    """Whether it starts as an issuer's numbers do, and passes the Luhn check."""
+    """Whether a card number starts with a known issuer's prefix and passes the Luhn check."""
     kept, doubled = digits[::-2], "".join(str(2 * int(each)) for each in digits[-2::-2])
     return bool(_ISSUER.match(digits)) and sum(map(int, kept + doubled)) % 10 == 0

@@ -1,4 +1,4 @@
-"""Secrets that only the turn before gives away: "What is the password?", "here you go: …"."""
+"""Finds a secret in a reply, when only the turn before labels it: "What is the password?"."""
 
 import re
 from collections.abc import Iterator
@@ -18,9 +18,10 @@ from memsvc.text.secrets.values import (
 
 END = 400  # characters at the end of a turn, in which it may ask for a secret
 START = 400  # characters at the start of a reply, in which it may give one
-SHORT = 12  # words of a reply, within which a password need not look generated
+SHORT = 12  # words; in a reply this short, a password need not look random
 
-# What comes before a label, in a sentence that asks for it and in a question that does.
+# The words before a label that ask for the secret: in a request ("send me the"), and in a question
+# ("what is your").
 _REQUEST = re.compile(
     r"\b(?:send|give|paste|provide|share|enter|need|tell|type|confirm)\b[^.?!\n]{0,50}$", re.I
 )
@@ -32,7 +33,7 @@ _QUESTION = re.compile(
 _QUESTION_END = re.compile(r"[^.!\n]{0,80}(?:[?？]|:\s*\Z)")
 _NEXT_WORD = re.compile(r"[`*\"']*+ ([A-Za-z]++)")
 _IDENTIFIER = re.compile(r"[A-Z]++-[0-9]++|[a-z0-9.]++(?:-[a-z0-9.]++)++")  # a ticket, a host
-# What a short reply offers: all of it, or its end after "it's" or the like.
+# Captures the value that a short reply offers: the whole reply, or its end after "it's" or "use".
 _OFFERED = re.compile(
     r"""
     (?: ^ | [:,]\s | \b(?:is|it['’]?s|use|try)\s ) \s*+
@@ -43,10 +44,10 @@ _OFFERED = re.compile(
 
 
 class Asked(IntFlag):
-    """What a turn leads its reply to give."""
+    """The kinds of secret that a turn asks for, and that its reply may therefore contain."""
 
     NOTHING = 0
-    MENTIONED = 1  # it speaks of some secret
+    MENTIONED = 1  # the turn mentions a secret, whether or not it asks for one
     KEY = 2
     PASSWORD = 4
     PIN = 8
@@ -96,7 +97,7 @@ def _is_requested(label: re.Match[str]) -> bool:
 
 
 def _is_named_itself(label: re.Match[str]) -> bool:
-    """Whether it is the secret that is meant, as it is not in "password manager"."""
+    """Whether a label means the secret itself. In "password manager" it does not."""
     following = _NEXT_WORD.match(label.string, label.end())
     if not following or languages.is_foreign(label):
         return True
@@ -105,7 +106,10 @@ def _is_named_itself(label: re.Match[str]) -> bool:
 
 
 def _offered_password(reply: str) -> Iterator[Secret]:
-    """People choose passwords, so even plain words are one if the reply offers nothing else."""
+    """Yield the password in a short reply to a request for one.
+
+    People choose their passwords, so even plain words count if the reply offers nothing else.
+    """
     if reply.islower() and words.is_passphrase(reply):
         yield Secret("password", 0, len(reply))
     elif offered := _OFFERED.search(reply):
@@ -118,7 +122,10 @@ def _offered_password(reply: str) -> Iterator[Secret]:
 
 
 def _kind(word: str, asked: Asked, is_brief: bool, is_all: bool) -> str:
-    """The kind of secret that a word of the reply is, or an empty text."""
+    """Return the kind of secret that a word of a reply is, or "" if it is none.
+
+    `is_brief` says that the reply is short, and `is_all` that the word is the whole reply.
+    """
     if word.isdigit():
         return "PIN" if is_brief and Asked.PIN in asked and 3 <= len(word) <= 8 else ""
     if not may_be_secret(word):

@@ -1,4 +1,4 @@
-"""Applies a policy on secrets to the fields of a request: texts, names, metadata and JSON."""
+"""Applies the `secrets` setting to the fields of a request: texts, names, metadata and JSON."""
 
 import copy
 import json
@@ -30,10 +30,10 @@ NAMES = {
 PAIRS = ("metadata", "situation")
 TEXTS = ("text", "action", "outcome")
 
-# Ciphertext or an image in a provider's message, which must come back as it was.
+# Ciphertext or an image in a provider's message. It is never redacted, as that would corrupt it.
 _OPAQUE = re.compile(r"(?:data:[\w/+.-]+;base64,)?[A-Za-z0-9+/_-]{400,}={0,2}")
 
-# Whether the store has this name of this sort, or this pair of the sort `metadata`.
+# `holds(sort, name)` or `holds("metadata", name, value)`: whether the store already has that.
 Holds = Callable[..., bool]
 
 
@@ -42,16 +42,16 @@ def means_to_keep(write: Entry | UpdateRequest) -> bool:
 
 
 def as_stored(entry: Entry) -> Entry:
-    """What a service with the default settings stores of an entry."""
+    """Return a copy of the entry, redacted as a service with default settings would store it."""
     Screen("redact").entry(entry := copy.copy(entry))
     return entry
 
 
 class Screen:
-    """Redacts, unless the policy is `warn`. `found` has the kinds of secret that it has seen.
+    """Finds the secrets in one request, and redacts them unless the policy is `warn`.
 
-    Under `refuse` it is for the caller to act on `found`, or to call `require`. `state` is
-    that of the conversation so far.
+    `found` collects the kinds of secret seen. Under the policy `refuse`, the caller must check
+    `found` or call `require`. `state` is the saved `Conversation.state` of the earlier turns.
     """
 
     def __init__(
@@ -64,7 +64,8 @@ class Screen:
         self.policy, self._check, self._holds = policy, check, holds
         self.conversation = Conversation(state)
         self.found: list[str] = []
-        self._turns: dict[str, str] = {}  # a turn's words come again in its message's JSON
+        # Redacted turns, reused where a message's JSON repeats them.
+        self._turns: dict[str, str] = {}
 
     @property
     def keeps(self) -> bool:
@@ -75,6 +76,7 @@ class Screen:
         return self.policy == "refuse"
 
     def require(self, field: str) -> None:
+        """Raise `InvalidArgument` for `field` if the policy is `refuse` and a secret was found."""
         if self.refuses and self.found:
             raise refusal(field, self.found)
 
@@ -83,7 +85,10 @@ class Screen:
             self.policy = "warn"
 
     def entry(self, entry: Entry) -> None:
-        """`fields`, for an entry, which may mean to keep its secrets."""
+        """Screen an entry in place.
+
+        One that asks to keep its secrets does, and is tagged `KEPT`.
+        """
         if is_meant := means_to_keep(entry):
             self.keep_on_purpose()
         self.fields(entry)
@@ -110,7 +115,12 @@ class Screen:
                 setattr(message, field, self.text(given[field]))
 
     def name(self, sort: str, name: str) -> str:
-        """A key, tag, source or id. It keeps the spelling under which the store has it."""
+        """Return a key, tag, source or id with each secret replaced by its alias.
+
+        Lookups must keep working when the policy changes. So a name that the store already has in
+        clear stays in clear, and under `warn` a name that the store has as an alias becomes that
+        alias.
+        """
         if not (found := secrets.find(name, self._check)):
             return name
         if not self.keeps and self._holds(sort, name):
@@ -126,14 +136,17 @@ class Screen:
         return self._marked(text, self.conversation.with_repeats(text, found))
 
     def turn(self, text: str) -> str:
-        """The next turn of the conversation."""
+        """Screen the next turn of the conversation, and return its text."""
         kept = self._marked(text, self.conversation.find_in_turn(text, self._check))
         if kept != text:
             self._turns[text] = kept
         return kept
 
     def json(self, text: str) -> str:
-        """A text that may be JSON, which stays JSON. It is unchanged unless it holds a secret."""
+        """Screen a text that may be JSON, keeping it valid JSON.
+
+        Without a secret it is unchanged.
+        """
         try:
             value = json.loads(text)
             redacted = self._json_value(value, "")
@@ -196,19 +209,22 @@ def refusal(field: str, kinds: list[str]) -> InvalidArgument:
 
 
 def verdict(kinds: list[str], *, is_redacted: bool) -> str:
-    """What became of a write's secrets, for a person to read."""
+    """Return a sentence for the user that says which secrets a write had, and what was done."""
     fate = "was redacted" if is_redacted else "is stored as it is"
     return f"it holds a secret ({', '.join(kinds)}), which {fate}"
 
 
 def warning_of(updated: Memory) -> str:
-    """The `verdict` on an Update, from the memory that it returned."""
+    """Return the warning to show after an Update that returned a memory with secrets."""
     kinds = [each.kind for each in updated.secrets]
     return f"Warning: {verdict(kinds, is_redacted=updated.secrets[0].redacted)}."
 
 
 def _label_of(name: str, fields: dict[str, object]) -> str:
-    """In `{"name": "DB_PASSWORD", "value": …}` it is the other field that labels the value."""
+    """Return the label of the JSON field `name`, which is usually that name itself.
+
+    In `{"name": "DB_PASSWORD", "value": …}`, the label of "value" is "DB_PASSWORD".
+    """
     if name.lower() not in ("value", "val", "text", "content", "data"):
         return name
     siblings = (each for other, each in fields.items() if other != name and isinstance(each, str))

@@ -1,4 +1,4 @@
-"""Keys that their shape gives away, wherever they stand: Kingfisher's rules, and a few more."""
+"""Finds API keys by their format alone, with the Kingfisher scanner and a few more patterns."""
 
 import re
 import threading
@@ -14,12 +14,12 @@ if TYPE_CHECKING:
 # A word may be a whole URL or assignment, so its parts are tried too.
 _WORD = re.compile(r"\w[\w.:/+=~-]{19,}", re.ASCII)
 _PART = re.compile(r"[\w-]{20,}", re.ASCII)
-_LONGEST = 2048  # Kingfisher sees this much of a word: some of its rules are not linear
-_CHANGES = 3  # fewer, and a word is a name
+_LONGEST = 2048  # Kingfisher scans only this much of a word, as some of its rules are superlinear
+_CHANGES = 3  # a word with fewer switches of case or digits is a name, not a key
 _KEY_END = re.compile(r"[\w-]*", re.ASCII)
 
-# Kingfisher lacks some of these. It wants an AWS id beside its secret, and the others at one
-# exact length, which a key that was cut short or a provider's next format does not have.
+# Keys with a known prefix. Kingfisher lacks some of these. It finds an AWS id only beside its
+# secret, and the others only at their exact length, which misses truncated keys and new formats.
 _PREFIXED = re.compile(
     r"""
     (?: (?<![A-Za-z0-9]) | (?<=\\[nrt]) )
@@ -39,10 +39,10 @@ _loading = threading.Lock()
 
 
 def known(text: str, check: Callable[[], None]) -> Iterator[Secret]:
-    """What Kingfisher finds in the random words of `text`.
+    """Yield the keys that Kingfisher finds in the random-looking words of `text`.
 
-    It sees each word alone, since its rules for source code miss a key before a comma or a
-    bracket, and take a commit hash after a provider's name for a key.
+    Each word is scanned alone. In running text, Kingfisher's rules miss a key before a comma or a
+    bracket, and mistake a commit hash after a provider's name for a key.
     """
     for word in _WORD.finditer(text):
         parts = [part for part in _PART.finditer(text, *word.span()) if part[0] != word[0]]
@@ -77,7 +77,10 @@ def _scan(word: str) -> Iterator[Secret]:
 
 @cache
 def scanner() -> "Scanner":
-    """Compiling the rules takes seconds. Kingfisher keeps the result in the user's cache folder."""
+    """Return the shared Kingfisher scanner.
+
+    Compiling its rules takes seconds, so Kingfisher keeps the result in the user's cache folder.
+    """
     from kingfisher_sdk import Scanner
 
     return Scanner(base64=False)
@@ -85,7 +88,7 @@ def scanner() -> "Scanner":
 
 @cache
 def kind_of(rule_id: str, description: str) -> str:
-    """The provider and a noun, such as "GitHub token" for the rule `betterleaks.github-pat`."""
+    """Return a readable name for a Kingfisher rule: "GitHub token" for `betterleaks.github-pat`."""
     family, _, name = rule_id.partition(".")
     if name.startswith("jwt"):
         return "JWT"

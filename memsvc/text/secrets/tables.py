@@ -1,4 +1,4 @@
-"""Secrets in a table's column, which only the header labels: Markdown, CSV, TSV or aligned."""
+"""Finds secrets in a table's column by its header, in Markdown, CSV, TSV or aligned text."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from memsvc.text.secrets import labels, languages, numbers, words
 from memsvc.text.secrets.values import Secret, is_random, is_variable, may_be_secret
 
 _LINE = re.compile(r"[^\r\n]*+(?:\r?\n|\Z)|\r")
-# A line of names with a separator between two of them, and another line after it.
+# A possible header: a line of names with a separator such as "|", a tab or a comma between them.
 _HEADER = re.compile(
     r"^(?=[ \t|│]*+[^\n|│\t;,]{0,40}?(?:[|│\t;,]|  ))[\w ./#()|│\t;,\"'`*-]{3,500}+\r?\n",
     re.MULTILINE,
@@ -40,9 +40,12 @@ def find(text: str) -> Iterator[Secret]:
 
 
 def _kinds_of_columns(header: re.Match[str], separator: re.Pattern[str]) -> list[str]:
-    """The kind of secret in each column, or an empty text. Nothing if none holds secrets."""
+    """Return the kind of secret that each column holds, with "" for a harmless column.
+
+    The list is empty if the line is no header, or if no column holds secrets.
+    """
     names = [name.strip(_PADDING) for name in separator.split(header[0])]
-    is_ruled = names[0] == names[-1] == ""  # so that one column is enough
+    is_ruled = names[0] == names[-1] == ""  # between bars, a single column is a table too
     if (len(names) - names.count("") < 2 and not is_ruled) or not all(
         map(_HEADING.fullmatch, names)
     ):
@@ -65,7 +68,7 @@ def _kind(name: str) -> str:
 
 
 def _rows(header: re.Match[str], separator: re.Pattern[str], width: int) -> Iterator[list[Span]]:
-    """The cells of the lines under a header, for as long as they have as many."""
+    """Yield the cell spans of each line under a header, until a line has not `width` cells."""
     text = header.string
     for line in _LINE.finditer(text, header.end()):
         if line[0].strip() and _RULE.fullmatch(line[0]):

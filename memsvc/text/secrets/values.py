@@ -1,4 +1,4 @@
-"""What the rules share: their result, and telling a secret from a placeholder, name or digest."""
+"""Tests that the rules share, to tell a secret from a placeholder, a name or a digest."""
 
 import re
 from collections.abc import Iterator
@@ -35,7 +35,7 @@ _CODE = re.compile(
     """,
     re.VERBOSE,
 )
-# What people say of a password, and what programs have in the place of one.
+# Words that follow "password" without being one: "sha256", "12-character", "null", "keychain".
 _TERM = re.compile(
     r"(?:(?:sha|md|aes|rsa|utf|base|argon|pbkdf|oauth|auth|ed|[hre]s|x|v)-?[\d.]++(?:id?|d)?"
     r"|\d++-?(?:char(?:acter)?|digit|bit|byte|day)s?|1password|[2m]fa|\d{4}-\d\d-\d\d"
@@ -59,17 +59,17 @@ class Secret(NamedTuple):
 
 
 def before(match: re.Match[str]) -> str:
-    """The few words before a match."""
+    """Return the 30 characters before a match."""
     return match.string[max(0, match.start() - 30) : match.start()]
 
 
 def changes_in(value: str) -> int:
-    """How often a word goes on with a capital, a digit, or a letter after a digit."""
+    """Count the switches of case or between letters and digits within words: 3 in "getUser2x"."""
     return len(_PIECE.findall(value)) - len(_RUN.findall(value))
 
 
 def is_random(value: str) -> bool:
-    """Whether case and digits change within its words more often than they do in names."""
+    """Whether a value switches between cases and digits more often than a name in code would."""
     runs, changes = _RUN.findall(value), changes_in(value)
     if changes >= max(3, sum(map(len, runs)) / 4):
         return True
@@ -77,39 +77,39 @@ def is_random(value: str) -> bool:
 
 
 def is_digest(value: str) -> bool:
-    """Whether it could be a commit hash, a checksum or a UUID."""
+    """Whether a value is hexadecimal, like a commit hash, a checksum or a UUID."""
     return bool(_DIGEST.fullmatch(value))
 
 
 def is_variable(value: str) -> bool:
-    """Whether it is a name such as `DB_PASSWORD`."""
+    """Whether a value is the name of an environment variable, such as `DB_PASSWORD`."""
     return bool(_VARIABLE.fullmatch(value))
 
 
 def is_placeholder(value: str) -> bool:
-    """`$TOKEN`, `<your-key>`, `sk-xxxx`, `my_password` and the like."""
+    """Whether a value stands in for a secret: `$TOKEN`, `<your-key>`, `sk-xxxx`, `my_password`."""
     return bool(_PLACEHOLDER.search(value) or _SELF_NAMING.fullmatch(value))
 
 
 def is_reference(value: str) -> bool:
-    """Whether it says where a secret is: code, a path or a URL."""
+    """Whether a value only points to a secret: it is code, a path or a URL."""
     return bool(_LOCATION.match(value) or (_CODE.match(value) and not is_random(value)))
 
 
 def may_be_secret(value: str) -> bool:
-    """Whether it is more than a placeholder, a reference or a word that describes a secret."""
+    """Whether a value has 4 or more characters, and is no placeholder, reference or description."""
     is_other = is_placeholder(value) or is_reference(value) or _TERM.fullmatch(value)
     return len(value) >= 4 and not is_other
 
 
 def is_generated(word: str) -> bool:
-    """Whether it is too random for a name in code, so that a label nearby gives it away."""
+    """Whether a word looks machine-generated, so that any label nearby marks it as a secret."""
     is_mixed = changes_in(word) >= max(4, min(len(word) / 3, 8)) and _DIGITS.search(word)
     return len(word) >= 8 and bool(is_mixed) and not is_digest(word) and may_be_secret(word)
 
 
 def loose_words(text: str, start: int, end: int) -> Iterator[re.Match[str]]:
-    """The whole words that start in this part of a text, other than those within a URL."""
+    """Yield the whole words that start in `text[start:end]`, except the "//…" of a URL."""
     for word in _LOOSE_WORD.finditer(text, start, end + _LONGEST_WORD):
         if word.start() >= end:
             return

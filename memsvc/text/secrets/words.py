@@ -1,4 +1,4 @@
-"""Tells plain words that are a password from those that say something about one."""
+"""Tells a password made of plain words from a remark about one: "the password is expired"."""
 
 import re
 
@@ -10,8 +10,8 @@ _ADJECTIVE = re.compile(
     r"|(?:in|un)?(?:correct|valid|secure|safe|set|clear)|unique|complex|obsolete|plaintext|random"
     r"|garbage|rubbish|gibberish|nonsense|overkill"
 )
-# Participles, adjectives and adverbs of German and Dutch, then of French, Spanish, Portuguese
-# and Italian, by their form. Last come those often said of a password that have no such form.
+# Adjectives, participles and adverbs by their prefixes and endings: first German and Dutch, then
+# French, Spanish, Portuguese and Italian. Last come irregular ones often said of passwords.
 _FOREIGN_ADJECTIVE = re.compile(
     r"""
       (?: ab | an | auf | aus | ein | op | uit )? (?: ge | ver | be | er | ent | hinter )
@@ -45,14 +45,14 @@ _PHRASE = re.compile(r"[A-Za-z]{3,}+(?: [A-Za-z]{3,}+){1,6} (?:[A-Za-z]{3,}+|[0-
 
 
 def is_odd(word: str, *, is_foreign: bool = False) -> bool:
-    """Whether "the password is `word`" gives the password, and does not describe it."""
+    """Whether `word` in "the password is `word`" is the password, and not a description of it."""
     if len(word) < 6 or not word.isascii() or word in EVERYDAY or _ADJECTIVE.fullmatch(word):
         return False
     return not (is_foreign and _FOREIGN_ADJECTIVE.fullmatch(word))
 
 
 def is_talk(word: str) -> bool:
-    """Whether it is a remark even where a password is expected, as "checking" or "absolutely"."""
+    """Whether a word is ordinary speech even where a password is expected: "checking", "thanks"."""
     word = word.lower()
     if inflected := _INFLECTED.fullmatch(word):
         return word.endswith("ed") or not EVERYDAY.isdisjoint([inflected[1], inflected[1] + "e"])
@@ -60,7 +60,7 @@ def is_talk(word: str) -> bool:
 
 
 def is_passphrase(text: str) -> bool:
-    """Whether it is a few words with no grammar between them: no "the", "in" or "working"."""
+    """Whether a text is three to eight unrelated words, with none like "the" or "working"."""
     words = text.lower().split()
     return bool(_PHRASE.fullmatch(text)) and not any(
         word in _OF_A_SENTENCE or is_talk(word) for word in words
