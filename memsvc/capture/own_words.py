@@ -70,7 +70,7 @@ def own_spans(turn: Turn) -> list[Span]:
 
 
 def _sentence_spans(text: str) -> list[Span]:
-    """Return the spans of the sentences, without a break after "e.g." or a list number like "1."."""
+    """Return the spans of the sentences. Neither "e.g." nor a list number ends a sentence."""
     spans: list[Span] = []
     goes_on = False
     for start, end in sentence_spans(text):

@@ -170,7 +170,7 @@ def _likeliest_part(head: Head, text: str) -> float:
 
 @lru_cache(maxsize=RECENT_TEXTS)
 def _parts(text: str) -> tuple[features.Features, ...]:
-    """Return the features of the whole text, and of each distinct sentence near its start or end."""
+    """Return the features of the whole text, and of each distinct sentence near either end."""
     parts = [text, *sentences(text[:ENDS]), *sentences(text[ENDS:][-ENDS:])]
     return tuple(map(features.of_note, dict.fromkeys(parts)))
 

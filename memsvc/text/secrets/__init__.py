@@ -43,9 +43,7 @@ def find(text: str, check: Check = lambda: None) -> list[Secret]:
 
 
 def find_in_value(name: str, value: str, check: Check = lambda: None) -> list[Secret]:
-    """Return the secrets in a field's value, using the field's name, such as "password", as a
-    label.
-    """
+    """Return the secrets in a field's value. The field's name, such as "password", is its label."""
     found = find(value, check)
     if name and (labels.names_a_secret(name) or name.lower() in logins.HEADERS):
         for start, end in (f"{name}: ", ""), (f'{name}="', '"'):

@@ -121,7 +121,7 @@ class _Labelled:
 
     @property
     def linked(self) -> bool:
-        """Whether the value is tied to its label by more than a space, or the label is a `--flag`."""
+        """Whether more than a space ties the value to its label, or the label is a `--flag`."""
         flag = self.before.rpartition(" ")[2].startswith("--")
         return bool(self.link["assigns"] or self.link["says"] or flag)
 
@@ -195,7 +195,7 @@ def _is_telling(label: re.Match[str]) -> bool:
 
 
 def _near(label: re.Match[str]) -> Iterator[Secret]:
-    """Yield the random-looking words near a label in its sentence, however they are linked to it."""
+    """Yield the random-looking words near a label in its sentence, whatever the grammar."""
     text = label.string
     start, end = max(0, label.start() - NEAR), label.end() + NEAR
     for ending in _SENTENCE_END.finditer(text, start, label.start()):
