@@ -1,4 +1,4 @@
-# memsvc on Postgres. See docs/deploy.md.
+# memsvc on Postgres. See docs/service.md.
 name: memsvc
 
 services:

@@ -1,4 +1,4 @@
-# Two replicas on a Postgres or Redis of yours, whose URL is in a Secret. See docs/deploy.md.
+# Two replicas on a Postgres or Redis of yours, whose URL is in a Secret. See docs/service.md.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

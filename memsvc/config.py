@@ -28,14 +28,30 @@ class Settings(BaseModel):
         default_factory=default_store,
         min_length=1,
         repr=False,
-        description="A directory (LMDB), `memory://`, `sqlite:///FILE`, `redis://…` or "
-        "`postgresql://…`. The default is the user's data directory.",
+        description="Where the data is kept: a directory (LMDB), `memory://`, `sqlite:///FILE`, "
+        "`redis://…` or `postgresql://…`; see [Backends](backends.md). The default is in the "
+        "user's data directory. With three slashes, FILE may start with `~`, and is otherwise "
+        "read as the relative or the absolute path, whichever has more existing folders; a tie "
+        "makes it relative.",
     )
-    namespace: str = Field(default="", description="The namespace of the command line and MCP.")
-    require_namespace: bool = Field(default=False, description="Refuse an empty namespace.")
-    map_size_mb: int = Field(default=1 << 20, ge=1, description="The most that LMDB may hold.")
+    namespace: str = Field(
+        default="",
+        description="The namespace that commands and MCP tools use. Empty means `default`.",
+    )
+    require_namespace: bool = Field(
+        default=False,
+        description="Refuse a request that names no namespace, instead of using `default`.",
+    )
+    map_size_mb: int = Field(
+        default=1 << 20,
+        ge=1,
+        description="The largest size of an LMDB store. It reserves only address space, not disk.",
+    )
     log_entries: int = Field(
-        default=10_000, ge=1, description="The most commits kept in a namespace's change log."
+        default=10_000,
+        ge=1,
+        description="The most commits kept in a namespace's change log. A process that is further "
+        "behind reloads its index, and a [watch](watch.md) gets `OUT_OF_RANGE`.",
     )
     min_log_entries: int = Field(
         default=1000,
@@ -44,16 +60,31 @@ class Settings(BaseModel):
         "A [watch](watch.md) can resume from so far back.",
     )
     database_connections: int = Field(
-        default=10, ge=2, description="The size of the Postgres connection pool."
+        default=10,
+        ge=2,
+        description="The size of each process's Postgres connection pool. A process opens one "
+        "more connection to mark the store as open, which keeps out an offline `compact` or "
+        "`reindex`; if that session is ended, it marks the store again within 2 seconds. "
+        "Compaction takes another, and so does a brief check of the server during a slow call.",
     )
 
     embedder: str = Field(
         default="Xenova/all-MiniLM-L6-v2",
-        description="The embedding model: a hub name, `name@revision` or a folder.",
+        description="The embedding model: a [Hugging Face name or a folder](models.md#revisions). "
+        "It needs `config.json`, `tokenizer.json` and weights. Those are the first that exists of "
+        "`model_quantized.onnx` or `model.onnx`, in `onnx/` or at the top, and the "
+        "`model.safetensors` of a BERT, RoBERTa or XLM-R model, which is converted once to "
+        "quantized ONNX. Its sentence-transformers files give the pooling (mean, CLS, max or last "
+        "token) and the window (256 tokens unless stated, at most 512). A longer memory is "
+        "embedded in overlapping windows, and a longer query is cut. A dense layer after pooling "
+        "is refused, and prefixes such as E5's `query: ` are not added.",
     )
     entailment: str = Field(
         default="MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
-        description="The entailment model of dedup, named in the same way, or `off`.",
+        description="The entailment model of dedup, or `off`. It is named like `embedder` and "
+        "needs the same files, but may also be a DeBERTa-v3 classifier. Its labels must be "
+        "`entailment`, `neutral` and `contradiction`. Two texts that do not fit its window "
+        "together (510 tokens for the default) are not compared by it.",
     )
     entailment_wait_seconds: float = Field(
         default=20, ge=0, description="How long a write waits for the entailment model to load."
@@ -72,8 +103,8 @@ class Settings(BaseModel):
     )
     tokenizers: dict[str, str] = Field(
         default={},
-        description="More tokenizers for `Recall`: names, each with a hub name, "
-        "`name@revision` or a file.",
+        description="More [tokenizers](models.md#token-counts) that a request can name. Each name "
+        "maps to a Hugging Face name, a folder or a `tokenizer.json`.",
     )
 
     secrets: Literal["warn", "redact", "refuse"] = Field(
@@ -100,21 +131,31 @@ class Settings(BaseModel):
     )
 
     ivf_from: int = Field(
-        default=20_000, ge=256, description="The number of vectors from which search uses IVF."
+        default=20_000,
+        ge=256,
+        description="The number of vectors in a namespace from which search uses an approximate "
+        "(IVF) index instead of an exact one.",
     )
     snapshot_from: int = Field(
-        default=2000, ge=1, description="The number of memories from which an index is saved."
+        default=2000,
+        ge=1,
+        description="The number of memories from which a namespace's index is saved, for a quick "
+        "restart. LMDB saves it in the store's `saved-indexes/`, SQLite and Redis under "
+        "`memsvc/indexes/` in the user's cache directory, and Postgres not at all. A saved index "
+        "holds vectors, hashes of terms, tags and sources, but no text, and is safe to delete.",
     )
     index_memory_mb: int = Field(
         default=2048,
         ge=1,
-        description="Past this, the least recently used indexes are dropped. "
-        "On Postgres, pgvector serves what does not fit.",
+        description="The memory for the indexes of each process. Beyond it, the least recently "
+        "used are dropped. On Postgres, an index is dropped only after 5 minutes without a "
+        "search, and pgvector serves what does not fit.",
     )
     cache_mb: int = Field(
         default=32,
         ge=0,
-        description="The cache of query embeddings, and of rows read from Postgres or Redis.",
+        description="The size of each process's cache of query embeddings, and of rows read from "
+        "Postgres or Redis.",
     )
 
     summary_after_days: float = Field(
@@ -133,36 +174,69 @@ class Settings(BaseModel):
         default=True, description="Keep the words of a faded memory until it is evicted."
     )
     decay_interval_seconds: float = Field(
-        default=3600, ge=0, description="The time between background passes; 0 runs none."
+        default=3600,
+        ge=0,
+        description="The time between fading passes in the background; 0 runs none.",
     )
-    decay_threads: int = Field(default=2, ge=1, description="Namespaces that fade at one time.")
+    decay_threads: int = Field(
+        default=2,
+        ge=1,
+        description="How many namespaces a background pass fades at once.",
+    )
     summarizer: str = Field(
         default="",
-        description="`module:function`, from text to shorter text. The default is extractive.",
+        description="Your own `module:function` that shortens the text of a fading memory. The "
+        "default picks sentences from the text.",
     )
     allow_simulated_time: bool = Field(
         default=False, description="Let `Decay` take `now` without `dry_run`."
     )
 
-    grpc: str = Field(default="127.0.0.1:50051", description="Where gRPC listens.")
+    grpc: str = Field(
+        default="127.0.0.1:50051",
+        description="The `HOST:PORT` of gRPC. Port 0 picks a free one.",
+    )
     http: str = Field(
         default="127.0.0.1:8080",
-        description="Where REST, MCP, metrics and the inspector listen, or `off`.",
+        description="The `HOST:PORT` of REST, MCP, metrics and the inspector, or `off`.",
     )
-    tls_cert: str = Field(default="", description="A PEM certificate chain, for both ports.")
+    tls_cert: str = Field(
+        default="",
+        description="A PEM file with a certificate chain. It turns on TLS for both ports, and is "
+        "read at the start.",
+    )
     tls_key: str = Field(default="", description="The PEM private key of `tls_cert`.")
     require_keys: bool = Field(
-        default=False, description="Ask for an API key even while the store has none."
+        default=False,
+        description="Always ask for an API key: also before the first is made, after `memsvc keys "
+        "disable`, and with `insecure`. The server may then start beyond loopback before it has a "
+        "key.",
     )
     insecure: bool = Field(
-        default=False, description="Without API keys, let in other users and other machines."
+        default=False,
+        description="While the store asks for no API key, admit every user, and allow addresses "
+        "beyond loopback.",
     )
     allowed_hosts: list[str] = Field(
-        default=[], description="More host names under which the HTTP port may be called."
+        default=[],
+        description="More names that the HTTP port accepts as `Host` and `Origin`, such as a "
+        "reverse proxy's. On loopback it otherwise accepts `localhost` and loopback addresses. "
+        "Elsewhere it accepts IP addresses and names without a dot, or any `Host` if it asks for "
+        "keys and this list is empty.",
     )
-    workers: int = Field(default=1, ge=1, description="The processes of `memsvc serve`.")
+    workers: int = Field(
+        default=1,
+        ge=1,
+        description="The number of [processes](operations.md#workers) of `memsvc serve`; Linux "
+        "only. `max_calls`, `max_watchers`, `index_memory_mb`, `cache_mb` and "
+        "`database_connections` apply to each.",
+    )
     max_calls: int = Field(
-        default=64, ge=1, description="Calls at once in each worker; more are refused."
+        default=64,
+        ge=1,
+        description="The most calls at once in each worker, over all protocols; health checks and "
+        "metrics do not count. On a [full server](guarantees.md#busy-servers), a call that has "
+        "waited 2 seconds for its own client to send or read is cancelled to make room.",
     )
     max_watchers: int = Field(
         default=256, ge=1, description="Open watches in each worker, besides `max_calls`."
@@ -170,8 +244,10 @@ class Settings(BaseModel):
     connection_age_seconds: float = Field(
         default=300,
         ge=0,
-        description="The age at which a gRPC client is asked to connect anew, "
-        "so that new replicas get their share; 0 is never.",
+        description="The age, give or take a tenth, at which a gRPC client is asked to connect "
+        "anew, so that new replicas get their share; 0 is never. Calls in progress finish on the "
+        "old connection. Clients may send a keepalive ping as often as every 5 seconds, with or "
+        "without calls.",
     )
     allow_bulk_forget: bool = Field(
         default=False, description="Let the MCP tool `memory_forget` take filters."
@@ -214,7 +290,11 @@ class Settings(BaseModel):
         "The default is `/tmp/memsvc-UID`.",
     )
     log_level: Literal["debug", "info", "warning", "error"] = Field(
-        default="info", description="The least severe log records that are written."
+        default="info",
+        description="The least severe log lines that are written. `info` has failed calls and the "
+        "keys that a server makes or revokes, and `debug` has every call. An internal error is "
+        "logged with its type and stack, but not its text. If nothing reads stderr, lines beyond "
+        "a backlog of 10,000 are dropped.",
     )
 
     server: str = Field(default="", description="Use the service at this address, not a store.")

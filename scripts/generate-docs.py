@@ -63,8 +63,9 @@ def settings_page() -> Iterator[str]:
         f"A flag, or a keyword of `memsvc.open`, wins over a variable such as `{PREFIX}STORE`, "
         f"which wins over the TOML file. The file is the one named by `--config` or "
         f"`{PREFIX}CONFIG`, or else `config.toml` in the user's configuration directory "
-        "(`~/.config/memsvc` on Linux). An unknown setting is an error. A variable gives a list "
-        "with commas, and a table as JSON."
+        "(`~/.config/memsvc` on Linux). An unknown setting is an error, except the variables that "
+        f"Kubernetes sets for a Service named `memsvc` or `memsvc-…`, such as `{PREFIX}PORT`. "
+        "A variable gives a list with commas, and a table as JSON."
     )
     yield '```toml\nstore = "/var/lib/memsvc"\nevict_after_days = 0\n```'
     rows = []

@@ -126,7 +126,7 @@ class Postgres(Database):
         """It starts empty, or from a copy of what `save` wrote."""
         self.bin = postgres_with_pgvector()
         if not self.bin:
-            raise RuntimeError("no postgres on PATH has pgvector; see docs/backends.md")
+            raise RuntimeError("no postgres on PATH has pgvector; see docs/architecture.md")
         super().__init__("/tmp" if os.geteuid() == 0 else None)  # root's TMPDIR may be private
         self.settings, self._saved = settings, saved
         self._numbers = itertools.count()

@@ -34,7 +34,7 @@ def require(*programs):
 def lacking(what):
     """Skip the test, or fail it where every test must run."""
     stop = pytest.fail if os.environ.get("REQUIRE_TOOLS") == "1" else pytest.skip
-    stop(f"needs {what}; see docs/backends.md")
+    stop(f"needs {what}; see docs/architecture.md")
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,7 @@ from memsvc.errors import FailedPrecondition, InvalidArgument, MemsvcError
 
 @click.command()
 @click.argument("file", required=False)
-@click.option("--output", "-o", "named", metavar="FILE", help="The same as the argument.")
+@click.option("--output", "-o", "named", metavar="FILE", help="The same as the argument FILE.")
 @click.option("--all-namespaces", is_flag=True, help="Export every namespace.")
 @click.option("--force", is_flag=True, help="Replace FILE even if there is nothing to export.")
 @options.json_option
@@ -26,10 +26,11 @@ def export(
     force: bool,
     as_json: bool,
 ) -> None:
-    """Write whole records as JSON Lines: the backup.
+    """Back up memories and sessions as JSON Lines.
 
-    FILE is readable by its owner only. It is replaced only by a complete export that holds
-    something, and never if it is a store. Without it, or with -, the export goes to stdout.
+    Only its owner can read FILE. An existing file is replaced only once the export is complete, and
+    never if it is part of a store. Without FILE, or with -, the export goes to stdout. The command
+    fails if the store does not exist.
     """
     from memsvc.importers.exports import write_export
     from memsvc.storage import is_store_file

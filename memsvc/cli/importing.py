@@ -29,25 +29,35 @@ _QUIET_SECONDS = 1
 
 @click.command("import")
 @click.argument("paths", metavar="[PATH]...", nargs=-1)
-@click.option("--sync", is_flag=True, help="Also retire what was removed or changed there.")
+@click.option("--sync", is_flag=True, help="Also forget what was removed or reworded in PATH.")
 @click.option(
-    "--origin", metavar="NAME", help="What --sync knows these by, if their place changes."
+    "--origin",
+    metavar="NAME",
+    help="A fixed name for paths that move. Give it, and all its paths, on every run.",
 )
 @options.list_option(
-    "--exclude", "exclude", "In a folder, leave out these, as .gitignore would.", metavar="PATTERN"
+    "--exclude", "exclude", "In a folder, skip this path or .gitignore pattern.", metavar="PATTERN"
 )
 @click.option("--no-ignore", is_flag=True, help="In a folder, also read what .gitignore names.")
 @options.list_option("--tag", "tags", "A label to add to every entry.")
 @click.option("--pin", "pinned", is_flag=True, help="Never let these entries fade.")
-@click.option("--source", help="For entries that name none; for notes, the file's name by default.")
-@click.option("--session-id", "--session", help="For entries that name none.")
+@click.option(
+    "--source",
+    help="The source of entries that name none. For notes, the default is the file's name.",
+)
+@click.option("--session-id", "--session", help="The session of entries that name none.")
 @click.option(
     "--format",
     type=click.Choice(["json", "csv", "notes"]),
-    help="By default, told from the name and the content.",
+    help="By default, it is detected from the name and the content.",
 )
-@click.option("--text-column", metavar="NAME", help="The CSV column or JSON key with the text.")
-@click.option("--encoding", help="Such as cp1252. UTF-8 and UTF-16 need no naming.")
+@click.option(
+    "--text-column",
+    metavar="NAME",
+    help="The CSV column or JSON key with the text, or a JSON path such as user.likes or *.text. "
+    "A list there gives an entry for each text.",
+)
+@click.option("--encoding", help="A code page such as cp1252. UTF-8 and UTF-16 are detected.")
 @click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 03/09/2025.")
 @options.list_option("--me", "me", "Your name in a Slack or WhatsApp chat.")
 @click.option("--all-namespaces", is_flag=True, help="Restore an export to its own namespaces.")
@@ -63,10 +73,56 @@ def import_(
     as_json: bool,
     **flags: Any,
 ) -> None:
-    """Read notes, folders of them, CSV, JSON, chats, or exports.
+    """Import notes, folders, CSV, JSON, chats or a backup.
 
-    Every file is checked before anything is written, and a second run adds nothing. A faulty file
-    in a folder stops no other, but the command then fails. Without PATH, or with -, stdin is read.
+    Every file is checked before anything is written, and a second run adds nothing. Without PATH,
+    or with -, stdin is read. A row with no text is skipped with a warning, and a PATH that gives no
+    entries is an error. Warnings, and counts of what was skipped, go to stderr.
+
+    In a folder, files that end in .md, .markdown, .mdc, .mdx, .txt, .text, .rst, .csv, .tsv, .json,
+    .jsonl or .ndjson are read, and zips with "whatsapp", "slack" or "conversations" in their names.
+    Binary files, Logseq's backups and everything in an ignored folder are skipped. A faulty file
+    does not stop the others, but the command then fails.
+
+    CSV columns and JSON keys fill these fields, whatever their case. Others become metadata.
+
+    \b
+    text           required; or memory, content, note, notes, fact
+    source, key    text
+    session_id     or session
+    tags           or tag, labels: a list, or text separated by , ; or |
+    occurred_at    or occurred, timestamp, datetime, date, when, created_at,
+                   created
+    expires_at     or expires, expiry, expiration_date
+    pinned         or pin: true, yes, 1 or x; false, no or 0
+    keep_separate  the same values as pinned
+    keep_secrets   the same values as pinned
+    kind           rule, fact, user, fix or none; any other value makes the
+                   whole column metadata
+    supersedes     ids of memories in the store
+    metadata       a JSON object; or metadata.NAME for one pair
+
+    A date may be 2025-03-09, 2025/3/9, 9 March 2025, Mar 9, 2025, a Chinese or Japanese date,
+    09.03.2025 (day first), or Unix seconds or milliseconds. 09/03/2025 needs --date-order, unless
+    the file's other dates show the order. A time without an offset is UTC, and a date without a
+    time is midnight. An incomplete date, a spreadsheet's day number and an ambiguous zone such as
+    CST are refused.
+
+    A piece of a note takes the first date that it finds in: its own stamp, that of a bullet or
+    heading above it, a line "Date:" in its section, the property `date`, the file's name, the
+    property `created`, the title, and the note's line "Date:". A stamp is a date that opens or
+    closes a line. A date in the future or after a word such as "due" is not a stamp. Nor is a day
+    without a time in an open task, under a heading such as "Deadlines", or later than its journal
+    page.
+
+    JSON rows with `role` and `content` are read as a chat. They are read as entries instead if a
+    row's role is missing or unknown, if a row has another of the fields above, or if you give
+    --tag, --pin, --source or --session-id. The fields timestamp, created_at and session_id count
+    only if no row is the assistant's. Rows with tool calls or content in parts stay a chat, unless
+    you give --format.
+
+    --tag, --pin, --source and --session-id do not apply to chats, and a dry run only counts their
+    messages.
     """
     from memsvc.importers.files import Contents, Options
 

@@ -52,8 +52,10 @@ def keys() -> None:
 def create(
     name: str, namespaces: tuple[str, ...], rights: str, as_json: bool, **flags: Any
 ) -> None:
-    """Make a key and print it, this once. From then on the store's servers ask for keys."""
+    """Make a key and print it, this once.
 
+    The store keeps only its SHA-256 hash. From then on all servers of the store ask for a key.
+    """
     with _open(options.settings_from(**flags), options.IfMissing.CREATE_AND_SAY) as store:
         key, secret = store.create(name, Rights[rights.upper()], namespaces)
     if as_json:
@@ -82,14 +84,17 @@ def list_(as_json: bool, **flags: Any) -> None:
 @keys.command()
 @click.argument("which", metavar="ID_OR_NAME_OR_KEY")
 @click.option(
-    "--keep-descendants", is_flag=True, help="Let the keys that it made work on, as in a rotation."
+    "--keep-descendants", is_flag=True, help="Keep the keys that it made, as in a rotation."
 )
 @options.storewide_options
 @options.json_option
 def revoke(which: str, keep_descendants: bool, as_json: bool, **flags: Any) -> None:
     """Stop a key at once, on every server of the store.
 
-    The keys that it made go with it, and so do those that they made.
+    Its descendants are revoked with it: the keys that it made through a server, those that they
+    made, and so on. The caller's own key and its descendants stay, so that a successor cannot lock
+    itself out. A key that --keep-descendants has spared is still revoked with an earlier maker. A
+    key that was made with --store has no maker.
     """
     settings = options.settings_from(**flags)
     with _open(settings) as store:

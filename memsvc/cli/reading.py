@@ -42,7 +42,7 @@ def recall(client: Client, query: str | None, as_json: bool, **fields: Any) -> N
 
 @click.command()
 @field_options(BriefRequest, *BUDGET, *RECALL_FILTERS)
-@click.option("--markdown", is_flag=True, help="Print a file to keep, such as AGENTS.md.")
+@click.option("--markdown", is_flag=True, help="Print Markdown to save, for example as AGENTS.md.")
 @options.json_option
 @options.pass_client
 def brief(client: Client, markdown: bool, as_json: bool, **fields: Any) -> None:

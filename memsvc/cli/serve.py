@@ -23,22 +23,27 @@ POLL_SECONDS = 0.1
 @click.command()
 @options.store_option
 @click.option(
-    "--grpc", metavar="HOST:PORT", help="Default 127.0.0.1:50051; port 0 is any free one."
+    "--grpc", metavar="HOST:PORT", help="By default 127.0.0.1:50051. Port 0 picks a free one."
 )
-@click.option("--http", metavar="HOST:PORT", help="Default 127.0.0.1:8080; or `off`.")
+@click.option(
+    "--http", metavar="HOST:PORT", help="By default 127.0.0.1:8080; `off` leaves only gRPC."
+)
 @click.option("--tls-cert", metavar="FILE", help="A PEM certificate chain, for both ports.")
 @click.option("--tls-key", metavar="FILE", help="Its PEM private key.")
 @options.switch("--require-keys", "Ask for an API key even while the store has none.")
 @options.switch("--insecure", "Without API keys, let in other users and other machines.")
-@options.list_option("--allowed-host", "allowed_hosts", "Another name of the HTTP port.")
+@options.list_option("--allowed-host", "allowed_hosts", "Accept this Host, such as a proxy's.")
 @click.option(
     "--workers", type=int, metavar="N", help="Processes that share the ports; Linux only."
 )
-@click.option("--max-calls", type=int, metavar="N", help="Calls at once in each worker.")
+@click.option("--max-calls", type=int, metavar="N", help="The most calls at once in each worker.")
 @options.switch("--require-namespace", "Refuse requests that name no namespace.")
 @options.model_options
 @click.option(
-    "--decay-interval-seconds", type=float, metavar="N", help="Between decay passes; 0 runs none."
+    "--decay-interval-seconds",
+    type=float,
+    metavar="N",
+    help="The time between fading passes; 0 runs none.",
 )
 @options.namespace_option
 @options.also_options
@@ -48,7 +53,16 @@ POLL_SECONDS = 0.1
 def serve(**flags: Any) -> None:
     """Serve a store over gRPC, REST and MCP.
 
-    Prints one line with the addresses once it is ready, and logs to stderr.
+    Once the embedding model is loaded and both ports answer, it prints one line with the addresses.
+    That is all of stdout; logs go to stderr. It fails to start if a port is taken, if the store has
+    another embedding model, or if it would listen beyond loopback without an API key.
+
+    On SIGTERM or SIGINT it reports that it is not ready, refuses new calls with UNAVAILABLE, gives
+    those in progress 5 seconds, closes the store and exits with 0. A second signal ends it at once.
+
+    With --workers, the line comes when all workers are ready, and an error in one stops the start.
+    To stop them, signal the first process, which is their supervisor. If that is killed, they end
+    at once. The log names the worker that runs fading and review.
     """
     settings = options.settings_here(**flags)
 

@@ -24,7 +24,8 @@ POLICY = tuple(DecayPolicy.DESCRIPTOR.fields_by_name)
 def consolidate(client: Client, as_json: bool) -> None:
     """Link the repeats and conflicts among memories that have not been reviewed.
 
-    Those are the review queue, and what an earlier release stored. It is safe to interrupt.
+    Those are the memories in the review queue, and any that an earlier release stored. It is safe
+    to interrupt.
     """
     with output.progress("Reviewing", "memories") as show:
         for reply in client.consolidate():
@@ -84,8 +85,28 @@ def _stop_resident(settings: Settings) -> None:
 def compact(as_json: bool, **flags: Any) -> None:
     """Shrink the store, and erase forgotten text from its files.
 
-    A server does it while it serves. Without one, no other process may have the store open.
-    It is safe to interrupt.
+    It covers every namespace, and what was forgotten before it began. It also deletes the saved
+    indexes, which are built again, and what an abandoned reindex has embedded. It is safe to
+    interrupt.
+
+    With --server or MEMSVC_SERVER, the server compacts while it serves, and finishes even if the
+    caller leaves. That needs an admin key for '*'. With --store, no other process may have the
+    store open, and none can open it meanwhile.
+
+    If it cannot be sure that the bytes are gone, it exits with 4 and names the cause, after waiting
+    up to 10 seconds for one that may pass. The store is unharmed, so remove the cause and run it
+    again:
+
+    \b
+    LMDB            another process has the store open
+    SQLite          another program holds an older transaction open
+    Redis           a node cannot write its files or refuses a command; another
+                    instance does not confirm that it deleted its saved indexes
+    Postgres        an older open or prepared transaction, a standby or a
+                    replication slot needs the deleted rows; a table stays locked
+                    for 2 seconds; the role may not vacuum the tables
+    Postgres's WAL  a replication slot, the archiver or wal_keep_size keeps it, or
+                    the role may not overwrite it; the tables are compacted by then
     """
     settings = options.existing(options.settings_from(**flags))
     if settings.server:
@@ -111,7 +132,11 @@ def compact(as_json: bool, **flags: Any) -> None:
 def reindex(as_json: bool, **flags: Any) -> None:
     """Move the store to another embedding model.
 
-    No other process may have the store open. It is safe to interrupt, and to run again.
+    No other process may have the store open. The new vectors are written beside the old, so an
+    interrupted run leaves the store usable with the old model, and the next run continues it. Only
+    after an interruption in the short final swap does the store stay closed until you run it again.
+
+    If a faded memory's original words were erased, the new model sees only its shortened text.
     """
     from memsvc.engine.maintenance import reindex as reindexing
 
@@ -135,15 +160,20 @@ def reindex(as_json: bool, **flags: Any) -> None:
 @click.command()
 @field_options(DecayPolicy, *POLICY)
 @click.option(
-    "--unset", multiple=True, type=click.Choice(POLICY), help="Inherit this again. Repeatable."
+    "--unset",
+    multiple=True,
+    type=click.Choice(POLICY),
+    help="Remove this value, so that the store's or the default applies. Repeatable.",
 )
-@click.option("--all-namespaces", is_flag=True, help="The store's, even if a namespace is set.")
+@click.option(
+    "--all-namespaces", is_flag=True, help="Change the store's policy, even if a namespace is set."
+)
 @options.json_option
 @options.client_options
 def policy(unset: tuple[str, ...], all_namespaces: bool, as_json: bool, **flags: Any) -> None:
     """Show or change when memories fade.
 
-    A change is to the store's policy, or to the override of the namespace if one is named.
+    If a namespace is set, a change applies only to that namespace, and otherwise to the store.
     """
     changes = {name: value for name in POLICY if (value := flags.pop(name)) is not None}
     if all_namespaces:

@@ -51,15 +51,17 @@ def store(client: Client, text: str | None, as_json: bool, **fields: Any) -> Non
 @click.argument("new_text", metavar="[TEXT]", required=False)
 @click.option("--text", help="The same as the argument TEXT.")
 @field_options(Entry, "kind")
-@options.list_option("--tag", "tags", "A label of the new set.")
+@options.list_option("--tag", "tags", "A tag; together they replace the old tags.")
 @click.option("--source", help="The new source.")
-@options.metadata_option("A pair of the new metadata.")
+@options.metadata_option("A pair; together they replace the old metadata.")
 @options.time_option("--occurred-at", "The new time at which it happened.")
 @options.time_option("--expires-at", "The new expiry.")
 @click.option("--pin/--unpin", "pinned", default=None, help="Keep it from fading, or let it fade.")
 @click.option("--key", help="The new key.")
 @options.list_option("--supersedes", "supersedes", "The id of a memory that it replaces.")
-@options.list_option("--both-true", "both_true", "The id of a conflicting memory that also holds.")
+@options.list_option(
+    "--both-true", "both_true", "The id of a conflicting memory that is also true."
+)
 @options.list_option("--reinstates", "reinstates", "The id of a memory that it wrongly replaced.")
 @click.option(
     "--keep-secrets/--mask-secrets",
@@ -139,7 +141,7 @@ def split(
     "--query",
     "-q",
     metavar="TEXT",
-    help='Only list what holds this, such as "my address".',
+    help='Remove nothing, but list the memories that fit a description such as "my address".',
 )
 @click.option(
     "--namespace-prefix",

@@ -31,7 +31,7 @@ class Table(StrEnum):
     REVIEW_QUEUE = "review_queue"  # memory id -> a mark, while it waits for the entailment model
     SESSIONS = "sessions"  # session -> its head record
     SESSION_PARTS = "session_parts"  # session, key -> one part of the session's content
-    META = "meta"  # single values by name
+    META = "meta"  # single values by name, such as the decay policy and hashes of seen messages
     API_KEYS = "api_keys"  # only in the SYSTEM namespace
 
 

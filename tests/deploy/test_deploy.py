@@ -62,7 +62,7 @@ def first_key(container, prefix):
     with memsvc.connect(container.address(50051)) as client, pytest.raises(Unauthenticated):
         client.stats()
     assert httpx.get(f"http://{container.address(8080)}/v1/memory/stats").status_code == 401
-    [command] = re.findall(rf"(?m)^{prefix} (.*)", (ROOT / "docs/deploy.md").read_text())
+    [command] = re.findall(rf"(?m)^{prefix} (.*)", (ROOT / "docs/service.md").read_text())
     return container.exec(shlex.split(command)).strip()
 
 
