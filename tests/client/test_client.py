@@ -146,7 +146,7 @@ def test_every_field_of_every_rpc_is_a_keyword(kind):
 
 
 def test_the_examples_of_the_manual_run(tmp_path, monkeypatch, capsys):
-    page = (Path(__file__).parents[2] / "docs/python.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/clients.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MEMSVC_ENTAILMENT", "off")
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
