@@ -13,6 +13,7 @@ from google.protobuf.descriptor_pb2 import (
     FileDescriptorSet,
 )
 
+from memsvc.api.rpcs import RPCS
 from memsvc.cli import BROKEN_PIPE, INTERRUPTED, cli
 from memsvc.config import PREFIX, Settings
 from memsvc.errors import MemsvcError
@@ -112,13 +113,19 @@ def services(file: FileDescriptorProto) -> Iterator[str]:
         rows = [
             (
                 f"`{method.name}`",
+                route(method.name),
                 "stream of " * method.client_streaming + link(method.input_type),
                 "stream of " * method.server_streaming + link(method.output_type),
                 said[*at, service.METHOD_FIELD_NUMBER, m],
             )
             for m, method in enumerate(service.method)
         ]
-        yield table(["RPC", "Request", "Reply", "Effect"], rows)
+        yield table(["RPC", "[REST](rest.md)", "Request", "Reply", "Effect"], rows)
+
+
+def route(rpc_name: str) -> str:
+    rpc = RPCS[rpc_name]
+    return f"{' or '.join(rpc.verbs)} `{rpc.route}`"
 
 
 def types(file: FileDescriptorProto, public: set[str]) -> Iterator[str]:

@@ -236,10 +236,9 @@ def test_replies_are_not_held_back_by_nagle(server):
 
 
 def test_the_manual_lists_every_route():
-    manual = (Path(__file__).parents[3] / "docs" / "rest.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs" / "api.md").read_text()
     for rpc in RPCS.values():
-        also = "".join(f"`{method}` " for method in rpc.verbs[1:])
-        assert f"| `{rpc.route}` | `{rpc.name}` | {also}|" in manual
+        assert f"| `{rpc.name}` | {' or '.join(rpc.verbs)} `{rpc.route}` |" in manual
 
 
 def test_kinds_go_by_their_short_names(web):
