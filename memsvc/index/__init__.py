@@ -1,1 +1,1 @@
-"""Candidate search: derived from storage, and rebuilt from it whenever in doubt."""
+"""Search indexes. Each is derived from storage, and is rebuilt whenever it may be stale."""

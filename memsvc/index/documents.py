@@ -21,32 +21,32 @@ from memsvc.v1.record_pb2 import KIND_NONE, KIND_RULE, Record
 
 
 class Facet(StrEnum):
-    """The exact things by which a memory is looked up."""
+    """The kinds of exact attribute by which an index can filter or look up a memory."""
 
     TAG = "tag"
     SOURCE = "source"
-    EDITED_SOURCE = "edited source"  # of a text that Update overwrote
+    EDITED_SOURCE = "edited source"  # the source of a text that Update overwrote
     SESSION = "session"
     KEY = "key"
     KEY_WORD = "key word"
-    KEY_PREFIX = "key prefix"  # the empty one too
+    KEY_PREFIX = "key prefix"  # every prefix of its key, including the empty one
     PINNED = "pinned"
     CAPTURED = "captured"
     ASSISTANTS = "assistant's"  # only an assistant said it, in a captured conversation
     KIND = "kind"
-    FIRM = "firm"  # it was stored on purpose, or said surely or often
-    FILED_RULE = "filed rule"  # a rule that only imported files have
-    TURN = "turn"  # the id of one that a statement was taken from
-    EXCERPT = "excerpt"  # it has such a turn
+    FIRM = "firm"  # stored on purpose, or captured often or with high confidence
+    FILED_RULE = "filed rule"  # a rule that comes only from imported files
+    TURN = "turn"  # the id of a turn that this statement was taken from
+    EXCERPT = "excerpt"  # it is a statement that was taken from a turn
     QUOTE = "quote"  # the speaker of a question that it quotes
-    FADED_PROSE = "faded prose"  # its vector is that of a longer text than it shows
-    CONFLICT = "conflict"  # it has one
+    FADED_PROSE = "faded prose"  # faded prose, whose vector is still that of the longer original
+    CONFLICT = "conflict"  # it conflicts with another memory
     METADATA = "metadata"
     WORDING = "wording"
     TAG_NAME = "tag name"  # a tag or a key as a query would name it
     SOURCE_NAME = "source name"
-    CODE = "code"  # the text has some
-    CUE = "cue"  # the kind of thing that the text holds
+    CODE = "code"  # the text contains code
+    CUE = "cue"  # a `Cue` of the text, such as that it asks a question
     PERIOD = "period"  # a day or a month that the text speaks of
 
 
@@ -57,18 +57,18 @@ def term_hash(term: str) -> int:
 
 @lru_cache(maxsize=256)  # the memories of a batch share their tags, source and session
 def facet(kind: Facet, *values: str) -> int:
-    """The hash of a facet. Lengths keep ("ab", "c") apart from ("a", "bc")."""
+    """Return the hash of a facet. Values are length-prefixed, so ("ab", "c") is not ("a", "bc")."""
     return _hash("".join([f"\0{kind}", *(f"\0{len(value)}:{value}" for value in values)]))
 
 
 def wording_facet(digest: bytes, metadata: Mapping[str, str]) -> int:
-    """Found by an unkeyed entry with this text hash and exactly this metadata."""
+    """Return the facet by which a write finds its exact copy: same text hash, same metadata."""
     pairs = (part for pair in sorted(metadata.items()) for part in pair)
     return facet(Facet.WORDING, digest.hex(), *pairs)
 
 
 def is_filed_rule(record: Record) -> bool:
-    """Whether it is a rule that only imported files have."""
+    """Whether a record is a rule whose sightings all come from imported files."""
     sessions = (sighting.session_id for sighting in records.sightings_of(record))
     return record.kind == KIND_RULE and all(s.startswith(records.IMPORT_SESSION) for s in sessions)
 
@@ -78,22 +78,28 @@ def kind_facet(kind: int) -> int:
 
 
 def quote_facet(speaker: str) -> int:
-    """Held by a captured text that quotes this speaker. The whole quote gives the same facet."""
+    """Return the facet of the captured texts that quote a question by this speaker.
+
+    The argument may also be the whole quote, "Speaker: question".
+    """
     return facet(Facet.QUOTE, speaker.partition(": ")[0])
 
 
 def number_name(name: str, scale: Scale) -> int:
-    """Numbers and dates under one name of the metadata never meet."""
+    """Return the hash that a metadata field is indexed under for range filters.
+
+    Numbers and dates get different hashes, so a range of numbers never matches a date.
+    """
     return _hash(f"{scale}\0{name}")
 
 
 def usage_of(record: Record) -> int:
-    """How often its uses have doubled."""
+    """Return the record's number of uses on a log scale: 0, 1, 2 for 2-3 uses, 3 for 4-7."""
     return record.uses.bit_length()
 
 
 def key_words(key: str) -> set[str]:
-    """`currentTask`, `current_task` and `tasks.current` have the same."""
+    """Return the stemmed words of a key, which are equal for `currentTask` and `tasks.current`."""
     return set(name_words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", key)))
 
 
@@ -103,10 +109,12 @@ def _hash(text: str) -> int:
 
 @dataclass(frozen=True, slots=True)
 class IndexDocument:
+    """Everything that an index holds about one record."""
+
     id: int
     vectors: bytes  # as stored
-    terms: dict[int, int]  # how often each occurs; those of the key and other wordings count once
-    length: int  # the terms in the shown text
+    terms: dict[int, int]  # counts by term hash; a term only in the key or another wording counts 1
+    length: int  # the number of terms in the shown text
     facets: set[int]
     sources: list[str]
     tags: list[str]
@@ -118,7 +126,7 @@ class IndexDocument:
     level: int
     tokens: int
     size: int
-    folded: int
+    folded: int  # how many writes were merged into it
     usage: int = 0
     numbers: dict[int, float] = field(default_factory=dict)  # of its metadata, by `number_name`
 

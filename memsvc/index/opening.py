@@ -12,7 +12,10 @@ from memsvc.storage.per_process import PerProcess
 def open_searches(
     storage: Storage, dimension: Callable[[], int], settings: Settings
 ) -> PerProcess[Searches]:
-    """A forked child loads its own: threads that it lacks may hold the locks of its parent's."""
+    """Return the store's indexes, which each process opens for itself.
+
+    A forked child cannot use its parent's, whose locks may be held by threads that the child lacks.
+    """
     return PerProcess(lambda: _open(storage, dimension, settings), lambda each: each.close())
 
 

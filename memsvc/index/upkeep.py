@@ -1,4 +1,4 @@
-"""The thread that loads, trains and rebuilds indexes. It runs only while one is due."""
+"""The background thread that loads, trains and rebuilds indexes. It exits when it has no work."""
 
 import threading
 from collections.abc import Callable
@@ -8,7 +8,10 @@ Item = TypeVar("Item")
 
 
 class Upkeep(Generic[Item]):
-    """`tend` gets each item once, however often it was scheduled, and must not raise."""
+    """A queue that calls `tend` for each scheduled item, on a background thread.
+
+    An item that is already waiting is not queued again. `tend` must not raise.
+    """
 
     def __init__(self, tend: Callable[[Item], None]) -> None:
         self.closed = threading.Event()

@@ -1,4 +1,4 @@
-"""The version of what every index holds. An index of another version is rebuilt."""
+"""The version of the indexes' content. An index of another version is rebuilt."""
 
 import zlib
 from importlib import metadata
@@ -10,10 +10,13 @@ _STEMMERS = 1_000_000
 
 
 def full_version() -> int:
-    """`VERSION`, then six digits for the stemmer, whose releases stem some words differently."""
+    """Return `VERSION` followed by six digits of a hash of the stemmer's version.
+
+    Releases of the stemmer stem some words differently, so an upgrade must rebuild the indexes.
+    """
     return VERSION * _STEMMERS + zlib.crc32(STEMMER.encode()) % _STEMMERS
 
 
 def is_current_or_later(version: int) -> bool:
-    """Whether this full version is ours, or that of a later `VERSION` with any stemmer."""
+    """Whether an index's full version is this code's, or has a higher `VERSION`."""
     return version == full_version() or version // _STEMMERS > VERSION

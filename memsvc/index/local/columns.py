@@ -13,7 +13,7 @@ from memsvc.api.records import NEVER
 from memsvc.index.documents import IndexDocument
 from memsvc.index.search import Range, Scope
 
-FROM_DOCUMENT = {  # Postgres has these columns too
+FROM_DOCUMENT = {  # copied from `IndexDocument`; Postgres has these columns too
     **dict.fromkeys(("id", "session", "first", "last", "expires", "replaced"), np.int64),
     **dict.fromkeys(("length", "level", "tokens", "size", "folded"), np.int32),
     "usage": np.int8,
@@ -34,7 +34,12 @@ _LOOKUP_BYTES = 110  # what an entry in `row_of` costs
 
 
 class Columns:
-    """Not thread-safe."""
+    """A table with a row for each version of a memory.
+
+    Not thread-safe.
+
+    `row_of` maps a memory's id to its current row.
+    """
 
     def __init__(self, columns: Mapping[str, NDArray[Any]] | None = None) -> None:
         self._columns = {
@@ -61,7 +66,11 @@ class Columns:
     def add(
         self, documents: Sequence[IndexDocument], windows: Sequence[int], slot: int, stamp: int
     ) -> None:
-        """Append these documents in place of their earlier rows. Vectors lie from `slot` on."""
+        """Append a row for each document, and mark its earlier row absent.
+
+        `windows` has each document's number of vectors, and `slot` is where the first of those
+        lies.
+        """
         start = self._size
         self._grow(len(documents))
         new = {name: self[name][start:] for name in COLUMNS}
@@ -98,7 +107,7 @@ class Columns:
         return self["live_until"] > now
 
     def within(self, scope: Scope) -> NDArray[np.bool_]:
-        """The rows that meet all of the scope but its facets and ranges."""
+        """Return a mask of the rows in the scope, ignoring the scope's facets and ranges."""
         if scope.history:
             mask = self["present"].copy()
         elif scope.as_of is None:
@@ -123,7 +132,7 @@ class Columns:
         return mask
 
     def around(self, rows: NDArray[Any]) -> NDArray[np.int32]:
-        """For each row, the two before and the two after it in its session, or -1."""
+        """Return for each row the two rows before it and the two after it in its session, or -1."""
         previous, following = self["previous"], self["next"]
         found = np.empty((len(rows), 4), np.int32)
         found[:, 1] = before = previous[rows]
@@ -133,7 +142,7 @@ class Columns:
         return found
 
     def _link(self, row: int, document: IndexDocument) -> None:
-        """Put the row into its session's chain, which is in the order of ids."""
+        """Insert the row into its session's doubly linked list, which is ordered by id."""
         ids, previous = self._columns["id"], self._columns["previous"]
         before, after = self._latest.get(document.session, -1), -1
         old = self.row_of.get(document.id)
@@ -164,7 +173,7 @@ class Columns:
 
 
 class Numbers:
-    """Numbers and dates from metadata, for range filters: an entry for each. Not thread-safe."""
+    """The (name, value, row) of each number and date in metadata, for ranges. Not thread-safe."""
 
     def __init__(self, entries: NDArray[Any] | None = None) -> None:
         self._entries = np.empty(0, _ENTRY) if entries is None else entries

@@ -15,9 +15,11 @@ from memsvc.storage.changelog import changes_since
 from memsvc.v1.record_pb2 import Record
 
 PAGE = 2000  # records read at a time
-GENTLE_PAGE = 100  # the same, beside an index that is in use
-STALE_ROWS = 2000  # rows of changed and removed memories that are never worth a rebuild
-UNSAVED_SHARE = 0.2  # of the rows: past this, a restart would spend longer on the log than the file
+GENTLE_PAGE = 100  # records read at a time in a background rebuild, to disturb searches less
+STALE_ROWS = 2000  # up to this many rows of changed and removed memories never cause a rebuild
+# Save the index once this share of its rows has changed, or a restart would spend longer on the log
+# than on the file.
+UNSAVED_SHARE = 0.2
 
 
 class Follower:
@@ -35,7 +37,7 @@ class Follower:
         self._unsaved = 0  # memories that changed since `_saved_head`
 
     def at(self, head: Head) -> LocalIndex:
-        """The index, with every commit up to `head` in it."""
+        """Return the index, after applying every commit up to `head`."""
         if self._head != head:
             self._waiting.add(thread := threading.get_ident())
             with self._following:
@@ -74,7 +76,7 @@ class Follower:
             snapshots.save(self._file, arrays, lambda: self._is_outdated(index))
 
     def save_if_far_behind(self) -> None:
-        """For a process that ends. A few commits are quicker to replay than a file to write."""
+        """Save the index at exit, unless so little has changed that replaying the log is quicker."""
         if self._saved_head == EMPTY or self._unsaved > len(self.index.rows) // 100:
             self.save()
 
@@ -88,10 +90,13 @@ class Follower:
         return self._has_file() and self._is_outdated(self.index)
 
     def _is_outdated(self, index: LocalIndex) -> bool:
-        """Whether it may hold what compaction has erased. Then it serves, but is never saved."""
+        """Whether the index predates the last compaction, and so may hold erased data.
+
+        Such an index still serves searches, but is never saved.
+        """
         try:
             return index.generation != self._generation()
-        except MemsvcError:  # a process must be able to end while the store is away
+        except MemsvcError:  # exit must work while the store is unreachable
             return True
 
     def _generation(self) -> int:
@@ -125,7 +130,10 @@ class Follower:
         return snapshots.load(self._file, self._generation()) if self._file else None
 
     def _replay(self, index: LocalIndex, known: Head) -> Head | None:
-        """Apply what followed `known`. `None` if the log no longer reaches back to it."""
+        """Apply the commits after `known` to the index, and return the new head.
+
+        Returns `None` if the log no longer reaches back to `known`.
+        """
         if (changes := changes_since(self._storage, self._namespace, known)) is None:
             return None
         ids, stamp = sorted(changes.changed), changes.head.stamp
@@ -172,5 +180,8 @@ class Follower:
 
 
 def log_length(settings: Settings, memories: int) -> int:
-    """How many commits to keep. A small namespace is as quick to reload as a long log to replay."""
+    """Return how many commits the change log keeps for a namespace of this size.
+
+    A small namespace gets a short log, since reloading it is as quick as replaying a long one.
+    """
     return min(settings.log_entries, max(settings.min_log_entries, memories // 4))

@@ -1,4 +1,4 @@
-"""The search of one namespace in this process: FAISS, postings and columns, kept in step."""
+"""The in-process index of one namespace: FAISS vectors, an inverted index and columns."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -15,7 +15,8 @@ from memsvc.index.search import CandidatePool, Probe, Scope, Totals
 from memsvc.models.embedding import unpack_vectors
 from memsvc.storage.thread_locks import ReadWriteLock
 
-# BM25 seeds come from the rarest terms, up to this many postings. Commoner terms only rescore.
+# BM25 finds candidates by the rarest terms, up to this many postings. More common terms only add to
+# those candidates' scores.
 SEED_POSTINGS = 40_000
 FILL_STEP = 4096  # vectors copied into a new IVF index under one hold of the lock
 _FIXED_BYTES = 16_000  # what an empty index costs
@@ -30,7 +31,7 @@ class LocalIndex:
         self.postings = Postings()
         self.numbers = Numbers()
         self.vectors = Vectors(dimension)
-        self.owners: NDArray[np.int32] | None = None  # each slot's row, unless they are equal
+        self.owners: NDArray[np.int32] | None = None  # each slot's row; None while slot equals row
         self.labels: dict[Facet, set[str]] = {Facet.SOURCE: set(), Facet.TAG: set()}
         self.lock = ReadWriteLock()  # FAISS crashes if it is added to while it searches
 
@@ -79,7 +80,7 @@ class LocalIndex:
             self.owners = np.arange(len(self.rows), dtype=np.int32).repeat(self.rows["windows"])
 
     def train(self, stopped: Callable[[], bool]) -> None:
-        """Build an IVF index beside the one in use, and swap it in."""
+        """Train and fill a new IVF index while searches go on, then start to use it."""
         with self.lock.reading():
             sample = self.vectors.training_sample()
         ivf = train_ivf(sample)
@@ -133,7 +134,7 @@ class LocalIndex:
         self, vectors: NDArray[np.float32], count: int, now: int
     ) -> list[list[tuple[int, float]]]:
         found = []
-        for start in range(0, len(vectors), 32):  # lets a writer in between
+        for start in range(0, len(vectors), 32):  # release the lock often, for writers
             part = vectors[start : start + 32]
             with self.lock.reading():
                 slots = self.vectors.search(part, count, self._slots(self.rows.live(now)), QUICK)
@@ -141,7 +142,8 @@ class LocalIndex:
                 near = self.vectors.at(slots.ravel()).reshape(*slots.shape, part.shape[1])
             cosines = np.einsum("ijk,ik->ij", near, part)
             for row_ids, row_cosines in zip(ids.tolist(), cosines.tolist(), strict=True):
-                best = dict(sorted(zip(row_ids, row_cosines, strict=True)))  # of its windows
+                # Keep each id's best window.
+                best = dict(sorted(zip(row_ids, row_cosines, strict=True)))
                 found.append(sorted(best.items(), key=lambda pair: -pair[1]))
         return found
 
@@ -218,7 +220,7 @@ class LocalIndex:
         rows = (mask & (usage > 0) if most_used else mask).nonzero()[0]
         order = ("usage", "last", "id") if most_used else ("last", "id")
         ahead = rows[:0]
-        for by in order:  # so that only those which can be among them are sorted
+        for by in order:  # narrow down by each key, to sort only the few that can win
             if len(rows) > (wanted := count - len(ahead)):
                 values = self.rows[by][rows]
                 least = np.sort(values)[-wanted]  # `partition` is slow among equal values
@@ -246,7 +248,7 @@ class LocalIndex:
     def _candidates(
         self, probe: Probe, terms: list[Posting], idf: NDArray[np.float32], mask: NDArray[np.bool_]
     ) -> NDArray[np.int32]:
-        """The seeds and their neighbours, ascending."""
+        """Return the rows of the probe's seeds and of their session neighbours, in ascending order."""
         seeds = [
             self._by_vector(probe.vector, probe.depth, mask),
             self._by_terms(terms, idf, probe.depth, mask),
@@ -273,7 +275,10 @@ class LocalIndex:
     def _by_vector(
         self, vector: NDArray[np.float32], count: int, mask: NDArray[np.bool_]
     ) -> NDArray[Any]:
-        """The nearest rows, best first, however many windows the nearest ones have."""
+        """Return the `count` nearest rows, best first.
+
+        A long text has several vectors, so the search widens until it has enough distinct rows.
+        """
         allowed, wanted = self._slots(mask), count
         while True:
             slots = self.vectors.search(vector[None], wanted, allowed, THOROUGH)[0]

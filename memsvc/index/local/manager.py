@@ -27,13 +27,13 @@ def gauges_of(followers: Iterable[Follower], nbytes: int) -> dict[str, float]:
 
 
 class IndexManager:
-    """The `Searches` of every backend that has no index of its own."""
+    """Holds an in-process index for each namespace in use. It serves every backend but Postgres."""
 
     def __init__(self, storage: Storage, dimension: Callable[[], int], settings: Settings) -> None:
         self._storage, self._dimension, self._settings = storage, dimension, settings
         self._lock = threading.Lock()
         self._followers: OrderedDict[str, Follower] = OrderedDict()  # least recently used first
-        self._measured: dict[str, tuple[tuple[int, int], int]] = {}  # at which head, how many bytes
+        self._measured: dict[str, tuple[tuple[int, int], int]] = {}  # (log head, bytes) by name
         self._bytes = 0
         self._upkeep = Upkeep(self._keep)
 

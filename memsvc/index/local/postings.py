@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-# A segment joins the one before it once it has a quarter of its size, so there are few of them.
+# A segment is merged into the one before it at 1 / GROWTH of that one's size, so segments stay few.
 GROWTH = 4
 # Readers wait for a merge, so segments stop growing at a size that merges in a tenth of a second.
 LARGEST = 3_000_000
@@ -15,17 +15,19 @@ LARGEST = 3_000_000
 
 class Segment(NamedTuple):
     keys: NDArray[np.int64]  # distinct and ascending
-    starts: NDArray[np.int32]  # where each key's rows begin, and where the last ones end
+    starts: NDArray[np.int32]  # the rows of `keys[i]` are `rows[starts[i] : starts[i + 1]]`
     rows: NDArray[np.int32]  # ascending within a key
     counts: NDArray[np.uint8]
 
 
 class Posting(NamedTuple):
+    """The rows that have one key, and how often each has it."""
+
     rows: NDArray[np.int32]  # ascending; may hold rows that have been removed
     counts: NDArray[np.uint8]
 
     def counts_in(self, rows: NDArray[np.int32]) -> NDArray[np.uint8]:
-        """How often the key occurs in each of these rows."""
+        """Return how often the key occurs in each of the given rows, or 0 where it is absent."""
         if not len(self.rows):
             return np.zeros(len(rows), np.uint8)
         places = self.rows.searchsorted(rows)
@@ -37,7 +39,7 @@ _NOTHING = Posting(np.empty(0, np.int32), np.empty(0, np.uint8))
 
 
 class Postings:
-    """One thread at a time may change it. Any may read meanwhile."""
+    """The inverted index. One thread at a time may change it, while any number read."""
 
     def __init__(self, segments: Sequence[Segment] = ()) -> None:
         self.segments = tuple(segments)
@@ -47,7 +49,10 @@ class Postings:
         return sum(array.nbytes for segment in self.segments for array in segment)
 
     def add(self, first_row: int, holdings: Sequence[Mapping[int, int]]) -> None:
-        """Append rows, each with its keys and how often they occur."""
+        """Append rows, numbered from `first_row`.
+
+        Each of `holdings` maps a row's keys to counts.
+        """
         sizes = [len(holding) for holding in holdings]
         if not (total := sum(sizes)):
             return
@@ -57,7 +62,7 @@ class Postings:
         self.segments += (_segment(keys, rows, counts.clip(max=255).astype(np.uint8)),)
 
     def merge(self) -> None:
-        """Join small segments. Readers find the same before and after."""
+        """Merge small segments. This changes no search result, so readers need no lock."""
         while len(self.segments) > 1:
             *rest, older, newer = self.segments
             old, new = len(older.rows), len(newer.rows)

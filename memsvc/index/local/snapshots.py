@@ -1,7 +1,8 @@
-"""Saved indexes, so that a restart need neither read every record nor train again.
+"""Saves indexes to files, so that a restart need not read every record or train IVF again.
 
-An index keeps the vectors and tags of removed memories until it is rebuilt. So compaction starts a
-new generation of the store, and no process saves or loads an index that it began in an earlier one.
+An index keeps the vectors and tags of removed memories until it is rebuilt, and compaction must
+erase those. So compaction starts a new generation of the store, and no process saves or loads an
+index that was built in an earlier generation.
 """
 
 import json
@@ -46,7 +47,7 @@ def path_of(folder: Path, namespace: str) -> Path:
 
 
 def capture(index: LocalIndex, head: Head) -> dict[str, NDArray[Any]]:
-    """Copy what can change. The caller keeps writers out meanwhile."""
+    """Return a copy of the index as named arrays, for `save`. The caller must lock out writers."""
     about = {
         "version": full_version(),
         "generation": index.generation,
@@ -66,11 +67,12 @@ def capture(index: LocalIndex, head: Head) -> dict[str, NDArray[Any]]:
 
 
 def save(path: Path, arrays: dict[str, Any], outdated: Callable[[], bool] = lambda: False) -> None:
-    """Best effort, with no sync: a file that is lost or torn costs only a rebuild.
+    """Write the arrays from `capture` to a file, unless `outdated()` is true.
 
-    `outdated` is asked under the lock that compaction takes to empty the folder.
+    There is no fsync, and errors are only logged: a lost or torn file costs only a rebuild.
+    `outdated` is called under the lock that compaction holds while it empties the folder.
     """
-    partial = path.with_name("partial")  # one name, so that kills leave one such file at most
+    partial = path.with_name("partial")  # a fixed name, so crashes leave at most one such file
     try:
         with locked(make_private(path.parent)):
             if outdated():
@@ -82,7 +84,10 @@ def save(path: Path, arrays: dict[str, Any], outdated: Callable[[], bool] = lamb
 
 
 def load(path: Path, generation: int) -> tuple[LocalIndex, Head] | None:
-    """`None` if the file is missing, of another version or generation, or fails its checksums."""
+    """Read a saved index and the log head that it reflects.
+
+    Returns `None` if the file is missing, damaged, or of another version or generation.
+    """
     try:
         with path.open("rb") as file, np.load(file) as arrays:
             about = json.loads(arrays["about"].tobytes())

@@ -1,6 +1,7 @@
-"""Vectors in FAISS, a byte to a dimension: searched exactly, or through IVF once it is trained.
+"""Vectors in FAISS at one byte per dimension, searched exactly or, once trained, through IVF.
 
-A slot is a vector's place in the order of adding. Slots are never removed, only masked.
+A slot is a vector's position in the order of adding. Slots are never removed, only masked. A
+vector's levels are its components, quantized to whole numbers.
 """
 
 import math
@@ -12,11 +13,12 @@ from numpy.typing import NDArray
 
 # Whole numbers from -127 to 127, which FAISS multiplies as integers: four times as fast as floats.
 _CODES = faiss.ScalarQuantizer.QT_8bit_direct_signed
-# A byte spans this many standard deviations of a unit vector's components, each way.
+# The range of a byte covers this many standard deviations of a component, on each side of zero.
 SPREAD = 6
 # Up to this many allowed slots, copying them out is cheaper than a masked search.
 GATHERED = 1024
-# How many vectors IVF compares for a recall, and for dedup, whose close matches are easy to find.
+# How many vectors IVF compares: THOROUGH for a recall, and QUICK for dedup, whose close matches are
+# easy to find.
 THOROUGH, QUICK = 30_000, 3000
 # A recall also probes at least this share of the lists.
 THOROUGH_SHARE = 0.08
@@ -25,7 +27,7 @@ RETRAIN_GROWTH = 4
 
 
 class Vectors:
-    """Not thread-safe: the owner keeps `add` apart from everything else."""
+    """The vectors of one index. The caller must not run `add` during any other call."""
 
     def __init__(self, dimension: int, flat: Any = None, ivf: Any = None) -> None:
         self.dimension = dimension
@@ -48,7 +50,7 @@ class Vectors:
             self.ivf.add(levels)
 
     def levels_at(self, slots: NDArray[Any] | slice) -> NDArray[np.float32]:
-        """The stored numbers of these slots, which point the way that their vectors did."""
+        """Return the quantized vectors in these slots, as floats that are not normalized."""
         if not len(self):
             return np.empty((0, self.dimension), np.float32)
         codes = faiss.rev_swig_ptr(self.flat.codes.data(), len(self) * self.dimension)
@@ -64,7 +66,10 @@ class Vectors:
     def search(
         self, queries: NDArray[np.float32], count: int, allowed: NDArray[np.bool_], effort: int
     ) -> NDArray[np.int64]:
-        """For each query, the nearest `count` allowed slots, or all if fewer; best first."""
+        """Return for each query the nearest `count` slots among the `allowed`, best first.
+
+        `effort` is about how many vectors IVF should compare.
+        """
         choice = int(np.count_nonzero(allowed))
         count = min(count, choice)
         if not count:
@@ -81,14 +86,17 @@ class Vectors:
         if probes := self._probes(choice, max(effort, 10 * count)):
             params = faiss.SearchParametersIVF(sel=selector, nprobe=probes)
             found: NDArray[np.int64] = self.ivf.search(levels, count, params=params)[1]
-            # The selector sees only the probed lists, and a filter may favour the others.
+            # A -1 means that the probed lists had too few allowed vectors. Then search exactly.
             if (found >= 0).all():
                 return found
         params = selector and faiss.SearchParameters(sel=selector)
         return np.asarray(self.flat.search(levels, count, params=params)[1], np.int64)
 
     def _probes(self, choice: int, effort: int) -> int:
-        """How many lists hold `effort` of the allowed vectors; 0 if exact search is as good."""
+        """Return how many IVF lists to probe to see `effort` of the `choice` allowed vectors.
+
+        Returns 0 if the search should be exact instead.
+        """
         if self.ivf is None:
             return 0
         if effort >= THOROUGH:
@@ -114,7 +122,7 @@ def lists_for(size: int) -> int:
 
 
 def train_ivf(sample: NDArray[np.float32]) -> Any:
-    """An empty IVF index whose ids, given in order of adding, are slots."""
+    """Train an empty IVF index. Vectors added to it in slot order get their slots as ids."""
     faiss.omp_set_num_threads(1)
     dimension, lists = sample.shape[1], len(sample) // TRAINING_POINTS_PER_LIST
     centroids = faiss.IndexFlatIP(dimension)

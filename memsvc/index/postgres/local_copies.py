@@ -1,8 +1,8 @@
-"""Local indexes for the hot namespaces of a Postgres store: the large and often searched ones.
+"""In-process indexes for the hot namespaces of a Postgres store: large ones, often searched.
 
-pgvector scans a namespace for every search. A local copy follows the change log, as the index of
-every other backend does. It is only a shortcut: while it loads, is far behind or finds no room
-under `index_memory_mb`, pgvector serves.
+pgvector scans the namespace for every search, which a local copy avoids. The copy follows the
+change log, as the index of every other backend does. Searches go to pgvector while a copy is
+loading, is far behind, or does not fit in `index_memory_mb`.
 """
 
 import logging
@@ -27,12 +27,13 @@ from memsvc.storage.postgres import PostgresStorage
 log = logging.getLogger(__name__)
 
 HOT_MEMORIES = 1000  # a smaller namespace is quick to scan
-HOT_SCANS = 8  # more than a single command makes
-IDLE_SECONDS = 300.0  # with no search: then the count starts again, and a copy gives way to another
-WAIT_SECONDS = 0.1  # for another thread that is catching up: about as long as a scan takes
-FEW_COMMITS, FEW_MEMORIES = 4, 1000  # a call itself applies this much of the log
+HOT_SCANS = 8  # searches that make a namespace hot; one CLI command makes fewer
+# After this long without a search, the count of scans restarts and a copy may be evicted.
+IDLE_SECONDS = 300.0
+WAIT_SECONDS = 0.1  # the wait for another thread to update a copy; a scan takes about as long
+FEW_COMMITS, FEW_MEMORIES = 4, 1000  # a search updates a copy that is only this far behind
 _MOST_COUNTED = 10_000  # namespaces
-# What a copy is expected to take beside its vectors, and how many terms bring one more vector.
+# For estimating a copy's size: bytes per memory, bytes per term, and terms per additional vector.
 _MEMORY_BYTES, _TERM_BYTES, _WINDOW_TERMS = 350, 6, 100
 
 
@@ -43,7 +44,7 @@ class LocalCopy(Follower):
         self.index, self._head = self._build(stopped, GENTLE_PAGE)
 
     def reaches(self, head: Head) -> bool:
-        """Bring it up to `head`, if that is quick."""
+        """Update the copy to `head` if that is quick, and return whether it is up to date."""
         if self._head == head:
             return True
         if not self._is_near(head) or not self._following.acquire(timeout=WAIT_SECONDS):
@@ -54,7 +55,7 @@ class LocalCopy(Follower):
             self._following.release()
 
     def follow(self) -> bool:
-        """Apply the whole log. False if that no longer reaches back to this copy."""
+        """Apply all new commits. Return false if the log no longer reaches back to this copy."""
         with self._following:
             return self._apply_log()
 
@@ -76,9 +77,10 @@ class _Namespace:
     searched_at: float
     scans: int = 0
     copy: LocalCopy | None = None
-    nbytes: int = 0  # of the copy, or set aside for it
+    nbytes: int = 0  # the copy's size, or the bytes reserved while it loads
     measured_at: Head | None = None
-    bytes_a_memory: float = 0  # as last measured, so that one that did not fit is not tried again
+    # As last measured, so that a copy that did not fit is not loaded again.
+    bytes_a_memory: float = 0
 
     @property
     def is_idle(self) -> bool:
@@ -86,9 +88,9 @@ class _Namespace:
 
 
 class HotSearches:
-    """The `Searches` of a Postgres store.
+    """Serves each namespace of a Postgres store from its local copy, or else from pgvector.
 
-    A copy displaces only idle ones. So more hot namespaces than fit cause no churn.
+    A new copy evicts only idle copies, so there is no thrashing when more are hot than fit.
     """
 
     def __init__(
@@ -98,7 +100,7 @@ class HotSearches:
         self._storage, self._dimension, self._settings = storage, dimension, settings
         self._lock = threading.RLock()
         self._scanned: OrderedDict[str, _Namespace] = OrderedDict()  # least recently first
-        self._held: dict[str, _Namespace] = {}  # those that have a copy, or room for one
+        self._held: dict[str, _Namespace] = {}  # namespaces with a copy, loaded or loading
         self._upkeep = Upkeep(self._keep)
 
     def search(self, namespace: str, head: tuple[int, int]) -> Search:
@@ -202,7 +204,7 @@ class HotSearches:
             self._drop(held)
 
     def _tend(self, held: _Namespace) -> None:
-        """Load its copy or catch up; then train or rebuild it, while it serves."""
+        """Load or update a namespace's copy, then train or rebuild it if needed."""
 
         def stopped() -> bool:
             return self._upkeep.closed.is_set() or not self._holds(held)

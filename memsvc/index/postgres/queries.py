@@ -1,6 +1,6 @@
-"""The statements of the search in Postgres.
+"""The SQL statements of the search in Postgres.
 
-A new tenant is unknown to the planner's statistics, so each lookup is worded to fit one index only.
+The planner has no statistics on a new namespace, so each query is written to fit only one index.
 """
 
 from collections.abc import Sequence
@@ -10,7 +10,8 @@ from memsvc.api.records import NEVER
 from memsvc.index.postgres.tables import Space, array
 from memsvc.index.search import Scope
 
-# Each term's matches as packed (id, count, length). FILTER leaves the GIN index as the only way in.
+# Each term's matches, packed as (id, count, length). The namespace is tested in FILTER and not in
+# WHERE, so that the planner must use the GIN index.
 POSTINGS = """
 SELECT (
     SELECT string_agg(int8send(id) || int4send(count) || int4send(length), '')
@@ -42,7 +43,10 @@ _DISTANCE = "(levels <#> %(vector)s::halfvec) * scale"
 
 
 def conditions(space: Space, scope: Scope) -> str:
-    """The scope as a condition on memsvc_cards. Only numbers go into it."""
+    """Return the scope as an SQL condition on memsvc_cards.
+
+    Only numbers are interpolated, so it is safe from injection.
+    """
     found = [f"space = {space.number:d}"]
     if not scope.history:
         found.append(f"expires > {scope.now:d}")
@@ -73,18 +77,24 @@ def conditions(space: Space, scope: Scope) -> str:
 
 
 def without(where: str, facets: Sequence[int]) -> str:
-    """Those that lack these facets. If all do, it admits none, and costs no scan."""
+    """Extend a condition to exclude the memories that have any of these facets.
+
+    If no memory has one, the condition matches nothing, which saves repeating an unfiltered search.
+    """
     has_one = f"facets && '{array(facets)}'"
     return f"{where} AND NOT {has_one} AND (SELECT count(*) FROM memsvc_cards WHERE {has_one}) > 0"
 
 
 def together(statements: Sequence[str]) -> str:
-    """One row, with the single column of each statement as an array. It takes one round trip."""
+    """Combine one-column queries into one, to save round trips. Each result becomes an array."""
     return f"SELECT {', '.join(f'ARRAY({each})' for each in statements)}"
 
 
 def shortlist(where: str, signs: str) -> str:
-    """The memories whose sign bits are nearest. They are a sixteenth of a halfvec."""
+    """Return SQL for the memories nearest by the Hamming distance of their sign bits.
+
+    Sign bits are a sixteenth the size of a halfvec, and so much quicker to scan.
+    """
     distance = _HAMMING.format(signs=signs)
     return f"SELECT id FROM memsvc_cards WHERE {where} ORDER BY {distance} LIMIT %(shortlist)s"
 
@@ -105,7 +115,7 @@ def shortlists(where: str) -> str:
 
 
 def all_signs(where: str) -> str:
-    """Packed (id, length, sign bits) of every window."""
+    """Return SQL for one byte string with the (id, number of bits, sign bits) of every window."""
     return f"""
     SELECT string_agg(int8send(id) || varbit_send(signs), '')
            || coalesce(string_agg(CASE WHEN more_signs IS NOT NULL THEN (
@@ -126,7 +136,7 @@ def among(where: str) -> str:
 
 
 def _beside(comparison: str, order: str) -> str:
-    """The two writes on one side of document `c` in its session, nearest first."""
+    """Return SQL for the ids of the two writes before or after the row `c` in its session."""
     return f"""
     CASE WHEN c.session = 0 THEN '{{}}' ELSE ARRAY(
         SELECT id FROM (
@@ -139,7 +149,7 @@ def _beside(comparison: str, order: str) -> str:
 
 
 def candidates(where: str) -> str:
-    """The seeds, and the neighbours of the leaders, with all that a pool tells of them."""
+    """Return SQL for the pool's rows: the `seeds`, and the session neighbours of the `leaders`."""
     before, after = _beside("<", "DESC"), _beside(">", "ASC")
     return f"""
     SELECT id, stamp, session, first, last, tokens, length, place, {before} AS before,
@@ -157,7 +167,7 @@ def candidates(where: str) -> str:
 
 
 def totals(where: str) -> str:
-    """Columns of (what is counted, its label or level, count, tokens, size, folded)."""
+    """Return SQL for rows of ('level', 'source' or 'tag', its value, count, tokens, size, folded)."""
     return f"""
     WITH live AS (SELECT level, tokens, size, folded, sources, tags FROM memsvc_cards WHERE {where})
     SELECT 'level', int4send(level), count(*), sum(tokens), sum(size), sum(folded)

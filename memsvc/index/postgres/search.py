@@ -1,8 +1,8 @@
-"""Search inside Postgres, for the namespaces of which a process holds no index.
+"""Search inside Postgres, for the namespaces that have no index in this process.
 
-Vectors: pgvector ranks the scope by the Hamming distance of sign bits, then the best of those by
-cosine. Unlike a graph shared by all tenants, this never loses results to a filter or to a larger
-neighbour. Terms: text search finds each term's memories, and the shared formula scores them.
+For vectors, pgvector shortlists the scope by the Hamming distance of sign bits, and ranks the
+shortlist by cosine. Unlike an HNSW graph shared by all namespaces, this loses no results to a
+filter or to a larger namespace. For terms, text search finds the matches and `bm25` scores them.
 """
 
 from collections.abc import Callable, Sequence
@@ -23,12 +23,12 @@ from memsvc.models.embedding import unpack_vectors
 from memsvc.storage.base import Table
 from memsvc.storage.postgres import PostgresStorage
 
-# How many memories are ranked by cosine: a scope of this size or less is searched exactly. Of
-# 100,000 notes, that many hold 0.99 of the true top 50; a larger namespace gets the same share.
+# How many memories are ranked by cosine, so a scope up to this size is searched exactly. Among
+# 100,000 notes, this many hold 99% of the true top 50. A larger namespace gets the same share.
 SHORTLIST = 800
 SHORTLIST_SHARE = 0.008
-DEDUP_SHORTLIST = 32  # its matches are close, and sign bits find them easily
-# From this many vectors on, it is quicker to fetch the sign bits once than to scan them for each.
+DEDUP_SHORTLIST = 32  # duplicates are so close that sign bits find them easily
+# For this many query vectors or more, fetching all sign bits once beats a scan for each vector.
 BULK_FROM = 4
 _POSTING = np.dtype([("id", ">i8"), ("count", ">i4"), ("length", ">i4")])
 
@@ -119,7 +119,8 @@ class PostgresSearch:
             held = {each: packed for each in shortlist if (packed := stored[each])}
             cosines = unpack_vectors(b"".join(held.values()), len(vector)) @ vector
             owners = [each for each, packed in held.items() for _ in packed[:: len(vector)]]
-            best = dict(sorted(zip(owners, cosines.tolist(), strict=True)))  # of its windows
+            # Keep each id's best window.
+            best = dict(sorted(zip(owners, cosines.tolist(), strict=True)))
             found.append(sorted(best.items(), key=lambda pair: -pair[1])[:count])
         return found
 
@@ -177,7 +178,7 @@ class PostgresSearch:
         weights *= bm25.saturate(hits["count"], hits["length"], self._mean_length)
         ids, holder = np.unique(hits["id"], return_inverse=True)
         ranked = ids[np.argsort(-np.bincount(holder, weights), kind="stable")]
-        # Most scopes admit the best matches, so the rest are checked only if those fall short.
+        # Check the scope for the best matches first, and for the rest only if too few pass.
         best: list[int] = []
         for part in np.split(ranked, [2 * count, 20 * count]):
             if len(best) < count and (tried := part.tolist()):
@@ -226,7 +227,7 @@ class PostgresSearch:
                 for side, neighbour in zip(sides, beside, strict=False):
                     places[side] = place_of.get(neighbour, -1)
         levels = np.frombuffer(b"".join(row.halfvec[4:] for row in rows), ">f2")
-        # Rounded as a local index rounds them, so that no score moves when one takes over.
+        # Quantize as the local index does, so that scores stay the same if a local copy takes over.
         rounded = Vectors(len(probe.vector))
         rounded.add(unpack_vectors(levels.astype(np.int8).tobytes(), len(probe.vector)))
         vectors = rounded.at(np.arange(len(rows)))
@@ -249,7 +250,7 @@ class PostgresSearch:
 
 
 def _posting(packed: bytes | None) -> NDArray[Any]:
-    """A term's holders in the whole namespace, by id."""
+    """Unpack one term's matches from `queries.POSTINGS`, sorted by id."""
     holders = np.frombuffer(packed or b"", _POSTING)
     return holders[holders["id"].argsort(kind="stable")]
 

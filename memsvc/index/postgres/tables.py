@@ -18,7 +18,7 @@ from memsvc.storage.postgres.migrations import BY_SPACE
 from memsvc.storage.postgres.session import Connection
 from memsvc.v1.record_pb2 import Change, Record
 
-_SOURCES = (Table.RECORDS, Table.VECTORS, Table.TOKEN_BITS)  # what a document is made from
+_SOURCES = (Table.RECORDS, Table.VECTORS, Table.TOKEN_BITS)  # the inputs of a document
 _PAGE = 2000
 _WORDS_PER_ROW = 64  # keeps a row within its page, and far below the size limit of a tsvector
 _MOST_REPEATS = 255  # of a term, as in the local index
@@ -33,7 +33,10 @@ class Space(NamedTuple):
     length: int = 0
 
     def salted(self, hashes: Iterable[int]) -> list[int]:
-        """Terms or facets as this namespace stores them: no tenant walks another's postings."""
+        """Return term or facet hashes mixed with this namespace's number, as the tables hold them.
+
+        Namespaces then share no index entries, so a search never reads another namespace's matches.
+        """
         salt = self.number * 0x9E3779B97F4A7C15 % 2**63
         return [each ^ salt for each in hashes]
 
@@ -42,7 +45,7 @@ class Space(NamedTuple):
 
 
 def array(values: Iterable[object]) -> str:
-    """An array literal of numbers or plain words; psycopg is slow to adapt a long list."""
+    """Format numbers or plain words as an SQL array literal. psycopg is slow to adapt long lists."""
     return f"{{{','.join(map(str, values))}}}"
 
 
@@ -55,8 +58,12 @@ def bit_string(packed: NDArray[np.uint8]) -> str:
 
 
 class SearchTables:
-    """The tables note the commit, model size and version that they follow. If any is not the
-    current one, as after a write by a process with no search, they are derived again."""
+    """Maintains the search tables, which are derived from the records.
+
+    For each namespace they record the last commit, the embedding dimension and the index version.
+    If any of those is out of date, as after a write by a process that does not index, they are
+    rebuilt.
+    """
 
     def __init__(self, storage: PostgresStorage, dimension: Callable[[], int]) -> None:
         self._storage, self._dimension = storage, dimension
@@ -71,7 +78,7 @@ class SearchTables:
             return self._find(namespace) or Space()
 
     def follow(self, db: Connection, namespace: str, head: Head, batch: Batch) -> None:
-        """The commit hook of the storage."""
+        """Update the search tables for a batch. Storage calls this inside each commit."""
         keys = {key for table in _SOURCES for key in batch.writes.get(table, ())}
         cleared = not batch.clear.isdisjoint(_SOURCES)
         found = db.execute(
@@ -102,7 +109,7 @@ class SearchTables:
             self._add(db, namespace, space, batch.stamp, self._documents(namespace, changed, batch))
 
     def _find(self, namespace: str) -> Space | None:
-        """`None` if the tables are behind."""
+        """Return a namespace's `Space`, or `None` if its search tables are out of date."""
         rows = self._storage.query(
             """SELECT space, memories, length, s.stamp = h.stamp, version, dimension
                FROM memsvc_heads h LEFT JOIN memsvc_spaces s USING (namespace)
@@ -115,7 +122,11 @@ class SearchTables:
         return Space(number, memories, length) if fresh and self._fits(version, dimension) else None
 
     def _fits(self, version: int, dimension: int) -> bool:
-        """A later memsvc's tables are kept, so that replicas do not undo an upgrade under way."""
+        """Whether tables of this index version and embedding dimension can be used.
+
+        Those of a later version can, or old replicas would undo a rolling upgrade by rebuilding
+        them.
+        """
         return is_current_or_later(version) and dimension == self._dimension()
 
     def _rebuild(self, db: Connection, namespace: str, stamp: int) -> None:
@@ -225,7 +236,10 @@ def _document_row(
 
 
 def _word_rows(space: Space, document: IndexDocument) -> Iterator[tuple[int, str]]:
-    """The terms that occur equally often share a tsvector, so that a match tells its count."""
+    """Yield (count, lexemes) rows for a document's terms.
+
+    Terms that occur equally often share a row, so the row that matches gives the term's frequency.
+    """
     by_count = defaultdict(list)
     for lexeme, count in zip(space.lexemes(document.terms), document.terms.values(), strict=True):
         by_count[min(count, _MOST_REPEATS)].append(lexeme)
@@ -235,6 +249,6 @@ def _word_rows(space: Space, document: IndexDocument) -> Iterator[tuple[int, str
 
 
 def _vector_row(levels: NDArray[np.int8]) -> tuple[float, bytes]:
-    """What makes it a unit vector, and the vector as a halfvec, which holds its bytes exactly."""
+    """Return the factor that normalizes a quantized vector, and the vector as a binary halfvec."""
     scale = 1 / max(float(np.linalg.norm(levels)), 1.0)
     return scale, struct.pack(">HH", len(levels), 0) + levels.astype(">f2").tobytes()
