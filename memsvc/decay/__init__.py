@@ -1,1 +1,1 @@
-"""Decay: when an unused memory steps down a level, and what it shows there."""
+"""Decay: when an unused memory fades to a summary or to keywords, and what text it then has."""

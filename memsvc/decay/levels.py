@@ -1,4 +1,4 @@
-"""The text and the embedding of a record at a lower level."""
+"""Computes a record's text and embedding at each level of decay: full, summary or keywords."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -18,13 +18,14 @@ Summarizer = Callable[[str], object]
 
 
 class SummarizerFailed(Exception):
-    """Its message holds none of the user's text, so it may be logged."""
+    """The summarizer raised or gave no usable text. The message has no user text, for logging."""
 
 
 def shorten(record: Record, level: Level, summarizer: Summarizer, keep_originals: bool) -> str:
-    """The record's text at that level.
+    """Return the record's text, shortened to a summary or to keywords.
 
-    Without its original, a quoted question stays apart from its answer, for Forget to find it.
+    If the original will be erased, a quoted question is kept on its own line before the answer, so
+    that Forget can still cut it out.
     """
     shortened = partial(_checked, summarizer) if level == LEVEL_SUMMARY else keywords
     text = records.words_of(record.wordings[0])
@@ -37,14 +38,18 @@ def shorten(record: Record, level: Level, summarizer: Summarizer, keep_originals
 
 
 def has_quote(record: Record) -> bool:
-    """Whether the words that it shows are an answer that quotes its question."""
+    """Whether the record's text is a captured answer that quotes its question."""
     shown = record.wordings[0]
     sighting = shown.witnesses[0]
     return sighting.captured and bool(split_quote(records.words_of(shown), sighting.source)[0])
 
 
 def decayed(record: Record, level: Level, text: str, now: int, keep_originals: bool) -> Record:
-    """A copy that shows this text. Its sightings stay, for filters and Forget."""
+    """Return a copy of the record at `level`, showing `text`.
+
+    With `keep_originals`, the full wordings are kept compressed. The sightings always stay, because
+    filters and Forget need them.
+    """
     result = Record()
     result.CopyFrom(record)
     shown = result.wordings[0]
@@ -62,7 +67,11 @@ def decayed(record: Record, level: Level, text: str, now: int, keep_originals: b
 
 
 def _erase_edits(record: Record) -> None:
-    """A correction that names no source passes to those whom it corrected, to go with them."""
+    """Delete the record's earlier versions.
+
+    If the current text is an edit without a source, it inherits the sightings of the text that it
+    replaced. Forgetting one of those sources then still reaches it.
+    """
     seen = record.wordings[0].witnesses
     for edit in record.edits:
         if edit.witnesses and all(map(records.is_anonymous_edit, seen)):
@@ -72,13 +81,13 @@ def _erase_edits(record: Record) -> None:
 
 
 def has_originals(record: Record) -> bool:
-    """Whether it has decayed, and still holds words that it does not show."""
+    """Whether a faded record still holds original wordings or earlier versions."""
     is_kept = any(wording.original for wording in record.wordings) or bool(record.edits)
     return record.level != LEVEL_FULL and is_kept
 
 
 def is_erased(record: Record) -> bool:
-    """Whether decay has destroyed the words that the record showed."""
+    """Whether a faded record's original text is lost, so that it cannot be restored."""
     shown = record.wordings[0]
     if record.level == LEVEL_FULL or shown.original:
         return False
@@ -90,7 +99,7 @@ def can_restore(record: Record) -> bool:
 
 
 def restore(record: Record) -> None:
-    """Put a decayed record back at the full level. It then needs its embedding again."""
+    """Restore a faded record to its full text, in place. The caller must embed it again."""
     for wording in record.wordings:
         wording.text = records.words_of(wording)
         wording.original = wording.original_hash = b""
@@ -98,14 +107,18 @@ def restore(record: Record) -> None:
 
 
 def decayed_embedding(record: Record, vectors: NDArray[np.float32]) -> Embedding:
-    """What a faded record keeps of its vectors: one for each of its texts, and no token bits."""
+    """Return the embedding that a faded record keeps.
+
+    That is the mean of its text's windows and the vector of each probable repeat. The token bits,
+    which are most of a record's bytes, are dropped.
+    """
     windows = max(len(vectors) - len(records.probable_wordings(record)), 1)
     kept = np.vstack([_mean(vectors[:windows]), vectors[windows:]])
     return Embedding(kept, np.zeros((0, 0), np.uint8))
 
 
 def embedding_of(record: Record, parts: Sequence[Embedding]) -> Embedding:
-    """A record's embedding at its level, from those of `records.embedded_texts`."""
+    """Combine the embeddings of `records.embedded_texts` into the one stored for the record."""
     whole, *others = parts
     if others:
         whole = replace(

@@ -1,4 +1,4 @@
-"""When a memory decays, and when it goes."""
+"""The decay policy: when an unused memory fades to the next level, and when it is removed."""
 
 import math
 from dataclasses import dataclass
@@ -20,25 +20,28 @@ from memsvc.v1.record_pb2 import (
 FIELDS = tuple(DecayPolicy.DESCRIPTOR.fields_by_name)  # each is a setting too
 _DEFAULTS = {name: Settings.model_fields[name].default for name in FIELDS}
 
-# Each tripling of a memory's uses adds its spans once more. One or two uses may be chance.
+# Use slows decay by a factor of log3(uses + 1): 8 uses double the times, and 26 triple them. One or
+# two uses may be chance, and change nothing.
 USES_BASE = 3
-MAX_SLOWDOWN = 5  # what was popular once must still go in the end
-CAPTURED_SPANS = 0.5  # of each span, for a captured turn that is no statement
+MAX_SLOWDOWN = 5  # so that a memory that was once popular is still evicted in the end
+CAPTURED_SPANS = 0.5  # a captured turn that is no statement fades in this share of the time
 UNFADING_KINDS = (KIND_RULE, KIND_USER)
 
-LONGEST_STEP = 7 * DAY  # between two passes; more is a jump, or a machine that was switched off
-CONFIRMED_AFTER = DAY
+LONGEST_STEP = 7 * DAY  # if more time passes between two decay passes, the clock may be wrong
+CONFIRMED_AFTER = DAY  # such a jump is trusted once the clock has run on for this long
 
 
 class Step(NamedTuple):
+    """One step of decay: the level that a memory drops to after being unused for some time."""
+
     level: Level | None  # None evicts
     unused: int  # microseconds
 
 
 @dataclass(frozen=True)
 class Policy:
-    steps: tuple[Step, ...]  # those that are on, from the top down
-    history: int
+    steps: tuple[Step, ...]  # the enabled steps, in the order in which they happen
+    history: int  # microseconds for which a replaced record is kept
     keep_originals: bool
 
     @classmethod
@@ -52,7 +55,7 @@ class Policy:
         return cls(steps, _span(policy.history_days), policy.keep_originals)
 
     def next_step(self, record: Record) -> Step | None:
-        """The step that awaits the record, if any does."""
+        """Return the record's next step of decay, or `None` if it will not fade further."""
         is_kept = record.kind in UNFADING_KINDS and not record.may_fade
         if record.pinned or record.key or record.replaced_by or is_kept or is_synced(record):
             return None
@@ -62,7 +65,7 @@ class Policy:
         return None
 
     def due(self, record: Record) -> int | None:
-        """When the record takes its next step if nobody uses it. `None` is never."""
+        """Return when the record takes its next step if nobody uses it, or `None` for never."""
         step = self.next_step(record)
         if step is None:
             return None
@@ -70,7 +73,8 @@ class Policy:
         pace = CAPTURED_SPANS if is_talk(record) else 1
         due = record.referenced_us + int(step.unused * slowdown * pace)
         if record.level > LEVEL_FULL:
-            # It stays for its level's whole span, so a long pause costs one level and no more.
+            # A record stays at each level for that level's whole duration. So a store that was
+            # closed for years fades by one level, and is not evicted all at once.
             place = self.steps.index(step)
             span = step.unused - (self.steps[place - 1].unused if place else 0)
             due = max(due, record.faded_us + max(int(span * pace), 1))
@@ -81,7 +85,7 @@ class Policy:
         return due is not None and due <= now
 
     def evicted_at(self, record: Record, now: int) -> int | None:
-        """When it goes if nobody uses it, each step as soon as a pass could. `None` is never."""
+        """Return the earliest time when the record is evicted if unused, or `None` for never."""
         fading = Record()
         fading.CopyFrom(record)
         while (step := self.next_step(fading)) and (due := self.due(fading)) is not None:
@@ -91,17 +95,18 @@ class Policy:
         return None
 
     def is_spent(self, record: Record, now: int) -> bool:
-        """Whether it has expired, or has been history for long enough."""
+        """Whether a record is due for removal: it has expired, or was replaced long enough ago."""
         if is_expired(record, now):
             return True
-        # `replaced_us` is the writer's word and may lie years back, so memsvc's clock counts too.
+        # The writer supplies `replaced_us`, which may be backdated by years. So the time of the
+        # last write or use counts too.
         since = max(record.replaced_us, record.referenced_us)
         is_old = bool(record.replaced_by) and since + self.history <= now
-        return is_old and not is_synced(record)  # or the next sync would take it for new
+        return is_old and not is_synced(record)  # a sync would import it again
 
 
 def effective(*layers: DecayPolicy) -> DecayPolicy:
-    """The defaults, overridden by each layer in turn."""
+    """Return the default policy, overridden by each of the layers in turn."""
     policy = DecayPolicy(**_DEFAULTS)
     for layer in layers:
         policy.MergeFrom(layer)
@@ -113,16 +118,17 @@ def _span(days: float) -> int:
 
 
 class TrustedTime(NamedTuple):
-    """The latest time that may destroy anything, and a later one that awaits confirmation.
+    """Guards against a clock that jumps ahead, which would expire and evict memories for good.
 
-    It guards against a clock that jumps ahead, which would expire and evict for good.
+    `trusted` is the latest time by which anything may be deleted. `jumped_to` is a much later clock
+    reading that is not yet confirmed, or 0.
     """
 
     trusted: int
     jumped_to: int = 0
 
     def at(self, now: int) -> Self:
-        """A jump is believed once the clock has gone on from there for a day."""
+        """Return the state after reading the clock as `now`. A jump is trusted a day later."""
         trusted, jumped_to = self
         if jumped_to and now >= jumped_to + CONFIRMED_AFTER:
             trusted, jumped_to = jumped_to, 0

@@ -1,4 +1,4 @@
-"""The built-in summarizer: whole sentences for a summary, and a list of words for keywords."""
+"""The built-in summarizer: it picks whole sentences for a summary, and words for keywords."""
 
 import math
 from collections import Counter
@@ -10,25 +10,25 @@ from memsvc.text.analyzer import terms
 from memsvc.text.common_words import EVERYDAY
 from memsvc.text.token_estimate import estimate
 
-SHORT_TOKENS = 100  # up to here a note is its own summary: cutting it saves little and costs sense
-SUMMARY_SHARE = 0.5  # of the tokens
-KEYWORDS_SHARE = 0.5  # with less, too few questions about a passing detail find their note
+SHORT_TOKENS = 100  # a note up to this length is its own summary, as cutting it would save little
+SUMMARY_SHARE = 0.5  # of the original's tokens
+KEYWORDS_SHARE = 0.5  # of the original's tokens; with fewer, questions about details miss the note
 FEWEST_KEYWORD_TOKENS = 16
 
-# How much a word tells.
+# The worth of a word: negated, a number or identifier, a name, a rare word, an everyday word.
 DENIED, EXACT, NAME, RARE, COMMON = 4.0, 3.0, 2.5, 1.5, 0.5
 
 _WORD = regex.compile(r"`[^`\n]{1,80}`|[^\s,;!?()\[\]{}\"“”，。、；：！？（）「」]{1,80}")
 _EXACT = regex.compile(r"\d|^[`-]|\w[_./=@:]\w|\p{Ll}\p{Lu}")
-# What cannot end a passage: a lead-in, a clause, an initial or a title.
+# An ending that needs the next sentence: a colon, a comma, an initial, or a title such as "Dr.".
 _UNFINISHED = regex.compile(r"(?:[:,;：；]|\b\p{Lu}\p{Ll}{0,2}\.)$")
-# What cannot start one: the rest of a sentence, a list item, a retort, or an indented line.
+# A start that needs the sentence before: lower case, a list item, "But", or an indented line.
 _CONTINUES = regex.compile(rf"\s*(?:\p{{Ll}}|{LIST_ITEM}|{RETORT})|\s*\n[ \t]+")
 _NEGATION = regex.compile(r"(?i)not?|never|without|cannot|neither|nor|\w+n['’]t")
 
 
 def summarize(text: str) -> str:
-    """The first sentence and the most telling others, word for word and in their order."""
+    """Return the first sentence and the most informative others, verbatim and in order."""
     tokens = estimate(text)
     if tokens <= SHORT_TOKENS:
         return text
@@ -48,7 +48,7 @@ def summarize(text: str) -> str:
 
 
 def keywords(text: str) -> str:
-    """The most telling words, between commas and in their order."""
+    """Return the most informative words, in order: "Alice, not allergic, peanuts"."""
     worth = _worth_of_words(text)
     kept, room = set(), max(estimate(text) * KEYWORDS_SHARE, FEWEST_KEYWORD_TOKENS)
     for word in sorted(worth, key=lambda word: -worth[word]):
@@ -63,7 +63,10 @@ def _if_shorter(short: str, text: str) -> str:
 
 
 def _passages(text: str) -> list[Span]:
-    """Sentences, joined where one cannot stand alone: a list with its lead, a block of code."""
+    """Return the spans of the sentences, joining those that cannot stand alone.
+
+    A list stays with its lead-in, and a block of code stays whole.
+    """
     passages: list[Span] = []
     is_fenced = False
     for start, end in sentence_spans(text):
@@ -78,9 +81,10 @@ def _passages(text: str) -> list[Span]:
 
 
 def _worth_of_words(text: str) -> dict[str, float]:
-    """Each word in its first form, without stop words. One that recurs is the topic.
+    """Map each distinct word of the text, other than stop words, to how informative it is.
 
-    A negation is one with the word after it, or the list would say the opposite.
+    A word that recurs is worth more. A negation is joined to the next word, as in "not allergic",
+    or the keywords would say the opposite of the text.
     """
     forms: dict[tuple[str, ...], tuple[str, float]] = {}
     counts: Counter[tuple[str, ...]] = Counter()

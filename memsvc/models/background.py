@@ -1,4 +1,4 @@
-"""Loading something slow without holding up start-up, a request or the process's exit."""
+"""Loads something slow on a thread, so that start-up, requests and exit need not wait for it."""
 
 import logging
 import threading
@@ -16,7 +16,12 @@ T = TypeVar("T")
 
 
 class Background(Generic[T]):
-    """A value that a thread loads once. After a failure, a later `start` tries again."""
+    """A value that a thread loads once.
+
+    After a failure, a later `start` tries again.
+
+    `consequence` tells the log what does not work if loading fails.
+    """
 
     def __init__(self, load: Callable[[], T], consequence: str) -> None:
         self.value: T | None = None
@@ -38,7 +43,10 @@ class Background(Generic[T]):
                 self._thread.start()
 
     def wait(self, seconds: float) -> T | None:
-        """Start if need be. Only the first try is waited for: a retry will likely fail too."""
+        """Start loading if needed, wait up to `seconds`, and return the value or `None`.
+
+        It does not wait for a retry after a failure, which will probably fail too.
+        """
         if self.value is None:
             self.start()
             if self._thread and self.error is None:
@@ -48,7 +56,7 @@ class Background(Generic[T]):
     def _is_due_again(self, last: threading.Thread) -> bool:
         if last.is_alive() or self.value is not None:
             return False
-        # With no error either, the thread was left behind by a fork.
+        # A dead thread with neither a value nor an error belongs to the parent of a fork.
         return self.error is None or time.monotonic() - self._failed_at >= RETRY_SECONDS
 
     def _run(self) -> None:

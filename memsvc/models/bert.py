@@ -4,7 +4,7 @@ from memsvc.models.onnx_builder import RUNTIME, Builder
 
 
 class Bert(Builder):
-    """An encoder that adds each token's position to its embedding."""
+    """Builds the graph of an encoder with absolute position embeddings."""
 
     def is_standard(self) -> bool:
         return bool(

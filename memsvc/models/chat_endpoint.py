@@ -26,7 +26,7 @@ Reply = TypeVar("Reply", bound=BaseModel)
 
 ROUTE = "/chat/completions"
 MOST_BYTES = 1 << 20  # of a reply
-# The endpoint is up, and will refuse this request again.
+# Statuses that reject this one request, so that a retry is pointless.
 REFUSALS = (
     HTTPStatus.BAD_REQUEST,
     HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
@@ -35,7 +35,7 @@ REFUSALS = (
 
 
 class UnusableReplyError(Exception):
-    """The endpoint has answered, but not as it was asked to."""
+    """The endpoint rejected the request, or replied with something other than the JSON asked for."""
 
 
 class ChatEndpoint:
@@ -46,7 +46,8 @@ class ChatEndpoint:
         self._headers = {"Content-Type": "application/json", "User-Agent": "memsvc"}
         if api_key:
             self._headers["Authorization"] = f"Bearer {api_key}"
-        # No handler for redirects, which would take the key and the words elsewhere.
+        # Redirects are not followed, since they would send the API key and the text to another
+        # host.
         self._opener = urllib.request.OpenerDirector()
         self._opener.add_handler(urllib.request.HTTPHandler())
         self._opener.add_handler(urllib.request.HTTPSHandler())
@@ -56,7 +57,11 @@ class ChatEndpoint:
     def ask(
         self, instructions: str, text: str, shape: type[Reply], check: Callable[[], None]
     ) -> Reply:
-        """Raises `Unavailable` if it is down or slow, and at once whatever `check` raises."""
+        """Send the instructions and the text, and return the reply parsed as `shape`.
+
+        Raises `Unavailable` if the endpoint is down or slow, and `UnusableReplyError` for a bad
+        reply. `check` is called while waiting, and may raise to cancel.
+        """
         schema = {"name": shape.__name__, "schema": shape.model_json_schema(), "strict": True}
         request = {
             "model": self._model,
@@ -84,7 +89,10 @@ class ChatEndpoint:
             raise UnusableReplyError("it is not the JSON that was asked for") from None
 
     def _exchange(self, body: bytes, check: Callable[[], None]) -> tuple[int, bytes]:
-        """Posts on a thread of its own, so that a store which closes need not wait for it."""
+        """Post a body, and return the status and the reply.
+
+        The request runs on its own thread, so that `check` can abandon it when the store closes.
+        """
         reply = futures.Future[tuple[int, bytes]]()
         deadline = time.monotonic() + self._seconds
 
@@ -114,7 +122,7 @@ class ChatEndpoint:
 
 
 def _object_in(content: str) -> object:
-    """The JSON object of an answer, which may follow its reasoning or stand in a code fence."""
+    """Return the JSON object in an answer, skipping any reasoning or code fence before it."""
     answer = content.rpartition("</think>")[2]
     return json.JSONDecoder().raw_decode(answer, answer.index("{"))[0]
 

@@ -1,7 +1,7 @@
-"""Safetensors of a transformer encoder to a quantized ONNX graph, without PyTorch.
+"""Converts a transformer encoder from safetensors to a quantized ONNX graph, without PyTorch.
 
 Run as `python -m memsvc.models.convert FOLDER GRAPH`. The graph takes one unpadded text, so it
-needs no mask.
+needs no attention mask.
 """
 
 import json

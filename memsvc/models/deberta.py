@@ -11,10 +11,11 @@ from memsvc.models.onnx_builder import RUNTIME, Builder, quantize
 
 # A Hadamard matrix: a rotation that spreads each of 64 values evenly over all of them.
 ROTATION = (functools.reduce(np.kron, [np.array([[1, 1], [1, -1]])] * 6) / 8).astype(np.float32)
-# Without VNNI, x86 adds two products of a byte and a weight in 16 bits: 2 * 255 * 64 still fits.
+# The largest quantized weight. Without VNNI, x86 sums two products of a byte and a weight in a
+# signed 16-bit integer, and 2 * 255 * 64 still fits.
 TOP_WEIGHT = 64
 
-# Each setting that the graph takes for granted: its value, and what it is if left out.
+# The settings that the graph assumes, as (required value, default if config.json omits it).
 STANDARD = {
     "hidden_act": ("gelu", "gelu"),
     "pooler_hidden_act": ("gelu", "gelu"),
@@ -29,16 +30,16 @@ STANDARD = {
 
 
 class Distances(NamedTuple):
-    """The buckets of distance that one input reaches, as values in the graph."""
+    """The names of the graph values that give the relative-position buckets of one input."""
 
-    start: str
-    end: str
+    start: str  # the first bucket that the input uses
+    end: str  # one past the last
     by_query: str  # [1, heads, queries, keys]: each pair's bucket, counted from `start`
     by_key: str  # the same as [1, heads, keys, queries]
 
 
 class Deberta(Builder):
-    """An encoder whose attention weighs how far apart two tokens are, not where they stand."""
+    """Builds the graph of an encoder whose attention uses the relative positions of tokens."""
 
     def is_standard(self) -> bool:
         setting = self.config.get
@@ -84,7 +85,7 @@ class Deberta(Builder):
         return Distances(start, end, by_query, self.transposed(by_query))
 
     def attention(self, name: str, states: str, distances: Distances) -> str:
-        """A score adds three products: query by key, query by distance and key by distance."""
+        """Add disentangled attention, whose score is query·key + query·distance + key·distance."""
         heads = self.config["num_attention_heads"]
         scale = (3 * self.config["hidden_size"] / heads) ** -0.5
         query, key, value = (
@@ -106,7 +107,7 @@ class Deberta(Builder):
         )
 
     def by_distance(self, content: str, table: NDArray[np.float32], distances: Distances) -> str:
-        """[1, heads, tokens, buckets]: each token's product with each bucket within reach."""
+        """Add the product of each token with each bucket's embedding: [1, heads, tokens, buckets]."""
         heads = self.config["num_attention_heads"]
         columns = self.constant(table.T.reshape(heads, -1, len(table)).astype(np.float16))
         columns = self.node("Slice", columns, distances.start, distances.end, self.integers([2]))
@@ -115,7 +116,10 @@ class Deberta(Builder):
         return self.node("MatMul", self.node("Transpose", split, perm=[0, 2, 1, 3]), columns)
 
     def projected(self, name: str) -> NDArray[np.float32]:
-        """The buckets' embeddings as queries or keys. No input changes them."""
+        """Return the buckets' embeddings after the query or key projection `name`.
+
+        They do not depend on the input, so they are computed once, at conversion.
+        """
         table = self.weight("encoder.rel_embeddings.weight")
         table = table - table.mean(axis=1, keepdims=True)
         table /= np.sqrt(table.var(axis=1, keepdims=True) + self.config["layer_norm_eps"])
@@ -124,8 +128,8 @@ class Deberta(Builder):
         return np.asarray(table @ self.weight(f"{name}.weight").T + self.weight(f"{name}.bias"))
 
     def product(self, states: str, rows: NDArray[np.float32]) -> str:
-        # A few of each token's values are so large that rounding on their scale loses the rest.
-        # Rotating both factors alike evens them out, and leaves the product as it is.
+        # A few dimensions of each token are outliers, and quantizing on their scale would lose the
+        # rest. Rotating both factors spreads the outliers out, and does not change the product.
         blocks = self.node("Reshape", states, self.integers([-1, len(ROTATION)]))
         blocks = self.node("MatMul", blocks, self.constant(ROTATION))
         return super().product(
@@ -134,7 +138,8 @@ class Deberta(Builder):
         )
 
     def rounded(self, rows: NDArray[np.float32]) -> list[str]:
-        # Signed weights multiply twice as fast as unsigned ones, and rotated ones can spare a bit.
+        # Signed weights multiply twice as fast as unsigned ones. They must be cut to 7 bits, which
+        # is precise enough after the rotation.
         levels, scales = quantize(rows, TOP_WEIGHT)
         return [self.constant(levels.T), self.constant(scales.ravel())]
 
@@ -143,10 +148,10 @@ class Deberta(Builder):
 
 
 def bucket_table(window: int, buckets: int) -> NDArray[np.int64]:
-    """For each query's and key's position, the row of their distance's embedding.
+    """Return a [query position, key position] table of rows in the relative-position embeddings.
 
-    Each direction has `buckets` rows. Half of them hold one distance each, and the others share
-    the rest of the window on a logarithmic scale.
+    Each direction has `buckets` rows. Half of them hold one distance each, and the others share the
+    rest of the window on a logarithmic scale.
     """
     offsets = np.subtract.outer(np.arange(window), np.arange(window))
     distance, near = np.abs(offsets), buckets // 2

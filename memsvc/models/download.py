@@ -27,14 +27,17 @@ OPTIONAL = (POOLING, SENTENCE_CONFIG, MODULES)
 
 TIMEOUT_SECONDS = 10
 
-# Training changes weights all through a file, so samples tell two models apart.
+# `fingerprint` hashes only samples. Training changes weights throughout a file, so that is enough.
 SAMPLES, SAMPLE_BYTES = 256, 4096
 
-Needs = Sequence[Sequence[str]]  # one file out of each group
+Needs = Sequence[Sequence[str]]  # groups of file names; one file of each group is required
 
 
 def model_folder(name: str, *, offline: bool = False) -> Path:
-    """A folder in which `weights_file` finds the weights that the name means."""
+    """Return the local folder of a model, given as a path or a hub name, downloading if needed.
+
+    `weights_file` on that folder gives the weights that the name selects.
+    """
     if folder := _own_folder(name, _needs("")):
         return folder
     snapshot, weights = _model(parse(name), offline)
@@ -42,7 +45,7 @@ def model_folder(name: str, *, offline: bool = False) -> Path:
 
 
 def pinned_model(name: str) -> str:
-    """Fetch a model, and name it so that every machine gets the same. A folder stays as it is."""
+    """Fetch a hub model, and return its exact name, `name@commit:weights`. A path is unchanged."""
     if _own_folder(name, _needs("")):
         return name
     snapshot, weights = _model(parse(name), offline=False)
@@ -76,7 +79,7 @@ def weights_file(folder: Path) -> Path:
 
 
 def own_cache() -> Path:
-    """Where memsvc keeps conversions, and what it knows of downloads."""
+    """Return memsvc's own cache folder, for converted models and notes of finished downloads."""
     return platformdirs.user_cache_path("memsvc") / "models"
 
 
@@ -85,7 +88,7 @@ def read_json(path: Path, missing: Any = None) -> Any:
 
 
 def fingerprint(path: Path) -> str:
-    """Tell weights apart in a millisecond, whatever their size."""
+    """Return a hash of a file's size and of samples of it, which is quick even for large weights."""
     size = path.stat().st_size
     digest = hashlib.blake2b(str(size).encode(), digest_size=16)
     with path.open("rb") as file:
@@ -97,7 +100,7 @@ def fingerprint(path: Path) -> str:
 
 @contextlib.contextmanager
 def loading(name: str) -> Iterator[None]:
-    """Turn whatever a library raises over a model's files into our own error."""
+    """Turn any error that a library raises while loading a model into `Unavailable`."""
     try:
         yield
     except MemsvcError:
@@ -123,7 +126,7 @@ def _own_folder(name: str, needs: Needs) -> Path | None:
 
 
 def _model(model: Reference, offline: bool) -> tuple[Path, str]:
-    """Its snapshot, and which weights in there."""
+    """Return a hub model's snapshot folder, and the relative path of its weights file."""
     snapshot = _snapshot(model, _needs(model.weights), OPTIONAL, offline)
     return snapshot, model.weights or weights_file(snapshot).relative_to(snapshot).as_posix()
 
@@ -131,16 +134,17 @@ def _model(model: Reference, offline: bool) -> tuple[Path, str]:
 def _snapshot(
     model: Reference, needs: Needs, optional: Sequence[str] = (), offline: bool = False
 ) -> Path:
-    """The model's folder in the hub's cache.
+    """Return the model's folder in the hub's cache, downloading it if needed.
 
-    A note of our own says that a download is whole, and keeps a branch at the commit that it had
-    then. What is cached with no note may lack optional files, so it is only a fallback.
+    A finished download leaves a note, a small file in `own_cache` that holds the folder's path. The
+    note also keeps a branch at the commit that it had then. A cached folder without a note may lack
+    optional files, so it is used only for a pinned model, or if the download fails.
     """
     note = _notes(model.name) / _key(model.revision, *optional)
     if folder := _noted(note, needs):
         return folder
     folder = _cached(model, needs)
-    if not (folder and model in PINS.values()):  # those have no optional files
+    if not (folder and model in PINS.values()):  # pinned models have no optional files
         try:
             if offline:
                 raise Unavailable(f"the model {model} is not in Hugging Face's cache")
@@ -149,7 +153,7 @@ def _snapshot(
             if folder:
                 return folder
             raise
-    with contextlib.suppress(OSError):  # a read-only cache that has the files serves as it is
+    with contextlib.suppress(OSError):  # a read-only cache works without notes
         note.parent.mkdir(parents=True, exist_ok=True)
         for revision in {model.revision, folder.name}:
             note.with_name(_key(revision, *optional)).write_bytes(bytes(folder.absolute()))
@@ -157,7 +161,11 @@ def _snapshot(
 
 
 def _view(snapshot: Path, weights: str) -> Path:
-    """Links to a snapshot's files, without the other weights that programs have put in there."""
+    """Return a folder of symlinks to a snapshot's files, with `weights` as its only weights file.
+
+    Other programs may have downloaded more weights into the snapshot, which would be chosen
+    instead.
+    """
     view = own_cache() / _key(str(snapshot.absolute() / weights))
     for file in (CONFIG, TOKENIZER, *OPTIONAL, weights, f"{weights}_data"):
         if (snapshot / file).exists():
@@ -179,7 +187,7 @@ def _key(*parts: str) -> str:
 
 
 def _notes(name: str) -> Path:
-    """The folder of a model's notes. They hold for one setting of the hub's cache."""
+    """Return the folder of a model's download notes, which is specific to the hub cache in use."""
     return own_cache() / _key(name, os.getenv("HF_HOME", ""), os.getenv("HF_HUB_CACHE", ""))
 
 
@@ -227,7 +235,7 @@ def _download(model: Reference, needs: Needs, optional: Sequence[str]) -> Path:
 
 
 def _fetch(model: Reference, needs: Needs, optional: Sequence[str]) -> Path:
-    """Fetch the first file on offer of each group in `needs`, and return their folder."""
+    """Download the first file that the hub has of each group in `needs`, and return the folder."""
     from huggingface_hub import hf_hub_download, model_info
 
     name, revision = model.name, model.revision or None
@@ -240,14 +248,15 @@ def _fetch(model: Reference, needs: Needs, optional: Sequence[str]) -> Path:
     for group in needs:
         if not (file := next((file for file in group if file in offered), None)):
             raise InvalidArgument(f"the model {model} has no {' or '.join(group)}")
-        # ONNX keeps weights past 2 GB apart.
+        # An ONNX model of over 2 GB has its weights in a separate `_data` file.
         wanted += [each for each in (f"{file}_data", file) if each in offered]
     paths = {}
     for file in wanted:
         paths[file] = Path(hf_hub_download(name, file, revision=info.sha))
         if large := offered[file]:
             _verify(paths[file], large.sha256)
-    # Asked by branch, the hub's cache records its commit, so that a copy of the cache serves too.
+    # Fetching one file by branch makes the hub's cache record that branch's commit. A copy of the
+    # cache then works offline.
     hf_hub_download(name, TOKENIZER, revision=revision)
     return paths[TOKENIZER].parent
 
@@ -262,6 +271,6 @@ def _verify(path: Path, sha256: str) -> None:
 
 
 def describe(error: BaseException) -> str:
-    """A library's error on one line."""
+    """Return the first line of an error's message, or the name of its type if it has none."""
     lines = str(error).strip().splitlines()
     return lines[0][:200] if lines else type(error).__name__

@@ -19,11 +19,11 @@ from memsvc.models.onnx_session import OnnxModel
 from memsvc.scheduling import lower_priority
 from memsvc.storage.per_process import PerProcess
 
-DEFAULT_WINDOW = 256  # MiniLM's; ONNX exports leave out the file that says so
-MAX_WINDOW = 512  # attention's cost is square, and one vector holds only so much
+DEFAULT_WINDOW = 256  # tokens, as for MiniLM; ONNX exports omit the file that states the window
+MAX_WINDOW = 512  # attention's cost is quadratic, and one vector cannot represent much more text
 
 MAX_THREADS = 8  # a container may see many more cores than it is allowed to use
-QUEUED_TOKENS = 300  # for each thread, of one call: about ten notes, or one window
+QUEUED_TOKENS = 300  # the most that one call queues per thread: about ten notes, or one window
 
 POOLINGS: dict[str, Callable[[NDArray[np.float32]], NDArray[np.float32]]] = {
     "mean": lambda tokens: tokens.sum(axis=0),  # the length is normalized afterwards
@@ -32,11 +32,12 @@ POOLINGS: dict[str, Callable[[NDArray[np.float32]], NDArray[np.float32]]] = {
     "lasttoken": lambda tokens: tokens[-1],
 }
 
-# Few texts have longer tokens than this, so a first guess rarely leaves a window short.
+# A generous guess, for the first cut of a window. A window with too many tokens is then shortened.
 CHARACTERS_PER_TOKEN = 8
-# About two sentences of a 256-token window: a fact on a border is whole on one side of it.
+# Windows overlap by this share, about two sentences, so a fact at a boundary is whole in one
+# window.
 OVERLAP = 1 / 8
-# A cut moves back by at most this share of its span to fall between sentences or words.
+# A window is shortened by at most this share in order to end between sentences or words.
 SLACK = 1 / 6
 BREAKS = ("\n", ". ", "。", " ")  # best first
 
@@ -48,12 +49,12 @@ def load_embedder(name: str) -> "OnnxEmbedder":
 
 
 def identity_of(name: str, folder: Path) -> str:
-    """What a store knows its embedder by."""
+    """Return the id under which a store records its embedder: a hash of weights, plus pooling."""
     return f"{download.fingerprint(download.weights_file(folder))}-{_pooling(name, folder)}"
 
 
 class OnnxEmbedder:
-    """An `Embedder`."""
+    """The `Embedder` that runs an ONNX model, and embeds long texts in overlapping windows."""
 
     def __init__(self, name: str, folder: Path) -> None:
         pooling = _pooling(name, folder)
@@ -80,7 +81,7 @@ class OnnxEmbedder:
         return ThreadPoolExecutor(self._threads, "memsvc-embed", initializer=lower_priority)
 
     def windows(self, text: str) -> list[tuple[int, int]]:
-        """The character span behind each of the vectors that `embed` gives."""
+        """Return the character span of the text for each vector that `embed` gives."""
         return windows(text, self._capacity, self._tokenizer.count)
 
     def embed(self, texts: Sequence[str]) -> list[Embedding]:
@@ -131,16 +132,16 @@ class OnnxEmbedder:
     def _pooled(
         self, ids: list[int], output: NDArray[np.float32]
     ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """One unit row for the whole, and a row for each token worth matching."""
+        """Return the text's unit vector as one row, and the vectors of the tokens that are words."""
         vector = self._pool_tokens(output)
         vector = vector / max(float(vector @ vector) ** 0.5, 1e-12)
         return vector[None], output[list(map(self._tokenizer.is_word, ids))]
 
     def _spread(self, passages: Iterable[str]) -> Iterator[Embedding]:
-        """Queue only a few at a time, so that a small write never waits for a whole import.
+        """Embed passages on the thread pool, and yield the results in order.
 
-        The pool runs only the model. So it needs the interpreter lock once a passage, and keeps
-        going while the reader works.
+        Only a few are queued at a time, so that a small write never waits for a whole import. The
+        pool runs only the model, which releases the GIL, so it keeps working while the caller does.
         """
         queued: deque[tuple[list[int], Future[NDArray[np.float32]]]] = deque()
         tokens = 0
@@ -194,7 +195,10 @@ def _cores() -> int:
 
 
 def windows(text: str, capacity: int, count: Callable[[str], int]) -> list[tuple[int, int]]:
-    """Overlapping spans of at most `capacity` tokens that cover the text; there is always one."""
+    """Return overlapping character spans that cover the text, each of at most `capacity` tokens.
+
+    `count` counts tokens. Even an empty text has one span.
+    """
     spans = []
     start = 0
     while True:

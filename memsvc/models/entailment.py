@@ -14,8 +14,8 @@ from memsvc.models import download
 from memsvc.models.background import Background
 from memsvc.models.graphs import graph_file
 
-# The process aborts if Python exits while a daemon thread is inside onnxruntime. So an exit waits
-# out that part of loading, under a second, and keeps the lock so that no thread begins it later.
+# The process aborts if Python exits while a daemon thread is inside onnxruntime. So loading holds
+# this lock, for under a second. Exit takes the lock and never releases it, so no load starts later.
 _delaying_exit = threading.RLock()
 atexit.register(_delaying_exit.acquire, timeout=10)
 # A fork waits too, or the child would inherit the lock without the thread that frees it.
@@ -36,7 +36,7 @@ class Scores(NamedTuple):
 
 
 class Entailment:
-    """Thread-safe. Making one loads nothing."""
+    """The entailment model, loaded in the background on `start` or `wait`. Thread-safe."""
 
     def __init__(self, name: str) -> None:
         self._model = (
@@ -65,17 +65,17 @@ class Entailment:
             model.start()
 
     def wait(self, seconds: float) -> bool:
-        """Start if need be, and say whether the model is ready within that time."""
+        """Start loading if needed, wait up to `seconds`, and return whether the model is ready."""
         model = self._model
         return model is not None and model.wait(seconds) is not None
 
     def score(self, premise: str, hypothesis: str) -> Scores | None:
-        """None if the model is not ready, or if the pair does not fit its window."""
+        """Return the pair's scores, or `None` if the model is not ready or the pair is too long."""
         model = self._model
         return model.value.score(premise, hypothesis) if model and model.value else None
 
     def both_ways(self, a: str, b: str) -> tuple[Scores, Scores] | None:
-        """The scores of `a` as the premise and of `b` as the premise, computed on two threads."""
+        """Return the scores with `a` as premise and with `b` as premise, computed in parallel."""
         # A new thread costs little, waits behind no other caller, and has this thread's priority.
         with ThreadPoolExecutor(1, thread_name_prefix="memsvc-entail") as helper:
             reverse = helper.submit(self.score, b, a)
@@ -97,7 +97,7 @@ class _Classifier:
                     f"the model {name} lacks the labels {', '.join(Scores._fields)}"
                 )
             self._columns = [columns[label] for label in Scores._fields]
-            graph_file(folder)  # a first conversion is too slow to hold up an exit for
+            graph_file(folder)  # convert outside the lock, or exit would wait for it
             with _delaying_exit:
                 from memsvc.models.onnx_session import OnnxModel  # slow to import
 

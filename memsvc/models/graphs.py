@@ -1,4 +1,4 @@
-"""The ONNX file of a model, and the cache of converted ones."""
+"""Finds a model's ONNX file, converting its safetensors and caching the result if needed."""
 
 import os
 import subprocess
@@ -7,12 +7,12 @@ from pathlib import Path
 
 from memsvc.models import download
 
-CONVERSION = 3  # raise it when convert.py gives another graph
+CONVERSION = 3  # part of the cache key; raise it whenever convert.py's output changes
 CONVERSION_SECONDS = 600
 
 
 def graph_file(folder: Path) -> Path:
-    """The model's own ONNX file, or else its safetensors, converted once."""
+    """Return the path of the model's ONNX file. Safetensors are converted on first use."""
     weights = download.weights_file(folder)
     if weights.suffix == ".onnx":
         return weights
@@ -29,8 +29,8 @@ def graph_file(folder: Path) -> Path:
 
 
 def _convert(folder: Path, graph: Path) -> None:
-    # Another process holds neither our GIL nor, afterwards, the float weights' memory. If we exit
-    # first it carries on, so that even short commands get the model in the end.
+    # A subprocess does not hold our GIL, and frees the float weights' memory when it ends. It also
+    # carries on if we exit first, so even short commands get the model converted eventually.
     done = subprocess.run(
         [sys.executable, "-P", "-m", "memsvc.models.convert", folder, graph],
         env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},  # to find this very package

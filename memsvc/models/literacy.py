@@ -1,7 +1,7 @@
-"""Whether an embedder can read a text, judged by its tokenizer.
+"""Tells whether an embedder understands a text's language, judging by its tokenizer.
 
-An English model spells another language out in pieces. To it, any two texts in that language are
-alike, whatever they say.
+An English model splits foreign words into meaningless pieces. To it, any two texts in such a
+language look alike, whatever they say.
 """
 
 from functools import cached_property
@@ -10,9 +10,9 @@ from memsvc.models.tokenizer import Tokenizer
 from memsvc.text import language
 from memsvc.text.analyzer import STOP_WORDS
 
-MOST_FOREIGN_TOKENS = 0.15  # the share of an English vocabulary that is not ASCII
+MOST_FOREIGN_TOKENS = 0.15  # a vocabulary with a larger share of non-ASCII tokens is multilingual
 SAMPLED_TOKENS = 1000
-PIECES_A_WORD = 1.3  # English prose has fewer; a text with more may be jargon, or not English
+PIECES_A_WORD = 1.3  # tokens per word; a text with more may be jargon, or not English
 
 
 class Literacy:
@@ -20,7 +20,10 @@ class Literacy:
         self._tokenizer = tokenizer
 
     def reads(self, text: str) -> bool:
-        """The cheap tests come first: the last one loads a model that tells languages apart."""
+        """Whether the embedder understands the text's language.
+
+        Cheap tests come first, because the last one has to load a language identifier.
+        """
         words = language.prose_words(text)
         if language.is_plainly_english(words) or not self._knows_only_english:
             return True

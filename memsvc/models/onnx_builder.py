@@ -15,11 +15,14 @@ from safetensors import safe_open
 
 RUNTIME = "com.microsoft"  # onnxruntime's own operators
 TINY = 1e-12  # against dividing by zero
-ROWS_AT_ONCE = 4096  # a whole word table in float32 takes 400 MB, and so does each step on it
+ROWS_AT_ONCE = 4096  # rows quantized at a time; a whole embedding table in float32 takes 400 MB
 
 
 class Builder(ABC):
-    """A graph on its way to a file. Most methods add nodes and return the name of their result."""
+    """Writes a model's ONNX graph to a file, node by node.
+
+    Most methods add nodes, and take and return the names of graph values.
+    """
 
     def __init__(self, config: dict[str, Any], weights: Path, file: BinaryIO) -> None:
         self.config = config
@@ -32,11 +35,11 @@ class Builder(ABC):
 
     @abstractmethod
     def is_standard(self) -> bool:
-        """Whether the model's settings are ones that this graph follows."""
+        """Whether this builder supports the settings in the model's config."""
 
     @abstractmethod
     def output(self) -> str:
-        """A row for each token from an encoder, or the logits from a classifier."""
+        """Add the whole model, whose output is an encoder's token vectors or a classifier's logits."""
 
     def build(self) -> None:
         output = helper.make_tensor_value_info(self.output(), TensorProto.FLOAT, None)
@@ -58,7 +61,7 @@ class Builder(ABC):
         )
 
     def after_attention(self, layer: str, mixed: str, states: str) -> str:
-        """The rest of a layer: attention's projection, and the feed-forward network."""
+        """Add the rest of a layer: attention's output projection and the feed-forward network."""
         mixed = self.dense(f"{layer}.attention.output.dense", mixed)
         states = self.norm(f"{layer}.attention.output", self.node("Add", mixed, states))
         wide = self.node("Gelu", self.dense(f"{layer}.intermediate.dense", states), domain=RUNTIME)
@@ -70,9 +73,9 @@ class Builder(ABC):
         return self.node("Add", product, self.constant(self.weight(f"{name}.bias")))
 
     def product(self, states: str, rows: NDArray[np.float32]) -> str:
-        """`states @ rows.T`, with both rounded to bytes."""
+        """Add the matrix product `states @ rows.T`, with both factors quantized to bytes."""
         # onnxruntime quantizes all tokens on one scale, and a few tokens are huge. Scaling each
-        # by itself first makes an entailment model's errors eight times smaller.
+        # token separately first makes an entailment model's errors eight times smaller.
         peaks = self.node("ReduceMax", self.node("Abs", states), axes=[-1])
         peaks = self.node("Max", peaks, self.constant(np.array(TINY, np.float32)))
         scaled = self.node("Div", states, peaks)
@@ -80,7 +83,7 @@ class Builder(ABC):
         return self.node("Mul", product, peaks)
 
     def rounded(self, rows: NDArray[np.float32]) -> list[str]:
-        """A product's weights as bytes, their scales and the byte that means zero."""
+        """Quantize a weight matrix, and add its bytes, scales and zero points as constants."""
         levels, scales = quantize(rows)
         return [
             # Unsigned, because full signed bytes overflow on x86 processors without VNNI.
@@ -90,6 +93,7 @@ class Builder(ABC):
         ]
 
     def exact(self, name: str, row: str) -> str:
+        """Add a dense layer that is not quantized."""
         return self.node("Gemm", row, *self.weight_and_bias(name), transB=1)
 
     def norm(self, name: str, states: str) -> str:
@@ -114,7 +118,8 @@ class Builder(ABC):
         stored = self.names.get(name) or self.names.get(older)
         if stored is None:
             sys.exit(f"model.safetensors has no tensor {name}")
-        with safe_open(self._weights, "numpy") as tensors:  # kept open, all it read stays resident
+        # Reopen the file for each tensor, since an open one keeps all that it has read in memory.
+        with safe_open(self._weights, "numpy") as tensors:
             return np.asarray(tensors.get_tensor(stored))
 
     def integers(self, values: int | list[int]) -> str:
@@ -131,12 +136,12 @@ class Builder(ABC):
         return output
 
     def _write(self, **parts: Any) -> None:
-        # Protobuf reads messages in a row as one, so the graph is never in memory whole.
+        # Protobuf merges concatenated messages, so the whole graph never has to be in memory.
         self._file.write(onnx.ModelProto(graph=parts).SerializeToString())
 
 
 def quantize(rows: NDArray[Any], top: int = 127) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
-    """Signed bytes from `-top` to `top`, and a scale for each row."""
+    """Quantize each row to integers from `-top` to `top`. Return them with each row's scale."""
     levels, scales = np.empty(rows.shape, np.int8), np.empty((len(rows), 1), np.float32)
     for start in range(0, len(rows), ROWS_AT_ONCE):
         part = slice(start, start + ROWS_AT_ONCE)

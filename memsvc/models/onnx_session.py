@@ -15,14 +15,19 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read on import; it uploads by defau
 
 import onnxruntime
 
-# Left alone, a session keeps for good the hundreds of megabytes that its longest input needed.
-LONG_INPUT = 64  # tokens; a shorter one needs little, and would notice the time that freeing takes
+# By default a session never frees the memory that its longest input needed, hundreds of megabytes.
+LONG_INPUT = 64  # memory is freed after an input of more tokens; for fewer it is not worth the time
 _SHRINKING = onnxruntime.RunOptions()
 _SHRINKING.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
 
 
 class OnnxModel:
-    """Thread-safe. Runs one unpadded text a call, since quantized output depends on its batch."""
+    """A model with its tokenizer.
+
+    Thread-safe.
+
+    Each call runs one unpadded text, because a quantized model's output would depend on its batch.
+    """
 
     def __init__(self, folder: Path) -> None:
         config = download.read_json(folder / download.CONFIG)
@@ -34,7 +39,10 @@ class OnnxModel:
         self._outputs = [self._session.get_outputs()[0].name]
 
     def run(self, ids: Sequence[int], segments: Sequence[int] = ()) -> NDArray[np.float32]:
-        """A row for each token from an encoder, or the logits from a classifier."""
+        """Run the model on token ids.
+
+        Return an encoder's token vectors, or a classifier's logits.
+        """
         row = np.array([ids], np.int64)
         inputs = {
             "input_ids": row,

@@ -17,7 +17,7 @@ _REFERENCE = re.compile(r"(\w[\w.-]*(?:/\w[\w.-]*)?)(?:@(\w[\w./+-]*)(?::(.+))?)
 
 
 class Reference(NamedTuple):
-    """A part that is empty is left open."""
+    """A parsed hub name. An empty `revision` or `weights` means that it was not specified."""
 
     name: str
     revision: str = ""  # a commit, a tag or a branch
@@ -27,7 +27,7 @@ class Reference(NamedTuple):
         return f"{self.name}@{self.revision}:{self.weights}".rstrip("@:")
 
 
-# The tested models are the same for everybody, whatever else their publishers offer or push later.
+# The tested models are pinned to a commit and a file, so that a publisher's update changes nothing.
 PINS = {
     name: Reference(name, commit, weights)
     for name, commit, weights in [
@@ -55,7 +55,7 @@ def name_of(model: str) -> str:
 
 
 def parse(model: str) -> Reference:
-    """A tested model's pin fills in what is left open."""
+    """Parse `name@revision:weights`. For a model in `PINS`, missing parts come from its pin."""
     if not (found := _REFERENCE.fullmatch(model)):
         raise InvalidArgument(
             f"the model {model!r} is neither a folder nor a hub name, such as `owner/name` or "

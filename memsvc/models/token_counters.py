@@ -12,7 +12,7 @@ from memsvc.text.token_estimate import estimate
 
 ESTIMATE = "estimate"
 TIKTOKEN = ("o200k_base", "cl100k_base")
-# Enough to read a vocabulary from disk on a busy machine. A slow download carries on behind.
+# How long a request waits for a tokenizer to load. A slower download continues in the background.
 WAIT_SECONDS = 15.0
 
 Count = Callable[[str], int]
@@ -25,7 +25,12 @@ class Counter:
 
 
 class Counters:
-    """Thread-safe. `named` maps more names to a hub name, a folder or a `tokenizer.json`."""
+    """The token counters by name, loaded on demand.
+
+    Thread-safe.
+
+    `named` adds counters: it maps each name to a hub name, a folder or a `tokenizer.json`.
+    """
 
     def __init__(self, named: Mapping[str, str]) -> None:
         if taken := {"", ESTIMATE} & named.keys():
@@ -39,7 +44,7 @@ class Counters:
         }
 
     def start(self) -> None:
-        """Load the listed tokenizers in the background. tiktoken's wait to be asked for."""
+        """Start loading the `named` tokenizers in the background. tiktoken's load at first use."""
         for name in self._named:
             self._counts[name].start()
 

@@ -1,4 +1,7 @@
-"""A `tokenizer.json` that neither pads nor cuts, and for which all text is only text."""
+"""Wraps a `tokenizer.json`, without padding or truncation.
+
+Special tokens such as `[SEP]` or `</s>` are read as ordinary text when they occur in the input.
+"""
 
 import functools
 import json
@@ -13,11 +16,11 @@ SPACE_MARKS = "▁ĠĊ"  # SentencePiece's space, and byte-level BPE's space and
 
 class Piece(NamedTuple):
     letters: str  # empty unless the token is part of a word
-    continues: bool
+    continues: bool  # it continues the word of the token before
 
 
 class Tokenizer:
-    """Works on tokenizers 0.x and 1.x, which agree on little but the file's format."""
+    """A model's tokenizer. It hides the differences between the tokenizers library 0.x and 1.x."""
 
     def __init__(self, path: Path) -> None:
         spec = json.loads(path.read_bytes())
@@ -30,7 +33,8 @@ class Tokenizer:
         )
         vocabulary = spec["model"]["vocab"]
         if isinstance(vocabulary, list):
-            # Unigram finds `</s>` in its vocabulary too, but never a piece that has a space.
+            # A Unigram model would still find `</s>` in its vocabulary. A leading space makes such
+            # an entry unmatchable.
             for index in self._special_ids:
                 if index < len(vocabulary):
                     vocabulary[index][0] = f" {vocabulary[index][0]}"
@@ -42,7 +46,7 @@ class Tokenizer:
         self._piece = functools.cache(self._read_piece)
 
     def ids(self, text: str) -> list[int]:
-        """The model's input, with the control tokens around it."""
+        """Return a text's token ids, with the special tokens that the model expects around them."""
         return list(self._tokenizer.encode(text).ids)
 
     def pair(self, first: str, second: str) -> tuple[list[int], list[int]]:
@@ -55,16 +59,16 @@ class Tokenizer:
         return len(self._tokenizer.encode(text, add_special_tokens=False).ids)
 
     def sample(self, count: int) -> list[str]:
-        """The letters of about so many tokens, from all over the vocabulary."""
+        """Return the text of about `count` word tokens, spread evenly over the vocabulary."""
         ids = range(0, self._size, max(self._size // count, 1))
         return [letters for each in ids if (letters := self._piece(each).letters)]
 
     def is_word(self, token_id: int) -> bool:
-        """False for control tokens, the unknown token and punctuation."""
+        """Whether a token is part of a word, and not a special token or punctuation."""
         return bool(self._piece(token_id).letters)
 
     def words(self, ids: Sequence[int]) -> list[str]:
-        """For each token that `is_word`, the whole word of which it is a piece."""
+        """Return, for each token that `is_word`, the whole word that it is part of."""
         words: list[list[str]] = [[]]
         for piece in map(self._piece, ids):
             if not (piece.letters and piece.continues):
