@@ -35,7 +35,7 @@ REFUSALS = (
 
 
 class UnusableReplyError(Exception):
-    """The endpoint rejected the request, or replied with something other than the JSON asked for."""
+    """The endpoint rejected the request, or its reply is not the JSON that was asked for."""
 
 
 class ChatEndpoint:

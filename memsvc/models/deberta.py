@@ -107,7 +107,7 @@ class Deberta(Builder):
         )
 
     def by_distance(self, content: str, table: NDArray[np.float32], distances: Distances) -> str:
-        """Add the product of each token with each bucket's embedding: [1, heads, tokens, buckets]."""
+        """Add each token's product with each bucket's embedding: [1, heads, tokens, buckets]."""
         heads = self.config["num_attention_heads"]
         columns = self.constant(table.T.reshape(heads, -1, len(table)).astype(np.float16))
         columns = self.node("Slice", columns, distances.start, distances.end, self.integers([2]))

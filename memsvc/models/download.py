@@ -88,7 +88,7 @@ def read_json(path: Path, missing: Any = None) -> Any:
 
 
 def fingerprint(path: Path) -> str:
-    """Return a hash of a file's size and of samples of it, which is quick even for large weights."""
+    """Return a hash of a file's size and of samples of it, which is quick for large weights."""
     size = path.stat().st_size
     digest = hashlib.blake2b(str(size).encode(), digest_size=16)
     with path.open("rb") as file:

@@ -132,7 +132,7 @@ class OnnxEmbedder:
     def _pooled(
         self, ids: list[int], output: NDArray[np.float32]
     ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """Return the text's unit vector as one row, and the vectors of the tokens that are words."""
+        """Return the text's unit vector as one row, and the vectors of its word tokens."""
         vector = self._pool_tokens(output)
         vector = vector / max(float(vector @ vector) ** 0.5, 1e-12)
         return vector[None], output[list(map(self._tokenizer.is_word, ids))]

@@ -39,7 +39,7 @@ class Builder(ABC):
 
     @abstractmethod
     def output(self) -> str:
-        """Add the whole model, whose output is an encoder's token vectors or a classifier's logits."""
+        """Add the whole model, which gives an encoder's token vectors or a classifier's logits."""
 
     def build(self) -> None:
         output = helper.make_tensor_value_info(self.output(), TensorProto.FLOAT, None)

@@ -76,7 +76,7 @@ class Follower:
             snapshots.save(self._file, arrays, lambda: self._is_outdated(index))
 
     def save_if_far_behind(self) -> None:
-        """Save the index at exit, unless so little has changed that replaying the log is quicker."""
+        """Save the index at exit, unless replaying its few changes from the log is quicker."""
         if self._saved_head == EMPTY or self._unsaved > len(self.index.rows) // 100:
             self.save()
 

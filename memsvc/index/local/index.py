@@ -248,7 +248,7 @@ class LocalIndex:
     def _candidates(
         self, probe: Probe, terms: list[Posting], idf: NDArray[np.float32], mask: NDArray[np.bool_]
     ) -> NDArray[np.int32]:
-        """Return the rows of the probe's seeds and of their session neighbours, in ascending order."""
+        """Return the rows of the probe's seeds and their session neighbours, ascending."""
         seeds = [
             self._by_vector(probe.vector, probe.depth, mask),
             self._by_terms(terms, idf, probe.depth, mask),

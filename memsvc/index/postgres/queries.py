@@ -167,7 +167,7 @@ def candidates(where: str) -> str:
 
 
 def totals(where: str) -> str:
-    """Return SQL for rows of ('level', 'source' or 'tag', its value, count, tokens, size, folded)."""
+    """Return SQL for rows of (level, source or tag; its value; count; tokens; size; folded)."""
     return f"""
     WITH live AS (SELECT level, tokens, size, folded, sources, tags FROM memsvc_cards WHERE {where})
     SELECT 'level', int4send(level), count(*), sum(tokens), sum(size), sum(folded)

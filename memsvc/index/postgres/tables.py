@@ -45,7 +45,7 @@ class Space(NamedTuple):
 
 
 def array(values: Iterable[object]) -> str:
-    """Format numbers or plain words as an SQL array literal. psycopg is slow to adapt long lists."""
+    """Format numbers or plain words as an SQL array literal, as psycopg is slow on long lists."""
     return f"{{{','.join(map(str, values))}}}"
 
 
