@@ -1,4 +1,4 @@
-"""Atomic steps on files: replacing one whole, and taking turns in a folder."""
+"""Atomic file replacement, and a lock on a folder."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -17,7 +17,7 @@ def replacing(
     draft: Path | None = None,
     before_rename: Callable[[Path], None] = lambda draft: None,
 ) -> Iterator[BinaryIO]:
-    """A new file, the draft, that takes the place of `path` if the block ends without an error."""
+    """Yield a temporary file that atomically replaces `path` if the block ends without an error."""
     draft = draft or path.with_name(f".memsvc-{os.urandom(8).hex()}.partial")
     try:
         with open(draft, "wb", opener=partial(os.open, mode=mode)) as file:
@@ -33,8 +33,8 @@ def replacing(
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Take turns with other processes, for a moment."""
-    import fcntl  # which Windows lacks
+    """Hold an exclusive lock on a folder against other processes. Meant for short sections."""
+    import fcntl  # imported here, since Windows lacks it
 
     with opened(folder) as descriptor:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
@@ -46,7 +46,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def opened(path: Path) -> Iterator[int]:
-    """The descriptor of a file or a folder."""
+    """Open a file or a folder read-only, and yield its descriptor."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         yield descriptor

@@ -87,19 +87,20 @@ class Cancelled(MemsvcError):
 
 
 def from_code(code: str, message: str) -> MemsvcError:
-    """The error for the name of a gRPC status."""
+    """Return the error for a gRPC status name, such as "NOT_FOUND"."""
     kinds = {kind.code: kind for kind in MemsvcError.__subclasses__()}
     return kinds.get(code, MemsvcError)(message)
 
 
 def did_you_mean(name: str, known: Iterable[str], otherwise: str) -> str:
-    """The remedy for an unknown name: the known one that it resembles, if there is one."""
+    """Return "did you mean X?" if a known name resembles `name`, or else `otherwise`."""
     close = difflib.get_close_matches(name, list(known), n=1)
     return f"did you mean {close[0]}?" if close else otherwise
 
 
 def cause_of(error: BaseException) -> str:
-    """An error in words that quote no user's text: memsvc's own, the system's, or only its type."""
+    """Describe an error without quoting user text: memsvc's or the system's message, else its
+    type."""
     if isinstance(error, MemsvcError):
         return str(error)
     if isinstance(error, OSError) and error.strerror:
@@ -109,7 +110,7 @@ def cause_of(error: BaseException) -> str:
 
 @contextmanager
 def on_failure(undo: Callable[[], object]) -> Iterator[None]:
-    """Calls `undo` if the block raises, as to close what is only half set up."""
+    """Call `undo` if the block raises, for example to close something that is half set up."""
     try:
         yield
     except BaseException:

@@ -1,4 +1,4 @@
-"""Reads the setting `store` as a place on this machine, and tells what this machine lacks."""
+"""Parses the setting `store` into a local path or a public name, and checks for POSIX."""
 
 import os
 import re
@@ -8,12 +8,14 @@ from pathlib import Path
 from memsvc.errors import FailedPrecondition, InvalidArgument
 
 IS_POSIX = find_spec("fcntl") is not None
-# One slash, or none before user information, is a mistyped URL and must not become a directory.
+# A URL's scheme. It also matches mistyped URLs, such as `redis:/host` and `redis:user@host`, which
+# must not be taken for directories.
 SCHEME = re.compile(r"\s*([A-Za-z][A-Za-z0-9+.-]+):(?:/|.*@|$)")
 
 
 def require_posix(what: str) -> None:
-    """Call before using file locks or Unix sockets, which Windows lacks."""
+    """Raise `FailedPrecondition` on Windows, which lacks the file locks or sockets that `what`
+    needs."""
     if not IS_POSIX:
         raise FailedPrecondition(
             f"{what} needs Linux or macOS; on Windows, run memsvc in WSL, "
@@ -22,7 +24,7 @@ def require_posix(what: str) -> None:
 
 
 def location(store: str) -> Path | None:
-    """The directory or the file of a store on this machine; `None` for any other kind."""
+    """Return the directory or file of an LMDB or SQLite store, or `None` for any other kind."""
     scheme, slashes, rest = store.strip().partition("://")
     if slashes and scheme.lower() == "sqlite":
         return file_of(rest)
@@ -30,10 +32,11 @@ def location(store: str) -> Path | None:
 
 
 def file_of(rest: str) -> Path:
-    """The file that `sqlite://` + `rest` names.
+    """Return the file that `sqlite://` + `rest` names.
 
     By convention three slashes start a relative path and four an absolute one, but people write
-    `sqlite:///var/lib/x.db` too. The reading of which more exists wins; in a tie, the relative.
+    `sqlite:///var/lib/x.db` too. So the reading with fewer missing path parts wins, and in a tie
+    the relative one.
     """
     name = rest.removeprefix("/")
     if name in ("", "/", ":memory:") or "\0" in name:
@@ -49,11 +52,11 @@ def _missing_parts(path: Path) -> int:
 
 
 def public_name(store: str) -> str:
-    """A URL loses its user and all its options, since any of them may be a credential."""
+    """Return a store's name without the URL's user, password and options, which may be secret."""
     scheme, slashes, rest = store.strip().partition("://")
     if path := location(store):
         return f"sqlite:///{path}" if slashes else str(path.absolute())
     user, _, place = rest.rpartition("@")
-    if "?" in user:  # the @ may be in an option, and what follows it the end of a password
+    if "?" in user:  # the @ may be inside an option, followed by part of a password
         return ""
     return f"{scheme}://{re.split('[?#]', place)[0]}"

@@ -17,12 +17,12 @@ from memsvc.errors import Cancelled, cause_of
 
 log = logging.getLogger(__name__)
 
-SLICE_SECONDS = 0.001  # of bulk work between two looks
-MOST_WAIT_SECONDS = 0.01  # so that endless recalls slow it down, and never stop it
+SLICE_SECONDS = 0.001  # how long bulk work runs between checks for recalls
+MOST_WAIT_SECONDS = 0.01  # the longest pause, so that constant recalls cannot stop bulk work
 BUSY_FOR_SECONDS = 2.0
-MOST_TURN_SECONDS = 0.1  # then a recall goes ahead anyway: one slow one must not hold up the rest
-BULK_NICENESS = 5  # a third of a query's share of a core: yielding, but never starved
-QUIET_SECONDS = 0.5  # after an activity, in which more of it is likely
+MOST_TURN_SECONDS = 0.1  # the longest wait in `in_turn`, so that a slow recall blocks no others
+BULK_NICENESS = 5  # gives bulk work a third of a query's share of a core
+QUIET_SECONDS = 0.5  # how long an `Activity` counts as recent after it ends
 
 _recalling: set[int] = set()  # the threads that serve a recall
 _turn = threading.RLock()
@@ -57,7 +57,7 @@ def in_turn() -> Iterator[None]:
 
 
 def lower_priority() -> None:
-    """Let this thread use only the processor time that others leave."""
+    """Lower this thread's CPU priority, on Linux."""
     if sys.platform == "linux":  # elsewhere niceness belongs to the whole process
         with suppress(OSError):
             os.nice(BULK_NICENESS)
@@ -68,9 +68,10 @@ def log_failure(work: str, error: Exception) -> None:
 
 
 class Loop:
-    """A background thread that calls `step` every so many seconds, until it is closed.
+    """A background thread that calls `step` every `seconds`, until it is closed.
 
-    A step may return another pause for this once. One that raises is logged, and the loop goes on.
+    A step may return a different pause before the next one. If it raises, the error is logged and
+    the loop goes on.
     """
 
     def __init__(self, name: str, step: Callable[[], float | None], seconds: float) -> None:
@@ -88,7 +89,7 @@ class Loop:
         self._thread.start()
 
     def close(self) -> None:
-        """Waits for the step in progress."""
+        """Stop the loop, and wait for the step in progress."""
         self.closed.set()
         if self._thread:
             self._thread.join()
@@ -105,7 +106,7 @@ class Loop:
 
 
 class Activity:
-    """Whether calls of one kind are in progress, or were a moment ago."""
+    """Tracks whether calls of one kind are in progress, or were a moment ago."""
 
     def __init__(self) -> None:
         self._threads: set[int] = set()
@@ -134,11 +135,12 @@ class BulkWork:
 
     @property
     def is_busy(self) -> bool:
-        """Whether a recall was served lately."""
+        """True if a recall ended within the last `BUSY_FOR_SECONDS`."""
         return time.monotonic() < _last_recall + BUSY_FOR_SECONDS
 
     def yield_to_recalls(self) -> None:
-        """Call this between small pieces of work. It raises if `check` does."""
+        """Pause briefly if a recall is running, and call `check`. Call it between small pieces of
+        work."""
         if time.monotonic() - self._since < SLICE_SECONDS:
             return
         self._check()

@@ -26,9 +26,9 @@ _SERVICE_LINK = re.compile(
 
 
 class Sources(NamedTuple):
-    """What each source of settings says, by the settings' names."""
+    """Raw settings from each source: the file, `MEMSVC_*` variables and flags. Later ones win."""
 
-    path: str  # of the file
+    path: str  # the path of the settings file
     file: dict[str, Any]
     variables: dict[str, str]
     flags: dict[str, Any]
@@ -39,7 +39,7 @@ class Sources(NamedTuple):
 
 
 def read_sources(config: str | os.PathLike[str] | None = None, **flags: object) -> Sources:
-    """A flag that is `None` was not given."""
+    """Read the settings file and the variables, and add the flags that are not `None`."""
     variables = {
         name.removeprefix(PREFIX).lower(): value
         for name, value in os.environ.items()

@@ -48,7 +48,8 @@ COMMANDS = {
 # What a shell reports for a program that SIGINT or SIGPIPE ended.
 INTERRUPTED = 130
 BROKEN_PIPE = 141
-YOUNG_OBJECTS = 50_000  # between two collections: a start makes many, and keeps nearly all
+# Allocations between collections; start-up makes many objects, and frees few.
+YOUNG_OBJECTS = 50_000
 
 
 class _Commands(click.Group):
@@ -107,10 +108,12 @@ def cli() -> None:
 
 
 def main() -> None:
-    # Or numpy and FAISS each start threads that spin for a while. Calls have threads of their own.
+    # Otherwise numpy and FAISS each start threads that spin for a while. Calls already run in
+    # parallel.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(YOUNG_OBJECTS)
     atexit.register(gc.freeze)  # or the exit would walk every imported module, several times
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # the terminal may lack a script
+        # The terminal's encoding may lack some characters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     cli(prog_name="memsvc")

@@ -65,7 +65,8 @@ def _tour(client: Client) -> None:
 
 @contextmanager
 def _server(folder: Path) -> Iterator[str]:
-    """The address of a server that shares only its models with the user's settings."""
+    """Start a temporary server and yield its address. It takes only the models from user
+    settings."""
     from memsvc.config import PREFIX, load_settings
 
     settings = load_settings()

@@ -11,7 +11,7 @@ from memsvc.api.descriptors import TIMESTAMP, comments, enum_names, is_list, typ
 from memsvc.cli import options
 from memsvc.errors import InvalidArgument
 
-# Other flags are the field's name, in the singular for a list.
+# Flags with special spellings. Any other is the field's name, in the singular for a list.
 _FLAGS = {
     "all_tags": ["--all-tags"],
     "keep_originals": ["--keep-originals/--erase-originals"],

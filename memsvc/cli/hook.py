@@ -18,7 +18,8 @@ from memsvc.cli import options
 from memsvc.errors import InvalidArgument, cause_of
 
 STDOUT, STDERR = 1, 2
-# Then the hook goes on without an answer. The process still gets what was said.
+# How long the hook waits for an answer. After that it adds no context, but the resident process
+# still stores the message.
 PROMPT_SECONDS, OTHER_SECONDS = 4.0, 8.0
 PAYLOAD_SECONDS = 1.0  # an assistant writes the payload as soon as it has started the hook
 
@@ -67,7 +68,7 @@ def hook(**flags: Any) -> None:
 
 
 def is_payload_waiting() -> bool:
-    """Whether a JSON object is piped in."""
+    """True if a JSON object is being piped to stdin."""
     stdin = getattr(sys.stdin, "buffer", None)
     if not isinstance(stdin, io.BufferedReader) or stdin.isatty():
         return False
@@ -78,9 +79,11 @@ def is_payload_waiting() -> bool:
 
 
 def excuse_usage(error: click.UsageError) -> NoReturn:
-    """click would exit with 2, which makes the assistant reject the prompt."""
+    """Report a usage error and exit with 0. click's status 2 would make the assistant drop the
+    prompt."""
     names_option = isinstance(error, click.NoSuchOption | click.BadOptionUsage)
-    cause = error.format_message() if names_option else "It takes no arguments."  # or a password
+    # Never quote an argument: it may be a password.
+    cause = error.format_message() if names_option else "It takes no arguments."
     _excuse(f"the command line of `memsvc hook` is wrong: {cause}", None)
     _print(Payload({}).output(""))
     sys.exit(0)
@@ -94,7 +97,7 @@ def _excuse(cause: str, place: Place | None) -> None:
 
 
 def _print(text: str) -> None:
-    """Unbuffered, or a closed pipe would fail again as Python exits, and change the status."""
+    """Write to stdout unbuffered, so that a closed pipe cannot change the exit status later."""
     data = text.encode(errors="replace")
     with suppress(OSError):
         while data:

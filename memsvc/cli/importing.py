@@ -176,7 +176,7 @@ class _ChatCount:
 
 
 def _destination(items: Sequence[Item], named: str) -> dict[str, Any]:
-    """A namespace that the user names takes the export. Otherwise it goes where it came from."""
+    """Return where to restore an export: the `named` namespace, or else those that it came from."""
     origins = {item.namespace for item in items}
     if len(origins) <= 1:
         return {"namespace": named or min(origins, default="")}
@@ -251,7 +251,10 @@ def _load(
 
 
 def _left_for_review(client: Client) -> int:
-    """An embedded store first finishes the reviews that it has begun. A long wait is explained."""
+    """Return the length of the review queue, printing a notice if that takes long.
+
+    An embedded store answers only after finishing the reviews that it has begun.
+    """
     notice = "All is stored. Reviewing it for repeats and conflicts..."
     timer = threading.Timer(_QUIET_SECONDS, click.echo, [notice], {"err": True})
     timer.start()
@@ -262,7 +265,8 @@ def _left_for_review(client: Client) -> int:
 
 
 def _read(paths: Sequence[str], reading: Options, origin: str | None) -> dict[str, Contents]:
-    """The contents, by the session that their entries get if they name none."""
+    """Read the paths, and return their contents by import session id, the default for their
+    notes."""
     from memsvc.importers.files import Contents
     from memsvc.importers.paths import read_path, session_of
     from memsvc.text.secrets.screen import Screen
@@ -274,7 +278,8 @@ def _read(paths: Sequence[str], reading: Options, origin: str | None) -> dict[st
     for name in paths or ["-"]:
         contents, session_id = read_path(name, reading, scratch), session_of(name, origin)
         validation.name("--origin", session_id)
-        session_id = Screen("redact").name("session", session_id)  # as --sync will find it stored
+        # In the form in which it is stored.
+        session_id = Screen("redact").name("session", session_id)
         contents.notes = [
             dataclasses.replace(note, session_id=note.session_id or session_id)
             for note in contents.notes
@@ -297,7 +302,7 @@ def _check_sync(by_session: Mapping[str, Contents], contents: Contents) -> None:
 
 
 def _check_chats(contents: Contents, me: Sequence[str]) -> _ChatCount:
-    """Reads them through, so that a fault at the end of one is found before the first write."""
+    """Read all chats once and count them, so that any error is found before the first write."""
     from memsvc.importers.chats import Report, check_user
 
     total, sound, empty = _ChatCount(), [], []

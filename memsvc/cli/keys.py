@@ -128,7 +128,7 @@ def disable(**flags: Any) -> None:
 
 
 class _ServerKeys:
-    """The keys of a server, with the methods of `Keys`."""
+    """Manages a server's API keys through a client, with the same methods as `Keys`."""
 
     def __init__(self, client: Client) -> None:
         self._client = client

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from memsvc.text.framing import SECTION_TITLES
 from memsvc.v1.memory_pb2 import SECTION_HANDOFF, Memory
 
-# So far in, a line goes on with its bullet's paragraph, whatever it starts with.
+# Indented this far, a line continues its bullet's paragraph, whatever it starts with.
 CONTINUATION = "\n      "
 
 _PARSER = MarkdownIt("commonmark")
@@ -17,7 +17,7 @@ _TAG_OUTSIDE_CODE = re.compile(r"(\\.|(?<!`)(`++).*?(?<!`)\2(?!`))|<(?=[A-Za-z/!
 
 
 def as_markdown(memories: Iterable[Memory]) -> str:
-    """A heading for each section, and a bullet for each memory."""
+    """Format a briefing with a heading for each section, and a bullet for each memory."""
     parts = []
     for section, run in groupby(memories, lambda memory: memory.section):
         parts += [f"## {SECTION_TITLES[section]}", "\n".join(_bullet(_words(m)) for m in run)]
@@ -25,7 +25,7 @@ def as_markdown(memories: Iterable[Memory]) -> str:
 
 
 def _words(memory: Memory) -> str:
-    # An import of such a file puts the heading before each text.
+    # Drop a leading section title, which importing such a file puts before each text.
     words = memory.text.removeprefix(f"{SECTION_TITLES[memory.section]}: ").strip()
     names_speaker = memory.captured and (
         memory.section == SECTION_HANDOFF or memory.source != "user"
@@ -40,7 +40,8 @@ def _words(memory: Memory) -> str:
 
 
 def _bullet(text: str) -> str:
-    """One paragraph in a list, in which the text opens no other block and no HTML."""
+    """Format a text as one bullet, escaped so that it starts no other Markdown block and no
+    HTML."""
     text = CONTINUATION.join(line.rstrip() for line in text.splitlines() if line.strip()).lstrip()
     blocks = [token.type for token in _PARSER.parse(f"- {text}")[:3]]
     if blocks != ["bullet_list_open", "list_item_open", "paragraph_open"]:

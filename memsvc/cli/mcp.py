@@ -65,7 +65,7 @@ def mcp(print_config: bool, **flags: Any) -> None:
 
 
 def _take_stdout() -> TextIO:
-    """Whatever else writes to stdout reaches stderr from now on, from Python or from C.
+    """Return a private copy of stdout, and redirect all other output, from Python or C, to stderr.
 
     The SDK does this too, but only after its imports and until the session ends.
     """

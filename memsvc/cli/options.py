@@ -94,7 +94,7 @@ server_options = together(
 storewide_options = together(store_option, server_options, config_option)
 client_options = together(store_option, server_options, namespace_option, config_option)
 _CLIENT_FLAGS = ("store", "server", "api_key", "tls", "tls_ca", "namespace", "project", "config")
-# The settings that a client commonly has, and for which any text is valid.
+# Common client settings that accept any text, and so need no validation.
 _FREE_TEXTS = ("server", "api_key", "tls_ca", "namespace", "personal", "store", "socket_folder")
 
 
@@ -105,7 +105,10 @@ def settings_from(**flags: Any) -> Settings:
 
 
 def settings_here(*, dry_run: bool = False, **flags: Any) -> Settings:
-    """As `settings_from`, and under `--project` with the namespace that its memories are in."""
+    """Like `settings_from`, but `--project` selects the project's namespace.
+
+    If that has changed, the project's memories are first moved there, except in a dry run.
+    """
     settings = settings_from(**flags)
     if not flags.get("project") or settings.namespace:
         return settings
@@ -121,14 +124,16 @@ def settings_here(*, dry_run: bool = False, **flags: Any) -> Settings:
 
 
 def refuse_namespace(flags: Mapping[str, Any], other: str) -> None:
-    """Raise if one namespace is named, since the flag `other` names several."""
+    """Raise a usage error if `--namespace` or `--project` is given together with the flag
+    `other`."""
     for name in ("namespace", "project"):
         if flags.get(name):
             raise click.UsageError(f"give --{name} or {other}, not both")
 
 
 def name_project(client: Client) -> None:
-    """After an empty answer: if the working directory is a project, say where its memories are."""
+    """Print the namespace of the working directory's project, if any, as a hint after an empty
+    result."""
     from memsvc.assistant.hooks.project import Repository, namespace_of, project_folder
 
     name = namespace_of(folder := project_folder())
@@ -143,7 +148,8 @@ def name_project(client: Client) -> None:
 
 
 def sources_from(**flags: Any) -> Sources:
-    """The settings under these flags. `--store` overrides a server that is set elsewhere."""
+    """Read the unvalidated settings, with these flags. `--store` overrides a server set
+    elsewhere."""
     from memsvc.setting_sources import read_sources
 
     # An unset shell variable must not send a command to the default store or namespace.
@@ -167,7 +173,10 @@ class IfMissing(Enum):
 
 
 def existing(settings: Settings, if_missing: IfMissing = IfMissing.ANSWER_AS_EMPTY) -> Settings:
-    """The settings to open, so that a mistyped path does not become a new store unnoticed."""
+    """Return the settings to open, applying `if_missing` if the named store does not exist.
+
+    This keeps a mistyped path from silently becoming a new store.
+    """
     if if_missing is IfMissing.CREATE or not _is_missing(settings):
         return settings
     problem = f"there is no store at {printable(settings.store)}"
@@ -181,7 +190,7 @@ def existing(settings: Settings, if_missing: IfMissing = IfMissing.ANSWER_AS_EMP
 
 
 def _is_missing(settings: Settings) -> bool:
-    """Whether a store was named that does not exist."""
+    """True if the user named a store, and it does not exist."""
     from memsvc.storage import is_missing
 
     is_named = "store" in settings.model_fields_set and not settings.server
@@ -197,7 +206,8 @@ def open_client(settings: Settings) -> Client:
 
 @contextmanager
 def open_for_dry_run(settings: Settings) -> Iterator[Client]:
-    """Decay settings can be tried out this way: they do not become the store's policy."""
+    """Open a client without saving the decay settings as the store's policy, so they can be
+    tried."""
     if settings.server:
         with open_client(settings) as client:
             yield client
@@ -212,7 +222,10 @@ def open_for_dry_run(settings: Settings) -> Iterator[Client]:
 def _client(
     flags: Mapping[str, Any], if_missing: IfMissing, *, dry_run: bool
 ) -> AbstractContextManager[Client]:
-    """A client that loads as little as it can: pydantic and the engine are most of a start."""
+    """Return a client by the fastest route: a server, the resident process, or else the store.
+
+    The first two can avoid importing pydantic and the engine, which is most of the start-up time.
+    """
 
     def open_as_set() -> AbstractContextManager[Client]:
         opener = open_for_dry_run if dry_run else open_client
@@ -229,7 +242,7 @@ def _client(
 
 
 def _connect(given: Mapping[str, Any]) -> Client | None:
-    """A client of the server, or `None` if any setting needs to be validated."""
+    """Connect to the server without validating settings. Returns `None` if any needs validation."""
     from memsvc.client import SERVER_ACCESS, connect
 
     for name, value in given.items():
@@ -260,7 +273,7 @@ def with_client(if_missing: IfMissing) -> Callable[[Callable[..., None]], Callab
 
 
 def client_sources() -> Sources:
-    """The settings of the running command, which has `client_options`."""
+    """Return the unvalidated settings of the running command, which must have `client_options`."""
     given = click.get_current_context().params
     return sources_from(**{name: given[name] for name in _CLIENT_FLAGS})
 
@@ -269,7 +282,7 @@ pass_client = with_client(IfMissing.ANSWER_AS_EMPTY)
 
 
 def text_or_stdin(argument: str | None, name: str) -> str:
-    """The argument itself, unless it is `-` or missing."""
+    """Return the argument, or all of stdin if the argument is `-` or missing."""
     if argument is not None and argument != "-":
         return argument
     from memsvc.importers.decoding import decode

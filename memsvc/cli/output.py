@@ -23,7 +23,7 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 
 def printable(text: str) -> str:
-    """The text with its control characters spelt out. Line breaks and tabs stay."""
+    """Return the text with its control characters escaped. Line breaks and tabs stay."""
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
@@ -39,7 +39,7 @@ def print_json(value: Message | Mapping[str, object]) -> None:
 
 
 def print_fields(fields: Mapping[str, object]) -> None:
-    """A name and a value a line, leaving out empty values."""
+    """Print aligned names and values, one pair per line, leaving out empty values."""
     shown = {name: str(value) for name, value in fields.items() if value != ""}
     width = max(map(len, shown)) + 2
     for name, value in shown.items():
@@ -110,7 +110,7 @@ def level_name(level: int) -> str:
 
 
 def kind_name(kind: int) -> str:
-    """Empty for a memory that has no kind."""
+    """Return a kind's name, such as "rule", or "" for no kind."""
     from memsvc.v1.record_pb2 import KIND_NONE, KIND_UNSPECIFIED, Kind
 
     if kind in (KIND_UNSPECIFIED, KIND_NONE):
@@ -128,7 +128,8 @@ def count(number: int, one: str, many: str = "") -> str:
 
 @contextmanager
 def progress(label: str, unit: str) -> Iterator[Callable[[int, int], None]]:
-    """Gives a function of (done, total) that draws a bar on stderr; sparingly, if that is a log."""
+    """Yield a function of (done, total) that draws a progress bar on stderr, rarely if not a
+    terminal."""
     from tqdm import tqdm
 
     pause = 0.1 if sys.stderr.isatty() else 5

@@ -16,7 +16,7 @@ from memsvc.client.streams import Recall
 from memsvc.text.framing import SECTION_TITLES
 from memsvc.v1.memory_pb2 import BriefRequest, EventKind, ListRequest, Memory, RecallRequest
 
-COMMONEST = 10  # sources and tags that `stats` shows without --json
+COMMONEST = 10  # how many sources and tags `stats` shows without --json
 
 BUDGET = ("max_tokens", "max_results", "overhead_per_memory", "tokenizer")
 RECALL_FILTERS = (*READ_FILTERS, "exclude_ids", "exclude_session_id", "as_of", "also_read")

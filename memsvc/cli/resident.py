@@ -79,7 +79,7 @@ def stop(**flags: Any) -> None:
     try:
         sources = options.sources_from(**flags)
     except InvalidArgument as error:
-        # A fault in the flags is raised again here, so what is passed over is the file's.
+        # Retry without the config file. An error in the flags is raised again here.
         sources, unreadable = options.sources_from(**flags | {"config": os.devnull}), error
     place = Place.of(sources.merged)
     forced = partial(output.say, "It did not answer, so it was killed. Unsaved messages are lost.")

@@ -7,7 +7,7 @@ import click
 from memsvc.cli import options, output
 from memsvc.client import Client
 
-FOUND = 1  # the exit status, so that a script can tell
+FOUND = 1  # the exit status if secrets were found
 
 
 @click.command()

@@ -75,14 +75,15 @@ def serve(**flags: Any) -> None:
         click.echo(f"memsvc ready grpc={grpc} http={http}")
         try:
             while True:
-                time.sleep(POLL_SECONDS)  # a signal that lands on another thread wakes no sleeper
+                # poll, or a signal delivered to another thread would go unnoticed
+                time.sleep(POLL_SECONDS)
         finally:
             log.info("stopping")
 
 
 @contextmanager
 def _serving(settings: "Settings") -> Iterator[tuple[str, str]]:
-    """Yields the gRPC and HTTP addresses."""
+    """Run the server, with workers if so set, and yield its gRPC and HTTP addresses."""
     if settings.workers > 1:
         from memsvc.server.workers.supervisor import supervised
 
@@ -99,7 +100,7 @@ def _serving(settings: "Settings") -> Iterator[tuple[str, str]]:
 
 
 def _stop(*_: object) -> None:
-    """The first signal closes whatever has started, and a second ends the process at once."""
+    """Handle a stop signal by shutting down cleanly. A second signal ends the process at once."""
     for each in STOP_SIGNALS:
         signal.signal(each, signal.SIG_DFL)
     raise SystemExit

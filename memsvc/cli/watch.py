@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from memsvc.config import Settings
 
 FIELDS = ("start_revision", "resume_token", "change_types", *READ_FILTERS)
-LOOK_SECONDS = 0.2  # between two looks at whether another process needs the store alone
+LOOK_SECONDS = 0.2  # how often to check whether another process needs exclusive access
 
 
 @click.command()
@@ -42,7 +42,7 @@ def watch(limit: int | None, as_json: bool, **flags: Any) -> None:
 
 
 def _events(settings: "Settings", fields: dict[str, Any]) -> Generator[WatchEvent, None, None]:
-    """Closes the store while it is compacted, and then resumes."""
+    """Yield the watch's events. While another process compacts the store, close it, then resume."""
     visit = _visits(settings)
     while True:
         with (
@@ -62,13 +62,13 @@ def _visits(settings: "Settings") -> Callable[[], AbstractContextManager[Callabl
 
     if settings.server or (path := location(settings.store)) is None:
         return lambda: nullcontext(lambda: False)
-    open_storage(settings).close()  # makes it, or says what is wrong with it
+    open_storage(settings).close()  # creates the store, or raises its error
     return files.Guests(path).visit
 
 
 @contextmanager
 def _when(condition: Callable[[], bool], action: Callable[[], None]) -> Iterator[None]:
-    """Does the action on another thread whenever the condition holds."""
+    """While the block runs, poll `condition` on a thread, and call `action` whenever it is true."""
     done = threading.Event()
 
     def look() -> None:

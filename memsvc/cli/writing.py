@@ -203,7 +203,7 @@ def forget(
 
 
 def _forget_waiting(fields: dict[str, Any]) -> int:
-    """Forget in the hooks' outbox too, and count its messages that go."""
+    """Apply a Forget to the messages waiting in the hooks' outbox. Returns how many it matches."""
     settings = options.client_sources().merged
     request = memory_requests.forget(**fields, namespace=settings.get("namespace", "")).request
     if os.name != "posix" or not forgets_waiting(request):

@@ -76,7 +76,7 @@ class _Method(Generic[P, R, A]):
 
 
 def _function(builder: Callable[..., Any], run: Callable[[Any, Any], Any]) -> Any:
-    """A method that takes the builder's arguments and runs the plan that it makes."""
+    """Return a method that passes its arguments to `builder`, and runs the resulting `Plan`."""
 
     def method(self: object, /, *args: object, **kwargs: object) -> Any:
         return run(self, builder(*args, **kwargs))
@@ -100,7 +100,7 @@ async def _one_async(client: AsyncClient, plan: Plan[T]) -> T:
 def _many(client: Client, plan: Plan[Iterable[T]]) -> Iterator[T]:
     streams = RPCS[plan.rpc].server_streams
     replies = client.call(plan.rpc, plan.request) if streams else _pages(client, plan)
-    first = next(replies, None)  # so that a bad request fails where it is made
+    first = next(replies, None)  # read now, so that a bad request raises at the call
     ahead = [] if first is None else [first]
     return (item for reply in chain(ahead, replies) for item in plan.result(reply))
 
@@ -197,7 +197,7 @@ class _Base(Generic[Transport]):
     def call(self, rpc_name: str, /, request: Any) -> Any:
         """Send a proto request as it is, in the client's namespace unless it names one.
 
-        Gives the reply, or an iterator of replies for a stream. `Import` takes an iterable.
+        Returns the reply, or an iterator of replies for a stream. `Import` takes an iterable.
         """
         self._check_open()
         if rpc_name not in RPCS:
@@ -233,11 +233,11 @@ class _Base(Generic[Transport]):
 
 
 class Client(_Base[Blocking]):
-    """Made by `memsvc.open` or `memsvc.connect`. Threads may share one."""
+    """The blocking client, made by `memsvc.open` or `memsvc.connect`. Threads may share one."""
 
     @classmethod
     def over(cls, engine: Engine, namespace: str = "") -> Self:
-        """A client of an engine that somebody else closes."""
+        """Return a client of an existing engine. Closing the client leaves the engine open."""
         from memsvc.client.embedded import Embedded
 
         return cls(Embedded(engine, owned=False), namespace)
@@ -259,7 +259,7 @@ class AsyncClient(_Base["AsyncEmbedded | AsyncRemote"]):
 
     @classmethod
     def over(cls, engine: Engine, namespace: str = "") -> Self:
-        """A client of an engine that somebody else closes."""
+        """Return a client of an existing engine. Closing the client leaves the engine open."""
         from memsvc.client.embedded import AsyncEmbedded
 
         return cls(AsyncEmbedded(engine, owned=False), namespace)
@@ -279,10 +279,10 @@ class AsyncClient(_Base["AsyncEmbedded | AsyncRemote"]):
 def open(
     store: str | os.PathLike[str] | None = None, *, namespace: str = "", **settings: Any
 ) -> Client:
-    """Use a store in this process. Settings not given come from `MEMSVC_*` and the TOML file.
+    """Open a store in this process. Settings not given come from `MEMSVC_*` and the TOML file.
 
-    It links what `remember` captures by itself. Call `consolidate` after a large batch of `store`,
-    and `decay`.
+    Duplicates and conflicts in what `remember` captures are linked automatically. Other upkeep is
+    up to you: call `consolidate` after a large batch of `store`, and `decay` to fade old memories.
     """
     from memsvc.client.embedded import Embedded
 
@@ -342,14 +342,14 @@ def connect_as_set(settings: Settings, timeout: float | EllipsisType = ...) -> C
 
 
 def open_as_set(settings: Settings) -> Client:
-    """A client of the server, if the settings name one, or else of their store."""
+    """Return a client of the server, if the settings name one, or else of their store."""
     if settings.server:
         return connect_as_set(settings)
     return open(**settings.model_dump(exclude_unset=True))
 
 
 def call_while(client: Client, rpc_name: str, request: Any, call: CallContext) -> Any:
-    """`client.call`, cancelled once `call` is given up. A stream that has begun runs to its end."""
+    """Like `client.call`, but cancelled when `call` is. A stream that has begun runs to its end."""
     call.check()
     rpc = RPCS[rpc_name]
     if rpc.client_streams or rpc.server_streams:

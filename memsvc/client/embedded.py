@@ -51,7 +51,7 @@ class AsyncEmbedded:
     async def stream(self, rpc: Rpc, request: Any) -> AsyncGenerator[Any, None]:
         call = Cancellable()
         replies = self._blocking.stream(rpc, request, call)
-        # One thread, so that closing waits its turn behind a step that is still running.
+        # Use one thread, so that `close` queues behind a `next` that is still running.
         thread = ThreadPoolExecutor(1, "memsvc-stream")
         try:
             while (

@@ -1,4 +1,4 @@
-"""The methods of `ApiKeyService`, in the manner of `memory_requests`."""
+"""Request builders for the methods of `ApiKeyService`. See `memory_requests`."""
 
 from collections.abc import Iterable
 
@@ -17,14 +17,14 @@ def create_api_key(
 def list_api_keys(
     *, page_size: int | None = None, page_token: str | None = None
 ) -> Plan[Iterable[pb.ApiKey]]:
-    """The keys within the caller's namespaces, without their secrets."""
+    """List the API keys within the caller's namespaces, without their secrets."""
     return Plan("ListApiKeys", build(pb.ListApiKeysRequest, locals()), lambda reply: reply.api_keys)
 
 
 def revoke_api_key(
     key: str, *, keep_descendants: bool = False, request_id: str = ""
 ) -> Plan[pb.ApiKey]:
-    """Stop the key with this id, secret or name at once, and the keys that descend from it."""
+    """Revoke the key with this id, secret or name, and all keys made with it or its descendants."""
     return Plan(
         "RevokeApiKey", build(pb.RevokeApiKeyRequest, locals()), lambda reply: reply.api_key
     )

@@ -1,4 +1,4 @@
-"""The methods of `MemoryService`, written once: `memsvc.client` binds each to both clients.
+"""Request builders for the methods of `MemoryService`. `memsvc.client` binds each to both clients.
 
 Keywords are the fields of memory.proto, which is why a builder can hand on its `locals()`.
 """
@@ -33,7 +33,8 @@ EntryLike: TypeAlias = str | pb.Entry | Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Plan(Generic[T]):
-    """What to send, and what the caller gets of each reply."""
+    """A call to make: its RPC, its request, and a function that turns each reply into the
+    result."""
 
     rpc: str
     request: Any
@@ -41,7 +42,8 @@ class Plan(Generic[T]):
 
 
 def _takes(filters: Iterable[str]) -> Callable[[F], F]:
-    """Name each of a builder's `**filters` in its signature, for `help` and the like."""
+    """Return a decorator that lists the names of a builder's `**filters` in its signature, for
+    `help`."""
 
     def decorate(builder: F) -> F:
         *own, _ = signature(builder).parameters.values()
@@ -54,7 +56,7 @@ def _takes(filters: Iterable[str]) -> Callable[[F], F]:
 
 
 def _flat(arguments: dict[str, Any]) -> dict[str, Any]:
-    """A builder's arguments, with its `**filters` among the others."""
+    """Return a builder's arguments as one dict, with its `**filters` merged in."""
     fields = dict(arguments)
     return {**fields.pop("filters"), **fields}
 
@@ -112,7 +114,7 @@ def remember(
     namespace: str = "",
     request_id: str = "",
 ) -> Plan[pb.RememberResponse]:
-    """Make memories of one message or many, as OpenAI or Anthropic write them, if they are new.
+    """Make memories of the messages that are new. OpenAI's and Anthropic's formats are accepted.
 
     A string is a message of the user.
     """
@@ -131,13 +133,15 @@ def rewind(
     namespace: str = "",
     request_id: str = "",
 ) -> Plan[pb.RewindResponse]:
-    """Remove what `remember` made of these messages, or of those that `history` has left behind."""
+    """Remove the memories that `remember` made of these messages, or of those `history` has
+    dropped."""
     messages, history = messages_in(messages), messages_in(history)
     return Plan("Rewind", build(pb.RewindRequest, locals()))
 
 
 def messages_in(given: object) -> list[object]:
-    found = [given] if hasattr(given, "model_dump") else listed(given)  # a model is iterable
+    # A pydantic model is iterable, but is one message.
+    found = [given] if hasattr(given, "model_dump") else listed(given)
     return [
         build(ChatMessage, asdict(each), f"messages[{at}].")
         if isinstance(each, PatternMessage)
@@ -186,7 +190,7 @@ def brief(
     also_read: Strings | None = None,
     **filters: Any,
 ) -> Plan[pb.BriefResponse]:
-    """Stream what to know before any question, by section, within `max_tokens`."""
+    """Stream a briefing: what to know before any question, by section, within `max_tokens`."""
     return Plan("Brief", build(pb.BriefRequest, _flat(locals())))
 
 
@@ -211,7 +215,8 @@ def forget(
     `namespace_prefix="u/ann"` reaches `u/ann` and all under `u/ann/`, not the client's namespace.
     """
     given = _flat(locals())
-    if given["namespace_prefix"] is None:  # without it, `all` would clear the client's namespace
+    # Taken as unset, it would let `all` clear the client's namespace.
+    if given["namespace_prefix"] is None:
         raise InvalidArgument("namespace_prefix: is None; give a prefix or leave it out")
     given["namespace_prefix"] = None if namespace_prefix is ... else namespace_prefix
     request = build(pb.ForgetRequest, given)
@@ -236,7 +241,7 @@ def get(
     mask_all_secrets: bool = False,
     namespace: str = "",
 ) -> Plan[pb.Memory]:
-    """One memory, by id or key, with its sightings and earlier versions."""
+    """Return one memory, by id or key, with its sightings and earlier versions."""
     return Plan("Get", build(pb.GetRequest, locals()), lambda reply: reply.memory)
 
 
@@ -258,7 +263,7 @@ def list_(
     namespace: str = "",
     **filters: Any,
 ) -> Plan[Iterable[pb.Memory]]:
-    """Every live memory that matches, oldest first. Pages are fetched as they are needed."""
+    """List the live memories that match, oldest first. Pages are fetched as they are needed."""
     return Plan("List", build(pb.ListRequest, _flat(locals())), lambda reply: reply.memories)
 
 
@@ -271,14 +276,14 @@ def watch(
     namespace: str = "",
     **filters: Any,
 ) -> Plan[pb.WatchResponse]:
-    """What happens to the memories that match, from now on. It resumes after a lost connection."""
+    """Stream the changes to matching memories, from now on. It resumes after a lost connection."""
     return Plan("Watch", build(pb.WatchRequest, _flat(locals())))
 
 
 def list_namespaces(
     namespace: str = "", *, page_size: int | None = None, page_token: str | None = None
 ) -> Plan[Iterable[str]]:
-    """The names of the namespaces that start with `namespace`."""
+    """List the names of the namespaces that start with `namespace`."""
     request = build(pb.ListNamespacesRequest, locals())
     return Plan("ListNamespaces", request, lambda reply: reply.namespaces)
 
@@ -333,7 +338,7 @@ def undo(undo_token: bytes, *, namespace: str = "", request_id: str = "") -> Pla
 
 
 def consolidate(*, namespace: str = "") -> Plan[Iterable[pb.ConsolidateResponse]]:
-    """Link the repeats and conflicts among unreviewed memories. It works as you iterate."""
+    """Link the repeats and conflicts among unreviewed memories. The work is done as you iterate."""
     return Plan("Consolidate", build(pb.ConsolidateRequest, locals()), lambda reply: [reply])
 
 
@@ -345,7 +350,8 @@ def decay(
 
 
 def get_policy(*, namespace: str = "") -> Plan[pb.GetPolicyResponse]:
-    """The decay policy of the namespace, with the values that it and the store set."""
+    """Return the namespace's decay policy, and which values the namespace and the store have
+    set."""
     return Plan("GetPolicy", build(pb.GetPolicyRequest, locals()))
 
 
@@ -394,7 +400,7 @@ def import_(
 
 
 def describe() -> Plan[pb.DescribeResponse]:
-    """The caller's own API key, and the store that is served."""
+    """Return the caller's own API key, and which store is served."""
     return Plan("Describe", pb.DescribeRequest())
 
 

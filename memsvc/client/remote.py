@@ -25,8 +25,8 @@ from memsvc.errors import (
     on_failure,
 )
 
-# The default timeout, which a call gets once more for each of these bytes of its request.
-# A server needs up to half of it on one core to embed them.
+# The default timeout is SCALED_SECONDS, plus as much again for each SCALED_BYTES of the request. On
+# one core, a server needs up to half of that time to embed so much text.
 SCALED_SECONDS, SCALED_BYTES = 120.0, 256 * limits.KIB
 
 # gRPC retries only while no reply has arrived, and every mutation carries a request id.
@@ -49,8 +49,9 @@ _OPTIONS = (
     ("grpc.per_rpc_retry_buffer_size", 2 * limits.MESSAGE_BYTES),  # or large writes get no retry
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),  # the default grows to two minutes
-    # Pings find a server that is frozen or cut off. One with gRPC's default policy hangs up at the
-    # fourth ping in a row, so they are only sent during calls, and four take as long as a call may.
+    # Pings detect a server that is frozen or cut off. With gRPC's default policy a server hangs up
+    # at the fourth ping in a row, so they are sent only during calls, and four span the default
+    # timeout.
     ("grpc.keepalive_time_ms", 30_000),
     ("grpc.keepalive_timeout_ms", 10_000),
     ("grpc.http2.ping_timeout_ms", 10_000),
@@ -64,7 +65,7 @@ _NO_CONNECTION = re.compile(
 
 
 class Endpoint:
-    """Where a server is and how to talk to it: all that the two transports share."""
+    """A server's address, credentials and timeouts, shared by the blocking and async transports."""
 
     def __init__(
         self,
@@ -89,7 +90,7 @@ class Endpoint:
         self._bulk_timeout = _seconds(bulk_timeout, "bulk_timeout")
 
     def channel(self, api: Any, *more: tuple[str, int]) -> Any:
-        """A channel of `grpc` or of `grpc.aio`."""
+        """Open a channel. `api` is the module `grpc` or `grpc.aio`."""
         options = [*self._options, *more]
         if self._credentials:
             return api.secure_channel(self._address, self._credentials, options)
@@ -135,7 +136,7 @@ class Endpoint:
 
 
 class Remote:
-    """A blocking channel, which threads may share."""
+    """The blocking gRPC transport. Threads may share it."""
 
     retries = True
 
@@ -144,7 +145,7 @@ class Remote:
         self._channel = endpoint.channel(grpc, _READ_ON_OWN_THREAD)
 
     def unary(self, rpc: Rpc, request: Any, call: CallContext | None = None) -> Any:
-        """With `call`, the RPC is cancelled once that is given up."""
+        """Make an RPC with one reply. If `call` is given, cancelling it cancels the RPC."""
         with self._endpoint.our_errors(rpc, request), _outgoing(rpc, request) as outgoing:
             if call is None:
                 return self._endpoint.start(self._channel, rpc, outgoing)
@@ -172,7 +173,8 @@ class Remote:
 
 
 class AsyncRemote:
-    """A channel of the event loop that makes the first call."""
+    """The asyncio gRPC transport. Its channel belongs to the event loop that makes the first
+    call."""
 
     retries = True
 
@@ -204,7 +206,11 @@ class AsyncRemote:
 
 @contextmanager
 def _outgoing(rpc: Rpc, request: Any) -> Iterator[Any]:
-    """gRPC logs and drops the error of a request iterator. End the stream, and raise it after."""
+    """Yield the request, wrapping a request stream so that its errors reach the caller.
+
+    gRPC would only log them. The wrapper ends the stream instead, and the error is raised
+    afterwards.
+    """
     failures: list[Exception] = []
 
     def guarded(requests: Iterable[Any]) -> Iterator[Any]:
@@ -221,7 +227,8 @@ def _outgoing(rpc: Rpc, request: Any) -> Iterator[Any]:
 
 
 async def _off_loop(requests: Iterator[Any]) -> AsyncGenerator[Any, None]:
-    """The caller's iterator may read a file or another client."""
+    """Iterate on a worker thread, since the caller's iterator may block on a file or another
+    client."""
     while (request := await asyncio.to_thread(next, requests, None)) is not None:
         yield request
 
@@ -252,7 +259,7 @@ def _roots(path: str | os.PathLike[str] | None) -> bytes | None:
 
 
 def _seconds(value: float | None, name: str) -> float | None:
-    # gRPC takes a deadline that overflows its clock for one that has passed.
+    # gRPC treats a deadline that overflows its clock as already passed.
     if value is not None and not (isinstance(value, int | float) and 0 < value < 1e9):
         raise InvalidArgument(f"{name}: must be a positive number of seconds, or None for no limit")
     return value

@@ -1,4 +1,4 @@
-"""What the client returns, as plain JSON."""
+"""Converts a client's results to plain JSON values."""
 
 from collections.abc import AsyncIterable, Iterable, Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""The methods of `SessionService`, in the manner of `memory_requests`."""
+"""Request builders for the methods of `SessionService`. See `memory_requests`."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
@@ -21,7 +21,7 @@ def create_session(
     namespace: str = "",
     request_id: str = "",
 ) -> Plan[pb.CreateSessionResponse]:
-    """Start a session, or find the same one again. `pattern` is such as `"sliding_window"`."""
+    """Create a session, or return it if it exists. `pattern` is a name such as "sliding_window"."""
     return Plan("CreateSession", build(pb.CreateSessionRequest, locals()))
 
 
@@ -32,7 +32,8 @@ def append_messages(
     namespace: str = "",
     request_id: str = "",
 ) -> Plan[pb.AppendMessagesResponse]:
-    """Add one message or many, also as OpenAI or Anthropic write them: in order, all or none."""
+    """Append one message or many, all or none. OpenAI's and Anthropic's formats are accepted
+    too."""
     messages = messages_in(messages)
     return Plan("AppendMessages", build(pb.AppendMessagesRequest, locals()))
 
@@ -40,7 +41,7 @@ def append_messages(
 def pop_message(
     session_id: str, *, namespace: str = "", request_id: str = ""
 ) -> Plan[pb.ChatMessage | None]:
-    """Remove and give the last message, if there is one."""
+    """Remove and return the session's last message, or `None` if it has none."""
     request = build(pb.PopMessageRequest, locals())
     return Plan("PopMessage", request, lambda r: r.message if r.HasField("message") else None)
 
@@ -56,7 +57,8 @@ def view_session(
     tags: Strings | None = None,
     namespace: str = "",
 ) -> Plan[pb.ViewSessionResponse]:
-    """What to put in the next prompt; with `query`, long-term memories too, in the one budget."""
+    """Return the messages for the next prompt. With `query`, long-term memories share the
+    budget."""
     return Plan("ViewSession", build(pb.ViewSessionRequest, locals()))
 
 
@@ -94,7 +96,7 @@ def recall_episodes(
 def list_sessions(
     *, page_size: int | None = None, page_token: str | None = None, namespace: str = ""
 ) -> Plan[Iterable[pb.Session]]:
-    """Every live session. Pages are fetched as they are needed."""
+    """List the live sessions. Pages are fetched as they are needed."""
     request = build(pb.ListSessionsRequest, locals())
     return Plan("ListSessions", request, lambda reply: reply.sessions)
 

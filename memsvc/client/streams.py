@@ -23,7 +23,7 @@ class _Received:
 
     @property
     def stats(self) -> RecallStats:
-        """How the recall went, once it is read to its end."""
+        """The recall's statistics, available once it has been read to its end."""
         if self._stats is None:
             raise FailedPrecondition("stats come last: read the recall to its end first")
         return self._stats
@@ -35,7 +35,7 @@ class Recall(_Received):
     def __init__(self, replies: Generator[RecallResponse, None, None]) -> None:
         super().__init__()
         self._replies = replies
-        self._take(next(replies, None))  # so that a bad request fails where it is made
+        self._take(next(replies, None))  # read now, so that a bad request raises at the call
 
     def __iter__(self) -> Self:
         return self
@@ -48,7 +48,8 @@ class Recall(_Received):
 
     @property
     def stats(self) -> RecallStats:
-        """How the recall went. Waits for the end of the stream, and keeps what is still unread."""
+        """The recall's statistics. Waits for the end of the stream; unread memories stay
+        readable."""
         while self._take(next(self._replies, None)):
             pass
         return super().stats

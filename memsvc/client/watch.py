@@ -1,4 +1,4 @@
-"""A watch as its caller sees it: events one by one, through any break of the connection."""
+"""Watch iterators: they yield events one by one, and resume after a lost connection."""
 
 import asyncio
 import logging
@@ -14,20 +14,20 @@ from memsvc.v1.memory_pb2 import WatchEvent, WatchRequest, WatchResponse
 log = logging.getLogger(__name__)
 
 RESUME_SECONDS = 0.5
-# A server cancels a watch that has stalled if it needs the place.
+# The errors to resume after. Cancelled is one: a full server cancels a watch that has stalled.
 _BREAKS = (Unavailable, ResourceExhausted, Cancelled)
 
 
 class _Progress:
-    """What has been received and handed on, and so where to resume."""
+    """The state of a watch: its buffered events, and the token to resume from."""
 
     def __init__(self, request: WatchRequest, *, resumes: bool) -> None:
-        self._request = request  # as it would have to be sent now
+        self._request = request  # kept up to date, for resuming
         self._resumes = resumes
         self._events: deque[WatchEvent] = deque()
         self._has_begun = self._is_broken = self._is_closed = False
         self.resume_token = request.resume_token
-        """Starts another watch after the last event that this one gave."""
+        """Pass this to a new watch to continue after the last event that this one yielded."""
 
     def _take(self, reply: WatchResponse) -> None:
         self._has_begun, self._is_broken = True, False
@@ -42,7 +42,7 @@ class _Progress:
         return event
 
     def _broke(self, error: MemsvcError) -> None:
-        """Raises the error, unless the watch is to be resumed."""
+        """Handle a broken stream: raise the error, unless the watch can resume."""
         if not (self._resumes and self._has_begun and isinstance(error, _BREAKS)):
             self._is_closed = True
             raise error
@@ -65,7 +65,7 @@ class Watch(_Progress):
         self._send, self._call = send, Cancellable()
         self._reading = threading.Lock()
         self._replies = send(request, self._call)
-        self._receive()  # so that it sees every write that is made after this
+        self._receive()  # start now, so that no later write is missed
 
     def __iter__(self) -> Self:
         return self
@@ -82,7 +82,7 @@ class Watch(_Progress):
     def close(self) -> None:
         self._is_closed = True
         self._call.cancel()
-        if self._reading.acquire(blocking=False):  # or else the reader does this
+        if self._reading.acquire(blocking=False):  # otherwise the reading thread closes it
             self._replies.close()
             self._reading.release()
 
@@ -148,7 +148,8 @@ class AsyncWatch(_Progress):
         await self.aclose()
 
     async def _received(self) -> None:
-        """Waits for a reply. If a timeout ends the wait, the stream stays open for the next."""
+        """Wait for the next reply. If the wait is cancelled, the stream stays open for the next
+        one."""
         self._receiving = receiving = self._receiving or asyncio.create_task(self._receive())
         await asyncio.wait([receiving])
         self._receiving = None

@@ -49,7 +49,7 @@ class MemsvcMemoryService(BaseMemoryService):
         timeout: float = TIMEOUT,
         required: bool = False,
     ) -> None:
-        """ADK's tools search alike, so `peek` says for both that a search is no use of a memory."""
+        """`peek` keeps searches from counting as uses. It applies to both of ADK's memory tools."""
         self._client, self._service = client, Service(client, timeout, required)
         self._memory = UserMemory(self._service, max_tokens, min_results, profile_share, peek=peek)
 
@@ -70,7 +70,8 @@ class MemsvcMemoryService(BaseMemoryService):
         session_id: str | None = None,
         custom_metadata: Mapping[str, object] | None = None,
     ) -> None:
-        """What a rewind among the events took back is left out, and removed if it is stored."""
+        """Remember the events. Those undone by a rewind are skipped, and removed if already
+        stored."""
         active = get_active_events(list(events))
         kept = {event.id for event in active}
         namespace, metadata = self._namespace(app_name, user_id), _metadata(custom_metadata)
@@ -88,7 +89,8 @@ class MemsvcMemoryService(BaseMemoryService):
         memories: Sequence[MemoryEntry],
         custom_metadata: Mapping[str, object] | None = None,
     ) -> None:
-        """An entry's `id` is its key, so a later entry with that id replaces it."""
+        """Store the entries. An entry's `id` becomes its key, so a later one with that id replaces
+        it."""
         namespace = self._namespace(app_name, user_id)
         entries = [
             build(Entry, _fields(each, custom_metadata), f"memories[{at}].")
@@ -111,7 +113,8 @@ class MemsvcMemoryService(BaseMemoryService):
     async def delete_memory(
         self, *, app_name: str, user_id: str, memory_id: str | None = None
     ) -> None:
-        """An outage is an error, since the memory would come back."""
+        """Forget a memory by its key or id. An outage raises, since the memory would still be
+        there."""
         namespace = self._namespace(app_name, user_id)
         if not memory_id:
             raise InvalidArgument("memory_id: is empty; give an id from search_memory")

@@ -9,7 +9,8 @@ from memsvc.models.embedder import load_embedder
 
 @cache
 def minilm(model: str | None = None) -> Callable[[str], list[float]]:
-    """Load MiniLM, or another hub name or folder, once. A long text is the mean of its windows."""
+    """Return an embedder for MiniLM, or another hub name or folder. It averages a long text's
+    windows."""
     embedder = load_embedder(model or Settings().embedder)
 
     def embed(text: str) -> list[float]:

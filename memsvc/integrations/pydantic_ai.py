@@ -46,23 +46,26 @@ class MemsvcMemory(AbstractCapability[Any]):
         timeout: float = TIMEOUT,
         required: bool = False,
     ) -> None:
-        """With `rewind`, a history that goes back is an edit. Otherwise it may be a branch."""
+        """With `rewind`, turns that a run's history drops are forgotten, as after an edit.
+
+        Without it they stay, since the shorter history may only be a branch.
+        """
         service = Service(client, timeout, required)
         self._memory = UserMemory(service, max_tokens, min_results, profile_share)
         self._root, self._user_id, self._remembers = client.namespace, user_id, remember
         self._rewinds = rewind
-        self._recalled = "", ""  # of one run: its latest prompt, and the memories for that
-        self._opening: list[Said] = []  # of one run: its prompt, and any answers in its history
+        self._recalled = "", ""  # this run's latest prompt, and the memories recalled for it
+        self._opening: list[Said] = []  # this run's prompt, and any answers to it in its history
 
     @classmethod
     def get_serialization_name(cls) -> None:
-        """An agent's spec cannot hold a client."""
+        """Return `None`: this capability holds a client, so it cannot be part of an agent spec."""
 
     async def for_run(self, ctx: RunContext[Any]) -> Self:
         return copy.copy(self)
 
     async def before_run(self, ctx: RunContext[Any]) -> None:
-        """Takes the prompt before a history processor can put a summary in its place."""
+        """Save the run's prompt before a history processor can replace it with a summary."""
         if not self._remembers:
             return
         messages = list(ctx.messages)
@@ -73,7 +76,7 @@ class MemsvcMemory(AbstractCapability[Any]):
             return
         self._opening = list(_said(ctx, messages[at:]))
         if self._rewinds and at == len(messages) - 1:
-            # What a compaction stands for was not taken back.
+            # Start at the last compaction: the messages that it replaced were not rewound.
             start = max((n for n, each in enumerate(messages) if _compacts(each)), default=0)
             history = list(_said(ctx, messages[start:]))
             await self._memory.rewind_to(self._namespace(ctx), _session_id(ctx), history)
@@ -81,9 +84,10 @@ class MemsvcMemory(AbstractCapability[Any]):
     async def prepare_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        """Puts memories before the latest prompt, for this request and not the history.
+        """Insert memories before the latest prompt, for this request only.
 
-        After `before_model_request`, a later capability's history processor would keep them.
+        In the hook `before_model_request`, a later capability's history processor could save them
+        into the history.
         """
         namespace, messages = self._namespace(ctx), list(request_context.messages)
         if (at := _latest_prompt(ctx, messages)) is None:
@@ -110,7 +114,8 @@ class MemsvcMemory(AbstractCapability[Any]):
             messages = result.all_messages()
             answers = (at for at, each in enumerate(messages) if _is_own_answer(ctx, each))
             start = next(answers, len(messages))
-            # With the history's times, by which a run that resumes this one repeats nothing.
+            # Use the history's timestamps, so that a run that resumes this one stores nothing
+            # twice.
             timed = {(each.role, each.text): each for each in _said(ctx, messages[:start])}
             said = [timed.get((each.role, each.text), each) for each in self._opening]
             said += _said(ctx, messages[start:])
@@ -138,7 +143,11 @@ def _latest_prompt(ctx: RunContext[Any], messages: Sequence[ModelMessage]) -> in
 
 
 def _prompts(ctx: RunContext[Any], message: ModelMessage) -> list[UserPromptPart]:
-    """Beside a tool's return, a user's part is more of its output, unless it is the run's own."""
+    """Return the parts of a message that are the user's prompts.
+
+    Next to a tool's result, a `UserPromptPart` is more tool output, unless it is the run's own
+    prompt.
+    """
     has_output = any(isinstance(part, ToolReturnPart | RetryPromptPart) for part in message.parts)
     prompts = [part for part in message.parts if isinstance(part, UserPromptPart)]
     return [part for part in prompts if not has_output or part.content == ctx.prompt]

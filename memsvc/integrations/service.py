@@ -1,4 +1,4 @@
-"""memsvc as an agent uses it: a namespace for each user, a deadline, and by default optional."""
+"""What the agent adapters share: a namespace for each user, timeouts, and tolerance of outages."""
 
 import asyncio
 import logging
@@ -21,7 +21,7 @@ from memsvc.errors import (
 T = TypeVar("T")
 
 TIMEOUT = 5.0
-# Any other error, such as a wrong API key, is the caller's to fix, and waiting would not mend it.
+# The errors that count as an outage. Any other, such as a wrong API key, is the caller's to fix.
 OUTAGES = (Unavailable, DeadlineExceeded, ResourceExhausted, Cancelled, MemsvcError)
 
 log = logging.getLogger("memsvc.integrations")
@@ -41,7 +41,7 @@ class Service:
 
     @contextmanager
     def optional(self, what: str) -> Iterator[None]:
-        """Turns an outage into a warning, unless the service is required."""
+        """Log an outage in the block as a warning and go on, unless the service is `required`."""
         try:
             yield
         except MemsvcError as error:
@@ -67,7 +67,7 @@ class Service:
         return await self.timed(collect())
 
     async def write(self, what: str, writing: Callable[[], Coroutine[Any, Any, None]]) -> None:
-        """A write that is only slow, as while a model loads, goes on behind the agent."""
+        """Run a write, waiting up to the timeout. A slower one continues in the background."""
 
         def report(task: asyncio.Task[None]) -> None:
             if error := "it was cancelled" if task.cancelled() else task.exception():
@@ -85,13 +85,14 @@ class Service:
                 task.add_done_callback(report)
 
     async def settle(self) -> None:
-        """Waits for the writes that go on behind the agent, so that a removal comes after them."""
+        """Wait for the background writes, so that a removal that follows cannot overtake them."""
         if self._writes:
             await self.timed(asyncio.wait(self._writes))
 
 
 def namespace_of(root: str, *ids: str, field: str = "user_id") -> str:
-    """`root/id/id`. Each id is percent-encoded, so none can pose as another, or as a wildcard."""
+    """Return `root/id/...`. Each id is percent-encoded, so none can pose as another or a
+    wildcard."""
     if not all(isinstance(each, str) and each.strip() for each in ids):
         raise InvalidArgument(
             f"{field}: must be a string that is not empty; those without one would share a memory"

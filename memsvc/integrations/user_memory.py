@@ -20,21 +20,22 @@ from memsvc.v1.memory_pb2 import SECTION_UNSPECIFIED, SECTION_USER, Conversation
 from memsvc.v1.record_pb2 import KIND_FACT, KIND_RULE, KIND_USER
 
 MAX_TOKENS = 1000
-PROFILE_SHARE = 0.6  # of the budget, at most
-PROFILE_FRAME_TOKENS = 25  # with a share of the headings, so that no line is dropped later
-# A briefing prefers what is recent or often said. What it does harm to ignore is sought by meaning.
+PROFILE_SHARE = 0.6  # the largest share of the budget for the user's profile
+PROFILE_FRAME_TOKENS = 25  # overhead per line, headings included, so that none is dropped later
+# A fixed query for health and diet. Such facts are harmful to miss, and a briefing prefers what is
+# recent or often said.
 NEEDS = "I am allergic. I have a medical condition. I can't eat some foods."
-NEEDS_RELEVANCE = 0.2  # a liking for some food stays under it
-NEEDS_TOKENS = 80  # two lines, or else half of the profile, if that is more
-MIN_RESULTS = 5  # "The oven is broken" is under the floor for "What should I cook?"
-FEWEST_TOKENS = 100  # the frame, and a short memory
-RECENT = 300  # memories of the running conversation that are compared with the model's input
-LAST_MESSAGES = 3  # of a history: what Rewind needs
+NEEDS_RELEVANCE = 0.2  # high enough to leave out mere food preferences
+NEEDS_TOKENS = 80  # about two lines; half of the profile's budget is used if that is more
+MIN_RESULTS = 5  # even weak ones: "The oven is broken" scores low for "What should I cook?"
+FEWEST_TOKENS = 100  # enough for the enclosing tags and one short memory
+RECENT = 300  # how many of the session's latest memories are checked against the history
+LAST_MESSAGES = 3  # how much of a history Rewind needs
 
 
 @dataclass(frozen=True)
 class Said:
-    """The words of one message. Its time tells it from an equal one."""
+    """One message to remember. Its time distinguishes it from another with the same text."""
 
     role: str
     text: str
@@ -42,7 +43,7 @@ class Said:
 
 
 class UserMemory:
-    """Each call names the namespace of its user."""
+    """Recalls and remembers for an agent's users. Each call names its user's namespace."""
 
     def __init__(
         self,
@@ -67,14 +68,14 @@ class UserMemory:
     async def context(
         self, namespace: str, prompt: str, session_id: str, history: Iterable[str]
     ) -> str:
-        """The framed `matches`, if there are any."""
+        """Return `matches` as one text in tags, ready for a prompt, or "" if there are none."""
         shown = await self.matches(namespace, prompt, session_id, history)
         return framed(joined(shown)) if shown else ""
 
     async def matches(
         self, namespace: str, prompt: str, session_id: str = "", history: Iterable[str] = ()
     ) -> list[Match]:
-        """The user's profile, then what the prompt recalls, without what the history shows anyway.
+        """Return the user's profile, then what the prompt recalls, except what the history shows.
 
         The profile does not depend on the prompt, so the first lines stay the same.
         """
@@ -107,7 +108,7 @@ class UserMemory:
             await self._service.write("Remember", write)
 
     async def take_back(self, namespace: str, session_id: str, said: Iterable[Said]) -> None:
-        """Removes the memories of these messages. An outage is an error."""
+        """Remove the memories made from these messages. An outage raises."""
         for batch in batches(_messages(said)):
             await self._service.settle()
             await self._service.timed(
@@ -115,7 +116,7 @@ class UserMemory:
             )
 
     async def rewind_to(self, namespace: str, session_id: str, history: Sequence[Said]) -> None:
-        """Removes the memories of what an edited or regenerated history has left behind."""
+        """Remove the memories of turns that an edited or regenerated history no longer has."""
         if last := list(_messages(history))[-LAST_MESSAGES:]:
             with self._service.optional("a look at what was rewound"):
                 await self._service.timed(
@@ -123,7 +124,7 @@ class UserMemory:
                 )
 
     async def _profile(self, namespace: str) -> list[Memory]:
-        """The user's rules, and the facts about them."""
+        """Return the user's profile: their rules, and the facts about them."""
         if self._profile_room <= PROFILE_FRAME_TOKENS:
             return []
         profile = await self._needs(namespace)
@@ -137,12 +138,12 @@ class UserMemory:
                 namespace=namespace,
             )
             profile += await self._service.read(briefing)
-        for memory in profile:  # lists of ids would crowd lines out, and `outdated_by` says enough
+        for memory in profile:  # long id lists would waste budget; `outdated_by` is enough
             memory.ClearField("conflicts_with")
         return sorted(profile, key=lambda each: each.section)
 
     async def _needs(self, namespace: str) -> list[Memory]:
-        """What is known of the user's health and diet, oldest first."""
+        """Recall what is known of the user's health and diet, oldest first."""
         recall = self._client.recall(
             NEEDS,
             kinds=[KIND_USER, KIND_FACT],
@@ -177,7 +178,11 @@ class UserMemory:
         return await self._service.read(recall)
 
     async def _in_view(self, namespace: str, session_id: str, history: str) -> list[Memory]:
-        """Not the whole session: what was trimmed from the history must stay within reach."""
+        """Return this session's memories whose text is still in the history that the model sees.
+
+        Only those are excluded from recall, so turns that were trimmed from the history can come
+        back.
+        """
         if not (session_id and history):
             return []
         recent = self._client.list(
@@ -192,7 +197,8 @@ def _match(memory: Memory) -> Match:
 
 
 def _may_say_more(listed: Memory) -> bool:
-    """Whether it is merged. It may then have other words in brackets, which only a recall shows."""
+    """True for a merged memory from `List`: a recall may show it with extra wordings in
+    brackets."""
     is_merged = listed.HasField("merged_at") or bool(listed.same_as)
     return is_merged and listed.section == SECTION_UNSPECIFIED
 
@@ -200,7 +206,10 @@ def _may_say_more(listed: Memory) -> bool:
 def _news(
     found: Iterable[Memory], known: Iterable[Memory], profile: Iterable[Match], history: str
 ) -> Iterator[Memory]:
-    """What was recalled, without what the model reads anyway. A turn loses its statements."""
+    """Yield the recalled memories without what the history or the profile already shows.
+
+    Sentences that are in the profile are cut out of captured turns.
+    """
     known_ids = {each.id for each in known}
     briefed = [sentence for each in profile for sentence in sentences_of(each.memory.text)]
     for memory in found:
@@ -222,7 +231,7 @@ def _query(prompt: str) -> str:
 
 
 def _messages(said: Iterable[Said]) -> Iterator[ConversationMessage]:
-    """A text too long for one request goes as several messages."""
+    """Convert messages for `Remember`, removing injected memories and splitting overlong texts."""
     for each in said:
         text = unframed(each.text).strip().encode(errors="replace").decode()
         for start in range(0, len(text), limits.TEXT_BYTES):

@@ -10,7 +10,8 @@ ORDERINGS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": op
 
 
 def json_dict(field: str, value: Any) -> dict[str, Any]:
-    """A shallow copy of a dict that JSON can hold without changing its keys."""
+    """Return a shallow copy of a dict, after checking that it is valid JSON with only string
+    keys."""
     try:
         whole = dict(value)
         json.dumps(whole)

@@ -1,1 +1,1 @@
-"""MCP. `server` offers the `tools` of the `catalog`; `stdio` and `http` carry it."""
+"""The MCP server: `catalog` describes the tools, `tools` handles them and `server` serves them."""

@@ -1,7 +1,7 @@
-"""A tool's arguments as clients send them, brought into the shapes of its schema.
+"""Checks a tool's arguments, and coerces them to the types of its schema.
 
-The SDK's own layer ignores unknown arguments, so that a misspelt filter widens a forget. Here the
-schema decides what is decoded: a string stays as it is wherever a string belongs.
+The SDK's own layer ignores unknown arguments, so a misspelt filter would widen a forget. Here the
+schema also decides what is decoded as JSON: a string stays as it is wherever a string belongs.
 """
 
 import json
@@ -15,7 +15,8 @@ from memsvc.mcp.catalog import BULK_FORGET, Schema, ToolSpec
 
 
 def read_arguments(tool: ToolSpec, given: Mapping[str, Any]) -> dict[str, Any]:
-    """A value of a wrong type passes, for the request's builder to refuse by name."""
+    """Return a call's arguments, coerced to the schema. Wrong types are left for `build` to
+    reject."""
     choices = tool.input_schema["properties"].get("namespace", {}).get("enum")
     if "namespace" in given and not choices:
         raise InvalidArgument(
@@ -96,7 +97,7 @@ def _entry(schema: Schema, item: Any, path: str) -> dict[str, Any]:
 
 
 def _label(value: Any) -> Any:
-    """A tag or a key, where models write 2025 for "2025"."""
+    """Turn a number in a list of tags or keys into a string: models write 2025 for "2025"."""
     return json.dumps(value) if isinstance(value, int | float) else value
 
 

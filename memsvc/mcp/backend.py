@@ -1,4 +1,5 @@
-"""The store or the service behind `memsvc mcp`, opened after the handshake has been let through."""
+"""The store or server behind `memsvc mcp`. It is opened lazily, so as not to delay the
+handshake."""
 
 import logging
 import threading
@@ -31,9 +32,10 @@ class Backend:
         self._closed = False
 
     def connect(self, call: CallContext | None = None) -> Connection:
-        """A connection whose requests stop once `call` is given up.
+        """Return a connection whose requests are cancelled when `call` is.
 
-        It opens the store if need be, so that one which was mended works without a restart.
+        Opening the store is tried on each call until it works, so a repaired store needs no
+        restart.
         """
         context = call or CallContext()
         with self._lock:
@@ -55,7 +57,7 @@ class Backend:
             log.warning("%s; the next tool call tries again", error)
 
     def flush(self) -> None:
-        """Write down which memories were recalled."""
+        """Save the pending counts of which memories were recalled."""
         if self.engine:
             self.engine.core.usage.flush()
 

@@ -19,7 +19,7 @@ from memsvc.mcp.format import label, line
 from memsvc.text.token_estimate import estimate
 from memsvc.v1.memory_pb2 import BriefRequest, Memory
 
-COUNT_TOKENS = 10  # kept free to say how many were left out, in a budget that can spare them
+COUNT_TOKENS = 10  # reserved for the note "N more did not fit", in budgets from COUNT_FROM
 COUNT_FROM = 150
 NOTHING = "no memories to brief on"
 NOTHING_FITS = "did not fit; raise max_tokens"
@@ -41,18 +41,21 @@ def brief(connection: Connection, arguments: dict[str, Any]) -> str:
 def briefing(
     connection: Connection, request: BriefRequest, budget: int, line: Line = line
 ) -> Found:
-    """The overhead grows with each try, until the lines fit or there are none."""
+    """Fetch a briefing whose formatted lines fit the budget, retrying with a larger line
+    overhead."""
     request = copy.copy(request)
     request.max_tokens, request.overhead_per_memory = budget, estimate(line(Memory(), ""))
     while True:
         matches, stats = found_by(connection, "Brief", request, line)
         if (cost := _cost(matches)) <= budget:
             return Found(matches, stats)
-        # By the frames and not by the excess, which is small when the service left room unused.
+        # Set the overhead from the measured cost of the labels. Raising it by the excess alone
+        # would converge slowly when the service left room unused.
         frames = cost - sum(each.memory.tokens for each in matches)
         request.overhead_per_memory = min(frames // len(matches) + 1, budget)
 
 
 def _cost(matches: list[Match]) -> int:
-    """Counts do not add across joins, so the whole may have more tokens than its lines."""
+    """Return the tokens of the matches: the larger of their lines' sum and their joined text's
+    count."""
     return max(sum(estimate(each) + 1 for each in lines_of(matches)), estimate(joined(matches)))

@@ -10,7 +10,7 @@ from memsvc.mcp.format import continued, day, excerpt, excerpt_line, label, line
 from memsvc.v1.memory_pb2 import Memory
 from memsvc.v1.record_pb2 import Kind
 
-TEXT_CHARACTERS = 20_000  # of one reply
+TEXT_CHARACTERS = 20_000  # the most text in one reply
 LARGEST_PAGE = 200
 VERSIONS_SHOWN = WORDINGS_SHOWN = 10
 
@@ -54,7 +54,7 @@ def get(connection: Connection, arguments: dict[str, Any]) -> str:
 
 
 def _found(connection: Connection, fields: dict[str, Any]) -> tuple[Memory, str]:
-    """With the namespace, if that is not the home one."""
+    """Get a memory from any readable namespace. Also returns that namespace, or "" for the home."""
     if "namespace" in fields:
         request = connection.request("Get", fields)
         return connection.send("Get", request).memory, connection.other(request.namespace)

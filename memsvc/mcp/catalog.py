@@ -44,15 +44,17 @@ class ToolSpec:
     description: str
     arguments: dict[str, Schema] = field(default_factory=dict)
     required: tuple[str, ...] = ()
-    unlisted: dict[str, Schema] = field(default_factory=dict)  # the description tells of these
+    # accepted, but only mentioned in the description
+    unlisted: dict[str, Schema] = field(default_factory=dict)
 
     @property
     def input_schema(self) -> Schema:
-        """The schema that a call is read by. Any other argument is refused."""
+        """The full schema, against which calls are checked. Any other argument is refused."""
         return _object(self.arguments | self.unlisted, *self.required)
 
     def listing(self) -> Tool:
-        """The tool as a model sees it. The schema is open, so clients pass unlisted arguments."""
+        """Return the tool as listed to a model. Its schema is open, so unlisted arguments get
+        through."""
         return Tool(
             name=self.name,
             title=self.title,
@@ -252,7 +254,7 @@ def catalog(namespaces: Namespaces, *, allow_bulk_forget: bool) -> dict[str, Too
 
 
 def _choosing(tool: ToolSpec, namespaces: list[str]) -> ToolSpec:
-    """The tool with the argument `namespace`, if there is a choice."""
+    """Add a `namespace` argument to the tool if there are several namespaces to choose from."""
     if len(namespaces) < 2:
         return tool
     choice = _said(TEXT | {"enum": namespaces}, "Default: the first")

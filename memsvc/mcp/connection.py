@@ -1,4 +1,4 @@
-"""What a tool works on: a way to the engine, and the namespaces that it may use."""
+"""A tool's connection: a function that sends RPCs, and the namespaces that it may use."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class Namespaces:
 
     @property
     def readable(self) -> list[str]:
-        """The home one first."""
+        """The namespaces that may be read, the home namespace first."""
         return list(filter(None, dict.fromkeys([self.home, *self.also_read, *self.also_write])))
 
     @property
@@ -44,11 +44,13 @@ class Connection:
         return self.namespaces.readable[1:]
 
     def other(self, namespace: str) -> str:
-        """Empty if it is the home one."""
+        """Return the namespace if it is one of the additional ones, or "" for the home
+        namespace."""
         return namespace if namespace in self.others else ""
 
     def request(self, rpc: str, fields: Mapping[str, Any]) -> Any:
-        """A `namespace` among the fields has passed the tool's schema."""
+        """Build an RPC's request, by default in the home namespace. A given one is already
+        checked."""
         namespace = fields.get("namespace") or self.namespaces.own
         return to_message(RPCS[rpc].request, {}, {**fields, "namespace": namespace})
 
@@ -57,5 +59,6 @@ class Connection:
 
 
 def filled(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """Some models send every argument, with an empty value for those that they do not mean."""
+    """Drop the empty arguments. Some models send every argument, with empty values for unused
+    ones."""
     return {name: value for name, value in arguments.items() if value not in (None, "", [], {})}

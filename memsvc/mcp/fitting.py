@@ -1,4 +1,4 @@
-"""Fits the lines of a tool's result into its token budget, frames and notes included."""
+"""Fits the lines of a tool's result into its token budget, labels and notes included."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
@@ -11,7 +11,7 @@ from memsvc.text.framing import SECTION_TITLES
 from memsvc.text.token_estimate import estimate
 from memsvc.v1.memory_pb2 import BriefRequest, Memory, RecallRequest, RecallStats
 
-FRAME_TOKENS = 20  # an id, a date and their brackets; lines with more marks are fitted afterwards
+FRAME_TOKENS = 20  # the usual cost of a line's `[id date]`; longer labels are fitted afterwards
 
 
 class Match(NamedTuple):
@@ -24,13 +24,13 @@ class Found(NamedTuple):
     stats: RecallStats
 
 
-Line = Callable[[Memory, str], str]  # from a memory, and its namespace if that is not the home one
+Line = Callable[[Memory, str], str]  # formats a memory, given its namespace ("" for the home)
 
 
 def found_by(
     connection: Connection, rpc: str, request: RecallRequest | BriefRequest, line: Line
 ) -> Found:
-    """What a Recall or a Brief gives in all the namespaces that the connection reads."""
+    """Run a Recall or Brief over all readable namespaces, and format each memory with `line`."""
     request.also_read[:] = connection.others
     replies = list(connection.send(rpc, request))
     memories = (each for reply in replies for each in reply.memories)
@@ -46,7 +46,7 @@ def budget_of(request: RecallRequest | BriefRequest) -> int:
 
 
 def notes_on_filters(request: RecallRequest | BriefRequest) -> list[str]:
-    """For an empty result."""
+    """Return a note to explain an empty result, if the request's time range is empty."""
     is_empty = (
         request.HasField("after") and request.HasField("before") and request.after == request.before
     )
@@ -59,13 +59,13 @@ def fitting(matches: Sequence[Match], room: int) -> list[Match]:
         if (cost := estimate(match.line) + 1) <= left:
             shown.append(match)
             left -= cost
-    while (total := estimate(joined(shown))) > room:  # counts do not add across joins
+    while (total := estimate(joined(shown))) > room:  # joined text may count more than its lines
         del shown[max(len(shown) * room // total, 1) :]
     return shown if len(shown) == len(matches) else with_corrections(shown)
 
 
 def with_corrections(matches: Sequence[Match]) -> list[Match]:
-    """Without each rejected turn whose correction is not among them."""
+    """Drop each rejected turn whose correction is not among the matches."""
     ids = {each.memory.id for each in matches}
     return [m for m in matches if not m.memory.rejected_by or m.memory.rejected_by in ids]
 
@@ -75,7 +75,7 @@ def joined(matches: Iterable[Match]) -> str:
 
 
 def lines_of(matches: Iterable[Match]) -> Iterator[str]:
-    """Their lines, and in a briefing a heading before each section."""
+    """Yield the matches' lines, with a heading before each section of a briefing."""
     for section, run in groupby(matches, lambda match: match.memory.section):
         if section in SECTION_TITLES:
             yield f"{SECTION_TITLES[section]}:"

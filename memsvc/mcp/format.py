@@ -18,8 +18,9 @@ PLAIN = re.compile(r"[\w.:/@#+-]+")
 
 
 def line(memory: Memory, namespace: str = "", *, is_weak: bool = False) -> str:
-    """With a namespace, the memory is marked as coming from there."""
-    # A briefing's heading says what a statement is, and nearly all of them are the user's.
+    """Format a memory as `[id date marks] text`. A `namespace` is shown as one of the marks."""
+    # Omit the usual marks of a statement in a briefing: its heading says what it is, and nearly all
+    # are the user's.
     is_under_heading = bool(memory.section) and is_statement(memory)
     source = "" if is_under_heading and memory.source == "user" else memory.source
     named = {"key": memory.key, "source": source, "namespace": namespace}
@@ -43,7 +44,7 @@ def line(memory: Memory, namespace: str = "", *, is_weak: bool = False) -> str:
 
 
 def excerpt_line(memory: Memory, namespace: str = "") -> str:
-    """Its `line`, after cutting its text in place."""
+    """Format a memory with its text cut to an excerpt. The memory itself is modified."""
     if len(memory.text) > EXCERPT_CHARACTERS:
         memory.text, memory.shortened = excerpt(memory.text), True
     return line(memory, namespace)
@@ -71,5 +72,5 @@ def day(time: Timestamp) -> str:
 
 
 def label(name: str) -> str:
-    """A key, source, tag or namespace."""
+    """Format a key, source, tag or namespace: as it is if it is a plain word, otherwise quoted."""
     return name if PLAIN.fullmatch(name) else json.dumps(name, ensure_ascii=not name.isprintable())

@@ -20,12 +20,12 @@ from memsvc.ranking.relevance import CLEAR, FLOOR
 from memsvc.text.token_estimate import estimate
 from memsvc.v1.memory_pb2 import Memory, RecallRequest
 
-FEWEST = 8  # memories in an answer that has no clear match
-TRIES = 3  # to have the best memory cut so that it fits with its real frame
-NOTE_TOKENS = 60  # kept free for the notes, in a budget that can spare them
+FEWEST = 8  # weak matches fill an answer up to this many, if none is clear
+TRIES = 3  # attempts to have the best memory cut so that its whole line fits
+NOTE_TOKENS = 60  # reserved for notes, in budgets from NOTES_FROM
 NOTES_FROM = 500
 
-# The first of each that fits is said.
+# Alternative messages, longest first. The first that fits the budget is used.
 NOTHING_FOUND = (
     "nothing found. Try other words, fewer filters or no min_relevance.",
     "nothing found",
@@ -51,7 +51,7 @@ def recall(connection: Connection, arguments: dict[str, Any]) -> str:
     budget = budget_of(request)
     room = request.max_tokens = budget - (NOTE_TOKENS if budget >= NOTES_FROM else 0)
 
-    # The lines are fitted by rank, so only then are they put in order of time.
+    # Fit the lines in rank order, and only then sort them by time.
     oldest_first, request.oldest_first = request.oldest_first, False
     every, stats = search(connection, request)
     notes = [
@@ -74,12 +74,12 @@ def recall(connection: Connection, arguments: dict[str, Any]) -> str:
         notes.append(f"{left_out} more did not fit max_tokens.")
     if oldest_first:
         shown.sort(key=lambda each: (each.memory.occurred_at.ToNanoseconds(), each.memory.id))
-        shown = fitting(shown, room)  # another order may count a token more
+        shown = fitting(shown, room)  # reordering may add a token
     return with_notes(joined(shown), notes, budget)
 
 
 def _with_few_weak(matches: list[Match]) -> list[Match]:
-    """Those under the floor only make up a short answer that has no clear match."""
+    """Drop matches below `FLOOR`, but keep the first `FEWEST` if no match is clear."""
     passing = [each for each in matches if each.memory.relevance >= FLOOR]
     if any(each.memory.relevance >= CLEAR for each in passing):
         return passing
@@ -102,7 +102,7 @@ def search(connection: Connection, request: RecallRequest) -> Found:
         cost = estimate(best.line)
         if cost <= request.max_tokens:
             break
-        # A frame grows with the lines of its text, so a long one shrinks with the next cut.
+        # The overhead grows with the text's line count, so scale it to the size that will fit.
         share = (cost - best.memory.tokens) / cost
         request.overhead_per_memory = max(
             round(share * request.max_tokens), request.overhead_per_memory + FRAME_TOKENS // 2

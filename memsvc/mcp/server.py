@@ -31,7 +31,7 @@ def build_server(
     pool: Executor,
     is_closing: Callable[[], bool] = lambda: False,
 ) -> Server[Any]:
-    """The server. `connect` runs in the pool, for each call, and may block or raise.
+    """Build the MCP server. `connect` runs in the pool for each call, and may block or raise.
 
     The SDK cancels a handler when its client does, and also when the transport closes. Only the
     first stops the call's work.
@@ -86,7 +86,7 @@ def build_server(
         return framed(text)
 
     async def called(context: Context, tool: ToolSpec, given: Arguments) -> tuple[str, bool]:
-        """The result's text, and whether it is an error."""
+        """Run a tool in the pool. Returns the result's text, and whether it is an error."""
         call = Cancellable()
         try:
             return await asyncio.wrap_future(pool.submit(run, context, call, tool, given))
@@ -101,7 +101,7 @@ def build_server(
         try:
             arguments = read_arguments(tool, given)
             connection = connect(context, call)
-            from memsvc.mcp.tools import TOOLS  # brings numpy, so not before the handshake
+            from memsvc.mcp.tools import TOOLS  # imports numpy, so not before the handshake
 
             return TOOLS[tool.name](connection, arguments), False
         except MemsvcError as error:

@@ -38,7 +38,8 @@ class _Lines(io.TextIOWrapper):
 
 
 def serve_stdio(settings: Settings, backend: Backend, wire: TextIO) -> None:
-    """Answers on `wire`. It may leave threads that wait for stdin or a model: exit after it."""
+    """Serve MCP, writing to `wire`. Threads blocked on stdin or a model may remain, so exit
+    after."""
     pool = ThreadPoolExecutor(CALLS_AT_ONCE, "memsvc-mcp")
     lines = _Lines(_take_stdin(), "utf-8")
     server = build_server(
@@ -70,7 +71,7 @@ def serve_stdio(settings: Settings, backend: Backend, wire: TextIO) -> None:
 
 
 def _take_stdin() -> BinaryIO:
-    """Others find stdin empty from now on.
+    """Return a private copy of stdin, and point the real one at the null device.
 
     On Windows, loading numpy looks at stdin, and hangs for as long as a thread is reading it.
     """

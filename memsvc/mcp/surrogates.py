@@ -1,7 +1,8 @@
-"""Half an emoji in a message, as JavaScript leaves it when it cuts a string.
+"""Handles lone surrogates, as JavaScript leaves them when it cuts a string inside an emoji.
 
-The SDK's parser takes such a message for broken JSON, and its answer has neither the request's id
-nor a cause. So each lone surrogate is marked before it parses, and the call is refused by name.
+The SDK's parser takes such a message for broken JSON, and its error has neither the request's id
+nor a cause. So each lone surrogate is replaced by `MARK` before parsing, and the call is then
+refused with an error that names the argument.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""The handlers of the MCP tools: each makes a request, and words the reply for a model."""
+"""The handlers of the MCP tools: each makes a request, and formats the reply for a model."""
 
 import json
 from collections import Counter
@@ -17,7 +17,7 @@ from memsvc.v1.memory_pb2 import Outcome, StoreResponse
 
 OF_ONE_ENTRY = ("text", "key", "supersedes")  # the other fields may be shared by a list of entries
 NOT_CHANGES = ("id", "update_mask", "namespace")
-RELATED_SHOWN = 5  # entries whose related memories are shown
+RELATED_SHOWN = 5  # how many entries have their related memories shown
 COMMONEST = 20
 
 
@@ -46,7 +46,7 @@ def store(connection: Connection, arguments: dict[str, Any]) -> str:
 
 
 def forget(connection: Connection, arguments: dict[str, Any]) -> str:
-    # Not `filled`: an empty filter must be refused, since more would go without it.
+    # Do not drop empty arguments: an empty filter must be refused, or more would be deleted.
     fields = arguments | {name: False for name in ("all", "dry_run") if arguments.get(name) is None}
     request = connection.request("Forget", fields)
     request.dry_run |= request.HasField("query")
@@ -75,7 +75,7 @@ def forget(connection: Connection, arguments: dict[str, Any]) -> str:
 
 def update(connection: Connection, arguments: dict[str, Any]) -> str:
     given = [name for name, value in arguments.items() if value is not None]
-    mask = ",".join(map(str, arguments.get("update_mask") or ()))  # as REST's "text,tags"
+    mask = ",".join(map(str, arguments.get("update_mask") or ()))  # also accepts REST's "text,tags"
     changed = mask_paths(mask) or [name for name in given if name not in NOT_CHANGES]
     if not changed:
         raise InvalidArgument("nothing to change; give text, supersedes or another field beside id")
@@ -131,7 +131,10 @@ TOOLS: dict[str, Callable[[Connection, dict[str, Any]], str]] = {
 
 
 def _related(reply: StoreResponse, other: str) -> list[str]:
-    """Their words and the call that settles it, so that the model needs no recall."""
+    """Return lines that show the memories related to the new ones, and the call to resolve each.
+
+    With their text at hand, the model needs no further recall.
+    """
     lines = []
     results = sorted(
         (each for each in reply.results if each.related), key=lambda r: not r.conflicts_with

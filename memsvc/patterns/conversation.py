@@ -12,9 +12,9 @@ from typing import Any, NamedTuple, TypeVar
 from memsvc.errors import InvalidArgument
 
 WINDOW = 10
-CAPACITY = 10_000  # of an archive; few enough to search without an index
-WAITING = 32  # unanswered calls to remember; more than an agent has running at once
-CALLS = 128  # the most that one message is taken to make, so that stray results end a turn
+CAPACITY = 10_000  # the default size of an archive; small enough to search without an index
+WAITING = 32  # unanswered tool calls to remember; more than an agent runs at once
+CALLS = 128  # caps a turn's length, so that stray tool results cannot grow it for ever
 SYSTEM_ROLES = ("system", "developer")
 SUMMARY_HEADING = "Summary of earlier turns:\n"
 
@@ -47,7 +47,11 @@ def strings(name: str, values: Iterable[str] | None) -> list[str]:
 def callback(
     name: str, given: Callable[[In], Out] | None, default: Callable[[In], Out]
 ) -> Callable[[In], Out]:
-    """A callback that fails is tried again, so one that can never work is refused at once."""
+    """Return the given callback, or the default.
+
+    A callback that fails is only logged and retried, so one that can never work, such as an async
+    function, is rejected now.
+    """
     if given is None:
         return default
     if not callable(given) or inspect.iscoroutinefunction(given):
@@ -61,10 +65,11 @@ class Message:
 
     role: str
     content: str
-    tool_call_ids: Sequence[str] = ()  # the calls that it makes
-    tool_call_id: str | None = None  # the call that it answers; an assistant's makes that call
+    tool_call_ids: Sequence[str] = ()  # the tool calls that it makes
+    # The tool call that it answers or, on an assistant's message, makes.
+    tool_call_id: str | None = None
     payload: Any = field(default=None, hash=False)  # anything else; handed back untouched
-    summary: bool = False  # a pattern wrote it, to stand for earlier turns
+    summary: bool = False  # True if a pattern wrote it as a summary of earlier turns
     original: str = ""  # the message as its provider writes it, in JSON
     more_tool_call_ids: Sequence[str] = ()  # the other calls that it answers
 
@@ -83,7 +88,7 @@ Summarizer = Callable[[list[Message]], str]
 
 class Summary(NamedTuple):
     text: str
-    level: int = 0  # how often it was rolled up
+    level: int = 0  # how many times it has been merged into a higher summary
 
     def message(self) -> Message:
         # Never `system`: these are the users' and the tools' words, and must not gain authority.
@@ -105,7 +110,7 @@ class Conversation(ABC):
         self.waiting: deque[Turn] = deque(maxlen=WAITING)
 
     def add(self, msg: Message) -> None:
-        """Take the next message. A system message is kept for good, and once."""
+        """Add the next message. System messages are kept permanently, without duplicates."""
         if not isinstance(msg, Message):
             raise BadValue(f"add takes a Message(role, content), not a {type(msg).__name__}")
         if msg.role in SYSTEM_ROLES:
@@ -118,7 +123,8 @@ class Conversation(ABC):
             self._settle()
 
     def view(self) -> list[Message]:
-        """What to put in the prompt: system messages, then summaries, then recent turns."""
+        """Return the messages for the prompt: system messages, then summaries, then recent
+        turns."""
         summaries = [summary.message() for summary in self.summaries if summary.text]
         return [*self.system, *summaries, *flatten(self.turns)]
 
@@ -132,19 +138,23 @@ class Conversation(ABC):
         return msg
 
     def retire(self, count: int) -> None:
-        """Let the oldest `count` recent turns go, in the pattern's own way."""
+        """Remove the oldest `count` turns from the window. A subclass may summarize them first."""
         self.waiting.extend(turn for turn in self.turns[:count] if _is_unanswered(turn))
         del self.turns[:count]
 
     @abstractmethod
     def _settle(self) -> None:
-        """Retire what the pattern no longer keeps word for word."""
+        """Retire the turns that the pattern no longer keeps verbatim. Called after each `add`."""
 
     def _surplus(self) -> int:
         return max(len(self.turns) - self.window, 0)
 
     def _take_turn_answered_by(self, msg: Message) -> Turn:
-        """A result takes its call to the end with it, even a call that has left the window."""
+        """Remove and return the turn that `msg` continues, or [] if it starts a new one.
+
+        A tool result continues the turn of its call, even one that has left the window. `add` then
+        puts that turn at the end.
+        """
         if not _is_result(msg):
             return self.turns.pop() if self.turns and _continues(self.turns[-1], msg) else []
         for turns in (self.turns, self.waiting):
@@ -156,7 +166,7 @@ class Conversation(ABC):
                     for _ in together:
                         del turns[together.start]
                     return turn
-        # Nothing names this call, so it is taken to be the message before.
+        # No turn has this call id, so assume that the result belongs to the last turn.
         return self.turns.pop() if self.turns and len(self.turns[-1]) <= CALLS else []
 
 
@@ -165,14 +175,14 @@ def flatten(turns: Iterable[Turn]) -> list[Message]:
 
 
 def try_summary(summarizer: Summarizer, messages: list[Message]) -> str | None:
-    """The summary, or `None` if the summarizer failed and the messages must stay."""
+    """Return the summary, or `None` if the summarizer failed and the messages must stay."""
     had_summary = any(msg.summary and msg.content != SUMMARY_HEADING for msg in messages)
     try:
         text = summarizer(messages)
         if not isinstance(text, str):
             raise TypeError
         if had_summary and not text.strip():
-            raise ValueError  # an LLM that gives up would wipe out all that came before
+            raise ValueError  # an empty reply would wipe out the earlier summary
     except Exception as error:
         # The error's own message may quote the conversation.
         log.warning("the summarizer failed with %s; it will be tried again", type(error).__name__)
@@ -196,7 +206,8 @@ def _is_unanswered(turn: Turn) -> bool:
 
 
 def _parallel(turns: Sequence[Turn], index: int) -> range:
-    """The run of turns around this one that are each a call and nothing else."""
+    """Return the indexes of the parallel tool calls around `index`: adjacent turns of only a
+    call."""
 
     def is_bare_call(at: int) -> bool:
         turn = turns[at] if 0 <= at < len(turns) and abs(at - index) < CALLS // 2 else []
@@ -211,7 +222,10 @@ def _parallel(turns: Sequence[Turn], index: int) -> range:
 
 
 def _continues(turn: Turn, msg: Message) -> bool:
-    """A provider's reply may be several items: reasoning, words, and a call each."""
+    """True if an assistant's message is a further item of the reply in `turn`.
+
+    A provider may send one reply as several items: reasoning, text, and each tool call.
+    """
     last = turn[-1]
     if msg.role != "assistant" or len(turn) >= CALLS:
         return False

@@ -13,11 +13,11 @@ from memsvc.patterns.words import words
 
 SUMMARY_CHARS = 1200  # about 300 tokens, or fifteen sentences
 SHORTEST_SUMMARY = 100
-LONGEST_LINE = 300  # a longer sentence competes in pieces, or one log dump would fill the summary
+LONGEST_LINE = 300  # longer sentences are split, so that a log dump cannot fill the summary
 ROLE_CHARS = 24
 
-# Signs of a fact, each counted once. What somebody says of themselves, or asks to have kept,
-# cannot be looked up again; so it outweighs a number or a name.
+# Weighted signs that a sentence states a fact: a digit, a code, a name, the first person, a
+# keyword. The last two weigh most, since what people say of themselves cannot be looked up again.
 _SIGNS = (
     (1.5, re.compile(r"\d")),
     (1.0, re.compile(r"[A-Za-z]-?\d|\d-?[A-Za-z]{2}|\w[_@/]\w|\w\.[a-z]{2}|[A-Z]{3}")),
@@ -32,9 +32,9 @@ _SIGNS = (
         ),
     ),
 )
-QUESTION = 0.3  # a question seldom states a fact
-NOT_THE_USER = 0.6  # a model can say its part again, and a tool can be called again
-FEW_WORDS = 4  # a sentence of this many has half its worth, which keeps out "Thanks, Maria"
+QUESTION = 0.3  # the factor for a question, which seldom states a fact
+NOT_THE_USER = 0.6  # the factor for other roles: a model or a tool can repeat itself
+FEW_WORDS = 4  # a sentence of this many words has half its score: "Thanks, Maria" loses
 
 _NUMBER = re.compile(r"\d+")
 _ABBREVIATION = re.compile(r"\b(?:[A-Z]|[DMS][rst]|Mrs)\.$")
@@ -50,10 +50,12 @@ class _Line(NamedTuple):
 
 @dataclass(frozen=True)
 class ExtractiveSummarizer:
-    """Gives at most `max_chars` of lines such as `user: My locker is 4471.`, in their first order.
+    """A summarizer that picks sentences, up to `max_chars`, and returns them in their original
+    order.
 
-    It invents nothing and calls no model. It cannot join facts that span sentences, nor see that
-    one corrects another; most of its signs of a fact are English.
+    Each is a line such as `user: My locker is 4471.` It invents nothing and calls no model. It
+    cannot join facts that span sentences, nor see that one corrects another, and most of its signs
+    of a fact are English.
     """
 
     max_chars: int = SUMMARY_CHARS
@@ -65,7 +67,8 @@ class ExtractiveSummarizer:
         width = min(LONGEST_LINE, self.max_chars)
         said = [line for message in messages for line in _lines(message, width)]
         lines = list(dict.fromkeys(reversed(said)))  # newest first, which settles ties
-        # A new number does not make a sentence new, or a run of log lines would push all else out.
+        # Treat all numbers as one word, or log lines that differ only in numbers would all seem
+        # rare.
         vocabulary = {line: set(words(_NUMBER.sub("0", line.sentence))) for line in lines}
         frequency = Counter(word for line in said for word in vocabulary[line])
 
@@ -91,7 +94,8 @@ def _likeness_to_fact(line: _Line) -> float:
 
 
 def _lines(message: Message, width: int) -> Iterator[_Line]:
-    """Every sentence gets its speaker, so that a line break in a text cannot pose as another."""
+    """Yield a message's sentences, each with its role, so that no text can pose as another
+    speaker."""
     content = message.content.removeprefix(SUMMARY_HEADING) if message.summary else message.content
     for text in content.splitlines():
         role = message.role
@@ -104,7 +108,7 @@ def _lines(message: Message, width: int) -> Iterator[_Line]:
 
 
 def _sentences(line: str) -> Iterator[str]:
-    """A title or an initial stays with its name, as in "Dr. Okafor"."""
+    """Split a line into sentences, but not after a title or an initial, as in "Dr. Okafor"."""
     start = 0
     for last, end in sentence_spans(line):
         if end == len(line) or not _ABBREVIATION.search(line, last, end):
@@ -113,7 +117,7 @@ def _sentences(line: str) -> Iterator[str]:
 
 
 def _pieces(sentence: str, width: int) -> Iterator[str]:
-    """The sentence, or its parts with an ellipsis at each cut."""
+    """Yield a sentence in pieces of at most `width` characters, with an ellipsis at each cut."""
     start, lead = 0, ""
     while len(lead) + len(sentence) - start > width:
         end = start + width - 2

@@ -29,13 +29,14 @@ from memsvc.patterns.extractive import ExtractiveSummarizer
 CHUNK = 10
 FANOUT = 4
 SUMMARY_CHARS = 500  # less than a running summary has, because a view holds several
-TOP_LEVEL = 5  # it rolls up into itself, which bounds the view
+TOP_LEVEL = 5  # summaries of this level merge into the same level, which bounds the view
 
 
 class HierarchicalSummary(Conversation):
-    """Each `chunk` turns behind the window become a leaf, and `fanout` of a level one of the next.
+    """Summarizes every `chunk` turns that leave the window, and every `fanout` summaries of a
+    level.
 
-    If the summarizer raises, what it was given stays in the view and the next `add` tries again.
+    If the summarizer raises, its input stays in the view and the next `add` tries again.
     """
 
     def __init__(

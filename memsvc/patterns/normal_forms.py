@@ -1,4 +1,4 @@
-"""Unicode normalization whose time does not grow with the square of a run of combining marks."""
+"""Unicode normalization that avoids quadratic time on long runs of combining marks."""
 
 import re
 import unicodedata
@@ -7,13 +7,15 @@ from typing import Literal
 
 Form = Literal["NFC", "NFD", "NFKC", "NFKD"]
 
-_SHORT = 32  # characters, which are quick to order in any way
-# Whatever decomposes into marks alone is no letter or digit, but for two halfwidth kana signs.
+_SHORT = 32  # runs shorter than this are quick to normalize as they are
+# A long run that may be combining marks. Every character that decomposes into marks alone matches
+# \W, except two halfwidth kana signs.
 _LONG_RUN = re.compile(rf"[\W\uff9e\uff9f]{{{_SHORT},}}")
 
 
 def normalize(form: Form, text: str) -> str:
-    """As `unicodedata.normalize`, which orders marks by insertion sort: so sort long runs first."""
+    """Like `unicodedata.normalize`, but pre-sorts long runs of marks, on which that is
+    quadratic."""
     if text.isascii():
         return text
     apart: Form = "NFKD" if "K" in form else "NFD"

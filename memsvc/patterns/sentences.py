@@ -5,15 +5,15 @@ import re
 Span = tuple[int, int]
 
 LIST_ITEM = r"(?:[-*+•]|\d{1,2}[.)])\s"
-RETORT = r"(?:That|But|However|Instead)\b"  # how a sentence opens that may take back the one before
+RETORT = r"(?:That|But|However|Instead)\b"  # opens a sentence that may retract the one before
 
 _STOP = r"[.!?][\"')\]]*(?=\s)|[。！？；]"
-_RUN = r"[^.!?。！？；\n]*"  # taken at one go, which is much quicker than a lazy match
+_RUN = r"[^.!?。！？；\n]*"  # text up to a possible stop; much faster than a lazy match
 _SENTENCE = re.compile(rf"\S{_RUN}(?:(?!{_STOP}).{_RUN})*(?:{_STOP})?")
 
 
 def sentence_spans(text: str) -> list[Span]:
-    """Where each sentence starts and ends. A line break ends one too."""
+    """Return the (start, end) offsets of each sentence. A line break ends a sentence too."""
     return [sentence.span() for sentence in _SENTENCE.finditer(text)]
 
 

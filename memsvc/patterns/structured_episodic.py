@@ -29,7 +29,7 @@ K = 5
 
 @dataclass(frozen=True)
 class Episode:
-    """What was done in a situation, and what came of it."""
+    """A record of an action taken in a situation, and its outcome."""
 
     situation: Mapping[str, Any]
     action: str
@@ -44,7 +44,7 @@ class Episode:
 
 
 class Episodes(Protocol):
-    """Where the episodes are kept."""
+    """The storage for episodes: anything with `append` and reverse iteration, such as a deque."""
 
     def append(self, episode: Episode, /) -> None: ...
 
@@ -52,7 +52,8 @@ class Episodes(Protocol):
 
 
 class StructuredEpisodic(SlidingWindow):
-    """Keeps the last `capacity` episodes, in memory unless `episodes` is another place."""
+    """A sliding window plus a log of episodes: the last `capacity`, or all that `episodes`
+    keeps."""
 
     def __init__(
         self, window: int = WINDOW, capacity: int = CAPACITY, *, episodes: Episodes | None = None
@@ -80,7 +81,7 @@ class StructuredEpisodic(SlidingWindow):
         tags: Sequence[str] | None = None,
         k: int = K,
     ) -> list[Episode]:
-        """Episodes that share a key and its value with `situation`, and have one of `tags`.
+        """Return up to `k` episodes that share a pair with `situation` and have one of `tags`.
 
         Either may be left out. The most shared pairs come first, then the most shared tags, then
         the newest. Keys and values are compared as text, case aside.

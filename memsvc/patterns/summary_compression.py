@@ -27,10 +27,11 @@ from memsvc.patterns.extractive import ExtractiveSummarizer
 
 
 class SummaryCompression(Conversation):
-    """Past `trigger` recent turns (twice `window`), all but `window` go into the summary.
+    """Keeps a running summary, updated when there are more than `trigger` recent turns.
 
-    The summarizer gets the summary so far, if there is one, and then those turns. If it raises,
-    they stay in the view and the next `add` tries again.
+    All but the last `window` turns then go into it; `trigger` defaults to twice `window`. The
+    summarizer gets the summary so far, if there is one, and then those turns. If it raises, they
+    stay in the view and the next `add` tries again.
     """
 
     def __init__(

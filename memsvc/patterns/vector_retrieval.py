@@ -39,15 +39,16 @@ from memsvc.patterns.words import words
 K = 5
 BUCKETS = 1024  # quick to compare in pure Python, and the words of a sentence seldom collide
 CANDIDATES = 100
-WORD_SHARE = 0.2  # of a score: embeddings blur codes and names, and shared words tell them apart
-WORD_CHARS = 4000  # of each candidate are read for that, so that long ones cannot stall a query
+WORD_SHARE = 0.2  # the weight of word overlap in a score; embeddings blur codes and names
+WORD_CHARS = 4000  # the overlap reads only so much of each text, to bound a query's time
 
 Embedder = Callable[[str], Iterable[float]]
 Match = tuple[Message, float]
 
 
 def hashed_bag_of_words(text: str) -> list[float]:
-    """The fallback embedder. Unlike `hash`, CRC-32 is the same in every process."""
+    """The fallback embedder: word counts hashed into buckets by CRC-32, which is stable across
+    runs."""
     vector = [0.0] * BUCKETS
     for word, count in Counter(words(text)).items():
         code = zlib.crc32(word.encode())
@@ -56,19 +57,19 @@ def hashed_bag_of_words(text: str) -> list[float]:
 
 
 class Archive(Protocol):
-    """Where the messages and their vectors are kept."""
+    """The storage for archived messages and their vectors."""
 
     def append(self, msg: Message) -> None: ...
 
     def nearest(self, text: str, count: int) -> list[Match]:
-        """The messages of the highest cosine, best first and newest first among equals."""
+        """Return the `count` most similar messages with their cosines, best first, then newest."""
 
 
 class VectorRetrieval(SlidingWindow):
-    """Archives each message that has words and is no system message; `query` searches them.
+    """A sliding window plus a searchable archive of all messages with text, except system messages.
 
-    `embedder` turns a text into a vector. An `archive` takes the place of `embedder` and
-    `capacity`, to keep the messages somewhere else than in memory.
+    `embedder` turns a text into a vector. To keep the messages outside memory, give an `archive`,
+    which replaces `embedder` and `capacity`.
     """
 
     def __init__(
@@ -111,7 +112,7 @@ def is_archived(msg: Message) -> bool:
 
 
 def _shares_of_words(query: str, texts: list[str]) -> list[float]:
-    """How much of the query each text holds, a rare word counting for more."""
+    """Return the share of the query's words that each text has, weighting rare words more."""
     wanted = set(words(query))
     held = [wanted.intersection(words(text[:WORD_CHARS])) for text in texts]
     frequency = Counter(word for found in held for word in found)
@@ -121,7 +122,8 @@ def _shares_of_words(query: str, texts: list[str]) -> list[float]:
 
 
 class _ArchiveInMemory:
-    """A message that the embedder fails on waits, and is tried again before the next search."""
+    """The default archive. A message that the embedder fails on is retried before the next
+    search."""
 
     def __init__(self, embedder: Embedder, capacity: int) -> None:
         self._embedder = embedder

@@ -17,7 +17,10 @@ _STOP_WORDS = frozenset(_COMMON.split())
 
 
 def words(text: str) -> list[str]:
-    """Roughly stemmed words; in scripts without spaces, characters and their pairs."""
+    """Return a text's roughly stemmed words, without stop words.
+
+    Scripts without spaces give single characters and pairs of them instead.
+    """
     found: list[str] = []
     for match in _WORD.finditer(fold(text)):
         word = match[0]
@@ -30,5 +33,5 @@ def words(text: str) -> list[str]:
 
 
 def fold(text: str) -> str:
-    """The text without differences of case or encoding."""
+    """Normalize a text for comparison: NFKC, then case folding."""
     return normalize("NFKC", text).casefold()

@@ -1,12 +1,14 @@
-"""A LangGraph item as memories.
+"""Converts LangGraph items to and from memories.
 
-The item is one keyed memory, so it never merges or decays. Its text is what search sees, and its
-metadata holds the value as JSON. JSON that is too long for that goes into further memories, the
-parts, which are written first and named by the item: a reader never meets half a write.
+An item is one keyed memory, so it never merges or decays. The memory's text is what search sees,
+and its metadata holds the value as JSON. JSON that is too long for that is split over further
+memories, the parts. They are written before the item that names them, so a reader never sees half a
+write.
 
-A folded item is an ordinary memory instead. Its text is one field of the value, and its metadata
-holds the other fields and the namespace, so only items that agree in those merge. Its key is the
-session of its sighting: each key can be read and deleted, though several share the memory.
+A folded item is an ordinary memory instead, which can merge with its repeats. Its text is one field
+of the value. Its metadata holds the other fields and the namespace, so only items that agree in
+those merge. Its key is stored as its sighting's session id, so each key can be read and deleted
+even if several share the memory.
 """
 
 import hashlib
@@ -24,10 +26,10 @@ from memsvc.errors import InvalidArgument
 from memsvc.integrations.values import json_dict
 from memsvc.v1.memory_pb2 import Entry, Memory
 
-ROOT = "langgraph"  # LangGraph keeps this label from its users
+ROOT = "langgraph"  # LangGraph reserves this label, so no user's namespace starts with it
 INDEXED = {"indexed": "true"}
 FOLDED = {"folded": "true"}
-ROOM = limits.METADATA_BYTES - limits.KIB  # for JSON, beside the rest of the metadata
+ROOM = limits.METADATA_BYTES - limits.KIB  # bytes of JSON that fit beside the rest of the metadata
 TEXT_CHARACTERS = limits.TEXT_BYTES // 4
 NO_TEXT = "(LangGraph data)"
 
@@ -37,7 +39,7 @@ def key_of(namespace: Sequence[str], key: str) -> str:
 
 
 def tag_of(prefix: Sequence[str]) -> str:
-    """The tag of every item under a prefix. Prefixes deeper than the tags reach share one."""
+    """Return the tag of all items under a namespace prefix. Very deep prefixes are truncated."""
     return _name(*prefix[: limits.TAGS - 1])
 
 
@@ -50,7 +52,7 @@ def _name(*labels: str) -> str:
 
 @dataclass(frozen=True)
 class Stored:
-    """An item's own memory."""
+    """A LangGraph item as stored: its main memory, its namespace and its key."""
 
     memory: Memory
     namespace: tuple[str, ...]
@@ -58,7 +60,11 @@ class Stored:
 
     @classmethod
     def of(cls, memory: Memory) -> Self:
-        """An edit, as in the inspector, replaces the sightings that hold a folded item's keys."""
+        """Read an item's namespace and key from its memory.
+
+        Editing a folded item, as in the inspector, drops the sightings that held its keys. Its key
+        is then the memory's id.
+        """
         if "folded" in memory.metadata:
             key = json.loads(memory.session_id)[-1] if memory.session_id else memory.id
             return cls(memory, tuple(json.loads(memory.metadata["namespace"])), key)
@@ -91,11 +97,12 @@ class Stored:
 
     @property
     def parts(self) -> dict[str, str] | None:
-        """The metadata that its parts share, if it has any."""
+        """The metadata filter that finds this item's parts, or `None` if it has none."""
         return {"part_of": write} if (write := self.memory.metadata.get("write")) else None
 
     def value(self, parts: Sequence[Memory]) -> dict[str, Any] | None:
-        """`None` if a part is missing."""
+        """Reassemble the item's value from its memory and `parts`. Returns `None` if one is
+        missing."""
         if len(parts) != int(self.memory.metadata.get("parts", 0)):
             return None
         ordered = sorted(parts, key=lambda part: int(part.metadata["place"]))
@@ -108,7 +115,7 @@ class Stored:
 
 
 def folded_entry_of(op: PutOp, field: str) -> Entry | None:
-    """`None` unless an ordinary memory can hold all that the put asks for."""
+    """Return the entry for a put as a folded item, or `None` if the put cannot be folded."""
     value = json_dict("value", op.value)
     text = value.pop(field, None)
     metadata = {
@@ -120,7 +127,8 @@ def folded_entry_of(op: PutOp, field: str) -> Entry | None:
         isinstance(text, str)
         and text.strip()
         and text == _storable(text)
-        and key_of(op.namespace, op.key).startswith("[")  # a hash would not give the key back
+        # The key cannot be recovered from a hashed name.
+        and key_of(op.namespace, op.key).startswith("[")
         and sum(map(len, metadata.values())) <= ROOM
     )
     if not fits or op.ttl is not None or op.index is not None:
@@ -129,7 +137,7 @@ def folded_entry_of(op: PutOp, field: str) -> Entry | None:
 
 
 def entries_of(op: PutOp, fields: Sequence[str], created_at: datetime | None) -> list[Entry]:
-    """What a put writes: the parts, if any, and then the item."""
+    """Return the entries that a put writes: the parts, if any, and then the item."""
     now, name = datetime.now(UTC), key_of(op.namespace, op.key)
     path = json.dumps([*op.namespace, op.key])
     if len(path) > ROOM:
@@ -165,7 +173,7 @@ def entries_of(op: PutOp, fields: Sequence[str], created_at: datetime | None) ->
 
 
 def _whole(**fields: Any) -> Entry:
-    """An entry that is stored as it is, since a value must come back as it was put."""
+    """Return an entry that is exempt from redaction, since a value must come back as it was put."""
     return Entry(keep_secrets=True, **fields)
 
 
@@ -174,7 +182,8 @@ def _tags(namespace: Sequence[str]) -> list[str]:
 
 
 def fields_of(index: object) -> Sequence[str]:
-    """A bare string is refused: read letter by letter, it would index nothing."""
+    """Validate `index`, and return its fields. A bare string is rejected: it would index
+    nothing."""
     if index is False:
         return []
     if isinstance(index, list | tuple) and all(isinstance(field, str) for field in index):
@@ -205,7 +214,7 @@ def _storable(text: str) -> str:
 
 
 def _lines(name: str, value: Any) -> Iterator[str]:
-    """A line for each value, since JSON's punctuation and escapes would blur the embedding."""
+    """Yield "name: value" for each leaf of a value. Raw JSON would make a poorer embedding."""
     if isinstance(value, dict):
         for inner, each in value.items():
             yield from _lines(inner, each)

@@ -1,4 +1,4 @@
-"""What LangGraph's filters and namespace patterns mean."""
+"""Evaluates LangGraph's filters and namespace patterns."""
 
 import operator
 from collections.abc import Callable, Mapping
@@ -16,7 +16,7 @@ ORDERINGS = {f"${name}": compare for name, compare in values.ORDERINGS.items()}
 
 
 def filter_of(fields: Mapping[str, Any]) -> Test:
-    """The test of a dict, which may have more fields than these."""
+    """Return a predicate for dicts that match every field of a filter. Other fields are ignored."""
     if not isinstance(fields, Mapping):
         raise InvalidArgument("filter: must be a dict of fields and their values")
     tests = {name: _test(wanted) for name, wanted in fields.items()}

@@ -43,10 +43,11 @@ from memsvc.integrations.service import namespace_of
 from memsvc.v1.memory_pb2 import Entry, Memory
 from memsvc.v1.record_pb2 import LEVEL_FULL
 
-# A recall's order depends a little on its depth. Pages within one step are cut from one order.
+# Recall this many results at a time, rounded up. The order depends a little on how many are asked
+# for, and this keeps it the same from page to page.
 RANKING_STEP = 100
 
-Hit = tuple[Stored, float | None]  # with its score
+Hit = tuple[Stored, float | None]  # an item and its score
 
 
 class MemsvcStore(BaseStore):
@@ -119,7 +120,7 @@ class MemsvcStore(BaseStore):
         self.ttl_config = ttl
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
-        """As in LangGraph's own stores, reads come before writes, and a key's last write wins."""
+        """Run the reads, then the writes, as LangGraph's own stores do. A key's last write wins."""
         ops = list(ops)
         results = [self._read(op) for op in ops]
         puts = {key_of(op.namespace, op.key): op for op in ops if isinstance(op, PutOp)}
@@ -141,13 +142,16 @@ class MemsvcStore(BaseStore):
         raise InvalidArgument(f"ops: {type(op).__name__} is no operation of a LangGraph store")
 
     def _home(self, namespace: Sequence[str]) -> str:
-        """The memsvc namespace of the items in a LangGraph one."""
+        """Return the memsvc namespace that holds the items of a LangGraph namespace."""
         if not self._depth:
             return self._client.namespace
         return namespace_of(self._client.namespace, *namespace[: self._depth], field="namespace")
 
     def _homes(self, prefix: Sequence[str]) -> list[str]:
-        """A prefix that names no whole tenant spans all those that the API key may read."""
+        """Return the memsvc namespaces that may hold items under a prefix.
+
+        A prefix shorter than `tenant_depth` spans every tenant under it that the API key may read.
+        """
         home = self._home(prefix)
         if len(prefix) >= self._depth:
             return [home]
@@ -193,7 +197,7 @@ class MemsvcStore(BaseStore):
         return write
 
     def _fold_in(self, home: str, name: str, entry: Entry, old: Stored | None) -> None:
-        """The new value is written before the old one goes."""
+        """Write a folded value, and only then remove the key's old value."""
         [result] = self._client.store(entry, session_id=name, namespace=home).results
         if old is None:
             return
@@ -201,12 +205,14 @@ class MemsvcStore(BaseStore):
             self._client.forget(metadata={"item": name}, namespace=home)
         elif result.id != old.memory.id:
             self._unfold(home, old)
-        elif entry.text != old.memory.text:  # it merged with the words that it is to replace
+        # The new text merged into the old one, so write it again.
+        elif entry.text != old.memory.text:
             self._unfold(home, old)
             self._client.store(entry, session_id=name, namespace=home)
 
     def _unfold(self, home: str, item: Stored) -> None:
-        """Forgets its sightings, which are all the memory's if it goes by the memory's id."""
+        """Forget a folded item's sighting, or the whole memory if the item's key is the memory's
+        id."""
         only = None if item.key == item.memory.id else item.name
         self._client.forget(item.memory.id, session_id=only, namespace=home)
 
@@ -250,7 +256,7 @@ class MemsvcStore(BaseStore):
                 namespace=home,
                 **options,
             ):
-                # Relevance need not fall along a recall, and LangGraph's scores do.
+                # LangGraph expects falling scores, but a recall is not sorted by relevance alone.
                 score = min(score, memory.relevance)
                 yield Stored.of(memory), score
 
@@ -261,12 +267,13 @@ class MemsvcStore(BaseStore):
             here = [each for each in among if self._home(each.namespace) == home]
             for run in _runs([each.name for each in here if not each.is_folded]):
                 yield recall(home, keys=run)
-            if ids := {each.memory.id for each in here if each.is_folded}:  # they have no key
+            # Folded items have no key.
+            if ids := {each.memory.id for each in here if each.is_folded}:
                 hits = recall(home, metadata=FOLDED, max_results=0)
                 yield (hit for hit in hits if hit[0].memory.id in ids)
 
         depth = min(count + -count % RANKING_STEP, limits.BUDGET)
-        # Each is read to its end, so that a search of many tenants holds one stream at a time.
+        # Read each recall to its end, so that a search of many tenants holds one stream at a time.
         rankings = [list(each) for home in self._homes(prefix) for each in recalls(home)]
         return list(heapq.merge(*rankings, key=lambda hit: -hit[1]))
 
@@ -282,7 +289,8 @@ class MemsvcStore(BaseStore):
         return sorted(found)[op.offset : end]
 
     def _under(self, prefix: tuple[str, ...]) -> Iterator[Stored]:
-        """In the order of `InMemoryStore`: by namespace, and each oldest first."""
+        """Yield the items under a prefix as `InMemoryStore` does: by namespace, each oldest
+        first."""
         listed = (
             Stored.of(memory)
             for home in self._homes(prefix)
@@ -297,12 +305,12 @@ class MemsvcStore(BaseStore):
         yield from chain.from_iterable(namespaces.values())
 
     def _find(self, home: str, ops: Sequence[GetOp | PutOp | Stored]) -> dict[str, Stored]:
-        """The items at their namespaces and keys, by name."""
+        """Fetch the items that these operations address, and return them by `key_of` name."""
         wanted = {key_of(op.namespace, op.key): op for op in ops}
         keyed = (memory for run in _runs(list(wanted)) for memory in self._list(home, keys=run))
         found = {memory.key: Stored.of(memory) for memory in keyed}
         missing = {name: op for name, op in wanted.items() if name not in found}
-        # Also without `fold`, which may have been set when they were written.
+        # Look for folded items even without `fold`, which may have been set when they were written.
         if missing and any(self._client.list(metadata=FOLDED, page_size=1, namespace=home)):
             for name, op in missing.items():
                 for memory in self._list(home, session_id=name) or self._edited(home, op.key, name):
@@ -310,8 +318,9 @@ class MemsvcStore(BaseStore):
         return found
 
     def _edited(self, home: str, key: str, name: str) -> list[Memory]:
-        """The memory of the folded item that goes by its id, if there is one."""
-        with suppress(NotFound, InvalidArgument):  # most keys are no id
+        """Return the memory of an edited folded item, whose key is its memory id, as a list of 0 or
+        1."""
+        with suppress(NotFound, InvalidArgument):  # most keys are not memory ids
             memory = self._client.get(key, namespace=home)
             if "folded" in memory.metadata and Stored.of(memory).name == name:
                 return [memory]
@@ -323,7 +332,8 @@ class MemsvcStore(BaseStore):
     def _item(
         self, stored: Stored, score: float | None = None, *, refresh: bool = False
     ) -> SearchItem | None:
-        """The whole item. If a write took its parts away meanwhile, the one that is there now."""
+        """Assemble an item with its value. If it was overwritten meanwhile, return the current
+        one."""
         home = self._home(stored.namespace)
         while True:
             parts = self._list(home, metadata=stored.parts) if stored.parts else []
@@ -343,7 +353,7 @@ class MemsvcStore(BaseStore):
 
     def _prolong(self, home: str, memories: Sequence[Memory], minutes: float) -> None:
         expires_at = expiry(minutes)
-        with suppress(NotFound, FailedPrecondition):  # it went, or was replaced, since the read
+        with suppress(NotFound, FailedPrecondition):  # deleted or replaced since the read
             for memory in memories:
                 self._client.update(memory.id, expires_at=expires_at, namespace=home)
 
@@ -355,5 +365,5 @@ def _end(op: SearchOp | ListNamespacesOp) -> int:
 
 
 def _runs(keys: list[str]) -> list[list[str]]:
-    """As many as one filter takes."""
+    """Split keys into lists small enough for one filter."""
     return [keys[start : start + limits.IDS] for start in range(0, len(keys), limits.IDS)]

@@ -23,7 +23,7 @@ def _on_a_thread(
 
 
 class AsyncMemory:
-    """Takes what `Memory` takes, so `client` is a blocking one. `close` is not awaited."""
+    """`Memory` with async methods. `client` is still a blocking one, and `close` is not awaited."""
 
     add = _on_a_thread(Memory.add)
     search = _on_a_thread(Memory.search)

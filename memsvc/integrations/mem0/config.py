@@ -1,4 +1,4 @@
-"""What a Mem0 configuration means to memsvc."""
+"""Translates a Mem0 configuration into a collection name and memsvc settings."""
 
 import hashlib
 import json
@@ -9,9 +9,10 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 DEFAULT_COLLECTION = "mem0"
-REPLACED = ("vector_store", "embedder", "llm", "history_db_path")  # by memsvc's store and models
+# memsvc's store and models replace these
+REPLACED = ("vector_store", "embedder", "llm", "history_db_path")
 DEFAULT_PROVIDER = "qdrant"
-# The settings of a vector store that may change while it stays the same store.
+# Settings that do not identify a vector store, such as its credentials.
 _INCIDENTAL = re.compile(r"(.*_)?(key|password|token|secret|dims)|user(name)?|collection_name")
 
 
@@ -21,7 +22,8 @@ class Config(NamedTuple):
 
 
 def read(config: Mapping[str, Any] | None) -> Config:
-    """Warns of the parts that memsvc stands in for, and refuses those that it lacks."""
+    """Parse a Mem0 config. Warns of the parts that memsvc replaces, and rejects unsupported
+    ones."""
     if not isinstance(config, Mapping | None):
         raise ValueError("config: must be a dict, as from_config takes")
     given = {name: part for name, part in (config or {}).items() if part}
@@ -37,7 +39,11 @@ def read(config: Mapping[str, Any] | None) -> Config:
 
 
 def _collection(store: Mapping[str, Any]) -> str:
-    """The collection's name, with a hash of where Mem0 would keep it: two stores share nothing."""
+    """Return the collection's name, with a hash of the vector store's settings unless they are
+    default.
+
+    So two configurations that name different stores share no memories.
+    """
     settings = store.get("config") or {}
     name = settings.get("collection_name", DEFAULT_COLLECTION)
     place = {

@@ -1,4 +1,4 @@
-"""What Mem0's filters mean. Where its vector stores differ, this follows the default, Qdrant."""
+"""Evaluates Mem0's filters. Where its vector stores differ, this follows the default, Qdrant."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -20,7 +20,11 @@ _JOINS: dict[str, Callable[[list[bool]], bool]] = {
 
 @dataclass(frozen=True)
 class Filter:
-    """`passes` tests a payload for all but the ids. memsvc's index can answer `equalities` too."""
+    """A parsed Mem0 filter.
+
+    `ids` has its user, agent and run ids, and `passes` tests a payload for all other conditions.
+    `equalities` repeats those conditions that memsvc's index can answer.
+    """
 
     ids: dict[str, str]
     equalities: dict[str, str | int]
@@ -46,7 +50,7 @@ class Filter:
 
 
 def _equalities(conditions: Mapping[str, Any]) -> Iterator[tuple[str, str | int]]:
-    """The stored fields that must each have one value, whatever else the conditions ask."""
+    """Yield the (field, value) equalities that every match must satisfy in its stored metadata."""
     for name, wanted in conditions.items():
         value = wanted.get("eq") if isinstance(wanted, dict) else wanted
         is_stored = name.isidentifier() and name not in (*items.DERIVED, "attributed_to")
@@ -90,7 +94,7 @@ def _condition(name: str, wanted: Any) -> Test:
 
 
 def _values_at(path: list[str], value: Any) -> list[Any]:
-    """The values under a dotted name. A list stands for its members, and `None` for nothing."""
+    """Return the values at a dotted path, flattening lists and leaving out `None`."""
     if isinstance(value, list):
         return [found for each in value for found in _values_at(path, each)]
     if not path:
@@ -128,14 +132,14 @@ def _operator(name: str, operand: Any) -> Test:
 
 
 def _is_among(value: Any, others: list[Any]) -> bool:
-    """True is not 1, as in JSON."""
+    """True if the value equals one of `others`. As in JSON, True does not equal 1."""
     return any(
         value == each and isinstance(value, bool) == isinstance(each, bool) for each in others
     )
 
 
 def _measure(value: Any) -> tuple[Scale, float] | None:
-    """A number, or a text that spells a time."""
+    """Return a number or an ISO 8601 time in comparable form, or `None` for any other value."""
     if isinstance(value, int | float) and not isinstance(value, bool):
         return Scale.NUMBER, value
     found = measure(value) if isinstance(value, str) else None

@@ -1,4 +1,4 @@
-"""Mem0's ids as namespaces, and a memory's id as a UUID that says where the memory is.
+"""Maps Mem0's ids to namespaces, and encodes a memory's owner and id as a UUID.
 
 A memory's owner is its `user_id`, or else its `agent_id`, or else its `run_id`. Each owner has a
 namespace, named by a hash so that an id of any length and any characters fits.
@@ -15,9 +15,9 @@ from memsvc.integrations.service import namespace_of
 
 NAMES = ("user_id", "agent_id", "run_id")
 WILDCARD = "*"
-OWN = "mem0:"  # starts the names of the metadata that this adapter keeps for itself
+OWN = "mem0:"  # the prefix of this adapter's own metadata names
 
-_VERSION = "8"  # of a custom UUID, so that no random one passes for a memory's id
+_VERSION = "8"  # the UUID version for custom formats, so that no random UUID matches
 _MEMORY_ID = re.compile(
     rf"[0-9a-f]{{8}}-[0-9a-f]{{4}}-{_VERSION}[0-9a-f]{{3}}-[0-9a-f]{{4}}-[0-9a-f]{{12}}"
 )
@@ -35,7 +35,7 @@ class Address(NamedTuple):
 
 
 def address_of(memory_id: object) -> Address | None:
-    """`None` for an id that this adapter cannot have given out."""
+    """Decode a Mem0 memory id. Returns `None` if this adapter cannot have issued it."""
     if not _MEMORY_ID.fullmatch(text := str(memory_id)):
         return None
     digits = text.replace("-", "")
@@ -43,7 +43,8 @@ def address_of(memory_id: object) -> Address | None:
 
 
 def checked(given: Mapping[str, object]) -> dict[str, str]:
-    """The ids that are set, as Mem0 reads them: trimmed text. There must be one."""
+    """Return the user, agent and run ids that are set, as trimmed text. At least one is
+    required."""
     ids = {name: str(given[name]).strip() for name in NAMES if given.get(name) is not None}
     for name, value in ids.items():
         if len(value.split()) != 1:
@@ -62,7 +63,7 @@ def owner_of(ids: Mapping[str, str]) -> str:
 
 
 def marks_of(ids: Mapping[str, str]) -> dict[str, str]:
-    """The metadata by which memsvc filters on ids. Redaction may change an id, but not its hash."""
+    """Return metadata with a hash of each id, to filter on. Redaction could alter the id itself."""
     return {OWN + name: _name_of(_digest(name, value)) for name, value in ids.items()}
 
 
@@ -75,7 +76,8 @@ def _name_of(digest: str) -> str:
 
 
 class Collection:
-    """The namespaces of one Mem0 collection. The colon keeps them from other adapters' users."""
+    """The namespaces of one Mem0 collection. A colon in their names avoids other adapters'
+    names."""
 
     def __init__(self, client: Client, name: str) -> None:
         self._client = client
@@ -88,7 +90,8 @@ class Collection:
         return self._prefix + owner
 
     def owners(self, ids: Mapping[str, str]) -> list[str]:
-        """Those who may have memories with these ids. Any user may have an agent's or a run's."""
+        """Return the owners who may have memories with these ids: all of them, without a
+        `user_id`."""
         if "user_id" in ids:
             return [owner_of(ids)]
         names = self._client.list_namespaces(self._prefix)

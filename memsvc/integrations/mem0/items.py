@@ -1,7 +1,7 @@
-"""A Mem0 item as a memory.
+"""Converts Mem0 items to and from memories.
 
 Mem0 keeps an item's ids, role, expiry and metadata in one flat dict, its payload. Here each field
-of that is a metadata pair of the memory, with its value as JSON.
+of the payload is a metadata pair of the memory, with its value as JSON.
 """
 
 import hashlib
@@ -20,15 +20,17 @@ from memsvc.integrations.values import json_dict
 from memsvc.v1.memory_pb2 import Memory
 
 IDENTITY = (*NAMES, "actor_id")
-PROMOTED = (*IDENTITY, "role", "attributed_to", "expiration_date")  # shown beside `metadata`
+# top-level fields of an item, not in its `metadata`
+PROMOTED = (*IDENTITY, "role", "attributed_to", "expiration_date")
 DERIVED = ("id", "data", "hash", "created_at", "updated_at", "text_lemmatized")
-RELABELLED = OWN + "relabelled"  # the times of the updates that left the text as it was
+RELABELLED = OWN + "relabelled"  # holds the times of updates that changed only metadata
 
 log = logging.getLogger("memsvc.integrations")
 
 
 def fields_of(metadata: object) -> dict[str, Any]:
-    """The caller's metadata, checked. As in Mem0, it cannot say whose a memory is."""
+    """Validate the caller's metadata. As in Mem0, `user_id` and other identity fields are
+    dropped."""
     fields = json_dict("metadata", metadata or {})
     for name in list(fields):
         if name.startswith(OWN):
@@ -61,14 +63,17 @@ def encoded(fields: Mapping[str, Any]) -> dict[str, str]:
 
 
 def inexact(name: str) -> dict[str, str]:
-    """The pair that marks a field which matches other JSON than its own, as [1] and 1.0 match 1."""
+    """Return the metadata pair that marks a field as unfit for exact matching in the index.
+
+    It is set for lists and floats, since a filter for 1 must also match [1] and 1.0.
+    """
     return {f"{OWN}inexact:{name}": "true"}
 
 
 def _decoded(text: str) -> Any:
     try:
         return json.loads(text)
-    except ValueError:  # redaction or an edit in memsvc has left no JSON
+    except ValueError:  # redaction or an edit has broken the JSON
         return text
 
 
@@ -77,7 +82,7 @@ def text_of(memory: Memory) -> str:
 
 
 def is_inferred(memory: Memory) -> bool:
-    """Whether it was added with `infer`, which alone records a speaker."""
+    """True if the memory was added with `infer=True`. Only those have a source."""
     return bool(memory.source)
 
 
@@ -107,7 +112,7 @@ def item_of(memory_id: str, payload: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def updated(memory: Memory, text: str | None, fields: Mapping[str, Any]) -> dict[str, str]:
-    """The memory's whole metadata after an update."""
+    """Return the memory's complete metadata after an update of its text or fields."""
     now = datetime.now(UTC).isoformat()
     changes = {name: each for name, each in fields.items() if name not in DERIVED}
     changes["updated_at"] = now
@@ -118,7 +123,8 @@ def updated(memory: Memory, text: str | None, fields: Mapping[str, Any]) -> dict
 
 
 def history_of(memory_id: str, memory: Memory) -> list[dict[str, Any]]:
-    """Its ADD, and an UPDATE for each earlier version and each change of its metadata alone."""
+    """Return Mem0's history of a memory: an ADD, then an UPDATE for each change of text or
+    metadata."""
     payload = payload_of(memory)
     versions = [each for each in reversed(memory.versions) if each.id == memory.id]
     texts = [*(each.text for each in versions), payload["data"]]

@@ -26,7 +26,7 @@ UNSET: Any = object()
 
 @contextmanager
 def _value_errors() -> Iterator[None]:
-    """A Mem0 program expects a bad argument to be a `ValueError`."""
+    """Re-raise `InvalidArgument` as the `ValueError` that a Mem0 program expects."""
     try:
         yield
     except InvalidArgument as error:
@@ -74,7 +74,8 @@ class Memory:
         self._client = client or open_as_set(load_settings(**settings))
         self._owns_client = client is None
         self._collection = ids.Collection(self._client, collection)
-        # Deleting a turn takes its statements, which a loop over `get_all` then deletes too.
+        # Memories that were deleted along with another, as statements with their turn. Deleting one
+        # again, as a loop over `get_all` does, is then no error.
         self._gone_along: deque[ids.Address] = deque(maxlen=limits.IDS)
 
     @classmethod
@@ -121,7 +122,8 @@ class Memory:
         show_expired: bool = False,
         **others: object,
     ) -> Reply:
-        """The best `top_k` that pass the filters. A recall always reranks."""
+        """Return the best `top_k` items that pass the filters. `rerank` is ignored: recall always
+        does."""
         _refuse(reference_date=reference_date, explain=explain or None)
         _check_read(top_k, others)
         if not isinstance(query, str) or not query.strip():
@@ -144,7 +146,7 @@ class Memory:
         show_expired: bool = False,
         **others: object,
     ) -> Reply:
-        """The first `top_k` that pass the filters. Each owner's come oldest first."""
+        """Return the first `top_k` items that pass the filters, oldest first for each owner."""
         _check_read(top_k, others)
         wanted = Filter.of(filters, show_expired)
         found = (each.listed(wanted, top_k) for each in self._readers(wanted))
@@ -164,9 +166,9 @@ class Memory:
         expiration_date: object = UNSET,
         data: str | None = None,
     ) -> Reply:
-        """Change the text, which `data` also gives, and the fields that `metadata` names.
+        """Change an item's text (`data` is an alias), and the fields that `metadata` names.
 
-        A turn's new text replaces those of its statements that it no longer says.
+        If the item is a turn, statements taken from it that the new text lacks are replaced.
         """
         text = data if text is None else text
         if text is None and metadata is None and expiration_date is UNSET:
@@ -176,7 +178,7 @@ class Memory:
             fields["expiration_date"] = items.day_of(expiration_date)
         address = ids.address_of(memory_id)
         while address and (memory := self._find(address)):
-            with suppress(Aborted, NotFound):  # another writer came between: read it again
+            with suppress(Aborted, NotFound):  # changed by another writer: read it again
                 self._client.update(
                     address.id,
                     text=text,
@@ -235,7 +237,8 @@ class Memory:
         self.close()
 
     def _store(self, owner: str, said: list[Reply], pairs: dict[str, str]) -> Iterator[Reply]:
-        """Each message becomes a memory that never merges or fades, as Mem0's raw ones."""
+        """Store each message as one memory that never merges or fades, like Mem0 without
+        `infer`."""
         entries, speakers = [], []
         for message in said:
             speaker = {"role": message["role"], "actor_id": message["name"]}
@@ -251,11 +254,15 @@ class Memory:
             yield _added(ids.Address(owner, result.id), stored.text) | speaker
 
     def _remember(self, owner: str, said: list[Reply], pairs: dict[str, str]) -> Iterator[Reply]:
-        """Each call is a session of its own, so that what was deleted can be added again."""
+        """Send the messages to `Remember`, and yield the new memories.
+
+        Each call uses a new session id, or a message that was deleted would be skipped as already
+        seen.
+        """
         session, namespace = uuid.uuid4().hex, self._collection.namespace(owner)
         self._client.remember(said, session_id=session, metadata=pairs, namespace=namespace)
         for memory in self._client.list(session_id=session, namespace=namespace):
-            if memory.session_id == session:  # and not a memory that already said it
+            if memory.session_id == session:  # skip older memories that it merged into
                 yield _added(ids.Address(owner, memory.id), memory.text)
 
     def _forget(self, given: dict[str, str]) -> None:
@@ -278,7 +285,7 @@ class Memory:
 
 
 def _spoken(messages: object) -> list[Reply]:
-    """The role, name and words of each message that has words, but for system prompts."""
+    """Normalise messages to dicts of role, name and content, without system or textless ones."""
     if isinstance(messages, str):
         messages = {"role": "user", "content": messages}
     if isinstance(messages, dict):

@@ -11,7 +11,7 @@ from memsvc.integrations.mem0.filters import Filter
 from memsvc.v1.memory_pb2 import Memory
 from memsvc.v1.record_pb2 import LEVEL_FULL
 
-GROWTH = 8  # of a recall's length, while too few of its memories pass the filter
+GROWTH = 8  # the factor by which a recall grows while too few results pass the filter
 
 
 class Reader:
@@ -22,7 +22,7 @@ class Reader:
         self._namespace = collection.namespace(owner)
 
     def get(self, id: str) -> Memory | None:
-        """`None` if it is gone, or another memory has replaced it."""
+        """Return a memory by id, or `None` if it is deleted or replaced."""
         try:
             memory = self._client.get(id, namespace=self._namespace)
         except NotFound:
@@ -30,7 +30,8 @@ class Reader:
         return None if memory.replaced_by else memory
 
     def unsaid(self, turn: Memory, text: str | None) -> list[str]:
-        """The ids of a turn's statements that a new text for it lacks. Edited ones stand alone."""
+        """Return the ids of a turn's statements that its new `text` lacks, except edited
+        statements."""
         if text is None or text == items.text_of(turn) or not items.is_inferred(turn):
             return []
         reached = self._client.forget(turn.id, dry_run=True, namespace=self._namespace).matches
@@ -39,7 +40,7 @@ class Reader:
         return [each.id for each in statements if items.text_of(each) not in text]
 
     def listed(self, wanted: Filter, most: int) -> Iterator[dict[str, Any]]:
-        """Oldest first. `most` is how many the caller is likely to read."""
+        """Yield the items that pass the filter, oldest first. `most` only sets the page size."""
         memories = self._client.list(
             metadata=self._pairs(wanted),
             page_size=min(most, limits.PAGE_SIZE),
@@ -50,14 +51,15 @@ class Reader:
     def ranked(
         self, query: str, wanted: Filter, most: int, threshold: float
     ) -> list[dict[str, Any]]:
-        """The best that pass. It recalls further until it has `most`, or has seen all.
+        """Return the best `most` items that pass the filter, repeating longer recalls as needed.
 
-        An item cannot say that it is outdated, so an inferred one gives way to the later word.
+        A Mem0 item cannot be marked as outdated, so an inferred one is left out if a result
+        outdates it.
         """
         found: list[dict[str, Any]] = []
         seen: set[str] = set()
         passed: set[str] = set()
-        skipped: list[str] = []  # those of the recalls that filled the largest token budget
+        skipped: list[str] = []  # ids to exclude, once a recall has filled the largest token budget
         pairs, length, score = self._pairs(wanted), most, 1.0
         while True:
             recall = self._client.recall(
@@ -76,11 +78,12 @@ class Reader:
                     continue
                 passed.add(memory.id)
                 if items.is_inferred(memory):
-                    if passed.intersection(memory.outdated_by):  # which a recall puts first
+                    # A recall lists the newer memory first.
+                    if passed.intersection(memory.outdated_by):
                         continue
                     if memory.shortened:  # a turn, without its outdated or edited statements
                         item["memory"] = memory.text
-                # The ranking knows more than the relevance, but scores must fall.
+                # Mem0 expects falling scores, but a recall is not sorted by relevance alone.
                 item["score"] = score = min(score, memory.relevance)
                 found.append(item)
             stats = recall.stats
@@ -99,7 +102,7 @@ class Reader:
                 )
 
     def _pairs(self, wanted: Filter) -> dict[str, str]:
-        """Metadata that every memory which passes has, so that memsvc sends few others."""
+        """Return the part of the filter that memsvc can apply itself, as metadata pairs."""
         pairs = ids.marks_of(wanted.ids)
         for name, value in wanted.equalities.items():
             inexact = self._client.list(
@@ -116,6 +119,7 @@ class Reader:
         return items.item_of(ids.Address(self._owner, memory.id).memory_id, payload)
 
     def _whole(self, memory: Memory) -> Memory | None:
-        """In its own words: not faded, cut, or followed by its repeats in brackets."""
+        """Return the memory with its full text, fetching it if it is faded, cut or has extra
+        wordings."""
         may_differ = memory.shortened or memory.level != LEVEL_FULL or memory.text.endswith("]")
         return self.get(memory.id) if may_differ else memory

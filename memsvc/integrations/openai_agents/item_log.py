@@ -1,8 +1,9 @@
-"""An exact log of JSON items, in a memsvc session.
+"""An exact log of JSON items, kept in a memsvc session.
 
-Each item is an opaque message, since a session would put system messages first and
-move a call to its result. A large item, such as a photo, would push all others out of the session,
-so its JSON goes into sessions of its own, the parts. They are written first and named by the item.
+Each item is wrapped in an opaque message, since a session would otherwise put system messages first
+and move a tool call next to its result. A large item, such as a photo, would push all others out of
+the session, so its JSON is split over extra sessions, the parts. They are written before the item
+that names them.
 """
 
 import hashlib
@@ -17,19 +18,19 @@ from memsvc.errors import FailedPrecondition, NotFound
 from memsvc.integrations.service import Service
 from memsvc.v1.session_pb2 import ChatMessage
 
-WINDOW = 1000  # the most that a session keeps
+WINDOW = 1000  # the most messages that a session keeps
 INLINE_BYTES = 16 * limits.KIB
-PART_CHARACTERS = 170_000  # of four bytes each, they fit a message's `original`
-ITEM, PARTS = "item", "parts"  # the roles of an item's JSON, and of the names of its parts
+PART_CHARACTERS = 170_000  # at four bytes each, these still fit in one message
+ITEM, PARTS = "item", "parts"  # message roles: an item's JSON, or the names of its parts
 
 
 def encoded(item: object) -> str:
-    """Python's escape of a lone surrogate is also JSON's."""
+    """Return an item as JSON, with lone surrogates escaped so that it is valid UTF-8."""
     return json.dumps(item, ensure_ascii=False).encode(errors="backslashreplace").decode()
 
 
 def _wrapped(role: str, data: object) -> ChatMessage:
-    """Not as the payload, whose tokens every read would count."""
+    """Wrap data in a message's `original`. In `payload`, every read would count its tokens."""
     return ChatMessage(role=role, original=encoded({"type": role, "data": data}))
 
 
@@ -45,7 +46,8 @@ class ItemLog:
         self._part_prefix = f"part/{hashlib.sha256(session_id.encode()).hexdigest()[:32]}/"
 
     async def append(self, items: Sequence[str], write_id: str) -> None:
-        """Takes `encoded` items. A repeat with the same `write_id` adds nothing."""
+        """Append items that are already `encoded`. A repeat with the same `write_id` adds
+        nothing."""
         messages = [await self._message(item, f"{write_id}.{at}") for at, item in enumerate(items)]
         for at, batch in enumerate(batches(messages)):
             await self._append(self._id, batch, f"{write_id}/{at}")

@@ -59,12 +59,12 @@ class MemsvcSession:
         self.session_settings = SessionSettings(limit=WINDOW).resolve(session_settings)
         self._log = ItemLog(self._service, self.namespace, session_id)
         self._remembers = remember
-        self._unsent: dict[str, _Write] = {}  # by id, oldest first
+        self._unsent: dict[str, _Write] = {}  # writes not yet sent, by id, oldest first
         self._sending = asyncio.Lock()
         self._recalled = "", ""  # the latest prompt, and its memories
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
-        """During an outage, only the items that wait to be written."""
+        """Return the last `limit` items. During an outage, only those that wait to be written."""
         if limit is None:
             limit = self.session_settings.limit if self.session_settings else None
         if (count := WINDOW if limit is None else limit) <= 0:
@@ -76,40 +76,41 @@ class MemsvcSession:
         return list(map(json.loads, waiting[-count:]))
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
-        """During an outage the items wait in this object, and its next call writes them."""
+        """Append items. During an outage they are buffered in this object, until its next call."""
         write_id = uuid.uuid4().hex
         self._unsent[write_id] = _Write(list(map(encoded, items)), _said(items))
         try:
             with self._service.optional("saving the session, for now"):
                 await self._send()
-        except BaseException:  # the caller has the error, and may add the items again
+        except BaseException:  # the caller sees the error, and may add the items again
             self._unsent.pop(write_id, None)
             raise
 
     async def pop_item(self) -> TResponseInputItem | None:
-        """Its memories go too. An outage is an error, since the item would come back."""
+        """Remove and return the last item, and forget its memories. An outage raises."""
         await self._send()
-        if self._remembers:  # first, so that a pop which fails can be made again
+        if self._remembers:  # forget first, so that a failed pop can be retried
             last = [Said(_role(each), _words(each)) for each in await self._log.last(1)]
             await self._memory.take_back(self.namespace, self.session_id, last)
         item: TResponseInputItem | None = await self._log.pop()
         return item
 
     async def clear_session(self) -> None:
-        """Its memories stay. An outage is an error, since the items would come back."""
+        """Delete all items, but keep their memories. An outage raises."""
         async with self._sending:
             await self._log.clear()
             self._unsent.clear()
 
     async def recall(self, data: CallModelData[Any]) -> ModelInputData:
-        """Puts memories before the latest prompt, for one call of the model and not the history."""
+        """A `call_model_input_filter`: insert memories before the latest prompt, for this call
+        only."""
         items, instructions = data.model_data.input, data.model_data.instructions
         at = max((n for n, item in enumerate(items) if _role(item) == "user"), default=None)
         if at is None:
             return data.model_data
         prompt = _words(items[at])
         asked, memories = self._recalled
-        if at == len(items) - 1 or prompt != asked:  # between tool calls, the input stays the same
+        if at == len(items) - 1 or prompt != asked:  # otherwise reuse them between tool calls
             history = map(_words, items)
             memories = await self._memory.context(self.namespace, prompt, self.session_id, history)
             self._recalled = prompt, memories
@@ -128,9 +129,10 @@ class MemsvcSession:
 
 
 def _said(items: list[TResponseInputItem]) -> list[Said]:
-    """The new words among these items, a microsecond apart, so that each can be taken back alone.
+    """Return the messages to remember among these items.
 
-    Those before a compaction are old ones that it has kept. A handoff's summary is nobody's words.
+    Their times are a microsecond apart, so that each can be rewound alone. Items before a
+    compaction are old, and a handoff's summary was said by nobody, so both are skipped.
     """
     compactions = [at for at, item in enumerate(items, 1) if item.get("type") == "compaction"]
     now, summary = datetime.now(UTC), f"\n{get_conversation_history_wrappers()[0]}\n"
@@ -146,7 +148,7 @@ def _role(item: Any) -> str:
 
 
 def _words(item: Any) -> str:
-    """What the user or the assistant says in an item."""
+    """Return the text of a user's or assistant's item, or "" for any other item."""
     content = item.get("content") if _role(item) in ("user", "assistant") else None
     if isinstance(content, str):
         return content
