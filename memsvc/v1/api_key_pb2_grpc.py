@@ -81,10 +81,10 @@ class ApiKeyServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def RevokeApiKey(self, request, context):
-        """Stops a key at once, on every server of the store, and with it its descendants: the keys that it
-        made, those that they made, and so on. A caller that is one of these stays, with its own
-        descendants. NOT_FOUND if it is absent or beyond the caller's namespaces; INVALID_ARGUMENT if
-        several have that name.
+        """Stops a key at once, on every server of the store, together with its descendants: the keys that
+        it made, those that they made, and so on. If the caller's key is such a descendant, it and its
+        own descendants are spared. NOT_FOUND if the key is absent or beyond the caller's namespaces;
+        INVALID_ARGUMENT if several have that name.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -28,18 +28,20 @@ if _version_not_supported:
 class MemoryServiceStub(object):
     """Long-term memory for agents.
 
-    Every request has a `namespace` of at most 256 bytes. Namespaces never meet, unless `also_read`
-    names several. Empty means `default`, or is refused under the setting `require_namespace`.
+    Every request has a `namespace` of at most 256 bytes. An empty one means `default`, or is refused
+    under the setting `require_namespace`. Nothing crosses between namespaces unless `also_read`
+    names several.
 
-    A bad value, or one past a limit, gives INVALID_ARGUMENT naming the field, and nothing is written.
-    No request or reply message is larger than 4 MiB. UNAVAILABLE means that the store or a model
-    cannot be reached; RESOURCE_EXHAUSTED that the store is full or the server is too busy.
+    A bad value, or one past a limit, gives INVALID_ARGUMENT naming the field, and nothing is
+    written. No request or reply message is larger than 4 MiB. UNAVAILABLE means that the store or a
+    model cannot be reached; RESOURCE_EXHAUSTED that the store is full or the server is too busy.
 
     Reads are always safe to retry. A mutation is safe to retry if it has a `request_id` (at most 256
     bytes), which is committed with it and kept for at least 24 hours: a repeat gets the first reply,
     and the same id with another body gives INVALID_ARGUMENT.
 
-    The filters of a request must all hold, and apply before anything is cut.
+    A memory must match all the filters of a request. They apply before ranking and before any limit.
+    A live memory is one that is neither replaced nor expired.
     """
 
     def __init__(self, channel):
@@ -163,33 +165,34 @@ class MemoryServiceStub(object):
 class MemoryServiceServicer(object):
     """Long-term memory for agents.
 
-    Every request has a `namespace` of at most 256 bytes. Namespaces never meet, unless `also_read`
-    names several. Empty means `default`, or is refused under the setting `require_namespace`.
+    Every request has a `namespace` of at most 256 bytes. An empty one means `default`, or is refused
+    under the setting `require_namespace`. Nothing crosses between namespaces unless `also_read`
+    names several.
 
-    A bad value, or one past a limit, gives INVALID_ARGUMENT naming the field, and nothing is written.
-    No request or reply message is larger than 4 MiB. UNAVAILABLE means that the store or a model
-    cannot be reached; RESOURCE_EXHAUSTED that the store is full or the server is too busy.
+    A bad value, or one past a limit, gives INVALID_ARGUMENT naming the field, and nothing is
+    written. No request or reply message is larger than 4 MiB. UNAVAILABLE means that the store or a
+    model cannot be reached; RESOURCE_EXHAUSTED that the store is full or the server is too busy.
 
     Reads are always safe to retry. A mutation is safe to retry if it has a `request_id` (at most 256
     bytes), which is committed with it and kept for at least 24 hours: a repeat gets the first reply,
     and the same id with another body gives INVALID_ARGUMENT.
 
-    The filters of a request must all hold, and apply before anything is cut.
+    A memory must match all the filters of a request. They apply before ranking and before any limit.
+    A live memory is one that is neither replaced nor expired.
     """
 
     def Store(self, request, context):
-        """Writes entries, all or none, folding repeats into the memories that already say them.
-        NOT_FOUND if `supersedes` names no memory; FAILED_PRECONDITION if that one is already replaced.
+        """Writes entries in order, all or none. A repeat joins the memory that already says it. NOT_FOUND
+        if `supersedes` names no memory; FAILED_PRECONDITION if that one is already replaced.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def Remember(self, request, context):
-        """Makes memories of a conversation, all or none, leaving out system prompts, tool output,
-        reasoning, courtesies and memories that memsvc injected. Secrets are redacted. Messages that the
-        session has had before are skipped, so a conversation can be sent again as it grows. Sentences
-        that will still matter in a month also become statements: memories that have a kind.
+        """Stores the turns of a conversation as memories, all or none, with secrets redacted. Sentences
+        that will still matter in a month also become statements: memories that have a kind. Messages
+        that the session has had before are skipped, so a conversation can be sent again as it grows.
         UNAVAILABLE if the setting `extractor` names a function and that fails.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -197,9 +200,9 @@ class MemoryServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Rewind(self, request, context):
-        """Removes what Remember made of messages that a conversation took back, as by an edit or a
-        regenerated answer. It reaches a session's last 200 messages, and passes over those that it
-        does not find. Words that were also said elsewhere stay.
+        """Removes the memories of messages that a conversation took back, as by an edit or a regenerated
+        answer. It reaches a session's last 200 messages, and ignores those that it does not find.
+        Words that were also said elsewhere stay, and so does what an extractor function made.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -215,19 +218,20 @@ class MemoryServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Brief(self, request, context):
-        """Streams what an agent should know before it has a question, within a token budget: pinned
-        and keyed memories, rules, facts about the user, other facts, and where the last session left
-        off. The order is stable, so that prompt caches hold. Being briefed is no use of a memory.
-        A secret comes as `***`, unless its memory is tagged `kept-secret`.
+        """Streams what an agent should know before it has a question, within a token budget: pinned and
+        keyed memories, rules, facts about the user, other facts, and the end of the last session. The
+        order is stable, so that prompt caches stay valid. Being briefed does not delay fading. Secrets
+        show as `***`, unless their memory is tagged `kept-secret`.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def Forget(self, request, context):
-        """Removes memories from every read path, at once. It never widens by accident: no filter without
-        `all`, a filter that is set but empty, and an unknown field are INVALID_ARGUMENT. With
-        `namespace_prefix` it commits one namespace at a time, and is safe to interrupt and to repeat.
+        """Removes memories from every read path, at once. To prevent accidents, these are
+        INVALID_ARGUMENT: no filter without `all`, a filter that is set but empty, and an unknown
+        field. With `namespace_prefix` it commits one namespace at a time, and is safe to interrupt and
+        to repeat.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -257,8 +261,8 @@ class MemoryServiceServicer(object):
     def Watch(self, request, context):
         """Streams what happens to the memories of a namespace, from now or from a revision, until the
         caller cancels. A reply comes at once, and then at least every 10 seconds. After a break, the
-        last `resume_token` goes on with no gap and no repeat. OUT_OF_RANGE if the change log no longer
-        reaches back that far. Being watched is no use of a memory.
+        last `resume_token` continues with no gap and no repeat. OUT_OF_RANGE if the change log no
+        longer reaches back that far. Being watched does not delay fading.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -289,9 +293,10 @@ class MemoryServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Undo(self, request, context):
-        """Puts back what an Update or a Split changed, in every memory that it changed, all or none.
-        ABORTED if one of those values has changed again, or one of those memories is gone.
-        INVALID_ARGUMENT if the token was altered, or is of another namespace or store.
+        """Reverses an Update or a Split, in every memory that it changed, all or none. It never brings
+        back a forgotten memory, nor a version that the edit pushed out of the 16 that are kept.
+        ABORTED if one of the changed fields has changed again, or one of those memories is gone.
+        INVALID_ARGUMENT if the token was altered, or is from another namespace or store.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -299,11 +304,13 @@ class MemoryServiceServicer(object):
 
     def Consolidate(self, request, context):
         """Reviews every memory that the entailment model has not yet compared with its neighbours: those
-        in the review queue, imported ones, and those of an earlier release. It links repeats and
-        conflicts, and joins or retires nothing. In what an earlier release stored, it also grades the
-        merges and finds the kinds and statements. Streams its progress; safe to interrupt and to repeat.
-        Last, it asks the extractor's endpoint about the turns that still wait for it.
-        UNAVAILABLE if a model cannot be loaded or reached; FAILED_PRECONDITION if entailment is off.
+        in the review queue, imported ones, and those stored in format 1 or 2. It links repeats and
+        conflicts, and merges or removes nothing. For formats 1 and 2 it also marks merges as certain
+        or probable, and finds kinds and statements. Those formats may not record that Split or
+        `keep_separate` parted two memories, so split again any such pair that is linked or recalled as
+        one. Last, it sends the waiting turns to the extractor's endpoint. It streams its progress, and
+        is safe to interrupt and to repeat. UNAVAILABLE if a model cannot be loaded or reached;
+        FAILED_PRECONDITION if entailment is off.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -318,7 +325,7 @@ class MemoryServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def GetPolicy(self, request, context):
-        """Shows the decay policy that holds for a namespace, and where each value comes from.
+        """Shows the decay policy that applies to a namespace, and where each value comes from.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -488,18 +495,20 @@ def add_MemoryServiceServicer_to_server(servicer, server):
 class MemoryService(object):
     """Long-term memory for agents.
 
-    Every request has a `namespace` of at most 256 bytes. Namespaces never meet, unless `also_read`
-    names several. Empty means `default`, or is refused under the setting `require_namespace`.
+    Every request has a `namespace` of at most 256 bytes. An empty one means `default`, or is refused
+    under the setting `require_namespace`. Nothing crosses between namespaces unless `also_read`
+    names several.
 
-    A bad value, or one past a limit, gives INVALID_ARGUMENT naming the field, and nothing is written.
-    No request or reply message is larger than 4 MiB. UNAVAILABLE means that the store or a model
-    cannot be reached; RESOURCE_EXHAUSTED that the store is full or the server is too busy.
+    A bad value, or one past a limit, gives INVALID_ARGUMENT naming the field, and nothing is
+    written. No request or reply message is larger than 4 MiB. UNAVAILABLE means that the store or a
+    model cannot be reached; RESOURCE_EXHAUSTED that the store is full or the server is too busy.
 
     Reads are always safe to retry. A mutation is safe to retry if it has a `request_id` (at most 256
     bytes), which is committed with it and kept for at least 24 hours: a repeat gets the first reply,
     and the same id with another body gives INVALID_ARGUMENT.
 
-    The filters of a request must all hold, and apply before anything is cut.
+    A memory must match all the filters of a request. They apply before ranking and before any limit.
+    A live memory is one that is neither replaced nor expired.
     """
 
     @staticmethod

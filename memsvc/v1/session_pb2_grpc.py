@@ -156,7 +156,7 @@ class SessionServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ListSessions(self, request, context):
-        """Pages through live sessions, in an order that is stable and means nothing.
+        """Pages through live sessions, in a stable but arbitrary order.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

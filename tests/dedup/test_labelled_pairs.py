@@ -1,4 +1,4 @@
-"""Every labelled pair in testkit/data, with the real models. The floors are docs/dedup.md's."""
+"""Every labelled pair in testkit/data, with the real models. The floors are measured counts."""
 
 from itertools import count
 

@@ -180,6 +180,7 @@ func (x *ApiKey) GetRevokedDescendants() []string {
 	return nil
 }
 
+// A secret in `name` or `namespaces` is refused, unless the setting `secrets` is `warn`.
 type CreateApiKeyRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// From 1 to 1,000 names, prefixes such as `cust/*`, or `*` for all; each of at most 256 bytes.

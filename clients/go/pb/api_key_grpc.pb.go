@@ -40,10 +40,10 @@ type ApiKeyServiceClient interface {
 	CreateApiKey(ctx context.Context, in *CreateApiKeyRequest, opts ...grpc.CallOption) (*CreateApiKeyResponse, error)
 	// Pages through the keys, without their secrets, in the order of their ids.
 	ListApiKeys(ctx context.Context, in *ListApiKeysRequest, opts ...grpc.CallOption) (*ListApiKeysResponse, error)
-	// Stops a key at once, on every server of the store, and with it its descendants: the keys that it
-	// made, those that they made, and so on. A caller that is one of these stays, with its own
-	// descendants. NOT_FOUND if it is absent or beyond the caller's namespaces; INVALID_ARGUMENT if
-	// several have that name.
+	// Stops a key at once, on every server of the store, together with its descendants: the keys that
+	// it made, those that they made, and so on. If the caller's key is such a descendant, it and its
+	// own descendants are spared. NOT_FOUND if the key is absent or beyond the caller's namespaces;
+	// INVALID_ARGUMENT if several have that name.
 	RevokeApiKey(ctx context.Context, in *RevokeApiKeyRequest, opts ...grpc.CallOption) (*RevokeApiKeyResponse, error)
 }
 
@@ -101,10 +101,10 @@ type ApiKeyServiceServer interface {
 	CreateApiKey(context.Context, *CreateApiKeyRequest) (*CreateApiKeyResponse, error)
 	// Pages through the keys, without their secrets, in the order of their ids.
 	ListApiKeys(context.Context, *ListApiKeysRequest) (*ListApiKeysResponse, error)
-	// Stops a key at once, on every server of the store, and with it its descendants: the keys that it
-	// made, those that they made, and so on. A caller that is one of these stays, with its own
-	// descendants. NOT_FOUND if it is absent or beyond the caller's namespaces; INVALID_ARGUMENT if
-	// several have that name.
+	// Stops a key at once, on every server of the store, together with its descendants: the keys that
+	// it made, those that they made, and so on. If the caller's key is such a descendant, it and its
+	// own descendants are spared. NOT_FOUND if the key is absent or beyond the caller's namespaces;
+	// INVALID_ARGUMENT if several have that name.
 	RevokeApiKey(context.Context, *RevokeApiKeyRequest) (*RevokeApiKeyResponse, error)
 	mustEmbedUnimplementedApiKeyServiceServer()
 }

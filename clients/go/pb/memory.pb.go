@@ -24,6 +24,18 @@ const (
 )
 
 // What a write did.
+//
+// A repeat becomes a memory of its own, instead of joining the memory that it matches, if:
+//
+//   - that memory is expired or replaced. A faded one is restored instead.
+//   - that memory is full: it has 100 wordings, 1,000 sightings, 64 tags or 1 MiB.
+//   - the write says more, but expires sooner, or is unpinned while the memory is pinned, or is
+//     captured while the memory was stored on purpose.
+//   - the write says less, but expires later, or the memory is probably outdated.
+//   - the repeat is only probable, and the two expire at different times or were given different
+//     kinds.
+//   - the two differ in one word, and so do four similar memories, which suggests a template.
+//   - the write is a named speaker's turn ("Ana: …"), and the memory is a rewording or a longer turn.
 type Outcome int32
 
 const (
@@ -31,11 +43,14 @@ const (
 	Outcome_OUTCOME_UNSPECIFIED Outcome = 0
 	// It is new, or there was doubt: a new memory. Counts as `stored`.
 	Outcome_OUTCOME_STORED Outcome = 1
-	// A memory already says it, certainly or probably: that memory gains a sighting and its tags. Counts as `merged`.
+	// A memory already says it, certainly or probably. That memory gains a sighting, the entry's tags
+	// and pin, and the later of the two expiries. Counts as `merged`.
 	Outcome_OUTCOME_DUPLICATE Outcome = 2
-	// It says all that a memory says, and more: same id, the richer text. Counts as `merged`.
+	// It says all that a memory says, and more. The memory keeps its id and takes the new text, and
+	// the old text becomes a version. Counts as `merged`.
 	Outcome_OUTCOME_MERGED Outcome = 3
-	// It has a live memory's key, or supersedes it, and says something else. Counts as `stored`.
+	// It has a live memory's key, or supersedes it, and says something else. The old memory becomes
+	// history. Counts as `stored`.
 	Outcome_OUTCOME_REPLACED Outcome = 4
 )
 
@@ -159,7 +174,7 @@ const (
 	EventKind_EVENT_KIND_SAID EventKind = 1
 	// An Update by `source` corrected the words to `text`.
 	EventKind_EVENT_KIND_EDITED EventKind = 2
-	// `text` stopped being current, in favour of words by `source`.
+	// `text` was replaced by a write from `source`.
 	EventKind_EVENT_KIND_REPLACED EventKind = 3
 	// It faded to `text`.
 	EventKind_EVENT_KIND_FADED EventKind = 4
@@ -211,6 +226,15 @@ func (EventKind) EnumDescriptor() ([]byte, []int) {
 }
 
 // One thing that an agent learned.
+//
+// Two memories never conflict if their metadata names different owners: different values for
+// `speaker`, `user`, `author`, `person`, `customer`, `tenant`, `project`, `repo`, `env` or
+// `environment`, with or without the suffix `_id` or `_name`.
+//
+// An entry of at most 60 characters is linked as the answer to the one before it in its session, if
+// that ends with a question and has another source. Without sources, the answer must be a fragment,
+// start with yes or no, or follow a question to "you". Without a session, it must follow within ten
+// minutes. A bare answer such as "Yes" never merges with an answer to another question.
 type Entry struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The words. Required; at most 256 KiB.
@@ -220,17 +244,19 @@ type Entry struct {
 	// At most 64 labels of 1 to 256 bytes.
 	Tags []string `protobuf:"bytes,3,rep,name=tags,proto3" json:"tags,omitempty"`
 	// At most 16 KiB. Entries merge only if their metadata is equal. REST, MCP and the Python and
-	// TypeScript clients also take numbers and booleans, and store them as JSON spells them.
+	// TypeScript clients also take numbers and booleans, and store them as JSON text: 3.0 becomes
+	// "3".
 	Metadata map[string]string `protobuf:"bytes,4,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// When it happened. Unset means now.
 	OccurredAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=occurred_at,json=occurredAt,proto3" json:"occurred_at,omitempty"`
-	// When it leaves every read. Unset means never.
+	// When it expires, after which no read returns it. Unset means never.
 	ExpiresAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
 	// A pinned memory never fades.
 	Pinned bool `protobuf:"varint,7,opt,name=pinned,proto3" json:"pinned,omitempty"`
-	// Names a fact that changes, in at most 256 bytes. The same text under a key is a duplicate, any
-	// other text replaces the live one, and a value that occurred earlier goes straight into history.
-	// Keyed memories never fade and never merge with unkeyed ones.
+	// Names a fact that changes, in at most 256 bytes. The same text and metadata under a key are a
+	// duplicate, and anything else replaces the live value. A value that occurred earlier goes
+	// straight into history; so does the live text itself, if the key has had another value since
+	// that time. Keyed memories never fade and never merge with unkeyed ones.
 	Key string `protobuf:"bytes,8,opt,name=key,proto3" json:"key,omitempty"`
 	// Ids of at most 64 live memories that this entry replaces. It takes over their pins and tags.
 	Supersedes []string `protobuf:"bytes,9,rep,name=supersedes,proto3" json:"supersedes,omitempty"`
@@ -242,8 +268,8 @@ type Entry struct {
 	// Stores its secrets and `<private>` spans as they are, and tags the memory `kept-secret` if it has
 	// any. Giving that tag does the same. Has no effect if the setting `secrets` is `refuse`.
 	KeepSecrets bool `protobuf:"varint,12,opt,name=keep_secrets,json=keepSecrets,proto3" json:"keep_secrets,omitempty"`
-	// The writer has it in a file, or the like, and forgets it once it is gone from there, as `memsvc
-	// import --sync` does. Until this write is forgotten, its memory never fades and is not evicted.
+	// The writer mirrors it from a file or another source, and will forget it when it is gone from
+	// there, as `memsvc import --sync` does. Until then, its memory never fades.
 	Synced        bool `protobuf:"varint,13,opt,name=synced,proto3" json:"synced,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -377,7 +403,7 @@ type Memory struct {
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// The words at `level`, or the best passage of them if `shortened`. A recall gives a faded memory
 	// that is clearly relevant in its original words, at the full level, if they fit the budget.
-	// Recall and Brief add up to two wordings that were only probably repeats, each in brackets.
+	// Recall and Brief add up to two probable repeats, each in brackets.
 	Text string `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
 	// The key, if it has one.
 	Key string `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
@@ -391,12 +417,12 @@ type Memory struct {
 	Level Level `protobuf:"varint,7,opt,name=level,proto3,enum=memsvc.v1.Level" json:"level,omitempty"`
 	// A pinned memory never fades.
 	Pinned bool `protobuf:"varint,8,opt,name=pinned,proto3" json:"pinned,omitempty"`
-	// When it last happened: the latest `occurred_at` among its sightings. An assistant's count only
-	// if it has no others.
+	// When it last happened: the latest `occurred_at` among its sightings. An assistant's sightings
+	// count only if it has no others.
 	OccurredAt *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=occurred_at,json=occurredAt,proto3" json:"occurred_at,omitempty"`
 	// When memsvc was first told.
 	RecordedAt *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=recorded_at,json=recordedAt,proto3" json:"recorded_at,omitempty"`
-	// When it leaves every read. Unset means never.
+	// When it expires, after which no read returns it. Unset means never.
 	ExpiresAt *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
 	// When it was last written or clearly relevant to a recall. Recalls show here after a few seconds.
 	LastReferenced *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=last_referenced,json=lastReferenced,proto3" json:"last_referenced,omitempty"`
@@ -423,17 +449,20 @@ type Memory struct {
 	// Not in Recall: when it next fades or is evicted if nobody uses it. Unset means never.
 	FadesAt *timestamppb.Timestamp `protobuf:"bytes,23,opt,name=fades_at,json=fadesAt,proto3" json:"fades_at,omitempty"`
 	// Those of `conflicts_with` that were said or edited later, newest first. If there are any, this
-	// memory is probably outdated. An assistant's words count as earlier than anyone else's.
+	// memory is probably outdated. At equal times, the memory that was created later wins. An
+	// assistant's words count as earlier than anyone else's.
 	OutdatedBy []string `protobuf:"bytes,24,rep,name=outdated_by,json=outdatedBy,proto3" json:"outdated_by,omitempty"`
 	// Not in Recall: ids of live memories that are linked as saying the same. A recall returns only the
 	// one that says most.
 	SameAs []string `protobuf:"bytes,25,rep,name=same_as,json=sameAs,proto3" json:"same_as,omitempty"`
 	// Not in Recall or List: the words of a faded memory as they were written, if they are kept.
 	OriginalText string `protobuf:"bytes,26,opt,name=original_text,json=originalText,proto3" json:"original_text,omitempty"`
-	// It has faded and its original words are gone: under `keep_originals=false`, or under format 1.
+	// It has faded and its original words are gone, under `keep_originals=false` or in format 1.
+	// Storing the original text again restores it under the same id. Forgetting every source of the
+	// wording that it shows removes it, since it has no other words.
 	OriginalErased bool `protobuf:"varint,27,opt,name=original_erased,json=originalErased,proto3" json:"original_erased,omitempty"`
-	// Only Remember has written it, and it is not pinned. So it ranks lower, and unless it has a kind
-	// it fades twice as fast.
+	// Only Remember has written it. So it ranks lower, and unless it has a kind it fades twice as
+	// fast. Pinning it, editing it or writing it with Store clears this.
 	Captured bool `protobuf:"varint,28,opt,name=captured,proto3" json:"captured,omitempty"`
 	// Not in Recall: when it is evicted if nobody uses it. Unset means never.
 	EvictsAt *timestamppb.Timestamp `protobuf:"bytes,29,opt,name=evicts_at,json=evictsAt,proto3" json:"evicts_at,omitempty"`
@@ -446,9 +475,10 @@ type Memory struct {
 	// List with `with_secrets`, and Get with `mask_all_secrets`: its first 20 secrets. Update: one for
 	// each kind of secret in the request, without a place or an excerpt.
 	Secrets []*StoredSecret `protobuf:"bytes,32,rep,name=secrets,proto3" json:"secrets,omitempty"`
-	// Update and Split with `undoable` only, in their `memory`: what Undo needs. It is signed, but
-	// not encrypted, and may hold the memory's words. Empty if it would pass 512 KiB, or if an edit
-	// replaced more wordings than the earlier versions can hold.
+	// Update and Split with `undoable` only, in their `memory`: what Undo needs. It works on every
+	// server of the store. It is signed but not encrypted, and may hold the memory's words. Empty if
+	// it would exceed 512 KiB, or if an edit replaced more wordings than the earlier versions can
+	// hold.
 	UndoToken []byte `protobuf:"bytes,33,opt,name=undo_token,json=undoToken,proto3" json:"undo_token,omitempty"`
 	// What sort of thing it says, if it is of any kind.
 	Kind Kind `protobuf:"varint,34,opt,name=kind,proto3,enum=memsvc.v1.Kind" json:"kind,omitempty"`
@@ -462,7 +492,8 @@ type Memory struct {
 	ProbablySameAs []string `protobuf:"bytes,38,rep,name=probably_same_as,json=probablySameAs,proto3" json:"probably_same_as,omitempty"`
 	// Get with `timeline` only: how many earlier events did not fit.
 	TimelineOmitted int32 `protobuf:"varint,39,opt,name=timeline_omitted,json=timelineOmitted,proto3" json:"timeline_omitted,omitempty"`
-	// Recall and Brief with `also_read` only: the namespace that it is in, as are those that it names.
+	// Recall and Brief with `also_read` only: the namespace of this memory and of the ids that it
+	// names.
 	Namespace     string `protobuf:"bytes,40,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -797,7 +828,7 @@ type Event struct {
 	LastOccurredAt *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=last_occurred_at,json=lastOccurredAt,proto3" json:"last_occurred_at,omitempty"`
 	// How often it happened.
 	Count int32 `protobuf:"varint,8,opt,name=count,proto3" json:"count,omitempty"`
-	// The words go on past `text`.
+	// `text` is cut short.
 	Shortened     bool `protobuf:"varint,9,opt,name=shortened,proto3" json:"shortened,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -993,7 +1024,7 @@ type Sighting struct {
 	FirstOccurredAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=first_occurred_at,json=firstOccurredAt,proto3" json:"first_occurred_at,omitempty"`
 	// How many writes.
 	Count int32 `protobuf:"varint,6,opt,name=count,proto3" json:"count,omitempty"`
-	// The memory's text only probably says this, so Recall and Brief show these words too.
+	// These words are only a probable repeat of the memory's text, so Recall and Brief show them too.
 	Probable      bool `protobuf:"varint,7,opt,name=probable,proto3" json:"probable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1161,9 +1192,43 @@ func (x *Version) GetReplacedAt() *timestamppb.Timestamp {
 }
 
 // Why a memory ranked where it did.
+//
+// Notes, code, conversations between people and conversations with an assistant each have their own
+// weights, which are mixed by their shares of the candidates. Nobody declares what is a
+// conversation: recall detects it from how alike the consecutive writes of a session are. The
+// signals are:
+//
+//   - `late`: late interaction. Each token of the query finds its best match in the memory, and rare
+//     words count most. Numbers, weekdays, months and whole identifiers must match as written. For a
+//     faded memory it is estimated from the cosine and the terms.
+//   - `found`: the same, but a query word that no memory matches well counts less.
+//   - `cosine`: the similarity of the whole texts, or of the best window of a long one.
+//   - `contrast`: the cosine after removing what all candidates share.
+//   - `consensus`: similarity to the other good matches.
+//   - `length`: a penalty for long code, which matches most words fairly well.
+//   - `passage`: a bonus for a good late match inside a long text.
+//   - `literal`: the query has an identifier or a number, and the memory has nearly all its terms.
+//   - `neighbours`: what the two writes before and after it match, and the memory itself does not.
+//   - `answer`: the same for the write before it, if that asks a question.
+//   - `session`: a penalty for a turn whose session matches the query less than another does.
+//   - `echo`: a penalty for a turn that resembles an earlier good match.
+//   - `impersonal`: a penalty for a person's turn without "I" or "we".
+//   - `speaker`: an assistant's turn gains if the query asks what it said. Otherwise it loses, and
+//     twice as much if the query says "I" or "my". An assistant's statements lose nothing.
+//   - `verbosity`: an assistant's turn loses for each better one, unless the query asks for them.
+//   - `kind`: "when" favours a turn that mentions a time, and "who" or "where" one with a name.
+//   - `source`, `tag`, `id`: the query names the memory's source, its tag or key, or its id.
+//   - `date`, `period`: the memory occurred in or near a time that the query names, or mentions it.
+//   - `latest`: the query asks for the latest, and the memory is among the newest on its topic.
+//   - `captured`: a penalty for a memory that was not stored on purpose.
+//   - `recency`: the age of the latest sighting, scaled by `recency_weight`. Each doubling of age
+//     costs the same. Even at weight 1 it is worth less than a clear match.
+//   - `diversity`: a penalty for closely resembling a better memory.
+//   - `conflict`, `companion`, `statement`, `correction`: score taken over from a linked memory.
 type Explanation struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The ranking score, comparable within one recall only.
+	// The ranking score: 1 for the best memory, and for each other an estimate of how likely it is,
+	// by comparison, to hold the answer. Comparable within one recall only.
 	Score float64 `protobuf:"fixed64,1,opt,name=score,proto3" json:"score,omitempty"`
 	// Each signal's part of the score, by name. The parts add up to `score`.
 	Signals       map[string]float64 `protobuf:"bytes,2,rep,name=signals,proto3" json:"signals,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
@@ -1288,13 +1353,32 @@ func (x *StoreRequest) GetRequestId() string {
 }
 
 // What happened to one entry.
+//
+// If a rule kept two similar texts apart, `reason` names it as a veto:
+//
+//   - `number`, `unit`: 3.1 and 3.10; 500 ms and 500 s.
+//   - `identifier`, `name`, `speaker`: RS256 and ES256; Daniel and Danielle; "Ana: hi" and "Bo: hi".
+//   - `change`: "moved from 14 Alder Row" and "lives at 14 Alder Row".
+//   - `subject`, `scope`, `condition`: the mailer service and the shipping service; the port and the
+//     port in staging; a rule and the same rule on Fridays.
+//   - `time`: "lived" and "lives"; "before" and "after"; "on Friday" and "on Fridays".
+//   - `quantity`, `plural`, `comparison`: "some" and "all"; "a cat" and "cats"; "bigger than" and
+//     "cheaper than".
+//   - `negation`, `modality`: "eats" and "never eats"; "may" and "must".
+//   - `roles`, `relation`, `person`: "A mentors B" and "B mentors A"; "works at" and "works on"; "he"
+//     and "she".
+//   - `opposites`, `look-alikes`, `case`: "open" and "closed"; "employer" and "employee"; Mb and MB.
+//   - `detail`: an addition that may change the meaning, as in "a dog" and "a hot dog".
+//   - `template`: one word differs, among many memories of one pattern.
+//   - `verbatim`: code, emoji, another language or a text of over 2,000 characters, which must match
+//     exactly.
 type StoreResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The memory that now holds it.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// What happened.
 	Outcome Outcome `protobuf:"varint,2,opt,name=outcome,proto3,enum=memsvc.v1.Outcome" json:"outcome,omitempty"`
-	// Why, for a person to read. The wording may change.
+	// Why, for a person to read. It never quotes a text, and its wording may change.
 	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
 	// Ids of live memories that appear to contradict it.
 	ConflictsWith []string `protobuf:"bytes,4,rep,name=conflicts_with,json=conflictsWith,proto3" json:"conflicts_with,omitempty"`
@@ -1417,7 +1501,7 @@ type Related struct {
 	Text string `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
 	// Its key looks like the entry's, so the two may name one fact.
 	SimilarKey bool `protobuf:"varint,4,opt,name=similar_key,json=similarKey,proto3" json:"similar_key,omitempty"`
-	// It occurred after the entry, so it is the one to supersede the other.
+	// It occurred after the entry, so if the two disagree, it should supersede the entry.
 	IsLater       bool `protobuf:"varint,5,opt,name=is_later,json=isLater,proto3" json:"is_later,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1563,16 +1647,20 @@ func (x *StoreResponse) GetResults() []*StoreResult {
 // One message of a conversation to remember.
 type ConversationMessage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Such as `user` or `assistant`. Required, unless `original` has it.
+	// Such as `user`, `assistant`, or `participant` for a person other than the user. Required,
+	// unless `original` has it. A participant's turns yield no statements, outdate no memory and are
+	// never briefed.
 	Role string `protobuf:"bytes,1,opt,name=role,proto3" json:"role,omitempty"`
 	// The words.
 	Content string `protobuf:"bytes,2,opt,name=content,proto3" json:"content,omitempty"`
-	// Who spoke, in at most 256 bytes: the memory's source. Empty means the role.
+	// Who spoke, in at most 256 bytes. It is the memory's source, and is put before its text. Empty
+	// means the role.
 	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
 	// When. Unset means the request's `occurred_at`.
 	OccurredAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=occurred_at,json=occurredAt,proto3" json:"occurred_at,omitempty"`
-	// In place of the first three: the message as OpenAI or Anthropic writes it, in JSON. REST and the
-	// Python and TypeScript clients fill this in when they are given such a message.
+	// In place of the first three fields: the message in JSON, in the format of OpenAI (chat or
+	// responses) or Anthropic. REST and the Python and TypeScript clients fill this in when they are
+	// given such a message.
 	Original      string `protobuf:"bytes,5,opt,name=original,proto3" json:"original,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1643,12 +1731,29 @@ func (x *ConversationMessage) GetOriginal() string {
 	return ""
 }
 
+// A message is skipped if its session has had the same words from the same speaker with the same
+// `occurred_at`. For this, memsvc keeps a hash of each of a session's last 20,000 messages, for a
+// year after the last one. Forget removes the hashes if it is given `all`, or `session_id` alone.
+// An export does not include them.
+//
+// Without a `session_id`, a request continues an earlier one if it starts with all of that one's
+// messages and has the same tags and metadata. Otherwise it starts a new session. An identical
+// request counts as sent again only if its messages have times, or include two turns of a person
+// that are more than courtesies. Once words of such a conversation have been forgotten, every
+// request that opens in the same way belongs to it.
+//
+// A reply of at most 120 characters is stored together with the question before it, even if that
+// came in the previous call. A bare "Yes" or "2" also gets the sentence that led up to the
+// question. Between two people only a yes or a no quotes its question, and other bare answers are
+// linked to it. When a long turn is split, each piece keeps its heading, a code block stays whole,
+// and a line that ends in a colon stays with what follows. An answer of up to 200 characters to a
+// machine's notice is left out, as the notice is.
 type RememberRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace to write to.
 	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	// The conversation, in at most 256 bytes. Empty starts a new one, unless the messages start
-	// with all those of an earlier request that had the same tags and metadata.
+	// The conversation, in at most 256 bytes. If it is empty, memsvc chooses one and the reply names
+	// it.
 	SessionId string `protobuf:"bytes,2,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
 	// From 1 to 10,000 messages, in order: the whole conversation, or what is new of it.
 	Messages []*ConversationMessage `protobuf:"bytes,3,rep,name=messages,proto3" json:"messages,omitempty"`
@@ -1757,7 +1862,7 @@ type RememberResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// New memories, statements included.
 	Stored int32 `protobuf:"varint,1,opt,name=stored,proto3" json:"stored,omitempty"`
-	// Pieces that were folded into an existing memory.
+	// Turns, pieces of long turns and statements that joined an existing memory.
 	Merged int32 `protobuf:"varint,2,opt,name=merged,proto3" json:"merged,omitempty"`
 	// Messages that the session had before: the same words by the same speaker at the same time.
 	Skipped int32 `protobuf:"varint,3,opt,name=skipped,proto3" json:"skipped,omitempty"`
@@ -1765,7 +1870,7 @@ type RememberResponse struct {
 	LeftOut int32 `protobuf:"varint,4,opt,name=left_out,json=leftOut,proto3" json:"left_out,omitempty"`
 	// Live memories in the namespace after the write.
 	TotalMemories int32 `protobuf:"varint,5,opt,name=total_memories,json=totalMemories,proto3" json:"total_memories,omitempty"`
-	// The memory that holds each piece, in order.
+	// The memory that holds each turn, or each piece of a long one, in order.
 	Ids []string `protobuf:"bytes,6,rep,name=ids,proto3" json:"ids,omitempty"`
 	// The kinds of secret that were found.
 	Secrets []string `protobuf:"bytes,7,rep,name=secrets,proto3" json:"secrets,omitempty"`
@@ -1773,8 +1878,9 @@ type RememberResponse struct {
 	SessionId string `protobuf:"bytes,8,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
 	// The memory that holds each statement, in order. One that is a whole turn is in `ids` too.
 	StatementIds []string `protobuf:"bytes,9,rep,name=statement_ids,json=statementIds,proto3" json:"statement_ids,omitempty"`
-	// A new message asks to forget something, or not to remember it. Neither it nor its answer is
-	// stored, and nothing is removed.
+	// A new message asks to forget something, or not to remember it. Nothing is removed. Neither the
+	// request nor its answer is stored, even if that comes in the next call. If the answer asks back,
+	// a short reply and its answer are left out too.
 	AskedToForget bool `protobuf:"varint,10,opt,name=asked_to_forget,json=askedToForget,proto3" json:"asked_to_forget,omitempty"`
 	// If so, the memories that it may mean, best first. Confirm them, and give their ids to Forget.
 	ForgetCandidates []*ForgetMatch `protobuf:"bytes,11,rep,name=forget_candidates,json=forgetCandidates,proto3" json:"forget_candidates,omitempty"`
@@ -1895,13 +2001,15 @@ type RewindRequest struct {
 	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// The conversation. Required.
 	SessionId string `protobuf:"bytes,2,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
-	// The messages that were taken back, as Remember had them. One without a time means the latest
-	// that has its speaker and words.
+	// The messages that were taken back, as they were sent to Remember. One without a time means the
+	// latest that has its speaker and words.
 	Messages []*ConversationMessage `protobuf:"bytes,3,rep,name=messages,proto3" json:"messages,omitempty"`
-	// In place of `messages`: how the conversation now ends, up to a prompt that awaits its answer.
-	// Three messages are enough. If a Remember ended with those before the prompt, all that came
-	// after them is taken back, but for the prompt itself. So are the answers to the session's last
-	// prompt, if this is the same.
+	// In place of `messages`: the end of the conversation as it now stands, up to a prompt that
+	// awaits its answer. Three messages are enough. If an earlier Remember ended with the messages
+	// before that prompt, everything after them is taken back, except the prompt itself. If the
+	// prompt repeats the session's last one, the earlier answers to it are taken back. A history that
+	// was only trimmed removes nothing. Nor does an edit of the first message, which looks the same:
+	// use Forget on that session.
 	History []*ConversationMessage `protobuf:"bytes,4,rep,name=history,proto3" json:"history,omitempty"`
 	// Makes a retry safe.
 	RequestId     string `protobuf:"bytes,5,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
@@ -2028,6 +2136,35 @@ func (x *RewindResponse) GetTotalMemories() int32 {
 	return 0
 }
 
+// A query of over 160 characters is searched by its parts: its last two questions, the two
+// sentences before the last question, its first and last three sentences, and up to two other
+// sentences that share many terms with a memory. Each memory takes its best score.
+//
+// A query may name a time as `2023-05-03`, `03.05.2023`, `3 May 2023`, `2023-05-03/04`, `from 3 to
+// 7 May`, `in March`, `in Q2`, `since 2021`, `last week` or `two days ago`. That favours what
+// occurred then or within days after. `05/03/2023` stands for both of its readings. A relative time
+// in the query counts from `as_of` or else now. One in the first 2,000 characters of a memory
+// counts from its `occurred_at`. In a query, "the user" means the source `user`, or else whoever
+// says "I", and a speaker who is greeted twice by a name is also found by that name.
+//
+// A memory shows at most two probable repeats in brackets: the best for the query, and the newest.
+// A weak match shows only a repeat that has a query term which its own text lacks, and the same
+// applies to an assistant's repeats. If only one text fits, the nearest to the query is returned,
+// marked `shortened`. A turn is returned in place of its statement, unless the statement has been
+// edited or contradicted, was repeated and matches equally well, or alone passes the filters. The
+// rest of the turn then comes separately, marked `shortened`.
+//
+// The current side of a conflict is returned even below `min_relevance`, but must pass the filters.
+// The outdated side also leads if the query has any word that only it has, provided that the two
+// share half their words and the later one reports no change. A memory that another brings along,
+// by an identifier that at most four memories have or by a second search, has a relevance of at
+// least 0.3. If the query is only a source, a tag, a key or a past time, whatever matches that has
+// a relevance of at least 0.75.
+//
+// A memory that is too long is cut, to at most 400 tokens, if it is among the best three or fills a
+// gap. When not all matches fit, a captured turn may be cut if it has over 70 tokens, or over 200
+// if no candidate is an assistant's. A cut keeps whole sentences of up to 480 bytes, a list item's
+// lead-in, and a following sentence that opens with "But", "However", "Instead" or "That".
 type RecallRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace to read.
@@ -2055,7 +2192,7 @@ type RecallRequest struct {
 	// How to count: `o200k_base`, `cl100k_base` or a name from the setting `tokenizers`. Empty means
 	// `estimate`, which needs no download and errs on the high side.
 	Tokenizer string `protobuf:"bytes,12,opt,name=tokenizer,proto3" json:"tokenizer,omitempty"`
-	// From 0 to 1: how much the newer of two like memories is favoured. Unset means 0.1; 0 is off.
+	// From 0 to 1: how much the newer of two similar memories is favoured. Unset means 0.1; 0 is off.
 	RecencyWeight *float64 `protobuf:"fixed64,13,opt,name=recency_weight,json=recencyWeight,proto3,oneof" json:"recency_weight,omitempty"`
 	// The most memories to return. Zero leaves it to the budget.
 	MaxResults int32 `protobuf:"varint,14,opt,name=max_results,json=maxResults,proto3" json:"max_results,omitempty"`
@@ -2081,18 +2218,20 @@ type RecallRequest struct {
 	MetadataRanges map[string]*Range `protobuf:"bytes,24,rep,name=metadata_ranges,json=metadataRanges,proto3" json:"metadata_ranges,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Only memories that Remember captured, or only the others. Unset means both.
 	Captured *bool `protobuf:"varint,26,opt,name=captured,proto3,oneof" json:"captured,omitempty"`
-	// The best so many memories are returned even if they are below `min_relevance`.
+	// This many of the best memories are returned even if they are below `min_relevance`.
 	MinResults int32 `protobuf:"varint,25,opt,name=min_results,json=minResults,proto3" json:"min_results,omitempty"`
-	// Look without counting as a use, so that what is returned fades as if nobody had asked.
+	// Does not count as a use, so the returned memories fade as if nobody had asked.
 	Peek bool `protobuf:"varint,27,opt,name=peek,proto3" json:"peek,omitempty"`
 	// Only memories of one of these kinds.
 	Kinds []Kind `protobuf:"varint,28,rep,packed,name=kinds,proto3,enum=memsvc.v1.Kind" json:"kinds,omitempty"`
 	// Gives `***` in place of each secret, as Brief does, unless the memory is tagged `kept-secret`.
 	MaskSecrets bool `protobuf:"varint,29,opt,name=mask_secrets,json=maskSecrets,proto3" json:"mask_secrets,omitempty"`
-	// At most 32 more namespaces to search, with one ranking and one budget. One that the API key is
-	// not for is passed over, and named in `stats.denied_namespaces`.
+	// At most 32 more namespaces to search, with one ranking and one budget. Each costs as much as
+	// one recall. One that the API key may not read is skipped, and named in
+	// `stats.denied_namespaces`.
 	AlsoRead []string `protobuf:"bytes,30,rep,name=also_read,json=alsoRead,proto3" json:"also_read,omitempty"`
-	// Sends the memories in order of `occurred_at`. They are still chosen by rank.
+	// Sends the memories in order of `occurred_at`, once all have been chosen. They are still chosen
+	// by rank.
 	OldestFirst   bool `protobuf:"varint,31,opt,name=oldest_first,json=oldestFirst,proto3" json:"oldest_first,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2345,8 +2484,9 @@ func (x *RecallRequest) GetOldestFirst() bool {
 	return false
 }
 
-// Bounds on a metadata value: all numbers, or all ISO 8601 dates or times. At least one must be set.
-// Numbers are compared as doubles. As a bound, a date without a time stands for that whole day in UTC.
+// Bounds on a metadata value: all numbers, or all ISO 8601 dates or times. At least one must be
+// set. Numbers are compared as doubles. As a bound, a date without a time stands for that whole day
+// in UTC. A value that is not a number or a date never matches.
 type Range struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Greater than this.
@@ -2432,13 +2572,14 @@ type RecallStats struct {
 	TokenCount int32 `protobuf:"varint,4,opt,name=token_count,json=tokenCount,proto3" json:"token_count,omitempty"`
 	// The tokenizer that counted them.
 	Tokenizer string `protobuf:"bytes,5,opt,name=tokenizer,proto3" json:"tokenizer,omitempty"`
-	// Matches left out because they did not fit the budget. In a briefing, talk does not count.
+	// Matches left out because they did not fit the budget. A briefing does not count the turns of
+	// the last session here.
 	DidNotFit int32 `protobuf:"varint,6,opt,name=did_not_fit,json=didNotFit,proto3" json:"did_not_fit,omitempty"`
 	// Why the answer is empty, for a person to read. Empty if memories were returned.
 	Note string `protobuf:"bytes,7,opt,name=note,proto3" json:"note,omitempty"`
 	// Candidates left out because they are below `min_relevance`.
 	BelowMinRelevance int32 `protobuf:"varint,8,opt,name=below_min_relevance,json=belowMinRelevance,proto3" json:"below_min_relevance,omitempty"`
-	// Those of `also_read` that the API key is not for, whether they exist or not.
+	// Those of `also_read` that the API key may not read, whether they exist or not.
 	DeniedNamespaces []string `protobuf:"bytes,9,rep,name=denied_namespaces,json=deniedNamespaces,proto3" json:"denied_namespaces,omitempty"`
 	unknownFields    protoimpl.UnknownFields
 	sizeCache        protoimpl.SizeCache
@@ -2591,6 +2732,18 @@ func (x *RecallResponse) GetStats() *RecallStats {
 	return nil
 }
 
+// When not everything fits, each section prefers the memories that are most firmly established:
+//
+//   - A memory that was stored on purpose scores 100, and a statement scores the model's confidence
+//     in percent. Each doubling of how often it was said adds half of that.
+//   - An outdated memory counts half, and so does a captured fix.
+//   - Rules that come only from imported files follow the well-established rules that were said.
+//     Those that read most like a rule come first.
+//   - Among equals, the most used stay, and then the newest. Up to a fifth of the oldest may be
+//     dropped, so that a new memory seldom changes the first lines of a section.
+//
+// An unpinned memory of over 300 tokens is cut to its opening sentences. Pinned memories of over
+// 300 tokens are placed after the other pinned ones, in three quarters of the remaining room.
 type BriefRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace to read.
@@ -2637,8 +2790,8 @@ type BriefRequest struct {
 	MaxResults int32 `protobuf:"varint,20,opt,name=max_results,json=maxResults,proto3" json:"max_results,omitempty"`
 	// Only memories of one of these kinds.
 	Kinds []Kind `protobuf:"varint,22,rep,packed,name=kinds,proto3,enum=memsvc.v1.Kind" json:"kinds,omitempty"`
-	// At most 32 more namespaces, as in Recall. They share a third of the budget, or what the first
-	// leaves.
+	// At most 32 more namespaces, as in Recall. They share a third of the budget, plus whatever
+	// `namespace` leaves unused. Within a section, their memories come first.
 	AlsoRead      []string `protobuf:"bytes,23,rep,name=also_read,json=alsoRead,proto3" json:"also_read,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2837,7 +2990,7 @@ func (x *BriefRequest) GetAlsoRead() []string {
 
 type BriefResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The next memories, by section. Within one the oldest come first, and the outdated last.
+	// The next memories, by section. Within a section the oldest come first, and the outdated last.
 	Memories []*Memory `protobuf:"bytes,1,rep,name=memories,proto3" json:"memories,omitempty"`
 	// Set in the last message only.
 	Stats         *RecallStats `protobuf:"bytes,2,opt,name=stats,proto3" json:"stats,omitempty"`
@@ -2889,11 +3042,28 @@ func (x *BriefResponse) GetStats() *RecallStats {
 	return nil
 }
 
-// With `source` or `session_id`, only the matching sightings go, with the words that they supplied:
-// a memory falls back to a surviving wording, or goes if there is none. With `tags` or `all_tags`,
-// a wording that was only probably a repeat goes or stays by its own tags. Otherwise whole memories
-// go, with their history and their repeats in `same_as`. Copies that Remember made of the words go
-// too: statements, and quotes in the next turn. `session_id` alone also deletes the session of that id.
+// What is removed depends on the filters:
+//
+//   - `source` or `session_id` removes the matching sightings, with the words, tags, pin and kind
+//     that only they supplied. The memory falls back to a surviving wording, or to its text before a
+//     removed edit. An edit without a source is removed with the words that it corrected. If no words
+//     are left, the memory is removed, and what it had replaced is live again. `session_id` alone
+//     also deletes the session of that id.
+//   - `ids` removes those memories, their history, their exact copies, and the repeats in `same_as`
+//     that say no more. A pinned probable repeat stays, and so does what another speaker said with
+//     "I" or "my".
+//   - `tags` or `all_tags` removes whole memories, except that a probable repeat is removed or kept
+//     by its own tags.
+//   - Other filters remove whole memories, with their history.
+//
+// Copies of the words are removed too, unless `pinned`, `captured`, `kinds`, `exclude_tags` or
+// `older_than` spares them:
+//
+//   - A forgotten statement is cut out of its turn.
+//   - A forgotten turn loses its statements, unless another turn said them too.
+//   - A forgotten question is cut out of the answer that quotes it, also when its speaker is
+//     forgotten by `source`.
+//   - An assistant's repeats of a forgotten memory are removed.
 type ForgetRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace to remove from.
@@ -2912,7 +3082,7 @@ type ForgetRequest struct {
 	Metadata map[string]string `protobuf:"bytes,7,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Only memories whose latest `occurred_at` is earlier than this.
 	OlderThan *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=older_than,json=olderThan,proto3" json:"older_than,omitempty"`
-	// Removes the namespace itself, sessions included. Takes no filter.
+	// Removes the whole namespace with its sessions, but keeps its decay policy. Takes no filter.
 	All bool `protobuf:"varint,9,opt,name=all,proto3" json:"all,omitempty"`
 	// Counts, and removes nothing.
 	DryRun bool `protobuf:"varint,10,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
@@ -2934,16 +3104,18 @@ type ForgetRequest struct {
 	Captured *bool `protobuf:"varint,18,opt,name=captured,proto3,oneof" json:"captured,omitempty"`
 	// In place of `namespace`: the namespace of this name and all below it. `u/ann` reaches `u/ann`
 	// and `u/ann/work`, but not `u/anna`. It may not be empty or end in `/`, and `*` is no wildcard.
-	// Takes `all` or filters, but no `etag`. Needs an admin key that covers `u/ann` and `u/ann/*`.
+	// A client's default namespace is ignored. Takes `all` or filters, but no `etag`. Needs an admin
+	// key that covers `u/ann` and `u/ann/*`, for a dry run too.
 	NamespacePrefix *string `protobuf:"bytes,19,opt,name=namespace_prefix,json=namespacePrefix,proto3,oneof" json:"namespace_prefix,omitempty"`
 	// Only memories of one of these kinds.
 	Kinds []Kind `protobuf:"varint,20,rep,packed,name=kinds,proto3,enum=memsvc.v1.Kind" json:"kinds,omitempty"`
-	// A description, such as "my address": `matches` lists the memories that hold it, among those that
-	// pass the filters. Needs `dry_run`; to remove them, give their ids. At most 16 KiB.
+	// A description, such as "my address". Among the memories that pass the filters, replaced ones
+	// too, `matches` lists those that fit it, and those that share a name, a number or a rare word
+	// with the best of them. Needs `dry_run`; to remove them, give their ids. At most 16 KiB.
 	Query *string `protobuf:"bytes,21,opt,name=query,proto3,oneof" json:"query,omitempty"`
-	// With `ids`: of these memories and their history, only the wordings and earlier versions that hold
-	// a secret go. A memory falls back to its latest other words. One that has none, or that has a
-	// secret in a name or in its metadata, goes whole.
+	// With `ids`: removes only the wordings and earlier versions that hold a secret, in these
+	// memories and their history. A memory falls back to its latest other words. It is removed whole
+	// if it has none, or has a secret in a name or in its metadata.
 	OnlySecrets   bool `protobuf:"varint,22,opt,name=only_secrets,json=onlySecrets,proto3" json:"only_secrets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -3190,29 +3362,30 @@ func (x *ForgetMatch) GetText() string {
 
 type ForgetResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Live memories that went, or would go.
+	// Live memories that were removed, or would be.
 	Removed int32 `protobuf:"varint,1,opt,name=removed,proto3" json:"removed,omitempty"`
 	// Live memories in the namespace now, or in all those of `namespace_prefix`.
 	TotalMemories int32 `protobuf:"varint,2,opt,name=total_memories,json=totalMemories,proto3" json:"total_memories,omitempty"`
 	// Memories that lost sightings or copied words, and stay.
 	Trimmed int32 `protobuf:"varint,3,opt,name=trimmed,proto3" json:"trimmed,omitempty"`
-	// Replaced or expired memories that went, or would go.
+	// Replaced or expired memories that were removed, or would be.
 	RemovedFromHistory int32 `protobuf:"varint,4,opt,name=removed_from_history,json=removedFromHistory,proto3" json:"removed_from_history,omitempty"`
-	// Conversation sessions that went, or would go.
+	// Conversation sessions that were removed, or would be.
 	RemovedSessions int32 `protobuf:"varint,5,opt,name=removed_sessions,json=removedSessions,proto3" json:"removed_sessions,omitempty"`
 	// For a person to read: that the namespace does not exist, which of `ids` it lacks (not with
 	// `namespace_prefix`), or that more match than are listed.
 	Note string `protobuf:"bytes,6,opt,name=note,proto3" json:"note,omitempty"`
-	// With `namespace_prefix`: the first 1,000 namespaces, in byte order, that add to the counts of
-	// what went or would go.
+	// With `namespace_prefix`: the first 1,000 namespaces, in byte order, that lost something or
+	// would.
 	Namespaces []string `protobuf:"bytes,7,rep,name=namespaces,proto3" json:"namespaces,omitempty"`
 	// How many such namespaces there are in all.
 	NamespaceCount int32 `protobuf:"varint,8,opt,name=namespace_count,json=namespaceCount,proto3" json:"namespace_count,omitempty"`
-	// In a dry run with `query`: up to 100 memories that match, best first. The counts are those of
-	// forgetting them all. In one with `ids`: the first 100 that would go or lose words.
+	// In a dry run with `query`: up to 100 memories that match, best first; the counts assume that
+	// all of them are forgotten. In a dry run with `ids`: the first 100 that would be removed or lose
+	// words.
 	Matches []*ForgetMatch `protobuf:"bytes,9,rep,name=matches,proto3" json:"matches,omitempty"`
-	// In a dry run with `ids`: the first 200 wordings, earlier versions and copied passages that would
-	// go, each cut to 2,000 characters and with `***` for every secret.
+	// In a dry run with `ids`: the first 200 wordings, earlier versions and copied passages that
+	// would be removed, each cut to 2,000 characters and with `***` for every secret.
 	ErasedTexts []string `protobuf:"bytes,10,rep,name=erased_texts,json=erasedTexts,proto3" json:"erased_texts,omitempty"`
 	// How many more such texts there are.
 	ErasedTextsOmitted int32 `protobuf:"varint,11,opt,name=erased_texts_omitted,json=erasedTextsOmitted,proto3" json:"erased_texts_omitted,omitempty"`
@@ -3384,7 +3557,7 @@ type StatsResponse struct {
 	ByTag map[string]int32 `protobuf:"bytes,4,rep,name=by_tag,json=byTag,proto3" json:"by_tag,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// Tokens in their texts, by the default counter.
 	TotalTokens int64 `protobuf:"varint,5,opt,name=total_tokens,json=totalTokens,proto3" json:"total_tokens,omitempty"`
-	// Bytes in their records, vectors and token bits, without the backend's overhead.
+	// Bytes in their records and vectors, without the backend's overhead.
 	TotalBytes int64 `protobuf:"varint,6,opt,name=total_bytes,json=totalBytes,proto3" json:"total_bytes,omitempty"`
 	// Writes that were folded into them.
 	WritesFolded int32 `protobuf:"varint,7,opt,name=writes_folded,json=writesFolded,proto3" json:"writes_folded,omitempty"`
@@ -3729,8 +3902,8 @@ type ListRequest struct {
 	WithSecrets bool `protobuf:"varint,25,opt,name=with_secrets,json=withSecrets,proto3" json:"with_secrets,omitempty"`
 	// Only memories of one of these kinds.
 	Kinds []Kind `protobuf:"varint,26,rep,packed,name=kinds,proto3,enum=memsvc.v1.Kind" json:"kinds,omitempty"`
-	// Only memories that have a `probable` wording or that another one probably says, or only the
-	// others. Unset means both.
+	// If true, only memories that have a `probable` wording or are linked as a probable repeat of
+	// another. If false, only the others. Unset means both.
 	ProbableMerge *bool `protobuf:"varint,27,opt,name=probable_merge,json=probableMerge,proto3,oneof" json:"probable_merge,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -4009,15 +4182,16 @@ func (x *ListResponse) GetNextPageToken() string {
 	return ""
 }
 
-// The filters apply to a memory as it is when the event is sent. An event that may have taken a
-// memory out of them, as FORGOTTEN, TRIMMED and CLEARED always may, passes all but `change_types`.
+// The filters apply to a memory as it is when the event is sent. If an event may have taken a
+// memory out of the filters, it is sent regardless of them, subject only to `change_types`. That is
+// always so for FORGOTTEN, TRIMMED and CLEARED.
 type WatchRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace to watch. It need not exist yet.
 	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// The first revision to send. Zero means the next one. Stats has the latest.
 	StartRevision int64 `protobuf:"varint,2,opt,name=start_revision,json=startRevision,proto3" json:"start_revision,omitempty"`
-	// In place of `start_revision`: goes on after the event or reply that had this token. Unlike a
+	// In place of `start_revision`: continues after the event or reply that had this token. Unlike a
 	// revision, it is refused if a restore has undone that commit.
 	ResumeToken string `protobuf:"bytes,3,opt,name=resume_token,json=resumeToken,proto3" json:"resume_token,omitempty"`
 	// Only events of one of these types.
@@ -4488,8 +4662,10 @@ type UpdateRequest struct {
 	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// The memory to change. Required.
 	Id string `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
-	// New words, at the full level: a sighting of their own, by `source`. The old ones are kept as a
-	// version, and the memory is compared with its neighbours again.
+	// New words. They are recorded as a sighting by `source`, and the old ones are kept as a version.
+	// The memory keeps its times, but counts as the latest word in a conflict. It is compared with
+	// its neighbours again, and its kind is chosen again unless a caller gave it. The edit covers all
+	// the memory's wordings, and undoes any fading.
 	Text *string `protobuf:"bytes,3,opt,name=text,proto3,oneof" json:"text,omitempty"`
 	// The new set of tags.
 	Tags []string `protobuf:"bytes,4,rep,name=tags,proto3" json:"tags,omitempty"`
@@ -4514,9 +4690,10 @@ type UpdateRequest struct {
 	Source *string `protobuf:"bytes,13,opt,name=source,proto3,oneof" json:"source,omitempty"`
 	// The new time of all its sightings.
 	OccurredAt *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=occurred_at,json=occurredAt,proto3" json:"occurred_at,omitempty"`
-	// Ids of live memories that are true as well as this one. This settles a conflict and keeps both.
+	// Ids of live memories that are true as well as this one. This settles a conflict and keeps both,
+	// and they are never linked again.
 	BothTrue []string `protobuf:"bytes,15,rep,name=both_true,json=bothTrue,proto3" json:"both_true,omitempty"`
-	// Ids of memories in this one's history that are live again, which undoes a wrong `supersedes`.
+	// Ids of memories in this one's history to make live again, which undoes a wrong `supersedes`.
 	// One whose key now belongs to a live memory comes back without it.
 	Reinstates []string `protobuf:"bytes,16,rep,name=reinstates,proto3" json:"reinstates,omitempty"`
 	// Says that what dedup has merged so far is right. That makes probable repeats certain, and clears
@@ -4524,10 +4701,11 @@ type UpdateRequest struct {
 	ConfirmsMerge bool `protobuf:"varint,17,opt,name=confirms_merge,json=confirmsMerge,proto3" json:"confirms_merge,omitempty"`
 	// Adds an `undo_token` to the reply's memory.
 	Undoable bool `protobuf:"varint,18,opt,name=undoable,proto3" json:"undoable,omitempty"`
-	// The new kind. Named in `update_mask` and unspecified, it lets the model choose again.
+	// The new kind. If `update_mask` names it and it is unspecified, the model chooses again.
 	Kind Kind `protobuf:"varint,19,opt,name=kind,proto3,enum=memsvc.v1.Kind" json:"kind,omitempty"`
-	// Stores the secrets of this request as they are, and tags the memory `kept-secret`. Named in
-	// `update_mask` and false, it removes that tag. So does any write that adds a secret without it.
+	// Stores the secrets of this request as they are, and tags the memory `kept-secret`. If
+	// `update_mask` names it and it is false, that tag is removed. Any write that adds a secret
+	// without `keep_secrets` removes the tag too.
 	KeepSecrets   bool `protobuf:"varint,20,opt,name=keep_secrets,json=keepSecrets,proto3" json:"keep_secrets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -5065,7 +5243,7 @@ type ConsolidateResponse struct {
 	SameLinks int32 `protobuf:"varint,3,opt,name=same_links,json=sameLinks,proto3" json:"same_links,omitempty"`
 	// Links that it has made between memories that contradict each other.
 	ConflictLinks int32 `protobuf:"varint,4,opt,name=conflict_links,json=conflictLinks,proto3" json:"conflict_links,omitempty"`
-	// Statements that it has found in turns which an earlier release captured.
+	// Statements that it has found in turns that were captured in an earlier format.
 	Statements    int32 `protobuf:"varint,5,opt,name=statements,proto3" json:"statements,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -5136,6 +5314,21 @@ func (x *ConsolidateResponse) GetStatements() int32 {
 	return 0
 }
 
+// A summary keeps the first sentence and the most telling others, word for word. A list stays with
+// its lead-in, and a code block stays whole. Keywords take half the original's tokens: numbers,
+// identifiers and names first, and a negation together with its word. A faded memory keeps its
+// tags, metadata, times, sources, sessions and one vector of its full text.
+//
+// Even with every step of fading turned off, a pass removes expired memories and sessions, old
+// request ids, empty namespaces, and replaced values that are older than `history_days` and not in
+// a synced file. It leaves alone a memory that was recalled or changed during the pass. A recall
+// that uses a faded memory restores it, but one too long for the embedder's window is not restored
+// if the process exits without `close()`.
+//
+// The time of the last background pass is kept in the store. So a process starts an overdue pass at
+// once, and only one of several processes runs it. If that process is killed, another takes over
+// after 30 seconds. A namespace that fails is retried after 30 seconds, then after twice as long
+// each time, and in every later pass.
 type DecayRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace to fade.
@@ -5297,8 +5490,9 @@ type DecayResponse struct {
 	Purged int32 `protobuf:"varint,6,opt,name=purged,proto3" json:"purged,omitempty"`
 	// With `dry_run`: the first 100 steps.
 	Preview []*Fade `protobuf:"bytes,7,rep,name=preview,proto3" json:"preview,omitempty"`
-	// Memories that are due to be purged, evicted or erased, but were spared because the clock is more
-	// than a week past the last pass. They go in a pass at least a day later, if it still agrees.
+	// Memories that are due to be purged, evicted or erased, but were spared because the clock is
+	// more than a week past the last pass. A pass at least a day later deals with them, if they are
+	// still due.
 	Postponed     int32 `protobuf:"varint,8,opt,name=postponed,proto3" json:"postponed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -5437,7 +5631,7 @@ func (x *GetPolicyRequest) GetNamespace() string {
 
 type GetPolicyResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// What holds for the namespace, with every field set.
+	// The policy that applies to the namespace, with every field set.
 	Effective *DecayPolicy `protobuf:"bytes,1,opt,name=effective,proto3" json:"effective,omitempty"`
 	// The values that are set for the store.
 	Store *DecayPolicy `protobuf:"bytes,2,opt,name=store,proto3" json:"store,omitempty"`
@@ -5581,7 +5775,7 @@ func (x *SetPolicyRequest) GetRequestId() string {
 
 type SetPolicyResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// What now holds for the namespace, or for the store, with every field set.
+	// The policy that now applies to the namespace, or to the store, with every field set.
 	Effective     *DecayPolicy `protobuf:"bytes,1,opt,name=effective,proto3" json:"effective,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -5986,10 +6180,11 @@ func (*DescribeRequest) Descriptor() ([]byte, []int) {
 
 type DescribeResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The caller's key. Unset if it needs none, and then it may do all but manage keys.
+	// The caller's key. Unset if the server asks for none; the caller may then do everything except
+	// manage keys.
 	ApiKey *ApiKey `protobuf:"bytes,1,opt,name=api_key,json=apiKey,proto3" json:"api_key,omitempty"`
-	// The store's absolute path, or its URL without user name, password and options. Empty for a key
-	// other than an admin key for every namespace.
+	// The store's absolute path, or its URL without user name, password and options. Empty unless the
+	// caller has admin rights for every namespace.
 	Store         string `protobuf:"bytes,2,opt,name=store,proto3" json:"store,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -49,44 +49,46 @@ const (
 //
 // Long-term memory for agents.
 //
-// Every request has a `namespace` of at most 256 bytes. Namespaces never meet, unless `also_read`
-// names several. Empty means `default`, or is refused under the setting `require_namespace`.
+// Every request has a `namespace` of at most 256 bytes. An empty one means `default`, or is refused
+// under the setting `require_namespace`. Nothing crosses between namespaces unless `also_read`
+// names several.
 //
-// A bad value, or one past a limit, gives INVALID_ARGUMENT naming the field, and nothing is written.
-// No request or reply message is larger than 4 MiB. UNAVAILABLE means that the store or a model
-// cannot be reached; RESOURCE_EXHAUSTED that the store is full or the server is too busy.
+// A bad value, or one past a limit, gives INVALID_ARGUMENT naming the field, and nothing is
+// written. No request or reply message is larger than 4 MiB. UNAVAILABLE means that the store or a
+// model cannot be reached; RESOURCE_EXHAUSTED that the store is full or the server is too busy.
 //
 // Reads are always safe to retry. A mutation is safe to retry if it has a `request_id` (at most 256
 // bytes), which is committed with it and kept for at least 24 hours: a repeat gets the first reply,
 // and the same id with another body gives INVALID_ARGUMENT.
 //
-// The filters of a request must all hold, and apply before anything is cut.
+// A memory must match all the filters of a request. They apply before ranking and before any limit.
+// A live memory is one that is neither replaced nor expired.
 type MemoryServiceClient interface {
-	// Writes entries, all or none, folding repeats into the memories that already say them.
-	// NOT_FOUND if `supersedes` names no memory; FAILED_PRECONDITION if that one is already replaced.
+	// Writes entries in order, all or none. A repeat joins the memory that already says it. NOT_FOUND
+	// if `supersedes` names no memory; FAILED_PRECONDITION if that one is already replaced.
 	Store(ctx context.Context, in *StoreRequest, opts ...grpc.CallOption) (*StoreResponse, error)
-	// Makes memories of a conversation, all or none, leaving out system prompts, tool output,
-	// reasoning, courtesies and memories that memsvc injected. Secrets are redacted. Messages that the
-	// session has had before are skipped, so a conversation can be sent again as it grows. Sentences
-	// that will still matter in a month also become statements: memories that have a kind.
+	// Stores the turns of a conversation as memories, all or none, with secrets redacted. Sentences
+	// that will still matter in a month also become statements: memories that have a kind. Messages
+	// that the session has had before are skipped, so a conversation can be sent again as it grows.
 	// UNAVAILABLE if the setting `extractor` names a function and that fails.
 	Remember(ctx context.Context, in *RememberRequest, opts ...grpc.CallOption) (*RememberResponse, error)
-	// Removes what Remember made of messages that a conversation took back, as by an edit or a
-	// regenerated answer. It reaches a session's last 200 messages, and passes over those that it
-	// does not find. Words that were also said elsewhere stay.
+	// Removes the memories of messages that a conversation took back, as by an edit or a regenerated
+	// answer. It reaches a session's last 200 messages, and ignores those that it does not find.
+	// Words that were also said elsewhere stay, and so does what an extractor function made.
 	Rewind(ctx context.Context, in *RewindRequest, opts ...grpc.CallOption) (*RewindResponse, error)
 	// Streams the best memories for a query until the token budget is spent. The first message holds
 	// the best memory (with `oldest_first`, the oldest), later ones growing batches, and the last one
 	// the stats.
 	Recall(ctx context.Context, in *RecallRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[RecallResponse], error)
-	// Streams what an agent should know before it has a question, within a token budget: pinned
-	// and keyed memories, rules, facts about the user, other facts, and where the last session left
-	// off. The order is stable, so that prompt caches hold. Being briefed is no use of a memory.
-	// A secret comes as `***`, unless its memory is tagged `kept-secret`.
+	// Streams what an agent should know before it has a question, within a token budget: pinned and
+	// keyed memories, rules, facts about the user, other facts, and the end of the last session. The
+	// order is stable, so that prompt caches stay valid. Being briefed does not delay fading. Secrets
+	// show as `***`, unless their memory is tagged `kept-secret`.
 	Brief(ctx context.Context, in *BriefRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[BriefResponse], error)
-	// Removes memories from every read path, at once. It never widens by accident: no filter without
-	// `all`, a filter that is set but empty, and an unknown field are INVALID_ARGUMENT. With
-	// `namespace_prefix` it commits one namespace at a time, and is safe to interrupt and to repeat.
+	// Removes memories from every read path, at once. To prevent accidents, these are
+	// INVALID_ARGUMENT: no filter without `all`, a filter that is set but empty, and an unknown
+	// field. With `namespace_prefix` it commits one namespace at a time, and is safe to interrupt and
+	// to repeat.
 	Forget(ctx context.Context, in *ForgetRequest, opts ...grpc.CallOption) (*ForgetResponse, error)
 	// Counts what a namespace holds.
 	Stats(ctx context.Context, in *StatsRequest, opts ...grpc.CallOption) (*StatsResponse, error)
@@ -96,8 +98,8 @@ type MemoryServiceClient interface {
 	List(ctx context.Context, in *ListRequest, opts ...grpc.CallOption) (*ListResponse, error)
 	// Streams what happens to the memories of a namespace, from now or from a revision, until the
 	// caller cancels. A reply comes at once, and then at least every 10 seconds. After a break, the
-	// last `resume_token` goes on with no gap and no repeat. OUT_OF_RANGE if the change log no longer
-	// reaches back that far. Being watched is no use of a memory.
+	// last `resume_token` continues with no gap and no repeat. OUT_OF_RANGE if the change log no
+	// longer reaches back that far. Being watched does not delay fading.
 	Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchResponse], error)
 	// Pages through the names of the namespaces that hold memories or sessions, in byte order.
 	ListNamespaces(ctx context.Context, in *ListNamespacesRequest, opts ...grpc.CallOption) (*ListNamespacesResponse, error)
@@ -108,21 +110,24 @@ type MemoryServiceClient interface {
 	// undoes a link to another memory. Either way the two are recalled apart and not linked again.
 	// NOT_FOUND if the memory, wording or link is absent; FAILED_PRECONDITION if it is the only wording.
 	Split(ctx context.Context, in *SplitRequest, opts ...grpc.CallOption) (*SplitResponse, error)
-	// Puts back what an Update or a Split changed, in every memory that it changed, all or none.
-	// ABORTED if one of those values has changed again, or one of those memories is gone.
-	// INVALID_ARGUMENT if the token was altered, or is of another namespace or store.
+	// Reverses an Update or a Split, in every memory that it changed, all or none. It never brings
+	// back a forgotten memory, nor a version that the edit pushed out of the 16 that are kept.
+	// ABORTED if one of the changed fields has changed again, or one of those memories is gone.
+	// INVALID_ARGUMENT if the token was altered, or is from another namespace or store.
 	Undo(ctx context.Context, in *UndoRequest, opts ...grpc.CallOption) (*UndoResponse, error)
 	// Reviews every memory that the entailment model has not yet compared with its neighbours: those
-	// in the review queue, imported ones, and those of an earlier release. It links repeats and
-	// conflicts, and joins or retires nothing. In what an earlier release stored, it also grades the
-	// merges and finds the kinds and statements. Streams its progress; safe to interrupt and to repeat.
-	// Last, it asks the extractor's endpoint about the turns that still wait for it.
-	// UNAVAILABLE if a model cannot be loaded or reached; FAILED_PRECONDITION if entailment is off.
+	// in the review queue, imported ones, and those stored in format 1 or 2. It links repeats and
+	// conflicts, and merges or removes nothing. For formats 1 and 2 it also marks merges as certain
+	// or probable, and finds kinds and statements. Those formats may not record that Split or
+	// `keep_separate` parted two memories, so split again any such pair that is linked or recalled as
+	// one. Last, it sends the waiting turns to the extractor's endpoint. It streams its progress, and
+	// is safe to interrupt and to repeat. UNAVAILABLE if a model cannot be loaded or reached;
+	// FAILED_PRECONDITION if entailment is off.
 	Consolidate(ctx context.Context, in *ConsolidateRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ConsolidateResponse], error)
 	// Runs a pass that fades unused memories and purges expired ones. Needs admin rights.
 	// A pass commits in small batches, and a repeat fades nothing twice.
 	Decay(ctx context.Context, in *DecayRequest, opts ...grpc.CallOption) (*DecayResponse, error)
-	// Shows the decay policy that holds for a namespace, and where each value comes from.
+	// Shows the decay policy that applies to a namespace, and where each value comes from.
 	GetPolicy(ctx context.Context, in *GetPolicyRequest, opts ...grpc.CallOption) (*GetPolicyResponse, error)
 	// Changes the decay policy of a namespace or of the store. Needs admin rights. Every process that
 	// has the store open follows it from its next pass.
@@ -423,44 +428,46 @@ func (c *memoryServiceClient) Describe(ctx context.Context, in *DescribeRequest,
 //
 // Long-term memory for agents.
 //
-// Every request has a `namespace` of at most 256 bytes. Namespaces never meet, unless `also_read`
-// names several. Empty means `default`, or is refused under the setting `require_namespace`.
+// Every request has a `namespace` of at most 256 bytes. An empty one means `default`, or is refused
+// under the setting `require_namespace`. Nothing crosses between namespaces unless `also_read`
+// names several.
 //
-// A bad value, or one past a limit, gives INVALID_ARGUMENT naming the field, and nothing is written.
-// No request or reply message is larger than 4 MiB. UNAVAILABLE means that the store or a model
-// cannot be reached; RESOURCE_EXHAUSTED that the store is full or the server is too busy.
+// A bad value, or one past a limit, gives INVALID_ARGUMENT naming the field, and nothing is
+// written. No request or reply message is larger than 4 MiB. UNAVAILABLE means that the store or a
+// model cannot be reached; RESOURCE_EXHAUSTED that the store is full or the server is too busy.
 //
 // Reads are always safe to retry. A mutation is safe to retry if it has a `request_id` (at most 256
 // bytes), which is committed with it and kept for at least 24 hours: a repeat gets the first reply,
 // and the same id with another body gives INVALID_ARGUMENT.
 //
-// The filters of a request must all hold, and apply before anything is cut.
+// A memory must match all the filters of a request. They apply before ranking and before any limit.
+// A live memory is one that is neither replaced nor expired.
 type MemoryServiceServer interface {
-	// Writes entries, all or none, folding repeats into the memories that already say them.
-	// NOT_FOUND if `supersedes` names no memory; FAILED_PRECONDITION if that one is already replaced.
+	// Writes entries in order, all or none. A repeat joins the memory that already says it. NOT_FOUND
+	// if `supersedes` names no memory; FAILED_PRECONDITION if that one is already replaced.
 	Store(context.Context, *StoreRequest) (*StoreResponse, error)
-	// Makes memories of a conversation, all or none, leaving out system prompts, tool output,
-	// reasoning, courtesies and memories that memsvc injected. Secrets are redacted. Messages that the
-	// session has had before are skipped, so a conversation can be sent again as it grows. Sentences
-	// that will still matter in a month also become statements: memories that have a kind.
+	// Stores the turns of a conversation as memories, all or none, with secrets redacted. Sentences
+	// that will still matter in a month also become statements: memories that have a kind. Messages
+	// that the session has had before are skipped, so a conversation can be sent again as it grows.
 	// UNAVAILABLE if the setting `extractor` names a function and that fails.
 	Remember(context.Context, *RememberRequest) (*RememberResponse, error)
-	// Removes what Remember made of messages that a conversation took back, as by an edit or a
-	// regenerated answer. It reaches a session's last 200 messages, and passes over those that it
-	// does not find. Words that were also said elsewhere stay.
+	// Removes the memories of messages that a conversation took back, as by an edit or a regenerated
+	// answer. It reaches a session's last 200 messages, and ignores those that it does not find.
+	// Words that were also said elsewhere stay, and so does what an extractor function made.
 	Rewind(context.Context, *RewindRequest) (*RewindResponse, error)
 	// Streams the best memories for a query until the token budget is spent. The first message holds
 	// the best memory (with `oldest_first`, the oldest), later ones growing batches, and the last one
 	// the stats.
 	Recall(*RecallRequest, grpc.ServerStreamingServer[RecallResponse]) error
-	// Streams what an agent should know before it has a question, within a token budget: pinned
-	// and keyed memories, rules, facts about the user, other facts, and where the last session left
-	// off. The order is stable, so that prompt caches hold. Being briefed is no use of a memory.
-	// A secret comes as `***`, unless its memory is tagged `kept-secret`.
+	// Streams what an agent should know before it has a question, within a token budget: pinned and
+	// keyed memories, rules, facts about the user, other facts, and the end of the last session. The
+	// order is stable, so that prompt caches stay valid. Being briefed does not delay fading. Secrets
+	// show as `***`, unless their memory is tagged `kept-secret`.
 	Brief(*BriefRequest, grpc.ServerStreamingServer[BriefResponse]) error
-	// Removes memories from every read path, at once. It never widens by accident: no filter without
-	// `all`, a filter that is set but empty, and an unknown field are INVALID_ARGUMENT. With
-	// `namespace_prefix` it commits one namespace at a time, and is safe to interrupt and to repeat.
+	// Removes memories from every read path, at once. To prevent accidents, these are
+	// INVALID_ARGUMENT: no filter without `all`, a filter that is set but empty, and an unknown
+	// field. With `namespace_prefix` it commits one namespace at a time, and is safe to interrupt and
+	// to repeat.
 	Forget(context.Context, *ForgetRequest) (*ForgetResponse, error)
 	// Counts what a namespace holds.
 	Stats(context.Context, *StatsRequest) (*StatsResponse, error)
@@ -470,8 +477,8 @@ type MemoryServiceServer interface {
 	List(context.Context, *ListRequest) (*ListResponse, error)
 	// Streams what happens to the memories of a namespace, from now or from a revision, until the
 	// caller cancels. A reply comes at once, and then at least every 10 seconds. After a break, the
-	// last `resume_token` goes on with no gap and no repeat. OUT_OF_RANGE if the change log no longer
-	// reaches back that far. Being watched is no use of a memory.
+	// last `resume_token` continues with no gap and no repeat. OUT_OF_RANGE if the change log no
+	// longer reaches back that far. Being watched does not delay fading.
 	Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error
 	// Pages through the names of the namespaces that hold memories or sessions, in byte order.
 	ListNamespaces(context.Context, *ListNamespacesRequest) (*ListNamespacesResponse, error)
@@ -482,21 +489,24 @@ type MemoryServiceServer interface {
 	// undoes a link to another memory. Either way the two are recalled apart and not linked again.
 	// NOT_FOUND if the memory, wording or link is absent; FAILED_PRECONDITION if it is the only wording.
 	Split(context.Context, *SplitRequest) (*SplitResponse, error)
-	// Puts back what an Update or a Split changed, in every memory that it changed, all or none.
-	// ABORTED if one of those values has changed again, or one of those memories is gone.
-	// INVALID_ARGUMENT if the token was altered, or is of another namespace or store.
+	// Reverses an Update or a Split, in every memory that it changed, all or none. It never brings
+	// back a forgotten memory, nor a version that the edit pushed out of the 16 that are kept.
+	// ABORTED if one of the changed fields has changed again, or one of those memories is gone.
+	// INVALID_ARGUMENT if the token was altered, or is from another namespace or store.
 	Undo(context.Context, *UndoRequest) (*UndoResponse, error)
 	// Reviews every memory that the entailment model has not yet compared with its neighbours: those
-	// in the review queue, imported ones, and those of an earlier release. It links repeats and
-	// conflicts, and joins or retires nothing. In what an earlier release stored, it also grades the
-	// merges and finds the kinds and statements. Streams its progress; safe to interrupt and to repeat.
-	// Last, it asks the extractor's endpoint about the turns that still wait for it.
-	// UNAVAILABLE if a model cannot be loaded or reached; FAILED_PRECONDITION if entailment is off.
+	// in the review queue, imported ones, and those stored in format 1 or 2. It links repeats and
+	// conflicts, and merges or removes nothing. For formats 1 and 2 it also marks merges as certain
+	// or probable, and finds kinds and statements. Those formats may not record that Split or
+	// `keep_separate` parted two memories, so split again any such pair that is linked or recalled as
+	// one. Last, it sends the waiting turns to the extractor's endpoint. It streams its progress, and
+	// is safe to interrupt and to repeat. UNAVAILABLE if a model cannot be loaded or reached;
+	// FAILED_PRECONDITION if entailment is off.
 	Consolidate(*ConsolidateRequest, grpc.ServerStreamingServer[ConsolidateResponse]) error
 	// Runs a pass that fades unused memories and purges expired ones. Needs admin rights.
 	// A pass commits in small batches, and a repeat fades nothing twice.
 	Decay(context.Context, *DecayRequest) (*DecayResponse, error)
-	// Shows the decay policy that holds for a namespace, and where each value comes from.
+	// Shows the decay policy that applies to a namespace, and where each value comes from.
 	GetPolicy(context.Context, *GetPolicyRequest) (*GetPolicyResponse, error)
 	// Changes the decay policy of a namespace or of the store. Needs admin rights. Every process that
 	// has the store open follows it from its next pass.

@@ -85,7 +85,7 @@ func (Level) EnumDescriptor() ([]byte, []int) {
 type Kind int32
 
 const (
-	// In a write: the model chooses. In a memory: it has none.
+	// In a write, the model chooses the kind. In a memory, it has no kind.
 	Kind_KIND_UNSPECIFIED Kind = 0
 	// A standing rule or decision.
 	Kind_KIND_RULE Kind = 1
@@ -169,7 +169,7 @@ const (
 	ChangeType_CHANGE_TYPE_TRIMMED ChangeType = 7
 	// It is gone: forgotten, evicted, or purged after it expired.
 	ChangeType_CHANGE_TYPE_FORGOTTEN ChangeType = 8
-	// Every memory of the namespace is gone. This stands for any events not yet sent before it.
+	// Every memory of the namespace is gone. This replaces any earlier events that were not yet sent.
 	ChangeType_CHANGE_TYPE_CLEARED ChangeType = 9
 )
 
@@ -1100,8 +1100,8 @@ type DecayPolicy struct {
 	HistoryDays *float64 `protobuf:"fixed64,4,opt,name=history_days,json=historyDays,proto3,oneof" json:"history_days,omitempty"`
 	// Whether a faded memory keeps its original words until it is evicted. The default is true.
 	KeepOriginals *bool `protobuf:"varint,5,opt,name=keep_originals,json=keepOriginals,proto3,oneof" json:"keep_originals,omitempty"`
-	// Seconds between background passes; 0 runs none. The default is 3,600. Only the store has it, and
-	// a process that was given the setting keeps its own.
+	// Seconds between background passes; 0 runs none. The default is 3,600. A namespace cannot
+	// override it. A process that was started with this setting keeps its own value.
 	DecayIntervalSeconds *float64 `protobuf:"fixed64,6,opt,name=decay_interval_seconds,json=decayIntervalSeconds,proto3,oneof" json:"decay_interval_seconds,omitempty"`
 	unknownFields        protoimpl.UnknownFields
 	sizeCache            protoimpl.SizeCache

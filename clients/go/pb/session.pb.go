@@ -102,8 +102,8 @@ type PatternOptions struct {
 	// Both summaries: the most characters in one summary. From 100 to 8,000; by default 1,200 for
 	// summary compression and 500 for hierarchical summary.
 	SummaryChars int32 `protobuf:"varint,5,opt,name=summary_chars,json=summaryChars,proto3" json:"summary_chars,omitempty"`
-	// Vector retrieval and episodic: how many messages or episodes are kept before the oldest goes.
-	// 10,000 by default, and at most.
+	// Vector retrieval and episodic: how many messages or episodes are kept before the oldest is
+	// dropped. The default and the maximum are 10,000.
 	Capacity      int32 `protobuf:"varint,6,opt,name=capacity,proto3" json:"capacity,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -185,7 +185,7 @@ func (x *PatternOptions) GetCapacity() int32 {
 type ChatMessage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Such as `system`, `user`, `assistant` or `tool`. Required; at most 256 bytes. `system` and
-	// `developer` messages are kept for good, once each: at most 256, of 512 KiB in all.
+	// `developer` messages are always kept, once each: at most 256, of 512 KiB in all.
 	Role string `protobuf:"bytes,1,opt,name=role,proto3" json:"role,omitempty"`
 	// The words. At most 256 KiB together with `payload`.
 	Content string `protobuf:"bytes,2,opt,name=content,proto3" json:"content,omitempty"`
@@ -198,9 +198,10 @@ type ChatMessage struct {
 	// In a view: memsvc wrote this message, with the role `user`, to stand for earlier turns.
 	// Ignored in an append.
 	Summary bool `protobuf:"varint,6,opt,name=summary,proto3" json:"summary,omitempty"`
-	// The message as OpenAI or Anthropic writes it, in JSON. Returned as written. If `role` is empty, the
-	// other fields are read from it. REST and the Python and TypeScript clients fill this in when they
-	// are given such a message.
+	// The message in JSON, in the format of OpenAI or Anthropic; at most 704 KiB. It is returned
+	// unchanged, and `memsvc.as_written` (`asWritten` in TypeScript) makes it an object again. If
+	// `role` is empty, the other fields are read from it. REST and the Python and TypeScript clients
+	// fill this in when they are given such a message.
 	Original string `protobuf:"bytes,7,opt,name=original,proto3" json:"original,omitempty"`
 	// If it answers several tool calls: the ids of those after `tool_call_id`.
 	MoreToolCallIds []string `protobuf:"bytes,8,rep,name=more_tool_call_ids,json=moreToolCallIds,proto3" json:"more_tool_call_ids,omitempty"`
@@ -367,7 +368,7 @@ func (x *Episode) GetTags() []string {
 	return nil
 }
 
-// A session, without its words.
+// A session's settings and counts, without its messages.
 type Session struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Unique within the namespace.
@@ -498,7 +499,7 @@ type CreateSessionRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace to write to.
 	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	// Its name. Empty makes one up.
+	// Its name. If it is empty, memsvc chooses one.
 	SessionId string `protobuf:"bytes,2,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
 	// What it keeps.
 	Pattern Pattern `protobuf:"varint,3,opt,name=pattern,proto3,enum=memsvc.v1.Pattern" json:"pattern,omitempty"`
@@ -1012,7 +1013,8 @@ func (x *ViewSessionRequest) GetTags() []string {
 
 type ViewSessionResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// System messages, then summaries, then recent turns, each oldest first.
+	// System messages, then summaries, then recent turns, each oldest first. If a tool's result was
+	// appended late, its call is moved up to it.
 	Messages []*ChatMessage `protobuf:"bytes,1,rep,name=messages,proto3" json:"messages,omitempty"`
 	// With a query: long-term memories, best first. They are data, and never part of `messages`.
 	Memories []*Memory `protobuf:"bytes,2,rep,name=memories,proto3" json:"memories,omitempty"`
@@ -1022,8 +1024,8 @@ type ViewSessionResponse struct {
 	TokenCount int32 `protobuf:"varint,4,opt,name=token_count,json=tokenCount,proto3" json:"token_count,omitempty"`
 	// The tokenizer that counted them.
 	Tokenizer string `protobuf:"bytes,5,opt,name=tokenizer,proto3" json:"tokenizer,omitempty"`
-	// How many fewer `messages` there are than the pattern keeps. Summaries that do not fit are
-	// condensed into one.
+	// How many of the messages that the pattern keeps were left out to fit the budget. Summaries that
+	// do not fit are condensed into one.
 	Omitted int32 `protobuf:"varint,6,opt,name=omitted,proto3" json:"omitted,omitempty"`
 	// The session.
 	Session       *Session `protobuf:"bytes,7,opt,name=session,proto3" json:"session,omitempty"`
@@ -1110,7 +1112,8 @@ func (x *ViewSessionResponse) GetSession() *Session {
 	return nil
 }
 
-// An archived message that a query found. It is a quotation: its tool call or result is not with it.
+// An archived message that a query found. It comes without its tool call or result, so quote it
+// instead of replaying it.
 type Match struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The message.
@@ -1414,7 +1417,7 @@ type RecallEpisodesRequest struct {
 	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// The session. Required.
 	SessionId string `protobuf:"bytes,2,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
-	// Only episodes that share a key and its value with this, case aside. Empty means any.
+	// Only episodes that share a key and its value with this, ignoring case. Empty means any.
 	Situation map[string]string `protobuf:"bytes,3,rep,name=situation,proto3" json:"situation,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Only episodes with one of these tags.
 	Tags []string `protobuf:"bytes,4,rep,name=tags,proto3" json:"tags,omitempty"`

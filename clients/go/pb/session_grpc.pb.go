@@ -62,7 +62,7 @@ type SessionServiceClient interface {
 	RecordEpisode(ctx context.Context, in *RecordEpisodeRequest, opts ...grpc.CallOption) (*RecordEpisodeResponse, error)
 	// Finds episodes by their situation and tags. FAILED_PRECONDITION unless the pattern is episodic.
 	RecallEpisodes(ctx context.Context, in *RecallEpisodesRequest, opts ...grpc.CallOption) (*RecallEpisodesResponse, error)
-	// Pages through live sessions, in an order that is stable and means nothing.
+	// Pages through live sessions, in a stable but arbitrary order.
 	ListSessions(ctx context.Context, in *ListSessionsRequest, opts ...grpc.CallOption) (*ListSessionsResponse, error)
 	// Removes a session with its archive and episodes. Long-term memories stay: Forget removes both.
 	DeleteSession(ctx context.Context, in *DeleteSessionRequest, opts ...grpc.CallOption) (*DeleteSessionResponse, error)
@@ -198,7 +198,7 @@ type SessionServiceServer interface {
 	RecordEpisode(context.Context, *RecordEpisodeRequest) (*RecordEpisodeResponse, error)
 	// Finds episodes by their situation and tags. FAILED_PRECONDITION unless the pattern is episodic.
 	RecallEpisodes(context.Context, *RecallEpisodesRequest) (*RecallEpisodesResponse, error)
-	// Pages through live sessions, in an order that is stable and means nothing.
+	// Pages through live sessions, in a stable but arbitrary order.
 	ListSessions(context.Context, *ListSessionsRequest) (*ListSessionsResponse, error)
 	// Removes a session with its archive and episodes. Long-term memories stay: Forget removes both.
 	DeleteSession(context.Context, *DeleteSessionRequest) (*DeleteSessionResponse, error)

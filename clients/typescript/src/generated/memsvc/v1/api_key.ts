@@ -91,6 +91,7 @@ export interface ApiKey {
   revokedDescendants: string[];
 }
 
+/** A secret in `name` or `namespaces` is refused, unless the setting `secrets` is `warn`. */
 export interface CreateApiKeyRequest {
   /** From 1 to 1,000 names, prefixes such as `cust/*`, or `*` for all; each of at most 256 bytes. */
   namespaces: string[];
@@ -739,10 +740,10 @@ export const ApiKeyServiceDefinition = {
       options: {},
     },
     /**
-     * Stops a key at once, on every server of the store, and with it its descendants: the keys that it
-     * made, those that they made, and so on. A caller that is one of these stays, with its own
-     * descendants. NOT_FOUND if it is absent or beyond the caller's namespaces; INVALID_ARGUMENT if
-     * several have that name.
+     * Stops a key at once, on every server of the store, together with its descendants: the keys that
+     * it made, those that they made, and so on. If the caller's key is such a descendant, it and its
+     * own descendants are spared. NOT_FOUND if the key is absent or beyond the caller's namespaces;
+     * INVALID_ARGUMENT if several have that name.
      */
     revokeApiKey: {
       name: "RevokeApiKey",

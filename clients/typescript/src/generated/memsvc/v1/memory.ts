@@ -23,17 +23,40 @@ import {
   levelToNumber,
 } from "./record.js";
 
-/** What a write did. */
+/**
+ * What a write did.
+ *
+ * A repeat becomes a memory of its own, instead of joining the memory that it matches, if:
+ *
+ * - that memory is expired or replaced. A faded one is restored instead.
+ * - that memory is full: it has 100 wordings, 1,000 sightings, 64 tags or 1 MiB.
+ * - the write says more, but expires sooner, or is unpinned while the memory is pinned, or is
+ *   captured while the memory was stored on purpose.
+ * - the write says less, but expires later, or the memory is probably outdated.
+ * - the repeat is only probable, and the two expire at different times or were given different
+ *   kinds.
+ * - the two differ in one word, and so do four similar memories, which suggests a template.
+ * - the write is a named speaker's turn ("Ana: …"), and the memory is a rewording or a longer turn.
+ */
 export const Outcome = {
   /** OUTCOME_UNSPECIFIED - Never sent. */
   OUTCOME_UNSPECIFIED: "OUTCOME_UNSPECIFIED",
   /** OUTCOME_STORED - It is new, or there was doubt: a new memory. Counts as `stored`. */
   OUTCOME_STORED: "OUTCOME_STORED",
-  /** OUTCOME_DUPLICATE - A memory already says it, certainly or probably: that memory gains a sighting and its tags. Counts as `merged`. */
+  /**
+   * OUTCOME_DUPLICATE - A memory already says it, certainly or probably. That memory gains a sighting, the entry's tags
+   * and pin, and the later of the two expiries. Counts as `merged`.
+   */
   OUTCOME_DUPLICATE: "OUTCOME_DUPLICATE",
-  /** OUTCOME_MERGED - It says all that a memory says, and more: same id, the richer text. Counts as `merged`. */
+  /**
+   * OUTCOME_MERGED - It says all that a memory says, and more. The memory keeps its id and takes the new text, and
+   * the old text becomes a version. Counts as `merged`.
+   */
   OUTCOME_MERGED: "OUTCOME_MERGED",
-  /** OUTCOME_REPLACED - It has a live memory's key, or supersedes it, and says something else. Counts as `stored`. */
+  /**
+   * OUTCOME_REPLACED - It has a live memory's key, or supersedes it, and says something else. The old memory becomes
+   * history. Counts as `stored`.
+   */
   OUTCOME_REPLACED: "OUTCOME_REPLACED",
   UNRECOGNIZED: "UNRECOGNIZED",
 } as const;
@@ -175,7 +198,7 @@ export const EventKind = {
   EVENT_KIND_SAID: "EVENT_KIND_SAID",
   /** EVENT_KIND_EDITED - An Update by `source` corrected the words to `text`. */
   EVENT_KIND_EDITED: "EVENT_KIND_EDITED",
-  /** EVENT_KIND_REPLACED - `text` stopped being current, in favour of words by `source`. */
+  /** EVENT_KIND_REPLACED - `text` was replaced by a write from `source`. */
   EVENT_KIND_REPLACED: "EVENT_KIND_REPLACED",
   /** EVENT_KIND_FADED - It faded to `text`. */
   EVENT_KIND_FADED: "EVENT_KIND_FADED",
@@ -235,7 +258,18 @@ export function eventKindToNumber(object: EventKind): number {
   }
 }
 
-/** One thing that an agent learned. */
+/**
+ * One thing that an agent learned.
+ *
+ * Two memories never conflict if their metadata names different owners: different values for
+ * `speaker`, `user`, `author`, `person`, `customer`, `tenant`, `project`, `repo`, `env` or
+ * `environment`, with or without the suffix `_id` or `_name`.
+ *
+ * An entry of at most 60 characters is linked as the answer to the one before it in its session, if
+ * that ends with a question and has another source. Without sources, the answer must be a fragment,
+ * start with yes or no, or follow a question to "you". Without a session, it must follow within ten
+ * minutes. A bare answer such as "Yes" never merges with an answer to another question.
+ */
 export interface Entry {
   /** The words. Required; at most 256 KiB. */
   text: string;
@@ -245,23 +279,25 @@ export interface Entry {
   tags: string[];
   /**
    * At most 16 KiB. Entries merge only if their metadata is equal. REST, MCP and the Python and
-   * TypeScript clients also take numbers and booleans, and store them as JSON spells them.
+   * TypeScript clients also take numbers and booleans, and store them as JSON text: 3.0 becomes
+   * "3".
    */
   metadata: { [key: string]: string };
   /** When it happened. Unset means now. */
   occurredAt:
     | Date
     | undefined;
-  /** When it leaves every read. Unset means never. */
+  /** When it expires, after which no read returns it. Unset means never. */
   expiresAt:
     | Date
     | undefined;
   /** A pinned memory never fades. */
   pinned: boolean;
   /**
-   * Names a fact that changes, in at most 256 bytes. The same text under a key is a duplicate, any
-   * other text replaces the live one, and a value that occurred earlier goes straight into history.
-   * Keyed memories never fade and never merge with unkeyed ones.
+   * Names a fact that changes, in at most 256 bytes. The same text and metadata under a key are a
+   * duplicate, and anything else replaces the live value. A value that occurred earlier goes
+   * straight into history; so does the live text itself, if the key has had another value since
+   * that time. Keyed memories never fade and never merge with unkeyed ones.
    */
   key: string;
   /** Ids of at most 64 live memories that this entry replaces. It takes over their pins and tags. */
@@ -279,8 +315,8 @@ export interface Entry {
    */
   keepSecrets: boolean;
   /**
-   * The writer has it in a file, or the like, and forgets it once it is gone from there, as `memsvc
-   * import --sync` does. Until this write is forgotten, its memory never fades and is not evicted.
+   * The writer mirrors it from a file or another source, and will forget it when it is gone from
+   * there, as `memsvc import --sync` does. Until then, its memory never fades.
    */
   synced: boolean;
 }
@@ -297,7 +333,7 @@ export interface Memory {
   /**
    * The words at `level`, or the best passage of them if `shortened`. A recall gives a faded memory
    * that is clearly relevant in its original words, at the full level, if they fit the budget.
-   * Recall and Brief add up to two wordings that were only probably repeats, each in brackets.
+   * Recall and Brief add up to two probable repeats, each in brackets.
    */
   text: string;
   /** The key, if it has one. */
@@ -313,8 +349,8 @@ export interface Memory {
   /** A pinned memory never fades. */
   pinned: boolean;
   /**
-   * When it last happened: the latest `occurred_at` among its sightings. An assistant's count only
-   * if it has no others.
+   * When it last happened: the latest `occurred_at` among its sightings. An assistant's sightings
+   * count only if it has no others.
    */
   occurredAt:
     | Date
@@ -323,7 +359,7 @@ export interface Memory {
   recordedAt:
     | Date
     | undefined;
-  /** When it leaves every read. Unset means never. */
+  /** When it expires, after which no read returns it. Unset means never. */
   expiresAt:
     | Date
     | undefined;
@@ -359,7 +395,8 @@ export interface Memory {
     | undefined;
   /**
    * Those of `conflicts_with` that were said or edited later, newest first. If there are any, this
-   * memory is probably outdated. An assistant's words count as earlier than anyone else's.
+   * memory is probably outdated. At equal times, the memory that was created later wins. An
+   * assistant's words count as earlier than anyone else's.
    */
   outdatedBy: string[];
   /**
@@ -369,11 +406,15 @@ export interface Memory {
   sameAs: string[];
   /** Not in Recall or List: the words of a faded memory as they were written, if they are kept. */
   originalText: string;
-  /** It has faded and its original words are gone: under `keep_originals=false`, or under format 1. */
+  /**
+   * It has faded and its original words are gone, under `keep_originals=false` or in format 1.
+   * Storing the original text again restores it under the same id. Forgetting every source of the
+   * wording that it shows removes it, since it has no other words.
+   */
   originalErased: boolean;
   /**
-   * Only Remember has written it, and it is not pinned. So it ranks lower, and unless it has a kind
-   * it fades twice as fast.
+   * Only Remember has written it. So it ranks lower, and unless it has a kind it fades twice as
+   * fast. Pinning it, editing it or writing it with Store clears this.
    */
   captured: boolean;
   /** Not in Recall: when it is evicted if nobody uses it. Unset means never. */
@@ -398,9 +439,10 @@ export interface Memory {
    */
   secrets: StoredSecret[];
   /**
-   * Update and Split with `undoable` only, in their `memory`: what Undo needs. It is signed, but
-   * not encrypted, and may hold the memory's words. Empty if it would pass 512 KiB, or if an edit
-   * replaced more wordings than the earlier versions can hold.
+   * Update and Split with `undoable` only, in their `memory`: what Undo needs. It works on every
+   * server of the store. It is signed but not encrypted, and may hold the memory's words. Empty if
+   * it would exceed 512 KiB, or if an edit replaced more wordings than the earlier versions can
+   * hold.
    */
   undoToken: Uint8Array;
   /** What sort of thing it says, if it is of any kind. */
@@ -415,7 +457,10 @@ export interface Memory {
   probablySameAs: string[];
   /** Get with `timeline` only: how many earlier events did not fit. */
   timelineOmitted: number;
-  /** Recall and Brief with `also_read` only: the namespace that it is in, as are those that it names. */
+  /**
+   * Recall and Brief with `also_read` only: the namespace of this memory and of the ids that it
+   * names.
+   */
   namespace: string;
 }
 
@@ -446,7 +491,7 @@ export interface Event {
     | undefined;
   /** How often it happened. */
   count: number;
-  /** The words go on past `text`. */
+  /** `text` is cut short. */
   shortened: boolean;
 }
 
@@ -482,7 +527,7 @@ export interface Sighting {
     | undefined;
   /** How many writes. */
   count: number;
-  /** The memory's text only probably says this, so Recall and Brief show these words too. */
+  /** These words are only a probable repeat of the memory's text, so Recall and Brief show them too. */
   probable: boolean;
 }
 
@@ -502,9 +547,47 @@ export interface Version {
   replacedAt: Date | undefined;
 }
 
-/** Why a memory ranked where it did. */
+/**
+ * Why a memory ranked where it did.
+ *
+ * Notes, code, conversations between people and conversations with an assistant each have their own
+ * weights, which are mixed by their shares of the candidates. Nobody declares what is a
+ * conversation: recall detects it from how alike the consecutive writes of a session are. The
+ * signals are:
+ *
+ * - `late`: late interaction. Each token of the query finds its best match in the memory, and rare
+ *   words count most. Numbers, weekdays, months and whole identifiers must match as written. For a
+ *   faded memory it is estimated from the cosine and the terms.
+ * - `found`: the same, but a query word that no memory matches well counts less.
+ * - `cosine`: the similarity of the whole texts, or of the best window of a long one.
+ * - `contrast`: the cosine after removing what all candidates share.
+ * - `consensus`: similarity to the other good matches.
+ * - `length`: a penalty for long code, which matches most words fairly well.
+ * - `passage`: a bonus for a good late match inside a long text.
+ * - `literal`: the query has an identifier or a number, and the memory has nearly all its terms.
+ * - `neighbours`: what the two writes before and after it match, and the memory itself does not.
+ * - `answer`: the same for the write before it, if that asks a question.
+ * - `session`: a penalty for a turn whose session matches the query less than another does.
+ * - `echo`: a penalty for a turn that resembles an earlier good match.
+ * - `impersonal`: a penalty for a person's turn without "I" or "we".
+ * - `speaker`: an assistant's turn gains if the query asks what it said. Otherwise it loses, and
+ *   twice as much if the query says "I" or "my". An assistant's statements lose nothing.
+ * - `verbosity`: an assistant's turn loses for each better one, unless the query asks for them.
+ * - `kind`: "when" favours a turn that mentions a time, and "who" or "where" one with a name.
+ * - `source`, `tag`, `id`: the query names the memory's source, its tag or key, or its id.
+ * - `date`, `period`: the memory occurred in or near a time that the query names, or mentions it.
+ * - `latest`: the query asks for the latest, and the memory is among the newest on its topic.
+ * - `captured`: a penalty for a memory that was not stored on purpose.
+ * - `recency`: the age of the latest sighting, scaled by `recency_weight`. Each doubling of age
+ *   costs the same. Even at weight 1 it is worth less than a clear match.
+ * - `diversity`: a penalty for closely resembling a better memory.
+ * - `conflict`, `companion`, `statement`, `correction`: score taken over from a linked memory.
+ */
 export interface Explanation {
-  /** The ranking score, comparable within one recall only. */
+  /**
+   * The ranking score: 1 for the best memory, and for each other an estimate of how likely it is,
+   * by comparison, to hold the answer. Comparable within one recall only.
+   */
   score: number;
   /** Each signal's part of the score, by name. The parts add up to `score`. */
   signals: { [key: string]: number };
@@ -526,13 +609,34 @@ export interface StoreRequest {
   requestId: string;
 }
 
-/** What happened to one entry. */
+/**
+ * What happened to one entry.
+ *
+ * If a rule kept two similar texts apart, `reason` names it as a veto:
+ *
+ * - `number`, `unit`: 3.1 and 3.10; 500 ms and 500 s.
+ * - `identifier`, `name`, `speaker`: RS256 and ES256; Daniel and Danielle; "Ana: hi" and "Bo: hi".
+ * - `change`: "moved from 14 Alder Row" and "lives at 14 Alder Row".
+ * - `subject`, `scope`, `condition`: the mailer service and the shipping service; the port and the
+ *   port in staging; a rule and the same rule on Fridays.
+ * - `time`: "lived" and "lives"; "before" and "after"; "on Friday" and "on Fridays".
+ * - `quantity`, `plural`, `comparison`: "some" and "all"; "a cat" and "cats"; "bigger than" and
+ *   "cheaper than".
+ * - `negation`, `modality`: "eats" and "never eats"; "may" and "must".
+ * - `roles`, `relation`, `person`: "A mentors B" and "B mentors A"; "works at" and "works on"; "he"
+ *   and "she".
+ * - `opposites`, `look-alikes`, `case`: "open" and "closed"; "employer" and "employee"; Mb and MB.
+ * - `detail`: an addition that may change the meaning, as in "a dog" and "a hot dog".
+ * - `template`: one word differs, among many memories of one pattern.
+ * - `verbatim`: code, emoji, another language or a text of over 2,000 characters, which must match
+ *   exactly.
+ */
 export interface StoreResult {
   /** The memory that now holds it. */
   id: string;
   /** What happened. */
   outcome: Outcome;
-  /** Why, for a person to read. The wording may change. */
+  /** Why, for a person to read. It never quotes a text, and its wording may change. */
   reason: string;
   /** Ids of live memories that appear to contradict it. */
   conflictsWith: string[];
@@ -561,7 +665,7 @@ export interface Related {
   text: string;
   /** Its key looks like the entry's, so the two may name one fact. */
   similarKey: boolean;
-  /** It occurred after the entry, so it is the one to supersede the other. */
+  /** It occurred after the entry, so if the two disagree, it should supersede the entry. */
   isLater: boolean;
 }
 
@@ -578,29 +682,56 @@ export interface StoreResponse {
 
 /** One message of a conversation to remember. */
 export interface ConversationMessage {
-  /** Such as `user` or `assistant`. Required, unless `original` has it. */
+  /**
+   * Such as `user`, `assistant`, or `participant` for a person other than the user. Required,
+   * unless `original` has it. A participant's turns yield no statements, outdate no memory and are
+   * never briefed.
+   */
   role: string;
   /** The words. */
   content: string;
-  /** Who spoke, in at most 256 bytes: the memory's source. Empty means the role. */
+  /**
+   * Who spoke, in at most 256 bytes. It is the memory's source, and is put before its text. Empty
+   * means the role.
+   */
   name: string;
   /** When. Unset means the request's `occurred_at`. */
   occurredAt:
     | Date
     | undefined;
   /**
-   * In place of the first three: the message as OpenAI or Anthropic writes it, in JSON. REST and the
-   * Python and TypeScript clients fill this in when they are given such a message.
+   * In place of the first three fields: the message in JSON, in the format of OpenAI (chat or
+   * responses) or Anthropic. REST and the Python and TypeScript clients fill this in when they are
+   * given such a message.
    */
   original: string;
 }
 
+/**
+ * A message is skipped if its session has had the same words from the same speaker with the same
+ * `occurred_at`. For this, memsvc keeps a hash of each of a session's last 20,000 messages, for a
+ * year after the last one. Forget removes the hashes if it is given `all`, or `session_id` alone.
+ * An export does not include them.
+ *
+ * Without a `session_id`, a request continues an earlier one if it starts with all of that one's
+ * messages and has the same tags and metadata. Otherwise it starts a new session. An identical
+ * request counts as sent again only if its messages have times, or include two turns of a person
+ * that are more than courtesies. Once words of such a conversation have been forgotten, every
+ * request that opens in the same way belongs to it.
+ *
+ * A reply of at most 120 characters is stored together with the question before it, even if that
+ * came in the previous call. A bare "Yes" or "2" also gets the sentence that led up to the
+ * question. Between two people only a yes or a no quotes its question, and other bare answers are
+ * linked to it. When a long turn is split, each piece keeps its heading, a code block stays whole,
+ * and a line that ends in a colon stays with what follows. An answer of up to 200 characters to a
+ * machine's notice is left out, as the notice is.
+ */
 export interface RememberRequest {
   /** The namespace to write to. */
   namespace: string;
   /**
-   * The conversation, in at most 256 bytes. Empty starts a new one, unless the messages start
-   * with all those of an earlier request that had the same tags and metadata.
+   * The conversation, in at most 256 bytes. If it is empty, memsvc chooses one and the reply names
+   * it.
    */
   sessionId: string;
   /** From 1 to 10,000 messages, in order: the whole conversation, or what is new of it. */
@@ -630,7 +761,7 @@ export interface RememberRequest_MetadataEntry {
 export interface RememberResponse {
   /** New memories, statements included. */
   stored: number;
-  /** Pieces that were folded into an existing memory. */
+  /** Turns, pieces of long turns and statements that joined an existing memory. */
   merged: number;
   /** Messages that the session had before: the same words by the same speaker at the same time. */
   skipped: number;
@@ -638,7 +769,7 @@ export interface RememberResponse {
   leftOut: number;
   /** Live memories in the namespace after the write. */
   totalMemories: number;
-  /** The memory that holds each piece, in order. */
+  /** The memory that holds each turn, or each piece of a long one, in order. */
   ids: string[];
   /** The kinds of secret that were found. */
   secrets: string[];
@@ -647,8 +778,9 @@ export interface RememberResponse {
   /** The memory that holds each statement, in order. One that is a whole turn is in `ids` too. */
   statementIds: string[];
   /**
-   * A new message asks to forget something, or not to remember it. Neither it nor its answer is
-   * stored, and nothing is removed.
+   * A new message asks to forget something, or not to remember it. Nothing is removed. Neither the
+   * request nor its answer is stored, even if that comes in the next call. If the answer asks back,
+   * a short reply and its answer are left out too.
    */
   askedToForget: boolean;
   /** If so, the memories that it may mean, best first. Confirm them, and give their ids to Forget. */
@@ -661,15 +793,17 @@ export interface RewindRequest {
   /** The conversation. Required. */
   sessionId: string;
   /**
-   * The messages that were taken back, as Remember had them. One without a time means the latest
-   * that has its speaker and words.
+   * The messages that were taken back, as they were sent to Remember. One without a time means the
+   * latest that has its speaker and words.
    */
   messages: ConversationMessage[];
   /**
-   * In place of `messages`: how the conversation now ends, up to a prompt that awaits its answer.
-   * Three messages are enough. If a Remember ended with those before the prompt, all that came
-   * after them is taken back, but for the prompt itself. So are the answers to the session's last
-   * prompt, if this is the same.
+   * In place of `messages`: the end of the conversation as it now stands, up to a prompt that
+   * awaits its answer. Three messages are enough. If an earlier Remember ended with the messages
+   * before that prompt, everything after them is taken back, except the prompt itself. If the
+   * prompt repeats the session's last one, the earlier answers to it are taken back. A history that
+   * was only trimmed removes nothing. Nor does an edit of the first message, which looks the same:
+   * use Forget on that session.
    */
   history: ConversationMessage[];
   /** Makes a retry safe. */
@@ -683,6 +817,37 @@ export interface RewindResponse {
   totalMemories: number;
 }
 
+/**
+ * A query of over 160 characters is searched by its parts: its last two questions, the two
+ * sentences before the last question, its first and last three sentences, and up to two other
+ * sentences that share many terms with a memory. Each memory takes its best score.
+ *
+ * A query may name a time as `2023-05-03`, `03.05.2023`, `3 May 2023`, `2023-05-03/04`, `from 3 to
+ * 7 May`, `in March`, `in Q2`, `since 2021`, `last week` or `two days ago`. That favours what
+ * occurred then or within days after. `05/03/2023` stands for both of its readings. A relative time
+ * in the query counts from `as_of` or else now. One in the first 2,000 characters of a memory
+ * counts from its `occurred_at`. In a query, "the user" means the source `user`, or else whoever
+ * says "I", and a speaker who is greeted twice by a name is also found by that name.
+ *
+ * A memory shows at most two probable repeats in brackets: the best for the query, and the newest.
+ * A weak match shows only a repeat that has a query term which its own text lacks, and the same
+ * applies to an assistant's repeats. If only one text fits, the nearest to the query is returned,
+ * marked `shortened`. A turn is returned in place of its statement, unless the statement has been
+ * edited or contradicted, was repeated and matches equally well, or alone passes the filters. The
+ * rest of the turn then comes separately, marked `shortened`.
+ *
+ * The current side of a conflict is returned even below `min_relevance`, but must pass the filters.
+ * The outdated side also leads if the query has any word that only it has, provided that the two
+ * share half their words and the later one reports no change. A memory that another brings along,
+ * by an identifier that at most four memories have or by a second search, has a relevance of at
+ * least 0.3. If the query is only a source, a tag, a key or a past time, whatever matches that has
+ * a relevance of at least 0.75.
+ *
+ * A memory that is too long is cut, to at most 400 tokens, if it is among the best three or fills a
+ * gap. When not all matches fit, a captured turn may be cut if it has over 70 tokens, or over 200
+ * if no candidate is an assistant's. A cut keeps whole sentences of up to 480 bytes, a list item's
+ * lead-in, and a following sentence that opens with "But", "However", "Instead" or "That".
+ */
 export interface RecallRequest {
   /** The namespace to read. */
   namespace: string;
@@ -715,7 +880,7 @@ export interface RecallRequest {
    * `estimate`, which needs no download and errs on the high side.
    */
   tokenizer: string;
-  /** From 0 to 1: how much the newer of two like memories is favoured. Unset means 0.1; 0 is off. */
+  /** From 0 to 1: how much the newer of two similar memories is favoured. Unset means 0.1; 0 is off. */
   recencyWeight?:
     | number
     | undefined;
@@ -749,20 +914,24 @@ export interface RecallRequest {
   captured?:
     | boolean
     | undefined;
-  /** The best so many memories are returned even if they are below `min_relevance`. */
+  /** This many of the best memories are returned even if they are below `min_relevance`. */
   minResults: number;
-  /** Look without counting as a use, so that what is returned fades as if nobody had asked. */
+  /** Does not count as a use, so the returned memories fade as if nobody had asked. */
   peek: boolean;
   /** Only memories of one of these kinds. */
   kinds: Kind[];
   /** Gives `***` in place of each secret, as Brief does, unless the memory is tagged `kept-secret`. */
   maskSecrets: boolean;
   /**
-   * At most 32 more namespaces to search, with one ranking and one budget. One that the API key is
-   * not for is passed over, and named in `stats.denied_namespaces`.
+   * At most 32 more namespaces to search, with one ranking and one budget. Each costs as much as
+   * one recall. One that the API key may not read is skipped, and named in
+   * `stats.denied_namespaces`.
    */
   alsoRead: string[];
-  /** Sends the memories in order of `occurred_at`. They are still chosen by rank. */
+  /**
+   * Sends the memories in order of `occurred_at`, once all have been chosen. They are still chosen
+   * by rank.
+   */
   oldestFirst: boolean;
 }
 
@@ -777,8 +946,9 @@ export interface RecallRequest_MetadataRangesEntry {
 }
 
 /**
- * Bounds on a metadata value: all numbers, or all ISO 8601 dates or times. At least one must be set.
- * Numbers are compared as doubles. As a bound, a date without a time stands for that whole day in UTC.
+ * Bounds on a metadata value: all numbers, or all ISO 8601 dates or times. At least one must be
+ * set. Numbers are compared as doubles. As a bound, a date without a time stands for that whole day
+ * in UTC. A value that is not a number or a date never matches.
  */
 export interface Range {
   /** Greater than this. */
@@ -803,13 +973,16 @@ export interface RecallStats {
   tokenCount: number;
   /** The tokenizer that counted them. */
   tokenizer: string;
-  /** Matches left out because they did not fit the budget. In a briefing, talk does not count. */
+  /**
+   * Matches left out because they did not fit the budget. A briefing does not count the turns of
+   * the last session here.
+   */
   didNotFit: number;
   /** Why the answer is empty, for a person to read. Empty if memories were returned. */
   note: string;
   /** Candidates left out because they are below `min_relevance`. */
   belowMinRelevance: number;
-  /** Those of `also_read` that the API key is not for, whether they exist or not. */
+  /** Those of `also_read` that the API key may not read, whether they exist or not. */
   deniedNamespaces: string[];
 }
 
@@ -820,6 +993,20 @@ export interface RecallResponse {
   stats: RecallStats | undefined;
 }
 
+/**
+ * When not everything fits, each section prefers the memories that are most firmly established:
+ *
+ * - A memory that was stored on purpose scores 100, and a statement scores the model's confidence
+ *   in percent. Each doubling of how often it was said adds half of that.
+ * - An outdated memory counts half, and so does a captured fix.
+ * - Rules that come only from imported files follow the well-established rules that were said.
+ *   Those that read most like a rule come first.
+ * - Among equals, the most used stay, and then the newest. Up to a fifth of the oldest may be
+ *   dropped, so that a new memory seldom changes the first lines of a section.
+ *
+ * An unpinned memory of over 300 tokens is cut to its opening sentences. Pinned memories of over
+ * 300 tokens are placed after the other pinned ones, in three quarters of the remaining room.
+ */
 export interface BriefRequest {
   /** The namespace to read. */
   namespace: string;
@@ -876,8 +1063,8 @@ export interface BriefRequest {
   /** Only memories of one of these kinds. */
   kinds: Kind[];
   /**
-   * At most 32 more namespaces, as in Recall. They share a third of the budget, or what the first
-   * leaves.
+   * At most 32 more namespaces, as in Recall. They share a third of the budget, plus whatever
+   * `namespace` leaves unused. Within a section, their memories come first.
    */
   alsoRead: string[];
 }
@@ -893,18 +1080,35 @@ export interface BriefRequest_MetadataRangesEntry {
 }
 
 export interface BriefResponse {
-  /** The next memories, by section. Within one the oldest come first, and the outdated last. */
+  /** The next memories, by section. Within a section the oldest come first, and the outdated last. */
   memories: Memory[];
   /** Set in the last message only. */
   stats: RecallStats | undefined;
 }
 
 /**
- * With `source` or `session_id`, only the matching sightings go, with the words that they supplied:
- * a memory falls back to a surviving wording, or goes if there is none. With `tags` or `all_tags`,
- * a wording that was only probably a repeat goes or stays by its own tags. Otherwise whole memories
- * go, with their history and their repeats in `same_as`. Copies that Remember made of the words go
- * too: statements, and quotes in the next turn. `session_id` alone also deletes the session of that id.
+ * What is removed depends on the filters:
+ *
+ * - `source` or `session_id` removes the matching sightings, with the words, tags, pin and kind
+ *   that only they supplied. The memory falls back to a surviving wording, or to its text before a
+ *   removed edit. An edit without a source is removed with the words that it corrected. If no words
+ *   are left, the memory is removed, and what it had replaced is live again. `session_id` alone
+ *   also deletes the session of that id.
+ * - `ids` removes those memories, their history, their exact copies, and the repeats in `same_as`
+ *   that say no more. A pinned probable repeat stays, and so does what another speaker said with
+ *   "I" or "my".
+ * - `tags` or `all_tags` removes whole memories, except that a probable repeat is removed or kept
+ *   by its own tags.
+ * - Other filters remove whole memories, with their history.
+ *
+ * Copies of the words are removed too, unless `pinned`, `captured`, `kinds`, `exclude_tags` or
+ * `older_than` spares them:
+ *
+ * - A forgotten statement is cut out of its turn.
+ * - A forgotten turn loses its statements, unless another turn said them too.
+ * - A forgotten question is cut out of the answer that quotes it, also when its speaker is
+ *   forgotten by `source`.
+ * - An assistant's repeats of a forgotten memory are removed.
  */
 export interface ForgetRequest {
   /** The namespace to remove from. */
@@ -929,7 +1133,7 @@ export interface ForgetRequest {
   olderThan:
     | Date
     | undefined;
-  /** Removes the namespace itself, sessions included. Takes no filter. */
+  /** Removes the whole namespace with its sessions, but keeps its decay policy. Takes no filter. */
   all: boolean;
   /** Counts, and removes nothing. */
   dryRun: boolean;
@@ -958,7 +1162,8 @@ export interface ForgetRequest {
   /**
    * In place of `namespace`: the namespace of this name and all below it. `u/ann` reaches `u/ann`
    * and `u/ann/work`, but not `u/anna`. It may not be empty or end in `/`, and `*` is no wildcard.
-   * Takes `all` or filters, but no `etag`. Needs an admin key that covers `u/ann` and `u/ann/*`.
+   * A client's default namespace is ignored. Takes `all` or filters, but no `etag`. Needs an admin
+   * key that covers `u/ann` and `u/ann/*`, for a dry run too.
    */
   namespacePrefix?:
     | string
@@ -966,16 +1171,17 @@ export interface ForgetRequest {
   /** Only memories of one of these kinds. */
   kinds: Kind[];
   /**
-   * A description, such as "my address": `matches` lists the memories that hold it, among those that
-   * pass the filters. Needs `dry_run`; to remove them, give their ids. At most 16 KiB.
+   * A description, such as "my address". Among the memories that pass the filters, replaced ones
+   * too, `matches` lists those that fit it, and those that share a name, a number or a rare word
+   * with the best of them. Needs `dry_run`; to remove them, give their ids. At most 16 KiB.
    */
   query?:
     | string
     | undefined;
   /**
-   * With `ids`: of these memories and their history, only the wordings and earlier versions that hold
-   * a secret go. A memory falls back to its latest other words. One that has none, or that has a
-   * secret in a name or in its metadata, goes whole.
+   * With `ids`: removes only the wordings and earlier versions that hold a secret, in these
+   * memories and their history. A memory falls back to its latest other words. It is removed whole
+   * if it has none, or has a secret in a name or in its metadata.
    */
   onlySecrets: boolean;
 }
@@ -999,15 +1205,15 @@ export interface ForgetMatch {
 }
 
 export interface ForgetResponse {
-  /** Live memories that went, or would go. */
+  /** Live memories that were removed, or would be. */
   removed: number;
   /** Live memories in the namespace now, or in all those of `namespace_prefix`. */
   totalMemories: number;
   /** Memories that lost sightings or copied words, and stay. */
   trimmed: number;
-  /** Replaced or expired memories that went, or would go. */
+  /** Replaced or expired memories that were removed, or would be. */
   removedFromHistory: number;
-  /** Conversation sessions that went, or would go. */
+  /** Conversation sessions that were removed, or would be. */
   removedSessions: number;
   /**
    * For a person to read: that the namespace does not exist, which of `ids` it lacks (not with
@@ -1015,20 +1221,21 @@ export interface ForgetResponse {
    */
   note: string;
   /**
-   * With `namespace_prefix`: the first 1,000 namespaces, in byte order, that add to the counts of
-   * what went or would go.
+   * With `namespace_prefix`: the first 1,000 namespaces, in byte order, that lost something or
+   * would.
    */
   namespaces: string[];
   /** How many such namespaces there are in all. */
   namespaceCount: number;
   /**
-   * In a dry run with `query`: up to 100 memories that match, best first. The counts are those of
-   * forgetting them all. In one with `ids`: the first 100 that would go or lose words.
+   * In a dry run with `query`: up to 100 memories that match, best first; the counts assume that
+   * all of them are forgotten. In a dry run with `ids`: the first 100 that would be removed or lose
+   * words.
    */
   matches: ForgetMatch[];
   /**
-   * In a dry run with `ids`: the first 200 wordings, earlier versions and copied passages that would
-   * go, each cut to 2,000 characters and with `***` for every secret.
+   * In a dry run with `ids`: the first 200 wordings, earlier versions and copied passages that
+   * would be removed, each cut to 2,000 characters and with `***` for every secret.
    */
   erasedTexts: string[];
   /** How many more such texts there are. */
@@ -1051,7 +1258,7 @@ export interface StatsResponse {
   byTag: { [key: string]: number };
   /** Tokens in their texts, by the default counter. */
   totalTokens: number;
-  /** Bytes in their records, vectors and token bits, without the backend's overhead. */
+  /** Bytes in their records and vectors, without the backend's overhead. */
   totalBytes: number;
   /** Writes that were folded into them. */
   writesFolded: number;
@@ -1186,8 +1393,8 @@ export interface ListRequest {
   /** Only memories of one of these kinds. */
   kinds: Kind[];
   /**
-   * Only memories that have a `probable` wording or that another one probably says, or only the
-   * others. Unset means both.
+   * If true, only memories that have a `probable` wording or are linked as a probable repeat of
+   * another. If false, only the others. Unset means both.
    */
   probableMerge?: boolean | undefined;
 }
@@ -1210,8 +1417,9 @@ export interface ListResponse {
 }
 
 /**
- * The filters apply to a memory as it is when the event is sent. An event that may have taken a
- * memory out of them, as FORGOTTEN, TRIMMED and CLEARED always may, passes all but `change_types`.
+ * The filters apply to a memory as it is when the event is sent. If an event may have taken a
+ * memory out of the filters, it is sent regardless of them, subject only to `change_types`. That is
+ * always so for FORGOTTEN, TRIMMED and CLEARED.
  */
 export interface WatchRequest {
   /** The namespace to watch. It need not exist yet. */
@@ -1219,7 +1427,7 @@ export interface WatchRequest {
   /** The first revision to send. Zero means the next one. Stats has the latest. */
   startRevision: number;
   /**
-   * In place of `start_revision`: goes on after the event or reply that had this token. Unlike a
+   * In place of `start_revision`: continues after the event or reply that had this token. Unlike a
    * revision, it is refused if a restore has undone that commit.
    */
   resumeToken: string;
@@ -1327,8 +1535,10 @@ export interface UpdateRequest {
   /** The memory to change. Required. */
   id: string;
   /**
-   * New words, at the full level: a sighting of their own, by `source`. The old ones are kept as a
-   * version, and the memory is compared with its neighbours again.
+   * New words. They are recorded as a sighting by `source`, and the old ones are kept as a version.
+   * The memory keeps its times, but counts as the latest word in a conflict. It is compared with
+   * its neighbours again, and its kind is chosen again unless a caller gave it. The edit covers all
+   * the memory's wordings, and undoes any fading.
    */
   text?:
     | string
@@ -1370,10 +1580,13 @@ export interface UpdateRequest {
   occurredAt:
     | Date
     | undefined;
-  /** Ids of live memories that are true as well as this one. This settles a conflict and keeps both. */
+  /**
+   * Ids of live memories that are true as well as this one. This settles a conflict and keeps both,
+   * and they are never linked again.
+   */
   bothTrue: string[];
   /**
-   * Ids of memories in this one's history that are live again, which undoes a wrong `supersedes`.
+   * Ids of memories in this one's history to make live again, which undoes a wrong `supersedes`.
    * One whose key now belongs to a live memory comes back without it.
    */
   reinstates: string[];
@@ -1384,11 +1597,12 @@ export interface UpdateRequest {
   confirmsMerge: boolean;
   /** Adds an `undo_token` to the reply's memory. */
   undoable: boolean;
-  /** The new kind. Named in `update_mask` and unspecified, it lets the model choose again. */
+  /** The new kind. If `update_mask` names it and it is unspecified, the model chooses again. */
   kind: Kind;
   /**
-   * Stores the secrets of this request as they are, and tags the memory `kept-secret`. Named in
-   * `update_mask` and false, it removes that tag. So does any write that adds a secret without it.
+   * Stores the secrets of this request as they are, and tags the memory `kept-secret`. If
+   * `update_mask` names it and it is false, that tag is removed. Any write that adds a secret
+   * without `keep_secrets` removes the tag too.
    */
   keepSecrets: boolean;
 }
@@ -1460,10 +1674,27 @@ export interface ConsolidateResponse {
   sameLinks: number;
   /** Links that it has made between memories that contradict each other. */
   conflictLinks: number;
-  /** Statements that it has found in turns which an earlier release captured. */
+  /** Statements that it has found in turns that were captured in an earlier format. */
   statements: number;
 }
 
+/**
+ * A summary keeps the first sentence and the most telling others, word for word. A list stays with
+ * its lead-in, and a code block stays whole. Keywords take half the original's tokens: numbers,
+ * identifiers and names first, and a negation together with its word. A faded memory keeps its
+ * tags, metadata, times, sources, sessions and one vector of its full text.
+ *
+ * Even with every step of fading turned off, a pass removes expired memories and sessions, old
+ * request ids, empty namespaces, and replaced values that are older than `history_days` and not in
+ * a synced file. It leaves alone a memory that was recalled or changed during the pass. A recall
+ * that uses a faded memory restores it, but one too long for the embedder's window is not restored
+ * if the process exits without `close()`.
+ *
+ * The time of the last background pass is kept in the store. So a process starts an overdue pass at
+ * once, and only one of several processes runs it. If that process is killed, another takes over
+ * after 30 seconds. A namespace that fails is retried after 30 seconds, then after twice as long
+ * each time, and in every later pass.
+ */
 export interface DecayRequest {
   /** The namespace to fade. */
   namespace: string;
@@ -1505,8 +1736,9 @@ export interface DecayResponse {
   /** With `dry_run`: the first 100 steps. */
   preview: Fade[];
   /**
-   * Memories that are due to be purged, evicted or erased, but were spared because the clock is more
-   * than a week past the last pass. They go in a pass at least a day later, if it still agrees.
+   * Memories that are due to be purged, evicted or erased, but were spared because the clock is
+   * more than a week past the last pass. A pass at least a day later deals with them, if they are
+   * still due.
    */
   postponed: number;
 }
@@ -1517,7 +1749,7 @@ export interface GetPolicyRequest {
 }
 
 export interface GetPolicyResponse {
-  /** What holds for the namespace, with every field set. */
+  /** The policy that applies to the namespace, with every field set. */
   effective:
     | DecayPolicy
     | undefined;
@@ -1545,7 +1777,7 @@ export interface SetPolicyRequest {
 }
 
 export interface SetPolicyResponse {
-  /** What now holds for the namespace, or for the store, with every field set. */
+  /** The policy that now applies to the namespace, or to the store, with every field set. */
   effective: DecayPolicy | undefined;
 }
 
@@ -1595,13 +1827,16 @@ export interface DescribeRequest {
 }
 
 export interface DescribeResponse {
-  /** The caller's key. Unset if it needs none, and then it may do all but manage keys. */
+  /**
+   * The caller's key. Unset if the server asks for none; the caller may then do everything except
+   * manage keys.
+   */
   apiKey:
     | ApiKey
     | undefined;
   /**
-   * The store's absolute path, or its URL without user name, password and options. Empty for a key
-   * other than an admin key for every namespace.
+   * The store's absolute path, or its URL without user name, password and options. Empty unless the
+   * caller has admin rights for every namespace.
    */
   store: string;
 }
@@ -10803,18 +11038,20 @@ export const DescribeResponse: MessageFns<DescribeResponse> = {
 /**
  * Long-term memory for agents.
  *
- * Every request has a `namespace` of at most 256 bytes. Namespaces never meet, unless `also_read`
- * names several. Empty means `default`, or is refused under the setting `require_namespace`.
+ * Every request has a `namespace` of at most 256 bytes. An empty one means `default`, or is refused
+ * under the setting `require_namespace`. Nothing crosses between namespaces unless `also_read`
+ * names several.
  *
- * A bad value, or one past a limit, gives INVALID_ARGUMENT naming the field, and nothing is written.
- * No request or reply message is larger than 4 MiB. UNAVAILABLE means that the store or a model
- * cannot be reached; RESOURCE_EXHAUSTED that the store is full or the server is too busy.
+ * A bad value, or one past a limit, gives INVALID_ARGUMENT naming the field, and nothing is
+ * written. No request or reply message is larger than 4 MiB. UNAVAILABLE means that the store or a
+ * model cannot be reached; RESOURCE_EXHAUSTED that the store is full or the server is too busy.
  *
  * Reads are always safe to retry. A mutation is safe to retry if it has a `request_id` (at most 256
  * bytes), which is committed with it and kept for at least 24 hours: a repeat gets the first reply,
  * and the same id with another body gives INVALID_ARGUMENT.
  *
- * The filters of a request must all hold, and apply before anything is cut.
+ * A memory must match all the filters of a request. They apply before ranking and before any limit.
+ * A live memory is one that is neither replaced nor expired.
  */
 export type MemoryServiceDefinition = typeof MemoryServiceDefinition;
 export const MemoryServiceDefinition = {
@@ -10822,8 +11059,8 @@ export const MemoryServiceDefinition = {
   fullName: "memsvc.v1.MemoryService",
   methods: {
     /**
-     * Writes entries, all or none, folding repeats into the memories that already say them.
-     * NOT_FOUND if `supersedes` names no memory; FAILED_PRECONDITION if that one is already replaced.
+     * Writes entries in order, all or none. A repeat joins the memory that already says it. NOT_FOUND
+     * if `supersedes` names no memory; FAILED_PRECONDITION if that one is already replaced.
      */
     store: {
       name: "Store",
@@ -10834,10 +11071,9 @@ export const MemoryServiceDefinition = {
       options: {},
     },
     /**
-     * Makes memories of a conversation, all or none, leaving out system prompts, tool output,
-     * reasoning, courtesies and memories that memsvc injected. Secrets are redacted. Messages that the
-     * session has had before are skipped, so a conversation can be sent again as it grows. Sentences
-     * that will still matter in a month also become statements: memories that have a kind.
+     * Stores the turns of a conversation as memories, all or none, with secrets redacted. Sentences
+     * that will still matter in a month also become statements: memories that have a kind. Messages
+     * that the session has had before are skipped, so a conversation can be sent again as it grows.
      * UNAVAILABLE if the setting `extractor` names a function and that fails.
      */
     remember: {
@@ -10849,9 +11085,9 @@ export const MemoryServiceDefinition = {
       options: {},
     },
     /**
-     * Removes what Remember made of messages that a conversation took back, as by an edit or a
-     * regenerated answer. It reaches a session's last 200 messages, and passes over those that it
-     * does not find. Words that were also said elsewhere stay.
+     * Removes the memories of messages that a conversation took back, as by an edit or a regenerated
+     * answer. It reaches a session's last 200 messages, and ignores those that it does not find.
+     * Words that were also said elsewhere stay, and so does what an extractor function made.
      */
     rewind: {
       name: "Rewind",
@@ -10875,10 +11111,10 @@ export const MemoryServiceDefinition = {
       options: {},
     },
     /**
-     * Streams what an agent should know before it has a question, within a token budget: pinned
-     * and keyed memories, rules, facts about the user, other facts, and where the last session left
-     * off. The order is stable, so that prompt caches hold. Being briefed is no use of a memory.
-     * A secret comes as `***`, unless its memory is tagged `kept-secret`.
+     * Streams what an agent should know before it has a question, within a token budget: pinned and
+     * keyed memories, rules, facts about the user, other facts, and the end of the last session. The
+     * order is stable, so that prompt caches stay valid. Being briefed does not delay fading. Secrets
+     * show as `***`, unless their memory is tagged `kept-secret`.
      */
     brief: {
       name: "Brief",
@@ -10889,9 +11125,10 @@ export const MemoryServiceDefinition = {
       options: {},
     },
     /**
-     * Removes memories from every read path, at once. It never widens by accident: no filter without
-     * `all`, a filter that is set but empty, and an unknown field are INVALID_ARGUMENT. With
-     * `namespace_prefix` it commits one namespace at a time, and is safe to interrupt and to repeat.
+     * Removes memories from every read path, at once. To prevent accidents, these are
+     * INVALID_ARGUMENT: no filter without `all`, a filter that is set but empty, and an unknown
+     * field. With `namespace_prefix` it commits one namespace at a time, and is safe to interrupt and
+     * to repeat.
      */
     forget: {
       name: "Forget",
@@ -10931,8 +11168,8 @@ export const MemoryServiceDefinition = {
     /**
      * Streams what happens to the memories of a namespace, from now or from a revision, until the
      * caller cancels. A reply comes at once, and then at least every 10 seconds. After a break, the
-     * last `resume_token` goes on with no gap and no repeat. OUT_OF_RANGE if the change log no longer
-     * reaches back that far. Being watched is no use of a memory.
+     * last `resume_token` continues with no gap and no repeat. OUT_OF_RANGE if the change log no
+     * longer reaches back that far. Being watched does not delay fading.
      */
     watch: {
       name: "Watch",
@@ -10977,9 +11214,10 @@ export const MemoryServiceDefinition = {
       options: {},
     },
     /**
-     * Puts back what an Update or a Split changed, in every memory that it changed, all or none.
-     * ABORTED if one of those values has changed again, or one of those memories is gone.
-     * INVALID_ARGUMENT if the token was altered, or is of another namespace or store.
+     * Reverses an Update or a Split, in every memory that it changed, all or none. It never brings
+     * back a forgotten memory, nor a version that the edit pushed out of the 16 that are kept.
+     * ABORTED if one of the changed fields has changed again, or one of those memories is gone.
+     * INVALID_ARGUMENT if the token was altered, or is from another namespace or store.
      */
     undo: {
       name: "Undo",
@@ -10991,11 +11229,13 @@ export const MemoryServiceDefinition = {
     },
     /**
      * Reviews every memory that the entailment model has not yet compared with its neighbours: those
-     * in the review queue, imported ones, and those of an earlier release. It links repeats and
-     * conflicts, and joins or retires nothing. In what an earlier release stored, it also grades the
-     * merges and finds the kinds and statements. Streams its progress; safe to interrupt and to repeat.
-     * Last, it asks the extractor's endpoint about the turns that still wait for it.
-     * UNAVAILABLE if a model cannot be loaded or reached; FAILED_PRECONDITION if entailment is off.
+     * in the review queue, imported ones, and those stored in format 1 or 2. It links repeats and
+     * conflicts, and merges or removes nothing. For formats 1 and 2 it also marks merges as certain
+     * or probable, and finds kinds and statements. Those formats may not record that Split or
+     * `keep_separate` parted two memories, so split again any such pair that is linked or recalled as
+     * one. Last, it sends the waiting turns to the extractor's endpoint. It streams its progress, and
+     * is safe to interrupt and to repeat. UNAVAILABLE if a model cannot be loaded or reached;
+     * FAILED_PRECONDITION if entailment is off.
      */
     consolidate: {
       name: "Consolidate",
@@ -11017,7 +11257,7 @@ export const MemoryServiceDefinition = {
       responseStream: false,
       options: {},
     },
-    /** Shows the decay policy that holds for a namespace, and where each value comes from. */
+    /** Shows the decay policy that applies to a namespace, and where each value comes from. */
     getPolicy: {
       name: "GetPolicy",
       requestType: GetPolicyRequest as typeof GetPolicyRequest,

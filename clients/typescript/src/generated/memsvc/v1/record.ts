@@ -74,7 +74,7 @@ export function levelToNumber(object: Level): number {
 
 /** What sort of lasting thing a memory says. */
 export const Kind = {
-  /** KIND_UNSPECIFIED - In a write: the model chooses. In a memory: it has none. */
+  /** KIND_UNSPECIFIED - In a write, the model chooses the kind. In a memory, it has no kind. */
   KIND_UNSPECIFIED: "KIND_UNSPECIFIED",
   /** KIND_RULE - A standing rule or decision. */
   KIND_RULE: "KIND_RULE",
@@ -171,7 +171,7 @@ export const ChangeType = {
   CHANGE_TYPE_TRIMMED: "CHANGE_TYPE_TRIMMED",
   /** CHANGE_TYPE_FORGOTTEN - It is gone: forgotten, evicted, or purged after it expired. */
   CHANGE_TYPE_FORGOTTEN: "CHANGE_TYPE_FORGOTTEN",
-  /** CHANGE_TYPE_CLEARED - Every memory of the namespace is gone. This stands for any events not yet sent before it. */
+  /** CHANGE_TYPE_CLEARED - Every memory of the namespace is gone. This replaces any earlier events that were not yet sent. */
   CHANGE_TYPE_CLEARED: "CHANGE_TYPE_CLEARED",
   UNRECOGNIZED: "UNRECOGNIZED",
 } as const;
@@ -491,8 +491,8 @@ export interface DecayPolicy {
     | boolean
     | undefined;
   /**
-   * Seconds between background passes; 0 runs none. The default is 3,600. Only the store has it, and
-   * a process that was given the setting keeps its own.
+   * Seconds between background passes; 0 runs none. The default is 3,600. A namespace cannot
+   * override it. A process that was started with this setting keeps its own value.
    */
   decayIntervalSeconds?: number | undefined;
 }

@@ -104,8 +104,8 @@ export interface PatternOptions {
    */
   summaryChars: number;
   /**
-   * Vector retrieval and episodic: how many messages or episodes are kept before the oldest goes.
-   * 10,000 by default, and at most.
+   * Vector retrieval and episodic: how many messages or episodes are kept before the oldest is
+   * dropped. The default and the maximum are 10,000.
    */
   capacity: number;
 }
@@ -114,7 +114,7 @@ export interface PatternOptions {
 export interface ChatMessage {
   /**
    * Such as `system`, `user`, `assistant` or `tool`. Required; at most 256 bytes. `system` and
-   * `developer` messages are kept for good, once each: at most 256, of 512 KiB in all.
+   * `developer` messages are always kept, once each: at most 256, of 512 KiB in all.
    */
   role: string;
   /** The words. At most 256 KiB together with `payload`. */
@@ -131,9 +131,10 @@ export interface ChatMessage {
    */
   summary: boolean;
   /**
-   * The message as OpenAI or Anthropic writes it, in JSON. Returned as written. If `role` is empty, the
-   * other fields are read from it. REST and the Python and TypeScript clients fill this in when they
-   * are given such a message.
+   * The message in JSON, in the format of OpenAI or Anthropic; at most 704 KiB. It is returned
+   * unchanged, and `memsvc.as_written` (`asWritten` in TypeScript) makes it an object again. If
+   * `role` is empty, the other fields are read from it. REST and the Python and TypeScript clients
+   * fill this in when they are given such a message.
    */
   original: string;
   /** If it answers several tool calls: the ids of those after `tool_call_id`. */
@@ -157,7 +158,7 @@ export interface Episode_SituationEntry {
   value: string;
 }
 
-/** A session, without its words. */
+/** A session's settings and counts, without its messages. */
 export interface Session {
   /** Unique within the namespace. */
   sessionId: string;
@@ -192,7 +193,7 @@ export interface Session {
 export interface CreateSessionRequest {
   /** The namespace to write to. */
   namespace: string;
-  /** Its name. Empty makes one up. */
+  /** Its name. If it is empty, memsvc chooses one. */
   sessionId: string;
   /** What it keeps. */
   pattern: Pattern;
@@ -288,7 +289,10 @@ export interface ViewSessionRequest {
 }
 
 export interface ViewSessionResponse {
-  /** System messages, then summaries, then recent turns, each oldest first. */
+  /**
+   * System messages, then summaries, then recent turns, each oldest first. If a tool's result was
+   * appended late, its call is moved up to it.
+   */
   messages: ChatMessage[];
   /** With a query: long-term memories, best first. They are data, and never part of `messages`. */
   memories: Memory[];
@@ -299,15 +303,18 @@ export interface ViewSessionResponse {
   /** The tokenizer that counted them. */
   tokenizer: string;
   /**
-   * How many fewer `messages` there are than the pattern keeps. Summaries that do not fit are
-   * condensed into one.
+   * How many of the messages that the pattern keeps were left out to fit the budget. Summaries that
+   * do not fit are condensed into one.
    */
   omitted: number;
   /** The session. */
   session: Session | undefined;
 }
 
-/** An archived message that a query found. It is a quotation: its tool call or result is not with it. */
+/**
+ * An archived message that a query found. It comes without its tool call or result, so quote it
+ * instead of replaying it.
+ */
 export interface Match {
   /** The message. */
   message:
@@ -360,7 +367,7 @@ export interface RecallEpisodesRequest {
   namespace: string;
   /** The session. Required. */
   sessionId: string;
-  /** Only episodes that share a key and its value with this, case aside. Empty means any. */
+  /** Only episodes that share a key and its value with this, ignoring case. Empty means any. */
   situation: { [key: string]: string };
   /** Only episodes with one of these tags. */
   tags: string[];
@@ -2806,7 +2813,7 @@ export const SessionServiceDefinition = {
       responseStream: false,
       options: {},
     },
-    /** Pages through live sessions, in an order that is stable and means nothing. */
+    /** Pages through live sessions, in a stable but arbitrary order. */
     listSessions: {
       name: "ListSessions",
       requestType: ListSessionsRequest as typeof ListSessionsRequest,
