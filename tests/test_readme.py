@@ -12,11 +12,18 @@ from tests.backends import require
 from tests.support import serve
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("clients/*/README.md")]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    *ROOT.glob("docs/*.md"),
+    *ROOT.glob("clients/*/README.md"),
+]
 
 
 def examples(language):
-    return re.findall(rf"^```{language}\n(.*?)^```", PAGES[0].read_text(), re.M | re.S)
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", PAGES[0].read_text(encoding="utf-8"), re.M | re.S
+    )
 
 
 @pytest.mark.clients
@@ -26,20 +33,21 @@ def test_the_shell_examples(tmp_path, entailment):
     env = os.environ | {"PATH": path, "MEMSVC_STORE": str(tmp_path), "no_proxy": "*"}
     with serve(tmp_path) as server:
         scripts = [script.replace("localhost:8080", server.http) for script in examples("sh")]
-        written, recalled, config = (
+        written, recalled = (
             subprocess.check_output(["sh", "-ec", script], env=env, text=True) for script in scripts
         )
     assert re.search("(?s)stored.*duplicate.*stored.*replaced.*port 8081", written)
     assert "port 8080" not in written
     assert recalled.count("React") == 1
-    assert "my-project" in config
 
 
-def test_the_python_example(tmp_path, monkeypatch, capsys):
+def test_the_talk_gives_the_briefing_that_is_shown(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (example,) = examples("python")
     exec(example, {})
-    assert re.fullmatch(r"0\.\d\d The auth service .*\n", capsys.readouterr().out)
+    command, _, shown = examples("console")[1].partition("\n")
+    arguments = command.removeprefix("$ ").split()
+    assert subprocess.check_output([sys.executable, "-m", *arguments], encoding="utf-8") == shown
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
