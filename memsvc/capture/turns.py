@@ -123,6 +123,7 @@ def _paragraphs(text: str) -> list[str]:
             paragraphs[-1].append(block)
         else:
             paragraphs.append([block])
-        is_fenced ^= len(_FENCE.findall(block)) % 2 == 1
+        if len(_FENCE.findall(block)) % 2 == 1:
+            is_fenced = not is_fenced
         goes_on = is_fenced or _LEAD_IN.search(block.rstrip()) is not None
     return ["\n\n".join(blocks).strip("\r\n") for blocks in paragraphs]

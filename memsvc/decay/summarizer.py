@@ -76,7 +76,8 @@ def _passages(text: str) -> list[Span]:
         if passages and (is_fenced or fences or is_unfinished or _CONTINUES.match(text, last)):
             start = passages.pop()[0]
         passages.append((start, end))
-        is_fenced ^= fences % 2 == 1
+        if fences % 2 == 1:
+            is_fenced = not is_fenced
     return passages
 
 

@@ -101,7 +101,7 @@ class Judge:
         """
         nearest = sorted(neighbours, key=lambda each: -each.cosine)[:NEIGHBOURS]
         edits = [each for each in nearest if prefilter.is_small_edit(text, each.text)]
-        is_crowded = sum(each.cosine >= CROWD_COSINE for each in edits) >= CROWD
+        is_crowded = sum(1 for each in edits if each.cosine >= CROWD_COSINE) >= CROWD
         verdict, chances, asked = Verdict(is_final=not quick or edits == nearest), {}, 0
         statement = next((each for each in nearest if each.is_statement), None)
         for neighbour in nearest:
@@ -115,7 +115,8 @@ class Judge:
                     chances[neighbour.id] = pair.chance_of_conflict(neighbour is statement)
             except _Postponed:
                 verdict.is_final = False
-            asked += pair.has_asked
+            if pair.has_asked:
+                asked += 1
         verdict.conflicts = conflict_model.likely(chances, is_repeat=bool(verdict.match))
         verdict.reason = verdict.reason or "no memory says this"
         return verdict
@@ -188,7 +189,7 @@ class _Pair:
         )
         found = clash(later, earlier)
         if found is not Clash.POSSIBLE or not self._may_ask:
-            return float(found is Clash.CERTAIN)
+            return 1.0 if found is Clash.CERTAIN else 0.0
         if self._quick or self._judge.is_spent:  # before paying for the embeddings
             raise _Postponed
         chance = self._chance_by_regression(later, earlier)

@@ -211,7 +211,8 @@ def windows(text: str, capacity: int, count: Callable[[str], int]) -> list[tuple
         if end == len(text):
             return spans
         overlap = end - int((end - start) * OVERLAP)
-        start = text.find(" ", overlap, (overlap + end) // 2) + 1 or overlap
+        space = text.find(" ", overlap, (overlap + end) // 2)
+        start = space + 1 if space >= 0 else overlap
 
 
 def _cut(text: str, start: int, end: int) -> int:

@@ -35,6 +35,7 @@ class Literacy:
     @cached_property
     def _knows_only_english(self) -> bool:
         tokens = self._tokenizer.sample(SAMPLED_TOKENS)
-        if sum(not token.isascii() for token in tokens) > MOST_FOREIGN_TOKENS * len(tokens):
+        foreign = [token for token in tokens if not token.isascii()]
+        if len(foreign) > MOST_FOREIGN_TOKENS * len(tokens):
             return False
         return self._tokenizer.count(" ".join(STOP_WORDS)) <= PIECES_A_WORD * len(STOP_WORDS)

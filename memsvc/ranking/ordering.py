@@ -111,7 +111,7 @@ def _is_asked_for(earlier: Candidate, later: Candidate) -> bool:
     if later.as_written < earlier.as_written - SLIGHT:
         return True
     old, new = set(terms(earlier.text[:OPENING])), set(terms(later.text[:OPENING]))
-    shared, *words = (sum(map(str.isalpha, each)) for each in (old & new, old, new))
+    shared, *words = (len(list(filter(str.isalpha, each))) for each in (old & new, old, new))
     is_alike = 2 * shared >= max(words)
     if is_alike:
         is_named = not (old - new - NEGATIONS).isdisjoint(terms(earlier.query))

@@ -1,5 +1,7 @@
 """Chooses what to send: a knapsack, in which tokens are the weight and the score is the value."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -88,9 +90,9 @@ def _search(values: NDArray[np.float64], costs: NDArray[np.int64], room: int) ->
 
     A choice that fills the room is preferred if it is nearly as valuable as the best.
     """
-    bundle = -(-room // CELLS)
+    bundle = math.ceil(room / CELLS)
     cells = room // bundle
-    sizes = np.minimum(-(-costs // bundle), cells).tolist()
+    sizes = np.minimum(np.ceil(costs / bundle).astype(np.int64), cells).tolist()
     best = np.full(cells + 1, -np.inf)  # [n]: the highest value that uses exactly n cells
     best[0] = 0
     taken = np.zeros((len(sizes), cells + 1), np.bool_)

@@ -81,7 +81,8 @@ def best_passage(
     """
     window = windows[min(nearest, len(windows) - 1)]
     spans = _units_in(text, *window)
-    spans = sorted({*spans, *_units_in(text, *_wordiest(text, windows, idf) or window)})
+    by_terms = _wordiest(text, windows, idf) or window
+    spans = sorted({*spans, *_units_in(text, *by_terms)})
     if not spans:
         return text
     inside = [each for each in spans if each[1] > window[0] and each[0] < window[1]]
@@ -167,7 +168,8 @@ def best_sentence(
         return literal
     low, high = window
     inside = [at for at, (start, end) in enumerate(spans) if end > low and start < high]
-    inside += [literal] if shares[literal] or not inside else []
+    if shares[literal] or not inside:
+        inside.append(literal)
     wordings = {text[slice(*spans[at])]: at for at in inside}
     judged = list(wordings)[-MOST_JUDGED:]
     scores = {wordings[each]: cosine for each, cosine in zip(judged, cosines(judged), strict=True)}
@@ -212,4 +214,5 @@ def _lead_in(text: str, start: int) -> str:
 
 def _depth(line: str) -> int:
     """Return a line's nesting depth: its indentation, plus one if it is a list item."""
-    return len(line) - len(line.lstrip()) + bool(_ITEM.match(line))
+    indentation = len(line) - len(line.lstrip())
+    return indentation + 1 if _ITEM.match(line) else indentation

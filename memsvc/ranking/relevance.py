@@ -37,9 +37,12 @@ def relevance(query: Query, pool: CandidatePool, matches: Matches) -> Column:
         words = foreign.EVIDENCE * matches.overall
     evidence = (words + tagged).astype(np.float64)
     is_then = nearness(query, pool) == 1 if query.when.spans else True
-    evidence += TIME_EVIDENCE * query.when.looks_back * is_then
+    if query.when.looks_back:
+        evidence += np.where(is_then, TIME_EVIDENCE, 0)
     # A query that is only a time, a source, a tag or an id is answered by whatever has it.
-    has_it = pool.marked[ONLY_TAG] | (query.when.is_all & is_then)
+    has_it = pool.marked[ONLY_TAG].copy()
+    if query.when.is_all:
+        has_it |= is_then
     if query.label in query.names:
         has_it |= pool.marked[SOURCES + query.names.index(query.label)]
     evidence = np.maximum(evidence, np.where(query.names_id(pool.ids), CERTAIN, ASKED * has_it))

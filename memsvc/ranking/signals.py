@@ -100,9 +100,10 @@ def verbosity(pool: CandidatePool, scene: Scene, score: Column) -> dict[str, Col
     An assistant writes about ten times as much as its user, and would otherwise bury the user's few
     words. There is no penalty if the query asks what the assistant said.
     """
-    places = np.flatnonzero(_is_assistants_turn(pool) & (not scene.quotes_assistant))
     column = np.zeros(len(score))
-    column[places[np.argsort(-score[places])]] = -np.log1p(np.arange(len(places)))
+    if not scene.quotes_assistant:
+        places = np.flatnonzero(_is_assistants_turn(pool))
+        column[places[np.argsort(-score[places])]] = -np.log1p(np.arange(len(places)))
     return {"verbosity": column}
 
 

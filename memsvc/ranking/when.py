@@ -73,12 +73,17 @@ class When:
         """
         spans = [(micros_of(a), micros_of(b)) for a, b in named_spans(text, moment_of(now))]
         timeless = without_times(text) if spans else text
-        is_latest = _NEWEST.search(timeless) or _LAST.search(timeless)
-        latest = 1.0 if is_latest else LATELY if _LATELY.search(timeless) else 0.0
+        if _NEWEST.search(timeless) or _LAST.search(timeless):
+            latest = 1.0
+        else:
+            latest = LATELY if _LATELY.search(timeless) else 0.0
         is_past = bool(spans) and looks_back(text)
         # "What is on Monday?" asks for a text about Monday, and not for last Monday's notes.
         is_recurring = bool(spans and _SOME_WEEKDAY.search(text))
-        is_timely = is_past or not is_recurring if spans else latest or _RESUMING.search(text)
+        if spans:
+            is_timely = is_past or not is_recurring
+        else:
+            is_timely = latest > 0 or _RESUMING.search(text) is not None
         rest = _LATELY.sub("", _LAST.sub("", _NEWEST.sub("", timeless)))
         if is_timely and (not is_part or _OF_US.search(text)) and _is_open(rest, embed):
             return cls(spans, is_past, False, latest, True, text)

@@ -145,7 +145,8 @@ def is_bare(answer: str) -> bool:
     """Whether an answer means nothing without its question: "Yes, peanuts." or "In Lisbon."."""
     if len(answer) > SHORT_ANSWER or _CLAUSE.search(answer):
         return False
-    return len(terms(answer)) <= BARE_TERMS + is_yes_or_no(answer)
+    most = BARE_TERMS + 1 if is_yes_or_no(answer) else BARE_TERMS
+    return len(terms(answer)) <= most
 
 
 def cue_asked_for(query: str) -> Cue | None:

@@ -130,7 +130,10 @@ def _numeric_date(found: dict[str, str], today: datetime) -> Iterator[Span]:
     With slashes or hyphens the order is ambiguous, so `05/03/2023` gives both readings.
     """
     one, other = int(found["one"]), int(found["other"])
-    for day, month in [(one, other)] + [(other, one)] * (found["mark"] != "." or other > 12):
+    readings = [(one, other)]
+    if found["mark"] != "." or other > 12:
+        readings.append((other, one))
+    for day, month in readings:
         with suppress(ValueError):
             start = datetime(int(found["year"]), month, day, tzinfo=UTC)
             yield start, start + timedelta(days=1)
@@ -169,7 +172,8 @@ def _calendar_date(found: dict[str, str], today: datetime) -> Iterator[Span]:
     if found.get("year"):
         years = [int(found["year"])]
     else:
-        latest = today.year - ((month, day) > (today.month, today.day))
+        is_ahead = (month, day) > (today.month, today.day)
+        latest = today.year - 1 if is_ahead else today.year
         if found.get("last") == "last" and today < datetime(latest, month, 1, tzinfo=UTC) + length:
             latest -= 1  # "last March", said in March, is a year ago
         years = [latest - back for back in range(1 if found.get("last") else _YEARS_BACK)]
@@ -180,17 +184,21 @@ def _calendar_date(found: dict[str, str], today: datetime) -> Iterator[Span]:
 
 
 def _near_day(found: dict[str, str], today: datetime) -> Iterator[Span]:
-    days = bool(found["tomorrow"]) - bool(found["yesterday"])
-    start = today + timedelta(days=days * (2 if found["further"] else 1))
+    start, distance = today, timedelta(days=2 if found["further"] else 1)
+    if found["tomorrow"]:
+        start += distance
+    elif found["yesterday"]:
+        start -= distance
     yield start, start + timedelta(days=1)
 
 
 def _weekday(found: dict[str, str], today: datetime) -> Iterator[Span]:
     is_weekend = found["weekday"] == "weekend"
     weekday = WEEKDAYS.index("saturday" if is_weekend else found["weekday"])
-    least = int(found["which"] == "last")
+    least = 1 if found["which"] == "last" else 0  # days back: "last Monday" is never today
     start = today - timedelta(days=(today.weekday() - weekday - least) % 7 + least)
-    start += timedelta(weeks=found["which"] == "next")
+    if found["which"] == "next":
+        start += timedelta(weeks=1)
     yield start, start + timedelta(days=2 if is_weekend else 1)
 
 
@@ -221,7 +229,9 @@ def _count(words: str) -> int:
         return int(words)
     if words in _NUMBERS:
         return _NUMBERS.index(words) + 1
-    return 3 if "few" in words else 2 if "couple" in words else 1
+    if "few" in words:
+        return 3
+    return 2 if "couple" in words else 1
 
 
 _HINT = re.compile(

@@ -32,7 +32,7 @@ def is_plainly_english(words: list[str]) -> bool:
 
     Stop words of one or two letters do not count, since most are words in other languages too.
     """
-    stops = sum(len(word) > 2 and word.lower() in STOP_WORDS for word in words)
+    stops = sum(1 for word in words if len(word) > 2 and word.lower() in STOP_WORDS)
     return stops >= max(ENGLISH_SHARE * len(words), 2)
 
 

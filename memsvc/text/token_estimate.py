@@ -122,10 +122,11 @@ def estimate(text: str) -> int:
 def _price(piece: str) -> Price:
     body = piece.removeprefix(" ")
     if not body.isascii():
-        tokens = max(1.0, sum(map(_character, body)) + 0.3 * (body != piece))
+        space = 0.3 if body != piece else 0
+        tokens = max(1.0, sum(map(_character, body)) + space)
     elif body[:1].isalpha():
         word, apostrophe, _ = body.partition("'")
-        return _word(word, spaced=body != piece).plus(0.2 * len(apostrophe))
+        return _word(word, spaced=body != piece).plus(0.2 if apostrophe else 0)
     elif body[1:2].isalpha():  # `.name` and `_id` are often one token
         return _word(body[1:], spaced=False).plus(0.4)
     elif body.isdigit() or not body.strip():
@@ -146,7 +147,7 @@ def _word(word: str, *, spaced: bool) -> Price:
     if _is_everyday(lower):
         # A word is less likely to be one token if it has an ending, a capital, or no space before
         # it.
-        rarity = (lower not in EVERYDAY) + capital + (not spaced)
+        rarity = [lower not in EVERYDAY, capital, not spaced].count(True)
         tokens = 1 + 0.025 * rarity**2 * max(0, size - 4)
         return Price(tokens, tokens, 1 - ENGLISH_SHARE)
     if UNSPEAKABLE.search(lower):

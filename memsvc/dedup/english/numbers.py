@@ -27,7 +27,8 @@ def _time(match: re.Match[str]) -> str:
         return hour
     if not half and len(hour) == 2:
         half = "p" if int(hour) >= 12 else "a"
-    return f"{int(hour) % 12 or 12}{minutes.removesuffix(':00')}{half and half.lower() + 'm'}"
+    suffix = f"{half.lower()}m" if half else ""
+    return f"{int(hour) % 12 or 12}{minutes.removesuffix(':00')}{suffix}"
 
 
 @lru_cache(maxsize=64)  # several rules ask about the same two texts
@@ -55,7 +56,8 @@ def numbers_in(text: str) -> frozenset[str]:
                 elif piece.isalpha() and amount >= 20 and NUMBERS.get(following, "").isdigit():
                     amount += int(NUMBERS[following])
                 else:
-                    amount *= 7 if following in ("week", "weeks") else 1
+                    if following in ("week", "weeks"):
+                        amount *= 7
                     break
                 at += 1
             value = value if amount == Decimal(value) else f"{amount.normalize():f}"

@@ -115,15 +115,15 @@ def _is_code(text: str) -> bool:
 def _is_english(text: str, tokens: list[Token]) -> bool:
     """Whether the text has no signs of another language, or more English words than such signs."""
     foreign = sum(
-        token.lower in vocabulary.FOREIGN and not token.text.isupper() for token in tokens
+        1 for token in tokens if token.lower in vocabulary.FOREIGN and not token.text.isupper()
     )
     foreign += len(_NOT_LATIN.findall(text))
-    return not foreign or foreign < sum(
-        token.lower in CLOSED
-        or (token.kind is None and (len(token.text) > 2 or token.lower in ("is", "of")))
-        or is_listed(token.key)
-        for token in tokens
-    )
+    return not foreign or foreign < sum(1 for token in tokens if _is_english_word(token))
+
+
+def _is_english_word(token: Token) -> bool:
+    is_function_word = token.kind is None and (len(token.text) > 2 or token.lower in ("is", "of"))
+    return is_function_word or token.lower in CLOSED or is_listed(token.key)
 
 
 def _words(tokens: list[Token]) -> Iterator[Word]:

@@ -140,7 +140,7 @@ def _names_two_others(alignment: Alignment) -> bool:
 
     def places(side: Alignment) -> int:
         names = [at for at in side.only_a if side.a[at].is_name]
-        return sum(at - 1 not in names or side.a[at].follows_auxiliary for at in names)
+        return sum(1 for at in names if at - 1 not in names or side.a[at].follows_auxiliary)
 
     return min(places(alignment), places(alignment.mirrored())) > 1
 
@@ -201,8 +201,8 @@ def _substitution(text: Sequence[Word], places: list[int], theirs: list[Word]) -
     if {x.key, y.key} in _OPPOSED:
         return Clash.CERTAIN if x.tense is not Tense.PAST and not _is_event(before) else Clash.NONE
     is_definite = x.follows_be or (x.link == "of" and "the" in before[-1].lead)  # "the post of"
-    is_of_many = any(map(_holds_of_many, verbs)) or is_instruction([*before, x])
-    is_of_many &= not is_definite
+    allows_many = any(map(_holds_of_many, verbs)) or is_instruction([*before, x])
+    is_of_many = allows_many and not is_definite
     if are_opposites(x, y) and x.is_verb and not is_of_many:
         is_deed = x.tense is Tense.PAST and not x.follows_be and places[-1] + 1 < len(text)
         return Clash.POSSIBLE if is_deed else Clash.CERTAIN

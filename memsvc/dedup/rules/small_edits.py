@@ -1,6 +1,7 @@
 """Vetoes for two texts that share most of their words, where a model overlooks the difference."""
 
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
@@ -149,8 +150,8 @@ def _gaps(alignment: Alignment) -> dict[int, Word]:
 
     The key is a count, so a replacement has the same key in both texts.
     """
-    places = alignment.only_a
-    return {sum(i < at for i in alignment.partners): alignment.a[at] for at in reversed(places)}
+    matched = list(alignment.partners)  # ascending
+    return {bisect(matched, at): alignment.a[at] for at in reversed(alignment.only_a)}
 
 
 def _veto_gaps(alignment: Alignment, a: dict[int, Word], b: dict[int, Word]) -> Veto | None:

@@ -145,8 +145,8 @@ def _list_items(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
     if any(word.key in _RANKING for word in sentence) or x.first.kind is Kind.NUMBER:
         return False
     is_steps = x.first.is_command or y2.first.is_command or x.first.tense is Tense.PAST
-    if is_instruction(sentence):
-        is_steps |= any(word.lead for word in (*x.words[1:], *y.words[1:]))
+    if is_instruction(sentence) and any(word.lead for word in (*x.words[1:], *y.words[1:])):
+        is_steps = True
     return not is_steps and _is_list(x, y) and _is_list(y2, x2)
 
 
@@ -162,8 +162,9 @@ def _is_list(left: _Span, right: _Span) -> bool:
         return False
     if any(word.link for word in (*left.words[1:], *right.words[1:])):
         return left.first.opens_clause and right.ends_clause
-    starts_afresh = left.first.kind is Kind.NAME and before.kind is Kind.WORD
-    starts_afresh |= before.is_someone and left.first.is_verb and right.first.is_verb
+    are_names = left.first.kind is Kind.NAME and before.kind is Kind.WORD
+    are_verbs = before.is_someone and left.first.is_verb and right.first.is_verb
+    starts_afresh = are_names or are_verbs
     return bool(left.first.lead) or before.is_verb or before.kind is Kind.NEGATION or starts_afresh
 
 

@@ -28,7 +28,7 @@ class Follower:
     ) -> None:
         self._storage, self._namespace = storage, namespace
         self._dimension, self._settings = dimension, settings
-        self._file = storage.snapshots and snapshots.path_of(storage.snapshots, namespace)
+        self._file = snapshots.path_of(storage.snapshots, namespace) if storage.snapshots else None
         self._following = threading.Lock()
         self._waiting: set[int] = set()  # the threads that wait for `_following`
         self._saving = threading.Lock()

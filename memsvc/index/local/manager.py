@@ -21,7 +21,7 @@ def gauges_of(followers: Iterable[Follower], nbytes: int) -> dict[str, float]:
     return {
         "index_bytes": nbytes,
         "index_namespaces": len(indexes),
-        "index_ivf_namespaces": sum(index.kind == "ivf" for index in indexes),
+        "index_ivf_namespaces": sum(1 for index in indexes if index.kind == "ivf"),
         "index_memories": sum(len(index.rows.row_of) for index in indexes),
     }
 

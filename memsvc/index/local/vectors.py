@@ -89,7 +89,7 @@ class Vectors:
             # A -1 means that the probed lists had too few allowed vectors. Then search exactly.
             if (found >= 0).all():
                 return found
-        params = selector and faiss.SearchParameters(sel=selector)
+        params = None if selector is None else faiss.SearchParameters(sel=selector)
         return np.asarray(self.flat.search(levels, count, params=params)[1], np.int64)
 
     def _probes(self, choice: int, effort: int) -> int:

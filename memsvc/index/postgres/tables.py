@@ -197,7 +197,7 @@ class SearchTables:
                length = length + %s WHERE namespace = %s""",
             [
                 len(documents),
-                sum(document.replaced == NEVER for document in documents),
+                sum(1 for document in documents if document.replaced == NEVER),
                 sum(document.length for document in documents),
                 namespace.encode(),
             ],

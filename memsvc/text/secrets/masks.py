@@ -35,7 +35,7 @@ def masked(text: str, whole: str = "", *, label: str = "", talk: Conversation | 
 
 def _found(text: str, label: str = "") -> list[secrets.Secret]:
     found = secrets.find_in_value(label, text)
-    return found and Conversation().with_repeats(text, found)
+    return Conversation().with_repeats(text, found) if found else []
 
 
 def _replaced(text: str, found: list[secrets.Secret]) -> str:
