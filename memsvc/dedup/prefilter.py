@@ -8,7 +8,7 @@ from memsvc.dedup.rules.containment import MOST_ADDED_WORDS
 
 MOST_REPLACED_WORDS = 4
 
-_SKETCHED = 400  # characters; the sketch of a longer text is not cached
+_LONGEST_CACHED = 400  # characters; the sketch of a longer text is not cached
 _WORD_START = re.compile(r"\b[a-z]{4}")
 
 
@@ -43,7 +43,7 @@ class _Sketch:
 
 
 def _sketch_of(text: str) -> _Sketch:
-    return _remembered(text) if len(text) <= _SKETCHED else _Sketch(text)
+    return _cached_sketch(text) if len(text) <= _LONGEST_CACHED else _Sketch(text)
 
 
-_remembered = lru_cache(maxsize=4_096)(_Sketch)
+_cached_sketch = lru_cache(maxsize=4_096)(_Sketch)

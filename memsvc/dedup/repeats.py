@@ -80,7 +80,7 @@ def thresholds_for(new: Parse, old: Parse, among_lookalikes: bool = False) -> Th
     if new.speaker != old.speaker:
         return Veto.SPEAKER
     if new.verbatim or old.verbatim:
-        return SAME_WORDS if _unstopped(new.text) == _unstopped(old.text) else Veto.VERBATIM
+        return SAME_WORDS if _no_full_stop(new.text) == _no_full_stop(old.text) else Veto.VERBATIM
     if new.text == old.text:
         return SAME_WORDS
     if _unhyphenated(new) == _unhyphenated(old) and new.body.count("-") != old.body.count("-"):
@@ -141,9 +141,9 @@ def _has_another_title(new: Parse, old: Parse) -> bool:
 
 def _unhyphenated(text: Parse) -> str:
     """Return the text without its final full stop, or any hyphen or space between letters."""
-    return re.sub(r"(?<=[A-Za-z])[- ](?=[A-Za-z])", "", _unstopped(text.body))
+    return re.sub(r"(?<=[A-Za-z])[- ](?=[A-Za-z])", "", _no_full_stop(text.body))
 
 
-def _unstopped(text: str) -> str:
+def _no_full_stop(text: str) -> str:
     """Return the text without its final full stop."""
     return text[:-1] if text.endswith((".", "。")) and text[-2:-1].isalnum() else text

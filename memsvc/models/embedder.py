@@ -107,7 +107,7 @@ class OnnxEmbedder:
                     check()
                     yield passage
 
-        parts = self._spread(passages())
+        parts = self._embed_in_pool(passages())
         for first in parts:
             cut = begun.popleft()
             made = dict(zip(dict.fromkeys(cut.values()), chain([first], parts), strict=False))
@@ -137,7 +137,7 @@ class OnnxEmbedder:
         vector = vector / max(float(vector @ vector) ** 0.5, 1e-12)
         return vector[None], output[list(map(self._tokenizer.is_word, ids))]
 
-    def _spread(self, passages: Iterable[str]) -> Iterator[Embedding]:
+    def _embed_in_pool(self, passages: Iterable[str]) -> Iterator[Embedding]:
         """Embed passages on the thread pool, and yield the results in order.
 
         Only a few are queued at a time, so that a small write never waits for a whole import. The

@@ -63,7 +63,7 @@ def probable_texts(
             continue
         if is_echo:
             text = f"{wording.witnesses[0].source}: {text}"
-        if text := _beyond(text, shown):
+        if text := _added_text(text, shown):
             said = max(sighting.last_us for sighting in wording.witnesses)
             choices.append(_Choice(gain, row == nearest, said, text))
     newest = sorted(choices, key=lambda each: each.said, reverse=True)
@@ -84,7 +84,7 @@ def _linked_wordings(record: Record, folded: Sequence[Record]) -> list[Wording]:
     return shown + [wording for each in folded for wording in records.probable_wordings(each)]
 
 
-def _beyond(text: str, shown: str) -> str:
+def _added_text(text: str, shown: str) -> str:
     """Return what `text` adds to `shown`: all of a short text, the new sentences of a long one."""
     if len(text) <= LONG:
         return "" if text == shown else text

@@ -145,7 +145,7 @@ def _folded(candidates: Sequence[Candidate]) -> list[Candidate]:
     by_text: dict[str, list[Candidate]] = {}
     kept = []
     for candidate in candidates:
-        top = _top(candidate, by_id) if candidate.covered_by else candidate
+        top = _last_cover(candidate, by_id) if candidate.covered_by else candidate
         if top is candidate:
             if copies := by_text.setdefault(candidate.text, []):
                 same = (each for each in copies if are_copies(each.record, candidate.record))
@@ -161,7 +161,7 @@ def _folded(candidates: Sequence[Candidate]) -> list[Candidate]:
     return kept
 
 
-def _top(candidate: Candidate, by_id: dict[str, Candidate]) -> Candidate:
+def _last_cover(candidate: Candidate, by_id: dict[str, Candidate]) -> Candidate:
     """Follow the `covered_by` links from a candidate, and return the last candidate reached."""
     top, seen = candidate, set()
     while above := next(filter(None, map(by_id.get, top.covered_by)), None):

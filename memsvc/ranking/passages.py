@@ -81,7 +81,7 @@ def best_passage(
     """
     window = windows[min(nearest, len(windows) - 1)]
     spans = _units_in(text, *window)
-    by_terms = _wordiest(text, windows, idf) or window
+    by_terms = _window_by_terms(text, windows, idf) or window
     spans = sorted({*spans, *_units_in(text, *by_terms)})
     if not spans:
         return text
@@ -104,7 +104,7 @@ def _units_in(text: str, low: int, high: int) -> list[Span]:
     return [(first + a, first + b) for a, b in spans if first + b > low and first + a < high]
 
 
-def _wordiest(text: str, windows: Sequence[Span], idf: Mapping[str, float]) -> Span | None:
+def _window_by_terms(text: str, windows: Sequence[Span], idf: Mapping[str, float]) -> Span | None:
     """Return the window with most of the query's terms, or `None` if there is nothing to choose."""
     if len(windows) < 2:
         return None

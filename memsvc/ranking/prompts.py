@@ -74,10 +74,12 @@ def parts_of(prompt: str, holders: Holders) -> list[Part]:
     # A request stands at either end of what was pasted with it, or leads up to a question.
     before = [at for at in worded if at < asked][-LEAD_UP:]
     apart = [worded[0], *questions[-MOST_QUESTIONS:], *before, *worded[-TAIL:]]
-    parts = {_end(texts[at]): LIKELY for at in apart} | {_end(texts[asked]): LAST_QUESTION}
+    parts = {_closing_part(texts[at]): LIKELY for at in apart} | {
+        _closing_part(texts[asked]): LAST_QUESTION
+    }
     parts.setdefault(texts[asked][-READ_WHOLE:], LIKELY)
     if asked and len(terms(texts[asked])) <= FEW_TERMS:
-        parts[f"{_end(texts[asked - 1])} {texts[asked]}"] = LIKELY
+        parts[f"{_closing_part(texts[asked - 1])} {texts[asked]}"] = LIKELY
     if len(prompt) <= READ_WHOLE:
         parts.setdefault(prompt, LIKELY)
 
@@ -106,7 +108,7 @@ def _familiar(texts: list[str], holders: Holders) -> list[str]:
     return sorted(shares, key=shares.__getitem__, reverse=True)[:MOST_FAMILIAR]
 
 
-def _end(sentence: str) -> str:
+def _closing_part(sentence: str) -> str:
     """Return the question that a sentence ends with, or else its last `SHORT` characters."""
     tail = sentence[-SHORT:]
     start = max((found.start() for found in _OPENING.finditer(tail)), default=0)

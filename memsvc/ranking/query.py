@@ -135,8 +135,8 @@ def _label(text: str) -> str:
     """
     if len(text.split()) == 1:
         return " ".join(name_words(text)[:MOST_WORDS])
-    words = [word for word in name_words(text) if word not in _IDLE]
+    words = [word for word in name_words(text) if word not in _NOT_IN_LABEL]
     return " ".join(words) if len(words) <= NAME_WORDS else ""
 
 
-_IDLE = SAYING.union(name_words(" ".join(STOP_WORDS)))
+_NOT_IN_LABEL = SAYING.union(name_words(" ".join(STOP_WORDS)))

@@ -32,17 +32,17 @@ def arranged(ranked: list[Candidate], read: Sequence[Candidate]) -> list[Candida
             correction.lift_above(rejected, "correction")
             kept[correction.id] = correction
     statements: dict[str, list[Candidate]] = {}  # by turn
-    plain = set[Candidate]()
+    yielding = set[Candidate]()
     for each in (each for each in read if each.turn_ids):
         for turn_id in each.turn_ids:
             statements.setdefault(turn_id, []).append(each)
-        if holders[each.id] is each and _is_plain(
+        if holders[each.id] is each and _yields_to_turn(
             each, [kept[i] for i in each.turn_ids if i in kept]
         ):
-            plain.add(each)
+            yielding.add(each)
     for turn in read:
         if turn.retired or turn.id in statements:
-            _share(turn, statements.get(turn.id, []), plain, holders, kept)
+            _remove_overlap(turn, statements.get(turn.id, []), yielding, holders, kept)
     return later_first(list(kept.values()))
 
 
@@ -71,22 +71,22 @@ def own_words(turn: Record) -> str:
     return unquoted(records.text_of(turn), speaker).removeprefix(f"{speaker}: ")
 
 
-def _share(
+def _remove_overlap(
     turn: Candidate,
     statements: list[Candidate],
-    plain: set[Candidate],
+    yielding: set[Candidate],
     holders: dict[str, Candidate],
     kept: dict[str, Candidate],
 ) -> None:
     """Update `kept` so that a turn and its statements do not repeat each other.
 
-    The statements in `plain` are dropped, and the turn is shown in their place. The others are
+    The statements in `yielding` are dropped, and the turn is shown in their place. The others are
     shown separately and cut out of the turn's text. If what remains of the turn does not bear on
     the query, the turn is dropped. `holders` maps an id to the candidate that shows that record.
     """
     statements = [each for each in statements if shared_sentences(each.record, turn.record)]
-    apart = [each for each in statements if each not in plain]
-    found = [kept.pop(each.id) for each in statements if each in plain and each.id in kept]
+    apart = [each for each in statements if each not in yielding]
+    found = [kept.pop(each.id) for each in statements if each in yielding and each.id in kept]
     if turn.id not in kept and not found:
         return
     score = turn.score
@@ -119,7 +119,7 @@ def _lift(candidate: Candidate, to: Candidate, behind: float) -> None:
     candidate.lead = max(candidate.lead, to.lead)
 
 
-def _is_plain(statement: Candidate, turns: Sequence[Candidate]) -> bool:
+def _yields_to_turn(statement: Candidate, turns: Sequence[Candidate]) -> bool:
     """Whether a statement can be dropped from the results, with its turn shown in its place.
 
     It cannot if it has a conflict, has duplicates folded into it, or was also stored on purpose. A

@@ -10,8 +10,8 @@ ADVERBS = (Kind.NEGATION, Kind.MODALITY, Kind.QUANTITY, Kind.TIME)
 HAVE = {"has": "s", "have": "", "had": "ed"}
 
 _LIKE_BE = words("get gets stay stays remain remains")
-_SHIFTY = _LIKE_BE | HAVE.keys() | LINKS.keys()
-_SHIFTY |= words("but is around a an am will together along both like")
+_AMBIGUOUS = _LIKE_BE | HAVE.keys() | LINKS.keys()
+_AMBIGUOUS |= words("but is around a an am will together along both like")
 _END = Token(STOP, STOP, STOP, None)
 
 
@@ -34,7 +34,7 @@ def next_unit(tokens: list[Token], at: int, lead: list[str]) -> Unit:
             if text != "used to" or BE.isdisjoint(lead):
                 kind, key = CLOSED[text]
                 return Unit(Token(text, text, key, kind), len(phrase))
-    if token.lower in _SHIFTY:
+    if token.lower in _AMBIGUOUS:
         before, after = tokens[max(at - 3, 0) : at], [*tokens[at + 1 : at + 4], _END]
         return Unit(_in_context(token, before, after, lead) or token)
     return Unit(token)

@@ -62,7 +62,7 @@ def tokenize(text: str) -> list[Token]:
     return [
         token
         for chunk in _CHUNK.findall(text)
-        for token in (_remembered if len(chunk) <= LONGEST_WORD else _chunk)(chunk)
+        for token in (_cached_chunk if len(chunk) <= LONGEST_WORD else _chunk)(chunk)
     ]
 
 
@@ -93,7 +93,7 @@ def _chunk(chunk: str) -> tuple[Token, ...]:
     return tuple(tokens)
 
 
-_remembered = lru_cache(maxsize=1 << 13)(_chunk)
+_cached_chunk = lru_cache(maxsize=1 << 13)(_chunk)
 
 
 def _is_quoted(core: str) -> bool:

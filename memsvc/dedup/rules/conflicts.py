@@ -120,7 +120,7 @@ def _clash(later: Parse, earlier: Parse) -> Clash:
         x, y = _ASSIGNMENT.fullmatch(later.text), _ASSIGNMENT.fullmatch(earlier.text)
         return Clash.CERTAIN if x and y and x[1] == y[1] and x[2] != y[2] else Clash.NONE
     alignment = pair(later, earlier)
-    if _names_two_others(alignment) and not reports_change(later):
+    if _differ_in_two_names(alignment) and not reports_change(later):
         return Clash.NONE
     if _EXCEPTION.search(later.body):
         return Clash.NONE
@@ -135,7 +135,7 @@ def _clash(later: Parse, earlier: Parse) -> Clash:
     return Clash.POSSIBLE if reports_change(later) or not later.speaker else Clash.NONE
 
 
-def _names_two_others(alignment: Alignment) -> bool:
+def _differ_in_two_names(alignment: Alignment) -> bool:
     """Whether the texts differ in at least two names: "Ana married Bo", "Cy married Di"."""
 
     def places(side: Alignment) -> int:

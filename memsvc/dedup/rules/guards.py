@@ -72,7 +72,7 @@ def veto_by_place(text: Sequence[Word], places: Sequence[int]) -> Veto | None:
 def veto_tense(alignment: Alignment) -> Veto | None:
     """Veto a pair in which one text has a tense, other than the present, that the other lacks."""
     alike = {
-        i: j for i, j in alignment.partners.items() if _is_as_dated(alignment.a[i], alignment.b[j])
+        i: j for i, j in alignment.partners.items() if _same_ed_form(alignment.a[i], alignment.b[j])
     }
     a, b = (
         {Tense.PRESENT, *(word.tense for at, word in enumerate(text) if at not in settled)}
@@ -82,7 +82,7 @@ def veto_tense(alignment: Alignment) -> Veto | None:
     return None if is_met else Veto.TIME
 
 
-def _is_as_dated(x: Word, y: Word) -> bool:
+def _same_ed_form(x: Word, y: Word) -> bool:
     """Whether both words are the same "-ed" form, with no auxiliary.
 
     They then have the same tense, even if the parser took one for a verb and one for an adjective.
@@ -102,7 +102,7 @@ def veto_matched(alignment: Alignment) -> Veto | None:
         x, y = alignment.a[i], alignment.b[j]
         if x.token.text != y.token.text and (difference := veto_spelling(alignment, i, j)):
             return difference
-        if not x.tense.agrees(y.tense) and not _is_as_dated(x, y):
+        if not x.tense.agrees(y.tense) and not _same_ed_form(x, y):
             return Veto.TIME
         if difference := veto_frame(alignment, i, j):
             return difference
@@ -133,7 +133,7 @@ def veto_spelling(alignment: Alignment, i: int, j: int) -> Veto | None:
         is_recast = x.token.form != y.token.form and not noun.token.lower.endswith(_ABSTRACT)
         if is_recast and alignment.follows_on(i):
             return Veto.ROLES  # "Ana's manager" and "Ana manages"
-    if _is_done_to(alignment.a, i, y) or _is_done_to(alignment.b, j, x):
+    if _is_object_of(alignment.a, i, y) or _is_object_of(alignment.b, j, x):
         return Veto.ROLES
     if _is_label(alignment.a, i) or _is_label(alignment.b, j):
         return Veto.IDENTIFIER
@@ -150,7 +150,7 @@ def veto_spelling(alignment: Alignment, i: int, j: int) -> Veto | None:
     return None
 
 
-def _is_done_to(text: Sequence[Word], at: int, verb: Word) -> bool:
+def _is_object_of(text: Sequence[Word], at: int, verb: Word) -> bool:
     """Whether the noun `text[at]` may name the object of `verb`, and not its subject.
 
     "A is a dependency of B" does not mean "A depends on B", whereas "A is the maintainer of B" does

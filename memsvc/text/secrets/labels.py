@@ -151,7 +151,7 @@ def find(text: str) -> Iterator[Secret]:
         if secret:
             yield secret
             at = secret.end
-        elif label.start() >= searched and _is_telling(label):
+        elif label.start() >= searched and _is_unambiguous(label):
             yield from _near(label)
             searched = label.end() + NEAR // 2
 
@@ -188,7 +188,7 @@ def _value_of(label: re.Match[str], linking: re.Pattern[str]) -> Secret | None:
     return Secret(kind_of(label), *whole.span(str(whole.lastgroup)))
 
 
-def _is_telling(label: re.Match[str]) -> bool:
+def _is_unambiguous(label: re.Match[str]) -> bool:
     """Whether a label always means a secret, as "password" does and "pass" or "token" do not."""
     is_password = label.lastgroup == "password" and label[0].lower() not in _AMBIGUOUS
     return is_password or label.lastgroup == "key"

@@ -58,7 +58,7 @@ def asked_in(turn: str) -> Asked:
     for label in labels.labels_in(end):
         if labels.is_of_no_secret(label) or label[0].lower() in ("pass", "auth", "pat"):
             continue
-        if _is_named_itself(label):
+        if _means_the_secret(label):
             asked |= Asked.MENTIONED
         if _is_requested(label):
             asked |= Asked.PASSWORD if label.lastgroup == "password" else Asked.KEY
@@ -93,10 +93,10 @@ def _is_requested(label: re.Match[str]) -> bool:
     if languages.is_foreign(label):
         return is_question
     is_wanted = _REQUEST.search(lead) or (is_question and _QUESTION.search(lead))
-    return bool(is_wanted) and _is_named_itself(label)
+    return bool(is_wanted) and _means_the_secret(label)
 
 
-def _is_named_itself(label: re.Match[str]) -> bool:
+def _means_the_secret(label: re.Match[str]) -> bool:
     """Whether a label means the secret itself. In "password manager" it does not."""
     following = _NEXT_WORD.match(label.string, label.end())
     if not following or languages.is_foreign(label):
