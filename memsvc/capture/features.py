@@ -18,7 +18,7 @@ OPENING = 4  # the words that count as the opening of a turn
 TO_PERSON = "is said to a person"
 
 # Prompts often specify a task over several paragraphs, in sentences that read like lasting rules.
-# This is added to the log-odds of such sentences. It is set by hand, not fitted.
+# This is added to the log-odds of such sentences. It is chosen, not fitted.
 PRIOR_AMONG_PARAGRAPHS = -1.5
 
 _TOKEN = re.compile(r"\w+|[?!:;,`\"@/(=%]")
@@ -52,7 +52,7 @@ _FUNCTION_WORDS = STOP_WORDS.union(_CLASS_OF, "^$?!:;,`")
 
 
 class Features(NamedTuple):
-    """The input of a regression."""
+    """The features of one text, which are the input of every regression."""
 
     text: str  # what is embedded
     words: list[str]  # features of its words, scaled together to unit length
@@ -62,7 +62,7 @@ class Features(NamedTuple):
 
 
 def of_note(text: str) -> Features:
-    """The features of a text that stands alone."""
+    """Return the features of a text without any context, such as a note given to Store."""
     tokens = _tokens(text)
     return Features(text, _words(tokens), [], _marks(text, tokens))
 

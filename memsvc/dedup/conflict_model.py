@@ -126,8 +126,8 @@ def may_announce_change(later: Parse, earlier: Parse) -> bool:
 def chance_of_announced(*scores: Scores) -> float:
     """Return `LIKELY` if the model finds a strong contradiction in both directions, or else 0.
 
-    This replaces the regression for a person who announces a change to their nearest statement.
-    People do that in new words, which the regression mistakes for another subject.
+    The judge tries this beside the regression when a person announces a change to one of their
+    statements. People do that in new words, which the regression mistakes for another subject.
     """
     lower, higher = sorted(each.contradiction for each in scores)
     return LIKELY if higher >= DENIAL and lower >= LEAST_FOR_ANNOUNCED else 0

@@ -75,7 +75,7 @@ class Verdict:
 
 
 class _Postponed(Exception):
-    """The model is needed, and cannot be asked now."""
+    """Raised when a pair needs the entailment model, and the model cannot be asked now."""
 
 
 class Judge:

@@ -53,8 +53,8 @@ class Probe:
     spans: Sequence[tuple[int, int]] = ()  # periods; the `depth // 2` nearest in them are seeds too
     marks: Sequence[Sequence[int]] = ()  # a group of facets for each row of `CandidatePool.marked`
     favoured: Sequence[int] = ()  # facets; the `depth // 2` nearest with one of them are seeds too
-    # Facets whose memories could crowd out all others, such as an assistant's turns. The best
-    # `depth` without them, by vector and by BM25, are seeds too.
+    # Facets whose memories could crowd out all others, such as an assistant's turns. If the search
+    # finds such memories, the best `depth` others by vector and by BM25 are seeds too.
     crowding: Sequence[int] = ()
     ids: Sequence[int] = ()  # these memories are seeds too
     newest: bool = False  # if set, the `depth` that occurred last are seeds too
@@ -84,7 +84,7 @@ class CandidatePool:
 
 @dataclass
 class Totals:
-    """Sums over the live memories."""
+    """The counts and sums over a namespace's live memories that `Stats` reports."""
 
     by_level: dict[int, int] = field(default_factory=dict)
     by_source: dict[str, int] = field(default_factory=dict)

@@ -65,7 +65,7 @@ def is_path(name: str) -> bool:
 
 
 def is_local(name: str) -> bool:
-    """Whether the model is on this machine, at any revision: a store may choose which."""
+    """Whether any revision of the model is on this machine. The store decides which it needs."""
     notes = _notes(name_of(name)).glob("*")
     if is_path(name) or any(_noted(note, _needs("")) for note in notes):
         return True

@@ -28,7 +28,7 @@ if hasattr(os, "register_at_fork"):
 
 
 class Scores(NamedTuple):
-    """Probabilities that add up to 1."""
+    """The model's probabilities for how a premise relates to a hypothesis. They add up to 1."""
 
     entailment: float
     neutral: float
@@ -60,7 +60,7 @@ class Entailment:
         return "loading" if model.started else "not loaded yet"
 
     def start(self) -> None:
-        """Load in the background."""
+        """Start loading the model in the background."""
         if model := self._model:
             model.start()
 

@@ -172,7 +172,7 @@ def _last_cover(candidate: Candidate, by_id: dict[str, Candidate]) -> Candidate:
 
 
 def are_copies(a: Record, b: Record) -> bool:
-    """Whether two records with the same text are one fact."""
+    """Whether two records with the same text are one fact, so that a recall shows only one."""
     if are_of_two_people(a, b):
         return False
     if a.statement_ids or b.statement_ids:  # statements may still be cut out of such a turn
@@ -185,7 +185,7 @@ def are_copies(a: Record, b: Record) -> bool:
 
 
 def are_of_two_people(a: Record, b: Record) -> bool:
-    """Whether both say "I" or "my", and different speakers said them."""
+    """Whether both records say "I" or "my" but have different sources, and so are two facts."""
     is_personal = all(is_first_person(records.text_of(each)) for each in (a, b))
     return is_personal and records.is_anothers(a, records.sources_of(b))
 

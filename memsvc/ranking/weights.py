@@ -32,8 +32,8 @@ FITTED = {
     },
     Genre.SURVEY: {"consensus": 6.7, "session": -11.8, "echo": 1.2},
 }
-# These weights are set by hand. They enforce documented behaviour, such as that an id in the query
-# finds its memory, of which the training sets have too few cases.
+# These weights are chosen, not fitted. They enforce documented behaviour of which the training sets
+# have too few cases, such as that an id in the query finds its memory.
 SET = {
     Genre.ANY: {"tag": 1.0, "id": 50.0, "captured": 3.0, "verbosity": 1.0, "recency": 5.5},
     Genre.NOTES: {"passage": 30.0, "literal": 12.0},

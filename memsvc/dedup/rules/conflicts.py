@@ -32,7 +32,7 @@ _OF_MANY = stems("""like love enjoy hate dislike know speak play own have need w
     contain visit eat drink read watch collect study learn teach allergic interested afraid attend
     meet call email buy sell import depend accept allow offer handle cover take keep avoid follow
     maintain review manage write send add check fix test plan grow wear cook make remember""")
-# Verbs that allow only one value even in the past: nobody was born in two years.
+# Verbs that allow only one value even in the past: a person is born in only one year.
 _OF_ONE = stems("born cost die join marry graduate weigh win total start begin end expire cause")
 # The number after one of these is a value. After another noun it names a thing: "ticket 7".
 _SETTINGS = stems("port version number size level floor room gate seat platform pier age")

@@ -140,7 +140,7 @@ def _is_new_sentence(added: Sequence[Word], following: Word | None) -> bool:
 
 
 def _is_aside(added: Sequence[Word], following: Word) -> bool:
-    """Whether the addition is a name or a clause between commas."""
+    """Whether the added words are an aside: "named Rex", or a name or clause between commas."""
     first = added[0]
     if first.key in _NAMING or (PAUSE in first.lead and PAUSE in following.lead and not first.link):
         return (
@@ -152,7 +152,10 @@ def _is_aside(added: Sequence[Word], following: Word) -> bool:
 
 
 def _is_attribute(text: Sequence[Word], run: range) -> bool:
-    """Whether the addition describes one thing ("a wooden cabin"), not a subset ("access logs")."""
+    """Whether the added words only describe one thing, as "wooden" does in "a wooden cabin".
+
+    Words that pick out a subset do not, such as "access" in "access logs".
+    """
     if not all(_only_describes(text, at) for at in run):
         return False
     start = run.start if text[run.start].lead else run.start - 1

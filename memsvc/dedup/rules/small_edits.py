@@ -36,7 +36,7 @@ _WORDS_AND_COLONS = re.compile(r"\w+(?:[.:,]\d+)*|[:=]")
 
 
 class Distance(Enum):
-    """How far apart two wordings are, which sets how much is left to the model."""
+    """How much two wordings differ. The more they do, the fewer vetoes apply."""
 
     EDIT = auto()  # one is the other with a few words changed, added or moved
     RECAST = auto()  # nearly the same content words, in a differently built sentence

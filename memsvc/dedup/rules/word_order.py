@@ -179,7 +179,7 @@ def _is_adjunct(span: _Span) -> bool:
 
 
 def _adjunct(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
-    """Whether `x` is a phrase of time, place or manner that the other text has later."""
+    """Whether the swap only moves `x`, a phrase of time, place or manner, to a later position."""
     is_schedule = x.first.key == "all" and {x.first.link, x2.first.link} <= {"", "on"}
     if not (_is_adjunct(x) and _is_adjunct(x2) and (x.first.link == x2.first.link or is_schedule)):
         return False
@@ -207,7 +207,7 @@ def _idiom(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
 
 
 def _owner(x: _Span, y: _Span, y2: _Span, x2: _Span) -> bool:
-    """Whether an owner moved: "the team's lead", "the lead of the team"."""
+    """Whether the swap only moves an owner, as in "the team's lead" and "the lead of the team"."""
     is_compound = x.end + 1 == y.start and not y.first.lead
     if x2.first.link == "to" and y.first.token.lower == y2.first.token.lower:
         # "A nut allergy" is "allergic to nuts", but "a Rome train" need not go to Rome.

@@ -50,7 +50,7 @@ class Follower:
         return self._is_stale() or self._wants_training(self.index) or self._is_worth_saving()
 
     def upkeep(self, stopped: Callable[[], bool]) -> None:
-        """Rebuild, train and save as needed, while reads and writes go on."""
+        """Rebuild, train and save the index as needed, while reads and writes go on."""
         rebuilt = self._build(stopped, GENTLE_PAGE) if self._is_stale() else None
         index = rebuilt[0] if rebuilt else self.index
         if trained := self._wants_training(index) and not stopped():

@@ -260,7 +260,7 @@ def _is_password(found: _Labelled) -> bool:
 
 
 def _is_given_in_words(found: _Labelled) -> bool:
-    """Whether plain words are the password, and do not describe it."""
+    """Whether a value made of plain words is the password itself, and not a remark about it."""
     value, says = found.value, (found.link["says"] or found.link[0]).strip()
     is_foreign = languages.is_foreign(found.label)
     if is_foreign and not languages.may_give_a_word(found.label):
