@@ -207,20 +207,40 @@ class Edit(_message.Message):
     def __init__(self, text: _Optional[str] = ..., source: _Optional[str] = ..., occurred_us: _Optional[int] = ..., edited_us: _Optional[int] = ..., witnesses: _Optional[_Iterable[_Union[Witness, _Mapping]]] = ...) -> None: ...
 
 class Item(_message.Message):
-    __slots__ = ("namespace", "memory", "session", "vector", "embedder", "policy")
+    __slots__ = ("namespace", "memory", "session", "ledger", "store", "vector", "embedder", "policy")
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     MEMORY_FIELD_NUMBER: _ClassVar[int]
     SESSION_FIELD_NUMBER: _ClassVar[int]
+    LEDGER_FIELD_NUMBER: _ClassVar[int]
+    STORE_FIELD_NUMBER: _ClassVar[int]
     VECTOR_FIELD_NUMBER: _ClassVar[int]
     EMBEDDER_FIELD_NUMBER: _ClassVar[int]
     POLICY_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     memory: Record
     session: SessionPart
+    ledger: LedgerRow
+    store: StoreState
     vector: bytes
     embedder: str
     policy: DecayPolicy
-    def __init__(self, namespace: _Optional[str] = ..., memory: _Optional[_Union[Record, _Mapping]] = ..., session: _Optional[_Union[SessionPart, _Mapping]] = ..., vector: _Optional[bytes] = ..., embedder: _Optional[str] = ..., policy: _Optional[_Union[DecayPolicy, _Mapping]] = ...) -> None: ...
+    def __init__(self, namespace: _Optional[str] = ..., memory: _Optional[_Union[Record, _Mapping]] = ..., session: _Optional[_Union[SessionPart, _Mapping]] = ..., ledger: _Optional[_Union[LedgerRow, _Mapping]] = ..., store: _Optional[_Union[StoreState, _Mapping]] = ..., vector: _Optional[bytes] = ..., embedder: _Optional[str] = ..., policy: _Optional[_Union[DecayPolicy, _Mapping]] = ...) -> None: ...
+
+class LedgerRow(_message.Message):
+    __slots__ = ("key", "value")
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    key: bytes
+    value: bytes
+    def __init__(self, key: _Optional[bytes] = ..., value: _Optional[bytes] = ...) -> None: ...
+
+class StoreState(_message.Message):
+    __slots__ = ("policy", "tombstones")
+    POLICY_FIELD_NUMBER: _ClassVar[int]
+    TOMBSTONES_FIELD_NUMBER: _ClassVar[int]
+    policy: DecayPolicy
+    tombstones: bytes
+    def __init__(self, policy: _Optional[_Union[DecayPolicy, _Mapping]] = ..., tombstones: _Optional[bytes] = ...) -> None: ...
 
 class DecayPolicy(_message.Message):
     __slots__ = ("summary_after_days", "keywords_after_days", "evict_after_days", "history_days", "keep_originals", "decay_interval_seconds")

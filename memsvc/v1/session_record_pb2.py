@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from memsvc.v1 import session_pb2 as memsvc_dot_v1_dot_session__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ememsvc/v1/session_record.proto\x12\tmemsvc.v1\x1a\x17memsvc/v1/session.proto\"\x97\x02\n\x0bSessionHead\x12#\n\x07session\x18\x01 \x01(\x0b\x32\x12.memsvc.v1.Session\x12\x13\n\x0bincarnation\x18\x02 \x01(\x06\x12&\n\x06system\x18\x03 \x03(\x0b\x32\x16.memsvc.v1.ChatMessage\x12,\n\tsummaries\x18\x04 \x03(\x0b\x32\x19.memsvc.v1.SessionSummary\x12%\n\x05turns\x18\x05 \x03(\x0b\x32\x16.memsvc.v1.SessionTurn\x12\'\n\x07waiting\x18\x06 \x03(\x0b\x32\x16.memsvc.v1.SessionTurn\x12\x11\n\tnext_part\x18\x07 \x01(\x03\x12\x15\n\rsystem_counts\x18\x08 \x03(\x05\"7\n\x0bSessionTurn\x12(\n\x08messages\x18\x01 \x03(\x0b\x32\x16.memsvc.v1.ChatMessage\"-\n\x0eSessionSummary\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\r\n\x05level\x18\x02 \x01(\x05\"0\n\x0eSessionVectors\x12\r\n\x05model\x18\x01 \x01(\x0c\x12\x0f\n\x07vectors\x18\x02 \x01(\x0c\x42G\n\tmemsvc.v1B\x12SessionRecordProtoP\x01Z\x18memsvc.example/client/pb\xaa\x02\tMemsvc.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ememsvc/v1/session_record.proto\x12\tmemsvc.v1\x1a\x17memsvc/v1/session.proto\"\xaa\x02\n\x0bSessionHead\x12#\n\x07session\x18\x01 \x01(\x0b\x32\x12.memsvc.v1.Session\x12\x13\n\x0bincarnation\x18\x02 \x01(\x06\x12&\n\x06system\x18\x03 \x03(\x0b\x32\x16.memsvc.v1.ChatMessage\x12,\n\tsummaries\x18\x04 \x03(\x0b\x32\x19.memsvc.v1.SessionSummary\x12%\n\x05turns\x18\x05 \x03(\x0b\x32\x16.memsvc.v1.SessionTurn\x12\'\n\x07waiting\x18\x06 \x03(\x0b\x32\x16.memsvc.v1.SessionTurn\x12\x11\n\tnext_part\x18\x07 \x01(\x03\x12\x15\n\rsystem_counts\x18\x08 \x03(\x05\x12\x11\n\tpop_count\x18\t \x01(\r\"7\n\x0bSessionTurn\x12(\n\x08messages\x18\x01 \x03(\x0b\x32\x16.memsvc.v1.ChatMessage\"-\n\x0eSessionSummary\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\r\n\x05level\x18\x02 \x01(\x05\"0\n\x0eSessionVectors\x12\r\n\x05model\x18\x01 \x01(\x0c\x12\x0f\n\x07vectors\x18\x02 \x01(\x0c\x42G\n\tmemsvc.v1B\x12SessionRecordProtoP\x01Z\x18memsvc.example/client/pb\xaa\x02\tMemsvc.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,11 +34,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\tmemsvc.v1B\022SessionRecordProtoP\001Z\030memsvc.example/client/pb\252\002\tMemsvc.V1'
   _globals['_SESSIONHEAD']._serialized_start=71
-  _globals['_SESSIONHEAD']._serialized_end=350
-  _globals['_SESSIONTURN']._serialized_start=352
-  _globals['_SESSIONTURN']._serialized_end=407
-  _globals['_SESSIONSUMMARY']._serialized_start=409
-  _globals['_SESSIONSUMMARY']._serialized_end=454
-  _globals['_SESSIONVECTORS']._serialized_start=456
-  _globals['_SESSIONVECTORS']._serialized_end=504
+  _globals['_SESSIONHEAD']._serialized_end=369
+  _globals['_SESSIONTURN']._serialized_start=371
+  _globals['_SESSIONTURN']._serialized_end=426
+  _globals['_SESSIONSUMMARY']._serialized_start=428
+  _globals['_SESSIONSUMMARY']._serialized_end=473
+  _globals['_SESSIONVECTORS']._serialized_start=475
+  _globals['_SESSIONVECTORS']._serialized_end=523
 # @@protoc_insertion_point(module_scope)

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class SessionHead(_message.Message):
-    __slots__ = ("session", "incarnation", "system", "summaries", "turns", "waiting", "next_part", "system_counts")
+    __slots__ = ("session", "incarnation", "system", "summaries", "turns", "waiting", "next_part", "system_counts", "pop_count")
     SESSION_FIELD_NUMBER: _ClassVar[int]
     INCARNATION_FIELD_NUMBER: _ClassVar[int]
     SYSTEM_FIELD_NUMBER: _ClassVar[int]
@@ -16,6 +16,7 @@ class SessionHead(_message.Message):
     WAITING_FIELD_NUMBER: _ClassVar[int]
     NEXT_PART_FIELD_NUMBER: _ClassVar[int]
     SYSTEM_COUNTS_FIELD_NUMBER: _ClassVar[int]
+    POP_COUNT_FIELD_NUMBER: _ClassVar[int]
     session: _session_pb2.Session
     incarnation: int
     system: _containers.RepeatedCompositeFieldContainer[_session_pb2.ChatMessage]
@@ -24,7 +25,8 @@ class SessionHead(_message.Message):
     waiting: _containers.RepeatedCompositeFieldContainer[SessionTurn]
     next_part: int
     system_counts: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, session: _Optional[_Union[_session_pb2.Session, _Mapping]] = ..., incarnation: _Optional[int] = ..., system: _Optional[_Iterable[_Union[_session_pb2.ChatMessage, _Mapping]]] = ..., summaries: _Optional[_Iterable[_Union[SessionSummary, _Mapping]]] = ..., turns: _Optional[_Iterable[_Union[SessionTurn, _Mapping]]] = ..., waiting: _Optional[_Iterable[_Union[SessionTurn, _Mapping]]] = ..., next_part: _Optional[int] = ..., system_counts: _Optional[_Iterable[int]] = ...) -> None: ...
+    pop_count: int
+    def __init__(self, session: _Optional[_Union[_session_pb2.Session, _Mapping]] = ..., incarnation: _Optional[int] = ..., system: _Optional[_Iterable[_Union[_session_pb2.ChatMessage, _Mapping]]] = ..., summaries: _Optional[_Iterable[_Union[SessionSummary, _Mapping]]] = ..., turns: _Optional[_Iterable[_Union[SessionTurn, _Mapping]]] = ..., waiting: _Optional[_Iterable[_Union[SessionTurn, _Mapping]]] = ..., next_part: _Optional[int] = ..., system_counts: _Optional[_Iterable[int]] = ..., pop_count: _Optional[int] = ...) -> None: ...
 
 class SessionTurn(_message.Message):
     __slots__ = ("messages",)

@@ -973,13 +973,16 @@ type Item struct {
 	//
 	//	*Item_Memory
 	//	*Item_Session
+	//	*Item_Ledger
+	//	*Item_Store
 	Content isItem_Content `protobuf_oneof:"content"`
 	// For a faded memory: the vector of its original text, as signed bytes.
 	Vector []byte `protobuf:"bytes,4,opt,name=vector,proto3" json:"vector,omitempty"`
 	// The embedding model that made `vector`.
 	Embedder string `protobuf:"bytes,5,opt,name=embedder,proto3" json:"embedder,omitempty"`
 	// On the first item of a namespace: the values of its decay policy that were set, for it or for
-	// the store. An import into an empty namespace keeps them.
+	// the store. An import into an empty namespace keeps them. A namespace that has only a policy
+	// gives one item without content.
 	Policy        *DecayPolicy `protobuf:"bytes,6,opt,name=policy,proto3" json:"policy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1047,6 +1050,24 @@ func (x *Item) GetSession() *SessionPart {
 	return nil
 }
 
+func (x *Item) GetLedger() *LedgerRow {
+	if x != nil {
+		if x, ok := x.Content.(*Item_Ledger); ok {
+			return x.Ledger
+		}
+	}
+	return nil
+}
+
+func (x *Item) GetStore() *StoreState {
+	if x != nil {
+		if x, ok := x.Content.(*Item_Store); ok {
+			return x.Store
+		}
+	}
+	return nil
+}
+
 func (x *Item) GetVector() []byte {
 	if x != nil {
 		return x.Vector
@@ -1082,9 +1103,136 @@ type Item_Session struct {
 	Session *SessionPart `protobuf:"bytes,3,opt,name=session,proto3,oneof"`
 }
 
+type Item_Ledger struct {
+	// What Remember knows of a conversation. An API key with only read rights does not get these,
+	// since a hash can confirm a guess at a forgotten message.
+	Ledger *LedgerRow `protobuf:"bytes,7,opt,name=ledger,proto3,oneof"`
+}
+
+type Item_Store struct {
+	// What belongs to no namespace. It is exported and imported only with `all_namespaces`.
+	Store *StoreState `protobuf:"bytes,8,opt,name=store,proto3,oneof"`
+}
+
 func (*Item_Memory) isItem_Content() {}
 
 func (*Item_Session) isItem_Content() {}
+
+func (*Item_Ledger) isItem_Content() {}
+
+func (*Item_Store) isItem_Content() {}
+
+// Hashes that let Remember recognize a conversation's messages, including the forgotten ones. An
+// import merges them with those that the namespace has.
+type LedgerRow struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A hash of the session id, and then the kind of ledger.
+	Key []byte `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	// The ledger, as stored. It holds no text.
+	Value         []byte `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LedgerRow) Reset() {
+	*x = LedgerRow{}
+	mi := &file_memsvc_v1_record_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LedgerRow) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LedgerRow) ProtoMessage() {}
+
+func (x *LedgerRow) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_record_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LedgerRow.ProtoReflect.Descriptor instead.
+func (*LedgerRow) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *LedgerRow) GetKey() []byte {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+func (x *LedgerRow) GetValue() []byte {
+	if x != nil {
+		return x.Value
+	}
+	return nil
+}
+
+// The state of a store as a whole.
+type StoreState struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The values of the store's decay policy that were set. An import into an empty store keeps them.
+	Policy *DecayPolicy `protobuf:"bytes,1,opt,name=policy,proto3" json:"policy,omitempty"`
+	// A hash and a time for each recent Forget of a namespace, session or source, as stored. Remember
+	// drops the messages that were waiting at a sender at that time.
+	Tombstones    []byte `protobuf:"bytes,2,opt,name=tombstones,proto3" json:"tombstones,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StoreState) Reset() {
+	*x = StoreState{}
+	mi := &file_memsvc_v1_record_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StoreState) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StoreState) ProtoMessage() {}
+
+func (x *StoreState) ProtoReflect() protoreflect.Message {
+	mi := &file_memsvc_v1_record_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StoreState.ProtoReflect.Descriptor instead.
+func (*StoreState) Descriptor() ([]byte, []int) {
+	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *StoreState) GetPolicy() *DecayPolicy {
+	if x != nil {
+		return x.Policy
+	}
+	return nil
+}
+
+func (x *StoreState) GetTombstones() []byte {
+	if x != nil {
+		return x.Tombstones
+	}
+	return nil
+}
 
 // When unused memories fade. A field that is unset is inherited: from the store by a namespace, and
 // from the default by the store.
@@ -1109,7 +1257,7 @@ type DecayPolicy struct {
 
 func (x *DecayPolicy) Reset() {
 	*x = DecayPolicy{}
-	mi := &file_memsvc_v1_record_proto_msgTypes[5]
+	mi := &file_memsvc_v1_record_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1121,7 +1269,7 @@ func (x *DecayPolicy) String() string {
 func (*DecayPolicy) ProtoMessage() {}
 
 func (x *DecayPolicy) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_record_proto_msgTypes[5]
+	mi := &file_memsvc_v1_record_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1134,7 +1282,7 @@ func (x *DecayPolicy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DecayPolicy.ProtoReflect.Descriptor instead.
 func (*DecayPolicy) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{5}
+	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *DecayPolicy) GetSummaryAfterDays() float64 {
@@ -1194,7 +1342,7 @@ type SessionPart struct {
 
 func (x *SessionPart) Reset() {
 	*x = SessionPart{}
-	mi := &file_memsvc_v1_record_proto_msgTypes[6]
+	mi := &file_memsvc_v1_record_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1206,7 +1354,7 @@ func (x *SessionPart) String() string {
 func (*SessionPart) ProtoMessage() {}
 
 func (x *SessionPart) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_record_proto_msgTypes[6]
+	mi := &file_memsvc_v1_record_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1219,7 +1367,7 @@ func (x *SessionPart) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SessionPart.ProtoReflect.Descriptor instead.
 func (*SessionPart) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{6}
+	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *SessionPart) GetSessionId() string {
@@ -1277,7 +1425,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_memsvc_v1_record_proto_msgTypes[7]
+	mi := &file_memsvc_v1_record_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1289,7 +1437,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_record_proto_msgTypes[7]
+	mi := &file_memsvc_v1_record_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1302,7 +1450,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{7}
+	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Change) GetParent() uint64 {
@@ -1397,7 +1545,7 @@ type Receipt struct {
 
 func (x *Receipt) Reset() {
 	*x = Receipt{}
-	mi := &file_memsvc_v1_record_proto_msgTypes[8]
+	mi := &file_memsvc_v1_record_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1409,7 +1557,7 @@ func (x *Receipt) String() string {
 func (*Receipt) ProtoMessage() {}
 
 func (x *Receipt) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_record_proto_msgTypes[8]
+	mi := &file_memsvc_v1_record_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1422,7 +1570,7 @@ func (x *Receipt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Receipt.ProtoReflect.Descriptor instead.
 func (*Receipt) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{8}
+	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Receipt) GetRequestHash() []byte {
@@ -1459,7 +1607,7 @@ type UndoToken struct {
 
 func (x *UndoToken) Reset() {
 	*x = UndoToken{}
-	mi := &file_memsvc_v1_record_proto_msgTypes[9]
+	mi := &file_memsvc_v1_record_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1471,7 +1619,7 @@ func (x *UndoToken) String() string {
 func (*UndoToken) ProtoMessage() {}
 
 func (x *UndoToken) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_record_proto_msgTypes[9]
+	mi := &file_memsvc_v1_record_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1484,7 +1632,7 @@ func (x *UndoToken) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndoToken.ProtoReflect.Descriptor instead.
 func (*UndoToken) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{9}
+	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *UndoToken) GetMadeUs() int64 {
@@ -1518,7 +1666,7 @@ type Reversal struct {
 
 func (x *Reversal) Reset() {
 	*x = Reversal{}
-	mi := &file_memsvc_v1_record_proto_msgTypes[10]
+	mi := &file_memsvc_v1_record_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1530,7 +1678,7 @@ func (x *Reversal) String() string {
 func (*Reversal) ProtoMessage() {}
 
 func (x *Reversal) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_record_proto_msgTypes[10]
+	mi := &file_memsvc_v1_record_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1543,7 +1691,7 @@ func (x *Reversal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reversal.ProtoReflect.Descriptor instead.
 func (*Reversal) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{10}
+	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Reversal) GetBefore() *Record {
@@ -1595,7 +1743,7 @@ type StoreInfo struct {
 
 func (x *StoreInfo) Reset() {
 	*x = StoreInfo{}
-	mi := &file_memsvc_v1_record_proto_msgTypes[11]
+	mi := &file_memsvc_v1_record_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1607,7 +1755,7 @@ func (x *StoreInfo) String() string {
 func (*StoreInfo) ProtoMessage() {}
 
 func (x *StoreInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_memsvc_v1_record_proto_msgTypes[11]
+	mi := &file_memsvc_v1_record_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1620,7 +1768,7 @@ func (x *StoreInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreInfo.ProtoReflect.Descriptor instead.
 func (*StoreInfo) Descriptor() ([]byte, []int) {
-	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{11}
+	return file_memsvc_v1_record_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *StoreInfo) GetFormat() int32 {
@@ -1761,15 +1909,26 @@ const file_memsvc_v1_record_proto_rawDesc = "" +
 	"\voccurred_us\x18\x03 \x01(\x03B\x020\x01R\n" +
 	"occurredUs\x12\x1f\n" +
 	"\tedited_us\x18\x04 \x01(\x03B\x020\x01R\beditedUs\x120\n" +
-	"\twitnesses\x18\x05 \x03(\v2\x12.memsvc.v1.WitnessR\twitnesses\"\xf4\x01\n" +
+	"\twitnesses\x18\x05 \x03(\v2\x12.memsvc.v1.WitnessR\twitnesses\"\xd3\x02\n" +
 	"\x04Item\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12+\n" +
 	"\x06memory\x18\x02 \x01(\v2\x11.memsvc.v1.RecordH\x00R\x06memory\x122\n" +
-	"\asession\x18\x03 \x01(\v2\x16.memsvc.v1.SessionPartH\x00R\asession\x12\x16\n" +
+	"\asession\x18\x03 \x01(\v2\x16.memsvc.v1.SessionPartH\x00R\asession\x12.\n" +
+	"\x06ledger\x18\a \x01(\v2\x14.memsvc.v1.LedgerRowH\x00R\x06ledger\x12-\n" +
+	"\x05store\x18\b \x01(\v2\x15.memsvc.v1.StoreStateH\x00R\x05store\x12\x16\n" +
 	"\x06vector\x18\x04 \x01(\fR\x06vector\x12\x1a\n" +
 	"\bembedder\x18\x05 \x01(\tR\bembedder\x12.\n" +
 	"\x06policy\x18\x06 \x01(\v2\x16.memsvc.v1.DecayPolicyR\x06policyB\t\n" +
-	"\acontent\"\xb6\x03\n" +
+	"\acontent\"3\n" +
+	"\tLedgerRow\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\fR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value\"\\\n" +
+	"\n" +
+	"StoreState\x12.\n" +
+	"\x06policy\x18\x01 \x01(\v2\x16.memsvc.v1.DecayPolicyR\x06policy\x12\x1e\n" +
+	"\n" +
+	"tombstones\x18\x02 \x01(\fR\n" +
+	"tombstones\"\xb6\x03\n" +
 	"\vDecayPolicy\x121\n" +
 	"\x12summary_after_days\x18\x01 \x01(\x01H\x00R\x10summaryAfterDays\x88\x01\x01\x123\n" +
 	"\x13keywords_after_days\x18\x02 \x01(\x01H\x01R\x11keywordsAfterDays\x88\x01\x01\x12-\n" +
@@ -1871,7 +2030,7 @@ func file_memsvc_v1_record_proto_rawDescGZIP() []byte {
 }
 
 var file_memsvc_v1_record_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_memsvc_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_memsvc_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_memsvc_v1_record_proto_goTypes = []any{
 	(Level)(0),          // 0: memsvc.v1.Level
 	(Kind)(0),           // 1: memsvc.v1.Kind
@@ -1881,20 +2040,22 @@ var file_memsvc_v1_record_proto_goTypes = []any{
 	(*Witness)(nil),     // 5: memsvc.v1.Witness
 	(*Edit)(nil),        // 6: memsvc.v1.Edit
 	(*Item)(nil),        // 7: memsvc.v1.Item
-	(*DecayPolicy)(nil), // 8: memsvc.v1.DecayPolicy
-	(*SessionPart)(nil), // 9: memsvc.v1.SessionPart
-	(*Change)(nil),      // 10: memsvc.v1.Change
-	(*Receipt)(nil),     // 11: memsvc.v1.Receipt
-	(*UndoToken)(nil),   // 12: memsvc.v1.UndoToken
-	(*Reversal)(nil),    // 13: memsvc.v1.Reversal
-	(*StoreInfo)(nil),   // 14: memsvc.v1.StoreInfo
-	nil,                 // 15: memsvc.v1.Record.MetadataEntry
-	nil,                 // 16: memsvc.v1.Change.UsageEntry
-	nil,                 // 17: memsvc.v1.Change.FiltersLeftEntry
+	(*LedgerRow)(nil),   // 8: memsvc.v1.LedgerRow
+	(*StoreState)(nil),  // 9: memsvc.v1.StoreState
+	(*DecayPolicy)(nil), // 10: memsvc.v1.DecayPolicy
+	(*SessionPart)(nil), // 11: memsvc.v1.SessionPart
+	(*Change)(nil),      // 12: memsvc.v1.Change
+	(*Receipt)(nil),     // 13: memsvc.v1.Receipt
+	(*UndoToken)(nil),   // 14: memsvc.v1.UndoToken
+	(*Reversal)(nil),    // 15: memsvc.v1.Reversal
+	(*StoreInfo)(nil),   // 16: memsvc.v1.StoreInfo
+	nil,                 // 17: memsvc.v1.Record.MetadataEntry
+	nil,                 // 18: memsvc.v1.Change.UsageEntry
+	nil,                 // 19: memsvc.v1.Change.FiltersLeftEntry
 }
 var file_memsvc_v1_record_proto_depIdxs = []int32{
 	4,  // 0: memsvc.v1.Record.wordings:type_name -> memsvc.v1.Wording
-	15, // 1: memsvc.v1.Record.metadata:type_name -> memsvc.v1.Record.MetadataEntry
+	17, // 1: memsvc.v1.Record.metadata:type_name -> memsvc.v1.Record.MetadataEntry
 	0,  // 2: memsvc.v1.Record.level:type_name -> memsvc.v1.Level
 	6,  // 3: memsvc.v1.Record.edits:type_name -> memsvc.v1.Edit
 	1,  // 4: memsvc.v1.Record.kind:type_name -> memsvc.v1.Kind
@@ -1902,18 +2063,21 @@ var file_memsvc_v1_record_proto_depIdxs = []int32{
 	1,  // 6: memsvc.v1.Witness.kind:type_name -> memsvc.v1.Kind
 	5,  // 7: memsvc.v1.Edit.witnesses:type_name -> memsvc.v1.Witness
 	3,  // 8: memsvc.v1.Item.memory:type_name -> memsvc.v1.Record
-	9,  // 9: memsvc.v1.Item.session:type_name -> memsvc.v1.SessionPart
-	8,  // 10: memsvc.v1.Item.policy:type_name -> memsvc.v1.DecayPolicy
-	16, // 11: memsvc.v1.Change.usage:type_name -> memsvc.v1.Change.UsageEntry
-	2,  // 12: memsvc.v1.Change.event_types:type_name -> memsvc.v1.ChangeType
-	17, // 13: memsvc.v1.Change.filters_left:type_name -> memsvc.v1.Change.FiltersLeftEntry
-	13, // 14: memsvc.v1.UndoToken.reversals:type_name -> memsvc.v1.Reversal
-	3,  // 15: memsvc.v1.Reversal.before:type_name -> memsvc.v1.Record
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	11, // 9: memsvc.v1.Item.session:type_name -> memsvc.v1.SessionPart
+	8,  // 10: memsvc.v1.Item.ledger:type_name -> memsvc.v1.LedgerRow
+	9,  // 11: memsvc.v1.Item.store:type_name -> memsvc.v1.StoreState
+	10, // 12: memsvc.v1.Item.policy:type_name -> memsvc.v1.DecayPolicy
+	10, // 13: memsvc.v1.StoreState.policy:type_name -> memsvc.v1.DecayPolicy
+	18, // 14: memsvc.v1.Change.usage:type_name -> memsvc.v1.Change.UsageEntry
+	2,  // 15: memsvc.v1.Change.event_types:type_name -> memsvc.v1.ChangeType
+	19, // 16: memsvc.v1.Change.filters_left:type_name -> memsvc.v1.Change.FiltersLeftEntry
+	15, // 17: memsvc.v1.UndoToken.reversals:type_name -> memsvc.v1.Reversal
+	3,  // 18: memsvc.v1.Reversal.before:type_name -> memsvc.v1.Record
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_memsvc_v1_record_proto_init() }
@@ -1926,16 +2090,18 @@ func file_memsvc_v1_record_proto_init() {
 	file_memsvc_v1_record_proto_msgTypes[4].OneofWrappers = []any{
 		(*Item_Memory)(nil),
 		(*Item_Session)(nil),
+		(*Item_Ledger)(nil),
+		(*Item_Store)(nil),
 	}
-	file_memsvc_v1_record_proto_msgTypes[5].OneofWrappers = []any{}
-	file_memsvc_v1_record_proto_msgTypes[8].OneofWrappers = []any{}
+	file_memsvc_v1_record_proto_msgTypes[7].OneofWrappers = []any{}
+	file_memsvc_v1_record_proto_msgTypes[10].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_memsvc_v1_record_proto_rawDesc), len(file_memsvc_v1_record_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   15,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

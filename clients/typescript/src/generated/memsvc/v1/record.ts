@@ -454,15 +454,51 @@ export interface Item {
   session?:
     | SessionPart
     | undefined;
+  /**
+   * What Remember knows of a conversation. An API key with only read rights does not get these,
+   * since a hash can confirm a guess at a forgotten message.
+   */
+  ledger?:
+    | LedgerRow
+    | undefined;
+  /** What belongs to no namespace. It is exported and imported only with `all_namespaces`. */
+  store?:
+    | StoreState
+    | undefined;
   /** For a faded memory: the vector of its original text, as signed bytes. */
   vector: Uint8Array;
   /** The embedding model that made `vector`. */
   embedder: string;
   /**
    * On the first item of a namespace: the values of its decay policy that were set, for it or for
-   * the store. An import into an empty namespace keeps them.
+   * the store. An import into an empty namespace keeps them. A namespace that has only a policy
+   * gives one item without content.
    */
   policy: DecayPolicy | undefined;
+}
+
+/**
+ * Hashes that let Remember recognize a conversation's messages, including the forgotten ones. An
+ * import merges them with those that the namespace has.
+ */
+export interface LedgerRow {
+  /** A hash of the session id, and then the kind of ledger. */
+  key: Uint8Array;
+  /** The ledger, as stored. It holds no text. */
+  value: Uint8Array;
+}
+
+/** The state of a store as a whole. */
+export interface StoreState {
+  /** The values of the store's decay policy that were set. An import into an empty store keeps them. */
+  policy:
+    | DecayPolicy
+    | undefined;
+  /**
+   * A hash and a time for each recent Forget of a namespace, session or source, as stored. Remember
+   * drops the messages that were waiting at a sender at that time.
+   */
+  tombstones: Uint8Array;
 }
 
 /**
@@ -1699,6 +1735,8 @@ function createBaseItem(): Item {
     namespace: "",
     memory: undefined,
     session: undefined,
+    ledger: undefined,
+    store: undefined,
     vector: new Uint8Array(0),
     embedder: "",
     policy: undefined,
@@ -1715,6 +1753,12 @@ export const Item: MessageFns<Item> = {
     }
     if (message.session !== undefined) {
       SessionPart.encode(message.session, writer.uint32(26).fork()).join();
+    }
+    if (message.ledger !== undefined) {
+      LedgerRow.encode(message.ledger, writer.uint32(58).fork()).join();
+    }
+    if (message.store !== undefined) {
+      StoreState.encode(message.store, writer.uint32(66).fork()).join();
     }
     if (message.vector.length !== 0) {
       writer.uint32(34).bytes(message.vector);
@@ -1765,6 +1809,22 @@ export const Item: MessageFns<Item> = {
             message.session = SessionPart.decode(reader, reader.uint32());
             continue;
           }
+          case 7: {
+            if (tag !== 58) {
+              break;
+            }
+
+            message.ledger = LedgerRow.decode(reader, reader.uint32());
+            continue;
+          }
+          case 8: {
+            if (tag !== 66) {
+              break;
+            }
+
+            message.store = StoreState.decode(reader, reader.uint32());
+            continue;
+          }
           case 4: {
             if (tag !== 34) {
               break;
@@ -1813,11 +1873,153 @@ export const Item: MessageFns<Item> = {
     message.session = (object.session !== undefined && object.session !== null)
       ? SessionPart.fromPartial(object.session)
       : undefined;
+    message.ledger = (object.ledger !== undefined && object.ledger !== null)
+      ? LedgerRow.fromPartial(object.ledger)
+      : undefined;
+    message.store = (object.store !== undefined && object.store !== null)
+      ? StoreState.fromPartial(object.store)
+      : undefined;
     message.vector = object.vector ?? new Uint8Array(0);
     message.embedder = object.embedder ?? "";
     message.policy = (object.policy !== undefined && object.policy !== null)
       ? DecayPolicy.fromPartial(object.policy)
       : undefined;
+    return message;
+  },
+};
+
+function createBaseLedgerRow(): LedgerRow {
+  return { key: new Uint8Array(0), value: new Uint8Array(0) };
+}
+
+export const LedgerRow: MessageFns<LedgerRow> = {
+  encode(message: LedgerRow, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key.length !== 0) {
+      writer.uint32(10).bytes(message.key);
+    }
+    if (message.value.length !== 0) {
+      writer.uint32(18).bytes(message.value);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): LedgerRow {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseLedgerRow();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.key = reader.bytes();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.value = reader.bytes();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<LedgerRow>): LedgerRow {
+    return LedgerRow.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<LedgerRow>): LedgerRow {
+    const message = createBaseLedgerRow();
+    message.key = object.key ?? new Uint8Array(0);
+    message.value = object.value ?? new Uint8Array(0);
+    return message;
+  },
+};
+
+function createBaseStoreState(): StoreState {
+  return { policy: undefined, tombstones: new Uint8Array(0) };
+}
+
+export const StoreState: MessageFns<StoreState> = {
+  encode(message: StoreState, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.policy !== undefined) {
+      DecayPolicy.encode(message.policy, writer.uint32(10).fork()).join();
+    }
+    if (message.tombstones.length !== 0) {
+      writer.uint32(18).bytes(message.tombstones);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): StoreState {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseStoreState();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.policy = DecayPolicy.decode(reader, reader.uint32());
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.tombstones = reader.bytes();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<StoreState>): StoreState {
+    return StoreState.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<StoreState>): StoreState {
+    const message = createBaseStoreState();
+    message.policy = (object.policy !== undefined && object.policy !== null)
+      ? DecayPolicy.fromPartial(object.policy)
+      : undefined;
+    message.tombstones = object.tombstones ?? new Uint8Array(0);
     return message;
   },
 };
