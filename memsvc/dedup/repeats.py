@@ -93,7 +93,7 @@ def thresholds_for(new: Parse, old: Parse, among_lookalikes: bool = False) -> Th
     if distance is Distance.EDIT:
         return _for_edit(alignment, among_lookalikes, is_speech=bool(new.speaker))
     if new.speaker:
-        return Veto.SPEAKER  # a turn of a dialogue is a record of its words
+        return Veto.SPEAKER  # a dialogue's exact words matter, so rewrites stay apart
     vetoes = rewrites.veto_premise(new, old), rewrites.veto_premise(old, new)
     if vetoes[0] and vetoes[1]:
         return vetoes[0]

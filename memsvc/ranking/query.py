@@ -42,7 +42,7 @@ class Query:
     abbreviations: list[tuple[int, int]]  # indexes in `terms` of a long hash and of its short form
     when: When
     names: list[str]  # runs of its words that may name a source or a tag
-    label: str  # the source or tag that the query may be all about: "ines" in "what did Ines say?"
+    label: str  # its stemmed subject words, in case they are all the name of a source or a tag
     ids: list[int]
     asks_for: Cue | None
     is_personal: bool  # it says "I" or "my"

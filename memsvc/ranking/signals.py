@@ -73,22 +73,29 @@ def signals(query: Query, pool: CandidatePool, matches: Matches, scene: Scene) -
         "late": matches.overall,
         "found": _found(matches),
         "cosine": pool.cosine * matches.understood,
+        # The cosine, after subtracting what all the candidates have in common.
         "contrast": (scene.contrasts @ scene.contrast_of(query)) * matches.understood,
+        # A penalty for long code, which has a fair match for most words.
         "length": -np.log(np.maximum(pool.tokens / USUAL_TOKENS, 1)) * pool.marked[CODE],
         "passage": _passage(pool, matches),
+        # The query has an identifier or a number, and the memory has nearly all its terms.
         "literal": coverage(pool) ** LITERAL_POWER
         * min((1 - matches.understood) / LITERAL_QUERY, 1),
+        # What the adjacent writes of its session match of the query, and it does not.
         "neighbours": coherence * (matches.weights @ (gains * NEIGHBOUR_SHARES).max(axis=1)),
+        # The same for the write before it, if that write asks a question.
         "answer": coherence * after_question * (matches.weights @ gains[:, 1]),
         "session": coherence * _session_match(pool, matches),
+        # A penalty for a person's turn without "I" or "we".
         "impersonal": -coherence * ~pool.marked[[FIRST_PERSON, ASSISTANTS, EXCERPT]].any(axis=0),
+        # It has a time for a "when" question, or a name for "who" or "where".
         "kind": pool.marked[ASKED_FOR].astype(float),
         "speaker": _speaker(query, pool, scene),
         "source": _named_source(query, pool),
         "tag": np.maximum(pool.marked[TAG], ONLY_TAG_BOOST * pool.marked[ONLY_TAG]).astype(float),
         "id": query.names_id(pool.ids).astype(float),
         "date": timely * nearness(query, pool) ** timely,
-        "period": pool.marked[PERIOD].astype(float),
+        "period": pool.marked[PERIOD].astype(float),  # its text speaks of the query's time
         "captured": -pool.marked[CAPTURED].astype(float),
         "recency": _freshness(query, pool),
     }

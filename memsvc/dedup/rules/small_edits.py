@@ -56,7 +56,7 @@ def distance(a: Parse, b: Parse, alignment: Alignment) -> Distance:
     is_extension = not fewer and alignment.is_in_order
     if is_extension or more + fewer <= len(alignment.partners) / 4:
         return Distance.EDIT
-    share = _share(ours, theirs)  # in any order, so at least that in the same order
+    share = _share(ours, theirs)  # a cheap upper bound on the share in order
     if len(ours) + len(theirs) >= 2 * LONG_WORDS and share >= SHUFFLE_SHARE:
         return Distance.EDIT
     if share >= EDIT_SHARE and _share_in_order(ours, theirs) >= EDIT_SHARE:

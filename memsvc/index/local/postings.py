@@ -62,7 +62,7 @@ class Postings:
         self.segments += (_segment(keys, rows, counts.clip(max=255).astype(np.uint8)),)
 
     def merge(self) -> None:
-        """Merge small segments. This changes no search result, so readers need no lock."""
+        """Merge small segments. Searches give the same results before, during and after."""
         while len(self.segments) > 1:
             *rest, older, newer = self.segments
             old, new = len(older.rows), len(newer.rows)

@@ -50,7 +50,7 @@ class Conversation:
         """Return the secrets in the next turn, and note what that turn asks for."""
         given = list(replies.find(text, self.asked))
         found = self.with_repeats(text, secrets.joined(text, secrets.find(text, check), given))
-        is_put_off = self.asked and not found and replies.is_short(text)  # as by "one moment"
+        is_put_off = self.asked and not found and replies.is_short(text)  # e.g. "one moment"
         self.asked = replies.asked_in(secrets.marked(text, found, "…"))
         if is_put_off:
             self.asked |= Asked.MENTIONED
