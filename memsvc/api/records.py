@@ -133,6 +133,13 @@ def has_kind(record: Record) -> bool:
     return record.kind not in (KIND_UNSPECIFIED, KIND_NONE)
 
 
+def is_dismissed(record: Record) -> bool:
+    """Whether an Update has said that it is of no kind, which keeps it out of briefings."""
+    if record.kind != KIND_NONE or record.pinned or record.key:
+        return False
+    return all(sighting.kind != KIND_NONE for sighting in all_sightings(record))
+
+
 def is_talk(record: Record) -> bool:
     """True for a plain turn: a captured record that has no kind, and so is not a statement."""
     return not has_kind(record) and is_captured(record)

@@ -324,11 +324,15 @@ def split(
     text: str = "",
     *,
     linked_id: str = "",
+    kind: int | str | None = None,
     undoable: bool = False,
     namespace: str = "",
     request_id: str = "",
 ) -> Plan[pb.SplitResponse]:
-    """Undo a merge: make one wording of a memory a memory of its own. Or undo a link."""
+    """Undo a merge: make one wording of a memory a memory of its own. Or undo a link.
+
+    With `kind`, make `text`, a part of a captured turn, a statement of that kind.
+    """
     return Plan("Split", build(pb.SplitRequest, locals()))
 
 

@@ -54,6 +54,7 @@ class Candidate:
     crowding: float = 0.0  # the penalty for resembling a better memory; included in `score`
     lift: float = 0.0  # the gain from a linked memory; included in `score`
     lifted_by: str = "conflict"
+    lent_by: str = ""  # the id of that memory
     lead: int = 0  # among equal scores, the higher comes first
     rejected_by: str = ""  # the live turn that corrected it
     repeats: int = 0
@@ -62,16 +63,19 @@ class Candidate:
     brackets: str = ""  # the probable repeats that are shown after `text`; counted in `tokens`
     shortened: bool = False
 
-    def lift_to(self, score: float, relevance: float, why: str = "conflict") -> None:
+    def lift_to(
+        self, lender: "Candidate", score: float, relevance: float, why: str = "conflict"
+    ) -> None:
         """Raise the score and the relevance to at least these values. `explain` shows `why`."""
         if score > self.score:
-            self.lift, self.lifted_by = self.lift + score - self.score, why
+            self.lift += score - self.score
+            self.lifted_by, self.lent_by = why, lender.id
         self.score, self.relevance = max(self.score, score), max(self.relevance, relevance)
         self.is_ranked = True
 
     def lift_above(self, other: "Candidate", why: str = "conflict") -> None:
         """Raise this candidate so that it sorts before `other`."""
-        self.lift_to(other.score, other.relevance, why)
+        self.lift_to(other, other.score, other.relevance, why)
         self.lead = max(self.lead, other.lead + 1)
 
     def ids(self) -> list[str]:
@@ -90,7 +94,7 @@ def later_first(candidates: Sequence[Candidate]) -> list[Candidate]:
         for later in filter(None, map(linked.get, earlier.conflicts)):
             if earlier.is_ranked and precedence(later) > precedence(earlier):
                 if _is_asked_for(earlier, later):
-                    later.lift_to(earlier.score - SLIGHT, earlier.relevance)
+                    later.lift_to(earlier, earlier.score - SLIGHT, earlier.relevance)
                 else:
                     later.lift_above(earlier)
     return sorted((each for each in candidates if each.is_ranked), key=standing, reverse=True)
@@ -156,7 +160,7 @@ def _folded(candidates: Sequence[Candidate]) -> list[Candidate]:
                 continue
         top.folded.append(candidate.record)
         if candidate.is_ranked:
-            top.lift_to(candidate.score, candidate.relevance)
+            top.lift_to(candidate, candidate.score, candidate.relevance)
             top.repeats += 1
     return kept
 

@@ -115,7 +115,7 @@ def _remove_overlap(
 
 
 def _lift(candidate: Candidate, to: Candidate, behind: float) -> None:
-    candidate.lift_to(to.score - behind, to.relevance, "statement")
+    candidate.lift_to(to, to.score - behind, to.relevance, "statement")
     candidate.lead = max(candidate.lead, to.lead)
 
 

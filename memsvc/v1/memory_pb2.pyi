@@ -248,8 +248,15 @@ class Version(_message.Message):
     def __init__(self, id: _Optional[str] = ..., text: _Optional[str] = ..., source: _Optional[str] = ..., occurred_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., replaced_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class Explanation(_message.Message):
-    __slots__ = ("score", "signals")
+    __slots__ = ("score", "signals", "points", "lent_by")
     class SignalsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    class PointsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
         VALUE_FIELD_NUMBER: _ClassVar[int]
@@ -258,9 +265,13 @@ class Explanation(_message.Message):
         def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
     SCORE_FIELD_NUMBER: _ClassVar[int]
     SIGNALS_FIELD_NUMBER: _ClassVar[int]
+    POINTS_FIELD_NUMBER: _ClassVar[int]
+    LENT_BY_FIELD_NUMBER: _ClassVar[int]
     score: float
     signals: _containers.ScalarMap[str, float]
-    def __init__(self, score: _Optional[float] = ..., signals: _Optional[_Mapping[str, float]] = ...) -> None: ...
+    points: _containers.ScalarMap[str, float]
+    lent_by: str
+    def __init__(self, score: _Optional[float] = ..., signals: _Optional[_Mapping[str, float]] = ..., points: _Optional[_Mapping[str, float]] = ..., lent_by: _Optional[str] = ...) -> None: ...
 
 class StoreRequest(_message.Message):
     __slots__ = ("namespace", "session_id", "entries", "request_id")
@@ -1020,20 +1031,22 @@ class UpdateResponse(_message.Message):
     def __init__(self, memory: _Optional[_Union[Memory, _Mapping]] = ..., secrets: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class SplitRequest(_message.Message):
-    __slots__ = ("namespace", "id", "text", "request_id", "linked_id", "undoable")
+    __slots__ = ("namespace", "id", "text", "request_id", "linked_id", "undoable", "kind")
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     LINKED_ID_FIELD_NUMBER: _ClassVar[int]
     UNDOABLE_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     id: str
     text: str
     request_id: str
     linked_id: str
     undoable: bool
-    def __init__(self, namespace: _Optional[str] = ..., id: _Optional[str] = ..., text: _Optional[str] = ..., request_id: _Optional[str] = ..., linked_id: _Optional[str] = ..., undoable: bool = ...) -> None: ...
+    kind: _record_pb2.Kind
+    def __init__(self, namespace: _Optional[str] = ..., id: _Optional[str] = ..., text: _Optional[str] = ..., request_id: _Optional[str] = ..., linked_id: _Optional[str] = ..., undoable: bool = ..., kind: _Optional[_Union[_record_pb2.Kind, str]] = ...) -> None: ...
 
 class SplitResponse(_message.Message):
     __slots__ = ("memory", "split")

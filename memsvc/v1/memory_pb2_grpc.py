@@ -286,6 +286,7 @@ class MemoryServiceServicer(object):
     def Split(self, request, context):
         """Undoes a merge: one wording of a memory becomes a memory of its own, with its sightings. Or
         undoes a link to another memory. Either way the two are recalled apart and not linked again.
+        With `kind`, it makes a statement of some words of a turn instead.
         NOT_FOUND if the memory, wording or link is absent; FAILED_PRECONDITION if it is the only wording.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)

@@ -1231,7 +1231,12 @@ type Explanation struct {
 	// by comparison, to hold the answer. Comparable within one recall only.
 	Score float64 `protobuf:"fixed64,1,opt,name=score,proto3" json:"score,omitempty"`
 	// Each signal's part of the score, by name. The parts add up to `score`.
-	Signals       map[string]float64 `protobuf:"bytes,2,rep,name=signals,proto3" json:"signals,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
+	Signals map[string]float64 `protobuf:"bytes,2,rep,name=signals,proto3" json:"signals,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
+	// What each signal adds to the sum that ranks it. One point more makes a memory e times as likely
+	// to hold the answer. Unlike `signals`, these compare between the memories of a recall.
+	Points map[string]float64 `protobuf:"bytes,3,rep,name=points,proto3" json:"points,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
+	// If a link raised its score: the memory that lent it. That one may not be among the results.
+	LentBy        string `protobuf:"bytes,4,opt,name=lent_by,json=lentBy,proto3" json:"lent_by,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1278,6 +1283,20 @@ func (x *Explanation) GetSignals() map[string]float64 {
 		return x.Signals
 	}
 	return nil
+}
+
+func (x *Explanation) GetPoints() map[string]float64 {
+	if x != nil {
+		return x.Points
+	}
+	return nil
+}
+
+func (x *Explanation) GetLentBy() string {
+	if x != nil {
+		return x.LentBy
+	}
+	return ""
 }
 
 type StoreRequest struct {
@@ -4702,6 +4721,7 @@ type UpdateRequest struct {
 	// Adds an `undo_token` to the reply's memory.
 	Undoable bool `protobuf:"varint,18,opt,name=undoable,proto3" json:"undoable,omitempty"`
 	// The new kind. If `update_mask` names it and it is unspecified, the model chooses again.
+	// `KIND_NONE` takes the memory out of briefings, unless it is pinned or has a key.
 	Kind Kind `protobuf:"varint,19,opt,name=kind,proto3,enum=memsvc.v1.Kind" json:"kind,omitempty"`
 	// Stores the secrets of this request as they are, and tags the memory `kept-secret`. If
 	// `update_mask` names it and it is false, that tag is removed. Any write that adds a secret
@@ -4948,7 +4968,10 @@ type SplitRequest struct {
 	// In place of `text`: the memory in `same_as` or `conflicts_with` to unlink.
 	LinkedId string `protobuf:"bytes,5,opt,name=linked_id,json=linkedId,proto3" json:"linked_id,omitempty"`
 	// Adds an `undo_token` to the reply's `memory`.
-	Undoable      bool `protobuf:"varint,6,opt,name=undoable,proto3" json:"undoable,omitempty"`
+	Undoable bool `protobuf:"varint,6,opt,name=undoable,proto3" json:"undoable,omitempty"`
+	// Makes `text`, which is part of a turn that Remember captured, a statement of this kind. The turn
+	// keeps its words. If a statement of the turn has them already, that one gets the kind.
+	Kind          Kind `protobuf:"varint,7,opt,name=kind,proto3,enum=memsvc.v1.Kind" json:"kind,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -5025,11 +5048,18 @@ func (x *SplitRequest) GetUndoable() bool {
 	return false
 }
 
+func (x *SplitRequest) GetKind() Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return Kind_KIND_UNSPECIFIED
+}
+
 type SplitResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The memory that keeps the id.
 	Memory *Memory `protobuf:"bytes,1,opt,name=memory,proto3" json:"memory,omitempty"`
-	// The new memory, or the one that was unlinked.
+	// The new memory, the one that was unlinked, or the statement.
 	Split         *Memory `protobuf:"bytes,2,opt,name=split,proto3" json:"split,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -6349,11 +6379,16 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\voccurred_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"occurredAt\x12;\n" +
 	"\vreplaced_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"replacedAt\"\x9e\x01\n" +
+	"replacedAt\"\xae\x02\n" +
 	"\vExplanation\x12\x14\n" +
 	"\x05score\x18\x01 \x01(\x01R\x05score\x12=\n" +
-	"\asignals\x18\x02 \x03(\v2#.memsvc.v1.Explanation.SignalsEntryR\asignals\x1a:\n" +
+	"\asignals\x18\x02 \x03(\v2#.memsvc.v1.Explanation.SignalsEntryR\asignals\x12:\n" +
+	"\x06points\x18\x03 \x03(\v2\".memsvc.v1.Explanation.PointsEntryR\x06points\x12\x17\n" +
+	"\alent_by\x18\x04 \x01(\tR\x06lentBy\x1a:\n" +
 	"\fSignalsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\x1a9\n" +
+	"\vPointsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\"\x96\x01\n" +
 	"\fStoreRequest\x12\x1c\n" +
@@ -6780,7 +6815,7 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\a_source\"U\n" +
 	"\x0eUpdateResponse\x12)\n" +
 	"\x06memory\x18\x01 \x01(\v2\x11.memsvc.v1.MemoryR\x06memory\x12\x18\n" +
-	"\asecrets\x18\x02 \x03(\tR\asecrets\"\xa8\x01\n" +
+	"\asecrets\x18\x02 \x03(\tR\asecrets\"\xcd\x01\n" +
 	"\fSplitRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x12\n" +
@@ -6788,7 +6823,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\n" +
 	"request_id\x18\x04 \x01(\tR\trequestId\x12\x1b\n" +
 	"\tlinked_id\x18\x05 \x01(\tR\blinkedId\x12\x1a\n" +
-	"\bundoable\x18\x06 \x01(\bR\bundoable\"c\n" +
+	"\bundoable\x18\x06 \x01(\bR\bundoable\x12#\n" +
+	"\x04kind\x18\a \x01(\x0e2\x0f.memsvc.v1.KindR\x04kind\"c\n" +
 	"\rSplitResponse\x12)\n" +
 	"\x06memory\x18\x01 \x01(\v2\x11.memsvc.v1.MemoryR\x06memory\x12'\n" +
 	"\x05split\x18\x02 \x01(\v2\x11.memsvc.v1.MemoryR\x05split\"i\n" +
@@ -6930,7 +6966,7 @@ func file_memsvc_v1_memory_proto_rawDescGZIP() []byte {
 }
 
 var file_memsvc_v1_memory_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_memsvc_v1_memory_proto_msgTypes = make([]protoimpl.MessageInfo, 77)
+var file_memsvc_v1_memory_proto_msgTypes = make([]protoimpl.MessageInfo, 78)
 var file_memsvc_v1_memory_proto_goTypes = []any{
 	(Outcome)(0),                   // 0: memsvc.v1.Outcome
 	(Section)(0),                   // 1: memsvc.v1.Section
@@ -6997,187 +7033,190 @@ var file_memsvc_v1_memory_proto_goTypes = []any{
 	nil,                            // 62: memsvc.v1.Entry.MetadataEntry
 	nil,                            // 63: memsvc.v1.Memory.MetadataEntry
 	nil,                            // 64: memsvc.v1.Explanation.SignalsEntry
-	nil,                            // 65: memsvc.v1.RememberRequest.MetadataEntry
-	nil,                            // 66: memsvc.v1.RecallRequest.MetadataEntry
-	nil,                            // 67: memsvc.v1.RecallRequest.MetadataRangesEntry
-	nil,                            // 68: memsvc.v1.BriefRequest.MetadataEntry
-	nil,                            // 69: memsvc.v1.BriefRequest.MetadataRangesEntry
-	nil,                            // 70: memsvc.v1.ForgetRequest.MetadataEntry
-	nil,                            // 71: memsvc.v1.ForgetRequest.MetadataRangesEntry
-	nil,                            // 72: memsvc.v1.StatsResponse.ByLevelEntry
-	nil,                            // 73: memsvc.v1.StatsResponse.BySourceEntry
-	nil,                            // 74: memsvc.v1.StatsResponse.ByTagEntry
-	nil,                            // 75: memsvc.v1.ListRequest.MetadataEntry
-	nil,                            // 76: memsvc.v1.ListRequest.MetadataRangesEntry
-	nil,                            // 77: memsvc.v1.WatchRequest.MetadataEntry
-	nil,                            // 78: memsvc.v1.WatchRequest.MetadataRangesEntry
-	nil,                            // 79: memsvc.v1.UpdateRequest.MetadataEntry
-	(*timestamppb.Timestamp)(nil),  // 80: google.protobuf.Timestamp
-	(Kind)(0),                      // 81: memsvc.v1.Kind
-	(Level)(0),                     // 82: memsvc.v1.Level
-	(ChangeType)(0),                // 83: memsvc.v1.ChangeType
-	(*fieldmaskpb.FieldMask)(nil),  // 84: google.protobuf.FieldMask
-	(*DecayPolicy)(nil),            // 85: memsvc.v1.DecayPolicy
-	(*Item)(nil),                   // 86: memsvc.v1.Item
-	(*ApiKey)(nil),                 // 87: memsvc.v1.ApiKey
+	nil,                            // 65: memsvc.v1.Explanation.PointsEntry
+	nil,                            // 66: memsvc.v1.RememberRequest.MetadataEntry
+	nil,                            // 67: memsvc.v1.RecallRequest.MetadataEntry
+	nil,                            // 68: memsvc.v1.RecallRequest.MetadataRangesEntry
+	nil,                            // 69: memsvc.v1.BriefRequest.MetadataEntry
+	nil,                            // 70: memsvc.v1.BriefRequest.MetadataRangesEntry
+	nil,                            // 71: memsvc.v1.ForgetRequest.MetadataEntry
+	nil,                            // 72: memsvc.v1.ForgetRequest.MetadataRangesEntry
+	nil,                            // 73: memsvc.v1.StatsResponse.ByLevelEntry
+	nil,                            // 74: memsvc.v1.StatsResponse.BySourceEntry
+	nil,                            // 75: memsvc.v1.StatsResponse.ByTagEntry
+	nil,                            // 76: memsvc.v1.ListRequest.MetadataEntry
+	nil,                            // 77: memsvc.v1.ListRequest.MetadataRangesEntry
+	nil,                            // 78: memsvc.v1.WatchRequest.MetadataEntry
+	nil,                            // 79: memsvc.v1.WatchRequest.MetadataRangesEntry
+	nil,                            // 80: memsvc.v1.UpdateRequest.MetadataEntry
+	(*timestamppb.Timestamp)(nil),  // 81: google.protobuf.Timestamp
+	(Kind)(0),                      // 82: memsvc.v1.Kind
+	(Level)(0),                     // 83: memsvc.v1.Level
+	(ChangeType)(0),                // 84: memsvc.v1.ChangeType
+	(*fieldmaskpb.FieldMask)(nil),  // 85: google.protobuf.FieldMask
+	(*DecayPolicy)(nil),            // 86: memsvc.v1.DecayPolicy
+	(*Item)(nil),                   // 87: memsvc.v1.Item
+	(*ApiKey)(nil),                 // 88: memsvc.v1.ApiKey
 }
 var file_memsvc_v1_memory_proto_depIdxs = []int32{
 	62,  // 0: memsvc.v1.Entry.metadata:type_name -> memsvc.v1.Entry.MetadataEntry
-	80,  // 1: memsvc.v1.Entry.occurred_at:type_name -> google.protobuf.Timestamp
-	80,  // 2: memsvc.v1.Entry.expires_at:type_name -> google.protobuf.Timestamp
-	81,  // 3: memsvc.v1.Entry.kind:type_name -> memsvc.v1.Kind
+	81,  // 1: memsvc.v1.Entry.occurred_at:type_name -> google.protobuf.Timestamp
+	81,  // 2: memsvc.v1.Entry.expires_at:type_name -> google.protobuf.Timestamp
+	82,  // 3: memsvc.v1.Entry.kind:type_name -> memsvc.v1.Kind
 	63,  // 4: memsvc.v1.Memory.metadata:type_name -> memsvc.v1.Memory.MetadataEntry
-	82,  // 5: memsvc.v1.Memory.level:type_name -> memsvc.v1.Level
-	80,  // 6: memsvc.v1.Memory.occurred_at:type_name -> google.protobuf.Timestamp
-	80,  // 7: memsvc.v1.Memory.recorded_at:type_name -> google.protobuf.Timestamp
-	80,  // 8: memsvc.v1.Memory.expires_at:type_name -> google.protobuf.Timestamp
-	80,  // 9: memsvc.v1.Memory.last_referenced:type_name -> google.protobuf.Timestamp
+	83,  // 5: memsvc.v1.Memory.level:type_name -> memsvc.v1.Level
+	81,  // 6: memsvc.v1.Memory.occurred_at:type_name -> google.protobuf.Timestamp
+	81,  // 7: memsvc.v1.Memory.recorded_at:type_name -> google.protobuf.Timestamp
+	81,  // 8: memsvc.v1.Memory.expires_at:type_name -> google.protobuf.Timestamp
+	81,  // 9: memsvc.v1.Memory.last_referenced:type_name -> google.protobuf.Timestamp
 	9,   // 10: memsvc.v1.Memory.explanation:type_name -> memsvc.v1.Explanation
 	7,   // 11: memsvc.v1.Memory.sightings:type_name -> memsvc.v1.Sighting
 	8,   // 12: memsvc.v1.Memory.versions:type_name -> memsvc.v1.Version
-	80,  // 13: memsvc.v1.Memory.fades_at:type_name -> google.protobuf.Timestamp
-	80,  // 14: memsvc.v1.Memory.evicts_at:type_name -> google.protobuf.Timestamp
-	80,  // 15: memsvc.v1.Memory.merged_at:type_name -> google.protobuf.Timestamp
+	81,  // 13: memsvc.v1.Memory.fades_at:type_name -> google.protobuf.Timestamp
+	81,  // 14: memsvc.v1.Memory.evicts_at:type_name -> google.protobuf.Timestamp
+	81,  // 15: memsvc.v1.Memory.merged_at:type_name -> google.protobuf.Timestamp
 	5,   // 16: memsvc.v1.Memory.timeline:type_name -> memsvc.v1.Event
 	6,   // 17: memsvc.v1.Memory.secrets:type_name -> memsvc.v1.StoredSecret
-	81,  // 18: memsvc.v1.Memory.kind:type_name -> memsvc.v1.Kind
+	82,  // 18: memsvc.v1.Memory.kind:type_name -> memsvc.v1.Kind
 	1,   // 19: memsvc.v1.Memory.section:type_name -> memsvc.v1.Section
 	2,   // 20: memsvc.v1.Event.kind:type_name -> memsvc.v1.EventKind
-	80,  // 21: memsvc.v1.Event.occurred_at:type_name -> google.protobuf.Timestamp
-	80,  // 22: memsvc.v1.Event.last_occurred_at:type_name -> google.protobuf.Timestamp
-	80,  // 23: memsvc.v1.Sighting.occurred_at:type_name -> google.protobuf.Timestamp
-	80,  // 24: memsvc.v1.Sighting.first_occurred_at:type_name -> google.protobuf.Timestamp
-	80,  // 25: memsvc.v1.Version.occurred_at:type_name -> google.protobuf.Timestamp
-	80,  // 26: memsvc.v1.Version.replaced_at:type_name -> google.protobuf.Timestamp
+	81,  // 21: memsvc.v1.Event.occurred_at:type_name -> google.protobuf.Timestamp
+	81,  // 22: memsvc.v1.Event.last_occurred_at:type_name -> google.protobuf.Timestamp
+	81,  // 23: memsvc.v1.Sighting.occurred_at:type_name -> google.protobuf.Timestamp
+	81,  // 24: memsvc.v1.Sighting.first_occurred_at:type_name -> google.protobuf.Timestamp
+	81,  // 25: memsvc.v1.Version.occurred_at:type_name -> google.protobuf.Timestamp
+	81,  // 26: memsvc.v1.Version.replaced_at:type_name -> google.protobuf.Timestamp
 	64,  // 27: memsvc.v1.Explanation.signals:type_name -> memsvc.v1.Explanation.SignalsEntry
-	3,   // 28: memsvc.v1.StoreRequest.entries:type_name -> memsvc.v1.Entry
-	0,   // 29: memsvc.v1.StoreResult.outcome:type_name -> memsvc.v1.Outcome
-	12,  // 30: memsvc.v1.StoreResult.related:type_name -> memsvc.v1.Related
-	11,  // 31: memsvc.v1.StoreResponse.results:type_name -> memsvc.v1.StoreResult
-	80,  // 32: memsvc.v1.ConversationMessage.occurred_at:type_name -> google.protobuf.Timestamp
-	14,  // 33: memsvc.v1.RememberRequest.messages:type_name -> memsvc.v1.ConversationMessage
-	65,  // 34: memsvc.v1.RememberRequest.metadata:type_name -> memsvc.v1.RememberRequest.MetadataEntry
-	80,  // 35: memsvc.v1.RememberRequest.occurred_at:type_name -> google.protobuf.Timestamp
-	26,  // 36: memsvc.v1.RememberResponse.forget_candidates:type_name -> memsvc.v1.ForgetMatch
-	14,  // 37: memsvc.v1.RewindRequest.messages:type_name -> memsvc.v1.ConversationMessage
-	14,  // 38: memsvc.v1.RewindRequest.history:type_name -> memsvc.v1.ConversationMessage
-	66,  // 39: memsvc.v1.RecallRequest.metadata:type_name -> memsvc.v1.RecallRequest.MetadataEntry
-	80,  // 40: memsvc.v1.RecallRequest.after:type_name -> google.protobuf.Timestamp
-	80,  // 41: memsvc.v1.RecallRequest.before:type_name -> google.protobuf.Timestamp
-	80,  // 42: memsvc.v1.RecallRequest.as_of:type_name -> google.protobuf.Timestamp
-	67,  // 43: memsvc.v1.RecallRequest.metadata_ranges:type_name -> memsvc.v1.RecallRequest.MetadataRangesEntry
-	81,  // 44: memsvc.v1.RecallRequest.kinds:type_name -> memsvc.v1.Kind
-	4,   // 45: memsvc.v1.RecallResponse.memories:type_name -> memsvc.v1.Memory
-	21,  // 46: memsvc.v1.RecallResponse.stats:type_name -> memsvc.v1.RecallStats
-	68,  // 47: memsvc.v1.BriefRequest.metadata:type_name -> memsvc.v1.BriefRequest.MetadataEntry
-	80,  // 48: memsvc.v1.BriefRequest.after:type_name -> google.protobuf.Timestamp
-	80,  // 49: memsvc.v1.BriefRequest.before:type_name -> google.protobuf.Timestamp
-	69,  // 50: memsvc.v1.BriefRequest.metadata_ranges:type_name -> memsvc.v1.BriefRequest.MetadataRangesEntry
-	80,  // 51: memsvc.v1.BriefRequest.as_of:type_name -> google.protobuf.Timestamp
-	81,  // 52: memsvc.v1.BriefRequest.kinds:type_name -> memsvc.v1.Kind
-	4,   // 53: memsvc.v1.BriefResponse.memories:type_name -> memsvc.v1.Memory
-	21,  // 54: memsvc.v1.BriefResponse.stats:type_name -> memsvc.v1.RecallStats
-	70,  // 55: memsvc.v1.ForgetRequest.metadata:type_name -> memsvc.v1.ForgetRequest.MetadataEntry
-	80,  // 56: memsvc.v1.ForgetRequest.older_than:type_name -> google.protobuf.Timestamp
-	71,  // 57: memsvc.v1.ForgetRequest.metadata_ranges:type_name -> memsvc.v1.ForgetRequest.MetadataRangesEntry
-	81,  // 58: memsvc.v1.ForgetRequest.kinds:type_name -> memsvc.v1.Kind
-	26,  // 59: memsvc.v1.ForgetResponse.matches:type_name -> memsvc.v1.ForgetMatch
-	72,  // 60: memsvc.v1.StatsResponse.by_level:type_name -> memsvc.v1.StatsResponse.ByLevelEntry
-	73,  // 61: memsvc.v1.StatsResponse.by_source:type_name -> memsvc.v1.StatsResponse.BySourceEntry
-	74,  // 62: memsvc.v1.StatsResponse.by_tag:type_name -> memsvc.v1.StatsResponse.ByTagEntry
-	4,   // 63: memsvc.v1.GetResponse.memory:type_name -> memsvc.v1.Memory
-	75,  // 64: memsvc.v1.ListRequest.metadata:type_name -> memsvc.v1.ListRequest.MetadataEntry
-	80,  // 65: memsvc.v1.ListRequest.after:type_name -> google.protobuf.Timestamp
-	80,  // 66: memsvc.v1.ListRequest.before:type_name -> google.protobuf.Timestamp
-	82,  // 67: memsvc.v1.ListRequest.level:type_name -> memsvc.v1.Level
-	76,  // 68: memsvc.v1.ListRequest.metadata_ranges:type_name -> memsvc.v1.ListRequest.MetadataRangesEntry
-	80,  // 69: memsvc.v1.ListRequest.merged_after:type_name -> google.protobuf.Timestamp
-	80,  // 70: memsvc.v1.ListRequest.evicted_before:type_name -> google.protobuf.Timestamp
-	81,  // 71: memsvc.v1.ListRequest.kinds:type_name -> memsvc.v1.Kind
-	4,   // 72: memsvc.v1.ListResponse.memories:type_name -> memsvc.v1.Memory
-	83,  // 73: memsvc.v1.WatchRequest.change_types:type_name -> memsvc.v1.ChangeType
-	77,  // 74: memsvc.v1.WatchRequest.metadata:type_name -> memsvc.v1.WatchRequest.MetadataEntry
-	80,  // 75: memsvc.v1.WatchRequest.after:type_name -> google.protobuf.Timestamp
-	80,  // 76: memsvc.v1.WatchRequest.before:type_name -> google.protobuf.Timestamp
-	78,  // 77: memsvc.v1.WatchRequest.metadata_ranges:type_name -> memsvc.v1.WatchRequest.MetadataRangesEntry
-	81,  // 78: memsvc.v1.WatchRequest.kinds:type_name -> memsvc.v1.Kind
-	83,  // 79: memsvc.v1.WatchEvent.type:type_name -> memsvc.v1.ChangeType
-	4,   // 80: memsvc.v1.WatchEvent.memory:type_name -> memsvc.v1.Memory
-	80,  // 81: memsvc.v1.WatchEvent.changed_at:type_name -> google.protobuf.Timestamp
-	35,  // 82: memsvc.v1.WatchResponse.events:type_name -> memsvc.v1.WatchEvent
-	79,  // 83: memsvc.v1.UpdateRequest.metadata:type_name -> memsvc.v1.UpdateRequest.MetadataEntry
-	80,  // 84: memsvc.v1.UpdateRequest.expires_at:type_name -> google.protobuf.Timestamp
-	84,  // 85: memsvc.v1.UpdateRequest.update_mask:type_name -> google.protobuf.FieldMask
-	80,  // 86: memsvc.v1.UpdateRequest.occurred_at:type_name -> google.protobuf.Timestamp
-	81,  // 87: memsvc.v1.UpdateRequest.kind:type_name -> memsvc.v1.Kind
-	4,   // 88: memsvc.v1.UpdateResponse.memory:type_name -> memsvc.v1.Memory
-	4,   // 89: memsvc.v1.SplitResponse.memory:type_name -> memsvc.v1.Memory
-	4,   // 90: memsvc.v1.SplitResponse.split:type_name -> memsvc.v1.Memory
-	80,  // 91: memsvc.v1.DecayRequest.now:type_name -> google.protobuf.Timestamp
-	82,  // 92: memsvc.v1.Fade.level:type_name -> memsvc.v1.Level
-	48,  // 93: memsvc.v1.DecayResponse.preview:type_name -> memsvc.v1.Fade
-	85,  // 94: memsvc.v1.GetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
-	85,  // 95: memsvc.v1.GetPolicyResponse.store:type_name -> memsvc.v1.DecayPolicy
-	85,  // 96: memsvc.v1.GetPolicyResponse.override:type_name -> memsvc.v1.DecayPolicy
-	85,  // 97: memsvc.v1.SetPolicyRequest.policy:type_name -> memsvc.v1.DecayPolicy
-	85,  // 98: memsvc.v1.SetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
-	86,  // 99: memsvc.v1.ExportResponse.items:type_name -> memsvc.v1.Item
-	86,  // 100: memsvc.v1.ImportRequest.items:type_name -> memsvc.v1.Item
-	87,  // 101: memsvc.v1.DescribeResponse.api_key:type_name -> memsvc.v1.ApiKey
-	20,  // 102: memsvc.v1.RecallRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	20,  // 103: memsvc.v1.BriefRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	20,  // 104: memsvc.v1.ForgetRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	20,  // 105: memsvc.v1.ListRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	20,  // 106: memsvc.v1.WatchRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
-	10,  // 107: memsvc.v1.MemoryService.Store:input_type -> memsvc.v1.StoreRequest
-	15,  // 108: memsvc.v1.MemoryService.Remember:input_type -> memsvc.v1.RememberRequest
-	17,  // 109: memsvc.v1.MemoryService.Rewind:input_type -> memsvc.v1.RewindRequest
-	19,  // 110: memsvc.v1.MemoryService.Recall:input_type -> memsvc.v1.RecallRequest
-	23,  // 111: memsvc.v1.MemoryService.Brief:input_type -> memsvc.v1.BriefRequest
-	25,  // 112: memsvc.v1.MemoryService.Forget:input_type -> memsvc.v1.ForgetRequest
-	28,  // 113: memsvc.v1.MemoryService.Stats:input_type -> memsvc.v1.StatsRequest
-	30,  // 114: memsvc.v1.MemoryService.Get:input_type -> memsvc.v1.GetRequest
-	32,  // 115: memsvc.v1.MemoryService.List:input_type -> memsvc.v1.ListRequest
-	34,  // 116: memsvc.v1.MemoryService.Watch:input_type -> memsvc.v1.WatchRequest
-	37,  // 117: memsvc.v1.MemoryService.ListNamespaces:input_type -> memsvc.v1.ListNamespacesRequest
-	39,  // 118: memsvc.v1.MemoryService.Update:input_type -> memsvc.v1.UpdateRequest
-	41,  // 119: memsvc.v1.MemoryService.Split:input_type -> memsvc.v1.SplitRequest
-	43,  // 120: memsvc.v1.MemoryService.Undo:input_type -> memsvc.v1.UndoRequest
-	45,  // 121: memsvc.v1.MemoryService.Consolidate:input_type -> memsvc.v1.ConsolidateRequest
-	47,  // 122: memsvc.v1.MemoryService.Decay:input_type -> memsvc.v1.DecayRequest
-	50,  // 123: memsvc.v1.MemoryService.GetPolicy:input_type -> memsvc.v1.GetPolicyRequest
-	52,  // 124: memsvc.v1.MemoryService.SetPolicy:input_type -> memsvc.v1.SetPolicyRequest
-	54,  // 125: memsvc.v1.MemoryService.Compact:input_type -> memsvc.v1.CompactRequest
-	56,  // 126: memsvc.v1.MemoryService.Export:input_type -> memsvc.v1.ExportRequest
-	58,  // 127: memsvc.v1.MemoryService.Import:input_type -> memsvc.v1.ImportRequest
-	60,  // 128: memsvc.v1.MemoryService.Describe:input_type -> memsvc.v1.DescribeRequest
-	13,  // 129: memsvc.v1.MemoryService.Store:output_type -> memsvc.v1.StoreResponse
-	16,  // 130: memsvc.v1.MemoryService.Remember:output_type -> memsvc.v1.RememberResponse
-	18,  // 131: memsvc.v1.MemoryService.Rewind:output_type -> memsvc.v1.RewindResponse
-	22,  // 132: memsvc.v1.MemoryService.Recall:output_type -> memsvc.v1.RecallResponse
-	24,  // 133: memsvc.v1.MemoryService.Brief:output_type -> memsvc.v1.BriefResponse
-	27,  // 134: memsvc.v1.MemoryService.Forget:output_type -> memsvc.v1.ForgetResponse
-	29,  // 135: memsvc.v1.MemoryService.Stats:output_type -> memsvc.v1.StatsResponse
-	31,  // 136: memsvc.v1.MemoryService.Get:output_type -> memsvc.v1.GetResponse
-	33,  // 137: memsvc.v1.MemoryService.List:output_type -> memsvc.v1.ListResponse
-	36,  // 138: memsvc.v1.MemoryService.Watch:output_type -> memsvc.v1.WatchResponse
-	38,  // 139: memsvc.v1.MemoryService.ListNamespaces:output_type -> memsvc.v1.ListNamespacesResponse
-	40,  // 140: memsvc.v1.MemoryService.Update:output_type -> memsvc.v1.UpdateResponse
-	42,  // 141: memsvc.v1.MemoryService.Split:output_type -> memsvc.v1.SplitResponse
-	44,  // 142: memsvc.v1.MemoryService.Undo:output_type -> memsvc.v1.UndoResponse
-	46,  // 143: memsvc.v1.MemoryService.Consolidate:output_type -> memsvc.v1.ConsolidateResponse
-	49,  // 144: memsvc.v1.MemoryService.Decay:output_type -> memsvc.v1.DecayResponse
-	51,  // 145: memsvc.v1.MemoryService.GetPolicy:output_type -> memsvc.v1.GetPolicyResponse
-	53,  // 146: memsvc.v1.MemoryService.SetPolicy:output_type -> memsvc.v1.SetPolicyResponse
-	55,  // 147: memsvc.v1.MemoryService.Compact:output_type -> memsvc.v1.CompactResponse
-	57,  // 148: memsvc.v1.MemoryService.Export:output_type -> memsvc.v1.ExportResponse
-	59,  // 149: memsvc.v1.MemoryService.Import:output_type -> memsvc.v1.ImportResponse
-	61,  // 150: memsvc.v1.MemoryService.Describe:output_type -> memsvc.v1.DescribeResponse
-	129, // [129:151] is the sub-list for method output_type
-	107, // [107:129] is the sub-list for method input_type
-	107, // [107:107] is the sub-list for extension type_name
-	107, // [107:107] is the sub-list for extension extendee
-	0,   // [0:107] is the sub-list for field type_name
+	65,  // 28: memsvc.v1.Explanation.points:type_name -> memsvc.v1.Explanation.PointsEntry
+	3,   // 29: memsvc.v1.StoreRequest.entries:type_name -> memsvc.v1.Entry
+	0,   // 30: memsvc.v1.StoreResult.outcome:type_name -> memsvc.v1.Outcome
+	12,  // 31: memsvc.v1.StoreResult.related:type_name -> memsvc.v1.Related
+	11,  // 32: memsvc.v1.StoreResponse.results:type_name -> memsvc.v1.StoreResult
+	81,  // 33: memsvc.v1.ConversationMessage.occurred_at:type_name -> google.protobuf.Timestamp
+	14,  // 34: memsvc.v1.RememberRequest.messages:type_name -> memsvc.v1.ConversationMessage
+	66,  // 35: memsvc.v1.RememberRequest.metadata:type_name -> memsvc.v1.RememberRequest.MetadataEntry
+	81,  // 36: memsvc.v1.RememberRequest.occurred_at:type_name -> google.protobuf.Timestamp
+	26,  // 37: memsvc.v1.RememberResponse.forget_candidates:type_name -> memsvc.v1.ForgetMatch
+	14,  // 38: memsvc.v1.RewindRequest.messages:type_name -> memsvc.v1.ConversationMessage
+	14,  // 39: memsvc.v1.RewindRequest.history:type_name -> memsvc.v1.ConversationMessage
+	67,  // 40: memsvc.v1.RecallRequest.metadata:type_name -> memsvc.v1.RecallRequest.MetadataEntry
+	81,  // 41: memsvc.v1.RecallRequest.after:type_name -> google.protobuf.Timestamp
+	81,  // 42: memsvc.v1.RecallRequest.before:type_name -> google.protobuf.Timestamp
+	81,  // 43: memsvc.v1.RecallRequest.as_of:type_name -> google.protobuf.Timestamp
+	68,  // 44: memsvc.v1.RecallRequest.metadata_ranges:type_name -> memsvc.v1.RecallRequest.MetadataRangesEntry
+	82,  // 45: memsvc.v1.RecallRequest.kinds:type_name -> memsvc.v1.Kind
+	4,   // 46: memsvc.v1.RecallResponse.memories:type_name -> memsvc.v1.Memory
+	21,  // 47: memsvc.v1.RecallResponse.stats:type_name -> memsvc.v1.RecallStats
+	69,  // 48: memsvc.v1.BriefRequest.metadata:type_name -> memsvc.v1.BriefRequest.MetadataEntry
+	81,  // 49: memsvc.v1.BriefRequest.after:type_name -> google.protobuf.Timestamp
+	81,  // 50: memsvc.v1.BriefRequest.before:type_name -> google.protobuf.Timestamp
+	70,  // 51: memsvc.v1.BriefRequest.metadata_ranges:type_name -> memsvc.v1.BriefRequest.MetadataRangesEntry
+	81,  // 52: memsvc.v1.BriefRequest.as_of:type_name -> google.protobuf.Timestamp
+	82,  // 53: memsvc.v1.BriefRequest.kinds:type_name -> memsvc.v1.Kind
+	4,   // 54: memsvc.v1.BriefResponse.memories:type_name -> memsvc.v1.Memory
+	21,  // 55: memsvc.v1.BriefResponse.stats:type_name -> memsvc.v1.RecallStats
+	71,  // 56: memsvc.v1.ForgetRequest.metadata:type_name -> memsvc.v1.ForgetRequest.MetadataEntry
+	81,  // 57: memsvc.v1.ForgetRequest.older_than:type_name -> google.protobuf.Timestamp
+	72,  // 58: memsvc.v1.ForgetRequest.metadata_ranges:type_name -> memsvc.v1.ForgetRequest.MetadataRangesEntry
+	82,  // 59: memsvc.v1.ForgetRequest.kinds:type_name -> memsvc.v1.Kind
+	26,  // 60: memsvc.v1.ForgetResponse.matches:type_name -> memsvc.v1.ForgetMatch
+	73,  // 61: memsvc.v1.StatsResponse.by_level:type_name -> memsvc.v1.StatsResponse.ByLevelEntry
+	74,  // 62: memsvc.v1.StatsResponse.by_source:type_name -> memsvc.v1.StatsResponse.BySourceEntry
+	75,  // 63: memsvc.v1.StatsResponse.by_tag:type_name -> memsvc.v1.StatsResponse.ByTagEntry
+	4,   // 64: memsvc.v1.GetResponse.memory:type_name -> memsvc.v1.Memory
+	76,  // 65: memsvc.v1.ListRequest.metadata:type_name -> memsvc.v1.ListRequest.MetadataEntry
+	81,  // 66: memsvc.v1.ListRequest.after:type_name -> google.protobuf.Timestamp
+	81,  // 67: memsvc.v1.ListRequest.before:type_name -> google.protobuf.Timestamp
+	83,  // 68: memsvc.v1.ListRequest.level:type_name -> memsvc.v1.Level
+	77,  // 69: memsvc.v1.ListRequest.metadata_ranges:type_name -> memsvc.v1.ListRequest.MetadataRangesEntry
+	81,  // 70: memsvc.v1.ListRequest.merged_after:type_name -> google.protobuf.Timestamp
+	81,  // 71: memsvc.v1.ListRequest.evicted_before:type_name -> google.protobuf.Timestamp
+	82,  // 72: memsvc.v1.ListRequest.kinds:type_name -> memsvc.v1.Kind
+	4,   // 73: memsvc.v1.ListResponse.memories:type_name -> memsvc.v1.Memory
+	84,  // 74: memsvc.v1.WatchRequest.change_types:type_name -> memsvc.v1.ChangeType
+	78,  // 75: memsvc.v1.WatchRequest.metadata:type_name -> memsvc.v1.WatchRequest.MetadataEntry
+	81,  // 76: memsvc.v1.WatchRequest.after:type_name -> google.protobuf.Timestamp
+	81,  // 77: memsvc.v1.WatchRequest.before:type_name -> google.protobuf.Timestamp
+	79,  // 78: memsvc.v1.WatchRequest.metadata_ranges:type_name -> memsvc.v1.WatchRequest.MetadataRangesEntry
+	82,  // 79: memsvc.v1.WatchRequest.kinds:type_name -> memsvc.v1.Kind
+	84,  // 80: memsvc.v1.WatchEvent.type:type_name -> memsvc.v1.ChangeType
+	4,   // 81: memsvc.v1.WatchEvent.memory:type_name -> memsvc.v1.Memory
+	81,  // 82: memsvc.v1.WatchEvent.changed_at:type_name -> google.protobuf.Timestamp
+	35,  // 83: memsvc.v1.WatchResponse.events:type_name -> memsvc.v1.WatchEvent
+	80,  // 84: memsvc.v1.UpdateRequest.metadata:type_name -> memsvc.v1.UpdateRequest.MetadataEntry
+	81,  // 85: memsvc.v1.UpdateRequest.expires_at:type_name -> google.protobuf.Timestamp
+	85,  // 86: memsvc.v1.UpdateRequest.update_mask:type_name -> google.protobuf.FieldMask
+	81,  // 87: memsvc.v1.UpdateRequest.occurred_at:type_name -> google.protobuf.Timestamp
+	82,  // 88: memsvc.v1.UpdateRequest.kind:type_name -> memsvc.v1.Kind
+	4,   // 89: memsvc.v1.UpdateResponse.memory:type_name -> memsvc.v1.Memory
+	82,  // 90: memsvc.v1.SplitRequest.kind:type_name -> memsvc.v1.Kind
+	4,   // 91: memsvc.v1.SplitResponse.memory:type_name -> memsvc.v1.Memory
+	4,   // 92: memsvc.v1.SplitResponse.split:type_name -> memsvc.v1.Memory
+	81,  // 93: memsvc.v1.DecayRequest.now:type_name -> google.protobuf.Timestamp
+	83,  // 94: memsvc.v1.Fade.level:type_name -> memsvc.v1.Level
+	48,  // 95: memsvc.v1.DecayResponse.preview:type_name -> memsvc.v1.Fade
+	86,  // 96: memsvc.v1.GetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
+	86,  // 97: memsvc.v1.GetPolicyResponse.store:type_name -> memsvc.v1.DecayPolicy
+	86,  // 98: memsvc.v1.GetPolicyResponse.override:type_name -> memsvc.v1.DecayPolicy
+	86,  // 99: memsvc.v1.SetPolicyRequest.policy:type_name -> memsvc.v1.DecayPolicy
+	86,  // 100: memsvc.v1.SetPolicyResponse.effective:type_name -> memsvc.v1.DecayPolicy
+	87,  // 101: memsvc.v1.ExportResponse.items:type_name -> memsvc.v1.Item
+	87,  // 102: memsvc.v1.ImportRequest.items:type_name -> memsvc.v1.Item
+	88,  // 103: memsvc.v1.DescribeResponse.api_key:type_name -> memsvc.v1.ApiKey
+	20,  // 104: memsvc.v1.RecallRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	20,  // 105: memsvc.v1.BriefRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	20,  // 106: memsvc.v1.ForgetRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	20,  // 107: memsvc.v1.ListRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	20,  // 108: memsvc.v1.WatchRequest.MetadataRangesEntry.value:type_name -> memsvc.v1.Range
+	10,  // 109: memsvc.v1.MemoryService.Store:input_type -> memsvc.v1.StoreRequest
+	15,  // 110: memsvc.v1.MemoryService.Remember:input_type -> memsvc.v1.RememberRequest
+	17,  // 111: memsvc.v1.MemoryService.Rewind:input_type -> memsvc.v1.RewindRequest
+	19,  // 112: memsvc.v1.MemoryService.Recall:input_type -> memsvc.v1.RecallRequest
+	23,  // 113: memsvc.v1.MemoryService.Brief:input_type -> memsvc.v1.BriefRequest
+	25,  // 114: memsvc.v1.MemoryService.Forget:input_type -> memsvc.v1.ForgetRequest
+	28,  // 115: memsvc.v1.MemoryService.Stats:input_type -> memsvc.v1.StatsRequest
+	30,  // 116: memsvc.v1.MemoryService.Get:input_type -> memsvc.v1.GetRequest
+	32,  // 117: memsvc.v1.MemoryService.List:input_type -> memsvc.v1.ListRequest
+	34,  // 118: memsvc.v1.MemoryService.Watch:input_type -> memsvc.v1.WatchRequest
+	37,  // 119: memsvc.v1.MemoryService.ListNamespaces:input_type -> memsvc.v1.ListNamespacesRequest
+	39,  // 120: memsvc.v1.MemoryService.Update:input_type -> memsvc.v1.UpdateRequest
+	41,  // 121: memsvc.v1.MemoryService.Split:input_type -> memsvc.v1.SplitRequest
+	43,  // 122: memsvc.v1.MemoryService.Undo:input_type -> memsvc.v1.UndoRequest
+	45,  // 123: memsvc.v1.MemoryService.Consolidate:input_type -> memsvc.v1.ConsolidateRequest
+	47,  // 124: memsvc.v1.MemoryService.Decay:input_type -> memsvc.v1.DecayRequest
+	50,  // 125: memsvc.v1.MemoryService.GetPolicy:input_type -> memsvc.v1.GetPolicyRequest
+	52,  // 126: memsvc.v1.MemoryService.SetPolicy:input_type -> memsvc.v1.SetPolicyRequest
+	54,  // 127: memsvc.v1.MemoryService.Compact:input_type -> memsvc.v1.CompactRequest
+	56,  // 128: memsvc.v1.MemoryService.Export:input_type -> memsvc.v1.ExportRequest
+	58,  // 129: memsvc.v1.MemoryService.Import:input_type -> memsvc.v1.ImportRequest
+	60,  // 130: memsvc.v1.MemoryService.Describe:input_type -> memsvc.v1.DescribeRequest
+	13,  // 131: memsvc.v1.MemoryService.Store:output_type -> memsvc.v1.StoreResponse
+	16,  // 132: memsvc.v1.MemoryService.Remember:output_type -> memsvc.v1.RememberResponse
+	18,  // 133: memsvc.v1.MemoryService.Rewind:output_type -> memsvc.v1.RewindResponse
+	22,  // 134: memsvc.v1.MemoryService.Recall:output_type -> memsvc.v1.RecallResponse
+	24,  // 135: memsvc.v1.MemoryService.Brief:output_type -> memsvc.v1.BriefResponse
+	27,  // 136: memsvc.v1.MemoryService.Forget:output_type -> memsvc.v1.ForgetResponse
+	29,  // 137: memsvc.v1.MemoryService.Stats:output_type -> memsvc.v1.StatsResponse
+	31,  // 138: memsvc.v1.MemoryService.Get:output_type -> memsvc.v1.GetResponse
+	33,  // 139: memsvc.v1.MemoryService.List:output_type -> memsvc.v1.ListResponse
+	36,  // 140: memsvc.v1.MemoryService.Watch:output_type -> memsvc.v1.WatchResponse
+	38,  // 141: memsvc.v1.MemoryService.ListNamespaces:output_type -> memsvc.v1.ListNamespacesResponse
+	40,  // 142: memsvc.v1.MemoryService.Update:output_type -> memsvc.v1.UpdateResponse
+	42,  // 143: memsvc.v1.MemoryService.Split:output_type -> memsvc.v1.SplitResponse
+	44,  // 144: memsvc.v1.MemoryService.Undo:output_type -> memsvc.v1.UndoResponse
+	46,  // 145: memsvc.v1.MemoryService.Consolidate:output_type -> memsvc.v1.ConsolidateResponse
+	49,  // 146: memsvc.v1.MemoryService.Decay:output_type -> memsvc.v1.DecayResponse
+	51,  // 147: memsvc.v1.MemoryService.GetPolicy:output_type -> memsvc.v1.GetPolicyResponse
+	53,  // 148: memsvc.v1.MemoryService.SetPolicy:output_type -> memsvc.v1.SetPolicyResponse
+	55,  // 149: memsvc.v1.MemoryService.Compact:output_type -> memsvc.v1.CompactResponse
+	57,  // 150: memsvc.v1.MemoryService.Export:output_type -> memsvc.v1.ExportResponse
+	59,  // 151: memsvc.v1.MemoryService.Import:output_type -> memsvc.v1.ImportResponse
+	61,  // 152: memsvc.v1.MemoryService.Describe:output_type -> memsvc.v1.DescribeResponse
+	131, // [131:153] is the sub-list for method output_type
+	109, // [109:131] is the sub-list for method input_type
+	109, // [109:109] is the sub-list for extension type_name
+	109, // [109:109] is the sub-list for extension extendee
+	0,   // [0:109] is the sub-list for field type_name
 }
 
 func init() { file_memsvc_v1_memory_proto_init() }
@@ -7199,7 +7238,7 @@ func file_memsvc_v1_memory_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_memsvc_v1_memory_proto_rawDesc), len(file_memsvc_v1_memory_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   77,
+			NumMessages:   78,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -108,6 +108,7 @@ type MemoryServiceClient interface {
 	Update(ctx context.Context, in *UpdateRequest, opts ...grpc.CallOption) (*UpdateResponse, error)
 	// Undoes a merge: one wording of a memory becomes a memory of its own, with its sightings. Or
 	// undoes a link to another memory. Either way the two are recalled apart and not linked again.
+	// With `kind`, it makes a statement of some words of a turn instead.
 	// NOT_FOUND if the memory, wording or link is absent; FAILED_PRECONDITION if it is the only wording.
 	Split(ctx context.Context, in *SplitRequest, opts ...grpc.CallOption) (*SplitResponse, error)
 	// Reverses an Update or a Split, in every memory that it changed, all or none. It never brings
@@ -487,6 +488,7 @@ type MemoryServiceServer interface {
 	Update(context.Context, *UpdateRequest) (*UpdateResponse, error)
 	// Undoes a merge: one wording of a memory becomes a memory of its own, with its sightings. Or
 	// undoes a link to another memory. Either way the two are recalled apart and not linked again.
+	// With `kind`, it makes a statement of some words of a turn instead.
 	// NOT_FOUND if the memory, wording or link is absent; FAILED_PRECONDITION if it is the only wording.
 	Split(context.Context, *SplitRequest) (*SplitResponse, error)
 	// Reverses an Update or a Split, in every memory that it changed, all or none. It never brings

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from memsvc.api import limits, records
 from memsvc.api.context import CallContext
 from memsvc.engine import filters
 from memsvc.engine.core import Core
@@ -48,6 +49,7 @@ def brief(core: Core, request: BriefRequest, call: CallContext) -> Iterator[Brie
             fill_memory(memory, line.record)
             memory.text, memory.tokens, memory.shortened = line.text, line.tokens, line.shortened
             memory.section = line.section
+            memory.turn_ids.extend(records.turn_ids(line.record)[: limits.STATEMENT_LINKS])
             if request.also_read:
                 memory.namespace = part.namespace
             mask(memory, line.record, talks, budget.counter.count)

@@ -294,6 +294,9 @@ class Briefing:
         """
         if record.id in self._settled or depth > LINKS_FOLLOWED:
             return
+        if records.is_dismissed(record):
+            self._settled.update((record.id, *record.covers[:]))
+            return
         self.reader.follow([record])
         covers = self.reader.reachable(record.covered_by[:])
         for other in covers + self.reader.overruling(record):

@@ -152,9 +152,9 @@ class Candidates:
             lifts += ((other, by, score, FLOOR) for other, by, score in self._hops(ranked))
         if wanted := {other: by for other, by, *_ in lifts if other not in found}:
             found |= {each.id: each for each in self._linked(wanted)}
-        for other, _, score, relevance in lifts:
+        for other, by, score, relevance in lifts:
             if other in found:
-                found[other].lift_to(score, relevance, "companion")
+                found[other].lift_to(by, score, relevance, "companion")
 
     def _sharing_identifiers(self, leaders: Sequence[Candidate]) -> Iterator[tuple[str, Candidate]]:
         named = [

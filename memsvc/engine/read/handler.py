@@ -98,10 +98,15 @@ def _is_used(hit: Hit) -> bool:
 def _explanation(hit: Hit) -> Explanation:
     candidate, score, ranking = hit.candidate, hit.score, hit.ranking
     if math.isinf(candidate.lift):  # search missed it, so its whole score comes from a link
-        return Explanation(score=score, signals={candidate.lifted_by: score})
+        return Explanation(
+            score=score, signals={candidate.lifted_by: score}, lent_by=candidate.lent_by
+        )
     parts = {name: float(part[candidate.place]) for name, part in ranking.parts.items()}
     parts |= {"diversity": -candidate.crowding, candidate.lifted_by: candidate.lift}
-    return Explanation(score=score, signals=shares(parts, score))
+    points = {name: part for name, part in parts.items() if part}
+    return Explanation(
+        score=score, signals=shares(parts, score), points=points, lent_by=candidate.lent_by
+    )
 
 
 def _count(stats: RecallStats, joint: JointRecall) -> None:

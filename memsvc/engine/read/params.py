@@ -17,7 +17,7 @@ HOPELESS = 4  # a text estimated at over this many times the budget is not count
 # memories, so this one is large enough for all the rest of a usual reply.
 SECOND_BATCH = 128
 BATCH_GROWTH = 4
-MEMORY_EXTRA_BYTES = 1200  # the most that a memory with its explanation adds to its record's size
+MEMORY_EXTRA_BYTES = 2000  # the most that a memory with its explanation adds to its record's size
 
 
 @dataclass(frozen=True)

@@ -33,14 +33,14 @@ def signing_key(storage: Storage, namespace: str) -> bytes:
     return _signature(secret, namespace.encode())
 
 
-def token_of(txn: WriteTxn, memory_id: str, key: bytes) -> bytes:
-    """A signed token that undoes the transaction's changes to this memory and to linked ones.
+def token_of(txn: WriteTxn, memory_ids: Collection[str], key: bytes) -> bytes:
+    """A signed token that undoes the transaction's changes to these memories and linked ones.
 
     Undo must never bring back forgotten text. So the token holds only texts that the changed
     records still have: forgetting one changes its record, which invalidates the token. Returns b""
     if the undo would need any other text, or if the token would be too large.
     """
-    token = UndoToken(made_us=txn.now, reversals=_reversals(txn, memory_id))
+    token = UndoToken(made_us=txn.now, reversals=_reversals(txn, memory_ids))
     changed = txn.fetch(reversal.before.id for reversal in token.reversals)
     held = {edit.text for record in changed for edit in record.edits}.union(*map(_words, changed))
     for before in (reversal.before for reversal in token.reversals):
@@ -84,12 +84,12 @@ def _words(record: Record) -> set[str]:
     return {records.words_of(wording) for wording in record.wordings if records.has_words(wording)}
 
 
-def _reversals(txn: WriteTxn, memory_id: str) -> Iterator[Reversal]:
+def _reversals(txn: WriteTxn, memory_ids: Collection[str]) -> Iterator[Reversal]:
     """A Reversal for each record that the transaction changed, starting at this memory.
 
     A change spreads only along links, so following the links finds every changed record.
     """
-    seen, ahead = set[str](), {memory_id}
+    seen, ahead = set[str](), set(memory_ids)
     while ahead:
         seen |= ahead
         stored, reached = txn.view.records(ahead), set[str]()

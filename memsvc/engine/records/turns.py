@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from memsvc.api import limits, records
 from memsvc.api.records import Authority
+from memsvc.capture.noise import is_notice, pasted_in, without_asides
 from memsvc.capture.turns import MOST_PIECES, Turn
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.index.documents import Facet, facet
 from memsvc.index.search import Scope
-from memsvc.text.excerpts import own_sentences, unquoted
-from memsvc.v1.record_pb2 import Record
+from memsvc.text.excerpts import own_sentences, sighted_texts, split_quote, unquoted
+from memsvc.v1.record_pb2 import Record, Witness
 
 
 def turn_of(record: Record) -> Turn:
@@ -20,6 +21,25 @@ def turn_of(record: Record) -> Turn:
     words = unquoted(records.words_of(record.wordings[0]), sighting.source)
     is_assistant = records.sighting_authority(sighting) is Authority.ASSISTANT
     return Turn(sighting.source, words, is_assistant=is_assistant)
+
+
+def turns_in(text: str, sighting: Witness) -> tuple[Turn, Turn | None]:
+    """Parse a stored captured text into its turn, and the question that it quotes, if any."""
+    speaker = sighting.source
+    is_assistant = records.sighting_authority(sighting) is Authority.ASSISTANT
+    quote, words = split_quote(text, speaker)[0], unquoted(text, speaker)
+    asker, _, question = quote.partition(": ")
+    is_named = words.startswith(f"{speaker}: ")
+    turn = Turn(
+        speaker,
+        without_asides(words.removeprefix(f"{speaker}: ")),
+        is_named,
+        is_assistant,
+        pasted_in(words),
+    )
+    if is_notice(words):
+        turn = replace(turn, pasted=(turn.text,))
+    return turn, Turn(asker, question, is_assistant=not is_assistant) if quote else None
 
 
 def newest_ids(view: ReadView, session_id: str) -> list[str]:
@@ -36,6 +56,17 @@ def piece_with(statement: str, pieces: Sequence[str], turn: Turn) -> int:
     own = own_sentences(statement, turn.speaker)
     held = [sum(len(each) for each in own if each in piece) for piece in pieces]
     return held.index(max(held))
+
+
+def holder(txn: WriteTxn, turn: Record, text: str, speaker: str, statement: str) -> Record | None:
+    """The turn if the statement is all of its text, or else its statement that has or had it."""
+    own = set(own_sentences(statement, speaker))
+    if own == set(own_sentences(text, speaker)):
+        return turn
+    for record in txn.fetch(turn.statement_ids):
+        if any(own.issubset(own_sentences(words, speaker)) for words, _ in sighted_texts(record)):
+            return record
+    return None
 
 
 def link_statement(txn: WriteTxn, turn_id: str, statement: Record) -> None:

@@ -24,7 +24,7 @@ from memsvc.capture.statements import LONGEST, MOST_STATEMENTS, statement_text
 from memsvc.engine import screening
 from memsvc.engine.core import Core
 from memsvc.engine.embeddings import Embeddings
-from memsvc.engine.records import links
+from memsvc.engine.records import links, turns
 from memsvc.engine.remember import extraction_queue, stored_turns
 from memsvc.engine.remember.extraction_queue import Waiting
 from memsvc.engine.remember.extractor import CONFIDENCE
@@ -34,7 +34,7 @@ from memsvc.index.search import Scope
 from memsvc.models.chat_endpoint import ChatEndpoint, UnusableReplyError
 from memsvc.patterns.sentences import Span
 from memsvc.text import secrets
-from memsvc.text.excerpts import own_sentences, sighted_texts
+from memsvc.text.excerpts import sighted_texts
 from memsvc.v1.record_pb2 import KIND_FACT, KIND_RULE, KIND_USER, Record, Witness
 
 log = logging.getLogger(__name__)
@@ -138,7 +138,7 @@ def _held(txn: WriteTxn, waiting: Waiting) -> _Held | None:
 
 
 def _chosen(core: Core, waiting: Waiting, held: _Held, call: CallContext) -> Iterator[_Statement]:
-    turn, before = stored_turns.turns_in(held.text, held.sighting)
+    turn, before = turns.turns_in(held.text, held.sighting)
     spans = [span for span in own_spans(turn) if waiting.has(turn.text[slice(*span)])]
     if not spans:
         return
@@ -198,15 +198,7 @@ def _add(
 
 
 def _holder(txn: WriteTxn, held: _Held, statement: str) -> Record | None:
-    """The record that already has this statement: the turn itself or one of its statements."""
-    speaker = held.sighting.source
-    own = set(own_sentences(statement, speaker))
-    if own == set(own_sentences(held.text, speaker)):
-        return held.record
-    for record in txn.fetch(held.record.statement_ids):
-        if any(own.issubset(own_sentences(text, speaker)) for text, _ in sighted_texts(record)):
-            return record
-    return None
+    return turns.holder(txn, held.record, held.text, held.sighting.source, statement)
 
 
 def _key(txn: WriteTxn, record: Record, said: Witness, tag: str) -> None:

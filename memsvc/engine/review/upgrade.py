@@ -7,7 +7,7 @@ from memsvc.capture.statements import statements_in
 from memsvc.decay import levels
 from memsvc.engine.core import Core
 from memsvc.engine.embeddings import Embeddings
-from memsvc.engine.records import links, sightings
+from memsvc.engine.records import links, sightings, turns
 from memsvc.engine.remember import stored_turns
 from memsvc.engine.remember.extractor import label_of_extracted
 from memsvc.engine.txn.write_txn import WriteTxn
@@ -65,7 +65,7 @@ class Upgrader:
         if not sighting.source:  # only an extractor's entries lack a source
             sightings.take_label(record, label_of_extracted(text, classifier))
             return 1
-        statements = dict(statements_in(*stored_turns.turns_in(text, sighting), classifier))
+        statements = dict(statements_in(*turns.turns_in(text, sighting), classifier))
         found = len(statements)
         sightings.take_label(record, statements.pop(text, None))
         for each in shown.witnesses[:] if statements else ():

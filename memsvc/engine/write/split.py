@@ -1,4 +1,4 @@
-"""The Split RPC: undoes a merge, or a link."""
+"""The Split RPC: undoes a merge or a link, or takes a statement from a turn."""
 
 from memsvc.api import records, validation
 from memsvc.api.context import CallContext
@@ -9,6 +9,7 @@ from memsvc.engine.records import history, links, reversals, sightings
 from memsvc.engine.records.to_proto import to_changed_memory
 from memsvc.engine.txn import idempotency
 from memsvc.engine.txn.write_txn import WriteTxn
+from memsvc.engine.write import marking
 from memsvc.errors import FailedPrecondition, InvalidArgument, NotFound
 from memsvc.v1.memory_pb2 import SplitRequest, SplitResponse
 from memsvc.v1.record_pb2 import Record
@@ -22,25 +23,37 @@ def split(core: Core, request: SplitRequest, call: CallContext) -> SplitResponse
         validation.text("text", request.text)
     elif request.text:
         raise InvalidArgument("linked_id: cannot be combined with text; give one of them")
+    validation.kind("kind", request.kind)
+    if request.kind and request.linked_id:
+        raise InvalidArgument("kind: cannot be combined with linked_id; give text")
     embeddings = Embeddings(core, call)
     undo_key = reversals.signing_key(core.storage, namespace) if request.undoable else None
 
     def decide(txn: WriteTxn) -> SplitResponse:
         record = history.current(txn, request.id)
-        if request.text and request.text in map(records.words_of, record.wordings):
-            *others, parted = _split_off(txn, record, request.text, embeddings)
+        if request.kind:
+            parted = marking.mark(txn, record, request.text, request.kind, embeddings)
         else:
-            others, parted = [], _linked(txn, record, request)
-        for other in (record, *others):
-            links.keep_apart(txn, other, parted)
+            parted = _part(txn, record, request, embeddings)
         reply = SplitResponse(
             memory=to_changed_memory(txn, record), split=to_changed_memory(txn, parted)
         )
         if undo_key:
-            reply.memory.undo_token = reversals.token_of(txn, record.id, undo_key)
+            reply.memory.undo_token = reversals.token_of(txn, [record.id, parted.id], undo_key)
         return reply
 
     return core.mutate(namespace, request, SplitResponse, decide, call)
+
+
+def _part(txn: WriteTxn, record: Record, request: SplitRequest, embeddings: Embeddings) -> Record:
+    """Returns the wording's new record, or the linked one, now kept apart from this record."""
+    if request.text and request.text in map(records.words_of, record.wordings):
+        *others, parted = _split_off(txn, record, request.text, embeddings)
+    else:
+        others, parted = [], _linked(txn, record, request)
+    for other in (record, *others):
+        links.keep_apart(txn, other, parted)
+    return parted
 
 
 def _split_off(txn: WriteTxn, record: Record, text: str, embeddings: Embeddings) -> list[Record]:

@@ -14,7 +14,7 @@ from memsvc.engine.write.timed_judge import TimedJudge
 from memsvc.errors import FailedPrecondition, InvalidArgument, NotFound
 from memsvc.text.secrets.screen import KEPT, means_to_keep
 from memsvc.v1 import memory_pb2 as pb
-from memsvc.v1.record_pb2 import KIND_UNSPECIFIED, Kind, Record
+from memsvc.v1.record_pb2 import KIND_NONE, KIND_UNSPECIFIED, Kind, Record
 
 _LABELS = {"key", "tags", "metadata", "kind", "occurred_at", "expires_at"}
 
@@ -85,7 +85,7 @@ def update(core: Core, request: pb.UpdateRequest, call: CallContext) -> pb.Updat
             linking.review(txn, record, embeddings[request.text].vectors[0], judge, is_edit=True)
         reply = pb.UpdateResponse(memory=to_changed_memory(txn, record))
         if undo_key:
-            reply.memory.undo_token = reversals.token_of(txn, record.id, undo_key)
+            reply.memory.undo_token = reversals.token_of(txn, [record.id], undo_key)
         return reply
 
     return core.mutate(namespace, request, pb.UpdateResponse, decide, call)
@@ -122,6 +122,9 @@ def _set_kind(record: Record, kind: Kind, embeddings: Embeddings) -> None:
     """Set the record's kind to `kind`, or if that is unspecified, to the classifier's choice."""
     if kind:
         record.kind, record.confidence = kind, records.GIVEN
+        for sighting in records.all_sightings(record):
+            if sighting.kind == KIND_NONE:
+                sighting.kind = KIND_UNSPECIFIED  # the kind is now the memory's own
     else:
         label = embeddings.classifier.label_of_note(records.words_of(record.wordings[0]))
         record.kind, record.confidence = label or (KIND_UNSPECIFIED, 0)

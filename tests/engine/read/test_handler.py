@@ -218,6 +218,15 @@ def test_a_query_that_is_a_tag_makes_its_memories_relevant(memory):
     assert texts(memory.recall("auth", min_relevance=FLOOR)) == ["We switched from HS256 to RS256."]
 
 
+def test_points_compare_between_memories_as_shares_do_not(client):
+    client.store("The boiler leaks", occurred_at="2020-01-01")
+    client.store("The boiler is in the cellar, behind the door", occurred_at="2023-01-01")
+    older, newer = (each.explanation for each in client.recall("the boiler leaks", explain=True))
+    assert newer.signals["recency"] < older.signals["recency"]
+    assert newer.points["recency"] > older.points["recency"]
+    assert not older.lent_by
+
+
 def test_shares_add_up_to_the_score(client):
     client.store(notes(40), session_id="day", source="boiler")
     for memory in client.recall("the boiler leaks today", explain=True):

@@ -160,6 +160,7 @@ def test_the_later_comes_along_though_search_misses_it_but_not_past_a_filter(
     with client.recall(**query, explain=True) as found:
         [best] = found
     assert (best.id, list(best.explanation.signals)) == (new.id, ["conflict"])
+    assert best.explanation.lent_by == old.id
     for fields in ({"tags": "yard"}, {"exclude_ids": new.id}):
         assert [(m.id, m.outdated_by) for m in client.recall(**query, **fields)] == [
             (old.id, [new.id])

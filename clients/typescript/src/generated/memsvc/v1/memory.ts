@@ -591,9 +591,21 @@ export interface Explanation {
   score: number;
   /** Each signal's part of the score, by name. The parts add up to `score`. */
   signals: { [key: string]: number };
+  /**
+   * What each signal adds to the sum that ranks it. One point more makes a memory e times as likely
+   * to hold the answer. Unlike `signals`, these compare between the memories of a recall.
+   */
+  points: { [key: string]: number };
+  /** If a link raised its score: the memory that lent it. That one may not be among the results. */
+  lentBy: string;
 }
 
 export interface Explanation_SignalsEntry {
+  key: string;
+  value: number;
+}
+
+export interface Explanation_PointsEntry {
   key: string;
   value: number;
 }
@@ -1597,7 +1609,10 @@ export interface UpdateRequest {
   confirmsMerge: boolean;
   /** Adds an `undo_token` to the reply's memory. */
   undoable: boolean;
-  /** The new kind. If `update_mask` names it and it is unspecified, the model chooses again. */
+  /**
+   * The new kind. If `update_mask` names it and it is unspecified, the model chooses again.
+   * `KIND_NONE` takes the memory out of briefings, unless it is pinned or has a key.
+   */
   kind: Kind;
   /**
    * Stores the secrets of this request as they are, and tags the memory `kept-secret`. If
@@ -1634,6 +1649,11 @@ export interface SplitRequest {
   linkedId: string;
   /** Adds an `undo_token` to the reply's `memory`. */
   undoable: boolean;
+  /**
+   * Makes `text`, which is part of a turn that Remember captured, a statement of this kind. The turn
+   * keeps its words. If a statement of the turn has them already, that one gets the kind.
+   */
+  kind: Kind;
 }
 
 export interface SplitResponse {
@@ -1641,7 +1661,7 @@ export interface SplitResponse {
   memory:
     | Memory
     | undefined;
-  /** The new memory, or the one that was unlinked. */
+  /** The new memory, the one that was unlinked, or the statement. */
   split: Memory | undefined;
 }
 
@@ -3279,7 +3299,7 @@ export const Version: MessageFns<Version> = {
 };
 
 function createBaseExplanation(): Explanation {
-  return { score: 0, signals: {} };
+  return { score: 0, signals: {}, points: {}, lentBy: "" };
 }
 
 export const Explanation: MessageFns<Explanation> = {
@@ -3290,6 +3310,12 @@ export const Explanation: MessageFns<Explanation> = {
     globalThis.Object.entries(message.signals).forEach(([key, value]: [string, number]) => {
       Explanation_SignalsEntry.encode({ key: key as any, value }, writer.uint32(18).fork()).join();
     });
+    globalThis.Object.entries(message.points).forEach(([key, value]: [string, number]) => {
+      Explanation_PointsEntry.encode({ key: key as any, value }, writer.uint32(26).fork()).join();
+    });
+    if (message.lentBy !== "") {
+      writer.uint32(34).string(message.lentBy);
+    }
     return writer;
   },
 
@@ -3325,6 +3351,25 @@ export const Explanation: MessageFns<Explanation> = {
             }
             continue;
           }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            const entry3 = Explanation_PointsEntry.decode(reader, reader.uint32());
+            if (entry3.value !== undefined) {
+              message.points[entry3.key] = entry3.value;
+            }
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.lentBy = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -3352,6 +3397,16 @@ export const Explanation: MessageFns<Explanation> = {
       },
       {},
     );
+    message.points = (globalThis.Object.entries(object.points ?? {}) as [string, number][]).reduce(
+      (acc: { [key: string]: number }, [key, value]: [string, number]) => {
+        if (value !== undefined) {
+          acc[key] = globalThis.Number(value);
+        }
+        return acc;
+      },
+      {},
+    );
+    message.lentBy = object.lentBy ?? "";
     return message;
   },
 };
@@ -3417,6 +3472,73 @@ export const Explanation_SignalsEntry: MessageFns<Explanation_SignalsEntry> = {
   },
   fromPartial(object: DeepPartial<Explanation_SignalsEntry>): Explanation_SignalsEntry {
     const message = createBaseExplanation_SignalsEntry();
+    message.key = object.key ?? "";
+    message.value = object.value ?? 0;
+    return message;
+  },
+};
+
+function createBaseExplanation_PointsEntry(): Explanation_PointsEntry {
+  return { key: "", value: 0 };
+}
+
+export const Explanation_PointsEntry: MessageFns<Explanation_PointsEntry> = {
+  encode(message: Explanation_PointsEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "") {
+      writer.uint32(10).string(message.key);
+    }
+    if (message.value !== 0) {
+      writer.uint32(17).double(message.value);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Explanation_PointsEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseExplanation_PointsEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 17) {
+              break;
+            }
+
+            message.value = reader.double();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Explanation_PointsEntry>): Explanation_PointsEntry {
+    return Explanation_PointsEntry.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Explanation_PointsEntry>): Explanation_PointsEntry {
+    const message = createBaseExplanation_PointsEntry();
     message.key = object.key ?? "";
     message.value = object.value ?? 0;
     return message;
@@ -9412,7 +9534,7 @@ export const UpdateResponse: MessageFns<UpdateResponse> = {
 };
 
 function createBaseSplitRequest(): SplitRequest {
-  return { namespace: "", id: "", text: "", requestId: "", linkedId: "", undoable: false };
+  return { namespace: "", id: "", text: "", requestId: "", linkedId: "", undoable: false, kind: Kind.KIND_UNSPECIFIED };
 }
 
 export const SplitRequest: MessageFns<SplitRequest> = {
@@ -9434,6 +9556,9 @@ export const SplitRequest: MessageFns<SplitRequest> = {
     }
     if (message.undoable !== false) {
       writer.uint32(48).bool(message.undoable);
+    }
+    if (message.kind !== Kind.KIND_UNSPECIFIED) {
+      writer.uint32(56).int32(kindToNumber(message.kind));
     }
     return writer;
   },
@@ -9499,6 +9624,14 @@ export const SplitRequest: MessageFns<SplitRequest> = {
             message.undoable = reader.bool();
             continue;
           }
+          case 7: {
+            if (tag !== 56) {
+              break;
+            }
+
+            message.kind = kindFromJSON(reader.int32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -9522,6 +9655,7 @@ export const SplitRequest: MessageFns<SplitRequest> = {
     message.requestId = object.requestId ?? "";
     message.linkedId = object.linkedId ?? "";
     message.undoable = object.undoable ?? false;
+    message.kind = object.kind ?? Kind.KIND_UNSPECIFIED;
     return message;
   },
 };
@@ -11203,6 +11337,7 @@ export const MemoryServiceDefinition = {
     /**
      * Undoes a merge: one wording of a memory becomes a memory of its own, with its sightings. Or
      * undoes a link to another memory. Either way the two are recalled apart and not linked again.
+     * With `kind`, it makes a statement of some words of a turn instead.
      * NOT_FOUND if the memory, wording or link is absent; FAILED_PRECONDITION if it is the only wording.
      */
     split: {
