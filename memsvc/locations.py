@@ -48,7 +48,7 @@ def file_of(rest: str) -> Path:
 
 
 def _missing_parts(path: Path) -> int:
-    return sum(not os.path.exists(part) for part in (path, *path.parents))
+    return sum(1 for part in (path, *path.parents) if not os.path.exists(part))
 
 
 def public_name(store: str) -> str:

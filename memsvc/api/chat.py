@@ -110,7 +110,8 @@ def _read_block(block: object, reading: Reading, *, is_call: bool = False) -> No
     kind = _text(block, "type")
     if kind.endswith(_RESULT_ENDINGS):
         answered = _text(block, "tool_use_id", "call_id", "approval_request_id")
-        reading.result_ids += [answered] if answered and answered not in reading.call_ids else []
+        if answered and answered not in reading.call_ids:
+            reading.result_ids.append(answered)
         reading.call_ids = [each for each in reading.call_ids if each != answered]
         reading.outputs += _texts(block.get("content") or block.get("output"))
     elif is_call or kind.endswith("tool_use") or "call_id" in block:

@@ -4,7 +4,8 @@ from typing import Any
 
 from memsvc.v1.memory_pb2 import BriefRequest, ForgetRequest, ListRequest, RecallRequest
 
-# Every other field of a Forget is a filter, so a new one is applied or refused, and never ignored.
+# The fields of a Forget that are not filters. Any other field counts as a filter, so a new one is
+# applied or refused, and never ignored.
 _FORGET_OPTIONS = (
     "namespace",
     "namespace_prefix",
@@ -32,13 +33,16 @@ READ_FILTERS: dict[str, Any] = {
 
 
 def forget_filters(request: ForgetRequest) -> dict[str, Any]:
-    """The value of each filter that the request sets."""
+    """Return the filters that a Forget request sets, by name."""
     given = {field.name: value for field, value in request.ListFields()}
     return {name: value for name, value in given.items() if name not in _FORGET_OPTIONS}
 
 
 def forgets_waiting(request: ForgetRequest) -> bool:
-    """Whether it means the waiting messages too: all, or all those of its session or source."""
+    """True if a Forget also applies to messages that are still waiting to be remembered.
+
+    It does if it has no query, and no filters but `source`, `session_id` or `captured=true`.
+    """
     others = forget_filters(request).keys() - {"source", "session_id"}
     is_whole = not others or (others == {"captured"} and request.captured)
     return is_whole and not request.HasField("query")

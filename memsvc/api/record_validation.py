@@ -66,7 +66,9 @@ def _wordings(record: Record, field: str) -> None:
         validation.between(f"{at}.meaning", wording.meaning, 0, MOST_TO_COUNT_ON)
         _times(wording, at, "enriched_us")
         is_shortened = place == 0 and record.level != LEVEL_FULL
-        if len(wording.original_hash) not in (0, HASH_BYTES * is_shortened):
+        if wording.original_hash and not (
+            is_shortened and len(wording.original_hash) == HASH_BYTES
+        ):
             raise InvalidArgument(
                 f"{at}.original_hash: must be empty, or {HASH_BYTES} bytes in the first wording "
                 "of a faded memory"

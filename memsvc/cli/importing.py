@@ -235,8 +235,11 @@ def _load(
             del counts["statements"]
         output.print_json(counts)
         return
-    read = [output.count(len(contents.notes), "entry", "entries")] * bool(contents.notes)
-    read += [str(chats)] * bool(chats.messages)
+    read = []
+    if contents.notes:
+        read.append(output.count(len(contents.notes), "entry", "entries"))
+    if chats.messages:
+        read.append(str(chats))
     output.say(
         f"Read {' and '.join(read)}: {tally.stored:,} stored, {tally.merged:,} merged, "
         f"{tally.skipped:,} skipped{f', {retired:,} retired' if to_sync else ''}; "
@@ -295,7 +298,7 @@ def _check_sync(by_session: Mapping[str, Contents], contents: Contents) -> None:
         raise InvalidArgument("--sync knows a file by its place; name a pipe with --origin")
     if contents.chats:
         contents.warnings.append("--sync adds to chats, but retires nothing of them")
-    if named := sum(note.session_id not in by_session for note in contents.notes):
+    if named := sum(1 for note in contents.notes if note.session_id not in by_session):
         contents.warnings.append(
             f"--sync never retires an entry that names a session of its own; there are {named:,}"
         )

@@ -170,11 +170,12 @@ def _print_markdown(found: Recall) -> None:
 def _print_whole(memory: Memory) -> None:
     times = ("occurred_at", "recorded_at", "last_referenced", "expires_at", "fades_at")
     is_set = {field.name for field, _ in memory.ListFields()}
+    erased = "(erased by fading)" if memory.original_erased else ""
     output.print_fields(
         {
             "id": memory.id,
             "text": memory.text,
-            "original": memory.original_text or ("(erased by fading)" * memory.original_erased),
+            "original": memory.original_text or erased,
             "kind": output.kind_name(memory.kind),
             "key": memory.key,
             "source": memory.source,

@@ -162,7 +162,8 @@ def doctor(as_json: bool, **flags: Any) -> None:
 
     faults = 0
     for finding in diagnose(lambda: options.settings_from(**flags)):
-        faults += finding.level == FAULT
+        if finding.level == FAULT:
+            faults += 1
         if as_json:
             print_json(finding._asdict())
         else:

@@ -42,7 +42,10 @@ def resolved(text: str, elsewhere: Lookup | None) -> str:
     def words(reference: re.Match[str]) -> str:
         if not (key := reference["id"]):
             return reference["label"]
-        return own.get(key) or (elsewhere and elsewhere(key)) or reference[0]
+        found = own.get(key)
+        if not found and elsewhere:
+            found = elsewhere(key)
+        return found or reference[0]
 
     return _REFERENCE.sub(words, text)
 

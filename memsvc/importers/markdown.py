@@ -106,7 +106,7 @@ class Document:
             for each in sections
             if not self._is_unfilled(each.body)
         ]
-        is_log = any(sum(bool(stamps_of(p.words)) for p in pieces) > 1 for _, pieces in parts)
+        is_log = any(sum(1 for p in pieces if stamps_of(p.words)) > 1 for _, pieces in parts)
         if is_log or len(parts) < 2:
             yield from (piece for _, pieces in parts for piece in pieces)
             return
@@ -241,7 +241,7 @@ class Document:
         words = self._words(item)
         nested = any(child.type in LISTS for child in item.children)
         if not nested or len(words) <= WHOLE_BULLET_CHARACTERS:
-            yield from self._piece(item, context, words and number + words)
+            yield from self._piece(item, context, number + words if words else "")
             return
         first, *rest = item.children
         if first.type != "paragraph":

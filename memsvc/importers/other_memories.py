@@ -97,6 +97,6 @@ def _graph_entries(record: Mapping[str, Any]) -> Iterable[dict[str, Any]]:
     entity = f"{name} ({kind})" if kind else name  # observations do not name their entity
     said = record.get("observations") or []
     words = [str(each or "").strip() for each in (said if isinstance(said, list) else [said])]
-    return (
-        ({"text": each and f"{entity}: {each}"} for each in words) if words else [{"text": entity}]
-    )
+    if not words:
+        return [{"text": entity}]
+    return ({"text": f"{entity}: {each}" if each else ""} for each in words)

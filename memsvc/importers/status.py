@@ -28,7 +28,7 @@ def not_in_force(text: str) -> str:
 def count_statuses(text: str) -> int:
     """Count the lines of the form `Status: Accepted`."""
     labels = map(_STATUS.search, _UNSAID.sub("", text).split("\n"))
-    return sum(label[1].lstrip("*_ ").startswith(":") for label in labels if label)
+    return sum(1 for label in labels if label and label[1].lstrip("*_ ").startswith(":"))
 
 
 def _statuses(lines: list[str]) -> Iterator[str]:

@@ -185,8 +185,9 @@ def _settled(
     forgotten."""
     settled: set[int] = set()
     for slot, sightings in current.items():
-        staying = sum(each.unit not in going for each in sightings)
-        if staying >= max(sum(note.entry.keep_separate for note in wanted[slot]), 1):
+        staying = sum(1 for each in sightings if each.unit not in going)
+        separate = sum(1 for note in wanted[slot] if note.entry.keep_separate)
+        if staying >= max(separate, 1):
             settled.update(map(id, wanted[slot]))
     return settled
 
@@ -388,7 +389,7 @@ def _agrees(old: Held, notes: list[Note]) -> bool:
         and sighting.kind == kinds[-1]
         # A rewrite would not merge, so could not mark it.
         and (sighting.synced or not old.record.keep_separate)
-        and sighting.pinned <= pinned <= old.record.pinned
+        and (old.record.pinned if pinned else not sighting.pinned)
         # The times of a key's value may be spread over its history.
         and (not is_dated or {sighting.first_us, sighting.last_us} <= set(times))
         and (not is_dated or bool(old.record.key) or sighting.last_us == max(times))

@@ -50,7 +50,7 @@ def notes_on_filters(request: RecallRequest | BriefRequest) -> list[str]:
     is_empty = (
         request.HasField("after") and request.HasField("before") and request.after == request.before
     )
-    return [f"Note: {limits.EMPTY_PERIOD}."] * is_empty
+    return [f"Note: {limits.EMPTY_PERIOD}."] if is_empty else []
 
 
 def fitting(matches: Sequence[Match], room: int) -> list[Match]:

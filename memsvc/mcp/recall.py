@@ -67,7 +67,7 @@ def recall(connection: Connection, arguments: dict[str, Any]) -> str:
         return with_notes(text, notes + notes_on_filters(request), budget)
     if shows_weak and all(each.memory.relevance < CLEAR for each in shown):
         weaker = len(every) - len(matches) + stats.below_min_relevance
-        notes.append(NO_CLEAR_MATCH + f" Left out: {weaker} weaker ones." * bool(weaker))
+        notes.append(NO_CLEAR_MATCH + (f" Left out: {weaker} weaker ones." if weaker else ""))
     if any(each.memory.conflicts_with for each in shown):
         notes.append(SETTLE)
     if left_out and len(shown) != request.max_results:

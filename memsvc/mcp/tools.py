@@ -156,11 +156,12 @@ def _related(reply: StoreResponse, other: str) -> list[str]:
 def _where(connection: Connection, namespace: str) -> str:
     names = connection.namespaces
     fixed = ", ".join(label(each) for each in names.readable if each not in names.writable)
-    return (
-        f" in {label(namespace or names.home)}"
-        + f"; those of {fixed} are read-only" * bool(fixed)
-        + "; for another's, give its namespace" * (len(names.writable) > 1)
-    )
+    where = f" in {label(namespace or names.home)}"
+    if fixed:
+        where += f"; those of {fixed} are read-only"
+    if len(names.writable) > 1:
+        where += "; for another's, give its namespace"
+    return where
 
 
 def _commonest(counts: Mapping[str, int]) -> str:

@@ -63,7 +63,8 @@ class Launch:
         env = {name: str(value) for name, value in named.items()} if isinstance(named, dict) else {}
         while words and (_ASSIGNMENT.match(words[0]) or Path(words[0]).name == "env"):
             name, equals, value = words.pop(0).partition("=")
-            env |= {name: value} if equals else {}
+            if equals:
+                env[name] = value
         for at in range(1, len(words)):
             program = re.split(r"[@=]|\.exe$", Path(words[at - 1]).name)[0]
             if words[at] == command and program == NAME:

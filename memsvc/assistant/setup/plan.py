@@ -241,7 +241,8 @@ def _without_secrets(
         for name in [name for name in env if env[name] != launch.env[name] == os.environ.get(name)]:
             del env[name]
             note = f"{name} holds a secret and is not copied; {remedy}"
-            plan.notes += [] if note in plan.notes else [note]
+            if note not in plan.notes:
+                plan.notes.append(note)
     if old:
         hidden = old.masked()
         flags |= {name: old.flags[name] for name in flags if flags[name] == hidden.flags.get(name)}

@@ -127,7 +127,8 @@ class Finder:
             else:
                 found = []
             chats += found
-            others += not found
+            if not found:
+                others += 1
         if chats:
             self.passed.update(["other file in the zip"] * others)
         return chats

@@ -98,7 +98,9 @@ def _parsed(text: IO[str], name: str, line: int = 1) -> Iterator[Any]:
     unfinished, is_new_line = 0, False
     # The parser reads an unfinished string again with each chunk, so the chunks grow with it.
     while chunk := _chunk(text, max(_CHUNK, unfinished // 2)):
-        line, is_new_line = line + is_new_line, chunk.endswith("\n")
+        if is_new_line:
+            line += 1
+        is_new_line = chunk.endswith("\n")
         place = f"{name}, line {line}"
         try:
             if data := _mended(chunk).encode():
@@ -113,7 +115,8 @@ def _parsed(text: IO[str], name: str, line: int = 1) -> Iterator[Any]:
         for event, value in events:
             if not depth and event == ("end_array" if is_in_array else "start_array"):
                 is_in_array = not is_in_array
-                yield from () if is_in_array else [END_OF_ARRAY]
+                if not is_in_array:
+                    yield END_OF_ARRAY
                 continue
             builder.event(event, value)
             if event not in ("map_key", "end_map", "end_array"):

@@ -2,6 +2,7 @@
 
 import asyncio
 import heapq
+import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -205,8 +206,8 @@ class MemsvcStore(BaseStore):
             self._client.forget(metadata={"item": name}, namespace=home)
         elif result.id != old.memory.id:
             self._unfold(home, old)
-        # The new text merged into the old one, so write it again.
         elif entry.text != old.memory.text:
+            # The new text merged into the old one, so remove both and write it again.
             self._unfold(home, old)
             self._client.store(entry, session_id=name, namespace=home)
 
@@ -272,7 +273,7 @@ class MemsvcStore(BaseStore):
                 hits = recall(home, metadata=FOLDED, max_results=0)
                 yield (hit for hit in hits if hit[0].memory.id in ids)
 
-        depth = min(count + -count % RANKING_STEP, limits.BUDGET)
+        depth = min(math.ceil(count / RANKING_STEP) * RANKING_STEP, limits.BUDGET)
         # Read each recall to its end, so that a search of many tenants holds one stream at a time.
         rankings = [list(each) for home in self._homes(prefix) for each in recalls(home)]
         return list(heapq.merge(*rankings, key=lambda hit: -hit[1]))

@@ -133,7 +133,7 @@ def history_of(memory_id: str, memory: Memory) -> list[dict[str, Any]]:
         ("ADD", None, texts[0], payload["created_at"])
     ]
     for when in sorted([*edits, *_relabellings(memory)]):
-        new = texts[sum(edit <= when for edit in edits)]
+        new = texts[sum(1 for edit in edits if edit <= when)]
         changes.append(("UPDATE", changes[-1][2], new, when))
     return [
         {

@@ -99,13 +99,15 @@ class PausableStorage(Storage):
             while self._is_paused and (commits or not self._commits):
                 self._changed.wait()
             self._users += 1
-            self._commits += commits
+            if commits:
+                self._commits += 1
         try:
             yield self._open
         finally:
             with self._changed:
                 self._users -= 1
-                self._commits -= commits
+                if commits:
+                    self._commits -= 1
                 if self._is_paused:
                     self._changed.notify_all()
 

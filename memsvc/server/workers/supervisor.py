@@ -108,7 +108,8 @@ class Supervisor:
             self._changed.wait_for(lambda: self._is_stopping or not self._compacting)
             if self._is_stopping:
                 return None
-            self._restarts += self._is_serving
+            if self._is_serving:
+                self._restarts += 1
             assignment = Assignment(
                 self._settings, is_leader, self._is_serving, self._asks_for_keys
             )

@@ -219,4 +219,4 @@ class _Guard:
 
     def _mark(self, is_held: bool) -> None:
         with suppress(OSError):  # reads go on when the disk is full
-            os.ftruncate(self._file, is_held)
+            os.ftruncate(self._file, 1 if is_held else 0)
