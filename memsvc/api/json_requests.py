@@ -15,6 +15,7 @@ from memsvc.v1.memory_pb2 import ForgetRequest
 
 MAY_BE_EMPTY_IN_FORGET = ("namespace", "request_id")
 MAP_PARAMETER = re.compile(r"(\w+)\[(.*)\]", re.DOTALL)
+# The name of a range in a query string, such as `metadata_ranges[priority][gte]`.
 RANGE_PARAMETER = re.compile(r"metadata(?:_r|R)anges\[(.*)\]\[(\w+)\]", re.DOTALL)
 # Where URL decoding turned a time offset's + into a space.
 LOST_PLUS = re.compile(r"(T[\d:.]+) (?=\d\d:\d\d$)")

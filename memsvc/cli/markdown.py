@@ -13,6 +13,7 @@ from memsvc.v1.memory_pb2 import SECTION_HANDOFF, Memory
 CONTINUATION = "\n      "
 
 _PARSER = MarkdownIt("commonmark")
+# A `<` that would open HTML. Escapes and code spans match first, in group 1, and so are kept.
 _TAG_OUTSIDE_CODE = re.compile(r"(\\.|(?<!`)(`++).*?(?<!`)\2(?!`))|<(?=[A-Za-z/!?])", re.DOTALL)
 
 

@@ -9,9 +9,11 @@ from memsvc.importers.rows import Notice
 Lookup = Callable[[str], str | None]  # block id -> the block's text
 
 _ID = r"[\da-f]{8}-[\da-f-]{27}"
+# A reference, `((id))` or `[label](((id)))`. An embed, `{{embed ((id))}}`, does not match.
 _REFERENCE = re.compile(
     rf"\[(?P<label>[^][\n]*+)\]\(\(\({_ID}\)\)\)|(?<!\{{\{{embed )\(\((?P<id>{_ID})\)\)"
 )
+# The first line of a block: a bullet or a heading. The group is its text.
 _BLOCK = re.compile(r"(?:\s*+- +(?:#+ +)?|#+ +)(.*)")
 _ID_LINE = re.compile(rf"\s*+id:: ({_ID})\s*")
 _LONGEST = 1200  # characters; a longer block is not inlined, to keep notes small

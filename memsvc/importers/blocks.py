@@ -41,6 +41,7 @@ _OTHER_BULLETS = re.compile(r"^(\s*)[•◦▪‣●·–][ \t]+")
 _MARKUP = re.compile(r"^\s*+(?:(?:[-*+•◦▪‣●·–>]|\d+[.)]|#+)\s++)*+")
 _COMMENT = re.compile(r"<!--.*?(?:-->|(\Z))", re.DOTALL)
 _NO_COMMENT = "<\u200b!--"
+# A line that includes another file, as `@docs/style.md` does in CLAUDE.md.
 _INCLUDE = re.compile(r"@(?:README|\S+\.(?:mdc?|txt|json|toml|ya?ml)|\S*/[^\s/]+\.[a-z]{1,4})")
 # An embed of another note in Obsidian or Logseq: `![[Note]]`, `{{embed ...}}` or `((id))`.
 _EMBED = re.compile(r"!\[\[[^\[\]]*\]\]|\{\{(?:embed|query) .*\}\}|\(\([\da-f-]{36}\)\)")

@@ -16,6 +16,7 @@ from memsvc.errors import InvalidArgument
 
 DateOrder = Literal["dmy", "mdy"]
 
+# A numeric date that ends with its year, such as 03/04/2025 or 3.4.25.
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d\d)(?![\d:])")
 _UNIX = re.compile(r"\d{9,10}(\.\d+)?|(?P<milliseconds>\d{12,13})")
 _CJK = re.compile(r"(\d{4}) ?[年년] ?(\d+) ?[月월] ?(\d+) ?[日일]")

@@ -22,6 +22,7 @@ _YAML = re.compile(
     rf"(?:(?!---)(?:{_KEY}.*|[ \t\xa0#\]}}-].*)?\n)*+)(?:---|\.\.\.)[ \t]*$",
     re.MULTILINE,
 )
+# A TOML key or table name, such as `a.b.c`, whose dots are counted to limit the nesting.
 _TOML_KEY = re.compile(
     r"(?m)(?:^[ \t[]*+|[{,] *+)((?:(?:[\w-]++|\"[^\"\n]*+\"|'[^'\n]*+') *+\.? *+)++)"
 )

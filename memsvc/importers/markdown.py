@@ -29,6 +29,7 @@ from memsvc.patterns.sentences import sentences
 LEAD_IN_CHARACTERS = 200  # a longer paragraph would drown each bullet that it introduces
 _FRAGMENT_CHARACTERS = 16  # "For example:" needs the sentence before it
 
+# The start of a paragraph that explains the one before: "Because ...", "**Why:**" or "A:".
 _REASON = re.compile(
     r"(?i)[>\s*_]*+(?:because\b|(?:why|reason|rationale|how to apply|exception)s?[*_]*[:：?]"
     r"|(?:(?-i:A)|answer)[*_]*[:：])"

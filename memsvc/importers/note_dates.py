@@ -11,9 +11,11 @@ from memsvc.importers.markdown import Piece
 from memsvc.importers.rows import Notice
 from memsvc.importers.stamps import has_time, heads_plans, is_stamp, stamps_of
 
+# A date with the year first: 2025-03-09, 2025_03_09 or 20250309.
 _DAY = re.compile(
     r"(?<!\d)((?:19|20)\d\d)([-_./ ]?)(\d\d)\2(\d\d)(?!\d)|(?<!\d)(20\d\d)(\d\d)(\d\d)"
 )
+# "Date: 2025-03-09", or a line "Date" with the date below it.
 _DATE_LINE = re.compile(r"(?im)^[-*_ ]*date[*_]*(?::\n*+|\n++)[*_ ]*(\d{4}-\d\d-\d\d)[*_ ]*$")
 _AHEAD = timedelta(days=1)  # a stamp without a zone may be this far ahead of UTC
 

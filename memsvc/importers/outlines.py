@@ -12,6 +12,7 @@ ENTRY_MARK = "§"  # alone on a line, it separates entries
 _NAME = r"[^\W\d][\w./-]{0,60}"
 _PROPERTY = re.compile(rf"({_NAME})::(?:\s+(.*))?")
 _FIRST_BLOCK = re.compile(rf"\s*+(?:-[^\S\n])?((?: *{_NAME}::(?:[^\S\n].*)?(?:\n|\Z))++)(?![ \t])")
+# A line of Logseq's own bookkeeping, such as `collapsed:: true` or `:LOGBOOK:`.
 _EDITOR_STATE = re.compile(
     r"(?:id|collapsed|heading|background-color|(?:logseq\.|card-|query-|hl-|ls-)[\w.-]+)::(?:[^\S\n].*)?"
     r"|:LOGBOOK:|CLOCK: \[.*|:END:"

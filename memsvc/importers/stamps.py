@@ -24,6 +24,7 @@ _OPENING = re.compile(
 )
 # A version in a change log, as in "v1.2 ".
 _RELEASE = r"^[\W_]*(?:v|version )?\d+\.\d+\S* (?:[/|] )?"
+# A stamp at the end of a line, as in "Moved to Redis (2025-03-09)" or "v1.2 2025-03-09".
 _CLOSING = re.compile(rf"(?i)(?:[(\[]|[-–—] |{_RELEASE}){_MOMENT}[])*_.\\]*$")
 # A date is a due date and no stamp if it is in an open task, follows a word such as "due", or
 # stands under a heading such as "Deadlines".

@@ -8,6 +8,7 @@ from memsvc.importers.rows import plain_name
 
 # Text to ignore: struck-out words, HTML tags, and emoji codes such as `:tada:`.
 _UNSAID = re.compile(r"(?i)~~[^~\n]*~~|<(del|s)>[^<]*</\1>|</?\w[^<>\n]*>|(?<!\w):\w+:")
+# The label "Status" at the start of a line or a table cell. The group is what follows it.
 _STATUS = re.compile(r"(?i)(?:^[\W_]*+|[|·•][ *_]*+)status(?![^\W_])(.*)")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[-|:> ]+")  # under the header of a table
 _NOT_IN_FORCE = re.compile(

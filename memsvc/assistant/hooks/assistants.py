@@ -15,10 +15,12 @@ FAILURE = "PostToolUseFailure"
 # Failures of these tools are the assistant's own slips, with no fix worth remembering.
 FILE_TOOLS = ("Read", "Edit", "Write", "NotebookEdit", "Glob", "Grep")
 
+# Codex's header above a failed command's output, from `Exit code: 1` to `Output:`.
 _CODEX_FAILURE = re.compile(
     r"(?:(?:Chunk ID|Wall time): .*\n)*(?:Exit code:|Process exited with code) -?[1-9]\d*\n"
     r"(?:.*\n){0,3}?(?:Final output|Output):\n"
 )
+# Gemini's report of a failed command: `Output: ...`, then a line such as `Exit Code: 1`.
 _GEMINI_FAILURE = re.compile(
     r"(?:<\w+>\s*)?Output: (?P<output>(?s:.*))\nExit Code: -?[1-9]\d*"
     r"(?:\n(?:Signal|Background PIDs|Process Group PGID): .*+){0,3}\s*+(?:</\w+>\s*)?"

@@ -42,6 +42,7 @@ _DIAGNOSTIC = re.compile(
     re.I,
 )
 _WARNING = re.compile(r"warn(?:ing)?\b|\bnote:", re.I)
+# A line of a stack trace or of quoted source, such as `File "a.py", line 3`, or an exit code.
 _FRAME = re.compile(r'\s*(?:at \S.*[:(]|File ".*", line \d|\d+\s*\||Exit code\b)')
 # What differs between two runs: a path, a number, a hash.
 _VARYING = re.compile(r"\S*[/\\]\S*|\S+\.\w+:\d\S*|\b[\da-f]*\d[\da-f]*(?:m?s)?\b")

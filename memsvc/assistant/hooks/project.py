@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from memsvc.config import Settings
 
 _SECTION = re.compile(r"^\s*\[", re.MULTILINE)
+# A `[remote "origin"]` section of git's config. The groups are its name and its URL.
 _REMOTE = re.compile(r'remote\s+"(.+?)"\].*?^\s*url\s*=\s*"?([^"\r\n]+)', re.I | re.M | re.S)
 _COMMENT = re.compile(r"\s+[#;].*")
 # The host and path of a remote, in URL form or scp form. Neither group can capture credentials.

@@ -37,6 +37,7 @@ MOST_ERRORS = 8  # error lines that one answer can be tagged with
 NOTICE = "[SYSTEM NOTIFICATION]"
 
 _COMMAND = re.compile(r"(/[\w:.-]+)(?:\s+|\Z)")
+# A prompt that is a shell command, such as `!ls`, or Claude Code's echo of a command.
 _NOT_SPEECH = re.compile(
     r"![^\s!\[]|! \S|<(?:command-(?:name|message)|bash-\w+|local-command-\w+)>"
 )
@@ -111,7 +112,7 @@ class Events:
             self._remember(event, settings, "user", NOTICE)
             return []
         if asks_to_forget(Turn("user", prompt, pasted=pasted_in(event["text"]))):
-            # A placeholder, so that the store knows of the request too.
+            # A placeholder, so that a later process knows of it too.
             self._remember(event, settings, "user", REQUEST)
             exchange.is_forgetting = True
             return []

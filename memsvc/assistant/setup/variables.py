@@ -24,9 +24,11 @@ _SECRETS = re.compile(r"(extractor_)?api_key|hf_token|pg\w*(password|secret|_key
 _OTHERS = re.compile(r"no_(grpc_)?proxy|hf_hub_(offline|disable_xet|\w+_timeout)|pg[a-z_]+")
 _MODELS = ("embedder", "entailment")
 
+# The password in `scheme://user:password@host` or `?password=...`. Each group is what precedes it.
 _PASSWORD = re.compile(
     r"(^(?:[^/]*://)?[^:/]*:(?!//)).*(?=@)|([?&]\w*password=)[^&]*", re.IGNORECASE
 )
+# A credential without a password, as in `https://token@host`.
 _LONE_TOKEN = re.compile(r"^([^/]*://)?[^:/]+(?=@)")
 
 

@@ -16,6 +16,7 @@ from memsvc.importers.chats.source import Source
 FILE_NAME = ".aider.chat.history.md"
 
 _SESSION = re.compile(r"^# aider chat started at (.*)$", re.MULTILINE)
+# A prompt that is a command to Aider, such as `/add main.py` or `!ls`.
 _COMMAND = re.compile(r"/[a-z-]+(?:\s|\Z)|!|<blank>\Z")
 _CHAT_COMMAND = re.compile(r"\A/(?:ask|code|architect|context|help)\s+")
 # What /lint and /help send to the model.

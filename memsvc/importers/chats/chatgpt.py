@@ -21,6 +21,7 @@ from memsvc.importers.chats.tree import live_branch
 
 # A marker between private-use characters. The app renders it as a citation, a link or pictures.
 _MARKER = re.compile("( ?)\ue200([^\ue200\ue201]*)\ue201")
+# A citation of a source, such as `【4:0†source】`.
 _CITATION = re.compile(r" ?(?:【[^【】†]*†[^【】]*】|:contentReference\[oaicite:\d+]\{index=\d+})")
 _CITED_SPAN = re.compile("[\ue203\ue204\ue206]")
 

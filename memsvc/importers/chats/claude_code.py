@@ -29,12 +29,14 @@ _FLAGS = {
 }
 # The tag that opens a command's echo or output, which Claude Code logs as a user message.
 _ECHO = re.compile(r"\s*<(?:command|local-command|bash)-[a-z]+>")
+# An element that Claude Code adds to a prompt, such as `<system-reminder>...</system-reminder>`.
 _INJECTED = re.compile(
     r"<(system-reminder|ide_(?:opened_file|selection|diagnostics))>(?:(?!</?\1>).)*+</\1>",
     re.DOTALL,
 )
 _MEMORY_TAG = re.compile(r"</?user-memory-input>")  # around a prompt that starts with "#"
 _ARGUMENTS = re.compile(r"<command-args>((?:(?!</?command-args>).)*+)</command-args>", re.DOTALL)
+# The start of a rejected tool call's result, up to where the user's reason begins.
 _REFUSAL = re.compile(r".*the user said:\n(?!The user wants to clarify)", re.IGNORECASE)
 _AFTER_REFUSAL = "\n\nNote: The user's next message"
 _LONGEST_QUEUE = 100  # bounds the search, since unremoved prompts would pile up

@@ -25,6 +25,7 @@ _ROLES = {
     **dict.fromkeys(("agent_message", "agentmessage"), "assistant"),
 }
 _ITEM = "response_item"  # what the model saw. The other forms are events, which the user saw.
+# A text that is all one element, such as `<environment_context>...</environment_context>`.
 _TAGGED = re.compile(r"<([a-z]+_[a-z_]+|skill)(?: [^<>]*)?>.*</\1>\Z", re.DOTALL)
 _INJECTED = re.compile(
     r"# AGENTS\.md instructions|<(?:hook_prompt|recommended_plugins|codex_internal_context)[ >]"

@@ -20,6 +20,7 @@ END_OF_ARRAY = object()  # yielded after the last element of a top-level array
 
 _AGAIN = "; export or download it again"
 _CHUNK = 1 << 16
+# An escaped backslash, a surrogate pair, or (in the group) a lone surrogate.
 _ESCAPE = re.compile(r"(?i)\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)")
 _LONGEST_ESCAPE = len(r"\ud83c\udf75")
 

@@ -30,6 +30,7 @@ _TS, _EXACT_TS = re.compile(r"\d{9,10}(?:\.\d+)?"), re.compile(r"\d{10}\.\d{6}")
 _CHANNEL_LISTS = ("channels.json", "groups.json", "mpims.json", "dms.json")
 # The message subtypes that people write.
 _SPOKEN = ("thread_broadcast", "reply_broadcast", "file_share", "me_message")
+# A mention or a link: `<@U1>`, `<#C1|general>`, `<!here>` or `<https://a.example|label>`.
 _MARKUP = re.compile(r"<([@#!]?)([^<>|]*)(?:\|([^<>]*))?>")
 
 

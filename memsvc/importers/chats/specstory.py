@@ -9,6 +9,7 @@ from memsvc.importers.chats.conversation import Conversation, ExportedMessage, R
 from memsvc.importers.chats.fences import fenced
 from memsvc.importers.chats.source import Source
 
+# The line that starts a turn, such as `_**User (2025-03-09 10:00Z)**_`.
 _TURN = re.compile(r"\s*_\*\*(User|Assistant|Agent)\b([^*]*)\*\*_\s*", re.IGNORECASE)
 # A date with an optional time. One that follows a hyphen, as in `gpt-4o-2024-08-06`, is part of a
 # model's name and does not match.

@@ -23,6 +23,7 @@ _ANY_POST = re.compile(
 _DIRECTION = "\u200e\u200f\u202a\u202b\u202c\u2066\u2067\u2068\u2069"
 _UNMARKED = str.maketrans("\u202f", " ", _DIRECTION)
 _PERIOD = r"[^\W\d_][^\d\[\]:–-]{0,18}?"  # the part of the day, such as "PM" or "下午"
+# The timestamp of a post: "[14/03/24, 18:02:11] " on iOS, "3/14/24, 6:02 PM - " on Android.
 _STAMP = re.compile(
     r"\s*(?P<ios>\[)?(?P<date>\d{1,4}(?P<mark>[./-]) ?\d{1,2}(?P=mark) ?\d{1,4})\.?(?: г\.)?[,،]? +"
     rf"(?:(?:klo|kl\.|à|às|um|a las) )?(?P<before>{_PERIOD})? ?"
