@@ -72,8 +72,7 @@ def _corrections(found: Sequence[Match]) -> Iterator[Match]:
 
 
 def _is_asked_for(memory: Memory, intent: Intent, context: Context, query: str) -> bool:
-    """True if the memory is a plain turn that answers the prompt's question or is about its
-    past."""
+    """True for a relevant plain turn, if the prompt is a question or asks about the past."""
     if not memory.captured or is_statement(memory) or memory.relevance < TALK:
         return False
     rest = context.seen.beyond_statements(memory)
