@@ -40,6 +40,14 @@ class Sources(NamedTuple):
 
 def read_sources(config: str | os.PathLike[str] | None = None, **flags: object) -> Sources:
     """Read the settings file and the variables, and add the flags that are not `None`."""
+    sources = sources_without_file(config, **flags)
+    path = Path(sources.path)
+    is_named = config or os.environ.get(PREFIX + "CONFIG")
+    return sources._replace(file=_read_file(path)) if is_named or path.exists() else sources
+
+
+def sources_without_file(config: str | os.PathLike[str] | None = None, **flags: object) -> Sources:
+    """Like `read_sources`, but only locate the settings file."""
     variables = {
         name.removeprefix(PREFIX).lower(): value
         for name, value in os.environ.items()
@@ -48,9 +56,8 @@ def read_sources(config: str | os.PathLike[str] | None = None, **flags: object) 
     in_variable = variables.pop("config", None)
     named = config or in_variable
     path = Path(named) if named else platformdirs.user_config_path("memsvc") / "config.toml"
-    file = _read_file(path) if named or path.exists() else {}
     given = {name: value for name, value in flags.items() if value is not None}
-    return Sources(os.path.abspath(path), file, variables, given)
+    return Sources(os.path.abspath(path), {}, variables, given)
 
 
 def is_service_link(variable: str, value: str) -> bool:

@@ -76,6 +76,13 @@ class User:
         assert list(specific) == ["additionalContext"]
         return specific["additionalContext"]
 
+    def warning(self, event, session, *flags, env=None, **fields):
+        """What it shows to the user, when it adds no context."""
+        printed = self.run("hook", *flags, stdin=self.payload(event, session, **fields), env=env)
+        [(name, text)] = json.loads(printed).items()
+        assert name == "systemMessage"
+        return text
+
     def payload(self, event, session, **fields):
         common = {"session_id": session, "transcript_path": str(self.home / f"{session}.jsonl")}
         common |= {"cwd": str(self.project), "permission_mode": "default"}

@@ -141,7 +141,8 @@ def test_a_hook_says_so_and_lets_the_prompt_through(home):
         capture_output=True,
         text=True,
     )
-    assert (hook.returncode, hook.stdout) == (0, "")
+    assert hook.returncode == 0
+    assert "run memsvc in WSL" in json.loads(hook.stdout)["systemMessage"]
     assert "run memsvc in WSL" in hook.stderr
 
 

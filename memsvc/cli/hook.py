@@ -13,15 +13,17 @@ import click
 from memsvc.assistant.hooks.claims import claim
 from memsvc.assistant.hooks.payload import Payload
 from memsvc.assistant.paths import Place
-from memsvc.assistant.resident import client, problems
+from memsvc.assistant.resident import client, held, problems
 from memsvc.cli import options
-from memsvc.errors import InvalidArgument, cause_of
+from memsvc.errors import DeadlineExceeded, InvalidArgument, cause_of
+from memsvc.setting_sources import sources_without_file
 
 STDOUT, STDERR = 1, 2
 # How long the hook waits for an answer. After that it adds no context, but the resident process
 # still stores the message.
 PROMPT_SECONDS, OTHER_SECONDS = 4.0, 8.0
 PAYLOAD_SECONDS = 1.0  # an assistant writes the payload as soon as it has started the hook
+WARNING = "memsvc is not working: "
 
 
 class _Hook(click.Command):
@@ -49,9 +51,10 @@ def hook(**flags: Any) -> None:
     beginning and the end.
 
     It always exits with 0, because status 2 would make the assistant reject the prompt. What went
-    wrong goes to stderr and to `memsvc status`.
+    wrong goes to stderr and to `memsvc status`, and is shown to the user at a session's start or a
+    prompt. While the settings file has a mistake, messages are kept, redacted, until it is fixed.
     """
-    payload, place, context = Payload({}), None, ""
+    payload, event, place, context = Payload({}), None, None, ""
     try:
         if sys.stdin is None or sys.stdin.isatty():
             raise InvalidArgument("stdin: pipe in the JSON of a hook")
@@ -61,10 +64,38 @@ def hook(**flags: Any) -> None:
             place = Place.of(sources.merged)
             seconds = PROMPT_SECONDS if event["name"] == "UserPromptSubmit" else OTHER_SECONDS
             if not payload.identity or claim(place.state / "claims", payload.identity):
-                context = client.ask(sources, {"op": "hook", **event}, seconds)["context"]
-    except (Exception, KeyboardInterrupt) as error:
+                folder = held.folder_for(sources_without_file(**flags))
+                request = {"op": "hook", "held": folder, **event}
+                context = client.ask(sources, request, seconds)["context"]
+    except (DeadlineExceeded, KeyboardInterrupt) as error:
         _excuse(cause_of(error), place)
+    except Exception as error:
+        _excuse(cause := cause_of(error), place)
+        if event and isinstance(error, InvalidArgument) and _hold(payload, event, flags):
+            cause += ". Messages are kept, and will be stored once this is fixed."
+        _print(payload.warning(WARNING + cause))
+        return
     _print(payload.output(context))
+
+
+def _hold(payload: Payload, event: client.Json, flags: dict[str, Any]) -> bool:
+    """Keep the event's message until the settings file is corrected. Returns False if it cannot.
+
+    It cannot if a flag or a variable is wrong, since a corrected one may mean another store.
+    """
+    from memsvc.config import validated
+
+    with suppress(InvalidArgument):
+        options.settings_from(**flags)
+        return False  # the settings are not the cause
+    with suppress(Exception):
+        validated(sources := sources_without_file(**flags))
+        folder = held.folder_for(sources)
+        is_first = not payload.identity or claim(folder / "claims", payload.identity)
+        if is_first and event["name"] in held.EVENTS_WITH_MESSAGES:
+            held.hold(folder, event)
+        return True
+    return False
 
 
 def is_payload_waiting() -> bool:
@@ -84,8 +115,12 @@ def excuse_usage(error: click.UsageError) -> NoReturn:
     names_option = isinstance(error, click.NoSuchOption | click.BadOptionUsage)
     # Never quote an argument: it may be a password.
     cause = error.format_message() if names_option else "It takes no arguments."
-    _excuse(f"the command line of `memsvc hook` is wrong: {cause}", None)
-    _print(Payload({}).output(""))
+    _excuse(cause := f"the command line of `memsvc hook` is wrong: {cause}", None)
+    payload = Payload({})
+    with suppress(InvalidArgument):
+        if is_payload_waiting():
+            payload = Payload.read(sys.stdin.buffer)
+    _print(payload.warning(WARNING + cause))
     sys.exit(0)
 
 

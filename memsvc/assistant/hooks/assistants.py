@@ -52,11 +52,16 @@ class Event(NamedTuple):
     matcher: str = ""  # the tools that the hook is installed for; empty for all
 
 
+def _system_message(text: str) -> Json:
+    return {"systemMessage": text}
+
+
 class Assistant(NamedTuple):
     events: Mapping[str, Event]  # by the assistant's own names
     output: Callable[[str, str], Json]  # (event name, context) -> the JSON that the hook prints
     no_output: str = ""
     repeats_hooks: bool = False  # whether it runs Claude Code's hooks beside its own
+    warning: Callable[[str], Json] = _system_message  # the JSON that shows a text to the user
 
 
 def _field(name: str) -> Callable[[Json], str]:
@@ -125,6 +130,11 @@ def _cursor_output(_event: str, context: str) -> Json:
     return {"additional_context": context}
 
 
+def _cursor_warning(text: str) -> Json:
+    """Ask the model to pass a warning on. Cursor shows a hook's text only if the hook blocks."""
+    return {"additional_context": f"Tell the user this: {text}"}
+
+
 _START = Event("SessionStart", _field("source"), takes_context=True)
 _FRESH_START = _START._replace(text=lambda _: "startup")
 _PROMPT = Event("UserPromptSubmit", _field("prompt"), takes_context=True)
@@ -172,6 +182,7 @@ CURSOR = Assistant(
     },
     _cursor_output,
     repeats_hooks=True,
+    warning=_cursor_warning,
 )
 VS_CODE = Assistant(
     {

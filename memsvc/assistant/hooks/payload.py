@@ -77,6 +77,13 @@ class Payload:
             return self._assistant.no_output
         return json.dumps(self._assistant.output(self._name, context), ensure_ascii=False) + "\n"
 
+    def warning(self, text: str) -> str:
+        """Return what the hook must print to warn the user, at a session's start or a prompt."""
+        known = self._assistant.events.get(self._name)
+        if not known or known.name not in ("SessionStart", "UserPromptSubmit"):
+            return self._assistant.no_output
+        return json.dumps(self._assistant.warning(text)) + "\n"
+
     def _workspace(self) -> str:
         """Return the first folder of Cursor's workspace, or "". Cursor runs hooks in another
         folder."""

@@ -2,9 +2,11 @@
 
 import os
 import re
+import threading
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,13 +26,14 @@ from memsvc.capture.noise import is_notice, pasted_in, without_asides
 from memsvc.capture.statements import may_last
 from memsvc.capture.turns import Turn
 from memsvc.config import Settings
+from memsvc.errors import MemsvcError
 from memsvc.mcp.connection import Connection, Namespaces
 from memsvc.mcp.fitting import Match, fitting
 from memsvc.text import secrets
 
 FLUSH_SECONDS = 1.0  # how long a briefing waits for the outbox to store recent turns
 # How long after its start a hook waits for a prompt with a rule to be stored. The prompt's hook
-# delays the turn, so it waits only for a typical write. The Stop hook is the last chance.
+# delays the turn, so it waits only for a typical write. The Stop hook can wait longer.
 NOTE_SECONDS = {"UserPromptSubmit": 0.3, "Stop": 3.0}
 MOST_ERRORS = 8  # error lines that one answer can be tagged with
 # Sent in place of a machine-written prompt. Remember stores neither it nor a short answer to it.
@@ -50,7 +53,6 @@ class _Exchange:
 
     is_forgetting: bool = False  # the prompt asked to forget something
     errors: deque[str] = field(default_factory=lambda: deque(maxlen=MOST_ERRORS))
-    unnoted: rules.Prompt | None = None  # a prompt that may state a rule, not yet checked
     notes: list[str] = field(default_factory=list)  # notes on rules, not yet shown
 
 
@@ -58,6 +60,9 @@ class Events:
     def __init__(self, loader: Loader, outbox: Outbox, sessions: Path) -> None:
         self._loader, self._outbox, self._sessions = loader, outbox, Sessions(sessions)
         self._exchanges: defaultdict[str, _Exchange] = defaultdict(_Exchange)
+        # By session and namespace: the prompts that may state a rule, and are not yet checked.
+        self._unnoted: dict[tuple[str, str], tuple[rules.Prompt, Settings]] = {}
+        self._noting = threading.Lock()
 
     def handle(self, event: Json, settings: Settings, reply: Callable[[Json], bool]) -> None:
         """Handle one hook event, and send the context to add through `reply`.
@@ -92,6 +97,19 @@ class Events:
                 seen.add(each.memory)
             self._sessions.put(seen)
 
+    def note_rules(self) -> None:
+        """Check the prompts that have been stored for rules, in all sessions.
+
+        A session may end before its prompt is stored, and its rules must still reach all projects.
+        """
+        with self._noting:
+            for key, (prompt, settings) in self._unnoted.copy().items():
+                if not self._outbox.holds(prompt.session_id):
+                    with suppress(MemsvcError):  # the next event tries again
+                        notes = rules.notes_on(self._connect(settings), prompt, settings.personal)
+                        self._exchanges[prompt.session_id].notes += notes
+                        del self._unnoted[key]
+
     def _start(self, event: Json, settings: Settings) -> list[Match]:
         if event["text"] in ("clear", "compact"):
             self._sessions.put(Seen(event["session_id"], cleared_ns=event["at_ns"]))
@@ -99,6 +117,7 @@ class Events:
             self._sessions.put(Seen(event["session_id"]))
         context = self._context(event, settings)
         self._outbox.flush(FLUSH_SECONDS)
+        self.note_rules()
         return context.briefing(settings.briefing_tokens)
 
     def _prompt(self, event: Json, settings: Settings) -> list[Match]:
@@ -123,7 +142,7 @@ class Events:
         else:
             self._remember(event, settings, "user", event["text"])
             if may_last(prompt):
-                exchange.unnoted = rules.Prompt.of(session_id, event["at_ns"], prompt)
+                self._expect_rules(rules.Prompt.of(session_id, event["at_ns"], prompt), settings)
         if not self._can_recall(event, settings):
             return []
         context, query = self._context(event, settings), _screened(prompt, settings)
@@ -134,18 +153,25 @@ class Events:
         late."""
         exchange = self._exchanges[event["session_id"]]
         if event["takes_context"]:
-            self._note_rules(exchange, settings, event)
+            self._await_rules(event, settings)
         notes, exchange.notes = exchange.notes, []
         return notes if event["takes_context"] and settings.prompt_tokens else []
 
-    def _note_rules(self, exchange: _Exchange, settings: Settings, event: Json) -> None:
-        if not (prompt := exchange.unnoted):
-            return
-        spent = (time.time_ns() - event["at_ns"]) / 1e9
-        self._outbox.flush(NOTE_SECONDS[event["name"]] - spent, prompt.session_id)
-        if not self._outbox.holds(prompt.session_id):
-            exchange.unnoted = None
-            exchange.notes += rules.notes_on(self._connect(settings), prompt, settings.personal)
+    def _expect_rules(self, prompt: rules.Prompt, settings: Settings) -> None:
+        """Queue a prompt for `note_rules`, together with any earlier one that still waits."""
+        key = prompt.session_id, settings.namespace
+        with self._noting:
+            if key in self._unnoted:
+                earlier, _ = self._unnoted[key]
+                prompt = earlier._replace(general=earlier.general + prompt.general)
+            self._unnoted[key] = prompt, settings
+
+    def _await_rules(self, event: Json, settings: Settings) -> None:
+        """Wait briefly for this session's prompts to be stored, and check them for rules."""
+        if (event["session_id"], settings.namespace) in self._unnoted:
+            spent = (time.time_ns() - event["at_ns"]) / 1e9
+            self._outbox.flush(NOTE_SECONDS[event["name"]] - spent, event["session_id"])
+        self.note_rules()
 
     def _failure(self, event: Json, settings: Settings) -> list[Match]:
         errors = fixes.error_lines(event["text"])
@@ -160,7 +186,7 @@ class Events:
     def _stop(self, event: Json, settings: Settings) -> None:
         exchange = self._exchanges.pop(event["session_id"], _Exchange())
         try:
-            self._note_rules(exchange, settings, event)
+            self._await_rules(event, settings)
         finally:
             if not exchange.is_forgetting:
                 tags = fixes.tags_for(exchange.errors)
@@ -168,7 +194,7 @@ class Events:
             elif asks_back(event["text"]):
                 self._remember(event, settings, "assistant", QUESTION)
         if exchange.notes:
-            self._exchanges[event["session_id"]].notes += exchange.notes
+            self._exchanges[event["session_id"]].notes[:0] = exchange.notes
 
     def _can_recall(self, event: Json, settings: Settings) -> bool:
         is_wanted = event["takes_context"] and settings.prompt_tokens
@@ -178,11 +204,12 @@ class Events:
         return Context(self._connect(settings), self._sessions.get(_reader(event)))
 
     def _remember(self, event: Json, settings: Settings, role: str, text: str, *tags: str) -> None:
-        if text.strip():
+        refuses_secrets = "refuse" in (settings.secrets, settings.capture_secrets)
+        if text.strip() and not (refuses_secrets and event.get("had_secrets")):
             session_id, at_ns = event["session_id"], event["at_ns"]
             self._outbox.add(
                 Utterance(settings.namespace, session_id, role, text, list(tags), at_ns),
-                refuses_secrets="refuse" in (settings.secrets, settings.capture_secrets),
+                refuses_secrets=refuses_secrets,
             )
 
     def _connect(self, settings: Settings) -> Connection:

@@ -1,4 +1,4 @@
-"""Saves the last error for `memsvc status`, because a hook cannot show errors."""
+"""Saves the last error of a hook or the resident process, for `memsvc status`."""
 
 import json
 from contextlib import suppress

@@ -11,12 +11,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, Self
 
 from memsvc.api.context import CallContext
 from memsvc.assistant.hooks.project import with_project
 from memsvc.assistant.paths import Place
-from memsvc.assistant.resident import problems
+from memsvc.assistant.resident import held, problems
 from memsvc.assistant.resident.calls import answer_to
 from memsvc.assistant.resident.client import Json, encoded, is_readable, received
 from memsvc.assistant.resident.events import Events
@@ -25,7 +26,7 @@ from memsvc.assistant.resident.loader import Loader
 from memsvc.assistant.resident.outbox import Outbox
 from memsvc.atomic import locked
 from memsvc.config import STRICTNESS, Settings, validated
-from memsvc.errors import Cancelled, MemsvcError, cause_of
+from memsvc.errors import Cancelled, InvalidArgument, MemsvcError, cause_of
 from memsvc.setting_sources import Sources
 
 log = logging.getLogger(__name__)
@@ -128,6 +129,7 @@ class Resident:
 
     def _close(self) -> None:
         self._outbox.close()
+        self._events.note_rules()
         self._loader.close()
 
     def _should_leave(self) -> bool:
@@ -204,6 +206,7 @@ class Resident:
             match request["op"]:
                 case "hook":
                     self._follow(request, caller.settings)
+                    self._release_held(request, caller.settings)
                     self._events.handle(request, caller.settings, reply)
                 case "call":
                     reply(answer_to(request, self._loader.backend.connect(call).send))
@@ -232,6 +235,12 @@ class Resident:
             follow(settings, folder, None if request["dry_run"] else send)
             settings = with_project(settings, folder)
         return {"namespace": settings.namespace}
+
+    def _release_held(self, request: Json, settings: Settings) -> None:
+        """Handle the events that this hook had to keep while its settings file was wrong."""
+        for event in held.release(Path(request["held"]), self._place):
+            with suppress(InvalidArgument):  # a retry would not help
+                self._events.handle(event, settings, lambda _: False)
 
     def _follow(self, event: Json, settings: Settings) -> None:
         """Record the project's namespace, and move its memories if the hook waits for the store

@@ -77,7 +77,7 @@ def test_a_download_holds_up_nothing_and_what_is_said_meanwhile_is_kept(user, ma
 
 def test_a_store_that_is_mended_or_deleted_loses_no_later_message(user, stored):
     user.store.write_text("not a directory")
-    assert user.prompt("one", "Kiln 4 is gas-fired") == ""
+    assert str(user.store) in user.warning("UserPromptSubmit", "one", prompt="Kiln 4 is gas-fired")
     eventually(lambda: str(user.store) in (user.status()["problem"] or ""))
     user.store.unlink()
     user.settle()
@@ -88,6 +88,44 @@ def test_a_store_that_is_mended_or_deleted_loses_no_later_message(user, stored):
     user.answer("one", "Clay comes from Devon")
     user.run("stop")
     assert stored() == ["Clay comes from Devon"]
+
+
+def test_a_mistake_in_the_settings_file_is_shown_and_loses_no_message(user, stored):
+    config, rule = user.home / "config.toml", "In all my projects, never deploy on Fridays."
+    config.write_text("typo = 1")
+    assert "unknown setting typo" in user.warning("UserPromptSubmit", "one", prompt=rule)
+    config.write_text("store = ")
+    assert "Messages are kept" in user.warning("SessionStart", "two", source="startup")
+    user.answer("one", "Kiln 4 logs to redis://kiln:x7Qp2mVt9z@db.example")
+    assert not user.files_with("x7Qp2mVt9z")
+    user.answer("one", "Clay comes from Devon", "--store", user.home / "other")
+
+    user.configure()
+    user.answer("one", "Kiln 5 takes x7Qp2mVt9z too")
+    user.run("stop")
+    assert [text[:11] for text in stored()] == ["Kiln 4 logs", "Kiln 5 take"]
+    assert not user.files_with("x7Qp2mVt9z")
+    assert rule in user.invoke("list", "-n", "personal")
+
+
+@pytest.mark.models
+def test_a_kept_message_with_a_secret_is_dropped_if_secrets_are_refused(user, stored):
+    user.answer("one", "The wifi password is Zk29!pqLm7")
+    user.run("stop")
+    (user.home / "config.toml").write_text("typo = 1")
+    user.answer("one", "I will connect with Zk29!pqLm7")
+    assert not user.files_with("Zk29!pqLm7")
+    user.configure(secrets="refuse")
+    user.answer("one", "Clay comes from Devon")
+    user.run("stop")
+    assert [text[:8] for text in stored()] == ["Clay com", "The wifi"]
+
+
+def test_a_wrong_flag_or_variable_is_shown_too(user):
+    assert "--stor" in user.warning("SessionStart", "one", "--stor", "x", source="startup")
+    shown = user.warning("UserPromptSubmit", "one", prompt="quokka", env={"MEMSVC_STOR": "x"})
+    assert ("MEMSVC_STOR" in shown, "kept" in shown) == (True, False)
+    assert not user.files_with("quokka")
 
 
 def test_stop_works_while_the_settings_file_is_broken(user):
@@ -158,7 +196,7 @@ def test_a_full_disk(user):
         resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
 
     payload = user.payload("UserPromptSubmit", "one", prompt="Kiln 4 is gas-fired")
-    assert user.run("hook", stdin=payload, preexec_fn=fill_disk) == ""
+    assert "is full" in user.run("hook", stdin=payload, preexec_fn=fill_disk)
     eventually(lambda: "is full" in (user.status()["problem"] or ""))
     assert user.status()["pending"] == 1
     broken = {"MEMSVC_STORE": str(user.home / "other")}

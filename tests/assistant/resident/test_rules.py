@@ -107,6 +107,18 @@ def test_the_call_that_the_line_names_takes_a_moved_rule_back(hooks):
     assert "main" not in hooks.start("two", settings={"namespace": "another project"})
 
 
+@pytest.mark.parametrize("goes_on", [True, False])
+def test_a_rule_for_all_projects_moves_though_its_turn_is_interrupted(hooks, monkeypatch, goes_on):
+    rule = "For all my projects, never put emojis in commit messages."
+    with monkeypatch.context() as patch:
+        patch.setattr("memsvc.assistant.resident.outbox.Outbox.holds", lambda *_: True)
+        assert hooks.prompt("one", rule) == ""
+    if goes_on:
+        given = hooks.prompt("one", RULE)
+        assert (given.count(rule), given.count(RULE)) == (1, 1)
+    assert rule in hooks.start("two", settings={"namespace": "another project"})
+
+
 def test_without_a_personal_namespace_the_rule_stays(hooks):
     rule = "For all my projects, never put emojis in commit messages."
     assert rule in hooks.prompt("one", rule, settings={"personal": ""})
