@@ -54,13 +54,14 @@ def notes_on_filters(request: RecallRequest | BriefRequest) -> list[str]:
 
 
 def fitting(matches: Sequence[Match], room: int) -> list[Match]:
+    """Return the matches whose lines, with their headings, take at most `room` tokens."""
     shown, left = [], room + 1  # the last line has no line break
     for match in matches:
         if (cost := estimate(match.line) + 1) <= left:
             shown.append(match)
             left -= cost
-    while (total := estimate(joined(shown))) > room:  # joined text may count more than its lines
-        del shown[max(len(shown) * room // total, 1) :]
+    while shown and (total := estimate(joined(shown))) > room:  # headings were not counted above
+        del shown[len(shown) * room // total :]
     return shown if len(shown) == len(matches) else with_corrections(shown)
 
 
