@@ -18,7 +18,7 @@ STRICTNESS = ("warn", "redact", "refuse")  # the policies on secrets, the mildes
 
 
 class Settings(BaseModel):
-    """Each description is the setting's entry in the manual."""
+    """The settings as attributes. Each field's description is its entry in settings.md."""
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True
@@ -64,7 +64,9 @@ class Settings(BaseModel):
         ge=2,
         description="The size of each process's Postgres connection pool. A process opens one "
         "more connection to mark the store as open, which keeps out an offline `compact` or "
-        "`reindex`; if that session is ended, it marks the store again within 2 seconds. "
+        "`reindex`. It turns off `idle_session_timeout` for its own sessions. If that session is "
+        "ended anyway, it marks the store again within 2 seconds; should one of those commands "
+        "start first, the process's calls fail until it ends. "
         "Compaction takes another, and so does a brief check of the server during a slow call.",
     )
 
@@ -84,7 +86,8 @@ class Settings(BaseModel):
         description="The entailment model of dedup, or `off`. It is named like `embedder` and "
         "needs the same files, but may also be a DeBERTa-v3 classifier. Its labels must be "
         "`entailment`, `neutral` and `contradiction`. Two texts that do not fit its window "
-        "together (510 tokens for the default) are not compared by it.",
+        "together (510 tokens for the default), or whose differing sentences have over 1,200 "
+        "characters, are not compared by it.",
     )
     entailment_wait_seconds: float = Field(
         default=20, ge=0, description="How long a write waits for the entailment model to load."
@@ -259,7 +262,7 @@ class Settings(BaseModel):
     project: bool = Field(
         default=False,
         description="Give `memsvc mcp` the namespaces of `memsvc hook`: the project's, unless "
-        "`namespace` is set, and `personal`.",
+        "`namespace` is set, and `personal`. The tools may write to both.",
     )
     personal: str = Field(
         default="personal", description="The namespace that every project reads; empty is none."

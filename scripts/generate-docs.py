@@ -1,9 +1,13 @@
 """Write the reference pages from the program. With --check, fail if one is out of date."""
 
+import ast
+import inspect
 import json
+import pkgutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 from google.protobuf.descriptor_pb2 import (
@@ -21,6 +25,41 @@ from memsvc.errors import MemsvcError
 ROOT = Path(__file__).resolve().parent.parent
 NOTICE = "<!-- Made by scripts/generate-docs.py. Edit the source, then run `make generate`. -->"
 ERRORS = (MemsvcError, *MemsvcError.__subclasses__())
+# The names on the Python page, each with the methods that are shown. "*" is every public one, and
+# "__init__" marks a class that users construct.
+PYTHON_NAMES = {
+    "memsvc.open": "",
+    "memsvc.open_async": "",
+    "memsvc.connect": "",
+    "memsvc.connect_async": "",
+    "memsvc.Client": "*",
+    "memsvc.AsyncClient": "",
+    "memsvc.Recall": "",
+    "memsvc.AsyncRecall": "",
+    "memsvc.Watch": "",
+    "memsvc.AsyncWatch": "",
+    "memsvc.to_json": "",
+    "memsvc.as_written": "",
+    "memsvc.patterns.Message": "__init__",
+    "memsvc.patterns.SlidingWindow": "__init__ add view",
+    "memsvc.patterns.SummaryCompression": "__init__",
+    "memsvc.patterns.HierarchicalSummary": "__init__",
+    "memsvc.patterns.VectorRetrieval": "__init__ query",
+    "memsvc.patterns.StructuredEpisodic": "__init__ record_episode recall_episodes",
+    "memsvc.patterns.ExtractiveSummarizer": "__init__",
+    "memsvc.integrations.minilm.minilm": "",
+    "memsvc.config.Settings": "",
+    "memsvc.models.entailment.Entailment": "__init__ wait score",
+}
+# Each adapter, with its file in memsvc/integrations.
+ADAPTERS = {
+    "openai_agents.MemsvcSession": "openai_agents/session.py",
+    "google_adk.MemsvcMemoryService": "google_adk.py",
+    "pydantic_ai.MemsvcMemory": "pydantic_ai.py",
+    "langgraph.MemsvcStore": "langgraph/store.py",
+    "mem0.Memory": "mem0/memory.py",
+    "mem0.AsyncMemory": "mem0/async_memory.py",
+}
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -75,6 +114,48 @@ def settings_page() -> Iterator[str]:
         shown = "" if field.default_factory else f"`{json.dumps(field.default)}`"
         rows.append((f"`{name}`", shown, field.description))
     yield table(["Setting", "Default", "Meaning"], rows)
+
+
+def python_page() -> Iterator[str]:
+    yield "# Python"
+    yield (
+        "The public names, from their docstrings. [Clients](clients.md), [Conversation patterns]"
+        "(patterns.md) and [Adapters](adapters.md) introduce them. The [API](api.md) explains the "
+        "keywords, the errors, and the messages and enums, of which `memsvc` exports `Entry`, "
+        "`Memory`, `Outcome`, `Level` and `ChangeType`, as in `memsvc.Outcome.OUTCOME_STORED`."
+    )
+    for name, methods in PYTHON_NAMES.items():
+        yield f"## {name}"
+        yield from described(name, methods.split())
+    for name, file in ADAPTERS.items():
+        yield f"## memsvc.integrations.{name}"
+        yield adapter_docstring(name.partition(".")[2], ROOT / "memsvc/integrations" / file)
+
+
+def described(name: str, methods: Sequence[str]) -> Iterator[str]:
+    subject = pkgutil.resolve_name(name)
+    if "__init__" in methods or not inspect.isclass(subject):
+        yield signature(short(name), subject)
+    yield inspect.getdoc(subject) or ""
+    for method in dir(subject) if methods == ["*"] else methods:
+        if not method.startswith("_"):
+            yield f"### {short(name)}.{method}"
+            yield signature(method, getattr(subject, method))
+            yield inspect.getdoc(getattr(subject, method)) or ""
+
+
+def signature(name: str, function: Any) -> str:
+    """A function's parameters and their defaults, without `self` and the annotations."""
+    parameters = inspect.signature(function).parameters.values()
+    plain = [each.replace(annotation=each.empty) for each in parameters if each.name != "self"]
+    return f"`{name}{inspect.Signature(plain)}`".replace("=Ellipsis", "=...")
+
+
+def adapter_docstring(name: str, file: Path) -> str:
+    """The docstring of a class, read from its source because its framework may not be installed."""
+    body = ast.parse(file.read_text(encoding="utf-8")).body
+    [found] = (each for each in body if isinstance(each, ast.ClassDef) and each.name == name)
+    return ast.get_docstring(found) or ""
 
 
 def api_page() -> Iterator[str]:
@@ -187,7 +268,8 @@ def short(full_name: str) -> str:
 @click.command(help=__doc__)
 @click.option("--check", is_flag=True)
 def main(check: bool) -> None:
-    for name, page in {"cli": cli_page, "settings": settings_page, "api": api_page}.items():
+    pages = {"cli": cli_page, "settings": settings_page, "api": api_page, "python": python_page}
+    for name, page in pages.items():
         path = ROOT / "docs" / f"{name}.md"
         content = ("\n\n".join(filter(None, [NOTICE, *page()])) + "\n").encode()
         if not check:

@@ -77,14 +77,18 @@ def import_(
 
     Every file is checked before anything is written, and a second run adds nothing. Without PATH,
     or with -, stdin is read. A row with no text is skipped with a warning, and a PATH that gives no
-    entries is an error. Warnings, and counts of what was skipped, go to stderr.
+    entries is an error. Warnings, and counts of what was skipped, go to stderr. A pipe is first
+    copied to a temporary file.
 
     In a folder, files that end in .md, .markdown, .mdc, .mdx, .txt, .text, .rst, .csv, .tsv, .json,
     .jsonl or .ndjson are read, and zips with "whatsapp", "slack" or "conversations" in their names.
     Binary files, Logseq's backups and everything in an ignored folder are skipped. A faulty file
-    does not stop the others, but the command then fails.
+    does not stop the others, but the command then fails. A .gitignore applies if it is in the
+    folder, or above it in the same repository. Rules files such as CLAUDE.md are recognized only in
+    capitals.
 
-    CSV columns and JSON keys fill these fields, whatever their case. Others become metadata.
+    A CSV file may have blank rows, and a title above its header. CSV columns and JSON keys fill
+    these fields, whatever their case. Others become metadata.
 
     \b
     text           required; or memory, content, note, notes, fact
@@ -108,6 +112,14 @@ def import_(
     time is midnight. An incomplete date, a spreadsheet's day number and an ambiguous zone such as
     CST are refused.
 
+    In a note, a heading with nothing under it is a piece of its own. A paragraph that starts with
+    "Why:", "Reason:", "How to apply:" or "A:" stays with the one before it. A list item gets only
+    the last sentence of an introduction of over 200 characters. A <private> span is never split,
+    and a code block that never ends is read to the end of the file. Of several blocks of front
+    matter, the first value of each property counts. A value that is not valid YAML, such as *.py,
+    is taken as written, and a date that cannot be read stays text. Logseq's properties also become
+    metadata.
+
     A piece of a note takes the first date that it finds in: its own stamp, that of a bullet or
     heading above it, a line "Date:" in its section, the property `date`, the file's name, the
     property `created`, the title, and the note's line "Date:". A stamp is a date that opens or
@@ -122,7 +134,21 @@ def import_(
     you give --format.
 
     --tag, --pin, --source and --session-id do not apply to chats, and a dry run only counts their
-    messages.
+    messages. With --format, no file is read as a chat. OpenAI messages may be under the key
+    `messages`, in an array, or one on each line. A Slack thread belongs to its channel's day. In
+    WhatsApp, messages that were copied from another chat count as quotations, and --date-order is
+    needed if no date shows the order. From Claude Code, what you answered to a question or said on
+    refusing a tool call is kept. From Aider, commands such as /add are skipped.
+
+    From Mem0, the keys id, hash, updated_at, confidence, score and structured_attributes are
+    dropped, because they would keep repeats apart. If its export has several pages, import each. A
+    backup of several namespaces cannot be restored with --namespace, and on a server needs admin
+    rights.
+
+    --sync reads the namespace through Export, and keeps any edit or pin that is made while it runs.
+    If a line changes after its memory was edited in the store, the new words are stored beside that
+    memory. It cannot retire what a release without --sync imported: remove that first with `memsvc
+    forget --source NAME`.
     """
     from memsvc.importers.files import Contents, Options
 

@@ -35,6 +35,10 @@ def mcp(print_config: bool, **flags: Any) -> None:
 
     With --resident or --server, this process loads no model. On Windows it needs --server or the
     store memory://.
+
+    The tools cannot store, update or forget in a namespace of --also-read. Their budgets are in the
+    default counter, `estimate`. The entry that --print-config prints carries the same variables as
+    one that `memsvc setup` writes.
     """
     if print_config:
         print_entry(flags)

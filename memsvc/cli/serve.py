@@ -62,7 +62,9 @@ def serve(**flags: Any) -> None:
 
     With --workers, the line comes when all workers are ready, and an error in one stops the start.
     To stop them, signal the first process, which is their supervisor. If that is killed, they end
-    at once. The log names the worker that runs fading and review.
+    at once. The log names the worker that runs fading and review. A worker that dies is replaced
+    after a second, and its metrics keep the counts of the last scrape. No other server can join the
+    ports.
     """
     settings = options.settings_here(**flags)
 

@@ -243,6 +243,7 @@ class Client(_Base[Blocking]):
         return cls(Embedded(engine, owned=False), namespace)
 
     def close(self) -> None:
+        """Release the store or the connection. Leaving a `with` block does the same."""
         if not self._closed:
             self._closed = True
             self._transport.close()

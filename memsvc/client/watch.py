@@ -52,7 +52,10 @@ class _Progress:
 
 
 class Watch(_Progress):
-    """An endless iterator of events. Any thread may close it, which ends the loop."""
+    """An endless iterator of events. Any thread may close it, which ends the loop.
+
+    Give its `resume_token` to a new watch to continue after the last event that it yielded.
+    """
 
     def __init__(
         self,

@@ -22,7 +22,7 @@ _ID = re.compile(r"[0-9a-f]{16}")
 
 
 class MemsvcMemoryService(BaseMemoryService):
-    """An ADK memory service. Each user of each app has a namespace under that of `client`.
+    """ADK's `BaseMemoryService`. Each user of each app has a namespace under that of `client`.
 
     - `add_session_to_memory` and `add_events_to_memory` remember the events that are new, with
       their times. `custom_metadata` becomes metadata, with JSON for a value that is no string.

@@ -61,7 +61,10 @@ def callback(
 
 @dataclass(frozen=True)
 class Message:
-    """One message of a conversation."""
+    """One message of a conversation.
+
+    An assistant's message that makes one tool call may give its id as `tool_call_id`.
+    """
 
     role: str
     content: str

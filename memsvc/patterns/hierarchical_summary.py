@@ -33,10 +33,11 @@ TOP_LEVEL = 5  # summaries of this level merge into the same level, which bounds
 
 
 class HierarchicalSummary(Conversation):
-    """Summarizes every `chunk` turns that leave the window, and every `fanout` summaries of a
-    level.
+    """Keeps a summary for every `chunk` turns that leave the window.
 
-    If the summarizer raises, its input stays in the view and the next `add` tries again.
+    Every `fanout` summaries of a level roll up into one of the next, and the sixth level rolls up
+    into itself. If the summarizer raises, its input stays in the view and the next `add` tries
+    again.
     """
 
     def __init__(

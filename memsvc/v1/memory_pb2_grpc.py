@@ -359,7 +359,8 @@ class MemoryServiceServicer(object):
     def Import(self, request_iterator, context):
         """Restores exported records. Each message is committed whole. A record that is already there is
         skipped, so an interrupted import is safe to run again. Secrets are restored as they are, but
-        give INVALID_ARGUMENT if the setting `secrets` is `refuse`.
+        give INVALID_ARGUMENT if the setting `secrets` is `refuse`. If an import stops in the middle of
+        a session, a fading pass removes those parts a day later.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -1767,6 +1767,11 @@ func (x *ConversationMessage) GetOriginal() string {
 // linked to it. When a long turn is split, each piece keeps its heading, a code block stays whole,
 // and a line that ends in a colon stays with what follows. An answer of up to 200 characters to a
 // machine's notice is left out, as the notice is.
+//
+// A statement that depends on the sentence or question before it, as through a pronoun, includes
+// that too. A turn without a statement is checked for repeats and conflicts against its near
+// copies. If it has at most 300 characters, it is also checked against statements and stored
+// memories, and against other such turns when the later one is a person's and reports a change.
 type RememberRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace to write to.
@@ -2184,6 +2189,11 @@ func (x *RewindResponse) GetTotalMemories() int32 {
 // gap. When not all matches fit, a captured turn may be cut if it has over 70 tokens, or over 200
 // if no candidate is an assistant's. A cut keeps whole sentences of up to 480 bytes, a list item's
 // lead-in, and a following sentence that opens with "But", "However", "Instead" or "That".
+//
+// With `also_read`, the filters, `max_results` and `min_results` apply to all the namespaces
+// together, and a use counts in the memory's own namespace. The call is refused if the API key may
+// not read `namespace` itself. A text that two namespaces have is returned twice if it has a
+// conflict, or if the two would stay apart within one namespace, as with different metadata.
 type RecallRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace to read.
@@ -3123,8 +3133,8 @@ type ForgetRequest struct {
 	Captured *bool `protobuf:"varint,18,opt,name=captured,proto3,oneof" json:"captured,omitempty"`
 	// In place of `namespace`: the namespace of this name and all below it. `u/ann` reaches `u/ann`
 	// and `u/ann/work`, but not `u/anna`. It may not be empty or end in `/`, and `*` is no wildcard.
-	// A client's default namespace is ignored. Takes `all` or filters, but no `etag`. Needs an admin
-	// key that covers `u/ann` and `u/ann/*`, for a dry run too.
+	// A client's default namespace is ignored. Takes `all` or filters, but no `namespace`, `etag` or
+	// `query`. Needs an admin key that covers `u/ann` and `u/ann/*`, for a dry run too.
 	NamespacePrefix *string `protobuf:"bytes,19,opt,name=namespace_prefix,json=namespacePrefix,proto3,oneof" json:"namespace_prefix,omitempty"`
 	// Only memories of one of these kinds.
 	Kinds []Kind `protobuf:"varint,20,rep,packed,name=kinds,proto3,enum=memsvc.v1.Kind" json:"kinds,omitempty"`
@@ -3593,7 +3603,8 @@ type StatsResponse struct {
 	ReviewQueue int32 `protobuf:"varint,12,opt,name=review_queue,json=reviewQueue,proto3" json:"review_queue,omitempty"`
 	// Pairs of live memories that appear to contradict each other.
 	OpenConflicts int32 `protobuf:"varint,13,opt,name=open_conflicts,json=openConflicts,proto3" json:"open_conflicts,omitempty"`
-	// From 0 to 1: the share of memories in a language that the embedder cannot read, in a sample.
+	// From 0 to 1: the share of memories in a language that the embedder cannot read, in a sample of
+	// 100 among the newest 10,000.
 	UnreadableShare float64 `protobuf:"fixed64,14,opt,name=unreadable_share,json=unreadableShare,proto3" json:"unreadable_share,omitempty"`
 	// What to do about that share, for a person to read. Empty while it is under a fifth.
 	EmbedderAdvice string `protobuf:"bytes,15,opt,name=embedder_advice,json=embedderAdvice,proto3" json:"embedder_advice,omitempty"`
@@ -4403,7 +4414,7 @@ func (x *WatchRequest) GetKinds() []Kind {
 	return nil
 }
 
-// What one commit did to one memory.
+// What one commit did to one memory. A commit gives each memory at most one event.
 type WatchEvent struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// What happened.

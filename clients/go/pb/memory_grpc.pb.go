@@ -141,7 +141,8 @@ type MemoryServiceClient interface {
 	Export(ctx context.Context, in *ExportRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ExportResponse], error)
 	// Restores exported records. Each message is committed whole. A record that is already there is
 	// skipped, so an interrupted import is safe to run again. Secrets are restored as they are, but
-	// give INVALID_ARGUMENT if the setting `secrets` is `refuse`.
+	// give INVALID_ARGUMENT if the setting `secrets` is `refuse`. If an import stops in the middle of
+	// a session, a fading pass removes those parts a day later.
 	Import(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[ImportRequest, ImportResponse], error)
 	// Tells the caller its own API key, and which store is served. Any key may call it.
 	Describe(ctx context.Context, in *DescribeRequest, opts ...grpc.CallOption) (*DescribeResponse, error)
@@ -521,7 +522,8 @@ type MemoryServiceServer interface {
 	Export(*ExportRequest, grpc.ServerStreamingServer[ExportResponse]) error
 	// Restores exported records. Each message is committed whole. A record that is already there is
 	// skipped, so an interrupted import is safe to run again. Secrets are restored as they are, but
-	// give INVALID_ARGUMENT if the setting `secrets` is `refuse`.
+	// give INVALID_ARGUMENT if the setting `secrets` is `refuse`. If an import stops in the middle of
+	// a session, a fading pass removes those parts a day later.
 	Import(grpc.ClientStreamingServer[ImportRequest, ImportResponse]) error
 	// Tells the caller its own API key, and which store is served. Any key may call it.
 	Describe(context.Context, *DescribeRequest) (*DescribeResponse, error)

@@ -90,7 +90,8 @@ func (Pattern) EnumDescriptor() ([]byte, []int) {
 // The sizes of a pattern. Zero means the default. One that the pattern does not use is refused.
 type PatternOptions struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Recent turns kept word for word: 10 by default, at most 1,000. Past 1 MiB, fewer are kept.
+	// Recent turns kept word for word: 10 by default, at most 1,000. Past 1 MiB, the oldest leave the
+	// window early, and go into the summary if the pattern has one.
 	Window int32 `protobuf:"varint,1,opt,name=window,proto3" json:"window,omitempty"`
 	// Summary compression: once there are more recent turns than this, all but `window` go into the
 	// summary. From `window` to 2,000; by default twice `window`.

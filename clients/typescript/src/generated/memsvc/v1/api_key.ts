@@ -108,7 +108,10 @@ export interface CreateApiKeyResponse {
   apiKey:
     | ApiKey
     | undefined;
-  /** What its holder sends as `authorization: Bearer`. No call returns it again. */
+  /**
+   * What its holder sends as `authorization: Bearer`. It starts with `msk_`. No call returns it
+   * again.
+   */
   secret: string;
 }
 

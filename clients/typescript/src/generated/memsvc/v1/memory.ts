@@ -737,6 +737,11 @@ export interface ConversationMessage {
  * linked to it. When a long turn is split, each piece keeps its heading, a code block stays whole,
  * and a line that ends in a colon stays with what follows. An answer of up to 200 characters to a
  * machine's notice is left out, as the notice is.
+ *
+ * A statement that depends on the sentence or question before it, as through a pronoun, includes
+ * that too. A turn without a statement is checked for repeats and conflicts against its near
+ * copies. If it has at most 300 characters, it is also checked against statements and stored
+ * memories, and against other such turns when the later one is a person's and reports a change.
  */
 export interface RememberRequest {
   /** The namespace to write to. */
@@ -859,6 +864,11 @@ export interface RewindResponse {
  * gap. When not all matches fit, a captured turn may be cut if it has over 70 tokens, or over 200
  * if no candidate is an assistant's. A cut keeps whole sentences of up to 480 bytes, a list item's
  * lead-in, and a following sentence that opens with "But", "However", "Instead" or "That".
+ *
+ * With `also_read`, the filters, `max_results` and `min_results` apply to all the namespaces
+ * together, and a use counts in the memory's own namespace. The call is refused if the API key may
+ * not read `namespace` itself. A text that two namespaces have is returned twice if it has a
+ * conflict, or if the two would stay apart within one namespace, as with different metadata.
  */
 export interface RecallRequest {
   /** The namespace to read. */
@@ -1174,8 +1184,8 @@ export interface ForgetRequest {
   /**
    * In place of `namespace`: the namespace of this name and all below it. `u/ann` reaches `u/ann`
    * and `u/ann/work`, but not `u/anna`. It may not be empty or end in `/`, and `*` is no wildcard.
-   * A client's default namespace is ignored. Takes `all` or filters, but no `etag`. Needs an admin
-   * key that covers `u/ann` and `u/ann/*`, for a dry run too.
+   * A client's default namespace is ignored. Takes `all` or filters, but no `namespace`, `etag` or
+   * `query`. Needs an admin key that covers `u/ann` and `u/ann/*`, for a dry run too.
    */
   namespacePrefix?:
     | string
@@ -1289,7 +1299,10 @@ export interface StatsResponse {
   reviewQueue: number;
   /** Pairs of live memories that appear to contradict each other. */
   openConflicts: number;
-  /** From 0 to 1: the share of memories in a language that the embedder cannot read, in a sample. */
+  /**
+   * From 0 to 1: the share of memories in a language that the embedder cannot read, in a sample of
+   * 100 among the newest 10,000.
+   */
   unreadableShare: number;
   /** What to do about that share, for a person to read. Empty while it is under a fifth. */
   embedderAdvice: string;
@@ -1493,7 +1506,7 @@ export interface WatchRequest_MetadataRangesEntry {
   value: Range | undefined;
 }
 
-/** What one commit did to one memory. */
+/** What one commit did to one memory. A commit gives each memory at most one event. */
 export interface WatchEvent {
   /** What happened. */
   type: ChangeType;
@@ -11438,7 +11451,8 @@ export const MemoryServiceDefinition = {
     /**
      * Restores exported records. Each message is committed whole. A record that is already there is
      * skipped, so an interrupted import is safe to run again. Secrets are restored as they are, but
-     * give INVALID_ARGUMENT if the setting `secrets` is `refuse`.
+     * give INVALID_ARGUMENT if the setting `secrets` is `refuse`. If an import stops in the middle of
+     * a session, a fading pass removes those parts a day later.
      */
     import: {
       name: "Import",

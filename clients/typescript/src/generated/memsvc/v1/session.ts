@@ -87,7 +87,10 @@ export function patternToNumber(object: Pattern): number {
 
 /** The sizes of a pattern. Zero means the default. One that the pattern does not use is refused. */
 export interface PatternOptions {
-  /** Recent turns kept word for word: 10 by default, at most 1,000. Past 1 MiB, fewer are kept. */
+  /**
+   * Recent turns kept word for word: 10 by default, at most 1,000. Past 1 MiB, the oldest leave the
+   * window early, and go into the summary if the pattern has one.
+   */
   window: number;
   /**
    * Summary compression: once there are more recent turns than this, all but `window` go into the
