@@ -237,7 +237,7 @@ class Client(_Base[Blocking]):
 
     @classmethod
     def over(cls, engine: Engine, namespace: str = "") -> Self:
-        """Return a client of an existing engine. Closing the client leaves the engine open."""
+        """Return a client of an existing `Engine`. Closing the client leaves the engine open."""
         from memsvc.client.embedded import Embedded
 
         return cls(Embedded(engine, owned=False), namespace)
@@ -260,7 +260,7 @@ class AsyncClient(_Base["AsyncEmbedded | AsyncRemote"]):
 
     @classmethod
     def over(cls, engine: Engine, namespace: str = "") -> Self:
-        """Return a client of an existing engine. Closing the client leaves the engine open."""
+        """Return a client of an existing `Engine`. Closing the client leaves the engine open."""
         from memsvc.client.embedded import AsyncEmbedded
 
         return cls(AsyncEmbedded(engine, owned=False), namespace)

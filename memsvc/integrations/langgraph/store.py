@@ -62,9 +62,9 @@ class MemsvcStore(BaseStore):
     - An overwritten value goes into memsvc's history; of one over 15 KiB, only the indexed text
       does. `delete` removes an item with its history. Each put is atomic, but a batch is not, and
       its reads see the state before its writes.
-    - Of `index`, only `fields` is read, as memsvc has its own embedding model. It lists what a
-      query searches: by default the whole value, up to 65,536 characters. `put(..., index=False)`
-      keeps an item out of the ranking.
+    - In `index`, `dims` and `embed` are ignored, as memsvc has its own embedding model. `fields`
+      lists what a query searches: by default the whole value, up to 65,536 characters.
+      `put(..., index=False)` keeps an item out of the ranking.
     - `ttl` is in minutes, given to `put` or here as `{"default_ttl": 60}`. A read renews it, which
       needs the right to write, unless `refresh_on_read` is false.
     - A `score` is memsvc's relevance, capped at the score of the item before. Unranked items follow
