@@ -57,6 +57,7 @@ class Neighbour:
     cosine: float
     wordings: Sequence[str] = ()  # its other wordings
     may_merge: bool = True  # if not, it is checked for conflict only
+    may_conflict: bool = True  # if not, it is checked for a repeat only
     is_later: bool = False  # it occurred after the new text
     is_statement: bool = False  # both it and the new text are statements of a person
     stored_embedding: Callable[[], Embedding | None] = lambda: None  # of `text`, if one is kept
@@ -111,7 +112,7 @@ class Judge:
             try:
                 if neighbour.may_merge and not verdict.match:
                     pair.weigh_repeat(verdict)
-                if verdict.match != neighbour.id:
+                if neighbour.may_conflict and verdict.match != neighbour.id:
                     chances[neighbour.id] = pair.chance_of_conflict(neighbour is statement)
             except _Postponed:
                 verdict.is_final = False

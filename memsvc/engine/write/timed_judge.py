@@ -21,6 +21,7 @@ from memsvc.v1.record_pb2 import Record
 
 LONGEST_TURN = 300  # characters; a longer plain turn is seldom about a single fact
 NEAR_COPY = 0.8  # from this cosine, texts that differ in a few words are always compared
+LONGEST_TASK = 3600 * records.SECOND  # an assistant's words within this time respond to a prompt
 
 # Metadata names that say whose fact it is. Memories that differ in one of these are never linked.
 # Other metadata, such as a turn number, does not prevent a conflict.
@@ -100,9 +101,26 @@ def neighbour(
         cosine,
         [other for other in others if other],
         may_merge=may_merge and same_metadata and not (record.key or of.key or of.keep_separate),
+        may_conflict=not (_responds_to(record, of) or _responds_to(of, record)),
         is_later=records.last_said(record) > records.last_said(of),
         is_statement=_is_persons_statement(record) and _is_persons_statement(of),
         stored_embedding=partial(stored_embedding, view, record),
+    )
+
+
+def _responds_to(answer: Record, prompt: Record) -> bool:
+    """True if an assistant said `answer` soon after a person said `prompt`, in the same session.
+
+    Such words report what became of an order or an error, so the prompt does not outdate them.
+    """
+    if records.authority(answer) is not Authority.ASSISTANT:
+        return False
+    said = records.last_sighting(answer)
+    return records.last_said(prompt) < records.last_said(answer) and any(
+        records.sighting_authority(asked) is Authority.PERSON
+        and asked.session_id == said.session_id
+        and said.last_us - asked.last_us <= LONGEST_TASK
+        for asked in records.sightings_of(prompt)
     )
 
 

@@ -28,6 +28,38 @@ def test_an_assistant_never_outdates_a_person(memory, is_pinned):
     assert (second.id, second.outdated_by) == (guessed, [told])
 
 
+@pytest.mark.parametrize("at_once", [True, False])
+@pytest.mark.parametrize(
+    ("prompt", "answer"),
+    [
+        ("Actually, start with the parser.", "The parser is done."),
+        ("Always use pnpm in this repo.", "I will switch to pnpm."),
+        ("The staging database is down.", "The staging database is up."),
+    ],
+)
+def test_a_prompt_does_not_outdate_its_answer(memory, at_once, prompt, answer):
+    messages = [{"role": "user", "content": prompt}, {"role": "assistant", "content": answer}]
+    for part in [messages] if at_once else messages:
+        memory.remember(part, session_id="s")
+    list(memory.consolidate())
+    assert [each.conflicts_with for each in memory.list()] == [[], []]
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        [("assistant", 5432, "09:00"), ("user", 5433, "09:01")],
+        [("user", 5433, "09:00"), ("assistant", 5432, "17:00")],
+    ],
+    ids=["a correction", "a claim hours later"],
+)
+def test_a_person_overrules_an_assistant_within_a_session(memory, turns):
+    for role, port, time in turns:
+        said = {"role": role, "content": PORT.format(port), "occurred_at": f"2026-03-01T{time}Z"}
+        memory.remember(said, session_id="s")
+    assert [each.text for each in memory.list() if each.outdated_by] == [PORT.format(5432)]
+
+
 def test_an_assistant_is_known_by_its_role_whatever_its_name(memory):
     memory.store("Ada: " + PORT.format(5433), occurred_at="2026-01-01")
     memory.remember({"role": "assistant", "name": "Ada", "content": PORT.format(5432)})
