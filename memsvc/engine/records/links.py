@@ -55,11 +55,12 @@ def overruling(txn: WriteTxn, record: Record) -> list[Record]:
 def may_stand_for(richer: Record, covered: Record) -> bool:
     """True if `richer`, which says all that `covered` says, may be shown in its place.
 
-    It may not if its authority is lower, or if it is a plain conversation turn and `covered` is
-    not: a briefing would then lose the fact.
+    It may not if its authority is lower, or if it is dismissed or a plain conversation turn and
+    `covered` is not: a briefing would then lose the fact.
     """
-    if records.is_talk(richer) and not records.is_talk(covered):
-        return False
+    for is_unbriefed in (records.is_talk, records.is_dismissed):
+        if is_unbriefed(richer) and not is_unbriefed(covered):
+            return False
     return records.authority(richer) >= records.authority(covered)
 
 

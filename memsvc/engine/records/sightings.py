@@ -48,6 +48,11 @@ class IncomingWrite:
         is_assistants = self.authority is Authority.ASSISTANT
         return not is_assistants or records.authority(record) is Authority.ASSISTANT
 
+    def restates(self, record: Record) -> bool:
+        """True if this write is a person's statement, made after the record was last said."""
+        is_statement = self.authority is Authority.PERSON and self.label is not None
+        return is_statement and self.occurred > records.last_occurred(record)
+
     def sighting(self) -> Witness:
         return Witness(
             source=self.entry.source,
@@ -121,8 +126,11 @@ def add(
     """Add the write to the record as a sighting, with its tags, its pin and any later expiry.
 
     If the text is new to the record, it becomes a wording with the given `meaning` and `probable`.
+    A dismissed record that a person states anew gets the statement's kind.
     """
     entry = write.entry
+    if records.is_dismissed(record) and write.restates(record):
+        record.kind, record.confidence = KIND_UNSPECIFIED, 0
     wording = next((each for each in record.wordings if each.text == entry.text), None)
     if wording is None:
         if write.digest not in map(wording_hash, record.wordings):

@@ -55,14 +55,27 @@ def test_only_words_of_the_turn_can_be_marked(fake):
 
 
 @pytest.mark.parametrize("text", [RULE, f"Why is there a package-lock now? {RULE}"])
-def test_a_dismissed_rule_stays_out_when_it_is_said_again_and_reviewed(memory, text):
-    [rule] = remember(memory, text).statement_ids
+def test_a_dismissed_rule_stays_out_until_the_user_states_it_anew(memory, text):
+    [rule] = remember(memory, text, occurred_at="2026-03-01").statement_ids
     assert rules(memory) == [RULE]
     memory.update(rule, kind="none")
-    for session_id in ("s", "later"):
-        remember(memory, text, session_id)
+    for session_id in ("s", "a copy"):
+        remember(memory, text, session_id, occurred_at="2026-03-01")
         list(memory.consolidate())
         assert not any("pnpm" in each.text for each in memory.brief())
+    remember(memory, text, "later")
+    assert rules(memory) == [RULE]
+
+
+@pytest.mark.parametrize("again", [RULE, "Always use pnpm in this repo."])
+def test_a_dismissed_note_returns_by_the_user_s_word_alone(memory, again):
+    memory.update(memory.store(RULE).results[0].id, kind="none")
+    memory.store(RULE)
+    memory.remember({"role": "assistant", "content": RULE})
+    assert rules(memory) == []
+    remember(memory, again)
+    list(memory.consolidate())
+    assert rules(memory) == [again]
 
 
 @pytest.mark.parametrize("kind", ["rule", "none"])
