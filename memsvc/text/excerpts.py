@@ -31,6 +31,14 @@ def unquoted(text: str, speaker: str) -> str:
     return rest.removeprefix(f"{speaker}:").removeprefix(" ") if quote else text
 
 
+def without_quoted(text: str, speaker: str, known: str) -> str:
+    """A captured text, without those sentences of its quoted question that `known` contains."""
+    quote, rest = split_quote(text, speaker)
+    asker, _, question = quote.partition(": ")
+    left = without(question, (each for each in sentences(question) if each in known), asker)
+    return f"{asker}: {left}\n{rest}" if left else unquoted(text, speaker)
+
+
 def own_sentences(statement: str, speaker: str) -> list[str]:
     """Return a statement's sentences, without its "Speaker: " prefix or a quoted question."""
     return sentences(unquoted(statement, speaker).removeprefix(f"{speaker}: "))

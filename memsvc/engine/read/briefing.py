@@ -30,7 +30,7 @@ from memsvc.index.search import Scope
 from memsvc.ranking import passages
 from memsvc.ranking.brackets import bracketed, probable_texts
 from memsvc.ranking.ordering import are_copies
-from memsvc.text.excerpts import remainder, shared_sentences
+from memsvc.text.excerpts import remainder, shared_sentences, unquoted, without_quoted
 from memsvc.v1.memory_pb2 import (
     SECTION_FACTS,
     SECTION_HANDOFF,
@@ -140,7 +140,7 @@ class Briefing:
         self._fill(SECTION_HANDOFF, self._last_turns(), 1)
         for section in (SECTION_RULES, SECTION_USER, SECTION_FACTS):
             self._stabilize_start(section)
-        return sorted(self._lines.values(), key=self._sort_key)
+        return sorted(map(self._quoting_once, self._lines.values()), key=self._sort_key)
 
     def left_out(self) -> int:
         """The number of memories that did not fit. Plain conversation turns are not counted."""
@@ -365,6 +365,17 @@ class Briefing:
         ids = [each for each in turn.statement_ids if records.is_talk(turn) or each in self._lines]
         return remainder(turn, self._view.records(ids).values())
 
+    def _quoting_once(self, line: Line) -> Line:
+        """The line, without the sentences of its quoted question that another line already has."""
+        if line.section != SECTION_HANDOFF:
+            return line
+        others = (each for each in self._lines.values() if each is not line)
+        said = "\n".join(unquoted(each.text, _speaker(each.record)) for each in others)
+        text = without_quoted(line.text, _speaker(line.record), said)
+        if text == line.text:
+            return line
+        return line._replace(text=text, tokens=self._count(text), shortened=True)
+
     def _stabilize_start(self, section: Section) -> None:
         """Drop a few of a full section's oldest lines, so that its first line seldom changes.
 
@@ -383,6 +394,10 @@ class Briefing:
         for memory_id in sliding[: hashes.index(min(hashes))] if hashes else ():
             del self._lines[memory_id]
             self._settled.discard(memory_id)
+
+
+def _speaker(record: Record) -> str:
+    return record.wordings[0].witnesses[0].source
 
 
 def _is_doubtful(record: Record) -> bool:

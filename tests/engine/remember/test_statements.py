@@ -224,6 +224,30 @@ def test_the_hand_off_is_the_end_of_the_last_session(labelled, fake, clock):
     assert not texts(fake.brief())
 
 
+@pytest.mark.parametrize(
+    ("turns", "briefed"),
+    [
+        ([f"Can you find a gym? {RULE}", "Try SATS."], [RULE, "Can you find a gym?", "Try SATS."]),
+        (
+            ["Find a table.", "I will. Any allergies?", "Yes, peanuts."],
+            ["Find a table.", "I will. Any allergies?", "Yes, peanuts."],
+        ),
+        (
+            [f"{RULE} Which gym is best?", "Try SATS.", "Book a class", "Spinning is booked"],
+            [
+                RULE,
+                "user: Which gym is best?\nassistant: Try SATS.",
+                "Book a class",
+                "Spinning is booked",
+            ],
+        ),
+    ],
+)
+def test_an_answer_quotes_only_what_the_briefing_lacks(labelled, fake, turns, briefed):
+    fake.remember(talk(*turns))
+    assert texts(fake.brief()) == briefed
+
+
 def test_an_allergy_is_given_and_stays(make_engine, clock):
     client = Client.over(make_engine(clock=clock))
     client.remember(talk(f"Can you find a gym? {ALLERGY}.", "Try the one on Albion Street."))
