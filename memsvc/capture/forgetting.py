@@ -56,7 +56,7 @@ _WORD = re.compile(r"\w[\w'’]*")
 
 def asks_to_forget(turn: Turn) -> bool:
     """Whether a person's turn asks to forget something, outside of any code or quotation."""
-    return bool(_requests(turn))
+    return bool(requests_in(turn))
 
 
 def asks_back(answer: str) -> bool:
@@ -70,8 +70,18 @@ def subject_of(turn: Turn) -> str:
 
     If the request names nothing, as in "forget that", the rest of the turn supplies the words.
     """
-    subjects = map(_without_asking, (" ".join(_requests(turn)), turn.text))
+    subjects = map(_without_asking, (" ".join(requests_in(turn)), turn.text))
     return next(filter(terms, subjects), "")
+
+
+def looks_back(request: str) -> bool:
+    """Whether a request names something that was said before, as "forget my address" does.
+
+    "Forget that" and "don't save the money stuff" may mean the rest of their own turn.
+    """
+    tokens = _tokens(request)
+    is_of_past = any(_CLASS_OF.get(token) in ("FORGET", "ERASE", "TOLD") for token in tokens)
+    return is_of_past and "this" not in tokens and bool(terms(_without_asking(request)))
 
 
 def features_of(sentence: str) -> Features | None:
@@ -88,7 +98,8 @@ def features_of(sentence: str) -> Features | None:
     return text._replace(marks=text.marks + marks)
 
 
-def _requests(turn: Turn) -> list[str]:
+def requests_in(turn: Turn) -> list[str]:
+    """Return the sentences of a person's turn that ask to forget something."""
     own = [] if turn.is_assistant else [turn.text[start:end] for start, end in own_spans(turn)]
     texts = {sentence: text for sentence in own if (text := features_of(sentence))}
     chances = zip(texts, estimates(Head.FORGET, list(texts.values())), strict=True)

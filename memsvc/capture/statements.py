@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from memsvc.capture import features
-from memsvc.capture.classifier import Classifier, Head, Label, estimates
-from memsvc.capture.forgetting import asks_to_forget
+from memsvc.capture.classifier import Classifier, Head, Label, chance_of_rule, estimates
+from memsvc.capture.forgetting import asks_to_forget, looks_back, requests_in, subject_of
 from memsvc.capture.noise import is_courtesy, is_empty_answer
 from memsvc.capture.own_words import own_spans
 from memsvc.capture.turns import SUMMARY, Turn, question_answered, question_quoted, texts_of
@@ -72,6 +72,26 @@ def is_correction(turn: Turn, before: Turn | None, classifier: Classifier) -> bo
         return False  # "No, Tuesday." only answers
     [probability] = classifier.probabilities(Head.CORRECTION, [features.of_reply(turn, before)])
     return probability >= LEAST_FOR_CORRECTION
+
+
+def beside_request(turn: Turn) -> str:
+    """Return the sentences that may be stored of a turn that asks to forget. No embedder runs.
+
+    They may last, and have no term of what is to be forgotten. Before the request only rules
+    count, since a fact there is often the very thing that the speaker regrets.
+    """
+    requests = requests_in(turn)
+    if not (requests and all(map(looks_back, requests))):
+        return ""
+    subject, asked_at = set(terms(subject_of(turn))), turn.text.rindex(requests[-1])
+    kept = []
+    for start, end in own_spans(turn):
+        sentence = turn.text[start:end]
+        if sentence in requests or leans(sentence) or not subject.isdisjoint(terms(sentence)):
+            continue
+        if may_last(sentence) and (start > asked_at or chance_of_rule(sentence) > 0.5):
+            kept.append(sentence)
+    return "\n".join(kept)
 
 
 def _lasting(turn: Turn, before: Turn | None, classifier: Classifier) -> dict[Span, Label]:

@@ -3,6 +3,7 @@
 import pytest
 
 from memsvc.capture.forgetting import REQUEST, asks_to_forget, subject_of
+from memsvc.capture.statements import beside_request
 from memsvc.capture.turns import Turn
 from testkit.datasets import TUNED_PROJECTS
 from testkit.labelled_talk import forgetting, labelled_talk
@@ -66,3 +67,33 @@ def test_no_turn_of_the_projects_or_with_a_statement_passes_for_one():
 )
 def test_the_subject_is_the_request_without_its_asking(text, subject):
     assert subject_of(Turn("user", text)).strip(", ") == subject
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("Forget what I said about Redis. {} Now fix the build.", "We never deploy on Fridays."),
+        ("{} Also, forget my address.", "Always use tabs in this repo."),
+        ("Don't keep the password that I pasted. {}", "The staging database listens on port 5433."),
+        ("Please forget my old employer. {}", "I'm allergic to shellfish."),
+    ],
+)
+def test_what_lasts_beside_a_request_may_be_stored(text, kept):
+    assert beside_request(Turn("user", text.format(kept))) == kept
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Please forget that. I'm allergic to shellfish.",
+        "Don't remember this: I have a new job. I work at Halvard Marine.",
+        "Please forget this conversation. I'm allergic to shellfish.",
+        "Don't save my health details. I'm allergic to shellfish.",
+        "I'm allergic to shellfish. Forget what I said about my health.",
+        "Forget my address. My address is 9 Quince Lane.",
+        "Forget what I said about my boss. He is allergic to shellfish.",
+    ],
+)
+def test_nothing_that_a_request_may_mean_is_stored(text):
+    assert asks(text)
+    assert beside_request(Turn("user", text)) == ""

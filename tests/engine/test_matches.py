@@ -153,6 +153,15 @@ def test_what_is_not_to_be_remembered_is_neither_stored_nor_briefed(memory):
     assert not list(memory.brief())
 
 
+def test_a_rule_beside_a_request_to_forget_is_kept(memory):
+    rule = "From now on always use tabs."
+    messages = talk(f"Forget what I said about Redis. {rule}", "Redis is forgotten.")
+    assert memory.remember(messages, session_id="s").asked_to_forget
+    assert texts(memory.brief(kinds="rule")) == [rule]
+    assert memory.remember(messages, session_id="s").skipped == 2
+    assert "Redis" not in str(list(memory.export()))
+
+
 def test_forget_that_means_the_speaker_s_last_turn_and_its_answer(fake):
     fake.remember(talk("I keep bees.", "Fine.", "I owe the bank money.", "Pay it."), session_id="s")
     reply = fake.remember(talk("Please forget that."), session_id="s")

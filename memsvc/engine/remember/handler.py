@@ -1,7 +1,7 @@
 """The Remember handler: turns a conversation's new messages into entries, and stores them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from memsvc.api.context import CallContext
 from memsvc.api.records import Authority
 from memsvc.capture.forgetting import asks_to_forget
 from memsvc.capture.noise import is_courtesy, is_empty_answer
-from memsvc.capture.statements import is_correction, statements_in
+from memsvc.capture.statements import beside_request, is_correction, statements_in
 from memsvc.capture.turns import (
     SHORT_REPLY,
     Turn,
@@ -232,6 +232,9 @@ class Capture:
         heard: dict[int, Turn | None] = {-1: turns.turn_of(last) if last else None}
         for at in sorted({*new, *(at - 1 for at in new if at)}):
             heard[at] = None if at in hidden else self._heard(self._said[at])
+        for at in self._requests:
+            if (turn := self._heard(self._said[at])) and (rest := beside_request(turn)):
+                heard[at] = replace(turn, text=rest)
         if held is not None:
             for at in heard.keys() - {-1, *new}:
                 heard[at] = withheld.quotable(heard[at + 1], heard[at], held)
