@@ -23,7 +23,7 @@ from memsvc.assistant.resident.loader import Loader
 from memsvc.assistant.resident.outbox import Outbox, Utterance
 from memsvc.capture.forgetting import QUESTION, REQUEST, asks_back, asks_to_forget
 from memsvc.capture.noise import is_notice, pasted_in, without_asides
-from memsvc.capture.statements import may_last
+from memsvc.capture.statements import beside_request, may_last
 from memsvc.capture.turns import Turn
 from memsvc.config import Settings
 from memsvc.errors import MemsvcError
@@ -130,9 +130,12 @@ class Events:
         if event["is_notice"] or is_notice(event["text"]):
             self._remember(event, settings, "user", NOTICE)
             return []
-        if asks_to_forget(Turn("user", prompt, pasted=pasted_in(event["text"]))):
-            # A placeholder, so that a later process knows of it too.
-            self._remember(event, settings, "user", REQUEST)
+        if asks_to_forget(turn := Turn("user", prompt, pasted=pasted_in(event["text"]))):
+            if not (command or _NOT_SPEECH.match(prompt)):
+                self._remember_prompt(event, settings, beside_request(turn))
+            # A placeholder, so that a later process knows of it too. Its time must be its own,
+            # since the outbox names a message by that.
+            self._remember(event | {"at_ns": event["at_ns"] + 1}, settings, "user", REQUEST)
             exchange.is_forgetting = True
             return []
         if _NOT_SPEECH.match(prompt):
@@ -140,13 +143,16 @@ class Events:
         if command:
             prompt = prompt[command.end() :]  # recall by its arguments, but do not store them
         else:
-            self._remember(event, settings, "user", event["text"])
-            if may_last(prompt):
-                self._expect_rules(rules.Prompt.of(session_id, event["at_ns"], prompt), settings)
+            self._remember_prompt(event, settings, event["text"])
         if not self._can_recall(event, settings):
             return []
         context, query = self._context(event, settings), _screened(prompt, settings)
         return fitting(for_prompt(context, query, settings.prompt_tokens), settings.prompt_tokens)
+
+    def _remember_prompt(self, event: Json, settings: Settings, text: str) -> None:
+        self._remember(event, settings, "user", text)
+        if (said := without_asides(text)) and may_last(said):
+            self._expect_rules(rules.Prompt.of(event["session_id"], event["at_ns"], said), settings)
 
     def _notes(self, event: Json, settings: Settings) -> list[str]:
         """Return the pending notes on rules: this prompt's, or an earlier one's that was stored

@@ -150,6 +150,12 @@ def test_the_answer_to_it_is_not_stored_by_another_process(hooks):
     assert (reply.left_out, reply.total_memories) == (1, 0)
 
 
+def test_a_fact_beside_the_request_is_remembered(hooks):
+    hooks.prompt("s", f"Forget what I said about Redis. {FACT}")
+    hooks("Stop", "s", "I have forgotten about Redis.")
+    assert texts(hooks.memory.list()) == [FACT]
+
+
 @pytest.mark.parametrize("tool", ["mysql", "allure", "WhatsApp", "my-sql"])
 def test_giving_up_a_tool_is_no_request_to_forget(hooks, tool):
     hooks.prompt("s", said := f"forget {tool}, we use Postgres from now on")
