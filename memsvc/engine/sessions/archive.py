@@ -87,10 +87,10 @@ class StoredArchive:
 
     def _save(self, values: dict[int, bytes]) -> None:
         def decide(txn: WriteTxn) -> Empty:
-            now = find(txn.view, self._stored.session.session_id)
-            if now and now.head.incarnation == self._stored.head.incarnation:
+            if now := find(txn.view, self._stored.session.session_id):
+                unchanged = range(now.numbers.start, now.first_new_part(self._stored.head))
                 for number, value in values.items():
-                    if number in now.numbers:
+                    if number in unchanged:
                         txn.write(Table.SESSION_PARTS, now.part_key(VECTORS, number), value)
             return Empty()
 

@@ -49,6 +49,12 @@ class StoredSession:
         number = int.from_bytes(part_key[NUMBER])
         return number in self.numbers and part_key == self.part_key(part_key[KIND], number)
 
+    def first_new_part(self, earlier: SessionHead) -> int:
+        """The lowest part number that may have been written since the session had that head."""
+        if self.head.incarnation != earlier.incarnation:
+            return 0
+        return earlier.next_part - (self.head.pop_count - earlier.pop_count)
+
     def read(self, kind: bytes, numbers: Sequence[int]) -> dict[int, bytes]:
         """The parts of this kind with these numbers, by number. Missing parts are left out."""
         values = self.view.read(Table.SESSION_PARTS, [self.part_key(kind, n) for n in numbers])
@@ -73,6 +79,7 @@ class StoredSession:
     def pop(self) -> None:
         """Take back the last archived message."""
         self.head.next_part -= 1
+        self.head.pop_count += 1
         for kind in (MESSAGE, VECTORS):
             self._writes[self.part_key(kind, self.head.next_part)] = None
 

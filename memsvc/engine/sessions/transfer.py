@@ -37,12 +37,12 @@ def export_sessions(core: Core, namespace: str, call: CallContext) -> Iterator[S
 def _exported(stored: StoredSession, call: CallContext) -> Iterator[SessionPart]:
     """Yield a session's parts and then its head, so that a partial import shows no session.
 
-    An append never changes a part, so a head and its parts are consistent. If appends drop a part
-    before it is read, the export continues with the newer head and the parts added since.
+    If a part is dropped before it is read, or a pop frees a part's number for another message, the
+    export continues with the newer head and the parts written since.
     """
     session_id, first = stored.session.session_id, 0
     kind = EPISODE if stored.session.pattern == pb.PATTERN_STRUCTURED_EPISODIC else MESSAGE
-    while True:
+    while stored.numbers:
         is_whole = True
         for numbers in stored.pages(call, first):
             parts = stored.read(kind, numbers)
@@ -51,14 +51,14 @@ def _exported(stored: StoredSession, call: CallContext) -> Iterator[SessionPart]
             for number, value in parts.items():
                 key = stored.part_key(kind, number)[KEY_BYTES:]
                 yield SessionPart(session_id=session_id, key=key, value=value)
-        if is_whole:
-            break
         newer = store.find(stored.view, session_id)
         if newer is None:
             return
-        if newer.head == stored.head:  # the missing parts were never imported
+        if newer.head == stored.head:  # any missing parts were never imported
             break
-        first = stored.head.next_part if newer.head.incarnation == stored.head.incarnation else 0
+        first = newer.first_new_part(stored.head)
+        if is_whole and first == stored.head.next_part:
+            break
         stored = newer
     yield SessionPart(session_id=session_id, value=stored.head.SerializeToString())
 

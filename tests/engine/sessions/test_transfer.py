@@ -175,3 +175,47 @@ def test_every_backend_holds_and_removes_sessions(make_fake, store_url):
         assert client.delete_session(session).deleted
     assert list(client.export()) == []
     assert everything(client, namespace="copy") == before
+
+
+def replace_the_last_messages(client):
+    for _ in range(2):
+        client.pop_message("v")
+    client.append_messages("v", [Message("user", "Bees swarm"), Message("user", "Kilns cool")])
+
+
+def test_a_search_saves_no_vector_of_a_message_that_was_popped_meanwhile(make_engine, monkeypatch):
+    embedder = FakeEmbedder()
+    client = Client.over(make_engine(embedder=embedder))
+    client.create_session("v", "vector_retrieval", namespace="source")
+    client.append_messages("v", SAID[:3], namespace="source")
+    client.import_(client.export(namespace="source"))  # without vectors
+
+    def meddling(*arguments):
+        monkeypatch.undo()
+        replace_the_last_messages(client)
+        return embedder.embed_each(*arguments)
+
+    monkeypatch.setattr(embedder, "embed_each", meddling)
+    client.query_session("v", "lap")
+    best = client.query_session("v", "Kilns cool").matches[0]
+    assert (best.message.content, best.score) == ("Kilns cool", pytest.approx(1, abs=0.02))
+
+
+def test_an_export_has_no_part_that_was_popped_meanwhile(make_engine):
+    engine = make_engine(embedder=FakeEmbedder())
+    client = Client.over(engine)
+    client.create_session("v", "vector_retrieval")
+    client.append_messages("v", [Message("user", f"Lap {lap}") for lap in range(5)])
+
+    class Meddling(CallContext):
+        """Replaces the newest parts after the head was read, and before they are."""
+
+        def check(self):
+            self.check = lambda: None
+            replace_the_last_messages(client)
+
+    parts = export_sessions(engine.core, "default", Meddling())
+    client.import_([Item(session=part) for part in parts], namespace="copy")
+    assert [i.session for i in client.export(namespace="copy")] == [
+        i.session for i in client.export()
+    ]
